@@ -1,0 +1,128 @@
+#include "channel.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { MAX_MESSAGE = 16 << 20 };
+
+union rights {
+  struct cmsghdr header;
+  char space[CMSG_SPACE(MAX_FDS * sizeof(int))];
+};
+
+static const char *failed_step = "";
+static int failed_errno;
+
+bool check(long result, const char *step) {
+  if (result < 0) {
+    failed_step = step;
+    failed_errno = errno;
+  }
+  return result >= 0;
+}
+
+void answer(bool ok) {
+  if (ok) {
+    say("ok", 0, "", NULL, 0);
+  } else {
+    say("error", failed_errno, failed_step, NULL, 0);
+  }
+}
+
+void say(const char *name, long value, const char *detail, const int *fd, size_t fds) {
+  char text[256];
+  uint32_t length =
+      (uint32_t)snprintf(text, sizeof text, "%.32s%c%ld%c%.128s", name, 0, value, 0, detail) + 1;
+  struct iovec parts[] = {{&length, sizeof length}, {text, length}};
+  union rights rights = {0};
+  struct msghdr header = {.msg_iov = parts, .msg_iovlen = 2};
+  if (fds > 0) {
+    header.msg_control = &rights;
+    header.msg_controllen = CMSG_SPACE(fds * sizeof(int));
+    rights.header.cmsg_level = SOL_SOCKET;
+    rights.header.cmsg_type = SCM_RIGHTS;
+    rights.header.cmsg_len = CMSG_LEN(fds * sizeof(int));
+    memcpy(CMSG_DATA(&rights.header), fd, fds * sizeof(int));
+  }
+  // Never wait: a command could fill the channel with stop events while the supervisor is
+  // suspended, and so keep the first process from enforcing its limits.
+  sendmsg(CHANNEL_FD, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static bool split(struct message *message, size_t length) {
+  for (size_t i = 0; i < length; i++) {
+    message->words += message->text[i] == 0;
+  }
+  message->word = calloc(message->words + 1, sizeof(char *));
+  if (message->word == NULL) {
+    return false;
+  }
+  char *next = message->text;
+  for (size_t i = 0; i < message->words; i++, next += strlen(next) + 1) {
+    message->word[i] = next;
+  }
+  return message->words > 0;
+}
+
+static bool receive(struct message *message) {
+  uint32_t length;
+  struct iovec part = {&length, sizeof length};
+  union rights rights = {0};
+  struct msghdr header = {
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
+  if (recvmsg(CHANNEL_FD, &header, MSG_WAITALL | MSG_CMSG_CLOEXEC) != sizeof length ||
+      length == 0 || length > MAX_MESSAGE) {
+    return false;
+  }
+  if (header.msg_controllen > 0) {
+    message->fds = (rights.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
+    memcpy(message->fd, CMSG_DATA(&rights.header), message->fds * sizeof(int));
+  }
+  message->text = malloc(length);
+  if (message->text == NULL) {
+    return false;
+  }
+  for (size_t done = 0; done < length;) {
+    ssize_t count = read(CHANNEL_FD, message->text + done, length - done);
+    if (count <= 0) {
+      return false;
+    }
+    done += (size_t)count;
+  }
+  return split(message, length);
+}
+
+bool serve(const struct handler *handlers) {
+  struct message message = {0};
+  bool open = receive(&message);
+  if (open) {
+    while (handlers->name != NULL && strcmp(handlers->name, message.word[0]) != 0) {
+      handlers++;
+    }
+    if (handlers->name != NULL && message.words >= handlers->words &&
+        message.fds >= handlers->fds) {
+      handlers->run(&message);
+    } else {
+      say("error", EPROTO, "read the request", NULL, 0);
+    }
+  }
+  for (size_t i = 0; i < message.fds; i++) {
+    close(message.fd[i]);
+  }
+  free(message.word);
+  free(message.text);
+  return open;
+}
+
+int take_fd(struct message *message, size_t index) {
+  int fd = message->fd[index];
+  message->fd[index] = -1;
+  return fd;
+}
+
+unsigned long long number(const char *word) { return strtoull(word, NULL, 10); }

@@ -1,0 +1,39 @@
+// The control channel to the supervisor. A message is a 32-bit length, then that many bytes of
+// NUL-terminated words. Descriptors ride on the length. Channel.java is the other end.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { CHANNEL_FD = 3, MAX_FDS = 16 };
+
+struct message {
+  char *text;
+  char **word; // ends with NULL, so that a tail of it serves as argv
+  size_t words;
+  int fd[MAX_FDS];
+  size_t fds;
+};
+
+struct handler {
+  const char *name;
+  size_t words; // the least it needs, counting the name
+  size_t fds;
+  void (*run)(struct message *);
+};
+
+// Reads one request and runs its handler. Returns false once the supervisor is gone.
+bool serve(const struct handler *handlers);
+
+// Takes a descriptor out of a message, which would otherwise close it.
+int take_fd(struct message *message, size_t index);
+
+unsigned long long number(const char *word);
+
+void say(const char *name, long value, const char *detail, const int *fd, size_t fds);
+
+// Answers "ok", or "error" with errno and the step last passed to check().
+void answer(bool ok);
+
+// Returns whether a system call succeeded, and remembers the step and errno if it did not.
+bool check(long result, const char *step);

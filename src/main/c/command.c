@@ -1,0 +1,122 @@
+#include "command.h"
+
+#include "confine.h"
+#include "kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+enum step { JOIN, FOLDER, EXECUTE };
+static const char *const STEP_NAME[] = {"join the cgroup", "enter the folder", "execute"};
+
+struct failure {
+  enum step step;
+  int error;
+};
+
+static int terminal = -1;
+static pid_t command;
+
+pid_t command_pid(void) { return command; }
+
+void open_terminal(struct message *request) {
+  (void)request;
+  SCOPED int master = open("/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+  if (check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
+      check(terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC),
+            "open the terminal's other end") &&
+      check(ioctl(terminal, TIOCSCTTY, 0), "take the terminal")) {
+    say("ok", 0, "", (int[]){master, terminal}, 2);
+  } else {
+    answer(false);
+  }
+}
+
+// Runs in the child, and returns only the step that failed.
+static enum step become_command(struct message *request) {
+  for (size_t i = 3; i < request->fds; i++) {
+    if (write(request->fd[i], "0", 1) < 0) {
+      return JOIN;
+    }
+  }
+  // A process group of its own, so that kill(0, ...) and job control stay with the command.
+  setpgid(0, 0);
+  if (number(request->word[2])) {
+    tcsetpgrp(terminal, getpid());
+  }
+  for (int stream = 0; stream < 3; stream++) {
+    dup2(request->fd[stream], stream);
+  }
+  if (chdir(request->word[1]) < 0) {
+    return FOLDER;
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+  char **end = environ = request->word + 3;
+  while (*end != NULL && **end != 0) {
+    end++;
+  }
+  errno = EINVAL;
+  if (*end != NULL && end[1] != NULL) {
+    *end = NULL;
+    execvp(end[1], end + 1);
+  }
+  return EXECUTE;
+}
+
+// start FOLDER FOREGROUND NAME=VALUE... "" ARGUMENT... [stdin, stdout, stderr, cgroup files...]
+void start_command(struct message *request) {
+  int report[2];
+  errno = EPERM;
+  if (!check(is_confined() && command == 0 ? 0 : -1, "start before the rules apply") ||
+      !check(pipe2(report, O_CLOEXEC), "make a pipe")) {
+    answer(false);
+    return;
+  }
+  struct failure failure;
+  pid_t child = fork();
+  if (child == 0) {
+    failure.step = become_command(request);
+    failure.error = errno;
+    _exit(write(report[1], &failure, sizeof failure) < 0 ? 125 : 127);
+  }
+  bool forked = check(child, "fork");
+  close(report[1]);
+  if (forked && read(report[0], &failure, sizeof failure) == sizeof failure) {
+    say("error", failure.error, STEP_NAME[failure.step], NULL, 0);
+  } else {
+    command = forked ? child : 0;
+    answer(forked);
+  }
+  close(report[0]);
+}
+
+void signal_command(struct message *request) {
+  if (command == 0) {
+    return;
+  }
+  pid_t target = command;
+  if (strcmp(request->word[2], "group") == 0) {
+    pid_t foreground = terminal >= 0 ? tcgetpgrp(terminal) : 0;
+    target = foreground > 1 ? -foreground : -command;
+  }
+  kill(target, (int)number(request->word[1]));
+}
+
+void resume_command(struct message *request) {
+  pid_t group = command == 0 ? -1 : getpgid(command);
+  if (group <= 1) {
+    return;
+  }
+  if (terminal >= 0 && !number(request->word[1])) {
+    tcsetpgrp(terminal, 1);
+  } else if (terminal >= 0 && tcgetpgrp(terminal) == 1) {
+    tcsetpgrp(terminal, group);
+  }
+  kill(-group, SIGCONT);
+}

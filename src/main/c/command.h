@@ -1,0 +1,14 @@
+// The confined command: starting it, its terminal and its signals.
+#pragma once
+
+#include "channel.h"
+
+#include <sys/types.h>
+
+void open_terminal(struct message *request);  // terminal; answers with both ends
+void start_command(struct message *request);  // see command.c
+void signal_command(struct message *request); // signal NUMBER command|group; no answer
+void resume_command(struct message *request); // resume FOREGROUND; no answer
+
+// Zero until the command has started.
+pid_t command_pid(void);

@@ -1,0 +1,13 @@
+// Restrictions that the first process puts on itself, and that every descendant inherits.
+#pragma once
+
+#include "channel.h"
+
+void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES
+void allow_path(struct message *request);      // allow PATH RIGHTS
+void allow_stream(struct message *request);    // allow-stream RIGHTS [file]
+void limit_processes(struct message *request); // processes COUNT
+void limit_cpus(struct message *request);      // cpus COUNT
+void confine(struct message *request);         // confine INSTRUCTION...
+
+bool is_confined(void);

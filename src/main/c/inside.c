@@ -1,0 +1,142 @@
+// The sandbox's first process. When it returns, the kernel kills everything else in the PID
+// namespace; it returns when the command ends, a limit is hit, or the supervisor's channel closes.
+// Time and watched limits are enforced here because Ctrl-Z suspends the supervisor.
+
+#include "inside.h"
+
+#include "command.h"
+#include "confine.h"
+#include "kernel.h"
+#include "usage.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum { WATCH_MS = 40, GRACE_MS = 2000, HOUR_MS = 3600000 };
+
+static long long deadline, next_watch;
+static unsigned long long memory_limit, task_limit;
+static bool timed_out;
+
+static long long now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
+}
+
+// watch MILLISECONDS BYTES TASKS, with zero for no limit
+static void watch(struct message *request) {
+  long long timeout = (long long)number(request->word[1]);
+  deadline = timeout > 0 ? now() + timeout : 0;
+  memory_limit = number(request->word[2]);
+  task_limit = number(request->word[3]);
+  next_watch = memory_limit > 0 || task_limit > 0 ? now() : 0;
+  answer(true);
+}
+
+// Returns false once the command has ended.
+static bool reap(int signals) {
+  struct signalfd_siginfo ignored;
+  if (read(signals, &ignored, sizeof ignored) < 0) {
+    return true;
+  }
+  int status;
+  for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    if (pid != command_pid()) {
+      continue;
+    }
+    if (WIFSTOPPED(status)) {
+      say("stopped", WSTOPSIG(status), "", NULL, 0);
+    } else {
+      bool exited = WIFEXITED(status);
+      say(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "", NULL,
+          0);
+      return false;
+    }
+  }
+  return true;
+}
+
+// Returns false when the tree has to end.
+static bool within_limits(void) {
+  if (deadline > 0 && now() >= deadline) {
+    if (timed_out) {
+      return false;
+    }
+    timed_out = true;
+    say("limit", 0, "timeout", NULL, 0);
+    kill(-1, SIGTERM);
+    kill(-1, SIGCONT);
+    deadline = now() + GRACE_MS;
+  }
+  if (next_watch > 0 && now() >= next_watch) {
+    const char *limit = exceeded_limit(memory_limit, task_limit);
+    if (limit != NULL) {
+      say("limit", 0, limit, NULL, 0);
+      return false;
+    }
+    next_watch = now() + WATCH_MS;
+  }
+  return true;
+}
+
+static int time_to_wait(void) {
+  long long until = next_watch > 0 ? next_watch : deadline;
+  long long left = until > 0 ? until - now() : HOUR_MS;
+  return (int)(left < 0 ? 0 : left > HOUR_MS ? HOUR_MS : left);
+}
+
+static bool hand_out_namespaces(void) {
+  SCOPED int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+  SCOPED int network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+  // Not dumpable: the command cannot trace this process or reach its descriptors through /proc.
+  if (mounts < 0 || network < 0 || prctl(PR_SET_DUMPABLE, 0) < 0) {
+    return false;
+  }
+  say("ok", 0, "", (int[]){mounts, network}, 2);
+  return true;
+}
+
+int run_inside(void) {
+  static const struct handler handlers[] = {
+      {"terminal", 1, 0, open_terminal},
+      {"landlock", 3, 0, begin_landlock},
+      {"allow", 3, 0, allow_path},
+      {"allow-stream", 2, 1, allow_stream},
+      {"processes", 2, 0, limit_processes},
+      {"cpus", 2, 0, limit_cpus},
+      {"scratch", 2, 0, count_scratch},
+      {"watch", 4, 0, watch},
+      {"confine", 2, 0, confine},
+      {"start", 5, 3, start_command},
+      {"signal", 3, 0, signal_command},
+      {"resume", 2, 0, resume_command},
+      {0},
+  };
+  if (getpid() != 1) { // kill(-1, ...) must never run anywhere else
+    fputs("berm-init: not the first process of a PID namespace\n", stderr);
+    return 125;
+  }
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGCHLD);
+  signal(SIGCHLD, SIG_DFL);
+  int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+  sigaddset(&blocked, SIGTTOU); // lets this process hand the terminal over from the background
+  if (signals < 0 || sigprocmask(SIG_SETMASK, &blocked, NULL) < 0 || !hand_out_namespaces()) {
+    perror("berm-init: set up the first process");
+    return 125;
+  }
+  struct pollfd source[] = {{.fd = CHANNEL_FD, .events = POLLIN},
+                            {.fd = signals, .events = POLLIN}};
+  while (poll(source, 2, time_to_wait()) >= 0 && (source[0].revents == 0 || serve(handlers)) &&
+         (source[1].revents == 0 || reap(signals)) && within_limits()) {
+  }
+  return 0;
+}

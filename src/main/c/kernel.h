@@ -1,0 +1,42 @@
+// Kernel interfaces that are newer than the headers of the oldest systems Berm builds on.
+// Calls added since Linux 5.1 have one number on every architecture.
+#pragma once
+
+#include <stdint.h>
+#include <unistd.h>
+
+enum {
+  NR_OPEN_TREE = 428,
+  NR_MOVE_MOUNT = 429,
+  NR_FSOPEN = 430,
+  NR_FSCONFIG = 431,
+  NR_FSMOUNT = 432,
+  NR_CLOSE_RANGE = 436,
+  NR_OPENAT2 = 437,
+  NR_MOUNT_SETATTR = 442,
+  NR_LANDLOCK_CREATE_RULESET = 444,
+  NR_LANDLOCK_ADD_RULE = 445,
+  NR_LANDLOCK_RESTRICT_SELF = 446,
+};
+
+struct mount_change {
+  uint64_t set, clear, propagation, user_namespace;
+};
+
+struct landlock_ruleset {
+  uint64_t files, network, scopes;
+};
+
+struct landlock_path {
+  uint64_t access;
+  int32_t fd;
+} __attribute__((packed));
+
+static inline void drop_fd(int *fd) {
+  if (*fd >= 0) {
+    close(*fd);
+  }
+}
+
+// Declares a descriptor that is closed when it goes out of scope.
+#define SCOPED __attribute__((cleanup(drop_fd)))

@@ -1,0 +1,29 @@
+// berm-init does what a JVM cannot: it joins namespaces, restricts itself and forks. It holds no
+// policy; the supervisor sends every path, rule and limit over descriptor 3.
+//
+//   berm-init inside   the sandbox's first process: applies the rules and starts the command
+//   berm-init keeper   stays outside: builds the sandbox's mounts and makes sockets in it
+
+#include "channel.h"
+#include "inside.h"
+#include "keeper.h"
+#include "kernel.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+int main(int argc, char **argv) {
+  const char *role = argc == 2 ? argv[1] : "";
+  bool inside = strcmp(role, "inside") == 0;
+  if ((!inside && strcmp(role, "keeper") != 0) || fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0) {
+    fputs("berm-init: this program is started by berm; run berm instead\n", stderr);
+    return 125;
+  }
+  // Whatever else the user's shell left open must not cross.
+  if (syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, ~0U, 0) < 0) {
+    perror("berm-init: close inherited descriptors");
+    return 125;
+  }
+  return inside ? run_inside() : run_keeper();
+}

@@ -1,0 +1,187 @@
+// Builds the sandbox's view by descriptor. No path is followed through a symbolic link, on either
+// side, so a link that an earlier or concurrent sandbox made cannot redirect a mount.
+
+#include "mounts.h"
+
+#include "kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/mount.h>
+#include <linux/openat2.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { RECURSIVE = 0x8000, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
+
+static int host = -1;    // a private copy of the host's mounts, from which binds are cloned
+static int sandbox = -1; // the sandbox's mount namespace
+static int own = -1;     // /.berm inside, which holds the masks and generated files
+
+static bool go(int namespace) { return check(setns(namespace, CLONE_NEWNS), "switch namespace"); }
+
+static int open_exact(const char *path) {
+  struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  int fd = (int)syscall(NR_OPENAT2, AT_FDCWD, path, &how, sizeof how);
+  check(fd, "open the source");
+  return fd;
+}
+
+static bool is_folder(int fd) {
+  struct stat status;
+  return fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+// Opens the folder that holds a request's path, and points `name` at the last component.
+static int open_parent(struct message *request, const char **name) {
+  bool create = number(request->word[2]);
+  int folder = go(sandbox) ? open_exact("/") : -1;
+  char *part = request->word[1] + 1;
+  for (char *slash; folder >= 0 && (slash = strchr(part, '/')) != NULL; part = slash + 1) {
+    SCOPED int above = folder;
+    *slash = 0;
+    if (create) {
+      mkdirat(above, part, 0755);
+    }
+    folder = openat(above, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    check(folder, "open a folder on the way");
+  }
+  *name = *part == 0 ? "." : part;
+  return folder;
+}
+
+// Opens the mount point. If that is a link, the link itself is opened, and gets covered.
+static int open_target(struct message *request, bool folder) {
+  const char *name;
+  SCOPED int parent = open_parent(request, &name);
+  if (parent < 0) {
+    return -1;
+  }
+  if (number(request->word[2])) {
+    (void)(folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0));
+  }
+  int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+  check(fd, "open the mount point");
+  return fd;
+}
+
+static bool restrict_mount(int fd, uint64_t attributes, unsigned flags) {
+  // Private, or a disk that the host mounts later would appear inside without these attributes.
+  struct mount_change change = {.set = attributes, .propagation = MS_PRIVATE};
+  return check(syscall(NR_MOUNT_SETATTR, fd, "", AT_EMPTY_PATH | flags, &change, sizeof change),
+               "restrict the mount");
+}
+
+static int clone_tree(int folder, const char *name, uint64_t attributes) {
+  int tree = (int)syscall(NR_OPEN_TREE, folder, name,
+                          OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | RECURSIVE);
+  if (check(tree, "clone the source") && !restrict_mount(tree, attributes, RECURSIVE)) {
+    close(tree);
+    return -1;
+  }
+  return tree;
+}
+
+static bool attach_at(int tree, int target) {
+  return tree >= 0 && target >= 0 &&
+         check(syscall(NR_MOVE_MOUNT, tree, "", target, "",
+                       MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
+               "attach the mount");
+}
+
+static bool attach(int tree, struct message *request) {
+  SCOPED int target = tree >= 0 ? open_target(request, is_folder(tree)) : -1;
+  return attach_at(tree, target);
+}
+
+// Makes a detached file system. Options are pairs of key and value; a flag's value is NULL.
+static int new_file_system(const char *type, const char *const *option) {
+  SCOPED int context = (int)syscall(NR_FSOPEN, type, FSOPEN_CLOEXEC);
+  bool ok = check(context, "find the file system");
+  for (; ok && option[0] != NULL; option += 2) {
+    int kind = option[1] == NULL ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING;
+    ok = check(syscall(NR_FSCONFIG, context, kind, option[0], option[1], 0), "set an option");
+  }
+  if (!ok || !check(syscall(NR_FSCONFIG, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0),
+                    "create the file system")) {
+    return -1;
+  }
+  int tree = (int)syscall(NR_FSMOUNT, context, FSMOUNT_CLOEXEC, SAFE);
+  check(tree, "mount the file system");
+  return tree;
+}
+
+bool begin_mounts(int sandbox_namespace) {
+  sandbox = sandbox_namespace;
+  umask(0);
+  return check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
+         check(host = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "hold the host's mounts") &&
+         go(sandbox) && (own = open_exact("/.berm")) >= 0 &&
+         check(mknodat(own, "empty", S_IFREG | 0444, 0), "make a mask") &&
+         check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
+         check(mkdirat(own, "folder", 0), "make a mask");
+}
+
+void mount_bind(struct message *request) {
+  bool writable = strcmp(request->word[4], "rw") == 0;
+  SCOPED int source = go(host) ? open_exact(request->word[3]) : -1;
+  SCOPED int tree =
+      source >= 0 ? clone_tree(source, "", SAFE | (writable ? 0 : MOUNT_ATTR_RDONLY)) : -1;
+  answer(attach(tree, request));
+}
+
+void mount_tmpfs(struct message *request) {
+  const char *options[] = {"mode", request->word[3], "size", request->word[4], NULL};
+  SCOPED int tree = new_file_system("tmpfs", options);
+  answer(attach(tree, request));
+}
+
+void mount_overlay(struct message *request) {
+  int layer[] = {-1, -1, -1};
+  char path[3][32];
+  bool ok = go(host);
+  for (size_t i = 0; ok && i < 3; i++) {
+    // By descriptor, also because overlayfs gives commas and colons in a path a meaning.
+    ok = (layer[i] = open_exact(request->word[3 + i])) >= 0;
+    snprintf(path[i], sizeof path[i], "/proc/self/fd/%d", layer[i]);
+  }
+  // Without "volatile", unmounting would flush the whole disk that holds the upper layer.
+  const char *options[] = {"lowerdir",  path[0], "upperdir", path[1], "workdir", path[2],
+                           "userxattr", NULL,    "volatile", NULL,    NULL};
+  SCOPED int tree = ok ? new_file_system("overlay", options) : -1;
+  for (size_t i = 0; i < 3; i++) {
+    drop_fd(&layer[i]);
+  }
+  answer(attach(tree, request));
+}
+
+void mount_file(struct message *request) {
+  const char *name = request->word[3];
+  SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+  bool ok = check(file, "make the file") &&
+            check(dprintf(file, "%s", request->word[4]), "write the file") && go(sandbox);
+  SCOPED int tree = ok ? clone_tree(own, name, SAFE | MOUNT_ATTR_RDONLY) : -1;
+  answer(attach(tree, request));
+}
+
+void mount_mask(struct message *request) {
+  SCOPED int target = open_target(request, false);
+  const char *mask = is_folder(target) ? "folder" : request->word[3];
+  SCOPED int tree = target >= 0 ? clone_tree(own, mask, SAFE | MOUNT_ATTR_RDONLY) : -1;
+  answer(attach_at(tree, target));
+}
+
+void make_link(struct message *request) {
+  const char *name;
+  SCOPED int parent = open_parent(request, &name);
+  answer(parent >= 0 && (symlinkat(request->word[3], parent, name) == 0 || errno == EEXIST ||
+                         check(-1, "make the link")));
+}
+
+void seal_mount(struct message *request) {
+  SCOPED int target = open_target(request, true);
+  answer(target >= 0 && restrict_mount(target, MOUNT_ATTR_RDONLY, 0));
+}

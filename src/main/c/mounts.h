@@ -1,0 +1,15 @@
+// Every request begins with PATH, the place inside, and CREATE: 1 if that place and its parents may
+// be made, 0 if they must exist.
+#pragma once
+
+#include "channel.h"
+
+bool begin_mounts(int sandbox_namespace);
+
+void mount_bind(struct message *request);    // ... SOURCE ro|rw
+void mount_tmpfs(struct message *request);   // ... MODE SIZE
+void mount_overlay(struct message *request); // ... LOWER UPPER WORK
+void mount_file(struct message *request);    // ... NAME CONTENT
+void mount_mask(struct message *request);    // ... empty|denied
+void make_link(struct message *request);     // ... TARGET
+void seal_mount(struct message *request);    // makes the mount at PATH read-only
