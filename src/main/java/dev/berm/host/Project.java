@@ -1,0 +1,66 @@
+package dev.berm.host;
+
+import dev.berm.BermException;
+import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
+import dev.berm.text.Digest;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.Optional;
+
+/**
+ * The folder that a run works in.
+ *
+ * @param root its real path
+ * @param state where Berm keeps the project's private home, trust record and the like
+ */
+public record Project(FilePath root, FilePath state) {
+
+  /** The folder given, else the enclosing git work tree, else the current folder. */
+  public static Project find(Host host, Optional<String> given) {
+    FilePath root = locate(host, given);
+    if (host.home().within(root)) {
+      throw new BermException(
+          "the project would be "
+              + root
+              + (root.equals(host.home()) ? ", which is" : ", which contains")
+              + " your home folder; change into a project's own folder, or name one with --project DIR");
+    }
+    String key = Digest.sha256(OsText.encode(root.toString())).substring(0, 32);
+    return new Project(root, Trail.real(host.stateFolder()).resolve("projects/v1").child(key));
+  }
+
+  /** Like {@link #find}, for commands that only report, and so may be used anywhere. */
+  public static FilePath locate(Host host, Optional<String> given) {
+    if (given.isPresent()) {
+      FilePath root = Trail.of(host.folder(), given.get()).real();
+      if (!Stat.is(root, Stat.Kind.FOLDER)) {
+        throw new BermException("--project " + given.get() + ": no such folder; check the path");
+      }
+      return root;
+    }
+    for (FilePath folder = host.folder(); !folder.isRoot(); folder = folder.parent()) {
+      if (isWorkTree(folder)) {
+        return folder;
+      }
+    }
+    return host.folder();
+  }
+
+  /** As in git, a .git that belongs to someone else, in /tmp for instance, does not count. */
+  private static boolean isWorkTree(FilePath folder) {
+    FilePath git = Trail.real(folder.child(".git"));
+    Optional<Stat> stat = Stat.of(git);
+    return stat.isPresent()
+        && (stat.get().kind() == Stat.Kind.FILE || Stat.exists(git.child("HEAD")))
+        && (stat.get().owner() == Self.uid() || isOwnerOf(folder, stat.get()));
+  }
+
+  private static boolean isOwnerOf(FilePath folder, Stat git) {
+    return Stat.of(folder).filter(stat -> stat.owner() == git.owner()).isPresent();
+  }
+
+  public FilePath privateHome() {
+    return state.child("home");
+  }
+}

@@ -1,0 +1,47 @@
+package dev.berm.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.sys.ExactFiles;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+
+/** A small versioned JSON record in Berm's state folder. */
+public final class StateFile {
+  private static final int VERSION = 1;
+
+  private StateFile() {}
+
+  /** Empty if the record has not been written yet. */
+  public static Map<String, Object> read(FilePath file) {
+    try {
+      Optional<byte[]> content = ExactFiles.read(file, 16 << 20);
+      if (content.isEmpty()) {
+        return Map.of();
+      }
+      Map<String, Object> record = Json.readObject(content.get());
+      if (!Objects.equals(record.get("version"), VERSION)) {
+        throw new IOException("its format version is " + record.get("version"));
+      }
+      return record;
+    } catch (IOException e) {
+      throw new BermException(
+          "read " + file, e, "upgrade Berm, or delete the file if it is damaged");
+    }
+  }
+
+  public static void write(FilePath file, Map<String, Object> fields) {
+    Map<String, Object> record = Json.object("version", VERSION);
+    record.putAll(fields);
+    try {
+      ExactFiles.replace(file, out -> out.write((Json.write(record) + "\n").getBytes(UTF_8)));
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+}

@@ -1,0 +1,44 @@
+package dev.berm.host;
+
+import dev.berm.sys.ExactFiles;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Where a path really leads, and the links passed on the way. The end need not exist. */
+public record Trail(FilePath real, List<Link> links) {
+  private static final int MAX_LINKS = 40;
+
+  /** A symbolic link at its real path, and its text. */
+  public record Link(FilePath path, String target) {}
+
+  public static Trail of(FilePath path) {
+    return of(FilePath.ROOT, path.toString());
+  }
+
+  /** Resolves as the kernel would, starting from a real folder. */
+  public static Trail of(FilePath folder, String path) {
+    List<Link> links = new ArrayList<>();
+    FilePath real = follow(folder, path, links);
+    return new Trail(real, List.copyOf(links));
+  }
+
+  public static FilePath real(FilePath path) {
+    return of(path).real;
+  }
+
+  private static FilePath follow(FilePath folder, String path, List<Link> links) {
+    FilePath at = path.startsWith("/") ? FilePath.ROOT : folder;
+    for (String name : OsText.split(path, '/')) {
+      at = at.resolve(name);
+      Optional<String> target = ExactFiles.readLink(at);
+      if (target.isPresent() && links.size() < MAX_LINKS) {
+        links.add(new Link(at, target.get()));
+        at = follow(at.parent(), target.get(), links);
+      }
+    }
+    return at;
+  }
+}

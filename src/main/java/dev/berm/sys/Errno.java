@@ -1,0 +1,51 @@
+package dev.berm.sys;
+
+import java.io.IOException;
+
+/** A failed system call. */
+public final class Errno extends IOException {
+  public static final int EPERM = 1;
+  public static final int ENOENT = 2;
+  public static final int EINTR = 4;
+  public static final int EAGAIN = 11;
+  public static final int EACCES = 13;
+  public static final int EEXIST = 17;
+  public static final int ENOTDIR = 20;
+  public static final int EINVAL = 22;
+  public static final int ENOSYS = 38;
+  public static final int ELOOP = 40;
+  public static final int EAFNOSUPPORT = 97;
+  public static final int ETIMEDOUT = 110;
+  public static final int EINPROGRESS = 115;
+
+  private final int number;
+  private final String step;
+
+  public Errno(int number) {
+    this(number, "");
+  }
+
+  /** A failure in one named step of a longer operation. */
+  public Errno(int number, String step) {
+    this.number = number;
+    this.step = step;
+  }
+
+  public int number() {
+    return number;
+  }
+
+  public String step() {
+    return step;
+  }
+
+  /** Whether the path, or a folder on the way to it, is not there. */
+  public boolean isAbsence() {
+    return number == ENOENT || number == ENOTDIR;
+  }
+
+  @Override
+  public String getMessage() {
+    return Libc.describe(number) + (step.isEmpty() ? "" : " (trying to " + step + ")");
+  }
+}

@@ -1,0 +1,189 @@
+package dev.berm.sys;
+
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import dev.berm.text.Quantity;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * File operations that follow no symbolic link anywhere in a path. Berm uses them wherever a
+ * sandbox may have written, so give them real paths.
+ */
+public final class ExactFiles {
+  static final int CURRENT_FOLDER = -100;
+
+  private static final int OPENAT2 = 437;
+  private static final int WRITE_ONLY = 1;
+  private static final int CREATE_NEW = 0x40 | 0x80;
+  private static final int APPEND = 0x400;
+
+  /** One name in a folder. */
+  public record Entry(String name, Stat.Kind kind) {}
+
+  private ExactFiles() {}
+
+  private static Fd open(int folder, Object path, int flags) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block how = memory.block(24);
+      how.bytes().putLong(flags | Fd.CLOEXEC | 0x100 /* O_NOCTTY */);
+      how.bytes().putLong((flags & CREATE_NEW) == 0 ? 0 : 0600);
+      how.bytes().putLong(4 /* RESOLVE_NO_SYMLINKS */);
+      return new Fd(Libc.SYSCALL.call(OPENAT2, folder, memory.string(path), how.address(), 24));
+    }
+  }
+
+  /** Opens a file or folder for reading, without waiting if it turns out to be a FIFO. */
+  public static Fd open(FilePath path) throws Errno {
+    return open(CURRENT_FOLDER, path, Fd.NONBLOCK);
+  }
+
+  public static Fd openForWriting(FilePath path) throws Errno {
+    return open(CURRENT_FOLDER, path, WRITE_ONLY);
+  }
+
+  /** Makes a file that only its owner can read, and fails if the name is taken. */
+  public static Fd create(FilePath path) throws Errno {
+    return open(CURRENT_FOLDER, path, WRITE_ONLY | CREATE_NEW | APPEND);
+  }
+
+  /** The content of a regular file, or nothing if there is no such path. */
+  public static Optional<byte[]> read(FilePath path, int limit) throws IOException {
+    try (Fd file = open(path)) {
+      if (Stat.of(file).kind() != Stat.Kind.FILE) {
+        throw new IOException("not a regular file");
+      }
+      byte[] content = file.readUpTo(limit + 1);
+      if (content.length > limit) {
+        throw new IOException("larger than " + Quantity.formatSize(limit));
+      }
+      return Optional.of(content);
+    } catch (Errno e) {
+      if (e.isAbsence()) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  /** Writes a file's content. */
+  public interface Content {
+    void writeTo(Fd file) throws IOException;
+  }
+
+  /** Replaces a file in one step, making its folders first. */
+  public static void replace(FilePath path, Content content) throws IOException {
+    String draft = ".berm-" + Long.toHexString(ThreadLocalRandom.current().nextLong());
+    makeFolders(path.parent());
+    try (Fd folder = open(path.parent());
+        Memory memory = new Memory()) {
+      int at = folder.number();
+      try (Fd file = open(at, draft, WRITE_ONLY | CREATE_NEW)) {
+        content.writeTo(file);
+        Libc.RENAMEAT2.call(at, memory.string(draft), at, memory.string(path.name()), 0);
+      } catch (IOException e) {
+        Libc.UNLINKAT.attempt(at, memory.string(draft), 0);
+        throw e;
+      }
+    }
+  }
+
+  /** Makes a folder and its parents, for their owner alone. */
+  public static void makeFolders(FilePath path) throws Errno {
+    if (Stat.is(path, Stat.Kind.FOLDER)) {
+      return;
+    }
+    makeFolders(path.parent());
+    try (Fd parent = open(path.parent());
+        Memory memory = new Memory()) {
+      long result = Libc.MKDIRAT.attempt(parent.number(), memory.string(path.name()), 0700);
+      if (result < 0 && !Stat.is(path, Stat.Kind.FOLDER)) {
+        throw new Errno((int) -result);
+      }
+    }
+  }
+
+  /** Renames an entry to its name plus a suffix, numbered if that is taken. Nothing is replaced. */
+  public static FilePath renameAside(FilePath path, String suffix) throws Errno {
+    try (Fd folder = open(path.parent());
+        Memory memory = new Memory()) {
+      int at = folder.number();
+      for (int attempt = 1; ; attempt++) {
+        String name = path.name() + suffix + (attempt == 1 ? "" : "-" + attempt);
+        long result =
+            Libc.RENAMEAT2.attempt(
+                at, memory.string(path.name()), at, memory.string(name), 1 /* NOREPLACE */);
+        if (result == 0) {
+          return path.parent().child(name);
+        }
+        if (result != -Errno.EEXIST) {
+          throw new Errno((int) -result);
+        }
+      }
+    }
+  }
+
+  /** Removes a file, if it is there. */
+  public static void remove(FilePath path) throws Errno {
+    try (Fd folder = open(path.parent());
+        Memory memory = new Memory()) {
+      Libc.UNLINKAT.call(folder.number(), memory.string(path.name()), 0);
+    } catch (Errno e) {
+      if (!e.isAbsence()) {
+        throw e;
+      }
+    }
+  }
+
+  /** What a link points to, or nothing if the path is no link. */
+  public static Optional<String> readLink(FilePath path) {
+    try (Memory memory = new Memory()) {
+      Memory.Block target = memory.block(4096);
+      long length = Libc.READLINK.attempt(memory.string(path), target.address(), 4096);
+      return length < 0
+          ? Optional.empty()
+          : Optional.of(OsText.decode(target.copy(0, (int) length)));
+    }
+  }
+
+  /** A folder's entries, with no call to stat where the file system names their types. */
+  public static List<Entry> list(FilePath path) throws Errno {
+    List<Entry> entries = new ArrayList<>();
+    try (Fd folder = open(path);
+        Memory memory = new Memory()) {
+      int size = 1 << 14;
+      Memory.Block block = memory.block(size);
+      for (int length;
+          (length = (int) Libc.GETDENTS64.call(folder.number(), block.address(), size)) > 0; ) {
+        byte[] records = block.copy(0, length);
+        for (int at = 0; at < length; at += block.bytes().getShort(at + 16)) {
+          int end = at + 19;
+          while (records[end] != 0) {
+            end++;
+          }
+          String name = OsText.decode(records, at + 19, end - at - 19);
+          Stat.Kind kind = Stat.Kind.of(records[at + 18]);
+          if (kind == Stat.Kind.UNKNOWN) {
+            kind = Stat.of(path.child(name)).map(Stat::kind).orElse(kind);
+          }
+          if (!name.equals(".") && !name.equals("..")) {
+            entries.add(new Entry(name, kind));
+          }
+        }
+      }
+    }
+    return entries;
+  }
+
+  /** Like {@link #list}, where a folder that is missing or closed simply offers nothing. */
+  public static List<Entry> listIfPossible(FilePath path) {
+    try {
+      return list(path);
+    } catch (Errno e) {
+      return List.of();
+    }
+  }
+}

@@ -1,0 +1,122 @@
+package dev.berm.sys;
+
+import java.io.ByteArrayOutputStream;
+
+/** An open descriptor. Close it only when no other thread can still use it. */
+public final class Fd implements AutoCloseable {
+  static final int CLOEXEC = 0x80000;
+  static final int NONBLOCK = 0x800;
+
+  /** The two ends of a pipe or a socket pair. */
+  public record Pair(Fd first, Fd second) implements AutoCloseable {
+    @Override
+    public void close() {
+      first.close();
+      second.close();
+    }
+  }
+
+  private volatile int number;
+
+  Fd(long number) {
+    this.number = (int) number;
+  }
+
+  /** Standard input, output or error: 0, 1 or 2. */
+  public static Fd standard(int stream) {
+    return new Fd(stream);
+  }
+
+  /** A pipe; the first end reads. */
+  public static Pair pipe() throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block ends = memory.block(8);
+      Libc.PIPE2.call(ends.address(), CLOEXEC);
+      return pair(ends);
+    }
+  }
+
+  static Pair pair(Memory.Block ends) {
+    return new Pair(new Fd(ends.bytes().getInt(0)), new Fd(ends.bytes().getInt(4)));
+  }
+
+  int number() {
+    return number;
+  }
+
+  /** Returns 0 at the end. Waits for data even if the descriptor is non-blocking. */
+  public int read(byte[] into, int offset, int length) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block block = memory.block(length);
+      int count = transfer(Libc.READ, block.address(), length, Poll.READ);
+      block.bytes().get(0, into, offset, count);
+      return count;
+    }
+  }
+
+  /** Reads to the end, but no more than a limit. */
+  public byte[] readUpTo(int limit) throws Errno {
+    ByteArrayOutputStream all = new ByteArrayOutputStream();
+    byte[] part = new byte[Math.min(limit, 1 << 15)];
+    while (all.size() < limit) {
+      int count = read(part, 0, Math.min(part.length, limit - all.size()));
+      if (count == 0) {
+        break;
+      }
+      all.write(part, 0, count);
+    }
+    return all.toByteArray();
+  }
+
+  public void write(byte[] bytes) throws Errno {
+    write(bytes, 0, bytes.length);
+  }
+
+  public void write(byte[] bytes, int offset, int length) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block block = memory.block(length);
+      block.bytes().put(0, bytes, offset, length);
+      for (int done = 0; done < length; ) {
+        done += transfer(Libc.WRITE, block.address() + done, length - done, Poll.WRITE);
+      }
+    }
+  }
+
+  private int transfer(Libc call, long address, int length, int readiness) throws Errno {
+    while (true) {
+      long count = call.attempt(number, address, length);
+      if (count >= 0) {
+        return (int) count;
+      }
+      if (count != -Errno.EAGAIN) {
+        throw new Errno((int) -count);
+      }
+      Poll.one(this, readiness, Poll.FOREVER);
+    }
+  }
+
+  public boolean isOpenForReading() throws Errno {
+    return (Libc.FCNTL.call(number, 3 /* F_GETFL */) & 3) != 1;
+  }
+
+  public boolean isOpenForWriting() throws Errno {
+    return (Libc.FCNTL.call(number, 3 /* F_GETFL */) & 3) != 0;
+  }
+
+  public void setNonBlocking() throws Errno {
+    Libc.FCNTL.call(number, 4 /* F_SETFL */, NONBLOCK);
+  }
+
+  /** Takes an exclusive lock that lasts until this descriptor closes, unless someone holds it. */
+  public boolean tryLock() {
+    return Libc.FLOCK.attempt(number, 2 | 4 /* LOCK_EX | LOCK_NB */) == 0;
+  }
+
+  @Override
+  public synchronized void close() {
+    if (number >= 0) {
+      Libc.CLOSE.attempt(number);
+      number = -1;
+    }
+  }
+}

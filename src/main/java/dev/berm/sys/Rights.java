@@ -1,0 +1,60 @@
+package dev.berm.sys;
+
+import java.util.List;
+
+/** Unix sockets that carry descriptors along with bytes. */
+public final class Rights {
+  private static final int MAX_FDS = 16;
+  private static final int CONTROL_HEADER = 16;
+
+  private Rights() {}
+
+  public static Fd.Pair socketPair() throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block ends = memory.block(8);
+      Libc.SOCKETPAIR.call(1 /* AF_UNIX */, Sockets.STREAM | Fd.CLOEXEC, 0, ends.address());
+      return Fd.pair(ends);
+    }
+  }
+
+  public static void send(Fd socket, byte[] content, List<Fd> fds) throws Errno {
+    try (Memory memory = new Memory()) {
+      int size = CONTROL_HEADER + 4 * fds.size();
+      Memory.Block control = memory.block(size);
+      control.bytes().putLong(size).putInt(1 /* SOL_SOCKET */).putInt(1 /* SCM_RIGHTS */);
+      fds.forEach(fd -> control.bytes().putInt(fd.number()));
+      Memory.Block header =
+          header(memory, memory.bytes(content), content.length, control, fds.isEmpty() ? 0 : size);
+      int sent = (int) Libc.SENDMSG.call(socket.number(), header.address(), 0);
+      if (sent < content.length) {
+        socket.write(content, sent, content.length - sent);
+      }
+    }
+  }
+
+  /** Reads exactly so many bytes, or fewer at the end, and collects the descriptors on them. */
+  public static byte[] receive(Fd socket, int length, List<Fd> fds) throws Errno {
+    try (Memory memory = new Memory()) {
+      int size = CONTROL_HEADER + 4 * MAX_FDS;
+      Memory.Block control = memory.block(size);
+      Memory.Block content = memory.block(length);
+      Memory.Block header = header(memory, content, length, control, size);
+      int flags = 0x100 /* MSG_WAITALL */ | 0x40000000 /* MSG_CMSG_CLOEXEC */;
+      int count = (int) Libc.RECVMSG.call(socket.number(), header.address(), flags);
+      for (int at = CONTROL_HEADER; at < control.bytes().getLong(0); at += 4) {
+        fds.add(new Fd(control.bytes().getInt(at)));
+      }
+      return content.copy(0, count);
+    }
+  }
+
+  private static Memory.Block header(
+      Memory memory, Memory.Block content, int length, Memory.Block control, int controlSize) {
+    Memory.Block part = memory.block(16);
+    part.bytes().putLong(content.address()).putLong(length);
+    Memory.Block header = memory.block(56);
+    header.bytes().position(16).putLong(part.address()).putLong(1);
+    header.bytes().putLong(control.address()).putLong(controlSize);
+    return header;
+  }
+}

@@ -1,0 +1,44 @@
+package dev.berm.sys;
+
+/** This process. */
+public final class Self {
+  private Self() {}
+
+  public static int uid() {
+    return (int) Libc.GETEUID.attempt();
+  }
+
+  public static int gid() {
+    return (int) Libc.GETEGID.attempt();
+  }
+
+  public static int pid() {
+    return (int) Libc.GETPID.attempt();
+  }
+
+  /** The highest Landlock ABI of this kernel. */
+  public static int landlockAbi() throws Errno {
+    return (int) Libc.SYSCALL.call(444 /* landlock_create_ruleset */, 0, 0, 1);
+  }
+
+  /** Call this after starting the sandbox, which should inherit the user's own limit. */
+  public static void raiseDescriptorLimit() {
+    try (Memory memory = new Memory()) {
+      Memory.Block limit = memory.block(16);
+      if (Libc.GETRLIMIT.attempt(7 /* RLIMIT_NOFILE */, limit.address()) == 0) {
+        limit.bytes().putLong(0, limit.bytes().getLong(8));
+        Libc.SETRLIMIT.attempt(7, limit.address());
+      }
+    }
+  }
+
+  /** A core file would put Berm's memory, variables included, into the project. */
+  public static void forbidCoreDumps() {
+    Libc.PRCTL.attempt(4 /* PR_SET_DUMPABLE */, 0);
+  }
+
+  /** Ends the process at once. The JVM's own exit waits 300 ms for threads in native calls. */
+  public static void exit(int status) {
+    Libc._EXIT.attempt(status);
+  }
+}

@@ -1,0 +1,193 @@
+package dev.berm.sys;
+
+import java.io.IOException;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.List;
+import java.util.Optional;
+
+/** Socket calls on raw descriptors, which may belong to another network namespace. */
+public final class Sockets {
+  public static final int INET = 2;
+  public static final int INET6 = 10;
+  public static final int NETLINK = 16;
+  public static final int STREAM = 1;
+  public static final int DATAGRAM = 2;
+  public static final int RAW = 3;
+
+  private static final int ADDRESS_SIZE = 28;
+  private static final int SOL_SOCKET = 1;
+  private static final int TCP = 6;
+
+  /** A packet, and the address to answer to. */
+  @SuppressWarnings("ArrayRecordComponent")
+  public record Datagram(byte[] content, byte[] sender) {}
+
+  private Sockets() {}
+
+  public static int family(InetAddress address) {
+    return address instanceof Inet4Address ? INET : INET6;
+  }
+
+  private static byte[] encode(InetSocketAddress address) {
+    int family = family(address.getAddress());
+    return ByteBuffer.allocate(ADDRESS_SIZE)
+        .order(ByteOrder.nativeOrder())
+        .putShort((short) family)
+        .order(ByteOrder.BIG_ENDIAN)
+        .putShort((short) address.getPort())
+        .put(family == INET ? 4 : 8, address.getAddress().getAddress())
+        .array();
+  }
+
+  private static InetSocketAddress decode(Memory.Block block) throws IOException {
+    byte[] address = block.bytes().getShort(0) == INET ? block.copy(4, 4) : block.copy(8, 16);
+    int port = ByteBuffer.wrap(block.copy(2, 2)).getChar();
+    return new InetSocketAddress(InetAddress.getByAddress(address), port);
+  }
+
+  public static void bind(Fd socket, InetSocketAddress address) throws Errno {
+    try (Memory memory = new Memory()) {
+      Libc.BIND.call(socket.number(), memory.bytes(encode(address)).address(), ADDRESS_SIZE);
+    }
+  }
+
+  /** Binds and listens. Accepted connections inherit TCP_NODELAY. */
+  public static void listen(Fd socket, InetSocketAddress address) throws Errno {
+    setOption(socket, SOL_SOCKET, 2 /* SO_REUSEADDR */, 1);
+    setOption(socket, TCP, 1 /* TCP_NODELAY */, 1);
+    bind(socket, address);
+    Libc.LISTEN.call(socket.number(), 4096);
+    socket.setNonBlocking();
+  }
+
+  /** The next waiting connection, non-blocking, if there is one. */
+  public static Optional<Fd> accept(Fd listener) throws Errno {
+    long fd = Libc.ACCEPT4.attempt(listener.number(), 0, 0, Fd.CLOEXEC | Fd.NONBLOCK);
+    if (fd < 0 && fd != -Errno.EAGAIN) {
+      throw new Errno((int) -fd);
+    }
+    return fd < 0 ? Optional.empty() : Optional.of(new Fd(fd));
+  }
+
+  /** A non-blocking TCP socket in Berm's own network namespace. */
+  public static Fd tcp(InetAddress peer) throws Errno {
+    return new Fd(Libc.SOCKET.call(family(peer), STREAM | Fd.CLOEXEC | Fd.NONBLOCK, 0));
+  }
+
+  /** Connects a socket, and closes it if that fails. */
+  public static Fd connect(Fd socket, InetSocketAddress address, int millis) throws Errno {
+    try (Memory memory = new Memory()) {
+      setOption(socket, TCP, 1 /* TCP_NODELAY */, 1);
+      long to = memory.bytes(encode(address)).address();
+      int error = (int) -Libc.CONNECT.attempt(socket.number(), to, ADDRESS_SIZE);
+      if (error == Errno.EINPROGRESS) {
+        error =
+            Poll.one(socket, Poll.WRITE, millis)
+                ? option(socket, SOL_SOCKET, 4 /* SO_ERROR */, memory).bytes().getInt(0)
+                : Errno.ETIMEDOUT;
+      }
+      if (error != 0) {
+        throw new Errno(error);
+      }
+      return socket;
+    } catch (Errno e) {
+      socket.close();
+      throw e;
+    }
+  }
+
+  public static InetSocketAddress localAddress(Fd socket) throws IOException {
+    try (Memory memory = new Memory()) {
+      Memory.Block address = memory.block(ADDRESS_SIZE);
+      long length = memory.integer(ADDRESS_SIZE).address();
+      Libc.GETSOCKNAME.call(socket.number(), address.address(), length);
+      return decode(address);
+    }
+  }
+
+  /** Where a connection was going before netfilter redirected it. */
+  public static InetSocketAddress originalDestination(Fd socket, int family) throws IOException {
+    try (Memory memory = new Memory()) {
+      return decode(option(socket, family == INET ? 0 : 41, 80 /* SO_ORIGINAL_DST */, memory));
+    }
+  }
+
+  public static void endOutput(Fd socket) {
+    Libc.SHUTDOWN.attempt(socket.number(), 1);
+  }
+
+  /** Ends both directions, which wakes any thread that waits on the socket. */
+  public static void end(Fd socket) {
+    Libc.SHUTDOWN.attempt(socket.number(), 2);
+  }
+
+  /** Closes with a reset, so that the peer sees an error and not a clean end. */
+  public static void abort(Fd socket) {
+    try (Memory memory = new Memory()) {
+      Memory.Block linger = memory.block(8);
+      linger.bytes().putInt(1);
+      Libc.SETSOCKOPT.attempt(socket.number(), SOL_SOCKET, 13 /* SO_LINGER */, linger.address(), 8);
+    }
+    socket.close();
+  }
+
+  /** The next waiting packet, cut to a size, if there is one. */
+  public static Optional<Datagram> receive(Fd socket, int size) {
+    try (Memory memory = new Memory()) {
+      Memory.Block content = memory.block(size);
+      Memory.Block sender = memory.block(ADDRESS_SIZE);
+      long senderSize = memory.integer(ADDRESS_SIZE).address();
+      long length =
+          Libc.RECVFROM.attempt(
+              socket.number(),
+              content.address(),
+              size,
+              0x40 /* MSG_DONTWAIT */,
+              sender.address(),
+              senderSize);
+      return length < 0
+          ? Optional.empty()
+          : Optional.of(new Datagram(content.copy(0, (int) length), sender.copy(0, ADDRESS_SIZE)));
+    }
+  }
+
+  public static void send(Fd socket, byte[] content, byte[] address) throws Errno {
+    try (Memory memory = new Memory()) {
+      long from = memory.bytes(content).address();
+      long to = memory.bytes(address).address();
+      Libc.SENDTO.call(socket.number(), from, content.length, 0, to, address.length);
+    }
+  }
+
+  /** Lets the kernel drop the packets that a classic BPF program rejects. */
+  public static void filter(Fd socket, List<Bpf> program) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block code = memory.block(8 * program.size());
+      for (Bpf step : program) {
+        code.bytes().putShort((short) step.code()).put((byte) step.ifTrue());
+        code.bytes().put((byte) step.ifFalse()).putInt(step.operand());
+      }
+      Memory.Block header = memory.block(16);
+      header.bytes().putShort(0, (short) program.size()).putLong(8, code.address());
+      Libc.SETSOCKOPT.call(
+          socket.number(), SOL_SOCKET, 26 /* SO_ATTACH_FILTER */, header.address(), 16);
+    }
+  }
+
+  private static void setOption(Fd socket, int level, int name, int value) throws Errno {
+    try (Memory memory = new Memory()) {
+      Libc.SETSOCKOPT.call(socket.number(), level, name, memory.integer(value).address(), 4);
+    }
+  }
+
+  private static Memory.Block option(Fd socket, int level, int name, Memory memory) throws Errno {
+    Memory.Block value = memory.block(ADDRESS_SIZE);
+    long size = memory.integer(ADDRESS_SIZE).address();
+    Libc.GETSOCKOPT.call(socket.number(), level, name, value.address(), size);
+    return value;
+  }
+}

@@ -1,0 +1,65 @@
+package dev.berm.sys;
+
+import dev.berm.text.FilePath;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+
+/** What a file is, without following a final link. */
+public record Stat(Kind kind, int mode, int owner, long size, long modifiedNanos) {
+  /** File types, by the number that both stat and folder entries use. */
+  public enum Kind {
+    FILE,
+    FOLDER,
+    LINK,
+    SOCKET,
+    PIPE,
+    DEVICE,
+    UNKNOWN;
+
+    static Kind of(int type) {
+      return switch (type) {
+        case 8 -> FILE;
+        case 4 -> FOLDER;
+        case 10 -> LINK;
+        case 12 -> SOCKET;
+        case 1 -> PIPE;
+        case 2, 6 -> DEVICE;
+        default -> UNKNOWN;
+      };
+    }
+  }
+
+  /** Empty if the path is not there, or cannot be reached. */
+  public static Optional<Stat> of(FilePath path) {
+    return query(ExactFiles.CURRENT_FOLDER, path.toString(), 0x100 /* AT_SYMLINK_NOFOLLOW */);
+  }
+
+  public static Stat of(Fd fd) throws Errno {
+    return query(fd.number(), "", 0x1000 /* AT_EMPTY_PATH */)
+        .orElseThrow(() -> new Errno(Errno.EINVAL));
+  }
+
+  public static boolean exists(FilePath path) {
+    return of(path).isPresent();
+  }
+
+  public static boolean is(FilePath path, Kind kind) {
+    Optional<Stat> stat = of(path);
+    return stat.isPresent() && stat.get().kind == kind;
+  }
+
+  private static Optional<Stat> query(int folder, String path, int flags) {
+    try (Memory memory = new Memory()) {
+      Memory.Block result = memory.block(256);
+      if (Libc.STATX.attempt(folder, memory.string(path), flags, 0x7ff, result.address()) < 0) {
+        return Optional.empty();
+      }
+      ByteBuffer statx = result.bytes();
+      int mode = statx.getShort(28) & 0xffff;
+      long modified = statx.getLong(112) * 1_000_000_000 + statx.getInt(120);
+      return Optional.of(
+          new Stat(
+              Kind.of(mode >> 12), mode & 07777, statx.getInt(20), statx.getLong(40), modified));
+    }
+  }
+}

@@ -1,0 +1,92 @@
+package dev.berm.sys;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** A terminal's modes and size. */
+public final class Tty {
+  private static final int TCGETS = 0x5401;
+  private static final int TCSETSW = 0x5403;
+  private static final int TIOCGPGRP = 0x540f;
+  private static final int TIOCGWINSZ = 0x5413;
+  private static final int TIOCSWINSZ = 0x5414;
+
+  /** The kernel's termios structure. */
+  public static final class Modes {
+    private static final int KEYS = 17;
+
+    private final byte[] termios;
+
+    private Modes(byte[] termios) {
+      this.termios = termios;
+    }
+
+    /** These modes with no echo, line editing, signal keys or translation. */
+    public Modes raw() {
+      ByteBuffer raw = ByteBuffer.wrap(termios.clone()).order(ByteOrder.nativeOrder());
+      raw.putInt(0, raw.getInt(0) & ~0x5eb); // IGNBRK BRKINT PARMRK ISTRIP INLCR IGNCR ICRNL IXON
+      raw.putInt(4, raw.getInt(4) & ~1); // OPOST
+      raw.putInt(12, raw.getInt(12) & ~0x804b); // ISIG ICANON ECHO ECHONL IEXTEN
+      raw.put(KEYS + 5, (byte) 0).put(KEYS + 6, (byte) 1); // VTIME, VMIN
+      return new Modes(raw.array());
+    }
+
+    /** Whether the terminal itself turns a line feed into a carriage return and a line feed. */
+    public boolean addsCarriageReturns() {
+      return (ByteBuffer.wrap(termios).order(ByteOrder.nativeOrder()).getInt(4) & 5) == 5;
+    }
+
+    public byte interruptKey() {
+      return termios[KEYS];
+    }
+
+    public byte suspendKey() {
+      return termios[KEYS + 10];
+    }
+  }
+
+  private final Fd fd;
+
+  public Tty(Fd fd) {
+    this.fd = fd;
+  }
+
+  public static boolean isTerminal(Fd fd) {
+    try (Memory memory = new Memory()) {
+      return Libc.IOCTL.attempt(fd.number(), TCGETS, memory.block(64).address()) == 0;
+    }
+  }
+
+  public Modes modes() throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block termios = memory.block(64);
+      Libc.IOCTL.call(fd.number(), TCGETS, termios.address());
+      return new Modes(termios.copy(0, 64));
+    }
+  }
+
+  public void set(Modes modes) throws Errno {
+    try (Memory memory = new Memory()) {
+      Libc.IOCTL.call(fd.number(), TCSETSW, memory.bytes(modes.termios).address());
+    }
+  }
+
+  public void copySizeTo(Tty other) {
+    try (Memory memory = new Memory()) {
+      long size = memory.block(8).address();
+      if (Libc.IOCTL.attempt(fd.number(), TIOCGWINSZ, size) == 0) {
+        Libc.IOCTL.attempt(other.fd.number(), TIOCSWINSZ, size);
+      }
+    }
+  }
+
+  /** Whether Berm may read this terminal and change its modes without being stopped. */
+  public boolean isForeground() {
+    try (Memory memory = new Memory()) {
+      Memory.Block group = memory.integer(0);
+      // Job control applies to the controlling terminal only, and the call fails on any other.
+      return Libc.IOCTL.attempt(fd.number(), TIOCGPGRP, group.address()) < 0
+          || group.bytes().getInt(0) == Libc.GETPGRP.attempt();
+    }
+  }
+}

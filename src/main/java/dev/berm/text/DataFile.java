@@ -1,0 +1,46 @@
+package dev.berm.text;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Berm's built-in tables: one row of words a line, with # comments. They load faster than TOML. */
+public final class DataFile {
+  /** One row, and the comment at the end of its line, if any. */
+  public record Row(List<String> words, String comment) {
+    public String word(int index) {
+      return words.get(index);
+    }
+
+    public List<String> from(int index) {
+      return words.subList(index, words.size());
+    }
+  }
+
+  private DataFile() {}
+
+  public static Optional<String> text(Class<?> neighbour, String name) {
+    try (InputStream in = neighbour.getResourceAsStream(name)) {
+      return in == null ? Optional.empty() : Optional.of(new String(in.readAllBytes(), UTF_8));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public static List<Row> rows(Class<?> neighbour, String name) {
+    List<Row> rows = new ArrayList<>();
+    for (String line : OsText.split(text(neighbour, name).orElseThrow(), '\n')) {
+      int hash = line.indexOf('#');
+      List<String> words = OsText.split(hash < 0 ? line : line.substring(0, hash), ' ');
+      if (!words.isEmpty()) {
+        rows.add(new Row(words, hash < 0 ? "" : line.substring(hash + 1).strip()));
+      }
+    }
+    return rows;
+  }
+}

@@ -1,0 +1,26 @@
+package dev.berm.text;
+
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.HexFormat;
+
+/** Hashes, in hexadecimal. */
+public final class Digest {
+  private Digest() {}
+
+  public static String sha256(byte[] content) {
+    return of("SHA-256", content);
+  }
+
+  public static String of(String algorithm, byte[]... parts) {
+    try {
+      MessageDigest digest = MessageDigest.getInstance(algorithm);
+      for (byte[] part : parts) {
+        digest.update(part);
+      }
+      return HexFormat.of().formatHex(digest.digest());
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

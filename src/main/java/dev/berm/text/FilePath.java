@@ -1,0 +1,104 @@
+package dev.berm.text;
+
+import java.net.URI;
+import java.nio.file.Path;
+import java.util.HexFormat;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An absolute path without "." or "..", as {@link OsText}. Unlike {@link Path} it does not depend
+ * on the locale. Paths sort so that a folder is directly followed by everything in it.
+ */
+public final class FilePath implements Comparable<FilePath> {
+  public static final FilePath ROOT = new FilePath("/");
+
+  private final String text;
+
+  private FilePath(String text) {
+    this.text = text;
+  }
+
+  public static FilePath of(String absolute) {
+    return ROOT.resolve(absolute);
+  }
+
+  /** Resolves another path by its text alone, without looking at links. */
+  public FilePath resolve(String other) {
+    FilePath path = other.startsWith("/") ? ROOT : this;
+    for (String name : OsText.split(other, '/')) {
+      path = name.equals("..") ? path.parent() : name.equals(".") ? path : path.child(name);
+    }
+    return path;
+  }
+
+  public FilePath child(String name) {
+    return new FilePath(isRoot() ? text.concat(name) : text + '/' + name);
+  }
+
+  /** The root is its own parent. */
+  public FilePath parent() {
+    return new FilePath(text.substring(0, Math.max(1, text.lastIndexOf('/'))));
+  }
+
+  public String name() {
+    return text.substring(text.lastIndexOf('/') + 1);
+  }
+
+  public List<String> names() {
+    return OsText.split(text, '/');
+  }
+
+  public boolean isRoot() {
+    return text.length() == 1;
+  }
+
+  /** Whether this is the given path or lies beneath it. */
+  public boolean within(FilePath folder) {
+    int length = folder.text.length();
+    return text.startsWith(folder.text)
+        && (length == 1 || text.length() == length || text.charAt(length) == '/');
+  }
+
+  /** This path as seen from a folder that it is {@link #within}. */
+  public String relativeTo(FilePath folder) {
+    return equals(folder) ? "." : text.substring(folder.isRoot() ? 1 : folder.text.length() + 1);
+  }
+
+  public Path nio() {
+    byte[] bytes = OsText.encode(text);
+    boolean ascii = true;
+    for (byte b : bytes) {
+      ascii &= b > 0;
+    }
+    if (ascii) {
+      return Path.of(text);
+    }
+    // A file URI is the JDK's only way to make a path from exact bytes.
+    StringBuilder uri = new StringBuilder("file://");
+    for (byte b : bytes) {
+      uri.append(b == '/' ? "/" : "%" + HexFormat.of().toHexDigits(b));
+    }
+    return Path.of(URI.create(uri.toString()));
+  }
+
+  @Override
+  public int compareTo(FilePath other) {
+    return text.replace('/', '\0').compareTo(other.text.replace('/', '\0'));
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof FilePath path && text.equals(path.text);
+  }
+
+  @Override
+  public int hashCode() {
+    return text.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return text;
+  }
+}

@@ -1,0 +1,123 @@
+package dev.berm.text;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** JSON as maps, lists and scalars. Jackson's tree model would add 150 ms to every start. */
+public final class Json {
+  // ASCII output keeps raw bytes (see OsText) intact, and is safe to print.
+  private static final JsonFactory FACTORY =
+      JsonFactory.builder().enable(JsonWriteFeature.ESCAPE_NON_ASCII).build();
+
+  /** JSON's null, so that maps and lists never hold Java's. */
+  private enum Null {
+    VALUE
+  }
+
+  private Json() {}
+
+  /** An object from alternating keys and values, in order. A null value leaves its key out. */
+  public static Map<String, Object> object(@Nullable Object... keysAndValues) {
+    Map<String, Object> object = new LinkedHashMap<>();
+    for (int i = 0; i < keysAndValues.length; i += 2) {
+      Object value = keysAndValues[i + 1];
+      if (value != null) {
+        object.put(String.valueOf(keysAndValues[i]), value);
+      }
+    }
+    return object;
+  }
+
+  public static String write(Object value) {
+    StringWriter text = new StringWriter();
+    try (JsonGenerator out = FACTORY.createGenerator(text)) {
+      write(value, out);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return text.toString().replace("\u007f", "\\u007F");
+  }
+
+  private static void write(Object value, JsonGenerator out) throws IOException {
+    if (value instanceof Map<?, ?> object) {
+      out.writeStartObject();
+      for (Map.Entry<?, ?> entry : object.entrySet()) {
+        out.writeFieldName(entry.getKey().toString());
+        write(entry.getValue(), out);
+      }
+      out.writeEndObject();
+    } else if (value instanceof Collection<?> items) {
+      out.writeStartArray();
+      for (Object item : items) {
+        write(item, out);
+      }
+      out.writeEndArray();
+    } else if (value instanceof Number) {
+      out.writeNumber(value.toString());
+    } else if (value instanceof Boolean truth) {
+      out.writeBoolean(truth);
+    } else if (value instanceof Null) {
+      out.writeNull();
+    } else {
+      out.writeString(value.toString());
+    }
+  }
+
+  /** Parses exactly one object. */
+  public static Map<String, Object> readObject(byte[] text) throws IOException {
+    try (JsonParser in = FACTORY.createParser(new String(text, UTF_8))) {
+      if (in.nextToken() == JsonToken.START_OBJECT) {
+        Map<String, Object> object = readMembers(in);
+        if (in.nextToken() == null) {
+          return object;
+        }
+      }
+      throw new IOException("not one JSON object");
+    }
+  }
+
+  private static Map<String, Object> readMembers(JsonParser in) throws IOException {
+    Map<String, Object> object = new LinkedHashMap<>();
+    for (String key; (key = in.nextFieldName()) != null; ) {
+      in.nextToken();
+      object.put(key, read(in));
+    }
+    return object;
+  }
+
+  private static Object read(JsonParser in) throws IOException {
+    return switch (in.currentToken()) {
+      case START_OBJECT -> readMembers(in);
+      case START_ARRAY -> {
+        List<Object> items = new ArrayList<>();
+        while (in.nextToken() != JsonToken.END_ARRAY) {
+          items.add(read(in));
+        }
+        yield items;
+      }
+      case VALUE_NUMBER_INT, VALUE_NUMBER_FLOAT -> in.getNumberValueExact();
+      case VALUE_TRUE, VALUE_FALSE -> in.getBooleanValue();
+      case VALUE_NULL -> Null.VALUE;
+      default -> in.getText();
+    };
+  }
+
+  /** The list under a key, or an empty one. */
+  public static List<?> list(Map<?, ?> object, String key) {
+    return object.get(key) instanceof List<?> items ? items : List.of();
+  }
+}
