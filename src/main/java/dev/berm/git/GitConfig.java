@@ -27,6 +27,15 @@ public final class GitConfig {
     this.condition = condition;
   }
 
+  /** The system's settings and then the user's. */
+  public static GitConfig global(Host host, Predicate<String> condition) {
+    GitConfig config = new GitConfig(host, condition);
+    config.read(FilePath.of("/etc/gitconfig"));
+    config.read(host.folderFrom("XDG_CONFIG_HOME", ".config").resolve("git/config"));
+    config.read(host.folderFrom("GIT_CONFIG_GLOBAL", ".gitconfig"));
+    return config;
+  }
+
   /** The last value of a key, which is written in lower case, as in "user.name". */
   public Optional<String> get(String key) {
     return Optional.ofNullable(values.get(key));

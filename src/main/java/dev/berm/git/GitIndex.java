@@ -11,6 +11,7 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -26,7 +27,10 @@ public final class GitIndex {
     this.sha256 = sha256;
   }
 
-  /** Keeps the wanted paths only. An index that cannot be read tracks nothing. */
+  /**
+   * Keeps the wanted paths only; a folder ends with a slash. An index that cannot be read tracks
+   * nothing.
+   */
   static GitIndex read(FilePath file, boolean sha256, Set<String> wanted) {
     GitIndex index = new GitIndex(sha256);
     try {
@@ -44,6 +48,7 @@ public final class GitIndex {
     if (in.getInt() != 0x44495243 /* DIRC */) {
       return;
     }
+    List<String> folders = wanted.stream().filter(path -> path.endsWith("/")).toList();
     int version = in.getInt();
     ByteBuffer name = ByteBuffer.allocate(1 << 16);
     byte[] hash = new byte[sha256 ? 32 : 20];
@@ -64,6 +69,11 @@ public final class GitIndex {
       String path = OsText.decode(name.array(), 0, name.position());
       if (wanted.contains(path)) {
         blobs.put(path, HexFormat.of().formatHex(hash));
+      }
+      for (String folder : folders) {
+        if (path.startsWith(folder)) {
+          blobs.put(folder, "");
+        }
       }
     }
   }

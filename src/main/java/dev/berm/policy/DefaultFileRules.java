@@ -1,0 +1,146 @@
+package dev.berm.policy;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Rule;
+import dev.berm.sys.ExactFiles;
+import dev.berm.text.DataFile;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** The file rules that hold with no policy at all, mostly from the table files.txt. */
+final class DefaultFileRules {
+  /** Folders of other people's code, often huge. The default patterns do not look inside. */
+  private static final Set<String> SKIPPED =
+      Set.of(".git", "node_modules", "site-packages", "_deps");
+
+  private DefaultFileRules() {}
+
+  static void add(FileDraft draft, Layers layers, List<FilePath> launchers) {
+    List<FilePath> roots = workRoots(draft);
+    Rule system = Rule.builtIn("system files are read-only");
+    FileRule credential =
+        new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
+    Rule settings = Rule.builtIn("settings that the host runs are read-only");
+    for (DataFile.Row row : DataFile.rows(DefaultFileRules.class, "files.txt")) {
+      for (String word : row.from(1)) {
+        switch (row.word(0)) {
+          case "system" ->
+              expand(draft, word)
+                  .forEach(trail -> draft.offer(trail, FileRule.Effect.READ, system));
+          case "layer" ->
+              draft.offer(
+                  draft.trail(word),
+                  FileRule.Effect.LAYER,
+                  Rule.builtIn("package caches are shared, and changes stay private"));
+          case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, credential));
+          case "startup" ->
+              places(draft, word).forEach(trail -> draft.guard(trail, settings, false));
+          case "runs", "asks" ->
+              guardEverywhere(draft, roots, word, settings, row.word(0).equals("runs"));
+          default -> throw new IllegalStateException(row.word(0));
+        }
+      }
+    }
+    layers.files().forEach(file -> draft.protect(file, Rule.builtIn("policy files are read-only")));
+    seal(draft, launchers);
+  }
+
+  /** The project, and the folders that the user made writable, short of the whole home. */
+  static List<FilePath> workRoots(FileDraft draft) {
+    List<FilePath> roots = new ArrayList<>(List.of(draft.project.root()));
+    for (FilePath grant : draft.usersGrants(FileRule.Effect.WRITE)) {
+      if (!draft.host.home().within(grant) && roots.stream().noneMatch(grant::within)) {
+        roots.add(grant);
+      }
+    }
+    return roots;
+  }
+
+  static Glob anywhereIn(FilePath root, String pattern) {
+    return new Glob(root, "**/" + pattern, SKIPPED);
+  }
+
+  private static void guardEverywhere(
+      FileDraft draft, List<FilePath> roots, String name, Rule rule, boolean setAside) {
+    for (FilePath root : roots) {
+      draft.wildcards.add(
+          new FileRules.Wildcard(
+              anywhereIn(root, name), new FileRule(FileRule.Effect.PROTECT, rule)));
+      draft.guard(Trail.of(root, name), rule, setAside);
+    }
+    // Agents also read settings from the folder they start in, and from those above it.
+    FilePath project = draft.project.root();
+    for (FilePath folder = draft.host.folder();
+        folder.within(project) && !folder.equals(project);
+        folder = folder.parent()) {
+      draft.guard(Trail.of(folder, name), rule, setAside);
+    }
+  }
+
+  /** A path, or the entries that a wildcard in its last name matches. */
+  private static List<Trail> expand(FileDraft draft, String word) {
+    if (!Glob.isPattern(word)) {
+      return List.of(draft.trail(word));
+    }
+    FilePath pattern = FilePath.of(word);
+    String start = pattern.name().substring(0, Glob.firstWildcard(pattern.name()));
+    return ExactFiles.listIfPossible(pattern.parent()).stream()
+        .filter(entry -> entry.name().startsWith(start))
+        .map(entry -> Trail.of(pattern.parent(), entry.name()))
+        .toList();
+  }
+
+  /** A path in its usual place, and where a variable of the user's has moved it. */
+  private static List<Trail> places(FileDraft draft, String word) {
+    if (word.startsWith("$")) {
+      int slash = (word + "/").indexOf('/');
+      return draft
+          .host
+          .variable(word.substring(1, slash))
+          .filter(value -> value.startsWith("/"))
+          .stream()
+          .map(value -> draft.trail(value + word.substring(slash)))
+          .toList();
+    }
+    List<Trail> places = new ArrayList<>(List.of(draft.trail(word)));
+    if (word.startsWith("~/.config/")) {
+      places.addAll(places(draft, "$XDG_CONFIG_HOME" + word.substring("~/.config".length())));
+    }
+    return places;
+  }
+
+  private static void seal(FileDraft draft, List<FilePath> launchers) {
+    Host host = draft.host;
+    FileRule data =
+        new FileRule(
+            FileRule.Effect.HIDE, Rule.sealed("Berm's own settings and records are out of reach"));
+    List<FilePath> folders =
+        new ArrayList<>(List.of(host.configFolder(), host.stateFolder(), host.cacheFolder()));
+    // The usual places too: the next run may not have the XDG variables that this one has.
+    Stream.of(".config", ".local/state", ".cache")
+        .forEach(usual -> folders.add(host.home().resolve(usual).child("berm")));
+    for (FilePath folder : new LinkedHashSet<>(folders)) {
+      Trail trail = Trail.of(folder);
+      draft.deny(trail, data);
+      if (draft.isInWritableGrant(trail.real())) {
+        try {
+          ExactFiles.makeFolders(trail.real()); // a mount can only cover what exists
+        } catch (IOException e) {
+          throw new BermException("make " + folder, e, "make that folder, or grant less");
+        }
+      }
+    }
+    Rule program = Rule.sealed("Berm's own program is read-only");
+    draft.protect(host.configFolder().child("config.toml"), program);
+    host.program().forEach(path -> draft.protect(path, program));
+    launchers.forEach(path -> draft.protect(path, program));
+  }
+}

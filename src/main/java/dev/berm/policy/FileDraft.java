@@ -1,0 +1,109 @@
+package dev.berm.policy;
+
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.host.Trail;
+import dev.berm.settings.Rule;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** File rules while they are being gathered, with what the gathering noticed. */
+final class FileDraft {
+  final Host host;
+  final Project project;
+  final NavigableMap<FilePath, List<FileRule>> named = new TreeMap<>();
+  final List<FileRules.Wildcard> wildcards = new ArrayList<>();
+  final Map<FilePath, String> links = new TreeMap<>();
+  final Set<FilePath> pinnedLinks = new TreeSet<>();
+  final List<FileView.Vacancy> vacancies = new ArrayList<>();
+  final List<String> warnings = new ArrayList<>();
+  private final List<FilePath> writable = new ArrayList<>();
+
+  FileDraft(Host host, Project project) {
+    this.host = host;
+    this.project = project;
+  }
+
+  /** A live view of the rules so far. */
+  FileRules rules() {
+    return new FileRules(named, wildcards);
+  }
+
+  /** Follows a path from a table, which is absolute or starts with "~/". */
+  Trail trail(String path) {
+    return Trail.of(host.home(), path.startsWith("~/") ? path.substring(2) : path);
+  }
+
+  void add(FilePath real, FileRule rule) {
+    named.computeIfAbsent(real, _ -> new ArrayList<>()).add(rule);
+    if (rule.effect() == FileRule.Effect.WRITE) {
+      writable.add(real);
+    }
+  }
+
+  /** Grants where a path leads, and keeps its links so that the same spelling works inside. */
+  void grant(Trail trail, FileRule rule) {
+    add(trail.real(), rule);
+    trail.links().forEach(link -> links.put(link.path(), link.target()));
+  }
+
+  /** Grants a path that nobody named, if it exists and no sandbox could have redirected it. */
+  boolean offer(Trail trail, FileRule.Effect effect, Rule rule) {
+    boolean safe = Stat.exists(trail.real()) && plantedLink(trail).isEmpty();
+    if (safe) {
+      grant(trail, new FileRule(effect, rule));
+    }
+    return safe;
+  }
+
+  /** Denies where a path leads, and holds its links in place so that it keeps leading there. */
+  void deny(Trail trail, FileRule rule) {
+    add(trail.real(), rule);
+    trail.links().forEach(link -> pinnedLinks.add(link.path()));
+  }
+
+  void protect(FilePath path, Rule rule) {
+    deny(Trail.of(path), new FileRule(FileRule.Effect.PROTECT, rule));
+  }
+
+  /** Protects a path, and looks again after the run if it does not exist yet. */
+  void guard(Trail trail, Rule rule, boolean setAside) {
+    deny(trail, new FileRule(FileRule.Effect.PROTECT, rule));
+    if (isInWritableGrant(trail.real()) && !Stat.exists(trail.real())) {
+      vacancies.add(new FileView.Vacancy(trail.real(), setAside));
+    }
+  }
+
+  /** A link on the way that the sandbox could have made. */
+  Optional<Trail.Link> plantedLink(Trail trail) {
+    return trail.links().stream().filter(link -> isInWritableGrant(link.path())).findFirst();
+  }
+
+  boolean isInWritableGrant(FilePath path) {
+    for (FilePath folder : writable) {
+      if (path.within(folder)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The paths that the user's own rules grant. */
+  List<FilePath> usersGrants(FileRule.Effect effect) {
+    List<FilePath> paths = new ArrayList<>();
+    named.forEach((path, rules) -> {
+      if (rules.stream().anyMatch(rule -> rule.isUsers() && rule.effect() == effect)) {
+        paths.add(path);
+      }
+    });
+    return paths;
+  }
+}

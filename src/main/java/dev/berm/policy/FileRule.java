@@ -1,0 +1,51 @@
+package dev.berm.policy;
+
+import dev.berm.settings.Layer;
+import dev.berm.settings.Rule;
+
+/** What a rule does to a path and everything beneath it. */
+public record FileRule(Effect effect, Rule rule) {
+  /** Grants and denials. */
+  public enum Effect {
+    READ,
+    /** Readable; writes go to a private layer and never reach the host. */
+    LAYER,
+    WRITE,
+    PROTECT,
+    HIDE,
+    /** Hidden, but shown as an empty file, for programs that fail on a file they cannot open. */
+    BLANK
+  }
+
+  public boolean isGrant() {
+    return effect == Effect.READ || effect == Effect.LAYER || effect == Effect.WRITE;
+  }
+
+  boolean hides() {
+    return effect == Effect.HIDE || effect == Effect.BLANK;
+  }
+
+  /**
+   * A grant opens a path inside a denied folder only if it ranks at least as high as the denial.
+   */
+  int rank() {
+    return switch (rule.layer()) {
+      case BUILT_IN -> isGrant() ? 0 : 1;
+      case PROFILE -> 2;
+      case CONFIG, PROJECT, POLICY_FILE, FLAG -> 3;
+      case SEALED -> 4;
+    };
+  }
+
+  boolean isUsers() {
+    return rank() == 3;
+  }
+
+  /** Whether this grant lifts a denial of the very same path, which only a default allows. */
+  boolean lifts(FileRule denial) {
+    return isGrant()
+        && denial.rule.layer() == Layer.BUILT_IN
+        && rank() > denial.rank()
+        && (denial.hides() || effect == Effect.WRITE);
+  }
+}

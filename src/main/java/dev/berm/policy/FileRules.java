@@ -1,0 +1,145 @@
+package dev.berm.policy;
+
+import dev.berm.settings.Key;
+import dev.berm.settings.Rule;
+import dev.berm.settings.Setting;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what the sandbox may do with each of the host's files. All paths are real ones. */
+public final class FileRules {
+  private static final FileRule UNGRANTED =
+      new FileRule(FileRule.Effect.HIDE, Rule.builtIn("nothing outside the grants is visible"));
+
+  /** A rule for every path that a glob matches. */
+  record Wildcard(Glob glob, FileRule rule) {}
+
+  private final NavigableMap<FilePath, List<FileRule>> named;
+  private final List<Wildcard> wildcards;
+
+  FileRules(NavigableMap<FilePath, List<FileRule>> named, List<Wildcard> wildcards) {
+    this.named = named;
+    this.wildcards = wildcards;
+  }
+
+  /** Every path that a rule names or was found to match, parents first. */
+  public NavigableSet<FilePath> paths() {
+    return Collections.unmodifiableNavigableSet(named.navigableKeySet());
+  }
+
+  public Decision mayRead(FilePath path) {
+    FileRule rule = ruling(path);
+    return rule.hides() ? refusal(rule, Key.READ, path) : Decision.allow(rule.rule());
+  }
+
+  public Decision mayWrite(FilePath path) {
+    FileRule rule = ruling(path);
+    return rule.effect() == FileRule.Effect.WRITE
+        ? Decision.allow(rule.rule())
+        : refusal(rule, Key.WRITE, path);
+  }
+
+  private Decision refusal(FileRule rule, Key key, FilePath path) {
+    // Try the grant, so that Berm never suggests one that would not help.
+    FileRule.Effect effect = key == Key.READ ? FileRule.Effect.READ : FileRule.Effect.WRITE;
+    FileRule grant = new FileRule(effect, Setting.flag(key, path.toString()).rule());
+    FileRule then = ruling(path, List.of(grant));
+    boolean helps = key == Key.READ ? !then.hides() : then.effect() == effect;
+    return helps ? Decision.deny(rule.rule(), key, path) : Decision.deny(then.rule());
+  }
+
+  /** The one rule that has the last word on a path. */
+  public FileRule ruling(FilePath path) {
+    return ruling(path, List.of());
+  }
+
+  private FileRule ruling(FilePath path, List<FileRule> extra) {
+    Standing standing = new Standing();
+    FilePath at = FilePath.ROOT;
+    for (String name : path.names()) {
+      standing.apply(at(at, List.of()));
+      at = at.child(name);
+    }
+    standing.apply(at(at, extra));
+    return standing.result();
+  }
+
+  private List<FileRule> at(FilePath path, List<FileRule> extra) {
+    List<FileRule> rules = new ArrayList<>(named.getOrDefault(path, List.of()));
+    rules.addAll(extra);
+    String name = path.name();
+    for (Wildcard wildcard : wildcards) {
+      if (wildcard.glob.mayEndWith(name) && wildcard.glob.matches(path)) {
+        rules.add(wildcard.rule);
+      }
+    }
+    return rules;
+  }
+
+  /** What holds at one folder, on the way down from the root. */
+  private static final class Standing {
+    private @Nullable FileRule grant;
+    private @Nullable FileRule hidden;
+    private @Nullable FileRule guarded;
+
+    void apply(List<FileRule> here) {
+      List<FileRule> denials = new ArrayList<>();
+      for (FileRule rule : here) {
+        if (rule.isGrant()) {
+          continue;
+        }
+        if (here.stream().noneMatch(other -> other.lifts(rule))) {
+          denials.add(rule);
+        } else if (rule.hides()) {
+          hidden = stronger(hidden, rule); // for the grant to lift, and so set the access anew
+        }
+      }
+      for (FileRule rule : here) {
+        if (rule.isGrant()) {
+          open(rule);
+        }
+      }
+      for (FileRule denial : denials) {
+        if (denial.hides()) {
+          hidden = stronger(hidden, denial);
+        } else {
+          guarded = stronger(guarded, denial);
+        }
+      }
+    }
+
+    private void open(FileRule rule) {
+      if (hidden != null) {
+        if (rule.rank() < hidden.rank()) {
+          return;
+        }
+        hidden = null;
+        grant = null;
+      }
+      if (grant == null || rule.effect().compareTo(grant.effect()) >= 0) {
+        grant = rule; // grants add up: a read beneath a write takes nothing away
+      }
+      if (guarded != null
+          && rule.effect() == FileRule.Effect.WRITE
+          && rule.rank() >= guarded.rank()) {
+        guarded = null;
+      }
+    }
+
+    private static FileRule stronger(@Nullable FileRule above, FileRule here) {
+      return above != null && above.rank() > here.rank() ? above : here;
+    }
+
+    FileRule result() {
+      if (hidden != null || grant == null) {
+        return hidden == null ? UNGRANTED : hidden;
+      }
+      return guarded != null && grant.effect() == FileRule.Effect.WRITE ? guarded : grant;
+    }
+  }
+}

@@ -1,0 +1,57 @@
+package dev.berm.policy;
+
+import dev.berm.git.Repository;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Rule;
+import dev.berm.text.FilePath;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The file rules, fitted to what is on the disk at launch.
+ *
+ * @param links symbolic links on the way to grants, with their text
+ * @param pinnedLinks symbolic links on the way to denied paths, which must not be replaced
+ * @param vacancies protected paths that do not exist yet, and that no mount can therefore guard
+ * @param warnings what the user should know about this launch
+ */
+public record FileView(
+    FileRules rules,
+    Map<FilePath, String> links,
+    Set<FilePath> pinnedLinks,
+    List<Vacancy> vacancies,
+    List<String> warnings) {
+
+  /** With {@code setAside}, what appears at the path would run on the host without any prompt. */
+  public record Vacancy(FilePath path, boolean setAside) {}
+
+  static FileView of(
+      Host host, Project project, Layers layers, List<FilePath> launchers, boolean maskSockets) {
+    FileDraft draft = new FileDraft(host, project);
+    draft.add(
+        project.root(),
+        new FileRule(FileRule.Effect.WRITE, Rule.builtIn("the project is writable")));
+    WrittenFileRules.add(draft, layers);
+    GitGuards.grantLinkedFolder(draft);
+    DefaultFileRules.add(draft, layers, launchers);
+    Toolchains.add(draft);
+    Survey survey = Survey.of(draft, maskSockets);
+    List<Repository> repositories = GitGuards.add(draft, survey.workTrees());
+    EnvFiles.hide(draft, survey.envFiles(), repositories);
+    GitGuards.warnOfTrackedSecrets(draft, repositories);
+    FileRules rules = draft.rules();
+    WrittenFileRules.requireEffect(draft, layers);
+    return new FileView(
+        rules,
+        Collections.unmodifiableMap(draft.links),
+        Collections.unmodifiableSet(draft.pinnedLinks),
+        draft.vacancies.stream()
+            .filter(vacancy -> rules.ruling(vacancy.path).effect() == FileRule.Effect.PROTECT)
+            .toList(),
+        List.copyOf(draft.warnings));
+  }
+}

@@ -1,0 +1,144 @@
+package dev.berm.policy;
+
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.List;
+import java.util.Set;
+
+/** A pattern for paths beneath a folder: *, ? and [a-z] within a name, and ** across names. */
+final class Glob {
+  private static final String ANY_DEPTH = "**";
+
+  private final FilePath base;
+  private final List<String> parts;
+  private final Set<String> skipped;
+  private final String clue;
+
+  /** The pattern never looks inside a folder that has one of the skipped names. */
+  Glob(FilePath base, String pattern, Set<String> skipped) {
+    this.base = base;
+    this.parts = OsText.split(pattern, '/');
+    this.skipped = skipped;
+    if (parts.size() > 60 || parts.contains("..") || parts.contains(".")) {
+      throw new IllegalArgumentException(
+          '"' + pattern + "\" is too deep, or has . or .. after a wildcard; simplify it");
+    }
+    this.clue = longestLiteral(parts.getLast());
+  }
+
+  static boolean isPattern(String text) {
+    return firstWildcard(text) >= 0;
+  }
+
+  static int firstWildcard(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if ("*?[".indexOf(text.charAt(i)) >= 0) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
+  private static String longestLiteral(String part) {
+    String plain = part.contains("[") ? part.substring(0, part.indexOf('[')) : part;
+    String longest = "";
+    for (String piece : OsText.split(plain.replace('?', '*'), '*')) {
+      longest = piece.length() > longest.length() ? piece : longest;
+    }
+    return longest;
+  }
+
+  FilePath base() {
+    return base;
+  }
+
+  /** A quick test of a path's last name, which spares most files the full match. */
+  boolean mayEndWith(String name) {
+    return name.contains(clue);
+  }
+
+  boolean matches(FilePath path) {
+    return mayEndWith(path.name()) && (positions(path) >> parts.size()) != 0;
+  }
+
+  boolean mayMatchBeneath(FilePath folder) {
+    return (folder.equals(base) || !skipped.contains(folder.name()))
+        && (positions(folder) & ((1L << parts.size()) - 1)) != 0;
+  }
+
+  /** Bit N is set if the first N parts can match the path. No input makes this backtrack. */
+  private long positions(FilePath path) {
+    if (!path.within(base)) {
+      return 0;
+    }
+    List<String> names = path.equals(base) ? List.of() : OsText.split(path.relativeTo(base), '/');
+    long positions = skipAhead(1);
+    for (int n = 0; n < names.size(); n++) {
+      if (n > 0 && skipped.contains(names.get(n - 1))) {
+        return 0;
+      }
+      long next = 0;
+      for (int i = 0; i < parts.size(); i++) {
+        if ((positions >> i & 1) != 0 && parts.get(i).equals(ANY_DEPTH)) {
+          next |= 1L << i;
+        } else if ((positions >> i & 1) != 0 && nameMatches(parts.get(i), names.get(n))) {
+          next |= 2L << i;
+        }
+      }
+      positions = skipAhead(next);
+    }
+    return positions;
+  }
+
+  private long skipAhead(long positions) {
+    for (int i = 0; i < parts.size(); i++) {
+      positions |= parts.get(i).equals(ANY_DEPTH) ? (positions >> i & 1) << (i + 1) : 0;
+    }
+    return positions;
+  }
+
+  static boolean nameMatches(String pattern, String name) {
+    int[] wanted = pattern.codePoints().toArray();
+    int[] given = name.codePoints().toArray();
+    int at = 0;
+    int star = -1;
+    int retry = 0;
+    for (int i = 0; i < given.length; ) {
+      int next = at < wanted.length ? step(wanted, at, given[i]) : -1;
+      if (at < wanted.length && wanted[at] == '*') {
+        star = ++at;
+        retry = i;
+      } else if (next >= 0) {
+        at = next;
+        i++;
+      } else if (star >= 0) {
+        at = star;
+        i = ++retry;
+      } else {
+        return false;
+      }
+    }
+    while (at < wanted.length && wanted[at] == '*') {
+      at++;
+    }
+    return at == wanted.length;
+  }
+
+  /** Where the pattern goes on after matching one character, or -1. */
+  private static int step(int[] pattern, int at, int character) {
+    if (pattern[at] == '[' && at + 2 < pattern.length) {
+      boolean negated = pattern[at + 1] == '!' || pattern[at + 1] == '^';
+      boolean found = false;
+      int first = at + (negated ? 2 : 1);
+      for (int i = first; i < pattern.length; i++) {
+        if (pattern[i] == ']' && i > first) {
+          return found != negated ? i + 1 : -1;
+        }
+        boolean range = i + 2 < pattern.length && pattern[i + 1] == '-' && pattern[i + 2] != ']';
+        found |= character >= pattern[i] && character <= pattern[range ? i + 2 : i];
+        i += range ? 2 : 0;
+      }
+    }
+    return pattern[at] == '?' || pattern[at] == character ? at + 1 : -1;
+  }
+}

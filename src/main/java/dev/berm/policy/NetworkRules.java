@@ -1,0 +1,143 @@
+package dev.berm.policy;
+
+import dev.berm.address.Endpoint;
+import dev.berm.address.HostName;
+import dev.berm.address.HostPattern;
+import dev.berm.address.SpecialRanges;
+import dev.berm.address.Subnet;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layers;
+import dev.berm.settings.NetworkMode;
+import dev.berm.settings.Rule;
+import dev.berm.settings.Setting;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** Decides which hosts, ports and addresses the sandbox may reach. */
+public final class NetworkRules {
+  private static final Rule UNLISTED = Rule.builtIn("only listed hosts can be reached");
+  private static final Rule UNLISTED_PORT =
+      Rule.builtIn("only listed ports of the host's localhost can be reached");
+
+  private record Listed<T>(T item, Rule rule) {}
+
+  private final Listed<NetworkMode> mode;
+  private final List<Listed<HostPattern>> allowed;
+  private final List<Listed<HostPattern>> denied;
+  private final List<Listed<Subnet>> subnets;
+  private final Map<Integer, Rule> hostPorts = new TreeMap<>();
+
+  NetworkRules(Layers layers) {
+    List<Listed<NetworkMode>> modes = read(layers, Key.MODE, NetworkMode::parse);
+    mode = modes.isEmpty() ? new Listed<>(NetworkMode.LISTED, UNLISTED) : modes.getLast();
+    allowed = read(layers, Key.ALLOW, HostPattern::parse);
+    denied = read(layers, Key.DENY, HostPattern::parse);
+    subnets = read(layers, Key.PRIVATE, Subnet::parse);
+    read(layers, Key.HOST_PORTS, Endpoint::port)
+        .forEach(port -> hostPorts.put(port.item, port.rule));
+    for (Setting setting : layers.all(Key.ALLOW)) {
+      Endpoint endpoint = setting.as(HostPattern::parse).base();
+      if (endpoint.host().isLocal()) {
+        if (endpoint.port() == Endpoint.NO_PORT) {
+          throw setting.fault(
+              endpoint
+                  + " is the sandbox's own; to reach a service on the host, name its port with --host-port PORT");
+        }
+        hostPorts.put(endpoint.port(), setting.rule());
+      }
+    }
+  }
+
+  private static <T> List<Listed<T>> read(Layers layers, Key key, Function<String, T> parser) {
+    return layers.all(key).stream()
+        .map(setting -> new Listed<>(setting.as(parser), setting.rule()))
+        .toList();
+  }
+
+  private static <T> Optional<Rule> find(List<Listed<T>> list, Predicate<T> test) {
+    return list.reversed().stream()
+        .filter(listed -> test.test(listed.item))
+        .findFirst()
+        .map(Listed::rule);
+  }
+
+  /** The mode in effect: with nothing listed, there is no network. */
+  public NetworkMode mode() {
+    boolean empty = mode.item == NetworkMode.LISTED && allowed.isEmpty() && hostPorts.isEmpty();
+    return empty ? NetworkMode.NONE : mode.item;
+  }
+
+  /** The ports of the host's localhost that appear inside. */
+  public List<Integer> hostPorts() {
+    return hostPorts.keySet().stream()
+        .filter(port -> mayConnect(new Endpoint(HostName.parse("localhost"), port)).allowed())
+        .toList();
+  }
+
+  /** Whether the name exists inside, which it does if any of its ports can be reached. */
+  public Decision mayResolve(HostName host) {
+    Optional<Rule> listed = find(allowed, pattern -> pattern.covers(host));
+    return decide(new Endpoint(host, Endpoint.NO_PORT), listed);
+  }
+
+  /** Judges the name and port. The address that the name has is judged by {@link #mayDial}. */
+  public Decision mayConnect(Endpoint to) {
+    Decision decision =
+        decide(
+            to,
+            to.host().isLocal()
+                ? Optional.ofNullable(hostPorts.get(to.port()))
+                : find(allowed, pattern -> pattern.grants(to)));
+    Optional<InetAddress> address = to.host().address();
+    return decision.allowed() && address.isPresent() ? mayDial(to, address.get(), false) : decision;
+  }
+
+  private Decision decide(Endpoint to, Optional<Rule> listed) {
+    Optional<Rule> denial = find(denied, pattern -> pattern.restricts(to));
+    if (denial.isPresent() || mode.item == NetworkMode.NONE) {
+      return Decision.deny(denial.orElse(mode.rule));
+    }
+    if (listed.isPresent()) {
+      return Decision.allow(listed.get());
+    }
+    if (to.host().isLocal()) {
+      return Decision.deny(UNLISTED_PORT, Key.HOST_PORTS, to.port());
+    }
+    return mode.item == NetworkMode.PUBLIC
+        ? Decision.allow(mode.rule)
+        : Decision.deny(UNLISTED, Key.ALLOW, to.isWeb() ? to.host() : to);
+  }
+
+  /**
+   * Judges one address of an endpoint that {@link #mayConnect} allowed.
+   *
+   * @param ownAddress whether the address belongs to one of this machine's interfaces
+   */
+  public Decision mayDial(Endpoint to, InetAddress address, boolean ownAddress) {
+    if (to.host().isLocal()) {
+      return decide(to, Optional.ofNullable(hostPorts.get(to.port())));
+    }
+    Endpoint numeric = new Endpoint(HostName.of(address), to.port());
+    Optional<Rule> denial = find(denied, pattern -> pattern.restricts(numeric));
+    if (denial.isPresent()) {
+      return Decision.deny(denial.get());
+    }
+    Optional<Rule> listed = find(allowed, pattern -> pattern.grants(to));
+    Optional<String> kind =
+        SpecialRanges.kindOf(address)
+            .or(() -> ownAddress ? Optional.of("this machine's own address") : Optional.empty());
+    boolean namedByAddress = listed.isPresent() && to.host().address().isPresent();
+    if (kind.isEmpty()
+        || namedByAddress
+        || find(subnets, subnet -> subnet.contains(address)).isPresent()) {
+      return decide(to, listed);
+    }
+    String plain = numeric.host().toString().replace("[", "").replace("]", "");
+    return Decision.deny(Rule.builtIn(plain + " is " + kind.get()), Key.PRIVATE, plain);
+  }
+}

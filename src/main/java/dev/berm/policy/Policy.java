@@ -1,0 +1,43 @@
+package dev.berm.policy;
+
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Limit;
+import dev.berm.settings.Setting;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeSet;
+
+/** Everything that a run may do. The plan, the gateway and {@code why} all ask this one model. */
+public record Policy(
+    Layers layers,
+    FileView files,
+    NetworkRules network,
+    SortedMap<String, Variables.Variable> variables,
+    List<Limit> limits) {
+
+  /**
+   * Checks every setting, and fits the file rules to the disk.
+   *
+   * @param launchers host programs that the backend will run, and that must stay unchanged
+   * @param maskSockets whether sockets in grants must be hidden, the kernel having no rule for them
+   */
+  public static Policy of(
+      Host host, Project project, Layers layers, List<FilePath> launchers, boolean maskSockets) {
+    NetworkRules network = new NetworkRules(layers);
+    SortedMap<String, Variables.Variable> variables = Variables.of(host, layers);
+    List<Limit> limits = new ArrayList<>();
+    Limit.KEYS.forEach(key -> Limit.of(key, layers.settings()).ifPresent(limits::add));
+    FileView files = FileView.of(host, project, layers, launchers, maskSockets);
+    return new Policy(layers, files, network, variables, List.copyOf(limits));
+  }
+
+  public Set<String> profiles() {
+    return new TreeSet<>(layers.all(Key.PROFILES).stream().map(Setting::value).toList());
+  }
+}

@@ -1,0 +1,126 @@
+package dev.berm.policy;
+
+import dev.berm.host.Trail;
+import dev.berm.settings.Rule;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.DataFile;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Makes the tools on the user's PATH readable, with what they need and nothing beside it. */
+final class Toolchains {
+  private static final Rule RULE = Rule.builtIn("tools on your PATH are readable");
+  private static final FileRule BESIDE =
+      new FileRule(FileRule.Effect.BLANK, Rule.builtIn("credentials beside tools are hidden"));
+  private static final FilePath SYSTEM = FilePath.of("/usr");
+
+  private final FileDraft draft;
+  private final List<DataFile.Row> table = DataFile.rows(Toolchains.class, "toolchains.txt");
+  private final List<FilePath> granted = new ArrayList<>(List.of(SYSTEM));
+  private final Set<FilePath> scanned = new HashSet<>();
+
+  private Toolchains(FileDraft draft) {
+    this.draft = draft;
+  }
+
+  static void add(FileDraft draft) {
+    Toolchains toolchains = new Toolchains(draft);
+    draft.host.searchPath().forEach(toolchains::addProgramFolder);
+    toolchains.words("home").forEach(path -> toolchains.grant(draft.trail(path)));
+    for (String name : toolchains.words("variable")) {
+      draft
+          .host
+          .variable(name)
+          .filter(value -> value.startsWith("/"))
+          .ifPresent(value -> toolchains.grant(draft.trail(value)));
+    }
+  }
+
+  private List<String> words(String kind) {
+    List<String> words = new ArrayList<>();
+    table.forEach(row -> words.addAll(row.word(0).equals(kind) ? row.from(1) : List.of()));
+    return words;
+  }
+
+  private void addProgramFolder(FilePath named) {
+    Trail trail = Trail.of(named);
+    FilePath folder = trail.real();
+    // A sandbox may have filled a folder that it can write with links to anything.
+    if (draft.isInWritableGrant(folder) || draft.plantedLink(trail).isPresent()) {
+      return;
+    }
+    if (folder.name().equals("shims")
+        || (folder.name().endsWith("bin") && isInstallation(folder.parent()))) {
+      grant(Trail.of(folder.parent()));
+    }
+    // A distribution's own folders hold thousands of links, and they all stay within the system.
+    if (grant(trail)
+        && (!folder.within(SYSTEM) || folder.within(SYSTEM.child("local")))
+        && scanned.add(folder)) {
+      for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+        if (entry.kind() == Stat.Kind.LINK) {
+          addLinkedProgram(folder, entry.name());
+        }
+      }
+    }
+  }
+
+  private void addLinkedProgram(FilePath folder, String name) {
+    String target = ExactFiles.readLink(folder.child(name)).orElse(name);
+    if (isGranted(folder.resolve(target))) {
+      return;
+    }
+    Trail trail = Trail.of(folder, name);
+    FilePath program = trail.real();
+    boolean executable =
+        Stat.of(program)
+            .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0111) != 0)
+            .isPresent();
+    if (!executable || draft.plantedLink(trail).isPresent()) {
+      return;
+    }
+    int packages = program.toString().indexOf("/node_modules/");
+    if (packages > 0) {
+      grant(Trail.of(FilePath.of(program.toString().substring(0, packages)).child("node_modules")));
+    } else if (program.parent().name().equals("bin") && isInstallation(program.parent().parent())) {
+      addProgramFolder(program.parent());
+    }
+    grant(trail);
+  }
+
+  /**
+   * Whether a folder holds installed software, and is not a project or a catch-all like ~/.local.
+   */
+  private boolean isInstallation(FilePath folder) {
+    return !isGranted(folder)
+        && !folder.equals(draft.host.home().child(".local"))
+        && !Stat.exists(folder.child(".git"))
+        && words("installed").stream().anyMatch(name -> Stat.exists(folder.resolve(name)));
+  }
+
+  private boolean isGranted(FilePath path) {
+    return granted.stream().anyMatch(path::within);
+  }
+
+  private boolean grant(Trail trail) {
+    FilePath path = trail.real();
+    if (draft.host.home().within(path)
+        || words("shared").contains(draft.host.abbreviate(path))
+        || !draft.offer(trail, FileRule.Effect.READ, RULE)) {
+      return false;
+    }
+    if (!isGranted(path)) {
+      granted.add(path);
+      for (String name : words("credential")) {
+        if (Stat.is(path.resolve(name), Stat.Kind.FILE)) {
+          draft.add(path.resolve(name), BESIDE);
+        }
+      }
+    }
+    return true;
+  }
+}

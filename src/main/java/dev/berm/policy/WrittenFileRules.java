@@ -1,0 +1,202 @@
+package dev.berm.policy;
+
+import dev.berm.BermException;
+import dev.berm.host.Trail;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layer;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Setting;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** The file rules that profiles, policy files and flags spell out. */
+final class WrittenFileRules {
+  private static final List<FilePath> KERNEL_FOLDERS =
+      List.of(FilePath.of("/proc"), FilePath.of("/dev"), FilePath.of("/.berm"));
+
+  /** Whoever writes these chooses the code that Berm itself runs next time. */
+  private static final List<FilePath> BERM_RUNS_ON =
+      Stream.of("/usr/bin", "/usr/lib", "/etc", "/sys").map(FilePath::of).toList();
+
+  private WrittenFileRules() {}
+
+  static void add(FileDraft draft, Layers layers) {
+    requireSafeToWrite(
+        draft.project.root(), problem -> new BermException("the project " + problem));
+    // Every writable place must be known before any link is believed.
+    List<Setting> writes = layers.all(Key.WRITE);
+    writes.forEach(setting -> grant(draft, setting, FileRule.Effect.WRITE));
+    writes.forEach(setting -> requireNoPlantedLink(draft, setting));
+    for (Setting setting : layers.all(Key.READ)) {
+      if (setting.rule().layer() == Layer.PROFILE) {
+        draft.offer(
+            trail(draft, setting, spelling(draft, setting)), FileRule.Effect.READ, setting.rule());
+      } else {
+        requireNoPlantedLink(draft, setting);
+        grant(draft, setting, FileRule.Effect.READ);
+      }
+    }
+    layers.all(Key.HIDE).forEach(setting -> deny(draft, setting, FileRule.Effect.HIDE));
+    layers.all(Key.PROTECT).forEach(setting -> deny(draft, setting, FileRule.Effect.PROTECT));
+  }
+
+  private static void grant(FileDraft draft, Setting setting, FileRule.Effect effect) {
+    Trail trail = trail(draft, setting, spelling(draft, setting));
+    FilePath path = trail.real();
+    if (effect == FileRule.Effect.WRITE) {
+      requireSafeToWrite(path, setting::fault);
+    }
+    if (KERNEL_FOLDERS.stream().anyMatch(path::within)) {
+      throw setting.fault(
+          path
+              + " cannot be granted, because the sandbox has its own /dev and /proc; remove the rule");
+    }
+    if (Stat.is(path, Stat.Kind.SOCKET)) {
+      throw setting.fault(
+          path + " is a socket, and the host's sockets stay out of reach; remove the rule");
+    }
+    if (Stat.exists(path)) {
+      draft.grant(trail, new FileRule(effect, setting.rule()));
+    } else if (Glob.isPattern(setting.value())) {
+      throw setting.fault(
+          "a grant takes no wildcard; name the folder or file in place of \""
+              + setting.value()
+              + '"');
+    } else if (setting.rule().layer() == Layer.FLAG) {
+      throw setting.fault(path + " does not exist; create it first, or correct the path");
+    } else {
+      draft.warnings.add(
+          setting.rule().source() + ": " + path + " does not exist, so it is not granted");
+    }
+  }
+
+  private static void requireSafeToWrite(FilePath path, Function<String, BermException> fault) {
+    if (BERM_RUNS_ON.stream().anyMatch(folder -> folder.within(path))
+        || path.within(FilePath.of("/sys"))) {
+      throw fault.apply(
+          path
+              + " cannot be writable, because Berm and the system run from there; name a folder of your own");
+    }
+  }
+
+  private static void requireNoPlantedLink(FileDraft draft, Setting setting) {
+    Trail trail = trail(draft, setting, spelling(draft, setting));
+    Optional<Trail.Link> link = draft.plantedLink(trail);
+    if (link.isPresent() && Stat.exists(trail.real())) {
+      throw setting.fault(
+          link.get().path()
+              + " is a link that a sandbox could have changed; if you mean "
+              + trail.real()
+              + ", name that path");
+    }
+  }
+
+  private static void deny(FileDraft draft, Setting setting, FileRule.Effect effect) {
+    FileRule rule = new FileRule(effect, setting.rule());
+    String text = spelling(draft, setting);
+    while (text.length() > 1 && (text.endsWith("/") || text.endsWith("/**"))) {
+      text = text.substring(0, Math.max(1, text.lastIndexOf('/')));
+    }
+    // Also as a plain path: app/[id] is a real folder's name as often as it is a pattern.
+    Trail literal = trail(draft, setting, text);
+    if (!Stat.exists(literal.real())
+        && (text.startsWith("!") || (text.contains("{") && text.contains(",")))) {
+      throw setting.fault(
+          "\""
+              + text
+              + "\" uses ! or {a,b}, which patterns do not have; write one pattern for each name");
+    }
+    if (KERNEL_FOLDERS.stream().anyMatch(literal.real()::within)) {
+      throw setting.fault(
+          "the sandbox has its own /dev and /proc, which take no rules; remove this one");
+    }
+    draft.deny(literal, rule);
+    if (Glob.isPattern(text)) {
+      String pattern = text;
+      setting
+          .as(_ -> globs(draft, setting, pattern))
+          .forEach(glob -> draft.wildcards.add(new FileRules.Wildcard(glob, rule)));
+    } else if (!Stat.exists(literal.real()) && effect == FileRule.Effect.PROTECT) {
+      draft.guard(literal, setting.rule(), false);
+    } else if (!Stat.exists(literal.real()) && setting.rule().layer() == Layer.FLAG) {
+      draft.warnings.add(
+          setting.rule().text()
+              + ": "
+              + literal.real()
+              + " does not exist; only files that exist at launch are hidden");
+    }
+  }
+
+  private static List<Glob> globs(FileDraft draft, Setting setting, String text) {
+    if (text.contains("/") && !text.startsWith("**/")) {
+      int cut = text.lastIndexOf('/', Glob.firstWildcard(text)) + 1;
+      return List.of(
+          new Glob(
+              trail(draft, setting, text.substring(0, cut)).real(), text.substring(cut), Set.of()));
+    }
+    Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
+    bases.addAll(draft.usersGrants(FileRule.Effect.READ));
+    bases.addAll(draft.usersGrants(FileRule.Effect.WRITE));
+    return bases.stream().map(base -> new Glob(base, "**/" + text, Set.of())).toList();
+  }
+
+  private static String spelling(FileDraft draft, Setting setting) {
+    String text = setting.value();
+    if (text.isEmpty()) {
+      throw setting.fault("the path is empty; name a file or folder");
+    }
+    for (String home : List.of("~", "$HOME", "${HOME}")) {
+      if (text.equals(home) || text.startsWith(home + "/")) {
+        return draft.host.namedHome() + text.substring(home.length());
+      }
+    }
+    if ((text.startsWith("$") || text.startsWith("~"))
+        && !Stat.exists(trail(draft, setting, text).real())) {
+      throw setting.fault(
+          "only ~ and $HOME are expanded; write \""
+              + text
+              + "\" as a full path, or start it with ./");
+    }
+    return text;
+  }
+
+  private static Trail trail(FileDraft draft, Setting setting, String path) {
+    return Trail.of(
+        setting.rule().layer() == Layer.FLAG ? draft.host.folder() : draft.project.root(), path);
+  }
+
+  /** Refuses a view in which the work cannot happen, and tells of grants that gave nothing. */
+  static void requireEffect(FileDraft draft, Layers layers) {
+    FileRules rules = draft.rules();
+    Decision project = rules.mayRead(draft.project.root());
+    if (!project.allowed()) {
+      throw new BermException(
+          "the project "
+              + draft.project.root()
+              + " is hidden by "
+              + project.rule()
+              + "; work in another folder"
+              + project
+                  .remedy()
+                  .map(remedy -> ", or pass --write " + Printable.shellWord(remedy.value()))
+                  .orElse(""));
+    }
+    for (Setting setting : layers.settings()) {
+      if (setting.rule().layer() == Layer.FLAG
+          && (setting.key() == Key.READ || setting.key() == Key.WRITE)) {
+        FilePath path = trail(draft, setting, spelling(draft, setting)).real();
+        Decision decision = setting.key() == Key.READ ? rules.mayRead(path) : rules.mayWrite(path);
+        if (!decision.allowed()) {
+          draft.warnings.add(setting.rule().text() + " is overruled by " + decision.rule());
+        }
+      }
+    }
+  }
+}

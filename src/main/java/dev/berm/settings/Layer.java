@@ -1,0 +1,15 @@
+package dev.berm.settings;
+
+/**
+ * Where a rule comes from, in the order of reading. A later single value replaces an earlier one.
+ */
+public enum Layer {
+  BUILT_IN,
+  PROFILE,
+  CONFIG,
+  PROJECT,
+  POLICY_FILE,
+  FLAG,
+  /** Berm's protection of itself, which nothing lifts. */
+  SEALED
+}

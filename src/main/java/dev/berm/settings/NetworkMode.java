@@ -1,0 +1,27 @@
+package dev.berm.settings;
+
+import dev.berm.text.Spelling;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/** How much of the network may be reached, from least to most. */
+public enum NetworkMode {
+  NONE,
+  LISTED,
+  PUBLIC;
+
+  public static NetworkMode parse(String text) {
+    List<String> names = Stream.of(values()).map(NetworkMode::toString).toList();
+    if (!names.contains(text)) {
+      throw new IllegalArgumentException(
+          "unknown mode \"" + text + "\"; " + Spelling.suggest(text, names));
+    }
+    return values()[names.indexOf(text)];
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}
