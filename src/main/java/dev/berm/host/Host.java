@@ -56,8 +56,9 @@ public record Host(
       throw new BermException("the current folder is gone or closed to you; change to another");
     }
     List<FilePath> program = new ArrayList<>();
-    program.add(FilePath.of(System.getProperty("berm.home", "/")));
-    program.add(FilePath.of(System.getProperty("java.home")));
+    FilePath installed = Trail.of(folder, System.getProperty("berm.home", "/")).real();
+    program.add(installed);
+    program.add(installed.resolve("../../bin/berm"));
     for (String path : OsText.split(variables.getOrDefault("BERM_PROGRAM", ""), '\n')) {
       program.add(folder.resolve(path));
     }

@@ -6,13 +6,17 @@ import java.util.List;
 import java.util.Set;
 
 /** A pattern for paths beneath a folder: *, ? and [a-z] within a name, and ** across names. */
-final class Glob {
+public final class Glob {
   private static final String ANY_DEPTH = "**";
 
   private final FilePath base;
   private final List<String> parts;
   private final Set<String> skipped;
   private final String clue;
+
+  public Glob(FilePath base, String pattern) {
+    this(base, pattern, Set.of());
+  }
 
   /** The pattern never looks inside a folder that has one of the skipped names. */
   Glob(FilePath base, String pattern, Set<String> skipped) {
@@ -57,7 +61,7 @@ final class Glob {
     return name.contains(clue);
   }
 
-  boolean matches(FilePath path) {
+  public boolean matches(FilePath path) {
     return mayEndWith(path.name()) && (positions(path) >> parts.size()) != 0;
   }
 

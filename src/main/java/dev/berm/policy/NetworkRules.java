@@ -116,7 +116,7 @@ public final class NetworkRules {
   /**
    * Judges one address of an endpoint that {@link #mayConnect} allowed.
    *
-   * @param ownAddress whether the address belongs to one of this machine's interfaces
+   * @param ownAddress whether the address belongs to one of this machine's network cards
    */
   public Decision mayDial(Endpoint to, InetAddress address, boolean ownAddress) {
     if (to.host().isLocal()) {
@@ -130,7 +130,10 @@ public final class NetworkRules {
     Optional<Rule> listed = find(allowed, pattern -> pattern.grants(to));
     Optional<String> kind =
         SpecialRanges.kindOf(address)
-            .or(() -> ownAddress ? Optional.of("this machine's own address") : Optional.empty());
+            .or(() ->
+                ownAddress && listed.isEmpty()
+                    ? Optional.of("this machine's own address")
+                    : Optional.empty());
     boolean namedByAddress = listed.isPresent() && to.host().address().isPresent();
     if (kind.isEmpty()
         || namedByAddress

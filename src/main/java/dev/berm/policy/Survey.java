@@ -58,10 +58,9 @@ final class Survey {
     }
     for (FilePath grant : draft.usersGrants(FileRule.Effect.READ)) {
       // Only at the top: a read grant may be a data set of millions of files.
+      survey.searches.add(new Search(new Glob(grant, EnvFiles.PATTERN), survey::noteEnvFile));
       survey.searches.add(
-          new Search(new Glob(grant, EnvFiles.PATTERN, Set.of()), survey::noteEnvFile));
-      survey.searches.add(
-          new Search(new Glob(grant, ".git", Set.of()), (_, _) -> survey.workTrees.add(grant)));
+          new Search(new Glob(grant, ".git"), (_, _) -> survey.workTrees.add(grant)));
     }
     survey.starts().forEach(survey::walk);
     if (maskSockets) {

@@ -144,7 +144,7 @@ final class WrittenFileRules {
     Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
     bases.addAll(draft.usersGrants(FileRule.Effect.READ));
     bases.addAll(draft.usersGrants(FileRule.Effect.WRITE));
-    return bases.stream().map(base -> new Glob(base, "**/" + text, Set.of())).toList();
+    return bases.stream().map(base -> new Glob(base, "**/" + text)).toList();
   }
 
   private static String spelling(FileDraft draft, Setting setting) {

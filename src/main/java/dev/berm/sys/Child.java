@@ -5,6 +5,7 @@ import java.util.List;
 /** A host process that Berm started. */
 public final class Child {
   private final int pid;
+  private boolean ended;
 
   private Child(int pid) {
     this.pid = pid;
@@ -42,7 +43,10 @@ public final class Child {
     }
   }
 
-  public void await() {
-    Libc.WAITPID.attempt(pid, 0, 0);
+  public synchronized void await() {
+    if (!ended) {
+      Libc.WAITPID.attempt(pid, 0, 0);
+      ended = true;
+    }
   }
 }

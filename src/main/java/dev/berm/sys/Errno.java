@@ -12,9 +12,10 @@ public final class Errno extends IOException {
   public static final int EEXIST = 17;
   public static final int ENOTDIR = 20;
   public static final int EINVAL = 22;
+  public static final int EPIPE = 32;
   public static final int ENOSYS = 38;
   public static final int ELOOP = 40;
-  public static final int EAFNOSUPPORT = 97;
+  public static final int EBADFD = 77;
   public static final int ETIMEDOUT = 110;
   public static final int EINPROGRESS = 115;
 

@@ -40,6 +40,14 @@ public final class Tty {
       return termios[KEYS];
     }
 
+    public byte endKey() {
+      return termios[KEYS + 4];
+    }
+
+    public boolean editsLines() {
+      return (ByteBuffer.wrap(termios).order(ByteOrder.nativeOrder()).getInt(12) & 2) != 0;
+    }
+
     public byte suspendKey() {
       return termios[KEYS + 10];
     }

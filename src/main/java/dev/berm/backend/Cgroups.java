@@ -1,0 +1,149 @@
+package dev.berm.backend;
+
+import dev.berm.host.Host;
+import dev.berm.settings.Key;
+import dev.berm.settings.Limit;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** The cgroups of one sandbox. The keeper removes them, even if the supervisor is killed. */
+final class Cgroups implements AutoCloseable {
+  private static final int CPU_PERIOD = 100_000;
+
+  private final Channel keeper;
+  private final String name = "berm-" + Self.pid() + "-" + Long.toHexString(System.nanoTime());
+  private final Map<FilePath, Fd> entrances = new LinkedHashMap<>();
+  private final Map<Key, FilePath> counters = new EnumMap<>(Key.class);
+
+  Cgroups(Channel keeper) {
+    this.keeper = keeper;
+  }
+
+  /** Sets a limit, or returns nothing if no cgroup for it can be had. */
+  Optional<Enforced> apply(Limit limit) {
+    Optional<CgroupTree> found =
+        CgroupTree.find(
+            switch (limit.key()) {
+              case MEMORY -> "memory";
+              case PIDS -> "pids";
+              case CPUS -> "cpu";
+              default -> "io";
+            });
+    if (found.isEmpty()) {
+      return Optional.empty();
+    }
+    boolean unified = found.get().unified();
+    try {
+      if (!set(make(found.get()), unified, limit)) {
+        return Optional.empty();
+      }
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        limit.key() == Key.IO && !unified
+            ? new Enforced(
+                limit, "cgroup v1, which slows reads and direct writes but not cached writes", true)
+            : new Enforced(limit, unified ? "cgroup v2" : "cgroup v1", false));
+  }
+
+  private FilePath make(CgroupTree tree) throws IOException {
+    FilePath group = tree.folder().child(name);
+    if (!entrances.containsKey(group)) {
+      try (Fd parent = ExactFiles.open(tree.folder())) {
+        keeper.ask(List.of(parent), "cgroup", name);
+      }
+      ExactFiles.makeFolders(group);
+      // The command has one thread when it joins, and moving a thread spares v1 a global lock.
+      entrances.put(
+          group, ExactFiles.openForWriting(group.child(tree.unified() ? "cgroup.procs" : "tasks")));
+    }
+    return group;
+  }
+
+  private boolean set(FilePath group, boolean unified, Limit limit) throws IOException {
+    long amount = limit.amount();
+    long quota = amount * CPU_PERIOD / 1000;
+    return switch (limit.key()) {
+      case MEMORY -> limitMemory(group, unified, amount);
+      case PIDS -> {
+        counters.put(Key.PIDS, group.child("pids.events"));
+        yield CgroupTree.write(group.child("pids.max"), amount);
+      }
+      case CPUS ->
+          unified
+              ? CgroupTree.write(group.child("cpu.max"), quota + " " + CPU_PERIOD)
+              : CgroupTree.write(group.child("cpu.cfs_period_us"), CPU_PERIOD)
+                  && CgroupTree.write(group.child("cpu.cfs_quota_us"), quota);
+      default -> limitDisks(group, unified, amount);
+    };
+  }
+
+  private boolean limitMemory(FilePath group, boolean unified, long bytes) throws IOException {
+    counters.put(Key.MEMORY, group.child(unified ? "memory.events" : "memory.oom_control"));
+    if (!CgroupTree.write(group.child(unified ? "memory.max" : "memory.limit_in_bytes"), bytes)) {
+      return false;
+    }
+    // Otherwise the tree would go on growing into swap.
+    if (!CgroupTree.write(
+        group.child(unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes"),
+        unified ? 0 : bytes)) {
+      CgroupTree.write(group.child("memory.swappiness"), 0);
+    }
+    return true;
+  }
+
+  private static boolean limitDisks(FilePath group, boolean unified, long rate) throws IOException {
+    FilePath disks = FilePath.of("/sys/block");
+    boolean any = false;
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(disks)) {
+      FilePath disk = disks.child(entry.name());
+      String device = Host.textOf(disk.child("dev")).strip();
+      if (!device.isEmpty() && !Host.textOf(disk.child("size")).strip().equals("0")) {
+        any |=
+            unified
+                ? CgroupTree.write(
+                    group.child("io.max"), device + " rbps=" + rate + " wbps=" + rate)
+                : CgroupTree.write(
+                        group.child("blkio.throttle.read_bps_device"), device + " " + rate)
+                    && CgroupTree.write(
+                        group.child("blkio.throttle.write_bps_device"), device + " " + rate);
+      }
+    }
+    return any;
+  }
+
+  /** The files that a process writes to in order to join. */
+  List<Fd> entrances() {
+    return List.copyOf(entrances.values());
+  }
+
+  /** The limits that killed a process or refused a fork. */
+  Set<Key> reached() {
+    Set<Key> reached = EnumSet.noneOf(Key.class);
+    counters.forEach((key, file) -> {
+      String label = key == Key.MEMORY ? "oom_kill " : "max ";
+      if (Host.textOf(file)
+          .lines()
+          .anyMatch(line -> line.startsWith(label) && !line.equals(label + "0"))) {
+        reached.add(key);
+      }
+    });
+    return reached;
+  }
+
+  @Override
+  public void close() {
+    entrances.values().forEach(Fd::close);
+  }
+}

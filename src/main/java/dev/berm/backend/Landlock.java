@@ -1,0 +1,124 @@
+package dev.berm.backend;
+
+import dev.berm.BermException;
+import dev.berm.plan.Mount;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A second wall behind the mounts, at the highest ABI of this kernel. Its port rules are left out:
+ * the network namespace has no way out, and servers inside may use any port.
+ */
+public record Landlock(int abi) {
+  private static final long EXECUTE = 1;
+  private static final long WRITE_FILE = 1 << 1;
+  private static final long READ_FILE = 1 << 2;
+  private static final long LIST = 1 << 3;
+  private static final long MAKE_DEVICES = 1 << 6 | 1 << 11;
+  private static final long RENAME_ACROSS_FOLDERS = 1 << 13;
+  private static final long TRUNCATE = 1 << 14;
+  private static final long DEVICE_IOCTL = 1 << 15;
+  private static final long HOST_SOCKETS = 1 << 16;
+  private static final long READ = EXECUTE | READ_FILE | LIST;
+
+  /** Pairs of the ABI that added some rights, and those rights. */
+  private static final long[][] RIGHTS = {
+    {1, (1 << 13) - 1},
+    {2, RENAME_ACROSS_FOLDERS},
+    {3, TRUNCATE},
+    {5, DEVICE_IOCTL},
+    {9, HOST_SOCKETS}
+  };
+
+  private static final int SCOPES_SINCE = 6;
+  private static final int ABSTRACT_SOCKETS_AND_SIGNALS = 3;
+
+  /** ABI 0 stands for a kernel without Landlock. */
+  public static Landlock probe() {
+    try {
+      return new Landlock(Self.landlockAbi());
+    } catch (Errno e) {
+      return new Landlock(0);
+    }
+  }
+
+  public void require() {
+    if (abi < 1) {
+      throw new BermException(
+          "Landlock is not available in this kernel; use Linux 5.13 or later with \"landlock\" in its lsm= boot option,"
+              + " and in a container allow the landlock system calls");
+    }
+  }
+
+  public boolean guardsNamedSockets() {
+    return (handled() & HOST_SOCKETS) != 0;
+  }
+
+  /** What this ABI cannot do, for the plan and the log. */
+  public List<String> gaps() {
+    List<String> gaps = new ArrayList<>();
+    if (!guardsNamedSockets()) {
+      gaps.add(
+          "below Landlock ABI 9, Unix sockets found in grants at launch are masked, and later ones are not");
+    }
+    if (abi < 2) {
+      gaps.add("with Landlock ABI 1, renaming or linking a file into another folder fails");
+    }
+    return gaps;
+  }
+
+  private long handled() {
+    long handled = 0;
+    for (long[] row : RIGHTS) {
+      handled |= abi >= row[0] ? row[1] : 0;
+    }
+    return handled;
+  }
+
+  void describe(Channel init, List<Mount> mounts, List<Fd> streams) throws IOException {
+    init.ask(
+        List.of(), "landlock", handled(), abi >= SCOPES_SINCE ? ABSTRACT_SOCKETS_AND_SIGNALS : 0);
+    allow(init, "/", LIST);
+    allow(init, "/proc", READ | WRITE_FILE | TRUNCATE);
+    allow(init, "/dev", READ | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
+    for (Mount mount : mounts) {
+      if (mount.kind().isWritable()) {
+        // Sockets that the sandbox itself binds need no right.
+        allow(init, mount.path(), ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
+      } else if (mount.kind() == Mount.Kind.READ || mount.kind() == Mount.Kind.GENERATED) {
+        allow(init, mount.path(), READ);
+      }
+    }
+    // So that /dev/stdout can be opened when it is a file, though only as the shell opened it.
+    for (Fd stream : streams) {
+      Stat.Kind kind = Stat.of(stream).kind();
+      if (kind == Stat.Kind.FILE || kind == Stat.Kind.DEVICE) {
+        long rights =
+            (stream.isOpenForReading() ? READ_FILE : 0)
+                | (stream.isOpenForWriting() ? WRITE_FILE | TRUNCATE : 0);
+        try {
+          init.ask(List.of(stream), "allow-stream", rights & handled());
+        } catch (Errno e) {
+          if (e.number() != Errno.EBADFD) { // a memfd takes no rule, and needs none
+            throw e;
+          }
+        }
+      }
+    }
+  }
+
+  private void allow(Channel init, Object path, long rights) throws IOException {
+    try {
+      init.ask(List.of(), "allow", path, rights & handled());
+    } catch (Errno e) {
+      if (!e.isAbsence()) {
+        throw e;
+      }
+    }
+  }
+}

@@ -1,0 +1,84 @@
+package dev.berm.backend;
+
+import dev.berm.BermException;
+import dev.berm.plan.Mount;
+import dev.berm.settings.Key;
+import dev.berm.settings.Limit;
+import dev.berm.sys.Self;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** Holds each limit by the best means that this host has, or stops the run. */
+final class Limiter {
+  private static final String GET_CGROUPS =
+      "run Berm as root or in a delegated cgroup (systemd-run --user --scope -p Delegate=yes berm ...)";
+
+  private final Channel init;
+  private final Cgroups cgroups;
+  private long timeout;
+  private long watchedMemory;
+  private long watchedTasks;
+  private boolean affinity;
+
+  Limiter(Channel init, Cgroups cgroups) {
+    this.init = init;
+    this.cgroups = cgroups;
+  }
+
+  Enforced apply(Limit limit) {
+    if (limit.key() == Key.TIMEOUT) {
+      timeout = limit.amount();
+      return new Enforced(limit, "a timer in the sandbox's first process", false);
+    }
+    Optional<Enforced> exact = cgroups.apply(limit);
+    try {
+      return exact.isPresent() ? exact.get() : withoutCgroup(limit);
+    } catch (IOException e) {
+      throw new BermException("apply " + limit.rule(), e, GET_CGROUPS);
+    }
+  }
+
+  private Enforced withoutCgroup(Limit limit) throws IOException {
+    if (limit.key() == Key.MEMORY) {
+      watchedMemory = limit.amount(); // RLIMIT_AS would break Node and Java, which reserve far more
+      return new Enforced(limit, "a watcher that ends the tree when it uses more", true);
+    }
+    if (limit.key() == Key.PIDS && Self.uid() == 0) {
+      watchedTasks = limit.amount(); // RLIMIT_NPROC does not bind root
+      return new Enforced(limit, "a watcher that ends the tree when it has more", true);
+    }
+    if (limit.key() == Key.PIDS) {
+      init.ask(List.of(), "processes", limit.amount());
+      return new Enforced(limit, "RLIMIT_NPROC", true);
+    }
+    if (limit.key() == Key.CPUS && limit.amount() >= 1000) {
+      init.ask(List.of(), "cpus", limit.amount() / 1000);
+      affinity = true;
+      return new Enforced(limit, "CPU affinity, in whole CPUs", true);
+    }
+    String what = limit.key() == Key.CPUS ? "less than one CPU" : "disk speed";
+    throw new BermException(
+        "cannot apply "
+            + limit.rule()
+            + ": a limit of "
+            + what
+            + " needs a cgroup, and none can be had here; "
+            + GET_CGROUPS
+            + ", or remove the limit");
+  }
+
+  boolean usesAffinity() {
+    return affinity;
+  }
+
+  /** Starts the timer and the watcher. */
+  void watch(List<Mount> mounts) throws IOException {
+    for (Mount mount : mounts) {
+      if (watchedMemory > 0 && mount.kind() == Mount.Kind.TEMPORARY) {
+        init.ask(List.of(), "scratch", mount.path());
+      }
+    }
+    init.ask(List.of(), "watch", timeout, watchedMemory, watchedTasks);
+  }
+}

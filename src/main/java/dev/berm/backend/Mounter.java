@@ -1,0 +1,139 @@
+package dev.berm.backend;
+
+import dev.berm.BermException;
+import dev.berm.host.Project;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.settings.Key;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.NavigableSet;
+
+/** Has the keeper build a plan's mounts inside the sandbox. */
+final class Mounter implements AutoCloseable {
+  private static final List<String> DEVICES =
+      List.of("null", "zero", "full", "random", "urandom", "tty");
+
+  private final Channel keeper;
+  private final List<CacheLayer> layers = new ArrayList<>();
+  private final List<String> notes = new ArrayList<>();
+
+  Mounter(Channel keeper) {
+    this.keeper = keeper;
+  }
+
+  /** Returns notes on anything that was done another way than planned. */
+  List<String> build(Plan plan) {
+    for (Mount mount : plan.mounts()) {
+      try {
+        MountPoints.clear(mount);
+        mount(mount, plan);
+      } catch (IOException e) {
+        // What vanished since the plan was made needs neither showing nor hiding.
+        if (mount.kind().isWritable()
+            || !(e instanceof Errno errno && errno.isAbsence() && !Stat.exists(mount.path()))) {
+          throw new BermException(
+              "set up " + mount.path() + " for " + mount.rule(),
+              e,
+              "check that you can reach it and that nothing is changing it");
+        }
+      }
+    }
+    try {
+      seal(plan.mounts());
+    } catch (IOException e) {
+      throw new BermException("make the sandbox's root read-only", e, "run: berm doctor");
+    }
+    return notes;
+  }
+
+  private void mount(Mount mount, Plan plan) throws IOException {
+    FilePath path = mount.path();
+    int create = mount.needsMountPoint() ? 1 : 0;
+    switch (mount.kind()) {
+      case READ -> ask("bind", path, create, path, "ro");
+      case WRITE ->
+          bindPinned(path, create, plan.pins().getOrDefault(path, Collections.emptyNavigableSet()));
+      case LAYER -> layer(path, create, plan.project());
+      case PRIVATE -> {
+        ExactFiles.makeFolders(FilePath.of(mount.source()));
+        ask("bind", path, create, mount.source(), "rw");
+      }
+      case TEMPORARY -> ask("tmpfs", path, create, "1777", temporarySize(plan));
+      case VEIL -> ask("tmpfs", path, create, "755", "1m");
+      case GENERATED -> ask("file", path, create, path.name(), mount.source());
+      case LINK -> ask("link", path, create, mount.source());
+      case HIDE -> ask("mask", path, create, "denied");
+      case BLANK -> ask("mask", path, create, "empty");
+    }
+  }
+
+  private static String temporarySize(Plan plan) {
+    return plan.policy().limits().stream()
+        .filter(limit -> limit.key() == Key.MEMORY)
+        .map(limit -> Long.toString(limit.amount()))
+        .findFirst()
+        .orElse("50%");
+  }
+
+  /**
+   * The kernel refuses to rename or remove anything that is a mount point in this namespace, even
+   * one that is covered up. So the pins go on a first copy and a second copy covers them. Binding
+   * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
+   */
+  private void bindPinned(FilePath path, int create, NavigableSet<FilePath> pins)
+      throws IOException {
+    ask("bind", path, create, path, "rw");
+    if (!pins.isEmpty()) {
+      for (FilePath pin : pins.descendingSet()) {
+        ask("mask", pin, 0, "denied");
+      }
+      ask("bind", path, 0, path, "rw");
+    }
+  }
+
+  private void layer(FilePath path, int create, Project project) throws IOException {
+    CacheLayer layer = CacheLayer.take(project, path);
+    layers.add(layer);
+    try {
+      ask("overlay", path, create, path, layer.upper(), layer.work());
+    } catch (Errno e) {
+      notes.add(
+          path + " starts empty, because no overlay can be mounted on it here: " + e.getMessage());
+      ask("bind", path, create, layer.upper(), "rw");
+    }
+  }
+
+  private void seal(List<Mount> mounts) throws IOException {
+    for (Mount mount : mounts) {
+      if (mount.kind() == Mount.Kind.VEIL) {
+        ask("seal", mount.path(), 0);
+      }
+    }
+    // Even with no capabilities, root owns the host's device nodes and the files in /proc.
+    if (Self.uid() == 0) {
+      for (String device : DEVICES) {
+        ask("seal", "/dev/" + device, 0);
+      }
+      ask("seal", "/proc", 0);
+    }
+    ask("seal", "/dev", 0);
+    ask("seal", "/", 0);
+  }
+
+  private void ask(Object... words) throws IOException {
+    keeper.ask(List.of(), words);
+  }
+
+  @Override
+  public void close() {
+    layers.forEach(CacheLayer::close);
+  }
+}

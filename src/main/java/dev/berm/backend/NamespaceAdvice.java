@@ -1,0 +1,66 @@
+package dev.berm.backend;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Explains why bubblewrap could not make its namespaces. */
+final class NamespaceAdvice {
+  private NamespaceAdvice() {}
+
+  static BermException explain(Host host, String output) {
+    String said = output.isBlank() ? "" : " (" + output.strip().replace('\n', ' ') + ")";
+    if (output.contains("mount proc")) {
+      return new BermException(
+          "cannot give the sandbox its own /proc"
+              + said
+              + "; in a container, start it with --security-opt systempaths=unconfined, or run Berm on the host");
+    }
+    if (Stream.of("namespace", "uid map", "RTM_NEW", "not permitted", "denied")
+        .noneMatch(output::contains)) {
+      return new BermException(
+          "bubblewrap failed"
+              + said
+              + "; check that it works with: bwrap --unshare-all --ro-bind / / true");
+    }
+    List<String> remedy = new ArrayList<>();
+    String cause;
+    if (is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
+      cause = "AppArmor restricts them";
+    } else if (is("user/max_user_namespaces", "0")) {
+      cause = "user.max_user_namespaces is 0";
+      remedy.add("Turn them on with: sudo sysctl user.max_user_namespaces=15000");
+    } else if (is("kernel/unprivileged_userns_clone", "0")) {
+      cause = "kernel.unprivileged_userns_clone is 0";
+      remedy.add("Turn them on with: sudo sysctl kernel.unprivileged_userns_clone=1");
+    } else {
+      cause = "a container, another sandbox or AppArmor forbids them";
+      remedy.add(
+          "In a container, start it with --security-opt seccomp=unconfined, or run Berm outside it.");
+    }
+    remedy.add(
+        "Where AppArmor restricts them, as on Ubuntu 24.04, save this as /etc/apparmor.d/berm:");
+    remedy.addAll(profile(host));
+    remedy.add(
+        "It applies to Berm alone. Load it with: sudo apparmor_parser -r /etc/apparmor.d/berm");
+    return new BermException(
+        BermException.REFUSED, "user namespaces are not available: " + cause + said, remedy);
+  }
+
+  private static boolean is(String setting, String value) {
+    return Host.textOf(FilePath.of("/proc/sys/" + setting)).strip().equals(value);
+  }
+
+  private static List<String> profile(Host host) {
+    FilePath launcher = host.program().getFirst().resolve("../../bin/berm");
+    return List.of(
+        "  abi <abi/4.0>,",
+        "  profile berm " + Printable.toml(launcher.toString()) + " flags=(unconfined) {",
+        "    userns,",
+        "  }");
+  }
+}

@@ -1,0 +1,216 @@
+package dev.berm.backend;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.settings.Key;
+import dev.berm.settings.Limit;
+import dev.berm.sys.Child;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Rights;
+import dev.berm.sys.Signal;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntConsumer;
+
+/**
+ * One Linux sandbox. Use it in this order: {@link #create}, {@link #mount}, {@link #limit}, {@link
+ * #confine}, {@link #start}, {@link #await}. Closing it ends every process inside.
+ */
+public final class Sandbox implements AutoCloseable {
+  private static final int SIGKILL = 9;
+
+  private final Landlock landlock;
+  private final Channel init;
+  private final Channel keeper;
+  private final Child bubblewrap;
+  private final Child keeperProcess;
+  private final Mounter mounter;
+  private final Cgroups cgroups;
+  private final Limiter limiter;
+  private List<Mount> mounts = List.of();
+
+  private Sandbox(
+      Landlock landlock, Channel init, Channel keeper, Child bubblewrap, Child keeperProcess) {
+    this.landlock = landlock;
+    this.init = init;
+    this.keeper = keeper;
+    this.bubblewrap = bubblewrap;
+    this.keeperProcess = keeperProcess;
+    this.mounter = new Mounter(keeper);
+    this.cgroups = new Cgroups(keeper);
+    this.limiter = new Limiter(init, cgroups);
+  }
+
+  /** Makes the namespaces, with an empty root and no network. */
+  public static Sandbox create(Host host, Bubblewrap bubblewrap, Landlock landlock) {
+    FilePath helper = host.program().getFirst().child("berm-init");
+    try (Fd nothing = ExactFiles.open(FilePath.of("/dev/null"));
+        Fd.Pair complaints = Fd.pipe()) {
+      Fd.Pair inner = Rights.socketPair();
+      Fd.Pair outer = Rights.socketPair();
+      Fd errors = complaints.second();
+      Child first =
+          Child.start(bubblewrap.command(helper), List.of(nothing, errors, errors, inner.second()));
+      Child second =
+          Child.start(
+              List.of(helper.toString(), "keeper"),
+              List.of(nothing, nothing, nothing, outer.second()));
+      List.of(inner.second(), outer.second(), errors).forEach(Fd::close);
+      Sandbox sandbox =
+          new Sandbox(
+              landlock, new Channel(inner.first()), new Channel(outer.first()), first, second);
+      Optional<Channel.Message> greeting = sandbox.init.receive();
+      if (greeting.isEmpty()) {
+        sandbox.close();
+        throw NamespaceAdvice.explain(host, OsText.decode(complaints.first().readUpTo(2000)));
+      }
+      sandbox.admitKeeper(host, greeting.get().fds());
+      return sandbox;
+    } catch (IOException e) {
+      throw new BermException(
+          "start " + bubblewrap.program() + " with " + helper, e, "install them again");
+    }
+  }
+
+  private void admitKeeper(Host host, List<Fd> namespaces) {
+    try {
+      keeper.ask(namespaces, "enter");
+    } catch (IOException e) {
+      close();
+      throw NamespaceAdvice.explain(host, BermException.reason(e));
+    } finally {
+      namespaces.forEach(Fd::close);
+    }
+  }
+
+  /** Builds the view, and returns notes on anything that was done another way than planned. */
+  public List<String> mount(Plan plan) {
+    mounts = plan.mounts();
+    return mounter.build(plan);
+  }
+
+  public Enforced limit(Limit limit) {
+    return limiter.apply(limit);
+  }
+
+  /** A socket in the sandbox's network, for the supervisor to use. */
+  public Fd socket(int family, int type, int protocol) throws IOException {
+    return keeper.ask(List.of(), "socket", family, type, protocol).getFirst();
+  }
+
+  /** A terminal of the sandbox's own: the first end is the supervisor's. */
+  public Fd.Pair terminal() throws IOException {
+    List<Fd> ends = init.ask(List.of(), "terminal");
+    return new Fd.Pair(ends.get(0), ends.get(1));
+  }
+
+  /** Applies Landlock and the filter. The streams are those that the command will be given. */
+  public void confine(List<Fd> streams) {
+    landlock.require();
+    List<Object> request = new ArrayList<>(List.of("confine"));
+    SeccompFilter.compile(SeccompFilter.Machine.current(), limiter.usesAffinity())
+        .forEach(step -> request.add(step.packed()));
+    try {
+      for (Fd stream : streams) {
+        if (Stat.of(stream).kind() == Stat.Kind.FOLDER) {
+          throw new BermException(
+              "a standard stream is a folder, which would lead out of the sandbox; redirect it from a file");
+        }
+      }
+      landlock.describe(init, mounts, streams);
+      init.ask(List.of(), request.toArray());
+    } catch (IOException e) {
+      throw new BermException(
+          "confine the sandbox", e, "Berm needs a kernel with Landlock and seccomp filters");
+    }
+  }
+
+  /** With {@code foreground}, the command gets the sandbox's terminal at once. */
+  public void start(Plan plan, List<String> command, List<Fd> streams, boolean foreground)
+      throws IOException {
+    List<Object> request = new ArrayList<>(List.of("start", plan.folder(), foreground ? 1 : 0));
+    plan.variables().forEach((name, variable) -> request.add(name + "=" + variable.value()));
+    request.add("");
+    request.addAll(command);
+    List<Fd> fds = new ArrayList<>(streams);
+    fds.addAll(cgroups.entrances());
+    limiter.watch(mounts);
+    init.ask(fds, request.toArray());
+  }
+
+  /** Signals the command, or its whole foreground job as a terminal would. */
+  public void signal(Signal signal, boolean wholeJob) {
+    tell("signal", signal.number(), wholeJob ? "group" : "command");
+  }
+
+  public void resume(boolean foreground) {
+    tell("resume", foreground ? 1 : 0);
+  }
+
+  private void tell(Object... words) {
+    try {
+      init.send(List.of(), words);
+    } catch (Errno e) {
+      kill(); // it has ended already, or can no longer be steered
+    }
+  }
+
+  /** Ends every process inside. Any thread may call this. */
+  public void kill() {
+    init.hangUp();
+  }
+
+  /**
+   * Waits until the command has ended and nothing is left inside. Stops are passed on by signal.
+   */
+  public Ending await(IntConsumer onStop) {
+    Set<Key> limits = EnumSet.noneOf(Key.class);
+    int status = 128 + SIGKILL;
+    int signal = SIGKILL;
+    for (Optional<Channel.Message> next = nextEvent(); next.isPresent(); next = nextEvent()) {
+      Channel.Message event = next.get();
+      switch (event.name()) {
+        case "stopped" -> onStop.accept(event.value());
+        case "limit" -> limits.add(Key.valueOf(event.detail().toUpperCase(Locale.ROOT)));
+        default -> {
+          signal = event.name().equals("killed") ? event.value() : 0;
+          status = signal == 0 ? event.value() : 128 + signal;
+        }
+      }
+    }
+    bubblewrap.await();
+    limits.addAll(cgroups.reached());
+    return new Ending(limits.contains(Key.TIMEOUT) ? Ending.TIMED_OUT : status, signal, limits);
+  }
+
+  private Optional<Channel.Message> nextEvent() {
+    try {
+      return init.receive();
+    } catch (IOException e) {
+      kill();
+      return Optional.empty();
+    }
+  }
+
+  @Override
+  public void close() {
+    init.close();
+    bubblewrap.await();
+    cgroups.close();
+    keeper.close();
+    keeperProcess.await();
+    mounter.close();
+  }
+}

@@ -1,0 +1,94 @@
+package dev.berm.backend;
+
+import dev.berm.BermException;
+import dev.berm.sys.Bpf;
+import dev.berm.text.DataFile;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Compiles the table filter.txt into a BPF program. */
+final class SeccompFilter {
+  private static final int KILL_PROCESS = 0x80000000;
+  private static final int FAIL = 0x00050000;
+  private static final int ALLOW = 0x7fff0000;
+  private static final int NUMBER = 0;
+  private static final int ARCHITECTURE = 4;
+  private static final int ARGUMENTS = 16;
+  private static final int FIRST_X32_CALL = 0x40000000;
+
+  /** Succeeds and does nothing, so that a program cannot leave the CPUs it was given. */
+  private static final DataFile.Row KEEP_AFFINITY =
+      new DataFile.Row(List.of("sched_setaffinity", "203", "122", "0"), "");
+
+  /** An architecture, with its audit number and its column in the table. */
+  enum Machine {
+    X86_64(0xc000003e, 1),
+    ARM64(0xc00000b7, 2);
+
+    final int audit;
+    final int column;
+
+    Machine(int audit, int column) {
+      this.audit = audit;
+      this.column = column;
+    }
+
+    static Machine current() {
+      String name = System.getProperty("os.arch");
+      return switch (name) {
+        case "amd64" -> X86_64;
+        case "aarch64" -> ARM64;
+        default ->
+            throw new BermException(
+                "Berm has no system call filter for " + name + "; use an x86-64 or ARM64 machine");
+      };
+    }
+  }
+
+  private SeccompFilter() {}
+
+  static List<Bpf> compile(Machine machine, boolean keepAffinity) {
+    List<Bpf> program = new ArrayList<>();
+    program.add(new Bpf(Bpf.LOAD_WORD, ARCHITECTURE));
+    program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 1, 0, machine.audit));
+    program.add(new Bpf(Bpf.RETURN, KILL_PROCESS));
+    program.add(new Bpf(Bpf.LOAD_WORD, NUMBER));
+    program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 2, 0, -1)); // a call that a debugger cancelled
+    program.add(new Bpf(Bpf.JUMP_IF_AT_LEAST, 0, 1, FIRST_X32_CALL));
+    program.add(new Bpf(Bpf.RETURN, KILL_PROCESS));
+    List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(SeccompFilter.class, "filter.txt"));
+    if (keepAffinity) {
+      rows.add(KEEP_AFFINITY);
+    }
+    for (DataFile.Row row : rows) {
+      if (!row.word(machine.column).equals("-")) {
+        append(row, Integer.parseInt(row.word(machine.column)), program);
+      }
+    }
+    program.add(new Bpf(Bpf.RETURN, ALLOW));
+    return program;
+  }
+
+  /** Each row starts and ends with the call's number loaded. */
+  private static void append(DataFile.Row row, int number, List<Bpf> program) {
+    List<String> conditions = row.from(4);
+    int toEnd = 2 * conditions.size() + 1;
+    program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 0, toEnd, number));
+    for (String condition : conditions) {
+      toEnd -= 2;
+      int value = Integer.decode(condition.substring(2));
+      program.add(new Bpf(Bpf.LOAD_WORD, ARGUMENTS + 8 * (condition.charAt(0) - '0')));
+      program.add(
+          switch (condition.charAt(1)) {
+            case '=' -> new Bpf(Bpf.JUMP_IF_EQUAL, 0, toEnd, value);
+            case '!' -> new Bpf(Bpf.JUMP_IF_EQUAL, toEnd, 0, value);
+            case '&' -> new Bpf(Bpf.JUMP_IF_ANY_BIT, 0, toEnd, value);
+            default -> throw new IllegalStateException(condition);
+          });
+    }
+    program.add(new Bpf(Bpf.RETURN, FAIL | Integer.parseInt(row.word(3))));
+    if (!conditions.isEmpty()) {
+      program.add(new Bpf(Bpf.LOAD_WORD, NUMBER));
+    }
+  }
+}

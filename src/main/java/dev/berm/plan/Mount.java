@@ -1,0 +1,57 @@
+package dev.berm.plan;
+
+import dev.berm.settings.Rule;
+import dev.berm.text.FilePath;
+import java.util.Locale;
+import java.util.Optional;
+
+/**
+ * One step in building the sandbox's view.
+ *
+ * @param source the folder behind a private mount, a generated file's content, or a link's text
+ * @param parent the mount that this one sits in, or nothing for the empty root
+ */
+public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional<Mount> parent) {
+  /** What appears at the path. */
+  public enum Kind {
+    READ,
+    WRITE,
+    /** The host's folder under a private, lasting layer. */
+    LAYER,
+    /** A lasting folder of the project's own. */
+    PRIVATE,
+    /** An empty folder in memory. */
+    TEMPORARY,
+    GENERATED,
+    LINK,
+    /** A file or folder that cannot be opened. */
+    HIDE,
+    /** An empty file. */
+    BLANK,
+    /** An empty folder, in which only the mounts beneath it appear. */
+    VEIL;
+
+    public boolean showsHost() {
+      return this == READ || this == WRITE || this == LAYER;
+    }
+
+    public boolean isWritable() {
+      return this == WRITE || this == LAYER || this == PRIVATE || this == TEMPORARY;
+    }
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  /** A mount that shows something of Berm's making. The planner finds its parent. */
+  public static Mount own(Kind kind, FilePath path, Object source, String reason) {
+    return new Mount(kind, path, source.toString(), Rule.builtIn(reason), Optional.empty());
+  }
+
+  /** Whether the mount point has to be made. None is ever made in the project. */
+  public boolean needsMountPoint() {
+    return kind == Kind.PRIVATE || parent.isEmpty() || !parent.get().kind.showsHost();
+  }
+}

@@ -1,0 +1,150 @@
+package dev.berm.plan;
+
+import dev.berm.host.Trail;
+import dev.berm.policy.FileRule;
+import dev.berm.policy.FileView;
+import dev.berm.settings.Rule;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** Turns file rules into mounts: one wherever the access differs from that of the folder above. */
+final class MountPlanner {
+  private static final Set<String> KERNEL_FOLDERS = Set.of("proc", "dev", ".berm");
+
+  private final FileView view;
+  private final NavigableMap<FilePath, Mount> own = new TreeMap<>();
+  private final Map<FilePath, String> links;
+  private final NavigableSet<FilePath> pending = new TreeSet<>();
+  private final Deque<Mount> enclosing = new ArrayDeque<>();
+  private final List<Mount> mounts = new ArrayList<>();
+  private final Map<FilePath, NavigableSet<FilePath>> pins = new HashMap<>();
+
+  MountPlanner(FileView view, List<Mount> ownMounts, List<Trail.Link> homeLinks) {
+    this.view = view;
+    this.links = new HashMap<>(view.links());
+    homeLinks.forEach(link -> links.put(link.path(), link.target()));
+    ownMounts.forEach(mount -> own.put(mount.path(), mount));
+    pending.addAll(view.rules().paths());
+    pending.addAll(view.pinnedLinks());
+    pending.addAll(own.keySet());
+    pending.addAll(links.keySet());
+    for (FilePath path; (path = pending.pollFirst()) != null; ) {
+      while (!enclosing.isEmpty() && !path.within(enclosing.getFirst().path())) {
+        enclosing.removeFirst();
+      }
+      visit(path);
+    }
+  }
+
+  /** Parents come before what they hold. */
+  List<Mount> mounts() {
+    return List.copyOf(mounts);
+  }
+
+  Map<FilePath, NavigableSet<FilePath>> pins() {
+    return Collections.unmodifiableMap(pins);
+  }
+
+  private void visit(FilePath path) {
+    Mount.Kind above = enclosing.isEmpty() ? Mount.Kind.VEIL : enclosing.getFirst().kind();
+    Mount mine = own.get(path);
+    String link = links.get(path);
+    if (above == Mount.Kind.WRITE && view.pinnedLinks().contains(path)) {
+      pin(path);
+    }
+    if (link != null && mine == null) {
+      if (!above.showsHost()) {
+        add(Mount.Kind.LINK, path, link, Rule.builtIn("links to grants are kept"));
+      }
+      return;
+    }
+    FileRule ruling = view.rules().ruling(path);
+    Mount.Kind wanted = kindFor(ruling.effect());
+    if (mine != null && wanted != Mount.Kind.WRITE) {
+      add(mine.kind(), path, mine.source(), mine.rule());
+      if (wanted == Mount.Kind.READ) {
+        showEntries(path);
+      }
+    } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
+      Stat.Kind kind = Stat.of(path).map(Stat::kind).orElse(Stat.Kind.LINK);
+      if (wanted == Mount.Kind.READ && !above.showsHost() && holdsOwnMount(path)) {
+        showEntries(path);
+      } else if (kind != Stat.Kind.LINK) {
+        boolean veil =
+            !wanted.showsHost() && kind == Stat.Kind.FOLDER && holdsAnythingVisible(path);
+        add(veil ? Mount.Kind.VEIL : wanted, path, "", ruling.rule());
+      }
+    }
+  }
+
+  private static Mount.Kind kindFor(FileRule.Effect effect) {
+    return switch (effect) {
+      case READ, PROTECT -> Mount.Kind.READ;
+      case WRITE -> Mount.Kind.WRITE;
+      case LAYER -> Mount.Kind.LAYER;
+      case HIDE -> Mount.Kind.HIDE;
+      case BLANK -> Mount.Kind.BLANK;
+    };
+  }
+
+  private boolean holdsOwnMount(FilePath folder) {
+    FilePath next = own.higherKey(folder);
+    return next != null && next.within(folder);
+  }
+
+  private boolean holdsAnythingVisible(FilePath folder) {
+    return pending.stream()
+        .takeWhile(path -> path.within(folder))
+        .anyMatch(path ->
+            own.containsKey(path)
+                || links.containsKey(path)
+                || view.rules().mayRead(path).allowed());
+  }
+
+  /** Grants a folder entry by entry, so that the private home or /tmp in it stays writable. */
+  private void showEntries(FilePath folder) {
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      FilePath path = folder.child(entry.name());
+      if (entry.kind() == Stat.Kind.LINK) {
+        ExactFiles.readLink(path).ifPresent(target -> links.put(path, target));
+        pending.add(path);
+      } else if ((entry.kind() == Stat.Kind.FILE || entry.kind() == Stat.Kind.FOLDER)
+          && !KERNEL_FOLDERS.contains(path.names().getFirst())) {
+        pending.add(path);
+      }
+    }
+  }
+
+  private void add(Mount.Kind kind, FilePath path, String source, Rule rule) {
+    Mount mount = new Mount(kind, path, source, rule, Optional.ofNullable(enclosing.peekFirst()));
+    if (!enclosing.isEmpty() && enclosing.getFirst().kind() == Mount.Kind.WRITE) {
+      pin(path.parent());
+    }
+    mounts.add(mount);
+    if (kind != Mount.Kind.LINK) {
+      enclosing.addFirst(mount);
+    }
+  }
+
+  /** Renaming a folder would carry a guarded file away from the path that the rule names. */
+  private void pin(FilePath path) {
+    FilePath top = enclosing.getFirst().path();
+    for (FilePath at = path; !at.equals(top); at = at.parent()) {
+      pins.computeIfAbsent(top, _ -> new TreeSet<>()).add(at);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+package dev.berm.plan;
+
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.host.Trail;
+import dev.berm.policy.FileRules;
+import dev.berm.policy.Policy;
+import dev.berm.policy.Variables;
+import dev.berm.settings.Rule;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/**
+ * What a backend is to build for one run. It is plain data, and making it needs no privileges.
+ *
+ * @param folder where the command starts
+ * @param pins for each writable mount, the folders and links in it that must keep their names
+ */
+public record Plan(
+    Project project,
+    Policy policy,
+    FilePath folder,
+    List<Mount> mounts,
+    Map<FilePath, NavigableSet<FilePath>> pins,
+    SortedMap<String, Variables.Variable> variables) {
+
+  /** The extra mounts and variables are those of the agents whose profiles are in use. */
+  public static Plan of(
+      Host host,
+      Project project,
+      Policy policy,
+      List<Mount> extraMounts,
+      Map<String, String> extraVariables) {
+    FileRules rules = policy.files().rules();
+    List<Mount> own = new ArrayList<>(extraMounts);
+    for (String path : List.of("/tmp", "/var/tmp", "/dev/shm")) {
+      own.add(
+          Mount.own(Mount.Kind.TEMPORARY, FilePath.of(path), "", "temporary files are private"));
+    }
+    own.add(
+        Mount.own(
+            Mount.Kind.PRIVATE,
+            host.home(),
+            project.privateHome(),
+            "each project has a private home"));
+    own.addAll(SystemFiles.of(host));
+    own.addAll(GitFiles.of(host, project, rules));
+    MountPlanner planner =
+        new MountPlanner(policy.files(), own, Trail.of(host.namedHome()).links());
+
+    boolean here = host.folder().within(project.root()) || rules.mayWrite(host.folder()).allowed();
+    FilePath folder = here ? host.folder() : project.root();
+    Map<String, String> set = new HashMap<>(extraVariables);
+    set.put("PWD", folder.toString());
+    set.put(
+        "GIT_CONFIG_SYSTEM", GitFiles.CONFIG.toString()); // for a git that is installed elsewhere
+    return new Plan(project, policy, folder, planner.mounts(), planner.pins(), policy.variables())
+        .with(set);
+  }
+
+  /** Adds variables of Berm's own, unless the policy names them. */
+  public Plan with(Map<String, String> added) {
+    SortedMap<String, Variables.Variable> all = new TreeMap<>(variables);
+    added.forEach((name, value) ->
+        all.putIfAbsent(name, new Variables.Variable(value, Rule.builtIn("set by Berm"))));
+    return new Plan(project, policy, folder, mounts, pins, Collections.unmodifiableSortedMap(all));
+  }
+}
