@@ -1,0 +1,102 @@
+package dev.berm.audit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import dev.berm.text.OsText;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+
+/** A run's audit log, for reading. */
+public record PastRun(String id, FilePath file) {
+  private static final int TAIL = 1 << 14;
+
+  /** Every run, the latest first. */
+  public static List<PastRun> all(Host host) {
+    FilePath folder = AuditLog.folder(host);
+    return ExactFiles.listIfPossible(folder).stream()
+        .map(entry ->
+            new PastRun(entry.name(), folder.child(entry.name()).child(AuditLog.FILE_NAME)))
+        .filter(run -> Stat.exists(run.file))
+        .sorted(Comparator.comparing(PastRun::id).reversed())
+        .toList();
+  }
+
+  /** Passes on each event, and returns the numbers of the lines that are not events. */
+  public List<Integer> read(Consumer<Map<String, Object>> reader) {
+    List<Integer> damaged = new ArrayList<>();
+    try (BufferedReader lines = open()) {
+      int number = 0;
+      for (String line; (line = lines.readLine()) != null; ) {
+        number++;
+        Map<String, Object> event = parse(line);
+        if (event.isEmpty()) {
+          damaged.add(number);
+        } else if (!Objects.equals(event.get("version"), AuditLog.VERSION)) {
+          throw new IOException("line " + number + " has format version " + event.get("version"));
+        } else {
+          reader.accept(event);
+        }
+      }
+      return damaged;
+    } catch (IOException e) {
+      throw new BermException("read " + file, e, "upgrade Berm, or check the file's permissions");
+    }
+  }
+
+  /** The first event, or an empty map if the log is damaged. */
+  public Map<String, Object> start() {
+    try (BufferedReader lines = open()) {
+      return parse(Objects.requireNonNullElse(lines.readLine(), ""));
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+
+  /** The exit event, or an empty map if the run has not written one. */
+  public Map<String, Object> exit() {
+    try (InputStream in = Files.newInputStream(file.nio())) {
+      in.skipNBytes(Math.max(0, Files.size(file.nio()) - TAIL));
+      List<String> lines = OsText.split(new String(in.readNBytes(TAIL), UTF_8), '\n');
+      Map<String, Object> last = lines.isEmpty() ? Map.of() : parse(lines.getLast());
+      return Objects.equals(last.get("kind"), "exit") ? last : Map.of();
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+
+  public boolean isRunning() {
+    try (Fd log = ExactFiles.open(file)) {
+      return !log.tryLock();
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private BufferedReader open() throws IOException {
+    return new BufferedReader(new InputStreamReader(Files.newInputStream(file.nio()), UTF_8));
+  }
+
+  private static Map<String, Object> parse(String line) {
+    try {
+      return Json.readObject(line.getBytes(UTF_8));
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+}

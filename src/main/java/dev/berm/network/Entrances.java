@@ -1,0 +1,117 @@
+package dev.berm.network;
+
+import dev.berm.BermException;
+import dev.berm.policy.NetworkRules;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Sockets;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The gateway's sockets inside the sandbox. They are set up before anything runs there. */
+public final class Entrances {
+  /** What arrives at a socket. */
+  enum Purpose {
+    DNS,
+    REDIRECTED,
+    PROXY,
+    HOST_PORT,
+    CLOSED_PORTS
+  }
+
+  record Entrance(Purpose purpose, Fd socket, Family family, int port) {}
+
+  private final SocketSource sockets;
+  private final List<Entrance> all = new ArrayList<>();
+  private Optional<String> fallback = Optional.empty();
+
+  private Entrances(SocketSource sockets) {
+    this.sockets = sockets;
+  }
+
+  public static Entrances open(SocketSource sockets, NetworkRules rules) {
+    Entrances entrances = new Entrances(sockets);
+    try {
+      entrances.openAll(rules);
+      return entrances;
+    } catch (IOException e) {
+      throw new BermException(
+          "set up the sandbox's network",
+          e,
+          "check that no host port is " + Gateway.PORT + ", then run: berm doctor");
+    }
+  }
+
+  private void openAll(NetworkRules rules) throws IOException {
+    try {
+      Redirect.install(sockets, Family.V4, Gateway.PORT);
+    } catch (IOException e) {
+      fallback = Optional.of(BermException.reason(e));
+    }
+    listen(fallback.isPresent() ? Purpose.PROXY : Purpose.REDIRECTED, Family.V4, Gateway.PORT);
+    Fd dns = sockets.open(Sockets.INET, Sockets.DATAGRAM, 0);
+    Sockets.bind(dns, new InetSocketAddress(Family.V4.loopback(), DnsServer.PORT));
+    all.add(new Entrance(Purpose.DNS, dns, Family.V4, DnsServer.PORT));
+    all.add(new Entrance(Purpose.CLOSED_PORTS, ClosedPorts.open(sockets), Family.V4, 0));
+    for (int port : rules.hostPorts()) {
+      listen(Purpose.HOST_PORT, Family.V4, port);
+    }
+    openSix(rules);
+  }
+
+  /** Where the kernel has no IPv6 or cannot redirect it, such a connection fails at once. */
+  private boolean openSix(NetworkRules rules) {
+    try {
+      for (int port : rules.hostPorts()) {
+        listen(Purpose.HOST_PORT, Family.V6, port);
+      }
+      if (fallback.isEmpty()) {
+        listen(Purpose.REDIRECTED, Family.V6, Gateway.PORT);
+        Redirect.install(sockets, Family.V6, Gateway.PORT);
+      }
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private void listen(Purpose purpose, Family family, int port) throws IOException {
+    Fd socket = sockets.open(family.number, Sockets.STREAM, 0);
+    Sockets.listen(socket, new InetSocketAddress(family.loopback(), port));
+    all.add(new Entrance(purpose, socket, family, port));
+  }
+
+  List<Entrance> all() {
+    return List.copyOf(all);
+  }
+
+  public boolean isTransparent() {
+    return fallback.isEmpty();
+  }
+
+  /** What the user should know if the gateway is not transparent. */
+  public Optional<String> warning() {
+    return fallback.map(cause ->
+        "this kernel cannot redirect connections (nftables: "
+            + cause
+            + "), so only programs that honour the proxy variables can reach allowed hosts");
+  }
+
+  /** The variables that lead programs to the gateway when nothing else does. */
+  public Map<String, String> variables() {
+    Map<String, String> variables = new HashMap<>();
+    if (fallback.isPresent()) {
+      Stream.of("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+          .forEach(name -> variables.put(name, "http://127.0.0.1:" + Gateway.PORT));
+      Stream.of("no_proxy", "NO_PROXY")
+          .forEach(name -> variables.put(name, "localhost,127.0.0.1,::1"));
+      variables.put("NODE_USE_ENV_PROXY", "1");
+    }
+    return variables;
+  }
+}

@@ -1,0 +1,42 @@
+package dev.berm.network;
+
+import dev.berm.sys.Sockets;
+import java.net.InetAddress;
+import java.util.Arrays;
+
+/** IPv4 or IPv6, as the sandbox's network uses it. */
+enum Family {
+  V4(Sockets.INET, "127.0.0.1", "198.18.0.1", 16, 1),
+  V6(Sockets.INET6, "::1", "fd62:6572:6d00::1", 24, 16);
+
+  final int number;
+
+  /** Where the destination address is in a packet. */
+  final int destinationOffset;
+
+  private final String loopback;
+  private final String own;
+  private final int loopbackBytes;
+
+  Family(int number, String loopback, String own, int destinationOffset, int loopbackBytes) {
+    this.number = number;
+    this.loopback = loopback;
+    this.own = own;
+    this.destinationOffset = destinationOffset;
+    this.loopbackBytes = loopbackBytes;
+  }
+
+  InetAddress loopback() {
+    return InetAddress.ofLiteral(loopback);
+  }
+
+  /** The bytes that every loopback address starts with. */
+  byte[] loopbackPrefix() {
+    return Arrays.copyOf(loopback().getAddress(), loopbackBytes);
+  }
+
+  /** The sandbox's own address. Without one, many programs decide that they are offline. */
+  InetAddress own() {
+    return InetAddress.ofLiteral(own);
+  }
+}
