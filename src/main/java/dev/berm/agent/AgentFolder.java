@@ -1,0 +1,125 @@
+package dev.berm.agent;
+
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.host.StateFile;
+import dev.berm.host.Trail;
+import dev.berm.plan.Mount;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.Digest;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+
+/**
+ * The project's own copy of an agent's folder. The host's folder holds hooks and commands, so the
+ * sandbox never writes it. The copy is mounted only in runs with the agent's profile, which keeps
+ * the login from other commands.
+ */
+public final class AgentFolder {
+  private static final int MAX_FILE = 32 << 20;
+
+  private final Agent agent;
+  private final Host host;
+  private final Project project;
+  private final FilePath outside;
+  private final FilePath inside;
+  private final FilePath record;
+
+  public AgentFolder(Agent agent, Host host, Project project) {
+    this.agent = agent;
+    this.host = host;
+    this.project = project;
+    this.outside = Trail.real(host.folderFrom(agent.variable(), "." + agent.name()));
+    this.inside = project.state().resolve("agents").child(agent.name());
+    this.record = project.state().resolve("agents").child(agent.name() + ".json");
+  }
+
+  public Agent agent() {
+    return agent;
+  }
+
+  public Mount mount() {
+    return Mount.own(
+        Mount.Kind.PRIVATE,
+        outside,
+        inside,
+        "each project has its own " + agent.name() + " folder");
+  }
+
+  /** Brings the login and the settings in, and takes out what a killed run left behind. */
+  public synchronized void prepare() throws IOException {
+    copyIn(outside.child(agent.settings()), agent.settings(), content -> content);
+    if (agent.name().equals(Agent.CLAUDE.name())) {
+      FilePath state = host.folderFrom(agent.variable(), "").child(ClaudeState.FILE_NAME);
+      copyIn(
+          state,
+          ClaudeState.FILE_NAME,
+          content -> ClaudeState.merge(content, readInside(ClaudeState.FILE_NAME), project.root()));
+    }
+    finish();
+  }
+
+  /** Takes out a refreshed login and the conversations. */
+  public synchronized void finish() throws IOException {
+    syncLogin();
+    Conversations.copyOut(agent, inside, outside, project.root());
+  }
+
+  /** A refresh on either side makes the other side's tokens useless, so they are kept in step. */
+  public synchronized void syncLogin() throws IOException {
+    FilePath file = Trail.real(outside.child(agent.login()));
+    if (copyIn(file, agent.login(), content -> content)) {
+      return;
+    }
+    Optional<byte[]> hosts = ExactFiles.read(file, MAX_FILE);
+    Optional<byte[]> refreshed =
+        hosts.flatMap(
+            content -> Login.refreshed(content, readInside(agent.login()), agent.tokens()));
+    if (refreshed.isPresent()) {
+      ExactFiles.replace(file, out -> out.write(refreshed.get()));
+      remember(agent.login(), Digest.sha256(refreshed.get()));
+    }
+  }
+
+  /** Copies a file if it has changed on the host, so that changes made inside last until then. */
+  private boolean copyIn(FilePath from, String name, UnaryOperator<byte[]> filter)
+      throws IOException {
+    Optional<byte[]> content = ExactFiles.read(Trail.real(from), MAX_FILE);
+    String digest = content.map(Digest::sha256).orElse("");
+    if (digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
+      return false;
+    }
+    FilePath to = inside.child(name);
+    if (Stat.is(to, Stat.Kind.FOLDER)) {
+      ExactFiles.renameAside(to, ".displaced");
+    }
+    if (content.isPresent()) {
+      ExactFiles.replace(to, out -> out.write(filter.apply(content.get())));
+    } else {
+      ExactFiles.remove(to);
+    }
+    remember(name, digest);
+    return true;
+  }
+
+  private void remember(String name, String digest) {
+    Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
+    digests.put(name, digest);
+    StateFile.write(record, digests);
+  }
+
+  /** A JSON file that the sandbox may have replaced with anything. If so, it counts as empty. */
+  private Map<String, Object> readInside(String name) {
+    try {
+      return Json.readObject(ExactFiles.read(inside.child(name), MAX_FILE).orElse(new byte[0]));
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+}

@@ -1,0 +1,54 @@
+package dev.berm.agent;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Claude Code's state file, which mixes the account with every project's history and servers. */
+final class ClaudeState {
+  static final String FILE_NAME = ".claude.json";
+
+  private static final List<String> ACCOUNT_KEYS =
+      List.of(
+          "oauthAccount",
+          "primaryApiKey",
+          "customApiKeyResponses",
+          "userID",
+          "theme",
+          "editorMode",
+          "hasCompletedOnboarding",
+          "lastOnboardingVersion",
+          "bypassPermissionsModeAccepted");
+  private static final String TRUSTED = "hasTrustDialogAccepted";
+
+  private ClaudeState() {}
+
+  /** The sandbox's state, with the host's account and its trust in this one project. */
+  static byte[] merge(byte[] hostsFile, Map<String, Object> sandboxes, FilePath project) {
+    Map<String, Object> hosts;
+    try {
+      hosts = Json.readObject(hostsFile);
+    } catch (IOException e) {
+      hosts = Map.of(); // the host's agent is in the middle of writing it
+    }
+    Map<String, Object> merged = new LinkedHashMap<>(sandboxes);
+    for (String key : ACCOUNT_KEYS) {
+      Object value = hosts.get(key);
+      if (value != null) {
+        merged.put(key, value);
+      }
+    }
+    if (hosts.get("projects") instanceof Map<?, ?> projects
+        && projects.get(project.toString()) instanceof Map<?, ?> known
+        && Objects.equals(known.get(TRUSTED), true)) {
+      merged.putIfAbsent("projects", Map.of(project.toString(), Map.of(TRUSTED, true)));
+    }
+    return Json.write(merged).getBytes(UTF_8);
+  }
+}

@@ -1,0 +1,17 @@
+package dev.berm.cli;
+
+import dev.berm.host.Host;
+import java.util.List;
+
+/** One of Berm's commands. Its help is the resource of the same name. */
+interface Command {
+  List<String> options();
+
+  /** Whether the first plain word starts another program's command line. */
+  default boolean takesCommand() {
+    return false;
+  }
+
+  /** Returns the exit status. */
+  int execute(Host host, Arguments arguments, Console console);
+}

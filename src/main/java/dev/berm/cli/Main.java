@@ -1,0 +1,90 @@
+package dev.berm.cli;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
+import dev.berm.text.DataFile;
+import dev.berm.text.Spelling;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.List;
+import java.util.function.IntSupplier;
+
+/** The command line. */
+public final class Main {
+  private static final List<String> COMMANDS =
+      List.of("run", "plan", "why", "doctor", "trust", "runs", "log");
+
+  private Main() {}
+
+  public static void main(String[] args) {
+    Console console = new Console(Fd.standard(1), Fd.standard(2));
+    Self.exit(
+        execute(() -> dispatch(Host.current(), Host.arguments(args.length), console), console));
+  }
+
+  static int execute(IntSupplier work, Console console) {
+    try {
+      int status = work.getAsInt();
+      console.flush();
+      return status;
+    } catch (BermException e) {
+      console.say(e.getMessage());
+      e.details().forEach(console::sayMore);
+      return e.status();
+    } catch (RuntimeException | Error e) {
+      console.say(
+          "internal error: " + e + "; please report it, with the output under BERM_DEBUG=1");
+      if (System.getenv("BERM_DEBUG") != null) {
+        StringWriter trace = new StringWriter();
+        e.printStackTrace(new PrintWriter(trace));
+        trace.toString().replace("\t", "  ").lines().forEach(console::sayMore);
+      }
+      return BermException.REFUSED;
+    }
+  }
+
+  static int dispatch(Host host, List<String> words, Console console) {
+    if (words.isEmpty()) {
+      throw new BermException("no command given; try \"berm run -- COMMAND\", or see: berm --help");
+    }
+    String name = words.getFirst();
+    if (name.equals("--version")) {
+      console.print("berm " + Main.class.getPackage().getImplementationVersion());
+      return 0;
+    }
+    if (List.of("--help", "-h", "help").contains(name)) {
+      return help(
+          words.size() > 1 && COMMANDS.contains(words.get(1)) ? words.get(1) : "berm", console);
+    }
+    Command command = command(name);
+    Arguments arguments = new Arguments(name, command, words.subList(1, words.size()));
+    return arguments.wantsHelp() ? help(name, console) : command.execute(host, arguments, console);
+  }
+
+  private static Command command(String name) {
+    return switch (name) {
+      case "run" -> new RunCommand();
+      case "plan" -> new PlanCommand();
+      case "why" -> new WhyCommand();
+      case "doctor" -> new DoctorCommand();
+      case "trust" -> new TrustCommand();
+      case "runs" -> new RunsCommand();
+      case "log" -> new LogCommand();
+      default ->
+          throw new BermException(
+              "unknown command \"" + name + "\"; " + Spelling.suggest(name, COMMANDS));
+    };
+  }
+
+  private static int help(String topic, Console console) {
+    String options = DataFile.text(Main.class, "help/options.txt").orElseThrow();
+    DataFile.text(Main.class, "help/" + topic + ".txt")
+        .orElseThrow()
+        .replace("{options}\n", options)
+        .lines()
+        .forEach(console::print);
+    return 0;
+  }
+}

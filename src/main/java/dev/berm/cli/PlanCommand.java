@@ -1,0 +1,103 @@
+package dev.berm.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.host.Host;
+import dev.berm.run.Setup;
+import dev.berm.run.Stage;
+import dev.berm.text.Json;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+
+/** {@code berm plan}. It builds the sandbox and runs nothing in it, so that it reports facts. */
+final class PlanCommand implements Command {
+  @Override
+  public List<String> options() {
+    return Arguments.policyOptions(Arguments.JSON);
+  }
+
+  @Override
+  public boolean takesCommand() {
+    return true;
+  }
+
+  @Override
+  public int execute(Host host, Arguments arguments, Console console) {
+    Map<String, Object> plan = Json.object("version", 1);
+    try (Stage stage = Stage.build(Setup.of(host, arguments.request(arguments.words())))) {
+      stage.sandbox().confine(List.of());
+      plan.putAll(stage.describe());
+    }
+    if (arguments.has(Arguments.JSON)) {
+      console.printJson(plan);
+    } else {
+      print(plan, console);
+    }
+    return 0;
+  }
+
+  private static void print(Map<String, Object> plan, Console console) {
+    Map<?, ?> network = (Map<?, ?>) requireNonNull(plan.get("network"));
+    console.print("Project   " + plan.get("project"));
+    console.print("Home      " + plan.get("home"));
+    console.print(
+        "Kernel    bubblewrap namespaces, Landlock ABI "
+            + plan.get("landlock_abi")
+            + ", seccomp filter, no capabilities");
+    section(
+        console,
+        "Files (nothing else is visible)",
+        plan,
+        "files",
+        item -> List.of(text(item, "access"), text(item, "path"), rule(item)));
+    section(
+        console, "Variables", plan, "variables", item -> List.of(text(item, "name"), rule(item)));
+    String gateway =
+        Objects.equals(network.get("transparent"), true)
+            ? "transparent gateway"
+            : "gateway by proxy variables";
+    section(
+        console,
+        "Network: " + network.get("mode") + " (" + gateway + ")",
+        network,
+        "rules",
+        item -> List.of(text(item, "key"), text(item, "value"), "(" + text(item, "source") + ")"));
+    section(
+        console,
+        "Limits",
+        plan,
+        "limits",
+        item ->
+            List.of(
+                text(item, "limit"),
+                text(item, "value"),
+                (Objects.equals(item.get("approximate"), true) ? "approximate, by " : "by ")
+                    + text(item, "mechanism"),
+                "(" + text(item, "source") + ")"));
+    console.print("");
+    console.print("Notes");
+    Json.list(plan, "notes").forEach(note -> console.print("  " + note));
+  }
+
+  private static void section(
+      Console console,
+      String title,
+      Map<?, ?> from,
+      String key,
+      Function<Map<?, ?>, List<String>> row) {
+    console.print("");
+    console.print(title);
+    console.printTable(
+        "  ", Json.list(from, key).stream().map(item -> row.apply((Map<?, ?>) item)).toList());
+  }
+
+  private static String rule(Map<?, ?> item) {
+    return text(item, "rule") + " (" + text(item, "source") + ")";
+  }
+
+  private static String text(Map<?, ?> item, String key) {
+    return String.valueOf(item.get(key));
+  }
+}

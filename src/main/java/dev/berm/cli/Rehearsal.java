@@ -1,0 +1,50 @@
+package dev.berm.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Uses Berm once in a throwaway home, so that the installer can record which classes a start needs.
+ * If a step fails, say because this machine cannot make a sandbox yet, starts are only slower.
+ */
+public final class Rehearsal {
+  private Rehearsal() {}
+
+  /** Takes an empty folder to work in. */
+  public static void main(String[] args) throws IOException {
+    FilePath home = Trail.real(FilePath.of(args[0]));
+    FilePath project = home.child("project");
+    for (String name :
+        List.of(".git/HEAD", ".git/config", ".env", "a.pem", "../.m2/repository/a")) {
+      ExactFiles.replace(project.resolve(name), _ -> {});
+    }
+    ExactFiles.replace(
+        project.child("berm.toml"),
+        out -> out.write("[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n".getBytes(UTF_8)));
+    Host host =
+        Host.of(
+            Map.of("HOME", home.toString(), "PATH", "/usr/local/bin:/usr/bin:/bin"),
+            project,
+            Host.current().program());
+    Console console = new Console(Fd.standard(1), Fd.standard(2));
+    for (String line :
+        List.of(
+            "run --allow-host berm.invalid --profile claude --timeout 20s -- getent hosts unlisted.invalid",
+            "why read .env",
+            "runs",
+            "log",
+            "--help")) {
+      Main.execute(() -> Main.dispatch(host, OsText.split(line, ' '), console), console);
+    }
+    System.exit(0); // the JVM writes its record only on an ordinary exit
+  }
+}

@@ -1,0 +1,130 @@
+package dev.berm.cli;
+
+import dev.berm.BermException;
+import dev.berm.address.Endpoint;
+import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.plan.Mount;
+import dev.berm.policy.Decision;
+import dev.berm.policy.FileRules;
+import dev.berm.policy.NetworkRules;
+import dev.berm.run.Setup;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layer;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import dev.berm.text.Spelling;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** {@code berm why}. */
+final class WhyCommand implements Command {
+  private static final List<String> QUESTIONS = List.of("read", "write", "host");
+
+  /** The opposite is the policy line that would turn an allowance into a refusal. */
+  private record Answer(String target, Decision decision, String opposite, Optional<String> note) {}
+
+  @Override
+  public List<String> options() {
+    return Arguments.policyOptions(Arguments.JSON);
+  }
+
+  @Override
+  public int execute(Host host, Arguments arguments, Console console) {
+    List<String> words =
+        arguments.words(2, 2, "why [OPTIONS] read PATH | write PATH | host HOST[:PORT]");
+    String question = words.getFirst();
+    if (!QUESTIONS.contains(question)) {
+      throw new BermException(
+          "cannot explain \"" + question + "\"; " + Spelling.suggest(question, QUESTIONS));
+    }
+    Setup setup = Setup.of(host, arguments.request(List.of()));
+    Answer answer =
+        question.equals("host")
+            ? aboutHost(setup.policy().network(), words.get(1))
+            : aboutFile(setup, question.equals("write"), words.get(1));
+    Decision decision = answer.decision;
+    if (arguments.has(Arguments.JSON)) {
+      Map<String, Object> report =
+          Json.object("version", 1, "action", question, "target", answer.target);
+      report.putAll(decision.describe());
+      report.putAll(
+          Json.object(
+              "line",
+              decision.allowed() ? answer.opposite : null,
+              "note",
+              answer.note.orElse(null)));
+      console.printJson(report);
+    } else {
+      console.print(
+          (decision.allowed() ? "allowed: " : "denied: ") + question + " " + answer.target);
+      console.print("  rule: " + decision.rule());
+      console.print(
+          decision.allowed()
+              ? "  to deny it: " + answer.opposite
+              : "  to allow it: " + remedy(decision));
+      answer.note.ifPresent(note -> console.print("  note: " + note));
+    }
+    return decision.allowed() ? 0 : 1;
+  }
+
+  private static String remedy(Decision decision) {
+    String otherwise =
+        decision.rule().layer() == Layer.SEALED ? "no setting can" : "remove that rule";
+    return decision
+        .remedy()
+        .map(remedy -> remedy.flag() + ", or in a policy file " + remedy.line())
+        .orElse(otherwise);
+  }
+
+  private static Answer aboutHost(NetworkRules rules, String text) {
+    Endpoint to;
+    try {
+      to = Endpoint.written(text).orPort(443);
+    } catch (IllegalArgumentException e) {
+      throw new BermException(String.valueOf(e.getMessage()));
+    }
+    Decision decision = rules.mayConnect(to);
+    boolean named = decision.allowed() && to.host().address().isEmpty() && !to.host().isLocal();
+    Optional<String> note =
+        Optional.of("its address is judged on connecting; a private one needs --allow-private")
+            .filter(_ -> named);
+    return new Answer(to.toString(), decision, Key.DENY.line(to.toString()), note);
+  }
+
+  private static Answer aboutFile(Setup setup, boolean write, String text) {
+    Host host = setup.host();
+    FilePath path =
+        Trail.of(
+                host.folder(),
+                text.equals("~") || text.startsWith("~/") ? host.home() + text.substring(1) : text)
+            .real();
+    FileRules rules = setup.policy().files().rules();
+    Decision decision = write ? rules.mayWrite(path) : rules.mayRead(path);
+    Optional<Mount> mount =
+        setup.plan().mounts().reversed().stream()
+            .filter(above -> path.within(above.path()))
+            .findFirst();
+    Optional<String> note =
+        mount.filter(_ -> !decision.allowed()).flatMap(above -> instead(above, write));
+    return new Answer(
+        path.toString(), decision, (write ? Key.PROTECT : Key.HIDE).line(path.toString()), note);
+  }
+
+  /** What the sandbox finds where the host's file is denied. */
+  private static Optional<String> instead(Mount mount, boolean write) {
+    return switch (mount.kind()) {
+      case PRIVATE, TEMPORARY, GENERATED ->
+          Optional.of("this is about the host's file; the sandbox has its own " + mount.path());
+      case LAYER ->
+          Optional.of("a write succeeds inside, and stays in the project's private layer")
+              .filter(_ -> write);
+      case BLANK -> Optional.of("the sandbox sees an empty file");
+      case WRITE ->
+          Optional.of(
+              "the path does not exist yet, and a rule holds only for paths that exist at launch");
+      default -> Optional.empty();
+    };
+  }
+}

@@ -1,0 +1,145 @@
+package dev.berm.run;
+
+import dev.berm.BermException;
+import dev.berm.backend.Bubblewrap;
+import dev.berm.backend.Enforced;
+import dev.berm.backend.Landlock;
+import dev.berm.backend.Sandbox;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.network.Redirect;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layer;
+import dev.berm.settings.Limit;
+import dev.berm.settings.Rule;
+import dev.berm.settings.Setting;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Tries each protection on this host, by really using it. */
+public final class Checkup {
+  /** How a protection stands. */
+  public enum State {
+    OK,
+    /** Runs work, in a weaker way or without some option. */
+    LIMITED,
+    /** No run can start. */
+    MISSING;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  /** The first line says what was found, and any others how to get more. */
+  public record Finding(String protection, State state, List<String> lines) {}
+
+  private static final String MORE_EXACT =
+      "For an exact limit, run Berm in a delegated cgroup: systemd-run --user --scope -p Delegate=yes berm ...";
+
+  private final List<Finding> findings = new ArrayList<>();
+
+  private Checkup() {}
+
+  public static List<Finding> of(Host host) {
+    Checkup checkup = new Checkup();
+    Landlock landlock = Landlock.probe();
+    checkup.attempt("landlock", State.MISSING, () -> checkup.checkLandlock(landlock));
+    checkup.attempt(
+        "bubblewrap",
+        State.MISSING,
+        () -> {
+          Bubblewrap found =
+              Bubblewrap.find(
+                      host,
+                      Optional.of(Project.locate(host, Optional.empty()))
+                          .filter(folder -> !host.home().within(folder)))
+                  .orElseThrow(Bubblewrap::missing);
+          checkup.add("bubblewrap", State.OK, found.program().toString());
+          checkup.attempt(
+              "namespaces", State.MISSING, () -> checkup.checkSandbox(host, found, landlock));
+        });
+    return List.copyOf(checkup.findings);
+  }
+
+  private void checkLandlock(Landlock landlock) {
+    landlock.require();
+    List<String> lines = new ArrayList<>(List.of("ABI " + landlock.abi()));
+    landlock.gaps().forEach(gap -> lines.add(gap + "; a newer kernel closes this gap"));
+    findings.add(new Finding("landlock", lines.size() > 1 ? State.LIMITED : State.OK, lines));
+  }
+
+  private void checkSandbox(Host host, Bubblewrap bubblewrap, Landlock landlock) {
+    try (Sandbox sandbox = Sandbox.create(host, bubblewrap, landlock)) {
+      add("namespaces", State.OK, "user, mount, process, network, IPC and host name");
+      try {
+        Redirect.probe(sandbox::socket);
+        add("network", State.OK, "connections are redirected to the gateway");
+      } catch (IOException e) {
+        add(
+            "network",
+            State.LIMITED,
+            "no redirect (" + BermException.reason(e) + "), so Berm sets proxy variables",
+            "Load the kernel's modules with: sudo modprobe -a nf_tables nft_chain_nat nft_redir");
+      }
+      List<Setting> samples =
+          List.of(
+              sample(Key.MEMORY, "1G"),
+              sample(Key.PIDS, "100"),
+              sample(Key.CPUS, "1"),
+              sample(Key.IO, "100M"),
+              sample(Key.TIMEOUT, "1h"));
+      Limit.KEYS.forEach(key ->
+          attempt(
+              key.word(),
+              State.LIMITED,
+              () -> checkLimit(sandbox, Limit.of(key, samples).orElseThrow())));
+      if (landlock.abi() > 0) {
+        attempt(
+            "seccomp",
+            State.MISSING,
+            () -> {
+              sandbox.confine(List.of());
+              add(
+                  "seccomp",
+                  State.OK,
+                  "the filter applies, with no capabilities and no new privileges");
+            });
+      }
+    }
+  }
+
+  private static Setting sample(Key key, String value) {
+    return new Setting(key, value, new Rule(key.path(), Layer.BUILT_IN, "a trial"));
+  }
+
+  private void checkLimit(Sandbox sandbox, Limit limit) {
+    Enforced enforced = sandbox.limit(limit);
+    if (enforced.approximate()) {
+      add(limit.key().word(), State.LIMITED, "approximate, by " + enforced.mechanism(), MORE_EXACT);
+    } else {
+      add(limit.key().word(), State.OK, enforced.mechanism());
+    }
+  }
+
+  private void attempt(String protection, State onFailure, Runnable trial) {
+    try {
+      trial.run();
+    } catch (BermException e) {
+      findings.add(
+          new Finding(
+              protection,
+              onFailure,
+              Stream.concat(Stream.of(e.getMessage()), e.details().stream()).toList()));
+    }
+  }
+
+  private void add(String protection, State state, String... lines) {
+    findings.add(new Finding(protection, state, List.of(lines)));
+  }
+}

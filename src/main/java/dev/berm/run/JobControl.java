@@ -1,0 +1,112 @@
+package dev.berm.run;
+
+import dev.berm.backend.Ending;
+import dev.berm.backend.Sandbox;
+import dev.berm.sys.Signal;
+import dev.berm.terminal.Terminal;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+
+/** Makes Berm stand in for its command: signals go in, and stops come out. */
+final class JobControl {
+  private final Sandbox sandbox;
+  private final Optional<Terminal> terminal;
+  private final CompletableFuture<Boolean> started = new CompletableFuture<>();
+  private volatile boolean askedToStop;
+  private volatile boolean interrupted;
+  private volatile boolean suspended;
+
+  JobControl(Sandbox sandbox, Optional<Terminal> terminal) {
+    this.sandbox = sandbox;
+    this.terminal = terminal;
+    on(Signal.TERM, () -> sandbox.signal(Signal.TERM, false));
+    on(Signal.USR1, () -> sandbox.signal(Signal.USR1, false));
+    // These come from a terminal, which would have sent them to the whole job.
+    on(Signal.HUP, () -> sandbox.signal(Signal.HUP, true));
+    on(
+        Signal.INT,
+        () -> {
+          interrupted = true;
+          sandbox.signal(Signal.INT, true);
+        });
+    on(
+        Signal.TSTP,
+        () -> {
+          askedToStop = true;
+          sandbox.signal(Signal.TSTP, true);
+        });
+    on(Signal.CONT, this::continued);
+    terminal.ifPresent(present -> on(Signal.WINCH, present::resize));
+    Signal.QUIT.reset(); // the JVM would print its threads to the command's output
+  }
+
+  /** A signal that comes during the start waits for the command. */
+  private void on(Signal signal, Runnable action) {
+    signal.handle(() -> {
+      started.join();
+      action.run();
+    });
+  }
+
+  /** Whether the command has the terminal from its start. */
+  boolean takeTerminal() {
+    return terminal.isPresent() && Terminal.isInteractive() && terminal.get().claim();
+  }
+
+  void commandStarted() {
+    started.complete(true);
+  }
+
+  /** After a SIGSTOP, which Berm cannot catch, the shell has reset the terminal's modes. */
+  private void continued() {
+    if (!suspended && terminal.isPresent() && terminal.get().isClaimed()) {
+      sandbox.resume(terminal.get().claim());
+    }
+  }
+
+  void commandStopped(int signal) {
+    boolean asked = askedToStop;
+    askedToStop = false;
+    if (terminal.isEmpty()) {
+      if (asked) {
+        Signal.TSTP.suffer(false);
+        sandbox.resume(false);
+      }
+    } else if (signal == Signal.TTIN.number() || signal == Signal.TTOU.number()) {
+      supplyTerminal(terminal.get(), signal == Signal.TTIN.number() ? Signal.TTIN : Signal.TTOU);
+    } else {
+      suspend(terminal.get());
+    }
+  }
+
+  /** The command wants the keyboard. In the background, Berm waits for it as the command would. */
+  private void supplyTerminal(Terminal present, Signal signal) {
+    if (!present.isForeground()) {
+      signal.suffer(false);
+    }
+    boolean claimed = present.claim();
+    if (!claimed) {
+      LockSupport.parkNanos(100_000_000); // an orphaned job cannot stop, and would spin
+    }
+    sandbox.resume(claimed);
+  }
+
+  private void suspend(Terminal present) {
+    suspended = true;
+    present.drain();
+    boolean hadTerminal = present.release();
+    // Only the user's own key stops other host processes, such as a script that started Berm.
+    Signal.TSTP.suffer(present.sawSuspendKey());
+    sandbox.resume((hadTerminal || Terminal.isInteractive()) && present.claim());
+    suspended = false;
+  }
+
+  /** A shell ends its loop or script only if the program really died of the user's Ctrl-C. */
+  Runnable lastAct(Ending ending) {
+    boolean typed = terminal.isPresent() && terminal.get().sawInterruptKey();
+    boolean relay =
+        ending.signal() == Signal.INT.number() && (typed || (interrupted && terminal.isPresent()));
+    return relay ? () -> Signal.INT.suffer(typed) : () -> {};
+  }
+}

@@ -1,0 +1,13 @@
+package dev.berm.run;
+
+import dev.berm.network.Traffic;
+import dev.berm.settings.Limit;
+import java.util.List;
+
+/**
+ * What the user should hear after a run.
+ *
+ * @param lastAct ends Berm as the command ended, where an exit status cannot say it
+ */
+public record Outcome(
+    String id, int status, List<Limit> reached, List<Traffic.Refusal> refusals, Runnable lastAct) {}

@@ -1,0 +1,213 @@
+package dev.berm.run;
+
+import dev.berm.BermException;
+import dev.berm.agent.Agent;
+import dev.berm.agent.AgentFolder;
+import dev.berm.audit.AuditLog;
+import dev.berm.backend.Ending;
+import dev.berm.backend.Sandbox;
+import dev.berm.host.Trail;
+import dev.berm.network.Gateway;
+import dev.berm.network.Traffic;
+import dev.berm.plan.Plan;
+import dev.berm.policy.Decision;
+import dev.berm.settings.Limit;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
+import dev.berm.terminal.Terminal;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** Runs one command confined, from the first audit record to the last. */
+public final class Run {
+  private static final int CANNOT_EXECUTE = 126;
+  private static final int NOT_FOUND = 127;
+  private static final long LOGIN_SYNC_NANOS = 2_000_000_000L;
+
+  private final Setup setup;
+  private final AuditLog log;
+  private final Traffic traffic;
+  private final List<AgentFolder> agents;
+  private final Consumer<String> warn;
+
+  private Run(Setup setup, AuditLog log, Consumer<String> warn) {
+    this.setup = setup;
+    this.log = log;
+    this.traffic = new Traffic(log);
+    this.agents = setup.agentFolders();
+    this.warn = warn;
+  }
+
+  /** The command gets Berm's own standard streams. */
+  public static Outcome execute(Setup setup, List<String> given, Consumer<String> warn) {
+    List<String> command = given;
+    for (Agent agent : Agent.among(setup.policy().profiles())) {
+      command = agent.complete(command);
+    }
+    try (AuditLog log = AuditLog.create(setup.host())) {
+      log.record(
+          "start",
+          Json.object(
+              "run",
+              log.id(),
+              "project",
+              setup.project().root(),
+              "command",
+              command,
+              "uid",
+              Self.uid()));
+      try {
+        return new Run(setup, log, warn).execute(command);
+      } catch (BermException e) {
+        log.recordExit(Json.object("status", e.status(), "error", e.getMessage()));
+        throw e;
+      }
+    }
+  }
+
+  private Outcome execute(List<String> command) {
+    prepareAgents();
+    Ending ending;
+    JobControl job;
+    try (Stage stage = Stage.build(setup)) {
+      Sandbox sandbox = stage.sandbox();
+      log.onFailure(sandbox::kill);
+      log.record("plan", stage.describe());
+      stage.warnings().forEach(warn);
+      Self.raiseDescriptorLimit();
+      Self.forbidCoreDumps();
+      try (Gateway _ = new Gateway(stage.entrances(), setup.policy().network(), traffic);
+          Terminal terminal = Terminal.isPresent() ? new Terminal(sandbox.terminal()) : null) {
+        job = new JobControl(sandbox, Optional.ofNullable(terminal));
+        List<Fd> streams =
+            terminal == null
+                ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
+                : terminal.streams();
+        ending = supervise(stage, command, streams, job);
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "connect the sandbox to the terminal and the gateway",
+          e,
+          "close some programs, then run: berm doctor");
+    }
+    Newcomers.review(setup.policy().files().vacancies(), log, warn);
+    finishAgents();
+    List<Limit> reached =
+        setup.policy().limits().stream()
+            .filter(limit -> ending.limits().contains(limit.key()))
+            .toList();
+    log.recordExit(
+        Json.object(
+            "status", ending.status(),
+            "signal", ending.signal() == 0 ? null : ending.signal(),
+            "limits",
+                reached.isEmpty()
+                    ? null
+                    : reached.stream().map(limit -> limit.key().word()).toList()));
+    return new Outcome(log.id(), ending.status(), reached, traffic.refusals(), job.lastAct(ending));
+  }
+
+  private Ending supervise(Stage stage, List<String> command, List<Fd> streams, JobControl job) {
+    Sandbox sandbox = stage.sandbox();
+    try {
+      sandbox.confine(streams);
+      sandbox.start(
+          stage.plan().with(Map.of("BERM_RUN", log.id())), command, streams, job.takeTerminal());
+      job.commandStarted();
+      return sandbox.await(job::commandStopped);
+    } catch (IOException e) {
+      throw cannotStart(stage.plan(), command.getFirst(), e);
+    } finally {
+      sandbox.kill();
+    }
+  }
+
+  private BermException cannotStart(Plan plan, String program, IOException cause) {
+    if (!(cause instanceof Errno errno) || !errno.step().equals("execute")) {
+      return new BermException(
+          "start the command in " + plan.folder(),
+          cause,
+          "check that folder with: berm why read .");
+    }
+    Stream<FilePath> places =
+        program.contains("/")
+            ? Stream.of(plan.folder().resolve(program))
+            : setup.host().searchPath().stream().map(folder -> folder.child(program));
+    Optional<FilePath> onHost = places.map(Trail::real).filter(Stat::exists).findFirst();
+    Optional<Decision> hidden =
+        onHost.map(setup.policy().files().rules()::mayRead).filter(decision -> !decision.allowed());
+    int status = errno.isAbsence() ? NOT_FOUND : CANNOT_EXECUTE;
+    if (hidden.isPresent()) {
+      return new BermException(
+          status,
+          program
+              + ": not found inside: "
+              + hidden.get().rule()
+              + hidden.get().remedy().map(remedy -> "; grant it with " + remedy.flag()).orElse(""));
+    }
+    if (errno.isAbsence()) {
+      return new BermException(
+          status,
+          program
+              + (onHost.isPresent()
+                  ? ": its interpreter is not found inside; grant that with --read"
+                  : ": command not found; check its name and your PATH"));
+    }
+    return new BermException(
+        status,
+        program
+            + ": cannot execute: "
+            + new Errno(errno.number()).getMessage()
+            + "; check that it is an executable file");
+  }
+
+  private void prepareAgents() {
+    for (AgentFolder agent : agents) {
+      try {
+        agent.prepare();
+      } catch (IOException e) {
+        throw new BermException(
+            "copy the login and settings of " + agent.agent().name(),
+            e,
+            "check the permissions in " + agent.mount().path());
+      }
+      Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent));
+    }
+  }
+
+  private static void keepLoginFresh(AgentFolder agent) {
+    for (boolean working = true; working; ) {
+      LockSupport.parkNanos(LOGIN_SYNC_NANOS);
+      try {
+        agent.syncLogin();
+      } catch (IOException | BermException e) {
+        working = false; // the last attempt, after the run, tells the user
+      }
+    }
+  }
+
+  private void finishAgents() {
+    for (AgentFolder agent : agents) {
+      try {
+        agent.finish();
+      } catch (IOException e) {
+        warn.accept(
+            "cannot copy the conversations and login to "
+                + agent.mount().path()
+                + ": "
+                + BermException.reason(e)
+                + "; the next run tries again");
+      }
+    }
+  }
+}

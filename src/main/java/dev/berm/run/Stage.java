@@ -1,0 +1,128 @@
+package dev.berm.run;
+
+import dev.berm.backend.Enforced;
+import dev.berm.backend.Landlock;
+import dev.berm.backend.Sandbox;
+import dev.berm.network.Entrances;
+import dev.berm.plan.Plan;
+import dev.berm.policy.Policy;
+import dev.berm.settings.Limit;
+import dev.berm.settings.NetworkMode;
+import dev.berm.settings.Rule;
+import dev.berm.settings.Setting;
+import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
+import dev.berm.text.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** A sandbox that is built and ready for a command, and what it really enforces. */
+public record Stage(
+    Plan plan,
+    Sandbox sandbox,
+    Landlock landlock,
+    Entrances entrances,
+    List<Enforced> limits,
+    List<String> notes,
+    List<String> warnings)
+    implements AutoCloseable {
+
+  public static Stage build(Setup setup) {
+    Plan plan = setup.plan();
+    Policy policy = plan.policy();
+    Sandbox sandbox = setup.createSandbox();
+    try {
+      List<String> notes = new ArrayList<>(sandbox.mount(plan));
+      notes.addAll(setup.landlock().gaps());
+      notes.add(
+          "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
+      List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
+      Entrances entrances = Entrances.open(sandbox::socket, policy.network());
+      List<String> warnings = new ArrayList<>(policy.files().warnings());
+      (policy.network().mode() == NetworkMode.NONE ? notes : warnings)
+          .addAll(entrances.warning().stream().toList());
+      if (Self.uid() == 0
+          && Stat.of(plan.project().root()).filter(stat -> stat.owner() != 0).isPresent()) {
+        warnings.add(
+            "the project belongs to another user, and root has no special rights inside; run Berm as that user");
+      }
+      return new Stage(
+          plan.with(entrances.variables()),
+          sandbox,
+          setup.landlock(),
+          entrances,
+          limits,
+          notes,
+          warnings);
+    } catch (RuntimeException e) {
+      sandbox.close();
+      throw e;
+    }
+  }
+
+  /** What {@code plan} prints and the audit log records. It holds no variable's value. */
+  public Map<String, Object> describe() {
+    Policy policy = plan.policy();
+    List<Object> files = new ArrayList<>();
+    plan.mounts()
+        .forEach(
+            mount -> files.add(with(mount.rule(), "path", mount.path(), "access", mount.kind())));
+    List<Object> variables = new ArrayList<>();
+    plan.variables()
+        .forEach((name, variable) -> variables.add(with(variable.rule(), "name", name)));
+    List<Object> hosts = new ArrayList<>();
+    for (Setting setting : policy.layers().settings()) {
+      if (setting.key().path().startsWith("network.")) {
+        hosts.add(with(setting.rule(), "key", setting.key().word(), "value", setting.value()));
+      }
+    }
+    List<Object> held = new ArrayList<>();
+    for (Enforced enforced : limits) {
+      Limit limit = enforced.limit();
+      held.add(
+          with(
+              limit.rule(),
+              "limit",
+              limit.key().word(),
+              "value",
+              limit.written(),
+              "mechanism",
+              enforced.mechanism(),
+              "approximate",
+              enforced.approximate()));
+    }
+    return Json.object(
+        "project", plan.project().root(),
+        "folder", plan.folder(),
+        "home", plan.project().privateHome(),
+        "profiles", policy.profiles(),
+        "backend", "bubblewrap",
+        "landlock_abi", landlock.abi(),
+        "files", files,
+        "variables", variables,
+        "network",
+            Json.object(
+                "mode",
+                policy.network().mode(),
+                "transparent",
+                entrances.isTransparent(),
+                "rules",
+                hosts),
+        "limits", held,
+        "notes", Stream.concat(warnings.stream(), notes.stream()).toList());
+  }
+
+  private static Map<String, Object> with(Rule rule, Object... keysAndValues) {
+    Map<String, Object> object = Json.object(keysAndValues);
+    object.put("rule", rule.text());
+    object.put("source", rule.source());
+    return object;
+  }
+
+  @Override
+  public void close() {
+    sandbox.close();
+  }
+}

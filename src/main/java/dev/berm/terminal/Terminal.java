@@ -1,0 +1,225 @@
+package dev.berm.terminal;
+
+import dev.berm.sys.Fd;
+import dev.berm.sys.Poll;
+import dev.berm.sys.Tty;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+
+/**
+ * Relays between the user's terminal and the sandbox's own. The sandbox never holds the user's, so
+ * it cannot type into it, signal the jobs on it, or read it once Berm has let go.
+ */
+public final class Terminal implements AutoCloseable {
+  private static final long RECENT_NANOS = 2_000_000_000L;
+
+  private final Fd keyboard;
+  private final Fd screen;
+  private final Tty user;
+  private final Fd.Pair inner;
+  private final Fd.Pair wake;
+  private final Thread output;
+  private final Map<Byte, Long> lastTyped = new ConcurrentHashMap<>();
+  private volatile Tty.Modes usersModes;
+  private volatile boolean claimed;
+
+  /** Takes over both ends of the sandbox's terminal. Some standard stream must be a terminal. */
+  public Terminal(Fd.Pair inner) throws IOException {
+    this.inner = inner;
+    this.keyboard = firstTerminal(0, 2, 1);
+    this.screen = firstTerminal(1, 2, 0);
+    this.user = new Tty(keyboard);
+    this.usersModes = user.modes();
+    this.wake = Fd.pipe();
+    // From the background, the modes are those of whatever has the terminal, such as a prompt.
+    if (user.isForeground() && (isInteractive() || usersModes.editsLines())) {
+      new Tty(inner.second()).set(usersModes);
+    }
+    resize();
+    this.output = Thread.ofPlatform().daemon().name("screen").start(this::copyOutput);
+    Thread.ofPlatform().daemon().name("keyboard").start(this::copyInput);
+  }
+
+  public static boolean isPresent() {
+    return isTerminal(0) || isTerminal(1) || isTerminal(2);
+  }
+
+  /** In a pipeline another program may want the keys, so Berm waits until its command asks. */
+  public static boolean isInteractive() {
+    return isTerminal(0) && isTerminal(1);
+  }
+
+  private static boolean isTerminal(int stream) {
+    return Tty.isTerminal(Fd.standard(stream));
+  }
+
+  private static Fd firstTerminal(int... streams) {
+    return Fd.standard(
+        IntStream.of(streams).filter(Terminal::isTerminal).findFirst().orElseThrow());
+  }
+
+  /** The command's standard streams: Berm's own, with the inner terminal in place of the user's. */
+  public List<Fd> streams() {
+    return IntStream.range(0, 3)
+        .mapToObj(i -> isTerminal(i) ? inner.second() : Fd.standard(i))
+        .toList();
+  }
+
+  public void resize() {
+    user.copySizeTo(new Tty(inner.first()));
+  }
+
+  public boolean isForeground() {
+    return user.isForeground();
+  }
+
+  public boolean isClaimed() {
+    return claimed;
+  }
+
+  /** Starts passing every key to the sandbox, if Berm is in the foreground. */
+  public synchronized boolean claim() {
+    try {
+      if (!user.isForeground()) {
+        claimed = false;
+      } else {
+        if (!claimed) {
+          usersModes = user.modes();
+          passTypedAhead();
+        }
+        user.set(usersModes.raw());
+        claimed = true;
+      }
+      wake.second().write(new byte[1]);
+    } catch (IOException hungUp) {
+      claimed = false;
+    }
+    resize();
+    return claimed;
+  }
+
+  /** A Ctrl-D that was typed before the switch to raw mode would turn into a NUL byte. */
+  private void passTypedAhead() throws IOException {
+    byte[] line = new byte[4096];
+    for (int room = line.length;
+        room > 0 && usersModes.editsLines() && Poll.one(keyboard, Poll.READ, 0); ) {
+      int count = keyboard.read(line, 0, room);
+      inner.first().write(line, 0, count);
+      if (count == 0 || (line[count - 1] != '\n' && count < room)) {
+        inner.first().write(new byte[] {usersModes.endKey()});
+      }
+      room -= Math.max(count, 64);
+    }
+  }
+
+  /** Gives the terminal back as it was found. */
+  public synchronized boolean release() {
+    boolean was = claimed;
+    claimed = false;
+    try {
+      if (was) {
+        wake.second().write(new byte[1]);
+        user.set(usersModes);
+      }
+      return was;
+    } catch (IOException hungUp) {
+      return false;
+    }
+  }
+
+  /** Whether the user has just pressed Ctrl-C, or whatever key they have for it. */
+  public boolean sawInterruptKey() {
+    return wasJustTyped(usersModes.interruptKey());
+  }
+
+  public boolean sawSuspendKey() {
+    return wasJustTyped(usersModes.suspendKey());
+  }
+
+  private boolean wasJustTyped(byte key) {
+    Long when = lastTyped.remove(key);
+    return when != null && System.nanoTime() - when < RECENT_NANOS;
+  }
+
+  private void copyInput() {
+    byte[] keys = new byte[4096];
+    try {
+      while (true) {
+        int[] ready =
+            Poll.readable(
+                claimed ? List.of(wake.first(), keyboard) : List.of(wake.first()), Poll.FOREVER);
+        if (ready[0] != 0) {
+          wake.first().read(keys, 0, keys.length);
+        } else if (claimed) {
+          int count = keyboard.read(keys, 0, keys.length);
+          if (count == 0) {
+            return;
+          }
+          lastTyped.put(keys[count - 1], System.nanoTime());
+          inner.first().write(keys, 0, count);
+        }
+      }
+    } catch (IOException hungUp) {
+      claimed = false;
+    }
+  }
+
+  private void copyOutput() {
+    byte[] text = new byte[1 << 14];
+    boolean connected = true;
+    try {
+      for (int count; (count = inner.first().read(text, 0, text.length)) > 0; ) {
+        connected = connected && show(text, count); // read on regardless, or the command blocks
+      }
+    } catch (IOException ended) {
+      release(); // EIO is how a terminal says that its other end has closed
+    }
+  }
+
+  private boolean show(byte[] text, int count) {
+    try {
+      boolean doubled = !claimed && user.modes().addsCarriageReturns();
+      int kept = 0;
+      for (int i = 0; i < count; i++) {
+        if (!doubled || text[i] != '\r' || i + 1 == count || text[i + 1] != '\n') {
+          text[kept++] = text[i];
+        }
+      }
+      screen.write(text, 0, kept);
+      return true;
+    } catch (IOException hungUp) {
+      return false;
+    }
+  }
+
+  /** Lets what a stopping program wrote last, such as leaving its full screen, reach the user. */
+  public void drain() {
+    try {
+      for (int round = 0; round < 50; round++) {
+        boolean waiting = Poll.one(inner.first(), Poll.READ, 0);
+        LockSupport.parkNanos(10_000_000);
+        if (!waiting) {
+          return;
+        }
+      }
+    } catch (IOException ended) {
+      release();
+    }
+  }
+
+  /** Call this once the sandbox has ended. It waits for the last output. */
+  @Override
+  public void close() {
+    inner.second().close();
+    try {
+      output.join();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    release();
+  }
+}
