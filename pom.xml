@@ -156,6 +156,7 @@
             <artifactId>maven-surefire-plugin</artifactId>
             <configuration>
               <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+              <trimStackTrace>true</trimStackTrace>
             </configuration>
           </plugin>
           <plugin>

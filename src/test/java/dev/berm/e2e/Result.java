@@ -1,0 +1,41 @@
+package dev.berm.e2e;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.Map;
+
+/** How a command ended. Output is decoded as Berm decodes names, so no byte is lost. */
+record Result(int status, String out, String err) {
+  /** Asserts success, and returns the output without surrounding white space. */
+  String ok() {
+    return exits(0).out.strip();
+  }
+
+  Result exits(int expected) {
+    assertThat(status).as("the status of %s", this).isEqualTo(expected);
+    return this;
+  }
+
+  /** Asserts that the command itself ran and failed, with these words on standard error. */
+  Result failsWith(String... words) {
+    assertThat(status).as("the status of %s", this).isNotIn(0, 125);
+    assertThat(err).contains(words);
+    return this;
+  }
+
+  /** Asserts that Berm refused, with these words and no stack trace. */
+  Result isRefused(String... words) {
+    assertThat(exits(125).err)
+        .startsWith("berm: ")
+        .contains(words)
+        .doesNotContain("Exception", "internal error");
+    return this;
+  }
+
+  Map<String, Object> json() throws IOException {
+    return Json.readObject(out.getBytes(UTF_8));
+  }
+}

@@ -1,0 +1,91 @@
+package dev.berm.e2e;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.text.OsText;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+
+/** A process that a test started. Closing it kills it. */
+final class Running implements AutoCloseable {
+  /** Only to end a test that hangs. No test asserts on speed. */
+  private static final long PATIENCE_SECONDS = 180;
+
+  private final Process process;
+  private final ByteArrayOutputStream out = new ByteArrayOutputStream();
+  private final ByteArrayOutputStream err = new ByteArrayOutputStream();
+  private final List<Thread> readers;
+
+  Running(Process process) {
+    this.process = process;
+    this.readers =
+        List.of(collect(process.getInputStream(), out), collect(process.getErrorStream(), err));
+  }
+
+  private static Thread collect(InputStream from, OutputStream to) {
+    return Thread.ofPlatform()
+        .daemon()
+        .start(() -> {
+          try {
+            from.transferTo(to);
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          }
+        });
+  }
+
+  /** Waits until a condition holds. */
+  static void until(String what, Callable<Boolean> condition) throws Exception {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(PATIENCE_SECONDS);
+    while (!condition.call()) {
+      assertThat(System.nanoTime() < deadline).as("waiting until " + what).isTrue();
+      Thread.sleep(10);
+    }
+  }
+
+  ProcessHandle handle() {
+    return process.toHandle();
+  }
+
+  Running awaitOutput(String text) throws Exception {
+    until(
+        "the output has " + text,
+        () -> out.toString(UTF_8).contains(text) || !readers.getFirst().isAlive());
+    assertThat(out.toString(UTF_8)).as("the output, with errors: %s", err).contains(text);
+    return this;
+  }
+
+  Running type(String text) throws IOException {
+    process.getOutputStream().write(text.getBytes(UTF_8));
+    process.getOutputStream().flush();
+    return this;
+  }
+
+  /** Ends the input, and waits for the process and all of its output. */
+  Result finish() throws Exception {
+    process.getOutputStream().close();
+    assertThat(process.waitFor(PATIENCE_SECONDS, TimeUnit.SECONDS))
+        .as("ended, with output: %s %s", out, err)
+        .isTrue();
+    for (Thread reader : readers) {
+      assertThat(reader.join(Duration.ofSeconds(PATIENCE_SECONDS)))
+          .as("the output was closed")
+          .isTrue();
+    }
+    return new Result(
+        process.exitValue(), OsText.decode(out.toByteArray()), OsText.decode(err.toByteArray()));
+  }
+
+  @Override
+  public void close() {
+    process.toHandle().destroyForcibly();
+  }
+}
