@@ -1,0 +1,49 @@
+package dev.berm;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  private static final JavaClasses BERM =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("dev.berm");
+
+  @Test
+  void packagesDependOneWay() {
+    slices().matching("dev.berm.(*)..").should().beFreeOfCycles().check(BERM);
+  }
+
+  @Test
+  void thePolicyAndThePlanKnowNoBackend() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("..settings", "..policy", "..plan")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("..backend", "..network", "..run", "..cli")
+        .check(BERM);
+  }
+
+  @Test
+  void nativeAccessStaysInOnePackage() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("dev.berm.sys")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("java.lang.foreign")
+        .check(BERM);
+  }
+
+  @Test
+  void noStaticFieldChanges() {
+    fields().that().areStatic().should().beFinal().check(BERM);
+  }
+}
