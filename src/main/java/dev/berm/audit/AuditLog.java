@@ -60,7 +60,7 @@ public final class AuditLog implements AutoCloseable {
     try {
       ExactFiles.makeFolders(path.parent());
       Fd file = ExactFiles.create(path);
-      file.tryLock(); // tells readers that the run is alive
+      file.lock(); // tells readers that the run is alive
       return new AuditLog(id.toString(), path, file);
     } catch (IOException e) {
       throw cannotWrite(path, e);

@@ -82,7 +82,7 @@ public record PastRun(String id, FilePath file) {
 
   public boolean isRunning() {
     try (Fd log = ExactFiles.open(file)) {
-      return !log.tryLock();
+      return log.isLocked();
     } catch (IOException e) {
       return false;
     }

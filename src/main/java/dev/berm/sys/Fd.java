@@ -112,6 +112,25 @@ public final class Fd implements AutoCloseable {
     return Libc.FLOCK.attempt(number, 2 | 4 /* LOCK_EX | LOCK_NB */) == 0;
   }
 
+  /** Like {@link #tryLock}, but waits. */
+  public void lock() throws Errno {
+    Libc.FLOCK.call(number, 2 /* LOCK_EX */);
+  }
+
+  /** Whether someone holds the exclusive lock. Those who only ask do not disturb each other. */
+  public boolean isLocked() {
+    return Libc.FLOCK.attempt(number, 1 | 4 /* LOCK_SH | LOCK_NB */) == -Errno.EAGAIN;
+  }
+
+  /**
+   * Closes the file but keeps its number taken, so that other threads can safely go on using it.
+   */
+  public synchronized void disconnect() throws Errno {
+    try (Pair dead = pipe()) {
+      Libc.DUP3.call(dead.first.number, number, CLOEXEC);
+    }
+  }
+
   @Override
   public synchronized void close() {
     if (number >= 0) {

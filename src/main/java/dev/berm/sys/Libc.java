@@ -21,6 +21,7 @@ enum Libc {
   BIND,
   CLOSE,
   CONNECT,
+  DUP3,
   FCNTL,
   FLOCK,
   GETEGID,
