@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 enum step { JOIN, FOLDER, EXECUTE };
 static const char *const STEP_NAME[] = {"join the cgroup", "enter the folder", "execute"};
@@ -53,6 +54,11 @@ static enum step become_command(struct message *request) {
   }
   if (chdir(request->word[1]) < 0) {
     return FOLDER;
+  }
+  // posix_spawn leaves the C library's own two signals ignored, and sigaction refuses to touch
+  // them.
+  for (int own = 32; own <= 33; own++) {
+    syscall(SYS_rt_sigaction, own, (uint64_t[4]){0}, NULL, sizeof(uint64_t));
   }
   sigset_t none;
   sigemptyset(&none);
@@ -100,12 +106,8 @@ void signal_command(struct message *request) {
   if (command == 0) {
     return;
   }
-  pid_t target = command;
-  if (strcmp(request->word[2], "group") == 0) {
-    pid_t foreground = terminal >= 0 ? tcgetpgrp(terminal) : 0;
-    target = foreground > 1 ? -foreground : -command;
-  }
-  kill(target, (int)number(request->word[1]));
+  pid_t group = strcmp(request->word[2], "group") == 0 ? getpgid(command) : 0;
+  kill(group > 1 ? -group : command, (int)number(request->word[1]));
 }
 
 void resume_command(struct message *request) {

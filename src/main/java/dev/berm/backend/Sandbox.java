@@ -150,7 +150,7 @@ public final class Sandbox implements AutoCloseable {
     init.ask(fds, request.toArray());
   }
 
-  /** Signals the command, or its whole foreground job as a terminal would. */
+  /** Signals the command, or its whole process group as a terminal or a shell would. */
   public void signal(Signal signal, boolean wholeJob) {
     tell("signal", signal.number(), wholeJob ? "group" : "command");
   }

@@ -37,7 +37,10 @@ final class JobControl {
           sandbox.signal(Signal.TSTP, true);
         });
     on(Signal.CONT, this::continued);
-    terminal.ifPresent(present -> on(Signal.WINCH, present::resize));
+    terminal.ifPresent(present -> {
+      on(Signal.WINCH, () -> resized(present));
+      present.onUnreadLine(() -> offerTerminal(present));
+    });
     Signal.QUIT.reset(); // the JVM would print its threads to the command's output
   }
 
@@ -56,6 +59,20 @@ final class JobControl {
 
   void commandStarted() {
     started.complete(true);
+  }
+
+  /** The kernel tells the command only while it is in the foreground of its own terminal. */
+  private void resized(Terminal present) {
+    present.resize();
+    if (!present.isClaimed()) {
+      sandbox.signal(Signal.WINCH, true);
+    }
+  }
+
+  private void offerTerminal(Terminal present) {
+    if (started.isDone() && !suspended && present.claim()) {
+      sandbox.resume(true);
+    }
   }
 
   /** After a SIGSTOP, which Berm cannot catch, the shell has reset the terminal's modes. */

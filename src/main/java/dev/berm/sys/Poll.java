@@ -8,6 +8,7 @@ public final class Poll {
   public static final int READ = 1;
   public static final int WRITE = 4;
   public static final int FOREVER = -1;
+  private static final int HANG_UP = 0x10;
 
   private Poll() {}
 
@@ -20,6 +21,11 @@ public final class Poll {
     int[] events = new int[fds.size()];
     Arrays.fill(events, READ);
     return many(fds, events, millis);
+  }
+
+  /** Waits until one descriptor can be read. Returns false once the other has hung up. */
+  public static boolean readableBeforeHangUp(Fd source, Fd other) throws Errno {
+    return many(List.of(source, other), new int[] {READ, HANG_UP}, FOREVER)[1] == 0;
   }
 
   /** What happened to each descriptor. One with no events asked for is left out of the wait. */

@@ -2,6 +2,7 @@ package dev.berm.sys;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 
 /** A terminal's modes and size. */
 public final class Tty {
@@ -21,14 +22,22 @@ public final class Tty {
       this.termios = termios;
     }
 
-    /** These modes with no echo, line editing, signal keys or translation. */
-    public Modes raw() {
+    /** These modes with no echo, line editing, signal keys or translation of input. */
+    public Modes rawInput() {
       ByteBuffer raw = ByteBuffer.wrap(termios.clone()).order(ByteOrder.nativeOrder());
       raw.putInt(0, raw.getInt(0) & ~0x5eb); // IGNBRK BRKINT PARMRK ISTRIP INLCR IGNCR ICRNL IXON
-      raw.putInt(4, raw.getInt(4) & ~1); // OPOST
       raw.putInt(12, raw.getInt(12) & ~0x804b); // ISIG ICANON ECHO ECHONL IEXTEN
       raw.put(KEYS + 5, (byte) 0).put(KEYS + 6, (byte) 1); // VTIME, VMIN
       return new Modes(raw.array());
+    }
+
+    public Modes rawOutput() {
+      ByteBuffer raw = ByteBuffer.wrap(termios.clone()).order(ByteOrder.nativeOrder());
+      return new Modes(raw.putInt(4, raw.getInt(4) & ~1 /* OPOST */).array());
+    }
+
+    public boolean sameAs(Modes other) {
+      return Arrays.equals(termios, other.termios);
     }
 
     /** Whether the terminal itself turns a line feed into a carriage return and a line feed. */

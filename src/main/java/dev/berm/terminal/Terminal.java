@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
 /**
@@ -16,22 +15,22 @@ import java.util.stream.IntStream;
  */
 public final class Terminal implements AutoCloseable {
   private static final long RECENT_NANOS = 2_000_000_000L;
+  private static final int UNREAD_MILLIS = 300;
 
   private final Fd keyboard;
-  private final Fd screen;
   private final Tty user;
   private final Fd.Pair inner;
   private final Fd.Pair wake;
-  private final Thread output;
+  private final Screen screen;
   private final Map<Byte, Long> lastTyped = new ConcurrentHashMap<>();
   private volatile Tty.Modes usersModes;
   private volatile boolean claimed;
+  private volatile Runnable onUnreadLine = () -> {};
 
   /** Takes over both ends of the sandbox's terminal. Some standard stream must be a terminal. */
   public Terminal(Fd.Pair inner) throws IOException {
     this.inner = inner;
     this.keyboard = firstTerminal(0, 2, 1);
-    this.screen = firstTerminal(1, 2, 0);
     this.user = new Tty(keyboard);
     this.usersModes = user.modes();
     this.wake = Fd.pipe();
@@ -40,7 +39,7 @@ public final class Terminal implements AutoCloseable {
       new Tty(inner.second()).set(usersModes);
     }
     resize();
-    this.output = Thread.ofPlatform().daemon().name("screen").start(this::copyOutput);
+    this.screen = new Screen(inner.first(), firstTerminal(1, 2, 0));
     Thread.ofPlatform().daemon().name("keyboard").start(this::copyInput);
   }
 
@@ -91,7 +90,7 @@ public final class Terminal implements AutoCloseable {
           usersModes = user.modes();
           passTypedAhead();
         }
-        user.set(usersModes.raw());
+        user.set(relayModes());
         claimed = true;
       }
       wake.second().write(new byte[1]);
@@ -100,6 +99,19 @@ public final class Terminal implements AutoCloseable {
     }
     resize();
     return claimed;
+  }
+
+  /** The rest of a pipeline prints to this terminal too, and needs its line ends translated. */
+  private Tty.Modes relayModes() {
+    return isTerminal(1) ? usersModes.rawInput().rawOutput() : usersModes.rawInput();
+  }
+
+  /**
+   * What to do when a typed line is left unread while Berm has not claimed the terminal. An event
+   * loop reads only once it has input, so it would never ask for the keyboard.
+   */
+  public void onUnreadLine(Runnable action) {
+    onUnreadLine = action;
   }
 
   /** A Ctrl-D that was typed before the switch to raw mode would turn into a NUL byte. */
@@ -116,14 +128,16 @@ public final class Terminal implements AutoCloseable {
     }
   }
 
-  /** Gives the terminal back as it was found. */
+  /** Gives the terminal back as it was found, unless another program has set its modes since. */
   public synchronized boolean release() {
     boolean was = claimed;
     claimed = false;
     try {
       if (was) {
         wake.second().write(new byte[1]);
-        user.set(usersModes);
+        if (user.modes().sameAs(relayModes())) {
+          user.set(usersModes);
+        }
       }
       return was;
     } catch (IOException hungUp) {
@@ -151,7 +165,8 @@ public final class Terminal implements AutoCloseable {
       while (true) {
         int[] ready =
             Poll.readable(
-                claimed ? List.of(wake.first(), keyboard) : List.of(wake.first()), Poll.FOREVER);
+                claimed || isTerminal(0) ? List.of(wake.first(), keyboard) : List.of(wake.first()),
+                Poll.FOREVER);
         if (ready[0] != 0) {
           wake.first().read(keys, 0, keys.length);
         } else if (claimed) {
@@ -161,6 +176,11 @@ public final class Terminal implements AutoCloseable {
           }
           lastTyped.put(keys[count - 1], System.nanoTime());
           inner.first().write(keys, 0, count);
+        } else if (!Poll.one(wake.first(), Poll.READ, UNREAD_MILLIS)
+            && user.isForeground()
+            && user.modes().editsLines()
+            && Poll.one(keyboard, Poll.READ, 0)) {
+          onUnreadLine.run();
         }
       }
     } catch (IOException hungUp) {
@@ -168,58 +188,16 @@ public final class Terminal implements AutoCloseable {
     }
   }
 
-  private void copyOutput() {
-    byte[] text = new byte[1 << 14];
-    boolean connected = true;
-    try {
-      for (int count; (count = inner.first().read(text, 0, text.length)) > 0; ) {
-        connected = connected && show(text, count); // read on regardless, or the command blocks
-      }
-    } catch (IOException ended) {
-      release(); // EIO is how a terminal says that its other end has closed
-    }
-  }
-
-  private boolean show(byte[] text, int count) {
-    try {
-      boolean doubled = !claimed && user.modes().addsCarriageReturns();
-      int kept = 0;
-      for (int i = 0; i < count; i++) {
-        if (!doubled || text[i] != '\r' || i + 1 == count || text[i + 1] != '\n') {
-          text[kept++] = text[i];
-        }
-      }
-      screen.write(text, 0, kept);
-      return true;
-    } catch (IOException hungUp) {
-      return false;
-    }
-  }
-
-  /** Lets what a stopping program wrote last, such as leaving its full screen, reach the user. */
+  /** Lets what a stopping program wrote last reach the user. */
   public void drain() {
-    try {
-      for (int round = 0; round < 50; round++) {
-        boolean waiting = Poll.one(inner.first(), Poll.READ, 0);
-        LockSupport.parkNanos(10_000_000);
-        if (!waiting) {
-          return;
-        }
-      }
-    } catch (IOException ended) {
-      release();
-    }
+    screen.drain();
   }
 
   /** Call this once the sandbox has ended. It waits for the last output. */
   @Override
   public void close() {
     inner.second().close();
-    try {
-      output.join();
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
+    screen.await();
     release();
   }
 }

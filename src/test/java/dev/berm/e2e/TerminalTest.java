@@ -1,0 +1,240 @@
+package dev.berm.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The terminal behaves as if Berm were not there, and stays out of the sandbox's reach. */
+class TerminalTest extends KernelTest {
+  private Window window;
+
+  @BeforeEach
+  void openWindow() throws Exception {
+    window = closing(new Window(this));
+  }
+
+  private void script(String text) throws IOException {
+    write("job", "#!/bin/bash\n" + text + "\n");
+  }
+
+  private ProcessHandle awaitProcess(String program) throws Exception {
+    Supplier<Optional<ProcessHandle>> search =
+        () -> window.processes().stream().filter(p -> Processes.runs(p, program)).findFirst();
+    window.await(program, () -> search.get().isPresent());
+    return search.get().orElseThrow();
+  }
+
+  @Test
+  void theSizeAndEachNewSizeArrive() throws Exception {
+    script("trap 'stty size' WINCH; stty size; while :; do sleep 0.1; done");
+    window.enter("berm run ./job").awaitLine("30 100").resize(90, 25).awaitLine("25 90");
+    window.press("C-c").status();
+    window.enter("berm run ./job | cat").awaitLine("25 90").resize(80, 20).awaitLine("20 80");
+  }
+
+  @Test
+  void modesGoInAndAreRestoredHoweverTheCommandEnds() throws Exception {
+    script("stty -g >inside; stty raw -echo; kill -KILL $$");
+    window.enter("stty erase ^H -ixon; stty -g >before; berm run ./job; stty -g >after; echo end");
+    window.awaitLine("end");
+    assertThat(read("inside")).isEqualTo(read("before")).isEqualTo(read("after"));
+    window.enter("berm run missing; stty -g >after; echo failed").awaitLine("failed");
+    assertThat(read("after")).isEqualTo(read("before"));
+  }
+
+  @Test
+  void overlappingRunsLeaveTheModesAsTheyWere() throws Exception {
+    script(
+        """
+        stty -g >before
+        berm run sh -c 'touch one; until [ -e two ]; do sleep 0.05; done' </dev/tty &
+        until [ -e one ]; do sleep 0.05; done
+        berm run sh -c 'touch two; until [ -e three ]; do sleep 0.05; done' </dev/tty &
+        wait -n; touch three; wait; stty -g >after
+        """);
+    assertThat(window.enter("./job").status()).isZero();
+    assertThat(read("after")).isEqualTo(read("before"));
+  }
+
+  @Test
+  void ctrlZStopsTheJobAndFgResumesItAtTheNewSize() throws Exception {
+    script("echo ready; read -r line; echo \"got $line $(stty size)\"; exit 7");
+    window.enter("berm run ./job").awaitLine("ready").press("C-z").awaitLine(".*Stopped.*");
+    assertThat(window.status()).isEqualTo(148);
+    window.resize(90, 25).enter("fg").awaitLine("berm run ./job");
+    assertThat(window.enter("word").awaitLine("got word 25 90").status()).isEqualTo(7);
+  }
+
+  @Test
+  void vimFillsTheScreenSuspendsAndSaves() throws Exception {
+    window.enter("berm run vim -u NONE -N note").awaitFullScreen(true).awaitLine("~");
+    window.enter("ihello").press("C-c").awaitLine("hello").press("C-z");
+    window.awaitFullScreen(false).awaitLine(".*Stopped.*").status();
+    window.enter("fg").awaitFullScreen(true).awaitLine("hello").resize(70, 20);
+    window.await(
+        "vim's size", () -> window.enter(":echo &columns &lines").lines().contains("70 20"));
+    window.enter(":suspend").awaitFullScreen(false).awaitLine(".*Stopped.*").status();
+    window.enter("fg").awaitFullScreen(true).awaitLine("hello").enter(":wq");
+    assertThat(window.awaitFullScreen(false).status()).isZero();
+    assertThat(read("note")).isEqualTo("hello\n\n");
+  }
+
+  @Test
+  void ctrlZAlsoStopsTheScriptThatStartedBerm() throws Exception {
+    script("berm run sh -c 'echo ready; read line; echo got $line'; echo after");
+    window.enter("./job").awaitLine("ready").press("C-z").awaitLine(".*Stopped.*").status();
+    window.enter("fg").awaitLine("./job").enter("word").awaitLine("got word").awaitLine("after");
+  }
+
+  @Test
+  void aProgramThatTrapsCtrlCSurvivesAndNothingOutlivesTheRun() throws Exception {
+    script("trap 'echo trapped' INT; setsid sleep 600 & echo ready; until read -r _; do :; done");
+    window.enter("berm run ./job").awaitLine("ready");
+    ProcessHandle daemon = awaitProcess("sleep");
+    assertThat(window.press("C-c").awaitLine("trapped").enter("").status()).isZero();
+    assertThat(daemon.isAlive()).isFalse();
+  }
+
+  @Test
+  void ctrlCEndsTheLoopAroundBerm() throws Exception {
+    script("for i in 1 2; do berm run sleep 600; touch went-on; done");
+    for (String line : List.of("./job", "./job | cat")) {
+      window.enter(line);
+      awaitProcess("sleep");
+      assertThat(window.press("C-c").status()).isEqualTo(130);
+      assertThat(path("went-on")).doesNotExist();
+      assertThat(events("exit").getFirst()).containsEntry("status", 130);
+    }
+  }
+
+  @Test
+  void aShellInsideHasJobControlOfItsOwn() throws Exception {
+    window.enter("berm run --env PS1=inner: bash --norc").awaitLine("inner:").enter("sleep 600");
+    awaitProcess("sleep");
+    window.press("C-z").awaitLine(".*Stopped.*").enter("echo $PS1 $(jobs -p | wc -l)");
+    window.awaitLine("inner: 1").enter("kill -KILL %1; wait -f %1; exit 3");
+    assertThat(window.status()).isEqualTo(3);
+  }
+
+  @Test
+  void pipesCarryExactBytesBothWays() throws Exception {
+    window.enter("printf 'a\\r\\nb\\n' | berm run cat | od -An -tx1").awaitLine(" 61 0d 0a 62 0a");
+    window.enter("echo abc | berm run tr a-z A-Z").awaitLine("ABC");
+    window.enter("berm run yes | head -1; echo ${PIPESTATUS[0]}").awaitLine("141");
+    window.enter("berm run sh -c 'echo out; echo err >&2' 2>errors").awaitLine("out").status();
+    assertThat(read("errors")).isEqualTo("err\n");
+  }
+
+  @Test
+  void aLaterProgramInThePipelineKeepsTheKeyboard() throws Exception {
+    window.enter("berm run yes | { head -1; read -rp asks: line </dev/tty; echo host got $line; }");
+    window.awaitLine("asks:").enter("word").awaitLine("host got word");
+  }
+
+  @Test
+  void aCommandInAPipelineGetsTheKeyboardWhenItReads() throws Exception {
+    script("echo ready; read -r line; echo one; echo two $line");
+    window.enter("berm run ./job | cat").awaitLine("ready").enter("word");
+    window.awaitLine("two word").status();
+    window.enter("echo piped | berm run vim -u NONE -N -").awaitFullScreen(true).awaitLine("piped");
+    assertThat(window.enter(":q!").awaitFullScreen(false).status()).isZero();
+  }
+
+  @Test
+  void linesFromThePipelineStillStartAtTheMargin() throws Exception {
+    script("stty -echo; echo one; echo two; echo three >&2; read -r _");
+    window.enter("berm run ./job | cat").awaitLine("two").awaitLine("three");
+  }
+
+  /** An event loop reads only once there is input, so it never asks for the terminal. */
+  @Test
+  void aCommandInAPipelineGetsTheKeyboardWhenItOnlyPolls() throws Exception {
+    script("echo ready; until read -t 0; do sleep 0.05; done; read -r line; echo got $line");
+    window.enter("berm run ./job | cat").awaitLine("ready").enter("word").awaitLine("got word");
+  }
+
+  @Test
+  void typingAheadAndCtrlDArrive() throws Exception {
+    window.enter("echo ready; until [ -e go ]; do sleep 0.05; done; berm run wc -l");
+    window.awaitLine("ready").enter("a").enter("b").press("C-d");
+    write("go", "");
+    assertThat(window.awaitLine("2").status()).isZero();
+  }
+
+  @Test
+  void aBackgroundJobPrintsAndStopsOnlyToRead() throws Exception {
+    script("echo; echo printed; read -r line; echo got $line");
+    window.enter("set -b; berm run ./job &").awaitLine(".*Stopped.*").awaitLine("printed");
+    window.enter("fg").awaitLine("berm run ./job").enter("word").awaitLine("got word");
+    assertThat(window.status()).isZero();
+  }
+
+  @Test
+  void bgLetsAStoppedJobRunWithoutTheKeyboard() throws Exception {
+    script("echo ready; until [ -e go ]; do sleep 0.05; done; echo finished");
+    window
+        .enter("berm run ./job")
+        .awaitLine("ready")
+        .press("C-z")
+        .awaitLine(".*Stopped.*")
+        .status();
+    window.enter("bg; touch go; wait").awaitLine("finished");
+  }
+
+  @Test
+  void theTimeLimitHoldsWhileBermIsSuspended() throws Exception {
+    window.enter("berm run --timeout 3s bash -c 'sleep 600 & kill -TSTP $$'");
+    window.awaitLine(".*Stopped.*");
+    window.await(
+        "the end", () -> window.processes().stream().noneMatch(p -> Processes.runs(p, "sleep")));
+    assertThat(window.enter("fg").awaitLine(".*timeout limit.*").status()).isEqualTo(124);
+  }
+
+  @Test
+  void closingTheWindowEndsAShellInsideAndItsJob() throws Exception {
+    window.enter("berm run --env PS1=inner: bash --norc").awaitLine("inner:").enter("sleep 600");
+    awaitProcess("sleep");
+    hangUp();
+    assertThat(events("exit").getFirst()).containsEntry("status", 129);
+  }
+
+  @Test
+  void closingTheWindowEndsTheInputOfACommandThatIgnoresIt() throws Exception {
+    script("trap '' HUP; echo ready; cat; touch ended");
+    window.enter("berm run ./job").awaitLine("ready");
+    hangUp();
+    assertThat(path("ended")).exists();
+  }
+
+  private void hangUp() throws Exception {
+    List<ProcessHandle> all = window.processes();
+    closing(() -> all.forEach(ProcessHandle::destroyForcibly));
+    window.hangUp();
+    Processes.awaitEnd(all);
+  }
+
+  @Test
+  void aSignalToTheCommandsGroupReachesNoHostProcess() throws Exception {
+    script("trap 'echo host hit' INT; \"$@\" sh -c 'kill -INT 0'; echo ended $?");
+    window.enter("./job").awaitLine("host hit").status();
+    window.enter("./job berm run").awaitLine("ended 130");
+    assertThat(window.lines()).doesNotContain("host hit");
+  }
+
+  @Test
+  void theUsersTerminalIsNotInside() throws Exception {
+    script("stat -Lc %d /dev/stdin /dev/stdout /dev/stderr | sort -u >device; stat -c %d /dev/pts");
+    long host = (Long) Files.getAttribute(Path.of(window.device()), "unix:dev");
+    window.enter("./job").awaitLine(Long.toString(host)).status();
+    assertThat(read("device").lines()).contains(Long.toString(host));
+    assertThat(window.enter("berm run ./job").status()).isZero();
+    assertThat(read("device").lines()).isNotEmpty().doesNotContain(Long.toString(host));
+  }
+}
