@@ -9,10 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
-enum step { JOIN, FOLDER, EXECUTE };
-static const char *const STEP_NAME[] = {"join the cgroup", "enter the folder", "execute"};
+enum step { JOIN, STREAMS, FOLDER, EXECUTE };
+static const char *const STEP_NAME[] = {"join the cgroup", "connect the streams",
+                                        "enter the folder", "execute"};
 
 struct failure {
   enum step step;
@@ -37,6 +39,22 @@ void open_terminal(struct message *request) {
   }
 }
 
+// Root owns the host's device nodes, and could change their modes through a descriptor. The
+// sandbox's own copies are on read-only mounts.
+static int own_copy(int stream) {
+  static const char *const DEVICES[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                        "/dev/random", "/dev/urandom", NULL};
+  struct stat given, own;
+  if (fstat(stream, &given) == 0 && S_ISCHR(given.st_mode)) {
+    for (const char *const *path = DEVICES; *path != NULL; path++) {
+      if (stat(*path, &own) == 0 && own.st_rdev == given.st_rdev) {
+        return open(*path, (fcntl(stream, F_GETFL) & O_ACCMODE) | O_CLOEXEC);
+      }
+    }
+  }
+  return stream;
+}
+
 // Runs in the child, and returns only the step that failed.
 static enum step become_command(struct message *request) {
   for (size_t i = 3; i < request->fds; i++) {
@@ -50,7 +68,9 @@ static enum step become_command(struct message *request) {
     tcsetpgrp(terminal, getpid());
   }
   for (int stream = 0; stream < 3; stream++) {
-    dup2(request->fd[stream], stream);
+    if (dup2(own_copy(request->fd[stream]), stream) < 0) {
+      return STREAMS;
+    }
   }
   if (chdir(request->word[1]) < 0) {
     return FOLDER;
