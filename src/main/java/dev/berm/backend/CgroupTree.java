@@ -79,8 +79,11 @@ record CgroupTree(FilePath folder, boolean unified) {
       return true;
     }
     // Only a cgroup that was handed to this user is Berm's to change. Root's are the system's.
+    // One that holds processes accepts pids and cpu, but then lets nothing join its children.
     try {
-      return Self.uid() != 0 && write(control, "+" + controller);
+      return Self.uid() != 0
+          && Host.textOf(folder.child("cgroup.procs")).isBlank()
+          && write(control, "+" + controller);
     } catch (Errno e) {
       return false;
     }
