@@ -66,6 +66,10 @@ public record Landlock(int abi) {
       gaps.add(
           "below Landlock ABI 9, Unix sockets found in grants at launch are masked, and later ones are not");
     }
+    if (abi < 3) {
+      gaps.add(
+          "below Landlock ABI 3, a file that is redirected to the command's input can be truncated");
+    }
     if (abi < 2) {
       gaps.add("with Landlock ABI 1, renaming or linking a file into another folder fails");
     }

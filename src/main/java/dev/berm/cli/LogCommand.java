@@ -60,7 +60,7 @@ final class LogCommand implements Command {
               + event.get("project");
       case "plan" -> "plan     " + plan(event);
       case "network" ->
-          (event.get("verdict") + "   ").substring(0, 9)
+          "%-8s ".formatted(event.get("verdict"))
               + event.get("action")
               + " "
               + event.get("host")

@@ -5,6 +5,7 @@ import dev.berm.host.Host;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
 import dev.berm.text.DataFile;
+import dev.berm.text.Printable;
 import dev.berm.text.Spelling;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -74,7 +75,10 @@ public final class Main {
       case "log" -> new LogCommand();
       default ->
           throw new BermException(
-              "unknown command \"" + name + "\"; " + Spelling.suggest(name, COMMANDS));
+              BermException.REFUSED,
+              "unknown command \"" + name + "\"; " + Spelling.suggest(name, COMMANDS),
+              List.of(
+                  "To run a program of that name confined: berm run " + Printable.shellWord(name)));
     };
   }
 

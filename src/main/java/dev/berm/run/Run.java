@@ -143,7 +143,8 @@ public final class Run {
         program.contains("/")
             ? Stream.of(plan.folder().resolve(program))
             : setup.host().searchPath().stream().map(folder -> folder.child(program));
-    Optional<FilePath> onHost = places.map(Trail::real).filter(Stat::exists).findFirst();
+    Optional<FilePath> onHost =
+        places.map(Trail::real).filter(path -> Stat.is(path, Stat.Kind.FILE)).findFirst();
     Optional<Decision> hidden =
         onHost.map(setup.policy().files().rules()::mayRead).filter(decision -> !decision.allowed());
     int status = errno.isAbsence() ? NOT_FOUND : CANNOT_EXECUTE;
