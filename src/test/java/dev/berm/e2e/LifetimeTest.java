@@ -1,0 +1,95 @@
+package dev.berm.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Exit statuses, signals, and promise 9. */
+class LifetimeTest extends KernelTest {
+  private static final String DAEMON =
+      "trap '' TERM HUP; setsid sh -c 'echo up; exec sleep 600' & read line";
+
+  private void signal(Running run, String name) throws Exception {
+    unconfined("kill -" + name + " " + run.handle().pid()).ok();
+  }
+
+  @Test
+  void theStatusIsTheCommands() throws Exception {
+    assertThat(confined("exit 42")).isEqualTo(new Result(42, "", ""));
+    confined("kill -TERM $$").exits(143);
+    confined("kill -KILL $$").exits(137);
+    assertThat(events("exit").getFirst()).containsEntry("status", 137).containsEntry("signal", 9);
+  }
+
+  @Test
+  void aCommandThatCannotStartSaysWhy() throws Exception {
+    write("plain", "text");
+    write("orphan", "#!/no/such/shell\n");
+    write("~/private/tool", "#!/bin/sh\n");
+    berm("run", "missing").exits(127).failsWith("missing: command not found");
+    berm("run", "").exits(127).failsWith("command not found");
+    berm("run", "./plain").exits(126).failsWith("cannot execute: Permission denied");
+    berm("run", "./orphan").exits(127).failsWith("interpreter");
+    berm("run", path("~/private/tool").toString()).exits(127).failsWith("grant it with --read");
+    assertThat(events("exit").getFirst()).containsEntry("status", 127).containsKey("error");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TERM", "INT", "HUP", "USR1"})
+  void aSignalToTheLauncherRunsTheCommandsTrap(String name) throws Exception {
+    wrapper.addAll(List.of("/usr/bin/env", "--default-signal")); // the tests may run under nohup
+    Running run = startConfined("trap 'echo trap; exit 9' " + name + "; sleep 600 & echo up; wait");
+    signal(run.awaitOutput("up"), name);
+    assertThat(run.finish().exits(9).out()).isEqualTo("up\ntrap\n");
+  }
+
+  @Test
+  void signalSettingsMaskAndLimitsAreInherited() throws Exception {
+    String look =
+        " sh -c 'umask; ulimit -Sn; ulimit -Sc; exec grep -E \"Sig(Ign|Blk)\" /proc/self/status'";
+    // The control ignores signals 32 and 33 only because this JVM used posix_spawn.
+    String set = "trap '' HUP; umask 027; ulimit -Sn 300; exec ";
+    assertThat(unconfined(set + BERM + " run" + look).ok())
+        .isEqualTo(unconfined(set + look).ok().replace("00000001800", "00000000000"));
+  }
+
+  @Test
+  void nothingOutlivesTheCommand() throws Exception {
+    Running run = startConfined(DAEMON).awaitOutput("up");
+    List<ProcessHandle> tree = run.handle().descendants().toList();
+    run.type("\n").finish().ok();
+    assertThat(tree).isNotEmpty().noneMatch(ProcessHandle::isAlive);
+  }
+
+  @Test
+  void theTreeEndsWhenTheSupervisorIsKilled() throws Exception {
+    Running run = startConfined(DAEMON + "; sleep 600").awaitOutput("up");
+    List<ProcessHandle> tree = run.handle().descendants().toList();
+    signal(run, "KILL");
+    Processes.awaitEnd(tree);
+    assertThat(berm("runs").ok()).contains("killed");
+  }
+
+  @Test
+  void aCommandOutlivesTheThreadThatStartedBerm() throws Exception {
+    Running run = onThreadThatEnds(() -> startConfined("echo up; cat").awaitOutput("up"));
+    assertThat(run.type("alive").finish().ok()).isEqualTo("up\nalive");
+  }
+
+  /** Returns once the kernel has let go of the thread, which is later than Java does. */
+  static <T> T onThreadThatEnds(Callable<T> work) throws Exception {
+    FutureTask<Map.Entry<Path, T>> task =
+        new FutureTask<>(() -> Map.entry(Path.of("/proc/thread-self").toRealPath(), work.call()));
+    Thread.ofPlatform().start(task);
+    Running.until("the thread is gone", () -> !Files.exists(task.get().getKey()));
+    return task.get().getValue();
+  }
+}
