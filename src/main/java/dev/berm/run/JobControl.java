@@ -75,9 +75,11 @@ final class JobControl {
     }
   }
 
-  /** After a SIGSTOP, which Berm cannot catch, the shell has reset the terminal's modes. */
+  /** Passes it on. After a SIGSTOP, which Berm cannot catch, the shell has also reset the modes. */
   private void continued() {
-    if (!suspended && terminal.isPresent() && terminal.get().isClaimed()) {
+    if (terminal.isEmpty()) {
+      sandbox.resume(false);
+    } else if (!suspended && terminal.get().isClaimed()) {
       sandbox.resume(terminal.get().claim());
     }
   }

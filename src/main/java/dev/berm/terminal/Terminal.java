@@ -25,6 +25,7 @@ public final class Terminal implements AutoCloseable {
   private final Map<Byte, Long> lastTyped = new ConcurrentHashMap<>();
   private volatile Tty.Modes usersModes;
   private volatile boolean claimed;
+  private boolean closed;
   private volatile Runnable onUnreadLine = () -> {};
 
   /** Takes over both ends of the sandbox's terminal. Some standard stream must be a terminal. */
@@ -83,7 +84,7 @@ public final class Terminal implements AutoCloseable {
   /** Starts passing every key to the sandbox, if Berm is in the foreground. */
   public synchronized boolean claim() {
     try {
-      if (!user.isForeground()) {
+      if (closed || !user.isForeground()) {
         claimed = false;
       } else {
         if (!claimed) {
@@ -198,6 +199,9 @@ public final class Terminal implements AutoCloseable {
   public void close() {
     inner.second().close();
     screen.await();
-    release();
+    synchronized (this) {
+      closed = true; // a line typed ahead now is the shell's
+      release();
+    }
   }
 }

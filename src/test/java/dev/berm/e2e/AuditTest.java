@@ -93,6 +93,18 @@ class AuditTest extends KernelTest {
   }
 
   @Test
+  void aRunEndsWhenItsLogCannotGrow() throws Exception {
+    String runs = makeFolder(path("~/.local/state/berm/runs")).toString();
+    new Running(new ProcessBuilder("mount", "-ttmpfs", "-osize=128k", "none", runs).start())
+        .finish()
+        .ok();
+    closing(() -> new Running(new ProcessBuilder("umount", "-l", runs).start()).finish().ok());
+    confined("for i in $(seq 2000); do getent hosts h$i.test; done; touch ran")
+        .isRefused("write the audit log", "No space left");
+    assertThat(path("ran")).doesNotExist();
+  }
+
+  @Test
   void theSummaryIsShortAndCanBeSilenced() throws Exception {
     String lookups = "for i in $(seq 12); do getent hosts h$i.test; done; :";
     assertThat(confined(lookups).err().lines())

@@ -62,6 +62,15 @@ class LifetimeTest extends KernelTest {
   }
 
   @Test
+  void continuingTheLauncherContinuesACommandThatStoppedItself() throws Exception {
+    Running run = startConfined("echo up; kill -STOP $$; echo on").awaitOutput("up");
+    Running.until(
+        "it stops", () -> run.handle().descendants().anyMatch(p -> Processes.state(p) == 'T'));
+    signal(run, "CONT");
+    assertThat(run.finish().ok()).isEqualTo("up\non");
+  }
+
+  @Test
   void nothingOutlivesTheCommand() throws Exception {
     Running run = startConfined(DAEMON).awaitOutput("up");
     List<ProcessHandle> tree = run.handle().descendants().toList();

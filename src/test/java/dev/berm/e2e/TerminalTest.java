@@ -94,6 +94,36 @@ class TerminalTest extends KernelTest {
   }
 
   @Test
+  void ctrlZStopsAWholePipeline() throws Exception {
+    window.enter("berm run sleep 600 | cat");
+    ProcessHandle sleep = awaitProcess("sleep");
+    window.press("C-z").awaitLine(".*Stopped.*").status();
+    assertThat(Processes.state(sleep)).isEqualTo('T');
+    window.enter("fg").await("it continues", () -> Processes.state(sleep) == 'S');
+    assertThat(window.press("C-c").status()).isEqualTo(130);
+  }
+
+  @Test
+  void keysArriveAgainAfterBermWasStoppedFromOutside() throws Exception {
+    script("stty -icanon; echo ready; echo got $(head -c1)");
+    window.enter("berm run ./job").awaitLine("ready");
+    unconfined("kill -STOP " + awaitProcess("java").pid()).ok();
+    window.awaitLine(".*Stopped.*").status();
+    window.enter("fg").awaitLine("berm run ./job").press("k").awaitLine("k*got k");
+  }
+
+  @Test
+  void aLongPasteAndLongOutputArriveWhole() throws Exception {
+    script("stty -echo; echo ready; wc -c >count; seq 50000");
+    window.enter("berm run ./job").awaitLine("ready");
+    for (int i = 0; i < 5; i++) {
+      window.enter(("x".repeat(99) + "\r").repeat(99) + "x".repeat(99));
+    }
+    assertThat(window.press("C-d").awaitLine("50000").status()).isZero();
+    assertThat(read("count")).isEqualTo("50000\n");
+  }
+
+  @Test
   void aProgramThatTrapsCtrlCSurvivesAndNothingOutlivesTheRun() throws Exception {
     script("trap 'echo trapped' INT; setsid sleep 600 & echo ready; until read -r _; do :; done");
     window.enter("berm run ./job").awaitLine("ready");

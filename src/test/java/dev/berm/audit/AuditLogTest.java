@@ -1,0 +1,36 @@
+package dev.berm.audit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.host.Host;
+import dev.berm.text.FilePath;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class AuditLogTest {
+  @Test
+  void aFloodIsCountedButHidesNoNewEvent(@TempDir Path home) {
+    Host host = Host.of(Map.of("HOME", home.toString()), FilePath.of(home.toString()), List.of());
+    try (AuditLog log = AuditLog.create(host)) {
+      for (int i = 0; i < 60_000; i++) {
+        log.recordRepeatable("network", Map.of("host", "noise.test"));
+      }
+      log.recordRepeatable("network", Map.of("host", "new.test"));
+      assertThat(PastRun.all(host).getFirst().isRunning()).isTrue();
+      log.recordExit(Map.of("status", 0));
+    }
+    PastRun run = PastRun.all(host).getFirst();
+    List<String> hosts = new ArrayList<>();
+    assertThat(run.read(event -> hosts.add(String.valueOf(event.get("host"))))).isEmpty();
+    int kept = Collections.frequency(hosts, "noise.test");
+    assertThat(kept).isLessThan(60_000);
+    assertThat(hosts).contains("new.test");
+    assertThat(run.exit()).containsEntry("omitted", 60_000 - kept);
+    assertThat(run.isRunning()).isFalse();
+  }
+}
