@@ -34,7 +34,10 @@ public record Agent(
           "projects",
           List.of());
 
-  /** Codex's own sandbox cannot start inside Berm's, and this is its setting for such hosts. */
+  /**
+   * Codex's own sandbox cannot start inside Berm's, and the first argument is its setting for such
+   * hosts. Its telemetry would be refused in every run, and it cannot update itself inside.
+   */
   static final Agent CODEX =
       new Agent(
           "codex",
@@ -43,10 +46,20 @@ public record Agent(
           List.of("tokens", "last_refresh"),
           "config.toml",
           "sessions",
-          List.of("-c", "sandbox_mode=\"danger-full-access\""));
+          List.of(
+              "-c",
+              "sandbox_mode=\"danger-full-access\"",
+              "-c",
+              "analytics.enabled=false",
+              "-c",
+              "check_for_update_on_startup=false"));
 
   public static List<Agent> among(Set<String> profiles) {
     return Stream.of(CLAUDE, CODEX).filter(agent -> profiles.contains(agent.name)).toList();
+  }
+
+  boolean isClaude() {
+    return name.equals(CLAUDE.name);
   }
 
   /** The command, with this agent's arguments if it is the one that the command starts. */

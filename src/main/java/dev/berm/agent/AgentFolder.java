@@ -24,6 +24,9 @@ import java.util.function.UnaryOperator;
 public final class AgentFolder {
   private static final int MAX_FILE = 32 << 20;
 
+  /** In the record, the digest of the tokens that both sides last had. */
+  private static final String TOKENS = "tokens";
+
   private final Agent agent;
   private final Host host;
   private final Project project;
@@ -55,7 +58,7 @@ public final class AgentFolder {
   /** Brings the login and the settings in, and takes out what a killed run left behind. */
   public synchronized void prepare() throws IOException {
     copyIn(outside.child(agent.settings()), agent.settings(), content -> content);
-    if (agent.name().equals(Agent.CLAUDE.name())) {
+    if (agent.isClaude()) {
       FilePath state = host.folderFrom(agent.variable(), "").child(ClaudeState.FILE_NAME);
       copyIn(
           state,
@@ -68,32 +71,43 @@ public final class AgentFolder {
   /** Takes out a refreshed login and the conversations. */
   public synchronized void finish() throws IOException {
     syncLogin();
-    Conversations.copyOut(agent, inside, outside, project.root());
+    Conversations.copyOut(agent, inside, outside, project.root(), host.folder());
   }
 
   /** A refresh on either side makes the other side's tokens useless, so they are kept in step. */
   public synchronized void syncLogin() throws IOException {
     FilePath file = Trail.real(outside.child(agent.login()));
-    if (copyIn(file, agent.login(), content -> content)) {
+    Optional<byte[]> content = ExactFiles.read(file, MAX_FILE);
+    if (content.isEmpty()) {
+      place(agent.login(), content, same -> same);
+      remember(TOKENS, "");
       return;
     }
-    Optional<byte[]> hosts = ExactFiles.read(file, MAX_FILE);
-    Optional<byte[]> refreshed =
-        hosts.flatMap(
-            content -> Login.refreshed(content, readInside(agent.login()), agent.tokens()));
-    if (refreshed.isPresent()) {
-      ExactFiles.replace(file, out -> out.write(refreshed.get()));
-      remember(agent.login(), Digest.sha256(refreshed.get()));
+    Optional<Login> found = Login.parse(agent, content.get());
+    if (found.isEmpty()) {
+      return; // the host's agent is in the middle of writing it
     }
+    Login hosts = found.get();
+    // If both sides have refreshed, the host's tokens win.
+    boolean unchanged = hosts.digestOfTokens().equals(StateFile.read(record).get(TOKENS));
+    Login login = unchanged ? hosts.withTokensFrom(readInside(agent.login())) : hosts;
+    if (!login.equals(hosts)) {
+      ExactFiles.replace(file, out -> out.write(login.bytes()));
+    }
+    place(agent.login(), Optional.of(login.forSandbox().bytes()), same -> same);
+    remember(TOKENS, login.digestOfTokens());
   }
 
-  /** Copies a file if it has changed on the host, so that changes made inside last until then. */
-  private boolean copyIn(FilePath from, String name, UnaryOperator<byte[]> filter)
+  private void copyIn(FilePath from, String name, UnaryOperator<byte[]> filter) throws IOException {
+    place(name, ExactFiles.read(Trail.real(from), MAX_FILE), filter);
+  }
+
+  /** Writes a file if it has changed on the host, so that changes made inside last until then. */
+  private void place(String name, Optional<byte[]> content, UnaryOperator<byte[]> filter)
       throws IOException {
-    Optional<byte[]> content = ExactFiles.read(Trail.real(from), MAX_FILE);
     String digest = content.map(Digest::sha256).orElse("");
     if (digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
-      return false;
+      return;
     }
     FilePath to = inside.child(name);
     if (Stat.is(to, Stat.Kind.FOLDER)) {
@@ -105,13 +119,13 @@ public final class AgentFolder {
       ExactFiles.remove(to);
     }
     remember(name, digest);
-    return true;
   }
 
   private void remember(String name, String digest) {
     Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
-    digests.put(name, digest);
-    StateFile.write(record, digests);
+    if (!digest.equals(digests.put(name, digest))) {
+      StateFile.write(record, digests);
+    }
   }
 
   /** A JSON file that the sandbox may have replaced with anything. If so, it counts as empty. */

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Claude Code's state file, which mixes the account with every project's history and servers. */
 final class ClaudeState {
@@ -47,8 +48,16 @@ final class ClaudeState {
     if (hosts.get("projects") instanceof Map<?, ?> projects
         && projects.get(project.toString()) instanceof Map<?, ?> known
         && Objects.equals(known.get(TRUSTED), true)) {
-      merged.putIfAbsent("projects", Map.of(project.toString(), Map.of(TRUSTED, true)));
+      Map<Object, Object> all = copyOf(merged.get("projects"));
+      Map<Object, Object> own = copyOf(all.get(project.toString()));
+      own.put(TRUSTED, true);
+      all.put(project.toString(), own);
+      merged.put("projects", all);
     }
     return Json.write(merged).getBytes(UTF_8);
+  }
+
+  private static Map<Object, Object> copyOf(@Nullable Object value) {
+    return value instanceof Map<?, ?> object ? new LinkedHashMap<>(object) : new LinkedHashMap<>();
   }
 }

@@ -1,11 +1,14 @@
 package dev.berm.agent;
 
+import dev.berm.host.StateFile;
 import dev.berm.host.Trail;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.regex.Pattern;
 
 /** Copies an agent's conversations to the host, where they can be resumed. */
@@ -14,52 +17,82 @@ final class Conversations {
   private static final int MAX_DEPTH = 4;
   private static final int MAX_SIZE = 256 << 20;
 
-  private Conversations() {}
+  /** Claude Code cuts a folder's name here, and adds a hash. */
+  private static final int CLAUDE_NAME_LENGTH = 200;
 
-  static void copyOut(Agent agent, FilePath inside, FilePath outside, FilePath project)
+  private final Agent agent;
+  private final FilePath project;
+
+  /** The size of each file when it was last copied, so that one is read again only if it grew. */
+  private final Map<String, Object> sizes;
+
+  private Conversations(Agent agent, FilePath project, Map<String, Object> sizes) {
+    this.agent = agent;
+    this.project = project;
+    this.sizes = new LinkedHashMap<>(sizes);
+  }
+
+  /** The start is the folder in which the user ran Berm. */
+  static void copyOut(
+      Agent agent, FilePath inside, FilePath outside, FilePath project, FilePath start)
       throws IOException {
     FilePath from = inside.child(agent.conversations());
     FilePath to = Trail.real(outside.child(agent.conversations()));
-    // Claude Code names a folder for each place it was started in. Other projects' stay alone.
-    String own = project.toString().replaceAll("[^A-Za-z0-9]", "-");
-    String prefix =
-        agent.name().equals(Agent.CLAUDE.name())
-            ? own.substring(0, Math.min(own.length(), 200))
-            : "";
+    FilePath record = inside.parent().child(agent.name() + "-conversations.json");
+    Map<String, Object> before = StateFile.read(record);
+    Conversations conversations = new Conversations(agent, project, before);
     for (ExactFiles.Entry entry : ExactFiles.listIfPossible(from)) {
-      if (entry.name().startsWith(prefix)) {
-        copy(entry, from, to, MAX_DEPTH);
+      if (!agent.isClaude()
+          || isNamedFor(project, entry.name())
+          || (start.within(project) && isNamedFor(start, entry.name()))) {
+        conversations.copy(entry, from, to, MAX_DEPTH);
       }
+    }
+    if (!conversations.sizes.equals(before)) {
+      StateFile.write(record, conversations.sizes);
     }
   }
 
-  private static void copy(
-      ExactFiles.Entry entry, FilePath fromFolder, FilePath toFolder, int depth)
+  /**
+   * Claude Code keeps a folder for each place it was started in. The name for app/docs is also that
+   * for the project app-docs, so only places that the user chose count.
+   */
+  private static boolean isNamedFor(FilePath place, String name) {
+    StringBuilder own = new StringBuilder();
+    place
+        .toString()
+        .chars()
+        .forEach(c -> own.append(c < 128 && Character.isLetterOrDigit(c) ? (char) c : '-'));
+    return own.length() > CLAUDE_NAME_LENGTH
+        ? name.startsWith(own.substring(0, CLAUDE_NAME_LENGTH) + "-")
+        : name.contentEquals(own);
+  }
+
+  private void copy(ExactFiles.Entry entry, FilePath fromFolder, FilePath toFolder, int depth)
       throws IOException {
-    FilePath from = fromFolder.child(entry.name());
-    FilePath to = toFolder.child(entry.name());
     if (!NAME.matcher(entry.name()).matches() || depth == 0) {
       return;
     }
+    FilePath from = fromFolder.child(entry.name());
+    FilePath to = toFolder.child(entry.name());
     if (entry.kind() == Stat.Kind.FOLDER) {
       for (ExactFiles.Entry child : ExactFiles.listIfPossible(from)) {
         copy(child, from, to, depth - 1);
       }
-    } else if (entry.kind() == Stat.Kind.FILE
-        && entry.name().endsWith(".jsonl")
-        && size(from) > size(to)
-        && size(from) <= MAX_SIZE) {
-      extend(from, to);
+    } else if (entry.kind() == Stat.Kind.FILE && entry.name().endsWith(".jsonl")) {
+      long size = Stat.of(from).map(Stat::size).orElse(0L);
+      if (size <= MAX_SIZE && !Long.toString(size).equals(sizes.get(to.toString()))) {
+        extend(from, to);
+        sizes.put(to.toString(), Long.toString(size));
+      }
     }
   }
 
-  private static long size(FilePath file) {
-    return Stat.of(file).map(Stat::size).orElse(0L);
-  }
-
   /** A conversation that went on differently on the host is left as it is. */
-  private static void extend(FilePath from, FilePath to) throws IOException {
-    byte[] longer = ExactFiles.read(from, MAX_SIZE).orElse(new byte[0]);
+  private void extend(FilePath from, FilePath to) throws IOException {
+    byte[] longer =
+        Transcript.withoutSettings(
+            agent, ExactFiles.read(from, MAX_SIZE).orElse(new byte[0]), project);
     byte[] known = ExactFiles.read(to, MAX_SIZE).orElse(new byte[0]);
     if (Arrays.mismatch(known, longer) == known.length) {
       ExactFiles.replace(to, out -> out.write(longer));

@@ -2,6 +2,7 @@ package dev.berm.agent;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.text.Digest;
 import dev.berm.text.Json;
 import java.io.IOException;
 import java.util.LinkedHashMap;
@@ -11,26 +12,53 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Takes refreshed tokens out of a login file that the sandbox wrote, and nothing else. */
-final class Login {
+/** The content of the host's login file. */
+record Login(Agent agent, Map<String, Object> fields) {
   private static final Pattern TOKEN = Pattern.compile("[\\w.~+/=:-]{1,16384}");
 
-  private Login() {}
-
-  /** The host's file with the new tokens in it, or nothing if there are none. */
-  static Optional<byte[]> refreshed(
-      byte[] hostsFile, Map<String, Object> sandboxes, List<String> keys) {
-    Map<String, Object> hosts;
+  static Optional<Login> parse(Agent agent, byte[] file) {
     try {
-      hosts = Json.readObject(hostsFile);
+      return Optional.of(new Login(agent, Json.readObject(file)));
     } catch (IOException e) {
-      return Optional.empty(); // the host's agent is in the middle of writing it
+      return Optional.empty();
     }
-    Map<String, Object> merged = new LinkedHashMap<>(hosts);
-    keys.forEach(key -> merged.computeIfPresent(key, (_, old) -> merge(old, sandboxes.get(key))));
-    return merged.equals(hosts)
-        ? Optional.empty()
-        : Optional.of(Json.write(merged).getBytes(UTF_8));
+  }
+
+  byte[] bytes() {
+    return Json.write(fields).getBytes(UTF_8);
+  }
+
+  String digestOfTokens() {
+    List<Object> tokens = agent.tokens().stream().map(key -> fields.getOrDefault(key, "")).toList();
+    return Digest.sha256(Json.write(tokens).getBytes(UTF_8));
+  }
+
+  /** Claude Code keeps the user's logins to other services in the same file. They stay outside. */
+  Login forSandbox() {
+    Map<String, Object> kept = new LinkedHashMap<>(fields);
+    if (agent.isClaude()) {
+      kept.keySet().retainAll(agent.tokens());
+    }
+    return new Login(agent, kept);
+  }
+
+  /** Takes refreshed tokens out of a login file that the sandbox wrote, and nothing else. */
+  Login withTokensFrom(Map<String, Object> sandboxes) {
+    if (!account(fields).equals(account(sandboxes))) {
+      return this; // a new login, which is that project's alone
+    }
+    Map<String, Object> merged = new LinkedHashMap<>(fields);
+    for (String key : agent.tokens()) {
+      merged.computeIfPresent(key, (_, old) -> merge(old, sandboxes.get(key)));
+    }
+    return new Login(agent, merged);
+  }
+
+  /** Only Codex's file names the account. */
+  private static Optional<Object> account(Map<String, Object> login) {
+    return login.get("tokens") instanceof Map<?, ?> tokens
+        ? Optional.ofNullable(tokens.get("account_id"))
+        : Optional.empty();
   }
 
   /** Keeps the shape: only a token can replace a string, and only a number a number. */
