@@ -10,13 +10,14 @@ fail() {
   exit 125
 }
 
-person_is_there() { [ -t 0 ] && [ -t 2 ] && [ -z "${CI-}" ]; }
+# Standard input does not tell, and is not read: it may be a pipe that is meant for the command.
+person_is_there() { [ -t 2 ] && [ -z "${CI-}" ] && (: </dev/tty) 2>/dev/null; }
 
 # Asks before installing, if there is anyone to ask.
 consent() {
   if person_is_there; then
     printf 'berm: %s? [Y/n] ' "$1" >&2
-    read -r answer || answer=no
+    read -r answer </dev/tty || answer=no
     case $answer in
       '' | [Yy]*) ;;
       *) fail "nothing was installed; install it yourself, then try again" ;;
@@ -56,7 +57,8 @@ install_packages() {
   consent "install $* with $manager"
   case $manager in
     apt-get)
-      as_root apt-get update -qq || say "some package lists could not be updated"
+      # In a subshell, so that a user without root is told the command that matters: the next.
+      (as_root apt-get update -qq) >/dev/null || say "some package lists could not be updated"
       as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
       ;;
     dnf) as_root dnf install -y -q "$@" ;;
@@ -75,6 +77,28 @@ need() {
   [ -z "$missing" ] || install_packages $missing
 }
 
+# Like need, for programs that every user must be able to run, which those in a home folder are not.
+need_for_all() {
+  (PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin && need "$@") || exit
+}
+
+# Takes NAME@VERSION words, installs them into the cache once, and prints their node_modules folder.
+npm_packages() (
+  folder=$cache/npm/$(echo "$@" | sha256sum | cut -c1-16)
+  mkdir -p "$folder" && cd "$folder" && exec 9>lock && flock 9 || exit 125
+  if [ ! -e installed ]; then
+    consent "install $* from npm into $folder"
+    umask 022
+    npm install --prefix . --no-save --no-package-lock --no-audit --no-fund --ignore-scripts "$@" >&2 ||
+      fail "cannot install $*; check npm's settings and the network, then try again"
+    # The one install script that is needed: it puts the native program in its place.
+    claude=node_modules/@anthropic-ai/claude-code
+    [ ! -d $claude ] || node $claude/install.cjs >&2 || fail "cannot set up $folder/$claude"
+    touch installed
+  fi
+  echo "$folder/node_modules"
+)
+
 find_jdk() {
   for home in /usr/lib/jvm/* /usr/lib64/jvm/* /opt/* "$HOME"/.sdkman/candidates/java/* \
     "$HOME"/.jdks/* "$cache/jdk/lib/jvm" "${JAVA_HOME-}" "$(jdk_on_path)"; do
@@ -90,14 +114,17 @@ jdk_on_path() {
   compiler=$(command -v javac) && compiler=$(readlink -f "$compiler") && echo "${compiler%/bin/*}"
 }
 
+# Takes a folder in the cache, a package of conda-forge and its name for people.
+conda_package() {
+  [ ! -d "$cache/$1/bin" ] || return 0
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return
+  consent "install $3 from conda-forge into $cache/$1"
+  "$conda" create -q -y -p "$cache/$1" --override-channels -c conda-forge "$2" </dev/null >&2
+}
+
 need_jdk() {
   if find_jdk; then return; fi
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || true
-  if [ -n "$conda" ]; then
-    consent "install JDK 25 from conda-forge into $cache/jdk"
-    "$conda" create -q -y -p "$cache/jdk" --override-channels -c conda-forge 'openjdk=25' >&2 || true
-  fi
-  if find_jdk; then return; fi
+  if conda_package jdk openjdk=25 "JDK 25" && find_jdk; then return; fi
   # shellcheck disable=SC2046 # a list of words
   (install_packages $(named openjdk-25-jdk-headless \
     'java-25-openjdk-devel java-25-openjdk-jmods' jdk25-openjdk)) || true
