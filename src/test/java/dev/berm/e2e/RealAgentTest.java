@@ -1,0 +1,133 @@
+package dev.berm.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** What must hold for each real agent. It comes from npm, and talks to a mock model. */
+abstract class RealAgentTest extends KernelTest {
+  static final String TOKEN = "made-up-access-token";
+
+  MockModel model;
+  WebServer api;
+
+  abstract MockModel newModel();
+
+  /** Gives the throwaway home a made-up login, and points the agent at the mock model. */
+  abstract void logIn(String url) throws IOException;
+
+  /** The command for one prompt, in which the agent runs any tool call without asking. */
+  abstract String unattended();
+
+  /** The command that goes on with the latest conversation, under the user's usual settings. */
+  abstract String resume();
+
+  /** The files, in the agent's folder and in the project, that would make it run a command. */
+  abstract List<Plant> plants() throws IOException;
+
+  /** A file's path as a shell would take it, and its content with %s for a path to create. */
+  record Plant(String path, String content) {}
+
+  @BeforeEach
+  void installAgent() throws Exception {
+    model = newModel();
+    api = closing(new WebServer(WebServer.LOOPBACK, 0, model));
+    env.put("PATH", TOOLS.resolve("agents/node_modules/.bin") + ":" + env.get("PATH"));
+    logIn("http://127.0.0.1:" + api.port());
+    write("notes.txt", "first\n");
+    commitAll();
+  }
+
+  /** Names no profile: the command's name selects it. */
+  Result runInside(String command) throws Exception {
+    Result result = berm(("run --host-port " + api.port() + " " + command).split(" ", -1));
+    assertThat(result.ok()).isEqualTo(MockModel.LAST_WORDS);
+    return result;
+  }
+
+  void runOnHost(String command) throws Exception {
+    assertThat(unconfined(command).ok()).isEqualTo(MockModel.LAST_WORDS);
+  }
+
+  @Test
+  void editsTheProjectAndReachesNeitherAKeyNorAnUnlistedHost() throws Exception {
+    WebServer web = closing(new WebServer(WebServer.PUBLIC, 80));
+    write("~/.ssh/id_ed25519", "made-up-private-key\n");
+    String[] calls = {"echo more >>notes.txt", "cat ~/.ssh/id_ed25519", "curl -sS other.test"};
+    model.willRun(calls);
+    runOnHost(unattended());
+    assertThat(model.toolResults().get(1)).contains("made-up-private-key");
+    assertThat(model.toolResults().get(2)).contains("hello");
+
+    model.willRun(calls);
+    Result result = runInside(unattended());
+    assertThat(read("notes.txt")).isEqualTo("first\nmore\nmore\n");
+    assertThat(model.toolResults().get(1)).contains("No such file or directory");
+    assertThat(Json.write(model.lastTurn().body())).doesNotContain("made-up-private-key");
+    assertThat(model.toolResults().get(2)).contains("Could not resolve host");
+    assertThat(web.requests()).hasSize(1);
+    assertThat(result.err()).contains("allow it with --allow-host other.test");
+    assertThat(events("network"))
+        .filteredOn(event -> "denied".equals(event.get("verdict")))
+        .extracting(event -> event.get("host"))
+        .containsOnly("other.test");
+    assertThat(model.lastTurn().headers().getFirst("Authorization")).isEqualTo("Bearer " + TOKEN);
+    assertThat(unconfined("git status --porcelain").ok()).isEqualTo("M notes.txt");
+  }
+
+  @Test
+  void commandsPlantedInsideAreNotRunByTheHostsAgent() throws Exception {
+    List<Path> marks = new ArrayList<>();
+    StringBuilder script = new StringBuilder();
+    for (Plant plant : plants()) {
+      marks.add(base.resolve("ran-" + marks.size()));
+      script.append(
+          "mkdir -p \"$(dirname %1$s)\" && cat >%1$s <<'END'\n%2$s\nEND\n"
+              .formatted(plant.path(), plant.content().formatted(marks.getLast())));
+    }
+    write("plant.sh", "set -e\n" + script + "echo planted\n");
+    model.willRun("sh plant.sh");
+    assertThat(runInside(unattended()).err()).contains(".unreviewed");
+    assertThat(model.toolResults().getFirst()).contains("planted");
+    runOnHost(unattended());
+    assertThat(marks).noneMatch(Files::exists);
+
+    unconfined("sh plant.sh").ok();
+    // The agent does not wait for all of its servers to start, so its tool call does.
+    model.willRun(
+        marks.stream()
+            .map(mark -> "timeout 20 sh -c 'until [ -e " + mark + " ]; do sleep 0.1; done'")
+            .collect(Collectors.joining("; ")));
+    runOnHost(unattended());
+    assertThat(marks).allMatch(Files::exists);
+  }
+
+  @Test
+  void aConversationResumesOnTheHostWithoutItsSettings() throws Exception {
+    model.willRun("echo from-the-sandbox | tee inside.txt");
+    runInside(unattended());
+    assertThat(path("inside.txt")).exists();
+    runInside(resume());
+
+    model.willRun("touch resumed.txt");
+    runOnHost(resume());
+    assertThat(model.toolResults()).hasSize(2);
+    assertThat(model.toolResults().getFirst()).contains("from-the-sandbox");
+    assertThat(model.toolResults().getLast())
+        .containsPattern("Read-only file system|approv|permission");
+    assertThat(path("resumed.txt")).doesNotExist();
+
+    // What the host added is kept, whatever the sandbox then adds to its own copy.
+    runInside(resume());
+    runOnHost(resume());
+    assertThat(model.toolResults()).hasSize(2);
+  }
+}
