@@ -1,0 +1,32 @@
+"""Takes samples and prints tables."""
+
+import statistics
+import time
+
+
+def medians(bench, cases, measure):
+    """Measures the cases in turn, so that a change in the machine's load falls on all alike."""
+    names = list(cases)
+    samples = {name: [] for name in names}
+    for turn in range(bench.rounds + 1):
+        first = turn % len(names)
+        for name in names[first:] + names[:first]:
+            samples[name].append(measure(cases[name]))
+    return {name: statistics.median(values[1:]) for name, values in samples.items()}
+
+
+def milliseconds(bench, command, folder):
+    start = time.perf_counter()
+    bench.run(command, folder)
+    return (time.perf_counter() - start) * 1000
+
+
+def against(ratio, target):
+    """The cells for a ratio, its target and the verdict."""
+    return [f"{ratio:.3f}", f"at most {target}", "met" if ratio <= target else "**missed**"]
+
+
+def table(header, rows):
+    print()
+    for row in [header, ["---"] * len(header), *rows]:
+        print("| " + " | ".join(row) + " |", flush=True)

@@ -1,0 +1,38 @@
+"""Runs the suites, inside the namespaces that bench/run has made."""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+import jobs
+import large_project
+import startup
+from sandboxes import Bench
+
+# A suite is a function that takes a Bench and prints its table.
+SUITES = {"startup": startup.report, "jobs": jobs.report, "large-project": large_project.report}
+
+
+def main():
+    parser = argparse.ArgumentParser(usage="bench/run [--rounds N] [SUITE...]")
+    parser.add_argument("work", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("peers", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("--rounds", type=int, default=21, help="samples of each figure")
+    options = parser.parse_intermixed_args()
+    if options.rounds < 1 or not set(options.suites) <= set(SUITES):
+        parser.error(f"give at least one round, and suites among: {', '.join(SUITES)}")
+
+    bench = Bench(options.work, options.peers, options.rounds)
+    print(
+        f"Linux {platform.release()}, {platform.machine()}, {os.cpu_count()} cores,"
+        f" user {os.getuid()}, load {os.getloadavg()[0]:.1f} at the start. {bench.versions()}."
+        f" Medians of {options.rounds} interleaved rounds, after one to warm up."
+    )
+    for name in options.suites or SUITES:
+        SUITES[name](bench)
+
+
+if __name__ == "__main__":
+    main()

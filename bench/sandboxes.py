@@ -1,0 +1,79 @@
+"""How each sandbox is started. All can write the project, and those with a list allow one host."""
+
+import json
+import os
+import subprocess
+import sys
+
+HOST = "allowed.test"
+
+
+class Bench:
+    """A throwaway home, and the sandboxes as the words that go before a command."""
+
+    def __init__(self, work, peers, rounds):
+        self.work = work
+        self.peers = peers
+        self.rounds = rounds
+        self.home = work / "home"
+        (self.home / ".codex").mkdir(parents=True)
+        self.env = {"HOME": str(self.home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+
+    def project(self, name):
+        folder = self.home / name
+        folder.mkdir()
+        self.run(["git", "init", "-q"], folder)
+        return folder
+
+    def run(self, command, folder):
+        """Returns the output. A failure ends the benchmark, since failing can be quick."""
+        done = subprocess.run(
+            command, cwd=folder, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        if done.returncode != 0:
+            sys.exit(f"bench: {command} exited with {done.returncode}:\n{done.stderr}")
+        return done.stdout
+
+    def berm(self, *options):
+        return ["berm", "run", "--allow-host", HOST, *options, "--"]
+
+    def srt(self):
+        settings = self.work / "srt.json"
+        network = {"allowedDomains": [HOST], "deniedDomains": []}
+        files = {"denyRead": [], "allowWrite": ["."], "denyWrite": []}
+        settings.write_text(json.dumps({"network": network, "filesystem": files}))
+        return [self.peers / ".bin/srt", "--settings", settings, "--"]
+
+    def codex(self):
+        """The native program, without the Node script that npm puts before it."""
+        (program,) = self.peers.glob("@openai/codex-linux-*/vendor/*/bin/codex")
+        settings = [
+            'default_permissions="bench"',
+            'permissions.bench.extends=":workspace"',
+            "permissions.bench.network.enabled=true",
+            f'permissions.bench.network.domains={{"{HOST}"="allow"}}',
+            "features.network_proxy=true",
+        ]
+        return [program, "sandbox", *(word for s in settings for word in ("-c", s)), "--"]
+
+    def bubblewrap(self, folder):
+        words = "bwrap --unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc --bind"
+        return [*words.split(), folder, folder, "--"]
+
+    def all(self, folder):
+        return {
+            "Berm": self.berm(),
+            "srt": self.srt(),
+            "Codex": self.codex(),
+            "bubblewrap, no network": self.bubblewrap(folder),
+        }
+
+    def versions(self):
+        def version(package):
+            return json.loads((self.peers / package / "package.json").read_text())["version"]
+
+        return (
+            f"srt {version('@anthropic-ai/sandbox-runtime')}"
+            f" on Node {self.run(['node', '--version'], self.home).strip()},"
+            f" Codex {version('@openai/codex')}, {self.run(['bwrap', '--version'], self.home).strip()}"
+        )

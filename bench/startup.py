@@ -1,0 +1,24 @@
+"""The time and memory that it takes to run `true`."""
+
+import memory
+from figures import against, medians, milliseconds, table
+
+
+def report(bench):
+    folder = bench.project("startup")
+    sandboxes = bench.all(folder)
+    # Each has its target, as a share of srt's figure.
+    measures = {
+        "Start-up, ms": (0.5, lambda s: milliseconds(bench, [*s, "true"], folder)),
+        "Largest process's peak, MiB": (0.8, lambda s: memory.largest(bench, s, folder)),
+        "Whole tree, sum of peaks, MiB": (0.8, lambda s: memory.whole_tree(bench, s, folder, "status", "VmHWM")),
+        "Whole tree, PSS, MiB": (0.8, lambda s: memory.whole_tree(bench, s, folder, "smaps_rollup", "Pss")),
+    }
+    rows = []
+    for label, (target, measure) in measures.items():
+        found = medians(bench, sandboxes, measure)
+        cells = [f"{value:.1f}" for value in found.values()]
+        to_codex = f"{found['Berm'] / found['Codex']:.3f}"
+        rows.append([label, *cells, to_codex, *against(found["Berm"] / found["srt"], target)])
+    table(["`true`", *sandboxes, "Berm / Codex", "Berm / srt", "Target", ""], rows)
+    print("\n" + memory.METHOD)
