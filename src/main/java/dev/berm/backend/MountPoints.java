@@ -21,6 +21,9 @@ final class MountPoints {
     FilePath point = top.resolve(mount.path().relativeTo(parent.get().path()));
     FilePath at = top;
     for (String name : OsText.split(point.relativeTo(top), '/')) {
+      if (ExactFiles.isClosed(at)) {
+        ExactFiles.reopen(at);
+      }
       at = at.child(name);
       Optional<Stat> found = Stat.of(at);
       if (found.isEmpty()) {

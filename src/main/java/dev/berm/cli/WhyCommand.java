@@ -5,12 +5,15 @@ import dev.berm.address.Endpoint;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
 import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
 import dev.berm.policy.Decision;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.NetworkRules;
 import dev.berm.run.Setup;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layer;
+import dev.berm.settings.Rule;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.Spelling;
@@ -100,6 +103,13 @@ final class WhyCommand implements Command {
                 host.folder(),
                 text.equals("~") || text.startsWith("~/") ? host.home() + text.substring(1) : text)
             .real();
+    if (Plan.isKernels(path)) {
+      return new Answer(
+          path.toString(),
+          Decision.deny(Rule.sealed("the host's devices and processes are out of reach")),
+          "",
+          Optional.of("this is about the host's file; the sandbox has its own /dev and /proc"));
+    }
     FileRules rules = setup.policy().files().rules();
     Decision decision = write ? rules.mayWrite(path) : rules.mayRead(path);
     Optional<Mount> mount =
@@ -107,7 +117,15 @@ final class WhyCommand implements Command {
             .filter(above -> path.within(above.path()))
             .findFirst();
     Optional<String> note =
-        mount.filter(_ -> !decision.allowed()).flatMap(above -> instead(above, write));
+        mount
+            .filter(above -> !decision.allowed() || above.kind() == Mount.Kind.GENERATED)
+            .flatMap(above -> instead(above, write));
+    if (decision.remedy().isPresent() && !Stat.exists(path)) {
+      note =
+          Optional.of(
+              note.map(first -> first + "; ").orElse("")
+                  + "a grant needs a path that exists, so create it first, or grant its folder");
+    }
     return new Answer(
         path.toString(), decision, (write ? Key.PROTECT : Key.HIDE).line(path.toString()), note);
   }

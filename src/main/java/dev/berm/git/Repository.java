@@ -2,13 +2,15 @@ package dev.berm.git;
 
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
+import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
-import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * A git work tree.
@@ -17,6 +19,9 @@ import java.util.Set;
  * @param commonFolder holds objects, hooks and config; it differs in a linked work tree
  */
 public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonFolder) {
+
+  /** Large parts of a git folder, which hold no other git folder. */
+  private static final Set<String> STORES = Set.of("objects", "refs", "logs", "hooks", "lfs");
 
   public static Optional<Repository> at(FilePath workTree) {
     FilePath git = Trail.real(workTree.child(".git"));
@@ -27,7 +32,8 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
       }
       git = Trail.of(workTree, pointer.substring("gitdir: ".length())).real();
     }
-    if (!Stat.exists(git.child("HEAD"))) {
+    // No HEAD is asked for: one sandbox could remove it, and the next one put it back.
+    if (!Stat.is(git, Stat.Kind.FOLDER)) {
       return Optional.empty();
     }
     FilePath common = Trail.of(git, Host.textOf(git.child("commondir")).strip()).real();
@@ -42,6 +48,7 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
     String linked = Host.textOf(gitFolder.child("gitdir")).strip();
     if (!linked.isEmpty()) {
       return gitFolder.parent().equals(commonFolder.child("worktrees"))
+          && Stat.exists(commonFolder.child("objects"))
           && Trail.of(gitFolder, linked).real().equals(workTree.child(".git"));
     }
     return gitFolder.equals(commonFolder)
@@ -65,30 +72,39 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
     return GitIndex.read(gitFolder.child("index"), sha256, paths);
   }
 
-  /** The common folder and those of its submodules and linked work trees. */
-  public List<FilePath> gitFolders() {
-    List<FilePath> folders = new ArrayList<>();
-    collect(commonFolder, folders);
-    if (!folders.contains(gitFolder)) {
-      folders.add(gitFolder);
+  /** Its git folders, and those of its submodules and linked work trees. */
+  public Set<FilePath> gitFolders(Consumer<FilePath> unreadable) {
+    Set<FilePath> folders = new LinkedHashSet<>(List.of(commonFolder, gitFolder));
+    for (FilePath top : List.copyOf(folders)) {
+      collect(top.child("modules"), folders, unreadable);
+      collect(top.child("worktrees"), folders, unreadable);
     }
     return folders;
   }
 
-  private static void collect(FilePath folder, List<FilePath> folders) {
-    if (Stat.exists(folder.child("HEAD"))) {
-      folders.add(folder);
-      collectBeneath(folder.child("modules"), folders);
-      collectBeneath(folder.child("worktrees"), folders);
-    } else {
-      collectBeneath(folder, folders); // a submodule's name may contain slashes
+  /** Looks at every depth, since a submodule's name may contain slashes. */
+  private static void collect(
+      FilePath folder, Set<FilePath> folders, Consumer<FilePath> unreadable) {
+    List<ExactFiles.Entry> entries;
+    try {
+      entries = ExactFiles.list(folder);
+    } catch (Errno e) {
+      if (e.number() == Errno.EACCES) {
+        unreadable.accept(folder);
+      }
+      return;
     }
-  }
-
-  private static void collectBeneath(FilePath folder, List<FilePath> folders) {
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
-      if (entry.kind() == Stat.Kind.FOLDER) {
-        collect(folder.child(entry.name()), folders);
+    boolean isGitFolder =
+        entries.stream()
+            .anyMatch(entry ->
+                entry.kind() != Stat.Kind.FOLDER
+                    && Set.of("HEAD", "config", "commondir").contains(entry.name()));
+    if (isGitFolder) {
+      folders.add(folder);
+    }
+    for (ExactFiles.Entry entry : entries) {
+      if (entry.kind() == Stat.Kind.FOLDER && !(isGitFolder && STORES.contains(entry.name()))) {
+        collect(folder.child(entry.name()), folders, unreadable);
       }
     }
   }

@@ -1,6 +1,7 @@
 package dev.berm.host;
 
 import dev.berm.BermException;
+import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
@@ -47,12 +48,18 @@ public record Project(FilePath root, FilePath state) {
     return host.folder();
   }
 
-  /** As in git, a .git that belongs to someone else, in /tmp for instance, does not count. */
+  /**
+   * As in git, a .git that belongs to someone else, in /tmp for instance, does not count. One that
+   * a sandbox has damaged does, or the next run would lose the project's berm.toml.
+   */
   private static boolean isWorkTree(FilePath folder) {
     FilePath git = Trail.real(folder.child(".git"));
     Optional<Stat> stat = Stat.of(git);
     return stat.isPresent()
-        && (stat.get().kind() == Stat.Kind.FILE || Stat.exists(git.child("HEAD")))
+        && (stat.get().kind() == Stat.Kind.FILE
+            || Stat.exists(git.child("HEAD"))
+            || Stat.exists(git.child("config"))
+            || ExactFiles.isClosed(git))
         && (stat.get().owner() == Self.uid() || isOwnerOf(folder, stat.get()));
   }
 

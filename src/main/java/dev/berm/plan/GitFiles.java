@@ -7,11 +7,15 @@ import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.Glob;
+import dev.berm.sys.Stat;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** Git's system-wide settings inside: the user's identity, and what git should overlook. */
 final class GitFiles {
@@ -21,11 +25,7 @@ final class GitFiles {
   private GitFiles() {}
 
   static List<Mount> of(Host host, Project project, FileRules rules) {
-    FilePath gitFolder =
-        Repository.at(project.root())
-            .map(Repository::gitFolder)
-            .orElse(project.root().child(".git"));
-    GitConfig user = GitConfig.global(host, condition -> applies(host, condition, gitFolder));
+    GitConfig user = usersConfig(host, project);
     StringBuilder config = new StringBuilder("[core]\n\texcludesFile = " + IGNORE + "\n");
     for (DataFile.Row row : DataFile.rows(GitFiles.class, "git.txt")) {
       row.words()
@@ -45,6 +45,31 @@ final class GitFiles {
         Mount.own(Mount.Kind.GENERATED, CONFIG, config, "your git identity is copied in"),
         Mount.own(
             Mount.Kind.GENERATED, IGNORE, ignore.replace("\0", ""), "git overlooks hidden files"));
+  }
+
+  private static GitConfig usersConfig(Host host, Project project) {
+    FilePath gitFolder =
+        Repository.at(project.root())
+            .map(Repository::gitFolder)
+            .orElse(project.root().child(".git"));
+    return GitConfig.global(host, condition -> applies(host, condition, gitFolder));
+  }
+
+  /** Where the user's own config is granted, its core.excludesFile would replace Berm's. */
+  static Map<String, String> overrides(Host host, Project project, FileRules rules) {
+    boolean granted =
+        Stream.of(".gitconfig", ".config/git/config")
+            .map(name -> Trail.of(host.home(), name).real())
+            .anyMatch(file -> Stat.exists(file) && rules.mayRead(file).allowed());
+    return granted && usersConfig(host, project).get("core.excludesfile").isPresent()
+        ? Map.of(
+            "GIT_CONFIG_COUNT",
+            "1",
+            "GIT_CONFIG_KEY_0",
+            "core.excludesFile",
+            "GIT_CONFIG_VALUE_0",
+            IGNORE.toString())
+        : Map.of();
   }
 
   private static String entry(String key, String value) {
@@ -84,15 +109,30 @@ final class GitFiles {
   /** Otherwise "git add -A" would fail on a hidden file, or commit an empty one in its place. */
   private static String hiddenNames(FilePath root, FileRules rules) {
     StringBuilder lines = new StringBuilder();
-    for (FilePath path : rules.paths().tailSet(root, false)) {
-      if (path.within(root) && !rules.mayRead(path).allowed()) {
+    for (FilePath path : rules.paths()) {
+      Optional<FilePath> top =
+          Stat.exists(path) && !rules.mayRead(path).allowed()
+              ? workTreeOf(path, root, rules)
+              : Optional.empty();
+      if (top.isPresent()) {
         lines.append('/');
-        for (char c : path.relativeTo(root).toCharArray()) {
+        for (char c : path.relativeTo(top.get()).toCharArray()) {
           lines.append("*?[\\ ".indexOf(c) >= 0 ? "\\" : "").append(c == '\n' ? '?' : c);
         }
         lines.append('\n');
       }
     }
     return lines.toString();
+  }
+
+  /** Git reads each line from the top of the nearest work tree, which may be a submodule. */
+  private static Optional<FilePath> workTreeOf(FilePath path, FilePath root, FileRules rules) {
+    for (FilePath folder = path.parent(); !folder.isRoot(); folder = folder.parent()) {
+      if (folder.equals(root)
+          || (Stat.exists(folder.child(".git")) && rules.mayWrite(folder).allowed())) {
+        return Optional.of(folder);
+      }
+    }
+    return Optional.empty();
   }
 }

@@ -17,13 +17,11 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
 /** Turns file rules into mounts: one wherever the access differs from that of the folder above. */
 final class MountPlanner {
-  private static final Set<String> KERNEL_FOLDERS = Set.of("proc", "dev", ".berm");
 
   private final FileView view;
   private final NavigableMap<FilePath, Mount> own = new TreeMap<>();
@@ -63,6 +61,9 @@ final class MountPlanner {
     Mount.Kind above = enclosing.isEmpty() ? Mount.Kind.VEIL : enclosing.getFirst().kind();
     Mount mine = own.get(path);
     String link = links.get(path);
+    if (mine == null && Plan.isKernels(path)) {
+      return; // a rule can lead here, as core.hooksPath = /dev/null does
+    }
     if (above == Mount.Kind.WRITE && view.pinnedLinks().contains(path)) {
       pin(path);
     }
@@ -76,7 +77,7 @@ final class MountPlanner {
     Mount.Kind wanted = kindFor(ruling.effect());
     if (mine != null && wanted != Mount.Kind.WRITE) {
       add(mine.kind(), path, mine.source(), mine.rule());
-      if (wanted == Mount.Kind.READ) {
+      if (wanted == Mount.Kind.READ && !path.equals(Plan.SHARED_MEMORY)) {
         showEntries(path);
       }
     } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
@@ -122,8 +123,7 @@ final class MountPlanner {
       if (entry.kind() == Stat.Kind.LINK) {
         ExactFiles.readLink(path).ifPresent(target -> links.put(path, target));
         pending.add(path);
-      } else if ((entry.kind() == Stat.Kind.FILE || entry.kind() == Stat.Kind.FOLDER)
-          && !KERNEL_FOLDERS.contains(path.names().getFirst())) {
+      } else if (entry.kind() == Stat.Kind.FILE || entry.kind() == Stat.Kind.FOLDER) {
         pending.add(path);
       }
     }

@@ -31,6 +31,15 @@ public record Plan(
     Map<FilePath, NavigableSet<FilePath>> pins,
     SortedMap<String, Variables.Variable> variables) {
 
+  static final FilePath SHARED_MEMORY = FilePath.of("/dev/shm");
+  private static final List<FilePath> KERNEL_FOLDERS =
+      List.of(FilePath.of("/proc"), FilePath.of("/dev"), FilePath.of("/.berm"));
+
+  /** Whether a path is in the sandbox's own /dev or /proc, where no rule applies. */
+  public static boolean isKernels(FilePath path) {
+    return KERNEL_FOLDERS.stream().anyMatch(path::within) && !path.within(SHARED_MEMORY);
+  }
+
   /** The extra mounts and variables are those of the agents whose profiles are in use. */
   public static Plan of(
       Host host,
@@ -61,6 +70,9 @@ public record Plan(
     set.put("PWD", folder.toString());
     set.put(
         "GIT_CONFIG_SYSTEM", GitFiles.CONFIG.toString()); // for a git that is installed elsewhere
+    if (!policy.variables().containsKey("GIT_CONFIG_COUNT")) {
+      set.putAll(GitFiles.overrides(host, project, rules));
+    }
     return new Plan(project, policy, folder, planner.mounts(), planner.pins(), policy.variables())
         .with(set);
   }

@@ -43,10 +43,21 @@ final class DefaultFileRules {
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, credential));
           case "startup" ->
               places(draft, word).forEach(trail -> draft.guard(trail, settings, false));
+          case "loader" ->
+              draft.protect(
+                  FilePath.of(word), Rule.sealed("what Berm itself runs on is read-only"));
           case "runs", "asks" ->
               guardEverywhere(draft, roots, word, settings, row.word(0).equals("runs"));
           default -> throw new IllegalStateException(row.word(0));
         }
+      }
+    }
+    for (FilePath folder : draft.host.searchPath()) {
+      // A work root's own programs, such as those of a virtual environment, are part of the work.
+      if (draft.isInWritableGrant(folder)
+          && roots.stream().noneMatch(folder::within)
+          && !draft.project.root().within(folder)) {
+        draft.guard(Trail.of(folder), Rule.builtIn("programs on your PATH are read-only"), false);
       }
     }
     layers.files().forEach(file -> draft.protect(file, Rule.builtIn("policy files are read-only")));

@@ -30,7 +30,10 @@ final class EnvFiles {
         && TEMPLATES.stream().noneMatch(name::endsWith);
   }
 
-  static void hide(FileDraft draft, Set<FilePath> files, List<Repository> repositories) {
+  static void hide(FileDraft draft, Set<FilePath> found, List<Repository> repositories) {
+    // What counts is the file that a link leads to: emptying a tracked one would look like an edit.
+    Set<FilePath> files = new TreeSet<>();
+    found.forEach(file -> files.add(Trail.real(file)));
     if (files.isEmpty()) {
       return;
     }
@@ -51,8 +54,7 @@ final class EnvFiles {
         for (FilePath file : inside) {
           String name = file.relativeTo(top);
           if (index.tracks(name)
-              && (!before.contains(file.toString())
-                  || index.holds(name, OsText.encode(Host.textOf(file))))) {
+              && (!before.contains(file.toString()) || holdsContent(index, name, file))) {
             hidden.remove(file);
           }
         }
@@ -60,15 +62,23 @@ final class EnvFiles {
     }
     Set<String> after = new TreeSet<>(before);
     files.forEach(file -> after.remove(file.toString()));
-    for (FilePath file : hidden) {
-      after.add(file.toString());
+    for (FilePath file : found) {
       Trail trail = Trail.of(file);
-      if (Stat.is(trail.real(), Stat.Kind.FILE) || Stat.is(trail.real(), Stat.Kind.PIPE)) {
+      FilePath real = trail.real();
+      if (hidden.contains(real)
+          && (Stat.is(real, Stat.Kind.FILE) || Stat.is(real, Stat.Kind.PIPE))) {
+        after.add(real.toString());
         draft.deny(trail, RULE);
       }
     }
     if (!after.equals(before)) {
       StateFile.write(record, Json.object("paths", after));
     }
+  }
+
+  /** Emptiness proves nothing: it is what a sandbox sees, and what an unreadable file gives. */
+  private static boolean holdsContent(GitIndex index, String name, FilePath file) {
+    String text = Host.textOf(file);
+    return !text.isEmpty() && index.holds(name, OsText.encode(text));
   }
 }

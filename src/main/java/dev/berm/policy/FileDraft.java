@@ -4,8 +4,11 @@ import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.settings.Rule;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +26,7 @@ final class FileDraft {
   final List<FileRules.Wildcard> wildcards = new ArrayList<>();
   final Map<FilePath, String> links = new TreeMap<>();
   final Set<FilePath> pinnedLinks = new TreeSet<>();
-  final List<FileView.Vacancy> vacancies = new ArrayList<>();
+  final List<Vacancies.Place> vacancies = new ArrayList<>();
   final List<String> warnings = new ArrayList<>();
   private final List<FilePath> writable = new ArrayList<>();
 
@@ -78,8 +81,39 @@ final class FileDraft {
   void guard(Trail trail, Rule rule, boolean setAside) {
     deny(trail, new FileRule(FileRule.Effect.PROTECT, rule));
     if (isInWritableGrant(trail.real()) && !Stat.exists(trail.real())) {
-      vacancies.add(new FileView.Vacancy(trail.real(), setAside));
+      vacancies.add(new Vacancies.Place(trail.real(), setAside));
     }
+  }
+
+  /** Hides a folder in which Berm cannot see what needs hiding or protecting. */
+  void close(FilePath folder) {
+    FilePath closed = nearestExisting(folder);
+    if (!named.getOrDefault(closed, List.of()).contains(FileRule.CLOSED)) {
+      if (rules().mayWrite(closed).allowed()
+          && Stat.of(closed).filter(stat -> stat.owner() == Self.uid()).isPresent()) {
+        warnings.add(
+            closed
+                + " is closed to you, so it is hidden; open it with: chmod u+rwx "
+                + Printable.shellWord(closed.toString()));
+      }
+      add(closed, FileRule.CLOSED);
+    }
+  }
+
+  /** Behind a closed folder a path only seems absent, and so would get no mount. */
+  void closeUnreachable() {
+    Set<FilePath> folders = new TreeSet<>();
+    for (FilePath path : named.keySet()) {
+      FilePath folder = path.parent();
+      while (isInWritableGrant(folder) && folders.add(folder)) {
+        folder = folder.parent();
+      }
+    }
+    folders.stream().filter(ExactFiles::isClosed).forEach(this::close);
+  }
+
+  private static FilePath nearestExisting(FilePath path) {
+    return Stat.exists(path) || path.isRoot() ? path : nearestExisting(path.parent());
   }
 
   /** A link on the way that the sandbox could have made. */

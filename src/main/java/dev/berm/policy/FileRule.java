@@ -5,6 +5,11 @@ import dev.berm.settings.Rule;
 
 /** What a rule does to a path and everything beneath it. */
 public record FileRule(Effect effect, Rule rule) {
+  /** One sandbox could close a folder to Berm, and the next one open it again. */
+  static final FileRule CLOSED =
+      new FileRule(
+          Effect.HIDE, Rule.builtIn("a folder that cannot be searched for hidden files is hidden"));
+
   /** Grants and denials. */
   public enum Effect {
     READ,
@@ -45,6 +50,7 @@ public record FileRule(Effect effect, Rule rule) {
   boolean lifts(FileRule denial) {
     return isGrant()
         && denial.rule.layer() == Layer.BUILT_IN
+        && !denial.equals(CLOSED)
         && rank() > denial.rank()
         && (denial.hides() || effect == Effect.WRITE);
   }

@@ -23,11 +23,8 @@ public record FileView(
     FileRules rules,
     Map<FilePath, String> links,
     Set<FilePath> pinnedLinks,
-    List<Vacancy> vacancies,
+    Vacancies vacancies,
     List<String> warnings) {
-
-  /** With {@code setAside}, what appears at the path would run on the host without any prompt. */
-  public record Vacancy(FilePath path, boolean setAside) {}
 
   static FileView of(
       Host host, Project project, Layers layers, List<FilePath> launchers, boolean maskSockets) {
@@ -43,15 +40,13 @@ public record FileView(
     List<Repository> repositories = GitGuards.add(draft, survey.workTrees());
     EnvFiles.hide(draft, survey.envFiles(), repositories);
     GitGuards.warnOfTrackedSecrets(draft, repositories);
-    FileRules rules = draft.rules();
+    draft.closeUnreachable();
     WrittenFileRules.requireEffect(draft, layers);
     return new FileView(
-        rules,
+        draft.rules(),
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
-        draft.vacancies.stream()
-            .filter(vacancy -> rules.ruling(vacancy.path).effect() == FileRule.Effect.PROTECT)
-            .toList(),
+        new Vacancies(draft, survey.workTrees(), repositories),
         List.copyOf(draft.warnings));
   }
 }

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** Keeps the sandbox from choosing what the host's git runs. */
 final class GitGuards {
@@ -28,7 +29,7 @@ final class GitGuards {
     }
     Repository repository = found.get();
     FilePath common = repository.commonFolder();
-    if (!repository.isAcknowledged(draft.host)) {
+    if (draft.isInWritableGrant(repository.gitFolder()) || !repository.isAcknowledged(draft.host)) {
       draft.warnings.add(
           "git keeps this project in "
               + common
@@ -62,14 +63,11 @@ final class GitGuards {
         guard(draft, repository.get(), global);
       }
     }
-    if (!workTrees.contains(draft.project.root())) {
-      draft.guard(Trail.of(draft.project.root(), ".git/config"), RULE, false);
-    }
     return repositories;
   }
 
   private static void guard(FileDraft draft, Repository repository, GitConfig global) {
-    for (FilePath folder : repository.gitFolders()) {
+    for (FilePath folder : repository.gitFolders(draft::close)) {
       // A commondir file makes git take its config and hooks from wherever that file says.
       for (String name : List.of("config", "config.worktree", "commondir")) {
         draft.guard(Trail.of(folder, name), RULE, true);
@@ -81,12 +79,11 @@ final class GitGuards {
     }
     GitConfig config = repository.config(draft.host);
     config.files().forEach(file -> draft.guard(Trail.of(file), RULE, true));
-    config
-        .get("core.hookspath")
-        .or(() -> global.get("core.hookspath"))
-        .map(path -> config.path(repository.workTree(), path))
-        .filter(path -> !path.equals(repository.workTree()))
-        .ifPresent(path -> guardHooks(draft, Trail.of(path)));
+    // Every value, since which one holds can depend on the branch that the sandbox checks out.
+    Stream.concat(global.all("core.hookspath").stream(), config.all("core.hookspath").stream())
+        .map(path -> Trail.of(repository.workTree(), config.expand(path)))
+        .filter(hooks -> !hooks.real().equals(repository.workTree()))
+        .forEach(hooks -> guardHooks(draft, hooks));
   }
 
   private static void guardHooks(FileDraft draft, Trail hooks) {

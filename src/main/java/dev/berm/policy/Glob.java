@@ -102,6 +102,9 @@ public final class Glob {
   }
 
   static boolean nameMatches(String pattern, String name) {
+    if (pattern.equals(name)) {
+      return true; // in app/[id]/*.pem, [id] is a real folder's name
+    }
     int[] wanted = pattern.codePoints().toArray();
     int[] given = name.codePoints().toArray();
     int at = 0;

@@ -3,6 +3,7 @@ package dev.berm.policy;
 import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
+import dev.berm.settings.Layer;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
@@ -20,10 +21,6 @@ import java.util.function.BiConsumer;
 
 /** One walk over the grants, which turns patterns into the paths that they match at launch. */
 final class Survey {
-  private static final FileRule CLOSED =
-      new FileRule(
-          FileRule.Effect.HIDE,
-          Rule.builtIn("a folder that cannot be searched for hidden files is hidden"));
   private static final FileRule SOCKET =
       new FileRule(FileRule.Effect.HIDE, Rule.sealed("the host's sockets are out of reach"));
 
@@ -56,8 +53,13 @@ final class Survey {
       survey.searches.add(
           new Search(DefaultFileRules.anywhereIn(root, EnvFiles.PATTERN), survey::noteEnvFile));
     }
-    for (FilePath grant : draft.usersGrants(FileRule.Effect.READ)) {
-      // Only at the top: a read grant may be a data set of millions of files.
+    List<FilePath> grants = draft.usersGrants(FileRule.Effect.READ);
+    grants.addAll(draft.usersGrants(FileRule.Effect.WRITE));
+    if (grants.stream().anyMatch(draft.host.home()::within)) {
+      grants.add(draft.host.home());
+    }
+    for (FilePath grant : grants) {
+      // Only at the top: a read grant or a whole home may hold millions of files.
       survey.searches.add(new Search(new Glob(grant, EnvFiles.PATTERN), survey::noteEnvFile));
       survey.searches.add(
           new Search(new Glob(grant, ".git"), (_, _) -> survey.workTrees.add(grant)));
@@ -135,10 +137,9 @@ final class Survey {
     }
   }
 
-  /** One sandbox could close a folder to this walk, and the next one open it again. */
   private void close(FilePath folder, Errno cause) {
     if (cause.number() == Errno.EACCES) {
-      draft.add(reachable(folder), CLOSED);
+      draft.close(folder);
     } else if (!cause.isAbsence()) {
       throw new BermException(
           "search " + folder + " for files to hide", cause, "move or remove that folder");
@@ -149,6 +150,22 @@ final class Survey {
     if (isReachable(path)) {
       draft.deny(Trail.of(path.parent(), path.name()), rule);
       draft.named.computeIfAbsent(path, _ -> new ArrayList<>());
+      if (rule.rule().layer() == Layer.BUILT_IN
+          && draft.rules().ruling(Trail.real(path)).effect() == FileRule.Effect.PROTECT) {
+        guardLinksIn(Trail.real(path), rule);
+      }
+    }
+  }
+
+  /** Settings are often links to shared ones. Prose, such as a link to AGENTS.md, runs nothing. */
+  private void guardLinksIn(FilePath folder, FileRule rule) {
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      if (entry.kind() == Stat.Kind.LINK && !entry.name().endsWith(".md")) {
+        Trail trail = Trail.of(folder, entry.name());
+        if (!draft.project.root().within(trail.real())) {
+          draft.guard(trail, rule.rule(), false);
+        }
+      }
     }
   }
 
@@ -161,15 +178,10 @@ final class Survey {
   /** A folder without the execute bit lists its names, but nothing can be mounted on them. */
   private boolean isReachable(FilePath path) {
     boolean reachable = Stat.exists(path);
-    if (!reachable
-        && !Stat.of(path.parent()).filter(stat -> (stat.mode() & 0111) == 0111).isPresent()) {
-      draft.add(reachable(path), CLOSED);
+    if (!reachable && ExactFiles.isClosed(path.parent())) {
+      draft.close(path);
     }
     return reachable;
-  }
-
-  private static FilePath reachable(FilePath path) {
-    return Stat.exists(path) || path.isRoot() ? path : reachable(path.parent());
   }
 
   /** Finds sockets in the grants that the walk leaves out. */

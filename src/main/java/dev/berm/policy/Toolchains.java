@@ -30,6 +30,7 @@ final class Toolchains {
   static void add(FileDraft draft) {
     Toolchains toolchains = new Toolchains(draft);
     draft.host.searchPath().forEach(toolchains::addProgramFolder);
+    toolchains.addAlternatives();
     toolchains.words("home").forEach(path -> toolchains.grant(draft.trail(path)));
     for (String name : toolchains.words("variable")) {
       draft
@@ -53,9 +54,12 @@ final class Toolchains {
     if (draft.isInWritableGrant(folder) || draft.plantedLink(trail).isPresent()) {
       return;
     }
-    if (folder.name().equals("shims")
+    if ((folder.name().equals("shims") && holdsAny(folder.parent(), "managed"))
         || (folder.name().endsWith("bin") && isInstallation(folder.parent()))) {
       grant(Trail.of(folder.parent()));
+    }
+    if (folder.name().equals("bin") && isGranted(folder.parent())) {
+      hideCredentials(folder.parent());
     }
     // A distribution's own folders hold thousands of links, and they all stay within the system.
     if (grant(trail)
@@ -65,6 +69,16 @@ final class Toolchains {
         if (entry.kind() == Stat.Kind.LINK) {
           addLinkedProgram(folder, entry.name());
         }
+      }
+    }
+  }
+
+  /** The one way in which /usr/bin/java usually leads out of the system, to a JDK in /opt. */
+  private void addAlternatives() {
+    FilePath folder = FilePath.of("/etc/alternatives");
+    for (String name : words("alternative")) {
+      if (Stat.is(folder.child(name), Stat.Kind.LINK)) {
+        addLinkedProgram(folder, name);
       }
     }
   }
@@ -99,7 +113,11 @@ final class Toolchains {
     return !isGranted(folder)
         && !folder.equals(draft.host.home().child(".local"))
         && !Stat.exists(folder.child(".git"))
-        && words("installed").stream().anyMatch(name -> Stat.exists(folder.resolve(name)));
+        && holdsAny(folder, "installed");
+  }
+
+  private boolean holdsAny(FilePath folder, String kind) {
+    return words(kind).stream().anyMatch(name -> Stat.exists(folder.resolve(name)));
   }
 
   private boolean isGranted(FilePath path) {
@@ -115,12 +133,19 @@ final class Toolchains {
     }
     if (!isGranted(path)) {
       granted.add(path);
-      for (String name : words("credential")) {
-        if (Stat.is(path.resolve(name), Stat.Kind.FILE)) {
-          draft.add(path.resolve(name), BESIDE);
-        }
-      }
+    }
+    if (!path.within(draft.project.root())) {
+      hideCredentials(path);
     }
     return true;
+  }
+
+  private void hideCredentials(FilePath folder) {
+    for (String name : words("credential")) {
+      FilePath file = Trail.of(folder, name).real();
+      if (Stat.is(file, Stat.Kind.FILE)) {
+        draft.add(file, BESIDE);
+      }
+    }
   }
 }

@@ -9,6 +9,7 @@ import dev.berm.settings.Setting;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
+import java.text.Normalizer;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -52,6 +53,11 @@ final class WrittenFileRules {
     FilePath path = trail.real();
     if (effect == FileRule.Effect.WRITE) {
       requireSafeToWrite(path, setting::fault);
+      if (draft.host.home().within(path)) {
+        draft.warnings.add(
+            setting.rule().text()
+                + ": your home is not searched, so the git hooks, agent settings and .env files of your other projects are open; grant single folders to have them guarded");
+      }
     }
     if (KERNEL_FOLDERS.stream().anyMatch(path::within)) {
       throw setting.fault(
@@ -113,11 +119,23 @@ final class WrittenFileRules {
               + text
               + "\" uses ! or {a,b}, which patterns do not have; write one pattern for each name");
     }
+    if (!Stat.exists(literal.real()) && (text.contains("\\") || !text.equals(text.strip()))) {
+      throw setting.fault(
+          "\""
+              + text
+              + "\" has a backslash or a space at one end, and names no file; write / between folders, or ? for an odd character");
+    }
     if (KERNEL_FOLDERS.stream().anyMatch(literal.real()::within)) {
       throw setting.fault(
           "the sandbox has its own /dev and /proc, which take no rules; remove this one");
     }
     draft.deny(literal, rule);
+    if (text.chars().anyMatch(c -> c > 127)) {
+      // An accent can be stored in two ways that look the same, and editors differ.
+      for (Normalizer.Form form : List.of(Normalizer.Form.NFC, Normalizer.Form.NFD)) {
+        draft.deny(trail(draft, setting, Normalizer.normalize(text, form)), rule);
+      }
+    }
     if (Glob.isPattern(text)) {
       String pattern = text;
       setting
@@ -187,6 +205,13 @@ final class WrittenFileRules {
                   .remedy()
                   .map(remedy -> ", or pass --write " + Printable.shellWord(remedy.value()))
                   .orElse(""));
+    }
+    Decision writing = rules.mayWrite(draft.project.root());
+    if (!writing.allowed() && writing.rule().layer() == Layer.BUILT_IN) {
+      draft.warnings.add(
+          "the project is read-only: "
+              + writing.rule()
+              + writing.remedy().map(remedy -> "; to change it, pass " + remedy.flag()).orElse(""));
     }
     for (Setting setting : layers.settings()) {
       if (setting.rule().layer() == Layer.FLAG

@@ -15,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.tomlj.Toml;
@@ -45,7 +46,9 @@ final class PolicyFile {
     if (version != null && !version.equals(VERSION)) {
       throw file.fault(
           toml.inputPositionOf("version"),
-          "this Berm reads version = 1 only; write that, or upgrade Berm");
+          version instanceof Long
+              ? "this Berm reads version = 1 only; write that, or upgrade Berm"
+              : "\"version\" has the wrong type; write version = 1, without quotes");
     }
     file.readTable(toml, "");
     return List.copyOf(file.settings);
@@ -54,15 +57,13 @@ final class PolicyFile {
   private String decode(byte[] content) {
     boolean wide =
         content.length >= 2 && (content[0] & 0xfe) == 0xfe && (content[1] & 0xfe) == 0xfe;
+    ByteBuffer in = ByteBuffer.wrap(content);
     try {
-      String text =
-          (wide ? StandardCharsets.UTF_16 : UTF_8)
-              .newDecoder()
-              .decode(ByteBuffer.wrap(content))
-              .toString();
+      String text = (wide ? StandardCharsets.UTF_16 : UTF_8).newDecoder().decode(in).toString();
       return text.startsWith("\ufeff") ? text.substring(1) : text;
     } catch (CharacterCodingException e) {
-      throw new BermException(name + ": this is not UTF-8 text; save it as UTF-8");
+      long line = 1 + IntStream.range(0, in.position()).filter(i -> content[i] == '\n').count();
+      throw new BermException(name + ":" + line + ": this is not UTF-8 text; save it as UTF-8");
     }
   }
 
@@ -77,6 +78,9 @@ final class PolicyFile {
       TomlParseError error = result.errors().getFirst();
       String line = text.lines().skip(error.position().line() - 1L).findFirst().orElse("");
       boolean curly = line.chars().anyMatch(c -> c >= 0x2018 && c <= 0x201d);
+      if (line.contains("\u00a0")) {
+        throw fault(error.position(), "a no-break space is not TOML; type an ordinary space");
+      }
       throw fault(
           error.position(),
           curly

@@ -4,6 +4,8 @@ import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import dev.berm.text.Quantity;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -20,6 +22,7 @@ public final class ExactFiles {
   private static final int WRITE_ONLY = 1;
   private static final int CREATE_NEW = 0x40 | 0x80;
   private static final int APPEND = 0x400;
+  private static final int PATH_ONLY = 0x200000;
 
   /** One name in a folder. */
   public record Entry(String name, Stat.Kind kind) {}
@@ -29,7 +32,7 @@ public final class ExactFiles {
   private static Fd open(int folder, Object path, int flags) throws Errno {
     try (Memory memory = new Memory()) {
       Memory.Block how = memory.block(24);
-      how.bytes().putLong(flags | Fd.CLOEXEC | 0x100 /* O_NOCTTY */);
+      how.bytes().putLong(flags | Fd.CLOEXEC | (flags == PATH_ONLY ? 0 : 0x100 /* O_NOCTTY */));
       how.bytes().putLong((flags & CREATE_NEW) == 0 ? 0 : 0600);
       how.bytes().putLong(4 /* RESOLVE_NO_SYMLINKS */);
       return new Fd(Libc.SYSCALL.call(OPENAT2, folder, memory.string(path), how.address(), 24));
@@ -122,6 +125,27 @@ public final class ExactFiles {
         if (result != -Errno.EEXIST) {
           throw new Errno((int) -result);
         }
+      }
+    }
+  }
+
+  /** Whether a path is a folder in which the user, without root's rights, can look up no name. */
+  public static boolean isClosed(FilePath path) {
+    return Stat.of(path)
+        .filter(stat -> stat.kind() == Stat.Kind.FOLDER)
+        .filter(stat ->
+            (stat.owner() == Self.uid() && (stat.mode() & 0100) == 0)
+                || !Stat.exists(path.child(".")))
+        .isPresent();
+  }
+
+  /** Gives a folder's owner all rights to it again, after a sandbox took some away. */
+  public static void reopen(FilePath path) throws IOException {
+    try (Fd folder = open(CURRENT_FOLDER, path, PATH_ONLY)) {
+      Stat stat = Stat.of(folder);
+      if (stat.kind() == Stat.Kind.FOLDER && (stat.mode() & 0700) != 0700) {
+        Files.setAttribute(
+            Path.of("/proc/self/fd/" + folder.number()), "unix:mode", stat.mode() | 0700);
       }
     }
   }

@@ -55,6 +55,15 @@ public final class Printable {
 
   /** A TOML string, for a policy line that Berm suggests. */
   public static String toml(String text) {
-    return '"' + text.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
+    StringBuilder out = new StringBuilder("\"");
+    text.codePoints()
+        .forEach(point -> {
+          if (isUnsafe(point) && Character.getType(point) != Character.SURROGATE) {
+            out.append("\\U").append(HexFormat.of().toHexDigits(point));
+          } else {
+            out.append(point == '"' || point == '\\' ? "\\" : "").appendCodePoint(point);
+          }
+        });
+    return out.append('"').toString();
   }
 }

@@ -53,7 +53,7 @@ public final class Quantity {
       throw new IllegalArgumentException(
           '"' + text + "\" is not a duration; write one like 90s, 30m or 2h");
     }
-    return (long) total;
+    return Math.round(total);
   }
 
   private static long unit(String name) {
