@@ -1,0 +1,197 @@
+package dev.berm.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.junit.jupiter.api.Test;
+
+/** Git works inside, and the sandbox cannot choose what the host's git runs. */
+class GitViewTest extends KernelTest {
+  private void addSubmodule() throws Exception {
+    commitAll();
+    unconfined(
+            "git clone -q . ~/origin && git -c protocol.file.allow=always submodule -q add ~/origin libs/sub && git commit -qm sub")
+        .ok();
+  }
+
+  private void assertReadOnly(String... files) throws Exception {
+    for (String file : files) {
+      unconfined("touch " + file).ok();
+      String before = read(file);
+      confined("echo planted >> " + path(file)).failsWith("Read-only file system");
+      assertThat(read(file)).isEqualTo(before);
+    }
+  }
+
+  @Test
+  void aCommitBesideAHiddenEnvFileHoldsOnlyTheEdit() throws Exception {
+    write("file", "one\n");
+    write(".env.example", "KEY=\n");
+    write(".env.test", "KEY=tracked\n");
+    commitAll();
+    write(".env", "KEY=made-up\n");
+    unconfined("ln -s .env.test .env.local && echo .env.local >> .git/info/exclude").ok();
+    Result result =
+        confined(
+            "cat .env .env.example .env.test && echo two >> file && git add -A && git commit -qm edit && echo three >> file && git stash -qu && git stash pop -q");
+    assertThat(result).isEqualTo(new Result(0, "KEY=\nKEY=tracked\n", ""));
+    assertThat(unconfined("git show --name-only --format=%an").ok()).isEqualTo("Test User\n\nfile");
+    assertThat(read(".env")).isEqualTo("KEY=made-up\n");
+  }
+
+  @Test
+  void gitOverlooksHiddenFilesInSubmodulesAndUnderTheUsersOwnExcludes() throws Exception {
+    addSubmodule();
+    write("libs/sub/.env.local", "made-up");
+    write(".env", "made-up");
+    write("junk", "");
+    write("~/ignore", "junk\n");
+    unconfined("git config --global core.excludesFile '~/ignore'").ok();
+    String status = "git status --porcelain && git -C libs/sub status --porcelain";
+    assertThat(unconfined(status).ok()).contains("?? .env\n", "?? .env.local");
+    assertThat(confined(status).ok()).isEmpty();
+    assertThat(confined(status, "--read", "~").ok()).isEmpty();
+  }
+
+  @Test
+  void stagingAnEnvFileDoesNotRevealIt() throws Exception {
+    commitAll();
+    write(".env", "made-up");
+    confined("git add -f .env").ok();
+    assertThat(confined("cat .env").ok()).isEmpty();
+    unconfined("git add -f .env").ok();
+    assertThat(confined("cat .env").ok()).isEqualTo("made-up");
+  }
+
+  @Test
+  void theIdentityComesThroughLinks() throws Exception {
+    write("~/dotfiles/gitconfig", "[user]\nname = Linked User\n[credential]\nhelper = made-up\n");
+    unconfined(
+            "cd && ln -s dotfiles/gitconfig .gitconfig && ln -s gone .bashrc && mkdir .config && ln -s gone .config/git")
+        .ok();
+    assertThat(confined("git config user.name && ! git config credential.helper").ok())
+        .isEqualTo("Linked User");
+    assertThat(confined("git config user.name", "--read", "~").ok()).isEqualTo("Linked User");
+  }
+
+  @Test
+  void hooksConfigAndAgentSettingsAreReadOnly() throws Exception {
+    addSubmodule();
+    write("berm.toml", "version = 1\n");
+    write("app/.claude/settings.json", "{}");
+    write(".vscode/tasks.json", "{}");
+    unconfined("ln -s ../shared.json .vscode/settings.json").ok();
+    assertReadOnly(
+        ".git/config",
+        ".git/hooks/pre-commit",
+        ".git/modules/libs/sub/config",
+        ".git/modules/libs/sub/hooks/pre-commit",
+        "libs/sub/.git",
+        "berm.toml",
+        "app/.claude/settings.json",
+        ".vscode/tasks.json",
+        "shared.json",
+        ".mcp.json");
+    for (String name : List.of(".git", ".git/hooks", ".git/modules", "libs", "app")) {
+      confined("mv " + name + " moved").failsWith("Device or resource busy");
+    }
+    confined("ln .git/config hard").failsWith("Invalid cross-device link");
+  }
+
+  @Test
+  void whatTheConfigPointsToIsReadOnly() throws Exception {
+    commitAll();
+    write("shared.gitconfig", "# a comment \\\n[core]\nhooksPath = tools/hooks\n");
+    makeFolder(path("tools/hooks"));
+    write("scripts/check", "#!/bin/sh\n");
+    unconfined(
+            "git config include.path ../shared.gitconfig && ln -s ../../scripts/check .git/hooks/pre-push")
+        .ok();
+    assertReadOnly("shared.gitconfig", "tools/hooks/pre-commit", "scripts/check");
+  }
+
+  @Test
+  void hooksThatAreTurnedOffLeaveDevNullAlone() throws Exception {
+    commitAll();
+    unconfined("git config core.hooksPath /dev/null").ok();
+    confined("echo text > /dev/null", "--read", "/").ok();
+  }
+
+  @Test
+  void aRepositoryThatOneRunDisguisesIsStillGuardedInTheNext() throws Exception {
+    addSubmodule();
+    unconfined("git submodule -q deinit libs/sub").ok();
+    String inner = ".git/modules/libs/sub";
+    String before = read(".git/config") + read(inner + "/config");
+    Map<String, String> disguises =
+        Map.of(
+            "mv .git/HEAD .git/H",
+            "mv .git/H .git/HEAD",
+            "mv " + inner + "/HEAD H",
+            "mv H " + inner + "/HEAD",
+            "touch .git/modules/libs/HEAD",
+            "rm .git/modules/libs/HEAD",
+            "chmod 000 .git",
+            "chmod 755 .git",
+            "chmod 100 .git/modules",
+            "chmod 755 .git/modules");
+    for (Map.Entry<String, String> disguise : new TreeMap<>(disguises).entrySet()) {
+      confined(disguise.getKey()).ok();
+      Result result =
+          confined(
+              "cp -a .git/HEAD /tmp; chmod 755 .git .git/modules; echo x | tee -a .git/config "
+                  + inner
+                  + "/config");
+      result.failsWith("tee: .git/config", "tee: " + inner);
+      unconfined(disguise.getValue()).ok();
+      assertThat(read(".git/config") + read(inner + "/config"))
+          .as(disguise.getKey())
+          .isEqualTo(before);
+    }
+  }
+
+  @Test
+  void aLinkedWorkTreeCommitsAndLeavesTheMainOneAlone() throws Exception {
+    write("file", "main");
+    commitAll();
+    unconfined("git worktree add -q ~/linked").ok();
+    folder = path("~/linked");
+    assertThat(
+            confined("echo edit > file && git commit -qam edit && git stash list").exits(0).err())
+        .isEmpty();
+    assertThat(unconfined("git log -1 --format=%s").ok()).isEqualTo("edit");
+    confined("cat ~/project/file").failsWith("No such file");
+    assertReadOnly(
+        "~/project/.git/config",
+        "~/project/.git/hooks/pre-commit",
+        "~/project/.git/HEAD",
+        "~/project/.git/worktrees/linked/commondir",
+        "~/linked/.git");
+  }
+
+  @Test
+  void aSubmoduleCommitsAsAProjectOfItsOwn() throws Exception {
+    addSubmodule();
+    folder = path("libs/sub");
+    confined("touch file && git add file && git commit -qm inner").ok();
+    assertThat(unconfined("git log -1 --format=%s").ok()).isEqualTo("inner");
+    assertReadOnly("~/project/.git/modules/libs/sub/config");
+  }
+
+  @Test
+  void aGitFileThatASandboxWroteGrantsNothing() throws Exception {
+    commitAll();
+    write("~/code/diary", "made-up");
+    makeFolder(path("~/code/objects"));
+    folder = makeFolder(path("~/code/worktrees/one"));
+    confined(
+            "echo 'gitdir: .' > .git && echo ../.. > commondir && echo .git > gitdir && touch HEAD")
+        .ok();
+    confined("cat ~/code/diary").failsWith("No such file", "which is not granted");
+    folder = makeFolder(path("~/two"));
+    confined("echo \"gitdir: $HOME/project/.git\" > .git").ok();
+    confined("cat ~/project/.git/HEAD").failsWith("No such file", "which is not granted");
+  }
+}
