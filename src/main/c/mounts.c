@@ -160,7 +160,8 @@ void mount_overlay(struct message *request) {
 
 void mount_file(struct message *request) {
   const char *name = request->word[3];
-  SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+  mode_t mode = strncmp(request->word[4], "#!", 2) == 0 ? 0555 : 0444;
+  SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   bool ok = check(file, "make the file") &&
             check(dprintf(file, "%s", request->word[4]), "write the file") && go(sandbox);
   SCOPED int tree = ok ? clone_tree(own, name, SAFE | MOUNT_ATTR_RDONLY) : -1;

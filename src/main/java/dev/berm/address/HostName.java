@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * policy, DNS and the gateway all use it, so they cannot disagree about what a text means.
  */
 public final class HostName {
+  public static final HostName LOCALHOST = new HostName("localhost", null);
+
   private static final int MAX_NAME = 253;
   private static final int MAX_LABEL = 63;
 

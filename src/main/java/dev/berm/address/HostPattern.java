@@ -33,4 +33,18 @@ public record HostPattern(Endpoint base, boolean wildcard) {
   public boolean restricts(Endpoint to) {
     return covers(to.host()) && (base.port() == Endpoint.NO_PORT || base.port() == to.port());
   }
+
+  /**
+   * As the host of a request rule or a secret. With no port, it means every port but ssh's, so that
+   * no other port is a way round the rule. The names of the host's localhost all mean the same.
+   */
+  public boolean speaksHttpAt(Endpoint to) {
+    return (covers(to.host()) || (base.host().isLocal() && to.host().isLocal()))
+        && (base.port() == Endpoint.NO_PORT ? to.port() != 22 : base.port() == to.port());
+  }
+
+  @Override
+  public String toString() {
+    return (wildcard ? "*." : "") + base;
+  }
 }

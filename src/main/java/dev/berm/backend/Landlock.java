@@ -94,8 +94,12 @@ public record Landlock(int abi) {
       if (mount.kind().isWritable()) {
         // Sockets that the sandbox itself binds need no right.
         allow(init, mount.path(), ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
-      } else if (mount.kind() == Mount.Kind.READ || mount.kind() == Mount.Kind.GENERATED) {
+      } else if (mount.kind() == Mount.Kind.READ
+          || mount.kind() == Mount.Kind.GENERATED
+          || mount.kind() == Mount.Kind.SUPPLIED) {
         allow(init, mount.path(), READ);
+      } else if (mount.kind() == Mount.Kind.SOCKET) {
+        allow(init, mount.path(), READ_FILE | HOST_SOCKETS);
       }
     }
     // So that /dev/stdout can be opened when it is a file, though only as the shell opened it.

@@ -69,6 +69,7 @@ final class Mounter implements AutoCloseable {
       case TEMPORARY -> ask("tmpfs", path, create, "1777", temporarySize(plan));
       case VEIL -> ask("tmpfs", path, create, "755", "1m");
       case GENERATED -> ask("file", path, create, path.name(), mount.source());
+      case SUPPLIED, SOCKET -> ask("bind", path, create, mount.source(), "ro");
       case LINK -> ask("link", path, create, mount.source());
       case HIDE -> ask("mask", path, create, "denied");
       case BLANK -> ask("mask", path, create, "empty");

@@ -106,7 +106,7 @@ public final class Sandbox implements AutoCloseable {
   }
 
   /** A socket in the sandbox's network, for the supervisor to use. */
-  public Fd socket(int family, int type, int protocol) throws IOException {
+  public synchronized Fd socket(int family, int type, int protocol) throws IOException {
     return keeper.ask(List.of(), "socket", family, type, protocol).getFirst();
   }
 

@@ -23,7 +23,7 @@ final class Arguments {
   static final String ALL = "--all";
   static final String PROJECT = "--project";
   static final String POLICY = "--policy";
-  private static final Set<String> SWITCHES = Set.of(JSON, QUIET, ALL);
+  private static final Set<String> SWITCHES = Set.of(JSON, QUIET, ALL, Key.SSH_AGENT.flag());
 
   private final Set<String> switches = new HashSet<>();
   private final List<String> policyFiles = new ArrayList<>();
@@ -74,6 +74,9 @@ final class Arguments {
         throw new BermException(option + " takes no value; write it alone");
       }
       switches.add(option);
+      if (option.equals(Key.SSH_AGENT.flag())) {
+        settings.add(Setting.flag(Key.SSH_AGENT, "true"));
+      }
       return;
     }
     if (equals < 0 && (rest.isEmpty() || rest.getFirst().startsWith("--"))) {

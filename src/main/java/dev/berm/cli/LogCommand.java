@@ -65,6 +65,9 @@ final class LogCommand implements Command {
               + " "
               + event.get("host")
               + part(event, ":", "port")
+              + part(event, " ", "method")
+              + part(event, " ", "path")
+              + part(event, " with ", "secrets")
               + part(event, ": ", "rule")
               + (event.containsKey("source") ? " (" + event.get("source") + ")" : "")
               + part(event, ": ", "error")

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** {@code berm plan}. It builds the sandbox and runs nothing in it, so that it reports facts. */
 final class PlanCommand implements Command {
@@ -63,7 +64,27 @@ final class PlanCommand implements Command {
         "Network: " + network.get("mode") + " (" + gateway + ")",
         network,
         "rules",
-        item -> List.of(text(item, "key"), text(item, "value"), "(" + text(item, "source") + ")"));
+        item ->
+            List.of(
+                text(item, "key"),
+                text(item, "value") + listed(item, "methods") + listed(item, "paths"),
+                "(" + text(item, "source") + ")"));
+    if (network.get("proxy") != null) {
+      console.print("  through the proxy " + network.get("proxy"));
+    }
+    if (!Json.list(plan, "secrets").isEmpty()) {
+      section(
+          console,
+          "Secrets (the sandbox has placeholders)",
+          plan,
+          "secrets",
+          item ->
+              List.of(
+                  text(item, "name"),
+                  "from " + text(item, "from"),
+                  "in " + text(item, "header") + " to" + listed(item, "hosts"),
+                  "(" + text(item, "source") + ")"));
+    }
     section(
         console,
         "Limits",
@@ -99,5 +120,9 @@ final class PlanCommand implements Command {
 
   private static String text(Map<?, ?> item, String key) {
     return String.valueOf(item.get(key));
+  }
+
+  private static String listed(Map<?, ?> item, String key) {
+    return Json.list(item, key).stream().map(value -> " " + value).collect(Collectors.joining());
   }
 }

@@ -47,6 +47,7 @@ final class RunCommand implements Command {
               + "); raise it with "
               + limit.key().flag());
     }
+    outcome.failures().forEach(console::say);
     List<Traffic.Refusal> refusals = outcome.refusals();
     for (Traffic.Refusal refusal : refusals.subList(0, Math.min(refusals.size(), MAX_SHOWN))) {
       Decision decision = refusal.decision();
@@ -56,7 +57,7 @@ final class RunCommand implements Command {
               + (refusal.count() > 1 ? " (" + refusal.count() + " times)" : "")
               + decision
                   .remedy()
-                  .map(remedy -> "; allow it with " + remedy.flag())
+                  .map(remedy -> "; allow it with " + remedy.brief())
                   .orElse(": " + decision.rule()));
     }
     if (refusals.size() > MAX_SHOWN) {

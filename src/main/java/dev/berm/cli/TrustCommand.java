@@ -5,9 +5,12 @@ import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.run.Setup;
 import dev.berm.settings.Layers;
+import dev.berm.settings.Setting;
 import dev.berm.settings.Trust;
 import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
 import java.util.List;
+import java.util.TreeMap;
 
 /** {@code berm trust}. */
 final class TrustCommand implements Command {
@@ -34,7 +37,16 @@ final class TrustCommand implements Command {
             + file
             + " as it is now"
             + (layers.widening().isEmpty() ? "; it widens nothing" : ", with:"));
-    layers.widening().forEach(setting -> console.sayMore("  " + setting.rule()));
+    for (Setting setting : layers.widening()) {
+      console.sayMore("  " + setting.rule());
+      new TreeMap<>(setting.fields())
+          .forEach((name, values) ->
+              console.sayMore(
+                  "    "
+                      + name
+                      + ": "
+                      + Printable.command(values.stream().map(Setting::value).toList())));
+    }
     return 0;
   }
 }

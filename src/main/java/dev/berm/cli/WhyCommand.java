@@ -8,7 +8,7 @@ import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Decision;
 import dev.berm.policy.FileRules;
-import dev.berm.policy.NetworkRules;
+import dev.berm.policy.Policy;
 import dev.berm.run.Setup;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layer;
@@ -45,7 +45,7 @@ final class WhyCommand implements Command {
     Setup setup = Setup.of(host, arguments.request(List.of()));
     Answer answer =
         question.equals("host")
-            ? aboutHost(setup.policy().network(), words.get(1))
+            ? aboutHost(setup.policy(), words.get(1))
             : aboutFile(setup, question.equals("write"), words.get(1));
     Decision decision = answer.decision;
     if (arguments.has(Arguments.JSON)) {
@@ -77,22 +77,27 @@ final class WhyCommand implements Command {
         decision.rule().layer() == Layer.SEALED ? "no setting can" : "remove that rule";
     return decision
         .remedy()
-        .map(remedy -> remedy.flag() + ", or in a policy file " + remedy.line())
+        .map(remedy -> remedy.brief() + ", or in a policy file " + remedy.line())
         .orElse(otherwise);
   }
 
-  private static Answer aboutHost(NetworkRules rules, String text) {
+  private static Answer aboutHost(Policy policy, String text) {
     Endpoint to;
     try {
       to = Endpoint.written(text).orPort(443);
     } catch (IllegalArgumentException e) {
       throw new BermException(String.valueOf(e.getMessage()));
     }
-    Decision decision = rules.mayConnect(to);
+    Decision decision = policy.network().mayConnect(to);
     boolean named = decision.allowed() && to.host().address().isEmpty() && !to.host().isLocal();
     Optional<String> note =
         Optional.of("its address is judged on connecting; a private one needs --allow-private")
             .filter(_ -> named);
+    if (decision.allowed() && policy.requests().governs(to)) {
+      note =
+          Optional.of(
+              "it takes only the requests that match a [[network.http]] rule; berm plan lists them");
+    }
     return new Answer(to.toString(), decision, Key.DENY.line(to.toString()), note);
   }
 

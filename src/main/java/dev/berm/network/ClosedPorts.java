@@ -58,8 +58,8 @@ final class ClosedPorts {
     Optional<Sockets.Datagram> packet = Sockets.receive(socket, TCP_HEADER + 2);
     int port =
         packet.map(reset -> (int) ByteBuffer.wrap(reset.content()).getChar(TCP_HEADER)).orElse(0);
-    if (hostListensOn(port)) {
-      Endpoint to = new Endpoint(HostName.parse("localhost"), port);
+    if (!rules.published().containsKey(port) && hostListensOn(port)) {
+      Endpoint to = new Endpoint(HostName.LOCALHOST, port);
       Decision decision = rules.mayConnect(to);
       if (!decision.allowed()) {
         traffic.connection(to, List.of(), decision);

@@ -1,7 +1,6 @@
 package dev.berm.network;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.berm.BermException;
 import dev.berm.address.Endpoint;
 import dev.berm.policy.Decision;
 import dev.berm.policy.NetworkRules;
@@ -16,28 +15,21 @@ import java.net.NetworkInterface;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Connects to the outside: it resolves a name once, judges the addresses, and dials those. */
 final class Dialer {
   private static final int NEXT_ADDRESS_MILLIS = 3_000;
   private static final int LAST_ADDRESS_MILLIS = 30_000;
 
-  /** A connection that the policy forbids. It has been recorded. */
-  static final class Refused extends IOException {
-    final transient Decision decision;
-
-    Refused(Decision decision) {
-      super(decision.rule().toString());
-      this.decision = decision;
-    }
-  }
-
   private final NetworkRules rules;
   private final Traffic traffic;
+  private final Optional<UpstreamProxy> upstream;
 
-  Dialer(NetworkRules rules, Traffic traffic) {
+  Dialer(NetworkRules rules, Traffic traffic, Optional<UpstreamProxy> upstream) {
     this.rules = rules;
     this.traffic = traffic;
+    this.upstream = upstream;
   }
 
   Fd dial(Endpoint to) throws IOException {
@@ -45,31 +37,39 @@ final class Dialer {
     if (!decision.allowed()) {
       throw refuse(to, decision);
     }
+    Optional<UpstreamProxy> proxy = upstream.filter(present -> present.carries(to));
     List<InetAddress> usable = new ArrayList<>();
-    Decision refusal = decision;
+    Optional<Decision> refusal = Optional.empty();
     for (InetAddress address : resolve(to)) {
       Decision verdict =
           rules.mayDial(
               to, address, rules.mode() == NetworkMode.PUBLIC && isOnNetworkCard(address));
       if (verdict.allowed()) {
         usable.add(address);
-      } else if (refusal.allowed()) {
-        refusal = verdict;
+      } else if (refusal.isEmpty()) {
+        refusal = Optional.of(verdict);
       }
     }
-    if (usable.isEmpty()) {
-      throw refuse(to, refusal);
+    // A proxy chooses among the addresses itself, so none of them may be a forbidden one.
+    if (refusal.isPresent() && (usable.isEmpty() || proxy.isPresent())) {
+      throw refuse(to, refusal.get());
     }
     traffic.connection(to, usable, decision);
-    return connect(to, usable);
+    try {
+      return proxy.isPresent() ? proxy.get().connect(to) : connect(usable, to.port());
+    } catch (IOException e) {
+      traffic.failure(to, BermException.reason(e));
+      throw e;
+    }
   }
 
-  Refused refuse(Endpoint to, Decision decision) {
+  private Refused refuse(Endpoint to, Decision decision) {
     traffic.connection(to, List.of(), decision);
     return new Refused(decision);
   }
 
-  private List<InetAddress> resolve(Endpoint to) throws IOException {
+  /** Behind a proxy, the host often cannot resolve outside names at all. */
+  private static List<InetAddress> resolve(Endpoint to) {
     if (to.host().isLocal()) {
       return List.of(Family.V4.loopback(), Family.V6.loopback());
     }
@@ -79,8 +79,7 @@ final class Dialer {
     try {
       return List.of(InetAddress.getAllByName(to.host().toString()));
     } catch (UnknownHostException e) {
-      traffic.failure(to, "the host cannot resolve this name");
-      throw e;
+      return List.of();
     }
   }
 
@@ -90,19 +89,19 @@ final class Dialer {
     return card != null && !card.isLoopback();
   }
 
-  private Fd connect(Endpoint to, List<InetAddress> addresses) throws IOException {
-    Errno first = null;
+  /** Tries each address in turn, and reports the first failure if all fail. */
+  static Fd connect(List<InetAddress> addresses, int port) throws IOException {
+    IOException first = new UnknownHostException("the host cannot resolve this name");
     for (int i = 0; i < addresses.size(); i++) {
       InetAddress address = addresses.get(i);
       int patience = i + 1 < addresses.size() ? NEXT_ADDRESS_MILLIS : LAST_ADDRESS_MILLIS;
       try {
         return Sockets.connect(
-            Sockets.tcp(address), new InetSocketAddress(address, to.port()), patience);
+            Sockets.tcp(address), new InetSocketAddress(address, port), patience);
       } catch (Errno e) {
-        first = first == null ? e : first;
+        first = i == 0 ? e : first;
       }
     }
-    traffic.failure(to, requireNonNull(first).getMessage());
     throw first;
   }
 }

@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The gateway's sockets inside the sandbox. They are set up before anything runs there. */
+/** The sockets on which the gateway listens. They are set up before anything runs inside. */
 public final class Entrances {
   /** What arrives at a socket. */
   enum Purpose {
@@ -21,6 +21,8 @@ public final class Entrances {
     REDIRECTED,
     PROXY,
     HOST_PORT,
+    PUBLISHED,
+    SSH_AGENT,
     CLOSED_PORTS
   }
 
@@ -30,12 +32,16 @@ public final class Entrances {
   private final List<Entrance> all = new ArrayList<>();
   private Optional<String> fallback = Optional.empty();
 
-  private Entrances(SocketSource sockets) {
+  private final Optional<SshAgent> sshAgent;
+
+  private Entrances(SocketSource sockets, Optional<SshAgent> sshAgent) {
+    this.sshAgent = sshAgent;
     this.sockets = sockets;
   }
 
-  public static Entrances open(SocketSource sockets, NetworkRules rules) {
-    Entrances entrances = new Entrances(sockets);
+  public static Entrances open(
+      SocketSource sockets, NetworkRules rules, Optional<SshAgent> sshAgent) {
+    Entrances entrances = new Entrances(sockets, sshAgent);
     try {
       entrances.openAll(rules);
       return entrances;
@@ -62,6 +68,17 @@ public final class Entrances {
       listen(Purpose.HOST_PORT, Family.V4, port);
     }
     openSix(rules);
+    sshAgent.ifPresent(
+        agent -> all.add(new Entrance(Purpose.SSH_AGENT, agent.listener(), Family.V4, 0)));
+    rules
+        .published()
+        .forEach((port, rule) -> {
+          for (Family family : Family.values()) {
+            PublishedPorts.listen(family, port, rule)
+                .ifPresent(
+                    socket -> all.add(new Entrance(Purpose.PUBLISHED, socket, family, port)));
+          }
+        });
   }
 
   /** Where the kernel has no IPv6 or cannot redirect it, such a connection fails at once. */
@@ -88,6 +105,14 @@ public final class Entrances {
 
   List<Entrance> all() {
     return List.copyOf(all);
+  }
+
+  SocketSource sockets() {
+    return sockets;
+  }
+
+  Optional<SshAgent> sshAgent() {
+    return sshAgent;
   }
 
   public boolean isTransparent() {

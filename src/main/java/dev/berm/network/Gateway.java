@@ -1,5 +1,7 @@
 package dev.berm.network;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berm.BermException;
 import dev.berm.address.Endpoint;
 import dev.berm.address.HostName;
@@ -9,7 +11,6 @@ import dev.berm.settings.Rule;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
 import dev.berm.sys.Sockets;
-import dev.berm.sys.Splice;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -30,40 +31,46 @@ public final class Gateway implements AutoCloseable {
   private static final int MAX_CONNECTIONS = 2048;
   private static final int LAST_ROUNDS = 100;
 
-  private final List<Entrances.Entrance> entrances;
+  private final Entrances entrances;
+  private final NetworkRules rules;
+  private final Traffic traffic;
+  private final Outbound outbound;
   private final StandIns standIns = new StandIns();
   private final DnsServer dns;
   private final ClosedPorts closedPorts;
-  private final Dialer dialer;
   private final Semaphore room = new Semaphore(MAX_CONNECTIONS);
   private final ExecutorService threads =
-      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().stackSize(256 << 10).factory());
+      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().stackSize(512 << 10).factory());
   private final Fd.Pair stop;
   private final Thread watcher;
 
-  public Gateway(Entrances entrances, NetworkRules rules, Traffic traffic) throws IOException {
-    this.entrances = entrances.all();
+  public Gateway(Entrances entrances, NetworkRules rules, Traffic traffic, Outbound outbound)
+      throws IOException {
+    this.entrances = entrances;
+    this.rules = rules;
+    this.traffic = traffic;
+    this.outbound = outbound;
     this.dns = new DnsServer(rules, standIns, traffic);
     this.closedPorts = new ClosedPorts(rules, traffic);
-    this.dialer = new Dialer(rules, traffic);
     this.stop = Fd.pipe();
     this.watcher = Thread.ofPlatform().daemon().name("gateway").start(this::watch);
   }
 
   private void watch() {
-    List<Fd> sockets = new ArrayList<>(entrances.stream().map(Entrances.Entrance::socket).toList());
+    List<Entrances.Entrance> all = entrances.all();
+    List<Fd> sockets = new ArrayList<>(all.stream().map(Entrances.Entrance::socket).toList());
     sockets.add(stop.first());
     // Once told to stop, it goes on while anything is waiting, so that the log misses nothing.
     for (int rounds = LAST_ROUNDS; rounds > 0; ) {
       try {
         int[] ready = Poll.readable(sockets, Poll.FOREVER);
-        boolean stopping = ready[entrances.size()] != 0;
+        boolean stopping = ready[all.size()] != 0;
         rounds -= stopping ? 1 : 0;
         boolean idle = true;
-        for (int i = 0; i < entrances.size(); i++) {
+        for (int i = 0; i < all.size(); i++) {
           if (ready[i] != 0) {
             idle = false;
-            serve(entrances.get(i));
+            serve(all.get(i));
           }
         }
         rounds = stopping && idle ? 0 : rounds;
@@ -79,53 +86,44 @@ public final class Gateway implements AutoCloseable {
     switch (entrance.purpose()) {
       case DNS -> dns.serve(entrance.socket());
       case CLOSED_PORTS -> closedPorts.serve(entrance.socket());
-      case REDIRECTED, PROXY, HOST_PORT ->
-          Sockets.accept(entrance.socket()).ifPresent(client -> admit(entrance, client));
+      default -> Sockets.accept(entrance.socket()).ifPresent(client -> admit(entrance, client));
     }
   }
 
   private void admit(Entrances.Entrance entrance, Fd client) {
-    try {
-      Endpoint to = destination(entrance, client);
-      if (!room.tryAcquire()) {
-        throw dialer.refuse(
-            to,
-            Decision.deny(
-                Rule.sealed("at most " + MAX_CONNECTIONS + " connections are open at once")));
+    if (room.tryAcquire()) {
+      threads.execute(() -> new Link(client, room::release).run(link -> carry(entrance, link)));
+    } else {
+      new Link(client, () -> {})
+          .run(link -> {
+            Decision full =
+                Decision.deny(
+                    Rule.sealed("at most " + MAX_CONNECTIONS + " connections may be open at once"));
+            traffic.connection(destination(entrance, client), List.of(), full);
+            throw new Refused(full);
+          });
+    }
+  }
+
+  private void carry(Entrances.Entrance entrance, Link link) throws IOException {
+    Endpoint to = destination(entrance, link.client());
+    switch (entrance.purpose()) {
+      case PROXY -> outbound.carryProxied(link);
+      case SSH_AGENT -> entrances.sshAgent().orElseThrow().serve(link, traffic);
+      case PUBLISHED -> {
+        traffic.visit(to, Decision.allow(requireNonNull(rules.published().get(to.port()))));
+        PublishedPorts.serve(link, to.port(), entrances.sockets());
       }
-      threads.execute(() -> relay(entrance, client, to));
-    } catch (IOException e) {
-      Sockets.abort(client);
+      default -> outbound.carry(link, to);
     }
   }
 
   private Endpoint destination(Entrances.Entrance entrance, Fd client) throws IOException {
     if (entrance.purpose() != Entrances.Purpose.REDIRECTED) {
-      return new Endpoint(HostName.parse("localhost"), entrance.port());
+      return new Endpoint(HostName.LOCALHOST, entrance.port());
     }
     InetSocketAddress original = Sockets.originalDestination(client, entrance.family().number);
     return new Endpoint(standIns.hostAt(original.getAddress()), original.getPort());
-  }
-
-  private void relay(Entrances.Entrance entrance, Fd client, Endpoint to) {
-    Fd server = null;
-    try {
-      server =
-          entrance.purpose() == Entrances.Purpose.PROXY
-              ? ProxyRequest.read(client).open(client, dialer)
-              : dialer.dial(to);
-      Splice.between(client, server);
-      client.close();
-      server.close();
-    } catch (IOException | BermException e) {
-      // A reset, so that neither side takes a refusal or a broken stream for a clean end.
-      Sockets.abort(client);
-      if (server != null) {
-        Sockets.abort(server);
-      }
-    } finally {
-      room.release();
-    }
   }
 
   /** Call this once the sandbox has ended. Data that it sent last gets a moment to leave. */
@@ -141,6 +139,6 @@ public final class Gateway implements AutoCloseable {
       Thread.currentThread().interrupt();
     }
     stop.close();
-    entrances.forEach(entrance -> entrance.socket().close());
+    entrances.all().forEach(entrance -> entrance.socket().close());
   }
 }

@@ -1,8 +1,5 @@
 package dev.berm.network;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.berm.address.Endpoint;
 import dev.berm.sys.Fd;
 import java.io.IOException;
@@ -13,23 +10,27 @@ import java.util.regex.Pattern;
 
 /** The start of a conversation with an HTTP proxy, for kernels that cannot redirect. */
 record ProxyRequest(Endpoint to, Optional<String> forwarded) {
-  private static final int MAX_HEAD = 32 << 10;
+
   private static final Pattern TUNNEL = Pattern.compile("CONNECT (\\S+) HTTP/1\\.[01]");
   private static final Pattern PLAIN =
       Pattern.compile("([A-Z-]+) http://([^/?\\s]+)/?(\\S*) (HTTP/1\\.[01])");
 
-  /** Reads the head and not a byte more, so that the rest can be relayed by the kernel. */
-  static ProxyRequest read(Fd client) throws IOException {
+  /** Reads a head and not a byte more, so that the rest can be relayed by the kernel. */
+  static String readHead(Fd socket) throws IOException {
     StringBuilder head = new StringBuilder();
     byte[] one = new byte[1];
     while (head.length() < 4 || head.indexOf("\r\n\r\n", head.length() - 4) < 0) {
-      if (head.length() == MAX_HEAD || client.read(one, 0, 1) == 0) {
-        throw new IOException("the request is too long or cut short");
+      if (head.length() == SameHost.MAX_HEAD || socket.read(one, 0, 1) == 0) {
+        throw new IOException("the HTTP headers are too long or cut short");
       }
       head.append((char) (one[0] & 0xff));
     }
+    return head.toString();
+  }
+
+  static ProxyRequest read(Fd client) throws IOException {
     try {
-      return parse(head.toString().lines().toList());
+      return parse(readHead(client).lines().toList());
     } catch (IllegalArgumentException e) {
       throw new IOException(e);
     }
@@ -53,37 +54,5 @@ record ProxyRequest(Endpoint to, Optional<String> forwarded) {
         .forEach(line -> head.append(line).append("\r\n"));
     return new ProxyRequest(
         Endpoint.parse(plain.group(2)).orPort(80), Optional.of(head + "Connection: close\r\n\r\n"));
-  }
-
-  /** Dials, tells the client how that went, and returns the server's end. */
-  Fd open(Fd client, Dialer dialer) throws IOException {
-    Fd server;
-    try {
-      server = dialer.dial(to);
-    } catch (IOException e) {
-      String remedy =
-          e instanceof Dialer.Refused refused
-              ? refused.decision.remedy().map(r -> "; allow it with " + r.flag()).orElse("")
-              : "";
-      String status = e instanceof Dialer.Refused ? "403 Forbidden" : "502 Bad Gateway";
-      byte[] body = ("berm: " + to + ": " + e.getMessage() + remedy + "\n").getBytes(UTF_8);
-      client.write(
-          ("HTTP/1.1 "
-                  + status
-                  + "\r\nConnection: close\r\nContent-Length: "
-                  + body.length
-                  + "\r\n\r\n")
-              .getBytes(UTF_8));
-      client.write(body);
-      throw e;
-    }
-    try {
-      (forwarded.isPresent() ? server : client)
-          .write(forwarded.orElse("HTTP/1.1 200 OK\r\n\r\n").getBytes(ISO_8859_1));
-      return server;
-    } catch (IOException e) {
-      server.close();
-      throw e;
-    }
   }
 }

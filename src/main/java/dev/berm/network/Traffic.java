@@ -1,22 +1,28 @@
 package dev.berm.network;
 
 import dev.berm.address.Endpoint;
+import dev.berm.address.HostName;
 import dev.berm.audit.AuditLog;
 import dev.berm.policy.Decision;
 import dev.berm.text.Json;
 import java.net.InetAddress;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Records each network decision, and counts the refusals for the summary after the run. */
 public final class Traffic {
   private static final int MAX_REFUSALS = 1000;
+  private static final int MAX_TEXT = 1000;
+  private static final int MAX_FAILURES = 3;
 
   /** Something that was refused, and how often. */
   public record Refusal(String target, Decision decision, long count) {}
 
   private final AuditLog log;
+  private final Set<String> failures = new LinkedHashSet<>();
   private final Map<String, Refusal> refusals = new LinkedHashMap<>();
 
   public Traffic(AuditLog log) {
@@ -35,10 +41,47 @@ public final class Traffic {
     record(event, to.toString(), decision);
   }
 
+  /** A connection from the host to a published port. */
+  void visit(Endpoint to, Decision decision) {
+    record(about("accept", to), to.toString(), decision);
+  }
+
+  void agent(String request, Decision decision) {
+    record(
+        Json.object("action", "ssh-agent", "host", HostName.LOCALHOST, "method", request),
+        "ssh-agent " + request,
+        decision);
+  }
+
+  /** The query is not recorded, since it often holds tokens. */
+  public void request(
+      Endpoint to, String method, String path, List<String> secrets, Decision decision) {
+    Map<String, Object> event = about("request", to);
+    event.putAll(
+        Json.object(
+            "method",
+            cut(method),
+            "path",
+            cut(path),
+            "secrets",
+            secrets.isEmpty() ? null : secrets));
+    record(event, cut(method) + " " + to + cut(path), decision);
+  }
+
+  /** A request went on with its placeholder in place of the secret. */
+  public void withheld(Endpoint to, Decision decision) {
+    record(about("secret", to), "a secret to " + to, decision);
+  }
+
+  private static String cut(String text) {
+    return text.length() > MAX_TEXT ? text.substring(0, MAX_TEXT) + "..." : text;
+  }
+
   /** An allowed connection that could not be made. */
-  void failure(Endpoint to, String reason) {
+  public void failure(Endpoint to, String reason) {
     Map<String, Object> event = about("connect", to);
     event.putAll(Json.object("verdict", "failed", "error", reason));
+    remember(to, reason);
     log.recordRepeatable("network", event);
   }
 
@@ -63,5 +106,16 @@ public final class Traffic {
 
   public synchronized List<Refusal> refusals() {
     return List.copyOf(refusals.values());
+  }
+
+  private synchronized void remember(Endpoint to, String reason) {
+    if (failures.size() < MAX_FAILURES) {
+      failures.add("cannot reach " + to + ": " + reason);
+    }
+  }
+
+  /** The first few failures of allowed connections, whose cause the client could not see. */
+  public synchronized List<String> failures() {
+    return List.copyOf(failures);
   }
 }

@@ -22,15 +22,23 @@ final class GitFiles {
   static final FilePath CONFIG = FilePath.of("/etc/gitconfig");
   private static final FilePath IGNORE = FilePath.of("/etc/gitignore");
 
+  private static final List<String> SIGNING =
+      List.of("gpg.format", "user.signingkey", "commit.gpgsign", "tag.gpgsign");
+
   private GitFiles() {}
 
-  static List<Mount> of(Host host, Project project, FileRules rules) {
+  static List<Mount> of(Host host, Project project, FileRules rules, boolean sshAgent) {
     GitConfig user = usersConfig(host, project);
     StringBuilder config = new StringBuilder("[core]\n\texcludesFile = " + IGNORE + "\n");
     for (DataFile.Row row : DataFile.rows(GitFiles.class, "git.txt")) {
       row.words()
           .forEach(key -> user.get(key).ifPresent(value -> config.append(entry(key, value))));
     }
+    // Only ssh signing can work inside. With any other kind, commits there are simply unsigned.
+    if (user.get("gpg.format").orElse("").equals("ssh")) {
+      SIGNING.forEach(key -> user.get(key).ifPresent(value -> config.append(entry(key, value))));
+    }
+    config.append(sshAgent ? "" : entry("gpg.ssh.program", SshFiles.SIGNER.toString()));
     FilePath usersIgnore =
         user.get("core.excludesfile")
             .map(path -> user.path(host.home(), path))

@@ -8,7 +8,8 @@ import java.util.Optional;
 /**
  * One step in building the sandbox's view.
  *
- * @param source the folder behind a private mount, a generated file's content, or a link's text
+ * @param source what is behind a private, supplied or socket mount, a generated file's content, or
+ *     a link's text
  * @param parent the mount that this one sits in, or nothing for the empty root
  */
 public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional<Mount> parent) {
@@ -23,6 +24,10 @@ public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional
     /** An empty folder in memory. */
     TEMPORARY,
     GENERATED,
+    /** A file of Berm's making, from the host's disk. */
+    SUPPLIED,
+    /** A socket on which Berm listens. */
+    SOCKET,
     LINK,
     /** A file or folder that cannot be opened. */
     HIDE,

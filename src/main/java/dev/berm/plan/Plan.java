@@ -14,8 +14,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 
 /**
  * What a backend is to build for one run. It is plain data, and making it needs no privileges.
@@ -60,7 +62,8 @@ public record Plan(
             project.privateHome(),
             "each project has a private home"));
     own.addAll(SystemFiles.of(host));
-    own.addAll(GitFiles.of(host, project, rules));
+    own.addAll(SshFiles.of(host, policy));
+    own.addAll(GitFiles.of(host, project, rules, policy.network().sshAgent().isPresent()));
     MountPlanner planner =
         new MountPlanner(policy.files(), own, Trail.of(host.namedHome()).links());
 
@@ -82,6 +85,27 @@ public record Plan(
     SortedMap<String, Variables.Variable> all = new TreeMap<>(variables);
     added.forEach((name, value) ->
         all.putIfAbsent(name, new Variables.Variable(value, Rule.builtIn("set by Berm"))));
+    return new Plan(project, policy, folder, mounts, pins, Collections.unmodifiableSortedMap(all));
+  }
+
+  /** Adds mounts on top of the planned ones, and variables that replace the policy's. */
+  public Plan plus(List<Mount> added, Map<String, String> set) {
+    List<Mount> all = new ArrayList<>(mounts);
+    for (Mount mount : added) {
+      Optional<Mount> parent =
+          mounts.reversed().stream().filter(above -> mount.path().within(above.path())).findFirst();
+      all.add(new Mount(mount.kind(), mount.path(), mount.source(), mount.rule(), parent));
+    }
+    SortedMap<String, Variables.Variable> kept = new TreeMap<>(variables);
+    kept.keySet().removeAll(set.keySet());
+    return new Plan(project, policy, folder, List.copyOf(all), pins, kept).with(set);
+  }
+
+  /** Changes every variable's value. */
+  public Plan mapVariables(UnaryOperator<String> change) {
+    SortedMap<String, Variables.Variable> all = new TreeMap<>(variables);
+    all.replaceAll(
+        (_, variable) -> new Variables.Variable(change.apply(variable.value()), variable.rule()));
     return new Plan(project, policy, folder, mounts, pins, Collections.unmodifiableSortedMap(all));
   }
 }

@@ -15,8 +15,16 @@ import java.util.Optional;
 public record Decision(boolean allowed, Rule rule, Optional<Remedy> remedy) {
   /** A setting to add, as a flag or as a line in a policy file. */
   public record Remedy(Key key, String value) {
-    public String flag() {
-      return key.flag() + " " + Printable.shellWord(value);
+    /** Empty if only a file can hold this setting. */
+    public Optional<String> flag() {
+      return key.flag().isEmpty()
+          ? Optional.empty()
+          : Optional.of(key.flag() + " " + Printable.shellWord(value));
+    }
+
+    /** The flag if there is one, and else the policy's text on one line. */
+    public String brief() {
+      return flag().orElseGet(() -> line().replaceFirst("\n", " ").replace("\n", ", "));
     }
 
     public String line() {
@@ -42,7 +50,7 @@ public record Decision(boolean allowed, Rule rule, Optional<Remedy> remedy) {
         "verdict", allowed ? "allowed" : "denied",
         "rule", rule.text(),
         "source", rule.source(),
-        "flag", remedy.map(Remedy::flag).orElse(null),
+        "flag", remedy.flatMap(Remedy::flag).orElse(null),
         "line", remedy.map(Remedy::line).orElse(null));
   }
 }

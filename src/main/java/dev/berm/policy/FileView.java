@@ -27,7 +27,12 @@ public record FileView(
     List<String> warnings) {
 
   static FileView of(
-      Host host, Project project, Layers layers, List<FilePath> launchers, boolean maskSockets) {
+      Host host,
+      Project project,
+      Layers layers,
+      List<Secret> secrets,
+      List<FilePath> launchers,
+      boolean maskSockets) {
     FileDraft draft = new FileDraft(host, project);
     draft.add(
         project.root(),
@@ -35,6 +40,7 @@ public record FileView(
     WrittenFileRules.add(draft, layers);
     GitGuards.grantLinkedFolder(draft);
     DefaultFileRules.add(draft, layers, launchers);
+    KeyFileRules.add(draft, layers, secrets);
     Toolchains.add(draft);
     Survey survey = Survey.of(draft, maskSockets);
     List<Repository> repositories = GitGuards.add(draft, survey.workTrees());

@@ -11,6 +11,7 @@ import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
 import java.net.InetAddress;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,6 +33,9 @@ public final class NetworkRules {
   private final List<Listed<Subnet>> subnets;
   private final Map<Integer, Rule> hostPorts = new TreeMap<>();
 
+  private final Map<Integer, Rule> published = new TreeMap<>();
+  private final Optional<Rule> sshAgent;
+
   NetworkRules(Layers layers) {
     List<Listed<NetworkMode>> modes = read(layers, Key.MODE, NetworkMode::parse);
     mode = modes.isEmpty() ? new Listed<>(NetworkMode.LISTED, UNLISTED) : modes.getLast();
@@ -51,6 +55,28 @@ public final class NetworkRules {
         hostPorts.put(endpoint.port(), setting.rule());
       }
     }
+    for (Setting setting : layers.all(Key.PUBLISH)) {
+      int port = setting.as(Endpoint::port);
+      if (hostPorts.containsKey(port) || port < 1024) {
+        throw setting.fault(
+            port < 1024
+                ? "nothing inside can listen below port 1024; use a higher one"
+                : "port "
+                    + port
+                    + " is a host port too, which would make a loop; remove one of the two");
+      }
+      if (mode.item != NetworkMode.NONE) {
+        published.put(port, setting.rule());
+      }
+    }
+    sshAgent = sshAgentGrant(layers);
+  }
+
+  static Optional<Rule> sshAgentGrant(Layers layers) {
+    return layers.all(Key.SSH_AGENT).reversed().stream()
+        .findFirst()
+        .filter(last -> last.value().equals("true"))
+        .map(Setting::rule);
   }
 
   private static <T> List<Listed<T>> read(Layers layers, Key key, Function<String, T> parser) {
@@ -68,14 +94,33 @@ public final class NetworkRules {
 
   /** The mode in effect: with nothing listed, there is no network. */
   public NetworkMode mode() {
-    boolean empty = mode.item == NetworkMode.LISTED && allowed.isEmpty() && hostPorts.isEmpty();
+    boolean empty =
+        mode.item == NetworkMode.LISTED
+            && allowed.isEmpty()
+            && hostPorts.isEmpty()
+            && published.isEmpty();
     return empty ? NetworkMode.NONE : mode.item;
+  }
+
+  public boolean reachesOtherHosts() {
+    return mode.item == NetworkMode.PUBLIC
+        || (mode.item == NetworkMode.LISTED && !allowed.isEmpty());
+  }
+
+  /** The ports of the sandbox's localhost that appear on the host. */
+  public Map<Integer, Rule> published() {
+    return Collections.unmodifiableMap(published);
+  }
+
+  /** The rule that grants ssh-agent, if one does. */
+  public Optional<Rule> sshAgent() {
+    return sshAgent;
   }
 
   /** The ports of the host's localhost that appear inside. */
   public List<Integer> hostPorts() {
     return hostPorts.keySet().stream()
-        .filter(port -> mayConnect(new Endpoint(HostName.parse("localhost"), port)).allowed())
+        .filter(port -> mayConnect(new Endpoint(HostName.LOCALHOST, port)).allowed())
         .toList();
   }
 

@@ -1,5 +1,7 @@
 package dev.berm.policy;
 
+import dev.berm.address.Endpoint;
+import dev.berm.address.HostPattern;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.settings.Key;
@@ -12,12 +14,15 @@ import java.util.List;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** Everything that a run may do. The plan, the gateway and {@code why} all ask this one model. */
 public record Policy(
     Layers layers,
     FileView files,
     NetworkRules network,
+    RequestRules requests,
+    List<Secret> secrets,
     SortedMap<String, Variables.Variable> variables,
     List<Limit> limits) {
 
@@ -30,14 +35,27 @@ public record Policy(
   public static Policy of(
       Host host, Project project, Layers layers, List<FilePath> launchers, boolean maskSockets) {
     NetworkRules network = new NetworkRules(layers);
-    SortedMap<String, Variables.Variable> variables = Variables.of(host, layers);
+    RequestRules requests = new RequestRules(layers);
+    List<Secret> secrets = Secret.of(host, project, layers);
+    SortedMap<String, Variables.Variable> variables = Variables.of(host, layers, secrets);
     List<Limit> limits = new ArrayList<>();
     Limit.KEYS.forEach(key -> Limit.of(key, layers.settings()).ifPresent(limits::add));
-    FileView files = FileView.of(host, project, layers, launchers, maskSockets);
-    return new Policy(layers, files, network, variables, List.copyOf(limits));
+    FileView files = FileView.of(host, project, layers, secrets, launchers, maskSockets);
+    return new Policy(layers, files, network, requests, secrets, variables, List.copyOf(limits));
   }
 
   public Set<String> profiles() {
     return new TreeSet<>(layers.all(Key.PROFILES).stream().map(Setting::value).toList());
+  }
+
+  /** Whether the gateway has to read the requests to an endpoint, and so open its TLS. */
+  public boolean inspects(Endpoint to) {
+    return requests.governs(to) || secrets.stream().anyMatch(secret -> secret.isFor(to));
+  }
+
+  public List<HostPattern> inspectedHosts() {
+    return Stream.concat(
+            requests.hosts().stream(), secrets.stream().flatMap(secret -> secret.hosts().stream()))
+        .toList();
   }
 }

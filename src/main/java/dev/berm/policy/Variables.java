@@ -7,6 +7,7 @@ import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
 import dev.berm.text.DataFile;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
@@ -19,7 +20,7 @@ public final class Variables {
 
   private Variables() {}
 
-  static SortedMap<String, Variable> of(Host host, Layers layers) {
+  static SortedMap<String, Variable> of(Host host, Layers layers, List<Secret> secrets) {
     SortedMap<String, Variable> variables = new TreeMap<>();
     Rule harmless = Rule.builtIn("harmless variables are passed");
     DataFile.rows(Variables.class, "variables.txt")
@@ -40,10 +41,13 @@ public final class Variables {
             new Variable(text.substring(equals + 1), setting.rule()));
       }
     }
+    secrets.forEach(secret ->
+        variables.put(
+            secret.variable(), new Variable(secret.placeholder(), secret.table().rule())));
     return Collections.unmodifiableSortedMap(variables);
   }
 
-  private static String name(String text, boolean mayBePrefix) {
+  static String name(String text, boolean mayBePrefix) {
     if (!text.matches("[A-Za-z_][A-Za-z0-9_.-]*" + (mayBePrefix ? "\\*?" : ""))) {
       String shown = text.contains("=") ? text.substring(0, text.indexOf('=')) + "=..." : text;
       throw new IllegalArgumentException(

@@ -10,4 +10,9 @@ import java.util.List;
  * @param lastAct ends Berm as the command ended, where an exit status cannot say it
  */
 public record Outcome(
-    String id, int status, List<Limit> reached, List<Traffic.Refusal> refusals, Runnable lastAct) {}
+    String id,
+    int status,
+    List<Limit> reached,
+    List<Traffic.Refusal> refusals,
+    List<String> failures,
+    Runnable lastAct) {}

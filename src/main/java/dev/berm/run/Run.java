@@ -11,6 +11,7 @@ import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Decision;
+import dev.berm.secret.Vault;
 import dev.berm.settings.Limit;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
@@ -39,8 +40,11 @@ public final class Run {
   private final List<AgentFolder> agents;
   private final Consumer<String> warn;
 
-  private Run(Setup setup, AuditLog log, Consumer<String> warn) {
+  private final Vault vault;
+
+  private Run(Setup setup, Vault vault, AuditLog log, Consumer<String> warn) {
     this.setup = setup;
+    this.vault = vault;
     this.log = log;
     this.traffic = new Traffic(log);
     this.agents = setup.agentFolders();
@@ -49,7 +53,8 @@ public final class Run {
 
   /** The command gets Berm's own standard streams. */
   public static Outcome execute(Setup setup, List<String> given, Consumer<String> warn) {
-    List<String> command = given;
+    Vault vault = Vault.open(setup.host(), setup.policy());
+    List<String> command = given.stream().map(vault::conceal).toList();
     for (Agent agent : Agent.among(setup.policy().profiles())) {
       command = agent.complete(command);
     }
@@ -66,7 +71,7 @@ public final class Run {
               "uid",
               Self.uid()));
       try {
-        return new Run(setup, log, warn).execute(command);
+        return new Run(setup, vault, log, warn).execute(command);
       } catch (BermException e) {
         log.recordExit(Json.object("status", e.status(), "error", e.getMessage()));
         throw e;
@@ -85,7 +90,12 @@ public final class Run {
       stage.warnings().forEach(warn);
       Self.raiseDescriptorLimit();
       Self.forbidCoreDumps();
-      try (Gateway _ = new Gateway(stage.entrances(), setup.policy().network(), traffic);
+      try (Gateway _ =
+              new Gateway(
+                  stage.entrances(),
+                  setup.policy().network(),
+                  traffic,
+                  stage.egress().outbound(vault, traffic));
           Terminal terminal = Terminal.isPresent() ? new Terminal(sandbox.terminal()) : null) {
         job = new JobControl(sandbox, Optional.ofNullable(terminal));
         List<Fd> streams =
@@ -114,7 +124,13 @@ public final class Run {
                 reached.isEmpty()
                     ? null
                     : reached.stream().map(limit -> limit.key().word()).toList()));
-    return new Outcome(log.id(), ending.status(), reached, traffic.refusals(), job.lastAct(ending));
+    return new Outcome(
+        log.id(),
+        ending.status(),
+        reached,
+        traffic.refusals(),
+        traffic.failures(),
+        job.lastAct(ending));
   }
 
   private Ending supervise(Stage stage, List<String> command, List<Fd> streams, JobControl job) {
@@ -122,7 +138,10 @@ public final class Run {
     try {
       sandbox.confine(streams);
       sandbox.start(
-          stage.plan().with(Map.of("BERM_RUN", log.id())), command, streams, job.takeTerminal());
+          stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id())),
+          command,
+          streams,
+          job.takeTerminal());
       job.commandStarted();
       return sandbox.await(job::commandStopped);
     } catch (IOException e) {
@@ -154,7 +173,11 @@ public final class Run {
           program
               + ": not found inside: "
               + hidden.get().rule()
-              + hidden.get().remedy().map(remedy -> "; grant it with " + remedy.flag()).orElse(""));
+              + hidden
+                  .get()
+                  .remedy()
+                  .map(remedy -> "; grant it with " + remedy.brief())
+                  .orElse(""));
     }
     if (errno.isAbsence()) {
       return new BermException(

@@ -4,8 +4,11 @@ import dev.berm.backend.Enforced;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Sandbox;
 import dev.berm.network.Entrances;
+import dev.berm.network.SshAgent;
+import dev.berm.network.UpstreamProxy;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
+import dev.berm.policy.Secret;
 import dev.berm.settings.Limit;
 import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
@@ -17,12 +20,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A sandbox that is built and ready for a command, and what it really enforces. */
 public record Stage(
     Plan plan,
     Sandbox sandbox,
     Landlock landlock,
+    Egress egress,
     Entrances entrances,
     List<Enforced> limits,
     List<String> notes,
@@ -30,7 +35,8 @@ public record Stage(
     implements AutoCloseable {
 
   public static Stage build(Setup setup) {
-    Plan plan = setup.plan();
+    Egress egress = Egress.of(setup);
+    Plan plan = egress.addTo(setup.plan());
     Policy policy = plan.policy();
     Sandbox sandbox = setup.createSandbox();
     try {
@@ -39,8 +45,9 @@ public record Stage(
       notes.add(
           "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
       List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
-      Entrances entrances = Entrances.open(sandbox::socket, policy.network());
+      Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
       List<String> warnings = new ArrayList<>(policy.files().warnings());
+      warnings.addAll(egress.warnings());
       (policy.network().mode() == NetworkMode.NONE ? notes : warnings)
           .addAll(entrances.warning().stream().toList());
       if (Self.uid() == 0
@@ -52,6 +59,7 @@ public record Stage(
           plan.with(entrances.variables()),
           sandbox,
           setup.landlock(),
+          egress,
           entrances,
           limits,
           notes,
@@ -59,6 +67,8 @@ public record Stage(
     } catch (RuntimeException e) {
       sandbox.close();
       throw e;
+    } finally {
+      egress.sshAgent().ifPresent(SshAgent::close);
     }
   }
 
@@ -75,8 +85,34 @@ public record Stage(
     List<Object> hosts = new ArrayList<>();
     for (Setting setting : policy.layers().settings()) {
       if (setting.key().path().startsWith("network.")) {
-        hosts.add(with(setting.rule(), "key", setting.key().word(), "value", setting.value()));
+        hosts.add(
+            with(
+                setting.rule(),
+                "key",
+                setting.key().word(),
+                "value",
+                setting.value(),
+                "methods",
+                values(setting, "methods"),
+                "paths",
+                values(setting, "paths")));
       }
+    }
+    List<Object> secrets = new ArrayList<>();
+    for (Secret secret : policy.secrets()) {
+      secrets.add(
+          with(
+              secret.table().rule(),
+              "name",
+              secret.variable(),
+              "from",
+              secret.origin(),
+              "header",
+              secret.header(),
+              "hosts",
+              secret.hosts(),
+              "plain_http",
+              secret.plainHttp()));
     }
     List<Object> held = new ArrayList<>();
     for (Enforced enforced : limits) {
@@ -94,27 +130,47 @@ public record Stage(
               enforced.approximate()));
     }
     return Json.object(
-        "project", plan.project().root(),
-        "folder", plan.folder(),
-        "home", plan.project().privateHome(),
-        "profiles", policy.profiles(),
-        "backend", "bubblewrap",
-        "landlock_abi", landlock.abi(),
-        "files", files,
-        "variables", variables,
+        "project",
+        plan.project().root(),
+        "folder",
+        plan.folder(),
+        "home",
+        plan.project().privateHome(),
+        "profiles",
+        policy.profiles(),
+        "backend",
+        "bubblewrap",
+        "landlock_abi",
+        landlock.abi(),
+        "files",
+        files,
+        "variables",
+        variables,
         "network",
-            Json.object(
-                "mode",
-                policy.network().mode(),
-                "transparent",
-                entrances.isTransparent(),
-                "rules",
-                hosts),
-        "limits", held,
-        "notes", Stream.concat(warnings.stream(), notes.stream()).toList());
+        Json.object(
+            "mode",
+            policy.network().mode(),
+            "transparent",
+            entrances.isTransparent(),
+            "proxy",
+            egress.proxy().map(UpstreamProxy::address).orElse(null),
+            "rules",
+            hosts),
+        "secrets",
+        secrets,
+        "limits",
+        held,
+        "notes",
+        Stream.concat(warnings.stream(), notes.stream()).toList());
   }
 
-  private static Map<String, Object> with(Rule rule, Object... keysAndValues) {
+  private static @Nullable List<String> values(Setting table, String field) {
+    return table.optional(field).isEmpty()
+        ? null
+        : table.optional(field).stream().map(Setting::value).toList();
+  }
+
+  private static Map<String, Object> with(Rule rule, @Nullable Object... keysAndValues) {
     Map<String, Object> object = Json.object(keysAndValues);
     object.put("rule", rule.text());
     object.put("source", rule.source());

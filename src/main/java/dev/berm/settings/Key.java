@@ -16,6 +16,10 @@ public enum Key {
   DENY("network.deny", "", Type.TEXTS, false),
   PRIVATE("network.private", "--allow-private", Type.TEXTS, true),
   HOST_PORTS("network.host_ports", "--host-port", Type.PORTS, true),
+  PUBLISH("network.publish", "--publish", Type.PORTS, true),
+  SSH_AGENT("network.ssh_agent", "--ssh-agent", Type.SWITCH, true),
+  HTTP("network.http", "", Type.TABLES, false),
+  SECRETS("secrets", "", Type.TABLES, true),
   MEMORY("limits.memory", "--memory", Type.SIZE, false),
   PIDS("limits.pids", "--pids", Type.NUMBER, false),
   CPUS("limits.cpus", "--cpus", Type.NUMBER, false),
@@ -27,6 +31,9 @@ public enum Key {
     TEXTS("a list of strings, like [\"a\", \"b\"]"),
     PORTS("a list of port numbers, like [8080]"),
     VARIABLES("a table of strings, like { NAME = \"value\" }"),
+    TABLES("a list of tables, each under a line in [[double brackets]]"),
+    COMMAND("a list of words, like [\"gh\", \"auth\", \"token\"]"),
+    SWITCH("true or false, without quotes"),
     TEXT("a string"),
     SIZE("a size in quotes, like \"4G\""),
     DURATION("a duration in quotes, like \"2h\""),
@@ -76,14 +83,13 @@ public enum Key {
 
   /** The policy line that gives this key a value. */
   public String line(String value) {
-    return path
-        + " = "
-        + switch (type) {
-          case TEXTS -> "[" + Printable.toml(value) + "]";
-          case PORTS -> "[" + value + "]";
-          case VARIABLES -> "{ " + value + " }";
-          case NUMBER -> value;
-          case TEXT, SIZE, DURATION -> Printable.toml(value);
-        };
+    return switch (type) {
+      case TEXTS, COMMAND -> path + " = [" + Printable.toml(value) + "]";
+      case PORTS -> path + " = [" + value + "]";
+      case VARIABLES -> path + " = { " + value + " }";
+      case NUMBER, SWITCH -> path + " = " + value;
+      case TEXT, SIZE, DURATION -> path + " = " + Printable.toml(value);
+      case TABLES -> "[[" + path + "]]\n" + value;
+    };
   }
 }

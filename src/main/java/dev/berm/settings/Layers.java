@@ -37,7 +37,7 @@ public record Layers(
     Optional<byte[]> ownText = content(own, PROJECT_FILE);
     List<Setting> ownSettings =
         ownText.map(text -> PolicyFile.parse(text, PROJECT_FILE, Layer.PROJECT)).orElse(List.of());
-    List<Setting> widening = Trust.widening(settings, ownSettings);
+    List<Setting> widening = new ArrayList<>(Trust.widening(settings, ownSettings));
     settings.addAll(ownSettings);
 
     for (String name : policyFiles) {
@@ -54,8 +54,12 @@ public record Layers(
     }
     settings.addAll(flags);
     settings.addAll(0, Profiles.expand(settings));
+    widening.addAll(Trust.furtherRequests(settings));
     return new Layers(
-        List.copyOf(settings), List.copyOf(files), widening, ownText.map(Digest::sha256));
+        List.copyOf(settings),
+        List.copyOf(files),
+        List.copyOf(widening),
+        ownText.map(Digest::sha256));
   }
 
   private static Optional<byte[]> content(FilePath file, String name) {

@@ -11,8 +11,10 @@ import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -29,6 +31,8 @@ import org.tomlj.TomlTable;
 final class PolicyFile {
   static final int MAX_SIZE = 256 << 10;
   private static final long VERSION = 1;
+
+  private record Expectation(Key key, String path, Key.Type type) {}
 
   private final String name;
   private final Layer layer;
@@ -97,7 +101,7 @@ final class PolicyFile {
       TomlPosition at = table.inputPositionOf(List.of(word));
       Optional<Key> key = Stream.of(Key.values()).filter(k -> k.path().equals(path)).findFirst();
       if (key.isPresent()) {
-        read(key.get(), value, at);
+        settings.addAll(read(key.get(), path, key.get().type(), value, at));
       } else if (!namesIn(path + ".").isEmpty()) {
         if (!(value instanceof TomlTable inner)) {
           throw fault(
@@ -131,46 +135,104 @@ final class PolicyFile {
         .orElseGet(() -> Spelling.suggest(word, namesIn(prefix)));
   }
 
-  private void read(Key key, Object value, @Nullable TomlPosition at) {
-    switch (key.type()) {
-      case TEXTS, PORTS -> {
-        TomlArray items = expect(key, value, TomlArray.class, at);
-        Class<?> type = key.type() == Key.Type.PORTS ? Long.class : String.class;
-        for (int i = 0; i < items.size(); i++) {
-          TomlPosition item = items.inputPositionOf(i);
-          add(key, expect(key, items.get(i), type, item), item);
-        }
-      }
-      case VARIABLES -> {
-        TomlTable table = expect(key, value, TomlTable.class, at);
-        for (String variable : table.keySet()) {
-          TomlPosition item = table.inputPositionOf(List.of(variable));
-          if (variable.contains("=")) {
-            throw fault(item, "a variable's name cannot hold \"=\"; rename it");
-          }
-          add(
-              key,
-              variable + "=" + expect(key, table.get(List.of(variable)), String.class, item),
-              item);
-        }
-      }
-      case NUMBER -> add(key, expect(key, value, Number.class, at), at);
-      case TEXT, SIZE, DURATION -> add(key, expect(key, value, String.class, at), at);
-    }
+  private List<Setting> read(
+      Key key, String path, Key.Type type, Object value, @Nullable TomlPosition at) {
+    Expectation wanted = new Expectation(key, path, type);
+    return switch (type) {
+      case TEXTS, PORTS, TABLES -> items(wanted, expect(wanted, value, TomlArray.class, at));
+      case COMMAND ->
+          value instanceof String line
+              ? words(wanted, line, at)
+              : items(wanted, expect(wanted, value, TomlArray.class, at));
+      case VARIABLES -> variables(wanted, expect(wanted, value, TomlTable.class, at));
+      case NUMBER -> List.of(setting(wanted, expect(wanted, value, Number.class, at), at));
+      case SWITCH -> List.of(setting(wanted, expect(wanted, value, Boolean.class, at), at));
+      case TEXT, SIZE, DURATION ->
+          List.of(setting(wanted, expect(wanted, value, String.class, at), at));
+    };
   }
 
-  private <T> T expect(Key key, @Nullable Object value, Class<T> type, @Nullable TomlPosition at) {
+  private List<Setting> items(Expectation wanted, TomlArray items) {
+    List<Setting> read = new ArrayList<>();
+    for (int i = 0; i < items.size(); i++) {
+      TomlPosition at = items.inputPositionOf(i);
+      Class<?> plain = wanted.type == Key.Type.PORTS ? Long.class : String.class;
+      read.add(
+          wanted.type == Key.Type.TABLES
+              ? entry(wanted.key, expect(wanted, items.get(i), TomlTable.class, at), at)
+              : setting(wanted, expect(wanted, items.get(i), plain, at), at));
+    }
+    return read;
+  }
+
+  private List<Setting> words(Expectation wanted, String line, @Nullable TomlPosition at) {
+    if (line.chars().anyMatch(c -> "\"'$|&;<>`\\".indexOf(c) >= 0)) {
+      throw fault(at, "no shell reads \"" + wanted.path + "\"; write " + wanted.type.description);
+    }
+    return OsText.split(line, ' ').stream().map(word -> setting(wanted, word, at)).toList();
+  }
+
+  private List<Setting> variables(Expectation wanted, TomlTable table) {
+    List<Setting> read = new ArrayList<>();
+    for (String variable : table.keySet()) {
+      TomlPosition at = table.inputPositionOf(List.of(variable));
+      if (variable.contains("=")) {
+        throw fault(at, "a variable's name cannot hold \"=\"; rename it");
+      }
+      read.add(
+          setting(
+              wanted,
+              variable + "=" + expect(wanted, table.get(List.of(variable)), String.class, at),
+              at));
+    }
+    return read;
+  }
+
+  private Setting entry(Key key, TomlTable table, @Nullable TomlPosition start) {
+    Map<String, Key.Type> schema = TableSchema.of(key);
+    Map<String, List<Setting>> fields = new HashMap<>();
+    for (String field : table.keySet()) {
+      String path = key.path() + "." + field;
+      TomlPosition at = table.inputPositionOf(List.of(field));
+      Key.Type type = schema.get(field);
+      if (type == null) {
+        throw fault(
+            at, "unknown key \"" + path + "\"; " + Spelling.suggest(field, schema.keySet()));
+      }
+      List<Setting> values = read(key, path, type, requireNonNull(table.get(List.of(field))), at);
+      if (values.isEmpty()) { // it could be meant as "none" or as "any"
+        throw fault(at, '"' + path + "\" is empty; give it a value, or remove it");
+      }
+      fields.put(field, values);
+    }
+    String first = schema.keySet().iterator().next();
+    String name =
+        fields.getOrDefault(first, List.of()).stream().map(Setting::value).findFirst().orElse("");
+    // A name that is not one may be a value, pasted there by mistake.
+    String text =
+        "[["
+            + key.path()
+            + "]] "
+            + first
+            + " = "
+            + Printable.toml(name.replaceFirst("=.*", "=..."));
+    return new Setting(key, name, new Rule(text, layer, source(start)), Map.copyOf(fields));
+  }
+
+  private <T> T expect(
+      Expectation wanted, @Nullable Object value, Class<T> type, @Nullable TomlPosition at) {
     if (value == null || !type.isInstance(value)) {
-      throw fault(at, '"' + key.path() + "\" has the wrong type; write " + key.type().description);
+      throw fault(
+          at, '"' + wanted.path + "\" has the wrong type; write " + wanted.type.description);
     }
     return type.cast(value);
   }
 
-  private void add(Key key, Object value, @Nullable TomlPosition at) {
+  private Setting setting(Expectation wanted, Object value, @Nullable TomlPosition at) {
     if (value.toString().indexOf(0) >= 0) {
-      throw fault(at, '"' + key.path() + "\" holds a NUL character; remove it");
+      throw fault(at, '"' + wanted.path + "\" holds a NUL character; remove it");
     }
-    settings.add(Setting.written(key, value.toString(), layer, source(at)));
+    return Setting.written(wanted.key, value.toString(), layer, source(at));
   }
 
   private String source(@Nullable TomlPosition at) {

@@ -15,6 +15,14 @@ public final class Trust {
     return settings.stream().filter(setting -> widens(below, setting)).toList();
   }
 
+  /** Request rules restrict a host that has none, but add to what any other layer's rules allow. */
+  static List<Setting> furtherRequests(List<Setting> all) {
+    List<Setting> rules = all.stream().filter(setting -> setting.key() == Key.HTTP).toList();
+    List<Setting> own =
+        rules.stream().filter(setting -> setting.rule().layer() == Layer.PROJECT).toList();
+    return own.size() < rules.size() ? own : List.of();
+  }
+
   private static boolean widens(List<Setting> below, Setting setting) {
     if (Limit.KEYS.contains(setting.key())) {
       long wanted = Limit.of(setting).amount();
@@ -27,7 +35,8 @@ public final class Trust {
       }
       return setting.as(NetworkMode::parse).compareTo(before) > 0;
     }
-    return setting.key().grants();
+    return setting.key().grants()
+        && !(setting.key() == Key.SSH_AGENT && setting.value().equals("false"));
   }
 
   static boolean covers(Project project, String digest) {

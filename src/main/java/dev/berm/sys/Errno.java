@@ -16,6 +16,7 @@ public final class Errno extends IOException {
   public static final int ENOSYS = 38;
   public static final int ELOOP = 40;
   public static final int EBADFD = 77;
+  public static final int EADDRINUSE = 98;
   public static final int ETIMEDOUT = 110;
   public static final int EINPROGRESS = 115;
 

@@ -131,6 +131,13 @@ public final class Fd implements AutoCloseable {
     }
   }
 
+  /** Gives the descriptor up to an owner that will close it. */
+  public synchronized int release() {
+    int released = number;
+    number = -1;
+    return released;
+  }
+
   @Override
   public synchronized void close() {
     if (number >= 0) {

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsServer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -11,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import javax.net.ssl.SSLContext;
 
 /** A test's own HTTP server, which remembers what it was asked. */
 final class WebServer implements AutoCloseable {
@@ -35,7 +38,21 @@ final class WebServer implements AutoCloseable {
   }
 
   WebServer(String address, int port, HttpHandler handler) throws IOException {
-    server = HttpServer.create(new InetSocketAddress(InetAddress.ofLiteral(address), port), 4096);
+    this(
+        HttpServer.create(new InetSocketAddress(InetAddress.ofLiteral(address), port), 4096),
+        handler);
+  }
+
+  static WebServer secure(String address, int port, SSLContext tls, HttpHandler handler)
+      throws IOException {
+    HttpsServer server =
+        HttpsServer.create(new InetSocketAddress(InetAddress.ofLiteral(address), port), 4096);
+    server.setHttpsConfigurator(new HttpsConfigurator(tls));
+    return new WebServer(server, handler);
+  }
+
+  private WebServer(HttpServer server, HttpHandler handler) {
+    this.server = server;
     server.setExecutor(threads);
     server.createContext(
         "/",

@@ -1,0 +1,154 @@
+package dev.berm.http;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.berm.address.Endpoint;
+import dev.berm.network.ClientHello;
+import dev.berm.network.Inspector;
+import dev.berm.network.Traffic;
+import dev.berm.policy.Policy;
+import dev.berm.secret.Vault;
+import dev.berm.sys.Fd;
+import dev.berm.tls.HostTrust;
+import dev.berm.tls.Tls;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.ResourceLeakDetector;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Optional;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLParameters;
+
+/** Opens the connections to hosts with request rules or secrets. Only this package loads Netty. */
+@SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
+public final class HttpInspector implements Inspector {
+  static final String HTTP_1 = "http/1.1";
+  static final String HTTP_2 = "h2";
+  private static final long HANDSHAKE_MILLIS = 120_000;
+
+  private final Policy policy;
+  private final Vault vault;
+  private final Traffic traffic;
+  private final Tls tls;
+  private final EventLoopGroup loops;
+
+  public HttpInspector(Policy policy, Vault vault, Traffic traffic, Tls tls) {
+    // Netty would log to the command's standard error.
+    java.util.logging.LogManager.getLogManager().reset();
+    ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.DISABLED);
+    this.policy = policy;
+    this.vault = vault;
+    this.traffic = traffic;
+    this.tls = tls;
+    int threads = Math.min(4, Runtime.getRuntime().availableProcessors());
+    this.loops =
+        new MultiThreadIoEventLoopGroup(
+            threads, new DefaultThreadFactory("http", true), EpollIoHandler.newFactory());
+  }
+
+  @Override
+  public void take(Connection connection, Runnable onClose) throws IOException {
+    Endpoint to = connection.to();
+    boolean encrypted = connection.hello().isPresent();
+    Optional<Engines> engines =
+        encrypted ? Optional.of(engines(to, connection.hello().get())) : Optional.empty();
+    Judge judge = new Judge(to, encrypted, policy.requests(), vault, traffic);
+    EventLoop loop = loops.next();
+    Channel client = channel(connection.client());
+    Channel server = channel(connection.server());
+    client.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
+    loop.execute(() -> {
+      loop.register(client);
+      loop.register(server);
+      client.closeFuture().addListener(_ -> server.closeFuture().addListener(_ -> onClose.run()));
+      ByteBuf opening = Unpooled.wrappedBuffer(connection.opening());
+      if (engines.isPresent()) {
+        handshake(client, server, engines.get(), judge, opening);
+      } else {
+        start(opening.toString(0, 4, US_ASCII).equals("PRI "), client, server, judge, opening);
+      }
+    });
+  }
+
+  private static Channel channel(Fd socket) {
+    Channel channel = new EpollSocketChannel(socket.release());
+    channel.config().setAutoRead(false);
+    return channel;
+  }
+
+  private record Engines(SSLEngine towardsClient, SSLEngine towardsServer, List<String> offered) {}
+
+  private Engines engines(Endpoint to, ClientHello hello) throws IOException {
+
+    List<String> offered =
+        hello.protocols().stream().filter(List.of(HTTP_1, HTTP_2)::contains).toList();
+    SSLEngine towardsServer =
+        tls.trust()
+            .context()
+            .createSSLEngine(
+                to.host().address().map(InetAddress::getHostAddress).orElse(to.host().toString()),
+                to.port());
+    towardsServer.setUseClientMode(true);
+    SSLParameters parameters = HostTrust.verifying(towardsServer.getSSLParameters(), to.host());
+    parameters.setApplicationProtocols(offered.toArray(String[]::new));
+    towardsServer.setSSLParameters(parameters);
+    SSLEngine towardsClient = tls.authority().contextFor(to.host()).createSSLEngine();
+    towardsClient.setUseClientMode(false);
+    return new Engines(towardsClient, towardsServer, offered);
+  }
+
+  /**
+   * The server goes first, so that the client gets the protocol that it would have got directly.
+   */
+  private static void handshake(
+      Channel client, Channel server, Engines engines, Judge judge, ByteBuf hello) {
+    SslHandler outer = tlsHandler(engines.towardsServer);
+    server.pipeline().addLast(outer);
+    outer
+        .handshakeFuture()
+        .addListener(result -> {
+          boolean two;
+          if (result.isSuccess()) {
+            two = HTTP_2.equals(engines.towardsServer.getApplicationProtocol());
+          } else {
+            // The client's handshake goes on, so that its request can be answered with the reason.
+            two = engines.offered.equals(List.of(HTTP_2));
+            judge.serverFailed(result.cause());
+          }
+          String protocol = two ? HTTP_2 : HTTP_1;
+          engines.towardsClient.setHandshakeApplicationProtocolSelector(
+              (_, offered) -> offered.contains(protocol) ? protocol : "");
+          client.pipeline().addLast(tlsHandler(engines.towardsClient));
+          start(two, client, server, judge, hello);
+        });
+  }
+
+  private static SslHandler tlsHandler(SSLEngine engine) {
+    SslHandler handler = new SslHandler(engine);
+    handler.setHandshakeTimeoutMillis(HANDSHAKE_MILLIS);
+    return handler;
+  }
+
+  private static void start(
+      boolean two, Channel client, Channel server, Judge judge, ByteBuf opening) {
+    if (two) {
+      Http2Streams.join(client, server, judge);
+    } else {
+      Relay.overHttp1(client, server, judge);
+    }
+    server.config().setAutoRead(true);
+    client.config().setAutoRead(true);
+    client.pipeline().fireChannelRead(opening).fireChannelReadComplete();
+  }
+}

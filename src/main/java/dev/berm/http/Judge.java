@@ -1,0 +1,212 @@
+package dev.berm.http;
+
+import dev.berm.address.Endpoint;
+import dev.berm.address.RequestPath;
+import dev.berm.network.Notice;
+import dev.berm.network.SameHost;
+import dev.berm.network.Traffic;
+import dev.berm.policy.Decision;
+import dev.berm.policy.RequestRules;
+import dev.berm.policy.Secret;
+import dev.berm.secret.Scrubber;
+import dev.berm.secret.Vault;
+import dev.berm.settings.Rule;
+import dev.berm.text.Quantity;
+import io.netty.handler.codec.TooLongFrameException;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpVersion;
+import java.security.cert.CertificateException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Judges each request of one connection, and makes those that pass ready to be sent on. */
+final class Judge {
+  /** Frameworks act on these in place of the request's own method or path. */
+  private static final List<String> OVERRIDES =
+      List.of(
+          "x-http-method-override",
+          "x-http-method",
+          "x-method-override",
+          "x-original-url",
+          "x-rewrite-url");
+
+  private final Endpoint to;
+  private final boolean encrypted;
+  private final RequestRules rules;
+  private final Vault vault;
+  private final List<Vault.Held> secrets;
+  private final Traffic traffic;
+  private Optional<Notice> failure = Optional.empty();
+
+  Judge(Endpoint to, boolean encrypted, RequestRules rules, Vault vault, Traffic traffic) {
+    this.to = to;
+    this.encrypted = encrypted;
+    this.rules = rules;
+    this.vault = vault;
+    this.secrets = vault.heldFor(to);
+    this.traffic = traffic;
+  }
+
+  Optional<Scrubber> newScrubber() {
+    return vault.scrubberFor(to);
+  }
+
+  /** From now on, every request that the rules allow is answered with this failure. */
+  void serverFailed(Throwable cause) {
+    boolean certificate =
+        Stream.iterate(cause, Objects::nonNull, Throwable::getCause)
+            .anyMatch(CertificateException.class::isInstance);
+    String detail = String.valueOf(cause.getMessage()).replaceFirst(".*Exception: ", "");
+    failure =
+        Optional.of(
+            failed(
+                certificate
+                    ? "its certificate is not trusted ("
+                        + detail
+                        + "); if it has a private authority, name that in SSL_CERT_FILE"
+                    : "TLS failed: " + detail));
+  }
+
+  boolean hasServerFailed() {
+    return failure.isPresent();
+  }
+
+  Notice failed(String reason) {
+    String clean = newScrubber().map(scrubber -> scrubber.scrub(reason)).orElse(reason);
+    traffic.failure(to, clean);
+    return Notice.failure(to, clean);
+  }
+
+  /** Returns the answer to a request that must not go on. Any other is changed in place. */
+  Optional<Notice> judge(HttpRequest request) {
+    String method = request.method().name();
+    Throwable unreadable = request.decoderResult().cause();
+    if (unreadable instanceof TooLongFrameException) {
+      return refuse(
+          431,
+          method,
+          "",
+          "a request's headers may take at most " + Quantity.formatSize(SameHost.MAX_HEAD));
+    }
+    if (unreadable != null || isAmbiguous(request)) {
+      return refuse(400, method, "", "the request is malformed, or its framing is ambiguous");
+    }
+    RequestPath path;
+    try {
+      path = normalise(request);
+    } catch (IllegalArgumentException fault) {
+      return refuse(403, method, "", String.valueOf(fault.getMessage()));
+    }
+    Decision decision = rules.mayRequest(to, method, path);
+    if (!decision.allowed()) {
+      traffic.request(to, method, path.text(), List.of(), decision);
+      return Optional.of(Notice.refusal(403, method + " " + to + path, decision));
+    }
+    if (failure.isEmpty()) {
+      restrain(request.headers());
+      traffic.request(to, method, path.text(), fillSecrets(request.headers()), decision);
+    }
+    return failure;
+  }
+
+  private Optional<Notice> refuse(int status, String method, String path, String reason) {
+    Decision decision = Decision.deny(Rule.sealed(reason));
+    traffic.request(to, method, path, List.of(), decision);
+    return Optional.of(Notice.refusal(status, "a request to " + to, decision));
+  }
+
+  /** Whether a server, or a proxy before it, could see this request end somewhere else. */
+  private static boolean isAmbiguous(HttpRequest request) {
+    HttpHeaders headers = request.headers();
+    List<String> codings = headers.getAll(HttpHeaderNames.TRANSFER_ENCODING);
+    boolean current = request.protocolVersion().equals(HttpVersion.HTTP_1_1);
+    boolean chunked =
+        current
+            && codings.size() == 1
+            && codings.getFirst().equalsIgnoreCase("chunked")
+            && !headers.contains(HttpHeaderNames.CONTENT_LENGTH);
+    return (!codings.isEmpty() && !chunked)
+        || (!current && !request.protocolVersion().equals(HttpVersion.HTTP_1_0))
+        || Stream.of("content-length", "transfer-encoding", "host")
+            .anyMatch(name -> headers.containsValue(HttpHeaderNames.CONNECTION, name, true))
+        || headers.contains(
+            HttpHeaderNames.SEC_WEBSOCKET_KEY1); // an old draft's, with an unframed body
+  }
+
+  private RequestPath normalise(HttpRequest request) {
+    HttpHeaders headers = request.headers();
+    if (request.method().name().equalsIgnoreCase("CONNECT")) {
+      throw new IllegalArgumentException("CONNECT would open a tunnel that no rule can see into");
+    }
+    for (String name : OVERRIDES) {
+      if (rules.governs(to)
+          && (headers.contains(name) || headers.contains(name.replace('-', '_')))) {
+        throw new IllegalArgumentException(
+            "the header " + name + " would change what the request means");
+      }
+    }
+    List<String> hosts = headers.getAll(HttpHeaderNames.HOST);
+    hosts.forEach(host -> SameHost.require(to, "Host header", host));
+    headers.set(HttpHeaderNames.HOST, hosts.isEmpty() ? to.toString() : hosts.getFirst());
+    String target = SameHost.withoutHost(to, request.uri());
+    int query = (target + "?").indexOf('?');
+    RequestPath path = RequestPath.parse(target.substring(0, query));
+    StringBuilder uri = new StringBuilder(path.text());
+    target
+        .substring(query)
+        .chars()
+        .forEach(c ->
+            uri.append(
+                c > ' ' && c < 0x7f
+                    ? Character.toString(c)
+                    : "%" + HexFormat.of().toHexDigits((byte) c)));
+    request.setUri(uri.toString());
+    return path;
+  }
+
+  /** Keeps the rest of the connection readable. */
+  private void restrain(HttpHeaders headers) {
+    if (!Relay.isWebSocket(headers)) {
+      headers
+          .remove(HttpHeaderNames.UPGRADE)
+          .remove("http2-settings"); // h2c would carry unjudged requests
+    }
+    if (!secrets.isEmpty()) {
+      headers
+          .set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY)
+          .remove(HttpHeaderNames.SEC_WEBSOCKET_EXTENSIONS);
+    }
+  }
+
+  /** Returns the names of the secrets that went in. */
+  private List<String> fillSecrets(HttpHeaders headers) {
+    List<String> used = new ArrayList<>();
+    List<Decision> withheld = new ArrayList<>();
+    for (Vault.Held held : secrets.reversed()) {
+      Secret secret = held.secret();
+      List<String> values = headers.getAll(secret.header());
+      if (values.stream().anyMatch(value -> held.fill(value).isPresent())) {
+        Decision decision = secret.mayTravel(to, encrypted);
+        if (decision.allowed()) {
+          headers.set(
+              secret.header(),
+              values.stream().map(value -> held.fill(value).orElse(value)).toList());
+          used.add(secret.variable());
+        } else {
+          withheld.add(decision);
+        }
+      }
+    }
+    if (used.isEmpty() && !withheld.isEmpty()) {
+      traffic.withheld(to, withheld.getFirst());
+    }
+    return used;
+  }
+}

@@ -1,0 +1,268 @@
+package dev.berm.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.network.Notice;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpContentDecompressor;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.handler.codec.http2.Http2StreamFrameToHttpObjectCodec;
+import io.netty.util.ReferenceCountUtil;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Carries requests from a client to a server and replies back, over an HTTP/1 connection or one
+ * HTTP/2 stream. One exchange is under way at a time, and neither side is read while the other
+ * cannot take more. Both channels are on one thread.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
+final class Relay {
+  private static final Object END_OF_INPUT = new Object();
+
+  private final Channel client;
+  private final Channel server;
+  private final Judge judge;
+  private final Deque<Object> waiting = new ArrayDeque<>();
+  private HttpMethod method = HttpMethod.GET;
+  private boolean sending;
+  private boolean awaitingReply;
+  private boolean interim;
+  private boolean upgradeAsked;
+  private boolean upgrading;
+  private boolean tunnel;
+  private boolean inputEnded;
+  private boolean closing;
+  private ChannelFuture lastReply;
+  private ChannelFuture lastRequest;
+
+  private Relay(Channel client, Channel server, Judge judge) {
+    this.client = client;
+    this.server = server;
+    this.judge = judge;
+    this.lastReply = client.newSucceededFuture();
+    this.lastRequest = server.newSucceededFuture();
+  }
+
+  static void overHttp1(Channel client, Channel server, Judge judge) {
+    Relay relay = new Relay(client, server, judge);
+    Http1Codecs.add(client, server, () -> relay.method.equals(HttpMethod.HEAD));
+    relay.listen();
+  }
+
+  static void overStreams(Channel client, Channel server, Judge judge) {
+    client.pipeline().addLast(new Http2StreamFrameToHttpObjectCodec(true));
+    if (!judge.hasServerFailed()) {
+      server.pipeline().addLast(new Http2StreamFrameToHttpObjectCodec(false));
+    }
+    new Relay(client, server, judge).listen();
+  }
+
+  private void listen() {
+    client
+        .pipeline()
+        .addLast(
+            new Side(
+                this::fromClient, this::pump, () -> fromClient(END_OF_INPUT), this::clientGone));
+    if (!judge.hasServerFailed()) {
+      judge
+          .newScrubber()
+          .ifPresent(scrubber ->
+              server
+                  .pipeline()
+                  .addLast(
+                      new HttpContentDecompressor(0),
+                      new ReplyScrubber(scrubber, () -> method.equals(HttpMethod.HEAD))));
+      server
+          .pipeline()
+          .addLast(new Side(this::fromServer, this::pump, server::close, this::serverGone));
+    }
+  }
+
+  static boolean isWebSocket(HttpHeaders headers) {
+    List<String> protocols = headers.getAll(HttpHeaderNames.UPGRADE);
+    return protocols.size() == 1 && protocols.getFirst().equalsIgnoreCase("websocket");
+  }
+
+  private void fromClient(Object message) {
+    waiting.add(message);
+    advance();
+  }
+
+  /** A pipelined request waits for the reply before it. */
+  private void advance() {
+    while (!waiting.isEmpty()
+        && (closing || !awaitingReply || !(waiting.getFirst() instanceof HttpRequest))) {
+      Object message = waiting.removeFirst();
+      if (closing) {
+        ReferenceCountUtil.release(message);
+      } else if (message.equals(END_OF_INPUT)) {
+        endInput();
+      } else {
+        forward(message);
+      }
+    }
+  }
+
+  private void pump() {
+    server.flush();
+    client.flush();
+    client
+        .config()
+        .setAutoRead(
+            closing
+                || (waiting.isEmpty()
+                    && client.isWritable()
+                    && (server.isWritable() || !server.isActive())));
+    server.config().setAutoRead(client.isWritable());
+  }
+
+  private void forward(Object message) {
+    if (message instanceof HttpRequest request) {
+      method = request.method();
+      Optional<Notice> notice = judge.judge(request);
+      sending = notice.isEmpty();
+      awaitingReply = sending;
+      upgradeAsked = isWebSocket(request.headers());
+      // After a 403 the body is dropped and the connection goes on, if a body is sure to come.
+      notice.ifPresent(answer ->
+          answer(
+              answer,
+              answer.status() != 403
+                  || !HttpUtil.isKeepAlive(request)
+                  || HttpUtil.is100ContinueExpected(request)));
+    } else if (message instanceof HttpContent content && content.decoderResult().isFailure()) {
+      sending = false;
+      breakOff(); // the server must not take what it has for a whole request
+    }
+    if (sending || (tunnel && message instanceof ByteBuf)) {
+      sending = !tunnel && !(message instanceof LastHttpContent);
+      lastRequest = server.write(message);
+    } else {
+      ReferenceCountUtil.release(message);
+    }
+  }
+
+  private void answer(Notice notice, boolean thenClose) {
+    ByteBuf body = Unpooled.copiedBuffer(notice.text(), UTF_8);
+    int length = body.readableBytes();
+    FullHttpResponse response =
+        new DefaultFullHttpResponse(
+            HttpVersion.HTTP_1_1,
+            HttpResponseStatus.valueOf(notice.status()),
+            method.equals(HttpMethod.HEAD) ? body.clear() : body);
+    response
+        .headers()
+        .set(HttpHeaderNames.CONTENT_TYPE, "text/plain; charset=utf-8")
+        .setInt(HttpHeaderNames.CONTENT_LENGTH, length);
+    HttpUtil.setKeepAlive(response, !thenClose);
+    lastReply = client.writeAndFlush(response);
+    if (thenClose) {
+      closing = true;
+      Endings.finish(server, lastRequest);
+      Endings.linger(client, lastReply);
+    }
+  }
+
+  private void endInput() {
+    inputEnded = true;
+    if (awaitingReply || tunnel) {
+      Endings.halfClose(server, lastRequest);
+    } else {
+      close();
+    }
+  }
+
+  private void fromServer(Object message) {
+    if (message instanceof Notice
+        || (message instanceof HttpResponse head && head.decoderResult().isFailure())) {
+      ReferenceCountUtil.release(message);
+      answer(
+          judge.failed(
+              message instanceof Notice notice
+                  ? notice.text()
+                  : "its reply is not valid HTTP, or its headers are too large"),
+          true);
+      return;
+    }
+    if (message instanceof HttpResponse head) {
+      upgrading = head.status().code() == 101;
+      interim = head.status().code() < 200 && !upgrading;
+    }
+    boolean unexpected =
+        !(awaitingReply || tunnel)
+            || (message instanceof HttpResponse head
+                && upgrading
+                && !(upgradeAsked && isWebSocket(head.headers())));
+    boolean broken = message instanceof HttpObject part && part.decoderResult().isFailure();
+    if (closing || unexpected || broken) {
+      ReferenceCountUtil.release(message);
+      breakOff();
+      return;
+    }
+    lastReply = client.write(message);
+    if (message instanceof LastHttpContent && !interim) {
+      replyEnded();
+    }
+  }
+
+  private void replyEnded() {
+    awaitingReply = false;
+    if (upgrading) {
+      tunnel = true;
+      waiting.removeIf(HttpObject.class::isInstance); // sent too early to be either HTTP or frames
+      Http1Codecs.switchToWebSocket(client, server);
+    } else if (inputEnded) {
+      close();
+    }
+    advance();
+  }
+
+  private void clientGone(boolean cleanly) {
+    closing = true;
+    advance();
+    Endings.finish(server, cleanly && !awaitingReply ? lastRequest : server.newSucceededFuture());
+  }
+
+  private void serverGone(boolean cleanly) {
+    if (cleanly && !awaitingReply) {
+      close();
+    } else {
+      breakOff();
+    }
+  }
+
+  private void close() {
+    if (!closing) {
+      closing = true;
+      Endings.finish(server, lastRequest);
+      Endings.linger(client, lastReply);
+    }
+  }
+
+  /** What has arrived is delivered, and then the client sees an error and not a clean end. */
+  private void breakOff() {
+    if (!closing) {
+      closing = true;
+      Endings.abort(server, server.newSucceededFuture());
+      Endings.abort(client, lastReply);
+    }
+  }
+}

@@ -1,0 +1,22 @@
+package dev.berm.network;
+
+import dev.berm.address.Endpoint;
+import dev.berm.sys.Fd;
+import java.io.IOException;
+import java.util.Optional;
+
+/** Reads the HTTP of the hosts that have request rules or secrets. */
+public interface Inspector {
+  /**
+   * A connection whose two sockets are open.
+   *
+   * @param opening what has already been read from the client
+   * @param hello present if the client speaks TLS
+   */
+  @SuppressWarnings("ArrayRecordComponent")
+  record Connection(
+      Endpoint to, Fd client, Fd server, byte[] opening, Optional<ClientHello> hello) {}
+
+  /** Takes the sockets over, unless it throws, and says when it has closed them. */
+  void take(Connection connection, Runnable onClose) throws IOException;
+}

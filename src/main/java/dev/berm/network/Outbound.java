@@ -1,0 +1,134 @@
+package dev.berm.network;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.berm.BermException;
+import dev.berm.address.Endpoint;
+import dev.berm.policy.Decision;
+import dev.berm.policy.Policy;
+import dev.berm.settings.Rule;
+import dev.berm.sys.Poll;
+import dev.berm.sys.Sockets;
+import dev.berm.sys.Splice;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Carries one connection from the sandbox to the outside. */
+public final class Outbound {
+  private static final byte[] TLS_ACCESS_DENIED = {21, 3, 3, 0, 2, 2, 49};
+
+  private final Policy policy;
+  private final Traffic traffic;
+  private final Dialer dialer;
+  private final Supplier<Inspector> inspector;
+
+  /** The inspector is asked for only when a host with request rules or secrets is reached. */
+  public Outbound(
+      Policy policy,
+      Traffic traffic,
+      Optional<UpstreamProxy> proxy,
+      Supplier<Inspector> inspector) {
+    this.policy = policy;
+    this.traffic = traffic;
+    this.dialer = new Dialer(policy.network(), traffic, proxy);
+    this.inspector = inspector;
+  }
+
+  void carry(Link link, Endpoint to) throws IOException {
+    link.attach(dialer.dial(to));
+    relay(link, to, new byte[0]);
+  }
+
+  /** For a client that speaks to the gateway as to an HTTP proxy. */
+  void carryProxied(Link link) throws IOException {
+    ProxyRequest request = ProxyRequest.read(link.client());
+    try {
+      link.attach(dialer.dial(request.to()));
+    } catch (IOException e) {
+      (e instanceof Refused refused
+              ? Notice.refusal(403, request.to(), refused.decision())
+              : Notice.failure(request.to(), BermException.reason(e)))
+          .sendTo(link.client());
+      return;
+    }
+    if (request.forwarded().isEmpty()) {
+      link.client().write("HTTP/1.1 200 OK\r\n\r\n".getBytes(US_ASCII));
+    }
+    relay(link, request.to(), request.forwarded().orElse("").getBytes(ISO_8859_1));
+  }
+
+  private void relay(Link link, Endpoint to, byte[] opening) throws IOException {
+    if (policy.inspects(to)) {
+      inspect(link, to, opening);
+      return;
+    }
+    NameScreen screen = new NameScreen(to);
+    try {
+      Splice.between(
+          link.client(), link.server(), opening, to.host().isLocal() ? Splice.OPEN : screen);
+    } catch (IllegalArgumentException fault) {
+      refuse(link, to, String.valueOf(fault.getMessage()), screen.isTls());
+    }
+  }
+
+  private void inspect(Link link, Endpoint to, byte[] start) throws IOException {
+    ByteArrayOutputStream opening = new ByteArrayOutputStream();
+    opening.writeBytes(start);
+    Optional<ClientHello> hello = Optional.empty();
+    byte[] piece = new byte[1 << 14];
+    // Five bytes are a TLS record's header, and enough to tell HTTP/2's preface from a request.
+    while (opening.size() < 5 || (hello.isEmpty() && ClientHello.mayStart(opening.toByteArray()))) {
+      if (Poll.readable(List.of(link.client(), link.server()), Poll.FOREVER)[0] == 0) {
+        if (link.server().read(piece, 0, 1) > 0) {
+          refuse(link, to, notHttp(to), false); // an HTTP server never speaks first
+        }
+        return;
+      }
+      int count = link.client().read(piece, 0, piece.length);
+      if (count == 0) {
+        return;
+      }
+      opening.write(piece, 0, count);
+      try {
+        hello =
+            ClientHello.mayStart(opening.toByteArray())
+                ? ClientHello.parse(opening.toByteArray())
+                : hello;
+        hello
+            .flatMap(ClientHello::serverName)
+            .ifPresent(name -> SameHost.require(to, "TLS server name", name));
+      } catch (IllegalArgumentException fault) {
+        refuse(link, to, String.valueOf(fault.getMessage()), true);
+        return;
+      }
+    }
+    if (hello.isEmpty() && !opening.toString(ISO_8859_1).matches("(?s)(?!SSH-)[A-Za-z].*")) {
+      refuse(link, to, notHttp(to), false);
+      return;
+    }
+    link.handOver(
+        inspector.get(),
+        new Inspector.Connection(to, link.client(), link.server(), opening.toByteArray(), hello));
+  }
+
+  private static String notHttp(Endpoint to) {
+    return "this is not HTTP, and "
+        + to.host()
+        + " has request rules or secrets; give those a port of their own";
+  }
+
+  private void refuse(Link link, Endpoint to, String reason, boolean tls) throws IOException {
+    Decision decision = Decision.deny(Rule.sealed(reason));
+    traffic.connection(to, List.of(), decision);
+    Sockets.abort(link.server());
+    if (tls) {
+      link.client().write(TLS_ACCESS_DENIED);
+    } else {
+      Notice.refusal(403, to, decision).sendTo(link.client());
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package dev.berm.run;
+
+import dev.berm.address.HostPattern;
+import dev.berm.host.Host;
+import dev.berm.http.HttpInspector;
+import dev.berm.network.Inspector;
+import dev.berm.network.Outbound;
+import dev.berm.network.SshAgent;
+import dev.berm.network.Traffic;
+import dev.berm.network.UpstreamProxy;
+import dev.berm.plan.Plan;
+import dev.berm.policy.NetworkRules;
+import dev.berm.policy.Policy;
+import dev.berm.secret.Vault;
+import dev.berm.settings.NetworkMode;
+import dev.berm.tls.Authority;
+import dev.berm.tls.HostTrust;
+import dev.berm.tls.Tls;
+import dev.berm.tls.TrustStores;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * What a run's network needs beyond a gateway: a proxy, an authority, ssh-agent. Most need none.
+ */
+public record Egress(
+    Policy policy,
+    Optional<UpstreamProxy> proxy,
+    Optional<Tls> tls,
+    Optional<TrustStores> stores,
+    Optional<SshAgent> sshAgent) {
+
+  static Egress of(Setup setup) {
+    Host host = setup.host();
+    Policy policy = setup.policy();
+    NetworkRules rules = policy.network();
+    Optional<UpstreamProxy> proxy =
+        rules.reachesOtherHosts() ? UpstreamProxy.of(host) : Optional.empty();
+    List<HostPattern> opened = policy.inspectedHosts();
+    Optional<Tls> tls =
+        opened.isEmpty() || rules.mode() == NetworkMode.NONE
+            ? Optional.empty()
+            : Optional.of(new Tls(HostTrust.read(host), Authority.of(host, opened)));
+    return new Egress(
+        policy,
+        proxy,
+        tls,
+        tls.map(means -> new TrustStores(host, policy, means.trust(), means.authority())),
+        rules.sshAgent().map(grant -> SshAgent.open(host, setup.project(), grant)));
+  }
+
+  Plan addTo(Plan plan) {
+    Plan trusting =
+        stores.map(trusted -> plan.plus(trusted.mounts(), trusted.variables())).orElse(plan);
+    return sshAgent
+        .map(agent -> trusting.plus(List.of(agent.mount()), agent.variables()))
+        .orElse(trusting);
+  }
+
+  List<String> warnings() {
+    List<String> warnings = new ArrayList<>(stores.map(TrustStores::warnings).orElse(List.of()));
+    if (proxy.isPresent() && policy.network().mode() == NetworkMode.PUBLIC) {
+      warnings.add(
+          "the proxy "
+              + proxy.get().address()
+              + " resolves names itself, so Berm cannot tell that those only it knows are public");
+    }
+    return warnings;
+  }
+
+  /** The HTTP libraries load beside the command's own start, and only if a rule needs them. */
+  Outbound outbound(Vault vault, Traffic traffic) {
+    CompletableFuture<Inspector> inspector = new CompletableFuture<>();
+    if (tls.isPresent()) {
+      inspector.completeAsync(
+          () -> new HttpInspector(policy, vault, traffic, tls.get()),
+          task -> Thread.ofPlatform().daemon().start(task));
+    }
+    return new Outbound(policy, traffic, proxy, inspector::join);
+  }
+}

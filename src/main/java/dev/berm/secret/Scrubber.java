@@ -1,0 +1,117 @@
+package dev.berm.secret;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Replaces secrets in a stream by their placeholders, wherever the stream is cut into pieces. It
+ * holds back only an ending that could be the start of a secret, so events are not delayed.
+ */
+public final class Scrubber {
+  private static final int SHORTEST_ENCODING = 6;
+  private static final byte[] NOTHING = new byte[0];
+
+  @SuppressWarnings("ArrayRecordComponent")
+  private record Swap(byte[] from, byte[] to) {}
+
+  private final List<Swap> swaps = new ArrayList<>();
+  private final boolean[] starts = new boolean[256];
+  private byte[] held = NOTHING;
+
+  /** Takes each value with its placeholder. */
+  Scrubber(Map<String, String> placeholders) {
+    placeholders.forEach((value, placeholder) -> {
+      swaps.add(new Swap(value.getBytes(US_ASCII), placeholder.getBytes(US_ASCII)));
+      // The gateway itself sends this encoding, in Basic authentication, after any user name.
+      for (int offset = 0; offset < 3; offset++) {
+        if (base64(value, offset).length >= SHORTEST_ENCODING) {
+          swaps.add(new Swap(base64(value, offset), base64(placeholder, offset)));
+        }
+      }
+    });
+    swaps.sort(Comparator.comparingInt(swap -> -swap.from.length));
+    swaps.forEach(swap -> starts[swap.from[0]] = true);
+  }
+
+  /** The characters that depend on the text alone, when so many bytes come before it. */
+  private static byte[] base64(String text, int offset) {
+    byte[] encoded = Base64.getEncoder().encode((" ".repeat(offset) + text).getBytes(US_ASCII));
+    return Arrays.copyOfRange(encoded, (offset * 8 + 5) / 6, (offset + text.length()) * 8 / 6);
+  }
+
+  /** Scrubs a whole text, such as a header. It leaves the stream as it is. */
+  public String scrub(String text) {
+    byte[] before = held;
+    held = NOTHING;
+    String clean = new String(feed(text.getBytes(ISO_8859_1), true, false), ISO_8859_1);
+    held = before;
+    return clean;
+  }
+
+  /**
+   * Takes the next piece, and returns what may be passed on.
+   *
+   * @param keepLength whether to cut or pad each placeholder to the length of what it replaces
+   */
+  public byte[] feed(byte[] piece, boolean last, boolean keepLength) {
+    byte[] in =
+        held.length == 0
+            ? piece
+            : ByteBuffer.allocate(held.length + piece.length).put(held).put(piece).array();
+    ByteArrayOutputStream out = new ByteArrayOutputStream(0);
+    int copied = 0;
+    int at = 0;
+    while (at < in.length) {
+      Swap swap = starts[in[at] & 0xff] ? swapAt(in, at, last) : null;
+      if (swap == null) {
+        at++;
+      } else if (at + swap.from.length > in.length) {
+        break;
+      } else {
+        out.write(in, copied, at - copied);
+        out.writeBytes(keepLength ? fitted(swap) : swap.to);
+        at += swap.from.length;
+        copied = at;
+      }
+    }
+    held = Arrays.copyOfRange(in, at, in.length);
+    if (copied == 0 && at == in.length) {
+      return in;
+    }
+    out.write(in, copied, at - copied);
+    return out.toByteArray();
+  }
+
+  /**
+   * The swap that starts here or, unless the stream has ended, that the next piece may complete.
+   */
+  private @Nullable Swap swapAt(byte[] in, int at, boolean last) {
+    for (int i = 0; i < swaps.size(); i++) {
+      byte[] from = swaps.get(i).from;
+      int same = 0;
+      while (same < from.length && at + same < in.length && in[at + same] == from[same]) {
+        same++;
+      }
+      if (same == from.length || (!last && at + same == in.length)) {
+        return swaps.get(i);
+      }
+    }
+    return null;
+  }
+
+  private static byte[] fitted(Swap swap) {
+    byte[] fitted = Arrays.copyOf(swap.to, swap.from.length);
+    Arrays.fill(fitted, Math.min(swap.to.length, fitted.length), fitted.length, (byte) '0');
+    return fitted;
+  }
+}

@@ -1,0 +1,40 @@
+package dev.berm.sys;
+
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+
+/** Named Unix sockets, at paths of any length. */
+public final class UnixSockets {
+  private static final int UNIX = 1;
+  private static final int ADDRESS_SIZE = 110;
+
+  private UnixSockets() {}
+
+  /** A non-blocking listener. */
+  public static Fd listen(FilePath path) throws Errno {
+    Fd socket = open(path, Libc.BIND);
+    Libc.LISTEN.call(socket.number(), 128);
+    socket.setNonBlocking();
+    return socket;
+  }
+
+  public static Fd connect(FilePath path) throws Errno {
+    return open(path, Libc.CONNECT);
+  }
+
+  private static Fd open(FilePath path, Libc call) throws Errno {
+    Fd socket = new Fd(Libc.SOCKET.call(UNIX, Sockets.STREAM | Fd.CLOEXEC, 0));
+    try (Fd folder = ExactFiles.open(path.parent());
+        Memory memory = new Memory()) {
+      // An address holds 108 bytes, so the folder is named by its descriptor.
+      byte[] name = OsText.encode("/proc/self/fd/" + folder.number() + "/" + path.name());
+      Memory.Block address = memory.block(ADDRESS_SIZE + name.length);
+      address.bytes().putShort((short) UNIX).put(name);
+      call.call(socket.number(), address.address(), 2 + name.length);
+      return socket;
+    } catch (Errno e) {
+      socket.close();
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,146 @@
+package dev.berm.tls;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.address.HostName;
+import dev.berm.host.Host;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.KeyStoreException;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.util.Base64;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.TrustManagerFactory;
+import org.jspecify.annotations.Nullable;
+
+/** The certificates that the host trusts, as they were at launch. */
+public final class HostTrust {
+  /** Debian's and Arch's, Fedora's, openSUSE's and Alpine's. */
+  static final List<FilePath> SYSTEM_BUNDLES =
+      Stream.of(
+              "/etc/ssl/certs/ca-certificates.crt",
+              "/etc/pki/tls/certs/ca-bundle.crt",
+              "/etc/ssl/ca-bundle.pem",
+              "/etc/ssl/cert.pem")
+          .map(FilePath::of)
+          .toList();
+
+  private static final String BEGIN = "-----BEGIN CERTIFICATE-----";
+  private static final String END = "-----END CERTIFICATE-----";
+
+  private final Set<String> certificates;
+  private @Nullable SSLContext context;
+
+  private HostTrust(Set<String> certificates) {
+    this.certificates = certificates;
+  }
+
+  /** As in OpenSSL, SSL_CERT_FILE takes the place of the system's file. */
+  public static HostTrust read(Host host) {
+    Optional<FilePath> named = host.variable("SSL_CERT_FILE").map(host.folder()::resolve);
+    Set<String> certificates =
+        named
+            .or(() -> SYSTEM_BUNDLES.stream().filter(Stat::exists).findFirst())
+            .map(HostTrust::certificatesIn)
+            .orElse(Set.of());
+    if (certificates.isEmpty()) {
+      throw new BermException(
+          "the gateway cannot verify servers: "
+              + named
+                  .map(file ->
+                      "SSL_CERT_FILE names "
+                          + file
+                          + ", which holds no PEM certificate; correct or unset it")
+                  .orElse(
+                      "this machine has no trusted certificates; install ca-certificates, or set SSL_CERT_FILE"));
+    }
+    return new HostTrust(certificates);
+  }
+
+  /** The PEM blocks of a file's certificates, and so not of any key beside them. */
+  static Set<String> certificatesIn(FilePath file) {
+    String text = Host.textOf(file);
+    Set<String> blocks = new LinkedHashSet<>();
+    for (int at = text.indexOf(BEGIN);
+        at >= 0 && text.indexOf(END, at) > 0;
+        at = text.indexOf(BEGIN, at + 1)) {
+      blocks.add(text.substring(at, text.indexOf(END, at)) + END + "\n");
+    }
+    return blocks;
+  }
+
+  static String pem(Certificate certificate) throws CertificateException {
+    return BEGIN
+        + "\n"
+        + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(certificate.getEncoded())
+        + "\n"
+        + END
+        + "\n";
+  }
+
+  static X509Certificate parse(String pem) throws CertificateException {
+    return (X509Certificate)
+        CertificateFactory.getInstance("X.509")
+            .generateCertificate(new ByteArrayInputStream(pem.getBytes(UTF_8)));
+  }
+
+  Set<String> certificates() {
+    return certificates;
+  }
+
+  /** For connecting to servers. Use it with {@link #verifying}. */
+  public synchronized SSLContext context() throws IOException {
+    if (context == null) {
+      try {
+        KeyStore store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        for (String pem : certificates) {
+          add(store, pem);
+        }
+        TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
+        trust.init(store);
+        SSLContext made = SSLContext.getInstance("TLS");
+        made.init(null, trust.getTrustManagers(), null);
+        context = made;
+      } catch (GeneralSecurityException e) {
+        throw new IOException(e);
+      }
+    }
+    return context;
+  }
+
+  /** One certificate that Java cannot read must not take the others down with it. */
+  private static boolean add(KeyStore store, String pem) throws KeyStoreException {
+    try {
+      store.setCertificateEntry("trusted-" + store.size(), parse(pem));
+      return true;
+    } catch (CertificateException e) {
+      return false;
+    }
+  }
+
+  /** Makes a handshake check the server's name too, which Java leaves out by default. */
+  public static SSLParameters verifying(SSLParameters parameters, HostName server) {
+    parameters.setEndpointIdentificationAlgorithm("HTTPS");
+    if (server.address().isEmpty()) {
+      parameters.setServerNames(List.of(new SNIHostName(server.toString().getBytes(US_ASCII))));
+    }
+    return parameters;
+  }
+}
