@@ -178,7 +178,7 @@
           <plugin>
             <artifactId>maven-surefire-plugin</artifactId>
             <configuration>
-              <argLine>--enable-native-access=ALL-UNNAMED</argLine>
+              <argLine>--enable-native-access=ALL-UNNAMED -Djava.library.path=${berm.tools}/lib/berm</argLine>
               <trimStackTrace>true</trimStackTrace>
             </configuration>
           </plugin>

@@ -35,9 +35,14 @@ static bool allow(int fd, uint64_t rights) {
   return check(syscall(NR_LANDLOCK_ADD_RULE, ruleset, 1, &rule, 0), "add a Landlock rule");
 }
 
+// allow RIGHTS PATH...
 void allow_path(struct message *request) {
-  SCOPED int fd = open(request->word[1], O_PATH | O_NOFOLLOW | O_CLOEXEC);
-  answer(allow(fd, number(request->word[2])));
+  bool ok = true;
+  for (size_t i = 2; ok && i < request->words; i++) {
+    SCOPED int fd = open(request->word[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    ok = (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) || allow(fd, number(request->word[1]));
+  }
+  answer(ok);
 }
 
 void allow_stream(struct message *request) {

@@ -107,7 +107,7 @@ int run_inside(void) {
   static const struct handler handlers[] = {
       {"terminal", 1, 0, open_terminal},
       {"landlock", 3, 0, begin_landlock},
-      {"allow", 3, 0, allow_path},
+      {"allow", 2, 0, allow_path},
       {"allow-stream", 2, 1, allow_stream},
       {"processes", 2, 0, limit_processes},
       {"cpus", 2, 0, limit_cpus},

@@ -87,22 +87,24 @@ public record Landlock(int abi) {
   void describe(Channel init, List<Mount> mounts, List<Fd> streams) throws IOException {
     init.ask(
         List.of(), "landlock", handled(), abi >= SCOPES_SINCE ? ABSTRACT_SOCKETS_AND_SIGNALS : 0);
-    allow(init, "/", LIST);
-    allow(init, "/proc", READ | WRITE_FILE | TRUNCATE);
-    allow(init, "/dev", READ | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
-    for (Mount mount : mounts) {
+    allow(init, List.of("/"), LIST);
+    allow(init, List.of("/proc"), READ | WRITE_FILE | TRUNCATE);
+    allow(init, List.of("/dev"), READ | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
+    List<Object> readable = new ArrayList<>();
+for (Mount mount : mounts) {
       if (mount.kind().isWritable()) {
         // Sockets that the sandbox itself binds need no right.
-        allow(init, mount.path(), ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
+        allow(init, List.of(mount.path()), ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
       } else if (mount.kind() == Mount.Kind.READ
           || mount.kind() == Mount.Kind.GENERATED
           || mount.kind() == Mount.Kind.SUPPLIED) {
-        allow(init, mount.path(), READ);
+readable.add(mount.path());
       } else if (mount.kind() == Mount.Kind.SOCKET) {
-        allow(init, mount.path(), READ_FILE | HOST_SOCKETS);
+        allow(init, List.of(mount.path()), READ_FILE | HOST_SOCKETS);
       }
     }
-    // So that /dev/stdout can be opened when it is a file, though only as the shell opened it.
+    allow(init, readable, READ);
+// So that /dev/stdout can be opened when it is a file, though only as the shell opened it.
     for (Fd stream : streams) {
       Stat.Kind kind = Stat.of(stream).kind();
       if (kind == Stat.Kind.FILE || kind == Stat.Kind.DEVICE) {
@@ -120,13 +122,10 @@ public record Landlock(int abi) {
     }
   }
 
-  private void allow(Channel init, Object path, long rights) throws IOException {
-    try {
-      init.ask(List.of(), "allow", path, rights & handled());
-    } catch (Errno e) {
-      if (!e.isAbsence()) {
-        throw e;
-      }
-    }
-  }
+  /** A path that has vanished since it was mounted is passed over. */
+private void allow(Channel init, List<?> paths, long rights) throws IOException {
+List<Object> request = new ArrayList<>(List.of("allow", rights & handled()));
+request.addAll(paths);
+init.ask(List.of(), request.toArray());
+}
 }

@@ -21,7 +21,10 @@ final class Mounter implements AutoCloseable {
   private static final List<String> DEVICES =
       List.of("null", "zero", "full", "random", "urandom", "tty");
 
-  private final Channel keeper;
+  /** These tell of the host's memory, timers and keys, to root alone. */
+private static final List<String> KERNEL_REPORTS = List.of("timer_list", "slabinfo", "vmallocinfo", "pagetypeinfo", "kpageflags", "kpagecount", "kpagecgroup", "keys");
+
+private final Channel keeper;
   private final List<CacheLayer> layers = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
 
@@ -123,7 +126,12 @@ final class Mounter implements AutoCloseable {
       for (String device : DEVICES) {
         ask("seal", "/dev/" + device, 0);
       }
-      ask("seal", "/proc", 0);
+      for (String name : KERNEL_REPORTS) {
+if (Stat.exists(FilePath.of("/proc").child(name))) {
+ask("mask", "/proc/" + name, 0, "denied");
+}
+}
+ask("seal", "/proc", 0);
     }
     ask("seal", "/dev", 0);
     ask("seal", "/", 0);

@@ -11,6 +11,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 import java.util.function.IntSupplier;
+import java.util.function.Supplier;
 
 /** The command line. */
 public final class Main {
@@ -20,12 +21,16 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
-    Console console = new Console(Fd.standard(1), Fd.standard(2));
-    Self.exit(
-        execute(() -> dispatch(Host.current(), Host.arguments(args.length), console), console));
-  }
+    Self.exit(launch(Host::current, Host.arguments(args.length)));
+}
 
-  static int execute(IntSupplier work, Console console) {
+static int launch(Supplier<Host> host, List<String> words) {
+new WarmUp().start();
+Console console = new Console(Fd.standard(1), Fd.standard(2));
+return execute(() -> dispatch(host.get(), words, console), console);
+}
+
+  private static int execute(IntSupplier work, Console console) {
     try {
       int status = work.getAsInt();
       console.flush();
@@ -46,7 +51,7 @@ public final class Main {
     }
   }
 
-  static int dispatch(Host host, List<String> words, Console console) {
+  private static int dispatch(Host host, List<String> words, Console console) {
     if (words.isEmpty()) {
       throw new BermException("no command given; try \"berm run -- COMMAND\", or see: berm --help");
     }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
 import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.io.IOException;
@@ -35,7 +34,7 @@ public final class Rehearsal {
             Map.of("HOME", home.toString(), "PATH", "/usr/local/bin:/usr/bin:/bin"),
             project,
             Host.current().program());
-    Console console = new Console(Fd.standard(1), Fd.standard(2));
+    
     for (String line :
         List.of(
             "run --allow-host berm.invalid --profile claude --timeout 20s -- getent hosts unlisted.invalid",
@@ -43,7 +42,7 @@ public final class Rehearsal {
             "runs",
             "log",
             "--help")) {
-      Main.execute(() -> Main.dispatch(host, OsText.split(line, ' '), console), console);
+      Main.launch(() -> host, OsText.split(line, ' '));
     }
     System.exit(0); // the JVM writes its record only on an ordinary exit
   }

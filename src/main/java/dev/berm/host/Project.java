@@ -13,9 +13,9 @@ import java.util.Optional;
  * The folder that a run works in.
  *
  * @param root its real path
- * @param state where Berm keeps the project's private home, trust record and the like
+ * @param projects the folder that holds every project's state
  */
-public record Project(FilePath root, FilePath state) {
+public record Project(FilePath root, FilePath projects) {
 
   /** The folder given, else the enclosing git work tree, else the current folder. */
   public static Project find(Host host, Optional<String> given) {
@@ -27,8 +27,7 @@ public record Project(FilePath root, FilePath state) {
               + (root.equals(host.home()) ? ", which is" : ", which contains")
               + " your home folder; change into a project's own folder, or name one with --project DIR");
     }
-    String key = Digest.sha256(OsText.encode(root.toString())).substring(0, 32);
-    return new Project(root, Trail.real(host.stateFolder()).resolve("projects/v1").child(key));
+    return new Project(root, Trail.real(host.stateFolder()).resolve("projects/v1"));
   }
 
   /** Like {@link #find}, for commands that only report, and so may be used anywhere. */
@@ -67,7 +66,12 @@ public record Project(FilePath root, FilePath state) {
     return Stat.of(folder).filter(stat -> stat.owner() == git.owner()).isPresent();
   }
 
-  public FilePath privateHome() {
-    return state.child("home");
+  /** Where Berm keeps the project's private home, trust record and the like. */
+public FilePath state() {
+return projects.child(Digest.sha256(OsText.encode(root.toString())).substring(0, 32));
+}
+
+public FilePath privateHome() {
+return state().child("home");
   }
 }

@@ -9,6 +9,7 @@ import dev.berm.network.Traffic;
 import dev.berm.policy.Policy;
 import dev.berm.secret.Vault;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Sockets;
 import dev.berm.tls.HostTrust;
 import dev.berm.tls.Tls;
 import io.netty.buffer.ByteBuf;
@@ -18,6 +19,7 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.ssl.SslHandler;
@@ -81,8 +83,9 @@ public final class HttpInspector implements Inspector {
     });
   }
 
-  private static Channel channel(Fd socket) {
-    Channel channel = new EpollSocketChannel(socket.release());
+  /** Behind a proxy that speaks TLS, the server's end is a Unix socket. */
+private static Channel channel(Fd socket) throws IOException {
+Channel channel = Sockets.isUnix(socket) ? new EpollDomainSocketChannel(socket.release()) : new EpollSocketChannel(socket.release());
     channel.config().setAutoRead(false);
     return channel;
   }

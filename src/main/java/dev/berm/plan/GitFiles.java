@@ -119,7 +119,7 @@ final class GitFiles {
     StringBuilder lines = new StringBuilder();
     for (FilePath path : rules.paths()) {
       Optional<FilePath> top =
-          Stat.exists(path) && !rules.mayRead(path).allowed()
+          Stat.exists(path) && rules.ruling(path).hides()
               ? workTreeOf(path, root, rules)
               : Optional.empty();
       if (top.isPresent()) {

@@ -25,15 +25,15 @@ final class DefaultFileRules {
 
   static void add(FileDraft draft, Layers layers, List<FilePath> launchers) {
     List<FilePath> roots = workRoots(draft);
-    Rule system = Rule.builtIn("system files are read-only");
+    List<ExactFiles.Entry> settingsFolder = ExactFiles.listIfPossible(FilePath.of("/etc"));
+Rule system = Rule.builtIn("system files are read-only");
     FileRule credential =
         new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
     Rule settings = Rule.builtIn("settings that the host runs are read-only");
     for (DataFile.Row row : DataFile.rows(DefaultFileRules.class, "files.txt")) {
       for (String word : row.from(1)) {
         switch (row.word(0)) {
-          case "system" ->
-              expand(draft, word)
+          case "system" -> expand(draft, word, settingsFolder)
                   .forEach(trail -> draft.offer(trail, FileRule.Effect.READ, system));
           case "layer" ->
               draft.offer(
@@ -96,14 +96,14 @@ final class DefaultFileRules {
     }
   }
 
-  /** A path, or the entries that a wildcard in its last name matches. */
-  private static List<Trail> expand(FileDraft draft, String word) {
+  /** A path, or the entries of /etc that a wildcard in its last name matches. */
+  private static List<Trail> expand(FileDraft draft, String word, List<ExactFiles.Entry> etc) {
     if (!Glob.isPattern(word)) {
       return List.of(draft.trail(word));
     }
     FilePath pattern = FilePath.of(word);
     String start = pattern.name().substring(0, Glob.firstWildcard(pattern.name()));
-    return ExactFiles.listIfPossible(pattern.parent()).stream()
+    return etc.stream()
         .filter(entry -> entry.name().startsWith(start))
         .map(entry -> Trail.of(pattern.parent(), entry.name()))
         .toList();

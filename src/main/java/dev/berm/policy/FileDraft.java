@@ -35,7 +35,7 @@ final class FileDraft {
     this.project = project;
   }
 
-  /** A live view of the rules so far. */
+  /** The rules so far. They remember their answers, so ask anew after adding one. */
   FileRules rules() {
     return new FileRules(named, wildcards);
   }

@@ -26,7 +26,7 @@ public record FileRule(Effect effect, Rule rule) {
     return effect == Effect.READ || effect == Effect.LAYER || effect == Effect.WRITE;
   }
 
-  boolean hides() {
+  public boolean hides() {
     return effect == Effect.HIDE || effect == Effect.BLANK;
   }
 
@@ -50,7 +50,7 @@ public record FileRule(Effect effect, Rule rule) {
   boolean lifts(FileRule denial) {
     return isGrant()
         && denial.rule.layer() == Layer.BUILT_IN
-        && !denial.equals(CLOSED)
+        && !denial.rule.text().equals(CLOSED.rule.text())
         && rank() > denial.rank()
         && (denial.hides() || effect == Effect.WRITE);
   }

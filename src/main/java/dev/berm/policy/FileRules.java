@@ -7,8 +7,10 @@ import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Decides what the sandbox may do with each of the host's files. All paths are real ones. */
@@ -21,6 +23,7 @@ public final class FileRules {
 
   private final NavigableMap<FilePath, List<FileRule>> named;
   private final List<Wildcard> wildcards;
+private final Map<FilePath, Standing> folders = new ConcurrentHashMap<>();
 
   FileRules(NavigableMap<FilePath, List<FileRule>> named, List<Wildcard> wildcards) {
     this.named = named;
@@ -59,15 +62,22 @@ public final class FileRules {
   }
 
   private FileRule ruling(FilePath path, List<FileRule> extra) {
-    Standing standing = new Standing();
-    FilePath at = FilePath.ROOT;
-    for (String name : path.names()) {
-      standing.apply(at(at, List.of()));
-      at = at.child(name);
-    }
-    standing.apply(at(at, extra));
-    return standing.result();
-  }
+return above(path).then(at(path, extra)).result();
+}
+
+/** What holds at a path's parent. Many paths share one, so it is worked out once. */
+private Standing above(FilePath path) {
+if (path.isRoot()) {
+return new Standing();
+}
+FilePath folder = path.parent();
+Standing standing = folders.get(folder);
+if (standing == null) {
+standing = above(folder).then(at(folder, List.of()));
+folders.put(folder, standing);
+}
+return standing;
+}
 
   private List<FileRule> at(FilePath path, List<FileRule> extra) {
     List<FileRule> rules = new ArrayList<>(named.getOrDefault(path, List.of()));
@@ -87,7 +97,20 @@ public final class FileRules {
     private @Nullable FileRule hidden;
     private @Nullable FileRule guarded;
 
-    void apply(List<FileRule> here) {
+    /** What holds one step down, where these rules are. This one is left as it is. */
+Standing then(List<FileRule> here) {
+if (here.isEmpty()) {
+return this;
+}
+Standing next = new Standing();
+next.grant = grant;
+next.hidden = hidden;
+next.guarded = guarded;
+next.apply(here);
+return next;
+}
+
+private void apply(List<FileRule> here) {
       List<FileRule> denials = new ArrayList<>();
       for (FileRule rule : here) {
         if (rule.isGrant()) {

@@ -7,8 +7,10 @@ import dev.berm.sys.Stat;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** Makes the tools on the user's PATH readable, with what they need and nothing beside it. */
@@ -19,12 +21,15 @@ final class Toolchains {
   private static final FilePath SYSTEM = FilePath.of("/usr");
 
   private final FileDraft draft;
-  private final List<DataFile.Row> table = DataFile.rows(Toolchains.class, "toolchains.txt");
+  private final Map<String, List<String>> table = new HashMap<>();
   private final List<FilePath> granted = new ArrayList<>(List.of(SYSTEM));
   private final Set<FilePath> scanned = new HashSet<>();
 
   private Toolchains(FileDraft draft) {
     this.draft = draft;
+for (DataFile.Row row : DataFile.rows(Toolchains.class, "toolchains.txt")) {
+table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1));
+}
   }
 
   static void add(FileDraft draft) {
@@ -42,10 +47,8 @@ final class Toolchains {
   }
 
   private List<String> words(String kind) {
-    List<String> words = new ArrayList<>();
-    table.forEach(row -> words.addAll(row.word(0).equals(kind) ? row.from(1) : List.of()));
-    return words;
-  }
+return table.getOrDefault(kind, List.of());
+}
 
   private void addProgramFolder(FilePath named) {
     Trail trail = Trail.of(named);

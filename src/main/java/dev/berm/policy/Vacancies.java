@@ -9,7 +9,9 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
@@ -31,8 +33,11 @@ public final class Vacancies {
     this.rules = draft.rules();
     this.workTrees = workTrees;
     this.repositories = repositories;
-    this.places =
-        draft.vacancies.stream().filter(place -> isProtected(place.path)).distinct().toList();
+    Map<FilePath, Place> byPath = new LinkedHashMap<>();
+for (Place place : draft.vacancies) {
+byPath.merge(place.path, place, (first, second) -> first.setAside ? first : second);
+}
+this.places = byPath.values().stream().filter(place -> isProtected(place.path)).toList();
     for (FileRules.Wildcard wildcard : draft.wildcards) {
       if (wildcard.rule().effect() == FileRule.Effect.PROTECT
           && draft.isInWritableGrant(wildcard.glob().base())) {

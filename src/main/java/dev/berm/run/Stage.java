@@ -1,5 +1,6 @@
 package dev.berm.run;
 
+import dev.berm.BermException;
 import dev.berm.backend.Enforced;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Sandbox;
@@ -19,6 +20,8 @@ import dev.berm.text.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,16 +39,18 @@ public record Stage(
 
   public static Stage build(Setup setup) {
     Egress egress = Egress.of(setup);
-    Plan plan = egress.addTo(setup.plan());
-    Policy policy = plan.policy();
-    Sandbox sandbox = setup.createSandbox();
-    try {
-      List<String> notes = new ArrayList<>(sandbox.mount(plan));
+    Policy policy = setup.policy();
+// The kernel makes the namespaces and the network while the mounts are being planned.
+CompletableFuture<Plan> planned = CompletableFuture.supplyAsync(() -> egress.addTo(setup.plan()), task -> Thread.ofPlatform().daemon().start(task));
+Sandbox sandbox = setup.createSandbox();
+try {
+Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
+List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
+Plan plan = result(planned);
+List<String> notes = new ArrayList<>(sandbox.mount(plan));
       notes.addAll(setup.landlock().gaps());
       notes.add(
           "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
-      List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
-      Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
       List<String> warnings = new ArrayList<>(policy.files().warnings());
       warnings.addAll(egress.warnings());
       (policy.network().mode() == NetworkMode.NONE ? notes : warnings)
@@ -72,7 +77,15 @@ public record Stage(
     }
   }
 
-  /** What {@code plan} prints and the audit log records. It holds no variable's value. */
+  private static Plan result(CompletableFuture<Plan> planned) {
+try {
+return planned.join();
+} catch (CompletionException e) {
+throw e.getCause() instanceof BermException refusal ? refusal : e;
+}
+}
+
+/** What {@code plan} prints and the audit log records. It holds no variable's value. */
   public Map<String, Object> describe() {
     Policy policy = plan.policy();
     List<Object> files = new ArrayList<>();

@@ -48,6 +48,6 @@ public final class Errno extends IOException {
 
   @Override
   public String getMessage() {
-    return Libc.describe(number) + (step.isEmpty() ? "" : " (trying to " + step + ")");
+    return Native.describe(number) + (step.isEmpty() ? "" : " (trying to " + step + ")");
   }
 }

@@ -116,7 +116,13 @@ public final class Sockets {
     }
   }
 
-  public static void endOutput(Fd socket) {
+  public static boolean isUnix(Fd socket) throws Errno {
+try (Memory memory = new Memory()) {
+return option(socket, SOL_SOCKET, 39 /* SO_DOMAIN */, memory).bytes().getInt(0) == 1;
+}
+}
+
+public static void endOutput(Fd socket) {
     Libc.SHUTDOWN.attempt(socket.number(), 1);
   }
 

@@ -14,6 +14,7 @@ public final class FilePath implements Comparable<FilePath> {
   public static final FilePath ROOT = new FilePath("/");
 
   private final String text;
+private @Nullable String order;
 
   private FilePath(String text) {
     this.text = text;
@@ -25,6 +26,9 @@ public final class FilePath implements Comparable<FilePath> {
 
   /** Resolves another path by its text alone, without looking at links. */
   public FilePath resolve(String other) {
+if (other.indexOf('/') < 0 && other.length() > 2) {
+return child(other);
+}
     FilePath path = other.startsWith("/") ? ROOT : this;
     for (String name : OsText.split(other, '/')) {
       path = name.equals("..") ? path.parent() : name.equals(".") ? path : path.child(name);
@@ -33,7 +37,7 @@ public final class FilePath implements Comparable<FilePath> {
   }
 
   public FilePath child(String name) {
-    return new FilePath(isRoot() ? text.concat(name) : text + '/' + name);
+    return new FilePath(isRoot() ? text.concat(name) : text.concat("/").concat(name));
   }
 
   /** The root is its own parent. */
@@ -84,8 +88,17 @@ public final class FilePath implements Comparable<FilePath> {
 
   @Override
   public int compareTo(FilePath other) {
-    return text.replace('/', '\0').compareTo(other.text.replace('/', '\0'));
-  }
+    return order().compareTo(other.order());
+}
+
+private String order() {
+String known = order;
+if (known == null) {
+known = text.replace('/', '\0');
+order = known;
+}
+return known;
+}
 
   @Override
   public boolean equals(@Nullable Object other) {
