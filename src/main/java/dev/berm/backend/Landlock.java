@@ -91,20 +91,20 @@ public record Landlock(int abi) {
     allow(init, List.of("/proc"), READ | WRITE_FILE | TRUNCATE);
     allow(init, List.of("/dev"), READ | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
     List<Object> readable = new ArrayList<>();
-for (Mount mount : mounts) {
+    for (Mount mount : mounts) {
       if (mount.kind().isWritable()) {
         // Sockets that the sandbox itself binds need no right.
         allow(init, List.of(mount.path()), ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
       } else if (mount.kind() == Mount.Kind.READ
           || mount.kind() == Mount.Kind.GENERATED
           || mount.kind() == Mount.Kind.SUPPLIED) {
-readable.add(mount.path());
+        readable.add(mount.path());
       } else if (mount.kind() == Mount.Kind.SOCKET) {
         allow(init, List.of(mount.path()), READ_FILE | HOST_SOCKETS);
       }
     }
     allow(init, readable, READ);
-// So that /dev/stdout can be opened when it is a file, though only as the shell opened it.
+    // So that /dev/stdout can be opened when it is a file, though only as the shell opened it.
     for (Fd stream : streams) {
       Stat.Kind kind = Stat.of(stream).kind();
       if (kind == Stat.Kind.FILE || kind == Stat.Kind.DEVICE) {
@@ -123,9 +123,9 @@ readable.add(mount.path());
   }
 
   /** A path that has vanished since it was mounted is passed over. */
-private void allow(Channel init, List<?> paths, long rights) throws IOException {
-List<Object> request = new ArrayList<>(List.of("allow", rights & handled()));
-request.addAll(paths);
-init.ask(List.of(), request.toArray());
-}
+  private void allow(Channel init, List<?> paths, long rights) throws IOException {
+    List<Object> request = new ArrayList<>(List.of("allow", rights & handled()));
+    request.addAll(paths);
+    init.ask(List.of(), request.toArray());
+  }
 }

@@ -22,9 +22,18 @@ final class Mounter implements AutoCloseable {
       List.of("null", "zero", "full", "random", "urandom", "tty");
 
   /** These tell of the host's memory, timers and keys, to root alone. */
-private static final List<String> KERNEL_REPORTS = List.of("timer_list", "slabinfo", "vmallocinfo", "pagetypeinfo", "kpageflags", "kpagecount", "kpagecgroup", "keys");
+  private static final List<String> KERNEL_REPORTS =
+      List.of(
+          "timer_list",
+          "slabinfo",
+          "vmallocinfo",
+          "pagetypeinfo",
+          "kpageflags",
+          "kpagecount",
+          "kpagecgroup",
+          "keys");
 
-private final Channel keeper;
+  private final Channel keeper;
   private final List<CacheLayer> layers = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
 
@@ -127,11 +136,11 @@ private final Channel keeper;
         ask("seal", "/dev/" + device, 0);
       }
       for (String name : KERNEL_REPORTS) {
-if (Stat.exists(FilePath.of("/proc").child(name))) {
-ask("mask", "/proc/" + name, 0, "denied");
-}
-}
-ask("seal", "/proc", 0);
+        if (Stat.exists(FilePath.of("/proc").child(name))) {
+          ask("mask", "/proc/" + name, 0, "denied");
+        }
+      }
+      ask("seal", "/proc", 0);
     }
     ask("seal", "/dev", 0);
     ask("seal", "/", 0);

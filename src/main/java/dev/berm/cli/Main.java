@@ -22,13 +22,13 @@ public final class Main {
 
   public static void main(String[] args) {
     Self.exit(launch(Host::current, Host.arguments(args.length)));
-}
+  }
 
-static int launch(Supplier<Host> host, List<String> words) {
-new WarmUp().start();
-Console console = new Console(Fd.standard(1), Fd.standard(2));
-return execute(() -> dispatch(host.get(), words, console), console);
-}
+  static int launch(Supplier<Host> host, List<String> words) {
+    new WarmUp().start();
+    Console console = new Console(Fd.standard(1), Fd.standard(2));
+    return execute(() -> dispatch(host.get(), words, console), console);
+  }
 
   private static int execute(IntSupplier work, Console console) {
     try {

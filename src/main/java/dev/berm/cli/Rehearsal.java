@@ -34,7 +34,7 @@ public final class Rehearsal {
             Map.of("HOME", home.toString(), "PATH", "/usr/local/bin:/usr/bin:/bin"),
             project,
             Host.current().program());
-    
+
     for (String line :
         List.of(
             "run --allow-host berm.invalid --profile claude --timeout 20s -- getent hosts unlisted.invalid",

@@ -15,7 +15,7 @@ final class WarmUp extends Thread {
   @Override
   public void run() {
     DataFile.text(Main.class, "help/berm.txt"); // opens the jar
-Digest.sha256(new byte[0]);
+    Digest.sha256(new byte[0]);
     Json.write(Json.object("time", Instant.EPOCH));
     Signal.WINCH.handle(() -> {});
   }

@@ -67,11 +67,11 @@ public record Project(FilePath root, FilePath projects) {
   }
 
   /** Where Berm keeps the project's private home, trust record and the like. */
-public FilePath state() {
-return projects.child(Digest.sha256(OsText.encode(root.toString())).substring(0, 32));
-}
+  public FilePath state() {
+    return projects.child(Digest.sha256(OsText.encode(root.toString())).substring(0, 32));
+  }
 
-public FilePath privateHome() {
-return state().child("home");
+  public FilePath privateHome() {
+    return state().child("home");
   }
 }

@@ -84,8 +84,11 @@ public final class HttpInspector implements Inspector {
   }
 
   /** Behind a proxy that speaks TLS, the server's end is a Unix socket. */
-private static Channel channel(Fd socket) throws IOException {
-Channel channel = Sockets.isUnix(socket) ? new EpollDomainSocketChannel(socket.release()) : new EpollSocketChannel(socket.release());
+  private static Channel channel(Fd socket) throws IOException {
+    Channel channel =
+        Sockets.isUnix(socket)
+            ? new EpollDomainSocketChannel(socket.release())
+            : new EpollSocketChannel(socket.release());
     channel.config().setAutoRead(false);
     return channel;
   }

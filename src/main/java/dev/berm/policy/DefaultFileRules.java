@@ -26,14 +26,15 @@ final class DefaultFileRules {
   static void add(FileDraft draft, Layers layers, List<FilePath> launchers) {
     List<FilePath> roots = workRoots(draft);
     List<ExactFiles.Entry> settingsFolder = ExactFiles.listIfPossible(FilePath.of("/etc"));
-Rule system = Rule.builtIn("system files are read-only");
+    Rule system = Rule.builtIn("system files are read-only");
     FileRule credential =
         new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
     Rule settings = Rule.builtIn("settings that the host runs are read-only");
     for (DataFile.Row row : DataFile.rows(DefaultFileRules.class, "files.txt")) {
       for (String word : row.from(1)) {
         switch (row.word(0)) {
-          case "system" -> expand(draft, word, settingsFolder)
+          case "system" ->
+              expand(draft, word, settingsFolder)
                   .forEach(trail -> draft.offer(trail, FileRule.Effect.READ, system));
           case "layer" ->
               draft.offer(

@@ -23,7 +23,7 @@ public final class FileRules {
 
   private final NavigableMap<FilePath, List<FileRule>> named;
   private final List<Wildcard> wildcards;
-private final Map<FilePath, Standing> folders = new ConcurrentHashMap<>();
+  private final Map<FilePath, Standing> folders = new ConcurrentHashMap<>();
 
   FileRules(NavigableMap<FilePath, List<FileRule>> named, List<Wildcard> wildcards) {
     this.named = named;
@@ -62,22 +62,22 @@ private final Map<FilePath, Standing> folders = new ConcurrentHashMap<>();
   }
 
   private FileRule ruling(FilePath path, List<FileRule> extra) {
-return above(path).then(at(path, extra)).result();
-}
+    return above(path).then(at(path, extra)).result();
+  }
 
-/** What holds at a path's parent. Many paths share one, so it is worked out once. */
-private Standing above(FilePath path) {
-if (path.isRoot()) {
-return new Standing();
-}
-FilePath folder = path.parent();
-Standing standing = folders.get(folder);
-if (standing == null) {
-standing = above(folder).then(at(folder, List.of()));
-folders.put(folder, standing);
-}
-return standing;
-}
+  /** What holds at a path's parent. Many paths share one, so it is worked out once. */
+  private Standing above(FilePath path) {
+    if (path.isRoot()) {
+      return new Standing();
+    }
+    FilePath folder = path.parent();
+    Standing standing = folders.get(folder);
+    if (standing == null) {
+      standing = above(folder).then(at(folder, List.of()));
+      folders.put(folder, standing);
+    }
+    return standing;
+  }
 
   private List<FileRule> at(FilePath path, List<FileRule> extra) {
     List<FileRule> rules = new ArrayList<>(named.getOrDefault(path, List.of()));
@@ -98,19 +98,19 @@ return standing;
     private @Nullable FileRule guarded;
 
     /** What holds one step down, where these rules are. This one is left as it is. */
-Standing then(List<FileRule> here) {
-if (here.isEmpty()) {
-return this;
-}
-Standing next = new Standing();
-next.grant = grant;
-next.hidden = hidden;
-next.guarded = guarded;
-next.apply(here);
-return next;
-}
+    Standing then(List<FileRule> here) {
+      if (here.isEmpty()) {
+        return this;
+      }
+      Standing next = new Standing();
+      next.grant = grant;
+      next.hidden = hidden;
+      next.guarded = guarded;
+      next.apply(here);
+      return next;
+    }
 
-private void apply(List<FileRule> here) {
+    private void apply(List<FileRule> here) {
       List<FileRule> denials = new ArrayList<>();
       for (FileRule rule : here) {
         if (rule.isGrant()) {

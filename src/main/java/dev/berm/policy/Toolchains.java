@@ -27,9 +27,9 @@ final class Toolchains {
 
   private Toolchains(FileDraft draft) {
     this.draft = draft;
-for (DataFile.Row row : DataFile.rows(Toolchains.class, "toolchains.txt")) {
-table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1));
-}
+    for (DataFile.Row row : DataFile.rows(Toolchains.class, "toolchains.txt")) {
+      table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1));
+    }
   }
 
   static void add(FileDraft draft) {
@@ -47,8 +47,8 @@ table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1));
   }
 
   private List<String> words(String kind) {
-return table.getOrDefault(kind, List.of());
-}
+    return table.getOrDefault(kind, List.of());
+  }
 
   private void addProgramFolder(FilePath named) {
     Trail trail = Trail.of(named);

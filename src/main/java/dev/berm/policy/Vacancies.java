@@ -34,10 +34,10 @@ public final class Vacancies {
     this.workTrees = workTrees;
     this.repositories = repositories;
     Map<FilePath, Place> byPath = new LinkedHashMap<>();
-for (Place place : draft.vacancies) {
-byPath.merge(place.path, place, (first, second) -> first.setAside ? first : second);
-}
-this.places = byPath.values().stream().filter(place -> isProtected(place.path)).toList();
+    for (Place place : draft.vacancies) {
+      byPath.merge(place.path, place, (first, second) -> first.setAside ? first : second);
+    }
+    this.places = byPath.values().stream().filter(place -> isProtected(place.path)).toList();
     for (FileRules.Wildcard wildcard : draft.wildcards) {
       if (wildcard.rule().effect() == FileRule.Effect.PROTECT
           && draft.isInWritableGrant(wildcard.glob().base())) {

@@ -40,14 +40,16 @@ public record Stage(
   public static Stage build(Setup setup) {
     Egress egress = Egress.of(setup);
     Policy policy = setup.policy();
-// The kernel makes the namespaces and the network while the mounts are being planned.
-CompletableFuture<Plan> planned = CompletableFuture.supplyAsync(() -> egress.addTo(setup.plan()), task -> Thread.ofPlatform().daemon().start(task));
-Sandbox sandbox = setup.createSandbox();
-try {
-Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
-List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
-Plan plan = result(planned);
-List<String> notes = new ArrayList<>(sandbox.mount(plan));
+    // The kernel makes the namespaces and the network while the mounts are being planned.
+    CompletableFuture<Plan> planned =
+        CompletableFuture.supplyAsync(
+            () -> egress.addTo(setup.plan()), task -> Thread.ofPlatform().daemon().start(task));
+    Sandbox sandbox = setup.createSandbox();
+    try {
+      Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
+      List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
+      Plan plan = result(planned);
+      List<String> notes = new ArrayList<>(sandbox.mount(plan));
       notes.addAll(setup.landlock().gaps());
       notes.add(
           "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
@@ -78,14 +80,14 @@ List<String> notes = new ArrayList<>(sandbox.mount(plan));
   }
 
   private static Plan result(CompletableFuture<Plan> planned) {
-try {
-return planned.join();
-} catch (CompletionException e) {
-throw e.getCause() instanceof BermException refusal ? refusal : e;
-}
-}
+    try {
+      return planned.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof BermException refusal ? refusal : e;
+    }
+  }
 
-/** What {@code plan} prints and the audit log records. It holds no variable's value. */
+  /** What {@code plan} prints and the audit log records. It holds no variable's value. */
   public Map<String, Object> describe() {
     Policy policy = plan.policy();
     List<Object> files = new ArrayList<>();

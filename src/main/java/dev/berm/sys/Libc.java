@@ -55,44 +55,43 @@ enum Libc {
   SENDMSG(true),
   SENDTO(true),
   SPLICE(true),
-  
+
   SYSCALL(true),
   WRITE(true);
 
   private final boolean returnsLong;
-private final long address;
+  private final long address;
 
-Libc() {
-this(false);
-}
+  Libc() {
+    this(false);
+  }
 
-Libc(boolean returnsLong) {
-this.returnsLong = returnsLong;
-try (Memory memory = new Memory()) {
-this.address = Native.find(memory.string(name().toLowerCase(Locale.ROOT)));
-}
-}
+  Libc(boolean returnsLong) {
+    this.returnsLong = returnsLong;
+    try (Memory memory = new Memory()) {
+      this.address = Native.find(memory.string(name().toLowerCase(Locale.ROOT)));
+    }
+  }
 
-/** The result, or minus errno. An interrupted call is repeated. */
-long attempt(long... given) {
-if (address == 0) {
-return -Errno.ENOSYS;
-}
-long[] a = Arrays.copyOf(given, 6);
-long result;
-do {
-result = Native.call(address, returnsLong, a[0], a[1], a[2], a[3], a[4], a[5]);
-} while (result == -Errno.EINTR && this != CLOSE);
-return result;
-}
+  /** The result, or minus errno. An interrupted call is repeated. */
+  @SuppressWarnings("UnsafeFinalization") // the address is a function's, which is never freed
+  long attempt(long... given) {
+    if (address == 0) {
+      return -Errno.ENOSYS;
+    }
+    long[] a = Arrays.copyOf(given, 6);
+    long result;
+    do {
+      result = Native.call(address, returnsLong, a[0], a[1], a[2], a[3], a[4], a[5]);
+    } while (result == -Errno.EINTR && this != CLOSE);
+    return result;
+  }
 
-long call(long... arguments) throws Errno {
+  long call(long... arguments) throws Errno {
     long result = attempt(arguments);
     if (result < 0) {
       throw new Errno((int) -result);
     }
     return result;
   }
-
-  
 }

@@ -18,9 +18,12 @@ final class Native {
   static native long find(long name);
 
   /** The function's result, or minus errno. Unless it is {@code wide}, it returns an int. */
-  static native long call(long function, boolean wide, long a, long b, long c, long d, long e, long f);
+  static native long call(
+      long function, boolean wide, long a, long b, long c, long d, long e, long f);
 
-  /** A block that starts with the content and goes on with zeros, at least one. 0 if none is left. */
+  /**
+   * A block that starts with the content and goes on with zeros, at least one. 0 if none is left.
+   */
   static native long allocate(int size, byte[] content);
 
   static native void free(long address);

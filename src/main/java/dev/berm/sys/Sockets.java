@@ -117,12 +117,12 @@ public final class Sockets {
   }
 
   public static boolean isUnix(Fd socket) throws Errno {
-try (Memory memory = new Memory()) {
-return option(socket, SOL_SOCKET, 39 /* SO_DOMAIN */, memory).bytes().getInt(0) == 1;
-}
-}
+    try (Memory memory = new Memory()) {
+      return option(socket, SOL_SOCKET, 39 /* SO_DOMAIN */, memory).bytes().getInt(0) == 1;
+    }
+  }
 
-public static void endOutput(Fd socket) {
+  public static void endOutput(Fd socket) {
     Libc.SHUTDOWN.attempt(socket.number(), 1);
   }
 

@@ -26,8 +26,8 @@ public final class DataFile {
 
   public static Optional<String> text(Class<?> neighbour, String name) {
     // Through the module, since the class would first search all of the JDK.
-String path = neighbour.getPackageName().replace('.', '/').concat("/").concat(name);
-try (InputStream in = neighbour.getModule().getResourceAsStream(path)) {
+    String path = neighbour.getPackageName().replace('.', '/').concat("/").concat(name);
+    try (InputStream in = neighbour.getModule().getResourceAsStream(path)) {
       return in == null ? Optional.empty() : Optional.of(new String(in.readAllBytes(), UTF_8));
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -14,7 +14,7 @@ public final class FilePath implements Comparable<FilePath> {
   public static final FilePath ROOT = new FilePath("/");
 
   private final String text;
-private @Nullable String order;
+  private @Nullable String order;
 
   private FilePath(String text) {
     this.text = text;
@@ -26,9 +26,9 @@ private @Nullable String order;
 
   /** Resolves another path by its text alone, without looking at links. */
   public FilePath resolve(String other) {
-if (other.indexOf('/') < 0 && other.length() > 2) {
-return child(other);
-}
+    if (other.indexOf('/') < 0 && other.length() > 2) {
+      return child(other);
+    }
     FilePath path = other.startsWith("/") ? ROOT : this;
     for (String name : OsText.split(other, '/')) {
       path = name.equals("..") ? path.parent() : name.equals(".") ? path : path.child(name);
@@ -89,16 +89,16 @@ return child(other);
   @Override
   public int compareTo(FilePath other) {
     return order().compareTo(other.order());
-}
+  }
 
-private String order() {
-String known = order;
-if (known == null) {
-known = text.replace('/', '\0');
-order = known;
-}
-return known;
-}
+  private String order() {
+    String known = order;
+    if (known == null) {
+      known = text.replace('/', '\0');
+      order = known;
+    }
+    return known;
+  }
 
   @Override
   public boolean equals(@Nullable Object other) {

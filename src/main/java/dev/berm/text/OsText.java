@@ -37,10 +37,10 @@ public final class OsText {
   }
 
   public static byte[] encode(String text) {
-byte[] quick = text.getBytes(UTF_8);
-if (new String(quick, ISO_8859_1).indexOf('?') < 0) { // which is what a raw byte would become
-return quick;
-}
+    byte[] quick = text.getBytes(UTF_8);
+    if (new String(quick, ISO_8859_1).indexOf('?') < 0) { // which is what a raw byte would become
+      return quick;
+    }
     ByteArrayOutputStream out = new ByteArrayOutputStream(text.length());
     int start = 0;
     for (int i = 0; i < text.length(); ) {
