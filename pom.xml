@@ -38,18 +38,6 @@
       <version>${netty.version}</version>
     </dependency>
     <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-transport-native-epoll</artifactId>
-      <version>${netty.version}</version>
-      <classifier>linux-x86_64</classifier>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-transport-native-epoll</artifactId>
-      <version>${netty.version}</version>
-      <classifier>linux-aarch_64</classifier>
-    </dependency>
-    <dependency>
       <groupId>org.bouncycastle</groupId>
       <artifactId>bcpkix-jdk18on</artifactId>
       <version>1.87</version>
@@ -179,6 +167,8 @@
             <artifactId>maven-surefire-plugin</artifactId>
             <configuration>
               <argLine>--enable-native-access=ALL-UNNAMED -Djava.library.path=${berm.tools}/lib/berm</argLine>
+              <!-- Each fork has its own network namespace, so their ports do not clash. -->
+              <forkCount>2</forkCount>
               <trimStackTrace>true</trimStackTrace>
             </configuration>
           </plugin>

@@ -1,4 +1,4 @@
-// The native half of dev.berm.sys.Native: it calls any function of the C library, and nothing else.
+// The native half of dev.berm.sys.Native, through which Java calls the C library.
 #include <dlfcn.h>
 #include <errno.h>
 #include <jni.h>
@@ -38,4 +38,18 @@ NATIVE(jobject, view)(JNIEnv *env, UNUSED jclass type, jlong address, jint size)
 
 NATIVE(jstring, describe)(JNIEnv *env, UNUSED jclass type, jint error) {
   return (*env)->NewStringUTF(env, strerror(error));
+}
+
+// The JDK has no public way to make a channel from a descriptor. This is the constructor that its
+// own accept() uses. Where a step fails, an exception is pending and the result is ignored.
+NATIVE(jobject, adopt)
+(JNIEnv *env, UNUSED jclass type, jint fd, jobject provider, jobject family, jobject peer) {
+  jclass descriptors = (*env)->FindClass(env, "java/io/FileDescriptor");
+  jmethodID wrap = descriptors ? (*env)->GetMethodID(env, descriptors, "<init>", "(I)V") : NULL;
+  jobject descriptor = wrap ? (*env)->NewObject(env, descriptors, wrap, fd) : NULL;
+  jclass channels = descriptor ? (*env)->FindClass(env, "sun/nio/ch/SocketChannelImpl") : NULL;
+  const char *signature = "(Ljava/nio/channels/spi/SelectorProvider;Ljava/net/ProtocolFamily;"
+                          "Ljava/io/FileDescriptor;Ljava/net/SocketAddress;)V";
+  jmethodID make = channels ? (*env)->GetMethodID(env, channels, "<init>", signature) : NULL;
+  return make ? (*env)->NewObject(env, channels, make, provider, family, descriptor, peer) : NULL;
 }

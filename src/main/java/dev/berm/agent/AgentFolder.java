@@ -10,6 +10,7 @@ import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
+import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -33,6 +34,7 @@ public final class AgentFolder {
   private final FilePath outside;
   private final FilePath inside;
   private final FilePath record;
+  private UnaryOperator<String> conceal = text -> text;
 
   public AgentFolder(Agent agent, Host host, Project project) {
     this.agent = agent;
@@ -55,8 +57,13 @@ public final class AgentFolder {
         "each project has its own " + agent.name() + " folder");
   }
 
-  /** Brings the login and the settings in, and takes out what a killed run left behind. */
-  public synchronized void prepare() throws IOException {
+  /**
+   * Brings the login and the settings in, and takes out what a killed run left behind.
+   *
+   * @param conceal puts placeholders in place of the run's secrets, which these files may repeat
+   */
+  public synchronized void prepare(UnaryOperator<String> conceal) throws IOException {
+    this.conceal = conceal;
     copyIn(outside.child(agent.settings()), agent.settings(), content -> content);
     if (agent.isClaude()) {
       FilePath state = host.folderFrom(agent.variable(), "").child(ClaudeState.FILE_NAME);
@@ -103,8 +110,10 @@ public final class AgentFolder {
   }
 
   /** Writes a file if it has changed on the host, so that changes made inside last until then. */
-  private void place(String name, Optional<byte[]> content, UnaryOperator<byte[]> filter)
+  private void place(String name, Optional<byte[]> hosts, UnaryOperator<byte[]> filter)
       throws IOException {
+    Optional<byte[]> content =
+        hosts.map(bytes -> OsText.encode(conceal.apply(OsText.decode(bytes))));
     String digest = content.map(Digest::sha256).orElse("");
     if (digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
       return;

@@ -2,6 +2,7 @@ package dev.berm.agent;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.policy.Secret;
 import dev.berm.text.Digest;
 import dev.berm.text.Json;
 import java.io.IOException;
@@ -68,7 +69,10 @@ record Login(Agent agent, Map<String, Object> fields) {
       object.forEach((key, value) -> merged.put(key, merge(value, other.get(key))));
       return merged;
     }
-    if (old instanceof String && offered instanceof String text && TOKEN.matcher(text).matches()) {
+    if (old instanceof String
+        && offered instanceof String text
+        && TOKEN.matcher(text).matches()
+        && !text.startsWith(Secret.PLACEHOLDER_START)) {
       return text;
     }
     return old instanceof Number && offered instanceof Number ? offered : old;

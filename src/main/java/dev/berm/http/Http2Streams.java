@@ -69,7 +69,9 @@ final class Http2Streams extends ChannelInboundHandlerAdapter {
             onStream.accept(stream);
           }
         };
-    channel
+    // These guards are for public servers. Node sends many empty frames, and agents cancel streams.
+codec.decoderEnforceMaxConsecutiveEmptyDataFrames(0).decoderEnforceMaxRstFramesPerWindow(0, 0).encoderEnforceMaxRstFramesPerWindow(0, 0);
+channel
         .pipeline()
         .addLast(
             codec.gracefulShutdownTimeoutMillis(-1).build(),

@@ -19,9 +19,9 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.channel.epoll.EpollDomainSocketChannel;
-import io.netty.channel.epoll.EpollIoHandler;
-import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.nio.NioIoHandler;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ResourceLeakDetector;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -31,6 +31,7 @@ import java.util.List;
 import java.util.Optional;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
 
 /** Opens the connections to hosts with request rules or secrets. Only this package loads Netty. */
 @SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
@@ -45,6 +46,11 @@ public final class HttpInspector implements Inspector {
   private final Tls tls;
   private final EventLoopGroup loops;
 
+  /**
+   * It never listens. Netty takes a channel for HTTP/2's server side if its parent is one of these.
+   */
+  private final Channel listener;
+
   public HttpInspector(Policy policy, Vault vault, Traffic traffic, Tls tls) {
     // Netty would log to the command's standard error.
     java.util.logging.LogManager.getLogManager().reset();
@@ -53,10 +59,11 @@ public final class HttpInspector implements Inspector {
     this.vault = vault;
     this.traffic = traffic;
     this.tls = tls;
+    this.listener = new NioServerSocketChannel();
     int threads = Math.min(4, Runtime.getRuntime().availableProcessors());
     this.loops =
         new MultiThreadIoEventLoopGroup(
-            threads, new DefaultThreadFactory("http", true), EpollIoHandler.newFactory());
+            threads, new DefaultThreadFactory("http", true), NioIoHandler.newFactory());
   }
 
   @Override
@@ -67,8 +74,8 @@ public final class HttpInspector implements Inspector {
         encrypted ? Optional.of(engines(to, connection.hello().get())) : Optional.empty();
     Judge judge = new Judge(to, encrypted, policy.requests(), vault, traffic);
     EventLoop loop = loops.next();
-    Channel client = channel(connection.client());
-    Channel server = channel(connection.server());
+    Channel client = channel(listener, connection.client());
+    Channel server = channel(null, connection.server());
     client.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
     loop.execute(() -> {
       loop.register(client);
@@ -83,12 +90,8 @@ public final class HttpInspector implements Inspector {
     });
   }
 
-  /** Behind a proxy that speaks TLS, the server's end is a Unix socket. */
-  private static Channel channel(Fd socket) throws IOException {
-    Channel channel =
-        Sockets.isUnix(socket)
-            ? new EpollDomainSocketChannel(socket.release())
-            : new EpollSocketChannel(socket.release());
+  private static Channel channel(@Nullable Channel parent, Fd socket) throws IOException {
+    Channel channel = new NioSocketChannel(parent, Sockets.adopt(socket));
     channel.config().setAutoRead(false);
     return channel;
   }

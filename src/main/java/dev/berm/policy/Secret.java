@@ -35,6 +35,8 @@ public record Secret(
     List<String> command,
     Setting table) {
 
+  public static final String PLACEHOLDER_START = "berm-placeholder-";
+
   /** A shorter key is a dummy for a local server, and scrubbing it would garble replies. */
   private static final int SHORTEST_KEY = 8;
 
@@ -127,7 +129,7 @@ public record Secret(
    * It depends on the name alone, so it is the same in every run and tells nothing of the value.
    */
   public String placeholder() {
-    return "berm-placeholder-" + Digest.sha256(variable.getBytes(UTF_8)).substring(0, 32);
+    return PLACEHOLDER_START + Digest.sha256(variable.getBytes(UTF_8)).substring(0, 32);
   }
 
   public boolean isFor(Endpoint to) {

@@ -198,7 +198,7 @@ public final class Run {
   private void prepareAgents() {
     for (AgentFolder agent : agents) {
       try {
-        agent.prepare();
+        agent.prepare(vault::conceal);
       } catch (IOException e) {
         throw new BermException(
             "copy the login and settings of " + agent.agent().name(),

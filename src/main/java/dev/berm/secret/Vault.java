@@ -53,6 +53,8 @@ public final class Vault {
     }
   }
 
+  private static final int ENDING = 20;
+
   private final List<Held> all;
 
   private Vault(List<Held> all) {
@@ -82,7 +84,15 @@ public final class Vault {
   public String conceal(String text) {
     for (Held held : all) {
       text = text.replace(held.value, held.placeholder);
+      // Claude Code remembers an approved key by its ending.
+      if (held.value.length() > ENDING) {
+        text = text.replace(ending(held.value), ending(held.placeholder));
+      }
     }
     return text;
+  }
+
+  private static String ending(String key) {
+    return '"' + key.substring(key.length() - ENDING) + '"';
   }
 }

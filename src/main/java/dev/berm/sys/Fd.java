@@ -132,10 +132,8 @@ public final class Fd implements AutoCloseable {
   }
 
   /** Gives the descriptor up to an owner that will close it. */
-  public synchronized int release() {
-    int released = number;
+  synchronized void release() {
     number = -1;
-    return released;
   }
 
   @Override

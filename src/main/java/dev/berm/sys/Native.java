@@ -1,6 +1,11 @@
 package dev.berm.sys;
 
+import java.io.IOException;
+import java.net.ProtocolFamily;
+import java.net.SocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.nio.channels.spi.SelectorProvider;
 
 /**
  * The way into the C library. It is JNI because the foreign function API takes 40 ms and 5 MB to
@@ -31,4 +36,8 @@ final class Native {
   static native ByteBuffer view(long address, int size);
 
   static native String describe(int errno);
+
+  static native SocketChannel adopt(
+      int fd, SelectorProvider provider, ProtocolFamily family, SocketAddress peer)
+      throws IOException;
 }

@@ -110,7 +110,6 @@ class RequestRulesTest extends GatewayTest {
                 .matcher(replies)
                 .results()
                 .map(match -> match.group(1)))
-        .as(replies + web.requests())
         .containsExactly("200", "403", "403", "403", "403", "200");
     assertThat(web.requests()).containsExactly("GET /repos/acme/1", "GET /repos/acme/6");
     assertThat(received.getLast()).doesNotContainKey("Upgrade");

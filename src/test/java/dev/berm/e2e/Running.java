@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 /** A process that a test started. Closing it kills it. */
 final class Running implements AutoCloseable {
   /** Only to end a test that hangs. No test asserts on speed. */
-  private static final long PATIENCE_SECONDS = Long.getLong("patience", 180);
+  private static final long PATIENCE_SECONDS = 180;
 
   private final Process process;
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();

@@ -51,7 +51,7 @@ class StreamingTest extends GatewayTest {
             80,
             socket -> {
               socket.setSoLinger(RawServer.head(socket).contains("/reset"), 0);
-              RawServer.send(socket, "HTTP/1.0 200 OK\r\n\r\npart");
+              RawServer.send(socket, "HTTP/1.0 200 OK\r\n\r\npart\n");
               go.acquire();
             }));
     for (String mode : MODES) {
@@ -72,16 +72,22 @@ class StreamingTest extends GatewayTest {
             80,
             socket -> {
               String all = new String(socket.getInputStream().readAllBytes(), UTF_8);
+              String body = ".".repeat(20_000_000) + all.substring(0, 4);
               RawServer.send(
-                  socket, "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\n" + all.substring(0, 4));
+                  socket,
+                  "HTTP/1.1 200 OK\r\nContent-Length: " + body.length() + "\r\n\r\n" + body);
             }));
     for (String mode : MODES) {
       policy(ALLOW, mode);
-      assertThat(confined(sendRaw("HEAR / HTTP/1.1\r\nHost: allowed.test\r\n\r\n")).ok())
-          .endsWith("\r\n\r\nHEAR");
+      assertThat(
+              confined(
+                      sendRaw("HEAR / HTTP/1.1\r\nHost: allowed.test\r\n\r\n")
+                          + " | (sleep 0.5; tail -c 5)")
+                  .ok())
+          .isEqualTo(".HEAR");
     }
     policy(ALLOW);
-    assertThat(confined(sendRaw("\1raw bytes")).ok()).endsWith("\1raw");
+    assertThat(confined(sendRaw("\1raw bytes") + " | tail -c 4").ok()).endsWith("\1raw");
   }
 
   @Test
@@ -145,7 +151,7 @@ class StreamingTest extends GatewayTest {
         "server.js",
         """
         const fs = require("fs"), [cert, key] = process.argv.slice(2).map(f => fs.readFileSync(f));
-        require("http2").createSecureServer({cert, key}).on("stream", (stream, h) => {
+        require("http2").createSecureServer({cert, key, maxSessionMemory: 999}).on("stream", (stream, h) => {
           console.log(h[":method"], h[":path"], h.authorization);
           stream.on("error", () => {});
           if (h[":path"] == "/ok/empty") return stream.respond({":status": 204}, {endStream: true});
@@ -158,7 +164,7 @@ class StreamingTest extends GatewayTest {
     write(
         "client.js",
         """
-        const session = require("http2").connect("https://allowed.test:8443");
+        const session = require("http2").connect("https://allowed.test:8443", {maxSessionMemory: 999});
         const call = (path, body) => new Promise(done => {
           const stream = session.request({":method": "POST", ":path": path, authorization: process.env.TOKEN, te: "trailers"});
           let status, length = 0, echo = "-";

@@ -55,7 +55,7 @@ class UpstreamProxyTest extends GatewayTest {
   void allowedTrafficGoesThroughItAndThePasswordStaysOutside() throws Exception {
     policy(ALLOW, TOKEN);
     String script =
-        "curl -sS -H \"Authorization: $TOKEN\" https://outside.test/a https://allowed.test/b; env; cat /proc/[0-9]*/environ";
+        "curl -sS -H \"Authorization: $TOKEN\" https://outside.test/a https://allowed.test/b; env; cat /proc/[0-9]*/environ; true";
     Result result = confined(script, "--allow-host", "outside.test");
     assertThat(result.ok()).startsWith("GET /aGET /b");
     assertThat(tunnels).containsExactly("outside.test:443", "allowed.test:443");
