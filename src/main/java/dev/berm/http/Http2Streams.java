@@ -70,8 +70,11 @@ final class Http2Streams extends ChannelInboundHandlerAdapter {
           }
         };
     // These guards are for public servers. Node sends many empty frames, and agents cancel streams.
-codec.decoderEnforceMaxConsecutiveEmptyDataFrames(0).decoderEnforceMaxRstFramesPerWindow(0, 0).encoderEnforceMaxRstFramesPerWindow(0, 0);
-channel
+    codec
+        .decoderEnforceMaxConsecutiveEmptyDataFrames(0)
+        .decoderEnforceMaxRstFramesPerWindow(0, 0)
+        .encoderEnforceMaxRstFramesPerWindow(0, 0);
+    channel
         .pipeline()
         .addLast(
             codec.gracefulShutdownTimeoutMillis(-1).build(),
