@@ -2,12 +2,21 @@
 
 import statistics
 import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from sandboxes import Bench, Command
+
+Case = TypeVar("Case")
 
 
-def medians(bench, cases, measure):
+def medians(
+    bench: Bench, cases: Mapping[str, Case], measure: Callable[[Case], float]
+) -> dict[str, float]:
     """Measures the cases in turn, so that a change in the machine's load falls on all alike."""
     names = list(cases)
-    samples = {name: [] for name in names}
+    samples: dict[str, list[float]] = {name: [] for name in names}
     for turn in range(bench.rounds + 1):
         first = turn % len(names)
         for name in names[first:] + names[:first]:
@@ -15,18 +24,18 @@ def medians(bench, cases, measure):
     return {name: statistics.median(values[1:]) for name, values in samples.items()}
 
 
-def milliseconds(bench, command, folder):
+def milliseconds(bench: Bench, command: Command, folder: Path) -> float:
     start = time.perf_counter()
     bench.run(command, folder)
     return (time.perf_counter() - start) * 1000
 
 
-def against(ratio, target):
+def against(ratio: float, target: float) -> list[str]:
     """The cells for a ratio, its target and the verdict."""
     return [f"{ratio:.3f}", f"at most {target}", "met" if ratio <= target else "**missed**"]
 
 
-def table(header, rows):
+def table(header: list[str], rows: list[list[str]]) -> None:
     print()
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(row) + " |", flush=True)

@@ -1,6 +1,9 @@
 """What a sandbox costs once it has started. Each job reads the clock itself."""
 
+from pathlib import Path
+
 from figures import against, medians, table
+from sandboxes import Bench, Command
 
 JOBS = {
     "File-heavy: copy, search and remove 5,000 files, 3 times": (
@@ -11,7 +14,7 @@ JOBS = {
 }
 
 
-def fill(folder, count):
+def fill(folder: Path, count: int) -> None:
     """Makes source files, fifty to a folder."""
     for number in range(count):
         file = folder / f"module{number // 1000}/part{number // 50}/file{number}.c"
@@ -19,14 +22,18 @@ def fill(folder, count):
         file.write_text("a line of a source file\n" * 40)
 
 
-def report(bench):
+def report(bench: Bench) -> None:
     folder = bench.project("jobs")
     fill(folder / "tree", 5000)
-    sandboxes = {"Unconfined": [], **bench.all(folder)}
+    sandboxes: dict[str, Command] = {"Unconfined": [], **bench.all(folder)}
     rows = []
     for label, (target, job) in JOBS.items():
-        (folder / "job.sh").write_text(f"set -e\nstart=$(date +%s%N)\n{job}\necho $(($(date +%s%N) - start))\n")
-        found = medians(bench, sandboxes, lambda s: int(bench.run([*s, "sh", "job.sh"], folder)) / 1e6)
+        (folder / "job.sh").write_text(
+            f"set -e\nstart=$(date +%s%N)\n{job}\necho $(($(date +%s%N) - start))\n"
+        )
+        found = medians(
+            bench, sandboxes, lambda s: int(bench.run([*s, "sh", "job.sh"], folder)) / 1e6
+        )
         cells = [f"{value:.0f}" for value in found.values()]
         rows.append([label, *cells, *against(found["Berm"] / found["Unconfined"], target)])
     table(["Job, ms", *sandboxes, "Berm / unconfined", "Target", ""], rows)

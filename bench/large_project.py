@@ -2,11 +2,14 @@
 
 from figures import medians, milliseconds, table
 from jobs import fill
+from sandboxes import Bench
 
-ENDINGS = "pem key p12 pfx jks keystore crt gpg kdbx tfstate tfvars ovpn secret token sqlite".split()
+ENDINGS = (
+    "pem key p12 pfx jks keystore crt gpg kdbx tfstate tfvars ovpn secret token sqlite".split()
+)
 
 
-def report(bench):
+def report(bench: Bench) -> None:
     empty, large = bench.project("empty"), bench.project("large")
     fill(large, 20_000 - len(ENDINGS))
     for number, ending in enumerate(ENDINGS):

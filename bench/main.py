@@ -14,7 +14,7 @@ from sandboxes import Bench
 SUITES = {"startup": startup.report, "jobs": jobs.report, "large-project": large_project.report}
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(usage="bench/run [--rounds N] [SUITE...]")
     parser.add_argument("work", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("peers", type=Path, help=argparse.SUPPRESS)

@@ -4,14 +4,18 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 HOST = "allowed.test"
+
+Command = Sequence[str | Path]
 
 
 class Bench:
     """A throwaway home, and the sandboxes as the words that go before a command."""
 
-    def __init__(self, work, peers, rounds):
+    def __init__(self, work: Path, peers: Path, rounds: int) -> None:
         self.work = work
         self.peers = peers
         self.rounds = rounds
@@ -19,32 +23,37 @@ class Bench:
         (self.home / ".codex").mkdir(parents=True)
         self.env = {"HOME": str(self.home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
 
-    def project(self, name):
+    def project(self, name: str) -> Path:
         folder = self.home / name
         folder.mkdir()
         self.run(["git", "init", "-q"], folder)
         return folder
 
-    def run(self, command, folder):
+    def run(self, command: Command, folder: Path) -> str:
         """Returns the output. A failure ends the benchmark, since failing can be quick."""
         done = subprocess.run(
-            command, cwd=folder, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            command,
+            cwd=folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
         if done.returncode != 0:
             sys.exit(f"bench: {command} exited with {done.returncode}:\n{done.stderr}")
         return done.stdout
 
-    def berm(self, *options):
+    def berm(self, *options: str) -> Command:
         return ["berm", "run", "--allow-host", HOST, *options, "--"]
 
-    def srt(self):
+    def srt(self) -> Command:
         settings = self.work / "srt.json"
         network = {"allowedDomains": [HOST], "deniedDomains": []}
         files = {"denyRead": [], "allowWrite": ["."], "denyWrite": []}
         settings.write_text(json.dumps({"network": network, "filesystem": files}))
         return [self.peers / ".bin/srt", "--settings", settings, "--"]
 
-    def codex(self):
+    def codex(self) -> Command:
         """The native program, without the Node script that npm puts before it."""
         (program,) = self.peers.glob("@openai/codex-linux-*/vendor/*/bin/codex")
         settings = [
@@ -56,11 +65,11 @@ class Bench:
         ]
         return [program, "sandbox", *(word for s in settings for word in ("-c", s)), "--"]
 
-    def bubblewrap(self, folder):
+    def bubblewrap(self, folder: Path) -> Command:
         words = "bwrap --unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc --bind"
         return [*words.split(), folder, folder, "--"]
 
-    def all(self, folder):
+    def all(self, folder: Path) -> dict[str, Command]:
         return {
             "Berm": self.berm(),
             "srt": self.srt(),
@@ -68,9 +77,9 @@ class Bench:
             "bubblewrap, no network": self.bubblewrap(folder),
         }
 
-    def versions(self):
-        def version(package):
-            return json.loads((self.peers / package / "package.json").read_text())["version"]
+    def versions(self) -> str:
+        def version(package: str) -> str:
+            return str(json.loads((self.peers / package / "package.json").read_text())["version"])
 
         return (
             f"srt {version('@anthropic-ai/sandbox-runtime')}"

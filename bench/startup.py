@@ -1,18 +1,27 @@
 """The time and memory that it takes to run `true`."""
 
+from collections.abc import Callable
+
 import memory
 from figures import against, medians, milliseconds, table
+from sandboxes import Bench, Command
 
 
-def report(bench):
+def report(bench: Bench) -> None:
     folder = bench.project("startup")
     sandboxes = bench.all(folder)
     # Each has its target, as a share of srt's figure.
-    measures = {
+    measures: dict[str, tuple[float, Callable[[Command], float]]] = {
         "Start-up, ms": (0.5, lambda s: milliseconds(bench, [*s, "true"], folder)),
         "Largest process's peak, MiB": (0.8, lambda s: memory.largest(bench, s, folder)),
-        "Whole tree, sum of peaks, MiB": (0.8, lambda s: memory.whole_tree(bench, s, folder, "status", "VmHWM")),
-        "Whole tree, PSS, MiB": (0.8, lambda s: memory.whole_tree(bench, s, folder, "smaps_rollup", "Pss")),
+        "Whole tree, sum of peaks, MiB": (
+            0.8,
+            lambda s: memory.whole_tree(bench, s, folder, "status", "VmHWM"),
+        ),
+        "Whole tree, PSS, MiB": (
+            0.8,
+            lambda s: memory.whole_tree(bench, s, folder, "smaps_rollup", "Pss"),
+        ),
     }
     rows = []
     for label, (target, measure) in measures.items():
