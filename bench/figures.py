@@ -12,16 +12,16 @@ Case = TypeVar("Case")
 
 
 def medians(
-    bench: Bench, cases: Mapping[str, Case], measure: Callable[[Case], float]
+    bench: Bench, cases: Mapping[str, Case], measure: Callable[[Case], float], warm_up: int = 1
 ) -> dict[str, float]:
     """Measures the cases in turn, so that a change in the machine's load falls on all alike."""
     names = list(cases)
     samples: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(bench.rounds + 1):
+    for turn in range(bench.rounds + warm_up):
         first = turn % len(names)
         for name in names[first:] + names[:first]:
             samples[name].append(measure(cases[name]))
-    return {name: statistics.median(values[1:]) for name, values in samples.items()}
+    return {name: statistics.median(values[warm_up:]) for name, values in samples.items()}
 
 
 def milliseconds(bench: Bench, command: Command, folder: Path) -> float:
@@ -32,7 +32,11 @@ def milliseconds(bench: Bench, command: Command, folder: Path) -> float:
 
 def against(ratio: float, target: float) -> list[str]:
     """The cells for a ratio, its target and the verdict."""
-    return [f"{ratio:.3f}", f"at most {target}", "met" if ratio <= target else "**missed**"]
+    return verdict(f"{ratio:.3f}", f"at most {target}", ratio <= target)
+
+
+def verdict(figure: str, target: str, met: bool) -> list[str]:
+    return [figure, target, "met" if met else "**missed**"]
 
 
 def table(header: list[str], rows: list[list[str]]) -> None:

@@ -7,11 +7,17 @@ from pathlib import Path
 
 import jobs
 import large_project
+import network
 import startup
 from sandboxes import Bench
 
 # A suite is a function that takes a Bench and prints its table.
-SUITES = {"startup": startup.report, "jobs": jobs.report, "large-project": large_project.report}
+SUITES = {
+    "startup": startup.report,
+    "jobs": jobs.report,
+    "large-project": large_project.report,
+    "network": network.report,
+}
 
 
 def main() -> None:

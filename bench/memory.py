@@ -1,8 +1,10 @@
-"""Three ways to count a sandbox's memory, in MiB."""
+"""Ways to count a sandbox's memory, in MiB."""
 
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sandboxes import Bench, Command
@@ -21,24 +23,49 @@ def largest(bench: Bench, sandbox: Command, folder: Path) -> float:
 
 
 def whole_tree(bench: Bench, sandbox: Command, folder: Path, file: str, field: str) -> float:
-    """The benchmark has a PID namespace to itself, so every new process is the sandbox's."""
+    with _held(bench, [*sandbox, "sh", "-c", "echo ready; read line"], folder) as (_, processes):
+        return sum(_kibibytes(process / file, field) for process in processes) / 1024
+
+
+def beside_client(
+    bench: Bench, command: Command, folder: Path, proxy: int | None
+) -> tuple[str, float]:
+    """What a Python client prints, and the highest peak among the processes that carry for it."""
+    with _held(bench, command, folder) as (line, processes):
+        carriers = (
+            [Path(f"/proc/{proxy}")] if proxy else [p for p in processes if not _is_python(p)]
+        )
+        return line, max((_kibibytes(p / "status", "VmHWM") for p in carriers), default=0) / 1024
+
+
+@contextmanager
+def _held(bench: Bench, command: Command, folder: Path) -> Iterator[tuple[str, set[Path]]]:
+    """Runs a command that prints a line and waits for one. Gives that line, and its processes.
+
+    The benchmark has a PID namespace to itself, so every new process is the command's.
+    """
     before = _processes()
-    command = [*sandbox, "sh", "-c", "echo ready; read line"]
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, cwd=folder, env=bench.env, stdin=pipe, stdout=pipe, stderr=pipe
+        command, cwd=folder, env=bench.env, stdin=pipe, stdout=pipe, stderr=pipe, text=True
     ) as held:
         assert held.stdout
-        ready = held.stdout.readline() == b"ready\n"
-        total = sum(_kibibytes(process / file, field) for process in _processes() - before)
-        _, errors = held.communicate(b"\n")
-    if not ready:
-        sys.exit(f"bench: {command} did not start:\n{errors.decode()}")
-    return total / 1024
+        if line := held.stdout.readline():
+            yield line, _processes() - before
+        _, errors = held.communicate("\n")
+    if not line or held.returncode != 0:
+        sys.exit(f"bench: {command} exited with {held.returncode}:\n{errors}")
 
 
 def _processes() -> set[Path]:
     return set(Path("/proc").glob("[0-9]*"))
+
+
+def _is_python(process: Path) -> bool:
+    try:
+        return (process / "comm").read_text() == "python3\n"
+    except (FileNotFoundError, ProcessLookupError):
+        return False  # it has just ended
 
 
 def _kibibytes(file: Path, field: str) -> int:

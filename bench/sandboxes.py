@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 HOST = "allowed.test"
+ADDRESS = "11.22.33.44"  # on the loopback device: see bench/isolated
 
 Command = Sequence[str | Path]
 
@@ -48,7 +49,8 @@ class Bench:
 
     def srt(self) -> Command:
         settings = self.work / "srt.json"
-        network = {"allowedDomains": [HOST], "deniedDomains": []}
+        # srt lets a name resolve to an address of this machine only if that is listed too.
+        network = {"allowedDomains": [HOST, ADDRESS], "deniedDomains": []}
         files = {"denyRead": [], "allowWrite": ["."], "denyWrite": []}
         settings.write_text(json.dumps({"network": network, "filesystem": files}))
         return [self.peers / ".bin/srt", "--settings", settings, "--"]
