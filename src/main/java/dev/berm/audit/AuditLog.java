@@ -10,7 +10,6 @@ import dev.berm.sys.Fd;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
-import dev.berm.text.OsText;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.HashSet;
@@ -35,6 +34,8 @@ public final class AuditLog implements AutoCloseable {
   private final Set<Object> seenInFlood = new HashSet<>();
   private long repeatable;
   private long omitted;
+  private long second;
+  private String secondText = "";
   private boolean closed;
   private @Nullable BermException failure;
   private Runnable onFailure = () -> {};
@@ -72,6 +73,16 @@ public final class AuditLog implements AutoCloseable {
     return time.contains(".") ? time : time.replace("Z", ".000Z");
   }
 
+  /** Like {@link #now}, but it formats the date once a second. */
+  private String time() {
+    long millis = System.currentTimeMillis();
+    if (millis / 1000 != second) {
+      second = millis / 1000;
+      secondText = Instant.ofEpochSecond(second).toString().replace('Z', '.');
+    }
+    return secondText + Long.toString(1000 + millis % 1000).substring(1) + "Z";
+  }
+
   private static BermException cannotWrite(FilePath path, IOException cause) {
     return new BermException(
         "write the audit log " + path, cause, "make room there, or set XDG_STATE_HOME");
@@ -87,12 +98,23 @@ public final class AuditLog implements AutoCloseable {
   }
 
   /** Throws if this record or any before it could not be written, so that nothing goes unlogged. */
-  public synchronized void record(String kind, Map<String, Object> fields) {
+  public void record(String kind, Map<String, Object> fields) {
+    write(text(kind, fields));
+  }
+
+  /** An event's JSON from its kind on, which is all but the version and the time. */
+  private static String text(String kind, Map<String, Object> fields) {
+    Map<String, Object> event = Json.object("kind", kind);
+    event.putAll(fields);
+    return Json.write(event).substring(1);
+  }
+
+  private synchronized void write(String text) {
     if (failure == null && !closed) {
-      Map<String, Object> event = Json.object("version", VERSION, "time", now(), "kind", kind);
-      event.putAll(fields);
       try {
-        file.write((Json.write(event) + "\n").getBytes(US_ASCII));
+        file.write(
+            ("{\"version\":" + VERSION + ",\"time\":\"" + time() + "\"," + text + "\n")
+                .getBytes(US_ASCII));
       } catch (IOException e) {
         failure = cannotWrite(path, e);
         onFailure.run();
@@ -104,11 +126,21 @@ public final class AuditLog implements AutoCloseable {
   }
 
   /** Records an event that the sandbox can cause as often as it likes. */
-  public synchronized void recordRepeatable(String kind, Map<String, Object> fields) {
+  public void recordRepeatable(String kind, Map<String, Object> fields) {
+    repeatable(kind, fields).run();
+  }
+
+  /** Prepares such an event, to be recorded each time that the result is run. */
+  public Runnable repeatable(String kind, Map<String, Object> fields) {
+    String text = text(kind, fields);
+    return () -> writeRepeatable(text);
+  }
+
+  private synchronized void writeRepeatable(String text) {
     if (++repeatable <= FLOOD
         || (seenInFlood.size() < FLOOD
-            && seenInFlood.add(Digest.sha256(OsText.encode(fields.toString()))))) {
-      record(kind, fields);
+            && seenInFlood.add(Digest.sha256(text.getBytes(US_ASCII))))) {
+      write(text);
     } else {
       omitted++;
     }

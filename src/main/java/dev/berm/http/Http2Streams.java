@@ -10,6 +10,7 @@ import io.netty.handler.codec.http2.DefaultHttp2ResetFrame;
 import io.netty.handler.codec.http2.DefaultHttp2WindowUpdateFrame;
 import io.netty.handler.codec.http2.Http2CodecUtil;
 import io.netty.handler.codec.http2.Http2Error;
+import io.netty.handler.codec.http2.Http2FrameCodec;
 import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
 import io.netty.handler.codec.http2.Http2GoAwayFrame;
 import io.netty.handler.codec.http2.Http2MultiplexHandler;
@@ -84,6 +85,12 @@ final class Http2Streams extends ChannelInboundHandlerAdapter {
   }
 
   private static void open(Channel stream, Channel server, Judge judge) {
+    // Netty holds a client to MAX_STREAMS only once it has acknowledged that setting.
+    if (stream.parent().pipeline().get(Http2FrameCodec.class).connection().numActiveStreams()
+        > 4 * MAX_STREAMS) {
+      stream.writeAndFlush(new DefaultHttp2ResetFrame(Http2Error.REFUSED_STREAM));
+      return;
+    }
     if (judge.hasServerFailed()) {
       Relay.overStreams(stream, server, judge);
       return;

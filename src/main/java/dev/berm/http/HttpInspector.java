@@ -2,6 +2,7 @@ package dev.berm.http;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import dev.berm.BermException;
 import dev.berm.address.Endpoint;
 import dev.berm.network.ClientHello;
 import dev.berm.network.Inspector;
@@ -10,7 +11,6 @@ import dev.berm.policy.Policy;
 import dev.berm.secret.Vault;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
-import dev.berm.tls.HostTrust;
 import dev.berm.tls.Tls;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -26,11 +26,8 @@ import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ResourceLeakDetector;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.util.List;
 import java.util.Optional;
-import javax.net.ssl.SSLEngine;
-import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the connections to hosts with request rules or secrets. Only this package loads Netty. */
@@ -38,12 +35,11 @@ import org.jspecify.annotations.Nullable;
 public final class HttpInspector implements Inspector {
   static final String HTTP_1 = "http/1.1";
   static final String HTTP_2 = "h2";
-  private static final long HANDSHAKE_MILLIS = 120_000;
 
   private final Policy policy;
   private final Vault vault;
   private final Traffic traffic;
-  private final Tls tls;
+  private final TlsHandlers tls;
   private final EventLoopGroup loops;
 
   /**
@@ -58,7 +54,7 @@ public final class HttpInspector implements Inspector {
     this.policy = policy;
     this.vault = vault;
     this.traffic = traffic;
-    this.tls = tls;
+    this.tls = new TlsHandlers(tls);
     this.listener = new NioServerSocketChannel();
     int threads = Math.min(4, Runtime.getRuntime().availableProcessors());
     this.loops =
@@ -66,12 +62,26 @@ public final class HttpInspector implements Inspector {
             threads, new DefaultThreadFactory("http", true), NioIoHandler.newFactory());
   }
 
+  /** Loads ahead what the first connection needs. If this fails, that connection says why. */
+  public boolean warmUp() {
+    try {
+      return tls.asClient(List.of(HTTP_1)).isClient();
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   @Override
   public void take(Connection connection, Runnable onClose) throws IOException {
     Endpoint to = connection.to();
     boolean encrypted = connection.hello().isPresent();
-    Optional<Engines> engines =
-        encrypted ? Optional.of(engines(to, connection.hello().get())) : Optional.empty();
+    List<String> offered =
+        connection.hello().map(ClientHello::protocols).orElse(List.of()).stream()
+            .filter(List.of(HTTP_1, HTTP_2)::contains)
+            .distinct()
+            .toList();
+    Optional<SslHandler> outer =
+        encrypted ? Optional.of(tls.towardsServer(to, offered)) : Optional.empty();
     Judge judge = new Judge(to, encrypted, policy.requests(), vault, traffic);
     EventLoop loop = loops.next();
     Channel client = channel(listener, connection.client());
@@ -82,8 +92,32 @@ public final class HttpInspector implements Inspector {
       loop.register(server);
       client.closeFuture().addListener(_ -> server.closeFuture().addListener(_ -> onClose.run()));
       ByteBuf opening = Unpooled.wrappedBuffer(connection.opening());
-      if (engines.isPresent()) {
-        handshake(client, server, engines.get(), judge, opening);
+      if (outer.isPresent()) {
+        // The server goes first, so that the client gets the protocol that it would have got
+        // directly.
+        server.pipeline().addLast(outer.get());
+        outer
+            .get()
+            .handshakeFuture()
+            .addListener(result -> {
+              if (!result.isSuccess()) {
+                // The client's handshake goes on, so that its request can be answered with the
+                // reason.
+                judge.serverFailed(result.cause());
+              }
+              boolean two =
+                  result.isSuccess()
+                      ? HTTP_2.equals(outer.get().applicationProtocol())
+                      : offered.equals(List.of(HTTP_2));
+              try {
+                client.pipeline().addLast(tls.towardsClient(to.host(), two ? HTTP_2 : HTTP_1));
+                start(two, client, server, judge, opening);
+              } catch (IOException | BermException e) {
+                judge.failed("Berm cannot make a certificate for it: " + e.getMessage());
+                client.close();
+                server.close();
+              }
+            });
       } else {
         start(opening.toString(0, 4, US_ASCII).equals("PRI "), client, server, judge, opening);
       }
@@ -94,59 +128,6 @@ public final class HttpInspector implements Inspector {
     Channel channel = new NioSocketChannel(parent, Sockets.adopt(socket));
     channel.config().setAutoRead(false);
     return channel;
-  }
-
-  private record Engines(SSLEngine towardsClient, SSLEngine towardsServer, List<String> offered) {}
-
-  private Engines engines(Endpoint to, ClientHello hello) throws IOException {
-
-    List<String> offered =
-        hello.protocols().stream().filter(List.of(HTTP_1, HTTP_2)::contains).toList();
-    SSLEngine towardsServer =
-        tls.trust()
-            .context()
-            .createSSLEngine(
-                to.host().address().map(InetAddress::getHostAddress).orElse(to.host().toString()),
-                to.port());
-    towardsServer.setUseClientMode(true);
-    SSLParameters parameters = HostTrust.verifying(towardsServer.getSSLParameters(), to.host());
-    parameters.setApplicationProtocols(offered.toArray(String[]::new));
-    towardsServer.setSSLParameters(parameters);
-    SSLEngine towardsClient = tls.authority().contextFor(to.host()).createSSLEngine();
-    towardsClient.setUseClientMode(false);
-    return new Engines(towardsClient, towardsServer, offered);
-  }
-
-  /**
-   * The server goes first, so that the client gets the protocol that it would have got directly.
-   */
-  private static void handshake(
-      Channel client, Channel server, Engines engines, Judge judge, ByteBuf hello) {
-    SslHandler outer = tlsHandler(engines.towardsServer);
-    server.pipeline().addLast(outer);
-    outer
-        .handshakeFuture()
-        .addListener(result -> {
-          boolean two;
-          if (result.isSuccess()) {
-            two = HTTP_2.equals(engines.towardsServer.getApplicationProtocol());
-          } else {
-            // The client's handshake goes on, so that its request can be answered with the reason.
-            two = engines.offered.equals(List.of(HTTP_2));
-            judge.serverFailed(result.cause());
-          }
-          String protocol = two ? HTTP_2 : HTTP_1;
-          engines.towardsClient.setHandshakeApplicationProtocolSelector(
-              (_, offered) -> offered.contains(protocol) ? protocol : "");
-          client.pipeline().addLast(tlsHandler(engines.towardsClient));
-          start(two, client, server, judge, hello);
-        });
-  }
-
-  private static SslHandler tlsHandler(SSLEngine engine) {
-    SslHandler handler = new SslHandler(engine);
-    handler.setHandshakeTimeoutMillis(HANDSHAKE_MILLIS);
-    return handler;
   }
 
   private static void start(

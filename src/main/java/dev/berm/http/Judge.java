@@ -60,14 +60,16 @@ final class Judge {
 
   /** From now on, every request that the rules allow is answered with this failure. */
   void serverFailed(Throwable cause) {
-    boolean certificate =
+    Optional<Throwable> certificate =
         Stream.iterate(cause, Objects::nonNull, Throwable::getCause)
-            .anyMatch(CertificateException.class::isInstance);
-    String detail = String.valueOf(cause.getMessage()).replaceFirst(".*Exception: ", "");
+            .filter(CertificateException.class::isInstance)
+            .findFirst();
+    String detail =
+        String.valueOf(certificate.orElse(cause).getMessage()).replaceFirst(".*Exception: ", "");
     failure =
         Optional.of(
             failed(
-                certificate
+                certificate.isPresent()
                     ? "its certificate is not trusted ("
                         + detail
                         + "); if it has a private authority, name that in SSL_CERT_FILE"

@@ -62,7 +62,7 @@ final class ClosedPorts {
       Endpoint to = new Endpoint(HostName.LOCALHOST, port);
       Decision decision = rules.mayConnect(to);
       if (!decision.allowed()) {
-        traffic.connection(to, List.of(), decision);
+        traffic.refusedConnection(to, decision);
       }
     }
   }

@@ -16,12 +16,28 @@ import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Connects to the outside: it resolves a name once, judges the addresses, and dials those. */
 final class Dialer {
   private static final int NEXT_ADDRESS_MILLIS = 3_000;
   private static final int LAST_ADDRESS_MILLIS = 30_000;
 
+  /** Connections come in bursts to one host, so a verdict and its addresses serve for a second. */
+  private record Route(
+      Endpoint to,
+      List<InetAddress> addresses,
+      Optional<UpstreamProxy> proxy,
+      Runnable record,
+      long judged) {
+    boolean leadsTo(Endpoint other) {
+      return to.port() == other.port()
+          && to.host().equals(other.host())
+          && System.nanoTime() - judged < 1_000_000_000;
+    }
+  }
+
+  private volatile @Nullable Route recent;
   private final NetworkRules rules;
   private final Traffic traffic;
   private final Optional<UpstreamProxy> upstream;
@@ -33,6 +49,23 @@ final class Dialer {
   }
 
   Fd dial(Endpoint to) throws IOException {
+    Route route = recent;
+    if (route == null || !route.leadsTo(to)) {
+      route = judge(to);
+      recent = route;
+    }
+    route.record.run();
+    try {
+      return route.proxy.isPresent()
+          ? route.proxy.get().connect(to)
+          : connect(route.addresses, to.port());
+    } catch (IOException e) {
+      traffic.failure(to, BermException.reason(e));
+      throw e;
+    }
+  }
+
+  private Route judge(Endpoint to) throws IOException {
     Decision decision = rules.mayConnect(to);
     if (!decision.allowed()) {
       throw refuse(to, decision);
@@ -54,17 +87,12 @@ final class Dialer {
     if (refusal.isPresent() && (usable.isEmpty() || proxy.isPresent())) {
       throw refuse(to, refusal.get());
     }
-    traffic.connection(to, usable, decision);
-    try {
-      return proxy.isPresent() ? proxy.get().connect(to) : connect(usable, to.port());
-    } catch (IOException e) {
-      traffic.failure(to, BermException.reason(e));
-      throw e;
-    }
+    return new Route(
+        to, usable, proxy, traffic.allowedConnection(to, usable, decision), System.nanoTime());
   }
 
   private Refused refuse(Endpoint to, Decision decision) {
-    traffic.connection(to, List.of(), decision);
+    traffic.refusedConnection(to, decision);
     return new Refused(decision);
   }
 

@@ -99,7 +99,7 @@ public final class Gateway implements AutoCloseable {
             Decision full =
                 Decision.deny(
                     Rule.sealed("at most " + MAX_CONNECTIONS + " connections may be open at once"));
-            traffic.connection(destination(entrance, client), List.of(), full);
+            traffic.refusedConnection(destination(entrance, client), full);
             throw new Refused(full);
           });
     }

@@ -123,7 +123,7 @@ public final class Outbound {
 
   private void refuse(Link link, Endpoint to, String reason, boolean tls) throws IOException {
     Decision decision = Decision.deny(Rule.sealed(reason));
-    traffic.connection(to, List.of(), decision);
+    traffic.refusedConnection(to, decision);
     Sockets.abort(link.server());
     if (tls) {
       link.client().write(TLS_ACCESS_DENIED);

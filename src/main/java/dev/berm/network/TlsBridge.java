@@ -18,12 +18,12 @@ final class TlsBridge {
   private TlsBridge() {}
 
   static Fd open(String name, Endpoint proxy, HostTrust trust, int millis) throws IOException {
-    SSLSocket far = (SSLSocket) trust.context().getSocketFactory().createSocket();
+    SSLSocket far = trust.socketFor(proxy.host());
     InetAddress loopback = Family.V4.loopback();
     try (ServerSocket meeting = new ServerSocket(0, 1, loopback)) {
       far.connect(new InetSocketAddress(name, proxy.port()), millis);
       far.setTcpNoDelay(true);
-      far.setSSLParameters(HostTrust.verifying(far.getSSLParameters(), proxy.host()));
+
       far.setSoTimeout(millis);
       far.startHandshake();
       far.setSoTimeout(0);

@@ -33,12 +33,18 @@ public final class Traffic {
     record(Json.object("action", "lookup", "host", name), name, decision);
   }
 
-  void connection(Endpoint to, List<InetAddress> addresses, Decision decision) {
+  void refusedConnection(Endpoint to, Decision decision) {
+    record(about("connect", to), to.toString(), decision);
+  }
+
+  /** Returns what records one such connection each time that it is run. */
+  Runnable allowedConnection(Endpoint to, List<InetAddress> addresses, Decision decision) {
     Map<String, Object> event = about("connect", to);
     if (!addresses.isEmpty()) {
       event.put("addresses", addresses.stream().map(InetAddress::getHostAddress).toList());
     }
-    record(event, to.toString(), decision);
+    event.putAll(decision.describe());
+    return log.repeatable("network", event);
   }
 
   /** A connection from the host to a published port. */

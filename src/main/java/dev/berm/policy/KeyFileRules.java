@@ -35,13 +35,15 @@ final class KeyFileRules {
             draft.deny(trail, new FileRule(FileRule.Effect.BLANK, rule));
           });
     }
-    draft
-        .host
-        .variable("SSL_CERT_FILE")
-        .map(draft.host.folder()::resolve)
-        .ifPresent(file ->
-            draft.protect(
-                file, Rule.builtIn("the certificates that the gateway trusts are read-only")));
+    for (String name : List.of("SSL_CERT_FILE", "SSL_CERT_DIR")) {
+      draft
+          .host
+          .variable(name)
+          .map(draft.host.folder()::resolve)
+          .ifPresent(path ->
+              draft.protect(
+                  path, Rule.builtIn("the certificates that the gateway trusts are read-only")));
+    }
     // ssh and git name a key in the agent by its public half.
     NetworkRules.sshAgentGrant(layers)
         .ifPresent(grant -> {

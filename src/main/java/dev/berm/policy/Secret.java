@@ -18,8 +18,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * A value that the sandbox may use but not know. This is the rule; it does not hold the value.
@@ -47,10 +45,9 @@ public record Secret(
   static List<Secret> of(Host host, Project project, Layers layers) {
     List<Secret> secrets = new ArrayList<>();
     for (Setting table : layers.all(Key.SECRETS)) {
-      Secret secret = read(host, project, layers, table);
       if (table.rule().layer() != Layer.PROFILE
-          || given(host, layers, secret.variable).orElse("").length() >= SHORTEST_KEY) {
-        secrets.add(secret);
+          || given(host, layers, table.value()).orElse("").length() >= SHORTEST_KEY) {
+        secrets.add(read(host, project, layers, table));
       }
     }
     return List.copyOf(secrets);
@@ -59,10 +56,8 @@ public record Secret(
   private static Secret read(Host host, Project project, Layers layers, Setting table) {
     List<HostPattern> hosts = new ArrayList<>();
     for (Setting item : table.required("hosts")) {
-      if (table.rule().layer() == Layer.PROFILE && item.value().startsWith("$")) {
-        given(host, layers, item.value().substring(1))
-            .flatMap(Secret::hostOfUrl)
-            .ifPresent(hosts::add);
+      if (table.rule().layer() == Layer.PROFILE && "$~".indexOf(item.value().charAt(0)) >= 0) {
+        hosts.addAll(BaseUrls.in(item.value(), table.value(), host, layers));
       } else {
         hosts.add(item.as(HostPattern::parse));
       }
@@ -98,21 +93,6 @@ public record Secret(
           "this header cannot carry a secret; write a name alone, like X-Api-Key");
     }
     return text;
-  }
-
-  /** An agent that cannot read its own base URL sends its key nowhere. */
-  private static Optional<HostPattern> hostOfUrl(String url) {
-    Matcher match = Pattern.compile("(?i)(https?)://(?:[^/@]*@)?([^/?#]+).*").matcher(url);
-    try {
-      return match.matches()
-          ? Optional.of(
-              new HostPattern(
-                  Endpoint.written(match.group(2)).orPort(match.group(1).length() == 4 ? 80 : 443),
-                  false))
-          : Optional.empty();
-    } catch (IllegalArgumentException e) {
-      return Optional.empty();
-    }
   }
 
   /** A variable's value as the policy sets it, or else as Berm's environment has it. */

@@ -211,7 +211,10 @@ final class WrittenFileRules {
       draft.warnings.add(
           "the project is read-only: "
               + writing.rule()
-              + writing.remedy().map(remedy -> "; to change it, pass " + remedy.flag()).orElse(""));
+              + writing
+                  .remedy()
+                  .map(remedy -> "; to change it, pass " + remedy.brief())
+                  .orElse(""));
     }
     for (Setting setting : layers.settings()) {
       if (setting.rule().layer() == Layer.FLAG

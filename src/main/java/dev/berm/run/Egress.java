@@ -3,7 +3,6 @@ package dev.berm.run;
 import dev.berm.address.HostPattern;
 import dev.berm.host.Host;
 import dev.berm.http.HttpInspector;
-import dev.berm.network.Inspector;
 import dev.berm.network.Outbound;
 import dev.berm.network.SshAgent;
 import dev.berm.network.Traffic;
@@ -72,11 +71,17 @@ public record Egress(
 
   /** The HTTP libraries load beside the command's own start, and only if a rule needs them. */
   Outbound outbound(Vault vault, Traffic traffic) {
-    CompletableFuture<Inspector> inspector = new CompletableFuture<>();
+    CompletableFuture<HttpInspector> inspector = new CompletableFuture<>();
     if (tls.isPresent()) {
       inspector.completeAsync(
           () -> new HttpInspector(policy, vault, traffic, tls.get()),
-          task -> Thread.ofPlatform().daemon().start(task));
+          task ->
+              Thread.ofPlatform()
+                  .daemon()
+                  .start(() -> {
+                    task.run();
+                    inspector.join().warmUp();
+                  }));
     }
     return new Outbound(policy, traffic, proxy, inspector::join);
   }

@@ -19,21 +19,17 @@ import java.nio.file.Files;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.KeyPair;
-import java.security.KeyStore;
 import java.security.PrivateKey;
+import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.Base64;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
-import javax.net.ssl.KeyManagerFactory;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.TrustManager;
 
 /**
  * The private certificate authority for one set of hosts. Only sandboxes trust it. It is kept in
@@ -43,18 +39,18 @@ public final class Authority {
   private static final List<HostName> LOCAL =
       Stream.of("localhost", "127.0.0.1", "[::1]").map(HostName::parse).toList();
   private static final long MONTH_MILLIS = 30L * 24 * 3600 * 1000;
-  private static final int MAX_SERVERS = 1000;
-  private static final char[] NO_PASSWORD = {};
+  private static final int MAX_KEPT = 64;
+
+  /** What the gateway needs in order to answer as a host. */
+  public record Identity(PrivateKey key, X509Certificate certificate) {}
 
   private final FilePath folder;
-  private final String certificate;
-  private final byte[] key;
-  private final Map<HostName, SSLContext> servers = new HashMap<>();
 
-  private Authority(FilePath folder, String certificate, byte[] key) {
+  private final Map<String, Object> stored;
+
+  private Authority(FilePath folder, Map<String, Object> stored) {
     this.folder = folder;
-    this.certificate = certificate;
-    this.key = key;
+    this.stored = stored;
   }
 
   public static Authority of(Host host, List<HostPattern> patterns) {
@@ -71,14 +67,8 @@ public final class Authority {
         lock.lock();
         if (!Stat.exists(file)) {
           KeyPair pair = Certificates.newKey();
-          String pem = HostTrust.pem(Certificates.authority(pair, hosts));
           StateFile.write(
-              file,
-              Json.object(
-                  "certificate",
-                  pem,
-                  "key",
-                  Base64.getEncoder().encodeToString(pair.getPrivate().getEncoded())));
+              file, describe(new Identity(pair.getPrivate(), Certificates.authority(pair, hosts))));
           removeOlder(all, month - 1);
         }
       }
@@ -88,11 +78,7 @@ public final class Authority {
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException(e);
     }
-    Map<String, Object> stored = StateFile.read(file);
-    return new Authority(
-        folder,
-        String.valueOf(stored.get("certificate")),
-        Base64.getDecoder().decode(String.valueOf(stored.get("key"))));
+    return new Authority(folder, StateFile.read(file));
   }
 
   /** A host port is one server under all of these names. */
@@ -118,39 +104,48 @@ public final class Authority {
   }
 
   String certificate() {
-    return certificate;
+    return String.valueOf(stored.get("certificate"));
   }
 
-  /** What the gateway needs in order to answer as a host. */
-  public synchronized SSLContext contextFor(HostName host) throws IOException {
-    if (servers.size() > MAX_SERVERS) {
-      servers.clear(); // a wildcard rule has no end of names
-    }
-    SSLContext context = servers.get(host);
-    if (context == null) {
-      try {
-        context = newContext(host);
-      } catch (GeneralSecurityException e) {
-        throw new IOException(e);
+  /** The first few are kept, which spares later runs from loading the library that makes them. */
+  public Identity identityOf(HostName host) throws IOException {
+    FilePath file =
+        folder.child(
+            "server-"
+                + Digest.sha256(spellings(host).toString().getBytes(UTF_8)).substring(0, 32)
+                + ".json");
+    try {
+      if (Stat.exists(file)) {
+        return identity(StateFile.read(file));
       }
-      servers.put(host, context);
+      Identity signer = identity(stored);
+      KeyPair pair = Certificates.newKey();
+      Identity made =
+          new Identity(
+              pair.getPrivate(),
+              Certificates.server(
+                  signer.certificate, signer.key, pair.getPublic(), spellings(host)));
+      if (ExactFiles.listIfPossible(folder).size() < MAX_KEPT) {
+        StateFile.write(file, describe(made));
+      }
+      return made;
+    } catch (GeneralSecurityException e) {
+      throw new IOException(e);
     }
-    return context;
   }
 
-  private SSLContext newContext(HostName host) throws GeneralSecurityException, IOException {
-    PrivateKey signer = KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(key));
-    KeyPair pair = Certificates.newKey();
-    X509Certificate own =
-        Certificates.server(
-            HostTrust.parse(certificate), signer, pair.getPublic(), spellings(host));
-    KeyStore store = KeyStore.getInstance("JKS");
-    store.load(null, null);
-    store.setKeyEntry("server", pair.getPrivate(), NO_PASSWORD, new X509Certificate[] {own});
-    KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
-    keys.init(store, NO_PASSWORD);
-    SSLContext context = SSLContext.getInstance("TLS");
-    context.init(keys.getKeyManagers(), new TrustManager[0], null);
-    return context;
+  private static Map<String, Object> describe(Identity identity) throws CertificateException {
+    return Json.object(
+        "certificate",
+        HostTrust.pem(identity.certificate),
+        "key",
+        Base64.getEncoder().encodeToString(identity.key.getEncoded()));
+  }
+
+  private static Identity identity(Map<String, Object> fields) throws GeneralSecurityException {
+    byte[] key = Base64.getDecoder().decode(String.valueOf(fields.get("key")));
+    return new Identity(
+        KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(key)),
+        HostTrust.parse(String.valueOf(fields.get("certificate"))));
   }
 }

@@ -6,6 +6,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.address.HostName;
 import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.ByteArrayInputStream;
@@ -26,6 +28,7 @@ import java.util.stream.Stream;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -45,30 +48,30 @@ public final class HostTrust {
   private static final String END = "-----END CERTIFICATE-----";
 
   private final Set<String> certificates;
-  private @Nullable SSLContext context;
+  private @Nullable TrustManagerFactory managers;
 
   private HostTrust(Set<String> certificates) {
     this.certificates = certificates;
   }
 
-  /** As in OpenSSL, SSL_CERT_FILE takes the place of the system's file. */
+  /** As in OpenSSL: the system's, or those in SSL_CERT_DIR, and also those in SSL_CERT_FILE. */
   public static HostTrust read(Host host) {
+    Set<String> certificates = new LinkedHashSet<>();
     Optional<FilePath> named = host.variable("SSL_CERT_FILE").map(host.folder()::resolve);
-    Set<String> certificates =
-        named
-            .or(() -> SYSTEM_BUNDLES.stream().filter(Stat::exists).findFirst())
-            .map(HostTrust::certificatesIn)
-            .orElse(Set.of());
-    if (certificates.isEmpty()) {
+    named.ifPresent(file -> certificates.addAll(certificatesIn(file)));
+    if (named.isPresent() && certificates.isEmpty()) {
       throw new BermException(
-          "the gateway cannot verify servers: "
-              + named
-                  .map(file ->
-                      "SSL_CERT_FILE names "
-                          + file
-                          + ", which holds no PEM certificate; correct or unset it")
-                  .orElse(
-                      "this machine has no trusted certificates; install ca-certificates, or set SSL_CERT_FILE"));
+          "the gateway cannot verify servers: SSL_CERT_FILE names "
+              + named.get()
+              + ", which holds no PEM certificate; correct or unset it");
+    }
+    Optional<FilePath> system = SYSTEM_BUNDLES.stream().filter(Stat::exists).findFirst();
+    Optional<FilePath> folder = host.variable("SSL_CERT_DIR").map(host.folder()::resolve);
+    if (folder.isEmpty() || folder.equals(system.map(FilePath::parent))) {
+      system.ifPresent(file -> certificates.addAll(certificatesIn(file)));
+    } else {
+      ExactFiles.listIfPossible(Trail.real(folder.get()))
+          .forEach(entry -> certificates.addAll(certificatesIn(folder.get().child(entry.name()))));
     }
     return new HostTrust(certificates);
   }
@@ -104,25 +107,35 @@ public final class HostTrust {
     return certificates;
   }
 
-  /** For connecting to servers. Use it with {@link #verifying}. */
-  public synchronized SSLContext context() throws IOException {
-    if (context == null) {
+  public synchronized TrustManagerFactory managers() throws IOException {
+    if (managers == null) {
       try {
         KeyStore store = KeyStore.getInstance("JKS");
         store.load(null, null);
         for (String pem : certificates) {
           add(store, pem);
         }
-        TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
-        trust.init(store);
-        SSLContext made = SSLContext.getInstance("TLS");
-        made.init(null, trust.getTrustManagers(), null);
-        context = made;
+        TrustManagerFactory made = TrustManagerFactory.getInstance("PKIX");
+        made.init(store);
+        managers = made;
       } catch (GeneralSecurityException e) {
         throw new IOException(e);
       }
     }
-    return context;
+    return managers;
+  }
+
+  /** An unconnected socket that will check a server's certificate, and its name too. */
+  public SSLSocket socketFor(HostName server) throws IOException {
+    try {
+      SSLContext context = SSLContext.getInstance("TLS");
+      context.init(null, managers().getTrustManagers(), null);
+      SSLSocket socket = (SSLSocket) context.getSocketFactory().createSocket();
+      socket.setSSLParameters(verifying(socket.getSSLParameters(), server));
+      return socket;
+    } catch (GeneralSecurityException e) {
+      throw new IOException(e);
+    }
   }
 
   /** One certificate that Java cannot read must not take the others down with it. */
@@ -135,8 +148,7 @@ public final class HostTrust {
     }
   }
 
-  /** Makes a handshake check the server's name too, which Java leaves out by default. */
-  public static SSLParameters verifying(SSLParameters parameters, HostName server) {
+  private static SSLParameters verifying(SSLParameters parameters, HostName server) {
     parameters.setEndpointIdentificationAlgorithm("HTTPS");
     if (server.address().isEmpty()) {
       parameters.setServerNames(List.of(new SNIHostName(server.toString().getBytes(US_ASCII))));

@@ -2,7 +2,6 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -44,7 +43,7 @@ class AgentKeysTest extends GatewayTest {
   void codexCompletesAStreamedToolCallAtItsBaseUrl() throws Exception {
     MockModel model = new ResponsesModel();
     https(model);
-    env.putAll(Map.of("OPENAI_API_KEY", SECRET, "OPENAI_BASE_URL", "https://allowed.test/v1"));
+    env.put("OPENAI_API_KEY", SECRET);
     write(
         "~/.codex/config.toml",
         """

@@ -208,6 +208,26 @@ class SecretsTest extends GatewayTest {
   }
 
   @Test
+  void aProfilesKeyGoesOnlyToProvidersThatAreSetToUseIt() throws Exception {
+    https(this::echo);
+    env.put("OPENAI_API_KEY", SECRET);
+    String provider =
+        "[model_providers.%1$s]\nbase_url = \"https://%1$s.test/v1\"\nenv_key = \"%2$s\"\n";
+    write(
+        "~/.codex/config.toml",
+        provider.formatted("allowed", "OPENAI_API_KEY") + provider.formatted("other", "OTHER_KEY"));
+    policy(ALLOW);
+    confined(
+            BEARER.replace("TOKEN", "OPENAI_API_KEY")
+                + "-H 'Expect: 100-continue' -d x https://allowed.test https://other.test",
+            "--profile",
+            "codex")
+        .ok();
+    assertThat(received.getFirst().getFirst("Authorization")).isEqualTo("Bearer " + SECRET);
+    assertThat(lastAuthorization()).contains("placeholder");
+  }
+
+  @Test
   void aProfileGivesAPlaceholderOnlyForAKeyThatTheUserHas() throws Exception {
     String script = "echo ${ANTHROPIC_API_KEY-none} ${OPENAI_API_KEY-none}";
     assertThat(confined(script, "--profile", "claude", "--profile", "codex").ok())
