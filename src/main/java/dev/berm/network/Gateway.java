@@ -15,6 +15,8 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
@@ -22,14 +24,15 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The sandbox's only way out. One thread watches the entrances, and each connection gets its own.
+ * The sandbox's only way out. Threads take turns to watch the entrances, and each connection has
+ * one.
  */
 public final class Gateway implements AutoCloseable {
   /** Below 1024, where nothing inside can listen anyway. */
   static final int PORT = 1019;
 
   private static final int MAX_CONNECTIONS = 2048;
-  private static final int LAST_ROUNDS = 100;
+  private static final int LAST_ROUNDS = 500;
 
   private final Entrances entrances;
   private final NetworkRules rules;
@@ -42,7 +45,13 @@ public final class Gateway implements AutoCloseable {
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().stackSize(512 << 10).factory());
   private final Fd.Pair stop;
-  private final Thread watcher;
+  private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
+  private final List<Entrances.Entrance> all;
+  private final List<Fd> sockets = new ArrayList<>();
+
+  // Only the thread whose turn it is to watch uses these.
+  private int lastRounds = LAST_ROUNDS;
+  private int turn;
 
   public Gateway(Entrances entrances, NetworkRules rules, Traffic traffic, Outbound outbound)
       throws IOException {
@@ -53,56 +62,64 @@ public final class Gateway implements AutoCloseable {
     this.dns = new DnsServer(rules, standIns, traffic);
     this.closedPorts = new ClosedPorts(rules, traffic);
     this.stop = Fd.pipe();
-    this.watcher = Thread.ofPlatform().daemon().name("gateway").start(this::watch);
+    this.all = entrances.all();
+    all.forEach(entrance -> sockets.add(entrance.socket()));
+    sockets.add(stop.first());
+    threads.execute(this::watch);
   }
 
+  /** Watches until a connection comes. Waking another thread for that would delay it. */
   private void watch() {
-    List<Entrances.Entrance> all = entrances.all();
-    List<Fd> sockets = new ArrayList<>(all.stream().map(Entrances.Entrance::socket).toList());
-    sockets.add(stop.first());
     // Once told to stop, it goes on while anything is waiting, so that the log misses nothing.
-    for (int rounds = LAST_ROUNDS; rounds > 0; ) {
+    while (lastRounds > 0) {
       try {
         int[] ready = Poll.readable(sockets, Poll.FOREVER);
         boolean stopping = ready[all.size()] != 0;
-        rounds -= stopping ? 1 : 0;
-        boolean idle = true;
-        for (int i = 0; i < all.size(); i++) {
-          if (ready[i] != 0) {
-            idle = false;
-            serve(all.get(i));
-          }
+        int tried = 0;
+        do {
+          turn = (turn + 1) % all.size();
+        } while (ready[turn] == 0 && ++tried < all.size());
+        lastRounds = !stopping ? lastRounds : ready[turn] == 0 ? 0 : lastRounds - 1;
+        if (ready[turn] != 0 && serve(all.get(turn))) {
+          return;
         }
-        rounds = stopping && idle ? 0 : rounds;
       } catch (IOException e) {
         LockSupport.parkNanos(10_000_000); // out of descriptors, until a connection ends
       } catch (BermException logFailure) {
-        return; // the log has stopped the run, and reports why
+        lastRounds = 0; // the log has stopped the run, and reports why
       }
     }
+    stopped.complete(true);
   }
 
-  private void serve(Entrances.Entrance entrance) throws IOException {
+  /** Returns whether this thread has carried a connection, and so left the watch to another. */
+  private boolean serve(Entrances.Entrance entrance) throws IOException {
     switch (entrance.purpose()) {
       case DNS -> dns.serve(entrance.socket());
       case CLOSED_PORTS -> closedPorts.serve(entrance.socket());
-      default -> Sockets.accept(entrance.socket()).ifPresent(client -> admit(entrance, client));
+      default -> {
+        Optional<Fd> client = Sockets.accept(entrance.socket());
+        return client.isPresent() && admit(entrance, client.get());
+      }
     }
+    return false;
   }
 
-  private void admit(Entrances.Entrance entrance, Fd client) {
+  private boolean admit(Entrances.Entrance entrance, Fd client) {
     if (room.tryAcquire()) {
-      threads.execute(() -> new Link(client, room::release).run(link -> carry(entrance, link)));
-    } else {
-      new Link(client, () -> {})
-          .run(link -> {
-            Decision full =
-                Decision.deny(
-                    Rule.sealed("at most " + MAX_CONNECTIONS + " connections may be open at once"));
-            traffic.refusedConnection(destination(entrance, client), full);
-            throw new Refused(full);
-          });
+      threads.execute(this::watch);
+      new Link(client, room::release).run(link -> carry(entrance, link));
+      return true;
     }
+    new Link(client, () -> {})
+        .run(_ -> {
+          Decision full =
+              Decision.deny(
+                  Rule.sealed("at most " + MAX_CONNECTIONS + " connections may be open at once"));
+          traffic.refusedConnection(destination(entrance, client), full);
+          throw new Refused(full);
+        });
+    return false;
   }
 
   private void carry(Entrances.Entrance entrance, Link link) throws IOException {
@@ -130,8 +147,8 @@ public final class Gateway implements AutoCloseable {
   @Override
   public void close() {
     stop.second().close();
+    stopped.join();
     try {
-      watcher.join();
       if (room.tryAcquire(MAX_CONNECTIONS, 200, TimeUnit.MILLISECONDS)) {
         threads.shutdown();
       }

@@ -10,8 +10,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * Checks the names in a connection that passes through untouched: the TLS server name, or the Host
@@ -21,8 +19,6 @@ import java.util.regex.Pattern;
  * the piece in which a bad line ends, so the server never has that request whole.
  */
 final class NameScreen implements Splice.Screen {
-  private static final Pattern REQUEST_LINE =
-      Pattern.compile("(?is)\\S+\\s+(\\S.*?)\\sHTTP/(\\d)\\S*");
 
   private enum State {
     START,
@@ -138,15 +134,21 @@ final class NameScreen implements Splice.Screen {
   }
 
   private void requestLine(String line) {
-    Matcher request = REQUEST_LINE.matcher(line);
+
     if (line.isEmpty()) {
       return;
     }
-    if (!request.matches() || line.equals("PRI * HTTP/2.0")) {
+    String spaced =
+        line.replace('\t', ' ').replace('\r', ' ').replace('\f', ' ').replace('\013', ' ');
+    int target = spaced.indexOf(' ');
+    int version = spaced.lastIndexOf(' ');
+    if (target == version
+        || !line.regionMatches(true, version + 1, "HTTP/", 0, 5)
+        || line.equals("PRI * HTTP/2.0")) {
       leaveHttp();
       return;
     }
-    SameHost.withoutHost(to, request.group(1));
+    SameHost.withoutHost(to, spaced.substring(target, version).strip());
     state = State.HEADERS;
     mayLeaveHttp = false;
     framing.clear();

@@ -19,6 +19,9 @@ public final class SameHost {
 
   /** Checks a Host header or a TLS server name. Its port does not choose a site. */
   public static void require(Endpoint to, String what, String given) {
+    if (given.equals(to.host().toString())) {
+      return;
+    }
     boolean same;
     try {
       HostName host = Endpoint.parse(given).host();
@@ -39,6 +42,9 @@ public final class SameHost {
 
   /** Checks a request's target if it is a whole URL, and returns its path and query. */
   public static String withoutHost(Endpoint to, String target) {
+    if (target.startsWith("/")) {
+      return target;
+    }
     Matcher url = ABSOLUTE.matcher(target);
     if (!url.matches()) {
       return target;

@@ -59,6 +59,7 @@ public final class Splice {
       Splice in = new Splice(server, client, OPEN, buffer);
       out.copied = ByteBuffer.wrap(screen.pass(opening));
       try {
+        out.advance(); // most clients have spoken by now
         while (!out.ended || !in.ended) {
           int[] ready =
               Poll.many(
