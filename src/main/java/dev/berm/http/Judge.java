@@ -60,12 +60,12 @@ final class Judge {
 
   /** From now on, every request that the rules allow is answered with this failure. */
   void serverFailed(Throwable cause) {
+    List<Throwable> causes = Stream.iterate(cause, Objects::nonNull, Throwable::getCause).toList();
     Optional<Throwable> certificate =
-        Stream.iterate(cause, Objects::nonNull, Throwable::getCause)
-            .filter(CertificateException.class::isInstance)
-            .findFirst();
+        causes.stream().filter(CertificateException.class::isInstance).findFirst();
     String detail =
-        String.valueOf(certificate.orElse(cause).getMessage()).replaceFirst(".*Exception: ", "");
+        String.valueOf(certificate.orElse(causes.getLast()).getMessage())
+            .replaceFirst(".*Exception: ", "");
     failure =
         Optional.of(
             failed(

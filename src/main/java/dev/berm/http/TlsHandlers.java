@@ -78,7 +78,7 @@ final class TlsHandlers {
               ApplicationProtocolConfig.SelectedListenerFailureBehavior.ACCEPT,
               protocols));
     }
-    return builder.build();
+    return builder.keyStoreType("JKS").build(); // PKCS12 would spend 70 ms on an empty password
   }
 
   private static SslHandler patient(SslHandler handler) {

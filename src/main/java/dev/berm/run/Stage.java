@@ -39,6 +39,14 @@ public record Stage(
 
   public static Stage build(Setup setup) {
     Egress egress = Egress.of(setup);
+    try {
+      return build(setup, egress);
+    } finally {
+      egress.sshAgent().ifPresent(SshAgent::close);
+    }
+  }
+
+  private static Stage build(Setup setup, Egress egress) {
     Policy policy = setup.policy();
     // The kernel makes the namespaces and the network while the mounts are being planned.
     CompletableFuture<Plan> planned =
@@ -74,8 +82,6 @@ public record Stage(
     } catch (RuntimeException e) {
       sandbox.close();
       throw e;
-    } finally {
-      egress.sshAgent().ifPresent(SshAgent::close);
     }
   }
 
