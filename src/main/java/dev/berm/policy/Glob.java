@@ -3,6 +3,7 @@ package dev.berm.policy;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** A pattern for paths beneath a folder: *, ? and [a-z] within a name, and ** across names. */
@@ -50,6 +51,11 @@ public final class Glob {
       longest = piece.length() > longest.length() ? piece : longest;
     }
     return longest;
+  }
+
+  /** The last name of every match, if the pattern spells it out. */
+  Optional<String> exactName() {
+    return Optional.of(parts.getLast()).filter(name -> !isPattern(name));
   }
 
   FilePath base() {

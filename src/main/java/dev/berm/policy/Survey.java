@@ -64,7 +64,8 @@ final class Survey {
       survey.searches.add(
           new Search(new Glob(grant, ".git"), (_, _) -> survey.workTrees.add(grant)));
     }
-    survey.starts().forEach(survey::walk);
+    Clues clues = new Clues(survey.searches.stream().map(Search::glob).toList());
+    survey.starts().forEach(start -> survey.walk(start, clues));
     if (maskSockets) {
       survey.maskListeningSockets();
     }
@@ -96,7 +97,7 @@ final class Survey {
     return starts;
   }
 
-  private void walk(FilePath start) {
+  private void walk(FilePath start, Clues clues) {
     Deque<FilePath> folders =
         new ArrayDeque<>(Stat.is(start, Stat.Kind.FOLDER) ? List.of(start) : List.of());
     while (!folders.isEmpty()) {
@@ -104,7 +105,7 @@ final class Survey {
       if (visited.add(folder)
           && !isVirtual(folder)
           && searches.stream().anyMatch(search -> search.glob.mayMatchBeneath(folder))) {
-        visit(folder, folders);
+        visit(folder, folders, clues);
       }
     }
   }
@@ -113,7 +114,7 @@ final class Survey {
     return folder.parent().isRoot() && Set.of("proc", "dev", "sys").contains(folder.name());
   }
 
-  private void visit(FilePath folder, Deque<FilePath> folders) {
+  private void visit(FilePath folder, Deque<FilePath> folders, Clues clues) {
     List<ExactFiles.Entry> entries;
     try {
       entries = ExactFiles.list(folder);
@@ -121,12 +122,14 @@ final class Survey {
       close(folder, e);
       return;
     }
-    Search[] all = searches.toArray(new Search[0]);
+
     for (ExactFiles.Entry entry : entries) {
       String name = entry.name();
-      for (Search search : all) {
-        if (search.glob.mayEndWith(name) && search.glob.matches(folder.child(name))) {
-          search.found.accept(folder.child(name), entry.kind());
+      if (clues.mayMatch(name)) {
+        for (Search search : searches) {
+          if (search.glob.matches(folder.child(name))) {
+            search.found.accept(folder.child(name), entry.kind());
+          }
         }
       }
       if (entry.kind() == Stat.Kind.FOLDER) {

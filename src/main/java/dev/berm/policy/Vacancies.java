@@ -26,6 +26,7 @@ public final class Vacancies {
   private final FileRules rules;
   private final List<Place> places;
   private final List<Glob> patterns = new ArrayList<>();
+  private final Clues clues;
   private final Set<FilePath> workTrees;
   private final List<Repository> repositories;
 
@@ -46,6 +47,7 @@ public final class Vacancies {
     }
     DefaultFileRules.workRoots(draft)
         .forEach(root -> patterns.add(DefaultFileRules.anywhereIn(root, ".git")));
+    this.clues = new Clues(patterns);
   }
 
   /** The paths that are known by name. */
@@ -84,7 +86,7 @@ public final class Vacancies {
   private void visit(FilePath folder, Deque<FilePath> folders, Set<FilePath> found) {
     try {
       for (ExactFiles.Entry entry : ExactFiles.list(folder)) {
-        if (isNew(folder, entry.name())) {
+        if (clues.mayMatch(entry.name()) && isNew(folder, entry.name())) {
           found.add(folder.child(entry.name()));
         } else if (entry.kind() == Stat.Kind.FOLDER) {
           folders.push(folder.child(entry.name()));
