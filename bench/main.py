@@ -15,6 +15,7 @@ from sandboxes import Bench
 SUITES = {
     "startup": startup.report,
     "jobs": jobs.report,
+    "real-files": jobs.real_files,
     "large-project": large_project.report,
     "network": network.report,
 }
