@@ -124,6 +124,11 @@ public final class HostName {
     return Optional.ofNullable(address);
   }
 
+  /** As the JDK takes a host: an IPv6 address has no brackets. */
+  public String bare() {
+    return address == null ? text : address.getHostAddress();
+  }
+
   /** Whether this means "the machine I am on", and so never leaves the sandbox by itself. */
   public boolean isLocal() {
     return address == null

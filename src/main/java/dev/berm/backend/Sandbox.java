@@ -25,7 +25,7 @@ import java.util.Set;
 import java.util.function.IntConsumer;
 
 /**
- * One Linux sandbox. Use it in this order: {@link #create}, {@link #mount}, {@link #limit}, {@link
+ * One Linux sandbox. Use it in this order: {@link #create}, {@link #limit}, {@link #mount}, {@link
  * #confine}, {@link #start}, {@link #await}. Closing it ends every process inside.
  */
 public final class Sandbox implements AutoCloseable {

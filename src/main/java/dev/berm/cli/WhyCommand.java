@@ -117,10 +117,7 @@ final class WhyCommand implements Command {
     }
     FileRules rules = setup.policy().files().rules();
     Decision decision = write ? rules.mayWrite(path) : rules.mayRead(path);
-    Optional<Mount> mount =
-        setup.plan().mounts().reversed().stream()
-            .filter(above -> path.within(above.path()))
-            .findFirst();
+    Optional<Mount> mount = setup.plan().mountHolding(path);
     Optional<String> note =
         mount
             .filter(above -> !decision.allowed() || above.kind() == Mount.Kind.GENERATED)

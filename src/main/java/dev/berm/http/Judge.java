@@ -40,6 +40,7 @@ final class Judge {
   private final Endpoint to;
   private final boolean encrypted;
   private final RequestRules rules;
+  private final boolean governed;
   private final Vault vault;
   private final List<Vault.Held> secrets;
   private final Traffic traffic;
@@ -49,6 +50,7 @@ final class Judge {
     this.to = to;
     this.encrypted = encrypted;
     this.rules = rules;
+    this.governed = rules.governs(to);
     this.vault = vault;
     this.secrets = vault.heldFor(to);
     this.traffic = traffic;
@@ -94,17 +96,16 @@ final class Judge {
       return refuse(
           431,
           method,
-          "",
           "a request's headers may take at most " + Quantity.formatSize(SameHost.MAX_HEAD));
     }
     if (unreadable != null || isAmbiguous(request)) {
-      return refuse(400, method, "", "the request is malformed, or its framing is ambiguous");
+      return refuse(400, method, "the request is malformed, or its framing is ambiguous");
     }
     RequestPath path;
     try {
       path = normalise(request);
     } catch (IllegalArgumentException fault) {
-      return refuse(403, method, "", String.valueOf(fault.getMessage()));
+      return refuse(403, method, String.valueOf(fault.getMessage()));
     }
     Decision decision = rules.mayRequest(to, method, path);
     if (!decision.allowed()) {
@@ -118,9 +119,9 @@ final class Judge {
     return failure;
   }
 
-  private Optional<Notice> refuse(int status, String method, String path, String reason) {
+  private Optional<Notice> refuse(int status, String method, String reason) {
     Decision decision = Decision.deny(Rule.sealed(reason));
-    traffic.request(to, method, path, List.of(), decision);
+    traffic.request(to, method, "", List.of(), decision);
     return Optional.of(Notice.refusal(status, "a request to " + to, decision));
   }
 
@@ -148,8 +149,7 @@ final class Judge {
       throw new IllegalArgumentException("CONNECT would open a tunnel that no rule can see into");
     }
     for (String name : OVERRIDES) {
-      if (rules.governs(to)
-          && (headers.contains(name) || headers.contains(name.replace('-', '_')))) {
+      if (governed && (headers.contains(name) || headers.contains(name.replace('-', '_')))) {
         throw new IllegalArgumentException(
             "the header " + name + " would change what the request means");
       }

@@ -10,7 +10,6 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +32,7 @@ final class TlsHandlers {
 
   /** Verifies the server's certificate and name, and offers it what the client offered. */
   SslHandler towardsServer(Endpoint to, List<String> protocols) throws IOException {
-    String name = to.host().address().map(InetAddress::getHostAddress).orElse(to.host().toString());
+    String name = to.host().bare();
     return patient(asClient(protocols).newHandler(ByteBufAllocator.DEFAULT, name, to.port()));
   }
 

@@ -109,8 +109,7 @@ public final class UpstreamProxy {
 
   /** Opens a tunnel. The proxy is given the name, since company proxies go by names. */
   Fd connect(Endpoint to) throws IOException {
-    String name =
-        address.host().address().map(InetAddress::getHostAddress).orElse(address.host().toString());
+    String name = address.host().bare();
     Fd socket;
     try {
       socket =

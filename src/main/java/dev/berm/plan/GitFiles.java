@@ -44,9 +44,7 @@ final class GitFiles {
             .map(path -> user.path(host.home(), path))
             .orElseGet(() -> host.folderFrom("XDG_CONFIG_HOME", ".config").resolve("git/ignore"));
     // If a sandbox could write that path, it could make it a link to a secret.
-    boolean planted =
-        Trail.of(usersIgnore).links().stream()
-            .anyMatch(link -> rules.mayWrite(link.path()).allowed());
+    boolean planted = rules.mayRedirect(Trail.of(usersIgnore));
     String ignore =
         (planted ? "" : Host.textOf(usersIgnore)) + "\n" + hiddenNames(project.root(), rules);
     return List.of(

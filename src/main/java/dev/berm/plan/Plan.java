@@ -80,6 +80,11 @@ public record Plan(
         .with(set);
   }
 
+  /** The innermost mount at or above a path. */
+  public Optional<Mount> mountHolding(FilePath path) {
+    return mounts.reversed().stream().filter(above -> path.within(above.path())).findFirst();
+  }
+
   /** Adds variables of Berm's own, unless the policy names them. */
   public Plan with(Map<String, String> added) {
     SortedMap<String, Variables.Variable> all = new TreeMap<>(variables);
@@ -92,8 +97,7 @@ public record Plan(
   public Plan plus(List<Mount> added, Map<String, String> set) {
     List<Mount> all = new ArrayList<>(mounts);
     for (Mount mount : added) {
-      Optional<Mount> parent =
-          mounts.reversed().stream().filter(above -> mount.path().within(above.path())).findFirst();
+      Optional<Mount> parent = mountHolding(mount.path());
       all.add(new Mount(mount.kind(), mount.path(), mount.source(), mount.rule(), parent));
     }
     SortedMap<String, Variables.Variable> kept = new TreeMap<>(variables);

@@ -31,9 +31,7 @@ final class SshFiles {
     }
     // As a system-wide list, so that ssh can still add to the one in the private home.
     Trail known = Trail.of(host.home(), ".ssh/known_hosts");
-    boolean planted =
-        known.links().stream()
-            .anyMatch(link -> policy.files().rules().mayWrite(link.path()).allowed());
+    boolean planted = policy.files().rules().mayRedirect(known);
     String hosts = planted ? "" : Host.textOf(known.real()).replace("\0", "");
     return List.of(
         Mount.own(

@@ -1,5 +1,6 @@
 package dev.berm.policy;
 
+import dev.berm.host.Trail;
 import dev.berm.settings.Key;
 import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
@@ -45,6 +46,11 @@ public final class FileRules {
     return rule.effect() == FileRule.Effect.WRITE
         ? Decision.allow(rule.rule())
         : refusal(rule, Key.WRITE, path);
+  }
+
+  /** Whether a link on the way is one that the sandbox could point somewhere else. */
+  public boolean mayRedirect(Trail trail) {
+    return trail.links().stream().anyMatch(link -> mayWrite(link.path()).allowed());
   }
 
   private Decision refusal(FileRule rule, Key key, FilePath path) {

@@ -4,7 +4,7 @@ import java.io.IOException;
 
 /** A failed system call. */
 public final class Errno extends IOException {
-  public static final int EPERM = 1;
+
   public static final int ENOENT = 2;
   public static final int EINTR = 4;
   public static final int EAGAIN = 11;
@@ -14,7 +14,7 @@ public final class Errno extends IOException {
   public static final int EINVAL = 22;
   public static final int EPIPE = 32;
   public static final int ENOSYS = 38;
-  public static final int ELOOP = 40;
+
   public static final int EBADFD = 77;
   public static final int EADDRINUSE = 98;
   public static final int ETIMEDOUT = 110;

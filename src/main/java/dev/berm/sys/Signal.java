@@ -10,7 +10,7 @@ public enum Signal {
   USR1(10),
   TERM(15),
   CONT(18),
-  STOP(19),
+
   TSTP(20),
   TTIN(21),
   TTOU(22),

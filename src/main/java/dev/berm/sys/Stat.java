@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.Optional;
 
 /** What a file is, without following a final link. */
-public record Stat(Kind kind, int mode, int owner, long size, long modifiedNanos) {
+public record Stat(Kind kind, int mode, int owner, long size) {
   /** File types, by the number that both stat and folder entries use. */
   public enum Kind {
     FILE,
@@ -56,10 +56,9 @@ public record Stat(Kind kind, int mode, int owner, long size, long modifiedNanos
       }
       ByteBuffer statx = result.bytes();
       int mode = statx.getShort(28) & 0xffff;
-      long modified = statx.getLong(112) * 1_000_000_000 + statx.getInt(120);
+
       return Optional.of(
-          new Stat(
-              Kind.of(mode >> 12), mode & 07777, statx.getInt(20), statx.getLong(40), modified));
+          new Stat(Kind.of(mode >> 12), mode & 07777, statx.getInt(20), statx.getLong(40)));
     }
   }
 }
