@@ -1,17 +1,19 @@
 """What a sandbox costs once it has started. Each job reads the clock itself."""
 
+import random
+import statistics
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
-from figures import against, medians, table
+from figures import against, table
 from sandboxes import Bench, Command
 
-JOBS = {
-    "File-heavy: copy, search and remove 5,000 tiny files, 3 times": (
-        1.05,
-        "for i in 1 2 3; do cp -R tree copy; grep -rc line copy >/dev/null; rm -r copy; done",
-    ),
-    "Fork-heavy: start 2,000 programs": (1.15, "for i in $(seq 2000); do /bin/true; done"),
-}
+# A shared machine's speed drifts by more than is to be measured here. So the samples are short and
+# many, and each is divided by the unconfined one of its own turn.
+TURNS_PER_ROUND = 10
+COPY = "cp -R {0} copy; grep -rc line copy >/dev/null; rm -r copy"
 
 
 def fill(folder: Path, count: int) -> None:
@@ -24,31 +26,48 @@ def fill(folder: Path, count: int) -> None:
 
 def report(bench: Bench) -> None:
     folder = bench.project("jobs")
-    fill(folder / "tree", 5000)
-    measure(bench, folder, JOBS)
-
-
-def measure(bench: Bench, folder: Path, jobs: dict[str, tuple[float, str]]) -> None:
-    sandboxes: dict[str, Command] = {"Unconfined": [], **bench.all(folder)}
+    fill(folder / "tiny", 1000)
+    bench.run(["cp", "-R", "/usr/include/linux", "headers"], folder)
+    jobs = {
+        "Copy, search and remove Linux's C headers": (1.05, COPY.format("headers")),
+        "The same with 1,000 files of 1 KB": (1.05, COPY.format("tiny")),
+        "Start 200 programs": (1.15, "for i in $(seq 200); do /bin/true; done"),
+    }
+    sandboxes: dict[str, Command] = {"Unconfined": [], "Unconfined again": [], **bench.all(folder)}
     rows = []
     for label, (target, job) in jobs.items():
-        (folder / "job.sh").write_text(
-            f"set -e\nstart=$(date +%s%N)\n{job}\necho $(($(date +%s%N) - start))\n"
-        )
-        found = medians(
-            bench, sandboxes, lambda s: int(bench.run([*s, "sh", "job.sh"], folder)) / 1e6
-        )
-        cells = [f"{value:.0f}" for value in found.values()]
-        rows.append([label, *cells, *against(found["Berm"] / found["Unconfined"], target)])
-    table(["Job, ms", *sandboxes, "Berm / unconfined", "Target", ""], rows)
+        samples = take_turns(bench, folder, sandboxes, job)
+        plain = samples.pop("Unconfined")
+        ratios = {
+            name: statistics.median(own / base for own, base in zip(values, plain))
+            for name, values in samples.items()
+        }
+        berm = against(ratios.pop("Berm"), target)
+        others = [f"{ratio:.3f}" for ratio in ratios.values()]
+        rows.append([label, f"{statistics.median(plain):.0f}", *others, *berm])
+    table(["Job, against unconfined", "Unconfined, ms", *ratios, "Berm", "Target", ""], rows)
 
 
-def real_files(bench: Bench) -> None:
-    """The same kind of work on files of ordinary sizes: this machine's C headers."""
-    folder = bench.project("real-files")
-    bench.run(["cp", "-R", "/usr/include", "tree"], folder)
-    count = sum(path.is_file() for path in (folder / "tree").rglob("*"))
-    job = "cp -R tree copy; grep -rc line copy >/dev/null; rm -r copy"
-    measure(
-        bench, folder, {f"File-heavy: copy, search and remove {count:,} C headers": (1.05, job)}
-    )
+def take_turns(
+    bench: Bench, folder: Path, sandboxes: dict[str, Command], job: str
+) -> dict[str, list[float]]:
+    """Keeps every sandbox alive, and has each do the job once a turn, in a shuffled order."""
+    loop = f"while read -r _; do s=$(date +%s%N); {job}; echo $(($(date +%s%N) - s)); done"
+    (folder / "job.sh").write_text(f"set -e\n{loop}\n")
+    samples: dict[str, list[float]] = {name: [] for name in sandboxes}
+    with ExitStack() as running:
+        shells = [
+            (name, running.enter_context(bench.start([*words, "sh", "job.sh"], folder)))
+            for name, words in sandboxes.items()
+        ]
+        order = random.Random(1)
+        for _ in range(bench.rounds * TURNS_PER_ROUND + 1):
+            for name, shell in order.sample(shells, len(shells)):
+                samples[name].append(once(name, shell))
+    return {name: values[1:] for name, values in samples.items()}
+
+
+def once(name: str, shell: "subprocess.Popen[str]") -> float:
+    assert shell.stdin is not None and shell.stdout is not None
+    print(file=shell.stdin, flush=True)
+    return int(shell.stdout.readline() or sys.exit(f"bench: the job failed under {name}")) / 1e6

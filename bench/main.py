@@ -15,7 +15,6 @@ from sandboxes import Bench
 SUITES = {
     "startup": startup.report,
     "jobs": jobs.report,
-    "real-files": jobs.real_files,
     "large-project": large_project.report,
     "network": network.report,
 }

@@ -44,6 +44,13 @@ class Bench:
             sys.exit(f"bench: {command} exited with {done.returncode}:\n{done.stderr}")
         return done.stdout
 
+    def start(self, command: Command, folder: Path) -> "subprocess.Popen[str]":
+        """Starts a command with pipes for its input and output."""
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            command, cwd=folder, env=self.env, stdin=pipe, stdout=pipe, text=True
+        )
+
     def berm(self, *options: str) -> Command:
         return ["berm", "run", "--allow-host", HOST, *options, "--"]
 
