@@ -1,0 +1,12 @@
+package dev.berm.changes;
+
+import dev.berm.text.FilePath;
+import java.util.List;
+
+/**
+ * Held changes, as they stand against the host now.
+ *
+ * @param changes sorted by path; some may lie outside the project, in other writable grants
+ * @param notes what the user should know, such as that a pipe or a git setting is never applied
+ */
+public record ChangeSet(String run, FilePath project, List<Change> changes, List<String> notes) {}
