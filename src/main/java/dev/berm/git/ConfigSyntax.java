@@ -1,44 +1,74 @@
 package dev.berm.git;
 
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
-import java.util.function.BiConsumer;
+import java.util.Map;
 
 /** The syntax of one git configuration file. It reads on past a line that git would reject. */
 final class ConfigSyntax {
+  /** A section's header, which has no name, or a key with its value; and its place in the text. */
+  record Item(String section, String name, String value, int start, int end) {
+    boolean isHeader() {
+      return name.isEmpty();
+    }
+
+    /** As "git config --list" spells it. */
+    String key() {
+      return section + "." + name;
+    }
+  }
+
   private final String text;
   private int at;
 
   private ConfigSyntax(String text) {
-    this.text = text.replace("\r\n", "\n");
+    this.text = text;
   }
 
-  /** Gives each key, spelt as "git config --list" does, with its value. */
-  static void parse(String text, BiConsumer<String, String> each) {
+  /** Each key with its values, in order. */
+  static Map<String, List<String>> values(String text) {
+    Map<String, List<String>> values = new LinkedHashMap<>();
+    for (Item item : items(text)) {
+      if (!item.isHeader()) {
+        values.computeIfAbsent(item.key(), _ -> new ArrayList<>()).add(item.value);
+      }
+    }
+    return values;
+  }
+
+  static List<Item> items(String text) {
     ConfigSyntax in = new ConfigSyntax(text);
+    List<Item> items = new ArrayList<>();
     String section = "";
     while (in.at < in.text.length()) {
       char c = in.peek();
+      int start = in.at;
       if (c == '[') {
         section = in.section();
+        items.add(new Item(section, "", "", start, in.at));
       } else if (c == '#' || c == ';') {
         in.upTo("");
       } else if (c < 128 && Character.isLetter(c)) {
         String name = in.upTo("= \t").toLowerCase(Locale.ROOT);
         in.upTo("=");
-        each.accept(section + "." + name, in.next() == '=' ? in.value() : "true");
+        String value = in.next() == '=' ? in.value() : "true";
+        items.add(new Item(section, name, value, start, in.at));
       } else {
         in.at++;
       }
     }
+    return items;
   }
 
   private char peek() {
-    return at < text.length() ? text.charAt(at) : '\n';
+    return at < text.length() && !text.startsWith("\r\n", at) ? text.charAt(at) : '\n';
   }
 
   private char next() {
     char c = peek();
-    at = Math.min(at + 1, text.length());
+    at = Math.min(at + (text.startsWith("\r\n", at) ? 2 : 1), text.length());
     return c;
   }
 
@@ -59,6 +89,7 @@ final class ConfigSyntax {
       for (char c = next(); c != '"' && c != '\n'; c = next()) {
         name.append(c == '\\' ? next() : c);
       }
+      at += peek() == ']' ? 1 : 0;
     }
     return name.toString();
   }

@@ -68,14 +68,14 @@ public final class GitConfig {
       return;
     }
     files.add(file);
-    ConfigSyntax.parse(
-        Host.textOf(file),
-        (key, value) -> {
-          values.computeIfAbsent(key, _ -> new ArrayList<>()).add(value);
-          if (includes(key)) {
-            read(path(file.parent(), value), depth + 1);
-          }
-        });
+    for (ConfigSyntax.Item item : ConfigSyntax.items(Host.textOf(file))) {
+      if (!item.isHeader()) {
+        values.computeIfAbsent(item.key(), _ -> new ArrayList<>()).add(item.value());
+        if (includes(item.key())) {
+          read(path(file.parent(), item.value()), depth + 1);
+        }
+      }
+    }
   }
 
   private boolean includes(String key) {

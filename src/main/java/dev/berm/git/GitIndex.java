@@ -2,31 +2,30 @@ package dev.berm.git;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.berm.sys.ExactFiles;
+import dev.berm.host.Host;
+import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.io.IOException;
-import java.nio.BufferUnderflowException;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.BitSet;
+import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 
-/** The files that a repository tracks. The sandbox can write the index, so it is only a claim. */
+/**
+ * The files that a repository tracks. The sandbox can write the index, so it is only a claim.
+ *
+ * <p>The static methods take an index file, which may be a copy that lies elsewhere, and the git
+ * folder that it is meant for, whose config names the hash function.
+ */
 public final class GitIndex {
-  private static final int MAX_SIZE = 256 << 20;
-  private static final int STAT_FIELDS = 40;
-
-  private static final int SIGNATURE = 0x44495243; // DIRC
-  private static final int LINK_EXTENSION = 0x6c696e6b;
-
-  /** An entry, and its place among all the entries of its file. */
-  private record Entry(int place, String path, String blob) {}
+  private static final int TYPE = 0170000;
+  private static final int GITLINK = 0160000;
+  private static final int FOLDER = 0040000;
 
   private final Map<String, String> blobs = new HashMap<>();
   private final boolean sha256;
@@ -39,134 +38,113 @@ public final class GitIndex {
    * Keeps the wanted paths only; a folder ends with a slash. An index that cannot be read tracks
    * nothing.
    */
-  static GitIndex read(FilePath file, boolean sha256, Set<String> wanted) {
-    GitIndex index = new GitIndex(sha256);
-    try {
-      ByteBuffer in = content(file);
-      List<Entry> entries = index.entries(in, wanted);
-      index
-          .joinShared(file.parent(), in, entries, wanted)
-          .forEach(entry -> index.keep(entry, wanted));
-    } catch (IOException
-        | BufferUnderflowException
-        | IllegalArgumentException
-        | IndexOutOfBoundsException e) {
-      index.blobs.clear();
+  static GitIndex read(FilePath gitFolder, Set<String> wanted) {
+    GitIndex index = new GitIndex(usesSha256(gitFolder));
+    List<String> folders = wanted.stream().filter(path -> path.endsWith("/")).toList();
+    IndexSyntax.Filter filter =
+        (path, _) ->
+            wanted.contains(path)
+                || (!folders.isEmpty() && folders.stream().anyMatch(path::startsWith));
+    for (IndexSyntax.Entry entry :
+        entries(gitFolder.child("index"), gitFolder, filter).orElse(List.of())) {
+      String path = entry.path();
+      if (wanted.contains(path)) {
+        index.blobs.put(path, entry.id());
+      }
+      for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
+        index.blobs.put(path.substring(0, slash + 1), "");
+      }
     }
     return index;
   }
 
-  private static ByteBuffer content(FilePath file) throws IOException {
-    return ByteBuffer.wrap(ExactFiles.read(file, MAX_SIZE).orElse(new byte[0]));
-  }
-
-  /** The wanted entries, and the nameless ones by which a split index replaces shared entries. */
-  private List<Entry> entries(ByteBuffer in, Set<String> wanted) throws IOException {
-    if (in.getInt() != SIGNATURE) {
-      throw new IOException("not an index");
-    }
-    List<Entry> entries = new ArrayList<>();
-    List<String> folders = wanted.stream().filter(path -> path.endsWith("/")).toList();
-    int version = in.getInt();
-    ByteBuffer name = ByteBuffer.allocate(1 << 16);
-    byte[] hash = new byte[sha256 ? 32 : 20];
-    for (int count = in.getInt(), place = 0; place < count; place++) {
-      int start = in.position();
-      in.position(start + STAT_FIELDS).get(hash);
-      if ((in.getShort() & 0x4000) != 0) {
-        in.getShort(); // extended flags
-      }
-      // Version 4 stores how much of the previous name to drop, and pads nothing.
-      name.position(version == 4 ? name.position() - varint(in) : 0);
-      for (byte b; (b = in.get()) != 0 && name.hasRemaining(); ) {
-        name.put(b);
-      }
-      if (version != 4) {
-        in.position(start + ((in.position() - start + 7) & ~7));
-      }
-      String path = OsText.decode(name.array(), 0, name.position());
-      if (path.isEmpty()
-          || wanted.contains(path)
-          || (!folders.isEmpty() && folders.stream().anyMatch(path::startsWith))) {
-        entries.add(new Entry(place, path, HexFormat.of().formatHex(hash)));
-      }
-    }
-    return entries;
-  }
-
-  private void keep(Entry entry, Set<String> wanted) {
-    String path = entry.path;
-    if (wanted.contains(path)) {
-      blobs.put(path, entry.blob);
-    }
-    for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
-      blobs.put(path.substring(0, slash + 1), "");
-    }
-  }
-
-  /** With core.splitIndex most entries are in a second file, which this one amends. */
-  private List<Entry> joinShared(
-      FilePath folder, ByteBuffer in, List<Entry> own, Set<String> wanted) throws IOException {
-    byte[] hash = new byte[sha256 ? 32 : 20];
-    while (in.remaining() > hash.length + 8) {
-      int extension = in.getInt();
-      ByteBuffer body = in.slice(in.position() + 4, in.getInt());
-      in.position(in.position() + body.remaining());
-      if (extension == LINK_EXTENSION && body.get(hash).hasRemaining()) {
-        BitSet deleted = bitmap(body);
-        BitSet replaced = bitmap(body);
-        List<Entry> all = new ArrayList<>();
-        FilePath shared = folder.child("sharedindex." + HexFormat.of().formatHex(hash));
-        for (Entry entry : entries(content(shared), wanted)) {
-          if (replaced.get(entry.place)) {
-            all.add(
-                new Entry(
-                    entry.place,
-                    entry.path,
-                    own.get(replaced.get(0, entry.place).cardinality()).blob));
-          } else if (!deleted.get(entry.place)) {
-            all.add(entry);
+  /** A hash of what is staged, which a mere refresh keeps. Empty if the index cannot be read. */
+  public static Optional<String> digest(FilePath indexFile, FilePath gitFolder) {
+    return entries(indexFile, gitFolder, (_, _) -> true)
+        .map(entries -> {
+          // A split index lists its entries in another order.
+          entries.sort(
+              Comparator.comparing(IndexSyntax.Entry::path)
+                  .thenComparingInt(IndexSyntax.Entry::stage));
+          StringBuilder text = new StringBuilder();
+          for (IndexSyntax.Entry entry : entries) {
+            text.append(entry.mode()).append(' ').append(entry.flags()).append(' ');
+            text.append(entry.id()).append(' ').append(entry.path()).append('\0');
           }
-        }
-        all.addAll(own);
-        return all;
-      }
-    }
-    return own;
+          return Digest.sha256(OsText.encode(text.toString()));
+        });
   }
 
-  /** Git's EWAH form: a marker gives a run of equal words, and how many plain words follow it. */
-  private static BitSet bitmap(ByteBuffer in) throws IOException {
-    BitSet bits = new BitSet();
-    in.getInt(); // the number of bits
-    long at = 0;
-    for (long words = in.getInt(); words > 0; words--) {
-      long marker = in.getLong();
-      long end = at + 64 * (marker >>> 1 & 0xffffffffL);
-      if (end > MAX_SIZE / STAT_FIELDS) {
-        throw new IOException("more bits than an index has entries");
-      }
-      bits.set((int) at, (int) end, (marker & 1) != 0);
-      at = end;
-      for (long plain = marker >>> 33; plain > 0; plain--, words--) {
-        long word = in.getLong();
-        for (int bit = 0; bit < 64; bit++) {
-          bits.set((int) at++, (word >>> bit & 1) != 0);
-        }
+  /** The ids of those paths that are staged without a conflict. */
+  public static Map<String, String> blobs(
+      FilePath indexFile, FilePath gitFolder, Set<String> paths) {
+    Map<String, String> ids = new HashMap<>();
+    for (IndexSyntax.Entry entry :
+        entries(indexFile, gitFolder, (path, _) -> paths.contains(path)).orElse(List.of())) {
+      if (entry.stage() == 0) {
+        ids.put(entry.path(), entry.id());
       }
     }
-    in.getInt(); // where the last marker is
-    return bits;
+    return ids;
   }
 
-  private static int varint(ByteBuffer in) {
-    int b = in.get();
-    int value = b & 0x7f;
-    while (b < 0) {
-      b = in.get();
-      value = ((value + 1) << 7) | (b & 0x7f);
+  /**
+   * The entries through which "git status" enters another repository and obeys its config: each
+   * gitlink as its path, and each folder of a sparse index, which may hold gitlinks, as its path, a
+   * NUL and its id. Empty if the index cannot be read.
+   */
+  public static Optional<Set<String>> doors(FilePath indexFile, FilePath gitFolder) {
+    return entries(indexFile, gitFolder, new Doors()).map(GitIndex::names);
+  }
+
+  /** The same for content that was read already, and so cannot change after the check. */
+  public static Optional<Set<String>> doors(byte[] index, FilePath gitFolder) {
+    try {
+      return Optional.of(
+          names(IndexSyntax.parse(index, usesSha256(gitFolder), List.of(gitFolder), new Doors())));
+    } catch (IOException e) {
+      return Optional.empty();
     }
-    return value;
+  }
+
+  private static final class Doors implements IndexSyntax.Filter {
+    @Override
+    public boolean mayWant(int mode) {
+      return (mode & TYPE) == GITLINK || (mode & TYPE) == FOLDER;
+    }
+
+    @Override
+    public boolean wants(String path, int mode) {
+      return mayWant(mode);
+    }
+  }
+
+  private static Set<String> names(List<IndexSyntax.Entry> doors) {
+    Set<String> names = new TreeSet<>();
+    for (IndexSyntax.Entry door : doors) {
+      names.add((door.mode() & TYPE) == GITLINK ? door.path() : door.path() + '\0' + door.id());
+    }
+    return names;
+  }
+
+  private static Optional<List<IndexSyntax.Entry>> entries(
+      FilePath indexFile, FilePath gitFolder, IndexSyntax.Filter filter) {
+    try {
+      // A git folder that is not on the host yet has its config beside the index.
+      boolean sha256 = usesSha256(Stat.exists(gitFolder) ? gitFolder : indexFile.parent());
+      List<FilePath> folders = List.of(indexFile.parent(), gitFolder);
+      return Optional.of(
+          IndexSyntax.parse(IndexSyntax.content(indexFile), sha256, folders, filter));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static boolean usesSha256(FilePath gitFolder) {
+    FilePath common = gitFolder.resolve(Host.textOf(gitFolder.child("commondir")).strip());
+    List<String> formats =
+        ConfigSyntax.values(Host.textOf(common.child("config"))).get("extensions.objectformat");
+    return formats != null && formats.getLast().equals("sha256");
   }
 
   public boolean tracks(String path) {

@@ -67,9 +67,8 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
   }
 
   /** What the index says of some paths, which are relative to the work tree. */
-  public GitIndex index(Host host, Set<String> paths) {
-    boolean sha256 = config(host).get("extensions.objectformat").orElse("").equals("sha256");
-    return GitIndex.read(gitFolder.child("index"), sha256, paths);
+  public GitIndex index(Set<String> paths) {
+    return GitIndex.read(gitFolder, paths);
   }
 
   /** Its git folders, and those of its submodules and linked work trees. */

@@ -49,7 +49,6 @@ final class EnvFiles {
       if (!inside.isEmpty()) {
         GitIndex index =
             repository.index(
-                draft.host,
                 inside.stream().map(file -> file.relativeTo(top)).collect(Collectors.toSet()));
         for (FilePath file : inside) {
           String name = file.relativeTo(top);

@@ -108,8 +108,7 @@ final class GitGuards {
         }
       });
       if (!names.isEmpty() && draft.rules().mayRead(repository.commonFolder()).allowed()) {
-        List<String> tracked =
-            names.stream().filter(repository.index(draft.host, names)::tracks).toList();
+        List<String> tracked = names.stream().filter(repository.index(names)::tracks).toList();
         if (!tracked.isEmpty()) {
           draft.warnings.add(
               tracked.getFirst()

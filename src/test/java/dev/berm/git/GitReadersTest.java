@@ -10,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -126,7 +127,7 @@ class GitReadersTest {
       git(
           "update-index --skip-worktree "
               + tracked.stream().filter(name -> name.startsWith("f")).findFirst().orElseThrow());
-      GitIndex index = Repository.at(top()).orElseThrow().index(host(), names);
+      GitIndex index = Repository.at(top()).orElseThrow().index(names);
       assertThat(names.stream().filter(index::tracks)).containsExactlyInAnyOrderElementsOf(tracked);
       for (String name : tracked.stream().filter(name -> name.contains(".env")).toList()) {
         assertThat(index.holds(name, Files.readAllBytes(top().resolve(name).nio())))
@@ -138,6 +139,68 @@ class GitReadersTest {
     Path file = folder.resolve(".git/index");
     byte[] whole = Files.readAllBytes(file);
     Files.write(file, Arrays.copyOf(whole, whole.length / 2));
-    assertThat(names).noneMatch(Repository.at(top()).orElseThrow().index(host(), names)::tracks);
+    assertThat(names).noneMatch(Repository.at(top()).orElseThrow().index(names)::tracks);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"sha1,--index-version=2", "sha256,--index-version=4", "sha1,--split-index"})
+  void theDigestAndTheDoorsFollowWhatIsStaged(String hash, String form) throws Exception {
+    git("init -q --object-format=" + hash);
+    git("config splitIndex.maxPercentChange 100");
+    git("config index.threads 2");
+    FilePath gitFolder = top().child(".git");
+    FilePath index = gitFolder.child("index");
+    for (String name : List.of("a", "b", "c", "d")) {
+      Files.writeString(folder.resolve(name), name);
+    }
+    git("add a b c");
+    String digest = GitIndex.digest(index, gitFolder).orElseThrow();
+    Files.writeString(folder.resolve("a"), "a");
+    git("update-index --refresh " + form);
+    assertThat(GitIndex.digest(index, gitFolder)).contains(digest);
+    assertThat(GitIndex.doors(index, gitFolder)).contains(Set.of());
+    String id = OsText.split(git("ls-files -sz a").getFirst(), ' ').get(1);
+    assertThat(GitIndex.blobs(index, gitFolder, Set.of("a", "d"))).isEqualTo(Map.of("a", id));
+    Set<String> digests = new HashSet<>(Set.of(digest));
+    for (String change :
+        List.of(
+            "add -N d",
+            "add d",
+            "update-index --skip-worktree c",
+            "update-index --chmod=+x a",
+            "update-index --cacheinfo 160000," + id + ",b")) {
+      git(change);
+      assertThat(digests.add(GitIndex.digest(index, gitFolder).orElseThrow())).as(change).isTrue();
+    }
+    assertThat(GitIndex.doors(index, gitFolder)).contains(Set.of("b"));
+    byte[] whole = Files.readAllBytes(index.nio());
+    assertThat(GitIndex.doors(Arrays.copyOf(whole, whole.length - 1), gitFolder)).isEmpty();
+    for (int round = 0; round < 2000; round++) {
+      byte[] damaged = whole.clone();
+      damaged[random.nextInt(12)] ^= (byte) (16 << random.nextInt(4));
+      damaged[12 + random.nextInt(whole.length - 12)] = (byte) random.nextInt();
+      assertThat(GitIndex.doors(damaged, gitFolder)).isEmpty();
+    }
+  }
+
+  @Test
+  void gitReadsCarriedValuesAsTheyWereMeant() throws Exception {
+    for (int round = 0; round < 50; round++) {
+      String name = any("main", "a\"]b", "é\\", "a.b", "#");
+      String value =
+          any("", " ", "\\", "\"") + any("\n[core]\npager=x", ";", "\t") + any("", " ", "\\");
+      String changed =
+          "[branch " + GitConfig.quote(name) + "]\ndescription = " + GitConfig.quote(value);
+      String host =
+          "# mine\n[core]"
+              + any(" ", "\r\n")
+              + "bare = false"
+              + any("", "\n", " ; note", "\n[branch \"main\"] description = old");
+      Files.writeString(
+          folder.resolve("config"), SafeConfig.carry("", changed, host, _ -> false, false).text());
+      assertThat(git("config --file config --list -z"))
+          .filteredOn(entry -> !entry.endsWith("\nold"))
+          .containsExactly("core.bare\nfalse", "branch." + name + ".description\n" + value);
+    }
   }
 }

@@ -1,0 +1,81 @@
+package dev.berm.git;
+
+import dev.berm.text.DataFile;
+import dev.berm.text.OsText;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** The table of settings that make git run nothing. */
+final class HarmlessKeys {
+  private static final Set<String> FLAGS =
+      Set.of("true", "false", "yes", "no", "on", "off", "1", "0");
+  private static final Set<String> SCHEMES =
+      Set.of("https", "http", "ssh", "git", "file", "git+ssh", "ssh+git");
+
+  private final Map<String, String> checks = new HashMap<>();
+  private final Predicate<String> mayBeWorkTree;
+
+  HarmlessKeys(Predicate<String> mayBeWorkTree, boolean isNew) {
+    this.mayBeWorkTree = mayBeWorkTree;
+    for (DataFile.Row row : DataFile.rows(HarmlessKeys.class, "harmless.txt")) {
+      int check = row.word(0).equals("new") ? 1 : 0;
+      if (isNew || check == 0) {
+        row.from(check + 1).forEach(key -> checks.put(key, row.word(check)));
+      }
+    }
+  }
+
+  /** Whether a key may be given these values, or be removed if there are none. */
+  boolean allow(String key, List<String> values) {
+    int first = key.indexOf('.');
+    int last = key.lastIndexOf('.');
+    String check =
+        checks.get(first == last ? key : key.substring(0, first) + ".*" + key.substring(last));
+    return check != null
+        && isLine(key)
+        && values.stream()
+            .allMatch(value -> OsText.split(check, '|').stream().anyMatch(one -> fits(one, value)));
+  }
+
+  private boolean fits(String check, String value) {
+    return switch (check) {
+      case "address" -> isLine(value) && isAddress(value);
+      case "line" -> isLine(value);
+      case "text" ->
+          value.chars().allMatch(c -> c == '\n' || c == '\t' || !Character.isISOControl(c));
+      case "flag" -> FLAGS.contains(value.toLowerCase(Locale.ROOT));
+      case "worktree" -> isLine(value) && mayBeWorkTree.test(value);
+      default -> check.equals(value);
+    };
+  }
+
+  private static boolean isLine(String value) {
+    return !value.startsWith("-") && value.chars().noneMatch(Character::isISOControl);
+  }
+
+  /** For NAME::ADDRESS and for an unknown scheme, git runs the program git-remote-NAME. */
+  private static boolean isAddress(String value) {
+    int colon = value.indexOf(':');
+    if (value.isEmpty() || (value.startsWith("::", colon) && value.lastIndexOf('[', colon) < 0)) {
+      return false;
+    }
+    boolean hasScheme = value.startsWith("://", colon);
+    if (hasScheme && !SCHEMES.contains(value.substring(0, colon))) {
+      return false;
+    }
+    // ssh gets the user and the host as arguments, and may put them into a ProxyCommand.
+    String host =
+        hasScheme ? value.substring(colon + 3).split("/", 2)[0] : value.substring(0, colon + 1);
+    boolean isSsh = hasScheme ? value.substring(0, colon).contains("ssh") : host.indexOf('/') < 0;
+    return !isSsh
+        || (!host.startsWith("-")
+            && !host.contains("@-")
+            && !host.contains("[-")
+            && host.chars()
+                .allMatch(c -> Character.isLetterOrDigit(c) || "@.-_:[]+".indexOf(c) >= 0));
+  }
+}

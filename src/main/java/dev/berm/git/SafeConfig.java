@@ -1,0 +1,87 @@
+package dev.berm.git;
+
+import dev.berm.text.Printable;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.function.Predicate;
+
+/**
+ * Carries the harmless part of a sandbox's changes to a git config over to the host's. None of the
+ * sandbox's text is copied: keys and values are checked and written anew, so it does not matter
+ * whether git would have read that text as Berm does.
+ */
+public final class SafeConfig {
+  /** The host's new text, and the keys that changed in it and that were kept out of it. */
+  public record Carried(String text, List<String> passed, List<String> refused) {}
+
+  /** Each key costs a pass over the text. */
+  private static final int MAX_KEYS = 2000;
+
+  private SafeConfig() {}
+
+  /**
+   * Applies the difference from base to changed, key by key, to the host's text.
+   *
+   * @param mayBeWorkTree judges a value of core.worktree
+   * @param isNew whether the sandbox made this git folder
+   */
+  public static Carried carry(
+      String base, String changed, String host, Predicate<String> mayBeWorkTree, boolean isNew) {
+    HarmlessKeys harmless = new HarmlessKeys(mayBeWorkTree, isNew);
+    Map<String, List<String>> before = ConfigSyntax.values(base);
+    Map<String, List<String>> after = ConfigSyntax.values(changed);
+    Map<String, List<String>> expected = ConfigSyntax.values(host);
+    Set<String> keys = new LinkedHashSet<>(after.keySet());
+    keys.addAll(before.keySet());
+    List<String> passed = new ArrayList<>();
+    List<String> refused = new ArrayList<>();
+    String text = host;
+    for (String key : keys) {
+      List<String> values = after.getOrDefault(key, List.of());
+      if (values.equals(before.getOrDefault(key, List.of()))
+          || values.equals(expected.getOrDefault(key, List.of()))) {
+        continue;
+      }
+      if (passed.size() < MAX_KEYS && harmless.allow(key, values)) {
+        text = ConfigEditor.set(text, key, values);
+        expected.compute(key, (_, _) -> values.isEmpty() ? null : values);
+        passed.add(key);
+      } else {
+        refused.add(key);
+      }
+    }
+    // A host's file that ends in a backslash, say, would give the added lines another meaning.
+    if (!ConfigSyntax.values(text).equals(expected)) {
+      refused.addAll(passed);
+      return new Carried(host, List.of(), List.copyOf(refused));
+    }
+    return new Carried(text, List.copyOf(passed), List.copyOf(refused));
+  }
+
+  /** Each key of a text with its values. Includes are not followed. */
+  public static Map<String, List<String>> values(String text) {
+    return ConfigSyntax.values(text);
+  }
+
+  /** The shell line that gives a key these values in a file. Escape it before showing it. */
+  public static String command(String file, String key, List<String> values) {
+    String start =
+        file.equals(".git/config")
+            ? "git config "
+            : "git config -f " + Printable.shellWord(file) + " ";
+    if (values.isEmpty()) {
+      return start + "--unset-all " + Printable.shellWord(key);
+    }
+    StringJoiner line = new StringJoiner(" && ");
+    for (int i = 0; i < values.size(); i++) {
+      String option = i > 0 ? "--add " : values.size() > 1 ? "--replace-all " : "";
+      String end = key.startsWith("-") ? "-- " : "";
+      line.add(start + option + end + Printable.command(List.of(key, values.get(i))));
+    }
+    return line.toString();
+  }
+}
