@@ -1,6 +1,7 @@
 package dev.berm.sys;
 
 import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
 
 /** An open descriptor. Close it only when no other thread can still use it. */
 public final class Fd implements AutoCloseable {
@@ -52,6 +53,34 @@ public final class Fd implements AutoCloseable {
       block.bytes().get(0, into, offset, count);
       return count;
     }
+  }
+
+  /** Part of a regular file, read by position. Closing the stream leaves this open. */
+  public InputStream stream(long start, long length) {
+    return new InputStream() {
+      private long done;
+
+      @Override
+      public int read() throws Errno {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+      }
+
+      @Override
+      public int read(byte[] into, int offset, int most) throws Errno {
+        int wanted = (int) Math.min(Math.min(most, 1 << 16), length - done);
+        if (wanted <= 0) {
+          return most == 0 ? 0 : -1;
+        }
+        try (Memory memory = new Memory()) {
+          Memory.Block block = memory.block(wanted);
+          int count = (int) Libc.PREAD.call(number, block.address(), wanted, start + done);
+          block.bytes().get(0, into, offset, count);
+          done += count;
+          return count == 0 ? -1 : count;
+        }
+      }
+    };
   }
 
   /** Reads to the end, but no more than a limit. */

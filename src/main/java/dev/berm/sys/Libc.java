@@ -48,6 +48,7 @@ enum Libc {
   WAITPID,
   _EXIT,
   GETDENTS64(true),
+  PREAD(true),
   READ(true),
   READLINK(true),
   RECVFROM(true),

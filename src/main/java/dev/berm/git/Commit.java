@@ -1,0 +1,43 @@
+package dev.berm.git;
+
+import dev.berm.text.OsText;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * What Berm shows of a commit.
+ *
+ * @param time when it was committed, in seconds, as it claims
+ */
+public record Commit(String id, List<String> parents, String author, long time, String subject) {
+  private static final int MAX_TEXT = 200;
+
+  static Commit parse(String id, byte[] content) {
+    List<String> parents = new ArrayList<>();
+    String author = "";
+    long time = 0;
+    String[] parts = OsText.decode(content).split("\n\n", 2);
+    for (String line : OsText.split(parts[0], '\n')) {
+      String value = line.substring(line.indexOf(' ') + 1);
+      if (line.startsWith("parent ")) {
+        parents.add(value);
+      } else if (line.startsWith("author ")) {
+        author = value.substring(0, value.lastIndexOf('>') + 1);
+      } else if (line.startsWith("committer ")) {
+        List<String> words = OsText.split(value.substring(value.lastIndexOf('>') + 1), ' ');
+        time =
+            !words.isEmpty() && words.getFirst().matches("\\d{1,18}")
+                ? Long.parseLong(words.getFirst())
+                : 0;
+      }
+    }
+    String subject = parts.length < 2 ? "" : parts[1].strip().split("\n", 2)[0];
+    return new Commit(id, List.copyOf(parents), shorten(author), time, shorten(subject));
+  }
+
+  private static String shorten(String text) {
+    return text.codePointCount(0, text.length()) <= MAX_TEXT
+        ? text
+        : text.substring(0, text.offsetByCodePoints(0, MAX_TEXT)) + "...";
+  }
+}
