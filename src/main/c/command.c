@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "confine.h"
+#include "intercept.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -12,9 +13,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-enum step { JOIN, STREAMS, FOLDER, EXECUTE };
+enum step { JOIN, STREAMS, FOLDER, INTERCEPT, EXECUTE };
 static const char *const STEP_NAME[] = {"join the cgroup", "connect the streams",
-                                        "enter the folder", "execute"};
+                                        "enter the folder", "make a seccomp listener", "execute"};
 
 struct failure {
   enum step step;
@@ -74,6 +75,9 @@ static enum step become_command(struct message *request) {
   }
   if (chdir(request->word[1]) < 0) {
     return FOLDER;
+  }
+  if (!begin_interception()) {
+    return INTERCEPT;
   }
   // posix_spawn leaves the C library's own two signals ignored, and sigaction refuses to touch
   // them.

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -80,14 +79,20 @@ static bool has_no_capabilities(void) {
   return check(syscall(SYS_capset, &header, none), "drop capabilities");
 }
 
+void read_filter(struct message *request, struct sock_fprog *filter) {
+  filter->len = 0;
+  for (size_t i = 1; i < request->words && filter->len < BPF_MAXINSNS; i++) {
+    uint64_t packed = number(request->word[i]);
+    filter->filter[filter->len++] =
+        (struct sock_filter){(uint16_t)(packed >> 48), (uint8_t)(packed >> 40),
+                             (uint8_t)(packed >> 32), (uint32_t)packed};
+  }
+}
+
 void confine(struct message *request) {
   static struct sock_filter code[BPF_MAXINSNS];
   struct sock_fprog filter = {0, code};
-  for (size_t i = 1; i < request->words && filter.len < BPF_MAXINSNS; i++) {
-    uint64_t packed = number(request->word[i]);
-    code[filter.len++] = (struct sock_filter){(uint16_t)(packed >> 48), (uint8_t)(packed >> 40),
-                                              (uint8_t)(packed >> 32), (uint32_t)packed};
-  }
+  read_filter(request, &filter);
   confined = has_no_capabilities() &&
              check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") &&
              check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply Landlock") &&

@@ -3,6 +3,8 @@
 
 #include "channel.h"
 
+#include <linux/filter.h>
+
 void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES
 void allow_path(struct message *request);      // allow PATH RIGHTS
 void allow_stream(struct message *request);    // allow-stream RIGHTS [file]
@@ -11,3 +13,6 @@ void limit_cpus(struct message *request);      // cpus COUNT
 void confine(struct message *request);         // confine INSTRUCTION...
 
 bool is_confined(void);
+
+// Unpacks the instructions that follow a request's name, into room for BPF_MAXINSNS of them.
+void read_filter(struct message *request, struct sock_fprog *filter);

@@ -6,7 +6,9 @@
 
 #include "command.h"
 #include "confine.h"
+#include "intercept.h"
 #include "kernel.h"
+#include "movers.h"
 #include "usage.h"
 
 #include <fcntl.h>
@@ -18,9 +20,10 @@
 #include <sys/wait.h>
 #include <time.h>
 
-enum { WATCH_MS = 40, GRACE_MS = 2000, HOUR_MS = 3600000 };
+enum { WATCH_MS = 40, GRACE_MS = 2000, MOVE_BACK_MS = 30000, HOUR_MS = 3600000 };
 
 static long long deadline, next_watch;
+static long long last_call; // zero until the command has ended
 static unsigned long long memory_limit, task_limit;
 static bool timed_out;
 
@@ -40,15 +43,15 @@ static void watch(struct message *request) {
   answer(true);
 }
 
-// Returns false once the command has ended.
-static bool reap(int signals) {
+static void reap(int signals) {
   struct signalfd_siginfo ignored;
   if (read(signals, &ignored, sizeof ignored) < 0) {
-    return true;
+    return;
   }
   int status;
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
-    if (pid != command_pid()) {
+    if (pid != command_pid() || last_call > 0) {
+      note_mover(pid, status);
       continue;
     }
     if (WIFSTOPPED(status)) {
@@ -57,11 +60,14 @@ static bool reap(int signals) {
       bool exited = WIFEXITED(status);
       say(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "", NULL,
           0);
-      return false;
+      recall_movers();
+      last_call = now() + MOVE_BACK_MS;
     }
   }
-  return true;
 }
+
+// Ending with the command would leave a folder that is being rebuilt in two parts.
+static bool has_work(void) { return last_call == 0 || (has_movers() && now() < last_call); }
 
 // Returns false when the tree has to end.
 static bool within_limits(void) {
@@ -87,6 +93,9 @@ static bool within_limits(void) {
 }
 
 static int time_to_wait(void) {
+  if (last_call > 0) {
+    return WATCH_MS;
+  }
   long long until = next_watch > 0 ? next_watch : deadline;
   long long left = until > 0 ? until - now() : HOUR_MS;
   return (int)(left < 0 ? 0 : left > HOUR_MS ? HOUR_MS : left);
@@ -114,7 +123,9 @@ int run_inside(void) {
       {"scratch", 2, 0, count_scratch},
       {"watch", 4, 0, watch},
       {"confine", 2, 0, confine},
+      {"intercept", 2, 0, prepare_interception},
       {"start", 5, 3, start_command},
+      {"movable", 4, 3, start_mover},
       {"signal", 3, 0, signal_command},
       {"resume", 2, 0, resume_command},
       {0},
@@ -135,8 +146,13 @@ int run_inside(void) {
   }
   struct pollfd source[] = {{.fd = CHANNEL_FD, .events = POLLIN},
                             {.fd = signals, .events = POLLIN}};
-  while (poll(source, 2, time_to_wait()) >= 0 && (source[0].revents == 0 || serve(handlers)) &&
-         (source[1].revents == 0 || reap(signals)) && within_limits()) {
+  while (poll(source, 2, time_to_wait()) >= 0 && (source[0].revents == 0 || serve(handlers))) {
+    if (source[1].revents != 0) {
+      reap(signals);
+    }
+    if (!has_work() || !within_limits()) {
+      break;
+    }
   }
   return 0;
 }

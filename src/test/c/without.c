@@ -18,6 +18,7 @@ static const struct feature {
   unsigned call, argument, mask, value, error;
 } FEATURES[] = {
     {"landlock", 444, 0, 0, 0, ENOSYS},
+    {"killable-wait", SYS_seccomp, 1, 1 << 5, 1 << 5, EINVAL},
     {"nftables", SYS_socket, 2, ~0U, 12, EPROTONOSUPPORT},
     {"overlay", 431, 1, ~0U, 0, EINVAL}, // fsconfig's flags, which only the overlay uses
     {"seccomp", SYS_prctl, 0, ~0U, PR_SET_SECCOMP, EINVAL},

@@ -39,6 +39,7 @@ public final class Sandbox implements AutoCloseable {
   private final Mounter mounter;
   private final Cgroups cgroups;
   private final Limiter limiter;
+  private final Interceptor interceptor = new Interceptor();
   private List<Mount> mounts = List.of();
 
   private Sandbox(
@@ -135,6 +136,7 @@ public final class Sandbox implements AutoCloseable {
       throw new BermException(
           "confine the sandbox", e, "Berm needs a kernel with Landlock and seccomp filters");
     }
+    interceptor.prepare(init);
   }
 
   /** With {@code foreground}, the command gets the sandbox's terminal at once. */
@@ -147,7 +149,9 @@ public final class Sandbox implements AutoCloseable {
     List<Fd> fds = new ArrayList<>(streams);
     fds.addAll(cgroups.entrances());
     limiter.watch(mounts);
-    init.ask(fds, request.toArray());
+    init.send(fds, request.toArray());
+    interceptor.listen(init, this::kill);
+    init.answer();
   }
 
   /** Signals the command, or its whole process group as a terminal or a shell would. */

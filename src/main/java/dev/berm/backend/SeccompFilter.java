@@ -5,11 +5,16 @@ import dev.berm.sys.Bpf;
 import dev.berm.text.DataFile;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 
-/** Compiles the table filter.txt into a BPF program. */
+/** Compiles the tables filter.txt and intercepted.txt into BPF programs. */
 final class SeccompFilter {
   private static final int KILL_PROCESS = 0x80000000;
   private static final int FAIL = 0x00050000;
+  private static final int NOTIFY = 0x7fc00000;
   private static final int ALLOW = 0x7fff0000;
   private static final int NUMBER = 0;
   private static final int ARCHITECTURE = 4;
@@ -19,6 +24,13 @@ final class SeccompFilter {
   /** Succeeds and does nothing, so that a program cannot leave the CPUs it was given. */
   private static final DataFile.Row KEEP_AFFINITY =
       new DataFile.Row(List.of("sched_setaffinity", "203", "122", "0"), "");
+
+  /**
+   * A later filter's listener would get the calls first. The kernel refuses one with the same
+   * EBUSY, but only until Berm's own closes.
+   */
+  private static final DataFile.Row NO_SECOND_LISTENER =
+      new DataFile.Row(List.of("seccomp", "317", "277", "16", "0=1", "1&8"), "");
 
   /** An architecture, with its audit number and its column in the table. */
   enum Machine {
@@ -47,7 +59,8 @@ final class SeccompFilter {
 
   private SeccompFilter() {}
 
-  static List<Bpf> compile(Machine machine, boolean keepAffinity) {
+  /** Kills calls of other architectures, and leaves the number loaded. */
+  private static List<Bpf> begin(Machine machine) {
     List<Bpf> program = new ArrayList<>();
     program.add(new Bpf(Bpf.LOAD_WORD, ARCHITECTURE));
     program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 1, 0, machine.audit));
@@ -56,6 +69,11 @@ final class SeccompFilter {
     program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 2, 0, -1)); // a call that a debugger cancelled
     program.add(new Bpf(Bpf.JUMP_IF_AT_LEAST, 0, 1, FIRST_X32_CALL));
     program.add(new Bpf(Bpf.RETURN, KILL_PROCESS));
+    return program;
+  }
+
+  static List<Bpf> compile(Machine machine, boolean keepAffinity) {
+    List<Bpf> program = begin(machine);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(SeccompFilter.class, "filter.txt"));
     if (keepAffinity) {
       rows.add(KEEP_AFFINITY);
@@ -65,6 +83,33 @@ final class SeccompFilter {
         append(row, Integer.parseInt(row.word(machine.column)), program);
       }
     }
+    program.add(new Bpf(Bpf.RETURN, ALLOW));
+    return program;
+  }
+
+  /** The numbers that these calls of intercepted.txt have on a machine, with their names. */
+  static Map<Integer, String> numbers(Machine machine, Set<String> calls) {
+    Map<Integer, String> numbers = new TreeMap<>();
+    Set<String> unknown = new TreeSet<>(calls);
+    for (DataFile.Row row : DataFile.rows(SeccompFilter.class, "intercepted.txt")) {
+      if (unknown.remove(row.word(0)) && !row.word(machine.column).equals("-")) {
+        numbers.put(Integer.parseInt(row.word(machine.column)), row.word(0));
+      }
+    }
+    if (!unknown.isEmpty()) {
+      throw new IllegalArgumentException("intercepted.txt lacks " + unknown);
+    }
+    return numbers;
+  }
+
+  /** A second filter, which hands these calls to its listener. */
+  static List<Bpf> intercepting(Machine machine, Set<Integer> numbers) {
+    List<Bpf> program = begin(machine);
+    for (int number : numbers) {
+      program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 0, 1, number));
+      program.add(new Bpf(Bpf.RETURN, NOTIFY));
+    }
+    append(NO_SECOND_LISTENER, Integer.parseInt(NO_SECOND_LISTENER.word(machine.column)), program);
     program.add(new Bpf(Bpf.RETURN, ALLOW));
     return program;
   }

@@ -13,16 +13,18 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import org.junit.jupiter.api.Test;
+import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the compiled filter as data, so that both architectures are checked on either. */
 class SeccompFilterTest {
   private static final int ALLOW = 0x7fff0000;
   private static final int KILL = 0x80000000;
   private static final int FAIL = 0x50000;
+  private static final int NOTIFY = 0x7fc00000;
 
   private static int verdict(List<Bpf> program, int architecture, int call, long... arguments) {
     ByteBuffer data = ByteBuffer.allocate(64).order(ByteOrder.LITTLE_ENDIAN);
@@ -124,22 +126,45 @@ class SeccompFilterTest {
     assertThat(verdict(SeccompFilter.compile(machine, true), machine.audit, call)).isEqualTo(FAIL);
   }
 
-  /** ARM64 uses the generic table, whose header every architecture ships. */
-  @Test
-  void theNumbersAreThoseOfTheKernelsHeaders() throws Exception {
-    checkNumbers("asm/unistd.h", SeccompFilter.Machine.current());
-    checkNumbers("asm-generic/unistd.h", SeccompFilter.Machine.ARM64);
+  @ParameterizedTest
+  @CsvSource({"X86_64, 82 264 316, 317", "ARM64, 38 276, 277"})
+  void onlyRenamesReachTheListenerAndNoSecondOneIsMade(
+      SeccompFilter.Machine machine, String renames, int seccomp) {
+    Set<String> names = Set.of("rename", "renameat", "renameat2");
+    List<Bpf> program =
+        SeccompFilter.intercepting(machine, SeccompFilter.numbers(machine, names).keySet());
+    for (int call = 0; call < 600; call++) {
+      assertThat(verdict(program, machine.audit, call))
+          .as("call %d", call)
+          .isEqualTo(List.of(renames.split(" ")).contains(Integer.toString(call)) ? NOTIFY : ALLOW);
+    }
+    assertThat(verdict(program, machine.audit, seccomp, 1, 8 | 32)).isEqualTo(FAIL | 16);
+    assertThat(verdict(program, machine.audit, seccomp, 1, 1)).isEqualTo(ALLOW);
+    assertThat(verdict(program, 0x40000003, 38)).isEqualTo(KILL);
   }
 
-  private static void checkNumbers(String header, SeccompFilter.Machine machine) throws Exception {
-    Process cc = new ProcessBuilder("cc", "-E", "-P", "-include", header, "-").start();
+  /** ARM64 uses the generic table, whose header every architecture ships. */
+  @ParameterizedTest
+  @ValueSource(strings = {"filter.txt", "intercepted.txt"})
+  void theNumbersAreThoseOfTheKernelsHeaders(String table) throws Exception {
+    List<DataFile.Row> rows = DataFile.rows(SeccompFilter.class, table);
+    checkNumbers(rows, "asm/unistd.h", SeccompFilter.Machine.current());
+    checkNumbers(rows, "asm-generic/unistd.h", SeccompFilter.Machine.ARM64);
+  }
+
+  private static void checkNumbers(
+      List<DataFile.Row> rows, String header, SeccompFilter.Machine machine) throws Exception {
+    // ARM64 is among the architectures that ask for the older renameat.
+    Process cc =
+        new ProcessBuilder("cc", "-E", "-P", "-D__ARCH_WANT_RENAMEAT", "-include", header, "-")
+            .start();
     try (Writer source = cc.outputWriter(UTF_8)) {
-      for (DataFile.Row row : rows()) {
+      for (DataFile.Row row : rows) {
         source.write("__NR_" + row.word(0) + "\n");
       }
     }
     Iterator<String> numbers = cc.inputReader(UTF_8).lines().filter(s -> !s.isBlank()).iterator();
-    for (DataFile.Row row : rows()) {
+    for (DataFile.Row row : rows) {
       String number = numbers.next().strip();
       // A call too new for the headers has the same number everywhere.
       String unknown = row.word(1).equals(row.word(2)) ? row.word(1) : "-";

@@ -45,10 +45,6 @@ class InstallationTest extends KernelTest {
     env.put("PATH", path("~/jdk17/bin") + ":" + env.get("PATH"));
   }
 
-  private static void asRoot(String... command) throws Exception {
-    new Running(new ProcessBuilder(command).start()).finish().ok();
-  }
-
   @Test
   void theLauncherBuildsOnFirstUseAndAfterAChange() throws Exception {
     Result first = unconfined("echo input | \"$CHECKOUT/berm\" run -- cat");

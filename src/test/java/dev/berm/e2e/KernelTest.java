@@ -129,6 +129,10 @@ abstract class KernelTest {
     wrapper.addAll(List.of(TOOLS.resolve("without").toString(), feature));
   }
 
+  static void asRoot(String... command) throws Exception {
+    new Running(new ProcessBuilder(command).start()).finish().ok();
+  }
+
   /** Starts any program as the user, unconfined. */
   Running start(List<String> command) throws IOException {
     ProcessBuilder builder =

@@ -67,8 +67,4 @@ class MissingProtectionTest extends KernelTest {
     env.put("PATH", path("bin") + ":" + env.get("PATH"));
     checkStops("bubblewrap", "bubblewrap (bwrap) is not installed");
   }
-
-  private static void asRoot(String... command) throws Exception {
-    new Running(new ProcessBuilder(command).start()).finish().ok();
-  }
 }

@@ -1,0 +1,51 @@
+#include "intercept.h"
+
+#include "confine.h"
+#include "kernel.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum { NEW_LISTENER = 1 << 3, WAIT_KILLABLE_RECV = 1 << 5 };
+
+static struct sock_filter code[BPF_MAXINSNS];
+static struct sock_fprog filter = {0, code};
+
+// From Linux 5.19, only a fatal signal interrupts a call that the supervisor has received.
+static int apply(void) {
+  long listener =
+      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, &filter);
+  if (listener < 0 && errno == EINVAL) {
+    listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER, &filter);
+  }
+  return (int)listener;
+}
+
+// A child tries the filter, so that a plan, which starts no command, is refused as a run would be.
+void prepare_interception(struct message *request) {
+  read_filter(request, &filter);
+  pid_t child = fork();
+  if (child == 0) {
+    _exit(apply() < 0 ? errno : 0);
+  }
+  int status;
+  bool ok = check(child, "fork") && check(waitpid(child, &status, 0), "wait for a child");
+  if (ok && status != 0) {
+    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
+    ok = check(-1, "make a seccomp listener");
+  }
+  answer(ok);
+}
+
+bool begin_interception(void) {
+  if (filter.len == 0) {
+    return true;
+  }
+  SCOPED int listener = apply();
+  if (listener >= 0) {
+    say("ok", 0, "", &listener, 1);
+  }
+  return listener >= 0;
+}

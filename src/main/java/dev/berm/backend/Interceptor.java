@@ -1,0 +1,103 @@
+package dev.berm.backend;
+
+import dev.berm.BermException;
+import dev.berm.sys.Bpf;
+import dev.berm.sys.Errno;
+import dev.berm.sys.SeccompListener;
+import dev.berm.sys.WaitingCall;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Passes intercepted system calls to their handlers. The kernel allows a process one listener, so
+ * all handlers share this. With no handler there is no filter, no listener and no thread.
+ */
+final class Interceptor {
+  /** Sees some system calls of the command and its descendants before they run. */
+  interface Handler {
+    /** Names from intercepted.txt. */
+    Set<String> calls();
+
+    /**
+     * Returns false to leave the call to the next handler, and at last to the kernel. With true,
+     * the handler answers, now or later. It must not wait here: until a call is received, any
+     * signal can make it fail with EINTR.
+     */
+    boolean takes(String name, WaitingCall call);
+  }
+
+  private final Map<String, List<Handler>> handlers = new HashMap<>();
+  private Map<Integer, String> names = Map.of();
+
+  /** Handlers are asked in the order in which they were added. */
+  void add(Handler handler) {
+    for (String name : handler.calls()) {
+      handlers.computeIfAbsent(name, _ -> new ArrayList<>()).add(handler);
+    }
+  }
+
+  /** Gives the first process the filter for the command. */
+  void prepare(Channel init) {
+    if (handlers.isEmpty()) {
+      return;
+    }
+    SeccompFilter.Machine machine = SeccompFilter.Machine.current();
+    names = SeccompFilter.numbers(machine, handlers.keySet());
+    List<Object> request = new ArrayList<>(List.of("intercept"));
+    for (Bpf step : SeccompFilter.intercepting(machine, names.keySet())) {
+      request.add(step.packed());
+    }
+    try {
+      init.ask(List.of(), request.toArray());
+    } catch (IOException e) {
+      throw new BermException(
+          "intercept system calls, which --review needs for renaming folders",
+          e,
+          "the kernel allows one seccomp listener, so start Berm outside any container or sandbox that has its own, or run without --review");
+    }
+  }
+
+  /**
+   * Takes the listener, which comes ahead of the answer to "start", and serves it until the last
+   * process has ended. Should the thread fail before that, {@code endSandbox} leaves none running.
+   */
+  void listen(Channel init, Runnable endSandbox) throws IOException {
+    if (!handlers.isEmpty()) {
+      SeccompListener listener = new SeccompListener(init.answer().getFirst());
+      Thread.ofPlatform().daemon().name("interceptor").start(() -> serve(listener, endSandbox));
+    }
+  }
+
+  private void serve(SeccompListener listener, Runnable endSandbox) {
+    try (listener) {
+      for (Optional<WaitingCall> call = listener.receive();
+          call.isPresent();
+          call = listener.receive()) {
+        dispatch(call.get());
+      }
+    } catch (Errno e) {
+      endSandbox.run();
+      throw new UncheckedIOException(e);
+    } catch (RuntimeException | Error e) {
+      endSandbox.run();
+      throw e;
+    }
+  }
+
+  private void dispatch(WaitingCall call) {
+    String name = Objects.requireNonNull(names.get(call.number()));
+    for (Handler handler : handlers.getOrDefault(name, List.of())) {
+      if (handler.takes(name, call)) {
+        return;
+      }
+    }
+    call.proceed();
+  }
+}

@@ -1,0 +1,82 @@
+package dev.berm.sys;
+
+import java.util.List;
+
+/**
+ * A path that an intercepted call names.
+ *
+ * @param base where the text starts, by its name in the caller's part of /proc
+ */
+public record CallerPath(WaitingCall call, String base, String text) {
+  private static final int PATH_ONLY = 0x200000;
+  private static final int NO_FOLLOW =
+      System.getProperty("os.arch").equals("aarch64") ? 0x8000 : 0x20000;
+  private static final int NO_MAGIC_LINKS = 2;
+  private static final int NO_LINKS = 4;
+  private static final int IN_ROOT = 0x10;
+  private static final long OVERLAY = 0x794c7630;
+  private static final List<String> OWN_DESCRIPTORS =
+      List.of("/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/");
+  private static final String OWN_FOLDER = "/proc/self/cwd/";
+
+  /** A path that is relative to the caller's current folder. */
+  public static CallerPath read(WaitingCall call, int pathArgument) throws Errno {
+    return of(call, ExactFiles.CURRENT_FOLDER, call.path(call.argument(pathArgument)));
+  }
+
+  /** A path that is relative to the descriptor in the argument before it. */
+  public static CallerPath readAt(WaitingCall call, int pathArgument) throws Errno {
+    return of(call, (int) call.argument(pathArgument - 1), call.path(call.argument(pathArgument)));
+  }
+
+  private static CallerPath of(WaitingCall call, int folder, String text) {
+    if (!text.startsWith("/")) {
+      return new CallerPath(
+          call, folder == ExactFiles.CURRENT_FOLDER ? "cwd" : "fd/" + folder, text);
+    }
+    // These mean something else to every other process.
+    if (text.startsWith(OWN_FOLDER)) {
+      return new CallerPath(call, "cwd", "./" + text.substring(OWN_FOLDER.length()));
+    }
+    for (String prefix : OWN_DESCRIPTORS) {
+      int end = text.startsWith(prefix) ? text.indexOf('/', prefix.length()) : -1;
+      String number = end < 0 ? "" : text.substring(prefix.length(), end);
+      if (!number.isEmpty() && number.chars().allMatch(Character::isDigit)) {
+        return new CallerPath(call, "fd/" + number, "." + text.substring(end));
+      }
+    }
+    return new CallerPath(call, "root", text);
+  }
+
+  public Fd openBase() throws Errno {
+    return call.folder(base);
+  }
+
+  /**
+   * False only where a quick look from outside the sandbox can tell. A last link is not followed.
+   */
+  public boolean mayBeOverlayFolder() throws Errno {
+    // From any base but the root, an absolute link would lead into Berm's own view.
+    int resolve = text.startsWith("/") ? IN_ROOT | NO_MAGIC_LINKS : NO_LINKS;
+    try (Fd start = openBase();
+        Memory memory = new Memory()) {
+      try (Fd file = open(start.number(), text, NO_FOLLOW, resolve)) {
+        Memory.Block system = memory.block(120);
+        return Stat.of(file).kind() == Stat.Kind.FOLDER
+            && Libc.FSTATFS.call(file.number(), system.address()) == 0
+            && system.bytes().getLong(0) == OVERLAY;
+      } catch (Errno e) {
+        return !e.isAbsence();
+      }
+    }
+  }
+
+  static Fd open(int folder, String path, int flags, int resolve) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block how = memory.block(24);
+      how.bytes().putLong(PATH_ONLY | Fd.CLOEXEC | flags).putLong(0).putLong(resolve);
+      return new Fd(
+          Libc.SYSCALL.call(437 /* openat2 */, folder, memory.string(path), how.address(), 24));
+    }
+  }
+}
