@@ -24,6 +24,7 @@ public record FileView(
     Map<FilePath, String> links,
     Set<FilePath> pinnedLinks,
     Vacancies vacancies,
+    GitPlaces git,
     List<String> warnings) {
 
   static FileView of(
@@ -43,7 +44,8 @@ public record FileView(
     KeyFileRules.add(draft, layers, secrets);
     Toolchains.add(draft);
     Survey survey = Survey.of(draft, maskSockets);
-    List<Repository> repositories = GitGuards.add(draft, survey.workTrees());
+    GitPlaces git = GitGuards.add(draft, survey.workTrees(), survey.bareFolders());
+    List<Repository> repositories = git.repositories();
     EnvFiles.hide(draft, survey.envFiles(), repositories);
     GitGuards.warnOfTrackedSecrets(draft, repositories);
     draft.closeUnreachable();
@@ -53,6 +55,14 @@ public record FileView(
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
         new Vacancies(draft, survey.workTrees(), repositories),
+        git,
         List.copyOf(draft.warnings));
+  }
+
+  /**
+   * Absent paths that the host's git would obey unasked, and that no copy of a git folder covers.
+   */
+  public List<FilePath> obeyedVacancies() {
+    return git.obeyedVacancies();
   }
 }

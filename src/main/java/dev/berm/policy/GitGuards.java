@@ -1,25 +1,40 @@
 package dev.berm.policy;
 
 import dev.berm.git.GitConfig;
+import dev.berm.git.GitIndex;
 import dev.berm.git.Repository;
+import dev.berm.host.Host;
 import dev.berm.host.Trail;
 import dev.berm.settings.Rule;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
+import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 
 /** Keeps the sandbox from choosing what the host's git runs. */
 final class GitGuards {
   private static final Rule RULE = Rule.builtIn("git's hooks and config are read-only");
 
-  private GitGuards() {}
+  private final FileDraft draft;
+  private final GitConfig global;
+  private final NavigableSet<FilePath> folders = new TreeSet<>();
+  private final List<Repository> repositories = new ArrayList<>();
+  private final Set<FilePath> workTrees = new TreeSet<>();
+  private final Set<FilePath> obeyed = new TreeSet<>();
+  private final Set<FilePath> absentSubmodules = new TreeSet<>();
+
+  private GitGuards(FileDraft draft) {
+    this.draft = draft;
+    this.global = GitConfig.global(draft.host, _ -> true);
+  }
 
   /** A linked work tree or a submodule keeps its commits in a folder outside the project. */
   static void grantLinkedFolder(FileDraft draft) {
@@ -47,52 +62,141 @@ final class GitGuards {
     }
   }
 
-  static List<Repository> add(FileDraft draft, Set<FilePath> workTrees) {
-    GitConfig global = GitConfig.global(draft.host, _ -> true);
-    global.files().forEach(file -> draft.guard(Trail.of(file), RULE, false));
-    List<Repository> repositories = new ArrayList<>();
-    for (FilePath workTree : workTrees) {
-      Trail pointer = Trail.of(workTree, ".git");
-      pointer.links().forEach(link -> draft.pinnedLinks.add(link.path()));
-      if (Stat.is(pointer.real(), Stat.Kind.FILE)) {
-        draft.protect(pointer.real(), RULE);
-      }
-      Optional<Repository> repository = Repository.at(workTree);
-      if (repository.isPresent()) {
-        repositories.add(repository.get());
-        guard(draft, repository.get(), global);
+  static GitPlaces add(FileDraft draft, Set<FilePath> workTrees, Set<FilePath> bareFolders) {
+    GitGuards guards = new GitGuards(draft);
+    guards.global.files().forEach(file -> guards.guardObeyed(Trail.of(file), false));
+    workTrees.forEach(guards::guardWorkTree);
+    for (FilePath folder : bareFolders) {
+      if (!guards.folders.contains(folder)) {
+        guards.guard(new Repository(folder, folder, folder));
       }
     }
-    return repositories;
+    List<FilePath> vacancies = guards.vacancies();
+    guards.absentSubmodules.stream()
+        .filter(top -> vacancies.contains(top.child(".git")))
+        .forEach(guards.workTrees::add);
+    return new GitPlaces(
+        Collections.unmodifiableNavigableSet(guards.folders),
+        List.copyOf(guards.repositories),
+        Collections.unmodifiableSet(guards.workTrees),
+        vacancies);
   }
 
-  private static void guard(FileDraft draft, Repository repository, GitConfig global) {
+  private void guardWorkTree(FilePath workTree) {
+    if (!workTrees.add(workTree)) {
+      return;
+    }
+    Trail pointer = Trail.of(workTree, ".git");
+    pointer.links().forEach(link -> draft.pinnedLinks.add(link.path()));
+    if (Stat.is(pointer.real(), Stat.Kind.FILE)) {
+      draft.protect(pointer.real(), RULE);
+    }
+    Optional<Repository> repository = Repository.at(workTree);
+    if (repository.isPresent()) {
+      repositories.add(repository.get());
+      guard(repository.get());
+      guardSubmodules(repository.get());
+    }
+  }
+
+  /** "git status" enters whatever repository it finds at a gitlink, and obeys its config. */
+  private void guardSubmodules(Repository repository) {
+    FilePath top = repository.workTree();
+    FilePath gitFolder = repository.gitFolder();
+    if (!draft.isInWritableGrant(top)) {
+      return;
+    }
+    for (String door : GitIndex.doors(gitFolder.child("index"), gitFolder).orElse(Set.of())) {
+      FilePath inner = top.resolve(door);
+      if (door.indexOf(0) >= 0 || !inner.within(top) || inner.equals(top)) {
+        continue;
+      }
+      if (Stat.exists(inner.child(".git")) && Trail.real(inner).equals(inner)) {
+        guardWorkTree(inner);
+      } else {
+        absentSubmodules.add(inner);
+      }
+    }
+  }
+
+  private void guard(Repository repository) {
     for (FilePath folder : repository.gitFolders(draft::close)) {
-      // A commondir file makes git take its config and hooks from wherever that file says.
-      for (String name : List.of("config", "config.worktree", "commondir")) {
-        draft.guard(Trail.of(folder, name), RULE, true);
+      if (folders.add(folder)) {
+        guardFolder(folder);
       }
-      if (Stat.exists(folder.child("commondir"))) {
-        draft.protect(folder.child("gitdir"), RULE);
-      }
-      guardHooks(draft, Trail.of(folder, "hooks"));
     }
     GitConfig config = repository.config(draft.host);
-    config.files().forEach(file -> draft.guard(Trail.of(file), RULE, true));
+    config.files().forEach(file -> guardObeyed(Trail.of(file), true));
     // Every value, since which one holds can depend on the branch that the sandbox checks out.
-    Stream.concat(global.all("core.hookspath").stream(), config.all("core.hookspath").stream())
-        .map(path -> Trail.of(repository.workTree(), config.expand(path)))
-        .filter(hooks -> !hooks.real().equals(repository.workTree()))
-        .forEach(hooks -> guardHooks(draft, hooks));
-  }
-
-  private static void guardHooks(FileDraft draft, Trail hooks) {
-    draft.guard(hooks, RULE, true);
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(hooks.real())) {
-      if (entry.kind() == Stat.Kind.LINK) {
-        draft.guard(Trail.of(hooks.real(), entry.name()), RULE, true);
+    for (GitConfig source : List.of(global, config)) {
+      for (String path : source.all("core.hookspath")) {
+        Trail hooks = Trail.of(repository.workTree(), config.expand(path));
+        if (!hooks.real().equals(repository.workTree())) {
+          guardHooks(hooks);
+        } else if (!path.isEmpty()) {
+          for (DataFile.Row row : DataFile.rows(GitGuards.class, "hooks.txt")) {
+            row.words().forEach(name -> guardObeyed(Trail.of(hooks.real(), name), true));
+          }
+        }
       }
     }
+  }
+
+  private void guardFolder(FilePath folder) {
+    // A commondir file makes git take its config and hooks from wherever that file says.
+    for (String name : List.of("config", "config.worktree", "commondir")) {
+      guardObeyed(Trail.of(folder, name), true);
+    }
+    if (Stat.exists(folder.child("commondir"))) {
+      draft.protect(folder.child("gitdir"), RULE);
+      FilePath workTree =
+          Trail.of(folder, Host.textOf(folder.child("gitdir")).strip()).real().parent();
+      if (!draft.isInWritableGrant(workTree)) {
+        Rule other = Rule.builtIn("another work tree is not this project");
+        draft.protect(folder.child("HEAD"), other);
+        draft.protect(folder.child("index"), other);
+      }
+    }
+    guardHooks(Trail.of(folder, "hooks"));
+  }
+
+  private void guardHooks(Trail hooks) {
+    guardObeyed(hooks, true);
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(hooks.real())) {
+      if (entry.kind() == Stat.Kind.LINK) {
+        guardObeyed(Trail.of(hooks.real(), entry.name()), true);
+      }
+    }
+  }
+
+  private void guardObeyed(Trail trail, boolean setAside) {
+    draft.guard(trail, RULE, setAside);
+    if (!folders.contains(trail.real().parent())) {
+      obeyed.add(trail.real());
+    }
+  }
+
+  /** Those that the sandbox could make, and that the user has not made writable. */
+  private List<FilePath> vacancies() {
+    FileRules rules = draft.rules();
+    List<FilePath> found = new ArrayList<>();
+    for (FilePath path : obeyed) {
+      if (!Stat.exists(path) && rules.ruling(path).effect() == FileRule.Effect.PROTECT) {
+        found.add(path);
+      }
+    }
+    absentSubmodules.forEach(top -> found.add(top.child(".git")));
+    List<FilePath> roots = DefaultFileRules.workRoots(draft);
+    found.removeIf(path -> {
+      FilePath folder = path.parent();
+      while (!Stat.is(folder, Stat.Kind.FOLDER) && !folder.isRoot()) {
+        folder = folder.parent();
+      }
+      return roots.stream().noneMatch(folder::within)
+          || folders.contains(folder)
+          || !rules.mayWrite(folder).allowed();
+    });
+    return List.copyOf(found);
   }
 
   /** Hiding a file does not hide the copy in git's objects. */

@@ -31,6 +31,7 @@ final class Survey {
   private final boolean maskSockets;
   private final List<Search> searches = new ArrayList<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
+  private final Set<FilePath> bareFolders = new TreeSet<>();
   private final Set<FilePath> envFiles = new TreeSet<>();
   private final Set<FilePath> visited = new HashSet<>();
 
@@ -74,6 +75,10 @@ final class Survey {
 
   Set<FilePath> workTrees() {
     return workTrees;
+  }
+
+  Set<FilePath> bareFolders() {
+    return bareFolders;
   }
 
   Set<FilePath> envFiles() {
@@ -134,10 +139,24 @@ final class Survey {
       }
       if (entry.kind() == Stat.Kind.FOLDER) {
         folders.push(folder.child(name));
+        if (name.equals("objects") && isBare(folder)) {
+          bareFolders.add(folder);
+        }
       } else if (entry.kind() == Stat.Kind.SOCKET && maskSockets) {
         draft.add(folder.child(name), SOCKET);
       }
     }
+  }
+
+  /**
+   * One inside the project is more likely a test's data than a remote, and stays ordinary files.
+   */
+  private boolean isBare(FilePath folder) {
+    FilePath project = draft.project.root();
+    return (folder.equals(project) || !folder.within(project))
+        && draft.isInWritableGrant(folder)
+        && Stat.exists(folder.child("HEAD"))
+        && Stat.exists(folder.child("refs"));
   }
 
   private void close(FilePath folder, Errno cause) {
