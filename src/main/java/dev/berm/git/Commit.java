@@ -11,6 +11,7 @@ import java.util.List;
  */
 public record Commit(String id, List<String> parents, String author, long time, String subject) {
   private static final int MAX_TEXT = 200;
+  private static final int MAX_PARENTS = 100;
 
   static Commit parse(String id, byte[] content) {
     List<String> parents = new ArrayList<>();
@@ -19,7 +20,7 @@ public record Commit(String id, List<String> parents, String author, long time, 
     String[] parts = OsText.decode(content).split("\n\n", 2);
     for (String line : OsText.split(parts[0], '\n')) {
       String value = line.substring(line.indexOf(' ') + 1);
-      if (line.startsWith("parent ")) {
+      if (line.startsWith("parent ") && parents.size() < MAX_PARENTS) {
         parents.add(value);
       } else if (line.startsWith("author ")) {
         author = value.substring(0, value.lastIndexOf('>') + 1);

@@ -49,6 +49,13 @@ public final class GitConfig {
     return List.copyOf(files);
   }
 
+  /** The user's file of names that git ignores. */
+  public FilePath excludesFile() {
+    return get("core.excludesfile")
+        .map(value -> path(host.home(), value))
+        .orElseGet(() -> host.folderFrom("XDG_CONFIG_HOME", ".config").resolve("git/ignore"));
+  }
+
   /** Resolves a path-valued setting. */
   public FilePath path(FilePath base, String value) {
     return base.resolve(expand(value));

@@ -140,7 +140,7 @@ public final class GitIndex {
     }
   }
 
-  private static boolean usesSha256(FilePath gitFolder) {
+  static boolean usesSha256(FilePath gitFolder) {
     FilePath common = gitFolder.resolve(Host.textOf(gitFolder.child("commondir")).strip());
     List<String> formats =
         ConfigSyntax.values(Host.textOf(common.child("config"))).get("extensions.objectformat");

@@ -71,6 +71,10 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
     return GitIndex.read(gitFolder, paths);
   }
 
+  public boolean usesSha256() {
+    return GitIndex.usesSha256(gitFolder);
+  }
+
   /** Its git folders, and those of its submodules and linked work trees. */
   public Set<FilePath> gitFolders(Consumer<FilePath> unreadable) {
     Set<FilePath> folders = new LinkedHashSet<>(List.of(commonFolder, gitFolder));

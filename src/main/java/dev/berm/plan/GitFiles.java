@@ -39,10 +39,7 @@ final class GitFiles {
       SIGNING.forEach(key -> user.get(key).ifPresent(value -> config.append(entry(key, value))));
     }
     config.append(sshAgent ? "" : entry("gpg.ssh.program", SshFiles.SIGNER.toString()));
-    FilePath usersIgnore =
-        user.get("core.excludesfile")
-            .map(path -> user.path(host.home(), path))
-            .orElseGet(() -> host.folderFrom("XDG_CONFIG_HOME", ".config").resolve("git/ignore"));
+    FilePath usersIgnore = user.excludesFile();
     // If a sandbox could write that path, it could make it a link to a secret.
     boolean planted = rules.mayRedirect(Trail.of(usersIgnore));
     String ignore =

@@ -1,0 +1,76 @@
+package dev.berm.patch;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.berm.changes.Version;
+import dev.berm.git.Repository;
+import dev.berm.text.Digest;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.security.MessageDigest;
+import java.util.HexFormat;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import java.util.zip.Deflater;
+import java.util.zip.DeflaterOutputStream;
+import org.eclipse.jgit.util.io.BinaryHunkOutputStream;
+
+/** Streams a file's new content in git's binary form, which names both sides by their hashes. */
+final class BinaryPatch {
+  private final String algorithm;
+
+  BinaryPatch(Names names) {
+    algorithm =
+        Repository.at(names.top()).filter(Repository::usesSha256).isPresent() ? "SHA-256" : "SHA-1";
+  }
+
+  String indexLine(Sides sides) {
+    return Stream.of(sides.before(), sides.after())
+        .parallel()
+        .map(this::id)
+        .collect(Collectors.joining("..", "index ", ""));
+  }
+
+  private String id(Optional<Version> version) {
+    MessageDigest digest = Digest.start(algorithm);
+    if (version.isEmpty()) {
+      return "00".repeat(digest.getDigestLength());
+    }
+    digest.update(("blob " + version.get().size() + "\0").getBytes(US_ASCII));
+    try {
+      Content.copy(version.get(), digest::update);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return HexFormat.of().formatHex(digest.digest());
+  }
+
+  void write(Sides sides, Page page) throws IOException {
+    page.exactLine("GIT binary patch");
+    page.exactLine("literal " + Content.size(sides.after()));
+    OutputStream lines =
+        new OutputStream() {
+          @Override
+          public void write(int oneByte) {
+            page.exact(oneByte);
+          }
+
+          @Override
+          public void write(byte[] bytes, int offset, int length) {
+            page.exact(bytes, offset, length);
+          }
+        };
+    try (Deflater deflater = new Deflater(Deflater.BEST_SPEED)) {
+      // It is closed only on success, so that git rejects a hunk that was cut short.
+      OutputStream out =
+          new DeflaterOutputStream(new BinaryHunkOutputStream(lines), deflater, 1 << 14);
+      if (sides.after().isPresent()) {
+        Content.copy(sides.after().get(), out::write);
+      }
+      out.close();
+    }
+    page.exactLine("");
+  }
+}

@@ -1,0 +1,175 @@
+package dev.berm.patch;
+
+import dev.berm.changes.Change;
+import dev.berm.changes.Version;
+import dev.berm.git.GitConfig;
+import dev.berm.git.GitIndex;
+import dev.berm.git.Repository;
+import dev.berm.host.Host;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The changes that git would ignore, which a report folds away. The host's present rules decide, so
+ * that editing them hides nothing. An ignore file that the run added, as build tools do, counts
+ * only for new files in new folders, and the report names each of those.
+ */
+final class Ignored {
+  private static final String FILE = ".gitignore";
+
+  /**
+   * What holds for the entries of one folder.
+   *
+   * @param hostRoot the outermost folder above them that the host's rules ignore
+   * @param newRoot likewise for the rules that the run added
+   */
+  private record Scope(
+      Optional<Repository> repository,
+      IgnoreRules hostRules,
+      IgnoreRules newRules,
+      @Nullable FilePath hostRoot,
+      @Nullable FilePath newRoot) {}
+
+  private final Names names;
+  private final Map<FilePath, Version> heldFiles = new HashMap<>();
+  private final Set<FilePath> newFolders = new HashSet<>();
+  private final Map<FilePath, Scope> scopes = new HashMap<>();
+  private final Map<FilePath, FilePath> byHost = new HashMap<>();
+  private final Map<FilePath, FilePath> byNewRules = new HashMap<>();
+
+  Ignored(Names names, List<Change> changes) {
+    this.names = names;
+    for (Change change : changes) {
+      Version after = change.after().orElse(null);
+      String name = change.path().name();
+      if (after != null && after.isFolder() && change.before().isEmpty()) {
+        newFolders.add(change.path());
+      } else if (after != null
+          && (name.equals("index") || (name.equals(FILE) && change.before().isEmpty()))) {
+        heldFiles.put(change.path(), after);
+      }
+    }
+    Map<FilePath, List<FilePath>> byWorkTree = new HashMap<>();
+    for (Change change : changes) {
+      FilePath path = change.path();
+      if (path.within(names.project())
+          && !path.equals(names.project())
+          && change.gitFolder().isEmpty()) {
+        Scope scope = scope(path.parent());
+        if (judge(change, scope) && scope.repository.isPresent()) {
+          byWorkTree
+              .computeIfAbsent(scope.repository.get().workTree(), _ -> new ArrayList<>())
+              .add(path);
+        }
+      }
+    }
+    byWorkTree.forEach((top, paths) -> dropTracked(scope(top).repository.orElseThrow(), paths));
+  }
+
+  /** The outermost ignored path that is or holds a changed one, if that is ignored. */
+  Optional<FilePath> root(FilePath path) {
+    return Optional.ofNullable(byHost.getOrDefault(path, byNewRules.get(path)));
+  }
+
+  boolean isByNewRules(FilePath path) {
+    return byNewRules.containsKey(path);
+  }
+
+  private boolean judge(Change change, Scope scope) {
+    FilePath path = change.path();
+    boolean isFolder = Delta.isFolder(change);
+    if (scope.hostRoot != null || scope.hostRules.ignores(path, isFolder)) {
+      byHost.put(path, scope.hostRoot != null ? scope.hostRoot : path);
+      return true;
+    }
+    if (change.before().isEmpty()
+        && (scope.newRoot != null || scope.newRules.ignores(path, isFolder))) {
+      FilePath root = scope.newRoot != null ? scope.newRoot : isFolder ? path : path.parent();
+      if (newFolders.contains(root)) {
+        byNewRules.put(path, root);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The run's index is asked too, for what it added by force. That can only show more. */
+  private void dropTracked(Repository repository, List<FilePath> paths) {
+    FilePath top = repository.workTree();
+    Set<String> wanted = new HashSet<>();
+    paths.forEach(path -> wanted.add(path.relativeTo(top)));
+    List<GitIndex> indexes = new ArrayList<>(List.of(repository.index(wanted)));
+    Version held = heldFiles.get(repository.gitFolder().child("index"));
+    if (held != null) {
+      indexes.add(
+          new Repository(top, held.content().parent(), repository.commonFolder()).index(wanted));
+    }
+    for (GitIndex index : indexes) {
+      for (FilePath path : paths) {
+        if (index.tracks(path.relativeTo(top))) {
+          byHost.remove(path);
+          byNewRules.remove(path);
+        }
+      }
+    }
+  }
+
+  private Scope scope(FilePath folder) {
+    Scope scope = scopes.get(folder);
+    if (scope == null) {
+      scope = enter(folder);
+      scopes.put(folder, scope);
+    }
+    return scope;
+  }
+
+  private Scope enter(FilePath folder) {
+    boolean isNew = newFolders.contains(folder);
+    Optional<Repository> own =
+        isNew || !Stat.exists(folder.child(".git")) ? Optional.empty() : Repository.at(folder);
+    Scope outer =
+        own.isPresent() || folder.equals(names.top())
+            ? new Scope(
+                own, own.map(this::excludes).orElse(IgnoreRules.NONE), IgnoreRules.NONE, null, null)
+            : scope(folder.parent());
+    if (outer.hostRoot != null) {
+      return outer;
+    }
+    boolean inner = own.isEmpty() && !folder.equals(names.top());
+    Version added = heldFiles.get(folder.child(FILE));
+    return new Scope(
+        outer.repository,
+        isNew ? outer.hostRules : outer.hostRules.with(folder, text(folder.child(FILE))),
+        added == null ? outer.newRules : outer.newRules.with(folder, text(added.content())),
+        inner && outer.hostRules.ignores(folder, true) ? folder : null,
+        outer.newRoot == null && inner && outer.newRules.ignores(folder, true)
+            ? folder
+            : outer.newRoot);
+  }
+
+  private IgnoreRules excludes(Repository repository) {
+    Host host = names.host();
+    GitConfig global = GitConfig.global(host, _ -> false);
+    FilePath users =
+        repository
+            .config(host)
+            .get("core.excludesfile")
+            .map(path -> global.path(repository.workTree(), path))
+            .orElseGet(global::excludesFile);
+    return IgnoreRules.NONE
+        .with(repository.workTree(), Host.textOf(users))
+        .with(repository.workTree(), text(repository.commonFolder().resolve("info/exclude")));
+  }
+
+  private static String text(FilePath file) {
+    return Content.text(file, 1 << 20);
+  }
+}

@@ -1,0 +1,153 @@
+package dev.berm.patch;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.BermException;
+import dev.berm.changes.Change;
+import dev.berm.changes.ChangeSet;
+import dev.berm.host.Host;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Held changes, sorted for showing: as a summary, a patch, counts of lines or JSON. */
+public final class Report {
+  private final ChangeSet set;
+  private final Names names;
+  private final Ignored ignored;
+  private final List<Delta> guarded = new ArrayList<>();
+  private final List<Delta> ordinary;
+  private final List<Delta> folded = new ArrayList<>();
+  private final Map<FilePath, List<Change>> inGit = new TreeMap<>();
+
+  /**
+   * Reads the host's ignore rules, and finds renames.
+   *
+   * @param named paths that the user asked for, which are shown even if git ignores them
+   */
+  public Report(Host host, ChangeSet set, List<FilePath> named) {
+    this.set = set;
+    names = Names.of(host, set.project());
+    ignored = new Ignored(names, set.changes());
+    List<Change> rest = new ArrayList<>();
+    for (Change change : set.changes()) {
+      change
+          .gitFolder()
+          .ifPresent(folder -> inGit.computeIfAbsent(folder, _ -> new ArrayList<>()).add(change));
+      if (change.guarded()) {
+        guarded.add(Delta.of(change));
+      } else if (change.conflict() || change.gitFolder().isEmpty()) {
+        Optional<FilePath> root =
+            change.conflict() ? Optional.empty() : ignored.root(change.path());
+        if (root.isPresent() && !isNamed(change.path(), root.get(), named)) {
+          folded.add(Delta.of(change));
+        } else {
+          rest.add(change);
+        }
+      }
+    }
+    ordinary = Renames.among(rest, change -> !change.conflict() && names.gitApplies(change));
+  }
+
+  /** A report that folds nothing away. */
+  public static Report ofAll(Host host, ChangeSet set) {
+    return new Report(host, set, List.of(FilePath.ROOT));
+  }
+
+  /** Naming a folder of sources does not ask for the build output somewhere beneath it. */
+  private static boolean isNamed(FilePath path, FilePath root, List<FilePath> named) {
+    return named.stream()
+        .anyMatch(given -> given.isRoot() || (path.within(given) && given.within(root)));
+  }
+
+  public void printSummary(Page page) {
+    page.fill(() -> new Summary(this, page).write());
+  }
+
+  public void printPatch(Page page) {
+    page.expectPatch();
+    page.fill(() -> patch(page));
+  }
+
+  /** The summary, and then the patch. */
+  public void print(Page page) {
+    page.expectPatch();
+    page.fill(() -> {
+      new Summary(this, page).write();
+      page.remark(Page.Style.PLAIN, "");
+      patch(page);
+    });
+  }
+
+  /** The summary, with the lines added to and removed from each file. */
+  public void printStat(Page page) {
+    page.fill(() -> new Summary(this, page).writeWithCounts());
+  }
+
+  public Map<String, Object> json(boolean withCounts) {
+    return new JsonReport(this).object(withCounts);
+  }
+
+  private void patch(Page page) {
+    BinaryPatch binary = new BinaryPatch(names);
+    List<String> failures = new ArrayList<>();
+    for (Delta delta : compared()) {
+      try {
+        new FilePatch(page, names, delta).write(binary);
+      } catch (IOException e) {
+        failures.add("  " + names.shown(delta) + ": " + BermException.reason(e));
+      } catch (UncheckedIOException e) {
+        failures.add(
+            "  " + names.shown(delta) + ": " + BermException.reason(requireNonNull(e.getCause())));
+      }
+    }
+    if (!failures.isEmpty()) {
+      page.fill(() -> {});
+      throw new BermException(
+          BermException.REFUSED,
+          "the patch lacks these files, which cannot be read; make them readable, or name other paths",
+          failures);
+    }
+  }
+
+  /** The entries whose content is shown, in order. */
+  List<Delta> compared() {
+    List<Delta> all = new ArrayList<>(guarded);
+    ordinary.stream().filter(delta -> delta.change().gitFolder().isEmpty()).forEach(all::add);
+    return all;
+  }
+
+  ChangeSet set() {
+    return set;
+  }
+
+  Names names() {
+    return names;
+  }
+
+  Ignored ignored() {
+    return ignored;
+  }
+
+  List<Delta> guarded() {
+    return guarded;
+  }
+
+  List<Delta> ordinary() {
+    return ordinary;
+  }
+
+  List<Delta> folded() {
+    return folded;
+  }
+
+  /** Every change in a git folder, by the outermost one. */
+  Map<FilePath, List<Change>> inGit() {
+    return inGit;
+  }
+}
