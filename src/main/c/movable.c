@@ -85,10 +85,15 @@ static bool is_writable(int folder, const char *name) {
   return faccessat(folder, name, W_OK, 0) == 0;
 }
 
-static int prepare(int parent, const char *name, int destination, int locks) {
+static bool can_go(int parent, const char *name, int destination) {
   SCOPED int folder = open_subfolder(parent, name);
-  if (folder < 0 || is_within(destination, folder) ||
-      (inspect(parent).stx_ino != inspect(destination).stx_ino && !is_writable(parent, name))) {
+  return folder >= 0 && !is_within(destination, folder) &&
+         (inspect(parent).stx_ino == inspect(destination).stx_ino || is_writable(parent, name));
+}
+
+static int prepare(int parent, const char *name, int locks) {
+  SCOPED int folder = open_subfolder(parent, name);
+  if (folder < 0) {
     return 0;
   }
   take_turn(locks, folder);
@@ -103,10 +108,15 @@ static bool suits(int parent, const char *name, unsigned flags) {
     return errno == ENOENT && (flags == 0 || flags == RENAME_NOREPLACE);
   }
   SCOPED int folder = open_subfolder(parent, name);
-  return flags == RENAME_EXCHANGE || (flags == 0 && folder >= 0 && !has_entries(folder));
+  return flags == RENAME_EXCHANGE || (flags == 0 && folder >= 0);
 }
 
-// The checks only spare a copy for a call that is going to fail. The kernel decides.
+static bool is_occupied(int parent, const char *name) {
+  SCOPED int folder = open_subfolder(parent, name);
+  return folder >= 0 && has_entries(folder);
+}
+
+// The checks only spare a copy for a call that the kernel is going to refuse anyway.
 int make_movable(struct rename_call call, int locks) {
   const char *old_name, *new_name;
   SCOPED int from = open_parent(call.old_base, call.old_path, &old_name);
@@ -118,6 +128,12 @@ int make_movable(struct rename_call call, int locks) {
       (inspect(from).stx_ino == inspect(to).stx_ino && strcmp(old_name, new_name) == 0)) {
     return 0;
   }
-  int error = prepare(from, old_name, to, locks);
-  return error == 0 && call.flags == RENAME_EXCHANGE ? prepare(to, new_name, from, locks) : error;
+  bool exchange = call.flags == RENAME_EXCHANGE;
+  int error = 0;
+  if (can_go(from, old_name, to)) {
+    // Of all the faults, an overlay looks for this one only after it has answered EXDEV.
+    error = !exchange && is_occupied(to, new_name) ? ENOTEMPTY : prepare(from, old_name, locks);
+  }
+  return error == 0 && exchange && can_go(to, new_name, from) ? prepare(to, new_name, locks)
+                                                              : error;
 }
