@@ -64,17 +64,10 @@ static void remove_cgroups(void) {
 
 int run_keeper(void) {
   static const struct handler handlers[] = {
-      {"enter", 1, 2, enter},
-      {"socket", 4, 0, make_socket},
-      {"cgroup", 2, 1, remember_cgroup},
-      {"bind", 5, 0, mount_bind},
-      {"tmpfs", 5, 0, mount_tmpfs},
-      {"overlay", 6, 0, mount_overlay},
-      {"file", 5, 0, mount_file},
-      {"mask", 4, 0, mount_mask},
-      {"link", 4, 0, make_link},
-      {"seal", 3, 0, seal_mount},
-      {0},
+      {"enter", 1, 2, enter},      {"socket", 4, 0, make_socket}, {"cgroup", 2, 1, remember_cgroup},
+      {"bind", 5, 0, mount_bind},  {"tmpfs", 5, 0, mount_tmpfs},  {"overlay", 6, 0, mount_overlay},
+      {"hold", 3, 0, hold_folder}, {"file", 5, 0, mount_file},    {"mask", 4, 0, mount_mask},
+      {"link", 4, 0, make_link},   {"seal", 3, 0, seal_mount},    {0},
   };
   while (serve(handlers)) {
   }

@@ -18,6 +18,7 @@
 enum { RECURSIVE = 0x8000, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 
 static int host = -1;    // a private copy of the host's mounts, from which binds are cloned
+static int layered = -1; // another such copy, with the layers that hold changes
 static int sandbox = -1; // the sandbox's mount namespace
 static int own = -1;     // /.berm inside, which holds the masks and generated files
 
@@ -126,8 +127,9 @@ bool begin_mounts(int sandbox_namespace) {
 }
 
 void mount_bind(struct message *request) {
-  bool writable = strcmp(request->word[4], "rw") == 0;
-  SCOPED int source = go(host) ? open_exact(request->word[3]) : -1;
+  bool held = strcmp(request->word[4], "held") == 0;
+  bool writable = held || strcmp(request->word[4], "rw") == 0;
+  SCOPED int source = go(held ? layered : host) ? open_exact(request->word[3]) : -1;
   SCOPED int tree =
       source >= 0 ? clone_tree(source, "", SAFE | (writable ? 0 : MOUNT_ATTR_RDONLY)) : -1;
   answer(attach(tree, request));
@@ -139,23 +141,45 @@ void mount_tmpfs(struct message *request) {
   answer(attach(tree, request));
 }
 
-void mount_overlay(struct message *request) {
+// Takes the lower, the upper and the work folder.
+static int new_overlay(char *const *folder) {
   int layer[] = {-1, -1, -1};
   char path[3][32];
   bool ok = go(host);
   for (size_t i = 0; ok && i < 3; i++) {
     // By descriptor, also because overlayfs gives commas and colons in a path a meaning.
-    ok = (layer[i] = open_exact(request->word[3 + i])) >= 0;
+    ok = (layer[i] = open_exact(folder[i])) >= 0;
     snprintf(path[i], sizeof path[i], "/proc/self/fd/%d", layer[i]);
   }
   // Without "volatile", unmounting would flush the whole disk that holds the upper layer.
   const char *options[] = {"lowerdir",  path[0], "upperdir", path[1], "workdir", path[2],
                            "userxattr", NULL,    "volatile", NULL,    NULL};
-  SCOPED int tree = ok ? new_file_system("overlay", options) : -1;
+  int tree = ok ? new_file_system("overlay", options) : -1;
   for (size_t i = 0; i < 3; i++) {
     drop_fd(&layer[i]);
   }
+  return tree;
+}
+
+void mount_overlay(struct message *request) {
+  SCOPED int tree = new_overlay(request->word + 3);
   answer(attach(tree, request));
+}
+
+static bool go_layered(void) {
+  return layered >= 0 ? go(layered)
+                      : go(host) && check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
+                            check(layered = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
+                                  "hold the host's mounts");
+}
+
+void hold_folder(struct message *request) {
+  SCOPED int upper = go(host) ? open_exact(request->word[2]) : -1;
+  SCOPED int tree = upper < 0            ? -1
+                    : request->words > 3 ? new_overlay(request->word + 1)
+                                         : clone_tree(upper, "", SAFE);
+  SCOPED int target = tree >= 0 && go_layered() ? open_exact(request->word[1]) : -1;
+  answer(attach_at(tree, target));
 }
 
 void mount_file(struct message *request) {

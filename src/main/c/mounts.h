@@ -6,10 +6,14 @@
 
 bool begin_mounts(int sandbox_namespace);
 
-void mount_bind(struct message *request);    // ... SOURCE ro|rw
+void mount_bind(struct message *request);    // ... SOURCE ro|rw|held
 void mount_tmpfs(struct message *request);   // ... MODE SIZE
 void mount_overlay(struct message *request); // ... LOWER UPPER WORK
 void mount_file(struct message *request);    // ... NAME CONTENT
 void mount_mask(struct message *request);    // ... empty|denied
 void make_link(struct message *request);     // ... TARGET
 void seal_mount(struct message *request);    // makes the mount at PATH read-only
+
+// hold FOLDER UPPER [WORK]: from now on, a "held" bind sees the host's folder through a layer.
+// Without WORK, it sees UPPER in the folder's place.
+void hold_folder(struct message *request);

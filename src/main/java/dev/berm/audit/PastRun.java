@@ -15,6 +15,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.nio.file.Files;
+import java.time.DateTimeException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -35,6 +37,16 @@ public record PastRun(String id, FilePath file) {
         .filter(run -> Stat.exists(run.file))
         .sorted(Comparator.comparing(PastRun::id).reversed())
         .toList();
+  }
+
+  /** When a run started, by its name. A name of another form is of the future. */
+  public static Instant started(String id) {
+    try {
+      return Instant.parse(
+          id.replaceFirst("^(....)(..)(..)-(..)(..)(..)-(...).*", "$1-$2-$3T$4:$5:$6.$7Z"));
+    } catch (DateTimeException e) {
+      return Instant.MAX;
+    }
   }
 
   /** Passes on each event, and returns the numbers of the lines that are not events. */

@@ -13,6 +13,7 @@ import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableSet;
 
@@ -42,15 +43,21 @@ final class Mounter implements AutoCloseable {
   }
 
   /** Returns notes on anything that was done another way than planned. */
-  List<String> build(Plan plan) {
+  List<String> build(Plan plan, List<Overlay> overlays) {
+    overlays.stream()
+        .sorted(Comparator.comparing(Overlay::folder))
+        .forEach(overlay -> hold(overlay, plan));
     for (Mount mount : plan.mounts()) {
       try {
         MountPoints.clear(mount);
         mount(mount, plan);
       } catch (IOException e) {
-        // What vanished since the plan was made needs neither showing nor hiding.
+        // What vanished since the plan was made needs neither showing nor hiding. Nor does what
+        // an earlier run deleted in the layer that this one continues on.
         if (mount.kind().isWritable()
-            || !(e instanceof Errno errno && errno.isAbsence() && !Stat.exists(mount.path()))) {
+            || !(e instanceof Errno errno
+                && errno.isAbsence()
+                && (!Stat.exists(mount.path()) || plan.policy().files().holds(mount.path())))) {
           throw new BermException(
               "set up " + mount.path() + " for " + mount.rule(),
               e,
@@ -66,13 +73,35 @@ final class Mounter implements AutoCloseable {
     return notes;
   }
 
+  /** An empty folder that is only guarded needs no overlay, which some file systems refuse. */
+  private void hold(Overlay overlay, Plan plan) {
+    FilePath folder = overlay.folder();
+    boolean review = plan.policy().files().holding().review();
+    try {
+      if (!review && ExactFiles.list(folder).isEmpty()) {
+        ask("hold", folder, overlay.upper());
+      } else {
+        ask("hold", folder, overlay.upper(), overlay.work());
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "put " + folder + " under a copy-on-write layer",
+          e,
+          "that needs a folder with no mount inside it, and XDG_STATE_HOME on a local file system such as ext4, XFS or Btrfs");
+    }
+  }
+
   private void mount(Mount mount, Plan plan) throws IOException {
     FilePath path = mount.path();
     int create = mount.needsMountPoint() ? 1 : 0;
     switch (mount.kind()) {
       case READ -> ask("bind", path, create, path, "ro");
       case WRITE ->
-          bindPinned(path, create, plan.pins().getOrDefault(path, Collections.emptyNavigableSet()));
+          bindPinned(
+              path,
+              create,
+              plan.policy().files().holds(path),
+              plan.pins().getOrDefault(path, Collections.emptyNavigableSet()));
       case LAYER -> layer(path, create, plan.project());
       case PRIVATE -> {
         ExactFiles.makeFolders(FilePath.of(mount.source()));
@@ -101,14 +130,20 @@ final class Mounter implements AutoCloseable {
    * one that is covered up. So the pins go on a first copy and a second copy covers them. Binding
    * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
    */
-  private void bindPinned(FilePath path, int create, NavigableSet<FilePath> pins)
+  private void bindPinned(FilePath path, int create, boolean held, NavigableSet<FilePath> pins)
       throws IOException {
-    ask("bind", path, create, path, "rw");
+    ask("bind", path, create, path, held ? "held" : "rw");
     if (!pins.isEmpty()) {
       for (FilePath pin : pins.descendingSet()) {
-        ask("mask", pin, 0, "denied");
+        try {
+          ask("mask", pin, 0, "denied");
+        } catch (Errno e) {
+          if (!held || !e.isAbsence()) {
+            throw e;
+          }
+        }
       }
-      ask("bind", path, 0, path, "rw");
+      ask("bind", path, 0, path, held ? "held" : "rw");
     }
   }
 

@@ -97,9 +97,9 @@ public final class Sandbox implements AutoCloseable {
   }
 
   /** Builds the view, and returns notes on anything that was done another way than planned. */
-  public List<String> mount(Plan plan) {
+  public List<String> mount(Plan plan, List<Overlay> overlays) {
     mounts = plan.mounts();
-    return mounter.build(plan);
+    return mounter.build(plan, overlays);
   }
 
   public Enforced limit(Limit limit) {

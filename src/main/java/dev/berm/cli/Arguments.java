@@ -8,8 +8,10 @@ import dev.berm.text.Spelling;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -23,13 +25,36 @@ final class Arguments {
   static final String ALL = "--all";
   static final String PROJECT = "--project";
   static final String POLICY = "--policy";
-  private static final Set<String> SWITCHES = Set.of(JSON, QUIET, ALL, Key.SSH_AGENT.flag());
+  static final String CONTINUE = "--continue";
+  static final String CHOOSE = "--choose";
+  static final String PROTECTED = "--protected";
+  static final String MERGE = "--merge";
+  static final String REST = "--rest";
+  static final String FORCE = "--force";
+  static final String STAT = "--stat";
+  static final String UNAPPLIED = "--unapplied";
+  static final String OLDER_THAN = "--older-than";
+  private static final Set<String> SWITCHES =
+      Set.of(
+          JSON,
+          QUIET,
+          ALL,
+          CHOOSE,
+          PROTECTED,
+          MERGE,
+          REST,
+          FORCE,
+          STAT,
+          UNAPPLIED,
+          Key.SSH_AGENT.flag(),
+          Key.REVIEW.flag());
 
   private final Set<String> switches = new HashSet<>();
   private final List<String> policyFiles = new ArrayList<>();
   private final List<Setting> settings = new ArrayList<>();
   private final List<String> words = new ArrayList<>();
-  private Optional<String> project = Optional.empty();
+  private final Map<String, String> values = new HashMap<>();
+  private int dashes = -1;
   private boolean help;
 
   /** The options that shape a policy, and some more. */
@@ -53,6 +78,7 @@ final class Arguments {
       } else if (word.startsWith("-") && word.length() > 1 && !word.equals("--")) {
         readOption(name, command.options(), word, rest);
       } else {
+        dashes = word.equals("--") ? words.size() : dashes;
         words.addAll(word.equals("--") ? List.of() : List.of(word));
         if (word.equals("--") || command.takesCommand()) {
           words.addAll(rest);
@@ -69,33 +95,43 @@ final class Arguments {
       throw new BermException(
           name + " has no option " + option + "; " + Spelling.suggest(option, known));
     }
+    Optional<Key> key =
+        Stream.of(Key.values()).filter(some -> some.flag().equals(option)).findFirst();
+    if (option.equals(CONTINUE)) { // its value is optional, and so must follow an equals sign
+      values.put(option, equals < 0 ? "" : word.substring(equals + 1));
+      settings.add(Setting.flag(Key.REVIEW, "true"));
+      return;
+    }
     if (SWITCHES.contains(option)) {
       if (equals >= 0) {
         throw new BermException(option + " takes no value; write it alone");
       }
       switches.add(option);
-      if (option.equals(Key.SSH_AGENT.flag())) {
-        settings.add(Setting.flag(Key.SSH_AGENT, "true"));
-      }
+      key.ifPresent(found -> settings.add(Setting.flag(found, "true")));
       return;
     }
     if (equals < 0 && (rest.isEmpty() || rest.getFirst().startsWith("--"))) {
       throw new BermException(option + " needs a value; see: berm " + name + " --help");
     }
     String value = equals < 0 ? rest.removeFirst() : word.substring(equals + 1);
-    switch (option) {
-      case PROJECT -> project = Optional.of(value);
-      case POLICY -> policyFiles.add(value);
-      case "--env" -> settings.add(Setting.flag(value.contains("=") ? Key.SET : Key.PASS, value));
-      default ->
-          settings.add(
-              Setting.flag(
-                  Stream.of(Key.values())
-                      .filter(key -> key.flag().equals(option))
-                      .findFirst()
-                      .orElseThrow(),
-                  value));
+    if (option.equals(POLICY)) {
+      policyFiles.add(value);
+    } else if (option.equals("--env")) {
+      settings.add(Setting.flag(value.contains("=") ? Key.SET : Key.PASS, value));
+    } else if (key.isPresent()) {
+      settings.add(Setting.flag(key.get(), value));
+    } else {
+      values.put(option, value);
     }
+  }
+
+  Optional<String> value(String option) {
+    return Optional.ofNullable(values.get(option));
+  }
+
+  /** The words before any "--". */
+  List<String> beforeDashes() {
+    return dashes < 0 ? words() : words().subList(0, dashes);
   }
 
   boolean has(String option) {
@@ -122,10 +158,10 @@ final class Arguments {
   }
 
   Optional<String> project() {
-    return project;
+    return value(PROJECT);
   }
 
   Request request(List<String> command) {
-    return new Request(project, List.copyOf(policyFiles), List.copyOf(settings), command);
+    return new Request(project(), List.copyOf(policyFiles), List.copyOf(settings), command);
   }
 }

@@ -68,6 +68,16 @@ final class Console {
     }
   }
 
+  /** A question, with the cursor left after it. */
+  void ask(String question) {
+    try {
+      flush();
+      messages.write((Printable.escape(question) + " ").getBytes(UTF_8));
+    } catch (Errno e) {
+      throw new BermException("ask a question", e, "check where standard error goes");
+    }
+  }
+
   void flush() {
     byte[] text = pending.toString().getBytes(UTF_8);
     pending.setLength(0);

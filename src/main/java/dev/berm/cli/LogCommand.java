@@ -72,7 +72,13 @@ final class LogCommand implements Command {
               + (event.containsKey("source") ? " (" + event.get("source") + ")" : "")
               + part(event, ": ", "error")
               + part(event, "; allow it with ", "flag");
-      case "protected" -> "created  " + event.get("path") + part(event, ", renamed to ", "renamed");
+      case "protected" ->
+          "created  "
+              + event.get("path")
+              + part(event, ", renamed to ", "renamed")
+              + part(event, ", held under ", "held");
+      case "copied" -> "copied   " + event.get("path") + ", " + event.get("bytes") + " bytes";
+      case "held" -> "held     changes: " + event.get("changes");
       case "exit" ->
           "exit     "
               + event.get("status")

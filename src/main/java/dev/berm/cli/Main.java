@@ -1,7 +1,9 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
+import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
+import dev.berm.host.Project;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
 import dev.berm.text.DataFile;
@@ -16,7 +18,9 @@ import java.util.function.Supplier;
 /** The command line. */
 public final class Main {
   private static final List<String> COMMANDS =
-      List.of("run", "plan", "why", "doctor", "trust", "runs", "log");
+      List.of(
+          "run", "plan", "why", "doctor", "trust", "runs", "log", "apply", "discard", "undo",
+          "prune");
 
   private Main() {}
 
@@ -66,7 +70,12 @@ public final class Main {
     }
     Command command = command(name);
     Arguments arguments = new Arguments(name, command, words.subList(1, words.size()));
-    return arguments.wantsHelp() ? help(name, console) : command.execute(host, arguments, console);
+    if (arguments.wantsHelp()) {
+      return help(name, console);
+    }
+    Project project = new Project(Project.locate(host, arguments.project()), Project.states(host));
+    Recovery.run(project, console::say);
+    return command.execute(host, arguments, console);
   }
 
   private static Command command(String name) {
@@ -78,6 +87,10 @@ public final class Main {
       case "trust" -> new TrustCommand();
       case "runs" -> new RunsCommand();
       case "log" -> new LogCommand();
+      case "apply" -> new ApplyCommand();
+      case "discard" -> new DiscardCommand();
+      case "undo" -> new UndoCommand();
+      case "prune" -> new PruneCommand();
       default ->
           throw new BermException(
               BermException.REFUSED,

@@ -3,12 +3,15 @@ package dev.berm.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.host.Host;
+import dev.berm.run.Keeping;
 import dev.berm.run.Setup;
 import dev.berm.run.Stage;
+import dev.berm.sys.Self;
 import dev.berm.text.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -27,9 +30,14 @@ final class PlanCommand implements Command {
   @Override
   public int execute(Host host, Arguments arguments, Console console) {
     Map<String, Object> plan = Json.object("version", 1);
-    try (Stage stage = Stage.build(Setup.of(host, arguments.request(arguments.words())))) {
-      stage.sandbox().confine(List.of());
-      plan.putAll(stage.describe());
+    Setup setup = Setup.of(host, arguments.request(arguments.words()));
+    try (Keeping keeping = new Keeping(setup, "0-plan-" + Self.pid(), Optional.empty())) {
+      try (Stage stage = Stage.build(setup, keeping.overlays())) {
+        stage.sandbox().confine(List.of());
+        plan.putAll(stage.describe());
+      } finally {
+        keeping.abandon();
+      }
     }
     if (arguments.has(Arguments.JSON)) {
       console.printJson(plan);
@@ -52,7 +60,11 @@ final class PlanCommand implements Command {
         "Files (nothing else is visible)",
         plan,
         "files",
-        item -> List.of(text(item, "access"), text(item, "path"), rule(item)));
+        item ->
+            List.of(
+                item.containsKey("held") ? "held" : text(item, "access"),
+                text(item, "path"),
+                rule(item)));
     section(
         console, "Variables", plan, "variables", item -> List.of(text(item, "name"), rule(item)));
     String gateway =

@@ -8,6 +8,7 @@ import dev.berm.run.Run;
 import dev.berm.run.Setup;
 import dev.berm.settings.Limit;
 import java.util.List;
+import java.util.Optional;
 
 /** {@code berm run}. */
 final class RunCommand implements Command {
@@ -15,7 +16,7 @@ final class RunCommand implements Command {
 
   @Override
   public List<String> options() {
-    return Arguments.policyOptions(Arguments.QUIET);
+    return Arguments.policyOptions(Arguments.QUIET, Arguments.CONTINUE);
   }
 
   @Override
@@ -26,8 +27,15 @@ final class RunCommand implements Command {
   @Override
   public int execute(Host host, Arguments arguments, Console console) {
     List<String> command = arguments.words(1, Integer.MAX_VALUE, "run [OPTIONS] [--] COMMAND...");
-    Outcome outcome =
-        Run.execute(Setup.of(host, arguments.request(command)), command, console::say);
+    Setup setup = Setup.of(host, arguments.request(command));
+    Optional<String> earlier =
+        arguments
+            .value(Arguments.CONTINUE)
+            .map(run ->
+                run.isEmpty()
+                    ? HeldChoice.latest(setup.project())
+                    : HeldChoice.find(setup.project(), run));
+    Outcome outcome = Run.execute(setup, command, earlier, console::say);
     if (!arguments.has(Arguments.QUIET)) {
       summarise(outcome, console);
     }

@@ -27,7 +27,12 @@ public record Project(FilePath root, FilePath projects) {
               + (root.equals(host.home()) ? ", which is" : ", which contains")
               + " your home folder; change into a project's own folder, or name one with --project DIR");
     }
-    return new Project(root, Trail.real(host.stateFolder()).resolve("projects/v1"));
+    return new Project(root, states(host));
+  }
+
+  /** The folder that holds every project's state. */
+  public static FilePath states(Host host) {
+    return Trail.real(host.stateFolder()).resolve("projects/v1");
   }
 
   /** Like {@link #find}, for commands that only report, and so may be used anywhere. */

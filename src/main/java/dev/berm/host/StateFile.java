@@ -20,7 +20,7 @@ public final class StateFile {
   /** Empty if the record has not been written yet. */
   public static Map<String, Object> read(FilePath file) {
     try {
-      Optional<byte[]> content = ExactFiles.read(file, 16 << 20);
+      Optional<byte[]> content = ExactFiles.read(file, 1 << 30);
       if (content.isEmpty()) {
         return Map.of();
       }

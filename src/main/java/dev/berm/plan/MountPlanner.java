@@ -39,6 +39,8 @@ final class MountPlanner {
     pending.addAll(view.rules().paths());
     pending.addAll(view.pinnedLinks());
     pending.addAll(own.keySet());
+    pending.addAll(view.layered());
+    pending.addAll(view.holding().direct());
     pending.addAll(links.keySet());
     for (FilePath path; (path = pending.pollFirst()) != null; ) {
       while (!enclosing.isEmpty() && !path.within(enclosing.getFirst().path())) {
@@ -80,6 +82,10 @@ final class MountPlanner {
       if (wanted == Mount.Kind.READ && !path.equals(Plan.SHARED_MEMORY)) {
         showEntries(path);
       }
+    } else if (wanted == Mount.Kind.WRITE
+        && above == wanted
+        && view.holds(path) != view.holds(enclosing.getFirst().path())) {
+      add(wanted, path, "", ruling.rule());
     } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
       Stat.Kind kind = Stat.of(path).map(Stat::kind).orElse(Stat.Kind.LINK);
       if (wanted == Mount.Kind.READ && !above.showsHost() && holdsOwnMount(path)) {

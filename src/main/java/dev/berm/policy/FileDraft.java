@@ -10,6 +10,7 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -26,7 +27,7 @@ final class FileDraft {
   final List<FileRules.Wildcard> wildcards = new ArrayList<>();
   final Map<FilePath, String> links = new TreeMap<>();
   final Set<FilePath> pinnedLinks = new TreeSet<>();
-  final List<Vacancies.Place> vacancies = new ArrayList<>();
+  final Set<FilePath> vacancies = new LinkedHashSet<>();
   final List<String> warnings = new ArrayList<>();
   private final List<FilePath> writable = new ArrayList<>();
 
@@ -81,7 +82,7 @@ final class FileDraft {
   void guard(Trail trail, Rule rule, boolean setAside) {
     deny(trail, new FileRule(FileRule.Effect.PROTECT, rule));
     if (isInWritableGrant(trail.real()) && !Stat.exists(trail.real())) {
-      vacancies.add(new Vacancies.Place(trail.real(), setAside));
+      vacancies.add(trail.real());
     }
   }
 
@@ -119,6 +120,10 @@ final class FileDraft {
   /** A link on the way that the sandbox could have made. */
   Optional<Trail.Link> plantedLink(Trail trail) {
     return trail.links().stream().filter(link -> isInWritableGrant(link.path())).findFirst();
+  }
+
+  List<FilePath> writableGrants() {
+    return List.copyOf(writable);
   }
 
   boolean isInWritableGrant(FilePath path) {

@@ -36,6 +36,15 @@ public final class FileRules {
     return Collections.unmodifiableNavigableSet(named.navigableKeySet());
   }
 
+  List<Wildcard> wildcards() {
+    return wildcards;
+  }
+
+  /** Whether a denial names or matches this very path, be it lifted or not. */
+  boolean hasDenialAt(FilePath path) {
+    return at(path, List.of()).stream().anyMatch(rule -> !rule.isGrant());
+  }
+
   public Decision mayRead(FilePath path) {
     FileRule rule = ruling(path);
     return rule.hides() ? refusal(rule, Key.READ, path) : Decision.allow(rule.rule());

@@ -24,6 +24,7 @@ public record FileView(
     Map<FilePath, String> links,
     Set<FilePath> pinnedLinks,
     Vacancies vacancies,
+    Holding holding,
     GitPlaces git,
     List<String> warnings) {
 
@@ -50,19 +51,23 @@ public record FileView(
     GitGuards.warnOfTrackedSecrets(draft, repositories);
     draft.closeUnreachable();
     WrittenFileRules.requireEffect(draft, layers);
+    List<FilePath> direct = WrittenFileRules.direct(draft, layers);
     return new FileView(
         draft.rules(),
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
-        new Vacancies(draft, survey.workTrees(), repositories),
+        new Vacancies(draft, survey.workTrees(), git.folders()),
+        Holding.of(draft, layers, direct, git.obeyedVacancies()),
         git,
         List.copyOf(draft.warnings));
   }
 
-  /**
-   * Absent paths that the host's git would obey unasked, and that no copy of a git folder covers.
-   */
-  public List<FilePath> obeyedVacancies() {
-    return git.obeyedVacancies();
+  /** Whether what the sandbox writes at a path goes to a layer. */
+  public boolean holds(FilePath path) {
+    return holding.holds(path);
+  }
+
+  public List<FilePath> layered() {
+    return holding.roots();
   }
 }

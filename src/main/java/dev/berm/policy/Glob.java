@@ -2,6 +2,7 @@ package dev.berm.policy;
 
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -29,6 +30,24 @@ public final class Glob {
           '"' + pattern + "\" is too deep, or has . or .. after a wildcard; simplify it");
     }
     this.clue = longestLiteral(parts.getLast());
+  }
+
+  static Glob read(List<?> described) {
+    List<String> words = described.stream().map(Object::toString).toList();
+    return new Glob(
+        FilePath.of(words.get(0)), words.get(1), Set.copyOf(words.subList(2, words.size())));
+  }
+
+  List<Object> describe() {
+    List<Object> words = new ArrayList<>(List.of(base, String.join("/", parts)));
+    words.addAll(skipped);
+    return words;
+  }
+
+  /** Whether the path is a folder that the pattern names on the way to its matches. */
+  boolean leadsThrough(FilePath path) {
+    int part = parts.indexOf(path.name());
+    return part >= 0 && part < parts.size() - 1 && (positions(path) >> (part + 1) & 1) != 0;
   }
 
   static boolean isPattern(String text) {

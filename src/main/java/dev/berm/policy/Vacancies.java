@@ -1,7 +1,5 @@
 package dev.berm.policy;
 
-import dev.berm.git.Repository;
-import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -9,74 +7,75 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 
 /**
  * Protected paths that do not exist at launch. No mount can guard them, so Berm looks afterwards.
  */
 public final class Vacancies {
-  /** With {@code setAside}, what appears at the path would run on the host without any prompt. */
-  public record Place(FilePath path, boolean setAside) {}
+  private static final List<String> OBEYED_IF_BARE =
+      List.of("HEAD", "config", "commondir", "hooks");
 
   private final FileRules rules;
-  private final List<Place> places;
+  private final List<FilePath> places = new ArrayList<>();
   private final List<Glob> patterns = new ArrayList<>();
   private final Clues clues;
   private final Set<FilePath> workTrees;
-  private final List<Repository> repositories;
+  private final Set<FilePath> gitFolders;
+  private final long launch = System.currentTimeMillis() * 1_000_000;
 
-  Vacancies(FileDraft draft, Set<FilePath> workTrees, List<Repository> repositories) {
+  Vacancies(FileDraft draft, Set<FilePath> workTrees, Set<FilePath> gitFolders) {
     this.rules = draft.rules();
     this.workTrees = workTrees;
-    this.repositories = repositories;
-    Map<FilePath, Place> byPath = new LinkedHashMap<>();
-    for (Place place : draft.vacancies) {
-      byPath.merge(place.path, place, (first, second) -> first.setAside ? first : second);
+    this.gitFolders = gitFolders;
+    for (FilePath place : draft.vacancies) {
+      // What appears directly in a git folder was filtered on its way there, or is the host's own.
+      if (isProtected(place) && !gitFolders.contains(place.parent())) {
+        places.add(place);
+      }
     }
-    this.places = byPath.values().stream().filter(place -> isProtected(place.path)).toList();
     for (FileRules.Wildcard wildcard : draft.wildcards) {
       if (wildcard.rule().effect() == FileRule.Effect.PROTECT
           && draft.isInWritableGrant(wildcard.glob().base())) {
         patterns.add(wildcard.glob());
       }
     }
-    DefaultFileRules.workRoots(draft)
-        .forEach(root -> patterns.add(DefaultFileRules.anywhereIn(root, ".git")));
+    for (FilePath root : DefaultFileRules.workRoots(draft)) {
+      patterns.add(DefaultFileRules.anywhereIn(root, ".git"));
+      patterns.add(DefaultFileRules.anywhereIn(root, "HEAD"));
+    }
     this.clues = new Clues(patterns);
   }
 
   /** The paths that are known by name. */
-  public List<Place> places() {
-    return places;
+  public List<FilePath> places() {
+    return List.copyOf(places);
   }
 
   /**
-   * Searches for new matches of the protected patterns, new repositories, and folders that can no
-   * longer be searched.
+   * Searches what was written in place for new matches of the protected patterns, and for new
+   * repositories. It offers each closed folder to {@code open} first.
    */
-  public NavigableSet<FilePath> search() {
+  public NavigableSet<FilePath> search(Holding holding, Consumer<FilePath> open) {
     NavigableSet<FilePath> found = new TreeSet<>();
     Set<FilePath> visited = new HashSet<>();
-    Deque<FilePath> folders = new ArrayDeque<>();
+    Deque<FilePath> folders = new ArrayDeque<>(holding.direct());
     patterns.forEach(pattern -> folders.push(pattern.base()));
     while (!folders.isEmpty()) {
       FilePath folder = folders.pop();
       if (visited.add(folder)
+          && !holding.holds(folder)
+          && !gitFolders.contains(folder)
           && patterns.stream().anyMatch(pattern -> pattern.mayMatchBeneath(folder))) {
-        visit(folder, folders, found);
-      }
-    }
-    for (Repository repository : repositories) {
-      for (FilePath folder : repository.gitFolders(found::add)) {
-        if (!rules.paths().contains(folder.child("config"))
-            && !Stat.exists(folder.child("commondir"))) {
-          found.add(folder); // a submodule's, which "git submodule update" would take as it is
+        if (Stat.of(folder).filter(stat -> (stat.mode() & 0500) != 0500).isPresent()
+            && rules.mayWrite(folder).allowed()) {
+          open.accept(folder);
         }
+        visit(folder, folders, found);
       }
     }
     found.removeIf(path -> !rules.mayWrite(path).allowed() && !isProtected(path));
@@ -84,26 +83,33 @@ public final class Vacancies {
   }
 
   private void visit(FilePath folder, Deque<FilePath> folders, Set<FilePath> found) {
-    try {
-      for (ExactFiles.Entry entry : ExactFiles.list(folder)) {
-        if (clues.mayMatch(entry.name()) && isNew(folder, entry.name())) {
-          found.add(folder.child(entry.name()));
-        } else if (entry.kind() == Stat.Kind.FOLDER) {
-          folders.push(folder.child(entry.name()));
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      if (entry.name().equals("HEAD") && entry.kind() != Stat.Kind.FOLDER) {
+        if (isNewBare(folder)) {
+          found.add(folder);
         }
-      }
-    } catch (Errno e) {
-      if (!e.isAbsence()) {
-        found.add(folder);
+      } else if (clues.mayMatch(entry.name())
+          && !entry.name().equals("HEAD")
+          && isNew(folder, entry.name())) {
+        found.add(folder.child(entry.name()));
+      } else if (entry.kind() == Stat.Kind.FOLDER) {
+        folders.push(folder.child(entry.name()));
       }
     }
+  }
+
+  private boolean isNewBare(FilePath folder) {
+    return Guards.looksBare(name -> Stat.exists(folder.child(name)))
+        && OBEYED_IF_BARE.stream()
+            .anyMatch(name ->
+                Stat.of(folder.child(name)).filter(stat -> stat.changed() >= launch).isPresent());
   }
 
   private boolean isNew(FilePath folder, String name) {
     for (Glob pattern : patterns) {
       if (pattern.mayEndWith(name) && pattern.matches(folder.child(name))) {
         return name.equals(".git")
-            ? !workTrees.contains(folder)
+            ? !workTrees.contains(folder) && !gitFolders.contains(folder.child(name))
             : !rules.paths().contains(folder.child(name));
       }
     }

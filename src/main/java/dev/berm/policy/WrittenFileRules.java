@@ -10,6 +10,7 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.text.Normalizer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -46,6 +47,28 @@ final class WrittenFileRules {
     }
     layers.all(Key.HIDE).forEach(setting -> deny(draft, setting, FileRule.Effect.HIDE));
     layers.all(Key.PROTECT).forEach(setting -> deny(draft, setting, FileRule.Effect.PROTECT));
+  }
+
+  /** The paths that are written in place even under review. Naming one grants nothing. */
+  static List<FilePath> direct(FileDraft draft, Layers layers) {
+    List<FilePath> paths = new ArrayList<>();
+    for (Setting setting : layers.all(Key.DIRECT)) {
+      requireNoPlantedLink(draft, setting);
+      FilePath path = trail(draft, setting, spelling(draft, setting)).real();
+      if (Stat.exists(path) && draft.isInWritableGrant(path)) {
+        paths.add(path);
+      } else if (setting.rule().layer() == Layer.FLAG
+          || Stat.exists(path)
+          || Glob.isPattern(setting.value())) {
+        throw setting.fault(
+            path
+                + " must exist and be writable; name it without a wildcard, and grant it with --write if it is outside the project");
+      } else {
+        draft.warnings.add(
+            setting.rule().source() + ": " + path + " does not exist, so it is not direct");
+      }
+    }
+    return List.copyOf(paths);
   }
 
   private static void grant(FileDraft draft, Setting setting, FileRule.Effect effect) {

@@ -1,47 +1,73 @@
 package dev.berm.run;
 
+import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
-import dev.berm.policy.Vacancies;
+import dev.berm.changes.Sweep;
+import dev.berm.policy.FileView;
+import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 
-/** Deals with protected files that did not exist at launch, and that the run then made. */
+/** Deals with protected files that did not exist at launch, and that the run then made in place. */
 final class Newcomers {
   private static final int MAX_SHOWN = 8;
 
-  private Newcomers() {}
+  private final FileView files;
+  private final Keeping keeping;
+  private final AuditLog log;
+  private final Consumer<String> tell;
+  private final List<Map<String, Object>> events = new ArrayList<>();
+
+  Newcomers(FileView files, Keeping keeping, AuditLog log, Consumer<String> tell) {
+    this.files = files;
+    this.keeping = keeping;
+    this.log = log;
+    this.tell = tell;
+  }
 
   /** Call this only when nothing is left running inside. */
-  static void review(Vacancies vacancies, AuditLog log, Consumer<String> tell) {
-    Map<FilePath, Map<String, Object>> events = new LinkedHashMap<>();
-    for (Vacancies.Place place : vacancies.places()) {
-      find(place.path())
-          .filter(path -> !events.containsKey(path))
-          .ifPresent(path ->
-              events.put(path, place.setAside() ? setAside(path, tell) : report(path, tell)));
+  void review() {
+    for (FilePath place : files.vacancies().places()) {
+      if (!files.holding().holds(place)) {
+        find(place).ifPresent(path -> take(path, true));
+      }
     }
-    // These keep their names: most come with a clone or an archive, which renaming would damage.
-    List<FilePath> others =
-        vacancies.search().stream()
-            .filter(path -> events.values().stream().noneMatch(event -> event.containsValue(path)))
-            .toList();
-    for (int i = 0; i < others.size(); i++) {
-      events.put(others.get(i), report(others.get(i), i < MAX_SHOWN ? tell : _ -> {}));
+    NavigableMap<FilePath, Integer> closed = new TreeMap<>();
+    for (FilePath path :
+        files.vacancies().search(files.holding(), folder -> open(folder, closed))) {
+      if (Stat.exists(path) && !isEmptyFolder(path)) {
+        take(path, !files.rules().mayWrite(path).allowed());
+      }
     }
-    if (others.size() > MAX_SHOWN) {
+    closed
+        .descendingMap()
+        .forEach((folder, mode) -> {
+          try {
+            Entries.setMode(folder, mode);
+          } catch (Errno e) {
+            tell.accept("cannot close " + folder + " again: " + e.getMessage());
+          }
+        });
+    if (events.size() > MAX_SHOWN) {
       tell.accept(
-          others.size() - MAX_SHOWN + " more such paths appeared; see: berm log " + log.id());
+          events.size() - MAX_SHOWN + " more such paths appeared; see: berm log " + log.id());
     }
-    events.values().forEach(event -> log.record("protected", event));
+    if (events.stream().anyMatch(event -> event.containsKey("held"))) {
+      tell.accept("read what is held with berm diff; to put it back: berm apply --protected");
+    }
+    events.forEach(event -> log.record("protected", event));
   }
 
   /** The path, or a link or closed folder on the way, behind which the host might find anything. */
@@ -52,7 +78,7 @@ final class Newcomers {
         try {
           ExactFiles.reopen(at);
         } catch (IOException e) {
-          return Optional.of(at);
+          return Optional.empty(); // it is another user's, and so was closed to the sandbox too
         }
       }
       at = at.child(name);
@@ -72,27 +98,46 @@ final class Newcomers {
     }
   }
 
-  private static Map<String, Object> report(FilePath path, Consumer<String> tell) {
-    tell.accept(
-        path
-            + (ExactFiles.isClosed(path)
-                ? " was closed during the run, and may hold files that the host runs; open it and look first"
-                : " appeared during the run, and the host may run what it says; read it first"));
-    return Json.object("path", path);
+  private void open(FilePath folder, Map<FilePath, Integer> closed) {
+    try {
+      Optional<Stat> stat = Stat.of(folder).filter(found -> found.owner() == Self.uid());
+      if (stat.isPresent()) {
+        ExactFiles.reopen(folder);
+        closed.put(folder, stat.get().mode());
+      }
+    } catch (IOException e) {
+      tell.accept(
+          folder
+              + " was closed during the run, and may hold files that the host runs; open it and look first");
+    }
   }
 
-  private static Map<String, Object> setAside(FilePath path, Consumer<String> tell) {
+  /** A path that is not protected is a repository. */
+  private void take(FilePath path, boolean isProtected) {
+    Consumer<FilePath> moved =
+        file -> note(file, "is moved into held changes", "held", keeping.name());
     try {
-      ExactFiles.reopen(path.parent()); // it may have been made read-only to keep the file in place
+      new Sweep(keeping::held, keeping.project(), files.git().folders(), moved)
+          .take(path, isProtected);
+    } catch (IOException | BermException e) {
+      renameAside(isProtected || path.name().equals(".git") ? path : path.child("HEAD"));
+    }
+  }
+
+  /** The last resort, as on a full disk. */
+  private void renameAside(FilePath path) {
+    try {
       FilePath renamed = ExactFiles.renameAside(path, ".unreviewed");
-      tell.accept(
-          path
-              + " appeared during the run, and the host would run what it says; it is now "
-              + renamed.name()
-              + ", to rename back once you have read it");
-      return Json.object("path", path, "renamed", renamed);
+      note(path, "could not be held, and is now " + renamed.name(), "renamed", renamed);
     } catch (IOException e) {
-      return report(path, tell);
+      note(path, "could not be moved away; read it first", "error", BermException.reason(e));
+    }
+  }
+
+  private void note(FilePath path, String fate, String key, Object value) {
+    events.add(Json.object("path", path, key, value));
+    if (events.size() <= MAX_SHOWN || !key.equals("held")) {
+      tell.accept(path + " appeared during the run, and the host may run what it says; it " + fate);
     }
   }
 }

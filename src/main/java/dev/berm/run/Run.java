@@ -51,8 +51,9 @@ public final class Run {
     this.warn = warn;
   }
 
-  /** The command gets Berm's own standard streams. */
-  public static Outcome execute(Setup setup, List<String> given, Consumer<String> warn) {
+  /** The command gets Berm's own standard streams, and continues on any earlier held changes. */
+  public static Outcome execute(
+      Setup setup, List<String> given, Optional<String> earlier, Consumer<String> warn) {
     Vault vault = Vault.open(setup.host(), setup.policy());
     List<String> command = given.stream().map(vault::conceal).toList();
     for (Agent agent : Agent.among(setup.policy().profiles())) {
@@ -70,8 +71,8 @@ public final class Run {
               command,
               "uid",
               Self.uid()));
-      try {
-        return new Run(setup, vault, log, warn).execute(command);
+      try (Keeping keeping = new Keeping(setup, log.id(), earlier)) {
+        return new Run(setup, vault, log, warn).execute(command, keeping);
       } catch (BermException e) {
         log.recordExit(Json.object("status", e.status(), "error", e.getMessage()));
         throw e;
@@ -79,11 +80,11 @@ public final class Run {
     }
   }
 
-  private Outcome execute(List<String> command) {
+  private Outcome execute(List<String> command, Keeping keeping) {
     prepareAgents();
     Ending ending;
     JobControl job;
-    try (Stage stage = Stage.build(setup)) {
+    try (Stage stage = Stage.build(setup, keeping.overlays())) {
       Sandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
       log.record("plan", stage.describe());
@@ -109,8 +110,9 @@ public final class Run {
           "connect the sandbox to the terminal and the gateway",
           e,
           "close some programs, then run: berm doctor");
+    } finally {
+      keeping.finish(log, warn);
     }
-    Newcomers.review(setup.policy().files().vacancies(), log, warn);
     finishAgents();
     List<Limit> reached =
         setup.policy().limits().stream()

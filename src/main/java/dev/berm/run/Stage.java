@@ -3,10 +3,12 @@ package dev.berm.run;
 import dev.berm.BermException;
 import dev.berm.backend.Enforced;
 import dev.berm.backend.Landlock;
+import dev.berm.backend.Overlay;
 import dev.berm.backend.Sandbox;
 import dev.berm.network.Entrances;
 import dev.berm.network.SshAgent;
 import dev.berm.network.UpstreamProxy;
+import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Secret;
@@ -37,16 +39,17 @@ public record Stage(
     List<String> warnings)
     implements AutoCloseable {
 
-  public static Stage build(Setup setup) {
+  /** The overlays are those for the layered folders of the policy. */
+  public static Stage build(Setup setup, List<Overlay> overlays) {
     Egress egress = Egress.of(setup);
     try {
-      return build(setup, egress);
+      return build(setup, overlays, egress);
     } finally {
       egress.sshAgent().ifPresent(SshAgent::close);
     }
   }
 
-  private static Stage build(Setup setup, Egress egress) {
+  private static Stage build(Setup setup, List<Overlay> overlays, Egress egress) {
     Policy policy = setup.policy();
     // The kernel makes the namespaces and the network while the mounts are being planned.
     CompletableFuture<Plan> planned =
@@ -57,7 +60,7 @@ public record Stage(
       Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
       List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
       Plan plan = result(planned);
-      List<String> notes = new ArrayList<>(sandbox.mount(plan));
+      List<String> notes = new ArrayList<>(sandbox.mount(plan, overlays));
       notes.addAll(setup.landlock().gaps());
       notes.add(
           "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
@@ -98,8 +101,18 @@ public record Stage(
     Policy policy = plan.policy();
     List<Object> files = new ArrayList<>();
     plan.mounts()
-        .forEach(
-            mount -> files.add(with(mount.rule(), "path", mount.path(), "access", mount.kind())));
+        .forEach(mount ->
+            files.add(
+                with(
+                    mount.rule(),
+                    "path",
+                    mount.path(),
+                    "access",
+                    mount.kind(),
+                    "held",
+                    (mount.kind() == Mount.Kind.WRITE && policy.files().holds(mount.path()))
+                        ? true
+                        : null)));
     List<Object> variables = new ArrayList<>();
     plan.variables()
         .forEach((name, variable) -> variables.add(with(variable.rule(), "name", name)));

@@ -9,6 +9,8 @@ public enum Key {
   WRITE("files.write", "--write", Type.TEXTS, true),
   HIDE("files.hide", "--hide", Type.TEXTS, false),
   PROTECT("files.protect", "--protect", Type.TEXTS, false),
+  REVIEW("files.review", "--review", Type.SWITCH, false),
+  DIRECT("files.direct", "--direct", Type.TEXTS, true),
   PASS("env.pass", "--env", Type.TEXTS, true),
   SET("env.set", "--env", Type.VARIABLES, true),
   MODE("network.mode", "--network", Type.TEXT, false),

@@ -4,8 +4,6 @@ import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import dev.berm.text.Quantity;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -42,6 +40,15 @@ public final class ExactFiles {
   /** Opens a file or folder for reading, without waiting if it turns out to be a FIFO. */
   public static Fd open(FilePath path) throws Errno {
     return open(CURRENT_FOLDER, path, Fd.NONBLOCK);
+  }
+
+  /** Names a file or folder for other calls, which needs no right to it. */
+  static Fd locate(FilePath path) throws Errno {
+    return open(CURRENT_FOLDER, path, PATH_ONLY);
+  }
+
+  static Fd createSeekable(FilePath path) throws Errno {
+    return open(CURRENT_FOLDER, path, WRITE_ONLY | CREATE_NEW);
   }
 
   public static Fd openForWriting(FilePath path) throws Errno {
@@ -141,18 +148,17 @@ public final class ExactFiles {
 
   /** Gives a folder's owner all rights to it again, after a sandbox took some away. */
   public static void reopen(FilePath path) throws IOException {
-    try (Fd folder = open(CURRENT_FOLDER, path, PATH_ONLY)) {
-      Stat stat = Stat.of(folder);
-      if (stat.kind() == Stat.Kind.FOLDER && (stat.mode() & 0700) != 0700) {
-        Files.setAttribute(
-            Path.of("/proc/self/fd/" + folder.number()), "unix:mode", stat.mode() | 0700);
-      }
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isPresent()
+        && stat.get().kind() == Stat.Kind.FOLDER
+        && (stat.get().mode() & 0700) != 0700) {
+      Entries.setMode(path, stat.get().mode() | 0700);
     }
   }
 
   /** Removes a file, if it is there. */
   public static void remove(FilePath path) throws Errno {
-    try (Fd folder = open(path.parent());
+    try (Fd folder = locate(path.parent());
         Memory memory = new Memory()) {
       Libc.UNLINKAT.call(folder.number(), memory.string(path.name()), 0);
     } catch (Errno e) {

@@ -4,8 +4,22 @@ import dev.berm.text.FilePath;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 
-/** What a file is, without following a final link. */
-public record Stat(Kind kind, int mode, int owner, long size) {
+/**
+ * What a file is, without following a final link.
+ *
+ * @param allocated the bytes that it takes up on the disk
+ * @param modified when its content last changed, in nanoseconds
+ * @param changed when anything about it last changed, which no program can set
+ */
+public record Stat(
+    Kind kind,
+    int mode,
+    int owner,
+    long size,
+    long allocated,
+    long inode,
+    long modified,
+    long changed) {
   /** File types, by the number that both stat and folder entries use. */
   public enum Kind {
     FILE,
@@ -58,7 +72,19 @@ public record Stat(Kind kind, int mode, int owner, long size) {
       int mode = statx.getShort(28) & 0xffff;
 
       return Optional.of(
-          new Stat(Kind.of(mode >> 12), mode & 07777, statx.getInt(20), statx.getLong(40)));
+          new Stat(
+              Kind.of(mode >> 12),
+              mode & 07777,
+              statx.getInt(20),
+              statx.getLong(40),
+              512 * statx.getLong(48),
+              statx.getLong(32),
+              time(statx, 112),
+              time(statx, 96)));
     }
+  }
+
+  private static long time(ByteBuffer statx, int offset) {
+    return statx.getLong(offset) * 1_000_000_000L + statx.getInt(offset + 8);
   }
 }

@@ -38,6 +38,22 @@ public final class Quantity {
     return bytes + (power == 0 ? "" : SIZE_UNITS.substring(power - 1, power));
   }
 
+  /** A size for people, such as "1.5 GiB". */
+  public static String roughSize(long bytes) {
+    int power =
+        Math.min((63 - Long.numberOfLeadingZeros(Math.max(bytes, 1))) / 10, SIZE_UNITS.length());
+    return power == 0
+        ? count(bytes, "byte")
+        : Math.round(10.0 * bytes / (1L << (10 * power))) / 10.0
+            + " "
+            + SIZE_UNITS.charAt(power - 1)
+            + "iB";
+  }
+
+  public static String count(long number, String noun) {
+    return number + " " + noun + (number == 1 ? "" : "s");
+  }
+
   /** Milliseconds, from "90s", "2h" or "1h30m". A bare number counts seconds. */
   public static long millis(String text) {
     String rest = text.strip();

@@ -31,7 +31,7 @@ class EmbeddedTest {
     try (Fd.Pair pipe = Fd.pipe();
         Stage stage =
             LifetimeTest.onThreadThatEnds(() -> {
-              Stage started = Stage.build(setup);
+              Stage started = Stage.build(setup, List.of());
               List<Fd> streams = List.of(pipe.first(), pipe.second(), pipe.second());
               started.sandbox().confine(streams);
               started.sandbox().start(started.plan(), command, streams, false);

@@ -2,86 +2,131 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** A protected file that a run makes is renamed or reported. */
-class NewcomersTest extends KernelTest {
-  private List<Object> logged() throws Exception {
-    return events("protected").stream().map(event -> event.get("path")).toList();
+/** A protected file that a run makes in place is moved into held changes, and named. */
+class NewcomersTest extends HeldTest {
+  private List<String> logged() throws Exception {
+    return events("protected").stream()
+        .map(event -> project.relativize(Path.of(event.get("path").toString())).toString())
+        .toList();
   }
 
   @Test
-  void settingsThatWouldJustRunAreRenamed() throws Exception {
-    write(".mcp.json.unreviewed", "earlier");
+  void settingsAreHeldAndComeBackOnlyWithConsent() throws Exception {
     Result result =
         confined(
-            "echo planted > .mcp.json && mkdir .claude .codex && touch .claude/settings.json && echo x > .envrc && chmod 500 .");
+            "echo planted > .mcp.json && mkdir -p .vscode .codex app/.claude && touch .vscode/tasks.json app/.claude/a app/a.yml plain && chmod 500 .",
+            "--protect",
+            "*.yml");
     assertThat(result.exits(0).err())
-        .contains(
-            "it is now .mcp.json.unreviewed-2", "it is now .claude.unreviewed", ".envrc appeared");
-    assertThat(unconfined("LC_ALL=C ls -A").ok().lines())
-        .containsExactly(
-            ".claude.unreviewed",
-            ".codex",
-            ".envrc",
-            ".mcp.json.unreviewed",
-            ".mcp.json.unreviewed-2");
-    assertThat(logged()).hasSize(3);
+        .contains(".mcp.json appeared", ".vscode appeared", "moved into held changes");
+    assertThat(logged())
+        .containsExactlyInAnyOrder(".mcp.json", ".vscode", "app/.claude", "app/a.yml");
+    assertThat(berm("apply").exits(0).err()).contains("applied nothing", "--protected");
+    assertThat(unconfined("find . -mindepth 1").ok().lines())
+        .containsExactlyInAnyOrder("./.codex", "./app", "./plain");
+    berm("apply", "--protected").ok();
+    assertThat(read(".mcp.json")).isEqualTo("planted\n");
+    assertThat(path(".vscode/tasks.json")).exists();
   }
 
   @Test
-  void aNewCommondirNeverSteersTheHostsGit() throws Exception {
-    commitAll();
-    String plant =
-        "cp -r .git other && git config -f other/config user.name Planted && echo ../other > .git/commondir";
-    assertThat(unconfined(plant + " && git config user.name && rm -r other .git/commondir").ok())
-        .isEqualTo("Planted");
-    assertThat(confined(plant + " && chmod 000 .git").exits(0).err())
-        .contains("it is now commondir.unreviewed");
-    assertThat(unconfined("git config user.name").ok()).isEqualTo("Test User");
-  }
-
-  @Test
-  void aLinkOnTheWayIsRenamedAndNotFollowed() throws Exception {
+  void aLinkOnTheWayIsHeldAndNotFollowed() throws Exception {
     write("~/elsewhere/hooks/mine", "the user's");
-    assertThat(confined("ln -s ~/elsewhere .github").exits(0).err())
-        .contains("it is now .github.unreviewed");
+    assertThat(confined("ln -s ~/elsewhere .github").exits(0).err()).contains(".github appeared");
     assertThat(path(".github")).doesNotExist();
     assertThat(read("~/elsewhere/hooks/mine")).isEqualTo("the user's");
   }
 
   @Test
-  void aClosedFolderOnTheWayHidesNothing() throws Exception {
+  void aClosedFolderOnTheWayHidesNothingAlsoOnAnotherDisk() throws Exception {
+    mountSmallDisk(project, "1m");
     confined(
-            "mkdir -p .github/hooks deep/.claude && touch .github/hooks/a deep/.claude/a && chmod 000 .github/hooks .github deep")
+            "mkdir -p .github/hooks deep/.claude && touch .github/hooks/a deep/.claude/a && chmod 000 .github/hooks/a .github/hooks .github deep")
         .ok();
-    assertThat(path(".github/hooks.unreviewed/a")).exists();
-    assertThat(logged())
-        .hasSize(2)
-        .anyMatch(path -> path.toString().startsWith(path("deep").toString()));
+    assertThat(logged()).containsExactlyInAnyOrder(".github/hooks", "deep/.claude");
+    assertThat(path("deep/.claude")).doesNotExist();
+    berm("apply", "--protected").ok();
+    assertThat(path(".github/hooks/a")).exists();
+    assertThat(path("deep/.claude/a")).exists();
   }
 
   @Test
-  void deeperOnesAndNewRepositoriesAreReportedOnce() throws Exception {
+  void aNewRepositoryStaysWithoutWhatGitWouldRun() throws Exception {
     commitAll();
-    String script =
-        "mkdir -p app/.claude ci && touch app/.claude/settings.json ci/a.yml && git init -q inner && git init -q --bare .git/modules/sub";
-    assertThat(confined(script, "--protect", "*.yml").exits(0).err())
-        .contains("app/.claude appeared");
+    String plant =
+        "git init -q inner && git init -q --bare bare && git -C inner remote add origin https://git.example.test/a"
+            + " && git -C inner config core.fsmonitor 'touch ran; false' && git -C bare config core.pager planted"
+            + " && echo exit | tee inner/.git/hooks/pre-commit bare/hooks/update && mkdir led && echo 'gitdir: ../bare' > led/.git";
+    unconfined(plant + " && git -C inner status && test -e inner/ran && rm -r inner bare led").ok();
+    confined(plant).ok();
     assertThat(logged())
-        .containsExactlyInAnyOrderElementsOf(
-            Stream.of("app/.claude", "ci/a.yml", "inner/.git", ".git/modules/sub")
-                .map(name -> path(name).toString())
-                .toList());
-    assertThat(confined("git commit -q --allow-empty -m next", "--protect", "*.yml").exits(0).err())
-        .isEmpty();
+        .containsExactlyInAnyOrder(
+            "inner/.git/config",
+            "inner/.git/hooks/pre-commit",
+            "bare/config",
+            "bare/hooks/update",
+            "led/.git");
+    berm("apply", "--protected", "--", "inner").ok();
+    assertThat(
+            unconfined(
+                    "git -C inner status -s; git -C inner remote; git -C bare config core.pager; ls inner")
+                .ok())
+        .isEqualTo("origin");
+    assertThat(confined("git commit -q --allow-empty -m next").exits(0).err()).isEmpty();
   }
 
   @Test
-  void aFirstRepositoryIsReportedAndKept() throws Exception {
-    assertThat(confined("git init -q").exits(0).err()).contains(".git appeared");
+  void aPlainFirstRepositoryIsKept() throws Exception {
+    assertThat(confined("git init -q -b main").exits(0).err()).isEmpty();
     unconfined("git status").ok();
+  }
+
+  @Test
+  void anAbsentFileThatGitObeysNeverReachesTheHost() throws Exception {
+    commitAll();
+    unconfined(
+            "git config include.path ../local.gitconfig && git config core.hooksPath tools/hooks")
+        .ok();
+    String plant =
+        "printf '[core]\\nfsmonitor = touch ran\\n' > local.gitconfig && mkdir -p tools/hooks"
+            + " && printf '#!/bin/sh\\ntouch hooked' > tools/hooks/pre-commit && chmod +x tools/hooks/pre-commit";
+    String look = "git status >/dev/null; git commit -q --allow-empty -m host; ls";
+    assertThat(unconfined(plant + "; " + look + "; rm -r *").ok()).contains("ran", "hooked");
+    Running killed = startConfined(plant + " && echo ready && read -r _").awaitOutput("ready");
+    assertThat(unconfined(look).ok()).isEmpty();
+    killed.close();
+    killed.finish();
+    assertThat(unconfined(look).ok()).isEmpty();
+    assertThat(
+            confined(plant + " && touch work && git add work && git commit -qnm work")
+                .exits(0)
+                .err())
+        .contains("held until the run ends", "local.gitconfig is held", "tools/hooks is held");
+    assertThat(unconfined("git log -1 --format=%s; " + look).ok()).isEqualTo("work\ntools\nwork");
+  }
+
+  @Test
+  void aSubmoduleThatARunChecksOutReachesTheHostAtItsEnd() throws Exception {
+    write("file", "text");
+    commitAll();
+    unconfined(
+            "git clone -q . ~/origin && git -c protocol.file.allow=always submodule -q add ~/origin sub && git commit -qm sub"
+                + " && git submodule -q deinit sub && rm -r .git/modules")
+        .ok();
+    String plant = "git init -q sub && git -C sub config core.fsmonitor 'touch ../ran; false'";
+    unconfined(plant + " && git status && rm -r ran sub/.git").ok();
+    Running run = startConfined(plant + " && echo ready && read -r _").awaitOutput("ready");
+    unconfined("git status && test ! -e ran").ok();
+    run.type("\n").finish().ok();
+    unconfined("git status && test ! -e ran && rm -r sub/.git").ok();
+    confined("git -c protocol.file.allow=always submodule -q update --init", "--read", "~/origin")
+        .ok();
+    assertThat(
+            unconfined("git status --porcelain && git -C sub log --format=%s && cat sub/file").ok())
+        .isEqualTo("first\ntext");
   }
 }

@@ -1,0 +1,228 @@
+package dev.berm.changes;
+
+import dev.berm.git.SafeConfig;
+import dev.berm.policy.Guards;
+import dev.berm.sys.Entries;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * Compares settled layers with the host as it is now. It is valid while its {@link Held} is open.
+ */
+public final class Comparison {
+  private final Held held;
+  private final Baseline baseline;
+  private final Modes modes;
+  private final Guards guards;
+  private final List<Change> changes = new ArrayList<>();
+  private final List<String> notes = new ArrayList<>();
+  private final Map<FilePath, Stat> found = new HashMap<>();
+
+  Comparison(Held held) throws IOException {
+    this.held = held;
+    this.baseline = new Baseline(held.folder());
+    this.modes = new Modes(held.folder());
+    this.guards = held.guards();
+    for (Layer layer : held.layers()) {
+      FilePath root = layer.root();
+      if (Stat.exists(layer.held(root))) {
+        visit(root, Optional.of(layer.held(root)), true, Place.above(root, guards, layer.swept()));
+      }
+    }
+    changes.sort(Comparator.comparing(Change::path));
+  }
+
+  public ChangeSet changeSet() {
+    return new ChangeSet(
+        held.name(), held.project().root(), List.copyOf(changes), List.copyOf(notes));
+  }
+
+  /** Returns whether the host's entry stays although the run removed it. */
+  private boolean visit(FilePath path, Optional<FilePath> upper, boolean mayBeOnHost, Place above)
+      throws IOException {
+    if (upper.isPresent() && Settling.isTooDeep(upper.get())) {
+      notes.add(path + " is never applied: its path is too long");
+      return false;
+    }
+    Optional<Stat> stat = mayBeOnHost ? Stat.of(path) : Optional.empty();
+    stat.ifPresent(present -> found.put(path, present));
+    Optional<Version> host = stat.map(present -> Version.of(path, present));
+    Optional<Version> own = upper.flatMap(file -> version(path, file));
+    Place place = above.enter(path, host, own);
+    int before = changes.size();
+    boolean stays = false;
+    if (Version.isFolder(own)) {
+      for (ExactFiles.Entry entry : ExactFiles.list(upper.orElseThrow())) {
+        Optional<FilePath> child = Optional.of(upper.orElseThrow().child(entry.name()));
+        visit(path.child(entry.name()), child, Version.isFolder(host), place);
+      }
+      compareFolder(path, stat, own.orElseThrow(), place, changes.size() > before);
+      return false;
+    }
+    boolean closed = baseline.isClosed(path);
+    if (Version.isFolder(host)) {
+      for (ExactFiles.Entry entry : ExactFiles.listIfPossible(path)) {
+        FilePath child = path.child(entry.name());
+        stays |= (closed && !baseline.knows(child)) || visit(child, Optional.empty(), true, place);
+      }
+    }
+    return stays || closed || !compare(path, host, own, place);
+  }
+
+  private Optional<Version> version(FilePath path, FilePath upper) {
+    Optional<Stat> stat = Stat.of(upper);
+    Stat.Kind kind = stat.map(Stat::kind).orElse(Stat.Kind.UNKNOWN);
+    if (kind == Stat.Kind.PIPE || kind == Stat.Kind.SOCKET) {
+      notes.add(path + " is never applied: it is a pipe or a socket");
+    }
+    return stat.filter(
+            _ -> kind == Stat.Kind.FILE || kind == Stat.Kind.LINK || kind == Stat.Kind.FOLDER)
+        .map(own -> new Version(kind, modes.of(upper, own), own.size(), upper));
+  }
+
+  /** A layer has every folder on the way to a change, though the run did not change those. */
+  private void compareFolder(
+      FilePath path, Optional<Stat> stat, Version own, Place place, boolean holdsChanges) {
+    String then = baseline.stamp(path);
+    String now = Stamp.of(stat);
+    String wanted = Stamp.ofFolder(own.mode());
+    boolean untouched = then.equals(Stamp.CLOSED) || then.equals(wanted);
+    if (Stamp.isFolder(now)
+        ? !untouched && Stamp.isFolder(then) && !now.equals(wanted)
+        : !untouched || holdsChanges) {
+      changes.add(
+          place.change(
+              stat.map(host -> Version.of(path, host)), Optional.of(own), !now.equals(then)));
+    }
+  }
+
+  /** Returns whether there is a change. */
+  private boolean compare(FilePath path, Optional<Version> host, Optional<Version> own, Place place)
+      throws IOException {
+    boolean moved = !baseline.stamp(path).equals(Stamp.of(Optional.ofNullable(found.get(path))));
+    Optional<Version> base = moved ? base(path) : Optional.empty();
+    if (place.isFilteredConfig(host, own)) {
+      return compareConfig(path, moved ? base : host, host, own, place);
+    }
+    boolean conflict = moved && !(base.isPresent() && place.same(base, host));
+    if (place.same(host, own)
+        || (base.isPresent() && place.same(base, own))
+        || place.keepsHosts(host, own, conflict)) {
+      return false;
+    }
+    changes.add(place.change(conflict && base.isPresent() ? base : host, own, conflict));
+    return true;
+  }
+
+  Optional<Version> base(FilePath path) {
+    FilePath copy = baseline.copyOf(path);
+    return Stat.of(copy).map(stat -> Version.of(copy, stat));
+  }
+
+  /** Git's settings go over key by key, the harmless ones only. */
+  private boolean compareConfig(
+      FilePath path,
+      Optional<Version> base,
+      Optional<Version> host,
+      Optional<Version> own,
+      Place place)
+      throws IOException {
+    String present = Version.text(host);
+    SafeConfig.Carried carried =
+        SafeConfig.carry(
+            Version.text(base),
+            Version.text(own),
+            present,
+            value -> NewRepositories.mayBeWorkTree(path.parent(), value, held.project().root()),
+            !guards.gitFolders().contains(path.parent()));
+    carried
+        .refused()
+        .forEach(key ->
+            notes.add(key + " in " + path + " is never applied: git might run what it says"));
+    if (carried.text().equals(present)) {
+      return false;
+    }
+    int mode = host.or(() -> own).orElseThrow().mode();
+    changes.add(
+        place.change(host, Optional.of(make(path, OsText.encode(carried.text()), mode)), false));
+    return true;
+  }
+
+  /** A version that neither side has. */
+  Version make(FilePath path, byte[] content, int mode) throws IOException {
+    FilePath file = held.folder().child("made").child(Baseline.name(path));
+    ExactFiles.replace(file, out -> out.write(content));
+    return new Version(Stat.Kind.FILE, mode, content.length, file);
+  }
+
+  /** The change with the host's edits merged in, if they are text and do not overlap. */
+  public Optional<Change> merged(Change change) {
+    return TextMerge.of(this, change);
+  }
+
+  Optional<Stat> found(FilePath path) {
+    return Optional.ofNullable(found.get(path));
+  }
+
+  /** Applies some of the changes, all or none. One in conflict replaces the host's version. */
+  public void apply(List<Change> chosen, Consumer<String> tell) {
+    new Transaction(Journal.of(held, chosen, found, ""), tell).run();
+  }
+
+  /** Drops some of the changes. */
+  public void discard(List<Change> chosen) throws IOException {
+    chosen.forEach(change -> baseline.set(change.path(), Stamp.CLOSED));
+    baseline.save();
+    for (Change change : chosen) {
+      if (!Version.isFolder(change.before())
+          && !Version.isFolder(change.after())
+          && change.after().isPresent()) {
+        ExactFiles.remove(held.layerOf(change.path()).orElseThrow().held(change.path()));
+      }
+    }
+  }
+
+  /** Takes what was applied or discarded out of the layers, so that a run sees the host's again. */
+  void dropClosed() throws IOException {
+    for (FilePath path : baseline.paths().descendingSet()) {
+      if (baseline.isClosed(path)) {
+        FilePath upper = held.layerOf(path).orElseThrow().held(path);
+        if (!Stat.is(upper, Stat.Kind.FOLDER)) {
+          ExactFiles.remove(upper);
+        } else if (Stat.is(path, Stat.Kind.FOLDER)) {
+          modes.replace(upper, Stat.of(path).orElseThrow().mode());
+        } else if (ExactFiles.list(upper).isEmpty()) {
+          Entries.removeFolder(upper);
+        }
+        baseline.forget(path);
+      }
+    }
+    for (Change change : changes) {
+      Layer layer = held.layerOf(change.path()).orElseThrow();
+      baseline.set(change.path(), baseline.stamp(change.path())); // a conflict stays one
+      if (change.after().isEmpty() && !isCovered(layer, change.path())) {
+        layer.makeWayTo(change.path(), modes);
+        Entries.makeWhiteout(layer.held(change.path()));
+      }
+    }
+    baseline.save();
+  }
+
+  private static boolean isCovered(Layer layer, FilePath path) {
+    FilePath at = path;
+    while (!Stat.exists(layer.held(at))) {
+      at = at.parent();
+    }
+    return !Stat.is(layer.held(at), Stat.Kind.FOLDER);
+  }
+}

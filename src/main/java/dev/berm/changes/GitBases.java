@@ -1,0 +1,64 @@
+package dev.berm.changes;
+
+import dev.berm.git.GitIndex;
+import dev.berm.git.GitObjects;
+import dev.berm.git.Repository;
+import dev.berm.sys.Contents;
+import dev.berm.sys.Entries;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * Finds what a file held at launch although the host changed it during the run. The index of that
+ * moment names a version that both sides descend from, which is all that a merge needs.
+ */
+final class GitBases {
+  private GitBases() {}
+
+  static void recover(Held held, Baseline baseline, List<FilePath> paths) throws IOException {
+    Map<FilePath, Set<String>> byWorkTree = new TreeMap<>();
+    for (FilePath path : paths) {
+      FilePath top = path.parent();
+      while (!top.isRoot() && !Stat.exists(top.child(".git"))) {
+        top = top.parent();
+      }
+      byWorkTree.computeIfAbsent(top, _ -> new HashSet<>()).add(path.relativeTo(top));
+    }
+    for (Map.Entry<FilePath, Set<String>> entry : byWorkTree.entrySet()) {
+      Optional<Repository> repository = Repository.at(entry.getKey());
+      if (repository.isPresent()) {
+        recover(held, baseline, repository.get(), entry.getValue());
+      }
+    }
+  }
+
+  private static void recover(
+      Held held, Baseline baseline, Repository repository, Set<String> names) throws IOException {
+    FilePath git = repository.gitFolder();
+    FilePath index = Settling.launchFolder(held).child(Baseline.name(git.child("index")));
+    try (GitObjects objects = new GitObjects(List.of(repository.commonFolder().child("objects")))) {
+      for (Map.Entry<String, String> blob : GitIndex.blobs(index, git, names).entrySet()) {
+        FilePath path = repository.workTree().resolve(blob.getKey());
+        FilePath own = held.layerOf(path).orElseThrow().held(path);
+        FilePath base = baseline.copyOf(path);
+        Optional<byte[]> content = objects.blob(blob.getValue(), Settling.MAX_BASE);
+        if (content.isPresent() && Stat.is(own, Stat.Kind.FILE)) {
+          ExactFiles.replace(base, file -> file.write(content.get()));
+          // The mode at launch is not known. This way, any difference in it is a conflict.
+          Entries.setMode(base, Stat.of(own).orElseThrow().mode() & 0777);
+          if (Contents.equal(base, own)) {
+            ExactFiles.remove(base); // or a change of mode alone would be lost
+          }
+        }
+      }
+    }
+  }
+}

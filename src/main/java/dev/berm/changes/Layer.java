@@ -1,0 +1,42 @@
+package dev.berm.changes;
+
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+
+/**
+ * Holds the changes to one file or folder of the host, in the form of an overlay's upper layer.
+ *
+ * @param top the host's folder that the layer stands for: the root, or the folder that holds it
+ * @param store the layer's own folder
+ * @param swept whether the root was moved here from the host, after a run that worked in place
+ */
+public record Layer(FilePath root, FilePath top, FilePath store, boolean swept) {
+  public FilePath upper() {
+    return store.child("upper");
+  }
+
+  public FilePath work() {
+    return store.child("work");
+  }
+
+  /** Where the layer keeps its version of a path of the host. */
+  FilePath held(FilePath path) {
+    return path.equals(top) ? upper() : FilePath.of(upper() + "/" + path.relativeTo(top));
+  }
+
+  /** Makes the folders on the way to a path, with the modes that they have on the host. */
+  void makeWayTo(FilePath path, Modes modes) throws IOException {
+    FilePath folder = path.parent();
+    if (folder.within(top) && !Stat.exists(held(folder))) {
+      makeWayTo(folder, modes);
+      makeFolder(folder, modes);
+    }
+  }
+
+  void makeFolder(FilePath folder, Modes modes) throws IOException {
+    ExactFiles.makeFolders(held(folder));
+    modes.replace(held(folder), Stat.of(folder).map(Stat::mode).orElse(0700));
+  }
+}

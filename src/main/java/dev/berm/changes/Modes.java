@@ -1,0 +1,71 @@
+package dev.berm.changes;
+
+import dev.berm.sys.Entries;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.StandardOpenOption;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+
+/**
+ * Opens what a sandbox left unreadable or read-only in a layer, and remembers the true modes. Each
+ * is noted before it is changed, so that a crash loses none.
+ */
+final class Modes {
+  private final FilePath file;
+  private final NavigableMap<FilePath, Integer> modes = new TreeMap<>();
+
+  Modes(FilePath folder) throws IOException {
+    this.file = folder.child("modes.v1");
+    for (String word : OsText.words(ExactFiles.read(file, 1 << 30).orElse(new byte[0]))) {
+      int slash = word.indexOf('/');
+      modes.put(folder.resolve(word.substring(slash + 1)), Integer.parseInt(word, 0, slash, 8));
+    }
+  }
+
+  int of(FilePath held, Stat stat) {
+    return (modes.isEmpty() ? stat.mode() : modes.getOrDefault(held, stat.mode())) & 0777;
+  }
+
+  void open(FilePath held, Stat stat) throws IOException {
+    int needed = stat.kind() == Stat.Kind.FOLDER ? 0700 : stat.kind() == Stat.Kind.FILE ? 0400 : 0;
+    if ((stat.mode() & needed) != needed) {
+      note(held, stat.mode());
+      Entries.setMode(held, stat.mode() | needed);
+    }
+  }
+
+  /** Gives a folder another true mode, and keeps it open. */
+  void replace(FilePath folder, int mode) throws IOException {
+    if (modes.containsKey(folder) || (mode & 0700) != 0700) {
+      note(folder, mode);
+    }
+    Entries.setMode(folder, mode | 0700);
+  }
+
+  private void note(FilePath held, int mode) throws IOException {
+    String word = Integer.toOctalString(mode) + "/" + held.relativeTo(file.parent());
+    Files.write(
+        file.nio(),
+        OsText.encode(word + "\0"),
+        StandardOpenOption.CREATE,
+        StandardOpenOption.APPEND);
+    modes.put(held, mode);
+  }
+
+  /** Gives every entry its true mode back, for a run that continues. */
+  void restore() throws IOException {
+    for (Map.Entry<FilePath, Integer> entry : modes.descendingMap().entrySet()) {
+      if (Stat.is(entry.getKey(), Stat.Kind.FILE) || Stat.is(entry.getKey(), Stat.Kind.FOLDER)) {
+        Entries.setMode(entry.getKey(), entry.getValue());
+      }
+    }
+    ExactFiles.remove(file);
+    modes.clear();
+  }
+}

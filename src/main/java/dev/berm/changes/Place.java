@@ -1,0 +1,146 @@
+package dev.berm.changes;
+
+import dev.berm.git.GitFile;
+import dev.berm.git.GitIndex;
+import dev.berm.policy.Guards;
+import dev.berm.sys.Contents;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * What a path is to the host, as far as that decides how a change to it is treated.
+ *
+ * @param gitFolder the outermost git folder that is or holds the path
+ * @param gitStays whether the host has that folder, and the change leaves it there
+ * @param lifted whether the user made the path writable against a default
+ * @param bare whether the path is a folder that git would take for a bare repository
+ */
+record Place(
+    Guards guards,
+    FilePath path,
+    Optional<FilePath> gitFolder,
+    boolean gitStays,
+    boolean guarded,
+    boolean lifted,
+    boolean bare) {
+  static final Set<String> OBEYED_IF_BARE =
+      Set.of("HEAD", "config", "config.worktree", "commondir", "hooks");
+
+  /** The place of a layer's parent. What was swept out of a run in place needs consent. */
+  static Place above(FilePath root, Guards guards, boolean swept) {
+    FilePath parent = root.parent();
+    Optional<FilePath> git = guards.gitFolders().stream().filter(parent::within).findFirst();
+    for (FilePath at = parent; swept && !at.isRoot(); at = at.parent()) {
+      git = at.name().equals(".git") ? Optional.of(at) : git;
+    }
+    return new Place(guards, parent, git, git.isPresent(), swept, false, false);
+  }
+
+  /** A place to which no rule applies. */
+  static Place of(FilePath path, Optional<FilePath> gitFolder) {
+    return new Place(Guards.read(List.of()), path, gitFolder, false, false, true, false);
+  }
+
+  Place enter(FilePath child, Optional<Version> host, Optional<Version> own) {
+    boolean isLink = own.isPresent() && own.get().kind() == Stat.Kind.LINK;
+    boolean named = child.name().equalsIgnoreCase(".git");
+    boolean starts =
+        gitFolder.isEmpty()
+            && (named || guards.gitFolders().contains(child))
+            && Version.isFolder(own.or(() -> host));
+    boolean lifts = guards.lifts(child);
+    boolean obeyed =
+        (named && own.isPresent() && !own.get().isFolder() && !isPlainPointer(child, own.get()))
+            || (bare && own.isPresent() && OBEYED_IF_BARE.contains(child.name()));
+    return new Place(
+        guards,
+        child,
+        starts ? Optional.of(child) : gitFolder,
+        starts ? Version.isFolder(host) && Version.isFolder(own) : gitStays,
+        !lifts && (guarded || obeyed || guards.protects(child, isLink)),
+        lifted || lifts,
+        gitFolder.isEmpty()
+            && !starts
+            && Version.isFolder(own)
+            && NewRepositories.looksBare(child, own.orElseThrow().content()));
+  }
+
+  private boolean isPlainPointer(FilePath pointer, Version own) {
+    return own.kind() == Stat.Kind.FILE
+        && NewRepositories.isPlainPointer(
+            pointer, Version.text(Optional.of(own)), guards.gitFolders());
+  }
+
+  private List<String> names() {
+    return gitFolder
+        .map(git -> path.names().subList(git.names().size(), path.names().size()))
+        .orElse(List.of());
+  }
+
+  private GitFile kind() {
+    return gitFolder.isEmpty() || names().isEmpty() ? GitFile.OTHER : GitFile.of(names());
+  }
+
+  boolean isScratch() {
+    return kind() == GitFile.SCRATCH;
+  }
+
+  boolean isFilteredConfig(Optional<Version> host, Optional<Version> own) {
+    return !lifted
+        && kind() == GitFile.CONFIG
+        && (own.isPresent()
+            ? own.get().kind() == Stat.Kind.FILE
+            : guards.gitFolders().contains(path.parent()))
+        && (host.isEmpty() ? own.isPresent() : host.get().kind() == Stat.Kind.FILE);
+  }
+
+  /** Every "git status" rewrites the index, so only its entries count. */
+  boolean same(Optional<Version> first, Optional<Version> second) {
+    if (first.isEmpty() || second.isEmpty()) {
+      return first.isEmpty() && second.isEmpty();
+    }
+    Version a = first.get();
+    Version b = second.get();
+    if (a.kind() == Stat.Kind.FILE && b.kind() == a.kind() && kind() == GitFile.INDEX) {
+      Optional<String> digest = GitIndex.digest(a.content(), path.parent());
+      if (digest.isPresent() && digest.equals(GitIndex.digest(b.content(), path.parent()))) {
+        return true;
+      }
+    }
+    return a.kind() == b.kind()
+        && a.mode() == b.mode()
+        && a.size() == b.size()
+        && Contents.equal(a.content(), b.content());
+  }
+
+  /**
+   * Git's objects are only ever added, since the host's branches may need any of them. Its locks
+   * are a dead process's, and its scratch files are not worth a conflict.
+   */
+  boolean keepsHosts(Optional<Version> host, Optional<Version> own, boolean conflict) {
+    return switch (kind()) {
+      case OBJECT -> gitStays && host.isPresent();
+      case SCRATCH -> conflict || (own.isPresent() && path.name().endsWith(".lock"));
+      default -> false;
+    };
+  }
+
+  Change change(Optional<Version> before, Optional<Version> after, boolean conflict) {
+    boolean consent = gitFolder.isEmpty() ? guarded : !lifted && isObeyed(before, after);
+    return new Change(path, before, after, gitFolder, consent, conflict);
+  }
+
+  private boolean isObeyed(Optional<Version> before, Optional<Version> after) {
+    if (after.isEmpty() || after.get().isFolder()) {
+      // Without its HEAD, git would pass the folder over and try the work tree itself.
+      return (guarded && kind() != GitFile.CONFIG)
+          || (before.isPresent()
+              && path.name().equals("HEAD")
+              && guards.gitFolders().contains(path.parent()));
+    }
+    return NewRepositories.isObeyed(names(), after.get()) || (guarded && kind() != GitFile.CONFIG);
+  }
+}

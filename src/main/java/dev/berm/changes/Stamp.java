@@ -1,0 +1,43 @@
+package dev.berm.changes;
+
+import dev.berm.sys.Stat;
+import java.util.Optional;
+
+/** A short text that differs once a path of the host has changed. It reads no content. */
+final class Stamp {
+  static final String ABSENT = "absent";
+
+  /** Equal to no path's stamp: the host changed the path while the run could have used it. */
+  static final String CHANGED = "changed";
+
+  /** The path's change has been applied or discarded. */
+  static final String CLOSED = "closed";
+
+  private static final String FOLDER = "folder ";
+
+  private Stamp() {}
+
+  /** The time is that of the inode's last change, which no program can set back. */
+  static String of(Optional<Stat> found) {
+    if (found.isEmpty()) {
+      return ABSENT;
+    }
+    Stat stat = found.get();
+    return stat.kind() == Stat.Kind.FOLDER
+        ? ofFolder(stat.mode())
+        : stat.inode() + " " + stat.size() + " " + stat.changed();
+  }
+
+  static String ofFolder(int mode) {
+    return FOLDER + Integer.toOctalString(mode & 0777);
+  }
+
+  static boolean isFolder(String stamp) {
+    return stamp.startsWith(FOLDER);
+  }
+
+  /** A stamp that a rename keeps. */
+  static String ofContent(Stat stat) {
+    return stat.inode() + " " + stat.size() + " " + stat.modified() + " " + stat.mode();
+  }
+}

@@ -1,0 +1,93 @@
+package dev.berm.changes;
+
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What an apply or an undo does to one path.
+ *
+ * @param before the kind that the host has there; UNKNOWN stands for nothing
+ * @param stamp the {@link Stamp#ofContent} of what the host has there
+ * @param source where a new file or link is copied from
+ * @param gitFolder the git folder that holds the path, or the root
+ * @param forced whether the host had changed the path too
+ */
+record Step(
+    FilePath path,
+    Stat.Kind before,
+    int beforeMode,
+    String stamp,
+    Stat.Kind after,
+    int afterMode,
+    FilePath source,
+    FilePath gitFolder,
+    boolean forced) {
+  private static final Stat.Kind NOTHING = Stat.Kind.UNKNOWN;
+
+  static Step of(Change change, Optional<Stat> host) {
+    return new Step(
+        change.path(),
+        host.map(Stat::kind).orElse(NOTHING),
+        host.map(Stat::mode).orElse(0),
+        host.map(Stamp::ofContent).orElse(""),
+        change.after().map(Version::kind).orElse(NOTHING),
+        change.after().map(Version::mode).orElse(0),
+        change.after().map(Version::content).orElse(FilePath.ROOT),
+        change.gitFolder().orElse(FilePath.ROOT),
+        change.conflict());
+  }
+
+  /** Changes nothing in the end, but opens a read-only folder meanwhile. */
+  static Step through(FilePath folder, int mode) {
+    return new Step(
+        folder,
+        Stat.Kind.FOLDER,
+        mode,
+        "",
+        Stat.Kind.FOLDER,
+        mode,
+        FilePath.ROOT,
+        FilePath.ROOT,
+        false);
+  }
+
+  static Step read(List<?> row) {
+    return new Step(
+        FilePath.of(row.get(0).toString()),
+        Stat.Kind.valueOf(row.get(1).toString()),
+        ((Number) row.get(2)).intValue(),
+        row.get(3).toString(),
+        Stat.Kind.valueOf(row.get(4).toString()),
+        ((Number) row.get(5)).intValue(),
+        FilePath.of(row.get(6).toString()),
+        FilePath.of(row.get(7).toString()),
+        row.get(8).equals(true));
+  }
+
+  List<Object> row() {
+    return List.of(path, before, beforeMode, stamp, after, afterMode, source, gitFolder, forced);
+  }
+
+  boolean onlyOpens() {
+    return stamp.isEmpty() && hadFolder();
+  }
+
+  boolean hadFolder() {
+    return before == Stat.Kind.FOLDER;
+  }
+
+  boolean getsFolder() {
+    return after == Stat.Kind.FOLDER;
+  }
+
+  /** Whether the host has a file, a link or anything else but a folder there. */
+  boolean hadFile() {
+    return before != NOTHING && !hadFolder();
+  }
+
+  boolean getsFile() {
+    return after != NOTHING && !getsFolder();
+  }
+}

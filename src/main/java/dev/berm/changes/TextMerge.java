@@ -1,0 +1,85 @@
+package dev.berm.changes;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.berm.BermException;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.eclipse.jgit.diff.RawText;
+import org.eclipse.jgit.diff.RawTextComparator;
+import org.eclipse.jgit.merge.MergeAlgorithm;
+import org.eclipse.jgit.merge.MergeChunk;
+import org.eclipse.jgit.merge.MergeResult;
+
+/** Merges the host's and a run's edits to one text file, where they do not overlap. */
+final class TextMerge {
+  private TextMerge() {}
+
+  static Optional<Change> of(Comparison comparison, Change change) {
+    FilePath path = change.path();
+    Optional<Version> host = comparison.found(path).map(stat -> Version.of(path, stat));
+    List<Version> versions =
+        Stream.of(comparison.base(path), host, change.after()).flatMap(Optional::stream).toList();
+    if (versions.size() < 3 || change.gitFolder().isPresent()) {
+      return Optional.empty();
+    }
+    try {
+      List<byte[]> texts = new ArrayList<>();
+      for (Version version : versions) {
+        if (version.kind() != Stat.Kind.FILE || version.size() > 2 * Settling.MAX_BASE) {
+          return Optional.empty();
+        }
+        texts.add(ExactFiles.read(version.content(), 2 * Settling.MAX_BASE).orElse(new byte[1]));
+      }
+      int mode = versions.get(versions.get(2).mode() == versions.get(0).mode() ? 1 : 2).mode();
+      Optional<byte[]> text = merge(texts);
+      return text.isEmpty()
+          ? Optional.empty()
+          : Optional.of(
+              new Change(
+                  path,
+                  host,
+                  Optional.of(comparison.make(path, text.get(), mode)),
+                  change.gitFolder(),
+                  change.guarded(),
+                  true));
+    } catch (IOException e) {
+      throw new BermException(
+          "merge " + path, e, "check that it is readable, and that there is room");
+    }
+  }
+
+  /** Takes the base, then the two sides. */
+  private static Optional<byte[]> merge(List<byte[]> texts) {
+    // JGit would take an emptied file for a deleted one.
+    if (texts.stream().anyMatch(text -> new String(text, ISO_8859_1).contains("\0"))
+        || texts.get(1).length == 0
+        || texts.get(2).length == 0) {
+      return Optional.empty();
+    }
+    List<RawText> sides = texts.stream().map(RawText::new).toList();
+    MergeResult<RawText> result =
+        new MergeAlgorithm()
+            .merge(RawTextComparator.DEFAULT, sides.get(0), sides.get(1), sides.get(2));
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    for (MergeChunk chunk : result) {
+      RawText side = sides.get(chunk.getSequenceIndex());
+      for (int line = chunk.getBegin(); line < chunk.getEnd(); line++) {
+        ByteBuffer bytes = side.getRawString(line);
+        out.write(texts.get(chunk.getSequenceIndex()), bytes.position(), bytes.remaining());
+        if (line < side.size() - 1 || !side.isMissingNewlineAtEnd()) {
+          out.write('\n');
+        }
+      }
+    }
+    return result.containsConflicts() ? Optional.empty() : Optional.of(out.toByteArray());
+  }
+}

@@ -1,0 +1,134 @@
+package dev.berm.changes;
+
+import dev.berm.git.GitFile;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** The changes that would take one apply back, as they stand against the host now. */
+public final class Undoing {
+  private final Held held;
+  private final Journal apply;
+  private final List<Change> changes = new ArrayList<>();
+  private final Map<FilePath, Stat> found = new HashMap<>();
+  private final Set<FilePath> paths = new HashSet<>();
+  private final Set<FilePath> newFolders = new HashSet<>();
+
+  public Undoing(Held held, String name) {
+    this.held = held;
+    FilePath folder = History.folder(held.project(), held.name(), name);
+    this.apply = Journal.read(held.project(), folder).orElseThrow();
+    Set<FilePath> undone = History.undone(folder);
+    List<Step> steps = apply.steps();
+    for (Step step : steps) {
+      if (!undone.contains(step.path()) && !step.onlyOpens()) {
+        paths.add(step.path());
+        if (step.getsFolder() && !step.hadFolder()) {
+          newFolders.add(step.path());
+        }
+      }
+    }
+    List<String> stamps = apply.stamps(Journal.DONE);
+    for (int i = 0; i < steps.size(); i++) {
+      Step step = steps.get(i);
+      if (paths.contains(step.path())
+          && (!passesOver(step) || newFolders.contains(step.gitFolder()))) {
+        reverse(step, apply.old(i), stamps.get(i));
+      }
+    }
+    changes.sort(Comparator.comparing(Change::path));
+  }
+
+  /** Git's objects stay: the host may have made a branch or a stash that needs them. */
+  static boolean passesOver(Step step) {
+    return step.onlyOpens()
+        || (!step.gitFolder().isRoot()
+            && !step.path().equals(step.gitFolder())
+            && GitFile.of(OsText.split(step.path().relativeTo(step.gitFolder()), '/'))
+                == GitFile.OBJECT);
+  }
+
+  private void reverse(Step step, FilePath old, String stamp) {
+    FilePath path = step.path();
+    boolean reachable =
+        Stat.is(path.parent(), Stat.Kind.FOLDER)
+            && (!paths.contains(path.parent()) || isFolder(path.parent()));
+    Optional<Stat> stat = reachable ? Stat.of(path) : Optional.empty();
+    stat.ifPresent(present -> found.put(path, present));
+    Optional<Version> host = stat.map(present -> Version.of(path, present));
+    Optional<FilePath> git = Optional.of(step.gitFolder()).filter(folder -> !folder.isRoot());
+    Optional<Version> earlier =
+        step.hadFolder() || (step.hadFile() && Stat.exists(old))
+            ? Optional.of(new Version(step.before(), step.beforeMode(), 0, old))
+            : Optional.empty();
+    boolean conflict;
+    if (host.isEmpty() && earlier.isEmpty()) {
+      conflict = false;
+    } else if (step.getsFolder()) {
+      conflict = !Stamp.of(stat).equals(Stamp.ofFolder(step.afterMode()));
+    } else {
+      Optional<Version> applied =
+          Stat.of(step.source())
+              .filter(_ -> step.getsFile())
+              .map(source ->
+                  new Version(step.after(), step.afterMode(), source.size(), step.source()));
+      Place place = Place.of(path, git);
+      conflict =
+          (!reachable && !paths.contains(path.parent()))
+              || !(Stamp.of(stat).equals(stamp)
+                  || (applied.isPresent() && place.same(host, applied))
+                  || place.isScratch());
+    }
+    changes.add(new Change(path, host, earlier, git, false, conflict));
+    if (Version.isFolder(host) && !step.hadFolder()) {
+      addNewcomers(path, git);
+    }
+  }
+
+  private boolean isFolder(FilePath path) {
+    Stat stat = found.get(path);
+    return stat != null && stat.kind() == Stat.Kind.FOLDER;
+  }
+
+  /** What the host has put into a folder that would go. */
+  private void addNewcomers(FilePath folder, Optional<FilePath> git) {
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      FilePath path = folder.child(entry.name());
+      Optional<Stat> stat = Stat.of(path);
+      if (!paths.contains(path) && stat.isPresent()) {
+        found.put(path, stat.get());
+        changes.add(
+            new Change(
+                path,
+                Optional.of(Version.of(path, stat.get())),
+                Optional.empty(),
+                git,
+                false,
+                true));
+        if (entry.kind() == Stat.Kind.FOLDER) {
+          addNewcomers(path, git);
+        }
+      }
+    }
+  }
+
+  /** Sorted by path. */
+  public List<Change> changes() {
+    return List.copyOf(changes);
+  }
+
+  /** Carries out some of the changes, none of them in conflict: all or none. */
+  public void undo(List<Change> chosen, Consumer<String> tell) {
+    new Transaction(Journal.of(held, chosen, found, apply.name()), tell).run();
+  }
+}

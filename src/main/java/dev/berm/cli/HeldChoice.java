@@ -1,0 +1,98 @@
+package dev.berm.cli;
+
+import dev.berm.BermException;
+import dev.berm.changes.Change;
+import dev.berm.changes.ChangeSet;
+import dev.berm.changes.Held;
+import dev.berm.changes.Selection;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.host.Trail;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The held changes and the paths that a command's {@code [RUN] [-- PATH...]} names. */
+record HeldChoice(Project project, Optional<String> named, List<FilePath> paths) {
+  static HeldChoice of(Host host, Arguments arguments) {
+    Project project = Project.find(host, arguments.project());
+    List<String> words = arguments.beforeDashes();
+    if (words.size() > 1) {
+      throw new BermException(
+          "unexpected \"" + words.get(1) + "\"; name one run, and put -- before paths");
+    }
+    List<FilePath> paths = new ArrayList<>();
+    for (String word : arguments.words().subList(words.size(), arguments.words().size())) {
+      FilePath path = host.folder().resolve(word); // it may be a link, which is not followed
+      paths.add(
+          path.within(project.root()) ? path : Trail.real(path.parent()).resolve(path.name()));
+    }
+    return new HeldChoice(
+        project, words.stream().findFirst().map(run -> find(project, run)), paths);
+  }
+
+  /** The changes that a run made or continued on, by the start of that run's name. */
+  static String find(Project project, String start) {
+    List<String> names =
+        Held.names(project).stream()
+            .filter(
+                name -> Held.runs(project, name).stream().anyMatch(run -> run.startsWith(start)))
+            .toList();
+    if (names.size() != 1) {
+      throw new BermException(
+          (names.isEmpty() ? "no run" : "more than one run")
+              + " of this project that is named \""
+              + start
+              + "\" has held changes; list the runs with berm runs, and put -- before paths");
+    }
+    return names.getFirst();
+  }
+
+  static String latest(Project project) {
+    return Held.names(project).stream()
+        .findFirst()
+        .orElseThrow(() ->
+            new BermException(
+                "this project has no held changes; hold some with: berm run --review COMMAND"));
+  }
+
+  static ChangeSet read(Host host, Arguments arguments, Console console) {
+    HeldChoice choice = of(host, arguments);
+    try (Held held = choice.open()) {
+      ChangeSet all = held.compare().changeSet();
+      choice.mentionOthers(all, console);
+      return new ChangeSet(all.run(), all.project(), choice.among(all.changes()), all.notes());
+    }
+  }
+
+  Held open() {
+    return Held.open(project, named.orElseGet(() -> latest(project)));
+  }
+
+  /** The changes at or beneath the paths, each of which must name one. */
+  List<Change> among(List<Change> all) {
+    for (FilePath path : paths) {
+      if (all.stream().noneMatch(change -> change.path().within(path))) {
+        throw new BermException(
+            "there is no change at " + path + "; list them with: berm diff --stat");
+      }
+    }
+    return paths.isEmpty() ? all : Selection.beneath(all, paths);
+  }
+
+  /** An earlier run is never chosen unasked, but it should not be forgotten. */
+  void mentionOthers(ChangeSet latest, Console console) {
+    if (named.isEmpty() && latest.changes().isEmpty()) {
+      for (String name : Held.names(project)) {
+        if (!name.equals(latest.run()) && Held.isWaiting(project, name)) {
+          console.say("the earlier run " + name + " still has changes held; name it to see them");
+        }
+      }
+    }
+  }
+
+  String shown(FilePath path) {
+    return path.within(project.root()) ? path.relativeTo(project.root()) : path.toString();
+  }
+}

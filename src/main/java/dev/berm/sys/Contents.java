@@ -1,0 +1,100 @@
+package dev.berm.sys;
+
+import dev.berm.text.FilePath;
+import java.util.Optional;
+
+/** Copies and compares files of any size in flat memory, following no link. */
+public final class Contents {
+  private static final int SEEK_DATA = 3;
+  private static final int SEEK_HOLE = 4;
+  private static final int BLOCK = 1 << 16;
+
+  private Contents() {}
+
+  /** Copies a file or link to a name that is free, with its holes and its time of change. */
+  public static void copy(FilePath from, FilePath to, int mode) throws Errno {
+    Optional<String> target = ExactFiles.readLink(from);
+    if (target.isPresent()) {
+      Entries.makeLink(to, target.get());
+      return;
+    }
+    try (Fd in = ExactFiles.open(from);
+        Fd out = ExactFiles.createSeekable(to);
+        Memory memory = new Memory()) {
+      Stat stat = Stat.of(in);
+      if (stat.kind() != Stat.Kind.FILE) {
+        throw new Errno(Errno.EINVAL, "copy what is not a file");
+      }
+      if (stat.allocated() >= stat.size()) {
+        transfer(in, out, stat.size());
+      } else {
+        copySparse(in, out, stat.size());
+      }
+      Libc.FCHMOD.call(out.number(), mode);
+      Memory.Block times = memory.block(32);
+      for (int i = 0; i < 2; i++) {
+        times.bytes().putLong(Math.floorDiv(stat.modified(), 1_000_000_000L));
+        times.bytes().putLong(Math.floorMod(stat.modified(), 1_000_000_000L));
+      }
+      Libc.FUTIMENS.call(out.number(), times.address());
+    }
+  }
+
+  private static void copySparse(Fd in, Fd out, long size) throws Errno {
+    for (long at = 0; (at = Libc.LSEEK.attempt(in.number(), at, SEEK_DATA)) != -Errno.ENXIO; ) {
+      long end = Libc.LSEEK.call(in.number(), at, SEEK_HOLE);
+      Libc.LSEEK.call(in.number(), at, 0);
+      Libc.LSEEK.call(out.number(), at, 0);
+      transfer(in, out, end - at);
+      at = end;
+    }
+    Libc.FTRUNCATE.call(out.number(), size);
+  }
+
+  private static void transfer(Fd in, Fd out, long length) throws Errno {
+    for (long left = length, count; left > 0; left -= count) {
+      // The first shares blocks where the file system can, but does not cross file systems.
+      count = Libc.COPY_FILE_RANGE.attempt(in.number(), 0, out.number(), 0, left, 0);
+      count = count > 0 ? count : Libc.SENDFILE.call(out.number(), in.number(), 0, left);
+      if (count == 0) {
+        throw new Errno(Errno.EAGAIN, "copy a file that is shrinking");
+      }
+    }
+  }
+
+  /** Whether two files, or two links, hold the same. What cannot be read is equal to nothing. */
+  public static boolean equal(FilePath first, FilePath second) {
+    Optional<String> target = ExactFiles.readLink(first);
+    if (target.isPresent()) {
+      return target.equals(ExactFiles.readLink(second));
+    }
+    try (Fd a = ExactFiles.open(first);
+        Fd b = ExactFiles.open(second);
+        Memory memory = new Memory()) {
+      long size = Stat.of(a).size();
+      boolean same = size == Stat.of(b).size();
+      int length = (int) Math.min(size, BLOCK);
+      Memory.Block left = memory.block(length);
+      Memory.Block right = memory.block(length);
+      for (long at = 0; same && at < size; at += BLOCK) {
+        if (at % (256L * BLOCK) == BLOCK) {
+          at = Math.min(nextData(a, at, size), nextData(b, at, size));
+        }
+        long count = Math.min(length, size - at);
+        same =
+            Libc.PREAD.call(a.number(), left.address(), count, at) == count
+                && Libc.PREAD.call(b.number(), right.address(), count, at) == count
+                && left.bytes().mismatch(right.bytes()) < 0;
+      }
+      return same;
+    } catch (Errno e) {
+      return false;
+    }
+  }
+
+  /** The start of the next block that is not all hole. */
+  private static long nextData(Fd file, long from, long size) {
+    long at = Libc.LSEEK.attempt(file.number(), from, SEEK_DATA);
+    return at == -Errno.ENXIO ? size : Math.max(from, at - at % BLOCK);
+  }
+}

@@ -1,0 +1,135 @@
+package dev.berm.sys;
+
+import dev.berm.text.FilePath;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+
+/** Makes, moves and removes a folder's entries. Like {@link ExactFiles}, it follows no link. */
+public final class Entries {
+  private static final int NO_REPLACE = 1;
+  private static final int REMOVE_FOLDER = 0x200;
+
+  private Entries() {}
+
+  private interface Call {
+    long at(int folder, long name, Memory memory) throws Errno;
+  }
+
+  private static long at(FilePath path, Call call) throws Errno {
+    try (Fd folder = ExactFiles.locate(path.parent());
+        Memory memory = new Memory()) {
+      return call.at(folder.number(), memory.string(path.name()), memory);
+    }
+  }
+
+  /** Fails if the new name is taken. */
+  public static void move(FilePath from, FilePath to) throws Errno {
+    try {
+      rename(from, to, NO_REPLACE);
+    } catch (Errno e) {
+      if (e.number() != Errno.EINVAL) { // which is how NFS refuses the flag
+        throw e;
+      }
+      if (Stat.exists(to)) {
+        throw new Errno(Errno.EEXIST);
+      }
+      rename(from, to, 0);
+    }
+  }
+
+  private static void rename(FilePath from, FilePath to, int flags) throws Errno {
+    at(from, (a, old, _) -> at(to, (b, name, _) -> Libc.RENAMEAT2.call(a, old, b, name, flags)));
+  }
+
+  public static void hardLink(FilePath from, FilePath to) throws Errno {
+    at(from, (a, old, _) -> at(to, (b, name, _) -> Libc.LINKAT.call(a, old, b, name, 0)));
+  }
+
+  public static void makeLink(FilePath path, String target) throws Errno {
+    at(path, (folder, name, memory) -> Libc.SYMLINKAT.call(memory.string(target), folder, name));
+  }
+
+  /** Makes a folder for its owner alone, and fails if the name is taken. */
+  public static void makeFolder(FilePath path) throws Errno {
+    at(path, (folder, name, _) -> Libc.MKDIRAT.call(folder, name, 0700));
+  }
+
+  /** Removes a folder, which must be empty. */
+  public static void removeFolder(FilePath path) throws Errno {
+    at(path, (folder, name, _) -> Libc.UNLINKAT.call(folder, name, REMOVE_FOLDER));
+  }
+
+  public static void setMode(FilePath path, int mode) throws Errno {
+    try (Fd file = ExactFiles.locate(path)) {
+      setMode(file, mode);
+    }
+  }
+
+  private static void setMode(Fd located, int mode) throws Errno {
+    try (Memory memory = new Memory()) {
+      Libc.CHMOD.call(memory.string("/proc/self/fd/" + located.number()), mode);
+    }
+  }
+
+  /** The mark by which an overlay's upper layer deletes a name. Anyone may make this device. */
+  public static void makeWhiteout(FilePath path) throws Errno {
+    at(path, (folder, name, _) -> Libc.MKNODAT.call(folder, name, 0020000, 0));
+  }
+
+  /** Whether a folder of an overlay's upper layer covers the one below it. */
+  public static boolean isOpaque(FilePath folder) {
+    try (Memory memory = new Memory()) {
+      Memory.Block value = memory.block(1);
+      return Libc.LGETXATTR.attempt(memory.string(folder), opaque(memory), value.address(), 1) == 1
+          && value.bytes().get(0) == 'y';
+    }
+  }
+
+  public static void setOpaque(FilePath folder, boolean covers) throws Errno {
+    try (Memory memory = new Memory()) {
+      if (covers) {
+        Libc.LSETXATTR.call(memory.string(folder), opaque(memory), memory.string("y"), 1, 0);
+      } else {
+        Libc.LREMOVEXATTR.call(memory.string(folder), opaque(memory));
+      }
+    }
+  }
+
+  private static long opaque(Memory memory) {
+    return memory.string("user.overlay.opaque");
+  }
+
+  /** Removes whatever is at a path, however deep or closed, and returns the bytes it took up. */
+  public static long removeTree(FilePath top) throws Errno {
+    Optional<Stat> stat = Stat.of(top);
+    if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FOLDER) {
+      ExactFiles.remove(top);
+      return stat.map(Stat::allocated).orElse(0L);
+    }
+    long freed = 0;
+    // What lies deep is moved to the top first, so that no path grows past the kernel's limit.
+    Deque<FilePath> pending = new ArrayDeque<>(List.of(top));
+    for (int hoisted = 0; !pending.isEmpty(); ) {
+      FilePath folder = pending.getFirst();
+      setMode(folder, 0700);
+      for (ExactFiles.Entry entry : ExactFiles.list(folder)) {
+        FilePath path = folder.child(entry.name());
+        if (entry.kind() != Stat.Kind.FOLDER) {
+          freed += removeTree(path);
+        } else if (path.toString().length() < top.toString().length() + 600) {
+          pending.addFirst(path);
+        } else {
+          setMode(path, 0700);
+          move(path, top.child(System.nanoTime() + "." + hoisted++));
+        }
+      }
+      if (pending.getFirst().equals(folder)
+          && (!folder.equals(top) || ExactFiles.list(top).isEmpty())) {
+        removeFolder(pending.removeFirst());
+      }
+    }
+    return freed;
+  }
+}
