@@ -49,6 +49,13 @@ final class Baseline {
     stamps.put(path, stamp);
   }
 
+  /** Puts new stamps in the place of old ones, and returns whether there were any. */
+  boolean replace(Map<String, String> moved) {
+    boolean any = stamps.values().stream().anyMatch(moved::containsKey);
+    stamps.replaceAll((_, stamp) -> moved.getOrDefault(stamp, stamp));
+    return any;
+  }
+
   /** The paths, parents first. */
   NavigableSet<FilePath> paths() {
     return new TreeSet<>(stamps.keySet());

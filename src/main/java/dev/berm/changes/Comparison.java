@@ -196,21 +196,15 @@ public final class Comparison {
   void dropClosed() throws IOException {
     for (FilePath path : baseline.paths().descendingSet()) {
       if (baseline.isClosed(path)) {
-        FilePath upper = held.layerOf(path).orElseThrow().held(path);
-        if (!Stat.is(upper, Stat.Kind.FOLDER)) {
-          ExactFiles.remove(upper);
-        } else if (Stat.is(path, Stat.Kind.FOLDER)) {
-          modes.replace(upper, Stat.of(path).orElseThrow().mode());
-        } else if (ExactFiles.list(upper).isEmpty()) {
-          Entries.removeFolder(upper);
-        }
+        dropClosed(held.layerOf(path).orElseThrow(), path);
         baseline.forget(path);
       }
     }
     for (Change change : changes) {
       Layer layer = held.layerOf(change.path()).orElseThrow();
       baseline.set(change.path(), baseline.stamp(change.path())); // a conflict stays one
-      if (change.after().isEmpty() && !isCovered(layer, change.path())) {
+      if (change.after().isEmpty()
+          && Stat.is(layer.held(layer.nearest(change.path())), Stat.Kind.FOLDER)) {
         layer.makeWayTo(change.path(), modes);
         Entries.makeWhiteout(layer.held(change.path()));
       }
@@ -218,11 +212,17 @@ public final class Comparison {
     baseline.save();
   }
 
-  private static boolean isCovered(Layer layer, FilePath path) {
-    FilePath at = path;
-    while (!Stat.exists(layer.held(at))) {
-      at = at.parent();
+  private void dropClosed(Layer layer, FilePath path) throws IOException {
+    FilePath upper = layer.held(path);
+    if (!layer.nearest(path).equals(path)) {
+      return;
     }
-    return !Stat.is(layer.held(at), Stat.Kind.FOLDER);
+    if (!Stat.is(upper, Stat.Kind.FOLDER)) {
+      ExactFiles.remove(upper);
+    } else if (Stat.is(path, Stat.Kind.FOLDER)) {
+      modes.replace(upper, Stat.of(path).orElseThrow().mode());
+    } else if (ExactFiles.list(upper).isEmpty()) {
+      Entries.removeFolder(upper);
+    }
   }
 }

@@ -1,5 +1,6 @@
 package dev.berm.changes;
 
+import dev.berm.BermException;
 import dev.berm.host.Project;
 import dev.berm.host.StateFile;
 import dev.berm.sys.Entries;
@@ -42,71 +43,106 @@ public final class History {
     return paths;
   }
 
-  /** Notes in the held changes what a journal did, and ends it. This may be repeated. */
-  static void record(Journal journal, boolean done) throws IOException {
+  /** Notes what a journal did in the records that refer to its paths. This may be repeated. */
+  static void update(Journal journal, boolean done) throws IOException {
     if (done && journal.isUndo()) {
       recordUndo(journal);
-    } else if (done) {
-      Baseline baseline = new Baseline(journal.heldFolder());
-      journal.steps().stream()
-          .filter(step -> !step.onlyOpens())
-          .forEach(step -> baseline.set(step.path(), Stamp.CLOSED));
-      baseline.save();
-      FilePath kept = folder(journal.project(), journal.held(), journal.name());
-      ExactFiles.makeFolders(kept.parent());
-      Entries.move(journal.folder(), kept);
       return;
-    } else if (!journal.isUndo() && journal.has(Journal.STAGED)) {
-      ExactFiles.remove(journal.folder().child(Journal.STAGED)); // which also makes room
-      restamp(journal);
     }
-    ExactFiles.remove(journal.folder().child(Journal.PLAN));
-    Entries.removeTree(journal.folder());
+    try {
+      if (done) {
+        Baseline baseline = new Baseline(journal.heldFolder());
+        journal.steps().stream()
+            .filter(step -> !step.onlyOpens())
+            .forEach(step -> baseline.set(step.path(), Stamp.CLOSED));
+        baseline.save();
+      } else if (journal.has(Journal.STAGED)) {
+        Map<String, String> moved = new HashMap<>();
+        for (Step step : journal.steps()) {
+          stampIf(step.path(), step.stamp())
+              .filter(_ -> step.hadFile())
+              .ifPresent(now -> moved.put(step.fullStamp(), now));
+        }
+        restamp(journal.project(), moved);
+      }
+    } catch (BermException full) {
+      // A full disk must not block every command. Without this note, more counts as a conflict.
+    }
   }
 
-  /** Moving a file away and back changed its stamp, which is no conflict. */
-  private static void restamp(Journal journal) {
-    Baseline baseline = new Baseline(journal.heldFolder());
-    for (Step step : journal.steps()) {
-      Optional<Stat> now = Stat.of(step.path());
-      if (step.hadFile()
-          && !step.forced()
-          && now.map(Stamp::ofContent).equals(Optional.of(step.stamp()))) {
-        baseline.set(step.path(), Stamp.of(now));
+  /** Ends a journal. That of an apply is kept for undo. */
+  static void file(Journal journal, boolean done) throws IOException {
+    if (done && !journal.isUndo()) {
+      Entries.move(journal.folder(), folder(journal.project(), journal.held(), journal.name()));
+    } else {
+      ExactFiles.remove(journal.folder().child(Journal.PLAN));
+      Entries.removeTree(journal.folder());
+    }
+  }
+
+  private static Optional<String> stampIf(FilePath path, String contentStamp) {
+    return Stat.of(path)
+        .filter(stat -> Stamp.ofContent(stat).equals(contentStamp))
+        .map(stat -> Stamp.of(Optional.of(stat)));
+  }
+
+  /** A file that was moved away and back has a new stamp, which is to be no conflict anywhere. */
+  private static void restamp(Project project, Map<String, String> moved) {
+    for (String held : moved.isEmpty() ? List.<String>of() : Held.names(project)) {
+      Baseline baseline = new Baseline(Held.home(project).child(held));
+      if (baseline.replace(moved)) {
+        baseline.save();
+      }
+      for (String name : of(project, held)) {
+        Journal apply = Journal.read(project, folder(project, held, name)).orElseThrow();
+        List<String> stamps = apply.stamps(Journal.DONE);
+        if (stamps.stream().anyMatch(moved::containsKey)) {
+          apply.mark(
+              Journal.DONE,
+              stamps.stream().map(stamp -> moved.getOrDefault(stamp, stamp)).toList());
+        }
       }
     }
-    baseline.save();
   }
 
   /** What is undone is held again, as far as the layers still have it. */
   private static void recordUndo(Journal undo) throws IOException {
     FilePath folder = folder(undo.project(), undo.held(), undo.undoes());
-    Optional<Journal> apply = Journal.read(undo.project(), folder);
-    if (apply.isEmpty()) {
-      return;
-    }
-    Set<FilePath> undone = undone(folder);
-    Map<FilePath, String> stamps = new HashMap<>();
-    List<String> after = undo.stamps(Journal.DONE);
-    for (int i = 0; i < after.size(); i++) {
-      Step step = undo.steps().get(i);
-      if (!step.onlyOpens()) {
-        stamps.put(
-            step.path(), step.getsFolder() ? Stamp.ofFolder(step.afterMode()) : after.get(i));
+    List<Step> applied = Journal.read(undo.project(), folder).map(Journal::steps).orElse(List.of());
+    for (Step step : undo.steps()) {
+      if (step.getsFile()) {
+        ExactFiles.remove(step.source()); // it is a hard link, so this changes the stamp too
       }
     }
+    Map<FilePath, String> stamps = new HashMap<>();
+    List<String> staged = undo.stamps(Journal.STAGED);
+    for (int i = 0; i < staged.size(); i++) {
+      Step step = undo.steps().get(i);
+      if (step.getsFile()) {
+        stamps.put(step.path(), stampIf(step.path(), staged.get(i)).orElse(Stamp.CHANGED));
+      } else if (!step.onlyOpens()) {
+        stamps.put(
+            step.path(), step.getsFolder() ? Stamp.ofFolder(step.afterMode()) : Stamp.ABSENT);
+      }
+    }
+    Set<FilePath> undone = undone(folder);
+    Map<String, String> moved = new HashMap<>();
     Baseline baseline = new Baseline(undo.heldFolder());
-    for (Step step : apply.get().steps()) {
+    for (Step step : applied) {
       String stamp = stamps.get(step.path());
       if (stamp != null) {
         undone.add(step.path());
+        if (step.hadFile()) {
+          moved.put(step.fullStamp(), stamp);
+        }
         if (baseline.isClosed(step.path())) {
           baseline.set(step.path(), step.forced() ? Stamp.CHANGED : stamp);
         }
       }
     }
     baseline.save();
-    if (apply.get().steps().stream()
+    restamp(undo.project(), moved);
+    if (applied.stream()
         .allMatch(step -> undone.contains(step.path()) || Undoing.passesOver(step))) {
       ExactFiles.remove(folder.child(Journal.PLAN));
       Entries.removeTree(folder);

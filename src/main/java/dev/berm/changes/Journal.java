@@ -41,7 +41,8 @@ record Journal(
     NavigableMap<FilePath, Step> steps = new TreeMap<>();
     for (Change change : changes) {
       Optional<Stat> host = Optional.ofNullable(found.get(change.path()));
-      if (host.isPresent() && !Stamp.of(host).equals(Stamp.of(Stat.of(change.path())))) {
+      Optional<Stat> now = host.flatMap(_ -> Stat.of(change.path())); // empty in a closed folder
+      if (now.isPresent() && !Stamp.of(host).equals(Stamp.of(now))) {
         throw new BermException(
             1, change.path() + " has just changed, so nothing was done; try again");
       }

@@ -26,6 +26,21 @@ public record Layer(FilePath root, FilePath top, FilePath store, boolean swept) 
     return path.equals(top) ? upper() : FilePath.of(upper() + "/" + path.relativeTo(top));
   }
 
+  /**
+   * The path, or the nearest one above it, at which the layer has an entry. No link is followed.
+   */
+  FilePath nearest(FilePath path) {
+    if (path.equals(top)) {
+      return top;
+    }
+    FilePath above = nearest(path.parent());
+    return above.equals(path.parent())
+            && Stat.is(held(above), Stat.Kind.FOLDER)
+            && Stat.exists(held(path))
+        ? path
+        : above;
+  }
+
   /** Makes the folders on the way to a path, with the modes that they have on the host. */
   void makeWayTo(FilePath path, Modes modes) throws IOException {
     FilePath folder = path.parent();

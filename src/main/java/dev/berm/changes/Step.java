@@ -10,6 +10,7 @@ import java.util.Optional;
  *
  * @param before the kind that the host has there; UNKNOWN stands for nothing
  * @param stamp the {@link Stamp#ofContent} of what the host has there
+ * @param fullStamp its {@link Stamp#of}
  * @param source where a new file or link is copied from
  * @param gitFolder the git folder that holds the path, or the root
  * @param forced whether the host had changed the path too
@@ -19,6 +20,7 @@ record Step(
     Stat.Kind before,
     int beforeMode,
     String stamp,
+    String fullStamp,
     Stat.Kind after,
     int afterMode,
     FilePath source,
@@ -32,6 +34,7 @@ record Step(
         host.map(Stat::kind).orElse(NOTHING),
         host.map(Stat::mode).orElse(0),
         host.map(Stamp::ofContent).orElse(""),
+        Stamp.of(host),
         change.after().map(Version::kind).orElse(NOTHING),
         change.after().map(Version::mode).orElse(0),
         change.after().map(Version::content).orElse(FilePath.ROOT),
@@ -46,6 +49,7 @@ record Step(
         Stat.Kind.FOLDER,
         mode,
         "",
+        "",
         Stat.Kind.FOLDER,
         mode,
         FilePath.ROOT,
@@ -59,15 +63,17 @@ record Step(
         Stat.Kind.valueOf(row.get(1).toString()),
         ((Number) row.get(2)).intValue(),
         row.get(3).toString(),
-        Stat.Kind.valueOf(row.get(4).toString()),
-        ((Number) row.get(5)).intValue(),
-        FilePath.of(row.get(6).toString()),
+        row.get(4).toString(),
+        Stat.Kind.valueOf(row.get(5).toString()),
+        ((Number) row.get(6)).intValue(),
         FilePath.of(row.get(7).toString()),
-        row.get(8).equals(true));
+        FilePath.of(row.get(8).toString()),
+        row.get(9).equals(true));
   }
 
   List<Object> row() {
-    return List.of(path, before, beforeMode, stamp, after, afterMode, source, gitFolder, forced);
+    return List.of(
+        path, before, beforeMode, stamp, fullStamp, after, afterMode, source, gitFolder, forced);
   }
 
   boolean onlyOpens() {

@@ -45,12 +45,16 @@ final class Transaction {
     try (Fd _ = Recovery.lock(journal.project(), tell)) {
       try {
         ExactFiles.makeFolders(journal.old(0).parent());
+        ExactFiles.makeFolders(journal.heldFolder().child(History.FOLDER));
         journal.write();
         openFolders();
         journal.mark(Journal.STAGED, stage());
         swap();
         journal.mark(
-            Journal.DONE, steps.stream().map(step -> Stamp.of(Stat.of(step.path()))).toList());
+            Journal.DONE,
+            steps.stream()
+                .map(step -> step.getsFile() ? Stamp.of(Stat.of(step.path())) : Stamp.ABSENT)
+                .toList());
       } catch (IOException e) {
         BermException failure =
             new BermException(
@@ -78,12 +82,13 @@ final class Transaction {
           ExactFiles.remove(beside(i, done ? "old" : "new"));
         }
       }
+      History.update(journal, done);
       for (Step step : steps.reversed()) {
         if (done ? step.getsFolder() : step.hadFolder()) {
           setFolderMode(step.path(), done ? step.afterMode() : step.beforeMode());
         }
       }
-      History.record(journal, done);
+      History.file(journal, done);
       return done;
     } catch (IOException e) {
       throw new BermException(

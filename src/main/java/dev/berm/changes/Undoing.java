@@ -1,12 +1,19 @@
 package dev.berm.changes;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.BermException;
 import dev.berm.git.GitFile;
+import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -39,12 +46,24 @@ public final class Undoing {
       }
     }
     List<String> stamps = apply.stamps(Journal.DONE);
-    for (int i = 0; i < steps.size(); i++) {
-      Step step = steps.get(i);
-      if (paths.contains(step.path())
-          && (!passesOver(step) || newFolders.contains(step.gitFolder()))) {
-        reverse(step, apply.old(i), stamps.get(i));
+    Deque<FilePath> opened = new ArrayDeque<>();
+    try {
+      for (int i = 0; i < steps.size(); i++) {
+        Step step = steps.get(i);
+        if (paths.contains(step.path())
+            && (!passesOver(step) || newFolders.contains(step.gitFolder()))) {
+          reverse(step, apply.old(i), stamps.get(i));
+          if (isFolder(step.path()) && (step.afterMode() & 0500) != 0500) {
+            ExactFiles.reopen(step.path()); // the apply closed it, and its content must be seen
+            opened.push(step.path());
+          }
+        }
       }
+      for (FilePath closed : opened) {
+        Entries.setMode(closed, requireNonNull(found.get(closed)).mode());
+      }
+    } catch (IOException e) {
+      throw new BermException("look into a closed folder", e, "open it with chmod");
     }
     changes.sort(Comparator.comparing(Change::path));
   }

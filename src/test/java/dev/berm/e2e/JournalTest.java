@@ -26,12 +26,13 @@ class JournalTest extends HeldTest {
   /** Has strace disturb the Nth use of a system call. Returns whether there was an Nth. */
   private boolean disturbed(String command, String call, String how, int nth) throws Exception {
     String rule = "inject=" + call + ":" + how + ":when=" + nth;
-    return start(
+    Result result =
+        start(
                 List.of(
                     "strace", "-fqq", "-o/dev/null", "-etrace=" + call, "-e" + rule, BERM, command))
-            .finish()
-            .status()
-        != 0;
+            .finish();
+    assertThat(result.status()).as("%s", result).isIn(0, 128 + 9);
+    return result.status() != 0;
   }
 
   /**

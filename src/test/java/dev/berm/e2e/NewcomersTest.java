@@ -102,7 +102,7 @@ class NewcomersTest extends HeldTest {
     killed.finish();
     assertThat(unconfined(look).ok()).isEmpty();
     assertThat(
-            confined(plant + " && touch work && git add work && git commit -qnm work")
+            confined("touch work && git add work && git commit -qm work && " + plant)
                 .exits(0)
                 .err())
         .contains("held until the run ends", "local.gitconfig is held", "tools/hooks is held");
