@@ -8,6 +8,7 @@ from pathlib import Path
 import jobs
 import large_project
 import network
+import review
 import startup
 from sandboxes import Bench
 
@@ -17,6 +18,7 @@ SUITES = {
     "jobs": jobs.report,
     "large-project": large_project.report,
     "network": network.report,
+    "review": review.report,
 }
 
 

@@ -50,6 +50,17 @@ class ArchitectureTest {
         .check(BERM);
   }
 
+  /** Its repositories and stores would run git, obey settings and follow links. */
+  @Test
+  void onlyJgitsAlgorithmsAreUsed() {
+    noClasses()
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "org\\.eclipse\\.jgit\\.(.*\\.file\\..*|(api|transport)\\..*|.*\\.(Repository|FS|SystemReader))")
+        .check(BERM);
+  }
+
   @Test
   void noStaticFieldChanges() {
     fields().that().areStatic().should().beFinal().check(BERM);
