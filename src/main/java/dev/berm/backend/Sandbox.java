@@ -99,6 +99,9 @@ public final class Sandbox implements AutoCloseable {
   /** Builds the view, and returns notes on anything that was done another way than planned. */
   public List<String> mount(Plan plan, List<Overlay> overlays) {
     mounts = plan.mounts();
+    if (!plan.policy().files().layered().isEmpty()) {
+      interceptor.add(new FolderRenames(init, cgroups));
+    }
     return mounter.build(plan, overlays);
   }
 
