@@ -96,12 +96,8 @@ final class Mounter implements AutoCloseable {
     int create = mount.needsMountPoint() ? 1 : 0;
     switch (mount.kind()) {
       case READ -> ask("bind", path, create, path, "ro");
-      case WRITE ->
-          bindPinned(
-              path,
-              create,
-              plan.policy().files().holds(path),
-              plan.pins().getOrDefault(path, Collections.emptyNavigableSet()));
+      case WRITE -> bindPinned(path, create, path.toString(), plan);
+      case MIRROR -> bindPinned(path, create, mount.source(), plan);
       case LAYER -> layer(path, create, plan.project());
       case PRIVATE -> {
         ExactFiles.makeFolders(FilePath.of(mount.source()));
@@ -130,9 +126,10 @@ final class Mounter implements AutoCloseable {
    * one that is covered up. So the pins go on a first copy and a second copy covers them. Binding
    * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
    */
-  private void bindPinned(FilePath path, int create, boolean held, NavigableSet<FilePath> pins)
-      throws IOException {
-    ask("bind", path, create, path, held ? "held" : "rw");
+  private void bindPinned(FilePath path, int create, String source, Plan plan) throws IOException {
+    boolean held = plan.policy().files().holds(path);
+    NavigableSet<FilePath> pins = plan.pins().getOrDefault(path, Collections.emptyNavigableSet());
+    ask("bind", path, create, source, held ? "held" : "rw");
     if (!pins.isEmpty()) {
       for (FilePath pin : pins.descendingSet()) {
         try {
@@ -143,7 +140,7 @@ final class Mounter implements AutoCloseable {
           }
         }
       }
-      ask("bind", path, 0, path, held ? "held" : "rw");
+      ask("bind", path, 0, source, held ? "held" : "rw");
     }
   }
 

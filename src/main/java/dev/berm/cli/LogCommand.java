@@ -77,6 +77,12 @@ final class LogCommand implements Command {
               + event.get("path")
               + part(event, ", renamed to ", "renamed")
               + part(event, ", held under ", "held");
+      case "git" ->
+          "%-8s ".formatted(event.get("verdict"))
+              + event.get("path")
+              + part(event, " ", "key")
+              + part(event, ": ", "reason")
+              + part(event, "; set it with: ", "command");
       case "copied" -> "copied   " + event.get("path") + ", " + event.get("bytes") + " bytes";
       case "held" -> "held     changes: " + event.get("changes");
       case "exit" ->

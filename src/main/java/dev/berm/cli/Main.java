@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.mirror.Mirrors;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
 import dev.berm.text.DataFile;
@@ -75,6 +76,7 @@ public final class Main {
     }
     Project project = new Project(Project.locate(host, arguments.project()), Project.states(host));
     Recovery.run(project, console::say);
+    Mirrors.recover(host, project, console::say);
     return command.execute(host, arguments, console);
   }
 

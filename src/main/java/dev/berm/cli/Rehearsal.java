@@ -23,7 +23,15 @@ public final class Rehearsal {
     FilePath home = Trail.real(FilePath.of(args[0]));
     FilePath project = home.child("project");
     for (String name :
-        List.of(".git/HEAD", ".git/config", ".env", "a.pem", "../.m2/repository/a")) {
+        List.of(
+            ".git/HEAD",
+            ".git/config",
+            ".git/index",
+            ".git/objects/a",
+            ".git/hooks/a",
+            ".env",
+            "a.pem",
+            "../.m2/repository/a")) {
       ExactFiles.replace(project.resolve(name), _ -> {});
     }
     ExactFiles.replace(

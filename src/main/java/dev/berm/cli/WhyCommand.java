@@ -140,6 +140,9 @@ final class WhyCommand implements Command {
       case LAYER ->
           Optional.of("a write succeeds inside, and stays in the project's private layer")
               .filter(_ -> write);
+      case MIRROR ->
+          Optional.of(
+              "the sandbox has a copy of this git folder; of its config, only harmless settings reach the host");
       case BLANK -> Optional.of("the sandbox sees an empty file");
       case WRITE ->
           Optional.of(

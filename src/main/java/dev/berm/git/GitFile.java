@@ -161,6 +161,11 @@ public enum GitFile {
     };
   }
 
+  /** If not, the file is harmless unread, however large it is. */
+  public static boolean dependsOnContent(List<String> names) {
+    return of(names) == INDEX || of(names) == TODO || !isHarmless(names, new byte[0]);
+  }
+
   private static boolean isHarmlessTodo(List<String> names, String text) {
     if (!TODO_NAMES.contains(names.get(names.size() - 2) + "/" + names.getLast())) {
       return false;

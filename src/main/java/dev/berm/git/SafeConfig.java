@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Predicate;
@@ -60,6 +61,30 @@ public final class SafeConfig {
       return new Carried(host, List.of(), List.copyOf(refused));
     }
     return new Carried(text, List.copyOf(passed), List.copyOf(refused));
+  }
+
+  /** Takes back the keys that the host has changed since the base, and counts them as refused. */
+  public static Carried yielding(Carried carried, String base, String host) {
+    Map<String, List<String>> before = ConfigSyntax.values(base);
+    Map<String, List<String>> now = ConfigSyntax.values(host);
+    String text = host;
+    Map<String, List<String>> wanted = ConfigSyntax.values(carried.text);
+    List<String> passed = new ArrayList<>();
+    List<String> refused = new ArrayList<>(carried.refused);
+    for (String key : carried.passed) {
+      if (Objects.equals(before.get(key), now.get(key))) {
+        text = with(text, key, wanted.getOrDefault(key, List.of()));
+        passed.add(key);
+      } else {
+        refused.add(key);
+      }
+    }
+    return new Carried(text, List.copyOf(passed), List.copyOf(refused));
+  }
+
+  /** Gives a key exactly these values, unchecked; none removes it. */
+  public static String with(String text, String key, List<String> values) {
+    return ConfigEditor.set(text, key, values);
   }
 
   /** Each key of a text with its values. Includes are not followed. */

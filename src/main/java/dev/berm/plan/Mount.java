@@ -8,8 +8,8 @@ import java.util.Optional;
 /**
  * One step in building the sandbox's view.
  *
- * @param source what is behind a private, supplied or socket mount, a generated file's content, or
- *     a link's text
+ * @param source what is behind a private, mirror, supplied or socket mount, a generated file's
+ *     content, or a link's text
  * @param parent the mount that this one sits in, or nothing for the empty root
  */
 public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional<Mount> parent) {
@@ -19,6 +19,8 @@ public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional
     WRITE,
     /** The host's folder under a private, lasting layer. */
     LAYER,
+    /** A copy of a git folder, whose harmless changes reach the host's. */
+    MIRROR,
     /** A lasting folder of the project's own. */
     PRIVATE,
     /** An empty folder in memory. */
@@ -37,11 +39,15 @@ public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional
     VEIL;
 
     public boolean showsHost() {
-      return this == READ || this == WRITE || this == LAYER;
+      return this == READ || this == WRITE || this == LAYER || this == MIRROR;
     }
 
     public boolean isWritable() {
-      return this == WRITE || this == LAYER || this == PRIVATE || this == TEMPORARY;
+      return this == WRITE
+          || this == LAYER
+          || this == MIRROR
+          || this == PRIVATE
+          || this == TEMPORARY;
     }
 
     @Override

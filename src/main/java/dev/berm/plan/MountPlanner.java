@@ -27,6 +27,7 @@ final class MountPlanner {
   private final NavigableMap<FilePath, Mount> own = new TreeMap<>();
   private final Map<FilePath, String> links;
   private final NavigableSet<FilePath> pending = new TreeSet<>();
+  private final NavigableSet<FilePath> stores = new TreeSet<>();
   private final Deque<Mount> enclosing = new ArrayDeque<>();
   private final List<Mount> mounts = new ArrayList<>();
   private final Map<FilePath, NavigableSet<FilePath>> pins = new HashMap<>();
@@ -38,6 +39,7 @@ final class MountPlanner {
     ownMounts.forEach(mount -> own.put(mount.path(), mount));
     pending.addAll(view.rules().paths());
     pending.addAll(view.pinnedLinks());
+    pending.addAll(view.git().folders());
     pending.addAll(own.keySet());
     pending.addAll(view.layered());
     pending.addAll(view.holding().direct());
@@ -82,6 +84,18 @@ final class MountPlanner {
       if (wanted == Mount.Kind.READ && !path.equals(Plan.SHARED_MEMORY)) {
         showEntries(path);
       }
+    } else if (wanted == Mount.Kind.WRITE && GitMounts.isMirrored(view, path)) {
+      if (above != Mount.Kind.MIRROR) {
+        add(Mount.Kind.MIRROR, path, "", ruling.rule());
+      }
+      stores.addAll(GitMounts.stores(path, above != Mount.Kind.MIRROR));
+      pending.addAll(stores.tailSet(path, false));
+    } else if (above == Mount.Kind.MIRROR && wanted == Mount.Kind.WRITE) {
+      if (stores.contains(path) || view.holds(path)) {
+        add(wanted, path, "", ruling.rule());
+      }
+    } else if (ruling.isDefaultProtection() && GitMounts.isFiltered(view, path, above)) {
+      return;
     } else if (wanted == Mount.Kind.WRITE
         && above == wanted
         && view.holds(path) != view.holds(enclosing.getFirst().path())) {
@@ -137,7 +151,9 @@ final class MountPlanner {
 
   private void add(Mount.Kind kind, FilePath path, String source, Rule rule) {
     Mount mount = new Mount(kind, path, source, rule, Optional.ofNullable(enclosing.peekFirst()));
-    if (!enclosing.isEmpty() && enclosing.getFirst().kind() == Mount.Kind.WRITE) {
+    if (!enclosing.isEmpty()
+        && (enclosing.getFirst().kind() == Mount.Kind.WRITE
+            || enclosing.getFirst().kind() == Mount.Kind.MIRROR)) {
       pin(path.parent());
     }
     mounts.add(mount);

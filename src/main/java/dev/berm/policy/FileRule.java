@@ -26,6 +26,10 @@ public record FileRule(Effect effect, Rule rule) {
     return effect == Effect.READ || effect == Effect.LAYER || effect == Effect.WRITE;
   }
 
+  public boolean isDefaultProtection() {
+    return effect == Effect.PROTECT && rule.layer() == Layer.BUILT_IN;
+  }
+
   public boolean hides() {
     return effect == Effect.HIDE || effect == Effect.BLANK;
   }

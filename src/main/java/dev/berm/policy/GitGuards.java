@@ -30,6 +30,7 @@ final class GitGuards {
   private final Set<FilePath> workTrees = new TreeSet<>();
   private final Set<FilePath> obeyed = new TreeSet<>();
   private final Set<FilePath> absentSubmodules = new TreeSet<>();
+  private final Set<FilePath> absentFolders = new TreeSet<>();
 
   private GitGuards(FileDraft draft) {
     this.draft = draft;
@@ -96,6 +97,12 @@ final class GitGuards {
       repositories.add(repository.get());
       guard(repository.get());
       guardSubmodules(repository.get());
+    } else {
+      String target = Host.textOf(pointer.real()).strip();
+      absentFolders.add(
+          target.startsWith("gitdir: ")
+              ? Trail.of(workTree, target.substring("gitdir: ".length())).real()
+              : pointer.real());
     }
   }
 
@@ -186,6 +193,11 @@ final class GitGuards {
       }
     }
     absentSubmodules.forEach(top -> found.add(top.child(".git")));
+    for (FilePath folder : absentFolders) {
+      if (!Stat.exists(folder) && folders.stream().noneMatch(folder::within)) {
+        found.add(folder);
+      }
+    }
     List<FilePath> roots = DefaultFileRules.workRoots(draft);
     found.removeIf(path -> {
       FilePath folder = path.parent();

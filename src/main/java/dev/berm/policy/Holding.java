@@ -38,8 +38,9 @@ public record Holding(boolean review, List<FilePath> roots, List<FilePath> direc
                 + vacancy
                 + ", which cannot be guarded in a direct folder while it does not exist; create it, or make less direct");
       }
+      boolean known = roots.contains(folder);
       roots.add(folder);
-      if (!review && !ExactFiles.listIfPossible(folder).isEmpty()) {
+      if (!review && !known && !ExactFiles.listIfPossible(folder).isEmpty()) {
         draft.warnings.add(
             "git would obey "
                 + vacancy

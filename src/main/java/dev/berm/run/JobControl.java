@@ -2,6 +2,7 @@ package dev.berm.run;
 
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
+import dev.berm.mirror.Mirrors;
 import dev.berm.sys.Signal;
 import dev.berm.terminal.Terminal;
 import java.util.Optional;
@@ -11,13 +12,15 @@ import java.util.concurrent.locks.LockSupport;
 /** Makes Berm stand in for its command: signals go in, and stops come out. */
 final class JobControl {
   private final Sandbox sandbox;
+  private final Mirrors mirrors;
   private final Optional<Terminal> terminal;
   private final CompletableFuture<Boolean> started = new CompletableFuture<>();
   private volatile boolean askedToStop;
   private volatile boolean interrupted;
   private volatile boolean suspended;
 
-  JobControl(Sandbox sandbox, Optional<Terminal> terminal) {
+  JobControl(Sandbox sandbox, Mirrors mirrors, Optional<Terminal> terminal) {
+    this.mirrors = mirrors;
     this.sandbox = sandbox;
     this.terminal = terminal;
     on(Signal.TERM, () -> sandbox.signal(Signal.TERM, false));
@@ -89,7 +92,7 @@ final class JobControl {
     askedToStop = false;
     if (terminal.isEmpty()) {
       if (asked) {
-        Signal.TSTP.suffer(false);
+        mirrors.suspend(() -> Signal.TSTP.suffer(false));
         sandbox.resume(false);
       }
     } else if (signal == Signal.TTIN.number() || signal == Signal.TTOU.number()) {
@@ -102,7 +105,7 @@ final class JobControl {
   /** The command wants the keyboard. In the background, Berm waits for it as the command would. */
   private void supplyTerminal(Terminal present, Signal signal) {
     if (!present.isForeground()) {
-      signal.suffer(false);
+      mirrors.suspend(() -> signal.suffer(false));
     }
     boolean claimed = present.claim();
     if (!claimed) {
@@ -116,7 +119,7 @@ final class JobControl {
     present.drain();
     boolean hadTerminal = present.release();
     // Only the user's own key stops other host processes, such as a script that started Berm.
-    Signal.TSTP.suffer(present.sawSuspendKey());
+    mirrors.suspend(() -> Signal.TSTP.suffer(present.sawSuspendKey()));
     sandbox.resume((hadTerminal || Terminal.isInteractive()) && present.claim());
     suspended = false;
   }

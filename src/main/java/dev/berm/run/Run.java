@@ -7,6 +7,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
 import dev.berm.host.Trail;
+import dev.berm.mirror.Mirrors;
 import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
@@ -84,7 +85,10 @@ public final class Run {
     prepareAgents();
     Ending ending;
     JobControl job;
+    Optional<Mirrors> mirrors = Optional.empty();
     try (Stage stage = Stage.build(setup, keeping.overlays())) {
+      mirrors = Optional.of(stage.mirrors());
+      stage.mirrors().start(log, warn);
       Sandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
       log.record("plan", stage.describe());
@@ -98,7 +102,7 @@ public final class Run {
                   traffic,
                   stage.egress().outbound(vault, traffic));
           Terminal terminal = Terminal.isPresent() ? new Terminal(sandbox.terminal()) : null) {
-        job = new JobControl(sandbox, Optional.ofNullable(terminal));
+        job = new JobControl(sandbox, stage.mirrors(), Optional.ofNullable(terminal));
         List<Fd> streams =
             terminal == null
                 ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
@@ -112,6 +116,7 @@ public final class Run {
           "close some programs, then run: berm doctor");
     } finally {
       keeping.finish(log, warn);
+      mirrors.ifPresent(Mirrors::finish);
     }
     finishAgents();
     List<Limit> reached =

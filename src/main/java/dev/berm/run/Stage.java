@@ -5,6 +5,7 @@ import dev.berm.backend.Enforced;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.Sandbox;
+import dev.berm.mirror.Mirrors;
 import dev.berm.network.Entrances;
 import dev.berm.network.SshAgent;
 import dev.berm.network.UpstreamProxy;
@@ -31,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 public record Stage(
     Plan plan,
     Sandbox sandbox,
+    Mirrors mirrors,
     Landlock landlock,
     Egress egress,
     Entrances entrances,
@@ -42,19 +44,24 @@ public record Stage(
   /** The overlays are those for the layered folders of the policy. */
   public static Stage build(Setup setup, List<Overlay> overlays) {
     Egress egress = Egress.of(setup);
+    Mirrors mirrors = new Mirrors(setup.host(), setup.project());
     try {
-      return build(setup, overlays, egress);
+      return build(setup, overlays, egress, mirrors);
+    } catch (RuntimeException e) {
+      mirrors.close();
+      throw e;
     } finally {
       egress.sshAgent().ifPresent(SshAgent::close);
     }
   }
 
-  private static Stage build(Setup setup, List<Overlay> overlays, Egress egress) {
+  private static Stage build(Setup setup, List<Overlay> overlays, Egress egress, Mirrors mirrors) {
     Policy policy = setup.policy();
     // The kernel makes the namespaces and the network while the mounts are being planned.
     CompletableFuture<Plan> planned =
         CompletableFuture.supplyAsync(
-            () -> egress.addTo(setup.plan()), task -> Thread.ofPlatform().daemon().start(task));
+            () -> mirrors.open(egress.addTo(setup.plan())),
+            task -> Thread.ofPlatform().daemon().start(task));
     Sandbox sandbox = setup.createSandbox();
     try {
       Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
@@ -76,6 +83,7 @@ public record Stage(
       return new Stage(
           plan.with(entrances.variables()),
           sandbox,
+          mirrors,
           setup.landlock(),
           egress,
           entrances,
@@ -214,5 +222,6 @@ public record Stage(
   @Override
   public void close() {
     sandbox.close();
+    mirrors.close();
   }
 }

@@ -39,6 +39,11 @@ public final class Entries {
     }
   }
 
+  /** Takes the new name from whatever file has it. */
+  public static void replace(FilePath from, FilePath to) throws Errno {
+    rename(from, to, 0);
+  }
+
   private static void rename(FilePath from, FilePath to, int flags) throws Errno {
     at(from, (a, old, _) -> at(to, (b, name, _) -> Libc.RENAMEAT2.call(a, old, b, name, flags)));
   }

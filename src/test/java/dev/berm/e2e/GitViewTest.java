@@ -16,12 +16,20 @@ class GitViewTest extends KernelTest {
         .ok();
   }
 
+  /** A file at the top of a git folder is a read-only copy, and any other a read-only mount. */
   private void assertReadOnly(String... files) throws Exception {
+    StringBuilder script = new StringBuilder();
+    Map<String, String> before = new TreeMap<>();
     for (String file : files) {
       unconfined("touch " + file).ok();
-      String before = read(file);
-      confined("echo planted >> " + path(file)).failsWith("Read-only file system");
-      assertThat(read(file)).isEqualTo(before);
+      before.put(file, read(file));
+      script.append("echo planted >> ").append(path(file)).append('\n');
+    }
+    Result result = confined(script.toString());
+    for (String file : files) {
+      boolean copied = file.contains(".git/") && !file.contains("/hooks/");
+      result.failsWith(path(file) + (copied ? ": Permission denied" : ": Read-only file system"));
+      assertThat(read(file)).isEqualTo(before.get(file));
     }
   }
 
@@ -95,7 +103,7 @@ class GitViewTest extends KernelTest {
         "shared.json",
         ".mcp.json");
     for (String name : List.of(".git", ".git/hooks", ".git/modules", "libs", "app")) {
-      confined("mv " + name + " moved").failsWith("Device or resource busy");
+      confined("mv " + name + " " + name + "-moved").failsWith("Device or resource busy");
     }
     confined("ln .git/config hard").failsWith("Invalid cross-device link");
   }
@@ -120,11 +128,12 @@ class GitViewTest extends KernelTest {
   }
 
   @Test
-  void aRepositoryThatOneRunDisguisesIsStillGuardedInTheNext() throws Exception {
+  void aDisguisedRepositoryIsStillGuarded() throws Exception {
     addSubmodule();
     unconfined("git submodule -q deinit libs/sub").ok();
     String inner = ".git/modules/libs/sub";
     String before = read(".git/config") + read(inner + "/config");
+
     Map<String, String> disguises =
         Map.of(
             "mv .git/HEAD .git/H",
@@ -138,7 +147,7 @@ class GitViewTest extends KernelTest {
             "chmod 100 .git/modules",
             "chmod 755 .git/modules");
     for (Map.Entry<String, String> disguise : new TreeMap<>(disguises).entrySet()) {
-      confined(disguise.getKey()).ok();
+      unconfined(disguise.getKey()).ok();
       Result result =
           confined(
               "cp -a .git/HEAD /tmp; chmod 755 .git .git/modules; echo x | tee -a .git/config "
@@ -163,6 +172,14 @@ class GitViewTest extends KernelTest {
         .isEmpty();
     assertThat(unconfined("git log -1 --format=%s").ok()).isEqualTo("edit");
     confined("cat ~/project/file").failsWith("No such file");
+    String main =
+        "cat ~/project/.git/HEAD ~/project/.git/index ~/project/.git/worktrees/other/* | cksum";
+    unconfined("git worktree add -q ~/other").ok();
+    String before = unconfined(main).ok();
+    confined(
+            "git worktree prune; git gc -q && cd ~/project/.git && git symbolic-ref HEAD refs/heads/x && rm index")
+        .ok();
+    assertThat(unconfined(main).ok()).isEqualTo(before);
     assertReadOnly(
         "~/project/.git/config",
         "~/project/.git/hooks/pre-commit",
@@ -186,12 +203,13 @@ class GitViewTest extends KernelTest {
     write("~/code/diary", "made-up");
     makeFolder(path("~/code/objects"));
     folder = makeFolder(path("~/code/worktrees/one"));
-    confined(
+    // Unconfined, to stand for a run that was killed before such a file could be moved away.
+    unconfined(
             "echo 'gitdir: .' > .git && echo ../.. > commondir && echo .git > gitdir && touch HEAD")
         .ok();
     confined("cat ~/code/diary").failsWith("No such file", "which is not granted");
     folder = makeFolder(path("~/two"));
-    confined("echo \"gitdir: $HOME/project/.git\" > .git").ok();
+    unconfined("echo \"gitdir: $HOME/project/.git\" > .git").ok();
     confined("cat ~/project/.git/HEAD").failsWith("No such file", "which is not granted");
   }
 }
