@@ -60,6 +60,7 @@ final class Inbound {
       if (Stamps.isFile(host) && ledger.terms.filters(name)) {
         Contents.copy(target, ledger.base(name), 0600);
       }
+      ledger.offerBase(name, target);
       ledger.keepBase(name);
     }
   }
@@ -96,6 +97,7 @@ final class Inbound {
         ledger.keepBase(name, text);
       } else {
         draft.copy(ledger.onHost(name), mode(name));
+        ledger.offerBase(name, draft.path());
         ledger.put(name, host, draft.commit(copy));
         ledger.keepBase(name);
       }

@@ -5,7 +5,6 @@ import dev.berm.sys.Contents;
 import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
@@ -110,18 +109,40 @@ final class Ledger {
     return path.name().equals("packed-refs");
   }
 
-  /** A second name costs no copy, and git replaces these files rather than write to them. */
-  void keepBase(String name) throws Errno {
-    FilePath file = inCopy(name);
-    if (file.name().equals("index") || isPackedRefs(file)) {
-      ExactFiles.remove(base(name));
-      try {
-        Entries.hardLink(file, base(name));
-      } catch (Errno e) {
-        if (Stat.is(file, Stat.Kind.FILE)) {
-          Contents.copy(file, base(name), 0600);
-        }
+  /**
+   * Sets a file's content aside, for {@link #keepBase(String)} to make it the base once the sides
+   * are in step. By then git may have replaced the file.
+   */
+  void offerBase(String name, FilePath file) throws Errno {
+    if (hasBase(name)) {
+      ExactFiles.remove(offered());
+      // A second name costs no copy, and git replaces these files rather than write to them.
+      if (!file.within(area) || !link(file, offered())) {
+        Contents.copy(file, offered(), 0600);
       }
+    }
+  }
+
+  private static boolean link(FilePath from, FilePath to) {
+    try {
+      Entries.hardLink(from, to);
+      return true;
+    } catch (Errno e) {
+      return false;
+    }
+  }
+
+  private FilePath offered() {
+    return area.child("offered");
+  }
+
+  private boolean hasBase(String name) {
+    return inCopy(name).name().equals("index") || isPackedRefs(inCopy(name));
+  }
+
+  void keepBase(String name) throws Errno {
+    if (hasBase(name)) {
+      Entries.replace(offered(), base(name));
     }
   }
 

@@ -123,6 +123,11 @@ public final class Mirrors implements AutoCloseable {
     return folders;
   }
 
+  /** Takes in what the host did while Berm was stopped. */
+  public void catchUp() {
+    pass();
+  }
+
   /** Suspends Berm with the sides in step and no lock of git's held, and catches up afterwards. */
   public synchronized void suspend(Runnable stop) {
     pass();

@@ -55,8 +55,14 @@ final class Outbound {
     boolean sameType =
         host.isEmpty() || (Stamps.isFile(host) ? Stamps.isFile(copy) : host.equals(copy));
     if (host.equals(copy) && !(Stamps.isFile(copy) && terms.filters(name))) {
+      if (Stamps.isFile(host)) {
+        ledger.offerBase(name, ledger.onHost(name));
+        if (!Stamps.of(ledger.onHost(name)).equals(host)) {
+          throw new Draft.Busy();
+        }
+        ledger.keepBase(name);
+      }
       ledger.put(name, host, copy);
-      ledger.keepBase(name);
     } else if (terms.guards(name) || isAnothersWorkTree(name)) {
       refuse(name, copy, "it is protected");
     } else if (Stamps.isLink(copy) || Stamps.isLink(host)) {
@@ -214,6 +220,7 @@ final class Outbound {
           return;
         }
       }
+      ledger.offerBase(name, draft.path());
       if (merged) {
         byte[] base = Ledger.content(ledger.base(name));
         draft.write(

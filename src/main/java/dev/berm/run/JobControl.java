@@ -80,6 +80,7 @@ final class JobControl {
 
   /** Passes it on. After a SIGSTOP, which Berm cannot catch, the shell has also reset the modes. */
   private void continued() {
+    mirrors.catchUp();
     if (terminal.isEmpty()) {
       sandbox.resume(false);
     } else if (!suspended && terminal.get().isClaimed()) {

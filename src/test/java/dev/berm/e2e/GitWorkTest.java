@@ -3,6 +3,7 @@ package dev.berm.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -183,21 +184,35 @@ class GitWorkTest extends KernelTest {
         == 0;
   }
 
+  private void stop(Running run, String signal) throws Exception {
+    long pid = run.handle().pid();
+    unconfined("kill -" + signal + " " + pid).ok();
+    Running.until(
+        "Berm has stopped",
+        () ->
+            unconfined("! grep -L '^State:.T' /proc/" + pid + "/task/*/status | grep .").status()
+                == 0);
+  }
+
+  @Test
+  void aSuspendedJobResumesWithTheHostsChanges() throws Exception {
+    // The kernel suspends no job whose process group is orphaned, so it gets one of its own.
+    wrapper.addAll(List.of("perl", "-e", "setpgrp; exec @ARGV"));
+    Running run =
+        startConfined("echo ready; read go; read head < .git/HEAD; echo $head")
+            .awaitOutput("ready");
+    stop(run, "TSTP");
+    run.type("\n");
+    unconfined("git switch -qc hosts && kill -CONT " + run.handle().pid()).ok();
+    assertThat(run.finish().ok()).endsWith("refs/heads/hosts");
+  }
+
   /** Berm is stopped while git works, so that all of it is still in the copy when Berm dies. */
   private void killedAfter(String inside) throws Exception {
     Running run =
         startConfined("echo ready; read go; " + inside + " && echo done; read go")
             .awaitOutput("ready");
-    unconfined("kill -STOP " + run.handle().pid()).ok();
-    Running.until(
-        "Berm has stopped",
-        () ->
-            unconfined(
-                        "! grep -L '^State:.T' /proc/"
-                            + run.handle().pid()
-                            + "/task/*/status | grep .")
-                    .status()
-                == 0);
+    stop(run, "STOP");
     run.type("\n").awaitOutput("done").close();
     run.finish();
   }
