@@ -20,11 +20,11 @@ final class FilePatch {
   private final Delta delta;
   private final boolean exact;
 
-  FilePatch(Page page, Names names, Delta delta) {
+  FilePatch(Page page, Names names, Delta delta, boolean applies) {
     this.page = page;
     this.names = names;
     this.delta = delta;
-    this.exact = !page.isTerminal() && names.gitApplies(delta.change());
+    this.exact = !page.isTerminal() && applies;
   }
 
   void write(BinaryPatch binary) throws IOException {

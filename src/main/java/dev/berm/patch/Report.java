@@ -10,9 +10,11 @@ import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Held changes, sorted for showing: as a summary, a patch, counts of lines or JSON. */
@@ -95,10 +97,12 @@ public final class Report {
 
   private void patch(Page page) {
     BinaryPatch binary = new BinaryPatch(names);
+    Set<FilePath> left = foldersLeftByGit();
     List<String> failures = new ArrayList<>();
     for (Delta delta : compared()) {
       try {
-        new FilePatch(page, names, delta).write(binary);
+        boolean applies = names.gitApplies(delta.change()) && !left.contains(delta.path());
+        new FilePatch(page, names, delta, applies).write(binary);
       } catch (IOException e) {
         failures.add("  " + names.shown(delta) + ": " + BermException.reason(e));
       } catch (UncheckedIOException e) {
@@ -113,6 +117,26 @@ public final class Report {
           "the patch lacks these files, which cannot be read; make them readable, or name other paths",
           failures);
     }
+  }
+
+  /** Git cannot put a file where a folder stays: one that holds what the patch does not delete. */
+  private Set<FilePath> foldersLeftByGit() {
+    Set<FilePath> parents = new HashSet<>();
+    set.changes().forEach(change -> parents.add(change.path().parent()));
+    Set<FilePath> unpatched = new HashSet<>();
+    folded.forEach(delta -> unpatched.add(delta.path()));
+    Set<FilePath> left = new HashSet<>();
+    for (Change change : set.changes().reversed()) {
+      FilePath path = change.path();
+      if (change.after().isEmpty()
+          && (left.contains(path)
+              || unpatched.contains(path)
+              || !names.gitApplies(change)
+              || (Delta.isFolder(change) && !parents.contains(path)))) {
+        left.add(path.parent());
+      }
+    }
+    return left;
   }
 
   /** The entries whose content is shown, in order. */

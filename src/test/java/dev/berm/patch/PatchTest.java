@@ -182,10 +182,11 @@ class PatchTest extends TwoTrees {
   void whatGitWouldRefuseIsShownAndSkipped() throws Exception {
     ChangeSet inside =
         changes(
-            "",
+            "mkdir -p hollow/in/empty",
             """
-            echo plain >a; printf 'echo planted\\n\\0' >.git/hooks/pre-push; ln -s a .gitmodules
-            mkdir .GIT git~1; echo upper >.GIT/x; echo short >git~1/x; echo elsewhere >../held
+                echo plain >a; printf 'echo planted\\n\\0' >.git/hooks/pre-push; ln -s a .gitmodules
+                mkdir .GIT git~1; echo upper >.GIT/x; echo short >git~1/x; echo elsewhere >../held
+            rm -r hollow; echo blocked >hollow
             """);
     Version held = new Version(Stat.Kind.FILE, 0644, 10, home().child("held"));
     List<Change> all = new ArrayList<>(inside.changes());
@@ -201,7 +202,13 @@ class PatchTest extends TwoTrees {
             applyPatch(new ChangeSet("r1", project(), all, List.of("one\ndiff --git a/x b/x")))
                 .lines())
         .contains(
-            "# +echo planted", "# +upper", "# +short", "# +elsewhere", "# +++ ~/sibling", "+plain");
+            "# +echo planted",
+            "# +upper",
+            "# +short",
+            "# +blocked",
+            "# +elsewhere",
+            "# +++ ~/sibling",
+            "+plain");
     assertThat(files(project())).containsOnlyKeys("a");
   }
 
