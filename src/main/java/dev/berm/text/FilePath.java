@@ -21,7 +21,8 @@ public final class FilePath implements Comparable<FilePath> {
   }
 
   public static FilePath of(String absolute) {
-    return ROOT.resolve(absolute);
+    boolean plain = absolute.startsWith("/") && !absolute.endsWith("/") && !absolute.contains("//") && !absolute.contains("/./") && !absolute.contains("/../") && !absolute.endsWith(".");
+    return plain ? new FilePath(absolute) : ROOT.resolve(absolute);
   }
 
   /** Resolves another path by its text alone, without looking at links. */
