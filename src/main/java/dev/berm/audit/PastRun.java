@@ -28,6 +28,10 @@ import java.util.function.Consumer;
 public record PastRun(String id, FilePath file) {
   private static final int TAIL = 1 << 14;
 
+  public static PastRun of(Host host, String id) {
+    return new PastRun(id, AuditLog.folder(host).child(id).child(AuditLog.FILE_NAME));
+  }
+
   /** Every run, the latest first. */
   public static List<PastRun> all(Host host) {
     FilePath folder = AuditLog.folder(host);

@@ -90,7 +90,7 @@ final class ApplyCommand implements Command {
     while (Prompt.personIsThere()
         && (answer = new Prompt(console).choose("Apply them too? [y]es, [d]iff, [n]o", "ydn"))
             == 'd') {
-      Picker.show(host, new ChangeSet(set.run(), set.project(), guarded, List.of()), console);
+      Picker.show(host, new ChangeSet(set.run(), set.project(), guarded, List.of()));
     }
     if (answer == 'y') {
       return chosen;

@@ -1,9 +1,11 @@
 package dev.berm.cli;
 
 import dev.berm.changes.ChangeSet;
+import dev.berm.changes.Held;
 import dev.berm.host.Host;
 import dev.berm.patch.Page;
 import dev.berm.patch.Report;
+import dev.berm.text.FilePath;
 import java.util.List;
 
 /** {@code berm diff}. */
@@ -15,11 +17,19 @@ final class DiffCommand implements Command {
 
   @Override
   public int execute(Host host, Arguments arguments, Console console) {
-    ChangeSet changes = HeldChoice.read(host, arguments, console);
+    HeldChoice choice = HeldChoice.of(host, arguments);
+    try (Held held = choice.open()) {
+      print(host, choice.read(held, console), choice.paths(), arguments, console);
+    }
+    return 0;
+  }
+
+  private static void print(
+      Host host, ChangeSet changes, List<FilePath> paths, Arguments arguments, Console console) {
     Report report =
         arguments.has(Arguments.ALL)
             ? Report.ofAll(host, changes)
-            : new Report(host, changes, HeldChoice.of(host, arguments).paths());
+            : new Report(host, changes, paths);
     if (arguments.has(Arguments.JSON)) {
       console.printJson(report.json(arguments.has(Arguments.STAT)));
     } else if (changes.changes().isEmpty()) {
@@ -34,6 +44,5 @@ final class DiffCommand implements Command {
         }
       }
     }
-    return 0;
   }
 }

@@ -57,13 +57,11 @@ record HeldChoice(Project project, Optional<String> named, List<FilePath> paths)
                 "this project has no held changes; hold some with: berm run --review COMMAND"));
   }
 
-  static ChangeSet read(Host host, Arguments arguments, Console console) {
-    HeldChoice choice = of(host, arguments);
-    try (Held held = choice.open()) {
-      ChangeSet all = held.compare().changeSet();
-      choice.mentionOthers(all, console);
-      return new ChangeSet(all.run(), all.project(), choice.among(all.changes()), all.notes());
-    }
+  /** The chosen changes. They can be read while {@code held} is open. */
+  ChangeSet read(Held held, Console console) {
+    ChangeSet all = held.compare().changeSet();
+    mentionOthers(all, console);
+    return new ChangeSet(all.run(), all.project(), among(all.changes()), all.notes());
   }
 
   Held open() {

@@ -4,6 +4,9 @@ import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Version;
 import dev.berm.host.Host;
+import dev.berm.patch.Page;
+import dev.berm.patch.Report;
+import dev.berm.sys.Fd;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -64,8 +67,7 @@ final class Picker {
         if (answer != 'd') {
           break;
         }
-        Picker.show(
-            host, new ChangeSet(set.run(), set.project(), unit.getValue(), List.of()), console);
+        Picker.show(host, new ChangeSet(set.run(), set.project(), unit.getValue(), List.of()));
       }
       if (answer == 'q') {
         break;
@@ -95,7 +97,9 @@ final class Picker {
         : change.after().isEmpty() ? "the deletion of " : "the change to ";
   }
 
-  static void show(Host host, ChangeSet set, Console console) {
-    set.changes().forEach(change -> console.sayMore("  " + host.abbreviate(change.path())));
+  static void show(Host host, ChangeSet set) {
+    try (Page page = Page.on(host, Fd.standard(2))) {
+      Report.ofAll(host, set).print(page);
+    }
   }
 }

@@ -3,9 +3,11 @@ package dev.berm.cli;
 import dev.berm.host.Host;
 import dev.berm.network.Traffic;
 import dev.berm.policy.Decision;
+import dev.berm.policy.Glob;
 import dev.berm.run.Outcome;
 import dev.berm.run.Run;
 import dev.berm.run.Setup;
+import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import java.util.List;
 import java.util.Optional;
@@ -35,6 +37,12 @@ final class RunCommand implements Command {
                 run.isEmpty()
                     ? HeldChoice.latest(setup.project())
                     : HeldChoice.find(setup.project(), run));
+    if (!arguments.has(Arguments.QUIET)
+        && setup.policy().layers().all(Key.HIDE).stream()
+            .anyMatch(hide -> Glob.isPattern(hide.value()))) {
+      console.say(
+          "patterns hide the files that exist now, not those that the host makes or replaces during the run");
+    }
     Outcome outcome = Run.execute(setup, command, earlier, console::say);
     if (!arguments.has(Arguments.QUIET)) {
       summarise(outcome, console);

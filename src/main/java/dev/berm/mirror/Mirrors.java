@@ -159,7 +159,7 @@ public final class Mirrors implements AutoCloseable {
         mirror.settle(phase);
       }
       if (phase != Phase.ENDED || !mirror.withholds()) {
-        mirror.conclude(project.state().child("kept"), tell);
+        mirror.conclude(kept(project), tell);
         mirrors.remove(mirror);
       }
     }
@@ -212,5 +212,10 @@ public final class Mirrors implements AutoCloseable {
         lock.close();
       }
     }
+  }
+
+  /** Holds the files that were turned away. */
+  public static FilePath kept(Project project) {
+    return project.state().child("kept");
   }
 }

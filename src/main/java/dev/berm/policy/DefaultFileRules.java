@@ -42,13 +42,11 @@ final class DefaultFileRules {
                   FileRule.Effect.LAYER,
                   Rule.builtIn("package caches are shared, and changes stay private"));
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, credential));
-          case "startup" ->
-              places(draft, word).forEach(trail -> draft.guard(trail, settings, false));
+          case "startup" -> places(draft, word).forEach(trail -> draft.guard(trail, settings));
           case "loader" ->
               draft.protect(
                   FilePath.of(word), Rule.sealed("what Berm itself runs on is read-only"));
-          case "runs", "asks" ->
-              guardEverywhere(draft, roots, word, settings, row.word(0).equals("runs"));
+          case "settings" -> guardEverywhere(draft, roots, word, settings);
           default -> throw new IllegalStateException(row.word(0));
         }
       }
@@ -58,7 +56,7 @@ final class DefaultFileRules {
       if (draft.isInWritableGrant(folder)
           && roots.stream().noneMatch(folder::within)
           && !draft.project.root().within(folder)) {
-        draft.guard(Trail.of(folder), Rule.builtIn("programs on your PATH are read-only"), false);
+        draft.guard(Trail.of(folder), Rule.builtIn("programs on your PATH are read-only"));
       }
     }
     layers.files().forEach(file -> draft.protect(file, Rule.builtIn("policy files are read-only")));
@@ -81,19 +79,19 @@ final class DefaultFileRules {
   }
 
   private static void guardEverywhere(
-      FileDraft draft, List<FilePath> roots, String name, Rule rule, boolean setAside) {
+      FileDraft draft, List<FilePath> roots, String name, Rule rule) {
     for (FilePath root : roots) {
       draft.wildcards.add(
           new FileRules.Wildcard(
               anywhereIn(root, name), new FileRule(FileRule.Effect.PROTECT, rule)));
-      draft.guard(Trail.of(root, name), rule, setAside);
+      draft.guard(Trail.of(root, name), rule);
     }
     // Agents also read settings from the folder they start in, and from those above it.
     FilePath project = draft.project.root();
     for (FilePath folder = draft.host.folder();
         folder.within(project) && !folder.equals(project);
         folder = folder.parent()) {
-      draft.guard(Trail.of(folder, name), rule, setAside);
+      draft.guard(Trail.of(folder, name), rule);
     }
   }
 

@@ -79,7 +79,7 @@ final class FileDraft {
   }
 
   /** Protects a path, and looks again after the run if it does not exist yet. */
-  void guard(Trail trail, Rule rule, boolean setAside) {
+  void guard(Trail trail, Rule rule) {
     deny(trail, new FileRule(FileRule.Effect.PROTECT, rule));
     if (isInWritableGrant(trail.real()) && !Stat.exists(trail.real())) {
       vacancies.add(trail.real());

@@ -65,7 +65,7 @@ final class GitGuards {
 
   static GitPlaces add(FileDraft draft, Set<FilePath> workTrees, Set<FilePath> bareFolders) {
     GitGuards guards = new GitGuards(draft);
-    guards.global.files().forEach(file -> guards.guardObeyed(Trail.of(file), false));
+    guards.global.files().forEach(file -> guards.guardObeyed(Trail.of(file)));
     workTrees.forEach(guards::guardWorkTree);
     for (FilePath folder : bareFolders) {
       if (!guards.folders.contains(folder)) {
@@ -133,7 +133,7 @@ final class GitGuards {
       }
     }
     GitConfig config = repository.config(draft.host);
-    config.files().forEach(file -> guardObeyed(Trail.of(file), true));
+    config.files().forEach(file -> guardObeyed(Trail.of(file)));
     // Every value, since which one holds can depend on the branch that the sandbox checks out.
     for (GitConfig source : List.of(global, config)) {
       for (String path : source.all("core.hookspath")) {
@@ -142,7 +142,7 @@ final class GitGuards {
           guardHooks(hooks);
         } else if (!path.isEmpty()) {
           for (DataFile.Row row : DataFile.rows(GitGuards.class, "hooks.txt")) {
-            row.words().forEach(name -> guardObeyed(Trail.of(hooks.real(), name), true));
+            row.words().forEach(name -> guardObeyed(Trail.of(hooks.real(), name)));
           }
         }
       }
@@ -152,7 +152,7 @@ final class GitGuards {
   private void guardFolder(FilePath folder) {
     // A commondir file makes git take its config and hooks from wherever that file says.
     for (String name : List.of("config", "config.worktree", "commondir")) {
-      guardObeyed(Trail.of(folder, name), true);
+      guardObeyed(Trail.of(folder, name));
     }
     if (Stat.exists(folder.child("commondir"))) {
       draft.protect(folder.child("gitdir"), RULE);
@@ -168,16 +168,16 @@ final class GitGuards {
   }
 
   private void guardHooks(Trail hooks) {
-    guardObeyed(hooks, true);
+    guardObeyed(hooks);
     for (ExactFiles.Entry entry : ExactFiles.listIfPossible(hooks.real())) {
       if (entry.kind() == Stat.Kind.LINK) {
-        guardObeyed(Trail.of(hooks.real(), entry.name()), true);
+        guardObeyed(Trail.of(hooks.real(), entry.name()));
       }
     }
   }
 
-  private void guardObeyed(Trail trail, boolean setAside) {
-    draft.guard(trail, RULE, setAside);
+  private void guardObeyed(Trail trail) {
+    draft.guard(trail, RULE);
     if (!folders.contains(trail.real().parent())) {
       obeyed.add(trail.real());
     }

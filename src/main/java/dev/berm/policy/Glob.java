@@ -50,7 +50,7 @@ public final class Glob {
     return part >= 0 && part < parts.size() - 1 && (positions(path) >> (part + 1) & 1) != 0;
   }
 
-  static boolean isPattern(String text) {
+  public static boolean isPattern(String text) {
     return firstWildcard(text) >= 0;
   }
 

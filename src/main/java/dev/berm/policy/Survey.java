@@ -185,7 +185,7 @@ final class Survey {
       if (entry.kind() == Stat.Kind.LINK && !entry.name().endsWith(".md")) {
         Trail trail = Trail.of(folder, entry.name());
         if (!draft.project.root().within(trail.real())) {
-          draft.guard(trail, rule.rule(), false);
+          draft.guard(trail, rule.rule());
         }
       }
     }

@@ -165,7 +165,7 @@ final class WrittenFileRules {
           .as(_ -> globs(draft, setting, pattern))
           .forEach(glob -> draft.wildcards.add(new FileRules.Wildcard(glob, rule)));
     } else if (!Stat.exists(literal.real()) && effect == FileRule.Effect.PROTECT) {
-      draft.guard(literal, setting.rule(), false);
+      draft.guard(literal, setting.rule());
     } else if (!Stat.exists(literal.real()) && setting.rule().layer() == Layer.FLAG) {
       draft.warnings.add(
           setting.rule().text()

@@ -106,6 +106,7 @@ final class JobControl {
   /** The command wants the keyboard. In the background, Berm waits for it as the command would. */
   private void supplyTerminal(Terminal present, Signal signal) {
     if (!present.isForeground()) {
+      present.drain();
       mirrors.suspend(() -> signal.suffer(false));
     }
     boolean claimed = present.claim();

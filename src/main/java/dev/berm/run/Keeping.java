@@ -27,6 +27,7 @@ public final class Keeping implements AutoCloseable {
   private final String run;
   private final Optional<Session> session;
   private Optional<Held> held;
+  private Optional<Unswept> unswept = Optional.empty();
 
   /** With {@code earlier}, the run continues on the held changes of that name. */
   public Keeping(Setup setup, String run, Optional<String> earlier) {
@@ -38,6 +39,11 @@ public final class Keeping implements AutoCloseable {
             ? Optional.empty()
             : Optional.of(Session.begin(setup.project(), files, run, earlier));
     this.held = session.map(Session::held);
+  }
+
+  /** Call this before a command starts. */
+  void begin(Consumer<String> tell) {
+    unswept = Optional.of(new Unswept(setup, run, tell));
   }
 
   public List<Overlay> overlays() {
@@ -92,6 +98,7 @@ public final class Keeping implements AutoCloseable {
       }
     } finally {
       new Newcomers(setup.policy().files(), this, log, tell).review();
+      unswept.ifPresent(Unswept::swept);
     }
     if (session.isPresent()) {
       report(session.get().held(), log, tell);
@@ -126,7 +133,8 @@ public final class Keeping implements AutoCloseable {
           left.changes().isEmpty()
               ? "the run changed nothing"
               : "holding "
-                  + Quantity.count(left.changes().size(), "change")
+                  + "changes to "
+                  + Quantity.count(left.changes().size(), "path")
                   + "; see berm diff, then berm apply or berm discard");
     } else {
       try {

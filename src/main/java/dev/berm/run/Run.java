@@ -82,6 +82,7 @@ public final class Run {
   }
 
   private Outcome execute(List<String> command, Keeping keeping) {
+    keeping.begin(warn);
     prepareAgents();
     Ending ending;
     JobControl job;

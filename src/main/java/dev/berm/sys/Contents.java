@@ -13,11 +13,14 @@ public final class Contents {
 
   /** Copies a file or link to a name that is free, with its holes and its time of change. */
   public static void copy(FilePath from, FilePath to, int mode) throws Errno {
-    Optional<String> target = ExactFiles.readLink(from);
-    if (target.isPresent()) {
-      Entries.makeLink(to, target.get());
-      return;
+    try {
+      copyFile(from, to, mode);
+    } catch (Errno e) {
+      Entries.makeLink(to, ExactFiles.readLink(from).orElseThrow(() -> e));
     }
+  }
+
+  private static void copyFile(FilePath from, FilePath to, int mode) throws Errno {
     try (Fd in = ExactFiles.open(from);
         Fd out = ExactFiles.createSeekable(to);
         Memory memory = new Memory()) {

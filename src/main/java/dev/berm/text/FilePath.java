@@ -21,7 +21,13 @@ public final class FilePath implements Comparable<FilePath> {
   }
 
   public static FilePath of(String absolute) {
-    boolean plain = absolute.startsWith("/") && !absolute.endsWith("/") && !absolute.contains("//") && !absolute.contains("/./") && !absolute.contains("/../") && !absolute.endsWith(".");
+    boolean plain =
+        absolute.startsWith("/")
+            && !absolute.endsWith("/")
+            && !absolute.contains("//")
+            && !absolute.contains("/./")
+            && !absolute.contains("/../")
+            && !absolute.endsWith(".");
     return plain ? new FilePath(absolute) : ROOT.resolve(absolute);
   }
 

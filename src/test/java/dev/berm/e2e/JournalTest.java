@@ -59,13 +59,15 @@ class JournalTest extends HeldTest {
   @Test
   void sigkillAtEachStepIsFinishedOrTakenBack() throws Exception {
     prepare();
-    for (String call : List.of("mkdirat", "chmod", "unlinkat", "renameat2")) {
+    // Plain renames put the journal's records in place, and renameat2 the files.
+    for (String call : List.of("mkdirat", "chmod", "unlinkat", "renameat", "renameat2")) {
       assertThat(killAtEach("apply", call, before, after, "undo")).as(call).isGreaterThan(1);
-      if (!call.equals("renameat2")) {
+      if (call.startsWith("renameat")) {
+        assertThat(killAtEach("undo", call, after, before, "apply")).as(call).isGreaterThan(1);
+      } else {
         berm("undo").ok();
       }
     }
-    assertThat(killAtEach("undo", "renameat2", after, before, "apply")).isGreaterThan(5);
   }
 
   @Test

@@ -34,6 +34,39 @@ class NewcomersTest extends HeldTest {
   }
 
   @Test
+  void afterSigkillTheNextRunNamesThem() throws Exception {
+    write(".vscode/settings.json", "{}");
+    Running run =
+        startConfined("echo {} > .mcp.json && echo ready && read -r _").awaitOutput("ready");
+    assertThat(confined("true").exits(0).err()).isEmpty();
+    run.close();
+    run.finish();
+    assertThat(confined("true").exits(0).err())
+        .contains(".mcp.json appeared", "killed")
+        .doesNotContain(".vscode");
+    assertThat(confined("true").exits(0).err()).isEmpty();
+  }
+
+  /** Field case S3. */
+  @Test
+  void theLimitOfHidingIsStatedAtLaunch() throws Exception {
+    write("old/.env", "made-up");
+    Running run =
+        startConfined(
+                "exec 2>&1; cat old/.env; echo ready; read -r _; cat a/.env old/.env",
+                "--hide",
+                "**/.env")
+            .awaitOutput("ready");
+    unconfined("mkdir a && echo made > a/.env && echo replaced > old/new && mv old/new old/.env")
+        .ok();
+    Result result = run.type("\n").finish();
+    assertThat(result.out()).doesNotContain("made-up").endsWith("ready\nmade\nreplaced\n");
+    assertThat(result.err())
+        .startsWith("berm: patterns hide the files that exist now")
+        .contains("makes or replaces");
+  }
+
+  @Test
   void aLinkOnTheWayIsHeldAndNotFollowed() throws Exception {
     write("~/elsewhere/hooks/mine", "the user's");
     assertThat(confined("ln -s ~/elsewhere .github").exits(0).err()).contains(".github appeared");

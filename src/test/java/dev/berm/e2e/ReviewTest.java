@@ -23,7 +23,7 @@ class ReviewTest extends HeldTest {
             "~/data",
             "--write",
             "~/single");
-    assertThat(said).contains("holding 7 changes");
+    assertThat(said).contains("holding changes to 7 paths");
     assertThat(tree("~/project") + tree("~/data")).isEqualTo(before);
     assertThat(read("~/single")).isEqualTo("old");
     berm("apply").ok();
