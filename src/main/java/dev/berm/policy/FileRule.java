@@ -41,7 +41,7 @@ public record FileRule(Effect effect, Rule rule) {
     return switch (rule.layer()) {
       case BUILT_IN -> isGrant() ? 0 : 1;
       case PROFILE -> 2;
-      case CONFIG, PROJECT, POLICY_FILE, FLAG -> 3;
+      case ANSWER, CONFIG, PROJECT, POLICY_FILE, FLAG -> 3;
       case SEALED -> 4;
     };
   }

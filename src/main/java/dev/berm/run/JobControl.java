@@ -11,6 +11,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Makes Berm stand in for its command: signals go in, and stops come out. */
 final class JobControl {
+  private static final long GRACE_NANOS = 3_000_000_000L;
+
   private final Sandbox sandbox;
   private final Mirrors mirrors;
   private final Optional<Terminal> terminal;
@@ -62,6 +64,16 @@ final class JobControl {
 
   void commandStarted() {
     started.complete(true);
+  }
+
+  /** Asks the whole job to end, and kills what is left after a moment. */
+  void end() {
+    started.join();
+    sandbox.signal(Signal.TERM, true);
+    for (long end = System.nanoTime() + GRACE_NANOS; end - System.nanoTime() > 0; ) {
+      LockSupport.parkNanos(end - System.nanoTime());
+    }
+    sandbox.kill();
   }
 
   /** The kernel tells the command only while it is in the foreground of its own terminal. */

@@ -6,6 +6,8 @@ package dev.berm.settings;
 public enum Layer {
   BUILT_IN,
   PROFILE,
+  /** What the user said to a question of the gateway. */
+  ANSWER,
   CONFIG,
   PROJECT,
   POLICY_FILE,

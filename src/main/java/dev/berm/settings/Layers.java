@@ -29,7 +29,7 @@ public record Layers(
     FilePath config = host.configFolder().child("config.toml");
     FilePath own = project.root().child(PROJECT_FILE);
     List<FilePath> files = new ArrayList<>(List.of(config, own));
-    List<Setting> settings = new ArrayList<>();
+    List<Setting> settings = new ArrayList<>(new KeptAnswers(host, project).read());
     String configName = host.abbreviate(config);
     content(config, configName)
         .ifPresent(text -> settings.addAll(PolicyFile.parse(text, configName, Layer.CONFIG)));
@@ -62,7 +62,7 @@ public record Layers(
         ownText.map(Digest::sha256));
   }
 
-  private static Optional<byte[]> content(FilePath file, String name) {
+  static Optional<byte[]> content(FilePath file, String name) {
     try {
       Optional<byte[]> content = ExactFiles.read(Trail.real(file), PolicyFile.MAX_SIZE);
       if (content.isEmpty() && Stat.is(file, Stat.Kind.LINK)) {

@@ -152,6 +152,21 @@ public final class Sockets {
     socket.close();
   }
 
+  /**
+   * Resets a TCP connection and drops what it has queued, but leaves the descriptor to its owner,
+   * whose next call fails. Any thread may call this, even as the owner closes it.
+   */
+  public static void sever(Fd socket) {
+    try (Memory memory = new Memory()) {
+      long nowhere = memory.block(ADDRESS_SIZE).address(); // AF_UNSPEC
+      synchronized (socket) {
+        if (Libc.CONNECT.attempt(socket.number(), nowhere, ADDRESS_SIZE) < 0) {
+          end(socket);
+        }
+      }
+    }
+  }
+
   /** The next waiting packet, cut to a size, if there is one. */
   public static Optional<Datagram> receive(Fd socket, int size) {
     try (Memory memory = new Memory()) {
