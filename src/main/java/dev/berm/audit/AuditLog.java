@@ -7,16 +7,13 @@ import dev.berm.host.Host;
 import dev.berm.host.Trail;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
-import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
 import java.time.Instant;
-import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -24,26 +21,37 @@ import org.jspecify.annotations.Nullable;
 public final class AuditLog implements AutoCloseable {
   static final int VERSION = 1;
   static final String FILE_NAME = "audit.jsonl";
+  static final String SEAL_NAME = "seal";
 
-  /** After this many, a repeated event is only counted. After twice as many, every one is. */
-  private static final int FLOOD = 50_000;
+  /** Every line ends with its number after the first of these, and its hash after the second. */
+  static final String NUMBER = ",\"seq\":";
+
+  static final String HASH = ",\"hash\":\"";
+  static final String END = "\"}";
 
   private final String id;
   private final FilePath path;
   private final Fd file;
-  private final Set<Object> seenInFlood = new HashSet<>();
-  private long repeatable;
-  private long omitted;
+  private final Fd seal;
+  private final Chain chain;
+  private final Redactor redactor;
+  private final Flood flood = new Flood();
   private long second;
   private String secondText = "";
   private boolean closed;
   private @Nullable BermException failure;
   private Runnable onFailure = () -> {};
 
-  private AuditLog(String id, FilePath path, Fd file) {
+  private AuditLog(String id, FilePath path, Redactor redactor) throws IOException {
     this.id = id;
     this.path = path;
-    this.file = file;
+    this.redactor = redactor;
+    ExactFiles.makeFolders(path.parent());
+    this.chain = new Chain(Chain.keyOrNew(path.parent().parent()), id);
+    this.seal = ExactFiles.createSeekable(path.parent().child(SEAL_NAME));
+    seal.writeAtStart(chain.seal(false));
+    this.file = ExactFiles.create(path);
+    file.lock(); // tells readers that the run is alive
   }
 
   static FilePath folder(Host host) {
@@ -51,36 +59,40 @@ public final class AuditLog implements AutoCloseable {
   }
 
   /** Starts a new run's log. Its name sorts by time. */
-  public static AuditLog create(Host host) {
+  public static AuditLog create(Host host, Redactor redactor) {
+    long millis = System.currentTimeMillis();
     StringBuilder id = new StringBuilder();
-    now().chars().filter(Character::isDigit).forEach(id::appendCodePoint);
+    (wholeSecond(millis) + fraction(millis))
+        .chars()
+        .filter(Character::isDigit)
+        .forEach(id::appendCodePoint);
     id.insert(8, '-')
         .insert(15, '-')
         .append(HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt()), 0, 4);
     FilePath path = folder(host).child(id.toString()).child(FILE_NAME);
     try {
-      ExactFiles.makeFolders(path.parent());
-      Fd file = ExactFiles.create(path);
-      file.lock(); // tells readers that the run is alive
-      return new AuditLog(id.toString(), path, file);
+      return new AuditLog(id.toString(), path, redactor);
     } catch (IOException e) {
       throw cannotWrite(path, e);
     }
   }
 
-  private static String now() {
-    String time = Instant.ofEpochMilli(System.currentTimeMillis()).toString();
-    return time.contains(".") ? time : time.replace("Z", ".000Z");
+  private static String wholeSecond(long millis) {
+    return Instant.ofEpochSecond(millis / 1000).toString().replace('Z', '.');
   }
 
-  /** Like {@link #now}, but it formats the date once a second. */
+  private static String fraction(long millis) {
+    return Long.toString(1000 + millis % 1000).substring(1) + "Z";
+  }
+
+  /** It formats the date once a second. */
   private String time() {
     long millis = System.currentTimeMillis();
     if (millis / 1000 != second) {
       second = millis / 1000;
-      secondText = Instant.ofEpochSecond(second).toString().replace('Z', '.');
+      secondText = wholeSecond(millis);
     }
-    return secondText + Long.toString(1000 + millis % 1000).substring(1) + "Z";
+    return secondText + fraction(millis);
   }
 
   private static BermException cannotWrite(FilePath path, IOException cause) {
@@ -99,22 +111,36 @@ public final class AuditLog implements AutoCloseable {
 
   /** Throws if this record or any before it could not be written, so that nothing goes unlogged. */
   public void record(String kind, Map<String, Object> fields) {
-    write(text(kind, fields));
+    write(text(kind, fields), false);
   }
 
-  /** An event's JSON from its kind on, which is all but the version and the time. */
-  private static String text(String kind, Map<String, Object> fields) {
+  /** An event's members from its kind on, without braces. */
+  private String text(String kind, Map<String, Object> fields) {
     Map<String, Object> event = Json.object("kind", kind);
-    event.putAll(fields);
-    return Json.write(event).substring(1);
+    fields.forEach((name, value) -> event.put(name, redactor.clean(name, value)));
+    String json = Json.write(event);
+    return json.substring(1, json.length() - 1);
   }
 
-  private synchronized void write(String text) {
+  private synchronized void write(String text, boolean last) {
     if (failure == null && !closed) {
+      String start =
+          "{\"version\":"
+              + VERSION
+              + ",\"time\":\""
+              + time()
+              + "\","
+              + text
+              + NUMBER
+              + (chain.count() + 1)
+              + HASH;
+      byte[] line = (start + " ".repeat(Chain.HASH_LENGTH) + END + "\n").getBytes(US_ASCII);
+      byte[] hash = chain.hashOf(line, start.length());
+      System.arraycopy(hash, 0, line, start.length(), hash.length);
       try {
-        file.write(
-            ("{\"version\":" + VERSION + ",\"time\":\"" + time() + "\"," + text + "\n")
-                .getBytes(US_ASCII));
+        file.write(line);
+        chain.advance(hash);
+        seal.writeAtStart(chain.seal(last));
       } catch (IOException e) {
         failure = cannotWrite(path, e);
         onFailure.run();
@@ -133,32 +159,31 @@ public final class AuditLog implements AutoCloseable {
   /** Prepares such an event, to be recorded each time that the result is run. */
   public Runnable repeatable(String kind, Map<String, Object> fields) {
     String text = text(kind, fields);
-    return () -> writeRepeatable(text);
+    String sort = kind + " " + fields.get("verdict");
+    return () -> writeRepeatable(sort, text);
   }
 
-  private synchronized void writeRepeatable(String text) {
-    if (++repeatable <= FLOOD
-        || (seenInFlood.size() < FLOOD
-            && seenInFlood.add(Digest.sha256(text.getBytes(US_ASCII))))) {
-      write(text);
-    } else {
-      omitted++;
+  private synchronized void writeRepeatable(String sort, String text) {
+    if (flood.admits(sort, text)) {
+      write(text, false);
     }
   }
 
-  /** Writes the last record. */
+  /** Writes the last record, after the counts of any flood. */
   public synchronized void recordExit(Map<String, Object> fields) {
+    flood.folded().forEach((text, count) -> write(text + ",\"repeated\":" + count, false));
     Map<String, Object> all = new LinkedHashMap<>(fields);
-    if (omitted > 0) {
-      all.put("omitted", omitted);
+    if (flood.omitted() > 0) {
+      all.put("omitted", flood.omitted());
     }
-    record("exit", all);
+    write(text("exit", all), true);
     close();
   }
 
   @Override
   public synchronized void close() {
     closed = true;
+    seal.close();
     file.close();
   }
 }

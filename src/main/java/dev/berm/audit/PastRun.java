@@ -17,16 +17,20 @@ import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.time.DateTimeException;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 
 /** A run's audit log, for reading. */
 public record PastRun(String id, FilePath file) {
   private static final int TAIL = 1 << 14;
+  private static final long FOLLOW_NANOS = 100_000_000;
 
   public static PastRun of(Host host, String id) {
     return new PastRun(id, AuditLog.folder(host).child(id).child(AuditLog.FILE_NAME));
@@ -38,7 +42,8 @@ public record PastRun(String id, FilePath file) {
     return ExactFiles.listIfPossible(folder).stream()
         .map(entry ->
             new PastRun(entry.name(), folder.child(entry.name()).child(AuditLog.FILE_NAME)))
-        .filter(run -> Stat.exists(run.file))
+        .filter(run ->
+            Stat.exists(run.file) || Stat.exists(run.file.parent().child(AuditLog.SEAL_NAME)))
         .sorted(Comparator.comparing(PastRun::id).reversed())
         .toList();
   }
@@ -53,25 +58,42 @@ public record PastRun(String id, FilePath file) {
     }
   }
 
-  /** Passes on each event, and returns the numbers of the lines that are not events. */
-  public List<Integer> read(Consumer<Map<String, Object>> reader) {
-    List<Integer> damaged = new ArrayList<>();
-    try (BufferedReader lines = open()) {
-      int number = 0;
-      for (String line; (line = lines.readLine()) != null; ) {
-        number++;
-        Map<String, Object> event = parse(line);
-        if (event.isEmpty()) {
-          damaged.add(number);
-        } else if (!Objects.equals(event.get("version"), AuditLog.VERSION)) {
-          throw new IOException("line " + number + " has format version " + event.get("version"));
-        } else {
-          reader.accept(event);
+  /**
+   * Passes on each event, and the number of each line that is none.
+   *
+   * @param follow asked whenever the end is reached in a live run, whether to wait for more
+   */
+  public void read(
+      Consumer<Map<String, Object>> reader, LongConsumer damaged, BooleanSupplier follow) {
+    try (Lines lines = new Lines(file)) {
+      long number = 0;
+      for (boolean more = true; more; ) {
+        boolean running = isRunning(); // asked first, so that the last lines are not missed
+        for (Optional<byte[]> line = lines.next(); line.isPresent(); line = lines.next()) {
+          pass(line.get(), ++number, reader, damaged);
+        }
+        more = running && follow.getAsBoolean();
+        if (more) {
+          LockSupport.parkNanos(FOLLOW_NANOS);
+        } else if (!running && lines.rest().length > 0) {
+          pass(lines.rest(), ++number, reader, damaged);
         }
       }
-      return damaged;
     } catch (IOException e) {
       throw new BermException("read " + file, e, "upgrade Berm, or check the file's permissions");
+    }
+  }
+
+  private static void pass(
+      byte[] line, long number, Consumer<Map<String, Object>> reader, LongConsumer damaged)
+      throws IOException {
+    Map<String, Object> event = parse(new String(line, UTF_8));
+    if (event.isEmpty()) {
+      damaged.accept(number);
+    } else if (!Objects.equals(event.get("version"), AuditLog.VERSION)) {
+      throw new IOException("line " + number + " has format version " + event.get("version"));
+    } else {
+      reader.accept(event);
     }
   }
 

@@ -33,6 +33,9 @@ final class Arguments {
   static final String FORCE = "--force";
   static final String STAT = "--stat";
   static final String UNAPPLIED = "--unapplied";
+  static final String KIND = "--kind";
+  static final String VERDICT = "--verdict";
+  static final String FOLLOW = "--follow";
   static final String OLDER_THAN = "--older-than";
   private static final Set<String> SWITCHES =
       Set.of(
@@ -46,6 +49,7 @@ final class Arguments {
           FORCE,
           STAT,
           UNAPPLIED,
+          FOLLOW,
           Key.SSH_AGENT.flag(),
           Key.REVIEW.flag());
 
@@ -121,7 +125,11 @@ final class Arguments {
     } else if (key.isPresent()) {
       settings.add(Setting.flag(key.get(), value));
     } else {
-      values.put(option, value);
+      values.merge(
+          option,
+          value,
+          (first, next) ->
+              option.equals(KIND) || option.equals(VERDICT) ? first + "," + next : next);
     }
   }
 

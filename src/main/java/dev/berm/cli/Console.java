@@ -78,15 +78,18 @@ final class Console {
     }
   }
 
-  void flush() {
+  /** Returns whether anyone is still reading. */
+  boolean flush() {
     byte[] text = pending.toString().getBytes(UTF_8);
     pending.setLength(0);
     try {
       reports.write(text);
+      return true;
     } catch (Errno e) {
       if (e.number() != Errno.EPIPE) { // as in "berm log | head"
         throw new BermException("write the report", e, "check where standard output goes");
       }
+      return false;
     }
   }
 }

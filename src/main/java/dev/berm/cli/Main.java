@@ -20,8 +20,8 @@ import java.util.function.Supplier;
 public final class Main {
   private static final List<String> COMMANDS =
       List.of(
-          "run", "plan", "why", "doctor", "trust", "runs", "log", "diff", "apply", "discard",
-          "undo", "prune");
+          "run", "plan", "why", "doctor", "trust", "runs", "log", "verify", "diff", "apply",
+          "discard", "undo", "prune");
 
   private Main() {}
 
@@ -89,6 +89,7 @@ public final class Main {
       case "trust" -> new TrustCommand();
       case "runs" -> new RunsCommand();
       case "log" -> new LogCommand();
+      case "verify" -> new VerifyCommand();
       case "diff" -> new DiffCommand();
       case "apply" -> new ApplyCommand();
       case "discard" -> new DiscardCommand();

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.agent.Agent;
 import dev.berm.agent.AgentFolder;
 import dev.berm.audit.AuditLog;
+import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
 import dev.berm.host.Trail;
@@ -13,6 +14,7 @@ import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Decision;
 import dev.berm.secret.Vault;
+import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
@@ -22,6 +24,7 @@ import dev.berm.terminal.Terminal;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -60,7 +63,16 @@ public final class Run {
     for (Agent agent : Agent.among(setup.policy().profiles())) {
       command = agent.complete(command);
     }
-    try (AuditLog log = AuditLog.create(setup.host())) {
+    Map<String, String> variables = new HashMap<>(setup.host().variables());
+    setup
+        .policy()
+        .layers()
+        .all(Key.SET)
+        .forEach(set ->
+            variables.put(
+                set.value().substring(0, set.value().indexOf('=')),
+                set.value().substring(set.value().indexOf('=') + 1)));
+    try (AuditLog log = AuditLog.create(setup.host(), new Redactor(vault::conceal, variables))) {
       log.record(
           "start",
           Json.object(

@@ -47,7 +47,8 @@ public final class ExactFiles {
     return open(CURRENT_FOLDER, path, PATH_ONLY);
   }
 
-  static Fd createSeekable(FilePath path) throws Errno {
+  /** Like {@link #create}, for writing at any place. */
+  public static Fd createSeekable(FilePath path) throws Errno {
     return open(CURRENT_FOLDER, path, WRITE_ONLY | CREATE_NEW);
   }
 

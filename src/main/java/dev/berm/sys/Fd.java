@@ -101,6 +101,15 @@ public final class Fd implements AutoCloseable {
     write(bytes, 0, bytes.length);
   }
 
+  /** Writes over the first bytes of a file. */
+  public void writeAtStart(byte[] bytes) throws Errno {
+    try (Memory memory = new Memory()) {
+      if (Libc.PWRITE.call(number, memory.bytes(bytes).address(), bytes.length, 0) < bytes.length) {
+        throw new Errno(Errno.EIO);
+      }
+    }
+  }
+
   public void write(byte[] bytes, int offset, int length) throws Errno {
     try (Memory memory = new Memory()) {
       Memory.Block block = memory.block(length);

@@ -63,6 +63,7 @@ enum Libc {
   LSEEK(true),
   PREAD(true),
   PROCESS_VM_READV(true),
+  PWRITE(true),
   READ(true),
   READLINK(true),
   RECVFROM(true),

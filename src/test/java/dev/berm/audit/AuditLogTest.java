@@ -16,7 +16,7 @@ class AuditLogTest {
   @Test
   void aFloodIsCountedButHidesNoNewEvent(@TempDir Path home) {
     Host host = Host.of(Map.of("HOME", home.toString()), FilePath.of(home.toString()), List.of());
-    try (AuditLog log = AuditLog.create(host)) {
+    try (AuditLog log = AuditLog.create(host, new Redactor(text -> text, Map.of()))) {
       for (int i = 0; i < 60_000; i++) {
         log.recordRepeatable("network", Map.of("host", "noise.test"));
       }
@@ -26,11 +26,23 @@ class AuditLogTest {
     }
     PastRun run = PastRun.all(host).getFirst();
     List<String> hosts = new ArrayList<>();
-    assertThat(run.read(event -> hosts.add(String.valueOf(event.get("host"))))).isEmpty();
+    List<Object> counts = new ArrayList<>();
+    run.read(
+        event -> {
+          if (event.containsKey("repeated")) {
+            counts.add(event.get("repeated"));
+          } else {
+            hosts.add(String.valueOf(event.get("host")));
+          }
+        },
+        line -> counts.add("damaged line " + line),
+        () -> false);
     int kept = Collections.frequency(hosts, "noise.test");
     assertThat(kept).isLessThan(60_000);
     assertThat(hosts).contains("new.test");
     assertThat(run.exit()).containsEntry("omitted", 60_000 - kept);
     assertThat(run.isRunning()).isFalse();
+    assertThat(counts).containsExactly(60_000 - kept);
+    assertThat(Verification.of(run).state()).isEqualTo(Verification.State.COMPLETE);
   }
 }

@@ -1,0 +1,88 @@
+package dev.berm.cli;
+
+import dev.berm.text.Json;
+import dev.berm.text.Printable;
+import java.util.Map;
+import java.util.Objects;
+import java.util.StringJoiner;
+
+/** An audit event as one line for people. */
+final class EventText {
+  private EventText() {}
+
+  static String of(Map<String, Object> event) {
+    return describe(event) + part(event, "; more times in a flood: ", "repeated");
+  }
+
+  private static String describe(Map<String, Object> event) {
+    return switch (String.valueOf(event.get("kind"))) {
+      case "start" ->
+          "start    "
+              + Printable.command(Json.list(event, "command"))
+              + " in "
+              + event.get("project");
+      case "plan" -> "plan     " + plan(event);
+      case "network" ->
+          "%-8s ".formatted(event.get("verdict"))
+              + event.get("action")
+              + " "
+              + event.get("host")
+              + part(event, ":", "port")
+              + part(event, " ", "method")
+              + part(event, " ", "path")
+              + part(event, " with ", "secrets")
+              + part(event, ": ", "rule")
+              + (event.containsKey("source") ? " (" + event.get("source") + ")" : "")
+              + part(event, ": ", "error")
+              + part(event, "; allow it with ", "flag");
+      case "protected" ->
+          "created  "
+              + event.get("path")
+              + part(event, ", renamed to ", "renamed")
+              + part(event, ", held under ", "held");
+      case "git" ->
+          "%-8s ".formatted(event.get("verdict"))
+              + event.get("path")
+              + part(event, " ", "key")
+              + part(event, ": ", "reason")
+              + part(event, "; set it with: ", "command");
+      case "copied" -> "copied   " + event.get("path") + ", " + event.get("bytes") + " bytes";
+      case "held" -> "held     changes: " + event.get("changes");
+      case "exit" ->
+          "exit     "
+              + event.get("status")
+              + part(event, ", by signal ", "signal")
+              + part(event, ", limits reached: ", "limits")
+              + part(event, ": ", "error")
+              + part(event, "; events left out in a flood: ", "omitted");
+      default -> Json.write(event);
+    };
+  }
+
+  private static String plan(Map<String, Object> event) {
+    StringJoiner text =
+        new StringJoiner(", ")
+            .add(String.valueOf(event.get("backend")))
+            .add("Landlock ABI " + event.get("landlock_abi"));
+    if (event.get("network") instanceof Map<?, ?> network) {
+      text.add(
+          "network "
+              + network.get("mode")
+              + (Objects.equals(network.get("transparent"), false) ? " by proxy variables" : ""));
+    }
+    for (Object item : Json.list(event, "limits")) {
+      if (item instanceof Map<?, ?> limit) {
+        text.add(
+            limit.get("limit")
+                + " "
+                + limit.get("value")
+                + (Objects.equals(limit.get("approximate"), true) ? " (approximate)" : ""));
+      }
+    }
+    return text + "; --json has the whole plan";
+  }
+
+  private static String part(Map<String, Object> event, String before, String key) {
+    return event.containsKey(key) ? before + event.get(key) : "";
+  }
+}
