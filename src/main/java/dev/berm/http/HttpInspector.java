@@ -72,7 +72,7 @@ public final class HttpInspector implements Inspector {
   }
 
   @Override
-  public void take(Connection connection, Runnable onClose) throws IOException {
+  public Runnable take(Connection connection, Runnable onClose) throws IOException {
     Endpoint to = connection.to();
     boolean encrypted = connection.hello().isPresent();
     List<String> offered =
@@ -122,6 +122,17 @@ public final class HttpInspector implements Inspector {
         start(opening.toString(0, 4, US_ASCII).equals("PRI "), client, server, judge, opening);
       }
     });
+    return () ->
+        loop.submit(() -> List.of(server, client).forEach(HttpInspector::reset))
+            .awaitUninterruptibly();
+  }
+
+  /** Closes beneath the pipeline, which would send what it holds and then a clean end of TLS. */
+  private static void reset(Channel channel) {
+    if (channel.isOpen()) {
+      channel.config().setOption(ChannelOption.SO_LINGER, 0);
+      channel.unsafe().close(channel.voidPromise());
+    }
   }
 
   private static Channel channel(@Nullable Channel parent, Fd socket) throws IOException {

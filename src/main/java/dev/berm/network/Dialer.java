@@ -2,9 +2,13 @@ package dev.berm.network;
 
 import dev.berm.BermException;
 import dev.berm.address.Endpoint;
+import dev.berm.address.HostPattern;
+import dev.berm.policy.Amendment;
 import dev.berm.policy.Decision;
 import dev.berm.policy.NetworkRules;
+import dev.berm.settings.Layer;
 import dev.berm.settings.NetworkMode;
+import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
@@ -16,6 +20,7 @@ import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Connects to the outside: it resolves a name once, judges the addresses, and dials those. */
@@ -23,60 +28,84 @@ final class Dialer {
   private static final int NEXT_ADDRESS_MILLIS = 3_000;
   private static final int LAST_ADDRESS_MILLIS = 30_000;
 
-  /** Connections come in bursts to one host, so a verdict and its addresses serve for a second. */
-  private record Route(
-      Endpoint to,
-      List<InetAddress> addresses,
-      Optional<UpstreamProxy> proxy,
-      Runnable record,
-      long judged) {
-    boolean leadsTo(Endpoint other) {
-      return to.port() == other.port()
-          && to.host().equals(other.host())
-          && System.nanoTime() - judged < 1_000_000_000;
-    }
-  }
-
   private volatile @Nullable Route recent;
-  private final NetworkRules rules;
+  private final LiveRules live;
+  private final Questions questions;
   private final Traffic traffic;
-  private final Optional<UpstreamProxy> upstream;
+  private final Supplier<Optional<UpstreamProxy>> upstream;
 
-  Dialer(NetworkRules rules, Traffic traffic, Optional<UpstreamProxy> upstream) {
-    this.rules = rules;
+  Dialer(
+      LiveRules live,
+      Questions questions,
+      Traffic traffic,
+      Supplier<Optional<UpstreamProxy>> upstream) {
+    this.live = live;
+    this.questions = questions;
     this.traffic = traffic;
     this.upstream = upstream;
   }
 
-  Fd dial(Endpoint to) throws IOException {
+  /** Gives a link its server. */
+  void dial(Link link, Endpoint to) throws IOException {
     Route route = recent;
-    if (route == null || !route.leadsTo(to)) {
+    if (route == null || !route.serves(to, live.current())) {
       route = judge(to);
-      recent = route;
     }
-    route.record.run();
+    // A denial changes the rules and then looks at the links. Here the order is the reverse, so one
+    // of the two always sees the other, with no lock.
+    link.follow(route);
+    requireUnrevoked(route);
+    route.record().run();
     try {
-      return route.proxy.isPresent()
-          ? route.proxy.get().connect(to)
-          : connect(route.addresses, to.port());
+      link.attach(
+          route.proxy().isPresent()
+              ? route.proxy().get().connect(to)
+              : connect(route.addresses(), to.port()));
     } catch (IOException e) {
       traffic.failure(to, BermException.reason(e));
       throw e;
     }
+    requireUnrevoked(route);
+  }
+
+  private void requireUnrevoked(Route route) throws Refused {
+    Optional<Rule> denial = route.revocation(live.current());
+    if (denial.isPresent()) {
+      throw refuse(route.to(), Decision.deny(denial.get()));
+    }
   }
 
   private Route judge(Endpoint to) throws IOException {
+    Optional<Decision> answer = live.current().mayAsk(to) ? questions.await(to) : Optional.empty();
+    NetworkRules rules = live.current();
+    if (answer.isEmpty()) {
+      Route route = route(to, rules);
+      recent = route;
+      return route;
+    }
+    if (!answer.get().allowed()) {
+      throw refuse(to, answer.get());
+    }
+    // A yes for this connection alone is kept nowhere, and yields to a denial made since.
+    Amendment once = new Amendment(new HostPattern(to, false), true, answer.get().rule());
+    return route(to, rules.mayAsk(to) ? rules.with(once) : rules);
+  }
+
+  private Route route(Endpoint to, NetworkRules rules) throws IOException {
     Decision decision = rules.mayConnect(to);
     if (!decision.allowed()) {
       throw refuse(to, decision);
     }
-    Optional<UpstreamProxy> proxy = upstream.filter(present -> present.carries(to));
+    boolean unlisted =
+        rules.mode() == NetworkMode.PUBLIC || decision.rule().layer() == Layer.ANSWER;
+    Optional<UpstreamProxy> proxy =
+        to.host().isLocal()
+            ? Optional.empty()
+            : upstream.get().filter(present -> present.carries(to));
     List<InetAddress> usable = new ArrayList<>();
     Optional<Decision> refusal = Optional.empty();
     for (InetAddress address : resolve(to)) {
-      Decision verdict =
-          rules.mayDial(
-              to, address, rules.mode() == NetworkMode.PUBLIC && isOnNetworkCard(address));
+      Decision verdict = rules.mayDial(to, address, unlisted && isOnNetworkCard(address));
       if (verdict.allowed()) {
         usable.add(address);
       } else if (refusal.isEmpty()) {
@@ -88,7 +117,12 @@ final class Dialer {
       throw refuse(to, refusal.get());
     }
     return new Route(
-        to, usable, proxy, traffic.allowedConnection(to, usable, decision), System.nanoTime());
+        to,
+        usable,
+        proxy,
+        rules,
+        traffic.allowedConnection(to, usable, decision),
+        System.nanoTime());
   }
 
   private Refused refuse(Endpoint to, Decision decision) {

@@ -2,7 +2,6 @@ package dev.berm.network;
 
 import dev.berm.address.HostName;
 import dev.berm.policy.Decision;
-import dev.berm.policy.NetworkRules;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
@@ -14,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 final class DnsServer {
   static final int PORT = 53;
 
-  private final NetworkRules rules;
+  private final LiveRules rules;
   private final StandIns standIns;
   private final Traffic traffic;
   private @Nullable DnsQuery previous;
 
-  DnsServer(NetworkRules rules, StandIns standIns, Traffic traffic) {
+  DnsServer(LiveRules rules, StandIns standIns, Traffic traffic) {
     this.rules = rules;
     this.standIns = standIns;
     this.traffic = traffic;
@@ -47,7 +46,7 @@ final class DnsServer {
     if (host.toString().endsWith(".arpa")) {
       return query.noSuchName(); // a reverse lookup, which no rule could allow
     }
-    Decision decision = rules.mayResolve(host);
+    Decision decision = rules.current().mayResolve(host);
     record(query, host.toString(), decision);
     return decision.allowed() ? query.answer(standIns.addressOf(host)) : query.noSuchName();
   }

@@ -7,6 +7,7 @@ import dev.berm.address.Endpoint;
 import dev.berm.address.HostName;
 import dev.berm.policy.Decision;
 import dev.berm.policy.NetworkRules;
+import dev.berm.settings.KeptAnswers;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
@@ -16,12 +17,15 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 
 /**
  * The sandbox's only way out. Threads take turns to watch the entrances, and each connection has
@@ -42,6 +46,8 @@ public final class Gateway implements AutoCloseable {
   private final DnsServer dns;
   private final ClosedPorts closedPorts;
   private final Semaphore room = new Semaphore(MAX_CONNECTIONS);
+  private final Set<Link> links = ConcurrentHashMap.newKeySet();
+  private final Consumer<Link> leave = this::leave;
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().stackSize(512 << 10).factory());
   private final Fd.Pair stop;
@@ -59,13 +65,17 @@ public final class Gateway implements AutoCloseable {
     this.rules = rules;
     this.traffic = traffic;
     this.outbound = outbound;
-    this.dns = new DnsServer(rules, standIns, traffic);
+    this.dns = new DnsServer(outbound.rules(), standIns, traffic);
     this.closedPorts = new ClosedPorts(rules, traffic);
     this.stop = Fd.pipe();
     this.all = entrances.all();
     all.forEach(entrance -> sockets.add(entrance.socket()));
     sockets.add(stop.first());
     threads.execute(this::watch);
+  }
+
+  public Steering steering(KeptAnswers kept) {
+    return new Steering(outbound, links, traffic, kept);
   }
 
   /** Watches until a connection comes. Waking another thread for that would delay it. */
@@ -108,10 +118,12 @@ public final class Gateway implements AutoCloseable {
   private boolean admit(Entrances.Entrance entrance, Fd client) {
     if (room.tryAcquire()) {
       threads.execute(this::watch);
-      new Link(client, room::release).run(link -> carry(entrance, link));
+      Link admitted = new Link(client, leave);
+      links.add(admitted);
+      admitted.run(link -> carry(entrance, link));
       return true;
     }
-    new Link(client, () -> {})
+    new Link(client, _ -> {})
         .run(_ -> {
           Decision full =
               Decision.deny(
@@ -120,6 +132,11 @@ public final class Gateway implements AutoCloseable {
           throw new Refused(full);
         });
     return false;
+  }
+
+  private void leave(Link link) {
+    links.remove(link);
+    room.release();
   }
 
   private void carry(Entrances.Entrance entrance, Link link) throws IOException {
@@ -148,6 +165,7 @@ public final class Gateway implements AutoCloseable {
   public void close() {
     stop.second().close();
     stopped.join();
+    outbound.questions().close();
     try {
       if (room.tryAcquire(MAX_CONNECTIONS, 200, TimeUnit.MILLISECONDS)) {
         threads.shutdown();

@@ -17,6 +17,9 @@ public interface Inspector {
   record Connection(
       Endpoint to, Fd client, Fd server, byte[] opening, Optional<ClientHello> hello) {}
 
-  /** Takes the sockets over, unless it throws, and says when it has closed them. */
-  void take(Connection connection, Runnable onClose) throws IOException;
+  /**
+   * Takes the sockets over, unless it throws, and says when it has closed them. Returns what resets
+   * both, from any other thread, and waits until nothing more can pass.
+   */
+  Runnable take(Connection connection, Runnable onClose) throws IOException;
 }

@@ -6,6 +6,7 @@ import dev.berm.BermException;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
 import java.io.IOException;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -20,11 +21,15 @@ final class Link {
   }
 
   private final Fd client;
-  private final Runnable onClose;
-  private @Nullable Fd server;
-  private boolean handedOver;
+  private final Consumer<Link> onClose;
+  private volatile @Nullable Route route;
+  private volatile @Nullable Fd server;
+  private volatile boolean cut;
 
-  Link(Fd client, Runnable onClose) {
+  /** Present once an inspector has the sockets. */
+  private volatile @Nullable Runnable inspectorsCut;
+
+  Link(Fd client, Consumer<Link> onClose) {
     this.client = client;
     this.onClose = onClose;
   }
@@ -37,13 +42,40 @@ final class Link {
     return requireNonNull(server);
   }
 
+  /** Empty unless this leads out of the sandbox, and has been allowed to. */
+  Optional<Route> route() {
+    return Optional.ofNullable(route);
+  }
+
+  void follow(Route way) {
+    route = way;
+  }
+
   void attach(Fd socket) {
     server = socket;
   }
 
-  void handOver(Inspector inspector, Inspector.Connection connection) throws IOException {
-    inspector.take(connection, onClose);
-    handedOver = true;
+  synchronized void handOver(Inspector inspector, Inspector.Connection connection)
+      throws IOException {
+    if (cut) {
+      throw new IOException("the connection has been cut");
+    }
+    inspectorsCut = inspector.take(connection, () -> onClose.accept(this));
+  }
+
+  boolean isCut() {
+    return cut;
+  }
+
+  /** Resets both sides, from any thread. Whoever carries the connection then fails and ends it. */
+  synchronized void cut() {
+    cut = true;
+    Runnable theirs = inspectorsCut;
+    if (theirs != null) {
+      theirs.run();
+    } else {
+      Stream.concat(Stream.ofNullable(server), Stream.of(client)).forEach(Sockets::sever);
+    }
   }
 
   void run(Work work) {
@@ -55,9 +87,9 @@ final class Link {
     } catch (IOException | BermException e) {
       ending = Sockets::abort;
     } finally {
-      if (!handedOver) {
+      if (inspectorsCut == null) {
         Stream.concat(Stream.of(client), Stream.ofNullable(server)).forEach(ending);
-        onClose.run();
+        onClose.accept(this);
       }
     }
   }

@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.BermException;
 import dev.berm.address.Endpoint;
+import dev.berm.address.HostPattern;
 import dev.berm.policy.Decision;
 import dev.berm.policy.Policy;
+import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Poll;
 import dev.berm.sys.Sockets;
@@ -23,6 +25,9 @@ public final class Outbound {
 
   private final Policy policy;
   private final Traffic traffic;
+  private final LiveRules rules;
+  private final Questions questions;
+  private final Supplier<Optional<UpstreamProxy>> proxy;
   private final Dialer dialer;
   private final Supplier<Inspector> inspector;
 
@@ -30,16 +35,45 @@ public final class Outbound {
   public Outbound(
       Policy policy,
       Traffic traffic,
-      Optional<UpstreamProxy> proxy,
+      Supplier<Optional<UpstreamProxy>> proxy,
       Supplier<Inspector> inspector) {
     this.policy = policy;
     this.traffic = traffic;
-    this.dialer = new Dialer(policy.network(), traffic, proxy);
+    this.rules = new LiveRules(policy.network());
+    this.questions = new Questions(rules, traffic, Question.PATIENCE_SECONDS);
+    this.proxy = proxy;
+    this.dialer = new Dialer(rules, questions, traffic, proxy);
     this.inspector = inspector;
   }
 
+  LiveRules rules() {
+    return rules;
+  }
+
+  Questions questions() {
+    return questions;
+  }
+
+  /** A run that started with no network has not read its proxy, and has no authority for TLS. */
+  void requireMeansFor(HostPattern grant) {
+    if (policy.network().mode() == NetworkMode.NONE
+        && policy.inspectedHosts().stream().anyMatch(opened -> shareAHost(opened, grant))) {
+      throw new BermException(
+          "cannot allow "
+              + grant
+              + ": it has request rules or secrets, which a run that started with no network cannot apply; start another with --allow-host");
+    }
+    Optional<UpstreamProxy> _ = proxy.get(); // stops at a malformed HTTPS_PROXY
+  }
+
+  private static boolean shareAHost(HostPattern one, HostPattern other) {
+    return one.covers(other.base().host())
+        || other.covers(one.base().host())
+        || (one.wildcard() && other.wildcard() && one.base().host().equals(other.base().host()));
+  }
+
   void carry(Link link, Endpoint to) throws IOException {
-    link.attach(dialer.dial(to));
+    dialer.dial(link, to);
     relay(link, to, new byte[0]);
   }
 
@@ -47,7 +81,7 @@ public final class Outbound {
   void carryProxied(Link link) throws IOException {
     ProxyRequest request = ProxyRequest.read(link.client());
     try {
-      link.attach(dialer.dial(request.to()));
+      dialer.dial(link, request.to());
     } catch (IOException e) {
       (e instanceof Refused refused
               ? Notice.refusal(403, request.to(), refused.decision())

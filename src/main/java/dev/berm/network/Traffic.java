@@ -37,6 +37,16 @@ public final class Traffic {
     record(about("connect", to), to.toString(), decision);
   }
 
+  /** An open connection that a new denial ends. */
+  void closedConnection(Endpoint to, Decision decision) {
+    record(about("close", to), to.toString(), decision);
+  }
+
+  /** A question, an answer or a change of the rules. No flood leaves one out. */
+  void steering(String kind, Map<String, Object> fields) {
+    log.record(kind, fields);
+  }
+
   /** Returns what records one such connection each time that it is run. */
   Runnable allowedConnection(Endpoint to, List<InetAddress> addresses, Decision decision) {
     Map<String, Object> event = about("connect", to);

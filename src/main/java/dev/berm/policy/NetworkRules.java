@@ -1,11 +1,13 @@
 package dev.berm.policy;
 
+import dev.berm.BermException;
 import dev.berm.address.Endpoint;
 import dev.berm.address.HostName;
 import dev.berm.address.HostPattern;
 import dev.berm.address.SpecialRanges;
 import dev.berm.address.Subnet;
 import dev.berm.settings.Key;
+import dev.berm.settings.Layer;
 import dev.berm.settings.Layers;
 import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
@@ -18,6 +20,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Decides which hosts, ports and addresses the sandbox may reach. */
 public final class NetworkRules {
@@ -31,12 +34,28 @@ public final class NetworkRules {
   private final List<Listed<HostPattern>> allowed;
   private final List<Listed<HostPattern>> denied;
   private final List<Listed<Subnet>> subnets;
-  private final Map<Integer, Rule> hostPorts = new TreeMap<>();
-
-  private final Map<Integer, Rule> published = new TreeMap<>();
+  private final Map<Integer, Rule> hostPorts;
+  private final Map<Integer, Rule> published;
   private final Optional<Rule> sshAgent;
 
+  /** The latest first. */
+  private final List<Amendment> amendments;
+
+  private NetworkRules(NetworkRules written, List<Amendment> amendments) {
+    this.mode = written.mode;
+    this.allowed = written.allowed;
+    this.denied = written.denied;
+    this.subnets = written.subnets;
+    this.hostPorts = written.hostPorts;
+    this.published = written.published;
+    this.sshAgent = written.sshAgent;
+    this.amendments = amendments;
+  }
+
   NetworkRules(Layers layers) {
+    hostPorts = new TreeMap<>();
+    published = new TreeMap<>();
+    amendments = List.of();
     List<Listed<NetworkMode>> modes = read(layers, Key.MODE, NetworkMode::parse);
     mode = modes.isEmpty() ? new Listed<>(NetworkMode.LISTED, UNLISTED) : modes.getLast();
     allowed = read(layers, Key.ALLOW, HostPattern::parse);
@@ -92,6 +111,49 @@ public final class NetworkRules {
         .map(Listed::rule);
   }
 
+  /**
+   * These rules and one more, which replaces any amendment of the same pattern. The latest
+   * amendment that matches an endpoint counts, but none beats a written denial or the mode "none".
+   */
+  public NetworkRules with(Amendment amendment) {
+    String pattern = amendment.pattern().toString();
+    Stream<Amendment> others =
+        amendments.stream().filter(other -> !other.pattern().toString().equals(pattern));
+    return new NetworkRules(this, Stream.concat(Stream.of(amendment), others).toList());
+  }
+
+  /** Stops if a grant of this pattern, made during a run, could have no effect. */
+  public void requireGrantable(HostPattern pattern) {
+    Endpoint base = pattern.base();
+    Optional<Rule> obstacle =
+        mode.item == NetworkMode.NONE
+            ? Optional.of(mode.rule)
+            : find(denied, denial -> swallows(denial, pattern));
+    if (obstacle.isPresent()) {
+      throw new BermException(
+          "cannot allow "
+              + pattern
+              + ": "
+              + obstacle.get()
+              + " holds for the whole run; start another without it");
+    }
+    if (base.host().isLocal() && !hostPorts.containsKey(base.port())) {
+      throw new BermException(
+          "cannot allow "
+              + pattern
+              + ": ports of the host are opened at launch; start another run with --host-port PORT");
+    }
+  }
+
+  private static boolean swallows(HostPattern denial, HostPattern grant) {
+    if (!grant.wildcard()) {
+      return Amendment.restricts(denial, grant.base());
+    }
+    return denial.wildcard()
+        && (denial.restricts(grant.base())
+            || new HostPattern(denial.base(), false).restricts(grant.base()));
+  }
+
   /** The mode in effect: with nothing listed, there is no network. */
   public NetworkMode mode() {
     boolean empty =
@@ -104,6 +166,7 @@ public final class NetworkRules {
 
   public boolean reachesOtherHosts() {
     return mode.item == NetworkMode.PUBLIC
+        || mode.item == NetworkMode.ASK
         || (mode.item == NetworkMode.LISTED && !allowed.isEmpty());
   }
 
@@ -124,26 +187,57 @@ public final class NetworkRules {
         .toList();
   }
 
-  /** Whether the name exists inside, which it does if any of its ports can be reached. */
+  /** Whether the name exists inside: if any of its ports can be reached, or asked about. */
   public Decision mayResolve(HostName host) {
-    Optional<Rule> listed = find(allowed, pattern -> pattern.covers(host));
-    return decide(new Endpoint(host, Endpoint.NO_PORT), listed);
+    Endpoint name = new Endpoint(host, Endpoint.NO_PORT);
+    Optional<Rule> listed =
+        find(allowed, pattern -> pattern.covers(host)).or(() -> amended(name, true));
+    return decide(
+        name, listed.isEmpty() && mode.item == NetworkMode.ASK ? Optional.of(mode.rule) : listed);
+  }
+
+  /** Whether the user is asked about an endpoint: no rule decides it, and a yes could open it. */
+  public boolean mayAsk(Endpoint to) {
+    if (mode.item != NetworkMode.ASK
+        || to.host().isLocal()
+        || to.port() == Endpoint.NO_PORT
+        || grant(to).isPresent()
+        || denial(to).isPresent()) {
+      return false;
+    }
+    Rule yes = new Rule("yes", Layer.ANSWER, "supposed");
+    return with(new Amendment(new HostPattern(to, false), true, yes)).mayConnect(to).allowed();
+  }
+
+  /** The rule that explicitly denies an endpoint, if one does. */
+  public Optional<Rule> denial(Endpoint to) {
+    return find(denied, pattern -> Amendment.restricts(pattern, to)).or(() -> amended(to, false));
+  }
+
+  private Optional<Rule> grant(Endpoint to) {
+    return to.host().isLocal()
+        ? Optional.ofNullable(hostPorts.get(to.port()))
+        : find(allowed, pattern -> pattern.grants(to)).or(() -> amended(to, true));
+  }
+
+  private Optional<Rule> amended(Endpoint to, boolean allows) {
+    for (Amendment amendment : amendments) {
+      if (amendment.matches(to)) {
+        return amendment.allows() == allows ? Optional.of(amendment.rule()) : Optional.empty();
+      }
+    }
+    return Optional.empty();
   }
 
   /** Judges the name and port. The address that the name has is judged by {@link #mayDial}. */
   public Decision mayConnect(Endpoint to) {
-    Decision decision =
-        decide(
-            to,
-            to.host().isLocal()
-                ? Optional.ofNullable(hostPorts.get(to.port()))
-                : find(allowed, pattern -> pattern.grants(to)));
+    Decision decision = decide(to, grant(to));
     Optional<InetAddress> address = to.host().address();
     return decision.allowed() && address.isPresent() ? mayDial(to, address.get(), false) : decision;
   }
 
   private Decision decide(Endpoint to, Optional<Rule> listed) {
-    Optional<Rule> denial = find(denied, pattern -> pattern.restricts(to));
+    Optional<Rule> denial = denial(to);
     if (denial.isPresent() || mode.item == NetworkMode.NONE) {
       return Decision.deny(denial.orElse(mode.rule));
     }
@@ -153,9 +247,16 @@ public final class NetworkRules {
     if (to.host().isLocal()) {
       return Decision.deny(UNLISTED_PORT, Key.HOST_PORTS, to.port());
     }
+    Rule unlisted =
+        mode.item == NetworkMode.ASK
+            ? new Rule(
+                mode.rule.text() + ": an unlisted host needs your yes",
+                mode.rule.layer(),
+                mode.rule.source())
+            : UNLISTED;
     return mode.item == NetworkMode.PUBLIC
         ? Decision.allow(mode.rule)
-        : Decision.deny(UNLISTED, Key.ALLOW, to.isWeb() ? to.host() : to);
+        : Decision.deny(unlisted, Key.ALLOW, to.isWeb() ? to.host() : to);
   }
 
   /**
@@ -165,21 +266,23 @@ public final class NetworkRules {
    */
   public Decision mayDial(Endpoint to, InetAddress address, boolean ownAddress) {
     if (to.host().isLocal()) {
-      return decide(to, Optional.ofNullable(hostPorts.get(to.port())));
+      return decide(to, grant(to));
     }
     Endpoint numeric = new Endpoint(HostName.of(address), to.port());
-    Optional<Rule> denial = find(denied, pattern -> pattern.restricts(numeric));
+    Optional<Rule> denial = denial(numeric);
     if (denial.isPresent()) {
       return Decision.deny(denial.get());
     }
-    Optional<Rule> listed = find(allowed, pattern -> pattern.grants(to));
+    Optional<Rule> listed = grant(to);
+    // The sandbox chose what an answer is about, so a yes opens no more than the public mode does.
+    boolean chosen = listed.isPresent() && listed.get().layer() != Layer.ANSWER;
     Optional<String> kind =
         SpecialRanges.kindOf(address)
             .or(() ->
-                ownAddress && listed.isEmpty()
+                ownAddress && !chosen
                     ? Optional.of("this machine's own address")
                     : Optional.empty());
-    boolean namedByAddress = listed.isPresent() && to.host().address().isPresent();
+    boolean namedByAddress = chosen && to.host().address().isPresent();
     if (kind.isEmpty()
         || namedByAddress
         || find(subnets, subnet -> subnet.contains(address)).isPresent()) {

@@ -4,6 +4,7 @@ import dev.berm.address.HostPattern;
 import dev.berm.host.Host;
 import dev.berm.http.HttpInspector;
 import dev.berm.network.Outbound;
+import dev.berm.network.Question;
 import dev.berm.network.SshAgent;
 import dev.berm.network.Traffic;
 import dev.berm.network.UpstreamProxy;
@@ -25,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
  * What a run's network needs beyond a gateway: a proxy, an authority, ssh-agent. Most need none.
  */
 public record Egress(
+    Host host,
     Policy policy,
     Optional<UpstreamProxy> proxy,
     Optional<Tls> tls,
@@ -43,6 +45,7 @@ public record Egress(
             ? Optional.empty()
             : Optional.of(new Tls(HostTrust.read(host), Authority.of(host, opened)));
     return new Egress(
+        host,
         policy,
         proxy,
         tls,
@@ -60,6 +63,13 @@ public record Egress(
 
   List<String> warnings() {
     List<String> warnings = new ArrayList<>(stores.map(TrustStores::warnings).orElse(List.of()));
+    // Said before the command starts: later, it would land in the middle of a full screen.
+    if (policy.network().mode() == NetworkMode.ASK) {
+      warnings.add(
+          "a connection to an unlisted host waits "
+              + Question.PATIENCE_SECONDS
+              + " seconds for your answer; in another terminal, run: berm ask");
+    }
     if (proxy.isPresent() && policy.network().mode() == NetworkMode.PUBLIC) {
       warnings.add(
           "the proxy "
@@ -83,6 +93,11 @@ public record Egress(
                     inspector.join().warmUp();
                   }));
     }
-    return new Outbound(policy, traffic, proxy, inspector::join);
+    // A run that lists no host needs the proxy only if the user allows one later.
+    return new Outbound(
+        policy,
+        traffic,
+        policy.network().reachesOtherHosts() ? () -> proxy : () -> UpstreamProxy.of(host),
+        inspector::join);
   }
 }

@@ -9,6 +9,7 @@ import java.util.stream.Stream;
 public enum NetworkMode {
   NONE,
   LISTED,
+  ASK,
   PUBLIC;
 
   public static NetworkMode parse(String text) {

@@ -1,0 +1,48 @@
+package dev.berm.network;
+
+import dev.berm.address.Endpoint;
+import dev.berm.address.HostName;
+import dev.berm.policy.NetworkRules;
+import dev.berm.settings.Rule;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * The way to an endpoint that has been allowed.
+ *
+ * @param rules those that were in force when it was judged
+ * @param record logs one connection
+ */
+record Route(
+    Endpoint to,
+    List<InetAddress> addresses,
+    Optional<UpstreamProxy> proxy,
+    NetworkRules rules,
+    Runnable record,
+    long judged) {
+  /** Connections come in bursts, so a verdict serves for a second, unless the rules change. */
+  @SuppressWarnings("ReferenceEquality")
+  boolean serves(Endpoint other, NetworkRules now) {
+    return rules == now
+        && to.port() == other.port()
+        && to.host().equals(other.host())
+        && System.nanoTime() - judged < 1_000_000_000;
+  }
+
+  /** All that a denial could name this route by: its host, and each of its addresses. */
+  Stream<Endpoint> names() {
+    return Stream.concat(
+        Stream.of(to),
+        addresses.stream().map(address -> new Endpoint(HostName.of(address), to.port())));
+  }
+
+  /** The denial of this route that has been made since it was judged, if there is one. */
+  @SuppressWarnings("ReferenceEquality")
+  Optional<Rule> revocation(NetworkRules now) {
+    return rules == now
+        ? Optional.empty()
+        : names().map(now::denial).flatMap(Optional::stream).findFirst();
+  }
+}
