@@ -35,6 +35,13 @@ final class EventText {
               + (event.containsKey("source") ? " (" + event.get("source") + ")" : "")
               + part(event, ": ", "error")
               + part(event, "; allow it with ", "flag");
+      case "question" -> "asked    " + question(event);
+      case "answer" ->
+          "%-8s ".formatted(event.get("verdict"))
+              + question(event)
+              + part(event, ": ", "answer")
+              + part(event, ": ", "error");
+      case "change" -> "steered  " + event.get("action") + part(event, " ", "pattern");
       case "protected" ->
           "created  "
               + event.get("path")
@@ -57,6 +64,10 @@ final class EventText {
               + part(event, "; events left out in a flood: ", "omitted");
       default -> Json.write(event);
     };
+  }
+
+  private static String question(Map<String, Object> event) {
+    return "question " + event.get("question") + ": " + event.get("host") + ":" + event.get("port");
   }
 
   private static String plan(Map<String, Object> event) {

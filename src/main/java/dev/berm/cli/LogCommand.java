@@ -12,7 +12,18 @@ import java.util.function.Predicate;
 /** {@code berm log}. */
 final class LogCommand implements Command {
   private static final List<String> KINDS =
-      List.of("start", "plan", "network", "git", "protected", "copied", "held", "exit");
+      List.of(
+          "start",
+          "plan",
+          "network",
+          "question",
+          "answer",
+          "change",
+          "git",
+          "protected",
+          "copied",
+          "held",
+          "exit");
   private static final List<String> VERDICTS = List.of("allowed", "denied", "failed");
 
   @Override

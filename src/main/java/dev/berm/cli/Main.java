@@ -21,7 +21,7 @@ public final class Main {
   private static final List<String> COMMANDS =
       List.of(
           "run", "plan", "why", "doctor", "trust", "runs", "log", "verify", "diff", "apply",
-          "discard", "undo", "prune");
+          "discard", "undo", "prune", "ask", "allow", "deny");
 
   private Main() {}
 
@@ -95,6 +95,9 @@ public final class Main {
       case "discard" -> new DiscardCommand();
       case "undo" -> new UndoCommand();
       case "prune" -> new PruneCommand();
+      case "ask" -> new AskCommand();
+      case "allow" -> new ChangeCommand(true);
+      case "deny" -> new ChangeCommand(false);
       default ->
           throw new BermException(
               BermException.REFUSED,

@@ -4,16 +4,20 @@ import dev.berm.BermException;
 import dev.berm.agent.Agent;
 import dev.berm.agent.AgentFolder;
 import dev.berm.audit.AuditLog;
+import dev.berm.audit.PastRun;
 import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
+import dev.berm.control.ControlServer;
 import dev.berm.host.Trail;
 import dev.berm.mirror.Mirrors;
 import dev.berm.network.Gateway;
+import dev.berm.network.Steering;
 import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Decision;
 import dev.berm.secret.Vault;
+import dev.berm.settings.KeptAnswers;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import dev.berm.sys.Errno;
@@ -108,7 +112,7 @@ public final class Run {
       stage.warnings().forEach(warn);
       Self.raiseDescriptorLimit();
       Self.forbidCoreDumps();
-      try (Gateway _ =
+      try (Gateway gateway =
               new Gateway(
                   stage.entrances(),
                   setup.policy().network(),
@@ -120,7 +124,12 @@ public final class Run {
             terminal == null
                 ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
                 : terminal.streams();
-        ending = supervise(stage, command, streams, job);
+        Steering steering = gateway.steering(new KeptAnswers(setup.host(), setup.project()));
+        try (ControlServer _ =
+            ControlServer.start(
+                PastRun.of(setup.host(), log.id()), log, steering, job::end, warn)) {
+          ending = supervise(stage, command, streams, job);
+        }
       }
     } catch (IOException e) {
       throw new BermException(

@@ -7,6 +7,7 @@ import dev.berm.BermException;
 import dev.berm.address.Endpoint;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.PastRun;
+import dev.berm.audit.Redactor;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.policy.Decision;
@@ -46,7 +47,7 @@ class QuestionsTest {
     Project project = Project.find(host, Optional.empty());
     Layers layers = Layers.read(host, project, List.of(), List.of(Setting.flag(Key.MODE, "ask")));
     rules = new LiveRules(Policy.of(host, project, layers, List.of(), false).network());
-    log = AuditLog.create(host);
+    log = AuditLog.create(host, new Redactor(text -> text, Map.of()));
   }
 
   @AfterEach
@@ -90,7 +91,10 @@ class QuestionsTest {
     List<String> answers = new ArrayList<>();
     PastRun.all(host)
         .getFirst()
-        .read(event -> answers.add(event.get("kind") + " " + event.get("answer")));
+        .read(
+            event -> answers.add(event.get("kind") + " " + event.get("answer")),
+            _ -> {},
+            () -> false);
     assertThat(answers).containsSubsequence("question null", "answer timeout");
   }
 
