@@ -49,7 +49,11 @@ def report(bench: Bench) -> None:
 
 
 def take_turns(
-    bench: Bench, folder: Path, sandboxes: dict[str, Command], job: str
+    bench: Bench,
+    folder: Path,
+    sandboxes: dict[str, Command],
+    job: str,
+    turns: int = TURNS_PER_ROUND,
 ) -> dict[str, list[float]]:
     """Keeps every sandbox alive, and has each do the job once a turn, in a shuffled order."""
     loop = f"while read -r _; do s=$(date +%s%N); {job}; echo $(($(date +%s%N) - s)); done"
@@ -61,7 +65,7 @@ def take_turns(
             for name, words in sandboxes.items()
         ]
         order = random.Random(1)
-        for _ in range(bench.rounds * TURNS_PER_ROUND + 1):
+        for _ in range(bench.rounds * turns + 1):
             for name, shell in order.sample(shells, len(shells)):
                 samples[name].append(once(name, shell))
     return {name: values[1:] for name, values in samples.items()}

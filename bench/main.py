@@ -10,6 +10,7 @@ import large_project
 import network
 import review
 import startup
+import tracing
 from sandboxes import Bench
 
 # A suite is a function that takes a Bench and prints its table.
@@ -19,6 +20,7 @@ SUITES = {
     "large-project": large_project.report,
     "network": network.report,
     "review": review.report,
+    "trace": tracing.report,
 }
 
 

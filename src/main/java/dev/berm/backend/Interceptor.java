@@ -19,9 +19,9 @@ import java.util.Set;
  * Passes intercepted system calls to their handlers. The kernel allows a process one listener, so
  * all handlers share this. With no handler there is no filter, no listener and no thread.
  */
-final class Interceptor {
+public final class Interceptor {
   /** Sees some system calls of the command and its descendants before they run. */
-  interface Handler {
+  public interface Handler {
     /** Names from intercepted.txt. */
     Set<String> calls();
 
@@ -36,10 +36,19 @@ final class Interceptor {
   private final Map<String, List<Handler>> handlers = new HashMap<>();
   private Map<Integer, String> names = Map.of();
 
-  /** Handlers are asked in the order in which they were added. */
+  Interceptor() {}
+
+  /** The handler that was added last is asked first. */
   void add(Handler handler) {
     for (String name : handler.calls()) {
-      handlers.computeIfAbsent(name, _ -> new ArrayList<>()).add(handler);
+      handlers.computeIfAbsent(name, _ -> new ArrayList<>()).addFirst(handler);
+    }
+  }
+
+  /** Asks for calls whose handler only a run will add, so that a plan is refused alike. */
+  void expect(String... calls) {
+    for (String name : calls) {
+      handlers.putIfAbsent(name, new ArrayList<>());
     }
   }
 
@@ -58,9 +67,9 @@ final class Interceptor {
       init.ask(List.of(), request.toArray());
     } catch (IOException e) {
       throw new BermException(
-          "intercept system calls, which --review needs for renaming folders",
+          "intercept system calls, as --review, --trace and commands.deny need",
           e,
-          "the kernel allows one seccomp listener, so start Berm outside any container or sandbox that has its own, or run without --review");
+          "the kernel allows one seccomp listener, so start Berm outside any container or sandbox that has its own, or run without --review, --trace and commands.deny");
     }
   }
 
@@ -85,6 +94,8 @@ final class Interceptor {
     } catch (Errno e) {
       endSandbox.run();
       throw new UncheckedIOException(e);
+    } catch (BermException _) {
+      endSandbox.run(); // the log cannot be written, and says so when the run ends
     } catch (RuntimeException | Error e) {
       endSandbox.run();
       throw e;

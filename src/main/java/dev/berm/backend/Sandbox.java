@@ -102,7 +102,15 @@ public final class Sandbox implements AutoCloseable {
     if (!plan.policy().files().layered().isEmpty()) {
       interceptor.add(new FolderRenames(init, cgroups));
     }
+    if (!plan.policy().commands().isEmpty()) {
+      interceptor.expect("execve", "execveat");
+    }
     return mounter.build(plan, overlays);
+  }
+
+  /** Call this between {@link #mount} and {@link #confine}. */
+  public void intercept(Interceptor.Handler handler) {
+    interceptor.add(handler);
   }
 
   public Enforced limit(Limit limit) {

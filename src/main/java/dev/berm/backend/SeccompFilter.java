@@ -105,8 +105,23 @@ final class SeccompFilter {
   /** A second filter, which hands these calls to its listener. */
   static List<Bpf> intercepting(Machine machine, Set<Integer> numbers) {
     List<Bpf> program = begin(machine);
-    for (int number : numbers) {
-      program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 0, 1, number));
+    for (DataFile.Row row : DataFile.rows(SeccompFilter.class, "intercepted.txt")) {
+      String word = row.word(machine.column);
+      if (word.equals("-") || !numbers.contains(Integer.parseInt(word))) {
+        continue;
+      }
+      boolean always = row.from(3).isEmpty();
+      program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 0, always ? 1 : 4, Integer.parseInt(word)));
+      if (!always) {
+        String unless = row.word(3);
+        program.add(new Bpf(Bpf.LOAD_WORD, ARGUMENTS + 8 * (unless.charAt(0) - '0')));
+        int value = Integer.decode(unless.substring(2));
+        program.add(
+            unless.charAt(1) == '&'
+                ? new Bpf(Bpf.JUMP_IF_ANY_BIT, 0, 1, value)
+                : new Bpf(Bpf.JUMP_IF_EQUAL, 1, 0, value));
+        program.add(new Bpf(Bpf.RETURN, ALLOW));
+      }
       program.add(new Bpf(Bpf.RETURN, NOTIFY));
     }
     append(NO_SECOND_LISTENER, Integer.parseInt(NO_SECOND_LISTENER.word(machine.column)), program);

@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 final class Arguments {
   static final String JSON = "--json";
   static final String QUIET = "--quiet";
+  static final String TRACE = "--trace";
   static final String ALL = "--all";
   static final String PROJECT = "--project";
   static final String POLICY = "--policy";
@@ -41,6 +42,7 @@ final class Arguments {
       Set.of(
           JSON,
           QUIET,
+          TRACE,
           ALL,
           CHOOSE,
           PROTECTED,

@@ -42,6 +42,22 @@ final class EventText {
               + part(event, ": ", "answer")
               + part(event, ": ", "error");
       case "change" -> "steered  " + event.get("action") + part(event, " ", "pattern");
+      case "exec" ->
+          "%-8s exec ".formatted(event.get("verdict"))
+              + Printable.command(Json.list(event, "command"))
+              + part(event, " in ", "folder")
+              + part(event, ", pid ", "pid")
+              + part(event, ", parent ", "parent")
+              + ruling(event);
+      case "file" ->
+          "%-8s ".formatted(event.get("verdict"))
+              + event.get("action")
+              + part(event, " ", "path")
+              + part(event, " to ", "to")
+              + part(event, ", pid ", "pid")
+              + (event.containsKey("probe") ? ", probably harmless" : "")
+              + ruling(event)
+              + part(event, "; allow it with ", "flag");
       case "protected" ->
           "created  "
               + event.get("path")
@@ -68,6 +84,12 @@ final class EventText {
 
   private static String question(Map<String, Object> event) {
     return "question " + event.get("question") + ": " + event.get("host") + ":" + event.get("port");
+  }
+
+  private static String ruling(Map<String, Object> event) {
+    return event.containsKey("rule")
+        ? ": " + event.get("rule") + " (" + event.get("source") + ")"
+        : "";
   }
 
   private static String plan(Map<String, Object> event) {

@@ -16,6 +16,8 @@ final class LogCommand implements Command {
           "start",
           "plan",
           "network",
+          "exec",
+          "file",
           "question",
           "answer",
           "change",

@@ -97,6 +97,14 @@ final class PlanCommand implements Command {
                   "in " + text(item, "header") + " to" + listed(item, "hosts"),
                   "(" + text(item, "source") + ")"));
     }
+    if (!Json.list(plan, "commands").isEmpty()) {
+      section(
+          console,
+          "Denied commands (a guard against mistakes, not a boundary)",
+          plan,
+          "commands",
+          item -> List.of(text(item, "deny"), "(" + text(item, "source") + ")"));
+    }
     section(
         console,
         "Limits",

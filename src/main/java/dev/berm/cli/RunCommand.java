@@ -18,7 +18,7 @@ final class RunCommand implements Command {
 
   @Override
   public List<String> options() {
-    return Arguments.policyOptions(Arguments.QUIET, Arguments.CONTINUE);
+    return Arguments.policyOptions(Arguments.QUIET, Arguments.CONTINUE, Arguments.TRACE);
   }
 
   @Override
@@ -43,7 +43,8 @@ final class RunCommand implements Command {
       console.say(
           "patterns hide the files that exist now, not those that the host makes or replaces during the run");
     }
-    Outcome outcome = Run.execute(setup, command, earlier, console::say);
+    Outcome outcome =
+        Run.execute(setup, command, earlier, arguments.has(Arguments.TRACE), console::say);
     if (!arguments.has(Arguments.QUIET)) {
       summarise(outcome, console);
     }
@@ -63,6 +64,7 @@ final class RunCommand implements Command {
               + "); raise it with "
               + limit.key().flag());
     }
+    outcome.traced().forEach(console::say);
     outcome.failures().forEach(console::say);
     List<Traffic.Refusal> refusals = outcome.refusals();
     for (Traffic.Refusal refusal : refusals.subList(0, Math.min(refusals.size(), MAX_SHOWN))) {

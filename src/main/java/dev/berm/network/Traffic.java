@@ -11,6 +11,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 
 /** Records each network decision, and counts the refusals for the summary after the run. */
 public final class Traffic {
@@ -25,8 +26,15 @@ public final class Traffic {
   private final Set<String> failures = new LinkedHashSet<>();
   private final Map<String, Refusal> refusals = new LinkedHashMap<>();
 
+  private BiConsumer<String, Decision> onRefusal = (_, _) -> {};
+
   public Traffic(AuditLog log) {
     this.log = log;
+  }
+
+  /** Who is told of each target, the first time that it is refused. */
+  public synchronized void onRefusal(BiConsumer<String, Decision> listener) {
+    onRefusal = listener;
   }
 
   void lookup(String name, Decision decision) {
@@ -117,6 +125,9 @@ public final class Traffic {
     Refusal before = refusals.get(target);
     if (before != null || refusals.size() < MAX_REFUSALS) {
       refusals.put(target, new Refusal(target, decision, before == null ? 1 : before.count + 1));
+      if (before == null) {
+        onRefusal.accept(target, decision);
+      }
     }
   }
 

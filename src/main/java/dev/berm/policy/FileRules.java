@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides what the sandbox may do with each of the host's files. All paths are real ones. */
 public final class FileRules {
-  private static final FileRule UNGRANTED =
+  /** What holds where no rule does. */
+  public static final FileRule UNGRANTED =
       new FileRule(FileRule.Effect.HIDE, Rule.builtIn("nothing outside the grants is visible"));
 
   /** A rule for every path that a glob matches. */
@@ -68,6 +69,9 @@ public final class FileRules {
     FileRule grant = new FileRule(effect, Setting.flag(key, path.toString()).rule());
     FileRule then = ruling(path, List.of(grant));
     boolean helps = key == Key.READ ? !then.hides() : then.effect() == effect;
+    if (helps && key == Key.WRITE && !WrittenFileRules.isSafeToWrite(path)) {
+      return Decision.deny(Rule.sealed("folders that Berm and the system run from are read-only"));
+    }
     return helps ? Decision.deny(rule.rule(), key, path) : Decision.deny(then.rule());
   }
 

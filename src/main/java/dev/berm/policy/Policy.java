@@ -22,6 +22,7 @@ public record Policy(
     FileView files,
     NetworkRules network,
     RequestRules requests,
+    CommandRules commands,
     List<Secret> secrets,
     SortedMap<String, Variables.Variable> variables,
     List<Limit> limits) {
@@ -36,12 +37,14 @@ public record Policy(
       Host host, Project project, Layers layers, List<FilePath> launchers, boolean maskSockets) {
     NetworkRules network = new NetworkRules(layers);
     RequestRules requests = new RequestRules(layers);
+    CommandRules commands = new CommandRules(layers);
     List<Secret> secrets = Secret.of(host, project, layers);
     SortedMap<String, Variables.Variable> variables = Variables.of(host, layers, secrets);
     List<Limit> limits = new ArrayList<>();
     Limit.KEYS.forEach(key -> Limit.of(key, layers.settings()).ifPresent(limits::add));
     FileView files = FileView.of(host, project, layers, secrets, launchers, maskSockets);
-    return new Policy(layers, files, network, requests, secrets, variables, List.copyOf(limits));
+    return new Policy(
+        layers, files, network, requests, commands, secrets, variables, List.copyOf(limits));
   }
 
   public Set<String> profiles() {

@@ -106,9 +106,13 @@ final class WrittenFileRules {
     }
   }
 
+  static boolean isSafeToWrite(FilePath path) {
+    return BERM_RUNS_ON.stream().noneMatch(folder -> folder.within(path))
+        && !path.within(FilePath.of("/sys"));
+  }
+
   private static void requireSafeToWrite(FilePath path, Function<String, BermException> fault) {
-    if (BERM_RUNS_ON.stream().anyMatch(folder -> folder.within(path))
-        || path.within(FilePath.of("/sys"))) {
+    if (!isSafeToWrite(path)) {
       throw fault.apply(
           path
               + " cannot be writable, because Berm and the system run from there; name a folder of your own");

@@ -7,6 +7,7 @@ import java.util.List;
 /**
  * What the user should hear after a run.
  *
+ * @param traced the files and commands that were refused, each line with its fix
  * @param lastAct ends Berm as the command ended, where an exit status cannot say it
  */
 public record Outcome(
@@ -15,4 +16,5 @@ public record Outcome(
     List<Limit> reached,
     List<Traffic.Refusal> refusals,
     List<String> failures,
+    List<String> traced,
     Runnable lastAct) {}

@@ -20,6 +20,7 @@ import dev.berm.secret.Vault;
 import dev.berm.settings.KeptAnswers;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
+import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
@@ -27,6 +28,7 @@ import dev.berm.sys.Stat;
 import dev.berm.terminal.Terminal;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
+import dev.berm.trace.Tracer;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -49,10 +51,12 @@ public final class Run {
   private final Consumer<String> warn;
 
   private final Vault vault;
+  private final boolean trace;
 
-  private Run(Setup setup, Vault vault, AuditLog log, Consumer<String> warn) {
+  private Run(Setup setup, boolean trace, Vault vault, AuditLog log, Consumer<String> warn) {
     this.setup = setup;
     this.vault = vault;
+    this.trace = trace;
     this.log = log;
     this.traffic = new Traffic(log);
     this.agents = setup.agentFolders();
@@ -61,7 +65,11 @@ public final class Run {
 
   /** The command gets Berm's own standard streams, and continues on any earlier held changes. */
   public static Outcome execute(
-      Setup setup, List<String> given, Optional<String> earlier, Consumer<String> warn) {
+      Setup setup,
+      List<String> given,
+      Optional<String> earlier,
+      boolean trace,
+      Consumer<String> warn) {
     Vault vault = Vault.open(setup.host(), setup.policy());
     List<String> command = given.stream().map(vault::conceal).toList();
     for (Agent agent : Agent.among(setup.policy().profiles())) {
@@ -89,7 +97,7 @@ public final class Run {
               "uid",
               Self.uid()));
       try (Keeping keeping = new Keeping(setup, log.id(), earlier)) {
-        return new Run(setup, vault, log, warn).execute(command, keeping);
+        return new Run(setup, trace, vault, log, warn).execute(command, keeping);
       } catch (BermException e) {
         log.recordExit(Json.object("status", e.status(), "error", e.getMessage()));
         throw e;
@@ -102,6 +110,7 @@ public final class Run {
     prepareAgents();
     Ending ending;
     JobControl job;
+    Optional<Tracer> tracer = Optional.empty();
     Optional<Mirrors> mirrors = Optional.empty();
     try (Stage stage = Stage.build(setup, keeping.overlays())) {
       mirrors = Optional.of(stage.mirrors());
@@ -110,6 +119,13 @@ public final class Run {
       log.onFailure(sandbox::kill);
       log.record("plan", stage.describe());
       stage.warnings().forEach(warn);
+      traffic.onRefusal(stage.refusals()::add);
+      if (trace || !setup.policy().commands().isEmpty()) {
+        tracer =
+            Optional.of(
+                new Tracer(stage.plan(), setup.host().home(), trace, log, vault, stage.refusals()));
+        sandbox.intercept(tracer.get());
+      }
       Self.raiseDescriptorLimit();
       Self.forbidCoreDumps();
       try (Gateway gateway =
@@ -128,7 +144,7 @@ public final class Run {
         try (ControlServer _ =
             ControlServer.start(
                 PastRun.of(setup.host(), log.id()), log, steering, job::end, warn)) {
-          ending = supervise(stage, command, streams, job);
+          ending = supervise(stage, command, streams, job, tracer);
         }
       }
     } catch (IOException e) {
@@ -159,10 +175,16 @@ public final class Run {
         reached,
         traffic.refusals(),
         traffic.failures(),
+        tracer.isEmpty() ? List.of() : tracer.get().summary(log.id(), ending.status() != 0),
         job.lastAct(ending));
   }
 
-  private Ending supervise(Stage stage, List<String> command, List<Fd> streams, JobControl job) {
+  private Ending supervise(
+      Stage stage,
+      List<String> command,
+      List<Fd> streams,
+      JobControl job,
+      Optional<Tracer> tracer) {
     Sandbox sandbox = stage.sandbox();
     try {
       sandbox.confine(streams);
@@ -174,9 +196,20 @@ public final class Run {
       job.commandStarted();
       return sandbox.await(job::commandStopped);
     } catch (IOException e) {
+      Optional<Rule> rule = tracer.flatMap(Tracer::againstStart);
+      if (rule.isPresent()) {
+        throw new BermException(
+            CANNOT_EXECUTE,
+            "refused to run "
+                + command.getFirst()
+                + ": "
+                + rule.get()
+                + "; to allow it, remove that rule");
+      }
       throw cannotStart(stage.plan(), command.getFirst(), e);
     } finally {
       sandbox.kill();
+      tracer.ifPresent(Tracer::close);
     }
   }
 

@@ -13,6 +13,7 @@ import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Secret;
+import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
@@ -20,6 +21,7 @@ import dev.berm.settings.Setting;
 import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
 import dev.berm.text.Json;
+import dev.berm.trace.RefusalFile;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -36,6 +38,7 @@ public record Stage(
     Landlock landlock,
     Egress egress,
     Entrances entrances,
+    RefusalFile refusals,
     List<Enforced> limits,
     List<String> notes,
     List<String> warnings)
@@ -45,22 +48,26 @@ public record Stage(
   public static Stage build(Setup setup, List<Overlay> overlays) {
     Egress egress = Egress.of(setup);
     Mirrors mirrors = new Mirrors(setup.host(), setup.project());
+    RefusalFile refusals = new RefusalFile(setup.project());
     try {
-      return build(setup, overlays, egress, mirrors);
+      return build(setup, overlays, egress, mirrors, refusals);
     } catch (RuntimeException e) {
+      refusals.close();
       mirrors.close();
       throw e;
     } finally {
       egress.sshAgent().ifPresent(SshAgent::close);
+      refusals.unname();
     }
   }
 
-  private static Stage build(Setup setup, List<Overlay> overlays, Egress egress, Mirrors mirrors) {
+  private static Stage build(
+      Setup setup, List<Overlay> overlays, Egress egress, Mirrors mirrors, RefusalFile refusals) {
     Policy policy = setup.policy();
     // The kernel makes the namespaces and the network while the mounts are being planned.
     CompletableFuture<Plan> planned =
         CompletableFuture.supplyAsync(
-            () -> mirrors.open(egress.addTo(setup.plan())),
+            () -> mirrors.open(refusals.addTo(egress.addTo(setup.plan()))),
             task -> Thread.ofPlatform().daemon().start(task));
     Sandbox sandbox = setup.createSandbox();
     try {
@@ -87,6 +94,7 @@ public record Stage(
           setup.landlock(),
           egress,
           entrances,
+          refusals,
           limits,
           notes,
           warnings);
@@ -156,6 +164,10 @@ public record Stage(
               "plain_http",
               secret.plainHttp()));
     }
+    List<Object> commands = new ArrayList<>();
+    for (Setting setting : policy.layers().all(Key.COMMANDS)) {
+      commands.add(with(setting.rule(), "deny", setting.value()));
+    }
     List<Object> held = new ArrayList<>();
     for (Enforced enforced : limits) {
       Limit limit = enforced.limit();
@@ -200,6 +212,8 @@ public record Stage(
             hosts),
         "secrets",
         secrets,
+        "commands",
+        commands,
         "limits",
         held,
         "notes",
@@ -223,5 +237,6 @@ public record Stage(
   public void close() {
     sandbox.close();
     mirrors.close();
+    refusals.close();
   }
 }

@@ -22,6 +22,7 @@ public enum Key {
   SSH_AGENT("network.ssh_agent", "--ssh-agent", Type.SWITCH, true),
   HTTP("network.http", "", Type.TABLES, false),
   SECRETS("secrets", "", Type.TABLES, true),
+  COMMANDS("commands.deny", "", Type.TEXTS, false),
   MEMORY("limits.memory", "--memory", Type.SIZE, false),
   PIDS("limits.pids", "--pids", Type.NUMBER, false),
   CPUS("limits.cpus", "--cpus", Type.NUMBER, false),

@@ -1,5 +1,6 @@
 package dev.berm.sys;
 
+import dev.berm.text.FilePath;
 import java.util.List;
 
 /**
@@ -8,12 +9,12 @@ import java.util.List;
  * @param base where the text starts, by its name in the caller's part of /proc
  */
 public record CallerPath(WaitingCall call, String base, String text) {
-  private static final int PATH_ONLY = 0x200000;
-  private static final int NO_FOLLOW =
+  public static final int PATH_ONLY = 0x200000;
+  public static final int NO_FOLLOW =
       System.getProperty("os.arch").equals("aarch64") ? 0x8000 : 0x20000;
-  private static final int NO_MAGIC_LINKS = 2;
-  private static final int NO_LINKS = 4;
-  private static final int IN_ROOT = 0x10;
+  static final int NO_MAGIC_LINKS = 2;
+  static final int NO_LINKS = 4;
+  static final int IN_ROOT = 0x10;
   private static final long OVERLAY = 0x794c7630;
   private static final List<String> OWN_DESCRIPTORS =
       List.of("/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/");
@@ -48,6 +49,10 @@ public record CallerPath(WaitingCall call, String base, String text) {
     return new CallerPath(call, "root", text);
   }
 
+  FilePath locateBase() throws Errno {
+    return base.equals("root") ? FilePath.ROOT : call.locate(base);
+  }
+
   public Fd openBase() throws Errno {
     return call.folder(base);
   }
@@ -72,11 +77,20 @@ public record CallerPath(WaitingCall call, String base, String text) {
   }
 
   static Fd open(int folder, String path, int flags, int resolve) throws Errno {
+    long result = attempt(folder, path, flags, resolve);
+    if (result < 0) {
+      throw new Errno((int) -result);
+    }
+    return new Fd(result);
+  }
+
+  /** A descriptor, or minus errno, for where absence is too common to throw. */
+  static long attempt(int folder, String path, int flags, int resolve) {
     try (Memory memory = new Memory()) {
       Memory.Block how = memory.block(24);
       how.bytes().putLong(PATH_ONLY | Fd.CLOEXEC | flags).putLong(0).putLong(resolve);
-      return new Fd(
-          Libc.SYSCALL.call(437 /* openat2 */, folder, memory.string(path), how.address(), 24));
+      return Libc.SYSCALL.attempt(
+          437 /* openat2 */, folder, memory.string(path), how.address(), 24);
     }
   }
 }

@@ -66,6 +66,7 @@ enum Libc {
   PWRITE(true),
   READ(true),
   READLINK(true),
+  READLINKAT(true),
   RECVFROM(true),
   RECVMSG(true),
   SENDFILE(true),

@@ -13,7 +13,16 @@ public final class SeccompListener implements AutoCloseable {
   private static final int SYNC_WAKE_UP = 1;
   private static final int GONE = 0x10 | 0x20; // POLLHUP, POLLNVAL
 
+  static final int SMALLEST_PAGE = 4096;
+  private static final int NOTICE_SIZE = 80;
+  private static final int IOVECS = 32;
+
   private final Fd fd;
+  private final boolean receiveNoticesEnd = isAtLeast(System.getProperty("os.version"), 6, 11);
+
+  // Made once, since every call needs them, and never freed, since an answer may come after close.
+  private final Memory.Block notice = new Memory().block(NOTICE_SIZE);
+  private final Memory.Block shared = new Memory().block(IOVECS + SMALLEST_PAGE);
 
   public SeccompListener(Fd fd) {
     this.fd = fd;
@@ -21,46 +30,60 @@ public final class SeccompListener implements AutoCloseable {
     Libc.IOCTL.attempt(fd.number(), SET_FLAGS, SYNC_WAKE_UP);
   }
 
+  private static boolean isAtLeast(String release, int major, int minor) {
+    String[] parts = release.split("[^0-9]+", 3);
+    return parts.length > 1
+        && Integer.parseInt(parts[0]) * 1000 + Integer.parseInt(parts[1]) >= major * 1000 + minor;
+  }
+
   /** Waits for a call. Empty once no process has the filter. For one thread only. */
   public Optional<WaitingCall> receive() throws Errno {
+    ByteBuffer bytes = notice.bytes();
     // Before Linux 6.11, only poll notices that the last process has gone.
-    while ((Poll.readable(List.of(fd), Poll.FOREVER)[0] & GONE) == 0) {
-      try (Memory memory = new Memory()) {
-        Memory.Block notice = memory.block(80);
-        long result = Libc.IOCTL.attempt(fd.number(), RECEIVE, notice.address());
-        if (result == 0) {
-          ByteBuffer bytes = notice.bytes();
-          long[] arguments = new long[6];
-          for (int i = 0; i < arguments.length; i++) {
-            arguments[i] = bytes.getLong(32 + 8 * i);
-          }
-          return Optional.of(
-              new WaitingCall(
-                  this, bytes.getLong(0), bytes.getInt(8), bytes.getInt(16), arguments));
+    for (boolean atOnce = receiveNoticesEnd;
+        atOnce || (Poll.readable(List.of(fd), Poll.FOREVER)[0] & GONE) == 0;
+        atOnce = false) {
+      for (int at = 0; at < NOTICE_SIZE; at += 8) {
+        bytes.putLong(at, 0);
+      }
+      long result = Libc.IOCTL.attempt(fd.number(), RECEIVE, notice.address());
+      if (result == 0) {
+        long[] arguments = new long[6];
+        for (int i = 0; i < arguments.length; i++) {
+          arguments[i] = bytes.getLong(32 + 8 * i);
         }
-        if (result != -Errno.ENOENT) { // which means that a signal took the caller away
-          throw new Errno((int) -result);
-        }
+        return Optional.of(
+            new WaitingCall(this, bytes.getLong(0), bytes.getInt(8), bytes.getInt(16), arguments));
+      }
+      if (result != -Errno.ENOENT) { // which means that the caller has gone
+        throw new Errno((int) -result);
       }
     }
     return Optional.empty();
   }
 
+  /** Up to a page of a caller's memory. */
+  synchronized byte[] read(int thread, long address, int size) throws Errno {
+    long here = shared.address();
+    shared
+        .bytes()
+        .putLong(0, here + IOVECS)
+        .putLong(8, size)
+        .putLong(16, address)
+        .putLong(24, size);
+    Libc.PROCESS_VM_READV.call(thread, here, 1, here + 16, 1, 0);
+    return shared.copy(IOVECS, size);
+  }
+
   synchronized boolean isWaiting(long id) {
-    try (Memory memory = new Memory()) {
-      Memory.Block block = memory.block(8);
-      block.bytes().putLong(id);
-      return Libc.IOCTL.attempt(fd.number(), ID_VALID, block.address()) == 0;
-    }
+    shared.bytes().putLong(0, id);
+    return Libc.IOCTL.attempt(fd.number(), ID_VALID, shared.address()) == 0;
   }
 
   /** A caller that has gone needs no answer. */
   synchronized void answer(long id, long value, int errno, int flags) {
-    try (Memory memory = new Memory()) {
-      Memory.Block block = memory.block(24);
-      block.bytes().putLong(id).putLong(value).putInt(-errno).putInt(flags);
-      Libc.IOCTL.attempt(fd.number(), SEND, block.address());
-    }
+    shared.bytes().putLong(0, id).putLong(8, value).putInt(16, -errno).putInt(20, flags);
+    Libc.IOCTL.attempt(fd.number(), SEND, shared.address());
   }
 
   /** Calls that still wait, and all later ones, fail with ENOSYS. */

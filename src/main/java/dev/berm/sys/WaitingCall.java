@@ -1,6 +1,11 @@
 package dev.berm.sys;
 
-import dev.berm.text.OsText;
+import dev.berm.text.FilePath;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * An intercepted system call. Any thread may answer it, once. The caller can change its memory and
@@ -8,7 +13,9 @@ import dev.berm.text.OsText;
  */
 public final class WaitingCall {
   private static final int PATH_MAX = 4096;
-  private static final int SMALLEST_PAGE = 4096;
+  private static final int USUAL_PATH = 256;
+  private static final int MAX_WORD = 128 << 10;
+  private static final int MAX_WORDS = 6 << 20;
   private static final int CONTINUE = 1;
 
   private final SeccompListener listener;
@@ -33,6 +40,25 @@ public final class WaitingCall {
     return arguments[index];
   }
 
+  int thread() {
+    return thread;
+  }
+
+  /** Changes 64 bits of the caller's memory. */
+  public void setNumberAt(long address, long number) throws Errno {
+    // A descriptor stays with the process that was checked, where its number might pass on.
+    try (Fd memory = ExactFiles.openForWriting(FilePath.of("/proc/" + thread + "/mem"))) {
+      requireWaiting();
+      Libc.LSEEK.call(memory.number(), address, 0);
+      memory.write(ByteBuffer.allocate(8).order(ByteOrder.nativeOrder()).putLong(number).array());
+    }
+  }
+
+  /** Reads 64 bits from the caller's memory. */
+  public long numberAt(long address) throws Errno {
+    return new CallerMemory(listener, thread, 8).number(address);
+  }
+
   /** False once the call is answered, or a signal has taken the caller out of it. */
   public boolean isWaiting() {
     return listener.isWaiting(id);
@@ -40,26 +66,43 @@ public final class WaitingCall {
 
   /** Reads a path from the caller's memory, and fails where the kernel would. */
   public String path(long address) throws Errno {
-    try (Memory memory = new Memory()) {
-      Memory.Block text = memory.block(PATH_MAX);
-      Memory.Block parts = memory.block(32);
-      for (int length = 0; length < PATH_MAX; ) {
-        // Page by page, since the one after the text may not be mapped.
-        int size =
-            Math.min(
-                PATH_MAX - length, SMALLEST_PAGE - Math.floorMod(address + length, SMALLEST_PAGE));
-        parts.bytes().putLong(0, text.address() + length).putLong(8, size);
-        parts.bytes().putLong(16, address + length).putLong(24, size);
-        Libc.PROCESS_VM_READV.call(thread, parts.address(), 1, parts.address() + 16, 1, 0);
-        for (int end = length + size; length < end; length++) {
-          if (text.bytes().get(length) == 0) {
-            requireWaiting();
-            return OsText.decode(text.copy(0, length));
-          }
-        }
+    String path =
+        new CallerMemory(listener, thread, USUAL_PATH).text(address, PATH_MAX, Errno.ENAMETOOLONG);
+    requireWaiting();
+    return path;
+  }
+
+  /** Reads a program's arguments, up to the kernel's own limits. */
+  public List<String> words(long address) throws Errno {
+    CallerMemory pointers = new CallerMemory(listener, thread, PATH_MAX);
+    CallerMemory texts = new CallerMemory(listener, thread, PATH_MAX);
+    List<String> words = new ArrayList<>();
+    long size = 0;
+    for (long at = address; address != 0 && pointers.number(at) != 0; at += 8) {
+      words.add(texts.text(pointers.number(at), MAX_WORD, Errno.E2BIG));
+      size += words.getLast().length() + 9;
+      if (size > MAX_WORDS) {
+        throw new Errno(Errno.E2BIG);
       }
-      throw new Errno(Errno.ENAMETOOLONG);
     }
+    requireWaiting();
+    return words;
+  }
+
+  /** Where a link in the caller's part of /proc leads, such as cwd, as the sandbox sees it. */
+  public FilePath locate(String link) throws Errno {
+    Optional<String> target = ExactFiles.readLink(FilePath.of("/proc/" + thread + "/" + link));
+    requireWaiting();
+    if (target.isEmpty() || !target.get().startsWith("/")) {
+      throw new Errno(Errno.ENOENT);
+    }
+    return FilePath.of(target.get());
+  }
+
+  /** What a path in /proc/self stands for. Any other path stays as it is. */
+  public FilePath behind(FilePath path) throws Errno {
+    FilePath own = FilePath.of("/proc/self");
+    return path.within(own) ? locate(path.relativeTo(own)) : path;
   }
 
   /** Opens one of the caller's folders as a path, by its name in /proc: root, cwd or fd/N. */
@@ -75,7 +118,7 @@ public final class WaitingCall {
   }
 
   /** Otherwise the thread's number may have passed to a process outside the sandbox. */
-  private void requireWaiting() throws Errno {
+  void requireWaiting() throws Errno {
     if (!isWaiting()) {
       throw new Errno(Errno.EINTR);
     }

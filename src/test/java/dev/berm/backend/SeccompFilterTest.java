@@ -143,6 +143,14 @@ class SeccompFilterTest {
     assertThat(verdict(program, 0x40000003, 38)).isEqualTo(KILL);
   }
 
+  @ParameterizedTest
+  @CsvSource({"X86_64, 262", "ARM64, 79"})
+  void aLookAtADescriptorIsNotIntercepted(SeccompFilter.Machine machine, int newfstatat) {
+    List<Bpf> program = SeccompFilter.intercepting(machine, Set.of(newfstatat));
+    assertThat(verdict(program, machine.audit, newfstatat, 3, 0, 0, 0x100)).isEqualTo(NOTIFY);
+    assertThat(verdict(program, machine.audit, newfstatat, 3, 0, 0, 0x1000)).isEqualTo(ALLOW);
+  }
+
   /** ARM64 uses the generic table, whose header every architecture ships. */
   @ParameterizedTest
   @ValueSource(strings = {"filter.txt", "intercepted.txt"})
@@ -154,9 +162,17 @@ class SeccompFilterTest {
 
   private static void checkNumbers(
       List<DataFile.Row> rows, String header, SeccompFilter.Machine machine) throws Exception {
-    // ARM64 is among the architectures that ask for the older renameat.
+    // ARM64 is among the architectures that ask for the older renameat and newfstatat.
     Process cc =
-        new ProcessBuilder("cc", "-E", "-P", "-D__ARCH_WANT_RENAMEAT", "-include", header, "-")
+        new ProcessBuilder(
+                "cc",
+                "-E",
+                "-P",
+                "-D__ARCH_WANT_RENAMEAT",
+                "-D__ARCH_WANT_NEW_STAT",
+                "-include",
+                header,
+                "-")
             .start();
     try (Writer source = cc.outputWriter(UTF_8)) {
       for (DataFile.Row row : rows) {

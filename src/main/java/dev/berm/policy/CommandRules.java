@@ -1,0 +1,67 @@
+package dev.berm.policy;
+
+import dev.berm.settings.Key;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Rule;
+import dev.berm.settings.Setting;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Decides which programs may start. It guards against mistakes, and is no boundary. */
+public final class CommandRules {
+  /** These take a script's name as their first operand. A version may follow the name. */
+  private static final List<String> INTERPRETERS =
+      List.of("sh", "bash", "dash", "zsh", "ksh", "python", "node", "perl", "ruby");
+
+  private final Map<CommandRule, Rule> denied = new LinkedHashMap<>();
+
+  CommandRules(Layers layers) {
+    for (Setting setting : layers.all(Key.COMMANDS)) {
+      denied.put(setting.as(CommandRule::new), setting.rule());
+    }
+  }
+
+  public boolean isEmpty() {
+    return denied.isEmpty();
+  }
+
+  /** The rule that forbids a program, known by any of these names, with these arguments. */
+  public Optional<Rule> forbidding(List<String> names, List<String> arguments) {
+    for (Map.Entry<CommandRule, Rule> entry : denied.entrySet()) {
+      for (String name : names) {
+        if (entry.getKey().matches(name, arguments)
+            || (isInterpreter(name) && matchesScript(entry.getKey(), arguments))) {
+          return Optional.of(entry.getValue());
+        }
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static boolean isInterpreter(String name) {
+    int end = name.length();
+    while (end > 0 && "0123456789.".indexOf(name.charAt(end - 1)) >= 0) {
+      end--;
+    }
+    return INTERPRETERS.contains(name.substring(0, end));
+  }
+
+  private static boolean matchesScript(CommandRule rule, List<String> arguments) {
+    for (int i = 0; i < arguments.size(); i++) {
+      String word = arguments.get(i);
+      if (!word.startsWith("-")) {
+        return rule.matches(lastName(word), arguments.subList(i + 1, arguments.size()));
+      }
+      if (!word.startsWith("--") && word.contains("c")) {
+        return false; // code follows, and what that starts is judged in its turn
+      }
+    }
+    return false;
+  }
+
+  public static String lastName(String path) {
+    return path.substring(path.lastIndexOf('/') + 1);
+  }
+}

@@ -1,0 +1,200 @@
+package dev.berm.trace;
+
+import dev.berm.host.Trail;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.Decision;
+import dev.berm.policy.FileRules;
+import dev.berm.settings.Key;
+import dev.berm.sys.CallerRoot;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Tells which accesses matter. The plan's mounts say whether the sandbox is kept from a host's
+ * file, and the policy says by which rule. The kernel's result is never seen.
+ */
+final class FileJudge {
+  /** Libraries look here for optional settings, whatever the program's own work is. */
+  private static final List<FilePath> SYSTEM_SETTINGS =
+      Stream.of("/etc", "/sys", "/run", "/var/cache", "/var/lib/dbus").map(FilePath::of).toList();
+
+  private static final int MAX_REMEMBERED = 10_000;
+  private static final int MAX_REMEMBERED_LENGTH = 256;
+
+  private final Set<String> harmless = new HashSet<>();
+  private final Map<FilePath, Mount> mounts = new HashMap<>();
+  private final FileRules rules;
+  private final FilePath home;
+  private final CallerRoot inside;
+
+  FileJudge(Plan plan, FilePath home, CallerRoot inside) {
+    this.rules = plan.policy().files().rules();
+    this.home = home;
+    this.inside = inside;
+    for (Mount mount : plan.mounts()) {
+      if (mount.kind() != Mount.Kind.LINK) {
+        mounts.put(mount.path(), mount);
+      }
+    }
+  }
+
+  /** The empty root counts as a veil. */
+  private Mount holding(FilePath path) {
+    for (FilePath at = path; ; at = at.parent()) {
+      Mount mount = mounts.get(at);
+      if (mount != null) {
+        return mount;
+      }
+      if (at.isRoot()) {
+        return Mount.own(Mount.Kind.VEIL, at, "", "");
+      }
+    }
+  }
+
+  /** A compiler asks for the same system headers again and again. */
+  boolean isKnownHarmless(FileCall use) {
+    return !use.access().writes() && harmless.contains(use.path().text());
+  }
+
+  /** Remembers a read that starts and ends where the sandbox can change nothing. */
+  void noteHarmless(FileCall use, FilePath resolved) {
+    String text = use.path().text();
+    if (!use.access().writes()
+        && use.followsLink()
+        && text.startsWith("/")
+        && text.length() <= MAX_REMEMBERED_LENGTH
+        && holding(resolved).kind() == Mount.Kind.READ
+        && isFixed(FilePath.of(text))) {
+      if (harmless.size() == MAX_REMEMBERED) {
+        harmless.clear();
+      }
+      harmless.add(text);
+    }
+  }
+
+  private boolean isFixed(FilePath path) {
+    return !holding(path).kind().isWritable() && !Plan.isKernels(path);
+  }
+
+  /** Takes a path that was resolved inside. */
+  Optional<Finding> judge(Access access, FilePath path) throws Errno {
+    Mount mount = holding(path);
+    Mount.Kind kind = mount.kind();
+    if ((kind.showsHost() && !access.writes())
+        || kind == Mount.Kind.GENERATED
+        || kind == Mount.Kind.SUPPLIED
+        || Plan.isKernels(path)) {
+      return Optional.empty();
+    }
+    boolean there = inside.stat(path).isPresent();
+    if (!access.writes()) {
+      boolean masked = kind == Mount.Kind.HIDE || kind == Mount.Kind.BLANK;
+      return !there || (masked && access != Access.LOOK)
+          ? refusal(access, path, path, mount)
+          : Optional.empty();
+    }
+    if (there && access.needsFreeName()) {
+      return Optional.empty();
+    }
+    boolean possible = there || (access.creates && inside.stat(path.parent()).isPresent());
+    if (possible && kind.isWritable()) {
+      return Optional.of(
+          new Finding(access, path, Decision.allow(mount.rule()), false, Optional.empty()));
+    }
+    if (!possible && kind.showsHost()) {
+      return Optional.empty();
+    }
+    return refusal(access, path, mustBeWritable(access, path), mount);
+  }
+
+  /** A grant needs a path that exists, and a granted file cannot be removed from its folder. */
+  private FilePath mustBeWritable(Access access, FilePath path) {
+    if (!Stat.exists(path)) {
+      return access.creates ? path.parent() : path;
+    }
+    boolean removes = access.changesFolder && !access.needsFreeName();
+    return removes && !rules.mayWrite(Trail.real(path.parent())).allowed() ? path.parent() : path;
+  }
+
+  /** Empty unless the host has the subject, which is the path or its folder. */
+  private Optional<Finding> refusal(Access access, FilePath path, FilePath subject, Mount mount) {
+    if (!Stat.exists(subject)) {
+      return Optional.empty();
+    }
+    Trail trail = Trail.of(subject);
+    FilePath real = trail.real();
+    if (Plan.isKernels(real)
+        || !(Stat.is(real, Stat.Kind.FILE) || Stat.is(real, Stat.Kind.FOLDER))) {
+      return Optional.empty();
+    }
+    Decision decision = ask(access, real);
+    if (!trail.links().isEmpty()) {
+      decision = throughLinks(access, subject, trail, decision);
+    }
+    if (decision.allowed()) {
+      return Optional.empty();
+    }
+    boolean ungranted = rules.ruling(real).rule().text().equals(FileRules.UNGRANTED.rule().text());
+    boolean ordinary = ungranted || rules.mayRead(real).allowed();
+    return Optional.of(
+        new Finding(
+            access,
+            path,
+            decision,
+            isProbe(access, path, mount, ordinary),
+            ordinary && trail.links().isEmpty() && subject.equals(path)
+                ? forFolder(access, path.parent(), decision)
+                : Optional.empty()));
+  }
+
+  private Decision ask(Access access, FilePath real) {
+    return access.writes() ? rules.mayWrite(real) : rules.mayRead(real);
+  }
+
+  /** The host's links are missing inside as well, and only a grant that names them brings them. */
+  private Decision throughLinks(Access access, FilePath spelled, Trail trail, Decision atEnd) {
+    boolean grantable =
+        (atEnd.allowed() || atEnd.remedy().isPresent()) && !rules.mayRedirect(trail);
+    Key key = access.writes() ? Key.WRITE : Key.READ;
+    return new Decision(
+        false,
+        atEnd.allowed() ? FileRules.UNGRANTED.rule() : atEnd.rule(),
+        grantable ? Optional.of(new Decision.Remedy(key, spelled.toString())) : Optional.empty());
+  }
+
+  private Optional<Decision.Remedy> forFolder(Access access, FilePath folder, Decision forFile) {
+    Decision decision = ask(access, folder);
+    Mount own = mounts.get(folder);
+    boolean tooWide = home.within(folder) || (own != null && !own.kind().showsHost());
+    return !tooWide && decision.rule().text().equals(forFile.rule().text())
+        ? decision.remedy()
+        : Optional.empty();
+  }
+
+  /** A path that a rule hides is not ordinary, and is of interest wherever it is. */
+  private boolean isProbe(Access access, FilePath path, Mount mount, boolean ordinary) {
+    if (mount.kind() == Mount.Kind.PRIVATE) {
+      boolean agentsOwn = !mount.path().equals(home);
+      return agentsOwn
+          || (path.relativeTo(home).startsWith(".")
+              && (ordinary || path.name().endsWith("_history")));
+    }
+    if (mount.kind() == Mount.Kind.TEMPORARY
+        && path.relativeTo(mount.path()).startsWith("hsperfdata_")) {
+      return true; // every JVM looks there for others
+    }
+    if (access.writes()) {
+      return ordinary && path.names().contains("__pycache__");
+    }
+    return ordinary && SYSTEM_SETTINGS.stream().anyMatch(path::within);
+  }
+}
