@@ -64,14 +64,14 @@ public final class Sweep {
       if (entry.kind() == Stat.Kind.FOLDER) {
         disarm(git, path, deep);
       } else if (entry.kind() == Stat.Kind.FILE && GitFile.of(names) == GitFile.CONFIG) {
-        cutDown(path, stat.get());
+        cutDown(path, stat.get(), deep);
       } else if (NewRepositories.isObeyed(names, Version.of(path, stat.get()))) {
         move(path);
       }
     }
   }
 
-  private void cutDown(FilePath config, Stat stat) throws IOException {
+  private void cutDown(FilePath config, Stat stat, boolean always) throws IOException {
     Entries.setMode(config, (stat.mode() & 0777) | 0600);
     String text = Host.textOf(config);
     SafeConfig.Carried carried =
@@ -81,11 +81,13 @@ public final class Sweep {
             "",
             value -> NewRepositories.mayBeWorkTree(config.parent(), value, project),
             true);
-    if (!carried.refused().isEmpty() || (text.isEmpty() && stat.size() > 0)) {
+    boolean unsafe = !carried.refused().isEmpty() || (text.isEmpty() && stat.size() > 0);
+    if (unsafe) {
       move(config);
     }
-    // Written anew in any case, so that git reads nothing that Berm's parser did not.
-    if (!carried.text().equals(text)) {
+    // Written anew, so that git reads nothing that Berm's parser did not. A harmless bare
+    // repository is left as it is, since it may be a test's data that a checkout brought.
+    if (unsafe || (always && !carried.text().equals(text))) {
       ExactFiles.replace(config, file -> file.write(OsText.encode(carried.text())));
       Entries.setMode(config, (stat.mode() & 0666) | 0600);
     }

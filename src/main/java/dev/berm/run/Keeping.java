@@ -54,6 +54,7 @@ public final class Keeping implements AutoCloseable {
 
   /** Removes new layers in which nothing has run. */
   public void abandon() {
+    unswept.ifPresent(Unswept::swept);
     try {
       if (session.isPresent() && session.get().held().name().equals(run)) {
         session.get().end();

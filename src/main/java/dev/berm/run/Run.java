@@ -9,24 +9,18 @@ import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
 import dev.berm.control.ControlServer;
-import dev.berm.host.Trail;
 import dev.berm.mirror.Mirrors;
 import dev.berm.network.Gateway;
 import dev.berm.network.Steering;
 import dev.berm.network.Traffic;
-import dev.berm.plan.Plan;
-import dev.berm.policy.Decision;
 import dev.berm.secret.Vault;
 import dev.berm.settings.KeptAnswers;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import dev.berm.settings.Rule;
-import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
-import dev.berm.sys.Stat;
 import dev.berm.terminal.Terminal;
-import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.trace.Tracer;
 import java.io.IOException;
@@ -36,12 +30,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** Runs one command confined, from the first audit record to the last. */
 public final class Run {
-  private static final int CANNOT_EXECUTE = 126;
-  private static final int NOT_FOUND = 127;
   private static final long LOGIN_SYNC_NANOS = 2_000_000_000L;
 
   private final Setup setup;
@@ -153,8 +144,12 @@ public final class Run {
           e,
           "close some programs, then run: berm doctor");
     } finally {
-      keeping.finish(log, warn);
-      mirrors.ifPresent(Mirrors::finish);
+      if (mirrors.isEmpty()) {
+        keeping.abandon(); // no sandbox was built
+      } else {
+        keeping.finish(log, warn);
+        mirrors.get().finish();
+      }
     }
     finishAgents();
     List<Limit> reached =
@@ -199,62 +194,18 @@ public final class Run {
       Optional<Rule> rule = tracer.flatMap(Tracer::againstStart);
       if (rule.isPresent()) {
         throw new BermException(
-            CANNOT_EXECUTE,
+            StartFailure.CANNOT_EXECUTE,
             "refused to run "
                 + command.getFirst()
                 + ": "
                 + rule.get()
                 + "; to allow it, remove that rule");
       }
-      throw cannotStart(stage.plan(), command.getFirst(), e);
+      throw StartFailure.explain(setup, stage.plan(), command.getFirst(), e);
     } finally {
       sandbox.kill();
       tracer.ifPresent(Tracer::close);
     }
-  }
-
-  private BermException cannotStart(Plan plan, String program, IOException cause) {
-    if (!(cause instanceof Errno errno) || !errno.step().equals("execute")) {
-      return new BermException(
-          "start the command in " + plan.folder(),
-          cause,
-          "check that folder with: berm why read .");
-    }
-    Stream<FilePath> places =
-        program.contains("/")
-            ? Stream.of(plan.folder().resolve(program))
-            : setup.host().searchPath().stream().map(folder -> folder.child(program));
-    Optional<FilePath> onHost =
-        places.map(Trail::real).filter(path -> Stat.is(path, Stat.Kind.FILE)).findFirst();
-    Optional<Decision> hidden =
-        onHost.map(setup.policy().files().rules()::mayRead).filter(decision -> !decision.allowed());
-    int status = errno.isAbsence() ? NOT_FOUND : CANNOT_EXECUTE;
-    if (hidden.isPresent()) {
-      return new BermException(
-          status,
-          program
-              + ": not found inside: "
-              + hidden.get().rule()
-              + hidden
-                  .get()
-                  .remedy()
-                  .map(remedy -> "; grant it with " + remedy.brief())
-                  .orElse(""));
-    }
-    if (errno.isAbsence()) {
-      return new BermException(
-          status,
-          program
-              + (onHost.isPresent()
-                  ? ": its interpreter is not found inside; grant that with --read"
-                  : ": command not found; check its name and your PATH"));
-    }
-    return new BermException(
-        status,
-        program
-            + ": cannot execute: "
-            + new Errno(errno.number()).getMessage()
-            + "; check that it is an executable file");
   }
 
   private void prepareAgents() {

@@ -172,6 +172,7 @@ class ReviewTest extends HeldTest {
     berm("apply").isRefused("no held changes");
     mountSmallDisk(path("disk"), "1m");
     confined("touch file", "--review").isRefused("copy-on-write layer", "no mount inside");
+    berm("apply").isRefused("no held changes");
     assertThat(path("file")).doesNotExist();
   }
 

@@ -1,0 +1,64 @@
+package dev.berm.run;
+
+import dev.berm.BermException;
+import dev.berm.host.Trail;
+import dev.berm.plan.Plan;
+import dev.berm.policy.Decision;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Says why a command could not be started inside, and what would help. */
+final class StartFailure {
+  static final int CANNOT_EXECUTE = 126;
+  private static final int NOT_FOUND = 127;
+
+  private StartFailure() {}
+
+  static BermException explain(Setup setup, Plan plan, String program, IOException cause) {
+    if (!(cause instanceof Errno errno) || !errno.step().equals("execute")) {
+      return new BermException(
+          "start the command in " + plan.folder(),
+          cause,
+          "check that folder with: berm why read .");
+    }
+    Stream<FilePath> places =
+        program.contains("/")
+            ? Stream.of(plan.folder().resolve(program))
+            : setup.host().searchPath().stream().map(folder -> folder.child(program));
+    Optional<FilePath> onHost =
+        places.map(Trail::real).filter(path -> Stat.is(path, Stat.Kind.FILE)).findFirst();
+    Optional<Decision> hidden =
+        onHost.map(setup.policy().files().rules()::mayRead).filter(decision -> !decision.allowed());
+    int status = errno.isAbsence() ? NOT_FOUND : CANNOT_EXECUTE;
+    if (hidden.isPresent()) {
+      return new BermException(
+          status,
+          program
+              + ": not found inside: "
+              + hidden.get().rule()
+              + hidden
+                  .get()
+                  .remedy()
+                  .map(remedy -> "; grant it with " + remedy.brief())
+                  .orElse(""));
+    }
+    if (errno.isAbsence()) {
+      return new BermException(
+          status,
+          program
+              + (onHost.isPresent()
+                  ? ": its interpreter is not found inside; grant that with --read"
+                  : ": command not found; check its name and your PATH"));
+    }
+    return new BermException(
+        status,
+        program
+            + ": cannot execute: "
+            + new Errno(errno.number()).getMessage()
+            + "; check that it is an executable file");
+  }
+}
