@@ -5,6 +5,7 @@ import os
 import platform
 from pathlib import Path
 
+import audit
 import jobs
 import large_project
 import network
@@ -20,6 +21,7 @@ SUITES = {
     "large-project": large_project.report,
     "network": network.report,
     "review": review.report,
+    "audit": audit.report,
     "trace": tracing.report,
 }
 
