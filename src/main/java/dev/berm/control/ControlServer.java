@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.address.Endpoint;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.PastRun;
+import dev.berm.host.Host;
 import dev.berm.network.Answer;
 import dev.berm.network.Question;
 import dev.berm.network.Steering;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,18 +28,20 @@ import org.jspecify.annotations.Nullable;
 public final class ControlServer implements AutoCloseable {
   private static final int REQUEST_MILLIS = 10_000;
 
-  private final FilePath path;
-  private final Steering steering;
+  private record Listener(Fd socket, FilePath path) {}
+
+  private final Host host;
+  private final Supplier<Steering> means;
   private final AuditLog log;
   private final Runnable stop;
   private final Consumer<String> warn;
-  private @Nullable Fd listener;
+  private @Nullable Listener listener;
   private volatile boolean closed;
 
   private ControlServer(
-      FilePath path, Steering steering, AuditLog log, Runnable stop, Consumer<String> warn) {
-    this.path = path;
-    this.steering = steering;
+      Host host, Supplier<Steering> means, AuditLog log, Runnable stop, Consumer<String> warn) {
+    this.host = host;
+    this.means = means;
     this.log = log;
     this.stop = stop;
     this.warn = warn;
@@ -45,18 +49,20 @@ public final class ControlServer implements AutoCloseable {
 
   /** The action that stops the run may take its time. */
   public static ControlServer start(
-      PastRun run, AuditLog log, Steering steering, Runnable stop, Consumer<String> warn) {
-    ControlServer server = new ControlServer(Wire.socketOf(run), steering, log, stop, warn);
+      Host host, AuditLog log, Supplier<Steering> steering, Runnable stop, Consumer<String> warn) {
+    ControlServer server = new ControlServer(host, steering, log, stop, warn);
     Thread.ofPlatform().daemon().start(server::listen);
     return server;
   }
 
   private void listen() {
+    FilePath path = Wire.socketOf(PastRun.of(host, log.id()));
+    Steering steering = means.get();
     try {
-      Fd socket = open();
+      Fd socket = open(path);
       if (socket != null) {
         while (!closed) {
-          acceptFrom(socket);
+          acceptFrom(socket, steering);
         }
         release(socket);
       }
@@ -70,9 +76,12 @@ public final class ControlServer implements AutoCloseable {
     }
   }
 
-  private synchronized @Nullable Fd open() throws IOException {
-    listener = closed ? null : UnixSockets.listen(path);
-    return listener;
+  private synchronized @Nullable Fd open(FilePath path) throws IOException {
+    if (closed) {
+      return null;
+    }
+    listener = new Listener(UnixSockets.listen(path), path);
+    return listener.socket;
   }
 
   /** Waits until {@link #close} has finished with the descriptor. */
@@ -80,22 +89,23 @@ public final class ControlServer implements AutoCloseable {
     socket.close();
   }
 
-  private void acceptFrom(Fd socket) {
+  private void acceptFrom(Fd socket, Steering steering) {
     try {
       Poll.one(socket, Poll.READ, Poll.FOREVER);
       Sockets.accept(socket)
-          .ifPresent(client -> Thread.ofPlatform().daemon().start(() -> converse(client)));
+          .ifPresent(
+              client -> Thread.ofPlatform().daemon().start(() -> converse(client, steering)));
     } catch (IOException e) {
       LockSupport.parkNanos(10_000_000); // out of descriptors, until a connection ends
     }
   }
 
-  private void converse(Fd client) {
+  private void converse(Fd client, Steering steering) {
     try (Wire wire = new Wire(client)) {
       try {
         Caller.requireOwner(client);
         wire.send(Map.of());
-        serve(wire.receive(REQUEST_MILLIS), wire);
+        serve(wire.receive(REQUEST_MILLIS), wire, steering);
       } catch (BermException e) {
         wire.send(Json.object("error", e.getMessage()));
       } catch (IOException e) {
@@ -106,7 +116,7 @@ public final class ControlServer implements AutoCloseable {
     }
   }
 
-  private void serve(Map<String, Object> request, Wire wire) throws IOException {
+  private void serve(Map<String, Object> request, Wire wire, Steering steering) throws IOException {
     String name = Wire.text(request, "request");
     switch (name) {
       case "questions" ->
@@ -143,7 +153,8 @@ public final class ControlServer implements AutoCloseable {
   public synchronized void close() {
     closed = true;
     if (listener != null) {
-      Sockets.end(listener); // wakes the thread, which closes it
+      FilePath path = listener.path;
+      Sockets.end(listener.socket); // wakes the thread, which closes it
       try {
         ExactFiles.remove(path);
       } catch (IOException e) {

@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.agent.Agent;
 import dev.berm.agent.AgentFolder;
 import dev.berm.audit.AuditLog;
-import dev.berm.audit.PastRun;
 import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
@@ -30,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Runs one command confined, from the first audit record to the last. */
 public final class Run {
@@ -131,10 +131,9 @@ public final class Run {
             terminal == null
                 ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
                 : terminal.streams();
-        Steering steering = gateway.steering(new KeptAnswers(setup.host(), setup.project()));
-        try (ControlServer _ =
-            ControlServer.start(
-                PastRun.of(setup.host(), log.id()), log, steering, job::end, warn)) {
+        Supplier<Steering> steering =
+            () -> gateway.steering(new KeptAnswers(setup.host(), setup.project()));
+        try (ControlServer _ = ControlServer.start(setup.host(), log, steering, job::end, warn)) {
           ending = supervise(stage, command, streams, job, tracer);
         }
       }
