@@ -13,7 +13,6 @@ import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableSet;
 
@@ -44,8 +43,10 @@ final class Mounter implements AutoCloseable {
 
   /** Returns notes on anything that was done another way than planned. */
   List<String> build(Plan plan, List<Overlay> overlays) {
+    // Parents first. Comparator.comparing would make a class at each start, which no cache can
+    // hold.
     overlays.stream()
-        .sorted(Comparator.comparing(Overlay::folder))
+        .sorted((a, b) -> a.folder().compareTo(b.folder()))
         .forEach(overlay -> hold(overlay, plan));
     for (Mount mount : plan.mounts()) {
       try {

@@ -25,7 +25,6 @@ public final class Rehearsal {
     for (String name :
         List.of(
             ".git/HEAD",
-            ".git/config",
             ".git/index",
             ".git/objects/a",
             ".git/hooks/a",
@@ -37,6 +36,9 @@ public final class Rehearsal {
     ExactFiles.replace(
         project.child("berm.toml"),
         out -> out.write("[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n".getBytes(UTF_8)));
+    ExactFiles.replace(
+        project.resolve(".git/config"),
+        out -> out.write("[core]\n\tbare = false\n".getBytes(UTF_8)));
     Host host =
         Host.of(
             Map.of("HOME", home.toString(), "PATH", "/usr/local/bin:/usr/bin:/bin"),
