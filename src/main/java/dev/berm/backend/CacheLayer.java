@@ -1,13 +1,11 @@
 package dev.berm.backend;
 
 import dev.berm.host.Project;
+import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
-import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.attribute.PosixFilePermissions;
 
 /**
  * The project's private layer over one of the host's caches. The kernel lets two mounts share a
@@ -24,24 +22,14 @@ record CacheLayer(FilePath upper, FilePath work, Fd lock) implements AutoCloseab
       Fd lock = ExactFiles.open(folder);
       if (lock.tryLock()) {
         FilePath work = folder.child("work");
-        ExactFiles.makeFolders(work);
-        empty(work); // a volatile overlay leaves a mark there, which forbids the next mount
+        // A volatile overlay leaves a mark there, which forbids the next mount.
+        Entries.removeTree(work);
+        Entries.makeFolder(work);
         return new CacheLayer(folder.child("upper"), work, lock);
       }
       lock.close();
     }
     throw new IOException("no layer can be locked");
-  }
-
-  private static void empty(FilePath folder) throws IOException {
-    for (ExactFiles.Entry entry : ExactFiles.list(folder)) {
-      FilePath path = folder.child(entry.name());
-      if (entry.kind() == Stat.Kind.FOLDER) {
-        Files.setPosixFilePermissions(path.nio(), PosixFilePermissions.fromString("rwx------"));
-        empty(path);
-      }
-      Files.delete(path.nio());
-    }
   }
 
   @Override

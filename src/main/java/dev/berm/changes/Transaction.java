@@ -129,22 +129,14 @@ final class Transaction {
     for (int i = 0; i < steps.size(); i++) {
       Step step = steps.get(i);
       current = step.path();
-      if (step.getsFile() && !(journal.isUndo() && link(step.source(), beside(i, "new")))) {
+      // A link brings the very file back, with its owner and attributes.
+      if (step.getsFile()
+          && !(journal.isUndo() && Entries.tryHardLink(step.source(), beside(i, "new")))) {
         Contents.copy(step.source(), beside(i, "new"), step.afterMode() & 0777);
       }
       stamps.add(step.getsFile() ? Stat.of(beside(i, "new")).map(Stamp::ofContent).orElse("") : "");
     }
     return stamps;
-  }
-
-  /** Brings the very file back, with its owner and attributes, if it is on the same file system. */
-  private static boolean link(FilePath from, FilePath to) {
-    try {
-      Entries.hardLink(from, to);
-      return true;
-    } catch (Errno e) {
-      return false;
-    }
   }
 
   private void swap() throws IOException {

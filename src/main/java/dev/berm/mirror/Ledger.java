@@ -117,18 +117,9 @@ final class Ledger {
     if (hasBase(name)) {
       ExactFiles.remove(offered());
       // A second name costs no copy, and git replaces these files rather than write to them.
-      if (!file.within(area) || !link(file, offered())) {
+      if (!file.within(area) || !Entries.tryHardLink(file, offered())) {
         Contents.copy(file, offered(), 0600);
       }
-    }
-  }
-
-  private static boolean link(FilePath from, FilePath to) {
-    try {
-      Entries.hardLink(from, to);
-      return true;
-    } catch (Errno e) {
-      return false;
     }
   }
 

@@ -5,6 +5,7 @@ import dev.berm.changes.Version;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
+import dev.berm.text.Quantity;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -61,7 +62,7 @@ final class Listing {
             Page.Style.PLAIN,
             Delta.Action.RENAMED,
             LineCount.NONE,
-            move.orElseThrow() + "  (" + Summary.count(files, "file") + ")");
+            move.orElseThrow() + "  (" + Quantity.count(files, "file") + ")");
       }
       LineCount count =
           counts.isEmpty()

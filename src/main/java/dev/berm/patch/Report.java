@@ -71,11 +71,6 @@ public final class Report {
     page.fill(() -> new Summary(this, page).write());
   }
 
-  public void printPatch(Page page) {
-    page.expectPatch();
-    page.fill(() -> patch(page));
-  }
-
   /** The summary, and then the patch. */
   public void print(Page page) {
     page.expectPatch();

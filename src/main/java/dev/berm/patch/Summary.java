@@ -4,13 +4,12 @@ import dev.berm.changes.Change;
 import dev.berm.git.Commit;
 import dev.berm.git.GitObjects;
 import dev.berm.text.FilePath;
-import java.util.ArrayList;
+import dev.berm.text.Quantity;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.stream.Collectors;
 
 /** The overview of a report. What needs the user's attention most comes first. */
@@ -38,9 +37,9 @@ final class Summary {
     write(Optional.of(counts));
     page.remark(
         Page.Style.HEADING,
-        count(files.size(), "file")
+        Quantity.count(files.size(), "file")
             + " changed, "
-            + count(counts.values().stream().mapToLong(LineCount::added).sum(), "line")
+            + Quantity.count(counts.values().stream().mapToLong(LineCount::added).sum(), "line")
             + " added, "
             + counts.values().stream().mapToLong(LineCount::removed).sum()
             + " removed");
@@ -81,7 +80,7 @@ final class Summary {
     if (files > 0) {
       page.remark(
           Page.Style.HEADING,
-          "In " + names.shown(outermost) + "/: " + count(files, "file") + " of git's own");
+          "In " + names.shown(outermost) + "/: " + Quantity.count(files, "file") + " of git's own");
     }
     for (GitWork work : GitWork.of(outermost, changes)) {
       String where =
@@ -143,12 +142,7 @@ final class Summary {
   private void ignored(String title, List<Delta> deltas, int most) {
     Set<FilePath> roots = new HashSet<>();
     deltas.forEach(delta -> roots.add(report.ignored().root(delta.path()).orElseThrow()));
-    List<FilePath> outermost = new ArrayList<>();
-    for (FilePath root : new TreeSet<>(roots)) {
-      if (outermost.isEmpty() || !root.within(outermost.getLast())) {
-        outermost.add(root);
-      }
-    }
+    List<FilePath> outermost = FilePath.outermost(roots);
     if (!deltas.isEmpty()) {
       page.remark(
           Page.Style.PLAIN,
@@ -160,9 +154,5 @@ final class Summary {
               + (outermost.size() > most ? " and " + (outermost.size() - most) + " more" : "")
               + "); berm diff --all shows them");
     }
-  }
-
-  static String count(long number, String noun) {
-    return number + " " + noun + (number == 1 ? "" : "s");
   }
 }

@@ -8,7 +8,6 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.TreeSet;
 
 /**
  * Where the sandbox's writes go to a copy-on-write layer, and not to the host.
@@ -50,17 +49,8 @@ public record Holding(boolean review, List<FilePath> roots, List<FilePath> direc
       }
     }
     roots.removeIf(root -> named.stream().anyMatch(root::within));
-    return new Holding(review, List.copyOf(outermost(roots)), roots.isEmpty() ? List.of() : named);
-  }
-
-  private static List<FilePath> outermost(List<FilePath> paths) {
-    List<FilePath> tops = new ArrayList<>();
-    for (FilePath path : new TreeSet<>(paths)) {
-      if (tops.isEmpty() || !path.within(tops.getLast())) {
-        tops.add(path);
-      }
-    }
-    return tops;
+    return new Holding(
+        review, List.copyOf(FilePath.outermost(roots)), roots.isEmpty() ? List.of() : named);
   }
 
   public boolean holds(FilePath path) {

@@ -52,6 +52,16 @@ public final class Entries {
     at(from, (a, old, _) -> at(to, (b, name, _) -> Libc.LINKAT.call(a, old, b, name, 0)));
   }
 
+  /** Like {@link #hardLink}, for a caller that copies where no link can be made. */
+  public static boolean tryHardLink(FilePath from, FilePath to) {
+    try {
+      hardLink(from, to);
+      return true;
+    } catch (Errno e) {
+      return false;
+    }
+  }
+
   public static void makeLink(FilePath path, String target) throws Errno {
     at(path, (folder, name, memory) -> Libc.SYMLINKAT.call(memory.string(target), folder, name));
   }

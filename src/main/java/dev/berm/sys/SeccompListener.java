@@ -81,8 +81,8 @@ public final class SeccompListener implements AutoCloseable {
   }
 
   /** A caller that has gone needs no answer. */
-  synchronized void answer(long id, long value, int errno, int flags) {
-    shared.bytes().putLong(0, id).putLong(8, value).putInt(16, -errno).putInt(20, flags);
+  synchronized void answer(long id, int errno, int flags) {
+    shared.bytes().putLong(0, id).putLong(8, 0).putInt(16, -errno).putInt(20, flags);
     Libc.IOCTL.attempt(fd.number(), SEND, shared.address());
   }
 

@@ -126,15 +126,10 @@ public final class WaitingCall {
 
   /** Lets the kernel run the call. */
   public void proceed() {
-    listener.answer(id, 0, 0, CONTINUE);
+    listener.answer(id, 0, CONTINUE);
   }
 
   public void fail(int errno) {
-    listener.answer(id, 0, errno, 0);
-  }
-
-  /** Returns a value without running the call. */
-  public void succeed(long value) {
-    listener.answer(id, value, 0, 0);
+    listener.answer(id, errno, 0);
   }
 }

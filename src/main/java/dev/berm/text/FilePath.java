@@ -2,8 +2,11 @@ package dev.berm.text;
 
 import java.net.URI;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,6 +77,17 @@ public final class FilePath implements Comparable<FilePath> {
   /** This path as seen from a folder that it is {@link #within}. */
   public String relativeTo(FilePath folder) {
     return equals(folder) ? "." : text.substring(folder.isRoot() ? 1 : folder.text.length() + 1);
+  }
+
+  /** Those of some paths that lie within no other, in order. */
+  public static List<FilePath> outermost(Collection<FilePath> paths) {
+    List<FilePath> tops = new ArrayList<>();
+    for (FilePath path : new TreeSet<>(paths)) {
+      if (tops.isEmpty() || !path.within(tops.getLast())) {
+        tops.add(path);
+      }
+    }
+    return tops;
   }
 
   public Path nio() {
