@@ -23,10 +23,13 @@ public final class Main {
           "run", "plan", "why", "doctor", "trust", "runs", "log", "verify", "diff", "apply",
           "discard", "undo", "prune", "ask", "allow", "deny");
 
+  /** A constant, so that the rehearsal links it and the start-up cache holds its class. */
+  private static final Supplier<Host> THIS_HOST = Host::current;
+
   private Main() {}
 
   public static void main(String[] args) {
-    Self.exit(launch(Host::current, Host.arguments(args.length)));
+    Self.exit(launch(THIS_HOST, Host.arguments(args.length)));
   }
 
   static int launch(Supplier<Host> host, List<String> words) {

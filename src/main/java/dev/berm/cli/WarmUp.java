@@ -14,8 +14,8 @@ final class WarmUp extends Thread {
 
   @Override
   public void run() {
-    DataFile.text(Main.class, "help/berm.txt"); // opens the jar
     Digest.sha256(new byte[0]);
+    DataFile.text(Main.class, "help/berm.txt"); // opens the jar
     Json.write(Json.object("time", Instant.EPOCH));
     Signal.WINCH.handle(() -> {});
   }

@@ -10,6 +10,7 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +31,7 @@ final class FileDraft {
   final Set<FilePath> vacancies = new LinkedHashSet<>();
   final List<String> warnings = new ArrayList<>();
   private final List<FilePath> writable = new ArrayList<>();
+  private final Map<FilePath, Optional<String>> seen = new HashMap<>();
 
   FileDraft(Host host, Project project) {
     this.host = host;
@@ -43,7 +45,7 @@ final class FileDraft {
 
   /** Follows a path from a table, which is absolute or starts with "~/". */
   Trail trail(String path) {
-    return Trail.of(host.home(), path.startsWith("~/") ? path.substring(2) : path);
+    return Trail.of(host.home(), path.startsWith("~/") ? path.substring(2) : path, seen);
   }
 
   void add(FilePath real, FileRule rule) {

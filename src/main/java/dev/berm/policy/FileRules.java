@@ -25,7 +25,7 @@ public final class FileRules {
 
   private final NavigableMap<FilePath, List<FileRule>> named;
   private final List<Wildcard> wildcards;
-  private final Map<FilePath, Standing> folders = new ConcurrentHashMap<>();
+  private final Map<FilePath, Standing> known = new ConcurrentHashMap<>();
 
   FileRules(NavigableMap<FilePath, List<FileRule>> named, List<Wildcard> wildcards) {
     this.named = named;
@@ -77,23 +77,23 @@ public final class FileRules {
 
   /** The one rule that has the last word on a path. */
   public FileRule ruling(FilePath path) {
-    return ruling(path, List.of());
+    return named.containsKey(path) ? standing(path).result() : ruling(path, List.of());
   }
 
   private FileRule ruling(FilePath path, List<FileRule> extra) {
     return above(path).then(at(path, extra)).result();
   }
 
-  /** What holds at a path's parent. Many paths share one, so it is worked out once. */
   private Standing above(FilePath path) {
-    if (path.isRoot()) {
-      return new Standing();
-    }
-    FilePath folder = path.parent();
-    Standing standing = folders.get(folder);
+    return path.isRoot() ? new Standing() : standing(path.parent());
+  }
+
+  /** Parents and the paths that rules name are asked about often, so each is worked out once. */
+  private Standing standing(FilePath path) {
+    Standing standing = known.get(path);
     if (standing == null) {
-      standing = above(folder).then(at(folder, List.of()));
-      folders.put(folder, standing);
+      standing = above(path).then(at(path, List.of()));
+      known.put(path, standing);
     }
     return standing;
   }

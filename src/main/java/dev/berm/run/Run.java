@@ -97,7 +97,7 @@ public final class Run {
   }
 
   private Outcome execute(List<String> command, Keeping keeping) {
-    keeping.begin(warn);
+
     prepareAgents();
     Ending ending;
     JobControl job;
@@ -105,6 +105,7 @@ public final class Run {
     Optional<Mirrors> mirrors = Optional.empty();
     try (Stage stage = Stage.build(setup, keeping.overlays())) {
       mirrors = Optional.of(stage.mirrors());
+      keeping.begin(warn);
       stage.mirrors().start(log, warn);
       Sandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
