@@ -36,6 +36,7 @@ final class Mounter implements AutoCloseable {
   private final Channel keeper;
   private final List<CacheLayer> layers = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
+  private final Placeholders placeholders = new Placeholders();
 
   Mounter(Channel keeper) {
     this.keeper = keeper;
@@ -48,6 +49,7 @@ final class Mounter implements AutoCloseable {
     overlays.stream()
         .sorted((a, b) -> a.folder().compareTo(b.folder()))
         .forEach(overlay -> hold(overlay, plan));
+    placeholders.prepare(plan);
     for (Mount mount : plan.mounts()) {
       try {
         MountPoints.clear(mount);
@@ -186,5 +188,6 @@ final class Mounter implements AutoCloseable {
   @Override
   public void close() {
     layers.forEach(CacheLayer::close);
+    placeholders.close();
   }
 }

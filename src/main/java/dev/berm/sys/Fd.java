@@ -155,6 +155,11 @@ public final class Fd implements AutoCloseable {
     Libc.FLOCK.call(number, 2 /* LOCK_EX */);
   }
 
+  /** Takes a shared lock, or turns the exclusive one into that. It waits for another's. */
+  public void share() throws Errno {
+    Libc.FLOCK.call(number, 1 /* LOCK_SH */);
+  }
+
   /** Whether someone holds the exclusive lock. Those who only ask do not disturb each other. */
   public boolean isLocked() {
     return Libc.FLOCK.attempt(number, 1 | 4 /* LOCK_SH | LOCK_NB */) == -Errno.EAGAIN;
@@ -167,6 +172,16 @@ public final class Fd implements AutoCloseable {
     try (Pair dead = pipe()) {
       Libc.DUP3.call(dead.first.number, number, CLOEXEC);
     }
+  }
+
+  /** A second descriptor of the same open file, which no child inherits. */
+  public Fd duplicate() throws Errno {
+    return new Fd(Libc.FCNTL.call(number, 1030 /* F_DUPFD_CLOEXEC */, 3));
+  }
+
+  /** Makes this number mean another's open file. */
+  public void redirect(Fd to) throws Errno {
+    Libc.DUP3.call(to.number, number, 0);
   }
 
   /** Gives the descriptor up to an owner that will close it. */

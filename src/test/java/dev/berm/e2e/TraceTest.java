@@ -136,6 +136,22 @@ class TraceTest extends KernelTest {
   }
 
   @Test
+  void anEarlierGrantLeavesNothingThatPassesForTheHostsFile() throws Exception {
+    Path file = write("~/data/deep/file", "text");
+    write("~/kept/file", "text");
+    Shell live = new Shell(this, "--read", "~/data/deep/file", "--read", "~/kept/file");
+    live.execute("echo own > ~/kept/own");
+    confined("true").ok();
+    assertThat(live.execute("cat ~/data/deep/file")).isEqualTo("text");
+    live.running().type("exit\n");
+    live.running().finish().ok();
+
+    Result later = confined("find ~/data ~/kept; cat ~/data/deep/file", TRACE);
+    later.failsWith("refused read " + file);
+    assertThat(later.out().lines()).containsExactly(home + "/kept", home + "/kept/own");
+  }
+
+  @Test
   void ordinaryWorkUnderReviewLogsItsWritesAndNoRefusal() throws Exception {
     write("old/main.c", "#include <stdio.h>\nint main(void) { return puts(\"built\") < 0; }\n");
     write("~/.bashrc", "");
