@@ -17,7 +17,7 @@ record CacheLayer(FilePath upper, FilePath work, Fd lock) implements AutoCloseab
   static CacheLayer take(Project project, FilePath cache) throws IOException {
     String name = cache.parent().name() + "-" + cache.name();
     for (int slot = 1; slot <= MAX_CONCURRENT; slot++) {
-      FilePath folder = project.state().resolve("layers/" + slot).child(name);
+      FilePath folder = project.belongings().resolve("layers/" + slot).child(name);
       ExactFiles.makeFolders(folder.child("upper"));
       Fd lock = ExactFiles.open(folder);
       if (lock.tryLock()) {

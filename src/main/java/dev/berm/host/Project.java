@@ -14,8 +14,12 @@ import java.util.Optional;
  *
  * @param root its real path
  * @param projects the folder that holds every project's state
+ * @param scratch a folder that stands in for the project's {@link #belongings}
  */
-public record Project(FilePath root, FilePath projects) {
+public record Project(FilePath root, FilePath projects, Optional<FilePath> scratch) {
+  public Project(FilePath root, FilePath projects) {
+    this(root, projects, Optional.empty());
+  }
 
   /** The folder given, else the enclosing git work tree, else the current folder. */
   public static Project find(Host host, Optional<String> given) {
@@ -76,7 +80,12 @@ public record Project(FilePath root, FilePath projects) {
     return projects.child(Digest.sha256(OsText.encode(root.toString())).substring(0, 32));
   }
 
+  /** Holds what one run leaves for the next: the private home and the layers over caches. */
+  public FilePath belongings() {
+    return scratch.isPresent() ? scratch.get() : state();
+  }
+
   public FilePath privateHome() {
-    return state().child("home");
+    return belongings().child("home");
   }
 }

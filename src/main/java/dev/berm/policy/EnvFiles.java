@@ -16,7 +16,7 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 
 /** Hides the .env files that git does not track. A tracked one is source code, and stays. */
-final class EnvFiles {
+public final class EnvFiles {
   static final String PATTERN = ".env*";
   private static final List<String> TEMPLATES =
       List.of(".example", ".sample", ".template", ".dist", ".defaults");
@@ -25,7 +25,7 @@ final class EnvFiles {
 
   private EnvFiles() {}
 
-  static boolean holdsSecrets(String name) {
+  public static boolean holdsSecrets(String name) {
     return (name.equals(".env") || name.startsWith(".env."))
         && TEMPLATES.stream().noneMatch(name::endsWith);
   }

@@ -58,6 +58,15 @@ public final class FileRules {
         : refusal(rule, Key.WRITE, path);
   }
 
+  /**
+   * The denials of a path and of the folders above it, whether or not anything is granted there.
+   */
+  public List<FileRule> denialsOver(FilePath path) {
+    List<FileRule> denials = path.isRoot() ? new ArrayList<>() : denialsOver(path.parent());
+    at(path, List.of()).stream().filter(rule -> !rule.isGrant()).forEach(denials::add);
+    return denials;
+  }
+
   /** Whether a link on the way is one that the sandbox could point somewhere else. */
   public boolean mayRedirect(Trail trail) {
     return trail.links().stream().anyMatch(link -> mayWrite(link.path()).allowed());

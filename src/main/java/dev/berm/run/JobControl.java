@@ -19,6 +19,7 @@ final class JobControl {
   private final CompletableFuture<Boolean> started = new CompletableFuture<>();
   private volatile boolean askedToStop;
   private volatile boolean interrupted;
+  private volatile boolean askedToEnd;
   private volatile boolean suspended;
 
   JobControl(Sandbox sandbox, Mirrors mirrors, Optional<Terminal> terminal) {
@@ -52,6 +53,9 @@ final class JobControl {
   /** A signal that comes during the start waits for the command. */
   private void on(Signal signal, Runnable action) {
     signal.handle(() -> {
+      if (signal == Signal.TERM || signal == Signal.HUP || signal == Signal.INT) {
+        askedToEnd = true;
+      }
       started.join();
       action.run();
     });
@@ -68,6 +72,7 @@ final class JobControl {
 
   /** Asks the whole job to end, and kills what is left after a moment. */
   void end() {
+    askedToEnd = true;
     started.join();
     sandbox.signal(Signal.TERM, true);
     for (long end = System.nanoTime() + GRACE_NANOS; end - System.nanoTime() > 0; ) {
@@ -138,9 +143,20 @@ final class JobControl {
     suspended = false;
   }
 
+  /**
+   * Whether the user wanted the run to end, however the command took that. Ask {@link #lastAct}
+   * first.
+   */
+  boolean wasCutShort() {
+    return askedToEnd;
+  }
+
   /** A shell ends its loop or script only if the program really died of the user's Ctrl-C. */
   Runnable lastAct(Ending ending) {
     boolean typed = terminal.isPresent() && terminal.get().sawInterruptKey();
+    if (typed) {
+      askedToEnd = true;
+    }
     boolean relay =
         ending.signal() == Signal.INT.number() && (typed || (interrupted && terminal.isPresent()));
     return relay ? () -> Signal.INT.suffer(typed) : () -> {};

@@ -9,6 +9,7 @@ import java.util.List;
  *
  * @param traced the files and commands that were refused, each line with its fix
  * @param lastAct ends Berm as the command ended, where an exit status cannot say it
+ * @param cutShort whether the user asked the run to end
  */
 public record Outcome(
     String id,
@@ -17,4 +18,5 @@ public record Outcome(
     List<Traffic.Refusal> refusals,
     List<String> failures,
     List<String> traced,
-    Runnable lastAct) {}
+    Runnable lastAct,
+    boolean cutShort) {}

@@ -171,7 +171,8 @@ public final class Run {
         traffic.refusals(),
         traffic.failures(),
         tracer.isEmpty() ? List.of() : tracer.get().summary(log.id(), ending.status() != 0),
-        job.lastAct(ending));
+        job.lastAct(ending),
+        job.wasCutShort());
   }
 
   private Ending supervise(

@@ -21,6 +21,20 @@ public final class Self {
     return (int) Libc.SYSCALL.call(444 /* landlock_create_ruleset */, 0, 0, 1);
   }
 
+  /** Returns what puts the limit on descriptors back to what it is now. */
+  public static Runnable saveDescriptorLimit() {
+    try (Memory memory = new Memory()) {
+      Memory.Block limit = memory.block(16);
+      Libc.GETRLIMIT.attempt(7 /* RLIMIT_NOFILE */, limit.address());
+      byte[] saved = limit.copy(0, 16);
+      return () -> {
+        try (Memory later = new Memory()) {
+          Libc.SETRLIMIT.attempt(7, later.bytes(saved).address());
+        }
+      };
+    }
+  }
+
   /** Call this after starting the sandbox, which should inherit the user's own limit. */
   public static void raiseDescriptorLimit() {
     try (Memory memory = new Memory()) {

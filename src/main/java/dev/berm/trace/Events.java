@@ -44,9 +44,10 @@ final class Events {
   }
 
   void file(WaitingCall call, Finding finding, @Nullable FilePath to) {
-    String action = finding.access().action;
-    String path = shown(finding.path(), MAX_PATH);
     Decision decision = finding.decision();
+    String action =
+        decision.allowed() && finding.access() == Access.LOOK ? "look" : finding.access().action;
+    String path = shown(finding.path(), MAX_PATH);
     if (!isNew((decision.allowed() ? "+" : "-") + action + path)) {
       return;
     }

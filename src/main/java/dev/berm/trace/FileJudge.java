@@ -10,6 +10,7 @@ import dev.berm.sys.CallerRoot;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -32,6 +33,7 @@ final class FileJudge {
 
   private final Set<String> harmless = new HashSet<>();
   private final Map<FilePath, Mount> mounts = new HashMap<>();
+  private final List<FilePath> watched = new ArrayList<>();
   private final FileRules rules;
   private final FilePath home;
   private final CallerRoot inside;
@@ -43,6 +45,9 @@ final class FileJudge {
     for (Mount mount : plan.mounts()) {
       if (mount.kind() != Mount.Kind.LINK) {
         mounts.put(mount.path(), mount);
+      }
+      if (mount.kind().showsHost() && mount.rule().source().equals(Tracer.ON_TRIAL)) {
+        watched.add(mount.path());
       }
     }
   }
@@ -89,6 +94,10 @@ final class FileJudge {
   Optional<Finding> judge(Access access, FilePath path) throws Errno {
     Mount mount = holding(path);
     Mount.Kind kind = mount.kind();
+    if (!watched.isEmpty() && isWatchedRead(access, path, kind)) {
+      return Optional.of(
+          new Finding(access, path, Decision.allow(mount.rule()), false, Optional.empty()));
+    }
     if ((kind.showsHost() && !access.writes())
         || kind == Mount.Kind.GENERATED
         || kind == Mount.Kind.SUPPLIED
@@ -114,6 +123,16 @@ final class FileJudge {
       return Optional.empty();
     }
     return refusal(access, path, mustBeWritable(access, path), mount);
+  }
+
+  /** A use of a grant on trial, or the listing of a folder that is there only to hold one. */
+  private boolean isWatchedRead(Access access, FilePath path, Mount.Kind kind) {
+    if (access.writes()) {
+      return false;
+    }
+    return kind.showsHost()
+        ? watched.stream().anyMatch(path::within) && Stat.exists(path)
+        : access == Access.READ && watched.stream().anyMatch(grant -> grant.within(path));
   }
 
   /** A grant needs a path that exists, and a granted file cannot be removed from its folder. */

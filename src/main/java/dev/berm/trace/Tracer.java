@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
  * they were read, so this is a record and a guard against mistakes. The mounts do the enforcing.
  */
 public final class Tracer implements Interceptor.Handler, AutoCloseable {
+  /** Under a grant with this source, reads are logged too, to show what it is used for. */
+  public static final String ON_TRIAL = "berm learn";
+
   private final Plan plan;
   private final FilePath home;
   private final boolean tracing;
