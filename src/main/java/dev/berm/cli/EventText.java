@@ -35,6 +35,12 @@ final class EventText {
               + (event.containsKey("source") ? " (" + event.get("source") + ")" : "")
               + part(event, ": ", "error")
               + part(event, "; allow it with ", "flag");
+      case "traffic" ->
+          "traffic  "
+              + event.get("host")
+              + part(event, ":", "port")
+              + part(event, ", bytes in all: sent ", "sent")
+              + part(event, ", received ", "received");
       case "question" -> "asked    " + question(event);
       case "answer" ->
           "%-8s ".formatted(event.get("verdict"))

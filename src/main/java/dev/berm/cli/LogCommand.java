@@ -16,6 +16,7 @@ final class LogCommand implements Command {
           "start",
           "plan",
           "network",
+          "traffic",
           "exec",
           "file",
           "question",

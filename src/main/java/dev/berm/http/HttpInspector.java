@@ -87,6 +87,7 @@ public final class HttpInspector implements Inspector {
     Channel client = channel(listener, connection.client());
     Channel server = channel(null, connection.server());
     client.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
+    server.pipeline().addLast(new ByteCounter(connection.count()));
     loop.execute(() -> {
       loop.register(client);
       loop.register(server);

@@ -173,6 +173,7 @@ public final class Gateway implements AutoCloseable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
+    traffic.meter().finish();
     stop.close();
     entrances.all().forEach(entrance -> entrance.socket().close());
   }

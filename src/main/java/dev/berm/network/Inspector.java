@@ -15,7 +15,12 @@ public interface Inspector {
    */
   @SuppressWarnings("ArrayRecordComponent")
   record Connection(
-      Endpoint to, Fd client, Fd server, byte[] opening, Optional<ClientHello> hello) {}
+      Endpoint to,
+      Fd client,
+      Fd server,
+      byte[] opening,
+      Optional<ClientHello> hello,
+      Meter.Count count) {}
 
   /**
    * Takes the sockets over, unless it throws, and says when it has closed them. Returns what resets

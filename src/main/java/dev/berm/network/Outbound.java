@@ -101,9 +101,15 @@ public final class Outbound {
       return;
     }
     NameScreen screen = new NameScreen(to);
+    Meter.Count count = traffic.meter().of(to);
     try {
       Splice.between(
-          link.client(), link.server(), opening, to.host().isLocal() ? Splice.OPEN : screen);
+          link.client(),
+          link.server(),
+          opening,
+          to.host().isLocal() ? Splice.OPEN : screen,
+          count.sent(),
+          count.received());
     } catch (IllegalArgumentException fault) {
       refuse(link, to, String.valueOf(fault.getMessage()), screen.isTls());
     }
@@ -146,7 +152,13 @@ public final class Outbound {
     }
     link.handOver(
         inspector.get(),
-        new Inspector.Connection(to, link.client(), link.server(), opening.toByteArray(), hello));
+        new Inspector.Connection(
+            to,
+            link.client(),
+            link.server(),
+            opening.toByteArray(),
+            hello,
+            traffic.meter().of(to)));
   }
 
   private static String notHttp(Endpoint to) {

@@ -23,6 +23,7 @@ public final class Traffic {
   public record Refusal(String target, Decision decision, long count) {}
 
   private final AuditLog log;
+  private final Meter meter;
   private final Set<String> failures = new LinkedHashSet<>();
   private final Map<String, Refusal> refusals = new LinkedHashMap<>();
 
@@ -30,6 +31,11 @@ public final class Traffic {
 
   public Traffic(AuditLog log) {
     this.log = log;
+    this.meter = new Meter(log);
+  }
+
+  Meter meter() {
+    return meter;
   }
 
   /** Who is told of each target, the first time that it is refused. */

@@ -3,6 +3,7 @@ package dev.berm.sys;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Copies between two non-blocking sockets, in both directions, on one thread. */
@@ -32,13 +33,15 @@ public final class Splice {
   private final Fd to;
   private final Screen screen;
   private final Memory.Block buffer;
+  private final AtomicLong passed;
   private Fd.@Nullable Pair pipe;
   private ByteBuffer copied = ByteBuffer.allocate(0);
   private long piped;
   private long total;
   private boolean ended;
 
-  private Splice(Fd from, Fd to, Screen screen, Memory.Block buffer) {
+  private Splice(Fd from, Fd to, Screen screen, Memory.Block buffer, AtomicLong passed) {
+    this.passed = passed;
     this.from = from;
     this.to = to;
     this.screen = screen;
@@ -53,10 +56,17 @@ public final class Splice {
    */
   public static void between(Fd client, Fd server, byte[] opening, Screen screen)
       throws IOException {
+    between(client, server, opening, screen, new AtomicLong(), new AtomicLong());
+  }
+
+  /** The same, adding the bytes that each side is given to a count. */
+  public static void between(
+      Fd client, Fd server, byte[] opening, Screen screen, AtomicLong sent, AtomicLong received)
+      throws IOException {
     try (Memory memory = new Memory()) {
       Memory.Block buffer = memory.block(SMALL);
-      Splice out = new Splice(client, server, screen, buffer);
-      Splice in = new Splice(server, client, OPEN, buffer);
+      Splice out = new Splice(client, server, screen, buffer, sent);
+      Splice in = new Splice(server, client, OPEN, buffer, received);
       out.copied = ByteBuffer.wrap(screen.pass(opening));
       try {
         out.advance(); // most clients have spoken by now
@@ -104,6 +114,7 @@ public final class Splice {
       }
       total += Math.max(count, 0);
     }
+    long waiting = piped + copied.remaining();
     if (pipe != null && piped > 0) {
       piped -=
           Math.max(
@@ -115,6 +126,7 @@ public final class Splice {
           copied.position()
               + (int) Math.max(done(Libc.WRITE.attempt(to.number(), buffer.address(), length)), 0));
     }
+    passed.addAndGet(waiting - piped - copied.remaining());
   }
 
   private long fillBuffer() throws IOException {
