@@ -40,7 +40,7 @@ final class VerifyCommand implements Command {
     return sound ? 0 : 1;
   }
 
-  private static String describe(Verification found) {
+  static String describe(Verification found) {
     String intact = "intact, " + Quantity.count(found.intact(), "record");
     String tampered = "tampered with: record " + (found.intact() + 1);
     return switch (found.state()) {

@@ -1,5 +1,6 @@
 package dev.berm.patch;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
@@ -7,6 +8,8 @@ import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.host.Host;
 import dev.berm.text.FilePath;
+import java.io.ByteArrayOutputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -84,6 +87,21 @@ public final class Report {
   /** The summary, with the lines added to and removed from each file. */
   public void printStat(Page page) {
     page.fill(() -> new Summary(this, page).writeWithCounts());
+  }
+
+  /** The patch alone, escaped as for a terminal. If it is cut, its last line has no end. */
+  public String excerpt(int mostBytes) {
+    ByteArrayOutputStream text = new ByteArrayOutputStream();
+    Content.Sink sink =
+        (bytes, offset, length) -> {
+          text.write(bytes, offset, Math.min(length, mostBytes - text.size()));
+          if (text.size() == mostBytes) {
+            throw new EOFException();
+          }
+        };
+    Page page = new Page(sink, () -> {}, true, false);
+    page.fill(() -> patch(page));
+    return text.size() == mostBytes ? text.toString(UTF_8).stripTrailing() : text.toString(UTF_8);
   }
 
   public Map<String, Object> json(boolean withCounts) {
