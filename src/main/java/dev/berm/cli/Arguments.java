@@ -38,6 +38,7 @@ final class Arguments {
   static final String VERDICT = "--verdict";
   static final String FOLLOW = "--follow";
   static final String OLDER_THAN = "--older-than";
+  static final String YES = "--yes";
   private static final Set<String> SWITCHES =
       Set.of(
           JSON,
@@ -52,6 +53,7 @@ final class Arguments {
           STAT,
           UNAPPLIED,
           FOLLOW,
+          YES,
           Key.SSH_AGENT.flag(),
           Key.REVIEW.flag());
 

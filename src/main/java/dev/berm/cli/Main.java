@@ -21,7 +21,7 @@ public final class Main {
   private static final List<String> COMMANDS =
       List.of(
           "run", "plan", "why", "doctor", "trust", "runs", "log", "verify", "diff", "apply",
-          "discard", "undo", "prune", "ask", "allow", "deny");
+          "discard", "undo", "prune", "ask", "allow", "deny", "learn");
 
   /** A constant, so that the rehearsal links it and the start-up cache holds its class. */
   private static final Supplier<Host> THIS_HOST = Host::current;
@@ -86,6 +86,7 @@ public final class Main {
   private static Command command(String name) {
     return switch (name) {
       case "run" -> new RunCommand();
+      case "learn" -> new LearnCommand();
       case "plan" -> new PlanCommand();
       case "why" -> new WhyCommand();
       case "doctor" -> new DoctorCommand();

@@ -36,13 +36,17 @@ final class RunsCommand implements Command {
               new BermException(
                   "this project has no runs yet; see other projects' with: berm runs --all"));
     }
+    return named(host, words.getFirst());
+  }
+
+  static PastRun named(Host host, String start) {
     List<PastRun> runs =
-        PastRun.all(host).stream().filter(run -> run.id().startsWith(words.getFirst())).toList();
+        PastRun.all(host).stream().filter(run -> run.id().startsWith(start)).toList();
     if (runs.size() != 1) {
       throw new BermException(
           (runs.isEmpty() ? "no run is" : "several runs are")
               + " named \""
-              + words.getFirst()
+              + start
               + "\"; list them with: berm runs --all");
     }
     return runs.getFirst();

@@ -16,7 +16,7 @@ class EverydayWorkTest extends KernelTest {
   }
 
   @Test
-  void npmInstallsFromARegistryAndRunsTests() throws Exception {
+  void npmInstallsFromALearnedRegistryAndRunsTests() throws Exception {
     write("~/package/index.js", "module.exports = (n) => 2 * n;");
     write("~/package/package.json", "{\"name\": \"twice\", \"version\": \"1.0.0\"}");
     unconfined("cd && tar czf twice.tgz package").ok();
@@ -44,8 +44,11 @@ class EverydayWorkTest extends KernelTest {
         "{\"scripts\": {\"test\": \"node test.js\"}, \"dependencies\": {\"twice\": \"1\"}}");
     write("test.js", "console.log('twice 21 is', require('twice')(21));");
 
-    assertThat(works("npm install && npm test", "--allow-host", "allowed.test"))
-        .endsWith("twice 21 is 42");
+    LearnedPolicy learned = LearnedPolicy.of(this, "npm install ");
+    assertThat(learned.values()).containsExactly("network.allow allowed.test");
+    assertThat(path("node_modules")).doesNotExist();
+
+    assertThat(works("npm install && npm test", learned.provenNeeded())).endsWith("twice 21 is 42");
     assertThat(registry.requests()).contains("GET /twice", "GET /twice.tgz");
     assertThat(path("node_modules/twice/index.js")).exists();
     assertThat(works("npm ci --offline && npm test")).endsWith("twice 21 is 42");

@@ -52,8 +52,12 @@ class MavenBuildTest extends KernelTest {
   }
 
   @Test
-  void downloadsFromAnAllowedHostAndKeepsWhatItGot() throws Exception {
-    assertThat(confined(BUILD, "--allow-host", "allowed.test").ok()).contains(PASSED);
+  void downloadsFromALearnedHostAndKeepsWhatItGot() throws Exception {
+    LearnedPolicy learned = LearnedPolicy.of(this, BUILD);
+    assertThat(learned.values()).containsExactly("network.allow allowed.test");
+    assertThat(path("target")).doesNotExist();
+
+    assertThat(confined(BUILD, learned.provenNeeded()).ok()).contains(PASSED);
     assertThat(repository.requests()).anyMatch(request -> request.contains("junit-jupiter-api"));
     assertThat(events("network"))
         .extracting(

@@ -1,0 +1,73 @@
+package dev.berm.learn;
+
+import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.policy.EnvFiles;
+import dev.berm.policy.FileRules;
+import dev.berm.policy.Glob;
+import dev.berm.text.DataFile;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Recognises paths by the table places.txt. */
+final class Places {
+  private final Map<String, List<String>> table = new HashMap<>();
+  private final List<FilePath> wide;
+  private final List<FilePath> system;
+  private final List<Glob> keyFiles;
+  private final List<Glob> settings;
+
+  Places(Host host) {
+    Stream.concat(
+            DataFile.rows(Places.class, "places.txt").stream(),
+            DataFile.rows(FileRules.class, "files.txt").stream()
+                .filter(row -> row.word(0).equals("settings")))
+        .forEach(
+            row -> table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1)));
+    wide = folders(host, "wide");
+    system = folders(host, "system");
+    keyFiles = anywhere(words("key").stream());
+    settings = anywhere(Stream.concat(words("settings").stream(), Stream.of(".git")));
+  }
+
+  private List<String> words(String kind) {
+    return table.getOrDefault(kind, List.of());
+  }
+
+  private List<FilePath> folders(Host host, String kind) {
+    return words(kind).stream()
+        .map(word -> Trail.real(host.home().resolve(word.replaceFirst("^~", "."))))
+        .toList();
+  }
+
+  private static List<Glob> anywhere(Stream<String> names) {
+    return names.map(name -> new Glob(FilePath.ROOT, "**/" + name)).toList();
+  }
+
+  boolean isTooWide(FilePath path) {
+    return wide.stream().anyMatch(folder -> folder.within(path))
+        || path.parent().toString().equals("/home");
+  }
+
+  boolean isSystems(FilePath path) {
+    return system.stream().anyMatch(path::within);
+  }
+
+  /** By its last name alone. */
+  boolean isCredential(FilePath path, boolean folder) {
+    String name = path.name();
+    return folder
+        ? words("keys").contains(name)
+        : EnvFiles.holdsSecrets(name)
+            || (!name.endsWith(".pub") && keyFiles.stream().anyMatch(glob -> glob.matches(path)));
+  }
+
+  /** Whether it has one of the names that are protected in a project. */
+  boolean isSettings(FilePath path) {
+    return settings.stream().anyMatch(glob -> glob.matches(path));
+  }
+}
