@@ -21,7 +21,7 @@ public final class Main {
   private static final List<String> COMMANDS =
       List.of(
           "run", "plan", "why", "doctor", "trust", "runs", "log", "verify", "diff", "apply",
-          "discard", "undo", "prune", "ask", "allow", "deny", "learn");
+          "discard", "undo", "prune", "ask", "allow", "deny", "ui", "learn");
 
   /** A constant, so that the rehearsal links it and the start-up cache holds its class. */
   private static final Supplier<Host> THIS_HOST = Host::current;
@@ -99,6 +99,7 @@ public final class Main {
       case "discard" -> new DiscardCommand();
       case "undo" -> new UndoCommand();
       case "prune" -> new PruneCommand();
+      case "ui" -> new UiCommand();
       case "ask" -> new AskCommand();
       case "allow" -> new ChangeCommand(true);
       case "deny" -> new ChangeCommand(false);

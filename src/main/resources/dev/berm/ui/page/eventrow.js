@@ -1,0 +1,33 @@
+// One event in the timeline, which opens to show its fields.
+
+import { badge } from "./badge.js";
+import { el } from "./dom.js";
+import { clock } from "./format.js";
+
+const MAX_VALUE = 10_000;
+
+/** @param {Record<string, unknown>} fields */
+function listed(fields) {
+  const rows = Object.entries(fields).flatMap(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    return [
+      el("dt", {}, name),
+      el("dd", {}, text.length > MAX_VALUE ? `${text.slice(0, MAX_VALUE)}…` : text),
+    ];
+  });
+  return el("dl.fields", {}, ...rows);
+}
+
+/** @param {import("./types.js").Entry} entry */
+export function eventRow({ text, fields }) {
+  // The server's wording starts with the verdict or the kind, unless it does not know the kind.
+  const [, word = String(fields.kind), rest = text] = /^([a-z]+) +(.*)$/s.exec(text) ?? [];
+  const words = fields.kind === "plan" ? rest.replace(/; --json.*/, "") : rest;
+  const element = el(
+    "details.event",
+    {},
+    el("summary", {}, el("time", {}, clock(fields.time)), badge(word), el("code", {}, words)),
+  );
+  element.addEventListener("toggle", () => element.append(listed(fields)), { once: true });
+  return { element };
+}

@@ -1,0 +1,41 @@
+// One file's patch, with line numbers. The server has escaped all but its tabs.
+
+import { el } from "./dom.js";
+
+const HUNK = /^@@ -(\d+)\S* \+(\d+)/;
+const SAID_BY_THE_ROW = /^(diff --git|--- |\+\+\+ |rename |The host may run)/;
+
+/** @type {(style: string, before: string, after: string, text: string) => HTMLElement} */
+function line(style, before, after, text) {
+  const parts = text.split("\t");
+  const content =
+    parts.length > 200
+      ? [new Text(text)]
+      : parts.flatMap((part, i) => (i ? [new Text("\t"), part] : [part]));
+  return el(
+    `div.${style}`,
+    {},
+    el("span", {}, before),
+    el("span", {}, after),
+    el("code", {}, ...content),
+  );
+}
+
+/** @param {{text: string, cut: boolean}} reply */
+export function patch({ text, cut }) {
+  const element = el("div.patch");
+  let inHunk = false;
+  let [before, after] = [0, 0];
+  for (const row of text.split("\n").filter(Boolean)) {
+    const hunk = HUNK.exec(row);
+    inHunk = Boolean(hunk) || (inHunk && /^[-+ \\]/.test(row));
+    if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
+    if (inHunk && row[0] === "+") element.append(line("added", "", `${after++}`, row));
+    else if (inHunk && row[0] === "-") element.append(line("removed", `${before++}`, "", row));
+    else if (inHunk && row[0] === " ") element.append(line("", `${before++}`, `${after++}`, row));
+    else if (!SAID_BY_THE_ROW.test(row)) element.append(line("place", "", "", row));
+  }
+  if (cut)
+    element.append(line("cut", "", "", "This patch goes on. Read all of it with berm diff."));
+  return element;
+}
