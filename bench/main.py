@@ -9,6 +9,7 @@ import audit
 import jobs
 import large_project
 import network
+import page
 import review
 import startup
 import tracing
@@ -22,6 +23,7 @@ SUITES = {
     "network": network.report,
     "review": review.report,
     "audit": audit.report,
+    "page": page.report,
     "trace": tracing.report,
 }
 
