@@ -164,4 +164,27 @@ class PageAccessTest extends UiTest {
     berm("undo").ok();
     assertThat(read(".mcp.json")).isEqualTo("mine");
   }
+
+  @Test
+  void aLongPatchSaysThatItIsCutAndCommitsLandWithTheirFiles() throws Exception {
+    write("old", "text\n");
+    commitAll();
+    confined("seq 200000 >long; git mv old renamed; git commit -qm second", "--review").ok();
+    enter();
+    String run = member(call("runs"), "id");
+    String listing = call("changes", "run", run);
+    String seen = member(listing, "seen");
+
+    assertThat(listing)
+        .containsSubsequence("\"long\"", "\"renamed\"", "git's own", "\"subject\":\"second\"");
+    assertThat(call("patch", "run", run, "seen", seen, "rows", List.of(0)))
+        .contains("+1000\\n", "\"cut\":true")
+        .doesNotContain("+199999");
+    assertThat(call("patch", "run", run, "seen", seen, "rows", List.of(1)))
+        .contains("rename from old", "\"cut\":false");
+    assertThat(call("apply", "run", run, "seen", seen, "rows", List.of(1, 2)))
+        .contains("with 1 still held");
+    assertThat(unconfined("git status --short; git log -1 --format=%s; ls").ok())
+        .isEqualTo("second\nrenamed");
+  }
 }

@@ -50,7 +50,7 @@ class PageTest extends UiTest {
     Callable<String> refused = shell.start("curl -sS sub.allowed.test/never");
     Callable<String> always = shell.start("curl -sS other.test/always");
     Callable<String> stream = shell.start("curl -sS -o /dev/null allowed.test:8080");
-    page.see(".event", "allowed.test:8080");
+    page.see(".event", "allowed.test:8080").see(".question:nth-child(4)", "Allow");
     assertThat(page.step("evaluate", "document.activeElement.type")).isEqualTo("search");
     assertThat(web.requests()).isEmpty();
     answer("allowed.test:80", "Allow once");
@@ -173,7 +173,7 @@ class PageTest extends UiTest {
         .see(".event", "/secret");
     assertThat(page.texts(".event .badge")).containsOnly("denied");
 
-    page.press("a", "Shift+Tab", "Shift+Tab", "Shift+Tab", "Home", "Enter").see(".chip", "At ");
+    page.press("Shift+Tab", "Shift+Tab", "Shift+Tab", "Home", "Enter").see(".chip", "At ");
     page.step("select", "[aria-label=Verdict]", "");
     page.see(".event:last-child", "start");
     assertThat(page.texts(".event")).noneMatch(text -> text.contains("file-400"));

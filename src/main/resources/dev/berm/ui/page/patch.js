@@ -2,6 +2,7 @@
 
 import { el } from "./dom.js";
 
+const MAX_LINES = 10_000;
 const HUNK = /^@@ -(\d+)\S* \+(\d+)/;
 const SAID_BY_THE_ROW = /^(diff --git|--- |\+\+\+ |rename |The host may run)/;
 
@@ -26,7 +27,8 @@ export function patch({ text, cut }) {
   const element = el("div.patch");
   let inHunk = false;
   let [before, after] = [0, 0];
-  for (const row of text.split("\n").filter(Boolean)) {
+  const rows = text.split("\n").filter(Boolean);
+  for (const row of rows.slice(0, MAX_LINES)) {
     const hunk = HUNK.exec(row);
     inHunk = Boolean(hunk) || (inHunk && /^[-+ \\]/.test(row));
     if (hunk) [before, after] = [Number(hunk[1]), Number(hunk[2])];
@@ -35,7 +37,7 @@ export function patch({ text, cut }) {
     else if (inHunk && row[0] === " ") element.append(line("", `${before++}`, `${after++}`, row));
     else if (!SAID_BY_THE_ROW.test(row)) element.append(line("place", "", "", row));
   }
-  if (cut)
+  if (cut || rows.length > MAX_LINES)
     element.append(line("cut", "", "", "This patch goes on. Read all of it with berm diff."));
   return element;
 }
