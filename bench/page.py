@@ -78,12 +78,12 @@ def visit(bench: Bench, folder: Path, count: int) -> dict[str, float]:
             "Latest events shown, s": first,
             "Chart and totals complete, s": whole,
             "Log verified, s": verified,
-            "Next page, s": seconds(["click", "text=Older"], ["see", "text=Page 2"]),
+            "Next page, s": seconds(["click", "text='Older'"], ["see", "text=Page 2"]),
             "Search whose only match is the oldest, s": seconds(
                 ["type", "[type=search]", "needle"],
                 ["see", ".events[aria-busy=false] .event:has-text('needle')"],
             ),
-            "Process tree, s": seconds(["click", "text=Processes"], ["see", ".process .process"]),
+            "Process tree, s": seconds(["click", "text='Processes'"], ["see", ".process .process"]),
             "Server's peak, MiB": peak(server.pid),
         }
     finally:
