@@ -33,6 +33,7 @@ import java.util.stream.Stream;
 /** What one run's log says that the command was refused, and what it used. */
 final class Evidence {
   private static final int MAX_NEEDS = 5000;
+  private static final Set<String> TEMPORARY = Set.of("/tmp", "/var/tmp", "/dev/shm");
   private static final Pattern PRIVATE_ADDRESS =
       Pattern.compile(Pattern.quote(Key.PRIVATE.flag()) + " ([0-9a-f:.]+)");
   private static final Pattern WRITTEN_DENIAL = Pattern.compile("(--|files\\.)(hide|protect) ");
@@ -271,11 +272,12 @@ final class Evidence {
     return missed;
   }
 
-  private boolean isPrivateTwin(FilePath path) {
+  boolean isPrivateTwin(FilePath path) {
     FilePath project = setup.project().root();
     return !setup.policy().files().rules().mayRead(path).allowed()
         && !project.within(path)
         && !setup.host().home().within(path)
+        && !TEMPORARY.contains(path.toString())
         && Stream.iterate(path, at -> !project.within(at), FilePath::parent)
             .noneMatch(at -> at.name().startsWith(".") || at.name().startsWith("hsperfdata_"));
   }

@@ -123,14 +123,10 @@ public final class Learner {
 
   /** An exit status can hide a failure, so the user is told what the command went without. */
   private List<String> doneWithout(Evidence last) {
-    List<Need> missed =
-        last.missed().stream()
-            .filter(need -> screen.of(need.grant()).level() != Verdict.Level.NEVER)
-            .toList();
     List<Need> open =
-        widening.sift(Stream.concat(needs(last, false).stream(), missed.stream()).toList());
+        widening.sift(Stream.concat(needs(last, false).stream(), last.missed().stream()).toList());
     List<String> lines = new ArrayList<>(widening.withheld(last, false));
-    open.forEach(need -> lines.add(need.grant() + ": " + need.why() + ", and did without"));
+    open.forEach(need -> lines.add(need.grant() + ": " + need.why()));
     return bounded(lines);
   }
 

@@ -20,6 +20,10 @@ record Round(String id, Set<Grant> grants, int status, boolean cutShort, Evidenc
   }
 
   private boolean isMasked(FilePath path) {
+    return holdsGrant(path) || (evidence.isPrivateTwin(path.parent()) && holdsGrant(path.parent()));
+  }
+
+  private boolean holdsGrant(FilePath path) {
     return grants.stream().filter(Grant::isFile).anyMatch(grant -> grant.path().within(path));
   }
 }

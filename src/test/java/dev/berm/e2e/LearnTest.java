@@ -49,13 +49,34 @@ class LearnTest extends KernelTest {
   }
 
   @Test
-  void aFolderShrinksToWhatWasUsedUnlessItWasListed() throws Exception {
-    for (String name : List.of("docs/work/report", "docs/diary", "set/index", "set/more")) {
+  void aFolderShrinksToWhatWasUsedAndNoGrantMasksAnotherNeed() throws Exception {
+    for (String name :
+        List.of(
+            "docs/work/report",
+            "docs/diary",
+            "set/index",
+            "set/more",
+            "job/in",
+            "job/log",
+            "out/old")) {
       write("~/" + name, name + "\n");
     }
-    String script = "test -d ~/docs && cat ~/docs/work/report ~/set/index && ls ~/set";
-    assertThat(LearnedPolicy.of(this, script).values())
-        .containsExactlyInAnyOrder("files.read ~/docs/work/report", "files.read ~/set");
+    // Once a file in them is granted, ~/set and ~/job exist inside, and nothing there is refused.
+    LearnedPolicy learned =
+        LearnedPolicy.of(
+            this,
+            "test -d ~/docs && cat ~/docs/work/report ~/set/index ~/job/in && ls ~/set && echo >> ~/job/log && mkdir -p ~/out && echo > ~/out/new");
+    assertThat(learned.values())
+        .containsExactlyInAnyOrder(
+            "files.read ~/docs/work/report",
+            "files.read ~/set",
+            "files.read ~/job/in",
+            "files.write ~/job/log");
+    assertThat(learned.result().err())
+        .contains(
+            "not granted: --write "
+                + path("~/out")
+                + ": the command wrote there, but only to a private copy");
   }
 
   @Test
@@ -151,6 +172,13 @@ class LearnTest extends KernelTest {
             "there is nothing more to propose");
     assertThat(local.requests()).isEmpty();
     assertThat(unconfined("ls ~/.local/state/berm/projects/v1/*/held").ok()).isEmpty();
+  }
+
+  @Test
+  void aCommandThatAlwaysWantsMoreIsGivenUp() throws Exception {
+    Result result = LearnedPolicy.learn(this, "getent hosts $BERM_RUN.test").exits(1);
+    assertThat(result.out()).isEmpty();
+    assertThat(result.err()).contains("round 15, with 14 grants", "still fails after 15 rounds");
   }
 
   @Test
