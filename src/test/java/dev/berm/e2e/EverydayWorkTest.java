@@ -44,7 +44,7 @@ class EverydayWorkTest extends KernelTest {
         "{\"scripts\": {\"test\": \"node test.js\"}, \"dependencies\": {\"twice\": \"1\"}}");
     write("test.js", "console.log('twice 21 is', require('twice')(21));");
 
-    LearnedPolicy learned = LearnedPolicy.of(this, "npm install ");
+    LearnedPolicy learned = LearnedPolicy.of(this, "npm install --fetch-retries=0");
     assertThat(learned.values()).containsExactly("network.allow allowed.test");
     assertThat(path("node_modules")).doesNotExist();
 
