@@ -208,7 +208,7 @@
           <plugin>
             <artifactId>maven-surefire-plugin</artifactId>
             <configuration>
-              <argLine>--enable-native-access=ALL-UNNAMED -Djava.library.path=${berm.tools}/lib/berm</argLine>
+              <argLine>--enable-native-access=ALL-UNNAMED -Dberm.home=${berm.tools}/lib/berm -Djava.library.path=${berm.tools}/lib/berm</argLine>
               <!-- Each fork has its own network namespace, so their ports do not clash. -->
               <forkCount>2</forkCount>
               <trimStackTrace>true</trimStackTrace>

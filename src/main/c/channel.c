@@ -34,11 +34,9 @@ void answer(bool ok) {
   }
 }
 
-void say(const char *name, long value, const char *detail, const int *fd, size_t fds) {
-  char text[256];
-  uint32_t length =
-      (uint32_t)snprintf(text, sizeof text, "%.32s%c%ld%c%.128s", name, 0, value, 0, detail) + 1;
-  struct iovec parts[] = {{&length, sizeof length}, {text, length}};
+bool send_words(const char *text, size_t size, const int *fd, size_t fds, int flags) {
+  uint32_t length = (uint32_t)size;
+  struct iovec parts[] = {{&length, sizeof length}, {(char *)text, size}};
   union rights rights = {0};
   struct msghdr header = {.msg_iov = parts, .msg_iovlen = 2};
   if (fds > 0) {
@@ -49,9 +47,15 @@ void say(const char *name, long value, const char *detail, const int *fd, size_t
     rights.header.cmsg_len = CMSG_LEN(fds * sizeof(int));
     memcpy(CMSG_DATA(&rights.header), fd, fds * sizeof(int));
   }
+  return sendmsg(CHANNEL_FD, &header, MSG_NOSIGNAL | flags) == (ssize_t)(sizeof length + size);
+}
+
+void say(const char *name, long value, const char *detail, const int *fd, size_t fds) {
+  char text[256];
+  int length = snprintf(text, sizeof text, "%.32s%c%ld%c%.128s", name, 0, value, 0, detail) + 1;
   // Never wait: a command could fill the channel with stop events while the supervisor is
   // suspended, and so keep the first process from enforcing its limits.
-  sendmsg(CHANNEL_FD, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+  send_words(text, (size_t)length, fd, fds, MSG_DONTWAIT);
 }
 
 static bool split(struct message *message, size_t length) {

@@ -30,6 +30,9 @@ int take_fd(struct message *message, size_t index);
 
 unsigned long long number(const char *word);
 
+// Sends words that each end with NUL. The flags are those of sendmsg.
+bool send_words(const char *text, size_t size, const int *fd, size_t fds, int flags);
+
 void say(const char *name, long value, const char *detail, const int *fd, size_t fds);
 
 // Answers "ok", or "error" with errno and the step last passed to check().

@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 enum step { JOIN, STREAMS, FOLDER, INTERCEPT, EXECUTE };
 static const char *const STEP_NAME[] = {"join the cgroup", "connect the streams",
@@ -25,7 +27,37 @@ struct failure {
 static int terminal = -1;
 static pid_t command;
 
+static bool ended, wants_identity;
+
 pid_t command_pid(void) { return command; }
+
+bool report_on_command(pid_t pid, int status) {
+  if (pid != command || ended) {
+    return false;
+  }
+  if (WIFSTOPPED(status)) {
+    say("stopped", WSTOPSIG(status), "", NULL, 0);
+    return false;
+  }
+  bool exited = WIFEXITED(status);
+  say(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "", NULL, 0);
+  return ended = true;
+}
+
+// The command will first send a socket of its own making, whose peer is its id on the host.
+void identify_command(struct message *request) {
+  (void)request;
+  wants_identity = true;
+}
+
+static bool send_identity(void) {
+  int pair[2];
+  bool made = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0;
+  if (made) {
+    say("ok", 0, "", pair, 1);
+  }
+  return made;
+}
 
 void open_terminal(struct message *request) {
   (void)request;
@@ -72,6 +104,9 @@ static enum step become_command(struct message *request) {
     if (dup2(own_copy(request->fd[stream]), stream) < 0) {
       return STREAMS;
     }
+  }
+  if (wants_identity && !send_identity()) {
+    return STREAMS;
   }
   if (chdir(request->word[1]) < 0) {
     return FOLDER;
@@ -127,7 +162,7 @@ void start_command(struct message *request) {
 }
 
 void signal_command(struct message *request) {
-  if (command == 0) {
+  if (command == 0 || ended) {
     return;
   }
   pid_t group = strcmp(request->word[2], "group") == 0 ? getpgid(command) : 0;
@@ -135,13 +170,13 @@ void signal_command(struct message *request) {
 }
 
 void resume_command(struct message *request) {
-  pid_t group = command == 0 ? -1 : getpgid(command);
+  pid_t group = command == 0 || ended ? -1 : getpgid(command);
   if (group <= 1) {
     return;
   }
   if (terminal >= 0 && !number(request->word[1])) {
-    tcsetpgrp(terminal, 1);
-  } else if (terminal >= 0 && tcgetpgrp(terminal) == 1) {
+    tcsetpgrp(terminal, getpid());
+  } else if (terminal >= 0 && tcgetpgrp(terminal) == getpid()) {
     tcsetpgrp(terminal, group);
   }
   kill(-group, SIGCONT);

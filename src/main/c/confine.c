@@ -98,7 +98,12 @@ void confine(struct message *request) {
              check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply Landlock") &&
              check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "apply the seccomp filter");
   close(ruleset);
+  ruleset = -1;
   answer(confined);
+}
+
+bool separate_from_other_commands(void) {
+  return syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
 }
 
 bool is_confined(void) { return confined; }

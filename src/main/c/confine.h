@@ -14,5 +14,9 @@ void confine(struct message *request);         // confine INSTRUCTION...
 
 bool is_confined(void);
 
+// Applies the ruleset that was begun after "confine". A process in one Landlock domain cannot trace
+// one in a sibling domain, nor open its descriptors through /proc.
+bool separate_from_other_commands(void);
+
 // Unpacks the instructions that follow a request's name, into room for BPF_MAXINSNS of them.
 void read_filter(struct message *request, struct sock_fprog *filter);

@@ -10,6 +10,7 @@
 #include "kernel.h"
 #include "movers.h"
 #include "usage.h"
+#include "wardens.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -43,6 +44,13 @@ static void watch(struct message *request) {
   answer(true);
 }
 
+// finish: ends a live sandbox as the end of its command ends a run; no answer
+static void finish(struct message *request) {
+  (void)request;
+  recall_movers();
+  last_call = now() + MOVE_BACK_MS;
+}
+
 static void reap(int signals) {
   struct signalfd_siginfo ignored;
   if (read(signals, &ignored, sizeof ignored) < 0) {
@@ -50,20 +58,13 @@ static void reap(int signals) {
   }
   int status;
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
-    if (pid != command_pid() || last_call > 0) {
-      note_mover(pid, status);
-      continue;
-    }
-    if (WIFSTOPPED(status)) {
-      say("stopped", WSTOPSIG(status), "", NULL, 0);
-    } else {
-      bool exited = WIFEXITED(status);
-      say(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "", NULL,
-          0);
-      recall_movers();
-      last_call = now() + MOVE_BACK_MS;
+    note_mover(pid, status);
+    note_warden(pid, status);
+    if (report_on_command(pid, status)) {
+      finish(NULL);
     }
   }
+  sweep_strays();
 }
 
 // Ending with the command would leave a folder that is being rebuilt in two parts.
@@ -128,6 +129,8 @@ int run_inside(void) {
       {"movable", 4, 3, start_mover},
       {"signal", 3, 0, signal_command},
       {"resume", 2, 0, resume_command},
+      {"warden", 1, 1, start_warden},
+      {"finish", 1, 0, finish},
       {0},
   };
   if (getpid() != 1) { // kill(-1, ...) must never run anywhere else
@@ -144,9 +147,14 @@ int run_inside(void) {
     perror("berm-init: set up the first process");
     return 125;
   }
-  struct pollfd source[] = {{.fd = CHANNEL_FD, .events = POLLIN},
-                            {.fd = signals, .events = POLLIN}};
-  while (poll(source, 2, time_to_wait()) >= 0 && (source[0].revents == 0 || serve(handlers))) {
+  static struct pollfd source[2 + MAX_WARDENS];
+  source[0] = (struct pollfd){.fd = CHANNEL_FD, .events = POLLIN};
+  source[1] = (struct pollfd){.fd = signals, .events = POLLIN};
+  while (poll(source, 2 + watch_wardens(source + 2), time_to_wait()) >= 0) {
+    heed_wardens(source + 2);
+    if (source[0].revents != 0 && !serve(handlers)) {
+      break;
+    }
     if (source[1].revents != 0) {
       reap(signals);
     }

@@ -76,4 +76,13 @@ void recall_movers(void) {
   }
 }
 
+bool is_mover(pid_t pid) {
+  for (size_t i = 0; i < movers; i++) {
+    if (mover[i] == pid) {
+      return true;
+    }
+  }
+  return false;
+}
+
 bool has_movers(void) { return movers > 0; }

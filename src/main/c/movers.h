@@ -16,4 +16,5 @@ void note_mover(pid_t pid, int status);
 // Has the movers put everything back, and starts no more.
 void recall_movers(void);
 
+bool is_mover(pid_t pid);
 bool has_movers(void);

@@ -2,27 +2,33 @@ package dev.berm.backend;
 
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
-import dev.berm.sys.Rights;
-import dev.berm.sys.Sockets;
-import dev.berm.text.OsText;
+import dev.berm.sys.Poll;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The supervisor's end of a control channel to berm-init. channel.h describes the format. */
+/** The supervisor's end of a control channel to berm-init. */
 final class Channel implements AutoCloseable {
   private static final int MAX_REPLY = 256;
 
   /** An answer or an event. */
   record Message(String name, int value, String detail, List<Fd> fds) {}
 
-  private final Fd socket;
+  private final Frames frames;
+  private final int patience;
 
   Channel(Fd socket) {
-    this.socket = socket;
+    this(socket, Poll.FOREVER);
+  }
+
+  /** An answer that takes longer than so many milliseconds is a failure. */
+  Channel(Fd socket, int patience) {
+    this.frames = new Frames(socket);
+    this.patience = patience;
+  }
+
+  Frames frames() {
+    return frames;
   }
 
   /** Sends a request, and returns the descriptors that come with its answer. */
@@ -31,17 +37,14 @@ final class Channel implements AutoCloseable {
     return answer();
   }
 
-  synchronized void send(List<Fd> fds, Object... words) throws Errno {
-    StringBuilder text = new StringBuilder("....");
-    for (Object word : words) {
-      text.append(word).append('\0');
-    }
-    byte[] bytes = OsText.encode(text.toString());
-    ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder()).putInt(bytes.length - 4);
-    Rights.send(socket, bytes, fds);
+  void send(List<Fd> fds, Object... words) throws Errno {
+    frames.send(fds, words);
   }
 
   List<Fd> answer() throws IOException {
+    if (patience != Poll.FOREVER && !Poll.one(frames.socket(), Poll.READ, patience)) {
+      throw new Errno(Errno.ETIMEDOUT);
+    }
     Message reply = receive().orElseThrow(() -> new IOException("berm-init ended early"));
     if (!reply.name.equals("ok")) {
       throw new Errno(reply.value, reply.detail);
@@ -51,28 +54,25 @@ final class Channel implements AutoCloseable {
 
   /** Empty once the other end is gone. */
   Optional<Message> receive() throws IOException {
-    List<Fd> fds = new ArrayList<>();
-    byte[] header = Rights.receive(socket, 4, fds);
-    if (header.length < 4) {
+    Optional<Frames.Frame> frame = frames.receive(MAX_REPLY);
+    if (frame.isEmpty()) {
       return Optional.empty();
     }
-    int length = ByteBuffer.wrap(header).order(ByteOrder.nativeOrder()).getInt();
-    List<String> words =
-        OsText.words(Rights.receive(socket, Math.clamp(length, 1, MAX_REPLY), fds));
+    List<String> words = frame.get().words();
     if (words.size() != 3) {
       throw new IOException("berm-init does not match this Berm");
     }
     return Optional.of(
-        new Message(words.get(0), Integer.parseInt(words.get(1)), words.get(2), fds));
+        new Message(words.get(0), Integer.parseInt(words.get(1)), words.get(2), frame.get().fds()));
   }
 
   /** Makes the other end exit. Any thread may call this. */
-  synchronized void hangUp() {
-    Sockets.end(socket);
+  void hangUp() {
+    frames.hangUp();
   }
 
   @Override
-  public synchronized void close() {
-    socket.close();
+  public void close() {
+    frames.close();
   }
 }

@@ -11,5 +11,5 @@ import java.util.Set;
  * @param limits the limits that the tree ran into
  */
 public record Ending(int status, int signal, Set<Key> limits) {
-  static final int TIMED_OUT = 124;
+  public static final int TIMED_OUT = 124;
 }

@@ -122,6 +122,17 @@ public record Landlock(int abi) {
     }
   }
 
+  /**
+   * A further ruleset that takes nothing away, but gives each command a domain of its own. It must
+   * handle some right, and any ruleset forbids renames across folders unless it grants them.
+   */
+  void describeSeparation(Channel init) throws IOException {
+    init.ask(List.of(), "landlock", (MAKE_DEVICES | RENAME_ACROSS_FOLDERS) & handled(), 0);
+    if (abi >= 2) {
+      allow(init, List.of("/"), RENAME_ACROSS_FOLDERS);
+    }
+  }
+
   /** A path that has vanished since it was mounted is passed over. */
   private void allow(Channel init, List<?> paths, long rights) throws IOException {
     List<Object> request = new ArrayList<>(List.of("allow", rights & handled()));

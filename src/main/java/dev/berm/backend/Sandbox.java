@@ -11,8 +11,6 @@ import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Rights;
-import dev.berm.sys.Signal;
-import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.io.IOException;
@@ -26,7 +24,8 @@ import java.util.function.IntConsumer;
 
 /**
  * One Linux sandbox. Use it in this order: {@link #create}, {@link #limit}, {@link #mount}, {@link
- * #confine}, {@link #start}, {@link #await}. Closing it ends every process inside.
+ * #confine}, start the {@link #job}, {@link #await}. For many commands, use {@link
+ * #confineForCalls} and a {@link #warden} for each. Closing it ends every process inside.
  */
 public final class Sandbox implements AutoCloseable {
   private static final int SIGKILL = 9;
@@ -40,6 +39,7 @@ public final class Sandbox implements AutoCloseable {
   private final Cgroups cgroups;
   private final Limiter limiter;
   private final Interceptor interceptor = new Interceptor();
+  private final Job job;
   private List<Mount> mounts = List.of();
 
   private Sandbox(
@@ -52,6 +52,7 @@ public final class Sandbox implements AutoCloseable {
     this.mounter = new Mounter(keeper);
     this.cgroups = new Cgroups(keeper);
     this.limiter = new Limiter(init, cgroups);
+    this.job = jobUnder(init);
   }
 
   /** Makes the namespaces, with an empty root and no network. */
@@ -122,10 +123,13 @@ public final class Sandbox implements AutoCloseable {
     return keeper.ask(List.of(), "socket", family, type, protocol).getFirst();
   }
 
-  /** A terminal of the sandbox's own: the first end is the supervisor's. */
-  public Fd.Pair terminal() throws IOException {
-    List<Fd> ends = init.ask(List.of(), "terminal");
-    return new Fd.Pair(ends.get(0), ends.get(1));
+  /** The one command whose end is the sandbox's. */
+  public Job job() {
+    return job;
+  }
+
+  private Job jobUnder(Channel parent) {
+    return new Job(parent, interceptor, cgroups, this::kill);
   }
 
   /** Applies Landlock and the filter. The streams are those that the command will be given. */
@@ -135,14 +139,10 @@ public final class Sandbox implements AutoCloseable {
     SeccompFilter.compile(SeccompFilter.Machine.current(), limiter.usesAffinity())
         .forEach(step -> request.add(step.packed()));
     try {
-      for (Fd stream : streams) {
-        if (Stat.of(stream).kind() == Stat.Kind.FOLDER) {
-          throw new BermException(
-              "a standard stream is a folder, which would lead out of the sandbox; redirect it from a file");
-        }
-      }
+
       landlock.describe(init, mounts, streams);
       init.ask(List.of(), request.toArray());
+      limiter.watch(mounts);
     } catch (IOException e) {
       throw new BermException(
           "confine the sandbox", e, "Berm needs a kernel with Landlock and seccomp filters");
@@ -150,36 +150,35 @@ public final class Sandbox implements AutoCloseable {
     interceptor.prepare(init);
   }
 
-  /** With {@code foreground}, the command gets the sandbox's terminal at once. */
-  public void start(Plan plan, List<String> command, List<Fd> streams, boolean foreground)
-      throws IOException {
-    List<Object> request = new ArrayList<>(List.of("start", plan.folder(), foreground ? 1 : 0));
-    plan.variables().forEach((name, variable) -> request.add(name + "=" + variable.value()));
-    request.add("");
-    request.addAll(command);
-    List<Fd> fds = new ArrayList<>(streams);
-    fds.addAll(cgroups.entrances());
-    limiter.watch(mounts);
-    init.send(fds, request.toArray());
-    interceptor.listen(init, this::kill);
-    init.answer();
-  }
-
-  /** Signals the command, or its whole process group as a terminal or a shell would. */
-  public void signal(Signal signal, boolean wholeJob) {
-    tell("signal", signal.number(), wholeJob ? "group" : "command");
-  }
-
-  public void resume(boolean foreground) {
-    tell("resume", foreground ? 1 : 0);
-  }
-
-  private void tell(Object... words) {
+  /**
+   * Like {@link #confine}, for commands that cannot trace each other or reach each other's streams.
+   */
+  public void confineForCalls() {
+    confine(List.of());
     try {
-      init.send(List.of(), words);
-    } catch (Errno e) {
-      kill(); // it has ended already, or can no longer be steered
+      landlock.describeSeparation(init);
+    } catch (IOException e) {
+      throw new BermException("separate the sandbox's commands", e, "run: berm doctor");
     }
+  }
+
+  /** Any thread may call this. */
+  public Warden warden() throws IOException {
+    return new Warden(init, this::jobUnder);
+  }
+
+  /** Like {@link #kill}, but first lets a folder that is being renamed become whole again. */
+  public void finish() {
+    try {
+      init.send(List.of(), "finish");
+    } catch (Errno e) {
+      kill();
+    }
+  }
+
+  /** Whether a cgroup has killed a process or refused a fork so far. */
+  public boolean hasReached(Key limit) {
+    return cgroups.reached().contains(limit);
   }
 
   /** Ends every process inside. Any thread may call this. */

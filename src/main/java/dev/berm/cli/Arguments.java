@@ -1,6 +1,7 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
+import dev.berm.api.Policy;
 import dev.berm.run.Request;
 import dev.berm.settings.Key;
 import dev.berm.settings.Setting;
@@ -60,6 +61,7 @@ final class Arguments {
   private final Set<String> switches = new HashSet<>();
   private final List<String> policyFiles = new ArrayList<>();
   private final List<Setting> settings = new ArrayList<>();
+  private final List<String> shaping = new ArrayList<>();
   private final List<String> words = new ArrayList<>();
   private final Map<String, String> values = new HashMap<>();
   private int dashes = -1;
@@ -106,8 +108,8 @@ final class Arguments {
     Optional<Key> key =
         Stream.of(Key.values()).filter(some -> some.flag().equals(option)).findFirst();
     if (option.equals(CONTINUE)) { // its value is optional, and so must follow an equals sign
-      values.put(option, equals < 0 ? "" : word.substring(equals + 1));
-      settings.add(Setting.flag(Key.REVIEW, "true"));
+
+      shaping.add(word);
       return;
     }
     if (SWITCHES.contains(option)) {
@@ -115,19 +117,23 @@ final class Arguments {
         throw new BermException(option + " takes no value; write it alone");
       }
       switches.add(option);
-      key.ifPresent(found -> settings.add(Setting.flag(found, "true")));
+      key.ifPresent(_ -> settings.add(Setting.option(option, Optional.empty())));
+      if (key.isPresent() || option.equals(TRACE)) {
+        shaping.add(option);
+      }
       return;
     }
     if (equals < 0 && (rest.isEmpty() || rest.getFirst().startsWith("--"))) {
       throw new BermException(option + " needs a value; see: berm " + name + " --help");
     }
     String value = equals < 0 ? rest.removeFirst() : word.substring(equals + 1);
+    if (key.isPresent() || option.equals(POLICY) || option.equals(PROJECT)) {
+      shaping.add(option + "=" + value);
+    }
     if (option.equals(POLICY)) {
       policyFiles.add(value);
-    } else if (option.equals("--env")) {
-      settings.add(Setting.flag(value.contains("=") ? Key.SET : Key.PASS, value));
     } else if (key.isPresent()) {
-      settings.add(Setting.flag(key.get(), value));
+      settings.add(Setting.option(option, Optional.of(value)));
     } else {
       values.merge(
           option,
@@ -173,6 +179,13 @@ final class Arguments {
     return value(PROJECT);
   }
 
+  Policy policy() {
+    Policy.Builder builder = Policy.builder();
+    shaping.forEach(builder::option);
+    return builder.build();
+  }
+
+  /** For the commands that look into a policy more deeply than the library lets a program. */
   Request request(List<String> command) {
     return new Request(project(), List.copyOf(policyFiles), List.copyOf(settings), command);
   }

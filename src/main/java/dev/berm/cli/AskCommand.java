@@ -1,10 +1,10 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
-import dev.berm.control.RunControl;
+import dev.berm.api.Question;
+import dev.berm.api.Question.Answer;
+import dev.berm.api.Run;
 import dev.berm.host.Host;
-import dev.berm.network.Answer;
-import dev.berm.network.Question;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
@@ -29,20 +29,20 @@ final class AskCommand implements Command {
   public int execute(Host host, Arguments arguments, Console console) {
     List<String> words = arguments.words(0, 1, "ask [RUN] [--json]");
     Optional<Integer> number = arguments.value(QUESTION).map(AskCommand::number);
-    Optional<Answer> answer = arguments.value(ANSWER).map(Answer::parse);
+    Optional<Answer> answer = arguments.value(ANSWER).map(Answer::of);
     if (number.isPresent() != answer.isPresent()) {
       throw new BermException(
           "--question and --answer go together; write: berm ask --question NUMBER --answer once|run|always|no");
     }
-    RunControl run = LiveRun.choose(host, arguments, words.stream().findFirst());
+    Run run = LiveRun.choose(host, arguments, words.stream().findFirst());
     if (answer.isPresent()) {
-      give(run, number.orElseThrow(), answer.get(), console);
+      console.say(run.answer(number.orElseThrow(), answer.get()));
     } else if (arguments.has(Arguments.JSON)) {
       console.printJson(
           Json.object(
               "version", 1,
               "run", run.id(),
-              "questions", run.questions().stream().map(Question::describe).toList()));
+              "questions", run.questions().stream().map(Question::fields).toList()));
     } else if (Prompt.personIsThere()) {
       attend(run, console);
     } else {
@@ -65,7 +65,7 @@ final class AskCommand implements Command {
   }
 
   /** Puts each question to the user, until they quit or the run ends. */
-  private static void attend(RunControl run, Console console) {
+  private static void attend(Run run, Console console) {
     Prompt prompt = new Prompt(console);
     boolean idle = false;
     while (run.isLive()) {
@@ -83,17 +83,14 @@ final class AskCommand implements Command {
       questions.forEach(question -> console.sayMore(describe(question)));
       Question first = questions.getFirst();
       char letter =
-          prompt.choose(
-              "Allow " + first.to() + "? [o]nce, this [r]un, [a]lways, [n]o, [q]uit", "oranq");
+          prompt.choose("Allow " + first + "? [o]nce, this [r]un, [a]lways, [n]o, [q]uit", "oranq");
       if (letter == 'q') {
         return;
       }
       try {
-        give(
-            run,
-            first.number(),
-            List.of(Answer.ONCE, Answer.RUN, Answer.ALWAYS, Answer.NO).get("oran".indexOf(letter)),
-            console);
+        Answer answer =
+            List.of(Answer.ONCE, Answer.RUN, Answer.ALWAYS, Answer.NO).get("oran".indexOf(letter));
+        console.say(run.answer(first.number(), answer));
       } catch (BermException late) {
         console.say(late.getMessage());
       }
@@ -101,7 +98,7 @@ final class AskCommand implements Command {
     console.say("run " + run.id() + " has ended");
   }
 
-  private static List<Question> waiting(RunControl run) {
+  private static List<Question> waiting(Run run) {
     try {
       return run.questions();
     } catch (BermException e) {
@@ -129,23 +126,8 @@ final class AskCommand implements Command {
     return "question %d: %s, %s waiting, %d s left"
         .formatted(
             question.number(),
-            question.to(),
+            question,
             Quantity.count(question.connections(), "connection"),
-            question.secondsLeft());
-  }
-
-  private static void give(RunControl run, int question, Answer answer, Console console) {
-    RunControl.Answered taken = run.answer(question, answer);
-    console.say(
-        switch (answer) {
-          case ONCE -> "allowed " + taken.to() + " once";
-          case RUN -> "allowed " + taken.to() + " for the rest of the run";
-          case ALWAYS ->
-              "allowed "
-                  + taken.to()
-                  + " in this project; to revoke that, delete its line in "
-                  + taken.file().orElseThrow();
-          case NO -> "denied " + taken.to() + " for the rest of the run";
-        });
+            question.timeLeft().toSeconds());
   }
 }

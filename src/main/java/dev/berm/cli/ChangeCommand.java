@@ -1,9 +1,7 @@
 package dev.berm.cli;
 
-import dev.berm.control.RunControl;
+import dev.berm.api.Run;
 import dev.berm.host.Host;
-import dev.berm.network.Steering;
-import dev.berm.text.Quantity;
 import java.util.List;
 
 /** {@code berm allow} and {@code berm deny}. */
@@ -23,19 +21,8 @@ final class ChangeCommand implements Command {
   public int execute(Host host, Arguments arguments, Console console) {
     List<String> words = arguments.words(1, 2, (allows ? "allow" : "deny") + " HOST[:PORT] [RUN]");
     String pattern = words.getFirst();
-    RunControl run = LiveRun.choose(host, arguments, words.stream().skip(1).findFirst());
-    Steering.Effect effect = allows ? run.allow(pattern) : run.deny(pattern);
-    console.say(
-        (allows ? "allowed " : "denied ")
-            + pattern
-            + " for the rest of run "
-            + run.id()
-            + part("closed", effect.closed(), "connection")
-            + part("settled", effect.settled(), "question"));
+    Run run = LiveRun.choose(host, arguments, words.stream().skip(1).findFirst());
+    console.say(allows ? run.allow(pattern) : run.deny(pattern));
     return 0;
-  }
-
-  private static String part(String verb, int count, String noun) {
-    return count == 0 ? "" : "; " + verb + " " + Quantity.count(count, noun);
   }
 }

@@ -12,6 +12,11 @@ interface Command {
     return false;
   }
 
+  /** Whether it opens a sandbox, which itself concludes what a killed Berm has left. */
+  default boolean opensSandbox() {
+    return false;
+  }
+
   /** Returns the exit status. */
   int execute(Host host, Arguments arguments, Console console);
 }

@@ -47,7 +47,36 @@ final class EventText {
               + question(event)
               + part(event, ": ", "answer")
               + part(event, ": ", "error");
-      case "change" -> "steered  " + event.get("action") + part(event, " ", "pattern");
+      case "change" ->
+          "steered  "
+              + event.get("action")
+              + part(event, " ", "pattern")
+              + part(event, ": ", "reason");
+      case "tool" ->
+          "%-8s ".formatted(event.get("verdict"))
+              + event.get("tool")
+              + (event.containsKey("command")
+                  ? " " + Printable.command(Json.list(event, "command"))
+                  : "")
+              + part(event, " ", "path")
+              + part(event, " ", "url")
+              + ruling(event)
+              + part(event, ": ", "error")
+              + part(event, "; allow it with ", "flag");
+      case "call" ->
+          "call     "
+              + event.get("call")
+              + ": "
+              + Printable.command(Json.list(event, "command"))
+              + part(event, " in ", "folder");
+      case "result" ->
+          "result   "
+              + event.get("call")
+              + part(event, ": status ", "status")
+              + (event.containsKey("timed_out")
+                  ? ", timed out"
+                  : part(event, ", by signal ", "signal"))
+              + part(event, ": ", "error");
       case "exec" ->
           "%-8s exec ".formatted(event.get("verdict"))
               + Printable.command(Json.list(event, "command"))

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Held;
+import dev.berm.changes.HeldNames;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
@@ -29,32 +30,7 @@ record HeldChoice(Project project, Optional<String> named, List<FilePath> paths)
           path.within(project.root()) ? path : Trail.real(path.parent()).resolve(path.name()));
     }
     return new HeldChoice(
-        project, words.stream().findFirst().map(run -> find(project, run)), paths);
-  }
-
-  /** The changes that a run made or continued on, by the start of that run's name. */
-  static String find(Project project, String start) {
-    List<String> names =
-        Held.names(project).stream()
-            .filter(
-                name -> Held.runs(project, name).stream().anyMatch(run -> run.startsWith(start)))
-            .toList();
-    if (names.size() != 1) {
-      throw new BermException(
-          (names.isEmpty() ? "no run" : "more than one run")
-              + " of this project that is named \""
-              + start
-              + "\" has held changes; list the runs with berm runs, and put -- before paths");
-    }
-    return names.getFirst();
-  }
-
-  static String latest(Project project) {
-    return Held.names(project).stream()
-        .findFirst()
-        .orElseThrow(() ->
-            new BermException(
-                "this project has no held changes; hold some with: berm run --review COMMAND"));
+        project, words.stream().findFirst().map(run -> HeldNames.find(project, run)), paths);
   }
 
   /** The chosen changes. They can be read while {@code held} is open. */
@@ -65,7 +41,7 @@ record HeldChoice(Project project, Optional<String> named, List<FilePath> paths)
   }
 
   Held open() {
-    return Held.open(project, named.orElseGet(() -> latest(project)));
+    return Held.open(project, named.orElseGet(() -> HeldNames.latest(project)));
   }
 
   /** The changes at or beneath the paths, each of which must name one. */

@@ -1,13 +1,14 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
-import dev.berm.audit.PastRun;
-import dev.berm.control.RunControl;
+import dev.berm.api.Event;
+import dev.berm.api.Run;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.text.Json;
 import dev.berm.text.Printable;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Finds the run that a command steers. */
@@ -15,14 +16,14 @@ final class LiveRun {
   private LiveRun() {}
 
   /** The run whose name starts like this, or else the project's one live run. */
-  static RunControl choose(Host host, Arguments arguments, Optional<String> name) {
+  static Run choose(Host host, Arguments arguments, Optional<String> name) {
     String project = Project.locate(host, arguments.project()).toString();
-    List<PastRun> named =
-        PastRun.all(host).stream().filter(run -> run.id().startsWith(name.orElse(""))).toList();
-    List<PastRun> live =
+    List<Run> named =
+        Run.all().stream().filter(run -> run.id().startsWith(name.orElse(""))).toList();
+    List<Run> live =
         named.stream()
-            .filter(PastRun::isRunning)
-            .filter(run -> name.isPresent() || project.equals(run.start().get("project")))
+            .filter(Run::isLive)
+            .filter(run -> name.isPresent() || project.equals(start(run).get("project")))
             .toList();
     if (live.size() > 1) {
       throw new BermException(
@@ -30,7 +31,7 @@ final class LiveRun {
           "several runs are live; add the name of one:",
           live.stream()
               .map(run ->
-                  "  " + run.id() + "  " + Printable.command(Json.list(run.start(), "command")))
+                  "  " + run.id() + "  " + Printable.command(Json.list(start(run), "command")))
               .toList());
     }
     if (live.isEmpty()) {
@@ -43,6 +44,10 @@ final class LiveRun {
               .orElse(
                   "this project has no live run; start one, or name one from: berm runs --all"));
     }
-    return new RunControl(live.getFirst());
+    return live.getFirst();
+  }
+
+  private static Map<String, Object> start(Run run) {
+    return run.start().map(Event::fields).orElse(Map.of());
   }
 }

@@ -1,10 +1,9 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
-import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
-import dev.berm.mirror.Mirrors;
+import dev.berm.run.Leftovers;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
 import dev.berm.text.DataFile;
@@ -14,28 +13,24 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 import java.util.function.IntSupplier;
-import java.util.function.Supplier;
 
 /** The command line. */
 public final class Main {
   private static final List<String> COMMANDS =
       List.of(
-          "run", "plan", "why", "doctor", "trust", "runs", "log", "verify", "diff", "apply",
-          "discard", "undo", "prune", "ask", "allow", "deny", "ui", "learn");
-
-  /** A constant, so that the rehearsal links it and the start-up cache holds its class. */
-  private static final Supplier<Host> THIS_HOST = Host::current;
+          "run", "up", "exec", "down", "plan", "why", "doctor", "trust", "runs", "log", "verify",
+          "diff", "apply", "discard", "undo", "prune", "ask", "allow", "deny", "ui", "learn");
 
   private Main() {}
 
   public static void main(String[] args) {
-    Self.exit(launch(THIS_HOST, Host.arguments(args.length)));
+    Self.exit(launch(Host.arguments(args.length)));
   }
 
-  static int launch(Supplier<Host> host, List<String> words) {
+  static int launch(List<String> words) {
     new WarmUp().start();
     Console console = new Console(Fd.standard(1), Fd.standard(2));
-    return execute(() -> dispatch(host.get(), words, console), console);
+    return execute(() -> dispatch(Host.current(), words, console), console);
   }
 
   private static int execute(IntSupplier work, Console console) {
@@ -68,6 +63,9 @@ public final class Main {
       console.print("berm " + Main.class.getPackage().getImplementationVersion());
       return 0;
     }
+    if (name.equals("exec")) { // the launcher starts no JVM for anything but its help
+      return help(name, console);
+    }
     if (List.of("--help", "-h", "help").contains(name)) {
       return help(
           words.size() > 1 && COMMANDS.contains(words.get(1)) ? words.get(1) : "berm", console);
@@ -77,9 +75,11 @@ public final class Main {
     if (arguments.wantsHelp()) {
       return help(name, console);
     }
-    Project project = new Project(Project.locate(host, arguments.project()), Project.states(host));
-    Recovery.run(project, console::say);
-    Mirrors.recover(host, project, console::say);
+    if (!command.opensSandbox()) {
+      Project project =
+          new Project(Project.locate(host, arguments.project()), Project.states(host));
+      Leftovers.conclude(host, project, console::say);
+    }
     return command.execute(host, arguments, console);
   }
 
@@ -87,6 +87,8 @@ public final class Main {
     return switch (name) {
       case "run" -> new RunCommand();
       case "learn" -> new LearnCommand();
+      case "up" -> new UpCommand();
+      case "down" -> new DownCommand();
       case "plan" -> new PlanCommand();
       case "why" -> new WhyCommand();
       case "doctor" -> new DoctorCommand();

@@ -3,13 +3,11 @@ package dev.berm.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.host.Host;
-import dev.berm.host.Trail;
 import dev.berm.sys.ExactFiles;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.List;
-import java.util.Map;
 
 /**
  * Uses Berm once in a throwaway home, so that the installer can record which classes a start needs.
@@ -18,10 +16,9 @@ import java.util.Map;
 public final class Rehearsal {
   private Rehearsal() {}
 
-  /** Takes an empty folder to work in. */
+  /** The current folder must be an empty one, in a home that holds nothing else. */
   public static void main(String[] args) throws IOException {
-    FilePath home = Trail.real(FilePath.of(args[0]));
-    FilePath project = home.child("project");
+    FilePath project = Host.current().folder();
     for (String name :
         List.of(
             ".git/HEAD",
@@ -39,11 +36,6 @@ public final class Rehearsal {
     ExactFiles.replace(
         project.resolve(".git/config"),
         out -> out.write("[core]\n\tbare = false\n".getBytes(UTF_8)));
-    Host host =
-        Host.of(
-            Map.of("HOME", home.toString(), "PATH", "/usr/local/bin:/usr/bin:/bin"),
-            project,
-            Host.current().program());
 
     for (String line :
         List.of(
@@ -52,7 +44,7 @@ public final class Rehearsal {
             "runs",
             "log",
             "--help")) {
-      Main.launch(() -> host, OsText.split(line, ' '));
+      Main.launch(OsText.split(line, ' '));
     }
     System.exit(0); // the JVM writes its record only on an ordinary exit
   }

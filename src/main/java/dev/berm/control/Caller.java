@@ -10,10 +10,10 @@ import dev.berm.text.OsText;
 import java.io.IOException;
 
 /** Decides who may steer a run. No sandbox can see the socket, and this is a second fence. */
-final class Caller {
+public final class Caller {
   private Caller() {}
 
-  static void requireOwner(Fd connection) throws IOException {
+  public static void requireOwner(Fd connection) throws IOException {
     UnixSockets.Peer peer = UnixSockets.peer(connection);
     if (peer.uid() != Self.uid()) {
       throw new BermException("this run belongs to another user; steer it as that user");

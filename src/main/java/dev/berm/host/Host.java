@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.NativeFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -38,6 +39,7 @@ public record Host(
   private static final String SAVED = "BERM_SAVED_";
 
   public static Host current() {
+    String natives = NativeFiles.folder(); // first, since every system call needs them
     Map<String, String> variables = new HashMap<>();
     for (String entry : ownWords("environ")) {
       int equals = entry.indexOf('=');
@@ -56,13 +58,30 @@ public record Host(
       throw new BermException("the current folder is gone or closed to you; change to another");
     }
     List<FilePath> program = new ArrayList<>();
-    FilePath installed = Trail.of(folder, System.getProperty("berm.home", "/")).real();
+    FilePath installed = Trail.of(folder, natives).real();
     program.add(installed);
-    program.add(installed.resolve("../../bin/berm"));
+    if (NativeFiles.areInstalled()) {
+      program.add(installed.resolve("../../bin/berm"));
+    } else {
+      runningCode().forEach(path -> program.add(folder.resolve(path)));
+    }
     for (String path : OsText.split(variables.getOrDefault("BERM_PROGRAM", ""), '\n')) {
       program.add(folder.resolve(path));
     }
     return of(variables, folder, program);
+  }
+
+  /** For a library: the JDK and the jars, from which classes are loaded as late as possible. */
+  private static List<String> runningCode() {
+    List<String> paths = new ArrayList<>(List.of(System.getProperty("java.home")));
+    for (String property : List.of("java.class.path", "jdk.module.path")) {
+      for (String path : OsText.split(System.getProperty(property, ""), ':')) {
+        if (path.endsWith(".jar") || property.equals("jdk.module.path")) {
+          paths.add(path);
+        }
+      }
+    }
+    return paths;
   }
 
   public static Host of(Map<String, String> variables, FilePath folder, List<FilePath> program) {

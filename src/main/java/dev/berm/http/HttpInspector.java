@@ -23,11 +23,11 @@ import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.ssl.SslHandler;
-import io.netty.util.ResourceLeakDetector;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the connections to hosts with request rules or secrets. Only this package loads Netty. */
@@ -48,9 +48,7 @@ public final class HttpInspector implements Inspector {
   private final Channel listener;
 
   public HttpInspector(Policy policy, Vault vault, Traffic traffic, Tls tls) {
-    // Netty would log to the command's standard error.
-    java.util.logging.LogManager.getLogManager().reset();
-    ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.DISABLED);
+
     this.policy = policy;
     this.vault = vault;
     this.traffic = traffic;
@@ -126,6 +124,12 @@ public final class HttpInspector implements Inspector {
     return () ->
         loop.submit(() -> List.of(server, client).forEach(HttpInspector::reset))
             .awaitUninterruptibly();
+  }
+
+  @Override
+  public void release() {
+    listener.unsafe().closeForcibly();
+    loops.shutdownGracefully(0, 1, TimeUnit.SECONDS);
   }
 
   /** Closes beneath the pipeline, which would send what it holds and then a clean end of TLS. */

@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sandbox's copies of the host's git folders. Mounts on the real folder would not do: they
@@ -36,6 +37,7 @@ public final class Mirrors implements AutoCloseable {
   private final List<Report> reports = new ArrayList<>();
   private Consumer<String> tell = _ -> {};
   private boolean closed;
+  private volatile @Nullable Watcher watcher;
 
   public Mirrors(Host host, Project project) {
     this.host = host;
@@ -109,7 +111,9 @@ public final class Mirrors implements AutoCloseable {
       report.logTo(event -> log.recordRepeatable("git", event));
     }
     if (!mirrors.isEmpty()) {
-      Thread.ofPlatform().daemon().start(new Watcher(this::pass));
+      Watcher started = new Watcher(this::pass);
+      watcher = started;
+      Thread.ofPlatform().daemon().start(started);
     }
   }
 
@@ -126,6 +130,14 @@ public final class Mirrors implements AutoCloseable {
   /** Takes in what the host did while Berm was stopped. */
   public void catchUp() {
     pass();
+  }
+
+  /** Brings the sides into step around a call, at almost no cost if git has done nothing. */
+  public void catchUpIfChanged() {
+    Watcher current = watcher;
+    if (current != null) {
+      current.catchUp();
+    }
   }
 
   /** Suspends Berm with the sides in step and no lock of git's held, and catches up afterwards. */

@@ -1,20 +1,13 @@
 package dev.berm.mirror;
 
-import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
-import static java.nio.file.StandardWatchEventKinds.ENTRY_DELETE;
-import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
-
+import dev.berm.sys.Errno;
+import dev.berm.sys.Inotify;
 import dev.berm.text.FilePath;
-import java.io.IOException;
-import java.nio.file.FileSystems;
-import java.nio.file.WatchKey;
-import java.nio.file.WatchService;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.HashSet;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a pass whenever a folder has changed, and now and then in case a change went unnoticed. */
 final class Watcher implements Runnable {
@@ -22,12 +15,16 @@ final class Watcher implements Runnable {
   private static final int EARLY_POLLS = 20;
 
   private static final long EARLY_NANOS = 20_000_000;
-  private static final long UNWATCHED_MILLIS = 200;
-  private static final long WATCHED_MILLIS = 2000;
+  private static final int UNWATCHED_MILLIS = 200;
+  private static final int WATCHED_MILLIS = 2000;
   private static final int MAX_WATCHES = 4096;
+  private static final int MAX_REPEATS = 3;
 
   private final Supplier<Set<FilePath>> pass;
-  private final Map<FilePath, WatchKey> watched = new HashMap<>();
+  private @Nullable Inotify inotify;
+  private Set<Integer> watches = Set.of();
+  private volatile boolean complete;
+  private boolean opened;
   private long lastNanos;
 
   /** A pass returns the folders to watch, or none once the run has ended. */
@@ -37,64 +34,93 @@ final class Watcher implements Runnable {
 
   @Override
   public void run() {
-    if (poll(EARLY_POLLS, EARLY_NANOS)) {
-      try (WatchService service = FileSystems.getDefault().newWatchService()) {
-        watch(service);
-      } catch (IOException | InterruptedException e) {
-        poll(Long.MAX_VALUE, UNWATCHED_MILLIS * 1_000_000);
+    boolean going = true;
+    for (int count = 0; going && count < EARLY_POLLS; count++) {
+      LockSupport.parkNanos(EARLY_NANOS);
+      going = pacedStep();
+    }
+    if (going) {
+      Inotify queue = open();
+      while (pacedStep()) {
+        await(queue);
       }
+    }
+    close();
+  }
+
+  /** When this returns, a pass has seen every earlier change. It costs little if there was none. */
+  synchronized void catchUp() {
+    Inotify queue = open();
+    if (queue == null || !complete || queue.drain()) {
+      step();
     }
   }
 
-  private boolean poll(long times, long nanos) {
-    for (long count = 0; count < times; count++) {
-      LockSupport.parkNanos(nanos);
-      if (pacedPass().isEmpty()) {
-        return false;
+  private synchronized @Nullable Inotify open() {
+    if (!opened) {
+      opened = true;
+      try {
+        inotify = new Inotify();
+      } catch (Errno e) {
+        return null; // the user's quota is used up, which leaves polling
       }
     }
-    return true;
+    return inotify;
+  }
+
+  private synchronized void close() {
+    opened = true;
+    if (inotify != null) {
+      inotify.close();
+      inotify = null;
+    }
+  }
+
+  private void await(@Nullable Inotify queue) {
+    try {
+      if (queue != null) {
+        queue.await(complete ? WATCHED_MILLIS : UNWATCHED_MILLIS);
+        return;
+      }
+    } catch (Errno e) {
+      complete = false;
+    }
+    LockSupport.parkNanos(UNWATCHED_MILLIS * 1_000_000L);
   }
 
   /** However busy git is, passes take no more than about a third of one core. */
-  private Set<FilePath> pacedPass() {
+  private boolean pacedStep() {
     long start = System.nanoTime();
-    Set<FilePath> folders = pass.get();
+    boolean going = step();
     long took = System.nanoTime() - start;
     // One long pass says little: Berm may have been suspended in it.
-    LockSupport.parkNanos(2 * Math.min(took, lastNanos));
+    LockSupport.parkNanos(going ? 2 * Math.min(took, lastNanos) : 0);
     lastNanos = took;
-    return folders;
+    return going;
   }
 
-  private void watch(WatchService service) throws InterruptedException {
-    for (Set<FilePath> folders = pacedPass(); !folders.isEmpty(); folders = pacedPass()) {
-      watched.values().removeIf(key -> !key.isValid());
-      int before = watched.size();
-      boolean complete = true;
-      for (FilePath folder : folders) {
-        complete &= watched.containsKey(folder) || add(service, folder);
+  /** Returns false once the run has ended. */
+  private synchronized boolean step() {
+    for (int count = 0; ; count++) {
+      if (inotify != null) {
+        inotify.drain();
       }
+      Set<FilePath> folders = pass.get();
       // A folder may have changed just before its watch was added.
-      long millis = watched.size() > before ? 0 : complete ? WATCHED_MILLIS : UNWATCHED_MILLIS;
-      for (WatchKey key = service.poll(millis, TimeUnit.MILLISECONDS);
-          key != null;
-          key = service.poll()) {
-        key.pollEvents();
-        key.reset();
+      if (inotify == null || !addWatches(inotify, folders) || count == MAX_REPEATS) {
+        return !folders.isEmpty();
       }
     }
   }
 
-  private boolean add(WatchService service, FilePath folder) {
-    try {
-      if (watched.size() < MAX_WATCHES) {
-        watched.put(
-            folder, folder.nio().register(service, ENTRY_CREATE, ENTRY_DELETE, ENTRY_MODIFY));
-      }
-      return watched.containsKey(folder);
-    } catch (IOException e) {
-      return false;
-    }
+  /** Returns whether any is new. */
+  private boolean addWatches(Inotify queue, Set<FilePath> folders) {
+    Set<Integer> now = new HashSet<>();
+    folders.stream().limit(MAX_WATCHES).forEach(folder -> now.add(queue.watch(folder)));
+    now.removeIf(number -> number < 0);
+    boolean added = !watches.containsAll(now);
+    complete = !added && now.size() == folders.size();
+    watches = now;
+    return added;
   }
 }

@@ -45,7 +45,11 @@ public final class Entrances {
     try {
       entrances.openAll(rules);
       return entrances;
+    } catch (BermException e) {
+      entrances.close();
+      throw e;
     } catch (IOException e) {
+      entrances.close();
       throw new BermException(
           "set up the sandbox's network",
           e,
@@ -101,6 +105,10 @@ public final class Entrances {
     Fd socket = sockets.open(family.number, Sockets.STREAM, 0);
     Sockets.listen(socket, new InetSocketAddress(family.loopback(), port));
     all.add(new Entrance(purpose, socket, family, port));
+  }
+
+  public void close() {
+    all.forEach(entrance -> entrance.socket().close());
   }
 
   List<Entrance> all() {

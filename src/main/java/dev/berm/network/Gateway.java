@@ -74,6 +74,11 @@ public final class Gateway implements AutoCloseable {
     threads.execute(this::watch);
   }
 
+  /** With all that the user has allowed and denied since the start. */
+  public NetworkRules currentRules() {
+    return outbound.rules().current();
+  }
+
   public Steering steering(KeptAnswers kept) {
     return new Steering(outbound, links, traffic, kept);
   }
@@ -166,15 +171,26 @@ public final class Gateway implements AutoCloseable {
     stop.second().close();
     stopped.join();
     outbound.questions().close();
-    try {
-      if (room.tryAcquire(MAX_CONNECTIONS, 200, TimeUnit.MILLISECONDS)) {
-        threads.shutdown();
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
+    boolean empty = awaitLinks(200);
     traffic.meter().finish();
     stop.close();
-    entrances.all().forEach(entrance -> entrance.socket().close());
+    entrances.close();
+    // Berm may be a library, whose process lives on.
+    threads.execute(() -> {
+      if (!empty && !awaitLinks(5000)) {
+        links.forEach(Link::cut);
+      }
+      outbound.release();
+    });
+    threads.shutdown();
+  }
+
+  private boolean awaitLinks(long millis) {
+    try {
+      return room.tryAcquire(MAX_CONNECTIONS, millis, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
   }
 }

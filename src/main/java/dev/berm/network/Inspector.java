@@ -27,4 +27,7 @@ public interface Inspector {
    * both, from any other thread, and waits until nothing more can pass.
    */
   Runnable take(Connection connection, Runnable onClose) throws IOException;
+
+  /** Ends its threads, and any connection that is left. */
+  void release();
 }

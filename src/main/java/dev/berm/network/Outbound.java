@@ -17,6 +17,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 
 /** Carries one connection from the sandbox to the outside. */
@@ -29,14 +30,14 @@ public final class Outbound {
   private final Questions questions;
   private final Supplier<Optional<UpstreamProxy>> proxy;
   private final Dialer dialer;
-  private final Supplier<Inspector> inspector;
+  private final CompletableFuture<? extends Inspector> inspector;
 
   /** The inspector is asked for only when a host with request rules or secrets is reached. */
   public Outbound(
       Policy policy,
       Traffic traffic,
       Supplier<Optional<UpstreamProxy>> proxy,
-      Supplier<Inspector> inspector) {
+      CompletableFuture<? extends Inspector> inspector) {
     this.policy = policy;
     this.traffic = traffic;
     this.rules = new LiveRules(policy.network());
@@ -44,6 +45,10 @@ public final class Outbound {
     this.proxy = proxy;
     this.dialer = new Dialer(rules, questions, traffic, proxy);
     this.inspector = inspector;
+  }
+
+  void release() {
+    CompletableFuture<?> _ = inspector.thenAccept(Inspector::release);
   }
 
   LiveRules rules() {
@@ -151,7 +156,7 @@ public final class Outbound {
       return;
     }
     link.handOver(
-        inspector.get(),
+        inspector.join(),
         new Inspector.Connection(
             to,
             link.client(),

@@ -6,6 +6,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.policy.Decision;
 import dev.berm.text.Json;
 import java.net.InetAddress;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -139,6 +140,19 @@ public final class Traffic {
 
   public synchronized List<Refusal> refusals() {
     return List.copyOf(refusals.values());
+  }
+
+  /** Those that have happened since an earlier answer of {@link #refusals}, with how often. */
+  public synchronized List<Refusal> refusedSince(List<Refusal> earlier) {
+    List<Refusal> since = new ArrayList<>();
+    int index = 0;
+    for (Refusal now : refusals.values()) { // new targets come last
+      long before = index < earlier.size() ? earlier.get(index++).count : 0;
+      if (now.count > before) {
+        since.add(new Refusal(now.target, now.decision, now.count - before));
+      }
+    }
+    return since;
   }
 
   private synchronized void remember(Endpoint to, String reason) {

@@ -67,8 +67,7 @@ public record Plan(
     MountPlanner planner =
         new MountPlanner(policy.files(), own, Trail.of(host.namedHome()).links());
 
-    boolean here = host.folder().within(project.root()) || rules.mayWrite(host.folder()).allowed();
-    FilePath folder = here ? host.folder() : project.root();
+    FilePath folder = startFor(host.folder(), project, rules);
     Map<String, String> set = new HashMap<>(extraVariables);
     set.put("PWD", folder.toString());
     set.put(
@@ -78,6 +77,28 @@ public record Plan(
     }
     return new Plan(project, policy, folder, planner.mounts(), planner.pins(), policy.variables())
         .with(set);
+  }
+
+  private static FilePath startFor(FilePath folder, Project project, FileRules rules) {
+    return folder.within(project.root()) || rules.mayWrite(folder).allowed()
+        ? folder
+        : project.root();
+  }
+
+  /** Where a command starts for a user who stands in some folder of the host. */
+  public FilePath startFor(FilePath usersFolder) {
+    return startFor(usersFolder, project, policy.files().rules());
+  }
+
+  /** For a command with a folder and variables of its own. */
+  public Plan forCall(String relative, Map<String, String> set) {
+    FilePath start = folder.resolve(relative);
+    if (set.isEmpty() && start.equals(folder)) {
+      return this;
+    }
+    Map<String, String> all = new HashMap<>(set);
+    all.putIfAbsent("PWD", start.toString());
+    return new Plan(project, policy, start, mounts, pins, variables).plus(List.of(), all);
   }
 
   /** The innermost mount at or above a path. */

@@ -98,6 +98,6 @@ public record Egress(
         policy,
         traffic,
         policy.network().reachesOtherHosts() ? () -> proxy : () -> UpstreamProxy.of(host),
-        inspector::join);
+        inspector);
   }
 }

@@ -1,6 +1,7 @@
 package dev.berm.run;
 
 import dev.berm.backend.Ending;
+import dev.berm.backend.Job;
 import dev.berm.backend.Sandbox;
 import dev.berm.mirror.Mirrors;
 import dev.berm.sys.Signal;
@@ -14,6 +15,7 @@ final class JobControl {
   private static final long GRACE_NANOS = 3_000_000_000L;
 
   private final Sandbox sandbox;
+  private final Job job;
   private final Mirrors mirrors;
   private final Optional<Terminal> terminal;
   private final CompletableFuture<Boolean> started = new CompletableFuture<>();
@@ -25,22 +27,23 @@ final class JobControl {
   JobControl(Sandbox sandbox, Mirrors mirrors, Optional<Terminal> terminal) {
     this.mirrors = mirrors;
     this.sandbox = sandbox;
+    this.job = sandbox.job();
     this.terminal = terminal;
-    on(Signal.TERM, () -> sandbox.signal(Signal.TERM, false));
-    on(Signal.USR1, () -> sandbox.signal(Signal.USR1, false));
+    on(Signal.TERM, () -> job.signal(Signal.TERM.number(), false));
+    on(Signal.USR1, () -> job.signal(Signal.USR1.number(), false));
     // These come from a terminal, which would have sent them to the whole job.
-    on(Signal.HUP, () -> sandbox.signal(Signal.HUP, true));
+    on(Signal.HUP, () -> job.signal(Signal.HUP.number(), true));
     on(
         Signal.INT,
         () -> {
           interrupted = true;
-          sandbox.signal(Signal.INT, true);
+          job.signal(Signal.INT.number(), true);
         });
     on(
         Signal.TSTP,
         () -> {
           askedToStop = true;
-          sandbox.signal(Signal.TSTP, true);
+          job.signal(Signal.TSTP.number(), true);
         });
     on(Signal.CONT, this::continued);
     terminal.ifPresent(present -> {
@@ -74,7 +77,7 @@ final class JobControl {
   void end() {
     askedToEnd = true;
     started.join();
-    sandbox.signal(Signal.TERM, true);
+    job.signal(Signal.TERM.number(), true);
     for (long end = System.nanoTime() + GRACE_NANOS; end - System.nanoTime() > 0; ) {
       LockSupport.parkNanos(end - System.nanoTime());
     }
@@ -85,13 +88,13 @@ final class JobControl {
   private void resized(Terminal present) {
     present.resize();
     if (!present.isClaimed()) {
-      sandbox.signal(Signal.WINCH, true);
+      job.signal(Signal.WINCH.number(), true);
     }
   }
 
   private void offerTerminal(Terminal present) {
     if (started.isDone() && !suspended && present.claim()) {
-      sandbox.resume(true);
+      job.resume(true);
     }
   }
 
@@ -99,9 +102,9 @@ final class JobControl {
   private void continued() {
     mirrors.catchUp();
     if (terminal.isEmpty()) {
-      sandbox.resume(false);
+      job.resume(false);
     } else if (!suspended && terminal.get().isClaimed()) {
-      sandbox.resume(terminal.get().claim());
+      job.resume(terminal.get().claim());
     }
   }
 
@@ -111,7 +114,7 @@ final class JobControl {
     if (terminal.isEmpty()) {
       if (asked) {
         mirrors.suspend(() -> Signal.TSTP.suffer(false));
-        sandbox.resume(false);
+        job.resume(false);
       }
     } else if (signal == Signal.TTIN.number() || signal == Signal.TTOU.number()) {
       supplyTerminal(terminal.get(), signal == Signal.TTIN.number() ? Signal.TTIN : Signal.TTOU);
@@ -130,7 +133,7 @@ final class JobControl {
     if (!claimed) {
       LockSupport.parkNanos(100_000_000); // an orphaned job cannot stop, and would spin
     }
-    sandbox.resume(claimed);
+    job.resume(claimed);
   }
 
   private void suspend(Terminal present) {
@@ -139,7 +142,7 @@ final class JobControl {
     boolean hadTerminal = present.release();
     // Only the user's own key stops other host processes, such as a script that started Berm.
     mirrors.suspend(() -> Signal.TSTP.suffer(present.sawSuspendKey()));
-    sandbox.resume((hadTerminal || Terminal.isInteractive()) && present.claim());
+    job.resume((hadTerminal || Terminal.isInteractive()) && present.claim());
     suspended = false;
   }
 

@@ -11,10 +11,12 @@ import dev.berm.changes.Selection;
 import dev.berm.changes.Session;
 import dev.berm.policy.FileView;
 import dev.berm.settings.Key;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.Quantity;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -80,8 +82,31 @@ public final class Keeping implements AutoCloseable {
     return held.get();
   }
 
+  /** The protected paths that are known by name and do not exist now, and that no layer covers. */
+  public List<FilePath> vacant() {
+    FileView files = setup.policy().files();
+    List<FilePath> vacant = new ArrayList<>();
+    for (FilePath place : files.vacancies().places()) {
+      if (!files.holding().holds(place) && !Stat.exists(place)) {
+        vacant.add(place);
+      }
+    }
+    return vacant;
+  }
+
+  /** Takes those of some {@link #vacant} paths off the host that exist by now. */
+  public void takeNewcomers(List<FilePath> places, AuditLog log, Consumer<String> tell) {
+    List<FilePath> filled = new ArrayList<>(places);
+    filled.removeIf(place -> !Stat.exists(place));
+    if (!filled.isEmpty()) {
+      synchronized (this) {
+        new Newcomers(setup.policy().files(), this, log, tell).reviewOnly(filled);
+      }
+    }
+  }
+
   /** Call this only when nothing is left running inside. */
-  void finish(AuditLog log, Consumer<String> tell) {
+  synchronized void finish(AuditLog log, Consumer<String> tell) {
     try {
       if (session.isPresent()) {
         session

@@ -60,6 +60,16 @@ final class Newcomers {
             tell.accept("cannot close " + folder + " again: " + e.getMessage());
           }
         });
+    report();
+  }
+
+  /** Looks at some paths while the sandbox lives. The last review finds what this misses. */
+  void reviewOnly(List<FilePath> places) {
+    places.forEach(place -> find(place).ifPresent(path -> take(path, true)));
+    report();
+  }
+
+  private void report() {
     if (events.size() > MAX_SHOWN) {
       tell.accept(
           events.size() - MAX_SHOWN + " more such paths appeared; see: berm log " + log.id());

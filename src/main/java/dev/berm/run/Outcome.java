@@ -1,7 +1,9 @@
 package dev.berm.run;
 
 import dev.berm.network.Traffic;
+import dev.berm.policy.Decision;
 import dev.berm.settings.Limit;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -19,4 +21,46 @@ public record Outcome(
     List<String> failures,
     List<String> traced,
     Runnable lastAct,
-    boolean cutShort) {}
+    boolean cutShort) {
+  private static final int MAX_SHOWN = 8;
+
+  /** The limits that were reached and all that was refused, each with its remedy. */
+  public List<String> summary() {
+    List<String> lines = new ArrayList<>();
+    reached.forEach(limit -> lines.add(reached(limit)));
+    lines.addAll(traced);
+    lines.addAll(failures);
+    lines.addAll(lines(refusals, id));
+    return lines;
+  }
+
+  public static String reached(Limit limit) {
+    return "the run reached its "
+        + limit.key().word()
+        + " limit of "
+        + limit.written()
+        + " ("
+        + limit.rule().source()
+        + "); raise it with "
+        + limit.key().flag();
+  }
+
+  public static List<String> lines(List<Traffic.Refusal> refusals, String run) {
+    List<String> lines = new ArrayList<>();
+    for (Traffic.Refusal refusal : refusals.subList(0, Math.min(refusals.size(), MAX_SHOWN))) {
+      Decision decision = refusal.decision();
+      lines.add(
+          "refused "
+              + refusal.target()
+              + (refusal.count() > 1 ? " (" + refusal.count() + " times)" : "")
+              + decision
+                  .remedy()
+                  .map(remedy -> "; allow it with " + remedy.brief())
+                  .orElse(": " + decision.rule()));
+    }
+    if (refusals.size() > MAX_SHOWN) {
+      lines.add("refused " + (refusals.size() - MAX_SHOWN) + " more; see: berm log " + run);
+    }
+    return lines;
+  }
+}

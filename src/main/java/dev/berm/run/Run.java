@@ -1,25 +1,19 @@
 package dev.berm.run;
 
 import dev.berm.BermException;
-import dev.berm.agent.Agent;
 import dev.berm.agent.AgentFolder;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
-import dev.berm.control.ControlServer;
 import dev.berm.mirror.Mirrors;
 import dev.berm.network.Gateway;
-import dev.berm.network.Steering;
 import dev.berm.network.Traffic;
+import dev.berm.plan.Plan;
 import dev.berm.secret.Vault;
-import dev.berm.settings.KeptAnswers;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
-import dev.berm.terminal.Terminal;
 import dev.berm.text.Json;
 import dev.berm.trace.Tracer;
 import java.io.IOException;
@@ -29,9 +23,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 
-/** Runs one command confined, from the first audit record to the last. */
+/** The life of one sandbox, from the first audit record to the last. */
 public final class Run {
   private static final long LOGIN_SYNC_NANOS = 2_000_000_000L;
 
@@ -43,6 +36,7 @@ public final class Run {
 
   private final Vault vault;
   private final boolean trace;
+  private volatile boolean over;
 
   private Run(Setup setup, boolean trace, Vault vault, AuditLog log, Consumer<String> warn) {
     this.setup = setup;
@@ -61,11 +55,16 @@ public final class Run {
       Optional<String> earlier,
       boolean trace,
       Consumer<String> warn) {
+    return execute(setup, new Foreground(setup, given), earlier, trace, warn);
+  }
+
+  public static Outcome execute(
+      Setup setup,
+      Occupant occupant,
+      Optional<String> earlier,
+      boolean trace,
+      Consumer<String> warn) {
     Vault vault = Vault.open(setup.host(), setup.policy());
-    List<String> command = given.stream().map(vault::conceal).toList();
-    for (Agent agent : Agent.among(setup.policy().profiles())) {
-      command = agent.complete(command);
-    }
     Map<String, String> variables = new HashMap<>(setup.host().variables());
     setup
         .policy()
@@ -84,11 +83,11 @@ public final class Run {
               "project",
               setup.project().root(),
               "command",
-              command,
+              occupant.command(vault),
               "uid",
               Self.uid()));
       try (Keeping keeping = new Keeping(setup, log.id(), earlier)) {
-        return new Run(setup, trace, vault, log, warn).execute(command, keeping);
+        return new Run(setup, trace, vault, log, warn).execute(occupant, keeping);
       } catch (BermException e) {
         log.recordExit(Json.object("status", e.status(), "error", e.getMessage()));
         throw e;
@@ -96,16 +95,15 @@ public final class Run {
     }
   }
 
-  private Outcome execute(List<String> command, Keeping keeping) {
-
-    prepareAgents();
+  private Outcome execute(Occupant occupant, Keeping keeping) {
     Ending ending;
-    JobControl job;
     Optional<Tracer> tracer = Optional.empty();
     Optional<Mirrors> mirrors = Optional.empty();
+    prepareAgents();
     try (Stage stage = Stage.build(setup, keeping.overlays())) {
       mirrors = Optional.of(stage.mirrors());
       keeping.begin(warn);
+      agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
       stage.mirrors().start(log, warn);
       Sandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
@@ -118,25 +116,18 @@ public final class Run {
                 new Tracer(stage.plan(), setup.host().home(), trace, log, vault, stage.refusals()));
         sandbox.intercept(tracer.get());
       }
-      Self.raiseDescriptorLimit();
-      Self.forbidCoreDumps();
+      Plan plan = stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id()));
       try (Gateway gateway =
-              new Gateway(
-                  stage.entrances(),
-                  setup.policy().network(),
-                  traffic,
-                  stage.egress().outbound(vault, traffic));
-          Terminal terminal = Terminal.isPresent() ? new Terminal(sandbox.terminal()) : null) {
-        job = new JobControl(sandbox, stage.mirrors(), Optional.ofNullable(terminal));
-        List<Fd> streams =
-            terminal == null
-                ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
-                : terminal.streams();
-        Supplier<Steering> steering =
-            () -> gateway.steering(new KeptAnswers(setup.host(), setup.project()));
-        try (ControlServer _ = ControlServer.start(setup.host(), log, steering, job::end, warn)) {
-          ending = supervise(stage, command, streams, job, tracer);
-        }
+          new Gateway(
+              stage.entrances(),
+              setup.policy().network(),
+              traffic,
+              stage.egress().outbound(vault, traffic))) {
+        ending =
+            occupant.occupy(
+                new Site(setup, stage, plan, log, vault, traffic, gateway, tracer, keeping, warn));
+      } finally {
+        tracer.ifPresent(Tracer::close);
       }
     } catch (IOException e) {
       throw new BermException(
@@ -144,6 +135,7 @@ public final class Run {
           e,
           "close some programs, then run: berm doctor");
     } finally {
+      over = true;
       if (mirrors.isEmpty()) {
         keeping.abandon(); // no sandbox was built
       } else {
@@ -171,42 +163,8 @@ public final class Run {
         traffic.refusals(),
         traffic.failures(),
         tracer.isEmpty() ? List.of() : tracer.get().summary(log.id(), ending.status() != 0),
-        job.lastAct(ending),
-        job.wasCutShort());
-  }
-
-  private Ending supervise(
-      Stage stage,
-      List<String> command,
-      List<Fd> streams,
-      JobControl job,
-      Optional<Tracer> tracer) {
-    Sandbox sandbox = stage.sandbox();
-    try {
-      sandbox.confine(streams);
-      sandbox.start(
-          stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id())),
-          command,
-          streams,
-          job.takeTerminal());
-      job.commandStarted();
-      return sandbox.await(job::commandStopped);
-    } catch (IOException e) {
-      Optional<Rule> rule = tracer.flatMap(Tracer::againstStart);
-      if (rule.isPresent()) {
-        throw new BermException(
-            StartFailure.CANNOT_EXECUTE,
-            "refused to run "
-                + command.getFirst()
-                + ": "
-                + rule.get()
-                + "; to allow it, remove that rule");
-      }
-      throw StartFailure.explain(setup, stage.plan(), command.getFirst(), e);
-    } finally {
-      sandbox.kill();
-      tracer.ifPresent(Tracer::close);
-    }
+        occupant.lastAct(ending),
+        occupant.wasCutShort());
   }
 
   private void prepareAgents() {
@@ -219,15 +177,17 @@ public final class Run {
             e,
             "check the permissions in " + agent.mount().path());
       }
-      Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent));
     }
   }
 
-  private static void keepLoginFresh(AgentFolder agent) {
+  private void keepLoginFresh(AgentFolder agent) {
     for (boolean working = true; working; ) {
       LockSupport.parkNanos(LOGIN_SYNC_NANOS);
       try {
-        agent.syncLogin();
+        working = !over;
+        if (working) {
+          agent.syncLogin();
+        }
       } catch (IOException | BermException e) {
         working = false; // the last attempt, after the run, tells the user
       }

@@ -70,8 +70,9 @@ public record Stage(
             () -> mirrors.open(refusals.addTo(egress.addTo(setup.plan()))),
             task -> Thread.ofPlatform().daemon().start(task));
     Sandbox sandbox = setup.createSandbox();
+    Entrances entrances = null;
     try {
-      Entrances entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
+      entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
       List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
       Plan plan = result(planned);
       List<String> notes = new ArrayList<>(sandbox.mount(plan, overlays));
@@ -100,6 +101,9 @@ public record Stage(
           warnings);
     } catch (RuntimeException e) {
       sandbox.close();
+      if (entrances != null) {
+        entrances.close();
+      }
       throw e;
     }
   }
@@ -236,6 +240,7 @@ public record Stage(
   @Override
   public void close() {
     sandbox.close();
+    entrances.close();
     mirrors.close();
     refusals.close();
   }

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.host.Trail;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Decision;
+import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -12,13 +13,19 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Says why a command could not be started inside, and what would help. */
-final class StartFailure {
-  static final int CANNOT_EXECUTE = 126;
+public final class StartFailure {
+  private static final int CANNOT_EXECUTE = 126;
   private static final int NOT_FOUND = 127;
 
   private StartFailure() {}
 
-  static BermException explain(Setup setup, Plan plan, String program, IOException cause) {
+  public static BermException denied(String program, Rule rule) {
+    return new BermException(
+        CANNOT_EXECUTE,
+        "refused to run " + program + ": " + rule + "; to allow it, remove that rule");
+  }
+
+  public static BermException explain(Setup setup, Plan plan, String program, IOException cause) {
     if (!(cause instanceof Errno errno) || !errno.step().equals("execute")) {
       return new BermException(
           "start the command in " + plan.folder(),

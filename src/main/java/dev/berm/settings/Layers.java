@@ -1,5 +1,7 @@
 package dev.berm.settings;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
@@ -60,6 +62,11 @@ public record Layers(
         List.copyOf(files),
         List.copyOf(widening),
         ownText.map(Digest::sha256));
+  }
+
+  /** The settings of a policy that a program holds as text. */
+  public static List<Setting> parse(String toml, String name) {
+    return PolicyFile.parse(toml.getBytes(UTF_8), name, Layer.POLICY_FILE);
   }
 
   static Optional<byte[]> content(FilePath file, String name) {

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.text.Printable;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 
 /**
@@ -23,7 +24,27 @@ public record Setting(Key key, String value, Rule rule, Map<String, List<Setting
     return new Setting(key, value, new Rule(text, Layer.FLAG, "command line"));
   }
 
-  static Setting written(Key key, String value, Layer layer, String source) {
+  /** An option of the command line. Only a switch goes without a value. */
+  public static Setting option(String flag, Optional<String> value) {
+    if (flag.equals(Key.PASS.flag()) && value.isPresent()) {
+      return flag(value.get().contains("=") ? Key.SET : Key.PASS, value.get());
+    }
+    for (Key key : Key.values()) {
+      if (!flag.isEmpty() && key.flag().equals(flag)) {
+        if (value.isPresent() == (key.type() == Key.Type.SWITCH)) {
+          throw new BermException(
+              flag
+                  + (value.isPresent()
+                      ? " takes no value; write it alone"
+                      : " needs a value; write " + flag + "=VALUE"));
+        }
+        return flag(key, value.orElse("true"));
+      }
+    }
+    throw new BermException("\"" + flag + "\" is no option of a policy; see: berm run --help");
+  }
+
+  public static Setting written(Key key, String value, Layer layer, String source) {
     return new Setting(key, value, new Rule(key.line(shown(key, value)), layer, source));
   }
 

@@ -55,6 +55,36 @@ public final class Fd implements AutoCloseable {
     }
   }
 
+  /** For a non-blocking descriptor. Returns 0 at the end, and -1 if nothing is waiting. */
+  public int readNow(byte[] into, int offset, int length) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block block = memory.block(length);
+      int count = attempt(Libc.READ, block.address(), length);
+      if (count > 0) {
+        block.bytes().get(0, into, offset, count);
+      }
+      return count;
+    }
+  }
+
+  /** For a non-blocking descriptor. Returns how much it took, or -1 if it has no room. */
+  public int writeNow(byte[] bytes, int offset, int length) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block block = memory.block(length);
+      block.bytes().put(0, bytes, offset, length);
+      return attempt(Libc.WRITE, block.address(), length);
+    }
+  }
+
+  /** The bytes that wait in a pipe. */
+  public int available() throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block count = memory.integer(0);
+      Libc.IOCTL.call(number, 0x541b /* FIONREAD */, count.address());
+      return count.bytes().getInt(0);
+    }
+  }
+
   /** Part of a regular file, read by position. Closing the stream leaves this open. */
   public InputStream stream(long start, long length) {
     return new InputStream() {
@@ -122,15 +152,24 @@ public final class Fd implements AutoCloseable {
 
   private int transfer(Libc call, long address, int length, int readiness) throws Errno {
     while (true) {
-      long count = call.attempt(number, address, length);
+      int count = attempt(call, address, length);
       if (count >= 0) {
-        return (int) count;
-      }
-      if (count != -Errno.EAGAIN) {
-        throw new Errno((int) -count);
+        return count;
       }
       Poll.one(this, readiness, Poll.FOREVER);
     }
+  }
+
+  private int attempt(Libc call, long address, int length) throws Errno {
+    long count = call.attempt(number, address, length);
+    if (count < 0 && count != -Errno.EAGAIN) {
+      throw new Errno((int) -count);
+    }
+    return (int) Math.max(count, -1);
+  }
+
+  public boolean isOpen() {
+    return number >= 0;
   }
 
   public boolean isOpenForReading() throws Errno {

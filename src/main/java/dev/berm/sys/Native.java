@@ -14,7 +14,7 @@ import java.nio.channels.spi.SelectorProvider;
 @SuppressWarnings("restricted")
 final class Native {
   static {
-    System.loadLibrary("berm");
+    System.load(NativeFiles.folder() + "/libberm.so");
   }
 
   private Native() {}

@@ -29,7 +29,7 @@ public final class Poll {
   }
 
   /** What happened to each descriptor. One with no events asked for is left out of the wait. */
-  static int[] many(List<Fd> fds, int[] events, int millis) throws Errno {
+  public static int[] many(List<Fd> fds, int[] events, int millis) throws Errno {
     try (Memory memory = new Memory()) {
       Memory.Block table = memory.block(8 * events.length);
       for (int i = 0; i < events.length; i++) {

@@ -1,5 +1,7 @@
 package dev.berm.sys;
 
+import dev.berm.text.FilePath;
+
 /** This process. */
 public final class Self {
   private Self() {}
@@ -49,6 +51,19 @@ public final class Self {
   /** A core file would put Berm's memory, variables included, into the project. */
   public static void forbidCoreDumps() {
     Libc.PRCTL.attempt(4 /* PR_SET_DUMPABLE */, 0);
+  }
+
+  /** Lets go of the terminal, the standard streams and the current folder. */
+  public static void detach() throws Errno {
+    Libc.SETSID.attempt();
+    try (Memory memory = new Memory();
+        Fd input = ExactFiles.open(FilePath.of("/dev/null"));
+        Fd output = ExactFiles.openForWriting(FilePath.of("/dev/null"))) {
+      Libc.CHDIR.call(memory.string("/"));
+      for (int stream = 0; stream < 3; stream++) {
+        Fd.standard(stream).redirect(stream == 0 ? input : output);
+      }
+    }
   }
 
   /** Ends the process at once. The JVM's own exit waits 300 ms for threads in native calls. */

@@ -70,7 +70,16 @@ public final class Sockets {
 
   /** The next waiting connection, non-blocking, if there is one. */
   public static Optional<Fd> accept(Fd listener) throws Errno {
-    long fd = Libc.ACCEPT4.attempt(listener.number(), 0, 0, Fd.CLOEXEC | Fd.NONBLOCK);
+    return accept(listener, Fd.NONBLOCK);
+  }
+
+  /** Like {@link #accept}, for a connection whose own reads and writes wait. */
+  public static Optional<Fd> acceptBlocking(Fd listener) throws Errno {
+    return accept(listener, 0);
+  }
+
+  private static Optional<Fd> accept(Fd listener, int flags) throws Errno {
+    long fd = Libc.ACCEPT4.attempt(listener.number(), 0, 0, Fd.CLOEXEC | flags);
     if (fd < 0 && fd != -Errno.EAGAIN) {
       throw new Errno((int) -fd);
     }

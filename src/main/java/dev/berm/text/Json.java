@@ -116,6 +116,10 @@ public final class Json {
     };
   }
 
+  public static boolean isNull(Object value) {
+    return value instanceof Null;
+  }
+
   /** The list under a key, or an empty one. */
   public static List<?> list(Map<?, ?> object, String key) {
     return object.get(key) instanceof List<?> items ? items : List.of();

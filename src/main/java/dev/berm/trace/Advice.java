@@ -5,10 +5,10 @@ import dev.berm.settings.Layer;
 import dev.berm.settings.Rule;
 
 /** The words for what can be done about a refusal. */
-final class Advice {
+public final class Advice {
   private Advice() {}
 
-  static String forAgent(String what, Decision decision) {
+  public static String forAgent(String what, Decision decision) {
     return "refused "
         + what
         + ": "

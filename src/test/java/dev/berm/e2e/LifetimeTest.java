@@ -2,12 +2,7 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.Callable;
-import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -89,16 +84,7 @@ class LifetimeTest extends KernelTest {
 
   @Test
   void aCommandOutlivesTheThreadThatStartedBerm() throws Exception {
-    Running run = onThreadThatEnds(() -> startConfined("echo up; cat").awaitOutput("up"));
+    Running run = Running.onThreadThatEnds(() -> startConfined("echo up; cat").awaitOutput("up"));
     assertThat(run.type("alive").finish().ok()).isEqualTo("up\nalive");
-  }
-
-  /** Returns once the kernel has let go of the thread, which is later than Java does. */
-  static <T> T onThreadThatEnds(Callable<T> work) throws Exception {
-    FutureTask<Map.Entry<Path, T>> task =
-        new FutureTask<>(() -> Map.entry(Path.of("/proc/thread-self").toRealPath(), work.call()));
-    Thread.ofPlatform().start(task);
-    Running.until("the thread is gone", () -> !Files.exists(task.get().getKey()));
-    return task.get().getValue();
   }
 }

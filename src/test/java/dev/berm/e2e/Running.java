@@ -9,9 +9,13 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
 /** A process that a test started. Closing it kills it. */
@@ -87,5 +91,14 @@ final class Running implements AutoCloseable {
   @Override
   public void close() {
     process.toHandle().destroyForcibly();
+  }
+
+  /** Returns once the kernel has let go of the thread, which is later than Java does. */
+  static <T> T onThreadThatEnds(Callable<T> work) throws Exception {
+    FutureTask<Map.Entry<Path, T>> task =
+        new FutureTask<>(() -> Map.entry(Path.of("/proc/thread-self").toRealPath(), work.call()));
+    Thread.ofPlatform().start(task);
+    until("the thread is gone", () -> !Files.exists(task.get().getKey()));
+    return task.get().getValue();
   }
 }

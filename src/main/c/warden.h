@@ -1,0 +1,5 @@
+// A warden starts one command of a live sandbox, and stays the ancestor of all that it starts.
+#pragma once
+
+// Runs in a fresh child of the first process, which gives up everything else that it holds.
+int run_warden(int channel);

@@ -1,0 +1,4 @@
+#pragma once
+
+// Runs one command in a live sandbox, and returns its exit status. Door.java is the other end.
+int run_exec(char **arguments);

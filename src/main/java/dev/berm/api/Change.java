@@ -1,0 +1,71 @@
+package dev.berm.api;
+
+import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
+import java.nio.file.Path;
+import java.util.Locale;
+
+/** What a run did to one path. A rename is a deletion and an addition. */
+public final class Change {
+  /** How the path differs from what the run found. */
+  public enum Kind {
+    /** It was not there. */
+    ADDED,
+    /** Its content, mode or type is another. */
+    MODIFIED,
+    /** It is gone. */
+    DELETED
+  }
+
+  final dev.berm.changes.Change change;
+  private final FilePath project;
+
+  Change(dev.berm.changes.Change change, FilePath project) {
+    this.change = change;
+    this.project = project;
+  }
+
+  /** {@return the host's path, which may lie in a writable grant outside the project} */
+  public Path path() {
+    return change.path().nio();
+  }
+
+  /** {@return the path as {@link HeldChanges#report} spells it, whatever the locale} */
+  public String name() {
+    return change.path().within(project)
+        ? change.path().relativeTo(project)
+        : change.path().toString();
+  }
+
+  /** {@return what happened to it} */
+  public Kind kind() {
+    return change.before().isEmpty()
+        ? Kind.ADDED
+        : change.after().isEmpty() ? Kind.DELETED : Kind.MODIFIED;
+  }
+
+  /** {@return whether it is a folder, or was before its deletion} Its content has changes too. */
+  public boolean isFolder() {
+    return change.after().or(change::before).orElseThrow().isFolder();
+  }
+
+  /** {@return whether it is one of git's own files} */
+  public boolean isInGitFolder() {
+    return change.gitFolder().isPresent();
+  }
+
+  /** {@return whether the host may run what it says, as with a git hook} */
+  public boolean isProtected() {
+    return change.guarded();
+  }
+
+  /** {@return whether the host has changed the path too} */
+  public boolean isConflict() {
+    return change.conflict();
+  }
+
+  @Override
+  public String toString() {
+    return kind().name().toLowerCase(Locale.ROOT) + " " + Printable.escape(name());
+  }
+}

@@ -1,0 +1,32 @@
+package dev.berm.api;
+
+import java.util.Optional;
+
+/** A policy's answer to "may it?". */
+public final class Decision {
+  private final dev.berm.policy.Decision decision;
+
+  Decision(dev.berm.policy.Decision decision) {
+    this.decision = decision;
+  }
+
+  /** {@return whether it may} */
+  public boolean isAllowed() {
+    return decision.allowed();
+  }
+
+  /** {@return the rule that decided, and where it was written} */
+  public String rule() {
+    return decision.rule().toString();
+  }
+
+  /** {@return for a refusal, the line of a policy that would lift it, if one can} */
+  public Optional<String> remedy() {
+    return decision.remedy().map(dev.berm.policy.Decision.Remedy::line);
+  }
+
+  @Override
+  public String toString() {
+    return (isAllowed() ? "allowed: " : "denied: ") + rule();
+  }
+}

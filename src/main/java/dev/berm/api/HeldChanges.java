@@ -1,0 +1,189 @@
+package dev.berm.api;
+
+import dev.berm.BermException;
+import dev.berm.changes.ChangeSet;
+import dev.berm.changes.Comparison;
+import dev.berm.changes.Fingerprint;
+import dev.berm.changes.Held;
+import dev.berm.changes.Selection;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.patch.Report;
+import dev.berm.run.Leftovers;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a run has held back from the host. Nothing else can use those changes until this is closed.
+ * One thread should use it at a time.
+ */
+public final class HeldChanges implements AutoCloseable {
+  /** What the user has agreed to, beyond plain changes. */
+  public enum Consent {
+    /** Files that the host may run are applied too. */
+    PROTECTED,
+    /** A conflict is merged where the two sides' lines allow it. */
+    MERGE,
+    /** In any other conflict, the host's version is replaced. */
+    OVERWRITE
+  }
+
+  private final Host host;
+  private final Project project;
+  private final Optional<Held> held;
+  private final List<String> said = new ArrayList<>();
+  private @Nullable Comparison comparison;
+
+  HeldChanges(Host host, Project project, String run) {
+    this.host = host;
+    this.project = project;
+    Leftovers.conclude(host, project, said::add);
+    this.held =
+        Held.names(project).stream()
+            .filter(name -> Held.runs(project, name).contains(run))
+            .findFirst()
+            .map(name -> Held.open(project, name));
+  }
+
+  private Comparison comparison() {
+    if (comparison == null) {
+      comparison = held.orElseThrow().compare();
+    }
+    return comparison;
+  }
+
+  private ChangeSet set() {
+    return held.isEmpty()
+        ? new ChangeSet("", project.root(), List.of(), List.of())
+        : comparison().changeSet();
+  }
+
+  /** {@return the changes that are held, sorted by path} */
+  public List<Change> list() {
+    return wrap(set().changes());
+  }
+
+  /** {@return what the user should know, such as that a pipe is never applied} */
+  public List<String> notes() {
+    return Stream.concat(said.stream(), set().notes().stream()).toList();
+  }
+
+  /** {@return the JSON of {@code berm diff --all --json}, with {@code --stat}'s counts if asked} */
+  public String report(boolean withCounts) {
+    return Json.write(Report.ofAll(host, set()).json(withCounts));
+  }
+
+  /** {@return some changes as a patch for reading, cut after so many bytes} */
+  public String patch(Collection<Change> changes, int maxBytes) {
+    return Report.ofAll(
+            host, new ChangeSet(set().run(), project.root(), unwrap(changes), List.of()))
+        .excerpt(maxBytes);
+  }
+
+  /**
+   * {@return a text that stays the same as long as these changes and the host's files at their
+   * paths do} Compare it after opening them again, to apply only what the user has seen.
+   */
+  public String fingerprint() {
+    return held.isEmpty() ? "" : Fingerprint.of(project, set());
+  }
+
+  /**
+   * Applies some changes, all or none, with the new folders that they lie in. {@code berm undo}
+   * takes that back. One that cannot go without another that was not chosen stays held.
+   *
+   * @return those that were applied
+   * @throws BermException if one is protected or a conflict, and the consent for that is missing
+   */
+  public List<Change> apply(Collection<Change> changes, Consent... consent) {
+    List<dev.berm.changes.Change> all = set().changes();
+    List<dev.berm.changes.Change> settled =
+        Selection.whole(all, Selection.withFolders(all, unwrap(changes))).stream()
+            .map(change -> settle(change, List.of(consent)))
+            .toList();
+    if (!settled.isEmpty()) {
+      Comparison used = comparison();
+      comparison = null;
+      used.apply(settled, said::add);
+    }
+    return wrap(settled);
+  }
+
+  private dev.berm.changes.Change settle(dev.berm.changes.Change change, List<Consent> consent) {
+    if (change.guarded() && !consent.contains(Consent.PROTECTED)) {
+      throw new BermException(
+          "nothing was changed: the host may run what "
+              + change.path()
+              + " says, so it needs your consent");
+    }
+    if (!change.conflict()) {
+      return change;
+    }
+    boolean merge = consent.contains(Consent.MERGE);
+    return Optional.of(change)
+        .filter(_ -> merge)
+        .flatMap(comparison()::merged)
+        .or(() -> Optional.of(change).filter(_ -> consent.contains(Consent.OVERWRITE)))
+        .orElseThrow(() ->
+            new BermException(
+                "nothing was changed: the host has changed "
+                    + change.path()
+                    + " too"
+                    + (merge ? ", and the two cannot be merged" : "")
+                    + "; leave it out, or agree to replace the host's version"));
+  }
+
+  /**
+   * Drops some changes for good, with the content of a new folder among them.
+   *
+   * @return those that were dropped
+   */
+  public List<Change> discard(Collection<Change> changes) {
+    List<dev.berm.changes.Change> all = set().changes();
+    List<dev.berm.changes.Change> chosen = Selection.withDependants(all, unwrap(changes));
+    try {
+      if (!chosen.isEmpty() && chosen.size() == all.size()) {
+        held.orElseThrow().discardAll();
+      } else if (!chosen.isEmpty()) {
+        comparison().discard(chosen);
+      }
+      return wrap(chosen);
+    } catch (IOException e) {
+      throw new BermException(
+          "discard the changes", e, "check the permissions in " + project.state());
+    } finally {
+      comparison = null;
+    }
+  }
+
+  private List<Change> wrap(List<dev.berm.changes.Change> changes) {
+    return changes.stream().map(change -> new Change(change, project.root())).toList();
+  }
+
+  /** The present state of each, which an earlier apply or discard may have changed. */
+  private List<dev.berm.changes.Change> unwrap(Collection<Change> changes) {
+    Set<FilePath> paths = new HashSet<>();
+    changes.forEach(change -> paths.add(change.change.path()));
+    List<dev.berm.changes.Change> found =
+        set().changes().stream().filter(change -> paths.contains(change.path())).toList();
+    if (found.size() < paths.size()) {
+      throw new BermException(
+          "nothing was changed: some of those changes are not held; list them again");
+    }
+    return found;
+  }
+
+  @Override
+  public void close() {
+    held.ifPresent(Held::close);
+  }
+}

@@ -1,0 +1,226 @@
+package dev.berm.api;
+
+import dev.berm.BermException;
+import dev.berm.address.Endpoint;
+import dev.berm.address.HostName;
+import dev.berm.changes.HeldNames;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.host.Trail;
+import dev.berm.run.Leftovers;
+import dev.berm.run.Request;
+import dev.berm.run.Setup;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layer;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Setting;
+import dev.berm.text.FilePath;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * What a sandbox may do. It is immutable, and has the same layers as {@code berm run}: the
+ * defaults, profiles, the user's {@code config.toml}, the project's {@code berm.toml}, and last
+ * what the builder adds. Those files are read, and all is checked, each time that it is used.
+ */
+public final class Policy {
+  private final Host host;
+  private final Request request;
+  final boolean trace;
+  private final Optional<String> continued;
+
+  private Policy(Builder builder) {
+    Host current = Host.current();
+    Optional<String> project = builder.project;
+    this.host =
+        Host.of(
+            builder.environment.orElse(current.variables()),
+            builder.startInProject ? Project.locate(current, project) : current.folder(),
+            current.program());
+    this.request =
+        new Request(
+            builder.startInProject ? Optional.of(".") : project,
+            List.copyOf(builder.files),
+            List.copyOf(builder.settings),
+            List.of());
+    this.trace = builder.trace;
+    this.continued = builder.continued;
+  }
+
+  /**
+   * Starts a policy for a project, in whose folder commands start. Relative paths count from it.
+   */
+  public static Builder builder(Path project) {
+    return new Builder(Optional.of(project.toString()), true);
+  }
+
+  /** Starts a policy for the git work tree around the current folder, or else for that folder. */
+  public static Builder builder() {
+    return new Builder(Optional.empty(), false);
+  }
+
+  /** Whether the host's file can be read inside. */
+  public Decision mayRead(Path path) {
+    return new Decision(setup(List.of()).policy().files().rules().mayRead(real(path)));
+  }
+
+  /** Whether the host's file can be changed from inside. */
+  public Decision mayWrite(Path path) {
+    return new Decision(setup(List.of()).policy().files().rules().mayWrite(real(path)));
+  }
+
+  /** Whether a host can be reached by this name. Its address is judged on connecting. */
+  public Decision mayConnect(String hostName, int port) {
+    try {
+      Endpoint to = new Endpoint(HostName.parse(hostName), Endpoint.port(Integer.toString(port)));
+      return new Decision(setup(List.of()).policy().network().mayConnect(to));
+    } catch (IllegalArgumentException e) {
+      throw new BermException(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private FilePath real(Path path) {
+    return Trail.of(host.folder(), path.toString()).real();
+  }
+
+  /** The command's name may select a profile. */
+  Setup setup(List<String> command) {
+    return Setup.of(
+        host, new Request(request.project(), request.policyFiles(), request.flags(), command));
+  }
+
+  /** Concludes what a killed Berm left in the project, before the policy looks at it. */
+  Setup prepare(List<String> command, Consumer<String> tell) {
+    Leftovers.conclude(host, Project.find(host, request.project()), tell);
+    return setup(command);
+  }
+
+  Optional<String> earlier(Setup setup) {
+    return continued.map(run ->
+        run.isEmpty() ? HeldNames.latest(setup.project()) : HeldNames.find(setup.project(), run));
+  }
+
+  /** Gathers a policy's settings. Lists add up. One thread should use it at a time. */
+  public static final class Builder {
+    private static final String SOURCE = "Policy.Builder";
+
+    private final List<Setting> settings = new ArrayList<>();
+    private final List<String> files = new ArrayList<>();
+    private Optional<Map<String, String>> environment = Optional.empty();
+    private Optional<String> project;
+    private boolean startInProject;
+    private Optional<String> continued = Optional.empty();
+    private boolean trace;
+
+    private Builder(Optional<String> project, boolean startInProject) {
+      this.project = project;
+      this.startInProject = startInProject;
+    }
+
+    /** Makes a file or folder of the host readable. */
+    public Builder read(Path path) {
+      return add(Key.READ, literal(path));
+    }
+
+    /** Makes a file or folder of the host writable. */
+    public Builder write(Path path) {
+      return add(Key.WRITE, literal(path));
+    }
+
+    /** Hides a path, or what a pattern such as {@code *.pem} matches. */
+    public Builder hide(String pathOrPattern) {
+      return add(Key.HIDE, pathOrPattern);
+    }
+
+    /** Makes a path, or what a pattern matches, read-only. */
+    public Builder protect(String pathOrPattern) {
+      return add(Key.PROTECT, pathOrPattern);
+    }
+
+    /** Allows {@code HOST}, {@code *.DOMAIN} or either with {@code :PORT}. */
+    public Builder allowHost(String pattern) {
+      return add(Key.ALLOW, pattern);
+    }
+
+    /** Shows a port of the host's localhost at the same address inside. */
+    public Builder hostPort(int port) {
+      return add(Key.HOST_PORTS, Integer.toString(port));
+    }
+
+    /** Keeps a command such as {@code git push} from starting. This guards against mistakes. */
+    public Builder denyCommand(String words) {
+      return add(Key.COMMANDS, words);
+    }
+
+    /** Holds every change back from the host, until {@link HeldChanges#apply} is called. */
+    public Builder review() {
+      return add(Key.REVIEW, "true");
+    }
+
+    /** Adds the text of a policy file, which can hold every setting. */
+    public Builder toml(String text) {
+      settings.addAll(Layers.parse(text, SOURCE + ".toml"));
+      return this;
+    }
+
+    /**
+     * Adds an option of {@code berm run} that shapes the sandbox, as one word: {@code --trace}, or
+     * {@code --memory=4G}.
+     */
+    public Builder option(String word) {
+      int equals = word.indexOf('=');
+      String flag = equals < 0 ? word : word.substring(0, equals);
+      String value = equals < 0 ? "" : checked(word.substring(equals + 1));
+      switch (flag) {
+        case "--project" -> {
+          project = Optional.of(value);
+          startInProject = false;
+        }
+        case "--policy" -> files.add(value);
+        case "--trace" -> trace = true;
+        case "--continue" -> {
+          continued = Optional.of(value);
+          settings.add(Setting.flag(Key.REVIEW, "true"));
+        }
+        default ->
+            settings.add(Setting.option(flag, equals < 0 ? Optional.empty() : Optional.of(value)));
+      }
+      return this;
+    }
+
+    /**
+     * Replaces this process's environment as the source of {@code HOME}, {@code PATH}, secrets and
+     * the variables that a policy passes in.
+     */
+    public Builder environment(Map<String, String> variables) {
+      variables.forEach((name, value) -> checked(name + value));
+      environment = Optional.of(Map.copyOf(variables));
+      return this;
+    }
+
+    /** Returns the policy. Later changes to this builder leave it as it is. */
+    public Policy build() {
+      return new Policy(this);
+    }
+
+    private Builder add(Key key, String value) {
+      settings.add(Setting.written(key, checked(value), Layer.POLICY_FILE, SOURCE));
+      return this;
+    }
+
+    private static String literal(Path path) {
+      return path.isAbsolute() ? path.toString() : "./" + path;
+    }
+
+    private static String checked(String value) {
+      if (value.indexOf(0) >= 0) {
+        throw new BermException(SOURCE + ": a value holds a NUL character; remove it");
+      }
+      return value;
+    }
+  }
+}

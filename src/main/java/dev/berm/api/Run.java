@@ -1,0 +1,148 @@
+package dev.berm.api;
+
+import dev.berm.BermException;
+import dev.berm.audit.PastRun;
+import dev.berm.control.RunControl;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.network.Steering;
+import dev.berm.text.FilePath;
+import dev.berm.text.Quantity;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * A sandbox's record, live or past, whichever process started it. Any thread may use it. Steering a
+ * run that has ended or is suspended is a {@link BermException}.
+ */
+public final class Run {
+  private final Host host;
+  private final PastRun log;
+  private volatile Map<String, Object> start = Map.of();
+  private volatile Map<String, Object> exit = Map.of();
+
+  Run(Host host, PastRun log) {
+    this.host = host;
+    this.log = log;
+  }
+
+  /** {@return this user's runs in all projects, the latest first} */
+  public static List<Run> all() {
+    Host host = Host.current();
+    return PastRun.all(host).stream().map(log -> new Run(host, log)).toList();
+  }
+
+  /** {@return its name, as the command line takes it} */
+  public String id() {
+    return log.id();
+  }
+
+  /** {@return its first event, which names the project and the command, unless that is damaged} */
+  public Optional<Event> start() {
+    if (start.isEmpty()) {
+      start = log.start();
+    }
+    return start.isEmpty() ? Optional.empty() : Optional.of(new Event(start));
+  }
+
+  /** {@return its last event, which has the status, unless it is live or was killed} */
+  public Optional<Event> exit() {
+    if (exit.isEmpty()) {
+      exit = log.exit();
+    }
+    return exit.isEmpty() ? Optional.empty() : Optional.of(new Event(exit));
+  }
+
+  /** {@return whether it has not ended} */
+  public boolean isLive() {
+    return exit.isEmpty() && log.isRunning();
+  }
+
+  /** {@return the file of its audit log, which has one JSON object a line} */
+  public Path logFile() {
+    return log.file().nio();
+  }
+
+  /** Passes on the events so far. A damaged line is left out; {@code berm verify} names it. */
+  public void read(Consumer<Event> reader) {
+    log.read(event -> reader.accept(new Event(event)), _ -> {}, () -> false);
+  }
+
+  /** Like {@link #read}, but goes on until the run ends or this thread is interrupted. */
+  public void follow(Consumer<Event> reader) {
+    log.read(
+        event -> reader.accept(new Event(event)),
+        _ -> {},
+        () -> !Thread.currentThread().isInterrupted());
+  }
+
+  /** Allows a host for the rest of the run, and returns a line that says what that did. */
+  public String allow(String pattern) {
+    return effect("allowed " + pattern, new RunControl(log).allow(pattern));
+  }
+
+  /** Denies a host and closes its connections, and returns a line that says what that did. */
+  public String deny(String pattern) {
+    return effect("denied " + pattern, new RunControl(log).deny(pattern));
+  }
+
+  private String effect(String deed, Steering.Effect effect) {
+    return deed
+        + " for the rest of run "
+        + id()
+        + part("closed", effect.closed(), "connection")
+        + part("settled", effect.settled(), "question");
+  }
+
+  private static String part(String verb, int count, String noun) {
+    return count == 0 ? "" : "; " + verb + " " + Quantity.count(count, noun);
+  }
+
+  /** {@return the questions that wait, the oldest first} */
+  public List<Question> questions() {
+    return new RunControl(log).questions().stream().map(Question::new).toList();
+  }
+
+  /** Answers the question with that number, and returns a line that says what that did. */
+  public String answer(int question, Question.Answer answer) {
+    RunControl.Answered taken =
+        new RunControl(log).answer(question, dev.berm.network.Answer.valueOf(answer.name()));
+    return switch (answer) {
+      case ONCE -> "allowed " + taken.to() + " once";
+      case RUN -> "allowed " + taken.to() + " for the rest of the run";
+      case ALWAYS ->
+          "allowed "
+              + taken.to()
+              + " in this project; to revoke that, delete its line in "
+              + taken.file().orElseThrow();
+      case NO -> "denied " + taken.to() + " for the rest of the run";
+    };
+  }
+
+  /** Returns at once. The commands get TERM, and are killed if they have not ended soon after. */
+  public void stop() {
+    new RunControl(log).stop();
+  }
+
+  /**
+   * Opens what the run has held back from the host, which may be nothing.
+   *
+   * @throws BermException while the run or another process is using them
+   */
+  public HeldChanges changes() {
+    if (!(start().map(first -> first.fields().get("project")).orElse("") instanceof String root)
+        || !root.startsWith("/")) {
+      throw new BermException(
+          "the log of run " + id() + " names no project; use berm diff in the project");
+    }
+    return new HeldChanges(host, new Project(FilePath.of(root), Project.states(host)), id());
+  }
+
+  @Override
+  public String toString() {
+    return id();
+  }
+}

@@ -1,0 +1,279 @@
+package dev.berm.live;
+
+import dev.berm.BermException;
+import dev.berm.backend.Ending;
+import dev.berm.backend.Job;
+import dev.berm.backend.Warden;
+import dev.berm.network.Traffic;
+import dev.berm.plan.Plan;
+import dev.berm.policy.CommandRules;
+import dev.berm.run.Outcome;
+import dev.berm.run.Site;
+import dev.berm.run.StartFailure;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Poll;
+import dev.berm.sys.Signal;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import dev.berm.text.Quantity;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
+
+/**
+ * One command in a live sandbox, from its first audit record to its last. One thread starts it,
+ * drives it with {@link #step} and closes it. Any thread may signal or end it.
+ */
+public final class Call implements AutoCloseable {
+  private static final long GRACE_NANOS = 2_000_000_000L;
+
+  /** A process that waits for a stuck disk cannot be killed. */
+  private static final long DYING_NANOS = 10_000_000_000L;
+
+  private static final int SLICE_MILLIS = 100;
+  private static final int SIGKILL = 9;
+
+  private enum State {
+    NEW,
+    RUNNING,
+    ASKED_TO_END,
+    DYING,
+    OVER
+  }
+
+  private final LiveSandbox sandbox;
+  private final Site site;
+  private final long number;
+  private final Warden warden;
+  private State state = State.NEW;
+  private OptionalLong deadline = OptionalLong.empty();
+  private long timeout;
+  private boolean timedOut;
+  private int status = 128 + SIGKILL;
+  private int signal = SIGKILL;
+  private List<Traffic.Refusal> refusedBefore = List.of();
+  private List<FilePath> vacant = List.of();
+
+  Call(LiveSandbox sandbox, Site site, long number, Warden warden) {
+    this.sandbox = sandbox;
+    this.site = site;
+    this.number = number;
+    this.warden = warden;
+  }
+
+  Job job() {
+    return warden.job();
+  }
+
+  /** The call is logged before anything runs. */
+  void start(Order order, List<Fd> streams, boolean foreground) {
+    List<String> words = order.words().stream().map(site.vault()::conceal).toList();
+    Map<String, String> variables = new TreeMap<>(order.variables());
+    variables.replaceAll((_, value) -> site.vault().conceal(value));
+    Plan plan = site.plan().forCall(order.folder(), variables);
+    site.log()
+        .record(
+            "call",
+            Json.object(
+                "call",
+                number,
+                "command",
+                words,
+                "folder",
+                plan.folder(),
+                "variables",
+                variables.isEmpty() ? null : variables.keySet()));
+    site.stage().mirrors().catchUpIfChanged();
+    refusedBefore = site.traffic().refusals();
+    vacant = site.keeping().vacant();
+    try {
+      job().start(plan, words, streams, foreground);
+    } catch (IOException | BermException e) {
+      BermException failure = explain(plan, words, e);
+      site.log()
+          .record(
+              "result",
+              Json.object(
+                  "call", number, "status", failure.status(), "error", failure.getMessage()));
+      throw failure;
+    }
+    timeout = order.timeout();
+    started();
+  }
+
+  private synchronized void started() {
+    if (state == State.NEW) {
+      state = State.RUNNING;
+      deadline =
+          timeout == 0
+              ? OptionalLong.empty()
+              : OptionalLong.of(System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(timeout));
+    }
+  }
+
+  private BermException explain(Plan plan, List<String> words, Exception cause) {
+    if (!(cause instanceof IOException failure)) {
+      return (BermException) cause;
+    }
+    if (!(failure instanceof Errno errno)
+        || errno.step().isEmpty()
+        || errno.step().equals("fork")) {
+      kill();
+      return sandbox
+          .whyEnded()
+          .map(BermException::new)
+          .orElseGet(() ->
+              new BermException(
+                  "start " + words.getFirst(),
+                  failure,
+                  "the sandbox may be at its limit of processes, so end some"));
+    }
+    return plan.policy()
+        .commands()
+        .forbidding(
+            List.of(CommandRules.lastName(words.getFirst())), words.subList(1, words.size()))
+        .map(rule -> StartFailure.denied(words.getFirst(), rule))
+        .orElseGet(() -> StartFailure.explain(site.setup(), plan, words.getFirst(), failure));
+  }
+
+  /** Sends TERM to the command's group. Its tree is killed when it ends, or after a moment. */
+  public synchronized void terminate() {
+    if (state == State.RUNNING) {
+      job().signal(Signal.TERM.number(), true);
+      job().signal(Signal.CONT.number(), true);
+      enter(State.ASKED_TO_END, GRACE_NANOS);
+    } else if (state == State.NEW) {
+      kill();
+    }
+  }
+
+  /** Kills the command and all that it started, unless it has ended by itself. */
+  public synchronized void kill() {
+    if (state != State.OVER && state != State.DYING) {
+      warden.endTree();
+      enter(State.DYING, DYING_NANOS);
+    }
+  }
+
+  private void enter(State next, long nanos) {
+    state = next;
+    deadline = OptionalLong.of(System.nanoTime() + nanos);
+  }
+
+  /** Poll this for reading, for no longer than {@link #patience}, before each step. */
+  Fd socket() {
+    return warden.socket();
+  }
+
+  /** It is short, so that a deadline that another thread has set is noticed. */
+  synchronized int patience() {
+    return deadline.isEmpty()
+        ? SLICE_MILLIS
+        : Math.clamp((deadline.getAsLong() - System.nanoTime()) / 1_000_000 + 1, 0, SLICE_MILLIS);
+  }
+
+  /** Returns false once the call is over. */
+  boolean step(boolean readable, IntConsumer onStop) {
+    if (readable) {
+      Warden.Report report = warden.next();
+      if (report.news() == Warden.News.STOPPED) {
+        onStop.accept(report.number());
+      } else {
+        take(report);
+      }
+    }
+    return meetDeadline();
+  }
+
+  private synchronized void take(Warden.Report report) {
+    if (report.news() != Warden.News.GONE) {
+      signal = report.news() == Warden.News.KILLED ? report.number() : 0;
+      status = signal == 0 ? report.number() : 128 + signal;
+    }
+    if (report.news() == Warden.News.GONE || state == State.RUNNING) {
+      state = State.OVER;
+    } else {
+      kill();
+    }
+  }
+
+  private synchronized boolean meetDeadline() {
+    if (deadline.isPresent() && deadline.getAsLong() - System.nanoTime() <= 0) {
+      if (state == State.RUNNING) {
+        timedOut = true;
+        terminate();
+      } else if (state == State.ASKED_TO_END) {
+        kill();
+      } else {
+        state = State.OVER;
+      }
+    }
+    return state != State.OVER;
+  }
+
+  /** Drives the call until it is over. */
+  void await() {
+    try {
+      boolean going = true;
+      while (going) {
+        going = step(Poll.one(socket(), Poll.READ, patience()), _ -> {});
+      }
+    } catch (Errno e) {
+      sandbox.abort(); // the command can no longer be supervised
+    }
+  }
+
+  /** Takes the outputs that the command's descendants may go on writing to. */
+  void discard(List<Fd> outputs) {
+    warden.discard(outputs);
+  }
+
+  /** Brings the host up to date and logs the result. Call it once, when the call is over. */
+  Finish finish() {
+    List<String> warnings = new ArrayList<>();
+    site.stage().mirrors().catchUpIfChanged();
+    site.keeping().takeNewcomers(vacant, site.log(), warnings::add);
+    if (timedOut) {
+      warnings.add(
+          "the command reached its timeout of "
+              + Quantity.formatMillis(timeout)
+              + ", and was ended with all that it had started");
+    } else if (status == 128 + SIGKILL) {
+      sandbox.whyKilled().ifPresent(warnings::add);
+    }
+    int shown = timedOut ? Ending.TIMED_OUT : status;
+    site.log()
+        .record(
+            "result",
+            Json.object(
+                "call",
+                number,
+                "status",
+                shown,
+                "signal",
+                signal == 0 ? null : signal,
+                "timed_out",
+                timedOut ? true : null));
+    List<Traffic.Refusal> refused = site.traffic().refusedSince(refusedBefore);
+    return new Finish(shown, signal, timedOut, warnings, Outcome.lines(refused, site.log().id()));
+  }
+
+  /** Ends the command's tree if the call is not over. */
+  @Override
+  public void close() {
+    try (warden) {
+      kill();
+      if (meetDeadline()) {
+        await();
+      }
+    } finally {
+      sandbox.leave(this);
+    }
+  }
+}

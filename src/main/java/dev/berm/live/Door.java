@@ -1,0 +1,145 @@
+package dev.berm.live;
+
+import dev.berm.BermException;
+import dev.berm.backend.Frames;
+import dev.berm.host.Host;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Poll;
+import dev.berm.sys.Sockets;
+import dev.berm.sys.UnixSockets;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Phaser;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** The socket at which {@code berm exec} and {@code berm down} reach a live sandbox by name. */
+public final class Door {
+  private static final int MAX_WORDS_BACK = 1 << 16;
+
+  private final LiveSandbox sandbox;
+  private final Name name;
+  private final Fd listener;
+  private final Supplier<List<String>> lastWords;
+  private final CompletableFuture<Boolean> shut = new CompletableFuture<>();
+  private final Phaser visitors = new Phaser(1);
+
+  private Door(LiveSandbox sandbox, Name name, Fd listener, Supplier<List<String>> lastWords) {
+    this.sandbox = sandbox;
+    this.name = name;
+    this.listener = listener;
+    this.lastWords = lastWords;
+  }
+
+  /** It shuts when the sandbox ends. Whoever ends that by name is told the last words. */
+  public static Door open(LiveSandbox sandbox, String name, Supplier<List<String>> lastWords) {
+    sandbox.requireOpen();
+    Host host = sandbox.site().setup().host();
+    try {
+      Name taken = Name.take(host, name);
+      Door door;
+      try {
+        door = new Door(sandbox, taken, UnixSockets.listen(Name.socket(host, name)), lastWords);
+      } catch (IOException e) {
+        taken.close();
+        throw e;
+      }
+      sandbox.threads().execute(door::watch);
+      sandbox.whenEnded(door::shut);
+      return door;
+    } catch (IOException e) {
+      throw new BermException(
+          "listen at " + Name.socket(host, name), e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  /** The thread that accepts a client serves it. Waking another for that would delay it. */
+  private void watch() {
+    Optional<Fd> client = Optional.empty();
+    while (client.isEmpty() && !shut.isDone()) {
+      try {
+        Poll.one(listener, Poll.READ, Poll.FOREVER);
+        client = Sockets.acceptBlocking(listener);
+      } catch (IOException e) {
+        LockSupport.parkNanos(10_000_000); // out of descriptors, until a call ends
+      }
+    }
+    if (client.isEmpty()) {
+      listener.close();
+      return;
+    }
+    visitors.register();
+    try (Frames frames = new Frames(client.get())) {
+      try {
+        sandbox.threads().execute(this::watch);
+      } catch (RejectedExecutionException ended) {
+        listener.close();
+      }
+      new Visit(sandbox, frames, this::down).serve();
+    } finally {
+      visitors.arriveAndDeregister();
+    }
+  }
+
+  private List<String> down() {
+    sandbox.stop("berm down ended it");
+    sandbox.outcome();
+    shut.join();
+    return lastWords.get();
+  }
+
+  private void shut() {
+    try {
+      name.close();
+    } catch (IOException e) {
+      sandbox.site().warn().accept("cannot remove the sandbox's name: " + BermException.reason(e));
+    } finally {
+      synchronized (listener) {
+        shut.complete(true);
+        Sockets.end(listener); // wakes the thread, which closes it
+      }
+    }
+  }
+
+  /** Waits a moment until the last clients have been told how their commands ended. */
+  public void awaitVisitors() {
+    shut.join();
+    try {
+      visitors.awaitAdvanceInterruptibly(visitors.arrive(), 2, TimeUnit.SECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } catch (TimeoutException e) {
+      return; // a client that is suspended hears nothing
+    }
+  }
+
+  /** Ends a sandbox by its name, and returns once that is done. */
+  public static void end(Host host, String name, Consumer<String> tell) {
+    try (Frames frames = new Frames(UnixSockets.connect(Name.socket(host, name)))) {
+      frames.send(List.of(), "down");
+      List<String> said = new ArrayList<>();
+      while (true) {
+        List<String> words =
+            frames.receive(MAX_WORDS_BACK).orElseThrow(() -> new IOException("it died")).words();
+        if (words.getFirst().equals("say")) {
+          said.add(words.getLast());
+        } else if (words.get(1).equals("0")) {
+          said.forEach(tell);
+          return;
+        } else {
+          throw new BermException(String.join("; ", said));
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "end the sandbox \"" + name + '"', e, "see what it did with: berm log");
+    }
+  }
+}

@@ -1,0 +1,63 @@
+package dev.berm.live;
+
+import dev.berm.BermException;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The pipes of one command. Berm's ends never block. */
+final class Pipes implements AutoCloseable {
+  private final List<Fd> theirs = new ArrayList<>();
+  private final List<Fd> outputs = new ArrayList<>();
+  private @Nullable Fd input;
+
+  /** With one output, it takes the errors too. */
+  Pipes(boolean withInput, int outputCount) {
+    try {
+      if (withInput) {
+        Fd.Pair pipe = Fd.pipe();
+        theirs.add(pipe.first());
+        input = pipe.second();
+        input.setNonBlocking();
+      } else {
+        // Some programs take an empty pipe for input that they are meant to read.
+        theirs.add(ExactFiles.open(FilePath.of("/dev/null")));
+      }
+      for (int i = 0; i < outputCount; i++) {
+        Fd.Pair pipe = Fd.pipe();
+        outputs.add(pipe.first());
+        theirs.add(pipe.second());
+        pipe.first().setNonBlocking();
+      }
+    } catch (Errno e) {
+      close();
+      throw new BermException(
+          "make the command's pipes", e, "close some files, or raise ulimit -n");
+    }
+  }
+
+  void start(Call call, Order order) {
+    call.start(order, List.of(theirs.get(0), theirs.get(1), theirs.getLast()), false);
+    theirs.forEach(Fd::close);
+  }
+
+  Optional<Fd> input() {
+    return Optional.ofNullable(input);
+  }
+
+  List<Fd> outputs() {
+    return outputs;
+  }
+
+  @Override
+  public void close() {
+    theirs.forEach(Fd::close);
+    outputs.forEach(Fd::close);
+    input().ifPresent(Fd::close);
+  }
+}

@@ -1,0 +1,17 @@
+package dev.berm.run;
+
+import dev.berm.changes.Recovery;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.mirror.Mirrors;
+import java.util.function.Consumer;
+
+/** What a killed Berm can leave in a project: half an apply, and git's changes in a copy. */
+public final class Leftovers {
+  private Leftovers() {}
+
+  public static void conclude(Host host, Project project, Consumer<String> tell) {
+    Recovery.run(project, tell);
+    Mirrors.recover(host, project, tell);
+  }
+}

@@ -1,0 +1,82 @@
+package dev.berm.tools;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.live.Capture;
+import dev.berm.live.Clip;
+import dev.berm.live.Finish;
+import dev.berm.live.Order;
+import dev.berm.text.OsText;
+import dev.berm.text.Printable;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** {@code run_bash}. */
+final class Bash {
+  private static final int HEAD = 10_000;
+  private static final int TAIL = 20_000;
+  private static final int MAX_PROGRESS = 200;
+
+  /** The kernel's limit on one argument. */
+  private static final int MAX_SCRIPT = (128 << 10) - 1;
+
+  private Bash() {}
+
+  static String run(Errand errand) throws Fault, InterruptedException {
+    String script = errand.inputs.text("command");
+    if (script.isBlank() || OsText.encode(script).length > MAX_SCRIPT) {
+      throw new Fault("the command is empty, or longer than 128 KiB; put a long one in a file");
+    }
+    errand.pass("command", List.of(script), "this command", errand.checks.againstScript(script));
+    Clip output = new Clip(HEAD, TAIL);
+    Finish finish =
+        Capture.run(
+            errand.sandbox,
+            new Order(
+                List.of("bash", "-c", "--", script),
+                ".",
+                Map.of(),
+                1000L * errand.inputs.number("timeout", 120)),
+            new byte[0],
+            List.of((bytes, count) -> {
+              output.take(bytes, count);
+              lastLine(bytes, count).ifPresent(errand.progress);
+              return true;
+            }));
+    List<String> parts = new ArrayList<>(List.of(shown(output).stripTrailing()));
+    finish.notes().forEach(note -> parts.add("[berm: " + note + "]"));
+    parts.add("[exit status " + finish.status() + "]");
+    String text =
+        String.join("\n", parts.subList(parts.getFirst().isEmpty() ? 1 : 0, parts.size()));
+    if (finish.status() != 0) {
+      throw new Fault(text, true);
+    }
+    return text;
+  }
+
+  private static Optional<String> lastLine(byte[] bytes, int count) {
+    int start = Math.max(0, count - MAX_PROGRESS);
+    return new String(bytes, start, count - start, UTF_8)
+        .lines()
+        .filter(line -> !line.isBlank())
+        .reduce((_, later) -> later)
+        .map(Printable::escape);
+  }
+
+  private static String shown(Clip output) {
+    ByteArrayOutputStream text = new ByteArrayOutputStream();
+    text.writeBytes(output.head());
+    if (output.omitted() > 0) {
+      text.writeBytes(
+          ("\n[cut: "
+                  + output.omitted()
+                  + " bytes are left out here; to see all, send the output to a file]\n")
+              .getBytes(UTF_8));
+    }
+    text.writeBytes(output.tail());
+    return text.toString(UTF_8);
+  }
+}

@@ -1,0 +1,129 @@
+package dev.berm.tools;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.text.OsText;
+import dev.berm.text.Quantity;
+import java.util.List;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.regex.Pattern;
+
+/** {@code read_file}, {@code write_file} and {@code edit_file}. */
+final class FileTools {
+  private static final int MAX_EDITED = 16 << 20;
+  private static final byte[] NOTHING = {};
+
+  /** A pipe or a device would make the call wait, or never end. */
+  private static final String NO_SPECIAL_FILE =
+      "if [ -e \"$1\" ] && [ ! -f \"$1\" ]; then echo \"$1 is a folder or a special file\" >&2; exit 1; fi; ";
+
+  private static final String READ = NO_SPECIAL_FILE + "exec tail -n \"+$2\" -- \"$1\"";
+
+  /**
+   * In place, so that links and modes stay. The text is first taken whole, and from then on TERM is
+   * ignored, so that a cancelled call leaves no half of a file.
+   */
+  private static final String WRITE =
+      NO_SPECIAL_FILE
+          + "draft=$(mktemp) || exit; trap '' TERM; cat >\"$draft\" && mkdir -p -- \"${1%/*}/\""
+          + " && cat \"$draft\" >\"$1\"; status=$?; rm -f \"$draft\"; exit $status";
+
+  /** Models send edits of one file side by side, and one must not undo the other. */
+  private final ReentrantLock writing = new ReentrantLock();
+
+  String read(Errand errand) throws Fault, InterruptedException {
+    String path = errand.admit(errand.inputs.text("path"), false);
+    int first = errand.inputs.number("offset", 1);
+    int most = errand.inputs.number("limit", Integer.MAX_VALUE);
+    Errand.Output output = fetch(errand, path, first, Errand.MAX_REPLY);
+    if (Errand.isBinary(output.out())) {
+      throw new Fault(path + " is a binary file; look at it with run_bash, as with file or od");
+    }
+    String text = output.text();
+    int lines = 0;
+    int end = 0;
+    for (int next; lines < most && (next = text.indexOf('\n', end)) >= 0; end = next + 1) {
+      lines++;
+    }
+    if (text.isEmpty()) {
+      return first == 1 ? "[the file is empty]" : "[the file has fewer than " + first + " lines]";
+    }
+    if (!output.cut() && (lines < most || end == text.length())) {
+      return text;
+    }
+    return lines == 0
+        ? text + "\n[cut: line " + first + " goes on; the next has offset " + (first + 1) + "]"
+        : text.substring(0, end) + "[cut: the file goes on at offset " + (first + lines) + "]";
+  }
+
+  private static Errand.Output fetch(Errand errand, String path, int line, int limit)
+      throws Fault, InterruptedException {
+    Errand.Output output =
+        errand.run(List.of("sh", "-c", READ, "read_file", path, "" + line), NOTHING, limit);
+    if (output.failed()) {
+      throw new Fault(output.complaint() + errand.remarkOn(path, false));
+    }
+    return output;
+  }
+
+  String write(Errand errand) throws Fault, InterruptedException {
+    String path = errand.admit(errand.inputs.text("path"), true);
+    byte[] content = errand.inputs.text("content").getBytes(UTF_8);
+    writing.lockInterruptibly();
+    try {
+      return store(
+          errand, path, content, "wrote " + Quantity.count(content.length, "byte") + " to ");
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  private static String store(Errand errand, String path, byte[] content, String done)
+      throws Fault, InterruptedException {
+    Errand.Output output = errand.run(List.of("sh", "-c", WRITE, "write_file", path), content, 1);
+    if (output.finish().status() != 0 || !output.finish().warnings().isEmpty()) {
+      throw new Fault(output.complaint());
+    }
+    return done + errand.inputs.text("path") + errand.remarkOn(path, true);
+  }
+
+  String edit(Errand errand) throws Fault, InterruptedException {
+    String path = errand.admit(errand.inputs.text("path"), true);
+    String old = errand.inputs.text("old_text");
+    String fresh = errand.inputs.text("new_text");
+    if (old.isEmpty()) {
+      throw new Fault("old_text is empty; give the text to replace, or use write_file");
+    }
+    writing.lockInterruptibly();
+    try {
+      Errand.Output output = fetch(errand, path, 1, MAX_EDITED);
+      if (output.cut()) {
+        throw new Fault(path + " is larger than 16 MiB; edit it with run_bash");
+      }
+      String text = OsText.decode(output.out()); // keeps bytes that are not UTF-8
+      if (usesCarriageReturns(text) && !old.contains("\r") && !fresh.contains("\r")) {
+        old = old.replace("\n", "\r\n");
+        fresh = fresh.replace("\n", "\r\n");
+      }
+      long count = Pattern.compile(old, Pattern.LITERAL).matcher(text).results().count();
+      if (count == 0) {
+        throw new Fault("old_text is not in the file; read it again, and copy the text exactly");
+      }
+      if (count > 1 && !errand.inputs.isSet("replace_all")) {
+        throw new Fault(
+            "old_text occurs " + count + " times; add the lines around it, or set replace_all");
+      }
+      return store(
+          errand,
+          path,
+          OsText.encode(text.replace(old, fresh)),
+          "replaced " + Quantity.count(count, "occurrence") + " in ");
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  private static boolean usesCarriageReturns(String text) {
+    return text.contains("\r\n") && !text.replace("\r\n", "").contains("\n");
+  }
+}

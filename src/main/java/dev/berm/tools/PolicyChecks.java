@@ -1,0 +1,83 @@
+package dev.berm.tools;
+
+import dev.berm.address.Endpoint;
+import dev.berm.host.Trail;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.CommandRules;
+import dev.berm.policy.Decision;
+import dev.berm.policy.FileView;
+import dev.berm.policy.NetworkRules;
+import dev.berm.run.Site;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.List;
+import java.util.Optional;
+
+/** Asks the policy. Where it cannot tell what the sandbox sees, it lets the kernel decide. */
+record PolicyChecks(Site site) implements Checks {
+
+  @Override
+  public Optional<Decision> againstPath(String text, boolean write) {
+    Plan plan = site.plan();
+    FileView files = plan.policy().files();
+    FilePath path = plan.folder().resolve(text);
+    Optional<Mount> mount = plan.mountHolding(path);
+    if (mount.isPresent() && mount.get().kind().showsHost() && !files.holding().holds(path)) {
+      path = Trail.of(plan.folder(), text).real();
+      mount = plan.mountHolding(path);
+    }
+    Decision decision = write ? files.rules().mayWrite(path) : files.rules().mayRead(path);
+    return decision.allowed() || Plan.isKernels(path) || mayWorkInside(path, mount, write)
+        ? Optional.empty()
+        : Optional.of(decision);
+  }
+
+  /** Whether the sandbox has something of its own at a path whose host file is denied. */
+  private boolean mayWorkInside(FilePath path, Optional<Mount> holder, boolean write) {
+    if (!write && site.plan().mounts().stream().anyMatch(mount -> isBelow(mount, path))) {
+      return true;
+    }
+    return holder.isPresent()
+        && switch (holder.get().kind()) {
+          case TEMPORARY, LAYER, MIRROR -> true;
+          case GENERATED, SUPPLIED, LINK -> !write;
+          case PRIVATE ->
+              write
+                  || Stat.exists(
+                      FilePath.of(holder.get().source())
+                          .resolve(path.relativeTo(holder.get().path())));
+          case WRITE -> write && site.plan().policy().files().holding().holds(path);
+          default -> false;
+        };
+  }
+
+  private static boolean isBelow(Mount mount, FilePath folder) {
+    return mount.path().within(folder) && !mount.path().equals(folder);
+  }
+
+  @Override
+  public Optional<Decision> againstScript(String script) {
+    CommandRules rules = site.plan().policy().commands();
+    return rules.isEmpty()
+        ? Optional.empty()
+        : ShellWords.commands(script).stream()
+            .flatMap(words ->
+                rules
+                    .forbidding(
+                        List.of(CommandRules.lastName(words.getFirst())),
+                        words.subList(1, words.size()))
+                    .stream())
+            .findFirst()
+            .map(Decision::deny);
+  }
+
+  @Override
+  public Optional<Decision> againstHost(Endpoint to) {
+    NetworkRules rules = site.gateway().currentRules();
+    // The sandbox's own servers need no rule.
+    return to.host().isLocal() || rules.mayAsk(to)
+        ? Optional.empty()
+        : Optional.of(rules.mayConnect(to)).filter(decision -> !decision.allowed());
+  }
+}

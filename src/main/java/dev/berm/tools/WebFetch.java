@@ -1,0 +1,124 @@
+package dev.berm.tools;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.address.Endpoint;
+import dev.berm.text.OsText;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.nio.charset.Charset;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** {@code webfetch}. Each step of a redirect is judged, and fetched by curl inside. */
+final class WebFetch {
+  private static final int MAX_REDIRECTS = 10;
+  private static final Pattern STATUS = Pattern.compile("(?m)^HTTP/[\\d.]+ (\\d{3})");
+
+  /** The URL comes as input, which keeps its query out of the log. */
+  private static final List<String> CURL =
+      OsText.split(
+          "curl -q --silent --show-error --globoff --compressed --proto =http,https"
+              + " --dump-header /dev/stderr --config -",
+          ' ');
+
+  private WebFetch() {}
+
+  static String fetch(Errand errand) throws Fault, InterruptedException {
+    URI first = parse(errand.inputs.text("url").strip());
+    URI url = first;
+    for (int step = 0; step <= MAX_REDIRECTS; step++) {
+      Endpoint to = endpoint(url);
+      String shown = url.getScheme() + "://" + to + url.getRawPath();
+      errand.pass(
+          "url", shown, (step == 0 ? "" : "a redirect to ") + to, errand.checks.againstHost(to));
+      errand.progress.accept("fetching " + shown);
+      byte[] config = ("url = \"" + url.toASCIIString() + "\"\n").getBytes(US_ASCII);
+      Errand.Output output = errand.run(CURL, config, Errand.MAX_REPLY);
+      Optional<MatchResult> status =
+          STATUS.matcher(output.errors()).results().reduce((_, last) -> last);
+      if (status.isEmpty() || output.failed()) {
+        throw new Fault(
+            "cannot fetch "
+                + shown
+                + ": "
+                + output.complaint().replaceFirst("(?s)^HTTP/.*\r\n\r\n", ""));
+      }
+      String head = output.errors().substring(status.get().start());
+      int code = Integer.parseInt(status.get().group(1));
+      Optional<String> location = header(head, "location");
+      if (code / 100 != 3 || location.isEmpty()) {
+        return page(code, url.equals(first) ? "" : "[redirected to " + url + "]\n", head, output);
+      }
+      url = follow(url, location.get());
+    }
+    throw new Fault("there are more than " + MAX_REDIRECTS + " redirects; try another URL");
+  }
+
+  private static URI parse(String text) throws Fault {
+    try {
+      return new URI(text.replace(" ", "%20").replace("|", "%7C"));
+    } catch (URISyntaxException e) {
+      throw new Fault("this is not a URL: " + e.getMessage() + "; percent-encode such characters");
+    }
+  }
+
+  private static URI follow(URI from, String location) throws Fault {
+    // The JDK resolves a bare query by an older standard, against the folder.
+    return from.resolve(parse(location.startsWith("?") ? from.getRawPath() + location : location));
+  }
+
+  private static Endpoint endpoint(URI url) throws Fault {
+    String scheme = String.valueOf(url.getScheme()).toLowerCase(Locale.ROOT);
+    String authority = url.getRawAuthority();
+    if (!List.of("http", "https").contains(scheme) || authority == null) {
+      throw new Fault("only URLs that start with http:// or https:// can be fetched");
+    }
+    try {
+      return Endpoint.parse(authority.substring(authority.lastIndexOf('@') + 1))
+          .orPort(scheme.equals("http") ? 80 : 443);
+    } catch (IllegalArgumentException e) {
+      throw new Fault(String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static Optional<String> header(String head, String name) {
+    Matcher found = Pattern.compile("(?im)^" + name + ":(.*)").matcher(head);
+    return found.find() ? Optional.of(found.group(1).strip()) : Optional.empty();
+  }
+
+  private static String page(int code, String before, String head, Errand.Output output)
+      throws Fault {
+    String type = header(head, "content-type").orElse("of no stated type");
+    String text = new String(output.out(), charset(type));
+    if (text.indexOf(0) >= 0) {
+      throw new Fault("the body is binary (" + type + "); download it with run_bash and curl");
+    }
+    String body =
+        before
+            + text
+            + (output.cut()
+                ? "\n[cut: the body goes on past "
+                    + Errand.MAX_REPLY
+                    + " bytes; download it with run_bash and curl]"
+                : "");
+    if (code >= 400) {
+      throw new Fault(
+          Stream.concat(Stream.of("HTTP status " + code, body), output.finish().notes().stream())
+              .collect(Collectors.joining("\n")));
+    }
+    return body;
+  }
+
+  private static Charset charset(String type) {
+    Matcher named = Pattern.compile("(?i)charset=\"?(\\w[\\w-]*)").matcher(type);
+    return named.find() ? Charset.forName(named.group(1), UTF_8) : UTF_8;
+  }
+}
