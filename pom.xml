@@ -3,8 +3,9 @@
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>dev.berm</groupId>
-  <artifactId>berm</artifactId>
+  <artifactId>berm-parent</artifactId>
   <version>0.1.0</version>
+  <packaging>pom</packaging>
   <name>Berm</name>
   <description>A sandbox for AI coding agents</description>
   <licenses>
@@ -13,155 +14,59 @@
     </license>
   </licenses>
 
+  <modules>
+    <module>library</module>
+    <module>cli</module>
+  </modules>
+
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
+    <jackson.version>2.23.0</jackson.version>
     <netty.version>4.2.21.Final</netty.version>
     <tcnative.version>2.0.85.Final</tcnative.version>
     <!-- A switch on types is linked at run time, which the start-up cache cannot do ahead. -->
     <errorprone>-Xplugin:ErrorProne -Xep:IfChainToSwitch:OFF</errorprone>
   </properties>
 
-  <dependencies>
-    <dependency>
-      <groupId>org.tomlj</groupId>
-      <artifactId>tomlj</artifactId>
-      <version>2.2.0</version>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-core</artifactId>
-      <version>2.23.0</version>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-codec-http2</artifactId>
-      <version>${netty.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-tcnative-classes</artifactId>
-      <version>${tcnative.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-tcnative-boringssl-static</artifactId>
-      <version>${tcnative.version}</version>
-      <classifier>linux-x86_64</classifier>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-tcnative-boringssl-static</artifactId>
-      <version>${tcnative.version}</version>
-      <classifier>linux-aarch_64</classifier>
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcpkix-jdk18on</artifactId>
-      <version>1.87</version>
-    </dependency>
-    <dependency>
-      <groupId>org.eclipse.jgit</groupId>
-      <artifactId>org.eclipse.jgit</artifactId>
-      <version>7.8.1.202611041320-r</version>
-      <!-- Berm uses its algorithms only. Its stores, transports and logging need these. -->
-      <exclusions>
-        <exclusion>
-          <groupId>*</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.jspecify</groupId>
-      <artifactId>jspecify</artifactId>
-      <version>1.0.1</version>
-      <scope>provided</scope>
-    </dependency>
-  </dependencies>
-
   <build>
-    <finalName>berm</finalName>
-    <plugins>
-      <plugin>
-        <artifactId>maven-resources-plugin</artifactId>
-        <version>3.5.0</version>
-      </plugin>
-      <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
-        <version>3.16.0</version>
-      </plugin>
-      <plugin>
-        <artifactId>maven-surefire-plugin</artifactId>
-        <version>3.6.1</version>
-      </plugin>
-      <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <version>3.5.1</version>
-        <configuration>
-          <archive>
-            <manifest>
-              <mainClass>dev.berm.cli.Main</mainClass>
-              <addClasspath>true</addClasspath>
-              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
-            </manifest>
-          </archive>
-        </configuration>
-      </plugin>
-      <plugin>
-        <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.11.0</version>
-        <executions>
-          <execution>
-            <phase>package</phase>
-            <goals>
-              <goal>copy-dependencies</goal>
-            </goals>
-            <configuration>
-              <includeScope>runtime</includeScope>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-    </plugins>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-resources-plugin</artifactId>
+          <version>3.5.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-compiler-plugin</artifactId>
+          <version>3.16.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-surefire-plugin</artifactId>
+          <version>3.6.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-jar-plugin</artifactId>
+          <version>3.5.1</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.2.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.11.0</version>
+        </plugin>
+      </plugins>
+    </pluginManagement>
   </build>
 
   <profiles>
     <!-- Tests and linters. They are a profile so that a user's first build downloads none of them. -->
     <profile>
       <id>check</id>
-      <dependencies>
-        <dependency>
-          <groupId>org.junit.jupiter</groupId>
-          <artifactId>junit-jupiter</artifactId>
-          <version>6.1.3</version>
-          <scope>test</scope>
-        </dependency>
-        <dependency>
-          <groupId>org.assertj</groupId>
-          <artifactId>assertj-core</artifactId>
-          <version>3.27.7</version>
-          <scope>test</scope>
-        </dependency>
-        <dependency>
-          <groupId>com.tngtech.archunit</groupId>
-          <artifactId>archunit</artifactId>
-          <version>1.5.1</version>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
+      <modules>
+        <module>tests</module>
+      </modules>
       <build>
         <plugins>
           <plugin>
@@ -169,7 +74,7 @@
             <configuration>
               <compilerArgs>
                 <arg>-Werror</arg>
-                <arg>-Xlint:all,-processing,-serial,-try</arg>
+                <arg>-Xlint:all,-processing,-serial,-try,-requires-automatic</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
               </compilerArgs>
@@ -191,7 +96,7 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.berm -XepOpt:NullAway:JSpecifyMode=true</arg>
+                    <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.berm,example -XepOpt:NullAway:JSpecifyMode=true</arg>
                   </compilerArgs>
                 </configuration>
               </execution>
@@ -206,15 +111,6 @@
             </executions>
           </plugin>
           <plugin>
-            <artifactId>maven-surefire-plugin</artifactId>
-            <configuration>
-              <argLine>--enable-native-access=ALL-UNNAMED -Dberm.home=${berm.tools}/lib/berm -Djava.library.path=${berm.tools}/lib/berm</argLine>
-              <!-- Each fork has its own network namespace, so their ports do not clash. -->
-              <forkCount>2</forkCount>
-              <trimStackTrace>true</trimStackTrace>
-            </configuration>
-          </plugin>
-          <plugin>
             <groupId>com.diffplug.spotless</groupId>
             <artifactId>spotless-maven-plugin</artifactId>
             <version>3.11.0</version>
@@ -222,7 +118,9 @@
               <java>
                 <includes>
                   <include>src/*/java/**/*.java</include>
-                  <include>bench/**/*.java</include>
+                  <include>java/**/*.java</include>
+                  <include>bench/*/src/**/*.java</include>
+                  <include>examples/src/**/*.java</include>
                 </includes>
                 <googleJavaFormat>
                 </googleJavaFormat>

@@ -10,7 +10,7 @@ from figures import against, table, verdict
 from jobs import take_turns
 from sandboxes import Bench, Command
 
-SOURCE = Path(__file__).resolve().parent.parent / "src/main"
+SOURCE = Path(__file__).resolve().parent.parent / "library/src/main"
 CALLS = SOURCE / "resources/dev/berm/backend/intercepted.txt"
 MAKEFILE = """
 CFLAGS = -std=gnu17 -D_GNU_SOURCE -O2

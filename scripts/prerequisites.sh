@@ -144,3 +144,13 @@ maven() {
   [ -w "$(getent passwd "$(id -u)" | cut -d: -f6)" ] || set -- -Dmaven.repo.local="$cache/maven" "$@"
   mvn --batch-mode --no-transfer-progress "$@"
 }
+
+# Installs the library in the user's Maven repository, and builds a copy of a project that depends on
+# it. Takes that project's folder in the checkout, and where to put the copy.
+build_on_library() (
+  copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT
+  # shellcheck disable=SC2154 # each script sets it
+  cd "$source" && cp -R --parents pom.xml .mvn library/pom.xml library/src cli/pom.xml "$copy" &&
+    cd "$copy" && maven --quiet --projects library --also-make -Pjavadoc install &&
+    cp -R "$source/$1" "$2" && cd "$2/${1##*/}" && rm -rf target && maven --quiet package
+)

@@ -1,0 +1,86 @@
+#include "jvm.h"
+
+#include "fail.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_OPTIONS = 16 };
+
+// These would steer Berm's own JVM. Host.java restores them for a policy that passes them in.
+static const char *const STEERING[] = {
+    "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "LD_LIBRARY_PATH",
+    "LD_PRELOAD",        "LD_AUDIT",         "LC_ALL"};
+
+// A run keeps its memory small. The first three hold a record of every changed file, and the page
+// lives long and searches long logs, so the optimizing compiler pays.
+static const struct {
+  const char *command;
+  char *options[5];
+} LARGER[] = {
+    {"diff", {"-Xms128m", "-Xmn32m"}},
+    {"apply", {"-Xms128m", "-Xmn32m"}},
+    {"undo", {"-Xms128m", "-Xmn32m"}},
+    {"ui", {"-Xms48m", "-Xmn32m", "-XX:TieredStopAtLevel=4", "-XX:CICompilerCount=2"}},
+};
+
+static char *join(const char *first, const char *second, const char *third) {
+  char *text;
+  if (asprintf(&text, "%s%s%s", first, second, third) < 0) {
+    fail("no memory is left; close some programs");
+  }
+  return text;
+}
+
+static char *find_installation(void) {
+  char *self = realpath("/proc/self/exe", NULL);
+  if (self == NULL) {
+    fail("cannot read /proc/self/exe; Berm needs Linux, with /proc mounted");
+  }
+  *strrchr(self, '/') = 0;
+  char *lib = join(self, "/../lib/berm", "");
+  if (access(join(lib, "/runtime/bin/java", ""), X_OK) < 0) {
+    fail("%s is missing or incomplete; run scripts/install again", lib);
+  }
+  return lib;
+}
+
+static void save_variables(void) {
+  for (size_t i = 0; i < sizeof STEERING / sizeof *STEERING; i++) {
+    const char *value = getenv(STEERING[i]);
+    putenv(join(join("BERM_SAVED_", STEERING[i], "="), value == NULL ? "" : value, ""));
+    unsetenv(STEERING[i]);
+  }
+  putenv("LC_ALL=C.UTF-8");
+}
+
+char **prepare_jvm(char **words) {
+  size_t count = 0;
+  while (words[count] != NULL) {
+    count++;
+  }
+  char *lib = find_installation();
+  char **command = calloc(MAX_OPTIONS + count, sizeof *command), **next = command;
+  if (command == NULL) {
+    fail("no memory is left; close some programs");
+  }
+  *next++ = join(lib, "/runtime/bin/java", "");
+  *next++ = join("@", lib, "/options");
+  for (size_t i = 0; count > 0 && i < sizeof LARGER / sizeof *LARGER; i++) {
+    for (char *const *option = LARGER[i].options;
+         *option != NULL && strcmp(LARGER[i].command, words[0]) == 0; option++) {
+      *next++ = *option;
+    }
+  }
+  *next++ = join("-XX:AOTCache=", lib, "/berm.aot");
+  *next++ = join("-Dberm.home=", lib, "");
+  *next++ = join("-Djava.library.path=", lib, "");
+  *next++ = "-cp";
+  *next++ = join(lib, "/berm.jar", "");
+  *next++ = "dev.berm.cli.Main";
+  memcpy(next, words, count * sizeof *words);
+  save_variables();
+  return command;
+}

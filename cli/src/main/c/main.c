@@ -1,0 +1,34 @@
+// The installed "berm". It does "berm exec" itself, and starts the JVM for every other command. It
+// is no script, because a shell's start would be a quarter of the time of "berm exec".
+
+#include "detach.h"
+#include "exec.h"
+#include "fail.h"
+#include "jvm.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is(const char *word, const char *wanted) { return word && strcmp(word, wanted) == 0; }
+
+int main(int argc, char **argv) {
+  // A program would open its own files in place of a closed stream, and the command would get them.
+  for (int stream = 0; stream < 3; stream++) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", stream == 0 ? O_RDONLY : O_WRONLY) < 0) {
+      return 125;
+    }
+  }
+  char **words = argv + (argc > 0);
+  if (is(words[0], "exec") && !is(words[1], "--help") && !is(words[1], "-h")) {
+    return run_exec(words + 1);
+  }
+  char **command = prepare_jvm(words);
+  if (is(words[0], "up")) {
+    return run_detached(command);
+  }
+  execv(command[0], command);
+  fail("cannot start %s: %s; run scripts/install again", command[0], strerror(errno));
+}

@@ -1,0 +1,95 @@
+package dev.berm.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Fd;
+import dev.berm.text.Json;
+import dev.berm.text.Printable;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** Berm's own output. Every line is escaped, since any part of it may come from a sandbox. */
+final class Console {
+  private final Fd reports;
+  private final Fd messages;
+  private final StringBuilder pending = new StringBuilder();
+
+  Console(Fd reports, Fd messages) {
+    this.reports = reports;
+    this.messages = messages;
+  }
+
+  /** A line of a report, on standard output. */
+  void print(String line) {
+    pending.append(Printable.escape(line.stripTrailing())).append('\n');
+    if (pending.length() > 1 << 15) {
+      flush();
+    }
+  }
+
+  void printJson(Object value) {
+    print(Json.write(value));
+  }
+
+  /** Prints rows with their columns lined up, except where one cell is very long. */
+  void printTable(String indent, List<List<String>> rows) {
+    Map<Integer, Integer> widths = new HashMap<>();
+    rows.forEach(row ->
+        IntStream.range(0, row.size())
+            .forEach(i -> widths.merge(i, Math.min(row.get(i).length(), 44), Math::max)));
+    for (List<String> row : rows) {
+      StringBuilder line = new StringBuilder(indent);
+      for (int i = 0; i < row.size(); i++) {
+        line.append(row.get(i))
+            .repeat(' ', Math.max(widths.getOrDefault(i, 0) - row.get(i).length(), 0) + 2);
+      }
+      print(line.toString());
+    }
+  }
+
+  /** A line for the user, on standard error. */
+  void say(String message) {
+    sayMore("berm: " + message);
+  }
+
+  /** A further line of the last message. */
+  synchronized boolean sayMore(String line) {
+    try {
+      flush();
+      messages.write((Printable.escape(line) + "\n").getBytes(UTF_8));
+      return true;
+    } catch (IOException | BermException e) {
+      return false; // there is nowhere left to complain, and the exit status must survive
+    }
+  }
+
+  /** A question, with the cursor left after it. */
+  void ask(String question) {
+    try {
+      flush();
+      messages.write((Printable.escape(question) + " ").getBytes(UTF_8));
+    } catch (Errno e) {
+      throw new BermException("ask a question", e, "check where standard error goes");
+    }
+  }
+
+  /** Returns whether anyone is still reading. */
+  boolean flush() {
+    byte[] text = pending.toString().getBytes(UTF_8);
+    pending.setLength(0);
+    try {
+      reports.write(text);
+      return true;
+    } catch (Errno e) {
+      if (e.number() != Errno.EPIPE) { // as in "berm log | head"
+        throw new BermException("write the report", e, "check where standard output goes");
+      }
+      return false;
+    }
+  }
+}

@@ -1,0 +1,61 @@
+// The shapes of the server's replies, for the type checker. No browser loads this file.
+
+/**
+ * @typedef {{id: string, project?: string, command: string, started?: string, ended?: string,
+ *   live: boolean, status?: number}} Run
+ * @typedef {{question: number, host: string, port: number, connections: number,
+ *   seconds_left: number}} Question
+ * @typedef {{run: string, questions: Question[], trouble?: string}} Waiting
+ * @typedef {{scope: string, runs: Run[], more: boolean, waiting: Waiting[]}} Runs
+ *
+ * @typedef {{index: number, from: number, to: number, allowed: number, denied: number,
+ *   other: number}} Bucket
+ * @typedef {{start: number, width: number, buckets: Bucket[]}} Activity
+ * @typedef {{read: number, size: number, kinds: string[], activity: Activity, hosts: number,
+ *   sent: number, received: number, programs: number}} Overview
+ * @typedef {{offset: number, text: string, fields: Record<string, unknown>}} Entry
+ * @typedef {{target: string, verdict: string, reason: string, connections: number,
+ *   refused: number, sent: number, received: number}} Host
+ * @typedef {{id: number, pid: number, children: number, command?: string, folder?: string,
+ *   time?: string, rule?: string}} Process
+ *
+ * @typedef {Record<string, string | boolean | string[] | undefined>} Rule
+ * @typedef {{project?: string, home?: string, landlock_abi?: number, files?: Rule[],
+ *   variables?: Rule[], secrets?: Rule[], commands?: Rule[], limits?: Rule[], notes?: string[],
+ *   network?: {mode: string, transparent: boolean, proxy?: string, rules: Rule[]}}} Plan
+ *
+ * @typedef {{type: string, mode: string, size?: number, target?: string}} Version
+ * @typedef {{path: string, action: string, from?: string, before?: Version, after?: Version,
+ *   protected?: boolean, conflict?: boolean, ignored?: boolean,
+ *   lines?: {added: number, removed: number}}} Change
+ * @typedef {{folder: string, refs: {name: string, before?: string, after?: string}[],
+ *   commits: {id: string, subject: string, author: string}[], complete: boolean}} GitWork
+ * @typedef {{seen: string, rows: Change[], git: GitWork[], notes: string[]}} Changes
+ */
+
+/**
+ * @typedef {object} Replies
+ * @property {Runs} runs
+ * @property {Overview} overview
+ * @property {{events: Entry[], reached: number, end: number}} events
+ * @property {{hosts: Host[], cut: boolean}} hosts
+ * @property {{processes: Process[], total: number, cut: boolean}} processes
+ * @property {Plan} plan
+ * @property {{sound: boolean, text: string}} verify
+ * @property {Changes} changes
+ * @property {{text: string, cut: boolean}} patch
+ * @property {{said: string[]}} apply
+ * @property {{said: string[]}} discard
+ * @property {{said: string}} answer
+ * @property {{said: string}} allow
+ * @property {{said: string}} deny
+ * @property {{}} stop
+ */
+
+/**
+ * The content of a tab. It is refreshed when it is shown, and while its run's log grows.
+ *
+ * @typedef {{element: HTMLElement, refresh: (run: Run, overview: Overview) => Promise<void>}} Panel
+ */
+
+export {};

@@ -1,0 +1,39 @@
+package dev.berm.control;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
+import dev.berm.sys.UnixSockets;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+
+/** Decides who may steer a run. No sandbox can see the socket, and this is a second fence. */
+public final class Caller {
+  private static final int OWN_DEPTH = namespaceDepth("self");
+
+  private Caller() {}
+
+  public static void requireOwner(Fd connection) throws IOException {
+    UnixSockets.Peer peer = UnixSockets.peer(connection);
+    if (peer.uid() != Self.uid()) {
+      throw new BermException("this run belongs to another user; steer it as that user");
+    }
+    // Every sandbox has a process namespace below that of the Berm that made it.
+    int depth = namespaceDepth(Integer.toString(peer.pid()));
+    if (depth == 0 || depth != OWN_DEPTH) {
+      throw new BermException(
+          "a run cannot be steered from a sandbox or another container; use a terminal beside the one that started it");
+    }
+  }
+
+  /** Zero if the process cannot be seen. */
+  private static int namespaceDepth(String process) {
+    // The process chooses its own name, but the kernel escapes a line feed in it.
+    return OsText.split(Host.textOf(FilePath.of("/proc/" + process + "/status")), '\n').stream()
+        .filter(line -> line.startsWith("NSpid:"))
+        .mapToInt(line -> OsText.split(line, '\t').size() - 1)
+        .sum();
+  }
+}

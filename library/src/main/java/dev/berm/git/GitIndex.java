@@ -1,0 +1,160 @@
+package dev.berm.git;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.berm.host.Host;
+import dev.berm.sys.Sha256;
+import dev.berm.sys.Stat;
+import dev.berm.text.Digest;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * The files that a repository tracks. The sandbox can write the index, so it is only a claim.
+ *
+ * <p>The static methods take an index file, which may be a copy that lies elsewhere, and the git
+ * folder that it is meant for, whose config names the hash function.
+ */
+public final class GitIndex {
+  private static final int TYPE = 0170000;
+  private static final int GITLINK = 0160000;
+  private static final int FOLDER = 0040000;
+
+  private final Map<String, String> blobs = new HashMap<>();
+  private final boolean sha256;
+
+  private GitIndex(boolean sha256) {
+    this.sha256 = sha256;
+  }
+
+  /**
+   * Keeps the wanted paths only; a folder ends with a slash. An index that cannot be read tracks
+   * nothing.
+   */
+  static GitIndex read(FilePath gitFolder, Set<String> wanted) {
+    GitIndex index = new GitIndex(usesSha256(gitFolder));
+    List<String> folders = wanted.stream().filter(path -> path.endsWith("/")).toList();
+    IndexSyntax.Filter filter =
+        (path, _) ->
+            wanted.contains(path)
+                || (!folders.isEmpty() && folders.stream().anyMatch(path::startsWith));
+    for (IndexSyntax.Entry entry :
+        entries(gitFolder.child("index"), gitFolder, filter).orElse(List.of())) {
+      String path = entry.path();
+      if (wanted.contains(path)) {
+        index.blobs.put(path, entry.id());
+      }
+      for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
+        index.blobs.put(path.substring(0, slash + 1), "");
+      }
+    }
+    return index;
+  }
+
+  /** A hash of what is staged, which a mere refresh keeps. Empty if the index cannot be read. */
+  public static Optional<String> digest(FilePath indexFile, FilePath gitFolder) {
+    return entries(indexFile, gitFolder, (_, _) -> true)
+        .map(entries -> {
+          // A split index lists its entries in another order.
+          entries.sort(
+              Comparator.comparing(IndexSyntax.Entry::path)
+                  .thenComparingInt(IndexSyntax.Entry::stage));
+          StringBuilder text = new StringBuilder();
+          for (IndexSyntax.Entry entry : entries) {
+            text.append(entry.mode()).append(' ').append(entry.flags()).append(' ');
+            text.append(entry.id()).append(' ').append(entry.path()).append('\0');
+          }
+          return Sha256.hex(OsText.encode(text.toString()));
+        });
+  }
+
+  /** The ids of those paths that are staged without a conflict. */
+  public static Map<String, String> blobs(
+      FilePath indexFile, FilePath gitFolder, Set<String> paths) {
+    Map<String, String> ids = new HashMap<>();
+    for (IndexSyntax.Entry entry :
+        entries(indexFile, gitFolder, (path, _) -> paths.contains(path)).orElse(List.of())) {
+      if (entry.stage() == 0) {
+        ids.put(entry.path(), entry.id());
+      }
+    }
+    return ids;
+  }
+
+  /**
+   * The entries through which "git status" enters another repository and obeys its config: each
+   * gitlink as its path, and each folder of a sparse index, which may hold gitlinks, as its path, a
+   * NUL and its id. Empty if the index cannot be read.
+   */
+  public static Optional<Set<String>> doors(FilePath indexFile, FilePath gitFolder) {
+    return entries(indexFile, gitFolder, new Doors()).map(GitIndex::names);
+  }
+
+  /** The same for content that was read already, and so cannot change after the check. */
+  public static Optional<Set<String>> doors(byte[] index, FilePath gitFolder) {
+    try {
+      return Optional.of(
+          names(IndexSyntax.parse(index, usesSha256(gitFolder), List.of(gitFolder), new Doors())));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  private static final class Doors implements IndexSyntax.Filter {
+    @Override
+    public boolean mayWant(int mode) {
+      return (mode & TYPE) == GITLINK || (mode & TYPE) == FOLDER;
+    }
+
+    @Override
+    public boolean wants(String path, int mode) {
+      return mayWant(mode);
+    }
+  }
+
+  private static Set<String> names(List<IndexSyntax.Entry> doors) {
+    Set<String> names = new TreeSet<>();
+    for (IndexSyntax.Entry door : doors) {
+      names.add((door.mode() & TYPE) == GITLINK ? door.path() : door.path() + '\0' + door.id());
+    }
+    return names;
+  }
+
+  private static Optional<List<IndexSyntax.Entry>> entries(
+      FilePath indexFile, FilePath gitFolder, IndexSyntax.Filter filter) {
+    try {
+      // A git folder that is not on the host yet has its config beside the index.
+      boolean sha256 = usesSha256(Stat.exists(gitFolder) ? gitFolder : indexFile.parent());
+      List<FilePath> folders = List.of(indexFile.parent(), gitFolder);
+      return Optional.of(
+          IndexSyntax.parse(IndexSyntax.content(indexFile), sha256, folders, filter));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  static boolean usesSha256(FilePath gitFolder) {
+    FilePath common = gitFolder.resolve(Host.textOf(gitFolder.child("commondir")).strip());
+    List<String> formats =
+        ConfigSyntax.values(Host.textOf(common.child("config"))).get("extensions.objectformat");
+    return formats != null && formats.getLast().equals("sha256");
+  }
+
+  public boolean tracks(String path) {
+    return blobs.containsKey(path);
+  }
+
+  /** Whether the index holds exactly this content, which nobody can claim without knowing it. */
+  public boolean holds(String path, byte[] content) {
+    byte[] header = ("blob " + content.length + "\0").getBytes(US_ASCII);
+    return Digest.of(sha256 ? "SHA-256" : "SHA-1", header, content).equals(blobs.get(path));
+  }
+}

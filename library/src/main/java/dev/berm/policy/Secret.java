@@ -1,0 +1,137 @@
+package dev.berm.policy;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.address.Endpoint;
+import dev.berm.address.HostPattern;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layer;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Rule;
+import dev.berm.settings.Setting;
+import dev.berm.sys.Sha256;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * A value that the sandbox may use but not know. This is the rule; it does not hold the value.
+ *
+ * @param file where the value is, if not in the variable or the output of the command
+ */
+public record Secret(
+    String variable,
+    List<HostPattern> hosts,
+    String header,
+    boolean plainHttp,
+    Optional<FilePath> file,
+    List<String> command,
+    Setting table) {
+
+  public static final String PLACEHOLDER_START = "berm-placeholder-";
+
+  /** A shorter key is a dummy for a local server, and scrubbing it would garble replies. */
+  private static final int SHORTEST_KEY = 8;
+
+  private static final Set<String> FRAMING =
+      Set.of("host", "content-length", "transfer-encoding", "connection", "upgrade");
+
+  /** A profile's secret applies only if the user has that key. */
+  static List<Secret> of(Host host, Project project, Layers layers) {
+    List<Secret> secrets = new ArrayList<>();
+    for (Setting table : layers.all(Key.SECRETS)) {
+      if (table.rule().layer() != Layer.PROFILE
+          || given(host, layers, table.value()).orElse("").length() >= SHORTEST_KEY) {
+        secrets.add(read(host, project, layers, table));
+      }
+    }
+    return List.copyOf(secrets);
+  }
+
+  private static Secret read(Host host, Project project, Layers layers, Setting table) {
+    List<HostPattern> hosts = new ArrayList<>();
+    for (Setting item : table.required("hosts")) {
+      if (table.rule().layer() == Layer.PROFILE && "$~".indexOf(item.value().charAt(0)) >= 0) {
+        hosts.addAll(BaseUrls.in(item.value(), table.value(), host, layers));
+      } else {
+        hosts.add(item.as(HostPattern::parse));
+      }
+    }
+    Optional<FilePath> file =
+        table.optional("file").stream()
+            .findFirst()
+            .map(Setting::value)
+            .map(path ->
+                path.startsWith("~/")
+                    ? host.home().resolve(path.substring(2))
+                    : project.root().resolve(path));
+    List<String> command = table.optional("command").stream().map(Setting::value).toList();
+    if (file.isPresent() && !command.isEmpty()) {
+      throw table.fault("a secret has one source; remove either file or command");
+    }
+    return new Secret(
+        table.required("env").getFirst().as(name -> Variables.name(name, false)),
+        List.copyOf(hosts),
+        table.optional("header").stream()
+            .findFirst()
+            .map(item -> item.as(Secret::headerName))
+            .orElse("Authorization"),
+        table.optional("plain_http").stream().anyMatch(item -> item.value().equals("true")),
+        file,
+        command,
+        table);
+  }
+
+  private static String headerName(String text) {
+    if (!text.matches("[A-Za-z0-9_-]+") || FRAMING.contains(text.toLowerCase(Locale.ROOT))) {
+      throw new IllegalArgumentException(
+          "this header cannot carry a secret; write a name alone, like X-Api-Key");
+    }
+    return text;
+  }
+
+  /** A variable's value as the policy sets it, or else as Berm's environment has it. */
+  public static Optional<String> given(Host host, Layers layers, String name) {
+    return layers.all(Key.SET).reversed().stream()
+        .map(Setting::value)
+        .filter(text -> text.startsWith(name + "="))
+        .map(text -> text.substring(name.length() + 1))
+        .findFirst()
+        .or(() -> host.variable(name));
+  }
+
+  /**
+   * It depends on the name alone, so it is the same in every run and tells nothing of the value.
+   */
+  public String placeholder() {
+    return PLACEHOLDER_START + Sha256.hex(variable.getBytes(UTF_8)).substring(0, 32);
+  }
+
+  public boolean isFor(Endpoint to) {
+    return hosts.stream().anyMatch(host -> host.speaksHttpAt(to));
+  }
+
+  /** Whether the value may travel on a connection to one of its hosts. */
+  public Decision mayTravel(Endpoint to, boolean encrypted) {
+    Rule rule = table.rule();
+    return encrypted || plainHttp || to.host().isLocal()
+        ? Decision.allow(rule)
+        : Decision.deny(
+            new Rule(
+                variable
+                    + " is sent by HTTPS only, unless its [[secrets]] entry has plain_http = true",
+                rule.layer(),
+                rule.source()));
+  }
+
+  /** Where the value comes from. A command's arguments are left out: they may be secret too. */
+  public String origin() {
+    return file.map(path -> "the file " + path)
+        .orElse(command.isEmpty() ? "Berm's environment" : "the command " + command.getFirst());
+  }
+}

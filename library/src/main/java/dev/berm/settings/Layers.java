@@ -1,0 +1,98 @@
+package dev.berm.settings;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.host.Trail;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Sha256;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Every setting of a run, from the weakest layer to the strongest.
+ *
+ * @param files the policy files, as named, whether or not they exist
+ * @param widening the settings of the project's berm.toml that need the user's trust
+ * @param digest the hash of the very bytes of berm.toml that were parsed, if there is one
+ */
+public record Layers(
+    List<Setting> settings, List<FilePath> files, List<Setting> widening, Optional<String> digest) {
+  public static final String PROJECT_FILE = "berm.toml";
+
+  public static Layers read(
+      Host host, Project project, List<String> policyFiles, List<Setting> flags) {
+    FilePath config = host.configFolder().child("config.toml");
+    FilePath own = project.root().child(PROJECT_FILE);
+    List<FilePath> files = new ArrayList<>(List.of(config, own));
+    List<Setting> settings = new ArrayList<>(new KeptAnswers(host, project).read());
+    String configName = host.abbreviate(config);
+    content(config, configName)
+        .ifPresent(text -> settings.addAll(PolicyFile.parse(text, configName, Layer.CONFIG)));
+
+    Optional<byte[]> ownText = content(own, PROJECT_FILE);
+    List<Setting> ownSettings =
+        ownText.map(text -> PolicyFile.parse(text, PROJECT_FILE, Layer.PROJECT)).orElse(List.of());
+    List<Setting> widening = new ArrayList<>(Trust.widening(settings, ownSettings));
+    settings.addAll(ownSettings);
+
+    for (String name : policyFiles) {
+      FilePath file = host.folder().resolve(name);
+      byte[] text =
+          content(file, name)
+              .orElseThrow(() ->
+                  new BermException(
+                      "--policy "
+                          + name
+                          + ": no such file; check the path, or leave the flag out"));
+      files.add(file);
+      settings.addAll(PolicyFile.parse(text, name, Layer.POLICY_FILE));
+    }
+    settings.addAll(flags);
+    settings.addAll(0, Profiles.expand(settings));
+    widening.addAll(Trust.furtherRequests(settings));
+    return new Layers(
+        List.copyOf(settings), List.copyOf(files), List.copyOf(widening), ownText.map(Sha256::hex));
+  }
+
+  /** The settings of a policy that a program holds as text. */
+  public static List<Setting> parse(String toml, String name) {
+    return PolicyFile.parse(toml.getBytes(UTF_8), name, Layer.POLICY_FILE);
+  }
+
+  static Optional<byte[]> content(FilePath file, String name) {
+    try {
+      Optional<byte[]> content = ExactFiles.read(Trail.real(file), PolicyFile.MAX_SIZE);
+      if (content.isEmpty() && Stat.is(file, Stat.Kind.LINK)) {
+        throw new IOException("it is a link to a missing file");
+      }
+      return content;
+    } catch (IOException e) {
+      throw new BermException("read " + name, e, "make it a readable policy file, or remove it");
+    }
+  }
+
+  /** Stops unless the project's berm.toml widens nothing, or was approved as it now is. */
+  public void requireTrust(Project project) {
+    if (!widening.isEmpty() && !Trust.covers(project, digest.orElseThrow())) {
+      Rule first = widening.getFirst().rule();
+      throw new BermException(
+          first.source()
+              + ": "
+              + first.text()
+              + " widens the sandbox"
+              + (widening.size() > 1 ? ", as do " + (widening.size() - 1) + " more settings" : "")
+              + ", and this content is not trusted; read the file, then run: berm trust");
+    }
+  }
+
+  public List<Setting> all(Key key) {
+    return settings.stream().filter(setting -> setting.key() == key).toList();
+  }
+}

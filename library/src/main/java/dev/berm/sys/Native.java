@@ -1,0 +1,45 @@
+package dev.berm.sys;
+
+import java.io.IOException;
+import java.net.ProtocolFamily;
+import java.net.SocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.nio.channels.spi.SelectorProvider;
+
+/**
+ * The way into the C library. It is JNI because the foreign function API takes 40 ms and 5 MB to
+ * make its first call, which no start-up cache can do ahead.
+ */
+@SuppressWarnings("restricted")
+final class Native {
+  static {
+    System.load(NativeFiles.folder() + "/libberm.so");
+  }
+
+  private Native() {}
+
+  /** The address of the function with this NUL-terminated name, or 0. */
+  static native long find(long name);
+
+  /** The function's result, or minus errno. Unless it is {@code wide}, it returns an int. */
+  static native long call(
+      long function, boolean wide, long a, long b, long c, long d, long e, long f);
+
+  /**
+   * A block that starts with the content and goes on with zeros, at least one. 0 if none is left.
+   */
+  static native long allocate(int size, byte[] content);
+
+  static native void free(long address);
+
+  static native ByteBuffer view(long address, int size);
+
+  static native void sha256(byte[] content, byte[] result);
+
+  static native String describe(int errno);
+
+  static native SocketChannel adopt(
+      int fd, SelectorProvider provider, ProtocolFamily family, SocketAddress peer)
+      throws IOException;
+}

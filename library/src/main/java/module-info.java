@@ -1,0 +1,23 @@
+/** A sandbox for commands and for a model's tools. Start with {@link dev.berm.api.Sandbox}. */
+module dev.berm {
+  exports dev.berm;
+  exports dev.berm.api;
+
+  requires static transitive org.jspecify;
+  requires com.fasterxml.jackson.core;
+  requires io.netty.buffer;
+  requires io.netty.codec;
+  requires io.netty.codec.http;
+  requires io.netty.codec.http2;
+  requires io.netty.common;
+  requires io.netty.handler;
+  requires io.netty.internal.tcnative.openssl.linux.aarch_64;
+  requires io.netty.internal.tcnative.openssl.linux.x86_64;
+  requires io.netty.tcnative.classes.openssl;
+  requires io.netty.transport;
+  requires jdk.unsupported;
+  requires org.bouncycastle.pkix;
+  requires org.bouncycastle.provider;
+  requires org.eclipse.jgit;
+  requires org.tomlj;
+}

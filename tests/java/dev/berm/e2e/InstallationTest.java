@@ -1,0 +1,110 @@
+package dev.berm.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileTime;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The launcher in the checkout and the installer, each on a read-only copy of the checkout. */
+class InstallationTest extends KernelTest {
+  private static final String HELP = "cli/src/main/resources/dev/berm/cli/help/berm.txt";
+
+  private Path checkout;
+
+  @BeforeEach
+  void copyCheckout() throws Exception {
+    checkout = Files.createDirectory(base.resolve("the checkout"));
+    asRoot(
+        "cp",
+        "-R",
+        "--parents",
+        "berm",
+        "scripts",
+        "library/src",
+        "library/pom.xml",
+        "cli/src",
+        "cli/pom.xml",
+        "pom.xml",
+        ".mvn",
+        "LICENSE",
+        checkout.toString());
+    asRoot("chmod", "-R", "a+rX", checkout.toString());
+    // A mount, because permissions do not stop root.
+    asRoot(
+        "mount",
+        "--bind",
+        "-o",
+        "ro",
+        checkout.toString(),
+        makeFolder(base.resolve("read only")).toString());
+    closing(() -> asRoot("umount", base.resolve("read only").toString()));
+    env.put("CHECKOUT", base.resolve("read only").toString());
+
+    closing(new WebServer(WebServer.PUBLIC, 80, new MavenRepository()));
+    write("~/.m2/settings.xml", MavenRepository.SETTINGS);
+    env.put("MAVEN_OPTS", "-XX:TieredStopAtLevel=1 -Duser.home=" + home);
+
+    // The user's own Java is an older one, whatever this machine has. Using it fails the build.
+    write("~/jdk17/release", "JAVA_VERSION=\"17.0.15\"\n");
+    for (String tool : List.of("java", "javac", "jlink")) {
+      write("~/jdk17/bin/" + tool, "#!/bin/sh\necho this is Java 17 >&2\nexit 1\n");
+    }
+    env.put("JAVA_HOME", path("~/jdk17").toString());
+    env.put("PATH", path("~/jdk17/bin") + ":" + env.get("PATH"));
+  }
+
+  @Test
+  void theLauncherBuildsOnFirstUseAndAfterAChange() throws Exception {
+    Result first = unconfined("echo input | \"$CHECKOUT/berm\" run -- cat");
+    assertThat(first.exits(0).out()).isEqualTo("input\n");
+    assertThat(first.err()).contains("berm: building", "installed " + path("~/.cache/berm"));
+    assertThat(unconfined("ln -s \"$CHECKOUT/berm\" ~/link && ~/link run -- echo again"))
+        .isEqualTo(new Result(0, "again\n", ""));
+
+    // With an old date, as a file from an archive has.
+    Files.writeString(checkout.resolve(HELP), "changed help\n");
+    Files.setLastModifiedTime(checkout.resolve(HELP), FileTime.fromMillis(0));
+    Result changed = unconfined("~/link --help");
+    assertThat(changed.ok()).isEqualTo("changed help");
+    assertThat(changed.err()).contains("berm: building");
+  }
+
+  @Test
+  void anInstallationServesAnotherUserWithTheCheckoutGone() throws Exception {
+    Path prefix = base.resolve("my tools");
+    unconfined("umask 077 && \"$CHECKOUT/scripts/install\" '" + prefix + "'").ok();
+    asRoot("find", checkout.toString(), "-mindepth", "1", "-delete");
+    asRoot("rm", "-r", path("~/.m2").toString());
+    // The JVM passes over a start-up cache that does not fit, unless it is told not to.
+    Files.writeString(
+        prefix.resolve("lib/berm/options"), "-XX:AOTMode=on\n", StandardOpenOption.APPEND);
+
+    asRoot("chmod", "755", base.toString());
+    user = user == User.ROOT ? User.UNPRIVILEGED : User.ROOT;
+    home = makeFolder(base.resolve("second home"));
+    folder = makeFolder(home.resolve("a project"));
+    env.put("HOME", home.toString());
+    env.put("PATH", makeFolder(home.resolve("bin")) + ":/usr/bin:/bin");
+    Files.createSymbolicLink(home.resolve("bin/berm"), prefix.resolve("bin/berm"));
+    for (String berm : List.of("berm", "'../../my tools/bin/berm'")) {
+      assertThat(unconfined(berm + " run -- sh -c 'id -u; pwd'"))
+          .isEqualTo(new Result(0, user.id + "\n" + folder + "\n", ""));
+    }
+  }
+
+  @Test
+  void theInstallerRefusesAFolderThatItCannotUse() throws Exception {
+    write("~/taken/lib/berm/notes.txt", "mine");
+    String install = "\"$CHECKOUT/scripts/install\" ";
+    unconfined(install).isRefused("usage");
+    unconfined(install + "~/taken").isRefused("is not Berm's");
+    unconfined(install + "~/a:b").isRefused("colon");
+    unconfined(install + "\"$CHECKOUT\"").isRefused("cannot write to");
+    assertThat(read("~/taken/lib/berm/notes.txt")).isEqualTo("mine");
+  }
+}

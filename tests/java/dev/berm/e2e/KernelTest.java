@@ -1,0 +1,179 @@
+package dev.berm.e2e;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/**
+ * Drives the installed launcher on the real kernel. Every test runs twice, unprivileged and as
+ * root, each time with a throwaway home that holds a project.
+ */
+@ParameterizedClass(name = "{0}")
+@EnumSource(User.class)
+abstract class KernelTest {
+  /** Where scripts/test has installed Berm and the programs in tests/c. */
+  static final Path TOOLS =
+      Path.of(System.getProperty("berm.tools", "run the tests with scripts/test"));
+
+  static final String BERM = TOOLS.resolve("bin/berm").toString();
+
+  @Parameter User user;
+
+  /** Holds the home, and is the place for files outside it. */
+  Path base;
+
+  Path home;
+  Path project;
+
+  /** Where commands start: the project, unless a test changes it. */
+  Path folder;
+
+  /** The whole environment of each command. */
+  final Map<String, String> env = new HashMap<>();
+
+  /** Goes before Berm's command line, as the user. */
+  final List<String> wrapper = new ArrayList<>();
+
+  private final Deque<AutoCloseable> toClose = new ArrayDeque<>();
+
+  @BeforeEach
+  void makeHome() throws IOException {
+    assertThat(System.getenv("BERM_TEST_ISOLATED"))
+        .as("the namespaces of scripts/test")
+        .isNotNull();
+    base = own(Files.createTempDirectory(Path.of("/var/tmp"), "berm-test-"));
+    home = makeFolder(base.resolve("home"));
+    project = makeFolder(home.resolve("project"));
+    folder = project;
+    env.putAll(
+        Map.of("HOME", home.toString(), "PATH", "/usr/local/bin:/usr/bin:/bin", "LANG", "C.UTF-8"));
+  }
+
+  @AfterEach
+  void removeHome() throws Exception {
+    while (!toClose.isEmpty()) {
+      toClose.pop().close();
+    }
+    new Running(new ProcessBuilder("rm", "-rf", "--one-file-system", base.toString()).start())
+        .finish()
+        .ok();
+  }
+
+  /** Closes something when the test ends. */
+  <T extends AutoCloseable> T closing(T resource) {
+    toClose.push(resource);
+    return resource;
+  }
+
+  /** Gives a file to the user. */
+  Path own(Path path) throws IOException {
+    Files.setAttribute(path, "unix:uid", user.id, NOFOLLOW_LINKS);
+    Files.setAttribute(path, "unix:gid", user.id, NOFOLLOW_LINKS);
+    return path;
+  }
+
+  Path makeFolder(Path path) throws IOException {
+    if (!Files.isDirectory(path)) {
+      makeFolder(path.getParent());
+      own(Files.createDirectory(path));
+    }
+    return path;
+  }
+
+  /** A path that is absolute, starts with "~/", or is relative to the project. */
+  Path path(String name) {
+    return name.startsWith("~/")
+        ? home.resolve(name.substring(2))
+        : project.resolve(name).normalize();
+  }
+
+  /** Writes a file of the user's, and makes it executable if it is a script. */
+  Path write(String name, String content) throws IOException {
+    makeFolder(path(name).getParent());
+    Path file = own(Files.writeString(path(name), content));
+    return Files.setPosixFilePermissions(
+        file,
+        PosixFilePermissions.fromString(content.startsWith("#!") ? "rwxr-xr-x" : "rw-r--r--"));
+  }
+
+  String read(String name) throws IOException {
+    return Files.readString(path(name));
+  }
+
+  /** Makes the project a repository with one commit of whatever it holds. */
+  void commitAll() throws Exception {
+    write("~/.gitconfig", "[user]\nname = Test User\nemail = user@example.test\n");
+    unconfined("git init -q -b main && git add -A && git commit -q --allow-empty -m first").ok();
+  }
+
+  /** From now on, Berm finds that the kernel lacks a feature. See without.c. */
+  void without(String feature) {
+    wrapper.addAll(List.of(TOOLS.resolve("without").toString(), feature));
+  }
+
+  static void asRoot(String... command) throws Exception {
+    new Running(new ProcessBuilder(command).start()).finish().ok();
+  }
+
+  /** Starts any program as the user, unconfined. */
+  Running start(List<String> command) throws IOException {
+    ProcessBuilder builder =
+        new ProcessBuilder(Stream.concat(user.prefix().stream(), command.stream()).toList());
+    builder.environment().clear();
+    builder.environment().putAll(env);
+    return closing(new Running(builder.directory(folder.toFile()).start()));
+  }
+
+  Running startBerm(String... arguments) throws IOException {
+    return start(
+        Stream.of(wrapper, List.of(BERM), List.of(arguments)).flatMap(List::stream).toList());
+  }
+
+  Running startConfined(String script, String... options) throws IOException {
+    return startBerm(
+        Stream.of(List.of("run"), List.of(options), List.of("--", "sh", "-c", script))
+            .flatMap(List::stream)
+            .toArray(String[]::new));
+  }
+
+  Result berm(String... arguments) throws Exception {
+    return startBerm(arguments).finish();
+  }
+
+  /** Runs a shell script under "berm run OPTIONS". */
+  Result confined(String script, String... options) throws Exception {
+    return startConfined(script, options).finish();
+  }
+
+  /** Runs a shell script as the user without Berm: the control of a denial. */
+  Result unconfined(String script) throws Exception {
+    return start(List.of("/bin/sh", "-c", script)).finish();
+  }
+
+  /** The latest run's audit events of one kind. */
+  List<Map<String, Object>> events(String kind) throws Exception {
+    List<Map<String, Object>> events = new ArrayList<>();
+    for (String line : berm("log", "--json").ok().lines().toList()) {
+      events.add(Json.readObject(line.getBytes(UTF_8)));
+    }
+    return events.stream().filter(event -> kind.equals(event.get("kind"))).toList();
+  }
+}

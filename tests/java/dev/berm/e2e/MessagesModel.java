@@ -1,0 +1,64 @@
+package dev.berm.e2e;
+
+import dev.berm.text.Json;
+import java.util.List;
+import java.util.Map;
+
+/** Anthropic's Messages API, as Claude Code uses it. */
+final class MessagesModel extends MockModel {
+  private final String tool;
+
+  /** The tool takes a shell script as its "command". */
+  MessagesModel(String tool) {
+    this.tool = tool;
+  }
+
+  @Override
+  String route() {
+    return "/v1/messages";
+  }
+
+  @Override
+  List<Map<String, Object>> call(String id, String command) {
+    return message(
+        id,
+        Json.object("type", "tool_use", "id", "toolu_" + id, "name", tool, "input", Map.of()),
+        Json.object(
+            "type", "input_json_delta", "partial_json", Json.write(Map.of("command", command))),
+        "tool_use");
+  }
+
+  @Override
+  List<Map<String, Object>> say(String id, String text) {
+    return message(
+        id,
+        Json.object("type", "text", "text", ""),
+        Json.object("type", "text_delta", "text", text),
+        "end_turn");
+  }
+
+  private static List<Map<String, Object>> message(
+      String id, Map<String, Object> block, Map<String, Object> delta, String ending) {
+    Map<String, Object> usage = Json.object("input_tokens", 1, "output_tokens", 1);
+    Map<String, Object> start =
+        Json.object("id", "msg_" + id, "type", "message", "role", "assistant", "model", "mock");
+    start.putAll(Json.object("content", List.of(), "usage", usage));
+    return List.of(
+        Json.object("type", "message_start", "message", start),
+        Json.object("type", "content_block_start", "index", 0, "content_block", block),
+        Json.object("type", "content_block_delta", "index", 0, "delta", delta),
+        Json.object("type", "content_block_stop", "index", 0),
+        Json.object(
+            "type", "message_delta", "delta", Map.of("stop_reason", ending), "usage", usage),
+        Json.object("type", "message_stop"));
+  }
+
+  @Override
+  List<String> toolResults(Map<String, Object> body) {
+    return objects(body, "messages")
+        .flatMap(message -> objects(message, "content"))
+        .filter(block -> "tool_result".equals(block.get("type")))
+        .map(block -> String.valueOf(block.get("content")))
+        .toList();
+  }
+}
