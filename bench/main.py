@@ -6,6 +6,7 @@ import platform
 from pathlib import Path
 
 import audit
+import calls
 import jobs
 import large_project
 import network
@@ -19,6 +20,9 @@ from sandboxes import Bench
 SUITES = {
     "startup": startup.report,
     "jobs": jobs.report,
+    "exec": calls.report_exec,
+    "library": calls.report_library,
+    "soak": calls.report_soak,
     "large-project": large_project.report,
     "network": network.report,
     "review": review.report,
