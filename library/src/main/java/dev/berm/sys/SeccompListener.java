@@ -20,9 +20,10 @@ public final class SeccompListener implements AutoCloseable {
   private final Fd fd;
   private final boolean receiveNoticesEnd = isAtLeast(System.getProperty("os.version"), 6, 11);
 
-  // Made once, since every call needs them, and never freed, since an answer may come after close.
-  private final Memory.Block notice = new Memory().block(NOTICE_SIZE);
-  private final Memory.Block shared = new Memory().block(IOVECS + SMALLEST_PAGE);
+  // Made once, since every call needs them. An answer may come after they are freed.
+  private final Memory memory = new Memory();
+  private final Memory.Block notice = memory.block(NOTICE_SIZE);
+  private final Memory.Block shared = memory.block(IOVECS + SMALLEST_PAGE);
 
   public SeccompListener(Fd fd) {
     this.fd = fd;
@@ -64,6 +65,9 @@ public final class SeccompListener implements AutoCloseable {
 
   /** Up to a page of a caller's memory. */
   synchronized byte[] read(int thread, long address, int size) throws Errno {
+    if (!fd.isOpen()) {
+      throw new Errno(Errno.EINTR);
+    }
     long here = shared.address();
     shared
         .bytes()
@@ -76,19 +80,25 @@ public final class SeccompListener implements AutoCloseable {
   }
 
   synchronized boolean isWaiting(long id) {
+    if (!fd.isOpen()) {
+      return false;
+    }
     shared.bytes().putLong(0, id);
     return Libc.IOCTL.attempt(fd.number(), ID_VALID, shared.address()) == 0;
   }
 
   /** A caller that has gone needs no answer. */
   synchronized void answer(long id, int errno, int flags) {
-    shared.bytes().putLong(0, id).putLong(8, 0).putInt(16, -errno).putInt(20, flags);
-    Libc.IOCTL.attempt(fd.number(), SEND, shared.address());
+    if (fd.isOpen()) {
+      shared.bytes().putLong(0, id).putLong(8, 0).putInt(16, -errno).putInt(20, flags);
+      Libc.IOCTL.attempt(fd.number(), SEND, shared.address());
+    }
   }
 
-  /** Calls that still wait, and all later ones, fail with ENOSYS. */
+  /** Calls that still wait, and all later ones, fail with ENOSYS. For the thread that receives. */
   @Override
   public synchronized void close() {
     fd.close();
+    memory.close();
   }
 }
