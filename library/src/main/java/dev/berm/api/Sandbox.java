@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Sandbox implements AutoCloseable {
   private static final int MAX_LAST_WORDS = 100;
+  private static final long MIN_WAIT_NANOS = 10_000_000;
 
   private final LiveSandbox live;
   private final Run run;
@@ -167,7 +168,7 @@ public final class Sandbox implements AutoCloseable {
   /** Waits until the sandbox has ended. It ends it once no command has run for the given time. */
   public void awaitEnd(Duration idle) throws InterruptedException {
     long limit = TimeUnit.NANOSECONDS.convert(idle);
-    while (!live.awaitEnd(Math.max(0, limit - live.idleNanos()))) {
+    while (!live.awaitEnd(Math.max(MIN_WAIT_NANOS, limit - live.idleNanos()))) {
       live.stopIfIdle(limit);
     }
   }

@@ -12,11 +12,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Phaser;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -29,7 +29,7 @@ public final class Door {
   private final Fd listener;
   private final Supplier<List<String>> lastWords;
   private final CompletableFuture<Boolean> shut = new CompletableFuture<>();
-  private final Phaser visitors = new Phaser(1);
+  private final ReadWriteLock visitors = new ReentrantReadWriteLock();
 
   private Door(LiveSandbox sandbox, Name name, Fd listener, Supplier<List<String>> lastWords) {
     this.sandbox = sandbox;
@@ -75,7 +75,7 @@ public final class Door {
       listener.close();
       return;
     }
-    visitors.register();
+    visitors.readLock().lock();
     try (Frames frames = new Frames(client.get())) {
       try {
         sandbox.threads().execute(this::watch);
@@ -84,7 +84,7 @@ public final class Door {
       }
       new Visit(sandbox, frames, this::down).serve();
     } finally {
-      visitors.arriveAndDeregister();
+      visitors.readLock().unlock();
     }
   }
 
@@ -112,11 +112,11 @@ public final class Door {
   public void awaitVisitors() {
     shut.join();
     try {
-      visitors.awaitAdvanceInterruptibly(visitors.arrive(), 2, TimeUnit.SECONDS);
+      if (visitors.writeLock().tryLock(2, TimeUnit.SECONDS)) {
+        visitors.writeLock().unlock();
+      }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-    } catch (TimeoutException e) {
-      return; // a client that is suspended hears nothing
     }
   }
 

@@ -200,22 +200,30 @@ public final class LiveSandbox implements AutoCloseable {
   }
 
   public void stopIfIdle(long nanos) {
-    if (idleNanos() >= nanos) {
-      stop("it was idle");
-      outcome();
+    String cause = "it was idle";
+    boolean idle;
+    synchronized (this) { // no call may slip in between
+      idle = calls.isEmpty() && idleNanos() >= nanos && refuseCalls(cause);
+    }
+    if (idle) {
+      end(cause);
     }
   }
 
   /** Gives running commands a moment to end, and then ends everything. */
   public void stop(String cause) {
     if (refuseCalls(cause)) {
-      try {
-        site().log().record("change", Json.object("action", "end", "reason", cause));
-      } finally {
-        running().forEach(Call::terminate);
-        awaitCalls();
-        site().stage().sandbox().finish();
-      }
+      end(cause);
+    }
+  }
+
+  private void end(String cause) {
+    try {
+      site().log().record("change", Json.object("action", "end", "reason", cause));
+    } finally {
+      running().forEach(Call::terminate);
+      awaitCalls();
+      site().stage().sandbox().finish();
     }
   }
 
