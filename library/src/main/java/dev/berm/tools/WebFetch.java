@@ -66,7 +66,12 @@ final class WebFetch {
     try {
       return new URI(text.replace(" ", "%20").replace("|", "%7C"));
     } catch (URISyntaxException e) {
-      throw new Fault("this is not a URL: " + e.getMessage() + "; percent-encode such characters");
+      throw new Fault(
+          "this is not a URL: "
+              + e.getReason()
+              + " at index "
+              + e.getIndex()
+              + "; percent-encode such characters");
     }
   }
 
