@@ -7,6 +7,7 @@ module dev.berm {
   requires com.fasterxml.jackson.core;
   requires io.netty.buffer;
   requires io.netty.codec;
+  requires io.netty.codec.compression;
   requires io.netty.codec.http;
   requires io.netty.codec.http2;
   requires io.netty.common;

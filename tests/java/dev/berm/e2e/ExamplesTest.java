@@ -57,19 +57,21 @@ class ExamplesTest extends KernelTest {
             exchange -> GatewayTest.reply(exchange, "opened")));
     write("~/.config/berm/config.toml", GatewayTest.ALLOW + GatewayTest.TOKEN);
     write("~/bin/ls", "#!/bin/sh\ncurl -sS https://allowed.test 2>&1\n");
-    assertThat(
-            unconfined(
-                    "TOKEN="
-                        + GatewayTest.SECRET
-                        + " PATH=~/bin:$PATH "
-                        + JAVA
-                        + "-p "
-                        + BUILT
-                        + "/dependency --add-modules dev.berm -cp "
-                        + BUILT
-                        + "/classes example.Hello")
-                .ok())
-        .startsWith("opened");
+    String modules =
+        "--enable-native-access=dev.berm,io.netty.common --add-modules dev.berm -p "
+            + BUILT
+            + "/dependency";
+    Result modular =
+        unconfined(
+            "TOKEN="
+                + GatewayTest.SECRET
+                + " PATH=~/bin:$PATH "
+                + JAVA
+                + modules
+                + " -cp "
+                + BUILT
+                + "/classes example.Hello");
+    assertThat(modular.ok()).as(modular.err()).startsWith("opened");
   }
 
   /** Ollama's /api/chat: arguments are objects, and a turn may have several calls. */
