@@ -142,7 +142,8 @@ need_build_tools() {
 # Runs Maven, also for an account whose entry in passwd names no usable home.
 maven() {
   [ -w "$(getent passwd "$(id -u)" | cut -d: -f6)" ] || set -- -Dmaven.repo.local="$cache/maven" "$@"
-  mvn --batch-mode --no-transfer-progress "$@"
+  # These builds are over before the optimizing compiler has paid for itself.
+  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS-}" mvn --batch-mode --no-transfer-progress "$@"
 }
 
 # Installs the library in the user's Maven repository, and builds a copy of a project that depends on

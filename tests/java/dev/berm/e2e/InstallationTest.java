@@ -58,32 +58,36 @@ class InstallationTest extends KernelTest {
     env.put("PATH", path("~/jdk17/bin") + ":" + env.get("PATH"));
   }
 
+  /** A build is slow, so one serves for both the launcher and the installer that it calls. */
   @Test
-  void theLauncherBuildsOnFirstUseAndAfterAChange() throws Exception {
-    Result first = unconfined("echo input | \"$CHECKOUT/berm\" run -- cat");
+  void whatTheLauncherBuildsServesAnotherUserWithTheCheckoutGone() throws Exception {
+    Path cache = base.resolve("my tools");
+    Path prefix = cache.resolve("berm/builds" + env.get("CHECKOUT"));
+    unconfined("umask 022 && mkdir -p '" + prefix + "'").ok();
+    env.put("XDG_CACHE_HOME", cache.toString());
+    Result first = unconfined("umask 077 && echo input | \"$CHECKOUT/berm\" run -- cat");
     assertThat(first.exits(0).out()).isEqualTo("input\n");
-    assertThat(first.err()).contains("berm: building", "installed " + path("~/.cache/berm"));
+    assertThat(first.err()).contains("berm: building", "installed " + prefix);
     assertThat(unconfined("ln -s \"$CHECKOUT/berm\" ~/link && ~/link run -- echo again"))
         .isEqualTo(new Result(0, "again\n", ""));
 
-    // With an old date, as a file from an archive has.
-    Files.writeString(checkout.resolve(HELP), "changed help\n");
-    Files.setLastModifiedTime(checkout.resolve(HELP), FileTime.fromMillis(0));
-    Result changed = unconfined("~/link --help");
-    assertThat(changed.ok()).isEqualTo("changed help");
-    assertThat(changed.err()).contains("berm: building");
-  }
+    Files.writeString(checkout.resolve("scripts/install"), "#!/bin/sh\n");
+    for (String source : List.of("scripts/install", HELP, "library/src/main/c/main.c")) {
+      // With an old date, as a file from an archive has.
+      Files.setLastModifiedTime(checkout.resolve(source), FileTime.fromMillis(0));
+      Thread.sleep(20); // a file's times have a coarse clock
+      assertThat(unconfined("~/link --version").exits(0).err())
+          .as(source)
+          .contains("berm: building");
+      assertThat(unconfined("~/link --version").exits(0).err()).isEmpty();
+    }
 
-  @Test
-  void anInstallationServesAnotherUserWithTheCheckoutGone() throws Exception {
-    Path prefix = base.resolve("my tools");
-    unconfined("umask 077 && \"$CHECKOUT/scripts/install\" '" + prefix + "'").ok();
     asRoot("find", checkout.toString(), "-mindepth", "1", "-delete");
     asRoot("rm", "-r", path("~/.m2").toString());
+    env.remove("XDG_CACHE_HOME");
     // The JVM passes over a start-up cache that does not fit, unless it is told not to.
     Files.writeString(
         prefix.resolve("lib/berm/options"), "-XX:AOTMode=on\n", StandardOpenOption.APPEND);
-
     asRoot("chmod", "755", base.toString());
     user = user == User.ROOT ? User.UNPRIVILEGED : User.ROOT;
     home = makeFolder(base.resolve("second home"));
@@ -91,7 +95,7 @@ class InstallationTest extends KernelTest {
     env.put("HOME", home.toString());
     env.put("PATH", makeFolder(home.resolve("bin")) + ":/usr/bin:/bin");
     Files.createSymbolicLink(home.resolve("bin/berm"), prefix.resolve("bin/berm"));
-    for (String berm : List.of("berm", "'../../my tools/bin/berm'")) {
+    for (String berm : List.of("berm", "'" + folder.relativize(prefix) + "/bin/berm'")) {
       assertThat(unconfined(berm + " run -- sh -c 'id -u; pwd'"))
           .isEqualTo(new Result(0, user.id + "\n" + folder + "\n", ""));
     }

@@ -12,6 +12,9 @@ class MavenBuildTest extends KernelTest {
   private static final String BUILD = "mvn -B -s settings.xml test";
   private static final String PASSED = "Tests run: 1, Failures: 0, Errors: 0, Skipped: 0";
 
+  /** It halves the time of a build this small. */
+  private static final String BRIEF_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+
   private WebServer repository;
 
   @BeforeEach
@@ -25,6 +28,7 @@ class MavenBuildTest extends KernelTest {
               .formatted(plugin, MavenRepository.versionOf(plugin)));
     }
     write("settings.xml", MavenRepository.SETTINGS);
+    write(".mvn/jvm.config", BRIEF_JVM);
     write(
         "pom.xml",
         """
