@@ -257,4 +257,20 @@ class TraceTest extends KernelTest {
         "for i in $(seq 200); do /bin/true & for j in 1 2 3 4 5 6 7 8 9; do [ -f file ] || echo missed; done; done; wait; echo done";
     assertThat(confined(script, TRACE).ok()).isEqualTo("done");
   }
+
+  @Test
+  void aFileThatWasReadOftenIsStillSeenWhenItIsWritten() throws Exception {
+    Path shown = write("~/shown/file", "text");
+    unconfined("echo more >>" + shown).ok();
+    confined(
+            "for i in 1 2 3 4; do cat %1$s; done; echo more >>%1$s".formatted(shown),
+            "--trace",
+            "--read",
+            "~/shown")
+        .failsWith("Read-only file system");
+    assertThat(events("file"))
+        .filteredOn(event -> shown.toString().equals(event.get("path")))
+        .extracting(event -> event.get("verdict") + " " + event.get("action"))
+        .containsExactly("denied write");
+  }
 }

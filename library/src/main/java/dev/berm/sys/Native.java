@@ -35,6 +35,13 @@ final class Native {
 
   static native ByteBuffer view(long address, int size);
 
+  static native int shortcutsSize();
+
+  static native void addShortcut(long table, int number, int argument, int unless, long path);
+
+  /** Fills in the next intercepted call that has no shortcut, and returns 0 or minus errno. */
+  static native int receiveCall(int listener, long table, long notice, boolean pollFirst);
+
   static native void sha256(byte[] content, byte[] result);
 
   static native String describe(int errno);

@@ -4,13 +4,15 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
 
-/** The descriptor through which a seccomp filter hands over system calls. */
+/**
+ * The descriptor through which a seccomp filter hands over system calls. It does not ask for
+ * SYNC_WAKE_UP, which gains a little for one caller, but slows a parallel build more.
+ */
 public final class SeccompListener implements AutoCloseable {
-  private static final long RECEIVE = 0xc0502100L;
+
   private static final long SEND = 0xc0182101L;
   private static final long ID_VALID = 0x40082102L;
-  private static final long SET_FLAGS = 0x40082104L;
-  private static final int SYNC_WAKE_UP = 1;
+
   private static final int GONE = 0x10 | 0x20; // POLLHUP, POLLNVAL
 
   static final int SMALLEST_PAGE = 4096;
@@ -25,10 +27,10 @@ public final class SeccompListener implements AutoCloseable {
   private final Memory.Block notice = memory.block(NOTICE_SIZE);
   private final Memory.Block shared = memory.block(IOVECS + SMALLEST_PAGE);
 
+  private long shortcuts;
+
   public SeccompListener(Fd fd) {
     this.fd = fd;
-    // From Linux 6.6, the caller and the receiver take turns on one CPU, with no wait for another.
-    Libc.IOCTL.attempt(fd.number(), SET_FLAGS, SYNC_WAKE_UP);
   }
 
   private static boolean isAtLeast(String release, int major, int minor) {
@@ -44,10 +46,8 @@ public final class SeccompListener implements AutoCloseable {
     for (boolean atOnce = receiveNoticesEnd;
         atOnce || (Poll.readable(List.of(fd), Poll.FOREVER)[0] & GONE) == 0;
         atOnce = false) {
-      for (int at = 0; at < NOTICE_SIZE; at += 8) {
-        bytes.putLong(at, 0);
-      }
-      long result = Libc.IOCTL.attempt(fd.number(), RECEIVE, notice.address());
+      long result =
+          Native.receiveCall(fd.number(), shortcuts, notice.address(), !receiveNoticesEnd);
       if (result == 0) {
         long[] arguments = new long[6];
         for (int i = 0; i < arguments.length; i++) {
@@ -56,11 +56,21 @@ public final class SeccompListener implements AutoCloseable {
         return Optional.of(
             new WaitingCall(this, bytes.getLong(0), bytes.getInt(8), bytes.getInt(16), arguments));
       }
-      if (result != -Errno.ENOENT) { // which means that the caller has gone
+      if (result != -Errno.ENOENT /* the caller has gone */ && result != -Errno.EINTR) {
         throw new Errno((int) -result);
       }
     }
     return Optional.empty();
+  }
+
+  /** For the thread that receives. */
+  void addShortcut(int number, int argument, int unless, String path) {
+    if (shortcuts == 0) {
+      shortcuts = memory.block(Native.shortcutsSize()).address();
+    }
+    try (Memory text = new Memory()) {
+      Native.addShortcut(shortcuts, number, argument, unless, text.string(path));
+    }
   }
 
   /** Up to a page of a caller's memory. */

@@ -1,6 +1,7 @@
 package dev.berm.sys;
 
 import dev.berm.text.FilePath;
+import java.util.Objects;
 
 /** This process. */
 public final class Self {
@@ -44,6 +45,22 @@ public final class Self {
       if (Libc.GETRLIMIT.attempt(7 /* RLIMIT_NOFILE */, limit.address()) == 0) {
         limit.bytes().putLong(0, limit.bytes().getLong(8));
         Libc.SETRLIMIT.attempt(7, limit.address());
+      }
+    }
+  }
+
+  /**
+   * Asks the scheduler to run this thread soon after it wakes, for shorter turns and the same
+   * share. Linux heeds that from 6.12.
+   */
+  public static void preferShortTurns() {
+    boolean arm = Objects.equals(System.getProperty("os.arch"), "aarch64");
+    try (Memory memory = new Memory()) {
+      Memory.Block attributes = memory.block(48);
+      if (Libc.SYSCALL.attempt(arm ? 275 : 315 /* sched_getattr */, 0, attributes.address(), 48, 0)
+          == 0) {
+        attributes.bytes().putLong(24, 100_000 /* nanoseconds */);
+        Libc.SYSCALL.attempt(arm ? 274 : 314 /* sched_setattr */, 0, attributes.address(), 0);
       }
     }
   }

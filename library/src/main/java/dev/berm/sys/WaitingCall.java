@@ -124,6 +124,14 @@ public final class WaitingCall {
     }
   }
 
+  /**
+   * Lets later calls of this kind go on unseen, if one argument is this path and the next has none
+   * of some bits. Only for the thread that received this one.
+   */
+  public void passAlike(int argument, String path, int unless) {
+    listener.addShortcut(number, argument, unless, path);
+  }
+
   /** Lets the kernel run the call. */
   public void proceed() {
     listener.answer(id, 0, CONTINUE);

@@ -80,6 +80,19 @@ record FileCall(Access access, CallerPath path, boolean followsLink) {
     };
   }
 
+  /** Asks not to see this path again in calls that only read or look. */
+  void passReads(String name) {
+    int writing = ACCESS_MODE | CREATE | TRUNCATE;
+    switch (name) {
+      case "open" -> path.call().passAlike(0, path.text(), writing);
+      case "openat" -> path.call().passAlike(1, path.text(), writing);
+      case "stat", "lstat", "access" -> path.call().passAlike(0, path.text(), 0);
+      case "newfstatat", "statx", "faccessat", "faccessat2" ->
+          path.call().passAlike(1, path.text(), 0);
+      default -> {}
+    }
+  }
+
   private static List<FileCall> one(Access access, CallerPath path) {
     return List.of(new FileCall(access, path, !access.changesFolder));
   }

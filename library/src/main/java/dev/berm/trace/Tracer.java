@@ -77,7 +77,7 @@ public final class Tracer implements Interceptor.Handler, AutoCloseable {
       if (name.equals(ShellRestarts.CALL)) {
         ShellRestarts.ask(call);
       } else {
-        use(FileCall.of(name, call), root, judge);
+        use(name, FileCall.of(name, call), root, judge);
       }
       return false;
     } catch (Errno e) {
@@ -97,9 +97,14 @@ public final class Tracer implements Interceptor.Handler, AutoCloseable {
     }
   }
 
-  private void use(List<FileCall> uses, CallerRoot root, FileJudge judge) throws Errno {
+  private void use(String name, List<FileCall> uses, CallerRoot root, FileJudge judge)
+      throws Errno {
     FileCall use = uses.getFirst();
-    if (use.path().text().isEmpty() || judge.isKnownHarmless(use)) {
+    if (use.path().text().isEmpty()) {
+      return;
+    }
+    if (judge.isKnownHarmless(use)) {
+      use.passReads(name);
       return;
     }
     WaitingCall call = use.path().call();

@@ -1,0 +1,98 @@
+// Lets intercepted calls go on that Java has already found to be of no interest. A compiler asks
+// for the same headers thousands of times, and each return to Java would cost more than the call.
+// This only spares the trace some work, and nothing is enforced by it.
+#include <errno.h>
+#include <jni.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+#define UNUSED __attribute__((unused))
+#define NATIVE(result, name) JNIEXPORT result JNICALL Java_dev_berm_sys_Native_##name
+
+enum { CALLS = 512, SLOTS = 1 << 15, LONGEST = 256, PAGE = 4096 };
+
+struct shortcuts {
+  struct {
+    bool known;
+    uint8_t path;    // which argument that is
+    uint32_t unless; // bits of the argument after it
+  } call[CALLS];
+  size_t used;
+  uint64_t path[SLOTS]; // hashes, or zero
+};
+
+// The slot that holds a path, or the free one for it.
+static uint64_t *find(struct shortcuts *all, const char *path, uint64_t *hash) {
+  for (*hash = 0xcbf29ce484222325; *path != 0; path++) { // FNV-1a
+    *hash = (*hash ^ (uint8_t)*path) * 0x100000001b3;
+  }
+  size_t slot = (*hash >> 32) % SLOTS;
+  *hash |= 1;
+  while (all->path[slot] != 0 && all->path[slot] != *hash) {
+    slot = (slot + 1) % SLOTS;
+  }
+  return &all->path[slot];
+}
+
+static bool may_pass(struct shortcuts *all, const struct seccomp_notif *notice) {
+  size_t number = (size_t)notice->data.nr;
+  if (all == NULL || number >= CALLS || !all->call[number].known ||
+      (notice->data.args[all->call[number].path + 1] & all->call[number].unless) != 0) {
+    return false;
+  }
+  uint64_t address = notice->data.args[all->call[number].path], hash;
+  char path[LONGEST];
+  size_t size = PAGE - address % PAGE < LONGEST ? PAGE - address % PAGE : LONGEST;
+  struct iovec here = {path, size}, there = {(void *)address, size};
+  return process_vm_readv((pid_t)notice->pid, &here, 1, &there, 1, 0) == (ssize_t)size &&
+         memchr(path, 0, size) != NULL && *find(all, path, &hash) != 0;
+}
+
+NATIVE(jint, shortcutsSize)(UNUSED JNIEnv *env, UNUSED jclass type) {
+  return sizeof(struct shortcuts);
+}
+
+NATIVE(void, addShortcut)
+(UNUSED JNIEnv *env, UNUSED jclass type, jlong table, jint number, jint argument, jint unless,
+ jlong path) {
+  struct shortcuts *all = (struct shortcuts *)table;
+  if (number < 0 || number >= CALLS || argument < 0 || argument > 4) {
+    return;
+  }
+  if (all->used == SLOTS / 2) {
+    memset(all, 0, sizeof *all);
+  }
+  all->call[number].known = true;
+  all->call[number].path = (uint8_t)argument;
+  all->call[number].unless = (uint32_t)unless;
+  uint64_t hash, *slot = find(all, (const char *)path, &hash);
+  all->used += *slot == 0;
+  *slot = hash;
+}
+
+NATIVE(jint, receiveCall)
+(UNUSED JNIEnv *env, UNUSED jclass type, jint listener, jlong table, jlong into,
+ jboolean poll_first) {
+  struct seccomp_notif *notice = (struct seccomp_notif *)into;
+  for (;;) {
+    memset(notice, 0, sizeof *notice);
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, notice) < 0) {
+      return -errno;
+    }
+    if (!may_pass((struct shortcuts *)table, notice)) {
+      return 0;
+    }
+    struct seccomp_notif_resp answer = {.id = notice->id,
+                                        .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    struct pollfd next = {.fd = listener, .events = POLLIN};
+    if (poll_first && (poll(&next, 1, -1) < 0 || next.revents != POLLIN)) {
+      return -EINTR;
+    }
+  }
+}
