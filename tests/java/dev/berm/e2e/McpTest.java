@@ -100,10 +100,16 @@ class McpTest extends KernelTest {
             + env.get("PATH"));
     env.putAll(
         Map.of(
-            "ANTHROPIC_BASE_URL", "http://127.0.0.1:" + api.port(),
-            "ANTHROPIC_API_KEY", "made-up",
-            "DISABLE_AUTOUPDATER", "1",
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"));
+            "ANTHROPIC_BASE_URL",
+            "http://127.0.0.1:" + api.port(),
+            "ANTHROPIC_API_KEY",
+            "made-up",
+            "DISABLE_AUTOUPDATER",
+            "1",
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS",
+            "120000",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "1"));
     List<String> lines =
         Files.readAllLines(Path.of("docs/tools.md")).stream()
             .filter(line -> line.contains(" mcp add "))
@@ -116,6 +122,7 @@ class McpTest extends KernelTest {
     assertThat(unconfined("claude -p work --tools '' --allowedTools mcp__berm").ok())
         .isEqualTo(MockModel.LAST_WORDS);
 
+    assertThat(model.toolResults()).hasSize(3);
     assertThat(read("notes.txt")).isEqualTo("edited\n");
     assertThat(
             MockModel.objects(model.lastTurn().body(), "tools")
