@@ -4,15 +4,15 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * The descriptor through which a seccomp filter hands over system calls. It does not ask for
- * SYNC_WAKE_UP, which gains a little for one caller, but slows a parallel build more.
- */
+/** The descriptor through which a seccomp filter hands over system calls. */
 public final class SeccompListener implements AutoCloseable {
 
   private static final long SEND = 0xc0182101L;
   private static final long ID_VALID = 0x40082102L;
 
+  private static final long SET_FLAGS = 0x40082104L;
+  private static final int SYNC_WAKE_UP = 1;
+  private static final long PACE_NANOS = 20_000_000;
   private static final int GONE = 0x10 | 0x20; // POLLHUP, POLLNVAL
 
   static final int SMALLEST_PAGE = 4096;
@@ -28,6 +28,7 @@ public final class SeccompListener implements AutoCloseable {
   private final Memory.Block shared = memory.block(IOVECS + SMALLEST_PAGE);
 
   private long shortcuts;
+  private long paced = System.nanoTime() - PACE_NANOS;
 
   public SeccompListener(Fd fd) {
     this.fd = fd;
@@ -41,6 +42,7 @@ public final class SeccompListener implements AutoCloseable {
 
   /** Waits for a call. Empty once no process has the filter. For one thread only. */
   public Optional<WaitingCall> receive() throws Errno {
+    pace();
     ByteBuffer bytes = notice.bytes();
     // Before Linux 6.11, only poll notices that the last process has gone.
     for (boolean atOnce = receiveNoticesEnd;
@@ -61,6 +63,17 @@ public final class SeccompListener implements AutoCloseable {
       }
     }
     return Optional.empty();
+  }
+
+  /**
+   * From Linux 6.6, the caller and the receiver can take turns on one CPU. That spares the waking
+   * of an idle one, but when none is idle it crowds the callers together.
+   */
+  private void pace() {
+    if (System.nanoTime() - paced >= PACE_NANOS) {
+      paced = System.nanoTime();
+      Libc.IOCTL.attempt(fd.number(), SET_FLAGS, Self.seesIdleCpu() ? SYNC_WAKE_UP : 0);
+    }
   }
 
   /** For the thread that receives. */

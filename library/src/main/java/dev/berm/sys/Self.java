@@ -1,6 +1,7 @@
 package dev.berm.sys;
 
 import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
 import java.util.Objects;
 
 /** This process. */
@@ -62,6 +63,17 @@ public final class Self {
         attributes.bytes().putLong(24, 100_000 /* nanoseconds */);
         Libc.SYSCALL.attempt(arm ? 274 : 314 /* sched_setattr */, 0, attributes.address(), 0);
       }
+    }
+  }
+
+  /** Whether fewer threads want to run just now than there are CPUs. */
+  static boolean seesIdleCpu() {
+    try (Fd load = ExactFiles.open(FilePath.of("/proc/loadavg"))) {
+      String running =
+          OsText.split(OsText.decode(load.readUpTo(100)).replace('/', ' '), ' ').get(3);
+      return Integer.parseInt(running) < Runtime.getRuntime().availableProcessors();
+    } catch (Errno | NumberFormatException | IndexOutOfBoundsException e) {
+      return true; // some containers have a file of their own there
     }
   }
 
