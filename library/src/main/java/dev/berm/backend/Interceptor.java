@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.sys.Bpf;
 import dev.berm.sys.Errno;
 import dev.berm.sys.SeccompListener;
-import dev.berm.sys.Self;
 import dev.berm.sys.WaitingCall;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -86,7 +85,6 @@ public final class Interceptor {
   }
 
   private void serve(SeccompListener listener, Runnable endSandbox) {
-    Self.preferShortTurns();
     try (listener) {
       for (Optional<WaitingCall> call = listener.receive();
           call.isPresent();

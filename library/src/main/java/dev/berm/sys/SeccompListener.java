@@ -12,7 +12,7 @@ public final class SeccompListener implements AutoCloseable {
 
   private static final long SET_FLAGS = 0x40082104L;
   private static final int SYNC_WAKE_UP = 1;
-  private static final long PACE_NANOS = 20_000_000;
+
   private static final int GONE = 0x10 | 0x20; // POLLHUP, POLLNVAL
 
   static final int SMALLEST_PAGE = 4096;
@@ -28,10 +28,12 @@ public final class SeccompListener implements AutoCloseable {
   private final Memory.Block shared = memory.block(IOVECS + SMALLEST_PAGE);
 
   private long shortcuts;
-  private long paced = System.nanoTime() - PACE_NANOS;
 
   public SeccompListener(Fd fd) {
     this.fd = fd;
+    // From Linux 6.6, the caller and the receiver take turns on one CPU, with no wait for another.
+    // That costs a little where every CPU is busy, and saves more where one is idle.
+    Libc.IOCTL.attempt(fd.number(), SET_FLAGS, SYNC_WAKE_UP);
   }
 
   private static boolean isAtLeast(String release, int major, int minor) {
@@ -42,7 +44,6 @@ public final class SeccompListener implements AutoCloseable {
 
   /** Waits for a call. Empty once no process has the filter. For one thread only. */
   public Optional<WaitingCall> receive() throws Errno {
-    pace();
     ByteBuffer bytes = notice.bytes();
     // Before Linux 6.11, only poll notices that the last process has gone.
     for (boolean atOnce = receiveNoticesEnd;
@@ -63,17 +64,6 @@ public final class SeccompListener implements AutoCloseable {
       }
     }
     return Optional.empty();
-  }
-
-  /**
-   * From Linux 6.6, the caller and the receiver can take turns on one CPU. That spares the waking
-   * of an idle one, but when none is idle it crowds the callers together.
-   */
-  private void pace() {
-    if (System.nanoTime() - paced >= PACE_NANOS) {
-      paced = System.nanoTime();
-      Libc.IOCTL.attempt(fd.number(), SET_FLAGS, Self.seesIdleCpu() ? SYNC_WAKE_UP : 0);
-    }
   }
 
   /** For the thread that receives. */

@@ -1,8 +1,6 @@
 package dev.berm.sys;
 
 import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
-import java.util.Objects;
 
 /** This process. */
 public final class Self {
@@ -47,33 +45,6 @@ public final class Self {
         limit.bytes().putLong(0, limit.bytes().getLong(8));
         Libc.SETRLIMIT.attempt(7, limit.address());
       }
-    }
-  }
-
-  /**
-   * Asks the scheduler to run this thread soon after it wakes, for shorter turns and the same
-   * share. Linux heeds that from 6.12.
-   */
-  public static void preferShortTurns() {
-    boolean arm = Objects.equals(System.getProperty("os.arch"), "aarch64");
-    try (Memory memory = new Memory()) {
-      Memory.Block attributes = memory.block(48);
-      if (Libc.SYSCALL.attempt(arm ? 275 : 315 /* sched_getattr */, 0, attributes.address(), 48, 0)
-          == 0) {
-        attributes.bytes().putLong(24, 100_000 /* nanoseconds */);
-        Libc.SYSCALL.attempt(arm ? 274 : 314 /* sched_setattr */, 0, attributes.address(), 0);
-      }
-    }
-  }
-
-  /** Whether fewer threads want to run just now than there are CPUs. */
-  static boolean seesIdleCpu() {
-    try (Fd load = ExactFiles.open(FilePath.of("/proc/loadavg"))) {
-      String running =
-          OsText.split(OsText.decode(load.readUpTo(100)).replace('/', ' '), ' ').get(3);
-      return Integer.parseInt(running) < Runtime.getRuntime().availableProcessors();
-    } catch (Errno | NumberFormatException | IndexOutOfBoundsException e) {
-      return true; // some containers have a file of their own there
     }
   }
 
