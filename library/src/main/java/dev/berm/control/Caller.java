@@ -22,7 +22,8 @@ public final class Caller {
     }
     // Every sandbox has a process namespace below that of the Berm that made it.
     int depth = namespaceDepth(Integer.toString(peer.pid()));
-    if (depth == 0 || depth != OWN_DEPTH) {
+    int own = OWN_DEPTH == 0 ? namespaceDepth("self") : OWN_DEPTH; // the first read may have failed
+    if (depth == 0 || depth != own) {
       throw new BermException(
           "a run cannot be steered from a sandbox or another container; use a terminal beside the one that started it");
     }
