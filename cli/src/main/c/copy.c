@@ -1,7 +1,7 @@
 #include "copy.h"
 
 #include "fail.h"
-#include "kernel.h"
+#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +41,7 @@ void pipe_files(int *streams) {
 static bool write_all(int to, const char *text, size_t size) {
   for (ssize_t count; size > 0; text += count, size -= (size_t)count) {
     while ((count = write(to, text, size)) < 0 && errno == EAGAIN) {
-      poll(&(struct pollfd){.fd = to, .events = POLLOUT}, 1, -1);
+      wait_for(&(struct pollfd){.fd = to, .events = POLLOUT}, 1, -1);
     }
     if (count < 0) {
       return false;
@@ -109,7 +109,7 @@ void leave_copier(void) {
     return;
   }
   setsid();
-  syscall(NR_CLOSE_RANGE, highest + 1, ~0U, 0);
+  close_from(highest + 1);
   for (int fd = 0; fd < highest; fd++) {
     bool needed = copies_to(fd);
     for (size_t i = 0; i < copies; i++) {
@@ -120,7 +120,7 @@ void leave_copier(void) {
     }
   }
   struct pollfd source[MAX_COPIES];
-  while (watch_copies(source), copies_to(-1) && poll(source, MAX_COPIES, -1) >= 0) {
+  while (watch_copies(source), copies_to(-1) && wait_for(source, MAX_COPIES, -1) >= 0) {
     heed_copies(source);
   }
   _exit(0);

@@ -1,7 +1,7 @@
 #include "detach.h"
 
 #include "fail.h"
-#include "kernel.h"
+#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,11 +10,11 @@
 
 int run_detached(char **command) {
   int output[2];
-  pid_t child = pipe2(output, O_CLOEXEC) < 0 ? -1 : fork();
+  pid_t child = make_pipe(output) < 0 ? -1 : fork();
   if (child == 0) {
     dup2(output[1], STDOUT_FILENO);
     // Whoever waits for the end of a pipe that the shell left open would wait for the sandbox.
-    syscall(NR_CLOSE_RANGE, 3, ~0U, 0);
+    close_from(3);
     execv(command[0], command);
   }
   if (child <= 0) {

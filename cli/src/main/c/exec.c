@@ -6,12 +6,12 @@
 #include "copy.h"
 #include "fail.h"
 #include "request.h"
+#include "system.h"
 #include "terminal.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -29,9 +29,15 @@ static void suffer(int number, bool with_group) {
   sigset_t one, before;
   sigemptyset(&one);
   sigaddset(&one, number);
+  struct sigaction handler;
+  sigaction(number, NULL, &handler);
+  if (handler.sa_handler != SIG_IGN) {
+    signal(number, SIG_DFL);
+  }
   kill(with_group ? 0 : getpid(), number);
   sigprocmask(SIG_UNBLOCK, &one, &before);
   sigprocmask(SIG_SETMASK, &before, NULL);
+  sigaction(number, &handler, NULL);
 }
 
 static void resume(bool foreground) { say("resume", foreground, "", NULL, 0); }
@@ -123,8 +129,7 @@ static int catch_signals(void) {
       sigaddset(&caught, RELAYED[i]);
     }
   }
-  sigprocmask(SIG_BLOCK, &caught, NULL);
-  return signalfd(-1, &caught, 0);
+  return watch_signals(&caught);
 }
 
 int run_exec(char **arguments) {
@@ -146,16 +151,16 @@ int run_exec(char **arguments) {
     }
   }
   while (source[KEYS] = watch_keys(), watch_copies(source + COPIES), true) {
-    struct signalfd_siginfo caught;
-    if (poll(source, SOURCES, -1) < 0) {
+    int caught;
+    if (wait_for(source, SOURCES, -1) < 0) {
       continue;
     }
     heed_copies(source + COPIES);
     if (source[KEYS].revents != 0) {
       pass_keys();
     }
-    if (source[SIGNALS].revents != 0 && read(source[SIGNALS].fd, &caught, sizeof caught) > 0) {
-      relay((int)caught.ssi_signo);
+    if (source[SIGNALS].revents != 0 && (caught = next_signal(source[SIGNALS].fd)) != 0) {
+      relay(caught);
     }
     if (source[CHANNEL].revents != 0) {
       take_event();

@@ -1,7 +1,9 @@
 #include "jvm.h"
 
 #include "fail.h"
+#include "system.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +13,25 @@ enum { MAX_OPTIONS = 16 };
 
 // These would steer Berm's own JVM. Host.java restores them for a policy that passes them in.
 static const char *const STEERING[] = {
-    "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "LD_LIBRARY_PATH",
-    "LD_PRELOAD",        "LD_AUDIT",         "LC_ALL"};
+#ifdef BERM_MACOS
+    "DYLD_INSERT_LIBRARIES",
+    "DYLD_LIBRARY_PATH",
+    "DYLD_FALLBACK_LIBRARY_PATH",
+    "DYLD_FRAMEWORK_PATH",
+    "DYLD_FALLBACK_FRAMEWORK_PATH",
+    "JAVA_LIBRARY_PATH",
+#endif
+
+    "JAVA_TOOL_OPTIONS",
+    "JDK_JAVA_OPTIONS",
+    "_JAVA_OPTIONS",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "LD_AUDIT",
+    "LC_ALL"};
 
 // A run keeps its memory small. The first three hold a record of every changed file, and the page
-// lives long and searches long logs, so the optimizing compiler pays.
+// reads long logs, for which the optimizing compiler pays. For the server it does not.
 static const struct {
   const char *command;
   char *options[5];
@@ -24,6 +40,7 @@ static const struct {
     {"apply", {"-Xms128m", "-Xmn32m"}},
     {"undo", {"-Xms128m", "-Xmn32m"}},
     {"ui", {"-Xms48m", "-Xmn32m", "-XX:TieredStopAtLevel=4", "-XX:CICompilerCount=2"}},
+    {"serve", {"-Xms48m", "-Xmn32m"}},
 };
 
 static char *join(const char *first, const char *second, const char *third) {
@@ -35,9 +52,9 @@ static char *join(const char *first, const char *second, const char *third) {
 }
 
 static char *find_installation(void) {
-  char *self = realpath("/proc/self/exe", NULL);
+  char *self = own_path();
   if (self == NULL) {
-    fail("cannot read /proc/self/exe; Berm needs Linux, with /proc mounted");
+    fail("cannot find its own program; on Linux, Berm needs /proc mounted");
   }
   *strrchr(self, '/') = 0;
   char *lib = join(self, "/../lib/berm", "");
@@ -78,7 +95,9 @@ char **prepare_jvm(char **words) {
   *next++ = join("-Dberm.home=", lib, "");
   *next++ = join("-Djava.library.path=", lib, "");
   *next++ = "-cp";
-  *next++ = join(lib, "/berm.jar", "");
+  // The server's many jars would delay every other command.
+  bool server = count > 0 && (strcmp(words[0], "serve") == 0 || strcmp(words[0], "keys") == 0);
+  *next++ = join(lib, "/berm.jar", server ? join(":", lib, "/server/*") : "");
   *next++ = "dev.berm.cli.Main";
   memcpy(next, words, count * sizeof *words);
   save_variables();

@@ -2,6 +2,7 @@
 
 #include "channel.h"
 #include "fail.h"
+#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 static const char USAGE[] = "berm exec NAME [OPTIONS] [--] COMMAND...";
@@ -72,11 +72,8 @@ void connect_to(const char *name) {
     fail("cannot make a socket: %s; close some files", strerror(errno));
   }
   bool plain = *name != 0 && *name != '.' && strchr(name, '/') == NULL;
-  int folder = plain ? open(path, O_PATH | O_DIRECTORY) : -1;
-  // An address holds 108 bytes, so the folder is named by its descriptor.
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/socket", folder);
-  if (folder < 0 || connect(CHANNEL_FD, (struct sockaddr *)&address, sizeof address) < 0) {
+  int folder = plain ? open(path, FOLDER_ONLY) : -1;
+  if (folder < 0 || connect_within(CHANNEL_FD, folder, "socket") < 0) {
     fail(folder >= 0 && errno == ECONNREFUSED
              ? "the sandbox \"%s\" has died; start it again with: berm up %s"
              : "no sandbox named \"%s\" is up, or it has ended; start it with: berm up %s",

@@ -8,6 +8,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#ifndef MSG_CMSG_CLOEXEC
+#define MSG_CMSG_CLOEXEC 0 // macOS, where berm-init sees to that before it runs a program
+#endif
+
 enum { MAX_MESSAGE = 16 << 20 };
 
 union rights {
@@ -35,19 +39,24 @@ void answer(bool ok) {
 }
 
 bool send_words(const char *text, size_t size, const int *fd, size_t fds, int flags) {
+  return send_words_on(CHANNEL_FD, text, size, fd, fds, flags);
+}
+
+bool send_words_on(int channel, const char *text, size_t size, const int *fd, size_t fds,
+                   int flags) {
   uint32_t length = (uint32_t)size;
   struct iovec parts[] = {{&length, sizeof length}, {(char *)text, size}};
   union rights rights = {0};
   struct msghdr header = {.msg_iov = parts, .msg_iovlen = 2};
   if (fds > 0) {
     header.msg_control = &rights;
-    header.msg_controllen = CMSG_SPACE(fds * sizeof(int));
+    header.msg_controllen = (socklen_t)CMSG_SPACE(fds * sizeof(int));
     rights.header.cmsg_level = SOL_SOCKET;
     rights.header.cmsg_type = SCM_RIGHTS;
-    rights.header.cmsg_len = CMSG_LEN(fds * sizeof(int));
+    rights.header.cmsg_len = (socklen_t)CMSG_LEN(fds * sizeof(int));
     memcpy(CMSG_DATA(&rights.header), fd, fds * sizeof(int));
   }
-  return sendmsg(CHANNEL_FD, &header, MSG_NOSIGNAL | flags) == (ssize_t)(sizeof length + size);
+  return sendmsg(channel, &header, MSG_NOSIGNAL | flags) == (ssize_t)(sizeof length + size);
 }
 
 void say(const char *name, long value, const char *detail, const int *fd, size_t fds) {
@@ -73,14 +82,14 @@ static bool split(struct message *message, size_t length) {
   return message->words > 0;
 }
 
-static bool receive(struct message *message) {
+bool receive_on(int channel, struct message *message) {
   uint32_t length;
   struct iovec part = {&length, sizeof length};
   union rights rights = {0};
   struct msghdr header = {
       .msg_iov = &part, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
-  if (recvmsg(CHANNEL_FD, &header, MSG_WAITALL | MSG_CMSG_CLOEXEC) != sizeof length ||
-      length == 0 || length > MAX_MESSAGE) {
+  if (recvmsg(channel, &header, MSG_WAITALL | MSG_CMSG_CLOEXEC) != sizeof length || length == 0 ||
+      length > MAX_MESSAGE) {
     return false;
   }
   if (header.msg_controllen > 0) {
@@ -92,7 +101,7 @@ static bool receive(struct message *message) {
     return false;
   }
   for (size_t done = 0; done < length;) {
-    ssize_t count = read(CHANNEL_FD, message->text + done, length - done);
+    ssize_t count = read(channel, message->text + done, length - done);
     if (count <= 0) {
       return false;
     }
@@ -103,7 +112,7 @@ static bool receive(struct message *message) {
 
 bool serve(const struct handler *handlers) {
   struct message message = {0};
-  bool open = receive(&message);
+  bool open = receive_on(CHANNEL_FD, &message);
   if (open) {
     while (handlers->name != NULL && strcmp(handlers->name, message.word[0]) != 0) {
       handlers++;
@@ -115,12 +124,16 @@ bool serve(const struct handler *handlers) {
       say("error", EPROTO, "read the request", NULL, 0);
     }
   }
-  for (size_t i = 0; i < message.fds; i++) {
-    close(message.fd[i]);
-  }
-  free(message.word);
-  free(message.text);
+  forget_message(&message);
   return open;
+}
+
+void forget_message(struct message *message) {
+  for (size_t i = 0; i < message->fds; i++) {
+    close(message->fd[i]);
+  }
+  free(message->word);
+  free(message->text);
 }
 
 int take_fd(struct message *message, size_t index) {

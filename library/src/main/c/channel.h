@@ -33,6 +33,12 @@ unsigned long long number(const char *word);
 // Sends words that each end with NUL. The flags are those of sendmsg.
 bool send_words(const char *text, size_t size, const int *fd, size_t fds, int flags);
 
+// For the bridge, which holds the supervisor's end of many channels.
+bool send_words_on(int channel, const char *text, size_t size, const int *fd, size_t fds,
+                   int flags);
+bool receive_on(int channel, struct message *message);
+void forget_message(struct message *message);
+
 void say(const char *name, long value, const char *detail, const int *fd, size_t fds);
 
 // Answers "ok", or "error" with errno and the step last passed to check().

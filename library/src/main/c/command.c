@@ -59,11 +59,20 @@ static bool send_identity(void) {
   return made;
 }
 
+// gVisor has no TIOCGPTPEER.
+static int open_other_end(int master) {
+  int flags = O_RDWR | O_NOCTTY | O_CLOEXEC, fd = ioctl(master, TIOCGPTPEER, flags);
+  const char *name = fd < 0 ? ptsname(master) : NULL;
+  return name == NULL ? fd : open(name, flags);
+}
+
+// The request brings both ends where this process could not open them.
 void open_terminal(struct message *request) {
-  (void)request;
-  SCOPED int master = open("/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+  bool given = request->fds == 2;
+  SCOPED int master =
+      given ? take_fd(request, 0) : open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
   if (check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
-      check(terminal = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC),
+      check(terminal = given ? take_fd(request, 1) : open_other_end(master),
             "open the terminal's other end") &&
       check(ioctl(terminal, TIOCSCTTY, 0), "take the terminal")) {
     say("ok", 0, "", (int[]){master, terminal}, 2);
@@ -134,6 +143,20 @@ static enum step become_command(struct message *request) {
   return EXECUTE;
 }
 
+// A copy of this process is slow to make under gVisor or emulation, so the child borrows its
+// memory. One that is intercepted cannot: it may have to become dumpable.
+static pid_t spawn(struct message *request, int report) {
+  char **own = environ;
+  pid_t child = will_intercept() ? fork() : vfork();
+  if (child == 0) {
+    enum step step = become_command(request);
+    struct failure failure = {step, errno};
+    _exit(write(report, &failure, sizeof failure) < 0 ? 125 : 127);
+  }
+  environ = own;
+  return child;
+}
+
 // start FOLDER FOREGROUND NAME=VALUE... "" ARGUMENT... [stdin, stdout, stderr, cgroup files...]
 void start_command(struct message *request) {
   int report[2];
@@ -144,19 +167,15 @@ void start_command(struct message *request) {
     return;
   }
   struct failure failure;
-  pid_t child = fork();
-  if (child == 0) {
-    failure.step = become_command(request);
-    failure.error = errno;
-    _exit(write(report[1], &failure, sizeof failure) < 0 ? 125 : 127);
-  }
+  pid_t child = spawn(request, report[1]);
   bool forked = check(child, "fork");
   close(report[1]);
   if (forked && read(report[0], &failure, sizeof failure) == sizeof failure) {
     say("error", failure.error, STEP_NAME[failure.step], NULL, 0);
+  } else if (forked) {
+    say("ok", command = child, "", NULL, 0);
   } else {
-    command = forked ? child : 0;
-    answer(forked);
+    answer(false);
   }
   close(report[0]);
 }
@@ -165,7 +184,10 @@ void signal_command(struct message *request) {
   if (command == 0 || ended) {
     return;
   }
-  pid_t group = strcmp(request->word[2], "group") == 0 ? getpgid(command) : 0;
+  pid_t group = strcmp(request->word[2], "foreground") == 0 ? tcgetpgrp(terminal) : 0;
+  if (strcmp(request->word[2], "command") != 0 && (group <= 1 || group == getpgrp())) {
+    group = getpgid(command);
+  }
   kill(group > 1 ? -group : command, (int)number(request->word[1]));
 }
 

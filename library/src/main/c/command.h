@@ -8,7 +8,7 @@
 void open_terminal(struct message *request);    // terminal; answers with both ends
 void identify_command(struct message *request); // identify; see command.c
 void start_command(struct message *request);    // see command.c
-void signal_command(struct message *request);   // signal NUMBER command|group; no answer
+void signal_command(struct message *request);   // signal NUMBER command|group|foreground; no answer
 void resume_command(struct message *request);   // resume FOREGROUND; no answer
 
 // Zero until the command has started.

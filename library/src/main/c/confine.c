@@ -1,12 +1,14 @@
 #include "confine.h"
 
 #include "kernel.h"
+#include "tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -17,10 +19,17 @@
 static const uint64_t FILE_RIGHTS = 1 | 2 | 4 | 1 << 14 | 1 << 15 | 1 << 16;
 
 static int ruleset = -1;
-static bool confined;
+static bool confined, without_landlock;
+
+void waive(struct message *request) {
+  without_landlock = true;
+  confined |= strcmp(request->word[1], "everything") == 0;
+}
 
 void begin_landlock(struct message *request) {
-  struct landlock_ruleset handled = {number(request->word[1]), 0, number(request->word[2])};
+  struct landlock_ruleset handled = {number(request->word[1]),
+                                     request->words > 3 ? number(request->word[3]) : 0,
+                                     number(request->word[2])};
   ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
   answer(check(ruleset, "create a Landlock ruleset"));
 }
@@ -38,7 +47,10 @@ static bool allow(int fd, uint64_t rights) {
 void allow_path(struct message *request) {
   bool ok = true;
   for (size_t i = 2; ok && i < request->words; i++) {
-    SCOPED int fd = open(request->word[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    // Among the host's files, another sandbox could put a link in the way.
+    SCOPED int fd = shares_processes() && !confined
+                        ? open_exactly(request->word[i])
+                        : open(request->word[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
     ok = (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) || allow(fd, number(request->word[1]));
   }
   answer(ok);
@@ -95,7 +107,8 @@ void confine(struct message *request) {
   read_filter(request, &filter);
   confined = has_no_capabilities() &&
              check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") &&
-             check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply Landlock") &&
+             (without_landlock ||
+              check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply Landlock")) &&
              check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "apply the seccomp filter");
   close(ruleset);
   ruleset = -1;
@@ -103,7 +116,7 @@ void confine(struct message *request) {
 }
 
 bool separate_from_other_commands(void) {
-  return syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
+  return without_landlock || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
 }
 
 bool is_confined(void) { return confined; }

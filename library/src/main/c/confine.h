@@ -5,7 +5,7 @@
 
 #include <linux/filter.h>
 
-void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES
+void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES [PORT-RIGHTS]
 void allow_path(struct message *request);      // allow PATH RIGHTS
 void allow_stream(struct message *request);    // allow-stream RIGHTS [file]
 void limit_processes(struct message *request); // processes COUNT
@@ -13,6 +13,9 @@ void limit_cpus(struct message *request);      // cpus COUNT
 void confine(struct message *request);         // confine INSTRUCTION...
 
 bool is_confined(void);
+
+// waive landlock|everything: for a guest whose kernel has none, and for a machine's root; no answer
+void waive(struct message *request);
 
 // Applies the ruleset that was begun after "confine". A process in one Landlock domain cannot trace
 // one in a sibling domain, nor open its descriptors through /proc.

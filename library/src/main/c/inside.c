@@ -1,14 +1,18 @@
 // The sandbox's first process. When it returns, the kernel kills everything else in the PID
-// namespace; it returns when the command ends, a limit is hit, or the supervisor's channel closes.
-// Time and watched limits are enforced here because Ctrl-Z suspends the supervisor.
+// namespace, or the guard does; it returns when the command ends, a limit is hit, or the
+// supervisor's channel closes. Time and watched limits are enforced here because Ctrl-Z suspends
+// the supervisor.
 
 #include "inside.h"
 
 #include "command.h"
 #include "confine.h"
+#include "guest.h"
 #include "intercept.h"
 #include "kernel.h"
 #include "movers.h"
+#include "pod.h"
+#include "tree.h"
 #include "usage.h"
 #include "wardens.h"
 
@@ -34,14 +38,13 @@ static long long now(void) {
   return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
 }
 
-// watch MILLISECONDS BYTES TASKS, with zero for no limit
+// watch MILLISECONDS BYTES TASKS, with zero for no limit; no answer
 static void watch(struct message *request) {
   long long timeout = (long long)number(request->word[1]);
   deadline = timeout > 0 ? now() + timeout : 0;
   memory_limit = number(request->word[2]);
   task_limit = number(request->word[3]);
-  next_watch = memory_limit > 0 || task_limit > 0 ? now() : 0;
-  answer(true);
+  next_watch = memory_limit > 0 || task_limit > 0 ? now() + WATCH_MS : 0;
 }
 
 // finish: ends a live sandbox as the end of its command ends a run; no answer
@@ -78,8 +81,8 @@ static bool within_limits(void) {
     }
     timed_out = true;
     say("limit", 0, "timeout", NULL, 0);
-    kill(-1, SIGTERM);
-    kill(-1, SIGCONT);
+    signal_tree(SIGTERM);
+    signal_tree(SIGCONT);
     deadline = now() + GRACE_MS;
   }
   if (next_watch > 0 && now() >= next_watch) {
@@ -93,11 +96,16 @@ static bool within_limits(void) {
   return true;
 }
 
+// A live sandbox in which nothing runs uses nothing more, so hundreds of them need not be watched.
+static bool is_empty(void) {
+  return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) < 0;
+}
+
 static int time_to_wait(void) {
   if (last_call > 0) {
     return WATCH_MS;
   }
-  long long until = next_watch > 0 ? next_watch : deadline;
+  long long until = next_watch > 0 && !is_empty() ? next_watch : deadline;
   long long left = until > 0 ? until - now() : HOUR_MS;
   return (int)(left < 0 ? 0 : left > HOUR_MS ? HOUR_MS : left);
 }
@@ -113,7 +121,7 @@ static bool hand_out_namespaces(void) {
   return true;
 }
 
-int run_inside(void) {
+int run_inside(bool for_keeper) {
   static const struct handler handlers[] = {
       {"terminal", 1, 0, open_terminal},
       {"landlock", 3, 0, begin_landlock},
@@ -131,9 +139,20 @@ int run_inside(void) {
       {"resume", 2, 0, resume_command},
       {"warden", 1, 1, start_warden},
       {"finish", 1, 0, finish},
+      {"waive", 2, 0, waive},
+      {"try", 1, 0, try_paths},
+      {"no-route", 1, 0, try_route},
+      {"no-reach", 3, 0, try_reach},
+      {"isolation", 1, 0, show_isolation},
+      {"show", 2, 0, show_file},
+      {"landlock-abi", 1, 0, show_landlock},
+      {"graft", 3, 0, graft},
+      {"put", 3, 0, put_file},
+      {"try-stat", 1, 0, try_stat},
+      {"own-kernel", 1, 0, count_whole_kernel},
       {0},
   };
-  if (getpid() != 1) { // kill(-1, ...) must never run anywhere else
+  if (getpid() != 1 && !shares_processes()) { // nothing else would end the tree
     fputs("berm-init: not the first process of a PID namespace\n", stderr);
     return 125;
   }
@@ -143,9 +162,13 @@ int run_inside(void) {
   signal(SIGCHLD, SIG_DFL);
   int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
   sigaddset(&blocked, SIGTTOU); // lets this process hand the terminal over from the background
-  if (signals < 0 || sigprocmask(SIG_SETMASK, &blocked, NULL) < 0 || !hand_out_namespaces()) {
+  if (signals < 0 || sigprocmask(SIG_BLOCK, &blocked, NULL) < 0 ||
+      (for_keeper && !hand_out_namespaces())) {
     perror("berm-init: set up the first process");
     return 125;
+  }
+  if (!for_keeper) {
+    answer(true);
   }
   static struct pollfd source[2 + MAX_WARDENS];
   source[0] = (struct pollfd){.fd = CHANNEL_FD, .events = POLLIN};

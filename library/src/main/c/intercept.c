@@ -2,9 +2,11 @@
 
 #include "confine.h"
 #include "kernel.h"
+#include "tree.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -39,9 +41,15 @@ void prepare_interception(struct message *request) {
   answer(ok);
 }
 
+bool will_intercept(void) { return filter.len > 0; }
+
 bool begin_interception(void) {
-  if (filter.len == 0) {
+  if (!will_intercept()) {
     return true;
+  }
+  // With no user namespace of its own, the supervisor could not otherwise read the first exec.
+  if (shares_processes()) {
+    prctl(PR_SET_DUMPABLE, 1);
   }
   SCOPED int listener = apply();
   if (listener >= 0) {

@@ -5,6 +5,7 @@
 #include "channel.h"
 
 void prepare_interception(struct message *request); // intercept INSTRUCTION...
+bool will_intercept(void);
 
 // For the command's process, before it executes. If a filter was prepared, this applies it and
 // sends its listener to the supervisor, ahead of the answer to "start".

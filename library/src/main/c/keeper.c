@@ -5,6 +5,7 @@
 
 #include "channel.h"
 #include "kernel.h"
+#include "launch.h"
 #include "mounts.h"
 
 #include <errno.h>
@@ -64,13 +65,25 @@ static void remove_cgroups(void) {
 
 int run_keeper(void) {
   static const struct handler handlers[] = {
-      {"enter", 1, 2, enter},      {"socket", 4, 0, make_socket}, {"cgroup", 2, 1, remember_cgroup},
-      {"bind", 5, 0, mount_bind},  {"tmpfs", 5, 0, mount_tmpfs},  {"overlay", 6, 0, mount_overlay},
-      {"hold", 3, 0, hold_folder}, {"file", 5, 0, mount_file},    {"mask", 4, 0, mount_mask},
-      {"link", 4, 0, make_link},   {"seal", 3, 0, seal_mount},    {0},
+      {"enter", 1, 2, enter},
+      {"socket", 4, 0, make_socket},
+      {"cgroup", 2, 1, remember_cgroup},
+      {"bind", 5, 0, mount_bind},
+      {"show", 2, 0, show_paths},
+      {"tmpfs", 5, 0, mount_tmpfs},
+      {"overlay", 6, 0, mount_overlay},
+      {"hold", 3, 0, hold_folder},
+      {"file", 5, 0, mount_file},
+      {"mask", 4, 0, mount_mask},
+      {"link", 4, 0, make_link},
+      {"seal", 3, 0, seal_mount},
+      {"launch", 3, 3, launch},
+      {"end-launched", 1, 0, stop_launched},
+      {0},
   };
   while (serve(handlers)) {
   }
+  end_launched();
   remove_cgroups();
   return 0;
 }

@@ -2,6 +2,7 @@
 // Calls added since Linux 5.1 have one number on every architecture.
 #pragma once
 
+#include <fcntl.h>
 #include <stdint.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@ enum {
   NR_LANDLOCK_RESTRICT_SELF = 446,
 };
 
+enum { NO_MAGIC_LINKS = 2, NO_LINKS = 4 };
+
 struct mount_change {
   uint64_t set, clear, propagation, user_namespace;
 };
@@ -31,6 +34,12 @@ struct landlock_path {
   uint64_t access;
   int32_t fd;
 } __attribute__((packed));
+
+// Opens a path as a path, and follows no link.
+static inline int open_exactly(const char *path) {
+  uint64_t how[3] = {O_PATH | O_NOFOLLOW | O_CLOEXEC, 0, NO_LINKS};
+  return (int)syscall(NR_OPENAT2, AT_FDCWD, path, how, sizeof how);
+}
 
 static inline void drop_fd(int *fd) {
   if (*fd >= 0) {

@@ -3,8 +3,13 @@
 //
 //   berm-init inside   the sandbox's first process: applies the rules and starts the command
 //   berm-init keeper   stays outside: builds the sandbox's mounts and makes sockets in it
+//   berm-init guard    the parent of a first process that has no namespaces
+//   berm-init guest [USER GROUP]   a first process that is reached by its standard streams alone
+//   berm-init pod PORT             the same in a pod of Kubernetes
 
 #include "channel.h"
+#include "guard.h"
+#include "guest.h"
 #include "inside.h"
 #include "keeper.h"
 #include "kernel.h"
@@ -14,9 +19,16 @@
 #include <string.h>
 
 int main(int argc, char **argv) {
+  if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
+    return run_guest(argv[2], argv[argc - 1]);
+  }
+  if (argc == 3 && strcmp(argv[1], "pod") == 0) {
+    return run_pod(argv[2]);
+  }
   const char *role = argc == 2 ? argv[1] : "";
-  bool inside = strcmp(role, "inside") == 0;
-  if ((!inside && strcmp(role, "keeper") != 0) || fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0) {
+  bool inside = strcmp(role, "inside") == 0, guard = strcmp(role, "guard") == 0;
+  if ((!inside && !guard && strcmp(role, "keeper") != 0) ||
+      fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0) {
     fputs("berm-init: this program is started by berm; run berm instead\n", stderr);
     return 125;
   }
@@ -25,5 +37,5 @@ int main(int argc, char **argv) {
     perror("berm-init: close inherited descriptors");
     return 125;
   }
-  return inside ? run_inside() : run_keeper();
+  return inside ? run_inside(true) : guard ? run_guard() : run_keeper();
 }

@@ -14,8 +14,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
-enum { RECURSIVE = 0x8000, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
+enum { RECURSIVE = 0x8000, DETACH = 2, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 
 static int host = -1;    // a private copy of the host's mounts, from which binds are cloned
 static int layered = -1; // another such copy, with the layers that hold changes
@@ -127,12 +128,34 @@ bool begin_mounts(int sandbox_namespace) {
 }
 
 void mount_bind(struct message *request) {
-  bool held = strcmp(request->word[4], "held") == 0;
-  bool writable = held || strcmp(request->word[4], "rw") == 0;
-  SCOPED int source = go(held ? layered : host) ? open_exact(request->word[3]) : -1;
-  SCOPED int tree =
-      source >= 0 ? clone_tree(source, "", SAFE | (writable ? 0 : MOUNT_ATTR_RDONLY)) : -1;
+  const char *way = request->word[4];
+  int from = strcmp(way, "held") == 0 ? layered : strcmp(way, "again") == 0 ? sandbox : host;
+  uint64_t attributes = strcmp(way, "device") == 0 ? MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY
+                        : strcmp(way, "ro") == 0   ? SAFE | MOUNT_ATTR_RDONLY
+                                                   : SAFE;
+  SCOPED int source = go(from) ? open_exact(request->word[3]) : -1;
+  SCOPED int tree = source >= 0 ? clone_tree(source, "", attributes) : -1;
   answer(attach(tree, request));
+}
+
+void show_paths(struct message *request) {
+  long done = 0;
+  for (char **path = request->word + 1; *path != NULL; path++, done++) {
+    SCOPED int source = go(host) ? open_exact(*path) : -1;
+    SCOPED int tree = source >= 0 ? clone_tree(source, "", SAFE | MOUNT_ATTR_RDONLY) : -1;
+    if (!attach(tree, &(struct message){.word = (char *[]){"bind", *path, "1"}})) {
+      break;
+    }
+  }
+  say("ok", done, "", NULL, 0);
+}
+
+bool expose_view(const char *folder) {
+  SCOPED int tree = go(sandbox) ? clone_tree(AT_FDCWD, "/", SAFE) : -1;
+  SCOPED int target = tree >= 0 && go(host) ? open_exact(folder) : -1;
+  return attach_at(tree, target) && check(fchdir(tree), "enter the view") &&
+         check(syscall(SYS_umount2, "proc", DETACH), "leave out /proc") &&
+         check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev");
 }
 
 void mount_tmpfs(struct message *request) {

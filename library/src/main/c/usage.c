@@ -1,5 +1,7 @@
 #include "usage.h"
 
+#include "tree.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +11,7 @@
 #include <string.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -25,6 +28,7 @@ struct usage {
 
 static int scratch[MAX_FDS];
 static size_t scratches;
+static bool own_kernel;
 
 static bool read_text(int folder, const char *name, char *text, size_t size) {
   int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
@@ -77,7 +81,8 @@ static void add_memory_files(int task, struct usage *usage) {
 // Returns false for a thread that has exited, and so no longer shows its process's memory.
 static bool add_memory(int task, bool exact, struct usage *usage) {
   char status[8192], shares[4096];
-  if (!read_text(task, "status", status, sizeof status) || !strstr(status, "\nRssAnon:")) {
+  if (!read_text(task, "status", status, sizeof status) ||
+      !strstr(status, own_kernel ? "\nThreads:" : "\nRssAnon:")) {
     return false;
   }
   usage->tasks += field(status, "\nThreads:");
@@ -95,12 +100,14 @@ static bool add_memory(int task, bool exact, struct usage *usage) {
   return true;
 }
 
-static void add_process(int proc, const char *pid, bool exact, struct usage *usage) {
+static void add_process(int proc, pid_t pid, bool exact, struct usage *usage) {
   char path[300];
-  snprintf(path, sizeof path, "%s/task", pid);
+  snprintf(path, sizeof path, "%d/task", pid);
   DIR *threads = open_folder(proc, path);
   if (threads == NULL) {
-    usage->blind |= faccessat(proc, path, F_OK, 0) == 0;
+    // gVisor closes the folder of a process that is not dumpable, as a warden is.
+    usage->blind |= !own_kernel && faccessat(proc, path, F_OK, 0) == 0;
+    usage->tasks += own_kernel;
     return;
   }
   bool counted = false;
@@ -124,7 +131,16 @@ void count_scratch(struct message *request) {
   answer(check(fd, "open a scratch folder"));
 }
 
+void count_whole_kernel(struct message *request) {
+  (void)request;
+  own_kernel = true;
+}
+
 static amount stored_memory(void) {
+  struct sysinfo whole;
+  if (own_kernel && sysinfo(&whole) == 0) {
+    return (amount)(whole.totalram - whole.freeram) * whole.mem_unit;
+  }
   amount total = 0;
   for (size_t i = 0; i < scratches; i++) {
     struct statfs status;
@@ -143,11 +159,11 @@ static amount stored_memory(void) {
 static amount measure(bool exact, struct usage *usage) {
   *usage = (struct usage){.stored = stored_memory()};
   DIR *proc = open_folder(AT_FDCWD, "/proc");
-  usage->blind = proc == NULL;
-  for (struct dirent *entry; proc != NULL && (entry = readdir(proc)) != NULL;) {
-    if (atoi(entry->d_name) > 1) {
-      add_process(dirfd(proc), entry->d_name, exact, usage);
-    }
+  const pid_t *pids;
+  ssize_t count = proc == NULL ? -1 : list_tree(&pids);
+  usage->blind = count < 0;
+  for (ssize_t i = 0; i < count; i++) {
+    add_process(dirfd(proc), pids[i], exact, usage);
   }
   if (proc != NULL) {
     closedir(proc);

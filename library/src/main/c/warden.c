@@ -49,6 +49,8 @@ static bool reap(void) {
   return pid == 0;
 }
 
+bool can_adopt(void) { return prctl(PR_GET_CHILD_SUBREAPER, &(int){0}) == 0 || errno != EINVAL; }
+
 static bool set_up(int channel) {
   sigset_t all, children;
   sigfillset(&all);
@@ -56,8 +58,8 @@ static bool set_up(int channel) {
   sigaddset(&children, SIGCHLD);
   return sigprocmask(SIG_SETMASK, &all, NULL) == 0 && separate_from_other_commands() &&
          dup3(channel, CHANNEL_FD, O_CLOEXEC) >= 0 &&
-         syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, ~0U, 0) == 0 && setsid() >= 0 &&
-         prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
+         syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, INT32_MAX, 0) == 0 && setsid() >= 0 &&
+         (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !can_adopt()) &&
          (source[CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0;
 }
 

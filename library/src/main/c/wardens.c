@@ -19,7 +19,8 @@
 #include <sys/wait.h>
 
 static struct warden {
-  pid_t pid;   // zero once it is reaped
+  pid_t pid; // zero once it is reaped
+  pid_t session;
   int channel; // -1 once the supervisor has let go
   bool killed;
 } warden[MAX_WARDENS];
@@ -33,7 +34,7 @@ void start_warden(struct message *request) {
     _exit(run_warden(request->fd[0]));
   }
   if (child > 0) {
-    warden[wardens++] = (struct warden){child, take_fd(request, 0), false};
+    warden[wardens++] = (struct warden){child, child, take_fd(request, 0), false};
   }
 }
 
@@ -84,6 +85,15 @@ void note_warden(pid_t pid, int status) {
   }
 }
 
+// Where wardens cannot adopt, every orphan falls here, and only its session tells whose it is.
+static bool has_lost_its_warden(pid_t session) {
+  bool lost = can_adopt();
+  for (size_t i = 0; i < wardens; i++) {
+    lost |= warden[i].pid == 0 && warden[i].session == session;
+  }
+  return lost;
+}
+
 static bool kill_if_stray(int proc, const char *name) {
   char path[300], text[512];
   snprintf(path, sizeof path, "%s/stat", name);
@@ -91,13 +101,13 @@ static bool kill_if_stray(int proc, const char *name) {
   ssize_t length = file < 0 ? -1 : read(file, text, sizeof text - 1);
   text[length > 0 ? length : 0] = 0;
   const char *after_name = strrchr(text, ')');
-  pid_t pid = atoi(name), parent, group;
-  if (after_name == NULL || sscanf(after_name, ") %*c %d %d", &parent, &group) != 2 ||
-      parent != 1 || find(pid) != NULL || is_mover(pid)) {
+  pid_t pid = atoi(name), parent, group, session;
+  if (after_name == NULL || sscanf(after_name, ") %*c %d %d %d", &parent, &group, &session) != 3 ||
+      parent != getpid() || find(pid) != NULL || is_mover(pid) || !has_lost_its_warden(session)) {
     return false;
   }
   // No fork outruns a signal to a group, and a group never spans two wardens' sessions.
-  if (group > 1) {
+  if (group > 1 && group != getpgrp()) {
     kill(-group, SIGKILL);
   }
   kill(pid, SIGKILL);

@@ -16,6 +16,7 @@ module dev.berm {
   requires io.netty.internal.tcnative.openssl.linux.x86_64;
   requires io.netty.tcnative.classes.openssl;
   requires io.netty.transport;
+  requires java.xml;
   requires jdk.unsupported;
   requires org.bouncycastle.pkix;
   requires org.bouncycastle.provider;

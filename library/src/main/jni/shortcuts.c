@@ -9,14 +9,19 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #define UNUSED __attribute__((unused))
 #define NATIVE(result, name) JNIEXPORT result JNICALL Java_dev_berm_sys_Native_##name
 
 enum { CALLS = 512, SLOTS = 1 << 15, LONGEST = 256, PAGE = 4096 };
 
+#define SET_FLAGS 0x40082104 // of the listener; the only flag is SYNC_WAKE_UP
+
 struct shortcuts {
+  bool hurried, apart; // see pace()
   struct {
     bool known;
     uint8_t path;    // which argument that is
@@ -53,6 +58,33 @@ static bool may_pass(struct shortcuts *all, const struct seccomp_notif *notice) 
          memchr(path, 0, size) != NULL && *find(all, path, &hash) != 0;
 }
 
+// From Linux 6.12, a thread with a short time slice runs as soon as it wakes.
+static void shorten_time_slice(void) {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags, priorities, runtime, deadline, period;
+  } own = {0};
+  if (syscall(SYS_sched_getattr, 0, &own, sizeof own, 0) == 0 && own.policy == 0) {
+    own.runtime = 100000; // nanoseconds, the least there is
+    syscall(SYS_sched_setattr, 0, &own, 0);
+  }
+}
+
+// A caller that wakes this thread brings it to its own CPU, and is best woken there in turn. One
+// that is waiting already ran on another CPU, which would fall idle if it were woken on this one.
+static void pace(struct shortcuts *all, int listener) {
+  if (!all->hurried) {
+    all->hurried = true;
+    shorten_time_slice();
+  }
+  struct pollfd next = {.fd = listener, .events = POLLIN};
+  bool waiting = poll(&next, 1, 0) > 0;
+  if (waiting != all->apart) {
+    all->apart = waiting;
+    ioctl(listener, SET_FLAGS, waiting ? 0L : 1L);
+  }
+}
+
 NATIVE(jint, shortcutsSize)(UNUSED JNIEnv *env, UNUSED jclass type) {
   return sizeof(struct shortcuts);
 }
@@ -65,7 +97,8 @@ NATIVE(void, addShortcut)
     return;
   }
   if (all->used == SLOTS / 2) {
-    memset(all, 0, sizeof *all);
+    memset(all->path, 0, sizeof all->path);
+    all->used = 0;
   }
   all->call[number].known = true;
   all->call[number].path = (uint8_t)argument;
@@ -81,6 +114,9 @@ NATIVE(jint, receiveCall)
   struct seccomp_notif *notice = (struct seccomp_notif *)into;
   for (;;) {
     memset(notice, 0, sizeof *notice);
+    if (table != 0 && !poll_first) {
+      pace((struct shortcuts *)table, listener);
+    }
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, notice) < 0) {
       return -errno;
     }

@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.api.Policy;
 import dev.berm.run.Request;
 import dev.berm.settings.Key;
-import dev.berm.settings.Setting;
 import dev.berm.text.Spelling;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -40,6 +39,7 @@ final class Arguments {
   static final String FOLLOW = "--follow";
   static final String OLDER_THAN = "--older-than";
   static final String YES = "--yes";
+  static final String APPARMOR = "--apparmor";
   private static final Set<String> SWITCHES =
       Set.of(
           JSON,
@@ -55,12 +55,16 @@ final class Arguments {
           UNAPPLIED,
           FOLLOW,
           YES,
+          APPARMOR,
+          ServeCommand.PLAIN_HTTP,
+          ServeCommand.POD,
           Key.SSH_AGENT.flag(),
+          Key.GPU.flag(),
+          InitCommand.SCHEMA,
           Key.REVIEW.flag());
 
   private final Set<String> switches = new HashSet<>();
-  private final List<String> policyFiles = new ArrayList<>();
-  private final List<Setting> settings = new ArrayList<>();
+
   private final List<String> shaping = new ArrayList<>();
   private final List<String> words = new ArrayList<>();
   private final Map<String, String> values = new HashMap<>();
@@ -105,8 +109,8 @@ final class Arguments {
       throw new BermException(
           name + " has no option " + option + "; " + Spelling.suggest(option, known));
     }
-    Optional<Key> key =
-        Stream.of(Key.values()).filter(some -> some.flag().equals(option)).findFirst();
+    boolean shapes =
+        option.equals(POLICY) || Stream.of(Key.values()).anyMatch(key -> key.flag().equals(option));
     if (option.equals(CONTINUE)) { // its value is optional, and so must follow an equals sign
 
       shaping.add(word);
@@ -117,8 +121,7 @@ final class Arguments {
         throw new BermException(option + " takes no value; write it alone");
       }
       switches.add(option);
-      key.ifPresent(_ -> settings.add(Setting.option(option, Optional.empty())));
-      if (key.isPresent() || option.equals(TRACE)) {
+      if (shapes || option.equals(TRACE)) {
         shaping.add(option);
       }
       return;
@@ -127,14 +130,10 @@ final class Arguments {
       throw new BermException(option + " needs a value; see: berm " + name + " --help");
     }
     String value = equals < 0 ? rest.removeFirst() : word.substring(equals + 1);
-    if (key.isPresent() || option.equals(POLICY) || option.equals(PROJECT)) {
+    if (shapes || option.equals(PROJECT)) {
       shaping.add(option + "=" + value);
     }
-    if (option.equals(POLICY)) {
-      policyFiles.add(value);
-    } else if (key.isPresent()) {
-      settings.add(Setting.option(option, Optional.of(value)));
-    } else {
+    if (!shapes) {
       values.merge(
           option,
           value,
@@ -179,6 +178,11 @@ final class Arguments {
     return value(PROJECT);
   }
 
+  /** The options that shape a policy, each as one word. */
+  List<String> shaping() {
+    return List.copyOf(shaping);
+  }
+
   Policy policy() {
     Policy.Builder builder = Policy.builder();
     shaping.forEach(builder::option);
@@ -187,6 +191,10 @@ final class Arguments {
 
   /** For the commands that look into a policy more deeply than the library lets a program. */
   Request request(List<String> command) {
-    return new Request(project(), List.copyOf(policyFiles), List.copyOf(settings), command);
+    Request request = Request.of(Optional.empty()).running(command);
+    for (String word : shaping) {
+      request = word.equals(TRACE) || word.startsWith(CONTINUE) ? request : request.with(word);
+    }
+    return request;
   }
 }

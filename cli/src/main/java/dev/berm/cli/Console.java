@@ -36,6 +36,12 @@ final class Console {
     print(Json.write(value));
   }
 
+  /** For any thread. */
+  synchronized void printJsonNow(Object value) {
+    printJson(value);
+    flush();
+  }
+
   /** Prints rows with their columns lined up, except where one cell is very long. */
   void printTable(String indent, List<List<String>> rows) {
     Map<Integer, Integer> widths = new HashMap<>();
@@ -65,6 +71,15 @@ final class Console {
       return true;
     } catch (IOException | BermException e) {
       return false; // there is nowhere left to complain, and the exit status must survive
+    }
+  }
+
+  /** Writes over the line that a terminal shows last. */
+  void redraw(String line) {
+    try {
+      messages.write(("\r" + Printable.escape(line)).getBytes(UTF_8));
+    } catch (Errno _) {
+      // The work goes on unseen.
     }
   }
 

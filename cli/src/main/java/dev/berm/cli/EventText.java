@@ -51,6 +51,7 @@ final class EventText {
           "steered  "
               + event.get("action")
               + part(event, " ", "pattern")
+              + part(event, " until ", "until")
               + part(event, ": ", "reason");
       case "tool" ->
           "%-8s ".formatted(event.get("verdict"))
@@ -128,10 +129,13 @@ final class EventText {
   }
 
   private static String plan(Map<String, Object> event) {
-    StringJoiner text =
-        new StringJoiner(", ")
-            .add(String.valueOf(event.get("backend")))
-            .add("Landlock ABI " + event.get("landlock_abi"));
+    StringJoiner text = new StringJoiner(", ").add(String.valueOf(event.get("backend")));
+    if (event.get("landlock_abi") instanceof Number abi && abi.intValue() > 0) {
+      text.add("Landlock ABI " + abi);
+    }
+    if (event.get("gaps") instanceof Map<?, ?> gaps && !gaps.isEmpty()) {
+      text.add("gaps in " + gaps.keySet());
+    }
     if (event.get("network") instanceof Map<?, ?> network) {
       text.add(
           "network "

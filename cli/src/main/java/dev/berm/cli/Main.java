@@ -6,9 +6,6 @@ import dev.berm.host.Project;
 import dev.berm.run.Leftovers;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
-import dev.berm.text.DataFile;
-import dev.berm.text.Printable;
-import dev.berm.text.Spelling;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
@@ -16,11 +13,6 @@ import java.util.function.IntSupplier;
 
 /** The command line. */
 public final class Main {
-  private static final List<String> COMMANDS =
-      List.of(
-          "run", "up", "exec", "down", "plan", "why", "doctor", "trust", "runs", "log", "verify",
-          "diff", "apply", "discard", "undo", "prune", "ask", "allow", "deny", "ui", "learn",
-          "mcp");
 
   private Main() {}
 
@@ -69,9 +61,10 @@ public final class Main {
     }
     if (List.of("--help", "-h", "help").contains(name)) {
       return help(
-          words.size() > 1 && COMMANDS.contains(words.get(1)) ? words.get(1) : "berm", console);
+          words.size() > 1 && Commands.NAMES.contains(words.get(1)) ? words.get(1) : "berm",
+          console);
     }
-    Command command = command(name);
+    Command command = Commands.named(name);
     Arguments arguments = new Arguments(name, command, words.subList(1, words.size()));
     if (arguments.wantsHelp()) {
       return help(name, console);
@@ -88,45 +81,8 @@ public final class Main {
     return String.valueOf(Main.class.getPackage().getImplementationVersion());
   }
 
-  private static Command command(String name) {
-    return switch (name) {
-      case "run" -> new RunCommand();
-      case "learn" -> new LearnCommand();
-      case "up" -> new UpCommand();
-      case "mcp" -> new McpCommand();
-      case "down" -> new DownCommand();
-      case "plan" -> new PlanCommand();
-      case "why" -> new WhyCommand();
-      case "doctor" -> new DoctorCommand();
-      case "trust" -> new TrustCommand();
-      case "runs" -> new RunsCommand();
-      case "log" -> new LogCommand();
-      case "verify" -> new VerifyCommand();
-      case "diff" -> new DiffCommand();
-      case "apply" -> new ApplyCommand();
-      case "discard" -> new DiscardCommand();
-      case "undo" -> new UndoCommand();
-      case "prune" -> new PruneCommand();
-      case "ui" -> new UiCommand();
-      case "ask" -> new AskCommand();
-      case "allow" -> new ChangeCommand(true);
-      case "deny" -> new ChangeCommand(false);
-      default ->
-          throw new BermException(
-              BermException.REFUSED,
-              "unknown command \"" + name + "\"; " + Spelling.suggest(name, COMMANDS),
-              List.of(
-                  "To run a program of that name confined: berm run " + Printable.shellWord(name)));
-    };
-  }
-
   private static int help(String topic, Console console) {
-    String options = DataFile.text(Main.class, "help/options.txt").orElseThrow();
-    DataFile.text(Main.class, "help/" + topic + ".txt")
-        .orElseThrow()
-        .replace("{options}\n", options)
-        .lines()
-        .forEach(console::print);
+    Commands.help(topic).lines().forEach(console::print);
     return 0;
   }
 }

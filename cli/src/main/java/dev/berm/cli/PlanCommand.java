@@ -32,7 +32,7 @@ final class PlanCommand implements Command {
     Map<String, Object> plan = Json.object("version", 1);
     Setup setup = Setup.of(host, arguments.request(arguments.words()));
     try (Keeping keeping = new Keeping(setup, "0-plan-" + Self.pid(), Optional.empty())) {
-      try (Stage stage = Stage.build(setup, keeping.overlays())) {
+      try (Stage stage = Stage.build(setup, keeping.overlays(), false)) {
         stage.sandbox().confine(List.of());
         plan.putAll(stage.describe());
       } finally {
@@ -51,10 +51,7 @@ final class PlanCommand implements Command {
     Map<?, ?> network = (Map<?, ?>) requireNonNull(plan.get("network"));
     console.print("Project   " + plan.get("project"));
     console.print("Home      " + plan.get("home"));
-    console.print(
-        "Kernel    bubblewrap namespaces, Landlock ABI "
-            + plan.get("landlock_abi")
-            + ", seccomp filter, no capabilities");
+    console.print("Backend   " + plan.get("backend") + ": " + plan.get("walls"));
     section(
         console,
         "Files (nothing else is visible)",
@@ -117,9 +114,17 @@ final class PlanCommand implements Command {
                 (Objects.equals(item.get("approximate"), true) ? "approximate, by " : "by ")
                     + text(item, "mechanism"),
                 "(" + text(item, "source") + ")"));
+    Map<?, ?> gaps = (Map<?, ?>) requireNonNull(plan.get("gaps"));
+    if (!gaps.isEmpty()) {
+      console.print("");
+      console.print("Gaps");
+      gaps.values().forEach(gap -> console.print("  " + gap));
+    }
     console.print("");
     console.print("Notes");
-    Json.list(plan, "notes").forEach(note -> console.print("  " + note));
+    Json.list(plan, "notes").stream()
+        .filter(note -> !gaps.containsValue(note))
+        .forEach(note -> console.print("  " + note));
   }
 
   private static void section(

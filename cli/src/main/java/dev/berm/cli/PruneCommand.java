@@ -36,6 +36,7 @@ final class PruneCommand implements Command {
     Set<String> kept = new HashSet<>();
     long freed = 0;
     try {
+      freed += Held.removeUnrecorded(host);
       for (Project project :
           all ? Held.projects(host) : List.of(Project.find(host, arguments.project()))) {
         Recovery.run(project, console::say);

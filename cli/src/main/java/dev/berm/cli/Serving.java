@@ -4,11 +4,13 @@ import dev.berm.sys.Self;
 import dev.berm.sys.Signal;
 import java.util.List;
 
-/** Readies this process to serve one sandbox for a long time. */
+/** Readies this process to serve for a long time. */
 final class Serving {
   private Serving() {}
 
-  /** Call this once the sandbox is open, which should inherit the user's own limits. */
+  /**
+   * Where there is one sandbox, call this once it is open: it should inherit the user's own limits.
+   */
   static void begin(Runnable end) {
     Self.raiseDescriptorLimit();
     Self.forbidCoreDumps();

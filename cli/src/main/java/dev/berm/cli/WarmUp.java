@@ -1,8 +1,8 @@
 package dev.berm.cli;
 
-import dev.berm.sys.Signal;
 import dev.berm.text.DataFile;
 import dev.berm.text.Json;
+import java.net.InetAddress;
 import java.time.Instant;
 
 /** Does on a second core the slow first steps of things that a run needs a little later. */
@@ -16,6 +16,6 @@ final class WarmUp extends Thread {
 
     DataFile.text(Main.class, "help/berm.txt"); // opens the jar
     Json.write(Json.object("time", Instant.EPOCH));
-    Signal.WINCH.handle(() -> {});
+    InetAddress.getLoopbackAddress();
   }
 }

@@ -48,6 +48,12 @@ final class WhyCommand implements Command {
             ? aboutHost(setup.policy(), words.get(1))
             : aboutFile(setup, question.equals("write"), words.get(1));
     Decision decision = answer.decision;
+    if (!decision.allowed() && !question.equals("host") && !setup.backend().hasMounts()) {
+      console.say(
+          "this is the policy's answer; see berm plan for the gaps of the "
+              + setup.backend().name()
+              + " backend");
+    }
     if (arguments.has(Arguments.JSON)) {
       Map<String, Object> report =
           Json.object("version", 1, "action", question, "target", answer.target);
@@ -103,11 +109,7 @@ final class WhyCommand implements Command {
 
   private static Answer aboutFile(Setup setup, boolean write, String text) {
     Host host = setup.host();
-    FilePath path =
-        Trail.of(
-                host.folder(),
-                text.equals("~") || text.startsWith("~/") ? host.home() + text.substring(1) : text)
-            .real();
+    FilePath path = Trail.of(host.folder(), host.expand(text.equals("~") ? "~/" : text)).real();
     if (Plan.isKernels(path)) {
       return new Answer(
           path.toString(),

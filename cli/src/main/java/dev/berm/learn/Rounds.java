@@ -131,8 +131,7 @@ final class Rounds implements AutoCloseable {
     if (base.policy().network().mode() == NetworkMode.ASK) {
       all.add(Setting.flag(Key.MODE, NetworkMode.LISTED.toString()));
     }
-    Layers layers = base.policy().layers();
-    return new Layers(List.copyOf(all), layers.files(), layers.widening(), layers.digest());
+    return base.policy().layers().with(all);
   }
 
   /** It ranks as it will in a policy file. */

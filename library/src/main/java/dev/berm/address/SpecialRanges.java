@@ -20,12 +20,21 @@ public final class SpecialRanges {
 
   /** What kind of special address this is, or nothing for a public one. */
   public static Optional<String> kindOf(InetAddress address) {
-    Range range = RANGES.stream().filter(r -> r.subnet.contains(address)).findFirst().orElseThrow();
+    Range range = rangeOf(address);
     return switch (range.treatment) {
       case "public" -> Optional.empty();
-      case "special" -> Optional.of(range.name);
+      case "special", "private" -> Optional.of(range.name);
       default -> kindOf(embedded(address, Integer.parseInt(range.treatment)));
     };
+  }
+
+  /** Whether an address is of the kind that a company's own servers have. */
+  public static boolean isPrivate(InetAddress address) {
+    return rangeOf(address).treatment.equals("private");
+  }
+
+  private static Range rangeOf(InetAddress address) {
+    return RANGES.stream().filter(r -> r.subnet.contains(address)).findFirst().orElseThrow();
   }
 
   private static InetAddress embedded(InetAddress address, int offset) {

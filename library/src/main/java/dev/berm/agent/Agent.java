@@ -1,37 +1,46 @@
 package dev.berm.agent;
 
+import dev.berm.text.OsText;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
- * What Berm knows of an agent's own folder.
+ * What Berm knows of one folder of an agent's.
  *
- * @param variable the variable that moves the folder
- * @param login the file that holds the login
- * @param tokens the keys in that file that a refresh changes
- * @param settings the file of settings, which goes in and never comes out
- * @param conversations the folder of conversations, which come out
+ * @param name the folder's name in Berm's state, which up to any hyphen is the profile's
+ * @param login the file that holds the login, if one that refreshes itself does
+ * @param tokens the keys in that file that a refresh changes; none stands for all
+ * @param settings the files that go in and never come out
+ * @param conversations the folder of conversations, if they come out
  * @param arguments what the agent must be told in order to work inside
  */
 public record Agent(
     String name,
-    String variable,
-    String login,
+    Place place,
+    Optional<String> login,
     List<String> tokens,
-    String settings,
-    String conversations,
+    List<String> settings,
+    Optional<String> conversations,
     List<String> arguments) {
+  /**
+   * Where a folder is.
+   *
+   * @param variable moves the folder, or the one above it
+   * @param usual what that variable stands for if it is not set, under the home
+   * @param beneath the rest of the path
+   */
+  public record Place(String variable, String usual, String beneath) {}
 
   static final Agent CLAUDE =
       new Agent(
           "claude",
-          "CLAUDE_CONFIG_DIR",
-          ".credentials.json",
+          new Place("CLAUDE_CONFIG_DIR", ".claude", ""),
+          Optional.of(".credentials.json"),
           List.of("claudeAiOauth"),
-          "settings.json",
-          "projects",
+          List.of("settings.json"),
+          Optional.of("projects"),
           List.of());
 
   /**
@@ -41,11 +50,11 @@ public record Agent(
   static final Agent CODEX =
       new Agent(
           "codex",
-          "CODEX_HOME",
-          "auth.json",
+          new Place("CODEX_HOME", ".codex", ""),
+          Optional.of("auth.json"),
           List.of("tokens", "last_refresh"),
-          "config.toml",
-          "sessions",
+          List.of("config.toml"),
+          Optional.of("sessions"),
           List.of(
               "-c",
               "sandbox_mode=\"danger-full-access\"",
@@ -54,8 +63,48 @@ public record Agent(
               "-c",
               "check_for_update_on_startup=false"));
 
+  private static final List<Agent> ALL =
+      List.of(
+          CLAUDE,
+          CODEX,
+          new Agent(
+              "gemini",
+              new Place("GEMINI_CLI_HOME", "", ".gemini"),
+              Optional.of("oauth_creds.json"),
+              List.of("access_token", "refresh_token", "id_token", "expiry_date"),
+              List.of("settings.json", "google_accounts.json", "trustedFolders.json", ".env"),
+              Optional.empty(),
+              List.of()),
+          new Agent(
+              "opencode",
+              new Place("XDG_DATA_HOME", ".local/share", "opencode"),
+              Optional.of("auth.json"),
+              List.of(),
+              List.of(),
+              Optional.empty(),
+              List.of()),
+          settingsOnly(
+              "opencode-settings",
+              new Place("XDG_CONFIG_HOME", ".config", "opencode"),
+              "opencode.json",
+              "opencode.jsonc",
+              "tui.json"),
+          settingsOnly(
+              "copilot",
+              new Place("COPILOT_HOME", ".copilot", ""),
+              "config.json",
+              "settings.json",
+              "mcp-config.json"));
+
+  private static Agent settingsOnly(String name, Place place, String... files) {
+    return new Agent(
+        name, place, Optional.empty(), List.of(), List.of(files), Optional.empty(), List.of());
+  }
+
   public static List<Agent> among(Set<String> profiles) {
-    return Stream.of(CLAUDE, CODEX).filter(agent -> profiles.contains(agent.name)).toList();
+    return ALL.stream()
+        .filter(agent -> profiles.contains(OsText.split(agent.name, '-').getFirst()))
+        .toList();
   }
 
   boolean isClaude() {

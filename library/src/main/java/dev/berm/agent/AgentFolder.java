@@ -40,7 +40,9 @@ public final class AgentFolder {
     this.agent = agent;
     this.host = host;
     this.project = project;
-    this.outside = Trail.real(host.folderFrom(agent.variable(), "." + agent.name()));
+    Agent.Place place = agent.place();
+    this.outside =
+        Trail.real(host.folderFrom(place.variable(), place.usual()).resolve(place.beneath()));
     this.inside = project.state().resolve("agents").child(agent.name());
     this.record = project.state().resolve("agents").child(agent.name() + ".json");
   }
@@ -49,12 +51,24 @@ public final class AgentFolder {
     return agent;
   }
 
+  /**
+   * A variable that names more than this folder is not passed in, so then the folder is at its
+   * usual place.
+   */
+  public Map<String, String> variables() {
+    return agent.place().beneath().isEmpty()
+        ? Map.of(agent.place().variable(), outside.toString())
+        : Map.of();
+  }
+
   public Mount mount() {
+    Agent.Place place = agent.place();
+    FilePath path =
+        place.beneath().isEmpty()
+            ? outside
+            : host.home().resolve(place.usual()).resolve(place.beneath());
     return Mount.own(
-        Mount.Kind.PRIVATE,
-        outside,
-        inside,
-        "each project has its own " + agent.name() + " folder");
+        Mount.Kind.PRIVATE, path, inside, "each project has its own " + agent.name() + " folder");
   }
 
   /**
@@ -64,9 +78,11 @@ public final class AgentFolder {
    */
   public synchronized void prepare(UnaryOperator<String> conceal) throws IOException {
     this.conceal = conceal;
-    copyIn(outside.child(agent.settings()), agent.settings(), content -> content);
+    for (String name : agent.settings()) {
+      copyIn(outside.child(name), name, content -> content);
+    }
     if (agent.isClaude()) {
-      FilePath state = host.folderFrom(agent.variable(), "").child(ClaudeState.FILE_NAME);
+      FilePath state = host.folderFrom(agent.place().variable(), "").child(ClaudeState.FILE_NAME);
       copyIn(
           state,
           ClaudeState.FILE_NAME,
@@ -78,15 +94,21 @@ public final class AgentFolder {
   /** Takes out a refreshed login and the conversations. */
   public synchronized void finish() throws IOException {
     syncLogin();
-    Conversations.copyOut(agent, inside, outside, project.root(), host.folder());
+    if (agent.conversations().isPresent()) {
+      Conversations.copyOut(agent, inside, outside, project.root(), host.folder());
+    }
   }
 
   /** A refresh on either side makes the other side's tokens useless, so they are kept in step. */
   public synchronized void syncLogin() throws IOException {
-    FilePath file = Trail.real(outside.child(agent.login()));
+    if (agent.login().isEmpty()) {
+      return;
+    }
+    String name = agent.login().get();
+    FilePath file = Trail.real(outside.child(name));
     Optional<byte[]> content = ExactFiles.read(file, MAX_FILE);
     if (content.isEmpty()) {
-      place(agent.login(), content, same -> same);
+      place(name, content, same -> same);
       remember(TOKENS, "");
       return;
     }
@@ -97,11 +119,11 @@ public final class AgentFolder {
     Login hosts = found.get();
     // If both sides have refreshed, the host's tokens win.
     boolean unchanged = hosts.digestOfTokens().equals(StateFile.read(record).get(TOKENS));
-    Login login = unchanged ? hosts.withTokensFrom(readInside(agent.login())) : hosts;
+    Login login = unchanged ? hosts.withTokensFrom(readInside(name)) : hosts;
     if (!login.equals(hosts)) {
       ExactFiles.replace(file, out -> out.write(login.bytes()));
     }
-    place(agent.login(), Optional.of(login.forSandbox().bytes()), same -> same);
+    place(name, Optional.of(login.forSandbox().bytes()), same -> same);
     remember(TOKENS, login.digestOfTokens());
   }
 

@@ -36,8 +36,9 @@ final class Conversations {
   static void copyOut(
       Agent agent, FilePath inside, FilePath outside, FilePath project, FilePath start)
       throws IOException {
-    FilePath from = inside.child(agent.conversations());
-    FilePath to = Trail.real(outside.child(agent.conversations()));
+    String folder = agent.conversations().orElseThrow();
+    FilePath from = inside.child(folder);
+    FilePath to = Trail.real(outside.child(folder));
     FilePath record = inside.parent().child(agent.name() + "-conversations.json");
     Map<String, Object> before = StateFile.read(record);
     Conversations conversations = new Conversations(agent, project, before);

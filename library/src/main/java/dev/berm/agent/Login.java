@@ -10,12 +10,16 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The content of the host's login file. */
 record Login(Agent agent, Map<String, Object> fields) {
   private static final Pattern TOKEN = Pattern.compile("[\\w.~+/=:-]{1,16384}");
+
+  /** In a file with an entry for each provider, the rest may say where its key is sent. */
+  private static final Set<Object> REFRESHED = Set.of("access", "refresh", "expires");
 
   static Optional<Login> parse(Agent agent, byte[] file) {
     try {
@@ -29,8 +33,12 @@ record Login(Agent agent, Map<String, Object> fields) {
     return Json.write(fields).getBytes(UTF_8);
   }
 
+  private List<String> tokens() {
+    return agent.tokens().isEmpty() ? List.copyOf(fields.keySet()) : agent.tokens();
+  }
+
   String digestOfTokens() {
-    List<Object> tokens = agent.tokens().stream().map(key -> fields.getOrDefault(key, "")).toList();
+    List<Object> tokens = tokens().stream().map(key -> fields.getOrDefault(key, "")).toList();
     return Sha256.hex(Json.write(tokens).getBytes(UTF_8));
   }
 
@@ -49,7 +57,7 @@ record Login(Agent agent, Map<String, Object> fields) {
       return this; // a new login, which is that project's alone
     }
     Map<String, Object> merged = new LinkedHashMap<>(fields);
-    for (String key : agent.tokens()) {
+    for (String key : tokens()) {
       merged.computeIfPresent(key, (_, old) -> merge(old, sandboxes.get(key)));
     }
     return new Login(agent, merged);
@@ -63,10 +71,15 @@ record Login(Agent agent, Map<String, Object> fields) {
   }
 
   /** Keeps the shape: only a token can replace a string, and only a number a number. */
-  private static Object merge(Object old, @Nullable Object offered) {
+  private Object merge(Object old, @Nullable Object offered) {
     if (old instanceof Map<?, ?> object && offered instanceof Map<?, ?> other) {
       Map<Object, Object> merged = new LinkedHashMap<>();
-      object.forEach((key, value) -> merged.put(key, merge(value, other.get(key))));
+      object.forEach((key, value) ->
+          merged.put(
+              key,
+              agent.tokens().isEmpty() && !REFRESHED.contains(key)
+                  ? value
+                  : merge(value, other.get(key))));
       return merged;
     }
     if (old instanceof String

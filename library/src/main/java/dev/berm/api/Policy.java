@@ -16,7 +16,6 @@ import dev.berm.settings.Layers;
 import dev.berm.settings.Setting;
 import dev.berm.text.FilePath;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,18 +34,13 @@ public final class Policy {
 
   private Policy(Builder builder) {
     Host current = Host.current();
-    Optional<String> project = builder.project;
+    Optional<String> project = builder.request.project();
     this.host =
         Host.of(
             builder.environment.orElse(current.variables()),
             builder.startInProject ? Project.locate(current, project) : current.folder(),
             current.program());
-    this.request =
-        new Request(
-            builder.startInProject ? Optional.of(".") : project,
-            List.copyOf(builder.files),
-            List.copyOf(builder.settings),
-            List.of());
+    this.request = builder.request.in(builder.startInProject ? Optional.of(".") : project);
     this.trace = builder.trace;
     this.continued = builder.continued;
   }
@@ -65,19 +59,19 @@ public final class Policy {
 
   /** Whether the host's file can be read inside. */
   public Decision mayRead(Path path) {
-    return new Decision(setup(List.of()).policy().files().rules().mayRead(real(path)));
+    return new Decision(setup().policy().files().rules().mayRead(real(path)));
   }
 
   /** Whether the host's file can be changed from inside. */
   public Decision mayWrite(Path path) {
-    return new Decision(setup(List.of()).policy().files().rules().mayWrite(real(path)));
+    return new Decision(setup().policy().files().rules().mayWrite(real(path)));
   }
 
   /** Whether a host can be reached by this name. Its address is judged on connecting. */
   public Decision mayConnect(String hostName, int port) {
     try {
       Endpoint to = new Endpoint(HostName.parse(hostName), Endpoint.port(Integer.toString(port)));
-      return new Decision(setup(List.of()).policy().network().mayConnect(to));
+      return new Decision(setup().policy().network().mayConnect(to));
     } catch (IllegalArgumentException e) {
       throw new BermException(String.valueOf(e.getMessage()));
     }
@@ -87,16 +81,17 @@ public final class Policy {
     return Trail.of(host.folder(), path.toString()).real();
   }
 
-  /** The command's name may select a profile. */
-  Setup setup(List<String> command) {
-    return Setup.of(
-        host, new Request(request.project(), request.policyFiles(), request.flags(), command));
+  Setup setup() {
+    return Setup.of(host, request);
   }
 
-  /** Concludes what a killed Berm left in the project, before the policy looks at it. */
+  /**
+   * Concludes what a killed Berm left in the project, before the policy looks at it. A run's
+   * command may select a profile.
+   */
   Setup prepare(List<String> command, Consumer<String> tell) {
     Leftovers.conclude(host, Project.find(host, request.project()), tell);
-    return setup(command);
+    return Setup.of(host, request.running(command), !command.isEmpty());
   }
 
   Optional<String> earlier(Setup setup) {
@@ -108,16 +103,15 @@ public final class Policy {
   public static final class Builder {
     private static final String SOURCE = "Policy.Builder";
 
-    private final List<Setting> settings = new ArrayList<>();
-    private final List<String> files = new ArrayList<>();
+    private Request request;
     private Optional<Map<String, String>> environment = Optional.empty();
-    private Optional<String> project;
+
     private boolean startInProject;
     private Optional<String> continued = Optional.empty();
     private boolean trace;
 
     private Builder(Optional<String> project, boolean startInProject) {
-      this.project = project;
+      this.request = Request.of(project);
       this.startInProject = startInProject;
     }
 
@@ -163,7 +157,7 @@ public final class Policy {
 
     /** Adds the text of a policy file, which can hold every setting. */
     public Builder toml(String text) {
-      settings.addAll(Layers.parse(text, SOURCE + ".toml"));
+      request = request.with(Layers.parse(text, SOURCE + ".toml"));
       return this;
     }
 
@@ -176,18 +170,15 @@ public final class Policy {
       String flag = equals < 0 ? word : word.substring(0, equals);
       String value = equals < 0 ? "" : checked(word.substring(equals + 1));
       switch (flag) {
-        case "--project" -> {
-          project = Optional.of(value);
-          startInProject = false;
-        }
-        case "--policy" -> files.add(value);
         case "--trace" -> trace = true;
         case "--continue" -> {
           continued = Optional.of(value);
-          settings.add(Setting.flag(Key.REVIEW, "true"));
+          request = request.with(Key.REVIEW.flag());
         }
-        default ->
-            settings.add(Setting.option(flag, equals < 0 ? Optional.empty() : Optional.of(value)));
+        default -> {
+          request = request.with(word);
+          startInProject &= !flag.equals("--project");
+        }
       }
       return this;
     }
@@ -208,7 +199,8 @@ public final class Policy {
     }
 
     private Builder add(Key key, String value) {
-      settings.add(Setting.written(key, checked(value), Layer.POLICY_FILE, SOURCE));
+      request =
+          request.with(List.of(Setting.written(key, checked(value), Layer.POLICY_FILE, SOURCE)));
       return this;
     }
 

@@ -12,6 +12,7 @@ import dev.berm.policy.Glob;
 import dev.berm.run.Outcome;
 import dev.berm.run.Setup;
 import dev.berm.settings.Key;
+import dev.berm.settings.Profiles;
 import dev.berm.text.OsText;
 import dev.berm.text.Printable;
 import dev.berm.tools.Toolbox;
@@ -102,6 +103,15 @@ public final class Sandbox implements AutoCloseable {
     }
     Outcome outcome = dev.berm.run.Run.execute(setup, words, earlier, policy.trace, warn);
     outcome.summary().forEach(line -> advice.accept(Printable.escape(line)));
+    if (!outcome.refusals().isEmpty()) {
+      Profiles.toolchainOf(words.getFirst())
+          .filter(name -> !setup.policy().profiles().contains(name))
+          .ifPresent(name ->
+              advice.accept(
+                  "--profile "
+                      + name
+                      + " brings in your registry and its cache; berm init makes that last"));
+    }
     outcome.lastAct().run();
     return outcome.status();
   }

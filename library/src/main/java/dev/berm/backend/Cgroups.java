@@ -3,9 +3,11 @@ package dev.berm.backend;
 import dev.berm.host.Host;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
+import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.EnumMap;
@@ -15,22 +17,29 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** The cgroups of one sandbox. The keeper removes them, even if the supervisor is killed. */
-final class Cgroups implements AutoCloseable {
+/**
+ * The cgroups of one sandbox. The keeper removes them, even if the supervisor is killed. If both
+ * are, the next sandbox does.
+ */
+public final class Cgroups implements AutoCloseable {
   private static final int CPU_PERIOD = 100_000;
+  private static final String NAME = "berm-";
 
   private final Channel keeper;
-  private final String name = "berm-" + Self.pid() + "-" + Long.toHexString(System.nanoTime());
+  private final String prefix = NAME + Self.pid() + "-";
+  private final String name = prefix + Long.toHexString(System.nanoTime());
   private final Map<FilePath, Fd> entrances = new LinkedHashMap<>();
   private final Map<Key, FilePath> counters = new EnumMap<>(Key.class);
 
-  Cgroups(Channel keeper) {
+  public Cgroups(Channel keeper) {
     this.keeper = keeper;
   }
 
   /** Sets a limit, or returns nothing if no cgroup for it can be had. */
-  Optional<Enforced> apply(Limit limit) {
+  public Optional<Enforced> apply(Limit limit) {
     Optional<CgroupTree> found =
         CgroupTree.find(
             switch (limit.key()) {
@@ -63,12 +72,38 @@ final class Cgroups implements AutoCloseable {
       try (Fd parent = ExactFiles.open(tree.folder())) {
         keeper.ask(List.of(parent), "cgroup", name);
       }
+      removeAbandoned(tree);
       ExactFiles.makeFolders(group);
-      // The command has one thread when it joins, and moving a thread spares v1 a global lock.
-      entrances.put(
-          group, ExactFiles.openForWriting(group.child(tree.unified() ? "cgroup.procs" : "tasks")));
+      Fd entrance = ExactFiles.openForWriting(group.child(entranceIn(tree)));
+      entrances.put(group, entrance);
+      entrance.tryLock();
     }
     return group;
+  }
+
+  /** The command has one thread when it joins, and moving a thread spares v1 a global lock. */
+  private static String entranceIn(CgroupTree tree) {
+    return tree.unified() ? "cgroup.procs" : "tasks";
+  }
+
+  /** A live one may be empty, and its maker in another PID namespace. So the lock has a say too. */
+  private void removeAbandoned(CgroupTree tree) {
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(tree.folder())) {
+      if (!entry.name().startsWith(NAME) || entry.name().startsWith(prefix)) {
+        continue;
+      }
+      Matcher maker = Pattern.compile(NAME + "([0-9]+)-[0-9a-f]+").matcher(entry.name());
+      if (maker.matches() && !Stat.exists(FilePath.of("/proc/" + maker.group(1)))) {
+        FilePath group = tree.folder().child(entry.name());
+        try (Fd entrance = ExactFiles.openForWriting(group.child(entranceIn(tree)))) {
+          if (entrance.tryLock()) {
+            Entries.removeFolder(group);
+          }
+        } catch (IOException _) {
+          // It is another user's, or still holds a process.
+        }
+      }
+    }
   }
 
   private boolean set(FilePath group, boolean unified, Limit limit) throws IOException {
@@ -124,12 +159,12 @@ final class Cgroups implements AutoCloseable {
   }
 
   /** The files that a process writes to in order to join. */
-  List<Fd> entrances() {
+  public List<Fd> entrances() {
     return List.copyOf(entrances.values());
   }
 
   /** The limits that killed a process or refused a fork. */
-  Set<Key> reached() {
+  public Set<Key> reached() {
     Set<Key> reached = EnumSet.noneOf(Key.class);
     counters.forEach((key, file) -> {
       String label = key == Key.MEMORY ? "oom_kill " : "max ";

@@ -8,52 +8,62 @@ import java.util.List;
 import java.util.Optional;
 
 /** The supervisor's end of a control channel to berm-init. */
-final class Channel implements AutoCloseable {
+public final class Channel implements AutoCloseable {
   private static final int MAX_REPLY = 256;
 
   /** An answer or an event. */
-  record Message(String name, int value, String detail, List<Fd> fds) {}
+  public record Message(String name, int value, String detail, List<Fd> fds) {}
 
   private final Frames frames;
   private final int patience;
 
-  Channel(Fd socket) {
+  public Channel(Fd socket) {
     this(socket, Poll.FOREVER);
   }
 
   /** An answer that takes longer than so many milliseconds is a failure. */
-  Channel(Fd socket, int patience) {
+  public Channel(Fd socket, int patience) {
     this.frames = new Frames(socket);
     this.patience = patience;
   }
 
-  Frames frames() {
+  public Frames frames() {
     return frames;
   }
 
   /** Sends a request, and returns the descriptors that come with its answer. */
-  List<Fd> ask(List<Fd> fds, Object... words) throws IOException {
+  public List<Fd> ask(List<Fd> fds, Object... words) throws IOException {
     send(fds, words);
     return answer();
   }
 
-  void send(List<Fd> fds, Object... words) throws Errno {
+  public void send(List<Fd> fds, Object... words) throws Errno {
     frames.send(fds, words);
   }
 
-  List<Fd> answer() throws IOException {
+  public List<Fd> answer() throws IOException {
+    return reply().fds;
+  }
+
+  /** The next answer, if it is a good one. */
+  public Message reply() throws IOException {
+    return replyIfAny().orElseThrow(() -> new IOException("berm-init ended early"));
+  }
+
+  /** Like {@link #reply}, but empty once the other end is gone. */
+  Optional<Message> replyIfAny() throws IOException {
     if (patience != Poll.FOREVER && !Poll.one(frames.socket(), Poll.READ, patience)) {
       throw new Errno(Errno.ETIMEDOUT);
     }
-    Message reply = receive().orElseThrow(() -> new IOException("berm-init ended early"));
-    if (!reply.name.equals("ok")) {
-      throw new Errno(reply.value, reply.detail);
+    Optional<Message> reply = receive();
+    if (reply.isPresent() && !reply.get().name.equals("ok")) {
+      throw new Errno(reply.get().value, reply.get().detail);
     }
-    return reply.fds;
+    return reply;
   }
 
   /** Empty once the other end is gone. */
-  Optional<Message> receive() throws IOException {
+  public Optional<Message> receive() throws IOException {
     Optional<Frames.Frame> frame = frames.receive(MAX_REPLY);
     if (frame.isEmpty()) {
       return Optional.empty();
@@ -62,12 +72,17 @@ final class Channel implements AutoCloseable {
     if (words.size() != 3) {
       throw new IOException("berm-init does not match this Berm");
     }
-    return Optional.of(
-        new Message(words.get(0), Integer.parseInt(words.get(1)), words.get(2), frame.get().fds()));
+    try {
+      return Optional.of(
+          new Message(
+              words.get(0), Integer.parseInt(words.get(1)), words.get(2), frame.get().fds()));
+    } catch (NumberFormatException e) {
+      throw new IOException("the first process has sent a malformed message", e);
+    }
   }
 
   /** Makes the other end exit. Any thread may call this. */
-  void hangUp() {
+  public void hangUp() {
     frames.hangUp();
   }
 

@@ -64,7 +64,7 @@ public final class Frames implements AutoCloseable {
     Sockets.end(socket);
   }
 
-  synchronized void endOutput() {
+  public synchronized void endOutput() {
     Sockets.endOutput(socket);
   }
 

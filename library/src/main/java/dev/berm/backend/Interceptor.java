@@ -36,24 +36,24 @@ public final class Interceptor {
   private final Map<String, List<Handler>> handlers = new HashMap<>();
   private Map<Integer, String> names = Map.of();
 
-  Interceptor() {}
+  public Interceptor() {}
 
   /** The handler that was added last is asked first. */
-  void add(Handler handler) {
+  public void add(Handler handler) {
     for (String name : handler.calls()) {
       handlers.computeIfAbsent(name, _ -> new ArrayList<>()).addFirst(handler);
     }
   }
 
   /** Asks for calls whose handler only a run will add, so that a plan is refused alike. */
-  void expect(String... calls) {
+  public void expect(String... calls) {
     for (String name : calls) {
       handlers.putIfAbsent(name, new ArrayList<>());
     }
   }
 
   /** Gives the first process the filter for the command. */
-  void prepare(Channel init) {
+  public void prepare(Channel init) {
     if (handlers.isEmpty()) {
       return;
     }

@@ -13,34 +13,45 @@ import java.util.List;
 /** One command, as seen through its parent: the sandbox's first process, or a warden. */
 public final class Job {
   private final Channel parent;
-  private final Interceptor interceptor;
-  private final Cgroups cgroups;
+  private final Boundary boundary;
   private final Runnable endSandbox;
   private boolean wantsPid;
   private int pid;
+  private int innerPid;
 
-  Job(Channel parent, Interceptor interceptor, Cgroups cgroups, Runnable endSandbox) {
+  Job(Channel parent, Boundary boundary, Runnable endSandbox) {
     this.parent = parent;
-    this.interceptor = interceptor;
-    this.cgroups = cgroups;
+    this.boundary = boundary;
     this.endSandbox = endSandbox;
   }
 
   /** A terminal of the sandbox's own: the first end is the supervisor's. */
   public Fd.Pair terminal() throws IOException {
-    List<Fd> ends = parent.ask(List.of(), "terminal");
-    return new Fd.Pair(ends.get(0), ends.get(1));
+    List<Fd> given = boundary.terminal();
+    try {
+      List<Fd> ends = parent.ask(given, "terminal");
+      return new Fd.Pair(ends.get(0), ends.get(1));
+    } finally {
+      given.forEach(Fd::close);
+    }
   }
 
   /** Makes {@link #pid} known once the command has started. Only a warden can do that. */
   public void identify() {
-    wantsPid = true;
-    tell("identify");
+    wantsPid = boundary.showsProcesses();
+    if (wantsPid) {
+      tell("identify");
+    }
   }
 
-  /** The command's process id on the host. */
+  /** The command's process id on the host, or 0 if it has none there. */
   public int pid() {
     return pid;
+  }
+
+  /** The id that the command has inside, or 0 where the first process does not tell. */
+  public int innerPid() {
+    return innerPid;
   }
 
   /** With {@code foreground}, the command gets its terminal at once. */
@@ -57,15 +68,19 @@ public final class Job {
     request.add("");
     request.addAll(command);
     List<Fd> fds = new ArrayList<>(streams);
-    fds.addAll(cgroups.entrances());
+    fds.addAll(boundary.cgroups());
     parent.send(fds, request.toArray());
     if (wantsPid) {
       try (Fd socket = parent.answer().getFirst()) {
         pid = UnixSockets.peer(socket).pid();
       }
     }
-    interceptor.listen(parent, endSandbox);
-    parent.answer();
+    boundary.interceptor().listen(parent, endSandbox);
+    // The command runs before its parent answers. If it kills the parent first, the wait says so.
+    innerPid =
+        boundary.exposesParent()
+            ? parent.replyIfAny().map(Channel.Message::value).orElse(0)
+            : parent.reply().value();
   }
 
   /** Signals the command, or its whole process group as a terminal or a shell would. */

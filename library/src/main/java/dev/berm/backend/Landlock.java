@@ -6,13 +6,14 @@ import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A second wall behind the mounts, at the highest ABI of this kernel. Its port rules are left out:
- * the network namespace has no way out, and servers inside may use any port.
+ * File rules at the highest ABI of this kernel, mostly as a second wall behind the mounts. Port
+ * rules are left out there: the network namespace has no way out, and servers may use any port.
  */
 public record Landlock(int abi) {
   private static final long EXECUTE = 1;
@@ -35,6 +36,19 @@ public record Landlock(int abi) {
     {9, HOST_SOCKETS}
   };
 
+  private static final List<String> DEVICES =
+      List.of(
+          "/dev/null",
+          "/dev/zero",
+          "/dev/full",
+          "/dev/random",
+          "/dev/urandom",
+          "/dev/tty",
+          "/dev/ptmx",
+          "/dev/pts/ptmx");
+
+  private static final int PORTS_SINCE = 4;
+  private static final int BIND_AND_CONNECT = 3;
   private static final int SCOPES_SINCE = 6;
   private static final int ABSTRACT_SOCKETS_AND_SIGNALS = 3;
 
@@ -53,6 +67,10 @@ public record Landlock(int abi) {
           "Landlock is not available in this kernel; use Linux 5.13 or later with \"landlock\" in its lsm= boot option,"
               + " and in a container allow the landlock system calls");
     }
+  }
+
+  public boolean hasScopes() {
+    return abi >= SCOPES_SINCE;
   }
 
   public boolean guardsNamedSockets() {
@@ -76,6 +94,15 @@ public record Landlock(int abi) {
     return gaps;
   }
 
+  /** The gap that lets a sandbox reach the host is listed as one, and the others as notes. */
+  public void report(Enforcement found) {
+    List<String> gaps = gaps();
+    if (!guardsNamedSockets()) {
+      found.gap(Protection.SOCKETS, gaps.removeFirst());
+    }
+    gaps.forEach(found::note);
+  }
+
   private long handled() {
     long handled = 0;
     for (long[] row : RIGHTS) {
@@ -84,9 +111,8 @@ public record Landlock(int abi) {
     return handled;
   }
 
-  void describe(Channel init, List<Mount> mounts, List<Fd> streams) throws IOException {
-    init.ask(
-        List.of(), "landlock", handled(), abi >= SCOPES_SINCE ? ABSTRACT_SOCKETS_AND_SIGNALS : 0);
+  public void describe(Channel init, List<Mount> mounts, List<Fd> streams) throws IOException {
+    init.ask(List.of(), "landlock", handled(), hasScopes() ? ABSTRACT_SOCKETS_AND_SIGNALS : 0);
     allow(init, List.of("/"), LIST);
     allow(init, List.of("/proc"), READ | WRITE_FILE | TRUNCATE);
     allow(init, List.of("/dev"), READ | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
@@ -104,12 +130,39 @@ public record Landlock(int abi) {
       }
     }
     allow(init, readable, READ);
-    // So that /dev/stdout can be opened when it is a file, though only as the shell opened it.
+    allowStreams(init, streams);
+  }
+
+  /** As the only wall. Every port is closed, since sockets are bound and connected from outside. */
+  public void describeAlone(
+      Channel init,
+      List<FilePath> listable,
+      List<FilePath> readable,
+      List<FilePath> writable,
+      List<Fd> streams)
+      throws IOException {
+    init.ask(
+        List.of(),
+        "landlock",
+        handled(),
+        hasScopes() ? ABSTRACT_SOCKETS_AND_SIGNALS : 0,
+        abi >= PORTS_SINCE ? BIND_AND_CONNECT : 0);
+    allow(init, List.of("/proc"), READ_FILE | LIST);
+    allow(init, DEVICES, READ_FILE | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
+    allow(init, listable, LIST);
+    allow(init, readable, READ);
+    allow(init, writable, ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
+    allowStreams(init, streams);
+  }
+
+  /** So that /dev/stdout can be opened when it is a file, though only as the shell opened it. */
+  private void allowStreams(Channel init, List<Fd> streams) throws IOException {
     for (Fd stream : streams) {
       Stat.Kind kind = Stat.of(stream).kind();
       if (kind == Stat.Kind.FILE || kind == Stat.Kind.DEVICE) {
         long rights =
-            (stream.isOpenForReading() ? READ_FILE : 0)
+            (kind == Stat.Kind.DEVICE ? DEVICE_IOCTL : 0)
+                | (stream.isOpenForReading() ? READ_FILE : 0)
                 | (stream.isOpenForWriting() ? WRITE_FILE | TRUNCATE : 0);
         try {
           init.ask(List.of(stream), "allow-stream", rights & handled());
@@ -126,8 +179,20 @@ public record Landlock(int abi) {
    * A further ruleset that takes nothing away, but gives each command a domain of its own. It must
    * handle some right, and any ruleset forbids renames across folders unless it grants them.
    */
-  void describeSeparation(Channel init) throws IOException {
-    init.ask(List.of(), "landlock", (MAKE_DEVICES | RENAME_ACROSS_FOLDERS) & handled(), 0);
+  public void describeSeparation(Channel init) throws IOException {
+    restrictOnly(init, 0);
+  }
+
+  /**
+   * In a container, where the engine holds the file rules: only the host's named sockets are
+   * closed.
+   */
+  public void describeSockets(Channel init) throws IOException {
+    restrictOnly(init, HOST_SOCKETS);
+  }
+
+  private void restrictOnly(Channel init, long rights) throws IOException {
+    init.ask(List.of(), "landlock", (rights | MAKE_DEVICES | RENAME_ACROSS_FOLDERS) & handled(), 0);
     if (abi >= 2) {
       allow(init, List.of("/"), RENAME_ACROSS_FOLDERS);
     }

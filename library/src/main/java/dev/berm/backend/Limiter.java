@@ -4,36 +4,42 @@ import dev.berm.BermException;
 import dev.berm.plan.Mount;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
-import dev.berm.sys.Self;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** Holds each limit by the best means that this host has, or stops the run. */
-final class Limiter {
+public final class Limiter {
   private static final String GET_CGROUPS =
       "run Berm as root or in a delegated cgroup (systemd-run --user --scope -p Delegate=yes berm ...)";
 
   private final Channel init;
-  private final Cgroups cgroups;
+  private final Function<Limit, Optional<Enforced>> exact;
+  private final boolean rlimitCounts;
   private long timeout;
   private long watchedMemory;
   private long watchedTasks;
   private boolean affinity;
 
-  Limiter(Channel init, Cgroups cgroups) {
+  /**
+   * @param exact applies a limit by a cgroup, if it can
+   * @param rlimitCounts whether RLIMIT_NPROC counts this sandbox's processes, and no others
+   */
+  public Limiter(Channel init, Function<Limit, Optional<Enforced>> exact, boolean rlimitCounts) {
     this.init = init;
-    this.cgroups = cgroups;
+    this.exact = exact;
+    this.rlimitCounts = rlimitCounts;
   }
 
-  Enforced apply(Limit limit) {
+  public Enforced apply(Limit limit) {
     if (limit.key() == Key.TIMEOUT) {
       timeout = limit.amount();
       return new Enforced(limit, "a timer in the sandbox's first process", false);
     }
-    Optional<Enforced> exact = cgroups.apply(limit);
+    Optional<Enforced> held = exact.apply(limit);
     try {
-      return exact.isPresent() ? exact.get() : withoutCgroup(limit);
+      return held.isPresent() ? held.get() : withoutCgroup(limit);
     } catch (IOException e) {
       throw new BermException("apply " + limit.rule(), e, GET_CGROUPS);
     }
@@ -44,8 +50,8 @@ final class Limiter {
       watchedMemory = limit.amount(); // RLIMIT_AS would break Node and Java, which reserve far more
       return new Enforced(limit, "a watcher that ends the tree when it uses more", true);
     }
-    if (limit.key() == Key.PIDS && Self.uid() == 0) {
-      watchedTasks = limit.amount(); // RLIMIT_NPROC does not bind root
+    if (limit.key() == Key.PIDS && !rlimitCounts) {
+      watchedTasks = limit.amount();
       return new Enforced(limit, "a watcher that ends the tree when it has more", true);
     }
     if (limit.key() == Key.PIDS) {
@@ -68,17 +74,17 @@ final class Limiter {
             + ", or remove the limit");
   }
 
-  boolean usesAffinity() {
+  public boolean usesAffinity() {
     return affinity;
   }
 
   /** Starts the timer and the watcher. */
-  void watch(List<Mount> mounts) throws IOException {
+  public void watch(List<Mount> mounts) throws IOException {
     for (Mount mount : mounts) {
       if (watchedMemory > 0 && mount.kind() == Mount.Kind.TEMPORARY) {
         init.ask(List.of(), "scratch", mount.path());
       }
     }
-    init.ask(List.of(), "watch", timeout, watchedMemory, watchedTasks);
+    init.send(List.of(), "watch", timeout, watchedMemory, watchedTasks);
   }
 }

@@ -9,10 +9,10 @@ import java.io.IOException;
 import java.util.Optional;
 
 /** Clears the way for a mount in a private folder, where an earlier run may have left anything. */
-final class MountPoints {
+public final class MountPoints {
   private MountPoints() {}
 
-  static void clear(Mount mount) throws IOException {
+  public static void clear(Mount mount) throws IOException {
     Optional<Mount> parent = mount.parent().filter(above -> above.kind() == Mount.Kind.PRIVATE);
     if (parent.isEmpty()) {
       return;

@@ -26,13 +26,13 @@ import org.jspecify.annotations.Nullable;
  * use for it. That run must be the project's only one: removing a mount point detaches the mount in
  * every other sandbox.
  */
-final class Placeholders implements AutoCloseable {
+public final class Placeholders implements AutoCloseable {
   private static final int MAX_NOTE = 16 << 20;
 
   private @Nullable Fd lock;
 
   /** Call this before the first mount. */
-  void prepare(Plan plan) {
+  public void prepare(Plan plan) {
     FilePath home = plan.project().privateHome();
     FilePath notes = home.parent().child("placeholders.v1");
     NavigableSet<FilePath> needed = neededBy(plan, home);

@@ -3,6 +3,7 @@ package dev.berm.backend;
 import dev.berm.BermException;
 import dev.berm.sys.Bpf;
 import dev.berm.text.DataFile;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -11,7 +12,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 
 /** Compiles the tables filter.txt and intercepted.txt into BPF programs. */
-final class SeccompFilter {
+public final class SeccompFilter {
   private static final int KILL_PROCESS = 0x80000000;
   private static final int FAIL = 0x00050000;
   private static final int NOTIFY = 0x7fc00000;
@@ -57,7 +58,22 @@ final class SeccompFilter {
     }
   }
 
+  /** The request for the filter that nearly every sandbox gets, compiled on first use. */
+  private static final class Usual {
+    static final List<Object> REQUEST = List.copyOf(request(false, List.of()));
+  }
+
   private SeccompFilter() {}
+
+  /** Compiles the usual filter ahead, for a caller that has to wait anyway. */
+  public static void getReady() {
+    usual();
+  }
+
+  private static List<Object> usual() {
+    Machine.current(); // thrown by an initializer, its refusal would be lost in an Error
+    return Usual.REQUEST;
+  }
 
   /** Kills calls of other architectures, and leaves the number loaded. */
   private static List<Bpf> begin(Machine machine) {
@@ -72,9 +88,32 @@ final class SeccompFilter {
     return program;
   }
 
+  /** Has the first process drop its privileges, and apply the filter and any Landlock rules. */
+  public static void apply(Channel init, boolean keepAffinity) throws IOException {
+    apply(init, keepAffinity, List.of());
+  }
+
+  /** With further rows like those of filter.txt. */
+  public static void apply(Channel init, boolean keepAffinity, List<DataFile.Row> more)
+      throws IOException {
+    List<Object> request = keepAffinity || !more.isEmpty() ? request(keepAffinity, more) : usual();
+    init.ask(List.of(), request.toArray());
+  }
+
+  private static List<Object> request(boolean keepAffinity, List<DataFile.Row> more) {
+    List<Object> request = new ArrayList<>(List.of("confine"));
+    compile(Machine.current(), keepAffinity, more).forEach(step -> request.add(step.packed()));
+    return request;
+  }
+
   static List<Bpf> compile(Machine machine, boolean keepAffinity) {
+    return compile(machine, keepAffinity, List.of());
+  }
+
+  private static List<Bpf> compile(Machine machine, boolean keepAffinity, List<DataFile.Row> more) {
     List<Bpf> program = begin(machine);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(SeccompFilter.class, "filter.txt"));
+    rows.addAll(more);
     if (keepAffinity) {
       rows.add(KEEP_AFFINITY);
     }
@@ -117,9 +156,11 @@ final class SeccompFilter {
         program.add(new Bpf(Bpf.LOAD_WORD, ARGUMENTS + 8 * (unless.charAt(0) - '0')));
         int value = Integer.decode(unless.substring(2));
         program.add(
-            unless.charAt(1) == '&'
-                ? new Bpf(Bpf.JUMP_IF_ANY_BIT, 0, 1, value)
-                : new Bpf(Bpf.JUMP_IF_EQUAL, 1, 0, value));
+            switch (unless.charAt(1)) {
+              case '&' -> new Bpf(Bpf.JUMP_IF_ANY_BIT, 0, 1, value);
+              case '=' -> new Bpf(Bpf.JUMP_IF_EQUAL, 0, 1, value);
+              default -> new Bpf(Bpf.JUMP_IF_EQUAL, 1, 0, value);
+            });
         program.add(new Bpf(Bpf.RETURN, ALLOW));
       }
       program.add(new Bpf(Bpf.RETURN, NOTIFY));
@@ -136,13 +177,14 @@ final class SeccompFilter {
     program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 0, toEnd, number));
     for (String condition : conditions) {
       toEnd -= 2;
-      int value = Integer.decode(condition.substring(2));
+      int value = Long.decode(condition.substring(2)).intValue();
       program.add(new Bpf(Bpf.LOAD_WORD, ARGUMENTS + 8 * (condition.charAt(0) - '0')));
       program.add(
           switch (condition.charAt(1)) {
             case '=' -> new Bpf(Bpf.JUMP_IF_EQUAL, 0, toEnd, value);
             case '!' -> new Bpf(Bpf.JUMP_IF_EQUAL, toEnd, 0, value);
             case '&' -> new Bpf(Bpf.JUMP_IF_ANY_BIT, 0, toEnd, value);
+            case '~' -> new Bpf(Bpf.JUMP_IF_ANY_BIT, toEnd, 0, value);
             default -> throw new IllegalStateException(condition);
           });
     }

@@ -1,5 +1,6 @@
 package dev.berm.backend;
 
+import dev.berm.sys.Darwin;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Rights;
@@ -28,11 +29,15 @@ public final class Warden implements AutoCloseable {
   private final Channel channel;
   private final Job job;
 
-  Warden(Channel init, Function<Channel, Job> jobs) throws Errno {
+  Warden(Channel init, Function<Channel, Job> jobs) throws IOException {
     Fd.Pair ends = Rights.socketPair();
     try (Fd theirs = ends.second()) {
       init.send(List.of(theirs), "warden");
-    } catch (Errno e) {
+      if (Darwin.HERE) {
+        // Until the warden has it: macOS may take a socket that is only in a message for garbage.
+        new Channel(ends.first(), START_MILLIS).answer();
+      }
+    } catch (IOException e) {
       ends.close();
       throw e;
     }

@@ -1,13 +1,16 @@
 package dev.berm.changes;
 
 import dev.berm.BermException;
+import dev.berm.audit.PastRun;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.StateFile;
 import dev.berm.policy.Guards;
 import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
@@ -91,6 +94,34 @@ public final class Held implements AutoCloseable {
           .ifPresent(root -> projects.add(new Project(FilePath.of(String.valueOf(root)), all)));
     }
     return projects;
+  }
+
+  /**
+   * Removes, in every project, the folders of runs that were killed before they wrote their record
+   * or after they removed it. Those hold no changes. Returns the bytes freed.
+   */
+  public static long removeUnrecorded(Host host) throws IOException {
+    FilePath all = Project.states(host);
+    long freed = 0;
+    for (ExactFiles.Entry state : ExactFiles.listIfPossible(all)) {
+      FilePath home = all.child(state.name()).child("held");
+      for (ExactFiles.Entry entry : ExactFiles.listIfPossible(home)) {
+        FilePath folder = home.child(entry.name());
+        try (Fd lock = ExactFiles.open(folder)) {
+          if (!Stat.exists(folder.child(RECORD))
+              && !PastRun.of(host, entry.name()).isRunning()
+              && lock.tryLock()
+              && !Stat.exists(folder.child(RECORD))) { // the run may have ended meanwhile
+            freed += Entries.removeTree(folder);
+          }
+        } catch (Errno e) {
+          if (!e.isAbsence()) {
+            throw e;
+          }
+        }
+      }
+    }
+    return freed;
   }
 
   /** Whether any of the changes is neither applied nor discarded. A live run's may be. */

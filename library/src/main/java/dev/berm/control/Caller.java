@@ -2,6 +2,7 @@ package dev.berm.control;
 
 import dev.berm.BermException;
 import dev.berm.host.Host;
+import dev.berm.sys.Darwin;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
 import dev.berm.sys.UnixSockets;
@@ -20,13 +21,17 @@ public final class Caller {
     if (peer.uid() != Self.uid()) {
       throw new BermException("this run belongs to another user; steer it as that user");
     }
-    // Every sandbox has a process namespace below that of the Berm that made it.
-    int depth = namespaceDepth(Integer.toString(peer.pid()));
-    int own = OWN_DEPTH == 0 ? namespaceDepth("self") : OWN_DEPTH; // the first read may have failed
-    if (depth == 0 || depth != own) {
+    if (Darwin.HERE ? Darwin.isSandboxed(peer.pid()) : isInOtherNamespace(peer.pid())) {
       throw new BermException(
           "a run cannot be steered from a sandbox or another container; use a terminal beside the one that started it");
     }
+  }
+
+  /** Every sandbox has a process namespace below that of the Berm that made it. */
+  private static boolean isInOtherNamespace(int pid) {
+    int depth = namespaceDepth(Integer.toString(pid));
+    int own = OWN_DEPTH == 0 ? namespaceDepth("self") : OWN_DEPTH; // the first read may have failed
+    return depth == 0 || depth != own;
   }
 
   /** Zero if the process cannot be seen. */

@@ -10,7 +10,6 @@ import dev.berm.network.Question;
 import dev.berm.network.Steering;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
-import dev.berm.sys.Poll;
 import dev.berm.sys.Sockets;
 import dev.berm.sys.UnixSockets;
 import dev.berm.text.FilePath;
@@ -91,7 +90,7 @@ public final class ControlServer implements AutoCloseable {
 
   private void acceptFrom(Fd socket, Steering steering) {
     try {
-      Poll.one(socket, Poll.READ, Poll.FOREVER);
+      Sockets.awaitClient(socket);
       Sockets.accept(socket)
           .ifPresent(
               client -> Thread.ofPlatform().daemon().start(() -> converse(client, steering)));

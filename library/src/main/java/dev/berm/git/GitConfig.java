@@ -63,7 +63,7 @@ public final class GitConfig {
 
   /** A path-valued setting without its leading "~". */
   public String expand(String value) {
-    return value.startsWith("~/") ? host.home() + value.substring(1) : value;
+    return host.expand(value);
   }
 
   public void read(FilePath file) {

@@ -3,6 +3,7 @@ package dev.berm.host;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
+import dev.berm.sys.Darwin;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.NativeFiles;
 import dev.berm.sys.Stat;
@@ -53,8 +54,10 @@ public record Host(
         variables.compute(name.substring(SAVED.length()), (_, _) -> value.isEmpty() ? null : value);
       }
     }
-    FilePath folder = FilePath.of(ExactFiles.readLink(FilePath.of("/proc/self/cwd")).orElseThrow());
-    if (!Stat.is(folder, Stat.Kind.FOLDER)) {
+    Optional<String> current =
+        Darwin.HERE ? Darwin.currentFolder() : ExactFiles.readLink(FilePath.of("/proc/self/cwd"));
+    FilePath folder = FilePath.of(current.orElse("/"));
+    if (current.isEmpty() || !Stat.is(folder, Stat.Kind.FOLDER)) {
       throw new BermException("the current folder is gone or closed to you; change to another");
     }
     List<FilePath> program = new ArrayList<>();
@@ -101,6 +104,9 @@ public record Host(
   }
 
   private static List<String> ownWords(String file) {
+    if (Darwin.HERE) {
+      return OsText.words(Darwin.ownWords(file.equals("environ")));
+    }
     try (InputStream in = new FileInputStream("/proc/self/" + file)) {
       return OsText.words(in.readAllBytes());
     } catch (IOException e) {
@@ -142,6 +148,16 @@ public record Host(
 
   public FilePath cacheFolder() {
     return folderFrom("XDG_CACHE_HOME", ".cache").child("berm");
+  }
+
+  /** Text whose leading "~/" has become the home. Nothing else in it changes. */
+  public String expand(String text) {
+    return text.startsWith("~/") ? home + text.substring(1) : text;
+  }
+
+  /** A path that may start with "~/", and otherwise counts from a folder. */
+  public FilePath expand(String path, FilePath from) {
+    return from.resolve(expand(path));
   }
 
   /** Writes a path under the home with a leading "~". */

@@ -15,8 +15,14 @@ import java.util.Optional;
  * @param root its real path
  * @param projects the folder that holds every project's state
  * @param scratch a folder that stands in for the project's {@link #belongings}
+ * @param lodging present for a hosted sandbox, which works in no folder of the host
  */
-public record Project(FilePath root, FilePath projects, Optional<FilePath> scratch) {
+public record Project(
+    FilePath root, FilePath projects, Optional<FilePath> scratch, Optional<Lodging> lodging) {
+  public Project(FilePath root, FilePath projects, Optional<FilePath> scratch) {
+    this(root, projects, scratch, Optional.empty());
+  }
+
   public Project(FilePath root, FilePath projects) {
     this(root, projects, Optional.empty());
   }
@@ -83,6 +89,10 @@ public record Project(FilePath root, FilePath projects, Optional<FilePath> scrat
   /** Holds what one run leaves for the next: the private home and the layers over caches. */
   public FilePath belongings() {
     return scratch.isPresent() ? scratch.get() : state();
+  }
+
+  public boolean isHosted() {
+    return lodging.isPresent();
   }
 
   public FilePath privateHome() {

@@ -1,12 +1,11 @@
 package dev.berm.host;
 
+import dev.berm.sys.Darwin;
 import dev.berm.sys.ExactFiles;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 /** Where a path really leads, and the links passed on the way. The end need not exist. */
@@ -22,31 +21,25 @@ public record Trail(FilePath real, List<Link> links) {
 
   /** Resolves as the kernel would, starting from a real folder. */
   public static Trail of(FilePath folder, String path) {
-    return of(folder, path, new HashMap<>());
-  }
-
-  /**
-   * For many paths at one moment: {@code seen} keeps what each name on the way turned out to be.
-   */
-  public static Trail of(FilePath folder, String path, Map<FilePath, Optional<String>> seen) {
     List<Link> links = new ArrayList<>();
-    FilePath real = follow(folder, path, links, seen);
-    return new Trail(real, List.copyOf(links));
+    FilePath plain = folder.resolve(path);
+    FilePath real =
+        path.contains("..") || ExactFiles.mayPassLink(plain) ? follow(folder, path, links) : plain;
+    return new Trail(Darwin.HERE ? Darwin.spelling(real) : real, List.copyOf(links));
   }
 
   public static FilePath real(FilePath path) {
     return of(path).real;
   }
 
-  private static FilePath follow(
-      FilePath folder, String path, List<Link> links, Map<FilePath, Optional<String>> seen) {
+  private static FilePath follow(FilePath folder, String path, List<Link> links) {
     FilePath at = path.startsWith("/") ? FilePath.ROOT : folder;
     for (String name : OsText.split(path, '/')) {
       at = at.resolve(name);
-      Optional<String> target = seen.computeIfAbsent(at, ExactFiles::readLink);
+      Optional<String> target = ExactFiles.readLink(at);
       if (target.isPresent() && links.size() < MAX_LINKS) {
         links.add(new Link(at, target.get()));
-        at = follow(at.parent(), target.get(), links, seen);
+        at = follow(at.parent(), target.get(), links);
       }
     }
     return at;

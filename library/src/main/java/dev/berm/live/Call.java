@@ -153,6 +153,12 @@ public final class Call implements AutoCloseable {
     }
   }
 
+  synchronized void signal(Signal sent) {
+    if (state == State.RUNNING) {
+      job().signal(sent.number(), true);
+    }
+  }
+
   /** Kills the command and all that it started, unless it has ended by itself. */
   public synchronized void kill() {
     if (state != State.OVER && state != State.DYING) {

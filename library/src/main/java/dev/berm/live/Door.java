@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.backend.Frames;
 import dev.berm.host.Host;
 import dev.berm.sys.Fd;
-import dev.berm.sys.Poll;
 import dev.berm.sys.Sockets;
 import dev.berm.sys.UnixSockets;
 import java.io.IOException;
@@ -65,7 +64,7 @@ public final class Door {
     Optional<Fd> client = Optional.empty();
     while (client.isEmpty() && !shut.isDone()) {
       try {
-        Poll.one(listener, Poll.READ, Poll.FOREVER);
+        Sockets.awaitClient(listener);
         client = Sockets.acceptBlocking(listener);
       } catch (IOException e) {
         LockSupport.parkNanos(10_000_000); // out of descriptors, until a call ends

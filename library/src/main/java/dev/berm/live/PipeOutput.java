@@ -2,6 +2,7 @@ package dev.berm.live;
 
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
+import dev.berm.sys.Tty;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Objects;
@@ -39,6 +40,10 @@ final class PipeOutput extends OutputStream {
       throw new IOException("the command's input is closed");
     }
     return pipe.writeNow(bytes, offset, length);
+  }
+
+  synchronized void resize(int rows, int columns) throws IOException {
+    new Tty(pipe).resize(rows, columns);
   }
 
   @Override

@@ -1,8 +1,11 @@
 package dev.berm.live;
 
 import dev.berm.BermException;
+import dev.berm.backend.Job;
+import dev.berm.sys.Signal;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
+import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.ArrayList;
@@ -12,44 +15,66 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** A call as the JDK's kind of process. It holds nothing once it has ended, read or not. */
 public final class PipedProcess extends Process {
   private final Call call;
-  private final PipeOutput input;
+  private final Optional<PipeOutput> input;
   private final List<PipeInput> outputs;
   private final OutputStream bufferedInput;
   private final List<InputStream> bufferedOutputs = new ArrayList<>();
   private final Optional<ProcessHandle> handle;
   private final CountDownLatch ended = new CountDownLatch(1);
   private final CompletableFuture<Process> exit = new CompletableFuture<>();
-  private volatile int status = BermException.REFUSED;
+  private volatile Finish finish =
+      new Finish(BermException.REFUSED, 0, false, List.of(), List.of());
 
   private PipedProcess(Call call, Pipes pipes) {
     this.call = call;
-    this.input = new PipeOutput(pipes.input().orElseThrow());
+    this.input = pipes.input().map(PipeOutput::new);
     this.outputs = pipes.outputs().stream().map(PipeInput::new).toList();
-    this.bufferedInput = new BufferedOutputStream(input);
+    this.bufferedInput =
+        input.isPresent() ? new BufferedOutputStream(input.get()) : OutputStream.nullOutputStream();
     outputs.forEach(output -> bufferedOutputs.add(new BufferedInputStream(output)));
     bufferedOutputs.add(InputStream.nullInputStream());
-    this.handle = ProcessHandle.of(call.job().pid());
+    this.handle = call.job().pid() == 0 ? Optional.empty() : ProcessHandle.of(call.job().pid());
   }
 
   public static Process start(LiveSandbox sandbox, Order order, boolean mergeErrors) {
-    Pipes pipes = new Pipes(true, mergeErrors ? 1 : 2);
-    Call call = null;
+    return start(sandbox, order, _ -> new Pipes(true, mergeErrors ? 1 : 2), sandbox.site().warn());
+  }
+
+  /**
+   * With two outputs. Without {@code input}, the command reads from /dev/null. Warnings are in
+   * {@link #finish} alone.
+   */
+  public static PipedProcess onPipes(LiveSandbox sandbox, Order order, boolean input) {
+    return start(sandbox, order, _ -> new Pipes(input, 2), _ -> {});
+  }
+
+  /** Its one output ends with an error, as a terminal's does. */
+  public static PipedProcess inTerminal(LiveSandbox sandbox, Order order, int rows, int columns) {
+    return start(sandbox, order, job -> new Pipes(job, rows, columns), _ -> {});
+  }
+
+  private static PipedProcess start(
+      LiveSandbox sandbox, Order order, Function<Job, Pipes> streams, Consumer<String> warn) {
+    Call call = sandbox.newCall();
+    Pipes pipes = null;
     try {
-      call = sandbox.newCall();
+      pipes = streams.apply(call.job());
       call.job().identify();
       pipes.start(call, order);
       PipedProcess process = new PipedProcess(call, pipes);
-      sandbox.threads().execute(() -> process.reap(pipes, sandbox.site().warn()));
+      Pipes own = pipes;
+      sandbox.threads().execute(() -> process.reap(own, warn));
       return process;
     } catch (RuntimeException e) {
-      pipes.close();
-      if (call != null) {
-        call.close();
+      if (pipes != null) {
+        pipes.close();
       }
+      call.close();
       throw e;
     }
   }
@@ -58,10 +83,9 @@ public final class PipedProcess extends Process {
     try (call;
         pipes) {
       call.await();
-      input.close();
+      input.ifPresent(PipeOutput::close);
       call.discard(outputs.stream().flatMap(output -> output.detach().stream()).toList());
-      Finish finish = call.finish();
-      status = finish.status();
+      finish = call.finish();
       finish.warnings().forEach(warn);
     } catch (BermException e) {
       warn.accept(e.getMessage());
@@ -89,7 +113,7 @@ public final class PipedProcess extends Process {
   @Override
   public int waitFor() throws InterruptedException {
     ended.await();
-    return status;
+    return finish.status();
   }
 
   @Override
@@ -107,7 +131,29 @@ public final class PipedProcess extends Process {
     if (isAlive()) {
       throw new IllegalThreadStateException("the command has not ended");
     }
-    return status;
+    return finish.status();
+  }
+
+  /** Waits for the end. */
+  public Finish finish() {
+    exit.join();
+    return finish;
+  }
+
+  /** The id that the command has inside, or 0 if that is not known. */
+  public int innerPid() {
+    return call.job().innerPid();
+  }
+
+  /** Signals the command's process group. */
+  public void signal(Signal signal) {
+    call.signal(signal);
+  }
+
+  /** For a command in a terminal. */
+  public void resize(int rows, int columns) throws IOException {
+    input.orElseThrow().resize(rows, columns);
+    signal(Signal.WINCH); // any request takes the size along to a guest
   }
 
   @Override
@@ -133,6 +179,10 @@ public final class PipedProcess extends Process {
 
   @Override
   public long pid() {
+    if (call.job().pid() == 0) {
+      throw new UnsupportedOperationException(
+          "with this backend, a command has no process id on the host");
+    }
     return call.job().pid();
   }
 

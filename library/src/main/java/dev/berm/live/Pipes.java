@@ -1,10 +1,13 @@
 package dev.berm.live;
 
 import dev.berm.BermException;
+import dev.berm.backend.Job;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Tty;
 import dev.berm.text.FilePath;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -15,6 +18,7 @@ final class Pipes implements AutoCloseable {
   private final List<Fd> theirs = new ArrayList<>();
   private final List<Fd> outputs = new ArrayList<>();
   private @Nullable Fd input;
+  private boolean terminal;
 
   /** With one output, it takes the errors too. */
   Pipes(boolean withInput, int outputCount) {
@@ -41,8 +45,24 @@ final class Pipes implements AutoCloseable {
     }
   }
 
+  /** A terminal of the sandbox's, as all three streams. */
+  Pipes(Job job, int rows, int columns) {
+    try {
+      Fd.Pair ends = job.terminal();
+      outputs.add(ends.first());
+      theirs.addAll(List.of(ends.second(), ends.second()));
+      ends.first().setNonBlocking();
+      input = ends.first().duplicate();
+      terminal = true;
+      new Tty(ends.first()).resize(rows, columns);
+    } catch (IOException e) {
+      close();
+      throw new BermException("open a terminal", e, "close some of the sandbox's terminals");
+    }
+  }
+
   void start(Call call, Order order) {
-    call.start(order, List.of(theirs.get(0), theirs.get(1), theirs.getLast()), false);
+    call.start(order, List.of(theirs.get(0), theirs.get(1), theirs.getLast()), terminal);
     theirs.forEach(Fd::close);
   }
 

@@ -6,6 +6,7 @@ import dev.berm.settings.Rule;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +33,17 @@ final class DnsServer {
     }
   }
 
-  private byte[] answer(DnsQuery query) {
+  /** Answers on a connection, where each message follows its length, until the client has done. */
+  void serveStream(Fd socket) throws IOException {
+    for (byte[] length = socket.readUpTo(2); length.length == 2; length = socket.readUpTo(2)) {
+      Optional<DnsQuery> query = DnsQuery.parse(socket.readUpTo(ByteBuffer.wrap(length).getChar()));
+      byte[] answer = answer(query.orElseThrow(() -> new IOException("this is not a DNS query")));
+      socket.write(
+          ByteBuffer.allocate(2 + answer.length).putChar((char) answer.length).put(answer).array());
+    }
+  }
+
+  private synchronized byte[] answer(DnsQuery query) {
     HostName host;
     try {
       host = HostName.parse(query.name());

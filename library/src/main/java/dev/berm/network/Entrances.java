@@ -2,6 +2,7 @@ package dev.berm.network;
 
 import dev.berm.BermException;
 import dev.berm.policy.NetworkRules;
+import dev.berm.settings.Rule;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
 import java.io.IOException;
@@ -19,6 +20,7 @@ public final class Entrances {
   enum Purpose {
     DNS,
     REDIRECTED,
+    INTRODUCED,
     PROXY,
     HOST_PORT,
     PUBLISHED,
@@ -28,22 +30,91 @@ public final class Entrances {
 
   record Entrance(Purpose purpose, Fd socket, Family family, int port) {}
 
-  private final SocketSource sockets;
+  /** Connects to a port of the sandbox's own localhost. */
+  public interface Inbound {
+    Fd connect(int port) throws IOException;
+  }
+
+  private final Optional<Inbound> inbound;
+  private Optional<Reception> reception = Optional.empty();
   private final List<Entrance> all = new ArrayList<>();
   private Optional<String> fallback = Optional.empty();
+  private Optional<ProxyPassword> password = Optional.empty();
+  private int proxyPort = Gateway.PORT;
 
   private final Optional<SshAgent> sshAgent;
 
-  private Entrances(SocketSource sockets, Optional<SshAgent> sshAgent) {
+  private Entrances(Optional<Inbound> inbound, Optional<SshAgent> sshAgent) {
     this.sshAgent = sshAgent;
-    this.sockets = sockets;
+    this.inbound = inbound;
   }
 
+  /** In a network namespace that Berm has made. */
   public static Entrances open(
       SocketSource sockets, NetworkRules rules, Optional<SshAgent> sshAgent) {
-    Entrances entrances = new Entrances(sockets, sshAgent);
+    return open(
+        Optional.of(sockets),
+        Optional.of(port -> PublishedPorts.connect(port, sockets)),
+        rules,
+        sshAgent);
+  }
+
+  /**
+   * With a {@link Reception}.
+   *
+   * @param inbound empty where the sandbox's localhost is the host's, and nothing needs publishing
+   */
+  public static Entrances openOnHost(
+      Optional<Inbound> inbound, NetworkRules rules, Optional<SshAgent> sshAgent) {
+    return open(Optional.empty(), inbound, rules, sshAgent);
+  }
+
+  /**
+   * For a sandbox that shares the host's localhost, and may connect to {@link #proxyPort}. It
+   * reaches host ports and listens on published ones by itself.
+   */
+  public static Entrances openAsProxy(NetworkRules rules, Optional<SshAgent> sshAgent) {
+    // The sandbox may connect to these, and must not find a host program there.
+    rules.published().forEach((port, rule) -> PublishedPorts.requireFree(port, rule));
+    Entrances entrances = new Entrances(Optional.empty(), sshAgent);
     try {
-      entrances.openAll(rules);
+      entrances.openProxy();
+      entrances.openOutside(rules);
+      return entrances;
+    } catch (BermException e) {
+      entrances.close();
+      throw e;
+    } catch (IOException e) {
+      entrances.close();
+      throw new BermException(
+          "set up the sandbox's network", e, "close some programs, and try again");
+    }
+  }
+
+  /** On IPv6 too: a rule for a port of localhost would also lead to whoever listened there. */
+  private void openProxy() throws IOException {
+    password = Optional.of(new ProxyPassword());
+    Fd socket = Sockets.tcp(Family.V4.loopback());
+    all.add(new Entrance(Purpose.PROXY, socket, Family.V4, 0));
+    Sockets.listen(socket, new InetSocketAddress(Family.V4.loopback(), 0));
+    proxyPort = Sockets.localAddress(socket).getPort();
+    PublishedPorts.listen(Family.V6, proxyPort, Rule.builtIn("the gateway"))
+        .ifPresent(six -> all.add(new Entrance(Purpose.PROXY, six, Family.V6, 0)));
+  }
+
+  private static Entrances open(
+      Optional<SocketSource> sockets,
+      Optional<Inbound> inbound,
+      NetworkRules rules,
+      Optional<SshAgent> sshAgent) {
+    Entrances entrances = new Entrances(inbound, sshAgent);
+    try {
+      if (sockets.isPresent()) {
+        entrances.openInside(sockets.get(), rules);
+      } else {
+        entrances.openReception(rules);
+      }
+      entrances.openOutside(rules);
       return entrances;
     } catch (BermException e) {
       entrances.close();
@@ -57,23 +128,41 @@ public final class Entrances {
     }
   }
 
-  private void openAll(NetworkRules rules) throws IOException {
+  private void openReception(NetworkRules rules) throws IOException {
+    Fd socket = Sockets.tcp(Family.V4.loopback());
+    all.add(new Entrance(Purpose.INTRODUCED, socket, Family.V4, 0));
+    Sockets.listen(socket, new InetSocketAddress(Family.V4.loopback(), 0));
+    proxyPort = Reception.PROXY_PORT;
+    reception = Optional.of(new Reception(Sockets.localAddress(socket), rules));
+  }
+
+  private void openInside(SocketSource sockets, NetworkRules rules) throws IOException {
     try {
       Redirect.install(sockets, Family.V4, Gateway.PORT);
     } catch (IOException e) {
       fallback = Optional.of(BermException.reason(e));
     }
-    listen(fallback.isPresent() ? Purpose.PROXY : Purpose.REDIRECTED, Family.V4, Gateway.PORT);
+    listen(
+        sockets,
+        fallback.isPresent() ? Purpose.PROXY : Purpose.REDIRECTED,
+        Family.V4,
+        Gateway.PORT);
     Fd dns = sockets.open(Sockets.INET, Sockets.DATAGRAM, 0);
     Sockets.bind(dns, new InetSocketAddress(Family.V4.loopback(), DnsServer.PORT));
     all.add(new Entrance(Purpose.DNS, dns, Family.V4, DnsServer.PORT));
     all.add(new Entrance(Purpose.CLOSED_PORTS, ClosedPorts.open(sockets), Family.V4, 0));
     for (int port : rules.hostPorts()) {
-      listen(Purpose.HOST_PORT, Family.V4, port);
+      listen(sockets, Purpose.HOST_PORT, Family.V4, port);
     }
-    openSix(rules);
+    openSix(sockets, rules);
+  }
+
+  private void openOutside(NetworkRules rules) {
     sshAgent.ifPresent(
         agent -> all.add(new Entrance(Purpose.SSH_AGENT, agent.listener(), Family.V4, 0)));
+    if (inbound.isEmpty()) {
+      return;
+    }
     rules
         .published()
         .forEach((port, rule) -> {
@@ -86,13 +175,13 @@ public final class Entrances {
   }
 
   /** Where the kernel has no IPv6 or cannot redirect it, such a connection fails at once. */
-  private boolean openSix(NetworkRules rules) {
+  private boolean openSix(SocketSource sockets, NetworkRules rules) {
     try {
       for (int port : rules.hostPorts()) {
-        listen(Purpose.HOST_PORT, Family.V6, port);
+        listen(sockets, Purpose.HOST_PORT, Family.V6, port);
       }
       if (fallback.isEmpty()) {
-        listen(Purpose.REDIRECTED, Family.V6, Gateway.PORT);
+        listen(sockets, Purpose.REDIRECTED, Family.V6, Gateway.PORT);
         Redirect.install(sockets, Family.V6, Gateway.PORT);
       }
       return true;
@@ -101,7 +190,8 @@ public final class Entrances {
     }
   }
 
-  private void listen(Purpose purpose, Family family, int port) throws IOException {
+  private void listen(SocketSource sockets, Purpose purpose, Family family, int port)
+      throws IOException {
     Fd socket = sockets.open(family.number, Sockets.STREAM, 0);
     Sockets.listen(socket, new InetSocketAddress(family.loopback(), port));
     all.add(new Entrance(purpose, socket, family, port));
@@ -115,16 +205,35 @@ public final class Entrances {
     return List.copyOf(all);
   }
 
-  SocketSource sockets() {
-    return sockets;
+  Inbound inbound() {
+    return inbound.orElseThrow();
+  }
+
+  /** If not, the sandbox shares the host's localhost. */
+  public boolean hasOwnLocalhost() {
+    return inbound.isPresent();
+  }
+
+  /** Present if they were opened on the host. */
+  public Optional<Reception> reception() {
+    return reception;
   }
 
   Optional<SshAgent> sshAgent() {
     return sshAgent;
   }
 
+  Optional<ProxyPassword> password() {
+    return password;
+  }
+
+  /** Where the gateway is an HTTP proxy, unless it is transparent. */
+  public int proxyPort() {
+    return proxyPort;
+  }
+
   public boolean isTransparent() {
-    return fallback.isEmpty();
+    return fallback.isEmpty() && reception.isEmpty() && password.isEmpty();
   }
 
   /** What the user should know if the gateway is not transparent. */
@@ -138,9 +247,10 @@ public final class Entrances {
   /** The variables that lead programs to the gateway when nothing else does. */
   public Map<String, String> variables() {
     Map<String, String> variables = new HashMap<>();
-    if (fallback.isPresent()) {
+    if (!isTransparent()) {
+      String login = password.map(secret -> secret.login() + "@").orElse("");
       Stream.of("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
-          .forEach(name -> variables.put(name, "http://127.0.0.1:" + Gateway.PORT));
+          .forEach(name -> variables.put(name, "http://" + login + "127.0.0.1:" + proxyPort));
       Stream.of("no_proxy", "NO_PROXY")
           .forEach(name -> variables.put(name, "localhost,127.0.0.1,::1"));
       variables.put("NODE_USE_ENV_PROXY", "1");

@@ -12,6 +12,7 @@ import dev.berm.settings.Rule;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
 import dev.berm.sys.Sockets;
+import dev.berm.sys.Splice;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -67,6 +68,7 @@ public final class Gateway implements AutoCloseable {
     this.outbound = outbound;
     this.dns = new DnsServer(outbound.rules(), standIns, traffic);
     this.closedPorts = new ClosedPorts(rules, traffic);
+    entrances.reception().ifPresent(reception -> reception.follow(outbound.rules()::current));
     this.stop = Fd.pipe();
     this.all = entrances.all();
     all.forEach(entrance -> sockets.add(entrance.socket()));
@@ -81,6 +83,14 @@ public final class Gateway implements AutoCloseable {
 
   public Steering steering(KeptAnswers kept) {
     return new Steering(outbound, links, traffic, kept);
+  }
+
+  /**
+   * Connects to a port of the sandbox's localhost for someone whom a rule lets in, and logs that.
+   */
+  public Fd visit(int port, Rule rule) throws IOException {
+    traffic.visit(new Endpoint(HostName.LOCALHOST, port), Decision.allow(rule));
+    return entrances.inbound().connect(port);
   }
 
   /** Watches until a connection comes. Waking another thread for that would delay it. */
@@ -147,17 +157,39 @@ public final class Gateway implements AutoCloseable {
   private void carry(Entrances.Entrance entrance, Link link) throws IOException {
     Endpoint to = destination(entrance, link.client());
     switch (entrance.purpose()) {
-      case PROXY -> outbound.carryProxied(link);
+      case PROXY -> outbound.carryProxied(link, entrances.password());
       case SSH_AGENT -> entrances.sshAgent().orElseThrow().serve(link, traffic);
       case PUBLISHED -> {
         traffic.visit(to, Decision.allow(requireNonNull(rules.published().get(to.port()))));
-        PublishedPorts.serve(link, to.port(), entrances.sockets());
+        link.attach(entrances.inbound().connect(to.port()));
+        Splice.between(link.client(), link.server(), new byte[0], Splice.OPEN);
+      }
+      case INTRODUCED -> {
+        boolean local = to.host().isLocal();
+        if (local && to.port() == Reception.DNS_PORT) {
+          dns.serveStream(link.client());
+        } else if (local && to.port() == Reception.PROXY_PORT) {
+          outbound.carryProxied(link, entrances.password());
+        } else {
+          outbound.carry(link, to);
+        }
       }
       default -> outbound.carry(link, to);
     }
   }
 
   private Endpoint destination(Entrances.Entrance entrance, Fd client) throws IOException {
+    if (entrance.purpose() == Entrances.Purpose.INTRODUCED) {
+      InetSocketAddress meant = entrances.reception().orElseThrow().claim(client);
+      if (meant.isUnresolved()) {
+        return new Endpoint(HostName.parse(meant.getHostString()), meant.getPort());
+      }
+      return new Endpoint(
+          meant.getAddress().isLoopbackAddress()
+              ? HostName.LOCALHOST
+              : standIns.hostAt(meant.getAddress()),
+          meant.getPort());
+    }
     if (entrance.purpose() != Entrances.Purpose.REDIRECTED) {
       return new Endpoint(HostName.LOCALHOST, entrance.port());
     }

@@ -36,7 +36,11 @@ public record Notice(int status, String text) {
             + status
             + " Refused by Berm\r\nConnection: close\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: "
             + body.length;
-    client.write((head + "\r\n\r\n" + text).getBytes(UTF_8));
+    sendLast(client, head + "\r\n\r\n" + text);
+  }
+
+  static void sendLast(Fd client, String answer) throws IOException {
+    client.write(answer.getBytes(UTF_8));
     Sockets.endOutput(client);
     // Closing on unread input sends a reset, and a client that is still sending would see only
     // that.

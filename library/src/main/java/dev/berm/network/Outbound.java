@@ -83,8 +83,8 @@ public final class Outbound {
   }
 
   /** For a client that speaks to the gateway as to an HTTP proxy. */
-  void carryProxied(Link link) throws IOException {
-    ProxyRequest request = ProxyRequest.read(link.client());
+  void carryProxied(Link link, Optional<ProxyPassword> password) throws IOException {
+    ProxyRequest request = ProxyRequest.read(link.client(), password);
     try {
       dialer.dial(link, request.to());
     } catch (IOException e) {

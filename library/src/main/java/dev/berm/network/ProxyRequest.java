@@ -28,15 +28,19 @@ record ProxyRequest(Endpoint to, Optional<String> forwarded) {
     return head.toString();
   }
 
-  static ProxyRequest read(Fd client) throws IOException {
+  static ProxyRequest read(Fd client, Optional<ProxyPassword> password) throws IOException {
+    List<String> head = readHead(client).lines().toList();
+    if (password.isPresent()) {
+      password.get().require(head, client);
+    }
     try {
-      return parse(readHead(client).lines().toList());
+      return parse(head);
     } catch (IllegalArgumentException e) {
       throw new IOException(e);
     }
   }
 
-  private static ProxyRequest parse(List<String> lines) {
+  static ProxyRequest parse(List<String> lines) {
     Matcher tunnel = TUNNEL.matcher(lines.getFirst());
     if (tunnel.matches()) {
       return new ProxyRequest(Endpoint.parse(tunnel.group(1)).orPort(443), Optional.empty());

@@ -5,8 +5,8 @@ import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
-import dev.berm.sys.Splice;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Optional;
 
@@ -33,14 +33,33 @@ final class PublishedPorts {
     }
   }
 
-  /** Dev servers that listen on "localhost" take either family, so both are tried. */
-  static void serve(Link link, int port, SocketSource sandbox) throws IOException {
-    try {
-      link.attach(connect(Family.V4, port, sandbox));
-    } catch (Errno e) {
-      link.attach(connect(Family.V6, port, sandbox));
+  /** By connecting: on macOS, binding one address succeeds beside a server that has them all. */
+  static void requireFree(int port, Rule rule) {
+    for (Family family : Family.values()) {
+      try {
+        InetAddress loopback = family.loopback();
+        Sockets.connect(
+                Sockets.tcp(loopback), new InetSocketAddress(loopback, port), CONNECT_MILLIS)
+            .close();
+      } catch (Errno nobodyListens) {
+        continue;
+      }
+      throw new BermException(
+          "cannot publish localhost:"
+              + port
+              + " for "
+              + rule
+              + ": it is in use; stop what listens there, or use another port");
     }
-    Splice.between(link.client(), link.server(), new byte[0], Splice.OPEN);
+  }
+
+  /** Dev servers that listen on "localhost" take either family, so both are tried. */
+  static Fd connect(int port, SocketSource sandbox) throws IOException {
+    try {
+      return connect(Family.V4, port, sandbox);
+    } catch (Errno e) {
+      return connect(Family.V6, port, sandbox);
+    }
   }
 
   private static Fd connect(Family family, int port, SocketSource sandbox) throws IOException {

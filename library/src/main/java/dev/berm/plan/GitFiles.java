@@ -114,9 +114,9 @@ final class GitFiles {
   /** Otherwise "git add -A" would fail on a hidden file, or commit an empty one in its place. */
   private static String hiddenNames(FilePath root, FileRules rules) {
     StringBuilder lines = new StringBuilder();
-    for (FilePath path : rules.paths()) {
+    for (FilePath path : rules.pathsInGrants()) {
       Optional<FilePath> top =
-          Stat.exists(path) && rules.ruling(path).hides()
+          rules.ruling(path).hides() && Stat.exists(path)
               ? workTreeOf(path, root, rules)
               : Optional.empty();
       if (top.isPresent()) {

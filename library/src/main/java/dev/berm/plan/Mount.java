@@ -9,7 +9,7 @@ import java.util.Optional;
  * One step in building the sandbox's view.
  *
  * @param source what is behind a private, mirror, supplied or socket mount, a generated file's
- *     content, or a link's text
+ *     content, a link's text, or a temporary folder's size if it has one of its own
  * @param parent the mount that this one sits in, or nothing for the empty root
  */
 public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional<Mount> parent) {

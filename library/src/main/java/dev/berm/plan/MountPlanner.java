@@ -37,7 +37,7 @@ final class MountPlanner {
     this.links = new HashMap<>(view.links());
     homeLinks.forEach(link -> links.put(link.path(), link.target()));
     ownMounts.forEach(mount -> own.put(mount.path(), mount));
-    pending.addAll(view.rules().paths());
+    pending.addAll(view.rules().pathsInGrants());
     pending.addAll(view.pinnedLinks());
     pending.addAll(view.git().folders());
     pending.addAll(own.keySet());

@@ -1,6 +1,7 @@
 package dev.berm.plan;
 
 import dev.berm.host.Host;
+import dev.berm.host.Lodging;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileRules;
@@ -34,12 +35,10 @@ public record Plan(
     SortedMap<String, Variables.Variable> variables) {
 
   static final FilePath SHARED_MEMORY = FilePath.of("/dev/shm");
-  private static final List<FilePath> KERNEL_FOLDERS =
-      List.of(FilePath.of("/proc"), FilePath.of("/dev"), FilePath.of("/.berm"));
 
   /** Whether a path is in the sandbox's own /dev or /proc, where no rule applies. */
   public static boolean isKernels(FilePath path) {
-    return KERNEL_FOLDERS.stream().anyMatch(path::within) && !path.within(SHARED_MEMORY);
+    return path.withinAny(FileRules.KERNEL_FOLDERS) && !path.within(SHARED_MEMORY);
   }
 
   /** The extra mounts and variables are those of the agents whose profiles are in use. */
@@ -54,6 +53,12 @@ public record Plan(
     for (String path : List.of("/tmp", "/var/tmp", "/dev/shm")) {
       own.add(
           Mount.own(Mount.Kind.TEMPORARY, FilePath.of(path), "", "temporary files are private"));
+    }
+    if (project.lodging().isPresent()) {
+      own.addAll(lodge(host, project.lodging().get()));
+      MountPlanner planner = new MountPlanner(policy.files(), own, List.of());
+      return new Plan(
+          project, policy, Lodging.HOME, planner.mounts(), planner.pins(), policy.variables());
     }
     own.add(
         Mount.own(
@@ -77,6 +82,23 @@ public record Plan(
     }
     return new Plan(project, policy, folder, planner.mounts(), planner.pins(), policy.variables())
         .with(set);
+  }
+
+  private static List<Mount> lodge(Host host, Lodging lodging) {
+    List<Mount> own = new ArrayList<>(SystemFiles.hosted());
+    own.add(
+        Mount.own(
+            Mount.Kind.TEMPORARY,
+            Lodging.HOME,
+            lodging.bytes().isPresent() ? lodging.bytes().getAsLong() : "",
+            "a hosted sandbox's home ends with it"));
+    own.add(
+        Mount.own(
+            Mount.Kind.SUPPLIED,
+            Lodging.FILES,
+            host.program().getFirst().child(Lodging.FILES.name()),
+            "files are read and written from inside"));
+    return own;
   }
 
   private static FilePath startFor(FilePath folder, Project project, FileRules rules) {

@@ -1,25 +1,49 @@
 package dev.berm.plan;
 
 import dev.berm.host.Host;
+import dev.berm.host.Lodging;
 import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** The files in /etc that describe the sandbox rather than the host. */
 final class SystemFiles {
+  /** Debian's launcher reads every file in this folder. */
+  private static final FilePath CHROMIUM = FilePath.of("/etc/chromium.d/berm-flags");
+
   private SystemFiles() {}
 
   static List<Mount> of(Host host) {
+    String user = nameOf(Self.uid(), "/etc/passwd").or(() -> host.variable("USER")).orElse("user");
+    String group = nameOf(Self.gid(), "/etc/group").orElse(user);
+    List<Mount> files =
+        new ArrayList<>(
+            describe(user, group, host.namedHome(), host.variable("SHELL").orElse("/bin/sh")));
+    if (Stat.exists(CHROMIUM.parent())) {
+      files.add(
+          Mount.own(
+              Mount.Kind.GENERATED,
+              CHROMIUM,
+              "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n",
+              "Chromium's own sandbox cannot start inside"));
+    }
+    return files;
+  }
+
+  static List<Mount> hosted() {
+    return describe(Lodging.USER, Lodging.USER, Lodging.HOME, "/bin/bash");
+  }
+
+  private static List<Mount> describe(String user, String group, FilePath home, String shell) {
     int uid = Self.uid();
     int gid = Self.gid();
-    String user = nameOf(uid, "/etc/passwd").or(() -> host.variable("USER")).orElse("user");
-    String group = nameOf(gid, "/etc/group").orElse(user);
-    String shell = host.variable("SHELL").orElse("/bin/sh");
     String machine = Host.textOf(FilePath.of("/proc/sys/kernel/hostname")).strip();
     // Java and ssh take the home folder from passwd, not from HOME.
-    String passwd = user + ":x:" + uid + ":" + gid + "::" + host.namedHome() + ":" + shell + "\n";
+    String passwd = user + ":x:" + uid + ":" + gid + "::" + home + ":" + shell + "\n";
     return List.of(
         file(
             "passwd",

@@ -3,8 +3,10 @@ package dev.berm.policy;
 import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
+import dev.berm.settings.Key;
 import dev.berm.settings.Layers;
 import dev.berm.settings.Rule;
+import dev.berm.sys.Darwin;
 import dev.berm.sys.ExactFiles;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
@@ -30,17 +32,26 @@ final class DefaultFileRules {
     FileRule credential =
         new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
     Rule settings = Rule.builtIn("settings that the host runs are read-only");
-    for (DataFile.Row row : DataFile.rows(DefaultFileRules.class, "files.txt")) {
-      for (String word : row.from(1)) {
+    List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(DefaultFileRules.class, "files.txt"));
+    if (Darwin.HERE) {
+      rows.addAll(DataFile.rows(DefaultFileRules.class, "files-macos.txt"));
+    }
+    for (DataFile.Row row : rows) {
+      for (String written : row.from(1)) {
+        String word = written.replace("%20", " ");
         switch (row.word(0)) {
           case "system" ->
               expand(draft, word, settingsFolder)
                   .forEach(trail -> draft.offer(trail, FileRule.Effect.READ, system));
-          case "layer" ->
-              draft.offer(
-                  draft.trail(word),
-                  FileRule.Effect.LAYER,
-                  Rule.builtIn("package caches are shared, and changes stay private"));
+          case "gpu" ->
+              layers
+                  .switchedOn(Key.GPU)
+                  .ifPresent(grant ->
+                      draft.offer(
+                          draft.trail(word),
+                          FileRule.Effect.READ,
+                          Rule.builtIn("what a GPU's driver needs is read-only")));
+          case "layer" -> offerCache(draft, word);
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, credential));
           case "startup" -> places(draft, word).forEach(trail -> draft.guard(trail, settings));
           case "loader" ->
@@ -61,6 +72,15 @@ final class DefaultFileRules {
     }
     layers.files().forEach(file -> draft.protect(file, Rule.builtIn("policy files are read-only")));
     seal(draft, launchers);
+  }
+
+  private static void offerCache(FileDraft draft, String path) {
+    if (!draft.project.isHosted()) {
+      draft.offer(
+          draft.trail(path),
+          FileRule.Effect.LAYER,
+          Rule.builtIn("package caches are shared, and changes stay private"));
+    }
   }
 
   /** The project, and the folders that the user made writable, short of the whole home. */

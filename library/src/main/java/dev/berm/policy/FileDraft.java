@@ -29,9 +29,12 @@ final class FileDraft {
   final Map<FilePath, String> links = new TreeMap<>();
   final Set<FilePath> pinnedLinks = new TreeSet<>();
   final Set<FilePath> vacancies = new LinkedHashSet<>();
+  final List<FilePath> granted = new ArrayList<>();
   final List<String> warnings = new ArrayList<>();
   private final List<FilePath> writable = new ArrayList<>();
-  private final Map<FilePath, Optional<String>> seen = new HashMap<>();
+
+  /** By effect. */
+  private final Map<FileRule.Effect, Set<FilePath>> usersGrants = new HashMap<>();
 
   FileDraft(Host host, Project project) {
     this.host = host;
@@ -45,7 +48,7 @@ final class FileDraft {
 
   /** Follows a path from a table, which is absolute or starts with "~/". */
   Trail trail(String path) {
-    return Trail.of(host.home(), path.startsWith("~/") ? path.substring(2) : path, seen);
+    return Trail.of(host.home(), path.startsWith("~/") ? path.substring(2) : path);
   }
 
   void add(FilePath real, FileRule rule) {
@@ -53,12 +56,20 @@ final class FileDraft {
     if (rule.effect() == FileRule.Effect.WRITE) {
       writable.add(real);
     }
+    if (rule.isGrant()) {
+      granted.add(real);
+    }
+    if (rule.isUsers()) {
+      usersGrants.computeIfAbsent(rule.effect(), _ -> new TreeSet<>()).add(real);
+    }
   }
 
   /** Grants where a path leads, and keeps its links so that the same spelling works inside. */
   void grant(Trail trail, FileRule rule) {
     add(trail.real(), rule);
-    trail.links().forEach(link -> links.put(link.path(), link.target()));
+    for (Trail.Link link : trail.links()) {
+      links.put(link.path(), link.target());
+    }
   }
 
   /** Grants a path that nobody named, if it exists and no sandbox could have redirected it. */
@@ -73,7 +84,9 @@ final class FileDraft {
   /** Denies where a path leads, and holds its links in place so that it keeps leading there. */
   void deny(Trail trail, FileRule rule) {
     add(trail.real(), rule);
-    trail.links().forEach(link -> pinnedLinks.add(link.path()));
+    for (Trail.Link link : trail.links()) {
+      pinnedLinks.add(link.path());
+    }
   }
 
   void protect(FilePath path, Rule rule) {
@@ -121,7 +134,12 @@ final class FileDraft {
 
   /** A link on the way that the sandbox could have made. */
   Optional<Trail.Link> plantedLink(Trail trail) {
-    return trail.links().stream().filter(link -> isInWritableGrant(link.path())).findFirst();
+    for (Trail.Link link : trail.links()) {
+      if (isInWritableGrant(link.path())) {
+        return Optional.of(link);
+      }
+    }
+    return Optional.empty();
   }
 
   List<FilePath> writableGrants() {
@@ -129,22 +147,11 @@ final class FileDraft {
   }
 
   boolean isInWritableGrant(FilePath path) {
-    for (FilePath folder : writable) {
-      if (path.within(folder)) {
-        return true;
-      }
-    }
-    return false;
+    return path.withinAny(writable);
   }
 
   /** The paths that the user's own rules grant. */
   List<FilePath> usersGrants(FileRule.Effect effect) {
-    List<FilePath> paths = new ArrayList<>();
-    named.forEach((path, rules) -> {
-      if (rules.stream().anyMatch(rule -> rule.isUsers() && rule.effect() == effect)) {
-        paths.add(path);
-      }
-    });
-    return paths;
+    return new ArrayList<>(usersGrants.getOrDefault(effect, Set.of()));
   }
 }

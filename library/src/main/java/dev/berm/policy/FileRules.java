@@ -20,6 +20,10 @@ public final class FileRules {
   public static final FileRule UNGRANTED =
       new FileRule(FileRule.Effect.HIDE, Rule.builtIn("nothing outside the grants is visible"));
 
+  /** Each sandbox has its own, so they take no rules. */
+  public static final List<FilePath> KERNEL_FOLDERS =
+      List.of(FilePath.of("/proc"), FilePath.of("/dev"), FilePath.of("/.berm"));
+
   /** A rule for every path that a glob matches. */
   record Wildcard(Glob glob, FileRule rule) {}
 
@@ -35,6 +39,24 @@ public final class FileRules {
   /** Every path that a rule names or was found to match, parents first. */
   public NavigableSet<FilePath> paths() {
     return Collections.unmodifiableNavigableSet(named.navigableKeySet());
+  }
+
+  /** Those of the {@link #paths} that a grant is at or above. The many others stay out of sight. */
+  public List<FilePath> pathsInGrants() {
+    List<FilePath> paths = new ArrayList<>();
+    FilePath top = null;
+    for (Map.Entry<FilePath, List<FileRule>> entry : named.entrySet()) {
+      if (top == null || !entry.getKey().within(top)) {
+        top = null;
+        for (FileRule rule : entry.getValue()) {
+          top = rule.isGrant() ? entry.getKey() : top;
+        }
+      }
+      if (top != null) {
+        paths.add(entry.getKey());
+      }
+    }
+    return paths;
   }
 
   List<Wildcard> wildcards() {
@@ -144,7 +166,11 @@ public final class FileRules {
         if (rule.isGrant()) {
           continue;
         }
-        if (here.stream().noneMatch(other -> other.lifts(rule))) {
+        boolean lifted = false;
+        for (FileRule other : here) {
+          lifted |= other.lifts(rule);
+        }
+        if (!lifted) {
           denials.add(rule);
         } else if (rule.hides()) {
           hidden = stronger(hidden, rule); // for the grant to lift, and so set the access anew

@@ -28,6 +28,9 @@ public record FileView(
     GitPlaces git,
     List<String> warnings) {
 
+  private static final FileRule PROJECT =
+      new FileRule(FileRule.Effect.WRITE, Rule.builtIn("the project is writable"));
+
   static FileView of(
       Host host,
       Project project,
@@ -36,14 +39,16 @@ public record FileView(
       List<FilePath> launchers,
       boolean maskSockets) {
     FileDraft draft = new FileDraft(host, project);
-    draft.add(
-        project.root(),
-        new FileRule(FileRule.Effect.WRITE, Rule.builtIn("the project is writable")));
+    if (!project.isHosted()) {
+      draft.add(project.root(), PROJECT);
+    }
     WrittenFileRules.add(draft, layers);
     GitGuards.grantLinkedFolder(draft);
     DefaultFileRules.add(draft, layers, launchers);
     KeyFileRules.add(draft, layers, secrets);
-    Toolchains.add(draft);
+    if (!project.isHosted()) {
+      Toolchains.add(draft);
+    }
     Survey survey = Survey.of(draft, maskSockets);
     GitPlaces git = GitGuards.add(draft, survey.workTrees(), survey.bareFolders());
     List<Repository> repositories = git.repositories();
@@ -69,5 +74,13 @@ public record FileView(
 
   public List<FilePath> layered() {
     return holding.roots();
+  }
+
+  /** The project and the writable grants, which are known before the disk is searched. */
+  public static List<FilePath> writableGrants(Host host, Project project, Layers layers) {
+    FileDraft draft = new FileDraft(host, project);
+    draft.add(project.root(), PROJECT);
+    WrittenFileRules.add(draft, layers);
+    return draft.writableGrants();
   }
 }

@@ -25,6 +25,10 @@ public final class Glob {
     this.base = base;
     this.parts = OsText.split(pattern, '/');
     this.skipped = skipped;
+    if (parts.isEmpty()) {
+      throw new IllegalArgumentException(
+          '"' + pattern + "\" names no file; write a name or a wildcard");
+    }
     if (parts.size() > 60 || parts.contains("..") || parts.contains(".")) {
       throw new IllegalArgumentException(
           '"' + pattern + "\" is too deep, or has . or .. after a wildcard; simplify it");

@@ -13,11 +13,14 @@ import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
 import java.net.InetAddress;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -32,6 +35,7 @@ public final class NetworkRules {
 
   private final Listed<NetworkMode> mode;
   private final List<Listed<HostPattern>> allowed;
+  private final List<HostPattern> mirrors;
   private final List<Listed<HostPattern>> denied;
   private final List<Listed<Subnet>> subnets;
   private final Map<Integer, Rule> hostPorts;
@@ -44,6 +48,7 @@ public final class NetworkRules {
   private NetworkRules(NetworkRules written, List<Amendment> amendments) {
     this.mode = written.mode;
     this.allowed = written.allowed;
+    this.mirrors = written.mirrors;
     this.denied = written.denied;
     this.subnets = written.subnets;
     this.hostPorts = written.hostPorts;
@@ -52,9 +57,10 @@ public final class NetworkRules {
     this.amendments = amendments;
   }
 
-  NetworkRules(Layers layers) {
+  public NetworkRules(Layers layers) {
     hostPorts = new TreeMap<>();
     published = new TreeMap<>();
+    mirrors = new ArrayList<>();
     amendments = List.of();
     List<Listed<NetworkMode>> modes = read(layers, Key.MODE, NetworkMode::parse);
     mode = modes.isEmpty() ? new Listed<>(NetworkMode.LISTED, UNLISTED) : modes.getLast();
@@ -65,6 +71,9 @@ public final class NetworkRules {
         .forEach(port -> hostPorts.put(port.item, port.rule));
     for (Setting setting : layers.all(Key.ALLOW)) {
       Endpoint endpoint = setting.as(HostPattern::parse).base();
+      if (setting.fields().containsKey(Setting.MIRROR)) {
+        mirrors.add(setting.as(HostPattern::parse));
+      }
       if (endpoint.host().isLocal()) {
         if (endpoint.port() == Endpoint.NO_PORT) {
           throw setting.fault(
@@ -92,10 +101,7 @@ public final class NetworkRules {
   }
 
   static Optional<Rule> sshAgentGrant(Layers layers) {
-    return layers.all(Key.SSH_AGENT).reversed().stream()
-        .findFirst()
-        .filter(last -> last.value().equals("true"))
-        .map(Setting::rule);
+    return layers.switchedOn(Key.SSH_AGENT).map(Setting::rule);
   }
 
   private static <T> List<Listed<T>> read(Layers layers, Key key, Function<String, T> parser) {
@@ -178,6 +184,15 @@ public final class NetworkRules {
   /** The rule that grants ssh-agent, if one does. */
   public Optional<Rule> sshAgent() {
     return sshAgent;
+  }
+
+  /** The web's ports, and those that any grant of a host names. */
+  public Set<Integer> namedPorts() {
+    Set<Integer> ports = new TreeSet<>(List.of(80, 443));
+    allowed.forEach(listed -> ports.add(listed.item.base().port()));
+    amendments.forEach(amendment -> ports.add(amendment.pattern().base().port()));
+    ports.remove(Endpoint.NO_PORT);
+    return ports;
   }
 
   /** The ports of the host's localhost that appear inside. */
@@ -283,8 +298,13 @@ public final class NetworkRules {
                     ? Optional.of("this machine's own address")
                     : Optional.empty());
     boolean namedByAddress = chosen && to.host().address().isPresent();
+    boolean mirror =
+        !mirrors.isEmpty()
+            && SpecialRanges.isPrivate(address)
+            && mirrors.stream().anyMatch(host -> host.grants(to));
     if (kind.isEmpty()
         || namedByAddress
+        || mirror
         || find(subnets, subnet -> subnet.contains(address)).isPresent()) {
       return decide(to, listed);
     }

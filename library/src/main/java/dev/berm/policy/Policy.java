@@ -39,7 +39,7 @@ public record Policy(
     RequestRules requests = new RequestRules(layers);
     CommandRules commands = new CommandRules(layers);
     List<Secret> secrets = Secret.of(host, project, layers);
-    SortedMap<String, Variables.Variable> variables = Variables.of(host, layers, secrets);
+    SortedMap<String, Variables.Variable> variables = Variables.of(host, project, layers, secrets);
     List<Limit> limits = new ArrayList<>();
     Limit.KEYS.forEach(key -> Limit.of(key, layers.settings()).ifPresent(limits::add));
     FileView files = FileView.of(host, project, layers, secrets, launchers, maskSockets);

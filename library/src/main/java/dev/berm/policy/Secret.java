@@ -36,7 +36,7 @@ public record Secret(
   public static final String PLACEHOLDER_START = "berm-placeholder-";
 
   /** A shorter key is a dummy for a local server, and scrubbing it would garble replies. */
-  private static final int SHORTEST_KEY = 8;
+  public static final int SHORTEST_KEY = 8;
 
   private static final Set<String> FRAMING =
       Set.of("host", "content-length", "transfer-encoding", "connection", "upgrade");
@@ -46,6 +46,7 @@ public record Secret(
     List<Secret> secrets = new ArrayList<>();
     for (Setting table : layers.all(Key.SECRETS)) {
       if (table.rule().layer() != Layer.PROFILE
+          || table.fields().containsKey(Setting.FOUND)
           || given(host, layers, table.value()).orElse("").length() >= SHORTEST_KEY) {
         secrets.add(read(host, project, layers, table));
       }
@@ -66,10 +67,7 @@ public record Secret(
         table.optional("file").stream()
             .findFirst()
             .map(Setting::value)
-            .map(path ->
-                path.startsWith("~/")
-                    ? host.home().resolve(path.substring(2))
-                    : project.root().resolve(path));
+            .map(path -> host.expand(path, project.root()));
     List<String> command = table.optional("command").stream().map(Setting::value).toList();
     if (file.isPresent() && !command.isEmpty()) {
       throw table.fault("a secret has one source; remove either file or command");
@@ -109,6 +107,10 @@ public record Secret(
    * It depends on the name alone, so it is the same in every run and tells nothing of the value.
    */
   public String placeholder() {
+    return placeholderOf(variable);
+  }
+
+  public static String placeholderOf(String variable) {
     return PLACEHOLDER_START + Sha256.hex(variable.getBytes(UTF_8)).substring(0, 32);
   }
 
@@ -131,6 +133,9 @@ public record Secret(
 
   /** Where the value comes from. A command's arguments are left out: they may be secret too. */
   public String origin() {
+    if (!table.optional(Setting.FOUND).isEmpty()) {
+      return table.optional(Setting.FOUND).getFirst().value();
+    }
     return file.map(path -> "the file " + path)
         .orElse(command.isEmpty() ? "Berm's environment" : "the command " + command.getFirst());
   }

@@ -90,15 +90,13 @@ final class Survey {
     Set<FilePath> bases = new TreeSet<>();
     searches.forEach(search -> bases.add(search.glob.base()));
     Set<FilePath> starts = new TreeSet<>();
-    draft.named.forEach((path, rules) -> {
-      if (rules.stream().anyMatch(FileRule::isGrant)) {
-        for (FilePath base : bases) {
-          if (base.within(path) || path.within(base)) {
-            starts.add(base.within(path) ? base : path);
-          }
+    for (FilePath path : draft.granted) {
+      for (FilePath base : bases) {
+        if (base.within(path) || path.within(base)) {
+          starts.add(base.within(path) ? base : path);
         }
       }
-    });
+    }
     return starts;
   }
 

@@ -124,7 +124,7 @@ final class Toolchains {
   }
 
   private boolean isGranted(FilePath path) {
-    return granted.stream().anyMatch(path::within);
+    return path.withinAny(granted);
   }
 
   private boolean grant(Trail trail) {

@@ -1,6 +1,8 @@
 package dev.berm.policy;
 
 import dev.berm.host.Host;
+import dev.berm.host.Lodging;
+import dev.berm.host.Project;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layers;
 import dev.berm.settings.Rule;
@@ -20,16 +22,34 @@ public final class Variables {
 
   private Variables() {}
 
-  static SortedMap<String, Variable> of(Host host, Layers layers, List<Secret> secrets) {
+  static SortedMap<String, Variable> of(
+      Host host, Project project, Layers layers, List<Secret> secrets) {
     SortedMap<String, Variable> variables = new TreeMap<>();
     Rule harmless = Rule.builtIn("harmless variables are passed");
-    DataFile.rows(Variables.class, "variables.txt")
-        .forEach(row -> row.words().forEach(name -> pass(host, name, harmless, variables)));
+    if (project.isHosted()) {
+      Map.of(
+              "HOME",
+              Lodging.HOME.toString(),
+              "USER",
+              Lodging.USER,
+              "LOGNAME",
+              Lodging.USER,
+              "LANG",
+              "C.UTF-8",
+              Lodging.FILES_VARIABLE,
+              Lodging.FILES.toString())
+          .forEach((name, value) ->
+              variables.put(name, new Variable(value, Rule.builtIn("set by Berm"))));
+    } else {
+      DataFile.rows(Variables.class, "variables.txt")
+          .forEach(row -> row.words().forEach(name -> pass(host, name, harmless, variables)));
+      variables.put(
+          "HOME",
+          new Variable(
+              host.namedHome().toString(),
+              Rule.builtIn("the private home is at your home's path")));
+    }
     variables.putIfAbsent("PATH", new Variable("/usr/local/bin:/usr/bin:/bin", harmless));
-    variables.put(
-        "HOME",
-        new Variable(
-            host.namedHome().toString(), Rule.builtIn("the private home is at your home's path")));
     for (Setting setting : layers.settings()) {
       String text = setting.value();
       if (setting.key() == Key.PASS) {

@@ -20,8 +20,6 @@ import java.util.stream.Stream;
 
 /** The file rules that profiles, policy files and flags spell out. */
 final class WrittenFileRules {
-  private static final List<FilePath> KERNEL_FOLDERS =
-      List.of(FilePath.of("/proc"), FilePath.of("/dev"), FilePath.of("/.berm"));
 
   /** Whoever writes these chooses the code that Berm itself runs next time. */
   private static final List<FilePath> BERM_RUNS_ON =
@@ -34,7 +32,7 @@ final class WrittenFileRules {
         draft.project.root(), problem -> new BermException("the project " + problem));
     // Every writable place must be known before any link is believed.
     List<Setting> writes = layers.all(Key.WRITE);
-    writes.forEach(setting -> grant(draft, setting, FileRule.Effect.WRITE));
+    writes.forEach(setting -> grant(draft, layers, setting, FileRule.Effect.WRITE));
     writes.forEach(setting -> requireNoPlantedLink(draft, setting));
     for (Setting setting : layers.all(Key.READ)) {
       if (setting.rule().layer() == Layer.PROFILE) {
@@ -42,8 +40,17 @@ final class WrittenFileRules {
             trail(draft, setting, spelling(draft, setting)), FileRule.Effect.READ, setting.rule());
       } else {
         requireNoPlantedLink(draft, setting);
-        grant(draft, setting, FileRule.Effect.READ);
+        grant(draft, layers, setting, FileRule.Effect.READ);
       }
+    }
+    for (Setting setting : layers.all(Key.CACHE)) {
+      Trail trail = trail(draft, setting, spelling(draft, setting));
+      if (draft.host.home().within(trail.real())
+          || trail.real().withinAny(FileRules.KERNEL_FOLDERS)
+          || Stat.is(trail.real(), Stat.Kind.FILE)) {
+        throw setting.fault(trail.real() + " cannot be a cache; name one tool's own folder");
+      }
+      draft.offer(trail, FileRule.Effect.LAYER, setting.rule());
     }
     layers.all(Key.HIDE).forEach(setting -> deny(draft, setting, FileRule.Effect.HIDE));
     layers.all(Key.PROTECT).forEach(setting -> deny(draft, setting, FileRule.Effect.PROTECT));
@@ -71,7 +78,8 @@ final class WrittenFileRules {
     return List.copyOf(paths);
   }
 
-  private static void grant(FileDraft draft, Setting setting, FileRule.Effect effect) {
+  private static void grant(
+      FileDraft draft, Layers layers, Setting setting, FileRule.Effect effect) {
     Trail trail = trail(draft, setting, spelling(draft, setting));
     FilePath path = trail.real();
     if (effect == FileRule.Effect.WRITE) {
@@ -82,7 +90,7 @@ final class WrittenFileRules {
                 + ": your home is not searched, so the git hooks, agent settings and .env files of your other projects are open; grant single folders to have them guarded");
       }
     }
-    if (KERNEL_FOLDERS.stream().anyMatch(path::within)) {
+    if (path.withinAny(FileRules.KERNEL_FOLDERS) && !isHostsSharedMemory(path, layers)) {
       throw setting.fault(
           path
               + " cannot be granted, because the sandbox has its own /dev and /proc; remove the rule");
@@ -152,7 +160,7 @@ final class WrittenFileRules {
               + text
               + "\" has a backslash or a space at one end, and names no file; write / between folders, or ? for an odd character");
     }
-    if (KERNEL_FOLDERS.stream().anyMatch(literal.real()::within)) {
+    if (literal.real().withinAny(FileRules.KERNEL_FOLDERS)) {
       throw setting.fault(
           "the sandbox has its own /dev and /proc, which take no rules; remove this one");
     }
@@ -221,7 +229,7 @@ final class WrittenFileRules {
   static void requireEffect(FileDraft draft, Layers layers) {
     FileRules rules = draft.rules();
     Decision project = rules.mayRead(draft.project.root());
-    if (!project.allowed()) {
+    if (!project.allowed() && !draft.project.isHosted()) {
       throw new BermException(
           "the project "
               + draft.project.root()
@@ -234,7 +242,7 @@ final class WrittenFileRules {
                   .orElse(""));
     }
     Decision writing = rules.mayWrite(draft.project.root());
-    if (!writing.allowed() && writing.rule().layer() == Layer.BUILT_IN) {
+    if (project.allowed() && !writing.allowed() && writing.rule().layer() == Layer.BUILT_IN) {
       draft.warnings.add(
           "the project is read-only: "
               + writing.rule()
@@ -253,5 +261,11 @@ final class WrittenFileRules {
         }
       }
     }
+  }
+
+  /** Every other backend gives the sandbox a /dev/shm of its own. */
+  private static boolean isHostsSharedMemory(FilePath path, Layers layers) {
+    return path.toString().equals("/dev/shm")
+        && layers.last(Key.BACKEND).filter(name -> name.value().equals("landlock")).isPresent();
   }
 }

@@ -1,10 +1,10 @@
 package dev.berm.run;
 
 import dev.berm.BermException;
-import dev.berm.backend.Bubblewrap;
 import dev.berm.backend.Enforced;
 import dev.berm.backend.Landlock;
-import dev.berm.backend.Sandbox;
+import dev.berm.backend.Program;
+import dev.berm.backend.bubblewrap.Namespaces;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.network.Redirect;
@@ -13,6 +13,7 @@ import dev.berm.settings.Layer;
 import dev.berm.settings.Limit;
 import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
+import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,13 +55,14 @@ public final class Checkup {
         "bubblewrap",
         State.MISSING,
         () -> {
-          Bubblewrap found =
-              Bubblewrap.find(
+          FilePath found =
+              Program.find(
                       host,
+                      "bwrap",
                       Optional.of(Project.locate(host, Optional.empty()))
                           .filter(folder -> !host.home().within(folder)))
-                  .orElseThrow(Bubblewrap::missing);
-          checkup.add("bubblewrap", State.OK, found.program().toString());
+                  .orElseThrow(() -> Program.missing("bwrap", "bubblewrap"));
+          checkup.add("bubblewrap", State.OK, found.toString());
           checkup.attempt(
               "namespaces", State.MISSING, () -> checkup.checkSandbox(host, found, landlock));
         });
@@ -74,8 +76,8 @@ public final class Checkup {
     findings.add(new Finding("landlock", lines.size() > 1 ? State.LIMITED : State.OK, lines));
   }
 
-  private void checkSandbox(Host host, Bubblewrap bubblewrap, Landlock landlock) {
-    try (Sandbox sandbox = Sandbox.create(host, bubblewrap, landlock)) {
+  private void checkSandbox(Host host, FilePath bubblewrap, Landlock landlock) {
+    try (Namespaces sandbox = Namespaces.create(host, bubblewrap, false)) {
       add("namespaces", State.OK, "user, mount, process, network, IPC and host name");
       try {
         Redirect.probe(sandbox::socket);
@@ -87,13 +89,7 @@ public final class Checkup {
             "no redirect (" + BermException.reason(e) + "), so Berm sets proxy variables",
             "Load the kernel's modules with: sudo modprobe -a nf_tables nft_chain_nat nft_redir");
       }
-      List<Setting> samples =
-          List.of(
-              sample(Key.MEMORY, "1G"),
-              sample(Key.PIDS, "100"),
-              sample(Key.CPUS, "1"),
-              sample(Key.IO, "100M"),
-              sample(Key.TIMEOUT, "1h"));
+      List<Setting> samples = sampleLimits();
       Limit.KEYS.forEach(key ->
           attempt(
               key.word(),
@@ -104,7 +100,7 @@ public final class Checkup {
             "seccomp",
             State.MISSING,
             () -> {
-              sandbox.confine(List.of());
+              sandbox.confine(landlock, List.of());
               add(
                   "seccomp",
                   State.OK,
@@ -114,12 +110,21 @@ public final class Checkup {
     }
   }
 
+  static List<Setting> sampleLimits() {
+    return List.of(
+        sample(Key.MEMORY, "1G"),
+        sample(Key.PIDS, "100"),
+        sample(Key.CPUS, "1"),
+        sample(Key.IO, "100M"),
+        sample(Key.TIMEOUT, "1h"));
+  }
+
   private static Setting sample(Key key, String value) {
     return new Setting(key, value, new Rule(key.path(), Layer.BUILT_IN, "a trial"));
   }
 
-  private void checkLimit(Sandbox sandbox, Limit limit) {
-    Enforced enforced = sandbox.limit(limit);
+  private void checkLimit(Namespaces sandbox, Limit limit) {
+    Enforced enforced = sandbox.limiter().apply(limit);
     if (enforced.approximate()) {
       add(limit.key().word(), State.LIMITED, "approximate, by " + enforced.mechanism(), MORE_EXACT);
     } else {

@@ -45,7 +45,9 @@ public final class Keeping implements AutoCloseable {
 
   /** Call this before a command starts. */
   void begin(Consumer<String> tell) {
-    unswept = Optional.of(new Unswept(setup, run, tell));
+    if (!setup.project().isHosted() || !setup.policy().layers().all(Key.WRITE).isEmpty()) {
+      unswept = Optional.of(new Unswept(setup, run, tell));
+    }
   }
 
   public List<Overlay> overlays() {

@@ -1,12 +1,46 @@
 package dev.berm.run;
 
 import dev.berm.settings.Setting;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
 /** What the user asked for on the command line. */
 public record Request(
-    Optional<String> project,
-    List<String> policyFiles,
-    List<Setting> flags,
-    List<String> command) {}
+    Optional<String> project, List<String> policyFiles, List<Setting> flags, List<String> command) {
+  public static Request of(Optional<String> project) {
+    return new Request(project, List.of(), List.of(), List.of());
+  }
+
+  /** Adds an option as one word, such as {@code --memory=4G}. */
+  public Request with(String word) {
+    int equals = word.indexOf('=');
+    String flag = equals < 0 ? word : word.substring(0, equals);
+    Optional<String> value =
+        equals < 0 ? Optional.empty() : Optional.of(word.substring(equals + 1));
+    return switch (flag) {
+      case "--project" -> in(Optional.of(value.orElse("")));
+      case "--policy" ->
+          new Request(project, plus(policyFiles, List.of(value.orElse(""))), flags, command);
+      default -> with(List.of(Setting.option(flag, value)));
+    };
+  }
+
+  public Request with(List<Setting> settings) {
+    return new Request(project, policyFiles, plus(flags, settings), command);
+  }
+
+  public Request in(Optional<String> folder) {
+    return new Request(folder, policyFiles, flags, command);
+  }
+
+  public Request running(List<String> words) {
+    return new Request(project, policyFiles, flags, words);
+  }
+
+  private static <T> List<T> plus(List<T> first, List<T> more) {
+    List<T> all = new ArrayList<>(first);
+    all.addAll(more);
+    return List.copyOf(all);
+  }
+}

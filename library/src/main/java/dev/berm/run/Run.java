@@ -64,7 +64,7 @@ public final class Run {
       Optional<String> earlier,
       boolean trace,
       Consumer<String> warn) {
-    Vault vault = Vault.open(setup.host(), setup.policy());
+    Vault vault = Vault.open(setup.host(), setup.policy(), setup.supplies().tokens());
     Map<String, String> variables = new HashMap<>(setup.host().variables());
     setup
         .policy()
@@ -100,9 +100,10 @@ public final class Run {
     Optional<Tracer> tracer = Optional.empty();
     Optional<Mirrors> mirrors = Optional.empty();
     prepareAgents();
-    try (Stage stage = Stage.build(setup, keeping.overlays())) {
+    try (Stage stage = Stage.build(setup, keeping.overlays(), trace)) {
       mirrors = Optional.of(stage.mirrors());
       keeping.begin(warn);
+      setup.supplies().furnish(stage.plan().project().privateHome(), warn);
       agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
       stage.mirrors().start(log, warn);
       Sandbox sandbox = stage.sandbox();

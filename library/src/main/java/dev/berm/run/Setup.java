@@ -2,9 +2,7 @@ package dev.berm.run;
 
 import dev.berm.agent.Agent;
 import dev.berm.agent.AgentFolder;
-import dev.berm.backend.Bubblewrap;
-import dev.berm.backend.Landlock;
-import dev.berm.backend.Sandbox;
+import dev.berm.backend.Backend;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.plan.Plan;
@@ -13,38 +11,55 @@ import dev.berm.settings.Layers;
 import dev.berm.settings.Profiles;
 import dev.berm.settings.Setting;
 import dev.berm.text.FilePath;
+import dev.berm.toolchain.Supplies;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /** A request, worked out as far as is possible without making a sandbox. */
-public record Setup(
-    Host host, Project project, Policy policy, Optional<Bubblewrap> bubblewrap, Landlock landlock) {
+public record Setup(Host host, Project project, Policy policy, Backend backend, Supplies supplies) {
   /** Stops at any fault in the policy, and if the project's berm.toml needs trust. */
   public static Setup of(Host host, Request request) {
+    return of(host, request, false);
+  }
+
+  /** With {@code headStart}, the backend gets ready while the policy is worked out. */
+  public static Setup of(Host host, Request request, boolean headStart) {
     Project project = Project.find(host, request.project());
     List<Setting> flags = new ArrayList<>(request.flags());
-    request.command().stream().findFirst().flatMap(Profiles::selectedBy).ifPresent(flags::addFirst);
+    request.command().stream()
+        .findFirst()
+        .flatMap(new Profiles(host)::selectedBy)
+        .ifPresent(flags::addFirst);
     Layers layers = Layers.read(host, project, request.policyFiles(), flags);
-    Setup setup = of(host, project, layers);
+    Backend backend = Backends.of(layers);
+    if (headStart) {
+      backend.getReady(host);
+    }
+    Setup setup = of(host, project, layers, backend);
     layers.requireTrust(project);
     return setup;
   }
 
   /** Checks the layers, whether or not they are trusted. */
   public static Setup of(Host host, Project project, Layers layers) {
-    Landlock landlock = Landlock.probe();
-    Optional<Bubblewrap> bubblewrap = Bubblewrap.find(host, Optional.of(project.root()));
-    List<FilePath> launchers = bubblewrap.map(Bubblewrap::program).stream().toList();
-    Policy policy = Policy.of(host, project, layers, launchers, !landlock.guardsNamedSockets());
-    return new Setup(host, project, policy, bubblewrap, landlock);
+    return of(host, project, layers, Backends.of(layers));
+  }
+
+  /** With a backend that no policy can name. */
+  public static Setup of(Host host, Project project, Layers layers, Backend backend) {
+    List<FilePath> launchers = backend.programs(host, project.root());
+    Supplies supplies = Supplies.of(host, project, layers, backend.sharesCaches());
+    Policy policy =
+        Policy.of(host, project, supplies.addTo(layers), launchers, backend.needsSocketsMasked());
+    return new Setup(host, project, policy, backend, supplies);
   }
 
   /** The agents that get a folder of their own, which is unless the user granted the host's. */
   List<AgentFolder> agentFolders() {
     return Agent.among(policy.profiles()).stream()
+        .filter(_ -> !project.isHosted())
         .map(agent -> new AgentFolder(agent, host, project))
         .filter(folder -> !policy.files().rules().mayWrite(folder.mount().path()).allowed())
         .toList();
@@ -53,16 +68,8 @@ public record Setup(
   public Plan plan() {
     List<AgentFolder> folders = agentFolders();
     Map<String, String> variables = new HashMap<>();
-    folders.forEach(
-        folder -> variables.put(folder.agent().variable(), folder.mount().path().toString()));
+    folders.forEach(folder -> variables.putAll(folder.variables()));
     return Plan.of(
         host, project, policy, folders.stream().map(AgentFolder::mount).toList(), variables);
-  }
-
-  Sandbox createSandbox() {
-    Bubblewrap found = bubblewrap.orElseThrow(Bubblewrap::missing);
-    found.requireOutside(policy.files().rules());
-    landlock.require();
-    return Sandbox.create(host, found, landlock);
   }
 }

@@ -1,8 +1,10 @@
 package dev.berm.run;
 
 import dev.berm.BermException;
+import dev.berm.backend.Blueprint;
+import dev.berm.backend.Boundary;
 import dev.berm.backend.Enforced;
-import dev.berm.backend.Landlock;
+import dev.berm.backend.Enforcement;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.Sandbox;
 import dev.berm.mirror.Mirrors;
@@ -14,8 +16,8 @@ import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Secret;
 import dev.berm.settings.Key;
+import dev.berm.settings.Layer;
 import dev.berm.settings.Limit;
-import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
 import dev.berm.sys.Self;
@@ -23,8 +25,10 @@ import dev.berm.sys.Stat;
 import dev.berm.text.Json;
 import dev.berm.trace.RefusalFile;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.stream.Stream;
@@ -35,17 +39,33 @@ public record Stage(
     Plan plan,
     Sandbox sandbox,
     Mirrors mirrors,
-    Landlock landlock,
+    String backend,
     Egress egress,
     Entrances entrances,
     RefusalFile refusals,
-    List<Enforced> limits,
-    List<String> notes,
+    Enforcement enforcement,
     List<String> warnings)
     implements AutoCloseable {
 
   /** The overlays are those for the layered folders of the policy. */
-  public static Stage build(Setup setup, List<Overlay> overlays) {
+  public static Stage build(Setup setup, List<Overlay> overlays, boolean trace) {
+    Backends.requireMeans(setup.backend(), setup.policy(), trace);
+    Stage stage = attempt(setup, overlays);
+    for (Limit limit : setup.policy().limits()) {
+      Optional<BermException> failure = stage.enforcement.unmet(limit);
+      if (failure.isPresent() && limit.rule().layer() == Layer.BUILT_IN) {
+        stage.enforcement.note(
+            limit.rule().text() + " does not apply: " + failure.get().getMessage());
+      } else if (failure.isPresent()) {
+        stage.close();
+        throw failure.get();
+      }
+    }
+    return stage;
+  }
+
+  /** Goes on past the limits that cannot be had. No command may run on the result. */
+  static Stage attempt(Setup setup, List<Overlay> overlays) {
     Egress egress = Egress.of(setup);
     Mirrors mirrors = new Mirrors(setup.host(), setup.project());
     RefusalFile refusals = new RefusalFile(setup.project());
@@ -64,48 +84,48 @@ public record Stage(
   private static Stage build(
       Setup setup, List<Overlay> overlays, Egress egress, Mirrors mirrors, RefusalFile refusals) {
     Policy policy = setup.policy();
-    // The kernel makes the namespaces and the network while the mounts are being planned.
+    // The backend starts while the mounts are being planned.
     CompletableFuture<Plan> planned =
         CompletableFuture.supplyAsync(
-            () -> mirrors.open(refusals.addTo(egress.addTo(setup.plan()))),
+            () -> {
+              Plan plan = refusals.addTo(egress.addTo(setup.plan()));
+              return setup.backend().hasMounts() ? mirrors.open(plan) : plan;
+            },
             task -> Thread.ofPlatform().daemon().start(task));
-    Sandbox sandbox = setup.createSandbox();
-    Entrances entrances = null;
-    try {
-      entrances = Entrances.open(sandbox::socket, policy.network(), egress.sshAgent());
-      List<Enforced> limits = policy.limits().stream().map(sandbox::limit).toList();
-      Plan plan = result(planned);
-      List<String> notes = new ArrayList<>(sandbox.mount(plan, overlays));
-      notes.addAll(setup.landlock().gaps());
-      notes.add(
-          "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
-      List<String> warnings = new ArrayList<>(policy.files().warnings());
-      warnings.addAll(egress.warnings());
-      (policy.network().mode() == NetworkMode.NONE ? notes : warnings)
-          .addAll(entrances.warning().stream().toList());
-      if (Self.uid() == 0
-          && Stat.of(plan.project().root()).filter(stat -> stat.owner() != 0).isPresent()) {
-        warnings.add(
-            "the project belongs to another user, and root has no special rights inside; run Berm as that user");
-      }
-      return new Stage(
-          plan.with(entrances.variables()),
-          sandbox,
-          mirrors,
-          setup.landlock(),
-          egress,
-          entrances,
-          refusals,
-          limits,
-          notes,
-          warnings);
-    } catch (RuntimeException e) {
-      sandbox.close();
-      if (entrances != null) {
-        entrances.close();
-      }
-      throw e;
+    Enforcement found = new Enforcement();
+    Boundary boundary =
+        setup
+            .backend()
+            .build(
+                new Blueprint(
+                    setup.host(),
+                    setup.project(),
+                    policy,
+                    () -> result(planned),
+                    overlays,
+                    egress.sshAgent(),
+                    found));
+    found.note(
+        "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
+    List<String> warnings = new ArrayList<>(policy.files().warnings());
+    warnings.addAll(setup.supplies().warnings());
+    warnings.addAll(egress.warnings());
+    warnings.addAll(found.warnings());
+    if (Self.uid() == 0
+        && Stat.of(setup.project().root()).filter(stat -> stat.owner() != 0).isPresent()) {
+      warnings.add(
+          "the project belongs to another user, and root has no special rights inside; run Berm as that user");
     }
+    return new Stage(
+        boundary.plan().with(boundary.entrances().variables()),
+        new Sandbox(boundary),
+        mirrors,
+        setup.backend().name(),
+        egress,
+        boundary.entrances(),
+        refusals,
+        found,
+        warnings);
   }
 
   private static Plan result(CompletableFuture<Plan> planned) {
@@ -173,7 +193,7 @@ public record Stage(
       commands.add(with(setting.rule(), "deny", setting.value()));
     }
     List<Object> held = new ArrayList<>();
-    for (Enforced enforced : limits) {
+    for (Enforced enforced : enforcement.limits()) {
       Limit limit = enforced.limit();
       held.add(
           with(
@@ -187,6 +207,8 @@ public record Stage(
               "approximate",
               enforced.approximate()));
     }
+    Map<String, Object> gaps = Json.object();
+    enforcement.gaps().forEach((protection, text) -> gaps.put(protection.word(), text));
     return Json.object(
         "project",
         plan.project().root(),
@@ -197,9 +219,13 @@ public record Stage(
         "profiles",
         policy.profiles(),
         "backend",
-        "bubblewrap",
+        backend,
+        "walls",
+        enforcement.walls(),
         "landlock_abi",
-        landlock.abi(),
+        enforcement.landlockAbi(),
+        "gaps",
+        gaps,
         "files",
         files,
         "variables",
@@ -221,7 +247,10 @@ public record Stage(
         "limits",
         held,
         "notes",
-        Stream.concat(warnings.stream(), notes.stream()).toList());
+        Stream.of(warnings, enforcement.gaps().values(), enforcement.notes())
+            .flatMap(Collection::stream)
+            .distinct()
+            .toList());
   }
 
   private static @Nullable List<String> values(Setting table, String field) {

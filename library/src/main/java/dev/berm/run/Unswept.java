@@ -2,9 +2,11 @@ package dev.berm.run;
 
 import dev.berm.BermException;
 import dev.berm.audit.PastRun;
+import dev.berm.backend.RunFolder;
 import dev.berm.host.StateFile;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.FileView;
+import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
@@ -45,13 +47,20 @@ final class Unswept {
         forget(folder.child(entry.name()));
       }
     }
-    StateFile.write(note, Json.object("paths", present));
+    // Drafted where a kill leaves nothing for good.
+    try (RunFolder scratch = new RunFolder(setup.project())) {
+      StateFile.write(scratch.path().child(run), Json.object("paths", present));
+      ExactFiles.makeFolders(folder);
+      Entries.replace(scratch.path().child(run), note);
+    } catch (Errno e) {
+      throw new BermException("write " + note, e, "make room there, or set XDG_STATE_HOME");
+    }
   }
 
   private static Set<String> present(FileView files) {
     Set<String> paths = new TreeSet<>();
     files.git().folders().forEach(folder -> paths.add(folder.toString()));
-    for (FilePath path : files.rules().paths()) {
+    for (FilePath path : files.rules().pathsInGrants()) {
       if (files.rules().ruling(path).effect() == FileRule.Effect.PROTECT
           && !files.git().folders().contains(path.parent())
           && Stat.exists(path)) {

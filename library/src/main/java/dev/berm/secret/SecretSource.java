@@ -17,6 +17,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -30,10 +31,10 @@ final class SecretSource {
 
   private SecretSource() {}
 
-  static String read(Host host, Policy policy, Secret secret) {
-    String value;
+  static String read(Host host, Policy policy, Secret secret, Map<String, String> found) {
+    String value = found.get(secret.variable());
     try {
-      value = fetch(host, policy, secret).strip();
+      value = (value == null ? fetch(host, policy, secret) : value).strip();
     } catch (IOException e) {
       throw fault(secret, BermException.reason(e) + "; check that it gives the value outside Berm");
     }
@@ -84,11 +85,7 @@ final class SecretSource {
                           && rules.mayWrite(step.parent()).allowed()));
         };
     List<FilePath> searchPath = host.searchPath().stream().filter(writable.negate()).toList();
-    List<String> command =
-        new ArrayList<>(
-            secret.command().stream()
-                .map(word -> word.startsWith("~/") ? host.home() + word.substring(1) : word)
-                .toList());
+    List<String> command = new ArrayList<>(secret.command().stream().map(host::expand).toList());
     String name = command.getFirst();
     FilePath program =
         (name.contains("/")

@@ -61,11 +61,13 @@ public final class Vault {
     this.all = all;
   }
 
-  /** Reads every value, or stops the run. */
-  public static Vault open(Host host, Policy policy) {
+  /**
+   * Reads every value, or stops the run. Those that toolchains have found are given, by variable.
+   */
+  public static Vault open(Host host, Policy policy, Map<String, String> found) {
     return new Vault(
         policy.secrets().stream()
-            .map(secret -> new Held(secret, SecretSource.read(host, policy, secret)))
+            .map(secret -> new Held(secret, SecretSource.read(host, policy, secret, found)))
             .toList());
   }
 

@@ -1,12 +1,17 @@
 package dev.berm.settings;
 
 import dev.berm.text.Printable;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
 
 /** Every policy key, with its flag, its type, and whether any use of it gives the sandbox more. */
 public enum Key {
   PROFILES("profiles", "--profile", Type.TEXTS, true),
   READ("files.read", "--read", Type.TEXTS, true),
   WRITE("files.write", "--write", Type.TEXTS, true),
+  CACHE("files.cache", "", Type.TEXTS, true),
   HIDE("files.hide", "--hide", Type.TEXTS, false),
   PROTECT("files.protect", "--protect", Type.TEXTS, false),
   REVIEW("files.review", "--review", Type.SWITCH, false),
@@ -27,7 +32,11 @@ public enum Key {
   PIDS("limits.pids", "--pids", Type.NUMBER, false),
   CPUS("limits.cpus", "--cpus", Type.NUMBER, false),
   IO("limits.io", "", Type.SIZE, false),
-  TIMEOUT("limits.timeout", "--timeout", Type.DURATION, false);
+  TIMEOUT("limits.timeout", "--timeout", Type.DURATION, false),
+  GPU("devices.gpu", "--gpu", Type.SWITCH, true),
+  BACKEND("backend.name", "--backend", Type.TEXT, true),
+  IMAGE("backend.image", "--image", Type.TEXT, true),
+  RUNTIME("backend.runtime", "--runtime", Type.TEXT, true);
 
   /** What a key holds, in words for an error message. */
   enum Type {
@@ -47,6 +56,23 @@ public enum Key {
     Type(String description) {
       this.description = description;
     }
+
+    /** Values as TOML. A key that takes one value gets the last. */
+    String written(List<String> values) {
+      return switch (this) {
+        case TEXTS, COMMAND -> {
+          StringJoiner list = new StringJoiner(", ", "[", "]");
+          for (String value : new LinkedHashSet<>(values)) {
+            list.add(Printable.toml(value));
+          }
+          yield list.toString();
+        }
+        case PORTS -> "[" + String.join(", ", values) + "]";
+        case VARIABLES -> "{ " + String.join(", ", values) + " }";
+        case NUMBER, SWITCH, TABLES -> values.getLast();
+        case TEXT, SIZE, DURATION -> Printable.toml(values.getLast());
+      };
+    }
   }
 
   private final String path;
@@ -59,6 +85,15 @@ public enum Key {
     this.flag = flag;
     this.type = type;
     this.grants = grants;
+  }
+
+  static Optional<Key> at(String path) {
+    for (Key key : values()) {
+      if (key.path.equals(path)) {
+        return Optional.of(key);
+      }
+    }
+    return Optional.empty();
   }
 
   /** The dotted name in a policy file. */
@@ -76,6 +111,11 @@ public enum Key {
     return flag;
   }
 
+  /** Whether its flag takes no value. */
+  public boolean isSwitch() {
+    return type == Type.SWITCH;
+  }
+
   Type type() {
     return type;
   }
@@ -86,13 +126,8 @@ public enum Key {
 
   /** The policy line that gives this key a value. */
   public String line(String value) {
-    return switch (type) {
-      case TEXTS, COMMAND -> path + " = [" + Printable.toml(value) + "]";
-      case PORTS -> path + " = [" + value + "]";
-      case VARIABLES -> path + " = { " + value + " }";
-      case NUMBER, SWITCH -> path + " = " + value;
-      case TEXT, SIZE, DURATION -> path + " = " + Printable.toml(value);
-      case TABLES -> "[[" + path + "]]\n" + value;
-    };
+    return type == Type.TABLES
+        ? "[[" + path + "]]\n" + value
+        : path + " = " + type.written(List.of(value));
   }
 }

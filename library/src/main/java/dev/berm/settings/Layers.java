@@ -39,7 +39,7 @@ public record Layers(
     Optional<byte[]> ownText = content(own, PROJECT_FILE);
     List<Setting> ownSettings =
         ownText.map(text -> PolicyFile.parse(text, PROJECT_FILE, Layer.PROJECT)).orElse(List.of());
-    List<Setting> widening = new ArrayList<>(Trust.widening(settings, ownSettings));
+    List<Setting> users = List.copyOf(settings);
     settings.addAll(ownSettings);
 
     for (String name : policyFiles) {
@@ -55,18 +55,38 @@ public record Layers(
       settings.addAll(PolicyFile.parse(text, name, Layer.POLICY_FILE));
     }
     settings.addAll(flags);
-    settings.addAll(0, Profiles.expand(settings));
+    Profiles profiles = new Profiles(host);
+    List<Setting> below = profiles.expand(settings);
+    settings.addAll(0, below);
+    below.addAll(users);
+    List<Setting> widening = new ArrayList<>(Trust.widening(below, ownSettings));
+    for (Setting setting : settings) {
+      if (setting.key() == Key.PROFILES) {
+        files.addAll(profiles.usersFile(setting.value()).stream().toList());
+      }
+    }
     widening.addAll(Trust.furtherRequests(settings));
     return new Layers(
         List.copyOf(settings), List.copyOf(files), List.copyOf(widening), ownText.map(Sha256::hex));
   }
 
-  /** The settings of a policy that a program holds as text. */
-  public static List<Setting> parse(String toml, String name) {
-    return PolicyFile.parse(toml.getBytes(UTF_8), name, Layer.POLICY_FILE);
+  /** These settings and their profiles, with no file of the user's or of a project. */
+  public static Layers of(List<Setting> given) {
+    List<Setting> settings = new ArrayList<>(new Profiles().expand(given));
+    settings.addAll(given);
+    return new Layers(List.copyOf(settings), List.of(), List.of(), Optional.empty());
   }
 
-  static Optional<byte[]> content(FilePath file, String name) {
+  /** The settings of a policy that a program holds as text. */
+  public static List<Setting> parse(String toml, String name) {
+    return parse(toml.getBytes(UTF_8), name);
+  }
+
+  public static List<Setting> parse(byte[] toml, String name) {
+    return PolicyFile.parse(toml, name, Layer.POLICY_FILE);
+  }
+
+  public static Optional<byte[]> content(FilePath file, String name) {
     try {
       Optional<byte[]> content = ExactFiles.read(Trail.real(file), PolicyFile.MAX_SIZE);
       if (content.isEmpty() && Stat.is(file, Stat.Kind.LINK)) {
@@ -92,7 +112,24 @@ public record Layers(
     }
   }
 
+  /** These layers, with other settings. */
+  public Layers with(List<Setting> others) {
+    return new Layers(List.copyOf(others), files, widening, digest);
+  }
+
   public List<Setting> all(Key key) {
     return settings.stream().filter(setting -> setting.key() == key).toList();
+  }
+
+  /** The setting that turns a switch on, if the last one does. */
+  public Optional<Setting> switchedOn(Key key) {
+    Optional<Setting> last = last(key);
+    return last.isPresent() && last.get().value().equals("true") ? last : Optional.empty();
+  }
+
+  /** The setting that counts, for a key that takes one value. */
+  public Optional<Setting> last(Key key) {
+    List<Setting> all = all(key);
+    return all.isEmpty() ? Optional.empty() : Optional.of(all.getLast());
   }
 }

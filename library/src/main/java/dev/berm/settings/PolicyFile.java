@@ -1,15 +1,11 @@
 package dev.berm.settings;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.text.OsText;
 import dev.berm.text.Printable;
 import dev.berm.text.Spelling;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -17,12 +13,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.tomlj.Toml;
 import org.tomlj.TomlArray;
 import org.tomlj.TomlParseError;
+import org.tomlj.TomlParseOptions;
 import org.tomlj.TomlParseResult;
 import org.tomlj.TomlPosition;
 import org.tomlj.TomlTable;
@@ -30,6 +26,7 @@ import org.tomlj.TomlTable;
 /** Turns the TOML of a policy into settings. Anything it does not know is an error. */
 final class PolicyFile {
   static final int MAX_SIZE = 256 << 10;
+  private static final int MAX_DEPTH = 16;
   private static final long VERSION = 1;
 
   private record Expectation(Key key, String path, Key.Type type) {}
@@ -45,7 +42,7 @@ final class PolicyFile {
 
   static List<Setting> parse(byte[] content, String name, Layer layer) {
     PolicyFile file = new PolicyFile(name, layer);
-    TomlTable toml = file.toml(file.decode(content));
+    TomlTable toml = file.toml(SavedText.decode(content, name));
     Object version = toml.get("version");
     if (version != null && !version.equals(VERSION)) {
       throw file.fault(
@@ -58,26 +55,9 @@ final class PolicyFile {
     return List.copyOf(file.settings);
   }
 
-  private String decode(byte[] content) {
-    boolean wide =
-        content.length >= 2 && (content[0] & 0xfe) == 0xfe && (content[1] & 0xfe) == 0xfe;
-    ByteBuffer in = ByteBuffer.wrap(content);
-    try {
-      String text = (wide ? StandardCharsets.UTF_16 : UTF_8).newDecoder().decode(in).toString();
-      return text.startsWith("\ufeff") ? text.substring(1) : text;
-    } catch (CharacterCodingException e) {
-      long line = 1 + IntStream.range(0, in.position()).filter(i -> content[i] == '\n').count();
-      throw new BermException(name + ":" + line + ": this is not UTF-8 text; save it as UTF-8");
-    }
-  }
-
   private TomlTable toml(String text) {
-    TomlParseResult result;
-    try {
-      result = Toml.parse(text);
-    } catch (StackOverflowError e) {
-      throw new BermException(name + ": lists or tables are nested too deeply; flatten them");
-    }
+    TomlParseResult result =
+        Toml.parse(text, TomlParseOptions.sourceless().withMaxNestingDepth(MAX_DEPTH));
     if (result.hasErrors()) {
       TomlParseError error = result.errors().getFirst();
       String line = text.lines().skip(error.position().line() - 1L).findFirst().orElse("");
@@ -99,7 +79,7 @@ final class PolicyFile {
       String path = prefix + (word.contains(".") ? Printable.toml(word) : word);
       Object value = requireNonNull(table.get(List.of(word)));
       TomlPosition at = table.inputPositionOf(List.of(word));
-      Optional<Key> key = Stream.of(Key.values()).filter(k -> k.path().equals(path)).findFirst();
+      Optional<Key> key = Key.at(path);
       if (key.isPresent()) {
         settings.addAll(read(key.get(), path, key.get().type(), value, at));
       } else if (!namesIn(path + ".").isEmpty()) {
@@ -114,7 +94,7 @@ final class PolicyFile {
     }
   }
 
-  private static Set<String> namesIn(String prefix) {
+  static Set<String> namesIn(String prefix) {
     Set<String> names = new LinkedHashSet<>(prefix.isEmpty() ? List.of("version") : List.of());
     for (Key key : Key.values()) {
       if (key.path().startsWith(prefix)) {

@@ -13,6 +13,15 @@ import java.util.function.Function;
  * @param fields the keys of an item that is a table, each with its values
  */
 public record Setting(Key key, String value, Rule rule, Map<String, List<Setting>> fields) {
+  /** A field of each setting that a toolchain's profile has derived from the user's own tool. */
+  public static final String FOUND = "found";
+
+  /**
+   * A field of a host that the user's tool is set to use, which may therefore be on a private
+   * network.
+   */
+  public static final String MIRROR = "mirror";
+
   public Setting(Key key, String value, Rule rule) {
     this(key, value, rule, Map.of());
   }

@@ -20,7 +20,12 @@ public final class Trust {
     List<Setting> rules = all.stream().filter(setting -> setting.key() == Key.HTTP).toList();
     List<Setting> own =
         rules.stream().filter(setting -> setting.rule().layer() == Layer.PROJECT).toList();
-    return own.size() < rules.size() ? own : List.of();
+    // A toolchain's profile gets its rules later, with each token that it finds.
+    boolean toolchain = false;
+    for (Setting setting : all) {
+      toolchain |= setting.key() == Key.PROFILES && Profiles.TOOLCHAINS.contains(setting.value());
+    }
+    return toolchain || own.size() < rules.size() ? own : List.of();
   }
 
   private static boolean widens(List<Setting> below, Setting setting) {
@@ -35,8 +40,7 @@ public final class Trust {
       }
       return setting.as(NetworkMode::parse).compareTo(before) > 0;
     }
-    return setting.key().grants()
-        && !(setting.key() == Key.SSH_AGENT && setting.value().equals("false"));
+    return setting.key().grants() && !(setting.key().isSwitch() && setting.value().equals("false"));
   }
 
   static boolean covers(Project project, String digest) {

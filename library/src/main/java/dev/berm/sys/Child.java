@@ -16,6 +16,12 @@ public final class Child {
    * where the terminal's signals do not reach it. The descriptors become 0, 1, 2 and so on.
    */
   public static Child start(List<String> arguments, List<Fd> fds) throws Errno {
+    return start(arguments, List.of(), fds);
+  }
+
+  /** The same, with variables as NAME=VALUE. */
+  public static Child start(List<String> arguments, List<String> variables, List<Fd> fds)
+      throws Errno {
     try (Memory memory = new Memory()) {
       long actions = memory.block(256).address();
       long attributes = memory.block(512).address();
@@ -34,7 +40,7 @@ public final class Child {
               actions,
               attributes,
               memory.strings(arguments),
-              memory.strings(List.of()));
+              memory.strings(variables));
       Libc.POSIX_SPAWN_FILE_ACTIONS_DESTROY.call(actions);
       if (error != 0) {
         throw new Errno((int) error);

@@ -77,6 +77,10 @@ public final class Entries {
   }
 
   public static void setMode(FilePath path, int mode) throws Errno {
+    if (Darwin.HERE) {
+      at(path, (folder, name, _) -> Darwin.setMode(folder, name, mode));
+      return;
+    }
     try (Fd file = ExactFiles.locate(path)) {
       setMode(file, mode);
     }

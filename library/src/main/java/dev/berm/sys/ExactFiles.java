@@ -29,11 +29,45 @@ public final class ExactFiles {
 
   private static Fd open(int folder, Object path, int flags) throws Errno {
     try (Memory memory = new Memory()) {
-      Memory.Block how = memory.block(24);
-      how.bytes().putLong(flags | Fd.CLOEXEC | (flags == PATH_ONLY ? 0 : 0x100 /* O_NOCTTY */));
-      how.bytes().putLong((flags & CREATE_NEW) == 0 ? 0 : 0600);
-      how.bytes().putLong(4 /* RESOLVE_NO_SYMLINKS */);
+      Memory.Block how =
+          memory.longs(
+              flags | Fd.CLOEXEC | (flags == PATH_ONLY ? 0 : 0x100 /* O_NOCTTY */),
+              (flags & CREATE_NEW) == 0 ? 0 : 0600,
+              4 /* RESOLVE_NO_SYMLINKS */);
       return new Fd(Libc.SYSCALL.call(OPENAT2, folder, memory.string(path), how.address(), 24));
+    } catch (Errno e) {
+      if (e.number() != Errno.ENOSYS) {
+        throw e;
+      }
+      return openByNames(folder, path.toString(), flags);
+    }
+  }
+
+  /** For gVisor, which has no openat2. No name is followed, and a link opens no further name. */
+  private static Fd openByNames(int folder, String path, int flags) throws Errno {
+    boolean arm = System.getProperty("os.arch").equals("aarch64");
+    int slash = path.lastIndexOf('/');
+    try (Memory memory = new Memory();
+        Fd parent =
+            slash < 0 || path.equals("/")
+                ? null
+                : openByNames(folder, slash == 0 ? "/" : path.substring(0, slash), PATH_ONLY)) {
+      Fd file =
+          new Fd(
+              Libc.SYSCALL.call(
+                  arm ? 56 : 257 /* openat */,
+                  parent == null ? folder : parent.number(),
+                  memory.string(parent == null ? path : path.substring(slash + 1)),
+                  flags
+                      | Fd.CLOEXEC
+                      | 0x100 /* O_NOCTTY */
+                      | (arm ? 0x8000 : 0x20000) /* O_NOFOLLOW */,
+                  0600));
+      if (Stat.of(file).kind() == Stat.Kind.LINK) {
+        file.close();
+        throw new Errno(40 /* ELOOP */);
+      }
+      return file;
     }
   }
 
@@ -169,6 +203,11 @@ public final class ExactFiles {
     }
   }
 
+  /** False if the path is its own real path, as most are. */
+  public static boolean mayPassLink(FilePath path) {
+    return Native.mayPassLink(OsText.encode(path.toString()));
+  }
+
   /** What a link points to, or nothing if the path is no link. */
   public static Optional<String> readLink(FilePath path) {
     try (Memory memory = new Memory()) {
@@ -190,7 +229,9 @@ public final class ExactFiles {
       for (int length;
           (length = (int) Libc.GETDENTS64.call(folder.number(), block.address(), size)) > 0; ) {
         byte[] records = block.copy(0, length);
-        for (int at = 0; at < length; at += block.bytes().getShort(at + 16)) {
+        for (int at = 0;
+            at < length;
+            at += (records[at + 16] & 0xff) | (records[at + 17] & 0xff) << 8) {
           int end = at + 19;
           while (records[end] != 0) {
             end++;

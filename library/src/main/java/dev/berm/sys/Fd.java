@@ -2,6 +2,7 @@ package dev.berm.sys;
 
 import java.io.ByteArrayOutputStream;
 import java.io.InputStream;
+import java.util.Arrays;
 
 /** An open descriptor. Close it only when no other thread can still use it. */
 public final class Fd implements AutoCloseable {
@@ -50,7 +51,7 @@ public final class Fd implements AutoCloseable {
     try (Memory memory = new Memory()) {
       Memory.Block block = memory.block(length);
       int count = transfer(Libc.READ, block.address(), length, Poll.READ);
-      block.bytes().get(0, into, offset, count);
+      block.copyTo(0, into, offset, count);
       return count;
     }
   }
@@ -105,7 +106,7 @@ public final class Fd implements AutoCloseable {
         try (Memory memory = new Memory()) {
           Memory.Block block = memory.block(wanted);
           int count = (int) Libc.PREAD.call(number, block.address(), wanted, start + done);
-          block.bytes().get(0, into, offset, count);
+          block.copyTo(0, into, offset, count);
           done += count;
           return count == 0 ? -1 : count;
         }
@@ -142,8 +143,9 @@ public final class Fd implements AutoCloseable {
 
   public void write(byte[] bytes, int offset, int length) throws Errno {
     try (Memory memory = new Memory()) {
-      Memory.Block block = memory.block(length);
-      block.bytes().put(0, bytes, offset, length);
+      Memory.Block block =
+          memory.bytes(
+              length == bytes.length ? bytes : Arrays.copyOfRange(bytes, offset, offset + length));
       for (int done = 0; done < length; ) {
         done += transfer(Libc.WRITE, block.address() + done, length - done, Poll.WRITE);
       }

@@ -40,6 +40,7 @@ enum Libc {
   MKNODAT,
   PIPE2,
   POLL,
+  POSIX_OPENPT,
   POSIX_SPAWN,
   POSIX_SPAWN_FILE_ACTIONS_ADDDUP2,
   POSIX_SPAWN_FILE_ACTIONS_DESTROY,
@@ -59,6 +60,7 @@ enum Libc {
   STATX,
   SYMLINKAT,
   UNLINKAT,
+  UNLOCKPT,
   WAITPID,
   _EXIT,
   COPY_FILE_RANGE(true),
@@ -82,7 +84,10 @@ enum Libc {
   WRITE(true);
 
   private final boolean returnsLong;
-  private final long address;
+
+  /** Found on first use, since a run needs half of them. Threads that race find the same. */
+  @SuppressWarnings("ImmutableEnumChecker")
+  private volatile long address = -1;
 
   Libc() {
     this(false);
@@ -90,15 +95,22 @@ enum Libc {
 
   Libc(boolean returnsLong) {
     this.returnsLong = returnsLong;
-    try (Memory memory = new Memory()) {
-      this.address = Native.find(memory.string(name().toLowerCase(Locale.ROOT)));
+  }
+
+  /** 0 if the C library has no such function. */
+  long address() {
+    if (address == -1) {
+      try (Memory memory = new Memory()) {
+        address = Native.find(memory.string(name().toLowerCase(Locale.ROOT)));
+      }
     }
+    return address;
   }
 
   /** The result, or minus errno. An interrupted call is repeated. */
   @SuppressWarnings("UnsafeFinalization") // the address is a function's, which is never freed
   long attempt(long... given) {
-    if (address == 0) {
+    if (address() == 0) {
       return -Errno.ENOSYS;
     }
     long[] a = Arrays.copyOf(given, 6);

@@ -4,6 +4,7 @@ import dev.berm.text.OsText;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Native memory for the arguments of one call. Nothing may use it once this is closed. */
@@ -36,15 +37,19 @@ final class Memory implements AutoCloseable {
 
     byte[] copy(int offset, int length) {
       byte[] copy = new byte[length];
-      bytes().get(offset, copy);
+      copyTo(offset, copy, 0, length);
       return copy;
+    }
+
+    /** Unlike {@link #bytes}, this is quick before anything has been compiled. */
+    void copyTo(int offset, byte[] into, int at, int length) {
+      Native.copy(address + Objects.checkFromIndexSize(offset, length, size), into, at, length);
     }
   }
 
   private @Nullable Block last;
 
-  private Block allocate(int size, byte[] content) {
-    long address = Native.allocate(size, content);
+  private Block keep(long address, int size) {
     if (address == 0) {
       throw new OutOfMemoryError("no native memory is left");
     }
@@ -53,12 +58,17 @@ final class Memory implements AutoCloseable {
   }
 
   Block block(int size) {
-    return allocate(size, NOTHING);
+    return keep(Native.allocate(size, NOTHING), size);
   }
 
   /** The content, followed by a NUL. */
   Block bytes(byte[] content) {
-    return allocate(content.length, content);
+    return keep(Native.allocate(content.length, content), content.length);
+  }
+
+  /** A structure whose members all take eight bytes. */
+  Block longs(long... members) {
+    return keep(Native.allocateLongs(members), 8 * members.length);
   }
 
   Block integer(int value) {

@@ -31,7 +31,23 @@ final class Native {
    */
   static native long allocate(int size, byte[] content);
 
+  static native long allocateLongs(long[] content);
+
+  static native void copy(long address, byte[] into, int offset, int length);
+
   static native void free(long address);
+
+  /**
+   * Calls that function, and fills in the start of its result. A start makes hundreds of these
+   * calls.
+   */
+  static native boolean statx(long function, int folder, byte[] path, int flags, long[] result);
+
+  /** False if no name on the way to an absolute path is a link, the last one included. */
+  static native boolean mayPassLink(byte[] path);
+
+  /** From now on, the signal's number is written to a pipe, which is the same for all signals. */
+  static native void relaySignal(int number, int pipe);
 
   static native ByteBuffer view(long address, int size);
 

@@ -16,10 +16,16 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 
-/** Finds berm-init and libberm.so. An installed Berm has them; the library's jar carries them. */
+/**
+ * Finds berm-init and the native libraries. An installed Berm has them; the library's jar carries
+ * them.
+ */
 public final class NativeFiles {
   private static final String INSTALLED = "berm.home";
-  private static final List<String> NAMES = List.of("berm-init", "libberm.so");
+  private static final List<String> NAMES =
+      System.getProperty("os.name").equals("Linux")
+          ? List.of("berm-init", "libberm.so", "libstat.so")
+          : List.of("berm-init", "libberm.so");
 
   private NativeFiles() {}
 
@@ -35,7 +41,10 @@ public final class NativeFiles {
     }
     Path folder = cache();
     try {
-      byte[][] contents = {carried(NAMES.get(0)), carried(NAMES.get(1))};
+      byte[][] contents = new byte[NAMES.size()][];
+      for (int i = 0; i < contents.length; i++) {
+        contents[i] = carried(NAMES.get(i));
+      }
       folder = folder.resolve(Digest.of("SHA-256", contents).substring(0, 32));
       Files.createDirectories(
           folder,
@@ -65,7 +74,8 @@ public final class NativeFiles {
     String machine =
         (System.getProperty("os.name") + "-" + System.getProperty("os.arch"))
             .toLowerCase(Locale.ROOT)
-            .replace("amd64", "x86_64");
+            .replace("amd64", "x86_64")
+            .replace("mac os x", "macos");
     try (InputStream in = NativeFiles.class.getResourceAsStream(machine + "/" + name)) {
       if (in == null) {
         throw new BermException(

@@ -8,7 +8,7 @@ public final class Poll {
   public static final int READ = 1;
   public static final int WRITE = 4;
   public static final int FOREVER = -1;
-  private static final int HANG_UP = 0x10;
+  public static final int HANG_UP = 0x10;
 
   private Poll() {}
 

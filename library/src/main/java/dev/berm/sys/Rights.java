@@ -18,13 +18,16 @@ public final class Rights {
   }
 
   public static void send(Fd socket, byte[] content, List<Fd> fds) throws Errno {
+    if (fds.isEmpty()) {
+      socket.write(content);
+      return;
+    }
     try (Memory memory = new Memory()) {
       int size = CONTROL_HEADER + 4 * fds.size();
       Memory.Block control = memory.block(size);
       control.bytes().putLong(size).putInt(1 /* SOL_SOCKET */).putInt(1 /* SCM_RIGHTS */);
       fds.forEach(fd -> control.bytes().putInt(fd.number()));
-      Memory.Block header =
-          header(memory, memory.bytes(content), content.length, control, fds.isEmpty() ? 0 : size);
+      Memory.Block header = header(memory, memory.bytes(content), content.length, control, size);
       int sent = (int) Libc.SENDMSG.call(socket.number(), header.address(), 0);
       if (sent < content.length) {
         socket.write(content, sent, content.length - sent);
@@ -41,7 +44,8 @@ public final class Rights {
       Memory.Block header = header(memory, content, length, control, size);
       int flags = 0x100 /* MSG_WAITALL */ | 0x40000000 /* MSG_CMSG_CLOEXEC */;
       int count = (int) Libc.RECVMSG.call(socket.number(), header.address(), flags);
-      for (int at = CONTROL_HEADER; at < control.bytes().getLong(0); at += 4) {
+      int used = control.copy(0, 1)[0]; // the low byte of a length that is under 128
+      for (int at = CONTROL_HEADER; at < used; at += 4) {
         fds.add(new Fd(control.bytes().getInt(at)));
       }
       return content.copy(0, count);
@@ -50,11 +54,13 @@ public final class Rights {
 
   private static Memory.Block header(
       Memory memory, Memory.Block content, int length, Memory.Block control, int controlSize) {
-    Memory.Block part = memory.block(16);
-    part.bytes().putLong(content.address()).putLong(length);
-    Memory.Block header = memory.block(56);
-    header.bytes().position(16).putLong(part.address()).putLong(1);
-    header.bytes().putLong(control.address()).putLong(controlSize);
-    return header;
+    return memory.longs(
+        0,
+        0,
+        memory.longs(content.address(), length).address(),
+        1,
+        control.address(),
+        controlSize,
+        0);
   }
 }

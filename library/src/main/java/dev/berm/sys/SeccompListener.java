@@ -32,7 +32,7 @@ public final class SeccompListener implements AutoCloseable {
   public SeccompListener(Fd fd) {
     this.fd = fd;
     // From Linux 6.6, the caller and the receiver take turns on one CPU, with no wait for another.
-    // That costs a little where every CPU is busy, and saves more where one is idle.
+    // shortcuts.c turns that off for a caller that has had to queue.
     Libc.IOCTL.attempt(fd.number(), SET_FLAGS, SYNC_WAKE_UP);
   }
 
@@ -64,6 +64,10 @@ public final class SeccompListener implements AutoCloseable {
       }
     }
     return Optional.empty();
+  }
+
+  Fd descriptor() {
+    return fd;
   }
 
   /** For the thread that receives. */

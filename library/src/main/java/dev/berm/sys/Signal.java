@@ -1,7 +1,5 @@
 package dev.berm.sys;
 
-import java.lang.reflect.Proxy;
-
 /** The signals that Berm relays, with their numbers on Linux. */
 public enum Signal {
   HUP(1),
@@ -24,36 +22,20 @@ public enum Signal {
     this.number = number;
   }
 
+  /** On this system. */
   public int number() {
-    return number;
+    return Darwin.HERE ? Darwin.signal(number) : number;
   }
 
   /** Runs an action, on a new thread, whenever this process gets the signal. */
   public void handle(Runnable action) {
-    // By reflection, because javac has no way to silence its warning about sun.misc.Signal.
-    try {
-      Class<?> signal = Class.forName("sun.misc.Signal");
-      Class<?> handler = Class.forName("sun.misc.SignalHandler");
-      Object proxy =
-          Proxy.newProxyInstance(
-              Signal.class.getClassLoader(),
-              new Class<?>[] {handler},
-              (_, _, _) -> {
-                action.run();
-                return null;
-              });
-      signal
-          .getMethod("handle", signal, handler)
-          .invoke(null, signal.getConstructor(String.class).newInstance(name()), proxy);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("cannot handle SIG" + name(), e);
-    }
+    SignalRelay.INSTANCE.on(number(), action);
   }
 
   /** Gives the signal its default effect again. */
   public void reset() {
     try (Memory memory = new Memory()) {
-      Libc.SIGACTION.attempt(number, memory.block(ACTION_SIZE).address(), 0);
+      Libc.SIGACTION.attempt(number(), memory.block(ACTION_SIZE).address(), 0);
     }
   }
 
@@ -66,13 +48,14 @@ public enum Signal {
       long saved = memory.block(ACTION_SIZE).address();
       Memory.Block ignore = memory.block(ACTION_SIZE);
       ignore.bytes().putLong(1 /* SIG_IGN */);
-      Libc.SIGACTION.attempt(number, ignore.address(), saved);
+      Libc.SIGACTION.attempt(number(), ignore.address(), saved);
       if (withGroup) {
-        Libc.KILL.attempt(0, number);
+        Libc.KILL.attempt(0, number());
       }
       reset();
-      Libc.RAISE.attempt(number); // to this very thread, so that it goes no further until continued
-      Libc.SIGACTION.attempt(number, saved, 0);
+      Libc.RAISE.attempt(
+          number()); // to this very thread, so that it goes no further until continued
+      Libc.SIGACTION.attempt(number(), saved, 0);
     }
   }
 }

@@ -68,6 +68,11 @@ public final class Sockets {
     socket.setNonBlocking();
   }
 
+  /** Waits for a client or for {@link #end}. That wakes nobody on macOS, so it may return early. */
+  public static void awaitClient(Fd listener) throws Errno {
+    Poll.one(listener, Poll.READ, Darwin.HERE ? 500 : Poll.FOREVER);
+  }
+
   /** The next waiting connection, non-blocking, if there is one. */
   public static Optional<Fd> accept(Fd listener) throws Errno {
     return accept(listener, Fd.NONBLOCK);
@@ -118,6 +123,17 @@ public final class Sockets {
       Memory.Block address = memory.block(ADDRESS_SIZE);
       long length = memory.integer(ADDRESS_SIZE).address();
       Libc.GETSOCKNAME.call(socket.number(), address.address(), length);
+      return decode(address);
+    }
+  }
+
+  /** For IPv4. It answers even when the peer has reset the connection. */
+  public static InetSocketAddress peerAddress(Fd socket) throws IOException {
+    try (Memory memory = new Memory()) {
+      Memory.Block address = memory.block(ADDRESS_SIZE);
+      long length = memory.integer(16).address();
+      Libc.GETSOCKOPT.call(
+          socket.number(), SOL_SOCKET, 28 /* SO_PEERNAME */, address.address(), length);
       return decode(address);
     }
   }

@@ -105,9 +105,11 @@ public final class Splice {
 
   private void advance() throws IOException {
     if (!isSending()) {
-      // A pipe costs more than it saves on a short exchange.
+      // A pipe costs more than it saves on a short exchange, and macOS cannot splice.
       long count =
-          total >= 4 * SMALL && screen.uninteresting() >= SMALL ? fillPipe() : fillBuffer();
+          total >= 4 * SMALL && !Darwin.HERE && screen.uninteresting() >= SMALL
+              ? fillPipe()
+              : fillBuffer();
       if (count == 0) {
         ended = true;
         Sockets.endOutput(to);

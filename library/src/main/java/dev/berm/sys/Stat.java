@@ -1,7 +1,7 @@
 package dev.berm.sys;
 
 import dev.berm.text.FilePath;
-import java.nio.ByteBuffer;
+import dev.berm.text.OsText;
 import java.util.Optional;
 
 /**
@@ -63,28 +63,25 @@ public record Stat(
   }
 
   private static Optional<Stat> query(int folder, String path, int flags) {
-    try (Memory memory = new Memory()) {
-      Memory.Block result = memory.block(256);
-      if (Libc.STATX.attempt(folder, memory.string(path), flags, 0x7ff, result.address()) < 0) {
-        return Optional.empty();
-      }
-      ByteBuffer statx = result.bytes();
-      int mode = statx.getShort(28) & 0xffff;
-
-      return Optional.of(
-          new Stat(
-              Kind.of(mode >> 12),
-              mode & 07777,
-              statx.getInt(20),
-              statx.getLong(40),
-              512 * statx.getLong(48),
-              statx.getLong(32),
-              time(statx, 112),
-              time(statx, 96)));
+    long[] statx = new long[16]; // little-endian, so the first of two halves is the low one
+    long function = Libc.STATX.address();
+    if (function == 0 || !Native.statx(function, folder, OsText.encode(path), flags, statx)) {
+      return Optional.empty();
     }
+    int mode = (int) (statx[3] >>> 32) & 0xffff;
+    return Optional.of(
+        new Stat(
+            Kind.of(mode >> 12),
+            mode & 07777,
+            (int) (statx[2] >>> 32),
+            statx[5],
+            512 * statx[6],
+            statx[4],
+            time(statx, 14),
+            time(statx, 12)));
   }
 
-  private static long time(ByteBuffer statx, int offset) {
-    return statx.getLong(offset) * 1_000_000_000L + statx.getInt(offset + 8);
+  private static long time(long[] statx, int index) {
+    return statx[index] * 1_000_000_000L + (int) statx[index + 1];
   }
 }

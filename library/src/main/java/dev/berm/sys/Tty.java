@@ -12,6 +12,9 @@ public final class Tty {
   private static final int TIOCGWINSZ = 0x5413;
   private static final int TIOCSWINSZ = 0x5414;
 
+  /** On macOS, that system's own structure follows. */
+  private static final int MODES_SIZE = 128;
+
   /** The kernel's termios structure. */
   public static final class Modes {
     private static final int KEYS = 17;
@@ -70,21 +73,29 @@ public final class Tty {
 
   public static boolean isTerminal(Fd fd) {
     try (Memory memory = new Memory()) {
-      return Libc.IOCTL.attempt(fd.number(), TCGETS, memory.block(64).address()) == 0;
+      return Libc.IOCTL.attempt(fd.number(), TCGETS, memory.block(MODES_SIZE).address()) == 0;
     }
   }
 
   public Modes modes() throws Errno {
     try (Memory memory = new Memory()) {
-      Memory.Block termios = memory.block(64);
+      Memory.Block termios = memory.block(MODES_SIZE);
       Libc.IOCTL.call(fd.number(), TCGETS, termios.address());
-      return new Modes(termios.copy(0, 64));
+      return new Modes(termios.copy(0, MODES_SIZE));
     }
   }
 
   public void set(Modes modes) throws Errno {
     try (Memory memory = new Memory()) {
       Libc.IOCTL.call(fd.number(), TCSETSW, memory.bytes(modes.termios).address());
+    }
+  }
+
+  public void resize(int rows, int columns) throws Errno {
+    try (Memory memory = new Memory()) {
+      Memory.Block size = memory.block(8);
+      size.bytes().putShort((short) rows).putShort((short) columns);
+      Libc.IOCTL.call(fd.number(), TIOCSWINSZ, size.address());
     }
   }
 

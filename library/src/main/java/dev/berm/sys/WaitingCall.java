@@ -40,8 +40,18 @@ public final class WaitingCall {
     return arguments[index];
   }
 
-  int thread() {
+  public int thread() {
     return thread;
+  }
+
+  /** With this and {@link #listener}, another process can answer. */
+  public long id() {
+    return id;
+  }
+
+  /** It stays the receiving thread's. */
+  public Fd listener() {
+    return listener.descriptor();
   }
 
   /** Changes 64 bits of the caller's memory. */

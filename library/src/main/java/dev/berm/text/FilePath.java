@@ -27,14 +27,7 @@ public final class FilePath implements Comparable<FilePath> {
   }
 
   public static FilePath of(String absolute) {
-    boolean plain =
-        absolute.startsWith("/")
-            && !absolute.endsWith("/")
-            && !absolute.contains("//")
-            && !absolute.contains("/./")
-            && !absolute.contains("/../")
-            && !absolute.endsWith(".");
-    return plain ? new FilePath(absolute) : ROOT.resolve(absolute);
+    return ROOT.resolve(absolute);
   }
 
   /** The exact bytes of an absolute path, which only its URI tells. */
@@ -45,14 +38,27 @@ public final class FilePath implements Comparable<FilePath> {
 
   /** Resolves another path by its text alone, without looking at links. */
   public FilePath resolve(String other) {
-    if (other.indexOf('/') < 0 && other.length() > 2) {
-      return child(other);
+    if (isPlain(other)) {
+      return other.charAt(0) == '/' ? new FilePath(other) : child(other);
     }
     FilePath path = other.startsWith("/") ? ROOT : this;
     for (String name : OsText.split(other, '/')) {
       path = name.equals("..") ? path.parent() : name.equals(".") ? path : path.child(name);
     }
     return path;
+  }
+
+  /** Whether no name in a path is empty, "." or "..". */
+  private static boolean isPlain(String path) {
+    for (int start = path.startsWith("/") ? 1 : 0, end; start <= path.length(); start = end + 1) {
+      end = path.indexOf('/', start);
+      end = end < 0 ? path.length() : end;
+      if (end == start
+          || (end - start <= 2 && path.charAt(start) == '.' && path.charAt(end - 1) == '.')) {
+        return false;
+      }
+    }
+    return true;
   }
 
   public FilePath child(String name) {
@@ -81,6 +87,15 @@ public final class FilePath implements Comparable<FilePath> {
     int length = folder.text.length();
     return text.startsWith(folder.text)
         && (length == 1 || text.length() == length || text.charAt(length) == '/');
+  }
+
+  public boolean withinAny(Collection<FilePath> folders) {
+    for (FilePath folder : folders) {
+      if (within(folder)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** This path as seen from a folder that it is {@link #within}. */

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -79,7 +80,21 @@ public final class Json {
 
   /** Parses exactly one object. */
   public static Map<String, Object> readObject(byte[] text) throws IOException {
-    try (JsonParser in = FACTORY.createParser(new String(text, UTF_8))) {
+    return readObject(FACTORY, new String(text, UTF_8));
+  }
+
+  /** Like {@link #readObject}, for an editor's settings: with comments and trailing commas. */
+  public static Map<String, Object> readCommented(byte[] text) throws IOException {
+    JsonFactory lenient =
+        JsonFactory.builder()
+            .enable(JsonReadFeature.ALLOW_JAVA_COMMENTS, JsonReadFeature.ALLOW_TRAILING_COMMA)
+            .build();
+    return readObject(lenient, new String(text, UTF_8).replaceFirst("^\ufeff", ""));
+  }
+
+  private static Map<String, Object> readObject(JsonFactory factory, String text)
+      throws IOException {
+    try (JsonParser in = factory.createParser(text)) {
       if (in.nextToken() == JsonToken.START_OBJECT) {
         Map<String, Object> object = readMembers(in);
         if (in.nextToken() == null) {

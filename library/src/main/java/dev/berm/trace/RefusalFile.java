@@ -3,6 +3,7 @@ package dev.berm.trace;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
+import dev.berm.backend.RunFolder;
 import dev.berm.host.Project;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
@@ -14,7 +15,6 @@ import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 
 /** The file in which the sandbox can read why it was refused. Only Berm can write it. */
 public final class RefusalFile implements AutoCloseable {
@@ -22,20 +22,20 @@ public final class RefusalFile implements AutoCloseable {
   private static final int MAX_SIZE = 256 << 10;
   private static final String FULL = "This file is full; later refusals are in Berm's log alone.\n";
 
+  private final RunFolder folder;
   private final FilePath path;
   private final Fd file;
   private int size;
   private boolean ended;
 
   public RefusalFile(Project project) {
-    path =
-        project
-            .state()
-            .child("refusals-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+    folder = new RunFolder(project);
+    path = folder.path().child("refusals");
     try {
-      ExactFiles.makeFolders(path.parent());
+
       file = ExactFiles.create(path);
     } catch (Errno e) {
+      folder.close();
       throw new BermException("make " + path, e, "make room there, or set XDG_STATE_HOME");
     }
   }
@@ -46,13 +46,9 @@ public final class RefusalFile implements AutoCloseable {
         Map.of("BERM_REFUSALS", INSIDE.toString()));
   }
 
-  /** Removes the name on the host, so that no crash leaves it. A mount of it goes on working. */
+  /** Removes the name on the host. A mount of it goes on working. */
   public void unname() {
-    try {
-      ExactFiles.remove(path);
-    } catch (Errno e) {
-      throw new BermException("remove " + path, e, "check that folder's permissions");
-    }
+    folder.close();
   }
 
   public void add(String target, Decision decision) {

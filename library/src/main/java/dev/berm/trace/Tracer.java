@@ -2,6 +2,7 @@ package dev.berm.trace;
 
 import dev.berm.audit.AuditLog;
 import dev.berm.backend.Interceptor;
+import dev.berm.backend.ShellRestarts;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Decision;
 import dev.berm.secret.Vault;

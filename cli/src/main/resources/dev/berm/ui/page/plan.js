@@ -34,7 +34,9 @@ function section(title, headings, rules, cells) {
 function parts(/** @type {Plan} */ plan) {
   const { network } = plan;
   const facts = Object.entries({
-    Kernel: `bubblewrap namespaces, Landlock ABI ${plan.landlock_abi}, seccomp filter, no capabilities`,
+    Boundary:
+      plan.walls ??
+      `bubblewrap namespaces, Landlock ABI ${plan.landlock_abi}, seccomp filter, no capabilities`,
     Network: text(
       `${network?.mode},`,
       network?.transparent ? "transparent gateway" : "gateway by proxy variables",

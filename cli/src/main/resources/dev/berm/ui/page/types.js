@@ -20,7 +20,8 @@
  *   time?: string, rule?: string}} Process
  *
  * @typedef {Record<string, string | boolean | string[] | undefined>} Rule
- * @typedef {{project?: string, home?: string, landlock_abi?: number, files?: Rule[],
+ * @typedef {{project?: string, home?: string, walls?: string, landlock_abi?: number,
+ *   files?: Rule[],
  *   variables?: Rule[], secrets?: Rule[], commands?: Rule[], limits?: Rule[], notes?: string[],
  *   network?: {mode: string, transparent: boolean, proxy?: string, rules: Rule[]}}} Plan
  *

@@ -1,4 +1,4 @@
-package dev.berm.backend;
+package dev.berm.backend.bubblewrap;
 
 import dev.berm.BermException;
 import dev.berm.host.Host;
@@ -9,16 +9,20 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Explains why bubblewrap could not make its namespaces. */
-final class NamespaceAdvice {
+public final class NamespaceAdvice {
   private NamespaceAdvice() {}
 
   static BermException explain(Host host, String output) {
     String said = output.isBlank() ? "" : " (" + output.strip().replace('\n', ' ') + ")";
+    if (host.variable("BERM_RUN").isPresent()) {
+      return new BermException(
+          "this is already inside Berm's sandbox, which makes no namespaces; run the command without Berm, or narrow it further with --backend landlock");
+    }
     if (output.contains("mount proc")) {
       return new BermException(
           "cannot give the sandbox its own /proc"
               + said
-              + "; in a container, start it with --security-opt systempaths=unconfined, or run Berm on the host");
+              + "; in a container, start it with --security-opt systempaths=unconfined, or pass Berm --backend landlock");
     }
     if (Stream.of("namespace", "uid map", "RTM_NEW", "not permitted", "denied")
         .noneMatch(output::contains)) {
@@ -40,11 +44,11 @@ final class NamespaceAdvice {
     } else {
       cause = "a container, another sandbox or AppArmor forbids them";
       remedy.add(
-          "In a container, start it with --security-opt seccomp=unconfined, or run Berm outside it.");
+          "In a container, pass --backend landlock, or start the container with --security-opt seccomp=unconfined.");
     }
     remedy.add(
-        "Where AppArmor restricts them, as on Ubuntu 24.04, save this as /etc/apparmor.d/berm:");
-    remedy.addAll(profile(host));
+        "Where AppArmor restricts them, as on Ubuntu 24.04, save this (berm doctor --apparmor) as /etc/apparmor.d/berm:");
+    profile(host).forEach(line -> remedy.add("  " + line));
     remedy.add(
         "It applies to Berm alone. Load it with: sudo apparmor_parser -r /etc/apparmor.d/berm");
     return new BermException(
@@ -55,12 +59,13 @@ final class NamespaceAdvice {
     return Host.textOf(FilePath.of("/proc/sys/" + setting)).strip().equals(value);
   }
 
-  private static List<String> profile(Host host) {
+  /** Lets Berm, and what it starts, use user namespaces, and confines nothing. */
+  public static List<String> profile(Host host) {
     FilePath launcher = host.program().getFirst().resolve("../../bin/berm");
     return List.of(
-        "  abi <abi/4.0>,",
-        "  profile berm " + Printable.toml(launcher.toString()) + " flags=(unconfined) {",
-        "    userns,",
-        "  }");
+        "abi <abi/4.0>,",
+        "profile berm " + Printable.toml(launcher.toString()) + " flags=(unconfined) {",
+        "  userns,",
+        "}");
   }
 }

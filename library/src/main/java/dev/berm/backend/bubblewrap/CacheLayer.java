@@ -1,4 +1,4 @@
-package dev.berm.backend;
+package dev.berm.backend.bubblewrap;
 
 import dev.berm.host.Project;
 import dev.berm.sys.Entries;

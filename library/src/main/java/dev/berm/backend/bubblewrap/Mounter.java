@@ -1,6 +1,11 @@
-package dev.berm.backend;
+package dev.berm.backend.bubblewrap;
 
 import dev.berm.BermException;
+import dev.berm.backend.Channel;
+import dev.berm.backend.MountPoints;
+import dev.berm.backend.Overlay;
+import dev.berm.backend.Placeholders;
+import dev.berm.host.Lodging;
 import dev.berm.host.Project;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
@@ -43,14 +48,17 @@ final class Mounter implements AutoCloseable {
   }
 
   /** Returns notes on anything that was done another way than planned. */
-  List<String> build(Plan plan, List<Overlay> overlays) {
+  List<String> build(
+      Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
     // Parents first. Comparator.comparing would make a class at each start, which no cache can
     // hold.
     overlays.stream()
         .sorted((a, b) -> a.folder().compareTo(b.folder()))
         .forEach(overlay -> hold(overlay, plan));
     placeholders.prepare(plan);
-    for (Mount mount : plan.mounts()) {
+    List<Mount> mounts = plan.mounts();
+    for (int i = 0; (i += showMany(mounts, i)) < mounts.size(); i++) {
+      Mount mount = mounts.get(i);
       try {
         MountPoints.clear(mount);
         mount(mount, plan);
@@ -69,11 +77,38 @@ final class Mounter implements AutoCloseable {
       }
     }
     try {
-      seal(plan.mounts());
+      for (FilePath device : devices) {
+        ask("bind", device, 1, device, "device");
+      }
+      seal(plan.mounts(), shared);
     } catch (IOException e) {
       throw new BermException("make the sandbox's root read-only", e, "run: berm doctor");
     }
     return notes;
+  }
+
+  /**
+   * Most mounts are read-only ones in the empty root, and those in a row take one request. Returns
+   * how many were made. One that fails is left to be tried alone, which tells why.
+   */
+  private int showMany(List<Mount> mounts, int from) {
+    List<Object> request = new ArrayList<>(List.of("show"));
+    for (int i = from;
+        i < mounts.size()
+            && mounts.get(i).kind() == Mount.Kind.READ
+            && mounts.get(i).parent().isEmpty();
+        i++) {
+      request.add(mounts.get(i).path());
+    }
+    if (request.size() == 1) {
+      return 0;
+    }
+    try {
+      keeper.send(List.of(), request.toArray());
+      return keeper.reply().value();
+    } catch (IOException e) {
+      throw new BermException("set up the sandbox's files", e, "run: berm doctor");
+    }
   }
 
   /** An empty folder that is only guarded needs no overlay, which some file systems refuse. */
@@ -106,7 +141,13 @@ final class Mounter implements AutoCloseable {
         ExactFiles.makeFolders(FilePath.of(mount.source()));
         ask("bind", path, create, mount.source(), "rw");
       }
-      case TEMPORARY -> ask("tmpfs", path, create, "1777", temporarySize(plan));
+      case TEMPORARY ->
+          ask(
+              "tmpfs",
+              path,
+              create,
+              path.equals(Lodging.HOME) ? "755" : "1777",
+              mount.source().isEmpty() ? temporarySize(plan) : mount.source());
       case VEIL -> ask("tmpfs", path, create, "755", "1m");
       case GENERATED -> ask("file", path, create, path.name(), mount.source());
       case SUPPLIED, SOCKET -> ask("bind", path, create, mount.source(), "ro");
@@ -159,11 +200,15 @@ final class Mounter implements AutoCloseable {
     }
   }
 
-  private void seal(List<Mount> mounts) throws IOException {
+  private void seal(List<Mount> mounts, List<FilePath> shared) throws IOException {
     for (Mount mount : mounts) {
       if (mount.kind() == Mount.Kind.VEIL) {
         ask("seal", mount.path(), 0);
       }
+    }
+    // Only now, or the copies of those veils would be writable.
+    for (FilePath path : shared) {
+      ask("bind", Namespaces.SHARED.toString() + path, 1, path, "again");
     }
     // Even with no capabilities, root owns the host's device nodes and the files in /proc.
     if (Self.uid() == 0) {

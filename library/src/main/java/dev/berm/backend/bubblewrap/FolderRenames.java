@@ -1,5 +1,8 @@
-package dev.berm.backend;
+package dev.berm.backend.bubblewrap;
 
+import dev.berm.backend.Cgroups;
+import dev.berm.backend.Channel;
+import dev.berm.backend.Interceptor;
 import dev.berm.sys.CallerPath;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;

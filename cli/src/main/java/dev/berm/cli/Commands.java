@@ -1,0 +1,80 @@
+package dev.berm.cli;
+
+import dev.berm.BermException;
+import dev.berm.text.DataFile;
+import dev.berm.text.Printable;
+import dev.berm.text.Spelling;
+import java.util.List;
+
+/** Every command, and its help. */
+final class Commands {
+  static final List<String> NAMES =
+      List.of(
+          "run",
+          "up",
+          "exec",
+          "down",
+          "plan",
+          "why",
+          "doctor",
+          "trust",
+          "runs",
+          "log",
+          "verify",
+          "diff",
+          "apply",
+          "discard",
+          "undo",
+          "prune",
+          "ask",
+          "allow",
+          "deny",
+          "ui",
+          "learn",
+          "mcp");
+
+  private Commands() {}
+
+  /** Not "exec", which is all in the launcher. */
+  static Command named(String name) {
+    return switch (name) {
+      case "run" -> new RunCommand();
+      case "learn" -> new LearnCommand();
+      case "up" -> new UpCommand();
+      case "mcp" -> new McpCommand();
+      case "down" -> new DownCommand();
+      case "plan" -> new PlanCommand();
+      case "why" -> new WhyCommand();
+      case "doctor" -> new DoctorCommand();
+      case "trust" -> new TrustCommand();
+      case "runs" -> new RunsCommand();
+      case "log" -> new LogCommand();
+      case "verify" -> new VerifyCommand();
+      case "diff" -> new DiffCommand();
+      case "apply" -> new ApplyCommand();
+      case "discard" -> new DiscardCommand();
+      case "undo" -> new UndoCommand();
+      case "prune" -> new PruneCommand();
+      case "ui" -> new UiCommand();
+      case "ask" -> new AskCommand();
+      case "allow" -> new ChangeCommand(true);
+      case "deny" -> new ChangeCommand(false);
+      default ->
+          throw new BermException(
+              BermException.REFUSED,
+              "unknown command \"" + name + "\"; " + Spelling.suggest(name, NAMES),
+              List.of(
+                  "To run a program of that name confined: berm run " + Printable.shellWord(name)));
+    };
+  }
+
+  /** For a command, or for "berm". */
+  static String help(String topic) {
+    return text(topic).replace("{options}\n", text("options"));
+  }
+
+  /** A file of help as it is written, in which "{options}" stands for the file of that name. */
+  static String text(String topic) {
+    return DataFile.text(Commands.class, "help/" + topic + ".txt").orElseThrow();
+  }
+}

@@ -1,0 +1,21 @@
+// This process's descendants. In a PID namespace they are all other processes. Without one they are
+// found through /proc, and this process must be a subreaper, so that none can slip away.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+// Declares that the host's processes are in sight.
+void share_processes(void);
+bool shares_processes(void);
+
+// The id may be a thread's. No process descends from itself.
+bool descends_from(pid_t pid, pid_t ancestor);
+
+// The list lasts until the next call. Returns its length, or -1 if /proc cannot be read.
+ssize_t list_tree(const pid_t **pids);
+
+void signal_tree(int signal);
+
+// Kills and reaps every descendant.
+void end_tree(void);

@@ -1,0 +1,99 @@
+// Prints an empty word once it watches, and then KIND NAME for each change.
+
+#include "files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __linux__
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { QUIETLY, AS_NEW };
+
+static int changes;
+static char **folders; // by the number of their watch
+static size_t room, top_length;
+static bool deep;
+
+static void report(const char *kind, const char *path) {
+  printf("%s%c%s%c", kind, 0, path + top_length + 1, 0);
+}
+
+static void visit(const char *path, int how);
+
+// A folder that has moved keeps its number, and gets its new name here.
+static bool add(const char *folder, int how) {
+  int added = inotify_add_watch(
+      changes, folder, IN_CREATE | IN_MODIFY | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_ONLYDIR);
+  if (added < 0) {
+    return false;
+  }
+  for (size_t number = (size_t)added; room <= number; folders[room++] = NULL) {
+    require((folders = realloc(folders, (room + 1) * sizeof *folders)) != NULL, folder);
+  }
+  free(folders[added]);
+  require((folders[added] = strdup(folder)) != NULL, folder);
+  if (deep) {
+    each_entry(folder, visit, how);
+  }
+  return true;
+}
+
+// What was put in a new folder before its watch began would otherwise go unreported.
+static void visit(const char *path, int how) {
+  struct stat status;
+  if (how == AS_NEW) {
+    report("CREATE", path);
+  }
+  if (deep && lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+    require(add(path, how) || errno != ENOSPC, path);
+  }
+}
+
+static void take(const struct inotify_event *event) {
+  errno = EOVERFLOW;
+  require(!(event->mask & IN_Q_OVERFLOW), "changes were lost");
+  if (event->len == 0) {
+    return;
+  }
+  char *path = join(folders[event->wd], event->name);
+  if (event->mask & (IN_CREATE | IN_MOVED_TO)) {
+    visit(path, AS_NEW);
+  } else {
+    report(event->mask & IN_MODIFY   ? "WRITE"
+           : event->mask & IN_DELETE ? "REMOVE"
+           : event->mask & IN_ATTRIB ? "CHMOD"
+                                     : "RENAME",
+           path);
+  }
+  free(path);
+}
+
+void watch(const char *folder, bool recursive) {
+  static _Alignas(struct inotify_event) char events[1 << 16];
+  deep = recursive;
+  top_length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+  require((changes = inotify_init()) >= 0 && add(folder, QUIETLY), folder);
+  putchar(0);
+  for (;;) {
+    ssize_t size = fflush(stdout) == 0 ? read(changes, events, sizeof events) : -1;
+    require(size > 0, folder);
+    for (char *next = events; next < events + size;) {
+      const struct inotify_event *event = (const struct inotify_event *)next;
+      take(event);
+      next += sizeof *event + event->len;
+    }
+  }
+}
+
+#else
+void watch(const char *folder, bool recursive) {
+  (void)recursive;
+  fprintf(stderr, "%s: only a Linux host can watch a folder", folder);
+  exit(EINVAL);
+}
+#endif

@@ -1,0 +1,48 @@
+package dev.berm.backend;
+
+import dev.berm.host.Host;
+import dev.berm.settings.Key;
+import dev.berm.text.FilePath;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** A kind of boundary. Each has a package of its own, and a line in {@code run.Backends}. */
+public interface Backend {
+  /** The value of --backend. */
+  String name();
+
+  /** The host's programs that it would run, which no sandbox may change. */
+  List<FilePath> programs(Host host, FilePath project);
+
+  /** What it can never do, each with the reason. A policy that asks for one is refused. */
+  default Map<Protection, String> refusals() {
+    return Map.of();
+  }
+
+  /** Which of --image, --runtime and --gpu it takes. */
+  default Set<Key> options() {
+    return Set.of();
+  }
+
+  /** Whether the policy must hide the sockets that it finds in grants. */
+  default boolean needsSocketsMasked() {
+    return false;
+  }
+
+  /** If not, git folders get no mirror, and the backend adapts its plan with {@link InPlace}. */
+  default boolean hasMounts() {
+    return true;
+  }
+
+  /** Whether it puts the host's package caches under a layer. */
+  default boolean sharesCaches() {
+    return hasMounts();
+  }
+
+  /** Told when a build will follow. What it starts meanwhile must end with this process. */
+  default void getReady(Host host) {}
+
+  /** Starts a first process behind the boundary, and runs no command yet. */
+  Boundary build(Blueprint blueprint);
+}

@@ -1,0 +1,73 @@
+package dev.berm.backend;
+
+import dev.berm.policy.Policy;
+import dev.berm.settings.Key;
+import dev.berm.settings.Rule;
+import dev.berm.settings.Setting;
+import java.util.Locale;
+import java.util.Optional;
+
+/** What a backend may enforce, leave a gap in, or refuse. */
+public enum Protection {
+  FILES("Other files are out of reach"),
+  HIDE("Hidden files in the project"),
+  PROTECT("Protected files in the project"),
+  METADATA("Modes of other files"),
+  PROCESSES("Host processes"),
+  SOCKETS("Host sockets"),
+  PRIVILEGES("No privileges"),
+  HOSTS("Host allowlist"),
+  TRANSPARENCY("Any client reaches allowed hosts"),
+  SECRETS("Secrets and request rules"),
+  HOST_PORTS("Host ports"),
+  PUBLISH("Published ports"),
+  SSH_AGENT("ssh-agent"),
+  MEMORY("Memory limit"),
+  PIDS("Process limit"),
+  CPUS("CPU limit"),
+  IO("Disk speed limit"),
+  TIMEOUT("Time limit"),
+  TERMINAL("A terminal of its own"),
+  LIVE("Live sandboxes"),
+  SEPARATION("Commands cannot trace each other"),
+  REVIEW("Review"),
+  TRACE("Tracing and denied commands"),
+  CLEANUP("Nothing outlives Berm");
+
+  private final String title;
+
+  Protection(String title) {
+    this.title = title;
+  }
+
+  /** For tables. */
+  public String title() {
+    return title;
+  }
+
+  /** For JSON. */
+  public String word() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
+  /** The rule that needs this, among those that a policy can do without. */
+  public Optional<Rule> askedFor(Policy policy) {
+    if (this == SSH_AGENT) {
+      return policy.network().sshAgent();
+    }
+    if (this == REVIEW) {
+      return policy.layers().all(Key.REVIEW).stream()
+          .filter(setting -> setting.value().equals("true"))
+          .map(Setting::rule)
+          .findFirst();
+    }
+    Key key =
+        switch (this) {
+          case SECRETS -> policy.secrets().isEmpty() ? Key.HTTP : Key.SECRETS;
+          case TRACE -> Key.COMMANDS;
+          case HOST_PORTS, PUBLISH, MEMORY, PIDS, CPUS, IO, TIMEOUT -> Key.valueOf(name());
+          default -> null;
+        };
+    return key == null ? Optional.empty() : policy.layers().last(key).map(Setting::rule);
+  }
+}

@@ -1,0 +1,47 @@
+package dev.berm.backend.bubblewrap;
+
+import dev.berm.settings.Key;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Setting;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The host's devices for rendering and computing. Those that drive a screen are left out. */
+final class Gpu {
+  private static final FilePath DEVICES = FilePath.of("/dev");
+
+  private Gpu() {}
+
+  /** None without the grant. With it, there must be one that the user can open. */
+  static List<FilePath> devices(Layers layers) {
+    Optional<Setting> grant = layers.switchedOn(Key.GPU);
+    if (grant.isEmpty()) {
+      return List.of();
+    }
+    List<FilePath> found = new ArrayList<>();
+    for (FilePath folder : List.of(DEVICES, DEVICES.child("dri"))) {
+      for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+        FilePath path = folder.child(entry.name());
+        if (entry.name().matches("renderD\\d+|nvidia(\\d+|ctl|-uvm|-uvm-tools)|kfd|dxg")
+            && Stat.is(path, Stat.Kind.DEVICE)) {
+          found.add(path);
+        }
+      }
+    }
+    if (found.stream().noneMatch(path -> Files.isWritable(path.nio()))) {
+      throw grant
+          .get()
+          .fault(
+              found.isEmpty()
+                  ? "this machine shows no GPU in /dev; load its driver, or leave this out"
+                  : found.getFirst()
+                      + " is closed to you; join its group, often \"render\", and log in again");
+    }
+    return found;
+  }
+}

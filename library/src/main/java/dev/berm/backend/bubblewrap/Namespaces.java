@@ -1,0 +1,148 @@
+package dev.berm.backend.bubblewrap;
+
+import dev.berm.BermException;
+import dev.berm.backend.Cgroups;
+import dev.berm.backend.Channel;
+import dev.berm.backend.Interceptor;
+import dev.berm.backend.Landlock;
+import dev.berm.backend.Limiter;
+import dev.berm.backend.Overlay;
+import dev.berm.backend.SeccompFilter;
+import dev.berm.host.Host;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.sys.Child;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.List;
+
+/** New namespaces with a first process in them, and the keeper that furnishes them from outside. */
+public final class Namespaces implements AutoCloseable {
+  /** Holds a second view of some mounts, with nothing else beside them. */
+  public static final FilePath SHARED = FilePath.of("/.berm/shared");
+
+  private final Channel init;
+  private final Channel keeper;
+  private final Child bubblewrap;
+  private final Child keeperProcess;
+  private final Mounter mounter;
+  private final Cgroups cgroups;
+  private final Limiter limiter;
+  private final Interceptor interceptor = new Interceptor();
+  private List<Mount> mounts = List.of();
+
+  private Namespaces(Founders founders) {
+    this.init = founders.init();
+    this.keeper = founders.keeper();
+    this.bubblewrap = founders.bubblewrap();
+    this.keeperProcess = founders.keeperProcess();
+    this.mounter = new Mounter(keeper);
+    this.cgroups = new Cgroups(keeper);
+    this.limiter = new Limiter(init, cgroups::apply, Self.uid() != 0);
+  }
+
+  /** They start with an empty root and no network. With {@code asRoot}, the user is 0 inside. */
+  public static Namespaces create(Host host, FilePath bubblewrap, boolean asRoot) {
+    return of(host, Founders.start(host, bubblewrap, asRoot));
+  }
+
+  static Namespaces of(Host host, Founders founders) {
+    Namespaces space = new Namespaces(founders);
+    space.admitKeeper(host, founders.namespaces());
+    return space;
+  }
+
+  private void admitKeeper(Host host, List<Fd> namespaces) {
+    try {
+      keeper.ask(namespaces, "enter");
+    } catch (IOException e) {
+      close();
+      throw NamespaceAdvice.explain(host, BermException.reason(e));
+    } finally {
+      namespaces.forEach(Fd::close);
+    }
+  }
+
+  public Channel init() {
+    return init;
+  }
+
+  public Channel keeper() {
+    return keeper;
+  }
+
+  public Cgroups cgroups() {
+    return cgroups;
+  }
+
+  public Limiter limiter() {
+    return limiter;
+  }
+
+  public Interceptor interceptor() {
+    return interceptor;
+  }
+
+  /** Builds the view, and returns notes on anything that was done another way than planned. */
+  public List<String> mount(Plan plan, List<Overlay> overlays) {
+    return mount(plan, overlays, List.of(), List.of());
+  }
+
+  /**
+   * Also shows some paths again under {@link #SHARED}, and lets some devices of the host be used.
+   */
+  public List<String> mount(
+      Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
+    mounts = plan.mounts();
+    if (!plan.policy().files().layered().isEmpty()) {
+      interceptor.add(new FolderRenames(init, cgroups));
+    }
+    if (!plan.policy().commands().isEmpty()) {
+      interceptor.expect("execve", "execveat");
+    }
+    return mounter.build(plan, overlays, shared, devices);
+  }
+
+  /** A socket in the new network, for the supervisor to use. */
+  public synchronized Fd socket(int family, int type, int protocol) throws IOException {
+    return keeper.ask(List.of(), "socket", family, type, protocol).getFirst();
+  }
+
+  /** Applies Landlock and the filter. The streams are those that the command will be given. */
+  public void confine(Landlock landlock, List<Fd> streams) {
+    try {
+      landlock.describe(init, mounts, streams);
+      SeccompFilter.apply(init, limiter.usesAffinity());
+      limiter.watch(mounts);
+    } catch (IOException e) {
+      throw new BermException(
+          "confine the sandbox", e, "Berm needs a kernel with Landlock and seccomp filters");
+    }
+    interceptor.prepare(init);
+  }
+
+  /** Kills what the keeper has launched, and waits for it. */
+  public void endLaunched() {
+    try {
+      keeper.ask(List.of(), "end-launched");
+    } catch (IOException _) {
+      // The keeper is gone, and the kernel has killed it.
+    }
+  }
+
+  public void awaitEmpty() {
+    bubblewrap.await();
+  }
+
+  @Override
+  public void close() {
+    init.close();
+    bubblewrap.await();
+    cgroups.close();
+    keeper.close();
+    keeperProcess.await();
+    mounter.close();
+  }
+}

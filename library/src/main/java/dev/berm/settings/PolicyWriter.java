@@ -1,0 +1,65 @@
+package dev.berm.settings;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.text.Printable;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Writes settings as the text of a policy file. */
+public final class PolicyWriter {
+  private PolicyWriter() {}
+
+  /** The lines that follow the version. */
+  public static List<String> lines(List<Setting> settings) {
+    List<String> lines = new ArrayList<>();
+    String table = "";
+    for (Key key : Key.values()) {
+      List<String> values =
+          settings.stream()
+              .filter(setting -> setting.key() == key)
+              .map(PolicyWriter::value)
+              .toList();
+      if (!values.isEmpty() && key.type() != Key.Type.TABLES) {
+        String wanted = key.path().substring(0, Math.max(0, key.path().indexOf('.')));
+        if (!wanted.equals(table)) {
+          table = wanted;
+          lines.addAll(List.of("", "[" + table + "]"));
+        }
+        lines.add(key.word() + " = " + key.type().written(values));
+      }
+    }
+    for (Setting entry : settings) {
+      if (entry.key().type() == Key.Type.TABLES) {
+        lines.addAll(List.of("", "[[" + entry.key().path() + "]]"));
+        TableSchema.of(entry.key())
+            .forEach((field, type) -> {
+              List<String> values = entry.optional(field).stream().map(Setting::value).toList();
+              if (!values.isEmpty()) {
+                lines.add(field + " = " + type.written(values));
+              }
+            });
+      }
+    }
+    return lines;
+  }
+
+  /** An entry of a list of tables. Its first field names it. */
+  public static Setting entry(Key key, Rule rule, Map<String, List<String>> fields) {
+    Map<String, List<Setting>> made = new HashMap<>();
+    fields.forEach((name, values) ->
+        made.put(name, values.stream().map(value -> new Setting(key, value, rule)).toList()));
+    String first = TableSchema.of(key).keySet().iterator().next();
+    return new Setting(key, requireNonNull(fields.get(first)).getFirst(), rule, Map.copyOf(made));
+  }
+
+  private static String value(Setting setting) {
+    if (setting.key() != Key.SET) {
+      return setting.value();
+    }
+    String[] parts = setting.value().split("=", 2);
+    return Printable.toml(parts[0]) + " = " + Printable.toml(parts[1]);
+  }
+}
