@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.backend.Backend;
 import dev.berm.backend.Protection;
 import dev.berm.backend.bubblewrap.Bubblewrap;
+import dev.berm.backend.landlock.LandlockOnly;
 import dev.berm.policy.Policy;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layer;
@@ -20,7 +21,8 @@ import java.util.TreeSet;
 public final class Backends {
   private static final List<Backend> ALL =
       List.of(
-          new Bubblewrap());
+          new Bubblewrap(),
+          new LandlockOnly());
 
   private Backends() {}
 
