@@ -5,6 +5,7 @@ import dev.berm.backend.Backend;
 import dev.berm.backend.Protection;
 import dev.berm.backend.bubblewrap.Bubblewrap;
 import dev.berm.backend.landlock.LandlockOnly;
+import dev.berm.backend.seatbelt.Seatbelt;
 import dev.berm.policy.Policy;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layer;
@@ -22,7 +23,8 @@ public final class Backends {
   private static final List<Backend> ALL =
       List.of(
           new Bubblewrap(),
-          new LandlockOnly());
+          new LandlockOnly(),
+          new Seatbelt());
 
   private Backends() {}
 

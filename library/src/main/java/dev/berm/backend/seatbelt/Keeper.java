@@ -1,0 +1,111 @@
+package dev.berm.backend.seatbelt;
+
+import dev.berm.BermException;
+import dev.berm.backend.Channel;
+import dev.berm.backend.InPlace;
+import dev.berm.host.Host;
+import dev.berm.sys.Child;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Rights;
+import dev.berm.sys.Sockets;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+
+/** A first process under a profile, and its parent outside, which ends all that is under that. */
+final class Keeper implements AutoCloseable {
+  static final FilePath SANDBOX_EXEC = FilePath.of("/usr/bin/sandbox-exec");
+
+  private final Channel init;
+  private final Child process;
+  private final Fd lifeline;
+
+  private Keeper(Channel init, Child process, Fd lifeline) {
+    this.init = init;
+    this.process = process;
+    this.lifeline = lifeline;
+  }
+
+  /** Returns only if the profile has been seen to hold. */
+  static Keeper start(Host host, InPlace place, int proxyPort) {
+    FilePath helper = host.program().getFirst().child("berm-init");
+    String mark = "dev.berm.run." + HexFormat.of().toHexDigits(new SecureRandom().nextLong());
+    List<String> command =
+        new ArrayList<>(List.of(helper.toString(), "keeper", mark, SANDBOX_EXEC.toString()));
+    command.addAll(new Profile(place, helper, mark, proxyPort).options());
+    command.addAll(List.of("--", helper.toString(), "inside"));
+    try (Fd.Pair complaints = Fd.pipe()) {
+      Keeper keeper = launch(command, complaints.second());
+      try {
+        if (keeper.init.receive().isEmpty()) {
+          throw failure(OsText.decode(complaints.first().readUpTo(2000)).strip());
+        }
+        keeper.tryBoundary(place.folder().child("out-of-reach"));
+        return keeper;
+      } catch (IOException | RuntimeException e) {
+        keeper.close();
+        throw e;
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "start " + SANDBOX_EXEC + " with " + helper,
+          e,
+          e instanceof Errno errno && errno.number() == Errno.E2BIG
+              ? "hide and protect whole folders in place of many files"
+              : "install Berm again");
+    }
+  }
+
+  private static Keeper launch(List<String> command, Fd errors) throws Errno {
+    try (errors;
+        Fd.Pair life = Fd.pipe();
+        Fd.Pair ends = Rights.socketPair()) {
+      Child child = Child.start(command, List.of(life.first(), errors, errors, ends.second()));
+      return new Keeper(new Channel(ends.first().duplicate()), child, life.second().duplicate());
+    }
+  }
+
+  private static BermException failure(String cause) {
+    return new BermException(
+        "Seatbelt did not confine the sandbox"
+            + (cause.isEmpty() ? "" : ": " + cause)
+            + "; no profile applies inside another, so start Berm outside any sandbox, or else report this with the version of macOS");
+  }
+
+  private void tryBoundary(FilePath file) throws IOException {
+    InetAddress loopback = InetAddress.ofLiteral("127.0.0.1");
+    ExactFiles.create(file).close();
+    try (Fd socket = Sockets.tcp(loopback)) {
+      Sockets.listen(socket, new InetSocketAddress(loopback, 0));
+      init.send(List.of(), "try", file, Sockets.localAddress(socket).getPort());
+      Channel.Message found = init.receive().orElseThrow(() -> failure(""));
+      if (!found.name().equals("ok")) {
+        throw failure("it could " + found.detail() + " outside");
+      }
+    }
+  }
+
+  Channel init() {
+    return init;
+  }
+
+  /** Ends whatever is left inside, and waits for that. */
+  void end() {
+    lifeline.close();
+    process.await();
+  }
+
+  @Override
+  public void close() {
+    init.close();
+    end();
+  }
+}

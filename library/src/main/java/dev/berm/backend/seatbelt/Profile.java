@@ -1,0 +1,150 @@
+package dev.berm.backend.seatbelt;
+
+import dev.berm.backend.InPlace;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.FileView;
+import dev.berm.policy.NetworkRules;
+import dev.berm.sys.Stat;
+import dev.berm.text.DataFile;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * A profile for sandbox-exec. A path is never part of its text, where a quote in a name would be
+ * code: each is a parameter.
+ */
+final class Profile {
+  private static final String READING = "file-read* file-clone file-map-executable process-exec";
+  private static final String WRITING = "file-write* file-link";
+
+  private final StringBuilder text =
+      new StringBuilder(DataFile.text(Profile.class, "base.sb").orElseThrow());
+  private final List<String> parameters = new ArrayList<>();
+  private final Map<FilePath, Mount.Kind> kinds = new HashMap<>();
+  private final Set<FilePath> pins = new TreeSet<>();
+
+  /** The helper is the program that sandbox-exec starts. */
+  Profile(InPlace place, FilePath helper, String mark, int proxyPort) {
+    parameters.add("-DMARK=" + mark);
+    Plan plan = place.plan();
+    for (Mount mount : plan.mounts()) { // parents first, so the innermost holds
+      add(mount);
+    }
+    rule("allow", READING, "literal", parameter("READ", helper));
+    FileView view = plan.policy().files();
+    for (Mount vacancy : place.vacancies()) {
+      if (isKeptVacant(vacancy, view)) {
+        deny(vacancy);
+        pin(vacancy.path());
+      }
+    }
+    view.pinnedLinks().forEach(this::pin);
+    for (FilePath path : pins) {
+      rule("deny", "file-write-unlink", "literal", parameter("PIN", path));
+    }
+    addPorts(plan.policy().network(), proxyPort);
+  }
+
+  /** As with any backend, a new .vscode or the like may be made, and is dealt with afterwards. */
+  private static boolean isKeptVacant(Mount vacancy, FileView view) {
+    FilePath path = vacancy.path();
+    return !view.rules().ruling(path).isDefaultProtection()
+        || view.git().folders().contains(path.parent())
+        || Stat.exists(path);
+  }
+
+  private void add(Mount mount) {
+    Mount.Kind kind = mount.kind();
+    if (kind == Mount.Kind.LINK) {
+      return; // any link can be followed, and its target decides
+    }
+    if (kind == Mount.Kind.SOCKET) {
+      allowSockets(parameter("SOCKET", mount.path()), false);
+    } else if (kind.isWritable()) {
+      String path = parameter("WRITE", mount.path());
+      rule("allow", READING + " " + WRITING, "subpath", path);
+      allowSockets(path, true);
+    } else if (kind == Mount.Kind.HIDE) {
+      deny(mount);
+    } else {
+      rule("allow", READING, "subpath", parameter("READ", mount.path()));
+      if (isWritable(mount.path())) {
+        deny(mount);
+      }
+    }
+    kinds.put(mount.path(), kind);
+    pin(mount.path());
+  }
+
+  private void deny(Mount mount) {
+    boolean hidden = mount.kind() == Mount.Kind.HIDE;
+    String path = parameter(hidden ? "HIDE" : "PROTECT", mount.path());
+    rule("deny", hidden ? READING + " " + WRITING : WRITING, "subpath", path);
+    text.append("(deny network-outbound (remote unix-socket (subpath " + path + ")))\n");
+  }
+
+  private void allowSockets(String path, boolean listening) {
+    text.append("(allow network-outbound (remote unix-socket (subpath " + path + ")))\n");
+    if (listening) {
+      text.append(
+          "(allow network-bind network-inbound (local unix-socket (subpath " + path + ")))\n");
+    }
+  }
+
+  /** By the rules so far. */
+  private boolean isWritable(FilePath path) {
+    FilePath at = path;
+    while (!kinds.containsKey(at) && !at.isRoot()) {
+      at = at.parent();
+    }
+    return kinds.getOrDefault(at, Mount.Kind.HIDE).isWritable();
+  }
+
+  /**
+   * Rules go by name, so a file would leave its rule behind if a folder above it were renamed. The
+   * top of a writable grant could be swapped for a link, which the next run would follow.
+   */
+  private void pin(FilePath path) {
+    for (FilePath at = path; !at.isRoot(); at = at.parent()) {
+      if (isWritable(at) && Stat.exists(at)) {
+        pins.add(at);
+      }
+    }
+  }
+
+  /** The localhost is the host's own, so each port must be named. */
+  private void addPorts(NetworkRules rules, int proxyPort) {
+    Set<Integer> reached = new TreeSet<>(rules.hostPorts());
+    reached.addAll(rules.published().keySet());
+    reached.add(proxyPort);
+    for (int port : reached) {
+      text.append("(allow network-outbound (remote tcp \"localhost:" + port + "\"))\n");
+    }
+    for (int port : rules.published().keySet()) {
+      text.append("(allow network-bind network-inbound (local tcp \"localhost:" + port + "\"))\n");
+    }
+  }
+
+  private String parameter(String purpose, FilePath path) {
+    String name = purpose + "_" + parameters.size();
+    parameters.add("-D" + name + "=" + path);
+    return "(param \"" + name + "\")";
+  }
+
+  private void rule(String verdict, String operations, String filter, String path) {
+    text.append("(" + verdict + " " + operations + " (" + filter + " " + path + "))\n");
+  }
+
+  /** The options for sandbox-exec. */
+  List<String> options() {
+    List<String> options = new ArrayList<>(List.of("-p", text.toString()));
+    options.addAll(parameters);
+    return options;
+  }
+}

@@ -1,0 +1,10 @@
+// Waiting for children beside descriptors.
+#pragma once
+
+#include <sys/types.h>
+
+// Readable when next_child may have news.
+int watch_children(void);
+
+// A child that has ended or stopped. Zero or less if there is none.
+pid_t next_child(int watch, int *status);
