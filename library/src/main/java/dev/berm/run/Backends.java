@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.backend.Backend;
 import dev.berm.backend.Protection;
 import dev.berm.backend.bubblewrap.Bubblewrap;
+import dev.berm.backend.container.Container;
 import dev.berm.backend.landlock.LandlockOnly;
 import dev.berm.backend.seatbelt.Seatbelt;
 import dev.berm.policy.Policy;
@@ -24,12 +25,19 @@ public final class Backends {
       List.of(
           new Bubblewrap(),
           new LandlockOnly(),
-          new Seatbelt());
+          new Seatbelt(),
+          new Container("podman"),
+          new Container("docker"));
 
   private Backends() {}
 
   public static List<String> names() {
     return ALL.stream().map(Backend::name).toList();
+  }
+
+  /** For a program that takes docker's options. No policy can name it. */
+  public static Backend engine(String program) {
+    return new Container(program);
   }
 
   static List<Backend> all() {

@@ -1,0 +1,186 @@
+package dev.berm.backend.container;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.backend.MountPoints;
+import dev.berm.backend.Placeholders;
+import dev.berm.backend.RunFolder;
+import dev.berm.backend.guest.Guest;
+import dev.berm.host.Host;
+import dev.berm.host.Lodging;
+import dev.berm.host.Project;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.sys.Entries;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A plan's mounts as options of an engine, and the trials that show whether it obeyed them. */
+final class Binds implements AutoCloseable {
+  private final RunFolder folder;
+  private final Placeholders placeholders = new Placeholders();
+  private final Map<FilePath, FilePath> madeSources = new HashMap<>();
+  private final List<String> options = new ArrayList<>();
+  private final List<Object> trials = new ArrayList<>(List.of("try"));
+
+  Binds(Project project) {
+    folder = new RunFolder(project);
+  }
+
+  List<String> options() {
+    return options;
+  }
+
+  /** A request for the guest: pairs of what must hold and a path. The private home comes first. */
+  List<Object> trials() {
+    return trials;
+  }
+
+  void add(Host host, Plan plan) throws IOException {
+    placeholders.prepare(plan);
+    trials.addAll(List.of("write", plan.project().isHosted() ? Lodging.HOME : host.home()));
+    bind(host.program().getFirst().child("berm-init"), FilePath.of(Guest.INIT), false);
+    for (Mount mount : plan.mounts()) {
+      // What vanished since the plan was made needs no mount, and would get a placeholder.
+      if (mount.kind().isWritable()
+          || (mount.needsMountPoint() && !mount.kind().showsHost())
+          || Stat.exists(mount.path())) {
+        add(mount, plan);
+      }
+    }
+    // An engine's read-only mounts may leave those beneath them writable.
+    for (String line : OsText.split(Host.textOf(FilePath.of("/proc/self/mountinfo")), '\n')) {
+      FilePath point = FilePath.of(OsText.split(line, ' ').get(4).replace("\\040", " "));
+      if (plan.mountHolding(point).filter(mount -> mount.kind() == Mount.Kind.READ).isPresent()) {
+        trials.addAll(List.of("no-write", point));
+      }
+    }
+  }
+
+  private void add(Mount mount, Plan plan) throws IOException {
+    FilePath path = mount.path();
+    Optional<FilePath> point = pointFor(mount);
+    if (mount.kind() == Mount.Kind.TEMPORARY) {
+      options.add(
+          "--tmpfs="
+              + path
+              + ":exec,mode=1777"
+              + (mount.source().isEmpty() ? "" : ",size=" + mount.source()));
+    } else if (mount.kind() == Mount.Kind.LINK) {
+      if (point.isPresent() && !Stat.exists(point.get())) {
+        Entries.makeLink(point.get(), mount.source());
+      }
+    } else {
+      FilePath source = source(mount);
+      if (point.isPresent() && Stat.is(source, Stat.Kind.FOLDER)) {
+        ExactFiles.makeFolders(point.get());
+      } else if (point.isPresent() && !Stat.exists(point.get())) {
+        ExactFiles.create(point.get()).close();
+      }
+      boolean writable = mount.kind().isWritable() && mount.kind() != Mount.Kind.LAYER;
+      bind(source, path, writable);
+      if (!writable) {
+        trials.addAll(List.of(mount.kind() == Mount.Kind.HIDE ? "no-read" : "no-write", path));
+      }
+      for (FilePath pin : plan.pins().getOrDefault(path, Collections.emptyNavigableSet())) {
+        pin(source.resolve(pin.relativeTo(path)), pin);
+      }
+    }
+  }
+
+  /** A mount point cannot be renamed. An engine would follow a link, so none can be pinned. */
+  private void pin(FilePath source, FilePath path) {
+    if (Stat.is(source, Stat.Kind.LINK)) {
+      throw new BermException(
+          "a container cannot keep the link "
+              + path
+              + " from being replaced, and it leads to a hidden or protected file; put that file in its place, or choose another backend");
+    }
+    bind(source, path, true);
+  }
+
+  /** The mount point, where that is in a folder of Berm's. A root engine would make it root's. */
+  private Optional<FilePath> pointFor(Mount mount) throws IOException {
+    MountPoints.clear(mount);
+    Optional<FilePath> point =
+        mount
+            .parent()
+            .flatMap(above ->
+                Optional.ofNullable(madeSources.get(above.path()))
+                    .map(top -> top.resolve(mount.path().relativeTo(above.path()))));
+    if (point.isPresent()) {
+      ExactFiles.makeFolders(point.get().parent());
+    }
+    return point;
+  }
+
+  private FilePath source(Mount mount) throws IOException {
+    FilePath made = folder.path().child(Integer.toString(options.size()));
+    return switch (mount.kind()) {
+      case READ, WRITE, LAYER -> mount.path();
+      case MIRROR, SUPPLIED -> FilePath.of(mount.source());
+      case PRIVATE, VEIL -> {
+        FilePath own = mount.kind() == Mount.Kind.VEIL ? made : FilePath.of(mount.source());
+        ExactFiles.makeFolders(own);
+        madeSources.put(mount.path(), own);
+        yield own;
+      }
+      default -> standIn(mount, made);
+    };
+  }
+
+  /** A generated file, or a mask. */
+  private static FilePath standIn(Mount mount, FilePath made) throws IOException {
+    boolean generated = mount.kind() == Mount.Kind.GENERATED;
+    if (!generated && Stat.is(mount.path(), Stat.Kind.FOLDER)) {
+      Entries.makeFolder(made);
+    } else {
+      try (Fd file = ExactFiles.create(made)) {
+        file.write(OsText.encode(generated ? mount.source() : ""));
+      }
+    }
+    Entries.setMode(
+        made, mount.kind() == Mount.Kind.HIDE ? 0 : mount.source().startsWith("#!") ? 0555 : 0444);
+    return made;
+  }
+
+  private void bind(FilePath source, FilePath target, boolean writable) {
+    options.add(
+        "--mount=type=bind,"
+            + field("source", source)
+            + ","
+            + field("target", target)
+            + (writable ? "" : ",readonly"));
+  }
+
+  /** Engines read the option as a line of CSV, and pass its paths on in JSON. */
+  private static String field(String name, FilePath path) {
+    String text = path.toString();
+    if (!text.equals(new String(OsText.encode(text), UTF_8))
+        || text.chars().anyMatch(c -> c < ' ')
+        || !text.equals(text.strip())) {
+      throw new BermException(
+          "a container engine cannot be given the path "
+              + path
+              + "; rename it, or choose another backend");
+    }
+    return '"' + name + '=' + text.replace("\"", "\"\"") + '"';
+  }
+
+  @Override
+  public void close() {
+    placeholders.close();
+    folder.close();
+  }
+}

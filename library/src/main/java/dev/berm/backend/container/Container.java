@@ -1,0 +1,188 @@
+package dev.berm.backend.container;
+
+import dev.berm.BermException;
+import dev.berm.backend.Backend;
+import dev.berm.backend.Blueprint;
+import dev.berm.backend.Boundary;
+import dev.berm.backend.Channel;
+import dev.berm.backend.Enforcement;
+import dev.berm.backend.InPlace;
+import dev.berm.backend.Landlock;
+import dev.berm.backend.Program;
+import dev.berm.backend.Protection;
+import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.ImageView;
+import dev.berm.host.Host;
+import dev.berm.plan.Plan;
+import dev.berm.settings.Key;
+import dev.berm.sys.Self;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * A container of podman or docker, from an image. The engine makes the mounts, and Berm tries them.
+ */
+public final class Container implements Backend {
+  private final String engine;
+
+  public Container(String engine) {
+    this.engine = engine;
+  }
+
+  @Override
+  public String name() {
+    return engine;
+  }
+
+  @Override
+  public List<FilePath> programs(Host host, FilePath project) {
+    return Program.findAll(host, project, engine);
+  }
+
+  @Override
+  public Map<Protection, String> refusals() {
+    Map<Protection, String> refusals = new TreeMap<>(Guest.REFUSALS);
+    refusals.put(Protection.REVIEW, "an engine makes no layer that Berm can read");
+    refusals.put(Protection.IO, "Berm cannot check an engine's limit on disk speed");
+    return refusals;
+  }
+
+  @Override
+  public boolean sharesCaches() {
+    return false;
+  }
+
+  @Override
+  public Set<Key> options() {
+    return Set.of(Key.IMAGE, Key.RUNTIME);
+  }
+
+  /** Whether the container has Landlock is not known until it runs. */
+  @Override
+  public boolean needsSocketsMasked() {
+    return true;
+  }
+
+  @Override
+  public Boundary build(Blueprint blueprint) {
+    if (!System.getProperty("os.name").equals("Linux")) {
+      throw new BermException(
+          "the " + engine + " backend needs a Linux host; choose another backend");
+    }
+    FilePath program =
+        Program.require(blueprint, engine, engine.equals("docker") ? "docker.io" : engine);
+    String image = Image.of(blueprint);
+    InPlace.refuseLayers(blueprint, engine);
+    Plan plan =
+        ImageView.of(blueprint.host(), blueprint.plan().get(), false, Set.of("nsswitch.conf"));
+    // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.
+    return attempt(blueprint, plan, program, image, Self.uid() + ":" + Self.gid())
+        .or(() ->
+            engine.equals("docker")
+                ? attempt(blueprint, plan, program, image, "0:0")
+                : Optional.empty())
+        .orElseThrow(() ->
+            new BermException(
+                engine
+                    + " does not let the container write your files; turn off its remapping of users, or choose another backend"));
+  }
+
+  /** Empty if that user does not own the user's files. */
+  private Optional<Boundary> attempt(
+      Blueprint blueprint, Plan plan, FilePath program, String image, String user) {
+    Guest guest = new Guest(blueprint);
+    Binds binds = new Binds(blueprint.project());
+    Optional<Boundary> built = Optional.empty();
+    try {
+      binds.add(blueprint.host(), plan);
+      List<String> options = options(blueprint, user);
+      options.addAll(binds.options());
+      options.addAll(List.of(image, "guest"));
+      guest.runBy(
+          new Client(blueprint, program, engine.equals("podman"), options, binds, guest.streams()));
+      guest.greet(
+          engine, "Berm pulls no image, so if it is missing, run: " + engine + " pull " + image);
+      built =
+          holds(guest, binds.trials()) ? Optional.of(settle(blueprint, guest, plan, image)) : built;
+      return built;
+    } catch (IOException e) {
+      throw new BermException("start " + program, e, "run: berm doctor");
+    } finally {
+      if (built.isEmpty()) {
+        guest.close();
+        binds.close();
+      }
+    }
+  }
+
+  private List<String> options(Blueprint blueprint, String user) {
+    List<String> options = new ArrayList<>(List.of("--user=" + user));
+    if (engine.equals("podman") && Self.uid() != 0) {
+      options.add("--userns=keep-id");
+    }
+    options.add("--hostname=" + Host.textOf(FilePath.of("/proc/sys/kernel/hostname")).strip());
+    blueprint
+        .option(Key.RUNTIME)
+        .ifPresent(runtime -> {
+          String value = runtime.value();
+          boolean safe =
+              value.startsWith("/")
+                  ? !Client.isChangeable(blueprint, value)
+                  : value.matches("\\w[\\w.-]*");
+          if (!safe) {
+            throw runtime.fault(
+                "name a runtime such as kata, or give a full path that the sandbox cannot write");
+          }
+          options.add("--runtime=" + value);
+        });
+    options.addAll(EngineLimits.options(blueprint.policy().limits()));
+    return options;
+  }
+
+  private boolean holds(Guest guest, List<Object> trials) {
+    Channel.Message result = guest.ask(trials.toArray());
+    int failed = result.value();
+    if (!result.name().equals("ok") && failed != 1) {
+      throw new BermException(
+          engine
+              + " has left "
+              + trials.get(failed + 1)
+              + (trials.get(failed).equals("no-read") ? " readable" : " writable")
+              + ", against the policy; leave that path out of the grants, or choose another backend");
+    }
+    return failed == 0;
+  }
+
+  private Guest settle(Blueprint blueprint, Guest guest, Plan plan, String image) {
+    Enforcement found = blueprint.enforcement();
+    guest.recognizeKernel();
+    found.apply(
+        blueprint.policy().limits(),
+        guest.limiter(limit -> EngineLimits.find(guest, limit))::apply);
+    int abi = guest.ask("landlock-abi").value();
+    Landlock landlock = new Landlock(abi < 2 ? 0 : abi); // the first forbids renames across folders
+    found.describe(
+        "a container of " + image + " with no network, seccomp filter, no capabilities",
+        landlock.abi());
+    if (!landlock.guardsNamedSockets()) {
+      found.gap(
+          Protection.SOCKETS,
+          "Unix sockets found in grants at launch are masked, and later ones are not");
+    }
+    found.note(
+        "the system and the tools are the image's, and the host's package caches are not shared");
+    found.note(
+        "the engine mounts by path, so another sandbox that is changing the project at launch could mislead it");
+    Map<String, String> own = guest.variables();
+    // A client adds the user's proxies, with their passwords.
+    own.keySet().removeIf(name -> name.toLowerCase(Locale.ROOT).endsWith("_proxy"));
+    return guest.settle(plan.with(own), landlock, false);
+  }
+}

@@ -1,0 +1,55 @@
+package dev.berm.backend.container;
+
+import dev.berm.backend.Enforced;
+import dev.berm.backend.guest.Guest;
+import dev.berm.settings.Limit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Limits as options of an engine, which may accept one and then drop it. */
+public final class EngineLimits {
+
+  private static final String CGROUP = "/sys/fs/cgroup/";
+
+  private EngineLimits() {}
+
+  static List<String> options(List<Limit> limits) {
+    List<String> options = new ArrayList<>();
+    for (Limit limit : limits) {
+      switch (limit.key()) {
+        case MEMORY ->
+            options.addAll(
+                List.of("--memory=" + limit.amount(), "--memory-swap=" + limit.amount()));
+        case PIDS -> options.add("--pids-limit=" + (limit.amount() + Guest.OWN_THREADS));
+        case CPUS -> options.add("--cpus=" + limit.written());
+        default -> {}
+      }
+    }
+    return options;
+  }
+
+  /** Reads the container's cgroup from inside, in either version. */
+  public static Optional<Enforced> find(Guest guest, Limit limit) {
+    List<String> files =
+        switch (limit.key()) {
+          case MEMORY -> List.of("memory.max", "memory/memory.limit_in_bytes");
+          case PIDS -> List.of("pids.max", "pids/pids.max");
+          case CPUS -> List.of("cpu.max", "cpu/cpu.cfs_quota_us");
+          default -> List.of();
+        };
+    long most =
+        switch (limit.key()) {
+          case PIDS -> limit.amount() + Guest.OWN_THREADS;
+          case CPUS -> limit.amount() * 100; // microseconds in the usual period
+          default -> limit.amount();
+        };
+    for (String file : files) {
+      String first = guest.ask("show", CGROUP + file).detail().split(" ", 2)[0];
+      if (first.matches("\\d{1,18}") && Long.parseLong(first) <= most) {
+        return Optional.of(new Enforced(limit, "the engine's cgroup", false));
+      }
+    }
+    return Optional.empty();
+  }
+}

@@ -1,0 +1,55 @@
+package dev.berm.backend.container;
+
+import dev.berm.BermException;
+import dev.berm.backend.Blueprint;
+import dev.berm.settings.Key;
+import dev.berm.settings.Setting;
+import dev.berm.sys.ExactFiles;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** The image of a run. Berm never pulls one: a name that a sandbox wrote could carry data out. */
+final class Image {
+  private static final List<String> FILES =
+      List.of(".devcontainer/devcontainer.json", ".devcontainer.json");
+  private static final int MAX_SIZE = 1 << 20;
+
+  private Image() {}
+
+  static String of(Blueprint blueprint) {
+    Optional<Setting> named = blueprint.option(Key.IMAGE);
+    if (named.isPresent()) {
+      return named.get().as(Image::checked);
+    }
+    for (String name : FILES) {
+      try {
+        Optional<byte[]> text = ExactFiles.read(blueprint.project().root().resolve(name), MAX_SIZE);
+        if (text.isPresent()) {
+          if (Json.readCommented(text.get()).get("image") instanceof String image) {
+            return checked(image);
+          }
+          throw new IllegalArgumentException(
+              "it names no \"image\"; build its image yourself, and name that with --image REF");
+        }
+      } catch (IOException e) {
+        throw new BermException("read " + name, e, "correct it, or use --image REF");
+      } catch (IllegalArgumentException e) {
+        throw new BermException(name + ": " + e.getMessage());
+      }
+    }
+    throw new BermException(
+        "a container needs an image; name one with --image REF, or in " + FILES.getFirst());
+  }
+
+  /** Podman would read a name with one of these prefixes as a file or another engine's store. */
+  private static String checked(String name) {
+    if (!name.matches(
+        "(?!(dir|oci|oci-archive|docker-archive|docker-daemon|containers-storage|tarball|ostree|sif):)[A-Za-z0-9][A-Za-z0-9_./:@-]*")) {
+      throw new IllegalArgumentException(
+          '"' + name + "\" is no name of an image; write one like debian:stable");
+    }
+    return name;
+  }
+}

@@ -1,0 +1,296 @@
+package dev.berm.backend.guest;
+
+import dev.berm.BermException;
+import dev.berm.backend.Blueprint;
+import dev.berm.backend.Boundary;
+import dev.berm.backend.Channel;
+import dev.berm.backend.Enforced;
+import dev.berm.backend.Interceptor;
+import dev.berm.backend.Landlock;
+import dev.berm.backend.Limiter;
+import dev.berm.backend.Protection;
+import dev.berm.backend.SeccompFilter;
+import dev.berm.network.Entrances;
+import dev.berm.network.Reception;
+import dev.berm.plan.Plan;
+import dev.berm.settings.Key;
+import dev.berm.settings.Limit;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Rights;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * A boundary whose first process is reached by its standard streams alone: in a container, under
+ * gVisor or in a machine. A backend starts its engine on {@link #streams}, calls {@link #greet},
+ * applies limits, and ends with {@link #settle}.
+ */
+public final class Guest implements Boundary {
+  /** What no guest can do. */
+  public static final Map<Protection, String> REFUSALS =
+      Map.of(
+          Protection.TRACE, "Berm cannot see the system calls in a guest",
+          Protection.SSH_AGENT, "no socket of the host's is passed into a guest");
+
+  public static final String INIT = "/.berm/berm-init";
+
+  /** The first process and its bridge, which a cgroup counts too. */
+  public static final int OWN_THREADS = 2;
+
+  /** An emulated machine on a busy host can take minutes. */
+  private static final int START_MILLIS = 600_000;
+
+  /** What runs the guest. */
+  public interface Engine {
+    /** Returns once nothing runs in the guest. With {@code tidy}, the guest has said so itself. */
+    void stop(boolean tidy);
+
+    default Set<Key> reached() {
+      return Set.of();
+    }
+
+    /** Called once, after {@link #stop}. */
+    void close();
+  }
+
+  private final Blueprint blueprint;
+  private final Channel init;
+  private final Fd far;
+  private final Bridge bridge;
+  private final Complaints complaints;
+  private final Entrances entrances;
+  private final Interceptor interceptor = new Interceptor();
+  private Optional<Engine> engine = Optional.empty();
+  private Optional<Plan> plan = Optional.empty();
+  private Optional<Limiter> limiter = Optional.empty();
+  private boolean root;
+  private Landlock landlock = new Landlock(0);
+
+  public Guest(Blueprint blueprint) {
+    this.blueprint = blueprint;
+    try {
+      Fd.Pair channel = Rights.socketPair();
+      Fd.Pair wire = Rights.socketPair();
+      this.init = new Channel(channel.first(), START_MILLIS);
+      this.far = wire.second();
+      this.bridge = new Bridge(wire.first(), channel.second());
+      this.complaints = new Complaints();
+    } catch (Errno e) {
+      throw new BermException(
+          "make the guest's channels", e, "close some files, or raise ulimit -n");
+    }
+    bridge.start();
+    bridge.spawn(complaints::collect);
+    try {
+      this.entrances =
+          Entrances.openOnHost(
+              Optional.of(bridge.ports()::connect), blueprint.policy().network(), Optional.empty());
+    } catch (BermException e) {
+      streams().forEach(Fd::close);
+      init.close();
+      throw e;
+    }
+  }
+
+  /** From now on, closing this closes the engine. */
+  public void runBy(Engine runner) {
+    engine = Optional.of(runner);
+  }
+
+  /** The engine's standard input, output and error. */
+  public List<Fd> streams() {
+    return List.of(far, far, complaints.sink());
+  }
+
+  /**
+   * Waits for the first process, opens the ways to the gateway, and checks that there is no other.
+   */
+  public void greet(String engineName, String remedy) {
+    awaitStart(engineName, remedy);
+    openWays(engineName);
+  }
+
+  /** The first half of {@link #greet}. */
+  public void awaitStart(String engineName, String remedy) {
+    streams().forEach(Fd::close);
+    try {
+      init.answer();
+    } catch (IOException e) {
+      throw new BermException(
+          BermException.REFUSED,
+          engineName + " could not start the sandbox; " + remedy,
+          complaints.lines());
+    }
+  }
+
+  /** The second half of {@link #greet}. */
+  public void openWays(String engineName) {
+    List<Integer> hostPorts = blueprint.policy().network().hostPorts();
+    bridge.ports().open(entrances.reception().orElseThrow(), hostPorts);
+    if (!ask("no-route").name().equals("ok")) {
+      throw new BermException(
+          engineName
+              + " has given the sandbox a network of its own; check its settings, or choose another backend");
+    }
+    for (int port : Stream.concat(hostPorts.stream(), Stream.of(Reception.PROXY_PORT)).toList()) {
+      if (!bridge.ports().listensAt(port)) {
+        throw new BermException(
+            "cannot offer port "
+                + port
+                + " inside "
+                + engineName
+                + "; use a port above 1023, or another backend");
+      }
+    }
+    String others =
+        bridge.ports().listensAt(Reception.DNS_PORT)
+            ? "reaches a host only by its name, which resolves to a loopback address, and only at port 80, 443 or one that a rule names"
+            : "reaches only host ports";
+    blueprint
+        .enforcement()
+        .gap(Protection.TRANSPARENCY, "a program that ignores the proxy variables " + others);
+  }
+
+  /** For a request whose answer, good or bad, is a finding. */
+  public Channel.Message ask(Object... words) {
+    try {
+      init.send(List.of(), words);
+      return init.receive().orElseThrow(() -> new IOException("it has ended"));
+    } catch (IOException e) {
+      throw new BermException("examine the guest", e, "run: berm doctor");
+    }
+  }
+
+  /** For a runtime that may be gVisor, whose /proc the watcher of limits must read another way. */
+  public void recognizeKernel() {
+    if (ask("show", "/proc/self/smaps_rollup").detail().isEmpty()) {
+      expectGvisor();
+    }
+  }
+
+  /** Like {@link #recognizeKernel}, where there is no doubt. */
+  public void expectGvisor() {
+    try {
+      init.send(List.of(), "own-kernel");
+    } catch (IOException e) {
+      throw new BermException("examine the guest", e, "run: berm doctor");
+    }
+  }
+
+  /** Those that the engine has given the first process. */
+  public Map<String, String> variables() {
+    return bridge.variables();
+  }
+
+  /** Its fallbacks act inside the guest. */
+  public Limiter limiter(Function<Limit, Optional<Enforced>> exact) {
+    limiter = Optional.of(new Limiter(init, exact, false));
+    return limiter.get();
+  }
+
+  /**
+   * Says how the guest is to confine its commands.
+   *
+   * @param inner the guest's Landlock, which guards sockets and separates commands
+   * @param asRoot whether commands keep every privilege that the guest has
+   */
+  public Guest settle(Plan built, Landlock inner, boolean asRoot) {
+    plan = Optional.of(built);
+    landlock = inner;
+    root = asRoot;
+    if (inner.abi() == 0) {
+      blueprint
+          .enforcement()
+          .gap(
+              Protection.SEPARATION,
+              "the commands of a live sandbox can trace each other and open each other's streams");
+    }
+    blueprint
+        .enforcement()
+        .note("standard input is read ahead, also if the command never reads it");
+    return this;
+  }
+
+  @Override
+  public Channel init() {
+    return init;
+  }
+
+  @Override
+  public Plan plan() {
+    return plan.orElseThrow();
+  }
+
+  @Override
+  public Entrances entrances() {
+    return entrances;
+  }
+
+  @Override
+  public Interceptor interceptor() {
+    return interceptor;
+  }
+
+  @Override
+  public void confine(List<Fd> streams) {
+    try {
+      if (landlock.abi() == 0) {
+        init.send(List.of(), "waive", root ? "everything" : "landlock");
+      } else {
+        landlock.describeSockets(init);
+      }
+      if (!root) {
+        SeccompFilter.apply(init, limiter.orElseThrow().usesAffinity());
+      }
+      limiter.orElseThrow().watch(root ? List.of() : plan().mounts());
+    } catch (IOException e) {
+      throw new BermException("confine the guest", e, "choose a runtime with seccomp filters");
+    }
+  }
+
+  @Override
+  public void separateCommands() {
+    try {
+      if (landlock.abi() > 0) {
+        landlock.describeSeparation(init);
+      }
+    } catch (IOException e) {
+      throw new BermException("separate the sandbox's commands", e, "run: berm doctor");
+    }
+  }
+
+  @Override
+  public boolean showsProcesses() {
+    return false;
+  }
+
+  @Override
+  public Set<Key> reached() {
+    return engine.map(Engine::reached).orElse(Set.of());
+  }
+
+  @Override
+  public void awaitEmpty() {
+    bridge.abandon();
+    engine.ifPresent(runner -> runner.stop(bridge.hasEndedTidily()));
+    bridge.close();
+  }
+
+  @Override
+  public void close() {
+    streams().forEach(Fd::close);
+    init.close();
+    awaitEmpty();
+    engine.ifPresent(Engine::close);
+    engine = Optional.empty();
+    if (plan.isEmpty()) {
+      entrances.close(); // no stage has taken them over
+    }
+  }
+}

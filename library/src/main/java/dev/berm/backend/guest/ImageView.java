@@ -1,0 +1,106 @@
+package dev.berm.backend.guest;
+
+import dev.berm.host.Host;
+import dev.berm.host.Lodging;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.Variables;
+import dev.berm.settings.Layer;
+import dev.berm.text.FilePath;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** The part of a plan that goes into a guest which has system folders of its own. */
+public final class ImageView {
+  private static final List<FilePath> SYSTEM =
+      Stream.of(
+              "/usr",
+              "/etc",
+              "/bin",
+              "/sbin",
+              "/lib",
+              "/lib32",
+              "/lib64",
+              "/libx32",
+              "/sys",
+              "/var/lib",
+              "/var/cache")
+          .map(FilePath::of)
+          .toList();
+
+  private static final FilePath OWN = FilePath.of("/.berm");
+
+  private ImageView() {}
+
+  public static boolean isSystem(FilePath path) {
+    return SYSTEM.stream().anyMatch(path::within);
+  }
+
+  /**
+   * Leaves out the host's system, and the variables that point into it.
+   *
+   * @param tools whether the host's other tools and its package caches stay
+   * @param own the generated files that the guest has its own of
+   */
+  public static Plan of(Host host, Plan plan, boolean tools, Set<String> own) {
+    Map<FilePath, Mount> kept = new LinkedHashMap<>();
+    for (Mount mount : plan.mounts()) {
+      Optional<Mount> parent = mount.parent().map(above -> kept.get(above.path()));
+      if (keeps(mount, parent, tools, own)) {
+        kept.put(
+            mount.path(),
+            new Mount(mount.kind(), mount.path(), mount.source(), mount.rule(), parent));
+      }
+    }
+    SortedMap<String, Variables.Variable> variables = new TreeMap<>(plan.variables());
+    plan.policy()
+        .variables()
+        .forEach((name, passed) -> {
+          String value = passed.value();
+          boolean unchanged = value.equals(plan.variables().getOrDefault(name, passed).value());
+          if (passed.rule().layer() == Layer.BUILT_IN
+              && unchanged
+              && !name.equals(Lodging.FILES_VARIABLE)
+              && value.startsWith("/")
+              && (!tools || isSystem(FilePath.of(value)))) {
+            variables.remove(name);
+          }
+        });
+    // No link that leads to the home can be made in an image.
+    variables.computeIfPresent(
+        "HOME", (_, home) -> home.rule().layer() == Layer.BUILT_IN ? null : home);
+    return new Plan(
+            plan.project(),
+            plan.policy(),
+            plan.folder(),
+            List.copyOf(kept.values()),
+            plan.pins(),
+            variables)
+        .with(Map.of("HOME", (plan.project().isHosted() ? Lodging.HOME : host.home()).toString()));
+  }
+
+  private static boolean keeps(
+      Mount mount, Optional<Mount> parent, boolean tools, Set<String> own) {
+    if (parent.isPresent()
+        && (parent.get().kind().showsHost() || parent.get().kind() == Mount.Kind.VEIL)) {
+      return true;
+    }
+    Layer layer = mount.rule().layer();
+    return switch (mount.kind()) {
+      case WRITE, MIRROR, PRIVATE, TEMPORARY -> true;
+      case READ ->
+          (layer != Layer.BUILT_IN && layer != Layer.SEALED) || (tools && !isSystem(mount.path()));
+      case LAYER -> tools;
+      case GENERATED -> !own.contains(mount.path().name());
+      case SUPPLIED -> mount.path().within(OWN);
+      case LINK -> parent.isPresent() && parent.get().kind() == Mount.Kind.PRIVATE;
+      case SOCKET, HIDE, BLANK, VEIL -> false;
+    };
+  }
+}
