@@ -5,6 +5,7 @@ import dev.berm.backend.Backend;
 import dev.berm.backend.Protection;
 import dev.berm.backend.bubblewrap.Bubblewrap;
 import dev.berm.backend.container.Container;
+import dev.berm.backend.gvisor.Gvisor;
 import dev.berm.backend.landlock.LandlockOnly;
 import dev.berm.backend.seatbelt.Seatbelt;
 import dev.berm.policy.Policy;
@@ -27,7 +28,8 @@ public final class Backends {
           new LandlockOnly(),
           new Seatbelt(),
           new Container("podman"),
-          new Container("docker"));
+          new Container("docker"),
+          new Gvisor());
 
   private Backends() {}
 

@@ -1,0 +1,108 @@
+package dev.berm.backend.gvisor;
+
+import dev.berm.backend.guest.Guest;
+import dev.berm.host.Host;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.settings.Layer;
+import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** The OCI description that runsc starts from. */
+final class Bundle {
+  private Bundle() {}
+
+  static Map<String, Object> of(Plan plan, FilePath root) {
+    List<String> command = new ArrayList<>(List.of(Guest.INIT, "guest"));
+    if (Self.uid() != 0) {
+      command.addAll(List.of(Integer.toString(Self.uid()), Integer.toString(Self.gid())));
+    }
+    List<String> forLowPorts = List.of("CAP_NET_BIND_SERVICE");
+    List<Object> namespaces = new ArrayList<>();
+    for (String type : List.of("pid", "network", "ipc", "uts", "mount")) {
+      namespaces.add(Json.object("type", type));
+    }
+    return Json.object(
+        "ociVersion", "1.0.2",
+        "hostname", Host.textOf(FilePath.of("/proc/sys/kernel/hostname")).strip(),
+        "process",
+            Json.object(
+                "user", Json.object("uid", 0, "gid", 0),
+                "args", command,
+                "cwd", "/",
+                "env", List.of("HOME=/"),
+                "rlimits",
+                    List.of(Json.object("type", "RLIMIT_NOFILE", "soft", 65536, "hard", 65536)),
+                "capabilities",
+                    Json.object(
+                        "bounding",
+                        forLowPorts,
+                        "effective",
+                        forLowPorts,
+                        "permitted",
+                        forLowPorts)),
+        // A newer runsc would put a writable root under an overlay, and so lose what is written.
+        "root", Json.object("path", root, "readonly", true),
+        "mounts", mounts(plan, root),
+        "linux", Json.object("namespaces", namespaces));
+  }
+
+  /**
+   * gVisor caches its root, so whatever may change is mounted again, and then is always looked up.
+   */
+  private static List<Object> mounts(Plan plan, FilePath root) {
+    List<Object> mounts = new ArrayList<>();
+    List<FilePath> bound = new ArrayList<>();
+    for (Mount mount : plan.mounts()) {
+      FilePath path = mount.path();
+      boolean inMemory =
+          mount.parent().isPresent() && mount.parent().get().kind() == Mount.Kind.TEMPORARY;
+      boolean fixed =
+          switch (mount.kind()) {
+            case READ -> mount.rule().layer() == Layer.BUILT_IN;
+            case WRITE, LAYER, MIRROR, PRIVATE, TEMPORARY -> false;
+            case SUPPLIED -> !path.name().equals("refusals");
+            case GENERATED, SOCKET, LINK, HIDE, BLANK, VEIL -> true;
+          };
+      if (bound.stream().anyMatch(path::within) || mount.kind() == Mount.Kind.LINK) {
+        continue;
+      }
+      if (mount.kind() == Mount.Kind.TEMPORARY) {
+        mounts.add(
+            Json.object(
+                "type",
+                "tmpfs",
+                "source",
+                "tmpfs",
+                "destination",
+                path,
+                "options",
+                mount.source().isEmpty()
+                    ? List.of("mode=1777")
+                    : List.of("mode=1777", "size=" + mount.source())));
+      } else if ((inMemory || !fixed) && (!mount.kind().showsHost() || Stat.exists(path))) {
+        bound.add(path);
+        // The host's kernel holds each mount's flags, but gVisor would pretend that a chmod works.
+        boolean writable =
+            plan.mounts().stream()
+                .anyMatch(inner -> inner.kind().isWritable() && inner.path().within(path));
+        mounts.add(
+            Json.object(
+                "type",
+                "bind",
+                "source",
+                root.toString() + path,
+                "destination",
+                path,
+                "options",
+                List.of("rbind", writable ? "rw" : "ro")));
+      }
+    }
+    return mounts;
+  }
+}
