@@ -31,7 +31,8 @@ final class Commands {
           "deny",
           "ui",
           "learn",
-          "mcp");
+          "mcp",
+          "prepare");
 
   private Commands() {}
 
@@ -46,6 +47,7 @@ final class Commands {
       case "plan" -> new PlanCommand();
       case "why" -> new WhyCommand();
       case "doctor" -> new DoctorCommand();
+      case "prepare" -> new PrepareCommand();
       case "trust" -> new TrustCommand();
       case "runs" -> new RunsCommand();
       case "log" -> new LogCommand();

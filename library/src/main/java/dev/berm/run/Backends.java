@@ -7,6 +7,7 @@ import dev.berm.backend.bubblewrap.Bubblewrap;
 import dev.berm.backend.container.Container;
 import dev.berm.backend.gvisor.Gvisor;
 import dev.berm.backend.landlock.LandlockOnly;
+import dev.berm.backend.qemu.Qemu;
 import dev.berm.backend.seatbelt.Seatbelt;
 import dev.berm.policy.Policy;
 import dev.berm.settings.Key;
@@ -29,7 +30,8 @@ public final class Backends {
           new Seatbelt(),
           new Container("podman"),
           new Container("docker"),
-          new Gvisor());
+          new Gvisor(),
+          new Qemu());
 
   private Backends() {}
 
