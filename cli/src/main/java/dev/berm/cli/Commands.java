@@ -18,6 +18,7 @@ final class Commands {
           "why",
           "doctor",
           "trust",
+          "profiles",
           "runs",
           "log",
           "verify",
@@ -40,6 +41,7 @@ final class Commands {
   static Command named(String name) {
     return switch (name) {
       case "run" -> new RunCommand();
+      case "profiles" -> new ProfilesCommand();
       case "learn" -> new LearnCommand();
       case "up" -> new UpCommand();
       case "mcp" -> new McpCommand();
