@@ -11,6 +11,7 @@ final class Commands {
   static final List<String> NAMES =
       List.of(
           "run",
+          "init",
           "up",
           "exec",
           "down",
@@ -41,6 +42,7 @@ final class Commands {
   static Command named(String name) {
     return switch (name) {
       case "run" -> new RunCommand();
+      case "init" -> new InitCommand();
       case "profiles" -> new ProfilesCommand();
       case "learn" -> new LearnCommand();
       case "up" -> new UpCommand();
