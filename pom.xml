@@ -16,6 +16,7 @@
 
   <modules>
     <module>library</module>
+    <module>server</module>
     <module>cli</module>
   </modules>
 

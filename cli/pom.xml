@@ -22,6 +22,13 @@
       <artifactId>berm</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- The launcher adds it for the two commands that need it. -->
+    <dependency>
+      <groupId>dev.berm</groupId>
+      <artifactId>berm-server</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>io.modelcontextprotocol.sdk</groupId>
       <artifactId>mcp-json-jackson2</artifactId>

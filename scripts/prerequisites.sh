@@ -39,9 +39,12 @@ as_root() {
   fi
 }
 
-for manager in apt-get dnf pacman none; do
+on_macos() { [ -x /usr/bin/sw_vers ]; }
+
+for manager in apt-get dnf pacman brew none; do
   if command -v "$manager" >/dev/null; then break; fi
 done
+on_macos || [ "$manager" != brew ] || manager=none
 
 # Prints the one of three package names that suits this system: Debian's, Fedora's or Arch's.
 named() {
@@ -63,6 +66,7 @@ install_packages() {
       ;;
     dnf) as_root dnf install -y -q "$@" ;;
     pacman) as_root pacman -S --needed --noconfirm "$@" ;;
+    brew) brew install --quiet "$@" ;;
   esac </dev/null >&2 || fail "cannot install $*; install them yourself, then try again"
 }
 
@@ -91,9 +95,11 @@ npm_packages() (
     umask 022
     npm install --prefix . --no-save --no-package-lock --no-audit --no-fund --ignore-scripts "$@" >&2 ||
       fail "cannot install $*; check npm's settings and the network, then try again"
-    # The one install script that is needed: it puts the native program in its place.
-    claude=node_modules/@anthropic-ai/claude-code
-    [ ! -d $claude ] || node $claude/install.cjs >&2 || fail "cannot set up $folder/$claude"
+    # The install scripts that are needed: each puts a native program in its place.
+    for script in @anthropic-ai/claude-code/install.cjs opencode-ai/postinstall.mjs pnpm/install.js; do
+      [ ! -e node_modules/$script ] || (cd "node_modules/${script%/*}" && node "${script##*/}") >&2 ||
+        fail "cannot run $folder/node_modules/$script"
+    done
     touch installed
   fi
   echo "$folder/node_modules"
@@ -101,6 +107,8 @@ npm_packages() (
 
 find_jdk() {
   for home in /usr/lib/jvm/* /usr/lib64/jvm/* /opt/* "$HOME"/.sdkman/candidates/java/* \
+    /Library/Java/JavaVirtualMachines/*/Contents/Home \
+    /opt/homebrew/opt/openjdk*/libexec/*/Contents/Home /usr/local/opt/openjdk*/libexec/*/Contents/Home \
     "$HOME"/.jdks/* "$cache/jdk/lib/jvm" "${JAVA_HOME-}" "$(jdk_on_path)"; do
     if [ -x "$home/bin/jlink" ] && grep -qs '^JAVA_VERSION="25[."]' "$home/release"; then
       export JAVA_HOME="$home"
@@ -114,34 +122,42 @@ jdk_on_path() {
   compiler=$(command -v javac) && compiler=$(readlink -f "$compiler") && echo "${compiler%/bin/*}"
 }
 
-# Takes a folder in the cache, a package of conda-forge and its name for people.
+# Takes a folder in the cache, packages of conda-forge as one argument, and their name for people.
 conda_package() {
   [ ! -d "$cache/$1/bin" ] || return 0
   conda=$(command -v micromamba || command -v mamba || command -v conda) || return
   consent "install $3 from conda-forge into $cache/$1"
-  "$conda" create -q -y -p "$cache/$1" --override-channels -c conda-forge "$2" </dev/null >&2
+  # shellcheck disable=SC2086 # a list of words
+  "$conda" create -q -y -p "$cache/$1" --override-channels -c conda-forge $2 </dev/null >&2
 }
 
 need_jdk() {
   if find_jdk; then return; fi
   if conda_package jdk openjdk=25 "JDK 25" && find_jdk; then return; fi
-  # shellcheck disable=SC2046 # a list of words
-  (install_packages $(named openjdk-25-jdk-headless \
-    'java-25-openjdk-devel java-25-openjdk-jmods' jdk25-openjdk)) || true
+  packages=$(named openjdk-25-jdk-headless 'java-25-openjdk-devel java-25-openjdk-jmods' jdk25-openjdk)
+  if on_macos; then packages=openjdk@25; fi
+  # shellcheck disable=SC2086 # a list of words
+  (install_packages $packages) || true
   find_jdk || fail "JDK 25 is missing; install one, such as Temurin 25, and set JAVA_HOME to it"
 }
 
 need_build_tools() {
-  need bwrap bubblewrap cc gcc mvn maven
-  if [ "$(cc -print-file-name=libc.a)" = libc.a ]; then
-    install_packages "$(named libc6-dev glibc-static glibc)"
+  if on_macos; then
+    xcode-select -p >/dev/null 2>&1 || fail "the C compiler is missing; run: xcode-select --install"
+    need mvn maven
+  else
+    need bwrap bubblewrap cc gcc mvn maven
+    if [ "$(cc -print-file-name=libc.a)" = libc.a ]; then
+      install_packages "$(named libc6-dev glibc-static glibc)"
+    fi
   fi
   need_jdk
 }
 
 # Runs Maven, also for an account whose entry in passwd names no usable home.
 maven() {
-  [ -w "$(getent passwd "$(id -u)" | cut -d: -f6)" ] || set -- -Dmaven.repo.local="$cache/maven" "$@"
+  on_macos || [ -w "$(getent passwd "$(id -u)" | cut -d: -f6)" ] ||
+    set -- -Dmaven.repo.local="$cache/maven" "$@"
   # These builds are over before the optimizing compiler has paid for itself.
   MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS-}" mvn --batch-mode --no-transfer-progress "$@"
 }
@@ -151,7 +167,36 @@ maven() {
 build_on_library() (
   copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT
   # shellcheck disable=SC2154 # each script sets it
-  cd "$source" && cp -R --parents pom.xml .mvn library/pom.xml library/src cli/pom.xml "$copy" &&
+  cd "$source" && cp -R --parents pom.xml .mvn library/pom.xml library/src server/pom.xml cli/pom.xml "$copy" &&
     cd "$copy" && maven --quiet --projects library --also-make -Pjavadoc install &&
     cp -R "$source/$1" "$2" && cd "$2/${1##*/}" && rm -rf target && maven --quiet package
 )
+
+need_engines() {
+  need_for_all podman podman runc runc runsc runsc newuidmap uidmap docker docker.io \
+    qemu-system-x86_64 qemu-system-x86 mmdebstrap mmdebstrap mke2fs e2fsprogs
+}
+
+# Installs what tests/sh/cluster needs, and prints the folder of Kubernetes' programs.
+need_cluster() {
+  if [ ! -x /usr/bin/containerd ]; then
+    install_packages containerd
+    # Debian starts the service of a package that it installs.
+    [ ! -d /run/systemd/system ] || as_root systemctl disable --now containerd >&2
+  fi
+  [ -x /usr/lib/cni/bridge ] || install_packages containernetworking-plugins
+  need_for_all runc runc runsc runsc dnsmasq dnsmasq-base iptables iptables ip iproute2 openssl openssl
+  conda_package kubernetes-1.34 'kubernetes-server=1.34 kubernetes-node=1.34 kubernetes-client=1.34 etcd' \
+    "Kubernetes 1.34" || fail "cannot install Kubernetes; check that micromamba is there and works"
+  echo "$cache/kubernetes-1.34/bin"
+}
+
+# Takes a folder that Berm is installed in, and puts a guest for the qemu backend in its "guest".
+# That is prepared once for each version of the guest's scripts.
+copy_guest() {
+  guests=$cache/guests/$(cat "$source"/library/src/main/resources/dev/berm/backend/qemu/* | sha256sum | cut -c1-16)
+  as_root test -d "$guests/berm/guest/v1" ||
+    as_root env XDG_CACHE_HOME="$guests" "$1/bin/berm" prepare --include bubblewrap,iproute2,tmux
+  as_root cp -R --sparse=always "$guests/berm/guest/v1" "$1/guest"
+  as_root chown -R "$(id -u)" "$1/guest"
+}

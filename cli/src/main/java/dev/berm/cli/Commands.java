@@ -34,7 +34,9 @@ final class Commands {
           "ui",
           "learn",
           "mcp",
-          "prepare");
+          "prepare",
+          "serve",
+          "keys");
 
   private Commands() {}
 
@@ -47,6 +49,8 @@ final class Commands {
       case "learn" -> new LearnCommand();
       case "up" -> new UpCommand();
       case "mcp" -> new McpCommand();
+      case "serve" -> new ServeCommand();
+      case "keys" -> new KeysCommand();
       case "down" -> new DownCommand();
       case "plan" -> new PlanCommand();
       case "why" -> new WhyCommand();
