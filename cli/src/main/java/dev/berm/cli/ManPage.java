@@ -1,0 +1,37 @@
+package dev.berm.cli;
+
+/** The man page, made of the commands' help. */
+final class ManPage {
+  private ManPage() {}
+
+  static String text() {
+    StringBuilder page =
+        new StringBuilder(
+            ".TH BERM 1 \"\" \"berm "
+                + Main.version()
+                + "\"\n.SH NAME\nberm \\- a sandbox for AI coding agents\n");
+    page.append(".SH DESCRIPTION\n").append(verbatim(Commands.text("berm")));
+    page.append(".SH POLICY OPTIONS\n").append(verbatim(Commands.text("options")));
+    page.append(".SH COMMANDS\n");
+    for (String name : Commands.NAMES) {
+      page.append(".SS ")
+          .append(name)
+          .append('\n')
+          .append(
+              verbatim(
+                  Commands.text(name)
+                      .replace("{options}", "Options: those under POLICY OPTIONS, and:")));
+    }
+    return page.append(".SH FILES\n").append(verbatim(Commands.text("files"))).toString();
+  }
+
+  private static String verbatim(String text) {
+    return ".nf\n"
+        + text.replace("\\", "\\e")
+            .replace("-", "\\-")
+            .replace("'", "\\(aq")
+            .replace("~", "\\(ti")
+            .replaceAll("(?m)^\\.", "\\\\&.")
+        + ".fi\n";
+  }
+}
