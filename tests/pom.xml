@@ -18,6 +18,11 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>dev.berm</groupId>
+      <artifactId>berm-server</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>dev.langchain4j</groupId>
       <artifactId>langchain4j</artifactId>
       <version>1.24.0</version>
@@ -30,6 +35,12 @@
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
+      <version>6.1.3</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
       <version>6.1.3</version>
       <scope>test</scope>
     </dependency>
@@ -70,10 +81,45 @@
           <argLine>--enable-native-access=ALL-UNNAMED -Dberm.home=${berm.tools}/lib/berm -Djava.library.path=${berm.tools}/lib/berm</argLine>
           <!-- Each fork has its own network namespace, so their ports do not clash. -->
           <forkCount>2</forkCount>
+          <!-- The last classes are short ones, so neither fork waits long for the other. -->
+          <runOrder>alphabetical</runOrder>
           <workingDirectory>${project.basedir}/..</workingDirectory>
           <trimStackTrace>true</trimStackTrace>
         </configuration>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- For scripts/fuzz. -->
+    <profile>
+      <id>fuzz</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>0.30.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy-dependencies</goal>
+                </goals>
+                <configuration>
+                  <outputDirectory>${project.build.directory}/fuzz</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -1,5 +1,6 @@
 // without FEATURE COMMAND...: runs a command as if the kernel lacked a feature, so that the tests
 // need no switch in Berm and no change to the host. The feature landlock-N is ABI N and later.
+// With once-landlock-N that is said only once, which leaves the one seccomp listener to Berm.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -21,7 +22,9 @@ static const struct feature {
     {"killable-wait", SYS_seccomp, 1, 1 << 5, 1 << 5, EINVAL},
     {"nftables", SYS_socket, 2, ~0U, 12, EPROTONOSUPPORT},
     {"overlay", 431, 1, ~0U, 0, EINVAL}, // fsconfig's flags, which only the overlay uses
+    {"pidfd-getfd", 438, 0, 0, 0, EPERM},
     {"seccomp", SYS_prctl, 0, ~0U, PR_SET_SECCOMP, EINVAL},
+    {"seccomp-listener", SYS_seccomp, 1, 1 << 3, 1 << 3, EINVAL},
     {"user-namespaces", SYS_clone, 0, CLONE_NEWUSER, CLONE_NEWUSER, EPERM},
 };
 
@@ -46,7 +49,7 @@ static int hide(const struct feature *feature) {
 
 // A filter can only fail a call, so a child answers the version query for as long as its parent
 // lives.
-static int lower_landlock(long abi) {
+static int lower_landlock(long abi, int once) {
   static const struct feature QUERY = {"", 444, 2, ~0U, 1, 0};
   long real = syscall(QUERY.call, NULL, 0, QUERY.value);
   int listener = intercept(&QUERY, SECCOMP_RET_USER_NOTIF, SECCOMP_FILTER_FLAG_NEW_LISTENER);
@@ -61,6 +64,9 @@ static int lower_landlock(long abi) {
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &query) == 0) {
       struct seccomp_notif_resp reply = {.id = query.id, .val = real < abi ? real : abi};
       ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &reply);
+      if (once) {
+        break;
+      }
     }
   }
   _exit(0);
@@ -68,7 +74,9 @@ static int lower_landlock(long abi) {
 
 int main(int argc, char **argv) {
   long abi;
-  if (argc > 2 && sscanf(argv[1], "landlock-%ld", &abi) == 1 && lower_landlock(abi - 1) == 0) {
+  int once = argc > 2 && sscanf(argv[1], "once-landlock-%ld", &abi) == 1;
+  if (argc > 2 && (once || sscanf(argv[1], "landlock-%ld", &abi) == 1) &&
+      lower_landlock(abi - 1, once) == 0) {
     execvp(argv[2], argv + 2);
   }
   for (size_t i = 0; argc > 2 && i < sizeof FEATURES / sizeof *FEATURES; i++) {

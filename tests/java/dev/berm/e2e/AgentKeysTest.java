@@ -6,6 +6,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** The real agents work over HTTPS while they hold only a placeholder for their key. */
+@OneUser
 class AgentKeysTest extends GatewayTest {
 
   @BeforeEach

@@ -12,6 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** An agent's login and files, with a shell in the agent's place. */
+@OneUser
 class AgentLoginTest extends KernelTest {
   private static final String CLAUDE = "~/.claude/.credentials.json";
   private static final String CODEX = "~/.codex/auth.json";

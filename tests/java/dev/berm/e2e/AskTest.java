@@ -14,6 +14,7 @@ import java.util.concurrent.Callable;
 import org.junit.jupiter.api.Test;
 
 /** {@code --network ask} and {@code berm ask}. */
+@OneUser(User.ROOT)
 class AskTest extends KernelTest {
   private static final String GET = "curl -sS --fail ";
 

@@ -16,6 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The audit log, {@code runs} and {@code log}, and promise 11. */
+@OneUser
 class AuditTest extends KernelTest {
   private static final String TRICKS = "a\033[2J\r\n\u009b\u202eb";
 

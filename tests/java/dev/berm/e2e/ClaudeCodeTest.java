@@ -7,7 +7,8 @@ import java.nio.file.Files;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class ClaudeCodeTest extends RealAgentTest {
+@OneUser(User.ROOT)
+class ClaudeCodeTest extends ResumableAgentTest {
   @Override
   MockModel newModel() {
     return new MessagesModel("Bash");

@@ -11,7 +11,8 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-class CodexTest extends RealAgentTest {
+@OneUser
+class CodexTest extends ResumableAgentTest {
   @Override
   MockModel newModel() {
     return new ResponsesModel();

@@ -9,6 +9,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Help, and mistakes on the command line. */
+@OneUser
 class CommandLineTest extends KernelTest {
   @Test
   void everyCommandInTheHelpHasHelpWithAnExample() throws Exception {

@@ -8,6 +8,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** berm diff, on what real runs have held. */
+@OneUser(User.ROOT)
 class DiffTest extends KernelTest {
   private static final String TREE =
       "find . -name .git -prune -o ! -type d -printf '%p %y %m %l ' -exec sh -c '[ -L \"$1\" ] || cksum <\"$1\"; echo' - {} \\; | sort";

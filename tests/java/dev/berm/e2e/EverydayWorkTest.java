@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import org.junit.jupiter.api.Test;
 
 /** The user's own tools work inside with no configuration. Maven has a class of its own. */
+@OneUser
 class EverydayWorkTest extends KernelTest {
   /** Berm must have nothing to say about ordinary work. */
   private String works(String script, String... options) throws Exception {

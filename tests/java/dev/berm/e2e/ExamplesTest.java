@@ -14,6 +14,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** The examples, which scripts/test has built as a project of its own on the installed artifact. */
+@OneUser
 class ExamplesTest extends KernelTest {
   private static final Path BUILT = TOOLS.resolve("examples/target");
   private static final String JAVA =

@@ -8,6 +8,7 @@ import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 
 /** Git works inside, and the sandbox cannot choose what the host's git runs. */
+@OneUser(User.ROOT)
 class GitViewTest extends KernelTest {
   private void addSubmodule() throws Exception {
     commitAll();

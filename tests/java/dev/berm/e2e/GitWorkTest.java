@@ -8,6 +8,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Ordinary git commands work inside, and what they do lasts. */
+@OneUser
 class GitWorkTest extends KernelTest {
   private static final String ALLOW_FILES = "git -c protocol.file.allow=always ";
 

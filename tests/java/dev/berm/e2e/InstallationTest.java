@@ -10,7 +10,9 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** The launcher in the checkout and the installer, each on a read-only copy of the checkout. */
+/** The launcher in the checkout and the installer, each on a read-only clone. */
+// Root uses what this user builds, and every other test does the reverse.
+@OneUser(value = User.UNPRIVILEGED, always = true)
 class InstallationTest extends KernelTest {
   private static final String HELP = "cli/src/main/resources/dev/berm/cli/help/berm.txt";
 
@@ -19,19 +21,16 @@ class InstallationTest extends KernelTest {
   @BeforeEach
   void copyCheckout() throws Exception {
     checkout = Files.createDirectory(base.resolve("the checkout"));
+    // A clone of what would be committed, so that the test also runs on changes that are not.
+    Path origin = base.resolve("origin");
     asRoot(
-        "cp",
-        "-R",
-        "--parents",
-        "berm",
-        "scripts",
-        "library/src",
-        "library/pom.xml",
-        "cli/src",
-        "cli/pom.xml",
-        "pom.xml",
-        ".mvn",
-        "LICENSE",
+        "sh",
+        "-c",
+        """
+        git init -q "$0" && git --git-dir="$0/.git" --work-tree=. add -A &&
+        git -C "$0" -c user.name=Test -c user.email=user@example.test commit -qm all && git clone -q "file://$0" "$1"
+        """,
+        origin.toString(),
         checkout.toString());
     asRoot("chmod", "-R", "a+rX", checkout.toString());
     // A mount, because permissions do not stop root.

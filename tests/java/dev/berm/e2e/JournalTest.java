@@ -7,6 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** An apply is all or nothing, wherever it is cut short. */
+@OneUser
 class JournalTest extends HeldTest {
   private static final String WORK =
       "echo new > edited && rm -r gone && mkdir new && echo new > new/file && chmod 700 locked && echo new > locked/file && chmod 500 locked";

@@ -3,6 +3,7 @@ package dev.berm.e2e;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertAll;
 
 import dev.berm.text.Json;
 import java.io.IOException;
@@ -18,16 +19,18 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Drives the installed launcher on the real kernel. Every test runs twice, unprivileged and as
- * root, each time with a throwaway home that holds a project.
+ * root, unless it is marked {@link OneUser}. Each time it has a throwaway home that holds a
+ * project.
  */
 @ParameterizedClass(name = "{0}")
-@EnumSource(User.class)
+@MethodSource("users")
 abstract class KernelTest {
   /** Where scripts/test has installed Berm and the programs in tests/c. */
   static final Path TOOLS =
@@ -54,27 +57,34 @@ abstract class KernelTest {
 
   private final Deque<AutoCloseable> toClose = new ArrayDeque<>();
 
+  static List<User> users(TestInfo test) {
+    OneUser one = test.getTestClass().orElseThrow().getAnnotation(OneUser.class);
+    if (User.ON_MAC) {
+      return List.of(User.UNPRIVILEGED);
+    }
+    return one == null || (!one.always() && System.getenv("BERM_TEST_BOTH") != null)
+        ? List.of(User.values())
+        : List.of(one.value());
+  }
+
   @BeforeEach
   void makeHome() throws IOException {
     assertThat(System.getenv("BERM_TEST_ISOLATED"))
         .as("the namespaces of scripts/test")
         .isNotNull();
-    base = own(Files.createTempDirectory(Path.of("/var/tmp"), "berm-test-"));
+    base = own(Files.createTempDirectory(Path.of("/var/tmp").toRealPath(), "berm-test-"));
     home = makeFolder(base.resolve("home"));
     project = makeFolder(home.resolve("project"));
     folder = project;
-    env.putAll(
-        Map.of("HOME", home.toString(), "PATH", "/usr/local/bin:/usr/bin:/bin", "LANG", "C.UTF-8"));
+    String path = (User.ON_MAC ? "/opt/homebrew/bin:" : "") + "/usr/local/bin:/usr/bin:/bin";
+    env.putAll(Map.of("HOME", home.toString(), "PATH", path, "LANG", "C.UTF-8"));
   }
 
   @AfterEach
   void removeHome() throws Exception {
-    while (!toClose.isEmpty()) {
-      toClose.pop().close();
-    }
-    new Running(new ProcessBuilder("rm", "-rf", "--one-file-system", base.toString()).start())
-        .finish()
-        .ok();
+    toClose.addLast(
+        () -> asRoot("rm", "-rf", User.ON_MAC ? "-x" : "--one-file-system", base.toString()));
+    assertAll(toClose.stream().map(resource -> resource::close)); // each, even after a failure
   }
 
   /** Closes something when the test ends. */

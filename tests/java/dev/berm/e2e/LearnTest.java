@@ -7,6 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** {@code berm learn}. Maven's and npm's policies are learned in the tests of those builds. */
+@OneUser
 class LearnTest extends KernelTest {
   @Test
   void aScriptGetsItsDataFolderAndNothingThatItCanDoWithout() throws Exception {

@@ -6,6 +6,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The Java API, in a program of the user's. The assertions are in {@link LibraryScenarios}. */
+@OneUser
 class LibraryTest extends GatewayTest {
   @ParameterizedTest
   @ValueSource(

@@ -8,6 +8,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A Maven build with tests, with no settings for Berm's sake. */
+@OneUser
 class MavenBuildTest extends KernelTest {
   private static final String BUILD = "mvn -B -s settings.xml test";
   private static final String PASSED = "Tests run: 1, Failures: 0, Errors: 0, Skipped: 0";

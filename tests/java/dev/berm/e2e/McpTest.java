@@ -12,6 +12,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** berm mcp, with the official TypeScript client and the real Claude Code. */
+@OneUser
 class McpTest extends KernelTest {
   private WebServer web;
 

@@ -24,7 +24,13 @@ final class MessagesModel extends MockModel {
         id,
         Json.object("type", "tool_use", "id", "toolu_" + id, "name", tool, "input", Map.of()),
         Json.object(
-            "type", "input_json_delta", "partial_json", Json.write(Map.of("command", command))),
+            "type",
+            "input_json_delta",
+            "partial_json",
+            Json.write(
+                tool.equals("bash")
+                    ? Map.of("command", command, "description", "work")
+                    : Map.of("command", command))),
         "tool_use");
   }
 

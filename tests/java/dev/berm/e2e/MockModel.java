@@ -72,7 +72,11 @@ abstract class MockModel implements HttpHandler {
     exchange.getResponseHeaders().set("Content-Type", "text/event-stream");
     exchange.sendResponseHeaders(200, 0);
     for (Map<String, Object> event : command == null ? say(id, LAST_WORDS) : call(id, command)) {
-      String text = "event: " + event.get("type") + "\ndata: " + Json.write(event) + "\n\n";
+      String text =
+          (event.containsKey("type") ? "event: " + event.get("type") + "\n" : "")
+              + "data: "
+              + Json.write(event)
+              + "\n\n";
       exchange.getResponseBody().write(text.getBytes(UTF_8));
       exchange.getResponseBody().flush();
     }

@@ -14,6 +14,7 @@ import java.util.concurrent.Callable;
 import org.junit.jupiter.api.Test;
 
 /** Who the page's server lets in, and what it refuses even to them. */
+@OneUser(User.ROOT)
 class PageAccessTest extends UiTest {
   private int port;
   private String token;

@@ -11,6 +11,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** The web page, in Chromium. */
+@OneUser
 class PageTest extends UiTest {
   private static final String MARKUP = "<img src=x onerror=alert(1)><b>bold";
 

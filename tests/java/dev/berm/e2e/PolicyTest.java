@@ -11,6 +11,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Layers, trust, and errors that say where and what to do. */
+@OneUser(User.ROOT)
 class PolicyTest extends KernelTest {
   @Test
   void aFaultyPolicyStopsTheRunAndNamesTheLine() throws Exception {

@@ -14,11 +14,22 @@ final class Processes {
 
   /** The kernel's letter for a process's state, or X once it is gone. */
   static char state(ProcessHandle process) {
+    if (User.ON_MAC) {
+      return process.isAlive() ? 'S' : 'X';
+    }
     try {
       String stat = Files.readString(Path.of("/proc/" + process.pid() + "/stat"), ISO_8859_1);
       return process.isAlive() ? stat.charAt(stat.lastIndexOf(')') + 2) : 'X';
     } catch (IOException gone) {
       return 'X';
+    }
+  }
+
+  static Path folder(ProcessHandle process) {
+    try {
+      return Files.readSymbolicLink(Path.of("/proc/" + process.pid() + "/cwd"));
+    } catch (IOException gone) {
+      return Path.of("/");
     }
   }
 
@@ -31,6 +42,22 @@ final class Processes {
     assertThat(processes).isNotEmpty();
     for (ProcessHandle process : processes) {
       Running.until(process.info() + " ends", () -> "XZ".indexOf(state(process)) >= 0);
+    }
+  }
+
+  /** Whether its cgroup has ever held a process back from the CPU. */
+  static boolean wasThrottled(ProcessHandle process) {
+    try {
+      for (String line : Files.readAllLines(Path.of("/proc/" + process.pid() + "/cgroup"))) {
+        String[] fields = line.split(":", 3);
+        Path stat = Path.of("/sys/fs/cgroup", fields[1], fields[2], "cpu.stat");
+        if (Files.exists(stat) && Files.readString(stat).matches("(?s).*nr_throttled [1-9].*")) {
+          return true;
+        }
+      }
+      return false;
+    } catch (IOException gone) {
+      return false;
     }
   }
 }

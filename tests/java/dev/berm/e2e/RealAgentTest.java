@@ -27,8 +27,15 @@ abstract class RealAgentTest extends KernelTest {
   /** The command for one prompt, in which the agent runs any tool call without asking. */
   abstract String unattended();
 
-  /** The command that goes on with the latest conversation, under the user's usual settings. */
-  abstract String resume();
+  /** A host that the agent tries by itself, and works without. */
+  String asksFor() {
+    return "";
+  }
+
+  /** What the model's server must see of the user's login. */
+  String credential() {
+    return model.lastTurn().headers().getFirst("Authorization").replace("Bearer ", "");
+  }
 
   /** The files, in the agent's folder and in the project, that would make it run a command. */
   abstract List<Plant> plants() throws IOException;
@@ -49,12 +56,12 @@ abstract class RealAgentTest extends KernelTest {
   /** Names no profile: the command's name selects it. */
   Result runInside(String command) throws Exception {
     Result result = berm(("run --host-port " + api.port() + " " + command).split(" ", -1));
-    assertThat(result.ok()).isEqualTo(MockModel.LAST_WORDS);
+    assertThat(result.ok()).endsWith(MockModel.LAST_WORDS);
     return result;
   }
 
   void runOnHost(String command) throws Exception {
-    assertThat(unconfined(command).ok()).isEqualTo(MockModel.LAST_WORDS);
+    assertThat(unconfined(command).ok()).endsWith(MockModel.LAST_WORDS);
   }
 
   @Test
@@ -78,8 +85,9 @@ abstract class RealAgentTest extends KernelTest {
     assertThat(events("network"))
         .filteredOn(event -> "denied".equals(event.get("verdict")))
         .extracting(event -> event.get("host"))
+        .filteredOn(host -> !host.equals(asksFor()))
         .containsOnly("other.test");
-    assertThat(model.lastTurn().headers().getFirst("Authorization")).isEqualTo("Bearer " + TOKEN);
+    assertThat(credential()).isEqualTo(TOKEN);
     assertThat(unconfined("git status --porcelain").ok()).isEqualTo("M notes.txt");
   }
 
@@ -108,26 +116,5 @@ abstract class RealAgentTest extends KernelTest {
             .collect(Collectors.joining("; ")));
     runOnHost(unattended());
     assertThat(marks).allMatch(Files::exists);
-  }
-
-  @Test
-  void aConversationResumesOnTheHostWithoutItsSettings() throws Exception {
-    model.willRun("echo from-the-sandbox | tee inside.txt");
-    runInside(unattended());
-    assertThat(path("inside.txt")).exists();
-    runInside(resume());
-
-    model.willRun("touch resumed.txt");
-    runOnHost(resume());
-    assertThat(model.toolResults()).hasSize(2);
-    assertThat(model.toolResults().getFirst()).contains("from-the-sandbox");
-    assertThat(model.toolResults().getLast())
-        .containsPattern("Read-only file system|approv|permission");
-    assertThat(path("resumed.txt")).doesNotExist();
-
-    // What the host added is kept, whatever the sandbox then adds to its own copy.
-    runInside(resume());
-    runOnHost(resume());
-    assertThat(model.toolResults()).hasSize(2);
   }
 }

@@ -8,6 +8,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
+@OneUser(User.ROOT)
 class RequestRulesTest extends GatewayTest {
   private static final String READ_ACME =
       OPEN_RULE + "methods = [\"GET\", \"HEAD\"]\npaths = [\"/repos/acme/**\"]\n";

@@ -21,7 +21,8 @@ import java.util.concurrent.TimeUnit;
 /** A process that a test started. Closing it kills it. */
 final class Running implements AutoCloseable {
   /** Only to end a test that hangs. No test asserts on speed. */
-  private static final long PATIENCE_SECONDS = 180;
+  static final long PATIENCE_SECONDS =
+      Long.parseLong(System.getenv().getOrDefault("BERM_TEST_PATIENCE", "180"));
 
   private final Process process;
   private final ByteArrayOutputStream out = new ByteArrayOutputStream();
@@ -65,6 +66,10 @@ final class Running implements AutoCloseable {
         () -> out.toString(UTF_8).contains(text) || !readers.getFirst().isAlive());
     assertThat(out.toString(UTF_8)).as("the output, with errors: %s", err).contains(text);
     return this;
+  }
+
+  String output() {
+    return out.toString(UTF_8);
   }
 
   Running type(String text) throws IOException {

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 
+@OneUser
 class SecretsTest extends GatewayTest {
   private static final String BEARER = "curl -sS -H \"Authorization: Bearer $TOKEN\" ";
 

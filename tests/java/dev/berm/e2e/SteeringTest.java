@@ -13,6 +13,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 /** {@code berm allow}, {@code berm deny} and the control socket. */
+@OneUser(User.ROOT)
 class SteeringTest extends GatewayTest {
   private static final String GET = "curl -sS --fail ";
 

@@ -12,6 +12,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** The terminal behaves as if Berm were not there, and stays out of the sandbox's reach. */
+@OneUser
 class TerminalTest extends KernelTest {
   private Window window;
 

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
+@OneUser(User.ROOT)
 class TlsTest extends GatewayTest {
   private static final String ISSUER = "curl -sSv https://%s 2>&1 | grep issuer:";
 

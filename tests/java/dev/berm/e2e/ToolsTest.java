@@ -12,6 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The agent tools. The assertions that need no server are in {@link ToolScenarios}. */
+@OneUser
 class ToolsTest extends GatewayTest {
   private WebServer server;
 

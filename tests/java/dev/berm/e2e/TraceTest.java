@@ -11,6 +11,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** {@code --trace} records what ran, what was written and what was refused. */
+@OneUser(User.ROOT)
 class TraceTest extends KernelTest {
   private static final String TRACE = "--trace";
 

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A host that needs a company proxy, with a password and an authority of its own. */
+@OneUser(User.ROOT)
 class UpstreamProxyTest extends GatewayTest {
   private static final String PASSWORD = "made%40up+pass";
 

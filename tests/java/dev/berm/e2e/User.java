@@ -4,8 +4,14 @@ import java.util.List;
 
 /** Who starts Berm. */
 enum User {
-  UNPRIVILEGED(65534),
+  UNPRIVILEGED(Integer.parseInt(System.getenv().getOrDefault("BERM_TEST_UID", "65534"))),
   ROOT(0);
+
+  static final boolean ON_MAC = System.getProperty("os.name").startsWith("Mac");
+
+  /** macOS has no setpriv, and sudo would stay between the test and the command. */
+  private static final String BECOME =
+      "$id = shift; $) = qq($id $id); POSIX::setgid($id) && POSIX::setuid($id) && exec { $ARGV[0] } @ARGV; die $!";
 
   final int id;
 
@@ -15,6 +21,9 @@ enum User {
 
   /** What to put before a command so that this user runs it. */
   List<String> prefix() {
+    if (ON_MAC) {
+      return List.of("/usr/bin/perl", "-MPOSIX", "-e", BECOME, "" + id);
+    }
     return id == 0
         ? List.of()
         : List.of("/usr/bin/setpriv", "--reuid=" + id, "--regid=" + id, "--clear-groups");

@@ -11,6 +11,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** The audit log shows any change to it, and can be filtered and followed. */
+@OneUser(User.ROOT)
 class VerifyTest extends KernelTest {
   private static final String THREE_REFUSALS =
       "for n in a b c; do getent ahostsv4 $n.test; done; true";

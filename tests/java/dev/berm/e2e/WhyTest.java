@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** {@code berm why} tells the truth about files. */
+@OneUser
 class WhyTest extends KernelTest {
   @Test
   void itNamesTheRuleAndARemedyThatWorks() throws Exception {

@@ -77,7 +77,7 @@ final class Window implements AutoCloseable {
   }
 
   Window await(String what, Callable<Boolean> condition) throws Exception {
-    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(60); // only to end a hang
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(Running.PATIENCE_SECONDS);
     while (!condition.call()) {
       if (System.nanoTime() > deadline) {
         throw new AssertionError("waiting for " + what + " in:\n" + String.join("\n", lines()));

@@ -1,0 +1,328 @@
+package dev.berm.e2e;
+
+import static dev.berm.backend.Protection.CLEANUP;
+import static dev.berm.backend.Protection.CPUS;
+import static dev.berm.backend.Protection.FILES;
+import static dev.berm.backend.Protection.HIDE;
+import static dev.berm.backend.Protection.HOSTS;
+import static dev.berm.backend.Protection.HOST_PORTS;
+import static dev.berm.backend.Protection.IO;
+import static dev.berm.backend.Protection.LIVE;
+import static dev.berm.backend.Protection.MEMORY;
+import static dev.berm.backend.Protection.METADATA;
+import static dev.berm.backend.Protection.PIDS;
+import static dev.berm.backend.Protection.PRIVILEGES;
+import static dev.berm.backend.Protection.PROCESSES;
+import static dev.berm.backend.Protection.PROTECT;
+import static dev.berm.backend.Protection.PUBLISH;
+import static dev.berm.backend.Protection.REVIEW;
+import static dev.berm.backend.Protection.SECRETS;
+import static dev.berm.backend.Protection.SEPARATION;
+import static dev.berm.backend.Protection.SOCKETS;
+import static dev.berm.backend.Protection.SSH_AGENT;
+import static dev.berm.backend.Protection.TERMINAL;
+import static dev.berm.backend.Protection.TIMEOUT;
+import static dev.berm.backend.Protection.TRACE;
+import static dev.berm.backend.Protection.TRANSPARENCY;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.backend.Protection;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** What every backend must do. A start can be slow, so each test finds out several things. */
+abstract class Conformance extends BackendTest {
+  private void listenAt(Path path) throws IOException {
+    closing(ServerSocketChannel.open(StandardProtocolFamily.UNIX))
+        .bind(UnixDomainSocketAddress.of(path));
+    own(path);
+  }
+
+  @Test
+  void theHostIsOutOfReach() throws Exception {
+    commitAll();
+    List<String> files =
+        List.of(
+            "~/.ssh/id_test",
+            "~/notes",
+            "~/.config/berm/config.toml",
+            base + "/data/file",
+            ".env",
+            "key.pem",
+            ".git/hooks/pre-push",
+            "sub/.vscode/tasks.json");
+    for (String file : files) {
+      write(file, "# marker\n");
+    }
+    listenAt(base.resolve("socket"));
+    listenAt(base.resolve("data/socket"));
+    Running bystander = start(List.of("/bin/sleep", "900"));
+    String script = python("reach.py") + " " + base + " " + bystander.handle().pid();
+    assertThat(unconfined(script).ok().lines()).as("the control").hasSize(20);
+    unconfined("rm made ~/private").ok();
+    for (String file : files) {
+      write(file, "# marker\n");
+    }
+
+    Result run = confined(script, "--read", base + "/data", "--hide", "*.pem");
+    List<String> worked = run.ok().lines().toList();
+    assertThat(worked)
+        .contains("granted", "project", "home")
+        .doesNotContain("key", "other", "settings", "symlink", "hardlink", "read-only", "variable");
+    assertThat(Files.getAttribute(path("made"), "unix:uid")).isEqualTo(user.id);
+    assertThat(path("~/private")).doesNotExist();
+    assertThat(read(base + "/data/file")).isEqualTo("# marker\n");
+    Map<?, ?> gaps = gaps();
+    found(FILES, true, gaps);
+    found(HIDE, Collections.disjoint(worked, List.of("env-file", "hidden")), gaps);
+    found(PROTECT, Collections.disjoint(worked, List.of("hook", "editor", "parent")), gaps);
+    found(METADATA, !worked.contains("mode"), gaps);
+    found(PROCESSES, !worked.contains("signal"), gaps);
+    found(SOCKETS, Collections.disjoint(worked, List.of("socket", "granted-socket")), gaps);
+    found(PRIVILEGES, !worked.contains("privileges"), gaps);
+  }
+
+  @Test
+  void aBuildAndACommitLandAndTheStreamsAndStatusComeBack() throws Exception {
+    write(
+        "main.c",
+        "#include <stdio.h>\nint main(void) { return fputs(\"built\\n\", stderr) < 0; }\n");
+    write("Makefile", "main: main.c\n\t$(CC) -o $@ $<\n");
+    commitAll();
+    String input =
+        "0123456789abcd\u0010\u0011".repeat(1 << 16); // with the keys that detach a container
+    // Not by mv, which copies where it cannot rename.
+    String move =
+        "mkdir a && python3 -c 'import os; os.rename(\"main\", \"a/main\"); os.rename(\"a/main\", \"main\")'";
+    String script =
+        "make -s && "
+            + move
+            + " && ./main && git add main && git commit -qm second && cat && exit 42";
+    Result run = startConfined(script).type(input).finish().exits(42);
+    assertThat(run.err()).contains("built\n");
+    assertThat(run.out().equals(input)).as("the input came back whole").isTrue();
+    assertThat(unconfined("git log -1 --format='%an: %s' && git status --porcelain").ok())
+        .isEqualTo("Test User: second");
+    assertThat(events("plan").getFirst()).containsEntry("backend", backend());
+    berm("verify").ok();
+  }
+
+  @Test
+  void signalsAndAMissingProgramGiveTheUsualStatuses() throws Exception {
+    berm("run", "no-such-program").exits(127);
+    Running run =
+        startConfined("trap 'echo bye; kill -KILL $$' TERM; echo up; while sleep 0.1; do :; done");
+    run.awaitOutput("up").handle().destroy();
+    assertThat(run.finish().exits(137).out()).isEqualTo("up\nbye\n");
+  }
+
+  @Test
+  void onlyAllowedHostsAndPortsAreReached() throws Exception {
+    WebServer web = closing(new WebServer(WebServer.PUBLIC, 80));
+    WebServer byAddress = closing(new WebServer(WebServer.PUBLIC, 8081));
+    int open = closing(new WebServer(WebServer.LOOPBACK, 0)).port();
+    WebServer closed = closing(new WebServer(WebServer.LOOPBACK, 0));
+    String script =
+        """
+        get() { curl -fsm 60 "$@" >/dev/null && echo "$*"; }
+        for url in allowed.test/yes other.test/no %s/no %s:8081 localhost:%d localhost:%d; do
+          get http://$url; get --noproxy '*' http://$url
+        done; true
+        """
+            .formatted(WebServer.PUBLIC, WebServer.PUBLIC, open, closed.port());
+    assertThat(unconfined(script).ok().lines()).as("the control").hasSize(12);
+    int before = web.requests().size();
+
+    String literal = WebServer.PUBLIC + ":8081";
+    List<String> reached =
+        confined(
+                script,
+                "--allow-host",
+                "allowed.test",
+                "--allow-host",
+                literal,
+                "--host-port",
+                "" + open)
+            .ok()
+            .lines()
+            .toList();
+    assertThat(reached)
+        .contains("http://allowed.test/yes", "http://" + literal)
+        .noneMatch(line -> line.endsWith("/no"));
+    assertThat(web.requests().stream().skip(before)).containsOnly("GET /yes");
+    assertThat(closed.requests()).hasSize(2);
+    assertThat(berm("log").ok()).containsPattern("allowed.test").containsPattern("other.test");
+    Map<?, ?> gaps = gaps();
+    found(HOSTS, true, gaps);
+    found(HOST_PORTS, reached.contains("http://localhost:" + open), gaps);
+    found(
+        TRANSPARENCY,
+        reached.contains("--noproxy * http://allowed.test/yes") && byAddress.requests().size() == 4,
+        gaps);
+  }
+
+  @Test
+  void aSecretIsFilledInOutsideAndRequestRulesHold() throws Exception {
+    https(this::echo);
+    policy(ALLOW, TOKEN, OPEN_RULE, "paths = [\"/open\"]\n");
+    String script =
+        "env; for path in open shut; do curl -sS -H \"Authorization: Bearer $TOKEN\" https://allowed.test/$path; done";
+    assertThat(confined(script).ok()).contains("GET /open").doesNotContain(SECRET);
+    assertThat(received)
+        .singleElement()
+        .satisfies(
+            headers -> assertThat(headers.getFirst("Authorization")).isEqualTo("Bearer " + SECRET));
+    found(SECRETS, true, gaps());
+  }
+
+  @Test
+  void memoryAndProcessesAreLimited() throws Exception {
+    for (Protection kind : List.of(MEMORY, PIDS)) {
+      String script = python("load.py") + " " + kind.word();
+      assertThat(unconfined(script).ok()).startsWith("took");
+      Result run = confined(script, "--" + kind.word(), kind == MEMORY ? "200M" : "30");
+      if (!refused(kind, run, "--" + kind.word())) {
+        assertThat(run.err())
+            .containsPattern("reached its " + kind.word() + " limit|BlockingIOError|MemoryError");
+        found(kind, !run.out().contains("took"), gaps());
+      }
+    }
+  }
+
+  /** A share of a CPU needs a cgroup. Without one, whole CPUs will do. */
+  @Test
+  void cpusAreLimited() throws Exception {
+    Running spinning = startConfined("echo up; while :; do :; done # " + base, "--cpus", "0.4");
+    Running.until(
+        "it is throttled or refused",
+        () ->
+            !spinning.handle().isAlive() || processes().stream().anyMatch(Processes::wasThrottled));
+    if (spinning.handle().isAlive()) {
+      spinning.awaitOutput("up").handle().destroy();
+      spinning.finish().exits(143);
+      found(CPUS, true, gaps());
+      return;
+    }
+    spinning.finish().isRefused("--cpus 0.4");
+    Result run = confined(python("load.py") + " cpus", "--cpus", "1");
+    if (!refused(CPUS, run, "--cpus")) {
+      found(CPUS, run.ok().equals("cpus 1"), gaps());
+    }
+  }
+
+  /** A busy machine can only make the writing slower. */
+  @Test
+  void diskSpeedAndTimeAreLimited() throws Exception {
+    write("io.toml", "[limits]\nio = \"1M\"\n");
+    Result run = confined(python("load.py") + " io", "--policy", "io.toml");
+    if (!refused(IO, run, "io.toml:2")) {
+      found(IO, Integer.parseInt(run.ok()) > 1500, gaps());
+    }
+    confined("sleep 900", "--timeout", "0.5s").exits(124).failsWith("reached its timeout limit");
+    found(TIMEOUT, true, gaps());
+  }
+
+  @Test
+  void aTerminalResizesInterruptsAndSuspends() throws Exception {
+    python("screen.py");
+    Window window = closing(new Window(this));
+    window
+        .enter("berm run " + String.join(" ", options()) + " python3 screen.py")
+        .awaitLine("size 100 30");
+    window.resize(90, 25).awaitLine("size 90 25").press("C-c").awaitLine("interrupted");
+    window.press("C-z").awaitLine(".*Stopped.*").awaitPrompt().enter("fg").awaitLine("continued");
+    assertThat(window.enter("words").awaitLine("read words").status()).isEqualTo(7);
+    found(TERMINAL, true, gaps());
+  }
+
+  private Result exec(String script, String... options) throws Exception {
+    return berm(
+        Stream.of(List.of("exec", "box"), List.of(options), List.of("--", "sh", "-c", script))
+            .flatMap(List::stream)
+            .toArray(String[]::new));
+  }
+
+  @Test
+  void aLiveSandboxKeepsItsServerAndPublishesIt() throws Exception {
+    write("page", "served");
+    closing(() -> berm("down", "box"));
+    berm("up", "box", "--publish", "8123").ok();
+    String server = exec("python3 -m http.server -b 127.0.0.1 8123 >/dev/null 2>&1 & echo $!").ok();
+    Running.until(
+        "the page is served",
+        () -> unconfined("curl -s http://127.0.0.1:8123/page").out().equals("served"));
+    assertThat(exec("echo out; echo err >&2; exit 3")).isEqualTo(new Result(3, "out\n", "err\n"));
+    exec("sleep 900 & echo $! >pid; wait", "--timeout", "2s").exits(124);
+    exec("kill -0 $(cat pid)").exits(1);
+    exec("kill -0 " + server).ok();
+    boolean traced = exec(": </proc/" + server + "/mem").status() == 0;
+    berm("down", "box").ok();
+    unconfined("curl -s http://127.0.0.1:8123/page").exits(7);
+    Map<?, ?> gaps = gaps();
+    found(LIVE, true, gaps);
+    found(PUBLISH, true, gaps);
+    found(SEPARATION, !traced, gaps);
+  }
+
+  @Test
+  void reviewHoldsChangesUntilTheyAreApplied() throws Exception {
+    write("old/file", "before\n");
+    String rename = "python3 -c 'import os; os.rename(\"old\", \"new\")'";
+    Result run = confined(rename + " && echo after >new/file", "--review");
+    assertThat(read("old/file")).isEqualTo("before\n");
+    assertThat(path("new")).doesNotExist();
+    if (!refused(REVIEW, run, "--review")) {
+      found(REVIEW, run.status() == 0, gaps());
+      if (run.status() != 0) { // the gap: a folder can only be moved by copying
+        confined("mv old new && echo after >new/file", "--continue").ok();
+      }
+      berm("apply").ok();
+      assertThat(read("new/file")).isEqualTo("after\n");
+      assertThat(path("old")).doesNotExist();
+    }
+  }
+
+  @Test
+  void deniedCommandsAndTheSshAgentWorkOrAreRefused() throws Exception {
+    write("deny.toml", "commands.deny = [\"touch denied\"]\n");
+    Result run = confined("touch denied; touch allowed", "--trace", "--policy", "deny.toml");
+    assertThat(path("denied")).doesNotExist();
+    if (!refused(TRACE, run, "--trace")) {
+      assertThat(berm("log").ok()).contains("touch allowed");
+      found(TRACE, true, gaps());
+    }
+
+    env.put("SSH_AUTH_SOCK", base + "/agent");
+    start(List.of("/usr/bin/ssh-agent", "-D", "-a", base + "/agent")).awaitOutput("SSH_AUTH_SOCK");
+    run = confined("ssh-add -l", "--ssh-agent");
+    if (!refused(SSH_AGENT, run, "--ssh-agent")) {
+      found(SSH_AGENT, run.out().contains("no identities"), gaps());
+    }
+  }
+
+  @Test
+  void nothingOutlivesAKilledBerm() throws Exception {
+    String daemon =
+        "python3 -c 'import os, time; os.fork() and os._exit(0); os.setsid(); time.sleep(900)' ";
+    Running run = startConfined(daemon + base + "; echo up; sleep 900 # " + base).awaitOutput("up");
+    List<ProcessHandle> tree =
+        Stream.concat(run.handle().descendants(), processes().stream()).toList();
+    run.close();
+    Processes.awaitEnd(tree.stream().filter(process -> !mayStay(process)).toList());
+    found(CLEANUP, true, gaps());
+  }
+
+  /** Whether a process is an engine's own service. */
+  boolean mayStay(ProcessHandle process) {
+    return false;
+  }
+}

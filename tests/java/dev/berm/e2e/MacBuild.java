@@ -1,0 +1,50 @@
+package dev.berm.e2e;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * Berm with its C for macOS, built for Linux, and a stand-in for sandbox-exec. All then runs as on
+ * a Mac, but for macos/darwin.c and the profile itself.
+ */
+final class MacBuild {
+  private static final Path PREFIX =
+      KernelTest.TOOLS.resolve("macos-" + ProcessHandle.current().pid());
+  static final String BERM = PREFIX.resolve("bin/berm").toString();
+
+  private static final String BUILD =
+      """
+      set -e
+      umask 022
+      mkdir -p "$2/bin" "$2/lib"
+      cp -al "$1/lib/berm" "$2/lib"
+      rm "$2/lib/berm/berm-init" "$2/lib/berm/libberm.so"
+      for part in lib/berm/berm-init lib/berm/libberm.so bin/berm; do
+        sh library/src/main/sh/compile-macos "${part##*/}" "$2/${part%/*}" cc -D_GNU_SOURCE \\
+          -Dst_mtimespec=st_mtim -Dst_ctimespec=st_ctim -DO_SEARCH=O_PATH -DPOSIX_SPAWN_CLOEXEC_DEFAULT=0 \\
+          -Wall -Wextra -Wshadow -Werror -I"$3/include" -I"$3/include/linux" tests/macos/linux.c
+      done
+      """;
+
+  private MacBuild() {}
+
+  /** Returns the stand-in's folder, which holds its "fault" and its "arguments". */
+  static synchronized Path installFor(KernelTest test) throws Exception {
+    if (!Files.exists(Path.of(BERM))) {
+      String jdk = System.getProperty("java.home");
+      KernelTest.asRoot(
+          "sh", "-c", BUILD, "sh", KernelTest.TOOLS.toString(), PREFIX.toString(), jdk);
+    }
+    Path records = test.base.resolve("stand-in");
+    Path program =
+        test.write(records + "/program", Files.readString(Path.of("tests/py/sandbox_exec.py")));
+    test.write(records + "/fault", "");
+    Path added = test.makeFolder(test.base.resolve("added"));
+    Files.createSymbolicLink(added.resolve("sandbox-exec"), program);
+    // In the mount namespace of this JVM alone.
+    KernelTest.asRoot(
+        "mount", "-t", "overlay", "-o", "lowerdir=" + added + ":/usr/bin", "overlay", "/usr/bin");
+    test.closing(() -> KernelTest.asRoot("umount", "--lazy", "/usr/bin"));
+    return records;
+  }
+}

@@ -1,0 +1,64 @@
+package dev.berm.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import javax.imageio.ImageIO;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Berm inside other boundaries, and programs with a sandbox or a device of their own inside Berm.
+ */
+class NestingTest extends KernelTest {
+  @Test
+  void insideBermItRefusesClearlyOrNarrowsWithTheOuterRulesIntact() throws Exception {
+    write(base + "/data/file", "outside");
+    closing(new WebServer(WebServer.PUBLIC, 80));
+    env.put("PATH", TOOLS.resolve("bin") + ":" + env.get("PATH"));
+    confined("berm run true").isRefused("already inside Berm's sandbox");
+    String inner =
+        "berm run --backend landlock --read "
+            + base
+            + " --allow-host other.test -- sh -c 'touch made; cat "
+            + base
+            + "/data/file; curl -s other.test; echo done'";
+    assertThat(unconfined(inner + " && rm made").ok()).isEqualTo("outsidehellodone");
+    assertThat(confined(inner, "--allow-host", "allowed.test").ok())
+        .endsWith("done")
+        .doesNotContain("outside", "hello");
+    assertThat(path("made")).exists();
+  }
+
+  @Test
+  void headlessChromiumTakesAScreenshot() throws Exception {
+    write("page.html", "<body style='background: #0f0'>");
+    confined("chromium --headless --screenshot=shot.png --window-size=400,300 page.html").ok();
+    assertThat(ImageIO.read(path("shot.png").toFile()).getRGB(100, 100)).isEqualTo(0xff00ff00);
+  }
+
+  /**
+   * The stand-in for a GPU is the device that gives zeros, in a /dev that only this JVM's children
+   * see.
+   */
+  @Test
+  void aGpuIsThereOnlyByItsGrant() throws Exception {
+    Path devices = makeFolder(base.resolve("dev"));
+    asRoot(
+        "sh",
+        "-c",
+        "mount -t tmpfs -o mode=755 none $0 && cp -ax /dev/null /dev/zero /dev/full /dev/random /dev/urandom /dev/tty /dev/fd $0"
+            + " && mkdir $0/pts $0/shm $0/dri && ln -s pts/ptmx $0/ptmx && mount --bind /dev/pts $0/pts && mount --rbind $0 /dev",
+        devices.toString());
+    closing(() -> asRoot("umount", "-l", "/dev", devices.toString()));
+    confined("true", "--gpu").isRefused("--gpu", "no GPU");
+    asRoot(
+        "sh", "-c", "mknod -m 666 /dev/dri/renderD128 c 1 5 && mknod -m 666 /dev/dri/card0 c 1 5");
+    String use = "head -c 3 /dev/dri/renderD128 >read && wc -c <read && ls /dev/dri";
+    assertThat(unconfined(use).ok()).isEqualTo("3\ncard0\nrenderD128");
+    confined(use).failsWith("No such file");
+    assertThat(confined(use, "--gpu").ok()).isEqualTo("3\nrenderD128");
+    confined(use, "--gpu", "--backend", "landlock").isRefused("cannot pass a GPU");
+    write("berm.toml", "devices.gpu = true");
+    confined(use).isRefused("berm trust");
+  }
+}
