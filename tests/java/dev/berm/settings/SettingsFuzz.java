@@ -1,0 +1,28 @@
+package dev.berm.settings;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.BermException;
+import dev.berm.policy.NetworkRules;
+import java.util.List;
+import java.util.Optional;
+
+/** A policy is refused with a message, or reads the same again once written. See scripts/fuzz. */
+public final class SettingsFuzz {
+  private SettingsFuzz() {}
+
+  public static void fuzzerTestOneInput(byte[] input) {
+    List<Setting> settings;
+    try {
+      settings = Layers.parse(input, "fuzz.toml");
+      Limit.KEYS.forEach(key -> Limit.of(key, settings));
+      new NetworkRules(new Layers(settings, List.of(), List.of(), Optional.empty()));
+    } catch (BermException e) {
+      assertThat(e.getMessage()).startsWith("fuzz.toml");
+      return;
+    }
+    List<String> lines = PolicyWriter.lines(settings);
+    assertThat(PolicyWriter.lines(Layers.parse(String.join("\n", lines), "again.toml")))
+        .isEqualTo(lines);
+  }
+}
