@@ -6,7 +6,9 @@ import platform
 from pathlib import Path
 
 import audit
+import backends
 import calls
+import hosting
 import jobs
 import large_project
 import network
@@ -19,10 +21,12 @@ from sandboxes import Bench
 # A suite is a function that takes a Bench and prints its table.
 SUITES = {
     "startup": startup.report,
+    "backends": backends.report,
     "jobs": jobs.report,
     "exec": calls.report_exec,
     "library": calls.report_library,
     "soak": calls.report_soak,
+    "hosting": hosting.report,
     "large-project": large_project.report,
     "network": network.report,
     "review": review.report,

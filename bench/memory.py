@@ -23,18 +23,26 @@ def largest(bench: Bench, sandbox: Command, folder: Path) -> float:
 
 
 def whole_tree(bench: Bench, sandbox: Command, folder: Path, file: str, field: str) -> float:
-    with _held(bench, [*sandbox, "sh", "-c", "echo ready; read line"], folder) as (_, processes):
-        return sum(_kibibytes(process / file, field) for process in processes) / 1024
+    with _held(bench, [*sandbox, "sh", "-c", "echo ready; read line"], folder) as (_, tree):
+        return sum(_kibibytes(process / file, field) for process in tree) / 1024
+
+
+def proportional(tree: set[Path]) -> float:
+    return sum(_kibibytes(process / "smaps_rollup", "Pss") for process in tree) / 1024
+
+
+def kernels() -> float:
+    """What the whole machine's kernel holds for its own structures."""
+    fields = ["Slab", "KernelStack", "PageTables", "Percpu"]
+    return sum(_kibibytes(Path("/proc/meminfo"), field) for field in fields) / 1024
 
 
 def beside_client(
     bench: Bench, command: Command, folder: Path, proxy: int | None
 ) -> tuple[str, float]:
     """What a Python client prints, and the highest peak among the processes that carry for it."""
-    with _held(bench, command, folder) as (line, processes):
-        carriers = (
-            [Path(f"/proc/{proxy}")] if proxy else [p for p in processes if not _is_python(p)]
-        )
+    with _held(bench, command, folder) as (line, tree):
+        carriers = [Path(f"/proc/{proxy}")] if proxy else [p for p in tree if not _is_python(p)]
         return line, max((_kibibytes(p / "status", "VmHWM") for p in carriers), default=0) / 1024
 
 
@@ -44,20 +52,20 @@ def _held(bench: Bench, command: Command, folder: Path) -> Iterator[tuple[str, s
 
     The benchmark has a PID namespace to itself, so every new process is the command's.
     """
-    before = _processes()
+    before = processes()
     pipe = subprocess.PIPE
     with subprocess.Popen(
         command, cwd=folder, env=bench.env, stdin=pipe, stdout=pipe, stderr=pipe, text=True
     ) as held:
         assert held.stdout
         if line := held.stdout.readline():
-            yield line, _processes() - before
+            yield line, processes() - before
         _, errors = held.communicate("\n")
     if not line or held.returncode != 0:
         sys.exit(f"bench: {command} exited with {held.returncode}:\n{errors}")
 
 
-def _processes() -> set[Path]:
+def processes() -> set[Path]:
     return set(Path("/proc").glob("[0-9]*"))
 
 

@@ -12,7 +12,7 @@ def report(bench: Bench) -> None:
     sandboxes = bench.all(folder)
     # Each has its target, as a share of srt's figure.
     measures: dict[str, tuple[float, Callable[[Command], float]]] = {
-        "Start-up, ms": (0.5, lambda s: milliseconds(bench, [*s, "true"], folder)),
+        "Start-up, ms": (0.3, lambda s: milliseconds(bench, [*s, "true"], folder)),
         "Largest process's peak, MiB": (0.8, lambda s: memory.largest(bench, s, folder)),
         "Whole tree, sum of peaks, MiB": (
             0.8,

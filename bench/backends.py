@@ -1,0 +1,101 @@
+"""Each backend's start-up beside that of its bare engine."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+from figures import medians, milliseconds, table, verdict
+from sandboxes import Bench, Command
+
+IMAGE = "localhost/berm-bench"
+
+
+def set_up_engines(bench: Bench) -> "subprocess.Popen[str]":
+    """Returns podman's service, which stands in for Docker's engine."""
+    store = bench.work / "engine"
+    store.mkdir()
+    (store / "containers.conf").write_text(
+        '[containers]\ndefault_ulimits = []\n[engine]\nruntime = "runc"\nlock_type = "file"\n'
+        f'cgroup_manager = "cgroupfs"\nevents_logger = "none"\ntmp_dir = "{store}/tmp"\n'
+    )
+    (store / "storage.conf").write_text(
+        f'[storage]\ndriver = "overlay"\ngraphroot = "{store}/graph"\nrunroot = "{store}/run"\n'
+    )
+    bench.env["CONTAINERS_CONF"] = f"{store}/containers.conf"
+    bench.env["CONTAINERS_STORAGE_CONF"] = f"{store}/storage.conf"
+    bench.env["DOCKER_HOST"] = f"unix://{store}/socket"
+    bench.run(["podman", "import", bench.work / "image.tar", IMAGE], bench.home)
+    service = bench.start(["podman", "system", "service", "-t0", bench.env["DOCKER_HOST"]], store)
+    while service.poll() is None and not (store / "socket").exists():
+        time.sleep(0.05)
+    return service
+
+
+def runsc(bench: Bench) -> Command:
+    bundle = bench.work / "bundle"
+    bundle.mkdir()
+    process = {"user": {"uid": 0, "gid": 0}, "args": ["/bin/true"], "cwd": "/", "env": ["HOME=/"]}
+    spec = {"ociVersion": "1.0.2", "process": process, "root": {"path": "/", "readonly": True}}
+    kinds = [{"type": kind} for kind in ["pid", "network", "ipc", "uts", "mount"]]
+    (bundle / "config.json").write_text(json.dumps({**spec, "linux": {"namespaces": kinds}}))
+    options = ["--rootless", "--network=none", "--ignore-cgroups", f"--root={bundle}/state"]
+    return ["runsc", *options, "run", "--bundle", bundle, "bare"]
+
+
+def qemu(bench: Bench, guest: Path) -> Command:
+    """The same emulated machine and guest, whose first process exits at once."""
+    shared = bench.work / "shared"
+    (shared / ".berm").mkdir(parents=True)
+    bench.run(["cp", "/bin/true", shared / ".berm/berm-init"], shared)
+    banner = subprocess.check_output(["qemu-system-x86_64", "--version"], text=True)
+    version = [int(part) for part in re.findall(r"\d+", banner)[:2]]
+    cpus = min(os.cpu_count() or 1, 16) if version >= [8, 1] else 1
+    words = f"""qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none
+        -M q35,sata=off,smbus=off -accel tcg -cpu Nehalem -m 4096 -smp {cpus}
+        -kernel {guest}/kernel -initrd {guest}/initrd -serial null
+        -drive if=virtio,format=raw,snapshot=on,cache=unsafe,file={guest}/disk
+        -fsdev local,id=host,security_model=none,path={shared}
+        -device virtio-9p-pci,fsdev=host,mount_tag=host -chardev null,id=wire
+        -device virtio-serial -device virtserialport,chardev=wire -append"""
+    line = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
+    return [*words.split(), line + " rcupdate.rcu_expedited=1"]
+
+
+def report(bench: Bench) -> None:
+    folder = bench.project("backends")
+    guest = bench.home / ".cache/berm/guest/v1"
+    guest.parent.mkdir(parents=True, exist_ok=True)
+    (bench.work / "guest").rename(guest)
+    service = set_up_engines(bench)
+    container = ["run", "--rm", "--network=none", IMAGE, "/bin/true"]
+    engines: dict[str, Command] = {
+        "bubblewrap": [*bench.bubblewrap(folder), "true"],
+        "landlock": ["true"],
+        "gvisor": runsc(bench),
+        "podman": ["podman", *container],
+        "docker": ["docker", *container],
+        "qemu": qemu(bench, guest),
+    }
+    cases: dict[str, Command] = {}
+    for name, bare in engines.items():
+        image = ["--image", IMAGE] if name in ("podman", "docker") else []
+        cases[name] = [*bench.berm("--backend", name, *image), "true"]
+        cases[f"bare {name}"] = bare
+
+    def measure(command: Command) -> float:
+        time.sleep(0.5)  # an engine goes on removing its container after Berm has exited
+        return milliseconds(bench, command, folder)
+
+    found = medians(bench, cases, measure)
+    service.terminate()
+    rows = []
+    for name in engines:
+        own, bare_time = found[name], found[f"bare {name}"]
+        added, allowed = own - bare_time, max(found["bubblewrap"], bare_time / 10)
+        judged = verdict(f"{added:.0f}", f"at most {allowed:.0f}", added <= allowed)
+        rows.append([f"`{name}`", f"{own:.0f}", f"{bare_time:.0f}", *judged])
+    table(["`true`, ms", "Berm", "Bare engine", "Added", "Target", ""], rows)
+    print("\nThe target is the default backend's whole start-up, or a tenth of the engine's.")
