@@ -66,7 +66,7 @@ final class Judge {
     Optional<Throwable> certificate =
         causes.stream().filter(CertificateException.class::isInstance).findFirst();
     String detail =
-        String.valueOf(certificate.orElse(causes.getLast()).getMessage())
+        Objects.toString(certificate.orElse(causes.getLast()).getMessage(), "the server hung up")
             .replaceFirst(".*Exception: ", "");
     failure =
         Optional.of(
