@@ -127,7 +127,7 @@ bool begin_mounts(int sandbox_namespace) {
          check(mkdirat(own, "folder", 0), "make a mask");
 }
 
-void mount_bind(struct message *request) {
+static bool mount_bind(struct message *request) {
   const char *way = request->word[4];
   int from = strcmp(way, "held") == 0 ? layered : strcmp(way, "again") == 0 ? sandbox : host;
   uint64_t attributes = strcmp(way, "device") == 0 ? MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY
@@ -135,19 +135,7 @@ void mount_bind(struct message *request) {
                                                    : SAFE;
   SCOPED int source = go(from) ? open_exact(request->word[3]) : -1;
   SCOPED int tree = source >= 0 ? clone_tree(source, "", attributes) : -1;
-  answer(attach(tree, request));
-}
-
-void show_paths(struct message *request) {
-  long done = 0;
-  for (char **path = request->word + 1; *path != NULL; path++, done++) {
-    SCOPED int source = go(host) ? open_exact(*path) : -1;
-    SCOPED int tree = source >= 0 ? clone_tree(source, "", SAFE | MOUNT_ATTR_RDONLY) : -1;
-    if (!attach(tree, &(struct message){.word = (char *[]){"bind", *path, "1"}})) {
-      break;
-    }
-  }
-  say("ok", done, "", NULL, 0);
+  return attach(tree, request);
 }
 
 bool expose_view(const char *folder) {
@@ -158,10 +146,10 @@ bool expose_view(const char *folder) {
          check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev");
 }
 
-void mount_tmpfs(struct message *request) {
+static bool mount_tmpfs(struct message *request) {
   const char *options[] = {"mode", request->word[3], "size", request->word[4], NULL};
   SCOPED int tree = new_file_system("tmpfs", options);
-  answer(attach(tree, request));
+  return attach(tree, request);
 }
 
 // Takes the lower, the upper and the work folder.
@@ -205,31 +193,62 @@ void hold_folder(struct message *request) {
   answer(attach_at(tree, target));
 }
 
-void mount_file(struct message *request) {
+static bool mount_file(struct message *request) {
   const char *name = request->word[3];
   mode_t mode = strncmp(request->word[4], "#!", 2) == 0 ? 0555 : 0444;
   SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   bool ok = check(file, "make the file") &&
             check(dprintf(file, "%s", request->word[4]), "write the file") && go(sandbox);
   SCOPED int tree = ok ? clone_tree(own, name, SAFE | MOUNT_ATTR_RDONLY) : -1;
-  answer(attach(tree, request));
+  return attach(tree, request);
 }
 
-void mount_mask(struct message *request) {
+static bool mount_mask(struct message *request) {
   SCOPED int target = open_target(request, false);
   const char *mask = is_folder(target) ? "folder" : request->word[3];
   SCOPED int tree = target >= 0 ? clone_tree(own, mask, SAFE | MOUNT_ATTR_RDONLY) : -1;
-  answer(attach_at(tree, target));
+  return attach_at(tree, target);
 }
 
-void make_link(struct message *request) {
+static bool make_link(struct message *request) {
   const char *name;
   SCOPED int parent = open_parent(request, &name);
-  answer(parent >= 0 && (symlinkat(request->word[3], parent, name) == 0 || errno == EEXIST ||
-                         check(-1, "make the link")));
+  return parent >= 0 && (symlinkat(request->word[3], parent, name) == 0 || errno == EEXIST ||
+                         check(-1, "make the link"));
 }
 
-void seal_mount(struct message *request) {
+static bool seal_mount(struct message *request) {
   SCOPED int target = open_target(request, true);
-  answer(target >= 0 && restrict_mount(target, MOUNT_ATTR_RDONLY, 0));
+  return target >= 0 && restrict_mount(target, MOUNT_ATTR_RDONLY, 0);
+}
+
+static bool take_step(struct message *request) {
+  static const struct {
+    const char *name;
+    size_t words;
+    bool (*run)(struct message *);
+  } kinds[] = {{"bind", 5, mount_bind}, {"tmpfs", 5, mount_tmpfs}, {"file", 5, mount_file},
+               {"mask", 4, mount_mask}, {"link", 4, make_link},    {"seal", 3, seal_mount}};
+  for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    if (request->words == kinds[i].words && strcmp(request->word[0], kinds[i].name) == 0) {
+      return kinds[i].run(request);
+    }
+  }
+  errno = EPROTO;
+  return check(-1, "read the request");
+}
+
+void take_steps(struct message *request) {
+  long done = 0;
+  bool ok = true;
+  for (size_t at = 1; ok && at < request->words; done += ok) {
+    size_t words = number(request->word[at++]), left = request->words - at;
+    ok =
+        take_step(&(struct message){.word = request->word + at, .words = words > left ? 0 : words});
+    at += words;
+  }
+  say("ok", done, "", NULL, 0);
+  if (!ok) {
+    answer(false);
+  }
 }

@@ -179,4 +179,22 @@ class DefaultViewTest extends KernelTest {
     confined("touch init.lua").failsWith("Read-only file system", "pass --write " + folder);
     confined("touch init.lua", "--write", ".").ok();
   }
+
+  /** The keeper is sent a few hundred mounts at a time. */
+  @Test
+  void everyOneOfManyMatchesIsHidden() throws Exception {
+    unconfined("for n in $(seq 700); do echo made-up >$n.pem; done").ok();
+    String count = "cat *.pem 2>/dev/null | wc -l";
+    assertThat(confined(count).ok()).isEqualTo("700");
+    assertThat(confined(count, "--hide", "*.pem").ok()).isEqualTo("0");
+  }
+
+  /** It ends a word of a request, and the keeper must not take what follows for another mount. */
+  @Test
+  void aNulInWhatIsCopiedInStopsTheRun() throws Exception {
+    write("~/.gitconfig", "[user]\nname = someone\n");
+    assertThat(confined("git config user.name").ok()).isEqualTo("someone");
+    write("~/.gitconfig", "[user]\nname = some\0one\n");
+    berm("run", "--", "true").isRefused("NUL");
+  }
 }

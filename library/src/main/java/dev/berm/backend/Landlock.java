@@ -116,11 +116,11 @@ public record Landlock(int abi) {
     allow(init, List.of("/"), LIST);
     allow(init, List.of("/proc"), READ | WRITE_FILE | TRUNCATE);
     allow(init, List.of("/dev"), READ | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
+    List<Object> writable = new ArrayList<>();
     List<Object> readable = new ArrayList<>();
     for (Mount mount : mounts) {
       if (mount.kind().isWritable()) {
-        // Sockets that the sandbox itself binds need no right.
-        allow(init, List.of(mount.path()), ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
+        writable.add(mount.path());
       } else if (mount.kind() == Mount.Kind.READ
           || mount.kind() == Mount.Kind.GENERATED
           || mount.kind() == Mount.Kind.SUPPLIED) {
@@ -129,6 +129,8 @@ public record Landlock(int abi) {
         allow(init, List.of(mount.path()), READ_FILE | HOST_SOCKETS);
       }
     }
+    // Sockets that the sandbox itself binds need no right.
+    allow(init, writable, ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
     allow(init, readable, READ);
     allowStreams(init, streams);
   }

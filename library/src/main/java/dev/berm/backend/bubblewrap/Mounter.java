@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.function.Consumer;
 
 /** Has the keeper build a plan's mounts inside the sandbox. */
 final class Mounter implements AutoCloseable {
@@ -39,12 +40,14 @@ final class Mounter implements AutoCloseable {
           "keys");
 
   private final Channel keeper;
+  private final Steps steps;
   private final List<CacheLayer> layers = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
   private final Placeholders placeholders = new Placeholders();
 
   Mounter(Channel keeper) {
     this.keeper = keeper;
+    this.steps = new Steps(keeper);
   }
 
   /** Returns notes on anything that was done another way than planned. */
@@ -56,56 +59,42 @@ final class Mounter implements AutoCloseable {
         .sorted((a, b) -> a.folder().compareTo(b.folder()))
         .forEach(overlay -> hold(overlay, plan));
     placeholders.prepare(plan);
-    List<Mount> mounts = plan.mounts();
-    for (int i = 0; (i += showMany(mounts, i)) < mounts.size(); i++) {
-      Mount mount = mounts.get(i);
+    for (Mount mount : plan.mounts()) {
+      Consumer<IOException> failed = e -> requireHarmless(e, mount, plan);
       try {
         MountPoints.clear(mount);
-        mount(mount, plan);
+        mount(mount, plan, failed);
       } catch (IOException e) {
-        // What vanished since the plan was made needs neither showing nor hiding. Nor does what
-        // an earlier run deleted in the layer that this one continues on.
-        if (mount.kind().isWritable()
-            || !(e instanceof Errno errno
-                && errno.isAbsence()
-                && (!Stat.exists(mount.path()) || plan.policy().files().holds(mount.path())))) {
-          throw new BermException(
-              "set up " + mount.path() + " for " + mount.rule(),
-              e,
-              "check that you can reach it and that nothing is changing it");
-        }
+        failed.accept(e);
       }
     }
-    try {
-      for (FilePath device : devices) {
-        ask("bind", device, 1, device, "device");
-      }
-      seal(plan.mounts(), shared);
-    } catch (IOException e) {
-      throw new BermException("make the sandbox's root read-only", e, "run: berm doctor");
-    }
+    seal(plan.mounts(), shared, devices);
+    takeSteps();
     return notes;
   }
 
   /**
-   * Most mounts are read-only ones in the empty root, and those in a row take one request. Returns
-   * how many were made. One that fails is left to be tried alone, which tells why.
+   * What vanished since the plan was made needs neither showing nor hiding. Nor does what an
+   * earlier run deleted in the layer that this one continues on.
    */
-  private int showMany(List<Mount> mounts, int from) {
-    List<Object> request = new ArrayList<>(List.of("show"));
-    for (int i = from;
-        i < mounts.size()
-            && mounts.get(i).kind() == Mount.Kind.READ
-            && mounts.get(i).parent().isEmpty();
-        i++) {
-      request.add(mounts.get(i).path());
+  private static void requireHarmless(IOException failure, Mount mount, Plan plan) {
+    if (mount.kind().isWritable()
+        || !isAbsence(failure)
+        || (Stat.exists(mount.path()) && !plan.policy().files().holds(mount.path()))) {
+      throw new BermException(
+          "set up " + mount.path() + " for " + mount.rule(),
+          failure,
+          "check that you can reach it and that nothing is changing it");
     }
-    if (request.size() == 1) {
-      return 0;
-    }
+  }
+
+  private static boolean isAbsence(IOException failure) {
+    return failure instanceof Errno errno && errno.isAbsence();
+  }
+
+  private void takeSteps() {
     try {
-      keeper.send(List.of(), request.toArray());
-      return keeper.reply().value();
+      steps.take();
     } catch (IOException e) {
       throw new BermException("set up the sandbox's files", e, "run: berm doctor");
     }
@@ -129,31 +118,32 @@ final class Mounter implements AutoCloseable {
     }
   }
 
-  private void mount(Mount mount, Plan plan) throws IOException {
+  private void mount(Mount mount, Plan plan, Consumer<IOException> failed) throws IOException {
     FilePath path = mount.path();
     int create = mount.needsMountPoint() ? 1 : 0;
     switch (mount.kind()) {
-      case READ -> ask("bind", path, create, path, "ro");
-      case WRITE -> bindPinned(path, create, path.toString(), plan);
-      case MIRROR -> bindPinned(path, create, mount.source(), plan);
-      case LAYER -> layer(path, create, plan.project());
+      case READ -> steps.add(failed, "bind", path, create, path, "ro");
+      case WRITE -> bindPinned(path, create, path.toString(), plan, failed);
+      case MIRROR -> bindPinned(path, create, mount.source(), plan, failed);
+      case LAYER -> layer(path, create, plan.project(), failed);
       case PRIVATE -> {
         ExactFiles.makeFolders(FilePath.of(mount.source()));
-        ask("bind", path, create, mount.source(), "rw");
+        steps.add(failed, "bind", path, create, mount.source(), "rw");
       }
       case TEMPORARY ->
-          ask(
+          steps.add(
+              failed,
               "tmpfs",
               path,
               create,
               path.equals(Lodging.HOME) ? "755" : "1777",
               mount.source().isEmpty() ? temporarySize(plan) : mount.source());
-      case VEIL -> ask("tmpfs", path, create, "755", "1m");
-      case GENERATED -> ask("file", path, create, path.name(), mount.source());
-      case SUPPLIED, SOCKET -> ask("bind", path, create, mount.source(), "ro");
-      case LINK -> ask("link", path, create, mount.source());
-      case HIDE -> ask("mask", path, create, "denied");
-      case BLANK -> ask("mask", path, create, "empty");
+      case VEIL -> steps.add(failed, "tmpfs", path, create, "755", "1m");
+      case GENERATED -> steps.add(failed, "file", path, create, path.name(), mount.source());
+      case SUPPLIED, SOCKET -> steps.add(failed, "bind", path, create, mount.source(), "ro");
+      case LINK -> steps.add(failed, "link", path, create, mount.source());
+      case HIDE -> steps.add(failed, "mask", path, create, "denied");
+      case BLANK -> steps.add(failed, "mask", path, create, "empty");
     }
   }
 
@@ -170,25 +160,28 @@ final class Mounter implements AutoCloseable {
    * one that is covered up. So the pins go on a first copy and a second copy covers them. Binding
    * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
    */
-  private void bindPinned(FilePath path, int create, String source, Plan plan) throws IOException {
+  private void bindPinned(
+      FilePath path, int create, String source, Plan plan, Consumer<IOException> failed) {
     boolean held = plan.policy().files().holds(path);
     NavigableSet<FilePath> pins = plan.pins().getOrDefault(path, Collections.emptyNavigableSet());
-    ask("bind", path, create, source, held ? "held" : "rw");
+    steps.add(failed, "bind", path, create, source, held ? "held" : "rw");
     if (!pins.isEmpty()) {
+      Consumer<IOException> unpinned =
+          e -> {
+            if (!held || !isAbsence(e)) {
+              failed.accept(e);
+            }
+          };
       for (FilePath pin : pins.descendingSet()) {
-        try {
-          ask("mask", pin, 0, "denied");
-        } catch (Errno e) {
-          if (!held || !e.isAbsence()) {
-            throw e;
-          }
-        }
+        steps.add(unpinned, "mask", pin, 0, "denied");
       }
-      ask("bind", path, 0, source, held ? "held" : "rw");
+      steps.add(failed, "bind", path, 0, source, held ? "held" : "rw");
     }
   }
 
-  private void layer(FilePath path, int create, Project project) throws IOException {
+  private void layer(FilePath path, int create, Project project, Consumer<IOException> failed)
+      throws IOException {
+    takeSteps();
     CacheLayer layer = CacheLayer.take(project, path);
     layers.add(layer);
     try {
@@ -196,34 +189,41 @@ final class Mounter implements AutoCloseable {
     } catch (Errno e) {
       notes.add(
           path + " starts empty, because no overlay can be mounted on it here: " + e.getMessage());
-      ask("bind", path, create, layer.upper(), "rw");
+      steps.add(failed, "bind", path, create, layer.upper(), "rw");
     }
   }
 
-  private void seal(List<Mount> mounts, List<FilePath> shared) throws IOException {
+  private void seal(List<Mount> mounts, List<FilePath> shared, List<FilePath> devices) {
+    Consumer<IOException> failed =
+        e -> {
+          throw new BermException("make the sandbox's root read-only", e, "run: berm doctor");
+        };
+    for (FilePath device : devices) {
+      steps.add(failed, "bind", device, 1, device, "device");
+    }
     for (Mount mount : mounts) {
       if (mount.kind() == Mount.Kind.VEIL) {
-        ask("seal", mount.path(), 0);
+        steps.add(failed, "seal", mount.path(), 0);
       }
     }
     // Only now, or the copies of those veils would be writable.
     for (FilePath path : shared) {
-      ask("bind", Namespaces.SHARED.toString() + path, 1, path, "again");
+      steps.add(failed, "bind", Namespaces.SHARED.toString() + path, 1, path, "again");
     }
     // Even with no capabilities, root owns the host's device nodes and the files in /proc.
     if (Self.uid() == 0) {
       for (String device : DEVICES) {
-        ask("seal", "/dev/" + device, 0);
+        steps.add(failed, "seal", "/dev/" + device, 0);
       }
       for (String name : KERNEL_REPORTS) {
         if (Stat.exists(FilePath.of("/proc").child(name))) {
-          ask("mask", "/proc/" + name, 0, "denied");
+          steps.add(failed, "mask", "/proc/" + name, 0, "denied");
         }
       }
-      ask("seal", "/proc", 0);
+      steps.add(failed, "seal", "/proc", 0);
     }
-    ask("seal", "/dev", 0);
-    ask("seal", "/", 0);
+    steps.add(failed, "seal", "/dev", 0);
+    steps.add(failed, "seal", "/", 0);
   }
 
   private void ask(Object... words) throws IOException {
