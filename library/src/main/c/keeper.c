@@ -22,14 +22,21 @@ static struct {
   char *name;
 } cgroup[MAX_FDS];
 static size_t cgroups;
+static int mount_namespace = -1;
 
 // enter [mount namespace, network namespace]
 static void enter(struct message *request) {
   SCOPED int owner = ioctl(request->fd[0], NS_GET_USERNS);
   answer(check(owner, "find the user namespace") &&
          check(setns(owner, CLONE_NEWUSER), "join the user namespace") &&
-         check(setns(request->fd[1], CLONE_NEWNET), "join the network namespace") &&
-         begin_mounts(take_fd(request, 0)));
+         check(setns(request->fd[1], CLONE_NEWNET), "join the network namespace"));
+  mount_namespace = take_fd(request, 0);
+}
+
+// copy-mounts: comes after "enter", and fixes the host's mounts from which the view is built
+static void copy_mounts(struct message *request) {
+  (void)request;
+  answer(begin_mounts(mount_namespace));
 }
 
 // socket FAMILY TYPE PROTOCOL
@@ -66,6 +73,7 @@ static void remove_cgroups(void) {
 int run_keeper(void) {
   static const struct handler handlers[] = {
       {"enter", 1, 2, enter},
+      {"copy-mounts", 1, 0, copy_mounts},
       {"socket", 4, 0, make_socket},
       {"cgroup", 2, 1, remember_cgroup},
       {"steps", 2, 0, take_steps},

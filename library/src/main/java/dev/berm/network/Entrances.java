@@ -51,12 +51,14 @@ public final class Entrances {
 
   /** In a network namespace that Berm has made. */
   public static Entrances open(
-      SocketSource sockets, NetworkRules rules, Optional<SshAgent> sshAgent) {
-    return open(
-        Optional.of(sockets),
-        Optional.of(port -> PublishedPorts.connect(port, sockets)),
-        rules,
-        sshAgent);
+      SocketSource sockets,
+      Redirect.Result redirect,
+      NetworkRules rules,
+      Optional<SshAgent> sshAgent) {
+    Entrances entrances =
+        new Entrances(Optional.of(port -> PublishedPorts.connect(port, sockets)), sshAgent);
+    entrances.fallback = redirect.failure();
+    return entrances.open(Optional.of(sockets), rules);
   }
 
   /**
@@ -66,7 +68,7 @@ public final class Entrances {
    */
   public static Entrances openOnHost(
       Optional<Inbound> inbound, NetworkRules rules, Optional<SshAgent> sshAgent) {
-    return open(Optional.empty(), inbound, rules, sshAgent);
+    return new Entrances(inbound, sshAgent).open(Optional.empty(), rules);
   }
 
   /**
@@ -102,25 +104,20 @@ public final class Entrances {
         .ifPresent(six -> all.add(new Entrance(Purpose.PROXY, six, Family.V6, 0)));
   }
 
-  private static Entrances open(
-      Optional<SocketSource> sockets,
-      Optional<Inbound> inbound,
-      NetworkRules rules,
-      Optional<SshAgent> sshAgent) {
-    Entrances entrances = new Entrances(inbound, sshAgent);
+  private Entrances open(Optional<SocketSource> sockets, NetworkRules rules) {
     try {
       if (sockets.isPresent()) {
-        entrances.openInside(sockets.get(), rules);
+        openInside(sockets.get(), rules);
       } else {
-        entrances.openReception(rules);
+        openReception(rules);
       }
-      entrances.openOutside(rules);
-      return entrances;
+      openOutside(rules);
+      return this;
     } catch (BermException e) {
-      entrances.close();
+      close();
       throw e;
     } catch (IOException e) {
-      entrances.close();
+      close();
       throw new BermException(
           "set up the sandbox's network",
           e,
@@ -137,11 +134,6 @@ public final class Entrances {
   }
 
   private void openInside(SocketSource sockets, NetworkRules rules) throws IOException {
-    try {
-      Redirect.install(sockets, Family.V4, Gateway.PORT);
-    } catch (IOException e) {
-      fallback = Optional.of(BermException.reason(e));
-    }
     listen(
         sockets,
         fallback.isPresent() ? Purpose.PROXY : Purpose.REDIRECTED,
@@ -174,7 +166,7 @@ public final class Entrances {
         });
   }
 
-  /** Where the kernel has no IPv6 or cannot redirect it, such a connection fails at once. */
+  /** Where the kernel has no IPv6, such a connection fails at once. */
   private boolean openSix(SocketSource sockets, NetworkRules rules) {
     try {
       for (int port : rules.hostPorts()) {
@@ -182,7 +174,6 @@ public final class Entrances {
       }
       if (fallback.isEmpty()) {
         listen(sockets, Purpose.REDIRECTED, Family.V6, Gateway.PORT);
-        Redirect.install(sockets, Family.V6, Gateway.PORT);
       }
       return true;
     } catch (IOException e) {

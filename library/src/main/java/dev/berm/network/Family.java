@@ -14,20 +14,20 @@ enum Family {
   /** Where the destination address is in a packet. */
   final int destinationOffset;
 
-  private final String loopback;
-  private final String own;
+  private final InetAddress loopback;
+  private final InetAddress own;
   private final int loopbackBytes;
 
   Family(int number, String loopback, String own, int destinationOffset, int loopbackBytes) {
     this.number = number;
-    this.loopback = loopback;
-    this.own = own;
+    this.loopback = InetAddress.ofLiteral(loopback);
+    this.own = InetAddress.ofLiteral(own);
     this.destinationOffset = destinationOffset;
     this.loopbackBytes = loopbackBytes;
   }
 
   InetAddress loopback() {
-    return InetAddress.ofLiteral(loopback);
+    return loopback;
   }
 
   /** The bytes that every loopback address starts with. */
@@ -37,6 +37,6 @@ enum Family {
 
   /** The sandbox's own address. Without one, many programs decide that they are offline. */
   InetAddress own() {
-    return InetAddress.ofLiteral(own);
+    return own;
   }
 }

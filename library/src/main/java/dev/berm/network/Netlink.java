@@ -62,13 +62,12 @@ final class Netlink {
     return ByteBuffer.allocate(size).order(ByteOrder.nativeOrder());
   }
 
+  /** Its head is little-endian, as are all the machines that Berm runs on. */
   static byte[] attribute(int type, byte[]... parts) {
     byte[] value = join(parts);
-    return buffer((4 + value.length + 3) & ~3)
-        .putShort((short) (4 + value.length))
-        .putShort((short) type)
-        .put(value)
-        .array();
+    int length = 4 + value.length;
+    byte[] head = {(byte) length, (byte) (length >> 8), (byte) type, (byte) (type >> 8)};
+    return join(head, value, new byte[-length & 3]);
   }
 
   static byte[] nested(int type, byte[]... attributes) {
@@ -81,14 +80,22 @@ final class Netlink {
 
   /** In network byte order, as netfilter wants its numbers. */
   static byte[] number(int type, int value) {
-    return attribute(type, ByteBuffer.allocate(4).putInt(value).array());
+    return attribute(
+        type,
+        new byte[] {(byte) (value >> 24), (byte) (value >> 16), (byte) (value >> 8), (byte) value});
   }
 
   static byte[] join(byte[]... parts) {
-    ByteArrayOutputStream all = new ByteArrayOutputStream();
+    int size = 0;
     for (byte[] part : parts) {
-      all.writeBytes(part);
+      size += part.length;
     }
-    return all.toByteArray();
+    byte[] all = new byte[size];
+    size = 0;
+    for (byte[] part : parts) {
+      System.arraycopy(part, 0, all, size, part.length);
+      size += part.length;
+    }
+    return all;
   }
 }

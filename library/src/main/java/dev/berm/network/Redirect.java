@@ -6,11 +6,13 @@ import static dev.berm.network.Netlink.nested;
 import static dev.berm.network.Netlink.number;
 import static dev.berm.network.Netlink.text;
 
+import dev.berm.BermException;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Steers the sandbox's traffic to the gateway. This is for convenience, not for safety: the
@@ -38,14 +40,30 @@ public final class Redirect {
     this.family = family;
   }
 
-  /** Throws if this kernel cannot redirect. */
-  public static void probe(SocketSource sockets) throws IOException {
-    install(sockets, Family.V4, Gateway.PORT);
+  /**
+   * What came of an attempt.
+   *
+   * @param failure why this kernel cannot redirect, if it cannot
+   */
+  public record Result(Optional<String> failure) {}
+
+  public static Result install(SocketSource sockets) {
+    try {
+      install(sockets, Family.V4);
+    } catch (IOException e) {
+      return new Result(Optional.of(BermException.reason(e)));
+    }
+    try {
+      install(sockets, Family.V6);
+    } catch (IOException _) {
+      // The kernel has no IPv6 or cannot redirect it, so such a connection fails at once.
+    }
+    return new Result(Optional.empty());
   }
 
-  static void install(SocketSource sockets, Family family, int port) throws IOException {
+  private static void install(SocketSource sockets, Family family) throws IOException {
     try (Fd netfilter = sockets.open(Sockets.NETLINK, Sockets.RAW, NETFILTER)) {
-      new Redirect(family).rules(port).send(netfilter);
+      new Redirect(family).rules(Gateway.PORT).send(netfilter);
     }
     try (Fd routing = sockets.open(Sockets.NETLINK, Sockets.RAW, ROUTING)) {
       routes(family).send(routing);

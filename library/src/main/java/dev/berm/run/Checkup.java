@@ -14,7 +14,6 @@ import dev.berm.settings.Limit;
 import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
 import dev.berm.text.FilePath;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -79,14 +78,14 @@ public final class Checkup {
   private void checkSandbox(Host host, FilePath bubblewrap, Landlock landlock) {
     try (Namespaces sandbox = Namespaces.create(host, bubblewrap, false)) {
       add("namespaces", State.OK, "user, mount, process, network, IPC and host name");
-      try {
-        Redirect.probe(sandbox::socket);
+      Optional<String> failure = Redirect.install(sandbox::socket).failure();
+      if (failure.isEmpty()) {
         add("network", State.OK, "connections are redirected to the gateway");
-      } catch (IOException e) {
+      } else {
         add(
             "network",
             State.LIMITED,
-            "no redirect (" + BermException.reason(e) + "), so Berm sets proxy variables",
+            "no redirect (" + failure.get() + "), so Berm sets proxy variables",
             "Load the kernel's modules with: sudo modprobe -a nf_tables nft_chain_nat nft_redir");
       }
       List<Setting> samples = sampleLimits();

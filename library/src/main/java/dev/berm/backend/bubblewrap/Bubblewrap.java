@@ -20,7 +20,7 @@ import java.util.Set;
 
 /** The default on Linux: namespaces, with Landlock and a seccomp filter inside. */
 public final class Bubblewrap implements Backend {
-  private final HeadStart headStart = new HeadStart(false);
+  private final HeadStart headStart = new HeadStart(false, Namespaces::redirect);
 
   @Override
   public String name() {
@@ -58,7 +58,8 @@ public final class Bubblewrap implements Backend {
     Namespaces space = headStart.take(blueprint.host(), program);
     Entrances entrances = null;
     try {
-      entrances = Entrances.open(space::socket, policy.network(), blueprint.sshAgent());
+      entrances =
+          Entrances.open(space::socket, space.redirect(), policy.network(), blueprint.sshAgent());
       found.apply(policy.limits(), space.limiter()::apply);
       Plan plan = blueprint.plan().get();
       space.mount(plan, blueprint.overlays(), List.of(), devices).forEach(found::note);

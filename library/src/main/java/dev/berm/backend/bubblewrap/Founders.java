@@ -6,7 +6,6 @@ import dev.berm.host.Host;
 import dev.berm.sys.Child;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
-import dev.berm.sys.Poll;
 import dev.berm.sys.Rights;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -75,17 +74,7 @@ record Founders(
     return command;
   }
 
-  /** Neither has anything to say until it is asked, so what can be read is its end. */
-  boolean areWaiting() {
-    try {
-      return !Poll.one(init.frames().socket(), Poll.READ, 0)
-          && !Poll.one(keeper.frames().socket(), Poll.READ, 0);
-    } catch (IOException e) {
-      return false;
-    }
-  }
-
-  void dismiss() {
+  private void dismiss() {
     namespaces.forEach(Fd::close);
     init.close();
     keeper.close();

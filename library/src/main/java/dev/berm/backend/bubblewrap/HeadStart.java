@@ -4,16 +4,17 @@ import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.text.FilePath;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Starts the next sandbox's {@link Founders} before its policy is known. */
+/** Starts the next sandbox's {@link Namespaces} before its policy is known. */
 public final class HeadStart {
   /** The one copy that no policy can let a sandbox replace. */
   private static final FilePath PROGRAM = FilePath.of("/usr/bin/bwrap");
 
   private final class Attempt extends Thread {
     private final Host host;
-    private @Nullable Founders founders;
+    private @Nullable Namespaces space;
 
     Attempt(Host host) {
       this.host = host;
@@ -23,30 +24,38 @@ public final class HeadStart {
     @Override
     public void run() {
       try {
-        founders = Founders.start(host, PROGRAM, asRoot);
+        space = Namespaces.begin(host, PROGRAM, asRoot);
+        further.accept(space);
       } catch (BermException _) {
         // The build tries again, and says what is wrong.
       }
     }
 
-    Optional<Founders> result() {
+    Optional<Namespaces> result() {
       try {
         join();
       } catch (InterruptedException e) {
-        Optional<Founders> late = result();
+        Optional<Namespaces> late = result();
         Thread.currentThread().interrupt();
         return late;
       }
-      return Optional.ofNullable(founders);
+      return Optional.ofNullable(space);
     }
   }
 
   private final boolean asRoot;
+  private final Consumer<Namespaces> further;
   private @Nullable Attempt next;
 
   /** With {@code asRoot}, the user is 0 inside. */
   public HeadStart(boolean asRoot) {
+    this(asRoot, _ -> {});
+  }
+
+  /** Also does some further work ahead, which the taker must not count on. */
+  HeadStart(boolean asRoot, Consumer<Namespaces> further) {
     this.asRoot = asRoot;
+    this.further = further;
   }
 
   public synchronized void begin(Host host) {
@@ -64,11 +73,11 @@ public final class HeadStart {
 
   /** Those that were started ahead if they will do, or else new ones. */
   public Namespaces take(Host host, FilePath bubblewrap) {
-    Optional<Founders> early = claim().flatMap(Attempt::result);
+    Optional<Namespaces> early = claim().flatMap(Attempt::result);
     if (early.isPresent() && bubblewrap.equals(PROGRAM) && early.get().areWaiting()) {
-      return Namespaces.of(host, early.get());
+      return early.get().complete(host);
     }
-    early.ifPresent(Founders::dismiss);
+    early.ifPresent(Namespaces::close);
     return Namespaces.create(host, bubblewrap, asRoot);
   }
 }

@@ -9,14 +9,17 @@ import dev.berm.backend.Limiter;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.SeccompFilter;
 import dev.berm.host.Host;
+import dev.berm.network.Redirect;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.sys.Child;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Poll;
 import dev.berm.sys.Self;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** New namespaces with a first process in them, and the keeper that furnishes them from outside. */
 public final class Namespaces implements AutoCloseable {
@@ -32,6 +35,7 @@ public final class Namespaces implements AutoCloseable {
   private final Limiter limiter;
   private final Interceptor interceptor = new Interceptor();
   private List<Mount> mounts = List.of();
+  private Redirect.@Nullable Result redirect;
 
   private Namespaces(Founders founders) {
     this.init = founders.init();
@@ -45,24 +49,50 @@ public final class Namespaces implements AutoCloseable {
 
   /** They start with an empty root and no network. With {@code asRoot}, the user is 0 inside. */
   public static Namespaces create(Host host, FilePath bubblewrap, boolean asRoot) {
-    return of(host, Founders.start(host, bubblewrap, asRoot));
+    return begin(host, bubblewrap, asRoot).complete(host);
   }
 
-  static Namespaces of(Host host, Founders founders) {
-    Namespaces space = new Namespaces(founders);
-    space.admitKeeper(host, founders.namespaces());
-    return space;
-  }
-
-  private void admitKeeper(Host host, List<Fd> namespaces) {
+  /** They can wait like this for long, since nothing in them depends on the host's state yet. */
+  static Namespaces begin(Host host, FilePath bubblewrap, boolean asRoot) {
+    Founders founders = Founders.start(host, bubblewrap, asRoot);
     try {
-      keeper.ask(namespaces, "enter");
+      return new Namespaces(founders).prepareKeeper(host, founders.namespaces(), "enter");
+    } finally {
+      founders.namespaces().forEach(Fd::close);
+    }
+  }
+
+  /** The host's mounts are taken as they are now. */
+  Namespaces complete(Host host) {
+    return prepareKeeper(host, List.of(), "copy-mounts");
+  }
+
+  private Namespaces prepareKeeper(Host host, List<Fd> fds, String request) {
+    try {
+      keeper.ask(fds, request);
+      return this;
     } catch (IOException e) {
       close();
       throw NamespaceAdvice.explain(host, BermException.reason(e));
-    } finally {
-      namespaces.forEach(Fd::close);
     }
+  }
+
+  /** Neither process has anything to say until it is asked, so what can be read is its end. */
+  boolean areWaiting() {
+    try {
+      return !Poll.one(init.frames().socket(), Poll.READ, 0)
+          && !Poll.one(keeper.frames().socket(), Poll.READ, 0);
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** Steers the new network's traffic to the gateway, once. */
+  Redirect.Result redirect() {
+    if (redirect == null) {
+      redirect = Redirect.install(this::socket);
+    }
+    return redirect;
   }
 
   public Channel init() {
