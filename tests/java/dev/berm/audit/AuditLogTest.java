@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berm.host.Host;
 import dev.berm.text.FilePath;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -44,5 +46,15 @@ class AuditLogTest {
     assertThat(run.isRunning()).isFalse();
     assertThat(counts).containsExactly(60_000 - kept);
     assertThat(Verification.of(run).state()).isEqualTo(Verification.State.COMPLETE);
+  }
+
+  @Test
+  void timesAreWrittenAsTheJdkWould() {
+    Random random = new Random(9);
+    for (int i = 0; i < 5000; i++) {
+      long millis = i == 0 ? 0 : random.nextLong(1L << 43);
+      assertThat(AuditLog.wholeSecond(millis))
+          .isEqualTo(Instant.ofEpochSecond(millis / 1000).toString().replace('Z', '.'));
+    }
   }
 }

@@ -10,7 +10,7 @@ import dev.berm.sys.Fd;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
-import java.time.Instant;
+import java.time.LocalDate;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -77,8 +77,18 @@ public final class AuditLog implements AutoCloseable {
     }
   }
 
-  private static String wholeSecond(long millis) {
-    return Instant.ofEpochSecond(millis / 1000).toString().replace('Z', '.');
+  /** Not by {@code Instant}, whose formatter takes milliseconds to set up. */
+  static String wholeSecond(long millis) {
+    String clock =
+        Long.toString(
+            1_000_000
+                + millis / 3_600_000 % 24 * 10_000
+                + millis / 60_000 % 60 * 100
+                + millis / 1000 % 60);
+    return LocalDate.ofEpochDay(millis / 86_400_000)
+        + "T"
+        + String.join(":", clock.substring(1, 3), clock.substring(3, 5), clock.substring(5))
+        + ".";
   }
 
   private static String fraction(long millis) {

@@ -3,6 +3,7 @@ package dev.berm.settings;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
+import dev.berm.text.Json;
 import dev.berm.text.OsText;
 import dev.berm.text.Printable;
 import dev.berm.text.Spelling;
@@ -41,6 +42,7 @@ final class PolicyFile {
   }
 
   static List<Setting> parse(byte[] content, String name, Layer layer) {
+    Json.getReady(); // a trust record or an agent's login is likely to follow
     PolicyFile file = new PolicyFile(name, layer);
     TomlTable toml = file.toml(SavedText.decode(content, name));
     Object version = toml.get("version");

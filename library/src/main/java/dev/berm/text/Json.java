@@ -3,16 +3,12 @@ package dev.berm.text;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
-import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import java.io.IOException;
-import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,16 +16,34 @@ import org.jspecify.annotations.Nullable;
 
 /** JSON as maps, lists and scalars. Jackson's tree model would add 150 ms to every start. */
 public final class Json {
-  // ASCII output keeps raw bytes (see OsText) intact, and is safe to print.
-  private static final JsonFactory FACTORY =
-      JsonFactory.builder().enable(JsonWriteFeature.ESCAPE_NON_ASCII).build();
+  /** Set up on first use, since many runs read no JSON. */
+  private static final class Strict {
+    static final JsonFactory FACTORY = new JsonFactory();
+  }
 
   /** JSON's null, so that maps and lists never hold Java's. */
   private enum Null {
     VALUE
   }
 
+  private static final class Ahead {
+    static final Thread THREAD = Thread.ofPlatform().daemon().start(Json::readNothing);
+  }
+
   private Json() {}
+
+  /** Sets the parser up on another thread, once. That takes as long as a tenth of a start. */
+  public static void getReady() {
+    var _ = Ahead.THREAD;
+  }
+
+  private static void readNothing() {
+    try {
+      readObject(Strict.FACTORY, "{}");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
 
   /** An object from alternating keys and values, in order. A null value leaves its key out. */
   public static Map<String, Object> object(@Nullable Object... keysAndValues) {
@@ -43,44 +57,14 @@ public final class Json {
     return object;
   }
 
+  /** As one line of printable ASCII. */
   public static String write(Object value) {
-    StringWriter text = new StringWriter();
-    try (JsonGenerator out = FACTORY.createGenerator(text)) {
-      write(value, out);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return text.toString().replace("\u007f", "\\u007F");
-  }
-
-  private static void write(Object value, JsonGenerator out) throws IOException {
-    if (value instanceof Map<?, ?> object) {
-      out.writeStartObject();
-      for (Map.Entry<?, ?> entry : object.entrySet()) {
-        out.writeFieldName(entry.getKey().toString());
-        write(entry.getValue(), out);
-      }
-      out.writeEndObject();
-    } else if (value instanceof Collection<?> items) {
-      out.writeStartArray();
-      for (Object item : items) {
-        write(item, out);
-      }
-      out.writeEndArray();
-    } else if (value instanceof Number) {
-      out.writeNumber(value.toString());
-    } else if (value instanceof Boolean truth) {
-      out.writeBoolean(truth);
-    } else if (value instanceof Null) {
-      out.writeNull();
-    } else {
-      out.writeString(value.toString());
-    }
+    return JsonWriter.write(value);
   }
 
   /** Parses exactly one object. */
   public static Map<String, Object> readObject(byte[] text) throws IOException {
-    return readObject(FACTORY, new String(text, UTF_8));
+    return readObject(Strict.FACTORY, new String(text, UTF_8));
   }
 
   /** Like {@link #readObject}, for an editor's settings: with comments and trailing commas. */
