@@ -74,11 +74,11 @@ final class Arguments {
   /** The options that shape a policy, and some more. */
   static List<String> policyOptions(String... more) {
     List<String> options = new ArrayList<>(List.of(PROJECT, POLICY));
-    Stream.of(Key.values())
-        .map(Key::flag)
-        .filter(flag -> !flag.isEmpty())
-        .distinct()
-        .forEach(options::add);
+    for (Key key : Key.values()) {
+      if (!key.flag().isEmpty() && !options.contains(key.flag())) {
+        options.add(key.flag());
+      }
+    }
     options.addAll(List.of(more));
     return options;
   }

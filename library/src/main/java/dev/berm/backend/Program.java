@@ -22,12 +22,17 @@ public final class Program {
 
   /** The system's copy, else the first one on PATH that lies outside the project. */
   public static Optional<FilePath> find(Host host, String name, Optional<FilePath> project) {
-    return Stream.concat(USUAL_FOLDERS.stream(), host.searchPath().stream())
-        .map(folder -> Trail.of(folder.child(name)))
-        .filter(trail -> project.isEmpty() || !touches(trail, project.get()))
-        .map(Trail::real)
-        .filter(path -> Stat.is(path, Stat.Kind.FILE) && Files.isExecutable(path.nio()))
-        .findFirst();
+    List<FilePath> folders = new ArrayList<>(USUAL_FOLDERS);
+    folders.addAll(host.searchPath());
+    for (FilePath folder : folders) {
+      Trail trail = Trail.of(folder.child(name));
+      if ((project.isEmpty() || !touches(trail, project.get()))
+          && Stat.is(trail.real(), Stat.Kind.FILE)
+          && Files.isExecutable(trail.real().nio())) {
+        return Optional.of(trail.real());
+      }
+    }
+    return Optional.empty();
   }
 
   /** Those of some programs that are installed. */

@@ -36,7 +36,8 @@ public final class GitConfig {
 
   /** The last value of a key, which is written in lower case, as in "user.name". */
   public Optional<String> get(String key) {
-    return all(key).reversed().stream().findFirst();
+    List<String> all = all(key);
+    return all.isEmpty() ? Optional.empty() : Optional.of(all.getLast());
   }
 
   /** Every value of a key, in order. */

@@ -51,7 +51,10 @@ public record Host(
     for (String name : List.copyOf(variables.keySet())) {
       if (name.startsWith(SAVED)) {
         String value = requireNonNull(variables.remove(name));
-        variables.compute(name.substring(SAVED.length()), (_, _) -> value.isEmpty() ? null : value);
+        variables.remove(name.substring(SAVED.length()));
+        if (!value.isEmpty()) {
+          variables.put(name.substring(SAVED.length()), value);
+        }
       }
     }
     Optional<String> current =

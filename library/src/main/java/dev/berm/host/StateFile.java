@@ -36,12 +36,17 @@ public final class StateFile {
   }
 
   public static void write(FilePath file, Map<String, Object> fields) {
-    Map<String, Object> record = Json.object("version", VERSION);
-    record.putAll(fields);
     try {
-      ExactFiles.replace(file, out -> out.write((Json.write(record) + "\n").getBytes(UTF_8)));
+      ExactFiles.replace(file, out -> out.write(encode(fields)));
     } catch (IOException e) {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }
+  }
+
+  /** A record's content, for a caller that writes the file in a way of its own. */
+  public static byte[] encode(Map<String, Object> fields) {
+    Map<String, Object> record = Json.object("version", VERSION);
+    record.putAll(fields);
+    return (Json.write(record) + "\n").getBytes(UTF_8);
   }
 }

@@ -28,7 +28,7 @@ import java.util.regex.Pattern;
 
 /** The proxy that the host itself has to use. Its address and password stay outside the sandbox. */
 public final class UpstreamProxy {
-  private static final Pattern URL = Pattern.compile("(?i)(?:(https?)://)?(?:(.*)@)?([^/@]+)/?");
+  private static final String URL = "(?i)(?:(https?)://)?(?:(.*)@)?([^/@]+)/?";
   private static final int PATIENCE_MILLIS = 30_000;
 
   private final Endpoint address;
@@ -57,7 +57,7 @@ public final class UpstreamProxy {
   }
 
   private static UpstreamProxy parse(String url, Host host) {
-    Matcher match = URL.matcher(url);
+    Matcher match = Pattern.compile(URL).matcher(url);
     try {
       if (!match.matches() || Objects.requireNonNullElse(match.group(2), "").contains("://")) {
         throw new IllegalArgumentException();

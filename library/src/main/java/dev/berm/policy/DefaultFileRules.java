@@ -38,7 +38,7 @@ final class DefaultFileRules {
     }
     for (DataFile.Row row : rows) {
       for (String written : row.from(1)) {
-        String word = written.replace("%20", " ");
+        String word = Darwin.HERE ? written.replace("%20", " ") : written;
         switch (row.word(0)) {
           case "system" ->
               expand(draft, word, settingsFolder)
@@ -86,7 +86,7 @@ final class DefaultFileRules {
   /** The project, and the folders that the user made writable, short of the whole home. */
   static List<FilePath> workRoots(FileDraft draft) {
     List<FilePath> roots = new ArrayList<>(List.of(draft.project.root()));
-    for (FilePath grant : draft.usersGrants(FileRule.Effect.WRITE)) {
+    for (FilePath grant : draft.usersPaths(FileRule.Effect.WRITE)) {
       if (!draft.host.home().within(grant) && roots.stream().noneMatch(grant::within)) {
         roots.add(grant);
       }
@@ -122,23 +122,23 @@ final class DefaultFileRules {
     }
     FilePath pattern = FilePath.of(word);
     String start = pattern.name().substring(0, Glob.firstWildcard(pattern.name()));
-    return etc.stream()
-        .filter(entry -> entry.name().startsWith(start))
-        .map(entry -> Trail.of(pattern.parent(), entry.name()))
-        .toList();
+    List<Trail> found = new ArrayList<>();
+    for (ExactFiles.Entry entry : etc) {
+      if (entry.name().startsWith(start)) {
+        found.add(Trail.of(pattern.parent(), entry.name()));
+      }
+    }
+    return found;
   }
 
   /** A path in its usual place, and where a variable of the user's has moved it. */
   private static List<Trail> places(FileDraft draft, String word) {
     if (word.startsWith("$")) {
       int slash = (word + "/").indexOf('/');
-      return draft
-          .host
-          .variable(word.substring(1, slash))
-          .filter(value -> value.startsWith("/"))
-          .stream()
-          .map(value -> draft.trail(value + word.substring(slash)))
-          .toList();
+      String value = draft.host.variables().getOrDefault(word.substring(1, slash), "");
+      return value.startsWith("/")
+          ? List.of(draft.trail(value + word.substring(slash)))
+          : List.of();
     }
     List<Trail> places = new ArrayList<>(List.of(draft.trail(word)));
     if (word.startsWith("~/.config/")) {

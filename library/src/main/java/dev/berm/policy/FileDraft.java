@@ -34,7 +34,7 @@ final class FileDraft {
   private final List<FilePath> writable = new ArrayList<>();
 
   /** By effect. */
-  private final Map<FileRule.Effect, Set<FilePath>> usersGrants = new HashMap<>();
+  private final Map<FileRule.Effect, Set<FilePath>> usersPaths = new HashMap<>();
 
   FileDraft(Host host, Project project) {
     this.host = host;
@@ -60,7 +60,7 @@ final class FileDraft {
       granted.add(real);
     }
     if (rule.isUsers()) {
-      usersGrants.computeIfAbsent(rule.effect(), _ -> new TreeSet<>()).add(real);
+      usersPaths.computeIfAbsent(rule.effect(), _ -> new TreeSet<>()).add(real);
     }
   }
 
@@ -150,8 +150,8 @@ final class FileDraft {
     return path.withinAny(writable);
   }
 
-  /** The paths that the user's own rules grant. */
-  List<FilePath> usersGrants(FileRule.Effect effect) {
-    return new ArrayList<>(usersGrants.getOrDefault(effect, Set.of()));
+  /** The paths to which the user's own rules give an effect. */
+  List<FilePath> usersPaths(FileRule.Effect effect) {
+    return new ArrayList<>(usersPaths.getOrDefault(effect, Set.of()));
   }
 }

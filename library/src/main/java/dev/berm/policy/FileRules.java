@@ -30,6 +30,7 @@ public final class FileRules {
   private final NavigableMap<FilePath, List<FileRule>> named;
   private final List<Wildcard> wildcards;
   private final Map<FilePath, Standing> known = new ConcurrentHashMap<>();
+  private volatile @Nullable List<FilePath> inGrants;
 
   FileRules(NavigableMap<FilePath, List<FileRule>> named, List<Wildcard> wildcards) {
     this.named = named;
@@ -43,6 +44,15 @@ public final class FileRules {
 
   /** Those of the {@link #paths} that a grant is at or above. The many others stay out of sight. */
   public List<FilePath> pathsInGrants() {
+    List<FilePath> paths = inGrants;
+    if (paths == null) {
+      paths = Collections.unmodifiableList(findPathsInGrants());
+      inGrants = paths;
+    }
+    return paths;
+  }
+
+  private List<FilePath> findPathsInGrants() {
     List<FilePath> paths = new ArrayList<>();
     FilePath top = null;
     for (Map.Entry<FilePath, List<FileRule>> entry : named.entrySet()) {
@@ -108,6 +118,10 @@ public final class FileRules {
 
   /** The one rule that has the last word on a path. */
   public FileRule ruling(FilePath path) {
+    Standing standing = known.get(path);
+    if (standing != null) {
+      return standing.result();
+    }
     return named.containsKey(path) ? standing(path).result() : ruling(path, List.of());
   }
 

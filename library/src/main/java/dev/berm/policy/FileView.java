@@ -57,11 +57,12 @@ public record FileView(
     draft.closeUnreachable();
     WrittenFileRules.requireEffect(draft, layers);
     List<FilePath> direct = WrittenFileRules.direct(draft, layers);
+    FileRules rules = draft.rules();
     return new FileView(
-        draft.rules(),
+        rules,
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
-        new Vacancies(draft, survey.workTrees(), git.folders()),
+        new Vacancies(draft, rules, survey.workTrees(), git.folders()),
         Holding.of(draft, layers, direct, git.obeyedVacancies()),
         git,
         List.copyOf(draft.warnings));

@@ -213,16 +213,16 @@ final class GitGuards {
 
   /** Hiding a file does not hide the copy in git's objects. */
   static void warnOfTrackedSecrets(FileDraft draft, List<Repository> repositories) {
+    List<FilePath> hidden = draft.usersPaths(FileRule.Effect.HIDE);
+    hidden.addAll(draft.usersPaths(FileRule.Effect.BLANK));
     for (Repository repository : repositories) {
       FilePath top = repository.workTree();
       Set<String> names = new TreeSet<>();
-      draft.named.forEach((path, rules) -> {
-        if (path.within(top)
-            && rules.stream().anyMatch(rule -> rule.isUsers() && rule.hides())
-            && Stat.exists(path)) {
+      for (FilePath path : hidden) {
+        if (path.within(top) && Stat.exists(path)) {
           names.add(path.relativeTo(top) + (Stat.is(path, Stat.Kind.FOLDER) ? "/" : ""));
         }
-      });
+      }
       if (!names.isEmpty() && draft.rules().mayRead(repository.commonFolder()).allowed()) {
         List<String> tracked = names.stream().filter(repository.index(names)::tracks).toList();
         if (!tracked.isEmpty()) {

@@ -54,8 +54,8 @@ final class Survey {
       survey.searches.add(
           new Search(DefaultFileRules.anywhereIn(root, EnvFiles.PATTERN), survey::noteEnvFile));
     }
-    List<FilePath> grants = draft.usersGrants(FileRule.Effect.READ);
-    grants.addAll(draft.usersGrants(FileRule.Effect.WRITE));
+    List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
+    grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
     if (grants.stream().anyMatch(draft.host.home()::within)) {
       grants.add(draft.host.home());
     }

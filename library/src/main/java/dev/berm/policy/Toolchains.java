@@ -24,6 +24,7 @@ final class Toolchains {
   private final Map<String, List<String>> table = new HashMap<>();
   private final List<FilePath> granted = new ArrayList<>(List.of(SYSTEM));
   private final Set<FilePath> scanned = new HashSet<>();
+  private final Set<FilePath> searched = new HashSet<>();
 
   private Toolchains(FileDraft draft) {
     this.draft = draft;
@@ -144,10 +145,15 @@ final class Toolchains {
   }
 
   private void hideCredentials(FilePath folder) {
+    if (!searched.add(folder)) {
+      return;
+    }
     for (String name : words("credential")) {
-      FilePath file = Trail.of(folder, name).real();
-      if (Stat.is(file, Stat.Kind.FILE)) {
-        draft.add(file, BESIDE);
+      if (Stat.exists(folder.resolve(name))) {
+        FilePath file = Trail.of(folder, name).real();
+        if (Stat.is(file, Stat.Kind.FILE)) {
+          draft.add(file, BESIDE);
+        }
       }
     }
   }

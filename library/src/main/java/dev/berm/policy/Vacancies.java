@@ -28,8 +28,8 @@ public final class Vacancies {
   private final Set<FilePath> gitFolders;
   private final long launch = System.currentTimeMillis() * 1_000_000;
 
-  Vacancies(FileDraft draft, Set<FilePath> workTrees, Set<FilePath> gitFolders) {
-    this.rules = draft.rules();
+  Vacancies(FileDraft draft, FileRules rules, Set<FilePath> workTrees, Set<FilePath> gitFolders) {
+    this.rules = rules;
     this.workTrees = workTrees;
     this.gitFolders = gitFolders;
     for (FilePath place : draft.vacancies) {

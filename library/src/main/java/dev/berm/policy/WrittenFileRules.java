@@ -195,8 +195,8 @@ final class WrittenFileRules {
               trail(draft, setting, text.substring(0, cut)).real(), text.substring(cut), Set.of()));
     }
     Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
-    bases.addAll(draft.usersGrants(FileRule.Effect.READ));
-    bases.addAll(draft.usersGrants(FileRule.Effect.WRITE));
+    bases.addAll(draft.usersPaths(FileRule.Effect.READ));
+    bases.addAll(draft.usersPaths(FileRule.Effect.WRITE));
     return bases.stream().map(base -> new Glob(base, "**/" + text)).toList();
   }
 

@@ -82,6 +82,9 @@ final class Newcomers {
 
   /** The path, or a link or closed folder on the way, behind which the host might find anything. */
   private static Optional<FilePath> find(FilePath path) {
+    if (ExactFiles.isPlainlyAbsent(path)) {
+      return Optional.empty();
+    }
     FilePath at = FilePath.ROOT;
     for (String name : path.names()) {
       if (!Stat.exists(at.child(name)) && ExactFiles.isClosed(at)) {

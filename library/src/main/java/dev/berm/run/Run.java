@@ -100,9 +100,8 @@ public final class Run {
     Optional<Tracer> tracer = Optional.empty();
     Optional<Mirrors> mirrors = Optional.empty();
     prepareAgents();
-    try (Stage stage = Stage.build(setup, keeping.overlays(), trace)) {
+    try (Stage stage = Stage.build(setup, keeping.overlays(), trace, () -> keeping.begin(warn))) {
       mirrors = Optional.of(stage.mirrors());
-      keeping.begin(warn);
       setup.supplies().furnish(stage.plan().project().privateHome(), warn);
       agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
       stage.mirrors().start(log, warn);

@@ -49,8 +49,13 @@ public record Stage(
 
   /** The overlays are those for the layered folders of the policy. */
   public static Stage build(Setup setup, List<Overlay> overlays, boolean trace) {
+    return build(setup, overlays, trace, () -> {});
+  }
+
+  /** Also does some other work, at a time when it would only wait. */
+  static Stage build(Setup setup, List<Overlay> overlays, boolean trace, Runnable meanwhile) {
     Backends.requireMeans(setup.backend(), setup.policy(), trace);
-    Stage stage = attempt(setup, overlays);
+    Stage stage = attempt(setup, overlays, meanwhile);
     for (Limit limit : setup.policy().limits()) {
       Optional<BermException> failure = stage.enforcement.unmet(limit);
       if (failure.isPresent() && limit.rule().layer() == Layer.BUILT_IN) {
@@ -66,11 +71,15 @@ public record Stage(
 
   /** Goes on past the limits that cannot be had. No command may run on the result. */
   static Stage attempt(Setup setup, List<Overlay> overlays) {
+    return attempt(setup, overlays, () -> {});
+  }
+
+  private static Stage attempt(Setup setup, List<Overlay> overlays, Runnable meanwhile) {
     Egress egress = Egress.of(setup);
     Mirrors mirrors = new Mirrors(setup.host(), setup.project());
     RefusalFile refusals = new RefusalFile(setup.project());
     try {
-      return build(setup, overlays, egress, mirrors, refusals);
+      return build(setup, overlays, egress, mirrors, refusals, meanwhile);
     } catch (RuntimeException e) {
       refusals.close();
       mirrors.close();
@@ -82,7 +91,12 @@ public record Stage(
   }
 
   private static Stage build(
-      Setup setup, List<Overlay> overlays, Egress egress, Mirrors mirrors, RefusalFile refusals) {
+      Setup setup,
+      List<Overlay> overlays,
+      Egress egress,
+      Mirrors mirrors,
+      RefusalFile refusals,
+      Runnable meanwhile) {
     Policy policy = setup.policy();
     // The backend starts while the mounts are being planned.
     CompletableFuture<Plan> planned =
@@ -92,6 +106,7 @@ public record Stage(
               return setup.backend().hasMounts() ? mirrors.open(plan) : plan;
             },
             task -> Thread.ofPlatform().daemon().start(task));
+    meanwhile.run();
     Enforcement found = new Enforcement();
     Boundary boundary =
         setup

@@ -2,13 +2,13 @@ package dev.berm.run;
 
 import dev.berm.BermException;
 import dev.berm.audit.PastRun;
-import dev.berm.backend.RunFolder;
 import dev.berm.host.StateFile;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.FileView;
 import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
@@ -23,6 +23,8 @@ import java.util.function.Consumer;
  * and the next one names any others before it takes them for the user's own.
  */
 final class Unswept {
+  private static final String DRAFT = ".draft-";
+
   private final FilePath note;
 
   Unswept(Setup setup, String run, Consumer<String> tell) {
@@ -30,7 +32,11 @@ final class Unswept {
     this.note = folder.child(run);
     Set<String> present = present(setup.policy().files());
     for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
-      if (!entry.name().startsWith(".") && !PastRun.of(setup.host(), entry.name()).isRunning()) {
+      if (entry.name().startsWith(DRAFT)
+          && !PastRun.of(setup.host(), entry.name().substring(DRAFT.length())).isRunning()) {
+        forget(folder.child(entry.name()));
+      } else if (!entry.name().startsWith(".")
+          && !PastRun.of(setup.host(), entry.name()).isRunning()) {
         Map<String, Object> earlier = StateFile.read(folder.child(entry.name()));
         Set<?> known = new HashSet<>(Json.list(earlier, "paths"));
         present.stream()
@@ -47,11 +53,13 @@ final class Unswept {
         forget(folder.child(entry.name()));
       }
     }
-    // Drafted where a kill leaves nothing for good.
-    try (RunFolder scratch = new RunFolder(setup.project())) {
-      StateFile.write(scratch.path().child(run), Json.object("paths", present));
+    FilePath draft = folder.child(DRAFT + run);
+    try {
       ExactFiles.makeFolders(folder);
-      Entries.replace(scratch.path().child(run), note);
+      try (Fd file = ExactFiles.create(draft)) {
+        file.write(StateFile.encode(Json.object("paths", present)));
+      }
+      Entries.replace(draft, note);
     } catch (Errno e) {
       throw new BermException("write " + note, e, "make room there, or set XDG_STATE_HOME");
     }

@@ -118,7 +118,13 @@ public record Layers(
   }
 
   public List<Setting> all(Key key) {
-    return settings.stream().filter(setting -> setting.key() == key).toList();
+    List<Setting> found = new ArrayList<>();
+    for (Setting setting : settings) {
+      if (setting.key() == key) {
+        found.add(setting);
+      }
+    }
+    return found;
   }
 
   /** The setting that turns a switch on, if the last one does. */

@@ -76,6 +76,10 @@ public final class Entries {
     at(path, (folder, name, _) -> Libc.UNLINKAT.call(folder, name, REMOVE_FOLDER));
   }
 
+  private static boolean removeIfEmpty(FilePath path) throws Errno {
+    return at(path, (folder, name, _) -> Libc.UNLINKAT.attempt(folder, name, REMOVE_FOLDER)) == 0;
+  }
+
   public static void setMode(FilePath path, int mode) throws Errno {
     if (Darwin.HERE) {
       at(path, (folder, name, _) -> Darwin.setMode(folder, name, mode));
@@ -138,7 +142,9 @@ public final class Entries {
         if (entry.kind() != Stat.Kind.FOLDER) {
           freed += removeTree(path);
         } else if (path.toString().length() < top.toString().length() + 600) {
-          pending.addFirst(path);
+          if (!removeIfEmpty(path)) {
+            pending.addFirst(path);
+          }
         } else {
           setMode(path, 0700);
           move(path, top.child(System.nanoTime() + "." + hoisted++));

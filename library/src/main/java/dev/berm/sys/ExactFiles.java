@@ -81,6 +81,18 @@ public final class ExactFiles {
     return open(CURRENT_FOLDER, path, PATH_ONLY);
   }
 
+  /** Whether a name on the way is missing, with no link or closed folder before it. */
+  public static boolean isPlainlyAbsent(FilePath path) {
+    try (Memory memory = new Memory()) {
+      long how = memory.longs(PATH_ONLY | Fd.CLOEXEC, 0, 4 /* RESOLVE_NO_SYMLINKS */).address();
+      long result = Libc.SYSCALL.attempt(OPENAT2, CURRENT_FOLDER, memory.string(path), how, 24);
+      if (result >= 0) {
+        new Fd(result).close();
+      }
+      return result == -Errno.ENOENT;
+    }
+  }
+
   /** Like {@link #create}, for writing at any place. */
   public static Fd createSeekable(FilePath path) throws Errno {
     return open(CURRENT_FOLDER, path, WRITE_ONLY | CREATE_NEW);

@@ -117,8 +117,9 @@ public final class Fd implements AutoCloseable {
   /** Reads to the end, but no more than a limit. */
   public byte[] readUpTo(int limit) throws Errno {
     ByteArrayOutputStream all = new ByteArrayOutputStream();
-    byte[] part = new byte[Math.min(limit, 1 << 15)];
+    byte[] part = new byte[1 << 12]; // most files that Berm reads are small
     while (all.size() < limit) {
+      part = all.size() < part.length || part.length > 1 << 12 ? part : new byte[1 << 15];
       int count = read(part, 0, Math.min(part.length, limit - all.size()));
       if (count == 0) {
         break;

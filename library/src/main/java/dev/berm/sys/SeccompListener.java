@@ -37,9 +37,16 @@ public final class SeccompListener implements AutoCloseable {
   }
 
   private static boolean isAtLeast(String release, int major, int minor) {
-    String[] parts = release.split("[^0-9]+", 3);
-    return parts.length > 1
-        && Integer.parseInt(parts[0]) * 1000 + Integer.parseInt(parts[1]) >= major * 1000 + minor;
+    int[] numbers = new int[2];
+    for (int at = 0, part = 0; at < release.length() && part < 2; at++) {
+      int digit = Character.digit(release.charAt(at), 10);
+      if (digit < 0) {
+        part++;
+      } else {
+        numbers[part] = numbers[part] * 10 + digit;
+      }
+    }
+    return numbers[0] * 1000 + numbers[1] >= major * 1000 + minor;
   }
 
   /** Waits for a call. Empty once no process has the filter. For one thread only. */

@@ -58,8 +58,12 @@ public final class Terminal implements AutoCloseable {
   }
 
   private static Fd firstTerminal(int... streams) {
-    return Fd.standard(
-        IntStream.of(streams).filter(Terminal::isTerminal).findFirst().orElseThrow());
+    for (int stream : streams) {
+      if (isTerminal(stream)) {
+        return Fd.standard(stream);
+      }
+    }
+    throw new IllegalStateException("no stream is a terminal");
   }
 
   /** The command's standard streams: Berm's own, with the inner terminal in place of the user's. */
