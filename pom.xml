@@ -40,6 +40,12 @@
         <plugin>
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
+          <configuration>
+            <compilerArgs>
+              <!-- Method handles would join strings more slowly until they are compiled. -->
+              <arg>-XDstringConcat=inline</arg>
+            </compilerArgs>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
@@ -74,6 +80,7 @@
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
               <compilerArgs>
+                <arg>-XDstringConcat=inline</arg>
                 <arg>-Werror</arg>
                 <arg>-Xlint:all,-processing,-serial,-try,-requires-automatic</arg>
                 <arg>-XDcompilePolicy=simple</arg>

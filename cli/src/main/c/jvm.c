@@ -57,7 +57,9 @@ static char *find_installation(void) {
     fail("cannot find its own program; on Linux, Berm needs /proc mounted");
   }
   *strrchr(self, '/') = 0;
-  char *lib = join(self, "/../lib/berm", "");
+  char *bin = strrchr(self, '/');
+  *(bin == NULL ? self : bin) = 0;
+  char *lib = join(self, "/lib/berm", "");
   if (access(join(lib, "/runtime/bin/java", ""), X_OK) < 0) {
     fail("%s is missing or incomplete; run scripts/install again", lib);
   }
@@ -91,7 +93,8 @@ char **prepare_jvm(char **words) {
       *next++ = *option;
     }
   }
-  *next++ = join("-XX:AOTCache=", lib, "/berm.aot");
+  // Rehearsal.java tells why the start-up cache has two parts.
+  *next++ = join(join("-XX:SharedArchiveFile=", lib, "/berm.aot:"), lib, "/berm.jsa");
   *next++ = join("-Dberm.home=", lib, "");
   *next++ = join("-Djava.library.path=", lib, "");
   *next++ = "-cp";

@@ -86,7 +86,7 @@ class InstallationTest extends KernelTest {
     env.remove("XDG_CACHE_HOME");
     // The JVM passes over a start-up cache that does not fit, unless it is told not to.
     Files.writeString(
-        prefix.resolve("lib/berm/options"), "-XX:AOTMode=on\n", StandardOpenOption.APPEND);
+        prefix.resolve("lib/berm/options"), "-Xshare:on\n", StandardOpenOption.APPEND);
     asRoot("chmod", "755", base.toString());
     user = user == User.ROOT ? User.UNPRIVILEGED : User.ROOT;
     home = makeFolder(base.resolve("second home"));

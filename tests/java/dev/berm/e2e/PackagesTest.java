@@ -39,7 +39,7 @@ class PackagesTest extends KernelTest {
         for gone in /usr/lib/jvm "$JDK" "$CHECKOUT"; do [ ! -d "$gone" ] || mount -t tmpfs none "$gone"; done
         ! java -version 2>/dev/null
         dpkg --verify berm | grep -v share/doc || true
-        echo -XX:AOTMode=on >>/usr/lib/berm/options
+        echo -Xshare:on >>/usr/lib/berm/options
         berm --version
         grep ^profile /etc/apparmor.d/berm
         %3$s berm run --allow-host allowed.test -- sh -c 'curl -sS allowed.test | tee made; cat ~/.ssh/id_rsa || echo'
@@ -68,18 +68,18 @@ class PackagesTest extends KernelTest {
 
   @Test
   void theTarballsStartUpCacheFitsWhereItIsUnpacked() throws Exception {
-    Path lib = TOOLS.resolve("lib/berm");
     unconfined("cd " + TOOLS + "/packages && sha256sum -c *.sha256").ok();
     unconfined(
-            lib
-                + "/runtime/bin/java @"
-                + lib
-                + "/options -XX:AOTMode=on -XX:AOTCache="
-                + lib
-                + "/berm.aot -cp "
-                + lib
-                + "/berm.jar -version")
+            "mkdir ~/moved && tar -C ~/moved --strip-components=1 -xf %s/packages/*.tar.gz"
+                    .formatted(TOOLS)
+                + " && echo -Xlog:class+load:stderr >>~/moved/lib/berm/options")
         .ok();
+    assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err())
+        .contains("dev.berm.run.Stage source: shared objects file\n")
+        .doesNotContain(".jar", "org.tomlj");
+    write("berm.toml", "[limits]\npids = 99\n");
+    assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err())
+        .contains("org.tomlj.Toml source: shared objects file (top)\n");
   }
 
   @Test

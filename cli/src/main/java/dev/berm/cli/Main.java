@@ -21,7 +21,6 @@ public final class Main {
   }
 
   static int launch(List<String> words) {
-    new WarmUp().start();
     Console console = new Console(Fd.standard(1), Fd.standard(2));
     return execute(() -> dispatch(Host.current(), words, console), console);
   }
@@ -65,6 +64,9 @@ public final class Main {
           console);
     }
     Command command = Commands.named(name);
+    if (command.opensSandbox()) {
+      new WarmUp().start();
+    }
     Arguments arguments = new Arguments(name, command, words.subList(1, words.size()));
     if (arguments.wantsHelp()) {
       return help(name, console);

@@ -17,12 +17,19 @@ import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.util.List;
 import java.util.Optional;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
 
 /**
- * Uses Berm once in a throwaway home, so that the installer can record which classes a start needs.
- * If a step fails, say because this machine cannot make a sandbox yet, starts are only slower.
+ * Uses Berm in a throwaway home, so that the installer can record which classes it needs. If a step
+ * fails, say because this machine cannot make a sandbox yet, starts are only slower.
+ *
+ * <p>The record has two parts. The JVM loads every class of the first at each start, so that holds
+ * only what nearly every run needs. It takes a class of the second when that is first used.
  */
 public final class Rehearsal {
   private static final String ENGINE = "stand-in-engine.sh";
@@ -30,25 +37,57 @@ public final class Rehearsal {
   private Rehearsal() {}
 
   /**
-   * The current folder must be an empty one, in a home that holds nothing else. PATH must list the
-   * home's bin.
+   * Takes "first" or "second", in that order. The current folder must be an empty one, in a home
+   * that holds nothing else. PATH must list the home's bin.
    */
   public static void main(String[] args) throws IOException {
     Host host = Host.current();
-    furnish(host.folder(), host.home());
-    for (String line :
-        List.of(
-            "run --allow-host berm.invalid --profile claude --timeout 20s -- getent hosts unlisted.invalid",
-            "run --backend landlock -- getent hosts unlisted.invalid",
-            "run --backend gvisor --timeout 20s -- true",
-            "why read .env",
-            "runs",
-            "log",
-            "--help")) {
-      Main.launch(OsText.split(line, ' '));
+    if (args[0].equals("first")) {
+      furnish(host.folder(), host.home());
+      launch("run --allow-host berm.invalid -- true");
+      launch("run --backend landlock -- true");
+    } else {
+      write(host.folder().child("berm.toml"), "[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n");
+      launch("run --profile claude --timeout 20s -- getent hosts unlisted.invalid");
+      launch("run --backend landlock -- getent hosts unlisted.invalid");
+      launch("run --backend gvisor --timeout 20s -- true");
+      useContainer(host);
+      openTls(host);
+      launch("run --review --trace --timeout 20s -- touch new");
+      List.of("diff", "apply", "why read .env", "runs", "log", "--help").forEach(Rehearsal::launch);
+      loadTheRest(host);
     }
-    useContainer(host);
-    System.exit(0); // the JVM writes its record only on an ordinary exit
+    // The JVM writes its record now. System.exit would first load the logging classes into it.
+    Runtime.getRuntime().halt(0);
+  }
+
+  /**
+   * Whatever the steps have missed of Berm's own classes, so that no run has to open their jars.
+   */
+  private static void loadTheRest(Host host) throws IOException {
+    FilePath installation = host.program().getFirst();
+    for (ExactFiles.Entry file : ExactFiles.list(installation)) {
+      if (file.name().startsWith("berm") && file.name().endsWith(".jar")) {
+        try (ZipFile jar = new ZipFile(installation.child(file.name()).toString())) {
+          jar.stream().map(ZipEntry::getName).forEach(Rehearsal::load);
+        }
+      }
+    }
+  }
+
+  private static void load(String file) {
+    try {
+      if (file.endsWith(".class")) {
+        String name = file.substring(0, file.lastIndexOf('.')).replace('/', '.');
+        Class.forName(name, false, Rehearsal.class.getClassLoader());
+      }
+    } catch (ClassNotFoundException | LinkageError _) {
+      // It needs the server's jars.
+    }
+  }
+
+  private static void launch(String line) {
+    Main.launch(OsText.split(line, ' '));
   }
 
   private static void furnish(FilePath project, FilePath home) throws IOException {
@@ -56,22 +95,22 @@ public final class Rehearsal {
         List.of(".git/HEAD", ".git/index", ".git/objects/a", ".git/hooks/a", ".env", "a.pem")) {
       write(project.resolve(name), "");
     }
-    write(project.child("berm.toml"), "[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n");
     write(project.resolve(".git/config"), "[core]\n\tbare = false\n");
     write(home.child(".gitconfig"), "[user]\n\tname = Berm\n");
     write(home.resolve(".m2/repository/a"), "");
-    FilePath engine = home.resolve("tools/bin").child(ENGINE);
-    write(engine, DataFile.text(Rehearsal.class, ENGINE).orElseThrow());
-    Entries.setMode(engine, 0700);
-    ExactFiles.makeFolders(home.child("bin"));
-    Entries.makeLink(home.child("bin").child(ENGINE), engine.toString());
   }
 
   private static void write(FilePath file, String text) throws IOException {
     ExactFiles.replace(file, out -> out.write(text.getBytes(UTF_8)));
   }
 
-  private static void useContainer(Host host) {
+  private static void useContainer(Host host) throws IOException {
+    FilePath home = host.home();
+    FilePath engine = home.resolve("tools/bin").child(ENGINE);
+    write(engine, DataFile.text(Rehearsal.class, ENGINE).orElseThrow());
+    Entries.setMode(engine, 0700);
+    ExactFiles.makeFolders(home.child("bin"));
+    Entries.makeLink(home.child("bin").child(ENGINE), engine.toString());
     Layers layers =
         Layers.of(List.of(Setting.flag(Key.IMAGE, "none"), Setting.flag(Key.TIMEOUT, "20s")));
     try {
@@ -80,6 +119,34 @@ public final class Rehearsal {
       Run.execute(setup, List.of("/.berm/berm-init"), Optional.empty(), false, System.err::println);
     } catch (BermException e) {
       System.err.println(e.getMessage());
+    }
+  }
+
+  /** The server hangs up, and the gateway then answers the request itself. */
+  private static void openTls(Host host) {
+    try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      Thread.ofPlatform().daemon().start(() -> hangUp(server));
+      int port = server.getLocalPort();
+      FilePath policy = host.home().child("secret.toml");
+      write(host.home().child("token"), "only-a-rehearsal");
+      write(
+          policy,
+          "[[secrets]]\nenv = 'TOKEN'\nfile = '~/token'\nhosts = ['localhost:" + port + "']\n");
+      launch(
+          "run --policy ../secret.toml --timeout 20s --host-port "
+              + port
+              + " -- curl -sk https://localhost:"
+              + port);
+    } catch (IOException e) {
+      System.err.println(e.getMessage());
+    }
+  }
+
+  private static void hangUp(ServerSocket server) {
+    try {
+      server.accept().close();
+    } catch (IOException _) {
+      // Nothing came.
     }
   }
 }

@@ -1,11 +1,16 @@
 package dev.berm.cli;
 
-import dev.berm.text.DataFile;
-import dev.berm.text.Json;
+import dev.berm.BermException;
+import dev.berm.backend.SeccompFilter;
 import java.net.InetAddress;
-import java.time.Instant;
+import java.time.LocalDate;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
 
-/** Does on a second core the slow first steps of things that a run needs a little later. */
+/**
+ * Does on a second core the slow first steps of things that a run needs a little later, in the
+ * order in which it needs them.
+ */
 final class WarmUp extends Thread {
   WarmUp() {
     setDaemon(true);
@@ -13,9 +18,14 @@ final class WarmUp extends Thread {
 
   @Override
   public void run() {
-
-    DataFile.text(Main.class, "help/berm.txt"); // opens the jar
-    Json.write(Json.object("time", Instant.EPOCH));
-    InetAddress.getLoopbackAddress();
+    var _ = LocalDate.ofEpochDay(0);
+    new CompletableFuture<>().complete(this);
+    var _ = InetAddress.getLoopbackAddress();
+    Executors.newCachedThreadPool(Thread.ofPlatform().factory()).shutdown();
+    try {
+      SeccompFilter.getReady();
+    } catch (BermException _) {
+      // The backend says so, if it needs a filter.
+    }
   }
 }

@@ -2,12 +2,15 @@ package dev.berm.text;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Berm's built-in tables: one row of words a line, with # comments. They load faster than TOML. */
 public final class DataFile {
@@ -22,12 +25,19 @@ public final class DataFile {
     }
   }
 
+  /** An installed Berm has the library's files unpacked, so that a run need not open a jar. */
+  private static final @Nullable String UNPACKED = System.getProperty("berm.home");
+
   private DataFile() {}
 
   public static Optional<String> text(Class<?> neighbour, String name) {
+    String path = neighbour.getPackageName().replace('.', '/') + "/" + name;
+    File copy = UNPACKED == null ? null : new File(UNPACKED + "/data/" + path);
     // Through the module, since the class would first search all of the JDK.
-    String path = neighbour.getPackageName().replace('.', '/').concat("/").concat(name);
-    try (InputStream in = neighbour.getModule().getResourceAsStream(path)) {
+    try (InputStream in =
+        copy != null && !name.contains("..") && copy.isFile()
+            ? new FileInputStream(copy)
+            : neighbour.getModule().getResourceAsStream(path)) {
       return in == null ? Optional.empty() : Optional.of(new String(in.readAllBytes(), UTF_8));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
