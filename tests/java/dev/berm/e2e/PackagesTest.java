@@ -76,7 +76,7 @@ class PackagesTest extends KernelTest {
         .ok();
     assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err())
         .contains("dev.berm.run.Stage source: shared objects file\n")
-        .doesNotContain(".jar", "org.tomlj");
+        .doesNotContain("source: file:", "org.tomlj");
     write("berm.toml", "[limits]\npids = 99\n");
     assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err())
         .contains("org.tomlj.Toml source: shared objects file (top)\n");
