@@ -82,7 +82,7 @@ class FileAccessTest extends KernelTest {
     for (String[] grant : new String[][] {{"--read", "~"}, {"--write", "~"}, {"--read", "/"}}) {
       Result result =
           confined(
-              "echo x > mine && echo x > /tmp/x && test -f $(mktemp -p ~ || echo /) && cat ~/notes; "
+              "echo x > mine && echo x > $(mktemp -p /tmp) && test -f $(mktemp -p ~ || echo /) && cat ~/notes; "
                   + script,
               grant);
       assertThat(result.failsWith("hosts.yml: Permission denied").out()).isEqualTo("notes");
