@@ -1,6 +1,7 @@
 """The time and memory that it takes to run `true`."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import memory
 from figures import against, medians, milliseconds, table
@@ -31,3 +32,19 @@ def report(bench: Bench) -> None:
         rows.append([label, *cells, to_codex, *against(found["Berm"] / found["srt"], target)])
     table(["`true`", *sandboxes, "Berm / Codex", "Berm / srt", "Target", ""], rows)
     print("\n" + memory.METHOD)
+    report_with_settings(bench, folder)
+
+
+def report_with_settings(bench: Bench, folder: Path) -> None:
+    """What a start costs once Berm has TOML to read. srt reads its settings file in any case."""
+    policy = bench.work / "policy.toml"
+    policy.write_text('[limits]\ntimeout = "1h"\n')
+    cases = {
+        "srt": bench.srt(),
+        "Berm": bench.berm(),
+        "With a policy file": bench.berm("--policy", str(policy)),
+        "With Claude Code's profile": bench.berm("--profile", "claude"),
+    }
+    found = medians(bench, cases, lambda s: milliseconds(bench, [*s, "true"], folder))
+    rows = [[name, f"{time:.1f}", f"{time / found['srt']:.3f}"] for name, time in found.items()]
+    table(["`true`", "ms", "Of srt"], rows)
