@@ -177,6 +177,14 @@ class ReviewTest extends HeldTest {
   }
 
   @Test
+  void pruneRemovesTheFolderOfARunThatWasKilledBeforeItsLogBegan() throws Exception {
+    String runs = "~/.local/state/berm/runs/";
+    unconfined("mkdir -p " + runs + "20200101-000000-000abcd " + runs + "other").ok();
+    berm("prune", "--all").ok();
+    assertThat(unconfined("ls " + runs).ok().strip()).isEqualTo("other");
+  }
+
+  @Test
   void pruneKeepsUnappliedWorkUnlessAsked() throws Exception {
     reviewed("head -c 3000000 /dev/urandom > applied");
     berm("apply").ok();

@@ -54,7 +54,7 @@ final class PruneCommand implements Command {
         }
       }
       for (PastRun run :
-          all ? PastRun.all(host) : RunsCommand.ofProject(host, arguments).toList()) {
+          all ? PastRun.begun(host) : RunsCommand.ofProject(host, arguments).toList()) {
         if (PastRun.started(run.id()).isBefore(logsBefore)
             && !kept.contains(run.id())
             && !run.isRunning()) {

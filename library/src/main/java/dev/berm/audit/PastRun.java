@@ -38,13 +38,19 @@ public record PastRun(String id, FilePath file) {
 
   /** Every run, the latest first. */
   public static List<PastRun> all(Host host) {
+    return begun(host).stream()
+        .filter(run ->
+            Stat.exists(run.file) || Stat.exists(run.file.parent().child(AuditLog.SEAL_NAME)))
+        .sorted(Comparator.comparing(PastRun::id).reversed())
+        .toList();
+  }
+
+  /** Every run that has a folder, even if it was killed before it wrote anything there. */
+  public static List<PastRun> begun(Host host) {
     FilePath folder = AuditLog.folder(host);
     return ExactFiles.listIfPossible(folder).stream()
         .map(entry ->
             new PastRun(entry.name(), folder.child(entry.name()).child(AuditLog.FILE_NAME)))
-        .filter(run ->
-            Stat.exists(run.file) || Stat.exists(run.file.parent().child(AuditLog.SEAL_NAME)))
-        .sorted(Comparator.comparing(PastRun::id).reversed())
         .toList();
   }
 
