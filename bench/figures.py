@@ -1,5 +1,6 @@
 """Takes samples and prints tables."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -14,12 +15,16 @@ Case = TypeVar("Case")
 def medians(
     bench: Bench, cases: Mapping[str, Case], measure: Callable[[Case], float], warm_up: int = 1
 ) -> dict[str, float]:
-    """Measures the cases in turn, so that a change in the machine's load falls on all alike."""
+    """Measures the cases in turn, so that a change in the machine's load falls on all alike.
+
+    Each round has a new order, since a case can gain from the one before it: QEMU starts
+    measurably sooner just after another QEMU has ended.
+    """
+    chance = random.Random(0)
     names = list(cases)
     samples: dict[str, list[float]] = {name: [] for name in names}
-    for turn in range(bench.rounds + warm_up):
-        first = turn % len(names)
-        for name in names[first:] + names[:first]:
+    for _ in range(bench.rounds + warm_up):
+        for name in chance.sample(names, len(names)):
             samples[name].append(measure(cases[name]))
     return {name: statistics.median(values[warm_up:]) for name, values in samples.items()}
 
