@@ -24,13 +24,13 @@ record CgroupTree(FilePath folder, boolean unified) {
   static Optional<CgroupTree> find(String controller) {
     String old = controller.equals("io") ? "blkio" : controller;
     String memberships = Host.textOf(FilePath.of("/proc/self/cgroup"));
-    for (String line : OsText.split(Host.textOf(FilePath.of("/proc/self/mountinfo")), '\n')) {
+    for (String line : MountTable.lines()) {
       boolean unified = line.contains(" - cgroup2 ");
       if (unified || line.contains(" - cgroup ")) {
         List<String> fields = OsText.split(line, ' ');
         if (unified || OsText.split(fields.getLast(), ',').contains(old)) {
-          FilePath root = FilePath.of(fields.get(3));
-          FilePath top = FilePath.of(fields.get(4));
+          FilePath root = MountTable.root(line);
+          FilePath top = MountTable.point(line);
           Optional<CgroupTree> tree =
               membership(memberships, unified ? "" : old)
                   .filter(path -> path.within(root))

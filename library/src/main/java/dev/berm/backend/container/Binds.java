@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
 import dev.berm.backend.MountPoints;
+import dev.berm.backend.MountTable;
 import dev.berm.backend.Placeholders;
 import dev.berm.backend.RunFolder;
 import dev.berm.backend.guest.Guest;
@@ -60,8 +61,8 @@ final class Binds implements AutoCloseable {
       }
     }
     // An engine's read-only mounts may leave those beneath them writable.
-    for (String line : OsText.split(Host.textOf(FilePath.of("/proc/self/mountinfo")), '\n')) {
-      FilePath point = FilePath.of(OsText.split(line, ' ').get(4).replace("\\040", " "));
+    for (String line : MountTable.lines()) {
+      FilePath point = MountTable.point(line);
       if (plan.mountHolding(point).filter(mount -> mount.kind() == Mount.Kind.READ).isPresent()) {
         trials.addAll(List.of("no-write", point));
       }
