@@ -11,6 +11,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -56,5 +57,13 @@ class AuditLogTest {
       assertThat(AuditLog.wholeSecond(millis))
           .isEqualTo(Instant.ofEpochSecond(millis / 1000).toString().replace('Z', '.'));
     }
+  }
+
+  @Test
+  void aSecretThatContainsAnotherIsRedactedWhole() {
+    Map<String, String> variables =
+        new TreeMap<>(Map.of("A_TOKEN", "made-up-one", "B_TOKEN", "made-up-one-and-more"));
+    assertThat(new Redactor(text -> text, variables).clean("path", "made-up-one-and-more"))
+        .isEqualTo("[redacted]");
   }
 }

@@ -49,6 +49,8 @@ public final class Redactor {
         values.add(value);
       }
     });
+    // A value may be part of another, whose rest would otherwise stay.
+    values.sort((one, other) -> other.length() - one.length());
   }
 
   private static boolean isTelling(String text) {

@@ -6,6 +6,7 @@ import dev.berm.address.Endpoint;
 import dev.berm.host.Host;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Secret;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
@@ -57,8 +58,13 @@ public final class Vault {
 
   private final List<Held> all;
 
+  /** A value may be part of another. */
+  private final List<Held> longestFirst;
+
   private Vault(List<Held> all) {
     this.all = all;
+    this.longestFirst = new ArrayList<>(all);
+    longestFirst.sort((one, other) -> other.value.length() - one.value.length());
   }
 
   /**
@@ -84,7 +90,7 @@ public final class Vault {
 
   /** Puts placeholders into a text that is about to go into the sandbox or the log. */
   public String conceal(String text) {
-    for (Held held : all) {
+    for (Held held : longestFirst) {
       text = text.replace(held.value, held.placeholder);
       // Claude Code remembers an approved key by its ending.
       if (held.value.length() > ENDING) {
