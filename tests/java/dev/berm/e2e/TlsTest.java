@@ -106,6 +106,17 @@ class TlsTest extends GatewayTest {
   }
 
   @Test
+  void everyListedFolderOfCertificatesIsTrustedAndReadOnly() throws Exception {
+    policy(ALLOW, OPEN_RULE);
+    https(this::echo);
+    unconfined("mkdir one two && cp " + env.remove("SSL_CERT_FILE") + " two").ok();
+    env.put("SSL_CERT_DIR", path("one") + ":" + path("two"));
+    assertThat(confined("curl -ksS https://allowed.test/a").ok()).isEqualTo("GET /a");
+    confined("touch two/planted.pem").failsWith("Read-only");
+    unconfined("touch two/planted.pem").ok();
+  }
+
+  @Test
   void aServerNameThatDiffersFromTheAllowedNameIsRefused() throws Exception {
     WebServer web = https(this::echo);
     String fronted = "curl -ksS --connect-to other.test:443:allowed.test:443 https://other.test/";

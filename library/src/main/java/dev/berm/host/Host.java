@@ -178,4 +178,15 @@ public record Host(
       return "";
     }
   }
+
+  /** The paths that a variable lists, with colons between them. */
+  public List<FilePath> pathsIn(String name) {
+    List<FilePath> paths = new ArrayList<>();
+    for (String part : OsText.split(variable(name).orElse(""), ':')) {
+      if (!part.isEmpty()) {
+        paths.add(folder().resolve(part));
+      }
+    }
+    return paths;
+  }
 }

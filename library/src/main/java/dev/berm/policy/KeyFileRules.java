@@ -7,6 +7,7 @@ import dev.berm.settings.Rule;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The file rules that follow from secrets, from opened TLS and from a grant of ssh-agent. */
@@ -35,14 +36,10 @@ final class KeyFileRules {
             draft.deny(trail, new FileRule(FileRule.Effect.BLANK, rule));
           });
     }
-    for (String name : List.of("SSL_CERT_FILE", "SSL_CERT_DIR")) {
-      draft
-          .host
-          .variable(name)
-          .map(draft.host.folder()::resolve)
-          .ifPresent(path ->
-              draft.protect(
-                  path, Rule.builtIn("the certificates that the gateway trusts are read-only")));
+    List<FilePath> trusted = new ArrayList<>(draft.host.pathsIn("SSL_CERT_DIR"));
+    draft.host.variable("SSL_CERT_FILE").map(draft.host.folder()::resolve).ifPresent(trusted::add);
+    for (FilePath path : trusted) {
+      draft.protect(path, Rule.builtIn("the certificates that the gateway trusts are read-only"));
     }
     // ssh and git name a key in the agent by its public half.
     NetworkRules.sshAgentGrant(layers)

@@ -66,12 +66,15 @@ public final class HostTrust {
               + ", which holds no PEM certificate; correct or unset it");
     }
     Optional<FilePath> system = SYSTEM_BUNDLES.stream().filter(Stat::exists).findFirst();
-    Optional<FilePath> folder = host.variable("SSL_CERT_DIR").map(host.folder()::resolve);
-    if (folder.isEmpty() || folder.equals(system.map(FilePath::parent))) {
+    List<FilePath> folders = host.pathsIn("SSL_CERT_DIR");
+    if (folders.isEmpty() || system.filter(file -> folders.contains(file.parent())).isPresent()) {
       system.ifPresent(file -> certificates.addAll(certificatesIn(file)));
-    } else {
-      ExactFiles.listIfPossible(Trail.real(folder.get()))
-          .forEach(entry -> certificates.addAll(certificatesIn(folder.get().child(entry.name()))));
+    }
+    for (FilePath folder : folders) {
+      if (!system.map(FilePath::parent).equals(Optional.of(folder))) {
+        ExactFiles.listIfPossible(Trail.real(folder))
+            .forEach(entry -> certificates.addAll(certificatesIn(folder.child(entry.name()))));
+      }
     }
     return new HostTrust(certificates);
   }
