@@ -162,7 +162,12 @@ public final class Held implements AutoCloseable {
         lock.close();
         return Optional.empty();
       }
-      return Optional.of(new Held(project, folder, lock, StateFile.read(folder.child(RECORD))));
+      try {
+        return Optional.of(new Held(project, folder, lock, StateFile.read(folder.child(RECORD))));
+      } catch (RuntimeException e) {
+        lock.close();
+        throw e;
+      }
     } catch (IOException e) {
       throw new BermException("open " + folder, e, "check its permissions");
     }

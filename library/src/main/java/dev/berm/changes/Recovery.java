@@ -29,20 +29,30 @@ public final class Recovery {
       ExactFiles.makeFolders(Held.home(project));
       Fd lock = ExactFiles.open(Held.home(project));
       lock.lock();
-      Optional<Journal> journal = Journal.read(project, pending);
-      if (journal.isPresent()) {
-        boolean done = new Transaction(journal.get(), tell).conclude();
-        tell.accept(
-            (journal.get().isUndo() ? "an undo" : "an apply")
-                + " of run "
-                + journal.get().held()
-                + " was cut short, and is now "
-                + (done ? "finished" : "taken back; the changes are as they were"));
+      try {
+        conclude(project, pending, tell);
+      } catch (IOException | RuntimeException e) {
+        lock.close();
+        throw e;
       }
-      Entries.removeTree(pending);
       return lock;
     } catch (IOException e) {
       throw new BermException("conclude the apply in " + pending, e, "check the permissions there");
     }
+  }
+
+  private static void conclude(Project project, FilePath pending, Consumer<String> tell)
+      throws IOException {
+    Optional<Journal> journal = Journal.read(project, pending);
+    if (journal.isPresent()) {
+      boolean done = new Transaction(journal.get(), tell).conclude();
+      tell.accept(
+          (journal.get().isUndo() ? "an undo" : "an apply")
+              + " of run "
+              + journal.get().held()
+              + " was cut short, and is now "
+              + (done ? "finished" : "taken back; the changes are as they were"));
+    }
+    Entries.removeTree(pending);
   }
 }

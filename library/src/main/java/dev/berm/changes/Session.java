@@ -52,16 +52,21 @@ public final class Session implements AutoCloseable {
           earlier.isPresent()
               ? Held.open(project, earlier.get())
               : Held.create(project, run, files.holding().review());
-      if (earlier.isPresent()) {
-        if (!held.isReview()) {
-          throw new BermException(
-              "run "
-                  + held.name()
-                  + " was not under review, so no run can continue on it; apply or discard its changes");
+      try {
+        if (earlier.isPresent()) {
+          if (!held.isReview()) {
+            throw new BermException(
+                "run "
+                    + held.name()
+                    + " was not under review, so no run can continue on it; apply or discard its changes");
+          }
+          held.compare().dropClosed();
         }
-        held.compare().dropClosed();
+        return new Session(held, files, run);
+      } catch (IOException | RuntimeException e) {
+        held.close();
+        throw e;
       }
-      return new Session(held, files, run);
     } catch (IOException e) {
       throw new BermException(
           "make a layer in " + Held.home(project), e, "make room there, or set XDG_STATE_HOME");
