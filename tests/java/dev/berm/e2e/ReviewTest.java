@@ -177,6 +177,15 @@ class ReviewTest extends HeldTest {
   }
 
   @Test
+  void aFileAddedByForceShowsInASha256Repository() throws Exception {
+    unconfined("rm -rf .git && git init -q --object-format=sha256 && echo '*.log' >.gitignore")
+        .ok();
+    reviewed("touch forced.log other.log && git add -f forced.log");
+    assertThat(berm("diff", "--stat").ok())
+        .contains("added     forced.log", "Ignored by git: 1 added (other.log)");
+  }
+
+  @Test
   void pruneRemovesTheFolderOfARunThatWasKilledBeforeItsLogBegan() throws Exception {
     String runs = "~/.local/state/berm/runs/";
     unconfined("mkdir -p " + runs + "20200101-000000-000abcd " + runs + "other").ok();

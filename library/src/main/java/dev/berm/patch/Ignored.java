@@ -106,18 +106,16 @@ final class Ignored {
     FilePath top = repository.workTree();
     Set<String> wanted = new HashSet<>();
     paths.forEach(path -> wanted.add(path.relativeTo(top)));
-    List<GitIndex> indexes = new ArrayList<>(List.of(repository.index(wanted)));
+    GitIndex index = repository.index(wanted);
     Version held = heldFiles.get(repository.gitFolder().child("index"));
-    if (held != null) {
-      indexes.add(
-          new Repository(top, held.content().parent(), repository.commonFolder()).index(wanted));
-    }
-    for (GitIndex index : indexes) {
-      for (FilePath path : paths) {
-        if (index.tracks(path.relativeTo(top))) {
-          byHost.remove(path);
-          byNewRules.remove(path);
-        }
+    Set<String> staged =
+        held == null
+            ? Set.of()
+            : GitIndex.blobs(held.content(), repository.gitFolder(), wanted).keySet();
+    for (FilePath path : paths) {
+      if (index.tracks(path.relativeTo(top)) || staged.contains(path.relativeTo(top))) {
+        byHost.remove(path);
+        byNewRules.remove(path);
       }
     }
   }
