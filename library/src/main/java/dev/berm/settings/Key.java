@@ -62,7 +62,7 @@ public enum Key {
       return switch (this) {
         case TEXTS, COMMAND -> {
           StringJoiner list = new StringJoiner(", ", "[", "]");
-          for (String value : new LinkedHashSet<>(values)) {
+          for (String value : this == COMMAND ? values : new LinkedHashSet<>(values)) {
             list.add(Printable.toml(value));
           }
           yield list.toString();

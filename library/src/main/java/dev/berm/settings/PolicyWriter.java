@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -17,11 +18,7 @@ public final class PolicyWriter {
     List<String> lines = new ArrayList<>();
     String table = "";
     for (Key key : Key.values()) {
-      List<String> values =
-          settings.stream()
-              .filter(setting -> setting.key() == key)
-              .map(PolicyWriter::value)
-              .toList();
+      List<String> values = values(key, settings);
       if (!values.isEmpty() && key.type() != Key.Type.TABLES) {
         String wanted = key.path().substring(0, Math.max(0, key.path().indexOf('.')));
         if (!wanted.equals(table)) {
@@ -55,11 +52,18 @@ public final class PolicyWriter {
     return new Setting(key, requireNonNull(fields.get(first)).getFirst(), rule, Map.copyOf(made));
   }
 
-  private static String value(Setting setting) {
-    if (setting.key() != Key.SET) {
-      return setting.value();
+  /** Of a variable that is set twice, the last value counts. */
+  private static List<String> values(Key key, List<Setting> settings) {
+    List<String> values =
+        settings.stream().filter(setting -> setting.key() == key).map(Setting::value).toList();
+    if (key != Key.SET) {
+      return values;
     }
-    String[] parts = setting.value().split("=", 2);
-    return Printable.toml(parts[0]) + " = " + Printable.toml(parts[1]);
+    Map<String, String> byName = new LinkedHashMap<>();
+    for (String value : values) {
+      String[] parts = value.split("=", 2);
+      byName.put(parts[0], Printable.toml(parts[0]) + " = " + Printable.toml(parts[1]));
+    }
+    return List.copyOf(byName.values());
   }
 }
