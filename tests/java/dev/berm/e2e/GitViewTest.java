@@ -75,6 +75,18 @@ class GitViewTest extends KernelTest {
   }
 
   @Test
+  void aRelativeConditionStartsAtItsOwnFile() throws Exception {
+    String config = "[user]\nname = Usual\n[includeIf \"gitdir:./project/\"]\npath = ~/work\n";
+    write("~/work", "[user]\nname = At Work\n");
+    write("~/.config/git/config", config);
+    unconfined("rm -f ~/.gitconfig").ok();
+    String name = "git config user.name";
+    assertThat(confined(name).ok()).isEqualTo(unconfined(name).ok()).isEqualTo("Usual");
+    write("~/.gitconfig", config);
+    assertThat(confined(name).ok()).isEqualTo(unconfined(name).ok()).isEqualTo("At Work");
+  }
+
+  @Test
   void theIdentityComesThroughLinks() throws Exception {
     write("~/dotfiles/gitconfig", "[user]\nname = Linked User\n[credential]\nhelper = made-up\n");
     unconfined(

@@ -79,21 +79,30 @@ public final class GitConfig {
     for (ConfigSyntax.Item item : ConfigSyntax.items(Host.textOf(file))) {
       if (!item.isHeader()) {
         values.computeIfAbsent(item.key(), _ -> new ArrayList<>()).add(item.value());
-        if (includes(item.key())) {
+        if (includes(item.key(), file.parent())) {
           read(path(file.parent(), item.value()), depth + 1);
         }
       }
     }
   }
 
-  private boolean includes(String key) {
+  private boolean includes(String key, FilePath folder) {
     String start = "includeif.";
     String end = ".path";
     return key.equals("include.path")
         || (key.startsWith(start)
             && key.endsWith(end)
             && key.length() > start.length() + end.length()
-            && condition.test(key.substring(start.length(), key.length() - end.length())));
+            && condition.test(
+                anchored(key.substring(start.length(), key.length() - end.length()), folder)));
+  }
+
+  /** In a condition, "./" is the folder of the file that has it. */
+  private static String anchored(String text, FilePath folder) {
+    int after = text.indexOf(':') + 1;
+    return text.startsWith("gitdir") && text.startsWith("./", after)
+        ? text.substring(0, after) + folder + text.substring(after + 1)
+        : text;
   }
 
   /** A value as it must be written in a configuration file. */

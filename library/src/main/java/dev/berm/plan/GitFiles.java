@@ -102,7 +102,7 @@ final class GitFiles {
     }
     String text = condition.substring(condition.indexOf(':') + 1);
     String start =
-        text.startsWith("~/") || text.startsWith("./")
+        text.startsWith("~/")
             ? host.home() + text.substring(1)
             : text.startsWith("/") ? text : "**/" + text;
     String pattern = FilePath.of(start + (text.endsWith("/") ? "**" : "")).toString();
