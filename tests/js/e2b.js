@@ -204,6 +204,11 @@ const steps = {
     await sh("cd watched/in; echo x >>a; chmod 600 a; mv a b; rm b");
     const changes = ["write in/a", "chmod in/a", "rename in/a", "create in/b", "remove in/b"];
     await until(() => changes.every((change) => seen.has(change)));
+    await sh("cd watched; mv in moved; touch moved/c");
+    await until(() => seen.has("create moved/c"));
+    await sh("mv watched/moved left; touch left/d watched/last");
+    await until(() => seen.has("create last"));
+    assert.ok(!seen.has("create moved/d"));
     await watcher.stop();
     await assert.rejects(box.files.watchDir("absent", note), named("FileNotFoundError"));
   },

@@ -54,13 +54,32 @@ static void visit(const char *path, int how) {
   }
 }
 
+// If the folder has only moved within the tree, the next event names it again.
+static void forget_names(const char *top) {
+  size_t length = strlen(top);
+  for (size_t i = 0; i < room; i++) {
+    if (folders[i] != NULL && strncmp(folders[i], top, length) == 0 &&
+        strchr("/", folders[i][length]) != NULL) {
+      free(folders[i]);
+      folders[i] = NULL;
+    }
+  }
+}
+
 static void take(const struct inotify_event *event) {
   errno = EOVERFLOW;
   require(!(event->mask & IN_Q_OVERFLOW), "changes were lost");
   if (event->len == 0) {
     return;
   }
+  if (folders[event->wd] == NULL) {
+    inotify_rm_watch(changes, event->wd);
+    return;
+  }
   char *path = join(folders[event->wd], event->name);
+  if ((event->mask & IN_MOVED_FROM) && (event->mask & IN_ISDIR)) {
+    forget_names(path);
+  }
   if (event->mask & (IN_CREATE | IN_MOVED_TO)) {
     visit(path, AS_NEW);
   } else {
