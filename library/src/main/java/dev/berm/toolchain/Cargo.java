@@ -49,9 +49,10 @@ final class Cargo implements Toolchain {
         .forEach((variable, url) -> {
           Matcher match = INDEX.matcher(variable);
           if (match.matches()) {
-            indexes.put(
-                match.group(1).toLowerCase(Locale.ROOT).replace('_', '-'),
-                new Ini.Value(url, variable));
+            // The variable stands for either spelling.
+            String name = match.group(1).toLowerCase(Locale.ROOT);
+            indexes.put(name, new Ini.Value(url, variable));
+            indexes.put(name.replace('_', '-'), new Ini.Value(url, variable));
           }
         });
     indexes.forEach((name, index) -> {

@@ -1,5 +1,7 @@
 package dev.berm.toolchain;
 
+import dev.berm.sys.Darwin;
+import dev.berm.sys.Stat;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import java.io.IOException;
@@ -17,12 +19,15 @@ final class Pip implements Toolchain {
   @Override
   public void provide(Inquiry user, Provisions into) throws IOException {
     Map<String, Ini.Value> files = new HashMap<>();
+    FilePath onMac = user.host.home().resolve("Library/Application Support/pip");
     Stream.concat(
             Stream.of(
                 FilePath.of("/etc/xdg/pip/pip.conf"),
                 FilePath.of("/etc/pip.conf"),
                 user.host.home().resolve(".pip/pip.conf"),
-                user.config("pip/pip.conf")),
+                Darwin.HERE && Stat.exists(onMac)
+                    ? onMac.child("pip.conf")
+                    : user.config("pip/pip.conf")),
             user.pathIn("PIP_CONFIG_FILE").stream())
         .forEach(file -> files.putAll(Ini.python(user.text(file), user.name(file))));
     into.cache(
