@@ -98,7 +98,8 @@ final class EventText {
           "created  "
               + event.get("path")
               + part(event, ", renamed to ", "renamed")
-              + part(event, ", held under ", "held");
+              + part(event, ", held under ", "held")
+              + part(event, ", could not be moved away: ", "error");
       case "git" ->
           "%-8s ".formatted(event.get("verdict"))
               + event.get("path")

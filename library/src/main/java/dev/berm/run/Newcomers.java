@@ -70,9 +70,9 @@ final class Newcomers {
   }
 
   private void report() {
-    if (events.size() > MAX_SHOWN) {
-      tell.accept(
-          events.size() - MAX_SHOWN + " more such paths appeared; see: berm log " + log.id());
+    long more = events.stream().skip(MAX_SHOWN).filter(event -> event.containsKey("held")).count();
+    if (more > 0) {
+      tell.accept(more + " more such paths appeared; see: berm log " + log.id());
     }
     if (events.stream().anyMatch(event -> event.containsKey("held"))) {
       tell.accept("read what is held with berm diff; to put it back: berm apply --protected");

@@ -165,19 +165,14 @@ public final class ExactFiles {
 
   /** Renames an entry to its name plus a suffix, numbered if that is taken. Nothing is replaced. */
   public static FilePath renameAside(FilePath path, String suffix) throws Errno {
-    try (Fd folder = open(path.parent());
-        Memory memory = new Memory()) {
-      int at = folder.number();
-      for (int attempt = 1; ; attempt++) {
-        String name = path.name() + suffix + (attempt == 1 ? "" : "-" + attempt);
-        long result =
-            Libc.RENAMEAT2.attempt(
-                at, memory.string(path.name()), at, memory.string(name), 1 /* NOREPLACE */);
-        if (result == 0) {
-          return path.parent().child(name);
-        }
-        if (result != -Errno.EEXIST) {
-          throw new Errno((int) -result);
+    for (int attempt = 1; ; attempt++) {
+      FilePath to = path.parent().child(path.name() + suffix + (attempt == 1 ? "" : "-" + attempt));
+      try {
+        Entries.move(path, to);
+        return to;
+      } catch (Errno e) {
+        if (e.number() != Errno.EEXIST) {
+          throw e;
         }
       }
     }
