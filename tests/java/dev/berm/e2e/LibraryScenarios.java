@@ -185,6 +185,7 @@ public final class LibraryScenarios {
     assertThatThrownBy(() -> policy().toml("\nnetwork.alow = []"))
         .hasMessageContaining(":2: unknown key");
     assertThatThrownBy(() -> policy().option("--memory")).hasMessageContaining("needs a value");
+    assertThatThrownBy(() -> policy().option("--trace=false")).hasMessageContaining("no value");
     assertThatThrownBy(() -> policy().option("--raed=x")).hasMessageContaining("no option");
     assertThatThrownBy(() -> Sandbox.open(policy().allowHost("a b").build()))
         .isInstanceOf(BermException.class);

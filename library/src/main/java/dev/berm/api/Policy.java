@@ -170,7 +170,12 @@ public final class Policy {
       String flag = equals < 0 ? word : word.substring(0, equals);
       String value = equals < 0 ? "" : checked(word.substring(equals + 1));
       switch (flag) {
-        case "--trace" -> trace = true;
+        case "--trace" -> {
+          if (equals >= 0) {
+            throw new BermException("--trace takes no value; write it alone");
+          }
+          trace = true;
+        }
         case "--continue" -> {
           continued = Optional.of(value);
           request = request.with(Key.REVIEW.flag());

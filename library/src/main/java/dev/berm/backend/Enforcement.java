@@ -40,7 +40,8 @@ public final class Enforcement {
 
   /** Only a gap that docs/backends.md lists for the backend, which naming it accepts. */
   public void gap(Protection protection, String text) {
-    gaps.merge(protection, text, (first, next) -> first + "; " + next);
+    gaps.merge(
+        protection, text, (first, next) -> first.contains(next) ? first : first + "; " + next);
   }
 
   /** For the plan and the log. */

@@ -129,11 +129,12 @@ public final class Door {
             frames.receive(MAX_WORDS_BACK).orElseThrow(() -> new IOException("it died")).words();
         if (words.getFirst().equals("say")) {
           said.add(words.getLast());
-        } else if (words.get(1).equals("0")) {
+        } else if (words.getFirst().equals("exit")) {
+          if (!words.get(1).equals("0")) {
+            throw new BermException(String.join("; ", said));
+          }
           said.forEach(tell);
           return;
-        } else {
-          throw new BermException(String.join("; ", said));
         }
       }
     } catch (IOException e) {
