@@ -7,7 +7,7 @@
 
 #include "command.h"
 #include "confine.h"
-#include "guest.h"
+#include "guest_requests.h"
 #include "intercept.h"
 #include "kernel.h"
 #include "movers.h"

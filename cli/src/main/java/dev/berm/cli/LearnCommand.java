@@ -73,7 +73,7 @@ final class LearnCommand implements Command {
   }
 
   private static PastRun pastRun(Setup setup, String name) {
-    PastRun run = RunsCommand.named(setup.host(), name);
+    PastRun run = PastRuns.named(setup.host(), name);
     Object project = run.start().get("project");
     if (project == null) {
       throw new BermException(

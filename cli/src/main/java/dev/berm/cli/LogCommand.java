@@ -43,7 +43,7 @@ final class LogCommand implements Command {
     Predicate<Map<String, Object>> wanted =
         filter(arguments, Arguments.KIND, KINDS)
             .and(filter(arguments, Arguments.VERDICT, VERDICTS));
-    PastRun run = RunsCommand.chosen(host, arguments, "log [RUN] [OPTIONS]");
+    PastRun run = PastRuns.chosen(host, arguments, "log [RUN] [OPTIONS]");
     boolean json = arguments.has(Arguments.JSON);
     run.read(
         event -> {

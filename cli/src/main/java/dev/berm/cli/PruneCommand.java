@@ -53,8 +53,7 @@ final class PruneCommand implements Command {
           kept.addAll(bytes.isEmpty() ? runs : List.of());
         }
       }
-      for (PastRun run :
-          all ? PastRun.begun(host) : RunsCommand.ofProject(host, arguments).toList()) {
+      for (PastRun run : all ? PastRun.begun(host) : PastRuns.ofProject(host, arguments).toList()) {
         if (PastRun.started(run.id()).isBefore(logsBefore)
             && !kept.contains(run.id())
             && !run.isRunning()) {

@@ -1,15 +1,12 @@
 package dev.berm.cli;
 
-import dev.berm.BermException;
 import dev.berm.audit.PastRun;
 import dev.berm.host.Host;
-import dev.berm.host.Project;
 import dev.berm.text.Json;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** {@code berm runs}. */
 final class RunsCommand implements Command {
@@ -18,46 +15,12 @@ final class RunsCommand implements Command {
     return List.of(Arguments.PROJECT, Arguments.ALL, Arguments.JSON);
   }
 
-  /** The project's runs, the latest first. */
-  static Stream<PastRun> ofProject(Host host, Arguments arguments) {
-    String project = Project.locate(host, arguments.project()).toString();
-    return PastRun.all(host).stream().filter(run -> project.equals(run.start().get("project")));
-  }
-
-  /**
-   * The run that the command's one word names, by the start of its name, or the project's latest.
-   */
-  static PastRun chosen(Host host, Arguments arguments, String usage) {
-    List<String> words = arguments.words(0, 1, usage);
-    if (words.isEmpty()) {
-      return ofProject(host, arguments)
-          .findFirst()
-          .orElseThrow(() ->
-              new BermException(
-                  "this project has no runs yet; see other projects' with: berm runs --all"));
-    }
-    return named(host, words.getFirst());
-  }
-
-  static PastRun named(Host host, String start) {
-    List<PastRun> runs =
-        PastRun.all(host).stream().filter(run -> run.id().startsWith(start)).toList();
-    if (runs.size() != 1) {
-      throw new BermException(
-          (runs.isEmpty() ? "no run is" : "several runs are")
-              + " named \""
-              + start
-              + "\"; list them with: berm runs --all");
-    }
-    return runs.getFirst();
-  }
-
   @Override
   public int execute(Host host, Arguments arguments, Console console) {
     arguments.words(0, 0, "runs [--all] [--json]");
     boolean all = arguments.has(Arguments.ALL);
     List<Map<String, Object>> runs =
-        (all ? PastRun.all(host).stream() : ofProject(host, arguments))
+        (all ? PastRun.all(host).stream() : PastRuns.ofProject(host, arguments))
             .map(RunsCommand::describe)
             .toList();
     if (arguments.has(Arguments.JSON)) {

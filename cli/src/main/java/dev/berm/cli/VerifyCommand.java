@@ -16,7 +16,7 @@ final class VerifyCommand implements Command {
 
   @Override
   public int execute(Host host, Arguments arguments, Console console) {
-    PastRun run = RunsCommand.chosen(host, arguments, "verify [RUN] [--json]");
+    PastRun run = PastRuns.chosen(host, arguments, "verify [RUN] [--json]");
     Verification found = Verification.of(run);
     boolean sound = found.state().isSound();
     if (arguments.has(Arguments.JSON)) {
