@@ -12,7 +12,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What the summary says, and what it folds away. */
 class SummaryTest extends TwoTrees {
   private List<String> summary(ChangeSet set, FilePath... named) {
-    return printed(true, new Report(host(), set, List.of(named))::printSummary).lines().toList();
+    Report report = new Report(host(), set, List.of(named));
+    return printed(true, page -> page.fill(() -> new Summary(report, page).write()))
+        .lines()
+        .toList();
   }
 
   @Test

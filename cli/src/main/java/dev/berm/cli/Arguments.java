@@ -193,7 +193,7 @@ final class Arguments {
   Request request(List<String> command) {
     Request request = Request.of(Optional.empty()).running(command);
     for (String word : shaping) {
-      request = word.equals(TRACE) || word.startsWith(CONTINUE) ? request : request.with(word);
+      request = request.with(word);
     }
     return request;
   }

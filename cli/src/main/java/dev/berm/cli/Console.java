@@ -64,13 +64,12 @@ final class Console {
   }
 
   /** A further line of the last message. */
-  synchronized boolean sayMore(String line) {
+  synchronized void sayMore(String line) {
     try {
       flush();
       messages.write((Printable.escape(line) + "\n").getBytes(UTF_8));
-      return true;
-    } catch (IOException | BermException e) {
-      return false; // there is nowhere left to complain, and the exit status must survive
+    } catch (IOException | BermException _) {
+      // There is nowhere left to complain, and the exit status must survive.
     }
   }
 

@@ -70,10 +70,6 @@ public final class Report {
         .anyMatch(given -> given.isRoot() || (path.within(given) && given.within(root)));
   }
 
-  public void printSummary(Page page) {
-    page.fill(() -> new Summary(this, page).write());
-  }
-
   /** The summary, and then the patch. */
   public void print(Page page) {
     page.expectPatch();
