@@ -33,7 +33,7 @@ unsigned long long number(const char *word);
 // Sends words that each end with NUL. The flags are those of sendmsg.
 bool send_words(const char *text, size_t size, const int *fd, size_t fds, int flags);
 
-// For the bridge, which holds the supervisor's end of many channels.
+// For a channel other than CHANNEL_FD.
 bool send_words_on(int channel, const char *text, size_t size, const int *fd, size_t fds,
                    int flags);
 bool receive_on(int channel, struct message *message);

@@ -22,7 +22,7 @@ final class Search {
   private final List<String> words;
   private final Map<String, String> fields = new HashMap<>();
 
-  /** A line that lacks one of these cannot match, which saves parsing it. */
+  /** A line that lacks one of these is not parsed, so only what the log holds can be found. */
   private final List<String> clues = new ArrayList<>();
 
   Search(Request request, Wording wording) {

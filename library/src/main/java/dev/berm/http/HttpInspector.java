@@ -30,7 +30,10 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Opens the connections to hosts with request rules or secrets. Only this package loads Netty. */
+/**
+ * Opens the connections to hosts with request rules or secrets. In the library, only this package
+ * loads Netty.
+ */
 @SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
 public final class HttpInspector implements Inspector {
   static final String HTTP_1 = "http/1.1";

@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The start of a conversation with an HTTP proxy, for kernels that cannot redirect. */
+/** The start of a conversation with an HTTP proxy, where the gateway is not transparent. */
 record ProxyRequest(Endpoint to, Optional<String> forwarded) {
 
   private static final Pattern TUNNEL = Pattern.compile("CONNECT (\\S+) HTTP/1\\.[01]");

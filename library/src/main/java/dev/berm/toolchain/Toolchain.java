@@ -5,7 +5,10 @@ import java.util.Optional;
 
 /** What a profile must learn from one package manager of the user's. */
 interface Toolchain {
-  /** Reads user-level settings only. An IllegalArgumentException says what is wrong with them. */
+  /**
+   * Reads the user's and the system's settings, never a project's. An IllegalArgumentException says
+   * what is wrong with them.
+   */
   void provide(Inquiry user, Provisions into) throws IOException;
 
   static Optional<Toolchain> named(String profile) {

@@ -11,7 +11,7 @@ import { attempt } from "./notice.js";
 /** A tree with no more programs than this starts out open. */
 const SMALL = 60;
 
-/** @type {(run: string, parent: number, unfold: (depth: number) => boolean, depth: number) => {element: HTMLElement, load: (total?: number) => Promise<boolean>}} */
+/** @type {(run: string, parent: number, unfold: (depth: number) => boolean, depth: number) => {element: HTMLElement, load: () => Promise<boolean>}} */
 function branch(run, parent, unfold, depth) {
   const list = el("div");
   const before = button("Earlier", () => turn(-1), "quiet");
