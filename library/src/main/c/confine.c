@@ -43,7 +43,6 @@ static bool allow(int fd, uint64_t rights) {
   return check(syscall(NR_LANDLOCK_ADD_RULE, ruleset, 1, &rule, 0), "add a Landlock rule");
 }
 
-// allow RIGHTS PATH...
 void allow_path(struct message *request) {
   bool ok = true;
   for (size_t i = 2; ok && i < request->words; i++) {
@@ -85,7 +84,7 @@ void limit_cpus(struct message *request) {
   answer(ok && check(sched_setaffinity(0, sizeof chosen, &chosen), "set the CPU affinity"));
 }
 
-static bool has_no_capabilities(void) {
+bool drop_capabilities(void) {
   struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
   struct __user_cap_data_struct none[2] = {0};
   return check(syscall(SYS_capset, &header, none), "drop capabilities");
@@ -105,7 +104,7 @@ void confine(struct message *request) {
   static struct sock_filter code[BPF_MAXINSNS];
   struct sock_fprog filter = {0, code};
   read_filter(request, &filter);
-  confined = has_no_capabilities() &&
+  confined = drop_capabilities() &&
              check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") &&
              (without_landlock ||
               check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply Landlock")) &&

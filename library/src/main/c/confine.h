@@ -6,12 +6,13 @@
 #include <linux/filter.h>
 
 void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES [PORT-RIGHTS]
-void allow_path(struct message *request);      // allow PATH RIGHTS
+void allow_path(struct message *request);      // allow RIGHTS PATH...
 void allow_stream(struct message *request);    // allow-stream RIGHTS [file]
 void limit_processes(struct message *request); // processes COUNT
 void limit_cpus(struct message *request);      // cpus COUNT
 void confine(struct message *request);         // confine INSTRUCTION...
 
+bool drop_capabilities(void);
 bool is_confined(void);
 
 // waive landlock|everything: for a guest whose kernel has none, and for a machine's root; no answer

@@ -4,6 +4,7 @@
 #include "guard.h"
 
 #include "channel.h"
+#include "confine.h"
 #include "guard_call.h"
 #include "guard_files.h"
 #include "guard_kept.h"
@@ -16,7 +17,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -96,9 +96,7 @@ static void start_first(struct message *request) {
   }
   guard_processes_under(first);
   use_gateway(take_fd(request, 1));
-  struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-  struct __user_cap_data_struct none[2] = {0};
-  if (check(syscall(SYS_capset, &header, none), "drop capabilities") && begin_unix_sockets()) {
+  if (drop_capabilities() && begin_unix_sockets()) {
     say("ok", must_keep_sockets(), "", NULL, 0);
   } else {
     answer(false);

@@ -180,23 +180,15 @@ final class Evidence {
           listed.add(path);
         }
       }
-      case "delete", "rename" -> changed.add(nearestExisting(path.parent()));
+      case "delete", "rename" -> changed.add(Stat.nearestExisting(path.parent()));
       default -> {
         written.add(path);
-        changed.add(nearestExisting(path));
+        changed.add(Stat.nearestExisting(path));
       }
     }
     if (event.containsKey("to")) {
-      changed.add(nearestExisting(FilePath.of(text(event, "to")).parent()));
+      changed.add(Stat.nearestExisting(FilePath.of(text(event, "to")).parent()));
     }
-  }
-
-  private static FilePath nearestExisting(FilePath path) {
-    FilePath at = path;
-    while (!at.isRoot() && !Stat.exists(at)) {
-      at = at.parent();
-    }
-    return at;
   }
 
   private void refusedHost(Map<String, Object> event) {

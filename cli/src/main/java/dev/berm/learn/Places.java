@@ -54,7 +54,7 @@ final class Places {
   }
 
   boolean isSystems(FilePath path) {
-    return system.stream().anyMatch(path::within);
+    return path.withinAny(system);
   }
 
   /** By its last name alone. */

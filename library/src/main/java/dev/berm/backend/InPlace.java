@@ -56,18 +56,6 @@ public final class InPlace implements AutoCloseable {
         .note("the private home and temporary files are where HOME and TMPDIR say; /tmp is closed");
   }
 
-  /** Stops a run in which some folder would have to go under a layer. */
-  public static void refuseLayers(Blueprint blueprint, String backend) {
-    if (!blueprint.overlays().isEmpty()) {
-      throw new BermException(
-          "the "
-              + backend
-              + " backend cannot hold back changes in "
-              + blueprint.overlays().getFirst().folder()
-              + ", where git would obey a path that does not exist; create what core.hooksPath or include.path names, or choose another backend");
-    }
-  }
-
   private Plan adapt(Host host, Plan planned) throws IOException {
     // A home of its own: the links in it stand where other backends have their mount points.
     Project usual = planned.project();

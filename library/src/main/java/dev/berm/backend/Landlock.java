@@ -181,8 +181,12 @@ public record Landlock(int abi) {
    * A further ruleset that takes nothing away, but gives each command a domain of its own. It must
    * handle some right, and any ruleset forbids renames across folders unless it grants them.
    */
-  public void describeSeparation(Channel init) throws IOException {
-    restrictOnly(init, 0);
+  public void describeSeparation(Channel init) {
+    try {
+      restrictOnly(init, 0);
+    } catch (IOException e) {
+      throw new BermException("separate the sandbox's commands", e, "run: berm doctor");
+    }
   }
 
   /**

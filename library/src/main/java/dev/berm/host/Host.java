@@ -189,4 +189,13 @@ public record Host(
     }
     return paths;
   }
+
+  /** The helper that is every sandbox's first process. */
+  public FilePath init() {
+    return program().getFirst().child("berm-init");
+  }
+
+  public static String machineName() {
+    return textOf(FilePath.of("/proc/sys/kernel/hostname")).strip();
+  }
 }

@@ -101,10 +101,7 @@ final class Doors {
 
   /** Behind a closed folder a path only seems absent. */
   private static boolean isAbsent(FilePath path) {
-    FilePath at = path;
-    while (!Stat.exists(at)) {
-      at = at.parent();
-    }
+    FilePath at = Stat.nearestExisting(path);
     return !at.equals(path) && !ExactFiles.isClosed(at);
   }
 

@@ -187,7 +187,7 @@ final class Outbound {
   }
 
   private boolean mayBeWorkTree(FilePath path) {
-    return !path.within(terms.folder()) && terms.workTrees().stream().anyMatch(path::within);
+    return !path.within(terms.folder()) && path.withinAny(terms.workTrees());
   }
 
   /** The checks read the draft, which the sandbox cannot change. */

@@ -80,8 +80,7 @@ final class Pager {
         List.of(changes.project(), Trail.real(host.stateFolder()), Trail.real(host.cacheFolder()));
     Set<FilePath> written = new HashSet<>();
     changes.changes().forEach(change -> written.add(change.path()));
-    Predicate<FilePath> reached =
-        path -> written.contains(path) || trees.stream().anyMatch(path::within);
+    Predicate<FilePath> reached = path -> written.contains(path) || path.withinAny(trees);
     return path -> {
       Trail trail = Trail.of(path);
       return reached.test(trail.real())

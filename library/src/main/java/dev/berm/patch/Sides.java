@@ -1,14 +1,12 @@
 package dev.berm.patch;
 
 import dev.berm.changes.Version;
+import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.Optional;
 
 /** Two files or two links to compare, of which one may be absent. */
 record Sides(Optional<Version> before, Optional<Version> after) {
-  /** Git looks no further for a NUL either. */
-  private static final int SNIFFED = 8000;
-
   /** A guarded file of up to this size is shown as text, since a shell runs it despite a NUL. */
   private static final int MAX_FORCED = 1 << 16;
 
@@ -24,18 +22,9 @@ record Sides(Optional<Version> before, Optional<Version> after) {
     byte[] old = Content.bytes(before);
     byte[] now = Content.bytes(after);
     boolean forced = guarded && Math.max(old.length, now.length) <= MAX_FORCED;
-    return !forced && (isBinary(old) || isBinary(now))
+    return !forced && (OsText.isBinary(old) || OsText.isBinary(now))
         ? Optional.empty()
         : Optional.of(new LineDiff(old, now));
-  }
-
-  private static boolean isBinary(byte[] content) {
-    for (int i = Math.min(content.length, SNIFFED) - 1; i >= 0; i--) {
-      if (content[i] == 0) {
-        return true;
-      }
-    }
-    return false;
   }
 
   /** Says why there are no lines to show. */

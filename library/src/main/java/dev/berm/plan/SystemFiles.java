@@ -41,7 +41,7 @@ final class SystemFiles {
   private static List<Mount> describe(String user, String group, FilePath home, String shell) {
     int uid = Self.uid();
     int gid = Self.gid();
-    String machine = Host.textOf(FilePath.of("/proc/sys/kernel/hostname")).strip();
+    String machine = Host.machineName();
     // Java and ssh take the home folder from passwd, not from HOME.
     String passwd = user + ":x:" + uid + ":" + gid + "::" + home + ":" + shell + "\n";
     return List.of(

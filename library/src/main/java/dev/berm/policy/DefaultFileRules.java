@@ -65,7 +65,7 @@ final class DefaultFileRules {
     for (FilePath folder : draft.host.searchPath()) {
       // A work root's own programs, such as those of a virtual environment, are part of the work.
       if (draft.isInWritableGrant(folder)
-          && roots.stream().noneMatch(folder::within)
+          && !folder.withinAny(roots)
           && !draft.project.root().within(folder)) {
         draft.guard(Trail.of(folder), Rule.builtIn("programs on your PATH are read-only"));
       }
@@ -87,7 +87,7 @@ final class DefaultFileRules {
   static List<FilePath> workRoots(FileDraft draft) {
     List<FilePath> roots = new ArrayList<>(List.of(draft.project.root()));
     for (FilePath grant : draft.usersPaths(FileRule.Effect.WRITE)) {
-      if (!draft.host.home().within(grant) && roots.stream().noneMatch(grant::within)) {
+      if (!draft.host.home().within(grant) && !grant.withinAny(roots)) {
         roots.add(grant);
       }
     }

@@ -103,7 +103,7 @@ final class FileDraft {
 
   /** Hides a folder in which Berm cannot see what needs hiding or protecting. */
   void close(FilePath folder) {
-    FilePath closed = nearestExisting(folder);
+    FilePath closed = Stat.nearestExisting(folder);
     if (!named.getOrDefault(closed, List.of()).contains(FileRule.CLOSED)) {
       if (rules().mayWrite(closed).allowed()
           && Stat.of(closed).filter(stat -> stat.owner() == Self.uid()).isPresent()) {
@@ -126,10 +126,6 @@ final class FileDraft {
       }
     }
     folders.stream().filter(ExactFiles::isClosed).forEach(this::close);
-  }
-
-  private static FilePath nearestExisting(FilePath path) {
-    return Stat.exists(path) || path.isRoot() ? path : nearestExisting(path.parent());
   }
 
   /** A link on the way that the sandbox could have made. */

@@ -194,17 +194,14 @@ final class GitGuards {
     }
     absentSubmodules.forEach(top -> found.add(top.child(".git")));
     for (FilePath folder : absentFolders) {
-      if (!Stat.exists(folder) && folders.stream().noneMatch(folder::within)) {
+      if (!Stat.exists(folder) && !folder.withinAny(folders)) {
         found.add(folder);
       }
     }
     List<FilePath> roots = DefaultFileRules.workRoots(draft);
     found.removeIf(path -> {
-      FilePath folder = path.parent();
-      while (!Stat.is(folder, Stat.Kind.FOLDER) && !folder.isRoot()) {
-        folder = folder.parent();
-      }
-      return roots.stream().noneMatch(folder::within)
+      FilePath folder = Holding.folderAbove(path);
+      return !folder.withinAny(roots)
           || folders.contains(folder)
           || !rules.mayWrite(folder).allowed();
     });

@@ -27,7 +27,7 @@ public final class Guards {
     for (FilePath path : rules.paths()) {
       FileRule.Effect effect = rules.ruling(path).effect();
       if (effect == FileRule.Effect.PROTECT || effect == FileRule.Effect.HIDE) {
-        if (view.holding().roots().stream().anyMatch(path::within)) {
+        if (path.withinAny(view.holding().roots())) {
           guards.paths.add(path);
         }
       } else if (effect == FileRule.Effect.WRITE && rules.hasDenialAt(path)) {

@@ -27,11 +27,8 @@ public record Holding(boolean review, List<FilePath> roots, List<FilePath> direc
         layers.all(Key.REVIEW).stream().anyMatch(setting -> setting.value().equals("true"));
     List<FilePath> roots = new ArrayList<>(review ? draft.writableGrants() : List.of());
     for (FilePath vacancy : vacancies) {
-      FilePath folder = vacancy.parent();
-      while (!Stat.is(folder, Stat.Kind.FOLDER) && !folder.isRoot()) {
-        folder = folder.parent();
-      }
-      if (named.stream().anyMatch(folder::within)) {
+      FilePath folder = folderAbove(vacancy);
+      if (folder.withinAny(named)) {
         throw new BermException(
             "git would obey "
                 + vacancy
@@ -48,14 +45,18 @@ public record Holding(boolean review, List<FilePath> roots, List<FilePath> direc
                 + " are held until the run ends; to work in place, create it");
       }
     }
-    roots.removeIf(root -> named.stream().anyMatch(root::within));
+    roots.removeIf(root -> root.withinAny(named));
     return new Holding(
         review, List.copyOf(FilePath.outermost(roots)), roots.isEmpty() ? List.of() : named);
   }
 
   public boolean holds(FilePath path) {
-    return !roots.isEmpty()
-        && roots.stream().anyMatch(path::within)
-        && direct.stream().noneMatch(path::within);
+    return path.withinAny(roots) && !path.withinAny(direct);
+  }
+
+  /** The existing folder in which a vacancy would appear. */
+  static FilePath folderAbove(FilePath vacancy) {
+    FilePath folder = vacancy.parent();
+    return Stat.is(folder, Stat.Kind.FOLDER) || folder.isRoot() ? folder : folderAbove(folder);
   }
 }

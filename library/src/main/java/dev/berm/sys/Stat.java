@@ -84,4 +84,9 @@ public record Stat(
   private static long time(long[] statx, int index) {
     return statx[index] * 1_000_000_000L + (int) statx[index + 1];
   }
+
+  /** The path itself, or the closest above it that exists. */
+  public static FilePath nearestExisting(FilePath path) {
+    return exists(path) || path.isRoot() ? path : nearestExisting(path.parent());
+  }
 }

@@ -85,4 +85,14 @@ public final class OsText {
     }
     return parts;
   }
+
+  /** By git's test: a NUL in the first 8,000 bytes. */
+  public static boolean isBinary(byte[] content) {
+    for (int i = Math.min(content.length, 8000) - 1; i >= 0; i--) {
+      if (content[i] == 0) {
+        return true;
+      }
+    }
+    return false;
+  }
 }

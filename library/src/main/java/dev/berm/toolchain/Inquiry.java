@@ -34,7 +34,7 @@ final class Inquiry {
   private boolean isWritable(FilePath path) {
     Trail trail = Trail.of(path);
     return Stream.concat(Stream.of(trail.real()), trail.links().stream().map(Trail.Link::path))
-        .anyMatch(step -> writable.stream().anyMatch(step::within));
+        .anyMatch(step -> step.withinAny(writable));
   }
 
   /** Whether a file or folder exists, and is the user's alone. */

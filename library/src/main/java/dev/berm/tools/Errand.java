@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** One call of a tool: its verdicts go to the log, and its work is done inside the sandbox. */
@@ -125,9 +124,5 @@ final class Errand {
                 errors));
     return new Output(
         finish, out.head(), out.omitted() > 0, new String(errors.head(), UTF_8).strip());
-  }
-
-  static boolean isBinary(byte[] content) {
-    return IntStream.range(0, Math.min(content.length, 8000)).anyMatch(i -> content[i] == 0);
   }
 }

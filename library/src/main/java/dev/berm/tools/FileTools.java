@@ -36,7 +36,7 @@ final class FileTools {
     int first = errand.inputs.number("offset", 1);
     int most = errand.inputs.number("limit", Integer.MAX_VALUE);
     Errand.Output output = fetch(errand, path, first, Errand.MAX_REPLY);
-    if (Errand.isBinary(output.out())) {
+    if (OsText.isBinary(output.out())) {
       throw new Fault(path + " is a binary file; look at it with run_bash, as with file or od");
     }
     String text = output.text();

@@ -131,7 +131,7 @@ final class FileJudge {
       return false;
     }
     return kind.showsHost()
-        ? watched.stream().anyMatch(path::within) && Stat.exists(path)
+        ? path.withinAny(watched) && Stat.exists(path)
         : access == Access.READ && watched.stream().anyMatch(grant -> grant.within(path));
   }
 
@@ -214,6 +214,6 @@ final class FileJudge {
     if (access.writes()) {
       return ordinary && path.names().contains("__pycache__");
     }
-    return ordinary && SYSTEM_SETTINGS.stream().anyMatch(path::within);
+    return ordinary && path.withinAny(SYSTEM_SETTINGS);
   }
 }

@@ -179,12 +179,7 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
 
   private static Guest settle(Blueprint blueprint, Guest guest, Plan plan, String means) {
     Enforcement found = blueprint.enforcement();
-    guest.recognizeKernel();
-    found.apply(
-        blueprint.policy().limits(),
-        guest.limiter(limit -> EngineLimits.find(guest, limit))::apply);
-    int abi = guest.ask("landlock-abi").value();
-    Landlock landlock = new Landlock(abi < 2 ? 0 : abi);
+    Landlock landlock = EngineLimits.examine(blueprint, guest);
     boolean tied = means.equals("loopback");
     found.describe(
         "a container of a restricted pod, "

@@ -1,6 +1,5 @@
 package dev.berm.backend.bubblewrap;
 
-import dev.berm.BermException;
 import dev.berm.backend.Boundary;
 import dev.berm.backend.Channel;
 import dev.berm.backend.Interceptor;
@@ -9,7 +8,6 @@ import dev.berm.network.Entrances;
 import dev.berm.plan.Plan;
 import dev.berm.settings.Key;
 import dev.berm.sys.Fd;
-import java.io.IOException;
 import java.util.List;
 import java.util.Set;
 
@@ -33,11 +31,7 @@ public record Enclosure(Namespaces space, Landlock landlock, Plan plan, Entrance
 
   @Override
   public void separateCommands() {
-    try {
-      landlock.describeSeparation(space.init());
-    } catch (IOException e) {
-      throw new BermException("separate the sandbox's commands", e, "run: berm doctor");
-    }
+    landlock.describeSeparation(space.init());
   }
 
   @Override

@@ -23,7 +23,7 @@ import java.util.Optional;
 record Founders(
     Child bubblewrap, Channel init, Child keeperProcess, Channel keeper, List<Fd> namespaces) {
   static Founders start(Host host, FilePath bubblewrap, boolean asRoot) {
-    FilePath helper = host.program().getFirst().child("berm-init");
+    FilePath helper = host.init();
     try (Fd nothing = ExactFiles.open(FilePath.of("/dev/null"));
         Fd.Pair complaints = Fd.pipe()) {
       Fd.Pair inner = Rights.socketPair();

@@ -51,7 +51,7 @@ final class Binds implements AutoCloseable {
   void add(Host host, Plan plan) throws IOException {
     placeholders.prepare(plan);
     trials.addAll(List.of("write", plan.project().isHosted() ? Lodging.HOME : host.home()));
-    bind(host.program().getFirst().child("berm-init"), FilePath.of(Guest.INIT), false);
+    bind(host.init(), FilePath.of(Guest.INIT), false);
     for (Mount mount : plan.mounts()) {
       // What vanished since the plan was made needs no mount, and would get a placeholder.
       if (mount.kind().isWritable()

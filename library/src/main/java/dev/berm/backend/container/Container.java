@@ -6,7 +6,6 @@ import dev.berm.backend.Blueprint;
 import dev.berm.backend.Boundary;
 import dev.berm.backend.Channel;
 import dev.berm.backend.Enforcement;
-import dev.berm.backend.InPlace;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
@@ -79,7 +78,7 @@ public final class Container implements Backend {
     FilePath program =
         Program.require(blueprint, engine, engine.equals("docker") ? "docker.io" : engine);
     String image = Image.of(blueprint);
-    InPlace.refuseLayers(blueprint, engine);
+    blueprint.refuseLayers(engine);
     Plan plan =
         ImageView.of(blueprint.host(), blueprint.plan().get(), false, Set.of("nsswitch.conf"));
     // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.
@@ -127,7 +126,7 @@ public final class Container implements Backend {
     if (engine.equals("podman") && Self.uid() != 0) {
       options.add("--userns=keep-id");
     }
-    options.add("--hostname=" + Host.textOf(FilePath.of("/proc/sys/kernel/hostname")).strip());
+    options.add("--hostname=" + Host.machineName());
     blueprint
         .option(Key.RUNTIME)
         .ifPresent(runtime -> {
@@ -162,12 +161,7 @@ public final class Container implements Backend {
 
   private Guest settle(Blueprint blueprint, Guest guest, Plan plan, String image) {
     Enforcement found = blueprint.enforcement();
-    guest.recognizeKernel();
-    found.apply(
-        blueprint.policy().limits(),
-        guest.limiter(limit -> EngineLimits.find(guest, limit))::apply);
-    int abi = guest.ask("landlock-abi").value();
-    Landlock landlock = new Landlock(abi < 2 ? 0 : abi); // the first forbids renames across folders
+    Landlock landlock = EngineLimits.examine(blueprint, guest);
     found.describe(
         "a container of " + image + " with no network, seccomp filter, no capabilities",
         landlock.abi());

@@ -1,6 +1,8 @@
 package dev.berm.backend.container;
 
+import dev.berm.backend.Blueprint;
 import dev.berm.backend.Enforced;
+import dev.berm.backend.Landlock;
 import dev.berm.backend.guest.Guest;
 import dev.berm.settings.Limit;
 import java.util.ArrayList;
@@ -30,7 +32,7 @@ public final class EngineLimits {
   }
 
   /** Reads the container's cgroup from inside, in either version. */
-  public static Optional<Enforced> find(Guest guest, Limit limit) {
+  private static Optional<Enforced> find(Guest guest, Limit limit) {
     List<String> files =
         switch (limit.key()) {
           case MEMORY -> List.of("memory.max", "memory/memory.limit_in_bytes");
@@ -51,5 +53,15 @@ public final class EngineLimits {
       }
     }
     return Optional.empty();
+  }
+
+  /** Applies the limits in a container that has started, and returns the Landlock that it has. */
+  public static Landlock examine(Blueprint blueprint, Guest guest) {
+    guest.recognizeKernel();
+    blueprint
+        .enforcement()
+        .apply(blueprint.policy().limits(), guest.limiter(limit -> find(guest, limit))::apply);
+    int abi = guest.ask("landlock-abi").value();
+    return new Landlock(abi < 2 ? 0 : abi); // the first forbids renames across folders
   }
 }

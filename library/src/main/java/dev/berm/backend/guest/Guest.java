@@ -256,12 +256,8 @@ public final class Guest implements Boundary {
 
   @Override
   public void separateCommands() {
-    try {
-      if (landlock.abi() > 0) {
-        landlock.describeSeparation(init);
-      }
-    } catch (IOException e) {
-      throw new BermException("separate the sandbox's commands", e, "run: berm doctor");
+    if (landlock.abi() > 0) {
+      landlock.describeSeparation(init);
     }
   }
 

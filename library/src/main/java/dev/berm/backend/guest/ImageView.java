@@ -39,7 +39,7 @@ public final class ImageView {
   private ImageView() {}
 
   public static boolean isSystem(FilePath path) {
-    return SYSTEM.stream().anyMatch(path::within);
+    return path.withinAny(SYSTEM);
   }
 
   /**

@@ -29,7 +29,7 @@ final class Bundle {
     }
     return Json.object(
         "ociVersion", "1.0.2",
-        "hostname", Host.textOf(FilePath.of("/proc/sys/kernel/hostname")).strip(),
+        "hostname", Host.machineName(),
         "process",
             Json.object(
                 "user", Json.object("uid", 0, "gid", 0),
@@ -69,7 +69,7 @@ final class Bundle {
             case SUPPLIED -> !path.name().equals("refusals");
             case GENERATED, SOCKET, LINK, HIDE, BLANK, VEIL -> true;
           };
-      if (bound.stream().anyMatch(path::within) || mount.kind() == Mount.Kind.LINK) {
+      if (path.withinAny(bound) || mount.kind() == Mount.Kind.LINK) {
         continue;
       }
       if (mount.kind() == Mount.Kind.TEMPORARY) {

@@ -40,7 +40,7 @@ final class Enclosure implements Boundary {
   Enclosure(Blueprint blueprint, Landlock landlock) {
     this.landlock = landlock;
     Policy policy = blueprint.policy();
-    FilePath helper = blueprint.host().program().getFirst().child("berm-init");
+    FilePath helper = blueprint.host().init();
     try {
       Role keeper = new Role(helper, "keeper");
       undo.push(keeper::close);
@@ -125,11 +125,7 @@ final class Enclosure implements Boundary {
 
   @Override
   public void separateCommands() {
-    try {
-      landlock.describeSeparation(init());
-    } catch (IOException e) {
-      throw new BermException("separate the sandbox's commands", e, "run: berm doctor");
-    }
+    landlock.describeSeparation(init());
   }
 
   @Override

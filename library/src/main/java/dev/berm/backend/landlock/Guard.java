@@ -51,12 +51,7 @@ final class Guard implements Interceptor.Handler {
         role.channel()
             .send(List.of(first, gateway), "first", landlock.hasScopes() ? SIGNAL_SCOPE : 0);
       }
-      Channel.Message reply =
-          role.channel().receive().orElseThrow(() -> new IOException("berm-init ended early"));
-      if (!reply.name().equals("ok")) {
-        throw new Errno(reply.value(), reply.detail());
-      }
-      if (reply.value() != 0) {
+      if (role.channel().reply().value() != 0) {
         calls.add("socket");
       }
       init.answer();

@@ -4,7 +4,6 @@ import dev.berm.backend.Backend;
 import dev.berm.backend.Blueprint;
 import dev.berm.backend.Boundary;
 import dev.berm.backend.Enforcement;
-import dev.berm.backend.InPlace;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Protection;
 import dev.berm.host.Host;
@@ -38,7 +37,7 @@ public final class LandlockOnly implements Backend {
   public Boundary build(Blueprint blueprint) {
     Landlock landlock = Landlock.probe();
     landlock.require();
-    InPlace.refuseLayers(blueprint, name());
+    blueprint.refuseLayers(name());
     Enclosure enclosure = new Enclosure(blueprint, landlock);
     report(landlock, blueprint.enforcement());
     return enclosure;

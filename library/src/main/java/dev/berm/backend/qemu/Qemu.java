@@ -112,7 +112,7 @@ public final class Qemu implements Backend {
               GuestFiles.folder(host).child(name),
               "the guest"));
     }
-    FilePath init = host.program().getFirst().child("berm-init");
+    FilePath init = host.init();
     added.add(Mount.own(Mount.Kind.SUPPLIED, FilePath.of(Guest.INIT), init, "the guest"));
     added.add(
         Mount.own(

@@ -36,7 +36,7 @@ final class Keeper implements AutoCloseable {
 
   /** Returns only if the profile has been seen to hold. */
   static Keeper start(Host host, InPlace place, int proxyPort) {
-    FilePath helper = host.program().getFirst().child("berm-init");
+    FilePath helper = host.init();
     String mark = "dev.berm.run." + HexFormat.of().toHexDigits(new SecureRandom().nextLong());
     List<String> command =
         new ArrayList<>(List.of(helper.toString(), "keeper", mark, SANDBOX_EXEC.toString()));

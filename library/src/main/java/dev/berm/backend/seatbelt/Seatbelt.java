@@ -74,7 +74,7 @@ public final class Seatbelt implements Backend {
       throw new BermException(
           "the seatbelt backend cannot take root's privileges away; run Berm as another user");
     }
-    InPlace.refuseLayers(blueprint, name());
+    blueprint.refuseLayers(name());
     Policy policy = blueprint.policy();
     Enforcement found = blueprint.enforcement();
     found.apply(policy.limits(), Seatbelt::hold);
