@@ -79,7 +79,7 @@ class GitViewTest extends KernelTest {
     String config = "[user]\nname = Usual\n[includeIf \"gitdir:./project/\"]\npath = ~/work\n";
     write("~/work", "[user]\nname = At Work\n");
     write("~/.config/git/config", config);
-    unconfined("rm -f ~/.gitconfig").ok();
+    unconfined("git init -q").ok();
     String name = "git config user.name";
     assertThat(confined(name).ok()).isEqualTo(unconfined(name).ok()).isEqualTo("Usual");
     write("~/.gitconfig", config);

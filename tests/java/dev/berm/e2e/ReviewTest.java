@@ -182,7 +182,8 @@ class ReviewTest extends HeldTest {
         .ok();
     reviewed("touch forced.log other.log && git add -f forced.log");
     assertThat(berm("diff", "--stat").ok())
-        .contains("added     forced.log", "Ignored by git: 1 added (other.log)");
+        .containsPattern("added +forced.log")
+        .contains("Ignored by git: 1 added (other.log)");
   }
 
   @Test
