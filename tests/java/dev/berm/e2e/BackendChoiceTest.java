@@ -23,6 +23,16 @@ class BackendChoiceTest extends KernelTest {
   }
 
   @Test
+  void aGuestThatCannotStartLeavesNoFolder() throws Exception {
+    without("user-namespaces");
+    confined("true", "--backend", "gvisor").isRefused("user namespace");
+    assertThat(
+            unconfined("ls -A $(find ~/.local/state/berm -name running | grep . || echo absent)")
+                .ok())
+        .isEmpty();
+  }
+
+  @Test
   void doctorShowsEachBackendAgainstEachProtection() throws Exception {
     Map<String, Map<?, ?>> backends = new HashMap<>();
     for (Object item : Json.list(berm("doctor", "--json").exits(0).json(), "backends")) {

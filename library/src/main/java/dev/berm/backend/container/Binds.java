@@ -6,11 +6,9 @@ import dev.berm.BermException;
 import dev.berm.backend.MountPoints;
 import dev.berm.backend.MountTable;
 import dev.berm.backend.Placeholders;
-import dev.berm.backend.RunFolder;
 import dev.berm.backend.guest.Guest;
 import dev.berm.host.Host;
 import dev.berm.host.Lodging;
-import dev.berm.host.Project;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.sys.Entries;
@@ -29,14 +27,14 @@ import java.util.Optional;
 
 /** A plan's mounts as options of an engine, and the trials that show whether it obeyed them. */
 final class Binds implements AutoCloseable {
-  private final RunFolder folder;
+  private final Guest guest;
   private final Placeholders placeholders = new Placeholders();
   private final Map<FilePath, FilePath> madeSources = new HashMap<>();
   private final List<String> options = new ArrayList<>();
   private final List<Object> trials = new ArrayList<>(List.of("try"));
 
-  Binds(Project project) {
-    folder = new RunFolder(project);
+  Binds(Guest guest) {
+    this.guest = guest;
   }
 
   List<String> options() {
@@ -127,7 +125,7 @@ final class Binds implements AutoCloseable {
   }
 
   private FilePath source(Mount mount) throws IOException {
-    FilePath made = folder.path().child(Integer.toString(options.size()));
+    FilePath made = guest.folder().child(Integer.toString(options.size()));
     return switch (mount.kind()) {
       case READ, WRITE, LAYER -> mount.path();
       case MIRROR, SUPPLIED -> FilePath.of(mount.source());
@@ -182,6 +180,5 @@ final class Binds implements AutoCloseable {
   @Override
   public void close() {
     placeholders.close();
-    folder.close();
   }
 }

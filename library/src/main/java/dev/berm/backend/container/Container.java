@@ -97,7 +97,7 @@ public final class Container implements Backend {
   private Optional<Boundary> attempt(
       Blueprint blueprint, Plan plan, FilePath program, String image, String user) {
     Guest guest = new Guest(blueprint);
-    Binds binds = new Binds(blueprint.project());
+    Binds binds = new Binds(guest);
     Optional<Boundary> built = Optional.empty();
     try {
       binds.add(blueprint.host(), plan);

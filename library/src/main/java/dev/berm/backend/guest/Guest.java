@@ -9,6 +9,7 @@ import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Limiter;
 import dev.berm.backend.Protection;
+import dev.berm.backend.RunFolder;
 import dev.berm.backend.SeccompFilter;
 import dev.berm.network.Entrances;
 import dev.berm.network.Reception;
@@ -18,6 +19,7 @@ import dev.berm.settings.Limit;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Rights;
+import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -67,6 +69,7 @@ public final class Guest implements Boundary {
   private final Entrances entrances;
   private final Interceptor interceptor = new Interceptor();
   private Optional<Engine> engine = Optional.empty();
+  private Optional<RunFolder> folder = Optional.empty();
   private Optional<Plan> plan = Optional.empty();
   private Optional<Limiter> limiter = Optional.empty();
   private boolean root;
@@ -96,6 +99,14 @@ public final class Guest implements Boundary {
       init.close();
       throw e;
     }
+  }
+
+  /** A folder on the host for the engine's files, which goes when this closes. */
+  public FilePath folder() {
+    if (folder.isEmpty()) {
+      folder = Optional.of(new RunFolder(blueprint.project()));
+    }
+    return folder.get().path();
   }
 
   /** From now on, closing this closes the engine. */
@@ -285,6 +296,7 @@ public final class Guest implements Boundary {
     awaitEmpty();
     engine.ifPresent(Engine::close);
     engine = Optional.empty();
+    folder.ifPresent(RunFolder::close);
     if (plan.isEmpty()) {
       entrances.close(); // no stage has taken them over
     }

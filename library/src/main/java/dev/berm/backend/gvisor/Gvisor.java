@@ -9,7 +9,6 @@ import dev.berm.backend.Enforcement;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
-import dev.berm.backend.RunFolder;
 import dev.berm.backend.SeccompFilter;
 import dev.berm.backend.bubblewrap.HeadStart;
 import dev.berm.backend.bubblewrap.Namespaces;
@@ -68,10 +67,10 @@ public final class Gvisor implements Backend {
     FilePath bubblewrap = Program.require(blueprint, "bwrap", "bubblewrap");
     Guest guest = new Guest(blueprint);
     try {
-      RunFolder folder = new RunFolder(blueprint.project());
+      FilePath folder = guest.folder();
       Namespaces space = headStart.take(blueprint.host(), bubblewrap);
-      guest.runBy(new Runsc(space, folder));
-      return start(blueprint, guest, space, runsc, folder.path());
+      guest.runBy(new Runsc(space));
+      return start(blueprint, guest, space, runsc, folder);
     } catch (IOException e) {
       guest.close();
       throw new BermException("start " + runsc, e, "run: berm doctor");
@@ -144,7 +143,7 @@ public final class Gvisor implements Backend {
   }
 
   /** The keeper kills it. */
-  private record Runsc(Namespaces space, RunFolder folder) implements Guest.Engine {
+  private record Runsc(Namespaces space) implements Guest.Engine {
     @Override
     public void stop(boolean tidy) {
       space.init().hangUp(); // it has only held the view, and can end meanwhile
@@ -159,7 +158,6 @@ public final class Gvisor implements Backend {
     @Override
     public void close() {
       space.close();
-      folder.close();
     }
   }
 }

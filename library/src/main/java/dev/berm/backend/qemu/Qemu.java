@@ -8,7 +8,6 @@ import dev.berm.backend.Enforcement;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
-import dev.berm.backend.RunFolder;
 import dev.berm.backend.Sandbox;
 import dev.berm.backend.bubblewrap.Enclosure;
 import dev.berm.backend.bubblewrap.HeadStart;
@@ -79,9 +78,8 @@ public final class Qemu implements Backend {
     Machine machine = new Machine(qemu, blueprint.policy().limits());
     Guest guest = new Guest(blueprint);
     try {
-      RunFolder folder = new RunFolder(blueprint.project());
       Namespaces space = headStart.take(blueprint.host(), bubblewrap);
-      Outer outer = new Outer(space, guest, folder);
+      Outer outer = new Outer(space, guest);
       guest.runBy(outer);
       return start(blueprint, guest, outer, machine);
     } catch (IOException e) {
@@ -116,7 +114,7 @@ public final class Qemu implements Backend {
     added.add(Mount.own(Mount.Kind.SUPPLIED, FilePath.of(Guest.INIT), init, "the guest"));
     added.add(
         Mount.own(
-            Mount.Kind.PRIVATE, SCRATCH, outer.folder.path(), "what the guest writes to its disk"));
+            Mount.Kind.PRIVATE, SCRATCH, guest.folder(), "what the guest writes to its disk"));
     Plan around = planned.plus(added, Map.of());
     List<FilePath> devices = machine.hasKvm() ? List.of(Machine.KVM) : List.of();
     outer.space.mount(around, blueprint.overlays(), shared, devices).forEach(found::note);
@@ -178,14 +176,12 @@ public final class Qemu implements Backend {
   private static final class Outer implements Guest.Engine {
     private final Namespaces space;
     private final Guest guest;
-    private final RunFolder folder;
     private Optional<Sandbox> sandbox = Optional.empty();
     private volatile Set<Key> reached = Set.of();
 
-    Outer(Namespaces space, Guest guest, RunFolder folder) {
+    Outer(Namespaces space, Guest guest) {
       this.space = space;
       this.guest = guest;
-      this.folder = folder;
     }
 
     void start(Plan plan, List<String> command) throws IOException {
@@ -212,7 +208,6 @@ public final class Qemu implements Backend {
     @Override
     public void close() {
       space.close();
-      folder.close();
     }
   }
 }
