@@ -13,7 +13,7 @@ public final class Selection {
 
   /** The changes at or beneath some paths. */
   public static List<Change> beneath(List<Change> all, List<FilePath> paths) {
-    return all.stream().filter(change -> paths.stream().anyMatch(change.path()::within)).toList();
+    return all.stream().filter(change -> change.path().withinAny(paths)).toList();
   }
 
   /** Adds the new folders that the chosen changes lie in. */

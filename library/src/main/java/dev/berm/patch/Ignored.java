@@ -113,7 +113,8 @@ final class Ignored {
             ? Set.of()
             : GitIndex.blobs(held.content(), repository.gitFolder(), wanted).keySet();
     for (FilePath path : paths) {
-      if (index.tracks(path.relativeTo(top)) || staged.contains(path.relativeTo(top))) {
+      String name = path.relativeTo(top);
+      if (index.tracks(name) || staged.contains(name)) {
         byHost.remove(path);
         byNewRules.remove(path);
       }

@@ -56,7 +56,7 @@ final class Survey {
     }
     List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
     grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
-    if (grants.stream().anyMatch(draft.host.home()::within)) {
+    if (draft.host.home().withinAny(grants)) {
       grants.add(draft.host.home());
     }
     for (FilePath grant : grants) {
