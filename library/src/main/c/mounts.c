@@ -8,15 +8,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/mount.h>
 #include <linux/openat2.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
-enum { RECURSIVE = 0x8000, DETACH = 2, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
+enum { RECURSIVE = 0x8000, DETACH = 2, NO_FOLLOW = 8, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 
 static int host = -1;    // a private copy of the host's mounts, from which binds are cloned
 static int layered = -1; // another such copy, with the layers that hold changes
@@ -203,11 +206,85 @@ static bool mount_file(struct message *request) {
   return attach(tree, request);
 }
 
+// Masks and veils are all mounts of a tmpfs. Stacking another on each rescan would use up mounts.
+static bool is_masked(int parent, int target) {
+  struct stat above, here;
+  struct statfs system;
+  return fstat(parent, &above) == 0 && fstat(target, &here) == 0 && above.st_dev != here.st_dev &&
+         fstatfs(target, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+         (system.f_flags & ST_RDONLY);
+}
+
+static int open_entry(int parent, const char *name) {
+  int fd = parent >= 0 ? openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+  return parent >= 0 && check(fd, "open the mount point") ? fd : -1;
+}
+
+static bool cover(int target, const char *mask) {
+  SCOPED int tree = clone_tree(own, is_folder(target) ? "folder" : mask, SAFE | MOUNT_ATTR_RDONLY);
+  return attach_at(tree, target);
+}
+
 static bool mount_mask(struct message *request) {
   SCOPED int target = open_target(request, false);
-  const char *mask = is_folder(target) ? "folder" : request->word[3];
-  SCOPED int tree = target >= 0 ? clone_tree(own, mask, SAFE | MOUNT_ATTR_RDONLY) : -1;
+  return target >= 0 && cover(target, request->word[3]);
+}
+
+static bool restore_mask(struct message *request) {
+  const char *name = "";
+  SCOPED int parent = open_parent(request, &name);
+  SCOPED int target = open_entry(parent, name);
+  return target >= 0 && (is_masked(parent, target) || cover(target, request->word[3]));
+}
+
+// Blank lines suit any parser of settings. The rest of a large file is a hole, which costs nothing.
+static bool make_stand_in(const char *name, size_t size, mode_t mode) {
+  char lines[4096];
+  memset(lines, '\n', sizeof lines);
+  SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
+  return check(file, "make a stand-in") &&
+         check(write(file, lines, size < sizeof lines ? size : sizeof lines), "fill a stand-in") &&
+         check(ftruncate(file, (off_t)size), "fill a stand-in");
+}
+
+static bool mount_stand_in(struct message *request) {
+  size_t size = number(request->word[3]);
+  mode_t mode = number(request->word[4]) & 0555;
+  char name[64];
+  snprintf(name, sizeof name, "stand-in-%zu-%o", size, (unsigned)mode);
+  SCOPED int target = open_target(request, false);
+  struct stat wanted, shown;
+  if (target < 0 || (fstatat(own, name, &wanted, 0) < 0 && !make_stand_in(name, size, mode))) {
+    return false;
+  }
+  return (fstatat(own, name, &wanted, 0) == 0 && fstat(target, &shown) == 0 &&
+          wanted.st_dev == shown.st_dev && wanted.st_ino == shown.st_ino) ||
+         cover(target, name);
+}
+
+static bool restore_protection(struct message *request) {
+  SCOPED int target = open_target(request, false);
+  struct statfs system;
+  if (target < 0 || (fstatfs(target, &system) == 0 && (system.f_flags & ST_RDONLY))) {
+    return target >= 0;
+  }
+  SCOPED int tree = clone_tree(target, "", SAFE | MOUNT_ATTR_RDONLY);
   return attach_at(tree, target);
+}
+
+static bool remove_mount(struct message *request) {
+  const char *name = "";
+  SCOPED int parent = open_parent(request, &name);
+  return parent >= 0 && check(fchdir(parent), "enter the folder") &&
+         check(syscall(SYS_umount2, name, DETACH | NO_FOLLOW), "unmount");
+}
+
+static bool append_to_file(struct message *request) {
+  const char *slash = strrchr(request->word[1], '/');
+  SCOPED int file =
+      openat(own, slash == NULL ? "" : slash + 1, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
+  return check(file, "open the file") &&
+         check(dprintf(file, "%s", request->word[3]), "write the file");
 }
 
 static bool make_link(struct message *request) {
@@ -227,8 +304,17 @@ static bool take_step(struct message *request) {
     const char *name;
     size_t words;
     bool (*run)(struct message *);
-  } kinds[] = {{"bind", 5, mount_bind}, {"tmpfs", 5, mount_tmpfs}, {"file", 5, mount_file},
-               {"mask", 4, mount_mask}, {"link", 4, make_link},    {"seal", 3, seal_mount}};
+  } kinds[] = {{"bind", 5, mount_bind},
+               {"tmpfs", 5, mount_tmpfs},
+               {"file", 5, mount_file},
+               {"mask", 4, mount_mask},
+               {"link", 4, make_link},
+               {"seal", 3, seal_mount},
+               {"remask", 4, restore_mask},
+               {"stand-in", 5, mount_stand_in},
+               {"protect", 3, restore_protection},
+               {"unmount", 3, remove_mount},
+               {"append", 4, append_to_file}};
   for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
     if (request->words == kinds[i].words && strcmp(request->word[0], kinds[i].name) == 0) {
       return kinds[i].run(request);

@@ -14,6 +14,12 @@ bool begin_mounts(int sandbox_namespace);
 //   mask PATH CREATE empty|denied
 //   link PATH CREATE TARGET
 //   seal PATH 0   makes the mount there read-only
+// These are for a sandbox that runs. The first three do nothing where their work is done already.
+//   remask PATH 0 empty|denied
+//   stand-in PATH 0 SIZE MODE
+//   protect PATH 0
+//   unmount PATH 0
+//   append PATH 0 TEXT   to a file that the step "file" made under PATH's last name
 void take_steps(struct message *request);
 
 // overlay PATH CREATE LOWER UPPER WORK

@@ -6,6 +6,7 @@ import dev.berm.settings.Key;
 import dev.berm.sys.Fd;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** What a backend has built. Everything inside ends when the first process's channel closes. */
@@ -26,6 +27,11 @@ public interface Boundary extends AutoCloseable {
 
   /** After {@link #confine}: keeps the commands of a live sandbox from tracing each other. */
   void separateCommands();
+
+  /** Empty where the mounts cannot change once the sandbox runs. */
+  default Optional<LiveMounts> liveMounts() {
+    return Optional.empty();
+  }
 
   /** Both ends of a new terminal, where the first process could not open them itself. */
   default List<Fd> terminal() throws IOException {

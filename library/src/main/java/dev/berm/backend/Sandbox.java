@@ -34,6 +34,11 @@ public final class Sandbox implements AutoCloseable {
     boundary.interceptor().add(handler);
   }
 
+  /** Empty where the mounts cannot change once the sandbox runs. */
+  public Optional<LiveMounts> liveMounts() {
+    return boundary.liveMounts();
+  }
+
   /** The one command whose end is the sandbox's. */
   public Job job() {
     return job;

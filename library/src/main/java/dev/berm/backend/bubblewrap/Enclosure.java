@@ -4,11 +4,13 @@ import dev.berm.backend.Boundary;
 import dev.berm.backend.Channel;
 import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
+import dev.berm.backend.LiveMounts;
 import dev.berm.network.Entrances;
 import dev.berm.plan.Plan;
 import dev.berm.settings.Key;
 import dev.berm.sys.Fd;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Furnished namespaces, as a boundary. */
@@ -32,6 +34,11 @@ public record Enclosure(Namespaces space, Landlock landlock, Plan plan, Entrance
   @Override
   public void separateCommands() {
     landlock.describeSeparation(space.init());
+  }
+
+  @Override
+  public Optional<LiveMounts> liveMounts() {
+    return Optional.of(space.liveMounts());
   }
 
   @Override

@@ -6,6 +6,7 @@ import dev.berm.backend.Channel;
 import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Limiter;
+import dev.berm.backend.LiveMounts;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.SeccompFilter;
 import dev.berm.host.Host;
@@ -35,6 +36,7 @@ public final class Namespaces implements AutoCloseable {
   private final Limiter limiter;
   private final Interceptor interceptor = new Interceptor();
   private List<Mount> mounts = List.of();
+  private List<FilePath> shared = List.of();
   private Redirect.@Nullable Result redirect;
 
   private Namespaces(Founders founders) {
@@ -126,6 +128,7 @@ public final class Namespaces implements AutoCloseable {
   public List<String> mount(
       Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
     mounts = plan.mounts();
+    this.shared = shared;
     if (!plan.policy().files().layered().isEmpty()) {
       interceptor.add(new FolderRenames(init, cgroups));
     }
@@ -135,9 +138,16 @@ public final class Namespaces implements AutoCloseable {
     return mounter.build(plan, overlays, shared, devices);
   }
 
+  /** For use after {@link #mount}. */
+  public LiveMounts liveMounts() {
+    return new KeeperMounts(keeper, shared);
+  }
+
   /** A socket in the new network, for the supervisor to use. */
-  public synchronized Fd socket(int family, int type, int protocol) throws IOException {
-    return keeper.ask(List.of(), "socket", family, type, protocol).getFirst();
+  public Fd socket(int family, int type, int protocol) throws IOException {
+    synchronized (keeper) {
+      return keeper.ask(List.of(), "socket", family, type, protocol).getFirst();
+    }
   }
 
   /** Applies Landlock and the filter. The streams are those that the command will be given. */
@@ -156,7 +166,9 @@ public final class Namespaces implements AutoCloseable {
   /** Kills what the keeper has launched, and waits for it. */
   public void endLaunched() {
     try {
-      keeper.ask(List.of(), "end-launched");
+      synchronized (keeper) {
+        keeper.ask(List.of(), "end-launched");
+      }
     } catch (IOException _) {
       // The keeper is gone, and the kernel has killed it.
     }

@@ -8,6 +8,7 @@ import dev.berm.backend.Enforced;
 import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Limiter;
+import dev.berm.backend.LiveMounts;
 import dev.berm.backend.Protection;
 import dev.berm.backend.RunFolder;
 import dev.berm.backend.SeccompFilter;
@@ -55,6 +56,11 @@ public final class Guest implements Boundary {
 
     default Set<Key> reached() {
       return Set.of();
+    }
+
+    /** Those under the guest's file server, if Berm can reach them. */
+    default Optional<LiveMounts> liveMounts() {
+      return Optional.empty();
     }
 
     /** Called once, after {@link #stop}. */
@@ -270,6 +276,11 @@ public final class Guest implements Boundary {
     if (landlock.abi() > 0) {
       landlock.describeSeparation(init);
     }
+  }
+
+  @Override
+  public Optional<LiveMounts> liveMounts() {
+    return engine.flatMap(Engine::liveMounts);
   }
 
   @Override

@@ -6,6 +6,7 @@ import dev.berm.backend.Blueprint;
 import dev.berm.backend.Boundary;
 import dev.berm.backend.Enforcement;
 import dev.berm.backend.Landlock;
+import dev.berm.backend.LiveMounts;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
 import dev.berm.backend.Sandbox;
@@ -198,6 +199,11 @@ public final class Qemu implements Backend {
         reached = around.await(_ -> {}).limits();
       });
       sandbox = Optional.empty();
+    }
+
+    @Override
+    public Optional<LiveMounts> liveMounts() {
+      return Optional.of(space.liveMounts());
     }
 
     @Override
