@@ -82,7 +82,7 @@ NATIVE(jboolean, statx)
   char path[PATH_SIZE];
   jlong result[32];
   bool found = take_path(env, given, path);
-  while (found && (int)((function)address)(folder, (long)path, flags, 0x7ff, (long)result, 0) < 0) {
+  while (found && (int)((function)address)(folder, (long)path, flags, 0xfff, (long)result, 0) < 0) {
     found = errno == EINTR;
   }
   if (found) {

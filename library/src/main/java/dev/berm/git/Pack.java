@@ -9,7 +9,6 @@ import java.io.InputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.Optional;
 import java.util.zip.InflaterInputStream;
@@ -17,27 +16,23 @@ import org.eclipse.jgit.internal.storage.pack.BinaryDelta;
 
 /** One pack of git's objects and its index, read in place so that their size does not matter. */
 final class Pack implements AutoCloseable {
-  private static final long INDEX_VERSION_2 = 0xff744f63_00000002L;
-  private static final int FAN_OUT = 8;
-  private static final int NAMES = FAN_OUT + 256 * 4;
-
   private static final int DELTA_BY_OFFSET = 6;
   private static final int DELTA_BY_NAME = 7;
 
   /** Git's own limit. It also ends a chain that goes round in a circle. */
   private static final int MAX_DEPTH = 4095;
 
-  private final Fd index;
+  private final PackIndex index;
   private final Fd data;
 
-  private Pack(Fd index, Fd data) {
+  private Pack(PackIndex index, Fd data) {
     this.index = index;
     this.data = data;
   }
 
   static Optional<Pack> open(FilePath indexPath) {
     try {
-      Fd index = openFile(indexPath);
+      PackIndex index = PackIndex.open(indexPath);
       try {
         String name = indexPath.name().replaceFirst("idx$", "pack");
         return Optional.of(new Pack(index, openFile(indexPath.parent().child(name))));
@@ -69,7 +64,7 @@ final class Pack implements AutoCloseable {
   /** The content that the pack claims for a name. */
   Optional<byte[]> read(byte[] id, int maxSize) {
     try {
-      long offset = find(id);
+      long offset = index.offset(id);
       return offset < 0 ? Optional.empty() : Optional.of(unpack(offset, id.length, maxSize));
     } catch (IOException
         | IllegalArgumentException
@@ -78,28 +73,6 @@ final class Pack implements AutoCloseable {
         | NegativeArraySizeException e) {
       return Optional.empty();
     }
-  }
-
-  private long find(byte[] id) throws IOException {
-    if (at(index, 0, 8).getLong() != INDEX_VERSION_2) {
-      return -1;
-    }
-    long count = Integer.toUnsignedLong(at(index, NAMES - 4, 4).getInt());
-    for (long low = 0, high = count; low < high; ) {
-      long middle = (low + high) / 2;
-      int order =
-          Arrays.compareUnsigned(id, at(index, NAMES + middle * id.length, id.length).array());
-      if (order == 0) {
-        long offsets = NAMES + count * (id.length + 4);
-        int offset = at(index, offsets + middle * 4, 4).getInt();
-        return offset >= 0
-            ? offset
-            : at(index, offsets + count * 4 + (offset & 0x7fffffff) * 8L, 8).getLong();
-      }
-      low = order > 0 ? middle + 1 : low;
-      high = order < 0 ? middle : high;
-    }
-    return -1;
   }
 
   private byte[] unpack(long start, int idLength, int maxSize) throws IOException {
@@ -122,7 +95,7 @@ final class Pack implements AutoCloseable {
       } else if (type == DELTA_BY_NAME) {
         byte[] id = new byte[idLength];
         header.get(id);
-        base = find(id);
+        base = index.offset(id);
       }
       held += size;
       require(size >= 0 && size <= largest && held <= largest && chain.size() <= MAX_DEPTH);
@@ -159,7 +132,7 @@ final class Pack implements AutoCloseable {
     }
   }
 
-  private static ByteBuffer at(Fd file, long offset, int length) throws IOException {
+  static ByteBuffer at(Fd file, long offset, int length) throws IOException {
     return ByteBuffer.wrap(file.stream(offset, length).readNBytes(length));
   }
 

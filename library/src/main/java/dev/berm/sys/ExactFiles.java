@@ -107,6 +107,11 @@ public final class ExactFiles {
     return open(CURRENT_FOLDER, path, WRITE_ONLY | CREATE_NEW | APPEND);
   }
 
+  /** Opens a file for adding to its end, and makes it, for its owner alone, if it is missing. */
+  public static Fd openForAppending(FilePath path) throws Errno {
+    return open(CURRENT_FOLDER, path, WRITE_ONLY | 0x40 /* O_CREAT */ | APPEND);
+  }
+
   /** The content of a regular file, or nothing if there is no such path. */
   public static Optional<byte[]> read(FilePath path, int limit) throws IOException {
     try (Fd file = open(path)) {

@@ -10,6 +10,8 @@ import java.util.Optional;
  * @param allocated the bytes that it takes up on the disk
  * @param modified when its content last changed, in nanoseconds
  * @param changed when anything about it last changed, which no program can set
+ * @param born when it was made, or 0 if the file system does not say
+ * @param links how many names it has
  */
 public record Stat(
     Kind kind,
@@ -19,7 +21,9 @@ public record Stat(
     long allocated,
     long inode,
     long modified,
-    long changed) {
+    long changed,
+    long born,
+    int links) {
   /** File types, by the number that both stat and folder entries use. */
   public enum Kind {
     FILE,
@@ -78,7 +82,9 @@ public record Stat(
             512 * statx[6],
             statx[4],
             time(statx, 14),
-            time(statx, 12)));
+            time(statx, 12),
+            (statx[0] & 0x800 /* STATX_BTIME */) == 0 ? 0 : time(statx, 10),
+            (int) statx[2]));
   }
 
   private static long time(long[] statx, int index) {

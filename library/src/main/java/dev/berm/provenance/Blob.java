@@ -1,0 +1,81 @@
+package dev.berm.provenance;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.Digest;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A file as git would store it: its bytes, or a link's target. Nobody may change the array. */
+public final class Blob {
+  /** The largest that Berm reads by itself. */
+  static final int MAX_SIZE = 64 << 20;
+
+  /** The three modes that git gives a blob. */
+  public enum Kind {
+    FILE,
+    EXECUTABLE,
+    LINK
+  }
+
+  private final Kind kind;
+  private final byte[] content;
+
+  public Blob(Kind kind, byte[] content) {
+    this.kind = kind;
+    this.content = content;
+  }
+
+  /** The file or link at a real path. Empty if there is none, or it is unreadable or too large. */
+  public static Optional<Blob> read(FilePath path) {
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FILE) {
+      return ExactFiles.readLink(path).map(target -> new Blob(Kind.LINK, OsText.encode(target)));
+    }
+    Kind kind = (stat.get().mode() & 0100) == 0 ? Kind.FILE : Kind.EXECUTABLE;
+    try {
+      return ExactFiles.read(path, MAX_SIZE).map(content -> new Blob(kind, content));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+
+  public byte[] content() {
+    return content;
+  }
+
+  /** Git's name for the content. */
+  public String id(boolean sha256) {
+    byte[] header = ("blob " + content.length + "\0").getBytes(US_ASCII);
+    return Digest.of(sha256 ? "SHA-256" : "SHA-1", header, content);
+  }
+
+  /** What git stores if it converts line ends, which it never does in a link or a binary file. */
+  Blob withLineFeeds() {
+    return kind == Kind.LINK || OsText.isBinary(content)
+        ? this
+        : new Blob(
+            kind, new String(content, ISO_8859_1).replace("\r\n", "\n").getBytes(ISO_8859_1));
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Blob blob && kind == blob.kind && Arrays.equals(content, blob.content);
+  }
+
+  @Override
+  public int hashCode() {
+    return 31 * kind.hashCode() + Arrays.hashCode(content);
+  }
+}
