@@ -60,7 +60,7 @@ record Place(
         child,
         starts ? Optional.of(child) : gitFolder,
         starts ? Version.isFolder(host) && Version.isFolder(own) : gitStays,
-        !lifts && (guarded || obeyed || guards.protects(child, isLink)),
+        !lifts && ((guarded && !guards.exempts(child)) || obeyed || guards.protects(child, isLink)),
         lifted || lifts,
         gitFolder.isEmpty()
             && !starts

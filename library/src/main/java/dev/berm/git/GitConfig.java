@@ -7,12 +7,15 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 
 /** Reads git's configuration files. Running git instead would obey whatever they say. */
 public final class GitConfig {
   private static final int MAX_DEPTH = 10;
   private static final int MAX_FILES = 256;
+  private static final String OPTIONAL = ":(optional)";
 
   private final Host host;
   private final Predicate<String> condition;
@@ -45,6 +48,10 @@ public final class GitConfig {
     return List.copyOf(values.getOrDefault(key, List.of()));
   }
 
+  Set<String> keys() {
+    return new TreeSet<>(values.keySet());
+  }
+
   /** Every file that was read or included, whether or not it exists. */
   public List<FilePath> files() {
     return List.copyOf(files);
@@ -62,9 +69,9 @@ public final class GitConfig {
     return base.resolve(expand(value));
   }
 
-  /** A path-valued setting without its leading "~". */
+  /** A path-valued setting without its leading "~", or the mark that lets the file be absent. */
   public String expand(String value) {
-    return host.expand(value);
+    return host.expand(value.startsWith(OPTIONAL) ? value.substring(OPTIONAL.length()) : value);
   }
 
   public void read(FilePath file) {

@@ -32,6 +32,8 @@ final class DefaultFileRules {
     FileRule credential =
         new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
     Rule settings = Rule.builtIn("settings that the host runs are read-only");
+    FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
+    List<FilePath> unsearched = unsearchedStartFolders(draft);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(DefaultFileRules.class, "files.txt"));
     if (Darwin.HERE) {
       rows.addAll(DataFile.rows(DefaultFileRules.class, "files-macos.txt"));
@@ -57,7 +59,10 @@ final class DefaultFileRules {
           case "loader" ->
               draft.protect(
                   FilePath.of(word), Rule.sealed("what Berm itself runs on is read-only"));
-          case "settings" -> guardEverywhere(draft, roots, word, settings);
+          case "settings" -> guardEverywhere(draft, roots, unsearched, word, byName);
+          case "worktrees" -> addEverywhere(draft.wildcards.exemptFolders, roots, word);
+          case "state" -> addEverywhere(draft.wildcards.exemptFiles, roots, word);
+          case "generated" -> addEverywhere(draft.wildcards.generated, roots, word);
           default -> throw new IllegalStateException(row.word(0));
         }
       }
@@ -98,21 +103,39 @@ final class DefaultFileRules {
     return new Glob(root, "**/" + pattern, SKIPPED);
   }
 
-  private static void guardEverywhere(
-      FileDraft draft, List<FilePath> roots, String name, Rule rule) {
+  /** It ignores case, since the folder may: there an editor would find .VSCODE. */
+  static Glob settingsIn(FilePath root, String pattern) {
+    return new Glob(root, pattern, SKIPPED, true);
+  }
+
+  private static void addEverywhere(List<Glob> globs, List<FilePath> roots, String name) {
     for (FilePath root : roots) {
-      draft.wildcards.add(
-          new FileRules.Wildcard(
-              anywhereIn(root, name), new FileRule(FileRule.Effect.PROTECT, rule)));
-      draft.guard(Trail.of(root, name), rule);
+      globs.add(anywhereIn(root, name));
     }
-    // Agents also read settings from the folder they start in, and from those above it.
+  }
+
+  private static void guardEverywhere(
+      FileDraft draft, List<FilePath> roots, List<FilePath> folders, String name, FileRule rule) {
+    for (FilePath root : roots) {
+      draft.wildcards.add(new FileRules.Wildcard(settingsIn(root, "**/".concat(name)), rule));
+    }
+    for (FilePath folder : folders) {
+      draft.wildcards.add(new FileRules.Wildcard(settingsIn(folder, name), rule));
+    }
+  }
+
+  /** Agents read settings from the folder they start in and those above it, even if skipped. */
+  private static List<FilePath> unsearchedStartFolders(FileDraft draft) {
     FilePath project = draft.project.root();
+    List<FilePath> folders = new ArrayList<>();
     for (FilePath folder = draft.host.folder();
         folder.within(project) && !folder.equals(project);
         folder = folder.parent()) {
-      draft.guard(Trail.of(folder, name), rule);
+      if (!anywhereIn(project, "*").mayMatchBeneath(folder)) {
+        folders.add(folder);
+      }
     }
+    return folders;
   }
 
   /** A path, or the entries of /etc that a wildcard in its last name matches. */

@@ -25,7 +25,7 @@ final class FileDraft {
   final Host host;
   final Project project;
   final NavigableMap<FilePath, List<FileRule>> named = new TreeMap<>();
-  final List<FileRules.Wildcard> wildcards = new ArrayList<>();
+  final Wildcards wildcards = new Wildcards();
   final Map<FilePath, String> links = new TreeMap<>();
   final Set<FilePath> pinnedLinks = new TreeSet<>();
   final Set<FilePath> vacancies = new LinkedHashSet<>();

@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -28,11 +30,11 @@ public final class FileRules {
   record Wildcard(Glob glob, FileRule rule) {}
 
   private final NavigableMap<FilePath, List<FileRule>> named;
-  private final List<Wildcard> wildcards;
+  private final Wildcards wildcards;
   private final Map<FilePath, Standing> known = new ConcurrentHashMap<>();
   private volatile @Nullable List<FilePath> inGrants;
 
-  FileRules(NavigableMap<FilePath, List<FileRule>> named, List<Wildcard> wildcards) {
+  FileRules(NavigableMap<FilePath, List<FileRule>> named, Wildcards wildcards) {
     this.named = named;
     this.wildcards = wildcards;
   }
@@ -69,8 +71,71 @@ public final class FileRules {
     return paths;
   }
 
-  List<Wildcard> wildcards() {
+  Wildcards wildcards() {
     return wildcards;
+  }
+
+  /**
+   * The last part of each pattern, which may hold wildcards. The default patterns ignore case, so
+   * compare without it.
+   */
+  public Set<String> deniedNames() {
+    Set<String> names = new TreeSet<>();
+    wildcards.forEach(wildcard -> names.add(wildcard.glob.lastPart()));
+    return names;
+  }
+
+  /** The other parts of the patterns, in the same form. */
+  public Set<String> leadingNames() {
+    Set<String> names = new TreeSet<>();
+    wildcards.forEach(wildcard -> names.addAll(wildcard.glob.leadingParts()));
+    return names;
+  }
+
+  /** Such as ".claude/worktrees": folders of ordinary files inside a folder of settings. */
+  public Set<String> exemptFolders() {
+    Set<String> names = new TreeSet<>();
+    wildcards.exemptFolders.forEach(glob -> names.add(glob.tail()));
+    return names;
+  }
+
+  /** Whether this is a folder of hooks that a tool generates and git ignores. */
+  public boolean isGenerated(FilePath folder) {
+    return Glob.anyMatches(wildcards.generated, folder);
+  }
+
+  /**
+   * True only if the patterns say the same of every path beneath one folder as of the same relative
+   * path beneath the other. For rules that name a path beneath them, ask {@link #leadsToDenial}.
+   */
+  public boolean treatsAlike(FilePath a, FilePath b) {
+    for (Wildcard wildcard : wildcards) {
+      if (!wildcard.glob.treatsAlike(a, b)) {
+        return false;
+      }
+    }
+    return wildcards.exemptions().stream().allMatch(glob -> glob.treatsAlike(a, b))
+        && denialsOver(a).equals(denialsOver(b));
+  }
+
+  /**
+   * Whether a link here would redirect a path beneath it that a denial names or a pattern spells
+   * out, or what a tool writes to an exempt path.
+   */
+  public boolean leadsToDenial(FilePath path) {
+    for (FilePath next = named.higherKey(path);
+        next != null && next.within(path);
+        next = named.higherKey(next)) {
+      if (hasDenialAt(next)) {
+        return true;
+      }
+    }
+    for (Wildcard wildcard : wildcards) {
+      if (wildcard.glob.leadsThrough(path)) {
+        return true;
+      }
+    }
+    return wildcards.exempts(path);
   }
 
   /** Whether a denial names or matches this very path, be it lifted or not. */
@@ -94,8 +159,18 @@ public final class FileRules {
    * The denials of a path and of the folders above it, whether or not anything is granted there.
    */
   public List<FileRule> denialsOver(FilePath path) {
-    List<FileRule> denials = path.isRoot() ? new ArrayList<>() : denialsOver(path.parent());
-    at(path, List.of()).stream().filter(rule -> !rule.isGrant()).forEach(denials::add);
+    return denialsOver(path, at(path, List.of()));
+  }
+
+  private List<FileRule> denialsOver(FilePath path, List<FileRule> here) {
+    FilePath parent = path.parent();
+    List<FileRule> denials =
+        path.isRoot()
+            ? new ArrayList<>()
+            : denialsOver(
+                parent,
+                wildcards.exempts(path) ? butDefaultPatterns(parent) : at(parent, List.of()));
+    here.stream().filter(rule -> !rule.isGrant()).forEach(denials::add);
     return denials;
   }
 
@@ -130,7 +205,27 @@ public final class FileRules {
   }
 
   private Standing above(FilePath path) {
-    return path.isRoot() ? new Standing() : standing(path.parent());
+    if (path.isRoot()) {
+      return new Standing();
+    }
+    FilePath parent = path.parent();
+    // Only the parent's own match is left out: .claude/commands/.claude/worktrees is no work tree.
+    return wildcards.exempts(path)
+        ? above(parent).then(butDefaultPatterns(parent))
+        : standing(parent);
+  }
+
+  /** Whether nothing but a default pattern's match of this very path protects it. */
+  boolean isProtectedByNameAlone(FilePath path) {
+    return ruling(path).isDefaultProtection()
+        && above(path).then(butDefaultPatterns(path)).result().isGrant();
+  }
+
+  private List<FileRule> butDefaultPatterns(FilePath path) {
+    List<FileRule> rules = wildcards.at(path);
+    rules.removeIf(FileRule::isDefaultProtection);
+    rules.addAll(0, named.getOrDefault(path, List.of()));
+    return rules;
   }
 
   /** Parents and the paths that rules name are asked about often, so each is worked out once. */
@@ -146,12 +241,7 @@ public final class FileRules {
   private List<FileRule> at(FilePath path, List<FileRule> extra) {
     List<FileRule> rules = new ArrayList<>(named.getOrDefault(path, List.of()));
     rules.addAll(extra);
-    String name = path.name();
-    for (Wildcard wildcard : wildcards) {
-      if (wildcard.glob.mayEndWith(name) && wildcard.glob.matches(path)) {
-        rules.add(wildcard.rule);
-      }
-    }
+    rules.addAll(wildcards.at(path));
     return rules;
   }
 

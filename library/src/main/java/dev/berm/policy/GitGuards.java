@@ -2,13 +2,12 @@ package dev.berm.policy;
 
 import dev.berm.git.GitConfig;
 import dev.berm.git.GitIndex;
+import dev.berm.git.ObeyedPaths;
 import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
 import dev.berm.settings.Rule;
-import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
-import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
@@ -132,21 +131,7 @@ final class GitGuards {
         guardFolder(folder);
       }
     }
-    GitConfig config = repository.config(draft.host);
-    config.files().forEach(file -> guardObeyed(Trail.of(file)));
-    // Every value, since which one holds can depend on the branch that the sandbox checks out.
-    for (GitConfig source : List.of(global, config)) {
-      for (String path : source.all("core.hookspath")) {
-        Trail hooks = Trail.of(repository.workTree(), config.expand(path));
-        if (!hooks.real().equals(repository.workTree())) {
-          guardHooks(hooks);
-        } else if (!path.isEmpty()) {
-          for (DataFile.Row row : DataFile.rows(GitGuards.class, "hooks.txt")) {
-            row.words().forEach(name -> guardObeyed(Trail.of(hooks.real(), name)));
-          }
-        }
-      }
-    }
+    ObeyedPaths.of(draft.host, repository, global).forEach(this::guardObeyed);
   }
 
   private void guardFolder(FilePath folder) {
@@ -164,16 +149,9 @@ final class GitGuards {
         draft.protect(folder.child("index"), other);
       }
     }
-    guardHooks(Trail.of(folder, "hooks"));
-  }
-
-  private void guardHooks(Trail hooks) {
+    Trail hooks = Trail.of(folder, "hooks");
     guardObeyed(hooks);
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(hooks.real())) {
-      if (entry.kind() == Stat.Kind.LINK) {
-        guardObeyed(Trail.of(hooks.real(), entry.name()));
-      }
-    }
+    ObeyedPaths.linkedHooks(hooks.real()).forEach(this::guardObeyed);
   }
 
   private void guardObeyed(Trail trail) {

@@ -4,7 +4,7 @@ import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.Locale;
 import java.util.Set;
 
 /** A pattern for paths beneath a folder: *, ? and [a-z] within a name, and ** across names. */
@@ -14,6 +14,7 @@ public final class Glob {
   private final FilePath base;
   private final List<String> parts;
   private final Set<String> skipped;
+  private final boolean ignoresCase;
   private final String clue;
 
   public Glob(FilePath base, String pattern) {
@@ -22,8 +23,13 @@ public final class Glob {
 
   /** The pattern never looks inside a folder that has one of the skipped names. */
   Glob(FilePath base, String pattern, Set<String> skipped) {
+    this(base, pattern, skipped, false);
+  }
+
+  Glob(FilePath base, String pattern, Set<String> skipped, boolean ignoresCase) {
     this.base = base;
-    this.parts = OsText.split(pattern, '/');
+    this.ignoresCase = ignoresCase;
+    this.parts = OsText.split(fold(pattern), '/');
     this.skipped = skipped;
     if (parts.isEmpty()) {
       throw new IllegalArgumentException(
@@ -48,10 +54,35 @@ public final class Glob {
     return words;
   }
 
+  private String fold(String text) {
+    return ignoresCase ? text.toLowerCase(Locale.ROOT) : text;
+  }
+
   /** Whether the path is a folder that the pattern names on the way to its matches. */
   boolean leadsThrough(FilePath path) {
-    int part = parts.indexOf(path.name());
-    return part >= 0 && part < parts.size() - 1 && (positions(path) >> (part + 1) & 1) != 0;
+    return !restBeneath(path).isEmpty();
+  }
+
+  /** What is left of the pattern after a folder that it leads through, or else nothing. */
+  List<String> restBeneath(FilePath path) {
+    String name = fold(path.name());
+    for (int i = 0; i < parts.size() - 1; i++) {
+      if (!parts.get(i).equals(ANY_DEPTH)
+          && nameMatches(parts.get(i), name)
+          && (positionsBeneath(path) >> (i + 1) & 1) != 0) {
+        return parts.subList(i + 1, parts.size());
+      }
+    }
+    return List.of();
+  }
+
+  static boolean anyMatches(List<Glob> globs, FilePath path) {
+    for (Glob glob : globs) {
+      if (glob.matches(path)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   public static boolean isPattern(String text) {
@@ -76,9 +107,24 @@ public final class Glob {
     return longest;
   }
 
-  /** The last name of every match, if the pattern spells it out. */
-  Optional<String> exactName() {
-    return Optional.of(parts.getLast()).filter(name -> !isPattern(name));
+  String lastPart() {
+    return parts.getLast();
+  }
+
+  /** The parts before the last, but for any **. */
+  List<String> leadingParts() {
+    List<String> leading = new ArrayList<>(parts.subList(0, parts.size() - 1));
+    leading.removeAll(List.of(ANY_DEPTH));
+    return leading;
+  }
+
+  boolean startsAtAnyDepth() {
+    return parts.getFirst().equals(ANY_DEPTH);
+  }
+
+  /** The pattern without a leading **. */
+  String tail() {
+    return String.join("/", parts.subList(startsAtAnyDepth() ? 1 : 0, parts.size()));
   }
 
   FilePath base() {
@@ -87,7 +133,7 @@ public final class Glob {
 
   /** A quick test of a path's last name, which spares most files the full match. */
   boolean mayEndWith(String name) {
-    return name.contains(clue);
+    return fold(name).contains(clue);
   }
 
   public boolean matches(FilePath path) {
@@ -95,8 +141,19 @@ public final class Glob {
   }
 
   boolean mayMatchBeneath(FilePath folder) {
-    return (folder.equals(base) || !skipped.contains(folder.name()))
-        && (positions(folder) & ((1L << parts.size()) - 1)) != 0;
+    return positionsBeneath(folder) != 0;
+  }
+
+  /** Whether the same relative paths match beneath two folders. */
+  boolean treatsAlike(FilePath a, FilePath b) {
+    boolean holdsBase = (base.within(a) && !base.equals(a)) || (base.within(b) && !base.equals(b));
+    return holdsBase ? a.equals(b) : positionsBeneath(a) == positionsBeneath(b);
+  }
+
+  private long positionsBeneath(FilePath folder) {
+    return folder.equals(base) || !skipped.contains(folder.name())
+        ? positions(folder) & ((1L << parts.size()) - 1)
+        : 0;
   }
 
   /** Bit N is set if the first N parts can match the path. No input makes this backtrack. */
@@ -114,7 +171,7 @@ public final class Glob {
       for (int i = 0; i < parts.size(); i++) {
         if ((positions >> i & 1) != 0 && parts.get(i).equals(ANY_DEPTH)) {
           next |= 1L << i;
-        } else if ((positions >> i & 1) != 0 && nameMatches(parts.get(i), names.get(n))) {
+        } else if ((positions >> i & 1) != 0 && nameMatches(parts.get(i), fold(names.get(n)))) {
           next |= 2L << i;
         }
       }
@@ -133,6 +190,9 @@ public final class Glob {
   static boolean nameMatches(String pattern, String name) {
     if (pattern.equals(name)) {
       return true; // in app/[id]/*.pem, [id] is a real folder's name
+    }
+    if (!isPattern(pattern)) {
+      return false;
     }
     int[] wanted = pattern.codePoints().toArray();
     int[] given = name.codePoints().toArray();

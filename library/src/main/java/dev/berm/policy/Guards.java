@@ -4,31 +4,51 @@ import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 
 /** The part of a run's file rules that its held changes need later: which paths are protected. */
 public final class Guards {
   private final NavigableSet<FilePath> paths = new TreeSet<>();
+
+  /** The paths that only a default pattern protects, so that its exemptions hold in them. */
+  private final NavigableSet<FilePath> matched = new TreeSet<>();
+
   private final Set<FilePath> lifted = new TreeSet<>();
   private final Set<FilePath> gitFolders = new TreeSet<>();
   private final List<Glob> patterns = new ArrayList<>();
+
+  /** The default patterns that hold at any depth, by the folder that they start from. */
+  private final Map<FilePath, Set<String>> settingsNames = new TreeMap<>();
+
+  private final List<Glob> settings = new ArrayList<>();
+  private final List<Glob> exemptions = new ArrayList<>();
 
   private Guards() {}
 
   public static Guards of(FileView view) {
     Guards guards = new Guards();
     FileRules rules = view.rules();
-    rules.wildcards().forEach(wildcard -> guards.patterns.add(wildcard.glob()));
+    for (FileRules.Wildcard wildcard : rules.wildcards()) {
+      Glob glob = wildcard.glob();
+      if (wildcard.rule().isDefaultProtection() && glob.startsAtAnyDepth()) {
+        guards.addSettings(glob);
+      } else {
+        guards.patterns.add(glob);
+      }
+    }
+    guards.exemptions.addAll(rules.wildcards().exemptions());
     for (FilePath path : rules.paths()) {
       FileRule.Effect effect = rules.ruling(path).effect();
       if (effect == FileRule.Effect.PROTECT || effect == FileRule.Effect.HIDE) {
         if (path.withinAny(view.holding().roots())) {
-          guards.paths.add(path);
+          (rules.isProtectedByNameAlone(path) ? guards.matched : guards.paths).add(path);
         }
       } else if (effect == FileRule.Effect.WRITE && rules.hasDenialAt(path)) {
         guards.lifted.add(path);
@@ -38,22 +58,57 @@ public final class Guards {
     return guards;
   }
 
+  private void addSettings(Glob glob) {
+    if (settingsNames.computeIfAbsent(glob.base(), _ -> new LinkedHashSet<>()).add(glob.tail())) {
+      settings.add(glob);
+    }
+  }
+
   /** Joins what {@link #describe} gave for each of some runs. */
   public static Guards read(List<?> described) {
     Guards guards = new Guards();
     for (Object item : described) {
       Map<?, ?> stored = (Map<?, ?>) item;
       guards.lifted.clear(); // only the latest run's word counts for these
-      Map.of("paths", guards.paths, "lifted", guards.lifted, "git", guards.gitFolders)
+      Map.of(
+              "paths",
+              guards.paths,
+              "matched",
+              guards.matched,
+              "lifted",
+              guards.lifted,
+              "git",
+              guards.gitFolders)
           .forEach((key, set) ->
               Json.list(stored, key).forEach(path -> set.add(FilePath.of(path.toString()))));
       Json.list(stored, "patterns").forEach(glob -> guards.patterns.add(Glob.read((List<?>) glob)));
+      guards.exemptions.clear();
+      Json.list(stored, "exempt").forEach(glob -> guards.exemptions.add(Glob.read((List<?>) glob)));
+      for (Object row : Json.list(stored, "settings")) {
+        List<?> words = (List<?>) row;
+        FilePath root = FilePath.of(words.getFirst().toString());
+        for (Object name : words.subList(1, words.size())) {
+          guards.addSettings(DefaultFileRules.settingsIn(root, "**/" + name));
+        }
+      }
     }
     return guards;
   }
 
   public Map<String, Object> describe() {
+    List<Object> rows = new ArrayList<>();
+    settingsNames.forEach((root, names) -> {
+      List<Object> row = new ArrayList<>(List.of(root));
+      row.addAll(names);
+      rows.add(row);
+    });
     return Json.object(
+        "settings",
+        rows,
+        "exempt",
+        exemptions.stream().map(Glob::describe).toList(),
+        "matched",
+        List.copyOf(matched),
         "paths",
         List.copyOf(paths),
         "lifted",
@@ -66,6 +121,13 @@ public final class Guards {
 
   /** Whether a rule protects this very path. A link also counts if it is on the way to one. */
   public boolean protects(FilePath path, boolean isLink) {
+    return covers(paths, patterns, path, isLink)
+        || covers(matched, settings, path, isLink)
+        || (isLink && Glob.anyMatches(exemptions, path));
+  }
+
+  private static boolean covers(
+      NavigableSet<FilePath> paths, List<Glob> patterns, FilePath path, boolean isLink) {
     FilePath next = paths.ceiling(path);
     if (next != null && (isLink ? next.within(path) : next.equals(path))) {
       return true;
@@ -81,6 +143,19 @@ public final class Guards {
   /** Whether the user made this very path writable, against a default. */
   public boolean lifts(FilePath path) {
     return !lifted.isEmpty() && lifted.contains(path);
+  }
+
+  /** Whether a path is ordinary although the folder that holds it is protected by default. */
+  public boolean exempts(FilePath path) {
+    return Glob.anyMatches(exemptions, path)
+        && !covers(paths, patterns, path.parent(), false)
+        && !isGuarded(path.parent().parent());
+  }
+
+  private boolean isGuarded(FilePath path) {
+    return !path.isRoot()
+        && !lifts(path)
+        && (protects(path, false) || (!exempts(path) && isGuarded(path.parent())));
   }
 
   /** The git folders that were there at launch, those of submodules and work trees included. */

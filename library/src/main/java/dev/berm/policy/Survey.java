@@ -1,9 +1,10 @@
 package dev.berm.policy;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
-import dev.berm.settings.Layer;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
@@ -14,7 +15,9 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
@@ -24,12 +27,21 @@ final class Survey {
   private static final FileRule SOCKET =
       new FileRule(FileRule.Effect.HIDE, Rule.sealed("the host's sockets are out of reach"));
 
-  /** Something to look for, and what to do with each find. */
-  private record Search(Glob glob, BiConsumer<FilePath, Stat.Kind> found) {}
-
   private final FileDraft draft;
   private final boolean maskSockets;
-  private final List<Search> searches = new ArrayList<>();
+
+  /** What to do with each find of a glob. */
+  private final Map<Glob, BiConsumer<FilePath, Stat.Kind>> searches = new IdentityHashMap<>();
+
+  private final Clues clues = new Clues(List.of());
+
+  /** The globs that decide which folders are entered. */
+  private final List<Glob> reach = new ArrayList<>();
+
+  /** The default patterns of several parts, whose folders may be links. */
+  private final List<FileRules.Wildcard> nested = new ArrayList<>();
+
+  private final Set<String> leadingNames = new HashSet<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
   private final Set<FilePath> bareFolders = new TreeSet<>();
   private final Set<FilePath> envFiles = new TreeSet<>();
@@ -42,17 +54,15 @@ final class Survey {
 
   static Survey of(FileDraft draft, boolean maskSockets) {
     Survey survey = new Survey(draft, maskSockets);
-    for (FileRules.Wildcard wildcard : draft.wildcards) {
-      survey.searches.add(
-          new Search(wildcard.glob(), (path, _) -> survey.deny(path, wildcard.rule())));
+    draft.wildcards.forEach(survey::searchFor);
+    for (Glob glob : draft.wildcards.exemptFolders) {
+      survey.search(glob, (path, _) -> survey.note(path));
     }
     for (FilePath root : DefaultFileRules.workRoots(draft)) {
-      survey.searches.add(
-          new Search(
-              DefaultFileRules.anywhereIn(root, ".git"),
-              (path, _) -> survey.workTrees.add(path.parent())));
-      survey.searches.add(
-          new Search(DefaultFileRules.anywhereIn(root, EnvFiles.PATTERN), survey::noteEnvFile));
+      survey.search(
+          DefaultFileRules.anywhereIn(root, ".git"),
+          (path, _) -> survey.workTrees.add(path.parent()));
+      survey.search(DefaultFileRules.anywhereIn(root, EnvFiles.PATTERN), survey::noteEnvFile);
     }
     List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
     grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
@@ -61,16 +71,35 @@ final class Survey {
     }
     for (FilePath grant : grants) {
       // Only at the top: a read grant or a whole home may hold millions of files.
-      survey.searches.add(new Search(new Glob(grant, EnvFiles.PATTERN), survey::noteEnvFile));
-      survey.searches.add(
-          new Search(new Glob(grant, ".git"), (_, _) -> survey.workTrees.add(grant)));
+      survey.search(new Glob(grant, EnvFiles.PATTERN), survey::noteEnvFile);
+      survey.search(new Glob(grant, ".git"), (_, _) -> survey.workTrees.add(grant));
     }
-    Clues clues = new Clues(survey.searches.stream().map(Search::glob).toList());
-    survey.starts().forEach(start -> survey.walk(start, clues));
+    survey.starts().forEach(survey::walk);
     if (maskSockets) {
       survey.maskListeningSockets();
     }
     return survey;
+  }
+
+  private void search(Glob glob, BiConsumer<FilePath, Stat.Kind> found) {
+    searches.put(glob, found);
+    clues.add(glob);
+    reach.add(glob);
+  }
+
+  private void searchFor(FileRules.Wildcard wildcard) {
+    Glob glob = wildcard.glob();
+    search(glob, (path, _) -> deny(path, wildcard.rule()));
+    if (wildcard.rule().isDefaultProtection()) {
+      if (glob.startsAtAnyDepth()) {
+        reach.removeLast(); // it enters the same folders as the search for .git
+      }
+      List<String> leading = glob.leadingParts();
+      if (!leading.isEmpty()) {
+        leadingNames.addAll(leading);
+        nested.add(wildcard);
+      }
+    }
   }
 
   Set<FilePath> workTrees() {
@@ -88,7 +117,7 @@ final class Survey {
   /** Where a pattern's folder and a grant overlap. */
   private Set<FilePath> starts() {
     Set<FilePath> bases = new TreeSet<>();
-    searches.forEach(search -> bases.add(search.glob.base()));
+    reach.forEach(glob -> bases.add(glob.base()));
     Set<FilePath> starts = new TreeSet<>();
     for (FilePath path : draft.granted) {
       for (FilePath base : bases) {
@@ -100,15 +129,15 @@ final class Survey {
     return starts;
   }
 
-  private void walk(FilePath start, Clues clues) {
+  private void walk(FilePath start) {
     Deque<FilePath> folders =
         new ArrayDeque<>(Stat.is(start, Stat.Kind.FOLDER) ? List.of(start) : List.of());
     while (!folders.isEmpty()) {
       FilePath folder = folders.pop();
       if (visited.add(folder)
           && !isVirtual(folder)
-          && searches.stream().anyMatch(search -> search.glob.mayMatchBeneath(folder))) {
-        visit(folder, folders, clues);
+          && reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder))) {
+        visit(folder, folders);
       }
     }
   }
@@ -117,7 +146,7 @@ final class Survey {
     return folder.parent().isRoot() && Set.of("proc", "dev", "sys").contains(folder.name());
   }
 
-  private void visit(FilePath folder, Deque<FilePath> folders, Clues clues) {
+  private void visit(FilePath folder, Deque<FilePath> folders) {
     List<ExactFiles.Entry> entries;
     try {
       entries = ExactFiles.list(folder);
@@ -128,11 +157,10 @@ final class Survey {
 
     for (ExactFiles.Entry entry : entries) {
       String name = entry.name();
-      if (clues.mayMatch(name)) {
-        for (Search search : searches) {
-          if (search.glob.matches(folder.child(name))) {
-            search.found.accept(folder.child(name), entry.kind());
-          }
+      List<Glob> candidates = clues.candidates(name);
+      for (int i = 0; i < candidates.size(); i++) {
+        if (candidates.get(i).matches(folder.child(name))) {
+          requireNonNull(searches.get(candidates.get(i))).accept(folder.child(name), entry.kind());
         }
       }
       if (entry.kind() == Stat.Kind.FOLDER) {
@@ -142,6 +170,26 @@ final class Survey {
         }
       } else if (entry.kind() == Stat.Kind.SOCKET && maskSockets) {
         draft.add(folder.child(name), SOCKET);
+      } else if (entry.kind() == Stat.Kind.LINK && leadingNames.contains(name)) {
+        nested.forEach(wildcard -> guardBehind(folder.child(name), wildcard));
+      }
+    }
+  }
+
+  /** Where .github is a link, the tools find .github/hooks at its target. */
+  private void guardBehind(FilePath link, FileRules.Wildcard wildcard) {
+    List<String> rest = wildcard.glob().restBeneath(link);
+    if (rest.isEmpty()) {
+      return;
+    }
+    String way = link.name() + "/" + String.join("/", rest.subList(0, rest.size() - 1));
+    Trail folder = Trail.of(link.parent(), way);
+    folder.links().forEach(passed -> draft.pinnedLinks.add(passed.path()));
+    Glob glob = DefaultFileRules.settingsIn(folder.real(), rest.getLast());
+    draft.wildcards.add(new FileRules.Wildcard(glob, wildcard.rule()));
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder.real())) {
+      if (glob.matches(folder.real().child(entry.name()))) {
+        deny(folder.real().child(entry.name()), wildcard.rule());
       }
     }
   }
@@ -168,19 +216,30 @@ final class Survey {
 
   private void deny(FilePath path, FileRule rule) {
     if (isReachable(path)) {
-      draft.deny(Trail.of(path.parent(), path.name()), rule);
-      draft.named.computeIfAbsent(path, _ -> new ArrayList<>());
-      if (rule.rule().layer() == Layer.BUILT_IN
-          && draft.rules().ruling(Trail.real(path)).effect() == FileRule.Effect.PROTECT) {
-        guardLinksIn(Trail.real(path), rule);
+      Trail trail = Trail.of(path.parent(), path.name());
+      note(path);
+      // A default pattern needs no second rule at its match, which an exemption would not lift.
+      if (!rule.isDefaultProtection() || !trail.real().equals(path)) {
+        draft.deny(trail, rule);
+      }
+      if (rule.isDefaultProtection()
+          && draft.rules().ruling(trail.real()).effect() == FileRule.Effect.PROTECT) {
+        guardLinksIn(trail.real(), rule);
       }
     }
+  }
+
+  /** Lists a path among those where the access may change. */
+  private void note(FilePath path) {
+    draft.named.computeIfAbsent(path, _ -> new ArrayList<>());
   }
 
   /** Settings are often links to shared ones. Prose, such as a link to AGENTS.md, runs nothing. */
   private void guardLinksIn(FilePath folder, FileRule rule) {
     for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
-      if (entry.kind() == Stat.Kind.LINK && !entry.name().endsWith(".md")) {
+      if (entry.kind() == Stat.Kind.LINK
+          && !entry.name().endsWith(".md")
+          && !draft.wildcards.exempts(folder.child(entry.name()))) {
         Trail trail = Trail.of(folder, entry.name());
         if (!draft.project.root().within(trail.real())) {
           draft.guard(trail, rule.rule());

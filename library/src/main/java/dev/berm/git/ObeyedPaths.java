@@ -1,0 +1,127 @@
+package dev.berm.git;
+
+import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.DataFile;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The files that git's config makes git obey or run, whether or not they exist. */
+public final class ObeyedPaths {
+  /** The kind of each key in commands.txt. */
+  private static final Map<String, String> COMMAND_KEYS = commandKeys();
+
+  private final Host host;
+  private final FilePath workTree;
+  private final Set<Trail> found = new LinkedHashSet<>();
+
+  private ObeyedPaths(Host host, FilePath workTree) {
+    this.host = host;
+    this.workTree = workTree;
+  }
+
+  /**
+   * By the system's, the user's and the repository's config as they are now. The git folder's own
+   * config files and hooks folder are left out, and so is any folder that holds the work tree.
+   */
+  public static List<Trail> of(Host host, Repository repository) {
+    return of(host, repository, GitConfig.global(host, _ -> true));
+  }
+
+  /** The same, for a caller that has read the system's and the user's config already. */
+  public static List<Trail> of(Host host, Repository repository, GitConfig global) {
+    ObeyedPaths paths = new ObeyedPaths(host, repository.workTree());
+    List<FilePath> fixed =
+        List.of(
+            repository.commonFolder().child("config"),
+            repository.gitFolder().child("config.worktree"));
+    for (GitConfig config : List.of(global, repository.config(host))) {
+      for (FilePath file : config.files()) {
+        if (!fixed.contains(file)) {
+          paths.found.add(Trail.of(file));
+        }
+      }
+      paths.addNamedBy(config);
+    }
+    paths.found.addAll(linkedHooks(Trail.real(repository.commonFolder().child("hooks"))));
+    List<Trail> found = new ArrayList<>();
+    for (Trail trail : paths.found) {
+      if (!repository.workTree().within(trail.real())) {
+        found.add(trail);
+      }
+    }
+    return List.copyOf(found);
+  }
+
+  /** Where the links in a real folder of hooks lead. */
+  public static List<Trail> linkedHooks(FilePath folder) {
+    List<Trail> targets = new ArrayList<>();
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      if (entry.kind() == Stat.Kind.LINK) {
+        targets.add(Trail.of(folder, entry.name()));
+      }
+    }
+    return targets;
+  }
+
+  /** Every value counts, since which one holds can depend on the branch that is checked out. */
+  private void addNamedBy(GitConfig config) {
+    for (String path : config.all("core.hookspath")) {
+      addHooks(config.expand(path));
+    }
+    for (String path : config.all("init.templatedir")) {
+      found.add(Trail.of(workTree, config.expand(path))); // new repositories get their hooks here
+    }
+    for (String key : config.keys()) {
+      String kind = kindOf(key);
+      if (kind.isEmpty()) {
+        continue;
+      }
+      for (String value : config.all(key)) {
+        boolean marked = value.startsWith("!");
+        if (marked || value.startsWith("/") || kind.equals("command")) {
+          String line = marked ? value.substring(1) : config.expand(value);
+          found.addAll(CommandScripts.of(host, workTree, line));
+        }
+      }
+    }
+  }
+
+  private void addHooks(String path) {
+    Trail hooks = Trail.of(workTree, path);
+    if (!workTree.within(hooks.real())) {
+      found.add(hooks);
+      found.addAll(linkedHooks(hooks.real()));
+    } else if (!path.isEmpty()) {
+      for (DataFile.Row row : DataFile.rows(ObeyedPaths.class, "hooks.txt")) {
+        row.words().forEach(name -> found.add(Trail.of(workTree, path + "/" + name)));
+      }
+    }
+  }
+
+  private static String kindOf(String key) {
+    int first = key.indexOf('.');
+    int last = key.lastIndexOf('.');
+    String any = key.substring(0, first + 1).concat("*");
+    return first == last
+        ? COMMAND_KEYS.getOrDefault(key, COMMAND_KEYS.getOrDefault(any, ""))
+        : COMMAND_KEYS.getOrDefault(any.concat(key.substring(last)), "");
+  }
+
+  private static Map<String, String> commandKeys() {
+    Map<String, String> kinds = new HashMap<>();
+    for (DataFile.Row row : DataFile.rows(ObeyedPaths.class, "commands.txt")) {
+      for (String key : row.from(1)) {
+        kinds.put(key, row.word(0));
+      }
+    }
+    return kinds;
+  }
+}

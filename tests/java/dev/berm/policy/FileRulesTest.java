@@ -1,0 +1,226 @@
+package dev.berm.policy;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.settings.Key;
+import dev.berm.settings.Layers;
+import dev.berm.settings.Setting;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Which files count as run by the host. */
+class FileRulesTest {
+  private Path home;
+  private Path project;
+  private Path folder;
+
+  @BeforeEach
+  void makeProject(@TempDir Path base) throws IOException {
+    home = base.toRealPath();
+    folder = project = home.resolve("project");
+    write(".git/HEAD", "");
+  }
+
+  private void write(String name, String text) throws IOException {
+    Files.createDirectories(project.resolve(name).getParent());
+    Files.writeString(project.resolve(name), text);
+  }
+
+  private void link(String name, String target) throws IOException {
+    Files.createDirectories(project.resolve(name).normalize().getParent());
+    Files.createSymbolicLink(project.resolve(name), Path.of(target));
+  }
+
+  private FilePath at(String name) {
+    return FilePath.of(project).resolve(name);
+  }
+
+  private FileView view(Setting... flags) {
+    Host host =
+        Host.of(
+            Map.of("HOME", home.toString(), "PATH", project + "/.venv/bin"),
+            FilePath.of(folder),
+            List.of());
+    Project found = Project.find(host, Optional.empty());
+    Layers layers = Layers.read(host, found, List.of(), List.of(flags));
+    return Policy.of(host, found, layers, List.of(), false).files();
+  }
+
+  private void assertGuarded(FileRules rules, String names) {
+    assertThat(names.split(" ")).allMatch(name -> rules.ruling(at(name)).isDefaultProtection());
+  }
+
+  private void assertWritable(FileRules rules, String names) {
+    assertThat(names.split(" ")).allMatch(name -> rules.mayWrite(at(name)).allowed());
+  }
+
+  @Test
+  void anAgentsWorkTreeIsOrdinaryAndTheNamesApplyAfresh() throws IOException {
+    for (int round = 0; round < 2; round++) {
+      FileRules rules = view().rules();
+      assertWritable(
+          rules,
+          ".claude/worktrees .claude/worktrees/feat .claude/worktrees/feat/src/a.js"
+              + " .claude/worktrees/feat/.claude/worktrees/b/c a/.gemini/worktrees/b/c"
+              + " .claude/scheduled_tasks.lock");
+      assertGuarded(
+          rules,
+          ".claude .claude/settings.json .claude/worktrees/feat/.claude/settings.json"
+              + " .claude/worktrees/feat/.envrc .claude/commands/.claude/worktrees/a.md"
+              + " .vscode/worktrees/a .claude/worktrees2/a .claude/scheduled_tasks.json");
+      assertThat(rules.denialsOver(at(".claude/worktrees/feat/a"))).isEmpty();
+      write(".claude/worktrees/feat/.claude/settings.json", "");
+    }
+  }
+
+  @Test
+  void anExemptionLiftsNoOtherRule() throws IOException {
+    write(".claude/settings.json", "");
+    FilePath file = at(".claude/worktrees/feat/a");
+    for (String protect : List.of(".claude", ".cl*", ".claude/worktrees", "**/feat")) {
+      assertThat(view(Setting.flag(Key.PROTECT, protect)).rules().mayWrite(file).allowed())
+          .as(protect)
+          .isFalse();
+    }
+    write(".git/config", "[core]\nhooksPath = .claude\n");
+    assertGuarded(view().rules(), ".claude/worktrees/feat/a");
+  }
+
+  private Guards stored(Setting... flags) throws IOException {
+    String text = Json.write(Guards.of(view(flags)).describe());
+    return Guards.read(List.of(Json.readObject(OsText.encode(text))));
+  }
+
+  @Test
+  void storedGuardsKeepTheExemptions() throws IOException {
+    write(".claude/settings.json", "");
+    Setting review = Setting.flag(Key.REVIEW, "true");
+    Guards guards = stored(review);
+    assertThat(guards.exempts(at(".claude/worktrees"))).isTrue();
+    assertThat(guards.exempts(at(".claude/worktrees/a/.claude/worktrees"))).isTrue();
+    assertThat(guards.exempts(at(".claude/commands/.claude/worktrees"))).isFalse();
+    assertThat(guards.protects(at(".claude/worktrees/a/.VSCode"), false)).isTrue();
+    assertThat(guards.protects(at("node_modules/a/.vscode"), false)).isFalse();
+    for (String protect : List.of(".claude", ".cl*")) {
+      assertThat(
+              stored(review, Setting.flag(Key.PROTECT, protect)).exempts(at(".claude/worktrees")))
+          .isFalse();
+    }
+    Map<String, Object> older =
+        Map.of("patterns", List.of(List.of(project.toString(), "**/.claude", ".git")));
+    assertThat(Guards.read(List.of(older)).protects(at("a/.claude"), false)).isTrue();
+  }
+
+  @Test
+  void theGateLearnsTheNames() {
+    FileRules rules = view(Setting.flag(Key.HIDE, "**/keys/*.pem")).rules();
+    assertThat(rules.deniedNames()).contains(".claude", "hooks", "*.pem").doesNotContain(".github");
+    assertThat(rules.leadingNames()).contains(".github", "keys").doesNotContain("**", "*.pem");
+    assertThat(rules.exemptFolders()).contains(".claude/worktrees");
+    assertThat(List.of(".husky/_", "a/.husky/_", ".husky", ".husky/_/h", "_"))
+        .filteredOn(name -> rules.isGenerated(at(name)))
+        .containsExactly(".husky/_", "a/.husky/_");
+  }
+
+  @Test
+  void foldersAreAlikeOnlyIfNoNameBeneathThemDiffers() {
+    FileRules rules = view(Setting.flag(Key.HIDE, "deep/er/*.pem")).rules();
+    for (String pair :
+        List.of("a b/c", "node_modules/a node_modules/.b", "a .claude/worktrees/b")) {
+      assertThat(rules.treatsAlike(at(pair.split(" ")[0]), at(pair.split(" ")[1])))
+          .as(pair)
+          .isTrue();
+    }
+    for (String other :
+        List.of(
+            ".github", ".vscode", ".vscode/b", "node_modules", "node_modules/b", "deep", "..")) {
+      assertThat(rules.treatsAlike(at("a"), at(other))).as(other).isFalse();
+    }
+    assertThat(rules.treatsAlike(at(".claude"), at(".vscode"))).isFalse();
+    assertThat(rules.treatsAlike(at(".claude"), at(".vscode/.claude"))).isFalse();
+  }
+
+  @Test
+  void aLinkCouldRedirectWhatLiesBeneathIt() throws IOException {
+    write("tools/hooks/pre-commit", "");
+    write(".git/config", "[core]\nhooksPath = tools/hooks\n");
+    FileRules rules = view().rules();
+    assertThat(List.of(".github", "a/.github", "tools", "tool", "src", "node_modules/.github"))
+        .filteredOn(name -> rules.leadsToDenial(at(name)))
+        .containsExactly(".github", "a/.github", "tools");
+  }
+
+  @Test
+  void namesAreGuardedBehindLinksAndWhereTheAgentStarts() throws IOException {
+    write("shared/readme", "");
+    link("a/.github", "../shared");
+    link(".envrc", "absent");
+    write("node_modules/b/index.js", "");
+    folder = project.resolve("node_modules/b");
+    FileRules rules = view().rules();
+    assertGuarded(rules, "shared/hooks/a.json absent node_modules/b/.mcp.json .VSCode/tasks.json");
+    assertWritable(rules, "shared/readme node_modules/c/.mcp.json");
+  }
+
+  @Test
+  void theScriptsThatGitsConfigNamesAreGuarded() throws IOException {
+    write("src/a.py", "");
+    write("check", "");
+    write(".venv/bin/strip", "");
+    write("../.gitconfig", "[alias]\nup = !cd tools && ./up\nlg = log src/a.py\n");
+    write(
+        ".git/config",
+        """
+        [core]
+        fsmonitor = tools/watch
+        hooksPath = :(optional).githooks
+        editor = vim src/a.py
+        sshCommand = env A=b/c timeout 5 sh -ec 'exec tools/ssh -F data/config'
+        [include]
+        path = ../shared.inc
+        [filter "a.b"]
+        clean = python3.12 -u tools/x.py src/a.py %f
+        smudge = uv run python -m pkg.smudge
+        process = strip
+        [hook "lint"]
+        command = \\"$(git rev-parse --show-toplevel)/tools/my lint\\" src > out/log
+        [diff "x"]
+        textconv = node --require ./pre.js conv.js
+        command = node src
+        [merge "x"]
+        driver = "cat data/in | awk -f merge.awk; bash check %A"
+        [credential "https://example.test"]
+        helper = "!f() { echo \\"a=$(tools/token)\\" data/x; }; f"
+        helper = store --file data/store
+        """);
+    link(".git/hooks/pre-push", "../../tools/push");
+    FileRules rules = view().rules();
+    assertGuarded(
+        rules,
+        "tools/watch .githooks/pre-commit tools/ssh shared.inc tools/x.py pkg/smudge.py pre.js"
+            + " conv.js merge.awk check tools/token tools/push tools/up .venv/bin/strip");
+    assertThat(rules.ruling(at("tools/my lint")).isDefaultProtection()).isTrue();
+    assertWritable(
+        rules, ". src src/a.py tools/other b/c data/config data/in data/x data/store out/log");
+  }
+
+  @Test
+  void hooksInTheWorkTreeItselfAreGuardedByName() throws IOException {
+    write(".git/config", "[core]\nhooksPath = :(optional).\n");
+    FileRules rules = view().rules();
+    assertGuarded(rules, "pre-commit post-checkout");
+    assertWritable(rules, ". README");
+  }
+}
