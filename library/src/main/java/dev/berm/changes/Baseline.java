@@ -4,6 +4,7 @@ import dev.berm.host.StateFile;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Sha256;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.OsText;
@@ -23,13 +24,13 @@ final class Baseline {
   /** The folder is that of the held changes. */
   Baseline(FilePath folder) {
     this.folder = folder;
-    List<?> pairs = Json.list(StateFile.read(file()), "stamps");
+    List<?> pairs = Json.list(StateFile.read(file(folder)), "stamps");
     for (int i = 0; i + 1 < pairs.size(); i += 2) {
       stamps.put(FilePath.of(pairs.get(i).toString()), pairs.get(i + 1).toString());
     }
   }
 
-  private FilePath file() {
+  static FilePath file(FilePath folder) {
     return folder.child("baseline.json");
   }
 
@@ -37,16 +38,22 @@ final class Baseline {
     return stamps.containsKey(path);
   }
 
+  /** A path that has a copy and no stamp is compared by its content. */
   String stamp(FilePath path) {
-    return stamps.getOrDefault(path, Stamp.ABSENT);
+    String stamp = stamps.get(path);
+    return stamp != null ? stamp : Stat.exists(copyOf(path)) ? Stamp.CHANGED : Stamp.ABSENT;
   }
 
   boolean isClosed(FilePath path) {
-    return stamp(path).equals(Stamp.CLOSED);
+    return Stamp.CLOSED.equals(stamps.get(path));
   }
 
   void set(FilePath path, String stamp) {
     stamps.put(path, stamp);
+  }
+
+  void unset(FilePath path) {
+    stamps.remove(path);
   }
 
   /** Puts new stamps in the place of old ones, and returns whether there were any. */
@@ -79,6 +86,6 @@ final class Baseline {
   void save() {
     List<Object> pairs = new ArrayList<>(); // a JSON key cannot hold bytes that are not UTF-8
     stamps.forEach((path, stamp) -> Collections.addAll(pairs, path, stamp));
-    StateFile.write(file(), Json.object("stamps", pairs));
+    StateFile.write(file(folder), Json.object("stamps", pairs));
   }
 }

@@ -93,10 +93,11 @@ public final class Comparison {
   /** A layer has every folder on the way to a change, though the run did not change those. */
   private void compareFolder(
       FilePath path, Optional<Stat> stat, Version own, Place place, boolean holdsChanges) {
-    String then = baseline.stamp(path);
+    boolean onlyLeads = held.layers().getFirst().holdsOnlyFiles();
+    String then = onlyLeads ? Stamp.ABSENT : baseline.stamp(path);
     String now = Stamp.of(stat);
     String wanted = Stamp.ofFolder(own.mode());
-    boolean untouched = then.equals(Stamp.CLOSED) || then.equals(wanted);
+    boolean untouched = onlyLeads || then.equals(Stamp.CLOSED) || then.equals(wanted);
     if (Stamp.isFolder(now)
         ? !untouched && Stamp.isFolder(then) && !now.equals(wanted)
         : !untouched || holdsChanges) {

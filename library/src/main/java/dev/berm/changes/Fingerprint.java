@@ -3,6 +3,7 @@ package dev.berm.changes;
 import dev.berm.host.Project;
 import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
+import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.security.MessageDigest;
 import java.util.HexFormat;
@@ -12,10 +13,14 @@ import java.util.List;
 public final class Fingerprint {
   private Fingerprint() {}
 
-  /** Only a further run writes to the held side. The host's side is known by its inodes' times. */
+  /**
+   * A layer changes only with a further run, except that a live run can replace a protected file.
+   * Those files, and the host's side, are known by their inodes' times.
+   */
   public static String of(Project project, ChangeSet set) {
     MessageDigest digest = Digest.start("SHA-256");
     digest.update(OsText.encode(Held.runs(project, set.run()).toString()));
+    FilePath layers = Held.store(Held.home(project).child(set.run()), 0).parent();
     for (Change change : set.changes()) {
       List<Object> facts =
           List.of(
@@ -23,6 +28,10 @@ public final class Fingerprint {
               change.guarded(),
               change.conflict(),
               change.after().map(own -> List.of(own.kind(), own.mode())),
+              change
+                  .after()
+                  .filter(own -> change.guarded() && own.content().within(layers))
+                  .map(own -> Stamp.of(Stat.of(own.content()))),
               Stat.of(change.path())
                   .map(found ->
                       found.kind() == Stat.Kind.FOLDER

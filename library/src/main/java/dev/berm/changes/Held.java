@@ -139,6 +139,26 @@ public final class Held implements AutoCloseable {
     return new Held(project, folder, lock, Json.object("review", review, "runs", List.of(run)));
   }
 
+  /** Opens changes that are not under review, or new ones, and waits for as long as it takes. */
+  static Held await(Project project, String name) throws IOException {
+    FilePath folder = home(project).child(name);
+    Fd lock = FolderLock.await(folder);
+    try {
+      Map<String, Object> record = StateFile.read(folder.child(RECORD));
+      return new Held(
+          project, folder, lock, record.isEmpty() ? Json.object("runs", List.of(name)) : record);
+    } catch (RuntimeException e) {
+      lock.close();
+      throw e;
+    }
+  }
+
+  /** Whether the changes have no layer over any other root. It needs no lock. */
+  static boolean hasOnly(Project project, String name, Layer layer) {
+    return Json.list(StateFile.read(home(project).child(name).child(RECORD)), "layers").stream()
+        .allMatch(item -> ((List<?>) item).getFirst().equals(layer.root().toString()));
+  }
+
   /** Waits a moment for another command, and refuses if a run is using the changes. */
   public static Held open(Project project, String name) {
     for (int attempt = 0; attempt < PATIENCE; attempt++) {
@@ -201,8 +221,12 @@ public final class Held implements AutoCloseable {
     return layers.reversed().stream().filter(layer -> path.within(layer.root())).findFirst();
   }
 
+  static FilePath store(FilePath folder, int layer) {
+    return folder.resolve("layers/" + layer);
+  }
+
   Layer addLayer(FilePath root, FilePath top, boolean swept) {
-    Layer layer = new Layer(root, top, folder.resolve("layers/" + layers.size()), swept);
+    Layer layer = new Layer(root, top, store(folder, layers.size()), swept);
     layers.add(layer);
     return layer;
   }

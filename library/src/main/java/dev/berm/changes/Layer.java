@@ -10,7 +10,7 @@ import java.io.IOException;
  *
  * @param top the host's folder that the layer stands for: the root, or the folder that holds it
  * @param store the layer's own folder
- * @param swept whether the root was moved here from the host, after a run that worked in place
+ * @param swept whether it holds only protected files, of a run that worked in place
  */
 public record Layer(FilePath root, FilePath top, FilePath store, boolean swept) {
   public FilePath upper() {
@@ -19,6 +19,11 @@ public record Layer(FilePath root, FilePath top, FilePath store, boolean swept) 
 
   public FilePath work() {
     return store.child("work");
+  }
+
+  /** Whether this is the layer of {@link HeldFiles}, whose folders only lead to its files. */
+  boolean holdsOnlyFiles() {
+    return swept && root.isRoot();
   }
 
   /** Where the layer keeps its version of a path of the host. */

@@ -15,6 +15,7 @@ import java.util.Set;
  *
  * @param gitFolder the outermost git folder that is or holds the path
  * @param gitStays whether the host has that folder, and the change leaves it there
+ * @param swept whether every change here needs consent
  * @param lifted whether the user made the path writable against a default
  * @param bare whether the path is a folder that git would take for a bare repository
  */
@@ -24,6 +25,7 @@ record Place(
     Optional<FilePath> gitFolder,
     boolean gitStays,
     boolean guarded,
+    boolean swept,
     boolean lifted,
     boolean bare) {
   static final Set<String> OBEYED_IF_BARE =
@@ -36,12 +38,12 @@ record Place(
     for (FilePath at = parent; swept && !at.isRoot(); at = at.parent()) {
       git = at.name().equals(".git") ? Optional.of(at) : git;
     }
-    return new Place(guards, parent, git, git.isPresent(), swept, false, false);
+    return new Place(guards, parent, git, git.isPresent(), swept, swept, false, false);
   }
 
   /** A place to which no rule applies. */
   static Place of(FilePath path, Optional<FilePath> gitFolder) {
-    return new Place(Guards.read(List.of()), path, gitFolder, false, false, true, false);
+    return new Place(Guards.read(List.of()), path, gitFolder, false, false, false, true, false);
   }
 
   Place enter(FilePath child, Optional<Version> host, Optional<Version> own) {
@@ -61,6 +63,7 @@ record Place(
         starts ? Optional.of(child) : gitFolder,
         starts ? Version.isFolder(host) && Version.isFolder(own) : gitStays,
         !lifts && ((guarded && !guards.exempts(child)) || obeyed || guards.protects(child, isLink)),
+        swept,
         lifted || lifts,
         gitFolder.isEmpty()
             && !starts
@@ -129,7 +132,7 @@ record Place(
   }
 
   Change change(Optional<Version> before, Optional<Version> after, boolean conflict) {
-    boolean consent = gitFolder.isEmpty() ? guarded : !lifted && isObeyed(before, after);
+    boolean consent = gitFolder.isEmpty() ? guarded : !lifted && (swept || isObeyed(before, after));
     return new Change(path, before, after, gitFolder, consent, conflict);
   }
 

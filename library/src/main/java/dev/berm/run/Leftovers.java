@@ -1,17 +1,22 @@
 package dev.berm.run;
 
+import dev.berm.changes.DeletedFiles;
 import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.mirror.Mirrors;
 import java.util.function.Consumer;
 
-/** What a killed Berm can leave in a project: half an apply, and git's changes in a copy. */
+/**
+ * What a killed Berm can leave in a project: half an apply, deleted files, and git's changes in a
+ * copy.
+ */
 public final class Leftovers {
   private Leftovers() {}
 
   public static void conclude(Host host, Project project, Consumer<String> tell) {
     Recovery.run(project, tell);
+    DeletedFiles.recover(host, project, tell);
     Mirrors.recover(host, project, tell);
   }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.host.SavedFiles;
 import dev.berm.host.Trail;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Sha256;
@@ -33,10 +34,10 @@ public record Layers(
     List<FilePath> files = new ArrayList<>(List.of(config, own));
     List<Setting> settings = new ArrayList<>(new KeptAnswers(host, project).read());
     String configName = host.abbreviate(config);
-    content(config, configName)
+    content(project, config, configName)
         .ifPresent(text -> settings.addAll(PolicyFile.parse(text, configName, Layer.CONFIG)));
 
-    Optional<byte[]> ownText = content(own, PROJECT_FILE);
+    Optional<byte[]> ownText = content(project, own, PROJECT_FILE);
     List<Setting> ownSettings =
         ownText.map(text -> PolicyFile.parse(text, PROJECT_FILE, Layer.PROJECT)).orElse(List.of());
     List<Setting> users = List.copyOf(settings);
@@ -45,7 +46,7 @@ public record Layers(
     for (String name : policyFiles) {
       FilePath file = host.folder().resolve(name);
       byte[] text =
-          content(file, name)
+          content(project, file, name)
               .orElseThrow(() ->
                   new BermException(
                       "--policy "
@@ -86,9 +87,22 @@ public record Layers(
     return PolicyFile.parse(toml, name, Layer.POLICY_FILE);
   }
 
+  private interface Source {
+    Optional<byte[]> read() throws IOException;
+  }
+
   public static Optional<byte[]> content(FilePath file, String name) {
+    return content(file, name, () -> ExactFiles.read(Trail.real(file), PolicyFile.MAX_SIZE));
+  }
+
+  /** A file that a run has deleted still counts, or one run could weaken the next. */
+  private static Optional<byte[]> content(Project project, FilePath file, String name) {
+    return content(file, name, () -> SavedFiles.read(project, file, PolicyFile.MAX_SIZE));
+  }
+
+  private static Optional<byte[]> content(FilePath file, String name, Source source) {
     try {
-      Optional<byte[]> content = ExactFiles.read(Trail.real(file), PolicyFile.MAX_SIZE);
+      Optional<byte[]> content = source.read();
       if (content.isEmpty() && Stat.is(file, Stat.Kind.LINK)) {
         throw new IOException("it is a link to a missing file");
       }

@@ -1,0 +1,82 @@
+package dev.berm.changes;
+
+import dev.berm.sys.Contents;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Puts a saved file back on the host. It replaces nothing, and follows no link. */
+final class Restoration {
+  enum Result {
+    RESTORED,
+    /** Another file or link has the name. */
+    TAKEN,
+    /** A folder has the name, or the way to it cannot be had. */
+    BLOCKED
+  }
+
+  private Restoration() {}
+
+  static Result attempt(Version saved, FilePath path) throws IOException {
+    NavigableMap<FilePath, Integer> opened = new TreeMap<>();
+    try {
+      makeWay(path.parent(), opened);
+      if (!Stat.exists(path)) {
+        place(saved, path);
+        return Result.RESTORED;
+      }
+      return Stat.is(path, Stat.Kind.FOLDER) ? Result.BLOCKED : Result.TAKEN;
+    } catch (Errno e) {
+      return Result.BLOCKED;
+    } finally {
+      for (var folder : opened.descendingMap().entrySet()) {
+        Entries.setMode(folder.getKey(), folder.getValue());
+      }
+    }
+  }
+
+  /** A run could keep a file away by closing its folder, so such a one is opened meanwhile. */
+  private static int makeWay(FilePath folder, NavigableMap<FilePath, Integer> opened) throws Errno {
+    int above = folder.isRoot() ? 0 : makeWay(folder.parent(), opened);
+    Optional<Stat> stat = Stat.of(folder);
+    if (stat.isEmpty()) {
+      int mode = (above & 02775) | 0700;
+      Entries.makeFolder(folder);
+      Entries.setMode(folder, mode);
+      return mode;
+    }
+    if (stat.get().kind() != Stat.Kind.FOLDER) {
+      throw new Errno(Errno.ENOTDIR);
+    }
+    int mode = stat.get().mode();
+    if ((mode & 0700) != 0700 && stat.get().owner() == Self.uid() && !folder.isRoot()) {
+      try {
+        Entries.setMode(folder, mode | 0700);
+        opened.put(folder, mode);
+      } catch (Errno readOnlyMount) {
+        return mode; // it may only have to be passed through
+      }
+    }
+    return mode;
+  }
+
+  private static void place(Version saved, FilePath path) throws Errno {
+    if (!Entries.tryHardLink(saved.content(), path)) {
+      FilePath draft = path.parent().child(".berm-" + saved.content().name());
+      ExactFiles.remove(draft);
+      try {
+        Contents.copy(saved.content(), draft, saved.mode());
+        Entries.move(draft, path);
+      } finally {
+        ExactFiles.remove(draft);
+      }
+    }
+  }
+}
