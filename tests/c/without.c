@@ -18,6 +18,8 @@ static const struct feature {
   const char *name;
   unsigned call, argument, mask, value, error;
 } FEATURES[] = {
+    {"inotify-instances", SYS_inotify_init1, 0, 0, 0, EMFILE},
+    {"inotify-watches", SYS_inotify_add_watch, 0, 0, 0, ENOSPC},
     {"landlock", 444, 0, 0, 0, ENOSYS},
     {"killable-wait", SYS_seccomp, 1, 1 << 5, 1 << 5, EINVAL},
     {"nftables", SYS_socket, 2, ~0U, 12, EPROTONOSUPPORT},

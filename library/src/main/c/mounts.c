@@ -26,6 +26,8 @@ static int layered = -1; // another such copy, with the layers that hold changes
 static int sandbox = -1; // the sandbox's mount namespace
 static int own = -1;     // /.berm inside, which holds the masks and generated files
 
+static int exposed = -1; // the view's root, once it is a folder in the copy of the host's mounts
+
 static bool go(int namespace) { return check(setns(namespace, CLONE_NEWNS), "switch namespace"); }
 
 static int open_exact(const char *path) {
@@ -43,7 +45,9 @@ static bool is_folder(int fd) {
 // Opens the folder that holds a request's path, and points `name` at the last component.
 static int open_parent(struct message *request, const char **name) {
   bool create = number(request->word[2]);
-  int folder = go(sandbox) ? open_exact("/") : -1;
+  int folder = !go(sandbox)   ? -1
+               : exposed >= 0 ? fcntl(exposed, F_DUPFD_CLOEXEC, 0)
+                              : open_exact("/");
   char *part = request->word[1] + 1;
   for (char *slash; folder >= 0 && (slash = strchr(part, '/')) != NULL; part = slash + 1) {
     SCOPED int above = folder;
@@ -141,12 +145,24 @@ static bool mount_bind(struct message *request) {
   return attach(tree, request);
 }
 
+// Later steps change the exposed view. It is shared, so they reach the copy that a file server has.
+static bool adopt_view(int tree) {
+  struct mount_change change = {.propagation = MS_SHARED};
+  sandbox = host;
+  drop_fd(&own);
+  return check(exposed = fcntl(tree, F_DUPFD_CLOEXEC, 0), "hold the view") &&
+         check(own = openat(tree, ".berm", O_PATH | O_NOFOLLOW | O_CLOEXEC), "hold the view") &&
+         check(
+             syscall(NR_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH | RECURSIVE, &change, sizeof change),
+             "share the view");
+}
+
 bool expose_view(const char *folder) {
   SCOPED int tree = go(sandbox) ? clone_tree(AT_FDCWD, "/", SAFE) : -1;
   SCOPED int target = tree >= 0 && go(host) ? open_exact(folder) : -1;
   return attach_at(tree, target) && check(fchdir(tree), "enter the view") &&
          check(syscall(SYS_umount2, "proc", DETACH), "leave out /proc") &&
-         check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev");
+         check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev") && adopt_view(tree);
 }
 
 static bool mount_tmpfs(struct message *request) {
@@ -237,12 +253,25 @@ static bool restore_mask(struct message *request) {
   return target >= 0 && (is_masked(parent, target) || cover(target, request->word[3]));
 }
 
+// The root is sealed by now, so later files are written through a mount that is attached nowhere.
+static int open_own(const char *name, int flags, mode_t mode) {
+  struct mount_change change = {.clear = MOUNT_ATTR_RDONLY};
+  SCOPED int tree = go(sandbox) ? clone_tree(own, "", SAFE) : -1;
+  if (tree < 0 || !check(syscall(NR_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH, &change, sizeof change),
+                         "open Berm's own folder")) {
+    return -1;
+  }
+  int file = openat(tree, name, flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, mode);
+  check(file, "open the file");
+  return file;
+}
+
 // Blank lines suit any parser of settings. The rest of a large file is a hole, which costs nothing.
 static bool make_stand_in(const char *name, size_t size, mode_t mode) {
   char lines[4096];
   memset(lines, '\n', sizeof lines);
-  SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
-  return check(file, "make a stand-in") &&
+  SCOPED int file = open_own(name, O_CREAT, mode);
+  return file >= 0 &&
          check(write(file, lines, size < sizeof lines ? size : sizeof lines), "fill a stand-in") &&
          check(ftruncate(file, (off_t)size), "fill a stand-in");
 }
@@ -281,10 +310,8 @@ static bool remove_mount(struct message *request) {
 
 static bool append_to_file(struct message *request) {
   const char *slash = strrchr(request->word[1], '/');
-  SCOPED int file =
-      openat(own, slash == NULL ? "" : slash + 1, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
-  return check(file, "open the file") &&
-         check(dprintf(file, "%s", request->word[3]), "write the file");
+  SCOPED int file = open_own(slash == NULL ? "" : slash + 1, O_APPEND, 0);
+  return file >= 0 && check(dprintf(file, "%s", request->word[3]), "write the file");
 }
 
 static bool make_link(struct message *request) {

@@ -7,6 +7,7 @@ import static dev.berm.backend.Protection.HIDE;
 import static dev.berm.backend.Protection.HOSTS;
 import static dev.berm.backend.Protection.HOST_PORTS;
 import static dev.berm.backend.Protection.IO;
+import static dev.berm.backend.Protection.LATE_HIDE;
 import static dev.berm.backend.Protection.LIVE;
 import static dev.berm.backend.Protection.MEMORY;
 import static dev.berm.backend.Protection.METADATA;
@@ -249,6 +250,21 @@ abstract class Conformance extends BackendTest {
         Stream.of(List.of("exec", "box"), List.of(options), List.of("--", "sh", "-c", script))
             .flatMap(List::stream)
             .toArray(String[]::new));
+  }
+
+  @Test
+  void aHiddenFileThatIsSavedOrMadeLaterIsHiddenToo() throws Exception {
+    write(".env", "first\n");
+    berm("up", "box").ok();
+    closing(() -> berm("down", "box"));
+    String script = "cat .env sub/.env plain; true";
+    assertThat(exec(script).ok()).isEmpty();
+    unconfined("mkdir sub && echo secret | tee new >sub/.env && mv new .env && echo seen >plain")
+        .ok();
+    assertThat(unconfined(script).ok()).contains("secret");
+    String shown = exec(script).ok();
+    assertThat(shown).endsWith("seen");
+    found(LATE_HIDE, shown.equals("seen"), gaps());
   }
 
   @Test

@@ -47,25 +47,6 @@ class NewcomersTest extends HeldTest {
     assertThat(confined("true").exits(0).err()).isEmpty();
   }
 
-  /** Field case S3. */
-  @Test
-  void theLimitOfHidingIsStatedAtLaunch() throws Exception {
-    write("old/.env", "made-up");
-    Running run =
-        startConfined(
-                "exec 2>&1; cat old/.env; echo ready; read -r _; cat a/.env old/.env",
-                "--hide",
-                "**/.env")
-            .awaitOutput("ready");
-    unconfined("mkdir a && echo made > a/.env && echo replaced > old/new && mv old/new old/.env")
-        .ok();
-    Result result = run.type("\n").finish();
-    assertThat(result.out()).doesNotContain("made-up").endsWith("ready\nmade\nreplaced\n");
-    assertThat(result.err())
-        .startsWith("berm: patterns hide the files that exist now")
-        .contains("makes or replaces");
-  }
-
   @Test
   void aLinkOnTheWayIsHeldAndNotFollowed() throws Exception {
     write("~/elsewhere/hooks/mine", "the user's");

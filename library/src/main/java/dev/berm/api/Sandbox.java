@@ -8,10 +8,8 @@ import dev.berm.live.Clip;
 import dev.berm.live.Door;
 import dev.berm.live.LiveSandbox;
 import dev.berm.live.PipedProcess;
-import dev.berm.policy.Glob;
 import dev.berm.run.Outcome;
 import dev.berm.run.Setup;
-import dev.berm.settings.Key;
 import dev.berm.settings.Profiles;
 import dev.berm.text.OsText;
 import dev.berm.text.Printable;
@@ -96,11 +94,6 @@ public final class Sandbox implements AutoCloseable {
     Consumer<String> warn = line -> warnings.accept(Printable.escape(line));
     Setup setup = policy.prepare(words, warn);
     Optional<String> earlier = policy.earlier(setup);
-    if (setup.policy().layers().all(Key.HIDE).stream()
-        .anyMatch(hide -> Glob.isPattern(hide.value()))) {
-      advice.accept(
-          "patterns hide the files that exist now, not those that the host makes or replaces during the run");
-    }
     Outcome outcome = dev.berm.run.Run.execute(setup, words, earlier, policy.trace, warn);
     outcome.summary().forEach(line -> advice.accept(Printable.escape(line)));
     if (!outcome.refusals().isEmpty()) {

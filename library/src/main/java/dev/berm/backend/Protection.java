@@ -11,6 +11,7 @@ import java.util.Optional;
 public enum Protection {
   FILES("Other files are out of reach"),
   HIDE("Hidden files in the project"),
+  LATE_HIDE("Hidden files that you save during a run"),
   PROTECT("Protected files in the project"),
   METADATA("Modes of other files"),
   PROCESSES("Host processes"),

@@ -26,8 +26,13 @@ import java.util.TreeSet;
 public final class GitIndex {
   private static final int TYPE = 0170000;
   private static final int GITLINK = 0160000;
+  private static final int FILE = 0100000;
   private static final int FOLDER = 0040000;
 
+  /** A regular file as git last saw it in the work tree. The size is 0 if git is not sure. */
+  public record Staged(long size, boolean executable) {}
+
+  private final Map<String, Staged> files = new HashMap<>();
   private final Map<String, String> blobs = new HashMap<>();
   private final boolean sha256;
 
@@ -51,6 +56,10 @@ public final class GitIndex {
       String path = entry.path();
       if (wanted.contains(path)) {
         index.blobs.put(path, entry.id());
+        if ((entry.mode() & TYPE) == FILE && entry.stage() == 0) {
+          index.files.put(
+              path, new Staged(Integer.toUnsignedLong(entry.size()), (entry.mode() & 0100) != 0));
+        }
       }
       for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
         index.blobs.put(path.substring(0, slash + 1), "");
@@ -146,6 +155,10 @@ public final class GitIndex {
     List<String> formats =
         ConfigSyntax.values(Host.textOf(common.child("config"))).get("extensions.objectformat");
     return formats != null && formats.getLast().equals("sha256");
+  }
+
+  public Optional<Staged> staged(String path) {
+    return Optional.ofNullable(files.get(path));
   }
 
   public boolean tracks(String path) {

@@ -32,8 +32,11 @@ final class IndexSyntax {
   private static final int END_OF_ENTRIES = 0x454f4945; // EOIE
   private static final int OFFSET_TABLE = 0x49454f54; // IEOT
 
-  /** An entry without its stat data. The flags hold the stage and marks such as intent-to-add. */
-  record Entry(String path, int mode, String id, int flags) {
+  /**
+   * An entry, with the size from its stat data. The flags hold the stage and marks such as
+   * intent-to-add.
+   */
+  record Entry(String path, int mode, String id, int flags, int size) {
     int stage() {
       return flags >> 12 & 3;
     }
@@ -121,7 +124,9 @@ final class IndexSyntax {
         require(path.indexOf(0) < 0);
         if (needed || filter.wants(path, mode)) {
           String id = HexFormat.of().formatHex(in.array(), start + 40, start + 40 + hashSize);
-          byPlace.put(place, new Entry(path, mode, id, flags & ~(LONG_NAME | EXTENDED)));
+          byPlace.put(
+              place,
+              new Entry(path, mode, id, flags & ~(LONG_NAME | EXTENDED), in.getInt(start + 36)));
         }
       }
     }
@@ -178,7 +183,7 @@ final class IndexSyntax {
           if (newer == null || !newer.path.isEmpty()) {
             throw new IOException("a damaged index");
           }
-          entry = new Entry(entry.path, newer.mode, newer.id, newer.flags);
+          entry = new Entry(entry.path, newer.mode, newer.id, newer.flags, newer.size);
         }
         if (!deleted.get(placed.getKey()) && filter.wants(entry.path, entry.mode)) {
           all.add(entry);

@@ -90,6 +90,7 @@ public final class Call implements AutoCloseable {
                 "variables",
                 variables.isEmpty() ? null : variables.keySet()));
     site.stage().mirrors().catchUpIfChanged();
+    site.hidden().catchUp();
     refusedBefore = site.traffic().refusals();
     vacant = site.keeping().vacant();
     try {

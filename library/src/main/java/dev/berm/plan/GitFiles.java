@@ -6,10 +6,12 @@ import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileRules;
+import dev.berm.policy.FileView;
 import dev.berm.policy.Glob;
 import dev.berm.sys.Stat;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -18,16 +20,25 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Git's system-wide settings inside: the user's identity, and what git should overlook. */
-final class GitFiles {
+public final class GitFiles {
   static final FilePath CONFIG = FilePath.of("/etc/gitconfig");
-  private static final FilePath IGNORE = FilePath.of("/etc/gitignore");
+  public static final FilePath IGNORE = FilePath.of("/etc/gitignore");
+  public static final FilePath ATTRIBUTES = FilePath.of("/etc/gitattributes");
+
+  /**
+   * Answers for a stand-in with what is staged. An attribute holds in every work tree and clone, so
+   * any file that is writable or has real content passes through.
+   */
+  private static final String CLEAN =
+      "if test ! -w %f && test -f %f && test -z \"$(tr -d '\\000\\n' <%f | head -c 1)\"; then git cat-file blob :./%f; else cat; fi";
 
   private static final List<String> SIGNING =
       List.of("gpg.format", "user.signingkey", "commit.gpgsign", "tag.gpgsign");
 
   private GitFiles() {}
 
-  static List<Mount> of(Host host, Project project, FileRules rules, boolean sshAgent) {
+  static List<Mount> of(Host host, Project project, FileView view, boolean sshAgent) {
+    FileRules rules = view.rules();
     GitConfig user = usersConfig(host, project);
     StringBuilder config = new StringBuilder("[core]\n\texcludesFile = " + IGNORE + "\n");
     for (DataFile.Row row : DataFile.rows(GitFiles.class, "git.txt")) {
@@ -46,10 +57,40 @@ final class GitFiles {
     boolean planted = rules.mayRedirect(Trail.of(usersIgnore));
     String ignore =
         (planted ? "" : Host.textOf(usersIgnore)) + "\n" + hiddenNames(project.root(), rules);
-    return List.of(
-        Mount.own(Mount.Kind.GENERATED, CONFIG, config, "your git identity is copied in"),
+    List<Mount> files = new ArrayList<>();
+    if (view.hidden().mayIncludeTrackedFiles()) {
+      config.append(entry("core.attributesFile", ATTRIBUTES.toString()));
+      config.append(entry("filter.berm-hidden.clean", CLEAN));
+      config.append(entry("filter.berm-hidden.smudge", "cat"));
+      config.append(entry("filter.berm-hidden.required", "true"));
+      files.add(
+          Mount.own(Mount.Kind.GENERATED, ATTRIBUTES, "", "git takes hidden files for unchanged"));
+    }
+    files.add(Mount.own(Mount.Kind.GENERATED, CONFIG, config, "your git identity is copied in"));
+    files.add(
         Mount.own(
             Mount.Kind.GENERATED, IGNORE, ignore.replace("\0", ""), "git overlooks hidden files"));
+    return files;
+  }
+
+  /** Whether a plan generates one of these files. */
+  public static boolean has(Plan plan, FilePath file) {
+    for (Mount mount : plan.mounts()) {
+      if (mount.kind() == Mount.Kind.GENERATED && mount.path().equals(file)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The line of {@link #IGNORE} for a path, or none outside work trees. */
+  public static String exclusion(FilePath path, Plan plan) {
+    return exclusion(path, plan.project().root(), plan.policy().files().rules());
+  }
+
+  /** The line of {@link #ATTRIBUTES} for a stand-in. A space would end the pattern. */
+  public static String attribute(FilePath file, FilePath workTree) {
+    return pattern(file, workTree).replace("\\ ", "[[:space:]]") + " filter=berm-hidden\n";
   }
 
   private static GitConfig usersConfig(Host host, Project project) {
@@ -115,19 +156,23 @@ final class GitFiles {
   private static String hiddenNames(FilePath root, FileRules rules) {
     StringBuilder lines = new StringBuilder();
     for (FilePath path : rules.pathsInGrants()) {
-      Optional<FilePath> top =
-          rules.ruling(path).hides() && Stat.exists(path)
-              ? workTreeOf(path, root, rules)
-              : Optional.empty();
-      if (top.isPresent()) {
-        lines.append('/');
-        for (char c : path.relativeTo(top.get()).toCharArray()) {
-          lines.append("*?[\\ ".indexOf(c) >= 0 ? "\\" : "").append(c == '\n' ? '?' : c);
-        }
-        lines.append('\n');
+      if (rules.ruling(path).hides() && Stat.exists(path)) {
+        lines.append(exclusion(path, root, rules));
       }
     }
     return lines.toString();
+  }
+
+  private static String exclusion(FilePath path, FilePath root, FileRules rules) {
+    return workTreeOf(path, root, rules).map(top -> pattern(path, top) + "\n").orElse("");
+  }
+
+  private static String pattern(FilePath path, FilePath top) {
+    StringBuilder text = new StringBuilder("/");
+    for (char c : path.relativeTo(top).toCharArray()) {
+      text.append("*?[\\ ".indexOf(c) >= 0 ? "\\" : "").append(c < ' ' ? '?' : c);
+    }
+    return text.toString();
   }
 
   /** Git reads each line from the top of the nearest work tree, which may be a submodule. */

@@ -68,7 +68,7 @@ public record Plan(
             "each project has a private home"));
     own.addAll(SystemFiles.of(host));
     own.addAll(SshFiles.of(host, policy));
-    own.addAll(GitFiles.of(host, project, rules, policy.network().sshAgent().isPresent()));
+    own.addAll(GitFiles.of(host, project, policy.files(), policy.network().sshAgent().isPresent()));
     MountPlanner planner =
         new MountPlanner(policy.files(), own, Trail.of(host.namedHome()).links());
 

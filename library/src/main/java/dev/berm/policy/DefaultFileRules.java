@@ -23,14 +23,15 @@ final class DefaultFileRules {
   private static final Set<String> SKIPPED =
       Set.of(".git", "node_modules", "site-packages", "_deps");
 
+  static final FileRule CREDENTIAL =
+      new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
+
   private DefaultFileRules() {}
 
   static void add(FileDraft draft, Layers layers, List<FilePath> launchers) {
     List<FilePath> roots = workRoots(draft);
     List<ExactFiles.Entry> settingsFolder = ExactFiles.listIfPossible(FilePath.of("/etc"));
     Rule system = Rule.builtIn("system files are read-only");
-    FileRule credential =
-        new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
     Rule settings = Rule.builtIn("settings that the host runs are read-only");
     FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
     List<FilePath> unsearched = unsearchedStartFolders(draft);
@@ -54,7 +55,7 @@ final class DefaultFileRules {
                           FileRule.Effect.READ,
                           Rule.builtIn("what a GPU's driver needs is read-only")));
           case "layer" -> offerCache(draft, word);
-          case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, credential));
+          case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, CREDENTIAL));
           case "startup" -> places(draft, word).forEach(trail -> draft.guard(trail, settings));
           case "loader" ->
               draft.protect(

@@ -200,7 +200,7 @@ public final class FileRules {
     return named.containsKey(path) ? standing(path).result() : ruling(path, List.of());
   }
 
-  private FileRule ruling(FilePath path, List<FileRule> extra) {
+  FileRule ruling(FilePath path, List<FileRule> extra) {
     return above(path).then(at(path, extra)).result();
   }
 

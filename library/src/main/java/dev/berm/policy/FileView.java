@@ -21,6 +21,7 @@ import java.util.Set;
  */
 public record FileView(
     FileRules rules,
+    HiddenPaths hidden,
     Map<FilePath, String> links,
     Set<FilePath> pinnedLinks,
     Vacancies vacancies,
@@ -52,7 +53,7 @@ public record FileView(
     Survey survey = Survey.of(draft, maskSockets);
     GitPlaces git = GitGuards.add(draft, survey.workTrees(), survey.bareFolders());
     List<Repository> repositories = git.repositories();
-    EnvFiles.hide(draft, survey.envFiles(), repositories);
+    EnvFiles envFiles = EnvFiles.hide(draft, survey.envFiles(), repositories);
     GitGuards.warnOfTrackedSecrets(draft, repositories);
     draft.closeUnreachable();
     WrittenFileRules.requireEffect(draft, layers);
@@ -60,6 +61,7 @@ public record FileView(
     FileRules rules = draft.rules();
     return new FileView(
         rules,
+        new HiddenPaths(draft, rules, envFiles),
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
         new Vacancies(draft, rules, survey.workTrees(), git.folders()),

@@ -183,7 +183,7 @@ final class WrittenFileRules {
           setting.rule().text()
               + ": "
               + literal.real()
-              + " does not exist; only files that exist at launch are hidden");
+              + " does not exist; check the path if you meant a file that does");
     }
   }
 

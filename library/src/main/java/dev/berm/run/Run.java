@@ -6,6 +6,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
+import dev.berm.hidden.HiddenFiles;
 import dev.berm.mirror.Mirrors;
 import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
@@ -117,15 +118,18 @@ public final class Run {
         sandbox.intercept(tracer.get());
       }
       Plan plan = stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id()));
-      try (Gateway gateway =
-          new Gateway(
-              stage.entrances(),
-              setup.policy().network(),
-              traffic,
-              stage.egress().outbound(vault, traffic))) {
+      try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
+          Gateway gateway =
+              new Gateway(
+                  stage.entrances(),
+                  setup.policy().network(),
+                  traffic,
+                  stage.egress().outbound(vault, traffic))) {
         ending =
             occupant.occupy(
-                new Site(setup, stage, plan, log, vault, traffic, gateway, tracer, keeping, warn));
+                new Site(
+                    setup, stage, plan, log, vault, traffic, gateway, tracer, keeping, hidden,
+                    warn));
       } finally {
         tracer.ifPresent(Tracer::close);
       }

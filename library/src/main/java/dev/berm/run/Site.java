@@ -2,6 +2,7 @@ package dev.berm.run;
 
 import dev.berm.audit.AuditLog;
 import dev.berm.control.ControlServer;
+import dev.berm.hidden.HiddenFiles;
 import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
@@ -26,6 +27,7 @@ public record Site(
     Gateway gateway,
     Optional<Tracer> tracer,
     Keeping keeping,
+    HiddenFiles hidden,
     Consumer<String> warn) {
 
   /** Lets other processes steer the run. The action that stops it may take its time. */

@@ -6,6 +6,7 @@ import dev.berm.backend.Boundary;
 import dev.berm.backend.Enforced;
 import dev.berm.backend.Enforcement;
 import dev.berm.backend.Overlay;
+import dev.berm.backend.Protection;
 import dev.berm.backend.Sandbox;
 import dev.berm.mirror.Mirrors;
 import dev.berm.network.Entrances;
@@ -120,8 +121,11 @@ public record Stage(
                     overlays,
                     egress.sshAgent(),
                     found));
-    found.note(
-        "hidden and protected paths are those that exist at launch; a file that the host makes or replaces later is not covered");
+    if (boundary.liveMounts().isEmpty()) {
+      found.gap(
+          Protection.LATE_HIDE,
+          "a hidden file that you make or save during the run may be readable until the run ends");
+    }
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(setup.supplies().warnings());
     warnings.addAll(egress.warnings());

@@ -7,6 +7,7 @@ import dev.berm.backend.Boundary;
 import dev.berm.backend.Enforced;
 import dev.berm.backend.Enforcement;
 import dev.berm.backend.Landlock;
+import dev.berm.backend.LiveMounts;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
 import dev.berm.backend.SeccompFilter;
@@ -148,6 +149,11 @@ public final class Gvisor implements Backend {
     public void stop(boolean tidy) {
       space.init().hangUp(); // it has only held the view, and can end meanwhile
       space.endLaunched();
+    }
+
+    @Override
+    public Optional<LiveMounts> liveMounts() {
+      return Optional.of(space.liveMounts());
     }
 
     @Override

@@ -1,0 +1,117 @@
+package dev.berm.hidden;
+
+import dev.berm.backend.LiveMounts;
+import dev.berm.git.GitIndex;
+import dev.berm.git.Repository;
+import dev.berm.host.Host;
+import dev.berm.plan.GitFiles;
+import dev.berm.policy.EnvFiles;
+import dev.berm.policy.Glob;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Makes hidden files that git tracks look unchanged to git inside. Git takes a file of another size
+ * than the indexed one for changed without reading it. So the stand-in has that size, and the clean
+ * filter of {@link GitFiles} answers for its content. The index, which both sides share, gets no
+ * mark.
+ */
+final class StandIns {
+  private final LiveMounts mounts;
+  private final Map<Repository, Set<FilePath>> hidden = new HashMap<>();
+  private final Set<FilePath> filtered = new HashSet<>();
+
+  StandIns(LiveMounts mounts) {
+    this.mounts = mounts;
+  }
+
+  void add(Repository repository, FilePath file) {
+    hidden.computeIfAbsent(repository, _ -> new HashSet<>()).add(file);
+  }
+
+  /** Fits the stand-ins of some masked files to the index. */
+  void refresh(Repository repository, Set<FilePath> masked) {
+    FilePath top = repository.workTree();
+    Set<FilePath> files = hidden.getOrDefault(repository, new HashSet<>());
+    files.retainAll(masked);
+    if (files.isEmpty()) {
+      return;
+    }
+    GitIndex index =
+        repository.index(
+            files.stream().map(file -> file.relativeTo(top)).collect(Collectors.toSet()));
+    for (FilePath file : files) {
+      Optional<GitIndex.Staged> staged = index.staged(file.relativeTo(top));
+      if (staged.isPresent() && !hasOtherFilter(repository, file)) {
+        mount(file, top, staged.get());
+      }
+    }
+  }
+
+  /** A stand-in moves with its folder, and git must not find it there without the filter. */
+  void carry(FilePath from, FilePath to) throws IOException {
+    if (filtered.contains(from)) {
+      for (Repository repository : EnvFiles.repositoryOf(to).stream().toList()) {
+        filter(to, repository.workTree());
+      }
+    }
+  }
+
+  private void filter(FilePath file, FilePath top) throws IOException {
+    if (!filtered.contains(file)) {
+      mounts.append(GitFiles.ATTRIBUTES, GitFiles.attribute(file, top));
+      filtered.add(file);
+    }
+  }
+
+  private void mount(FilePath file, FilePath top, GitIndex.Staged staged) {
+    try {
+      filter(file, top);
+      mounts.standIn(file, staged.size(), staged.executable());
+    } catch (IOException _) {
+      // The plain mask stays, which git fails to read and says so.
+    }
+  }
+
+  /**
+   * The repository's attributes outrank Berm's. With one for git-crypt or LFS, git would commit the
+   * stand-in itself.
+   */
+  private static boolean hasOtherFilter(Repository repository, FilePath file) {
+    FilePath top = repository.workTree();
+    boolean found = namesFilter(repository.commonFolder().resolve("info/attributes"), top, file);
+    for (FilePath folder = file; !found && !folder.equals(top); ) {
+      folder = folder.parent();
+      found = namesFilter(folder.child(".gitattributes"), folder, file);
+    }
+    return found;
+  }
+
+  private static boolean namesFilter(FilePath attributes, FilePath base, FilePath file) {
+    return Host.textOf(attributes)
+        .lines()
+        .map(String::strip)
+        .filter(line -> line.contains("filter") && !line.startsWith("#"))
+        .anyMatch(line -> mayMatch(line.split("\\s", 2)[0], base, file));
+  }
+
+  /** Macros, quotes and escapes are not read, and count as a match. */
+  private static boolean mayMatch(String pattern, FilePath base, FilePath file) {
+    if (pattern.startsWith("[attr]") || pattern.startsWith("\"") || pattern.contains("\\")) {
+      return true;
+    }
+    try {
+      return new Glob(
+              base, pattern.contains("/") ? pattern.replaceFirst("^/", "") : "**/" + pattern)
+          .matches(file);
+    } catch (IllegalArgumentException e) {
+      return true;
+    }
+  }
+}

@@ -1,0 +1,280 @@
+package dev.berm.hidden;
+
+import dev.berm.BermException;
+import dev.berm.backend.LiveMounts;
+import dev.berm.git.Repository;
+import dev.berm.host.Trail;
+import dev.berm.plan.GitFiles;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.EnvFiles;
+import dev.berm.policy.FileRule;
+import dev.berm.policy.HiddenPaths;
+import dev.berm.policy.MovedFiles;
+import dev.berm.sys.Inotify;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/**
+ * Decides whether each path that the search finds is hidden, and masks it if so. One thread at a
+ * time may use it, but for {@link #candidate} and {@link #masked}.
+ */
+final class Tracker implements Search.Visitor {
+  final Search search;
+  final Triggers triggers = new Triggers();
+
+  private final Plan plan;
+  private final HiddenPaths paths;
+  private final Consumer<String> warn;
+  private final Set<String> reported = ConcurrentHashMap.newKeySet();
+  private final Masks masks;
+  private final Optional<StandIns> standIns;
+  private final OwnFiles own = new OwnFiles();
+  private final Map<FilePath, FileRule> hidden = new ConcurrentHashMap<>();
+
+  /** What no rule names: moved files, and the targets of links that a rule matches. */
+  private final Map<FilePath, FileRule> adopted = new ConcurrentHashMap<>();
+
+  /** Masked .env files that a checkout may have written, which updates the index last. */
+  private final Set<FilePath> maybeTracked = new HashSet<>();
+
+  private final Map<FilePath, Repository> indexes = new HashMap<>();
+  private final Set<Repository> staleIndexes = new LinkedHashSet<>();
+  private Optional<Stat> movesRead = Optional.empty();
+
+  Tracker(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn) {
+    this.plan = plan;
+    this.warn = warn;
+    this.paths = plan.policy().files().hidden();
+    this.masks = new Masks(plan, mounts, warn);
+    this.standIns = mounts.filter(_ -> GitFiles.has(plan, GitFiles.ATTRIBUTES)).map(StandIns::new);
+    this.search =
+        new Search(
+            paths,
+            mounts.isPresent(),
+            this,
+            reason ->
+                mounts.ifPresent(_ ->
+                    warn.accept(
+                        "a hidden file that you make or save now is readable inside until the next periodic search, because "
+                            + reason)));
+    for (Mount mount : plan.mounts()) {
+      if (Masks.isMask(mount)) {
+        paths.hiding(mount.path()).ifPresent(rule -> remember(mount.path(), rule));
+      }
+    }
+    readIndexes();
+  }
+
+  /** The rule that hides a path, unless that is a .env file which is absent, tracked or own. */
+  Optional<FileRule> candidate(FilePath path) {
+    Optional<FileRule> rule = paths.hiding(path);
+    for (FilePath at = path;
+        rule.isEmpty() && !adopted.isEmpty() && !at.isRoot();
+        at = at.parent()) {
+      FileRule found = adopted.get(at);
+      if (found != null && Stat.exists(at) && paths.wouldHide(at, found)) {
+        rule = Optional.of(found);
+      }
+    }
+    return rule.filter(_ -> masks.isShared(path));
+  }
+
+  Optional<FileRule> hiding(FilePath path) {
+    return candidate(path).filter(rule -> !EnvFiles.isRule(rule) || isUsersEnvFile(path));
+  }
+
+  private boolean isUsersEnvFile(FilePath path) {
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isEmpty() || own.contains(path, stat.get())) {
+      return false;
+    }
+    FilePath real = stat.get().kind() == Stat.Kind.LINK ? Trail.real(path) : path;
+    if (!Stat.is(real, Stat.Kind.FILE) && !Stat.is(real, Stat.Kind.PIPE)) {
+      return false;
+    }
+    return (masks.isCurrent(path, stat.get()) && hidden.containsKey(path))
+        || (!Stat.of(real).filter(it -> own.contains(real, it)).isPresent()
+            && !paths.envFiles().isTracked(real));
+  }
+
+  Set<FilePath> masked() {
+    return hidden.keySet().stream()
+        .filter(path -> Stat.of(path).filter(stat -> stat.kind() != Stat.Kind.LINK).isPresent())
+        .collect(Collectors.toUnmodifiableSet());
+  }
+
+  void announce(FilePath path) {
+    if (hiding(path).isEmpty()) {
+      search.followNow(path);
+      hidden.remove(path);
+      masks.forget(path);
+      own.announce(path);
+    }
+  }
+
+  @Override
+  public boolean visit(FilePath path, int events) {
+    boolean newName = (events & (Inotify.CREATED | Inotify.MOVED_IN)) != 0;
+    if (events != 0) {
+      own.changed(path, events);
+    }
+    if (newName) {
+      masks.forget(path);
+    }
+    // Half-written content is of no use to an action, and a close follows.
+    if ((events & Inotify.WRITTEN) == 0) {
+      triggers.check(path, events != 0);
+    }
+    Optional.ofNullable(indexes.get(path)).ifPresent(staleIndexes::add);
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isEmpty()) {
+      hidden.remove(path);
+      masks.forget(path);
+      return false;
+    }
+    return !masks.isCurrent(path, stat.get()) && !settle(path, stat.get());
+  }
+
+  /** Returns false if a mount is still missing. */
+  private boolean settle(FilePath path, Stat stat) {
+    Optional<FileRule> rule = hiding(path);
+    if (rule.isEmpty()) {
+      hidden.remove(path);
+      return stat.kind() == Stat.Kind.LINK
+          || !paths.isProtectedByUser(path)
+          || !masks.isShared(path)
+          || masks.protect(path, stat);
+    }
+    if (candidate(path.parent()).isPresent()) {
+      return true; // the folder's mask covers it
+    }
+    if (stat.kind() == Stat.Kind.LINK) {
+      hidden.put(path, rule.get());
+      FilePath real = Trail.real(path);
+      return !adopt(real, rule.get()) || !visit(real, 0);
+    }
+    boolean masked = masks.mask(path, stat, rule.get());
+    if (!hidden.containsKey(path)) {
+      masks.exclude(path);
+      if (EnvFiles.isRule(rule.get())) {
+        reportFailure(() -> paths.envFiles().rememberUntracked(Set.of(path)));
+        maybeTracked.add(path);
+      }
+    }
+    remember(path, rule.get());
+    return masked;
+  }
+
+  private boolean adopt(FilePath path, FileRule rule) {
+    boolean news = !rule.equals(adopted.put(path, rule));
+    search.follow(path, false);
+    return news;
+  }
+
+  private void remember(FilePath path, FileRule rule) {
+    hidden.put(path, rule);
+    boolean needsStandIn =
+        standIns.isPresent() && !EnvFiles.isRule(rule) && Stat.is(path, Stat.Kind.FILE);
+    if (needsStandIn || maybeTracked.contains(path)) {
+      for (Repository repository : EnvFiles.repositoryOf(path).stream().toList()) {
+        FilePath index = repository.gitFolder().child("index");
+        indexes.put(index, repository);
+        staleIndexes.add(repository);
+        search.follow(index, false);
+        standIns.filter(_ -> needsStandIn).ifPresent(all -> all.add(repository, path));
+      }
+    }
+  }
+
+  boolean hasWork() {
+    return search.isWalking() || triggers.areDue() || !staleIndexes.isEmpty();
+  }
+
+  /** A damaged record or a full disk must not end the masking. Each failure is told once. */
+  void reportFailure(Runnable work) {
+    try {
+      work.run();
+    } catch (BermException e) {
+      String message = String.valueOf(e.getMessage());
+      if (reported.add(message)) {
+        warn.accept(message);
+      }
+    }
+  }
+
+  /** Comes after a batch of visits, so that an index is read once for all of its files. */
+  void readIndexes() {
+    for (Repository repository : staleIndexes) {
+      standIns.ifPresent(all -> all.refresh(repository, hidden.keySet()));
+      maybeTracked.retainAll(hidden.keySet());
+      for (FilePath file : List.copyOf(maybeTracked)) {
+        if (file.within(repository.workTree()) && paths.envFiles().isTracked(file)) {
+          hidden.remove(file);
+          masks.unmask(file);
+        }
+      }
+    }
+    staleIndexes.clear();
+  }
+
+  @Override
+  public boolean isCovered(FilePath folder) {
+    return hiding(folder).isPresent() && !paths.hasGrantBeneath(folder);
+  }
+
+  /** Another run of the project may have renamed the folder, and has recorded that first. */
+  @Override
+  public void expectMoves() {
+    Optional<Stat> record = Stat.of(MovedFiles.record(plan.project()));
+    if (!record.equals(movesRead)) {
+      movesRead = record;
+      reportFailure(() -> MovedFiles.read(plan.project()).forEach(this::adopt));
+    }
+  }
+
+  void move(FilePath from, FilePath to) throws IOException {
+    search.walk(from);
+    Map<FilePath, FileRule> moved = new HashMap<>();
+    for (Map.Entry<FilePath, FileRule> entry : hidden.entrySet()) {
+      FilePath path = entry.getKey();
+      if (path.within(from) && Stat.exists(path) && !Stat.is(path, Stat.Kind.SOCKET)) {
+        FilePath next = renamed(path, from, to);
+        moved.put(next, MovedFiles.after(entry.getValue()));
+        masks.exclude(next);
+        if (standIns.isPresent()) {
+          standIns.get().carry(path, next);
+        }
+      }
+    }
+    if (!moved.isEmpty()) {
+      MovedFiles.add(plan.project(), moved);
+      paths.envFiles().rememberUntracked(moved.keySet());
+      moved.forEach(this::adopt);
+    }
+    // A tracked file reaches the index under its new name only after the rename.
+    for (List<FilePath> visible : List.of(own.paths(), paths.envFiles().tracked())) {
+      for (FilePath path : visible) {
+        if (path.within(from) && Stat.exists(path) && hiding(path).isEmpty()) {
+          own.carry(path, renamed(path, from, to));
+          search.follow(renamed(path, from, to), true);
+        }
+      }
+    }
+  }
+
+  static FilePath renamed(FilePath path, FilePath from, FilePath to) {
+    return path.equals(from) ? to : to.resolve(path.relativeTo(from));
+  }
+}

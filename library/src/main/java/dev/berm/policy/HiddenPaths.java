@@ -1,0 +1,129 @@
+package dev.berm.policy;
+
+import dev.berm.settings.Layer;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Where a hidden file, or one in the user's own protect, could appear after the launch. */
+public final class HiddenPaths {
+  private final FileRules rules;
+  private final EnvFiles envFiles;
+  private final List<FilePath> granted;
+  private final List<Glob> globs = new ArrayList<>();
+  private final NavigableSet<FilePath> named = new TreeSet<>();
+  private final Set<String> names = new HashSet<>();
+  private final Clues clues;
+  private boolean beyondDefaults;
+
+  HiddenPaths(FileDraft draft, FileRules rules, EnvFiles envFiles) {
+    this.rules = rules;
+    this.envFiles = envFiles;
+    this.granted = List.copyOf(draft.granted);
+    globs.addAll(envFiles.globs());
+    for (FileRules.Wildcard wildcard : rules.wildcards()) {
+      if (wildcard.rule().hides() || isUsersProtect(wildcard.rule())) {
+        globs.add(wildcard.glob());
+        beyondDefaults |= wildcard.rule().hides();
+      }
+    }
+    for (FilePath path : rules.pathsInGrants()) {
+      FileRule rule = rules.ruling(path);
+      if (rule.hides() || isUsersProtect(rule)) {
+        named.add(path);
+        names.add(path.name());
+        beyondDefaults |=
+            rule.hides() && !EnvFiles.isRule(rule) && path.within(draft.project.root());
+      }
+    }
+    this.clues = new Clues(globs);
+  }
+
+  private static boolean isUsersProtect(FileRule rule) {
+    return rule.effect() == FileRule.Effect.PROTECT && rule.isUsers();
+  }
+
+  public EnvFiles envFiles() {
+    return envFiles;
+  }
+
+  /** Whether a file that git tracks could be hidden. */
+  public boolean mayIncludeTrackedFiles() {
+    return beyondDefaults;
+  }
+
+  /** The rule that hides a path. That for .env files is given by name and place alone. */
+  public Optional<FileRule> hiding(FilePath path) {
+    FileRule rule = rules.ruling(path);
+    if (!rule.hides() && envFiles.couldBeAt(path)) {
+      rule = rules.ruling(path, List.of(EnvFiles.RULE));
+    }
+    return Optional.of(rule).filter(it -> it.hides() && !it.equals(FileRules.UNGRANTED));
+  }
+
+  /** Whether a default denial would hold at a path, or the user has granted that very path. */
+  public boolean wouldHide(FilePath path, FileRule rule) {
+    return !rules.ruling(path).hides() && rules.ruling(path, List.of(rule)).hides();
+  }
+
+  public boolean isProtectedByUser(FilePath path) {
+    return isUsersProtect(rules.ruling(path));
+  }
+
+  /** The paths that a rule names or matched at launch, whether or not they exist. */
+  public Set<FilePath> named() {
+    return Set.copyOf(named);
+  }
+
+  /** A quick test that nearly every name fails. */
+  public boolean mayMatch(String name) {
+    return names.contains(name) || clues.mayMatch(name);
+  }
+
+  /** The grants from which a search reaches every such path. */
+  public List<FilePath> roots() {
+    return FilePath.outermost(granted).stream().filter(this::mayLieBeneath).toList();
+  }
+
+  public boolean mayLieBeneath(FilePath folder) {
+    if (folder.parent().isRoot() && Set.of("proc", "dev", "sys").contains(folder.name())) {
+      return false;
+    }
+    for (Glob glob : globs) {
+      if (glob.base().within(folder) || glob.mayMatchBeneath(folder)) {
+        return true;
+      }
+    }
+    FilePath next = named.higher(folder);
+    return next != null && next.within(folder);
+  }
+
+  /** Whether something in a hidden folder is granted all the same. */
+  public boolean hasGrantBeneath(FilePath folder) {
+    return granted.stream().anyMatch(grant -> grant.within(folder) && !grant.equals(folder));
+  }
+
+  /** Berm's own folders, credentials and the files of secrets, which programs find by path. */
+  public List<FilePath> fixedWithin(FilePath folder) {
+    List<FilePath> fixed = new ArrayList<>();
+    for (FilePath path : named) {
+      if (path.within(folder)
+          && !Stat.is(path, Stat.Kind.SOCKET)
+          && rules.denialsOver(path).stream().anyMatch(HiddenPaths::isFixed)) {
+        fixed.add(path);
+      }
+    }
+    return fixed;
+  }
+
+  private static boolean isFixed(FileRule rule) {
+    return rule.hides()
+        && (rule.rule().layer() == Layer.SEALED || rule.equals(DefaultFileRules.CREDENTIAL));
+  }
+}

@@ -1,0 +1,79 @@
+package dev.berm.policy;
+
+import dev.berm.host.Project;
+import dev.berm.host.StateFile;
+import dev.berm.host.Trail;
+import dev.berm.settings.Rule;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** The record of hidden files whose folder a sandbox renamed, which no rule may name any longer. */
+public final class MovedFiles {
+  private static final Rule REASON =
+      Rule.builtIn("a hidden file stays hidden when a sandbox renames its folder");
+  private static final FileRule DENIED = new FileRule(FileRule.Effect.HIDE, REASON);
+  private static final FileRule BLANK = new FileRule(FileRule.Effect.BLANK, REASON);
+  private static final Map<String, FileRule> KINDS =
+      Map.of("denied", DENIED, "blank", BLANK, "env", EnvFiles.RULE);
+
+  private MovedFiles() {}
+
+  public static FilePath record(Project project) {
+    return project.state().resolve("moved/files.json");
+  }
+
+  /** The rule for the new path of a file that some rule hid. */
+  public static FileRule after(FileRule rule) {
+    return EnvFiles.isRule(rule) ? rule : rule.effect() == FileRule.Effect.BLANK ? BLANK : DENIED;
+  }
+
+  /** A rule counts only while its path exists, since the rename may have failed. */
+  public static Map<FilePath, FileRule> read(Project project) {
+    Map<String, Object> record = StateFile.read(record(project));
+    Map<FilePath, FileRule> moved = new TreeMap<>();
+    KINDS.forEach((kind, rule) ->
+        Json.list(record, kind).forEach(path -> moved.put(FilePath.of(path.toString()), rule)));
+    return moved;
+  }
+
+  /** Takes rules that {@link #after} gave. Several runs may do this at once. */
+  public static void add(Project project, Map<FilePath, FileRule> added) throws IOException {
+    ExactFiles.makeFolders(record(project).parent());
+    try (Fd lock = ExactFiles.open(record(project).parent())) {
+      lock.lock();
+      Map<FilePath, FileRule> moved = read(project);
+      moved.putAll(added);
+      Map<String, Object> record = Json.object();
+      for (String kind : List.of("denied", "blank", "env")) {
+        record.put(
+            kind,
+            moved.entrySet().stream()
+                .filter(entry -> entry.getValue().equals(KINDS.get(kind)))
+                .map(Map.Entry::getKey)
+                .toList());
+      }
+      byte[] content = StateFile.encode(record);
+      ExactFiles.replace(record(project), out -> out.write(content));
+    }
+  }
+
+  /** Adds the .env files among them to a set, since git may have come to track those. */
+  static void hide(FileDraft draft, Set<FilePath> envFiles) {
+    read(draft.project)
+        .forEach((path, rule) -> {
+          if (Stat.exists(path) && EnvFiles.isRule(rule)) {
+            envFiles.add(path);
+          } else if (Stat.exists(path)) {
+            draft.deny(Trail.of(path), rule);
+          }
+        });
+  }
+}

@@ -1,0 +1,134 @@
+package dev.berm.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Hidden files that the user makes or saves while a sandbox runs. */
+class HiddenFilesTest extends KernelTest {
+  private static final String SAVE = "save() { echo secret >new && mv new \"$1\"; }; ";
+
+  private void awaitHidden(Shell shell, String... files) throws Exception {
+    for (String file : files) {
+      assertThat(unconfined("cat " + file).ok()).isEqualTo("secret");
+      Running.until(file + " is hidden", () -> !shell.execute("cat " + file).contains("secret"));
+    }
+  }
+
+  /** Returns once the watcher has begun, so that what follows is found by events. */
+  private Shell watched(String... options) throws Exception {
+    Shell shell = new Shell(this, options);
+    write(".env.first", "secret");
+    awaitHidden(shell, ".env.first");
+    return shell;
+  }
+
+  private String exec(String script) throws Exception {
+    return berm("exec", "box", "--", "sh", "-c", script).ok();
+  }
+
+  private void up() throws Exception {
+    berm("up", "box").ok();
+    closing(() -> berm("down", "box"));
+  }
+
+  @Test
+  void envFilesAreHiddenHoweverTheyArrive() throws Exception {
+    commitAll();
+    write(".env", "old");
+    write("~/outside/deep/.env", "secret");
+    write("target", "secret");
+    Shell shell = watched();
+    unconfined(
+            SAVE
+                + "echo plain >.env.example && save .env && mkdir -p 'a b/c' && echo secret >'a b/c/.env.local'"
+                + " && mv ~/outside moved && ln -s target .env.link")
+        .ok();
+    awaitHidden(shell, ".env", "'a b/c/.env.local'", "moved/deep/.env", "target");
+    unconfined(
+            SAVE + "mv moved again && save again/deep/.env && save target && rm .env && save .env")
+        .ok();
+    awaitHidden(shell, "again/deep/.env", "target", ".env");
+    assertThat(shell.execute("cat .env.example")).isEqualTo("plain");
+    assertThat(shell.execute("git status --porcelain -uall"))
+        .contains(".env.example")
+        .doesNotContain(".env.local", "deep", "target");
+  }
+
+  @Test
+  void theUsersRulesCredentialsAndSecretsFilesHoldToo() throws Exception {
+    write("~/.config/other", "plain");
+    write("token", "old");
+    write("kept", "old");
+    write(
+        "~/policy.toml",
+        "[secrets.TOKEN]\nfile = \"" + path("token") + "\"\nhosts = [\"allowed.test\"]\n");
+    Shell shell =
+        watched(
+            "--hide",
+            "*.pem",
+            "--hide",
+            "a/b/private",
+            "--protect",
+            "kept",
+            "--read",
+            path("~/.config").toString(),
+            "--policy",
+            path("~/policy.toml").toString());
+    unconfined(
+            SAVE
+                + "mkdir -p node_modules/x a/b/private ~/.config/gh && save kept && save node_modules/x/k.pem"
+                + " && save a/b/private/file && save ~/.config/gh/hosts.yml && save token")
+        .ok();
+    awaitHidden(
+        shell, "node_modules/x/k.pem", "a/b/private/file", "~/.config/gh/hosts.yml", "token");
+    assertThat(shell.execute("cat ~/.config/other")).isEqualTo("plain");
+    assertThat(shell.execute("grep '/kept ' /proc/self/mountinfo")).contains(" ro,");
+  }
+
+  @Test
+  void aNameInTheIndexDoesNotExposeALaterFileButACheckoutShowsItsOwn() throws Exception {
+    write(".env.test", "tracked");
+    commitAll();
+    unconfined(
+            "git switch -qc other && echo new >.env.ci && git add -A && git commit -qm ci && git switch -q main")
+        .ok();
+    up();
+    exec("git update-index --add --cacheinfo 100644,$(git hash-object -w /dev/null),.env");
+    write(".env", "secret");
+    unconfined("git show other:.env.ci >.env.ci && echo edited >new && mv new .env.test").ok();
+    assertThat(exec("cat .env .env.ci .env.test")).isEqualTo("edited");
+    unconfined("git add .env.ci").ok();
+    assertThat(exec("cat .env .env.ci")).isEqualTo("new");
+    assertThat(confined("cat .env .env.ci").ok()).isEqualTo("new");
+  }
+
+  @Test
+  void eventsThatTheQueueDroppedAreMadeUpFor() throws Exception {
+    makeFolder(path("busy"));
+    Shell shell = watched();
+    long queue =
+        Long.parseLong(
+            Files.readAllLines(Path.of("/proc/sys/fs/inotify/max_queued_events")).getFirst());
+    long berm = shell.running().handle().pid();
+    asRoot("kill", "-STOP", "" + berm);
+    unconfined("cd busy && seq " + (queue + 1000) + " | xargs touch && echo secret >.env").ok();
+    asRoot("kill", "-CONT", "" + berm);
+    awaitHidden(shell, "busy/.env");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"watches", "instances"})
+  void withoutInotifyTheUserIsToldOnceAndSearchesTakeOver(String limit) throws Exception {
+    without("inotify-" + limit);
+    Shell shell = watched();
+    unconfined(SAVE + "mkdir -p a/b && save a/b/.env && save .env.first").ok();
+    awaitHidden(shell, "a/b/.env", ".env.first");
+    assertThat(shell.execute("grep -c /.env.first /proc/self/mountinfo")).isEqualTo("1");
+    assertThat(shell.running().finish().err()).containsOnlyOnce("fs.inotify.max_user_" + limit);
+  }
+}
