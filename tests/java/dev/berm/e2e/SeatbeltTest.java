@@ -6,8 +6,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -143,6 +148,46 @@ class SeatbeltTest extends GatewayTest {
   }
 
   @Test
+  void protectedNamesAreDeniedWhetherOrNotTheyExist() throws Exception {
+    write(".claude/settings.json", "{}");
+    write(".idea/a.xml", "");
+    berm("plan", "--write", ".idea").ok();
+    String[] words = read(standIn + "/arguments").split("\0");
+    Map<String, String> parameters = new HashMap<>();
+    for (String word : words) {
+      if (word.startsWith("-D")) {
+        parameters.put(word.substring(2, word.indexOf('=')), word.substring(word.indexOf('=') + 1));
+      }
+    }
+    String profile = words[1];
+    Matcher rule =
+        Pattern.compile(
+                "deny file-write\\* file-link \\(require-all \\(regex \\(param \"(\\w+)\"\\)\\)"
+                    + "(?: \\(require-not \\(subpath \\(param \"(\\w+))?")
+            .matcher(profile);
+    List<String> denied = List.of(".mcp.json", "a/b/.VSCode/c", ".claude/d", ".idea/.envrc");
+    List<String> allowed =
+        List.of("a/b", ".idea/a.xml", ".claude/worktrees/a/b", "node_modules/a/.vscode");
+    Set<String> matched = new HashSet<>();
+    while (rule.find()) {
+      assertThat(rule.start()).isGreaterThan(profile.lastIndexOf("(param \"WRITE_"));
+      for (String name : Stream.concat(denied.stream(), allowed.stream()).toList()) {
+        if (Pattern.compile(parameters.get(rule.group(1))).matcher(path(name).toString()).find()
+            && (rule.group(2) == null || !path(name).startsWith(parameters.get(rule.group(2))))) {
+          matched.add(name);
+        }
+      }
+    }
+    assertThat(matched).containsExactlyInAnyOrderElementsOf(denied);
+    assertThat(profile).contains("(vnode-type SYMLINK)");
+    assertThat(parameters.keySet())
+        .as("no rule covers the whole of .claude")
+        .filteredOn(name -> parameters.get(name).equals(path(".claude").toString()))
+        .singleElement()
+        .matches(name -> name.startsWith("PIN_"));
+  }
+
+  @Test
   void aCommandWorksThroughThePort() throws Exception {
     for (int i = 0; i < 700; i++) { // more than one block of a listing
       write("many/a-file-with-a-long-name-" + i, "");
@@ -151,17 +196,14 @@ class SeatbeltTest extends GatewayTest {
     commitAll();
     String input = "0123456789abcdef".repeat(1 << 14);
     String script =
-        "echo {} >.mcp.json && touch ~/own $TMPDIR/own && mkdir -m 0 $TMPDIR/closed"
+        "touch ~/own $TMPDIR/own && mkdir -m 0 $TMPDIR/closed"
             + " && git commit -q --allow-empty -m second && ls /proc/self/fd >&2 && cat && exit 42";
     Result run = startConfined(script, "--hide", "**/*-69?").type(input).finish().exits(42);
     assertThat(run.out().equals(input)).as("the input came back whole").isTrue();
-    assertThat(run.err()).as("the streams, and the listing's own").contains("0\n1\n2\n3\nberm: ");
+    assertThat(run.err()).as("the streams, and the listing's own").endsWith("\n0\n1\n2\n3\n");
     assertThat(read(standIn + "/arguments").split("-69\\d\0", -1)).hasSize(11);
     assertThat(unconfined("git log -1 --format=%s; find ~ -name closed").ok()).isEqualTo("second");
     assertThat(events("plan").getFirst()).containsEntry("backend", "seatbelt");
-    assertThat(path(".mcp.json")).doesNotExist();
-    berm("apply", "--protected").ok();
-    assertThat(read(".mcp.json")).isEqualTo("{}\n");
     berm("run", "no-such-program").exits(127);
 
     env.put("SSH_AUTH_SOCK", base + "/agent");

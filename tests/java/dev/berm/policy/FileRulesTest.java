@@ -16,6 +16,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Random;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -214,6 +216,64 @@ class FileRulesTest {
     assertThat(rules.ruling(at("tools/my lint")).isDefaultProtection()).isTrue();
     assertWritable(
         rules, ". src src/a.py tools/other b/c data/config data/in data/x data/store out/log");
+  }
+
+  @Test
+  void whatTheHomesSettingsLinkToIsGuarded() throws IOException {
+    write("skills/review/run.sh", "");
+    write("../dotfiles/lua/other.lua", "");
+    link("../.claude/settings.json", project + "/claude.json");
+    link("../.claude/skills/review", "../../project/skills/review");
+    link("../.claude/projects/notes", project + "/notes");
+    link("../.codex/hooks", project + "/absent");
+    link("../.config/nvim", home + "/dotfiles");
+    link("../dotfiles/lua/a/init.lua", project + "/init.lua");
+    link("../dotfiles/lua/loop", "..");
+    link("../.zshrc", "project/zshrc");
+    link("../.config/zed/settings.json", project + "/hop");
+    link("hop", home + "/elsewhere.json");
+    FileView view = view();
+    assertGuarded(view.rules(), "claude.json skills/review/run.sh absent/a init.lua zshrc");
+    assertWritable(view.rules(), "skills/other notes README");
+    assertThat(view.pinnedLinks()).contains(at("hop"));
+  }
+
+  @Test
+  void theRegularExpressionsAgreeWithTheRules() throws IOException {
+    folder = project = home.resolve("a+(b) [c].d");
+    write(".git/HEAD", "");
+    write(".idea/a/file", "");
+    FileRules rules =
+        view(
+                Setting.flag(Key.WRITE, ".idea/a"),
+                Setting.flag(Key.PROTECT, "*.[a-z]e?"),
+                Setting.flag(Key.PROTECT, "a/**/[!0-9]1"))
+            .rules();
+    List<NameRegex> all = NameRegex.of(rules, List.of());
+    List<Pattern> compiled = all.stream().map(names -> Pattern.compile(names.regex())).toList();
+    String[] names =
+        (".claude .claude worktrees worktrees worktree worktrees2 scheduled_tasks.lock .github hooks"
+                + " node_modules node_module site-packages site- _deps .idea a a .VSCode .vscodes"
+                + " x.code-workspace mise config.a.toml k.pem k.9em b1 11 .envrc Xenvrc")
+            .split(" ");
+    Random random = new Random(1);
+    int denials = 0;
+    for (int round = 0; round < 20_000; round++) {
+      FilePath path = at(round % 8 == 0 ? ".idea/a" : ".");
+      for (int depth = random.nextInt(5); depth >= 0; depth--) {
+        path = path.child(names[random.nextInt(names.length)]);
+      }
+      boolean denied = false;
+      for (int i = 0; i < all.size(); i++) {
+        denied |=
+            !all.get(i).linksOnly()
+                && !path.withinAny(all.get(i).except())
+                && compiled.get(i).matcher(path.toString()).find();
+      }
+      assertThat(denied).as("%s", path).isEqualTo(!rules.mayWrite(path).allowed());
+      denials += denied ? 1 : 0;
+    }
+    assertThat(denials).isBetween(4_000, 16_000);
   }
 
   @Test

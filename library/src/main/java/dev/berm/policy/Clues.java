@@ -1,6 +1,7 @@
 package dev.berm.policy;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -11,57 +12,71 @@ import java.util.Map;
  * no longer when there are more of them.
  */
 final class Clues {
+  private static final int LETTERS = 128;
+
   private final Map<String, List<Glob>> byName = new HashMap<>();
-  private final Map<Character, List<Glob>> byFirstLetter = new HashMap<>();
-  private final Map<Character, List<Glob>> byLastLetter = new HashMap<>();
-  private final List<Glob> others = new ArrayList<>();
+
+  /** For each first letter, a bit for the length of each such name. It spares most a look-up. */
+  private final long[] lengths = new long[LETTERS];
+
+  private final Glob[][] byFirstLetter = new Glob[LETTERS][0];
+  private final Glob[][] byLastLetter = new Glob[LETTERS][0];
+  private Glob[] others = {};
 
   Clues(List<Glob> globs) {
     globs.forEach(this::add);
   }
 
   void add(Glob glob) {
-    String part = glob.lastPart().toLowerCase(Locale.ROOT);
+    String part = glob.lastPart();
     char first = part.charAt(0);
     char last = part.charAt(part.length() - 1);
     if (!Glob.isPattern(part)) {
-      put(byName, part, glob);
+      byName.computeIfAbsent(part.toLowerCase(Locale.ROOT), _ -> new ArrayList<>()).add(glob);
+      lengths[slot(first)] |= 1L << part.length();
     } else if (isLiteral(first)) {
-      put(byFirstLetter, first, glob);
+      byFirstLetter[slot(first)] = append(byFirstLetter[slot(first)], glob);
     } else if (isLiteral(last)) {
-      put(byLastLetter, last, glob);
+      byLastLetter[slot(last)] = append(byLastLetter[slot(last)], glob);
     } else {
-      others.add(glob);
+      others = append(others, glob);
     }
   }
 
   private static boolean isLiteral(char letter) {
-    return letter < 128 && "*?[]".indexOf(letter) < 0;
+    return "*?[]".indexOf(letter) < 0;
   }
 
-  private static <K> void put(Map<K, List<Glob>> index, K key, Glob glob) {
-    index.computeIfAbsent(key, _ -> new ArrayList<>()).add(glob);
+  private static int slot(char letter) {
+    return Character.toLowerCase(letter) % LETTERS;
+  }
+
+  private static Glob[] append(Glob[] globs, Glob glob) {
+    Glob[] more = Arrays.copyOf(globs, globs.length + 1);
+    more[globs.length] = glob;
+    return more;
   }
 
   /** The globs that may match a path with this last name. */
   List<Glob> candidates(String name) {
-    if (name.isEmpty()) {
-      return others;
+    List<Glob> found = List.of();
+    if (!name.isEmpty()) {
+      int first = slot(name.charAt(0));
+      if ((lengths[first] >> name.length() & 1) != 0) {
+        found = byName.getOrDefault(name.toLowerCase(Locale.ROOT), found);
+      }
+      found = plus(found, byFirstLetter[first], name);
+      found = plus(found, byLastLetter[slot(name.charAt(name.length() - 1))], name);
     }
-    String lower = name.toLowerCase(Locale.ROOT);
-    List<Glob> found = byName.getOrDefault(lower, List.of());
-    found = plus(found, byFirstLetter.getOrDefault(lower.charAt(0), List.of()), name);
-    found =
-        plus(found, byLastLetter.getOrDefault(lower.charAt(lower.length() - 1), List.of()), name);
     return plus(found, others, name);
   }
 
-  private static List<Glob> plus(List<Glob> found, List<Glob> globs, String name) {
+  private static List<Glob> plus(List<Glob> found, Glob[] globs, String name) {
     List<Glob> all = found;
-    for (int i = 0; i < globs.size(); i++) {
-      if (globs.get(i).mayEndWith(name)) {
+    for (Glob glob : globs) {
+      if (glob.mayEndWith(name)) {
         all = new ArrayList<>(all);
-        all.add(globs.get(i));
+        all.add(glob);
       }
     }
     return all;

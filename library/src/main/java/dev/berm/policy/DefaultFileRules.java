@@ -14,17 +14,24 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
 /** The file rules that hold with no policy at all, mostly from the table files.txt. */
 final class DefaultFileRules {
   /** Folders of other people's code, often huge. The default patterns do not look inside. */
-  private static final Set<String> SKIPPED =
-      Set.of(".git", "node_modules", "site-packages", "_deps");
+  static final Set<String> SKIPPED = Set.of(".git", "node_modules", "site-packages", "_deps");
 
   static final FileRule CREDENTIAL =
       new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
+
+  private static final Map<String, String> MOVED_BY =
+      Map.of(
+          "~/.claude", "$CLAUDE_CONFIG_DIR",
+          "~/.codex", "$CODEX_HOME",
+          "~/.copilot", "$COPILOT_HOME",
+          "~/.gemini", "$GEMINI_CLI_HOME/.gemini");
 
   private DefaultFileRules() {}
 
@@ -35,6 +42,7 @@ final class DefaultFileRules {
     Rule settings = Rule.builtIn("settings that the host runs are read-only");
     FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
     List<FilePath> unsearched = unsearchedStartFolders(draft);
+    HomeLinks homeLinks = new HomeLinks(draft);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(DefaultFileRules.class, "files.txt"));
     if (Darwin.HERE) {
       rows.addAll(DataFile.rows(DefaultFileRules.class, "files-macos.txt"));
@@ -57,6 +65,7 @@ final class DefaultFileRules {
           case "layer" -> offerCache(draft, word);
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, CREDENTIAL));
           case "startup" -> places(draft, word).forEach(trail -> draft.guard(trail, settings));
+          case "linked" -> linkedPlaces(draft, word).forEach(homeLinks::guard);
           case "loader" ->
               draft.protect(
                   FilePath.of(word), Rule.sealed("what Berm itself runs on is read-only"));
@@ -167,6 +176,17 @@ final class DefaultFileRules {
     List<Trail> places = new ArrayList<>(List.of(draft.trail(word)));
     if (word.startsWith("~/.config/")) {
       places.addAll(places(draft, "$XDG_CONFIG_HOME" + word.substring("~/.config".length())));
+    }
+    return places;
+  }
+
+  /** The same, and where a variable has moved the agent's folder that the path is in. */
+  private static List<Trail> linkedPlaces(FileDraft draft, String word) {
+    List<Trail> places = new ArrayList<>(places(draft, word));
+    int slash = word.indexOf('/', "~/".length());
+    String moved = slash < 0 ? null : MOVED_BY.get(word.substring(0, slash));
+    if (moved != null) {
+      places.addAll(places(draft, moved + word.substring(slash)));
     }
     return places;
   }

@@ -109,7 +109,7 @@ public final class FileRules {
    * path beneath the other. For rules that name a path beneath them, ask {@link #leadsToDenial}.
    */
   public boolean treatsAlike(FilePath a, FilePath b) {
-    for (Wildcard wildcard : wildcards) {
+    for (Wildcard wildcard : wildcards.distinctInReach()) {
       if (!wildcard.glob.treatsAlike(a, b)) {
         return false;
       }
@@ -130,12 +130,25 @@ public final class FileRules {
         return true;
       }
     }
-    for (Wildcard wildcard : wildcards) {
+    for (Wildcard wildcard : wildcards.distinctInReach()) {
       if (wildcard.glob.leadsThrough(path)) {
         return true;
       }
     }
     return wildcards.exempts(path);
+  }
+
+  /** The write grants that lift a denial of their path, or of a folder above it. */
+  List<FilePath> grantsInsideDenials() {
+    List<FilePath> grants = new ArrayList<>();
+    named.forEach((path, rules) -> {
+      if (rules.stream().anyMatch(rule -> rule.effect() == FileRule.Effect.WRITE)
+          && mayWrite(path).allowed()
+          && !denialsOver(path).isEmpty()) {
+        grants.add(path);
+      }
+    });
+    return grants;
   }
 
   /** Whether a denial names or matches this very path, be it lifted or not. */
@@ -216,7 +229,7 @@ public final class FileRules {
   }
 
   /** Whether nothing but a default pattern's match of this very path protects it. */
-  boolean isProtectedByNameAlone(FilePath path) {
+  public boolean isProtectedByNameAlone(FilePath path) {
     return ruling(path).isDefaultProtection()
         && above(path).then(butDefaultPatterns(path)).result().isGrant();
   }

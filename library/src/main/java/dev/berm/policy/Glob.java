@@ -15,7 +15,12 @@ public final class Glob {
   private final List<String> parts;
   private final Set<String> skipped;
   private final boolean ignoresCase;
+
+  /** What the last name of every match starts with, holds and ends with. */
+  private final String prefix;
+
   private final String clue;
+  private final String suffix;
 
   public Glob(FilePath base, String pattern) {
     this(base, pattern, Set.of());
@@ -39,7 +44,14 @@ public final class Glob {
       throw new IllegalArgumentException(
           '"' + pattern + "\" is too deep, or has . or .. after a wildcard; simplify it");
     }
-    this.clue = longestLiteral(parts.getLast());
+    String last = parts.getLast();
+    int end = last.length();
+    while (end > 0 && "*?[]".indexOf(last.charAt(end - 1)) < 0) {
+      end--;
+    }
+    this.prefix = isPattern(last) ? last.substring(0, firstWildcard(last)) : last;
+    this.clue = ignoresCase ? "" : longestLiteral(last);
+    this.suffix = last.substring(end);
   }
 
   static Glob read(List<?> described) {
@@ -127,13 +139,30 @@ public final class Glob {
     return String.join("/", parts.subList(startsAtAnyDepth() ? 1 : 0, parts.size()));
   }
 
+  /** Equal for globs that lead through the same folders. */
+  List<Object> reach() {
+    return List.of(
+        base,
+        parts.subList(0, parts.size() - 1),
+        lastPart().equals(ANY_DEPTH),
+        skipped,
+        ignoresCase);
+  }
+
+  Set<String> skipped() {
+    return skipped;
+  }
+
   FilePath base() {
     return base;
   }
 
   /** A quick test of a path's last name, which spares most files the full match. */
   boolean mayEndWith(String name) {
-    return fold(name).contains(clue);
+    return name.regionMatches(
+            ignoresCase, name.length() - suffix.length(), suffix, 0, suffix.length())
+        && name.regionMatches(ignoresCase, 0, prefix, 0, prefix.length())
+        && name.contains(clue);
   }
 
   public boolean matches(FilePath path) {

@@ -3,6 +3,8 @@ package dev.berm.policy;
 import dev.berm.policy.FileRules.Wildcard;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.List;
@@ -21,12 +23,19 @@ final class Wildcards implements Iterable<Wildcard> {
 
   private final List<Wildcard> all = new ArrayList<>();
   private final Map<Glob, FileRule> rules = new IdentityHashMap<>();
+  private final Map<List<Object>, Wildcard> distinct = new HashMap<>();
   private final Clues clues = new Clues(List.of());
 
   void add(Wildcard wildcard) {
     all.add(wildcard);
     rules.put(wildcard.glob(), wildcard.rule());
     clues.add(wildcard.glob());
+    distinct.putIfAbsent(wildcard.glob().reach(), wildcard);
+  }
+
+  /** One of each set of patterns that differ only in their last part. */
+  Collection<Wildcard> distinctInReach() {
+    return distinct.values();
   }
 
   @Override

@@ -4,6 +4,7 @@ import dev.berm.backend.InPlace;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.FileView;
+import dev.berm.policy.NameRegex;
 import dev.berm.policy.NetworkRules;
 import dev.berm.sys.Stat;
 import dev.berm.text.DataFile;
@@ -33,30 +34,29 @@ final class Profile {
   Profile(InPlace place, FilePath helper, String mark, int proxyPort) {
     parameters.add("-DMARK=" + mark);
     Plan plan = place.plan();
-    for (Mount mount : plan.mounts()) { // parents first, so the innermost holds
-      add(mount);
-    }
-    rule("allow", READING, "literal", parameter("READ", helper));
     FileView view = plan.policy().files();
-    for (Mount vacancy : place.vacancies()) {
-      if (isKeptVacant(vacancy, view)) {
-        deny(vacancy);
-        pin(vacancy.path());
+    List<FilePath> privateFolders = new ArrayList<>();
+    for (Mount mount : plan.mounts()) { // parents first, so the innermost holds
+      if (mount.kind() == Mount.Kind.READ && view.rules().isProtectedByNameAlone(mount.path())) {
+        pin(mount.path()); // a rule for the whole folder would cover its exemptions too
+      } else {
+        add(mount);
+      }
+      if (mount.kind().isWritable() && mount.kind() != Mount.Kind.WRITE) {
+        privateFolders.add(mount.path());
       }
     }
+    rule("allow", READING, "literal", parameter("READ", helper));
+    for (Mount vacancy : place.vacancies()) {
+      deny(vacancy);
+      pin(vacancy.path());
+    }
+    NameRegex.of(view.rules(), privateFolders).forEach(this::deny);
     view.pinnedLinks().forEach(this::pin);
     for (FilePath path : pins) {
       rule("deny", "file-write-unlink", "literal", parameter("PIN", path));
     }
     addPorts(plan.policy().network(), proxyPort);
-  }
-
-  /** As with any backend, a new .vscode or the like may be made, and is dealt with afterwards. */
-  private static boolean isKeptVacant(Mount vacancy, FileView view) {
-    FilePath path = vacancy.path();
-    return !view.rules().ruling(path).isDefaultProtection()
-        || view.git().folders().contains(path.parent())
-        || Stat.exists(path);
   }
 
   private void add(Mount mount) {
@@ -87,6 +87,18 @@ final class Profile {
     String path = parameter(hidden ? "HIDE" : "PROTECT", mount.path());
     rule("deny", hidden ? READING + " " + WRITING : WRITING, "subpath", path);
     text.append("(deny network-outbound (remote unix-socket (subpath " + path + ")))\n");
+  }
+
+  private void deny(NameRegex names) {
+    text.append("(deny " + (names.linksOnly() ? "file-write-create" : WRITING) + " (require-all");
+    text.append(" (regex " + parameter("NAMES", names.regex()) + ")");
+    if (names.linksOnly()) {
+      text.append(" (vnode-type SYMLINK)");
+    }
+    for (FilePath path : names.except()) {
+      text.append(" (require-not (subpath " + parameter("EXCEPT", path) + "))");
+    }
+    text.append("))\n");
   }
 
   private void allowSockets(String path, boolean listening) {
@@ -132,8 +144,12 @@ final class Profile {
   }
 
   private String parameter(String purpose, FilePath path) {
+    return parameter(purpose, path.toString());
+  }
+
+  private String parameter(String purpose, String value) {
     String name = purpose + "_" + parameters.size();
-    parameters.add("-D" + name + "=" + path);
+    parameters.add("-D" + name + "=" + value);
     return "(param \"" + name + "\")";
   }
 

@@ -117,7 +117,7 @@ public final class Seatbelt implements Backend {
     found.note("the size and times of any file can be looked up by its name");
     found.gap(
         Protection.PROTECT,
-        "git works on the real folder: its config and hooks are read-only, but the index, a rebase's steps and new submodules reach the host unchecked; a new file is not recognised if its name differs in case from a protected one");
+        "git works on the real folder: its config and hooks are read-only, but the index, a rebase's steps and new repositories reach your machine unchecked; protected names are refused, also to git, but a folder that is renamed into place can bring one along");
     found.gap(
         Protection.SOCKETS,
         "a host socket in a writable folder can be reached unless the search at launch found it, and named semaphores are shared");

@@ -1,0 +1,73 @@
+package dev.berm.policy;
+
+import dev.berm.host.Trail;
+import dev.berm.settings.Rule;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.Set;
+
+/**
+ * Protects what the settings in the user's home are linked to, where the sandbox could write it.
+ * Dotfile managers make such links, file by file or for a whole folder.
+ */
+final class HomeLinks {
+  private static final Rule RULE = Rule.builtIn("files that your settings link to are read-only");
+
+  /** For each place. Installed plugins can be huge, and the user's own files are near the top. */
+  private static final int MAX_FOLDERS = 64;
+
+  private static final int MAX_DEPTH = 4;
+
+  private record Folder(FilePath path, int depth) {}
+
+  private final FileDraft draft;
+  private final Set<FilePath> visited = new HashSet<>();
+
+  HomeLinks(FileDraft draft) {
+    this.draft = draft;
+  }
+
+  /** Looks at a file or folder of settings, and at the links in it. */
+  void guard(Trail place) {
+    guardTarget(place);
+    Deque<Folder> folders = new ArrayDeque<>();
+    if (Stat.is(place.real(), Stat.Kind.FOLDER)) {
+      folders.add(new Folder(place.real(), 1));
+    }
+    for (int count = 0; count < MAX_FOLDERS && !folders.isEmpty(); count++) {
+      Folder folder = folders.removeFirst();
+      if (visited.add(folder.path)) {
+        visit(folder, folders);
+      }
+    }
+  }
+
+  private void visit(Folder folder, Deque<Folder> folders) {
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder.path)) {
+      FilePath path = folder.path.child(entry.name());
+      boolean isFolder = entry.kind() == Stat.Kind.FOLDER;
+      if (entry.kind() == Stat.Kind.LINK) {
+        Trail trail = Trail.of(folder.path, entry.name());
+        guardTarget(trail);
+        path = trail.real();
+        isFolder = Stat.is(path, Stat.Kind.FOLDER);
+      }
+      if (isFolder
+          && folder.depth < MAX_DEPTH
+          && !DefaultFileRules.SKIPPED.contains(entry.name())) {
+        folders.addLast(new Folder(path, folder.depth + 1));
+      }
+    }
+  }
+
+  private void guardTarget(Trail trail) {
+    if (!trail.links().isEmpty()
+        && (draft.isInWritableGrant(trail.real()) || draft.plantedLink(trail).isPresent())) {
+      draft.guard(trail, RULE);
+    }
+  }
+}
