@@ -62,11 +62,13 @@ class HiddenFilesTest extends KernelTest {
   @Test
   void theUsersRulesCredentialsAndSecretsFilesHoldToo() throws Exception {
     write("~/.config/other", "plain");
-    write("token", "old");
+    write("token", "an old value, long enough");
     write("kept", "old");
     write(
         "~/policy.toml",
-        "[secrets.TOKEN]\nfile = \"" + path("token") + "\"\nhosts = [\"allowed.test\"]\n");
+        "[[secrets]]\nenv = \"TOKEN\"\nfile = \""
+            + path("token")
+            + "\"\nhosts = [\"allowed.test\"]\n");
     Shell shell =
         watched(
             "--hide",
@@ -105,6 +107,19 @@ class HiddenFilesTest extends KernelTest {
     unconfined("git add .env.ci").ok();
     assertThat(exec("cat .env .env.ci")).isEqualTo("new");
     assertThat(confined("cat .env .env.ci").ok()).isEqualTo("new");
+  }
+
+  @Test
+  void underReviewTheyAreHiddenThroughTheLayer() throws Exception {
+    write(".env", "old");
+    berm("up", "box", "--review").ok();
+    closing(() -> berm("down", "box"));
+    exec("cat .env; test ! -e .env.local");
+    unconfined(SAVE + "mkdir a && save a/.env && save .env && save .env.local && echo plain >a/b")
+        .ok();
+    assertThat(unconfined("cat .env .env.local a/.env").ok()).contains("secret");
+    assertThat(exec("ls -la . a >/dev/null 2>&1; cat .env .env.local a/.env a/b; true"))
+        .isEqualTo("plain");
   }
 
   @Test

@@ -98,7 +98,8 @@ class PolicyTest extends KernelTest {
     commitAll();
     confined("rm .git/HEAD").ok();
     folder = path("app");
-    confined("cat secret").failsWith("Permission denied");
+    assertThat(unconfined("cat secret").ok()).isEqualTo("made-up");
+    assertThat(confined("cat secret").ok()).isEmpty();
   }
 
   @Test
