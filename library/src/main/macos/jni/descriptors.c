@@ -66,7 +66,7 @@ static int get_modes(int fd, struct modes *modes) {
   return 0;
 }
 
-static int set_modes(int fd, const struct modes *modes) {
+static int set_modes(int fd, int when, const struct modes *modes) {
   struct termios own = modes->rest;
   put_bits(&own.c_iflag, INPUT, modes->input);
   put_bits(&own.c_oflag, OUTPUT, modes->output);
@@ -74,7 +74,7 @@ static int set_modes(int fd, const struct modes *modes) {
   for (size_t i = 0; i < sizeof KEYS / sizeof *KEYS; i++) {
     own.c_cc[KEYS[i].own] = modes->key[KEYS[i].linuxs];
   }
-  return tcsetattr(fd, TCSADRAIN, &own);
+  return tcsetattr(fd, when, &own);
 }
 
 static int adapt_ioctl(int fd, long request, void *argument) {
@@ -82,7 +82,9 @@ static int adapt_ioctl(int fd, long request, void *argument) {
   case 0x5401:
     return get_modes(fd, argument);
   case 0x5403:
-    return set_modes(fd, argument);
+    return set_modes(fd, TCSADRAIN, argument);
+  case 0x5404:
+    return set_modes(fd, TCSAFLUSH, argument);
   case 0x540f:
     return ioctl(fd, TIOCGPGRP, argument);
   case 0x5413:

@@ -40,36 +40,40 @@ final class ApplyCommand implements Command {
           "--rest leaves conflicts out and --force applies them; give one of the two");
     }
     try (Held held = choice.open()) {
-      Comparison comparison = held.compare();
-      ChangeSet set = comparison.changeSet();
-      List<Change> all = set.changes();
-      List<Change> chosen = choice.among(all);
-      if (arguments.has(Arguments.CHOOSE)) {
-        chosen = Picker.choose("Apply", set, chosen, choice, host, console);
-      }
-      chosen = consented(Selection.withFolders(all, chosen), set, choice, arguments, host, console);
-      Optional<List<Change>> settled =
-          settle(Selection.whole(all, chosen), comparison, choice, arguments, console);
-      if (settled.isEmpty()) {
-        return CONFLICT;
-      }
-      chosen = Selection.whole(all, settled.get());
-      if (!chosen.isEmpty()) {
-        comparison.apply(chosen, console::say);
-      }
-      set.notes().forEach(console::say);
-      int left = all.size() - chosen.size();
-      console.say(
-          (chosen.isEmpty()
-                  ? "applied nothing"
-                  : "applied " + Quantity.count(chosen.size(), "change"))
-              + " of run "
-              + held.name()
-              + (left > 0 ? ", and holds " + left + " more" : "")
-              + (chosen.isEmpty() ? "" : "; to take that back: berm undo"));
-      choice.mentionOthers(set, console);
-      return 0;
+      return apply(held, choice, host, arguments, console);
     }
+  }
+
+  static int apply(Held held, HeldChoice choice, Host host, Arguments arguments, Console console) {
+    Comparison comparison = held.compare();
+    ChangeSet set = comparison.changeSet();
+    List<Change> all = set.changes();
+    List<Change> chosen = choice.among(all);
+    if (arguments.has(Arguments.CHOOSE)) {
+      chosen = Picker.choose("Apply", set, chosen, choice, host, console);
+    }
+    chosen = consented(Selection.withFolders(all, chosen), set, choice, arguments, host, console);
+    Optional<List<Change>> settled =
+        settle(Selection.whole(all, chosen), comparison, choice, arguments, console);
+    if (settled.isEmpty()) {
+      return CONFLICT;
+    }
+    chosen = Selection.whole(all, settled.get());
+    if (!chosen.isEmpty()) {
+      comparison.apply(chosen, console::say);
+    }
+    set.notes().forEach(console::say);
+    int left = all.size() - chosen.size();
+    console.say(
+        (chosen.isEmpty()
+                ? "applied nothing"
+                : "applied " + Quantity.count(chosen.size(), "change"))
+            + " of run "
+            + held.name()
+            + (left > 0 ? ", and holds " + left + " more" : "")
+            + (chosen.isEmpty() ? "" : "; to take that back: berm undo"));
+    choice.mentionOthers(set, console);
+    return 0;
   }
 
   /** Leaves out what the host may run, unless the user agrees to it. */

@@ -37,6 +37,21 @@ final class Prompt {
     return choose(question + " [y/n]", "yn") == 'y';
   }
 
+  /** Only a "y" or "yes" that is typed after the question agrees. Earlier input is dropped. */
+  boolean confirmAfresh(String question) {
+    try {
+      new Tty(Fd.standard(0)).discardInput();
+    } catch (Errno hungUp) {
+      return false;
+    }
+    console.ask(question + " [y/N]");
+    Optional<String> line = readLine();
+    if (line.isEmpty()) {
+      console.sayMore("");
+    }
+    return line.filter(text -> text.strip().matches("(?i)y|yes")).isPresent();
+  }
+
   /** Byte by byte, so that the rest of the input stays for whoever reads next. */
   private static Optional<String> readLine() {
     StringBuilder line = new StringBuilder();

@@ -28,6 +28,7 @@ final class RunCommand implements Command {
         arguments.policy(),
         command,
         console::say,
-        arguments.has(Arguments.QUIET) ? _ -> {} : console::say);
+        arguments.has(Arguments.QUIET) ? _ -> {} : console::say,
+        run -> ApplyQuestion.ask(host, arguments, run, console));
   }
 }

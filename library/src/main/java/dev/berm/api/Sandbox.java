@@ -90,6 +90,21 @@ public final class Sandbox implements AutoCloseable {
    */
   public static int runInForeground(
       Policy policy, List<String> command, Consumer<String> warnings, Consumer<String> advice) {
+    return runInForeground(policy, command, warnings, advice, _ -> {});
+  }
+
+  /**
+   * Like {@link #runInForeground(Policy, List, Consumer, Consumer)}, with a last step.
+   *
+   * @param completed takes the run's id once the run is over, unless the user cut it short
+   * @return the command's exit status
+   */
+  public static int runInForeground(
+      Policy policy,
+      List<String> command,
+      Consumer<String> warnings,
+      Consumer<String> advice,
+      Consumer<String> completed) {
     List<String> words = Command.of(command).order.words();
     Consumer<String> warn = line -> warnings.accept(Printable.escape(line));
     Setup setup = policy.prepare(words, warn);
@@ -106,6 +121,9 @@ public final class Sandbox implements AutoCloseable {
                       + " brings in your registry and its cache; berm init makes that last"));
     }
     outcome.lastAct().run();
+    if (!outcome.cutShort()) {
+      completed.accept(outcome.id());
+    }
     return outcome.status();
   }
 

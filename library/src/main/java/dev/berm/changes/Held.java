@@ -205,7 +205,7 @@ public final class Held implements AutoCloseable {
     return folder;
   }
 
-  boolean isReview() {
+  public boolean isReview() {
     return review;
   }
 

@@ -8,6 +8,7 @@ import java.util.Arrays;
 public final class Tty {
   private static final int TCGETS = 0x5401;
   private static final int TCSETSW = 0x5403;
+  private static final int TCSETSF = 0x5404;
   private static final int TIOCGPGRP = 0x540f;
   private static final int TIOCGWINSZ = 0x5413;
   private static final int TIOCSWINSZ = 0x5414;
@@ -88,6 +89,13 @@ public final class Tty {
   public void set(Modes modes) throws Errno {
     try (Memory memory = new Memory()) {
       Libc.IOCTL.call(fd.number(), TCSETSW, memory.bytes(modes.termios).address());
+    }
+  }
+
+  /** Drops what was typed and has not been read, half a line included. */
+  public void discardInput() throws Errno {
+    try (Memory memory = new Memory()) {
+      Libc.IOCTL.call(fd.number(), TCSETSF, memory.bytes(modes().termios).address());
     }
   }
 
