@@ -6,7 +6,6 @@ import dev.berm.changes.Held;
 import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
-import dev.berm.mirror.Mirrors;
 import dev.berm.sys.Entries;
 import dev.berm.text.Quantity;
 import java.io.IOException;
@@ -40,9 +39,6 @@ final class PruneCommand implements Command {
       for (Project project :
           all ? Held.projects(host) : List.of(Project.find(host, arguments.project()))) {
         Recovery.run(project, console::say);
-        if (arguments.has(Arguments.UNAPPLIED) && age.isEmpty()) {
-          freed += Entries.removeTree(Mirrors.kept(project));
-        }
         for (String name : Held.names(project)) {
           List<String> runs = Held.runs(project, name);
           OptionalLong bytes =

@@ -65,7 +65,8 @@ public final class HeldFiles {
         });
   }
 
-  void hold(FilePath path, Version version) throws IOException {
+  /** Holds a copy of a file or link. */
+  public void hold(FilePath path, Version version) throws IOException {
     put(path, draft -> Contents.copy(version.content(), draft, version.mode() | 0400));
   }
 

@@ -12,7 +12,7 @@ import java.util.Optional;
  * @param content a real path at which this version can be read
  */
 public record Version(Stat.Kind kind, int mode, long size, FilePath content) {
-  static Version of(FilePath path, Stat stat) {
+  public static Version of(FilePath path, Stat stat) {
     return new Version(stat.kind(), stat.mode() & 0777, stat.size(), path);
   }
 
