@@ -84,6 +84,7 @@ static int adapt_statx(int folder, const char *path, int flags, unsigned mask,
       .inode = own.st_ino,
       .size = (uint64_t)own.st_size,
       .blocks = (uint64_t)own.st_blocks,
+      .born = {own.st_birthtimespec.tv_sec, own.st_birthtimespec.tv_nsec},
       .changed = {own.st_ctimespec.tv_sec, own.st_ctimespec.tv_nsec},
       .modified = {own.st_mtimespec.tv_sec, own.st_mtimespec.tv_nsec},
   };

@@ -2,6 +2,7 @@ package dev.berm.changes;
 
 import dev.berm.git.SafeConfig;
 import dev.berm.policy.Guards;
+import dev.berm.provenance.Arrivals;
 import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
@@ -177,7 +178,19 @@ public final class Comparison {
 
   /** Applies some of the changes, all or none. One in conflict replaces the host's version. */
   public void apply(List<Change> chosen, Consumer<String> tell) {
-    new Transaction(Journal.of(held, chosen, found, ""), tell).run();
+    Journal journal = Journal.of(held, chosen, found, "");
+    Arrivals arrivals = new Arrivals(held.project());
+    for (Change change : chosen) {
+      Optional<Version> file = change.after().filter(version -> !version.isFolder());
+      if (file.isPresent() && change.gitFolder().isPresent()) {
+        arrivals.addGitFile(change.path(), file.get().content());
+      }
+      if (file.isPresent() && change.guarded()) {
+        arrivals.addConsented(change.path(), file.get().content(), file.get().mode());
+      }
+    }
+    new Transaction(journal, tell).run();
+    arrivals.finish();
   }
 
   /** Drops some of the changes. */

@@ -5,22 +5,27 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * What Berm shows of a commit.
+ * What Berm reads of a commit.
  *
  * @param time when it was committed, in seconds, as it claims
  */
-public record Commit(String id, List<String> parents, String author, long time, String subject) {
+public record Commit(
+    String id, String tree, List<String> parents, String author, long time, String subject) {
   private static final int MAX_TEXT = 200;
   private static final int MAX_PARENTS = 100;
 
   static Commit parse(String id, byte[] content) {
     List<String> parents = new ArrayList<>();
+    String tree = "";
     String author = "";
     long time = 0;
     String[] parts = OsText.decode(content).split("\n\n", 2);
     for (String line : OsText.split(parts[0], '\n')) {
       String value = line.substring(line.indexOf(' ') + 1);
-      if (line.startsWith("parent ") && parents.size() < MAX_PARENTS) {
+      // Git takes the first tree, and only the parents that come before the author.
+      if (line.startsWith("tree ") && tree.isEmpty()) {
+        tree = value;
+      } else if (line.startsWith("parent ") && author.isEmpty() && parents.size() < MAX_PARENTS) {
         parents.add(value);
       } else if (line.startsWith("author ")) {
         author = value.substring(0, value.lastIndexOf('>') + 1);
@@ -33,7 +38,7 @@ public record Commit(String id, List<String> parents, String author, long time, 
       }
     }
     String subject = parts.length < 2 ? "" : parts[1].strip().split("\n", 2)[0];
-    return new Commit(id, List.copyOf(parents), shorten(author), time, shorten(subject));
+    return new Commit(id, tree, List.copyOf(parents), shorten(author), time, shorten(subject));
   }
 
   private static String shorten(String text) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -12,9 +13,9 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Reads git's objects from folders that a sandbox may have written. Whatever is missing, damaged or
@@ -27,9 +28,11 @@ public final class GitObjects implements AutoCloseable {
   private static final Pattern ID = Pattern.compile("[0-9a-f]{40}|[0-9a-f]{64}");
   private static final int MAX_PACKS = 200;
   private static final int MAX_COMMIT = 1 << 20;
+  private static final int MAX_TREE = 16 << 20;
 
   private final List<FilePath> folders;
-  private @Nullable List<Pack> packs;
+  private final List<Pack> packs = new ArrayList<>();
+  private List<Long> packFolderTimes = List.of();
 
   /** Takes the real paths of "objects" folders, which need not exist. */
   public GitObjects(List<FilePath> folders) {
@@ -53,6 +56,11 @@ public final class GitObjects implements AutoCloseable {
             .map(line -> line.substring(line.indexOf(' ') + 1))
             .orElse(id);
     return read(target, "commit", MAX_COMMIT).map(content -> Commit.parse(target, content));
+  }
+
+  /** A folder's entries by their names. */
+  public Optional<Map<String, TreeEntry>> tree(String id) {
+    return read(id, "tree", MAX_TREE).flatMap(tree -> TreeEntry.parse(tree, id.length() / 2));
   }
 
   private synchronized Optional<byte[]> read(String id, String type, int maxSize) {
@@ -97,9 +105,15 @@ public final class GitObjects implements AutoCloseable {
     }
   }
 
+  /** Opens them anew after a fetch or a gc. */
   private List<Pack> packs() {
-    if (packs == null) {
-      packs = new ArrayList<>();
+    List<Long> times =
+        folders.stream()
+            .map(folder -> Stat.of(folder.child("pack")).map(Stat::changed).orElse(0L))
+            .toList();
+    if (!times.equals(packFolderTimes)) {
+      close();
+      packFolderTimes = times;
       for (FilePath folder : folders) {
         ExactFiles.listIfPossible(folder.child("pack")).stream()
             .filter(entry -> entry.name().endsWith(".idx"))
@@ -113,8 +127,8 @@ public final class GitObjects implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    if (packs != null) {
-      packs.forEach(Pack::close);
-    }
+    packs.forEach(Pack::close);
+    packs.clear();
+    packFolderTimes = List.of();
   }
 }

@@ -7,6 +7,7 @@ import dev.berm.text.OsText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Where a path really leads, and the links passed on the way. The end need not exist. */
 public record Trail(FilePath real, List<Link> links) {
@@ -30,6 +31,16 @@ public record Trail(FilePath real, List<Link> links) {
 
   public static FilePath real(FilePath path) {
     return of(path).real;
+  }
+
+  /** Whether the end, or a link on the way, is one of some paths. */
+  public boolean touches(Predicate<FilePath> paths) {
+    for (Link link : links) {
+      if (paths.test(link.path)) {
+        return true;
+      }
+    }
+    return paths.test(real);
   }
 
   private static FilePath follow(FilePath folder, String path, List<Link> links) {

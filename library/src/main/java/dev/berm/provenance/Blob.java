@@ -3,6 +3,7 @@ package dev.berm.provenance;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import dev.berm.git.TreeEntry;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
@@ -10,7 +11,10 @@ import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A file as git would store it: its bytes, or a link's target. Nobody may change the array. */
@@ -47,6 +51,27 @@ public final class Blob {
     }
   }
 
+  /** Whether an entry of a tree is this, or becomes this when git converts its line ends. */
+  Predicate<TreeEntry> matcher() {
+    Set<String> ids = ids();
+    return entry -> kindOf(entry).equals(Optional.of(kind)) && ids.contains(entry.id());
+  }
+
+  static Optional<Kind> kindOf(TreeEntry entry) {
+    return switch (entry.mode()) {
+      case TreeEntry.FILE -> Optional.of(Kind.FILE);
+      case TreeEntry.EXECUTABLE -> Optional.of(Kind.EXECUTABLE);
+      case TreeEntry.LINK -> Optional.of(Kind.LINK);
+      default -> Optional.empty();
+    };
+  }
+
+  /** Every name under which a repository may have stored it. */
+  Set<String> ids() {
+    Blob converted = withLineFeeds();
+    return Set.copyOf(List.of(id(false), id(true), converted.id(false), converted.id(true)));
+  }
+
   public Kind kind() {
     return kind;
   }
@@ -62,7 +87,7 @@ public final class Blob {
   }
 
   /** What git stores if it converts line ends, which it never does in a link or a binary file. */
-  Blob withLineFeeds() {
+  private Blob withLineFeeds() {
     return kind == Kind.LINK || OsText.isBinary(content)
         ? this
         : new Blob(

@@ -2,6 +2,7 @@ package dev.berm.provenance;
 
 import dev.berm.git.PackIndex;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
@@ -31,7 +32,15 @@ final class NewObjects {
 
   private NewObjects() {}
 
-  static boolean isPacked(FilePath objects, String id) {
+  static boolean isPresent(FilePath objects, String id) {
+    try (Fd loose = ExactFiles.open(objects.child(id.substring(0, 2)).child(id.substring(2)))) {
+      return Stat.of(loose).kind() == Stat.Kind.FILE;
+    } catch (IOException e) {
+      return isPacked(objects, id);
+    }
+  }
+
+  private static boolean isPacked(FilePath objects, String id) {
     for (FilePath path : indexes(objects)) {
       try (PackIndex index = PackIndex.open(path)) {
         if (index.lists(HexFormat.of().parseHex(id))) {

@@ -14,26 +14,25 @@ import java.util.Optional;
 
 /**
  * What Berm remembers across runs and projects: the objects and remote addresses that came from
- * sandboxes, and the content that the user agreed to. Nothing is ever taken out, and any number of
+ * sandboxes, and the content that the user agreed to. No note is ever taken out, and any number of
  * threads and processes may add at once. An address or an agreement is an empty file named by its
  * hash.
  */
-public final class Notes {
+final class Notes {
   private final Project project;
   private final FilePath folder;
 
-  public Notes(Project project) {
+  Notes(Project project) {
     this.project = project;
     this.folder = project.projects().resolve("../../provenance/v1");
   }
 
   /** Notes a loose object that is about to be added, and returns whether it is a new one. */
-  public boolean addObject(FilePath objects, String id) throws IOException {
+  boolean addObject(FilePath objects, String id) throws IOException {
     if (!GitObjects.isId(id)) {
       throw new IOException("not the id of an object");
     }
-    if (Stat.is(objects.child(id.substring(0, 2)).child(id.substring(2)), Stat.Kind.FILE)
-        || NewObjects.isPacked(objects, id)) {
+    if (NewObjects.isPresent(objects, id)) {
       return false;
     }
     ObjectLog.append(objectLog(objects), IdSet.prefix(id));
@@ -41,7 +40,7 @@ public final class Notes {
   }
 
   /** Notes the new objects of a pack that is about to be added, and returns their prefixes. */
-  public long[] addPackIndex(FilePath objects, FilePath indexFile) throws IOException {
+  long[] addPackIndex(FilePath objects, FilePath indexFile) throws IOException {
     long[] prefixes = NewObjects.in(indexFile, objects);
     if (prefixes.length > 0) {
       ObjectLog.append(objectLog(objects), prefixes);
@@ -53,12 +52,28 @@ public final class Notes {
     return folder.child("objects").child(identity(objects));
   }
 
-  public void addAddress(FilePath gitFolder, String address) throws IOException {
+  /**
+   * Takes all trust from a repository that is about to appear at a path, since nothing can be noted
+   * for it before its folders exist. If Berm is killed meanwhile, it stays so.
+   */
+  void suspend(FilePath gitFolder) throws IOException {
+    mark(hashed("suspended", gitFolder.toString()));
+  }
+
+  void resume(FilePath gitFolder) throws IOException {
+    ExactFiles.remove(hashed("suspended", gitFolder.toString()));
+  }
+
+  boolean isSuspended(FilePath gitFolder) {
+    return Stat.exists(hashed("suspended", gitFolder.toString()));
+  }
+
+  void addAddress(FilePath gitFolder, String address) throws IOException {
     mark(addressMark(gitFolder, address));
   }
 
   boolean hasAddress(FilePath gitFolder, String address) throws IOException {
-    return !ExactFiles.isPlainlyAbsent(addressMark(gitFolder, address));
+    return Stat.exists(addressMark(gitFolder, address));
   }
 
   /** Goes by the folder of the config, which can be written before there is one for objects. */
@@ -67,7 +82,7 @@ public final class Notes {
   }
 
   /** Agreement in a linked work tree holds for the project's too, so that its branch can merge. */
-  public void agree(FilePath path, Blob content) throws IOException {
+  void agree(FilePath path, Blob content) throws IOException {
     mark(agreementMark(path, content));
     Optional<Repository> own = WorkTrees.above(path);
     Optional<Repository> main = WorkTrees.of(project);

@@ -1,48 +1,162 @@
 package dev.berm.provenance;
 
+import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
-/** Answers whether the content of a file that the host runs is trusted. It is thread-safe. */
+/**
+ * Answers whether the content of a file that the host runs is trusted. Whatever cannot be verified
+ * is not. All paths are real paths.
+ *
+ * <p>It is thread-safe. Questions about history take turns and can take seconds; the methods that
+ * note or agree never wait for them. A note has reached the kernel when its method returns.
+ */
 public final class Provenance implements AutoCloseable {
+  private final Project project;
+  private final Predicate<FilePath> guarded;
   private final Notes notes;
+  private final HostGit git;
+  private final Histories histories;
+  private final TrustedContent trusted;
+  private final Map<FilePath, RunObjects> added = new ConcurrentHashMap<>();
 
+  /** Takes those paths for guarded whose first name in the project starts with a dot. */
   public Provenance(Host host, Project project, Predicate<FilePath> sandboxWritable) {
+    this(
+        host,
+        project,
+        sandboxWritable,
+        path -> path.within(project.root()) && path.relativeTo(project.root()).startsWith("."));
+  }
+
+  /**
+   * Does no I/O.
+   *
+   * @param sandboxWritable the places from which no program is run and no remote is believed
+   * @param guarded the paths that a sandbox cannot write unjudged. Only those of the project's work
+   *     tree vouch for the same path in another work tree.
+   */
+  public Provenance(
+      Host host,
+      Project project,
+      Predicate<FilePath> sandboxWritable,
+      Predicate<FilePath> guarded) {
+    Predicate<FilePath> writable = sandboxWritable.or(path -> path.within(project.root()));
+    this.project = project;
+    this.guarded = guarded;
     this.notes = new Notes(project);
+    this.git = new HostGit(host, writable);
+    this.histories = new Histories(host, git, notes, writable);
+    this.trusted = new TrustedContent(project, notes, histories, guarded);
   }
 
+  /** A sandbox is about to add a loose object. One that the repository has does not count. */
   public void noteObject(FilePath objectsFolder, String id) throws IOException {
-    notes.addObject(objectsFolder, id);
+    if (notes.addObject(objectsFolder, id)) {
+      added.computeIfAbsent(objectsFolder, _ -> new RunObjects()).add(id);
+    }
   }
 
+  /**
+   * A sandbox is about to add a pack's index. The ids that the repository has do not count.
+   *
+   * @param indexFile a copy or a temporary name, whose content can no longer change
+   * @throws IOException also if it is not a well-formed index of version 2; it must not land then
+   */
   public void notePackIndex(FilePath objectsFolder, FilePath indexFile) throws IOException {
-    notes.addPackIndex(objectsFolder, indexFile);
+    long[] prefixes = notes.addPackIndex(objectsFolder, indexFile);
+    if (prefixes.length > 0) {
+      added.computeIfAbsent(objectsFolder, _ -> new RunObjects()).add(prefixes);
+    }
   }
 
+  /** A sandbox is about to give a config an address that it lacks. It is never believed again. */
   public void noteRemoteAddress(FilePath gitFolder, String address) throws IOException {
     notes.addAddress(gitFolder, address);
   }
 
+  /** The host had this at the path, or the user consented to it. That lasts across runs. */
   public void agree(FilePath path, Blob content) throws IOException {
     notes.agree(path, content);
   }
 
+  /** Ask before the content lands: what is at the path already is trusted. */
   public boolean trusts(FilePath path, Blob content, boolean mayAskRemote) {
-    return notes.isAgreed(path, content) || Blob.read(path).filter(content::equals).isPresent();
+    if (trusted.isAgreedOrPresent(path, content)) {
+      return true;
+    }
+    synchronized (histories) {
+      histories.trim();
+      return trusted.isCommitted(path, content, mayAskRemote);
+    }
   }
 
+  /**
+   * Whether a trusted commit had the old content, and the work tree's HEAD lacks the path because
+   * of a trusted commit. This may ask a remote.
+   */
   public boolean explainsDeletion(FilePath path, Blob old) {
-    return false;
+    Optional<Location> location = Location.nearest(path);
+    List<Location> vouching = Location.vouchingFor(path, project, guarded);
+    synchronized (histories) {
+      histories.trim();
+      try {
+        return location.isPresent()
+            && new Deletion(histories, location.get(), vouching).isExplained(old);
+      } catch (IOException e) {
+        return false;
+      }
+    }
   }
 
+  /**
+   * Lines for the user, on this run's commits that a branch or a HEAD leads to and that delete a
+   * guarded path or give it content that is not trusted. This may ask a remote.
+   */
   public List<String> commitsTouching(Predicate<FilePath> guarded) {
-    return List.of();
+    List<String> lines = new ArrayList<>();
+    new TreeMap<>(added)
+        .forEach((objectsFolder, objects) ->
+            WorkTrees.owning(objectsFolder.parent(), project)
+                .ifPresent(repository -> lines.addAll(report(repository, objects, guarded))));
+    return lines;
   }
 
+  private List<String> report(
+      Repository repository, RunObjects objects, Predicate<FilePath> guarded) {
+    synchronized (histories) {
+      histories.trim();
+      try {
+        return new CommitReport(
+                repository, histories.of(repository), git, trusted, guarded, project.root())
+            .lines(objects);
+      } catch (IOException e) {
+        return List.of(
+            Printable.escape(
+                "could not check the commits that the run added to "
+                    + repository.workTree()
+                    + ": "
+                    + e.getMessage()));
+      }
+    }
+  }
+
+  /** Ends a git process that another thread waits for. */
   @Override
-  public void close() {}
+  public void close() {
+    git.stop();
+    synchronized (histories) {
+      histories.close();
+    }
+  }
 }

@@ -1,13 +1,16 @@
 package dev.berm.provenance;
 
 import dev.berm.git.Repository;
+import dev.berm.git.SafeConfig;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Finds the repository that a path belongs to. Nothing is cached, since a run can make one. */
 final class WorkTrees {
@@ -26,6 +29,17 @@ final class WorkTrees {
 
   static Optional<Repository> of(Project project) {
     return above(project.root().child(".git"));
+  }
+
+  /** A work tree of a git folder, the project's if possible. A bare repository has none. */
+  static Optional<Repository> owning(FilePath commonFolder, Project project) {
+    List<String> named =
+        SafeConfig.values(Host.textOf(commonFolder.child("config")))
+            .getOrDefault("core.worktree", List.of(".."));
+    return Stream.of(of(project), Repository.at(Trail.of(commonFolder, named.getLast()).real()))
+        .flatMap(Optional::stream)
+        .filter(repository -> repository.commonFolder().equals(commonFolder))
+        .findFirst();
   }
 
   static FilePath commonFolder(FilePath gitFolder) {

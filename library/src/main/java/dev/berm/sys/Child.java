@@ -49,6 +49,14 @@ public final class Child {
     }
   }
 
+  /** Ends it, and whatever it started in its process group. */
+  public synchronized void kill() {
+    if (!ended) {
+      Libc.KILL.attempt(-pid, 9 /* SIGKILL */);
+      await();
+    }
+  }
+
   public synchronized void await() {
     if (!ended) {
       Libc.WAITPID.attempt(pid, 0, 0);

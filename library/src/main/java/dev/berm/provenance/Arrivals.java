@@ -1,0 +1,124 @@
+package dev.berm.provenance;
+
+import dev.berm.BermException;
+import dev.berm.git.GitObjects;
+import dev.berm.git.PackIndex;
+import dev.berm.host.Project;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.LongStream;
+
+/**
+ * Notes what one apply of held changes brings. Add each file before it lands, and finish after all
+ * have. Each file is given as its path in the project, and the path at which it is held.
+ */
+public final class Arrivals {
+  private final Notes notes;
+  private final Map<FilePath, NewRepository> newRepositories = new HashMap<>();
+  private final Map<FilePath, Blob> consented = new HashMap<>();
+
+  /** What waits to be noted until a repository's folders exist. */
+  private record NewRepository(LongStream.Builder prefixes, Set<String> addresses) {}
+
+  public Arrivals(Project project) {
+    this.notes = new Notes(project);
+  }
+
+  /** A file somewhere in a git folder. */
+  public void addGitFile(FilePath path, FilePath held) {
+    FilePath folder = path.parent();
+    try {
+      if (path.name().equals("config")) {
+        addConfig(path, held);
+      } else if (folder.parent().name().equals("objects")) {
+        if (folder.name().length() == 2 && GitObjects.isId(folder.name() + path.name())) {
+          addObject(folder.parent(), folder.name() + path.name());
+        } else if (folder.name().equals("pack") && path.name().endsWith(".idx")) {
+          addPackIndex(folder.parent(), held);
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "record that " + path + " came from a sandbox",
+          e,
+          "make room in Berm's state folder, or discard that file if it is damaged");
+    }
+  }
+
+  private void addConfig(FilePath path, FilePath held) throws IOException {
+    Set<String> addresses = Remotes.addressesIn(held);
+    addresses.removeAll(Remotes.addressesIn(path));
+    for (String address : addresses) {
+      if (Stat.is(path.parent(), Stat.Kind.FOLDER)) {
+        notes.addAddress(path.parent(), address);
+      } else {
+        newRepository(path.parent()).addresses.add(address);
+      }
+    }
+  }
+
+  private void addObject(FilePath objects, String id) throws IOException {
+    if (Stat.is(objects, Stat.Kind.FOLDER)) {
+      notes.addObject(objects, id);
+    } else {
+      newRepository(objects.parent()).prefixes.add(IdSet.prefix(id));
+    }
+  }
+
+  private void addPackIndex(FilePath objects, FilePath held) throws IOException {
+    if (Stat.is(objects, Stat.Kind.FOLDER)) {
+      notes.addPackIndex(objects, held);
+      return;
+    }
+    LongStream.Builder prefixes = newRepository(objects.parent()).prefixes;
+    try (PackIndex index = PackIndex.open(held)) {
+      PackIndex.Cursor ids = index.ids();
+      for (int i = 0; i < index.count(); i++) {
+        prefixes.add(IdSet.prefix(ids.next()));
+      }
+    }
+  }
+
+  private NewRepository newRepository(FilePath gitFolder) throws IOException {
+    if (!newRepositories.containsKey(gitFolder)) {
+      notes.suspend(gitFolder);
+    }
+    return newRepositories.computeIfAbsent(
+        gitFolder, _ -> new NewRepository(LongStream.builder(), new HashSet<>()));
+  }
+
+  /** A file that the host runs, to which the user has agreed. The held copy may lack its mode. */
+  public void addConsented(FilePath path, FilePath held, int mode) {
+    Blob.Kind kind = (mode & 0100) == 0 ? Blob.Kind.FILE : Blob.Kind.EXECUTABLE;
+    Blob.read(held)
+        .map(blob -> blob.kind() == Blob.Kind.LINK ? blob : new Blob(kind, blob.content()))
+        .ifPresent(blob -> consented.put(path, blob));
+  }
+
+  public void finish() {
+    try {
+      for (Map.Entry<FilePath, NewRepository> entry : newRepositories.entrySet()) {
+        FilePath gitFolder = entry.getKey();
+        long[] prefixes = entry.getValue().prefixes.build().toArray();
+        if (prefixes.length > 0) {
+          ObjectLog.append(notes.objectLog(gitFolder.child("objects")), prefixes);
+        }
+        for (String address : entry.getValue().addresses) {
+          notes.addAddress(gitFolder, address);
+        }
+        notes.resume(gitFolder);
+      }
+      for (Map.Entry<FilePath, Blob> entry : consented.entrySet()) {
+        notes.agree(entry.getKey(), entry.getValue());
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "record where the applied changes came from", e, "make room in Berm's state folder");
+    }
+  }
+}

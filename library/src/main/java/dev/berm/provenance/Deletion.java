@@ -1,0 +1,82 @@
+package dev.berm.provenance;
+
+import dev.berm.git.TreeEntry;
+import dev.berm.provenance.Histories.History;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/**
+ * A file that is gone from a work tree.
+ *
+ * @param vouching the locations whose trusted commits count
+ */
+record Deletion(Histories histories, Location location, List<Location> vouching) {
+  /** So many of the user's commits without the file make it their history, whatever came before. */
+  private static final int ENOUGH_OWN_COMMITS = 1000;
+
+  private static final int MAX_COMMITS = 100_000;
+
+  boolean isExplained(Blob old) throws IOException {
+    LocalHistory local = histories.of(location.repository()).local();
+    String head = local.head(location.repository().gitFolder());
+    return local.commits().entry(head, location.path()).isEmpty()
+        && wasTracked(old.matcher())
+        && isAbsenceTrusted(local.commits(), head);
+  }
+
+  /** A sandbox's commit does not count: it could commit any file, and then leave that branch. */
+  private boolean wasTracked(Predicate<TreeEntry> old) throws IOException {
+    for (Location source : vouching) {
+      if (histories.of(source.repository()).local().introduces(source.path(), old)) {
+        return true;
+      }
+    }
+    return onRemote(branch -> branch.everHad(location.path(), old));
+  }
+
+  /** Follows the commits that lack the file, back to the one that removed it or to the first. */
+  private boolean isAbsenceTrusted(Commits commits, String head) throws IOException {
+    String commit = head;
+    for (int count = 0, own = 0; count < MAX_COMMITS; count++) {
+      boolean isOwn = isOwn(commit);
+      own += isOwn ? 1 : 0;
+      Optional<String> parent = parentWithout(commits, commit);
+      if (parent.isEmpty() || own == ENOUGH_OWN_COMMITS) {
+        String last = commit;
+        return isOwn || onRemote(branch -> branch.contains(last));
+      }
+      commit = parent.get();
+    }
+    return false;
+  }
+
+  private Optional<String> parentWithout(Commits commits, String commit) throws IOException {
+    for (String parent : commits.get(commit).parents()) {
+      if (commits.entry(parent, location.path()).isEmpty()) {
+        return Optional.of(parent);
+      }
+    }
+    return Optional.empty();
+  }
+
+  private boolean isOwn(String commit) throws IOException {
+    for (Location source : vouching) {
+      if (histories.of(source.repository()).local().hasOwnCommit(commit)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private boolean onRemote(Predicate<DefaultBranch> test) throws IOException {
+    for (Location source : vouching) {
+      History history = histories.of(source.repository());
+      if (history.remotes().anyBranch(source.repository().workTree(), test)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}
