@@ -114,7 +114,8 @@ class RemoteTrustTest extends Fixture {
   void aSlowQuestionHoldsUpNeitherNotesNorTheEnd() throws Exception {
     user("printf '#!/bin/sh\\n: >\"$HOME/started\"\\nsleep 60\\n' >../bin/git");
     CompletableFuture<Boolean> answer =
-        CompletableFuture.supplyAsync(() -> trustsAsking(".envrc", "newer"), Thread.ofPlatform()::start);
+        CompletableFuture.supplyAsync(
+            () -> trustsAsking(".envrc", "newer"), Thread.ofPlatform()::start);
     while (!Stat.exists(top.child("started"))) {
       Thread.sleep(10);
     }
