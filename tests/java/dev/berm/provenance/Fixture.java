@@ -58,6 +58,7 @@ abstract class Fixture {
         """
         git config --global user.name Ann; git config --global user.email ann@example.com
         git config --global init.defaultBranch main; git config --global protocol.file.allow always
+        git config --global maintenance.auto false
         git init -q; commit README first
         mkdir ../bin; : >../calls
         printf '#!/bin/sh\\necho "$*" >>"%s/calls"\\nexec "%s" "$@"\\n' "$HOME" "$(command -v git)" >../bin/git

@@ -61,7 +61,8 @@ class LocalTrustTest extends Fixture {
     sandbox("commit .envrc first"); // the blob is the user's, from the README
     user("commit README second; rm .envrc");
     assertThat(trusts(".envrc", "first")).isFalse();
-    sandbox("rm -f $(object HEAD~); git rev-parse HEAD >.git/shallow; rm -r .git/logs");
+    sandbox(
+        "rm -f $(object HEAD~); git rev-parse HEAD >.git/shallow; git reflog expire --expire=all --all");
     assertThat(user("git log --format= --name-status -- .envrc")).isEqualTo("A\t.envrc");
     nextRun();
     assertThat(trusts(".envrc", "first")).isFalse();
@@ -143,6 +144,15 @@ class LocalTrustTest extends Fixture {
         "git submodule -q update; git -C lib checkout -q main; git commit -qam Move; rm lib/.envrc");
     assertThat(trusts("lib/.envrc", "pinned")).isTrue();
     assertThat(trusts("lib/.envrc", "later")).isFalse();
+  }
+
+  @Test
+  void onlyTheSystemsGitIsRunIfEveryPlaceMayBeWritable() throws Exception {
+    user("commit .envrc one; rm .envrc");
+    try (Provenance wary = new Provenance(host, project, _ -> true)) {
+      assertThat(wary.trusts(root.child(".envrc"), line("one"), false)).isTrue();
+    }
+    assertThat(calls("--no-pager")).isZero();
   }
 
   @Test

@@ -32,6 +32,10 @@ final class HostGit {
   private static final int POLL_MILLIS = 100;
   private static final FilePath NULL = FilePath.of("/dev/null");
 
+  /** Where programs may come from when the caller cannot tell what a sandbox could write. */
+  private static final List<FilePath> SYSTEM =
+      List.of(FilePath.of("/usr/bin"), FilePath.of("/bin"));
+
   private static final List<String> SETTINGS =
       List.of(
           "core.fsmonitor=",
@@ -99,10 +103,12 @@ final class HostGit {
       throws IOException {
     // The user's own git comes first: the system's may be too old for their repositories.
     List<FilePath> folders = new ArrayList<>(host.searchPath());
+    Predicate<FilePath> excluded =
+        writable.test(FilePath.ROOT) ? path -> !path.withinAny(SYSTEM) : writable;
     folders.addAll(Executables.SYSTEM_FOLDERS);
-    folders.removeIf(folder -> Trail.of(folder).touches(writable));
+    folders.removeIf(folder -> Trail.of(folder).touches(excluded));
     FilePath git =
-        Executables.find(folders, "git", writable).orElseThrow(() -> new Errno(Errno.ENOENT));
+        Executables.find(folders, "git", excluded).orElseThrow(() -> new Errno(Errno.ENOENT));
     variables.put(
         "PATH", folders.stream().map(FilePath::toString).collect(Collectors.joining(":")));
     variables.put("GIT_NO_LAZY_FETCH", "1");

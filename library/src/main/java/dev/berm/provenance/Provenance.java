@@ -42,7 +42,8 @@ public final class Provenance implements AutoCloseable {
   /**
    * Does no I/O.
    *
-   * @param sandboxWritable the places from which no program is run and no remote is believed
+   * @param sandboxWritable the places from which no program is run and no remote is believed. If
+   *     that is every place, the system's git is still run.
    * @param guarded the paths that a sandbox cannot write unjudged. Only those of the project's work
    *     tree vouch for the same path in another work tree.
    */
