@@ -34,13 +34,13 @@ void begin_landlock(struct message *request) {
   answer(check(ruleset, "create a Landlock ruleset"));
 }
 
-static bool allow(int fd, uint64_t rights) {
+bool add_rule(int rules, int fd, uint64_t rights) {
   struct stat status;
   if (!check(fd, "open the path") || !check(fstat(fd, &status), "inspect the path")) {
     return false;
   }
   struct landlock_path rule = {S_ISDIR(status.st_mode) ? rights : rights & FILE_RIGHTS, fd};
-  return check(syscall(NR_LANDLOCK_ADD_RULE, ruleset, 1, &rule, 0), "add a Landlock rule");
+  return check(syscall(NR_LANDLOCK_ADD_RULE, rules, 1, &rule, 0), "add a Landlock rule");
 }
 
 void allow_path(struct message *request) {
@@ -50,13 +50,14 @@ void allow_path(struct message *request) {
     SCOPED int fd = shares_processes() && !confined
                         ? open_exactly(request->word[i])
                         : open(request->word[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    ok = (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) || allow(fd, number(request->word[1]));
+    ok = (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) ||
+         add_rule(ruleset, fd, number(request->word[1]));
   }
   answer(ok);
 }
 
 void allow_stream(struct message *request) {
-  answer(allow(request->fd[0], number(request->word[1])));
+  answer(add_rule(ruleset, request->fd[0], number(request->word[1])));
 }
 
 void limit_processes(struct message *request) {

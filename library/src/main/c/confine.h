@@ -4,6 +4,7 @@
 #include "channel.h"
 
 #include <linux/filter.h>
+#include <stdint.h>
 
 void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES [PORT-RIGHTS]
 void allow_path(struct message *request);      // allow RIGHTS PATH...
@@ -11,6 +12,9 @@ void allow_stream(struct message *request);    // allow-stream RIGHTS [file]
 void limit_processes(struct message *request); // processes COUNT
 void limit_cpus(struct message *request);      // cpus COUNT
 void confine(struct message *request);         // confine INSTRUCTION...
+
+// Grants Landlock rights beneath a folder, or those of them that apply to a file.
+bool add_rule(int rules, int fd, uint64_t rights);
 
 bool drop_capabilities(void);
 bool is_confined(void);

@@ -3,10 +3,9 @@
 
 #include "guard.h"
 
+#include "call.h"
 #include "channel.h"
 #include "confine.h"
-#include "guard_call.h"
-#include "guard_files.h"
 #include "guard_kept.h"
 #include "guard_processes.h"
 #include "guard_sockets.h"
@@ -26,7 +25,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+
 #include <sys/wait.h>
 
 enum { SWEEP_MS = 200 };
@@ -55,13 +54,6 @@ static bool has_own_proc(void) {
   return check(own ? 0 : -1, "find this process in /proc");
 }
 
-static bool can_read_memory(void) {
-  char from = 0, to;
-  return check(
-      process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1, 0),
-      "read a process's memory");
-}
-
 // Then not even a fault in here could signal one of the host's processes.
 static bool scope(uint64_t scopes) {
   enum { RENAME_ACROSS_FOLDERS = 1 << 13 };
@@ -79,7 +71,7 @@ static bool scope(uint64_t scopes) {
 
 // first SCOPES [its channel, the gateway's]; the answer is 1 if "socket" must be intercepted too
 static void start_first(struct message *request) {
-  if (!has_own_proc() || !can_read_memory() ||
+  if (!has_own_proc() || !check(can_read_memory() ? 0 : -1, "read a process's memory") ||
       !check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") ||
       !check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans") ||
       !scope(number(request->word[1])) || !check(first = fork(), "fork")) {
@@ -108,8 +100,7 @@ static void add_writable(struct message *request) {
   bool ok = true;
   for (size_t i = 1; ok && i < request->words; i++) {
     SCOPED int place = open_exactly(request->word[i]);
-    ok = check(place, "open a writable path") && allow_changes(request->word[i]) &&
-         allow_binding(place);
+    ok = check(place, "open a writable path") && allow_binding(place);
   }
   answer(ok);
 }
@@ -138,8 +129,7 @@ static void take_call(struct message *request) {
   for (size_t i = 0; i < 6; i++) {
     call.argument[i] = number(request->word[4 + i]);
   }
-  int (*const takers[])(const struct call *) = {take_file_call, take_socket_call,
-                                                take_process_call};
+  int (*const takers[])(const struct call *) = {take_socket_call, take_process_call};
   int outcome = NOT_MINE;
   for (size_t i = 0; outcome == NOT_MINE && i < sizeof takers / sizeof *takers; i++) {
     outcome = takers[i](&call);

@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { NR_PIDFD_OPEN = 434, NR_PIDFD_GETFD = 438, MAX_KEPT = 1024, MAX_LISTENED = 256 };
+enum { MAX_KEPT = 1024, MAX_LISTENED = 256 };
 
 static struct kept {
   int fd, number;

@@ -2,7 +2,7 @@
 // socket itself, and keeps a copy until it is connected or listens, or its maker has closed it.
 #pragma once
 
-#include "guard_call.h"
+#include "call.h"
 
 bool must_keep_sockets(void);
 int make_kept_socket(const struct call *call);

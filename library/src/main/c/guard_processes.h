@@ -2,7 +2,7 @@
 // other end, which must be one of the caller's making.
 #pragma once
 
-#include "guard_call.h"
+#include "call.h"
 
 void guard_processes_under(pid_t first);
 int take_process_call(const struct call *call);

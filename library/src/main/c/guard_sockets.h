@@ -2,7 +2,7 @@
 // goes to such a server, or to the gateway.
 #pragma once
 
-#include "guard_call.h"
+#include "call.h"
 
 #include <netinet/in.h>
 #include <sys/un.h>

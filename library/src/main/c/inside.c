@@ -7,6 +7,7 @@
 
 #include "command.h"
 #include "confine.h"
+#include "gate.h"
 #include "guest_requests.h"
 #include "intercept.h"
 #include "kernel.h"
@@ -132,6 +133,7 @@ int run_inside(bool for_keeper) {
       {"scratch", 2, 0, count_scratch},
       {"watch", 4, 0, watch},
       {"confine", 2, 0, confine},
+      {"gate", 3, 0, start_gate},
       {"intercept", 2, 0, prepare_interception},
       {"start", 5, 3, start_command},
       {"movable", 4, 3, start_mover},
@@ -185,5 +187,6 @@ int run_inside(bool for_keeper) {
       break;
     }
   }
+  end_gate();
   return 0;
 }

@@ -1,6 +1,7 @@
 #include "intercept.h"
 
 #include "confine.h"
+#include "gate.h"
 #include "kernel.h"
 #include "tree.h"
 
@@ -41,6 +42,12 @@ void prepare_interception(struct message *request) {
   answer(ok);
 }
 
+bool can_listen(void) {
+  code[0] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  filter.len = 1;
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && apply() >= 0;
+}
+
 bool will_intercept(void) { return filter.len > 0; }
 
 bool begin_interception(void) {
@@ -51,7 +58,10 @@ bool begin_interception(void) {
   if (shares_processes()) {
     prctl(PR_SET_DUMPABLE, 1);
   }
-  SCOPED int listener = apply();
+  SCOPED int listener = give_up_writing() ? apply() : -1;
+  if (listener >= 0 && gate_listens()) {
+    return send_to_gate(listener);
+  }
   if (listener >= 0) {
     say("ok", 0, "", &listener, 1);
   }

@@ -78,7 +78,7 @@ int run_keeper(void) {
       {"cgroup", 2, 1, remember_cgroup},
       {"steps", 2, 0, take_steps},
       {"overlay", 6, 0, mount_overlay},
-      {"hold", 3, 0, hold_folder},
+      {"hold", 4, 0, hold_folder},
       {"launch", 3, 3, launch},
       {"end-launched", 1, 0, stop_launched},
       {0},

@@ -4,13 +4,16 @@
 //   berm-init inside   the sandbox's first process: applies the rules and starts the command
 //   berm-init keeper   stays outside: builds the sandbox's mounts and makes sockets in it
 //   berm-init guard    the parent of a first process that has no namespaces
+//   berm-init try-gate says "yes" if a write gate could work under this process's seccomp filters
 //   berm-init guest [USER GROUP]   a first process that is reached by its standard streams alone
 //   berm-init pod PORT             the same in a pod of Kubernetes
 
+#include "call.h"
 #include "channel.h"
 #include "guard.h"
 #include "guest.h"
 #include "inside.h"
+#include "intercept.h"
 #include "keeper.h"
 #include "kernel.h"
 
@@ -26,6 +29,9 @@ int main(int argc, char **argv) {
     return run_pod(argv[2]);
   }
   const char *role = argc == 2 ? argv[1] : "";
+  if (strcmp(role, "try-gate") == 0) {
+    return puts(can_listen() && can_read_memory() ? "yes" : "no") < 0;
+  }
   bool inside = strcmp(role, "inside") == 0, guard = strcmp(role, "guard") == 0;
   if ((!inside && !guard && strcmp(role, "keeper") != 0) ||
       fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0) {

@@ -204,10 +204,7 @@ static bool go_layered(void) {
 }
 
 void hold_folder(struct message *request) {
-  SCOPED int upper = go(host) ? open_exact(request->word[2]) : -1;
-  SCOPED int tree = upper < 0            ? -1
-                    : request->words > 3 ? new_overlay(request->word + 1)
-                                         : clone_tree(upper, "", SAFE);
+  SCOPED int tree = new_overlay(request->word + 1);
   SCOPED int target = tree >= 0 && go_layered() ? open_exact(request->word[1]) : -1;
   answer(attach_at(tree, target));
 }

@@ -25,8 +25,8 @@ void take_steps(struct message *request);
 // overlay PATH CREATE LOWER UPPER WORK
 void mount_overlay(struct message *request);
 
-// hold FOLDER UPPER [WORK]: from now on, a "held" bind sees the host's folder through a layer.
-// Without WORK, it sees UPPER in the folder's place.
+// hold FOLDER UPPER WORK: from now on, a "held" bind sees the host's folder through a layer.
+
 void hold_folder(struct message *request);
 
 // Mounts the whole view but /proc and /dev on a folder, in the keeper's copy of the host's mounts.

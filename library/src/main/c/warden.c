@@ -5,7 +5,7 @@
 
 #include "command.h"
 #include "confine.h"
-
+#include "gate.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -58,8 +58,8 @@ static bool set_up(int channel) {
   sigaddset(&children, SIGCHLD);
   return sigprocmask(SIG_SETMASK, &all, NULL) == 0 && separate_from_other_commands() &&
          dup3(channel, CHANNEL_FD, O_CLOEXEC) >= 0 &&
-         syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, INT32_MAX, 0) == 0 && setsid() >= 0 &&
-         (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !can_adopt()) &&
+         syscall(NR_CLOSE_RANGE, keep_way_to_gate(CHANNEL_FD + 1), INT32_MAX, 0) == 0 &&
+         setsid() >= 0 && (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !can_adopt()) &&
          (source[CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0;
 }
 

@@ -132,7 +132,8 @@ class SeccompFilterTest {
       SeccompFilter.Machine machine, String renames, int seccomp) {
     Set<String> names = Set.of("rename", "renameat", "renameat2");
     List<Bpf> program =
-        SeccompFilter.intercepting(machine, SeccompFilter.numbers(machine, names).keySet());
+        SeccompFilter.intercepting(
+            machine, List.of(), SeccompFilter.numbers(machine, names).keySet());
     for (int call = 0; call < 600; call++) {
       assertThat(verdict(program, machine.audit, call))
           .as("call %d", call)
@@ -146,7 +147,7 @@ class SeccompFilterTest {
   @ParameterizedTest
   @CsvSource({"X86_64, 262", "ARM64, 79"})
   void aLookAtADescriptorIsNotIntercepted(SeccompFilter.Machine machine, int newfstatat) {
-    List<Bpf> program = SeccompFilter.intercepting(machine, Set.of(newfstatat));
+    List<Bpf> program = SeccompFilter.intercepting(machine, List.of(), Set.of(newfstatat));
     assertThat(verdict(program, machine.audit, newfstatat, 3, 0, 0, 0x100)).isEqualTo(NOTIFY);
     assertThat(verdict(program, machine.audit, newfstatat, 3, 0, 0, 0x1000)).isEqualTo(ALLOW);
   }

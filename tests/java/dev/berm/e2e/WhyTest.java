@@ -6,6 +6,7 @@ import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.Policy;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layers;
 import dev.berm.settings.Setting;
@@ -124,7 +125,13 @@ class WhyTest extends KernelTest {
     variables.put("XDG_STATE_HOME", base.resolve("model").toString());
     Host host = Host.of(variables, FilePath.of(project.toString()), List.of());
     Project found = Project.find(host, Optional.empty());
-    return Policy.of(host, found, Layers.read(host, found, List.of(), flags), List.of(), false)
+    return Policy.of(
+            host,
+            found,
+            Layers.read(host, found, List.of(), flags),
+            List.of(),
+            false,
+            WriteControl.GATE)
         .files()
         .rules();
   }

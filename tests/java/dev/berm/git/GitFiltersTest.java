@@ -12,7 +12,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What may pass from a sandbox's git folder to the host's. */
 class GitFiltersTest {
   private static SafeConfig.Carried carry(String base, String changed, String host) {
-    return SafeConfig.carry(base, changed, host, _ -> true, false);
+    return SafeConfig.carry(
+        base, changed, host, new SafeConfig.Limits(_ -> true, _ -> true, false));
   }
 
   @Test
@@ -60,8 +61,13 @@ class GitFiltersTest {
   void aNewGitFolderKeepsItsFormat() {
     String fresh = "[core]\nbare = false\nworktree = ../a\n[extensions]\nobjectformat = sha256\n";
     assertThat(carry("", fresh, "").passed()).isEmpty();
-    assertThat(SafeConfig.carry("", fresh, "", "../a"::equals, true).refused()).isEmpty();
-    assertThat(SafeConfig.carry("", fresh, "", _ -> false, true).refused())
+    assertThat(
+            SafeConfig.carry("", fresh, "", new SafeConfig.Limits("../a"::equals, _ -> true, true))
+                .refused())
+        .isEmpty();
+    assertThat(
+            SafeConfig.carry("", fresh, "", new SafeConfig.Limits(_ -> false, _ -> true, true))
+                .refused())
         .containsExactly("core.worktree");
   }
 

@@ -6,6 +6,7 @@ import dev.berm.host.Host;
 import dev.berm.host.Trail;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -13,6 +14,7 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
@@ -174,12 +176,12 @@ class GitReadersTest {
     }
     assertThat(GitIndex.doors(index, gitFolder)).contains(Set.of("b"));
     byte[] whole = Files.readAllBytes(index.nio());
-    assertThat(GitIndex.doors(Arrays.copyOf(whole, whole.length - 1), gitFolder)).isEmpty();
+    assertThat(doorsOf(Arrays.copyOf(whole, whole.length - 1), gitFolder)).isEmpty();
     for (int round = 0; round < 2000; round++) {
       byte[] damaged = whole.clone();
       damaged[random.nextInt(12)] ^= (byte) (16 << random.nextInt(4));
       damaged[12 + random.nextInt(whole.length - 12)] = (byte) random.nextInt();
-      assertThat(GitIndex.doors(damaged, gitFolder)).isEmpty();
+      assertThat(doorsOf(damaged, gitFolder)).isEmpty();
     }
   }
 
@@ -197,10 +199,19 @@ class GitReadersTest {
               + "bare = false"
               + any("", "\n", " ; note", "\n[branch \"main\"] description = old");
       Files.writeString(
-          folder.resolve("config"), SafeConfig.carry("", changed, host, _ -> false, false).text());
+          folder.resolve("config"),
+          SafeConfig.carry("", changed, host, new SafeConfig.Limits(_ -> false, _ -> true, false))
+              .text());
       assertThat(git("config --file config --list -z"))
           .filteredOn(entry -> !entry.endsWith("\nold"))
           .containsExactly("core.bare\nfalse", "branch." + name + ".description\n" + value);
     }
+  }
+
+  private static Optional<Set<String>> doorsOf(byte[] index, FilePath gitFolder)
+      throws IOException {
+    FilePath file = gitFolder.child("other-index");
+    Files.write(file.nio(), index);
+    return GitIndex.doors(file, gitFolder);
   }
 }

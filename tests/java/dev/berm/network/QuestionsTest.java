@@ -12,6 +12,7 @@ import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.policy.Decision;
 import dev.berm.policy.Policy;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layers;
 import dev.berm.settings.Setting;
@@ -46,7 +47,9 @@ class QuestionsTest {
     host = Host.of(Map.of("HOME", home.toString()), folder, List.of());
     Project project = Project.find(host, Optional.empty());
     Layers layers = Layers.read(host, project, List.of(), List.of(Setting.flag(Key.MODE, "ask")));
-    rules = new LiveRules(Policy.of(host, project, layers, List.of(), false).network());
+    rules =
+        new LiveRules(
+            Policy.of(host, project, layers, List.of(), false, WriteControl.GATE).network());
     log = AuditLog.create(host, new Redactor(text -> text, Map.of()));
   }
 

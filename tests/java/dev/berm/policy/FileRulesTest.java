@@ -57,7 +57,7 @@ class FileRulesTest {
             List.of());
     Project found = Project.find(host, Optional.empty());
     Layers layers = Layers.read(host, found, List.of(), List.of(flags));
-    return Policy.of(host, found, layers, List.of(), false).files();
+    return Policy.of(host, found, layers, List.of(), false, WriteControl.GATE).files();
   }
 
   private void assertGuarded(FileRules rules, String names) {

@@ -124,6 +124,13 @@ final class WhyCommand implements Command {
         mount
             .filter(above -> !decision.allowed() || above.kind() == Mount.Kind.GENERATED)
             .flatMap(above -> instead(above, write));
+    if (write
+        && rules.ruling(path).isDefaultProtection()
+        && mount.filter(above -> above.kind() == Mount.Kind.WRITE).isPresent()) {
+      note =
+          Optional.of(
+              "trusted content and git's harmless settings land at once; other content is held for berm apply --protected");
+    }
     if (decision.remedy().isPresent() && !Stat.exists(path)) {
       note =
           Optional.of(
@@ -142,13 +149,7 @@ final class WhyCommand implements Command {
       case LAYER ->
           Optional.of("a write succeeds inside, and stays in the project's private layer")
               .filter(_ -> write);
-      case MIRROR ->
-          Optional.of(
-              "the sandbox has a copy of this git folder; of its config, only harmless settings reach the host");
       case BLANK -> Optional.of("the sandbox sees an empty file");
-      case WRITE ->
-          Optional.of(
-              "the path does not exist yet, and a rule holds only for paths that exist at launch");
       default -> Optional.empty();
     };
   }

@@ -1,6 +1,7 @@
 package dev.berm.backend;
 
 import dev.berm.host.Host;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.text.FilePath;
 import java.util.List;
@@ -30,7 +31,10 @@ public interface Backend {
     return false;
   }
 
-  /** If not, git folders get no mirror, and the backend adapts its plan with {@link InPlace}. */
+  /** What it can have on this machine. */
+  WriteControl writeControl(Host host);
+
+  /** If not, the backend adapts its plan with {@link InPlace}. */
   default boolean hasMounts() {
     return true;
   }

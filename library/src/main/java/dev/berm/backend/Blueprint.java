@@ -1,6 +1,5 @@
 package dev.berm.backend;
 
-import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.network.SshAgent;
@@ -31,17 +30,5 @@ public record Blueprint(
   /** The last setting of a key. */
   public Optional<Setting> option(Key key) {
     return policy.layers().last(key);
-  }
-
-  /** Stops a run in which some folder would have to go under a layer. */
-  public void refuseLayers(String backend) {
-    if (!overlays().isEmpty()) {
-      throw new BermException(
-          "the "
-              + backend
-              + " backend cannot hold back changes in "
-              + overlays().getFirst().folder()
-              + ", where git would obey a path that does not exist; create what core.hooksPath or include.path names, or choose another backend");
-    }
   }
 }

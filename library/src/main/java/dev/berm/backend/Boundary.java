@@ -22,6 +22,10 @@ public interface Boundary extends AutoCloseable {
   /** Handlers are added only where the backend does not refuse {@link Protection#TRACE}. */
   Interceptor interceptor();
 
+  default Optional<WriteGate> gate() {
+    return interceptor().gate();
+  }
+
   /** Applies the last restrictions. The streams are those that a single command will be given. */
   void confine(List<Fd> streams);
 

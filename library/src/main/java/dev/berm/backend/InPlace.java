@@ -86,7 +86,10 @@ public final class InPlace implements AutoCloseable {
         .plus(List.of(), moved.variables());
   }
 
-  /** From the rules, since the planned mounts leave to mirrors and empty folders what they do. */
+  /**
+   * From the rules, since the planned mounts leave to the write gate and to empty folders what they
+   * do.
+   */
   private void addHosts(FileRules rules) {
     Deque<Mount> enclosing = new ArrayDeque<>();
     for (FilePath path : rules.paths()) {

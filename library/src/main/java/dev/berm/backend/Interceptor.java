@@ -5,19 +5,20 @@ import dev.berm.sys.Bpf;
 import dev.berm.sys.Errno;
 import dev.berm.sys.SeccompListener;
 import dev.berm.sys.WaitingCall;
+import dev.berm.text.DataFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 
 /**
  * Passes intercepted system calls to their handlers. The kernel allows a process one listener, so
- * all handlers share this. With no handler there is no filter, no listener and no thread.
+ * all handlers share this. With no handler the write gate has the listener, and there is no thread
+ * here. Otherwise the gate gets the calls that no handler takes.
  */
 public final class Interceptor {
   /** Sees some system calls of the command and its descendants before they run. */
@@ -26,9 +27,9 @@ public final class Interceptor {
     Set<String> calls();
 
     /**
-     * Returns false to leave the call to the next handler, and at last to the kernel. With true,
-     * the handler answers, now or later. It must not wait here: until a call is received, any
-     * signal can make it fail with EINTR.
+     * Returns false to leave the call to the next handler, and at last to the gate or the kernel.
+     * With true, the handler answers, now or later. It must not wait here: until a call is
+     * received, any signal can make it fail with EINTR.
      */
     boolean takes(String name, WaitingCall call);
   }
@@ -36,7 +37,19 @@ public final class Interceptor {
   private final Map<String, List<Handler>> handlers = new HashMap<>();
   private Map<Integer, String> names = Map.of();
 
+  private final Map<Integer, List<DataFile.Row>> gated = new HashMap<>();
+  private Optional<WriteGate> gate = Optional.empty();
+
   public Interceptor() {}
+
+  /** The gate starts in {@link #prepare}. */
+  public void use(WriteGate writeGate) {
+    gate = Optional.of(writeGate);
+  }
+
+  public Optional<WriteGate> gate() {
+    return gate;
+  }
 
   /** The handler that was added last is asked first. */
   public void add(Handler handler) {
@@ -52,24 +65,41 @@ public final class Interceptor {
     }
   }
 
-  /** Gives the first process the filter for the command. */
+  /** Starts any gate, and gives the first process the filter for the command. */
   public void prepare(Channel init) {
-    if (handlers.isEmpty()) {
+    if (handlers.isEmpty() && gate.isEmpty()) {
       return;
     }
+    List<DataFile.Row> rows = gate.isEmpty() ? List.of() : start(gate.get(), init);
     SeccompFilter.Machine machine = SeccompFilter.Machine.current();
     names = SeccompFilter.numbers(machine, handlers.keySet());
     List<Object> request = new ArrayList<>(List.of("intercept"));
-    for (Bpf step : SeccompFilter.intercepting(machine, names.keySet())) {
+    for (Bpf step : SeccompFilter.intercepting(machine, rows, names.keySet())) {
       request.add(step.packed());
+    }
+    for (DataFile.Row row : handlers.isEmpty() ? List.<DataFile.Row>of() : rows) {
+      if (!row.word(machine.column).equals("-")) {
+        gated
+            .computeIfAbsent(Integer.parseInt(row.word(machine.column)), _ -> new ArrayList<>())
+            .add(row);
+      }
     }
     try {
       init.ask(List.of(), request.toArray());
     } catch (IOException e) {
       throw new BermException(
-          "intercept system calls, as --review, --trace and commands.deny need",
+          "intercept system calls, as --trace and commands.deny need",
           e,
-          "the kernel allows one seccomp listener, so start Berm outside any container or sandbox that has its own, or run without --review, --trace and commands.deny");
+          "the kernel allows one seccomp listener, so start Berm outside any container or sandbox that has its own, or run without --trace and commands.deny");
+    }
+  }
+
+  private List<DataFile.Row> start(WriteGate writeGate, Channel init) {
+    try {
+      writeGate.start(init, !handlers.isEmpty());
+      return writeGate.rows();
+    } catch (IOException e) {
+      throw new BermException("start the write gate", e, "run: berm doctor");
     }
   }
 
@@ -103,9 +133,20 @@ public final class Interceptor {
   }
 
   private void dispatch(WaitingCall call) {
-    String name = Objects.requireNonNull(names.get(call.number()));
+    String name = names.getOrDefault(call.number(), "");
     for (Handler handler : handlers.getOrDefault(name, List.of())) {
       if (handler.takes(name, call)) {
+        return;
+      }
+    }
+    pass(call);
+  }
+
+  /** Leaves a call to the write gate, or else to the kernel. Any thread may call this. */
+  public void pass(WaitingCall call) {
+    for (DataFile.Row row : gated.getOrDefault(call.number(), List.of())) {
+      if (SeccompFilter.holds(row, call)) {
+        gate.orElseThrow().forward(call);
         return;
       }
     }

@@ -21,6 +21,7 @@ public record Landlock(int abi) {
   private static final long READ_FILE = 1 << 2;
   private static final long LIST = 1 << 3;
   private static final long MAKE_DEVICES = 1 << 6 | 1 << 11;
+  private static final long MAKE_SOCKET = 1 << 9;
   private static final long RENAME_ACROSS_FOLDERS = 1 << 13;
   private static final long TRUNCATE = 1 << 14;
   private static final long DEVICE_IOCTL = 1 << 15;
@@ -36,7 +37,7 @@ public record Landlock(int abi) {
     {9, HOST_SOCKETS}
   };
 
-  private static final List<String> DEVICES =
+  static final List<String> DEVICES =
       List.of(
           "/dev/null",
           "/dev/zero",
@@ -101,6 +102,11 @@ public record Landlock(int abi) {
       found.gap(Protection.SOCKETS, gaps.removeFirst());
     }
     gaps.forEach(found::note);
+  }
+
+  /** The rights that the write gate keeps to itself. A socket's name must be bound by its owner. */
+  long gatedRights() {
+    return handled() & ~(READ | MAKE_SOCKET | DEVICE_IOCTL | HOST_SOCKETS);
   }
 
   private long handled() {

@@ -13,6 +13,7 @@ public enum Protection {
   HIDE("Hidden files in the project"),
   LATE_HIDE("Hidden files that you save during a run"),
   PROTECT("Protected files in the project"),
+  SHARING("Changes land at once, on git's own locks"),
   METADATA("Modes of other files"),
   PROCESSES("Host processes"),
   SOCKETS("Host sockets"),

@@ -39,6 +39,10 @@ public final class Sandbox implements AutoCloseable {
     return boundary.liveMounts();
   }
 
+  public Optional<WriteGate> gate() {
+    return boundary.gate();
+  }
+
   /** The one command whose end is the sandbox's. */
   public Job job() {
     return job;

@@ -2,6 +2,7 @@ package dev.berm.backend;
 
 import dev.berm.BermException;
 import dev.berm.sys.Bpf;
+import dev.berm.sys.WaitingCall;
 import dev.berm.text.DataFile;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -11,7 +12,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** Compiles the tables filter.txt and intercepted.txt into BPF programs. */
+/** Compiles the tables filter.txt, gated.txt and intercepted.txt into BPF programs. */
 public final class SeccompFilter {
   private static final int KILL_PROCESS = 0x80000000;
   private static final int FAIL = 0x00050000;
@@ -117,18 +118,45 @@ public final class SeccompFilter {
     if (keepAffinity) {
       rows.add(KEEP_AFFINITY);
     }
+    appendAll(rows, machine, program);
+    program.add(new Bpf(Bpf.RETURN, ALLOW));
+    return program;
+  }
+
+  private static void appendAll(List<DataFile.Row> rows, Machine machine, List<Bpf> program) {
     for (DataFile.Row row : rows) {
       if (!row.word(machine.column).equals("-")) {
         append(row, Integer.parseInt(row.word(machine.column)), program);
       }
     }
-    program.add(new Bpf(Bpf.RETURN, ALLOW));
-    return program;
+  }
+
+  /** Whether a row's conditions hold for a call, as the filter would find. */
+  static boolean holds(DataFile.Row row, WaitingCall call) {
+    for (String condition : row.from(4)) {
+      int argument = (int) call.argument(condition.charAt(0) - '0');
+      int value = Long.decode(condition.substring(2)).intValue();
+      boolean holds =
+          switch (condition.charAt(1)) {
+            case '=' -> argument == value;
+            case '&' -> (argument & value) != 0;
+            case '>' -> Integer.compareUnsigned(argument, value) >= 0;
+            case '<' -> Integer.compareUnsigned(argument, value) <= 0;
+            default -> throw new IllegalStateException(condition);
+          };
+      if (!holds) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** The numbers that these calls of intercepted.txt have on a machine, with their names. */
   static Map<Integer, String> numbers(Machine machine, Set<String> calls) {
     Map<Integer, String> numbers = new TreeMap<>();
+    if (calls.isEmpty()) {
+      return numbers;
+    }
     Set<String> unknown = new TreeSet<>(calls);
     for (DataFile.Row row : DataFile.rows(SeccompFilter.class, "intercepted.txt")) {
       if (unknown.remove(row.word(0)) && !row.word(machine.column).equals("-")) {
@@ -141,10 +169,14 @@ public final class SeccompFilter {
     return numbers;
   }
 
-  /** A second filter, which hands these calls to its listener. */
-  static List<Bpf> intercepting(Machine machine, Set<Integer> numbers) {
+  /** A second filter, which hands the gate's calls and these others to its listener. */
+  static List<Bpf> intercepting(Machine machine, List<DataFile.Row> gated, Set<Integer> numbers) {
     List<Bpf> program = begin(machine);
-    for (DataFile.Row row : DataFile.rows(SeccompFilter.class, "intercepted.txt")) {
+    appendAll(gated, machine, program);
+    for (DataFile.Row row :
+        numbers.isEmpty()
+            ? List.<DataFile.Row>of()
+            : DataFile.rows(SeccompFilter.class, "intercepted.txt")) {
       String word = row.word(machine.column);
       if (word.equals("-") || !numbers.contains(Integer.parseInt(word))) {
         continue;
@@ -184,11 +216,15 @@ public final class SeccompFilter {
             case '=' -> new Bpf(Bpf.JUMP_IF_EQUAL, 0, toEnd, value);
             case '!' -> new Bpf(Bpf.JUMP_IF_EQUAL, toEnd, 0, value);
             case '&' -> new Bpf(Bpf.JUMP_IF_ANY_BIT, 0, toEnd, value);
+            case '>' -> new Bpf(Bpf.JUMP_IF_AT_LEAST, 0, toEnd, value);
+            case '<' -> new Bpf(Bpf.JUMP_IF_AT_LEAST, toEnd, 0, value + 1);
             case '~' -> new Bpf(Bpf.JUMP_IF_ANY_BIT, toEnd, 0, value);
             default -> throw new IllegalStateException(condition);
           });
     }
-    program.add(new Bpf(Bpf.RETURN, FAIL | Integer.parseInt(row.word(3))));
+    String action = row.word(3);
+    program.add(
+        new Bpf(Bpf.RETURN, action.equals("gate") ? NOTIFY : FAIL | Integer.parseInt(action)));
     if (!conditions.isEmpty()) {
       program.add(new Bpf(Bpf.LOAD_WORD, NUMBER));
     }

@@ -145,8 +145,11 @@ public final class Comparison {
             Version.text(base),
             Version.text(own),
             present,
-            value -> NewRepositories.mayBeWorkTree(path.parent(), value, held.project().root()),
-            !guards.gitFolders().contains(path.parent()));
+            NewRepositories.limits(
+                path.parent(),
+                held.project(),
+                !guards.gitFolders().contains(path.parent()),
+                folder -> held.layerOf(folder).isPresent()));
     carried
         .refused()
         .forEach(key ->

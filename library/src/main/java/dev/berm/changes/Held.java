@@ -231,13 +231,6 @@ public final class Held implements AutoCloseable {
     return layer;
   }
 
-  /** A layer for a path that is about to be moved here. It is settled when next compared. */
-  Layer addSwept(FilePath path) {
-    Layer layer = addLayer(path, path.parent(), true);
-    save(start == 0 ? Long.MAX_VALUE : start);
-    return layer;
-  }
-
   Guards guards() {
     return Guards.read(guards);
   }

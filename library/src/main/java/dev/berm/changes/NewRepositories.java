@@ -1,7 +1,10 @@
 package dev.berm.changes;
 
 import dev.berm.git.GitFile;
+import dev.berm.git.SafeConfig;
+import dev.berm.host.Project;
 import dev.berm.host.Trail;
+import dev.berm.policy.FileRules;
 import dev.berm.policy.Guards;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -10,11 +13,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Tells which parts of a repository that a sandbox made could have the host's git run something.
  */
-final class NewRepositories {
+public final class NewRepositories {
   private static final String POINTER = "gitdir: ";
 
   private NewRepositories() {}
@@ -40,7 +44,7 @@ final class NewRepositories {
   }
 
   /** Whether a .git file leads to a submodule's or work tree's folder, whose content is vetted. */
-  static boolean isPlainPointer(FilePath pointer, String text, Set<FilePath> known) {
+  public static boolean isPlainPointer(FilePath pointer, String text, Set<FilePath> known) {
     if (!text.startsWith(POINTER) || text.indexOf('\n') != text.length() - 1) {
       return false;
     }
@@ -64,8 +68,33 @@ final class NewRepositories {
     return false;
   }
 
+  /** What of a sandbox's config may reach a git folder, given the folders that it could write. */
+  public static SafeConfig.Limits limits(
+      FilePath gitFolder, Project project, boolean isNew, Predicate<FilePath> writable) {
+    return new SafeConfig.Limits(
+        value -> mayBeWorkTree(gitFolder, value, project.root()),
+        path -> mayBeRemote(gitFolder, path, project, isNew ? _ -> false : writable),
+        isNew);
+  }
+
+  /**
+   * A push runs the hooks at a remote's path. Nothing judges those in a private home, so the path
+   * must not lead there, nor through a folder in which a sandbox could put a link to there.
+   */
+  private static boolean mayBeRemote(
+      FilePath gitFolder, String path, Project project, Predicate<FilePath> writable) {
+    Trail trail = Trail.of(gitFolder.name().equals(".git") ? gitFolder.parent() : gitFolder, path);
+    return !path.startsWith("~")
+        && !path.contains("%")
+        && climbsFirst(path)
+        && !FilePath.of(path).withinAny(FileRules.KERNEL_FOLDERS)
+        && !trail.real().within(project.projects())
+        && !writable.test(trail.real().parent())
+        && trail.links().stream().noneMatch(link -> writable.test(link.path().parent()));
+  }
+
   /** Whether a core.worktree keeps a checkout within the project. */
-  static boolean mayBeWorkTree(FilePath gitFolder, String value, FilePath project) {
+  private static boolean mayBeWorkTree(FilePath gitFolder, String value, FilePath project) {
     FilePath folder = gitFolder.resolve(value);
     return climbsFirst(value)
         && folder.within(project)

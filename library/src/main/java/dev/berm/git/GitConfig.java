@@ -48,7 +48,7 @@ public final class GitConfig {
     return List.copyOf(values.getOrDefault(key, List.of()));
   }
 
-  Set<String> keys() {
+  public Set<String> keys() {
     return new TreeSet<>(values.keySet());
   }
 
@@ -110,6 +110,17 @@ public final class GitConfig {
     return text.startsWith("gitdir") && text.startsWith("./", after)
         ? text.substring(0, after) + folder + text.substring(after + 1)
         : text;
+  }
+
+  /** The path, if a remote's address is one on this machine. */
+  public static Optional<String> localPath(String address) {
+    int colon = address.indexOf(':');
+    if (address.startsWith("file://")) {
+      return Optional.of(address.substring(Math.max(address.indexOf('/', "file://".length()), 0)));
+    }
+    return colon < 0 || address.lastIndexOf('/', colon) >= 0
+        ? Optional.of(address)
+        : Optional.empty();
   }
 
   /** A value as it must be written in a configuration file. */

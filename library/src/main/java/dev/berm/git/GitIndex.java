@@ -107,16 +107,6 @@ public final class GitIndex {
     return entries(indexFile, gitFolder, new Doors()).map(GitIndex::names);
   }
 
-  /** The same for content that was read already, and so cannot change after the check. */
-  public static Optional<Set<String>> doors(byte[] index, FilePath gitFolder) {
-    try {
-      return Optional.of(
-          names(IndexSyntax.parse(index, usesSha256(gitFolder), List.of(gitFolder), new Doors())));
-    } catch (IOException e) {
-      return Optional.empty();
-    }
-  }
-
   private static final class Doors implements IndexSyntax.Filter {
     @Override
     public boolean mayWant(int mode) {

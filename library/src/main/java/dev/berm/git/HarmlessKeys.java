@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /** The table of settings that make git run nothing. */
 final class HarmlessKeys {
@@ -17,13 +16,13 @@ final class HarmlessKeys {
       Set.of("https", "http", "ssh", "git", "file", "git+ssh", "ssh+git");
 
   private final Map<String, String> checks = new HashMap<>();
-  private final Predicate<String> mayBeWorkTree;
+  private final SafeConfig.Limits limits;
 
-  HarmlessKeys(Predicate<String> mayBeWorkTree, boolean isNew) {
-    this.mayBeWorkTree = mayBeWorkTree;
+  HarmlessKeys(SafeConfig.Limits limits) {
+    this.limits = limits;
     for (DataFile.Row row : DataFile.rows(HarmlessKeys.class, "harmless.txt")) {
       int check = row.word(0).equals("new") ? 1 : 0;
-      if (isNew || check == 0) {
+      if (limits.isNew() || check == 0) {
         row.from(check + 1).forEach(key -> checks.put(key, row.word(check)));
       }
     }
@@ -43,12 +42,16 @@ final class HarmlessKeys {
 
   private boolean fits(String check, String value) {
     return switch (check) {
-      case "address" -> isLine(value) && isAddress(value);
+      case "address" ->
+          isLine(value)
+              && isAddress(value)
+              && GitConfig.localPath(value).map(limits.mayBeRemote()::test).orElse(true);
+      case "name" -> value.matches("\\.|\\w[\\w.+-]*");
       case "line" -> isLine(value);
       case "text" ->
           value.chars().allMatch(c -> c == '\n' || c == '\t' || !Character.isISOControl(c));
       case "flag" -> FLAGS.contains(value.toLowerCase(Locale.ROOT));
-      case "worktree" -> isLine(value) && mayBeWorkTree.test(value);
+      case "worktree" -> isLine(value) && limits.mayBeWorkTree().test(value);
       default -> check.equals(value);
     };
   }

@@ -1,11 +1,11 @@
 package dev.berm.git;
 
+import dev.berm.text.OsText;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Predicate;
@@ -19,20 +19,24 @@ public final class SafeConfig {
   /** The host's new text, and the keys that changed in it and that were kept out of it. */
   public record Carried(String text, List<String> passed, List<String> refused) {}
 
+  /**
+   * What depends on where the config is.
+   *
+   * @param mayBeWorkTree judges a value of core.worktree
+   * @param mayBeRemote judges an address that is a path on this machine
+   * @param isNew whether the sandbox made this git folder
+   */
+  public record Limits(
+      Predicate<String> mayBeWorkTree, Predicate<String> mayBeRemote, boolean isNew) {}
+
   /** Each key costs a pass over the text. */
   private static final int MAX_KEYS = 2000;
 
   private SafeConfig() {}
 
-  /**
-   * Applies the difference from base to changed, key by key, to the host's text.
-   *
-   * @param mayBeWorkTree judges a value of core.worktree
-   * @param isNew whether the sandbox made this git folder
-   */
-  public static Carried carry(
-      String base, String changed, String host, Predicate<String> mayBeWorkTree, boolean isNew) {
-    HarmlessKeys harmless = new HarmlessKeys(mayBeWorkTree, isNew);
+  /** Applies the difference from base to changed, key by key, to the host's text. */
+  public static Carried carry(String base, String changed, String host, Limits limits) {
+    HarmlessKeys harmless = new HarmlessKeys(limits);
     Map<String, List<String>> before = ConfigSyntax.values(base);
     Map<String, List<String>> after = ConfigSyntax.values(changed);
     Map<String, List<String>> expected = ConfigSyntax.values(host);
@@ -63,23 +67,12 @@ public final class SafeConfig {
     return new Carried(text, List.copyOf(passed), List.copyOf(refused));
   }
 
-  /** Takes back the keys that the host has changed since the base, and counts them as refused. */
-  public static Carried yielding(Carried carried, String base, String host) {
-    Map<String, List<String>> before = ConfigSyntax.values(base);
-    Map<String, List<String>> now = ConfigSyntax.values(host);
-    String text = host;
-    Map<String, List<String>> wanted = ConfigSyntax.values(carried.text);
-    List<String> passed = new ArrayList<>();
-    List<String> refused = new ArrayList<>(carried.refused);
-    for (String key : carried.passed) {
-      if (Objects.equals(before.get(key), now.get(key))) {
-        text = with(text, key, wanted.getOrDefault(key, List.of()));
-        passed.add(key);
-      } else {
-        refused.add(key);
-      }
-    }
-    return new Carried(text, List.copyOf(passed), List.copyOf(refused));
+  /** For a text that git will read as it is, so only the plainest syntax will do. */
+  public static boolean isHarmless(String text, Limits limits) {
+    return OsText.split(text, '\n').stream()
+            .allMatch(line ->
+                line.matches("\\[\\w+( \"[^\\\\\"\\p{Cc}]*\")?]|\t[\\w-]+ = [^\\\\\\p{Cc}]*"))
+        && carry("", text, "", limits).refused().isEmpty();
   }
 
   /** Gives a key exactly these values, unchecked; none removes it. */

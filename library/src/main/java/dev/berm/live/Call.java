@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Job;
 import dev.berm.backend.Warden;
+import dev.berm.gate.GateSession;
 import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
 import dev.berm.policy.CommandRules;
@@ -14,7 +15,6 @@ import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
 import dev.berm.sys.Signal;
-import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.Quantity;
 import java.io.IOException;
@@ -58,7 +58,6 @@ public final class Call implements AutoCloseable {
   private int status = 128 + SIGKILL;
   private int signal = SIGKILL;
   private List<Traffic.Refusal> refusedBefore = List.of();
-  private List<FilePath> vacant = List.of();
 
   Call(LiveSandbox sandbox, Site site, long number, Warden warden) {
     this.sandbox = sandbox;
@@ -89,10 +88,10 @@ public final class Call implements AutoCloseable {
                 plan.folder(),
                 "variables",
                 variables.isEmpty() ? null : variables.keySet()));
-    site.stage().mirrors().catchUpIfChanged();
+
     site.hidden().catchUp();
     refusedBefore = site.traffic().refusals();
-    vacant = site.keeping().vacant();
+
     try {
       job().start(plan, words, streams, foreground);
     } catch (IOException | BermException e) {
@@ -244,8 +243,8 @@ public final class Call implements AutoCloseable {
   /** Brings the host up to date and logs the result. Call it once, when the call is over. */
   Finish finish() {
     List<String> warnings = new ArrayList<>();
-    site.stage().mirrors().catchUpIfChanged();
-    site.keeping().takeNewcomers(vacant, site.log(), warnings::add);
+
+    site.gate().ifPresent(GateSession::flush);
     if (timedOut) {
       warnings.add(
           "the command reached its timeout of "

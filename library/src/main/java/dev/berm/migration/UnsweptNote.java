@@ -7,6 +7,7 @@ import dev.berm.host.StateFile;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.FileView;
 import dev.berm.policy.Policy;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Layers;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
@@ -56,7 +57,7 @@ final class UnsweptNote {
 
   private static Set<FilePath> protectedPaths(Host host, Project project) {
     Layers layers = Layers.read(host, project, List.of(), List.of());
-    FileView files = Policy.of(host, project, layers, List.of(), false).files();
+    FileView files = Policy.of(host, project, layers, List.of(), false, WriteControl.GATE).files();
     Set<FilePath> paths = new TreeSet<>(files.git().folders());
     for (FilePath path : files.rules().pathsInGrants()) {
       if (files.rules().ruling(path).effect() == FileRule.Effect.PROTECT

@@ -49,8 +49,6 @@ public final class GitFiles {
     if (user.get("gpg.format").orElse("").equals("ssh")) {
       SIGNING.forEach(key -> user.get(key).ifPresent(value -> config.append(entry(key, value))));
     }
-    // Packing deletes the host's loose refs at once, while the packed ones are only in the mirror.
-    config.append(entry("gc.packRefs", "false"));
     config.append(sshAgent ? "" : entry("gpg.ssh.program", SshFiles.SIGNER.toString()));
     FilePath usersIgnore = user.excludesFile();
     // If a sandbox could write that path, it could make it a link to a secret.

@@ -8,8 +8,8 @@ import java.util.Optional;
 /**
  * One step in building the sandbox's view.
  *
- * @param source what is behind a private, mirror, supplied or socket mount, a generated file's
- *     content, a link's text, or a temporary folder's size if it has one of its own
+ * @param source what is behind a private, supplied or socket mount, a generated file's content, a
+ *     link's text, or a temporary folder's size if it has one of its own
  * @param parent the mount that this one sits in, or nothing for the empty root
  */
 public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional<Mount> parent) {
@@ -19,8 +19,6 @@ public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional
     WRITE,
     /** The host's folder under a private, lasting layer. */
     LAYER,
-    /** A copy of a git folder, whose harmless changes reach the host's. */
-    MIRROR,
     /** A lasting folder of the project's own. */
     PRIVATE,
     /** An empty folder in memory. */
@@ -39,15 +37,11 @@ public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional
     VEIL;
 
     public boolean showsHost() {
-      return this == READ || this == WRITE || this == LAYER || this == MIRROR;
+      return this == READ || this == WRITE || this == LAYER;
     }
 
     public boolean isWritable() {
-      return this == WRITE
-          || this == LAYER
-          || this == MIRROR
-          || this == PRIVATE
-          || this == TEMPORARY;
+      return this == WRITE || this == LAYER || this == PRIVATE || this == TEMPORARY;
     }
 
     @Override

@@ -27,7 +27,7 @@ final class MountPlanner {
   private final NavigableMap<FilePath, Mount> own = new TreeMap<>();
   private final Map<FilePath, String> links;
   private final NavigableSet<FilePath> pending = new TreeSet<>();
-  private final NavigableSet<FilePath> stores = new TreeSet<>();
+
   private final Deque<Mount> enclosing = new ArrayDeque<>();
   private final List<Mount> mounts = new ArrayList<>();
   private final Map<FilePath, NavigableSet<FilePath>> pins = new HashMap<>();
@@ -39,7 +39,7 @@ final class MountPlanner {
     ownMounts.forEach(mount -> own.put(mount.path(), mount));
     pending.addAll(view.rules().pathsInGrants());
     pending.addAll(view.pinnedLinks());
-    pending.addAll(view.git().folders());
+
     pending.addAll(own.keySet());
     pending.addAll(view.layered());
     pending.addAll(view.holding().direct());
@@ -84,17 +84,7 @@ final class MountPlanner {
       if (wanted == Mount.Kind.READ && !path.equals(Plan.SHARED_MEMORY)) {
         showEntries(path);
       }
-    } else if (wanted == Mount.Kind.WRITE && GitMounts.isMirrored(view, path)) {
-      if (above != Mount.Kind.MIRROR) {
-        add(Mount.Kind.MIRROR, path, "", ruling.rule());
-      }
-      stores.addAll(GitMounts.stores(path, above != Mount.Kind.MIRROR));
-      pending.addAll(stores.tailSet(path, false));
-    } else if (above == Mount.Kind.MIRROR && wanted == Mount.Kind.WRITE) {
-      if (stores.contains(path) || view.holds(path)) {
-        add(wanted, path, "", ruling.rule());
-      }
-    } else if (ruling.isDefaultProtection() && GitMounts.isFiltered(view, path, above)) {
+    } else if (ruling.isDefaultProtection() && above == Mount.Kind.WRITE && isJudged(path)) {
       return;
     } else if (wanted == Mount.Kind.WRITE
         && above == wanted
@@ -110,6 +100,11 @@ final class MountPlanner {
         add(veil ? Mount.Kind.VEIL : wanted, path, "", ruling.rule());
       }
     }
+  }
+
+  /** Whether a change waits for consent, at the gate or in a layer, and so needs no mount. */
+  private boolean isJudged(FilePath path) {
+    return view.holds(path) || view.holding().gates(path);
   }
 
   private static Mount.Kind kindFor(FileRule.Effect effect) {
@@ -151,9 +146,7 @@ final class MountPlanner {
 
   private void add(Mount.Kind kind, FilePath path, String source, Rule rule) {
     Mount mount = new Mount(kind, path, source, rule, Optional.ofNullable(enclosing.peekFirst()));
-    if (!enclosing.isEmpty()
-        && (enclosing.getFirst().kind() == Mount.Kind.WRITE
-            || enclosing.getFirst().kind() == Mount.Kind.MIRROR)) {
+    if (!enclosing.isEmpty() && enclosing.getFirst().kind() == Mount.Kind.WRITE) {
       pin(path.parent());
     }
     mounts.add(mount);
@@ -162,10 +155,13 @@ final class MountPlanner {
     }
   }
 
-  /** Renaming a folder would carry a guarded file away from the path that the rule names. */
+  /**
+   * Renaming a folder would carry a guarded file away from the path that the rule names. The write
+   * gate sees to that by itself.
+   */
   private void pin(FilePath path) {
     FilePath top = enclosing.getFirst().path();
-    for (FilePath at = path; !at.equals(top); at = at.parent()) {
+    for (FilePath at = path; !at.equals(top) && !view.holding().gates(top); at = at.parent()) {
       pins.computeIfAbsent(top, _ -> new TreeSet<>()).add(at);
     }
   }

@@ -11,7 +11,6 @@ import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -28,7 +27,7 @@ final class FileDraft {
   final Wildcards wildcards = new Wildcards();
   final Map<FilePath, String> links = new TreeMap<>();
   final Set<FilePath> pinnedLinks = new TreeSet<>();
-  final Set<FilePath> vacancies = new LinkedHashSet<>();
+
   final List<FilePath> granted = new ArrayList<>();
   final List<String> warnings = new ArrayList<>();
   private final List<FilePath> writable = new ArrayList<>();
@@ -93,12 +92,9 @@ final class FileDraft {
     deny(Trail.of(path), new FileRule(FileRule.Effect.PROTECT, rule));
   }
 
-  /** Protects a path, and looks again after the run if it does not exist yet. */
+  /** Protects where a path leads, whether or not it exists. */
   void guard(Trail trail, Rule rule) {
     deny(trail, new FileRule(FileRule.Effect.PROTECT, rule));
-    if (isInWritableGrant(trail.real()) && !Stat.exists(trail.real())) {
-      vacancies.add(trail.real());
-    }
   }
 
   /** Hides a folder in which Berm cannot see what needs hiding or protecting. */

@@ -151,6 +151,17 @@ public final class FileRules {
     return grants;
   }
 
+  public boolean hasGrantAt(FilePath path) {
+    return named.getOrDefault(path, List.of()).stream().anyMatch(FileRule::isGrant);
+  }
+
+  /** Whether the sandbox could write the path, but for the denials in between. */
+  public boolean isInWritableGrant(FilePath path) {
+    return named.getOrDefault(path, List.of()).stream()
+            .anyMatch(rule -> rule.effect() == FileRule.Effect.WRITE)
+        || (!path.isRoot() && isInWritableGrant(path.parent()));
+  }
+
   /** Whether a denial names or matches this very path, be it lifted or not. */
   boolean hasDenialAt(FilePath path) {
     return at(path, List.of()).stream().anyMatch(rule -> !rule.isGrant());

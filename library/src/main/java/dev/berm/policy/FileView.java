@@ -16,7 +16,6 @@ import java.util.Set;
  *
  * @param links symbolic links on the way to grants, with their text
  * @param pinnedLinks symbolic links on the way to denied paths, which must not be replaced
- * @param vacancies protected paths that do not exist yet, and that no mount can therefore guard
  * @param warnings what the user should know about this launch
  */
 public record FileView(
@@ -24,7 +23,6 @@ public record FileView(
     HiddenPaths hidden,
     Map<FilePath, String> links,
     Set<FilePath> pinnedLinks,
-    Vacancies vacancies,
     Holding holding,
     GitPlaces git,
     List<String> warnings) {
@@ -38,7 +36,8 @@ public record FileView(
       Layers layers,
       List<Secret> secrets,
       List<FilePath> launchers,
-      boolean maskSockets) {
+      boolean maskSockets,
+      WriteControl control) {
     FileDraft draft = new FileDraft(host, project);
     if (!project.isHosted()) {
       draft.add(project.root(), PROJECT);
@@ -64,8 +63,7 @@ public record FileView(
         new HiddenPaths(draft, rules, envFiles),
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
-        new Vacancies(draft, rules, survey.workTrees(), git.folders()),
-        Holding.of(draft, layers, direct, git.obeyedVacancies()),
+        Holding.of(draft, layers, direct, control),
         git,
         List.copyOf(draft.warnings));
   }

@@ -27,9 +27,6 @@ final class GitGuards {
   private final NavigableSet<FilePath> folders = new TreeSet<>();
   private final List<Repository> repositories = new ArrayList<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
-  private final Set<FilePath> obeyed = new TreeSet<>();
-  private final Set<FilePath> absentSubmodules = new TreeSet<>();
-  private final Set<FilePath> absentFolders = new TreeSet<>();
 
   private GitGuards(FileDraft draft) {
     this.draft = draft;
@@ -71,15 +68,10 @@ final class GitGuards {
         guards.guard(new Repository(folder, folder, folder));
       }
     }
-    List<FilePath> vacancies = guards.vacancies();
-    guards.absentSubmodules.stream()
-        .filter(top -> vacancies.contains(top.child(".git")))
-        .forEach(guards.workTrees::add);
     return new GitPlaces(
         Collections.unmodifiableNavigableSet(guards.folders),
         List.copyOf(guards.repositories),
-        Collections.unmodifiableSet(guards.workTrees),
-        vacancies);
+        Collections.unmodifiableSet(guards.workTrees));
   }
 
   private void guardWorkTree(FilePath workTree) {
@@ -98,10 +90,9 @@ final class GitGuards {
       guardSubmodules(repository.get());
     } else {
       String target = Host.textOf(pointer.real()).strip();
-      absentFolders.add(
-          target.startsWith("gitdir: ")
-              ? Trail.of(workTree, target.substring("gitdir: ".length())).real()
-              : pointer.real());
+      if (target.startsWith("gitdir: ")) { // a repository may yet appear there
+        guardFolder(Trail.of(workTree, target.substring("gitdir: ".length())).real());
+      }
     }
   }
 
@@ -119,8 +110,6 @@ final class GitGuards {
       }
       if (Stat.exists(inner.child(".git")) && Trail.real(inner).equals(inner)) {
         guardWorkTree(inner);
-      } else {
-        absentSubmodules.add(inner);
       }
     }
   }
@@ -156,34 +145,6 @@ final class GitGuards {
 
   private void guardObeyed(Trail trail) {
     draft.guard(trail, RULE);
-    if (!folders.contains(trail.real().parent())) {
-      obeyed.add(trail.real());
-    }
-  }
-
-  /** Those that the sandbox could make, and that the user has not made writable. */
-  private List<FilePath> vacancies() {
-    FileRules rules = draft.rules();
-    List<FilePath> found = new ArrayList<>();
-    for (FilePath path : obeyed) {
-      if (!Stat.exists(path) && rules.ruling(path).effect() == FileRule.Effect.PROTECT) {
-        found.add(path);
-      }
-    }
-    absentSubmodules.forEach(top -> found.add(top.child(".git")));
-    for (FilePath folder : absentFolders) {
-      if (!Stat.exists(folder) && !folder.withinAny(folders)) {
-        found.add(folder);
-      }
-    }
-    List<FilePath> roots = DefaultFileRules.workRoots(draft);
-    found.removeIf(path -> {
-      FilePath folder = Holding.folderAbove(path);
-      return !folder.withinAny(roots)
-          || folders.contains(folder)
-          || !rules.mayWrite(folder).allowed();
-    });
-    return List.copyOf(found);
   }
 
   /** Hiding a file does not hide the copy in git's objects. */

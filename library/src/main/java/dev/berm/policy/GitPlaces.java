@@ -10,12 +10,7 @@ import java.util.Set;
  * Where git keeps and finds things at launch.
  *
  * @param folders every git folder, those of submodules and linked work trees included
- * @param workTrees the work trees whose repository is guarded, or whose .git is a vacancy
- * @param obeyedVacancies absent paths that git would obey, outside the part of a git folder that
- *     the sandbox gets a copy of
+ * @param workTrees the work trees whose repository is guarded
  */
 public record GitPlaces(
-    NavigableSet<FilePath> folders,
-    List<Repository> repositories,
-    Set<FilePath> workTrees,
-    List<FilePath> obeyedVacancies) {}
+    NavigableSet<FilePath> folders, List<Repository> repositories, Set<FilePath> workTrees) {}

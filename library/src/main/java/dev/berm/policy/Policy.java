@@ -34,7 +34,12 @@ public record Policy(
    * @param maskSockets whether sockets in grants must be hidden, the kernel having no rule for them
    */
   public static Policy of(
-      Host host, Project project, Layers layers, List<FilePath> launchers, boolean maskSockets) {
+      Host host,
+      Project project,
+      Layers layers,
+      List<FilePath> launchers,
+      boolean maskSockets,
+      WriteControl control) {
     NetworkRules network = new NetworkRules(layers);
     RequestRules requests = new RequestRules(layers);
     CommandRules commands = new CommandRules(layers);
@@ -42,7 +47,7 @@ public record Policy(
     SortedMap<String, Variables.Variable> variables = Variables.of(host, project, layers, secrets);
     List<Limit> limits = new ArrayList<>();
     Limit.KEYS.forEach(key -> Limit.of(key, layers.settings()).ifPresent(limits::add));
-    FileView files = FileView.of(host, project, layers, secrets, launchers, maskSockets);
+    FileView files = FileView.of(host, project, layers, secrets, launchers, maskSockets, control);
     return new Policy(
         layers, files, network, requests, commands, secrets, variables, List.copyOf(limits));
   }

@@ -43,8 +43,7 @@ final class Foreground implements Occupant {
     Self.raiseDescriptorLimit();
     Self.forbidCoreDumps();
     try (Terminal terminal = Terminal.isPresent() ? new Terminal(sandbox.job().terminal()) : null) {
-      JobControl control =
-          new JobControl(sandbox, site.stage().mirrors(), Optional.ofNullable(terminal));
+      JobControl control = new JobControl(sandbox, Optional.ofNullable(terminal));
       job = control;
       List<Fd> streams =
           terminal == null

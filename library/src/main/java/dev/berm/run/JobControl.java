@@ -3,7 +3,6 @@ package dev.berm.run;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Job;
 import dev.berm.backend.Sandbox;
-import dev.berm.mirror.Mirrors;
 import dev.berm.sys.Signal;
 import dev.berm.terminal.Terminal;
 import java.util.Optional;
@@ -16,7 +15,7 @@ final class JobControl {
 
   private final Sandbox sandbox;
   private final Job job;
-  private final Mirrors mirrors;
+
   private final Optional<Terminal> terminal;
   private final CompletableFuture<Boolean> started = new CompletableFuture<>();
   private volatile boolean askedToStop;
@@ -24,8 +23,8 @@ final class JobControl {
   private volatile boolean askedToEnd;
   private volatile boolean suspended;
 
-  JobControl(Sandbox sandbox, Mirrors mirrors, Optional<Terminal> terminal) {
-    this.mirrors = mirrors;
+  JobControl(Sandbox sandbox, Optional<Terminal> terminal) {
+
     this.sandbox = sandbox;
     this.job = sandbox.job();
     this.terminal = terminal;
@@ -100,7 +99,7 @@ final class JobControl {
 
   /** Passes it on. After a SIGSTOP, which Berm cannot catch, the shell has also reset the modes. */
   private void continued() {
-    mirrors.catchUp();
+
     if (terminal.isEmpty()) {
       job.resume(false);
     } else if (!suspended && terminal.get().isClaimed()) {
@@ -113,7 +112,7 @@ final class JobControl {
     askedToStop = false;
     if (terminal.isEmpty()) {
       if (asked) {
-        mirrors.suspend(() -> Signal.TSTP.suffer(false));
+        Signal.TSTP.suffer(false);
         job.resume(false);
       }
     } else if (signal == Signal.TTIN.number() || signal == Signal.TTOU.number()) {
@@ -127,7 +126,7 @@ final class JobControl {
   private void supplyTerminal(Terminal present, Signal signal) {
     if (!present.isForeground()) {
       present.drain();
-      mirrors.suspend(() -> signal.suffer(false));
+      signal.suffer(false);
     }
     boolean claimed = present.claim();
     if (!claimed) {
@@ -141,7 +140,7 @@ final class JobControl {
     present.drain();
     boolean hadTerminal = present.release();
     // Only the user's own key stops other host processes, such as a script that started Berm.
-    mirrors.suspend(() -> Signal.TSTP.suffer(present.sawSuspendKey()));
+    Signal.TSTP.suffer(present.sawSuspendKey());
     job.resume((hadTerminal || Terminal.isInteractive()) && present.claim());
     suspended = false;
   }

@@ -11,43 +11,31 @@ import dev.berm.changes.Selection;
 import dev.berm.changes.Session;
 import dev.berm.policy.FileView;
 import dev.berm.settings.Key;
-import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.Quantity;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/**
- * What a run holds back from the host: its layers, and the protected files that it made in place.
- */
+/** A run's layers, from making them to applying or holding what is in them. */
 public final class Keeping implements AutoCloseable {
-  private final Setup setup;
+
   private final String run;
+  private final boolean review;
   private final Optional<Session> session;
-  private Optional<Held> held;
-  private Optional<Unswept> unswept = Optional.empty();
 
   /** With {@code earlier}, the run continues on the held changes of that name. */
   public Keeping(Setup setup, String run, Optional<String> earlier) {
-    this.setup = setup;
+
     this.run = run;
     FileView files = setup.policy().files();
+    this.review = files.holding().review();
     this.session =
         files.holding().roots().isEmpty()
             ? Optional.empty()
             : Optional.of(Session.begin(setup.project(), files, run, earlier));
-    this.held = session.map(Session::held);
-  }
-
-  /** Call this before a command starts. */
-  void begin(Consumer<String> tell) {
-    if (!setup.project().isHosted() || !setup.policy().layers().all(Key.WRITE).isEmpty()) {
-      unswept = Optional.of(new Unswept(setup, run, tell));
-    }
   }
 
   public List<Overlay> overlays() {
@@ -58,7 +46,7 @@ public final class Keeping implements AutoCloseable {
 
   /** Removes new layers in which nothing has run. */
   public void abandon() {
-    unswept.ifPresent(Unswept::swept);
+
     try {
       if (session.isPresent() && session.get().held().name().equals(run)) {
         session.get().end();
@@ -69,72 +57,28 @@ public final class Keeping implements AutoCloseable {
     }
   }
 
-  String name() {
-    return held.map(Held::name).orElse(run);
-  }
-
-  FilePath project() {
-    return setup.project().root();
-  }
-
-  Held held() throws IOException {
-    if (held.isEmpty()) {
-      held = Optional.of(Held.create(setup.project(), run, false));
-    }
-    return held.get();
-  }
-
-  /** The protected paths that are known by name and do not exist now, and that no layer covers. */
-  public List<FilePath> vacant() {
-    FileView files = setup.policy().files();
-    List<FilePath> vacant = new ArrayList<>();
-    for (FilePath place : files.vacancies().places()) {
-      if (!files.holding().holds(place) && !Stat.exists(place)) {
-        vacant.add(place);
-      }
-    }
-    return vacant;
-  }
-
-  /** Takes those of some {@link #vacant} paths off the host that exist by now. */
-  public void takeNewcomers(List<FilePath> places, AuditLog log, Consumer<String> tell) {
-    List<FilePath> filled = new ArrayList<>(places);
-    filled.removeIf(place -> !Stat.exists(place));
-    if (!filled.isEmpty()) {
-      synchronized (this) {
-        new Newcomers(setup.policy().files(), this, log, tell).reviewOnly(filled);
-      }
-    }
-  }
-
   /** Call this only when nothing is left running inside. */
-  synchronized void finish(AuditLog log, Consumer<String> tell) {
-    try {
-      if (session.isPresent()) {
-        session
-            .get()
-            .end()
-            .forEach((path, size) -> {
-              tell.accept(
-                  path
-                      + " ("
-                      + Quantity.roughSize(size)
-                      + ") was copied whole, to be written under a layer; to write it in place, add "
-                      + Key.DIRECT.line(path.toString()));
-              log.record("copied", Json.object("path", path, "bytes", size));
-            });
-      }
-    } finally {
-      new Newcomers(setup.policy().files(), this, log, tell).review();
-      unswept.ifPresent(Unswept::swept);
+  void finish(AuditLog log, Consumer<String> tell) {
+    if (session.isEmpty()) {
+      return;
     }
-    if (session.isPresent()) {
-      report(session.get().held(), log, tell);
-    }
+    session
+        .get()
+        .end()
+        .forEach((path, size) -> {
+          tell.accept(
+              path
+                  + " ("
+                  + Quantity.roughSize(size)
+                  + ") was copied whole, to be written under a layer; to write it in place, add "
+                  + Key.DIRECT.line(path.toString()));
+          log.record("copied", Json.object("path", path, "bytes", size));
+        });
+    report(session.get().held(), log, tell);
   }
 
   private void report(Held changes, AuditLog log, Consumer<String> tell) {
-    boolean review = setup.policy().files().holding().review();
+
     if (!review) {
       Comparison comparison = changes.compare();
       List<Change> all = comparison.changeSet().changes();
@@ -179,6 +123,5 @@ public final class Keeping implements AutoCloseable {
   @Override
   public void close() {
     session.ifPresent(Session::close);
-    held.ifPresent(Held::close);
   }
 }

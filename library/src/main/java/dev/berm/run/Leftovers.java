@@ -4,12 +4,12 @@ import dev.berm.changes.DeletedFiles;
 import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
-import dev.berm.mirror.Mirrors;
+import dev.berm.migration.Migration;
 import java.util.function.Consumer;
 
 /**
- * What a killed Berm can leave in a project: half an apply, deleted files, and git's changes in a
- * copy.
+ * What a killed Berm can leave in a project: half an apply, deleted files, and what version 0.1.0
+ * had not delivered.
  */
 public final class Leftovers {
   private Leftovers() {}
@@ -17,6 +17,6 @@ public final class Leftovers {
   public static void conclude(Host host, Project project, Consumer<String> tell) {
     Recovery.run(project, tell);
     DeletedFiles.recover(host, project, tell);
-    Mirrors.recover(host, project, tell);
+    Migration.run(host, project, tell);
   }
 }

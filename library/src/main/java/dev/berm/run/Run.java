@@ -6,8 +6,8 @@ import dev.berm.audit.AuditLog;
 import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
+import dev.berm.gate.GateSession;
 import dev.berm.hidden.HiddenFiles;
-import dev.berm.mirror.Mirrors;
 import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The life of one sandbox, from the first audit record to the last. */
 public final class Run {
@@ -99,13 +100,13 @@ public final class Run {
   private Outcome execute(Occupant occupant, Keeping keeping) {
     Ending ending;
     Optional<Tracer> tracer = Optional.empty();
-    Optional<Mirrors> mirrors = Optional.empty();
+    boolean built = false;
     prepareAgents();
-    try (Stage stage = Stage.build(setup, keeping.overlays(), trace, () -> keeping.begin(warn))) {
-      mirrors = Optional.of(stage.mirrors());
+    try (Stage stage = Stage.build(setup, keeping.overlays(), trace)) {
+      built = true;
       setup.supplies().furnish(stage.plan().project().privateHome(), warn);
       agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
-      stage.mirrors().start(log, warn);
+
       Sandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
       log.record("plan", stage.describe());
@@ -119,6 +120,7 @@ public final class Run {
       }
       Plan plan = stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id()));
       try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
+          GateSession gate = startJudge(stage, hidden);
           Gateway gateway =
               new Gateway(
                   stage.entrances(),
@@ -128,7 +130,16 @@ public final class Run {
         ending =
             occupant.occupy(
                 new Site(
-                    setup, stage, plan, log, vault, traffic, gateway, tracer, keeping, hidden,
+                    setup,
+                    stage,
+                    plan,
+                    log,
+                    vault,
+                    traffic,
+                    gateway,
+                    tracer,
+                    Optional.ofNullable(gate),
+                    hidden,
                     warn));
       } finally {
         tracer.ifPresent(Tracer::close);
@@ -140,11 +151,10 @@ public final class Run {
           "close some programs, then run: berm doctor");
     } finally {
       over = true;
-      if (mirrors.isEmpty()) {
-        keeping.abandon(); // no sandbox was built
-      } else {
+      if (built) {
         keeping.finish(log, warn);
-        mirrors.get().finish();
+      } else {
+        keeping.abandon();
       }
     }
     finishAgents();
@@ -169,6 +179,21 @@ public final class Run {
         tracer.isEmpty() ? List.of() : tracer.get().summary(log.id(), ending.status() != 0),
         occupant.lastAct(ending),
         occupant.wasCutShort());
+  }
+
+  private @Nullable GateSession startJudge(Stage stage, HiddenFiles hidden) throws IOException {
+    Sandbox sandbox = stage.sandbox();
+    return sandbox.gate().isEmpty()
+        ? null
+        : new GateSession(
+            setup.host(),
+            stage.plan(),
+            sandbox.gate().get(),
+            sandbox.liveMounts(),
+            hidden,
+            log,
+            stage.refusals(),
+            warn);
   }
 
   private void prepareAgents() {

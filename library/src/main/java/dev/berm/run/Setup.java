@@ -52,7 +52,13 @@ public record Setup(Host host, Project project, Policy policy, Backend backend, 
     List<FilePath> launchers = backend.programs(host, project.root());
     Supplies supplies = Supplies.of(host, project, layers, backend.sharesCaches());
     Policy policy =
-        Policy.of(host, project, supplies.addTo(layers), launchers, backend.needsSocketsMasked());
+        Policy.of(
+            host,
+            project,
+            supplies.addTo(layers),
+            launchers,
+            backend.needsSocketsMasked(),
+            backend.writeControl(host));
     return new Setup(host, project, policy, backend, supplies);
   }
 

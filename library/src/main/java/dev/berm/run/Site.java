@@ -2,6 +2,7 @@ package dev.berm.run;
 
 import dev.berm.audit.AuditLog;
 import dev.berm.control.ControlServer;
+import dev.berm.gate.GateSession;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
@@ -26,7 +27,7 @@ public record Site(
     Traffic traffic,
     Gateway gateway,
     Optional<Tracer> tracer,
-    Keeping keeping,
+    Optional<GateSession> gate,
     HiddenFiles hidden,
     Consumer<String> warn) {
 

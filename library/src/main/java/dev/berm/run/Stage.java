@@ -8,14 +8,15 @@ import dev.berm.backend.Enforcement;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.Protection;
 import dev.berm.backend.Sandbox;
-import dev.berm.mirror.Mirrors;
 import dev.berm.network.Entrances;
 import dev.berm.network.SshAgent;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
+import dev.berm.policy.Holding;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Secret;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layer;
 import dev.berm.settings.Limit;
@@ -39,7 +40,6 @@ import org.jspecify.annotations.Nullable;
 public record Stage(
     Plan plan,
     Sandbox sandbox,
-    Mirrors mirrors,
     String backend,
     Egress egress,
     Entrances entrances,
@@ -50,13 +50,8 @@ public record Stage(
 
   /** The overlays are those for the layered folders of the policy. */
   public static Stage build(Setup setup, List<Overlay> overlays, boolean trace) {
-    return build(setup, overlays, trace, () -> {});
-  }
-
-  /** Also does some other work, at a time when it would only wait. */
-  static Stage build(Setup setup, List<Overlay> overlays, boolean trace, Runnable meanwhile) {
     Backends.requireMeans(setup.backend(), setup.policy(), trace);
-    Stage stage = attempt(setup, overlays, meanwhile);
+    Stage stage = attempt(setup, overlays);
     for (Limit limit : setup.policy().limits()) {
       Optional<BermException> failure = stage.enforcement.unmet(limit);
       if (failure.isPresent() && limit.rule().layer() == Layer.BUILT_IN) {
@@ -72,18 +67,14 @@ public record Stage(
 
   /** Goes on past the limits that cannot be had. No command may run on the result. */
   static Stage attempt(Setup setup, List<Overlay> overlays) {
-    return attempt(setup, overlays, () -> {});
-  }
-
-  private static Stage attempt(Setup setup, List<Overlay> overlays, Runnable meanwhile) {
     Egress egress = Egress.of(setup);
-    Mirrors mirrors = new Mirrors(setup.host(), setup.project());
+
     RefusalFile refusals = new RefusalFile(setup.project());
     try {
-      return build(setup, overlays, egress, mirrors, refusals, meanwhile);
+      return build(setup, overlays, egress, refusals);
     } catch (RuntimeException e) {
       refusals.close();
-      mirrors.close();
+
       throw e;
     } finally {
       egress.sshAgent().ifPresent(SshAgent::close);
@@ -92,22 +83,15 @@ public record Stage(
   }
 
   private static Stage build(
-      Setup setup,
-      List<Overlay> overlays,
-      Egress egress,
-      Mirrors mirrors,
-      RefusalFile refusals,
-      Runnable meanwhile) {
+      Setup setup, List<Overlay> overlays, Egress egress, RefusalFile refusals) {
+
     Policy policy = setup.policy();
     // The backend starts while the mounts are being planned.
     CompletableFuture<Plan> planned =
         CompletableFuture.supplyAsync(
-            () -> {
-              Plan plan = refusals.addTo(egress.addTo(setup.plan()));
-              return setup.backend().hasMounts() ? mirrors.open(plan) : plan;
-            },
+            () -> refusals.addTo(egress.addTo(setup.plan())),
             task -> Thread.ofPlatform().daemon().start(task));
-    meanwhile.run();
+
     Enforcement found = new Enforcement();
     Boundary boundary =
         setup
@@ -126,6 +110,7 @@ public record Stage(
           Protection.LATE_HIDE,
           "a hidden file that you make or save during the run may be readable until the run ends");
     }
+    reportWithoutGate(policy.files().holding(), found);
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(setup.supplies().warnings());
     warnings.addAll(egress.warnings());
@@ -138,13 +123,28 @@ public record Stage(
     return new Stage(
         boundary.plan().with(boundary.entrances().variables()),
         new Sandbox(boundary),
-        mirrors,
         setup.backend().name(),
         egress,
         boundary.entrances(),
         refusals,
         found,
         warnings);
+  }
+
+  private static void reportWithoutGate(Holding holding, Enforcement found) {
+    if (holding.control() == WriteControl.LAYER
+        && !holding.review()
+        && !holding.roots().isEmpty()) {
+      String text =
+          "there is no write gate here, so changes reach your files only when the run ends, and meet your own edits and commits as conflicts";
+      found.gap(Protection.SHARING, text);
+      found.warn(text);
+    }
+    if (holding.control() == WriteControl.LAYER && !holding.direct().isEmpty()) {
+      found.gap(
+          Protection.PROTECT,
+          "in a direct folder, only the protected files that exist at launch are guarded");
+    }
   }
 
   private static Plan result(CompletableFuture<Plan> planned) {
@@ -289,7 +289,7 @@ public record Stage(
   public void close() {
     sandbox.close();
     entrances.close();
-    mirrors.close();
+
     refusals.close();
   }
 }

@@ -23,6 +23,10 @@ public final class Caller {
     return lastNumber(status, "NStgid");
   }
 
+  int thread() {
+    return lastNumber(status, "NSpid");
+  }
+
   public int parent() {
     return lastNumber(statusOf(lastNumber(status, "PPid")), "NStgid");
   }

@@ -22,8 +22,7 @@ public final class Contents {
 
   private static void copyFile(FilePath from, FilePath to, int mode) throws Errno {
     try (Fd in = ExactFiles.open(from);
-        Fd out = ExactFiles.createSeekable(to);
-        Memory memory = new Memory()) {
+        Fd out = ExactFiles.createSeekable(to)) {
       Stat stat = Stat.of(in);
       if (stat.kind() != Stat.Kind.FILE) {
         throw new Errno(Errno.EINVAL, "copy what is not a file");
@@ -33,13 +32,20 @@ public final class Contents {
       } else {
         copySparse(in, out, stat.size());
       }
-      Libc.FCHMOD.call(out.number(), mode);
+      setModeAndTime(out, mode, stat.modified());
+    }
+  }
+
+  /** The time is in nanoseconds. */
+  public static void setModeAndTime(Fd file, int mode, long modified) throws Errno {
+    Libc.FCHMOD.call(file.number(), mode);
+    try (Memory memory = new Memory()) {
       Memory.Block times = memory.block(32);
       for (int i = 0; i < 2; i++) {
-        times.bytes().putLong(Math.floorDiv(stat.modified(), 1_000_000_000L));
-        times.bytes().putLong(Math.floorMod(stat.modified(), 1_000_000_000L));
+        times.bytes().putLong(Math.floorDiv(modified, 1_000_000_000L));
+        times.bytes().putLong(Math.floorMod(modified, 1_000_000_000L));
       }
-      Libc.FUTIMENS.call(out.number(), times.address());
+      Libc.FUTIMENS.call(file.number(), times.address());
     }
   }
 

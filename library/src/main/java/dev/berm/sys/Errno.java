@@ -13,15 +13,19 @@ public final class Errno extends IOException {
   public static final int E2BIG = 7;
   public static final int EAGAIN = 11;
   public static final int EACCES = 13;
+  public static final int EBUSY = 16;
   public static final int EEXIST = 17;
   public static final int EXDEV = 18;
   public static final int ENOTDIR = 20;
   public static final int EINVAL = 22;
+  public static final int EROFS = 30;
   public static final int EPIPE = 32;
   public static final int ENAMETOOLONG = 36;
   public static final int ENOSYS = 38;
 
+  public static final int ENOTEMPTY = 39;
   public static final int EBADFD = 77;
+  public static final int EOPNOTSUPP = 95;
   public static final int EADDRINUSE = 98;
   public static final int ETIMEDOUT = 110;
   public static final int EINPROGRESS = 115;

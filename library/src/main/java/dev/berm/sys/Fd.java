@@ -183,6 +183,17 @@ public final class Fd implements AutoCloseable {
     return (Libc.FCNTL.call(number, 3 /* F_GETFL */) & 3) != 0;
   }
 
+  /**
+   * Whether no descriptor or mapping can write this file, which is when the kernel grants a lease
+   * on it. A lease that is broken meanwhile sends a signal, so that is made one that the JVM
+   * ignores.
+   */
+  public boolean hasNoWriter() {
+    return Libc.FCNTL.attempt(number, 10 /* F_SETSIG */, 23 /* SIGURG */) == 0
+        && Libc.FCNTL.attempt(number, 1024 /* F_SETLEASE */, 0 /* F_RDLCK */) == 0
+        && Libc.FCNTL.attempt(number, 1024 /* F_SETLEASE */, 2 /* F_UNLCK */) == 0;
+  }
+
   public void setNonBlocking() throws Errno {
     Libc.FCNTL.call(number, 4 /* F_SETFL */, NONBLOCK);
   }

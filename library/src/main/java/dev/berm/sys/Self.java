@@ -18,6 +18,10 @@ public final class Self {
     return (int) Libc.GETPID.attempt();
   }
 
+  public static boolean hasSeccompFilter() {
+    return !Darwin.HERE && Libc.PRCTL.attempt(21 /* PR_GET_SECCOMP */) != 0;
+  }
+
   /** The highest Landlock ABI of this kernel. */
   public static int landlockAbi() throws Errno {
     return (int) Libc.SYSCALL.call(444 /* landlock_create_ruleset */, 0, 0, 1);

@@ -34,7 +34,7 @@ public record Stat(
     DEVICE,
     UNKNOWN;
 
-    static Kind of(int type) {
+    public static Kind of(int type) {
       return switch (type) {
         case 8 -> FILE;
         case 4 -> FOLDER;
@@ -45,6 +45,11 @@ public record Stat(
         default -> UNKNOWN;
       };
     }
+  }
+
+  /** An inode's number passes on to a new file, but not its time of birth. */
+  public boolean isSameFile(Stat other) {
+    return inode == other.inode && born == other.born;
   }
 
   /** Empty if the path is not there, or cannot be reached. */

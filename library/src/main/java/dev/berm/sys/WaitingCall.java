@@ -44,6 +44,11 @@ public final class WaitingCall {
     return thread;
   }
 
+  /** The thread's number in its own process namespace, or 0 if it has gone. */
+  public int innerThread() {
+    return new Caller(this).thread();
+  }
+
   /** With this and {@link #listener}, another process can answer. */
   public long id() {
     return id;

@@ -40,7 +40,7 @@ record PolicyChecks(Site site) implements Checks {
     }
     return holder.isPresent()
         && switch (holder.get().kind()) {
-          case TEMPORARY, LAYER, MIRROR -> true;
+          case TEMPORARY, LAYER -> true;
           case GENERATED, SUPPLIED, LINK -> !write;
           case PRIVATE ->
               write

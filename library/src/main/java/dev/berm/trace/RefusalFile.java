@@ -55,6 +55,10 @@ public final class RefusalFile implements AutoCloseable {
     add(Advice.forAgent(target, decision), false);
   }
 
+  public void add(String line) {
+    add(line, false);
+  }
+
   /** Probes get a quarter of the room, so that they cannot crowd out the rest. */
   synchronized void add(String line, boolean probe) {
     if (ended || (probe && size > MAX_SIZE / 4)) {

@@ -15,6 +15,7 @@ import dev.berm.host.Lodging;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Variables;
+import dev.berm.policy.WriteControl;
 import dev.berm.sys.Contents;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
@@ -74,6 +75,12 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
   @Override
   public Map<Protection, String> refusals() {
     return Guest.REFUSALS;
+  }
+
+  /** A pod has none of the user's files. */
+  @Override
+  public WriteControl writeControl(Host host) {
+    return WriteControl.RULES;
   }
 
   @Override

@@ -7,10 +7,12 @@ import dev.berm.backend.Enforcement;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
+import dev.berm.backend.WriteGate;
 import dev.berm.host.Host;
 import dev.berm.network.Entrances;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.settings.NetworkMode;
 import dev.berm.text.FilePath;
@@ -45,6 +47,11 @@ public final class Bubblewrap implements Backend {
   @Override
   public void getReady(Host host) {
     headStart.begin(host);
+  }
+
+  @Override
+  public WriteControl writeControl(Host host) {
+    return WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER;
   }
 
   @Override

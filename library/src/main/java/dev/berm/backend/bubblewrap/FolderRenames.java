@@ -29,12 +29,14 @@ final class FolderRenames implements Interceptor.Handler {
 
   private final Channel init;
   private final Cgroups cgroups;
+  private final Interceptor interceptor;
   private final Queue<Rename> queued = new ArrayDeque<>();
   private int workers;
 
   private record Rename(WaitingCall call, CallerPath from, CallerPath to, int flags) {}
 
-  FolderRenames(Channel init, Cgroups cgroups) {
+  FolderRenames(Channel init, Cgroups cgroups, Interceptor interceptor) {
+    this.interceptor = interceptor;
     this.init = init;
     this.cgroups = cgroups;
   }
@@ -83,7 +85,7 @@ final class FolderRenames implements Interceptor.Handler {
     for (Rename rename = next(); rename != null; rename = next()) {
       int error = makeMovable(rename);
       if (error == 0) {
-        rename.call.proceed();
+        interceptor.pass(rename.call);
       } else {
         rename.call.fail(error);
       }

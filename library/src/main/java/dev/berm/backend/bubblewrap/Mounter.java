@@ -55,9 +55,7 @@ final class Mounter implements AutoCloseable {
       Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
     // Parents first. Comparator.comparing would make a class at each start, which no cache can
     // hold.
-    overlays.stream()
-        .sorted((a, b) -> a.folder().compareTo(b.folder()))
-        .forEach(overlay -> hold(overlay, plan));
+    overlays.stream().sorted((a, b) -> a.folder().compareTo(b.folder())).forEach(this::hold);
     placeholders.prepare(plan);
     for (Mount mount : plan.mounts()) {
       Consumer<IOException> failed = e -> requireHarmless(e, mount, plan);
@@ -100,16 +98,10 @@ final class Mounter implements AutoCloseable {
     }
   }
 
-  /** An empty folder that is only guarded needs no overlay, which some file systems refuse. */
-  private void hold(Overlay overlay, Plan plan) {
+  private void hold(Overlay overlay) {
     FilePath folder = overlay.folder();
-    boolean review = plan.policy().files().holding().review();
     try {
-      if (!review && ExactFiles.list(folder).isEmpty()) {
-        ask("hold", folder, overlay.upper());
-      } else {
-        ask("hold", folder, overlay.upper(), overlay.work());
-      }
+      ask("hold", folder, overlay.upper(), overlay.work());
     } catch (IOException e) {
       throw new BermException(
           "put " + folder + " under a copy-on-write layer",
@@ -123,8 +115,8 @@ final class Mounter implements AutoCloseable {
     int create = mount.needsMountPoint() ? 1 : 0;
     switch (mount.kind()) {
       case READ -> steps.add(failed, "bind", path, create, path, "ro");
-      case WRITE -> bindPinned(path, create, path.toString(), plan, failed);
-      case MIRROR -> bindPinned(path, create, mount.source(), plan, failed);
+      case WRITE -> bindPinned(path, create, plan, failed);
+
       case LAYER -> layer(path, create, plan.project(), failed);
       case PRIVATE -> {
         ExactFiles.makeFolders(FilePath.of(mount.source()));
@@ -160,11 +152,10 @@ final class Mounter implements AutoCloseable {
    * one that is covered up. So the pins go on a first copy and a second copy covers them. Binding
    * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
    */
-  private void bindPinned(
-      FilePath path, int create, String source, Plan plan, Consumer<IOException> failed) {
+  private void bindPinned(FilePath path, int create, Plan plan, Consumer<IOException> failed) {
     boolean held = plan.policy().files().holds(path);
     NavigableSet<FilePath> pins = plan.pins().getOrDefault(path, Collections.emptyNavigableSet());
-    steps.add(failed, "bind", path, create, source, held ? "held" : "rw");
+    steps.add(failed, "bind", path, create, path, held ? "held" : "rw");
     if (!pins.isEmpty()) {
       Consumer<IOException> unpinned =
           e -> {
@@ -175,7 +166,7 @@ final class Mounter implements AutoCloseable {
       for (FilePath pin : pins.descendingSet()) {
         steps.add(unpinned, "mask", pin, 0, "denied");
       }
-      steps.add(failed, "bind", path, 0, source, held ? "held" : "rw");
+      steps.add(failed, "bind", path, 0, path, held ? "held" : "rw");
     }
   }
 

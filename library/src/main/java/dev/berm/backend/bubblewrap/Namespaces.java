@@ -3,16 +3,20 @@ package dev.berm.backend.bubblewrap;
 import dev.berm.BermException;
 import dev.berm.backend.Cgroups;
 import dev.berm.backend.Channel;
+import dev.berm.backend.GateTable;
 import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Limiter;
 import dev.berm.backend.LiveMounts;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.SeccompFilter;
+import dev.berm.backend.WriteGate;
 import dev.berm.host.Host;
 import dev.berm.network.Redirect;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
+import dev.berm.policy.Holding;
+import dev.berm.policy.WriteControl;
 import dev.berm.sys.Child;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
@@ -129,8 +133,15 @@ public final class Namespaces implements AutoCloseable {
       Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
     mounts = plan.mounts();
     this.shared = shared;
-    if (!plan.policy().files().layered().isEmpty()) {
-      interceptor.add(new FolderRenames(init, cgroups));
+    Holding holding = plan.policy().files().holding();
+    if (holding.control() == WriteControl.GATE) {
+      GateTable table = new GateTable(plan, true);
+      if (table.hasGatedRoots()) {
+        interceptor.use(new WriteGate(plan.project(), table, Landlock.probe()));
+      }
+      if (!holding.roots().isEmpty()) {
+        interceptor.add(new FolderRenames(init, cgroups, interceptor));
+      }
     }
     if (!plan.policy().commands().isEmpty()) {
       interceptor.expect("execve", "execveat");
@@ -182,6 +193,7 @@ public final class Namespaces implements AutoCloseable {
   public void close() {
     init.close();
     bubblewrap.await();
+    interceptor.gate().ifPresent(WriteGate::close);
     cgroups.close();
     keeper.close();
     keeperProcess.await();

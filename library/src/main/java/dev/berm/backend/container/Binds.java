@@ -128,7 +128,7 @@ final class Binds implements AutoCloseable {
     FilePath made = guest.folder().child(Integer.toString(options.size()));
     return switch (mount.kind()) {
       case READ, WRITE, LAYER -> mount.path();
-      case MIRROR, SUPPLIED -> FilePath.of(mount.source());
+      case SUPPLIED -> FilePath.of(mount.source());
       case PRIVATE, VEIL -> {
         FilePath own = mount.kind() == Mount.Kind.VEIL ? made : FilePath.of(mount.source());
         ExactFiles.makeFolders(own);

@@ -13,6 +13,7 @@ import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.ImageView;
 import dev.berm.host.Host;
 import dev.berm.plan.Plan;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.sys.Self;
 import dev.berm.text.FilePath;
@@ -70,6 +71,11 @@ public final class Container implements Backend {
   }
 
   @Override
+  public WriteControl writeControl(Host host) {
+    return WriteControl.RULES;
+  }
+
+  @Override
   public Boundary build(Blueprint blueprint) {
     if (!System.getProperty("os.name").equals("Linux")) {
       throw new BermException(
@@ -78,7 +84,7 @@ public final class Container implements Backend {
     FilePath program =
         Program.require(blueprint, engine, engine.equals("docker") ? "docker.io" : engine);
     String image = Image.of(blueprint);
-    blueprint.refuseLayers(engine);
+
     Plan plan =
         ImageView.of(blueprint.host(), blueprint.plan().get(), false, Set.of("nsswitch.conf"));
     // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.

@@ -12,6 +12,7 @@ import dev.berm.backend.LiveMounts;
 import dev.berm.backend.Protection;
 import dev.berm.backend.RunFolder;
 import dev.berm.backend.SeccompFilter;
+import dev.berm.backend.WriteGate;
 import dev.berm.network.Entrances;
 import dev.berm.network.Reception;
 import dev.berm.plan.Plan;
@@ -53,6 +54,11 @@ public final class Guest implements Boundary {
   public interface Engine {
     /** Returns once nothing runs in the guest. With {@code tidy}, the guest has said so itself. */
     void stop(boolean tidy);
+
+    /** That of the sandbox around the guest's file server. */
+    default Optional<WriteGate> gate() {
+      return Optional.empty();
+    }
 
     default Set<Key> reached() {
       return Set.of();
@@ -281,6 +287,11 @@ public final class Guest implements Boundary {
   @Override
   public Optional<LiveMounts> liveMounts() {
     return engine.flatMap(Engine::liveMounts);
+  }
+
+  @Override
+  public Optional<WriteGate> gate() {
+    return engine.flatMap(Engine::gate).or(interceptor::gate);
   }
 
   @Override

@@ -93,7 +93,7 @@ public final class ImageView {
     }
     Layer layer = mount.rule().layer();
     return switch (mount.kind()) {
-      case WRITE, MIRROR, PRIVATE, TEMPORARY -> true;
+      case WRITE, PRIVATE, TEMPORARY -> true;
       case READ ->
           (layer != Layer.BUILT_IN && layer != Layer.SEALED) || (tools && !isSystem(mount.path()));
       case LAYER -> tools;

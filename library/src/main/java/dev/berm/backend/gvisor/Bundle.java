@@ -65,7 +65,7 @@ final class Bundle {
       boolean fixed =
           switch (mount.kind()) {
             case READ -> mount.rule().layer() == Layer.BUILT_IN;
-            case WRITE, LAYER, MIRROR, PRIVATE, TEMPORARY -> false;
+            case WRITE, LAYER, PRIVATE, TEMPORARY -> false;
             case SUPPLIED -> !path.name().equals("refusals");
             case GENERATED, SOCKET, LINK, HIDE, BLANK, VEIL -> true;
           };

@@ -17,6 +17,7 @@ import dev.berm.backend.guest.Guest;
 import dev.berm.host.Host;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import dev.berm.sys.Entries;
@@ -60,6 +61,11 @@ public final class Gvisor implements Backend {
   @Override
   public void getReady(Host host) {
     headStart.begin(host);
+  }
+
+  @Override
+  public WriteControl writeControl(Host host) {
+    return WriteControl.LAYER;
   }
 
   @Override

@@ -5,11 +5,13 @@ import dev.berm.backend.Blueprint;
 import dev.berm.backend.Boundary;
 import dev.berm.backend.Cgroups;
 import dev.berm.backend.Channel;
+import dev.berm.backend.GateTable;
 import dev.berm.backend.InPlace;
 import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Limiter;
 import dev.berm.backend.SeccompFilter;
+import dev.berm.backend.WriteGate;
 import dev.berm.network.Entrances;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
@@ -56,6 +58,10 @@ final class Enclosure implements Boundary {
       undo.addLast(files::close);
       grants = new Grants(files, blueprint.enforcement());
       guard.allow(grants);
+      WriteGate gate =
+          new WriteGate(blueprint.project(), new GateTable(grants.plan(), false), landlock);
+      undo.addLast(gate::close);
+      interceptor.use(gate);
     } catch (IOException e) {
       close();
       throw new BermException(

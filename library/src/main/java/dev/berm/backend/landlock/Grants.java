@@ -68,21 +68,19 @@ final class Grants {
             wanted.variables());
   }
 
-  /** If so, a denial stops the run where it matters too much, and is otherwise noted. */
+  /** If so, a hidden path stops the run where it matters too much, and is otherwise noted. */
   private boolean isBeneathWritable(Mount mount, boolean exists) {
     FilePath top = null;
     for (FilePath folder : writable) {
       top = mount.path().within(folder) ? folder : top;
     }
-    boolean hidden = mount.kind() == Mount.Kind.HIDE;
-    if (top == null || (!hidden && mount.kind() != Mount.Kind.READ)) {
-      return top != null;
+    if (top == null || mount.kind() != Mount.Kind.HIDE) {
+      return top != null; // the write gate holds a protection
     }
     Layer layer = mount.rule().layer();
     if (layer == Layer.SEALED || (exists && mount.rule().text().startsWith("credentials"))) {
       throw new BermException(
-          "the landlock backend cannot "
-              + (hidden ? "hide " : "protect ")
+          "the landlock backend cannot hide "
               + mount.path()
               + " beneath the writable "
               + top
@@ -92,7 +90,7 @@ final class Grants {
     }
     if (layer != Layer.BUILT_IN) {
       unenforced.add(mount.rule().toString());
-    } else if (hidden && exists) {
+    } else if (exists) {
       unenforced.add("hiding " + mount.path());
     }
     return true;
@@ -102,7 +100,7 @@ final class Grants {
     List<String> all = List.copyOf(unenforced);
     if (!all.isEmpty()) {
       found.warn(
-          "Landlock cannot deny beneath a writable folder, so this is not enforced there: "
+          "Landlock cannot deny reading beneath a writable folder, so this is not enforced there: "
               + String.join(", ", all.subList(0, Math.min(all.size(), MAX_NAMED)))
               + (all.size() > MAX_NAMED ? " and " + (all.size() - MAX_NAMED) + " more" : ""));
     }

@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.backend.Channel;
 import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
-import dev.berm.backend.ShellRestarts;
 import dev.berm.host.Host;
 import dev.berm.network.Reception;
 import dev.berm.sys.Errno;
@@ -26,9 +25,6 @@ import java.util.Set;
 final class Guard implements Interceptor.Handler {
   private static final String ALWAYS =
       "bind listen connect ioctl"
-          + " chmod fchmod fchmodat fchmodat2 chown lchown fchown fchownat"
-          + " utime utimes futimesat utimensat"
-          + " setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr"
           + " prlimit64 setpriority ioprio_set"
           + " sched_setaffinity sched_setattr sched_setparam sched_setscheduler";
   private static final String SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo fcntl";
@@ -61,10 +57,6 @@ final class Guard implements Interceptor.Handler {
     }
     if (!landlock.hasScopes()) {
       calls.addAll(OsText.split(SIGNALS, ' '));
-      calls.add(ShellRestarts.CALL); // or one job's end would fail the kill of the next
-    }
-    if (landlock.abi() < 3) {
-      calls.add("truncate");
     }
   }
 
@@ -103,14 +95,6 @@ final class Guard implements Interceptor.Handler {
 
   @Override
   public boolean takes(String name, WaitingCall call) {
-    if (name.equals(ShellRestarts.CALL)) {
-      try {
-        ShellRestarts.ask(call);
-      } catch (Errno _) {
-        // The kernel finds the same fault, and names it.
-      }
-      return false;
-    }
     List<Object> request = new ArrayList<>(List.of("call", name, call.id(), call.thread()));
     for (int i = 0; i < 6; i++) {
       request.add(call.argument(i));

@@ -7,6 +7,7 @@ import dev.berm.backend.Enforcement;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Protection;
 import dev.berm.host.Host;
+import dev.berm.policy.WriteControl;
 import dev.berm.text.FilePath;
 import java.util.List;
 import java.util.Map;
@@ -34,10 +35,15 @@ public final class LandlockOnly implements Backend {
   }
 
   @Override
+  public WriteControl writeControl(Host host) {
+    return WriteControl.GATE;
+  }
+
+  @Override
   public Boundary build(Blueprint blueprint) {
     Landlock landlock = Landlock.probe();
     landlock.require();
-    blueprint.refuseLayers(name());
+
     Enclosure enclosure = new Enclosure(blueprint, landlock);
     report(landlock, blueprint.enforcement());
     return enclosure;
@@ -49,10 +55,7 @@ public final class LandlockOnly implements Backend {
         landlock.abi());
     found.gap(
         Protection.HIDE,
-        "hidden files in the project and in writable grants can be read and changed");
-    found.gap(
-        Protection.PROTECT,
-        "protected files in the project and in writable grants can be changed, git's hooks and config among them");
+        "hidden files in the project and in writable grants can be read, though not changed");
     found.gap(
         Protection.PROCESSES,
         "/proc shows the host's processes and their command lines, though they cannot be signalled or traced");

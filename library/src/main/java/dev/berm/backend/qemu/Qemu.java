@@ -10,6 +10,7 @@ import dev.berm.backend.LiveMounts;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
 import dev.berm.backend.Sandbox;
+import dev.berm.backend.WriteGate;
 import dev.berm.backend.bubblewrap.Enclosure;
 import dev.berm.backend.bubblewrap.HeadStart;
 import dev.berm.backend.bubblewrap.Namespaces;
@@ -19,6 +20,7 @@ import dev.berm.host.Host;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Variables;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import dev.berm.settings.Rule;
@@ -67,6 +69,11 @@ public final class Qemu implements Backend {
   @Override
   public void getReady(Host host) {
     headStart.begin(host);
+  }
+
+  @Override
+  public WriteControl writeControl(Host host) {
+    return WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER;
   }
 
   @Override
@@ -204,6 +211,11 @@ public final class Qemu implements Backend {
     @Override
     public Optional<LiveMounts> liveMounts() {
       return Optional.of(space.liveMounts());
+    }
+
+    @Override
+    public Optional<WriteGate> gate() {
+      return space.interceptor().gate();
     }
 
     @Override

@@ -17,6 +17,7 @@ import dev.berm.network.Entrances;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Variables;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.settings.Limit;
 import dev.berm.sys.Darwin;
@@ -66,6 +67,11 @@ public final class Seatbelt implements Backend {
   }
 
   @Override
+  public WriteControl writeControl(Host host) {
+    return WriteControl.RULES;
+  }
+
+  @Override
   public Boundary build(Blueprint blueprint) {
     if (!Darwin.HERE) {
       throw new BermException("the seatbelt backend needs macOS; choose another backend");
@@ -74,7 +80,7 @@ public final class Seatbelt implements Backend {
       throw new BermException(
           "the seatbelt backend cannot take root's privileges away; run Berm as another user");
     }
-    blueprint.refuseLayers(name());
+
     Policy policy = blueprint.policy();
     Enforcement found = blueprint.enforcement();
     found.apply(policy.limits(), Seatbelt::hold);

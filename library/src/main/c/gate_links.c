@@ -1,0 +1,146 @@
+#include "gate_links.h"
+
+#include "gate.h"
+#include "gate_calls.h"
+#include "gate_lock.h"
+#include "kernel.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
+#include <sys/xattr.h>
+
+// A file all of whose names the gate has made.
+struct own {
+  dev_t device;
+  ino_t inode;
+  nlink_t names;
+};
+
+static void *own_files;
+static atomic_size_t own_count;
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+
+static int compare(const void *first, const void *second) {
+  const struct own *a = first, *b = second;
+  return a->inode != b->inode     ? (a->inode < b->inode ? -1 : 1)
+         : a->device != b->device ? (a->device < b->device ? -1 : 1)
+                                  : 0;
+}
+
+static struct own *find(const struct stat *file) {
+  struct own **found = tfind(&(struct own){file->st_dev, file->st_ino, 0}, &own_files, compare);
+  return found == NULL ? NULL : *found;
+}
+
+void note_link(const struct stat *file) {
+  pthread_mutex_lock(&guard);
+  struct own *own = find(file);
+  if (own == NULL && file->st_nlink <= 1 && (own = malloc(sizeof *own)) != NULL) {
+    *own = (struct own){file->st_dev, file->st_ino, file->st_nlink};
+    own_count += tsearch(own, &own_files, compare) != NULL;
+  }
+  if (own != NULL && file->st_nlink <= own->names) {
+    own->names = file->st_nlink + 1;
+  }
+  pthread_mutex_unlock(&guard);
+}
+
+void note_unlink(struct place *place) {
+  if (own_count == 0 || inspect(place) != 0) {
+    return;
+  }
+  pthread_mutex_lock(&guard);
+  struct own *own = find(&place->status);
+  if (own != NULL && --own->names == 0) {
+    tdelete(own, &own_files, compare);
+    own_count--;
+    free(own);
+  }
+  pthread_mutex_unlock(&guard);
+}
+
+static bool is_shared(const struct place *place) {
+  if (place->standing.zone != GATED || !S_ISREG(place->status.st_mode) ||
+      place->status.st_nlink <= !place->unlinked) {
+    return false;
+  }
+  pthread_mutex_lock(&guard);
+  struct own *own = find(&place->status);
+  bool shared = own == NULL || place->status.st_nlink > own->names;
+  pthread_mutex_unlock(&guard);
+  return shared;
+}
+
+static void copy_attributes(int from, int to) {
+  char names[4096], value[XATTR_SIZE_MAX];
+  ssize_t size = flistxattr(from, names, sizeof names);
+  for (const char *name = names; name < names + size; name += strlen(name) + 1) {
+    ssize_t length = fgetxattr(from, name, value, sizeof value);
+    if (length >= 0) {
+      fsetxattr(to, name, value, (size_t)length, 0);
+    }
+  }
+}
+
+static int copy(int from, int to, const struct stat *status) {
+  ssize_t count;
+  do { // the first shares blocks where the file system can
+    count = copy_file_range(from, NULL, to, NULL, 1 << 30, 0);
+    count = count < 0 ? sendfile(to, from, NULL, 1 << 30) : count;
+  } while (count > 0);
+  int error = outcome_of(count);
+  copy_attributes(from, to);
+  (void)!fchown(to, (uid_t)-1, status->st_gid);
+  fchmod(to, status->st_mode & 07777);
+  futimens(to, (struct timespec[]){status->st_atim, status->st_mtim});
+  return error;
+}
+
+// The copy has a name only while the lock is exclusive, so no caller can open it meanwhile.
+static int replace_with_copy(struct place *place) {
+  struct stat before = place->status;
+  SCOPED int original = openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+  if (original < 0) {
+    return errno;
+  }
+  unlock_names();
+  hand_over();
+  SCOPED int own = openat(place->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+  int error = own < 0 ? 0 : copy(original, own, &before);
+  lock_names(true);
+  if (error != 0 || !is_in_place(place) || inspect(place) != 0 ||
+      place->status.st_ino != before.st_ino) {
+    return error != 0 ? error : AGAIN;
+  }
+  unsigned long long token = 0;
+  char name[32];
+  (void)!getrandom(&token, sizeof token, 0);
+  snprintf(name, sizeof name, ".berm-%016llx", token);
+  if (own >= 0) {
+    error = outcome_of(linkat(AT_FDCWD, name_of(own).text, place->folder, name, AT_SYMLINK_FOLLOW));
+  } else { // NFS has no O_TMPFILE
+    own = openat(place->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    error = own < 0 ? errno : copy(original, own, &before);
+  }
+  error =
+      error != 0 ? error : outcome_of(renameat(place->folder, name, place->folder, place->name));
+  if (error != 0) {
+    unlinkat(place->folder, name, 0);
+  }
+  return error != 0 ? error : inspect(place);
+}
+
+int leave_shared_inode(struct place *place) {
+  if (!is_shared(place)) {
+    return 0;
+  }
+  int error = place->unlinked ? EACCES : find_name(place);
+  return error != 0 ? error : replace_with_copy(place);
+}

@@ -1,0 +1,342 @@
+#include "gate_staged.h"
+
+#include "gate.h"
+#include "kernel.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum { MAX_STAGED = 256, POLL_MICROSECONDS = 2000 };
+
+// Only a thread that has entered the judge uses these.
+static struct staged {
+  char *path;
+  int content;        // open for reading
+  int errors;         // the standard error of the process that opened it
+  struct stat judged; // as of the last verdict on it
+  bool landed;
+} staged[MAX_STAGED];
+static size_t count;
+static bool polling;
+
+// "land" holds what is not trusted; "peek" leaves it, since the file may be unfinished.
+static struct answer show(const char *operation, const char *path, int file) {
+  struct stat status;
+  struct answer failure = {DONE, EIO, -1, ""};
+  char *content = fstat(file, &status) == 0 && status.st_size <= MAX_CONTENT
+                      ? malloc((size_t)status.st_size + PATH_MAX)
+                      : NULL;
+  if (content == NULL) {
+    snprintf(failure.notice, sizeof failure.notice,
+             "a file that runs outside the sandbox may have %d MiB at most", MAX_CONTENT >> 20);
+    failure.value = EFBIG;
+    return failure;
+  }
+  ssize_t size = S_ISLNK(status.st_mode) ? readlinkat(file, "", content, PATH_MAX)
+                                         : pread(file, content, (size_t)status.st_size, 0);
+  struct question question;
+  begin_question(&question, operation, path);
+  add_number(&question, status.st_mode);
+  add_number(&question, (unsigned long long)status.st_mtim.tv_sec * 1000000000 +
+                            (unsigned long long)status.st_mtim.tv_nsec);
+  struct answer answer = size < 0 ? failure : show_judge(&question, content, (size_t)size);
+  free(content);
+  return answer;
+}
+
+static bool has_changed(const struct staged *file, struct stat *now) {
+  return fstat(file->content, now) == 0 &&
+         (now->st_size != file->judged.st_size || now->st_mode != file->judged.st_mode ||
+          memcmp(&now->st_mtim, &file->judged.st_mtim, sizeof now->st_mtim) != 0);
+}
+
+// The kernel grants no lease on a file that any descriptor or mapping can still write.
+static bool is_finished(const struct staged *file) {
+  fcntl(file->content, F_SETSIG, SIGURG);
+  return fcntl(file->content, F_SETLEASE, F_RDLCK) == 0 &&
+         fcntl(file->content, F_SETLEASE, F_UNLCK) == 0;
+}
+
+// A write through a mapping, or within a tick of the clock, leaves the file's time as it was. So
+// the last look always shows the content, and the judge passes over what it has seen.
+static int settle(struct staged *file, bool last) {
+  struct stat now;
+  if (!has_changed(file, &now) && !last) {
+    return 0;
+  }
+  struct answer answer =
+      show(file->judged.st_mode == 0 ? "land" : "land-again", file->path, file->content);
+  file->judged = now;
+  return tell_through(file->errors, &answer);
+}
+
+static void forget(struct staged *file) {
+  free(file->path);
+  close(file->content);
+  drop_fd(&file->errors);
+  *file = staged[--count];
+}
+
+static void settle_finished(bool all) {
+  for (size_t i = count; i-- > 0;) {
+    if (all || is_finished(&staged[i])) {
+      settle(&staged[i], true);
+      forget(&staged[i]);
+    }
+  }
+}
+
+void settle_staged(bool all) {
+  enter_judge();
+  settle_finished(all);
+  leave_judge();
+}
+
+// A shell moves its descriptor out of the range, and a process may end without closing one.
+static void *poll_staged(void *unused) {
+  for (bool more = true; more;) {
+    usleep(POLL_MICROSECONDS);
+    enter_judge();
+    settle_finished(false);
+    more = polling = count > 0;
+    leave_judge();
+  }
+  return unused;
+}
+
+int add_watched(const struct call *call, int fd, int flags) {
+  for (int number = LAST_WATCHED; number >= FIRST_WATCHED; number--) {
+    SCOPED int taken = open_descriptor(call, number);
+    if (taken == -EBADF) {
+      int added = add_descriptor(call, fd, flags, number);
+      return added == -EBADF ? add_descriptor(call, fd, flags, -1) : added; // a low RLIMIT_NOFILE
+    }
+  }
+  return add_descriptor(call, fd, flags, -1);
+}
+
+static struct staged *find_by_path(const char *path) {
+  for (size_t i = 0; i < count; i++) {
+    if (strcmp(staged[i].path, path) == 0) {
+      return &staged[i];
+    }
+  }
+  return NULL;
+}
+
+static struct staged *find_by_inode(const struct stat *wanted) {
+  struct stat status;
+  for (size_t i = 0; i < count; i++) {
+    if (fstat(staged[i].content, &status) == 0 && status.st_ino == wanted->st_ino &&
+        status.st_dev == wanted->st_dev) {
+      return &staged[i];
+    }
+  }
+  return NULL;
+}
+
+static int report_landed(const struct call *call, uint64_t address, struct staged *file) {
+  struct stat status;
+  if (has_changed(file, &status)) {
+    file->landed = show("peek", file->path, file->content).verdict == PASS;
+    file->judged = file->landed ? status : file->judged;
+  }
+  return file->landed && lstat(file->path, &status) == 0
+             ? write_bytes(call, address, &status, sizeof status)
+             : PROCEED;
+}
+
+// The kernel cannot be asked to close a descriptor and then fail, so a refusal leaves it open.
+int take_watched_call(const struct call *call, int number) {
+  char path = 0;
+  if (number == SYS_newfstatat && (copy_bytes(call, call->argument[1], &path, 1) || path != 0)) {
+    return PROCEED;
+  }
+  struct place place;
+  bool found = find_open(call, (int)call->argument[0], &place) == 0;
+  leave_place(&place);
+  if (!found || !(place.unlinked || (place.standing.judged && number == SYS_close))) {
+    return PROCEED;
+  }
+  hand_over();
+  enter_judge();
+  struct staged *file = find_by_inode(&place.status);
+  int outcome = 0;
+  if (file != NULL && number != SYS_close) {
+    outcome = report_landed(call, call->argument[number == SYS_fstat ? 1 : 2], file);
+  } else if (file != NULL &&
+             place.status.st_size > 0) { // a shell closes its first descriptor early
+    outcome = settle(file, false);
+  } else if (file == NULL && !place.unlinked) {
+    struct question question;
+    begin_question(&question, "close", place.path);
+    struct answer answer = ask_judge(&question, false);
+    outcome = tell(call, &answer);
+  }
+  leave_judge();
+  return outcome == 0 && (number == SYS_close || file == NULL) ? PROCEED : outcome;
+}
+
+static int reopen(const struct file_call *request, int content) {
+  int flags = request->flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW | O_DIRECT);
+  int fd = open(name_of(content).text, flags | O_CLOEXEC);
+  return fd < 0 ? -errno : fd;
+}
+
+static int hand_out(const struct file_call *request, int fd) {
+  int added = fd < 0 ? fd : add_watched(request->call, fd, request->flags);
+  drop_fd(&fd);
+  if (added >= 0) {
+    return_number(request->call, added);
+  }
+  return added < 0 ? -added : ANSWERED;
+}
+
+int take_staged_call(struct file_call *request) {
+  settle_finished(false);
+  struct staged *file = find_by_path(request->target.place.path);
+  struct staged *source = has_source(request) ? find_by_path(request->source.place.path) : NULL;
+  if (source != NULL) {
+    settle(source, false);
+  }
+  if (file == NULL || request->operation == RENAME) {
+    return NOT_MINE;
+  }
+  if (request->operation == OPEN) {
+    return request->target.lookup == NAME_ONLY ? EEXIST
+                                               : hand_out(request, reopen(request, file->content));
+  }
+  if (request->operation == UNLINK) {
+    bool unseen = file->judged.st_mode == 0 && inspect(&request->target.place) != 0;
+    forget(file);
+    return unseen ? 0 : NOT_MINE;
+  }
+  return request->operation >= TRUNCATE        ? set_metadata(request, file->content)
+         : request->operation == REMOVE_FOLDER ? ENOTDIR
+                                               : EEXIST;
+}
+
+static int stage_open(struct file_call *request, struct answer *version) {
+  int error = count == MAX_STAGED ? ENFILE : take_umask(request->call);
+  if (error != 0) {
+    return error;
+  }
+  SCOPED int made = version->content >= 0 ? -1 : memfd_create("staged", MFD_CLOEXEC);
+  int content = made < 0 ? version->content : made, fd = reopen(request, content);
+  struct staged file = {.path = strdup(request->target.place.path),
+                        .content = open(name_of(content).text, O_RDONLY | O_CLOEXEC),
+                        .errors = borrow_errors(request->call)};
+  mode_t mask = umask(0);
+  fchmod(file.content, made < 0 ? (mode_t)version->value : (mode_t)request->value[0] & ~mask);
+  staged[count++] = file;
+  int outcome =
+      file.path == NULL || file.content < 0 ? (drop_fd(&fd), ENFILE) : hand_out(request, fd);
+  if (outcome != ANSWERED) {
+    forget(&staged[count - 1]);
+  }
+  polling = polling || start_gate_thread(poll_staged, NULL);
+  return outcome;
+}
+
+static int land_link(const struct file_call *request, const char *text, size_t size) {
+  struct question question;
+  begin_question(&question, "land", request->target.place.path);
+  add_number(&question, S_IFLNK | 0777);
+  add_number(&question, 0);
+  struct answer answer = show_judge(&question, text, size);
+  return tell(request->call, &answer);
+}
+
+static int land(const struct file_call *request, int file) {
+  struct answer answer = show("land", request->target.place.path, file);
+  return tell(request->call, &answer);
+}
+
+// The source is the judge's held version, or else what the caller could read there.
+static int land_source(struct file_call *request, const struct answer *version) {
+  struct place *source = &request->source.place;
+  char text[PATH_MAX];
+  if (version->content >= 0 && S_ISLNK((mode_t)version->value)) {
+    ssize_t size = pread(version->content, text, sizeof text, 0);
+    return size < 0 ? errno : land_link(request, text, (size_t)size);
+  }
+  if (version->content >= 0) {
+    return land(request, version->content);
+  }
+  SCOPED int file = open_place(source);
+  struct stat status;
+  if (file < 0 || fstat(file, &status) < 0) {
+    return file < 0 ? -file : errno;
+  }
+  if (!S_ISREG(status.st_mode)) {
+    return S_ISLNK(status.st_mode) ? land(request, file) : EPERM;
+  }
+  SCOPED int readable = open(name_of(file).text, O_RDONLY | O_CLOEXEC);
+  return readable < 0 ? errno : land(request, readable);
+}
+
+// As a copy and a deletion. The deletion is a call of its own, and is judged as one.
+static int stage_move(struct file_call *request, const struct answer *version) {
+  struct place *source = &request->source.place;
+  bool renames = request->operation == RENAME;
+
+  int error = renames ? outcome_of(faccessat(source->folder, ".", W_OK, 0)) : 0;
+  struct staged *replaced = find_by_path(request->target.place.path);
+  if (error == 0 && replaced != NULL) {
+    forget(replaced);
+  }
+  error = error != 0 ? error : land_source(request, version);
+  if (error != 0 || !renames) {
+    return error;
+  }
+  struct staged *moved = find_by_path(source->path);
+  char *path = moved == NULL ? NULL : strdup(request->target.place.path);
+  if (path != NULL) {
+    free(moved->path);
+    moved->path = path;
+  }
+  request->operation = UNLINK;
+  request->flags = 0;
+  request->target.start = request->source.start;
+  strcpy(request->target.text, request->source.text);
+  request->source.text[0] = 0;
+  return AGAIN;
+}
+
+// The judge may have more rights than the caller, so those are checked here.
+static int check_rights(struct file_call *request) {
+  struct place *place = &request->target.place;
+  int error = find_name(place);
+  bool writes = request->operation == OPEN || request->operation == TRUNCATE;
+  if (error != 0 || place->slash) {
+    return error != 0 ? error : request->operation == OPEN ? EISDIR : ENOTDIR;
+  }
+  if (place->status.st_mode != 0 && request->operation == SET_MODE) {
+    return place->status.st_uid == geteuid() ? 0 : EPERM;
+  }
+  return outcome_of(
+      faccessat(place->folder, writes && place->status.st_mode != 0 ? place->name : ".", W_OK, 0));
+}
+
+int stage(struct file_call *request, struct answer *version) {
+  int error = check_rights(request);
+  if (error != 0 || request->operation == OPEN) {
+    return error != 0 ? error : stage_open(request, version);
+  }
+  if (request->operation == MAKE_SYMLINK) {
+    return land_link(request, request->source.text, strlen(request->source.text));
+  }
+  if (version->content >= 0) {
+    fchmod(version->content, (mode_t)version->value & 07777);
+  }
+  if (has_source(request)) {
+    return stage_move(request, version);
+  }
+  error = version->content < 0 ? EPROTO : set_metadata(request, version->content);
+  return error != 0 ? error : land(request, version->content);
+}

@@ -1,0 +1,24 @@
+// Files that the host runs. A caller writes to a file in memory, and the judge gets a copy of the
+// finished content, so no descriptor of the sandbox's ever leads to what the host has.
+//
+// Such a file gets a descriptor from a range whose close and fstat come to the gate. Git records
+// the result of that fstat, and must find the same file at the path once it has closed it.
+#pragma once
+
+#include "gate_calls.h"
+#include "gate_judge.h"
+
+enum { FIRST_WATCHED = 960, LAST_WATCHED = 1023 }; // as in gated.txt
+
+// Like add_descriptor. With no room in the range, the file is judged a moment after its close.
+int add_watched(const struct call *call, int fd, int flags);
+int take_watched_call(const struct call *call, int number);
+
+// These two are for a thread that has entered the judge.
+// Answers a call that names a file which is still being written, and else returns NOT_MINE.
+int take_staged_call(struct file_call *request);
+// Makes a call whose verdict was STAGE.
+int stage(struct file_call *request, struct answer *answer);
+
+// Has the finished files judged, or all of them.
+void settle_staged(bool all);

@@ -1,0 +1,168 @@
+#include "gate_table.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum kind {
+  FREE_ROOT = FREE,
+  PLAIN_ROOT = PLAIN,
+  GATED_ROOT = GATED,
+  DEVICE,
+  PATH,
+  NAME,
+  LEAF,
+  GIT,
+  EXEMPT
+};
+enum { KINDS = EXEMPT + 1 };
+static const char *const KIND_NAME[KINDS] = {"",     "free", "plain", "gated", "device",
+                                             "path", "name", "leaf",  "git",   "exempt"};
+
+struct row {
+  char *text;
+  size_t length;
+  bool pattern;
+};
+
+static struct rows {
+  struct row *row;
+  size_t count;
+} table[KINDS];
+static pthread_rwlock_t guard = PTHREAD_RWLOCK_INITIALIZER;
+
+static void forget(struct rows *all) {
+  for (size_t kind = 0; kind < KINDS; kind++) {
+    for (size_t i = 0; i < all[kind].count; i++) {
+      free(all[kind].row[i].text);
+    }
+    free(all[kind].row);
+  }
+}
+
+static bool add(struct rows *all, const char *name, const char *text, size_t most) {
+  size_t kind = FREE_ROOT;
+  while (kind < KINDS && strcmp(KIND_NAME[kind], name) != 0) {
+    kind++;
+  }
+  if (kind == KINDS || *text == 0 ||
+      (all[kind].row == NULL && (all[kind].row = calloc(most, sizeof(struct row))) == NULL)) {
+    return false;
+  }
+  struct row *row = &all[kind].row[all[kind].count++];
+  *row = (struct row){strdup(text), strlen(text), strpbrk(text, "*?[") != NULL};
+  return row->text != NULL;
+}
+
+bool replace_table(char **word, size_t words) {
+  struct rows next[KINDS] = {0};
+  bool ok = words % 2 == 0;
+  for (size_t i = 0; ok && i < words; i += 2) {
+    ok = add(next, word[i], word[i + 1], words / 2);
+  }
+  if (!ok) {
+    forget(next);
+    return false;
+  }
+  pthread_rwlock_wrlock(&guard);
+  forget(table);
+  memcpy(table, next, sizeof table);
+  pthread_rwlock_unlock(&guard);
+  return true;
+}
+
+const char *free_root(size_t index) {
+  size_t roots = table[FREE_ROOT].count;
+  return index < roots                         ? table[FREE_ROOT].row[index].text
+         : index - roots < table[DEVICE].count ? table[DEVICE].row[index - roots].text
+                                               : NULL;
+}
+
+static bool ends_name(char c) { return c == 0 || c == '/'; }
+
+static bool is_on_a_path(const char *path, size_t length) {
+  for (size_t i = 0; i < table[PATH].count; i++) {
+    const struct row *row = &table[PATH].row[i];
+    size_t common = row->length < length ? row->length : length;
+    if (ends_name(path[common]) && ends_name(row->text[common]) &&
+        strncasecmp(path, row->text, common) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool has_name(enum kind kind, const char *name, size_t length) {
+  for (size_t i = 0; i < table[kind].count; i++) {
+    const struct row *row = &table[kind].row[i];
+    if ((row->length == length && strcasecmp(row->text, name) == 0) ||
+        (row->pattern && fnmatch(row->text, name, FNM_CASEFOLD | FNM_NOESCAPE) == 0)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static const char *past_exemption(const char *names) {
+  for (size_t i = 0; i < table[EXEMPT].count; i++) {
+    const struct row *row = &table[EXEMPT].row[i];
+    if (strncmp(names, row->text, row->length) == 0 && names[row->length] == '/') {
+      return names + row->length + 1;
+    }
+  }
+  return names;
+}
+
+static void look_for_head(const char *path, size_t length, struct standing *found) {
+  char head[PATH_MAX + sizeof "/HEAD"];
+  struct stat status;
+  snprintf(head, sizeof head, "%.*s/HEAD", (int)length, path);
+  if (lstat(head, &status) < 0) {
+    found->error = errno == EACCES ? errno : found->error;
+  } else if (!S_ISDIR(status.st_mode)) {
+    found->judged = true;
+    found->git_folder = length;
+  }
+}
+
+static void look_at_names(const char *path, size_t start, struct standing *found) {
+  for (const char *at = path + start; *at != 0;) {
+    char name[NAME_MAX + 1];
+    at = past_exemption(at + 1);
+    size_t length = strcspn(at, "/");
+    snprintf(name, sizeof name, "%.*s", (int)length, at);
+    found->judged = found->judged || has_name(NAME, name, length) ||
+                    (at[length] == 0 && has_name(LEAF, name, length));
+    if (has_name(GIT, name, length)) {
+      look_for_head(path, (size_t)(at - 1 - path), found);
+    }
+    at += length;
+  }
+}
+
+struct standing look_up(const char *path) {
+  struct standing found = {OUTSIDE, false, 0, 0};
+  size_t longest = 0;
+  pthread_rwlock_rdlock(&guard);
+  for (enum zone zone = FREE; zone <= GATED; zone++) {
+    for (size_t i = 0; i < table[zone].count; i++) {
+      const struct row *root = &table[zone].row[i];
+      if (root->length >= longest && strncmp(path, root->text, root->length) == 0 &&
+          ends_name(path[root->length])) {
+        longest = root->length;
+        found.zone = zone;
+      }
+    }
+  }
+  if (found.zone == GATED) {
+    found.judged = is_on_a_path(path, strlen(path));
+    look_at_names(path, longest, &found);
+  }
+  pthread_rwlock_unlock(&guard);
+  return found;
+}

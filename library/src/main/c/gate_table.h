@@ -1,0 +1,31 @@
+// What the supervisor has told the gate of paths, as pairs of a kind and a text:
+//   gated ROOT    the project or a write grant
+//   plain ROOT    the sandbox's own, but above a gated root, so that Landlock cannot grant it
+//   free ROOT     the sandbox's own, and granted by Landlock
+//   device PATH   granted by Landlock, but no root: its modes are not the sandbox's to change
+// Beneath a gated root, the judge is asked about:
+//   path PATH     this path, and those above and beneath it
+//   name GLOB     a path with such a name in it
+//   leaf GLOB     a path that ends in such a name
+//   git NAME      a path with this name in it, in a folder that also has a HEAD
+//   exempt A/B    but these two names in a row count for nothing
+// Case is ignored there, since the folder may ignore it.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum zone { OUTSIDE, FREE, PLAIN, GATED };
+
+struct standing {
+  enum zone zone;
+  bool judged;
+  size_t git_folder; // the length of the innermost folder that a "git" row was found in, or zero
+  int error;         // why that could not be told
+};
+
+bool replace_table(char **word, size_t words);
+struct standing look_up(const char *path);
+
+// The free roots and the devices, and then NULL. Only for use before any thread runs.
+const char *free_root(size_t index);

@@ -1,0 +1,133 @@
+package dev.berm.backend;
+
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.EnvFiles;
+import dev.berm.policy.FileRules;
+import dev.berm.policy.FileView;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** What the write gate needs to tell ordinary paths by itself. gate_table.h explains the rows. */
+public final class GateTable {
+  /** The parts of a git folder that can make git run something, or that hold its commits. */
+  public static final Set<String> GIT_PARTS =
+      Set.of(
+          "config",
+          "config.worktree",
+          "commondir",
+          "hooks",
+          "objects",
+          "modules",
+          "worktrees",
+          "remotes",
+          "branches",
+          "rebase-merge",
+          "rebase-apply",
+          "sequencer");
+
+  /** How the names of Berm's unfinished files begin. */
+  public static final String DRAFT = ".berm-";
+
+  private static final FilePath DEVICES = FilePath.of("/dev");
+
+  private final List<Object> words = new ArrayList<>();
+  private final List<FilePath> gated = new ArrayList<>();
+
+  /** With {@code ownDevices}, /dev and /proc are the sandbox's own. */
+  public GateTable(Plan plan, boolean ownDevices) {
+    FileView files = plan.policy().files();
+    for (Mount mount : plan.mounts()) {
+      if (mount.kind() == Mount.Kind.WRITE && files.holding().gates(mount.path())) {
+        gated.add(mount.path());
+      }
+    }
+    for (Mount mount : plan.mounts()) {
+      if (mount.kind().isWritable()) {
+        FilePath root = mount.path();
+        add(gated.contains(root) ? "gated" : enclosesGated(root) ? "plain" : "free", root);
+      }
+    }
+    String kind = ownDevices ? "free" : "device";
+    add(kind, "/proc");
+    if (enclosesGated(DEVICES)) {
+      Landlock.DEVICES.forEach(device -> add(kind, device));
+      add(kind, "/dev/pts");
+    } else {
+      add(kind, DEVICES);
+    }
+    if (!gated.isEmpty()) {
+      addNames(files);
+    }
+  }
+
+  private boolean enclosesGated(FilePath folder) {
+    for (FilePath root : gated) {
+      if (root.within(folder)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void addNames(FileView files) {
+    FileRules rules = files.rules();
+    Set<String> names = new TreeSet<>(rules.deniedNames());
+    names.add(".git");
+    for (String name : names) {
+      add("name", name);
+    }
+    for (String name : List.of("HEAD", EnvFiles.PATTERN, DRAFT + "*")) {
+      add("leaf", name);
+    }
+    for (String name : GIT_PARTS) {
+      add("git", name);
+    }
+    for (String folders : rules.exemptFolders()) {
+      add("exempt", folders);
+    }
+    Set<FilePath> paths = new TreeSet<>(files.pinnedLinks());
+    paths.addAll(files.git().folders());
+    for (FilePath path : rules.pathsInGrants()) {
+      if (!rules.ruling(path).isGrant()) {
+        paths.add(path);
+      }
+    }
+    for (FilePath path : paths) {
+      for (FilePath root : gated) {
+        if (root.within(path) || (path.within(root) && !hasAnyName(path, root, names))) {
+          add("path", path);
+          break;
+        }
+      }
+    }
+  }
+
+  /** Most protected paths need no row of their own, which keeps each look-up short. */
+  private boolean hasAnyName(FilePath path, FilePath root, Set<String> names) {
+    return names.contains(path.name())
+        && !gated.contains(path)
+        && !path.name().equals("worktrees")
+        && !path.equals(root);
+  }
+
+  private void add(String kind, Object text) {
+    words.add(kind);
+    words.add(text);
+  }
+
+  public boolean hasGatedRoots() {
+    return !gated.isEmpty();
+  }
+
+  /** The rows, and some more paths to ask about. */
+  public List<Object> words(Collection<FilePath> more) {
+    List<Object> all = new ArrayList<>(words);
+    more.forEach(path -> all.addAll(List.of("path", path)));
+    return all;
+  }
+}

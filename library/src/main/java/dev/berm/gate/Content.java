@@ -1,0 +1,88 @@
+package dev.berm.gate;
+
+import dev.berm.backend.GateTable;
+import dev.berm.provenance.Blob;
+import dev.berm.sys.Contents;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * One version of a file or symbolic link, which no sandbox can change any more.
+ *
+ * @param mode its permission bits
+ * @param modified in nanoseconds, or 0 for the moment at which it is written
+ */
+record Content(Blob blob, int mode, long modified) {
+  private static final int FILE_TYPE = 0100000;
+  private static final int LINK_TYPE = 0120000;
+
+  /** Takes a mode as stat gives it. */
+  static Content of(int mode, long modified, byte[] bytes) {
+    Blob.Kind kind =
+        mode >> 12 == LINK_TYPE >> 12
+            ? Blob.Kind.LINK
+            : (mode & 0100) == 0 ? Blob.Kind.FILE : Blob.Kind.EXECUTABLE;
+    return new Content(new Blob(kind, bytes), mode & 0777, modified);
+  }
+
+  /** Empty if there is no such file or link. */
+  static Optional<Content> read(FilePath path) throws Errno {
+    Optional<Stat> stat =
+        Stat.of(path).filter(at -> at.kind() == Stat.Kind.FILE || at.kind() == Stat.Kind.LINK);
+    if (stat.isEmpty()) {
+      return Optional.empty();
+    }
+    Blob blob = Blob.read(path).orElseThrow(() -> new Errno(Errno.EACCES));
+    return Optional.of(new Content(blob, stat.get().mode() & 0777, stat.get().modified()));
+  }
+
+  boolean isLink() {
+    return blob.kind() == Blob.Kind.LINK;
+  }
+
+  /** As stat gives it. */
+  int fullMode() {
+    return (isLink() ? LINK_TYPE : FILE_TYPE) | mode;
+  }
+
+  byte[] bytes() {
+    return blob.content();
+  }
+
+  String text() {
+    return OsText.decode(bytes());
+  }
+
+  Content with(byte[] other) {
+    return new Content(new Blob(blob.kind(), other), mode, 0);
+  }
+
+  /** Replaces whatever is at a path in one step. The gate lets no sandbox open the draft. */
+  void writeTo(FilePath path) throws IOException {
+    FilePath draft =
+        path.parent()
+            .child(GateTable.DRAFT + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+    try {
+      if (isLink()) {
+        Entries.makeLink(draft, text());
+      } else {
+        try (Fd file = ExactFiles.create(draft)) {
+          file.write(bytes());
+          Contents.setModeAndTime(file, mode, modified == 0 ? Stat.of(file).modified() : modified);
+        }
+      }
+      Entries.replace(draft, path);
+    } catch (IOException e) {
+      ExactFiles.remove(draft);
+      throw e;
+    }
+  }
+}

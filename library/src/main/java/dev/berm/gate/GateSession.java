@@ -1,0 +1,170 @@
+package dev.berm.gate;
+
+import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
+import dev.berm.backend.LiveMounts;
+import dev.berm.backend.WriteGate;
+import dev.berm.hidden.HiddenFiles;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.plan.Plan;
+import dev.berm.policy.FileRules;
+import dev.berm.policy.FileView;
+import dev.berm.provenance.Provenance;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import dev.berm.trace.RefusalFile;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** The supervisor's side of one sandbox's write gate, from its first question to the last word. */
+public final class GateSession implements AutoCloseable {
+  private static final int MAX_SHOWN = 8;
+
+  private final WriteGate gate;
+  private final String name;
+  private final AuditLog log;
+  private final Consumer<String> tell;
+  private final Provenance provenance;
+  private final PrivateFiles store;
+  private final Judge judge;
+  private final JudgeChannel channel;
+  private final Thread thread;
+
+  /** Starts to answer. Call this before any command starts. */
+  public GateSession(
+      Host host,
+      Plan plan,
+      WriteGate gate,
+      Optional<LiveMounts> mounts,
+      HiddenFiles hidden,
+      AuditLog log,
+      RefusalFile refusals,
+      Consumer<String> tell)
+      throws IOException {
+    FileView files = plan.policy().files();
+    FileRules rules = files.rules();
+    Project project = new Project(plan.project().root(), plan.project().projects());
+    this.gate = gate;
+    this.name = files.layered().isEmpty() ? log.id() : log.id() + "-direct"; // a layer has the id
+    this.log = log;
+    this.tell = tell;
+    this.provenance =
+        new Provenance(
+            host,
+            project,
+            path -> path.within(project.projects()) || rules.isInWritableGrant(path));
+    this.store = new PrivateFiles(project);
+    Notices notices = new Notices(host.folder(), log, refusals);
+    Repositories repositories = new Repositories(host, files);
+    Roles roles = new Roles(files, hidden, repositories);
+    InsideViews views = new InsideViews(mounts, store);
+    IndexCheck index = new IndexCheck(project, hidden, repositories, notices);
+    HostRunFiles hostRun =
+        new HostRunFiles(project, name, provenance, index, repositories, notices);
+    GitConfigs configs =
+        new GitConfigs(project, rules, repositories, views, hidden, provenance, notices);
+    NewGitFolders newGitFolders = new NewGitFolders(roles, repositories, configs, provenance);
+    this.judge =
+        new Judge(
+            rules,
+            roles,
+            repositories,
+            hidden,
+            hostRun,
+            configs,
+            views,
+            new GeneratedFolders(mounts, store),
+            newGitFolders,
+            new FolderMoves(rules, roles, repositories, hidden),
+            index,
+            new Landing(
+                files.git().folders(),
+                roles,
+                hostRun,
+                configs,
+                newGitFolders,
+                views,
+                provenance,
+                store,
+                notices),
+            provenance,
+            notices);
+    this.channel = new JudgeChannel(gate.questions(), gate.table(), repositories, judge, notices);
+    this.thread = Thread.ofPlatform().daemon().name("judge").start(channel);
+  }
+
+  /** Returns once what a finished command wrote has landed or is held. */
+  public void flush() {
+    if (channel.hasStaged()) {
+      gate.flush();
+    }
+  }
+
+  /** Tells the user what waits for them. Call this once nothing runs inside. */
+  @Override
+  public void close() {
+    channel.hangUp();
+    boolean interrupted = false;
+    while (thread.isAlive()) {
+      try {
+        thread.join();
+      } catch (InterruptedException _) {
+        interrupted = true;
+      }
+    }
+    channel.close();
+    try (provenance;
+        store) {
+      List<FilePath> held = judge.hostRun().finish();
+      judge.index().finish();
+      tellSome(judge.notices().forUser(), "notes on git; see: berm log");
+      tellSome(
+          provenance.commitsTouching(this::isHostRun).stream()
+              .map(line -> line + ", which your own checkout would install unasked")
+              .toList(),
+          "such commits");
+      report(held);
+    } catch (IOException e) {
+      throw new BermException(
+          "put back the protected files that the run deleted",
+          e,
+          "the next berm command in this project tries again");
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  private boolean isHostRun(FilePath path) {
+    Roles roles = judge.roles();
+    return roles.of(path, false, _ -> false) == Role.HOST_RUN || roles.protection(path).isPresent();
+  }
+
+  private void report(List<FilePath> held) {
+    if (held.isEmpty()) {
+      return;
+    }
+    log.record("held", Json.object("run", name, "changes", held.size()));
+    tellSome(
+        held.stream()
+            .map(path ->
+                judge.notices().shown(path)
+                    + " is held: a program outside the sandbox may run what it says")
+            .toList(),
+        "files are held");
+    String run = name.equals(log.id()) ? "" : " " + name;
+    tell.accept(
+        "read what is held with berm diff" + run + "; to accept it: berm apply --protected" + run);
+  }
+
+  private void tellSome(List<String> lines, String what) {
+    lines.stream().limit(MAX_SHOWN).forEach(tell);
+    if (lines.size() > MAX_SHOWN) {
+      tell.accept(lines.size() - MAX_SHOWN + " more " + what);
+    }
+  }
+}

@@ -1,0 +1,184 @@
+package dev.berm.gate;
+
+import dev.berm.changes.NewRepositories;
+import dev.berm.git.SafeConfig;
+import dev.berm.hidden.HiddenFiles;
+import dev.berm.host.Project;
+import dev.berm.policy.FileRules;
+import dev.berm.provenance.Provenance;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * Merges the harmless keys of a config that the sandbox has written into the host's file. The rest
+ * work inside until the run ends. Git holds its own lock on the file meanwhile.
+ */
+final class GitConfigs {
+  private final Project project;
+  private final FileRules rules;
+  private final Repositories repositories;
+  private final InsideViews views;
+  private final HiddenFiles hidden;
+  private final Provenance provenance;
+  private final Notices notices;
+
+  /** For each file, the keys that have other values inside. */
+  private final Map<FilePath, Map<String, List<String>>> inside = new HashMap<>();
+
+  private final Set<FilePath> followed = new HashSet<>();
+
+  GitConfigs(
+      Project project,
+      FileRules rules,
+      Repositories repositories,
+      InsideViews views,
+      HiddenFiles hidden,
+      Provenance provenance,
+      Notices notices) {
+    this.project = project;
+    this.rules = rules;
+    this.repositories = repositories;
+    this.views = views;
+    this.hidden = hidden;
+    this.provenance = provenance;
+    this.notices = notices;
+  }
+
+  /** What of a config may reach a git folder. */
+  SafeConfig.Limits limits(FilePath gitFolder, boolean isNew) {
+    return NewRepositories.limits(gitFolder, project, isNew, rules::isInWritableGrant);
+  }
+
+  /** The deleted version is the host's, if the sandbox has removed the file first. */
+  Verdict land(FilePath path, Content written, Optional<Content> deleted) throws IOException {
+    Verdict verdict = merge(path, written, deleted);
+    if (isFilled(path) && followed.add(path)) {
+      hidden.onChange(path, () -> showAgain(path));
+    }
+    return verdict;
+  }
+
+  private synchronized boolean isFilled(FilePath path) {
+    return views.at(path).isPresent();
+  }
+
+  private synchronized Verdict merge(FilePath path, Content written, Optional<Content> deleted)
+      throws IOException {
+    Optional<Content> onHost = Content.read(path);
+    Optional<Content> before = onHost.or(() -> deleted);
+    if (before.isEmpty() && path.name().equals("config")) {
+      repositories.made(path.parent());
+    }
+    String host = before.map(Content::text).orElse("");
+    SafeConfig.Carried carried =
+        SafeConfig.carry(
+            views.at(path).map(Content::text).orElse(host),
+            written.text(),
+            host,
+            limits(path.parent(), repositories.isNew(path.parent())));
+    Map<String, List<String>> wanted = SafeConfig.values(written.text());
+    for (String key : carried.passed()) {
+      notePassed(path, key, wanted.getOrDefault(key, List.of()), SafeConfig.values(host));
+    }
+    if (onHost.isEmpty() || !carried.text().equals(host)) {
+      int mode = before.map(Content::mode).orElse((written.mode() & 0664) | 0600);
+      Content.of(mode, 0, OsText.encode(carried.text())).writeTo(path);
+    }
+    keepInside(path, carried, wanted);
+    show(path);
+    Verdict verdict = Verdict.DONE;
+    for (String key : carried.refused()) {
+      noteRefused(path, key, wanted.getOrDefault(key, List.of()));
+      if (!views.arePossible()) {
+        verdict =
+            notices.say(
+                0,
+                "git's "
+                    + key
+                    + " was not changed, since git outside the sandbox might run what it says; use git -c");
+      }
+    }
+    return verdict;
+  }
+
+  private void keepInside(
+      FilePath path, SafeConfig.Carried carried, Map<String, List<String>> wanted) {
+    Map<String, List<String>> own = inside.computeIfAbsent(path, _ -> new TreeMap<>());
+    carried.refused().forEach(key -> own.put(key, wanted.getOrDefault(key, List.of())));
+    Map<String, List<String>> onHost = SafeConfig.values(carried.text());
+    for (String key : List.copyOf(own.keySet())) {
+      if (Objects.equals(onHost.get(key), wanted.get(key))) {
+        own.remove(key);
+        notices.forget(path + " " + key);
+      }
+    }
+  }
+
+  private void show(FilePath path) throws IOException {
+    Map<String, List<String>> own = inside.getOrDefault(path, Map.of());
+    Optional<Content> host = Content.read(path).filter(found -> !found.isLink());
+    if (own.isEmpty() || host.isEmpty() || !views.arePossible()) {
+      views.remove(path);
+      return;
+    }
+    String text = host.get().text();
+    for (Map.Entry<String, List<String>> key : own.entrySet()) {
+      text = SafeConfig.with(text, key.getKey(), key.getValue());
+    }
+    String shown = text;
+    if (views.at(path).filter(view -> view.text().equals(shown)).isEmpty()) {
+      views.show(path, host.get().with(OsText.encode(text)));
+    }
+  }
+
+  private synchronized void showAgain(FilePath path) {
+    try {
+      show(path);
+    } catch (IOException _) {
+      // The file was replaced once more, which leads here again.
+    }
+  }
+
+  /** Call this before the gate removes the file. */
+  synchronized void forget(FilePath path) {
+    inside.remove(path);
+  }
+
+  private void notePassed(
+      FilePath path, String key, List<String> values, Map<String, List<String>> before)
+      throws IOException {
+    notices.git(Json.object("path", path, "key", key, "verdict", "allowed"));
+    if (key.endsWith("url") && !values.isEmpty()) {
+      for (String address : values) {
+        provenance.noteRemoteAddress(path.parent(), address);
+      }
+      if (before.containsKey(key) || before.containsKey(key.replaceFirst("pushurl$", "url"))) {
+        notices.tellLater(
+            path + " address " + key,
+            "the run changed "
+                + key
+                + " in "
+                + notices.shown(path)
+                + "; check it before you fetch or push");
+      }
+    }
+  }
+
+  private void noteRefused(FilePath path, String key, List<String> values) {
+    String command = SafeConfig.command(notices.shown(path), key, values);
+    notices.git(Json.object("path", path, "key", key, "verdict", "denied", "command", command));
+    notices.tellLater(
+        path + " " + key,
+        "git's " + key + " changed inside only; if you trust that, run: " + command);
+  }
+}

@@ -1,0 +1,72 @@
+package dev.berm.gate;
+
+import dev.berm.backend.LiveMounts;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Files of git's that the sandbox sees with more in them than the host has: a config with its
+ * unsafe keys, or a rebase's list with its commands. Each is a mount on the host's file, which the
+ * kernel drops when that file is replaced. Thread-safe.
+ */
+final class InsideViews {
+  private record View(Content content, Stat beneath, FilePath source) {}
+
+  private final Optional<LiveMounts> mounts;
+  private final PrivateFiles store;
+  private final Map<FilePath, View> views = new HashMap<>();
+
+  InsideViews(Optional<LiveMounts> mounts, PrivateFiles store) {
+    this.mounts = mounts;
+    this.store = store;
+  }
+
+  boolean arePossible() {
+    return mounts.isPresent();
+  }
+
+  /** What the sandbox sees at a path in place of the host's file. */
+  synchronized Optional<Content> at(FilePath path) {
+    View view = views.get(path);
+    return view != null && Stat.of(path).filter(view.beneath::isSameFile).isPresent()
+        ? Optional.of(view.content)
+        : Optional.empty();
+  }
+
+  /** The mount is writable, or the gate would take the file for read-only. */
+  synchronized void show(FilePath path, Content content) throws IOException {
+    remove(path);
+    Stat beneath = Stat.of(path).orElseThrow(() -> new Errno(Errno.ENOENT));
+    FilePath source = store.newName();
+    content.writeTo(source);
+    mounts.orElseThrow().bind(source, path, true);
+    views.put(path, new View(content, beneath, source));
+  }
+
+  /** Call this before the gate renames or removes the file, which fails on a mount point. */
+  synchronized void remove(FilePath path) throws IOException {
+    if (at(path).isPresent()) {
+      mounts.orElseThrow().unmount(path);
+    }
+    View view = views.remove(path);
+    if (view != null) {
+      ExactFiles.remove(view.source);
+    }
+  }
+
+  /** For a folder that is about to be renamed. */
+  synchronized void removeWithin(FilePath folder) throws IOException {
+    for (FilePath path : List.copyOf(views.keySet())) {
+      if (path.within(folder)) {
+        remove(path);
+      }
+    }
+  }
+}

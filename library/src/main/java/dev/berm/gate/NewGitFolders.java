@@ -1,0 +1,104 @@
+package dev.berm.gate;
+
+import dev.berm.backend.GateTable;
+import dev.berm.git.Repository;
+import dev.berm.git.SafeConfig;
+import dev.berm.host.Trail;
+import dev.berm.provenance.Blob;
+import dev.berm.provenance.Provenance;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/**
+ * Judges a repository as it appears, by its HEAD or by a .git file. Files that were ordinary until
+ * then become ones that git obeys, so each must be harmless or trusted, and beyond the reach of any
+ * descriptor or other name that the sandbox has.
+ */
+final class NewGitFolders {
+  private final Roles roles;
+  private final Repositories repositories;
+  private final GitConfigs configs;
+  private final Provenance provenance;
+
+  NewGitFolders(Roles roles, Repositories repositories, GitConfigs configs, Provenance provenance) {
+    this.roles = roles;
+    this.repositories = repositories;
+    this.configs = configs;
+    this.provenance = provenance;
+  }
+
+  /** Whether making a file at this path gives its folder a HEAD that git could go by. */
+  boolean wouldAppear(FilePath path) {
+    FilePath folder = path.parent();
+    return path.name().equals("HEAD")
+        && !GitPath.hasHead(folder)
+        && (GitPath.isNamedGit(folder) || roles.git(path).filter(GitPath::certain).isEmpty());
+  }
+
+  /** Returns the file that forbids it. The names must be locked. */
+  Optional<FilePath> admit(FilePath folder) throws IOException {
+    if (GitPath.isNamedGit(folder)) {
+      return admit(new Repository(folder.parent(), folder, folder));
+    }
+    Predicate<FilePath> hasHead = some -> some.equals(folder) || GitPath.hasHead(some);
+    for (String part : GateTable.GIT_PARTS) {
+      for (FilePath file : Trees.files(folder.child(part), _ -> true)) {
+        boolean link = Stat.is(file, Stat.Kind.LINK);
+        Role role = roles.of(file, link, hasHead);
+        if (role != roles.of(file, link, GitPath::hasHead) && !admit(file, role, folder)) {
+          return Optional.of(file);
+        }
+      }
+    }
+    repositories.made(folder);
+    return Optional.empty();
+  }
+
+  private boolean admit(FilePath file, Role role, FilePath folder) throws IOException {
+    if (role == Role.LOOSE_OBJECT) {
+      provenance.noteObject(file.parent().parent(), Roles.objectId(file));
+    }
+    if (!role.isStaged()) {
+      return true;
+    }
+    if (!Trees.isSealed(file)) {
+      return false;
+    }
+    if (role == Role.PACK_INDEX) {
+      provenance.notePackIndex(file.parent().parent(), file);
+      return true;
+    }
+    return (role == Role.CONFIG
+            && Stat.is(file, Stat.Kind.FILE)
+            && SafeConfig.isHarmless(
+                Content.read(file).orElseThrow().text(), configs.limits(folder, true)))
+        || isTrusted(file);
+  }
+
+  /** The user's own settings can name a script in whichever work tree git is in. */
+  Optional<FilePath> admit(Repository repository) throws IOException {
+    for (Trail trail : repositories.obeyedWithin(repository)) {
+      List<FilePath> present = new ArrayList<>();
+      trail.links().forEach(link -> present.add(link.path()));
+      present.addAll(Trees.files(trail.real(), _ -> true));
+      for (FilePath file : present) {
+        if (file.within(repository.workTree())
+            && !roles.of(file, Stat.is(file, Stat.Kind.LINK)).isStaged()
+            && !(Trees.isSealed(file) && isTrusted(file))) {
+          return Optional.of(file);
+        }
+      }
+    }
+    repositories.add(repository);
+    return Optional.empty();
+  }
+
+  private boolean isTrusted(FilePath file) {
+    return Blob.read(file).filter(blob -> provenance.trusts(file, blob, false)).isPresent();
+  }
+}

@@ -1,0 +1,29 @@
+package dev.berm.gate;
+
+import dev.berm.backend.RunFolder;
+import dev.berm.host.Project;
+import dev.berm.text.FilePath;
+import java.util.Optional;
+
+/** Names for what the judge keeps during one run. The folder is made when it is first needed. */
+final class PrivateFiles implements AutoCloseable {
+  private final Project project;
+  private Optional<RunFolder> folder = Optional.empty();
+  private int count;
+
+  PrivateFiles(Project project) {
+    this.project = project;
+  }
+
+  synchronized FilePath newName() {
+    if (folder.isEmpty()) {
+      folder = Optional.of(new RunFolder(project));
+    }
+    return folder.get().path().child(Integer.toString(++count));
+  }
+
+  @Override
+  public synchronized void close() {
+    folder.ifPresent(RunFolder::close);
+  }
+}
