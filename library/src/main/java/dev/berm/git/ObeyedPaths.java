@@ -8,10 +8,8 @@ import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** The files that git's config makes git obey or run, whether or not they exist. */
 public final class ObeyedPaths {
@@ -20,7 +18,9 @@ public final class ObeyedPaths {
 
   private final Host host;
   private final FilePath workTree;
-  private final Set<Trail> found = new LinkedHashSet<>();
+
+  /** Not a set: the first hash of a record builds method handles, which slows every start. */
+  private final List<Trail> found = new ArrayList<>();
 
   private ObeyedPaths(Host host, FilePath workTree) {
     this.host = host;

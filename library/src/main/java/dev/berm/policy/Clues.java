@@ -31,8 +31,12 @@ final class Clues {
     String part = glob.lastPart();
     char first = part.charAt(0);
     char last = part.charAt(part.length() - 1);
-    if (!Glob.isPattern(part)) {
-      byName.computeIfAbsent(part.toLowerCase(Locale.ROOT), _ -> new ArrayList<>()).add(glob);
+    if (glob.hasExactName()) {
+      String name = glob.ignoresCase() ? part : part.toLowerCase(Locale.ROOT);
+      List<Glob> earlier = byName.put(name, List.of(glob));
+      if (earlier != null) {
+        byName.put(name, plus(earlier, new Glob[] {glob}, part));
+      }
       lengths[slot(first)] |= 1L << part.length();
     } else if (isLiteral(first)) {
       byFirstLetter[slot(first)] = append(byFirstLetter[slot(first)], glob);

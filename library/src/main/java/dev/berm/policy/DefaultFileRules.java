@@ -14,7 +14,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -25,13 +24,6 @@ final class DefaultFileRules {
 
   static final FileRule CREDENTIAL =
       new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
-
-  private static final Map<String, String> MOVED_BY =
-      Map.of(
-          "~/.claude", "$CLAUDE_CONFIG_DIR",
-          "~/.codex", "$CODEX_HOME",
-          "~/.copilot", "$COPILOT_HOME",
-          "~/.gemini", "$GEMINI_CLI_HOME/.gemini");
 
   private DefaultFileRules() {}
 
@@ -65,7 +57,7 @@ final class DefaultFileRules {
           case "layer" -> offerCache(draft, word);
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, CREDENTIAL));
           case "startup" -> places(draft, word).forEach(trail -> draft.guard(trail, settings));
-          case "linked" -> linkedPlaces(draft, word).forEach(homeLinks::guard);
+          case "linked" -> homeLinks.guard(word);
           case "loader" ->
               draft.protect(
                   FilePath.of(word), Rule.sealed("what Berm itself runs on is read-only"));
@@ -118,6 +110,13 @@ final class DefaultFileRules {
     return new Glob(root, pattern, SKIPPED, true);
   }
 
+  /** For a name in lower case. Every start makes many, so a plain one is not parsed. */
+  static Glob settingsAnywhereIn(FilePath root, String name) {
+    return name.indexOf('/') < 0
+        ? new Glob(root, List.of("**", name), SKIPPED, true)
+        : settingsIn(root, "**/".concat(name));
+  }
+
   private static void addEverywhere(List<Glob> globs, List<FilePath> roots, String name) {
     for (FilePath root : roots) {
       globs.add(anywhereIn(root, name));
@@ -127,7 +126,7 @@ final class DefaultFileRules {
   private static void guardEverywhere(
       FileDraft draft, List<FilePath> roots, List<FilePath> folders, String name, FileRule rule) {
     for (FilePath root : roots) {
-      draft.wildcards.add(new FileRules.Wildcard(settingsIn(root, "**/".concat(name)), rule));
+      draft.wildcards.add(new FileRules.Wildcard(settingsAnywhereIn(root, name), rule));
     }
     for (FilePath folder : folders) {
       draft.wildcards.add(new FileRules.Wildcard(settingsIn(folder, name), rule));
@@ -165,7 +164,7 @@ final class DefaultFileRules {
   }
 
   /** A path in its usual place, and where a variable of the user's has moved it. */
-  private static List<Trail> places(FileDraft draft, String word) {
+  static List<Trail> places(FileDraft draft, String word) {
     if (word.startsWith("$")) {
       int slash = (word + "/").indexOf('/');
       String value = draft.host.variables().getOrDefault(word.substring(1, slash), "");
@@ -176,17 +175,6 @@ final class DefaultFileRules {
     List<Trail> places = new ArrayList<>(List.of(draft.trail(word)));
     if (word.startsWith("~/.config/")) {
       places.addAll(places(draft, "$XDG_CONFIG_HOME" + word.substring("~/.config".length())));
-    }
-    return places;
-  }
-
-  /** The same, and where a variable has moved the agent's folder that the path is in. */
-  private static List<Trail> linkedPlaces(FileDraft draft, String word) {
-    List<Trail> places = new ArrayList<>(places(draft, word));
-    int slash = word.indexOf('/', "~/".length());
-    String moved = slash < 0 ? null : MOVED_BY.get(word.substring(0, slash));
-    if (moved != null) {
-      places.addAll(places(draft, moved + word.substring(slash)));
     }
     return places;
   }

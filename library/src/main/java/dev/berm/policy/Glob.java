@@ -32,10 +32,32 @@ public final class Glob {
   }
 
   Glob(FilePath base, String pattern, Set<String> skipped, boolean ignoresCase) {
+    this(
+        base,
+        partsOf(ignoresCase ? pattern.toLowerCase(Locale.ROOT) : pattern),
+        skipped,
+        ignoresCase);
+  }
+
+  /** From parts that are known to be valid, and in lower case if case is ignored. */
+  Glob(FilePath base, List<String> parts, Set<String> skipped, boolean ignoresCase) {
     this.base = base;
-    this.ignoresCase = ignoresCase;
-    this.parts = OsText.split(fold(pattern), '/');
+    this.parts = parts;
     this.skipped = skipped;
+    this.ignoresCase = ignoresCase;
+    String last = parts.get(parts.size() - 1);
+    int first = firstWildcard(last);
+    int end = first < 0 ? 0 : last.length();
+    while (end > 0 && "*?[]".indexOf(last.charAt(end - 1)) < 0) {
+      end--;
+    }
+    this.prefix = first < 0 ? last : last.substring(0, first);
+    this.clue = first < 0 || ignoresCase ? "" : longestLiteral(last);
+    this.suffix = first < 0 ? last : last.substring(end);
+  }
+
+  private static List<String> partsOf(String pattern) {
+    List<String> parts = OsText.split(pattern, '/');
     if (parts.isEmpty()) {
       throw new IllegalArgumentException(
           '"' + pattern + "\" names no file; write a name or a wildcard");
@@ -44,14 +66,7 @@ public final class Glob {
       throw new IllegalArgumentException(
           '"' + pattern + "\" is too deep, or has . or .. after a wildcard; simplify it");
     }
-    String last = parts.getLast();
-    int end = last.length();
-    while (end > 0 && "*?[]".indexOf(last.charAt(end - 1)) < 0) {
-      end--;
-    }
-    this.prefix = isPattern(last) ? last.substring(0, firstWildcard(last)) : last;
-    this.clue = ignoresCase ? "" : longestLiteral(last);
-    this.suffix = last.substring(end);
+    return parts;
   }
 
   static Glob read(List<?> described) {
@@ -103,7 +118,8 @@ public final class Glob {
 
   static int firstWildcard(String text) {
     for (int i = 0; i < text.length(); i++) {
-      if ("*?[".indexOf(text.charAt(i)) >= 0) {
+      char c = text.charAt(i);
+      if (c == '*' || c == '?' || c == '[') {
         return i;
       }
     }
@@ -123,6 +139,15 @@ public final class Glob {
     return parts.getLast();
   }
 
+  boolean hasExactName() {
+    return prefix.length() == lastPart().length();
+  }
+
+  /** Whether it is ** and one name, as most default patterns are. */
+  boolean isOneName() {
+    return parts.size() == 2 && startsAtAnyDepth();
+  }
+
   /** The parts before the last, but for any **. */
   List<String> leadingParts() {
     List<String> leading = new ArrayList<>(parts.subList(0, parts.size() - 1));
@@ -136,17 +161,13 @@ public final class Glob {
 
   /** The pattern without a leading **. */
   String tail() {
-    return String.join("/", parts.subList(startsAtAnyDepth() ? 1 : 0, parts.size()));
+    return isOneName()
+        ? lastPart()
+        : String.join("/", parts.subList(startsAtAnyDepth() ? 1 : 0, parts.size()));
   }
 
-  /** Equal for globs that lead through the same folders. */
-  List<Object> reach() {
-    return List.of(
-        base,
-        parts.subList(0, parts.size() - 1),
-        lastPart().equals(ANY_DEPTH),
-        skipped,
-        ignoresCase);
+  boolean ignoresCase() {
+    return ignoresCase;
   }
 
   Set<String> skipped() {

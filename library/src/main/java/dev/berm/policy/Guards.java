@@ -88,7 +88,7 @@ public final class Guards {
         List<?> words = (List<?>) row;
         FilePath root = FilePath.of(words.getFirst().toString());
         for (Object name : words.subList(1, words.size())) {
-          guards.addSettings(DefaultFileRules.settingsIn(root, "**/" + name));
+          guards.addSettings(DefaultFileRules.settingsAnywhereIn(root, name.toString()));
         }
       }
     }

@@ -7,7 +7,9 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -22,17 +24,73 @@ final class HomeLinks {
 
   private static final int MAX_DEPTH = 4;
 
+  private static final String HOME = "~/";
+  private static final String CONFIG = "~/.config/";
+
+  private static final Map<String, String> MOVED_BY =
+      Map.of(
+          CONFIG,
+          "XDG_CONFIG_HOME",
+          "~/.claude/",
+          "CLAUDE_CONFIG_DIR",
+          "~/.codex/",
+          "CODEX_HOME",
+          "~/.copilot/",
+          "COPILOT_HOME",
+          "~/.gemini/",
+          "GEMINI_CLI_HOME");
+
   private record Folder(FilePath path, int depth) {}
 
   private final FileDraft draft;
   private final Set<FilePath> visited = new HashSet<>();
 
+  private final Set<String> inHome;
+  private final Set<String> inConfig;
+
+  /** From the usual start of a path to the one that the user's variables give it. */
+  private final Map<String, String> moved = new HashMap<>();
+
   HomeLinks(FileDraft draft) {
     this.draft = draft;
+    inHome = namesIn(draft.host.home());
+    inConfig = namesIn(draft.host.home().child(".config"));
+    Map<String, String> variables = draft.host.variables();
+    MOVED_BY.forEach((usual, variable) -> {
+      String value = variables.getOrDefault(variable, "");
+      if (value.startsWith("/")) {
+        moved.put(usual, value.concat(usual.equals("~/.gemini/") ? "/.gemini/" : "/"));
+      }
+    });
+  }
+
+  private static Set<String> namesIn(FilePath folder) {
+    Set<String> names = new HashSet<>();
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(Trail.real(folder))) {
+      names.add(entry.name());
+    }
+    return names;
+  }
+
+  /** For a path from the table. Most users have few of the tools, so absence costs no call. */
+  void guard(String word) {
+    String start = word.startsWith(CONFIG) ? CONFIG : HOME;
+    int end = word.indexOf('/', start.length());
+    String name = word.substring(start.length(), end < 0 ? word.length() : end);
+    if (word.startsWith("$")) {
+      DefaultFileRules.places(draft, word).forEach(this::guard);
+    } else if ((start.equals(HOME) ? inHome : inConfig).contains(name)) {
+      guard(draft.trail(word));
+    }
+    for (Map.Entry<String, String> entry : moved.entrySet()) {
+      if (word.startsWith(entry.getKey())) {
+        guard(draft.trail(entry.getValue().concat(word.substring(entry.getKey().length()))));
+      }
+    }
   }
 
   /** Looks at a file or folder of settings, and at the links in it. */
-  void guard(Trail place) {
+  private void guard(Trail place) {
     guardTarget(place);
     Deque<Folder> folders = new ArrayDeque<>();
     if (Stat.is(place.real(), Stat.Kind.FOLDER)) {

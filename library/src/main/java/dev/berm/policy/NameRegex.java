@@ -2,11 +2,12 @@ package dev.berm.policy;
 
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
@@ -27,7 +28,11 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
   /** The private folders are the sandbox's own, where no pattern holds. */
   public static List<NameRegex> of(FileRules rules, List<FilePath> privateFolders) {
     List<FilePath> lifted = rules.grantsInsideDenials();
-    Map<Scope, Set<String>> scopes = new LinkedHashMap<>();
+    Map<Scope, Set<String>> scopes =
+        new TreeMap<>(
+            Comparator.comparing(Scope::base)
+                .thenComparing(Scope::folders)
+                .thenComparing(Scope::linksOnly));
     for (FileRules.Wildcard wildcard : rules.wildcards()) {
       if (wildcard.rule().effect() == FileRule.Effect.PROTECT) {
         add(wildcard, rules.wildcards().exemptions(), lifted, scopes);

@@ -54,7 +54,7 @@ final class Survey {
 
   static Survey of(FileDraft draft, boolean maskSockets) {
     Survey survey = new Survey(draft, maskSockets);
-    draft.wildcards.forEach(survey::searchFor);
+    draft.wildcards.distinctInReach().forEach(survey::reachFor);
     for (Glob glob : draft.wildcards.exemptFolders) {
       survey.search(glob, (path, _) -> survey.note(path));
     }
@@ -87,18 +87,16 @@ final class Survey {
     reach.add(glob);
   }
 
-  private void searchFor(FileRules.Wildcard wildcard) {
+  private void reachFor(FileRules.Wildcard wildcard) {
     Glob glob = wildcard.glob();
-    search(glob, (path, _) -> deny(path, wildcard.rule()));
-    if (wildcard.rule().isDefaultProtection()) {
-      if (glob.startsAtAnyDepth()) {
-        reach.removeLast(); // it enters the same folders as the search for .git
-      }
-      List<String> leading = glob.leadingParts();
-      if (!leading.isEmpty()) {
-        leadingNames.addAll(leading);
-        nested.add(wildcard);
-      }
+    boolean isDefault = wildcard.rule().isDefaultProtection();
+    // The default patterns enter the same folders as the search for .git.
+    if (!isDefault || !glob.startsAtAnyDepth()) {
+      reach.add(glob);
+    }
+    if (isDefault && !glob.isOneName()) {
+      leadingNames.addAll(glob.leadingParts());
+      nested.add(wildcard);
     }
   }
 
@@ -157,6 +155,11 @@ final class Survey {
 
     for (ExactFiles.Entry entry : entries) {
       String name = entry.name();
+      if (draft.wildcards.mayMatch(name)) {
+        for (FileRule rule : draft.wildcards.at(folder.child(name))) {
+          deny(folder.child(name), rule);
+        }
+      }
       List<Glob> candidates = clues.candidates(name);
       for (int i = 0; i < candidates.size(); i++) {
         if (candidates.get(i).matches(folder.child(name))) {

@@ -3,12 +3,12 @@ package dev.berm.policy;
 import dev.berm.policy.FileRules.Wildcard;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** The denials that go by pattern, and the exceptions to the default ones. */
 final class Wildcards implements Iterable<Wildcard> {
@@ -23,19 +23,23 @@ final class Wildcards implements Iterable<Wildcard> {
 
   private final List<Wildcard> all = new ArrayList<>();
   private final Map<Glob, FileRule> rules = new IdentityHashMap<>();
-  private final Map<List<Object>, Wildcard> distinct = new HashMap<>();
+  private final List<Wildcard> distinct = new ArrayList<>();
+  private final Set<FilePath> bases = new HashSet<>();
   private final Clues clues = new Clues(List.of());
 
   void add(Wildcard wildcard) {
     all.add(wildcard);
     rules.put(wildcard.glob(), wildcard.rule());
     clues.add(wildcard.glob());
-    distinct.putIfAbsent(wildcard.glob().reach(), wildcard);
+    Glob glob = wildcard.glob();
+    if (!glob.isOneName() || !glob.ignoresCase() || bases.add(glob.base())) {
+      distinct.add(wildcard);
+    }
   }
 
-  /** One of each set of patterns that differ only in their last part. */
-  Collection<Wildcard> distinctInReach() {
-    return distinct.values();
+  /** All of them, but for each folder only one of the default patterns that are a single name. */
+  List<Wildcard> distinctInReach() {
+    return distinct;
   }
 
   @Override
@@ -52,6 +56,10 @@ final class Wildcards implements Iterable<Wildcard> {
       }
     }
     return found;
+  }
+
+  boolean mayMatch(String name) {
+    return clues.mayMatch(name);
   }
 
   boolean exempts(FilePath path) {
