@@ -2,6 +2,7 @@ package dev.berm.policy;
 
 import dev.berm.settings.Layer;
 import dev.berm.settings.Rule;
+import org.jspecify.annotations.Nullable;
 
 /** What a rule does to a path and everything beneath it. */
 public record FileRule(Effect effect, Rule rule) {
@@ -20,6 +21,21 @@ public record FileRule(Effect effect, Rule rule) {
     HIDE,
     /** Hidden, but shown as an empty file, for programs that fail on a file they cannot open. */
     BLANK
+  }
+
+  /** Written out, since a record's own builds method handles, which slows every start. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof FileRule that
+        && effect == that.effect
+        && rule.layer() == that.rule.layer()
+        && rule.text().equals(that.rule.text())
+        && rule.source().equals(that.rule.source());
+  }
+
+  @Override
+  public int hashCode() {
+    return 31 * rule.text().hashCode() + effect.name().hashCode();
   }
 
   public boolean isGrant() {
