@@ -14,8 +14,8 @@ import dev.berm.text.OsText;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,7 +31,7 @@ final class Survey {
   private final boolean maskSockets;
 
   /** What to do with each find of a glob. */
-  private final Map<Glob, BiConsumer<FilePath, Stat.Kind>> searches = new IdentityHashMap<>();
+  private final Map<Glob, BiConsumer<FilePath, Stat.Kind>> searches = new HashMap<>();
 
   private final Clues clues = new Clues(List.of());
 

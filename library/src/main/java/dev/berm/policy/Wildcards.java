@@ -3,8 +3,8 @@ package dev.berm.policy;
 import dev.berm.policy.FileRules.Wildcard;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +22,7 @@ final class Wildcards implements Iterable<Wildcard> {
   final List<Glob> generated = new ArrayList<>();
 
   private final List<Wildcard> all = new ArrayList<>();
-  private final Map<Glob, FileRule> rules = new IdentityHashMap<>();
+  private final Map<Glob, FileRule> rules = new HashMap<>();
   private final List<Wildcard> distinct = new ArrayList<>();
   private final Set<FilePath> bases = new HashSet<>();
   private final Clues clues = new Clues(List.of());
