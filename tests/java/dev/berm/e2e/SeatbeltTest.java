@@ -152,7 +152,7 @@ class SeatbeltTest extends GatewayTest {
     write(".claude/settings.json", "{}");
     write(".idea/a.xml", "");
     berm("plan", "--write", ".idea").ok();
-    String[] words = read(standIn + "/arguments").split("\0");
+    String[] words = read(standIn + "/arguments").split("\0", -1);
     Map<String, String> parameters = new HashMap<>();
     for (String word : words) {
       if (word.startsWith("-D")) {
