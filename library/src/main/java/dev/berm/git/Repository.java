@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A git work tree.
@@ -110,5 +111,19 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
         collect(folder.child(entry.name()), folders, unreadable);
       }
     }
+  }
+
+  /** Written out, since linking the generated one costs a run megabytes of memory. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Repository that
+        && workTree.equals(that.workTree)
+        && gitFolder.equals(that.gitFolder)
+        && commonFolder.equals(that.commonFolder);
+  }
+
+  @Override
+  public int hashCode() {
+    return workTree.hashCode();
   }
 }

@@ -3,6 +3,7 @@ package dev.berm.sys;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a file is, without following a final link.
@@ -99,5 +100,24 @@ public record Stat(
   /** The path itself, or the closest above it that exists. */
   public static FilePath nearestExisting(FilePath path) {
     return exists(path) || path.isRoot() ? path : nearestExisting(path.parent());
+  }
+
+  /** Written out, since linking the generated one costs a run megabytes of memory. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Stat that
+        && kind == that.kind
+        && mode == that.mode
+        && owner == that.owner
+        && size == that.size
+        && allocated == that.allocated
+        && inode == that.inode
+        && modified == that.modified
+        && changed == that.changed;
+  }
+
+  @Override
+  public int hashCode() {
+    return Long.hashCode(inode ^ changed);
   }
 }
