@@ -123,6 +123,40 @@ class HiddenFilesTest extends KernelTest {
   }
 
   @Test
+  void theSandboxSeesItsOwnEnvFileUntilTheUserSavesIt() throws Exception {
+    write(".env.example", "A=1\n");
+    up();
+    exec("cp .env.example .env && echo B=2 >>.env && sed -i s/1/3/ .env && mkdir a && cp .env a");
+    assertThat(exec("cat .env a/.env")).isEqualTo("A=3\nB=2\nA=3\nB=2");
+    unconfined(SAVE + "save .env && echo secret >>a/.env").ok();
+    assertThat(exec("cat .env a/.env; ! rm .env && ! mv a/.env a/x")).isEmpty();
+    assertThat(read(".env")).isEqualTo("secret\n");
+  }
+
+  @Test
+  void aFolderMovesAndWhatIsHiddenInItStaysHidden() throws Exception {
+    String[] hide = {"--hide", "config/key"};
+    write("config/plain", "plain");
+    commitAll();
+    write("config/key", "secret");
+    write("config/.env", "secret");
+    Shell shell = watched(hide);
+    assertThat(
+            shell.execute("mkdir node_modules && mv config node_modules/x && cat node_modules/x/*"))
+        .contains("plain", "key: Permission denied")
+        .doesNotContain("secret");
+    assertThat(shell.execute("git add -A && git ls-files node_modules"))
+        .isEqualTo("node_modules/x/plain");
+    unconfined(SAVE + "save node_modules/x/key && save node_modules/x/.env").ok();
+    awaitHidden(shell, "node_modules/x/key", "node_modules/x/.env");
+    assertThat(
+            confined("cd node_modules/x; cat plain .env key", hide)
+                .failsWith("key: Permission denied")
+                .out())
+        .isEqualTo("plain");
+  }
+
+  @Test
   void eventsThatTheQueueDroppedAreMadeUpFor() throws Exception {
     makeFolder(path("busy"));
     Shell shell = watched();

@@ -49,6 +49,15 @@ class HiddenTrackedFilesTest extends KernelTest {
   }
 
   @Test
+  void aMovedFolderIsCommittedWithWhatWasStaged() throws Exception {
+    write("a/.env.example", "KEY=\n");
+    commitAll();
+    confined("git mv a b && git add -A && git commit -qam moved", HIDE).ok();
+    assertThat(unconfined("git show HEAD:b/.env.example").ok()).isEqualTo("KEY=");
+    assertThat(read("b/.env.example")).isEqualTo("KEY=\n");
+  }
+
+  @Test
   void aFileOfThatNameInAnotherCloneIsCommittedAsItIs() throws Exception {
     write(".env.example", "KEY=\n");
     commitAll();
