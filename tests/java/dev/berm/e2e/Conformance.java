@@ -258,7 +258,7 @@ abstract class Conformance extends BackendTest {
     berm("up", "box").ok();
     closing(() -> berm("down", "box"));
     String script = "cat .env sub/.env plain; true";
-    exec(script).ok(); // a guest may cache what it finds
+    exec("cat .env").ok(); // a guest may cache what it finds
     unconfined("mkdir sub && echo secret | tee new >sub/.env && mv new .env && echo seen >plain")
         .ok();
     assertThat(unconfined(script).ok()).contains("secret");

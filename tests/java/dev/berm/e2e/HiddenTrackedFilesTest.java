@@ -58,6 +58,17 @@ class HiddenTrackedFilesTest extends KernelTest {
   }
 
   @Test
+  void aProgramThatIgnoresTheFilterCannotStageTheStandIn() throws Exception {
+    write(".env.example", "KEY=\n".repeat(1000));
+    commitAll();
+    String add = "git -c filter.berm-hidden.clean=cat add -u";
+    confined(add, HIDE).failsWith("blank stand-in");
+    assertThat(unconfined("git status --porcelain").ok()).isEmpty();
+    write(".env.example", "\n");
+    assertThat(unconfined(add + " && git status --porcelain").ok()).isEqualTo("M  .env.example");
+  }
+
+  @Test
   void aFileOfThatNameInAnotherCloneIsCommittedAsItIs() throws Exception {
     write(".env.example", "KEY=\n");
     commitAll();

@@ -32,6 +32,7 @@ import java.util.TreeSet;
  */
 final class IndexCheck {
   private static final Blob STAND_IN = new Blob(Blob.Kind.FILE, new byte[0]);
+  private static final int MAX_STAND_IN = 64 << 20;
 
   /** The ids of a held version, and of the one that the work tree has instead, if any. */
   private record Waiting(FilePath path, String held, String old) {}
@@ -115,6 +116,15 @@ final class IndexCheck {
     Set<String> names = new TreeSet<>(masked);
     names.addAll(waiting.keySet());
     Map<String, String> next = names.isEmpty() ? Map.of() : GitIndex.blobs(lock, gitFolder, names);
+    Optional<String> blanked =
+        blanked(new Repository(top.get(), gitFolder, gitFolder), masked, next, sha256);
+    if (blanked.isPresent()) {
+      return notices.refusedInGit(
+          lock,
+          "it stages the blank stand-in for "
+              + blanked.get()
+              + ", which is hidden; leave that file out");
+    }
     names.removeIf(name ->
         !next.getOrDefault(name, "")
             .equals(
@@ -139,6 +149,29 @@ final class IndexCheck {
       }
     }
     return Verdict.DONE;
+  }
+
+  /**
+   * A program that ignores git's clean filters, as libgit2 does, would stage the stand-in itself.
+   */
+  private static Optional<String> blanked(
+      Repository repository, Set<String> masked, Map<String, String> next, boolean sha256) {
+    if (masked.stream().noneMatch(next::containsKey)) {
+      return Optional.empty();
+    }
+    GitIndex index = repository.index(masked);
+    for (String name : masked) {
+      String id = next.getOrDefault(name, "");
+      if (index
+          .staged(name)
+          .filter(old -> !old.id().equals(id) && old.size() <= MAX_STAND_IN)
+          .filter(old ->
+              new Blob(Blob.Kind.FILE, HiddenFiles.standIn((int) old.size())).id(sha256).equals(id))
+          .isPresent()) {
+        return Optional.of(name);
+      }
+    }
+    return Optional.empty();
   }
 
   /** Forgets the held files that no index has. */

@@ -30,7 +30,7 @@ public final class GitIndex {
   private static final int FOLDER = 0040000;
 
   /** A regular file as git last saw it in the work tree. The size is 0 if git is not sure. */
-  public record Staged(long size, boolean executable) {}
+  public record Staged(String id, long size, boolean executable) {}
 
   private final Map<String, Staged> files = new HashMap<>();
   private final Map<String, String> blobs = new HashMap<>();
@@ -58,7 +58,9 @@ public final class GitIndex {
         index.blobs.put(path, entry.id());
         if ((entry.mode() & TYPE) == FILE && entry.stage() == 0) {
           index.files.put(
-              path, new Staged(Integer.toUnsignedLong(entry.size()), (entry.mode() & 0100) != 0));
+              path,
+              new Staged(
+                  entry.id(), Integer.toUnsignedLong(entry.size()), (entry.mode() & 0100) != 0));
         }
       }
       for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {

@@ -14,6 +14,7 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -124,6 +125,13 @@ public final class HiddenFiles implements AutoCloseable {
   /** The hidden files and folders that exist now. */
   public Set<FilePath> masked() {
     return tracker.masked();
+  }
+
+  /** What stands in for a hidden file that git has indexed with this size. See mounts.c. */
+  public static byte[] standIn(int size) {
+    byte[] content = new byte[size];
+    Arrays.fill(content, 0, Math.min(size, 4096), (byte) '\n');
+    return content;
   }
 
   /**

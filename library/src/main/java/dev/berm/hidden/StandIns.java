@@ -25,7 +25,7 @@ import java.util.stream.Collectors;
 final class StandIns {
   private final LiveMounts mounts;
   private final Map<Repository, Set<FilePath>> hidden = new HashMap<>();
-  private final Set<FilePath> filtered = new HashSet<>();
+  private final Map<FilePath, String> blobs = new HashMap<>();
 
   StandIns(LiveMounts mounts) {
     this.mounts = mounts;
@@ -56,23 +56,24 @@ final class StandIns {
 
   /** A stand-in moves with its folder, and git must not find it there without the filter. */
   void carry(FilePath from, FilePath to) throws IOException {
-    if (filtered.contains(from)) {
+    String blob = blobs.get(from);
+    if (blob != null) {
       for (Repository repository : EnvFiles.repositoryOf(to).stream().toList()) {
-        filter(to, repository.workTree());
+        filter(to, repository.workTree(), blob);
       }
     }
   }
 
-  private void filter(FilePath file, FilePath top) throws IOException {
-    if (!filtered.contains(file)) {
-      mounts.append(GitFiles.ATTRIBUTES, GitFiles.attribute(file, top));
-      filtered.add(file);
+  private void filter(FilePath file, FilePath top, String blob) throws IOException {
+    if (!blob.equals(blobs.get(file))) {
+      mounts.append(GitFiles.ATTRIBUTES, GitFiles.attribute(file, top, blob));
+      blobs.put(file, blob);
     }
   }
 
   private void mount(FilePath file, FilePath top, GitIndex.Staged staged) {
     try {
-      filter(file, top);
+      filter(file, top, staged.id());
       mounts.standIn(file, staged.size(), staged.executable());
     } catch (IOException _) {
       // The plain mask stays, which git fails to read and says so.

@@ -27,10 +27,11 @@ public final class GitFiles {
 
   /**
    * Answers for a stand-in with what is staged. An attribute holds in every work tree and clone, so
-   * any file that is writable or has real content passes through.
+   * any file that is writable or has real content passes through. During "git mv" the index has yet
+   * to name the new path, so an attribute gives the blob.
    */
   private static final String CLEAN =
-      "if test ! -w %f && test -f %f && test -z \"$(tr -d '\\000\\n' <%f | head -c 1)\"; then git cat-file blob :./%f; else cat; fi";
+      "if test ! -w %f && test -f %f && test -z \"$(tr -d '\\000\\n' <%f | head -c 1)\"; then git cat-file blob :./%f 2>/dev/null || git cat-file blob \"$(git check-attr berm-blob -- %f | sed 's/.* //')\"; else cat; fi";
 
   private static final List<String> SIGNING =
       List.of("gpg.format", "user.signingkey", "commit.gpgsign", "tag.gpgsign");
@@ -87,8 +88,11 @@ public final class GitFiles {
   }
 
   /** The line of {@link #ATTRIBUTES} for a stand-in. A space would end the pattern. */
-  public static String attribute(FilePath file, FilePath workTree) {
-    return pattern(file, workTree).replace("\\ ", "[[:space:]]") + " filter=berm-hidden\n";
+  public static String attribute(FilePath file, FilePath workTree, String blob) {
+    return pattern(file, workTree).replace("\\ ", "[[:space:]]")
+        + " filter=berm-hidden berm-blob="
+        + blob
+        + "\n";
   }
 
   private static GitConfig usersConfig(Host host, Project project) {

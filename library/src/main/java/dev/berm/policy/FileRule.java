@@ -74,19 +74,4 @@ public record FileRule(Effect effect, Rule rule) {
         && rank() > denial.rank()
         && (denial.hides() || effect == Effect.WRITE);
   }
-
-  /** Written out, since linking the generated one costs a run megabytes of memory. */
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof FileRule that
-        && effect == that.effect
-        && rule.layer() == that.rule.layer()
-        && rule.text().equals(that.rule.text())
-        && rule.source().equals(that.rule.source());
-  }
-
-  @Override
-  public int hashCode() {
-    return rule.text().hashCode();
-  }
 }
