@@ -21,7 +21,8 @@ final class MacBuild {
       rm "$2/lib/berm/berm-init" "$2/lib/berm/libberm.so"
       for part in lib/berm/berm-init lib/berm/libberm.so bin/berm; do
         sh library/src/main/sh/compile-macos "${part##*/}" "$2/${part%/*}" cc -D_GNU_SOURCE \\
-          -Dst_mtimespec=st_mtim -Dst_ctimespec=st_ctim -DO_SEARCH=O_PATH -DPOSIX_SPAWN_CLOEXEC_DEFAULT=0 \\
+          -Dst_mtimespec=st_mtim -Dst_ctimespec=st_ctim -Dst_birthtimespec=st_ctim \\
+          -DO_SEARCH=O_PATH -DPOSIX_SPAWN_CLOEXEC_DEFAULT=0 \\
           -Wall -Wextra -Wshadow -Werror -I"$3/include" -I"$3/include/linux" tests/macos/linux.c
       done
       """;
