@@ -7,9 +7,6 @@ import java.nio.ByteOrder;
 
 /** The kernel's queue of changes in some folders. A change is queued before its call returns. */
 public final class Inotify implements AutoCloseable {
-  /** MODIFY, ATTRIB, MOVED_FROM, MOVED_TO, CREATE and DELETE. */
-  private static final int CHANGES = 0x3c6;
-
   private static final int ONLY_A_FOLDER_ITSELF = 0x3000000;
 
   private static final int ADD_TO_EVENTS = 0x20000000;
@@ -38,15 +35,6 @@ public final class Inotify implements AutoCloseable {
 
   public Inotify() throws Errno {
     queue = new Fd(Libc.INOTIFY_INIT1.call(Fd.CLOEXEC | Fd.NONBLOCK));
-  }
-
-  /** The number of the folder's watch, which stays the same, or less than 0 if none can be had. */
-  public int watch(FilePath folder) {
-    try (Memory memory = new Memory()) {
-      return (int)
-          Libc.INOTIFY_ADD_WATCH.attempt(
-              queue.number(), memory.string(folder), CHANGES | ONLY_A_FOLDER_ITSELF);
-    }
   }
 
   /** Adds to the events that a folder is watched for, and returns the number of its watch. */
@@ -78,23 +66,6 @@ public final class Inotify implements AutoCloseable {
         listener.event(fields.getInt(at), fields.getInt(at + 4), name);
       }
     }
-  }
-
-  /** Empties the queue, and returns whether it held anything. */
-  public boolean drain() {
-    try {
-      int rounds = 0;
-      while (rounds < 256 && queue.readNow(events, 0, events.length) > 0) {
-        rounds++;
-      }
-      return rounds > 0;
-    } catch (Errno e) {
-      return true;
-    }
-  }
-
-  public void await(int millis) throws Errno {
-    Poll.one(queue, Poll.READ, millis);
   }
 
   @Override
