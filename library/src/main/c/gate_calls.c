@@ -201,6 +201,7 @@ int take_gated_call(const struct call *call, int number) {
   if (number == SYS_close || number == SYS_fstat || number == SYS_newfstatat) {
     return take_watched_call(call, number);
   }
+  settle_before(call);
   struct file_call request;
   int outcome = read_file_call(call, number, &request);
   if (outcome == EPERM) { // a program that its user cannot read has memory that nobody can

@@ -23,6 +23,7 @@ static struct staged {
 } staged[MAX_STAGED];
 static size_t count;
 static bool polling;
+static _Atomic pid_t writers; // the process group that last opened one, while any is staged
 
 // "land" holds what is not trusted; "peek" leaves it, since the file may be unfinished.
 static struct answer show(const char *operation, const char *path, int file) {
@@ -80,6 +81,7 @@ static void forget(struct staged *file) {
   close(file->content);
   drop_fd(&file->errors);
   *file = staged[--count];
+  writers = count == 0 ? 0 : writers;
 }
 
 static void settle_finished(bool all) {
@@ -95,6 +97,13 @@ void settle_staged(bool all) {
   enter_judge();
   settle_finished(all);
   leave_judge();
+}
+
+void settle_before(const struct call *call) {
+  if (writers != 0 && getpgid((pid_t)call->thread) == writers) {
+    hand_over();
+    settle_staged(false);
+  }
 }
 
 // A shell moves its descriptor out of the range, and a process may end without closing one.
@@ -146,9 +155,13 @@ static int report_landed(const struct call *call, uint64_t address, struct stage
     file->landed = show("peek", file->path, file->content).verdict == PASS;
     file->judged = file->landed ? status : file->judged;
   }
-  return file->landed && lstat(file->path, &status) == 0
-             ? write_bytes(call, address, &status, sizeof status)
-             : PROCEED;
+  struct stat real;
+  if (lstat(file->path, &real) != 0) {
+    return PROCEED;
+  }
+  status.st_dev = real.st_dev; // vim refuses to save if it has opened another file than it named
+  status.st_ino = real.st_ino;
+  return write_bytes(call, address, file->landed ? &real : &status, sizeof status);
 }
 
 // The kernel cannot be asked to close a descriptor and then fail, so a refusal leaves it open.
@@ -234,6 +247,7 @@ static int stage_open(struct file_call *request, struct answer *version) {
   mode_t mask = umask(0);
   fchmod(file.content, made < 0 ? (mode_t)version->value : (mode_t)request->value[0] & ~mask);
   staged[count++] = file;
+  writers = getpgid((pid_t)request->call->thread);
   int outcome =
       file.path == NULL || file.content < 0 ? (drop_fd(&fd), ENFILE) : hand_out(request, fd);
   if (outcome != ANSWERED) {

@@ -20,5 +20,9 @@ int take_staged_call(struct file_call *request);
 // Makes a call whose verdict was STAGE.
 int stage(struct file_call *request, struct answer *answer);
 
+// Has a job's finished files judged before its next call. An agent reads a command's output as soon
+// as the shell ends, and would miss a notice that came a moment later.
+void settle_before(const struct call *call);
+
 // Has the finished files judged, or all of them.
 void settle_staged(bool all);

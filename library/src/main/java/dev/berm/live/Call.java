@@ -194,7 +194,11 @@ public final class Call implements AutoCloseable {
         take(report);
       }
     }
-    return meetDeadline();
+    boolean going = meetDeadline();
+    if (!going) {
+      site.gate().ifPresent(GateSession::flush); // while its notices can still join the output
+    }
+    return going;
   }
 
   private synchronized void take(Warden.Report report) {
@@ -240,11 +244,9 @@ public final class Call implements AutoCloseable {
     warden.discard(outputs);
   }
 
-  /** Brings the host up to date and logs the result. Call it once, when the call is over. */
+  /** Logs the result. Call it once, when the call is over. */
   Finish finish() {
     List<String> warnings = new ArrayList<>();
-
-    site.gate().ifPresent(GateSession::flush);
     if (timedOut) {
       warnings.add(
           "the command reached its timeout of "
