@@ -5,6 +5,7 @@ import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Held;
+import dev.berm.changes.SeenChanges;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
 import dev.berm.text.FilePath;
@@ -52,7 +53,12 @@ final class ApplyCommand implements Command {
     if (arguments.has(Arguments.CHOOSE)) {
       chosen = Picker.choose("Apply", set, chosen, choice, host, console);
     }
-    chosen = consented(Selection.withFolders(all, chosen), set, choice, arguments, host, console);
+    chosen = Selection.withFolders(all, chosen);
+    if (arguments.has(Arguments.PROTECTED)) {
+      requireUnchanged(new SeenChanges(held).changedSince(chosen), held, choice);
+    } else {
+      chosen = consented(chosen, set, new SeenChanges(held), choice, host, console);
+    }
     Optional<List<Change>> settled =
         settle(Selection.whole(all, chosen), comparison, choice, arguments, console);
     if (settled.isEmpty()) {
@@ -76,24 +82,42 @@ final class ApplyCommand implements Command {
     return 0;
   }
 
+  private static void requireUnchanged(List<Change> changed, Held held, HeldChoice choice) {
+    if (!changed.isEmpty()) {
+      throw new BermException(
+          "applied nothing: the sandbox has changed "
+              + choice.shown(changed.getFirst().path())
+              + (changed.size() > 1 ? " and " + (changed.size() - 1) + " more" : "")
+              + " since you last looked; read it again with: berm diff "
+              + held.name());
+    }
+  }
+
   /** Leaves out what the host may run, unless the user agrees to it. */
   private static List<Change> consented(
       List<Change> chosen,
       ChangeSet set,
+      SeenChanges seen,
       HeldChoice choice,
-      Arguments arguments,
       Host host,
       Console console) {
     List<Change> guarded = chosen.stream().filter(Change::guarded).toList();
-    if (guarded.isEmpty() || arguments.has(Arguments.PROTECTED)) {
+    if (guarded.isEmpty()) {
       return chosen;
     }
     console.say("the host may run what these say, so they need your consent:");
-    list(guarded, choice, _ -> "", console);
+    List<Change> changed = seen.changedSince(guarded);
+    list(
+        guarded,
+        choice,
+        change -> changed.contains(change) ? " (changed since you last looked)" : "",
+        console);
+    seen.list(guarded);
     char answer = 'n';
     while (Prompt.personIsThere()
         && (answer = new Prompt(console).choose("Apply them too? [y]es, [d]iff, [n]o", "ydn"))
             == 'd') {
+      seen.show(guarded);
       Picker.show(host, new ChangeSet(set.run(), set.project(), guarded, List.of()));
     }
     if (answer == 'y') {

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Held;
+import dev.berm.changes.SeenChanges;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.sys.Fd;
@@ -43,6 +44,7 @@ final class ApplyQuestion {
     }
     // They were passed on to the command, which is gone.
     List.of(Signal.INT, Signal.TERM, Signal.HUP, Signal.TSTP).forEach(Signal::reset);
+    new SeenChanges(held).show(set.changes());
     Picker.show(host, set);
     if (new Prompt(console).confirmAfresh("Your machine may run what this says. Apply it now?")) {
       ApplyCommand.apply(

@@ -2,6 +2,7 @@ package dev.berm.cli;
 
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Held;
+import dev.berm.changes.SeenChanges;
 import dev.berm.host.Host;
 import dev.berm.patch.Page;
 import dev.berm.patch.Report;
@@ -19,7 +20,13 @@ final class DiffCommand implements Command {
   public int execute(Host host, Arguments arguments, Console console) {
     HeldChoice choice = HeldChoice.of(host, arguments);
     try (Held held = choice.open()) {
-      print(host, choice.read(held, console), choice.paths(), arguments, console);
+      ChangeSet changes = choice.read(held, console);
+      if (arguments.has(Arguments.STAT) || arguments.has(Arguments.JSON)) {
+        new SeenChanges(held).list(changes.changes());
+      } else {
+        new SeenChanges(held).show(changes.changes());
+      }
+      print(host, changes, choice.paths(), arguments, console);
     }
     return 0;
   }

@@ -40,6 +40,7 @@ public final class Comparison {
         visit(root, Optional.of(layer.held(root)), true, Place.above(root, guards, layer.swept()));
       }
     }
+    TrustedChanges.release(held, changes);
     changes.sort(Comparator.comparing(Change::path));
   }
 
@@ -181,8 +182,11 @@ public final class Comparison {
 
   /** Applies some of the changes, all or none. One in conflict replaces the host's version. */
   public void apply(List<Change> chosen, Consumer<String> tell) {
+    apply(chosen, new Arrivals(held.project()), tell);
+  }
+
+  public void apply(List<Change> chosen, Arrivals arrivals, Consumer<String> tell) {
     Journal journal = Journal.of(held, chosen, found, "");
-    Arrivals arrivals = new Arrivals(held.project());
     for (Change change : chosen) {
       Optional<Version> file = change.after().filter(version -> !version.isFolder());
       if (file.isPresent() && change.gitFolder().isPresent()) {

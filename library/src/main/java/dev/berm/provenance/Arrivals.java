@@ -19,6 +19,7 @@ import java.util.stream.LongStream;
  */
 public final class Arrivals {
   private final Notes notes;
+  private final Map<FilePath, RunObjects> added;
   private final Map<FilePath, NewRepository> newRepositories = new HashMap<>();
   private final Map<FilePath, Blob> consented = new HashMap<>();
 
@@ -26,7 +27,13 @@ public final class Arrivals {
   private record NewRepository(LongStream.Builder prefixes, Set<String> addresses) {}
 
   public Arrivals(Project project) {
-    this.notes = new Notes(project);
+    this(new Notes(project), new HashMap<>());
+  }
+
+  /** The map gets the objects that are new to each folder of objects. */
+  Arrivals(Notes notes, Map<FilePath, RunObjects> added) {
+    this.notes = notes;
+    this.added = added;
   }
 
   /** A file somewhere in a git folder. */
@@ -64,7 +71,9 @@ public final class Arrivals {
 
   private void addObject(FilePath objects, String id) throws IOException {
     if (Stat.is(objects, Stat.Kind.FOLDER)) {
-      notes.addObject(objects, id);
+      if (notes.addObject(objects, id)) {
+        added.computeIfAbsent(objects, _ -> new RunObjects()).add(id);
+      }
     } else {
       newRepository(objects.parent()).prefixes.add(IdSet.prefix(id));
     }
@@ -72,7 +81,7 @@ public final class Arrivals {
 
   private void addPackIndex(FilePath objects, FilePath held) throws IOException {
     if (Stat.is(objects, Stat.Kind.FOLDER)) {
-      notes.addPackIndex(objects, held);
+      added.computeIfAbsent(objects, _ -> new RunObjects()).add(notes.addPackIndex(objects, held));
       return;
     }
     LongStream.Builder prefixes = newRepository(objects.parent()).prefixes;

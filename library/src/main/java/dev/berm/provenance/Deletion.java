@@ -2,10 +2,12 @@ package dev.berm.provenance;
 
 import dev.berm.git.TreeEntry;
 import dev.berm.provenance.Histories.History;
+import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /**
  * A file that is gone from a work tree.
@@ -18,12 +20,22 @@ record Deletion(Histories histories, Location location, List<Location> vouching)
 
   private static final int MAX_COMMITS = 100_000;
 
-  boolean isExplained(Blob old) throws IOException {
+  boolean isExplained(Blob old, UnaryOperator<FilePath> view) throws IOException {
     LocalHistory local = histories.of(location.repository()).local();
-    String head = local.head(location.repository().gitFolder());
-    return local.commits().entry(head, location.path()).isEmpty()
+    String head = local.head(location.repository().gitFolder(), view);
+    FilePath objects = local.objectsFolder();
+    if (view.apply(objects).equals(objects)) {
+      return isExplained(old, local.commits(), head);
+    }
+    try (Commits commits = new Commits(List.of(objects, view.apply(objects)))) {
+      return isExplained(old, commits, head);
+    }
+  }
+
+  private boolean isExplained(Blob old, Commits commits, String head) throws IOException {
+    return commits.entry(head, location.path()).isEmpty()
         && wasTracked(old.matcher())
-        && isAbsenceTrusted(local.commits(), head);
+        && isAbsenceTrusted(commits, head);
   }
 
   /** A sandbox's commit does not count: it could commit any file, and then leave that branch. */

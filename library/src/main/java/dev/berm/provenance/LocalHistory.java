@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /** One repository's commits, and which of them no sandbox added. */
 final class LocalHistory implements AutoCloseable {
@@ -52,14 +53,16 @@ final class LocalHistory implements AutoCloseable {
   }
 
   /** The commit that a work tree is on. Most often, no process is needed for it. */
-  String head(FilePath gitFolder) throws IOException {
-    String head = Host.textOf(gitFolder.child("HEAD")).strip();
-    if (head.startsWith("ref: refs/heads/")) {
-      head = Host.textOf(commonFolder.resolve(head.substring("ref: ".length()))).strip();
+  String head(FilePath gitFolder, UnaryOperator<FilePath> view) throws IOException {
+    String head = Host.textOf(view.apply(gitFolder.child("HEAD"))).strip();
+    String name = "HEAD";
+    if (head.startsWith("ref: refs/heads/") && !head.endsWith("/.invalid")) { // as with reftable
+      name = head.substring("ref: ".length());
+      head = Host.textOf(view.apply(commonFolder.resolve(name))).strip();
     }
     return GitObjects.isId(head)
         ? head
-        : git.local(gitFolder, List.of("rev-parse", "--verify", "HEAD")).strip();
+        : git.local(gitFolder, List.of("rev-parse", "--verify", name)).strip();
   }
 
   boolean hasOwnCommit(String id) throws IOException {

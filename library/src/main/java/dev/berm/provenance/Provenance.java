@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /**
  * Answers whether the content of a file that the host runs is trusted. Whatever cannot be verified
@@ -61,6 +62,13 @@ public final class Provenance implements AutoCloseable {
     this.trusted = new TrustedContent(project, notes, histories, guarded);
   }
 
+  /** For a run, which can write its grants and its private folders among Berm's state. */
+  public static Provenance ofRun(
+      Host host, Project project, Predicate<FilePath> granted, Predicate<FilePath> guarded) {
+    return new Provenance(
+        host, project, granted.or(path -> path.within(project.projects())), guarded);
+  }
+
   /** A sandbox is about to add a loose object. One that the repository has does not count. */
   public void noteObject(FilePath objectsFolder, String id) throws IOException {
     if (notes.addObject(objectsFolder, id)) {
@@ -79,6 +87,11 @@ public final class Provenance implements AutoCloseable {
     if (prefixes.length > 0) {
       added.computeIfAbsent(objectsFolder, _ -> new RunObjects()).add(prefixes);
     }
+  }
+
+  /** For an apply whose commits count as this run's. */
+  public Arrivals arrivals() {
+    return new Arrivals(notes, added);
   }
 
   /** A sandbox is about to give a config an address that it lacks. It is never believed again. */
@@ -107,13 +120,18 @@ public final class Provenance implements AutoCloseable {
    * of a trusted commit. This may ask a remote.
    */
   public boolean explainsDeletion(FilePath path, Blob old) {
+    return explainsDeletion(path, old, UnaryOperator.identity());
+  }
+
+  /** The same for a run under a layer, with the place where that run has each of git's files. */
+  public boolean explainsDeletion(FilePath path, Blob old, UnaryOperator<FilePath> view) {
     Optional<Location> location = Location.nearest(path);
     List<Location> vouching = Location.vouchingFor(path, project, guarded);
     synchronized (histories) {
       histories.trim();
       try {
         return location.isPresent()
-            && new Deletion(histories, location.get(), vouching).isExplained(old);
+            && new Deletion(histories, location.get(), vouching).isExplained(old, view);
       } catch (IOException e) {
         return false;
       }

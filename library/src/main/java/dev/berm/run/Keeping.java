@@ -7,9 +7,14 @@ import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Held;
+import dev.berm.changes.SeenChanges;
 import dev.berm.changes.Selection;
 import dev.berm.changes.Session;
+import dev.berm.changes.TrustedChanges;
+import dev.berm.policy.FileRule;
+import dev.berm.policy.FileRules;
 import dev.berm.policy.FileView;
+import dev.berm.provenance.Provenance;
 import dev.berm.settings.Key;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
@@ -18,17 +23,18 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /** A run's layers, from making them to applying or holding what is in them. */
 public final class Keeping implements AutoCloseable {
-
+  private final Setup setup;
   private final String run;
   private final boolean review;
   private final Optional<Session> session;
 
   /** With {@code earlier}, the run continues on the held changes of that name. */
   public Keeping(Setup setup, String run, Optional<String> earlier) {
-
+    this.setup = setup;
     this.run = run;
     FileView files = setup.policy().files();
     this.review = files.holding().review();
@@ -46,7 +52,6 @@ public final class Keeping implements AutoCloseable {
 
   /** Removes new layers in which nothing has run. */
   public void abandon() {
-
     try {
       if (session.isPresent() && session.get().held().name().equals(run)) {
         session.get().end();
@@ -74,22 +79,37 @@ public final class Keeping implements AutoCloseable {
                   + Key.DIRECT.line(path.toString()));
           log.record("copied", Json.object("path", path, "bytes", size));
         });
-    report(session.get().held(), log, tell);
+    Held changes = session.get().held();
+    FileRules rules = setup.policy().files().rules();
+    Predicate<FilePath> byDefault = path -> rules.ruling(path).isDefaultProtection();
+    try (Provenance provenance =
+        Provenance.ofRun(setup.host(), setup.project(), rules::isInWritableGrant, byDefault)) {
+      Comparison comparison = TrustedChanges.judge(changes, provenance, byDefault);
+      if (!review && applyPlain(comparison, provenance, tell)) {
+        comparison = changes.compare();
+        provenance
+            .commitsTouching(path -> rules.ruling(path).effect() == FileRule.Effect.PROTECT)
+            .forEach(line -> tell.accept(line + ", which your own checkout would install unasked"));
+      }
+      new SeenChanges(changes).list(comparison.changeSet().changes());
+      report(changes, comparison.changeSet(), log, tell);
+    }
   }
 
-  private void report(Held changes, AuditLog log, Consumer<String> tell) {
-
-    if (!review) {
-      Comparison comparison = changes.compare();
-      List<Change> all = comparison.changeSet().changes();
-      List<Change> plain =
-          Selection.whole(
-              all, all.stream().filter(change -> !change.guarded() && !change.conflict()).toList());
-      if (!plain.isEmpty()) {
-        comparison.apply(plain, tell);
-      }
+  /** Applies what needs no word from the user, and returns whether there was any. */
+  private static boolean applyPlain(
+      Comparison comparison, Provenance provenance, Consumer<String> tell) {
+    List<Change> all = comparison.changeSet().changes();
+    List<Change> plain =
+        Selection.whole(
+            all, all.stream().filter(change -> !change.guarded() && !change.conflict()).toList());
+    if (!plain.isEmpty()) {
+      comparison.apply(plain, provenance.arrivals(), tell);
     }
-    ChangeSet left = changes.compare().changeSet();
+    return !plain.isEmpty();
+  }
+
+  private void report(Held changes, ChangeSet left, AuditLog log, Consumer<String> tell) {
     left.notes().forEach(tell);
     FilePath above = null;
     for (Change change : left.changes()) {
@@ -104,8 +124,7 @@ public final class Keeping implements AutoCloseable {
       tell.accept(
           left.changes().isEmpty()
               ? "the run changed nothing"
-              : "holding "
-                  + "changes to "
+              : "holding changes to "
                   + Quantity.count(left.changes().size(), "path")
                   + "; see berm diff, then berm apply or berm discard");
     } else {
