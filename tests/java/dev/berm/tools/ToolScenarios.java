@@ -209,9 +209,6 @@ public final class ToolScenarios {
             new Attempt("search", "files.hide", "pattern", "made", "path", "secrets"),
             new Attempt("write_file", "--write", "path", "~/shown/file", "content", "changed"),
             new Attempt(
-                "write_file", "read-only", "path", ".vscode/tasks.json", "content", "changed"),
-            new Attempt("write_file", "read-only", "path", ".mcp.json", "content", "changed"),
-            new Attempt(
                 "edit_file",
                 "--write",
                 "path",

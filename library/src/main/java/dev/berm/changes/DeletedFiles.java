@@ -62,7 +62,17 @@ public final class DeletedFiles {
     FilePath draft = folder.child("draft");
     ExactFiles.remove(draft);
     Contents.copy(path, draft, stat.get().mode() & 0777);
-    add(path, EnclosingRepositories.of(path), draft);
+    add(path, repositoriesOf(path), draft);
+  }
+
+  /** Call this before the run makes a .git in a folder. */
+  public void noteNewRepository(FilePath folder) throws IOException {
+    new LateRepositories(project).note(folder);
+  }
+
+  private List<FilePath> repositoriesOf(FilePath path) {
+    LateRepositories late = new LateRepositories(project);
+    return EnclosingRepositories.of(path).stream().filter(at -> !late.contains(at)).toList();
   }
 
   public synchronized Optional<Version> saved(FilePath path) {
@@ -97,7 +107,7 @@ public final class DeletedFiles {
                 .map(at -> EnclosingRepositories.moved(at, fromFolder, toFolder))
                 .toList();
         List<FilePath> all = new ArrayList<>(repositories);
-        all.addAll(EnclosingRepositories.of(to));
+        all.addAll(repositoriesOf(to));
         add(to, all, copy(from));
         forget(from);
       }
@@ -125,12 +135,12 @@ public final class DeletedFiles {
       return List.of();
     }
     try (Fd _ = lock.get()) {
-      List<FilePath> gone =
-          EnclosingRepositories.gone(files.values().stream().flatMap(List::stream).toList());
+      List<FilePath> gone = removedRepositories();
       List<FilePath> unexplained = new ArrayList<>();
       for (FilePath path : List.copyOf(files.keySet())) {
         Optional<Version> saved = saved(path);
         if (saved.isPresent()
+            && !path.name().equals(".git") // a pointer only tells which work tree went
             && !path.withinAny(gone)
             && !isReplaced(path)
             && Blob.read(copy(path)).filter(old -> provenance.explainsDeletion(path, old)).isEmpty()
@@ -147,6 +157,20 @@ public final class DeletedFiles {
       files.clear();
       lock = Optional.empty();
     }
+  }
+
+  /** Of a submodule, git leaves the empty folder. */
+  private List<FilePath> removedRepositories() {
+    List<FilePath> all = files.values().stream().flatMap(List::stream).distinct().toList();
+    List<FilePath> removed = new ArrayList<>(EnclosingRepositories.gone(all));
+    for (FilePath folder : all) {
+      if (files.containsKey(folder.child(".git"))
+          && !folder.equals(project.root())
+          && EnclosingRepositories.isEmpty(folder)) {
+        removed.add(folder);
+      }
+    }
+    return removed;
   }
 
   /** Finishes for the project's runs that were killed. With none, it lists one empty folder. */

@@ -1,6 +1,7 @@
 package dev.berm.changes;
 
 import dev.berm.policy.Guards;
+import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -41,6 +42,15 @@ final class EnclosingRepositories {
 
   static List<FilePath> gone(Collection<FilePath> folders) {
     return folders.stream().distinct().filter(ExactFiles::isPlainlyAbsent).toList();
+  }
+
+  /** False for a folder that cannot be read. */
+  static boolean isEmpty(FilePath folder) {
+    try {
+      return ExactFiles.list(folder).isEmpty();
+    } catch (Errno e) {
+      return false;
+    }
   }
 
   /** Where a path is once a folder has been renamed. */

@@ -142,11 +142,24 @@ public final class Held implements AutoCloseable {
   /** Opens changes that are not under review, or new ones, and waits for as long as it takes. */
   static Held await(Project project, String name) throws IOException {
     FilePath folder = home(project).child(name);
-    Fd lock = FolderLock.await(folder);
+    return read(project, folder, FolderLock.await(folder));
+  }
+
+  /** The same, but empty while another command has them open. */
+  static Optional<Held> takeIfFree(Project project, String name) throws IOException {
+    FilePath folder = home(project).child(name);
+    ExactFiles.makeFolders(folder);
+    return FolderLock.ifFree(folder).map(lock -> read(project, folder, lock));
+  }
+
+  private static Held read(Project project, FilePath folder, Fd lock) {
     try {
       Map<String, Object> record = StateFile.read(folder.child(RECORD));
       return new Held(
-          project, folder, lock, record.isEmpty() ? Json.object("runs", List.of(name)) : record);
+          project,
+          folder,
+          lock,
+          record.isEmpty() ? Json.object("runs", List.of(folder.name())) : record);
     } catch (RuntimeException e) {
       lock.close();
       throw e;

@@ -32,12 +32,18 @@ public final class HeldFiles {
     void run(Held held) throws IOException;
   }
 
+  /** Some calls of this object's methods. */
+  public interface Batch {
+    void run() throws IOException;
+  }
+
   private record Cached(Optional<Stat> file, Baseline baseline) {}
 
   private final Project project;
   private final FilePath folder;
   private final Layer layer;
   private final Set<FilePath> repositories = new HashSet<>();
+  private Optional<Held> batch = Optional.empty();
   private volatile Optional<Cached> cached = Optional.empty();
 
   /** The name must not be that of a {@link Session}, which keeps its lock throughout. */
@@ -76,14 +82,34 @@ public final class HeldFiles {
 
   /** Forgets what is held at a path. If nothing is, this costs one look at the disk. */
   public void drop(FilePath path) throws IOException {
-    if (Stat.exists(layer.held(path))) {
+    if (hasAnythingAt(path)) {
       locked(_ -> remove(path));
+    }
+  }
+
+  /** If not, neither {@link #drop} nor {@link #moved} has anything to do there. */
+  public boolean hasAnythingAt(FilePath path) {
+    return Stat.exists(layer.held(path));
+  }
+
+  /** Returns false, and does nothing, while a command of the user's has the changes open. */
+  public synchronized boolean runIfFree(Batch calls) throws IOException {
+    try (Held held = Held.takeIfFree(project, folder.name()).orElse(null)) {
+      batch = Optional.ofNullable(held);
+      if (held != null) {
+        calls.run();
+      }
+      return held != null;
+    } catch (BermException e) {
+      throw new IOException(e.getMessage(), e);
+    } finally {
+      batch = Optional.empty();
     }
   }
 
   /** Follows the rename of a folder, with what is held beneath it. */
   public void moved(FilePath fromFolder, FilePath toFolder) throws IOException {
-    if (fromFolder.equals(toFolder) || !Stat.exists(layer.held(fromFolder))) {
+    if (fromFolder.equals(toFolder) || !hasAnythingAt(fromFolder)) {
       return;
     }
     locked(_ -> {
@@ -123,7 +149,9 @@ public final class HeldFiles {
             remove(path);
           }
         }
-        held.compare().changeSet().changes().stream()
+        List<Change> changes = held.compare().changeSet().changes();
+        new SeenChanges(held).list(changes);
+        changes.stream()
             .filter(change -> !Version.isFolder(change.after()))
             .forEach(change -> paths.add(change.path()));
         if (paths.isEmpty() && History.of(project, held.name()).isEmpty()) {
@@ -159,6 +187,10 @@ public final class HeldFiles {
   }
 
   private synchronized void locked(Operation operation) throws IOException {
+    if (batch.isPresent()) {
+      operation.run(batch.get());
+      return;
+    }
     try (Held held = Held.await(project, folder.name())) {
       operation.run(held);
     } catch (BermException e) {

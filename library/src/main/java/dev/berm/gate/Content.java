@@ -7,6 +7,7 @@ import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Sha256;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -55,6 +56,11 @@ record Content(Blob blob, int mode, long modified) {
 
   byte[] bytes() {
     return blob.content();
+  }
+
+  /** Of the bytes, the kind and the mode. */
+  String digest() {
+    return fullMode() + " " + Sha256.hex(bytes());
   }
 
   String text() {

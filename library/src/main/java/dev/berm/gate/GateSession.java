@@ -51,19 +51,17 @@ public final class GateSession implements AutoCloseable {
     this.name = files.layered().isEmpty() ? log.id() : log.id() + "-direct"; // a layer has the id
     this.log = log;
     this.tell = tell;
-    this.provenance =
-        new Provenance(
-            host,
-            project,
-            path -> path.within(project.projects()) || rules.isInWritableGrant(path));
     this.store = new PrivateFiles(project);
     Notices notices = new Notices(host.folder(), log, refusals);
     Repositories repositories = new Repositories(host, files);
     Roles roles = new Roles(files, hidden, repositories);
+    this.provenance =
+        Provenance.ofRun(host, project, rules::isInWritableGrant, path -> isProtected(roles, path));
     InsideViews views = new InsideViews(mounts, store);
-    IndexCheck index = new IndexCheck(project, hidden, repositories, notices);
+    HeldTrackedFiles tracked = new HeldTrackedFiles(project);
+    IndexCheck index = new IndexCheck(tracked, hidden, repositories, notices);
     HostRunFiles hostRun =
-        new HostRunFiles(project, name, provenance, index, repositories, notices);
+        new HostRunFiles(project, name, provenance, tracked, repositories, notices);
     GitConfigs configs =
         new GitConfigs(project, rules, repositories, views, hidden, provenance, notices);
     NewGitFolders newGitFolders = new NewGitFolders(roles, repositories, configs, provenance);
@@ -119,10 +117,9 @@ public final class GateSession implements AutoCloseable {
     try (provenance;
         store) {
       List<FilePath> held = judge.hostRun().finish();
-      judge.index().finish();
       tellSome(judge.notices().forUser(), "notes on git; see: berm log");
       tellSome(
-          provenance.commitsTouching(this::isHostRun).stream()
+          provenance.commitsTouching(path -> isProtected(judge.roles(), path)).stream()
               .map(line -> line + ", which your own checkout would install unasked")
               .toList(),
           "such commits");
@@ -139,8 +136,7 @@ public final class GateSession implements AutoCloseable {
     }
   }
 
-  private boolean isHostRun(FilePath path) {
-    Roles roles = judge.roles();
+  private static boolean isProtected(Roles roles, FilePath path) {
     return roles.of(path, false, _ -> false) == Role.HOST_RUN || roles.protection(path).isPresent();
   }
 

@@ -8,13 +8,12 @@ import dev.berm.host.Trail;
 import dev.berm.provenance.Blob;
 import dev.berm.provenance.Provenance;
 import dev.berm.sys.Errno;
-import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * The files that programs outside the sandbox run. Trusted content lands at once. Other content is
@@ -24,44 +23,68 @@ final class HostRunFiles {
   private final String name;
   private final Provenance provenance;
   private final HeldFiles held;
+  private final HeldQueue queue;
   private final DeletedFiles deleted;
-  private final IndexCheck index;
+  private final HeldTrackedFiles tracked;
   private final Repositories repositories;
   private final Notices notices;
 
-  /** Those that the run has brought where the host had none, and so may take away again. */
-  private final Set<FilePath> added = new HashSet<>();
+  /** What the run has brought where the host had nothing, and so may take away again. */
+  private final Map<FilePath, String> added = new HashMap<>();
+
+  /** What the host had in each file when the sandbox opened it with its content. */
+  private final Map<FilePath, String> opened = new HashMap<>();
+
+  /** The target of the latest call, if that is a rename. */
+  private Optional<FilePath> renamedTo = Optional.empty();
 
   /** The name is that of the held changes. */
   HostRunFiles(
       Project project,
       String name,
       Provenance provenance,
-      IndexCheck index,
+      HeldTrackedFiles tracked,
       Repositories repositories,
       Notices notices) {
     this.name = name;
     this.provenance = provenance;
     this.held = new HeldFiles(project, name);
+    this.queue = new HeldQueue(held);
     this.deleted = new DeletedFiles(project, name);
-    this.index = index;
+    this.tracked = tracked;
     this.repositories = repositories;
     this.notices = notices;
   }
 
   Optional<Content> heldAt(FilePath path) throws Errno {
-    return read(held.version(path));
+    return queue.at(path);
   }
 
   Optional<Content> deletedAt(FilePath path) throws Errno {
-    return read(deleted.saved(path));
-  }
-
-  private static Optional<Content> read(Optional<Version> version) throws Errno {
+    Optional<Version> version = deleted.saved(path);
     return version.isEmpty() ? Optional.empty() : Content.read(version.get().content());
   }
 
-  boolean trusts(FilePath path, Content content) throws Errno {
+  /** Takes note of a call whose target is such a file. */
+  void noteCall(Request request) throws Errno {
+    FilePath path = request.path();
+    renamedTo = Optional.of(path).filter(_ -> request.operation() == Request.Operation.RENAME);
+    opened.remove(path);
+    if (request.opensContent() && heldAt(path).isEmpty()) {
+      digestAt(path).ifPresent(digest -> opened.put(path, digest));
+    }
+  }
+
+  /** Such a copy must not land: it would undo what the user has saved since it was opened. */
+  boolean isAsOpened(FilePath path, Content content) {
+    return content.digest().equals(opened.get(path));
+  }
+
+  private static Optional<String> digestAt(FilePath path) throws Errno {
+    return Content.read(path).map(Content::digest);
+  }
+
+  private boolean trusts(FilePath path, Content content) throws Errno {
     return deletedAt(path).map(Content::blob).equals(Optional.of(content.blob()))
         || provenance.trusts(path, content.blob(), content.bytes().length > 0);
   }
@@ -75,16 +98,23 @@ final class HostRunFiles {
       }
       if (before.isPresent()) {
         provenance.agree(path, before.get().blob());
-      } else if (deleted.saved(path).isEmpty()) {
-        added.add(path);
       }
-      new Content(content.blob(), (content.mode() & 0775) | 0400, content.modified()).writeTo(path);
+      Content landed =
+          new Content(content.blob(), (content.mode() & 0775) | 0400, content.modified());
+      if (before.isEmpty() ? deleted.saved(path).isEmpty() : isAsAdded(path, before.get())) {
+        added.put(path, landed.digest());
+      }
+      landed.writeTo(path);
       if (content.isLink() && !path.name().endsWith(".md")) {
         repositories.obey(Trail.of(path));
       }
     }
     replaced(path);
     return true;
+  }
+
+  private boolean isAsAdded(FilePath path, Content content) {
+    return content.digest().equals(added.get(path));
   }
 
   /** Something that the host may have has taken the file's place. */
@@ -94,16 +124,21 @@ final class HostRunFiles {
   }
 
   private void supersede(FilePath path) throws IOException {
-    held.drop(path);
-    index.forget(path);
+    opened.remove(path);
+    queue.drop(path);
+    tracked.forget(path);
   }
 
+  /**
+   * A rename fails although its content is held. That is how an agent's own tools save, and their
+   * model never sees a notice. Git writes in place, and has to get through its checkout.
+   */
   Verdict hold(FilePath path, Content content) throws IOException {
     deleted.putBack(path);
-    held.hold(
-        path, content.isLink() ? Stat.Kind.LINK : Stat.Kind.FILE, content.mode(), content.bytes());
-    index.noteHeld(path, content.blob());
-    return notices.held(path, name);
+    opened.remove(path);
+    queue.hold(path, content);
+    tracked.note(path, content.blob());
+    return notices.held(path, name, renamedTo.equals(Optional.of(path)) ? Errno.EACCES : 0);
   }
 
   /** Call this before the gate removes or renames the file. A stash will want its content back. */
@@ -113,20 +148,27 @@ final class HostRunFiles {
     if (old.isPresent()) {
       provenance.agree(path, old.get());
     }
-    if (!added.remove(path)) {
+    if (!added.containsKey(path) || !digestAt(path).equals(Optional.of(added.remove(path)))) {
       deleted.save(path);
     }
   }
 
+  /** Call this before the gate makes a .git in a folder. */
+  void noteNewRepository(FilePath folder) throws IOException {
+    deleted.noteNewRepository(folder);
+  }
+
   /** Call this before the gate renames a folder. */
   void moved(FilePath from, FilePath to) throws IOException {
-    held.moved(from, to);
+    queue.moved(from, to);
     deleted.moved(from, to);
   }
 
   /** Puts back what was deleted with nothing to explain it. Returns all that is held. */
   List<FilePath> finish() throws IOException {
+    queue.store();
     deleted.finish(provenance, held);
+    tracked.finish();
     return held.finish();
   }
 }

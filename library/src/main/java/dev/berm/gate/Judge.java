@@ -57,6 +57,9 @@ record Judge(
     if (refusal.isPresent()) {
       return refusal.get();
     }
+    if (request.creates() && !request.exists() && GitPath.isNamedGit(path)) {
+      hostRun.noteNewRepository(path.parent());
+    }
     if (request.operation() == Operation.RENAME
         && (request.sourceIs(Stat.Kind.FOLDER)
             || (request.exchanges() && request.is(Stat.Kind.FOLDER)))) {
@@ -75,6 +78,9 @@ record Judge(
       }
     }
     Role role = roles.of(path, request.concernsLink(), GitPath::hasHead);
+    if (role == Role.HOST_RUN) {
+      hostRun.noteCall(request);
+    }
     return switch (request.operation()) {
       case RENAME, LINK -> move(request, role);
       case UNLINK -> remove(path, role, request.exists());
@@ -241,7 +247,9 @@ record Judge(
     views.remove(path);
     configs.forget(path);
     notices.forget(path.toString());
-    if (role == Role.HOST_RUN || (role == Role.CONFIG && !repositories.isNew(path.parent()))) {
+    if (role == Role.HOST_RUN
+        || role == Role.POINTER
+        || (role == Role.CONFIG && !repositories.isNew(path.parent()))) {
       hostRun.delete(path);
     } else if (held) {
       hostRun.replaced(path);

@@ -6,7 +6,6 @@ import dev.berm.git.Repository;
 import dev.berm.provenance.Provenance;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Sha256;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.LinkedHashMap;
@@ -68,7 +67,10 @@ final class Landing {
 
   /** To a peek, PASS means that the host has the content. */
   Verdict land(FilePath path, Role role, Content content, Occasion occasion) throws IOException {
-    String digest = content.fullMode() + Sha256.hex(content.bytes());
+    String digest = content.digest();
+    if (role == Role.HOST_RUN && hostRun.isAsOpened(path, content)) {
+      return Verdict.DONE;
+    }
     if (occasion == Occasion.AGAIN && digest.equals(judged.remove(path))) {
       return Verdict.DONE;
     }

@@ -13,7 +13,7 @@ import java.util.Map;
 
 /** Tells the agent at once, and the log, what became of a write. The user is told at the end. */
 final class Notices {
-  private static final int MAX_PER_SECOND = 10;
+  private static final int MAX_PER_SECOND = 50;
   private static final int MAX_KEPT = 1000;
 
   private final FilePath start;
@@ -54,10 +54,10 @@ final class Notices {
     return say(Errno.EPERM, "refused " + shown(path) + ": " + reason);
   }
 
-  Verdict held(FilePath path, String name) {
+  Verdict held(FilePath path, String name, int errno) {
     log.recordRepeatable("protected", Json.object("path", path, "held", name));
     return say(
-        0,
+        errno,
         shown(path)
             + " is held for the user's consent, since a program outside the sandbox may run it. Until"
             + " then it stays as it was. Retrying will not help; the user can accept it with berm apply --protected");

@@ -91,6 +91,11 @@ record Request(
     return operation == Operation.OPEN && (flags & TRUNCATE) != 0;
   }
 
+  /** Whether the call opens a file that is there, and leaves its content in it. */
+  boolean opensContent() {
+    return operation == Operation.OPEN && is(Stat.Kind.FILE) && !truncates();
+  }
+
   boolean exchanges() {
     return operation == Operation.RENAME && (flags & EXCHANGE) != 0;
   }

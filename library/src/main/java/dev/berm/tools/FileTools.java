@@ -81,7 +81,8 @@ final class FileTools {
   private static String store(Errand errand, String path, byte[] content, String done)
       throws Fault, InterruptedException {
     Errand.Output output = errand.run(List.of("sh", "-c", WRITE, "write_file", path), content, 1);
-    if (output.finish().status() != 0 || !output.finish().warnings().isEmpty()) {
+    boolean held = output.errors().lines().anyMatch(line -> line.startsWith("berm: "));
+    if (held || output.finish().status() != 0 || !output.finish().warnings().isEmpty()) {
       throw new Fault(output.complaint());
     }
     return done + errand.inputs.text("path") + errand.remarkOn(path, true);

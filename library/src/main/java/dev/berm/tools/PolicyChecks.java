@@ -28,9 +28,18 @@ record PolicyChecks(Site site) implements Checks {
       mount = plan.mountHolding(path);
     }
     Decision decision = write ? files.rules().mayWrite(path) : files.rules().mayRead(path);
-    return decision.allowed() || Plan.isKernels(path) || mayWorkInside(path, mount, write)
+    return decision.allowed()
+            || Plan.isKernels(path)
+            || mayWorkInside(path, mount, write)
+            || (write && isJudgedByTheGate(files, path))
         ? Optional.empty()
         : Optional.of(decision);
+  }
+
+  private static boolean isJudgedByTheGate(FileView files, FilePath path) {
+    return files.holding().gates(path)
+        && files.rules().ruling(path).isDefaultProtection()
+        && files.rules().isInWritableGrant(path);
   }
 
   /** Whether the sandbox has something of its own at a path whose host file is denied. */
