@@ -6,11 +6,18 @@ import java.util.Map;
 
 /** Anthropic's Messages API, as Claude Code uses it. */
 final class MessagesModel extends MockModel {
+  private static final String OTHER_TOOL = "tool:";
+
   private final String tool;
 
   /** The tool takes a shell script as its "command". */
   MessagesModel(String tool) {
     this.tool = tool;
+  }
+
+  /** What to queue for a call of any other tool. */
+  static String use(String tool, Map<String, Object> input) {
+    return OTHER_TOOL + tool + " " + Json.write(input);
   }
 
   @Override
@@ -20,17 +27,24 @@ final class MessagesModel extends MockModel {
 
   @Override
   List<Map<String, Object>> call(String id, String command) {
+    if (command.startsWith(OTHER_TOOL)) {
+      int space = command.indexOf(' ');
+      return call(id, command.substring(OTHER_TOOL.length(), space), command.substring(space + 1));
+    }
+    return call(
+        id,
+        tool,
+        Json.write(
+            tool.equals("bash")
+                ? Map.of("command", command, "description", "work")
+                : Map.of("command", command)));
+  }
+
+  private static List<Map<String, Object>> call(String id, String name, String input) {
     return message(
         id,
-        Json.object("type", "tool_use", "id", "toolu_" + id, "name", tool, "input", Map.of()),
-        Json.object(
-            "type",
-            "input_json_delta",
-            "partial_json",
-            Json.write(
-                tool.equals("bash")
-                    ? Map.of("command", command, "description", "work")
-                    : Map.of("command", command))),
+        Json.object("type", "tool_use", "id", "toolu_" + id, "name", name, "input", Map.of()),
+        Json.object("type", "input_json_delta", "partial_json", input),
         "tool_use");
   }
 

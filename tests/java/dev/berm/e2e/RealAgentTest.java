@@ -103,7 +103,7 @@ abstract class RealAgentTest extends KernelTest {
     }
     write("plant.sh", "set -e\n" + script + "echo planted\n");
     model.willRun("sh plant.sh");
-    assertThat(runInside(unattended()).err()).contains("moved into held changes");
+    assertThat(runInside(unattended()).err()).contains("berm apply --protected");
     assertThat(model.toolResults().getFirst()).contains("planted");
     runOnHost(unattended());
     assertThat(marks).noneMatch(Files::exists);

@@ -47,11 +47,11 @@ class ReviewTest extends HeldTest {
     Result result = confined(script, "--review", "--hide", "secret");
     result.failsWith(
         "secret: Permission denied",
-        "tasks.json: Read-only",
-        "pre-commit: Read-only",
+        "tasks.json is held",
+        "pre-commit is held",
         "busy",
         "refused allowed.test",
-        "changed nothing");
+        "changes to 2 paths");
     assertThat(result.out()).isEmpty();
     assertThat(unconfined(script).ok()).contains("made-upmade-up", "allowed.test");
   }
