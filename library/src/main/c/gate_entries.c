@@ -26,7 +26,11 @@ static int make_link(struct file_call *request) {
 
 static int move(struct file_call *request) {
   struct place *source = &request->source.place, *target = &request->target.place;
-
+  // The mount would go along, to a path at which the table does not know it.
+  if ((source->standing.zone != GATED && is_above_a_gated_root(source->path)) ||
+      (target->standing.zone != GATED && is_above_a_gated_root(target->path))) {
+    return EBUSY;
+  }
   if (request->flags == 0 && source->status.st_mode != 0 && !S_ISDIR(source->status.st_mode) &&
       source->status.st_ino != target->status.st_ino) {
     note_unlink(target);

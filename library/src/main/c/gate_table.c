@@ -145,6 +145,20 @@ static void look_at_names(const char *path, size_t start, struct standing *found
   }
 }
 
+static bool is_within(const char *path, const char *folder, size_t length) {
+  return length == 1 ? *path == '/' : strncmp(path, folder, length) == 0 && ends_name(path[length]);
+}
+
+bool is_above_a_gated_root(const char *path) {
+  bool found = false;
+  pthread_rwlock_rdlock(&guard);
+  for (size_t i = 0; !found && i < table[GATED].count; i++) {
+    found = is_within(table[GATED].row[i].text, path, strlen(path));
+  }
+  pthread_rwlock_unlock(&guard);
+  return found;
+}
+
 struct standing look_up(const char *path) {
   struct standing found = {OUTSIDE, false, 0, 0};
   size_t longest = 0;
@@ -152,8 +166,7 @@ struct standing look_up(const char *path) {
   for (enum zone zone = FREE; zone <= GATED; zone++) {
     for (size_t i = 0; i < table[zone].count; i++) {
       const struct row *root = &table[zone].row[i];
-      if (root->length >= longest && strncmp(path, root->text, root->length) == 0 &&
-          ends_name(path[root->length])) {
+      if (root->length >= longest && is_within(path, root->text, root->length)) {
         longest = root->length;
         found.zone = zone;
       }
