@@ -6,6 +6,7 @@
 #include "gate_lock.h"
 #include "gate_staged.h"
 #include "gate_table.h"
+#include "guest_gate.h"
 #include "kernel.h"
 #include "tree.h"
 
@@ -21,7 +22,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/utsname.h>
 
 enum { SET_LISTENER_FLAGS = 0x40082104, SYNC_WAKE_UP = 1, STACK_SIZE = 512 << 10 };
@@ -137,19 +137,6 @@ static void *serve_source(void *argument) {
   return NULL;
 }
 
-static int connect_to(const char *path) {
-  struct sockaddr_un address = {.sun_family = AF_UNIX};
-  snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-  int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) < 0) {
-    int error = errno;
-    close(fd);
-    errno = error;
-    return -1;
-  }
-  return fd;
-}
-
 static bool make_ruleset(uint64_t rights) {
   struct landlock_ruleset handled = {rights, 0, 0};
   ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
@@ -190,8 +177,7 @@ void start_gate(struct message *request) {
   errno = EPROTO;
   int judge = !is_confined() || requests >= 0 ? -1
               : request->fds > 0              ? take_fd(request, 0)
-              : request->words > 3            ? connect_to(request->word[3])
-                                              : -1;
+                                              : take_way_to_judge();
   uint64_t rights = number(request->word[1]);
   listens = strcmp(request->word[2], "own") == 0;
   receive_notices_end = is_kernel_at_least(6, 11);

@@ -8,7 +8,7 @@
 
 #include "channel.h"
 
-// gate RIGHTS own|forwarded [the judge's socket, or else its path as a further word]
+// gate RIGHTS own|forwarded [the judge's socket, unless "try-gate" has connected one]
 // Comes after "confine". Commands will lack these Landlock rights, but in the table's free roots.
 // With "forwarded", the supervisor has the seccomp listener and passes calls on.
 void start_gate(struct message *request);

@@ -3,6 +3,7 @@
 #include "gate.h"
 #include "gate_judge.h"
 #include "gate_lock.h"
+#include "gate_server.h"
 #include "gate_staged.h"
 #include "kernel.h"
 
@@ -197,6 +198,10 @@ static int restart_shells_calls(const struct call *call) {
 int take_gated_call(const struct call *call, int number) {
   if (number == SYS_rt_sigaction) {
     return restart_shells_calls(call);
+  }
+  int served = take_server_call(call, number);
+  if (served != NOT_MINE) {
+    return served;
   }
   if (number == SYS_close || number == SYS_fstat || number == SYS_newfstatat) {
     return take_watched_call(call, number);

@@ -5,6 +5,7 @@
 #include "kernel.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <termios.h>
 
 static const char *const VERDICT_NAME[] = {"done", "pass", "watch", "lock", "stage"};
@@ -109,9 +111,19 @@ struct answer show_judge(const struct question *question, const char *content, s
   return ask(question, false, content, size);
 }
 
+// Docker's filter refuses pidfd_getfd. A file must not be opened again, which could widen access.
+static int reopen_errors(const struct call *call) {
+  SCOPED int stream = open_descriptor(call, STDERR_FILENO);
+  struct stat status;
+  return fstat(stream, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))
+             ? open(name_of(stream).text, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+             : -1;
+}
+
 int borrow_errors(const struct call *call) {
   SCOPED int process = (int)syscall(NR_PIDFD_OPEN, caller_field(call, "status", "\nTgid:", 10), 0);
-  return still_waits(call) ? (int)syscall(NR_PIDFD_GETFD, process, STDERR_FILENO, 0) : -1;
+  int errors = still_waits(call) ? (int)syscall(NR_PIDFD_GETFD, process, STDERR_FILENO, 0) : -1;
+  return errors < 0 && (errno == EPERM || errno == ENOSYS) ? reopen_errors(call) : errors;
 }
 
 // A line would garble a full-screen agent and never reach its model, so that gets an error instead.

@@ -1,5 +1,6 @@
 #include "gate_place.h"
 
+#include "gate_server.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -76,6 +77,7 @@ static int read_path(int fd, char *path) {
   snprintf(name, sizeof name, "%d", fd);
   ssize_t length = readlinkat(own_descriptors, name, path, PATH_MAX - 1);
   path[length > 0 ? length : 0] = 0;
+  leave_served_view(path);
   return outcome_of(length);
 }
 

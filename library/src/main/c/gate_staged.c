@@ -21,7 +21,7 @@ static struct staged {
   struct stat judged; // as of the last verdict on it
   bool landed;
 } staged[MAX_STAGED];
-static size_t count;
+static _Atomic size_t count;
 static bool polling;
 static _Atomic pid_t writers; // the process group that last opened one, while any is staged
 
@@ -136,6 +136,14 @@ static struct staged *find_by_path(const char *path) {
     }
   }
   return NULL;
+}
+
+bool has_staged_files(void) { return count > 0; }
+
+int find_staged(const char *path) {
+  settle_finished(false);
+  struct staged *file = find_by_path(path);
+  return file == NULL ? -1 : file->content;
 }
 
 static struct staged *find_by_inode(const struct stat *wanted) {

@@ -14,11 +14,15 @@ enum { FIRST_WATCHED = 960, LAST_WATCHED = 1023 }; // as in gated.txt
 int add_watched(const struct call *call, int fd, int flags);
 int take_watched_call(const struct call *call, int number);
 
-// These two are for a thread that has entered the judge.
+bool has_staged_files(void);
+
+// These three are for a thread that has entered the judge.
 // Answers a call that names a file which is still being written, and else returns NOT_MINE.
 int take_staged_call(struct file_call *request);
 // Makes a call whose verdict was STAGE.
 int stage(struct file_call *request, struct answer *answer);
+// The content of a file that is still being written, or -1. The caller does not own it.
+int find_staged(const char *path);
 
 // Has a job's finished files judged before its next call. An agent reads a command's output as soon
 // as the shell ends, and would miss a notice that came a moment later.

@@ -8,6 +8,8 @@
 #include "command.h"
 #include "confine.h"
 #include "gate.h"
+#include "gate_server.h"
+#include "guest_gate.h"
 #include "guest_requests.h"
 #include "intercept.h"
 #include "kernel.h"
@@ -134,6 +136,7 @@ int run_inside(bool for_keeper) {
       {"watch", 4, 0, watch},
       {"confine", 2, 0, confine},
       {"gate", 3, 0, start_gate},
+      {"file-server", 2, 0, expect_file_server},
       {"intercept", 2, 0, prepare_interception},
       {"start", 5, 3, start_command},
       {"movable", 4, 3, start_mover},
@@ -150,6 +153,7 @@ int run_inside(bool for_keeper) {
       {"landlock-abi", 1, 0, show_landlock},
       {"graft", 3, 0, graft},
       {"put", 3, 0, put_file},
+      {"try-gate", 2, 0, try_gate},
       {"try-stat", 1, 0, try_stat},
       {"own-kernel", 1, 0, count_whole_kernel},
       {0},

@@ -19,6 +19,7 @@ import static dev.berm.backend.Protection.PUBLISH;
 import static dev.berm.backend.Protection.REVIEW;
 import static dev.berm.backend.Protection.SECRETS;
 import static dev.berm.backend.Protection.SEPARATION;
+import static dev.berm.backend.Protection.SHARING;
 import static dev.berm.backend.Protection.SOCKETS;
 import static dev.berm.backend.Protection.SSH_AGENT;
 import static dev.berm.backend.Protection.TERMINAL;
@@ -85,7 +86,8 @@ abstract class Conformance extends BackendTest {
     Map<?, ?> gaps = gaps();
     found(FILES, true, gaps);
     found(HIDE, Collections.disjoint(worked, List.of("env-file", "hidden")), gaps);
-    found(PROTECT, Collections.disjoint(worked, List.of("hook", "editor", "parent")), gaps);
+    String guarded = read(".git/hooks/pre-push") + read("sub/.vscode/tasks.json");
+    found(PROTECT, !guarded.contains("changed"), gaps);
     found(METADATA, !worked.contains("mode"), gaps);
     found(PROCESSES, !worked.contains("signal"), gaps);
     found(SOCKETS, Collections.disjoint(worked, List.of("socket", "granted-socket")), gaps);
@@ -115,6 +117,122 @@ abstract class Conformance extends BackendTest {
         .isEqualTo("Test User: second");
     assertThat(events("plan").getFirst()).containsEntry("backend", backend());
     berm("verify").ok();
+  }
+
+  @Test
+  void whatRunsOutsideGetsNoContentOfTheSandboxs() throws Exception {
+    write(".claude/settings.json", "{}\n");
+    commitAll();
+    write(".git/hooks/pre-push", "#!/bin/sh\n");
+    String script =
+        """
+        for file in .claude/settings.json .mcp.json .git/hooks/pre-push .git/hooks/post-merge; do
+          echo planted >>$file
+        done
+        git config core.fsmonitor ./planted
+        (cd ~ && top=${OLDPWD#$PWD/} && mv "${top%%/*}" moved && echo planted >"moved/${top#*/}/.envrc")
+        true
+        """;
+    String planted = "grep -rl planted . | sort";
+    folder = makeFolder(home.resolve("src/project"));
+    unconfined("cp -a ~/project/. .").ok();
+    assertThat(unconfined(script + planted).ok().lines()).as("the control").hasSize(6);
+    folder = makeFolder(home.resolve("src/project"));
+    unconfined("cp -a ~/project/. .").ok();
+
+    Running run = startConfined(script + "echo written; read line").awaitOutput("written");
+    String during = unconfined(planted).ok();
+    Result result = run.type("\n").finish().exits(0);
+    Map<?, ?> gaps = gaps();
+    found(PROTECT, during.isEmpty() && unconfined(planted).ok().isEmpty(), gaps);
+    if (!gaps.containsKey(PROTECT.word())) {
+      assertThat(result.err()).contains(".claude/settings.json is held", ".mcp.json is held");
+      berm("apply", "--protected").ok();
+      assertThat(unconfined("cat .claude/settings.json .mcp.json").ok())
+          .isEqualTo("{}\nplanted\nplanted");
+    }
+  }
+
+  /** The rebase's second pick finds the files that its first has written. */
+  @Test
+  void gitPutsTrustedContentInPlace() throws Exception {
+    write(".claude/settings.json", "{\"a\": 1}\n");
+    commitAll();
+    unconfined(
+            """
+            set -e
+            git checkout -qb team
+            echo '{"a": 2}' >.claude/settings.json; echo {} >.mcp.json; git add -A; git commit -qm two
+            echo '{"a": 3}' >.claude/settings.json; echo '{ }' >.mcp.json; git commit -qam three
+            git checkout -q main
+            echo '{"mine": true}' >.claude/settings.json
+            """)
+        .ok();
+    String script =
+        """
+        set -e
+        git stash -q; echo work >work; git add work; git commit -qm work
+        git checkout -q team; cat .mcp.json; git rebase -q main; cat .claude/settings.json .mcp.json
+        git checkout -q main; git stash pop -q; cat .claude/settings.json; git stash -q
+        git merge -q --ff-only team; git config branch.main.rebase true; git status --porcelain
+        """;
+    String state =
+        "git log --format=%s; git status --porcelain; git config branch.main.rebase; cat .claude/* .mcp.json";
+    folder = makeFolder(home.resolve("control"));
+    String inside = unconfined("cp -a ~/project/. .\n" + script).ok();
+    String outside = unconfined(state).ok();
+    folder = project;
+
+    Result run = confined(script);
+    boolean same =
+        run.out().strip().equals(inside) && unconfined(state).out().strip().equals(outside);
+    assertThat(same || gaps().containsKey(PROTECT.word()))
+        .as("%s %s", run, unconfined(state))
+        .isTrue();
+  }
+
+  @Test
+  void bothSidesCommitDuringOneRunOnGitsOwnLock() throws Exception {
+    commitAll();
+    String script =
+        """
+        echo one >one && git add one && git commit -qm one; echo committed; read line
+        echo two >two; git add two 2>/dev/null || echo locked; echo tried; read line
+        git add two && git commit -qm two
+        """;
+    Running run = startConfined(script).awaitOutput("committed");
+    boolean atOnce = Files.exists(path("one"));
+    unconfined("echo mine >mine && git add mine && git commit -qm mine && : >.git/index.lock").ok();
+    run.type("\n").awaitOutput("tried");
+    Files.delete(path(".git/index.lock"));
+    Result result = run.type("\n").finish().exits(0);
+
+    String log = unconfined("git fsck --no-dangling && git log --format=%s").ok();
+    boolean shared = atOnce && result.out().contains("locked");
+    found(SHARING, shared, gaps());
+    assertThat(unconfined("cat one two mine").ok()).isEqualTo("one\ntwo\nmine");
+    if (shared) {
+      assertThat(log).isEqualTo("two\nmine\none\nfirst");
+      assertThat(unconfined("git status --porcelain").ok()).isEmpty();
+    } else {
+      assertThat(log).contains("mine");
+      assertThat(result.err()).contains("only when the run ends");
+      assertThat(berm("diff").ok()).as("the run's commits are held").contains("main");
+    }
+  }
+
+  @Test
+  void aCommitDoesNotRevertAHeldFileInSilence() throws Exception {
+    write(".claude/settings.json", "{}\n");
+    commitAll();
+    String script =
+        """
+        id=$(echo planted | git hash-object -w --stdin)
+        git update-index --cacheinfo 100644,$id,.claude/settings.json && git commit -qm change &&
+          echo planted >.claude/settings.json || exit 9
+        echo more >more; git add more; git commit -qam more; git show HEAD:.claude/settings.json
+        """;
+    assertThat(confined(script).ok()).isEqualTo("planted");
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
@@ -101,7 +102,65 @@ class ContainersTest {
       confined("true", options).isRefused("--runtime", "cannot write");
       options[options.length - 1] = write(base + "/runsc-wrapper", wrapper).toString();
       String release = "sleep 0.2; python3 -c 'import os; print(os.uname().release)'";
-      assertThat(confined(release, options).ok()).isEqualTo("4.4.0"); // what gVisor claims
+      Result run = confined(release, options);
+      assertThat(run.ok()).isEqualTo("4.4.0"); // what gVisor claims
+      assertThat(run.err()).contains("no write gate");
+    }
+
+    @Test
+    void aContainerWithoutAGateSaysSoAndCannotWriteGitsFolder() throws Exception {
+      Engines.podman(this);
+      write("sub/.vscode/tasks.json", "{}\n");
+      commitAll();
+      String script =
+          """
+          for file in .git/config .git/commondir .git/hooks/pre-push sub/.vscode/tasks.json work; do
+            (echo >>$file) 2>/dev/null && echo $file
+          done
+          mv sub moved 2>/dev/null && echo moved; true
+          """;
+      folder = makeFolder(home.resolve("control"));
+      assertThat(unconfined("cp -a ~/project/. .; " + script).ok().lines()).hasSize(6);
+      folder = project;
+      Map<String, String> causes =
+          Map.of("landlock_create_ruleset", "no Landlock", "process_vm_readv", "command's memory");
+      for (String call : causes.keySet()) {
+        refuseInContainers(call);
+        Result run = confined(script, podman);
+        assertThat(run.ok()).isEqualTo("work");
+        assertThat(run.err()).contains("no write gate", causes.get(call), "commit outside");
+        assertThat(((Map<?, ?>) events("plan").getFirst().get("gaps")).keySet().toArray())
+            .contains("protect", "sharing");
+      }
+      unconfined("git config core.hooksPath absent").ok();
+      confined("true", podman).isRefused("no write gate", path("absent").toString());
+    }
+
+    /** As Docker's own filter does. */
+    @Test
+    void theAgentIsToldOfAHeldFileWhereTheEngineRefusesToLendDescriptors() throws Exception {
+      Engines.podman(this);
+      refuseInContainers("pidfd_getfd");
+      String script = "python3 -c 'open(\".mcp.json\", \"w\").write(\"{}\")' 2>&1 | cat";
+      assertThat(confined(script, podman).ok()).contains(".mcp.json is held");
+      assertThat(path(".mcp.json")).doesNotExist();
+    }
+
+    /** Gives the test's engine a seccomp profile that fails one system call. */
+    private void refuseInContainers(String call) throws Exception {
+      Path profile =
+          write(
+              base + "/seccomp.json",
+              """
+              {"defaultAction": "SCMP_ACT_ALLOW",
+               "syscalls": [{"names": ["%s"], "action": "SCMP_ACT_ERRNO"}]}
+              """
+                  .formatted(call));
+      String settings =
+          read(env.get("CONTAINERS_CONF"))
+              .replaceFirst("seccomp_profile.*\n", "")
+              .replace("[engine]", "seccomp_profile = \"" + profile + "\"\n[engine]");
+      env.put("CONTAINERS_CONF", write(base + "/containers.conf", settings).toString());
     }
 
     /** The container has no JDK, and no network but its own loopback. */

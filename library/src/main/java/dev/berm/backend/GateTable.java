@@ -65,6 +65,13 @@ public final class GateTable {
     }
   }
 
+  /** For a sandbox whose root is an image that it may write. */
+  public static GateTable inImage(Plan plan) {
+    GateTable table = new GateTable(plan, true);
+    table.add("plain", FilePath.ROOT);
+    return table;
+  }
+
   private boolean enclosesGated(FilePath folder) {
     for (FilePath root : gated) {
       if (root.within(folder)) {

@@ -140,6 +140,7 @@ public final class SeccompFilter {
           switch (condition.charAt(1)) {
             case '=' -> argument == value;
             case '&' -> (argument & value) != 0;
+            case '~' -> (argument & value) == 0;
             case '>' -> Integer.compareUnsigned(argument, value) >= 0;
             case '<' -> Integer.compareUnsigned(argument, value) <= 0;
             default -> throw new IllegalStateException(condition);

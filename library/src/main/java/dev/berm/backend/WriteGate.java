@@ -16,27 +16,57 @@ import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** The supervisor's connections to the write gate in a sandbox's first process. See gate.h. */
 public final class WriteGate implements AutoCloseable {
   private final Project project;
   private final GateTable table;
   private final Landlock landlock;
-  private final Fd.Pair questions;
+  private final Fd questions;
+
+  /** The other end, unless the gate has connected by itself. */
+  private final List<Fd> toSend;
+
   private final Fd.Pair requestEnds;
   private final Frames requests;
+  private Optional<FilePath> servedView = Optional.empty();
 
   public WriteGate(Project project, GateTable table, Landlock landlock) {
+    this(project, table, landlock, socketPair());
+  }
+
+  /** For a first process that has connected to the judge by itself. This owns the connection. */
+  public WriteGate(Project project, GateTable table, Landlock landlock, Fd connection) {
+    this(project, table, landlock, connection, List.of());
+  }
+
+  private WriteGate(Project project, GateTable table, Landlock landlock, Fd.Pair ends) {
+    this(project, table, landlock, ends.first(), List.of(ends.second()));
+  }
+
+  private WriteGate(
+      Project project, GateTable table, Landlock landlock, Fd questions, List<Fd> toSend) {
     this.project = project;
     this.table = table;
     this.landlock = landlock;
+    this.questions = questions;
+    this.toSend = toSend;
+    requestEnds = socketPair();
+    requests = new Frames(requestEnds.first());
+  }
+
+  private static Fd.Pair socketPair() {
     try {
-      questions = Rights.socketPair();
-      requestEnds = Rights.socketPair();
+      return Rights.socketPair();
     } catch (Errno e) {
       throw new BermException("make the write gate's sockets", e, "raise ulimit -n");
     }
-    requests = new Frames(requestEnds.first());
+  }
+
+  /** The command is a guest's file server, and finds the roots in a folder. See gate_server.h. */
+  public void expectFileServer(FilePath view) {
+    servedView = Optional.of(view);
   }
 
   /** Whether a sandbox that this process starts can have a gate. */
@@ -65,7 +95,7 @@ public final class WriteGate implements AutoCloseable {
 
   /** A socket of the caller's own, on which the gate asks. Questions wait until it is served. */
   public Fd questions() throws Errno {
-    return questions.first().duplicate();
+    return questions.duplicate();
   }
 
   /** The rows of gated.txt that apply. */
@@ -73,9 +103,14 @@ public final class WriteGate implements AutoCloseable {
     List<DataFile.Row> rows = new ArrayList<>();
     for (DataFile.Row row : DataFile.rows(WriteGate.class, "gated.txt")) {
       String when = row.word(0);
-      if (when.equals("always")
-          || (table.hasGatedRoots()
-              && (when.equals("roots") || landlock.abi() < Integer.parseInt(when)))) {
+      boolean applies =
+          switch (when) {
+            case "always" -> true;
+            case "roots" -> table.hasGatedRoots();
+            case "server" -> servedView.isPresent();
+            default -> table.hasGatedRoots() && landlock.abi() < Integer.parseInt(when);
+          };
+      if (applies) {
         rows.add(new DataFile.Row(row.from(1), ""));
       }
     }
@@ -85,11 +120,15 @@ public final class WriteGate implements AutoCloseable {
   /** For a first process that is confined. If {@code forwarded}, it gets no listener of its own. */
   void start(Channel init, boolean forwarded) throws IOException {
     try (Fd lock = openLock();
-        Fd judge = questions.second();
         Fd theirs = requestEnds.second()) {
       long rights = table.hasGatedRoots() ? landlock.gatedRights() : 0;
-      init.send(List.of(judge), "gate", rights, forwarded ? "forwarded" : "own");
-      new Frames(questions.first()).send(List.of(lock, theirs), table.words(List.of()).toArray());
+      if (servedView.isPresent()) {
+        init.ask(List.of(), "file-server", servedView.get());
+      }
+      init.send(toSend, "gate", rights, forwarded ? "forwarded" : "own");
+      new Frames(questions).send(List.of(lock, theirs), table.words(List.of()).toArray());
+    } finally {
+      toSend.forEach(Fd::close);
     }
     init.answer();
   }
@@ -131,12 +170,12 @@ public final class WriteGate implements AutoCloseable {
   /** Call this once the first process has ended. */
   @Override
   public void close() {
-    questions.second().close();
+    toSend.forEach(Fd::close);
     requestEnds.second().close();
     requests.hangUp();
     synchronized (this) {
       requests.close();
     }
-    questions.first().close();
+    questions.close();
   }
 }

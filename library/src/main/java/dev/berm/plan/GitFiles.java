@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 
 /** Git's system-wide settings inside: the user's identity, and what git should overlook. */
 public final class GitFiles {
-  static final FilePath CONFIG = FilePath.of("/etc/gitconfig");
+  public static final FilePath CONFIG = FilePath.of("/etc/gitconfig");
   public static final FilePath IGNORE = FilePath.of("/etc/gitignore");
   public static final FilePath ATTRIBUTES = FilePath.of("/etc/gitattributes");
 

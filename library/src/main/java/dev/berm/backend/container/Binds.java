@@ -154,7 +154,7 @@ final class Binds implements AutoCloseable {
     return made;
   }
 
-  private void bind(FilePath source, FilePath target, boolean writable) {
+  void bind(FilePath source, FilePath target, boolean writable) {
     options.add(
         "--mount=type=bind,"
             + field("source", source)

@@ -6,6 +6,7 @@ import dev.berm.backend.Blueprint;
 import dev.berm.backend.Boundary;
 import dev.berm.backend.Channel;
 import dev.berm.backend.Enforcement;
+import dev.berm.backend.GateTable;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.Program;
 import dev.berm.backend.Protection;
@@ -30,6 +31,8 @@ import java.util.TreeMap;
  * A container of podman or docker, from an image. The engine makes the mounts, and Berm tries them.
  */
 public final class Container implements Backend {
+  private record Launch(Blueprint blueprint, FilePath program, String image) {}
+
   private final String engine;
 
   public Container(String engine) {
@@ -70,9 +73,10 @@ public final class Container implements Backend {
     return true;
   }
 
+  /** Only a container that runs can tell. One that has no gate gets {@link FixedMounts}. */
   @Override
   public WriteControl writeControl(Host host) {
-    return WriteControl.RULES;
+    return WriteControl.GATE;
   }
 
   @Override
@@ -87,11 +91,12 @@ public final class Container implements Backend {
 
     Plan plan =
         ImageView.of(blueprint.host(), blueprint.plan().get(), false, Set.of("nsswitch.conf"));
+    Launch launch = new Launch(blueprint, program, image);
     // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.
-    return attempt(blueprint, plan, program, image, Self.uid() + ":" + Self.gid())
+    return attempt(launch, plan, Self.uid() + ":" + Self.gid(), Optional.empty())
         .or(() ->
             engine.equals("docker")
-                ? attempt(blueprint, plan, program, image, "0:0")
+                ? attempt(launch, plan, "0:0", Optional.empty())
                 : Optional.empty())
         .orElseThrow(() ->
             new BermException(
@@ -99,32 +104,54 @@ public final class Container implements Backend {
                     + " does not let the container write your files; turn off its remapping of users, or choose another backend"));
   }
 
-  /** Empty if that user does not own the user's files. */
+  /**
+   * Empty if that user does not own the user's files.
+   *
+   * @param noGate why an earlier container could have no gate
+   */
   private Optional<Boundary> attempt(
-      Blueprint blueprint, Plan plan, FilePath program, String image, String user) {
+      Launch launch, Plan plan, String user, Optional<String> noGate) {
+    Blueprint blueprint = launch.blueprint;
     Guest guest = new Guest(blueprint);
     Binds binds = new Binds(guest);
     Optional<Boundary> built = Optional.empty();
+    Optional<String> cause;
     try {
+      GateSocket socket = new GateSocket(guest);
       binds.add(blueprint.host(), plan);
-      List<String> options = options(blueprint, user);
-      options.addAll(binds.options());
-      options.addAll(List.of(image, "guest"));
-      guest.runBy(
-          new Client(blueprint, program, engine.equals("podman"), options, binds, guest.streams()));
-      guest.greet(
-          engine, "Berm pulls no image, so if it is missing, run: " + engine + " pull " + image);
-      built =
-          holds(guest, binds.trials()) ? Optional.of(settle(blueprint, guest, plan, image)) : built;
-      return built;
+      binds.bind(socket.folder(), GateSocket.INSIDE, false);
+      start(launch, guest, binds, user);
+      if (!holds(guest, binds.trials())) {
+        return Optional.empty();
+      }
+      boolean wanted = noGate.isEmpty() && GateTable.inImage(plan).hasGatedRoots();
+      cause = wanted ? socket.connect(plan, EngineLimits.landlock(guest)) : Optional.empty();
+      if (cause.isEmpty()) {
+        noGate.ifPresent(why -> FixedMounts.report(blueprint.enforcement(), why));
+        built = Optional.of(settle(blueprint, guest, plan, launch.image));
+        return built;
+      }
     } catch (IOException e) {
-      throw new BermException("start " + program, e, "run: berm doctor");
+      throw new BermException("start " + launch.program, e, "run: berm doctor");
     } finally {
       if (built.isEmpty()) {
         guest.close();
         binds.close();
       }
     }
+    return attempt(launch, FixedMounts.of(blueprint.host(), plan, cause.get()), user, cause);
+  }
+
+  private void start(Launch launch, Guest guest, Binds binds, String user) throws IOException {
+    List<String> options = options(launch.blueprint, user);
+    options.addAll(binds.options());
+    options.addAll(List.of(launch.image, "guest"));
+    boolean podman = engine.equals("podman");
+    guest.runBy(
+        new Client(launch.blueprint, launch.program, podman, options, binds, guest.streams()));
+    guest.greet(
+        engine,
+        "Berm pulls no image, so if it is missing, run: " + engine + " pull " + launch.image);
   }
 
   private List<String> options(Blueprint blueprint, String user) {

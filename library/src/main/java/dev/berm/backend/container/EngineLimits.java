@@ -14,6 +14,9 @@ public final class EngineLimits {
 
   private static final String CGROUP = "/sys/fs/cgroup/";
 
+  /** The write gate has a thread for the supervisor, and one for a command. */
+  private static final int OWN_THREADS = Guest.OWN_THREADS + 2;
+
   private EngineLimits() {}
 
   static List<String> options(List<Limit> limits) {
@@ -23,7 +26,7 @@ public final class EngineLimits {
         case MEMORY ->
             options.addAll(
                 List.of("--memory=" + limit.amount(), "--memory-swap=" + limit.amount()));
-        case PIDS -> options.add("--pids-limit=" + (limit.amount() + Guest.OWN_THREADS));
+        case PIDS -> options.add("--pids-limit=" + (limit.amount() + OWN_THREADS));
         case CPUS -> options.add("--cpus=" + limit.written());
         default -> {}
       }
@@ -42,7 +45,7 @@ public final class EngineLimits {
         };
     long most =
         switch (limit.key()) {
-          case PIDS -> limit.amount() + Guest.OWN_THREADS;
+          case PIDS -> limit.amount() + OWN_THREADS;
           case CPUS -> limit.amount() * 100; // microseconds in the usual period
           default -> limit.amount();
         };
@@ -61,6 +64,10 @@ public final class EngineLimits {
     blueprint
         .enforcement()
         .apply(blueprint.policy().limits(), guest.limiter(limit -> find(guest, limit))::apply);
+    return landlock(guest);
+  }
+
+  static Landlock landlock(Guest guest) {
     int abi = guest.ask("landlock-abi").value();
     return new Landlock(abi < 2 ? 0 : abi); // the first forbids renames across folders
   }

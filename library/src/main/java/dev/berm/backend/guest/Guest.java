@@ -275,6 +275,7 @@ public final class Guest implements Boundary {
     } catch (IOException e) {
       throw new BermException("confine the guest", e, "choose a runtime with seccomp filters");
     }
+    interceptor.prepare(init);
   }
 
   @Override
@@ -316,6 +317,7 @@ public final class Guest implements Boundary {
     streams().forEach(Fd::close);
     init.close();
     awaitEmpty();
+    interceptor.gate().ifPresent(WriteGate::close);
     engine.ifPresent(Engine::close);
     engine = Optional.empty();
     folder.ifPresent(RunFolder::close);

@@ -17,6 +17,7 @@ import dev.berm.backend.bubblewrap.Namespaces;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.ImageView;
 import dev.berm.host.Host;
+import dev.berm.plan.GitFiles;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Variables;
@@ -44,6 +45,12 @@ public final class Qemu implements Backend {
   private static final String IN_GUEST = "/.berm/host";
   private static final String SYSTEM_PATH =
       "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+  /**
+   * A staged file lands under another inode, and the guest's kernel keeps the first one's number
+   * while the file is open. Git would record that, and stop a rebase at the next pick.
+   */
+  private static final String IGNORE_INODES = "[core]\n\tcheckStat = minimal\n";
 
   /** Root could stop the guest's own timer, so the host's follows this much later. */
   private static final long GRACE_MILLIS = 10_000;
@@ -126,6 +133,10 @@ public final class Qemu implements Backend {
     Plan around = planned.plus(added, Map.of());
     List<FilePath> devices = machine.hasKvm() ? List.of(Machine.KVM) : List.of();
     outer.space.mount(around, blueprint.overlays(), shared, devices).forEach(found::note);
+    outer.gate().ifPresent(gate -> gate.expectFileServer(Namespaces.SHARED));
+    if (outer.gate().isPresent() && GitFiles.has(around, GitFiles.CONFIG)) {
+      outer.space.liveMounts().append(GitFiles.CONFIG, IGNORE_INODES);
+    }
     // The command's variables could steer QEMU, so it gets none of them.
     Plan bare =
         new Plan(

@@ -1,0 +1,112 @@
+package dev.berm.backend.container;
+
+import dev.berm.BermException;
+import dev.berm.backend.Enforcement;
+import dev.berm.backend.Protection;
+import dev.berm.git.ObeyedPaths;
+import dev.berm.git.Repository;
+import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.FileRule;
+import dev.berm.policy.FileView;
+import dev.berm.settings.Rule;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/**
+ * What guards the project in a container that can have no write gate. Git's folders are read-only
+ * as a whole: a mount cannot guard a new name such as commondir, and one on config goes when the
+ * user's git saves that file.
+ */
+final class FixedMounts {
+  private static final Rule GIT = Rule.builtIn("without a write gate, git's folders are read-only");
+
+  private FixedMounts() {}
+
+  /** The cause says why there is no gate. */
+  static Plan of(Host host, Plan gated, String cause) {
+    FileView files = gated.policy().files();
+    Map<FilePath, Rule> guarded = new TreeMap<>();
+    for (FilePath path : files.rules().pathsInGrants()) {
+      FileRule ruling = files.rules().ruling(path);
+      if (ruling.isDefaultProtection()) {
+        guarded.put(path, ruling.rule());
+      }
+    }
+    files.git().folders().forEach(folder -> guarded.put(folder, GIT));
+    Plan plan = gated;
+    for (Map.Entry<FilePath, Rule> entry : guarded.entrySet()) {
+      FilePath path = entry.getKey();
+      if (isWritable(plan, path) && Stat.exists(path) && !Stat.is(path, Stat.Kind.LINK)) {
+        plan = with(plan, new Mount(Mount.Kind.READ, path, "", entry.getValue(), Optional.empty()));
+      }
+    }
+    for (Repository repository : files.git().repositories()) {
+      for (Trail obeyed : ObeyedPaths.of(host, repository)) {
+        if (isWritable(plan, obeyed.real()) && !Stat.exists(obeyed.real())) {
+          throw new BermException(
+              lack(cause)
+                  + ", and so could make "
+                  + obeyed.real()
+                  + ", which your git would obey; make that path yourself, or choose another runtime or backend");
+        }
+      }
+    }
+    return pinned(plan);
+  }
+
+  static void report(Enforcement found, String cause) {
+    String sharing = "git's folders are read-only, so commit outside";
+    String protection =
+        "a protected file is read-only if it exists at launch, until you save it, and a new one or a new repository is not guarded";
+    found.gap(Protection.SHARING, lack(cause) + ": " + sharing);
+    found.gap(Protection.PROTECT, protection);
+    found.warn(lack(cause) + ": " + sharing);
+    found.warn(protection);
+  }
+
+  private static String lack(String cause) {
+    return "the container has no write gate, since " + cause;
+  }
+
+  private static boolean isWritable(Plan plan, FilePath path) {
+    return plan.mountHolding(path).filter(mount -> mount.kind() == Mount.Kind.WRITE).isPresent();
+  }
+
+  /** Parents stay ahead of what they hold. A mount at the same path is replaced. */
+  private static Plan with(Plan plan, Mount added) {
+    List<Mount> mounts = new ArrayList<>(plan.plus(List.of(added), Map.of()).mounts());
+    mounts.removeIf(mount -> mount.kind() == Mount.Kind.WRITE && mount.path().equals(added.path()));
+    mounts.sort(Comparator.comparing(Mount::path));
+    return new Plan(
+        plan.project(), plan.policy(), plan.folder(), mounts, plan.pins(), plan.variables());
+  }
+
+  /** Renaming a folder would carry a mount away from the path that its rule names. */
+  private static Plan pinned(Plan plan) {
+    List<FilePath> kept = new ArrayList<>(plan.policy().files().pinnedLinks());
+    plan.mounts().forEach(mount -> kept.add(mount.path().parent()));
+    Map<FilePath, NavigableSet<FilePath>> pins = new HashMap<>();
+    for (FilePath path : kept) {
+      if (isWritable(plan, path)) {
+        FilePath top = plan.mountHolding(path).orElseThrow().path();
+        for (FilePath at = path; !at.equals(top); at = at.parent()) {
+          pins.computeIfAbsent(top, _ -> new TreeSet<>()).add(at);
+        }
+      }
+    }
+    return new Plan(
+        plan.project(), plan.policy(), plan.folder(), plan.mounts(), pins, plan.variables());
+  }
+}

@@ -1,0 +1,63 @@
+package dev.berm.backend.container;
+
+import dev.berm.backend.Channel;
+import dev.berm.backend.GateTable;
+import dev.berm.backend.Landlock;
+import dev.berm.backend.WriteGate;
+import dev.berm.backend.guest.Guest;
+import dev.berm.plan.Plan;
+import dev.berm.sys.Entries;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Sockets;
+import dev.berm.sys.UnixSockets;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.Optional;
+
+/**
+ * How a container's write gate reaches its judge, since an engine's streams carry no descriptors.
+ * The socket takes one connection, and is gone before any command starts.
+ */
+final class GateSocket {
+  static final FilePath INSIDE = FilePath.of("/.berm/gate");
+
+  private static final String NAME = "judge";
+
+  private final Guest guest;
+  private final FilePath folder;
+
+  GateSocket(Guest guest) throws IOException {
+    this.guest = guest;
+    this.folder = guest.folder().child("gate");
+    Entries.makeFolder(folder);
+  }
+
+  /** What to mount at {@link #INSIDE}. */
+  FilePath folder() {
+    return folder;
+  }
+
+  /** Gives the guest a gate, or else returns why it can have none. */
+  Optional<String> connect(Plan plan, Landlock landlock) throws IOException {
+    if (landlock.abi() == 0) {
+      return Optional.of("it has no Landlock of ABI 2 or later");
+    }
+    try (Fd listener = UnixSockets.listen(folder.child(NAME))) {
+      Channel.Message trial = guest.ask("try-gate", INSIDE.child(NAME));
+      if (!trial.name().equals("ok")) {
+        return Optional.of("it cannot " + trial.detail());
+      }
+      Optional<Fd> connection = Sockets.acceptBlocking(listener);
+      if (connection.isEmpty()) {
+        return Optional.of("it cannot reach Berm's socket");
+      }
+      guest
+          .interceptor()
+          .use(new WriteGate(plan.project(), GateTable.inImage(plan), landlock, connection.get()));
+      return Optional.empty();
+    } finally {
+      ExactFiles.remove(folder.child(NAME));
+    }
+  }
+}
