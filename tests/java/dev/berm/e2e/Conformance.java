@@ -184,11 +184,14 @@ abstract class Conformance extends BackendTest {
     folder = project;
 
     Result run = confined(script);
-    boolean same =
-        run.out().strip().equals(inside) && unconfined(state).out().strip().equals(outside);
-    assertThat(same || gaps().containsKey(PROTECT.word()))
-        .as("%s %s", run, unconfined(state))
-        .isTrue();
+    Map<?, ?> gaps = gaps();
+    if (gaps.containsKey(SHARING.word()) && run.err().contains("is held")) {
+      berm("apply", "--protected").ok();
+    }
+    if (!gaps.containsKey(PROTECT.word())) {
+      assertThat(run.ok()).isEqualTo(inside);
+      assertThat(unconfined(state).ok()).isEqualTo(outside);
+    }
   }
 
   @Test
@@ -202,22 +205,28 @@ abstract class Conformance extends BackendTest {
         """;
     Running run = startConfined(script).awaitOutput("committed");
     boolean atOnce = Files.exists(path("one"));
-    unconfined("echo mine >mine && git add mine && git commit -qm mine && : >.git/index.lock").ok();
+    unconfined("echo mine >mine && git add mine && git commit -qm mine").ok();
+    if (atOnce) {
+      write(".git/index.lock", "");
+    }
     run.type("\n").awaitOutput("tried");
-    Files.delete(path(".git/index.lock"));
+    Files.deleteIfExists(path(".git/index.lock"));
     Result result = run.type("\n").finish().exits(0);
 
     String log = unconfined("git fsck --no-dangling && git log --format=%s").ok();
-    boolean shared = atOnce && result.out().contains("locked");
-    found(SHARING, shared, gaps());
+    found(SHARING, atOnce && result.out().contains("locked"), gaps());
     assertThat(unconfined("cat one two mine").ok()).isEqualTo("one\ntwo\nmine");
-    if (shared) {
+    if (atOnce) {
       assertThat(log).isEqualTo("two\nmine\none\nfirst");
       assertThat(unconfined("git status --porcelain").ok()).isEmpty();
-    } else {
-      assertThat(log).contains("mine");
-      assertThat(result.err()).contains("only when the run ends");
-      assertThat(berm("diff").ok()).as("the run's commits are held").contains("main");
+    } else { // the gap: the run's commits wait, as a conflict
+      assertThat(log).isEqualTo("mine\nfirst");
+      assertThat(result.err()).contains("only when the run ends", "holding changes");
+      unconfined("git branch mine").ok();
+      berm("apply", "--force").ok();
+      assertThat(unconfined("git fsck --no-dangling && git log --format=%s main").ok())
+          .isEqualTo("two\none\nfirst");
+      assertThat(unconfined("git log --format=%s mine --").ok()).isEqualTo(log);
     }
   }
 
