@@ -10,6 +10,7 @@
 #include "gate.h"
 #include "gate_server.h"
 #include "guest_gate.h"
+#include "git_locks.h"
 #include "guest_requests.h"
 #include "intercept.h"
 #include "kernel.h"
@@ -190,6 +191,9 @@ int run_inside(bool for_keeper) {
     if (!has_work() || !within_limits()) {
       break;
     }
+  }
+  if (last_call > 0 && !is_empty()) {
+    let_git_unlock();
   }
   end_gate();
   return 0;

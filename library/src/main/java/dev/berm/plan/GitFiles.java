@@ -42,6 +42,8 @@ public final class GitFiles {
     FileRules rules = view.rules();
     GitConfig user = usersConfig(host, project);
     StringBuilder config = new StringBuilder("[core]\n\texcludesFile = " + IGNORE + "\n");
+    // What git leaves running in the background would end with the run, and never finish.
+    config.append(entry("gc.autoDetach", "false")).append(entry("maintenance.autoDetach", "false"));
     for (DataFile.Row row : DataFile.rows(GitFiles.class, "git.txt")) {
       row.words()
           .forEach(key -> user.get(key).ifPresent(value -> config.append(entry(key, value))));
