@@ -91,6 +91,12 @@ public final class GateTable {
     for (String name : List.of("HEAD", EnvFiles.PATTERN, DRAFT + "*")) {
       add("leaf", name);
     }
+    Set<String> remotes = new TreeSet<>();
+    for (FilePath remote : files.git().remotes()) {
+      if (remotes.add(remote.name())) {
+        add("leaf", remote.name());
+      }
+    }
     for (String name : GIT_PARTS) {
       add("git", name);
     }
@@ -131,10 +137,11 @@ public final class GateTable {
     return !gated.isEmpty();
   }
 
-  /** The rows, and some more paths to ask about. */
-  public List<Object> words(Collection<FilePath> more) {
+  /** The rows, and some more paths and last names to ask about. */
+  public List<Object> words(Collection<FilePath> more, Collection<String> leaves) {
     List<Object> all = new ArrayList<>(words);
     more.forEach(path -> all.addAll(List.of("path", path)));
+    leaves.forEach(name -> all.addAll(List.of("leaf", name)));
     return all;
   }
 }

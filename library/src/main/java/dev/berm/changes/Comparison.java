@@ -146,7 +146,7 @@ public final class Comparison {
             Version.text(base),
             Version.text(own),
             present,
-            NewRepositories.limits(
+            NewRepositories.heldLimits(
                 path.parent(),
                 held.project(),
                 !guards.gitFolders().contains(path.parent()),

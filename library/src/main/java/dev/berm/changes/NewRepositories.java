@@ -1,6 +1,10 @@
 package dev.berm.changes;
 
+import static dev.berm.git.RemotePaths.POINTER;
+
 import dev.berm.git.GitFile;
+import dev.berm.git.RemotePaths;
+import dev.berm.git.Repository;
 import dev.berm.git.SafeConfig;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
@@ -19,8 +23,6 @@ import java.util.function.Predicate;
  * Tells which parts of a repository that a sandbox made could have the host's git run something.
  */
 public final class NewRepositories {
-  private static final String POINTER = "gitdir: ";
-
   private NewRepositories() {}
 
   /** Whether a file or link below a git folder is one. Config is judged key by key instead. */
@@ -43,8 +45,13 @@ public final class NewRepositories {
         name -> Stat.exists(upper.child(name)) || Stat.exists(folder.child(name)));
   }
 
-  /** Whether a .git file leads to a submodule's or work tree's folder, whose content is vetted. */
-  public static boolean isPlainPointer(FilePath pointer, String text, Set<FilePath> known) {
+  /**
+   * Whether a .git file leads to a submodule's or work tree's folder, whose content is vetted.
+   *
+   * @param vetted tells that of a .git folder which is neither known nor above the file
+   */
+  public static boolean isPlainPointer(
+      FilePath pointer, String text, Set<FilePath> known, Predicate<FilePath> vetted) {
     if (!text.startsWith(POINTER) || text.indexOf('\n') != text.length() - 1) {
       return false;
     }
@@ -57,7 +64,8 @@ public final class NewRepositories {
       return false;
     }
     for (FilePath git = folder.parent(); !git.isRoot(); git = git.parent()) {
-      if (known.contains(git) || (git.name().equals(".git") && pointer.within(git.parent()))) {
+      if (known.contains(git)
+          || (git.name().equals(".git") && (pointer.within(git.parent()) || vetted.test(git)))) {
         List<String> names = OsText.split(folder.relativeTo(git), '/');
         return known.contains(folder)
             || (names.size() > 1
@@ -68,29 +76,45 @@ public final class NewRepositories {
     return false;
   }
 
-  /** What of a sandbox's config may reach a git folder, given the folders that it could write. */
+  /** What of a sandbox's config may reach a git folder. */
   public static SafeConfig.Limits limits(
-      FilePath gitFolder, Project project, boolean isNew, Predicate<FilePath> writable) {
+      FilePath gitFolder, FilePath project, boolean isNew, Predicate<String> mayBeRemote) {
     return new SafeConfig.Limits(
-        value -> mayBeWorkTree(gitFolder, value, project.root()),
-        path -> mayBeRemote(gitFolder, path, project, isNew ? _ -> false : writable),
+        value ->
+            mayBeWorkTree(gitFolder, value, project) && (isNew || pointsBack(gitFolder, value)),
+        path -> isLiteral(path) && mayBeRemote.test(path),
         isNew);
   }
 
   /**
-   * A push runs the hooks at a remote's path. Nothing judges those in a private home, so the path
-   * must not lead there, nor through a folder in which a sandbox could put a link to there.
+   * For held changes. They may bring new work trees, from which a relative path leads elsewhere.
    */
-  private static boolean mayBeRemote(
-      FilePath gitFolder, String path, Project project, Predicate<FilePath> writable) {
-    Trail trail = Trail.of(gitFolder.name().equals(".git") ? gitFolder.parent() : gitFolder, path);
-    return !path.startsWith("~")
-        && !path.contains("%")
-        && climbsFirst(path)
-        && !FilePath.of(path).withinAny(FileRules.KERNEL_FOLDERS)
-        && !trail.real().within(project.projects())
-        && !writable.test(trail.real().parent())
-        && trail.links().stream().noneMatch(link -> writable.test(link.path().parent()));
+  static SafeConfig.Limits heldLimits(
+      FilePath gitFolder, Project project, boolean isNew, Predicate<FilePath> writable) {
+    Predicate<Trail> isOutOfReach =
+        trail -> !mayLeadAstray(trail, project, writable) && !writable.test(trail.real().parent());
+    return limits(
+        gitFolder,
+        project.root(),
+        isNew,
+        path ->
+            path.startsWith("/")
+                && RemotePaths.tried(FilePath.ROOT, path).stream().allMatch(isOutOfReach));
+  }
+
+  /** Git expands a leading ~ or %(prefix), and decodes a URL's escapes. */
+  private static boolean isLiteral(String path) {
+    return !path.startsWith("~") && !path.contains("%") && climbsFirst(path);
+  }
+
+  /**
+   * Whether a remote's path leads where nothing judges what a sandbox writes: into a private home,
+   * through /proc into its /tmp, or through a link that a sandbox could turn to there.
+   */
+  public static boolean mayLeadAstray(Trail trail, Project project, Predicate<FilePath> writable) {
+    return trail.touches(
+            path -> path.within(project.projects()) || path.withinAny(FileRules.KERNEL_FOLDERS))
+        || trail.links().stream().anyMatch(link -> writable.test(link.path().parent()));
   }
 
   /** Whether a core.worktree keeps a checkout within the project. */
@@ -100,6 +124,13 @@ public final class NewRepositories {
         && folder.within(project)
         && !folder.relativeTo(project).toLowerCase(Locale.ROOT).contains(".git")
         && Trail.real(folder).equals(folder);
+  }
+
+  /** Git moves a submodule by rewriting its .git file first, and then its core.worktree. */
+  private static boolean pointsBack(FilePath gitFolder, String workTree) {
+    return Repository.at(gitFolder.resolve(workTree))
+        .filter(found -> found.gitFolder().equals(gitFolder))
+        .isPresent();
   }
 
   /** After a name, ".." would lead wherever a link of that name says. */

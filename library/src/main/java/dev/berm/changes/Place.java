@@ -2,6 +2,7 @@ package dev.berm.changes;
 
 import dev.berm.git.GitFile;
 import dev.berm.git.GitIndex;
+import dev.berm.git.RemotePaths;
 import dev.berm.policy.Guards;
 import dev.berm.sys.Contents;
 import dev.berm.sys.Stat;
@@ -56,6 +57,7 @@ record Place(
     boolean lifts = guards.lifts(child);
     boolean obeyed =
         (named && own.isPresent() && !own.get().isFolder() && !isPlainPointer(child, own.get()))
+            || (own.isPresent() && redirectsRemote(child, own.get()))
             || (bare && own.isPresent() && OBEYED_IF_BARE.contains(child.name()));
     return new Place(
         guards,
@@ -74,7 +76,15 @@ record Place(
   private boolean isPlainPointer(FilePath pointer, Version own) {
     return own.kind() == Stat.Kind.FILE
         && NewRepositories.isPlainPointer(
-            pointer, Version.text(Optional.of(own)), guards.gitFolders());
+            pointer, Version.text(Optional.of(own)), guards.gitFolders(), _ -> false);
+  }
+
+  /** Whether a file would send a push to one of the user's remotes somewhere else. */
+  private boolean redirectsRemote(FilePath file, Version own) {
+    return own.kind() == Stat.Kind.FILE
+        && guards.isRemote(file)
+        && (own.size() > Settling.MAX_BASE
+            || Version.text(Optional.of(own)).startsWith(RemotePaths.POINTER));
   }
 
   private List<String> names() {

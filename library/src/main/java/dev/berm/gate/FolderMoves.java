@@ -1,12 +1,19 @@
 package dev.berm.gate;
 
+import dev.berm.git.RemotePaths;
+import dev.berm.git.Repository;
+import dev.berm.git.SafeConfig;
 import dev.berm.hidden.HiddenFiles;
+import dev.berm.host.Host;
 import dev.berm.policy.EnvFiles;
 import dev.berm.policy.FileRules;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
@@ -17,9 +24,19 @@ final class FolderMoves {
   private final FileRules rules;
   private final Roles roles;
   private final Repositories repositories;
+  private final GitConfigs configs;
+  private final NewGitFolders newGitFolders;
   private final HiddenFiles hidden;
 
-  FolderMoves(FileRules rules, Roles roles, Repositories repositories, HiddenFiles hidden) {
+  FolderMoves(
+      FileRules rules,
+      Roles roles,
+      Repositories repositories,
+      GitConfigs configs,
+      NewGitFolders newGitFolders,
+      HiddenFiles hidden) {
+    this.configs = configs;
+    this.newGitFolders = newGitFolders;
     this.rules = rules;
     this.roles = roles;
     this.repositories = repositories;
@@ -27,9 +44,12 @@ final class FolderMoves {
   }
 
   /** An errno, or zero. The names must be locked. */
-  int objection(FilePath from, FilePath to) throws Errno {
+  int objection(FilePath from, FilePath to) throws IOException {
     if (!hidden.mayMove(from, to) || holdsFixedPath(from)) {
       return Errno.EBUSY;
+    }
+    if (changesRepository(from, to)) {
+      return Errno.EXDEV;
     }
     boolean inGit = isGits(from) || isGits(to);
     if (!inGit && !mayMatter(from) && !mayMatter(to) && rules.treatsAlike(from, to)) {
@@ -56,11 +76,45 @@ final class FolderMoves {
       boolean link = Stat.is(file, Stat.Kind.LINK);
       Role before = roles.of(file, link, GitPath::hasHead);
       Role after = roles.of(moved, link, hasHead);
-      if (!keepsMeaning(file, from, to, before, after)) {
+      if (!keepsMeaning(file, from, to, before, after)
+          || (after == Role.POINTER && !keepsTarget(file, moved, from))
+          || (after == Role.CONFIG && !keepsWorkTree(file, moved))) {
         return Errno.EXDEV;
       }
     }
     return 0;
+  }
+
+  /** The relative paths in a config start from the work tree, and so lead to other files. */
+  private boolean changesRepository(FilePath from, FilePath to) throws IOException {
+    for (Repository old : repositories.within(from)) {
+      FilePath workTree = to.resolve(old.workTree().relativeTo(from));
+      Repository moved = new Repository(workTree, old.gitFolder(), old.commonFolder());
+      if (repositories.remotes().objection(moved).isPresent()) {
+        return true;
+      }
+    }
+    return GitPath.isNamedGit(to)
+        && newGitFolders.admit(new Repository(to.parent(), from, from)).isPresent();
+  }
+
+  /** Whether a pointer leads to the same folder as before, or else to one that is judged. */
+  private boolean keepsTarget(FilePath file, FilePath moved, FilePath from) {
+    String text = Host.textOf(file);
+    if (!GitPath.isNamedGit(moved) || Stat.is(file, Stat.Kind.LINK)) {
+      return false;
+    }
+    return !text.startsWith(RemotePaths.POINTER)
+        || text.startsWith(RemotePaths.POINTER + "/")
+        || NewGitFolders.pointedTo(file, text).gitFolder().within(from)
+        || roles.isPlainPointer(moved, text);
+  }
+
+  /** From higher up, a relative core.worktree could have a checkout write to the user's home. */
+  private boolean keepsWorkTree(FilePath config, FilePath moved) {
+    Predicate<String> mayBeWorkTree = configs.limits(moved.parent(), true).mayBeWorkTree();
+    return SafeConfig.values(Host.textOf(config)).getOrDefault("core.worktree", List.of()).stream()
+        .allMatch(path -> path.startsWith("/") || mayBeWorkTree.test(path));
   }
 
   private boolean keepsMeaning(FilePath file, FilePath from, FilePath to, Role before, Role after) {
@@ -78,10 +132,14 @@ final class FolderMoves {
 
   /** {@link Repositories#moved} keeps such a file protected at its new path. */
   private boolean movesWithItsRepository(FilePath file, FilePath from, Role before) {
-    return before == Role.HOST_RUN
-        && roles.of(from, false) == Role.ORDINARY
-        && roles.git(file).isEmpty()
-        && EnvFiles.repositoryOf(file).filter(own -> own.workTree().within(from)).isPresent();
+    if (before != Role.HOST_RUN) {
+      return false;
+    }
+    Optional<GitPath> git = roles.git(file);
+    return git.isPresent()
+        ? file.name().endsWith(".sample") && file.parent().parent().within(from)
+        : roles.of(from, false) == Role.ORDINARY
+            && EnvFiles.repositoryOf(file).filter(own -> own.workTree().within(from)).isPresent();
   }
 
   private boolean isGits(FilePath folder) {

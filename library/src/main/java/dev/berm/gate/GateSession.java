@@ -53,7 +53,7 @@ public final class GateSession implements AutoCloseable {
     this.tell = tell;
     this.store = new PrivateFiles(project);
     Notices notices = new Notices(host.folder(), log, refusals);
-    Repositories repositories = new Repositories(host, files);
+    Repositories repositories = new Repositories(host, project, files);
     Roles roles = new Roles(files, hidden, repositories);
     this.provenance =
         Provenance.ofRun(host, project, rules::isInWritableGrant, path -> isProtected(roles, path));
@@ -62,8 +62,7 @@ public final class GateSession implements AutoCloseable {
     IndexCheck index = new IndexCheck(tracked, hidden, repositories, notices);
     HostRunFiles hostRun =
         new HostRunFiles(project, name, provenance, tracked, repositories, notices);
-    GitConfigs configs =
-        new GitConfigs(project, rules, repositories, views, hidden, provenance, notices);
+    GitConfigs configs = new GitConfigs(project, repositories, views, hidden, provenance, notices);
     NewGitFolders newGitFolders = new NewGitFolders(roles, repositories, configs, provenance);
     this.judge =
         new Judge(
@@ -76,18 +75,9 @@ public final class GateSession implements AutoCloseable {
             views,
             new GeneratedFolders(mounts, store),
             newGitFolders,
-            new FolderMoves(rules, roles, repositories, hidden),
+            new FolderMoves(rules, roles, repositories, configs, newGitFolders, hidden),
             index,
-            new Landing(
-                files.git().folders(),
-                roles,
-                hostRun,
-                configs,
-                newGitFolders,
-                views,
-                provenance,
-                store,
-                notices),
+            new Landing(roles, hostRun, configs, newGitFolders, views, provenance, store, notices),
             provenance,
             notices);
     this.channel = new JudgeChannel(gate.questions(), gate.table(), repositories, judge, notices);

@@ -4,7 +4,6 @@ import dev.berm.changes.NewRepositories;
 import dev.berm.git.SafeConfig;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.host.Project;
-import dev.berm.policy.FileRules;
 import dev.berm.provenance.Provenance;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
@@ -25,7 +24,6 @@ import java.util.TreeMap;
  */
 final class GitConfigs {
   private final Project project;
-  private final FileRules rules;
   private final Repositories repositories;
   private final InsideViews views;
   private final HiddenFiles hidden;
@@ -39,14 +37,12 @@ final class GitConfigs {
 
   GitConfigs(
       Project project,
-      FileRules rules,
       Repositories repositories,
       InsideViews views,
       HiddenFiles hidden,
       Provenance provenance,
       Notices notices) {
     this.project = project;
-    this.rules = rules;
     this.repositories = repositories;
     this.views = views;
     this.hidden = hidden;
@@ -56,7 +52,8 @@ final class GitConfigs {
 
   /** What of a config may reach a git folder. */
   SafeConfig.Limits limits(FilePath gitFolder, boolean isNew) {
-    return NewRepositories.limits(gitFolder, project, isNew, rules::isInWritableGrant);
+    return NewRepositories.limits(
+        gitFolder, project.root(), isNew, path -> repositories.mayBeRemote(gitFolder, path, isNew));
   }
 
   /** The deleted version is the host's, if the sandbox has removed the file first. */
@@ -87,8 +84,9 @@ final class GitConfigs {
             host,
             limits(path.parent(), repositories.isNew(path.parent())));
     Map<String, List<String>> wanted = SafeConfig.values(written.text());
+    Map<String, List<String>> old = SafeConfig.values(host);
     for (String key : carried.passed()) {
-      notePassed(path, key, wanted.getOrDefault(key, List.of()), SafeConfig.values(host));
+      notePassed(path, key, wanted.getOrDefault(key, List.of()), old);
     }
     if (onHost.isEmpty() || !carried.text().equals(host)) {
       int mode = before.map(Content::mode).orElse((written.mode() & 0664) | 0600);
@@ -99,7 +97,8 @@ final class GitConfigs {
     Verdict verdict = Verdict.DONE;
     for (String key : carried.refused()) {
       noteRefused(path, key, wanted.getOrDefault(key, List.of()));
-      if (!views.arePossible()) {
+      // Removing a remote takes along the keys that name it, which needs no word.
+      if (!views.arePossible() && !Objects.equals(wanted.get(key), old.get(key))) {
         verdict =
             notices.say(
                 0,

@@ -19,36 +19,43 @@ import java.util.function.Predicate;
  *     has a HEAD, which is all that Berm can count on: git's other signs can be bound as sockets
  */
 record GitPath(FilePath folder, List<String> names, boolean certain) {
+  private static final Set<String> STORES = Set.of("refs", "logs");
+
   /**
    * @param known the git folders at launch
    * @param hasHead tells whether a folder has, or is about to have, a HEAD
    */
   static Optional<GitPath> of(FilePath path, Set<FilePath> known, Predicate<FilePath> hasHead) {
-    FilePath outermost = null;
+    return inCertainFolder(path, known).or(() -> inFolderWithHead(path, hasHead));
+  }
+
+  /** The nearest .git, or else the outermost known folder. */
+  private static Optional<GitPath> inCertainFolder(FilePath path, Set<FilePath> known) {
+    Optional<GitPath> found = Optional.empty();
     for (FilePath at = path.parent(); !at.isRoot(); at = at.parent()) {
-      outermost = isNamedGit(at) || known.contains(at) ? at : outermost;
       if (isNamedGit(at)) {
-        break;
+        return Optional.of(in(at, path, true));
+      }
+      if (known.contains(at)) {
+        found = Optional.of(in(at, path, true));
       }
     }
-    if (outermost != null) {
-      GitPath inside = in(outermost, path, true);
-      // A bare repository may hold a work tree, and that a repository of its own.
-      if (isNamedGit(outermost)
-          || inside.isPart()
-          || inside.names.size() == 1
-          || Set.of("refs", "logs").contains(inside.names.getFirst())) {
-        return Optional.of(inside);
-      }
-    }
+    // A bare repository may hold a work tree, whose files are not git's.
+    return found.filter(
+        git -> git.isPart() || git.names.size() == 1 || STORES.contains(git.names.getFirst()));
+  }
+
+  /** Any of several folders could be the repository, so the strictest reading holds. */
+  private static Optional<GitPath> inFolderWithHead(FilePath path, Predicate<FilePath> hasHead) {
     Optional<GitPath> found = Optional.empty();
     for (FilePath at = path; !at.isRoot(); at = at.parent()) {
       if (isPart(at.name()) && hasHead.test(at.parent())) {
-        GitPath inside = in(at.parent(), path, false);
-        found =
-            found.isEmpty() || found.get().kind() == GitFile.OTHER || inside.kind() == GitFile.HOOK
-                ? Optional.of(inside)
-                : found;
+        GitPath outer = in(at.parent(), path, false);
+        if (found.isEmpty()
+            || found.get().kind() == GitFile.OTHER
+            || outer.kind() == GitFile.HOOK) {
+          found = Optional.of(outer);
+        }
       }
     }
     return found;
@@ -56,6 +63,11 @@ record GitPath(FilePath folder, List<String> names, boolean certain) {
 
   static boolean isNamedGit(FilePath path) {
     return path.name().equalsIgnoreCase(".git");
+  }
+
+  /** Whether, going by its name, git may keep files in a folder that are judged as mere data. */
+  static boolean mayHoldData(FilePath folder) {
+    return isNamedGit(folder) || isPart(folder.name()) || STORES.contains(folder.name());
   }
 
   static boolean hasHead(FilePath folder) {

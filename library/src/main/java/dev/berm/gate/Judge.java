@@ -128,7 +128,8 @@ record Judge(
     Optional<GitPath> git = roles.git(path);
     switch (request.operation()) {
       case MKDIR -> {
-        if (git.flatMap(GitPath::linkedFolder).equals(Optional.of(path))) {
+        if (git.flatMap(GitPath::linkedFolder).equals(Optional.of(path))
+            || hostRun.deletedAt(path.child("config")).isPresent()) {
           repositories.made(path);
         }
       }
@@ -225,7 +226,7 @@ record Judge(
       case TIMES, OWNER -> request.exists() ? Verdict.PASS : Verdict.DONE;
       case ATTRIBUTE -> Verdict.fail(Errno.EOPNOTSUPP); // an ACL can change the mode
       case MODE ->
-          !held && (role == Role.PACK_INDEX || keepsMeaning(path, request.mode()))
+          !held && (role == Role.PACK_INDEX || keepsMeaning(path, role, request.mode()))
               ? Verdict.PASS
               : Verdict.stage(latest(path));
       default ->
@@ -233,10 +234,14 @@ record Judge(
     };
   }
 
-  /** Whether its owner can still read a file, and run it as before, and no stranger write it. */
-  private static boolean keepsMeaning(FilePath path, int mode) {
+  /**
+   * Whether its owner can still read a file, and run it as before, and no stranger write it. Git
+   * learns whether modes work by making a new config executable for a moment.
+   */
+  private static boolean keepsMeaning(FilePath path, Role role, int mode) {
     int old = Stat.of(path).map(Stat::mode).orElse(0);
-    return ((old ^ mode) & 0100) == 0 && (mode & 0400) != 0 && (mode & ~old & 06002) == 0;
+    boolean runsAsBefore = role == Role.CONFIG || ((old ^ mode) & 0100) == 0;
+    return runsAsBefore && (mode & 0400) != 0 && (mode & ~old & 06002) == 0;
   }
 
   private Verdict remove(FilePath path, Role role, boolean exists) throws IOException {

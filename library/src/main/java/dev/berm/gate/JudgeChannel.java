@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Serves the gate's questions, one at a time, until it hangs up. gate_judge.h has the format. */
 final class JudgeChannel implements Runnable {
@@ -91,9 +92,10 @@ final class JudgeChannel implements Runnable {
                 verdict.value(),
                 content.isEmpty() ? -1 : content.get().length,
                 verdict.notice()));
-    if (repositories.obeyed().size() != pathsSent) {
-      pathsSent = repositories.obeyed().size();
-      words.addAll(table.words(repositories.obeyed()));
+    Set<String> remotes = repositories.remotes().newNames();
+    if (repositories.obeyed().size() + remotes.size() != pathsSent) {
+      pathsSent = repositories.obeyed().size() + remotes.size();
+      words.addAll(table.words(repositories.obeyed(), remotes));
     }
     if (verdict.kind().equals("stage")) {
       staged = true;

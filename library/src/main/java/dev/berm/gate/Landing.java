@@ -1,8 +1,7 @@
 package dev.berm.gate;
 
-import dev.berm.changes.NewRepositories;
 import dev.berm.git.GitFile;
-import dev.berm.git.Repository;
+import dev.berm.git.RemotePaths;
 import dev.berm.provenance.Provenance;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
@@ -12,7 +11,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /** Decides what becomes of a staged file's finished content. */
 final class Landing {
@@ -31,7 +29,6 @@ final class Landing {
 
   private static final int MAX_REMEMBERED = 256;
 
-  private final Set<FilePath> knownGitFolders;
   private final Roles roles;
   private final HostRunFiles hostRun;
   private final GitConfigs configs;
@@ -45,7 +42,6 @@ final class Landing {
   private final Map<FilePath, String> judged = new LinkedHashMap<>();
 
   Landing(
-      Set<FilePath> knownGitFolders,
       Roles roles,
       HostRunFiles hostRun,
       GitConfigs configs,
@@ -54,7 +50,6 @@ final class Landing {
       Provenance provenance,
       PrivateFiles store,
       Notices notices) {
-    this.knownGitFolders = knownGitFolders;
     this.roles = roles;
     this.hostRun = hostRun;
     this.configs = configs;
@@ -98,10 +93,13 @@ final class Landing {
     if (role == Role.INSTRUCTIONS) {
       return landInstructions(path, content);
     }
-    if (role == Role.POINTER
-        && !content.isLink()
-        && NewRepositories.isPlainPointer(path, content.text(), knownGitFolders)) {
-      return landPointer(path, content);
+    if (role == Role.POINTER && !content.isLink()) {
+      if (GitPath.isNamedGit(path) && roles.isPlainPointer(path, content.text())) {
+        return landPointer(path, content);
+      }
+      if (!GitPath.isNamedGit(path) && !content.text().startsWith(RemotePaths.POINTER)) {
+        return land(path, Role.ORDINARY, content);
+      }
     }
     if (role == Role.HOST_RUN || role == Role.POINTER) {
       return hostRun.landIfTrusted(path, content) ? Verdict.DONE : hostRun.hold(path, content);
@@ -119,10 +117,7 @@ final class Landing {
   }
 
   private Verdict landPointer(FilePath path, Content content) throws IOException {
-    FilePath folder = path.parent().resolve(content.text().strip().substring("gitdir: ".length()));
-    FilePath common =
-        folder.parent().name().equals("worktrees") ? folder.parent().parent() : folder;
-    Optional<FilePath> unsafe = newGitFolders.admit(new Repository(path.parent(), folder, common));
+    Optional<FilePath> unsafe = newGitFolders.admit(NewGitFolders.pointedTo(path, content.text()));
     if (unsafe.isPresent()) {
       return refuseRepository(path, unsafe.get());
     }

@@ -1,6 +1,7 @@
 package dev.berm.gate;
 
 import dev.berm.backend.GateTable;
+import dev.berm.git.RemotePaths;
 import dev.berm.git.Repository;
 import dev.berm.git.SafeConfig;
 import dev.berm.host.Trail;
@@ -35,7 +36,7 @@ final class NewGitFolders {
   /** Whether making a file at this path gives its folder a HEAD that git could go by. */
   boolean wouldAppear(FilePath path) {
     FilePath folder = path.parent();
-    return path.name().equals("HEAD")
+    return path.name().equalsIgnoreCase("HEAD")
         && !GitPath.hasHead(folder)
         && (GitPath.isNamedGit(folder) || roles.git(path).filter(GitPath::certain).isEmpty());
   }
@@ -55,8 +56,19 @@ final class NewGitFolders {
         }
       }
     }
-    repositories.made(folder);
-    return Optional.empty();
+    Optional<FilePath> unsafe = admit(new Repository(folder, folder, folder));
+    if (unsafe.isEmpty()) {
+      repositories.made(folder);
+    }
+    return unsafe;
+  }
+
+  /** The repository that a plain .git file makes. */
+  static Repository pointedTo(FilePath pointer, String text) {
+    FilePath folder =
+        pointer.parent().resolve(text.strip().substring(RemotePaths.POINTER.length()));
+    boolean isLinked = folder.parent().name().equals("worktrees");
+    return new Repository(pointer.parent(), folder, isLinked ? folder.parent().parent() : folder);
   }
 
   private boolean admit(FilePath file, Role role, FilePath folder) throws IOException {
@@ -94,11 +106,14 @@ final class NewGitFolders {
         }
       }
     }
-    repositories.add(repository);
-    return Optional.empty();
+    Optional<FilePath> astray = repositories.remotes().objection(repository);
+    if (astray.isEmpty()) {
+      repositories.add(repository);
+    }
+    return astray;
   }
 
   private boolean isTrusted(FilePath file) {
-    return Blob.read(file).filter(blob -> provenance.trusts(file, blob, false)).isPresent();
+    return Blob.read(file).filter(blob -> provenance.trustsInPlace(file, blob)).isPresent();
   }
 }

@@ -1,9 +1,9 @@
 package dev.berm.gate;
 
-import dev.berm.git.GitConfig;
 import dev.berm.git.ObeyedPaths;
 import dev.berm.git.Repository;
 import dev.berm.host.Host;
+import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileView;
 import dev.berm.sys.Stat;
@@ -21,11 +21,9 @@ import java.util.function.UnaryOperator;
 
 /** What the judge learns during a run of repositories, and of the further paths that they obey. */
 final class Repositories {
-  private static final List<String> REMOTE_KEYS =
-      List.of(".remote", ".pushremote", ".pushdefault", ".url", ".pushurl");
-
   private final Host host;
   private final FileView files;
+  private final LocalRemotes remotes;
 
   /** Each with its config file as it was when last read. */
   private final Map<Repository, Optional<Stat>> watched = new HashMap<>();
@@ -33,15 +31,19 @@ final class Repositories {
   private final NavigableSet<FilePath> obeyed = new TreeSet<>();
   private final NavigableSet<FilePath> ways = new TreeSet<>();
   private final Set<FilePath> made = new HashSet<>();
-  private boolean remotesRead;
 
   /** Call this before any command runs. */
-  Repositories(Host host, FileView files) {
+  Repositories(Host host, Project project, FileView files) {
     this.host = host;
     this.files = files;
+    this.remotes = new LocalRemotes(host, project, files);
     for (Repository repository : files.git().repositories()) {
       watched.put(repository, Stat.of(repository.commonFolder().child("config")));
     }
+  }
+
+  LocalRemotes remotes() {
+    return remotes;
   }
 
   /** The paths that have become ones that the host runs since the launch. It only grows. */
@@ -60,11 +62,7 @@ final class Repositories {
 
   /** Whether a link at this path would lead the host's git somewhere else. */
   boolean isOnTheWay(FilePath path) {
-    if (!remotesRead) {
-      remotesRead = true;
-      watched.keySet().forEach(this::addPathsNamedAsRemotes);
-    }
-    return holdsAny(path, ways) || holdsAny(path, obeyed);
+    return holdsAny(path, ways) || holdsAny(path, obeyed) || remotes.isWithin(path);
   }
 
   private static boolean holdsAny(FilePath folder, NavigableSet<FilePath> paths) {
@@ -75,7 +73,7 @@ final class Repositories {
   void obey(Trail trail) {
     if (files.rules().mayWrite(trail.real()).allowed()
         && files.rules().denialsOver(trail.real()).isEmpty()
-        && !files.git().workTrees().stream().anyMatch(top -> top.within(trail.real()))) {
+        && files.git().workTrees().stream().noneMatch(top -> top.within(trail.real()))) {
       obeyed.add(trail.real());
     }
     trail.links().forEach(link -> ways.add(link.path()));
@@ -89,26 +87,32 @@ final class Repositories {
         Optional<Stat> now = Stat.of(common.child("config"));
         if (!now.equals(entry.setValue(now))) {
           ObeyedPaths.of(host, entry.getKey()).forEach(this::obey);
-          addPathsNamedAsRemotes(entry.getKey());
+          remotes.watch(entry.getKey());
+          entry.getKey().otherWorkTree(host).ifPresent(trail -> ways.add(trail.real()));
         }
       }
     }
   }
 
-  /** A push runs the hooks at a remote's path, for which git also takes an undefined name. */
-  private void addPathsNamedAsRemotes(Repository repository) {
-    GitConfig config = repository.config(host);
-    for (String key : config.keys()) {
-      for (String value :
-          REMOTE_KEYS.stream().anyMatch(key::endsWith) ? config.all(key) : List.<String>of()) {
-        if (config.get("remote." + value + ".url").isEmpty()) {
-          for (String path : GitConfig.localPath(value).stream().toList()) {
-            ways.add(repository.workTree().resolve(path));
-            ways.add(repository.workTree().resolve(path + ".git"));
-          }
-        }
+  /**
+   * Whether the sandbox may give a config this path as a remote, in whichever work tree git runs.
+   */
+  boolean mayBeRemote(FilePath gitFolder, String path, boolean isNew) {
+    Set<FilePath> workTrees = new HashSet<>();
+    for (Repository repository : watched.keySet()) {
+      if (repository.commonFolder().equals(gitFolder) || repository.gitFolder().equals(gitFolder)) {
+        workTrees.add(repository.workTree());
       }
     }
+    if (workTrees.isEmpty()) {
+      workTrees.add(GitPath.isNamedGit(gitFolder) ? gitFolder.parent() : gitFolder);
+    }
+    return workTrees.stream().allMatch(top -> remotes.mayAdd(top, path, isNew));
+  }
+
+  /** The repositories whose work tree is in a folder. */
+  List<Repository> within(FilePath folder) {
+    return watched.keySet().stream().filter(one -> one.workTree().within(folder)).toList();
   }
 
   /** What a repository that is about to appear would obey in its work tree. */
@@ -122,6 +126,7 @@ final class Repositories {
     watched.put(repository, Optional.empty());
     ways.add(repository.gitFolder());
     refresh(repository.commonFolder());
+    ObeyedPaths.of(host, repository).forEach(this::obey); // it may have no config yet
   }
 
   /** Follows a folder that is about to be renamed. What was known of the old name stays. */
@@ -133,7 +138,10 @@ final class Repositories {
       if (!path.within(from)) {
         break;
       }
-      if (files.rules().ruling(path).isDefaultProtection() && !path.toString().contains("/.git")) {
+      // Git's other files are known by their names, wherever they are.
+      boolean isGits = GitPath.isNamedGit(path) || files.git().folders().contains(path.parent());
+      if (files.rules().ruling(path).isDefaultProtection()
+          && (!isGits || path.name().equals("hooks"))) {
         guarded.add(path);
       }
     }
@@ -142,14 +150,18 @@ final class Repositories {
         .map(renamed)
         .map(Trail::of)
         .forEach(this::obey);
+    made.removeIf(folder -> folder.within(to));
     made.addAll(made.stream().map(renamed).toList());
     for (Repository old : List.copyOf(watched.keySet())) {
-      watched.putIfAbsent(
+      FilePath workTree = renamed.apply(old.workTree());
+      Repository moved =
           new Repository(
-              renamed.apply(old.workTree()),
-              renamed.apply(old.gitFolder()),
-              renamed.apply(old.commonFolder())),
-          watched.get(old));
+              workTree, renamed.apply(old.gitFolder()), renamed.apply(old.commonFolder()));
+      if (!moved.equals(old)) {
+        watched.put(moved, Optional.empty());
+        ways.add(moved.gitFolder());
+        remotes.watch(new Repository(workTree, old.gitFolder(), old.commonFolder()));
+      }
     }
   }
 

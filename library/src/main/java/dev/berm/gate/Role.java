@@ -11,7 +11,7 @@ enum Role {
   CONFIG,
   /** A file of git's that names a program or another folder only with some content. */
   INSTRUCTIONS,
-  /** A .git that is no folder. */
+  /** A .git that is no folder, or a file at a remote's path, which git reads in the same way. */
   POINTER,
   LOOSE_OBJECT,
   PACK_INDEX,

@@ -1,5 +1,6 @@
 package dev.berm.gate;
 
+import dev.berm.changes.NewRepositories;
 import dev.berm.git.GitFile;
 import dev.berm.git.GitObjects;
 import dev.berm.hidden.HiddenFiles;
@@ -19,9 +20,6 @@ import java.util.function.Predicate;
 
 /** Tells each path's {@link Role}, from the rules and from the repositories as they are now. */
 final class Roles {
-  /** Git finds out whether it can make links by making this one. */
-  private static final String LINK_TRIAL = "t\\w{6}";
-
   private final FileView files;
   private final FileRules rules;
   private final HiddenFiles hidden;
@@ -106,9 +104,16 @@ final class Roles {
             && (files.pinnedLinks().contains(path)
                 || rules.leadsToDenial(path)
                 || repositories.isOnTheWay(path));
-    return ruling.isDefaultProtection() || redirects || repositories.obeys(path)
-        ? Role.HOST_RUN
-        : inGit;
+    if (ruling.isDefaultProtection() || redirects || repositories.obeys(path)) {
+      return Role.HOST_RUN;
+    }
+    return repositories.remotes().isAt(path) ? Role.POINTER : inGit;
+  }
+
+  /** Whether a .git file with this text leads to a folder whose content is judged. */
+  boolean isPlainPointer(FilePath path, String text) {
+    return NewRepositories.isPlainPointer(
+        path, text, files.git().folders(), git -> rules.isInWritableGrant(git.parent()));
   }
 
   /** Rules protect these where there is no gate. {@link Repositories#isForeign} does here. */
@@ -118,7 +123,7 @@ final class Roles {
   }
 
   private Role inGit(FilePath path, GitPath git, boolean link) {
-    if (link && !path.name().matches(LINK_TRIAL)) {
+    if (link && !path.name().matches(GitFile.LINK_TRIAL)) {
       return Role.HOST_RUN;
     }
     return switch (git.kind()) {

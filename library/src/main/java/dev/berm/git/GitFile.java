@@ -19,6 +19,9 @@ public enum GitFile {
   SCRATCH,
   OTHER;
 
+  /** Git finds out whether it can make links by making one with a name of this pattern. */
+  public static final String LINK_TRIAL = "t\\w{6}";
+
   private static final Set<String> SCRATCH_NAMES =
       Set.of(
           "FETCH_HEAD",
@@ -54,7 +57,12 @@ public enum GitFile {
           "hooks",
           "modules",
           "worktrees",
-          "reftable");
+          "reftable",
+          "packed-refs.new",
+          "gc.pid",
+          "rebase-merge",
+          "rebase-apply",
+          "sequencer");
 
   private static final Set<String> STRATEGIES =
       Set.of("ort", "recursive", "resolve", "octopus", "ours", "subtree");
@@ -119,7 +127,10 @@ public enum GitFile {
   }
 
   private static boolean isPart(String name) {
-    return PARTS.contains(name) || Character.isUpperCase(name.charAt(0));
+    String plain = name.endsWith(".lock") ? name.substring(0, name.lastIndexOf('.')) : name;
+    return PARTS.contains(plain)
+        || Character.isUpperCase(name.charAt(0))
+        || plain.matches("head|[a-z]+_(head|msg|editmsg|mode)|" + LINK_TRIAL);
   }
 
   private static boolean isObject(List<String> names) {

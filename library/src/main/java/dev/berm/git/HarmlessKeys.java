@@ -46,7 +46,7 @@ final class HarmlessKeys {
           isLine(value)
               && isAddress(value)
               && GitConfig.localPath(value).map(limits.mayBeRemote()::test).orElse(true);
-      case "name" -> value.matches("\\.|\\w[\\w.+-]*");
+      case "name" -> value.equals(".") || isName(value);
       case "line" -> isLine(value);
       case "text" ->
           value.chars().allMatch(c -> c == '\n' || c == '\t' || !Character.isISOControl(c));
@@ -54,6 +54,10 @@ final class HarmlessKeys {
       case "worktree" -> isLine(value) && limits.mayBeWorkTree().test(value);
       default -> check.equals(value);
     };
+  }
+
+  static boolean isName(String value) {
+    return value.matches("\\w[\\w.+-]*");
   }
 
   private static boolean isLine(String value) {

@@ -67,6 +67,14 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
     return config;
   }
 
+  /** Where core.worktree has git check files out, if that is not this work tree. */
+  public Optional<Trail> otherWorkTree(Host host) {
+    return config(host)
+        .get("core.worktree")
+        .map(path -> Trail.of(gitFolder, path))
+        .filter(trail -> !trail.real().equals(workTree));
+  }
+
   /** What the index says of some paths, which are relative to the work tree. */
   public GitIndex index(Set<String> paths) {
     return GitIndex.read(gitFolder, paths);

@@ -59,12 +59,56 @@ public final class SafeConfig {
         refused.add(key);
       }
     }
+    Map<String, List<String>> old = ConfigSyntax.values(host);
+    for (String key : undefinedRemotes(old, expected)) {
+      List<String> renamed = newName(expected.getOrDefault(key, List.of()), old, expected, passed);
+      text = ConfigEditor.set(text, key, renamed);
+      expected.compute(key, (_, _) -> renamed.isEmpty() ? null : renamed);
+      passed.remove(key);
+      (renamed.isEmpty() ? refused : passed).add(key);
+    }
     // A host's file that ends in a backslash, say, would give the added lines another meaning.
     if (!ConfigSyntax.values(text).equals(expected)) {
       refused.addAll(passed);
       return new Carried(host, List.of(), List.copyOf(refused));
     }
     return new Carried(text, List.copyOf(passed), List.copyOf(refused));
+  }
+
+  /** The keys that a change leaves with a name that no remote has, which git takes for a path. */
+  private static List<String> undefinedRemotes(
+      Map<String, List<String>> before, Map<String, List<String>> after) {
+    List<String> keys = new ArrayList<>();
+    after.forEach((key, values) -> {
+      if (RemotePaths.choosesRemote(key)
+          && values.stream()
+              .anyMatch(name -> isUndefined(key, name, after) && !isUndefined(key, name, before))) {
+        keys.add(key);
+      }
+    });
+    return keys;
+  }
+
+  /** Git renames a remote's section first, and only then the keys that name it. Empty otherwise. */
+  private static List<String> newName(
+      List<String> names,
+      Map<String, List<String>> before,
+      Map<String, List<String>> after,
+      List<String> changed) {
+    List<String> address = before.get(RemotePaths.urlKey(names.getLast()));
+    return changed.stream()
+        .filter(key -> key.matches("remote\\..+\\.url"))
+        .filter(key -> address != null && address.equals(after.get(key)))
+        .map(key -> key.substring(key.indexOf('.') + 1, key.lastIndexOf('.')))
+        .filter(HarmlessKeys::isName)
+        .limit(1)
+        .toList();
+  }
+
+  private static boolean isUndefined(String key, String name, Map<String, List<String>> config) {
+    return HarmlessKeys.isName(name)
+        && config.getOrDefault(key, List.of()).contains(name)
+        && !config.containsKey(RemotePaths.urlKey(name));
   }
 
   /** For a text that git will read as it is, so only the plainest syntax will do. */

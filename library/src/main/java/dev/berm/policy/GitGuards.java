@@ -3,6 +3,7 @@ package dev.berm.policy;
 import dev.berm.git.GitConfig;
 import dev.berm.git.GitIndex;
 import dev.berm.git.ObeyedPaths;
+import dev.berm.git.RemotePaths;
 import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
@@ -27,6 +28,7 @@ final class GitGuards {
   private final NavigableSet<FilePath> folders = new TreeSet<>();
   private final List<Repository> repositories = new ArrayList<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
+  private final Set<FilePath> remotes = new TreeSet<>();
 
   private GitGuards(FileDraft draft) {
     this.draft = draft;
@@ -71,7 +73,8 @@ final class GitGuards {
     return new GitPlaces(
         Collections.unmodifiableNavigableSet(guards.folders),
         List.copyOf(guards.repositories),
-        Collections.unmodifiableSet(guards.workTrees));
+        Collections.unmodifiableSet(guards.workTrees),
+        Collections.unmodifiableSet(guards.remotes));
   }
 
   private void guardWorkTree(FilePath workTree) {
@@ -121,6 +124,21 @@ final class GitGuards {
       }
     }
     ObeyedPaths.of(draft.host, repository, global).forEach(this::guardObeyed);
+    RemotePaths.of(draft.host, repository).forEach(this::noteRemote);
+    repository.otherWorkTree(draft.host).ifPresent(this::noteRemote);
+    // "git push origin" takes the name for a path once a sandbox has removed that remote.
+    RemotePaths.tried(repository.workTree(), "origin").forEach(this::noteRemote);
+  }
+
+  private void noteRemote(Trail trail) {
+    for (Trail.Link link : trail.links()) {
+      if (draft.isInWritableGrant(link.path().parent())) {
+        remotes.add(link.path());
+      }
+    }
+    if (draft.isInWritableGrant(trail.real().parent())) {
+      remotes.add(trail.real());
+    }
   }
 
   private void guardFolder(FilePath folder) {

@@ -11,6 +11,10 @@ import java.util.Set;
  *
  * @param folders every git folder, those of submodules and linked work trees included
  * @param workTrees the work trees whose repository is guarded
+ * @param remotes the writable paths that a push or checkout may go to, and the links on its way
  */
 public record GitPlaces(
-    NavigableSet<FilePath> folders, List<Repository> repositories, Set<FilePath> workTrees) {}
+    NavigableSet<FilePath> folders,
+    List<Repository> repositories,
+    Set<FilePath> workTrees,
+    Set<FilePath> remotes) {}

@@ -22,6 +22,7 @@ public final class Guards {
 
   private final Set<FilePath> lifted = new TreeSet<>();
   private final Set<FilePath> gitFolders = new TreeSet<>();
+  private final NavigableSet<FilePath> remotes = new TreeSet<>();
   private final List<Glob> patterns = new ArrayList<>();
 
   /** The default patterns that hold at any depth, by the folder that they start from. */
@@ -55,6 +56,7 @@ public final class Guards {
       }
     }
     guards.gitFolders.addAll(view.git().folders());
+    guards.remotes.addAll(view.git().remotes());
     return guards;
   }
 
@@ -78,7 +80,9 @@ public final class Guards {
               "lifted",
               guards.lifted,
               "git",
-              guards.gitFolders)
+              guards.gitFolders,
+              "remotes",
+              guards.remotes)
           .forEach((key, set) ->
               Json.list(stored, key).forEach(path -> set.add(FilePath.of(path.toString()))));
       Json.list(stored, "patterns").forEach(glob -> guards.patterns.add(Glob.read((List<?>) glob)));
@@ -115,6 +119,8 @@ public final class Guards {
         List.copyOf(lifted),
         "git",
         List.copyOf(gitFolders),
+        "remotes",
+        List.copyOf(remotes),
         "patterns",
         patterns.stream().map(Glob::describe).toList());
   }
@@ -123,7 +129,13 @@ public final class Guards {
   public boolean protects(FilePath path, boolean isLink) {
     return covers(paths, patterns, path, isLink)
         || covers(matched, settings, path, isLink)
-        || (isLink && Glob.anyMatches(exemptions, path));
+        || (isLink
+            && (Glob.anyMatches(exemptions, path) || covers(remotes, List.of(), path, true)));
+  }
+
+  /** Whether the host's git may push to this very path. */
+  public boolean isRemote(FilePath path) {
+    return remotes.contains(path);
   }
 
   private static boolean covers(

@@ -115,6 +115,14 @@ public final class Provenance implements AutoCloseable {
     }
   }
 
+  /** For a file that is about to become one that the host runs, so its presence says nothing. */
+  public boolean trustsInPlace(FilePath path, Blob content) {
+    synchronized (histories) {
+      histories.trim();
+      return notes.isAgreed(path, content) || trusted.isCommitted(path, content, false);
+    }
+  }
+
   /**
    * Whether a trusted commit had the old content, and the work tree's HEAD lacks the path because
    * of a trusted commit. This may ask a remote.
