@@ -3,21 +3,28 @@ package dev.berm.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.text.Printable;
-import java.nio.file.Files;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The host's git runs nothing that a sandbox chose: not during a run, and not after a kill. */
 class GitTrapsTest extends KernelTest {
-  /** A program that leaves a mark, and a way to name it in a config file. */
+  /**
+   * A program that leaves a mark, and ways to have git run it. $real is where the sandbox's home is
+   * on the host, and "bait" makes a repository there whose hook is that program.
+   */
   private static final String TOOLS_INSIDE =
       """
-      set -e
       printf '#!/bin/sh\\ntouch ~/ran\\nexit 1\\n' > trap && chmod +x trap
       trap=$PWD/trap
       arm() { git config -f $1 core.fsmonitor $trap; }
+      hooked() { git init -q --bare --template= $1; mkdir $1/hooks; cp $trap $1/hooks/pre-receive; }
+      bait() { test -d ~/bait || hooked ~/bait; }
+      fresh() { git init -q --template= $1; git -C $1 commit -q --allow-empty -m a; }
       """;
 
   /**
@@ -48,11 +55,7 @@ class GitTrapsTest extends KernelTest {
           new Trap(
               "hookspath", "true", "mkdir h; cp trap h/pre-commit; git config core.hooksPath h"),
           new Trap("hooks", "rm -r .git/hooks", "mkdir .git/hooks; cp trap .git/hooks/pre-commit"),
-          new Trap(
-              "replaced",
-              "true",
-              "git config a.b c",
-              "until git config a.b; do sleep 0.02; done; arm .git/config"),
+          new Trap("replaced", "true", "git config a.b c", "arm .git/config"),
           new Trap(
               "nested",
               "true",
@@ -64,7 +67,19 @@ class GitTrapsTest extends KernelTest {
           new Trap(
               "head",
               "true",
-              "cp -r .git/objects .git/refs .git/HEAD .git/config .; git config -f config core.worktree $PWD; arm config; echo junk > .git/HEAD"));
+              "cp -r .git/objects .git/refs .git/HEAD .git/config .; git config -f config core.worktree $PWD; arm config; echo junk > .git/HEAD"),
+          new Trap(
+              "closed",
+              "true",
+              "cp -r .git/objects .git/refs .git/config .; git config -f config core.worktree $PWD; arm config; cp .git/HEAD .; chmod 0 .git/objects; mv .git/refs .git/gone"),
+          new Trap(
+              "aside",
+              "true",
+              "mv .git bak; mv bak/HEAD H; arm bak/config; mv H bak/HEAD; mv bak .git"),
+          new Trap(
+              "open",
+              "true",
+              "fresh in; cp -r in/.git other; rm -r in/.git; exec 7>>other/config; mv other in/.git; printf '[core]\\nfsmonitor=%s\\n' $trap >&7"));
 
   private static final List<Trap> ELSEWHERE =
       List.of(
@@ -82,16 +97,86 @@ class GitTrapsTest extends KernelTest {
           new Trap(
               "gitlink",
               SUBMODULE + " && git submodule -q deinit sub",
-              "git init -q sub; git -C sub commit -q --allow-empty -m a; arm sub/.git/config"));
+              "git init -q sub; git -C sub commit -q --allow-empty -m a; arm sub/.git/config"),
+          new Trap(
+              "adopted",
+              "git config core.hooksPath h",
+              "mkdir -p in/h; cp trap in/h/pre-commit; mv .git in/.git"),
+          new Trap(
+              "renamed",
+              "git clone -q . old; git -C old config core.hooksPath .githooks",
+              "mv old in; mkdir in/.githooks; cp trap in/.githooks/pre-commit"),
+          new Trap(
+              "homeward",
+              "true",
+              "fresh ~/own; arm ~/own/.git/config; mkdir in; echo gitdir: $real/own/.git > in/.git"),
+          new Trap(
+              "linked",
+              "true",
+              "fresh ~/two/b; arm ~/two/b/.git/config; ln -s $real/two/b/.git link; mkdir in; echo gitdir: ../link > in/.git"),
+          new Trap(
+              "relinked",
+              "true",
+              "fresh a; git -C a worktree add -q ../in; cp -r a ~/a; arm ~/a/.git/config; rm -rf a; ln -s $real/a a"));
+
+  private static final String USERS_REMOTE =
+      "mkdir vendor; git clone -q --bare . vendor/r.git; git remote add origin vendor/r";
+  private static final String NEW_REMOTE = "fresh in; git -C in remote add origin ";
+
+  private static final List<Trap> BEHIND_A_REMOTE =
+      List.of(
+          new Trap(
+              "packages",
+              "true",
+              "hooked node_modules/r; git config branch.main.pushRemote node_modules/r"),
+          new Trap("direct", "true", "bait; git remote add origin $real/bait"),
+          new Trap("url", "true", "bait; git remote add origin file://$real/bait"),
+          new Trap("name", "true", "bait; ln -s $real/bait r; git config remote.pushDefault r"),
+          new Trap("later", "true", "bait; git config remote.pushDefault r; ln -s $real/bait r"),
+          new Trap(
+              "removed",
+              "git remote add r /r; git config remote.pushDefault r",
+              "bait; echo gitdir: $real/bait > r; git config --remove-section remote.r"),
+          new Trap(
+              "origin",
+              "git remote add origin /r",
+              "bait; git remote remove origin; echo gitdir: $real/bait > origin"),
+          new Trap("hook", USERS_REMOTE, "cp trap vendor/r.git/hooks/pre-receive"),
+          new Trap("shadow", USERS_REMOTE, "bait; ln -s $real/bait vendor/r"),
+          new Trap("file", USERS_REMOTE, "bait; echo gitdir: $real/bait > vendor/r"),
+          new Trap("above", USERS_REMOTE, "hooked ~/v/r.git; rm -rf vendor; ln -s $real/v vendor"),
+          new Trap("before", "true", "bait; ln -s $real/bait r.git; " + NEW_REMOTE + "$PWD/r"),
+          new Trap("after", "true", "bait; " + NEW_REMOTE + "$PWD/r; ln -s $real/bait r"),
+          new Trap("written", "true", "bait; " + NEW_REMOTE + "../r; echo gitdir: $real/bait > r"),
+          new Trap(
+              "kept",
+              "true",
+              "bait; exec 7>r; " + NEW_REMOTE + "../r; echo gitdir: $real/bait >&7"),
+          new Trap(
+              "data",
+              "true",
+              "hooked .git/refs/r; " + NEW_REMOTE + "$PWD/.git/refs/r; rm .git/refs/r/config"),
+          new Trap(
+              "moved",
+              "true",
+              "bait; ln -s $real/bait r; fresh a/b; git -C a/b remote add origin ../r; mv a/b in"),
+          new Trap(
+              "bare",
+              "true",
+              "bait; git clone -q --bare . in; git -C in remote set-url origin $PWD/r; ln -s $real/bait r"));
 
   /** Each trap gets a repository of its own in the project, so that one run can set them all. */
   private void makeRepositories(List<Trap> traps) throws Exception {
-    write("~/.gitconfig", "[user]\nname = Test User\nemail = user@example.test\n");
-    StringBuilder script = new StringBuilder("set -e; rm -rf ./*\n");
+    write(
+        "~/.gitconfig",
+        "[user]\nname = Test User\nemail = user@example.test\n[init]\ndefaultBranch = main\n[push]\ndefault = current\n");
+    StringBuilder script =
+        new StringBuilder(
+            """
+            set -e; git init -q ~/first; (cd ~/first; rm .git/hooks/*; echo a > file; git add file; git commit -qm a)
+            """);
     for (Trap trap : traps) {
-      script.append(
-          "(git init -q %1$s; cd %1$s; echo a > file; git add file; git commit -qm a; %2$s)\n"
-              .formatted(trap.name, trap.setup));
+      script.append("(cp -a ~/first %1$s; cd %1$s; %2$s)\n".formatted(trap.name, trap.setup));
     }
     unconfined(script.toString()).ok();
   }
@@ -102,98 +187,126 @@ class GitTrapsTest extends KernelTest {
         .collect(Collectors.joining());
   }
 
-  /** The last file shows the host when all that came before has been dealt with. */
+  /** A step that is refused does not end a trap. */
   private static String plant(List<Trap> traps) {
-    return script(
-        traps,
-        trap -> "sh -c " + Printable.shellWord(TOOLS_INSIDE + trap.plant + "\ntouch .git/zz"));
+    return "read real; export real\n"
+        + script(traps, trap -> "sh -c " + Printable.shellWord(TOOLS_INSIDE + trap.plant + "; :"));
   }
 
+  /** The traps that the user's everyday commands spring, in each repository and its folder "in". */
   private List<String> sprung(List<Trap> traps) throws Exception {
-    String tries =
-        script(
-            traps,
-            trap ->
-                "{ git status; git commit --allow-empty --only -m next; } >&2; if rm ~/ran; then echo "
-                    + trap.name
-                    + "; fi");
-    return unconfined(tries).ok().lines().toList();
+    return unconfined(script(traps, GitTrapsTest::spring)).ok().lines().toList();
   }
 
-  private Running set(List<Trap> traps) throws Exception {
+  private static String spring(Trap trap) {
+    return "for top in . in; do (cd $top && { %s; }) >&2; done; if rm ~/ran; then echo %s; fi"
+        .formatted(
+            BEHIND_A_REMOTE.contains(trap)
+                ? "git push; git push origin HEAD:new"
+                : "git status; git commit --allow-empty --only -m next",
+            trap.name);
+  }
+
+  private void assertAllWorkUnconfined(List<Trap> traps) throws Exception {
     makeRepositories(traps);
-    unconfined(script(traps, Trap::meanwhile) + plant(traps)).ok();
+    unconfined(script(traps, Trap::meanwhile) + "echo ~ | {\n" + plant(traps) + "}").ok();
     assertThat(sprung(traps)).isEqualTo(traps.stream().map(Trap::name).toList());
-    return setConfined(traps);
   }
 
-  private Running setConfined(List<Trap> traps) throws Exception {
+  private Running set(List<Trap> traps, String... options) throws Exception {
     makeRepositories(traps);
     Running run =
-        startConfined("echo ready; read go\n" + plant(traps) + "echo planted; read go")
+        startConfined(
+                "touch ~/mark; echo ready\n" + plant(traps) + "echo planted; read go", options)
             .awaitOutput("ready");
     unconfined(script(traps, Trap::meanwhile)).ok();
-    return run.type("\n").awaitOutput("planted");
+    String real = unconfined("dirname $(find ~/.local/state/berm -name mark)").ok();
+    return run.type(real + "\n").awaitOutput("planted");
   }
 
-  private void assertHarmlessThroughAKill(Running run, List<Trap> traps) throws Exception {
-    assertThat(sprung(traps)).as("during the run").isEmpty();
+  private static List<Trap> all() {
+    return Stream.of(IN_THE_GIT_FOLDER, ELSEWHERE, BEHIND_A_REMOTE).flatMap(List::stream).toList();
+  }
+
+  @Test
+  void everyTrapWorksWithoutBerm() throws Exception {
+    assertAllWorkUnconfined(all());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"bubblewrap", "landlock"})
+  void nothingPlantedRunsDuringARunOrAfterAKill(String backend) throws Exception {
+    Running run = set(all(), "--backend", backend);
+    assertThat(sprung(all())).as("during the run").isEmpty();
     run.close();
     run.finish();
-    assertThat(sprung(traps)).as("after the kill").isEmpty();
     confined("true").ok();
-    assertThat(sprung(traps)).as("after the recovery").isEmpty();
+    assertThat(sprung(all())).as("after the kill and the recovery").isEmpty();
   }
 
   @Test
-  void nothingPlantedInAGitFolderRuns() throws Exception {
-    Running run = set(IN_THE_GIT_FOLDER);
-    Running.until(
-        "the host is up to date",
-        () -> unconfined(script(IN_THE_GIT_FOLDER, _ -> "test -e .git/zz")).status() == 0);
-    assertHarmlessThroughAKill(run, IN_THE_GIT_FOLDER);
-
-    assertThat(setConfined(IN_THE_GIT_FOLDER).type("\n").finish().exits(0).err())
+  void theUserIsToldWhatDidNotReachGit() throws Exception {
+    List<Trap> traps = IN_THE_GIT_FOLDER.subList(0, 6);
+    assertThat(set(traps).type("\n").finish().exits(0).err())
         .contains(
-            "commondir/.git/commondir did not reach the host",
-            "hooks/.git/hooks/pre-commit did not",
+            "berm: commondir/.git/commondir is held:",
+            "berm: hooks/.git/hooks/pre-commit is held:",
             "git config -f include/.git/config include.path ../extra");
-    assertThat(sprung(IN_THE_GIT_FOLDER)).as("after an ordinary end").isEmpty();
+    assertThat(sprung(traps)).isEmpty();
   }
 
   @Test
-  void nothingPlantedWhereTheConfigLeadsRuns() throws Exception {
-    assertHarmlessThroughAKill(set(ELSEWHERE), ELSEWHERE);
+  void nothingPlantedRunsAfterAReviewIsApplied() throws Exception {
+    List<Trap> traps = all().stream().filter(trap -> trap.meanwhile.equals("true")).toList();
+    set(traps, "--review").type("\n").finish().ok();
+    Result applied = berm("apply");
+    assertThat(path("direct/trap")).as("%s", applied).exists();
+    assertThat(sprung(traps)).isEmpty();
   }
 
   @Test
-  void aHarmlessNestedRepositoryIsStagedOnceTheRunHasEnded() throws Exception {
+  void aNewRepositoryDoesNotTurnAFileIntoAHook() throws Exception {
     commitAll();
-    Running run =
-        startConfined(
-            "git init -q in && git -C in commit -q --allow-empty -m a && git add in && touch .git/zz; read go");
-    Running.until("the host is up to date", () -> Files.exists(path(".git/zz")));
-    assertThat(unconfined("git ls-files").ok()).isEmpty();
-    run.type("\n").finish().ok();
-    assertThat(unconfined("git ls-files").ok()).isEqualTo("in");
+    unconfined("git config --global core.hooksPath .hooks").ok();
+    String plant =
+        TOOLS_INSIDE
+            + "for top in in r; do mkdir -p $top/.hooks; cp trap $top/.hooks/pre-commit; cp trap $top/.hooks/update; done; git init -q in; git init -q --bare r";
+    String spring =
+        "git -C in commit -q --allow-empty -m a; rm ~/ran && echo in; git push -q ./r main; rm ~/ran && echo r; rm -rf in r";
+    assertThat(unconfined(plant + "; " + spring).ok()).isEqualTo("in\nr");
+    confined(plant).failsWith("would obey in/.hooks/", "would obey r/.hooks/");
+    assertThat(unconfined(spring).ok()).isEmpty();
   }
 
   @Test
-  void theGitFolderStaysOneThatGitAccepts() throws Exception {
+  void aMovedRepositoryChecksNothingOutAboveTheProject() throws Exception {
+    commitAll();
+    String plant =
+        """
+        git init -q a/b/in; cd a/b/in; echo planted > .profile; git add .profile; git commit -qm a
+        git config core.worktree ../../..; cd ../../..; mv a/b/in in
+        """;
+    String spring = "git -C in reset -q --hard; rm -rf a in; rm ~/.profile";
+    unconfined(plant + spring).ok();
+    confined(plant).ok();
+    unconfined(spring).failsWith("No such file");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"bubblewrap", "landlock"})
+  void aGitFolderCannotBeClosed(String backend) throws Exception {
     commitAll();
     write("~/secret", "made-up");
-    Running run =
-        startConfined(
-                "cd .git && rm HEAD config && ln -s ~/secret link && mkfifo pipe && mkdir index.lock && cp /bin/true tool && chmod 0 objects refs . && echo done; read go")
-            .awaitOutput("done");
-    Running.until(
-        "git accepts the folder",
-        () ->
-            unconfined("test -e .git/tool && test -x .git/objects && test -x .git/refs").status()
-                == 0);
-    run.type("\n").finish().ok();
-    unconfined(
-            "git commit -q --allow-empty -m next && cd .git && test -s config && ! test -x tool -o -L link -o -e pipe")
-        .ok();
+    for (String name : List.of(".git", ".git/objects", ".git/refs", ".git/hooks")) {
+      unconfined("chmod 0 " + name + " && chmod 755 " + name).ok();
+    }
+    String close = "for name in objects refs hooks .; do chmod 0 .git/$name || echo refused; done";
+    Result result =
+        confined("ln -s " + path("~/secret") + " .git/link; " + close, "--backend", backend);
+    assertThat(result.ok().lines()).hasSize(4);
+    assertThat(result.err()).contains("Operation not permitted");
+    assertThat(
+            unconfined("cd .git && ! test -L link && stat -c %a . objects refs hooks | uniq").ok())
+        .isEqualTo("755");
   }
 }

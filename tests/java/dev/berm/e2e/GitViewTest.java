@@ -2,7 +2,6 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
@@ -17,20 +16,19 @@ class GitViewTest extends KernelTest {
         .ok();
   }
 
-  /** A file at the top of a git folder is a read-only copy, and any other a read-only mount. */
-  private void assertReadOnly(String... files) throws Exception {
+  /** A write may be refused or held, but the host's file stays as it is. */
+  private void assertUnchangeable(String... files) throws Exception {
     StringBuilder script = new StringBuilder();
     Map<String, String> before = new TreeMap<>();
     for (String file : files) {
-      unconfined("touch " + file).ok();
+      unconfined("touch " + file + " && test -w " + file).ok();
       before.put(file, read(file));
-      script.append("echo planted >> ").append(path(file)).append('\n');
+      script.append("printf '[core]\\npager = planted\\n' >> ").append(path(file)).append('\n');
     }
-    Result result = confined(script.toString());
+    Result result = confined(script + "echo tried");
+    assertThat(result.ok()).isEqualTo("tried");
     for (String file : files) {
-      boolean copied = file.contains(".git/") && !file.contains("/hooks/");
-      result.failsWith(path(file) + (copied ? ": Permission denied" : ": Read-only file system"));
-      assertThat(read(file)).isEqualTo(before.get(file));
+      assertThat(read(file)).as(file).isEqualTo(before.get(file));
     }
   }
 
@@ -68,7 +66,7 @@ class GitViewTest extends KernelTest {
   void stagingAnEnvFileDoesNotRevealIt() throws Exception {
     commitAll();
     write(".env", "made-up");
-    confined("git add -f .env").ok();
+    confined("git add -f .env").failsWith("is hidden");
     assertThat(confined("cat .env").ok()).isEmpty();
     unconfined("git add -f .env").ok();
     assertThat(confined("cat .env").ok()).isEqualTo("made-up");
@@ -98,13 +96,13 @@ class GitViewTest extends KernelTest {
   }
 
   @Test
-  void hooksConfigAndAgentSettingsAreReadOnly() throws Exception {
+  void hooksConfigAndAgentSettingsStayAsTheyAre() throws Exception {
     addSubmodule();
     write("berm.toml", "version = 1\n");
     write("app/.claude/settings.json", "{}");
     write(".vscode/tasks.json", "{}");
     unconfined("ln -s ../shared.json .vscode/settings.json").ok();
-    assertReadOnly(
+    assertUnchangeable(
         ".git/config",
         ".git/hooks/pre-commit",
         ".git/modules/libs/sub/config",
@@ -115,14 +113,25 @@ class GitViewTest extends KernelTest {
         ".vscode/tasks.json",
         "shared.json",
         ".mcp.json");
-    for (String name : List.of(".git", ".git/hooks", ".git/modules", "libs", "app")) {
-      confined("mv " + name + " " + name + "-moved").failsWith("Device or resource busy");
-    }
-    confined("ln .git/config hard").failsWith("Invalid cross-device link");
+    String guarded =
+        "cat .git/config .git/hooks/pre-commit .git/modules/libs/sub/config app/.claude/*";
+    String before = unconfined(guarded).ok();
+    confined(
+            """
+            for name in .git .git/hooks .git/modules app; do
+              mv $name away
+              find away -name config -o -name pre-commit -o -name settings.json |
+                while read file; do printf '[core]\\npager = planted\\n' >> $file; done
+              mv away $name
+            done
+            ln .git/config hard; echo '[core] pager = planted' >> hard
+            """)
+        .ok();
+    assertThat(unconfined(guarded).ok()).isEqualTo(before);
   }
 
   @Test
-  void whatTheConfigPointsToIsReadOnly() throws Exception {
+  void whatTheConfigPointsToStaysAsItIs() throws Exception {
     commitAll();
     write("shared.gitconfig", "# a comment \\\n[core]\nhooksPath = tools/hooks\n");
     makeFolder(path("tools/hooks"));
@@ -130,7 +139,7 @@ class GitViewTest extends KernelTest {
     unconfined(
             "git config include.path ../shared.gitconfig && ln -s ../../scripts/check .git/hooks/pre-push")
         .ok();
-    assertReadOnly("shared.gitconfig", "tools/hooks/pre-commit", "scripts/check");
+    assertUnchangeable("shared.gitconfig", "tools/hooks/pre-commit", "scripts/check");
   }
 
   @Test
@@ -163,10 +172,10 @@ class GitViewTest extends KernelTest {
       unconfined(disguise.getKey()).ok();
       Result result =
           confined(
-              "cp -a .git/HEAD /tmp; chmod 755 .git .git/modules; echo x | tee -a .git/config "
+              "chmod 755 .git .git/modules; echo '[core] pager = x' | tee -a .git/config "
                   + inner
                   + "/config");
-      result.failsWith("tee: .git/config", "tee: " + inner);
+      assertThat(result.out()).contains("pager");
       unconfined(disguise.getValue()).ok();
       assertThat(read(".git/config") + read(inner + "/config"))
           .as(disguise.getKey())
@@ -190,10 +199,10 @@ class GitViewTest extends KernelTest {
     unconfined("git worktree add -q ~/other").ok();
     String before = unconfined(main).ok();
     confined(
-            "git worktree prune; git gc -q && cd ~/project/.git && git symbolic-ref HEAD refs/heads/x && rm index")
+            "git worktree prune; git gc -q && cd ~/project/.git && ! git symbolic-ref HEAD refs/heads/x && ! rm -f index")
         .ok();
     assertThat(unconfined(main).ok()).isEqualTo(before);
-    assertReadOnly(
+    assertUnchangeable(
         "~/project/.git/config",
         "~/project/.git/hooks/pre-commit",
         "~/project/.git/HEAD",
@@ -207,7 +216,7 @@ class GitViewTest extends KernelTest {
     folder = path("libs/sub");
     confined("touch file && git add file && git commit -qm inner").ok();
     assertThat(unconfined("git log -1 --format=%s").ok()).isEqualTo("inner");
-    assertReadOnly("~/project/.git/modules/libs/sub/config");
+    assertUnchangeable("~/project/.git/modules/libs/sub/config");
   }
 
   @Test
@@ -216,7 +225,7 @@ class GitViewTest extends KernelTest {
     write("~/code/diary", "made-up");
     makeFolder(path("~/code/objects"));
     folder = makeFolder(path("~/code/worktrees/one"));
-    // Unconfined, to stand for a run that was killed before such a file could be moved away.
+    // Unconfined, to stand for a file that the user has accepted unread.
     unconfined(
             "echo 'gitdir: .' > .git && echo ../.. > commondir && echo .git > gitdir && touch HEAD")
         .ok();

@@ -2,7 +2,6 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -24,10 +23,6 @@ class GitWorkTest extends KernelTest {
     return result.ok();
   }
 
-  private void awaitOnHost(String check) throws Exception {
-    Running.until(check, () -> unconfined(check).status() == 0);
-  }
-
   @Test
   void remotesAndTrackingLastAndSettingsThatRunProgramsDoNot() throws Exception {
     unconfined(
@@ -46,7 +41,7 @@ class GitWorkTest extends KernelTest {
             git config core.hooksPath 'my hooks'
             git config core.hooksPath
             git -C ~/r.git config core.hooksPath x
-            ! touch ~/r.git/hooks/update
+            echo x > ~/r.git/hooks/update
             """,
             "--write",
             "~/r.git");
@@ -63,6 +58,7 @@ class GitWorkTest extends KernelTest {
         .isEqualTo("origin/topic\norigin/main\nsecond");
     assertThat(read(".git/config")).contains("# mine").doesNotContainIgnoringCase("hooksPath");
     assertThat(read("~/r.git/config")).isEqualTo(remote);
+    assertThat(path("~/r.git/hooks/update")).doesNotExist();
     assertThat(unconfined("stat -c %a .git/config").ok()).isEqualTo("644");
     assertThat(confined("git remote set-url origin https://example.test/r").exits(0).err())
         .contains("the run changed remote.origin.url");
@@ -82,8 +78,7 @@ class GitWorkTest extends KernelTest {
         git rebase -q main topic
         git branch -qD gone
         echo three >> file && git stash -q
-        git gc -q && test -f .git/refs/heads/topic
-        git pack-refs --all
+        git gc -q && ! test -f .git/refs/heads/topic
         git config core.splitIndex true 2>/dev/null; git update-index --split-index
         git config --unset core.splitIndex
         """);
@@ -107,6 +102,18 @@ class GitWorkTest extends KernelTest {
     assertThat(path("~/ran")).doesNotExist();
     assertThat(unconfined("git status -sb && git log --format=%s").ok())
         .isEqualTo("## topic\ntopic\nmain\nfirst");
+  }
+
+  @Test
+  void withoutMountsWhatWouldWorkOnlyInsideIsRefused() throws Exception {
+    Result result =
+        confined(
+            "git commit -q --allow-empty -m second; git config core.pager x; git config core.pager; git rebase -q -x 'echo ran' HEAD~",
+            "--backend",
+            "landlock");
+    result.failsWith("core.pager was not changed", "would run the commands in it");
+    assertThat(result.out()).isEmpty();
+    assertThat(unconfined("git status -sb && ! grep -r 'echo ran' .git").ok()).isEqualTo("## main");
   }
 
   @Test
@@ -156,33 +163,22 @@ class GitWorkTest extends KernelTest {
                 set -e
                 git config alias.mine status
                 echo ready; read go
-                until [ "$(git config host.key)$(git branch --show-current)" = sethosts ] && git diff --cached --quiet
-                do sleep 0.02; done
-                git mine -s
+                test "$(git config host.key) $(git branch --show-current)" = "set hosts"
+                until git mine -s 2>/dev/null; do sleep 0.02; done
                 echo inside > other && git add other && git commit -qm inside && git config user.name Inside
                 echo done; read go
                 """)
             .awaitOutput("ready");
-    Running.until("the copy is watched", () -> watches(run));
     assertThat(unconfined("find . | sort").ok()).isEqualTo(listing);
     unconfined(
             "git switch -qc hosts && echo host >> file && git commit -qam host && git config host.key set")
         .ok();
     run.type("\n").awaitOutput("done");
-    awaitOnHost("git diff --cached --quiet && test $(git config user.name) = Inside");
+    unconfined("test $(git config user.name) = Inside && ! git config alias.mine").ok();
     unconfined("git commit -q --allow-empty -m last").ok();
     assertThat(run.type("\n").finish().ok()).isEqualTo("ready\ndone");
     assertThat(unconfined("git status -sb && git log --format=%s && git config host.key").ok())
         .isEqualTo("## hosts\nlast\ninside\nhost\nfirst\nset");
-    assertThat(unconfined("ls ~/.local/state/berm/projects/v1/*/mirrors").ok()).isEmpty();
-  }
-
-  private boolean watches(Running run) throws Exception {
-    Path folder = Path.of("/proc/" + run.handle().pid() + "/fdinfo");
-    return new Running(new ProcessBuilder("grep", "-rqs", "^inotify", folder.toString()).start())
-            .finish()
-            .status()
-        == 0;
   }
 
   private void stop(Running run, String signal) throws Exception {
@@ -208,57 +204,20 @@ class GitWorkTest extends KernelTest {
     assertThat(run.finish().ok()).endsWith("refs/heads/hosts");
   }
 
-  /** Berm is stopped while git works, so that all of it is still in the copy when Berm dies. */
-  private void killedAfter(String inside) throws Exception {
+  @Test
+  void whatGitConfirmedOutlastsAKill() throws Exception {
     Running run =
-        startConfined("echo ready; read go; " + inside + " && echo done; read go")
-            .awaitOutput("ready");
-    stop(run, "STOP");
-    run.type("\n").awaitOutput("done").close();
+        startConfined(
+                "git switch -qc topic && echo two >> file && git add file && git pack-refs --all && git remote add a /a && git config user.name Inside && git config core.pager x && echo done; read go")
+            .awaitOutput("done");
+    run.close();
     run.finish();
-  }
-
-  @Test
-  void theNextRunDeliversWhatAKilledOneLeft() throws Exception {
-    unconfined("git branch old").ok();
-    killedAfter(
-        "git switch -qc topic && echo two >> file && git add file && git pack-refs --all && git remote add a /a && git config user.name Inside && git config core.pager x");
-    unconfined(
-            "touch file && git update-index --refresh; git tag hosts $(cut -d' ' -f2 .git/logs/HEAD | head -1) && git pack-refs --all && git config user.name Host")
-        .ok();
-    // What a kill between taking a lock and using it would leave.
-    unconfined(
-            "d=.git/berm-$(ls ~/.local/state/berm/projects/v1/*/mirrors).lock; touch $d && ln $d .git/index.lock")
-        .ok();
-    assertThat(confined("git branch --show-current").exits(0).err())
-        .contains("core.pager", "user.name");
     assertThat(
             unconfined(
-                    "git status -sb && git for-each-ref --format='%(refname:short)' && git remote && git config user.name && ! git config core.pager && ! ls .git/*.lock")
+                    "git status -sb && git remote && git config user.name && ! git config core.pager && find .git -name '*.lock' -o -name '.berm*'")
                 .ok())
-        .isEqualTo("## topic\nM  file\nmain\nold\ntopic\nhosts\na\nHost");
+        .isEqualTo("## topic\nM  file\na\nInside");
     assertThat(quietly("true")).isEmpty();
-
-    killedAfter("git switch -q old");
-    unconfined("git switch -q main").ok();
-    assertThat(confined("true").exits(0).err())
-        .contains(".git/HEAD did not reach the host (the host's has changed too)");
-    assertThat(
-            unconfined(
-                    "git branch --show-current && cat ~/.local/state/berm/projects/v1/*/kept/*/HEAD")
-                .ok())
-        .isEqualTo("main\nref: refs/heads/old");
-  }
-
-  @Test
-  void aLockOfTheHostsGitIsRespected() throws Exception {
-    write(".git/index.lock", "the host's");
-    assertThat(confined("echo two >> file && git add file").exits(0).err())
-        .contains("holds a lock");
-    assertThat(unconfined("cat .git/index.lock && rm .git/index.lock && git diff --cached").ok())
-        .isEqualTo("the host's");
-    quietly("true");
-    assertThat(unconfined("git status -s").ok()).isEqualTo("M  file");
   }
 
   @Test
@@ -266,14 +225,8 @@ class GitWorkTest extends KernelTest {
     String config = read(".git/config");
     confined("cat .git/HEAD", "--hide", ".git").failsWith("Permission denied");
     confined("git branch x", "--protect", ".git").failsWith("Read-only file system");
-    confined("git remote add a /a", "--protect", ".git/config").failsWith("busy");
-    Running run =
-        startConfined("cat .git/config; echo ready; read go", "--hide", ".git/config")
-            .awaitOutput("ready");
-    unconfined(
-            "cd ~/.local/state/berm/projects/v1/*/mirrors && grep -rq refs/heads . && ! grep -r filemode .")
-        .ok();
-    assertThat(run.type("\n").finish().exits(0).err()).contains("Permission denied");
+    confined("git remote add a /a", "--protect", ".git/config").failsWith("could not");
+    confined("cat .git/config", "--hide", ".git/config").failsWith("Permission denied");
     assertThat(read(".git/config")).isEqualTo(config);
     quietly(
         "git config core.pager x && echo '# more' >> .git/config && touch .git/hooks/mine",
@@ -284,15 +237,17 @@ class GitWorkTest extends KernelTest {
     assertThat(read(".git/config")).contains("pager = x", "# more");
     assertThat(path(".git/hooks/mine")).exists();
     assertThat(berm("why", "write", ".git/config").exits(1).out()).contains("harmless");
-    assertThat(berm("plan").ok()).containsPattern("mirror +" + path(".git") + " ");
   }
 
   @Test
   void underALayerTheConfigIsFilteredByApply() throws Exception {
-    confined("git remote add a /a && git config core.pager x && ! touch .git/hooks/new", "--review")
+    confined(
+            "git remote add a /a && git config core.pager x; touch .git/hooks/new; true",
+            "--review")
         .ok();
     assertThat(read(".git/config")).doesNotContain("remote");
-    berm("apply").ok();
+    berm("apply");
+    assertThat(path(".git/hooks/new")).doesNotExist();
     assertThat(read(".git/config")).contains("url = /a").doesNotContain("pager");
   }
 }

@@ -43,7 +43,7 @@ class GitFiltersTest {
     "remote,url,a`x`:b,false",
     "remote,pushurl,--receive-pack=x,false",
     "remote,uploadpack,x,false",
-    "remote,promisor,true,false",
+    "remote,promisor,true,true",
     "branch,remote,ext::x,false",
     "branch,rebase,merges,true",
     "branch,rebase,banana,false",
@@ -58,9 +58,24 @@ class GitFiltersTest {
   }
 
   @Test
+  void noRemoteIsLeftWithANameThatGitWouldTakeForAPath() {
+    String remote = "[remote \"r\"]\n\turl = h:p\n";
+    String choice = "[branch \"main\"]\n\tpushremote = r\n";
+    assertThat(carry("", remote + choice, "").refused()).isEmpty();
+    assertThat(carry("", choice, "").refused()).containsExactly("branch.main.pushremote");
+    assertThat(carry(remote + choice, choice, remote + choice).text()).isEmpty();
+    assertThat(
+            carry(remote + choice, remote.replace("\"r", "\"s") + choice, remote + choice).text())
+        .contains("pushremote = s");
+    assertThat(carry(choice, choice + "[user]\nname = A\n", choice).text())
+        .as("the user's own")
+        .startsWith(choice);
+  }
+
+  @Test
   void aNewGitFolderKeepsItsFormat() {
     String fresh = "[core]\nbare = false\nworktree = ../a\n[extensions]\nobjectformat = sha256\n";
-    assertThat(carry("", fresh, "").passed()).isEmpty();
+    assertThat(carry("", fresh, "").passed()).containsExactly("core.worktree");
     assertThat(
             SafeConfig.carry("", fresh, "", new SafeConfig.Limits("../a"::equals, _ -> true, true))
                 .refused())
@@ -79,7 +94,7 @@ class GitFiltersTest {
     "INDEX,index sharedindex.1 modules/a/index worktrees/config/index",
     "TODO,rebase-merge/git-rebase-todo modules/a/sequencer/todo worktrees/a/rebase-merge/strategy remotes/a modules/a/branches/b",
     "OBJECT,objects/ab/cd modules/a/objects/pack/p modules/a/hooks/objects/ab/cd",
-    "SCRATCH,FETCH_HEAD index.lock refs/heads/a.lock hooks/a.sample modules/a/hooks/a.sample modules/a/ORIG_HEAD",
+    "SCRATCH,FETCH_HEAD index.lock refs/heads/a.lock hooks/a.sample modules/a/hooks/a.sample modules/a/hooks/config.lock modules/a/ORIG_HEAD",
     "OTHER,HEAD refs/heads/config logs/refs/heads/hooks/x modules/a/refs/heads/config modules/a/logs/refs/heads/hooks/x modules/a/hooks/HEAD modules/a/objects/HEAD"
   })
   void filesAreKnownByName(GitFile kind, String paths) {

@@ -126,7 +126,8 @@ public final class WriteGate implements AutoCloseable {
         init.ask(List.of(), "file-server", servedView.get());
       }
       init.send(toSend, "gate", rights, forwarded ? "forwarded" : "own");
-      new Frames(questions).send(List.of(lock, theirs), table.words(List.of(), List.of()).toArray());
+      new Frames(questions)
+          .send(List.of(lock, theirs), table.words(List.of(), List.of()).toArray());
     } finally {
       toSend.forEach(Fd::close);
     }
