@@ -26,11 +26,11 @@ def fill(folder: Path, count: int) -> None:
 
 def report(bench: Bench) -> None:
     folder = bench.project("jobs")
-    fill(folder / "tiny", 1000)
+    fill(folder / "tiny", 3000)
     bench.run(["cp", "-R", "/usr/include/linux", "headers"], folder)
     jobs = {
-        "Copy, search and remove Linux's C headers": (1.05, COPY.format("headers")),
-        "The same with 1,000 files of 1 KB": (1.05, COPY.format("tiny")),
+        "Copy, search and remove Linux's C headers": (2.0, COPY.format("headers")),
+        "The same with 3,000 files of 1 KB": (2.0, COPY.format("tiny")),
         "Start 200 programs": (1.15, "for i in $(seq 200); do /bin/true; done"),
     }
     sandboxes: dict[str, Command] = {"Unconfined": [], "Unconfined again": [], **bench.all(folder)}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import audit
 import backends
+import builds
 import calls
 import hosting
 import jobs
@@ -23,6 +24,7 @@ SUITES = {
     "startup": startup.report,
     "backends": backends.report,
     "jobs": jobs.report,
+    "builds": builds.report,
     "exec": calls.report_exec,
     "library": calls.report_library,
     "soak": calls.report_soak,
