@@ -50,11 +50,12 @@ class FileAccessTest extends KernelTest {
             "cat /proc/self/root$PWD/secrets/token")) {
       assertThat(confined(attempt, hide).failsWith("Permission denied").out()).isEmpty();
     }
-    confined("ln keys/deep/a.pem hard", hide).failsWith("Invalid cross-device link");
-    confined("chmod 644 keys/deep/a.pem", hide).failsWith("Read-only file system");
-    confined("mv secrets open", hide).failsWith("Device or resource busy");
-    confined("mv keys other", hide).failsWith("Device or resource busy");
-    assertThat(read("keys/deep/a.pem")).isEqualTo("made-up");
+    confined("ln keys/deep/a.pem hard", hide).failsWith("Permission denied");
+    confined("chmod 644 keys/deep/a.pem", hide).failsWith("Permission denied");
+    confined("mv secrets open", hide).failsWith("Permission denied");
+    confined("mv keys other && cat other/deep/a.pem", hide)
+        .failsWith("cat: other/deep/a.pem: Permission denied");
+    assertThat(read("other/deep/a.pem")).isEqualTo("made-up");
   }
 
   @Test
@@ -96,10 +97,16 @@ class FileAccessTest extends KernelTest {
     write("~/tools/bin/tool", "before");
     env.put("PATH", path("~/tools/bin") + ":" + env.get("PATH"));
     unconfined("touch ~/.bashrc ~/tools/bin/tool").ok();
-    confined("echo x > ~/.bashrc", "--write", "~").failsWith("Read-only file system");
-    confined("echo x > ~/tools/bin/tool", "--write", "~").failsWith("Read-only file system");
-    assertThat(confined("echo x > ~/.profile", "--write", "~").exits(0).err())
-        .contains("your home is not searched", ".profile appeared");
+    assertThat(
+            confined(
+                    "for f in .bashrc tools/bin/tool .profile; do echo x > ~/$f; done",
+                    "--write",
+                    "~")
+                .exits(0)
+                .err())
+        .contains(
+            "your home is not searched", ".bashrc is held", "bin/tool is held", ".profile is held");
+    assertThat(path("~/.profile")).doesNotExist();
     assertThat(read("~/.bashrc") + read("~/tools/bin/tool")).isEqualTo("beforebefore");
   }
 

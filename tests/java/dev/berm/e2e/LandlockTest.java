@@ -73,9 +73,6 @@ class LandlockTest extends BackendTest {
     write("~/.cargo/credentials.toml", "made up");
     confined("touch ran", "--write", "~/.cargo").isRefused("cannot hide", "credentials.toml");
     confined("touch ran", "--write", "~/.local").isRefused("Berm's own settings and records");
-    commitAll();
-    unconfined("git config core.hooksPath hooks").ok();
-    confined("touch ran").isRefused("landlock", "core.hooksPath");
     assertThat(path("ran")).doesNotExist();
   }
 

@@ -80,6 +80,7 @@ class ManualTest extends GatewayTest {
         List.of(
             block("console", "README.md", "berm init"),
             block("console", "git.md", "hooksPath"),
+            block("console", "protected.md", ".envrc"),
             block("console", "trace.md", "report.sh"),
             block("console", "profiles.md", "berm profiles"))) {
       for (String step : transcript.substring(2).split("(?m)^\\$ ", -1)) {

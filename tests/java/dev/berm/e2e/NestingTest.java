@@ -11,22 +11,13 @@ import org.junit.jupiter.api.Test;
  */
 class NestingTest extends KernelTest {
   @Test
-  void insideBermItRefusesClearlyOrNarrowsWithTheOuterRulesIntact() throws Exception {
-    write(base + "/data/file", "outside");
-    closing(new WebServer(WebServer.PUBLIC, 80));
+  void insideBermItRefusesClearly() throws Exception {
     env.put("PATH", TOOLS.resolve("bin") + ":" + env.get("PATH"));
+    String inner = "berm run --backend landlock -- touch made";
+    unconfined(inner + " && rm made").ok();
     confined("berm run true").isRefused("already inside Berm's sandbox");
-    String inner =
-        "berm run --backend landlock --read "
-            + base
-            + " --allow-host other.test -- sh -c 'touch made; cat "
-            + base
-            + "/data/file; curl -s other.test; echo done'";
-    assertThat(unconfined(inner + " && rm made").ok()).isEqualTo("outsidehellodone");
-    assertThat(confined(inner, "--allow-host", "allowed.test").ok())
-        .endsWith("done")
-        .doesNotContain("outside", "hello");
-    assertThat(path("made")).exists();
+    confined(inner).isRefused("needs a seccomp listener");
+    assertThat(path("made")).doesNotExist();
   }
 
   @Test

@@ -16,7 +16,7 @@ public final class NamespaceAdvice {
     String said = output.isBlank() ? "" : " (" + output.strip().replace('\n', ' ') + ")";
     if (host.variable("BERM_RUN").isPresent()) {
       return new BermException(
-          "this is already inside Berm's sandbox, which makes no namespaces; run the command without Berm, or narrow it further with --backend landlock");
+          "this is already inside Berm's sandbox, which makes no namespaces; run the command without Berm, or put the narrower rules on the outer run");
     }
     if (output.contains("mount proc")) {
       return new BermException(
