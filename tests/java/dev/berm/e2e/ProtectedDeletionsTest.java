@@ -20,7 +20,7 @@ class ProtectedDeletionsTest extends TeamProjectTest {
     push("main", "git rm -rq .vscode");
     Result result =
         inside("git pull -q; git rm -rq .claude; git commit -qm remove", "--backend", backend);
-    assertThat(result.exits(0).err()).contains(SETTINGS + " is held").doesNotContain(".vscode");
+    assertThat(result.exits(0).err()).contains(SETTINGS + " is back").doesNotContain(".vscode");
     assertThat(read(SETTINGS)).isEqualTo(FIRST);
     assertThat(path(".vscode")).doesNotExist();
     berm("apply", "--protected").ok();

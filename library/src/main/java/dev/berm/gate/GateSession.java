@@ -106,7 +106,7 @@ public final class GateSession implements AutoCloseable {
     channel.close();
     try (provenance;
         store) {
-      List<FilePath> held = judge.hostRun().finish();
+      List<String> held = judge.hostRun().finish();
       tellSome(judge.notices().forUser(), "notes on git; see: berm log");
       tellSome(
           provenance.commitsTouching(path -> isProtected(judge.roles(), path)).stream()
@@ -130,18 +130,12 @@ public final class GateSession implements AutoCloseable {
     return roles.of(path, false, _ -> false) == Role.HOST_RUN || roles.protection(path).isPresent();
   }
 
-  private void report(List<FilePath> held) {
+  private void report(List<String> held) {
     if (held.isEmpty()) {
       return;
     }
     log.record("held", Json.object("run", name, "changes", held.size()));
-    tellSome(
-        held.stream()
-            .map(path ->
-                judge.notices().shown(path)
-                    + " is held: a program outside the sandbox may run what it says")
-            .toList(),
-        "files are held");
+    tellSome(held, "files are held");
     String run = name.equals(log.id()) ? "" : " " + name;
     tell.accept(
         "read what is held with berm diff" + run + "; to accept it: berm apply --protected" + run);

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * The files that programs outside the sandbox run. Trusted content lands at once. Other content is
@@ -164,11 +165,17 @@ final class HostRunFiles {
     deleted.moved(from, to);
   }
 
-  /** Puts back what was deleted with nothing to explain it. Returns all that is held. */
-  List<FilePath> finish() throws IOException {
+  /** Puts back what was deleted with nothing to explain it. Returns a line on each held file. */
+  List<String> finish() throws IOException {
     queue.store();
-    deleted.finish(provenance, held);
+    Set<FilePath> restored = Set.copyOf(deleted.finish(provenance, held));
     tracked.finish();
-    return held.finish();
+    return held.finish().stream()
+        .map(path ->
+            notices.shown(path)
+                + (restored.contains(path) && held.version(path).isEmpty()
+                    ? " is back, and its deletion is held: no commit of yours explains it"
+                    : " is held: a program outside the sandbox may run what it says"))
+        .toList();
   }
 }
