@@ -18,8 +18,10 @@
 // rights on anything but a folder.
 static const uint64_t FILE_RIGHTS = 1 | 2 | 4 | 1 << 14 | 1 << 15 | 1 << 16;
 
+enum { GATE_THREADS = 2 }; // one for the supervisor, and one for the command
+
 static int ruleset = -1;
-static bool confined, without_landlock;
+static bool confined, without_landlock, has_room_for_gate;
 
 void waive(struct message *request) {
   without_landlock = true;
@@ -63,9 +65,18 @@ void allow_stream(struct message *request) {
 void limit_processes(struct message *request) {
   struct rlimit limit = {0};
   getrlimit(RLIMIT_NPROC, &limit);
-  rlim_t wanted = number(request->word[1]) + 1; // this process counts too
-  limit.rlim_cur = limit.rlim_max = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+  rlim_t wanted = number(request->word[1]) + 1 + GATE_THREADS; // this process counts too
+  has_room_for_gate = wanted < limit.rlim_max;
+  limit.rlim_cur = limit.rlim_max = has_room_for_gate ? wanted : limit.rlim_max;
   answer(check(setrlimit(RLIMIT_NPROC, &limit), "limit processes"));
+}
+
+void leave_no_room_for_a_gate(void) {
+  struct rlimit limit = {0};
+  if (has_room_for_gate && getrlimit(RLIMIT_NPROC, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max -= GATE_THREADS;
+    setrlimit(RLIMIT_NPROC, &limit);
+  }
 }
 
 void limit_cpus(struct message *request) {

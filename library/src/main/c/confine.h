@@ -16,6 +16,10 @@ void confine(struct message *request);         // confine INSTRUCTION...
 // Grants Landlock rights beneath a folder, or those of them that apply to a file.
 bool add_rule(int rules, int fd, uint64_t rights);
 
+// RLIMIT_NPROC counts the write gate's threads, so the limit is set before anyone knows whether to
+// allow for them. A command that has no gate takes that allowance back.
+void leave_no_room_for_a_gate(void);
+
 bool drop_capabilities(void);
 bool is_confined(void);
 

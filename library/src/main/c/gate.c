@@ -200,6 +200,8 @@ bool give_up_writing(void) {
   return ruleset < 0 || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
 }
 
+bool has_gate(void) { return to_gate >= 0; }
+
 bool gate_listens(void) { return listens; }
 
 bool send_to_gate(int listener) {

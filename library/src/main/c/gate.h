@@ -18,6 +18,7 @@ void end_gate(void);
 
 // For a command's process, before it executes. Without a gate, the first does nothing.
 bool give_up_writing(void);
+bool has_gate(void);
 bool gate_listens(void);
 bool send_to_gate(int listener);
 

@@ -51,6 +51,9 @@ bool can_listen(void) {
 bool will_intercept(void) { return filter.len > 0; }
 
 bool begin_interception(void) {
+  if (!has_gate()) {
+    leave_no_room_for_a_gate();
+  }
   if (!will_intercept()) {
     return true;
   }
