@@ -48,6 +48,19 @@ class NotesTest extends Fixture {
   }
 
   @Test
+  void aMultiPackIndexCountsForWhatNoOtherIndexLists() throws Exception {
+    user("git gc -q; git multi-pack-index write; mv .git/objects/pack/multi-pack-index ../own");
+    user(
+        "git init -q ../other; cd ../other; commit .envrc planted; git gc -q; git multi-pack-index write");
+    Notes notes = new Notes(project);
+    assertThat(notes.addPackIndex(objects(), top.child("own"))).isEmpty();
+    assertThat(
+            notes.addPackIndex(objects(), top.resolve("other/.git/objects/pack/multi-pack-index")))
+        .hasSize(3);
+    assertThat(new ObjectLog(notes.objectLog(objects())).lists(line("planted").id(false))).isTrue();
+  }
+
+  @Test
   void unpackingTheUsersObjectDoesNotCount() throws Exception {
     user("git gc -q");
     assertThat(new Notes(project).addObject(objects(), line("first").id(false))).isFalse();

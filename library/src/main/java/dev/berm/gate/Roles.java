@@ -3,6 +3,7 @@ package dev.berm.gate;
 import dev.berm.changes.NewRepositories;
 import dev.berm.git.GitFile;
 import dev.berm.git.GitObjects;
+import dev.berm.git.PackIndex;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.host.Trail;
 import dev.berm.policy.EnvFiles;
@@ -142,13 +143,14 @@ final class Roles {
     FilePath objects = path.parent().parent();
     String folder = path.parent().name();
     if (!objects.name().equalsIgnoreCase("objects")) {
-      return Role.GIT_DATA;
+      // The layers of an incremental multi-pack index list objects too.
+      return path.name().endsWith(".midx") ? Role.HOST_RUN : Role.GIT_DATA;
     }
     if (folder.equalsIgnoreCase("info") && path.name().equalsIgnoreCase("alternates")) {
       return repositories.isNew(objects.parent()) ? Role.GIT_DATA : Role.HOST_RUN;
     }
     if (folder.equalsIgnoreCase("pack")) {
-      return path.name().endsWith(".idx") ? Role.PACK_INDEX : Role.GIT_DATA;
+      return PackIndex.isIndex(path.name()) ? Role.PACK_INDEX : Role.GIT_DATA;
     }
     return folder.length() == 2 && GitObjects.isId(objectId(path))
         ? Role.LOOSE_OBJECT

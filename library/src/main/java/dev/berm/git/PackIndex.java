@@ -10,18 +10,39 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 
-/** The ids that a pack claims to hold, and where. Only version 2, git's default since 2008. */
+/**
+ * The ids that a pack claims to hold, and where. Only version 2, git's default since 2008. Of a
+ * multi-pack index, which can list objects that no pack's own index does, it reads the ids alone.
+ */
 public final class PackIndex implements AutoCloseable {
   private static final long VERSION_2 = 0xff744f63_00000002L;
   private static final int IDS = 8 + 256 * 4;
+  private static final int MULTI_PACK = 0x4d494458; // MIDX
+  private static final int ID_CHUNK = 0x4f49444c; // OIDL
+  private static final int CHUNK_ROW = 12;
 
   private final Fd file;
   private final int count;
   private final int idLength;
+  private final long idsStart;
 
   private PackIndex(Fd file) throws IOException {
     this.file = file;
     ByteBuffer header = Pack.at(file, 0, IDS);
+    if (header.limit() == IDS && header.getInt(0) == MULTI_PACK) {
+      int row = rowOfIds(header);
+      idLength = header.get(5) == 2 ? 32 : 20;
+      idsStart = header.getLong(row + 4);
+      long end = header.getLong(row + CHUNK_ROW + 4);
+      if (idsStart < 0
+          || end < idsStart
+          || end > Math.min(Stat.of(file).size(), Integer.MAX_VALUE)) {
+        throw new IOException("the multi-pack index has the wrong size");
+      }
+      count = (int) ((end - idsStart) / idLength);
+      return;
+    }
+    idsStart = IDS;
     if (header.limit() < IDS || header.getLong() != VERSION_2 || header.getInt(IDS - 4) < 0) {
       throw new IOException("not a pack index of version 2");
     }
@@ -32,6 +53,22 @@ public final class PackIndex implements AutoCloseable {
     if (size < leastSize(idLength) || size > leastSize(idLength) + 8L * count) {
       throw new IOException("the pack index has the wrong size");
     }
+  }
+
+  /** Git goes by the first such row of the table of chunks. */
+  private static int rowOfIds(ByteBuffer header) throws IOException {
+    int end = Math.min(CHUNK_ROW * (1 + Byte.toUnsignedInt(header.get(6))), IDS - 2 * CHUNK_ROW);
+    for (int row = CHUNK_ROW; row < end; row += CHUNK_ROW) {
+      if (header.getInt(row) == ID_CHUNK) {
+        return row;
+      }
+    }
+    throw new IOException("the multi-pack index lists no ids");
+  }
+
+  /** Whether git finds objects by a file of this name in its folder of packs. */
+  public static boolean isIndex(String name) {
+    return name.endsWith(".idx") || name.equalsIgnoreCase("multi-pack-index");
   }
 
   private long leastSize(int hashLength) {
@@ -73,7 +110,7 @@ public final class PackIndex implements AutoCloseable {
     for (long low = 0, high = id.length == idLength ? count : 0; low < high; ) {
       long middle = (low + high) / 2;
       int order =
-          Arrays.compareUnsigned(id, Pack.at(file, IDS + middle * idLength, idLength).array());
+          Arrays.compareUnsigned(id, Pack.at(file, idsStart + middle * idLength, idLength).array());
       if (order == 0) {
         return middle;
       }
@@ -89,7 +126,8 @@ public final class PackIndex implements AutoCloseable {
   }
 
   public Cursor ids() {
-    InputStream in = new BufferedInputStream(file.stream(IDS, (long) count * idLength), 1 << 16);
+    InputStream in =
+        new BufferedInputStream(file.stream(idsStart, (long) count * idLength), 1 << 16);
     return () -> {
       byte[] id = new byte[idLength];
       if (in.readNBytes(id, 0, idLength) < idLength) {

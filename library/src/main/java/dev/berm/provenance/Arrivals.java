@@ -45,7 +45,7 @@ public final class Arrivals {
       } else if (folder.parent().name().equals("objects")) {
         if (folder.name().length() == 2 && GitObjects.isId(folder.name() + path.name())) {
           addObject(folder.parent(), folder.name() + path.name());
-        } else if (folder.name().equals("pack") && path.name().endsWith(".idx")) {
+        } else if (folder.name().equals("pack") && PackIndex.isIndex(path.name())) {
           addPackIndex(folder.parent(), held);
         }
       }
