@@ -42,9 +42,9 @@ int add_descriptor(const struct call *call, int fd, int flags, int number) {
   return send_descriptor(call, fd, flags, number < 0 ? 0 : AT_NUMBER, number < 0 ? 0 : number);
 }
 
-void return_number(const struct call *call, int number) {
-  ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND,
-        &(struct seccomp_notif_resp){call->id, number, 0, 0});
+bool return_number(const struct call *call, int number) {
+  return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND,
+               &(struct seccomp_notif_resp){call->id, number, 0, 0}) == 0;
 }
 
 int return_descriptor(const struct call *call, int fd, int flags) {

@@ -27,7 +27,9 @@ int return_descriptor(const struct call *call, int fd, int flags);
 // Gives the caller a copy of a descriptor, at a number or else with -1 at its lowest free one, and
 // leaves the call waiting. Returns that number or minus errno.
 int add_descriptor(const struct call *call, int fd, int flags, int number);
-void return_number(const struct call *call, int number);
+
+// Returns whether the call was still waiting.
+bool return_number(const struct call *call, int number);
 
 // A container's filter may forbid it.
 bool can_read_memory(void);

@@ -1,9 +1,12 @@
 #include "gate.h"
 
 #include "confine.h"
+#include "gate_caller.h"
 #include "gate_calls.h"
 #include "gate_judge.h"
 #include "gate_lock.h"
+#include "gate_path.h"
+#include "gate_replay.h"
 #include "gate_staged.h"
 #include "gate_table.h"
 #include "guest_gate.h"
@@ -180,6 +183,7 @@ void start_gate(struct message *request) {
                                               : take_way_to_judge();
   uint64_t rights = number(request->word[1]);
   listens = strcmp(request->word[2], "own") == 0;
+  begin_replays();
   receive_notices_end = is_kernel_at_least(6, 11);
   bool ok = check(judge, "reach the judge") && meet_judge(judge) &&
             (rights == 0 || make_ruleset(rights)) && check(begin_places(), "open /proc") &&

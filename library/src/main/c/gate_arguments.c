@@ -62,8 +62,13 @@ static int read_operand(const struct call *call, int folder, int path, struct op
   operand->start = folder == NONE ? AT_FDCWD : (int)call->argument[folder];
   operand->by_descriptor = path == NONE;
   operand->text[0] = 0;
-  return path == NONE ? (operand->start == AT_FDCWD ? EBADF : 0)
-                      : copy_text(call, call->argument[path], operand->text, sizeof operand->text);
+  operand->error = path == NONE
+                       ? (operand->start == AT_FDCWD ? EBADF : 0)
+                       : copy_text(call, call->argument[path], operand->text, sizeof operand->text);
+  if (operand->error != 0) {
+    operand->text[0] = 0;
+  }
+  return operand->error;
 }
 
 // The kernel checks the structure before it looks at the path, so an empty one tries it.
@@ -144,15 +149,18 @@ static int read_flags(int number, const struct form *form, struct file_call *req
   case LINK:
     request->source.lookup = flags & AT_SYMLINK_FOLLOW ? FOLLOW : NO_FOLLOW;
     return flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH) ? EINVAL : 0;
+  case MAKE_NODE:
+    syscall(SYS_mknodat, -1, "", request->value[0], request->value[1]);
+    return errno == ENOENT ? 0 : errno;
   case TRUNCATE:
     return (int64_t)request->value[0] < 0 ? EINVAL : 0;
-  default:
+  default: {
     if (flags & AT_SYMLINK_NOFOLLOW) {
       request->target.lookup = NO_FOLLOW;
     }
-    return flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) ? EINVAL
-           : form->operation == SET_TIMES                 ? read_times(number, request)
-                                                          : 0;
+    int error = form->operation == SET_TIMES ? read_times(number, request) : 0;
+    return error == 0 && (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) ? EINVAL : error;
+  }
   }
 }
 
@@ -185,6 +193,12 @@ int read_file_call(const struct call *call, int number, struct file_call *reques
   }
   if (error == 0) {
     error = read_operand(call, form->folder, path, &request->target);
+    error = has_source(request) && (error == EFAULT || error == ENAMETOOLONG) ? 0 : error;
+  }
+  const char *text = request->target.text;
+  if (error == 0 && form->operation == OPEN && (request->flags & O_CREAT) && *text != 0 &&
+      text[strlen(text) - 1] == '/') {
+    request->target.lookup = NAME_ONLY; // refused whatever is there
   }
   struct operand *named = form->operation == LINK ? &request->source : &request->target;
   if (error == 0 && form->operation >= LINK && (request->flags & AT_EMPTY_PATH)) {

@@ -1,17 +1,21 @@
 #include "gate_calls.h"
 
 #include "gate.h"
+#include "gate_caller.h"
 #include "gate_judge.h"
 #include "gate_lock.h"
+#include "gate_replay.h"
 #include "gate_server.h"
 #include "gate_staged.h"
 #include "kernel.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 enum { MAX_ATTEMPTS = 16 };
 
@@ -28,9 +32,18 @@ static bool may_proceed(const struct file_call *request) {
 }
 
 static int find(const struct file_call *request, struct operand *operand) {
-  return operand->by_descriptor ? find_open(request->call, operand->start, &operand->place)
-                                : find_named(request->call, operand->start, operand->text,
-                                             operand->lookup, request->resolve, &operand->place);
+  if (operand->error != 0) {
+    return operand->error;
+  }
+  if (!operand->by_descriptor) {
+    int error = find_named(request->call, operand->start, operand->text, operand->lookup,
+                           request->resolve, &operand->place);
+    bool creates = request->operation == OPEN && (request->flags & O_CREAT);
+    return error > 0 && creates && operand->place.slash ? EISDIR : error; // by a link's own slash
+  }
+  int error = find_open(request->call, operand->start, &operand->place);
+  return error == 0 && !(request->flags & AT_EMPTY_PATH) && is_only_a_path(operand->start) ? EBADF
+                                                                                           : error;
 }
 
 static void leave(struct file_call *request) {
@@ -44,17 +57,30 @@ static bool gives_a_name(enum operation operation) {
          operation == MAKE_SYMLINK;
 }
 
+// The kernel checks that it may search each folder before it looks at either name.
+static int find_end_of_rename(const struct file_call *request, struct operand *operand) {
+  int error = find(request, operand);
+  return error == 0 && inspect(&operand->place) == EACCES ? EACCES : error;
+}
+
+// A source that is held for consent exists only for the judge.
+static int find_source_of_link(struct file_call *request) {
+  const struct place *source = &request->source.place;
+  int error = find(request, &request->source);
+  return error != 0                    ? error
+         : source->status.st_mode == 0 ? (source->standing.judged ? 0 : ENOENT)
+         : source->slash && !S_ISDIR(source->status.st_mode) ? ENOTDIR
+                                                             : 0;
+}
+
 static int lock_and_find(struct file_call *request, bool exclusive) {
   lock_names(exclusive || gives_a_name(request->operation));
-  int error = has_source(request) ? find(request, &request->source) : 0;
-  if (error == 0 && request->operation == LINK && request->source.place.status.st_mode == 0 &&
-      !request->source.place.standing.judged) {
-    error = ENOENT;
-  }
-  error = error == 0 ? find(request, &request->target) : error;
-  if (error == 0 && request->operation == RENAME) {
-    inspect(&request->source.place);
-    inspect(&request->target.place);
+  bool renames = request->operation == RENAME;
+  int error = renames                      ? find_end_of_rename(request, &request->source)
+              : request->operation == LINK ? find_source_of_link(request)
+                                           : 0;
+  if (error == 0) {
+    error = (renames ? find_end_of_rename : find)(request, &request->target);
   }
   return error == PROCEED && !may_proceed(request) ? EACCES : error;
 }
@@ -74,6 +100,10 @@ static bool is_judged(const struct file_call *request) {
   const struct place *target = &request->target.place, *source = &request->source.place;
   bool moves = has_source(request);
   bool exchanges = request->operation == RENAME && (request->flags & RENAME_EXCHANGE);
+  if ((request->target.lookup == NAME_ONLY && has_no_own_name(target)) ||
+      (request->operation == RENAME && has_no_own_name(source))) {
+    return false; // the kernel refuses it
+  }
   // A folder or a link gives the paths beneath it a new meaning.
   bool leads_on = request->operation == MAKE_SYMLINK || (moves && is_a_way(source)) ||
                   (exchanges && is_a_way(target));
@@ -96,6 +126,13 @@ static int objection_outside(const struct file_call *request) {
   return fstatvfs(file, &system) == 0 && (system.f_flag & ST_RDONLY) ? EROFS : EACCES;
 }
 
+// The kernel lets a process at its own memory and descriptors, so the gate opens nothing there.
+static bool is_in_proc(const struct place *place) {
+  struct statfs system;
+  return fstatfs(place->file >= 0 ? place->file : place->folder, &system) < 0 ||
+         system.f_type == PROC_SUPER_MAGIC;
+}
+
 static int make_call(struct file_call *request) {
   const struct place *target = &request->target.place;
   enum zone zone = target->standing.zone;
@@ -107,6 +144,10 @@ static int make_call(struct file_call *request) {
   if (zone <= FREE && may_proceed(request) && !reopens) {
     return PROCEED;
   }
+  if (zone != GATED && (request->operation == OPEN || request->operation == TRUNCATE) &&
+      is_in_proc(target)) {
+    return may_proceed(request) ? PROCEED : EACCES;
+  }
   int objection = zone == OUTSIDE && !may_proceed(request) ? objection_outside(request) : 0;
   if (objection != 0) { // scripts touch /dev/null
     return request->operation == SET_TIMES && S_ISCHR(target->status.st_mode) ? 0 : objection;
@@ -116,8 +157,7 @@ static int make_call(struct file_call *request) {
                                          : change_metadata(request);
 }
 
-// OPERATION TARGET SOURCE FLAGS MODE SOURCE-TYPE TARGET-TYPE, and then what only tells whether
-// anything has changed.
+// OPERATION TARGET SOURCE FLAGS MODE SOURCE-TYPE TARGET-TYPE TARGET-GIT-FOLDER SOURCE-GIT-FOLDER
 static void describe(struct file_call *request, struct question *question) {
   struct place *target = &request->target.place, *source = &request->source.place;
   inspect(target);
@@ -129,8 +169,8 @@ static void describe(struct file_call *request, struct question *question) {
   add_number(question, request->operation == SET_MODE ? request->value[0] & 07777 : 0);
   add_number(question, has_source(request) ? source->status.st_mode & S_IFMT : 0);
   add_number(question, target->status.st_mode & S_IFMT);
-  add_number(question, target->standing.git_folder);
-  add_number(question, has_source(request) ? source->standing.git_folder : 0);
+  add_prefix(question, target->path, target->standing.git_folder);
+  add_prefix(question, source->path, source->standing.git_folder);
 }
 
 static int find_again(struct file_call *request, bool exclusive, const struct question *asked) {
@@ -195,6 +235,41 @@ static int restart_shells_calls(const struct call *call) {
   return PROCEED;
 }
 
+// The judge cannot be told of a path that is too long. A symbolic link there redirects nothing that
+// it knows, and what would have to be judged as it moves is copied by mv.
+static int make_deep_call(struct file_call *request) {
+  const struct place *target = &request->target.place, *source = &request->source.place;
+  bool stays = !has_source(request) || (target->deep && source->deep);
+  return stays && !S_ISDIR(source->status.st_mode) && !S_ISDIR(target->status.st_mode)
+             ? make_call(request)
+             : EXDEV;
+}
+
+static int make_found_call(struct file_call *request) {
+  bool deep = request->target.place.deep || request->source.place.deep;
+  return crosses_the_gate(request) ? EXDEV
+         : !is_judged(request)     ? make_call(request)
+         : deep                    ? make_deep_call(request)
+                                   : make_judged_call(request);
+}
+
+// Other callers can keep a name coming and going only while the lock is shared.
+static int make_file_call(struct file_call *request) {
+  int outcome = AGAIN;
+  for (int attempt = 0; outcome == AGAIN && attempt < MAX_ATTEMPTS; attempt++) {
+    clear_place(&request->target.place);
+    clear_place(&request->source.place);
+    outcome = lock_and_find(request, attempt > 0);
+    outcome = outcome == 0 ? make_found_call(request) : outcome;
+    leave(request);
+    if (outcome == LEASED && (outcome = pause_for(request->call)) == 0) {
+      outcome = AGAIN;
+      attempt = 0;
+    }
+  }
+  return outcome == AGAIN ? EBUSY : outcome;
+}
+
 int take_gated_call(const struct call *call, int number) {
   if (number == SYS_rt_sigaction) {
     return restart_shells_calls(call);
@@ -210,19 +285,7 @@ int take_gated_call(const struct call *call, int number) {
   struct file_call request;
   int outcome = read_file_call(call, number, &request);
   if (outcome == EPERM) { // a program that its user cannot read has memory that nobody can
-    return request.operation != OPEN && may_proceed(&request) ? PROCEED : EACCES;
+    return may_proceed(&request) ? PROCEED : EACCES;
   }
-  outcome = outcome == 0 ? AGAIN : outcome;
-  for (int attempt = 0; outcome == AGAIN && attempt < MAX_ATTEMPTS; attempt++) {
-    request.target.place.folder = request.target.place.file = -1;
-    request.source.place.folder = request.source.place.file = -1;
-    outcome = lock_and_find(&request, false);
-    if (outcome == 0) {
-      outcome = crosses_the_gate(&request) ? EXDEV
-                : is_judged(&request)      ? make_judged_call(&request)
-                                           : make_call(&request);
-    }
-    leave(&request);
-  }
-  return outcome == AGAIN ? EBUSY : outcome;
+  return outcome == 0 ? make_once(&request, make_file_call) : outcome;
 }

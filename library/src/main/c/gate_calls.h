@@ -27,6 +27,7 @@ enum operation {
 struct operand {
   int start;
   bool by_descriptor;
+  int error; // in reading the path, which the kernel reports only when it comes to use it
   enum lookup lookup;
   char text[PATH_MAX];
   struct place place;
@@ -42,6 +43,7 @@ struct file_call {
   uint64_t value[4]; // the arguments after the path: a mode, an owner, a length and so on
   struct timespec times[2];
   bool watched; // the judge wants to hear when the opened file is closed
+  int result;   // of a call whose outcome is zero: the descriptor that an open has added
 };
 
 static inline bool has_source(const struct file_call *request) {
@@ -59,8 +61,12 @@ int open_file(struct file_call *request);
 int change_entry(struct file_call *request);
 int change_metadata(struct file_call *request);
 
+// Lets other calls go on, if that will take long.
+int truncate_open_file(int fd, const struct place *place, off_t length);
+
 // Changes an open file's metadata, wherever it is.
 int set_metadata(const struct file_call *request, int file);
 
-// A new outcome: the names changed while the lock was let go, so the call starts again.
-enum { AGAIN = -4 };
+// New outcomes, after which the call starts again: the names have changed since the gate looked, or
+// another process has been asked to give up its lease on the file.
+enum { AGAIN = -4, LEASED = -5 };

@@ -1,5 +1,6 @@
 #include "gate_calls.h"
 
+#include "gate_caller.h"
 #include "gate_links.h"
 #include "kernel.h"
 
@@ -10,16 +11,13 @@
 static int make_link(struct file_call *request) {
   const struct place *source = &request->source.place, *target = &request->target.place;
   SCOPED int file = open_place(source);
-  if (file < 0 || (source->slash && !S_ISDIR(source->status.st_mode))) {
-    return file < 0 ? -file : ENOTDIR;
+  if (file < 0) {
+    return -file;
   }
-
   int error = outcome_of(linkat(AT_FDCWD, name_of(file).text, target->folder,
                                 entry_name(target).text, AT_SYMLINK_FOLLOW));
-  // A name that the judge is asked about never shares its inode with one that can be written.
-  if (error == 0 && !target->standing.judged &&
-      (source->unlinked ? source->status.st_nlink == 0 : !source->standing.judged)) {
-    note_link(&source->status);
+  if (error == 0) {
+    note_link(source, target, file);
   }
   return error;
 }
@@ -31,12 +29,22 @@ static int move(struct file_call *request) {
       (target->standing.zone != GATED && is_above_a_gated_root(target->path))) {
     return EBUSY;
   }
-  if (request->flags == 0 && source->status.st_mode != 0 && !S_ISDIR(source->status.st_mode) &&
+  int error = outcome_of(syscall(SYS_renameat2, source->folder, entry_name(source).text,
+                                 target->folder, entry_name(target).text, request->flags));
+  if (error == 0 && !(request->flags & RENAME_EXCHANGE) &&
       source->status.st_ino != target->status.st_ino) {
-    note_unlink(target);
+    note_unlink(&target->status);
   }
-  return outcome_of(syscall(SYS_renameat2, source->folder, entry_name(source).text, target->folder,
-                            entry_name(target).text, request->flags));
+  return error;
+}
+
+static int remove_name(struct place *place) {
+  bool counts = has_own_links() && inspect(place) == 0;
+  int error = outcome_of(unlinkat(place->folder, entry_name(place).text, 0));
+  if (error == 0 && counts) {
+    note_unlink(&place->status);
+  }
+  return error;
 }
 
 int change_entry(struct file_call *request) {
@@ -56,10 +64,7 @@ int change_entry(struct file_call *request) {
   case MAKE_SYMLINK:
     return outcome_of(symlinkat(request->source.text, place->folder, name.text));
   case UNLINK:
-    if (!place->slash) {
-      note_unlink(place);
-    }
-    return outcome_of(unlinkat(place->folder, name.text, 0));
+    return remove_name(place);
   case REMOVE_FOLDER:
     return outcome_of(unlinkat(place->folder, name.text, AT_REMOVEDIR));
   case LINK:

@@ -1,6 +1,7 @@
 #include "gate_judge.h"
 
 #include "channel.h"
+#include "gate_lock.h"
 #include "gate_table.h"
 #include "kernel.h"
 
@@ -16,6 +17,7 @@
 #include <sys/stat.h>
 #include <termios.h>
 
+enum { MAX_ERRNO = 255 };
 static const char *const VERDICT_NAME[] = {"done", "pass", "watch", "lock", "stage"};
 static const struct answer FAILURE = {DONE, EIO, -1, ""};
 
@@ -28,12 +30,15 @@ void enter_judge(void) { pthread_mutex_lock(&asking); }
 
 void leave_judge(void) { pthread_mutex_unlock(&asking); }
 
-void add_word(struct question *question, const char *word) {
-  size_t size = strlen(word) + 1;
-  if (size <= sizeof question->text - question->size) { // the judge refuses one that is cut short
-    memcpy(question->text + question->size, word, size);
-    question->size += size;
+void add_prefix(struct question *question, const char *word, size_t length) {
+  if (length < sizeof question->text - question->size) { // the judge refuses one that is cut short
+    *(char *)mempcpy(question->text + question->size, word, length) = 0;
+    question->size += length + 1;
   }
+}
+
+void add_word(struct question *question, const char *word) {
+  add_prefix(question, word, strlen(word));
 }
 
 void add_number(struct question *question, unsigned long long number) {
@@ -86,7 +91,9 @@ static bool read_answer(const struct message *reply, struct answer *answer) {
   answer->value = atoi(reply->word[1]);
   snprintf(answer->notice, sizeof answer->notice, "%s", reply->word[3]);
   long size = atol(reply->word[2]);
-  return answer->verdict <= STAGE && answer->value >= 0 && size <= MAX_CONTENT &&
+  return answer->verdict <= STAGE && answer->value >= 0 &&
+         (answer->verdict == STAGE ? size <= MAX_CONTENT
+                                   : size < 0 && answer->value <= MAX_ERRNO) &&
          (size < 0 || (answer->content = receive_content((size_t)size)) >= 0);
 }
 
@@ -108,7 +115,15 @@ struct answer ask_judge(const struct question *question, bool locked) {
 }
 
 struct answer show_judge(const struct question *question, const char *content, size_t size) {
-  return ask(question, false, content, size);
+  struct answer answer = ask(question, false, content, size);
+  if (answer.verdict == LOCK) {
+    lock_names(true);
+    answer = ask(question, true, content, size);
+    unlock_names();
+  }
+  drop_fd(&answer.content);
+  answer.content = -1;
+  return answer;
 }
 
 // Docker's filter refuses pidfd_getfd. A file must not be opened again, which could widen access.

@@ -19,7 +19,7 @@ enum verdict {
 };
 
 struct question {
-  char text[3 * PATH_MAX];
+  char text[5 * PATH_MAX];
   size_t size;
 };
 
@@ -36,10 +36,12 @@ void leave_judge(void);
 
 void begin_question(struct question *question, const char *operation, const char *path);
 void add_word(struct question *question, const char *word);
+void add_prefix(struct question *question, const char *word, size_t length);
 void add_number(struct question *question, unsigned long long number);
 
 // Without a judge, the answer is EIO.
 struct answer ask_judge(const struct question *question, bool locked);
+// For a thread that does not have the names locked.
 struct answer show_judge(const struct question *question, const char *content, size_t size);
 
 // The caller's very own standard error, or -1.

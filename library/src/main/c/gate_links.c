@@ -3,11 +3,13 @@
 #include "gate.h"
 #include "gate_calls.h"
 #include "gate_lock.h"
+#include "gate_path.h"
 #include "kernel.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <search.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@
 struct own {
   dev_t device;
   ino_t inode;
+  long long birth; // tells it from a later file with its number, if the host has removed it
   nlink_t names;
 };
 
@@ -34,48 +37,74 @@ static int compare(const void *first, const void *second) {
                                   : 0;
 }
 
+static void forget(struct own *own) {
+  tdelete(own, &own_files, compare);
+  own_count--;
+  free(own);
+}
+
 static struct own *find(const struct stat *file) {
-  struct own **found = tfind(&(struct own){file->st_dev, file->st_ino, 0}, &own_files, compare);
+  struct own **found = tfind(&(struct own){file->st_dev, file->st_ino, 0, 0}, &own_files, compare);
   return found == NULL ? NULL : *found;
 }
 
-void note_link(const struct stat *file) {
-  pthread_mutex_lock(&guard);
-  struct own *own = find(file);
-  if (own == NULL && file->st_nlink <= 1 && (own = malloc(sizeof *own)) != NULL) {
-    *own = (struct own){file->st_dev, file->st_ino, file->st_nlink};
-    own_count += tsearch(own, &own_files, compare) != NULL;
-  }
-  if (own != NULL && file->st_nlink <= own->names) {
-    own->names = file->st_nlink + 1;
-  }
-  pthread_mutex_unlock(&guard);
+static long long birth_of(int file) {
+  struct statx status;
+  return statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+                 (status.stx_mask & STATX_BTIME)
+             ? status.stx_btime.tv_sec % (1LL << 32) * 1000000000 + status.stx_btime.tv_nsec
+             : 0;
 }
 
-void note_unlink(struct place *place) {
-  if (own_count == 0 || inspect(place) != 0) {
-    return;
-  }
+bool has_own_links(void) { return own_count > 0; }
+
+void note_unlink(const struct stat *before) {
   pthread_mutex_lock(&guard);
-  struct own *own = find(&place->status);
+  struct own *own = before->st_mode == 0 ? NULL : find(before);
   if (own != NULL && --own->names == 0) {
-    tdelete(own, &own_files, compare);
-    own_count--;
-    free(own);
+    forget(own);
   }
   pthread_mutex_unlock(&guard);
 }
 
+static bool has_writer(int file) {
+  SCOPED int fd = open(name_of(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+         errno == EAGAIN;
+}
+
+// A descriptor whose name has gone does not tell what the file's other name has become. The judge
+// lets no file take on a role while it is open for writing, so such a one is still ordinary.
 static bool is_shared(const struct place *place) {
   if (place->standing.zone != GATED || !S_ISREG(place->status.st_mode) ||
       place->status.st_nlink <= !place->unlinked) {
     return false;
   }
+  SCOPED int file = open_place(place);
+  long long birth = birth_of(file);
   pthread_mutex_lock(&guard);
   struct own *own = find(&place->status);
-  bool shared = own == NULL || place->status.st_nlink > own->names;
+  bool shared = own == NULL || own->birth != birth || place->status.st_nlink > own->names;
   pthread_mutex_unlock(&guard);
-  return shared;
+  return shared || (place->unlinked && !has_writer(file));
+}
+
+// A name that the judge is asked about never shares its inode with one that can be written.
+void note_link(const struct place *source, const struct place *target, int file) {
+  const struct stat *before = &source->status;
+  bool is_own = !target->standing.judged && (source->unlinked || !source->standing.judged) &&
+                !is_shared(source);
+  struct own now = {before->st_dev, before->st_ino, birth_of(file), before->st_nlink + 1};
+  pthread_mutex_lock(&guard);
+  struct own *own = find(before);
+  if (own != NULL) {
+    forget(own);
+  }
+  if (is_own && (own = malloc(sizeof *own)) != NULL) {
+    *own = now;
+    own_count += tsearch(own, &own_files, compare) != NULL;
+  }
+  pthread_mutex_unlock(&guard);
 }
 
 static void copy_attributes(int from, int to) {
@@ -106,9 +135,10 @@ static int copy(int from, int to, const struct stat *status) {
 // The copy has a name only while the lock is exclusive, so no caller can open it meanwhile.
 static int replace_with_copy(struct place *place) {
   struct stat before = place->status;
-  SCOPED int original = openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+  SCOPED int original =
+      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (original < 0) {
-    return errno;
+    return errno == EWOULDBLOCK ? LEASED : errno == ENOENT ? AGAIN : errno;
   }
   unlock_names();
   hand_over();

@@ -4,10 +4,11 @@
 
 #include "gate_place.h"
 
-// For a file that is about to gain a name, and for the place of one that is about to lose one.
-void note_link(const struct stat *file);
-void note_unlink(struct place *place);
+// For a file that has gained or lost a name. A loss matters only if the sandbox has made links.
+void note_link(const struct place *source, const struct place *target, int file);
+void note_unlink(const struct stat *before);
+bool has_own_links(void);
 
-// Returns zero, an errno or AGAIN. If it makes a copy, it returns with the names locked
+// Returns zero, an errno, AGAIN or LEASED. If it makes a copy, it returns with the names locked
 // exclusively, and the place is the copy's.
 int leave_shared_inode(struct place *place);

@@ -29,8 +29,12 @@ int set_metadata(const struct file_call *request, int file) {
     return outcome_of(chmod(path.text, (mode_t)values[0]));
   case SET_OWNER:
     return outcome_of(fchownat(file, "", (uid_t)values[0], (gid_t)values[1], AT_EMPTY_PATH));
-  case TRUNCATE:
-    return outcome_of(truncate(path.text, (off_t)values[0]));
+  case TRUNCATE: {
+    SCOPED int fd = open(path.text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0                ? truncate_open_file(fd, &request->target.place, (off_t)values[0])
+           : errno == EWOULDBLOCK ? LEASED
+                                  : errno;
+  }
   case SET_TIMES:
     return outcome_of(utimensat(AT_FDCWD, path.text, request->times, 0));
   default:
@@ -66,6 +70,9 @@ int change_metadata(struct file_call *request) {
   mode_t type = place->status.st_mode & S_IFMT;
   if (type == 0 || (place->slash && type != S_IFDIR)) {
     return type == 0 ? ENOENT : ENOTDIR;
+  }
+  if (type != S_IFREG && request->operation == TRUNCATE) {
+    return type == S_IFDIR ? EISDIR : EINVAL;
   }
   if (type == S_IFLNK && request->operation == SET_MODE) {
     return EOPNOTSUPP;

@@ -1,109 +1,130 @@
 #include "gate_calls.h"
 
 #include "gate.h"
+#include "gate_caller.h"
 #include "gate_links.h"
 #include "gate_lock.h"
 #include "gate_staged.h"
 #include "kernel.h"
 
 #include <errno.h>
+#include <string.h>
 
-enum { FIFO_PAUSE_MICROSECONDS = 1000, RESTART_IF_ASKED = 512 /* the kernel's ERESTARTSYS */ };
+enum { SLOW_TO_TRUNCATE = 8 << 20 };
 
-// Once the gate has a call, only a fatal signal ends its wait. The kernel acts on this errno only
-// in the thread that takes the signal.
-static bool has_signal(const struct call *call) {
-  bool alone = caller_field(call, "status", "\nThreads:", 10) == 1;
-  long pending = caller_field(call, "status", "\nSigPnd:\t0000", 16) |
-                 (alone ? caller_field(call, "status", "\nShdPnd:\t0000", 16) : 0);
-  return pending > 0 && (pending & ~caller_field(call, "status", "\nSigBlk:\t0000", 16)) != 0;
-}
-
-// By polling, since no signal could take this thread out of a blocked open if its caller died.
-static int open_fifo(const struct file_call *request) {
-  SCOPED int fifo = open_place(&request->target.place);
-  int flags = request->flags & ~(O_CREAT | O_NOFOLLOW | O_TRUNC);
-  unlock_names();
-  for (;;) {
-    SCOPED int fd = open(name_of(fifo).text, flags | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0) {
-      fcntl(fd, F_SETFL, flags);
-      int added = return_descriptor(request->call, fd, flags);
-      return added < 0 ? -added : ANSWERED;
-    }
-    if (errno != ENXIO || (flags & O_NONBLOCK)) {
-      return errno;
-    }
+int truncate_open_file(int fd, const struct place *place, off_t length) {
+  if (place->status.st_size - length > SLOW_TO_TRUNCATE) {
+    unlock_names();
     hand_over();
-    if (!still_waits(request->call) || has_signal(request->call)) {
-      return RESTART_IF_ASKED;
-    }
-    usleep(FIFO_PAUSE_MICROSECONDS);
   }
+  return outcome_of(ftruncate(fd, length));
 }
 
-static int open_here(const struct file_call *request, int flags) {
-  const struct place *place = &request->target.place;
-  mode_t mode = (mode_t)request->value[0];
-  flags |= O_CLOEXEC | O_NOCTTY;
-  return place->file >= 0 ? open(name_of(place->file).text, flags & ~O_NOFOLLOW, mode)
-                          : openat(place->folder, entry_name(place).text, flags | O_NOFOLLOW, mode);
-}
-
-// A file that is open for writing cannot be run, so the gate's copy of a program is closed before
-// the caller goes on. The file is truncated only once the caller has room for a descriptor.
+// A program that is open for writing cannot be run, nor does a FIFO end, so the gate's copy of
+// those is closed before the caller goes on. A file is truncated only once the caller has its
+// descriptor.
 static int hand_out(struct file_call *request, int fd, bool truncates) {
-  mode_t existing = request->target.place.status.st_mode;
+  const struct place *place = &request->target.place;
+  mode_t existing = place->status.st_mode;
   bool program = (existing == 0 ? request->value[0] : existing) & 0111;
-  if (!truncates && !program && !request->watched) {
+  if (!truncates && !program && !S_ISFIFO(existing) && !request->watched) {
     int added = return_descriptor(request->call, fd, request->flags);
     close(fd);
     return added < 0 ? -added : ANSWERED;
   }
   int added = request->watched ? add_watched(request->call, fd, request->flags)
                                : add_descriptor(request->call, fd, request->flags, -1);
-  int error = added < 0 ? -added : truncates ? outcome_of(ftruncate(fd, 0)) : 0;
+  int error = added < 0 ? -added : truncates ? truncate_open_file(fd, place, 0) : 0;
   close(fd);
-  if (error == 0) {
-    return_number(request->call, added);
+  request->result = added;
+  return error;
+}
+
+// Never blocks, as a lease or a FIFO would make it. The caller's own flag is put back.
+static int open_existing(const struct place *place, int flags) {
+  int eager = (flags & ~O_CREAT) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
+  int fd = place->file >= 0 ? open(name_of(place->file).text, eager & ~O_NOFOLLOW, 0)
+                            : openat(place->folder, place->name, eager | O_NOFOLLOW, 0);
+  if (fd >= 0 && !(flags & O_NONBLOCK)) {
+    fcntl(fd, F_SETFL, flags & ~O_ASYNC);
   }
-  return error != 0 ? error : ANSWERED;
+  return fd;
+}
+
+static int open_fifo(struct file_call *request) {
+  struct place *place = &request->target.place;
+  if (place->file < 0 && (place->file = open_place(place)) < 0) { // its name may go meanwhile
+    return AGAIN;
+  }
+  int error = inspect(place) == 0 && S_ISFIFO(place->status.st_mode) ? 0 : AGAIN;
+  while (error == 0) {
+    int fd = open_existing(place, request->flags);
+    if (fd >= 0) {
+      return hand_out(request, fd, false);
+    }
+    error = errno != ENXIO || (request->flags & O_NONBLOCK) ? errno : pause_for(request->call);
+  }
+  return error;
+}
+
+static int create(struct file_call *request, bool named) {
+  const struct place *place = &request->target.place;
+  int flags = request->flags, error = take_umask(request->call);
+  if (error != 0) {
+    return error;
+  }
+  mode_t mode = (mode_t)request->value[0];
+  int fd = named ? openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, mode)
+                 : openat(place->file, ".", flags | O_CLOEXEC, mode);
+  if (fd < 0) {
+    return errno == EEXIST && !(flags & O_EXCL) ? AGAIN : errno;
+  }
+  request->target.place.status.st_mode = 0;
+  int outcome = hand_out(request, fd, false);
+  if (outcome > 0 && named) { // as on EMFILE
+    unlinkat(place->folder, place->name, 0);
+  }
+  return outcome;
 }
 
 int open_file(struct file_call *request) {
   struct place *place = &request->target.place;
   int flags = request->flags, access = flags & O_ACCMODE;
   mode_t type = place->status.st_mode & S_IFMT;
-  bool temporary = (flags & O_TMPFILE) == O_TMPFILE;
-  if (place->slash && !temporary) { // the kernel would follow a link there
-    return flags & O_CREAT || type == S_IFDIR ? EISDIR : type == 0 ? ENOENT : ENOTDIR;
+  if (place->slash && (flags & O_CREAT)) {
+    bool dots = has_no_own_name(place) && strlen(place->name) <= 2;
+    return inspect(place) == EACCES ? EACCES : dots && (flags & O_EXCL) ? EEXIST : EISDIR;
   }
-  if (type != 0 && request->target.lookup == NAME_ONLY) {
+  if (type == 0) {
+    return flags & O_CREAT ? create(request, true) : ENOENT;
+  }
+  if (request->target.lookup == NAME_ONLY) {
     return EEXIST;
   }
-  if (type != 0 && access == O_RDONLY && !(flags & O_TRUNC)) {
+  if (type != S_IFDIR && (place->slash || (flags & O_DIRECTORY))) {
+    return ENOTDIR;
+  }
+  if (type == S_IFDIR) {
+    return (flags & O_TMPFILE) == O_TMPFILE ? create(request, false) : EISDIR;
+  }
+  bool writes = access != O_RDONLY || (flags & O_TRUNC);
+  if (!writes && (type != S_IFREG || place->standing.judged || place->file >= 0)) {
     return PROCEED;
   }
-  if (type == S_IFIFO && !(flags & O_DIRECTORY)) {
+  if (type == S_IFIFO) {
     return open_fifo(request);
   }
-  int error = type == 0 || temporary ? take_umask(request->call) : 0;
-  if (type == S_IFREG && place->status.st_nlink > !place->unlinked && !(flags & O_DIRECTORY)) {
+  if (writes && type == S_IFREG && place->status.st_nlink > !place->unlinked) {
     SCOPED int file = open_place(place);
-    error = outcome_of(faccessat(AT_FDCWD, name_of(file).text, W_OK, 0));
-    error = error != 0 ? error : leave_shared_inode(place);
+    int error = file < 0 ? AGAIN : outcome_of(faccessat(AT_FDCWD, name_of(file).text, W_OK, 0));
+    if (error != 0 || (error = leave_shared_inode(place)) != 0) {
+      return error;
+    }
   }
   bool truncates = type == S_IFREG && (flags & O_TRUNC) && (access == O_WRONLY || access == O_RDWR);
-  bool creates = type == 0 && (flags & O_CREAT);
-  int fd = error != 0
-               ? -1
-               : open_here(request, creates ? flags | O_EXCL : flags & ~(truncates ? O_TRUNC : 0));
+  int fd = open_existing(place, flags & ~(truncates ? O_TRUNC : 0));
   if (fd < 0) {
-    return error != 0 ? error : errno == EEXIST && !(flags & O_EXCL) ? AGAIN : errno;
+    return errno == ENOENT ? AGAIN : errno == EWOULDBLOCK && !(flags & O_NONBLOCK) ? LEASED : errno;
   }
-  int outcome = hand_out(request, fd, truncates);
-  if (outcome != ANSWERED && creates) { // as on EMFILE
-    unlinkat(place->folder, place->name, 0);
-  }
-  return outcome;
+  return hand_out(request, fd, truncates);
 }

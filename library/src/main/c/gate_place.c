@@ -1,111 +1,25 @@
 #include "gate_place.h"
 
-#include "gate_server.h"
+#include "gate_caller.h"
+#include "gate_path.h"
 #include "kernel.h"
 
 #include <errno.h>
 #include <linux/magic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
 
-enum { MAX_LINKS = 40, AS_FOLDER = O_PATH | O_DIRECTORY | O_CLOEXEC };
-static const char DELETED[] = " (deleted)";
-
-static int own_descriptors = -1;
-
-// The last caller's files in /proc. They fail once it has ended, whoever has its number by then.
-static _Thread_local struct {
-  pid_t thread;
-  int folder, status;
-} caller = {0, -1, -1};
-
-int begin_places(void) { return own_descriptors = open("/proc/self/fd", AS_FOLDER); }
-
-void forget_caller(void) {
-  drop_fd(&caller.folder);
-  drop_fd(&caller.status);
-  caller.folder = caller.status = -1;
-  caller.thread = 0;
-}
-
-static int open_of_caller(const struct call *call, const char *name, int flags) {
-  int fd = caller.thread == call->thread ? openat(caller.folder, name, flags) : -1;
-  if (fd < 0) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d", call->thread);
-    forget_caller();
-    caller.folder = open(path, AS_FOLDER);
-    if (caller.folder < 0 || !still_waits(call)) {
-      return -EINTR;
-    }
-    caller.thread = call->thread;
-    fd = openat(caller.folder, name, flags);
-  }
-  return fd < 0 ? -errno : fd;
-}
-
-int take_umask(const struct call *call) {
-  char text[160]; // the field follows the program's name, in which a line break is escaped
-  ssize_t length =
-      caller.thread == call->thread ? pread(caller.status, text, sizeof text - 1, 0) : -1;
-  if (length < 0) {
-    int status = open_of_caller(call, "status", O_RDONLY | O_CLOEXEC);
-    drop_fd(&caller.status);
-    caller.status = status;
-    length = pread(status, text, sizeof text - 1, 0);
-  }
-  text[length > 0 ? length : 0] = 0;
-  const char *field = strstr(text, "\nUmask:");
-  if (field == NULL) {
-    return EINTR;
-  }
-  umask((mode_t)strtol(field + strlen("\nUmask:"), NULL, 8));
-  return 0;
-}
-
-static int open_callers(const struct call *call, int fd) {
-  char name[24];
-  snprintf(name, sizeof name, "fd/%d", fd);
-  int file = open_of_caller(call, fd == AT_FDCWD ? "cwd" : name, O_PATH | O_CLOEXEC);
-  return file == -ENOENT ? -EBADF : file;
-}
-
-static int read_path(int fd, char *path) {
-  char name[16];
-  snprintf(name, sizeof name, "%d", fd);
-  ssize_t length = readlinkat(own_descriptors, name, path, PATH_MAX - 1);
-  path[length > 0 ? length : 0] = 0;
-  leave_served_view(path);
-  return outcome_of(length);
-}
-
-// A folder too deep to have a path counts as the deepest one above it that has. No program on the
-// host can name its files either.
-static int path_of_folder(int folder, char *path) {
-  int error = read_path(folder, path);
-  SCOPED int above = -1;
-  while (error == ENAMETOOLONG) {
-    int next = openat(above < 0 ? folder : above, "..", AS_FOLDER);
-    error = next < 0 ? errno : read_path(next, path);
-    drop_fd(&above);
-    above = next;
-  }
-  return error;
-}
-
-static int path_of_entry(const struct place *place, char *path) {
-  int error = path_of_folder(place->folder, path);
-  if (strcmp(place->name, ".") != 0 && strcmp(place->name, "..") != 0) {
-    strcat(strcat(path, strcmp(path, "/") == 0 ? "" : "/"), place->name);
-  }
-  return error;
-}
+enum { MAX_LINKS = 40 };
 
 static void move_to(struct place *place, int folder) {
   drop_fd(&place->folder);
   place->folder = folder;
+}
+
+bool has_no_own_name(const struct place *place) {
+  return strcmp(place->name, ".") == 0 || strcmp(place->name, "..") == 0 ||
+         strlen(place->name) > NAME_MAX;
 }
 
 int inspect(struct place *place) {
@@ -116,27 +30,13 @@ int inspect(struct place *place) {
   return error;
 }
 
-static int classify(struct place *place) {
-  place->standing = look_up(place->path);
-  return place->standing.error;
-}
-
 static int arrive_at_file(struct place *place, int file) {
   place->file = file;
   int error = file < 0 ? -file : inspect(place);
   if (error != 0 || (place->slash && !S_ISDIR(place->status.st_mode))) {
     return error != 0 ? error : ENOTDIR;
   }
-  error = S_ISDIR(place->status.st_mode) ? path_of_folder(file, place->path)
-                                         : read_path(file, place->path);
-  size_t length = strlen(place->path), mark = strlen(DELETED);
-  struct stat named;
-  if (length > mark && strcmp(place->path + length - mark, DELETED) == 0 &&
-      (lstat(place->path, &named) < 0 || named.st_ino != place->status.st_ino)) {
-    place->path[length - mark] = 0;
-    place->unlinked = true;
-  }
-  return error != 0 ? error : classify(place);
+  return classify_file(place);
 }
 
 static int open_limited(int start, const char *path, uint64_t flags, uint64_t resolve) {
@@ -166,14 +66,15 @@ static enum link read_link(const struct call *call, const struct place *place, c
   return TEXT;
 }
 
-// Takes the first name off a path. Returns the rest without its leading slashes, or NULL if the
-// name is too long.
+// Takes the first name off a path. Returns the rest without its leading slashes. A name that is too
+// long is cut to one that still is, for the kernel to refuse in its turn. If it would not, that
+// gives NULL.
 static const char *take_name(struct place *place, const char *text) {
   size_t length = strcspn(text, "/");
-  if (length > NAME_MAX) {
+  *(char *)mempcpy(place->name, text, length > NAME_MAX ? NAME_MAX + 1 : length) = 0;
+  if (length > NAME_MAX && (inspect(place) == 0 || (errno != ENAMETOOLONG && errno != EACCES))) {
     return NULL;
   }
-  snprintf(place->name, sizeof place->name, "%.*s", (int)length, text);
   if (length == 0) {
     strcpy(place->name, ".");
   }
@@ -228,7 +129,7 @@ static int walk(const struct call *call, const char *text, enum lookup lookup, u
     if (S_ISLNK(place->status.st_mode) && (enters || lookup == FOLLOW || place->slash)) {
       char target[PATH_MAX + NAME_MAX + 2];
       enum link link = read_link(call, place, target);
-      if (++*links > MAX_LINKS || resolve != 0 || link == FOREIGN) {
+      if (++*links > MAX_LINKS || link == FOREIGN) {
         return link == FOREIGN ? PROCEED : ELOOP;
       }
       if (link == TEXT && !enters) {
@@ -255,37 +156,68 @@ static int walk(const struct call *call, const char *text, enum lookup lookup, u
   return error;
 }
 
-static void clear(struct place *place) {
+void clear_place(struct place *place) {
   place->folder = place->file = -1;
-  place->slash = place->unlinked = false;
+  place->slash = place->unlinked = place->deep = false;
   place->status.st_mode = 0;
   place->name[0] = place->path[0] = 0;
   place->standing = (struct standing){OUTSIDE, false, 0, 0};
 }
 
 int find_open(const struct call *call, int fd, struct place *place) {
-  clear(place);
-  return arrive_at_file(place, open_callers(call, fd));
+  clear_place(place);
+  return arrive_at_file(place, open_callers(call, fd, 0));
+}
+
+// The kernel knows openat2's limits best, so it walks all but the name that is to be made. If that
+// is a link to nothing yet, its text takes its place in the path.
+static int walk_within(const struct call *call, const char *given, enum lookup lookup,
+                       uint64_t resolve, struct place *place) {
+  char text[PATH_MAX], target[PATH_MAX];
+  SCOPED int start = place->folder;
+  place->folder = -1;
+  snprintf(text, sizeof text, "%s", given);
+  for (int links = 0; links <= MAX_LINKS; links++) {
+    uint64_t flags = O_PATH | O_CLOEXEC | (lookup == FOLLOW ? 0 : O_NOFOLLOW);
+    int file = open_limited(start, text, flags, resolve);
+    if (file >= 0 && lookup != NAME_ONLY) {
+      place->file = file;
+      return 0;
+    }
+    drop_fd(&file);
+    if (file < 0 && file != -ENOENT && lookup != NAME_ONLY) {
+      return -file;
+    }
+    move_to(place, start < 0 ? -1 : fcntl(start, F_DUPFD_CLOEXEC, 0));
+    int error = walk(call, text, NAME_ONLY, resolve, place, &links);
+    ssize_t length = error != 0 || lookup != FOLLOW || place->slash
+                         ? -1
+                         : readlinkat(place->folder, place->name, target, sizeof target);
+    if (length <= 0) {
+      return error;
+    }
+    const char *slash = strrchr(text, '/');
+    size_t kept = slash == NULL || *target == '/' ? 0 : (size_t)(slash + 1 - text);
+    if (kept + (size_t)length >= sizeof text) {
+      return ENAMETOOLONG;
+    }
+    *(char *)mempcpy(text + kept, target, (size_t)length) = 0;
+  }
+  return ELOOP;
 }
 
 int find_named(const struct call *call, int start, const char *text, enum lookup lookup,
                uint64_t resolve, struct place *place) {
-  clear(place);
+  clear_place(place);
   if (*text == 0) {
     return ENOENT;
   }
-  if ((*text != '/' || resolve != 0) && (place->folder = open_callers(call, start)) < 0) {
+  if ((*text != '/' || (resolve & IN_ROOT)) &&
+      (place->folder = open_callers(call, start, O_DIRECTORY)) < 0) {
     return -place->folder;
   }
-  if (resolve != 0 && lookup != NAME_ONLY) { // openat2's limits, which the kernel knows best
-    resolve |= NO_MAGIC_LINKS;
-    int flags = O_PATH | O_CLOEXEC | (lookup == FOLLOW ? 0 : O_NOFOLLOW);
-    int file = open_limited(place->folder, text, (uint64_t)flags, resolve);
-    if (file != -ENOENT) {
-      return arrive_at_file(place, file);
-    }
-  }
-  int error = walk(call, text, lookup, resolve, place, &(int){0});
+  int error = resolve == 0 ? walk(call, text, lookup, 0, place, &(int){0})
+                           : walk_within(call, text, lookup, resolve | NO_MAGIC_LINKS, place);
   if (error != 0 || place->file >= 0) {
     return error != 0 ? error : arrive_at_file(place, place->file);
   }
@@ -295,8 +227,7 @@ int find_named(const struct call *call, int start, const char *text, enum lookup
   if (lookup == NAME_ONLY) {
     place->status.st_mode = 0;
   }
-  error = path_of_entry(place, place->path);
-  return error != 0 ? error : classify(place);
+  return classify_entry(place);
 }
 
 void leave_place(struct place *place) {
@@ -319,12 +250,6 @@ int find_name(struct place *place) {
               : take_name(place, slash + 1) == NULL ? ENAMETOOLONG
                                                     : inspect(place);
   return error == 0 && place->status.st_ino != inode ? EACCES : error;
-}
-
-bool is_in_place(const struct place *place) {
-  char path[sizeof place->path];
-  return path_of_entry(place, path) == 0 && strcmp(path, place->path) == 0 &&
-         look_up(path).git_folder == place->standing.git_folder;
 }
 
 struct entry_name entry_name(const struct place *place) {

@@ -20,28 +20,28 @@ struct place {
   char name[NAME_MAX + 2];
   bool slash;         // the caller's path ended in one
   bool unlinked;      // the open file no longer has the name that it was opened by
+  bool deep;          // it has no path that the judge could use
   struct stat status; // its mode is zero if nothing is there, or nothing was looked at
   char path[PATH_MAX + NAME_MAX + 2];
   struct standing standing;
 };
-
-int begin_places(void);
 
 // These return zero or an errno. PROCEED means another process's part of /proc, which the gate must
 // not enter for the caller. A place must be left again whatever the result.
 int find_named(const struct call *call, int start, const char *text, enum lookup lookup,
                uint64_t resolve, struct place *place);
 int find_open(const struct call *call, int fd, struct place *place);
+void clear_place(struct place *place);
 void leave_place(struct place *place);
 
 // Turns an open file's place into its folder and name.
 int find_name(struct place *place);
 
+// Whether the name is ".", "..", or too long for any file to have.
+bool has_no_own_name(const struct place *place);
+
 // Looks at what is there now.
 int inspect(struct place *place);
-
-// Whether the folder still has the path that it was found at.
-bool is_in_place(const struct place *place);
 
 // The name for a call that never follows it, with the caller's final slash.
 struct entry_name {
@@ -51,7 +51,3 @@ struct entry_name entry_name(const struct place *place);
 
 // Opens what is there as a path, or returns minus errno.
 int open_place(const struct place *place);
-
-// Gives this thread the caller's umask, so that a default ACL overrides it as usual.
-int take_umask(const struct call *call);
-void forget_caller(void);

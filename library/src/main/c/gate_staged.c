@@ -1,6 +1,7 @@
 #include "gate_staged.h"
 
 #include "gate.h"
+#include "gate_caller.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -209,13 +210,11 @@ static int reopen(const struct file_call *request, int content) {
   return fd < 0 ? -errno : fd;
 }
 
-static int hand_out(const struct file_call *request, int fd) {
+static int hand_out(struct file_call *request, int fd) {
   int added = fd < 0 ? fd : add_watched(request->call, fd, request->flags);
   drop_fd(&fd);
-  if (added >= 0) {
-    return_number(request->call, added);
-  }
-  return added < 0 ? -added : ANSWERED;
+  request->result = added;
+  return added < 0 ? -added : 0;
 }
 
 int take_staged_call(struct file_call *request) {
@@ -258,7 +257,7 @@ static int stage_open(struct file_call *request, struct answer *version) {
   writers = getpgid((pid_t)request->call->thread);
   int outcome =
       file.path == NULL || file.content < 0 ? (drop_fd(&fd), ENFILE) : hand_out(request, fd);
-  if (outcome != ANSWERED) {
+  if (outcome != 0) {
     forget(&staged[count - 1]);
   }
   polling = polling || start_gate_thread(poll_staged, NULL);

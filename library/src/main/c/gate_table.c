@@ -108,6 +108,13 @@ static bool has_name(enum kind kind, const char *name, size_t length) {
   return false;
 }
 
+bool is_judged_name(const char *name) {
+  pthread_rwlock_rdlock(&guard);
+  bool judged = has_name(NAME, name, strlen(name));
+  pthread_rwlock_unlock(&guard);
+  return judged;
+}
+
 static const char *past_exemption(const char *names) {
   for (size_t i = 0; i < table[EXEMPT].count; i++) {
     const struct row *row = &table[EXEMPT].row[i];
@@ -119,12 +126,12 @@ static const char *past_exemption(const char *names) {
 }
 
 static void look_for_head(const char *path, size_t length, struct standing *found) {
-  char head[PATH_MAX + sizeof "/HEAD"];
+  char head[PATH_MAX + sizeof "/HEAD"]; // too long for the kernel, if it is cut short
   struct stat status;
   snprintf(head, sizeof head, "%.*s/HEAD", (int)length, path);
   if (lstat(head, &status) < 0) {
-    found->error = errno == EACCES ? errno : found->error;
-  } else if (!S_ISDIR(status.st_mode)) {
+    found->error = errno == ENOENT || errno == ENOTDIR ? found->error : errno;
+  } else if (!S_ISDIR(status.st_mode) && !S_ISSOCK(status.st_mode)) {
     found->judged = true;
     found->git_folder = length;
   }

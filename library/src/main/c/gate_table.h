@@ -27,6 +27,7 @@ struct standing {
 bool replace_table(char **word, size_t words);
 struct standing look_up(const char *path);
 bool is_above_a_gated_root(const char *path);
+bool is_judged_name(const char *name);
 
 // The free roots and the devices, and then NULL. Only for use before any thread runs.
 const char *free_root(size_t index);

@@ -23,7 +23,8 @@ enum {
   NR_FCHMODAT2 = 452,
 };
 
-enum { NO_MAGIC_LINKS = 2, NO_LINKS = 4 };
+enum { NO_MAGIC_LINKS = 2, NO_LINKS = 4, IN_ROOT = 16 };
+enum { AS_FOLDER = O_PATH | O_DIRECTORY | O_CLOEXEC };
 
 struct mount_change {
   uint64_t set, clear, propagation, user_namespace;

@@ -37,9 +37,11 @@ public final class GateTable {
 
   private final List<Object> words = new ArrayList<>();
   private final List<FilePath> gated = new ArrayList<>();
+  private final boolean ownDevices;
 
   /** With {@code ownDevices}, /dev and /proc are the sandbox's own. */
   public GateTable(Plan plan, boolean ownDevices) {
+    this.ownDevices = ownDevices;
     FileView files = plan.policy().files();
     for (Mount mount : plan.mounts()) {
       if (mount.kind() == Mount.Kind.WRITE && files.holding().gates(mount.path())) {
@@ -131,6 +133,10 @@ public final class GateTable {
   private void add(String kind, Object text) {
     words.add(kind);
     words.add(text);
+  }
+
+  boolean hasOwnDevices() {
+    return ownDevices;
   }
 
   public boolean hasGatedRoots() {

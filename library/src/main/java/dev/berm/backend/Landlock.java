@@ -55,6 +55,15 @@ public record Landlock(int abi) {
 
   /** ABI 0 stands for a kernel without Landlock. */
   public static Landlock probe() {
+    return Kernel.LANDLOCK;
+  }
+
+  /** Asked once, so that every part of a launch goes by the same answer. */
+  private static final class Kernel {
+    static final Landlock LANDLOCK = ask();
+  }
+
+  private static Landlock ask() {
     try {
       return new Landlock(Self.landlockAbi());
     } catch (Errno e) {

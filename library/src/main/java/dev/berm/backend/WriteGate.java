@@ -72,7 +72,10 @@ public final class WriteGate implements AutoCloseable {
   /** Whether a sandbox that this process starts can have a gate. */
   public static boolean isPossible(Host host) {
     String scope = Host.textOf(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
-    return !scope.equals("2") && !scope.equals("3") && (!Self.hasSeccompFilter() || tryIt(host));
+    return Landlock.probe().abi() > 0
+        && !scope.equals("2")
+        && !scope.equals("3")
+        && (!Self.hasSeccompFilter() || tryIt(host));
   }
 
   private static boolean tryIt(Host host) {
@@ -102,19 +105,23 @@ public final class WriteGate implements AutoCloseable {
   List<DataFile.Row> rows() {
     List<DataFile.Row> rows = new ArrayList<>();
     for (DataFile.Row row : DataFile.rows(WriteGate.class, "gated.txt")) {
-      String when = row.word(0);
-      boolean applies =
-          switch (when) {
-            case "always" -> true;
-            case "roots" -> table.hasGatedRoots();
-            case "server" -> servedView.isPresent();
-            default -> table.hasGatedRoots() && landlock.abi() < Integer.parseInt(when);
-          };
-      if (applies) {
+      if (applies(row.word(0))) {
         rows.add(new DataFile.Row(row.from(1), ""));
       }
     }
     return rows;
+  }
+
+  private boolean applies(String when) {
+    if (when.startsWith("host-")) {
+      return !table.hasOwnDevices() && applies(when.substring("host-".length()));
+    }
+    return switch (when) {
+      case "always" -> true;
+      case "roots" -> table.hasGatedRoots();
+      case "server" -> servedView.isPresent();
+      default -> landlock.abi() < Integer.parseInt(when);
+    };
   }
 
   /** For a first process that is confined. If {@code forwarded}, it gets no listener of its own. */

@@ -72,7 +72,10 @@ record GitPath(FilePath folder, List<String> names, boolean certain) {
 
   static boolean hasHead(FilePath folder) {
     Optional<Stat> head = Stat.of(folder.child("HEAD"));
-    return head.isPresent() && head.get().kind() != Stat.Kind.FOLDER;
+    // Git cannot read a socket, and the gate does not see one bound.
+    return head.isPresent()
+        && head.get().kind() != Stat.Kind.FOLDER
+        && head.get().kind() != Stat.Kind.SOCKET;
   }
 
   private static boolean isPart(String name) {

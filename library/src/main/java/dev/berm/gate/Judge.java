@@ -49,6 +49,11 @@ record Judge(
     if (request.needsFreeName() && request.exists()) {
       return Verdict.fail(Errno.EEXIST);
     }
+    boolean makesHead =
+        request.creates() && path.name().equals("HEAD") && !request.is(Stat.Kind.FILE);
+    if (!request.locked() && (request.byHead() || makesHead)) {
+      return Verdict.LOCK; // or another run could show the gate one HEAD and the judge another
+    }
     repositories.refresh(path);
     Optional<Verdict> refusal = refusal(path, request);
     if (refusal.isEmpty() && from.isPresent()) {
@@ -302,13 +307,17 @@ record Judge(
   }
 
   /** The gate shows what the sandbox has written to a staged file. */
-  Verdict finished(FilePath path, Content content, Landing.Occasion occasion) throws IOException {
+  Verdict finished(FilePath path, Content content, Landing.Occasion occasion, boolean locked)
+      throws IOException {
     Role role = roles.of(path, content.isLink());
     if (role == Role.REFUSED) {
       return Verdict.fail(Errno.EACCES);
     }
     if (!Stat.is(path.parent(), Stat.Kind.FOLDER) && role != Role.HOST_RUN) {
       return Verdict.DONE; // the sandbox has removed the folder since it opened the file
+    }
+    if (!locked && (!role.isStaged() || role == Role.POINTER)) {
+      return Verdict.LOCK; // or a repository could appear around content that nobody has judged
     }
     hidden.noteOwnWrite(path);
     Verdict verdict = landing.land(path, role, content, occasion);

@@ -14,7 +14,7 @@ import java.util.Set;
 
 /** Serves the gate's questions, one at a time, until it hangs up. gate_judge.h has the format. */
 final class JudgeChannel implements Runnable {
-  private static final int MAX_QUESTION = 16 << 10;
+  private static final int MAX_QUESTION = 24 << 10;
   private static final int MAX_CONTENT = 64 << 20;
 
   private final Frames frames;
@@ -71,7 +71,8 @@ final class JudgeChannel implements Runnable {
                 path,
                 Content.of(
                     Integer.parseInt(words.get(2)), Long.parseUnsignedLong(words.get(3)), content),
-                Landing.Occasion.of(operation));
+                Landing.Occasion.of(operation),
+                locked);
         default -> judge.judge(Request.of(words, locked));
       };
     } catch (Errno e) {

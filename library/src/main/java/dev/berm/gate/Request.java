@@ -13,6 +13,7 @@ import java.util.Optional;
  *     that has no name
  * @param mode the new permission bits, for a change of mode
  * @param sourceType what is at the old name, as the sandbox sees it
+ * @param byHead whether the gate has found a git folder on the way that only its HEAD makes one
  * @param locked whether the gate keeps every run from changing names until it has made the call
  */
 record Request(
@@ -23,6 +24,7 @@ record Request(
     int mode,
     Optional<Stat.Kind> sourceType,
     Optional<Stat.Kind> type,
+    boolean byHead,
     boolean locked) {
 
   /** As gate_calls.c names them. */
@@ -49,7 +51,7 @@ record Request(
   private static final int NO_REPLACE = 1;
   private static final int EXCHANGE = 2;
 
-  /** From OPERATION TARGET SOURCE FLAGS MODE SOURCE-TYPE TARGET-TYPE. */
+  /** From OPERATION TARGET SOURCE FLAGS MODE SOURCE-TYPE TARGET-TYPE and both git folders. */
   static Request of(List<String> words, boolean locked) {
     return new Request(
         Operation.valueOf(words.get(0).toUpperCase(Locale.ROOT)),
@@ -59,7 +61,12 @@ record Request(
         Integer.parseInt(words.get(4)),
         typeOf(Integer.parseInt(words.get(5))),
         typeOf(Integer.parseInt(words.get(6))),
+        isByHead(words.get(7)) || isByHead(words.get(8)),
         locked);
+  }
+
+  private static boolean isByHead(String gitFolder) {
+    return !gitFolder.isEmpty() && !GitPath.isNamedGit(FilePath.of(gitFolder));
   }
 
   static Optional<Stat.Kind> typeOf(int mode) {
