@@ -16,6 +16,8 @@ enum { MAX_INPUT = 1 << 15, HEADER = 8 };
 
 static jmp_buf refused;
 
+void fuzz_gate(const uint8_t *data, size_t size);
+
 void fail(const char *format, ...) {
   assert(*format != 0);
   longjmp(refused, 1);
@@ -82,7 +84,10 @@ static void arguments(const uint8_t *data, size_t size) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (size > 0 && size <= MAX_INPUT) {
-    (*data == 'm' ? messages : *data == 'p' ? packets : arguments)(data + 1, size - 1);
+    (*data == 'm'   ? messages
+     : *data == 'p' ? packets
+     : *data == 'g' ? fuzz_gate
+                    : arguments)(data + 1, size - 1);
   }
   return 0;
 }

@@ -3,7 +3,8 @@
 // supervisor judge the names that matter, and make the call themselves.
 //
 // As part of process 1 the gate cannot be stopped or killed from inside, is an ancestor of every
-// caller, which Yama asks for, and lies in a Landlock domain above theirs.
+// caller, which Yama asks for, and lies in a Landlock domain above theirs. With no PID namespace a
+// signal does reach it, and ends the run.
 #pragma once
 
 #include "channel.h"
