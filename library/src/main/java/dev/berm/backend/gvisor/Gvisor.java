@@ -63,6 +63,7 @@ public final class Gvisor implements Backend {
     headStart.begin(host);
   }
 
+  /** Its file server holds a file open past the command's close, which a gate must see. */
   @Override
   public WriteControl writeControl(Host host) {
     return WriteControl.LAYER;
@@ -119,6 +120,9 @@ public final class Gvisor implements Backend {
     found.gap(
         Protection.REVIEW,
         "under review, renaming a folder that existed at launch fails with EXDEV; mv copies it");
+    if (byHost.containsKey(Key.IO) && !blueprint.policy().files().layered().isEmpty()) {
+      found.gap(Protection.IO, "a layer ignores fsync, so writes to the project may not be slowed");
+    }
     if (!guest.ask("try-stat").name().equals("ok")) {
       found.note(
           "this gVisor is old: ls needs LD_PRELOAD, and ending one command of a live sandbox misses what has left its session");
