@@ -79,7 +79,8 @@ public record Tryout(String backend, List<String> obstacle, Map<Protection, Stan
     settings.add(Setting.flag(Key.BACKEND, backend.name()));
     try {
       Setup setup = Setup.of(host, project, layers(settings));
-      try (Stage stage = Stage.attempt(setup, List.of())) {
+      try (Keeping keeping = new Keeping(setup, backend.name(), Optional.empty());
+          Stage stage = Stage.attempt(setup, keeping.overlays())) {
         stage.sandbox().confine(List.of());
         Map<Protection, Standing> protections = new TreeMap<>();
         for (Protection protection : Protection.values()) {
