@@ -12,9 +12,12 @@ import org.junit.jupiter.params.provider.CsvSource;
  * Random git commands from the user and three runs at once, with kills of Berm. Nothing that git
  * confirmed may be missing afterwards.
  *
- * <p>Git has races of its own, so each side commits by path in the shared checkout, and switches
- * and stashes only in a work tree of its own. For a long run, set berm.git.rounds; berm.git.seed
- * repeats the commands, and berm.git.unconfined shows that the test holds without Berm.
+ * <p>Git has races of its own. So each side commits by path in the shared checkout, and switches
+ * and stashes only in a work tree of its own. A commit reads the index before it locks it, so flock
+ * keeps it from undoing an add that must last.
+ *
+ * <p>For a long run, set berm.git.rounds. berm.git.seed chooses the commands, and
+ * berm.git.unconfined shows that the test holds without Berm.
  */
 @OneUser
 class GitStressTest extends KernelTest {
@@ -26,9 +29,9 @@ class GitStressTest extends KernelTest {
   /** Each step has a name of its own in $n. Once git has confirmed it, it prints its check. */
   private static final List<String> STEP =
       List.of(
-          "echo $n > $n && git add $n && say git cat-file -e :$n",
-          "echo $n > $n && git add $n && git commit -qm $n $n && say in_history $n",
-          "echo $n > $n && git add $n && git commit -qm $n $n && say in_history $n",
+          "echo $n > $n && flock . git add $n && say git cat-file -e :$n",
+          "echo $n > $n && git add $n && flock -s . git commit -qm $n $n && say in_history $n",
+          "echo $n > $n && git add $n && flock -s . git commit -qm $n $n && say in_history $n",
           "git branch $n && say git cat-file -e refs/heads/$n",
           "git tag -am $n $n && say git cat-file -e refs/tags/$n^{commit}",
           "cd $tree && git switch -qc $n && echo $n > $n && git add $n && git commit -qm $n && say git cat-file -e $n:$n",

@@ -181,6 +181,19 @@ class GitWorkTest extends KernelTest {
         .isEqualTo("## hosts\nlast\ninside\nhost\nfirst\nset");
   }
 
+  @Test
+  void bothSidesSetKeysAtOnceBeneathAKeyThatWorksOnlyInside() throws Exception {
+    String keys =
+        "for i in $(seq 40); do until git config branch.%s$i.description x 2>>~/errors; do :; done; done; grep -v 'could not lock' ~/errors; true";
+    Running run =
+        startConfined("git config alias.mine status; echo ready; read go; " + keys.formatted("in"))
+            .awaitOutput("ready");
+    run.type("\n");
+    assertThat(unconfined(keys.formatted("out")).ok()).isEmpty();
+    assertThat(run.finish().ok()).isEqualTo("ready");
+    assertThat(unconfined("git config --get-regexp 'description|alias'").ok().lines()).hasSize(80);
+  }
+
   private void stop(Running run, String signal) throws Exception {
     long pid = run.handle().pid();
     unconfined("kill -" + signal + " " + pid).ok();

@@ -52,13 +52,20 @@ final class InsideViews {
 
   /** Call this before the gate renames or removes the file, which fails on a mount point. */
   synchronized void remove(FilePath path) throws IOException {
-    if (at(path).isPresent()) {
-      mounts.orElseThrow().unmount(path);
-    }
     View view = views.remove(path);
-    if (view != null) {
-      ExactFiles.remove(view.source);
+    if (view == null) {
+      return;
     }
+    try {
+      mounts.orElseThrow().unmount(path);
+    } catch (Errno e) {
+      // Only the kernel knows whether the mount is still there: the host may replace the file at
+      // any moment, even between the look at it and the mount.
+      if (e.number() != Errno.EINVAL && e.number() != Errno.ENOENT) {
+        throw e;
+      }
+    }
+    ExactFiles.remove(view.source);
   }
 
   /** For a folder that is about to be renamed. */
