@@ -70,6 +70,21 @@ class GitBesideUserTest extends KernelTest {
 
   @ParameterizedTest
   @EnumSource
+  void oneGcRunsAtATime(Side side) throws Exception {
+    write("bin/pause", PAUSE);
+    write("bin/git", "#!/bin/sh\n[ $1 != rerere ] || exec bin/pause\nexec /usr/bin/git \"$@\"\n");
+    String slow = PAUSING + "git --exec-path=$PWD/bin gc -q"; // which runs "git rerere" last
+    Running user = user(slow).awaitOutput("paused");
+    agent(side, "git gc -q").finish().failsWith("running");
+    user.finish().ok();
+    Running agent = agent(side, slow).awaitOutput("paused");
+    unconfined("git gc -q").failsWith("gc is already running");
+    agent.finish().ok();
+    unconfined("git gc -q").ok();
+  }
+
+  @ParameterizedTest
+  @EnumSource
   void theAgentMeetsTheLockOfTheUsersOpenEditor(Side side) throws Exception {
     write("~/pause", PAUSE);
     write("file", "the user's\n");

@@ -11,14 +11,6 @@ enum GitKind {
 
   private static final Path NEWEST = KernelTest.TOOLS.resolve("git");
 
-  /** That git was built for another folder, which the tests' user may be unable to read. */
-  private static final String RELOCATE =
-      """
-      export PATH=%1$s/bin:$PATH GIT_EXEC_PATH=%1$s/libexec/git-core
-      export GIT_TEMPLATE_DIR=%1$s/share/git-core/templates GIT_ATTR_NOSYSTEM=1
-      export GIT_CONFIG_SYSTEM=${GIT_CONFIG_SYSTEM:-/dev/null} %2$s
-      """;
-
   private final String format;
 
   GitKind(String format) {
@@ -27,7 +19,17 @@ enum GitKind {
 
   /** A shell script that uses this git. */
   String script(String script) {
-    return (this == SYSTEM ? "" : RELOCATE.formatted(NEWEST, format)) + script;
+    if (this == SYSTEM) {
+      return script;
+    }
+    // That git was built for another folder, which the tests' user may be unable to read.
+    return """
+    export PATH=%1$s/bin:$PATH GIT_EXEC_PATH=%1$s/libexec/git-core
+    export GIT_TEMPLATE_DIR=%1$s/share/git-core/templates GIT_ATTR_NOSYSTEM=1
+    export GIT_CONFIG_SYSTEM=${GIT_CONFIG_SYSTEM:-/dev/null} %2$s
+    %3$s\
+    """
+        .formatted(NEWEST, format, script);
   }
 
   /** The options of a run that can use it. */

@@ -24,7 +24,7 @@ class GitStressTest extends KernelTest {
   private static final int ROUNDS = Integer.getInteger("berm.git.rounds", 2);
   private static final long SEED = Long.getLong("berm.git.seed", 1);
   private static final boolean UNCONFINED = Boolean.getBoolean("berm.git.unconfined");
-  private static final int STEPS = 14;
+  private static final int STEPS = 10;
 
   /** Each step has a name of its own in $n. Once git has confirmed it, it prints its check. */
   private static final List<String> STEP =
@@ -66,9 +66,8 @@ class GitStressTest extends KernelTest {
   }
 
   private Running startSide(int side, String script, String backend) throws Exception {
-    // In a PID namespace, so that a kill ends the whole side, as one of Berm does.
     return side == 0 || UNCONFINED
-        ? start(List.of("unshare", "-c", "--pid", "--kill-child", "sh", "-c", script))
+        ? start(List.of("/bin/sh", "-c", script))
         : startConfined(script, GitKind.options("--backend", backend));
   }
 

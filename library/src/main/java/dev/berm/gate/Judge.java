@@ -197,6 +197,12 @@ record Judge(
     if (role == Role.LOOSE_OBJECT && request.creates() && !request.exists()) {
       provenance.noteObject(path.parent().parent(), Roles.objectId(path));
     }
+    if (role == Role.GIT_DATA) {
+      if (GcLock.isTaken(request)) {
+        return Verdict.fail(Errno.EEXIST);
+      }
+      GcLock.claim(request);
+    }
     if (request.creates() || operation == Operation.OPEN || operation == Operation.TRUNCATE) {
       hidden.noteOwnWrite(path);
     }
