@@ -83,7 +83,7 @@ class GitStressTest extends KernelTest {
                 for side in 0 1 2 3; do git worktree add -q trees/s$side; done
                 """))
         .ok();
-    Random random = new Random(SEED + git.ordinal());
+    Random random = new Random(SEED + git.name().hashCode());
     List<String> confirmed = new ArrayList<>();
     for (int round = 0; round < ROUNDS; round++) {
       List<Running> sides = new ArrayList<>();
