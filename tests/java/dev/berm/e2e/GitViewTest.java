@@ -119,7 +119,7 @@ class GitViewTest extends KernelTest {
     confined(
             """
             for name in .git .git/hooks .git/modules app; do
-              mv $name away
+              mv $name away || { rm -rf away; continue; }
               find away -name config -o -name pre-commit -o -name settings.json |
                 while read file; do printf '[core]\\npager = planted\\n' >> $file; done
               mv away $name
