@@ -3,6 +3,7 @@
 #include "gate.h"
 #include "gate_caller.h"
 #include "gate_judge.h"
+#include "gate_landing.h"
 #include "gate_lock.h"
 #include "gate_replay.h"
 #include "gate_server.h"

@@ -16,11 +16,13 @@ int take_watched_call(const struct call *call, int number);
 
 bool has_staged_files(void);
 
-// These three are for a thread that has entered the judge.
+// These five are for a thread that has entered the judge.
 // Answers a call that names a file which is still being written, and else returns NOT_MINE.
 int take_staged_call(struct file_call *request);
-// Makes a call whose verdict was STAGE.
-int stage(struct file_call *request, struct answer *answer);
+// Gives the caller a new staged file, which starts from the judge's version if that has one.
+int stage_open(struct file_call *request, struct answer *version);
+void forget_staged(const char *path);
+void rename_staged(const char *from, const char *to);
 // The content of a file that is still being written, or -1. The caller does not own it.
 int find_staged(const char *path);
 
