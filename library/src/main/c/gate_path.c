@@ -64,6 +64,11 @@ static int path_of_folder(int folder, struct place *place, bool *matters) {
 static int classify(struct place *place, bool matters) {
   place->standing = look_up(place->path);
   place->deep |= strlen(place->path) > MAX_JUDGED_PATH;
+  // Another run shares the private home, and can rename the folder that holds a mount point.
+  if (place->standing.zone == PLAIN &&
+      is_in_a_gated_mount(place->file >= 0 ? place->file : place->folder)) {
+    return EACCES;
+  }
   bool gated = place->standing.zone == GATED;
   return place->deep && gated && (matters || place->standing.judged) ? ENAMETOOLONG
                                                                      : place->standing.error;

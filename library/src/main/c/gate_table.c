@@ -1,9 +1,11 @@
 #include "gate_table.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +30,7 @@ struct row {
   char *text;
   size_t length;
   bool pattern;
+  uint64_t mount; // of a gated root that is one, and else zero
 };
 
 static struct rows {
@@ -35,6 +38,34 @@ static struct rows {
   size_t count;
 } table[KINDS];
 static pthread_rwlock_t guard = PTHREAD_RWLOCK_INITIALIZER;
+
+static uint64_t mount_of(int folder, const char *path, uint64_t attribute) {
+  struct statx status;
+  return statx(folder, path, AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0 &&
+                 (status.stx_attributes & attribute) == attribute
+             ? status.stx_mnt_id + 1
+             : 0;
+}
+
+// A root may have moved by the time that the table is replaced, so only the first look counts.
+static void note_mounts(struct rows *roots) {
+  for (size_t i = 0; i < roots->count; i++) {
+    roots->row[i].mount = i < table[GATED_ROOT].count
+                              ? table[GATED_ROOT].row[i].mount
+                              : mount_of(AT_FDCWD, roots->row[i].text, STATX_ATTR_MOUNT_ROOT);
+  }
+}
+
+bool is_in_a_gated_mount(int fd) {
+  uint64_t mount = mount_of(fd, "", 0);
+  bool found = mount == 0;
+  pthread_rwlock_rdlock(&guard);
+  for (size_t i = 0; i < table[GATED_ROOT].count; i++) {
+    found |= table[GATED_ROOT].row[i].mount == mount;
+  }
+  pthread_rwlock_unlock(&guard);
+  return found;
+}
 
 static void forget(struct rows *all) {
   for (size_t kind = 0; kind < KINDS; kind++) {
@@ -55,7 +86,7 @@ static bool add(struct rows *all, const char *name, const char *text, size_t mos
     return false;
   }
   struct row *row = &all[kind].row[all[kind].count++];
-  *row = (struct row){strdup(text), strlen(text), strpbrk(text, "*?[") != NULL};
+  *row = (struct row){strdup(text), strlen(text), strpbrk(text, "*?[") != NULL, 0};
   return row->text != NULL;
 }
 
@@ -70,6 +101,7 @@ bool replace_table(char **word, size_t words) {
     return false;
   }
   pthread_rwlock_wrlock(&guard);
+  note_mounts(&next[GATED_ROOT]);
   forget(table);
   memcpy(table, next, sizeof table);
   pthread_rwlock_unlock(&guard);

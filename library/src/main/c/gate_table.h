@@ -26,6 +26,9 @@ struct standing {
 
 bool replace_table(char **word, size_t words);
 struct standing look_up(const char *path);
+
+// Whether an open file is in a gated root's mount, whatever path leads there now.
+bool is_in_a_gated_mount(int fd);
 bool is_above_a_gated_root(const char *path);
 bool is_judged_name(const char *name);
 

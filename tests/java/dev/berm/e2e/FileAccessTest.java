@@ -127,6 +127,21 @@ class FileAccessTest extends KernelTest {
   }
 
   @Test
+  void aGrantThatAnotherRunMovesInThePrivateHomeTakesNoWrites() throws Exception {
+    makeFolder(path("~/src/lib"));
+    Running run =
+        startConfined(
+                "echo ready; read go; ls ~/moved; echo x > ~/moved/lib/.envrc",
+                "--write",
+                "~/src/lib")
+            .awaitOutput("ready");
+    confined("mv ~/src ~/moved").ok();
+    assertThat(run.type("\n").finish().failsWith("Permission denied").out()).endsWith("lib\n");
+    assertThat(path("~/src/lib/.envrc")).doesNotExist();
+    unconfined("echo x > ~/src/lib/.envrc").ok();
+  }
+
+  @Test
   void aGrantFollowsNoLinkThatASandboxMade() throws Exception {
     write("~/private/diary", "made-up");
     makeFolder(path("data"));
