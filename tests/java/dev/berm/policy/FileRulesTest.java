@@ -61,11 +61,11 @@ class FileRulesTest {
   }
 
   private void assertGuarded(FileRules rules, String names) {
-    assertThat(names.split(" ")).allMatch(name -> rules.ruling(at(name)).isDefaultProtection());
+    assertThat(names.split(" ", -1)).allMatch(name -> rules.ruling(at(name)).isDefaultProtection());
   }
 
   private void assertWritable(FileRules rules, String names) {
-    assertThat(names.split(" ")).allMatch(name -> rules.mayWrite(at(name)).allowed());
+    assertThat(names.split(" ", -1)).allMatch(name -> rules.mayWrite(at(name)).allowed());
   }
 
   @Test
@@ -141,7 +141,7 @@ class FileRulesTest {
     FileRules rules = view(Setting.flag(Key.HIDE, "deep/er/*.pem")).rules();
     for (String pair :
         List.of("a b/c", "node_modules/a node_modules/.b", "a .claude/worktrees/b")) {
-      assertThat(rules.treatsAlike(at(pair.split(" ")[0]), at(pair.split(" ")[1])))
+      assertThat(rules.treatsAlike(at(pair.split(" ", -1)[0]), at(pair.split(" ", -1)[1])))
           .as(pair)
           .isTrue();
     }
@@ -255,7 +255,7 @@ class FileRulesTest {
         (".claude .claude worktrees worktrees worktree worktrees2 scheduled_tasks.lock .github hooks"
                 + " node_modules node_module site-packages site- _deps .idea a a .VSCode .vscodes"
                 + " x.code-workspace mise config.a.toml k.pem k.9em b1 11 .envrc Xenvrc")
-            .split(" ");
+            .split(" ", -1);
     Random random = new Random(1);
     int denials = 0;
     for (int round = 0; round < 20_000; round++) {
