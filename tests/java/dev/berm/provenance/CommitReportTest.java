@@ -7,7 +7,9 @@ import org.junit.jupiter.api.Test;
 
 class CommitReportTest extends Fixture {
   private List<String> report() {
-    return provenance.commitsTouching(guarded);
+    return provenance.commitsTouching(guarded).stream()
+        .map(line -> line.replace(CommitReport.ADVICE, ""))
+        .toList();
   }
 
   private String name(String revision) throws Exception {

@@ -109,10 +109,7 @@ public final class GateSession implements AutoCloseable {
       List<String> held = judge.hostRun().finish();
       tellSome(judge.notices().forUser(), "notes on git; see: berm log");
       tellSome(
-          provenance.commitsTouching(path -> isProtected(judge.roles(), path)).stream()
-              .map(line -> line + ", which your own checkout would install unasked")
-              .toList(),
-          "such commits");
+          provenance.commitsTouching(path -> isProtected(judge.roles(), path)), "such commits");
       report(held);
     } catch (IOException e) {
       throw new BermException(

@@ -30,6 +30,7 @@ record CommitReport(
     TrustedContent trusted,
     Predicate<FilePath> guarded,
     FilePath root) {
+  static final String ADVICE = ", which your own checkout would install unasked";
   private static final int MAX_COMMITS = 2000;
   private static final int MAX_SHOWN = 5;
 
@@ -113,7 +114,7 @@ record CommitReport(
       }
       return paths.isEmpty() || isOnRemote(id)
           ? Optional.empty()
-          : Optional.of(name + " (" + commit.subject() + ") changes " + shorten(paths));
+          : Optional.of(name + " (" + commit.subject() + ") changes " + shorten(paths) + ADVICE);
     } catch (IOException e) {
       return Optional.of(name + " could not be checked: " + e.getMessage());
     }

@@ -89,7 +89,7 @@ public final class Keeping implements AutoCloseable {
         comparison = changes.compare();
         provenance
             .commitsTouching(path -> rules.ruling(path).effect() == FileRule.Effect.PROTECT)
-            .forEach(line -> tell.accept(line + ", which your own checkout would install unasked"));
+            .forEach(tell);
       }
       new SeenChanges(changes).list(comparison.changeSet().changes());
       report(changes, comparison.changeSet(), log, tell);
