@@ -54,7 +54,7 @@ public final class GitFuzz {
     Path data = Files.write(Path.of(index.toString().replaceFirst("idx$", "pack")), pack);
     Files.write(
         index,
-        ByteBuffer.allocate(1060)
+        ByteBuffer.allocate(1100) // with room for the two hashes at its end
             .putLong(0xff744f63_00000002L)
             .putInt(1028, 1)
             .putInt(1056, pack.length == 0 ? 0 : pack[0] & 0xff)
