@@ -1,5 +1,6 @@
 package dev.berm.gate;
 
+import dev.berm.git.GitIndex;
 import dev.berm.git.Repository;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.provenance.Blob;
@@ -20,7 +21,7 @@ import java.util.stream.Collectors;
  */
 record IndexCheck(
     HeldTrackedFiles held, HiddenFiles hidden, Repositories repositories, Notices notices) {
-  private static final Blob STAND_IN = new Blob(Blob.Kind.FILE, new byte[0]);
+  private static final int MAX_STAND_IN = 64 << 20;
 
   /** The index itself, and those from which a partial commit and a stash are made. */
   private static final List<String> INDEXES = List.of("index.lock", "next-index-", "index.stash.");
@@ -62,18 +63,7 @@ record IndexCheck(
 
   private List<Mistake> possibleMistakes(Repository repository) {
     boolean sha256 = repository.usesSha256();
-    String empty = STAND_IN.id(sha256);
-    List<Mistake> mistakes = new ArrayList<>();
-    for (FilePath path : hidden.masked()) {
-      if (path.within(repository.workTree())) {
-        mistakes.add(
-            new Mistake(
-                path,
-                empty,
-                id -> !id.equals(empty),
-                "it stages %s, which is hidden and only looks empty; leave that file out"));
-      }
-    }
+    List<Mistake> mistakes = standIns(repository, sha256);
     for (HeldTrackedFiles.Entry file : held.within(repository.workTree())) {
       if (file.isCurrent(sha256)) {
         mistakes.add(
@@ -85,6 +75,46 @@ record IndexCheck(
       }
     }
     return mistakes;
+  }
+
+  /** A program that ignores git's clean filters, as libgit2 does, would stage these. */
+  private List<Mistake> standIns(Repository repository, boolean sha256) {
+    FilePath top = repository.workTree();
+    Set<String> names =
+        hidden.masked().stream()
+            .filter(path -> path.within(top))
+            .map(path -> path.relativeTo(top))
+            .collect(Collectors.toSet());
+    List<Mistake> mistakes = new ArrayList<>();
+    if (names.isEmpty()) {
+      return mistakes;
+    }
+    GitIndex index = repository.index(names);
+    for (String name : names) {
+      FilePath path = top.resolve(name);
+      mistakes.add(
+          standIn(
+              path,
+              0,
+              sha256,
+              "it stages %s, which is hidden and only looks empty; leave that file out"));
+      index
+          .staged(name)
+          .filter(old -> old.size() > 0 && old.size() <= MAX_STAND_IN)
+          .ifPresent(old ->
+              mistakes.add(
+                  standIn(
+                      path,
+                      (int) old.size(),
+                      sha256,
+                      "it stages the blank stand-in for %s, which is hidden; leave that file out")));
+    }
+    return mistakes;
+  }
+
+  private static Mistake standIn(FilePath path, int size, boolean sha256, String reason) {
+    String blank = new Blob(Blob.Kind.FILE, HiddenFiles.standIn(size)).id(sha256);
+    return new Mistake(path, blank, id -> !id.equals(blank), reason);
   }
 
   private static Set<FilePath> paths(List<Mistake> mistakes) {
