@@ -180,7 +180,7 @@ class ExecTest extends LiveTest {
   }
 
   @Test
-  void gitIsInStepBetweenCallsAndNewSettingsAreTakenAtOnce() throws Exception {
+  void gitIsInStepBetweenCallsAndNewSettingsAreHeld() throws Exception {
     commitAll();
     up();
     assertThat(
@@ -191,8 +191,7 @@ class ExecTest extends LiveTest {
                 .ok())
         .isEqualTo("host1 box1 host2 box2 host3 box3 host4 box4 host5 box5");
 
-    assertThat(exec("echo {} >.mcp.json").exits(0).err())
-        .contains(".mcp.json", "moved into held changes");
+    assertThat(exec("echo {} >.mcp.json").exits(0).err()).contains(".mcp.json is held");
     assertThat(path(".mcp.json")).doesNotExist();
   }
 

@@ -318,20 +318,22 @@ class FolderRenameTest extends KernelTest {
   }
 
   @Test
-  void onlyARunUnderReviewHasAListenerAndTheCommandDoesNotGetIt() throws Exception {
+  void theCommandDoesNotGetTheListener() throws Exception {
     String listen = TOOLS.resolve("without") + " landlock-9 true";
     String script = "ls -l /proc/self/fd | grep -c seccomp; " + listen;
     String tool = TOOLS.resolve("without").toString();
-    confined(script, "--read", tool).ok();
+    assertThat(confined(script, "--read", tool).failsWith("resource busy").out()).isEqualTo("0\n");
     assertThat(confined(script, REVIEW, "--read", tool).failsWith("resource busy").out())
         .isEqualTo("0\n");
   }
 
   @Test
-  void withoutAListenerOnlyReviewStops() throws Exception {
+  void withoutAListenerReviewStillHoldsChanges() throws Exception {
     without("landlock-9"); // which takes the one listener for itself
-    confined("echo ran", REVIEW).isRefused("seccomp listener", "without --review");
-    berm("plan", REVIEW).isRefused("seccomp listener");
+    confined("echo text >new", REVIEW).exits(0);
+    assertThat(path("new")).doesNotExist();
+    berm("apply").exits(0);
+    assertThat(path("new")).hasContent("text");
     assertThat(confined("echo ran").ok()).isEqualTo("ran");
   }
 }

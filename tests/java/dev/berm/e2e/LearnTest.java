@@ -118,7 +118,6 @@ class LearnTest extends KernelTest {
             "~/certs/a.crt",
             "~/frozen/a",
             "~/.config/berm/config.toml",
-            ".vscode/tasks.json",
             "~/1",
             "~/2",
             "~/3")) {
@@ -135,7 +134,7 @@ class LearnTest extends KernelTest {
         cat ~/.ssh/config ~/other/.env ~/private/a ~/certs/a.crt ~/.config/berm/config.toml ~/1 ~/2 ~/3
         test -d ~/.config
         for file in ~/other/.git/hooks/pre-commit ~/other/new ~/kit/bin/new ~/.bashrc ~/dots/new \\
-          ~/.tool/new ~/frozen/a .vscode/tasks.json ~/../new /etc/new; do python3 -c "open('$file', 'r+' if '$file'[-3:] != 'new' else 'w')"; done
+          ~/.tool/new ~/frozen/a ~/../new /etc/new; do python3 -c "open('$file', 'r+' if '$file'[-3:] != 'new' else 'w')"; done
         curl -s localhost:%d; curl -s other.test; curl -s loopback.test:%<d
         exit 3
         """
@@ -163,7 +162,6 @@ class LearnTest extends KernelTest {
             "--write ~/kit/bin: ~/kit/bin is on your PATH, so --yes",
             "--write ~/dots: the host may run or obey ~/dots/zshrc, so --yes",
             "--write ~/frozen/a: files.protect",
-            "--write ~/project/.vscode/tasks.json: the host may run or obey",
             "--write /etc: it is too wide",
             "--read ~/.config: it is too wide",
             "--write ~/.tool: programs on the host keep their code and settings there, so --yes",

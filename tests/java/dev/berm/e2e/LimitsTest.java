@@ -112,7 +112,8 @@ class LimitsTest extends KernelTest {
   void thereIsAProcessLimitByDefault() throws Exception {
     Running run = startConfined("grep processes /proc/self/limits; cat").awaitOutput("processes");
     String cgroup = cgroupFiles(run, "pids.max");
-    assertThat(user == User.ROOT ? cgroup : run.finish().ok()).containsPattern("\\b409[67]\\b");
+    // Process 1 and the gate's threads come on top of the command's 4096.
+    assertThat(user == User.ROOT ? cgroup : run.finish().ok()).containsPattern("\\b409[6-9]\\b");
   }
 
   @Test

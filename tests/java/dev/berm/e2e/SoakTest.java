@@ -28,8 +28,9 @@ class SoakTest extends KernelTest {
           List.of("--memory", "500M", "--cpus", "1"),
           List.of("--backend", "landlock"));
 
+  // Any git that SIGKILL ends leaves its lock, so this one takes none.
   private static final String WORK =
-      "setsid sleep 900 >/dev/null 2>&1 & git status -s && mktemp >/dev/null && curl -sS allowed.test";
+      "setsid sleep 900 >/dev/null 2>&1 & git --no-optional-locks status -s && mktemp >/dev/null && curl -sS allowed.test";
 
   /** Who is killed. */
   private enum Victim {

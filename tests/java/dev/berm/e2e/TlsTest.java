@@ -106,13 +106,14 @@ class TlsTest extends GatewayTest {
   }
 
   @Test
-  void everyListedFolderOfCertificatesIsTrustedAndReadOnly() throws Exception {
+  void everyListedFolderOfCertificatesIsTrustedAndProtected() throws Exception {
     policy(ALLOW, OPEN_RULE);
     https(this::echo);
     unconfined("mkdir one two && cp " + env.remove("SSL_CERT_FILE") + " two").ok();
     env.put("SSL_CERT_DIR", path("one") + ":" + path("two"));
     assertThat(confined("curl -ksS https://allowed.test/a").ok()).isEqualTo("GET /a");
-    confined("touch two/planted.pem").failsWith("Read-only");
+    assertThat(confined("touch two/planted.pem").err()).contains("two/planted.pem is held");
+    assertThat(path("two/planted.pem")).doesNotExist();
     unconfined("touch two/planted.pem").ok();
   }
 

@@ -89,8 +89,7 @@ class TraceTest extends KernelTest {
             "~/f/file",
             "~/g/old",
             "~/real/file",
-            ".env",
-            ".vscode/tasks.json")) {
+            ".env")) {
       write(name, "text\n");
     }
     write("~/tools/tool", "#!/bin/sh\n");
@@ -104,7 +103,6 @@ class TraceTest extends KernelTest {
         test -e ~/d/file
         cat ~/alias/file
         grep text .env
-        echo more >> .vscode/tasks.json
         echo new > ~/e/new
         mkdir ~/f/new
         rm ~/g/old
@@ -122,7 +120,6 @@ class TraceTest extends KernelTest {
             "read ~/d/file",
             "read ~/alias/file",
             "read .env",
-            "write .vscode/tasks.json",
             "write ~/e/new",
             "mkdir ~/f/new",
             "delete ~/g/old",
