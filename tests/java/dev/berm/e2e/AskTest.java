@@ -127,7 +127,17 @@ class AskTest extends KernelTest {
     write(
         "knock.py",
         "import os, socket, sys\nos.chdir(sys.argv[1])\ns = socket.socket(socket.AF_UNIX)\ns.connect('control')\nprint(s.recv(999).decode())\n");
-    Shell shell = new Shell(this, "--network", "ask", "--write", "~", "--read", TOOLS.toString());
+    Shell shell =
+        new Shell(
+            this,
+            "--network",
+            "ask",
+            "--write",
+            "~",
+            "--read",
+            TOOLS.resolve("bin").toString(),
+            "--read",
+            TOOLS.resolve("lib").toString());
     Callable<String> get = shell.start(GET + "allowed.test");
     String question = question("allowed.test", 1);
     String knock = "python3 knock.py " + path("~/.local/state/berm/runs/" + shell.id());

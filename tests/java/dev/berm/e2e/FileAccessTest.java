@@ -174,7 +174,9 @@ class FileAccessTest extends KernelTest {
       "--read",
       "~/.local/state/berm",
       "--write",
-      TOOLS.toString()
+      TOOLS.resolve("bin").toString(),
+      "--write",
+      TOOLS.resolve("lib").toString()
     };
     for (String attempt : List.of("cat ~/.config/berm/config.toml", "ls ~/.local/state/berm")) {
       unconfined(attempt).ok();
