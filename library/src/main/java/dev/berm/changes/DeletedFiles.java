@@ -99,12 +99,12 @@ public final class DeletedFiles {
             .takeWhile(path -> path.within(fromFolder) && !fromFolder.equals(toFolder))
             .toList();
     for (FilePath from : beneath) {
-      FilePath to = EnclosingRepositories.moved(from, fromFolder, toFolder);
+      FilePath to = from.moved(fromFolder, toFolder);
       if (!files.containsKey(to)) {
         List<FilePath> repositories =
             files.getOrDefault(from, List.of()).stream()
                 .filter(at -> at.within(fromFolder))
-                .map(at -> EnclosingRepositories.moved(at, fromFolder, toFolder))
+                .map(at -> at.moved(fromFolder, toFolder))
                 .toList();
         List<FilePath> all = new ArrayList<>(repositories);
         all.addAll(repositoriesOf(to));

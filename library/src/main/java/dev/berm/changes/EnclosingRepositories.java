@@ -52,9 +52,4 @@ final class EnclosingRepositories {
       return false;
     }
   }
-
-  /** Where a path is once a folder has been renamed. */
-  static FilePath moved(FilePath path, FilePath fromFolder, FilePath toFolder) {
-    return path.within(fromFolder) ? toFolder.resolve(path.relativeTo(fromFolder)) : path;
-  }
 }

@@ -115,7 +115,7 @@ public final class HeldFiles {
     locked(_ -> {
       Baseline baseline = baseline();
       for (FilePath from : heldBeneath(fromFolder)) {
-        FilePath to = EnclosingRepositories.moved(from, fromFolder, toFolder);
+        FilePath to = from.moved(fromFolder, toFolder);
         remove(to);
         ExactFiles.remove(baseline.copyOf(to));
         if (Stat.exists(baseline.copyOf(from))) {
@@ -128,7 +128,7 @@ public final class HeldFiles {
       }
       List<FilePath> before = List.copyOf(repositories);
       repositories.clear();
-      before.forEach(at -> repositories.add(EnclosingRepositories.moved(at, fromFolder, toFolder)));
+      before.forEach(at -> repositories.add(at.moved(fromFolder, toFolder)));
     });
   }
 

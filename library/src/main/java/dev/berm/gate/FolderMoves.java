@@ -59,10 +59,9 @@ final class FolderMoves {
     if (roles.of(to, false) == Role.HOST_RUN && !ExactFiles.list(from).isEmpty()) {
       return Errno.EXDEV;
     }
-    Predicate<FilePath> hasHead =
-        folder -> GitPath.hasHead(folder.within(to) ? from.resolve(folder.relativeTo(to)) : folder);
+    Predicate<FilePath> hasHead = folder -> GitPath.hasHead(folder.moved(to, from));
     for (FilePath file : Trees.files(from, folder -> !roles.isHidden(folder))) {
-      FilePath moved = to.resolve(file.relativeTo(from));
+      FilePath moved = file.moved(from, to);
       if (roles.protection(file).isPresent()) {
         return Errno.EBUSY;
       }
@@ -88,7 +87,7 @@ final class FolderMoves {
   /** The relative paths in a config start from the work tree, and so lead to other files. */
   private boolean changesRepository(FilePath from, FilePath to) throws IOException {
     for (Repository old : repositories.within(from)) {
-      FilePath workTree = to.resolve(old.workTree().relativeTo(from));
+      FilePath workTree = old.workTree().moved(from, to);
       Repository moved = new Repository(workTree, old.gitFolder(), old.commonFolder());
       if (repositories.remotes().objection(moved).isPresent()) {
         return true;

@@ -62,7 +62,7 @@ final class HeldQueue {
     if (!steps.isEmpty() || held.hasAnythingAt(from)) {
       for (FilePath path : List.copyOf(waiting.keySet())) {
         if (path.within(from)) {
-          waiting.put(to.resolve(path.relativeTo(from)), waiting.put(path, Optional.empty()));
+          waiting.put(path.moved(from, to), waiting.put(path, Optional.empty()));
         }
       }
       add(() -> held.moved(from, to), 0);

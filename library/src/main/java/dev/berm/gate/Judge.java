@@ -256,10 +256,10 @@ record Judge(
   }
 
   private Verdict remove(FilePath path, Role role, boolean exists) throws IOException {
-    if (!role.isStaged() && hostRun.heldAt(path).isEmpty()) {
+    boolean held = hostRun.heldAt(path).isPresent();
+    if (!role.isStaged() && !held) {
       return Verdict.PASS;
     }
-    boolean held = hostRun.heldAt(path).isPresent();
     views.remove(path);
     configs.forget(path);
     notices.forget(path.toString());

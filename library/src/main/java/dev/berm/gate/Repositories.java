@@ -131,8 +131,7 @@ final class Repositories {
 
   /** Follows a folder that is about to be renamed. What was known of the old name stays. */
   void moved(FilePath from, FilePath to) {
-    UnaryOperator<FilePath> renamed =
-        path -> path.within(from) ? to.resolve(path.relativeTo(from)) : path;
+    UnaryOperator<FilePath> renamed = path -> path.moved(from, to);
     List<FilePath> guarded = new ArrayList<>(obeyed.tailSet(from));
     for (FilePath path : files.rules().paths().tailSet(from, true)) {
       if (!path.within(from)) {

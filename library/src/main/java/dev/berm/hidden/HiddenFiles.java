@@ -68,11 +68,6 @@ public final class HiddenFiles implements AutoCloseable {
     return files;
   }
 
-  /** The patterns of names that may be hidden although no file rule matches them. */
-  public static Set<String> names() {
-    return Set.of(EnvFiles.PATTERN);
-  }
-
   /**
    * The rule by which a path may not be written, removed, linked or renamed now. A hide rule counts
    * whether or not the path exists. An untracked .env file counts once the user has made or saved
@@ -102,8 +97,7 @@ public final class HiddenFiles implements AutoCloseable {
   /** False if a folder holds Berm's own folders or the user's credentials, or would then. */
   public boolean mayMove(FilePath from, FilePath to) {
     return paths.fixedWithin(from).stream().noneMatch(Stat::exists)
-        && paths.fixedWithin(to).stream()
-            .noneMatch(path -> Stat.exists(Tracker.renamed(path, to, from)));
+        && paths.fixedWithin(to).stream().noneMatch(path -> Stat.exists(path.moved(to, from)));
   }
 
   /**

@@ -250,7 +250,7 @@ final class Tracker implements Search.Visitor {
     for (Map.Entry<FilePath, FileRule> entry : hidden.entrySet()) {
       FilePath path = entry.getKey();
       if (path.within(from) && Stat.exists(path) && !Stat.is(path, Stat.Kind.SOCKET)) {
-        FilePath next = renamed(path, from, to);
+        FilePath next = path.moved(from, to);
         moved.put(next, MovedFiles.after(entry.getValue()));
         masks.exclude(next);
         if (standIns.isPresent()) {
@@ -267,14 +267,10 @@ final class Tracker implements Search.Visitor {
     for (List<FilePath> visible : List.of(own.paths(), paths.envFiles().tracked())) {
       for (FilePath path : visible) {
         if (path.within(from) && Stat.exists(path) && hiding(path).isEmpty()) {
-          own.carry(path, renamed(path, from, to));
-          search.follow(renamed(path, from, to), true);
+          own.carry(path, path.moved(from, to));
+          search.follow(path.moved(from, to), true);
         }
       }
     }
-  }
-
-  static FilePath renamed(FilePath path, FilePath from, FilePath to) {
-    return path.equals(from) ? to : to.resolve(path.relativeTo(from));
   }
 }

@@ -105,6 +105,16 @@ final class DefaultFileRules {
     return new Glob(root, "**/" + pattern, SKIPPED);
   }
 
+  /** The user's own grants, and their home if one holds it. Only their top level is searched. */
+  static List<FilePath> grantTops(FileDraft draft) {
+    List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
+    grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
+    if (draft.host.home().withinAny(grants)) {
+      grants.add(draft.host.home());
+    }
+    return grants;
+  }
+
   /** It ignores case, since the folder may: there an editor would find .VSCODE. */
   static Glob settingsIn(FilePath root, String pattern) {
     return new Glob(root, pattern, SKIPPED, true);

@@ -37,12 +37,7 @@ public final class EnvFiles {
     this.record = draft.project.state().child("hidden.json");
     DefaultFileRules.workRoots(draft)
         .forEach(root -> globs.add(DefaultFileRules.anywhereIn(root, PATTERN)));
-    List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
-    grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
-    if (draft.host.home().withinAny(grants)) {
-      grants.add(draft.host.home());
-    }
-    grants.forEach(grant -> globs.add(new Glob(grant, PATTERN)));
+    DefaultFileRules.grantTops(draft).forEach(grant -> globs.add(new Glob(grant, PATTERN)));
   }
 
   public static boolean isRule(FileRule rule) {

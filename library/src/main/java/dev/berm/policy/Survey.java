@@ -64,12 +64,7 @@ final class Survey {
           (path, _) -> survey.workTrees.add(path.parent()));
       survey.search(DefaultFileRules.anywhereIn(root, EnvFiles.PATTERN), survey::noteEnvFile);
     }
-    List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
-    grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
-    if (draft.host.home().withinAny(grants)) {
-      grants.add(draft.host.home());
-    }
-    for (FilePath grant : grants) {
+    for (FilePath grant : DefaultFileRules.grantTops(draft)) {
       // Only at the top: a read grant or a whole home may hold millions of files.
       survey.search(new Glob(grant, EnvFiles.PATTERN), survey::noteEnvFile);
       survey.search(new Glob(grant, ".git"), (_, _) -> survey.workTrees.add(grant));

@@ -103,6 +103,11 @@ public final class FilePath implements Comparable<FilePath> {
     return equals(folder) ? "." : text.substring(folder.isRoot() ? 1 : folder.text.length() + 1);
   }
 
+  /** Where this path is once a folder has been renamed. */
+  public FilePath moved(FilePath from, FilePath to) {
+    return within(from) ? to.resolve(relativeTo(from)) : this;
+  }
+
   /** Those of some paths that lie within no other, in order. */
   public static List<FilePath> outermost(Collection<FilePath> paths) {
     List<FilePath> tops = new ArrayList<>();
