@@ -87,7 +87,7 @@ public final class TrustedChanges {
 
   /** The held copy may lack its mode. */
   private static Optional<Blob> blob(Version version) {
-    Blob.Kind kind = (version.mode() & 0100) == 0 ? Blob.Kind.FILE : Blob.Kind.EXECUTABLE;
+    Blob.Kind kind = Blob.Kind.ofFile(version.mode());
     return version.kind() == Stat.Kind.FILE
         ? Blob.read(version.content()).map(read -> new Blob(kind, read.content()))
         : Optional.empty();

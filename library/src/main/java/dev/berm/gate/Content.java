@@ -27,10 +27,7 @@ record Content(Blob blob, int mode, long modified) {
 
   /** Takes a mode as stat gives it. */
   static Content of(int mode, long modified, byte[] bytes) {
-    Blob.Kind kind =
-        mode >> 12 == LINK_TYPE >> 12
-            ? Blob.Kind.LINK
-            : (mode & 0100) == 0 ? Blob.Kind.FILE : Blob.Kind.EXECUTABLE;
+    Blob.Kind kind = mode >> 12 == LINK_TYPE >> 12 ? Blob.Kind.LINK : Blob.Kind.ofFile(mode);
     return new Content(new Blob(kind, bytes), mode & 0777, modified);
   }
 

@@ -103,7 +103,7 @@ public final class Arrivals {
 
   /** A file that the host runs, to which the user has agreed. The held copy may lack its mode. */
   public void addConsented(FilePath path, FilePath held, int mode) {
-    Blob.Kind kind = (mode & 0100) == 0 ? Blob.Kind.FILE : Blob.Kind.EXECUTABLE;
+    Blob.Kind kind = Blob.Kind.ofFile(mode);
     Blob.read(held)
         .map(blob -> blob.kind() == Blob.Kind.LINK ? blob : new Blob(kind, blob.content()))
         .ifPresent(blob -> consented.put(path, blob));

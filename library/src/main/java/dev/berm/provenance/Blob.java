@@ -26,7 +26,12 @@ public final class Blob {
   public enum Kind {
     FILE,
     EXECUTABLE,
-    LINK
+    LINK;
+
+    /** That of a regular file with these permission bits. */
+    public static Kind ofFile(int mode) {
+      return (mode & 0100) == 0 ? FILE : EXECUTABLE;
+    }
   }
 
   private final Kind kind;
@@ -43,7 +48,7 @@ public final class Blob {
     if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FILE) {
       return ExactFiles.readLink(path).map(target -> new Blob(Kind.LINK, OsText.encode(target)));
     }
-    Kind kind = (stat.get().mode() & 0100) == 0 ? Kind.FILE : Kind.EXECUTABLE;
+    Kind kind = Kind.ofFile(stat.get().mode());
     try {
       return ExactFiles.read(path, MAX_SIZE).map(content -> new Blob(kind, content));
     } catch (IOException e) {

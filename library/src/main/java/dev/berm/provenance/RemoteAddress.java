@@ -20,11 +20,6 @@ final class RemoteAddress {
 
   private RemoteAddress() {}
 
-  static boolean isLocal(String address) {
-    int colon = address.indexOf(':');
-    return address.startsWith(FILE) || colon < 0 || address.lastIndexOf('/', colon) >= 0;
-  }
-
   /** The real path of a local remote, unless a sandbox could change what is found there. */
   static Optional<FilePath> beyondReach(
       Host host, FilePath workTree, String address, Predicate<FilePath> writable) {

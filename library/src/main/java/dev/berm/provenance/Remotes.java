@@ -1,5 +1,6 @@
 package dev.berm.provenance;
 
+import dev.berm.git.GitConfig;
 import dev.berm.git.GitObjects;
 import dev.berm.git.SafeConfig;
 import dev.berm.host.Host;
@@ -88,7 +89,7 @@ final class Remotes implements AutoCloseable {
     try {
       String address = given;
       String rewritten = run(given, List.of("ls-remote", "--get-url"), List.of()).strip();
-      if (RemoteAddress.isLocal(rewritten)) {
+      if (GitConfig.localPath(rewritten).isPresent()) {
         Optional<FilePath> path = RemoteAddress.beyondReach(host, workTree, rewritten, writable);
         if (path.isEmpty()) {
           return Optional.empty();
