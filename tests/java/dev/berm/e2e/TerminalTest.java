@@ -76,7 +76,9 @@ class TerminalTest extends KernelTest {
   @Test
   void vimFillsTheScreenSuspendsAndSaves() throws Exception {
     window.enter("berm run vim -u NONE -N note").awaitFullScreen(true).awaitLine("~");
-    window.enter("ihello").press("C-c").awaitLine("hello").press("C-z");
+    // On Ctrl-C, vim drops what it has not read yet.
+    window.enter("ihello").awaitLine("hello").press("C-c");
+    window.await("vim's normal mode", () -> !window.lines().contains("-- INSERT --")).press("C-z");
     window.awaitFullScreen(false).awaitLine(".*Stopped.*").status();
     window.enter("fg").awaitFullScreen(true).awaitLine("hello").resize(70, 20);
     window.await(
