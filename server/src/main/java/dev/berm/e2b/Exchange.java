@@ -177,10 +177,16 @@ public final class Exchange {
     response.setStatus(code);
   }
 
+  /**
+   * The last write is never left to the callback. Jetty's own races with the return of the handler
+   * in the other thread, and can leave a request on the connection unanswered.
+   */
   void finish() throws IOException {
     if (!over) {
       if (streaming) {
         send(END_OF_STREAM, Map.of());
+      } else if (!response.hasLastWrite()) {
+        Content.Sink.write(response, true, ByteBuffer.allocate(0));
       }
       over = true;
       callback.succeeded();
