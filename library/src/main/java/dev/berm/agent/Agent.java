@@ -1,5 +1,7 @@
 package dev.berm.agent;
 
+import dev.berm.host.Project;
+import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,6 +17,7 @@ import java.util.Set;
  * @param settings the files that go in and never come out
  * @param conversations the folder of conversations, if they come out
  * @param arguments what the agent must be told in order to work inside
+ * @param resuming how it stores conversations, and is told to resume one
  */
 public record Agent(
     String name,
@@ -23,7 +26,8 @@ public record Agent(
     List<String> tokens,
     List<String> settings,
     Optional<String> conversations,
-    List<String> arguments) {
+    List<String> arguments,
+    Resuming resuming) {
   /**
    * Where a folder is.
    *
@@ -41,7 +45,13 @@ public record Agent(
           List.of("claudeAiOauth"),
           List.of("settings.json"),
           Optional.of("projects"),
-          List.of());
+          List.of(),
+          new Resuming(
+              List.of("--continue", "-c"),
+              List.of("--resume", "-r", "--from-pr"),
+              "projects/[^/]+/[^/]+[.]jsonl",
+              "(projects/[^/]+/[0-9a-f-]{36}|file-history|paste-cache|plans|tasks|todos)/.+|history[.]jsonl",
+              false));
 
   /**
    * Codex's own sandbox cannot start inside Berm's, and the first argument is its setting for such
@@ -61,7 +71,13 @@ public record Agent(
               "-c",
               "analytics.enabled=false",
               "-c",
-              "check_for_update_on_startup=false"));
+              "check_for_update_on_startup=false"),
+          new Resuming(
+              List.of(),
+              List.of("resume", "fork"),
+              "sessions/.+[.]jsonl",
+              "archived_sessions/.+|(history|session_index)[.]jsonl",
+              false));
 
   private static final List<Agent> ALL =
       List.of(
@@ -74,7 +90,13 @@ public record Agent(
               List.of("access_token", "refresh_token", "id_token", "expiry_date"),
               List.of("settings.json", "google_accounts.json", "trustedFolders.json", ".env"),
               Optional.empty(),
-              List.of()),
+              List.of(),
+              new Resuming(
+                  List.of("--resume", "-r"),
+                  List.of("--resume", "-r"),
+                  "tmp/[^/]+/chats/[^/]+[.]jsonl?",
+                  "projects[.]json|(tmp|history)/[^/]+/([.]project_root|logs[.]json|checkpoint-[^/]+[.]json|(chats/[^/]+|tool-outputs)/.+)",
+                  false)),
           new Agent(
               "opencode",
               new Place("XDG_DATA_HOME", ".local/share", "opencode"),
@@ -82,29 +104,67 @@ public record Agent(
               List.of(),
               List.of(),
               Optional.empty(),
-              List.of()),
+              List.of(),
+              new Resuming(
+                  List.of("--continue", "-c"),
+                  List.of("--session", "-s"),
+                  "opencode[^/]*[.]db(-wal)?",
+                  "",
+                  true)),
           settingsOnly(
               "opencode-settings",
               new Place("XDG_CONFIG_HOME", ".config", "opencode"),
+              Resuming.NEVER,
               "opencode.json",
               "opencode.jsonc",
               "tui.json"),
           settingsOnly(
               "copilot",
               new Place("COPILOT_HOME", ".copilot", ""),
+              new Resuming(
+                  List.of("--continue"),
+                  List.of("--resume", "-r", "--session-id"),
+                  "session-state/[^/]+/events[.]jsonl",
+                  "session-state/.+|command-history-state[.]json",
+                  false),
               "config.json",
               "settings.json",
               "mcp-config.json"));
 
-  private static Agent settingsOnly(String name, Place place, String... files) {
+  private static Agent settingsOnly(String name, Place place, Resuming resuming, String... files) {
     return new Agent(
-        name, place, Optional.empty(), List.of(), List.of(files), Optional.empty(), List.of());
+        name,
+        place,
+        Optional.empty(),
+        List.of(),
+        List.of(files),
+        Optional.empty(),
+        List.of(),
+        resuming);
   }
 
   public static List<Agent> among(Set<String> profiles) {
     return ALL.stream()
         .filter(agent -> profiles.contains(OsText.split(agent.name, '-').getFirst()))
         .toList();
+  }
+
+  public static Optional<Agent> named(String name) {
+    return ALL.stream().filter(agent -> agent.name.equals(name)).findFirst();
+  }
+
+  /** The project's own copy of the folder. */
+  public FilePath folderIn(Project project) {
+    return project.state().child("agents").child(name);
+  }
+
+  /** Whether the folder can go under a reviewed run's layer, and still keep its conversations. */
+  public boolean takesLayer() {
+    return !resuming.database();
+  }
+
+  boolean isStartedBy(String program) {
+    return ("/" + program).endsWith("/" + name);
   }
 
   boolean isClaude() {
@@ -114,7 +174,7 @@ public record Agent(
   /** The command, with this agent's arguments if it is the one that the command starts. */
   public List<String> complete(List<String> command) {
     List<String> completed = new ArrayList<>(command);
-    if (("/" + command.getFirst()).endsWith("/" + name)) {
+    if (isStartedBy(command.getFirst())) {
       completed.addAll(1, arguments);
     }
     return completed;

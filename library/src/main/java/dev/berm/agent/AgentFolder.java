@@ -35,6 +35,7 @@ public final class AgentFolder {
   private final FilePath inside;
   private final FilePath record;
   private UnaryOperator<String> conceal = text -> text;
+  private Optional<AgentLayer> layer = Optional.empty();
 
   public AgentFolder(Agent agent, Host host, Project project) {
     this.agent = agent;
@@ -43,8 +44,8 @@ public final class AgentFolder {
     Agent.Place place = agent.place();
     this.outside =
         Trail.real(host.folderFrom(place.variable(), place.usual()).resolve(place.beneath()));
-    this.inside = project.state().resolve("agents").child(agent.name());
-    this.record = project.state().resolve("agents").child(agent.name() + ".json");
+    this.inside = agent.folderIn(project);
+    this.record = inside.parent().child(agent.name() + ".json");
   }
 
   public Agent agent() {
@@ -69,6 +70,11 @@ public final class AgentFolder {
             : host.home().resolve(place.usual()).resolve(place.beneath());
     return Mount.own(
         Mount.Kind.PRIVATE, path, inside, "each project has its own " + agent.name() + " folder");
+  }
+
+  /** While there is a layer over the folder, the login is kept in step with that too. */
+  public synchronized void use(Optional<AgentLayer> over) {
+    layer = over;
   }
 
   /**
@@ -105,6 +111,16 @@ public final class AgentFolder {
       return;
     }
     String name = agent.login().get();
+    if (layer.isEmpty()) {
+      syncWithHost(name);
+      return;
+    }
+    byte[] runs = layer.get().passLoginDown(name);
+    syncWithHost(name);
+    layer.get().passLoginUp(name, runs);
+  }
+
+  private void syncWithHost(String name) throws IOException {
     FilePath file = Trail.real(outside.child(name));
     Optional<byte[]> content = ExactFiles.read(file, MAX_FILE);
     if (content.isEmpty()) {

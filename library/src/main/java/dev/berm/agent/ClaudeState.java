@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Claude Code's state file, which mixes the account with every project's history and servers. */
@@ -26,6 +27,8 @@ final class ClaudeState {
           "hasCompletedOnboarding",
           "lastOnboardingVersion",
           "bypassPermissionsModeAccepted");
+  private static final List<String> LOGIN_KEYS =
+      List.of("oauthAccount", "primaryApiKey", "hasCompletedOnboarding", "lastOnboardingVersion");
   private static final String TRUSTED = "hasTrustDialogAccepted";
 
   private ClaudeState() {}
@@ -55,6 +58,22 @@ final class ClaudeState {
       merged.put("projects", all);
     }
     return Json.write(merged).getBytes(UTF_8);
+  }
+
+  /** The shared state with the login from a reviewed run's, unless it has that already. */
+  static Optional<byte[]> withLogin(byte[] runsFile, byte[] sharedFile) {
+    try {
+      Map<String, Object> runs = new LinkedHashMap<>(Json.readObject(runsFile));
+      runs.keySet().retainAll(LOGIN_KEYS);
+      Map<String, Object> shared = sharedFile.length == 0 ? Map.of() : Json.readObject(sharedFile);
+      Map<String, Object> merged = new LinkedHashMap<>(shared);
+      merged.putAll(runs);
+      return merged.equals(shared)
+          ? Optional.empty()
+          : Optional.of(Json.write(merged).getBytes(UTF_8));
+    } catch (IOException e) {
+      return Optional.empty(); // the run wrote none, or another is in the middle of writing
+    }
   }
 
   private static Map<Object, Object> copyOf(@Nullable Object value) {

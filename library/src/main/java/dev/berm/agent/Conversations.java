@@ -58,7 +58,7 @@ final class Conversations {
    * Claude Code keeps a folder for each place it was started in. The name for app/docs is also that
    * for the project app-docs, so only places that the user chose count.
    */
-  private static boolean isNamedFor(FilePath place, String name) {
+  static boolean isNamedFor(FilePath place, String name) {
     StringBuilder own = new StringBuilder();
     place
         .toString()

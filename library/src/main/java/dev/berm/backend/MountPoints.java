@@ -1,6 +1,8 @@
 package dev.berm.backend;
 
 import dev.berm.plan.Mount;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -14,11 +16,41 @@ public final class MountPoints {
 
   public static void clear(Mount mount) throws IOException {
     Optional<Mount> parent = mount.parent().filter(above -> above.kind() == Mount.Kind.PRIVATE);
-    if (parent.isEmpty()) {
-      return;
+    if (parent.isPresent()) {
+      clear(mount, FilePath.of(parent.get().source()));
     }
-    FilePath top = FilePath.of(parent.get().source());
-    FilePath point = top.resolve(mount.path().relativeTo(parent.get().path()));
+  }
+
+  /**
+   * For a mount in a private folder that is about to go under a layer. The mount point is made
+   * beneath the layer, where it does not pass for something that the run wrote.
+   */
+  public static void makeBeneath(Mount mount, Overlay layer) throws IOException {
+    clear(mount, layer.upper());
+    clear(mount, layer.folder());
+    FilePath point = point(mount, layer.folder());
+    try {
+      ExactFiles.makeFolders(point.parent());
+      if (mount.kind() == Mount.Kind.LINK) {
+        Entries.makeLink(point, mount.source());
+      } else if (isFolder(mount)) {
+        Entries.makeFolder(point);
+      } else {
+        ExactFiles.create(point).close();
+      }
+    } catch (Errno e) {
+      if (e.number() != Errno.EEXIST) {
+        throw e;
+      }
+    }
+  }
+
+  private static FilePath point(Mount mount, FilePath top) {
+    return top.resolve(mount.path().relativeTo(mount.parent().orElseThrow().path()));
+  }
+
+  private static void clear(Mount mount, FilePath top) throws IOException {
+    FilePath point = point(mount, top);
     FilePath at = top;
     for (String name : OsText.split(point.relativeTo(top), '/')) {
       if (ExactFiles.isClosed(at)) {
@@ -42,7 +74,13 @@ public final class MountPoints {
     if (mount.kind() == Mount.Kind.LINK) {
       return ExactFiles.readLink(point).equals(Optional.of(mount.source()));
     }
-    boolean folder = !mount.kind().showsHost() || Stat.is(mount.path(), Stat.Kind.FOLDER);
-    return found == (folder ? Stat.Kind.FOLDER : Stat.Kind.FILE);
+    return found == (isFolder(mount) ? Stat.Kind.FOLDER : Stat.Kind.FILE);
+  }
+
+  private static boolean isFolder(Mount mount) {
+    return switch (mount.kind()) {
+      case GENERATED, SUPPLIED, SOCKET, BLANK -> false;
+      default -> !mount.kind().showsHost() || Stat.is(mount.path(), Stat.Kind.FOLDER);
+    };
   }
 }

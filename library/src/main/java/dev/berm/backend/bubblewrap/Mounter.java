@@ -7,6 +7,7 @@ import dev.berm.backend.Overlay;
 import dev.berm.backend.Placeholders;
 import dev.berm.host.Lodging;
 import dev.berm.host.Project;
+import dev.berm.plan.CacheLayer;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.settings.Key;
@@ -18,8 +19,11 @@ import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Has the keeper build a plan's mounts inside the sandbox. */
@@ -42,6 +46,8 @@ final class Mounter implements AutoCloseable {
   private final Channel keeper;
   private final Steps steps;
   private final List<CacheLayer> layers = new ArrayList<>();
+  private final Map<FilePath, Overlay> held = new HashMap<>();
+  private final Map<FilePath, Overlay> heldCaches = new HashMap<>();
   private final List<String> notes = new ArrayList<>();
   private final Placeholders placeholders = new Placeholders();
 
@@ -53,10 +59,19 @@ final class Mounter implements AutoCloseable {
   /** Returns notes on anything that was done another way than planned. */
   List<String> build(
       Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
+    placeholders.prepare(plan);
+    for (Overlay overlay : overlays) {
+      (overlay.cache() ? heldCaches : held).put(overlay.folder(), overlay);
+    }
+    if (!held.isEmpty()) {
+      plan.mounts().forEach(mount -> prepareBeneathLayer(mount, plan));
+    }
     // Parents first. Comparator.comparing would make a class at each start, which no cache can
     // hold.
-    overlays.stream().sorted((a, b) -> a.folder().compareTo(b.folder())).forEach(this::hold);
-    placeholders.prepare(plan);
+    overlays.stream()
+        .filter(overlay -> !overlay.cache())
+        .sorted((a, b) -> a.folder().compareTo(b.folder()))
+        .forEach(this::hold);
     for (Mount mount : plan.mounts()) {
       Consumer<IOException> failed = e -> requireHarmless(e, mount, plan);
       try {
@@ -69,6 +84,27 @@ final class Mounter implements AutoCloseable {
     seal(plan.mounts(), shared, devices);
     takeSteps();
     return notes;
+  }
+
+  private Optional<Overlay> layerOver(Mount mount) {
+    return mount.kind() == Mount.Kind.PRIVATE
+        ? Optional.ofNullable(held.get(FilePath.of(mount.source())))
+        : Optional.empty();
+  }
+
+  private void prepareBeneathLayer(Mount mount, Plan plan) {
+    try {
+      if (layerOver(mount).isPresent()) {
+        ExactFiles.makeFolders(FilePath.of(mount.source()));
+        ExactFiles.reopen(FilePath.of(mount.source()));
+      }
+      Optional<Overlay> above = mount.parent().flatMap(this::layerOver);
+      if (above.isPresent()) {
+        MountPoints.makeBeneath(mount, above.get());
+      }
+    } catch (IOException e) {
+      requireHarmless(e, mount, plan);
+    }
   }
 
   /**
@@ -120,7 +156,13 @@ final class Mounter implements AutoCloseable {
       case LAYER -> layer(path, create, plan.project(), failed);
       case PRIVATE -> {
         ExactFiles.makeFolders(FilePath.of(mount.source()));
-        steps.add(failed, "bind", path, create, mount.source(), "rw");
+        steps.add(
+            failed,
+            "bind",
+            path,
+            create,
+            mount.source(),
+            layerOver(mount).isPresent() ? "held" : "rw");
       }
       case TEMPORARY ->
           steps.add(
@@ -173,8 +215,12 @@ final class Mounter implements AutoCloseable {
   private void layer(FilePath path, int create, Project project, Consumer<IOException> failed)
       throws IOException {
     takeSteps();
-    CacheLayer layer = CacheLayer.take(project, path);
-    layers.add(layer);
+    Overlay layer = heldCaches.get(path);
+    if (layer == null) {
+      CacheLayer lasting = CacheLayer.take(project, path);
+      layers.add(lasting);
+      layer = new Overlay(path, lasting.upper(), lasting.work(), true);
+    }
     try {
       ask("overlay", path, create, path, layer.upper(), layer.work());
     } catch (Errno e) {

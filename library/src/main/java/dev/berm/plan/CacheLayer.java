@@ -1,4 +1,4 @@
-package dev.berm.backend.bubblewrap;
+package dev.berm.plan;
 
 import dev.berm.host.Project;
 import dev.berm.sys.Entries;
@@ -11,10 +11,10 @@ import java.io.IOException;
  * The project's private layer over one of the host's caches. The kernel lets two mounts share a
  * layer and corrupt it, so each concurrent run locks one of its own.
  */
-record CacheLayer(FilePath upper, FilePath work, Fd lock) implements AutoCloseable {
+public record CacheLayer(FilePath upper, FilePath work, Fd lock) implements AutoCloseable {
   private static final int MAX_CONCURRENT = 1024;
 
-  static CacheLayer take(Project project, FilePath cache) throws IOException {
+  public static CacheLayer take(Project project, FilePath cache) throws IOException {
     String name = cache.parent().name() + "-" + cache.name();
     for (int slot = 1; slot <= MAX_CONCURRENT; slot++) {
       FilePath folder = project.belongings().resolve("layers/" + slot).child(name);
