@@ -5,6 +5,7 @@ import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Held;
+import dev.berm.changes.HeldHome;
 import dev.berm.changes.SeenChanges;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
@@ -70,6 +71,9 @@ final class ApplyCommand implements Command {
     }
     set.notes().forEach(console::say);
     int left = all.size() - chosen.size();
+    if (left == 0) {
+      HeldHome.keep(held, console::say);
+    }
     console.say(
         (chosen.isEmpty()
                 ? "applied nothing"

@@ -5,6 +5,7 @@ import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Held;
+import dev.berm.changes.HeldHome;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
 import dev.berm.text.Quantity;
@@ -35,6 +36,9 @@ final class DiscardCommand implements Command {
       }
       chosen = Selection.withDependants(set.changes(), chosen);
       comparison.discard(chosen);
+      if (!chosen.isEmpty() && chosen.size() == set.changes().size()) {
+        HeldHome.drop(held);
+      }
       console.say(
           "discarded "
               + Quantity.count(chosen.size(), "change")

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Held;
+import dev.berm.changes.HeldHome;
 import dev.berm.changes.HeldNames;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
@@ -37,7 +38,8 @@ record HeldChoice(Project project, Optional<String> named, List<FilePath> paths)
   ChangeSet read(Held held, Console console) {
     ChangeSet all = held.compare().changeSet();
     mentionOthers(all, console);
-    return new ChangeSet(all.run(), all.project(), among(all.changes()), all.notes());
+    return new ChangeSet(
+        all.run(), all.project(), among(all.changes()), HeldHome.withNote(held, all.notes()));
   }
 
   Held open() {

@@ -3,6 +3,7 @@ package dev.berm.cli;
 import dev.berm.BermException;
 import dev.berm.audit.PastRun;
 import dev.berm.changes.Held;
+import dev.berm.changes.HeldHome;
 import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
@@ -79,10 +80,10 @@ final class PruneCommand implements Command {
         return OptionalLong.empty();
       }
       int waiting = unapplied ? 0 : held.compare().changeSet().changes().size();
-      if (waiting > 0) {
+      if (waiting > 0 || (!unapplied && HeldHome.isWaiting(project, name))) {
         console.say(
             "kept "
-                + Quantity.count(waiting, "unapplied change")
+                + (waiting > 0 ? Quantity.count(waiting, "unapplied change") : "the private home")
                 + " of run "
                 + name
                 + " in "

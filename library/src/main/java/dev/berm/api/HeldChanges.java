@@ -5,6 +5,7 @@ import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Fingerprint;
 import dev.berm.changes.Held;
+import dev.berm.changes.HeldHome;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
@@ -74,7 +75,9 @@ public final class HeldChanges implements AutoCloseable {
 
   /** {@return what the user should know, such as that a pipe is never applied} */
   public List<String> notes() {
-    return Stream.concat(said.stream(), set().notes().stream()).toList();
+    return Stream.of(said.stream(), set().notes().stream(), held.flatMap(HeldHome::note).stream())
+        .flatMap(lines -> lines)
+        .toList();
   }
 
   /** {@return the JSON of {@code berm diff --all --json}, with {@code --stat}'s counts if asked} */
@@ -114,6 +117,9 @@ public final class HeldChanges implements AutoCloseable {
       Comparison used = comparison();
       comparison = null;
       used.apply(settled, said::add);
+    }
+    if (settled.size() == all.size()) {
+      held.ifPresent(applied -> HeldHome.keep(applied, said::add));
     }
     return wrap(settled);
   }
@@ -155,6 +161,8 @@ public final class HeldChanges implements AutoCloseable {
         held.orElseThrow().discardAll();
       } else if (!chosen.isEmpty()) {
         comparison().discard(chosen);
+      } else if (all.isEmpty() && held.isPresent()) {
+        HeldHome.drop(held.get());
       }
       return wrap(chosen);
     } catch (IOException e) {

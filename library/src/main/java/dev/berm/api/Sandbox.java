@@ -9,6 +9,7 @@ import dev.berm.live.Door;
 import dev.berm.live.LiveSandbox;
 import dev.berm.live.PipedProcess;
 import dev.berm.run.Outcome;
+import dev.berm.run.Resumption;
 import dev.berm.run.Setup;
 import dev.berm.settings.Profiles;
 import dev.berm.text.OsText;
@@ -108,7 +109,8 @@ public final class Sandbox implements AutoCloseable {
     List<String> words = Command.of(command).order.words();
     Consumer<String> warn = line -> warnings.accept(Printable.escape(line));
     Setup setup = policy.prepare(words, warn);
-    Optional<String> earlier = policy.earlier(setup);
+    Optional<String> earlier =
+        policy.earlier(setup).or(() -> Resumption.heldFor(setup, words, warn));
     Outcome outcome = dev.berm.run.Run.execute(setup, words, earlier, policy.trace, warn);
     outcome.summary().forEach(line -> advice.accept(Printable.escape(line)));
     if (!outcome.refusals().isEmpty()) {

@@ -1,12 +1,14 @@
 package dev.berm.run;
 
 import dev.berm.BermException;
+import dev.berm.agent.AgentFolder;
 import dev.berm.audit.AuditLog;
 import dev.berm.backend.Overlay;
 import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Held;
+import dev.berm.changes.HeldHome;
 import dev.berm.changes.SeenChanges;
 import dev.berm.changes.Selection;
 import dev.berm.changes.Session;
@@ -24,6 +26,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** A run's layers, from making them to applying or holding what is in them. */
 public final class Keeping implements AutoCloseable {
@@ -31,6 +34,7 @@ public final class Keeping implements AutoCloseable {
   private final String run;
   private final boolean review;
   private final Optional<Session> session;
+  private final Optional<HomeLayers> home;
 
   /** With {@code earlier}, the run continues on the held changes of that name. */
   public Keeping(Setup setup, String run, Optional<String> earlier) {
@@ -42,16 +46,25 @@ public final class Keeping implements AutoCloseable {
         files.holding().roots().isEmpty()
             ? Optional.empty()
             : Optional.of(Session.begin(setup.project(), files, run, earlier));
+    this.home = session.filter(_ -> review).map(begun -> new HomeLayers(setup, begun.held()));
+  }
+
+  /** Under review, puts the private home, the caches and the agents' folders under layers too. */
+  void holdHome(List<AgentFolder> agents) {
+    home.ifPresent(layers -> layers.begin(agents));
   }
 
   public List<Overlay> overlays() {
-    return session.map(Session::layers).orElse(List.of()).stream()
-        .map(layer -> new Overlay(layer.top(), layer.upper(), layer.work()))
+    return Stream.concat(
+            session.map(Session::layers).orElse(List.of()).stream()
+                .map(layer -> new Overlay(layer.top(), layer.upper(), layer.work())),
+            home.map(HomeLayers::overlays).orElse(List.of()).stream())
         .toList();
   }
 
   /** Removes new layers in which nothing has run. */
   public void abandon() {
+    home.ifPresent(layers -> layers.end(_ -> {}));
     try {
       if (session.isPresent() && session.get().held().name().equals(run)) {
         session.get().end();
@@ -67,6 +80,7 @@ public final class Keeping implements AutoCloseable {
     if (session.isEmpty()) {
       return;
     }
+    home.ifPresent(layers -> layers.end(tell));
     session
         .get()
         .end()
@@ -123,7 +137,7 @@ public final class Keeping implements AutoCloseable {
       log.record("held", Json.object("run", changes.name(), "changes", left.changes().size()));
       tell.accept(
           left.changes().isEmpty()
-              ? "the run changed nothing"
+              ? HeldHome.note(changes).orElse("the run changed nothing")
               : "holding changes to "
                   + Quantity.count(left.changes().size(), "path")
                   + "; see berm diff, then berm apply or berm discard");

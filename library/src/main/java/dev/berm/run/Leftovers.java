@@ -8,8 +8,8 @@ import dev.berm.migration.Migration;
 import java.util.function.Consumer;
 
 /**
- * What a killed Berm can leave in a project: half an apply, deleted files, and what version 0.1.0
- * had not delivered.
+ * What a killed Berm can leave in a project: half an apply, deleted files, an agent's conversation
+ * in a layer, and what version 0.1.0 had not delivered.
  */
 public final class Leftovers {
   private Leftovers() {}
@@ -17,6 +17,7 @@ public final class Leftovers {
   public static void conclude(Host host, Project project, Consumer<String> tell) {
     Recovery.run(project, tell);
     DeletedFiles.recover(host, project, tell);
+    HomeLayers.recover(project, tell);
     Migration.run(host, project, tell);
   }
 }

@@ -101,6 +101,7 @@ public final class Run {
     Ending ending;
     Optional<Tracer> tracer = Optional.empty();
     boolean built = false;
+    keeping.holdHome(agents);
     prepareAgents();
     try (Stage stage = Stage.build(setup, keeping.overlays(), trace)) {
       built = true;

@@ -1,6 +1,7 @@
 package dev.berm.tools;
 
 import dev.berm.address.Endpoint;
+import dev.berm.changes.HeldHome;
 import dev.berm.host.Trail;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
@@ -53,12 +54,16 @@ record PolicyChecks(Site site) implements Checks {
           case GENERATED, SUPPLIED, LINK -> !write;
           case PRIVATE ->
               write
-                  || Stat.exists(
+                  || isInOwnFolder(
                       FilePath.of(holder.get().source())
                           .resolve(path.relativeTo(holder.get().path())));
           case WRITE -> write && site.plan().policy().files().holding().holds(path);
           default -> false;
         };
+  }
+
+  private boolean isInOwnFolder(FilePath file) {
+    return Stat.exists(file) || HeldHome.has(site.plan().project(), site.log().id(), file);
   }
 
   private static boolean isBelow(Mount mount, FilePath folder) {
