@@ -66,6 +66,7 @@ struct linux_statx {
   uint16_t mode, spare;
   uint64_t inode, size, blocks, attributes_mask;
   struct linux_time accessed, born, changed, modified;
+  uint64_t special_device, device;
 };
 
 static int adapt_statx(int folder, const char *path, int flags, unsigned mask,
@@ -82,6 +83,7 @@ static int adapt_statx(int folder, const char *path, int flags, unsigned mask,
       .group = own.st_gid,
       .mode = (uint16_t)own.st_mode,
       .inode = own.st_ino,
+      .device = (uint64_t)own.st_dev,
       .size = (uint64_t)own.st_size,
       .blocks = (uint64_t)own.st_blocks,
       .born = {own.st_birthtimespec.tv_sec, own.st_birthtimespec.tv_nsec},
@@ -154,6 +156,20 @@ static int adapt_unlinkat(int folder, const char *name, int flags) {
   return unlinkat(at(folder), name, flags & 0x200 ? AT_REMOVEDIR : 0);
 }
 
+static int adapt_utimensat(int folder, const char *name, const struct timespec *times, int flags) {
+  return utimensat(at(folder), name, times, flags & 0x100 ? AT_SYMLINK_NOFOLLOW : 0);
+}
+
+// A plain fsync leaves the data in the drive's own cache.
+static int adapt_fsync(int fd) {
+#ifdef F_FULLFSYNC
+  if (fcntl(fd, F_FULLFSYNC) == 0) {
+    return 0;
+  }
+#endif
+  return fsync(fd);
+}
+
 // The two systems give SEEK_DATA and SEEK_HOLE each other's numbers.
 static long adapt_lseek(int fd, off_t offset, int whence) {
   return lseek(fd, offset, whence == 3 ? SEEK_DATA : whence == 4 ? SEEK_HOLE : whence);
@@ -184,10 +200,15 @@ static long adapt_berm_real_path(const char *path, char *into) {
 
 // Java gives those that are unchanged an open folder, and no flags.
 const struct adapter FILE_CALLS[] = {
-    ADAPTED(syscall),     ADAPTED(statx),         ADAPTED(getdents64),
-    ADAPTED(renameat2),   ADAPTED(unlinkat),      ADAPTED(lseek),
-    ADAPTED(sendfile),    ADAPTED(berm_set_mode), ADAPTED(berm_real_path),
-    UNCHANGED(chdir),     UNCHANGED(fchmod),      UNCHANGED(ftruncate),
-    UNCHANGED(futimens),  UNCHANGED(linkat),      UNCHANGED(mkdirat),
-    UNCHANGED(symlinkat), UNCHANGED(readlink),    {0},
+    ADAPTED(syscall),        ADAPTED(statx),
+    ADAPTED(getdents64),     ADAPTED(renameat2),
+    ADAPTED(unlinkat),       ADAPTED(lseek),
+    ADAPTED(sendfile),       ADAPTED(berm_set_mode),
+    ADAPTED(berm_real_path), UNCHANGED(chdir),
+    UNCHANGED(fchmod),       UNCHANGED(ftruncate),
+    UNCHANGED(futimens),     UNCHANGED(linkat),
+    UNCHANGED(mkdirat),      UNCHANGED(symlinkat),
+    UNCHANGED(readlink),     ADAPTED(utimensat),
+    ADAPTED(fsync),          UNCHANGED(sync),
+    UNCHANGED(fchown),       {0},
 };

@@ -10,18 +10,22 @@ import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Flush;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 
 /**
  * One run's held changes, in Berm's state folder. Whoever has this object has the only lock on
@@ -29,56 +33,131 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Held implements AutoCloseable {
   private static final String RECORD = "record.json";
+  private static final String UNDONE = "-undone";
   private static final int PATIENCE = 100; // of 20 ms each, for a command that only looks
 
   private final Project project;
   private final FilePath folder;
-  private final Fd lock;
+  private final Optional<Fd> lock;
   private final List<Layer> layers = new ArrayList<>();
-  private final List<Object> guards;
-  private final List<Object> runs;
-  private final boolean review;
+  private final List<Object> guards = new ArrayList<>();
+  private final List<Object> runs = new ArrayList<>();
+  private boolean review;
 
   /** When the run that last used the layers started, by the file systems' clock; 0 once settled. */
   private long start;
 
-  private Held(Project project, FilePath folder, Fd lock, Map<String, Object> record) {
+  /** When an undo last put something into the layers, in milliseconds; 0 if none has. */
+  private long undone;
+
+  /** Why the record cannot be read. Such changes can only be dropped. */
+  private Optional<BermException> damage = Optional.empty();
+
+  private Held(Project project, FilePath folder, Optional<Fd> lock) {
     this.project = project;
     this.folder = folder;
     this.lock = lock;
-    this.guards = new ArrayList<>(Json.list(record, "guards"));
-    this.runs = new ArrayList<>(Json.list(record, "runs"));
-    this.review = Objects.equals(record.get("review"), true);
-    this.start = record.get("start") instanceof Number number ? number.longValue() : 0;
-    for (Object item : Json.list(record, "layers")) {
-      List<?> paths = (List<?>) item;
-      addLayer(
-          FilePath.of(paths.get(0).toString()),
-          FilePath.of(paths.get(1).toString()),
-          paths.get(2).equals(true));
+  }
+
+  /** Reads the record, which may be missing or damaged. */
+  private Held load() {
+    layers.clear();
+    guards.clear();
+    runs.clear();
+    try {
+      Map<String, Object> record = StateFile.read(folder.child(RECORD));
+      guards.addAll(Json.list(record, "guards"));
+      runs.addAll(Json.list(record, "runs"));
+      review = Objects.equals(record.get("review"), true);
+      start = record.get("start") instanceof Number number ? number.longValue() : 0;
+      undone = record.get("undone") instanceof Number number ? number.longValue() : 0;
+      for (Object item : Json.list(record, "layers")) {
+        if (!(item instanceof List<?> row) || row.size() < 3) {
+          throw new BermException(
+              "read " + folder.child(RECORD), new IOException("it names no layer"), "");
+        }
+        addLayer(
+            FilePath.of(row.get(0).toString()),
+            FilePath.of(row.get(1).toString()),
+            row.get(2).equals(true),
+            row.size() > 3 && row.get(3).equals(true));
+      }
+    } catch (BermException e) {
+      layers.clear();
+      named();
+      damage =
+          Optional.of(
+              new BermException(
+                  "read " + folder.child(RECORD),
+                  e.getCause() instanceof IOException cause ? cause : new IOException(e),
+                  "upgrade Berm, or if the file is damaged, drop those changes with: berm discard "
+                      + runs.getFirst()));
     }
+    return this;
+  }
+
+  /** Changes that have no record belong to the run whose name they have. */
+  private Held named() {
+    if (runs.isEmpty()) {
+      String name = name();
+      runs.add(name.endsWith(UNDONE) ? name.substring(0, name.lastIndexOf(UNDONE)) : name);
+    }
+    return this;
+  }
+
+  /** For a look at the record, which needs no lock. */
+  private static Held peek(Project project, String name) {
+    return new Held(project, home(project).child(name), Optional.empty()).load();
+  }
+
+  /** The changes that a journal refers to. While it is pending, no other command uses them. */
+  static Held of(Journal journal) {
+    return journal.opened().orElseGet(() -> peek(journal.project(), journal.held())).load().named();
   }
 
   static FilePath home(Project project) {
     return project.state().child("held");
   }
 
-  /** The names of a project's held changes, by their last run, the latest first. */
+  /** The names of a project's held changes, by their last run or undo, the latest first. */
   public static List<String> names(Project project) {
-    NavigableMap<String, String> byLastRun = new TreeMap<>();
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(home(project))) {
-      List<String> runs = runs(project, entry.name());
-      if (!runs.isEmpty()) {
-        byLastRun.put(runs.getLast() + entry.name(), entry.name());
-      }
+    return ExactFiles.listIfPossible(home(project)).stream()
+        .map(entry -> peek(project, entry.name()))
+        .filter(held -> !held.runs.isEmpty())
+        .map(held -> Map.entry(held.latestUse() + held.name(), held.name()))
+        .sorted(Map.Entry.<String, String>comparingByKey().reversed())
+        .map(Map.Entry::getValue)
+        .toList();
+  }
+
+  /** A text that sorts by time, as the names of runs do. */
+  private String latestUse() {
+    String run = runs.getLast().toString();
+    if (undone == 0) {
+      return run;
     }
-    return List.copyOf(byLastRun.descendingMap().values());
+    String undo =
+        DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss-SSS", Locale.ROOT)
+            .format(Instant.ofEpochMilli(undone).atOffset(ZoneOffset.UTC));
+    return undo.compareTo(run) > 0 ? undo : run;
   }
 
   /** The run that gave the changes their name, and those that continued on them. */
   public static List<String> runs(Project project, String name) {
-    Map<String, Object> record = StateFile.read(home(project).child(name).child(RECORD));
-    return Json.list(record, "runs").stream().map(Object::toString).toList();
+    return peek(project, name).runs.stream().map(Object::toString).toList();
+  }
+
+  static List<Layer> layers(Project project, String name) {
+    return peek(project, name).layers();
+  }
+
+  static Optional<Instant> undone(Project project, String name) {
+    long time = peek(project, name).undone;
+    return time == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(time));
+  }
+
+  static String undoneName(String run) {
+    return run + UNDONE;
   }
 
   /** Every project that has held changes. */
@@ -88,12 +167,20 @@ public final class Held implements AutoCloseable {
     for (ExactFiles.Entry state : ExactFiles.listIfPossible(all)) {
       FilePath home = all.child(state.name()).child("held");
       ExactFiles.listIfPossible(home).stream()
-          .map(entry -> StateFile.read(home.child(entry.name()).child(RECORD)).get("project"))
-          .filter(Objects::nonNull)
+          .map(entry -> projectOf(home.child(entry.name())))
+          .flatMap(Optional::stream)
           .findFirst()
           .ifPresent(root -> projects.add(new Project(FilePath.of(String.valueOf(root)), all)));
     }
     return projects;
+  }
+
+  private static Optional<Object> projectOf(FilePath folder) {
+    try {
+      return Optional.ofNullable(StateFile.read(folder.child(RECORD)).get("project"));
+    } catch (BermException damaged) {
+      return Optional.empty();
+    }
   }
 
   /**
@@ -110,6 +197,7 @@ public final class Held implements AutoCloseable {
         try (Fd lock = ExactFiles.open(folder)) {
           if (!Stat.exists(folder.child(RECORD))
               && !PastRun.of(host, entry.name()).isRunning()
+              && !Stat.exists(all.child(state.name()).child("pending")) // an undo may be filling it
               && lock.tryLock()
               && !Stat.exists(folder.child(RECORD))) { // the run may have ended meanwhile
             freed += Entries.removeTree(folder);
@@ -127,7 +215,7 @@ public final class Held implements AutoCloseable {
   /** Whether any of the changes is neither applied nor discarded. A live run's may be. */
   public static boolean isWaiting(Project project, String name) {
     try (Held held = openIfFree(project, name).orElse(null)) {
-      return held == null || !held.compare().changeSet().changes().isEmpty();
+      return held == null || held.isDamaged() || !held.compare().changeSet().changes().isEmpty();
     }
   }
 
@@ -136,7 +224,27 @@ public final class Held implements AutoCloseable {
     ExactFiles.makeFolders(folder);
     Fd lock = ExactFiles.open(folder);
     lock.lock();
-    return new Held(project, folder, lock, Json.object("review", review, "runs", List.of(run)));
+    Held held = new Held(project, folder, Optional.of(lock));
+    held.review = review;
+    held.runs.add(run);
+    return held;
+  }
+
+  /** Opens or makes the changes that hold what was undone of a run. It waits like {@link #open}. */
+  public static Held forUndone(Project project, String run) {
+    String name = undoneName(run);
+    return patiently(
+        name,
+        () -> {
+          try {
+            return takeIfFree(project, name);
+          } catch (IOException e) {
+            throw new BermException(
+                "make " + home(project).child(name),
+                e,
+                "make room there, or check its permissions");
+          }
+        });
   }
 
   /** Opens changes that are not under review, or new ones, and waits for as long as it takes. */
@@ -153,29 +261,22 @@ public final class Held implements AutoCloseable {
   }
 
   private static Held read(Project project, FilePath folder, Fd lock) {
-    try {
-      Map<String, Object> record = StateFile.read(folder.child(RECORD));
-      return new Held(
-          project,
-          folder,
-          lock,
-          record.isEmpty() ? Json.object("runs", List.of(folder.name())) : record);
-    } catch (RuntimeException e) {
-      lock.close();
-      throw e;
-    }
+    return new Held(project, folder, Optional.of(lock)).load().named();
   }
 
   /** Whether the changes have no layer over any other root. It needs no lock. */
   static boolean hasOnly(Project project, String name, Layer layer) {
-    return Json.list(StateFile.read(home(project).child(name).child(RECORD)), "layers").stream()
-        .allMatch(item -> ((List<?>) item).getFirst().equals(layer.root().toString()));
+    return layers(project, name).stream().allMatch(other -> other.root().equals(layer.root()));
   }
 
   /** Waits a moment for another command, and refuses if a run is using the changes. */
   public static Held open(Project project, String name) {
+    return patiently(name, () -> openIfFree(project, name));
+  }
+
+  private static Held patiently(String name, Supplier<Optional<Held>> ifFree) {
     for (int attempt = 0; attempt < PATIENCE; attempt++) {
-      Optional<Held> held = openIfFree(project, name);
+      Optional<Held> held = ifFree.get();
       if (held.isPresent()) {
         return held.get();
       }
@@ -195,12 +296,7 @@ public final class Held implements AutoCloseable {
         lock.close();
         return Optional.empty();
       }
-      try {
-        return Optional.of(new Held(project, folder, lock, StateFile.read(folder.child(RECORD))));
-      } catch (RuntimeException e) {
-        lock.close();
-        throw e;
-      }
+      return Optional.of(read(project, folder, lock));
     } catch (IOException e) {
       throw new BermException("open " + folder, e, "check its permissions");
     }
@@ -222,6 +318,17 @@ public final class Held implements AutoCloseable {
     return review;
   }
 
+  /** Whether the record cannot be read, so that the changes can only be dropped. */
+  public boolean isDamaged() {
+    return damage.isPresent();
+  }
+
+  void requireIntact() {
+    if (damage.isPresent()) {
+      throw damage.get();
+    }
+  }
+
   long start() {
     return start;
   }
@@ -231,7 +338,12 @@ public final class Held implements AutoCloseable {
   }
 
   Optional<Layer> layerOf(FilePath path) {
-    return layers.reversed().stream().filter(layer -> path.within(layer.root())).findFirst();
+    for (int i = layers.size() - 1; i >= 0; i--) {
+      if (path.within(layers.get(i).root())) {
+        return Optional.of(layers.get(i));
+      }
+    }
+    return Optional.empty();
   }
 
   static FilePath store(FilePath folder, int layer) {
@@ -239,7 +351,11 @@ public final class Held implements AutoCloseable {
   }
 
   Layer addLayer(FilePath root, FilePath top, boolean swept) {
-    Layer layer = new Layer(root, top, store(folder, layers.size()), swept);
+    return addLayer(root, top, swept, false);
+  }
+
+  Layer addLayer(FilePath root, FilePath top, boolean swept, boolean landed) {
+    Layer layer = new Layer(root, top, store(folder, layers.size()), swept, landed);
     layers.add(layer);
     return layer;
   }
@@ -256,23 +372,33 @@ public final class Held implements AutoCloseable {
   }
 
   void save(long startOfRun) {
+    requireIntact();
     start = startOfRun;
-    StateFile.write(
-        folder.child(RECORD),
-        Json.object(
-            "project", project.root(),
-            "runs", runs,
-            "review", review,
-            "start", start,
-            "layers",
-                layers.stream()
-                    .map(layer -> List.of(layer.root(), layer.top(), layer.swept()))
-                    .toList(),
-            "guards", guards));
+    StateFile.write(folder.child(RECORD), record());
+  }
+
+  void saveUndone(Instant time, Flush flush) {
+    undone = time.toEpochMilli();
+    StateFile.write(folder.child(RECORD), record(), flush);
+  }
+
+  private Map<String, Object> record() {
+    return Json.object(
+        "project", project.root(),
+        "runs", runs,
+        "review", review,
+        "start", start,
+        "undone", undone,
+        "layers",
+            layers.stream()
+                .map(layer -> List.of(layer.root(), layer.top(), layer.swept(), layer.landed()))
+                .toList(),
+        "guards", guards);
   }
 
   /** The changes as they stand against the host. After a killed run, this first tidies up. */
   public Comparison compare() {
+    requireIntact();
     try {
       if (start != 0) {
         Settling.settle(this);
@@ -288,13 +414,24 @@ public final class Held implements AutoCloseable {
 
   /** Drops every change, and returns the bytes freed. What undo needs stays. */
   public long discardAll() throws IOException {
-    layers.clear();
-    save(0);
-    long freed = 0;
+    // Half of a layer must never be applied, and a full disk has no room for a new record yet.
+    long freed = Entries.removeTree(folder.child("dropped"));
+    if (Stat.exists(store(folder, 0).parent())) {
+      Entries.move(store(folder, 0).parent(), folder.child("dropped"));
+    }
     for (ExactFiles.Entry entry : ExactFiles.list(folder)) {
       if (!entry.name().equals(RECORD) && !entry.name().equals(History.FOLDER)) {
         freed += Entries.removeTree(folder.child(entry.name()));
       }
+    }
+    if (History.of(project, name()).isEmpty()) { // else an undo holds its changes in them again
+      layers.clear();
+    }
+    damage = Optional.empty();
+    try {
+      save(0);
+    } catch (BermException full) {
+      // The old record serves too, now that its layers are empty.
     }
     return freed;
   }
@@ -307,6 +444,13 @@ public final class Held implements AutoCloseable {
 
   @Override
   public void close() {
-    lock.close();
+    if (name().endsWith(UNDONE) && lock.filter(Fd::isOpen).isPresent()) {
+      try {
+        Entries.removeFolder(folder);
+      } catch (Errno e) {
+        // It holds something.
+      }
+    }
+    lock.ifPresent(Fd::close);
   }
 }

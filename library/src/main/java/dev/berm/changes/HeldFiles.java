@@ -50,7 +50,7 @@ public final class HeldFiles {
   public HeldFiles(Project project, String name) {
     this.project = project;
     this.folder = Held.home(project).child(name);
-    this.layer = new Layer(FilePath.ROOT, FilePath.ROOT, Held.store(folder, 0), true);
+    this.layer = new Layer(FilePath.ROOT, FilePath.ROOT, Held.store(folder, 0), true, false);
   }
 
   /**

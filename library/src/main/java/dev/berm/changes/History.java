@@ -5,21 +5,26 @@ import dev.berm.host.Project;
 import dev.berm.host.StateFile;
 import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Flush;
+import dev.berm.sys.OpenFolders;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
+import java.util.BitSet;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** The finished applies of one run's held changes, with the versions that they replaced. */
 public final class History {
   static final String FOLDER = "applied";
+
+  /** Holds the journals of undos that took away a version for which the layers had no place. */
+  static final String TAKEN = "taken";
 
   private History() {}
 
@@ -43,41 +48,59 @@ public final class History {
     return paths;
   }
 
-  /** Notes what a journal did in the records that refer to its paths. This may be repeated. */
-  static void update(Journal journal, boolean done) throws IOException {
+  /**
+   * Notes what a journal did in the records that refer to its paths. This may be repeated.
+   *
+   * @param staged the stamps of the first mark
+   * @param results those of the second
+   */
+  static void update(
+      Journal journal, boolean done, List<String> staged, List<String> results, Flush flush)
+      throws IOException {
     if (done && journal.isUndo()) {
-      recordUndo(journal);
+      recordUndo(journal, staged, results, flush);
       return;
     }
     try {
       if (done) {
         Baseline baseline = new Baseline(journal.heldFolder());
-        journal.steps().stream()
-            .filter(step -> !step.onlyOpens())
-            .forEach(step -> baseline.set(step.path(), Stamp.CLOSED));
-        baseline.save();
-      } else if (journal.has(Journal.STAGED)) {
-        Map<String, String> moved = new HashMap<>();
         for (Step step : journal.steps()) {
-          stampIf(step.path(), step.stamp())
-              .filter(_ -> step.hadFile())
-              .ifPresent(now -> moved.put(step.fullStamp(), now));
+          if (!step.onlyOpens()) {
+            baseline.set(step.path(), Stamp.CLOSED);
+          }
         }
-        restamp(journal.project(), moved);
+        baseline.save(flush);
+      } else {
+        Restamping restamping = new Restamping(journal.project());
+        for (Step step : journal.steps()) {
+          if (step.hadFile()) {
+            stampIf(step.path(), step.stamp())
+                .ifPresent(now -> restamping.add(step.path(), step.fullStamp(), now));
+          }
+        }
+        restamping.run(journal.folder(), flush);
       }
     } catch (BermException full) {
       // A full disk must not block every command. Without this note, more counts as a conflict.
     }
   }
 
-  /** Ends a journal. That of an apply is kept for undo. */
-  static void file(Journal journal, boolean done) throws IOException {
-    if (done && !journal.isUndo()) {
-      Entries.move(journal.folder(), folder(journal.project(), journal.held(), journal.name()));
+  /** Ends a journal. That of an apply is kept for undo, and so is any that has versions left. */
+  static void file(Journal journal, boolean done, Flush flush) throws IOException {
+    if (done
+        && !(journal.isUndo() && ExactFiles.listIfPossible(journal.old(0).parent()).isEmpty())) {
+      FilePath home = journal.heldFolder().child(journal.isUndo() ? TAKEN : FOLDER);
+      ExactFiles.makeFolders(home);
+      Entries.move(journal.folder(), home.child(journal.name()));
+      flush.add(home);
     } else {
       ExactFiles.remove(journal.folder().child(Journal.PLAN));
+      flush.addName(journal.folder().child(Journal.PLAN));
+      flush.run(); // a plan must not come back without its marks
       Entries.removeTree(journal.folder());
     }
+    flush.addName(journal.folder());
+    flush.run();
   }
 
   private static Optional<String> stampIf(FilePath path, String contentStamp) {
@@ -86,68 +109,69 @@ public final class History {
         .map(stat -> Stamp.of(Optional.of(stat)));
   }
 
-  /** A file that was moved away and back has a new stamp, which is to be no conflict anywhere. */
-  private static void restamp(Project project, Map<String, String> moved) {
-    for (String held : moved.isEmpty() ? List.<String>of() : Held.names(project)) {
-      Baseline baseline = new Baseline(Held.home(project).child(held));
-      if (baseline.replace(moved)) {
-        baseline.save();
-      }
-      for (String name : of(project, held)) {
-        Journal apply = Journal.read(project, folder(project, held, name)).orElseThrow();
-        List<String> stamps = apply.stamps(Journal.DONE);
-        if (stamps.stream().anyMatch(moved::containsKey)) {
-          apply.mark(
-              Journal.DONE,
-              stamps.stream().map(stamp -> moved.getOrDefault(stamp, stamp)).toList());
+  /** What is undone is held again. */
+  private static void recordUndo(
+      Journal undo, List<String> staged, List<String> results, Flush flush) throws IOException {
+    FilePath folder = folder(undo.project(), undo.held(), undo.undoes());
+    Optional<Journal> apply =
+        undo.undoesApply() ? Journal.read(undo.project(), folder) : Optional.empty();
+    if (undo.undoesApply() && apply.isEmpty()) {
+      Entries.removeTree(folder); // all else was done before a crash
+      return;
+    }
+    List<Step> applied = apply.map(Journal::steps).orElse(List.of());
+    BitSet undoneNow = new BitSet();
+    Restamping restamping = new Restamping(undo.project());
+    try (OpenFolders folders = new OpenFolders()) {
+      Reholding reholding = new Reholding(undo, folders, flush);
+      for (int i = 0, match = 0; i < undo.steps().size(); i++) {
+        Step step = undo.steps().get(i);
+        if (step.onlyOpens()) {
+          continue;
         }
+        String stamp = step.getsFolder() ? Stamp.ofFolder(step.afterMode()) : results.get(i);
+        if (step.getsFile()
+            && !Staging.isOriginal(staged.get(i))
+            && step.source().withinAny(undo.stores())) {
+          folders.remove(step.source()); // an earlier Berm linked it, so this changes the stamp too
+          stamp = stampIf(step.path(), staged.get(i)).orElse(Stamp.CHANGED);
+        }
+        while (match < applied.size() && applied.get(match).path().compareTo(step.path()) < 0) {
+          match++;
+        }
+        if (match < applied.size() && applied.get(match).path().equals(step.path())) {
+          Step earlier = applied.get(match);
+          undoneNow.set(match);
+          if (earlier.hadFile()) {
+            restamping.add(step.path(), earlier.fullStamp(), stamp);
+          }
+          stamp = earlier.forced() ? Stamp.CHANGED : stamp;
+        }
+        reholding.hold(i, step, stamp);
       }
+      reholding.finish();
+    }
+    if (apply.isPresent()) {
+      restamping.run(folder, flush);
+      markUndone(folder, applied, undoneNow, flush);
     }
   }
 
-  /** What is undone is held again, as far as the layers still have it. */
-  private static void recordUndo(Journal undo) throws IOException {
-    FilePath folder = folder(undo.project(), undo.held(), undo.undoes());
-    List<Step> applied = Journal.read(undo.project(), folder).map(Journal::steps).orElse(List.of());
-    for (Step step : undo.steps()) {
-      if (step.getsFile()) {
-        ExactFiles.remove(step.source()); // it is a hard link, so this changes the stamp too
-      }
-    }
-    Map<FilePath, String> stamps = new HashMap<>();
-    List<String> staged = undo.stamps(Journal.STAGED);
-    for (int i = 0; i < staged.size(); i++) {
-      Step step = undo.steps().get(i);
-      if (step.getsFile()) {
-        stamps.put(step.path(), stampIf(step.path(), staged.get(i)).orElse(Stamp.CHANGED));
-      } else if (!step.onlyOpens()) {
-        stamps.put(
-            step.path(), step.getsFolder() ? Stamp.ofFolder(step.afterMode()) : Stamp.ABSENT);
-      }
-    }
+  private static void markUndone(FilePath folder, List<Step> applied, BitSet now, Flush flush)
+      throws IOException {
     Set<FilePath> undone = undone(folder);
-    Map<String, String> moved = new HashMap<>();
-    Baseline baseline = new Baseline(undo.heldFolder());
-    for (Step step : applied) {
-      String stamp = stamps.get(step.path());
-      if (stamp != null) {
-        undone.add(step.path());
-        if (step.hadFile()) {
-          moved.put(step.fullStamp(), stamp);
-        }
-        if (baseline.isClosed(step.path())) {
-          baseline.set(step.path(), step.forced() ? Stamp.CHANGED : stamp);
-        }
-      }
-    }
-    baseline.save();
-    restamp(undo.project(), moved);
-    if (applied.stream()
-        .allMatch(step -> undone.contains(step.path()) || Undoing.passesOver(step))) {
+    if (IntStream.range(0, applied.size())
+        .allMatch(i ->
+            now.get(i)
+                || undone.contains(applied.get(i).path())
+                || Undoing.passesOver(applied.get(i)))) {
       ExactFiles.remove(folder.child(Journal.PLAN));
+      flush.addName(folder.child(Journal.PLAN));
+      flush.run();
       Entries.removeTree(folder);
     } else {
-      StateFile.write(folder.child("undone.json"), Json.object("paths", undone));
+      now.stream().forEach(i -> undone.add(applied.get(i).path()));
+      StateFile.write(folder.child("undone.json"), Json.object("paths", undone), flush);
     }
   }
 }

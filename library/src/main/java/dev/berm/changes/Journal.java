@@ -1,17 +1,15 @@
 package dev.berm.changes;
 
-import dev.berm.BermException;
 import dev.berm.host.Project;
 import dev.berm.host.StateFile;
-import dev.berm.sys.Self;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Flush;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.TreeMap;
 
 /**
  * The written plan of one apply or undo. It is in the project's "pending" folder before the host is
@@ -20,100 +18,153 @@ import java.util.TreeMap;
  * @param folder holds the plan, the marks of progress, and the versions that were replaced
  * @param held the name of the held changes
  * @param name sorts by time, and marks the temporary files
- * @param undoes the name of the apply that this takes back, or empty
+ * @param undoes the name of the apply or the run that this takes back, or empty
+ * @param roots where a run that is taken back could write; empty for any other journal
+ * @param stores the folders whose files an undo uses up
+ * @param steps sorted by path
+ * @param opened the held changes, unless the command that had them open is dead
  */
 record Journal(
-    Project project, FilePath folder, String held, String name, String undoes, List<Step> steps) {
+    Project project,
+    FilePath folder,
+    String held,
+    String name,
+    String undoes,
+    List<FilePath> roots,
+    List<FilePath> stores,
+    List<Step> steps,
+    Optional<Held> opened) {
   /** The mark that every new file is ready, with their content stamps. */
-  static final String STAGED = "staged.json";
+  static final String STAGED = "staged";
 
   /** The mark that the host has all the changes, with each path's stamp. */
-  static final String DONE = "done.json";
+  static final String DONE = "done";
 
   static final String PLAN = "journal.json";
+
+  /** Version 1 had the steps in the plan, and each mark in a JSON file. */
+  private static final int VERSION = 2;
+
+  private static final String STEPS = "steps.v2";
 
   static FilePath pending(Project project) {
     return project.state().child("pending");
   }
 
-  /** Stops if the host has changed one of the paths since it was compared. */
+  /** An apply, or the undo of one. Stops if the host has changed a path since it was compared. */
   static Journal of(Held held, List<Change> changes, Map<FilePath, Stat> found, String undoes) {
-    NavigableMap<FilePath, Step> steps = new TreeMap<>();
-    for (Change change : changes) {
-      Optional<Stat> host = Optional.ofNullable(found.get(change.path()));
-      Optional<Stat> now = host.flatMap(_ -> Stat.of(change.path())); // empty in a closed folder
-      if (now.isPresent() && !Stamp.of(host).equals(Stamp.of(now))) {
-        throw new BermException(
-            1, change.path() + " has just changed, so nothing was done; try again");
-      }
-      steps.put(change.path(), Step.of(change, host));
-    }
-    changes.stream()
-        .map(change -> change.path().parent())
-        .distinct()
-        .forEach(folder ->
-            Stat.of(folder)
-                .filter(stat ->
-                    stat.kind() == Stat.Kind.FOLDER
-                        && (stat.mode() & 0700) != 0700
-                        && stat.owner() == Self.uid())
-                .ifPresent(stat -> steps.putIfAbsent(folder, Step.through(folder, stat.mode()))));
-    String name = Long.toString(System.currentTimeMillis());
+    List<FilePath> stores = storesOf(held.project(), held.name(), undoes);
+    return of(held, undoes, List.of(), stores, new PlannedSteps(changes, found));
+  }
+
+  static Journal of(
+      Held held, String undoes, List<FilePath> roots, List<FilePath> stores, List<Step> steps) {
     return new Journal(
         held.project(),
         pending(held.project()),
         held.name(),
-        name,
+        Long.toString(System.currentTimeMillis()),
         undoes,
-        List.copyOf(steps.values()));
+        roots,
+        stores,
+        steps,
+        Optional.of(held));
+  }
+
+  private static List<FilePath> storesOf(Project project, String held, String apply) {
+    return apply.isEmpty() ? List.of() : List.of(History.folder(project, held, apply).child("old"));
   }
 
   static Optional<Journal> read(Project project, FilePath folder) {
-    Map<String, Object> plan = StateFile.read(folder.child(PLAN));
-    return plan.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            new Journal(
-                project,
-                folder,
-                String.valueOf(plan.get("held")),
-                String.valueOf(plan.get("name")),
-                String.valueOf(plan.get("undoes")),
-                Json.list(plan, "steps").stream().map(row -> Step.read((List<?>) row)).toList()));
+    Map<String, Object> plan = StateFile.read(folder.child(PLAN), VERSION);
+    if (plan.isEmpty()) {
+      return Optional.empty();
+    }
+    String held = String.valueOf(plan.get("held"));
+    String undoes = String.valueOf(plan.get("undoes"));
+    boolean first = plan.containsKey("steps");
+    return Optional.of(
+        new Journal(
+            project,
+            folder,
+            held,
+            String.valueOf(plan.get("name")),
+            undoes,
+            paths(plan, "roots"),
+            first ? storesOf(project, held, undoes) : paths(plan, "stores"),
+            first
+                ? Json.list(plan, "steps").stream()
+                    .map(row -> Step.read(((List<?>) row).stream().map(String::valueOf).iterator()))
+                    .toList()
+                : Rows.read(folder.child(STEPS), Step.FORMAT),
+            Optional.empty()));
   }
 
-  void write() {
+  private static List<FilePath> paths(Map<String, Object> plan, String key) {
+    return Json.list(plan, key).stream().map(path -> FilePath.of(path.toString())).toList();
+  }
+
+  /** Returns the journal with its steps as they are written. */
+  Journal write(Flush flush) throws Errno {
+    List<Step> written;
+    try (Rows.Writer<Step> out = new Rows.Writer<>(folder.child(STEPS), Step.FORMAT)) {
+      for (Step step : steps) {
+        out.add(step);
+      }
+      written = out.finish();
+    }
+    flush.add(folder.child(STEPS));
     StateFile.write(
         folder.child(PLAN),
         Json.object(
-            "held",
-            held,
-            "name",
-            name,
-            "undoes",
-            undoes,
-            "steps",
-            steps.stream().map(Step::row).toList()));
+            "version", VERSION,
+            "held", held,
+            "name", name,
+            "undoes", undoes,
+            "roots", roots,
+            "stores", stores),
+        flush);
+    return new Journal(project, folder, held, name, undoes, roots, stores, written, opened);
   }
 
-  void mark(String mark, List<String> stamps) {
-    StateFile.write(folder.child(mark), Json.object("stamps", stamps));
+  /** Takes one stamp for each step. */
+  Rows.Writer<String> mark(String mark) throws Errno {
+    return new Rows.Writer<>(folder.child(mark + ".v2"), Rows.TEXTS);
   }
 
   boolean has(String mark) {
-    return Stat.exists(folder.child(mark));
+    return Stat.exists(folder.child(mark + ".v2")) || Stat.exists(folder.child(mark + ".json"));
   }
 
   /** One for each step, or none if the mark was not reached. */
   List<String> stamps(String mark) {
-    return Json.list(StateFile.read(folder.child(mark)), "stamps").stream()
-        .map(Object::toString)
-        .toList();
+    return Stat.exists(folder.child(mark + ".v2"))
+        ? Rows.read(folder.child(mark + ".v2"), Rows.TEXTS)
+        : Json.list(StateFile.read(folder.child(mark + ".json")), "stamps").stream()
+            .map(Object::toString)
+            .toList();
+  }
+
+  /** The number of the step at a path, or -1. */
+  int find(FilePath path) {
+    int low = 0;
+    for (int high = steps.size() - 1; low <= high; ) {
+      int middle = (low + high) >>> 1;
+      int order = steps.get(middle).path().compareTo(path);
+      if (order == 0) {
+        return middle;
+      } else if (order < 0) {
+        low = middle + 1;
+      } else {
+        high = middle - 1;
+      }
+    }
+    return -1;
   }
 
   /** Where the version that a step replaced is kept. */
   FilePath old(int step) {
-    return folder.child("old").child(Integer.toString(step));
+    return folder.child("old/" + step);
   }
 
   FilePath heldFolder() {
@@ -122,5 +173,9 @@ record Journal(
 
   boolean isUndo() {
     return !undoes.isEmpty();
+  }
+
+  boolean undoesApply() {
+    return isUndo() && roots.isEmpty();
   }
 }

@@ -11,8 +11,9 @@ import java.io.IOException;
  * @param top the host's folder that the layer stands for: the root, or the folder that holds it
  * @param store the layer's own folder
  * @param swept whether it holds only protected files, of a run that worked in place
+ * @param landed whether an undo took its content from the host, so that it needs no consent
  */
-public record Layer(FilePath root, FilePath top, FilePath store, boolean swept) {
+public record Layer(FilePath root, FilePath top, FilePath store, boolean swept, boolean landed) {
   public FilePath upper() {
     return store.child("upper");
   }
@@ -28,7 +29,7 @@ public record Layer(FilePath root, FilePath top, FilePath store, boolean swept) 
 
   /** Where the layer keeps its version of a path of the host. */
   FilePath held(FilePath path) {
-    return path.equals(top) ? upper() : FilePath.of(upper() + "/" + path.relativeTo(top));
+    return path.equals(top) ? upper() : store.child("upper/".concat(path.relativeTo(top)));
   }
 
   /**

@@ -2,6 +2,7 @@ package dev.berm.changes;
 
 import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -21,11 +22,15 @@ final class Modes {
   private final NavigableMap<FilePath, Integer> modes = new TreeMap<>();
 
   Modes(FilePath folder) throws IOException {
-    this.file = folder.child("modes.v1");
+    this.file = file(folder);
     for (String word : OsText.words(ExactFiles.read(file, 1 << 30).orElse(new byte[0]))) {
       int slash = word.indexOf('/');
       modes.put(folder.resolve(word.substring(slash + 1)), Integer.parseInt(word, 0, slash, 8));
     }
+  }
+
+  static FilePath file(FilePath folder) {
+    return folder.child("modes.v1");
   }
 
   int of(FilePath held, Stat stat) {
@@ -46,6 +51,17 @@ final class Modes {
       note(folder, mode);
     }
     Entries.setMode(folder, mode | 0700);
+  }
+
+  /** Makes a file ready to be moved into a layer, where it is to have a true mode. */
+  void adopt(FilePath from, Stat stat, FilePath held, int mode) throws IOException {
+    boolean closed = stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) == 0;
+    if (closed || modes.containsKey(held) || (stat.mode() & 0777) != (mode & 0777)) {
+      note(held, mode);
+    }
+    if (closed && stat.links() == 1 && stat.owner() == Self.uid()) { // another name is the host's
+      Entries.setMode(from, stat.mode() | 0400);
+    }
   }
 
   private void note(FilePath held, int mode) throws IOException {

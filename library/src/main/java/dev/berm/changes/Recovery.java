@@ -41,6 +41,15 @@ public final class Recovery {
     }
   }
 
+  /** Removes a journal that was never whole. */
+  static void clear(Project project) {
+    try {
+      Entries.removeTree(Journal.pending(project));
+    } catch (IOException e) {
+      // The next command tries again, and says why it cannot.
+    }
+  }
+
   private static void conclude(Project project, FilePath pending, Consumer<String> tell)
       throws IOException {
     Optional<Journal> journal = Journal.read(project, pending);

@@ -40,4 +40,14 @@ final class Stamp {
   static String ofContent(Stat stat) {
     return stat.inode() + " " + stat.size() + " " + stat.modified() + " " + stat.mode();
   }
+
+  /** The mode in a stamp from {@link #ofContent}. */
+  static int mode(String stamp) {
+    return Integer.parseInt(stamp, stamp.lastIndexOf(' ') + 1, stamp.length(), 10);
+  }
+
+  static boolean fitsButForMode(String stamp, Optional<Stat> found) {
+    return found.isPresent()
+        && ofContent(found.get()).startsWith(stamp.substring(0, stamp.lastIndexOf(' ') + 1));
+  }
 }

@@ -2,7 +2,7 @@ package dev.berm.changes;
 
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
-import java.util.List;
+import java.util.Iterator;
 import java.util.Optional;
 
 /**
@@ -27,6 +27,8 @@ record Step(
     FilePath gitFolder,
     boolean forced) {
   private static final Stat.Kind NOTHING = Stat.Kind.UNKNOWN;
+
+  static final Rows.Format<Step> FORMAT = new Rows.Format<>(Step::write, Step::read);
 
   static Step of(Change change, Optional<Stat> host) {
     return new Step(
@@ -57,23 +59,45 @@ record Step(
         false);
   }
 
-  static Step read(List<?> row) {
+  /** Makes a folder that is missing on the way to a change. */
+  static Step making(FilePath folder) {
     return new Step(
-        FilePath.of(row.get(0).toString()),
-        Stat.Kind.valueOf(row.get(1).toString()),
-        ((Number) row.get(2)).intValue(),
-        row.get(3).toString(),
-        row.get(4).toString(),
-        Stat.Kind.valueOf(row.get(5).toString()),
-        ((Number) row.get(6)).intValue(),
-        FilePath.of(row.get(7).toString()),
-        FilePath.of(row.get(8).toString()),
-        row.get(9).equals(true));
+        folder,
+        NOTHING,
+        0,
+        "",
+        Stamp.ABSENT,
+        Stat.Kind.FOLDER,
+        0755,
+        FilePath.ROOT,
+        FilePath.ROOT,
+        false);
   }
 
-  List<Object> row() {
-    return List.of(
-        path, before, beforeMode, stamp, fullStamp, after, afterMode, source, gitFolder, forced);
+  static Step read(Iterator<String> fields) {
+    return new Step(
+        FilePath.of(fields.next()),
+        Stat.Kind.valueOf(fields.next()),
+        Integer.parseInt(fields.next()),
+        fields.next(),
+        fields.next(),
+        Stat.Kind.valueOf(fields.next()),
+        Integer.parseInt(fields.next()),
+        FilePath.of(fields.next()),
+        FilePath.of(fields.next()),
+        Boolean.parseBoolean(fields.next()));
+  }
+
+  private void write(StringBuilder out) {
+    out.append(path).append(Rows.END).append(before.name()).append(Rows.END);
+    out.append(beforeMode).append(Rows.END).append(stamp).append(Rows.END);
+    out.append(fullStamp).append(Rows.END).append(after.name()).append(Rows.END);
+    out.append(afterMode).append(Rows.END).append(source).append(Rows.END);
+    out.append(gitFolder).append(Rows.END).append(forced).append(Rows.END);
+  }
+
+  boolean changesOnlyMode() {
+    return before == after && hadFile() && source.equals(path);
   }
 
   boolean onlyOpens() {

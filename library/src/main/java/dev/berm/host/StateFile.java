@@ -3,12 +3,14 @@ package dev.berm.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
+import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Flush;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 
 /** A small versioned JSON record in Berm's state folder. */
@@ -19,13 +21,20 @@ public final class StateFile {
 
   /** Empty if the record has not been written yet. */
   public static Map<String, Object> read(FilePath file) {
+    return read(file, VERSION);
+  }
+
+  /** For a record that has had later versions, up to the one given. */
+  public static Map<String, Object> read(FilePath file, int newest) {
     try {
       Optional<byte[]> content = ExactFiles.read(file, 1 << 30);
       if (content.isEmpty()) {
         return Map.of();
       }
       Map<String, Object> record = Json.readObject(content.get());
-      if (!Objects.equals(record.get("version"), VERSION)) {
+      if (!(record.get("version") instanceof Integer version
+          && version >= 1
+          && version <= newest)) {
         throw new IOException("its format version is " + record.get("version"));
       }
       return record;
@@ -38,6 +47,24 @@ public final class StateFile {
   public static void write(FilePath file, Map<String, Object> fields) {
     try {
       ExactFiles.replace(file, out -> out.write(encode(fields)));
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  /** No power cut leaves the record in place without all that was added to the flush before. */
+  public static void write(FilePath file, Map<String, Object> fields, Flush flush) {
+    FilePath draft = file.parent().child(file.name() + ".draft");
+    try {
+      ExactFiles.remove(draft);
+      try (Fd out = ExactFiles.create(draft)) {
+        out.write(encode(fields));
+      }
+      flush.add(draft);
+      flush.run();
+      Entries.replace(draft, file);
+      flush.addName(file);
+      flush.run();
     } catch (IOException e) {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }

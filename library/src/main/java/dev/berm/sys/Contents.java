@@ -13,15 +13,30 @@ public final class Contents {
 
   /** Copies a file or link to a name that is free, with its holes and its time of change. */
   public static void copy(FilePath from, FilePath to, int mode) throws Errno {
-    try {
-      copyFile(from, to, mode);
-    } catch (Errno e) {
-      Entries.makeLink(to, ExactFiles.readLink(from).orElseThrow(() -> e));
+    try (OpenFolders folders = new OpenFolders()) {
+      copy(folders, from, to, mode, Optional.empty());
     }
   }
 
-  private static void copyFile(FilePath from, FilePath to, int mode) throws Errno {
-    try (Fd in = ExactFiles.open(from);
+  /** Like {@link #copy}, and a file keeps its owner, group, ACL and extended attributes. */
+  public static void copyWithAttributes(FilePath from, FilePath to, int mode) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      copy(folders, from, to, mode, Optional.of(from));
+    }
+  }
+
+  /** Like {@link #copy}. A file gets the owner, group, ACL and extended attributes of a model. */
+  public static void copy(
+      OpenFolders folders, FilePath from, FilePath to, int mode, Optional<FilePath> model)
+      throws Errno {
+    Fd opened;
+    try {
+      opened = ExactFiles.open(from);
+    } catch (Errno e) {
+      copyLink(folders, from, to, ExactFiles.readLink(from).orElseThrow(() -> e));
+      return;
+    }
+    try (Fd in = opened;
         Fd out = ExactFiles.createSeekable(to)) {
       Stat stat = Stat.of(in);
       if (stat.kind() != Stat.Kind.FILE) {
@@ -32,7 +47,25 @@ public final class Contents {
       } else {
         copySparse(in, out, stat.size());
       }
-      setModeAndTime(out, mode, stat.modified());
+      Optional<Stat> like = model.flatMap(Stat::of).filter(found -> found.kind() == Stat.Kind.FILE);
+      setModeAndTime(
+          out,
+          like.isPresent() ? Attributes.copy(model.orElseThrow(), like.get(), out, mode) : mode,
+          stat.modified());
+    }
+  }
+
+  private static void copyLink(OpenFolders folders, FilePath from, FilePath to, String target)
+      throws Errno {
+    Stat stat = Stat.of(from).orElseThrow(() -> new Errno(Errno.ENOENT));
+    try (Memory memory = new Memory()) {
+      long name = memory.string(to.name());
+      Libc.SYMLINKAT.call(memory.string(target), folders.around(to), name);
+      Libc.UTIMENSAT.call(
+          folders.around(to),
+          name,
+          times(memory, stat.modified()),
+          0x100 /* AT_SYMLINK_NOFOLLOW */);
     }
   }
 
@@ -40,13 +73,14 @@ public final class Contents {
   public static void setModeAndTime(Fd file, int mode, long modified) throws Errno {
     Libc.FCHMOD.call(file.number(), mode);
     try (Memory memory = new Memory()) {
-      Memory.Block times = memory.block(32);
-      for (int i = 0; i < 2; i++) {
-        times.bytes().putLong(Math.floorDiv(modified, 1_000_000_000L));
-        times.bytes().putLong(Math.floorMod(modified, 1_000_000_000L));
-      }
-      Libc.FUTIMENS.call(file.number(), times.address());
+      Libc.FUTIMENS.call(file.number(), times(memory, modified));
     }
+  }
+
+  private static long times(Memory memory, long time) {
+    long seconds = Math.floorDiv(time, 1_000_000_000L);
+    long rest = Math.floorMod(time, 1_000_000_000L);
+    return memory.longs(seconds, rest, seconds, rest).address();
   }
 
   private static void copySparse(Fd in, Fd out, long size) throws Errno {

@@ -8,7 +8,6 @@ import java.util.Optional;
 
 /** Makes, moves and removes a folder's entries. Like {@link ExactFiles}, it follows no link. */
 public final class Entries {
-  private static final int NO_REPLACE = 1;
   private static final int REMOVE_FOLDER = 0x200;
 
   private Entries() {}
@@ -26,39 +25,28 @@ public final class Entries {
 
   /** Fails if the new name is taken. */
   public static void move(FilePath from, FilePath to) throws Errno {
-    try {
-      rename(from, to, NO_REPLACE);
-    } catch (Errno e) {
-      if (e.number() != Errno.EINVAL) { // which is how NFS refuses the flag
-        throw e;
-      }
-      if (Stat.exists(to)) {
-        throw new Errno(Errno.EEXIST);
-      }
-      rename(from, to, 0);
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.move(from, to);
     }
   }
 
   /** Takes the new name from whatever file has it. */
   public static void replace(FilePath from, FilePath to) throws Errno {
-    rename(from, to, 0);
-  }
-
-  private static void rename(FilePath from, FilePath to, int flags) throws Errno {
-    at(from, (a, old, _) -> at(to, (b, name, _) -> Libc.RENAMEAT2.call(a, old, b, name, flags)));
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.replace(from, to);
+    }
   }
 
   public static void hardLink(FilePath from, FilePath to) throws Errno {
-    at(from, (a, old, _) -> at(to, (b, name, _) -> Libc.LINKAT.call(a, old, b, name, 0)));
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.hardLink(from, to);
+    }
   }
 
   /** Like {@link #hardLink}, for a caller that copies where no link can be made. */
   public static boolean tryHardLink(FilePath from, FilePath to) {
-    try {
-      hardLink(from, to);
-      return true;
-    } catch (Errno e) {
-      return false;
+    try (OpenFolders folders = new OpenFolders()) {
+      return folders.tryHardLink(from, to);
     }
   }
 
@@ -68,12 +56,16 @@ public final class Entries {
 
   /** Makes a folder for its owner alone, and fails if the name is taken. */
   public static void makeFolder(FilePath path) throws Errno {
-    at(path, (folder, name, _) -> Libc.MKDIRAT.call(folder, name, 0700));
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.makeFolder(path);
+    }
   }
 
   /** Removes a folder, which must be empty. */
   public static void removeFolder(FilePath path) throws Errno {
-    at(path, (folder, name, _) -> Libc.UNLINKAT.call(folder, name, REMOVE_FOLDER));
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.removeFolder(path);
+    }
   }
 
   private static boolean removeIfEmpty(FilePath path) throws Errno {
@@ -98,7 +90,9 @@ public final class Entries {
 
   /** The mark by which an overlay's upper layer deletes a name. Anyone may make this device. */
   public static void makeWhiteout(FilePath path) throws Errno {
-    at(path, (folder, name, _) -> Libc.MKNODAT.call(folder, name, 0020000, 0));
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.makeWhiteout(path);
+    }
   }
 
   /** Whether a folder of an overlay's upper layer covers the one below it. */

@@ -18,6 +18,7 @@ public final class Errno extends IOException {
   public static final int EXDEV = 18;
   public static final int ENOTDIR = 20;
   public static final int EINVAL = 22;
+  public static final int ENOSPC = 28;
   public static final int EROFS = 30;
   public static final int EPIPE = 32;
   public static final int ENAMETOOLONG = 36;
@@ -29,6 +30,7 @@ public final class Errno extends IOException {
   public static final int EADDRINUSE = 98;
   public static final int ETIMEDOUT = 110;
   public static final int EINPROGRESS = 115;
+  public static final int EDQUOT = 122;
 
   private final int number;
   private final String step;

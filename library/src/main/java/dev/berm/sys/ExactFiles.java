@@ -205,13 +205,8 @@ public final class ExactFiles {
 
   /** Removes a file, if it is there. */
   public static void remove(FilePath path) throws Errno {
-    try (Fd folder = locate(path.parent());
-        Memory memory = new Memory()) {
-      Libc.UNLINKAT.call(folder.number(), memory.string(path.name()), 0);
-    } catch (Errno e) {
-      if (!e.isAbsence()) {
-        throw e;
-      }
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.remove(path);
     }
   }
 

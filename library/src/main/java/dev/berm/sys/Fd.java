@@ -171,6 +171,22 @@ public final class Fd implements AutoCloseable {
     return (int) Math.max(count, -1);
   }
 
+  /** Waits until the file is on the disk, unless its file system has no way to tell. */
+  void flush() throws Errno {
+    long result = Libc.FSYNC.attempt(number);
+    if (result < 0 && result != -Errno.EINVAL && result != -Errno.EOPNOTSUPP) {
+      throw new Errno((int) -result, "flush the disk");
+    }
+  }
+
+  /** Takes up room on the disk, where the file system can do that without writing. */
+  public void reserve(long size) throws Errno {
+    long result = Libc.FALLOCATE.attempt(number, 0, 0, size);
+    if (result == -Errno.ENOSPC || result == -Errno.EDQUOT) {
+      throw new Errno((int) -result);
+    }
+  }
+
   public boolean isOpen() {
     return number >= 0;
   }

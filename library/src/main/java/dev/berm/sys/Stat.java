@@ -24,7 +24,9 @@ public record Stat(
     long modified,
     long changed,
     long born,
-    int links) {
+    int links,
+    int group,
+    long device) {
   /** File types, by the number that both stat and folder entries use. */
   public enum Kind {
     FILE,
@@ -73,7 +75,7 @@ public record Stat(
   }
 
   private static Optional<Stat> query(int folder, String path, int flags) {
-    long[] statx = new long[16]; // little-endian, so the first of two halves is the low one
+    long[] statx = new long[18]; // little-endian, so the first of two halves is the low one
     long function = Libc.STATX.address();
     if (function == 0 || !Native.statx(function, folder, OsText.encode(path), flags, statx)) {
       return Optional.empty();
@@ -90,7 +92,9 @@ public record Stat(
             time(statx, 14),
             time(statx, 12),
             (statx[0] & 0x800 /* STATX_BTIME */) == 0 ? 0 : time(statx, 10),
-            (int) statx[2]));
+            (int) statx[2],
+            (int) statx[3],
+            statx[17]));
   }
 
   private static long time(long[] statx, int index) {

@@ -20,7 +20,6 @@ public final class FilePath implements Comparable<FilePath> {
   public static final FilePath ROOT = new FilePath("/");
 
   private final String text;
-  private @Nullable String order;
 
   private FilePath(String text) {
     this.text = text;
@@ -138,16 +137,15 @@ public final class FilePath implements Comparable<FilePath> {
 
   @Override
   public int compareTo(FilePath other) {
-    return order().compareTo(other.order());
-  }
-
-  private String order() {
-    String known = order;
-    if (known == null) {
-      known = text.replace('/', '\0');
-      order = known;
+    int shared = Math.min(text.length(), other.text.length());
+    for (int i = 0; i < shared; i++) {
+      char own = text.charAt(i);
+      char theirs = other.text.charAt(i);
+      if (own != theirs) {
+        return own == '/' ? -1 : theirs == '/' ? 1 : own - theirs;
+      }
     }
-    return known;
+    return text.length() - other.text.length();
   }
 
   @Override

@@ -1,0 +1,194 @@
+package dev.berm.changes;
+
+import dev.berm.BermException;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Flush;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.AbstractList;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.RandomAccess;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+
+/**
+ * A list in a file, of which only the parts last used are in memory. The file's name tells its
+ * version. It is a row of blocks, each a length and then fields that end with NUL. A length of 0
+ * and the number of rows end it.
+ */
+final class Rows<T> extends AbstractList<T> implements RandomAccess {
+  /** How a row becomes fields, each followed by {@link #END}, and how it is read from them. */
+  record Format<T>(BiConsumer<T, StringBuilder> write, Function<Iterator<String>, T> read) {}
+
+  static final char END = '\0';
+  static final Format<String> TEXTS =
+      new Format<>((text, out) -> out.append(text).append(END), Iterator::next);
+
+  private static final int BLOCK = 512;
+  private static final int BLOCKS_KEPT = 32;
+
+  private final FilePath file;
+  private final Format<T> format;
+  private final List<Long> starts = new ArrayList<>(List.of(0L));
+  private final Map<Integer, List<T>> blocks = new LinkedHashMap<>(2 * BLOCKS_KEPT, 1, true);
+  private List<T> latest = List.of();
+  private int latestNumber = -1;
+  private int size;
+
+  private Rows(FilePath file, Format<T> format) {
+    this.file = file;
+    this.format = format;
+  }
+
+  static <T> Rows<T> read(FilePath file, Format<T> format) {
+    Rows<T> rows = new Rows<>(file, format);
+    try (Fd in = ExactFiles.open(file)) {
+      long at = 0;
+      for (int length; (length = number(in, at)) > 0; rows.starts.add(at)) {
+        at += Integer.BYTES + length;
+      }
+      rows.size = number(in, at + Integer.BYTES);
+      if (Math.ceilDiv(rows.size, BLOCK) != rows.starts.size() - 1) {
+        throw new IOException("it is damaged");
+      }
+      return rows;
+    } catch (IOException e) {
+      throw rows.unreadable(e);
+    }
+  }
+
+  private static int number(Fd in, long at) throws IOException {
+    byte[] bytes = in.stream(at, Integer.BYTES).readNBytes(Integer.BYTES);
+    if (bytes.length < Integer.BYTES) {
+      throw new IOException("it is cut short");
+    }
+    return ByteBuffer.wrap(bytes).getInt();
+  }
+
+  private BermException unreadable(IOException cause) {
+    return new BermException("read " + file, cause, "delete its folder if it is damaged");
+  }
+
+  @Override
+  public int size() {
+    return size;
+  }
+
+  @Override
+  public T get(int index) {
+    int number = index / BLOCK;
+    if (number != latestNumber) {
+      List<T> block = blocks.get(number);
+      latest = block == null ? keep(number, load(number)) : block;
+      latestNumber = number;
+    }
+    return latest.get(index % BLOCK);
+  }
+
+  private List<T> keep(int number, List<T> block) {
+    if (blocks.size() == BLOCKS_KEPT) {
+      blocks.remove(blocks.keySet().iterator().next());
+    }
+    blocks.put(number, block);
+    return block;
+  }
+
+  private List<T> load(int number) {
+    long start = starts.get(number) + Integer.BYTES;
+    byte[] bytes = new byte[(int) (starts.get(number + 1) - start)];
+    try (Fd in = ExactFiles.open(file)) {
+      if (in.stream(start, bytes.length).readNBytes(bytes, 0, bytes.length) < bytes.length) {
+        throw new IOException("it is cut short");
+      }
+    } catch (IOException e) {
+      throw unreadable(e);
+    }
+    List<T> block = new ArrayList<>(BLOCK);
+    for (Iterator<String> fields = OsText.words(bytes).iterator(); fields.hasNext(); ) {
+      block.add(format.read.apply(fields));
+    }
+    return block;
+  }
+
+  /** Writes a draft, which takes the file's place only when it is whole. */
+  static final class Writer<T> implements AutoCloseable {
+    private final Rows<T> rows;
+    private final FilePath draft;
+    private final Fd out;
+    private final StringBuilder text = new StringBuilder();
+    private List<T> block = new ArrayList<>();
+    private boolean placed;
+
+    Writer(FilePath file, Format<T> format) throws Errno {
+      this.rows = new Rows<>(file, format);
+      this.draft = file.parent().child(file.name() + ".draft");
+      ExactFiles.makeFolders(file.parent());
+      ExactFiles.remove(draft);
+      this.out = ExactFiles.create(draft);
+    }
+
+    void add(T row) throws Errno {
+      rows.format.write.accept(row, text);
+      block.add(row);
+      if (++rows.size % BLOCK == 0) {
+        endBlock();
+      }
+    }
+
+    private void endBlock() throws Errno {
+      byte[] bytes = OsText.encode(text.toString());
+      out.write(ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
+      out.write(bytes);
+      rows.keep(rows.starts.size() - 1, block);
+      rows.starts.add(rows.starts.getLast() + Integer.BYTES + bytes.length);
+      block = new ArrayList<>();
+      text.setLength(0);
+    }
+
+    private void end() throws Errno {
+      if (!block.isEmpty()) {
+        endBlock();
+      }
+      out.write(ByteBuffer.allocate(2 * Integer.BYTES).putInt(0).putInt(rows.size).array());
+    }
+
+    Rows<T> finish() throws Errno {
+      end();
+      return place();
+    }
+
+    /** No power cut leaves the file in place without all that was added to the flush before. */
+    Rows<T> finish(Flush flush) throws Errno {
+      end();
+      flush.add(draft);
+      flush.run();
+      place();
+      flush.addName(rows.file);
+      flush.run();
+      return rows;
+    }
+
+    private Rows<T> place() throws Errno {
+      Entries.replace(draft, rows.file);
+      placed = true;
+      return rows;
+    }
+
+    @Override
+    public void close() throws Errno {
+      out.close();
+      if (!placed) {
+        ExactFiles.remove(draft);
+      }
+    }
+  }
+}

@@ -1,0 +1,127 @@
+package dev.berm.changes;
+
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Stamps by path. They are packed into pages of bytes, since a HashMap would take three times the
+ * memory, and there is an entry for each file that a run changed.
+ */
+final class StampMap {
+  private static final int PAGE = 1 << 16;
+
+  /** An entry is the length of its path in two bytes, that of its stamp in one, and the two. */
+  private static final int HEAD = 3;
+
+  private final List<byte[]> pages = new ArrayList<>();
+  private int used = PAGE;
+
+  /** For each path in the order of arrival, where its entry is, and its hash. */
+  private int[] places = new int[16];
+
+  private int[] hashes = new int[16];
+  private int size;
+
+  /** A hash table of those numbers, plus one. */
+  private int[] table = new int[32];
+
+  /** How many paths have had a stamp. They keep their numbers. */
+  int size() {
+    return size;
+  }
+
+  FilePath path(int number) {
+    byte[] page = pages.get(places[number] / PAGE);
+    int at = places[number] % PAGE;
+    return FilePath.of(OsText.decode(page, at + HEAD, pathLength(page, at)));
+  }
+
+  /** An empty text stands for no stamp. */
+  String stamp(int number) {
+    byte[] page = pages.get(places[number] / PAGE);
+    int at = places[number] % PAGE;
+    return OsText.decode(page, at + HEAD + pathLength(page, at), page[at + 2] & 0xff);
+  }
+
+  Optional<String> get(FilePath path) {
+    int number = size == 0 ? -1 : table[slot(OsText.encode(path.toString()), path.hashCode())] - 1;
+    return number < 0 ? Optional.empty() : Optional.of(stamp(number)).filter(s -> !s.isEmpty());
+  }
+
+  void put(FilePath path, String stamp) {
+    byte[] key = OsText.encode(path.toString());
+    byte[] value = OsText.encode(stamp);
+    int slot = slot(key, path.hashCode());
+    int number = table[slot] - 1;
+    if (number < 0) {
+      number = size++;
+      table[slot] = size;
+      hashes[number] = path.hashCode();
+      places[number] = allot(key, value.length);
+    } else if (value.length
+        > (pages.get(places[number] / PAGE)[places[number] % PAGE + 2] & 0xff)) {
+      places[number] = allot(key, value.length);
+    }
+    byte[] page = pages.get(places[number] / PAGE);
+    int at = places[number] % PAGE;
+    page[at + 2] = (byte) value.length;
+    System.arraycopy(value, 0, page, at + HEAD + key.length, value.length);
+    if (size == places.length) {
+      grow();
+    }
+  }
+
+  private int allot(byte[] key, int room) {
+    if (used + HEAD + key.length + room > PAGE) {
+      pages.add(new byte[PAGE]);
+      used = 0;
+    }
+    byte[] page = pages.getLast();
+    int at = used;
+    page[at] = (byte) (key.length >> 8);
+    page[at + 1] = (byte) key.length;
+    System.arraycopy(key, 0, page, at + HEAD, key.length);
+    used += HEAD + key.length + room;
+    return Math.addExact(Math.multiplyExact(pages.size() - 1, PAGE), at);
+  }
+
+  private static int pathLength(byte[] page, int at) {
+    return (page[at] & 0xff) << 8 | (page[at + 1] & 0xff);
+  }
+
+  /** The slot that has a path, or the free one for it. */
+  private int slot(byte[] key, int hash) {
+    int slot = start(hash);
+    while (table[slot] != 0 && !(hashes[table[slot] - 1] == hash && has(table[slot] - 1, key))) {
+      slot = (slot + 1) % table.length;
+    }
+    return slot;
+  }
+
+  private int start(int hash) {
+    return (hash * 0x9e3779b9) >>> Integer.numberOfLeadingZeros(table.length - 1);
+  }
+
+  private boolean has(int number, byte[] key) {
+    byte[] page = pages.get(places[number] / PAGE);
+    int from = places[number] % PAGE + HEAD;
+    return Arrays.equals(page, from, from + pathLength(page, from - HEAD), key, 0, key.length);
+  }
+
+  private void grow() {
+    places = Arrays.copyOf(places, 2 * size);
+    hashes = Arrays.copyOf(hashes, 2 * size);
+    table = new int[4 * size];
+    for (int number = 0; number < size; number++) {
+      int slot = start(hashes[number]);
+      while (table[slot] != 0) {
+        slot = (slot + 1) % table.length;
+      }
+      table[slot] = number + 1;
+    }
+  }
+}

@@ -1,0 +1,73 @@
+package dev.berm.sys;
+
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.List;
+
+/** Carries a file's owner, group, ACL and extended attributes over to the one that replaces it. */
+final class Attributes {
+  private static final String ACL = "system.posix_acl_access";
+
+  private Attributes() {}
+
+  /** Returns the mode to set, which gives no other group what was meant for the model's. */
+  static int copy(FilePath from, Stat model, Fd to, int mode) throws Errno {
+    Stat own = Stat.of(to);
+    boolean sameGroup =
+        own.group() == model.group() || Libc.FCHOWN.attempt(to.number(), -1, model.group()) == 0;
+    try (Memory memory = new Memory()) {
+      long path = memory.string(from);
+      List<String> names = OsText.words(read(memory, path, 0));
+      if (!names.contains(ACL)) { // the new file may have got its folder's default
+        Libc.FREMOVEXATTR.attempt(to.number(), memory.string(ACL));
+      }
+      for (String name : names) {
+        if (isCarried(name) && !name.equals(ACL)) {
+          copy(memory, path, name, to);
+        }
+      }
+      if (names.contains(ACL)) { // last, since it may take away the right to set the others
+        copy(memory, path, ACL, to);
+      }
+    }
+    if (own.owner() != model.owner()) {
+      Libc.FCHOWN.attempt(to.number(), model.owner(), -1); // only root may
+    }
+    return sameGroup ? mode : mode & (~070 | (mode & 07) << 3);
+  }
+
+  /** The kernel drops or recomputes the others when a file is written, or they are a layer's. */
+  private static boolean isCarried(String name) {
+    return !name.startsWith("user.overlay.")
+        && !name.equals("security.capability")
+        && !name.equals("security.ima")
+        && !name.equals("security.evm");
+  }
+
+  private static void copy(Memory memory, long path, String name, Fd to) throws Errno {
+    try {
+      byte[] value = read(memory, path, memory.string(name));
+      Libc.FSETXATTR.call(
+          to.number(), memory.string(name), memory.bytes(value).address(), value.length, 0);
+    } catch (Errno e) {
+      boolean refused = e.number() == Errno.EPERM || e.number() == Errno.EACCES;
+      if (e.number() != Errno.EOPNOTSUPP && (!refused || name.equals(ACL))) {
+        throw new Errno(e.number(), "keep its attribute " + name);
+      }
+    }
+  }
+
+  /** The value under a name, or with no name, the list of names. */
+  private static byte[] read(Memory memory, long path, long name) throws Errno {
+    long size = name == 0 ? Libc.LLISTXATTR.attempt(path, 0, 0) : Libc.LGETXATTR.call(path, name);
+    if (size <= 0) {
+      return new byte[0];
+    }
+    Memory.Block block = memory.block((int) size);
+    long length =
+        name == 0
+            ? Libc.LLISTXATTR.call(path, block.address(), size)
+            : Libc.LGETXATTR.call(path, name, block.address(), size);
+    return block.copy(0, (int) length);
+  }
+}
