@@ -27,13 +27,18 @@ final class Console {
   /** A line of a report, on standard output. */
   void print(String line) {
     pending.append(Printable.escape(line.stripTrailing())).append('\n');
+    flushIfLong();
+  }
+
+  private void flushIfLong() {
     if (pending.length() > 1 << 15) {
       flush();
     }
   }
 
   void printJson(Object value) {
-    print(Json.write(value));
+    Json.write(value, pending, this::flushIfLong);
+    print("");
   }
 
   /** For any thread. */

@@ -80,6 +80,7 @@ record Resuming(
     return found;
   }
 
+  @SuppressWarnings("JdkObsolete") // only hitEnd tells whether a longer path could match
   private static void collect(
       FilePath top, FilePath folder, Pattern pattern, int depth, List<String> found) {
     for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {

@@ -37,7 +37,7 @@ public final class Comparison {
     for (Layer layer : held.layers()) {
       FilePath root = layer.root();
       if (Stat.exists(layer.held(root))) {
-        visit(root, Optional.of(layer.held(root)), true, Place.above(root, guards, layer.swept()));
+        visit(root, Optional.of(layer), true, Place.above(root, guards, layer.swept()));
       }
     }
     TrustedChanges.release(held, changes);
@@ -50,8 +50,9 @@ public final class Comparison {
   }
 
   /** Returns whether the host's entry stays although the run removed it. */
-  private boolean visit(FilePath path, Optional<FilePath> upper, boolean mayBeOnHost, Place above)
+  private boolean visit(FilePath path, Optional<Layer> layer, boolean mayBeOnHost, Place above)
       throws IOException {
+    Optional<FilePath> upper = layer.map(holder -> holder.held(path));
     if (upper.isPresent() && Settling.isTooDeep(upper.get())) {
       notes.add(path + " is never applied: its path is too long");
       return false;
@@ -59,21 +60,20 @@ public final class Comparison {
     Optional<Stat> stat = mayBeOnHost ? Stat.of(path) : Optional.empty();
     stat.ifPresent(present -> found.put(path, present));
     Optional<Version> host = stat.map(present -> Version.of(path, present));
-    Optional<Version> own = upper.flatMap(file -> version(path, file));
+    Optional<Version> own = upper.flatMap(file -> version(path, file, layer.orElseThrow()));
     Place place = above.enter(path, host, own);
     int before = changes.size();
     boolean stays = false;
     if (Version.isFolder(own)) {
-      for (ExactFiles.Entry entry : ExactFiles.list(upper.orElseThrow())) {
-        Optional<FilePath> child = Optional.of(upper.orElseThrow().child(entry.name()));
-        visit(path.child(entry.name()), child, Version.isFolder(host), place);
+      for (ExactFiles.Entry entry : sorted(ExactFiles.list(upper.orElseThrow()))) {
+        visit(path.child(entry.name()), layer, Version.isFolder(host), place);
       }
       compareFolder(path, stat, own.orElseThrow(), place, changes.size() > before);
       return false;
     }
     boolean closed = baseline.isClosed(path);
     if (Version.isFolder(host)) {
-      for (ExactFiles.Entry entry : ExactFiles.listIfPossible(path)) {
+      for (ExactFiles.Entry entry : sorted(ExactFiles.listIfPossible(path))) {
         FilePath child = path.child(entry.name());
         stays |= (closed && !baseline.knows(child)) || visit(child, Optional.empty(), true, place);
       }
@@ -81,7 +81,12 @@ public final class Comparison {
     return stays || closed || !compare(path, host, own, place);
   }
 
-  private Optional<Version> version(FilePath path, FilePath upper) {
+  /** Names compare far more quickly than paths, and changes that are nearly in order need few. */
+  private static List<ExactFiles.Entry> sorted(List<ExactFiles.Entry> entries) {
+    return entries.stream().sorted(Comparator.comparing(ExactFiles.Entry::name)).toList();
+  }
+
+  private Optional<Version> version(FilePath path, FilePath upper, Layer layer) {
     Optional<Stat> stat = Stat.of(upper);
     Stat.Kind kind = stat.map(Stat::kind).orElse(Stat.Kind.UNKNOWN);
     if (kind == Stat.Kind.PIPE || kind == Stat.Kind.SOCKET) {
@@ -89,7 +94,7 @@ public final class Comparison {
     }
     return stat.filter(
             _ -> kind == Stat.Kind.FILE || kind == Stat.Kind.LINK || kind == Stat.Kind.FOLDER)
-        .map(own -> new Version(kind, modes.of(upper, own), own.size(), upper));
+        .map(own -> new Version(kind, modes.of(upper, own), own.size(), path, layer));
   }
 
   /** A layer has every folder on the way to a change, though the run did not change those. */

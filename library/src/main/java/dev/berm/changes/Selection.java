@@ -18,6 +18,9 @@ public final class Selection {
 
   /** Adds the new folders that the chosen changes lie in. */
   public static List<Change> withFolders(List<Change> all, List<Change> chosen) {
+    if (isAll(all, chosen)) {
+      return all;
+    }
     NavigableSet<FilePath> paths = paths(chosen);
     return all.stream()
         .filter(change ->
@@ -32,6 +35,9 @@ public final class Selection {
    * all.
    */
   public static List<Change> whole(List<Change> all, List<Change> chosen) {
+    if (isAll(all, chosen)) {
+      return chosen;
+    }
     NavigableSet<FilePath> in = paths(chosen);
     NavigableSet<FilePath> out = new TreeSet<>();
     Set<FilePath> barred = new HashSet<>();
@@ -58,6 +64,15 @@ public final class Selection {
     Set<FilePath> staying =
         paths(whole(all, all.stream().filter(change -> !paths.contains(change.path())).toList()));
     return all.stream().filter(change -> !staying.contains(change.path())).toList();
+  }
+
+  /** The usual choice, which needs no sets of paths. */
+  private static boolean isAll(List<Change> all, List<Change> chosen) {
+    boolean same = all.size() == chosen.size();
+    for (int i = 0; same && i < all.size(); i++) {
+      same = all.get(i).path().equals(chosen.get(i).path());
+    }
+    return same;
   }
 
   private static boolean makesFolder(Change change) {

@@ -8,7 +8,6 @@ import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,13 +31,17 @@ final class Settling {
   private final Baseline baseline;
   private final Modes modes;
   private final Inventory inventory;
-  private final Set<FilePath> seen = new HashSet<>();
+
+  /** The paths of the baseline that no layer has been found to change. */
+  private final Set<FilePath> unseen;
+
   private final Map<FilePath, Long> copied = new TreeMap<>();
   private final List<FilePath> lostBases = new ArrayList<>();
 
   private Settling(Held held) throws IOException {
     this.held = held;
     this.baseline = new Baseline(held.folder());
+    this.unseen = baseline.paths();
     this.modes = new Modes(held.folder());
     this.inventory = Inventory.read(inventoryFile(held), held.start(), this::isTouched);
   }
@@ -69,10 +72,8 @@ final class Settling {
         settling.visit(layer.root(), layer.held(layer.root()), !layer.swept());
       }
     }
-    for (FilePath path : baseline.paths()) {
-      if (!settling.seen.contains(path)) {
-        baseline.forget(path);
-      }
+    for (FilePath path : settling.unseen) {
+      baseline.forget(path);
     }
     if (!settling.lostBases.isEmpty()) {
       GitBases.recover(held, baseline, settling.lostBases);
@@ -165,7 +166,7 @@ final class Settling {
   }
 
   private void note(FilePath path, Optional<Stat> host, boolean keepBase) throws IOException {
-    seen.add(path);
+    unseen.remove(path);
     if (baseline.knows(path)) {
       return;
     }

@@ -138,7 +138,9 @@ public final class FilePath implements Comparable<FilePath> {
   @Override
   public int compareTo(FilePath other) {
     int shared = Math.min(text.length(), other.text.length());
-    for (int i = 0; i < shared; i++) {
+    // Most paths that are compared share a folder, which the JDK checks many bytes at a time.
+    int folder = text.lastIndexOf('/', shared - 1);
+    for (int i = text.regionMatches(0, other.text, 0, folder) ? folder : 0; i < shared; i++) {
       char own = text.charAt(i);
       char theirs = other.text.charAt(i);
       if (own != theirs) {

@@ -62,6 +62,11 @@ public final class Json {
     return JsonWriter.write(value);
   }
 
+  /** The same, for a long text. The caller may empty {@code out} after each item of a list. */
+  public static void write(Object value, StringBuilder out, Runnable afterItem) {
+    JsonWriter.append(value, out, afterItem);
+  }
+
   /** Parses exactly one object. */
   public static Map<String, Object> readObject(byte[] text) throws IOException {
     return readObject(Strict.FACTORY, new String(text, UTF_8));

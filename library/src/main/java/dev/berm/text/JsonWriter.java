@@ -2,6 +2,7 @@ package dev.berm.text;
 
 import java.util.Collection;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes JSON. Every run does, and Jackson's writer would delay each one's start. The output is
@@ -16,22 +17,28 @@ final class JsonWriter {
 
   static String write(Object value) {
     StringBuilder out = new StringBuilder(256);
-    append(value, out);
+    append(value, out, null);
     return out.toString();
   }
 
-  private static void append(Object value, StringBuilder out) {
+  static void append(Object value, StringBuilder out, @Nullable Runnable afterItem) {
+    String comma = "";
     if (value instanceof Map<?, ?> object) {
-      int first = out.append('{').length();
+      out.append('{');
       for (Map.Entry<?, ?> member : object.entrySet()) {
-        quote(member.getKey().toString(), out.length() == first ? out : out.append(','));
-        append(member.getValue(), out.append(':'));
+        quote(member.getKey().toString(), out.append(comma));
+        append(member.getValue(), out.append(':'), afterItem);
+        comma = ",";
       }
       out.append('}');
     } else if (value instanceof Collection<?> items) {
-      int first = out.append('[').length();
+      out.append('[');
       for (Object item : items) {
-        append(item, out.length() == first ? out : out.append(','));
+        append(item, out.append(comma), afterItem);
+        comma = ",";
+        if (afterItem != null) {
+          afterItem.run();
+        }
       }
       out.append(']');
     } else if (value instanceof Number || value instanceof Boolean) {

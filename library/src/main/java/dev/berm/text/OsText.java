@@ -38,7 +38,10 @@ public final class OsText {
 
   public static byte[] encode(String text) {
     byte[] quick = text.getBytes(UTF_8);
-    if (new String(quick, ISO_8859_1).indexOf('?') < 0) { // which is what a raw byte would become
+    String bytes = new String(quick, ISO_8859_1);
+    // A raw byte would become "?". Of these two tests, the JVM's quick compiler has only one built
+    // in.
+    if (bytes.compareTo(text) == 0 || bytes.indexOf('?') < 0) {
       return quick;
     }
     ByteArrayOutputStream out = new ByteArrayOutputStream(text.length());
