@@ -78,7 +78,7 @@ public final class Comparison {
         stays |= (closed && !baseline.knows(child)) || visit(child, Optional.empty(), true, place);
       }
     }
-    return stays || closed || !compare(path, host, own, place);
+    return stays || closed || !compare(path, host, own, place, layer.isEmpty());
   }
 
   /** Names compare far more quickly than paths, and changes that are nearly in order need few. */
@@ -115,11 +115,12 @@ public final class Comparison {
   }
 
   /** Returns whether there is a change. */
-  private boolean compare(FilePath path, Optional<Version> host, Optional<Version> own, Place place)
+  private boolean compare(
+      FilePath path, Optional<Version> host, Optional<Version> own, Place place, boolean folderGoes)
       throws IOException {
     boolean moved = !baseline.stamp(path).equals(Stamp.of(Optional.ofNullable(found.get(path))));
     Optional<Version> base = moved ? base(path) : Optional.empty();
-    if (place.isFilteredConfig(host, own)) {
+    if (!folderGoes && place.isFilteredConfig(host, own)) {
       return compareConfig(path, moved ? base : host, host, own, place);
     }
     boolean conflict = moved && !(base.isPresent() && place.same(base, host));

@@ -151,7 +151,7 @@ record Place(
       // Without its HEAD, git would pass the folder over and try the work tree itself.
       return (guarded && kind() != GitFile.CONFIG)
           || (before.isPresent()
-              && path.name().equals("HEAD")
+              && (path.name().equals("HEAD") || kind() == GitFile.CONFIG)
               && guards.gitFolders().contains(path.parent()));
     }
     return NewRepositories.isObeyed(names(), after.get()) || (guarded && kind() != GitFile.CONFIG);

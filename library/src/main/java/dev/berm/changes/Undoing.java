@@ -70,6 +70,9 @@ public final class Undoing {
 
   /** Git's objects stay: the host may have made a branch or a stash that needs them. */
   static boolean passesOver(Step step) {
+    if (!step.getsFile() && !step.getsFolder()) {
+      return false; // those that went with their repository come back
+    }
     return step.onlyOpens()
         || (!step.gitFolder().isRoot()
             && !step.path().equals(step.gitFolder())
