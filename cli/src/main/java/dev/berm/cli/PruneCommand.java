@@ -79,6 +79,10 @@ final class PruneCommand implements Command {
       if (held == null) {
         return OptionalLong.empty();
       }
+      if (held.isDamaged() && !unapplied) {
+        console.say("kept the damaged changes of run " + name + "; --unapplied drops those too");
+        return OptionalLong.empty();
+      }
       int waiting = unapplied ? 0 : held.compare().changeSet().changes().size();
       if (waiting > 0 || (!unapplied && HeldHome.isWaiting(project, name))) {
         console.say(
