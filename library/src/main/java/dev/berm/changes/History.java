@@ -134,7 +134,7 @@ public final class History {
             && !Staging.isOriginal(staged.get(i))
             && step.source().withinAny(undo.stores())) {
           folders.remove(step.source()); // an earlier Berm linked it, so this changes the stamp too
-          stamp = stampIf(step.path(), staged.get(i)).orElse(Stamp.CHANGED);
+          stamp = stampIf(step.path(), Staging.stamp(staged.get(i))).orElse(Stamp.CHANGED);
         }
         while (match < applied.size() && applied.get(match).path().compareTo(step.path()) < 0) {
           match++;

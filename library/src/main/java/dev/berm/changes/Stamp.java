@@ -46,6 +46,13 @@ final class Stamp {
     return Integer.parseInt(stamp, stamp.lastIndexOf(' ') + 1, stamp.length(), 10);
   }
 
+  /** Whether a file has the size and the time in a stamp from {@link #ofContent}. */
+  static boolean fitsCopy(String stamp, Optional<Stat> copy) {
+    return copy.isPresent()
+        && stamp.startsWith(
+            " " + copy.get().size() + " " + copy.get().modified() + " ", stamp.indexOf(' '));
+  }
+
   static boolean fitsButForMode(String stamp, Optional<Stat> found) {
     return found.isPresent()
         && ofContent(found.get()).startsWith(stamp.substring(0, stamp.lastIndexOf(' ') + 1));

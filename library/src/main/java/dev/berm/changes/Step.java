@@ -108,6 +108,14 @@ record Step(
     return before == Stat.Kind.FOLDER;
   }
 
+  boolean makesFolder() {
+    return getsFolder() && !hadFolder();
+  }
+
+  boolean removesFolder() {
+    return hadFolder() && !getsFolder();
+  }
+
   boolean getsFolder() {
     return after == Stat.Kind.FOLDER;
   }

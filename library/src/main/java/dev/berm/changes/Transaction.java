@@ -11,10 +11,8 @@ import dev.berm.sys.OpenFolders;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 
 /**
@@ -30,10 +28,8 @@ final class Transaction {
   private final OpenFolders folders = new OpenFolders();
   private final Flush flush = new Flush();
 
-  /** The folders that the journal makes or removes. */
-  private final Set<FilePath> passing = new HashSet<>();
-
   private Journal journal;
+  private Drafts drafts;
   private List<Step> steps;
   private List<String> staged = List.of();
   private List<String> results = List.of();
@@ -45,6 +41,7 @@ final class Transaction {
   Transaction(Journal journal, Consumer<String> tell) {
     this.journal = journal;
     this.steps = journal.steps();
+    this.drafts = new Drafts(journal);
     this.tell = tell;
     this.current = journal.folder();
   }
@@ -59,7 +56,8 @@ final class Transaction {
         swap();
         markDone();
       } catch (IOException | BermException e) {
-        BermException failure = e instanceof IOException cause ? failure(cause) : (BermException) e;
+        BermException failure =
+            e instanceof IOException cause ? failure(current, cause) : (BermException) e;
         if (!Stat.exists(journal.folder().child(Journal.PLAN))) {
           Recovery.clear(journal.project());
         } else if (conclude()) {
@@ -72,9 +70,9 @@ final class Transaction {
     }
   }
 
-  private BermException failure(IOException cause) {
+  static BermException failure(FilePath path, IOException cause) {
     return new BermException(
-        "change " + current, cause, "nothing was changed, so mend that and try again");
+        "change " + path, cause, "nothing was changed, so mend that and try again");
   }
 
   private void begin() throws IOException {
@@ -87,21 +85,12 @@ final class Transaction {
     journal = journal.write(flush);
     steps = journal.steps();
     leftBeside = false;
-    findPassing();
-  }
-
-  private void findPassing() {
-    for (Step step : steps) {
-      if (step.hadFolder() != step.getsFolder()) {
-        passing.add(step.path());
-      }
-    }
+    drafts = new Drafts(journal);
   }
 
   /** Finishes if the host has all the changes, and otherwise takes them back. Returns which. */
   boolean conclude() {
     try (folders) {
-      findPassing();
       staged = journal.stamps(Journal.STAGED);
       results = journal.stamps(Journal.DONE);
       boolean done = journal.has(Journal.DONE);
@@ -118,9 +107,15 @@ final class Transaction {
         takeBack();
       }
       for (int i = 0; i < steps.size() && (leftBeside || !done); i++) {
-        if (done ? steps.get(i).hadFile() : steps.get(i).getsFile()) {
-          folders.remove(beside(i, done ? "old" : "new"));
-          flush.addName(beside(i, "old"));
+        Step step = steps.get(i);
+        if (done ? step.hadFile() : step.getsFile() || step.makesFolder()) {
+          FilePath draft = drafts.beside(i, done ? "old" : "new");
+          if (!done && step.makesFolder()) {
+            Entries.removeTree(draft);
+          } else {
+            folders.remove(draft);
+          }
+          flush.addName(draft);
         }
       }
       folders.close();
@@ -139,15 +134,6 @@ final class Transaction {
           e,
           "mend that; the next command in this project goes on from here");
     }
-  }
-
-  /** A temporary name in the nearest folder that is there throughout. */
-  private FilePath beside(int step, String ending) {
-    FilePath folder = steps.get(step).path().parent();
-    while (!passing.isEmpty() && passing.contains(folder)) {
-      folder = folder.parent();
-    }
-    return folder.child(".berm-" + journal.name() + "-" + step + "." + ending);
   }
 
   /** Until the end, the owner can work in every folder. */
@@ -175,14 +161,9 @@ final class Transaction {
   }
 
   private void stage() throws IOException {
-    Staging staging = new Staging(journal, folders, flush);
+    current = journal.folder();
     try (Rows.Writer<String> mark = journal.mark(Journal.STAGED)) {
-      for (int i = 0; i < steps.size(); i++) {
-        Step step = steps.get(i);
-        current = step.path();
-        mark.add(step.getsFile() ? staging.prepare(step, beside(i, "new"), journal.old(i)) : "");
-      }
-      current = journal.folder();
+      new Staging(journal, drafts, folders, flush).run(mark);
       Reserve.make(journal);
       staged = mark.finish(flush);
     }
@@ -192,31 +173,20 @@ final class Transaction {
     for (int i = steps.size() - 1; i >= 0; i--) {
       Step step = steps.get(i);
       current = step.path();
-      if (step.hadFolder() && !step.getsFolder()) {
+      if (step.removesFolder()) {
         folders.removeFolder(step.path());
         flush.addName(step.path());
       } else if (step.hadFile() && !step.getsFile()) {
         setAside(i);
       }
     }
+    folders.close(); // some are about to get other names
+    Drafts.Walk walk = drafts.walk();
     for (int i = 0; i < steps.size(); i++) {
       Step step = steps.get(i);
       current = step.path();
-      if (step.getsFolder() && !step.hadFolder()) {
-        folders.makeFolder(step.path());
-        flush.add(step.path());
-      } else if (step.getsFile() && !step.changesOnlyMode()) {
-        if (step.hadFile()) {
-          setAside(i);
-        }
-        FilePath ready = Staging.isOriginal(staged.get(i)) ? step.source() : beside(i, "new");
-        folders.move(ready, step.path());
-        flush.addName(ready);
-        if (Staging.isOriginal(staged.get(i))) {
-          flush.add(step.path()); // its store may never have been flushed
-        } else {
-          flush.addName(step.path());
-        }
+      if (step.makesFolder() || (step.getsFile() && !step.changesOnlyMode())) {
+        put(i, step, walk);
       }
     }
     // Modes come last, since a file's other names would seem to have been changed by the host.
@@ -232,6 +202,27 @@ final class Transaction {
     }
   }
 
+  private void put(int i, Step step, Drafts.Walk walk) throws IOException {
+    if (Staging.isTraded(staged.get(i))) {
+      folders.exchange(journal.old(i), step.path());
+      flush.addName(journal.old(i));
+      flush.addName(step.path());
+      requireUnchanged(step, journal.old(i));
+      return;
+    }
+    if (step.hadFile() && step.getsFile()) {
+      setAside(i);
+    }
+    if (Staging.isOriginal(staged.get(i))) {
+      folders.move(step.source(), step.path());
+      flush.addName(step.source());
+      flush.add(step.path()); // its store may never have been flushed
+    } else if (!walk.isNested(step)) {
+      folders.move(walk.of(i, step), step.path());
+      flush.addName(step.path());
+    }
+  }
+
   private void setAside(int i) throws IOException {
     Step step = steps.get(i);
     FilePath aside = journal.old(i);
@@ -243,7 +234,7 @@ final class Transaction {
         throw e;
       }
       leftBeside = true;
-      aside = beside(i, "old");
+      aside = drafts.beside(i, "old");
       folders.move(step.path(), aside);
       if (step.before() == Stat.Kind.FILE || step.before() == Stat.Kind.LINK) {
         Contents.copy(folders, aside, journal.old(i), step.beforeMode() | 0400, Optional.of(aside));
@@ -251,6 +242,10 @@ final class Transaction {
       }
     }
     flush.addName(step.path());
+    requireUnchanged(step, aside);
+  }
+
+  private static void requireUnchanged(Step step, FilePath aside) throws IOException {
     if (!Stat.of(aside).map(Stamp::ofContent).orElse("").equals(step.stamp())) {
       throw new IOException("the host has just changed it");
     }
@@ -275,11 +270,11 @@ final class Transaction {
       if (Staging.isOriginal(staged.get(i))) {
         returnOriginal(step, Staging.stamp(staged.get(i)));
       } else if (step.getsFile()) {
-        if (Stat.of(current).map(Stamp::ofContent).equals(Optional.of(staged.get(i)))) {
-          folders.remove(current);
+        removeIfStaged(current, staged.get(i));
+        if (Staging.isTraded(staged.get(i))) {
+          removeIfStaged(journal.old(i), staged.get(i));
         }
-      } else if (step.getsFolder()
-          && !step.hadFolder()
+      } else if (step.makesFolder()
           && Stat.is(current, Stat.Kind.FOLDER)
           && ExactFiles.list(current).isEmpty()) {
         folders.removeFolder(current);
@@ -287,17 +282,26 @@ final class Transaction {
     }
     for (int i = 0; i < staged.size(); i++) {
       current = steps.get(i).path();
-      if (steps.get(i).hadFolder() && !steps.get(i).getsFolder()) {
+      if (steps.get(i).removesFolder()) {
         if (Stat.exists(current) && !Stat.is(current, Stat.Kind.FOLDER)) {
           tell.accept(
               current
                   + " was changed meanwhile, and is now "
                   + ExactFiles.renameAside(current, ".changed").name());
         }
-        ExactFiles.makeFolders(current);
+        if (!Stat.exists(current)) {
+          ExactFiles.makeFolders(current);
+          Contents.copyFolderAttributes(journal.old(i), current);
+        }
       } else if (steps.get(i).hadFile() && !steps.get(i).changesOnlyMode()) {
         restore(i);
       }
+    }
+  }
+
+  private void removeIfStaged(FilePath file, String staged) throws Errno {
+    if (Stat.of(file).map(Stamp::ofContent).equals(Optional.of(Staging.stamp(staged)))) {
+      folders.remove(file);
     }
   }
 
@@ -316,9 +320,9 @@ final class Transaction {
 
   private void restore(int i) throws IOException {
     FilePath old = journal.old(i);
-    if (Stat.exists(beside(i, "old"))) {
+    if (Stat.exists(drafts.beside(i, "old"))) {
       folders.remove(old); // only a copy, and perhaps half of one
-      old = beside(i, "old");
+      old = drafts.beside(i, "old");
     }
     if (Stat.exists(old)) {
       FilePath path = steps.get(i).path();
@@ -329,7 +333,28 @@ final class Transaction {
         path = aside;
       }
       ExactFiles.makeFolders(path.parent());
+      moveBack(i, old, path);
+    }
+  }
+
+  private void moveBack(int i, FilePath old, FilePath path) throws IOException {
+    try {
       folders.move(old, path);
+    } catch (Errno e) {
+      if (e.number() != Errno.EXDEV) {
+        throw e;
+      }
+      // Only the copy on the journal's disk is left, as after "git clean".
+      if (!Stamp.fitsCopy(steps.get(i).stamp(), Stat.of(old))) {
+        tell.accept(path + " may be cut short: its .berm-* file was removed after the crash");
+      }
+      FilePath draft = drafts.beside(i, "back");
+      folders.remove(draft);
+      Contents.copy(folders, old, draft, steps.get(i).beforeMode() & 0777, Optional.of(old));
+      folders.move(draft, path);
+      flush.add(path);
+      flush.run();
+      folders.remove(old);
     }
   }
 }

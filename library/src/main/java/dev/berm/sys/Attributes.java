@@ -10,6 +10,12 @@ final class Attributes {
 
   private Attributes() {}
 
+  static boolean hasAny(FilePath path) {
+    try (Memory memory = new Memory()) {
+      return Libc.LLISTXATTR.attempt(memory.string(path), 0, 0) > 0;
+    }
+  }
+
   /** Returns the mode to set, which gives no other group what was meant for the model's. */
   static int copy(FilePath from, Stat model, Fd to, int mode) throws Errno {
     Stat own = Stat.of(to);
@@ -20,6 +26,9 @@ final class Attributes {
       List<String> names = OsText.words(read(memory, path, 0));
       if (!names.contains(ACL)) { // the new file may have got its folder's default
         Libc.FREMOVEXATTR.attempt(to.number(), memory.string(ACL));
+      }
+      if (model.kind() == Stat.Kind.FOLDER) {
+        Libc.FREMOVEXATTR.attempt(to.number(), memory.string("system.posix_acl_default"));
       }
       for (String name : names) {
         if (isCarried(name) && !name.equals(ACL)) {

@@ -55,6 +55,25 @@ public final class Contents {
     }
   }
 
+  /** Whether a file or folder has an ACL, other attributes, or another owner or group than ours. */
+  public static boolean hasAttributes(FilePath path) {
+    return Attributes.hasAny(path)
+        || Stat.of(path)
+            .filter(stat -> stat.owner() != Self.uid() || stat.group() != Self.gid())
+            .isPresent();
+  }
+
+  /** Gives a folder those of a model, if that is one, and leaves it open to its owner alone. */
+  public static void copyFolderAttributes(FilePath model, FilePath to) throws Errno {
+    Optional<Stat> like = Stat.of(model).filter(stat -> stat.kind() == Stat.Kind.FOLDER);
+    if (like.isPresent()) {
+      try (Fd folder = ExactFiles.open(to)) {
+        Attributes.copy(model, like.get(), folder, 0700);
+        Libc.FCHMOD.call(folder.number(), (like.get().mode() & 02000) | 0700);
+      }
+    }
+  }
+
   private static void copyLink(OpenFolders folders, FilePath from, FilePath to, String target)
       throws Errno {
     Stat stat = Stat.of(from).orElseThrow(() -> new Errno(Errno.ENOENT));

@@ -12,6 +12,7 @@ import java.util.Map;
 public final class OpenFolders implements AutoCloseable {
   private static final int MOST = 16;
   private static final int NO_REPLACE = 1;
+  private static final int EXCHANGE = 2;
   private static final int REMOVE_FOLDER = 0x200;
 
   private final Map<FilePath, Fd> open = new LinkedHashMap<>(2 * MOST, 1, true);
@@ -55,6 +56,11 @@ public final class OpenFolders implements AutoCloseable {
   /** Takes the new name from whatever file has it. */
   public void replace(FilePath from, FilePath to) throws Errno {
     between(Libc.RENAMEAT2, from, to, 0);
+  }
+
+  /** Gives each of two entries the other's name, in one step. */
+  public void exchange(FilePath first, FilePath second) throws Errno {
+    between(Libc.RENAMEAT2, first, second, EXCHANGE);
   }
 
   public void hardLink(FilePath from, FilePath to) throws Errno {
