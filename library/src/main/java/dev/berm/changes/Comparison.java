@@ -25,23 +25,26 @@ public final class Comparison {
   private final Baseline baseline;
   private final Modes modes;
   private final Guards guards;
+  private final HeldGit git;
   private final List<Change> changes = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
   private final Map<FilePath, Stat> found = new HashMap<>();
 
   Comparison(Held held) throws IOException {
     this.held = held;
+    this.git = new HeldGit(held);
     this.baseline = new Baseline(held.folder());
     this.modes = new Modes(held.folder());
     this.guards = held.guards();
     for (Layer layer : held.layers()) {
       FilePath root = layer.root();
       if (Stat.exists(layer.held(root))) {
-        visit(root, Optional.of(layer), true, Place.above(root, guards, layer.swept()));
+        visit(root, Optional.of(layer), true, Place.above(layer, guards));
       }
     }
     TrustedChanges.release(held, changes);
     changes.sort(Comparator.comparing(Change::path));
+    git.addChanges(changes);
   }
 
   public ChangeSet changeSet() {
@@ -118,7 +121,9 @@ public final class Comparison {
   private boolean compare(
       FilePath path, Optional<Version> host, Optional<Version> own, Place place, boolean folderGoes)
       throws IOException {
-    boolean moved = !baseline.stamp(path).equals(Stamp.of(Optional.ofNullable(found.get(path))));
+    boolean moved =
+        !place.isOnlyAdded()
+            && !baseline.stamp(path).equals(Stamp.of(Optional.ofNullable(found.get(path))));
     Optional<Version> base = moved ? base(path) : Optional.empty();
     if (!folderGoes && place.isFilteredConfig(host, own)) {
       return compareConfig(path, moved ? base : host, host, own, place);
@@ -192,6 +197,10 @@ public final class Comparison {
   }
 
   public void apply(List<Change> chosen, Arrivals arrivals, Consumer<String> tell) {
+    git.apply(changes, chosen, found, files -> applyFiles(files, arrivals, tell));
+  }
+
+  private void applyFiles(List<Change> chosen, Arrivals arrivals, Consumer<String> tell) {
     Journal journal = Journal.of(held, chosen, found, "");
     for (Change change : chosen) {
       Optional<Version> file = change.after().filter(version -> !version.isFolder());
@@ -207,7 +216,9 @@ public final class Comparison {
   }
 
   /** Drops some of the changes. */
-  public void discard(List<Change> chosen) throws IOException {
+  public void discard(List<Change> dropped) throws IOException {
+    git.discard(dropped);
+    List<Change> chosen = dropped.stream().filter(change -> !git.has(change)).toList();
     chosen.forEach(change -> baseline.set(change.path(), Stamp.CLOSED));
     baseline.save();
     for (Change change : chosen) {
@@ -228,6 +239,9 @@ public final class Comparison {
       }
     }
     for (Change change : changes) {
+      if (git.has(change)) {
+        continue;
+      }
       Layer layer = held.layerOf(change.path()).orElseThrow();
       baseline.set(change.path(), baseline.stamp(change.path())); // a conflict stays one
       if (change.after().isEmpty()

@@ -110,6 +110,15 @@ public final class Held implements AutoCloseable {
     return new Held(project, home(project).child(name), Optional.empty()).load();
   }
 
+  /** For a copy of held changes that is made only to be looked at. */
+  static Held ofCopy(Project project, FilePath folder) {
+    return new Held(project, folder, Optional.empty()).load();
+  }
+
+  boolean isCopy() {
+    return !folder.parent().equals(home(project));
+  }
+
   /** The changes that a journal refers to. While it is pending, no other command uses them. */
   static Held of(Journal journal) {
     return journal.opened().orElseGet(() -> peek(journal.project(), journal.held())).load().named();
@@ -375,6 +384,13 @@ public final class Held implements AutoCloseable {
     requireIntact();
     start = startOfRun;
     StateFile.write(folder.child(RECORD), record());
+  }
+
+  /** Notes that no run uses the layers, once all that was added to the flush is on the disk. */
+  void saveSettled(Flush flush) {
+    start = 0;
+    flush.addName(folder);
+    StateFile.write(folder.child(RECORD), record(), flush);
   }
 
   void saveUndone(Instant time, Flush flush) {

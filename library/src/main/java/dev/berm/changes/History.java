@@ -57,6 +57,7 @@ public final class History {
   static void update(
       Journal journal, boolean done, List<String> staged, List<String> results, Flush flush)
       throws IOException {
+    GitOutcome.conclude(journal, done, flush);
     if (done && journal.isUndo()) {
       recordUndo(journal, staged, results, flush);
       return;
@@ -121,12 +122,13 @@ public final class History {
     }
     List<Step> applied = apply.map(Journal::steps).orElse(List.of());
     BitSet undoneNow = new BitSet();
+    Set<FilePath> forGit = GitOutcome.writtenBy(undo.folder());
     Restamping restamping = new Restamping(undo.project());
     try (OpenFolders folders = new OpenFolders()) {
       Reholding reholding = new Reholding(undo, folders, flush);
       for (int i = 0, match = 0; i < undo.steps().size(); i++) {
         Step step = undo.steps().get(i);
-        if (step.onlyOpens()) {
+        if (step.onlyOpens() || forGit.contains(step.path())) {
           continue;
         }
         String stamp = step.getsFolder() ? Stamp.ofFolder(step.afterMode()) : results.get(i);
@@ -160,11 +162,14 @@ public final class History {
   private static void markUndone(FilePath folder, List<Step> applied, BitSet now, Flush flush)
       throws IOException {
     Set<FilePath> undone = undone(folder);
-    if (IntStream.range(0, applied.size())
-        .allMatch(i ->
-            now.get(i)
-                || undone.contains(applied.get(i).path())
-                || Undoing.passesOver(applied.get(i)))) {
+    Set<FilePath> forGit = GitOutcome.writtenBy(folder);
+    if (GitOutcome.landedBy(folder).folders().isEmpty()
+        && IntStream.range(0, applied.size())
+            .allMatch(i ->
+                now.get(i)
+                    || forGit.contains(applied.get(i).path())
+                    || undone.contains(applied.get(i).path())
+                    || Undoing.passesOver(applied.get(i)))) {
       ExactFiles.remove(folder.child(Journal.PLAN));
       flush.addName(folder.child(Journal.PLAN));
       flush.run();

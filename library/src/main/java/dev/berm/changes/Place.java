@@ -16,6 +16,7 @@ import java.util.Set;
  *
  * @param gitFolder the outermost git folder that is or holds the path
  * @param gitStays whether the host has that folder, and the change leaves it there
+ * @param landed whether the changes here were on the host before, and so need no consent
  * @param swept whether every change here needs consent
  * @param lifted whether the user made the path writable against a default
  * @param bare whether the path is a folder that git would take for a bare repository
@@ -26,6 +27,7 @@ record Place(
     Optional<FilePath> gitFolder,
     boolean gitStays,
     boolean guarded,
+    boolean landed,
     boolean swept,
     boolean lifted,
     boolean bare) {
@@ -33,18 +35,21 @@ record Place(
       Set.of("HEAD", "config", "config.worktree", "commondir", "hooks");
 
   /** The place of a layer's parent. What was swept out of a run in place needs consent. */
-  static Place above(FilePath root, Guards guards, boolean swept) {
-    FilePath parent = root.parent();
+  static Place above(Layer layer, Guards guards) {
+    FilePath parent = layer.root().parent();
+    boolean swept = layer.swept();
     Optional<FilePath> git = guards.gitFolders().stream().filter(parent::within).findFirst();
     for (FilePath at = parent; swept && !at.isRoot(); at = at.parent()) {
       git = at.name().equals(".git") ? Optional.of(at) : git;
     }
-    return new Place(guards, parent, git, git.isPresent(), swept, swept, false, false);
+    return new Place(
+        guards, parent, git, git.isPresent(), swept, layer.landed(), swept, layer.landed(), false);
   }
 
   /** A place to which no rule applies. */
   static Place of(FilePath path, Optional<FilePath> gitFolder) {
-    return new Place(Guards.read(List.of()), path, gitFolder, false, false, false, true, false);
+    return new Place(
+        Guards.read(List.of()), path, gitFolder, false, false, false, false, true, false);
   }
 
   Place enter(FilePath child, Optional<Version> host, Optional<Version> own) {
@@ -65,6 +70,7 @@ record Place(
         starts ? Optional.of(child) : gitFolder,
         starts ? Version.isFolder(host) && Version.isFolder(own) : gitStays,
         !lifts && ((guarded && !guards.exempts(child)) || obeyed || guards.protects(child, isLink)),
+        landed,
         swept,
         lifted || lifts,
         gitFolder.isEmpty()
@@ -134,16 +140,19 @@ record Place(
    * are a dead process's, and its scratch files are not worth a conflict.
    */
   boolean keepsHosts(Optional<Version> host, Optional<Version> own, boolean conflict) {
-    return switch (kind()) {
-      case OBJECT -> gitStays && host.isPresent();
-      case SCRATCH -> conflict || (own.isPresent() && path.name().endsWith(".lock"));
-      default -> false;
-    };
+    return isOnlyAdded()
+        ? host.isPresent()
+        : isScratch() && (conflict || (own.isPresent() && path.name().endsWith(".lock")));
+  }
+
+  boolean isOnlyAdded() {
+    return gitStays && !names().isEmpty() && GitFile.isOnlyAdded(names());
   }
 
   Change change(Optional<Version> before, Optional<Version> after, boolean conflict) {
     boolean consent = gitFolder.isEmpty() ? guarded : !lifted && (swept || isObeyed(before, after));
-    return new Change(path, before, after, gitFolder, consent, conflict);
+    return new Change(
+        path, before, after, gitFolder, consent && !landed, conflict && !isOnlyAdded());
   }
 
   private boolean isObeyed(Optional<Version> before, Optional<Version> after) {

@@ -15,11 +15,12 @@ import java.util.function.Consumer;
 public final class Recovery {
   private Recovery() {}
 
-  /** It costs one look at the disk if there is none. */
+  /** It costs two looks at the disk if there is none. */
   public static void run(Project project, Consumer<String> tell) {
     if (Stat.exists(Journal.pending(project))) {
       lock(project, tell).close();
     }
+    GitLocks.releaseDead(project);
   }
 
   /** Waits for a live apply or undo in the project, and concludes a dead one. */

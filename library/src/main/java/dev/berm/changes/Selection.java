@@ -1,9 +1,12 @@
 package dev.berm.changes;
 
 import dev.berm.text.FilePath;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -14,6 +17,31 @@ public final class Selection {
   /** The changes at or beneath some paths. */
   public static List<Change> beneath(List<Change> all, List<FilePath> paths) {
     return all.stream().filter(change -> change.path().withinAny(paths)).toList();
+  }
+
+  static Optional<Change> at(List<Change> all, FilePath path) {
+    int index = position(all, path);
+    return index < all.size()
+        ? Optional.of(all.get(index)).filter(change -> change.path().equals(path))
+        : Optional.empty();
+  }
+
+  /** The changes at or beneath one path, as a view. */
+  static List<Change> within(List<Change> all, FilePath folder) {
+    int first = position(all, folder);
+    int end = first;
+    while (end < all.size() && all.get(end).path().within(folder)) {
+      end++;
+    }
+    return all.subList(first, end);
+  }
+
+  /** Where the change at a path is, or would be. */
+  private static int position(List<Change> all, FilePath path) {
+    Change key =
+        new Change(path, Optional.empty(), Optional.empty(), Optional.empty(), false, false);
+    int index = Collections.binarySearch(all, key, Comparator.comparing(Change::path));
+    return index < 0 ? -1 - index : index;
   }
 
   /** Adds the new folders that the chosen changes lie in. */

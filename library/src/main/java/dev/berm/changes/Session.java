@@ -40,6 +40,7 @@ public final class Session implements AutoCloseable {
     Entries.makeFolder(launch);
     long start = Stat.of(launch).orElseThrow().changed();
     held.save(start);
+    GitLaying.forRun(held);
     new Modes(held.folder()).restore();
     this.inventory = Thread.ofPlatform().daemon().start(() -> takeStock(guards, start));
   }
@@ -92,7 +93,7 @@ public final class Session implements AutoCloseable {
     return layer;
   }
 
-  /** Git rewrites its index and config in passing, so a changed one is compared with a copy. */
+  /** Git rewrites its index, config and refs in passing, so they are compared with copies. */
   private void takeStock(Guards guards, long start) {
     FilePath launch = Settling.launchFolder(held);
     Set<FilePath> skipped = new HashSet<>(List.of(held.project().projects()));
@@ -106,6 +107,9 @@ public final class Session implements AutoCloseable {
             Contents.copy(file, launch.child("draft"), stat.get().mode() & 0777);
             Entries.move(launch.child("draft"), launch.child(Baseline.name(file)));
           }
+        }
+        if (held.layerOf(git).isPresent()) {
+          RefsAtLaunch.take(held, git);
         }
       }
       List<FilePath> roots =

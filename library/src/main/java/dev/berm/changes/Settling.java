@@ -1,8 +1,10 @@
 package dev.berm.changes;
 
+import dev.berm.git.GitObjects;
 import dev.berm.sys.Contents;
 import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Flush;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -62,6 +64,7 @@ final class Settling {
 
   /** Returns the large files that were copied up, with their sizes. */
   static Map<FilePath, Long> settle(Held held) throws IOException {
+    GitLifting.run(held);
     Settling settling = new Settling(held);
     Baseline baseline = settling.baseline;
     ExactFiles.makeFolders(baseline.copyOf(FilePath.ROOT).parent());
@@ -78,8 +81,19 @@ final class Settling {
     if (!settling.lostBases.isEmpty()) {
       GitBases.recover(held, baseline, settling.lostBases);
     }
-    baseline.save();
-    held.save(0);
+    if (held.isCopy()) {
+      baseline.save();
+      held.save(0);
+    } else {
+      Flush flush = new Flush();
+      if (held.layers().stream()
+              .anyMatch(layer -> !ExactFiles.listIfPossible(layer.upper()).isEmpty())
+          || HeldHome.note(held).isPresent()) {
+        flush.addAllAround(held.folder()); // the overlay was volatile, and has flushed nothing
+      }
+      baseline.save(flush);
+      held.saveSettled(flush);
+    }
     Entries.removeTree(launchFolder(held));
     return settling.copied;
   }
@@ -115,6 +129,7 @@ final class Settling {
         copied.put(path, host.get().size());
       }
       if (host.get().kind() == Stat.Kind.FILE
+          && !isLooseObject(path)
           && host.get().size() == own.size()
           && (host.get().mode() & 0777) == modes.of(upper, own)
           && Contents.equal(upper, path)) {
@@ -126,7 +141,7 @@ final class Settling {
       ExactFiles.remove(upper); // both sides deleted it
       return;
     }
-    note(path, host, own.kind() != Stat.Kind.DEVICE);
+    note(path, host, own.kind() != Stat.Kind.DEVICE && !isLooseObject(path));
     if (own.kind() == Stat.Kind.FOLDER) {
       if (Entries.isOpaque(upper)) {
         uncover(path, upper, hostHasFolder);
@@ -137,6 +152,13 @@ final class Settling {
     } else if (hostHasFolder) {
       noteDeleted(path);
     }
+  }
+
+  /** Git touches an object that it needs and finds there. The host may yet prune its own copy. */
+  private static boolean isLooseObject(FilePath path) {
+    FilePath folder = path.parent();
+    return folder.parent().name().equals(ObjectChanges.FOLDER)
+        && GitObjects.isId(folder.name() + path.name());
   }
 
   /** Turns "nothing of the host's shows here" into one deletion for each name. */

@@ -3,12 +3,10 @@ package dev.berm.changes;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
-import dev.berm.git.GitFile;
 import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -26,7 +24,9 @@ import java.util.function.Consumer;
 public final class Undoing {
   private final Held held;
   private final Journal apply;
-  private final List<Change> changes = new ArrayList<>();
+  private final GitReversal git;
+  private final List<Change> files = new ArrayList<>();
+  private final List<Change> changes;
   private final Map<FilePath, Stat> found = new HashMap<>();
   private final Set<FilePath> paths = new HashSet<>();
   private final Set<FilePath> newFolders = new HashSet<>();
@@ -35,7 +35,9 @@ public final class Undoing {
     this.held = held;
     FilePath folder = History.folder(held.project(), held.name(), name);
     this.apply = Journal.read(held.project(), folder).orElseThrow();
+    this.git = new GitReversal(held, folder);
     Set<FilePath> undone = History.undone(folder);
+    undone.addAll(GitOutcome.writtenBy(folder));
     List<Step> steps = apply.steps();
     for (Step step : steps) {
       if (!undone.contains(step.path()) && !step.onlyOpens()) {
@@ -50,8 +52,9 @@ public final class Undoing {
     try {
       for (int i = 0; i < steps.size(); i++) {
         Step step = steps.get(i);
-        if (paths.contains(step.path())
-            && (!passesOver(step) || newFolders.contains(step.gitFolder()))) {
+        if (paths.contains(step.path()) && passesOver(step) && !goesWithItsRepository(step)) {
+          git.noteAdded(step.path(), step.source());
+        } else if (paths.contains(step.path())) {
           reverse(step, apply.old(i), stamps.get(i));
           if (isFolder(step.path()) && (step.afterMode() & 0500) != 0500) {
             ExactFiles.reopen(step.path()); // the apply closed it, and its content must be seen
@@ -65,7 +68,9 @@ public final class Undoing {
     } catch (IOException e) {
       throw new BermException("look into a closed folder", e, "open it with chmod");
     }
-    changes.sort(Comparator.comparing(Change::path));
+    files.sort(Comparator.comparing(Change::path));
+    changes = git.reconcile(files, found);
+    files.clear();
   }
 
   /** Git's objects stay: the host may have made a branch or a stash that needs them. */
@@ -74,10 +79,15 @@ public final class Undoing {
       return false; // those that went with their repository come back
     }
     return step.onlyOpens()
-        || (!step.gitFolder().isRoot()
-            && !step.path().equals(step.gitFolder())
-            && GitFile.of(OsText.split(step.path().relativeTo(step.gitFolder()), '/'))
-                == GitFile.OBJECT);
+        || (!step.gitFolder().isRoot() && ObjectChanges.isOnlyAdded(step.path(), step.gitFolder()));
+  }
+
+  private boolean goesWithItsRepository(Step object) {
+    FilePath folder = object.path().parent();
+    while (ObjectChanges.isOnlyAdded(folder, object.gitFolder())) {
+      folder = folder.parent();
+    }
+    return newFolders.contains(folder);
   }
 
   private void reverse(Step step, FilePath old, String stamp) {
@@ -88,7 +98,7 @@ public final class Undoing {
     Optional<Stat> stat = reachable ? Stat.of(path) : Optional.empty();
     stat.ifPresent(present -> found.put(path, present));
     Optional<Version> host = stat.map(present -> Version.of(path, present));
-    Optional<FilePath> git = Optional.of(step.gitFolder()).filter(folder -> !folder.isRoot());
+    Optional<FilePath> gitFolder = Optional.of(step.gitFolder()).filter(folder -> !folder.isRoot());
     Optional<Version> earlier =
         step.hadFolder() || (step.hadFile() && Stat.exists(old))
             ? Optional.of(new Version(step.before(), step.beforeMode(), 0, old))
@@ -104,16 +114,16 @@ public final class Undoing {
               .filter(_ -> step.getsFile())
               .map(source ->
                   new Version(step.after(), step.afterMode(), source.size(), step.source()));
-      Place place = Place.of(path, git);
+      Place place = Place.of(path, gitFolder);
       conflict =
           (!reachable && !paths.contains(path.parent()))
               || !(Stamp.of(stat).equals(stamp)
                   || (applied.isPresent() && place.same(host, applied))
                   || place.isScratch());
     }
-    changes.add(new Change(path, host, earlier, git, false, conflict));
+    files.add(new Change(path, host, earlier, gitFolder, false, conflict));
     if (Version.isFolder(host) && !step.hadFolder()) {
-      addNewcomers(path, git);
+      addNewcomers(path, gitFolder);
     }
   }
 
@@ -129,7 +139,7 @@ public final class Undoing {
       Optional<Stat> stat = Stat.of(path);
       if (!paths.contains(path) && stat.isPresent()) {
         found.put(path, stat.get());
-        changes.add(
+        files.add(
             new Change(
                 path,
                 Optional.of(Version.of(path, stat.get())),
@@ -146,11 +156,14 @@ public final class Undoing {
 
   /** Sorted by path. */
   public List<Change> changes() {
-    return List.copyOf(changes);
+    return changes;
   }
 
   /** Carries out some of the changes, none of them in conflict: all or none. */
   public void undo(List<Change> chosen, Consumer<String> tell) {
-    new Transaction(Journal.of(held, chosen, found, apply.name()), tell).run();
+    git.carryOut(
+        chosen,
+        found,
+        steps -> new Transaction(Journal.of(held, steps, found, apply.name()), tell).run());
   }
 }

@@ -29,6 +29,7 @@ public enum GitFile {
           "AUTO_MERGE",
           "COMMIT_EDITMSG",
           "TAG_EDITMSG",
+          "info/refs",
           "gc.log",
           "gc.pid");
   private static final Set<String> TODO_NAMES =
@@ -88,6 +89,23 @@ public enum GitFile {
       case "objects" -> OBJECT;
       case "remotes", "branches" -> names.size() > 1 ? TODO : OTHER;
       default -> names.size() <= 2 ? named(String.join("/", names)) : OTHER;
+    };
+  }
+
+  /**
+   * Whether a path is an object, a folder of them or a shared index. Those are named for their
+   * content, so two versions never conflict, and any branch or index may have come to need one.
+   */
+  public static boolean isOnlyAdded(List<String> names) {
+    int last = names.size() - 1;
+    return switch (of(names)) {
+      case OBJECT -> true;
+      case INDEX -> names.getLast().startsWith("sharedindex.");
+      default ->
+          last > 2
+              && names.get(last - 1).equals("objects")
+              && names.getLast().matches("[0-9a-f]{2}")
+              && !names.contains("refs");
     };
   }
 

@@ -3,14 +3,14 @@ package dev.berm.git;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.host.Host;
-import dev.berm.sys.Sha256;
 import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
 import java.io.IOException;
-import java.util.Comparator;
+import java.security.MessageDigest;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,7 +51,7 @@ public final class GitIndex {
         (path, _) ->
             wanted.contains(path)
                 || (!folders.isEmpty() && folders.stream().anyMatch(path::startsWith));
-    for (IndexSyntax.Entry entry :
+    for (IndexEntry entry :
         entries(gitFolder.child("index"), gitFolder, filter).orElse(List.of())) {
       String path = entry.path();
       if (wanted.contains(path)) {
@@ -72,26 +72,28 @@ public final class GitIndex {
 
   /** A hash of what is staged, which a mere refresh keeps. Empty if the index cannot be read. */
   public static Optional<String> digest(FilePath indexFile, FilePath gitFolder) {
-    return entries(indexFile, gitFolder, (_, _) -> true)
+    return sorted(indexFile, gitFolder, List.of())
         .map(entries -> {
-          // A split index lists its entries in another order.
-          entries.sort(
-              Comparator.comparing(IndexSyntax.Entry::path)
-                  .thenComparingInt(IndexSyntax.Entry::stage));
-          StringBuilder text = new StringBuilder();
-          for (IndexSyntax.Entry entry : entries) {
-            text.append(entry.mode()).append(' ').append(entry.flags()).append(' ');
-            text.append(entry.id()).append(' ').append(entry.path()).append('\0');
-          }
-          return Sha256.hex(OsText.encode(text.toString()));
+          MessageDigest digest = Digest.start("SHA-256");
+          entries.forEach(entry -> entry.addStagedTo(digest));
+          return HexFormat.of().formatHex(digest.digest());
         });
+  }
+
+  /** Every entry, in git's order. A shared index is also looked for in some more folders. */
+  static Optional<List<IndexEntry>> sorted(
+      FilePath indexFile, FilePath gitFolder, List<FilePath> more) {
+    Optional<List<IndexEntry>> entries = entries(indexFile, gitFolder, more, (_, _) -> true);
+    // A split index lists its entries in another order.
+    entries.ifPresent(list -> list.sort(IndexEntry::compareByPathAndStage));
+    return entries;
   }
 
   /** The ids of those paths that are staged without a conflict. */
   public static Map<String, String> blobs(
       FilePath indexFile, FilePath gitFolder, Set<String> paths) {
     Map<String, String> ids = new HashMap<>();
-    for (IndexSyntax.Entry entry :
+    for (IndexEntry entry :
         entries(indexFile, gitFolder, (path, _) -> paths.contains(path)).orElse(List.of())) {
       if (entry.stage() == 0) {
         ids.put(entry.path(), entry.id());
@@ -121,20 +123,26 @@ public final class GitIndex {
     }
   }
 
-  private static Set<String> names(List<IndexSyntax.Entry> doors) {
+  private static Set<String> names(List<IndexEntry> doors) {
     Set<String> names = new TreeSet<>();
-    for (IndexSyntax.Entry door : doors) {
+    for (IndexEntry door : doors) {
       names.add((door.mode() & TYPE) == GITLINK ? door.path() : door.path() + '\0' + door.id());
     }
     return names;
   }
 
-  private static Optional<List<IndexSyntax.Entry>> entries(
+  private static Optional<List<IndexEntry>> entries(
       FilePath indexFile, FilePath gitFolder, IndexSyntax.Filter filter) {
+    return entries(indexFile, gitFolder, List.of(), filter);
+  }
+
+  private static Optional<List<IndexEntry>> entries(
+      FilePath indexFile, FilePath gitFolder, List<FilePath> more, IndexSyntax.Filter filter) {
     try {
       // A git folder that is not on the host yet has its config beside the index.
       boolean sha256 = usesSha256(Stat.exists(gitFolder) ? gitFolder : indexFile.parent());
-      List<FilePath> folders = List.of(indexFile.parent(), gitFolder);
+      List<FilePath> folders = new ArrayList<>(List.of(indexFile.parent(), gitFolder));
+      folders.addAll(more);
       return Optional.of(
           IndexSyntax.parse(IndexSyntax.content(indexFile), sha256, folders, filter));
     } catch (IOException e) {

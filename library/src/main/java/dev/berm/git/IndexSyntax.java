@@ -1,6 +1,7 @@
 package dev.berm.git;
 
-import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -12,9 +13,6 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
-import java.util.NavigableMap;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,23 +22,13 @@ import org.jspecify.annotations.Nullable;
 final class IndexSyntax {
   private static final int MAX_SIZE = 256 << 20;
   private static final int MIN_ENTRY = 62;
-  private static final int LONG_NAME = 0xfff;
-  private static final int EXTENDED = 0x4000;
+  static final int LONG_NAME = 0xfff;
+  static final int EXTENDED = 0x4000;
 
-  private static final int SIGNATURE = 0x44495243; // DIRC
+  static final int SIGNATURE = 0x44495243; // DIRC
   private static final int LINK = 0x6c696e6b;
   private static final int END_OF_ENTRIES = 0x454f4945; // EOIE
   private static final int OFFSET_TABLE = 0x49454f54; // IEOT
-
-  /**
-   * An entry, with the size from its stat data. The flags hold the stage and marks such as
-   * intent-to-add.
-   */
-  record Entry(String path, int mode, String id, int flags, int size) {
-    int stage() {
-      return flags >> 12 & 3;
-    }
-  }
 
   /** Chooses the entries to keep. */
   interface Filter {
@@ -54,7 +42,7 @@ final class IndexSyntax {
 
   private final ByteBuffer in;
   private final int hashSize;
-  private final NavigableMap<Integer, Entry> byPlace = new TreeMap<>();
+  private @Nullable IndexEntry[] byPlace = new IndexEntry[0];
 
   /** Where each entry starts, or zero if it cannot be read without the one before. */
   private int[] starts = new int[0];
@@ -67,12 +55,25 @@ final class IndexSyntax {
   }
 
   static byte[] content(FilePath file) throws IOException {
-    return ExactFiles.read(file, MAX_SIZE).orElse(new byte[0]);
+    if (!Stat.exists(file)) {
+      return new byte[0];
+    }
+    // Read into one array of the right size: a growing one would take three times as much.
+    try (Fd in = Pack.openFile(file)) {
+      long size = Stat.of(in).size();
+      require(size <= MAX_SIZE);
+      byte[] content = new byte[(int) size];
+      for (int at = 0, count; at < size; at += count) {
+        count = in.read(content, at, Math.min(content.length - at, 1 << 16));
+        require(count > 0);
+      }
+      return content;
+    }
   }
 
   /** The wanted entries. A shared index is looked for in each of some folders. */
-  static List<Entry> parse(byte[] content, boolean sha256, List<FilePath> folders, Filter filter)
-      throws IOException {
+  static List<IndexEntry> parse(
+      byte[] content, boolean sha256, List<FilePath> folders, Filter filter) throws IOException {
     try {
       IndexSyntax index = new IndexSyntax(content, sha256 ? 32 : 20);
       index.read(filter, new BitSet());
@@ -95,18 +96,21 @@ final class IndexSyntax {
     int count = in.getInt();
     require(version >= 2 && version <= 4 && count >= 0 && count <= in.remaining() / MIN_ENTRY);
     starts = new int[count];
+    byPlace = new IndexEntry[count];
+    long expanded = 0;
     byte[] name = new byte[1 << 16];
     int length = 0;
     for (int place = 0; place < count; place++) {
       int start = in.position();
       int mode = in.getInt(start + 24);
       int flags = in.position(start + 40 + hashSize).getShort() & 0xffff;
-      flags |= (flags & EXTENDED) == 0 ? 0 : in.getShort() << 16;
+      in.position(in.position() + ((flags & EXTENDED) == 0 ? 0 : 2));
       // Version 4 stores how much of the previous name to drop, and pads nothing.
       int kept = version == 4 ? length - varint() : 0;
       starts[place] = kept == 0 ? start : 0;
       length = Math.max(kept, flags & LONG_NAME);
       require(length == (flags & LONG_NAME) || (flags & LONG_NAME) == LONG_NAME);
+      int nameStart = in.position();
       in.get(name, kept, length - kept);
       for (byte b; (b = in.get()) != 0; ) {
         require(length >= LONG_NAME);
@@ -123,10 +127,13 @@ final class IndexSyntax {
         String path = OsText.decode(name, 0, length);
         require(path.indexOf(0) < 0);
         if (needed || filter.wants(path, mode)) {
-          String id = HexFormat.of().formatHex(in.array(), start + 40, start + 40 + hashSize);
-          byPlace.put(
-              place,
-              new Entry(path, mode, id, flags & ~(LONG_NAME | EXTENDED), in.getInt(start + 36)));
+          expanded += length;
+          require(expanded <= MAX_SIZE);
+          byPlace[place] =
+              kept == 0
+                  ? new IndexEntry(in.array(), start, hashSize, in.array(), nameStart, length)
+                  : new IndexEntry(
+                      in.array(), start, hashSize, Arrays.copyOf(name, length), 0, length);
         }
       }
     }
@@ -164,8 +171,8 @@ final class IndexSyntax {
   }
 
   /** With core.splitIndex most entries are in a second file, which this one amends. */
-  private List<Entry> joinShared(List<FilePath> folders, Filter filter) throws IOException {
-    List<Entry> all = new ArrayList<>();
+  private List<IndexEntry> joinShared(List<FilePath> folders, Filter filter) throws IOException {
+    List<IndexEntry> all = new ArrayList<>();
     ByteBuffer body = link;
     byte[] hash = new byte[hashSize];
     if (body != null && !Arrays.equals(hash, next(body, hashSize))) {
@@ -176,21 +183,29 @@ final class IndexSyntax {
       shared.read(filter, replaced);
       require(shared.link == null && replaced.length() <= shared.starts.length);
       int next = 0;
-      for (Map.Entry<Integer, Entry> placed : shared.byPlace.entrySet()) {
-        Entry entry = placed.getValue();
-        if (replaced.get(placed.getKey())) {
-          Entry newer = byPlace.remove(next++);
-          if (newer == null || !newer.path.isEmpty()) {
+      for (int place = 0; place < shared.byPlace.length; place++) {
+        IndexEntry entry = shared.byPlace[place];
+        if (entry == null) {
+          continue;
+        }
+        if (replaced.get(place)) {
+          IndexEntry newer = byPlace[next];
+          if (newer == null || !newer.path().isEmpty()) {
             throw new IOException("a damaged index");
           }
-          entry = new Entry(entry.path, newer.mode, newer.id, newer.flags, newer.size);
+          byPlace[next++] = null;
+          entry = newer.named(entry);
         }
-        if (!deleted.get(placed.getKey()) && filter.wants(entry.path, entry.mode)) {
+        if (!deleted.get(place) && filter.wants(entry.path(), entry.mode())) {
           all.add(entry);
         }
       }
     }
-    all.addAll(byPlace.values());
+    for (IndexEntry entry : byPlace) {
+      if (entry != null) {
+        all.add(entry);
+      }
+    }
     return all;
   }
 

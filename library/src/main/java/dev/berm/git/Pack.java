@@ -22,20 +22,21 @@ final class Pack implements AutoCloseable {
   /** Git's own limit. It also ends a chain that goes round in a circle. */
   private static final int MAX_DEPTH = 4095;
 
+  private final FilePath indexPath;
   private final PackIndex index;
   private final Fd data;
 
-  private Pack(PackIndex index, Fd data) {
+  private Pack(FilePath indexPath, PackIndex index, Fd data) {
+    this.indexPath = indexPath;
     this.index = index;
     this.data = data;
   }
 
-  static Optional<Pack> open(FilePath indexPath) {
+  static Optional<Pack> open(FilePath indexPath, FilePath dataPath) {
     try {
       PackIndex index = PackIndex.open(indexPath);
       try {
-        String name = indexPath.name().replaceFirst("idx$", "pack");
-        return Optional.of(new Pack(index, openFile(indexPath.parent().child(name))));
+        return Optional.of(new Pack(indexPath, index, openFile(dataPath)));
       } catch (IOException e) {
         index.close();
         throw e;
@@ -59,6 +60,18 @@ final class Pack implements AutoCloseable {
    */
   static InputStream inflate(Fd file, long start, long size) {
     return new InflaterInputStream(file.stream(start, 2 * size + 1024));
+  }
+
+  FilePath indexPath() {
+    return indexPath;
+  }
+
+  boolean lists(byte[] id) {
+    try {
+      return index.lists(id);
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   /** The content that the pack claims for a name. */

@@ -71,6 +71,11 @@ final class Reftable {
     return ByteBuffer.wrap(content).getLong(16);
   }
 
+  /** About how much memory the last reading of refs or logs took. */
+  long textSize() {
+    return MAX_TEXT - textLeft;
+  }
+
   int hashSize() {
     return hashSize;
   }

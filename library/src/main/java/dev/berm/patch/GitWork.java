@@ -1,8 +1,10 @@
 package dev.berm.patch;
 
 import dev.berm.changes.Change;
+import dev.berm.changes.ObjectChanges;
 import dev.berm.git.Commit;
 import dev.berm.git.GitObjects;
+import dev.berm.git.ObjectWalk;
 import dev.berm.text.FilePath;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -19,7 +21,7 @@ import java.util.TreeMap;
 /**
  * What a run did in one git folder, in git's own terms.
  *
- * @param commits those that the host lacks and that a moved reference leads to, the tips first
+ * @param commits the new ones that a moved reference leads to, the tips first
  * @param complete whether that is all of them
  */
 record GitWork(FilePath folder, List<Refs.Move> moves, List<Commit> commits, boolean complete) {
@@ -32,34 +34,21 @@ record GitWork(FilePath folder, List<Refs.Move> moves, List<Commit> commits, boo
       Refs.ownerOf(change.path(), outermost)
           .ifPresent(owner -> refs.computeIfAbsent(owner, Refs::new).add(change));
     }
-    Map<FilePath, FilePath> heldStores = heldStores(changes);
     List<GitWork> works = new ArrayList<>();
     refs.forEach((folder, own) -> {
       List<Refs.Move> moves = own.moves();
       // A linked work tree's objects are two folders up.
       boolean linked = folder.parent().name().equals("worktrees") && !folder.equals(outermost);
-      FilePath store = (linked ? folder.parent().parent() : folder).child("objects");
       if (!moves.isEmpty()) {
-        works.add(walk(folder, moves, store, heldStores.getOrDefault(store, store)));
+        works.add(walk(folder, moves, linked ? folder.parent().parent() : folder, changes));
       }
     });
     return works;
   }
 
-  /** Where the run's additions to each "objects" folder are held. */
-  private static Map<FilePath, FilePath> heldStores(List<Change> changes) {
-    Map<FilePath, FilePath> stores = new HashMap<>();
-    for (Change change : changes) {
-      FilePath store = change.path().parent().parent();
-      if (store.name().equals("objects") && change.after().isPresent()) {
-        stores.put(store, change.after().get().content().parent().parent());
-      }
-    }
-    return stores;
-  }
-
+  /** A commit is new if the host lacks it, if the changes bring it, or if only they lead to it. */
   private static GitWork walk(
-      FilePath folder, List<Refs.Move> moves, FilePath store, FilePath held) {
+      FilePath folder, List<Refs.Move> moves, FilePath common, List<Change> changes) {
     // What was only fetched is not the run's work.
     Deque<String> next = new ArrayDeque<>();
     moves.stream()
@@ -67,12 +56,23 @@ record GitWork(FilePath folder, List<Refs.Move> moves, List<Commit> commits, boo
         .forEach(move -> next.add(move.after()));
     Set<String> seen = new HashSet<>();
     Map<String, Commit> commits = new LinkedHashMap<>();
-    try (GitObjects hosts = new GitObjects(List.of(store));
-        GitObjects runs = new GitObjects(List.of(held))) {
+    try (GitObjects hosts = ObjectChanges.own(common, List.of());
+        GitObjects added = ObjectChanges.added(common, changes);
+        GitObjects all = ObjectChanges.own(common, changes)) {
+      Set<String> only =
+          Refs.staying(common, moves)
+              .map(others -> ObjectWalk.commitsOnlyIn(all, next, others))
+              .orElse(Set.of());
       while (!next.isEmpty() && commits.size() < MAX_COMMITS && seen.size() < 10 * MAX_COMMITS) {
         String id = next.remove();
-        Optional<Commit> commit = seen.add(id) ? runs.commit(id) : Optional.empty();
-        if (commit.isPresent() && hosts.commit(commit.get().id()).isEmpty()) {
+        Optional<Commit> commit = seen.add(id) ? all.commit(id) : Optional.empty();
+        if (commit
+            .map(Commit::id)
+            .filter(own ->
+                only.contains(own)
+                    || added.looseFile(own).isPresent()
+                    || hosts.commit(own).isEmpty())
+            .isPresent()) {
           commits.putIfAbsent(commit.get().id(), commit.get());
           next.addAll(commit.get().parents());
         }

@@ -2,31 +2,29 @@ package dev.berm.patch;
 
 import dev.berm.changes.Change;
 import dev.berm.changes.Version;
-import dev.berm.git.GitObjects;
+import dev.berm.git.RefFiles;
+import dev.berm.git.RefStore;
+import dev.berm.git.RefView;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
-/** The branches, tags and other references of one git folder, before and after a run. */
+/** The branches, tags and other references of one git folder, before and after some changes. */
 final class Refs {
-  private static final String PACKED = "packed-refs";
-  private static final int MAX_LOOSE = 4096;
-  private static final int MAX_PACKED = 64 << 20;
-
   /** Each side is an object's name, the name of another reference, or empty. */
   record Move(String name, String before, String after) {}
 
   private final FilePath folder;
-  private final Map<String, Change> changed = new HashMap<>();
+  private final NavigableMap<String, Change> changed = new TreeMap<>();
 
   Refs(FilePath folder) {
     this.folder = folder;
@@ -39,7 +37,7 @@ final class Refs {
       if (name.equals("logs") || name.equals("objects") || name.equals("info")) {
         break;
       }
-      if (name.equals("refs") || name.equals(PACKED) || name.equals("HEAD")) {
+      if (RefFiles.TOPS.contains(name)) {
         return Optional.of(folder);
       }
       folder = folder.child(name);
@@ -51,54 +49,64 @@ final class Refs {
     changed.put(change.path().relativeTo(folder), change);
   }
 
-  /** Packing moves a reference from one file to another, and is no move here. */
+  /**
+   * As a rule each change stands for one reference. Only a repository that comes or goes whole, or
+   * is damaged, has changes to the files that hold many.
+   */
   List<Move> moves() {
-    Map<String, String> packedBefore = packed(Change::before);
-    Map<String, String> packedAfter =
-        changed.containsKey(PACKED) ? packed(Change::after) : packedBefore;
-    Set<String> names = new TreeSet<>(changed.keySet());
-    names.remove(PACKED);
-    Stream.concat(packedBefore.keySet().stream(), packedAfter.keySet().stream())
-        .filter(name -> !Objects.equals(packedBefore.get(name), packedAfter.get(name)))
-        .forEach(names::add);
     List<Move> moves = new ArrayList<>();
-    for (String name : names) {
-      String before = value(name, Change::before, packedBefore);
-      String after = value(name, Change::after, packedAfter);
-      if (!before.equals(after)) {
-        moves.add(new Move(name, before, after));
+    try {
+      if (changed.containsKey(RefFiles.PACKED) || changed.containsKey(RefFiles.TABLE_LIST)) {
+        RefStore before = store(Change::before);
+        RefStore after = store(Change::after);
+        before
+            .differingFrom(after)
+            .forEach(name ->
+                moves.add(new Move(name, shown(before.value(name)), shown(after.value(name)))));
+        return moves;
       }
+    } catch (IOException e) {
+      // The loose ones can still be told.
     }
+    changed.forEach(
+        (name, change) -> moves.add(new Move(name, loose(change.before()), loose(change.after()))));
+    moves.removeIf(move -> move.before.equals(move.after) || !RefFiles.isLoose(move.name));
     return moves;
   }
 
-  private String value(
-      String name, Function<Change, Optional<Version>> side, Map<String, String> packed) {
-    String loose = text(name, side, MAX_LOOSE).strip();
-    String value = loose.isEmpty() ? packed.getOrDefault(name, "") : loose;
-    // Nothing else is repeated, since the file could be any that a name leads to.
-    return value.isEmpty() || GitObjects.isId(value)
-        ? value
-        : value.startsWith("ref:") ? value.substring("ref:".length()).strip() : "(damaged)";
-  }
-
-  private Map<String, String> packed(Function<Change, Optional<Version>> side) {
-    Map<String, String> refs = new HashMap<>();
-    for (String line : OsText.split(text(PACKED, side, MAX_PACKED), '\n')) {
-      int space = line.indexOf(" refs/");
-      if (space > 0 && !line.contains("..")) {
-        refs.put(line.substring(space + 1), line.substring(0, space));
+  private RefStore store(Function<Change, Optional<Version>> side) throws IOException {
+    RefView view = Stat.is(folder, Stat.Kind.FOLDER) ? RefView.of(folder) : RefView.empty();
+    changed.forEach((name, change) -> {
+      Optional<Version> version = side.apply(change);
+      if (version.isPresent() && version.get().kind() == Stat.Kind.FILE) {
+        view.put(name, version.get().content());
+      } else if (view.has(name)) {
+        view.remove(name);
       }
-    }
-    return refs;
+    });
+    return new RefStore(view);
   }
 
-  private String text(String name, Function<Change, Optional<Version>> side, int limit) {
-    Change change = changed.get(name);
-    return (change == null
-            ? Optional.of(folder.resolve(name))
-            : side.apply(change).map(Version::content))
-        .map(file -> Content.text(file, limit))
+  /** Nothing but a value is repeated, since the file could be any that a name leads to. */
+  private static String loose(Optional<Version> version) {
+    return version
+        .filter(file -> !file.isFolder())
+        .map(file -> shown(RefFiles.value(file.content()).or(() -> Optional.of("(damaged)"))))
         .orElse("");
+  }
+
+  private static String shown(Optional<String> value) {
+    return value.flatMap(RefFiles::target).or(() -> value).orElse("");
+  }
+
+  /** The values that the host's references have, but for those that move. Empty if unreadable. */
+  static Optional<List<String>> staying(FilePath git, List<Move> moves) {
+    try {
+      Map<String, String> values = new HashMap<>(RefStore.of(git).values());
+      moves.forEach(move -> values.put(move.name, move.before));
+      return Optional.of(List.copyOf(values.values()));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
   }
 }

@@ -28,6 +28,12 @@ public final class Flush {
     addName(path);
   }
 
+  /** Everything on the file system that holds a path. */
+  public void addAllAround(FilePath path) {
+    many = true;
+    addName(path);
+  }
+
   /** That a name was made or removed. */
   public void addName(FilePath path) {
     folders.add(path.parent());

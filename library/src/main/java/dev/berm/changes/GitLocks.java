@@ -1,0 +1,181 @@
+package dev.berm.changes;
+
+import dev.berm.BermException;
+import dev.berm.git.RefFiles;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Flush;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Git's own lock files, held around a transaction. They are listed before they are made, so that
+ * they outlast a kill for as long as the transaction is unfinished, and no longer.
+ */
+final class GitLocks implements AutoCloseable {
+  private static final String LIST = "locks.v1";
+  private static final int PATIENCE = 150; // of 20 ms each
+  private static final int OWN_FOLDERS = 2; // git keeps refs/heads and the like when they are empty
+
+  private final FilePath folder;
+  private final Fd turn;
+
+  private GitLocks(FilePath folder, Fd turn) {
+    this.folder = folder;
+    this.turn = turn;
+  }
+
+  private static FilePath folder(Project project) {
+    return project.state().child("git-locks");
+  }
+
+  /** Waits until no other command in the project writes refs. */
+  static GitLocks await(Project project) throws IOException {
+    Fd turn = FolderLock.await(folder(project));
+    try {
+      Recovery.lock(project, _ -> {}).close();
+      release(folder(project));
+    } catch (IOException | RuntimeException e) {
+      turn.close();
+      throw e;
+    }
+    return new GitLocks(folder(project), turn);
+  }
+
+  /** Removes the locks of a command that was killed. Conclude its transaction first. */
+  static void releaseDead(Project project) {
+    FilePath folder = folder(project);
+    try (Fd turn = Stat.exists(folder) ? FolderLock.ifFree(folder).orElse(null) : null) {
+      if (turn != null && !Stat.exists(Journal.pending(project))) {
+        release(folder);
+        Entries.removeTree(folder);
+      }
+    } catch (IOException e) {
+      // The next command tries again, and git names any lock that is in its way.
+    }
+  }
+
+  /** Locks some files, which are given by their paths in each git folder. Call it once. */
+  void take(Map<FilePath, Set<String>> files) throws IOException {
+    String token = "berm " + Long.toHexString(ThreadLocalRandom.current().nextLong());
+    Flush flush = new Flush();
+    try (Rows.Writer<String> list = new Rows.Writer<>(folder.child(LIST), Rows.TEXTS)) {
+      list.add(token);
+      for (Map.Entry<FilePath, Set<String>> git : files.entrySet()) {
+        for (String name : git.getValue()) {
+          list.add(git.getKey().toString());
+          list.add(name);
+        }
+      }
+      flush.addName(folder);
+      var _ = list.finish(flush);
+    }
+    for (Map.Entry<FilePath, Set<String>> git : files.entrySet()) {
+      FilePath draft = draft(git.getKey());
+      writeDraft(draft, token);
+      flush.add(draft);
+      flush.run();
+      for (String name : git.getValue()) {
+        lock(git.getKey(), git.getKey().resolve(name + ".lock"), token);
+      }
+    }
+  }
+
+  /** A lock is made under this name first, so that none is ever without its token. */
+  private static FilePath draft(FilePath git) {
+    return git.child("berm-draft.lock");
+  }
+
+  private static void writeDraft(FilePath draft, String token) throws Errno {
+    ExactFiles.remove(draft);
+    try (Fd file = ExactFiles.create(draft)) {
+      file.write(OsText.encode(token));
+    }
+  }
+
+  private static void lock(FilePath git, FilePath lock, String token) throws IOException {
+    for (int attempt = 0; ; attempt++) {
+      try {
+        makeFolders(lock.parent(), git);
+        if (!Entries.tryHardLink(draft(git), lock)) {
+          Entries.move(draft(git), lock);
+          writeDraft(draft(git), token);
+        }
+        return;
+      } catch (Errno e) {
+        if (attempt == PATIENCE || (e.number() != Errno.EEXIST && e.number() != Errno.ENOENT)) {
+          throw new BermException(
+              "make " + lock,
+              e,
+              "nothing was changed; wait until git has ended, or remove that file if git has crashed");
+        }
+        LockSupport.parkNanos(20_000_000);
+      }
+    }
+  }
+
+  private static void makeFolders(FilePath folder, FilePath git) throws Errno {
+    if (!folder.equals(git) && !Stat.exists(folder)) {
+      makeFolders(folder.parent(), git);
+      Entries.makeFolder(folder);
+      Entries.setMode(folder, Stat.of(git).map(Stat::mode).orElse(0700));
+    }
+  }
+
+  private static void release(FilePath folder) throws IOException {
+    if (!Stat.exists(folder.child(LIST))) {
+      return;
+    }
+    Flush flush = new Flush();
+    Iterator<String> list = Rows.read(folder.child(LIST), Rows.TEXTS).iterator();
+    String token = list.next();
+    while (list.hasNext()) {
+      FilePath git = FilePath.of(list.next());
+      String name = list.next();
+      for (FilePath lock : List.of(git.resolve(name + ".lock"), draft(git))) {
+        if (lock.equals(draft(git)) ? Stat.exists(lock) : Host.textOf(lock).equals(token)) {
+          ExactFiles.remove(lock);
+          flush.addName(lock);
+        }
+      }
+      removeEmptyFolders(git, name);
+      removeEmptyFolders(git.resolve(RefFiles.LOGS), name);
+    }
+    flush.run();
+    ExactFiles.remove(folder.child(LIST));
+  }
+
+  private static void removeEmptyFolders(FilePath top, String ref) {
+    FilePath folder = top.resolve(ref).parent();
+    try {
+      for (int depth = OsText.split(ref, '/').size() - 1; depth > OWN_FOLDERS; depth--) {
+        Entries.removeFolder(folder);
+        folder = folder.parent();
+      }
+    } catch (Errno e) {
+      // It holds other refs.
+    }
+  }
+
+  @Override
+  public void close() {
+    try (turn) {
+      release(folder);
+      Entries.removeTree(folder);
+    } catch (IOException e) {
+      // The next command tries again.
+    }
+  }
+}

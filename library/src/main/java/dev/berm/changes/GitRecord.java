@@ -1,0 +1,188 @@
+package dev.berm.changes;
+
+import dev.berm.git.LogEdit;
+import dev.berm.git.RefEdit;
+import dev.berm.sys.Contents;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Flush;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * Stored edits to git folders. A record is a folder, which has its own copies of the indexes and is
+ * replaced whole. Held changes keep refs and indexes only here, and never as files of a layer.
+ *
+ * @param folders the edits by their git folders
+ * @param paths the files that stood for the edits, in a layer or in a journal
+ * @param start that of the run whose layers gave the edits, or 0
+ */
+record GitRecord(NavigableMap<FilePath, GitEdits> folders, Set<FilePath> paths, long start) {
+  private static final String EDITS = "edits.v1";
+
+  static GitRecord of(Collection<GitEdits> edits) {
+    return of(edits, Set.of(), 0);
+  }
+
+  /** Edits to one folder follow each other in the order given. */
+  static GitRecord of(Collection<GitEdits> edits, Set<FilePath> paths, long start) {
+    NavigableMap<FilePath, GitEdits> folders = new TreeMap<>();
+    edits.stream()
+        .filter(own -> !own.isEmpty())
+        .forEach(own -> folders.merge(own.folder(), own, GitEdits::then));
+    folders.values().removeIf(GitEdits::isEmpty);
+    return new GitRecord(folders, paths, start);
+  }
+
+  /** It lies among the layers, so that a discard drops both in one step. */
+  static FilePath placeIn(FilePath heldFolder) {
+    return Held.store(heldFolder, 0).parent().child("git");
+  }
+
+  static GitRecord of(Held held) throws IOException {
+    finishReplacing(placeIn(held.folder()));
+    return read(placeIn(held.folder()));
+  }
+
+  List<GitEdits> edits() {
+    return List.copyOf(folders.values());
+  }
+
+  /** A record that is not there is empty. */
+  static GitRecord read(FilePath place) {
+    if (!Stat.exists(place.child(EDITS))) {
+      return of(List.of());
+    }
+    Iterator<String> in = Rows.read(place.child(EDITS), Rows.TEXTS).iterator();
+    long start = Long.parseLong(in.next());
+    Set<FilePath> paths = new HashSet<>();
+    readList(in).forEach(path -> paths.add(FilePath.of(path)));
+    List<GitEdits> all = new ArrayList<>();
+    while (in.hasNext()) {
+      FilePath folder = FilePath.of(in.next());
+      FilePath outermost = FilePath.of(in.next());
+      GitEdits.Checkout from = new GitEdits.Checkout(in.next(), in.next());
+      GitEdits.Checkout to = new GitEdits.Checkout(in.next(), in.next());
+      Optional<GitEdits.Index> index =
+          Optional.of(new GitEdits.Index(value(in).map(place::child), value(in).map(place::child)))
+              .filter(files -> files.before().isPresent() || files.after().isPresent());
+      NavigableMap<String, RefEdit> refs = new TreeMap<>();
+      for (String name; !(name = in.next()).isEmpty(); ) {
+        refs.put(
+            name, new RefEdit(name, value(in), value(in), new LogEdit(readList(in), readList(in))));
+      }
+      all.add(new GitEdits(folder, outermost, from, to, refs, index));
+    }
+    return of(all, paths, start);
+  }
+
+  private static Optional<String> value(Iterator<String> in) {
+    return Optional.of(in.next()).filter(text -> !text.isEmpty());
+  }
+
+  private static List<String> readList(Iterator<String> in) {
+    return Stream.generate(in::next).limit(Integer.parseInt(in.next())).toList();
+  }
+
+  /** Writes the record to a place that is free. */
+  void write(FilePath place, Flush flush) throws IOException {
+    try (Rows.Writer<String> out = new Rows.Writer<>(place.child(EDITS), Rows.TEXTS)) {
+      out.add(Long.toString(start));
+      writeList(out, paths.stream().map(FilePath::toString).toList());
+      for (GitEdits edits : folders.values()) {
+        String name = Baseline.name(edits.folder());
+        for (String field :
+            List.of(
+                edits.folder().toString(),
+                edits.outermost().toString(),
+                edits.from().head(),
+                edits.from().commit(),
+                edits.to().head(),
+                edits.to().commit(),
+                copy(
+                    edits.index().flatMap(GitEdits.Index::before),
+                    place.child(name + ".before"),
+                    flush),
+                copy(
+                    edits.index().flatMap(GitEdits.Index::after),
+                    place.child(name + ".after"),
+                    flush))) {
+          out.add(field);
+        }
+        for (RefEdit edit : edits.refs().values()) {
+          out.add(edit.name());
+          out.add(edit.before().orElse(""));
+          out.add(edit.after().orElse(""));
+          writeList(out, edit.log().removed());
+          writeList(out, edit.log().added());
+        }
+        out.add("");
+      }
+      var _ = out.finish();
+    }
+    flush.add(place.child(EDITS));
+    flush.addName(place);
+  }
+
+  private static void writeList(Rows.Writer<String> out, List<String> texts) throws Errno {
+    out.add(Integer.toString(texts.size()));
+    for (String text : texts) {
+      out.add(text.replace(Rows.END, ' '));
+    }
+  }
+
+  private static String copy(Optional<FilePath> index, FilePath to, Flush flush) throws Errno {
+    if (index.isEmpty()) {
+      return "";
+    }
+    Contents.copy(index.get(), to, 0600);
+    flush.add(to);
+    return to.name();
+  }
+
+  /** Makes this the record of some held changes. */
+  void save(Held held) throws IOException {
+    FilePath place = placeIn(held.folder());
+    FilePath draft = place.parent().child(place.name() + ".draft");
+    Entries.removeTree(draft);
+    Flush flush = new Flush();
+    write(draft, flush);
+    if (!held.isCopy()) {
+      flush.run();
+    }
+    replace(place, draft);
+  }
+
+  /** Moves a record into the place of another. It needs no room, and may be repeated. */
+  static void replace(FilePath place, FilePath newer) throws IOException {
+    finishReplacing(place);
+    if (Stat.exists(newer)) {
+      ExactFiles.makeFolders(place.parent());
+      Entries.move(newer, next(place));
+      finishReplacing(place);
+    }
+  }
+
+  private static void finishReplacing(FilePath place) throws IOException {
+    if (Stat.exists(next(place))) {
+      Entries.removeTree(place);
+      Entries.move(next(place), place);
+    }
+  }
+
+  private static FilePath next(FilePath place) {
+    return place.parent().child(place.name() + ".next");
+  }
+}

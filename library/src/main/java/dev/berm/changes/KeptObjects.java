@@ -1,0 +1,167 @@
+package dev.berm.changes;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.git.GitObjects;
+import dev.berm.git.IndexMerge;
+import dev.berm.git.ObjectWalk;
+import dev.berm.sys.Contents;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Flush;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+
+/**
+ * The objects that undone refs and indexes need. An undo leaves them on the host, where nothing
+ * leads to them any more, so a gc could prune them before they are applied again.
+ */
+final class KeptObjects {
+  private static final int MAX_COMMITS = 20_000;
+
+  /** A larger object is kept with its whole pack. */
+  private static final int MAX_UNPACKED = 8 << 20;
+
+  private static final Pattern NAME =
+      Pattern.compile("[0-9a-f]{2}/[0-9a-f]+|pack/[\\w-]+\\.(pack|idx)");
+
+  private final FilePath common;
+  private final FilePath store;
+
+  /** Takes the git folder that holds the objects. */
+  KeptObjects(Held held, FilePath common) {
+    this.common = common;
+    this.store = all(held).child(Baseline.name(common));
+  }
+
+  private static FilePath all(Held held) {
+    return GitRecord.placeIn(held.folder()).parent().child("objects");
+  }
+
+  /** Call this when no edits are held any more. */
+  static void drop(Held held) throws Errno {
+    Entries.removeTree(all(held));
+  }
+
+  /** Keeps a loose object or a part of a pack, given by its path on the host, if it is there. */
+  void add(FilePath path, FilePath content, Flush flush) throws IOException {
+    FilePath objects = common.child(ObjectChanges.FOLDER);
+    if (path.within(objects) && NAME.matcher(path.relativeTo(objects)).matches()) {
+      addAs(path.relativeTo(objects), content, flush);
+    }
+  }
+
+  private void addAs(String name, FilePath content, Flush flush) throws IOException {
+    FilePath kept = store.resolve(name);
+    if (!Stat.exists(kept) && Stat.is(content, Stat.Kind.FILE)) {
+      ExactFiles.makeFolders(kept.parent());
+      if (!Entries.tryHardLink(content, kept)) {
+        FilePath draft = store.child("draft");
+        ExactFiles.remove(draft);
+        Contents.copy(content, draft, 0444);
+        Entries.move(draft, kept);
+      }
+      flush.addAllAround(kept);
+    }
+  }
+
+  /**
+   * Keeps all else that some edits need, wherever the host has packed it meanwhile.
+   *
+   * @param others the values of the refs that will keep their own objects alive
+   */
+  void addNeeded(GitEdits edits, Collection<String> others, Flush flush) throws IOException {
+    List<String> tips =
+        edits.refs().values().stream().map(ObjectChanges::tips).flatMap(List::stream).toList();
+    try (GitObjects hosts = ObjectChanges.own(common, List.of());
+        GitObjects kept = new GitObjects(List.of(store))) {
+      Consumer<String> keep =
+          id -> {
+            try {
+              if (!kept.has(id)) {
+                addObject(id, hosts, flush);
+              }
+            } catch (IOException e) {
+              throw new UncheckedIOException(e);
+            }
+          };
+      Predicate<String> known = ObjectChanges.known(hosts, tips, others, common, List.of());
+      ObjectWalk.needed(
+          hosts, tips, id -> known.test(id) || kept.packOf(id).isPresent(), MAX_COMMITS, keep);
+      edits
+          .index()
+          .flatMap(index ->
+              IndexMerge.of(
+                  edits.folder(), List.of(), index.before(), index.after(), index.before()))
+          .ifPresent(merge -> merge.newBlobs().forEach(keep));
+    } catch (UncheckedIOException e) {
+      throw requireNonNull(e.getCause());
+    }
+  }
+
+  private void addObject(String id, GitObjects hosts, Flush flush) throws IOException {
+    String name = GitObjects.loosePath(id);
+    Optional<FilePath> loose = hosts.looseFile(id);
+    Optional<byte[]> unpacked =
+        loose.isPresent() ? Optional.empty() : hosts.asLoose(id, MAX_UNPACKED);
+    if (loose.isPresent()) {
+      addAs(name, loose.get(), flush);
+    } else if (unpacked.isPresent()) {
+      ExactFiles.replace(store.resolve(name), out -> out.write(unpacked.get()));
+      flush.addAllAround(store.resolve(name));
+    } else {
+      for (FilePath index : hosts.packOf(id).stream().toList()) {
+        FilePath pack = index.parent().child(index.name().replaceFirst("idx$", "pack"));
+        add(pack, pack, flush);
+        add(index, index, flush);
+      }
+    }
+  }
+
+  /** The changes that bring back what the host has lost, with the folders that they need. */
+  List<Change> lost(FilePath outermost) {
+    List<Change> changes = new ArrayList<>();
+    FilePath objects = common.child(ObjectChanges.FOLDER);
+    int mode = Stat.of(objects).map(Stat::mode).orElse(0700) & 0777;
+    try (GitObjects hosts = ObjectChanges.own(common, List.of())) {
+      for (ExactFiles.Entry folder : ExactFiles.listIfPossible(store)) {
+        FilePath onHost = objects.child(folder.name());
+        int before = changes.size();
+        for (ExactFiles.Entry file : ExactFiles.listIfPossible(store.child(folder.name()))) {
+          String name = folder.name() + "/" + file.name();
+          if (NAME.matcher(name).matches()
+              && !Stat.exists(objects.resolve(name))
+              && !hosts.has(folder.name() + file.name())) {
+            long size = Stat.of(store.resolve(name)).map(Stat::size).orElse(0L);
+            changes.add(
+                adding(
+                    objects.resolve(name),
+                    new Version(Stat.Kind.FILE, mode & 0444, size, store.resolve(name)),
+                    outermost));
+          }
+        }
+        if (changes.size() > before && !Stat.exists(onHost)) {
+          changes.add(adding(onHost, new Version(Stat.Kind.FOLDER, mode, 0, store), outermost));
+        }
+      }
+    }
+    changes.sort(Comparator.comparing(Change::path));
+    return changes;
+  }
+
+  private static Change adding(FilePath path, Version version, FilePath outermost) {
+    return new Change(
+        path, Optional.empty(), Optional.of(version), Optional.of(outermost), false, false);
+  }
+}

@@ -1,0 +1,147 @@
+package dev.berm.changes;
+
+import dev.berm.git.GitFile;
+import dev.berm.git.GitObjects;
+import dev.berm.git.LogEdit;
+import dev.berm.git.ObjectWalk;
+import dev.berm.git.RefEdit;
+import dev.berm.git.RefFiles;
+import dev.berm.git.RefStore;
+import dev.berm.host.Host;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Git's objects as they would be after some changes, which are sorted by path. */
+public final class ObjectChanges {
+  static final String FOLDER = "objects";
+
+  /** More new commits than this come from a fetch, which git has checked. */
+  private static final int MAX_CHECKED = 1000;
+
+  private ObjectChanges() {}
+
+  /** Those of a git folder that is no linked work tree's, and those that it borrows. */
+  static GitObjects after(FilePath git, List<Change> changes) {
+    return open(GitObjects.withAlternates(git.child(FOLDER)), git, changes);
+  }
+
+  /** Only those that the changes bring. */
+  public static GitObjects added(FilePath git, List<Change> changes) {
+    return open(List.of(), git, changes);
+  }
+
+  /** Those of the git folder itself, and those that the changes bring. */
+  public static GitObjects own(FilePath git, List<Change> changes) {
+    return open(List.of(git.child(FOLDER)), git, changes);
+  }
+
+  private static GitObjects open(List<FilePath> folders, FilePath git, List<Change> changes) {
+    FilePath store = git.child(FOLDER);
+    return new GitObjects(
+        folders,
+        name -> file(changes, store.resolve(name)),
+        Selection.within(changes, store.child("pack")).stream()
+            .filter(change -> change.after().isPresent() && change.path().name().endsWith(".idx"))
+            .map(change -> change.path().relativeTo(store))
+            .toList());
+  }
+
+  private static Optional<FilePath> file(List<Change> changes, FilePath path) {
+    return Selection.at(changes, path)
+        .flatMap(Change::after)
+        .filter(own -> own.kind() == Stat.Kind.FILE)
+        .map(Version::content);
+  }
+
+  static boolean isOnlyAdded(Change change) {
+    return change.gitFolder().filter(git -> isOnlyAdded(change.path(), git)).isPresent();
+  }
+
+  static boolean isOnlyAdded(FilePath path, FilePath git) {
+    return !path.equals(git) && GitFile.isOnlyAdded(OsText.split(path.relativeTo(git), '/'));
+  }
+
+  /** For each wanted change of a plan that would lack objects, one of them. */
+  static NavigableMap<FilePath, String> missing(
+      GitPlan plan, Predicate<FilePath> wanted, GitObjects objects, List<Change> changes)
+      throws IOException {
+    NavigableMap<FilePath, String> missing = new TreeMap<>();
+    FilePath common = plan.edits().common();
+    FilePath packs = common.child(FOLDER).child("pack");
+    if (Stream.concat(
+            ExactFiles.listIfPossible(packs).stream().map(ExactFiles.Entry::name),
+            Selection.within(changes, packs).stream().map(change -> change.path().name()))
+        .anyMatch(name -> name.endsWith(".promisor"))) {
+      return missing; // a partial clone fetches what it lacks
+    }
+    Map<FilePath, List<String>> tips = new TreeMap<>();
+    plan.moves()
+        .forEach((path, edit) -> tips.put(path, wanted.test(path) ? tips(edit) : List.of()));
+    Predicate<String> known =
+        known(
+            objects,
+            tips.values().stream().flatMap(List::stream).toList(),
+            RefStore.of(common).values().values(),
+            common,
+            changes);
+    Set<String> checked = new HashSet<>();
+    tips.forEach((path, ids) ->
+        ObjectWalk.needed(
+            objects,
+            ids,
+            id ->
+                known.test(id)
+                    || checked.size() > MAX_CHECKED && objects.has(id)
+                    || (!checked.add(id) && missing.isEmpty()),
+            MAX_CHECKED,
+            id -> {
+              if (objects.lacks(id)) {
+                missing.putIfAbsent(path, id);
+              }
+            }));
+    if (plan.changesIndex() && wanted.test(plan.indexPath())) {
+      plan.indexMerge()
+          .flatMap(merge -> merge.newBlobs().filter(objects::lacks).findFirst())
+          .ifPresent(id -> missing.put(plan.indexPath(), id));
+    }
+    return missing;
+  }
+
+  /** The objects that an edit makes a ref or the stash lead to. */
+  static List<String> tips(RefEdit edit) {
+    Stream<String> stashed =
+        edit.name().equals(RefFiles.STASH)
+            ? edit.log().added().stream().map(LogEdit::newId)
+            : Stream.empty();
+    return Stream.concat(edit.after().stream(), stashed).filter(GitObjects::isId).toList();
+  }
+
+  /**
+   * Tells the commits that are there and that other refs lead to, or that end a shallow history.
+   */
+  static Predicate<String> known(
+      GitObjects objects,
+      Collection<String> tips,
+      Collection<String> others,
+      FilePath common,
+      List<Change> changes) {
+    FilePath list = common.child("shallow");
+    Set<String> shallow =
+        new HashSet<>(OsText.split(Host.textOf(file(changes, list).orElse(list)), '\n'));
+    Set<String> fresh = ObjectWalk.commitsOnlyIn(objects, tips, others);
+    return id -> (!fresh.contains(id) || shallow.contains(id)) && objects.commit(id).isPresent();
+  }
+}
