@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -26,7 +27,15 @@ public final class GitFuzz {
     switch (input[0]) {
       case 'i' -> {
         try {
-          IndexSyntax.parse(bytes, false, List.of(), (_, _) -> true);
+          IndexSyntax index =
+              new IndexSyntax(
+                  at -> new ByteArrayInputStream(bytes, (int) at, bytes.length),
+                  bytes.length,
+                  false);
+          while (index.place() < index.count()) {
+            index.next(IndexReader.ALL, false);
+          }
+          index.finish();
         } catch (IOException _) {
           // It is refused.
         }
@@ -59,7 +68,7 @@ public final class GitFuzz {
             .putInt(1028, 1)
             .putInt(1056, pack.length == 0 ? 0 : pack[0] & 0xff)
             .array());
-    try (Pack opened = Pack.open(FilePath.of(index)).orElseThrow()) {
+    try (Pack opened = Pack.open(FilePath.of(index), FilePath.of(data)).orElseThrow()) {
       opened.read(new byte[20], 1 << 16);
     } finally {
       Files.delete(index);

@@ -38,7 +38,9 @@ final class GitPlan {
   private final Optional<Stat> hostIndex;
   private boolean follows = true;
   private boolean changesIndex;
-  private boolean mergesIndex;
+
+  /** Present if the host has staged something too. */
+  private Optional<IndexMerge> merged = Optional.empty();
 
   /** Gives a value the form of a loose ref's file, for showing. */
   interface Values {
@@ -89,10 +91,9 @@ final class GitPlan {
     RefEdit actual = new RefEdit(name, now, edit.moves() ? edit.after() : now, edit.log());
     if (name.equals(RefFiles.STASH) && !edit.log().isEmpty() && now.equals(top(host.log(name)))) {
       List<String> present = host.log(name);
-      List<String> merged = LogEdit.asStash(edit.log().applyTo(present));
-      if (!merged.equals(LogEdit.asStash(present))) {
-        moves.put(
-            pathOf(name), new RefEdit(name, now, top(merged), LogEdit.between(present, merged)));
+      List<String> both = LogEdit.asStash(edit.log().applyTo(present));
+      if (!both.equals(LogEdit.asStash(present))) {
+        moves.put(pathOf(name), new RefEdit(name, now, top(both), LogEdit.between(present, both)));
       }
     } else if (isScratch(name)) {
       if (now.equals(edit.before())) {
@@ -150,7 +151,7 @@ final class GitPlan {
     }
     Optional<IndexMerge> merge = merge(index.before(), index.after(), host);
     changesIndex = merge.map(IndexMerge::changesHost).orElse(true);
-    mergesIndex = merge.filter(IndexMerge::hostChanged).isPresent();
+    merged = merge.filter(IndexMerge::hostChanged);
     if (merge.map(IndexMerge::isConflict).orElse(true)) {
       conflicts.add(indexPath());
     }
@@ -225,17 +226,15 @@ final class GitPlan {
 
   /** What the edits bring into the host's index, unless one of the versions cannot be read. */
   Optional<IndexMerge> indexMerge() {
-    GitEdits.Index index = edits.index().orElseThrow();
-    return merge(mergesIndex ? index.before() : hostIndex(), index.after(), hostIndex());
+    return merged.or(() -> merge(hostIndex(), edits.index().orElseThrow().after(), hostIndex()));
   }
 
   /** The file that is to be the host's index, which is written to a draft if it is a new one. */
   Optional<FilePath> newIndex(FilePath draft) throws IOException {
-    if (!mergesIndex) {
+    if (merged.isEmpty()) {
       return edits.index().orElseThrow().after();
     }
-    IndexMerge merge =
-        indexMerge().orElseThrow(() -> new IOException("its index has just changed"));
+    IndexMerge merge = merged.get();
     ExactFiles.replace(
         draft,
         file -> {

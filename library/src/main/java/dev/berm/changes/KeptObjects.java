@@ -99,12 +99,15 @@ final class KeptObjects {
       Predicate<String> known = ObjectChanges.known(hosts, tips, others, common, List.of());
       ObjectWalk.needed(
           hosts, tips, id -> known.test(id) || kept.packOf(id).isPresent(), MAX_COMMITS, keep);
-      edits
-          .index()
-          .flatMap(index ->
-              IndexMerge.of(
-                  edits.folder(), List.of(), index.before(), index.after(), index.before()))
-          .ifPresent(merge -> merge.newBlobs().forEach(keep));
+      Optional<IndexMerge> staged =
+          edits
+              .index()
+              .flatMap(index ->
+                  IndexMerge.of(
+                      edits.folder(), List.of(), index.before(), index.after(), index.before()));
+      if (staged.isPresent()) {
+        staged.get().forEachNewBlob(keep);
+      }
     } catch (UncheckedIOException e) {
       throw requireNonNull(e.getCause());
     }

@@ -2,6 +2,7 @@ package dev.berm.changes;
 
 import dev.berm.git.GitFile;
 import dev.berm.git.GitObjects;
+import dev.berm.git.IndexMerge;
 import dev.berm.git.LogEdit;
 import dev.berm.git.ObjectWalk;
 import dev.berm.git.RefEdit;
@@ -113,9 +114,13 @@ public final class ObjectChanges {
               }
             }));
     if (plan.changesIndex() && wanted.test(plan.indexPath())) {
-      plan.indexMerge()
-          .flatMap(merge -> merge.newBlobs().filter(objects::lacks).findFirst())
-          .ifPresent(id -> missing.put(plan.indexPath(), id));
+      for (IndexMerge merge : plan.indexMerge().stream().toList()) {
+        merge.forEachNewBlob(id -> {
+          if (objects.lacks(id)) {
+            missing.putIfAbsent(plan.indexPath(), id);
+          }
+        });
+      }
     }
     return missing;
   }

@@ -3,7 +3,6 @@ package dev.berm.git;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.host.Host;
-import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
 import java.io.IOException;
@@ -72,21 +71,15 @@ public final class GitIndex {
 
   /** A hash of what is staged, which a mere refresh keeps. Empty if the index cannot be read. */
   public static Optional<String> digest(FilePath indexFile, FilePath gitFolder) {
-    return sorted(indexFile, gitFolder, List.of())
-        .map(entries -> {
-          MessageDigest digest = Digest.start("SHA-256");
-          entries.forEach(entry -> entry.addStagedTo(digest));
-          return HexFormat.of().formatHex(digest.digest());
-        });
-  }
-
-  /** Every entry, in git's order. A shared index is also looked for in some more folders. */
-  static Optional<List<IndexEntry>> sorted(
-      FilePath indexFile, FilePath gitFolder, List<FilePath> more) {
-    Optional<List<IndexEntry>> entries = entries(indexFile, gitFolder, more, (_, _) -> true);
-    // A split index lists its entries in another order.
-    entries.ifPresent(list -> list.sort(IndexEntry::compareByPathAndStage));
-    return entries;
+    try (IndexReader index = new IndexReader(indexFile, gitFolder, List.of(), IndexReader.ALL)) {
+      MessageDigest digest = Digest.start("SHA-256");
+      for (IndexEntry entry; (entry = index.next()) != null; ) {
+        entry.addStagedTo(digest);
+      }
+      return Optional.of(HexFormat.of().formatHex(digest.digest()));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
   }
 
   /** The ids of those paths that are staged without a conflict. */
@@ -133,18 +126,15 @@ public final class GitIndex {
 
   private static Optional<List<IndexEntry>> entries(
       FilePath indexFile, FilePath gitFolder, IndexSyntax.Filter filter) {
-    return entries(indexFile, gitFolder, List.of(), filter);
-  }
-
-  private static Optional<List<IndexEntry>> entries(
-      FilePath indexFile, FilePath gitFolder, List<FilePath> more, IndexSyntax.Filter filter) {
-    try {
-      // A git folder that is not on the host yet has its config beside the index.
-      boolean sha256 = usesSha256(Stat.exists(gitFolder) ? gitFolder : indexFile.parent());
-      List<FilePath> folders = new ArrayList<>(List.of(indexFile.parent(), gitFolder));
-      folders.addAll(more);
-      return Optional.of(
-          IndexSyntax.parse(IndexSyntax.content(indexFile), sha256, folders, filter));
+    try (IndexReader index = new IndexReader(indexFile, gitFolder, List.of(), filter)) {
+      List<IndexEntry> entries = new ArrayList<>();
+      long expanded = 0;
+      for (IndexEntry entry; (entry = index.next()) != null; ) {
+        expanded += entry.nameLength();
+        IndexSyntax.require(expanded <= IndexSyntax.MAX_SIZE);
+        entries.add(entry);
+      }
+      return Optional.of(entries);
     } catch (IOException e) {
       return Optional.empty();
     }

@@ -8,35 +8,34 @@ import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.HexFormat;
 
-/** An entry of git's index, left in the bytes of its file so that a large index stays small. */
+/** An entry of git's index. */
 final class IndexEntry {
   private static final int MODE = 24;
   private static final int SIZE = 36;
   private static final int ID = 40;
 
-  private final byte[] file;
-  private final int start;
+  private final byte[] fields;
   private final int hashSize;
-  private final byte[] names;
-  private final int nameStart;
-  private final int nameLength;
+  private final byte[] name;
 
-  IndexEntry(byte[] file, int start, int hashSize, byte[] names, int nameStart, int nameLength) {
-    this.file = file;
-    this.start = start;
+  /** The fields are the bytes that come before the name. */
+  IndexEntry(byte[] fields, int hashSize, byte[] name) {
+    this.fields = fields;
     this.hashSize = hashSize;
-    this.names = names;
-    this.nameStart = nameStart;
-    this.nameLength = nameLength;
+    this.name = name;
   }
 
   /** This entry at the path of another. */
   IndexEntry named(IndexEntry other) {
-    return new IndexEntry(file, start, hashSize, other.names, other.nameStart, other.nameLength);
+    return new IndexEntry(fields, hashSize, other.name);
   }
 
   String path() {
-    return OsText.decode(names, nameStart, nameLength);
+    return OsText.decode(name);
+  }
+
+  int nameLength() {
+    return name.length;
   }
 
   int mode() {
@@ -49,7 +48,7 @@ final class IndexEntry {
   }
 
   String id() {
-    return HexFormat.of().formatHex(file, start + ID, start + ID + hashSize);
+    return HexFormat.of().formatHex(fields, ID, ID + hashSize);
   }
 
   /** The stage, and marks such as intent-to-add. Those of version 3 are in the upper half. */
@@ -64,17 +63,11 @@ final class IndexEntry {
   }
 
   private int shortAt(int offset) {
-    return (file[start + offset] & 0xff) << 8 | (file[start + offset + 1] & 0xff);
+    return (fields[offset] & 0xff) << 8 | (fields[offset + 1] & 0xff);
   }
 
   int compareByPath(IndexEntry other) {
-    return Arrays.compareUnsigned(
-        names,
-        nameStart,
-        nameStart + nameLength,
-        other.names,
-        other.nameStart,
-        other.nameStart + other.nameLength);
+    return Arrays.compareUnsigned(name, other.name);
   }
 
   int compareByPathAndStage(IndexEntry other) {
@@ -84,29 +77,28 @@ final class IndexEntry {
 
   /** Whether two entries for one path differ in no more than their stat data. */
   boolean stagesSame(IndexEntry other) {
-    int id = start + ID;
-    int otherId = other.start + ID;
     return mode() == other.mode()
         && flags() == other.flags()
-        && Arrays.equals(file, id, id + hashSize, other.file, otherId, otherId + other.hashSize);
+        && Arrays.equals(fields, ID, ID + hashSize, other.fields, ID, ID + other.hashSize);
   }
 
   void addStagedTo(MessageDigest digest) {
-    digest.update(ByteBuffer.allocate(12).putInt(mode()).putInt(flags()).putInt(nameLength).flip());
-    digest.update(file, start + ID, hashSize);
-    digest.update(names, nameStart, nameLength);
+    digest.update(
+        ByteBuffer.allocate(12).putInt(mode()).putInt(flags()).putInt(name.length).flip());
+    digest.update(fields, ID, hashSize);
+    digest.update(name);
   }
 
   /** In the form of versions 2 and 3. */
   void writeTo(OutputStream out) throws IOException {
     int second = flags() >>> 16;
-    int length = ID + hashSize + (second == 0 ? 2 : 4) + nameLength;
-    ByteBuffer entry = ByteBuffer.allocate((length + 8) & ~7).put(file, start, ID + hashSize);
-    int first = flags() | Math.min(nameLength, IndexSyntax.LONG_NAME);
+    int length = ID + hashSize + (second == 0 ? 2 : 4) + name.length;
+    ByteBuffer entry = ByteBuffer.allocate((length + 8) & ~7).put(fields, 0, ID + hashSize);
+    int first = flags() | Math.min(name.length, IndexSyntax.LONG_NAME);
     entry.putShort((short) (second == 0 ? first : first | IndexSyntax.EXTENDED));
     if (second != 0) {
       entry.putShort((short) second);
     }
-    out.write(entry.put(names, nameStart, nameLength).array());
+    out.write(entry.put(name).array());
   }
 }

@@ -9,27 +9,57 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.security.MessageDigest;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Carries what one index stages differently from another over to a third, path by path. */
+/**
+ * Carries what one index stages differently from another over to a third, path by path. It keeps no
+ * entries in memory, and reads the three files again for each question, so they must not change.
+ */
 public final class IndexMerge {
   private static final int SPARSE = 0x73646972; // sdir
 
-  private final List<IndexEntry> merged = new ArrayList<>();
-  private final List<IndexEntry> taken = new ArrayList<>();
-  private final boolean sha256;
+  private final FilePath gitFolder;
+  private final List<FilePath> shared;
+  private final List<Optional<FilePath>> files;
+
+  /** The paths that only the host has staged anew, and those of them that must give way. */
+  private final NavigableSet<String> hostsOwn = new TreeSet<>();
+
+  private final Set<String> clashing = new HashSet<>();
   private boolean hostChanged;
   private boolean changesHost;
   private boolean conflict;
+  private boolean extended;
+  private boolean sparse;
+  private int count;
 
-  private IndexMerge(boolean sha256) {
-    this.sha256 = sha256;
+  /** The entries of one path: one, or up to three during a merge. */
+  private record Sides(List<IndexEntry> base, List<IndexEntry> own, List<IndexEntry> host) {
+    boolean takesOwn() {
+      return !same(base, own) && !same(own, host);
+    }
+
+    List<IndexEntry> merged() {
+      return takesOwn() ? own : host;
+    }
+  }
+
+  private interface Visitor {
+    void visit(Sides sides) throws IOException;
+  }
+
+  private IndexMerge(FilePath gitFolder, List<FilePath> shared, List<Optional<FilePath>> files) {
+    this.gitFolder = gitFolder;
+    this.shared = shared;
+    this.files = files;
   }
 
   /**
@@ -43,73 +73,71 @@ public final class IndexMerge {
       Optional<FilePath> base,
       Optional<FilePath> own,
       Optional<FilePath> host) {
-    List<Cursor> sides = new ArrayList<>();
-    Map<FilePath, Optional<List<IndexEntry>>> read = new HashMap<>();
-    for (Optional<FilePath> file : List.of(base, own, host)) {
-      Optional<List<IndexEntry>> entries =
-          file.isEmpty()
-              ? Optional.of(List.of())
-              : read.computeIfAbsent(file.get(), path -> GitIndex.sorted(path, gitFolder, shared));
-      if (entries.isEmpty()) {
-        return Optional.empty();
+    IndexMerge merge = new IndexMerge(gitFolder, shared, List.of(base, own, host));
+    try {
+      merge.forEachPath(merge::compare);
+      if (merge.changesHost && !merge.hostsOwn.isEmpty()) {
+        merge.forEachPath(merge::findClashes);
       }
-      sides.add(new Cursor(entries.get()));
-    }
-    IndexMerge merge = new IndexMerge(GitIndex.usesSha256(gitFolder));
-    merge.run(sides);
-    return Optional.of(merge);
-  }
-
-  /** Gives the entries of one path at a time: one, or up to three during a merge. */
-  private static final class Cursor {
-    private final List<IndexEntry> entries;
-    private int next;
-
-    Cursor(List<IndexEntry> entries) {
-      this.entries = entries;
-    }
-
-    List<IndexEntry> take(IndexEntry path) {
-      int first = next;
-      while (next < entries.size() && entries.get(next).compareByPath(path) == 0) {
-        next++;
-      }
-      return entries.subList(first, next);
+      return Optional.of(merge);
+    } catch (IOException e) {
+      return Optional.empty();
     }
   }
 
-  private static Optional<IndexEntry> least(List<Cursor> sides) {
-    IndexEntry least = null;
-    for (Cursor side : sides) {
-      if (side.next < side.entries.size()
-          && (least == null || side.entries.get(side.next).compareByPath(least) < 0)) {
-        least = side.entries.get(side.next);
+  private void forEachPath(Visitor visitor) throws IOException {
+    try (IndexReader base = open(0);
+        IndexReader own = open(1);
+        IndexReader host = files.get(2).equals(files.get(0)) ? null : open(2)) {
+      for (IndexEntry path; (path = least(own, least(base, least(host, null)))) != null; ) {
+        List<IndexEntry> earlier = take(base, path);
+        visitor.visit(
+            new Sides(
+                earlier,
+                take(own, path),
+                host == null && files.get(2).isPresent() ? earlier : take(host, path)));
       }
     }
-    return Optional.ofNullable(least);
   }
 
-  private void run(List<Cursor> sides) {
-    List<IndexEntry> hostsOwn = new ArrayList<>();
-    for (Optional<IndexEntry> path; (path = least(sides)).isPresent(); ) {
-      List<IndexEntry> base = sides.get(0).take(path.get());
-      List<IndexEntry> own = sides.get(1).take(path.get());
-      List<IndexEntry> host = sides.get(2).take(path.get());
-      boolean ownDiffers = !same(base, own);
-      boolean hostDiffers = !same(base, host);
-      boolean takes = ownDiffers && !same(own, host);
-      hostChanged |= hostDiffers;
-      changesHost |= takes;
-      conflict |= takes && hostDiffers;
-      merged.addAll(takes ? own : host);
-      if (takes) {
-        taken.addAll(own);
-      } else if (hostDiffers) {
-        hostsOwn.addAll(host);
+  private @Nullable IndexReader open(int side) throws IOException {
+    Optional<FilePath> file = files.get(side);
+    return file.isEmpty() ? null : new IndexReader(file.get(), gitFolder, shared, IndexReader.ALL);
+  }
+
+  private static @Nullable IndexEntry least(@Nullable IndexReader side, @Nullable IndexEntry other)
+      throws IOException {
+    IndexEntry next = side == null ? null : side.peek();
+    return next == null || (other != null && other.compareByPath(next) < 0) ? other : next;
+  }
+
+  private static List<IndexEntry> take(@Nullable IndexReader side, IndexEntry path)
+      throws IOException {
+    List<IndexEntry> entries = new ArrayList<>(1);
+    for (IndexEntry next; side != null && (next = side.peek()) != null; side.next()) {
+      int order = next.compareByPath(path);
+      IndexSyntax.require(order >= 0 && entries.size() < 4);
+      if (order > 0) {
+        break;
       }
+      entries.add(next);
     }
-    if (!hostsOwn.isEmpty() && !taken.isEmpty()) {
-      dropClashes(hostsOwn);
+    return entries;
+  }
+
+  private void compare(Sides sides) {
+    boolean takes = sides.takesOwn();
+    boolean hostDiffers = !same(sides.base, sides.host);
+    hostChanged |= hostDiffers;
+    changesHost |= takes;
+    conflict |= takes && hostDiffers;
+    for (IndexEntry entry : takes ? sides.own : sides.host) {
+      count++;
+      extended |= entry.flags() >>> 16 != 0;
+      sparse |= entry.mode() == TreeEntry.FOLDER;
+      if (!takes && sides.base.isEmpty() && sides.own.isEmpty()) {
+        hostsOwn.add(entry.path());
+      }
     }
   }
 
@@ -121,33 +149,20 @@ public final class IndexMerge {
     return same;
   }
 
-  /** One side may have staged a file where the other has a folder. */
-  private void dropClashes(List<IndexEntry> hostsOwn) {
-    Set<String> files = new HashSet<>();
-    Set<String> folders = new HashSet<>();
-    for (IndexEntry entry : taken) {
-      files.add(entry.path());
-      folders.addAll(foldersOf(entry.path()));
-    }
-    Set<IndexEntry> clashing = new HashSet<>();
-    for (IndexEntry entry : hostsOwn) {
-      String path = entry.path();
-      // A folder of a sparse index ends with a slash.
-      if (folders.contains(path.endsWith("/") ? path.substring(0, path.length() - 1) : path)
-          || foldersOf(path).stream()
-              .anyMatch(folder -> files.contains(folder) || files.contains(folder + "/"))) {
-        clashing.add(entry);
+  /**
+   * One side may have staged a file where the other has a folder, which if sparse ends with "/".
+   */
+  private void findClashes(Sides sides) {
+    if (sides.takesOwn() && !sides.own.isEmpty()) {
+      String path = sides.own.getFirst().path();
+      String name = path.endsWith("/") ? path.substring(0, path.length() - 1) : path;
+      clashing.addAll(hostsOwn.subSet(name + "/", name + "0"));
+      for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
+        Stream.of(path.substring(0, slash), path.substring(0, slash + 1))
+            .filter(hostsOwn::contains)
+            .forEach(clashing::add);
       }
     }
-    conflict |= merged.removeIf(clashing::contains);
-  }
-
-  private static List<String> foldersOf(String path) {
-    List<String> folders = new ArrayList<>();
-    for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
-      folders.add(path.substring(0, slash));
-    }
-    return folders;
   }
 
   /** Whether the host's index stages anything other than the base. */
@@ -161,19 +176,34 @@ public final class IndexMerge {
 
   /** Whether both changed one path in different ways. The host's entry then gives way. */
   public boolean isConflict() {
-    return conflict;
+    return conflict || !clashing.isEmpty();
   }
 
-  /** The blobs that the merge brings into the host's index. */
-  public Stream<String> newBlobs() {
-    return taken.stream()
-        .filter(entry -> entry.mode() != TreeEntry.SUBMODULE && entry.mode() != TreeEntry.FOLDER)
-        .map(IndexEntry::id);
+  /** Names the blobs that the merge brings into the host's index. */
+  public void forEachNewBlob(Consumer<String> action) throws IOException {
+    forEachPath(sides -> {
+      for (IndexEntry entry : sides.takesOwn() ? sides.own : List.<IndexEntry>of()) {
+        if (entry.mode() != TreeEntry.SUBMODULE && entry.mode() != TreeEntry.FOLDER) {
+          action.accept(entry.id());
+        }
+      }
+    });
+  }
+
+  private List<IndexEntry> written(Sides sides) {
+    List<IndexEntry> entries = sides.merged();
+    return entries.isEmpty() || clashing.isEmpty() || !clashing.contains(entries.getFirst().path())
+        ? entries
+        : List.of();
   }
 
   /** Writes an index that is not split. Git makes the optional extensions anew. */
   public void writeTo(Fd file) throws IOException {
-    MessageDigest digest = Digest.start(sha256 ? "SHA-256" : "SHA-1");
+    MessageDigest digest = Digest.start(GitIndex.usesSha256(gitFolder) ? "SHA-256" : "SHA-1");
+    int[] total = {clashing.isEmpty() ? count : 0};
+    if (!clashing.isEmpty()) {
+      forEachPath(sides -> total[0] += written(sides).size());
+    }
     OutputStream hashing =
         new OutputStream() {
           @Override
@@ -189,12 +219,14 @@ public final class IndexMerge {
         };
     try (DataOutputStream out = new DataOutputStream(new BufferedOutputStream(hashing, 1 << 16))) {
       out.writeInt(IndexSyntax.SIGNATURE);
-      out.writeInt(merged.stream().anyMatch(entry -> entry.flags() >>> 16 != 0) ? 3 : 2);
-      out.writeInt(merged.size());
-      for (IndexEntry entry : merged) {
-        entry.writeTo(out);
-      }
-      if (merged.stream().anyMatch(entry -> entry.mode() == TreeEntry.FOLDER)) {
+      out.writeInt(extended ? 3 : 2);
+      out.writeInt(total[0]);
+      forEachPath(sides -> {
+        for (IndexEntry entry : written(sides)) {
+          entry.writeTo(out);
+        }
+      });
+      if (sparse) {
         out.writeInt(SPARSE);
         out.writeInt(0);
       }

@@ -1,18 +1,18 @@
 package dev.berm.git;
 
-import dev.berm.sys.Fd;
-import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
-import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
+import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HexFormat;
-import java.util.List;
+import java.util.Optional;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
  * otherwise show Berm one list of entries and git another.
  */
 final class IndexSyntax {
-  private static final int MAX_SIZE = 256 << 20;
+  static final int MAX_SIZE = 256 << 20;
+  private static final int HEADER = 12;
+  private static final int MAX_NAME = 1 << 16;
+  private static final int MAX_EXTENSIONS = 1000;
   private static final int MIN_ENTRY = 62;
   static final int LONG_NAME = 0xfff;
   static final int EXTENDED = 0x4000;
@@ -40,199 +43,202 @@ final class IndexSyntax {
     }
   }
 
-  private final ByteBuffer in;
+  private final LongFunction<InputStream> source;
+  private final int size;
   private final int hashSize;
-  private @Nullable IndexEntry[] byPlace = new IndexEntry[0];
+  private final int version;
+  private final InputStream rest;
+
+  /** A part of the file, so that an index of any size takes little memory. */
+  private final ByteBuffer in;
+
+  private final byte[] name = new byte[MAX_NAME];
+  private int nameLength;
 
   /** Where each entry starts, or zero if it cannot be read without the one before. */
-  private int[] starts = new int[0];
+  private final int[] starts;
 
+  private int place;
+  private int passed;
   private @Nullable ByteBuffer link;
 
-  private IndexSyntax(byte[] content, int hashSize) {
-    this.in = ByteBuffer.wrap(content);
-    this.hashSize = hashSize;
+  /** The source gives the file from an offset on. */
+  IndexSyntax(LongFunction<InputStream> source, long size, boolean sha256) throws IOException {
+    require(size >= HEADER && size <= MAX_SIZE);
+    this.source = source;
+    this.size = (int) size;
+    this.hashSize = sha256 ? 32 : 20;
+    this.rest = source.apply(0);
+    this.in = ByteBuffer.allocate(Math.min(this.size, 4 * MAX_NAME)).limit(0);
+    fill();
+    require(in.getInt() == SIGNATURE);
+    this.version = in.getInt();
+    int count = in.getInt();
+    require(version >= 2 && version <= 4 && count >= 0 && count <= (size - HEADER) / MIN_ENTRY);
+    this.starts = new int[count];
   }
 
-  static byte[] content(FilePath file) throws IOException {
-    if (!Stat.exists(file)) {
-      return new byte[0];
-    }
-    // Read into one array of the right size: a growing one would take three times as much.
-    try (Fd in = Pack.openFile(file)) {
-      long size = Stat.of(in).size();
-      require(size <= MAX_SIZE);
-      byte[] content = new byte[(int) size];
-      for (int at = 0, count; at < size; at += count) {
-        count = in.read(content, at, Math.min(content.length - at, 1 << 16));
-        require(count > 0);
-      }
-      return content;
-    }
-  }
-
-  /** The wanted entries. A shared index is looked for in each of some folders. */
-  static List<IndexEntry> parse(
-      byte[] content, boolean sha256, List<FilePath> folders, Filter filter) throws IOException {
-    try {
-      IndexSyntax index = new IndexSyntax(content, sha256 ? 32 : 20);
-      index.read(filter, new BitSet());
-      return index.joinShared(folders, filter);
-    } catch (BufferUnderflowException | IllegalArgumentException | IndexOutOfBoundsException e) {
-      throw new IOException("a damaged index", e);
+  /** Sees to it that the buffer has the whole of the next entry. */
+  private void fill() throws IOException {
+    if (in.remaining() < 2 * MAX_NAME && passed + in.limit() < size) {
+      passed += in.position();
+      in.compact();
+      int wanted = Math.min(in.capacity(), size - passed) - in.position();
+      require(rest.readNBytes(in.array(), in.position(), wanted) == wanted);
+      in.position(in.position() + wanted).flip();
     }
   }
 
-  private static void require(boolean condition) throws IOException {
+  static void require(boolean condition) throws IOException {
     if (!condition) {
       throw new IOException("a damaged index");
     }
   }
 
-  /** Also keeps the nameless entries, by which a split index replaces shared ones. */
-  private void read(Filter filter, BitSet alsoWanted) throws IOException {
-    require(in.getInt() == SIGNATURE);
-    int version = in.getInt();
-    int count = in.getInt();
-    require(version >= 2 && version <= 4 && count >= 0 && count <= in.remaining() / MIN_ENTRY);
-    starts = new int[count];
-    byPlace = new IndexEntry[count];
-    long expanded = 0;
-    byte[] name = new byte[1 << 16];
-    int length = 0;
-    for (int place = 0; place < count; place++) {
+  int count() {
+    return starts.length;
+  }
+
+  /** The number of the entry that is next. */
+  int place() {
+    return place;
+  }
+
+  /**
+   * Reads one entry, and returns it if it is needed or wanted. So are the nameless ones, by which a
+   * split index replaces shared ones.
+   */
+  @Nullable IndexEntry next(Filter filter, boolean needed) throws IOException {
+    try {
+      fill();
       int start = in.position();
       int mode = in.getInt(start + 24);
       int flags = in.position(start + 40 + hashSize).getShort() & 0xffff;
       in.position(in.position() + ((flags & EXTENDED) == 0 ? 0 : 2));
-      // Version 4 stores how much of the previous name to drop, and pads nothing.
-      int kept = version == 4 ? length - varint() : 0;
-      starts[place] = kept == 0 ? start : 0;
-      length = Math.max(kept, flags & LONG_NAME);
-      require(length == (flags & LONG_NAME) || (flags & LONG_NAME) == LONG_NAME);
-      int nameStart = in.position();
-      in.get(name, kept, length - kept);
-      for (byte b; (b = in.get()) != 0; ) {
-        require(length >= LONG_NAME);
-        name[length++] = b;
+      int fixed = in.position() - start;
+      readName(start, flags);
+      if (!needed && nameLength > 0 && !filter.mayWant(mode)) {
+        return null;
       }
-      if (version != 4) {
-        in.position(start + ((in.position() - start + 7) & ~7));
+      String path = OsText.decode(name, 0, nameLength);
+      require(path.indexOf(0) < 0);
+      if (!needed && nameLength > 0 && !filter.wants(path, mode)) {
+        return null;
       }
-      if (length >= LONG_NAME) {
-        require(OsText.decode(name, 0, length).indexOf(0) < 0);
-      }
-      boolean needed = length == 0 || alsoWanted.get(place);
-      if (needed || filter.mayWant(mode)) {
-        String path = OsText.decode(name, 0, length);
-        require(path.indexOf(0) < 0);
-        if (needed || filter.wants(path, mode)) {
-          expanded += length;
-          require(expanded <= MAX_SIZE);
-          byPlace[place] =
-              kept == 0
-                  ? new IndexEntry(in.array(), start, hashSize, in.array(), nameStart, length)
-                  : new IndexEntry(
-                      in.array(), start, hashSize, Arrays.copyOf(name, length), 0, length);
-        }
-      }
+      return new IndexEntry(
+          Arrays.copyOfRange(in.array(), start, start + fixed),
+          hashSize,
+          Arrays.copyOf(name, nameLength));
+    } catch (BufferUnderflowException | IllegalArgumentException | IndexOutOfBoundsException e) {
+      throw new IOException("a damaged index", e);
     }
-    readExtensions();
+  }
+
+  private void readName(int start, int flags) throws IOException {
+    // Version 4 stores how much of the previous name to drop, and pads nothing.
+    int kept = version == 4 ? nameLength - varint() : 0;
+    starts[place++] = kept == 0 ? passed + start : 0;
+    nameLength = Math.max(kept, flags & LONG_NAME);
+    require(nameLength == (flags & LONG_NAME) || (flags & LONG_NAME) == LONG_NAME);
+    in.get(name, kept, nameLength - kept);
+    for (byte b; (b = in.get()) != 0; ) {
+      require(nameLength >= LONG_NAME);
+      name[nameLength++] = b;
+    }
+    if (version != 4) {
+      in.position(start + ((in.position() - start + 7) & ~7));
+    }
+    if (nameLength >= LONG_NAME) {
+      require(OsText.decode(name, 0, nameLength).indexOf(0) < 0);
+    }
+  }
+
+  /** How a split index amends its shared one, whose name this has. */
+  record Link(String shared, BitSet deleted, BitSet replaced) {}
+
+  /** Call this after the last entry. Nothing that was read counts unless it succeeds. */
+  Optional<Link> finish() throws IOException {
+    try {
+      readExtensions();
+      ByteBuffer body = link;
+      byte[] hash = new byte[hashSize];
+      if (body != null) {
+        body.get(hash);
+      }
+      if (body == null || Arrays.equals(hash, new byte[hashSize])) {
+        return Optional.empty();
+      }
+      BitSet deleted = body.hasRemaining() ? bitmap(body) : new BitSet();
+      BitSet replaced = body.hasRemaining() ? bitmap(body) : new BitSet();
+      return Optional.of(
+          new Link("sharedindex." + HexFormat.of().formatHex(hash), deleted, replaced));
+    } catch (BufferUnderflowException | IllegalArgumentException | IndexOutOfBoundsException e) {
+      throw new IOException("a damaged index", e);
+    }
   }
 
   private void readExtensions() throws IOException {
+    int at = passed + in.position();
     // With several threads, git finds the extensions from the file's end and the entries by a
     // table.
-    int marker = in.limit() - hashSize - 32;
+    int marker = size - hashSize - 32;
     require(
         marker < 0
-            || in.getInt(marker) != END_OF_ENTRIES
-            || in.getInt(marker + 8) == in.position());
-    while (in.remaining() > hashSize) {
-      int extension = in.getInt();
-      ByteBuffer body = in.slice(in.position() + 4, in.getInt());
-      in.position(in.position() + body.remaining());
+            || part(marker, 4).getInt() != END_OF_ENTRIES
+            || part(marker + 8, 4).getInt() == at);
+    for (int count = 0; size - at > hashSize; count++) {
+      ByteBuffer header = part(at, 8);
+      int extension = header.getInt();
+      int length = header.getInt();
+      at += 8;
+      require(length >= 0 && length <= size - at && count < MAX_EXTENSIONS);
       if (extension == LINK) {
         require(link == null);
-        link = body;
+        link = part(at, length);
       } else if (extension == OFFSET_TABLE) {
-        body.getInt(); // the table's version
-        int place = 0;
-        while (body.hasRemaining()) {
-          require(body.getInt() == starts[place] && starts[place] != 0);
-          int count = body.getInt();
-          require(count > 0);
-          place += count;
-        }
-        require(place == starts.length);
+        checkOffsets(part(at, length));
       }
+      at += length;
     }
-    require(in.remaining() == hashSize);
+    require(size - at == hashSize);
   }
 
-  /** With core.splitIndex most entries are in a second file, which this one amends. */
-  private List<IndexEntry> joinShared(List<FilePath> folders, Filter filter) throws IOException {
-    List<IndexEntry> all = new ArrayList<>();
-    ByteBuffer body = link;
-    byte[] hash = new byte[hashSize];
-    if (body != null && !Arrays.equals(hash, next(body, hashSize))) {
-      body.get(0, hash);
-      BitSet deleted = body.hasRemaining() ? bitmap(body) : new BitSet();
-      BitSet replaced = body.hasRemaining() ? bitmap(body) : new BitSet();
-      IndexSyntax shared = new IndexSyntax(shared(folders, hash), hashSize);
-      shared.read(filter, replaced);
-      require(shared.link == null && replaced.length() <= shared.starts.length);
-      int next = 0;
-      for (int place = 0; place < shared.byPlace.length; place++) {
-        IndexEntry entry = shared.byPlace[place];
-        if (entry == null) {
-          continue;
-        }
-        if (replaced.get(place)) {
-          IndexEntry newer = byPlace[next];
-          if (newer == null || !newer.path().isEmpty()) {
-            throw new IOException("a damaged index");
-          }
-          byPlace[next++] = null;
-          entry = newer.named(entry);
-        }
-        if (!deleted.get(place) && filter.wants(entry.path(), entry.mode())) {
-          all.add(entry);
-        }
-      }
-    }
-    for (IndexEntry entry : byPlace) {
-      if (entry != null) {
-        all.add(entry);
-      }
-    }
-    return all;
+  private ByteBuffer part(int offset, int length) throws IOException {
+    return ByteBuffer.wrap(source.apply(offset).readNBytes(length));
   }
 
-  private static byte[] next(ByteBuffer from, int count) {
-    byte[] bytes = new byte[count];
-    from.get(bytes);
-    return bytes;
-  }
-
-  private static byte[] shared(List<FilePath> folders, byte[] hash) throws IOException {
-    String name = "sharedindex." + HexFormat.of().formatHex(hash);
-    for (FilePath folder : folders) {
-      byte[] content = content(folder.child(name));
-      if (isShared(name, content)) {
-        return content;
-      }
+  private void checkOffsets(ByteBuffer table) throws IOException {
+    table.getInt(); // its version
+    int first = 0;
+    while (table.hasRemaining()) {
+      require(table.getInt() == starts[first] && starts[first] != 0);
+      int count = table.getInt();
+      require(count > 0);
+      first += count;
     }
-    throw new IOException("no " + name);
+    require(first == starts.length);
   }
 
   /** Whether a shared index has the hash that it is named for. Git takes that on trust. */
-  static boolean isShared(String name, byte[] content) {
+  static boolean isShared(String name, InputStream content, long size) throws IOException {
     String hash = name.substring(name.indexOf('.') + 1);
-    int length = content.length - hash.length() / 2;
-    return length > 0
-        && Digest.of(hash.length() == 64 ? "SHA-256" : "SHA-1", Arrays.copyOf(content, length))
-            .equals(hash);
+    MessageDigest digest = Digest.start(hash.length() == 64 ? "SHA-256" : "SHA-1");
+    byte[] block = new byte[1 << 16];
+    for (long left = size - hash.length() / 2; left > 0; ) {
+      int count = content.read(block, 0, (int) Math.min(block.length, left));
+      require(count > 0);
+      digest.update(block, 0, count);
+      left -= count;
+    }
+    return size > hash.length() / 2 && HexFormat.of().formatHex(digest.digest()).equals(hash);
+  }
+
+  static boolean isShared(String name, byte[] content) {
+    try {
+      return isShared(name, new ByteArrayInputStream(content), content.length);
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   /** Git's EWAH form: a marker gives a run of equal words, and how many plain words follow it. */
