@@ -189,6 +189,30 @@ class GitWritersTest {
         .containsExactly("a", "a.c", "a", "a.c", "planned");
   }
 
+  @ParameterizedTest
+  @CsvSource({"sha1", "sha256"})
+  void gitReadsAPackOfLooseObjectsAndTheLargeAndDamagedStayLoose(String hash) throws Exception {
+    sh(
+        "git init -q --object-format="
+            + hash
+            + "; : >empty; head -c 2000000 /dev/zero >large; "
+            + "for i in $(seq 60); do seq $((i * i)) >$i; done; git add .; git commit -qm a; git tag -am v v");
+    String list = "git cat-file --batch-all-objects --batch | cksum";
+    List<String> before = sh(list);
+    FilePath objects = gitFolder().child("objects");
+    FilePath damaged = objects.resolve("00/" + "1".repeat(hash.equals("sha1") ? 38 : 62));
+    ExactFiles.replace(damaged, out -> out.write(new byte[9]));
+    PackWriter writer = new PackWriter(objects);
+    String name = writer.write(objects.child("pack"));
+    writer.removeLoose();
+    assertThat(sh("find .git/objects/?? -type f")).hasSize(2);
+    assertThat(damaged.nio()).exists();
+    ExactFiles.remove(damaged);
+    assertThat(
+            sh("git verify-pack .git/objects/pack/" + name + "; git fsck --no-progress; " + list))
+        .isEqualTo(before);
+  }
+
   private IndexMerge merge(Optional<FilePath> base, Optional<FilePath> own, Optional<FilePath> host)
       throws IOException {
     IndexMerge merge = IndexMerge.of(gitFolder(), List.of(), base, own, host).orElseThrow();

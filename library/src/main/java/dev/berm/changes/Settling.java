@@ -143,6 +143,7 @@ final class Settling {
     }
     note(path, host, own.kind() != Stat.Kind.DEVICE && !isLooseObject(path));
     if (own.kind() == Stat.Kind.FOLDER) {
+      LayerPacking.packIfMany(held, path, upper);
       if (Entries.isOpaque(upper)) {
         uncover(path, upper, hostHasFolder);
       }

@@ -15,7 +15,7 @@ import java.util.Arrays;
  * multi-pack index, which can list objects that no pack's own index does, it reads the ids alone.
  */
 public final class PackIndex implements AutoCloseable {
-  private static final long VERSION_2 = 0xff744f63_00000002L;
+  static final long VERSION_2 = 0xff744f63_00000002L;
   private static final int IDS = 8 + 256 * 4;
   private static final int MULTI_PACK = 0x4d494458; // MIDX
   private static final int ID_CHUNK = 0x4f49444c; // OIDL
