@@ -2,8 +2,17 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.changes.Held;
+import dev.berm.changes.LiveLayers;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.text.Digest;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -44,6 +53,20 @@ class HeldRefsTest extends HeldTest {
     return unconfined(
             "find ~/.local/state -path '*/held/*' -prune -printf '%f\\n' | sort | tail -1")
         .ok();
+  }
+
+  /** What a live run has changed so far. */
+  private List<String> peek() throws Exception {
+    FilePath root = FilePath.of(project);
+    Project own =
+        new Project(
+            root, Project.states(Host.of(Map.of("HOME", path("~/").toString()), root, List.of())));
+    return LiveLayers.peek(
+            own, Held.names(own).getFirst(), FilePath.of(makeFolder(path("~/scratch"))))
+        .changes()
+        .stream()
+        .map(change -> (change.after().isPresent() ? "+ " : "- ") + change.path().relativeTo(root))
+        .toList();
   }
 
   private List<String> state() throws Exception {
@@ -93,7 +116,7 @@ class HeldRefsTest extends HeldTest {
     }
     host("commit mine; echo x >staged; git add staged; " + GC);
     assertThat(berm("diff", "--stat", runs.getFirst()).ok())
-        .contains("new       branch a at")
+        .contains("new       branch a at", "stay as they are", "the run ended on a")
         .containsPattern("commit +\\w+ a ")
         .doesNotContain("HEAD", "conflict", "mine");
     for (String run : runs) {
@@ -172,6 +195,9 @@ class HeldRefsTest extends HeldTest {
                 GitKind.options("--review"))
             .awaitOutput("ready");
     host("git branch mine; " + GC);
+    assertThat(peek())
+        .contains("+ one", "+ .git/refs/heads/topic", "- .git/refs/heads/gone")
+        .noneMatch(line -> line.endsWith("/mine"));
     run.type("\n").finish().ok();
     host("commit user");
     held(
@@ -181,6 +207,58 @@ class HeldRefsTest extends HeldTest {
     assertThat(state())
         .containsExactly("main=user mine=first topic=two", "## main", "?? one", "?? two");
     assertThat(host("git ls-tree --name-only topic | xargs")).isEqualTo("first one two");
+  }
+
+  @Test
+  void workTreesSubmodulesAndNestedRepositoriesHaveTheirRefsTreatedAlike() throws Exception {
+    init(GitKind.SYSTEM);
+    host(
+        """
+        git worktree add -q tree; git clone -q . ~/origin; git clone -q . nested
+        git -c protocol.file.allow=always submodule -q add ~/origin module; git commit -qm module
+        git config --global user.name A; git config --global user.email a@example.com
+        """);
+    String each = "for top in tree module nested; do (cd $top; %s); done";
+    String look =
+        each.formatted(
+            "git fsck --no-dangling --no-progress; git status -sb | cut -d. -f1; git log -1 --format=%s");
+    held(each.formatted("git switch -qc in-$top; commit work"));
+    host(each.formatted("git branch mine-$top; " + GC));
+    String before = host(look);
+    berm("apply").ok();
+    assertThat(host(look)).isEqualTo("## in-tree\nwork\n## in-module\nwork\n## in-nested\nwork");
+    berm("undo").ok();
+    assertThat(host(look)).isEqualTo(before);
+    host(each.formatted("git rev-parse mine-$top; " + GC));
+    berm("apply").ok();
+    assertThat(host(look)).isEqualTo("## in-tree\nwork\n## in-module\nwork\n## in-nested\nwork");
+  }
+
+  @Test
+  void manyObjectsAreHeldAsAPackAndAreOnTheDiskBeforeTheRunSaysSo() throws Exception {
+    init(GitKind.SYSTEM);
+    // The ids of these blobs all start with 17, and the folder of that name is the one counted.
+    StringBuilder script = new StringBuilder(COMMIT);
+    IntStream.iterate(0, i -> i + 1)
+        .filter(i ->
+            Digest.of("SHA-1", OsText.encode("blob " + (i + "\n").length() + "\0" + i + "\n"))
+                .startsWith("17"))
+        .limit(30)
+        .forEach(i -> script.append("echo %1$d >%1$d; ".formatted(i)));
+    wrapper.addAll(
+        List.of(
+            "strace",
+            "-fqq",
+            "-esignal=none",
+            "-etrace=syncfs,write",
+            "-o",
+            path("~/trace").toString()));
+    held(script + "git add [0-9]*; git -c gc.auto=0 commit -qm many");
+    wrapper.clear();
+    assertThat(host("grep -oE 'syncfs|write.2,' ~/trace | uniq")).isEqualTo("syncfs\nwrite(2,");
+    berm("apply").ok();
+    assertThat(state()).containsExactly("main=many", "## main");
+    assertThat(host("git count-objects -v")).contains("in-pack: 32");
   }
 
   @Test

@@ -45,6 +45,7 @@ public final class Comparison {
     TrustedChanges.release(held, changes);
     changes.sort(Comparator.comparing(Change::path));
     git.addChanges(changes);
+    notes.addAll(git.notes());
   }
 
   public ChangeSet changeSet() {

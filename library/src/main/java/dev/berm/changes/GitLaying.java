@@ -71,7 +71,6 @@ final class GitLaying {
     GitRecord.of(rebased).save(held);
     ExactFiles.remove(mark(held));
     laying.flush.addName(mark(held));
-    laying.flush.addName(GitRecord.placeIn(held.folder()));
     laying.flush.run();
   }
 

@@ -109,6 +109,10 @@ final class GitLifting {
 
   private void lift(Layer layer, FilePath git, FilePath outermost) {
     Optional<GitEdits> earlier = Optional.ofNullable(edits.remove(git));
+    Baseline baseline = new Baseline(held.folder());
+    if (earlier.isEmpty() && filesOf(git, true).stream().anyMatch(baseline::knows)) {
+      return; // an earlier run left them as files, whose conflicts only the baseline can tell
+    }
     try {
       LayerRefs refs = new LayerRefs(held, git, guards);
       FilePath common = RefFiles.commonFolder(git);
@@ -116,25 +120,22 @@ final class GitLifting {
           refs.edits(outermost, common.equals(git) ? refs : new LayerRefs(held, common, guards));
       GitEdits all = refs.withoutHosts(earlier.map(own -> own.then(now)).orElse(now));
       FilePath path = git.child(GitEdits.INDEX);
-      Optional<Stat.Kind> kind = Stat.of(layer.held(path)).map(Stat::kind);
+      FilePath own = layer.held(path);
+      Optional<FilePath> before =
+          all.index().isPresent() ? all.index().get().before() : indexAtLaunch(path, refs.isSure());
+      boolean knowsBefore =
+          before.isPresent() || all.index().isPresent() || refs.isSure() || !Stat.exists(path);
       boolean liftsIndex =
-          (kind.equals(Optional.of(Stat.Kind.DEVICE))
-                  || (kind.equals(Optional.of(Stat.Kind.FILE)) && isReadable(layer.held(path))))
-              && !guards.protects(path, false)
-              && (all.index().isPresent()
-                  || refs.isSure()
-                  || indexAtLaunch(path, false).isPresent()
-                  || !Stat.exists(path));
-      Optional<GitEdits.Index> index = kind.isEmpty() ? all.index() : Optional.empty();
-      if (liftsIndex) {
-        Optional<FilePath> before =
-            all.index().isPresent()
-                ? all.index().get().before()
-                : indexAtLaunch(path, refs.isSure());
-        Optional<FilePath> after =
-            Optional.of(layer.held(path)).filter(file -> Stat.is(file, Stat.Kind.FILE));
-        index = Optional.of(new GitEdits.Index(before, after)).filter(files -> differ(files, git));
-      }
+          (isReadable(own) || Stat.is(own, Stat.Kind.DEVICE))
+              && knowsBefore
+              && !baseline.knows(path)
+              && !guards.protects(path, false);
+      Optional<GitEdits.Index> index =
+          liftsIndex
+              ? Optional.of(
+                      new GitEdits.Index(before, Optional.of(own).filter(GitLifting::isReadable)))
+                  .filter(files -> differ(files, git))
+              : all.index().filter(_ -> !Stat.exists(own));
       edits.put(git, all.with(all.refs().values(), index));
       lifted.addAll(filesOf(git, liftsIndex));
     } catch (IOException e) {
@@ -143,7 +144,9 @@ final class GitLifting {
   }
 
   private static boolean isReadable(FilePath file) {
-    return Stat.of(file).filter(stat -> (stat.mode() & 0400) != 0).isPresent();
+    return Stat.of(file)
+        .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) != 0)
+        .isPresent();
   }
 
   private Optional<FilePath> indexAtLaunch(FilePath index, boolean wasCopied) {

@@ -159,10 +159,10 @@ record GitRecord(NavigableMap<FilePath, GitEdits> folders, Set<FilePath> paths, 
     Entries.removeTree(draft);
     Flush flush = new Flush();
     write(draft, flush);
-    if (!held.isCopy()) {
-      flush.run();
-    }
+    flush.run();
     replace(place, draft);
+    flush.addName(place);
+    flush.run();
   }
 
   /** Moves a record into the place of another. It needs no room, and may be repeated. */

@@ -7,6 +7,7 @@ import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Flush;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -156,6 +157,10 @@ public final class HeldFiles {
             .forEach(change -> paths.add(change.path()));
         if (paths.isEmpty() && History.of(project, held.name()).isEmpty()) {
           held.delete();
+        } else {
+          Flush flush = new Flush();
+          flush.addAllAround(folder);
+          flush.run();
         }
       });
     }

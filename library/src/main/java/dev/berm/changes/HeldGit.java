@@ -66,6 +66,21 @@ final class HeldGit {
     changes.sort(Comparator.comparing(Change::path));
   }
 
+  List<String> notes() {
+    return plans.stream()
+        .filter(plan -> !plan.follows() && !plan.paths().isEmpty())
+        .map(plan ->
+            "your branch and staging in "
+                + plan.edits().folder()
+                + " stay as they are, since you have moved on; the run ended on "
+                + plan.edits()
+                    .to()
+                    .branch()
+                    .orElse(plan.edits().to().head())
+                    .replaceFirst("^refs/heads/", ""))
+        .toList();
+  }
+
   /** Whether a change is one of these, and so is in no layer. */
   boolean has(Change change) {
     return paths.contains(change.path());

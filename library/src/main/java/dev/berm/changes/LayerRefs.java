@@ -24,6 +24,9 @@ import java.util.TreeMap;
  * the copy from launch, since the host may have packed or moved its own refs meanwhile.
  */
 final class LayerRefs {
+  /** The most bytes of refs and reflogs that a run may have Berm keep in memory. */
+  private static final long MAX_SIZE = 128 << 20;
+
   private final Held held;
   private final FilePath git;
   private final FilePath upper;
@@ -32,6 +35,7 @@ final class LayerRefs {
   private final RefStore host;
   private final RefStore base;
   private final RefStore own;
+  private long size;
 
   /** Fails if the layer has anything there that git would not have written. */
   LayerRefs(Held held, FilePath git, Guards guards) throws IOException {
@@ -77,6 +81,10 @@ final class LayerRefs {
           || (name.startsWith("refs/")
               && !(RefFiles.isLoose(name) && RefFiles.value(file).isPresent()))) {
         throw new IOException(name + " is no ref");
+      }
+      size += Stat.of(file).map(Stat::size).orElse(0L);
+      if (size > MAX_SIZE) {
+        throw new IOException("too many refs");
       }
       view.put(name, file);
     }
