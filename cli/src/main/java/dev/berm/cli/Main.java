@@ -17,6 +17,7 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] args) {
+    new HeapWatch().start();
     Self.exit(launch(Host.arguments(args.length)));
   }
 

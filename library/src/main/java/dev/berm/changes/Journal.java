@@ -147,19 +147,7 @@ record Journal(
 
   /** The number of the step at a path, or -1. */
   int find(FilePath path) {
-    int low = 0;
-    for (int high = steps.size() - 1; low <= high; ) {
-      int middle = (low + high) >>> 1;
-      int order = steps.get(middle).path().compareTo(path);
-      if (order == 0) {
-        return middle;
-      } else if (order < 0) {
-        low = middle + 1;
-      } else {
-        high = middle - 1;
-      }
-    }
-    return -1;
+    return Rows.search(steps, step -> step.path().compareTo(path));
   }
 
   /** Where the version that a step replaced is kept. */

@@ -13,7 +13,8 @@ import java.io.IOException;
  * @param swept whether it holds only protected files, of a run that worked in place
  * @param landed whether an undo took its content from the host, so that it needs no consent
  */
-public record Layer(FilePath root, FilePath top, FilePath store, boolean swept, boolean landed) {
+public record Layer(FilePath root, FilePath top, FilePath store, boolean swept, boolean landed)
+    implements Version.Locator {
   public FilePath upper() {
     return store.child("upper");
   }
@@ -28,7 +29,8 @@ public record Layer(FilePath root, FilePath top, FilePath store, boolean swept, 
   }
 
   /** Where the layer keeps its version of a path of the host. */
-  FilePath held(FilePath path) {
+  @Override
+  public FilePath held(FilePath path) {
     return path.equals(top) ? upper() : store.child("upper/".concat(path.relativeTo(top)));
   }
 

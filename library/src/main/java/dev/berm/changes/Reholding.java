@@ -47,7 +47,7 @@ final class Reholding {
     this.flush = flush;
     this.baseline = new Baseline(held.folder());
     this.modes = new Modes(held.folder());
-    this.hadBases = Stat.exists(baseline.copyOf(FilePath.ROOT).parent());
+    this.hadBases = !ExactFiles.listIfPossible(baseline.copyOf(FilePath.ROOT).parent()).isEmpty();
     for (FilePath root : FilePath.outermost(undo.roots())) {
       if (held.layerOf(root).isEmpty()) {
         held.addLayer(root, root.parent(), false, true); // the root itself may come or go

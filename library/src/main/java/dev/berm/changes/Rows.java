@@ -12,13 +12,14 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.AbstractList;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.RandomAccess;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.ToIntFunction;
 
 /**
  * A list in a file, of which only the parts last used are in memory. The file's name tells its
@@ -34,12 +35,17 @@ final class Rows<T> extends AbstractList<T> implements RandomAccess {
       new Format<>((text, out) -> out.append(text).append(END), Iterator::next);
 
   private static final int BLOCK = 512;
+
+  /**
+   * A longer list keeps one block: more would only outlive the young heap before their next use.
+   */
   private static final int BLOCKS_KEPT = 32;
 
   private final FilePath file;
   private final Format<T> format;
   private final List<Long> starts = new ArrayList<>(List.of(0L));
-  private final Map<Integer, List<T>> blocks = new LinkedHashMap<>(2 * BLOCKS_KEPT, 1, true);
+  private final Map<Integer, List<T>> blocks = new HashMap<>();
+  private final Map<Integer, T> firstRows = new HashMap<>();
   private List<T> latest = List.of();
   private int latestNumber = -1;
   private int size;
@@ -95,11 +101,37 @@ final class Rows<T> extends AbstractList<T> implements RandomAccess {
   }
 
   private List<T> keep(int number, List<T> block) {
-    if (blocks.size() == BLOCKS_KEPT) {
-      blocks.remove(blocks.keySet().iterator().next());
+    firstRows.put(number, block.getFirst());
+    if (size <= BLOCK * BLOCKS_KEPT) {
+      blocks.put(number, block);
+    } else {
+      blocks.clear();
     }
-    blocks.put(number, block);
     return block;
+  }
+
+  /** In a sorted list, the number of the row for which {@code order} gives zero, or else -1. */
+  static <T> int search(List<T> rows, ToIntFunction<T> order) {
+    int low = 0;
+    for (int high = rows.size() - 1; low <= high; ) {
+      int middle = (low + high) >>> 1;
+      int start = Math.ceilDiv(middle, BLOCK) * BLOCK; // such a row needs no reading
+      start -= start > high ? BLOCK : 0;
+      middle = start > low ? start : middle;
+      T first =
+          middle % BLOCK == 0 && rows instanceof Rows<T> own
+              ? own.firstRows.get(middle / BLOCK)
+              : null;
+      int found = order.applyAsInt(first != null ? first : rows.get(middle));
+      if (found == 0) {
+        return middle;
+      } else if (found < 0) {
+        low = middle + 1;
+      } else {
+        high = middle - 1;
+      }
+    }
+    return -1;
   }
 
   private List<T> load(int number) {

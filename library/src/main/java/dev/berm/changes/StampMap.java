@@ -2,9 +2,12 @@ package dev.berm.changes;
 
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -14,8 +17,13 @@ import java.util.Optional;
 final class StampMap {
   private static final int PAGE = 1 << 16;
 
-  /** An entry is the length of its path in two bytes, that of its stamp in one, and the two. */
+  /** An entry is the length of its key in two bytes, that of its stamp in one, and the two. */
   private static final int HEAD = 3;
+
+  /** A key is the number of a path's folder in this list, and then the path's name. */
+  private final List<FilePath> folders = new ArrayList<>();
+
+  private final Map<FilePath, Integer> folderNumbers = new HashMap<>();
 
   private final List<byte[]> pages = new ArrayList<>();
   private int used = PAGE;
@@ -37,30 +45,43 @@ final class StampMap {
   FilePath path(int number) {
     byte[] page = pages.get(places[number] / PAGE);
     int at = places[number] % PAGE;
-    return FilePath.of(OsText.decode(page, at + HEAD, pathLength(page, at)));
+    int length = keyLength(page, at) - Integer.BYTES;
+    return folders
+        .get(ByteBuffer.wrap(page).getInt(at + HEAD))
+        .child(OsText.decode(page, at + HEAD + Integer.BYTES, length));
   }
 
   /** An empty text stands for no stamp. */
   String stamp(int number) {
     byte[] page = pages.get(places[number] / PAGE);
     int at = places[number] % PAGE;
-    return OsText.decode(page, at + HEAD + pathLength(page, at), page[at + 2] & 0xff);
+    return OsText.decode(page, at + HEAD + keyLength(page, at), page[at + 2] & 0xff);
   }
 
   Optional<String> get(FilePath path) {
-    int number = size == 0 ? -1 : table[slot(OsText.encode(path.toString()), path.hashCode())] - 1;
+    Integer folder = size == 0 ? null : folderNumbers.get(path.parent());
+    if (folder == null) {
+      return Optional.empty();
+    }
+    byte[] key = key(folder, path);
+    int number = table[slot(key, Arrays.hashCode(key))] - 1;
     return number < 0 ? Optional.empty() : Optional.of(stamp(number)).filter(s -> !s.isEmpty());
   }
 
   void put(FilePath path, String stamp) {
-    byte[] key = OsText.encode(path.toString());
+    int folder = folderNumbers.computeIfAbsent(path.parent(), _ -> folders.size());
+    if (folder == folders.size()) {
+      folders.add(path.parent());
+    }
+    byte[] key = key(folder, path);
+    int hash = Arrays.hashCode(key);
     byte[] value = OsText.encode(stamp);
-    int slot = slot(key, path.hashCode());
+    int slot = slot(key, hash);
     int number = table[slot] - 1;
     if (number < 0) {
       number = size++;
       table[slot] = size;
-      hashes[number] = path.hashCode();
+      hashes[number] = hash;
       places[number] = allot(key, value.length);
     } else if (value.length
         > (pages.get(places[number] / PAGE)[places[number] % PAGE + 2] & 0xff)) {
@@ -73,6 +94,11 @@ final class StampMap {
     if (size == places.length) {
       grow();
     }
+  }
+
+  private static byte[] key(int folder, FilePath path) {
+    byte[] name = OsText.encode(path.name());
+    return ByteBuffer.allocate(Integer.BYTES + name.length).putInt(folder).put(name).array();
   }
 
   private int allot(byte[] key, int room) {
@@ -89,7 +115,7 @@ final class StampMap {
     return Math.addExact(Math.multiplyExact(pages.size() - 1, PAGE), at);
   }
 
-  private static int pathLength(byte[] page, int at) {
+  private static int keyLength(byte[] page, int at) {
     return (page[at] & 0xff) << 8 | (page[at + 1] & 0xff);
   }
 
@@ -109,7 +135,7 @@ final class StampMap {
   private boolean has(int number, byte[] key) {
     byte[] page = pages.get(places[number] / PAGE);
     int from = places[number] % PAGE + HEAD;
-    return Arrays.equals(page, from, from + pathLength(page, from - HEAD), key, 0, key.length);
+    return Arrays.equals(page, from, from + keyLength(page, from - HEAD), key, 0, key.length);
   }
 
   private void grow() {

@@ -24,6 +24,7 @@ import java.util.function.Consumer;
 public final class Undoing {
   private final Held held;
   private final Journal apply;
+  private final FilePath store;
   private final GitReversal git;
   private final List<Change> files = new ArrayList<>();
   private final List<Change> changes;
@@ -35,31 +36,36 @@ public final class Undoing {
     this.held = held;
     FilePath folder = History.folder(held.project(), held.name(), name);
     this.apply = Journal.read(held.project(), folder).orElseThrow();
+    this.store = apply.old(0).parent();
     this.git = new GitReversal(held, folder);
     Set<FilePath> undone = History.undone(folder);
     undone.addAll(GitOutcome.writtenBy(folder));
     List<Step> steps = apply.steps();
-    for (Step step : steps) {
-      if (!undone.contains(step.path()) && !step.onlyOpens()) {
-        paths.add(step.path());
-        if (step.getsFolder() && !step.hadFolder()) {
-          newFolders.add(step.path());
-        }
-      }
-    }
     List<String> stamps = apply.stamps(Journal.DONE);
     Deque<FilePath> opened = new ArrayDeque<>();
     try {
       for (int i = 0; i < steps.size(); i++) {
         Step step = steps.get(i);
-        if (paths.contains(step.path()) && passesOver(step) && !goesWithItsRepository(step)) {
+        if (undone.contains(step.path()) || step.onlyOpens()) {
+          continue;
+        }
+        paths.add(step.path());
+        if (step.makesFolder()) {
+          newFolders.add(step.path());
+        }
+        if (passesOver(step) && !goesWithItsRepository(step)) {
           git.noteAdded(step.path(), step.source());
-        } else if (paths.contains(step.path())) {
-          reverse(step, apply.old(i), stamps.get(i));
+        } else {
+          reverse(step, i, stamps.get(i));
           if (isFolder(step.path()) && (step.afterMode() & 0500) != 0500) {
             ExactFiles.reopen(step.path()); // the apply closed it, and its content must be seen
             opened.push(step.path());
           }
+        }
+      }
+      for (Change change : List.copyOf(files)) {
+        if (Version.isFolder(change.before()) && !Version.isFolder(change.after())) {
+          addNewcomers(change.path(), change.gitFolder());
         }
       }
       for (FilePath closed : opened) {
@@ -68,6 +74,7 @@ public final class Undoing {
     } catch (IOException e) {
       throw new BermException("look into a closed folder", e, "open it with chmod");
     }
+    paths.clear();
     files.sort(Comparator.comparing(Change::path));
     changes = git.reconcile(files, found);
     files.clear();
@@ -90,7 +97,7 @@ public final class Undoing {
     return newFolders.contains(folder);
   }
 
-  private void reverse(Step step, FilePath old, String stamp) {
+  private void reverse(Step step, int number, String stamp) {
     FilePath path = step.path();
     boolean reachable =
         Stat.is(path.parent(), Stat.Kind.FOLDER)
@@ -100,8 +107,8 @@ public final class Undoing {
     Optional<Version> host = stat.map(present -> Version.of(path, present));
     Optional<FilePath> gitFolder = Optional.of(step.gitFolder()).filter(folder -> !folder.isRoot());
     Optional<Version> earlier =
-        step.hadFolder() || (step.hadFile() && Stat.exists(old))
-            ? Optional.of(new Version(step.before(), step.beforeMode(), 0, old))
+        step.hadFolder() || (step.hadFile() && Stat.exists(apply.old(number)))
+            ? Optional.of(Version.numbered(step.before(), step.beforeMode(), 0, store, number))
             : Optional.empty();
     boolean conflict;
     if (host.isEmpty() && earlier.isEmpty()) {
@@ -109,22 +116,23 @@ public final class Undoing {
     } else if (step.getsFolder()) {
       conflict = !Stamp.of(stat).equals(Stamp.ofFolder(step.afterMode()));
     } else {
-      Optional<Version> applied =
-          Stat.of(step.source())
-              .filter(_ -> step.getsFile())
-              .map(source ->
-                  new Version(step.after(), step.afterMode(), source.size(), step.source()));
       Place place = Place.of(path, gitFolder);
       conflict =
           (!reachable && !paths.contains(path.parent()))
               || !(Stamp.of(stat).equals(stamp)
-                  || (applied.isPresent() && place.same(host, applied))
+                  || isAsApplied(step, place, host)
                   || place.isScratch());
     }
     files.add(new Change(path, host, earlier, gitFolder, false, conflict));
-    if (Version.isFolder(host) && !step.hadFolder()) {
-      addNewcomers(path, gitFolder);
-    }
+  }
+
+  private static boolean isAsApplied(Step step, Place place, Optional<Version> host) {
+    Optional<Version> applied =
+        Stat.of(step.source())
+            .filter(_ -> step.getsFile())
+            .map(source ->
+                new Version(step.after(), step.afterMode(), source.size(), step.source()));
+    return applied.isPresent() && place.same(host, applied);
   }
 
   private boolean isFolder(FilePath path) {

@@ -10,17 +10,36 @@ import org.jspecify.annotations.Nullable;
  * One side of a change: a file, a link or a folder. On the host's side it may be any kind.
  *
  * @param mode the permission bits, without set-id bits
- * @param layer if there is one, the version is what it holds for the path. A path of their own
- *     would double the memory that many changes take.
+ * @param locator leads from the path to the content, if they differ. A path for each version would
+ *     double the memory that many changes take.
  */
-public record Version(Stat.Kind kind, int mode, long size, FilePath path, @Nullable Layer layer) {
+public record Version(
+    Stat.Kind kind, int mode, long size, FilePath path, @Nullable Locator locator) {
+  /** Finds the file that holds a version. */
+  public interface Locator {
+    FilePath held(FilePath path);
+  }
+
+  private record Numbered(long number) implements Locator {
+    @Override
+    public FilePath held(FilePath folder) {
+      return folder.child(Long.toString(number));
+    }
+  }
+
   public Version(Stat.Kind kind, int mode, long size, FilePath content) {
     this(kind, mode, size, content, null);
   }
 
+  /** One whose file has a number for a name. */
+  public static Version numbered(
+      Stat.Kind kind, int mode, long size, FilePath folder, long number) {
+    return new Version(kind, mode, size, folder, new Numbered(number));
+  }
+
   /** A real path at which this version can be read. */
   public FilePath content() {
-    return layer == null ? path : layer.held(path);
+    return locator == null ? path : locator.held(path);
   }
 
   public static Version of(FilePath path, Stat stat) {

@@ -144,8 +144,10 @@ public final class Guards {
     if (next != null && (isLink ? next.within(path) : next.equals(path))) {
       return true;
     }
+    String name = path.name();
     for (Glob pattern : patterns) {
-      if (pattern.matches(path) || (isLink && pattern.leadsThrough(path))) {
+      if ((pattern.mayEndWith(name) && pattern.matches(path))
+          || (isLink && pattern.leadsThrough(path))) {
         return true;
       }
     }
