@@ -10,6 +10,8 @@
 #include "gate_staged.h"
 #include "gate_table.h"
 #include "guest_gate.h"
+#include "journal_log.h"
+#include "journal_written.h"
 #include "kernel.h"
 #include "tree.h"
 
@@ -103,7 +105,7 @@ static void adopt_listener(int listener) {
 
 // listener [listener], from a command; and from the supervisor:
 // call NUMBER ID THREAD ARGUMENT*6 [listener]
-// flush, which is answered once every finished file has been judged
+// flush, which is answered once every finished file has been judged and recorded
 static bool serve_request(void) {
   struct pollfd from[] = {{from_commands, POLLIN, 0}, {requests, POLLIN, 0}};
   struct message request = {0};
@@ -120,6 +122,7 @@ static bool serve_request(void) {
   } else if (open) {
     hand_over();
     settle_staged(false);
+    record_results(false);
     send_words_on(requests, "flushed", sizeof "flushed", NULL, 0, 0);
   }
   forget_message(&request);
@@ -159,16 +162,18 @@ static bool is_kernel_at_least(int major, int minor) {
          found[0] * 1000 + found[1] >= major * 1000 + minor;
 }
 
-// The judge's first message is the table, with the project's lock and the socket for requests.
+// The judge's first message is the table, with the project's lock, the socket for requests, and the
+// descriptors of any journal.
 static bool meet_judge(int judge) {
   struct message greeting = {0};
   errno = EPROTO;
-  bool ok = check(receive_on(judge, &greeting) && greeting.fds == 2 ? 0 : -1, "hear the judge") &&
+  bool ok = check(receive_on(judge, &greeting) && greeting.fds >= 2 ? 0 : -1, "hear the judge") &&
             check(replace_table(greeting.word, greeting.words) ? 0 : -1, "read the table");
   if (ok) {
     use_judge(judge);
     use_lock(take_fd(&greeting, 0));
     requests = take_fd(&greeting, 1);
+    use_journal(&greeting, 2);
   }
   forget_message(&greeting);
   return ok;
@@ -197,6 +202,7 @@ void end_gate(void) {
   if (requests >= 0) {
     signal_tree(SIGKILL); // first, since a suspended judge would keep this waiting
     settle_staged(true);
+    record_results(true);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "gate_replay.h"
 #include "gate_server.h"
 #include "gate_staged.h"
+#include "journal.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -192,6 +193,7 @@ static int make_judged_call(struct file_call *request) {
   unlock_names();
   hand_over();
   enter_judge();
+  enter_step(request->call);
   int outcome = take_staged_call(request);
   struct question question;
   describe(request, &question);

@@ -2,6 +2,7 @@
 
 #include "gate_caller.h"
 #include "gate_links.h"
+#include "journal.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -47,7 +48,8 @@ static int remove_name(struct place *place) {
   return error;
 }
 
-int change_entry(struct file_call *request) {
+static int make_change_of_entry(struct file_call *request, void *unused) {
+  (void)unused;
   struct place *place = &request->target.place;
   struct entry_name name = entry_name(place);
   bool has_mode = request->operation == MAKE_FOLDER || request->operation == MAKE_NODE;
@@ -72,4 +74,8 @@ int change_entry(struct file_call *request) {
   default:
     return move(request);
   }
+}
+
+int change_entry(struct file_call *request) {
+  return record_entry_change(request, make_change_of_entry, NULL);
 }

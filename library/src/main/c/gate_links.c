@@ -58,6 +58,14 @@ static long long birth_of(int file) {
 
 bool has_own_links(void) { return own_count > 0; }
 
+bool has_other_own_names(const struct stat *status) {
+  pthread_mutex_lock(&guard);
+  const struct own *own = find(status);
+  bool has = own != NULL && own->names > 1;
+  pthread_mutex_unlock(&guard);
+  return has;
+}
+
 void note_unlink(const struct stat *before) {
   pthread_mutex_lock(&guard);
   struct own *own = before->st_mode == 0 ? NULL : find(before);
@@ -67,8 +75,9 @@ void note_unlink(const struct stat *before) {
   pthread_mutex_unlock(&guard);
 }
 
-static bool has_writer(int file) {
-  SCOPED int fd = open(name_of(file).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+// The kernel grants no lease on a file that any descriptor or mapping can still write.
+bool has_writer(const char *path, int flags) {
+  SCOPED int fd = open(path, flags | O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
          errno == EAGAIN;
 }
@@ -86,7 +95,7 @@ static bool is_shared(const struct place *place) {
   struct own *own = find(&place->status);
   bool shared = own == NULL || own->birth != birth || place->status.st_nlink > own->names;
   pthread_mutex_unlock(&guard);
-  return shared || (place->unlinked && !has_writer(file));
+  return shared || (place->unlinked && !has_writer(name_of(file).text, 0));
 }
 
 // A name that the judge is asked about never shares its inode with one that can be written.
@@ -118,6 +127,13 @@ static void copy_attributes(int from, int to) {
   }
 }
 
+static void copy_metadata(int from, int to, const struct stat *status) {
+  copy_attributes(from, to);
+  (void)!fchown(to, (uid_t)-1, status->st_gid);
+  fchmod(to, status->st_mode & 07777);
+  futimens(to, (struct timespec[]){status->st_atim, status->st_mtim});
+}
+
 static int copy(int from, int to, const struct stat *status) {
   ssize_t count;
   do { // the first shares blocks where the file system can
@@ -125,11 +141,47 @@ static int copy(int from, int to, const struct stat *status) {
     count = count < 0 ? sendfile(to, from, NULL, 1 << 30) : count;
   } while (count > 0);
   int error = outcome_of(count);
-  copy_attributes(from, to);
-  (void)!fchown(to, (uid_t)-1, status->st_gid);
-  fchmod(to, status->st_mode & 07777);
-  futimens(to, (struct timespec[]){status->st_atim, status->st_mtim});
+  copy_metadata(from, to, status);
   return error;
+}
+
+static struct own_name draft_name(void) {
+  unsigned long long token = 0;
+  struct own_name name;
+  (void)!getrandom(&token, sizeof token, 0);
+  snprintf(name.text, sizeof name.text, ".berm-%016llx", token);
+  return name;
+}
+
+static int put_in_place(struct place *place, const char *draft, int error) {
+  error =
+      error != 0 ? error : outcome_of(renameat(place->folder, draft, place->folder, place->name));
+  if (error != 0) {
+    unlinkat(place->folder, draft, 0);
+  }
+  return error != 0 ? error : inspect(place);
+}
+
+// The kernel grants a write lease only to a file's sole user.
+bool may_replace_unnoticed(const struct place *place) {
+  SCOPED int fd =
+      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  return fd >= 0 && place->status.st_nlink == 1 && faccessat(place->folder, ".", W_OK, 0) == 0 &&
+         fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0;
+}
+
+int replace_with_empty(struct place *place) {
+  struct own_name draft = draft_name();
+  SCOPED int original =
+      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  SCOPED int own = original < 0 ? -1
+                                : openat(place->folder, draft.text,
+                                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (own < 0) {
+    return errno;
+  }
+  copy_metadata(original, own, &place->status);
+  return put_in_place(place, draft.text, 0);
 }
 
 // The copy has a name only while the lock is exclusive, so no caller can open it meanwhile.
@@ -149,22 +201,15 @@ static int replace_with_copy(struct place *place) {
       place->status.st_ino != before.st_ino) {
     return error != 0 ? error : AGAIN;
   }
-  unsigned long long token = 0;
-  char name[32];
-  (void)!getrandom(&token, sizeof token, 0);
-  snprintf(name, sizeof name, ".berm-%016llx", token);
+  struct own_name draft = draft_name();
+  const char *name = draft.text;
   if (own >= 0) {
     error = outcome_of(linkat(AT_FDCWD, name_of(own).text, place->folder, name, AT_SYMLINK_FOLLOW));
   } else { // NFS has no O_TMPFILE
     own = openat(place->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     error = own < 0 ? errno : copy(original, own, &before);
   }
-  error =
-      error != 0 ? error : outcome_of(renameat(place->folder, name, place->folder, place->name));
-  if (error != 0) {
-    unlinkat(place->folder, name, 0);
-  }
-  return error != 0 ? error : inspect(place);
+  return put_in_place(place, name, error);
 }
 
 int leave_shared_inode(struct place *place) {

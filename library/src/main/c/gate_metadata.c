@@ -1,6 +1,7 @@
 #include "gate_calls.h"
 
 #include "gate_links.h"
+#include "journal.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -65,6 +66,12 @@ static bool needs_own_inode(const struct file_call *request) {
   }
 }
 
+static int set_at_place(struct file_call *request, void *unused) {
+  (void)unused;
+  SCOPED int file = open_place(&request->target.place);
+  return file < 0 ? -file : set_metadata(request, file);
+}
+
 int change_metadata(struct file_call *request) {
   struct place *place = &request->target.place;
   mode_t type = place->status.st_mode & S_IFMT;
@@ -78,6 +85,8 @@ int change_metadata(struct file_call *request) {
     return EOPNOTSUPP;
   }
   int error = needs_own_inode(request) ? leave_shared_inode(place) : 0;
-  SCOPED int file = error == 0 ? open_place(place) : -1;
-  return error != 0 ? error : file < 0 ? -file : set_metadata(request, file);
+  return error != 0 ? error
+         : request->operation == TRUNCATE
+             ? record_write(request, request->value[0] == 0, set_at_place, NULL)
+             : record_metadata_change(request, set_at_place, NULL);
 }

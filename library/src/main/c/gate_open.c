@@ -5,6 +5,7 @@
 #include "gate_links.h"
 #include "gate_lock.h"
 #include "gate_staged.h"
+#include "journal.h"
 #include "kernel.h"
 
 #include <errno.h>
@@ -67,17 +68,38 @@ static int open_fifo(struct file_call *request) {
   return error;
 }
 
+static int open_new(struct file_call *request, void *opened) {
+  const struct place *place = &request->target.place;
+  int flags = request->flags, *fd = opened;
+  *fd = openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, (mode_t)request->value[0]);
+  return *fd >= 0 ? 0 : errno == EEXIST && !(flags & O_EXCL) ? AGAIN : errno;
+}
+
+static bool truncates_later(const struct file_call *request) {
+  int access = request->flags & O_ACCMODE;
+  return S_ISREG(request->target.place.status.st_mode) && (request->flags & O_TRUNC) &&
+         (access == O_WRONLY || access == O_RDWR);
+}
+
+static int open_old(struct file_call *request, void *opened) {
+  int flags = request->flags, *fd = opened;
+  *fd = open_existing(&request->target.place, flags & ~(truncates_later(request) ? O_TRUNC : 0));
+  return *fd >= 0                                        ? 0
+         : errno == ENOENT                               ? AGAIN
+         : errno == EWOULDBLOCK && !(flags & O_NONBLOCK) ? LEASED
+                                                         : errno;
+}
+
 static int create(struct file_call *request, bool named) {
   const struct place *place = &request->target.place;
-  int flags = request->flags, error = take_umask(request->call);
+  int fd = -1, error = take_umask(request->call);
+  if (error == 0) {
+    error = named ? record_entry_change(request, open_new, &fd)
+                  : outcome_of(fd = openat(place->file, ".", request->flags | O_CLOEXEC,
+                                           (mode_t)request->value[0]));
+  }
   if (error != 0) {
     return error;
-  }
-  mode_t mode = (mode_t)request->value[0];
-  int fd = named ? openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, mode)
-                 : openat(place->file, ".", flags | O_CLOEXEC, mode);
-  if (fd < 0) {
-    return errno == EEXIST && !(flags & O_EXCL) ? AGAIN : errno;
   }
   request->target.place.status.st_mode = 0;
   int outcome = hand_out(request, fd, false);
@@ -121,10 +143,8 @@ int open_file(struct file_call *request) {
       return error;
     }
   }
-  bool truncates = type == S_IFREG && (flags & O_TRUNC) && (access == O_WRONLY || access == O_RDWR);
-  int fd = open_existing(place, flags & ~(truncates ? O_TRUNC : 0));
-  if (fd < 0) {
-    return errno == ENOENT ? AGAIN : errno == EWOULDBLOCK && !(flags & O_NONBLOCK) ? LEASED : errno;
-  }
-  return hand_out(request, fd, truncates);
+  int fd = -1;
+  int error =
+      writes ? record_write(request, flags & O_TRUNC, open_old, &fd) : open_old(request, &fd);
+  return error != 0 ? error : hand_out(request, fd, truncates_later(request));
 }

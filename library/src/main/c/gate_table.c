@@ -16,6 +16,7 @@ enum kind {
   PLAIN_ROOT = PLAIN,
   GATED_ROOT = GATED,
   DEVICE,
+  JOURNAL,
   PATH,
   NAME,
   LEAF,
@@ -23,7 +24,7 @@ enum kind {
   EXEMPT
 };
 enum { KINDS = EXEMPT + 1 };
-static const char *const KIND_NAME[KINDS] = {"",     "free", "plain", "gated", "device",
+static const char *const KIND_NAME[KINDS] = {"",     "free", "plain", "gated", "device", "journal",
                                              "path", "name", "leaf",  "git",   "exempt"};
 
 struct row {
@@ -210,6 +211,10 @@ struct standing look_up(const char *path) {
         found.zone = zone;
       }
     }
+  }
+  for (size_t i = 0; i < table[JOURNAL].count; i++) {
+    const struct row *row = &table[JOURNAL].row[i];
+    found.error = is_within(path, row->text, row->length) ? EACCES : found.error;
   }
   if (found.zone == GATED) {
     found.judged = is_on_a_path(path, strlen(path));

@@ -3,6 +3,7 @@
 //   plain ROOT    the sandbox's own, but above a gated root, so that Landlock cannot grant it
 //   free ROOT     the sandbox's own, and granted by Landlock
 //   device PATH   granted by Landlock, but no root: its modes are not the sandbox's to change
+//   journal PATH  where Landlock lets the gate save old versions, which it must do for no caller
 // Beneath a gated root, the judge is asked about:
 //   path PATH     this path, and those above and beneath it
 //   name GLOB     a path with such a name in it

@@ -5,6 +5,7 @@
 #include "wardens.h"
 
 #include "confine.h"
+#include "journal_steps.h"
 #include "kernel.h"
 #include "movers.h"
 #include "warden.h"
@@ -28,6 +29,7 @@ static size_t wardens;
 static bool sweeping;
 
 void start_warden(struct message *request) {
+  expect_wardens();
 
   pid_t child = is_confined() && wardens < MAX_WARDENS ? fork() : -1;
   if (child == 0) {
