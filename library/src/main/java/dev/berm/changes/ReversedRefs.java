@@ -86,11 +86,15 @@ final class ReversedRefs {
   }
 
   private void addValues() {
+    Set<String> explained = new HashSet<>();
     updates.forEach((name, chain) -> {
       Optional<String> target = chain.getFirst().before();
       boolean unbroken =
           IntStream.range(1, chain.size())
               .allMatch(i -> chain.get(i).before().equals(chain.get(i - 1).after()));
+      if (unbroken && chain.getLast().after().equals(host.value(name))) {
+        explained.add(name); // its files may tell less: a gc since has packed another value
+      }
       if (!target.equals(chain.getLast().after())) {
         edits.put(
             name,
@@ -99,7 +103,7 @@ final class ReversedRefs {
       }
     });
     for (String name : earlier.isWhole() ? host.differingFrom(earlier) : Set.<String>of()) {
-      if (isAsLeft(name)) {
+      if (!explained.contains(name) && isAsLeft(name)) {
         edits.put(name, new RefEdit(name, host.value(name), earlier.value(name), LogEdit.NONE));
       }
     }
