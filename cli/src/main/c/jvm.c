@@ -3,6 +3,7 @@
 #include "fail.h"
 #include "system.h"
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,7 +76,31 @@ static void save_variables(void) {
   putenv("LC_ALL=C.UTF-8");
 }
 
+// A run may have deleted the folder that its user stands in, and Java cannot start there. Paths
+// would mean something else in another folder.
+static void leave_deleted_folder(char **words) {
+  const char *shells = getenv("PWD");
+  bool looks_back =
+      words[0] != NULL && (strcmp(words[0], "undo") == 0 || strcmp(words[0], "diff") == 0 ||
+                           strcmp(words[0], "log") == 0);
+  for (char **word = words; *word != NULL; word++) {
+    looks_back &= strcmp(*word, "--") != 0 && strncmp(*word, "--project", 9) != 0;
+  }
+  if (getcwd(NULL, 0) != NULL || errno != ENOENT) {
+    return;
+  }
+  if (!looks_back || shells == NULL || shells[0] != '/') {
+    fail("the current folder is gone; change to another, or bring it back with: berm undo");
+  }
+  char *path = join(shells, "", ""), *slash;
+  while (chdir(path) < 0 && (slash = strrchr(path, '/')) != NULL) {
+    *slash = 0;
+  }
+  fputs("berm: your shell is in a deleted folder; once that is back, run: cd \"$PWD\"\n", stderr);
+}
+
 char **prepare_jvm(char **words) {
+  leave_deleted_folder(words);
   size_t count = 0;
   while (words[count] != NULL) {
     count++;

@@ -18,7 +18,7 @@ class RandomChangesTest extends HeldTest {
   }
 
   /** Many of the operations fail, and must do so on both sides alike. Links lead nowhere. */
-  private static String script(Random random, int length) {
+  static String script(Random random, int length) {
     StringBuilder script =
         new StringBuilder("exec 2>/dev/null; for top in 1 2 3 4; do mkdir -p $top; done\n");
     for (int i = 0; i < length; i++) {

@@ -6,6 +6,7 @@ import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Held;
 import dev.berm.changes.HeldHome;
+import dev.berm.changes.HeldNames;
 import dev.berm.changes.SeenChanges;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
@@ -79,7 +80,7 @@ final class ApplyCommand implements Command {
                 ? "applied nothing"
                 : "applied " + Quantity.count(chosen.size(), "change"))
             + " of run "
-            + held.name()
+            + HeldNames.runOf(held.name())
             + (left > 0 ? ", and holds " + left + " more" : "")
             + (chosen.isEmpty() ? "" : "; to take that back: berm undo"));
     choice.mentionOthers(set, console);

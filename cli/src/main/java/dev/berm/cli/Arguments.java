@@ -33,6 +33,8 @@ final class Arguments {
   static final String REST = "--rest";
   static final String FORCE = "--force";
   static final String STAT = "--stat";
+  static final String STEPS = "--steps";
+  static final String TO = "--to";
   static final String UNAPPLIED = "--unapplied";
   static final String KIND = "--kind";
   static final String VERDICT = "--verdict";
@@ -52,6 +54,7 @@ final class Arguments {
           REST,
           FORCE,
           STAT,
+          STEPS,
           UNAPPLIED,
           FOLLOW,
           YES,

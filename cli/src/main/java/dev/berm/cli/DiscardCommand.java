@@ -6,6 +6,7 @@ import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Comparison;
 import dev.berm.changes.Held;
 import dev.berm.changes.HeldHome;
+import dev.berm.changes.HeldNames;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
 import dev.berm.text.Quantity;
@@ -25,7 +26,7 @@ final class DiscardCommand implements Command {
     try (Held held = choice.open()) {
       if (choice.paths().isEmpty() && !arguments.has(Arguments.CHOOSE)) {
         held.discardAll(); // without comparing, which a full disk could prevent
-        console.say("discarded what run " + held.name() + " held");
+        console.say("discarded what run " + HeldNames.runOf(held.name()) + " held");
         return 0;
       }
       Comparison comparison = held.compare();
@@ -43,7 +44,7 @@ final class DiscardCommand implements Command {
           "discarded "
               + Quantity.count(chosen.size(), "change")
               + " of run "
-              + held.name()
+              + HeldNames.runOf(held.name())
               + ", and holds "
               + (set.changes().size() - chosen.size())
               + " more");

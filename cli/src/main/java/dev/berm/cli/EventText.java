@@ -107,11 +107,13 @@ final class EventText {
               + part(event, ": ", "reason")
               + part(event, "; set it with: ", "command");
       case "copied" -> "copied   " + event.get("path") + ", " + event.get("bytes") + " bytes";
+      case "unsaved" -> "unsaved  " + event.get("path") + part(event, ": ", "reason");
       case "held" -> "held     changes: " + event.get("changes");
       case "exit" ->
           "exit     "
               + event.get("status")
               + part(event, ", by signal ", "signal")
+              + part(event, ", having ", "changed")
               + part(event, ", limits reached: ", "limits")
               + part(event, ": ", "error")
               + part(event, "; events left out in a flood: ", "omitted");

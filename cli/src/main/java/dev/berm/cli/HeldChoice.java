@@ -4,21 +4,27 @@ import dev.berm.BermException;
 import dev.berm.changes.Change;
 import dev.berm.changes.ChangeSet;
 import dev.berm.changes.Held;
-import dev.berm.changes.HeldHome;
 import dev.berm.changes.HeldNames;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
+import dev.berm.journal.RunNames;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The held changes and the paths that a command's {@code [RUN] [-- PATH...]} names. */
+/**
+ * The run and the paths that a command's {@code [RUN] [-- PATH...]} names.
+ *
+ * @param named as the user wrote it
+ */
 record HeldChoice(Project project, Optional<String> named, List<FilePath> paths) {
   static HeldChoice of(Host host, Arguments arguments) {
-    Project project = Project.find(host, arguments.project());
+    Project project =
+        Project.find(
+            host, Optional.of(RunNames.locateProject(host, arguments.project()).toString()));
     List<String> words = arguments.beforeDashes();
     if (words.size() > 1) {
       throw new BermException(
@@ -30,20 +36,20 @@ record HeldChoice(Project project, Optional<String> named, List<FilePath> paths)
       paths.add(
           path.within(project.root()) ? path : Trail.real(path.parent()).resolve(path.name()));
     }
-    return new HeldChoice(
-        project, words.stream().findFirst().map(run -> HeldNames.find(project, run)), paths);
+    return new HeldChoice(project, words.stream().findFirst(), paths);
   }
 
-  /** The chosen changes. They can be read while {@code held} is open. */
-  ChangeSet read(Held held, Console console) {
-    ChangeSet all = held.compare().changeSet();
-    mentionOthers(all, console);
-    return new ChangeSet(
-        all.run(), all.project(), among(all.changes()), HeldHome.withNote(held, all.notes()));
+  /** The named run's whole name. */
+  Optional<String> run() {
+    return named.map(start -> RunNames.find(project, start));
   }
 
   Held open() {
-    return Held.open(project, named.orElseGet(() -> HeldNames.latest(project)));
+    return Held.open(
+        project,
+        named
+            .map(start -> HeldNames.find(project, start))
+            .orElseGet(() -> HeldNames.latest(project)));
   }
 
   /** The changes at or beneath the paths, each of which must name one. */

@@ -28,6 +28,7 @@ final class LogCommand implements Command {
           "git",
           "protected",
           "copied",
+          "unsaved",
           "held",
           "exit");
   private static final List<String> VERDICTS = List.of("allowed", "denied", "failed");
@@ -35,7 +36,12 @@ final class LogCommand implements Command {
   @Override
   public List<String> options() {
     return List.of(
-        Arguments.PROJECT, Arguments.JSON, Arguments.KIND, Arguments.VERDICT, Arguments.FOLLOW);
+        Arguments.PROJECT,
+        Arguments.ALL,
+        Arguments.JSON,
+        Arguments.KIND,
+        Arguments.VERDICT,
+        Arguments.FOLLOW);
   }
 
   @Override
@@ -45,9 +51,20 @@ final class LogCommand implements Command {
             .and(filter(arguments, Arguments.VERDICT, VERDICTS));
     PastRun run = PastRuns.chosen(host, arguments, "log [RUN] [OPTIONS]");
     boolean json = arguments.has(Arguments.JSON);
+    boolean whole =
+        json
+            || arguments.has(Arguments.ALL)
+            || arguments.has(Arguments.FOLLOW)
+            || arguments
+                .value(Arguments.KIND)
+                .or(() -> arguments.value(Arguments.VERDICT))
+                .isPresent();
+    BriefLog brief = new BriefLog();
     run.read(
         event -> {
-          if (wanted.test(event)) {
+          if (!whole) {
+            brief.take(event);
+          } else if (wanted.test(event)) {
             console.print(
                 json ? Json.write(event) : event.get("time") + "  " + EventText.of(event));
           }
@@ -56,6 +73,9 @@ final class LogCommand implements Command {
             console.say(
                 run.file() + ":" + line + ": this line is damaged or unfinished, and is left out"),
         () -> arguments.has(Arguments.FOLLOW) && console.flush());
+    if (!whole) {
+      brief.print(host, run, console);
+    }
     return 0;
   }
 

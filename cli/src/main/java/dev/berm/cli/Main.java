@@ -3,6 +3,7 @@ package dev.berm.cli;
 import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.journal.RunNames;
 import dev.berm.run.Leftovers;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
@@ -74,7 +75,7 @@ public final class Main {
     }
     if (!command.opensSandbox()) {
       Project project =
-          new Project(Project.locate(host, arguments.project()), Project.states(host));
+          new Project(RunNames.locateProject(host, arguments.project()), Project.states(host));
       Leftovers.conclude(host, project, console::say);
     }
     return command.execute(host, arguments, console);

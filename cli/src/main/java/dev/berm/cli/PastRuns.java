@@ -3,7 +3,7 @@ package dev.berm.cli;
 import dev.berm.BermException;
 import dev.berm.audit.PastRun;
 import dev.berm.host.Host;
-import dev.berm.host.Project;
+import dev.berm.journal.RunNames;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -13,7 +13,7 @@ final class PastRuns {
 
   /** The project's runs, the latest first. */
   static Stream<PastRun> ofProject(Host host, Arguments arguments) {
-    String project = Project.locate(host, arguments.project()).toString();
+    String project = RunNames.locateProject(host, arguments.project()).toString();
     return PastRun.all(host).stream().filter(run -> project.equals(run.start().get("project")));
   }
 

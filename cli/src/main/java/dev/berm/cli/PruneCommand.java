@@ -7,6 +7,7 @@ import dev.berm.changes.HeldHome;
 import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.journal.JournalFolder;
 import dev.berm.sys.Entries;
 import dev.berm.text.Quantity;
 import java.io.IOException;
@@ -48,6 +49,15 @@ final class PruneCommand implements Command {
                   : OptionalLong.empty();
           freed += bytes.orElse(0);
           kept.addAll(bytes.isEmpty() ? runs : List.of());
+        }
+      }
+      for (JournalFolder journal :
+          all
+              ? JournalFolder.all(host)
+              : JournalFolder.all(Project.find(host, arguments.project()))) {
+        if (Instant.EPOCH.plusNanos(journal.lastChange()).isBefore(heldBefore)
+            && !journal.isInUse()) {
+          freed += journal.delete();
         }
       }
       for (PastRun run : all ? PastRun.begun(host) : PastRuns.ofProject(host, arguments).toList()) {

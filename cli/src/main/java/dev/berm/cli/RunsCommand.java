@@ -1,12 +1,21 @@
 package dev.berm.cli;
 
 import dev.berm.audit.PastRun;
+import dev.berm.changes.Held;
+import dev.berm.changes.HeldNames;
 import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.Printable;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
 
 /** {@code berm runs}. */
 final class RunsCommand implements Command {
@@ -19,9 +28,11 @@ final class RunsCommand implements Command {
   public int execute(Host host, Arguments arguments, Console console) {
     arguments.words(0, 0, "runs [--all] [--json]");
     boolean all = arguments.has(Arguments.ALL);
+    Map<Object, Set<String>> holding = new HashMap<>();
     List<Map<String, Object>> runs =
         (all ? PastRun.all(host).stream() : PastRuns.ofProject(host, arguments))
-            .map(RunsCommand::describe)
+            .map(run ->
+                describe(run, root -> holding.computeIfAbsent(root, _ -> holding(host, root))))
             .toList();
     if (arguments.has(Arguments.JSON)) {
       console.printJson(runs);
@@ -41,7 +52,7 @@ final class RunsCommand implements Command {
         rows.add(
             List.of(
                 String.valueOf(run.get("run")),
-                state,
+                state + (Objects.equals(run.get("held"), true) ? ", holds changes" : ""),
                 (all ? run.get("project") + ": " : "")
                     + (command.length() > 100 ? command.substring(0, 97) + "..." : command)));
       }
@@ -50,7 +61,19 @@ final class RunsCommand implements Command {
     return 0;
   }
 
-  private static Map<String, Object> describe(PastRun run) {
+  /** The runs of a project whose changes are neither applied nor discarded. */
+  private static Set<String> holding(Host host, String root) {
+    Project project = new Project(FilePath.of(root), Project.states(host));
+    Set<String> runs = new HashSet<>();
+    for (String name : Held.names(project)) {
+      if (Held.isWaiting(project, name)) {
+        runs.addAll(HeldNames.runsOf(project, name));
+      }
+    }
+    return runs;
+  }
+
+  private static Map<String, Object> describe(PastRun run, Function<String, Set<String>> holding) {
     boolean running = run.isRunning();
     Map<String, Object> start = run.start();
     Map<String, Object> exit = run.exit();
@@ -62,6 +85,8 @@ final class RunsCommand implements Command {
         "ended", exit.get("time"),
         "state", !exit.isEmpty() ? "ended" : running ? "running" : "killed",
         "status", exit.get("status"),
+        "held",
+            start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
         "log", run.file());
   }
 }

@@ -46,7 +46,7 @@ public final class Resume {
         .filter(path ->
             !agent.isClaude()
                 || Conversations.isNamedFor(start, folder.resolve(path).parent().name()))
-        .max(Comparator.comparing(path -> modified(folder, path)))
+        .max(Comparator.comparingLong(path -> modified(folder, path)))
         .stream()
         .toList();
   }

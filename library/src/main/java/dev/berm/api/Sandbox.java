@@ -122,6 +122,7 @@ public final class Sandbox implements AutoCloseable {
                       + name
                       + " brings in your registry and its cache; berm init makes that last"));
     }
+    outcome.lastLine().ifPresent(advice);
     outcome.lastAct().run();
     if (!outcome.cutShort()) {
       completed.accept(outcome.id());

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.time.LocalDate;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
@@ -112,6 +113,11 @@ public final class AuditLog implements AutoCloseable {
 
   public String id() {
     return id;
+  }
+
+  /** A command as an event would have it, for other records of the run. */
+  public List<String> redact(List<String> command) {
+    return redactor.cleanCommand(command);
   }
 
   /** What stops the run if a record cannot be written. */

@@ -62,9 +62,10 @@ public final class Redactor {
     if (value instanceof String || value instanceof FilePath) {
       return clean(value.toString(), field.equals("command"));
     }
-    if (!field.equals("command") || !(value instanceof List<?> words)) {
-      return value;
-    }
+    return field.equals("command") && value instanceof List<?> words ? cleanCommand(words) : value;
+  }
+
+  List<String> cleanCommand(List<?> words) {
     List<String> cleaned = new ArrayList<>();
     String before = "";
     for (Object item : words) {

@@ -33,6 +33,9 @@ public final class GateTable {
   /** How the names of Berm's unfinished files begin. */
   public static final String DRAFT = ".berm-";
 
+  /** How a folder of old versions is named where the state folder is on another file system. */
+  public static final String SAVED = DRAFT + "old-";
+
   private static final FilePath DEVICES = FilePath.of("/dev");
 
   private final List<Object> words = new ArrayList<>();
@@ -87,6 +90,7 @@ public final class GateTable {
     FileRules rules = files.rules();
     Set<String> names = new TreeSet<>(rules.deniedNames());
     names.add(".git");
+    names.add(SAVED + "*");
     for (String name : names) {
       add("name", name);
     }
@@ -133,6 +137,15 @@ public final class GateTable {
   private void add(String kind, Object text) {
     words.add(kind);
     words.add(text);
+  }
+
+  /** Landlock lets the gate write there, which it must do for no caller. */
+  void addJournal(FilePath store) {
+    add("journal", store);
+  }
+
+  public List<FilePath> gatedRoots() {
+    return List.copyOf(gated);
   }
 
   boolean hasOwnDevices() {

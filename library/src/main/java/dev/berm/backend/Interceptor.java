@@ -65,6 +65,13 @@ public final class Interceptor {
     }
   }
 
+  /** Call this while the first process's Landlock ruleset is being described. */
+  public void addRules(Channel init) throws IOException {
+    if (gate.isPresent()) {
+      gate.get().allowSaving(init);
+    }
+  }
+
   /** Starts any gate, and gives the first process the filter for the command. */
   public void prepare(Channel init) {
     if (handlers.isEmpty() && gate.isEmpty()) {

@@ -21,6 +21,8 @@ public record Landlock(int abi) {
   private static final long READ_FILE = 1 << 2;
   private static final long LIST = 1 << 3;
   private static final long MAKE_DEVICES = 1 << 6 | 1 << 11;
+  private static final long MAKE_FILE = 1 << 8;
+  private static final long MAKE_LINK = 1 << 12;
   private static final long MAKE_SOCKET = 1 << 9;
   private static final long RENAME_ACROSS_FOLDERS = 1 << 13;
   private static final long TRUNCATE = 1 << 14;
@@ -170,6 +172,12 @@ public record Landlock(int abi) {
     allow(init, readable, READ);
     allow(init, writable, ~(MAKE_DEVICES | DEVICE_IOCTL | HOST_SOCKETS));
     allowStreams(init, streams);
+  }
+
+  /** Lets files get a second name in a folder, through which they can be neither read nor run. */
+  void allowLinksInto(Channel init, Fd folder) throws IOException {
+    long rights = MAKE_FILE | MAKE_LINK | RENAME_ACROSS_FOLDERS;
+    init.ask(List.of(folder), "allow-stream", rights & handled());
   }
 
   /** So that /dev/stdout can be opened when it is a file, though only as the shell opened it. */

@@ -32,6 +32,11 @@ public final class WriteGate implements AutoCloseable {
   private final Frames requests;
   private Optional<FilePath> servedView = Optional.empty();
 
+  /** In the order of journal_log.h, until they are sent. */
+  private final List<Fd> journal = new ArrayList<>();
+
+  private Optional<Fd> store = Optional.empty();
+
   public WriteGate(Project project, GateTable table, Landlock landlock) {
     this(project, table, landlock, socketPair());
   }
@@ -67,6 +72,27 @@ public final class WriteGate implements AutoCloseable {
   /** The command is a guest's file server, and finds the roots in a folder. See gate_server.h. */
   public void expectFileServer(FilePath view) {
     servedView = Optional.of(view);
+  }
+
+  /**
+   * Makes the gate keep a journal, and returns the socket on which it asks for help with that. A
+   * gate in a container gets no way to the host's files, and so has every version saved for it.
+   */
+  public Fd useJournal(Fd log, FilePath savedVersions) throws Errno {
+    Fd.Pair ends = Rights.socketPair();
+    journal.addAll(List.of(log.duplicate(), ends.second()));
+    if (!toSend.isEmpty()) {
+      table.addJournal(savedVersions);
+      store = Optional.of(ExactFiles.open(savedVersions));
+      journal.addAll(List.of(ExactFiles.open(FilePath.ROOT), store.get()));
+    }
+    return ends.first();
+  }
+
+  void allowSaving(Channel init) throws IOException {
+    if (store.isPresent()) {
+      landlock.allowLinksInto(init, store.get());
+    }
   }
 
   /** Whether a sandbox that this process starts can have a gate. */
@@ -133,9 +159,11 @@ public final class WriteGate implements AutoCloseable {
         init.ask(List.of(), "file-server", servedView.get());
       }
       init.send(toSend, "gate", rights, forwarded ? "forwarded" : "own");
-      new Frames(questions)
-          .send(List.of(lock, theirs), table.words(List.of(), List.of()).toArray());
+      List<Fd> fds = new ArrayList<>(List.of(lock, theirs));
+      fds.addAll(journal);
+      new Frames(questions).send(fds, table.words(List.of(), List.of()).toArray());
     } finally {
+      journal.forEach(Fd::close);
       toSend.forEach(Fd::close);
     }
     init.answer();
@@ -165,7 +193,7 @@ public final class WriteGate implements AutoCloseable {
     }
   }
 
-  /** Returns once every staged file that is finished has been judged, or the sandbox has ended. */
+  /** Returns once every finished file has been judged and recorded, or the sandbox has ended. */
   public synchronized void flush() {
     try {
       requests.send(List.of(), "flush");
@@ -178,6 +206,7 @@ public final class WriteGate implements AutoCloseable {
   /** Call this once the first process has ended. */
   @Override
   public void close() {
+    journal.forEach(Fd::close);
     toSend.forEach(Fd::close);
     requestEnds.second().close();
     requests.hangUp();

@@ -156,6 +156,11 @@ public final class Held implements AutoCloseable {
     return peek(project, name).runs.stream().map(Object::toString).toList();
   }
 
+  /** Whether a run has the layers mounted, or was killed while it had. */
+  public static boolean isUnsettled(Project project, String name) {
+    return peek(project, name).start != 0;
+  }
+
   static List<Layer> layers(Project project, String name) {
     return peek(project, name).layers();
   }

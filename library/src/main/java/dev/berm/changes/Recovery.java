@@ -23,6 +23,11 @@ public final class Recovery {
     GitLocks.releaseDead(project);
   }
 
+  /** Whether an apply or an undo is going on or was cut short, given a project's state folder. */
+  public static boolean isPendingIn(FilePath projectState) {
+    return Stat.exists(projectState.child("pending"));
+  }
+
   /** Waits for a live apply or undo in the project, and concludes a dead one. */
   static Fd lock(Project project, Consumer<String> tell) {
     FilePath pending = Journal.pending(project);

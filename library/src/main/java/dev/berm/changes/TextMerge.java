@@ -20,7 +20,7 @@ import org.eclipse.jgit.merge.MergeChunk;
 import org.eclipse.jgit.merge.MergeResult;
 
 /** Merges the host's and a run's edits to one text file, where they do not overlap. */
-final class TextMerge {
+public final class TextMerge {
   private TextMerge() {}
 
   static Optional<Change> of(Comparison comparison, Change change) {
@@ -32,15 +32,8 @@ final class TextMerge {
       return Optional.empty();
     }
     try {
-      List<byte[]> texts = new ArrayList<>();
-      for (Version version : versions) {
-        if (version.kind() != Stat.Kind.FILE || version.size() > 2 * Settling.MAX_BASE) {
-          return Optional.empty();
-        }
-        texts.add(ExactFiles.read(version.content(), 2 * Settling.MAX_BASE).orElse(new byte[1]));
-      }
       int mode = versions.get(versions.get(2).mode() == versions.get(0).mode() ? 1 : 2).mode();
-      Optional<byte[]> text = merge(texts);
+      Optional<byte[]> text = merge(versions);
       return text.isEmpty()
           ? Optional.empty()
           : Optional.of(
@@ -58,7 +51,14 @@ final class TextMerge {
   }
 
   /** Takes the base, then the two sides. */
-  private static Optional<byte[]> merge(List<byte[]> texts) {
+  public static Optional<byte[]> merge(List<Version> versions) throws IOException {
+    List<byte[]> texts = new ArrayList<>();
+    for (Version version : versions) {
+      if (version.kind() != Stat.Kind.FILE || version.size() > 2 * Settling.MAX_BASE) {
+        return Optional.empty();
+      }
+      texts.add(ExactFiles.read(version.content(), 2 * Settling.MAX_BASE).orElse(new byte[1]));
+    }
     // JGit would take an emptied file for a deleted one.
     if (texts.stream().anyMatch(text -> new String(text, ISO_8859_1).contains("\0"))
         || texts.get(1).length == 0

@@ -4,13 +4,16 @@ import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.backend.LiveMounts;
 import dev.berm.backend.WriteGate;
+import dev.berm.changes.HeldNames;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.journal.Recorder;
 import dev.berm.plan.Plan;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.FileView;
 import dev.berm.provenance.Provenance;
+import dev.berm.sys.Threads;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.trace.RefusalFile;
@@ -24,6 +27,7 @@ public final class GateSession implements AutoCloseable {
   private static final int MAX_SHOWN = 8;
 
   private final WriteGate gate;
+  private final Optional<Recorder> recorder;
   private final String name;
   private final AuditLog log;
   private final Consumer<String> tell;
@@ -32,6 +36,7 @@ public final class GateSession implements AutoCloseable {
   private final Judge judge;
   private final JudgeChannel channel;
   private final Thread thread;
+  private volatile long flushedSize;
 
   /** Starts to answer. Call this before any command starts. */
   public GateSession(
@@ -40,6 +45,7 @@ public final class GateSession implements AutoCloseable {
       WriteGate gate,
       Optional<LiveMounts> mounts,
       HiddenFiles hidden,
+      Optional<Recorder> recorder,
       AuditLog log,
       RefusalFile refusals,
       Consumer<String> tell)
@@ -48,7 +54,8 @@ public final class GateSession implements AutoCloseable {
     FileRules rules = files.rules();
     Project project = new Project(plan.project().root(), plan.project().projects());
     this.gate = gate;
-    this.name = files.layered().isEmpty() ? log.id() : log.id() + "-direct"; // a layer has the id
+    this.recorder = recorder;
+    this.name = files.layered().isEmpty() ? log.id() : HeldNames.ofDirect(log.id());
     this.log = log;
     this.tell = tell;
     this.store = new PrivateFiles(project);
@@ -80,14 +87,22 @@ public final class GateSession implements AutoCloseable {
             new Landing(roles, hostRun, configs, newGitFolders, views, provenance, store, notices),
             provenance,
             notices);
-    this.channel = new JudgeChannel(gate.questions(), gate.table(), repositories, judge, notices);
+    this.channel =
+        new JudgeChannel(
+            gate.questions(),
+            gate.table(),
+            repositories,
+            new RecordedJudge(judge, recorder),
+            notices);
     this.thread = Thread.ofPlatform().daemon().name("judge").start(channel);
   }
 
-  /** Returns once what a finished command wrote has landed or is held. */
+  /** Returns once what a finished command wrote has landed or is held, and is in the journal. */
   public void flush() {
-    if (channel.hasStaged()) {
+    long size = recorder.map(Recorder::size).orElse(0L);
+    if (channel.hasStaged() || size != flushedSize) {
       gate.flush();
+      flushedSize = size;
     }
   }
 
@@ -95,14 +110,7 @@ public final class GateSession implements AutoCloseable {
   @Override
   public void close() {
     channel.hangUp();
-    boolean interrupted = false;
-    while (thread.isAlive()) {
-      try {
-        thread.join();
-      } catch (InterruptedException _) {
-        interrupted = true;
-      }
-    }
+    Threads.awaitEnd(thread);
     channel.close();
     try (provenance;
         store) {
@@ -116,10 +124,6 @@ public final class GateSession implements AutoCloseable {
           "put back the protected files that the run deleted",
           e,
           "the next berm command in this project tries again");
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
     }
   }
 

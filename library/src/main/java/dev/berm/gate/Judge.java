@@ -110,7 +110,8 @@ record Judge(
     }
     boolean isDraft =
         path.name().startsWith(GateTable.DRAFT) && request.operation() != Operation.UNLINK;
-    return isDraft || isForeign(path, request)
+    boolean isSaved = path.toString().contains("/" + GateTable.SAVED);
+    return isDraft || isSaved || isForeign(path, request)
         ? Optional.of(Verdict.fail(Errno.EACCES))
         : Optional.empty();
   }

@@ -20,13 +20,13 @@ final class JudgeChannel implements Runnable {
   private final Frames frames;
   private final GateTable table;
   private final Repositories repositories;
-  private final Judge judge;
+  private final RecordedJudge judge;
   private final Notices notices;
   private int pathsSent;
   private volatile boolean staged;
 
   JudgeChannel(
-      Fd socket, GateTable table, Repositories repositories, Judge judge, Notices notices) {
+      Fd socket, GateTable table, Repositories repositories, RecordedJudge judge, Notices notices) {
     this.frames = new Frames(socket);
     this.table = table;
     this.repositories = repositories;

@@ -17,16 +17,16 @@ final class JsonReport {
   private static final int VERSION = 1;
 
   private final Report report;
+  private final List<Delta> deltas = new ArrayList<>();
+  private final List<Object> works = new ArrayList<>();
+  private final Map<FilePath, LineCount> counts;
 
-  JsonReport(Report report) {
+  private JsonReport(Report report, boolean withCounts) {
     this.report = report;
-  }
-
-  Map<String, Object> object(boolean withCounts) {
-    List<Delta> deltas = new ArrayList<>(report.guarded());
+    this.counts = withCounts ? LineCount.of(report.compared()) : Map.of();
+    deltas.addAll(report.guarded());
     deltas.addAll(report.ordinary());
     deltas.addAll(report.folded());
-    List<Object> works = new ArrayList<>();
     report
         .inGit()
         .forEach((folder, changes) -> {
@@ -36,32 +36,42 @@ final class JsonReport {
               .forEach(deltas::add);
           GitWork.of(folder, changes).forEach(work -> works.add(work(work)));
         });
-    Map<FilePath, LineCount> counts = withCounts ? LineCount.of(report.compared()) : Map.of();
-    return Json.object(
-        "version",
-        VERSION,
-        "run",
-        report.set().run(),
-        "project",
-        report.set().project(),
-        // Lazily, so that the objects of a great many changes are never all held at once.
-        "changes",
-        new AbstractList<Object>() {
-          @Override
-          public Object get(int index) {
-            Delta delta = deltas.get(index);
-            return change(delta, counts.get(delta.path()));
-          }
+  }
 
-          @Override
-          public int size() {
-            return deltas.size();
+  static Map<String, Object> object(List<Report> reports, boolean withCounts) {
+    List<JsonReport> parts =
+        reports.stream().map(report -> new JsonReport(report, withCounts)).toList();
+    return Json.object(
+        "version", VERSION,
+        "run", reports.getFirst().set().run(),
+        "project", reports.getFirst().set().project(),
+        "changes", changes(parts),
+        "git", parts.stream().flatMap(part -> part.works.stream()).toList(),
+        "notes", reports.stream().flatMap(report -> report.set().notes().stream()).toList());
+  }
+
+  /** Lazily, so that the objects of a great many changes are never all held at once. */
+  private static List<Object> changes(List<JsonReport> parts) {
+    int size = parts.stream().mapToInt(part -> part.deltas.size()).sum();
+    return new AbstractList<>() {
+      @Override
+      public Object get(int index) {
+        int at = index;
+        for (JsonReport part : parts) {
+          if (at < part.deltas.size()) {
+            Delta delta = part.deltas.get(at);
+            return part.change(delta, part.counts.get(delta.path()));
           }
-        },
-        "git",
-        works,
-        "notes",
-        report.set().notes());
+          at -= part.deltas.size();
+        }
+        throw new IndexOutOfBoundsException(index);
+      }
+
+      @Override
+      public int size() {
+        return size;
+      }
+    };
   }
 
   private Object change(Delta delta, @Nullable LineCount count) {
@@ -71,6 +81,7 @@ final class JsonReport {
         "from", delta.isRename() ? path(delta.source().path()) : null,
         "before", delta.before().map(JsonReport::version).orElse(null),
         "after", delta.after().map(JsonReport::version).orElse(null),
+        "held", report.isHeld(),
         "protected", delta.change().guarded(),
         "conflict", delta.change().conflict(),
         "ignored", report.ignored().root(delta.path()).isPresent(),
@@ -103,6 +114,7 @@ final class JsonReport {
   private Object work(GitWork work) {
     return Json.object(
         "folder", path(work.folder()),
+        "held", report.isHeld(),
         "refs",
             work.moves().stream()
                 .map(move ->

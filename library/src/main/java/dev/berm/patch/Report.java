@@ -20,9 +20,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Held changes, sorted for showing: as a summary, a patch, counts of lines or JSON. */
+/** A run's changes, sorted for showing: as a summary, a patch, counts of lines or JSON. */
 public final class Report {
   private final ChangeSet set;
+  private final boolean held;
   private final Names names;
   private final Ignored ignored;
   private final List<Delta> guarded = new ArrayList<>();
@@ -36,6 +37,12 @@ public final class Report {
    * @param named paths that the user asked for, which are shown even if git ignores them
    */
   public Report(Host host, ChangeSet set, List<FilePath> named) {
+    this(host, set, named, true);
+  }
+
+  /** Changes that are not {@code held} were made in place. */
+  public Report(Host host, ChangeSet set, List<FilePath> named, boolean held) {
+    this.held = held;
     this.set = set;
     names = Names.of(host, set.project());
     ignored = new Ignored(names, set.changes());
@@ -101,7 +108,16 @@ public final class Report {
   }
 
   public Map<String, Object> json(boolean withCounts) {
-    return new JsonReport(this).object(withCounts);
+    return json(List.of(this), withCounts);
+  }
+
+  /** One object for the parts of one run's changes, of which there must be some. */
+  public static Map<String, Object> json(List<Report> parts, boolean withCounts) {
+    return JsonReport.object(parts, withCounts);
+  }
+
+  boolean isHeld() {
+    return held;
   }
 
   private void patch(Page page) {

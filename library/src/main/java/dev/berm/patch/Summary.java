@@ -47,7 +47,9 @@ final class Summary {
 
   private void write(Optional<Map<FilePath, LineCount>> counts) {
     Listing listing = new Listing(report, page, counts);
-    page.remark(Page.Style.HEADING, "Held changes of run " + report.set().run());
+    page.remark(
+        Page.Style.HEADING,
+        (report.isHeld() ? "Held changes of run " : "Changes made by run ") + report.set().run());
     section(
         listing,
         Page.Style.ALERT,

@@ -5,11 +5,13 @@ import dev.berm.policy.Decision;
 import dev.berm.settings.Limit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * What the user should hear after a run.
  *
  * @param traced the files and commands that were refused, each line with its fix
+ * @param changed how much the run changed in place, in a few words
  * @param lastAct ends Berm as the command ended, where an exit status cannot say it
  * @param cutShort whether the user asked the run to end
  */
@@ -20,6 +22,7 @@ public record Outcome(
     List<Traffic.Refusal> refusals,
     List<String> failures,
     List<String> traced,
+    Optional<String> changed,
     Runnable lastAct,
     boolean cutShort) {
   private static final int MAX_SHOWN = 8;
@@ -32,6 +35,12 @@ public record Outcome(
     lines.addAll(failures);
     lines.addAll(lines(refusals, id));
     return lines;
+  }
+
+  /** How much the run changed, and how to take that back. */
+  public Optional<String> lastLine() {
+    return changed.map(
+        what -> "the run " + what + "; see berm diff, or take it back with: berm undo " + id);
   }
 
   public static String reached(Limit limit) {

@@ -6,8 +6,10 @@ import dev.berm.audit.AuditLog;
 import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
+import dev.berm.backend.WriteGate;
 import dev.berm.gate.GateSession;
 import dev.berm.hidden.HiddenFiles;
+import dev.berm.journal.Recording;
 import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
 import dev.berm.plan.Plan;
@@ -100,6 +102,7 @@ public final class Run {
   private Outcome execute(Occupant occupant, Keeping keeping) {
     Ending ending;
     Optional<Tracer> tracer = Optional.empty();
+    Optional<Recording> recording;
     boolean built = false;
     keeping.holdHome(agents);
     prepareAgents();
@@ -121,13 +124,15 @@ public final class Run {
       }
       Plan plan = stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id()));
       try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
-          GateSession gate = startJudge(stage, hidden);
+          Recording journal = startJournal(stage);
+          GateSession gate = startJudge(stage, hidden, Optional.ofNullable(journal));
           Gateway gateway =
               new Gateway(
                   stage.entrances(),
                   setup.policy().network(),
                   traffic,
                   stage.egress().outbound(vault, traffic))) {
+        recording = Optional.ofNullable(journal);
         ending =
             occupant.occupy(
                 new Site(
@@ -159,18 +164,21 @@ public final class Run {
       }
     }
     finishAgents();
+    Optional<String> changed = recording.flatMap(Recording::conclude);
     List<Limit> reached =
         setup.policy().limits().stream()
             .filter(limit -> ending.limits().contains(limit.key()))
             .toList();
     log.recordExit(
         Json.object(
-            "status", ending.status(),
-            "signal", ending.signal() == 0 ? null : ending.signal(),
+            "status",
+            ending.status(),
+            "signal",
+            ending.signal() == 0 ? null : ending.signal(),
+            "changed",
+            changed.orElse(null),
             "limits",
-                reached.isEmpty()
-                    ? null
-                    : reached.stream().map(limit -> limit.key().word()).toList()));
+            reached.isEmpty() ? null : reached.stream().map(limit -> limit.key().word()).toList()));
     return new Outcome(
         log.id(),
         ending.status(),
@@ -178,11 +186,21 @@ public final class Run {
         traffic.refusals(),
         traffic.failures(),
         tracer.isEmpty() ? List.of() : tracer.get().summary(log.id(), ending.status() != 0),
+        changed,
         occupant.lastAct(ending),
         occupant.wasCutShort());
   }
 
-  private @Nullable GateSession startJudge(Stage stage, HiddenFiles hidden) throws IOException {
+  /** A hosted sandbox's files are nobody's work but its own. */
+  private @Nullable Recording startJournal(Stage stage) {
+    Optional<WriteGate> gate = stage.sandbox().gate();
+    return gate.isEmpty() || !gate.get().table().hasGatedRoots() || setup.project().isHosted()
+        ? null
+        : new Recording(setup.host(), stage.plan(), gate.get(), log, warn);
+  }
+
+  private @Nullable GateSession startJudge(
+      Stage stage, HiddenFiles hidden, Optional<Recording> journal) throws IOException {
     Sandbox sandbox = stage.sandbox();
     return sandbox.gate().isEmpty()
         ? null
@@ -192,6 +210,7 @@ public final class Run {
             sandbox.gate().get(),
             sandbox.liveMounts(),
             hidden,
+            journal.map(Recording::recorder),
             log,
             stage.refusals(),
             warn);

@@ -72,15 +72,19 @@ final class FileTools {
     writing.lockInterruptibly();
     try {
       return store(
-          errand, path, content, "wrote " + Quantity.count(content.length, "byte") + " to ");
+          errand,
+          "write_file",
+          path,
+          content,
+          "wrote " + Quantity.count(content.length, "byte") + " to ");
     } finally {
       writing.unlock();
     }
   }
 
-  private static String store(Errand errand, String path, byte[] content, String done)
+  private static String store(Errand errand, String tool, String path, byte[] content, String done)
       throws Fault, InterruptedException {
-    Errand.Output output = errand.run(List.of("sh", "-c", WRITE, "write_file", path), content, 1);
+    Errand.Output output = errand.run(List.of("sh", "-c", WRITE, tool, path), content, 1);
     boolean held = output.errors().lines().anyMatch(line -> line.startsWith("berm: "));
     if (held || output.finish().status() != 0 || !output.finish().warnings().isEmpty()) {
       throw new Fault(output.complaint());
@@ -116,6 +120,7 @@ final class FileTools {
       }
       return store(
           errand,
+          "edit_file",
           path,
           OsText.encode(text.replace(old, fresh)),
           "replaced " + Quantity.count(count, "occurrence") + " in ");

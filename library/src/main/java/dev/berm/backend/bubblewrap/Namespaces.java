@@ -165,6 +165,7 @@ public final class Namespaces implements AutoCloseable {
   public void confine(Landlock landlock, List<Fd> streams) {
     try {
       landlock.describe(init, mounts, streams);
+      interceptor.addRules(init);
       SeccompFilter.apply(init, limiter.usesAffinity());
       limiter.watch(mounts);
     } catch (IOException e) {

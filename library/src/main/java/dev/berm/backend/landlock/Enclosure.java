@@ -105,6 +105,7 @@ final class Enclosure implements Boundary {
     try {
       landlock.describeAlone(
           init(), grants.listable(), grants.readable(), grants.writable(), streams);
+      interceptor.addRules(init());
       SeccompFilter.apply(init(), limiter.usesAffinity(), deniedCalls());
       limiter.watch(List.of());
     } catch (IOException e) {

@@ -1,0 +1,115 @@
+package dev.berm.journal;
+
+import dev.berm.backend.Frames;
+import dev.berm.backend.WriteGate;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Threads;
+import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+
+/** Serves the gate's requests to a {@link Recorder}, on a thread of its own. See journal_log.h. */
+final class RecorderChannel implements AutoCloseable {
+  private static final int MAX_REQUEST = 24 << 10;
+
+  private final Recorder recorder;
+  private final Frames frames;
+  private final UnaryOperator<List<String>> redact;
+  private final Function<FilePath, String> onUnsaved;
+  private final Set<FilePath> unsaved = new HashSet<>();
+  private final Thread thread;
+
+  /**
+   * Hands the journal to a gate that has not started yet.
+   *
+   * @param redact takes secrets out of a command
+   * @param onUnsaved hears once of each file whose old version is lost, and returns the notice
+   */
+  RecorderChannel(
+      Recorder recorder,
+      WriteGate gate,
+      UnaryOperator<List<String>> redact,
+      Function<FilePath, String> onUnsaved)
+      throws Errno {
+    this.recorder = recorder;
+    this.redact = redact;
+    this.onUnsaved = onUnsaved;
+    this.frames = new Frames(gate.useJournal(recorder.log(), recorder.folder().store()));
+    this.thread = Thread.ofPlatform().daemon().name("recorder").start(this::serve);
+  }
+
+  /** Without this thread, every change that needs it fails. */
+  private void serve() {
+    try {
+      for (Optional<Frames.Frame> next = frames.receive(MAX_REQUEST);
+          next.isPresent();
+          next = frames.receive(MAX_REQUEST)) {
+        List<String> words = next.get().words();
+        if (!takeNote(words)) {
+          frames.send(List.of(), answer(words).toArray());
+        }
+      }
+    } catch (IOException _) {
+      // The sandbox has ended in the middle of a request.
+    } finally {
+      frames.hangUp();
+    }
+  }
+
+  /** Returns whether the request is one that gets no answer. */
+  private boolean takeNote(List<String> words) {
+    try {
+      if (words.getFirst().equals("step")) {
+        String command = StepCommand.shown(redact.apply(words.subList(3, words.size())));
+        String agent = words.get(2).equals("agent") ? "agent" : "";
+        recorder.append(
+            LogRecord.of(LogRecord.COMMAND, Long.parseLong(words.get(1)), command, agent));
+      } else if (words.getFirst().equals("result")) {
+        recorder.saveResult(FilePath.of(words.get(1)), Long.parseUnsignedLong(words.get(2)));
+      } else {
+        return false;
+      }
+    } catch (Errno _) {
+      // An undo needs neither.
+    }
+    return true;
+  }
+
+  /** ERRNO SAVED NOTICE. */
+  private List<Object> answer(List<String> words) {
+    String request = words.getFirst();
+    FilePath path = FilePath.of(words.get(1));
+    try {
+      switch (request) {
+        case "link", "copy" -> {
+          return List.of(0, recorder.save(path, request.equals("link")), "");
+        }
+        case "unsaved" -> {
+          return List.of(0, 0, unsaved.add(path) ? Printable.escape(onUnsaved.apply(path)) : "");
+        }
+        case "drop" -> recorder.drop(Long.parseLong(words.get(1)));
+        case "move", "exchange" ->
+            recorder.logMove(path, FilePath.of(words.get(2)), request.equals("exchange"));
+        case "unmove" -> recorder.logFailedMove();
+        default -> throw new Errno(Errno.EINVAL);
+      }
+      return List.of(0, 0, "");
+    } catch (Errno e) {
+      return List.of(e.number(), 0, "");
+    }
+  }
+
+  /** Returns once the requests so far are served. Call this when the gate has ended. */
+  @Override
+  public void close() {
+    frames.hangUp();
+    Threads.awaitEnd(thread);
+    frames.close();
+  }
+}

@@ -1,0 +1,101 @@
+package dev.berm.journal;
+
+import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
+import dev.berm.backend.WriteGate;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.plan.Plan;
+import dev.berm.policy.FileView;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** The keeping of one run's journal, from before its first command to what the user is told. */
+public final class Recording implements AutoCloseable {
+  private static final int MAX_TOLD = 8;
+
+  private final Host host;
+  private final Project project;
+  private final AuditLog log;
+  private final Consumer<String> tell;
+  private final Recorder recorder;
+  private final RecorderChannel channel;
+  private final List<String> unsaved = new ArrayList<>();
+
+  /** Call this before the gate starts. */
+  public Recording(Host host, Plan plan, WriteGate gate, AuditLog log, Consumer<String> tell) {
+    FileView files = plan.policy().files();
+    this.host = host;
+    this.project = new Project(plan.project().root(), plan.project().projects());
+    this.log = log;
+    this.tell = tell;
+    try {
+      recorder =
+          new Recorder(
+              project,
+              log.id(),
+              gate.table().gatedRoots(),
+              files.git().folders(),
+              path -> files.rules().mayRead(path).allowed());
+      channel = new RecorderChannel(recorder, gate, log::redact, this::noteUnsaved);
+    } catch (IOException e) {
+      throw new BermException(
+          "start the journal in " + project.state(),
+          e,
+          "make room there, as with: berm prune --all");
+    }
+  }
+
+  public Recorder recorder() {
+    return recorder;
+  }
+
+  private String noteUnsaved(FilePath path) {
+    String reason = SavedVersions.whyUnsaved(path);
+    String line = "berm undo cannot bring back the old content of " + path + ": " + reason;
+    log.recordRepeatable("unsaved", Json.object("path", path, "reason", reason));
+    unsaved.add(line);
+    return line;
+  }
+
+  /** Call this once the gate has ended. */
+  @Override
+  public void close() {
+    channel.close();
+    unsaved.stream().limit(MAX_TOLD).forEach(tell);
+    if (unsaved.size() > MAX_TOLD) {
+      tell.accept(unsaved.size() - MAX_TOLD + " more were not saved; see: berm log --kind unsaved");
+    }
+    try {
+      recorder.close();
+    } catch (IOException e) {
+      tellUntidy(e);
+    }
+  }
+
+  /** After {@link #close}: how much the run changed. A journal with no step is removed. */
+  public Optional<String> conclude() {
+    Optional<RunJournal> journal = RunJournal.read(project, log.id());
+    Optional<String> summary = journal.flatMap(RunJournal::summary);
+    try {
+      if (summary.isPresent() || journal.filter(RunJournal::hasSteps).isPresent()) {
+        Retention.afterRun(host, recorder.folder());
+      } else if (journal.isPresent()) {
+        recorder.folder().delete();
+      }
+    } catch (IOException e) {
+      tellUntidy(e);
+    }
+    return summary;
+  }
+
+  private void tellUntidy(IOException cause) {
+    tell.accept(
+        "cannot remove an old journal: " + BermException.reason(cause) + "; run: berm prune --all");
+  }
+}
