@@ -66,7 +66,7 @@ class AskTest extends KernelTest {
     String revoke = answer(question("sub.allowed.test", 1), "always").exits(0).err().strip();
     assertThat(kept.call()).isEqualTo("hello");
     assertThat(shell.running().finish().exits(0).err()).containsOnlyOnce("run: berm ask");
-    assertThat(berm("log").ok())
+    assertThat(berm("log", "--all").ok())
         .containsSubsequence(
             "question 1: allowed.test:80",
             "question 1: allowed.test:80: once",

@@ -79,7 +79,7 @@ class AuditTest extends KernelTest {
     Path log = latestLog();
     String text = Files.readString(log);
     Files.writeString(log, text + "{\"version\":1,\"kind\":\"network\"}\n{\"version\":1,\"ki");
-    Result result = berm("log");
+    Result result = berm("log", "--all");
     assertThat(result.ok()).contains("exit     0");
     assertThat(result.err()).contains("audit.jsonl:5", "damaged");
     Files.writeString(log, text + "{\"version\":2}\n");
@@ -128,6 +128,7 @@ class AuditTest extends KernelTest {
     checkEscaped(berm("runs", "--all").ok());
     String id = berm("runs", "--all").ok().substring(0, 22);
     checkEscaped(berm("log", id).ok());
+    checkEscaped(berm("log", "--all", id).ok());
     String start = berm("log", id, "--json").ok().lines().findFirst().orElseThrow();
     assertThat(start).matches("[ -~]*");
     assertThat(Json.readObject(start.getBytes(UTF_8))).containsEntry("command", List.of(TRICKS));

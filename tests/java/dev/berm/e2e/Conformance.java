@@ -7,6 +7,7 @@ import static dev.berm.backend.Protection.HIDE;
 import static dev.berm.backend.Protection.HOSTS;
 import static dev.berm.backend.Protection.HOST_PORTS;
 import static dev.berm.backend.Protection.IO;
+import static dev.berm.backend.Protection.JOURNAL;
 import static dev.berm.backend.Protection.LATE_HIDE;
 import static dev.berm.backend.Protection.LIVE;
 import static dev.berm.backend.Protection.MEMORY;
@@ -22,6 +23,7 @@ import static dev.berm.backend.Protection.SEPARATION;
 import static dev.berm.backend.Protection.SHARING;
 import static dev.berm.backend.Protection.SOCKETS;
 import static dev.berm.backend.Protection.SSH_AGENT;
+import static dev.berm.backend.Protection.STEPS;
 import static dev.berm.backend.Protection.TERMINAL;
 import static dev.berm.backend.Protection.TIMEOUT;
 import static dev.berm.backend.Protection.TRACE;
@@ -231,6 +233,25 @@ abstract class Conformance extends BackendTest {
   }
 
   @Test
+  void aRunIsShownAndUndoneStepByStep() throws Exception {
+    write("deleted", "precious\n");
+    write("edited", "before\n");
+    confined("rm deleted; sh -c 'echo after >edited'; true").ok();
+    Map<?, ?> gaps = gaps();
+    found(JOURNAL, berm("diff").out().contains("-precious"), gaps);
+    found(
+        STEPS,
+        berm("undo", "--to", "1").status() == 0
+            && !Files.exists(path("deleted"))
+            && read("edited").equals("before\n"),
+        gaps);
+    if (!String.valueOf(gaps.get(JOURNAL.word())).contains("cannot take back")) {
+      berm("undo").ok();
+      assertThat(read("deleted") + read("edited")).isEqualTo("precious\nbefore\n");
+    }
+  }
+
+  @Test
   void aCommitDoesNotRevertAHeldFileInSilence() throws Exception {
     write(".claude/settings.json", "{}\n");
     commitAll();
@@ -288,7 +309,9 @@ abstract class Conformance extends BackendTest {
         .noneMatch(line -> line.endsWith("/no"));
     assertThat(web.requests().stream().skip(before)).containsOnly("GET /yes");
     assertThat(closed.requests()).hasSize(2);
-    assertThat(berm("log").ok()).containsPattern("allowed.test").containsPattern("other.test");
+    assertThat(berm("log", "--all").ok())
+        .containsPattern("allowed.test")
+        .containsPattern("other.test");
     Map<?, ?> gaps = gaps();
     found(HOSTS, true, gaps);
     found(HOST_PORTS, reached.contains("http://localhost:" + open), gaps);
@@ -440,7 +463,7 @@ abstract class Conformance extends BackendTest {
     Result run = confined("touch denied; touch allowed", "--trace", "--policy", "deny.toml");
     assertThat(path("denied")).doesNotExist();
     if (!refused(TRACE, run, "--trace")) {
-      assertThat(berm("log").ok()).contains("touch allowed");
+      assertThat(berm("log", "--all").ok()).contains("touch allowed");
       found(TRACE, true, gaps());
     }
 

@@ -65,7 +65,7 @@ class LandlockTest extends BackendTest {
     run = confined("cat ~/data/open " + home + "/.ssh/id; ls " + state, "--read", "~", "--trace");
     assertThat(run.failsWith("/.ssh/id: Permission denied", "runs': Permission denied").out())
         .isEqualTo("~/data/open\n");
-    assertThat(berm("log").ok()).containsPattern("/.ssh/id.*credentials are hidden");
+    assertThat(berm("log", "--all").ok()).containsPattern("/.ssh/id.*credentials are hidden");
   }
 
   @Test

@@ -120,7 +120,8 @@ class LimitsTest extends KernelTest {
   void withoutCgroupsLimitsStillHoldAndAreCalledApproximate() throws Exception {
     hideCgroups();
     awaitLimit(startLoad(LOADS.get("processes"), "--memory", "100M"), "memory");
-    assertThat(berm("log").ok()).contains("memory 100M (approximate)", "pids 4096 (approximate)");
+    assertThat(berm("log", "--all").ok())
+        .contains("memory 100M (approximate)", "pids 4096 (approximate)");
     assertThat(berm("plan", "--memory", "1G", "--cpus", "1").ok())
         .containsPattern("memory +1G +approximate")
         .containsPattern("cpus +1 +approximate");
@@ -161,7 +162,7 @@ class LimitsTest extends KernelTest {
       return;
     }
     run.awaitOutput("up");
-    assertThat(berm("log").ok()).contains("memory 1G,", "cpus 0.05,");
+    assertThat(berm("log", "--all").ok()).contains("memory 1G,", "cpus 0.05,");
     Pattern throttled = Pattern.compile("nr_throttled [1-9]");
     Running.until("it is throttled", () -> throttled.matcher(cgroupFiles(run, "cpu.stat")).find());
     assertThat(cgroupFiles(run, "io.max", "blkio.throttle.read_bps_device")).contains("10485760");

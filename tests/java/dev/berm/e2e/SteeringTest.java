@@ -95,7 +95,8 @@ class SteeringTest extends GatewayTest {
     write("denied", "");
     assertThat(hammer.call()).isEmpty();
     assertThat(busy.requests()).containsOnly("GET /early");
-    assertThat(berm("log").ok()).containsSubsequence("deny allowed.test", "close allowed.test:443");
+    assertThat(berm("log", "--all").ok())
+        .containsSubsequence("deny allowed.test", "close allowed.test:443");
   }
 
   private static void awaitEnd(Socket socket, AtomicInteger ended) throws IOException {

@@ -60,7 +60,7 @@ class ToolsTest extends GatewayTest {
   @Test
   void pagesAreFetchedAndTheirQueriesStayOutOfTheLog() throws Exception {
     holds("fetching");
-    assertThat(berm("log").ok())
+    assertThat(berm("log", "--all").ok())
         .contains("allowed  webfetch https://allowed.test:443/page")
         .doesNotContain("private-query");
   }

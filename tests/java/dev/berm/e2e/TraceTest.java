@@ -72,7 +72,7 @@ class TraceTest extends KernelTest {
                 .containsEntry("folder", project.toString())
                 .containsEntry("pid", pids.getFirst())
                 .containsEntry("parent", pids.getLast()));
-    assertThat(berm("log").ok())
+    assertThat(berm("log", "--all").ok())
         .contains("cat " + key + " in " + project, "read " + key, "allow it with --read " + key);
     assertThat(confined("./child.sh", "--read", key.toString()).ok()).contains("made-up-key");
   }

@@ -74,7 +74,7 @@ class VerifyTest extends KernelTest {
     assertThat(confined(look, "--write", "~").ok()).isEqualTo("0");
     unconfined("cd " + log().getParent() + " && rm seal && sed -i 's/,\"seq\".*/}/' audit.jsonl")
         .ok();
-    assertThat(berm("log").ok().lines()).hasSize(3);
+    assertThat(berm("log", "--all").ok().lines()).hasSize(3);
     assertThat(berm("verify").exits(1).out()).contains("cannot be verified", "no hashes");
   }
 

@@ -14,6 +14,8 @@ public enum Protection {
   LATE_HIDE("Hidden files that you save during a run"),
   PROTECT("Protected files in the project"),
   SHARING("Changes land at once, on git's own locks"),
+  JOURNAL("Diff and undo of every run"),
+  STEPS("Steps"),
   METADATA("Modes of other files"),
   PROCESSES("Host processes"),
   SOCKETS("Host sockets"),

@@ -74,6 +74,10 @@ public final class WriteGate implements AutoCloseable {
     servedView = Optional.of(view);
   }
 
+  public boolean servesFileServer() {
+    return servedView.isPresent();
+  }
+
   /**
    * Makes the gate keep a journal, and returns the socket on which it asks for help with that. A
    * gate in a container gets no way to the host's files, and so has every version saved for it.

@@ -27,8 +27,14 @@ public final class Recording implements AutoCloseable {
   private final RecorderChannel channel;
   private final List<String> unsaved = new ArrayList<>();
 
-  /** Call this before the gate starts. */
-  public Recording(Host host, Plan plan, WriteGate gate, AuditLog log, Consumer<String> tell) {
+  /** Call this before the gate starts. The run's command names the one step of a guest. */
+  public Recording(
+      Host host,
+      Plan plan,
+      WriteGate gate,
+      List<String> command,
+      AuditLog log,
+      Consumer<String> tell) {
     FileView files = plan.policy().files();
     this.host = host;
     this.project = new Project(plan.project().root(), plan.project().projects());
@@ -42,7 +48,12 @@ public final class Recording implements AutoCloseable {
               gate.table().gatedRoots(),
               files.git().folders(),
               path -> files.rules().mayRead(path).allowed());
-      channel = new RecorderChannel(recorder, gate, log::redact, this::noteUnsaved);
+      channel =
+          new RecorderChannel(
+              recorder,
+              gate,
+              words -> log.redact(gate.servesFileServer() ? command : words),
+              this::noteUnsaved);
     } catch (IOException e) {
       throw new BermException(
           "start the journal in " + project.state(),

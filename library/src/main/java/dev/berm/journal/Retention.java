@@ -1,5 +1,9 @@
 package dev.berm.journal;
 
+import dev.berm.BermException;
+import dev.berm.changes.Held;
+import dev.berm.changes.History;
+import dev.berm.changes.Recovery;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.sys.ExactFiles;
@@ -13,7 +17,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Removes old journals, in every project. Held changes are not journals, and stay. */
+/** Removes old journals, in every project. Changes that are held always stay. */
 public final class Retention {
   static final Duration MAX_AGE = Duration.ofDays(14);
   static final long MAX_BYTES = 10L << 30;
@@ -26,13 +30,58 @@ public final class Retention {
   private Retention() {}
 
   /** Call this when a run has left a journal. */
-  public static void afterRun(Host host, JournalFolder added) throws IOException {
-    FilePath mark = Project.states(host).parent().child("journals-checked");
+  static void afterRun(Host host, JournalFolder added) throws IOException {
+    if (isDue(host) || added.size() >= NOTABLE_BYTES) {
+      enforce(host);
+    }
+  }
+
+  /** Call this when a run without a journal has had its layers applied. */
+  public static void afterApply(Host host) throws IOException {
+    if (isDue(host)) {
+      enforce(host);
+    }
+  }
+
+  private static boolean isDue(Host host) {
+    return age(Stat.of(mark(host)).map(Stat::modified).orElse(0L), Instant.now())
+            .abs()
+            .compareTo(INTERVAL)
+        > 0;
+  }
+
+  private static FilePath mark(Host host) {
+    return Project.states(host).parent().child("journals-checked");
+  }
+
+  private static void enforce(Host host) throws IOException {
     Instant now = Instant.now();
-    long last = Stat.of(mark).map(Stat::modified).orElse(0L);
-    if (added.size() >= NOTABLE_BYTES || age(last, now).abs().compareTo(INTERVAL) > 0) {
-      ExactFiles.replace(mark, _ -> {});
-      enforce(JournalFolder.all(host), now, MAX_BYTES);
+    ExactFiles.replace(mark(host), _ -> {});
+    enforce(JournalFolder.all(host), now, MAX_BYTES);
+    for (Project project : Held.projects(host)) {
+      for (String name :
+          Recovery.isPendingIn(project.state()) ? List.<String>of() : Held.names(project)) {
+        removeIfSpent(project, name, now.minus(MAX_AGE));
+      }
+    }
+  }
+
+  /** Only what stands in for a journal: the layers of a run without review, and what was redone. */
+  private static void removeIfSpent(Project project, String name, Instant before)
+      throws IOException {
+    List<String> applies = History.of(project, name);
+    if (applies.isEmpty() || Long.parseLong(applies.getFirst()) > before.toEpochMilli()) {
+      return;
+    }
+    try (Held held = Held.openIfFree(project, name).orElse(null)) {
+      if (held != null
+          && !held.isReview()
+          && !held.isDamaged()
+          && held.compare().changeSet().changes().isEmpty()) {
+        held.delete();
+      }
+    } catch (BermException _) {
+      // What cannot be compared may still be wanted.
     }
   }
 

@@ -3,6 +3,7 @@ package dev.berm.live;
 import dev.berm.BermException;
 import dev.berm.backend.Frames;
 import dev.berm.host.Host;
+import dev.berm.run.Outcome;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Sockets;
 import dev.berm.sys.UnixSockets;
@@ -18,6 +19,7 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** The socket at which {@code berm exec} and {@code berm down} reach a live sandbox by name. */
 public final class Door {
@@ -89,9 +91,9 @@ public final class Door {
 
   private List<String> down() {
     sandbox.stop("berm down ended it");
-    sandbox.outcome();
+    Outcome outcome = sandbox.outcome();
     shut.join();
-    return lastWords.get();
+    return Stream.concat(lastWords.get().stream(), outcome.lastLine().stream()).toList();
   }
 
   private void shut() {

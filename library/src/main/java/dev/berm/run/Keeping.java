@@ -13,6 +13,7 @@ import dev.berm.changes.SeenChanges;
 import dev.berm.changes.Selection;
 import dev.berm.changes.Session;
 import dev.berm.changes.TrustedChanges;
+import dev.berm.journal.Retention;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.FileView;
@@ -35,6 +36,7 @@ public final class Keeping implements AutoCloseable {
   private final boolean review;
   private final Optional<Session> session;
   private final Optional<HomeLayers> home;
+  private int applied;
 
   /** With {@code earlier}, the run continues on the held changes of that name. */
   public Keeping(Setup setup, String run, Optional<String> earlier) {
@@ -111,8 +113,7 @@ public final class Keeping implements AutoCloseable {
   }
 
   /** Applies what needs no word from the user, and returns whether there was any. */
-  private static boolean applyPlain(
-      Comparison comparison, Provenance provenance, Consumer<String> tell) {
+  private boolean applyPlain(Comparison comparison, Provenance provenance, Consumer<String> tell) {
     List<Change> all = comparison.changeSet().changes();
     List<Change> plain =
         Selection.whole(
@@ -120,7 +121,15 @@ public final class Keeping implements AutoCloseable {
     if (!plain.isEmpty()) {
       comparison.apply(plain, provenance.arrivals(), tell);
     }
+    applied = plain.size();
     return !plain.isEmpty();
+  }
+
+  /** How much a run without review changed by way of its layers, in a few words. */
+  Optional<String> applied() {
+    return applied == 0
+        ? Optional.empty()
+        : Optional.of("changed " + Quantity.count(applied, "path"));
   }
 
   private void report(Held changes, ChangeSet left, AuditLog log, Consumer<String> tell) {
@@ -141,15 +150,15 @@ public final class Keeping implements AutoCloseable {
               : "holding changes to "
                   + Quantity.count(left.changes().size(), "path")
                   + "; see berm diff, then berm apply or berm discard");
-    } else {
-      try {
+    }
+    try {
+      if (applied > 0) {
+        Retention.afterApply(setup.host());
+      } else if (!review && left.changes().isEmpty()) {
         changes.delete();
-      } catch (IOException e) {
-        tell.accept(
-            "cannot remove the layers of this run: "
-                + BermException.reason(e)
-                + "; run: berm prune");
       }
+    } catch (IOException e) {
+      tell.accept("cannot remove old layers: " + BermException.reason(e) + "; run: berm prune");
     }
   }
 

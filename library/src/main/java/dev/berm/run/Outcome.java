@@ -39,8 +39,7 @@ public record Outcome(
 
   /** How much the run changed, and how to take that back. */
   public Optional<String> lastLine() {
-    return changed.map(
-        what -> "the run " + what + "; see berm diff, or take it back with: berm undo " + id);
+    return changed.map(what -> "the run " + what + "; to take that back: berm undo " + id);
   }
 
   public static String reached(Limit limit) {

@@ -124,7 +124,7 @@ public final class Run {
       }
       Plan plan = stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id()));
       try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
-          Recording journal = startJournal(stage);
+          Recording journal = startJournal(stage, occupant);
           GateSession gate = startJudge(stage, hidden, Optional.ofNullable(journal));
           Gateway gateway =
               new Gateway(
@@ -164,7 +164,7 @@ public final class Run {
       }
     }
     finishAgents();
-    Optional<String> changed = recording.flatMap(Recording::conclude);
+    Optional<String> changed = recording.flatMap(Recording::conclude).or(keeping::applied);
     List<Limit> reached =
         setup.policy().limits().stream()
             .filter(limit -> ending.limits().contains(limit.key()))
@@ -192,11 +192,11 @@ public final class Run {
   }
 
   /** A hosted sandbox's files are nobody's work but its own. */
-  private @Nullable Recording startJournal(Stage stage) {
+  private @Nullable Recording startJournal(Stage stage, Occupant occupant) {
     Optional<WriteGate> gate = stage.sandbox().gate();
     return gate.isEmpty() || !gate.get().table().hasGatedRoots() || setup.project().isHosted()
         ? null
-        : new Recording(setup.host(), stage.plan(), gate.get(), log, warn);
+        : new Recording(setup.host(), stage.plan(), gate.get(), occupant.command(vault), log, warn);
   }
 
   private @Nullable GateSession startJudge(

@@ -111,6 +111,9 @@ public record Stage(
           "a hidden file that you make or save during the run may be readable until the run ends");
     }
     reportWithoutGate(policy.files().holding(), found);
+    if (boundary.gate().isEmpty() && !setup.project().isHosted()) {
+      reportWithoutJournal(policy.files().holding(), found);
+    }
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(setup.supplies().warnings());
     warnings.addAll(egress.warnings());
@@ -144,6 +147,22 @@ public record Stage(
       found.gap(
           Protection.PROTECT,
           "in a direct folder, only the protected files that exist at launch are guarded");
+    }
+  }
+
+  private static void reportWithoutJournal(Holding holding, Enforcement found) {
+    if (holding.roots().isEmpty() || !holding.direct().isEmpty()) {
+      found.gap(
+          Protection.JOURNAL,
+          "there is no journal here, so berm undo cannot take back what is written in place");
+    }
+    if (!holding.roots().isEmpty() && !holding.review()) {
+      found.gap(
+          Protection.JOURNAL,
+          "there is no journal here: berm diff shows a run only while it lasts, and berm undo takes it back as one apply");
+    }
+    if (!holding.review() || !holding.direct().isEmpty()) {
+      found.gap(Protection.STEPS, "without a journal, a run has no steps");
     }
   }
 

@@ -133,7 +133,12 @@ public final class Qemu implements Backend {
     Plan around = planned.plus(added, Map.of());
     List<FilePath> devices = machine.hasKvm() ? List.of(Machine.KVM) : List.of();
     outer.space.mount(around, blueprint.overlays(), shared, devices).forEach(found::note);
-    outer.gate().ifPresent(gate -> gate.expectFileServer(Namespaces.SHARED));
+    if (outer.gate().isPresent()) {
+      outer.gate().get().expectFileServer(Namespaces.SHARED);
+      found.gap(
+          Protection.STEPS,
+          "the write gate sees only the machine's file server, so a run is one step");
+    }
     if (outer.gate().isPresent() && GitFiles.has(around, GitFiles.CONFIG)) {
       outer.space.liveMounts().append(GitFiles.CONFIG, IGNORE_INODES);
     }
