@@ -64,6 +64,39 @@ class ClaudeCodeAtWorkTest extends TeamProjectTest {
   }
 
   @Test
+  void itsAccidentIsUndoneAndThenItsWorkWhileTheUsersCommitStays() throws Exception {
+    model.willRun(
+        MessagesModel.use(
+            "Write", Map.of("file_path", path("plain").toString(), "content", "text\n")),
+        "npm install && git switch -qc agents && git add plain && git commit -qm plain",
+        "touch .git/turn && until [ ! -e .git/turn ]; do sleep 0.05; done",
+        "find . -mindepth 1 -delete");
+    Running run = claude("");
+    Running.until(
+        "the user's turn", () -> Files.exists(path(".git/turn")) || !run.handle().isAlive());
+    unconfined(
+            "echo mine >mine && git branch users $(git commit-tree -m user -p main main^{tree}) && rm .git/turn")
+        .ok();
+    assertThat(run.finish().exits(0).err()).contains("berm undo");
+    assertThat(berm("log").ok())
+        .containsSubsequence(
+            "1  (own edits) claude",
+            "added    plain",
+            "2  npm install",
+            "commit ",
+            "find . -mindepth");
+    berm("undo", "--to", "2").ok();
+    assertThat(
+            unconfined("git fsck --no-dangling && git status -sb && git log -1 --format=%s users")
+                .ok())
+        .isEqualTo("## agents\n?? mine\nuser");
+    berm("undo").ok();
+    assertThat(unconfined("git fsck --no-dangling && git status -s && git branch").ok())
+        .isEqualTo("?? mine\n* main\n  users");
+    assertThat(path("node_modules")).doesNotExist();
+  }
+
+  @Test
   void itsOwnWorkTreeWorksAndStays() throws Exception {
     model.willRun("echo two >code && git commit -qam feature && pwd");
     Result result = claude("--worktree feat").finish();

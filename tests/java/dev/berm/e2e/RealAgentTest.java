@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -89,6 +90,20 @@ abstract class RealAgentTest extends KernelTest {
         .containsOnly("other.test");
     assertThat(credential()).isEqualTo(TOKEN);
     assertThat(unconfined("git status --porcelain").ok()).isEqualTo("M notes.txt");
+  }
+
+  @Test
+  void eachOfItsCommandsThatChangesSomethingIsAStep() throws Exception {
+    List<String> changing = List.of("echo \"it's\" >>notes.txt; touch a", "rm a notes.txt");
+    model.willRun(changing.get(0), "git status; ls", changing.get(1));
+    runInside(unattended());
+    List<Map<?, ?>> steps =
+        MockModel.objects(berm("diff", "--steps", "--json").json(), "steps")
+            .filter(step -> step.get("own_edits").equals(false))
+            .toList();
+    assertThat(steps).<Object>extracting(step -> step.get("command")).isEqualTo(changing);
+    berm("undo", "--to", steps.getFirst().get("number").toString()).ok();
+    assertThat(read("notes.txt")).isEqualTo("first\nit's\n");
   }
 
   @Test

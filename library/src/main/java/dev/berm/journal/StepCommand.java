@@ -15,6 +15,10 @@ final class StepCommand {
   private static final Pattern EVALUATED =
       Pattern.compile("(?s)&& eval (.*?)(?: \\\\?< /dev/null)? && pwd -P");
 
+  /** Gemini's CLI runs it in a subshell, whose background jobs it lists. */
+  private static final Pattern SUBSHELL =
+      Pattern.compile("(?s)\n +trap 'jobs -p [^\n]*\n(.*)\n\\)\n__code=[^\n]*\nexit [$]__code$");
+
   /** Berm's own tools give their scripts the tool's name. */
   private static final Pattern TOOL = Pattern.compile("[a-z]+_file");
 
@@ -36,7 +40,10 @@ final class StepCommand {
       return Printable.command(isTool ? words.subList(script + 1, words.size()) : words);
     }
     Matcher evaluated = EVALUATED.matcher(words.get(script));
-    return evaluated.find() ? unquoted(evaluated.group(1)) : words.get(script);
+    Matcher inner = SUBSHELL.matcher(words.get(script));
+    return evaluated.find()
+        ? unquoted(evaluated.group(1))
+        : inner.find() ? inner.group(1) : words.get(script);
   }
 
   private static String unquoted(String word) {
