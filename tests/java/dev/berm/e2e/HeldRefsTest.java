@@ -84,6 +84,7 @@ class HeldRefsTest extends HeldTest {
     berm("apply", "--force").ok();
     assertThat(state()).containsExactly("main=first mine=first side=first v1=runs", "## main");
     assertThat(host("git describe")).isEqualTo("v1");
+    host(GC);
     berm("undo").ok();
     assertThat(state()).containsExactly("main=first mine=first v1=hosts", "## main");
     berm("apply").exits(1);
@@ -186,12 +187,12 @@ class HeldRefsTest extends HeldTest {
   @EnumSource(names = {"SYSTEM", "REFTABLE_SHA256"})
   void aRunIsShownWhileTheHostPacksAndThenContinued(GitKind kind) throws Exception {
     init(kind);
-    host("git branch gone");
+    host("git branch gone; git branch back");
     Running run =
         startConfined(
                 git.script(
                     COMMIT
-                        + "git switch -qc topic; commit one; git branch -qD gone; git gc -q; echo ready; read go"),
+                        + "git switch -qc topic; commit one; git branch -f back; git branch -qD gone; git gc -q; echo ready; read go"),
                 GitKind.options("--review"))
             .awaitOutput("ready");
     host("git branch mine; " + GC);
@@ -201,11 +202,12 @@ class HeldRefsTest extends HeldTest {
     run.type("\n").finish().ok();
     host("commit user");
     held(
-        "test $(git branch --show-current) = topic; git rev-parse -q --verify mine; commit two",
+        "test $(git branch --show-current) = topic; git rev-parse -q --verify mine; git branch -f back topic~; commit two",
         "--continue");
     berm("apply").ok();
     assertThat(state())
-        .containsExactly("main=user mine=first topic=two", "## main", "?? one", "?? two");
+        .containsExactly(
+            "back=first main=user mine=first topic=two", "## main", "?? one", "?? two");
     assertThat(host("git ls-tree --name-only topic | xargs")).isEqualTo("first one two");
   }
 

@@ -80,15 +80,18 @@ final class GitLanding {
    * Hands the changes to files, sorted, to a transaction.
    *
    * @param found gets what the host has at the further paths
+   * @param unheld more paths of which an undo is to hold nothing
    * @param heldAsFiles tells the git folders whose writes an undo must hold like any others
    */
   void run(
       Map<FilePath, Stat> found,
       Outcome outcome,
+      Set<FilePath> unheld,
       Predicate<FilePath> heldAsFiles,
       Consumer<List<Change>> transaction) {
     FilePath scratch = held.folder().child("git-drafts");
-    try (GitLocks locks = writes.isEmpty() ? null : GitLocks.await(held.project())) {
+    try (GitLocks locks =
+        writes.isEmpty() && unheld.isEmpty() ? null : GitLocks.await(held.project())) {
       if (locks == null) {
         Recovery.run(held.project(), _ -> {});
       }
@@ -101,7 +104,11 @@ final class GitLanding {
         }
         names.values().removeIf(Set::isEmpty);
         locks.take(names);
-        prepare(found, outcome, heldAsFiles, scratch);
+        Set<FilePath> written = prepare(heldAsFiles, scratch);
+        written.addAll(unheld);
+        Flush flush = new Flush();
+        outcome.of(writes, flush).prepare(held, written, flush);
+        addFiles(found);
       }
       transaction.accept(files);
     } catch (IOException e) {
@@ -125,8 +132,8 @@ final class GitLanding {
     }
   }
 
-  private void prepare(
-      Map<FilePath, Stat> found, Outcome outcome, Predicate<FilePath> heldAsFiles, FilePath scratch)
+  /** Returns the paths that mean nothing as files. */
+  private Set<FilePath> prepare(Predicate<FilePath> heldAsFiles, FilePath scratch)
       throws IOException {
     Set<FilePath> written = new HashSet<>();
     for (GitWrite write : writes) {
@@ -149,8 +156,10 @@ final class GitLanding {
         write.files().forEach(change -> written.add(change.path()));
       }
     }
-    Flush flush = new Flush();
-    outcome.of(writes, flush).prepare(held, written, flush);
+    return written;
+  }
+
+  private void addFiles(Map<FilePath, Stat> found) {
     for (GitWrite write : writes) {
       files.addAll(write.files());
       write.files().forEach(change -> found.remove(change.path()));

@@ -108,7 +108,8 @@ final class GitLaying {
               Optional.of(edits.to().head()),
               LogEdit.NONE));
     }
-    for (Change object : new KeptObjects(held, edits.common()).lost(edits.outermost())) {
+    for (Change object :
+        new KeptObjects(KeptObjects.folderOf(held), edits.common()).lost(edits.outermost())) {
       if (!Version.isFolder(object.after())) {
         copy(layer, git, object.path(), object.after().map(Version::content));
       }

@@ -72,6 +72,15 @@ record GitOutcome(GitRecord held, GitRecord landed, GitRecord taken) {
     }
   }
 
+  /** Where an apply that is being prepared keeps the objects that an undo would need. */
+  static FilePath objectsForUndo(Held held) {
+    return waiting(held.folder()).child(ObjectChanges.FOLDER);
+  }
+
+  static FilePath objectsKeptBy(FilePath journal) {
+    return journal.child(FOLDER).child(ObjectChanges.FOLDER);
+  }
+
   static GitRecord landedBy(FilePath journal) {
     return GitRecord.read(journal.child(FOLDER).child(LANDED));
   }

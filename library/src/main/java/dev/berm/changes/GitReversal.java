@@ -2,7 +2,6 @@ package dev.berm.changes;
 
 import dev.berm.BermException;
 import dev.berm.git.GitObjects;
-import dev.berm.git.RefStore;
 import dev.berm.git.RefUpdate;
 import dev.berm.sys.Flush;
 import dev.berm.sys.Stat;
@@ -12,9 +11,11 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -24,6 +25,8 @@ import java.util.function.Function;
  * folder that comes or goes whole, or whose refs are damaged, is undone file by file.
  */
 public final class GitReversal {
+  private static final int MAX_KEPT_COMMITS = 20_000;
+
   private final Held held;
   private final List<RefUpdate> updates;
   private final Function<FilePath, Optional<Version>> left;
@@ -80,6 +83,12 @@ public final class GitReversal {
         edits =
             GitRecord.of(
                 GitOutcome.landedBy(apply.get()).edits().stream().map(GitEdits::reversed).toList());
+        Map<FilePath, FilePath> stores = new HashMap<>();
+        edits.edits().forEach(own -> stores.put(own.common(), own.outermost()));
+        stores.forEach((common, outermost) ->
+            all.addAll(
+                new KeptObjects(GitOutcome.objectsKeptBy(apply.get()), common).lost(outermost)));
+        all.sort(Comparator.comparing(Change::path));
       } else {
         ReversedGit reversed =
             new ReversedGit(fileChanges, UpdatesInForce.of(updates), left, GitRecord.of(held));
@@ -125,7 +134,22 @@ public final class GitReversal {
   public void carryOut(
       List<Change> chosen, Map<FilePath, Stat> found, Consumer<List<Change>> transaction) {
     new GitLanding(held, plans, changes, chosen)
-        .run(found, this::outcome, this::isHeldAsDeleted, transaction);
+        .run(found, this::outcome, restoredObjects(), this::isHeldAsDeleted, transaction);
+  }
+
+  /** Those that come back to a repository that is there. An apply is not to remove them again. */
+  private Set<FilePath> restoredObjects() {
+    Set<FilePath> paths = new HashSet<>();
+    Map<FilePath, Boolean> staying = new HashMap<>();
+    for (Change change : changes) {
+      if (change.before().isEmpty() && ObjectChanges.isOnlyAdded(change)) {
+        FilePath git = ObjectChanges.repositoryOf(change.path(), change.gitFolder().orElseThrow());
+        if (staying.computeIfAbsent(git, _ -> Stat.exists(git) && !isHeldAsDeleted(git))) {
+          paths.add(change.path());
+        }
+      }
+    }
+    return paths;
   }
 
   private GitOutcome outcome(List<GitWrite> writes, Flush flush) throws IOException {
@@ -153,23 +177,14 @@ public final class GitReversal {
   }
 
   private void keepObjects(GitEdits edits, List<GitWrite> writes, Flush flush) throws IOException {
-    KeptObjects kept = new KeptObjects(held, edits.common());
+    KeptObjects kept = new KeptObjects(KeptObjects.folderOf(held), edits.common());
     for (Map.Entry<FilePath, FilePath> object : addedObjects.entrySet()) {
       kept.add(
           object.getKey(),
           Stat.exists(object.getValue()) ? object.getValue() : object.getKey(),
           flush);
     }
-    Map<String, String> staying = new HashMap<>(RefStore.of(edits.common()).values());
-    for (GitWrite write : writes) {
-      if (write.plan().edits().folder().equals(edits.common())) {
-        write
-            .landed()
-            .refs()
-            .forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
-      }
-    }
-    kept.addNeeded(edits, staying.values(), flush);
+    kept.addNeeded(edits, writes, MAX_KEPT_COMMITS, flush);
   }
 
   /**

@@ -21,6 +21,8 @@ final class HeldGit {
   private static final List<String> MIDWAY =
       List.of("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD");
 
+  private static final int MAX_KEPT_COMMITS = 1000;
+
   private final Held held;
   private final GitRecord record;
   private final List<GitPlan> plans = new ArrayList<>();
@@ -56,7 +58,7 @@ final class HeldGit {
       }
     }
     stores.forEach((common, outermost) ->
-        new KeptObjects(held, common)
+        new KeptObjects(KeptObjects.folderOf(held), common)
             .lost(outermost).stream()
                 .filter(object -> Selection.at(changes, object.path()).isEmpty())
                 .forEach(added::add));
@@ -91,7 +93,8 @@ final class HeldGit {
       List<Change> chosen,
       Map<FilePath, Stat> found,
       Consumer<List<Change>> transaction) {
-    new GitLanding(held, plans, all, chosen).run(found, this::outcome, _ -> false, transaction);
+    new GitLanding(held, plans, all, chosen)
+        .run(found, this::outcome, Set.of(), _ -> false, transaction);
     try {
       if (!record.folders().isEmpty() && GitRecord.of(held).folders().isEmpty()) {
         KeptObjects.drop(held);
@@ -101,7 +104,12 @@ final class HeldGit {
     }
   }
 
-  private GitOutcome outcome(List<GitWrite> writes, Flush flush) {
+  private GitOutcome outcome(List<GitWrite> writes, Flush flush) throws IOException {
+    for (GitWrite write : writes) {
+      GitEdits landed = write.landed();
+      new KeptObjects(GitOutcome.objectsForUndo(held), landed.common())
+          .addNeeded(landed.reversed(), writes, MAX_KEPT_COMMITS, flush);
+    }
     return new GitOutcome(
         GitRecord.of(GitLanding.left(record.edits(), writes)),
         GitRecord.of(writes.stream().map(GitWrite::landed).toList()),

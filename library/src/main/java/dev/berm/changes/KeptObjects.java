@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.git.GitObjects;
 import dev.berm.git.IndexMerge;
 import dev.berm.git.ObjectWalk;
+import dev.berm.git.RefStore;
 import dev.berm.sys.Contents;
 import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
@@ -15,21 +16,20 @@ import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
- * The objects that undone refs and indexes need. An undo leaves them on the host, where nothing
- * leads to them any more, so a gc could prune them before they are applied again.
+ * The objects that are needed to go back on an undo or an apply. They stay on the host, but once no
+ * ref leads to them a gc may prune them.
  */
 final class KeptObjects {
-  private static final int MAX_COMMITS = 20_000;
-
   /** A larger object is kept with its whole pack. */
   private static final int MAX_UNPACKED = 8 << 20;
 
@@ -38,20 +38,22 @@ final class KeptObjects {
 
   private final FilePath common;
   private final FilePath store;
+  private int added;
 
-  /** Takes the git folder that holds the objects. */
-  KeptObjects(Held held, FilePath common) {
+  /** They are kept somewhere in a folder. The git folder is the one that holds the objects. */
+  KeptObjects(FilePath folder, FilePath common) {
     this.common = common;
-    this.store = all(held).child(Baseline.name(common));
+    this.store = folder.child(Baseline.name(common));
   }
 
-  private static FilePath all(Held held) {
+  /** The folder for what held edits need. */
+  static FilePath folderOf(Held held) {
     return GitRecord.placeIn(held.folder()).parent().child("objects");
   }
 
   /** Call this when no edits are held any more. */
   static void drop(Held held) throws Errno {
-    Entries.removeTree(all(held));
+    Entries.removeTree(folderOf(held));
   }
 
   /** Keeps a loose object or a part of a pack, given by its path on the host, if it is there. */
@@ -79,9 +81,19 @@ final class KeptObjects {
   /**
    * Keeps all else that some edits need, wherever the host has packed it meanwhile.
    *
-   * @param others the values of the refs that will keep their own objects alive
+   * @param writes after which the host's refs will keep their own objects alive
+   * @param most how many commits to keep, and how many files that are only staged
    */
-  void addNeeded(GitEdits edits, Collection<String> others, Flush flush) throws IOException {
+  void addNeeded(GitEdits edits, List<GitWrite> writes, int most, Flush flush) throws IOException {
+    Map<String, String> staying = new HashMap<>(RefStore.of(common).values());
+    for (GitWrite write : writes) {
+      if (write.plan().edits().folder().equals(common)) {
+        write
+            .landed()
+            .refs()
+            .forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
+      }
+    }
     List<String> tips =
         edits.refs().values().stream().map(ObjectChanges::tips).flatMap(List::stream).toList();
     try (GitObjects hosts = ObjectChanges.own(common, List.of());
@@ -96,9 +108,10 @@ final class KeptObjects {
               throw new UncheckedIOException(e);
             }
           };
-      Predicate<String> known = ObjectChanges.known(hosts, tips, others, common, List.of());
+      Predicate<String> known =
+          ObjectChanges.known(hosts, tips, staying.values(), common, List.of());
       ObjectWalk.needed(
-          hosts, tips, id -> known.test(id) || kept.packOf(id).isPresent(), MAX_COMMITS, keep);
+          hosts, tips, id -> known.test(id) || kept.packOf(id).isPresent(), most, keep);
       Optional<IndexMerge> staged =
           edits
               .index()
@@ -106,7 +119,14 @@ final class KeptObjects {
                   IndexMerge.of(
                       edits.folder(), List.of(), index.before(), index.after(), index.before()));
       if (staged.isPresent()) {
-        staged.get().forEachNewBlob(keep);
+        int enough = added + most;
+        staged
+            .get()
+            .forEachNewBlob(id -> {
+              if (added < enough) {
+                keep.accept(id);
+              }
+            });
       }
     } catch (UncheckedIOException e) {
       throw requireNonNull(e.getCause());
@@ -114,6 +134,7 @@ final class KeptObjects {
   }
 
   private void addObject(String id, GitObjects hosts, Flush flush) throws IOException {
+    added++;
     String name = GitObjects.loosePath(id);
     Optional<FilePath> loose = hosts.looseFile(id);
     Optional<byte[]> unpacked =

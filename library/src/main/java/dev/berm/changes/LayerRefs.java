@@ -170,6 +170,7 @@ final class LayerRefs {
     Optional<String> first = log.added().stream().findFirst().map(LogEdit::oldId);
     if (first.isPresent()
         && first.equals(host.value(name))
+        && !first.equals(own.value(name))
         && own.value(name).filter(GitObjects::isId).isPresent()) {
       return first;
     }

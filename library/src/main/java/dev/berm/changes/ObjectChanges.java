@@ -75,6 +75,16 @@ public final class ObjectChanges {
     return !path.equals(git) && GitFile.isOnlyAdded(OsText.split(path.relativeTo(git), '/'));
   }
 
+  /** The git folder that has an object. */
+  static FilePath repositoryOf(FilePath object, FilePath outermost) {
+    FilePath folder = object.parent();
+    while (isOnlyAdded(folder, outermost)
+        || (folder.name().equals(FOLDER) && !folder.equals(outermost))) {
+      folder = folder.parent();
+    }
+    return folder;
+  }
+
   /** For each wanted change of a plan that would lack objects, one of them. */
   static NavigableMap<FilePath, String> missing(
       GitPlan plan, Predicate<FilePath> wanted, GitObjects objects, List<Change> changes)

@@ -90,11 +90,7 @@ public final class Undoing {
   }
 
   private boolean goesWithItsRepository(Step object) {
-    FilePath folder = object.path().parent();
-    while (ObjectChanges.isOnlyAdded(folder, object.gitFolder())) {
-      folder = folder.parent();
-    }
-    return newFolders.contains(folder);
+    return newFolders.contains(ObjectChanges.repositoryOf(object.path(), object.gitFolder()));
   }
 
   private void reverse(Step step, int number, String stamp) {
