@@ -48,6 +48,8 @@ static bool is_lenient; // whether the input has its own say on what may change
 
 void hand_over(void) {}
 
+pid_t command_pid(void) { return 0; }
+
 bool start_gate_thread(void *(*work)(void *), void *argument) {
   return work != NULL || argument != NULL;
 }
