@@ -99,12 +99,13 @@ class ManualTest extends GatewayTest {
     for (String script :
         List.of(
             block("sh", "README.md", "berm init"),
+            block("sh", "undo.md", "berm undo"),
             block("sh", "review.md", "berm undo"),
             block("sh", "live.md", "berm up"),
             block("sh", "profiles.md", "profiles write"))) {
       unconfined("set -e\n" + script).ok();
     }
-    assertThat(read("notes")).isEqualTo("edited\n");
+    assertThat(read("notes")).isEqualTo("edited\nedited\n");
   }
 
   @Test
