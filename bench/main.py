@@ -17,6 +17,7 @@ import page
 import review
 import startup
 import tracing
+import undo
 from sandboxes import Bench
 
 # A suite is a function that takes a Bench and prints its table.
@@ -32,6 +33,8 @@ SUITES = {
     "large-project": large_project.report,
     "network": network.report,
     "review": review.report,
+    "undo": undo.report,
+    "many-changes": undo.report_memory,
     "audit": audit.report,
     "page": page.report,
     "trace": tracing.report,

@@ -60,7 +60,7 @@ def many_changes(bench: Bench) -> None:
         for count in CHANGED_FILES:
             times = _median_times(bench, kind, count, rounds)
             copy, diff, apply = (ms - start for ms, start in zip(times, floor))
-            for command, ms, target in (("diff --stat", diff, 2), ("apply", apply, 5)):
+            for command, ms, target in (("diff --stat", diff, 2), ("apply", apply, 2)):
                 cells = [f"{count:,} {kind}", f"`{command}`", f"{ms:.0f}", f"{copy:.0f}"]
                 rows.append([*cells, *against(ms / copy, target)])
     table(["Files of 1 KB", "Command", "ms", "`cp -a`, ms", "Ratio", "Target", ""], rows)
@@ -89,7 +89,7 @@ def _times(bench: Bench, kind: str, count: int) -> tuple[float, float, float]:
     ):
         os.sync()  # so that none pays for what the one before it wrote
         times.append(milliseconds(bench, command, folder))
-    _remove(bench, folder)
+    remove(bench, folder)
     return times[0], times[1], times[2]
 
 
@@ -111,10 +111,10 @@ def large_file(bench: Bench) -> None:
         )
         rows.append([f"`{command}`", f"{ms / 1000:.1f}", f"{int(peak.read_text()) / 1024:.0f}"])
     table([f"An edited file of {LARGE_FILE / GIB:g} GiB, once", "Seconds", "Peak, MiB"], rows)
-    _remove(bench, folder)
+    remove(bench, folder)
 
 
-def _remove(bench: Bench, folder: Path) -> None:
+def remove(bench: Bench, folder: Path) -> None:
     """Removes a project, its copy, and what Berm keeps to undo an apply."""
     bench.run(["chmod", "-R", "u+rwX", ".local/state/berm"], bench.home)
     bench.run(["rm", "-rf", folder, "copy", ".local/state/berm"], bench.home)

@@ -10,13 +10,22 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Boots Debian 12's kernel with the qemu backend, and runs the default backend's suite on it. */
+/** Boots Debian 12's kernel with the qemu backend, and runs tests of the default backend on it. */
 // Inside, the suite runs as both users.
 @OneUser(value = User.ROOT, always = true)
 class OldKernel extends KernelTest {
 
   @Test
   void theDefaultBackendConforms() throws Exception {
+    runInside(OnDebiansKernel.class);
+  }
+
+  @Test
+  void theJournalUsesReflinks() throws Exception {
+    runInside(OnBtrfs.class);
+  }
+
+  private void runInside(Class<?> suite) throws Exception {
     QemuConformance.lendGuest(this);
     String classes =
         System.getProperty("surefire.test.class.path", System.getProperty("java.class.path"));
@@ -37,17 +46,18 @@ class OldKernel extends KernelTest {
         mkdir -p %1$s && mount --bind /var/tmp/root%1$s %1$s && touch /etc/subuid /etc/subgid
         cd /var/tmp/root%2$s && umount /etc/gitconfig
         exec env -i PATH=/usr/bin:/usr/sbin BERM_TEST_PATIENCE=600 BERM_TEST_JDK=%1$s/lib/berm/runtime tests/sh/bin/java -XX:TieredStopAtLevel=1 \\
-          -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED -Dberm.tools=%1$s -cp /var/tmp/root%3$s %4$s
+          -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED -Dberm.tools=%1$s -cp /var/tmp/root%3$s %4$s %5$s
         """
             .formatted(
                 TOOLS,
                 Path.of("").toAbsolutePath(),
                 classes.replace(":", ":/var/tmp/root"),
-                OnDebiansKernel.class.getName());
+                OnDebiansKernel.class.getName(),
+                suite.getName());
     Running run = startConfined(script, "--backend", "qemu", "--timeout", "1h");
     run.handle().onExit().get();
     String report = run.finish().ok();
-    assertThat(report).containsPattern("passed ([1-9]\\d+) of \\1$");
-    System.out.println("On Debian's kernel: " + report);
+    assertThat(report).containsPattern("passed ([1-9]\\d*) of \\1$");
+    System.out.println(suite.getSimpleName() + ": " + report);
   }
 }

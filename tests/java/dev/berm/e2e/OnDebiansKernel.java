@@ -24,12 +24,13 @@ class OnDebiansKernel extends BubblewrapConformanceTest {
     }
   }
 
+  /** Runs the test class of the given name. */
   public static void main(String[] args) {
     SummaryGeneratingListener listener = new SummaryGeneratingListener();
     LauncherFactory.create()
         .execute(
             LauncherDiscoveryRequestBuilder.request()
-                .selectors(DiscoverySelectors.selectClass(OnDebiansKernel.class))
+                .selectors(DiscoverySelectors.selectClass(args[0]))
                 .build(),
             listener);
     PrintWriter out = new PrintWriter(System.out, true, UTF_8);
