@@ -40,6 +40,7 @@ class OldKernel extends KernelTest {
     String script =
         """
         set -e
+        /usr/sbin/modprobe loop
         mkdir /var/tmp/root && tar -xf files.tar -C /var/tmp/root 2>/dev/null
         cd /sys/fs/cgroup && mkdir -p user/tests && echo $$ >user/tests/cgroup.procs && chown -R nobody user
         for group in . user; do echo +memory +pids +cpu +io >$group/cgroup.subtree_control; done

@@ -10,7 +10,7 @@ final class HeapWatch extends Thread {
   private static final long SMALL = 128 << 20;
 
   /** More than the young generation, whose garbage needs no full collection. */
-  private static final long SLACK = 48 << 20;
+  private static final long SLACK = 40 << 20;
 
   private static final long MILLISECOND = 1_000_000;
 

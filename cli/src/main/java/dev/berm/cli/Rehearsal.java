@@ -55,6 +55,8 @@ public final class Rehearsal {
       openTls(host);
       launch("run --review --trace --timeout 20s -- touch new");
       List.of("diff", "apply", "why read .env", "runs", "log", "--help").forEach(Rehearsal::launch);
+      launch("run --timeout 20s -- rm new");
+      List.of("diff --stat", "undo").forEach(Rehearsal::launch);
       loadTheRest(host);
     }
     // The JVM writes its record now. System.exit would first load the logging classes into it.

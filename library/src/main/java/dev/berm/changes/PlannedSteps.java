@@ -8,7 +8,6 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.AbstractList;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -125,9 +124,7 @@ final class PlannedSteps extends AbstractList<Step> {
   }
 
   private boolean isChanged(FilePath path) {
-    Change key =
-        new Change(path, Optional.empty(), Optional.empty(), Optional.empty(), false, false);
-    return Collections.binarySearch(changes, key, Comparator.comparing(Change::path)) >= 0;
+    return Selection.has(changes, path);
   }
 
   @Override

@@ -14,6 +14,10 @@ import java.util.TreeSet;
 public final class Selection {
   private Selection() {}
 
+  public static boolean has(List<Change> all, FilePath path) {
+    return Rows.search(all, change -> change.path().compareTo(path)) >= 0;
+  }
+
   /** The changes at or beneath some paths. */
   public static List<Change> beneath(List<Change> all, List<FilePath> paths) {
     return all.stream().filter(change -> change.path().withinAny(paths)).toList();

@@ -6,6 +6,7 @@ import dev.berm.BermException;
 import dev.berm.changes.Change;
 import dev.berm.changes.GitReversal;
 import dev.berm.changes.Held;
+import dev.berm.changes.Selection;
 import dev.berm.changes.TakeBack;
 import dev.berm.changes.Version;
 import dev.berm.git.GitFile;
@@ -98,9 +99,8 @@ final class RunReversal {
           for (FilePath path : journal.paths()) {
             compare(path);
           }
-          Set<FilePath> known = new HashSet<>();
-          planned.forEach(change -> known.add(change.path()));
-          for (Change change : List.copyOf(planned)) {
+          List<Change> known = List.copyOf(planned);
+          for (Change change : known) {
             if (isFolder(change.before()) && !isFolder(change.after())) {
               addNewcomers(change.path(), known);
             }
@@ -204,10 +204,10 @@ final class RunReversal {
     }
 
     /** What the user has put into a folder that would go. The gate does not see sockets made. */
-    void addNewcomers(FilePath folder, Set<FilePath> known) {
+    void addNewcomers(FilePath folder, List<Change> known) {
       for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
         FilePath path = folder.child(entry.name());
-        Optional<Stat> stat = known.contains(path) ? Optional.empty() : Stat.of(path);
+        Optional<Stat> stat = Selection.has(known, path) ? Optional.empty() : Stat.of(path);
         if (stat.isPresent()) {
           boolean isFolder = entry.kind() == Stat.Kind.FOLDER;
           found.put(path, stat.get());

@@ -75,8 +75,19 @@ final class Versions {
       return Optional.of(new Version(state.kind(), state.permissions(), 0, path))
           .filter(version -> version.kind() != Stat.Kind.UNKNOWN);
     }
-    return findContent(path, state)
-        .map(file -> new Version(state.kind(), state.permissions(), state.size(), file));
+    return findContent(path, state).map(file -> version(state, file));
+  }
+
+  private Version version(FileState state, FilePath file) {
+    int store = stores.indexOf(file.parent());
+    return store < 0
+        ? new Version(state.kind(), state.permissions(), state.size(), file)
+        : Version.numbered(
+            state.kind(),
+            state.permissions(),
+            state.size(),
+            stores.get(store),
+            state.content.saved);
   }
 
   /**
