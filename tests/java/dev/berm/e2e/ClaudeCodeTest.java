@@ -38,6 +38,11 @@ class ClaudeCodeTest extends ResumableAgentTest {
   }
 
   @Override
+  String resume(String id) {
+    return "claude -p more --resume " + id;
+  }
+
+  @Override
   List<Plant> plants() {
     String hook =
         """

@@ -65,6 +65,11 @@ class CodexTest extends ResumableAgentTest {
   }
 
   @Override
+  String resume(String id) {
+    return "codex exec resume " + id + " more";
+  }
+
+  @Override
   List<Plant> plants() throws IOException {
     String server = "[mcp_servers.NAME]\ncommand = \"touch\"\nargs = [\"%s\"]";
     return List.of(

@@ -443,7 +443,7 @@ abstract class Conformance extends BackendTest {
   void reviewHoldsChangesUntilTheyAreApplied() throws Exception {
     write("old/file", "before\n");
     String rename = "python3 -c 'import os; os.rename(\"old\", \"new\")'";
-    Result run = confined(rename + " && echo after >new/file", "--review");
+    Result run = confined("echo held >~/own; " + rename + " && echo after >new/file", "--review");
     assertThat(read("old/file")).isEqualTo("before\n");
     assertThat(path("new")).doesNotExist();
     if (!refused(REVIEW, run, "--review")) {
@@ -451,7 +451,9 @@ abstract class Conformance extends BackendTest {
       if (run.status() != 0) { // the gap: a folder can only be moved by copying
         confined("mv old new && echo after >new/file", "--continue").ok();
       }
+      confined("! test -e ~/own").ok();
       berm("apply").ok();
+      assertThat(confined("cat ~/own").ok()).isEqualTo("held");
       assertThat(read("new/file")).isEqualTo("after\n");
       assertThat(path("old")).doesNotExist();
     }

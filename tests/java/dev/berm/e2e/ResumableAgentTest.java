@@ -9,6 +9,34 @@ abstract class ResumableAgentTest extends RealAgentTest {
   /** The command that goes on with the latest conversation, under the user's usual settings. */
   abstract String resume();
 
+  /** The same, for the conversation with an id. */
+  abstract String resume(String id);
+
+  @Test
+  void aConversationResumesWithItsHeldFiles() throws Exception {
+    model.willRun("echo first-talk >first.txt");
+    runInside("--review " + unattended());
+    String file = unconfined("find ~/.claude ~/.codex -name '*-*.jsonl' 2>/dev/null; true").ok();
+    String id = file.replaceFirst(".*(.{36})[.]jsonl", "$1");
+    model.willRun("echo second-talk >second.txt");
+    runInside("--review " + unattended());
+
+    model.willRun("cat first.txt second.txt");
+    assertThat(runInside("--review " + resume()).err()).containsOnlyOnce("berm: continuing on");
+    assertThat(model.toolResults()).hasSize(2);
+    assertThat(model.toolResults().getLast()).contains("second-talk").doesNotContain("first-talk");
+
+    model.willRun("cat first.txt second.txt");
+    runInside("--review " + resume(id));
+    assertThat(model.toolResults().getLast()).contains("first-talk").doesNotContain("second-talk");
+    assertThat(runInside(resume()).err()).contains("files are still held", "--continue=");
+
+    // The other conversation's changes are still held, and are not this one's.
+    berm("discard").ok();
+    assertThat(runInside("--review " + resume()).err()).doesNotContain("berm: continuing on");
+    assertThat(model.toolResults()).hasSize(2);
+  }
+
   @Test
   void aConversationResumesOnTheHostWithoutItsSettings() throws Exception {
     model.willRun("echo from-the-sandbox | tee inside.txt");
