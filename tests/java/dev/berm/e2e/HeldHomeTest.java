@@ -81,6 +81,20 @@ class HeldHomeTest extends HeldTest {
   }
 
   @Test
+  void aModelsToolReadsWhatIsHeldInTheHome() throws Exception {
+    write("~/note", "the host's");
+    reviewed("echo the-runs >~/note");
+    String calls =
+        """
+        {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
+        {"jsonrpc":"2.0","method":"notifications/initialized"}
+        {"jsonrpc":"2.0","id":"read","method":"tools/call","params":{"name":"read_file","arguments":{"path":"%s"}}}
+        """;
+    Running server = startBerm("mcp", "--continue").type(calls.formatted(path("~/note")));
+    assertThat(server.awaitOutput("\"read\"").finish().ok()).contains("the-runs");
+  }
+
+  @Test
   void aCacheIsHeldToo() throws Exception {
     write("~/.m2/repository/hosts", "host\n");
     write("~/.m2/repository/gone", "host\n");
