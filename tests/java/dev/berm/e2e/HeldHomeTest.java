@@ -89,8 +89,9 @@ class HeldHomeTest extends HeldTest {
         {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}
         {"jsonrpc":"2.0","method":"notifications/initialized"}
         {"jsonrpc":"2.0","id":"read","method":"tools/call","params":{"name":"read_file","arguments":{"path":"%s"}}}
-        """;
-    Running server = startBerm("mcp", "--continue").type(calls.formatted(path("~/note")));
+        """
+            .formatted(path("~/note"));
+    Running server = startBerm("mcp", "--continue").type(calls);
     assertThat(server.awaitOutput("\"read\"").finish().ok()).contains("the-runs");
   }
 
@@ -114,10 +115,12 @@ class HeldHomeTest extends HeldTest {
   void aLoginIsKeptInStepBothWaysDuringTheRun() throws Exception {
     write(LOGIN, login("first"));
     String script =
-        "grep -q first %1$s && echo '%2$s' >~/.claude/new && mv ~/.claude/new %1$s"
-            + " && until grep -q third %1$s; do sleep 0.1; done";
-    Running run =
-        startConfined(script.formatted(LOGIN, login("second")), "--review", "--profile", "claude");
+        """
+        grep -q first %1$s && echo '%2$s' >~/.claude/new && mv ~/.claude/new %1$s &&
+          until grep -q third %1$s; do sleep 0.1; done
+        """
+            .formatted(LOGIN, login("second"));
+    Running run = startConfined(script, "--review", "--profile", "claude");
     Running.until("the host has the refreshed login", () -> read(LOGIN).contains("second"));
     write(LOGIN, login("third"));
     assertThat(run.finish().exits(0).err()).contains("changed nothing");
@@ -128,12 +131,13 @@ class HeldHomeTest extends HeldTest {
   void aKilledRunsLoginAndConversationOutliveADiscardAndItsSettingsDoNot() throws Exception {
     write(LOGIN, login("first"));
     String script =
-        "cd ~/.claude && mkdir -p projects/p/memory && echo '%s' >.credentials.json"
-            + " && echo planted | tee settings.json projects/p/memory/MEMORY.md"
-            + " && echo talk >projects/p/c.jsonl && echo ready && read -r _";
-    Running run =
-        startConfined(script.formatted(login("second")), "--review", "--profile", "claude")
-            .awaitOutput("ready");
+        """
+        cd ~/.claude && mkdir -p projects/p/memory && echo '%s' >.credentials.json &&
+          echo planted | tee settings.json projects/p/memory/MEMORY.md &&
+          echo talk >projects/p/c.jsonl && echo ready && read -r _
+        """
+            .formatted(login("second"));
+    Running run = startConfined(script, "--review", "--profile", "claude").awaitOutput("ready");
     run.handle().destroyForcibly();
     run.finish();
     berm("discard").ok();

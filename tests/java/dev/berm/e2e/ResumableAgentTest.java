@@ -30,11 +30,14 @@ abstract class ResumableAgentTest extends RealAgentTest {
     runInside("--review " + resume(id));
     assertThat(model.toolResults().getLast()).contains("first-talk").doesNotContain("second-talk");
     assertThat(runInside(resume()).err()).contains("files are still held", "--continue=");
+    assertThat(model.toolResults().getLast()).contains("first-talk");
 
-    // The other conversation's changes are still held, and are not this one's.
+    // The latest conversation outlives its changes, and those of the others are not its own.
+    model.willRun("echo third-talk | tee third.txt");
+    runInside("--review " + unattended());
     berm("discard").ok();
     assertThat(runInside("--review " + resume()).err()).doesNotContain("berm: continuing on");
-    assertThat(model.toolResults()).hasSize(2);
+    assertThat(model.toolResults()).singleElement().asString().contains("third-talk");
   }
 
   @Test

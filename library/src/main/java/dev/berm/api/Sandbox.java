@@ -109,9 +109,10 @@ public final class Sandbox implements AutoCloseable {
     List<String> words = Command.of(command).order.words();
     Consumer<String> warn = line -> warnings.accept(Printable.escape(line));
     Setup setup = policy.prepare(words, warn);
+    List<String> pinned = Resumption.pinned(setup, words);
     Optional<String> earlier =
-        policy.earlier(setup).or(() -> Resumption.heldFor(setup, words, warn));
-    Outcome outcome = dev.berm.run.Run.execute(setup, words, earlier, policy.trace, warn);
+        policy.earlier(setup).or(() -> Resumption.heldFor(setup, pinned, warn));
+    Outcome outcome = dev.berm.run.Run.execute(setup, pinned, earlier, policy.trace, warn);
     outcome.summary().forEach(line -> advice.accept(Printable.escape(line)));
     if (!outcome.refusals().isEmpty()) {
       Profiles.toolchainOf(words.getFirst())

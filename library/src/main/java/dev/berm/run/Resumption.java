@@ -2,6 +2,7 @@ package dev.berm.run;
 
 import dev.berm.agent.Agent;
 import dev.berm.agent.AgentFolder;
+import dev.berm.agent.LastCodexSession;
 import dev.berm.agent.Resume;
 import dev.berm.changes.Held;
 import dev.berm.changes.HeldHome;
@@ -18,17 +19,24 @@ import java.util.function.Predicate;
 public final class Resumption {
   private Resumption() {}
 
+  /** The command, with the conversation named where its agent might choose another than Berm. */
+  public static List<String> pinned(Setup setup, List<String> command) {
+    List<String> pinned = command;
+    for (AgentFolder folder : setup.agentFolders()) {
+      pinned = LastCodexSession.named(folder.agent(), pinned, setup.project(), start(setup));
+    }
+    return pinned;
+  }
+
+  private static FilePath start(Setup setup) {
+    FilePath folder = setup.host().folder();
+    return folder.within(setup.project().root()) ? folder : setup.project().root();
+  }
+
   /** The name of the changes that the run is to continue on, which only a reviewed one can. */
   public static Optional<String> heldFor(Setup setup, List<String> command, Consumer<String> tell) {
-    Project project = setup.project();
-    FilePath start = setup.host().folder();
     for (AgentFolder folder : setup.agentFolders()) {
-      Optional<Resume> resume =
-          Resume.of(
-              folder.agent(),
-              command,
-              project,
-              start.within(project.root()) ? start : project.root());
+      Optional<Resume> resume = Resume.of(folder.agent(), command, setup.project(), start(setup));
       if (resume.isPresent()) {
         return choose(setup, resume.get(), tell);
       }
