@@ -7,12 +7,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.berm.BermException;
 import dev.berm.api.Change;
 import dev.berm.api.Command;
+import dev.berm.api.Diff;
 import dev.berm.api.Event;
 import dev.berm.api.HeldChanges;
 import dev.berm.api.Policy;
 import dev.berm.api.Question;
 import dev.berm.api.Run;
 import dev.berm.api.Sandbox;
+import dev.berm.api.Step;
+import dev.berm.api.Undo;
 import dev.berm.sys.ExactFiles;
 import dev.berm.text.FilePath;
 import java.nio.file.Files;
@@ -250,6 +253,80 @@ public final class LibraryScenarios {
     }
     assertThat(project.resolve("kept")).hasContent("ONE\n\n\n\n\nTWO");
     assertThat(project.resolve("new/file")).hasContent("text");
+  }
+
+  public void stepsAndUndo() throws Exception {
+    Run run;
+    try (Sandbox sandbox = Sandbox.open(policy().build())) {
+      run = sandbox.asRun();
+      assertThat(run.steps()).isEmpty();
+      sandbox.run(sh("echo text >new; echo text >both"));
+      sandbox.run(sh("git add new; git -c user.name=a -c user.email=a@a.test commit -qm subject"));
+      sandbox.run(sh("rm kept"));
+      try (Diff diff = run.diff()) {
+        assertThat(diff.list().stream().filter(change -> !change.isInGitFolder()))
+            .map(Change::toString)
+            .containsExactly("added both", "deleted kept", "added new");
+        assertThat(diff.patch(diff.list(), 10_000)).contains("-two", "+text");
+        assertThat(diff.report(false)).contains("\"held\":false", "subject");
+      }
+      try (Undo undo = run.undoTo(2)) {
+        assertThat(undo.carryOut(undo.list())).map(Change::toString).containsExactly("added kept");
+      }
+    }
+    List<Step> steps = run.steps();
+    assertThat(steps).map(Step::number).containsExactly(1, 2, 3);
+    assertThat(steps.get(1).commits()).map(Step.Commit::subject).containsExactly("subject");
+    assertThat(steps.get(2).command()).isEqualTo("rm kept");
+    assertThat(steps.get(2).files()).containsExactly(new Step.File("kept", Change.Kind.DELETED));
+    assertThat(project.resolve("kept")).exists();
+    assertThatThrownBy(() -> run.undoTo(4)).hasMessageContaining("only 3 steps");
+    assertThatThrownBy(() -> run.undoTo(-1)).hasMessageContaining("no step");
+
+    String seen;
+    try (Undo undo = run.undo()) {
+      seen = undo.fingerprint();
+    }
+    Files.writeString(project.resolve("both"), "the user's");
+    try (Undo undo = run.undo()) {
+      List<Change> all = undo.list();
+      assertThat(undo.fingerprint()).isNotEqualTo(seen);
+      assertThatThrownBy(() -> undo.carryOut(all)).hasMessageContaining("has changed");
+      assertThat(project.resolve("new")).exists();
+      undo.carryOut(all, Undo.Consent.REST);
+      assertThatThrownBy(() -> undo.carryOut(all)).hasMessageContaining("list them again");
+    }
+    assertThat(project.resolve("new")).doesNotExist();
+    assertThat(project.resolve("both")).hasContent("the user's");
+    try (HeldChanges held = run.changes()) {
+      held.apply(held.list());
+    }
+    assertThat(project.resolve("new")).hasContent("text");
+    assertThat(project.resolve("kept")).doesNotExist();
+  }
+
+  public void undoBesideOtherHeldChanges() throws Exception {
+    Run run;
+    try (Sandbox sandbox = Sandbox.open(policy().build())) {
+      run = sandbox.asRun();
+      sandbox.run(sh("touch a b; echo true >.envrc"));
+    }
+    try (Undo undo = run.undoTo(0)) {
+      undo.carryOut(undo.list().stream().filter(change -> change.name().equals("a")).toList());
+    }
+    assertThat(project.resolve("a")).doesNotExist();
+    assertThat(project.resolve("b")).exists();
+    try (Diff held = run.heldDiff()) {
+      assertThat(held.list()).map(Change::name).containsExactly(".envrc", "a");
+    }
+    for (String name : List.of("a", ".envrc")) {
+      try (HeldChanges held = run.changes()) {
+        assertThat(held.apply(held.list(), HeldChanges.Consent.PROTECTED))
+            .map(Change::name)
+            .containsExactly(name);
+      }
+      assertThat(project.resolve(name)).exists();
+    }
   }
 
   /** This JVM's threads, and its own and its descendants' descriptors, by kind. */

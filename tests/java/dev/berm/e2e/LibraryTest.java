@@ -17,6 +17,8 @@ class LibraryTest extends GatewayTest {
         "policies",
         "eventsAndSteering",
         "heldChanges",
+        "stepsAndUndo",
+        "undoBesideOtherHeldChanges",
         "manyCallersLeakNothing",
         "manySandboxesLeakNothing"
       })

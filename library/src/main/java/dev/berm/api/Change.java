@@ -1,11 +1,16 @@
 package dev.berm.api;
 
+import dev.berm.BermException;
 import dev.berm.text.FilePath;
 import dev.berm.text.Printable;
 import java.nio.file.Path;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 
-/** What a run did to one path. A rename is a deletion and an addition. */
+/** What a run did to one path, or an undo would do. A rename is a deletion and an addition. */
 public final class Change {
   /** How the path differs from what the run found. */
   public enum Kind {
@@ -23,6 +28,24 @@ public final class Change {
   Change(dev.berm.changes.Change change, FilePath project) {
     this.change = change;
     this.project = project;
+  }
+
+  static List<Change> wrap(List<dev.berm.changes.Change> changes, FilePath project) {
+    return changes.stream().map(change -> new Change(change, project)).toList();
+  }
+
+  /** The present state of each chosen one, which an earlier apply or discard may have changed. */
+  static List<dev.berm.changes.Change> among(
+      List<dev.berm.changes.Change> all, Collection<Change> chosen, String otherwise) {
+    Set<FilePath> paths = new HashSet<>();
+    chosen.forEach(change -> paths.add(change.change.path()));
+    List<dev.berm.changes.Change> found =
+        all.stream().filter(change -> paths.contains(change.path())).toList();
+    if (found.size() < paths.size()) {
+      throw new BermException(
+          "nothing was changed: some of those changes are " + otherwise + "; list them again");
+    }
+    return found;
   }
 
   /** {@return the host's path, which may lie in a writable grant outside the project} */

@@ -6,20 +6,18 @@ import dev.berm.changes.Comparison;
 import dev.berm.changes.Fingerprint;
 import dev.berm.changes.Held;
 import dev.berm.changes.HeldHome;
+import dev.berm.changes.HeldNames;
 import dev.berm.changes.Selection;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.patch.Report;
 import dev.berm.run.Leftovers;
-import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -48,9 +46,18 @@ public final class HeldChanges implements AutoCloseable {
     this.host = host;
     this.project = project;
     Leftovers.conclude(host, project, said::add);
+    List<String> names = HeldNames.ofRun(project, run);
+    List<String> waiting =
+        names.stream()
+            .filter(name ->
+                names.size() > 1
+                    && (HeldHome.isWaiting(project, name) || Held.isWaiting(project, name)))
+            .toList();
+    if (waiting.size() > 1) {
+      said.add("the run holds more, which comes up once these are applied or discarded");
+    }
     this.held =
-        Held.names(project).stream()
-            .filter(name -> Held.runs(project, name).contains(run))
+        Stream.concat(waiting.stream(), names.stream())
             .findFirst()
             .map(name -> Held.open(project, name));
   }
@@ -174,20 +181,11 @@ public final class HeldChanges implements AutoCloseable {
   }
 
   private List<Change> wrap(List<dev.berm.changes.Change> changes) {
-    return changes.stream().map(change -> new Change(change, project.root())).toList();
+    return Change.wrap(changes, project.root());
   }
 
-  /** The present state of each, which an earlier apply or discard may have changed. */
   private List<dev.berm.changes.Change> unwrap(Collection<Change> changes) {
-    Set<FilePath> paths = new HashSet<>();
-    changes.forEach(change -> paths.add(change.change.path()));
-    List<dev.berm.changes.Change> found =
-        set().changes().stream().filter(change -> paths.contains(change.path())).toList();
-    if (found.size() < paths.size()) {
-      throw new BermException(
-          "nothing was changed: some of those changes are not held; list them again");
-    }
-    return found;
+    return Change.among(set().changes(), changes, "not held");
   }
 
   @Override

@@ -5,6 +5,8 @@ import dev.berm.audit.PastRun;
 import dev.berm.control.RunControl;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.journal.JournalFolder;
+import dev.berm.journal.RunJournal;
 import dev.berm.network.Steering;
 import dev.berm.text.FilePath;
 import dev.berm.text.Quantity;
@@ -128,17 +130,67 @@ public final class Run {
   }
 
   /**
-   * Opens what the run has held back from the host, which may be nothing.
+   * Opens what the run has held back from the host or an undo has taken away, which may be nothing.
+   * Where a run has several such sets of changes, this is the latest that still waits.
    *
    * @throws BermException while the run or another process is using them
    */
   public HeldChanges changes() {
+    return new HeldChanges(host, project(), id());
+  }
+
+  /** {@return what the run has changed in place so far, but for what is undone} */
+  public Diff diff() {
+    return new Diff(host, project(), id(), false);
+  }
+
+  /** {@return all that the run holds so far} Unlike {@link #changes}, it works during a review. */
+  public Diff heldDiff() {
+    return new Diff(host, project(), id(), true);
+  }
+
+  /** {@return the steps that have changed something in place so far, undone or not} */
+  public List<Step> steps() {
+    Project project = project();
+    return RunJournal.read(project, id()).stream()
+        .flatMap(journal -> journal.steps().stream())
+        .map(step -> new Step(step, project.root()))
+        .toList();
+  }
+
+  /**
+   * Works out what {@code berm undo RUN} would take back, which may be nothing: the latest apply of
+   * the run's held changes, or all that it did in place.
+   */
+  public Undo undo() {
+    Project project = project();
+    return new Undo(
+        host,
+        project,
+        id(),
+        () -> dev.berm.journal.Undo.latest(project, Optional.of(id()), List.of()));
+  }
+
+  /**
+   * Works out the way back to the end of a step, or with zero to the run's start.
+   *
+   * @throws BermException if there is no such step
+   */
+  public Undo undoTo(int step) {
+    Project project = project();
+    if (step < 0 || (step > 0 && !JournalFolder.of(project, id()).exists())) {
+      throw new BermException("run " + id() + " has no step " + step + "; list its steps again");
+    }
+    return new Undo(host, project, id(), () -> dev.berm.journal.Undo.toStep(project, id(), step));
+  }
+
+  private Project project() {
     if (!(start().map(first -> first.fields().get("project")).orElse("") instanceof String root)
         || !root.startsWith("/")) {
       throw new BermException(
           "the log of run " + id() + " names no project; use berm diff in the project");
     }
-    return new HeldChanges(host, new Project(FilePath.of(root), Project.states(host)), id());
+    return new Project(FilePath.of(root), Project.states(host));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.berm.changes;
 
+import dev.berm.git.RefFiles;
 import dev.berm.host.Project;
 import dev.berm.sys.Stat;
 import dev.berm.text.Digest;
@@ -8,6 +9,7 @@ import dev.berm.text.OsText;
 import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 
 /** Tells whether held changes are still as they were shown. */
 public final class Fingerprint {
@@ -33,11 +35,42 @@ public final class Fingerprint {
                   .filter(own -> change.guarded() && own.content().within(layers))
                   .map(own -> Stamp.of(Stat.of(own.content()))),
               Stat.of(change.path())
+                  .or(() -> tableList(change))
                   .map(found ->
                       found.kind() == Stat.Kind.FOLDER
                           ? found.mode() + ""
                           : found.inode() + " " + found.changed()));
       digest.update(OsText.encode(facts + "\0"));
+    }
+    return HexFormat.of().formatHex(digest.digest());
+  }
+
+  /** A ref in a reftable has no file of its own. */
+  private static Optional<Stat> tableList(Change change) {
+    return change
+        .gitFolder()
+        .flatMap(_ -> RefFiles.owner(change.path()))
+        .flatMap(git -> Stat.of(git.resolve(RefFiles.TABLE_LIST)));
+  }
+
+  /** Of what a run has left outside git's folders, by the times that a copy keeps. */
+  public static String ofResults(List<ChangeSet> sets) {
+    MessageDigest digest = Digest.start("SHA-256");
+    for (ChangeSet set : sets) {
+      for (Change change : set.changes()) {
+        if (change.gitFolder().isEmpty()) {
+          List<Object> facts =
+              List.of(
+                  change.path(),
+                  change.after().map(own -> List.of(own.kind(), own.mode(), own.size())),
+                  change
+                      .after()
+                      .filter(own -> !own.isFolder())
+                      .flatMap(own -> Stat.of(own.content()))
+                      .map(Stat::modified));
+          digest.update(OsText.encode(facts + "\0"));
+        }
+      }
     }
     return HexFormat.of().formatHex(digest.digest());
   }

@@ -37,12 +37,30 @@ public final class RunChanges implements AutoCloseable {
   }
 
   public static RunChanges of(Host host, Project project, String run) {
+    RunChanges changes = held(host, project, run);
+    try {
+      RunJournal.read(project, run).ifPresent(changes::addMade);
+      return changes;
+    } catch (RuntimeException e) {
+      changes.close();
+      throw e;
+    }
+  }
+
+  /** Only those made in place. */
+  public static RunChanges made(Project project, String run) {
+    RunChanges changes = new RunChanges(run);
+    RunJournal.read(project, run).ifPresent(changes::addMade);
+    return changes;
+  }
+
+  /** Only those that are held. */
+  public static RunChanges held(Host host, Project project, String run) {
     RunChanges changes = new RunChanges(run);
     try {
       for (String name : HeldNames.ofRun(project, run)) {
         changes.addHeld(host, project, name);
       }
-      RunJournal.read(project, run).ifPresent(changes::addMade);
       return changes;
     } catch (RuntimeException e) {
       changes.close();
