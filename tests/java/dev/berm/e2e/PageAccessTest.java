@@ -167,6 +167,24 @@ class PageAccessTest extends UiTest {
   }
 
   @Test
+  void theServerItselfUndoesOnlyWhatWasShownAndAgreed() throws Exception {
+    confined("touch a b").ok();
+    write("b", "mine");
+    enter();
+    String run = member(call("runs"), "id");
+    String seen = member(call("undoable", "run", run), "seen");
+
+    assertThat(call("undo", "run", run, "rest", true)).contains("no longer as shown");
+    assertThat(call("undo", "run", run, "seen", seen)).contains("the host has changed");
+    assertThat(call("undo", "run", run, "seen", seen, "step", -1)).contains("malformed");
+    assertThat(call("undoable", "run", run, "step", 2)).contains("only 1 step");
+    assertThat(call("excerpt", "run", run, "paths", List.of(1))).contains("malformed");
+    assertThat(path("a")).exists();
+    assertThat(call("undo", "run", run, "seen", seen, "rest", true)).contains("and left 1");
+    assertThat(unconfined("ls; cat b").ok()).isEqualTo("b\nmine");
+  }
+
+  @Test
   void aLongPatchSaysThatItIsCutAndCommitsLandWithTheirFiles() throws Exception {
     write("old", "text\n");
     commitAll();

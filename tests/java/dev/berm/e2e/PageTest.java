@@ -145,6 +145,49 @@ class PageTest extends UiTest {
     assertThat(berm("diff").exits(0).err()).contains("no changes held");
   }
 
+  @Test
+  void aRunIsFollowedAndUndoneWithTheSafeguards() throws Exception {
+    write("gone", "precious\n");
+    write("clash", "old\n");
+    commitAll();
+    unconfined("truncate -s 129M large").ok();
+    Running reviewed = startConfined("echo so-far >held; read -r _", "--review");
+    open();
+    page.tab("Changes").see(".diff:has-text('Held so far') .patch", "+so-far");
+    reviewed.type("\n").finish().ok();
+    page.see(".toolbar", "1 of 1");
+
+    Running run = startConfined("echo ready; exec sh").awaitOutput("ready");
+    page.click("#runs >> text=exec sh").see(".empty", "so far");
+    run.type("sh -c 'echo one >\"$0\"; echo odd >\"$(printf \"a\\377\")\"' '" + MARKUP + "'\n");
+    page.see(".patch", "+one").see(".patch", "+odd");
+    run.type("rm gone\nsed -i s/old/new/ clash\ngit commit -qam '<b>subject'\n");
+    run.type("truncate -s 0 large\n").finish().ok();
+    page.see(".patch", "-precious");
+    page.tab("Timeline").see(".event", "having changed").see(".event:has-text('unsaved')", "large");
+    page.tab("Steps").see(".step:has-text('rm gone')", "deleted").see(".named", "<b>subject");
+    assertThat(page.texts(".named code")).contains(MARKUP, "a\\xff");
+
+    page.choose("Go back to the end of step 1").see("dialog", "restoregone");
+    write("clash", "mine\n");
+    page.see(".banner:has-text('not saved')", "large").click("dialog [required]");
+    page.choose("Undo").see(".notice", "no longer as shown");
+    assertThat(path("gone")).doesNotExist();
+    page.choose("Go back to the end of step 1").see(".banner:has-text('since')", "clash");
+    page.see("dialog [aria-disabled=true]", "Undo").click("dialog [required]").choose("Undo");
+    page.see(".notice", "Undid");
+    assertThat(read("gone") + read("clash") + read(MARKUP)).isEqualTo("precious\nmine\none\n");
+    assertThat(unconfined("git log --format=%s").ok()).doesNotContain("subject");
+
+    page.tab("Changes").see(".held", "gone").choose("Undo all…").see("dialog", MARKUP);
+    assertThat(page.texts("main img, main b, dialog img, dialog b")).isEmpty();
+    page.click("dialog [required]").choose("Undo").see(".held", MARKUP);
+    assertThat(path(MARKUP)).doesNotExist();
+    apply().see(".notice", "Applied");
+    assertThat(read(MARKUP)).isEqualTo("one\n");
+    assertThat(path("gone")).doesNotExist();
+  }
+
   private Browser apply() throws IOException {
     return page.choose("Apply…").choose("Apply");
   }

@@ -2,7 +2,7 @@ package dev.berm.cli;
 
 import dev.berm.BermException;
 import dev.berm.host.Host;
-import dev.berm.host.Project;
+import dev.berm.journal.RunNames;
 import dev.berm.text.FilePath;
 import dev.berm.text.Quantity;
 import dev.berm.ui.PageServer;
@@ -28,7 +28,7 @@ final class UiCommand implements Command {
     Optional<FilePath> project =
         arguments.has(Arguments.ALL)
             ? Optional.empty()
-            : Optional.of(Project.locate(host, arguments.project()));
+            : Optional.of(RunNames.locateProject(host, arguments.project()));
     BlockingQueue<String> links = new LinkedBlockingQueue<>();
     PageServer.start(
         arguments.value(PORT).map(UiCommand::port).orElse(0),

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.api.Change;
+import dev.berm.api.Diff;
 import dev.berm.api.HeldChanges;
 import dev.berm.text.Json;
 import dev.berm.text.Quantity;
@@ -16,9 +17,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Held changes as the page lists them: a row for each file or rename, and one for git's own. */
+/** Changes as the page lists them: a row for each file or rename, and one for git's own. */
 final class ChangeRows {
   /** Counting lines reads every file, so it is left out above this many changes. */
   private static final int MAX_COUNTED = 2000;
@@ -29,14 +31,22 @@ final class ChangeRows {
   private final Object git;
 
   ChangeRows(HeldChanges held, boolean withCounts) {
-    all = held.list();
+    this(held.list(), held::report, withCounts);
+  }
+
+  ChangeRows(Diff diff) {
+    this(diff.list(), diff::report, true);
+  }
+
+  private ChangeRows(List<Change> all, Function<Boolean, String> reporter, boolean withCounts) {
+    this.all = all;
     Map<String, Change> byName = new HashMap<>();
     Set<Path> parents = new HashSet<>();
     for (Change change : all) {
       byName.put(change.name(), change);
       parents.add(change.path().getParent());
     }
-    Map<String, Object> report = parse(held.report(withCounts && all.size() <= MAX_COUNTED));
+    Map<String, Object> report = parse(reporter.apply(withCounts && all.size() <= MAX_COUNTED));
     git = Json.list(report, "git");
     List<Change> gitsOwn = new ArrayList<>();
     for (Object item : Json.list(report, "changes")) {

@@ -19,6 +19,19 @@ record Request(Map<String, Object> fields) {
     return natural(fields.getOrDefault(name, usual), name);
   }
 
+  /** The number of a step or a question, which is 0 if it is left out. */
+  int index(String name) {
+    return (int) Math.min(number(name, 0), Integer.MAX_VALUE);
+  }
+
+  List<String> texts(String name) {
+    List<?> items = Json.list(fields, name);
+    if (items.stream().allMatch(String.class::isInstance)) {
+      return items.stream().map(String.class::cast).toList();
+    }
+    throw malformed(name);
+  }
+
   List<Long> numbers(String name) {
     return Json.list(fields, name).stream().map(item -> natural(item, name)).toList();
   }

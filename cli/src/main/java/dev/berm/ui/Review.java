@@ -16,7 +16,7 @@ import java.util.stream.Stream;
  * state that the user has seen, and is refused if that has changed.
  */
 final class Review {
-  private static final int MAX_PATCH = 1 << 19;
+  static final int MAX_PATCH = 1 << 19;
 
   private final Run run;
   private final Object turn;
@@ -38,7 +38,10 @@ final class Review {
   }
 
   Map<String, Object> patch(String seen, List<Long> numbers) {
-    String text = on(seen, (held, rows) -> held.patch(rows.of(numbers), MAX_PATCH));
+    return describe(on(seen, (held, rows) -> held.patch(rows.of(numbers), MAX_PATCH)));
+  }
+
+  static Map<String, Object> describe(String text) {
     return Json.object("text", text, "cut", !text.isEmpty() && !text.endsWith("\n"));
   }
 

@@ -57,16 +57,22 @@ final class Routes {
                   .apply(request.text("seen"), request.numbers("rows"), consent(request)));
       case "discard" ->
           said(runs.review(run).discard(request.text("seen"), request.numbers("rows")));
+      case "diff" -> runs.history(run).diff(request.has("held"));
+      case "excerpt" -> runs.history(run).patch(request.has("held"), request.texts("paths"));
+      case "steps" -> runs.history(run).steps(request.number("count", 100));
+      case "undoable" -> runs.history(run).preview(request.index("step"));
+      case "undo" ->
+          said(
+              runs.history(run)
+                  .undo(request.index("step"), request.text("seen"), request.has("rest")));
       default -> steer(route, run.run(), request);
     };
   }
 
   private static Object steer(String route, Run run, Request request) {
     return switch (route) {
-      case "answer" -> {
-        int question = (int) Math.min(request.number("question", 0), Integer.MAX_VALUE);
-        yield line(run.answer(question, Question.Answer.of(request.text("answer"))));
-      }
+      case "answer" ->
+          line(run.answer(request.index("question"), Question.Answer.of(request.text("answer"))));
       case "allow" -> line(run.allow(request.text("pattern")));
       case "deny" -> line(run.deny(request.text("pattern")));
       case "stop" -> {

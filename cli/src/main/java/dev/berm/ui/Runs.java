@@ -86,6 +86,10 @@ public final class Runs {
     return new Review(run.run(), reviewing);
   }
 
+  History history(Entry run) {
+    return new History(run.run(), reviewing);
+  }
+
   private boolean isInScope(Entry run) {
     return project.isEmpty() || project.get().toString().equals(run.start.get("project"));
   }

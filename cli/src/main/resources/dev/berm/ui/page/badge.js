@@ -6,9 +6,9 @@ import { el } from "./dom.js";
 
 const TONES = new Map(
   Object.entries({
-    good: "allowed added live",
-    bad: "denied deleted killed conflict damaged",
-    warn: "failed asked protected created",
+    good: "allowed added live restore",
+    bad: "denied deleted killed conflict damaged remove",
+    warn: "failed asked protected created unsaved stays",
     info: "steered edited renamed replaced mode held write",
   }).flatMap(([tone, words]) => words.split(" ").map((word) => [word, tone])),
 );

@@ -1,13 +1,23 @@
-// One held change: a box that chooses it, and its patch, which is fetched when it is opened.
+// One change and its patch, which is fetched when it is opened.
 
-import { call } from "./api.js";
 import { badge } from "./badge.js";
 import { el, fill } from "./dom.js";
 import { count } from "./format.js";
 import { messageOf } from "./notice.js";
 import { patch } from "./patch.js";
 
-/** @import {Changes, GitWork} from "./types.js" */
+/** @import {Change, GitWork} from "./types.js" */
+
+export const ROWS_AT_A_TIME = 200;
+/** With no more rows than this, the patches start out open. */
+export const FEW = 8;
+
+export const rank = (/** @type {Change} */ change) =>
+  change.protected ? 0 : change.conflict ? 1 : change.action === "git" ? 3 : change.ignored ? 4 : 2;
+
+/** The rows' numbers, with what needs attention most first. */
+export const ranked = (/** @type {Change[]} */ rows) =>
+  [...rows.keys()].sort((one, other) => rank(rows[one]) - rank(rows[other]));
 
 const brief = (id = "nothing") => (/^[0-9a-f]{40,}$/.test(id) ? id.slice(0, 8) : id);
 
@@ -21,16 +31,14 @@ function gitWork(/** @type {GitWork} */ { folder, refs, commits, complete }) {
 }
 
 /**
- * @param {string} run
- * @param {Changes} listing
- * @param {number} number the row's place in the listing
+ * @param {Change} change
+ * @param {GitWork[]} git
  * @param {boolean} open
+ * @param {() => Promise<{text: string, cut: boolean}>} fetchPatch
  */
-export function changeRow(run, listing, number, open) {
-  const change = listing.rows[number];
+export function changeRow(change, git, open, fetchPatch) {
   const { lines, before, after } = change;
   const folder = (after ?? before)?.type === "folder";
-  const box = el("input", { type: "checkbox", "aria-label": `Choose ${change.path}` });
   const body = el("div");
   const details = el(
     "details",
@@ -59,8 +67,8 @@ export function changeRow(run, listing, number, open) {
 
   async function load() {
     try {
-      if (change.action === "git") fill(body, ...listing.git.map(gitWork));
-      else fill(body, patch(await call("patch", { run, seen: listing.seen, rows: [number] })));
+      if (change.action === "git") fill(body, ...git.map(gitWork));
+      else fill(body, patch(await fetchPatch()));
     } catch (failure) {
       fill(body, el("p.banner.bad", {}, messageOf(failure)));
     }
@@ -68,5 +76,5 @@ export function changeRow(run, listing, number, open) {
 
   details.addEventListener("toggle", load, { once: true });
   details.open = open;
-  return { element: el("div.change", {}, box, details), box };
+  return details;
 }

@@ -1,28 +1,22 @@
-// A run's held changes. Applying or discarding names the listing that was shown, and the server
-// refuses if that no longer holds.
+// What a run holds, and what it changed in place. Applying or discarding names the listing that was
+// shown, and the server refuses if that no longer holds.
 
 import { call } from "./api.js";
-import { changeRow } from "./changerow.js";
+import { FEW, ROWS_AT_A_TIME, changeRow, rank, ranked } from "./changerow.js";
 import { confirm } from "./confirm.js";
 import { consent } from "./consent.js";
+import { diff } from "./diff.js";
 import { button, el, enable, fill } from "./dom.js";
 import { count, number } from "./format.js";
 import { attempt } from "./notice.js";
+import { undoButton } from "./undo.js";
 
-/** @import {Change, Changes, Panel} from "./types.js" */
-
-const ROWS_AT_A_TIME = 200;
-/** With no more rows than this, the patches start out open. */
-const FEW = 8;
-
-/** What needs attention most comes first. */
-const rank = (/** @type {Change} */ change) =>
-  change.protected ? 0 : change.conflict ? 1 : change.action === "git" ? 3 : change.ignored ? 4 : 2;
+/** @import {Changes, Panel} from "./types.js" */
 
 /** @type {(run: string, listing: Changes, reload: () => Promise<void>) => HTMLElement} */
 function review(run, listing, reload) {
   const { rows, seen } = listing;
-  const order = [...rows.keys()].sort((one, other) => rank(rows[one]) - rank(rows[other]));
+  const order = ranked(rows);
   const chosen = new Set(order.filter((row) => rank(rows[row]) > 1));
   /** @type {HTMLInputElement[]} */
   const boxes = [];
@@ -74,10 +68,13 @@ function review(run, listing, reload) {
 
   function showMore() {
     for (const row of order.slice(boxes.length, boxes.length + ROWS_AT_A_TIME)) {
-      const { element, box } = changeRow(run, listing, row, rows.length <= FEW);
+      const box = el("input", { type: "checkbox", "aria-label": `Choose ${rows[row].path}` });
+      const details = changeRow(rows[row], listing.git, rows.length <= FEW, () =>
+        call("patch", { run, seen, rows: [row] }),
+      );
       box.onchange = () => choose([row], box.checked);
       boxes.push(box);
-      list.append(element);
+      list.append(el("div.change", {}, box, details));
     }
     more.hidden = boxes.length === rows.length;
     fill(more, `Show more of the other ${number(rows.length - boxes.length)}`);
@@ -87,9 +84,17 @@ function review(run, listing, reload) {
   all.onchange = () => choose(order, all.checked);
   showMore();
   return el(
-    "div",
+    "div.held",
     {},
-    el("div.toolbar.sticky", {}, el("label", {}, all, tally), el("span.status"), discard, apply),
+    el(
+      "div.toolbar.sticky",
+      {},
+      el("h2", {}, "Held"),
+      el("label", {}, all, tally),
+      el("span.status"),
+      discard,
+      apply,
+    ),
     list,
     more,
   );
@@ -99,37 +104,51 @@ function review(run, listing, reload) {
 export function changes(run) {
   const notes = el("ul.notes");
   const content = el("div");
+  const empty = el("p.empty");
+  const soFar = diff(
+    run,
+    true,
+    el("h2", {}, "Held so far"),
+    el("span.status", {}, "You can apply these here when the run has ended."),
+  );
+  const made = diff(
+    run,
+    false,
+    el("h2", {}, "Made in place"),
+    el("span.status"),
+    undoButton("Undo all…", run, 0, load),
+  );
   /** @type {string | undefined} */
   let seen;
-  let asked = false;
+  /** @type {boolean | undefined} */
+  let isLive;
 
   /** A listing that has not changed keeps the user's choices. */
-  async function load() {
+  async function loadHeld() {
     const listing = await call("changes", { run });
+    soFar.element.hidden = true;
     fill(notes, ...listing.notes.map((note) => el("li", {}, note)));
-    if (listing.seen === seen) return;
-    seen = listing.seen;
-    content.replaceChildren(
-      listing.rows.length
-        ? review(run, listing, load)
-        : el(
-            "p.empty",
-            {},
-            seen
-              ? "No changes are held."
-              : "No changes are held. To hold them, start a run with --review.",
-          ),
-    );
+    const state = JSON.stringify([listing.seen, listing.rows]);
+    if (state === seen) return;
+    seen = state;
+    content.replaceChildren(...(listing.rows.length ? [review(run, listing, load)] : []));
+  }
+
+  /** @returns {Promise<void>} */
+  async function load() {
+    await (isLive ? soFar.load() : loadHeld());
+    await made.load();
+    const none = !content.hasChildNodes() && soFar.element.hidden && made.element.hidden;
+    fill(empty, none && `No changes are held or made in place${isLive ? " so far" : ""}.`);
   }
 
   return {
-    element: el("section", {}, notes, content),
+    element: el("section", {}, notes, content, soFar.element, made.element, empty),
+    follows: true,
     async refresh({ live }, { read, size }) {
-      if (live)
-        fill(content, el("p.empty", {}, "Held changes appear here when the run has ended."));
       // A long log is read in many slices, which do not concern the changes.
-      else if (read === size || !asked) {
-        asked = true;
+      if (live || read === size || live !== isLive) {
+        isLive = live;
         await load();
       }
     },

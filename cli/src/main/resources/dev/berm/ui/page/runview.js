@@ -10,10 +10,14 @@ import { hosts } from "./hosts.js";
 import { attempt, messageOf } from "./notice.js";
 import { plan } from "./plan.js";
 import { processes } from "./processes.js";
+import { steps } from "./steps.js";
 import { tabs } from "./tabs.js";
 import { timeline } from "./timeline.js";
 
 /** @import {Overview, Run} from "./types.js" */
+
+/** Following a live run's files keeps the server busy for at most a part in this many. */
+const REST_FACTOR = 5;
 
 function totals(/** @type {Overview} */ overview) {
   const sum = (/** @type {"allowed" | "denied" | "other"} */ verdict) =>
@@ -60,6 +64,8 @@ export function runView(/** @type {Run} */ run) {
   let overview;
   /** What the tab was last refreshed for. */
   let shown = "";
+  /** When a tab that follows a live run's files is next refreshed. */
+  let due = 0;
   let reading = false;
   let finished = false;
   /** @type {boolean | undefined} */
@@ -72,18 +78,26 @@ export function runView(/** @type {Run} */ run) {
       Hosts: hosts(run.id),
       Plan: plan(run.id),
       Changes: changes(run.id),
+      Steps: steps(run.id),
     },
     () => {
       shown = "";
+      due = 0;
       refresh();
     },
   );
 
   function refresh() {
     const state = `${overview?.read} ${run.live}`;
-    if (overview && state !== shown) {
+    const panel = panels.current();
+    const start = performance.now();
+    if (overview && (run.live && panel.follows ? start >= due : state !== shown)) {
       shown = state;
-      panels.current().refresh(run, overview).catch(fail);
+      due = Infinity;
+      panel
+        .refresh(run, overview)
+        .catch(fail)
+        .finally(() => (due = start + REST_FACTOR * (performance.now() - start)));
     }
   }
 

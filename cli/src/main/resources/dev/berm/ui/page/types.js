@@ -32,6 +32,10 @@
  * @typedef {{folder: string, refs: {name: string, before?: string, after?: string}[],
  *   commits: {id: string, subject: string, author: string}[], complete: boolean}} GitWork
  * @typedef {{seen: string, rows: Change[], git: GitWork[], notes: string[]}} Changes
+ *
+ * @typedef {{total: number, first: {name: string, word: string}[]}} Named
+ * @typedef {{number: number, command: string, own: boolean, files: Named, commits: Named,
+ *   refs: Named}} Step
  */
 
 /**
@@ -45,6 +49,11 @@
  * @property {{sound: boolean, text: string}} verify
  * @property {Changes} changes
  * @property {{text: string, cut: boolean}} patch
+ * @property {Changes} diff
+ * @property {{text: string, cut: boolean}} excerpt
+ * @property {{steps: Step[], total: number}} steps
+ * @property {{seen: string, plain: Named, changed: Named, unsaved: Named}} undoable
+ * @property {{said: string[]}} undo
  * @property {{said: string[]}} apply
  * @property {{said: string[]}} discard
  * @property {{said: string}} answer
@@ -54,9 +63,11 @@
  */
 
 /**
- * The content of a tab. It is refreshed when it is shown, and while its run's log grows.
+ * The content of a tab. It is refreshed when it is shown, and while its run's log grows. One that
+ * `follows` shows files, which change with no word in the log, so it is refreshed all through a run.
  *
- * @typedef {{element: HTMLElement, refresh: (run: Run, overview: Overview) => Promise<void>}} Panel
+ * @typedef {{element: HTMLElement, follows?: boolean,
+ *   refresh: (run: Run, overview: Overview) => Promise<void>}} Panel
  */
 
 export {};
