@@ -2,16 +2,10 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berm.changes.Held;
-import dev.berm.changes.LiveLayers;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
 import dev.berm.text.Digest;
-import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,31 +13,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Held changes treat git's refs as refs, wherever git has stored them since. */
 @OneUser
-class HeldRefsTest extends HeldTest {
-  /** The refs with their subjects, what is checked out and staged, and any lock that is left. */
-  private static final String STATE =
-      """
-      git fsck --no-dangling --no-progress
-      git for-each-ref --format='%(refname:short)=%(subject)' | xargs
-      git status -sb; git stash list --format=%s; find .git -name '*.lock' -o -name '.berm*'
-      """;
-
-  private static final String COMMIT =
-      "set -e; commit() { echo $1 >$1; git add $1; git commit -qm $1; }; ";
-  private static final String GC = "git -c gc.reflogExpireUnreachable=now gc -q --prune=now";
-
-  private GitKind git = GitKind.SYSTEM;
-
-  private void init(GitKind kind) throws Exception {
-    git = kind;
-    host(
-        "git init -qb main; git config user.name A; git config user.email a@example.com; commit first");
-  }
-
-  private String host(String script) throws Exception {
-    return unconfined(git.script(COMMIT + script)).ok();
-  }
-
+class HeldRefsTest extends RefsTest {
   /** Returns the run's name. */
   private String held(String script, String... options) throws Exception {
     confined(
@@ -53,24 +23,6 @@ class HeldRefsTest extends HeldTest {
     return unconfined(
             "find ~/.local/state -path '*/held/*' -prune -printf '%f\\n' | sort | tail -1")
         .ok();
-  }
-
-  /** What a live run has changed so far. */
-  private List<String> peek() throws Exception {
-    FilePath root = FilePath.of(project);
-    Project own =
-        new Project(
-            root, Project.states(Host.of(Map.of("HOME", path("~/").toString()), root, List.of())));
-    return LiveLayers.peek(
-            own, Held.names(own).getFirst(), FilePath.of(makeFolder(path("~/scratch"))))
-        .changes()
-        .stream()
-        .map(change -> (change.after().isPresent() ? "+ " : "- ") + change.path().relativeTo(root))
-        .toList();
-  }
-
-  private List<String> state() throws Exception {
-    return host("exec 2>&1; " + STATE).lines().toList();
   }
 
   @ParameterizedTest
@@ -196,9 +148,9 @@ class HeldRefsTest extends HeldTest {
                 GitKind.options("--review"))
             .awaitOutput("ready");
     host("git branch mine; " + GC);
-    assertThat(peek())
-        .contains("+ one", "+ .git/refs/heads/topic", "- .git/refs/heads/gone")
-        .noneMatch(line -> line.endsWith("/mine"));
+    assertThat(berm("diff", "--stat").ok())
+        .contains("branch topic at", "deleted   branch gone")
+        .doesNotContain("mine");
     run.type("\n").finish().ok();
     host("commit user");
     held(

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.git.RefFiles;
 import dev.berm.git.RefUpdate;
+import dev.berm.sys.Contents;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Sha256;
 import dev.berm.sys.Stat;
@@ -78,7 +79,7 @@ public final class RefChanges {
   private static boolean isWrittenInPlace(Change change) {
     return change
         .after()
-        .filter(own -> !own.isFolder() && own.content().equals(change.path()))
+        .filter(own -> !own.isFolder() && Contents.equal(own.content(), change.path()))
         .isPresent();
   }
 
