@@ -92,9 +92,11 @@ static void leave_deleted_folder(char **words) {
   if (!looks_back || shells == NULL || shells[0] != '/') {
     fail("the current folder is gone; change to another, or bring it back with: berm undo");
   }
-  char *path = join(shells, "", ""), *slash;
-  while (chdir(path) < 0 && (slash = strrchr(path, '/')) != NULL) {
-    *slash = 0;
+  char *path = join(shells, "", "");
+  for (size_t end = strlen(path); end > 0 && chdir(path) < 0;) {
+    while (path[--end] != '/') {
+    }
+    path[end] = 0;
   }
   fputs("berm: your shell is in a deleted folder; once that is back, run: cd \"$PWD\"\n", stderr);
 }
