@@ -4,14 +4,17 @@
 #include "darwin.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <spawn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char **arguments;
@@ -34,6 +37,19 @@ int open_exact(int folder, const char *path, int flags, mode_t mode) {
 
 int rename_exclusive(int from, const char *old, int to, const char *name) {
   return renameat2(from, old, to, name, RENAME_NOREPLACE);
+}
+
+// A plain copy. Like clonefile, it fails for a folder with anything unreadable in it.
+int clone_tree(const char *from, const char *to) {
+  char *words[] = {"cp", "-aT", (char *)from, (char *)to, NULL};
+  pid_t copier;
+  int status;
+  if (posix_spawn(&copier, "/bin/cp", NULL, NULL, words, environ) != 0 ||
+      waitpid(copier, &status, 0) < 0 || status != 0) {
+    errno = EACCES;
+    return -1;
+  }
+  return 0;
 }
 
 int enter_folder(int folder) {

@@ -7,6 +7,7 @@
 #include <mach-o/dyld.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/clonefile.h>
 #include <sys/proc.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -37,6 +38,8 @@ int open_exact(int folder, const char *path, int flags, mode_t mode) {
 int rename_exclusive(int from, const char *old, int to, const char *name) {
   return renameatx_np(from, old, to, name, RENAME_EXCL);
 }
+
+int clone_tree(const char *from, const char *to) { return clonefile(from, to, CLONE_NOFOLLOW); }
 
 int enter_folder(int folder) { return pthread_fchdir_np(folder); }
 

@@ -15,6 +15,9 @@ char **own_variables(void);
 int open_exact(int folder, const char *path, int flags, mode_t mode);
 int rename_exclusive(int from, const char *old, int to, const char *name);
 
+// Makes a copy that shares its blocks, of a folder with all in it. It follows no final link.
+int clone_tree(const char *from, const char *to);
+
 // Makes a folder current for this thread alone. With -1, the thread has the process's again.
 int enter_folder(int folder);
 

@@ -55,6 +55,17 @@ static long adapt_syscall(long number, int folder, const char *path, const uint6
              : fd;
 }
 
+// Held changes mark a deletion with a device, which on macOS only root can make. A pipe with no
+// permissions stands for it.
+static bool is_whiteout(const struct stat *own) { return own->st_mode == S_IFIFO; }
+
+static int adapt_mknodat(int folder, const char *name, unsigned mode) {
+  unsigned type = mode & S_IFMT;
+  return type == S_IFCHR   ? mkfifoat(at(folder), name, 0)
+         : type == S_IFIFO ? mkfifoat(at(folder), name, (mode_t)(mode & 0777))
+                           : fail_with(ENOTSUP);
+}
+
 struct linux_time {
   int64_t seconds, nanoseconds;
 };
@@ -81,7 +92,7 @@ static int adapt_statx(int folder, const char *path, int flags, unsigned mask,
       .links = (uint32_t)own.st_nlink,
       .owner = own.st_uid,
       .group = own.st_gid,
-      .mode = (uint16_t)own.st_mode,
+      .mode = (uint16_t)(is_whiteout(&own) ? S_IFCHR : own.st_mode),
       .inode = own.st_ino,
       .device = (uint64_t)own.st_dev,
       .size = (uint64_t)own.st_size,
@@ -137,7 +148,11 @@ static long adapt_getdents64(int folder, char *into, size_t size) {
     size_t length = (offsetof(struct linux_entry, name) + strlen(own->d_name) + 8) & ~(size_t)7;
     struct linux_entry *entry = (struct linux_entry *)(into + used);
     entry->length = (uint16_t)length;
-    entry->type = own->d_type;
+    struct stat node;
+    bool whiteout = own->d_type == DT_FIFO &&
+                    fstatat(folder, own->d_name, &node, AT_SYMLINK_NOFOLLOW) == 0 &&
+                    is_whiteout(&node);
+    entry->type = whiteout ? DT_CHR : own->d_type;
     strcpy(entry->name, own->d_name);
     used += length;
   }
@@ -193,6 +208,8 @@ static long adapt_berm_set_mode(int folder, const char *name, mode_t mode) {
   return fchmodat(folder, name, mode, AT_SYMLINK_NOFOLLOW);
 }
 
+static long adapt_berm_clone(const char *from, const char *to) { return clone_tree(from, to); }
+
 // The room is PATH_MAX at least.
 static long adapt_berm_real_path(const char *path, char *into) {
   return realpath(path, into) == NULL ? -1 : (long)strlen(into);
@@ -200,15 +217,10 @@ static long adapt_berm_real_path(const char *path, char *into) {
 
 // Java gives those that are unchanged an open folder, and no flags.
 const struct adapter FILE_CALLS[] = {
-    ADAPTED(syscall),        ADAPTED(statx),
-    ADAPTED(getdents64),     ADAPTED(renameat2),
-    ADAPTED(unlinkat),       ADAPTED(lseek),
-    ADAPTED(sendfile),       ADAPTED(berm_set_mode),
-    ADAPTED(berm_real_path), UNCHANGED(chdir),
-    UNCHANGED(fchmod),       UNCHANGED(ftruncate),
-    UNCHANGED(futimens),     UNCHANGED(linkat),
-    UNCHANGED(mkdirat),      UNCHANGED(symlinkat),
-    UNCHANGED(readlink),     ADAPTED(utimensat),
-    ADAPTED(fsync),          UNCHANGED(sync),
-    UNCHANGED(fchown),       {0},
+    ADAPTED(syscall),        ADAPTED(statx),      ADAPTED(getdents64), ADAPTED(renameat2),
+    ADAPTED(unlinkat),       ADAPTED(lseek),      ADAPTED(sendfile),   ADAPTED(berm_set_mode),
+    ADAPTED(berm_real_path), UNCHANGED(chdir),    UNCHANGED(fchmod),   UNCHANGED(ftruncate),
+    UNCHANGED(futimens),     UNCHANGED(linkat),   UNCHANGED(mkdirat),  UNCHANGED(symlinkat),
+    UNCHANGED(readlink),     ADAPTED(utimensat),  ADAPTED(fsync),      UNCHANGED(sync),
+    UNCHANGED(fchown),       ADAPTED(berm_clone), ADAPTED(mknodat),    {0},
 };

@@ -200,7 +200,7 @@ class SeatbeltTest extends GatewayTest {
             + " && git commit -q --allow-empty -m second && ls /proc/self/fd >&2 && cat && exit 42";
     Result run = startConfined(script, "--hide", "**/*-69?").type(input).finish().exits(42);
     assertThat(run.out().equals(input)).as("the input came back whole").isTrue();
-    assertThat(run.err()).as("the streams, and the listing's own").endsWith("\n0\n1\n2\n3\n");
+    assertThat(run.err()).as("the streams, and the listing's own").contains("\n0\n1\n2\n3\nberm: ");
     assertThat(read(standIn + "/arguments").split("-69\\d\0", -1)).hasSize(11);
     assertThat(unconfined("git log -1 --format=%s; find ~ -name closed").ok()).isEqualTo("second");
     assertThat(events("plan").getFirst()).containsEntry("backend", "seatbelt");

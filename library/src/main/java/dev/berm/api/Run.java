@@ -5,6 +5,7 @@ import dev.berm.audit.PastRun;
 import dev.berm.control.RunControl;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.journal.Checkpoint;
 import dev.berm.journal.JournalFolder;
 import dev.berm.journal.RunJournal;
 import dev.berm.network.Steering;
@@ -152,6 +153,7 @@ public final class Run {
   /** {@return the steps that have changed something in place so far, undone or not} */
   public List<Step> steps() {
     Project project = project();
+    Checkpoint.recover(host, project, _ -> {});
     return RunJournal.read(project, id()).stream()
         .flatMap(journal -> journal.steps().stream())
         .map(step -> new Step(step, project.root()))
@@ -178,6 +180,7 @@ public final class Run {
    */
   public Undo undoTo(int step) {
     Project project = project();
+    Checkpoint.recover(host, project, _ -> {});
     if (step < 0 || (step > 0 && !JournalFolder.of(project, id()).exists())) {
       throw new BermException("run " + id() + " has no step " + step + "; list its steps again");
     }

@@ -1,10 +1,13 @@
 package dev.berm.journal;
 
+import dev.berm.git.RefUpdate;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -92,6 +95,21 @@ record LogRecord(
         stat.links(),
         path.toString(),
         other.toString());
+  }
+
+  static LogRecord of(RefUpdate update) {
+    String lines =
+        update.name() + "\n" + update.before().orElse("") + "\n" + update.after().orElse("");
+    return of(REF, 0, update.gitFolder(), lines);
+  }
+
+  /** The records that a log begins with. */
+  static List<LogRecord> start(
+      FilePath project, List<FilePath> roots, Collection<FilePath> gitFolders) {
+    List<LogRecord> records = new ArrayList<>(List.of(of(HEADER, VERSION, project, "")));
+    roots.forEach(root -> records.add(of(ROOT, 0, root, "")));
+    gitFolders.forEach(git -> records.add(of(GIT_FOLDER, 0, git, "")));
+    return records;
   }
 
   private static int fullMode(Stat stat) {

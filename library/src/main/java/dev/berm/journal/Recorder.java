@@ -59,12 +59,8 @@ public final class Recorder implements AutoCloseable {
     log = ExactFiles.create(folder.log());
     try {
       log.lock();
-      append(LogRecord.of(LogRecord.HEADER, LogRecord.VERSION, project.root(), ""));
-      for (FilePath root : roots) {
-        append(LogRecord.of(LogRecord.ROOT, 0, root, ""));
-      }
-      for (FilePath git : gitFolders) {
-        append(LogRecord.of(LogRecord.GIT_FOLDER, 0, git, ""));
+      for (LogRecord record : LogRecord.start(project.root(), roots, gitFolders)) {
+        append(record);
       }
       headerSize = size();
     } catch (IOException e) {
@@ -174,9 +170,7 @@ public final class Recorder implements AutoCloseable {
    */
   public synchronized void noteGitChange(FilePath target, Optional<FilePath> source) throws Errno {
     for (RefUpdate update : refs.caused(target, source)) {
-      String lines =
-          update.name() + "\n" + update.before().orElse("") + "\n" + update.after().orElse("");
-      append(LogRecord.of(LogRecord.REF, 0, update.gitFolder(), lines));
+      append(LogRecord.of(update));
     }
     Optional<Stat> index = source.filter(_ -> target.name().equals("index")).flatMap(Stat::of);
     if (index.isPresent()) { // the user's next git status replaces it

@@ -85,27 +85,32 @@ public final class Recording implements AutoCloseable {
     try {
       recorder.close();
     } catch (IOException e) {
-      tellUntidy(e);
+      tellUntidy(e, tell);
     }
   }
 
   /** After {@link #close}: how much the run changed. A journal with no step is removed. */
   public Optional<String> conclude() {
-    Optional<RunJournal> journal = RunJournal.read(project, log.id());
+    return conclude(host, project, recorder.folder(), tell);
+  }
+
+  static Optional<String> conclude(
+      Host host, Project project, JournalFolder folder, Consumer<String> tell) {
+    Optional<RunJournal> journal = RunJournal.read(project, folder.run());
     Optional<String> summary = journal.flatMap(RunJournal::summary);
     try {
       if (summary.isPresent() || journal.filter(RunJournal::hasSteps).isPresent()) {
-        Retention.afterRun(host, recorder.folder());
+        Retention.afterRun(host, folder);
       } else if (journal.isPresent()) {
-        recorder.folder().delete();
+        folder.delete();
       }
     } catch (IOException e) {
-      tellUntidy(e);
+      tellUntidy(e, tell);
     }
     return summary;
   }
 
-  private void tellUntidy(IOException cause) {
+  private static void tellUntidy(IOException cause, Consumer<String> tell) {
     tell.accept(
         "cannot remove an old journal: " + BermException.reason(cause) + "; run: berm prune --all");
   }

@@ -9,6 +9,7 @@ import dev.berm.backend.Sandbox;
 import dev.berm.backend.WriteGate;
 import dev.berm.gate.GateSession;
 import dev.berm.hidden.HiddenFiles;
+import dev.berm.journal.Checkpoint;
 import dev.berm.journal.Recording;
 import dev.berm.network.Gateway;
 import dev.berm.network.Traffic;
@@ -103,6 +104,8 @@ public final class Run {
     Ending ending;
     Optional<Tracer> tracer = Optional.empty();
     Optional<Recording> recording;
+    Optional<Checkpoint> checkpoint = Optional.empty();
+    Optional<String> compared;
     boolean built = false;
     keeping.holdHome(agents);
     prepareAgents();
@@ -122,6 +125,7 @@ public final class Run {
                 new Tracer(stage.plan(), setup.host().home(), trace, log, vault, stage.refusals()));
         sandbox.intercept(tracer.get());
       }
+      checkpoint = takeCheckpoint(stage, occupant);
       Plan plan = stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id()));
       try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
           Recording journal = startJournal(stage, occupant);
@@ -157,6 +161,7 @@ public final class Run {
           "close some programs, then run: berm doctor");
     } finally {
       over = true;
+      compared = checkpoint.flatMap(taken -> taken.conclude(setup.host(), warn));
       if (built) {
         keeping.finish(log, warn);
       } else {
@@ -164,7 +169,8 @@ public final class Run {
       }
     }
     finishAgents();
-    Optional<String> changed = recording.flatMap(Recording::conclude).or(keeping::applied);
+    Optional<String> changed =
+        recording.flatMap(Recording::conclude).or(() -> compared).or(keeping::applied);
     List<Limit> reached =
         setup.policy().limits().stream()
             .filter(limit -> ending.limits().contains(limit.key()))
@@ -189,6 +195,14 @@ public final class Run {
         changed,
         occupant.lastAct(ending),
         occupant.wasCutShort());
+  }
+
+  private Optional<Checkpoint> takeCheckpoint(Stage stage, Occupant occupant) {
+    return Optional.of(stage.plan())
+        .filter(plan -> Checkpoint.serves(setup.project(), plan))
+        .map(plan ->
+            Checkpoint.take(
+                setup.project(), plan, log.id(), log.redact(occupant.command(vault)), warn));
   }
 
   /** A hosted sandbox's files are nobody's work but its own. */

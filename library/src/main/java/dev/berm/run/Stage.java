@@ -8,6 +8,7 @@ import dev.berm.backend.Enforcement;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.Protection;
 import dev.berm.backend.Sandbox;
+import dev.berm.journal.Checkpoint;
 import dev.berm.network.Entrances;
 import dev.berm.network.SshAgent;
 import dev.berm.network.UpstreamProxy;
@@ -111,7 +112,9 @@ public record Stage(
           "a hidden file that you make or save during the run may be readable until the run ends");
     }
     reportWithoutGate(policy.files().holding(), found);
-    if (boundary.gate().isEmpty() && !setup.project().isHosted()) {
+    if (Checkpoint.serves(setup.project(), boundary.plan())) {
+      Checkpoint.report(setup.project(), boundary.plan(), found);
+    } else if (boundary.gate().isEmpty() && !setup.project().isHosted()) {
       reportWithoutJournal(policy.files().holding(), found);
     }
     List<String> warnings = new ArrayList<>(policy.files().warnings());

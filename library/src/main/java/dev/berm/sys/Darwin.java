@@ -77,6 +77,17 @@ public final class Darwin {
     return call(find("berm_is_sandboxed"), pid, 0, 0) != 0;
   }
 
+  /** Clones a file, a link or a whole folder to a free name on its APFS volume. */
+  public static void cloneTree(FilePath from, FilePath to) throws Errno {
+    try (Memory memory = new Memory()) {
+      long result =
+          call(find("berm_clone"), memory.string(from.toString()), memory.string(to.toString()), 0);
+      if (result < 0) {
+        throw new Errno((int) -result);
+      }
+    }
+  }
+
   static int signal(int onLinux) {
     return (int) call(find("berm_signal"), onLinux, 0, 0);
   }
