@@ -18,6 +18,7 @@ enum { PAUSE_MICROSECONDS = 20000, PAUSE_FOR_EACH_OPEN_FILE = 1000 };
 // A copy of a result lets a diff show it after the user has edited the file too. An agent's edits
 // are few, and an installer's files are not worth it.
 enum { MAX_COPIED_SIZE = 1 << 20, COPIES_AT_ONCE = 128, COPIES_PER_SECOND = 8 };
+enum { MAX_COPIED_IN_ALL = 256 << 20 }; // or a dev server that runs all day would fill the disk
 
 struct identity {
   dev_t device;
@@ -92,16 +93,17 @@ static void set_result(struct written *file, const struct stat *status) {
 }
 
 static void offer_copy(const char *path, const struct stat *status) {
-  static long allowance;
+  static long allowance, copied;
   static time_t since;
   time_t now = time(NULL);
   allowance += (now - since) * COPIES_PER_SECOND;
   allowance = allowance > COPIES_AT_ONCE ? COPIES_AT_ONCE : allowance;
   since = now;
-  if (allowance > 0 && S_ISREG(status->st_mode) && status->st_size <= MAX_COPIED_SIZE &&
-      strstr(path, "/.git/objects/") == NULL) {
+  if (allowance > 0 && copied < MAX_COPIED_IN_ALL && S_ISREG(status->st_mode) &&
+      status->st_size <= MAX_COPIED_SIZE && strstr(path, "/.git/objects/") == NULL) {
     struct question request;
     allowance--;
+    copied += status->st_size + status->st_blksize;
     begin_question(&request, "result", path);
     add_number(&request, (unsigned long long)nanoseconds(status->st_mtim));
     tell_recorder(request.text, request.size);
