@@ -79,7 +79,7 @@ record GitRecord(NavigableMap<FilePath, GitEdits> folders, Set<FilePath> paths, 
           Optional.of(new GitEdits.Index(value(in).map(place::child), value(in).map(place::child)))
               .filter(files -> files.before().isPresent() || files.after().isPresent());
       NavigableMap<String, RefEdit> refs = new TreeMap<>();
-      for (String name; !(name = in.next()).isEmpty(); ) {
+      for (String name = in.next(); !name.isEmpty(); name = in.next()) {
         refs.put(
             name, new RefEdit(name, value(in), value(in), new LogEdit(readList(in), readList(in))));
       }

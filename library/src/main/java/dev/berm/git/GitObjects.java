@@ -125,7 +125,7 @@ public final class GitObjects implements AutoCloseable {
   /** The object, and then whatever it leads to through annotated tags. */
   public List<String> peel(String id) {
     List<String> chain = new ArrayList<>(List.of(id));
-    for (Optional<String> next; (next = tagged(chain.getLast())).isPresent(); ) {
+    for (Optional<String> next = tagged(id); next.isPresent(); next = tagged(next.get())) {
       chain.add(next.get());
     }
     return chain;

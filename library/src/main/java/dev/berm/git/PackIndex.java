@@ -9,6 +9,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The ids that a pack claims to hold, and where. Only version 2, git's default since 2008. Of a
@@ -20,7 +22,10 @@ public final class PackIndex implements AutoCloseable {
   private static final int MULTI_PACK = 0x4d494458; // MIDX
   private static final int ID_CHUNK = 0x4f49444c; // OIDL
   private static final int CHUNK_ROW = 12;
+  private static final int READ_AT_ONCE = 64;
+  private static final int MAX_PIVOTS = 1 << 13;
 
+  private final Map<Long, byte[]> pivots = new ConcurrentHashMap<>();
   private final Fd file;
   private final int count;
   private final int idLength;
@@ -106,16 +111,30 @@ public final class PackIndex implements AutoCloseable {
         : Pack.at(file, offsets + count * 4L + (offset & 0x7fffffff) * 8L, 8).getLong();
   }
 
+  /** Every search starts with the same few ids, and ends among some that one read gets. */
   private long position(byte[] id) throws IOException {
-    for (long low = 0, high = id.length == idLength ? count : 0; low < high; ) {
+    long low = 0;
+    long high = id.length == idLength ? count : 0;
+    while (high - low > READ_AT_ONCE) {
       long middle = (low + high) / 2;
-      int order =
-          Arrays.compareUnsigned(id, Pack.at(file, idsStart + middle * idLength, idLength).array());
-      if (order == 0) {
-        return middle;
+      byte[] pivot = pivots.get(middle);
+      if (pivot == null) {
+        pivot = Pack.at(file, idsStart + middle * idLength, idLength).array();
+        if (pivots.size() < MAX_PIVOTS) {
+          pivots.put(middle, pivot);
+        }
       }
-      low = order > 0 ? middle + 1 : low;
-      high = order < 0 ? middle : high;
+      if (Arrays.compareUnsigned(id, pivot) < 0) {
+        high = middle;
+      } else {
+        low = middle;
+      }
+    }
+    byte[] ids = Pack.at(file, idsStart + low * idLength, (int) (high - low) * idLength).array();
+    for (int at = 0; at + idLength <= ids.length; at += idLength) {
+      if (Arrays.equals(ids, at, at + idLength, id, 0, idLength)) {
+        return low + at / idLength;
+      }
     }
     return -1;
   }
