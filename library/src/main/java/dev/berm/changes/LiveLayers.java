@@ -102,7 +102,7 @@ public final class LiveLayers {
           from.child(name),
           to.child(name),
           whole
-              || RefFiles.TOPS.contains(name) && from.toString().contains(".git")
+              || (RefFiles.TOPS.contains(name) && from.toString().contains(".git"))
               || GitFile.of(List.of(name)) == GitFile.INDEX);
     }
     Entries.setMode(to, stat.mode() & 0777);

@@ -115,7 +115,7 @@ public final class ObjectChanges {
             ids,
             id ->
                 known.test(id)
-                    || checked.size() > MAX_CHECKED && objects.has(id)
+                    || (checked.size() > MAX_CHECKED && objects.has(id))
                     || (!checked.add(id) && missing.isEmpty()),
             MAX_CHECKED,
             id -> {
