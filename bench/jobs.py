@@ -16,12 +16,12 @@ TURNS_PER_ROUND = 10
 COPY = "cp -R {0} copy; grep -rc line copy >/dev/null; rm -r copy"
 
 
-def fill(folder: Path, count: int) -> None:
-    """Makes source files, fifty to a folder."""
+def fill(folder: Path, count: int, distinct: bool = False) -> None:
+    """Makes source files, fifty to a folder. Git stores equal files as one object."""
     for number in range(count):
         file = folder / f"module{number // 1000}/part{number // 50}/file{number}.c"
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("a line of a source file\n" * 40)
+        file.write_text("a line of a source file\n" * 40 + (f"{number}\n" if distinct else ""))
 
 
 def report(bench: Bench) -> None:

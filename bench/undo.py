@@ -56,7 +56,7 @@ def report_memory(bench: Bench) -> None:
     rows = []
     for name, (options, command) in RUNS.items():
         folder = bench.project("undo-memory")
-        fill(folder / "tree", MANY_FILES)
+        fill(folder / "tree", MANY_FILES, distinct=True)
         rows.append([name, "`run`", *_cost(bench, [*bench.berm(*options), *command], folder)])
         for words in ["diff --stat", "diff --json", "diff", "apply" if options else "diff --steps"]:
             rows.append([name, f"`{words}`", *_cost(bench, ["berm", *words.split()], folder)])
