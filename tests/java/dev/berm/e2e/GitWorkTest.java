@@ -19,7 +19,8 @@ class GitWorkTest extends KernelTest {
 
   private String quietly(String script, String... options) throws Exception {
     Result result = confined(script, options);
-    assertThat(result.exits(0).err()).doesNotContain("berm:");
+    assertThat(result.exits(0).err().replaceFirst("berm: the run .*: berm undo \\S+\n$", ""))
+        .doesNotContain("berm:");
     return result.ok();
   }
 

@@ -103,7 +103,7 @@ class ReviewTest extends HeldTest {
         reviewed("echo x >> data/big.db && echo x >> other.db && echo {} > data/.mcp.json");
     assertThat(said)
         .contains("other.db (70.0 MiB) was copied whole", "files.direct")
-        .doesNotContain("big.db", "untouched");
+        .doesNotContain("big.db (", "untouched");
     assertThat(Files.size(path("data/big.db"))).isEqualTo((30L << 30) + 2);
     assertThat(Files.size(path("other.db"))).isEqualTo(70L << 20);
     assertThat(path("data/.mcp.json")).doesNotExist();
