@@ -5,6 +5,7 @@
 #include "kernel.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/xattr.h>
 
 static int set_attribute(const struct file_call *request, const char *path) {
@@ -52,7 +53,7 @@ static bool needs_own_inode(const struct file_call *request) {
   }
   switch (request->operation) {
   case SET_TIMES:
-    return false;
+    return strstr(request->target.place.path, "/objects/") == NULL;
   case TRUNCATE: {
     SCOPED int file = open_place(&request->target.place);
     return access(name_of(file).text, W_OK) == 0;
