@@ -5,18 +5,24 @@ import dev.berm.git.SafeConfig;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.host.Project;
 import dev.berm.provenance.Provenance;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.OsText;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * Merges the harmless keys of a config that the sandbox has written into the host's file. The rest
@@ -32,6 +38,12 @@ final class GitConfigs {
 
   /** For each file, the keys that have other values inside. */
   private final Map<FilePath, Map<String, List<String>>> inside = new HashMap<>();
+
+  /**
+   * For each file, the views that a git inside may have read. One is out of date for a moment if
+   * the host replaces the file just as it is mounted.
+   */
+  private final Map<FilePath, Set<String>> readable = new HashMap<>();
 
   private final Set<FilePath> followed = new HashSet<>();
 
@@ -79,7 +91,7 @@ final class GitConfigs {
     String host = before.map(Content::text).orElse("");
     SafeConfig.Carried carried =
         SafeConfig.carry(
-            views.at(path).map(Content::text).orElse(host),
+            baseOf(path, written.text(), host),
             written.text(),
             host,
             limits(path.parent(), repositories.isNew(path.parent())));
@@ -110,6 +122,24 @@ final class GitConfigs {
     return verdict;
   }
 
+  /**
+   * With a newer base than git had read, a key that the host has just set would pass for deleted.
+   */
+  private String baseOf(FilePath path, String written, String host) {
+    List<String> bases = new ArrayList<>(List.of(views.at(path).map(Content::text).orElse(host)));
+    bases.addAll(Objects.requireNonNullElse(readable.remove(path), Set.of()));
+    Map<String, List<String>> wanted = SafeConfig.values(written);
+    return Collections.min(
+        bases, Comparator.comparingLong(base -> differences(SafeConfig.values(base), wanted)));
+  }
+
+  private static long differences(Map<String, List<String>> one, Map<String, List<String>> other) {
+    return Stream.concat(one.keySet().stream(), other.keySet().stream())
+        .distinct()
+        .filter(key -> !Objects.equals(one.get(key), other.get(key)))
+        .count();
+  }
+
   private void keepInside(
       FilePath path, SafeConfig.Carried carried, Map<String, List<String>> wanted) {
     Map<String, List<String>> own = inside.computeIfAbsent(path, _ -> new TreeMap<>());
@@ -136,7 +166,13 @@ final class GitConfigs {
     }
     String shown = text;
     if (views.at(path).filter(view -> view.text().equals(shown)).isEmpty()) {
+      readable.computeIfAbsent(path, _ -> new LinkedHashSet<>()).add(text);
       views.show(path, host.get().with(OsText.encode(text)));
+    }
+    if (readable.containsKey(path) && !Stat.exists(path.parent().child(path.name() + ".lock"))) {
+      readable
+          .get(path)
+          .retainAll(Set.of(text)); // git reads under its lock, so none has an older one
     }
   }
 
@@ -151,6 +187,7 @@ final class GitConfigs {
   /** Call this before the gate removes the file. */
   synchronized void forget(FilePath path) {
     inside.remove(path);
+    readable.remove(path);
   }
 
   private void notePassed(
