@@ -10,11 +10,9 @@ import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -35,9 +33,6 @@ final class Replay {
   int records;
 
   private final List<FilePath> privateFolders = new ArrayList<>();
-
-  /** For each name that the run linked, all the names of that file. */
-  private final Map<FilePath, Set<FilePath>> links = new HashMap<>();
 
   private int step;
   private int contents;
@@ -129,10 +124,7 @@ final class Replay {
         add(path, FileState.ABSENT, FileState.pending(newContent(path)));
       }
       case LogRecord.WRITTEN, LogRecord.METADATA -> write(record, path);
-      case LogRecord.DELETED -> {
-        add(path, found(path, record), FileState.ABSENT);
-        unlink(path);
-      }
+      case LogRecord.DELETED -> add(path, found(path, record), FileState.ABSENT);
       case LogRecord.MOVED, LogRecord.LINKED -> name(record, path, FilePath.of(record.other()));
       case LogRecord.FAILED -> takeBack(path);
       case LogRecord.RESULT -> {
@@ -182,18 +174,19 @@ final class Replay {
     }
   }
 
+  /** It shows under each name that the run has given the file, unless the gate has parted them. */
   private void write(LogRecord record, FilePath path) {
-    if (record.links() == 1) {
-      unlink(path);
-    }
     FileState before = found(path, record);
     FileState after =
         FileState.pending(record.kind() == LogRecord.METADATA ? before.content : newContent(path));
-    for (FilePath name : links.getOrDefault(path, Set.of(path))) {
-      if (!name.equals(path)) {
+    add(path, before, after);
+    for (FilePath name :
+        record.links() == 1 ? List.<FilePath>of() : before.content.names().toList()) {
+      Edit last = edits.get(name);
+      if (last != null && last.after == before) {
         after.content.addName(name);
+        add(name, before, after);
       }
-      add(name, before, after);
     }
   }
 
@@ -206,42 +199,17 @@ final class Replay {
             : found(from, record);
     add(to, FileState.ABSENT, state);
     state.content.addName(to);
-    Set<FilePath> names = links.get(from);
-    if (names == null && record.kind() == LogRecord.LINKED) {
-      names = new HashSet<>(Set.of(from));
-      links.put(from, names);
-    }
-    if (names != null) {
-      names.add(to);
-      links.put(to, names);
-    }
-    if (record.kind() == LogRecord.MOVED) {
-      add(from, state, FileState.ABSENT);
-      unlink(from);
-    }
+    add(from, state, record.kind() == LogRecord.MOVED ? FileState.ABSENT : state);
   }
 
   private static boolean isFolder(LogRecord record) {
     return Stat.Kind.of(record.mode() >> 12) == Stat.Kind.FOLDER;
   }
 
-  private void unlink(FilePath path) {
-    Set<FilePath> names = links.remove(path);
-    if (names != null) {
-      names.remove(path);
-      if (names.size() == 1) {
-        links.remove(names.iterator().next());
-      }
-    }
-  }
-
   private void takeBack(FilePath path) {
     Edit failed = edits.remove(path);
     if (failed != null && failed.previous != null) {
       edits.put(path, failed.previous);
-    }
-    if (failed == null || !failed.before.exists()) {
-      unlink(path);
     }
   }
 
