@@ -68,12 +68,12 @@ class RandomUndoTest extends HeldTest {
     return unconfined(kind.script(script)).ok();
   }
 
-  /** The files, refs, stashes and index. */
+  /** The files, refs, stashes and index. Git need not store the empty tree, though fsck says so. */
   private String state() throws Exception {
     assertThat(read("user/notes")).isEqualTo(usersText);
     return tree(".").replaceAll("(?m)^(\\.git[/ ]|user/).*\n", "")
         + outside(
-            "git fsck --no-dangling --no-progress 2>&1 | grep -v ^notice; git symbolic-ref HEAD; git for-each-ref; git stash list --format=%H; git ls-files -s");
+            "git fsck --no-dangling --no-progress 2>&1 | grep -v -e ^notice -e 'missing tree [46][be][8f]'; git symbolic-ref HEAD; git for-each-ref; git stash list --format=%H; git ls-files -s");
   }
 
   /** Their editor also refreshes the index. */

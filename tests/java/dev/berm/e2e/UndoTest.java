@@ -139,6 +139,32 @@ class UndoTest extends HeldTest {
   }
 
   @Test
+  void aRunThatIsKilledWhileGitHoldsALockIsUndone() throws Exception {
+    String before = work();
+    Running run =
+        startConfined("git add -A; GIT_EDITOR='echo editing; sleep 100; :' git commit -a")
+            .awaitOutput("editing");
+    List<ProcessHandle> inside = run.handle().descendants().toList();
+    run.handle().destroyForcibly();
+    Processes.awaitEnd(inside);
+    assertThat(path(".git/index.lock")).exists();
+    berm("undo").ok();
+    assertThat(work()).isEqualTo(before);
+    berm("apply").ok();
+    assertThat(path(".git/index.lock")).doesNotExist();
+  }
+
+  @Test
+  void aRestoredIndexNamesNoTreeThatAGcHasPruned() throws Exception {
+    unconfined("git write-tree").ok();
+    String before = work();
+    confined("git rm -q --cached src/a").ok();
+    unconfined("git gc -q --prune=now").ok();
+    berm("undo").ok();
+    assertThat(work()).isEqualTo(before);
+  }
+
+  @Test
   void aLiveReviewedRunIsShown() throws Exception {
     Running run = reviewing("echo so-far >new; rm src/b");
     assertThat(berm("diff").ok()).contains("Held changes", "+so-far", "deleted   src/b");

@@ -1,5 +1,7 @@
 package dev.berm.changes;
 
+import dev.berm.git.GitIndex;
+import dev.berm.git.GitObjects;
 import dev.berm.git.IndexMerge;
 import dev.berm.git.LogEdit;
 import dev.berm.git.RefEdit;
@@ -39,7 +41,7 @@ final class GitPlan {
   private boolean follows = true;
   private boolean changesIndex;
 
-  /** Present if the host has staged something too. */
+  /** Present if the index is to be written anew, as when the host has staged something too. */
   private Optional<IndexMerge> merged = Optional.empty();
 
   /** Gives a value the form of a loose ref's file, for showing. */
@@ -227,6 +229,16 @@ final class GitPlan {
   /** What the edits bring into the host's index, unless one of the versions cannot be read. */
   Optional<IndexMerge> indexMerge() {
     return merged.or(() -> merge(hostIndex(), edits.index().orElseThrow().after(), hostIndex()));
+  }
+
+  /** Has the index written anew, without its cache of trees, if one of those is missing. */
+  void dropStaleCache(GitObjects objects) {
+    Optional<FilePath> own = edits.index().orElseThrow().after();
+    if (merged.isEmpty()
+        && own.isPresent()
+        && GitIndex.needsMissingTree(own.get(), edits.folder(), objects)) {
+      merged = indexMerge();
+    }
   }
 
   /** The file that is to be the host's index, which is written to a draft if it is a new one. */

@@ -133,6 +133,7 @@ final class GitWrite {
       write(path, file.getValue().map(_ -> draft));
     }
     if (writesIndex()) {
+      plan.dropStaleCache(objects);
       Optional<FilePath> next = plan.newIndex(scratch.child(Baseline.name(plan.indexPath())));
       if (!Stamp.of(Stat.of(plan.indexPath())).equals(Stamp.of(plan.hostIndexStat()))) {
         throw new BermException(

@@ -82,6 +82,16 @@ public final class GitIndex {
     }
   }
 
+  /** Whether the index notes a tree that a gc has pruned since it was written. */
+  public static boolean needsMissingTree(
+      FilePath indexFile, FilePath gitFolder, GitObjects objects) {
+    try {
+      return IndexReader.cachedTrees(indexFile, gitFolder).stream().anyMatch(objects::lacks);
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   /** The ids of those paths that are staged without a conflict. */
   public static Map<String, String> blobs(
       FilePath indexFile, FilePath gitFolder, Set<String> paths) {

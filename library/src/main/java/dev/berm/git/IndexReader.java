@@ -73,6 +73,18 @@ final class IndexReader implements AutoCloseable {
     }
   }
 
+  /** The trees that an index notes for its folders, which git takes to exist. */
+  static List<String> cachedTrees(FilePath file, FilePath gitFolder) throws IOException {
+    try (Fd own = Pack.openFile(file)) {
+      IndexSyntax index = syntax(own, GitIndex.usesSha256(gitFolder));
+      while (index.place() < index.count()) {
+        index.next(NONE, false);
+      }
+      index.finish();
+      return index.cachedTrees();
+    }
+  }
+
   private Fd open(FilePath file) throws IOException {
     files.add(Pack.openFile(file));
     return files.getLast();

@@ -1,5 +1,7 @@
 package dev.berm.git;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.berm.text.Digest;
 import dev.berm.text.OsText;
 import java.io.ByteArrayInputStream;
@@ -8,9 +10,11 @@ import java.io.InputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +34,7 @@ final class IndexSyntax {
 
   static final int SIGNATURE = 0x44495243; // DIRC
   private static final int LINK = 0x6c696e6b;
+  private static final int CACHE_TREE = 0x54524545; // TREE
   private static final int END_OF_ENTRIES = 0x454f4945; // EOIE
   private static final int OFFSET_TABLE = 0x49454f54; // IEOT
 
@@ -61,6 +66,8 @@ final class IndexSyntax {
   private int place;
   private int passed;
   private @Nullable ByteBuffer link;
+  private int cacheStart;
+  private int cacheLength;
 
   /** The source gives the file from an offset on. */
   IndexSyntax(LongFunction<InputStream> source, long size, boolean sha256) throws IOException {
@@ -195,12 +202,35 @@ final class IndexSyntax {
       if (extension == LINK) {
         require(link == null);
         link = part(at, length);
+      } else if (extension == CACHE_TREE) {
+        cacheStart = at;
+        cacheLength = length;
       } else if (extension == OFFSET_TABLE) {
         checkOffsets(part(at, length));
       }
       at += length;
     }
     require(size - at == hashSize);
+  }
+
+  /**
+   * After {@link #finish}: the trees that git has noted for folders. Each has a name, a line that
+   * starts with its count of entries, and an id unless that count is negative.
+   */
+  List<String> cachedTrees() throws IOException {
+    String cache = new String(part(cacheStart, cacheLength).array(), ISO_8859_1);
+    List<String> ids = new ArrayList<>();
+    for (int at = 0; at < cache.length(); ) {
+      int count = cache.indexOf(0, at) + 1;
+      at = cache.indexOf('\n', count) + 1;
+      require(count > 0 && at > 0);
+      if (cache.charAt(count) != '-') {
+        require(at + hashSize <= cache.length());
+        ids.add(HexFormat.of().formatHex(cache.substring(at, at + hashSize).getBytes(ISO_8859_1)));
+        at += hashSize;
+      }
+    }
+    return ids;
   }
 
   private ByteBuffer part(int offset, int length) throws IOException {

@@ -11,6 +11,7 @@ import dev.berm.changes.TakeBack;
 import dev.berm.changes.Version;
 import dev.berm.git.GitFile;
 import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -35,6 +36,7 @@ final class RunReversal {
   private final List<FilePath> stores;
   private final Map<FilePath, Stat> found = new HashMap<>();
   private final Set<FilePath> unsaved = new HashSet<>();
+  private final Set<FilePath> staleLocks = new HashSet<>();
   private final int cut;
   private final int position;
   private final UndoMarks marks;
@@ -69,13 +71,39 @@ final class RunReversal {
   }
 
   void undo(List<Change> chosen, Consumer<String> tell) {
-    git.carryOut(chosen, found, files -> TakeBack.run(held, roots, files, found, stores, tell));
+    removeStaleLocks();
+    git.carryOut(
+        chosen,
+        found,
+        files ->
+            TakeBack.run(
+                held,
+                roots,
+                staleLocks.isEmpty()
+                    ? files
+                    : files.stream().filter(change -> !staleLocks.contains(change.path())).toList(),
+                found,
+                stores,
+                tell));
     marks.add(
         chosen.size() == changes.size()
             ? List.of(FilePath.ROOT)
             : chosen.stream().map(Change::path).toList(),
         cut,
         position);
+  }
+
+  /** Git leaves its locks when it is killed with the run, and the undo must take those itself. */
+  private void removeStaleLocks() {
+    for (FilePath lock : staleLocks) {
+      try {
+        if (Stat.of(lock).filter(requireNonNull(found.get(lock))::isSameFile).isPresent()) {
+          ExactFiles.remove(lock);
+        }
+      } catch (Errno e) {
+        throw new BermException("remove " + lock, e, "remove it yourself, since its git has ended");
+      }
+    }
   }
 
   /** Holds the journal only while it is needed, since that may be large. */
@@ -167,6 +195,15 @@ final class RunReversal {
         Version lost = new Version(target.kind(), target.permissions(), target.size(), path);
         planned.add(new Change(path, host, Optional.of(lost), gitFolder, false, true));
         return;
+      }
+      if (gitFolder.isPresent()
+          && path.name().endsWith(".lock")
+          && host.isPresent()
+          && !isFolder(host)
+          && !target.exists()
+          && !conflict
+          && !journal.folder.isLive()) {
+        staleLocks.add(path);
       }
       if (target.kind() == Stat.Kind.SOCKET) { // only its server can make it
         earlier = Optional.empty();
