@@ -85,7 +85,8 @@ class CodexTest extends ResumableAgentTest {
     env.put("CODEX_API_KEY", "made-up-key");
     model.willRun("touch inside.txt");
     write("~/.codex/config.toml", read("~/.codex/config.toml").replace("analytics.", "#"));
-    assertThat(runInside("codex exec -c model_verbosity=low work").err()).doesNotContain("berm: ");
+    assertThat(runInside("codex exec -c model_verbosity=low work").complaints())
+        .doesNotContain("berm: ");
     assertThat(path("inside.txt")).exists();
     assertThat(model.lastTurn().headers().getFirst("Authorization"))
         .isEqualTo("Bearer made-up-key");

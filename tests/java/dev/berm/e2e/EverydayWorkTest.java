@@ -12,7 +12,7 @@ class EverydayWorkTest extends KernelTest {
   /** Berm must have nothing to say about ordinary work. */
   private String works(String script, String... options) throws Exception {
     Result result = confined(script, options);
-    assertThat(result.err()).doesNotContain("berm: ");
+    assertThat(result.complaints()).doesNotContain("berm: ");
     return result.ok();
   }
 

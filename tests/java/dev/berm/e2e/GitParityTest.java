@@ -169,7 +169,8 @@ class GitParityTest extends KernelTest {
     Result result = confined(script, GitKind.options("--backend", backend, "--read", "~/original"));
     write("~/expected", printed + "\n" + left);
     write("~/found", result.out().strip() + "\n" + unconfined(state).out());
-    assertThat(unconfined("diff -U0 -F '^[=-][=-] ' ~/expected ~/found").out() + result.err())
+    assertThat(
+            unconfined("diff -U0 -F '^[=-][=-] ' ~/expected ~/found").out() + result.complaints())
         .isEmpty();
   }
 }

@@ -43,7 +43,7 @@ class GitViewTest extends KernelTest {
     Result result =
         confined(
             "cat .env .env.example .env.test && echo two >> file && git add -A && git commit -qm edit && echo three >> file && git stash -qu && git stash pop -q");
-    assertThat(result).isEqualTo(new Result(0, "KEY=\nKEY=tracked\n", ""));
+    assertThat(result.exits(0).out() + result.complaints()).isEqualTo("KEY=\nKEY=tracked\n");
     assertThat(unconfined("git show --name-only --format=%an").ok()).isEqualTo("Test User\n\nfile");
     assertThat(read(".env")).isEqualTo("KEY=made-up\n");
   }
@@ -190,7 +190,9 @@ class GitViewTest extends KernelTest {
     unconfined("git worktree add -q ~/linked").ok();
     folder = path("~/linked");
     assertThat(
-            confined("echo edit > file && git commit -qam edit && git stash list").exits(0).err())
+            confined("echo edit > file && git commit -qam edit && git stash list")
+                .exits(0)
+                .complaints())
         .isEmpty();
     assertThat(unconfined("git log -1 --format=%s").ok()).isEqualTo("edit");
     confined("cat ~/project/file").failsWith("No such file");

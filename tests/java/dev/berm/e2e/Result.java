@@ -35,6 +35,11 @@ record Result(int status, String out, String err) {
     return this;
   }
 
+  /** Standard error, without the line that sums up what the run changed. */
+  String complaints() {
+    return err.replaceFirst("(?m)^berm: the run (changed|made) .*: berm undo \\S+\n", "");
+  }
+
   Map<String, Object> json() throws IOException {
     return Json.readObject(out.getBytes(UTF_8));
   }

@@ -59,7 +59,7 @@ class TrustedHistoryTest extends TeamProjectTest {
     Result result =
         inside("git stash -qu; test ! -e berm.toml; cat " + SETTINGS + "; git stash pop -q");
     assertThat(result.exits(0).out()).isEqualTo(FIRST);
-    assertThat(result.err()).isEmpty();
+    assertThat(result.complaints()).isEmpty();
     assertThat(read("berm.toml")).isEqualTo(policy);
     assertThat(read(SETTINGS)).isEqualTo("the user's edit\n");
   }
@@ -73,7 +73,7 @@ class TrustedHistoryTest extends TeamProjectTest {
         "git worktree add -q side; git clone -q . clone; git -C side status -s; git -C clone status -s";
     Result result = inside(script);
     assertThat(result.ok()).isEmpty();
-    assertThat(result.err()).isEmpty();
+    assertThat(result.complaints()).isEmpty();
     reviewed("git worktree add -q reviewed");
     berm("apply").ok();
     assertThat(unconfined("cat side/lefthook.yml clone/app/.envrc; git -C reviewed status -s").ok())
