@@ -5,7 +5,9 @@ import dev.berm.provenance.Provenance;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeSet;
@@ -28,6 +30,10 @@ public final class TrustedChanges {
    */
   public static Comparison judge(Held held, Provenance provenance, Predicate<FilePath> eligible) {
     Comparison before = held.compare();
+    Map<FilePath, String> heads = new HashMap<>();
+    GitRecord.read(GitRecord.placeIn(held.folder()))
+        .folders()
+        .forEach((git, edits) -> heads.put(git, edits.to().commit()));
     List<Change> trusted = new ArrayList<>();
     NavigableSet<FilePath> untrusted = new TreeSet<>();
     for (Change change : before.changeSet().changes().reversed()) { // content first
@@ -38,7 +44,7 @@ public final class TrustedChanges {
             && change.gitFolder().isEmpty()
             && eligible.test(path)
             && (isNewFolder(change) || eligible.test(judgedAs(held, path)))
-            && isTrusted(change, held, provenance)) {
+            && isTrusted(change, held, heads, provenance)) {
           trusted.add(change);
         } else {
           untrusted.add(path);
@@ -50,14 +56,15 @@ public final class TrustedChanges {
   }
 
   /** A link is never: it would make the host run whatever the layer has at its target. */
-  private static boolean isTrusted(Change change, Held held, Provenance provenance) {
+  private static boolean isTrusted(
+      Change change, Held held, Map<FilePath, String> heads, Provenance provenance) {
     Optional<Version> after = change.after();
     if (after.isEmpty()) {
       Version before = change.before().orElseThrow();
       return before.isFolder()
           || blob(before)
-              .filter(
-                  old -> provenance.explainsDeletion(change.path(), old, at -> inLayer(held, at)))
+              .filter(old ->
+                  provenance.explainsDeletion(change.path(), old, at -> inLayer(held, at), heads))
               .isPresent();
     }
     if (after.get().isFolder()) {

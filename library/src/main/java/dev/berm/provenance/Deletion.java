@@ -5,6 +5,7 @@ import dev.berm.provenance.Histories.History;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -20,9 +21,14 @@ record Deletion(Histories histories, Location location, List<Location> vouching)
 
   private static final int MAX_COMMITS = 100_000;
 
-  boolean isExplained(Blob old, UnaryOperator<FilePath> view) throws IOException {
+  boolean isExplained(Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads)
+      throws IOException {
     LocalHistory local = histories.of(location.repository()).local();
-    String head = local.head(location.repository().gitFolder(), view);
+    FilePath git = location.repository().gitFolder();
+    String head = heads.getOrDefault(git, "");
+    if (head.isEmpty()) {
+      head = local.head(git, view);
+    }
     FilePath objects = local.objectsFolder();
     if (view.apply(objects).equals(objects)) {
       return isExplained(old, local.commits(), head);

@@ -128,18 +128,24 @@ public final class Provenance implements AutoCloseable {
    * of a trusted commit. This may ask a remote.
    */
   public boolean explainsDeletion(FilePath path, Blob old) {
-    return explainsDeletion(path, old, UnaryOperator.identity());
+    return explainsDeletion(path, old, UnaryOperator.identity(), Map.of());
   }
 
-  /** The same for a run under a layer, with the place where that run has each of git's files. */
-  public boolean explainsDeletion(FilePath path, Blob old, UnaryOperator<FilePath> view) {
+  /**
+   * The same for a run under a layer.
+   *
+   * @param view the place where that run has each of git's files
+   * @param heads by git folder, the commit that the run ended on, where its refs are held
+   */
+  public boolean explainsDeletion(
+      FilePath path, Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads) {
     Optional<Location> location = Location.nearest(path);
     List<Location> vouching = Location.vouchingFor(path, project, guarded);
     synchronized (histories) {
       histories.trim();
       try {
         return location.isPresent()
-            && new Deletion(histories, location.get(), vouching).isExplained(old, view);
+            && new Deletion(histories, location.get(), vouching).isExplained(old, view, heads);
       } catch (IOException e) {
         return false;
       }
