@@ -78,10 +78,11 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>--enable-native-access=ALL-UNNAMED -Dberm.home=${berm.tools}/lib/berm -Djava.library.path=${berm.tools}/lib/berm</argLine>
-          <!-- Each fork has its own network namespace, so their ports do not clash. -->
-          <forkCount>2</forkCount>
-          <!-- The last classes are short ones, so neither fork waits long for the other. -->
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED -Dberm.home=${berm.tools}/lib/berm -Djava.library.path=${berm.tools}/lib/berm</argLine>
+          <!-- Each fork has its own network namespace, so their ports do not clash. Tests wait often
+               enough for three to fill two cores. -->
+          <forkCount>3</forkCount>
+          <!-- The last classes are short ones, so no fork waits long for the others. -->
           <runOrder>alphabetical</runOrder>
           <workingDirectory>${project.basedir}/..</workingDirectory>
           <trimStackTrace>true</trimStackTrace>

@@ -29,6 +29,7 @@ class ContainersTest {
   }
 
   @Nested
+  @OneUser
   class Podman extends InImage {
     @BeforeEach
     void useEngine() throws Exception {
@@ -42,6 +43,7 @@ class ContainersTest {
   }
 
   @Nested
+  @OneUser(User.ROOT)
   class Docker extends InImage {
     @BeforeEach
     void useEngine() throws Exception {

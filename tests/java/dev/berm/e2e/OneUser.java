@@ -8,7 +8,8 @@ import java.lang.annotation.Target;
 
 /**
  * Marks slow tests of details that the user's rights do not change. They run as this user alone,
- * unless BERM_TEST_BOTH is set. Tests of the boundary itself never have this mark.
+ * unless BERM_TEST_BOTH is set. Of the tests of a boundary, only those of gVisor and the containers
+ * have this mark, since each start is slow there.
  */
 @Inherited
 @Target(ElementType.TYPE)
