@@ -40,6 +40,7 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -103,6 +104,12 @@ abstract class Conformance extends BackendTest {
         "#include <stdio.h>\nint main(void) { return fputs(\"built\\n\", stderr) < 0; }\n");
     write("Makefile", "main: main.c\n\t$(CC) -o $@ $<\n");
     commitAll();
+    write("~/hooks/commit-msg", "#!/bin/sh\nsed -i s/second/hooked/ $1\n");
+    // The others refuse to start with a credential that they cannot withhold.
+    boolean mounts = !Set.of("landlock", "seatbelt").contains(backend());
+    String address = "https://" + (mounts ? "me:made-up@" : "") + "example.test/app";
+    unconfined("git config --global core.hooksPath ~/hooks && git remote add origin " + address)
+        .ok();
     String input =
         "0123456789abcd\u0010\u0011".repeat(1 << 16); // with the keys that detach a container
     // Not by mv, which copies where it cannot rename.
@@ -111,12 +118,13 @@ abstract class Conformance extends BackendTest {
     String script =
         "make -s && "
             + move
-            + " && ./main && git add main && git commit -qm second && cat && exit 42";
+            + " && ./main && git add main && git commit -qm second && git remote rename origin up && ! grep -r made-up .git && cat && exit 42";
     Result run = startConfined(script).type(input).finish().exits(42);
     assertThat(run.err()).contains("built\n");
     assertThat(run.out().equals(input)).as("the input came back whole").isTrue();
     assertThat(unconfined("git log -1 --format='%an: %s' && git status --porcelain").ok())
-        .isEqualTo("Test User: second");
+        .isEqualTo("Test User: hooked");
+    assertThat(unconfined("git remote get-url up").ok()).isEqualTo(address);
     assertThat(events("plan").getFirst()).containsEntry("backend", backend());
     berm("verify").ok();
   }

@@ -143,6 +143,17 @@ class GitViewTest extends KernelTest {
   }
 
   @Test
+  void aLaterRunCannotRedirectARemovedRemoteOrOneInPackages() throws Exception {
+    commitAll();
+    unconfined("git remote add fork https://example.test/fork").ok();
+    confined(
+            "git remote remove fork && git init -q node_modules/a && git -C node_modules/a remote add origin $PWD/up")
+        .ok();
+    confined("for name in fork up other; do ln -s /elsewhere $name; done; true").ok();
+    assertThat(unconfined("find . -type l").ok()).isEqualTo("./other");
+  }
+
+  @Test
   void hooksThatAreTurnedOffLeaveDevNullAlone() throws Exception {
     commitAll();
     unconfined("git config core.hooksPath /dev/null").ok();

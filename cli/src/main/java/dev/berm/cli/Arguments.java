@@ -62,6 +62,7 @@ final class Arguments {
           ServeCommand.PLAIN_HTTP,
           ServeCommand.POD,
           Key.SSH_AGENT.flag(),
+          Key.GPG_AGENT.flag(),
           Key.GPU.flag(),
           InitCommand.SCHEMA,
           Key.REVIEW.flag());

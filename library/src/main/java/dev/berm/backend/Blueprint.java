@@ -2,7 +2,7 @@ package dev.berm.backend;
 
 import dev.berm.host.Host;
 import dev.berm.host.Project;
-import dev.berm.network.SshAgent;
+import dev.berm.network.KeyAgent;
 import dev.berm.plan.Plan;
 import dev.berm.policy.Policy;
 import dev.berm.settings.Key;
@@ -24,7 +24,7 @@ public record Blueprint(
     Policy policy,
     Supplier<Plan> plan,
     List<Overlay> overlays,
-    Optional<SshAgent> sshAgent,
+    List<KeyAgent> agents,
     Enforcement enforcement) {
 
   /** The last setting of a key. */

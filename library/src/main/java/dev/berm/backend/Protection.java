@@ -25,7 +25,7 @@ public enum Protection {
   SECRETS("Secrets and request rules"),
   HOST_PORTS("Host ports"),
   PUBLISH("Published ports"),
-  SSH_AGENT("ssh-agent"),
+  SSH_AGENT("ssh-agent and gpg-agent"),
   MEMORY("Memory limit"),
   PIDS("Process limit"),
   CPUS("CPU limit"),
@@ -57,7 +57,7 @@ public enum Protection {
   /** The rule that needs this, among those that a policy can do without. */
   public Optional<Rule> askedFor(Policy policy) {
     if (this == SSH_AGENT) {
-      return policy.network().sshAgent();
+      return policy.network().sshAgent().or(policy.network()::gpgAgent);
     }
     if (this == REVIEW) {
       return policy.layers().all(Key.REVIEW).stream()

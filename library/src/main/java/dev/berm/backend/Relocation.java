@@ -5,6 +5,7 @@ import dev.berm.host.Host;
 import dev.berm.host.Lodging;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
+import dev.berm.plan.GitFiles;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.FileRule;
@@ -146,14 +147,12 @@ final class Relocation {
 
   private void write(Mount mount) throws Errno {
     String text = mount.source();
-    if (mount.path().name().equals("gitconfig")) {
+    if (mount.path().name().startsWith(GitFiles.CONFIG.name())) {
       for (Map.Entry<String, String> move : moved.entrySet()) {
         String value = "= " + GitConfig.quote(move.getValue()) + "\n";
-        text =
-            text.replace("= " + move.getKey() + "\n", value)
-                .replace("= " + GitConfig.quote(move.getKey()) + "\n", value);
+        text = text.replace("= " + GitConfig.quote(move.getKey()) + "\n", value);
       }
-      text += sshSetting();
+      text += mount.path().equals(GitFiles.CONFIG) ? sshSetting() : "";
     }
     FilePath file = files.child(mount.path().name());
     try (Fd out = ExactFiles.create(file)) {

@@ -21,6 +21,7 @@ import java.util.concurrent.locks.LockSupport;
 public final class Session implements AutoCloseable {
   private final Held held;
   private final List<Layer> used = new ArrayList<>();
+  private final LayerRedaction redaction = new LayerRedaction();
   private final Thread inventory;
   private volatile boolean ended;
 
@@ -41,6 +42,7 @@ public final class Session implements AutoCloseable {
     long start = Stat.of(launch).orElseThrow().changed();
     held.save(start);
     GitLaying.forRun(held);
+    redaction.lay(held, files);
     new Modes(held.folder()).restore();
     this.inventory = Thread.ofPlatform().daemon().start(() -> takeStock(guards, start));
   }
@@ -133,6 +135,7 @@ public final class Session implements AutoCloseable {
   public Map<FilePath, Long> end() {
     stopInventory();
     try {
+      redaction.lift();
       return Settling.settle(held);
     } catch (IOException e) {
       throw new BermException(

@@ -6,6 +6,7 @@ import dev.berm.backend.LiveMounts;
 import dev.berm.backend.WriteGate;
 import dev.berm.changes.HeldNames;
 import dev.berm.hidden.HiddenFiles;
+import dev.berm.hidden.RedactedFiles;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.journal.Recorder;
@@ -45,6 +46,7 @@ public final class GateSession implements AutoCloseable {
       WriteGate gate,
       Optional<LiveMounts> mounts,
       HiddenFiles hidden,
+      RedactedFiles redacted,
       Optional<Recorder> recorder,
       AuditLog log,
       RefusalFile refusals,
@@ -69,7 +71,8 @@ public final class GateSession implements AutoCloseable {
     IndexCheck index = new IndexCheck(tracked, hidden, repositories, notices);
     HostRunFiles hostRun =
         new HostRunFiles(project, name, provenance, tracked, repositories, notices);
-    GitConfigs configs = new GitConfigs(project, repositories, views, hidden, provenance, notices);
+    GitConfigs configs =
+        new GitConfigs(project, repositories, views, hidden, redacted, provenance, notices);
     NewGitFolders newGitFolders = new NewGitFolders(roles, repositories, configs, provenance);
     this.judge =
         new Judge(
@@ -79,6 +82,7 @@ public final class GateSession implements AutoCloseable {
             hidden,
             hostRun,
             configs,
+            new RedactedWrites(project.root(), redacted, roles, notices),
             views,
             new GeneratedFolders(mounts, store),
             newGitFolders,

@@ -3,6 +3,7 @@ package dev.berm.gate;
 import dev.berm.changes.NewRepositories;
 import dev.berm.git.SafeConfig;
 import dev.berm.hidden.HiddenFiles;
+import dev.berm.hidden.RedactedFiles;
 import dev.berm.host.Project;
 import dev.berm.provenance.Provenance;
 import dev.berm.sys.Stat;
@@ -33,6 +34,7 @@ final class GitConfigs {
   private final Repositories repositories;
   private final InsideViews views;
   private final HiddenFiles hidden;
+  private final RedactedFiles redacted;
   private final Provenance provenance;
   private final Notices notices;
 
@@ -52,12 +54,14 @@ final class GitConfigs {
       Repositories repositories,
       InsideViews views,
       HiddenFiles hidden,
+      RedactedFiles redacted,
       Provenance provenance,
       Notices notices) {
     this.project = project;
     this.repositories = repositories;
     this.views = views;
     this.hidden = hidden;
+    this.redacted = redacted;
     this.provenance = provenance;
     this.notices = notices;
   }
@@ -66,6 +70,17 @@ final class GitConfigs {
   SafeConfig.Limits limits(FilePath gitFolder, boolean isNew) {
     return NewRepositories.limits(
         gitFolder, project.root(), isNew, path -> repositories.mayBeRemote(gitFolder, path, isNew));
+  }
+
+  /** Git takes its lock before it reads a config to change it, and must then find the latest. */
+  synchronized void noteCall(Request request) throws IOException {
+    String name = request.path().name();
+    if (request.creates() && name.startsWith("config") && name.endsWith(".lock")) {
+      FilePath config = request.path().parent().child(name.substring(0, name.lastIndexOf('.')));
+      if (redacted.isCovered(config)) {
+        show(config);
+      }
+    }
   }
 
   /** The deleted version is the host's, if the sandbox has removed the file first. */
@@ -97,10 +112,14 @@ final class GitConfigs {
             limits(path.parent(), repositories.isNew(path.parent())));
     Map<String, List<String>> wanted = SafeConfig.values(written.text());
     Map<String, List<String>> old = SafeConfig.values(host);
+    Map<String, List<String>> landed = SafeConfig.values(carried.text());
     for (String key : carried.passed()) {
-      notePassed(path, key, wanted.getOrDefault(key, List.of()), old);
+      redacted.noteOwn(wanted.getOrDefault(key, List.of()));
+      notePassed(path, key, landed.getOrDefault(key, List.of()), old);
     }
-    if (onHost.isEmpty() || !carried.text().equals(host)) {
+    if (redacted.isCovered(path)) {
+      redacted.overwrite(path, carried.text());
+    } else if (onHost.isEmpty() || !carried.text().equals(host)) {
       int mode = before.map(Content::mode).orElse((written.mode() & 0664) | 0600);
       Content.of(mode, 0, OsText.encode(carried.text())).writeTo(path);
     }
@@ -110,7 +129,9 @@ final class GitConfigs {
     for (String key : carried.refused()) {
       noteRefused(path, key, wanted.getOrDefault(key, List.of()));
       // Removing a remote takes along the keys that name it, which needs no word.
-      if (!views.arePossible() && !Objects.equals(wanted.get(key), old.get(key))) {
+      if (!views.arePossible()
+          && !redacted.isCovered(path)
+          && !Objects.equals(wanted.get(key), old.get(key))) {
         verdict =
             notices.say(
                 0,
@@ -126,7 +147,9 @@ final class GitConfigs {
    * With a newer base than git had read, a key that the host has just set would pass for deleted.
    */
   private String baseOf(FilePath path, String written, String host) {
-    List<String> bases = new ArrayList<>(List.of(views.at(path).map(Content::text).orElse(host)));
+    List<String> bases =
+        new ArrayList<>(
+            List.of(redacted.shown(path).or(() -> views.at(path).map(Content::text)).orElse(host)));
     bases.addAll(Objects.requireNonNullElse(readable.remove(path), Set.of()));
     Map<String, List<String>> wanted = SafeConfig.values(written);
     return Collections.min(
@@ -155,12 +178,16 @@ final class GitConfigs {
 
   private void show(FilePath path) throws IOException {
     Map<String, List<String>> own = inside.getOrDefault(path, Map.of());
+    if (redacted.isCovered(path)) {
+      redacted.show(path, own);
+      return;
+    }
     Optional<Content> host = Content.read(path).filter(found -> !found.isLink());
     if (own.isEmpty() || host.isEmpty() || !views.arePossible()) {
       views.remove(path);
       return;
     }
-    String text = host.get().text();
+    String text = redacted.withoutCredentials(path);
     for (Map.Entry<String, List<String>> key : own.entrySet()) {
       text = SafeConfig.with(text, key.getKey(), key.getValue());
     }

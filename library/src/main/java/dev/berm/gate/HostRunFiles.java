@@ -87,6 +87,7 @@ final class HostRunFiles {
 
   private boolean trusts(FilePath path, Content content) throws Errno {
     return deletedAt(path).map(Content::blob).equals(Optional.of(content.blob()))
+        || repositories.isFromTemplate(path, content)
         || provenance.trusts(path, content.blob(), content.bytes().length > 0);
   }
 

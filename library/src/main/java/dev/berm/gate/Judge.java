@@ -23,6 +23,7 @@ record Judge(
     HiddenFiles hidden,
     HostRunFiles hostRun,
     GitConfigs configs,
+    RedactedWrites redactedWrites,
     InsideViews views,
     GeneratedFolders generated,
     NewGitFolders newGitFolders,
@@ -59,9 +60,13 @@ record Judge(
     if (refusal.isEmpty() && from.isPresent()) {
       refusal = refusal(from.get(), request);
     }
+    if (refusal.isEmpty()) {
+      refusal = redactedWrites.refusal(request);
+    }
     if (refusal.isPresent()) {
       return refusal.get();
     }
+    configs.noteCall(request);
     if (request.creates() && !request.exists() && GitPath.isNamedGit(path)) {
       hostRun.noteNewRepository(path.parent());
     }
@@ -186,6 +191,7 @@ record Judge(
     views.removeWithin(from);
     generated.removeWithin(from);
     hidden.moved(from, to);
+    redactedWrites.redacted().moved(from, to);
     hostRun.moved(from, to);
     repositories.moved(from, to);
     return Verdict.PASS;

@@ -8,6 +8,8 @@ import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.FileView;
+import dev.berm.policy.GitPlaces;
+import dev.berm.policy.RemoteRecord;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
@@ -15,6 +17,7 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
 import java.util.HashSet;
+import java.util.List;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
@@ -29,6 +32,8 @@ final class LocalRemotes {
   private final Project project;
   private final FileRules rules;
   private final Set<FilePath> atLaunch;
+  private final List<Repository> usersRepositories;
+  private final Set<FilePath> remembered = new HashSet<>();
   private final NavigableSet<FilePath> paths;
   private final Set<String> newNames = new HashSet<>();
 
@@ -36,8 +41,9 @@ final class LocalRemotes {
     this.host = host;
     this.project = project;
     this.rules = files.rules();
-    this.atLaunch = files.git().remotes();
-    this.paths = new TreeSet<>(atLaunch);
+    this.atLaunch = files.git().usersRemotes();
+    this.usersRepositories = files.git().repositories();
+    this.paths = new TreeSet<>(files.git().remotes());
   }
 
   /** The last names of the remotes that have been added since the launch. It only grows. */
@@ -55,9 +61,25 @@ final class LocalRemotes {
   }
 
   void watch(Repository repository) {
+    boolean hasWritable = false;
     for (Trail trail : RemotePaths.of(host, repository)) {
       trail.links().forEach(link -> add(link.path()));
       add(trail.real());
+      hasWritable |= trail.touches(this::isWritable);
+    }
+    FilePath top = repository.workTree();
+    if (hasWritable
+        && !top.equals(repository.gitFolder())
+        && !GitPlaces.isSearched(top.child(".git"), project.root())
+        && remembered.add(top)) {
+      new RemoteRecord(Set.of(), Set.of(top)).save(project);
+    }
+    Set<FilePath> names = RemotePaths.ofNames(host, repository);
+    if (usersRepositories.contains(repository)
+        && isWritable(top.child(".git"))
+        && !paths.containsAll(names)) {
+      names.forEach(this::add);
+      new RemoteRecord(names, Set.of()).save(project);
     }
   }
 

@@ -34,7 +34,8 @@ record RecordedJudge(Judge judge, Optional<Recorder> recorder) {
   Verdict finished(FilePath path, Content content, Landing.Occasion occasion, boolean locked)
       throws IOException {
     Recorder.Write<Verdict> landing = () -> judge.finished(path, content, occasion, locked);
-    return recorder.isEmpty() ? landing.make() : recorder.get().record(path, landing);
+    boolean inPlace = judge.redactedWrites().redacted().isCovered(path);
+    return recorder.isEmpty() ? landing.make() : recorder.get().record(path, inPlace, landing);
   }
 
   Verdict closed(FilePath path) {

@@ -1,11 +1,13 @@
 package dev.berm.gate;
 
+import dev.berm.git.GitConfig;
 import dev.berm.git.ObeyedPaths;
 import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileView;
+import dev.berm.sys.Errno;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
@@ -162,6 +164,26 @@ final class Repositories {
         remotes.watch(new Repository(workTree, old.gitFolder(), old.commonFolder()));
       }
     }
+  }
+
+  /** Whether this is a new hook as git copies it from the user's templates, which are protected. */
+  boolean isFromTemplate(FilePath path, Content content) throws Errno {
+    if (!path.parent().name().equals("hooks")
+        || Stat.exists(path)
+        || (content.isLink() && !content.text().startsWith("/"))) {
+      return false;
+    }
+    GitConfig global = GitConfig.global(host, _ -> true);
+    for (String value : global.all("init.templatedir")) {
+      String folder = global.expand(value);
+      if (folder.startsWith("/")
+          && Content.read(Trail.of(FilePath.ROOT, folder + "/hooks").real().child(path.name()))
+              .map(Content::blob)
+              .equals(Optional.of(content.blob()))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Notes a git folder as this run's own. */

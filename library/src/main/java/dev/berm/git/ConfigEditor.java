@@ -40,7 +40,7 @@ final class ConfigEditor {
         && value.chars().allMatch(c -> c > ' ' && c < 127 && "\"\\#;".indexOf(c) < 0);
   }
 
-  private static String header(String section) {
+  static String header(String section) {
     int dot = section.indexOf('.');
     return dot < 0
         ? "[" + section + "]\n"

@@ -1,10 +1,15 @@
 package dev.berm.git;
 
 import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -13,13 +18,15 @@ import java.util.function.Predicate;
 
 /** Reads git's configuration files. Running git instead would obey whatever they say. */
 public final class GitConfig {
-  private static final int MAX_DEPTH = 10;
-  private static final int MAX_FILES = 256;
+  public static final int MAX_DEPTH = 10;
+  public static final int MAX_FILES = 256;
+  private static final FilePath SYSTEM = FilePath.of("/etc/gitconfig");
   private static final String OPTIONAL = ":(optional)";
 
   private final Host host;
   private final Predicate<String> condition;
   private final Map<String, List<String>> values = new HashMap<>();
+  private final List<ConfigEntry> entries = new ArrayList<>();
   private final List<FilePath> files = new ArrayList<>();
 
   /** The condition decides each {@code includeIf}, given its text, such as "gitdir:~/work/". */
@@ -28,13 +35,98 @@ public final class GitConfig {
     this.condition = condition;
   }
 
-  /** The system's settings and then the user's. */
+  /**
+   * The system's settings and then the user's. The usual files count even if a variable moves them.
+   */
   public static GitConfig global(Host host, Predicate<String> condition) {
     GitConfig config = new GitConfig(host, condition);
-    config.read(FilePath.of("/etc/gitconfig"));
-    config.read(host.folderFrom("XDG_CONFIG_HOME", ".config").resolve("git/config"));
-    config.read(host.folderFrom("GIT_CONFIG_GLOBAL", ".gitconfig"));
+    Set<FilePath> files = new LinkedHashSet<>(List.of(SYSTEM, usersFolder(host).child("config")));
+    files.addAll(globalFiles(host));
+    files.forEach(config::read);
+    fromVariables(host).forEach(entry -> config.add(entry, host.folder(), 0));
     return config;
+  }
+
+  /** The files that the user's git reads before a repository's own, in that order. */
+  public static List<FilePath> globalFiles(Host host) {
+    List<FilePath> files = new ArrayList<>();
+    String skip = host.variable("GIT_CONFIG_NOSYSTEM").orElse("0").toLowerCase(Locale.ROOT);
+    if (Set.of("0", "false", "no", "off").contains(skip)) {
+      files.add(
+          host.variable("GIT_CONFIG_SYSTEM")
+              .map(host.folder()::resolve)
+              .orElseGet(() -> systemFile(host)));
+    }
+    Optional<String> named = host.variable("GIT_CONFIG_GLOBAL");
+    if (named.isEmpty()) {
+      files.add(usersFolder(host).child("config"));
+    }
+    files.add(named.map(host.folder()::resolve).orElse(host.home().child(".gitconfig")));
+    return files;
+  }
+
+  /** A git of Homebrew's or conda's has its own. One in the project is none of the user's. */
+  private static FilePath systemFile(Host host) {
+    for (FilePath folder : host.searchPath()) {
+      if (Stat.exists(folder.child("git"))) {
+        FilePath own = folder.parent().resolve("etc/gitconfig");
+        return Stat.exists(own) && !isInWorkTree(own, host) ? own : SYSTEM;
+      }
+    }
+    return SYSTEM;
+  }
+
+  private static boolean isInWorkTree(FilePath file, Host host) {
+    FilePath top = host.folder();
+    while (!top.isRoot() && !Stat.exists(top.child(".git"))) {
+      top = top.parent();
+    }
+    return file.within(top.isRoot() ? host.folder() : top);
+  }
+
+  /** Where git looks for the user's "ignore" and "attributes" unless a setting names others. */
+  public static FilePath usersFolder(Host host) {
+    return host.folderFrom("XDG_CONFIG_HOME", ".config").child("git");
+  }
+
+  /** The settings in the user's environment, which outrank those of every file. */
+  public static List<ConfigEntry> fromVariables(Host host) {
+    List<String> pairs = new ArrayList<>();
+    String count = host.variable("GIT_CONFIG_COUNT").orElse("0");
+    for (int i = 0;
+        !count.equals(Integer.toString(i)) && host.variable("GIT_CONFIG_KEY_" + i).isPresent();
+        i++) {
+      pairs.add(
+          host.variables().get("GIT_CONFIG_KEY_" + i)
+              + "\0"
+              + host.variable("GIT_CONFIG_VALUE_" + i).orElse(""));
+    }
+    for (List<String> words :
+        ShellWords.commands(host.variable("GIT_CONFIG_PARAMETERS").orElse(""))) {
+      words.forEach(
+          word -> pairs.add(word.contains("=") ? word.replaceFirst("=", "\0") : word + "\0true"));
+    }
+    host.variable("GIT_TEMPLATE_DIR").ifPresent(folder -> pairs.add("init.templatedir\0" + folder));
+    List<ConfigEntry> entries = new ArrayList<>();
+    for (String pair : pairs) {
+      ConfigEntry raw =
+          new ConfigEntry(pair.substring(0, pair.indexOf(0)), pair.substring(pair.indexOf(0) + 1));
+      if (raw.key().contains(".")) {
+        String middle = raw.subsection().isEmpty() ? "." : "." + raw.subsection() + ".";
+        entries.add(
+            new ConfigEntry(
+                raw.section().toLowerCase(Locale.ROOT)
+                    + middle
+                    + raw.name().toLowerCase(Locale.ROOT),
+                raw.value()));
+      }
+    }
+    return entries;
+  }
+
+  /** Every setting, in the order in which git reads them. */
+  public List<ConfigEntry> entries() {
+    return Collections.unmodifiableList(entries);
   }
 
   /** The last value of a key, which is written in lower case, as in "user.name". */
@@ -61,7 +153,7 @@ public final class GitConfig {
   public FilePath excludesFile() {
     return get("core.excludesfile")
         .map(value -> path(host.home(), value))
-        .orElseGet(() -> host.folderFrom("XDG_CONFIG_HOME", ".config").resolve("git/ignore"));
+        .orElseGet(() -> usersFolder(host).child("ignore"));
   }
 
   /** Resolves a path-valued setting. */
@@ -71,6 +163,10 @@ public final class GitConfig {
 
   /** A path-valued setting without its leading "~", or the mark that lets the file be absent. */
   public String expand(String value) {
+    return expand(host, value);
+  }
+
+  public static String expand(Host host, String value) {
     return host.expand(value.startsWith(OPTIONAL) ? value.substring(OPTIONAL.length()) : value);
   }
 
@@ -83,33 +179,25 @@ public final class GitConfig {
       return;
     }
     files.add(file);
-    for (ConfigSyntax.Item item : ConfigSyntax.items(Host.textOf(file))) {
-      if (!item.isHeader()) {
-        values.computeIfAbsent(item.key(), _ -> new ArrayList<>()).add(item.value());
-        if (includes(item.key(), file.parent())) {
-          read(path(file.parent(), item.value()), depth + 1);
-        }
-      }
+    for (ConfigEntry entry : ConfigEntry.parse(Host.textOf(file))) {
+      add(entry, file.parent(), depth);
     }
   }
 
-  private boolean includes(String key, FilePath folder) {
-    String start = "includeif.";
-    String end = ".path";
-    return key.equals("include.path")
-        || (key.startsWith(start)
-            && key.endsWith(end)
-            && key.length() > start.length() + end.length()
-            && condition.test(
-                anchored(key.substring(start.length(), key.length() - end.length()), folder)));
+  private void add(ConfigEntry entry, FilePath folder, int depth) {
+    entries.add(entry);
+    values.computeIfAbsent(entry.key(), _ -> new ArrayList<>()).add(entry.value());
+    if (entry.isInclude() && (entry.subsection().isEmpty() || condition.test(entry.subsection()))) {
+      read(included(host, folder, entry), depth + 1);
+    }
   }
 
-  /** In a condition, "./" is the folder of the file that has it. */
-  private static String anchored(String text, FilePath folder) {
-    int after = text.indexOf(':') + 1;
-    return text.startsWith("gitdir") && text.startsWith("./", after)
-        ? text.substring(0, after) + folder + text.substring(after + 1)
-        : text;
+  /** The file that an include names, by its links unless a ".." makes them matter. */
+  public static FilePath included(Host host, FilePath folder, ConfigEntry include) {
+    String path = expand(host, include.value());
+    return path.contains("..") && !Trail.real(folder).equals(folder)
+        ? Trail.of(Trail.real(folder), path).real()
+        : folder.resolve(path);
   }
 
   /** The path, if a remote's address is one on this machine. */

@@ -50,10 +50,14 @@ final class HarmlessKeys {
       case "line" -> isLine(value);
       case "text" ->
           value.chars().allMatch(c -> c == '\n' || c == '\t' || !Character.isISOControl(c));
-      case "flag" -> FLAGS.contains(value.toLowerCase(Locale.ROOT));
+      case "flag" -> isFlag(value);
       case "worktree" -> isLine(value) && limits.mayBeWorkTree().test(value);
       default -> check.equals(value);
     };
+  }
+
+  static boolean isFlag(String value) {
+    return FLAGS.contains(value.toLowerCase(Locale.ROOT));
   }
 
   static boolean isName(String value) {

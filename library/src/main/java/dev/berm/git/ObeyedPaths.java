@@ -60,6 +60,17 @@ public final class ObeyedPaths {
     return List.copyOf(found);
   }
 
+  /** The programs and scripts that a command line runs in a work tree. */
+  public static List<Trail> scripts(Host host, FilePath workTree, String line) {
+    return CommandScripts.of(host, workTree, GitConfig.expand(host, line));
+  }
+
+  public static List<String> hookNames() {
+    List<String> names = new ArrayList<>();
+    DataFile.rows(ObeyedPaths.class, "hooks.txt").forEach(row -> names.addAll(row.words()));
+    return names;
+  }
+
   /** Where the links in a real folder of hooks lead. */
   public static List<Trail> linkedHooks(FilePath folder) {
     List<Trail> targets = new ArrayList<>();
@@ -100,9 +111,7 @@ public final class ObeyedPaths {
       found.add(hooks);
       found.addAll(linkedHooks(hooks.real()));
     } else if (!path.isEmpty()) {
-      for (DataFile.Row row : DataFile.rows(ObeyedPaths.class, "hooks.txt")) {
-        row.words().forEach(name -> found.add(Trail.of(workTree, path + "/" + name)));
-      }
+      hookNames().forEach(name -> found.add(Trail.of(workTree, path + "/" + name)));
     }
   }
 

@@ -5,6 +5,8 @@ import dev.berm.host.Trail;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * Where on this machine a push may go, and run the hooks that it finds. Git follows a link there,
@@ -33,6 +35,21 @@ public final class RemotePaths {
     }
     trails.removeIf(trail -> trail.links().isEmpty() && repository.workTree().within(trail.real()));
     return trails;
+  }
+
+  /** Where git would look if each remote but origin were gone. */
+  public static Set<FilePath> ofNames(Host host, Repository repository) {
+    Set<FilePath> paths = new TreeSet<>();
+    for (ConfigEntry entry : repository.config(host).entries()) {
+      String name = entry.subsection();
+      if (entry.shape().equals("remote.*.url")
+          && !name.equals("origin")
+          && HarmlessKeys.isName(name)) {
+        paths.addAll(
+            List.of(repository.workTree().child(name), repository.workTree().child(name + ".git")));
+      }
+    }
+    return paths;
   }
 
   /** The places that git tries for a path, when it runs in a folder. */

@@ -38,6 +38,8 @@ public final class SafeConfig {
   public static Carried carry(String base, String changed, String host, Limits limits) {
     HarmlessKeys harmless = new HarmlessKeys(limits);
     Map<String, List<String>> before = ConfigSyntax.values(base);
+    Map<String, List<String>> shown =
+        ConfigSyntax.values(Credentials.redactConfig(base, Set.of()).orElse(base));
     Map<String, List<String>> after = ConfigSyntax.values(changed);
     Map<String, List<String>> expected = ConfigSyntax.values(host);
     Set<String> keys = new LinkedHashSet<>(after.keySet());
@@ -46,8 +48,10 @@ public final class SafeConfig {
     List<String> refused = new ArrayList<>();
     String text = host;
     for (String key : keys) {
-      List<String> values = after.getOrDefault(key, List.of());
-      if (values.equals(before.getOrDefault(key, List.of()))
+      List<String> written = after.getOrDefault(key, List.of());
+      List<String> values = key.endsWith("url") ? withCredentials(written, host) : written;
+      if (written.equals(before.getOrDefault(key, List.of()))
+          || written.equals(shown.getOrDefault(key, List.of()))
           || values.equals(expected.getOrDefault(key, List.of()))) {
         continue;
       }
@@ -73,6 +77,27 @@ public final class SafeConfig {
       return new Carried(host, List.of(), List.copyOf(refused));
     }
     return new Carried(text, List.copyOf(passed), List.copyOf(refused));
+  }
+
+  /**
+   * The sandbox saw addresses without their credentials. One that it kept as it was, as when it
+   * renames a remote, gets its own back. No other address gets any.
+   */
+  private static List<String> withCredentials(List<String> addresses, String host) {
+    List<String> restored = new ArrayList<>();
+    for (String address : addresses) {
+      restored.add(
+          !address.contains(Credentials.WITHHELD)
+              ? address
+              : ConfigEntry.parse(host).stream()
+                  .filter(entry ->
+                      entry.key().endsWith("url")
+                          && Credentials.redactText(entry.value()).equals(address))
+                  .map(ConfigEntry::value)
+                  .findFirst()
+                  .orElse(Credentials.withoutStandIns(address)));
+    }
+    return restored;
   }
 
   /** The keys that a change leaves with a name that no remote has, which git takes for a path. */

@@ -86,11 +86,11 @@ final class Masks {
 
   /** Makes git inside overlook a path, which may be one that a file is about to get. */
   void exclude(FilePath path) {
-    if (excluded.add(path) && GitFiles.has(plan, GitFiles.IGNORE)) {
-      attempt(
-          path,
-          "make git overlook",
-          live -> live.append(GitFiles.IGNORE, GitFiles.exclusion(path, plan)));
+    if (excluded.add(path)) {
+      for (FilePath file : GitFiles.versions(plan, GitFiles.IGNORE)) {
+        attempt(
+            path, "make git overlook", live -> live.append(file, GitFiles.exclusion(path, plan)));
+      }
     }
   }
 

@@ -5,12 +5,14 @@ import dev.berm.git.GitIndex;
 import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.plan.GitFiles;
+import dev.berm.plan.Plan;
 import dev.berm.policy.EnvFiles;
 import dev.berm.policy.Glob;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -24,10 +26,12 @@ import java.util.stream.Collectors;
  */
 final class StandIns {
   private final LiveMounts mounts;
+  private final List<FilePath> attributes;
   private final Map<Repository, Set<FilePath>> hidden = new HashMap<>();
   private final Map<FilePath, String> blobs = new HashMap<>();
 
-  StandIns(LiveMounts mounts) {
+  StandIns(Plan plan, LiveMounts mounts) {
+    this.attributes = GitFiles.versions(plan, GitFiles.ATTRIBUTES);
     this.mounts = mounts;
   }
 
@@ -66,7 +70,9 @@ final class StandIns {
 
   private void filter(FilePath file, FilePath top, String blob) throws IOException {
     if (!blob.equals(blobs.get(file))) {
-      mounts.append(GitFiles.ATTRIBUTES, GitFiles.attribute(file, top, blob));
+      for (FilePath version : attributes) {
+        mounts.append(version, GitFiles.attribute(file, top, blob));
+      }
       blobs.put(file, blob);
     }
   }

@@ -58,7 +58,10 @@ final class Tracker implements Search.Visitor {
     this.warn = warn;
     this.paths = plan.policy().files().hidden();
     this.masks = new Masks(plan, mounts, warn);
-    this.standIns = mounts.filter(_ -> GitFiles.has(plan, GitFiles.ATTRIBUTES)).map(StandIns::new);
+    this.standIns =
+        mounts
+            .filter(_ -> GitFiles.has(plan, GitFiles.ATTRIBUTES))
+            .map(live -> new StandIns(plan, live));
     this.search =
         new Search(
             paths,

@@ -139,11 +139,16 @@ public final class Recorder implements AutoCloseable {
 
   /** Journals a write that replaces or makes the path, or leaves it alone. */
   public <T> T record(FilePath path, Write<T> write) throws IOException {
+    return record(path, false, write);
+  }
+
+  /** The same, for a write that may change the file in place, so that a link would not save it. */
+  public <T> T record(FilePath path, boolean inPlace, Write<T> write) throws IOException {
     Optional<Stat> before = Stat.of(path);
     if (before.isPresent() && before.get().kind() == Stat.Kind.FOLDER) {
       return write.make();
     }
-    long number = before.isEmpty() ? LogRecord.NOT_NEEDED : save(path, true);
+    long number = before.isEmpty() ? LogRecord.NOT_NEEDED : save(path, !inPlace);
     append(
         before.isEmpty()
             ? LogRecord.of(LogRecord.CREATED, number, path, "")
@@ -152,7 +157,10 @@ public final class Recorder implements AutoCloseable {
       return write.make();
     } finally {
       Optional<Stat> after = Stat.of(path);
-      if (after.isEmpty() || before.filter(after.get()::isSameFile).isPresent()) {
+      if (after.isEmpty()
+          || (inPlace
+              ? before.equals(after)
+              : before.filter(after.get()::isSameFile).isPresent())) {
         append(LogRecord.of(LogRecord.FAILED, 0, path, ""));
         drop(number);
       } else {

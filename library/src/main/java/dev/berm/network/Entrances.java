@@ -24,7 +24,7 @@ public final class Entrances {
     PROXY,
     HOST_PORT,
     PUBLISHED,
-    SSH_AGENT,
+    KEY_AGENT,
     CLOSED_PORTS
   }
 
@@ -42,21 +42,18 @@ public final class Entrances {
   private Optional<ProxyPassword> password = Optional.empty();
   private int proxyPort = Gateway.PORT;
 
-  private final Optional<SshAgent> sshAgent;
+  private final List<KeyAgent> agents;
 
-  private Entrances(Optional<Inbound> inbound, Optional<SshAgent> sshAgent) {
-    this.sshAgent = sshAgent;
+  private Entrances(Optional<Inbound> inbound, List<KeyAgent> agents) {
+    this.agents = agents;
     this.inbound = inbound;
   }
 
   /** In a network namespace that Berm has made. */
   public static Entrances open(
-      SocketSource sockets,
-      Redirect.Result redirect,
-      NetworkRules rules,
-      Optional<SshAgent> sshAgent) {
+      SocketSource sockets, Redirect.Result redirect, NetworkRules rules, List<KeyAgent> agents) {
     Entrances entrances =
-        new Entrances(Optional.of(port -> PublishedPorts.connect(port, sockets)), sshAgent);
+        new Entrances(Optional.of(port -> PublishedPorts.connect(port, sockets)), agents);
     entrances.fallback = redirect.failure();
     return entrances.open(Optional.of(sockets), rules);
   }
@@ -67,18 +64,18 @@ public final class Entrances {
    * @param inbound empty where the sandbox's localhost is the host's, and nothing needs publishing
    */
   public static Entrances openOnHost(
-      Optional<Inbound> inbound, NetworkRules rules, Optional<SshAgent> sshAgent) {
-    return new Entrances(inbound, sshAgent).open(Optional.empty(), rules);
+      Optional<Inbound> inbound, NetworkRules rules, List<KeyAgent> agents) {
+    return new Entrances(inbound, agents).open(Optional.empty(), rules);
   }
 
   /**
    * For a sandbox that shares the host's localhost, and may connect to {@link #proxyPort}. It
    * reaches host ports and listens on published ones by itself.
    */
-  public static Entrances openAsProxy(NetworkRules rules, Optional<SshAgent> sshAgent) {
+  public static Entrances openAsProxy(NetworkRules rules, List<KeyAgent> agents) {
     // The sandbox may connect to these, and must not find a host program there.
     rules.published().forEach((port, rule) -> PublishedPorts.requireFree(port, rule));
-    Entrances entrances = new Entrances(Optional.empty(), sshAgent);
+    Entrances entrances = new Entrances(Optional.empty(), agents);
     try {
       entrances.openProxy();
       entrances.openOutside(rules);
@@ -150,8 +147,8 @@ public final class Entrances {
   }
 
   private void openOutside(NetworkRules rules) {
-    sshAgent.ifPresent(
-        agent -> all.add(new Entrance(Purpose.SSH_AGENT, agent.listener(), Family.V4, 0)));
+    agents.forEach(
+        agent -> all.add(new Entrance(Purpose.KEY_AGENT, agent.listener(), Family.V4, 0)));
     if (inbound.isEmpty()) {
       return;
     }
@@ -210,8 +207,11 @@ public final class Entrances {
     return reception;
   }
 
-  Optional<SshAgent> sshAgent() {
-    return sshAgent;
+  KeyAgent agentAt(Entrance entrance) {
+    return agents.stream()
+        .filter(agent -> agent.listener().equals(entrance.socket()))
+        .findFirst()
+        .orElseThrow();
   }
 
   Optional<ProxyPassword> password() {

@@ -158,7 +158,7 @@ public final class Gateway implements AutoCloseable {
     Endpoint to = destination(entrance, link.client());
     switch (entrance.purpose()) {
       case PROXY -> outbound.carryProxied(link, entrances.password());
-      case SSH_AGENT -> entrances.sshAgent().orElseThrow().serve(link, traffic);
+      case KEY_AGENT -> entrances.agentAt(entrance).serve(link, traffic);
       case PUBLISHED -> {
         traffic.visit(to, Decision.allow(requireNonNull(rules.published().get(to.port()))));
         link.attach(entrances.inbound().connect(to.port()));

@@ -6,27 +6,21 @@ import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
-import dev.berm.plan.Mount;
 import dev.berm.policy.Decision;
 import dev.berm.settings.Rule;
-import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
-import dev.berm.sys.Self;
 import dev.berm.sys.Stat;
 import dev.berm.sys.UnixSockets;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.Map;
-import java.util.Optional;
 
 /**
  * Lets the sandbox list the keys in the user's ssh-agent and sign with them. The agent's socket is
  * not mounted, because its protocol can also remove keys and load a library into the agent
  * (CVE-2023-38408).
  */
-public final class SshAgent implements AutoCloseable {
-  private static final FilePath INSIDE = FilePath.of("/.berm/ssh-agent");
+public final class SshAgent {
   private static final int MAX_MESSAGE = 256 << 10;
   private static final byte LIST = 11;
   private static final byte SIGN = 13;
@@ -38,17 +32,13 @@ public final class SshAgent implements AutoCloseable {
 
   private final FilePath agent;
   private final Rule grant;
-  private final FilePath path;
-  private final Fd listener;
 
-  private SshAgent(FilePath agent, Rule grant, FilePath path, Fd listener) {
+  private SshAgent(FilePath agent, Rule grant) {
     this.agent = agent;
     this.grant = grant;
-    this.path = path;
-    this.listener = listener;
   }
 
-  public static SshAgent open(Host host, Project project, Rule grant) {
+  public static KeyAgent open(Host host, Project project, Rule grant) {
     FilePath agent =
         host.variable("SSH_AUTH_SOCK")
             .map(path -> Trail.of(host.folder(), path).real())
@@ -57,29 +47,11 @@ public final class SshAgent implements AutoCloseable {
                 new BermException(
                     grant
                         + ": SSH_AUTH_SOCK names no socket; start ssh-agent, or remove the grant"));
-    FilePath path = project.state().child("ssh-agent-" + Self.pid());
-    try {
-      ExactFiles.makeFolders(path.parent());
-      ExactFiles.remove(path);
-      return new SshAgent(agent, grant, path, UnixSockets.listen(path));
-    } catch (IOException e) {
-      throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
-    }
+    return new KeyAgent(
+        project, "ssh-agent", "SSH_AUTH_SOCK", grant, new SshAgent(agent, grant)::serve);
   }
 
-  public Mount mount() {
-    return new Mount(Mount.Kind.SOCKET, INSIDE, path.toString(), grant, Optional.empty());
-  }
-
-  public Map<String, String> variables() {
-    return Map.of("SSH_AUTH_SOCK", INSIDE.toString());
-  }
-
-  Fd listener() {
-    return listener;
-  }
-
-  void serve(Link link, Traffic traffic) throws IOException {
+  private void serve(Link link, Traffic traffic) throws IOException {
     link.attach(UnixSockets.connect(agent));
     for (byte[] request = message(link.client());
         request.length > 0;
@@ -91,6 +63,7 @@ public final class SshAgent implements AutoCloseable {
               || (type == EXTENSION && new String(request, ISO_8859_1).startsWith(SESSION_BIND, 5));
       if (type == SIGN || (!allowed && type != EXTENSION)) {
         traffic.agent(
+            "ssh-agent",
             allowed ? "sign" : "request " + type,
             allowed
                 ? Decision.allow(grant)
@@ -115,15 +88,5 @@ public final class SshAgent implements AutoCloseable {
       throw new IOException("not a message of ssh-agent");
     }
     return ByteBuffer.allocate(4 + length).put(header).put(body).array();
-  }
-
-  /** Removes the socket's name on the host. A mount of it goes on working. */
-  @Override
-  public void close() {
-    try {
-      ExactFiles.remove(path);
-    } catch (IOException e) {
-      throw new BermException("remove " + path, e, "check that folder's permissions");
-    }
   }
 }

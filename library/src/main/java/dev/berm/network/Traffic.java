@@ -77,10 +77,10 @@ public final class Traffic {
     record(about("accept", to), to.toString(), decision);
   }
 
-  void agent(String request, Decision decision) {
+  void agent(String agent, String request, Decision decision) {
     record(
-        Json.object("action", "ssh-agent", "host", HostName.LOCALHOST, "method", request),
-        "ssh-agent " + request,
+        Json.object("action", agent, "host", HostName.LOCALHOST, "method", request),
+        agent + " " + request,
         decision);
   }
 

@@ -1,29 +1,33 @@
 package dev.berm.plan;
 
+import dev.berm.git.ConfigEntry;
+import dev.berm.git.Credentials;
 import dev.berm.git.GitConfig;
-import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileRules;
-import dev.berm.policy.FileView;
-import dev.berm.policy.Glob;
+import dev.berm.policy.Policy;
 import dev.berm.sys.Stat;
-import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Git's system-wide settings inside: the user's identity, and what git should overlook. */
+/** Git's system-wide files inside: the user's settings, and what git should overlook. */
 public final class GitFiles {
   public static final FilePath CONFIG = FilePath.of("/etc/gitconfig");
   public static final FilePath IGNORE = FilePath.of("/etc/gitignore");
-  public static final FilePath ATTRIBUTES = FilePath.of("/etc/gitattributes");
+  public static final FilePath ATTRIBUTES = FilePath.of("/etc/gitattributes-user");
+
+  private static final String IGNORE_KEY = "core.excludesfile";
+  private static final String ATTRIBUTES_KEY = "core.attributesfile";
 
   /**
    * Answers for a stand-in with what is staged. An attribute holds in every work tree and clone, so
@@ -33,45 +37,184 @@ public final class GitFiles {
   private static final String CLEAN =
       "if test ! -w %f && test -f %f && test -z \"$(tr -d '\\000\\n' <%f | head -c 1)\"; then git cat-file blob :./%f 2>/dev/null || git cat-file blob \"$(git check-attr berm-blob -- %f | sed 's/.* //')\"; else cat; fi";
 
-  private static final List<String> SIGNING =
-      List.of("gpg.format", "user.signingkey", "commit.gpgsign", "tag.gpgsign");
+  private final Host host;
+  private final FileRules rules;
+  private final String hiddenNames;
+  private final List<Mount> files = new ArrayList<>();
+  private final Map<String, String> variables = new HashMap<>();
 
-  private GitFiles() {}
-
-  static List<Mount> of(Host host, Project project, FileView view, boolean sshAgent) {
-    FileRules rules = view.rules();
-    GitConfig user = usersConfig(host, project);
-    StringBuilder config = new StringBuilder("[core]\n\texcludesFile = " + IGNORE + "\n");
-    // What git leaves running in the background would end with the run, and never finish.
-    config.append(entry("gc.autoDetach", "false")).append(entry("maintenance.autoDetach", "false"));
-    for (DataFile.Row row : DataFile.rows(GitFiles.class, "git.txt")) {
-      row.words()
-          .forEach(key -> user.get(key).ifPresent(value -> config.append(entry(key, value))));
-    }
-    // Only ssh signing can work inside. With any other kind, commits there are simply unsigned.
-    if (user.get("gpg.format").orElse("").equals("ssh")) {
-      SIGNING.forEach(key -> user.get(key).ifPresent(value -> config.append(entry(key, value))));
-    }
-    config.append(sshAgent ? "" : entry("gpg.ssh.program", SshFiles.SIGNER.toString()));
-    FilePath usersIgnore = user.excludesFile();
-    // If a sandbox could write that path, it could make it a link to a secret.
-    boolean planted = rules.mayRedirect(Trail.of(usersIgnore));
-    String ignore =
-        (planted ? "" : Host.textOf(usersIgnore)) + "\n" + hiddenNames(project.root(), rules);
-    List<Mount> files = new ArrayList<>();
-    if (view.hidden().mayIncludeTrackedFiles()) {
-      config.append(entry("core.attributesFile", ATTRIBUTES.toString()));
-      config.append(entry("filter.berm-hidden.clean", CLEAN));
-      config.append(entry("filter.berm-hidden.smudge", "cat"));
-      config.append(entry("filter.berm-hidden.required", "true"));
-      files.add(
-          Mount.own(Mount.Kind.GENERATED, ATTRIBUTES, "", "git takes hidden files for unchanged"));
-    }
-    files.add(Mount.own(Mount.Kind.GENERATED, CONFIG, config, "your git identity is copied in"));
+  GitFiles(Host host, Project project, Policy policy) {
+    this.host = host;
+    this.rules = policy.files().rules();
+    this.hiddenNames = hiddenNames(project.root(), rules);
+    GitSettings settings =
+        new GitSettings(host, policy.network().sshAgent().isPresent(), this::withCopy);
+    List<ConfigEntry> config = defaults(policy);
+    List<ConfigEntry> users = settings.ofFiles();
+    List<ConfigEntry> topmost = settings.ofVariables();
+    List<ConfigEntry> sometimes = new ArrayList<>(settings.conditional());
+    policy
+        .files()
+        .git()
+        .repositories()
+        .forEach(one -> sometimes.addAll(one.config(host).entries()));
+    List<ConfigEntry> all = new ArrayList<>(users);
+    all.addAll(topmost);
+    all.addAll(sometimes);
+    config.addAll(requiredFilters(all));
+    config.addAll(Signers.settings(policy.network(), all));
+    files.addAll(Signers.mounts(policy.network()));
+    config.addAll(users);
+    config.addAll(overrides());
+    files.addAll(settings.includes());
     files.add(
         Mount.own(
-            Mount.Kind.GENERATED, IGNORE, ignore.replace("\0", ""), "git overlooks hidden files"));
+            Mount.Kind.GENERATED,
+            CONFIG,
+            ConfigEntry.format(config),
+            "your git settings are copied in"));
+    variables.put("GIT_CONFIG_SYSTEM", CONFIG.toString()); // for a git that is installed elsewhere
+    if (!policy.variables().containsKey("GIT_CONFIG_COUNT")) {
+      topmost.addAll(0, copiesOverOriginals(users, sometimes));
+      pass(topmost);
+    }
+  }
+
+  List<Mount> mounts() {
     return files;
+  }
+
+  Map<String, String> variables() {
+    return variables;
+  }
+
+  /** What the user's settings may replace. */
+  private List<ConfigEntry> defaults(Policy policy) {
+    List<ConfigEntry> config = new ArrayList<>();
+    FilePath folder = GitConfig.usersFolder(host);
+    config.add(copy(IGNORE_KEY, IGNORE, textOf(folder.child("ignore"))));
+    String attributes = textOf(folder.child("attributes"));
+    if (!attributes.isEmpty() || policy.files().hidden().mayIncludeTrackedFiles()) {
+      config.add(copy(ATTRIBUTES_KEY, ATTRIBUTES, attributes));
+      config.add(new ConfigEntry("filter.berm-hidden.clean", CLEAN));
+      config.add(new ConfigEntry("filter.berm-hidden.smudge", "cat"));
+      config.add(new ConfigEntry("filter.berm-hidden.required", "true"));
+    }
+    return config;
+  }
+
+  private static List<ConfigEntry> overrides() {
+    List<ConfigEntry> config = new ArrayList<>();
+    // What git leaves running in the background would end with the run, and never finish.
+    config.add(new ConfigEntry("gc.autodetach", "false"));
+    config.add(new ConfigEntry("maintenance.autodetach", "false"));
+    for (String scheme : List.of("https://", "http://")) {
+      for (String standIn : Credentials.STAND_INS) {
+        config.add(new ConfigEntry("url." + scheme + ".insteadof", scheme + standIn));
+      }
+    }
+    return config;
+  }
+
+  /**
+   * Git commits the plain file when a filter fails that is not required, as one may for lack of a
+   * key or a program. A required one must work in both directions, hence the defaults.
+   */
+  private static List<ConfigEntry> requiredFilters(List<ConfigEntry> users) {
+    Map<String, Boolean> required = new TreeMap<>();
+    for (ConfigEntry entry : users) {
+      if (entry.section().equals("filter") && !entry.subsection().isEmpty()) {
+        required.merge(
+            entry.subsection(),
+            entry.name().equals("required") && isTrue(entry.value()),
+            Boolean::logicalOr);
+      }
+    }
+    List<ConfigEntry> config = new ArrayList<>();
+    required.forEach((name, already) -> {
+      if (!already) {
+        config.add(new ConfigEntry("filter." + name + ".clean", "cat"));
+        config.add(new ConfigEntry("filter." + name + ".smudge", "cat"));
+        config.add(new ConfigEntry("filter." + name + ".required", "true"));
+      }
+    });
+    return config;
+  }
+
+  static boolean isTrue(String value) {
+    return !Set.of("false", "no", "off", "0", "").contains(value.toLowerCase(Locale.ROOT));
+  }
+
+  /** A relative path leads to another file in each work tree, and so is left to git. */
+  private ConfigEntry withCopy(ConfigEntry entry) {
+    boolean ignores = entry.key().equals(IGNORE_KEY);
+    String path = GitConfig.expand(host, entry.value());
+    if ((!ignores && !entry.key().equals(ATTRIBUTES_KEY))
+        || !(path.startsWith("/") || path.isEmpty())) {
+      return entry;
+    }
+    FilePath copy = FilePath.of((ignores ? IGNORE : ATTRIBUTES) + "-" + files.size());
+    return copy(entry.key(), copy, path.isEmpty() ? "" : textOf(FilePath.of(path)));
+  }
+
+  private ConfigEntry copy(String key, FilePath path, String text) {
+    files.add(
+        key.equals(IGNORE_KEY)
+            ? Mount.own(
+                Mount.Kind.GENERATED, path, text + "\n" + hiddenNames, "git overlooks hidden files")
+            : Mount.own(
+                Mount.Kind.GENERATED, path, text + "\n", "your git attributes are copied in"));
+    return new ConfigEntry(key, path.toString());
+  }
+
+  /** If a sandbox could write the path, it could make it a link to a secret. */
+  private String textOf(FilePath file) {
+    Trail trail = Trail.of(file);
+    boolean planted = rules.mayRedirect(trail) && !rules.mayRead(trail.real()).allowed();
+    return planted ? "" : Host.textOf(file).replace("\0", "");
+  }
+
+  /**
+   * Where the user's own config is granted, git reads it after the copy, and would lose Berm's
+   * lines for hidden files. A variable brings them back, unless it would outrank another choice of
+   * file.
+   */
+  private List<ConfigEntry> copiesOverOriginals(
+      List<ConfigEntry> users, List<ConfigEntry> sometimes) {
+    Map<String, ConfigEntry> last = new TreeMap<>();
+    for (ConfigEntry entry : users) {
+      if (entry.key().equals(IGNORE_KEY) || entry.key().equals(ATTRIBUTES_KEY)) {
+        last.put(entry.key(), entry);
+      }
+    }
+    sometimes.forEach(entry -> last.remove(entry.key()));
+    boolean granted =
+        !last.isEmpty()
+            && Stream.of(".gitconfig", ".config/git/config")
+                .map(name -> Trail.of(host.home(), name).real())
+                .anyMatch(file -> Stat.exists(file) && rules.mayRead(file).allowed());
+    return granted ? List.copyOf(last.values()) : List.of();
+  }
+
+  private void pass(List<ConfigEntry> entries) {
+    for (int i = 0; i < entries.size(); i++) {
+      variables.put("GIT_CONFIG_KEY_" + i, entries.get(i).key());
+      variables.put("GIT_CONFIG_VALUE_" + i, entries.get(i).value());
+      variables.put("GIT_CONFIG_COUNT", Integer.toString(i + 1));
+    }
+  }
+
+  /**
+   * {@link #IGNORE} or {@link #ATTRIBUTES}, and the files that the user's settings put in its
+   * place.
+   */
+  public static List<FilePath> versions(Plan plan, FilePath file) {
+    return plan.mounts().stream()
+        .filter(mount ->
+            mount.kind() == Mount.Kind.GENERATED
+                && mount.path().toString().startsWith(file.toString()))
+        .map(Mount::path)
+        .toList();
   }
 
   /** Whether a plan generates one of these files. */
@@ -95,65 +238,6 @@ public final class GitFiles {
         + " filter=berm-hidden berm-blob="
         + blob
         + "\n";
-  }
-
-  private static GitConfig usersConfig(Host host, Project project) {
-    FilePath gitFolder =
-        Repository.at(project.root())
-            .map(Repository::gitFolder)
-            .orElse(project.root().child(".git"));
-    return GitConfig.global(host, condition -> applies(host, condition, gitFolder));
-  }
-
-  /** Where the user's own config is granted, its core.excludesFile would replace Berm's. */
-  static Map<String, String> overrides(Host host, Project project, FileRules rules) {
-    boolean granted =
-        Stream.of(".gitconfig", ".config/git/config")
-            .map(name -> Trail.of(host.home(), name).real())
-            .anyMatch(file -> Stat.exists(file) && rules.mayRead(file).allowed());
-    return granted && usersConfig(host, project).get("core.excludesfile").isPresent()
-        ? Map.of(
-            "GIT_CONFIG_COUNT",
-            "1",
-            "GIT_CONFIG_KEY_0",
-            "core.excludesFile",
-            "GIT_CONFIG_VALUE_0",
-            IGNORE.toString())
-        : Map.of();
-  }
-
-  private static String entry(String key, String value) {
-    int first = key.indexOf('.');
-    int last = key.lastIndexOf('.');
-    String section =
-        key.substring(0, first)
-            + (last > first ? " \"" + key.substring(first + 1, last) + '"' : "");
-    return "["
-        + section
-        + "]\n\t"
-        + key.substring(last + 1)
-        + " = "
-        + GitConfig.quote(value)
-        + "\n";
-  }
-
-  /**
-   * Decides includeIf "gitdir:...", the usual way to have one identity for work and one for home.
-   */
-  private static boolean applies(Host host, String condition, FilePath gitFolder) {
-    boolean anyCase = condition.startsWith("gitdir/i:");
-    if (!anyCase && !condition.startsWith("gitdir:")) {
-      return false;
-    }
-    String text = condition.substring(condition.indexOf(':') + 1);
-    String start =
-        text.startsWith("~/")
-            ? host.home() + text.substring(1)
-            : text.startsWith("/") ? text : "**/" + text;
-    String pattern = FilePath.of(start + (text.endsWith("/") ? "**" : "")).toString();
-    UnaryOperator<String> fold = name -> anyCase ? name.toLowerCase(Locale.ROOT) : name;
-    return new Glob(FilePath.ROOT, fold.apply(pattern))
-        .matches(FilePath.of(fold.apply(gitFolder.toString())));
   }
 
   /** Otherwise "git add -A" would fail on a hidden file, or commit an empty one in its place. */

@@ -68,18 +68,15 @@ public record Plan(
             "each project has a private home"));
     own.addAll(SystemFiles.of(host));
     own.addAll(SshFiles.of(host, policy));
-    own.addAll(GitFiles.of(host, project, policy.files(), policy.network().sshAgent().isPresent()));
+    GitFiles git = new GitFiles(host, project, policy);
+    own.addAll(git.mounts());
     MountPlanner planner =
         new MountPlanner(policy.files(), own, Trail.of(host.namedHome()).links());
 
     FilePath folder = startFor(host.folder(), project, rules);
     Map<String, String> set = new HashMap<>(extraVariables);
     set.put("PWD", folder.toString());
-    set.put(
-        "GIT_CONFIG_SYSTEM", GitFiles.CONFIG.toString()); // for a git that is installed elsewhere
-    if (!policy.variables().containsKey("GIT_CONFIG_COUNT")) {
-      set.putAll(GitFiles.overrides(host, project, rules));
-    }
+    set.putAll(git.variables());
     return new Plan(project, policy, folder, planner.mounts(), planner.pins(), policy.variables())
         .with(set);
   }

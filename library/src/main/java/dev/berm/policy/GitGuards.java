@@ -64,17 +64,55 @@ final class GitGuards {
   static GitPlaces add(FileDraft draft, Set<FilePath> workTrees, Set<FilePath> bareFolders) {
     GitGuards guards = new GitGuards(draft);
     guards.global.files().forEach(file -> guards.guardObeyed(Trail.of(file)));
+    RemoteRecord known = RemoteRecord.read(draft.project);
     workTrees.forEach(guards::guardWorkTree);
+    known.workTrees().stream()
+        .filter(top -> draft.isInWritableGrant(top) && Trail.real(top).equals(top))
+        .forEach(guards::guardWorkTree);
     for (FilePath folder : bareFolders) {
       if (!guards.folders.contains(folder)) {
         guards.guard(new Repository(folder, folder, folder));
       }
     }
+    return guards.places(guards.remoteNames(known.names()));
+  }
+
+  private Set<FilePath> remoteNames(Set<FilePath> known) {
+    Set<FilePath> names = new TreeSet<>(known);
+    for (Repository repository : repositories) {
+      if (draft.isInWritableGrant(repository.workTree())) {
+        names.addAll(RemotePaths.ofNames(draft.host, repository));
+      }
+    }
+    if (names.size() > known.size()) {
+      new RemoteRecord(names, Set.of()).save(draft.project);
+    }
+    return names;
+  }
+
+  private GitPlaces places(Set<FilePath> remoteNames) {
+    Set<FilePath> allRemotes = new TreeSet<>(remotes);
+    allRemotes.addAll(remoteNames);
+    GitGrants grants = new GitGrants(draft);
+    GitCredentials credentials = new GitCredentials(draft);
+    if (!draft.project.isHosted()) {
+      grants.addUsers(global);
+      repositories.stream()
+          .filter(one -> draft.isInWritableGrant(one.workTree()))
+          .forEach(grants::addOwn);
+    }
+    credentials.addUsers(global);
+    repositories.forEach(credentials::addOwn);
+    folders.forEach(credentials::addFolder);
     return new GitPlaces(
-        Collections.unmodifiableNavigableSet(guards.folders),
-        List.copyOf(guards.repositories),
-        Collections.unmodifiableSet(guards.workTrees),
-        Collections.unmodifiableSet(guards.remotes));
+        Collections.unmodifiableNavigableSet(folders),
+        List.copyOf(repositories),
+        Collections.unmodifiableSet(workTrees),
+        Collections.unmodifiableSet(grants.named()),
+        Collections.unmodifiableSet(credentials.configs()),
+        Collections.unmodifiableSet(credentials.redacted()),
+        Collections.unmodifiableSet(remotes),
+        Collections.unmodifiableSet(allRemotes));
   }
 
   private void guardWorkTree(FilePath workTree) {

@@ -1,6 +1,7 @@
 package dev.berm.policy;
 
 import dev.berm.git.Repository;
+import dev.berm.settings.Rule;
 import dev.berm.text.FilePath;
 import java.util.List;
 import java.util.NavigableSet;
@@ -11,10 +12,26 @@ import java.util.Set;
  *
  * @param folders every git folder, those of submodules and linked work trees included
  * @param workTrees the work trees whose repository is guarded
- * @param remotes the writable paths that a push or checkout may go to, and the links on its way
+ * @param usersRemotes the writable paths that a push or checkout may go to, and the links on its
+ *     way
+ * @param remotes those, and the paths that git would take the name of a remote for
+ * @param named the files outside the writable grants that git's config names
+ * @param configs the configs of repositories in which the sandbox must find no credential
+ * @param redacted those that have one at launch, and the logs that do
  */
 public record GitPlaces(
     NavigableSet<FilePath> folders,
     List<Repository> repositories,
     Set<FilePath> workTrees,
-    Set<FilePath> remotes) {}
+    Set<FilePath> named,
+    Set<FilePath> configs,
+    Set<FilePath> redacted,
+    Set<FilePath> usersRemotes,
+    Set<FilePath> remotes) {
+  public static final Rule NAMED = Rule.builtIn("what your git config names is readable");
+
+  /** Whether the next launch would find a repository at a path in the project. */
+  public static boolean isSearched(FilePath gitFolder, FilePath project) {
+    return DefaultFileRules.anywhereIn(project, ".git").matches(gitFolder);
+  }
+}

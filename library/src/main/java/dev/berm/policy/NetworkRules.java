@@ -41,6 +41,7 @@ public final class NetworkRules {
   private final Map<Integer, Rule> hostPorts;
   private final Map<Integer, Rule> published;
   private final Optional<Rule> sshAgent;
+  private final Optional<Rule> gpgAgent;
 
   /** The latest first. */
   private final List<Amendment> amendments;
@@ -54,6 +55,7 @@ public final class NetworkRules {
     this.hostPorts = written.hostPorts;
     this.published = written.published;
     this.sshAgent = written.sshAgent;
+    this.gpgAgent = written.gpgAgent;
     this.amendments = amendments;
   }
 
@@ -98,6 +100,7 @@ public final class NetworkRules {
       }
     }
     sshAgent = sshAgentGrant(layers);
+    gpgAgent = layers.switchedOn(Key.GPG_AGENT).map(Setting::rule);
   }
 
   static Optional<Rule> sshAgentGrant(Layers layers) {
@@ -179,6 +182,11 @@ public final class NetworkRules {
   /** The ports of the sandbox's localhost that appear on the host. */
   public Map<Integer, Rule> published() {
     return Collections.unmodifiableMap(published);
+  }
+
+  /** The rule that grants gpg-agent, if one does. */
+  public Optional<Rule> gpgAgent() {
+    return gpgAgent;
   }
 
   /** The rule that grants ssh-agent, if one does. */

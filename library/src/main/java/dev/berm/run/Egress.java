@@ -1,8 +1,10 @@
 package dev.berm.run;
 
+import dev.berm.BermException;
 import dev.berm.address.HostPattern;
 import dev.berm.host.Host;
 import dev.berm.http.HttpInspector;
+import dev.berm.network.KeyAgent;
 import dev.berm.network.Outbound;
 import dev.berm.network.Question;
 import dev.berm.network.SshAgent;
@@ -23,7 +25,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * What a run's network needs beyond a gateway: a proxy, an authority, ssh-agent. Most need none.
+ * What a run's network needs beyond a gateway: a proxy, an authority, key agents. Most need none.
  */
 public record Egress(
     Host host,
@@ -31,7 +33,8 @@ public record Egress(
     Optional<UpstreamProxy> proxy,
     Optional<Tls> tls,
     Optional<TrustStores> stores,
-    Optional<SshAgent> sshAgent) {
+    List<KeyAgent> agents,
+    Optional<GpgHome> gpgHome) {
 
   static Egress of(Setup setup) {
     Host host = setup.host();
@@ -44,21 +47,36 @@ public record Egress(
         opened.isEmpty() || rules.mode() == NetworkMode.NONE
             ? Optional.empty()
             : Optional.of(new Tls(HostTrust.read(host), Authority.of(host, opened)));
+    Optional<GpgHome> gpgHome = rules.gpgAgent().map(grant -> new GpgHome(setup, grant));
+    List<KeyAgent> agents = new ArrayList<>();
+    gpgHome.ifPresent(home -> agents.add(home.agent()));
+    try {
+      rules.sshAgent().ifPresent(grant -> agents.add(SshAgent.open(host, setup.project(), grant)));
+    } catch (BermException e) {
+      agents.forEach(KeyAgent::unname);
+      gpgHome.ifPresent(GpgHome::close);
+      throw e;
+    }
     return new Egress(
         host,
         policy,
         proxy,
         tls,
         tls.map(means -> new TrustStores(host, policy, means.trust(), means.authority())),
-        rules.sshAgent().map(grant -> SshAgent.open(host, setup.project(), grant)));
+        agents,
+        gpgHome);
   }
 
   Plan addTo(Plan plan) {
-    Plan trusting =
-        stores.map(trusted -> plan.plus(trusted.mounts(), trusted.variables())).orElse(plan);
-    return sshAgent
-        .map(agent -> trusting.plus(List.of(agent.mount()), agent.variables()))
-        .orElse(trusting);
+    Plan all = stores.map(trusted -> plan.plus(trusted.mounts(), trusted.variables())).orElse(plan);
+    for (KeyAgent agent : agents) {
+      all = agent.addTo(all);
+    }
+    return gpgHome.isPresent() ? gpgHome.get().addTo(all) : all;
+  }
+
+  void close() {
+    gpgHome.ifPresent(GpgHome::close);
   }
 
   List<String> warnings() {

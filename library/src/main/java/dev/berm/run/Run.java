@@ -136,6 +136,7 @@ public final class Run {
                   setup.policy().network(),
                   traffic,
                   stage.egress().outbound(vault, traffic))) {
+        stage.redacted().follow(hidden, sandbox.liveMounts(), warn);
         recording = Optional.ofNullable(journal);
         ending =
             occupant.occupy(
@@ -224,6 +225,7 @@ public final class Run {
             sandbox.gate().get(),
             sandbox.liveMounts(),
             hidden,
+            stage.redacted(),
             journal.map(Recording::recorder),
             log,
             stage.refusals(),

@@ -8,9 +8,10 @@ import dev.berm.backend.Enforcement;
 import dev.berm.backend.Overlay;
 import dev.berm.backend.Protection;
 import dev.berm.backend.Sandbox;
+import dev.berm.hidden.RedactedFiles;
 import dev.berm.journal.Checkpoint;
 import dev.berm.network.Entrances;
-import dev.berm.network.SshAgent;
+import dev.berm.network.KeyAgent;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
@@ -45,6 +46,7 @@ public record Stage(
     Egress egress,
     Entrances entrances,
     RefusalFile refusals,
+    RedactedFiles redacted,
     Enforcement enforcement,
     List<String> warnings)
     implements AutoCloseable {
@@ -71,26 +73,32 @@ public record Stage(
     Egress egress = Egress.of(setup);
 
     RefusalFile refusals = new RefusalFile(setup.project());
+    RedactedFiles redacted = new RedactedFiles(setup.project(), setup.policy().files());
     try {
-      return build(setup, overlays, egress, refusals);
+      return build(setup, overlays, egress, refusals, redacted);
     } catch (RuntimeException e) {
       refusals.close();
-
+      redacted.close();
+      egress.close();
       throw e;
     } finally {
-      egress.sshAgent().ifPresent(SshAgent::close);
+      egress.agents().forEach(KeyAgent::unname);
       refusals.unname();
     }
   }
 
   private static Stage build(
-      Setup setup, List<Overlay> overlays, Egress egress, RefusalFile refusals) {
+      Setup setup,
+      List<Overlay> overlays,
+      Egress egress,
+      RefusalFile refusals,
+      RedactedFiles redacted) {
 
     Policy policy = setup.policy();
     // The backend starts while the mounts are being planned.
     CompletableFuture<Plan> planned =
         CompletableFuture.supplyAsync(
-            () -> refusals.addTo(egress.addTo(setup.plan())),
+            () -> refusals.addTo(egress.addTo(redacted.addTo(setup.plan(), setup.backend()))),
             task -> Thread.ofPlatform().daemon().start(task));
 
     Enforcement found = new Enforcement();
@@ -104,7 +112,7 @@ public record Stage(
                     policy,
                     () -> result(planned),
                     overlays,
-                    egress.sshAgent(),
+                    egress.agents(),
                     found));
     if (boundary.liveMounts().isEmpty()) {
       found.gap(
@@ -133,6 +141,7 @@ public record Stage(
         egress,
         boundary.entrances(),
         refusals,
+        redacted,
         found,
         warnings);
   }
@@ -311,7 +320,8 @@ public record Stage(
   public void close() {
     sandbox.close();
     entrances.close();
-
+    egress.close();
+    redacted.close();
     refusals.close();
   }
 }

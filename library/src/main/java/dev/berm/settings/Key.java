@@ -25,6 +25,7 @@ public enum Key {
   HOST_PORTS("network.host_ports", "--host-port", Type.PORTS, true),
   PUBLISH("network.publish", "--publish", Type.PORTS, true),
   SSH_AGENT("network.ssh_agent", "--ssh-agent", Type.SWITCH, true),
+  GPG_AGENT("network.gpg_agent", "--gpg-agent", Type.SWITCH, true),
   HTTP("network.http", "", Type.TABLES, false),
   SECRETS("secrets", "", Type.TABLES, true),
   COMMANDS("commands.deny", "", Type.TEXTS, false),

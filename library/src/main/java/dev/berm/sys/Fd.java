@@ -142,6 +142,10 @@ public final class Fd implements AutoCloseable {
     }
   }
 
+  public void truncate(long size) throws Errno {
+    Libc.FTRUNCATE.call(number, size);
+  }
+
   public void write(byte[] bytes, int offset, int length) throws Errno {
     try (Memory memory = new Memory()) {
       Memory.Block block =

@@ -23,7 +23,7 @@ import java.util.Optional;
 public record Terms(
     String template, String file, List<String> options, Fields request, Quota quota) {
   private static final List<Key> NEED_A_USER =
-      List.of(Key.REVIEW, Key.DIRECT, Key.SSH_AGENT, Key.CACHE);
+      List.of(Key.REVIEW, Key.DIRECT, Key.SSH_AGENT, Key.GPG_AGENT, Key.CACHE);
 
   public Terms {
     request.requireOnly(

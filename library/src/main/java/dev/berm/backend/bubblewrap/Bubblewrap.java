@@ -66,7 +66,7 @@ public final class Bubblewrap implements Backend {
     Entrances entrances = null;
     try {
       entrances =
-          Entrances.open(space::socket, space.redirect(), policy.network(), blueprint.sshAgent());
+          Entrances.open(space::socket, space.redirect(), policy.network(), blueprint.agents());
       found.apply(policy.limits(), space.limiter()::apply);
       Plan plan = blueprint.plan().get();
       space.mount(plan, blueprint.overlays(), List.of(), devices).forEach(found::note);

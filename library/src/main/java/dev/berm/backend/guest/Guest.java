@@ -105,7 +105,7 @@ public final class Guest implements Boundary {
     try {
       this.entrances =
           Entrances.openOnHost(
-              Optional.of(bridge.ports()::connect), blueprint.policy().network(), Optional.empty());
+              Optional.of(bridge.ports()::connect), blueprint.policy().network(), List.of());
     } catch (BermException e) {
       streams().forEach(Fd::close);
       init.close();

@@ -4,6 +4,7 @@ import dev.berm.host.Host;
 import dev.berm.host.Lodging;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
+import dev.berm.policy.GitPlaces;
 import dev.berm.policy.Variables;
 import dev.berm.settings.Layer;
 import dev.berm.text.FilePath;
@@ -58,6 +59,16 @@ public final class ImageView {
             new Mount(mount.kind(), mount.path(), mount.source(), mount.rule(), parent));
       }
     }
+    // Git would pass over a missing hook in silence.
+    for (FilePath path : plan.policy().files().git().named()) {
+      Optional<Mount> above =
+          kept.values().stream()
+              .filter(mount -> path.within(mount.path()))
+              .reduce((_, inner) -> inner);
+      if (above.isEmpty() || !above.get().kind().showsHost()) {
+        kept.putIfAbsent(path, new Mount(Mount.Kind.READ, path, "", GitPlaces.NAMED, above));
+      }
+    }
     SortedMap<String, Variables.Variable> variables = new TreeMap<>(plan.variables());
     plan.policy()
         .variables()
@@ -95,7 +106,9 @@ public final class ImageView {
     return switch (mount.kind()) {
       case WRITE, PRIVATE, TEMPORARY -> true;
       case READ ->
-          (layer != Layer.BUILT_IN && layer != Layer.SEALED) || (tools && !isSystem(mount.path()));
+          mount.rule().text().equals(GitPlaces.NAMED.text())
+              || (layer != Layer.BUILT_IN && layer != Layer.SEALED)
+              || (tools && !isSystem(mount.path()));
       case LAYER -> tools;
       case GENERATED -> !own.contains(mount.path().name());
       case SUPPLIED -> mount.path().within(OWN);

@@ -48,7 +48,7 @@ final class Enclosure implements Boundary {
       undo.push(keeper::close);
       cgroups = new Cgroups(keeper.channel());
       undo.push(cgroups::close);
-      entrances = Entrances.openOnHost(Optional.empty(), policy.network(), blueprint.sshAgent());
+      entrances = Entrances.openOnHost(Optional.empty(), policy.network(), blueprint.agents());
       undo.push(entrances::close);
       guard = new Guard(helper, landlock, entrances.reception().orElseThrow());
       undo.push(guard::close);

@@ -84,7 +84,7 @@ public final class Seatbelt implements Backend {
     Policy policy = blueprint.policy();
     Enforcement found = blueprint.enforcement();
     found.apply(policy.limits(), Seatbelt::hold);
-    Entrances entrances = Entrances.openAsProxy(policy.network(), blueprint.sshAgent());
+    Entrances entrances = Entrances.openAsProxy(policy.network(), blueprint.agents());
     InPlace place = null;
     try {
       place = new InPlace(blueprint);

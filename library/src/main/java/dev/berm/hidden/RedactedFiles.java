@@ -1,0 +1,250 @@
+package dev.berm.hidden;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.BermException;
+import dev.berm.backend.Backend;
+import dev.berm.backend.LiveMounts;
+import dev.berm.backend.RunFolder;
+import dev.berm.git.Credentials;
+import dev.berm.git.SafeConfig;
+import dev.berm.host.Project;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.policy.FileView;
+import dev.berm.settings.Rule;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import dev.berm.text.Printable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+
+/**
+ * Shows git's configs and logs without their credentials, by a read-only copy mounted on each. The
+ * kernel drops that mount when the file is replaced, so nothing that a sandbox does may replace
+ * one: both the file and its copy are rewritten in place. Thread-safe.
+ */
+public final class RedactedFiles implements AutoCloseable {
+  private static final Rule RULE = Rule.builtIn("credentials in git's files are withheld");
+
+  /** The copy is mounted for as long as the file beneath is the same one. */
+  private record Cover(FilePath copy, Stat beneath) {}
+
+  private final Project project;
+  private final FileView files;
+  private final Set<FilePath> configs;
+  private final Map<FilePath, Cover> covers = new HashMap<>();
+
+  /** What the sandbox has itself written to a config, and so may read. */
+  private final Set<String> ownValues = new HashSet<>();
+
+  private final Map<FilePath, Map<String, List<String>>> ownKeys = new HashMap<>();
+
+  private Optional<RunFolder> folder = Optional.empty();
+  private Optional<LiveMounts> mounts = Optional.empty();
+  private Consumer<FilePath> watch = _ -> {};
+  private int count;
+
+  public RedactedFiles(Project project, FileView files) {
+    this.project = project;
+    this.files = files;
+    this.configs = new HashSet<>(files.git().configs());
+  }
+
+  /** A layer has copies of its own, which git can replace as usual. */
+  public synchronized Plan addTo(Plan plan, Backend backend) {
+    List<Mount> added = new ArrayList<>();
+    for (FilePath file : files.git().redacted()) {
+      if (!backend.hasMounts()) {
+        throw new BermException(
+            "the "
+                + backend.name()
+                + " backend cannot withhold the credential in "
+                + file
+                + "; move it to a credential helper, choose another backend, or show it with --read "
+                + Printable.shellWord(file.toString()));
+      }
+      if (!files.holds(file) || plan.mountHolding(file).orElseThrow().kind() != Mount.Kind.WRITE) {
+        try {
+          added.add(
+              new Mount(Mount.Kind.SUPPLIED, file, cover(file).toString(), RULE, Optional.empty()));
+        } catch (IOException e) {
+          throw new BermException(
+              "make a copy of " + file + " without its credentials",
+              e,
+              "make room in XDG_STATE_HOME");
+        }
+      }
+    }
+    return added.isEmpty() ? plan : plan.plus(added, Map.of());
+  }
+
+  private FilePath cover(FilePath file) throws IOException {
+    Stat beneath = Stat.of(file).orElseThrow(() -> new Errno(Errno.ENOENT));
+    if (folder.isEmpty()) {
+      folder = Optional.of(new RunFolder(project));
+    }
+    FilePath copy = folder.get().path().child(Integer.toString(++count));
+    try (Fd out = ExactFiles.create(copy)) {
+      out.write(OsText.encode(view(file)));
+    }
+    Entries.setMode(copy, (beneath.mode() & 0666) | 0600);
+    covers.put(file, new Cover(copy, beneath));
+    return copy;
+  }
+
+  private String view(FilePath file) {
+    String text = redacted(file);
+    for (Map.Entry<String, List<String>> key : ownKeys.getOrDefault(file, Map.of()).entrySet()) {
+      text = SafeConfig.with(text, key.getKey(), key.getValue());
+    }
+    return text;
+  }
+
+  /** For a config that is shown in some other way. */
+  public synchronized String withoutCredentials(FilePath config) {
+    return configs.contains(config) ? redacted(config) : Credentials.textOf(config);
+  }
+
+  private String redacted(FilePath file) {
+    String text = Credentials.textOf(file);
+    // Another run may be writing, and a mix of two versions could put a credential under any key.
+    for (String last = ""; !text.equals(last); text = Credentials.textOf(file)) {
+      last = text;
+    }
+    return (isLog(file) ? Credentials.redactLog(text) : Credentials.redactConfig(text, ownValues))
+        .orElse(text);
+  }
+
+  /**
+   * From now on, a file that the user saves is covered again. Call this before any command runs.
+   */
+  public void follow(HiddenFiles hidden, Optional<LiveMounts> live, Consumer<String> warn) {
+    Set<FilePath> followed = new TreeSet<>(files.git().configs());
+    followed.removeIf(file -> files.holds(file) && files.git().redacted().contains(file));
+    synchronized (this) {
+      mounts = live;
+      followed.addAll(covers.keySet());
+      watch = file -> hidden.onChange(file, () -> refreshOrWarn(file, warn));
+    }
+    for (FilePath file : followed) {
+      if (live.isPresent() || isCovered(file)) {
+        watch.accept(file);
+      }
+      if (files.git().redacted().contains(file)) {
+        refreshOrWarn(file, warn);
+      }
+    }
+  }
+
+  private void refreshOrWarn(FilePath file, Consumer<String> warn) {
+    try {
+      refresh(file);
+    } catch (IOException e) {
+      if (!(e instanceof Errno errno && errno.isAbsence())) {
+        warn.accept(
+            "cannot withhold the credential in "
+                + file
+                + ": "
+                + BermException.reason(e)
+                + "; end this run and start another");
+      }
+    }
+  }
+
+  /** Brings the sandbox's view of a file up to date. */
+  public synchronized void refresh(FilePath file) throws IOException {
+    if (isCovered(file)) {
+      overwrite(requireNonNull(covers.get(file)).copy, view(file));
+    } else if (mounts.isPresent() && !redacted(file).equals(Credentials.textOf(file))) {
+      mounts.get().bind(cover(file), file, false);
+    }
+  }
+
+  public synchronized boolean isCovered(FilePath file) {
+    Cover cover = covers.get(file);
+    return cover != null && Stat.of(file).filter(cover.beneath::isSameFile).isPresent();
+  }
+
+  public synchronized boolean isLog(FilePath file) {
+    return !configs.contains(file);
+  }
+
+  public synchronized List<FilePath> coveredWithin(FilePath top) {
+    return covers.keySet().stream().filter(file -> file.within(top) && isCovered(file)).toList();
+  }
+
+  /** What the sandbox reads at a covered path. */
+  public synchronized Optional<String> shown(FilePath file) {
+    return isCovered(file)
+        ? Optional.of(Credentials.textOf(requireNonNull(covers.get(file)).copy))
+        : Optional.empty();
+  }
+
+  /** Brings a covered config up to date, with the keys that have other values inside. */
+  public synchronized void show(FilePath file, Map<String, List<String>> inside)
+      throws IOException {
+    ownKeys.put(file, new TreeMap<>(inside));
+    refresh(file);
+  }
+
+  public synchronized void noteOwn(Collection<String> values) {
+    ownValues.addAll(values);
+  }
+
+  /** Takes the credentials out of the user's log itself, so that no cover is needed any more. */
+  public synchronized void scrub(FilePath log) throws IOException {
+    overwrite(log, redacted(log));
+  }
+
+  /** Call this before a folder is renamed. The mounts move with it. */
+  public void moved(FilePath from, FilePath to) {
+    List<FilePath> added = new ArrayList<>();
+    synchronized (this) {
+      for (FilePath file : coveredWithin(from)) {
+        FilePath next = file.moved(from, to);
+        covers.put(next, requireNonNull(covers.get(file)));
+        if (configs.contains(file)) {
+          configs.add(next);
+        }
+        added.add(next);
+      }
+    }
+    added.forEach(watch);
+  }
+
+  /** Blank lines fill the old length first, so that git never finds the file empty or cut short. */
+  public synchronized void overwrite(FilePath file, String text) throws IOException {
+    if (Credentials.textOf(file).equals(text)) {
+      return;
+    }
+    byte[] bytes = OsText.encode(text);
+    try (Fd out = ExactFiles.openForWriting(file)) {
+      byte[] padded = Arrays.copyOf(bytes, (int) Math.max(bytes.length, Stat.of(out).size()));
+      Arrays.fill(padded, bytes.length, padded.length, (byte) '\n');
+      out.writeAtStart(padded);
+      out.truncate(bytes.length);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    folder.ifPresent(RunFolder::close);
+  }
+}

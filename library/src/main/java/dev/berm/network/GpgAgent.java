@@ -1,0 +1,150 @@
+package dev.berm.network;
+
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.policy.Decision;
+import dev.berm.settings.Rule;
+import dev.berm.sys.Fd;
+import dev.berm.sys.UnixSockets;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/**
+ * Lets the sandbox sign with the user's OpenPGP signing keys. The agent's socket is not mounted,
+ * because its protocol, Assuan, can also export, decrypt and delete, and says where to ask for a
+ * passphrase.
+ */
+public final class GpgAgent {
+  /** The variable that names the socket inside. */
+  public static final String VARIABLE = "BERM_GPG_AGENT";
+
+  private static final int MAX_LINE = 1002;
+
+  /** GPG_ERR_FORBIDDEN, from the source "gpg-agent". */
+  private static final String FORBIDDEN = "ERR 67109115 Forbidden <GPG Agent>\n";
+
+  private static final String KEYGRIP = "[0-9A-F]{40}";
+  private static final Pattern HARMLESS =
+      Pattern.compile(
+          "RESET|NOP|BYE|GETINFO (version|restricted|s2k_count|cmd_has_option \\w+ \\w+)|KEYINFO "
+              + KEYGRIP
+              + "|HAVEKEY( "
+              + KEYGRIP
+              + ")+|SETHASH (\\d+|--hash=\\w+) \\p{XDigit}+");
+  private static final Pattern SIGN = Pattern.compile("PKSIGN( -- \\p{XDigit}+)?");
+
+  /** What gpg tries in passing, and can do without. */
+  private static final Pattern OPTIONAL =
+      Pattern.compile(
+          "(AGENT_ID|GETINFO|HAVEKEY|KEYINFO|SCD SERIALNO|SCD KEYINFO|SCD GETATTR)\\b.*");
+
+  private static final String PROMPT =
+      "SETKEYDESC A+command+in+Berm's+sandbox+asks+to+sign+with+your+key.";
+
+  /** For a prompt on the user's desktop. None goes to the terminal, whose input the sandbox has. */
+  private static final List<String> DESKTOP =
+      List.of(
+          "DISPLAY",
+          "XAUTHORITY",
+          "WAYLAND_DISPLAY",
+          "XDG_SESSION_TYPE",
+          "DBUS_SESSION_BUS_ADDRESS");
+
+  private final Host host;
+  private final FilePath agent;
+  private final Set<String> keygrips;
+  private final Rule grant;
+
+  private GpgAgent(Host host, FilePath agent, Set<String> keygrips, Rule grant) {
+    this.host = host;
+    this.agent = agent;
+    this.keygrips = keygrips;
+    this.grant = grant;
+  }
+
+  /** The keygrips name the keys that may sign. The agent may also hold some that log in. */
+  public static KeyAgent open(
+      Host host, Project project, FilePath agent, Set<String> keygrips, Rule grant) {
+    return new KeyAgent(
+        project, "gpg-agent", VARIABLE, grant, new GpgAgent(host, agent, keygrips, grant)::serve);
+  }
+
+  private void serve(Link link, Traffic traffic) throws IOException {
+    link.attach(UnixSockets.connect(agent));
+    String greeting = reply(link.server());
+    for (String name : DESKTOP) {
+      Optional<String> value = host.variable(name).filter(text -> !text.contains("\n"));
+      if (value.isPresent()) {
+        ask(link.server(), "OPTION putenv=" + name + "=" + value.get());
+      }
+    }
+    link.client().write(OsText.encode(greeting));
+    for (String line = line(link.client()); !line.isEmpty(); line = line(link.client())) {
+      link.client().write(OsText.encode(answer(line.strip(), link.server(), traffic)));
+    }
+  }
+
+  private String answer(String request, Fd server, Traffic traffic) throws IOException {
+    if (request.startsWith("OPTION ") || request.startsWith("SETKEYDESC ")) {
+      return "OK\n"; // where and in what words the user is asked is not the sandbox's choice
+    }
+    if (HARMLESS.matcher(request).matches()
+        || (request.startsWith("SIGKEY ")
+            && keygrips.contains(request.substring("SIGKEY ".length())))) {
+      return ask(server, request);
+    }
+    if (SIGN.matcher(request).matches()) {
+      traffic.agent("gpg-agent", "sign", Decision.allow(grant));
+      ask(server, PROMPT);
+      return ask(server, request);
+    }
+    if (!OPTIONAL.matcher(request).matches()) {
+      String command = request.split("\\W", 2)[0];
+      traffic.agent(
+          "gpg-agent",
+          "request " + command.substring(0, Math.min(command.length(), 20)),
+          Decision.deny(Rule.sealed("gpg-agent only signs, with signing keys")));
+    }
+    return FORBIDDEN;
+  }
+
+  private static String ask(Fd server, String request) throws IOException {
+    server.write(OsText.encode(request + "\n"));
+    return reply(server);
+  }
+
+  /** The lines up to the verdict. A question of the agent's, as for a passphrase, is cancelled. */
+  private static String reply(Fd server) throws IOException {
+    StringBuilder lines = new StringBuilder();
+    for (String line = line(server); !line.isEmpty(); line = line(server)) {
+      if (line.startsWith("INQUIRE")) {
+        server.write(OsText.encode("CAN\n"));
+        continue;
+      }
+      lines.append(line);
+      if (line.startsWith("OK") || line.startsWith("ERR")) {
+        return lines.toString();
+      }
+    }
+    throw new IOException("gpg-agent hung up");
+  }
+
+  /** A line with its end, or nothing at the end of the stream. */
+  private static String line(Fd from) throws IOException {
+    ByteArrayOutputStream line = new ByteArrayOutputStream();
+    byte[] next = new byte[1];
+    while (line.size() < MAX_LINE && from.read(next, 0, 1) == 1) {
+      line.write(next[0]);
+      if (next[0] == '\n') {
+        return OsText.decode(line.toByteArray());
+      }
+    }
+    return "";
+  }
+}

@@ -1,0 +1,71 @@
+package dev.berm.network;
+
+import dev.berm.BermException;
+import dev.berm.host.Project;
+import dev.berm.plan.Mount;
+import dev.berm.plan.Plan;
+import dev.berm.settings.Rule;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.UnixSockets;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** A socket inside, at which Berm passes harmless requests on to one of the user's key agents. */
+public final class KeyAgent {
+  /** Carries one connection. */
+  interface Protocol {
+    void serve(Link link, Traffic traffic) throws IOException;
+  }
+
+  private final FilePath inside;
+  private final String variable;
+  private final Rule grant;
+  private final Protocol protocol;
+  private final FilePath path;
+  private final Fd listener;
+
+  /** The variable tells programs inside where the socket is. */
+  KeyAgent(Project project, String name, String variable, Rule grant, Protocol protocol) {
+    this.inside = FilePath.of("/.berm").child(name);
+    this.variable = variable;
+    this.grant = grant;
+    this.protocol = protocol;
+    this.path =
+        project
+            .state()
+            .child(name + "-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+    try {
+      ExactFiles.makeFolders(path.parent());
+      this.listener = UnixSockets.listen(path);
+    } catch (IOException e) {
+      throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
+    }
+  }
+
+  public Plan addTo(Plan plan) {
+    Mount mount = new Mount(Mount.Kind.SOCKET, inside, path.toString(), grant, Optional.empty());
+    return plan.plus(List.of(mount), Map.of(variable, inside.toString()));
+  }
+
+  Fd listener() {
+    return listener;
+  }
+
+  void serve(Link link, Traffic traffic) throws IOException {
+    protocol.serve(link, traffic);
+  }
+
+  /** Removes the socket's name on the host. A mount of it goes on working. */
+  public void unname() {
+    try {
+      ExactFiles.remove(path);
+    } catch (IOException e) {
+      throw new BermException("remove " + path, e, "check that folder's permissions");
+    }
+  }
+}

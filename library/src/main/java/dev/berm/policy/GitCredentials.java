@@ -1,0 +1,128 @@
+package dev.berm.policy;
+
+import dev.berm.git.Credentials;
+import dev.berm.git.GitConfig;
+import dev.berm.git.Repository;
+import dev.berm.host.Host;
+import dev.berm.host.Trail;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Finds the credentials among git's files. A file is hidden, or redacted if git needs the rest. */
+final class GitCredentials {
+  private static final FileRule BLANK =
+      new FileRule(FileRule.Effect.BLANK, DefaultFileRules.CREDENTIAL.rule());
+
+  private final FileDraft draft;
+  private final Set<FilePath> configs = new TreeSet<>();
+  private final Set<FilePath> redacted = new TreeSet<>();
+
+  GitCredentials(FileDraft draft) {
+    this.draft = draft;
+  }
+
+  /** The configs that the sandbox can read, with or without a credential. */
+  Set<FilePath> configs() {
+    return configs;
+  }
+
+  /** Those that have one, and the logs that do. */
+  Set<FilePath> redacted() {
+    return redacted;
+  }
+
+  /** The sandbox has a copy of these settings, and needs none of their files. */
+  void addUsers(GitConfig global) {
+    for (FilePath file : global.files()) {
+      Trail trail = Trail.of(file);
+      if (trail.real().withinAny(draft.granted)
+          && Credentials.redactConfig(Host.textOf(file), Set.of()).isPresent()) {
+        draft.deny(trail, BLANK);
+      }
+    }
+    hideNamed(global, draft.project.root());
+  }
+
+  void addOwn(Repository repository) {
+    GitConfig config = repository.config(draft.host);
+    for (FilePath file : config.files()) {
+      if (!isTracked(Trail.real(file), repository)) {
+        addConfig(Trail.real(file));
+      }
+    }
+    hideNamed(config, repository.workTree());
+  }
+
+  /** A commit would take the redacted text for an edit, and the history has the real one. */
+  private static boolean isTracked(FilePath file, Repository repository) {
+    if (!file.within(repository.workTree())
+        || file.within(repository.commonFolder())
+        || file.within(repository.gitFolder())) {
+      return false;
+    }
+    String name = file.relativeTo(repository.workTree());
+    return repository.index(Set.of(name)).tracks(name);
+  }
+
+  private void hideNamed(GitConfig config, FilePath top) {
+    for (String path : Credentials.filesNamedBy(config)) {
+      Trail trail = Trail.of(top, config.expand(path));
+      if (Stat.is(trail.real(), Stat.Kind.FILE)) {
+        draft.deny(trail, DefaultFileRules.CREDENTIAL);
+      }
+    }
+  }
+
+  void addFolder(FilePath folder) {
+    FilePath keys = folder.resolve("git-crypt/keys");
+    if (Stat.exists(keys)) {
+      draft.deny(Trail.of(keys), DefaultFileRules.CREDENTIAL);
+    }
+    addConfig(Trail.real(folder.child("config")));
+    addConfig(Trail.real(folder.child("config.worktree")));
+    addLog(folder.child("FETCH_HEAD"));
+    // A pull or clone that writes a branch's log writes HEAD's too, which spares most starts a
+    // walk.
+    if (addLog(folder.resolve("logs/HEAD")) || redacted.contains(folder.child("config"))) {
+      addLogs(folder.resolve("logs/refs"));
+    }
+  }
+
+  private void addConfig(FilePath file) {
+    if (!configs.contains(file) && Stat.is(file, Stat.Kind.FILE) && isGuarded(file)) {
+      configs.add(file);
+      if (Credentials.redactConfig(Host.textOf(file), Set.of()).isPresent()) {
+        redacted.add(file);
+      }
+    }
+  }
+
+  private void addLogs(FilePath folder) {
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      if (entry.kind() == Stat.Kind.FOLDER) {
+        addLogs(folder.child(entry.name()));
+      } else {
+        addLog(folder.child(entry.name()));
+      }
+    }
+  }
+
+  private boolean addLog(FilePath file) {
+    boolean found = Credentials.redactLog(Credentials.textOf(file)).isPresent();
+    if (found && isGuarded(file)) {
+      redacted.add(file);
+    }
+    return found;
+  }
+
+  /** Whether the sandbox could read a file, although the user has not granted that very one. */
+  private boolean isGuarded(FilePath file) {
+    return !draft.rules().ruling(file).hides()
+        && draft.named.getOrDefault(file, List.of()).stream()
+            .noneMatch(rule -> rule.isGrant() && rule.isUsers());
+  }
+}

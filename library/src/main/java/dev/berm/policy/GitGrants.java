@@ -1,0 +1,242 @@
+package dev.berm.policy;
+
+import dev.berm.BermException;
+import dev.berm.git.ConfigEntry;
+import dev.berm.git.GitConfig;
+import dev.berm.git.ObeyedPaths;
+import dev.berm.git.Repository;
+import dev.berm.host.Trail;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * Makes readable what git's config names outside the grants: hooks, filters, templates and
+ * includes. Git passes over most of these in silence when they are missing.
+ */
+final class GitGrants {
+  private static final FileRule GRANT = new FileRule(FileRule.Effect.READ, GitPlaces.NAMED);
+
+  /** The keys whose command changes a file, a commit or what is said of them. */
+  private static final Set<String> COMMANDS =
+      Set.of(
+          "filter.*.clean",
+          "filter.*.smudge",
+          "filter.*.process",
+          "merge.*.driver",
+          "hook.*.command",
+          "diff.*.textconv",
+          "diff.*.command",
+          "trailer.*.cmd",
+          "trailer.*.command",
+          "gpg.program",
+          "gpg.*.defaultkeycommand",
+          "gpg.openpgp.program",
+          "gpg.x509.program");
+
+  /** The keys that name a file which git reads. */
+  private static final Set<String> FILES =
+      Set.of(
+          "commit.template",
+          "mailmap.file",
+          "blame.ignorerevsfile",
+          "diff.orderfile",
+          "fsck.skiplist",
+          "gpg.ssh.allowedsignersfile",
+          "gpg.ssh.revocationfile");
+
+  /** The user's own are copied in, so only a repository's need a grant. */
+  private static final Set<String> COPIED = Set.of("core.attributesfile", "core.excludesfile");
+
+  /**
+   * A repository may have come in an archive, so its config only leads to files with such a name.
+   */
+  private static final List<String> GIT_WORDS =
+      List.of(
+          "git", "hook", "husky", "templ", "ignore", "exclude", "attr", "commit", "message",
+          "mailmap", "signers", "filter", ".inc");
+
+  private final FileDraft draft;
+  private final Set<FilePath> named = new TreeSet<>();
+
+  GitGrants(FileDraft draft) {
+    this.draft = draft;
+  }
+
+  /** What is readable for git's sake, be it by these grants or by others. */
+  Set<FilePath> named() {
+    return named;
+  }
+
+  void addUsers(GitConfig global) {
+    boolean trusted = global.files().stream().noneMatch(file -> file.within(draft.project.root()));
+    global.entries().forEach(entry -> add(entry, draft.project.root(), trusted));
+    addFile(Trail.of(FilePath.of("/etc/gitattributes")), true);
+  }
+
+  void addOwn(Repository repository) {
+    FilePath top = repository.workTree();
+    GitConfig config = repository.config(draft.host);
+    for (ConfigEntry entry : config.entries()) {
+      add(entry, top, false);
+      if (COPIED.contains(entry.key())) {
+        require(trailOf(top, entry.value()), entry.key());
+      }
+    }
+    config.files().forEach(file -> require(Trail.of(file), "include.path"));
+    addLinkedHooks(Trail.real(repository.commonFolder().child("hooks")));
+  }
+
+  private void add(ConfigEntry entry, FilePath top, boolean trusted) {
+    String key = entry.key();
+    if (key.equals("core.hookspath")) {
+      addHooks(trailOf(top, entry.value()));
+    } else if (key.equals("init.templatedir")) {
+      addTemplates(trailOf(top, entry.value()), trusted);
+    } else if (FILES.contains(key)
+        || (key.equals("user.signingkey") && entry.value().endsWith(".pub"))) {
+      addFile(trailOf(top, entry.value()), trusted);
+    } else if (COMMANDS.contains(key) || COMMANDS.contains(entry.shape())) {
+      for (Trail script : ObeyedPaths.scripts(draft.host, top, entry.value())) {
+        if (!script.real().within(FilePath.of("/usr"))) { // a container has programs of its own
+          addFile(script, trusted || isProgram(script));
+        }
+      }
+    }
+  }
+
+  private Trail trailOf(FilePath top, String value) {
+    return Trail.of(top, GitConfig.expand(draft.host, value));
+  }
+
+  /**
+   * Hooks load the files beside them, but a folder that is named for something else stays closed.
+   */
+  private void addHooks(Trail folder) {
+    if (!Stat.is(folder.real(), Stat.Kind.FOLDER)) {
+      return;
+    }
+    if (!isForGit(folder) || !addFolder(folder)) {
+      for (String name : ObeyedPaths.hookNames()) {
+        Trail hook = Trail.of(folder.real(), name);
+        List<Trail.Link> links = new ArrayList<>(folder.links());
+        links.addAll(hook.links());
+        addHook(new Trail(hook.real(), links));
+      }
+    }
+    addLinkedHooks(folder.real());
+  }
+
+  private void addLinkedHooks(FilePath folder) {
+    for (Trail hook : ObeyedPaths.linkedHooks(folder)) {
+      if (isProgram(hook)
+          && hook.real().parent().name().contains("hook")
+          && !draft.isInWritableGrant(hook.real())) {
+        addFolder(Trail.of(hook.real().parent()));
+      }
+      addHook(hook);
+    }
+  }
+
+  /** The link may be in the project: no sandbox can make one among hooks. */
+  private void addHook(Trail hook) {
+    if (isProgram(hook) && !grant(hook)) {
+      refuse(hook, "hook");
+    }
+  }
+
+  private void addTemplates(Trail folder, boolean trusted) {
+    if (trusted && Stat.is(folder.real(), Stat.Kind.FOLDER) && addFolder(folder)) {
+      addLinkedHooks(folder.real().child("hooks"));
+    }
+  }
+
+  private boolean addFolder(Trail folder) {
+    FilePath real = folder.real();
+    if (draft.host.home().within(real) || isPlanted(folder) || !grant(folder)) {
+      return false;
+    }
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(real)) {
+      FilePath file = real.child(entry.name());
+      if (draft.rules().ruling(file).equals(GRANT)
+          && (entry.name().equals(".git") || entry.name().startsWith(".env"))) {
+        draft.add(file, DefaultFileRules.CREDENTIAL);
+      }
+    }
+    return true;
+  }
+
+  private boolean addFile(Trail file, boolean trusted) {
+    return !Stat.is(file.real(), Stat.Kind.FILE)
+        || (((trusted || isForGit(file) || isReadable(file)) && !isPlanted(file)) && grant(file));
+  }
+
+  private void require(Trail file, String what) {
+    if (!addFile(file, false)) {
+      refuse(file, what);
+    }
+  }
+
+  private void refuse(Trail file, String what) {
+    boolean chosen =
+        draft.rules().denialsOver(file.real()).stream()
+            .anyMatch(rule -> rule.hides() && rule.isUsers());
+    if (!chosen && !draft.isInWritableGrant(file.real())) {
+      String word = Printable.shellWord(file.real().toString());
+      throw new BermException(
+          "git inside would pass over your "
+              + what
+              + " "
+              + file.real()
+              + ", which Berm does not show unasked; pass --read "
+              + word
+              + ", or --hide "
+              + word
+              + " to go without it");
+    }
+  }
+
+  /** Returns whether the path is readable by now. A denial stands. */
+  private boolean grant(Trail trail) {
+    FilePath real = trail.real();
+    boolean readable = isReadable(trail);
+    if (!readable && draft.rules().denialsOver(real).stream().anyMatch(FileRule::hides)) {
+      return false;
+    }
+    if (!readable) {
+      draft.grant(trail, GRANT);
+    }
+    trail.links().forEach(link -> draft.links.put(link.path(), link.target()));
+    if (!draft.isInWritableGrant(real)) {
+      named.add(real);
+    }
+    return true;
+  }
+
+  private boolean isReadable(Trail trail) {
+    return !draft.rules().ruling(trail.real()).hides();
+  }
+
+  private boolean isPlanted(Trail trail) {
+    return draft.plantedLink(trail).isPresent() && !isReadable(trail);
+  }
+
+  private static boolean isForGit(Trail trail) {
+    FilePath real = trail.real();
+    String name =
+        (real.parent().name().endsWith("git") ? "git" : real.name()).toLowerCase(Locale.ROOT);
+    return GIT_WORDS.stream().anyMatch(name::contains);
+  }
+
+  private static boolean isProgram(Trail trail) {
+    return Stat.of(trail.real())
+        .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0100) != 0)
+        .isPresent();
+  }
+}

@@ -1,0 +1,56 @@
+package dev.berm.policy;
+
+import dev.berm.BermException;
+import dev.berm.host.Project;
+import dev.berm.host.StateFile;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * What a launch cannot learn from the project about where a push may go.
+ *
+ * @param names the paths for which git takes a remote's name, once a sandbox has removed the remote
+ * @param workTrees repositories with a remote in a writable folder, where no launch looks for one
+ */
+public record RemoteRecord(Set<FilePath> names, Set<FilePath> workTrees) {
+  private static FilePath file(Project project) {
+    return project.state().resolve("remotes/known.json");
+  }
+
+  static RemoteRecord read(Project project) {
+    Map<String, Object> record = StateFile.read(file(project));
+    RemoteRecord known = new RemoteRecord(new TreeSet<>(), new TreeSet<>());
+    Json.list(record, "names").forEach(path -> known.names.add(FilePath.of(path.toString())));
+    Json.list(record, "work_trees")
+        .forEach(path -> known.workTrees.add(FilePath.of(path.toString())));
+    known.workTrees.removeIf(top -> !Stat.exists(top.child(".git")));
+    return known;
+  }
+
+  /** Adds this to the project's record. Several runs may do so at once. */
+  public void save(Project project) {
+    FilePath file = file(project);
+    try {
+      ExactFiles.makeFolders(file.parent());
+      try (Fd lock = ExactFiles.open(file.parent())) {
+        lock.lock();
+        RemoteRecord all = read(project);
+        all.names.addAll(names);
+        all.workTrees.addAll(workTrees);
+        StateFile.write(
+            file,
+            Json.object("names", List.copyOf(all.names), "work_trees", List.copyOf(all.workTrees)));
+      }
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+}
