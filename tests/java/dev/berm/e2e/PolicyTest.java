@@ -74,6 +74,17 @@ class PolicyTest extends KernelTest {
   }
 
   @Test
+  void anUntrustedProjectFileStartsNoTool() throws Exception {
+    write("~/tools/npm", "#!/bin/sh\ntouch ~/asked\n");
+    env.put("PATH", path("~/tools") + ":" + env.get("PATH"));
+    write("berm.toml", "profiles = [\"npm\"]\n");
+    confined("true").isRefused("berm trust");
+    assertThat(path("~/asked")).doesNotExist();
+    berm("trust").exits(0);
+    assertThat(path("~/asked")).exists();
+  }
+
+  @Test
   void onlyWhatGoesBeyondTheUsersConfigWidens() throws Exception {
     write("~/.config/berm/config.toml", "limits.memory = '1G'\nnetwork.mode = 'none'\n");
     for (String line :

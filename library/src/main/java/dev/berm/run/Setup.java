@@ -27,19 +27,19 @@ public record Setup(Host host, Project project, Policy policy, Backend backend, 
   /** With {@code headStart}, the backend gets ready while the policy is worked out. */
   public static Setup of(Host host, Request request, boolean headStart) {
     Project project = Project.find(host, request.project());
+    FormerProjects.start(host, project);
     List<Setting> flags = new ArrayList<>(request.flags());
     request.command().stream()
         .findFirst()
         .flatMap(new Profiles(host)::selectedBy)
         .ifPresent(flags::addFirst);
     Layers layers = Layers.read(host, project, request.policyFiles(), flags);
+    layers.requireTrust(project); // first, since backends and toolchains run programs outside
     Backend backend = Backends.of(layers);
     if (headStart) {
       backend.getReady(host);
     }
-    Setup setup = of(host, project, layers, backend);
-    layers.requireTrust(project);
-    return setup;
+    return of(host, project, layers, backend);
   }
 
   /** Checks the layers, whether or not they are trusted. */

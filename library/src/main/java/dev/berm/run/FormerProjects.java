@@ -1,0 +1,113 @@
+package dev.berm.run;
+
+import dev.berm.BermException;
+import dev.berm.git.Repository;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.sys.Entries;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * A project's state is found by its path. When another repository takes that path, what belonged to
+ * the earlier one is set aside, until that returns. Journals and held changes stay, so that an undo
+ * works whatever has become of the repository.
+ */
+final class FormerProjects {
+  private static final String RECORD = "identity.v1";
+
+  /** The private homes, the layers over caches, the agents' folders, and what the user allowed. */
+  private static final List<String> BELONGINGS =
+      List.of("home", "placeholders.v1", "in-place", "layers", "agents", "trust.json", "answers");
+
+  private FormerProjects() {}
+
+  /** The first record of a project takes over whatever it has. */
+  static void start(Host host, Project project) {
+    if (!Stat.exists(project.state().child(RECORD))) {
+      check(host, project, _ -> {});
+    }
+  }
+
+  static void check(Host host, Project project, Consumer<String> tell) {
+    FilePath record = project.state().child(RECORD);
+    Optional<Repository> repository = Repository.at(project.root());
+    ProjectIdentity now = ProjectIdentity.of(host, project.root(), repository);
+    Optional<ProjectIdentity> last = ProjectIdentity.read(record);
+    // Without its git folder, a project is still the repository that an undo would bring back.
+    if (last.isPresent()
+        && (last.get().describes(now)
+            || (repository.isEmpty() && last.get().continuesAs(now, repository)))) {
+      return;
+    }
+    FilePath former = project.state().child("former");
+    try {
+      ExactFiles.makeFolders(former);
+      try (Fd lock = ExactFiles.open(former)) {
+        lock.lock();
+        last = ProjectIdentity.read(record);
+        boolean replaced = last.isPresent() && !last.get().continuesAs(now, repository);
+        if (replaced) {
+          setAside(host, project, last.get(), former, tell);
+        }
+        now.withCommitOf(repository).write(record);
+        if (replaced) {
+          bringBack(project, now, repository, former);
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "record the project in " + project.state(), e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  private static void setAside(
+      Host host, Project project, ProjectIdentity last, FilePath former, Consumer<String> tell)
+      throws IOException {
+    FilePath place = former.child(Long.toString(System.currentTimeMillis()));
+    last.write(place.child(RECORD));
+    if (move(project.state(), place)) {
+      tell.accept(
+          "another project was at this path before, so this one gets its own private home, trust and answers; the other's are kept in "
+              + host.abbreviate(place));
+    } else {
+      Entries.removeTree(place);
+    }
+  }
+
+  private static void bringBack(
+      Project project, ProjectIdentity now, Optional<Repository> repository, FilePath former)
+      throws IOException {
+    for (ExactFiles.Entry entry : ExactFiles.list(former)) {
+      FilePath place = former.child(entry.name());
+      Optional<ProjectIdentity> earlier = ProjectIdentity.read(place.child(RECORD));
+      if (earlier.isPresent()
+          && earlier.get().continuesAs(now, repository)
+          && BELONGINGS.stream()
+              .noneMatch(name ->
+                  Stat.exists(place.child(name)) && Stat.exists(project.state().child(name)))) {
+        move(place, project.state());
+        Entries.removeTree(place);
+      }
+    }
+  }
+
+  /** Returns whether there was anything. */
+  private static boolean move(FilePath from, FilePath to) throws IOException {
+    boolean any = false;
+    for (String name : BELONGINGS) {
+      if (Stat.exists(from.child(name))) {
+        ExactFiles.reopen(from.child(name));
+        Entries.move(from.child(name), to.child(name));
+        any = true;
+      }
+    }
+    return any;
+  }
+}
