@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.host.Project;
 import dev.berm.host.StateFile;
 import dev.berm.plan.CacheLayer;
+import dev.berm.plan.SupersededFiles;
 import dev.berm.sys.Entries;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
@@ -73,6 +74,9 @@ public final class HeldHome {
     ExactFiles.reopen(part.upper());
     Entries.removeTree(part.work()); // a volatile overlay leaves a mark that forbids the next mount
     Entries.makeFolder(part.work());
+    if (cache) {
+      SupersededFiles.remove(part.upper(), folder);
+    }
     return part;
   }
 

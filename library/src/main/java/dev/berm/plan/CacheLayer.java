@@ -25,6 +25,7 @@ public record CacheLayer(FilePath upper, FilePath work, Fd lock) implements Auto
         // A volatile overlay leaves a mark there, which forbids the next mount.
         Entries.removeTree(work);
         Entries.makeFolder(work);
+        SupersededFiles.remove(folder.child("upper"), cache);
         return new CacheLayer(folder.child("upper"), work, lock);
       }
       lock.close();
