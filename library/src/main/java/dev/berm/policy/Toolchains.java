@@ -22,6 +22,7 @@ final class Toolchains {
 
   private final FileDraft draft;
   private final Map<String, List<String>> table = new HashMap<>();
+  private final Map<String, List<String>> furtherParts = new HashMap<>();
   private final List<FilePath> granted = new ArrayList<>(List.of(SYSTEM));
   private final Set<FilePath> scanned = new HashSet<>();
   private final Set<FilePath> searched = new HashSet<>();
@@ -29,7 +30,11 @@ final class Toolchains {
   private Toolchains(FileDraft draft) {
     this.draft = draft;
     for (DataFile.Row row : DataFile.rows(Toolchains.class, "toolchains.txt")) {
-      table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1));
+      if (row.word(0).equals("with")) {
+        furtherParts.put(row.word(1), row.from(2));
+      } else {
+        table.computeIfAbsent(row.word(0), _ -> new ArrayList<>()).addAll(row.from(1));
+      }
     }
   }
 
@@ -43,7 +48,7 @@ final class Toolchains {
           .host
           .variable(name)
           .filter(value -> value.startsWith("/"))
-          .ifPresent(value -> toolchains.grant(draft.trail(value)));
+          .ifPresent(value -> toolchains.addNamed(draft.trail(value)));
     }
   }
 
@@ -58,9 +63,10 @@ final class Toolchains {
     if (draft.isInWritableGrant(folder) || draft.plantedLink(trail).isPresent()) {
       return;
     }
-    if ((folder.name().equals("shims") && holdsAny(folder.parent(), "managed"))
-        || (folder.name().endsWith("bin") && isInstallation(folder.parent()))) {
+    if (folder.name().equals("shims") && holdsAny(folder.parent(), "managed")) {
       grant(Trail.of(folder.parent()));
+    } else if (folder.name().endsWith("bin") && isInstallation(folder.parent())) {
+      addInstallation(folder.parent());
     }
     if (folder.name().equals("bin") && isGranted(folder.parent())) {
       hideCredentials(folder.parent());
@@ -75,6 +81,51 @@ final class Toolchains {
         }
       }
     }
+  }
+
+  /** A virtual environment can be made in any folder, beside other files. */
+  private void addNamed(Trail trail) {
+    if (!Stat.exists(trail.real().child("pyvenv.cfg"))) {
+      grant(trail);
+    } else if (!draft.isInWritableGrant(trail.real()) && draft.plantedLink(trail).isEmpty()) {
+      addParts(trail.real());
+      trail.links().forEach(link -> draft.links.put(link.path(), link.target()));
+    }
+  }
+
+  private void addInstallation(FilePath folder) {
+    if (hasVersion(folder.name()) || holdsAny(folder, "unpacked")) {
+      grant(Trail.of(folder));
+    } else {
+      addParts(folder);
+    }
+  }
+
+  private static boolean hasVersion(String name) {
+    for (int i = 1; i < name.length() - 1; i++) {
+      if (name.charAt(i) == '.'
+          && Character.isDigit(name.charAt(i - 1))
+          && Character.isDigit(name.charAt(i + 1))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void addParts(FilePath folder) {
+    if (isShared(folder)) {
+      return;
+    }
+    List<String> parts = new ArrayList<>(words("part"));
+    furtherParts.forEach(
+        (sign, names) -> parts.addAll(Stat.exists(folder.child(sign)) ? names : List.of()));
+    for (String name : parts) {
+      Trail part = Trail.of(folder, name);
+      if (part.real().within(folder) && !part.real().equals(folder)) {
+        grant(part);
+      }
+    }
+    hideCredentials(folder);
   }
 
   /** The one way in which /usr/bin/java usually leads out of the system, to a JDK in /opt. */
@@ -128,11 +179,13 @@ final class Toolchains {
     return path.withinAny(granted);
   }
 
+  private boolean isShared(FilePath path) {
+    return draft.host.home().within(path) || words("shared").contains(draft.host.abbreviate(path));
+  }
+
   private boolean grant(Trail trail) {
     FilePath path = trail.real();
-    if (draft.host.home().within(path)
-        || words("shared").contains(draft.host.abbreviate(path))
-        || !draft.offer(trail, FileRule.Effect.READ, RULE)) {
+    if (isShared(path) || !draft.offer(trail, FileRule.Effect.READ, RULE)) {
       return false;
     }
     if (!isGranted(path)) {
