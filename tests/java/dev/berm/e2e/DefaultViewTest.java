@@ -31,6 +31,9 @@ class DefaultViewTest extends KernelTest {
     install("~/.local/pipx/venvs/black/bin/black", "~/.local/pipx/venvs/black/lib/data");
     install("~/.asdf/shims/ruby", "~/.asdf/installs/ruby/3/lib/data");
     install("~/.asdf/installs/nodejs/22/bin/npm", "~/.asdf/installs/nodejs/22/lib/data");
+    install("~/work/bin/own", "~/work/lib/data");
+    install("~/sdk-1.2/bin/sdk", "~/sdk-1.2/plugins/data");
+    write("~/sdk-1.2/lib/a", "");
     write("~/work/shims/tool", "#!/bin/sh\nprintf tool\n");
     unconfined(
             "ln -s 25 ~/.sdkman/candidates/java/current && mkdir ~/.local/bin && ln -s ../pipx/venvs/black/bin/black ~/.local/bin")
@@ -43,7 +46,9 @@ class DefaultViewTest extends KernelTest {
             ".local/bin",
             ".asdf/installs/nodejs/22/bin",
             ".asdf/shims",
-            "work/shims")
+            "work/shims",
+            "work/bin",
+            "sdk-1.2/bin")
         .forEach(folder -> onPath("~/" + folder));
     List<String> secrets =
         List.of(
@@ -54,6 +59,8 @@ class DefaultViewTest extends KernelTest {
             "~/.cargo/credentials.toml",
             "~/.local/share/app/token",
             "~/work/diary",
+            "~/work/src/app",
+            "~/work/etc/settings",
             "~/.m2/settings.xml");
     for (String secret : secrets) {
       write(secret, "made-up");
@@ -61,8 +68,11 @@ class DefaultViewTest extends KernelTest {
     String peek = "cat " + String.join(" ", secrets);
     assertThat(unconfined(peek).ok()).isEqualTo("made-up".repeat(secrets.size()));
 
-    assertThat(confined("node && python && cargo && java && black && ruby && npm && tool").ok())
-        .isEqualTo("node python cargo java black ruby npm tool");
+    assertThat(
+            confined(
+                    "node && python && cargo && java && black && ruby && npm && own && sdk && tool")
+                .ok())
+        .isEqualTo("node python cargo java black ruby npm own sdk tool");
     assertThat(confined(peek).failsWith("No such file").out()).isEmpty();
     confined("touch ~/.cargo/bin/cargo").failsWith("Read-only file system");
   }
@@ -118,7 +128,41 @@ class DefaultViewTest extends KernelTest {
   }
 
   @Test
+  void aCacheIsSharedOnlyWithAProjectThatBuildsWithIt() throws Exception {
+    write("~/.m2/repository/a.jar", "maven");
+    write("~/.cargo/registry/a.crate", "cargo");
+    String look = "cat ~/.m2/repository/a.jar ~/.cargo/registry/a.crate; true";
+    write("build.gradle", "repositories { mavenCentral() }");
+    write("native/Cargo.toml", "");
+    assertThat(confined(look).out()).isEqualTo("cargo");
+    write("build.gradle", "repositories { mavenLocal() }");
+    Files.delete(path("native/Cargo.toml"));
+    assertThat(confined(look).out()).isEqualTo("maven");
+  }
+
+  @Test
+  void whatTheUserInstallsLaterReplacesWhatARunWrote() throws Exception {
+    write("pom.xml", "");
+    String enter = "cd ~/.m2/repository && ";
+    unconfined(
+            "mkdir -p ~/.m2/repository && "
+                + enter
+                + "mkdir a b && echo old | tee a/edited a/gone b/remade")
+        .ok();
+    confined(enter + "rm -r a/gone b && mkdir b && echo run | tee a/edited a/new a/own b/remade")
+        .ok();
+    // Maven gives an installed file the time of its source.
+    unconfined(
+            enter
+                + "for f in a/gone a/new b/remade; do echo user >$f && touch -d 2001-01-01 $f; done")
+        .ok();
+    assertThat(confined(enter + "grep -r . | sort").ok().lines())
+        .containsExactly("a/edited:run", "a/gone:user", "a/new:user", "a/own:run", "b/remade:user");
+  }
+
+  @Test
   void cachesLastAndLeaveTheHostsUnchanged() throws Exception {
+    write("service/pom.xml", "");
     write("~/.m2/repository/a/a.jar", "host ");
     write("~/.cache/other/token", "made-up");
     confined(
@@ -140,6 +184,7 @@ class DefaultViewTest extends KernelTest {
 
   @Test
   void runsInOneProjectWorkSideBySide() throws Exception {
+    write("pom.xml", "");
     write("~/.m2/repository/a.jar", "host");
     write(".env", "made-up");
     commitAll();

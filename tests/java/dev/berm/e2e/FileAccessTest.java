@@ -92,20 +92,33 @@ class FileAccessTest extends KernelTest {
   }
 
   @Test
+  void aKeyInAnotherUsersClosedFolderStopsNoRun() throws Exception {
+    write("volume/server.key", "made-up");
+    asRoot("chmod", "700", path("volume").toString());
+    asRoot("chown", "-R", "999:999", path("volume").toString());
+    assertThat(confined("! cat volume/server.key 2>/dev/null").ok()).isEmpty();
+  }
+
+  @Test
   void aWritableHomeKeepsWhatTheHostRuns() throws Exception {
     write("~/.bashrc", "before");
     write("~/tools/bin/tool", "before");
     env.put("PATH", path("~/tools/bin") + ":" + env.get("PATH"));
-    unconfined("touch ~/.bashrc ~/tools/bin/tool").ok();
+    write("~/other/.env", "made-up");
+    unconfined("touch ~/.bashrc ~/tools/bin/tool && git init -q ~/other").ok();
     assertThat(
             confined(
-                    "for f in .bashrc tools/bin/tool .profile; do echo x > ~/$f; done",
+                    "test -s ~/other/.env && exit 1; for f in .bashrc tools/bin/tool .profile other/.mcp.json other/.git/hooks/pre-commit; do echo x > ~/$f; done",
                     "--write",
                     "~")
                 .exits(0)
                 .err())
         .contains(
-            "your home is not searched", ".bashrc is held", "bin/tool is held", ".profile is held");
+            ".mcp.json is held",
+            "pre-commit is held",
+            ".bashrc is held",
+            "bin/tool is held",
+            ".profile is held");
     assertThat(path("~/.profile")).doesNotExist();
     assertThat(read("~/.bashrc") + read("~/tools/bin/tool")).isEqualTo("beforebefore");
   }

@@ -97,6 +97,7 @@ class HeldHomeTest extends HeldTest {
 
   @Test
   void aCacheIsHeldToo() throws Exception {
+    write("pom.xml", "");
     write("~/.m2/repository/hosts", "host\n");
     write("~/.m2/repository/gone", "host\n");
     String work = "cd ~/.m2/repository; echo run >>hosts; echo run >added; rm gone";

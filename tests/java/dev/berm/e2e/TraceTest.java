@@ -154,6 +154,7 @@ class TraceTest extends KernelTest {
     write("old/main.c", "#include <stdio.h>\nint main(void) { return puts(\"built\") < 0; }\n");
     write("~/.bashrc", "");
     write("~/notes", "the host's");
+    write("pom.xml", "");
     write("~/.m2/repository/a", "");
     commitAll();
     String script =

@@ -132,10 +132,12 @@ class GitReadersTest {
       GitIndex index = Repository.at(top()).orElseThrow().index(names);
       assertThat(names.stream().filter(index::tracks)).containsExactlyInAnyOrderElementsOf(tracked);
       for (String name : tracked.stream().filter(name -> name.contains(".env")).toList()) {
-        assertThat(index.holds(name, Files.readAllBytes(top().resolve(name).nio())))
+        StagedFiles staged = new StagedFiles(Repository.at(top()).orElseThrow(), name::equals);
+        String last = name.substring(name.lastIndexOf('/') + 1);
+        assertThat(staged.holds(last, Files.readAllBytes(top().resolve(name).nio())))
             .as(name)
             .isTrue();
-        assertThat(index.holds(name, new byte[1])).isFalse();
+        assertThat(staged.holds(last, new byte[1])).isFalse();
       }
     }
     Path file = folder.resolve(".git/index");

@@ -99,6 +99,7 @@ public final class Rehearsal {
     }
     write(project.resolve(".git/config"), "[core]\n\tbare = false\n");
     write(home.child(".gitconfig"), "[user]\n\tname = Berm\n");
+    write(project.child("pom.xml"), "");
     write(home.resolve(".m2/repository/a"), "");
   }
 

@@ -149,7 +149,11 @@ final class WhyCommand implements Command {
       case LAYER ->
           Optional.of("a write succeeds inside, and stays in the project's private layer")
               .filter(_ -> write);
-      case BLANK -> Optional.of("the sandbox sees an empty file");
+      case BLANK ->
+          Optional.of(
+              mount.source().isEmpty()
+                  ? "the sandbox sees an empty file"
+                  : "the sandbox sees a copy without your secrets");
       default -> Optional.empty();
     };
   }

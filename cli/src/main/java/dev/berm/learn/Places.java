@@ -2,9 +2,9 @@ package dev.berm.learn;
 
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
-import dev.berm.policy.EnvFiles;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.Glob;
+import dev.berm.policy.SecretNames;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
@@ -62,7 +62,7 @@ final class Places {
     String name = path.name();
     return folder
         ? words("keys").contains(name)
-        : EnvFiles.holdsSecrets(name)
+        : SecretNames.TABLE.holdsSecrets(path)
             || (!name.endsWith(".pub") && keyFiles.stream().anyMatch(glob -> glob.matches(path)));
   }
 

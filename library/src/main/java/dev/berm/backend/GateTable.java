@@ -2,9 +2,9 @@ package dev.berm.backend;
 
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
-import dev.berm.policy.EnvFiles;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.FileView;
+import dev.berm.policy.SecretNames;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -94,9 +94,14 @@ public final class GateTable {
     for (String name : names) {
       add("name", name);
     }
-    for (String name : List.of("HEAD", EnvFiles.PATTERN, DRAFT + "*")) {
+    for (String name : SecretNames.TABLE.folderNames()) {
+      add("name", name);
+    }
+    for (String name : SecretNames.TABLE.fileNames()) {
       add("leaf", name);
     }
+    add("leaf", "HEAD");
+    add("leaf", DRAFT + "*");
     Set<String> remotes = new TreeSet<>();
     for (FilePath remote : files.git().remotes()) {
       if (remotes.add(remote.name())) {

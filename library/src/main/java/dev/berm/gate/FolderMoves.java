@@ -5,8 +5,9 @@ import dev.berm.git.Repository;
 import dev.berm.git.SafeConfig;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.host.Host;
-import dev.berm.policy.EnvFiles;
 import dev.berm.policy.FileRules;
+import dev.berm.policy.SecretFiles;
+import dev.berm.policy.SecretNames;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
@@ -69,7 +70,7 @@ final class FolderMoves {
         continue;
       }
       if (roles.protection(moved).isPresent()
-          || (roles.isHidden(moved) && !EnvFiles.holdsSecrets(moved.name()))) {
+          || (roles.isHidden(moved) && !SecretNames.TABLE.holdsSecrets(moved))) {
         return Errno.EXDEV;
       }
       boolean link = Stat.is(file, Stat.Kind.LINK);
@@ -138,7 +139,9 @@ final class FolderMoves {
     return git.isPresent()
         ? file.name().endsWith(".sample") && file.parent().parent().within(from)
         : roles.of(from, false) == Role.ORDINARY
-            && EnvFiles.repositoryOf(file).filter(own -> own.workTree().within(from)).isPresent();
+            && SecretFiles.repositoryOf(file)
+                .filter(own -> own.workTree().within(from))
+                .isPresent();
   }
 
   private boolean isGits(FilePath folder) {

@@ -4,7 +4,7 @@ import dev.berm.git.GitIndex;
 import dev.berm.git.Repository;
 import dev.berm.host.Project;
 import dev.berm.host.StateFile;
-import dev.berm.policy.EnvFiles;
+import dev.berm.policy.SecretFiles;
 import dev.berm.provenance.Blob;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
@@ -53,7 +53,7 @@ final class HeldTrackedFiles {
 
   /** An earlier held version stays on the list if the index has it. */
   void note(FilePath path, Blob content) {
-    EnvFiles.repositoryOf(path)
+    SecretFiles.repositoryOf(path)
         .ifPresent(repository -> {
           boolean sha256 = repository.usesSha256();
           Set<String> held = new LinkedHashSet<>(List.of(content.id(sha256)));

@@ -98,6 +98,16 @@ record IndexCheck(
               0,
               sha256,
               "it stages %s, which is hidden and only looks empty; leave that file out"));
+      hidden
+          .shownAt(path)
+          .flatMap(Blob::read)
+          .ifPresent(shown ->
+              mistakes.add(
+                  new Mistake(
+                      path,
+                      shown.id(sha256),
+                      String::isEmpty,
+                      "it stages %s, which is hidden and only shown without its secrets; leave that file out")));
       index
           .staged(name)
           .filter(old -> old.size() > 0 && old.size() <= MAX_STAND_IN)

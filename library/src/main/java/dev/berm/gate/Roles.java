@@ -6,10 +6,10 @@ import dev.berm.git.GitObjects;
 import dev.berm.git.PackIndex;
 import dev.berm.hidden.HiddenFiles;
 import dev.berm.host.Trail;
-import dev.berm.policy.EnvFiles;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.FileView;
+import dev.berm.policy.SecretFiles;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -75,7 +75,7 @@ final class Roles {
       }
       for (FileRule denial : Stat.exists(path) ? rules.denialsOver(path) : List.<FileRule>of()) {
         if (!denial.isDefaultProtection()
-            && !EnvFiles.isRule(denial)
+            && !SecretFiles.isRule(denial)
             && !rules.ruling(path).isGrant()) {
           return Optional.of(denial.rule());
         }

@@ -1,7 +1,5 @@
 package dev.berm.git;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import dev.berm.host.Host;
 import dev.berm.text.Digest;
 import dev.berm.text.FilePath;
@@ -33,18 +31,15 @@ public final class GitIndex {
 
   private final Map<String, Staged> files = new HashMap<>();
   private final Map<String, String> blobs = new HashMap<>();
-  private final boolean sha256;
 
-  private GitIndex(boolean sha256) {
-    this.sha256 = sha256;
-  }
+  private GitIndex() {}
 
   /**
    * Keeps the wanted paths only; a folder ends with a slash. An index that cannot be read tracks
    * nothing.
    */
   static GitIndex read(FilePath gitFolder, Set<String> wanted) {
-    GitIndex index = new GitIndex(usesSha256(gitFolder));
+    GitIndex index = new GitIndex();
     List<String> folders = wanted.stream().filter(path -> path.endsWith("/")).toList();
     IndexSyntax.Filter filter =
         (path, _) ->
@@ -134,7 +129,7 @@ public final class GitIndex {
     return names;
   }
 
-  private static Optional<List<IndexEntry>> entries(
+  static Optional<List<IndexEntry>> entries(
       FilePath indexFile, FilePath gitFolder, IndexSyntax.Filter filter) {
     try (IndexReader index = new IndexReader(indexFile, gitFolder, List.of(), filter)) {
       List<IndexEntry> entries = new ArrayList<>();
@@ -163,11 +158,5 @@ public final class GitIndex {
 
   public boolean tracks(String path) {
     return blobs.containsKey(path);
-  }
-
-  /** Whether the index holds exactly this content, which nobody can claim without knowing it. */
-  public boolean holds(String path, byte[] content) {
-    byte[] header = ("blob " + content.length + "\0").getBytes(US_ASCII);
-    return Digest.of(sha256 ? "SHA-256" : "SHA-1", header, content).equals(blobs.get(path));
   }
 }

@@ -10,6 +10,7 @@ import java.util.HexFormat;
 
 /** An entry of git's index. */
 final class IndexEntry {
+  private static final int MODIFIED = 8;
   private static final int MODE = 24;
   private static final int SIZE = 36;
   private static final int ID = 40;
@@ -45,6 +46,12 @@ final class IndexEntry {
   /** From its stat data. */
   int size() {
     return shortAt(SIZE) << 16 | shortAt(SIZE + 2);
+  }
+
+  /** From its stat data, in nanoseconds. */
+  long modified() {
+    ByteBuffer time = ByteBuffer.wrap(fields, MODIFIED, 8);
+    return Integer.toUnsignedLong(time.getInt()) * 1_000_000_000L + time.getInt();
   }
 
   String id() {

@@ -3,9 +3,9 @@ package dev.berm.hidden;
 import dev.berm.BermException;
 import dev.berm.backend.LiveMounts;
 import dev.berm.plan.Plan;
-import dev.berm.policy.EnvFiles;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.HiddenPaths;
+import dev.berm.policy.SecretFiles;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
@@ -70,12 +70,12 @@ public final class HiddenFiles implements AutoCloseable {
 
   /**
    * The rule by which a path may not be written, removed, linked or renamed now. A hide rule counts
-   * whether or not the path exists. An untracked .env file counts once the user has made or saved
-   * it, even before its mask is there.
+   * whether or not the path exists. A file of secrets counts once the user has made or saved it,
+   * even before its mask is there.
    */
   public Optional<Rule> hiding(FilePath path) {
     Optional<FileRule> rule = tracker.candidate(path);
-    if (rule.isPresent() && EnvFiles.isRule(rule.get())) {
+    if (rule.isPresent() && SecretFiles.isRule(rule.get())) {
       rule = afterEvents(() -> tracker.hiding(path));
     }
     return rule.map(FileRule::rule);
@@ -83,10 +83,10 @@ public final class HiddenFiles implements AutoCloseable {
 
   /**
    * Call this just before each call by which the sandbox creates a path, opens it for writing or
-   * renames onto it. The sandbox keeps seeing its own .env file until the user saves it.
+   * renames onto it. The sandbox keeps seeing its own file of secrets until the user saves it.
    */
   public void noteOwnWrite(FilePath path) {
-    if (tracker.candidate(path).filter(EnvFiles::isRule).isPresent()) {
+    if (tracker.candidate(path).filter(SecretFiles::isRule).isPresent()) {
       afterEvents(() -> {
         tracker.announce(path);
         return path;
@@ -119,6 +119,11 @@ public final class HiddenFiles implements AutoCloseable {
   /** The hidden files and folders that exist now. */
   public Set<FilePath> masked() {
     return tracker.masked();
+  }
+
+  /** The file that the sandbox sees in place of a hidden one, if that is more than nothing. */
+  public Optional<FilePath> shownAt(FilePath path) {
+    return paths.secretFiles().standIn(path);
   }
 
   /** What stands in for a hidden file that git has indexed with this size. See mounts.c. */
@@ -244,6 +249,9 @@ public final class HiddenFiles implements AutoCloseable {
   public void close() {
     lock.lock();
     try {
+      if (!closed) {
+        tracker.rememberOwn();
+      }
       closed = true;
       wakeUp.second().close();
     } finally {

@@ -6,6 +6,7 @@ import dev.berm.plan.GitFiles;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.FileRule;
+import dev.berm.policy.SecretFiles;
 import dev.berm.sys.Errno;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -56,10 +57,37 @@ final class Masks {
     return stat.equals(mounted.get(path));
   }
 
+  /** The same, though it may have been written since. */
+  boolean isCovered(FilePath path, Stat stat) {
+    Stat last = mounted.get(path);
+    return last != null && last.isSameFile(stat);
+  }
+
   /** This and the other changes return whether they succeeded. */
   boolean mask(FilePath path, Stat stat, FileRule rule) {
     boolean blank = rule.effect() == FileRule.Effect.BLANK;
     return mount(path, stat, "hide", live -> live.mask(path, blank));
+  }
+
+  boolean mask(FilePath path, Stat stat, SecretFiles.Mask mask) {
+    boolean blank = mask.rule().effect() == FileRule.Effect.BLANK;
+    return mount(
+        path,
+        stat,
+        "hide",
+        live -> {
+          try {
+            if (mask.standIn().isPresent()) {
+              live.bind(mask.standIn().get(), path, false);
+            } else {
+              live.mask(path, blank);
+            }
+          } catch (IOException e) {
+            if (!SecretFiles.needsNoMask(mask.rule().rule(), e)) {
+              throw e;
+            }
+          }
+        });
   }
 
   boolean protect(FilePath path, Stat stat) {
@@ -75,8 +103,9 @@ final class Masks {
   }
 
   void unmask(FilePath path) {
-    if (mounted.remove(path) != null) {
-      attempt(path, "show", live -> live.unmount(path));
+    boolean more = mounted.remove(path) != null && mounts.isPresent();
+    while (more) { // a stand-in is mounted on the one before
+      more = attempt(path, "show", live -> live.unmount(path));
     }
   }
 

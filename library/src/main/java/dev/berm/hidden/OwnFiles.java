@@ -9,9 +9,9 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The .env files that the sandbox wrote last. Inotify does not tell who wrote, so each write that
- * the gate announces accounts for one rename, or for one open with its writes and close. Any other
- * event is the user's.
+ * The files of secrets that the sandbox wrote last. Inotify does not tell who wrote, so each write
+ * that the gate announces accounts for one rename, or for one open with its writes and close. Any
+ * other event is the user's.
  */
 final class OwnFiles {
   /** An announced call may fail, and must not then account for the user's next save. */
@@ -23,6 +23,7 @@ final class OwnFiles {
   private static final class Writes {
     int announced;
     int open;
+    boolean seen;
     long lastSeen = System.nanoTime();
     Optional<Stat> content = Optional.empty();
 
@@ -50,6 +51,7 @@ final class OwnFiles {
   void carry(FilePath from, FilePath to) {
     Writes writes = new Writes();
     writes.content = Stat.of(from);
+    writes.seen = true;
     files.put(to, writes);
   }
 
@@ -73,6 +75,7 @@ final class OwnFiles {
     }
     writes.lastSeen = System.nanoTime();
     writes.content = Stat.of(path);
+    writes.seen = true;
   }
 
   /** Also compares the file, for the times when no event came. */
@@ -88,6 +91,12 @@ final class OwnFiles {
       files.remove(path);
     }
     return files.containsKey(path);
+  }
+
+  /** Whether a write was seen, and not only announced, and the file is as that left it. */
+  boolean wrote(FilePath path, Stat now) {
+    Writes writes = files.get(path);
+    return writes != null && writes.seen && contains(path, now);
   }
 
   /** A chmod is not announced, so the time of the last change of any kind says nothing. */

@@ -175,8 +175,9 @@ final class Search implements AutoCloseable {
   }
 
   private void visitEntries(FilePath folder, boolean byRules, SequencedSet<FilePath> folders) {
+    boolean all = paths.mayMatchAllIn(folder);
     for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
-      if (mayMatch(entry.name())) {
+      if (all || mayMatch(entry.name())) {
         visit(folder.child(entry.name()), 0);
       }
       if (entry.kind() == Stat.Kind.FOLDER && isWanted(folder.child(entry.name()), byRules)) {
@@ -190,7 +191,7 @@ final class Search implements AutoCloseable {
     if (isFolder && (events & Inotify.MOVED_IN) != 0) {
       visitor.expectMoves();
     }
-    if (mayMatch(name)) {
+    if (mayMatch(name) || paths.mayMatchAllIn(folder)) {
       visit(folder.child(name), events);
     }
     if (isFolder && isWanted(folder.child(name), everywhere)) {

@@ -6,8 +6,8 @@ import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.plan.GitFiles;
 import dev.berm.plan.Plan;
-import dev.berm.policy.EnvFiles;
 import dev.berm.policy.Glob;
+import dev.berm.policy.SecretFiles;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.HashMap;
@@ -62,7 +62,7 @@ final class StandIns {
   void carry(FilePath from, FilePath to) throws IOException {
     String blob = blobs.get(from);
     if (blob != null) {
-      for (Repository repository : EnvFiles.repositoryOf(to).stream().toList()) {
+      for (Repository repository : SecretFiles.repositoryOf(to).stream().toList()) {
         filter(to, repository.workTree(), blob);
       }
     }

@@ -7,10 +7,10 @@ import dev.berm.host.Trail;
 import dev.berm.plan.GitFiles;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
-import dev.berm.policy.EnvFiles;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.HiddenPaths;
 import dev.berm.policy.MovedFiles;
+import dev.berm.policy.SecretFiles;
 import dev.berm.sys.Inotify;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -46,7 +46,7 @@ final class Tracker implements Search.Visitor {
   /** What no rule names: moved files, and the targets of links that a rule matches. */
   private final Map<FilePath, FileRule> adopted = new ConcurrentHashMap<>();
 
-  /** Masked .env files that a checkout may have written, which updates the index last. */
+  /** Masked files of secrets that a checkout may have written, which updates the index last. */
   private final Set<FilePath> maybeTracked = new HashSet<>();
 
   private final Map<FilePath, Repository> indexes = new HashMap<>();
@@ -80,11 +80,11 @@ final class Tracker implements Search.Visitor {
     readIndexes();
   }
 
-  /** The rule that hides a path, unless that is a .env file which is absent, tracked or own. */
+  /** The rule that hides a path, though a file of secrets may yet be absent, tracked or own. */
   Optional<FileRule> candidate(FilePath path) {
     Optional<FileRule> rule = paths.hiding(path);
     for (FilePath at = path;
-        rule.isEmpty() && !adopted.isEmpty() && !at.isRoot();
+        (rule.isEmpty() || SecretFiles.isRule(rule.get())) && !adopted.isEmpty() && !at.isRoot();
         at = at.parent()) {
       FileRule found = adopted.get(at);
       if (found != null && Stat.exists(at) && paths.wouldHide(at, found)) {
@@ -95,21 +95,42 @@ final class Tracker implements Search.Visitor {
   }
 
   Optional<FileRule> hiding(FilePath path) {
-    return candidate(path).filter(rule -> !EnvFiles.isRule(rule) || isUsersEnvFile(path));
+    return candidate(path).filter(rule -> !SecretFiles.isRule(rule) || isUsersSecret(path));
   }
 
-  private boolean isUsersEnvFile(FilePath path) {
+  private boolean isUsersSecret(FilePath path) {
     Optional<Stat> stat = Stat.of(path);
     if (stat.isEmpty() || own.contains(path, stat.get())) {
       return false;
     }
     FilePath real = stat.get().kind() == Stat.Kind.LINK ? Trail.real(path) : path;
-    if (!Stat.is(real, Stat.Kind.FILE) && !Stat.is(real, Stat.Kind.PIPE)) {
-      return false;
+    // A masked file stays so while it is rewritten in place, and for a moment holds no secret.
+    return (masks.isCovered(path, stat.get()) && hidden.containsKey(path))
+        || (!Stat.of(real).filter(it -> own.contains(real, it)).isPresent() && isSecret(path));
+  }
+
+  private boolean isSecret(FilePath path) {
+    try {
+      return paths.secretFiles().isSecret(path);
+    } catch (BermException e) {
+      report(e);
+      return true;
     }
-    return (masks.isCurrent(path, stat.get()) && hidden.containsKey(path))
-        || (!Stat.of(real).filter(it -> own.contains(real, it)).isPresent()
-            && !paths.envFiles().isTracked(real));
+  }
+
+  /** Lets later runs see the files of secrets that this one wrote. */
+  void rememberOwn() {
+    if (own.paths().isEmpty()) {
+      return;
+    }
+    search.readEvents();
+    Map<FilePath, Stat> files = new HashMap<>();
+    for (FilePath path : own.paths()) {
+      Stat.of(path)
+          .filter(stat -> stat.kind() == Stat.Kind.FILE && own.wrote(path, stat))
+          .ifPresent(stat -> files.put(path, stat));
+    }
+    reportFailure(() -> paths.secretFiles().rememberOwn(files));
   }
 
   Set<FilePath> masked() {
@@ -155,12 +176,15 @@ final class Tracker implements Search.Visitor {
     Optional<FileRule> rule = hiding(path);
     if (rule.isEmpty()) {
       hidden.remove(path);
+      if (stat.kind() == Stat.Kind.FILE && candidate(path).isPresent()) {
+        search.follow(path, true); // the user may write a secret into it
+      }
       return stat.kind() == Stat.Kind.LINK
           || !paths.isProtectedByUser(path)
           || !masks.isShared(path)
           || masks.protect(path, stat);
     }
-    if (candidate(path.parent()).isPresent()) {
+    if (candidate(path.parent()).filter(above -> !SecretFiles.isRule(above)).isPresent()) {
       return true; // the folder's mask covers it
     }
     if (stat.kind() == Stat.Kind.LINK) {
@@ -168,16 +192,30 @@ final class Tracker implements Search.Visitor {
       FilePath real = Trail.real(path);
       return !adopt(real, rule.get()) || !visit(real, 0);
     }
-    boolean masked = masks.mask(path, stat, rule.get());
+    boolean masked =
+        SecretFiles.isRule(rule.get())
+            ? maskSecret(path, stat, rule.get())
+            : masks.mask(path, stat, rule.get());
     if (!hidden.containsKey(path)) {
       masks.exclude(path);
-      if (EnvFiles.isRule(rule.get())) {
-        reportFailure(() -> paths.envFiles().rememberUntracked(Set.of(path)));
+      if (SecretFiles.isRule(rule.get())) {
+        reportFailure(() -> paths.secretFiles().rememberUntracked(Set.of(path)));
         maybeTracked.add(path);
       }
     }
     remember(path, rule.get());
     return masked;
+  }
+
+  private boolean maskSecret(FilePath path, Stat stat, FileRule rule) {
+    try {
+      SecretFiles.Mask mask = paths.secretFiles().mask(path);
+      mask.standIn().ifPresent(_ -> search.follow(path, true));
+      return masks.mask(path, stat, mask);
+    } catch (BermException e) {
+      report(e);
+      return masks.mask(path, stat, rule);
+    }
   }
 
   private boolean adopt(FilePath path, FileRule rule) {
@@ -189,9 +227,9 @@ final class Tracker implements Search.Visitor {
   private void remember(FilePath path, FileRule rule) {
     hidden.put(path, rule);
     boolean needsStandIn =
-        standIns.isPresent() && !EnvFiles.isRule(rule) && Stat.is(path, Stat.Kind.FILE);
+        standIns.isPresent() && !SecretFiles.isRule(rule) && Stat.is(path, Stat.Kind.FILE);
     if (needsStandIn || maybeTracked.contains(path)) {
-      for (Repository repository : EnvFiles.repositoryOf(path).stream().toList()) {
+      for (Repository repository : SecretFiles.repositoryOf(path).stream().toList()) {
         FilePath index = repository.gitFolder().child("index");
         indexes.put(index, repository);
         staleIndexes.add(repository);
@@ -210,10 +248,14 @@ final class Tracker implements Search.Visitor {
     try {
       work.run();
     } catch (BermException e) {
-      String message = String.valueOf(e.getMessage());
-      if (reported.add(message)) {
-        warn.accept(message);
-      }
+      report(e);
+    }
+  }
+
+  private void report(BermException failure) {
+    String message = String.valueOf(failure.getMessage());
+    if (reported.add(message)) {
+      warn.accept(message);
     }
   }
 
@@ -223,7 +265,7 @@ final class Tracker implements Search.Visitor {
       standIns.ifPresent(all -> all.refresh(repository, hidden.keySet()));
       maybeTracked.retainAll(hidden.keySet());
       for (FilePath file : List.copyOf(maybeTracked)) {
-        if (file.within(repository.workTree()) && paths.envFiles().isTracked(file)) {
+        if (file.within(repository.workTree()) && !isSecret(file)) {
           hidden.remove(file);
           masks.unmask(file);
         }
@@ -263,11 +305,11 @@ final class Tracker implements Search.Visitor {
     }
     if (!moved.isEmpty()) {
       MovedFiles.add(plan.project(), moved);
-      paths.envFiles().rememberUntracked(moved.keySet());
+      paths.secretFiles().rememberUntracked(moved.keySet());
       moved.forEach(this::adopt);
     }
     // A tracked file reaches the index under its new name only after the rename.
-    for (List<FilePath> visible : List.of(own.paths(), paths.envFiles().tracked())) {
+    for (List<FilePath> visible : List.of(own.paths(), paths.secretFiles().visible())) {
       for (FilePath path : visible) {
         if (path.within(from) && Stat.exists(path) && hiding(path).isEmpty()) {
           own.carry(path, path.moved(from, to));

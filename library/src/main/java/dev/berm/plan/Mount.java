@@ -31,7 +31,7 @@ public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional
     LINK,
     /** A file or folder that cannot be opened. */
     HIDE,
-    /** An empty file. */
+    /** An empty file, or the source, which is the file without its secrets. */
     BLANK,
     /** An empty folder, in which only the mounts beneath it appear. */
     VEIL;

@@ -3,6 +3,7 @@ package dev.berm.plan;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.FileView;
+import dev.berm.policy.SecretFiles;
 import dev.berm.settings.Rule;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
@@ -97,7 +98,13 @@ final class MountPlanner {
       } else if (kind != Stat.Kind.LINK) {
         boolean veil =
             !wanted.showsHost() && kind == Stat.Kind.FOLDER && holdsAnythingVisible(path);
-        add(veil ? Mount.Kind.VEIL : wanted, path, "", ruling.rule());
+        Optional<FilePath> standIn =
+            view.hidden().secretFiles().standIn(path).filter(_ -> SecretFiles.isRule(ruling));
+        add(
+            veil ? Mount.Kind.VEIL : wanted,
+            path,
+            standIn.map(FilePath::toString).orElse(""),
+            ruling.rule());
       }
     }
   }

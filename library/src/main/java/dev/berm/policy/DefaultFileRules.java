@@ -35,6 +35,7 @@ final class DefaultFileRules {
     FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
     List<FilePath> unsearched = unsearchedStartFolders(draft);
     HomeLinks homeLinks = new HomeLinks(draft);
+    KeyFolders keyFolders = new KeyFolders(draft);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(DefaultFileRules.class, "files.txt"));
     if (Darwin.HERE) {
       rows.addAll(DataFile.rows(DefaultFileRules.class, "files-macos.txt"));
@@ -43,9 +44,13 @@ final class DefaultFileRules {
       for (String written : row.from(1)) {
         String word = Darwin.HERE ? written.replace("%20", " ") : written;
         switch (row.word(0)) {
-          case "system" ->
-              expand(draft, word, settingsFolder)
-                  .forEach(trail -> draft.offer(trail, FileRule.Effect.READ, system));
+          case "system" -> {
+            for (Trail trail : expand(draft, word, settingsFolder)) {
+              if (draft.offer(trail, FileRule.Effect.READ, system)) {
+                draft.system.add(trail.real());
+              }
+            }
+          }
           case "gpu" ->
               layers
                   .switchedOn(Key.GPU)
@@ -54,7 +59,8 @@ final class DefaultFileRules {
                           draft.trail(word),
                           FileRule.Effect.READ,
                           Rule.builtIn("what a GPU's driver needs is read-only")));
-          case "layer" -> offerCache(draft, word);
+          case "keys" -> places(draft, word).forEach(keyFolders::hide);
+          case "plain" -> keyFolders.spare(word);
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, CREDENTIAL));
           case "startup" -> places(draft, word).forEach(trail -> draft.guard(trail, settings));
           case "linked" -> homeLinks.guard(word);
@@ -69,10 +75,17 @@ final class DefaultFileRules {
         }
       }
     }
+    keyFolders.hideTargets();
+    List<FilePath> work = new ArrayList<>(List.of(draft.project.root()));
+    for (FilePath grant : draft.usersPaths(FileRule.Effect.WRITE)) {
+      if (!draft.host.home().within(grant)) {
+        work.add(grant);
+      }
+    }
     for (FilePath folder : draft.host.searchPath()) {
       // A work root's own programs, such as those of a virtual environment, are part of the work.
       if (draft.isInWritableGrant(folder)
-          && !folder.withinAny(roots)
+          && !folder.withinAny(work)
           && !draft.project.root().within(folder)) {
         draft.guard(Trail.of(folder), Rule.builtIn("programs on your PATH are read-only"));
       }
@@ -81,20 +94,11 @@ final class DefaultFileRules {
     seal(draft, launchers);
   }
 
-  private static void offerCache(FileDraft draft, String path) {
-    if (!draft.project.isHosted()) {
-      draft.offer(
-          draft.trail(path),
-          FileRule.Effect.LAYER,
-          Rule.builtIn("package caches are shared, and changes stay private"));
-    }
-  }
-
-  /** The project, and the folders that the user made writable, short of the whole home. */
+  /** The project, and the folders that the user made writable. */
   static List<FilePath> workRoots(FileDraft draft) {
     List<FilePath> roots = new ArrayList<>(List.of(draft.project.root()));
     for (FilePath grant : draft.usersPaths(FileRule.Effect.WRITE)) {
-      if (!draft.host.home().within(grant) && !grant.withinAny(roots)) {
+      if (!grant.withinAny(roots)) {
         roots.add(grant);
       }
     }
@@ -105,7 +109,7 @@ final class DefaultFileRules {
     return new Glob(root, "**/" + pattern, SKIPPED);
   }
 
-  /** The user's own grants, and their home if one holds it. Only their top level is searched. */
+  /** The user's own grants, and their home if one holds it. */
   static List<FilePath> grantTops(FileDraft draft) {
     List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
     grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));

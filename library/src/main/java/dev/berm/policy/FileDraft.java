@@ -29,6 +29,13 @@ final class FileDraft {
   final Set<FilePath> pinnedLinks = new TreeSet<>();
 
   final List<FilePath> granted = new ArrayList<>();
+
+  /** What the links in folders of keys lead to. */
+  final List<FilePath> linkedKeys = new ArrayList<>();
+
+  /** The grants of the system's own files. */
+  final List<FilePath> system = new ArrayList<>();
+
   final List<String> warnings = new ArrayList<>();
   private final List<FilePath> writable = new ArrayList<>();
 
@@ -140,6 +147,16 @@ final class FileDraft {
 
   boolean isInWritableGrant(FilePath path) {
     return path.withinAny(writable);
+  }
+
+  /** Whether a profile or the user grants this very path. */
+  boolean isGrantedByName(FilePath path) {
+    for (FileRule rule : named.getOrDefault(path, List.of())) {
+      if (rule.lifts(DefaultFileRules.CREDENTIAL)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** The paths to which the user's own rules give an effect. */

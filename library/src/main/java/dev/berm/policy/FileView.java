@@ -49,10 +49,11 @@ public record FileView(
     if (!project.isHosted()) {
       Toolchains.add(draft);
     }
-    Survey survey = Survey.of(draft, maskSockets);
+    SecretPlaces places = new SecretPlaces(draft);
+    Survey survey = Survey.of(draft, places, maskSockets);
     GitPlaces git = GitGuards.add(draft, survey.workTrees(), survey.bareFolders());
     List<Repository> repositories = git.repositories();
-    EnvFiles envFiles = EnvFiles.hide(draft, survey.envFiles(), repositories);
+    SecretFiles secretFiles = SecretFiles.hide(draft, places, survey.secretFiles());
     GitGuards.warnOfTrackedSecrets(draft, repositories);
     draft.closeUnreachable();
     WrittenFileRules.requireEffect(draft, layers);
@@ -60,7 +61,7 @@ public record FileView(
     FileRules rules = draft.rules();
     return new FileView(
         rules,
-        new HiddenPaths(draft, rules, envFiles),
+        new HiddenPaths(draft, rules, secretFiles),
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
         Holding.of(draft, layers, direct, control),

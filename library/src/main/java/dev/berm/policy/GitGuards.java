@@ -207,6 +207,7 @@ final class GitGuards {
   static void warnOfTrackedSecrets(FileDraft draft, List<Repository> repositories) {
     List<FilePath> hidden = draft.usersPaths(FileRule.Effect.HIDE);
     hidden.addAll(draft.usersPaths(FileRule.Effect.BLANK));
+    hidden.addAll(draft.linkedKeys);
     for (Repository repository : repositories) {
       FilePath top = repository.workTree();
       Set<String> names = new TreeSet<>();

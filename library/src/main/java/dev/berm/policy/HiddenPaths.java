@@ -14,7 +14,7 @@ import java.util.TreeSet;
 /** Where a hidden file, or one in the user's own protect, could appear after the launch. */
 public final class HiddenPaths {
   private final FileRules rules;
-  private final EnvFiles envFiles;
+  private final SecretFiles secretFiles;
   private final List<FilePath> granted;
   private final List<Glob> globs = new ArrayList<>();
   private final NavigableSet<FilePath> named = new TreeSet<>();
@@ -22,11 +22,11 @@ public final class HiddenPaths {
   private final Clues clues;
   private boolean beyondDefaults;
 
-  HiddenPaths(FileDraft draft, FileRules rules, EnvFiles envFiles) {
+  HiddenPaths(FileDraft draft, FileRules rules, SecretFiles secretFiles) {
     this.rules = rules;
-    this.envFiles = envFiles;
+    this.secretFiles = secretFiles;
     this.granted = List.copyOf(draft.granted);
-    globs.addAll(envFiles.globs());
+
     for (FileRules.Wildcard wildcard : rules.wildcards()) {
       if (wildcard.rule().hides() || isUsersProtect(wildcard.rule())) {
         globs.add(wildcard.glob());
@@ -39,7 +39,7 @@ public final class HiddenPaths {
         named.add(path);
         names.add(path.name());
         beyondDefaults |=
-            rule.hides() && !EnvFiles.isRule(rule) && path.within(draft.project.root());
+            rule.hides() && !SecretFiles.isRule(rule) && path.within(draft.project.root());
       }
     }
     this.clues = new Clues(globs);
@@ -49,8 +49,8 @@ public final class HiddenPaths {
     return rule.effect() == FileRule.Effect.PROTECT && rule.isUsers();
   }
 
-  public EnvFiles envFiles() {
-    return envFiles;
+  public SecretFiles secretFiles() {
+    return secretFiles;
   }
 
   /** Whether a file that git tracks could be hidden. */
@@ -58,11 +58,12 @@ public final class HiddenPaths {
     return beyondDefaults;
   }
 
-  /** The rule that hides a path. That for .env files is given by name and place alone. */
+  /** The rule that hides a path. That for files of secrets is given by name and place alone. */
   public Optional<FileRule> hiding(FilePath path) {
     FileRule rule = rules.ruling(path);
-    if (!rule.hides() && envFiles.couldBeAt(path)) {
-      rule = rules.ruling(path, List.of(EnvFiles.RULE));
+    Optional<FileRule> byName = rule.hides() ? Optional.empty() : secretFiles.ruleAt(path);
+    if (byName.isPresent()) {
+      rule = rules.ruling(path, List.of(byName.get()));
     }
     return Optional.of(rule).filter(it -> it.hides() && !it.equals(FileRules.UNGRANTED));
   }
@@ -83,7 +84,12 @@ public final class HiddenPaths {
 
   /** A quick test that nearly every name fails. */
   public boolean mayMatch(String name) {
-    return names.contains(name) || clues.mayMatch(name);
+    return names.contains(name) || clues.mayMatch(name) || SecretNames.TABLE.mayMatch(name);
+  }
+
+  /** Whether any name in a folder may be hidden. */
+  public boolean mayMatchAllIn(FilePath folder) {
+    return secretFiles.places().holdsOnlySecrets(folder);
   }
 
   /** The grants from which a search reaches every such path. */
@@ -101,7 +107,7 @@ public final class HiddenPaths {
       }
     }
     FilePath next = named.higher(folder);
-    return next != null && next.within(folder);
+    return (next != null && next.within(folder)) || secretFiles.places().mayLieBeneath(folder);
   }
 
   /** Whether something in a hidden folder is granted all the same. */
@@ -122,7 +128,7 @@ public final class HiddenPaths {
     return fixed;
   }
 
-  private static boolean isFixed(FileRule rule) {
+  static boolean isFixed(FileRule rule) {
     return rule.hides()
         && (rule.rule().layer() == Layer.SEALED || rule.equals(DefaultFileRules.CREDENTIAL));
   }

@@ -22,7 +22,7 @@ public final class MovedFiles {
   private static final FileRule DENIED = new FileRule(FileRule.Effect.HIDE, REASON);
   private static final FileRule BLANK = new FileRule(FileRule.Effect.BLANK, REASON);
   private static final Map<String, FileRule> KINDS =
-      Map.of("denied", DENIED, "blank", BLANK, "env", EnvFiles.RULE);
+      Map.of("denied", DENIED, "blank", BLANK, "env", SecretFiles.RULE);
 
   private MovedFiles() {}
 
@@ -32,7 +32,9 @@ public final class MovedFiles {
 
   /** The rule for the new path of a file that some rule hid. */
   public static FileRule after(FileRule rule) {
-    return EnvFiles.isRule(rule) ? rule : rule.effect() == FileRule.Effect.BLANK ? BLANK : DENIED;
+    return SecretFiles.isRule(rule)
+        ? SecretFiles.RULE
+        : rule.effect() == FileRule.Effect.BLANK ? BLANK : DENIED;
   }
 
   /** A rule counts only while its path exists, since the rename may have failed. */
@@ -65,12 +67,12 @@ public final class MovedFiles {
     }
   }
 
-  /** Adds the .env files among them to a set, since git may have come to track those. */
-  static void hide(FileDraft draft, Set<FilePath> envFiles) {
+  /** Adds the files of secrets among them to a set, since git may have come to track those. */
+  static void hide(FileDraft draft, Set<FilePath> secretFiles) {
     read(draft.project)
         .forEach((path, rule) -> {
-          if (Stat.exists(path) && EnvFiles.isRule(rule)) {
-            envFiles.add(path);
+          if (Stat.exists(path) && SecretFiles.isRule(rule)) {
+            secretFiles.add(path);
           } else if (Stat.exists(path)) {
             draft.deny(Trail.of(path), rule);
           }

@@ -28,6 +28,7 @@ final class Survey {
       new FileRule(FileRule.Effect.HIDE, Rule.sealed("the host's sockets are out of reach"));
 
   private final FileDraft draft;
+  private final SecretPlaces places;
   private final boolean maskSockets;
 
   /** What to do with each find of a glob. */
@@ -44,16 +45,18 @@ final class Survey {
   private final Set<String> leadingNames = new HashSet<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
   private final Set<FilePath> bareFolders = new TreeSet<>();
-  private final Set<FilePath> envFiles = new TreeSet<>();
+  private final Set<FilePath> secretFiles = new TreeSet<>();
   private final Set<FilePath> visited = new HashSet<>();
 
-  private Survey(FileDraft draft, boolean maskSockets) {
+  private Survey(FileDraft draft, SecretPlaces places, boolean maskSockets) {
+    this.places = places;
     this.draft = draft;
     this.maskSockets = maskSockets;
   }
 
-  static Survey of(FileDraft draft, boolean maskSockets) {
-    Survey survey = new Survey(draft, maskSockets);
+  static Survey of(FileDraft draft, SecretPlaces places, boolean maskSockets) {
+    Survey survey = new Survey(draft, places, maskSockets);
+    BuildCaches caches = new BuildCaches(draft);
     draft.wildcards.distinctInReach().forEach(survey::reachFor);
     for (Glob glob : draft.wildcards.exemptFolders) {
       survey.search(glob, (path, _) -> survey.note(path));
@@ -62,14 +65,17 @@ final class Survey {
       survey.search(
           DefaultFileRules.anywhereIn(root, ".git"),
           (path, _) -> survey.workTrees.add(path.parent()));
-      survey.search(DefaultFileRules.anywhereIn(root, EnvFiles.PATTERN), survey::noteEnvFile);
+
+      for (String name : caches.buildFiles()) {
+        survey.search(DefaultFileRules.anywhereIn(root, name), (path, _) -> caches.note(path));
+      }
     }
     for (FilePath grant : DefaultFileRules.grantTops(draft)) {
-      // Only at the top: a read grant or a whole home may hold millions of files.
-      survey.search(new Glob(grant, EnvFiles.PATTERN), survey::noteEnvFile);
       survey.search(new Glob(grant, ".git"), (_, _) -> survey.workTrees.add(grant));
     }
     survey.starts().forEach(survey::walk);
+    caches.grant();
+    survey.starts().forEach(survey::walk); // the user's patterns may reach into a cache
     if (maskSockets) {
       survey.maskListeningSockets();
     }
@@ -103,13 +109,13 @@ final class Survey {
     return bareFolders;
   }
 
-  Set<FilePath> envFiles() {
-    return envFiles;
+  Set<FilePath> secretFiles() {
+    return secretFiles;
   }
 
   /** Where a pattern's folder and a grant overlap. */
   private Set<FilePath> starts() {
-    Set<FilePath> bases = new TreeSet<>();
+    Set<FilePath> bases = new TreeSet<>(places.roots());
     reach.forEach(glob -> bases.add(glob.base()));
     Set<FilePath> starts = new TreeSet<>();
     for (FilePath path : draft.granted) {
@@ -129,10 +135,22 @@ final class Survey {
       FilePath folder = folders.pop();
       if (visited.add(folder)
           && !isVirtual(folder)
-          && reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder))) {
+          && !isOutOfReach(folder)
+          && (places.covers(folder)
+              || reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder)))) {
         visit(folder, folders);
       }
     }
+  }
+
+  /** Such as Berm's own folders in a granted home. A grant in one has a walk of its own. */
+  private boolean isOutOfReach(FilePath folder) {
+    for (FileRule rule : draft.named.getOrDefault(folder, List.of())) {
+      if (HiddenPaths.isFixed(rule) && !draft.granted.contains(folder)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static boolean isVirtual(FilePath folder) {
@@ -148,8 +166,12 @@ final class Survey {
       return;
     }
 
+    boolean onlySecrets = places.holdsOnlySecrets(folder);
     for (ExactFiles.Entry entry : entries) {
       String name = entry.name();
+      if (entry.kind() != Stat.Kind.FOLDER && (onlySecrets || SecretNames.TABLE.mayMatch(name))) {
+        noteSecretFile(folder.child(name));
+      }
       if (draft.wildcards.mayMatch(name)) {
         for (FileRule rule : draft.wildcards.at(folder.child(name))) {
           deny(folder.child(name), rule);
@@ -204,9 +226,17 @@ final class Survey {
   }
 
   private void close(FilePath folder, Errno cause) {
-    if (cause.number() == Errno.EACCES) {
+    if (cause.isAbsence()) {
+      return;
+    }
+    if (!draft.isInWritableGrant(folder)) {
+      // A shared /home often cannot be listed, and hiding it would hide the project.
+      if (!draft.project.root().within(folder) && !draft.host.home().within(folder)) {
+        draft.close(folder);
+      }
+    } else if (cause.number() == Errno.EACCES) {
       draft.close(folder);
-    } else if (!cause.isAbsence()) {
+    } else {
       throw new BermException(
           "search " + folder + " for files to hide", cause, "move or remove that folder");
     }
@@ -246,9 +276,9 @@ final class Survey {
     }
   }
 
-  private void noteEnvFile(FilePath path, Stat.Kind kind) {
-    if (kind != Stat.Kind.FOLDER && EnvFiles.holdsSecrets(path.name()) && isReachable(path)) {
-      envFiles.add(path);
+  private void noteSecretFile(FilePath path) {
+    if (places.kindAt(path).isPresent() && isReachable(path)) {
+      secretFiles.add(path);
     }
   }
 

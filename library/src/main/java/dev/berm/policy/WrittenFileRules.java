@@ -84,11 +84,6 @@ final class WrittenFileRules {
     FilePath path = trail.real();
     if (effect == FileRule.Effect.WRITE) {
       requireSafeToWrite(path, setting::fault);
-      if (draft.host.home().within(path)) {
-        draft.warnings.add(
-            setting.rule().text()
-                + ": your home is not searched, so the git hooks, agent settings and .env files of your other projects are open; grant single folders to have them guarded");
-      }
     }
     if (path.withinAny(FileRules.KERNEL_FOLDERS) && !isHostsSharedMemory(path, layers)) {
       throw setting.fault(

@@ -72,6 +72,10 @@ final class Maven implements Toolchain {
     }
     Xml own = Xml.parse(user.text(file), user.name(file));
     Optional<FilePath> moved = user.path(expand(user, own.text("localRepository")));
+    if (moved.isEmpty()) {
+      into.cache(user.host.home().resolve(".m2/repository"));
+    }
+    into.cache(user.host.home().resolve(".m2/wrapper"));
     String inside =
         tag(
             "settings",

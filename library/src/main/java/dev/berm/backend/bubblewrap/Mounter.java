@@ -10,6 +10,7 @@ import dev.berm.host.Project;
 import dev.berm.plan.CacheLayer;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
+import dev.berm.policy.SecretFiles;
 import dev.berm.settings.Key;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
@@ -112,6 +113,9 @@ final class Mounter implements AutoCloseable {
    * earlier run deleted in the layer that this one continues on.
    */
   private static void requireHarmless(IOException failure, Mount mount, Plan plan) {
+    if (SecretFiles.needsNoMask(mount.rule(), failure)) {
+      return;
+    }
     if (mount.kind().isWritable()
         || !isAbsence(failure)
         || (Stat.exists(mount.path()) && !plan.policy().files().holds(mount.path()))) {
@@ -177,7 +181,13 @@ final class Mounter implements AutoCloseable {
       case SUPPLIED, SOCKET -> steps.add(failed, "bind", path, create, mount.source(), "ro");
       case LINK -> steps.add(failed, "link", path, create, mount.source());
       case HIDE -> steps.add(failed, "mask", path, create, "denied");
-      case BLANK -> steps.add(failed, "mask", path, create, "empty");
+      case BLANK -> {
+        if (mount.source().isEmpty()) {
+          steps.add(failed, "mask", path, create, "empty");
+        } else {
+          steps.add(failed, "bind", path, create, mount.source(), "ro");
+        }
+      }
     }
   }
 

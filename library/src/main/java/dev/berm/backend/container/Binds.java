@@ -135,6 +135,7 @@ final class Binds implements AutoCloseable {
         madeSources.put(mount.path(), own);
         yield own;
       }
+      case BLANK -> mount.source().isEmpty() ? standIn(mount, made) : FilePath.of(mount.source());
       default -> standIn(mount, made);
     };
   }

@@ -1,0 +1,56 @@
+package dev.berm.policy;
+
+import dev.berm.host.Host;
+import dev.berm.settings.Rule;
+import dev.berm.text.DataFile;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Shares a package cache, which may hold private code, only with a project that builds with it. */
+final class BuildCaches {
+  private static final Rule RULE =
+      Rule.builtIn("package caches are shared, and changes stay private");
+
+  /** A build file calls for a cache if it has the word, which may be empty. */
+  private record Use(String cache, String word) {}
+
+  private final FileDraft draft;
+  private final Map<String, List<Use>> uses = new HashMap<>();
+  private final Set<String> needed = new TreeSet<>();
+
+  BuildCaches(FileDraft draft) {
+    this.draft = draft;
+    for (DataFile.Row row : DataFile.rows(BuildCaches.class, "caches.txt")) {
+      for (String written : row.from(1)) {
+        List<String> parts = OsText.split(written, '=');
+        uses.computeIfAbsent(parts.getFirst(), _ -> new ArrayList<>())
+            .add(new Use(row.word(0), parts.size() > 1 ? parts.getLast() : ""));
+      }
+    }
+  }
+
+  Set<String> buildFiles() {
+    return uses.keySet();
+  }
+
+  void note(FilePath buildFile) {
+    for (Use use : uses.getOrDefault(buildFile.name(), List.of())) {
+      if (use.word.isEmpty()
+          || (!needed.contains(use.cache) && Host.textOf(buildFile).contains(use.word))) {
+        needed.add(use.cache);
+      }
+    }
+  }
+
+  void grant() {
+    for (String cache : needed) {
+      draft.offer(draft.trail(cache), FileRule.Effect.LAYER, RULE);
+    }
+  }
+}

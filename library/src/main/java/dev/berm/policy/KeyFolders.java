@@ -1,0 +1,91 @@
+package dev.berm.policy;
+
+import dev.berm.host.Trail;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Hides folders such as ~/.ssh, and the keys that are linked into them from elsewhere. */
+final class KeyFolders {
+  private final FileDraft draft;
+  private final Deque<FilePath> folders = new ArrayDeque<>();
+  private final List<String> plain = new ArrayList<>();
+
+  /** The name that each place has in the table, where it is a link to a folder of another. */
+  private final Map<FilePath, String> names = new HashMap<>();
+
+  KeyFolders(FileDraft draft) {
+    this.draft = draft;
+  }
+
+  void hide(Trail place) {
+    draft.deny(place, DefaultFileRules.CREDENTIAL);
+    FilePath folder = place.real();
+    if (Stat.is(folder, Stat.Kind.FOLDER) && !draft.isGrantedByName(folder)) {
+      folders.add(folder);
+      if (!place.links().isEmpty()) {
+        names.put(folder, place.links().getLast().path().name());
+      }
+    }
+  }
+
+  /** Takes FOLDER/NAME, of which the name may have wildcards. */
+  void spare(String pattern) {
+    plain.add(pattern);
+  }
+
+  void hideTargets() {
+    Set<FilePath> visited = new HashSet<>();
+    for (FilePath folder; (folder = folders.poll()) != null; ) {
+      if (visited.add(folder)) {
+        visit(folder);
+      }
+    }
+  }
+
+  private void visit(FilePath folder) {
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      if (entry.kind() == Stat.Kind.FOLDER && !isPlain(folder, entry.name())) {
+        folders.add(folder.child(entry.name()));
+      } else if (entry.kind() == Stat.Kind.LINK && !isPlain(folder, entry.name())) {
+        hideTarget(Trail.of(folder, entry.name()));
+      }
+    }
+  }
+
+  private void hideTarget(Trail trail) {
+    FilePath target = trail.real();
+    if (draft.project.root().within(target)
+        || draft.host.home().within(target)
+        || target.withinAny(FileRules.KERNEL_FOLDERS)
+        || target.withinAny(draft.system)
+        || Stat.is(target, Stat.Kind.SOCKET)) {
+      return;
+    }
+    draft.deny(trail, DefaultFileRules.CREDENTIAL);
+    if (!draft.isGrantedByName(target)) {
+      draft.linkedKeys.add(target);
+    }
+    if (Stat.is(target, Stat.Kind.FOLDER)) {
+      folders.add(target);
+    }
+  }
+
+  private boolean isPlain(FilePath folder, String name) {
+    String start = names.getOrDefault(folder, folder.name()) + "/";
+    for (String pattern : plain) {
+      if (pattern.startsWith(start) && Glob.nameMatches(pattern.substring(start.length()), name)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

@@ -1,0 +1,330 @@
+package dev.berm.policy;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.berm.BermException;
+import dev.berm.git.Repository;
+import dev.berm.git.StagedFiles;
+import dev.berm.host.Project;
+import dev.berm.host.Trail;
+import dev.berm.settings.Layer;
+import dev.berm.settings.Rule;
+import dev.berm.sys.Entries;
+import dev.berm.sys.Errno;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
+import dev.berm.sys.Sha256;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Hides the user's .env files, keys and credentials in the project and the grants. What git tracks
+ * is source code, and stays, as does what a sandbox wrote. Thread-safe.
+ */
+public final class SecretFiles {
+  private static final int MAX_SIZE = 1 << 20;
+  private static final Rule FOR_ENV = Rule.builtIn("untracked .env files are hidden");
+  private static final Rule FOR_KEYS = Rule.builtIn("untracked keys and tokens are hidden");
+  static final FileRule RULE = new FileRule(FileRule.Effect.BLANK, FOR_ENV);
+
+  /**
+   * How a file is hidden.
+   *
+   * @param standIn a file to show in its place: its settings, or the version that git has
+   */
+  public record Mask(FileRule rule, Optional<FilePath> standIn) {}
+
+  private final SecretPlaces places;
+  private final SecretHistory history;
+  private final FilePath standInFolder;
+  private final Map<FilePath, FilePath> standIns = new ConcurrentHashMap<>();
+  private final Map<FilePath, StagedFiles> indexes = new HashMap<>();
+
+  /** The target of a link is of the kind that the link's name says. */
+  private final Map<FilePath, SecretNames.Kind> targets = new HashMap<>();
+
+  /** Each as it was when it was last found to be no secret. */
+  private final Map<FilePath, Stat> visible = new HashMap<>();
+
+  private boolean launched;
+
+  private SecretFiles(Project project, SecretPlaces places) {
+    this.places = places;
+    this.history = new SecretHistory(project);
+    this.standInFolder = project.state().child("stand-ins");
+  }
+
+  static SecretFiles hide(FileDraft draft, SecretPlaces places, Set<FilePath> surveyed) {
+    Set<FilePath> found = new TreeSet<>(surveyed);
+    MovedFiles.hide(draft, found);
+    SecretFiles files = new SecretFiles(draft.project, places);
+    FileRules before = draft.rules();
+    for (FilePath path : found) {
+      Trail trail = Trail.of(path);
+      FileRule ruling = before.ruling(trail.real());
+      if (ruling.hides() && !isRule(ruling) && !ruling.equals(FileRules.UNGRANTED)) {
+        continue;
+      }
+      if (files.judge(path, trail.real())) {
+        files.history.noteUntracked(trail.real());
+        draft.deny(trail, files.mask(trail.real()).rule());
+      }
+    }
+    files.history.save();
+    files.launched = true;
+    return files;
+  }
+
+  public static boolean isRule(FileRule rule) {
+    return isRule(rule.rule());
+  }
+
+  private static boolean isRule(Rule rule) {
+    return rule.layer() == Layer.BUILT_IN
+        && (rule.text().equals(FOR_ENV.text()) || rule.text().equals(FOR_KEYS.text()));
+  }
+
+  /** Root finds files in other users' closed folders, which no mount and no sandbox can enter. */
+  public static boolean needsNoMask(Rule rule, IOException failure) {
+    return isRule(rule)
+        && Self.uid() == 0
+        && failure instanceof Errno errno
+        && errno.number() == Errno.EACCES;
+  }
+
+  SecretPlaces places() {
+    return places;
+  }
+
+  /** The rule that would hide a file, by its name and place alone. */
+  Optional<FileRule> ruleAt(FilePath path) {
+    return places.kindAt(path).map(kind -> rule(kind, false));
+  }
+
+  private static FileRule rule(SecretNames.Kind kind, boolean denied) {
+    return new FileRule(
+        denied || kind == SecretNames.Kind.STATE ? FileRule.Effect.HIDE : FileRule.Effect.BLANK,
+        kind == SecretNames.Kind.ENV ? FOR_ENV : FOR_KEYS);
+  }
+
+  /** The repository of the nearest work tree above a file. */
+  public static Optional<Repository> repositoryOf(FilePath file) {
+    Optional<Repository> found = Optional.empty();
+    for (FilePath folder = file; found.isEmpty() && !folder.isRoot(); ) {
+      folder = folder.parent();
+      found = Repository.at(folder);
+    }
+    return found;
+  }
+
+  /** The files that have such a name, and were found to be no secret. */
+  public synchronized List<FilePath> visible() {
+    return List.copyOf(visible.keySet());
+  }
+
+  /** What was last chosen to be shown in place of a hidden file, if that is more than nothing. */
+  public Optional<FilePath> standIn(FilePath file) {
+    return Optional.ofNullable(standIns.get(file));
+  }
+
+  /** Whether the file that a path leads to must be hidden, as it is now. */
+  public synchronized boolean isSecret(FilePath path) {
+    return judge(path, Trail.real(path));
+  }
+
+  /** From now on, in later runs too, these are hidden until the index holds their content. */
+  public synchronized void rememberUntracked(Set<FilePath> files) {
+    visible.keySet().removeAll(files);
+    files.forEach(history::noteUntracked);
+    history.save();
+  }
+
+  /** These stay visible in later runs, until the user saves them. */
+  public synchronized void rememberOwn(Map<FilePath, Stat> files) {
+    files.forEach((file, stat) -> {
+      if (mayHoldSecret(file, kindOf(file))) {
+        history.noteOwn(file, stat);
+        if (!history.wasTracked(file)) {
+          history.noteUntracked(file);
+        }
+      }
+    });
+    history.save();
+  }
+
+  private SecretNames.Kind kindOf(FilePath file) {
+    return places
+        .kindAt(file)
+        .or(() -> SecretNames.TABLE.kindOf(file))
+        .orElse(targets.getOrDefault(file, SecretNames.Kind.CREDENTIAL));
+  }
+
+  private boolean judge(FilePath path, FilePath file) {
+    Stat stat = Stat.of(file).orElse(null);
+    if (stat == null || stat.kind() != Stat.Kind.FILE) {
+      return stat != null && stat.kind() == Stat.Kind.PIPE; // as password managers serve .env
+    }
+    SecretNames.Kind kind = kindOf(path);
+    if (!path.equals(file)) {
+      targets.put(file, kind);
+    }
+    if (stat.equals(visible.get(file))) {
+      return false;
+    }
+    boolean secret =
+        mayHoldSecret(file, kind) && !history.isOwn(file, stat) && !isSource(file, stat, kind);
+    if (secret) {
+      visible.remove(file);
+    } else if (path.equals(file)) {
+      visible.put(file, stat);
+    }
+    return secret;
+  }
+
+  private static boolean mayHoldSecret(FilePath file, SecretNames.Kind kind) {
+    // One sandbox could close a file to Berm, and the next one open it again.
+    if (Stat.of(file)
+        .filter(stat -> stat.owner() == Self.uid() && (stat.mode() & 0400) == 0)
+        .isPresent()) {
+      return true;
+    }
+    return switch (kind) {
+      case STATE, ENV -> true;
+      case CREDENTIAL -> !KeyFormats.isPublic(start(file));
+      case KEY -> KeyFormats.holdsKey(start(file));
+      case SETTINGS -> SecretLines.addsSecret(start(file), "");
+    };
+  }
+
+  private boolean isSource(FilePath file, Stat stat, SecretNames.Kind kind) {
+    StagedFiles staged = stagedAround(file).orElse(null);
+    if (staged == null) {
+      return false;
+    }
+    boolean lines = kind == SecretNames.Kind.ENV || kind == SecretNames.Kind.SETTINGS;
+    // A sandbox can forge the size and time of a file that it has seen masked, but no hash.
+    boolean believed = !history.wasUntracked(file) && !staged.overlooks(file);
+    if ((believed && staged.isUnchanged(file, stat)) || hasContent(staged, file, stat)) {
+      if (staged.tracks(file)) {
+        history.noteTracked(file, kind == SecretNames.Kind.ENV);
+      }
+      return true;
+    }
+    if (!lines || stat.size() > MAX_SIZE || !staged.tracks(file)) {
+      return false;
+    }
+    boolean users = history.wasTracked(file) || (history.isFirstLaunch() && !launched);
+    if ((kind == SecretNames.Kind.ENV && !(believed && users))
+        || SecretLines.addsSecret(start(file), known(staged, file))) {
+      return false;
+    }
+    history.noteTracked(file, kind == SecretNames.Kind.ENV);
+    return true;
+  }
+
+  /**
+   * Also in another folder, since builds copy test keys. Emptiness proves nothing: it is what a
+   * sandbox sees, and what an unreadable file gives.
+   */
+  private static boolean hasContent(StagedFiles staged, FilePath file, Stat stat) {
+    boolean mayBeCopy = !file.name().startsWith(".env"); // a copy of that is there to be filled in
+    if (stat.size() > MAX_SIZE
+        || !(mayBeCopy ? staged.hasName(file.name()) : staged.tracks(file))) {
+      return false;
+    }
+    String text = start(file);
+    return !text.isEmpty() && staged.holds(file.name(), text.getBytes(ISO_8859_1));
+  }
+
+  private Optional<StagedFiles> stagedAround(FilePath file) {
+    Repository repository = repositoryOf(file).orElse(null);
+    if (repository == null) {
+      return Optional.empty();
+    }
+    FilePath top = repository.workTree();
+    String own = file.relativeTo(top);
+    if (!isListed(own)) {
+      return Optional.of(new StagedFiles(repository, own::equals));
+    }
+    StagedFiles staged = indexes.get(top);
+    if (staged == null || !staged.isCurrent()) {
+      staged = new StagedFiles(repository, SecretFiles::isListed);
+      indexes.put(top, staged);
+    }
+    return Optional.of(staged);
+  }
+
+  private static boolean isListed(String path) {
+    return SecretNames.TABLE.mayMatch(path.substring(path.lastIndexOf('/') + 1));
+  }
+
+  private static String known(StagedFiles staged, FilePath file) {
+    StringBuilder text = new StringBuilder();
+    for (byte[] version : staged.versions(file, MAX_SIZE)) {
+      text.append(new String(version, ISO_8859_1)).append('\n');
+    }
+    return text.toString();
+  }
+
+  /** The first part of a file, with one character for each byte. Empty if it cannot be read. */
+  private static String start(FilePath file) {
+    try (Fd in = ExactFiles.open(file)) {
+      Stat stat = Stat.of(in);
+      int size = stat.kind() == Stat.Kind.FILE ? (int) Math.min(stat.size(), MAX_SIZE) : 0;
+      return new String(in.stream(0, size).readNBytes(size), ISO_8859_1);
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  /**
+   * For a file that {@link #isSecret}. A tracked one is shown as staged, so git finds no change.
+   */
+  public synchronized Mask mask(FilePath file) {
+    SecretNames.Kind kind = kindOf(file);
+    Optional<StagedFiles> staged = stagedAround(file).filter(index -> index.tracks(file));
+    List<byte[]> versions = staged.map(index -> index.versions(file, MAX_SIZE)).orElse(List.of());
+    byte[] shown = versions.isEmpty() ? new byte[0] : versions.getFirst();
+    // Git would pass any stand-in through the file's filter, and commit the result.
+    boolean denied = staged.isPresent() && versions.isEmpty() && !staged.get().overlooks(file);
+    if (kind == SecretNames.Kind.SETTINGS && !denied && Stat.is(file, Stat.Kind.FILE)) {
+      String settings = SecretLines.without(start(file), new String(shown, ISO_8859_1));
+      if (!KeyFormats.holdsKey(settings) && settings.indexOf(0) < 0) {
+        shown = settings.getBytes(ISO_8859_1);
+      }
+    }
+    standIns.remove(file);
+    if (shown.length > 0 && kind != SecretNames.Kind.STATE) {
+      standIns.put(file, store(shown, Stat.of(file).map(Stat::mode).orElse(0)));
+    }
+    return new Mask(rule(kind, denied), standIn(file));
+  }
+
+  /** Named by its content, since another run may have the earlier one mounted. */
+  private FilePath store(byte[] content, int mode) {
+    boolean executable = (mode & 0100) != 0;
+    FilePath file = standInFolder.child(Sha256.hex(content) + (executable ? "x" : ""));
+    try {
+      ExactFiles.makeFolders(standInFolder);
+      try (Fd lock = ExactFiles.open(standInFolder)) {
+        lock.lock();
+        if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
+          ExactFiles.replace(file, out -> out.write(content));
+          Entries.setMode(file, executable ? 0555 : 0444);
+        }
+      }
+      return file;
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+}

@@ -1,0 +1,140 @@
+package dev.berm.policy;
+
+import dev.berm.BermException;
+import dev.berm.host.Project;
+import dev.berm.host.StateFile;
+import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Fd;
+import dev.berm.sys.Stat;
+import dev.berm.text.FilePath;
+import dev.berm.text.Json;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/**
+ * What earlier launches found of a project's files of secrets. The index alone cannot tell whether
+ * one is source code, since a sandbox can put any name there. One thread at a time may use it.
+ */
+final class SecretHistory {
+  private final FilePath file;
+  private final boolean first;
+
+  /** Once hidden, or made by a sandbox: an entry in the index counts only with the content. */
+  private final Set<String> untracked = new TreeSet<>();
+
+  /** The .env files that the user has had in git. */
+  private final Set<String> tracked = new TreeSet<>();
+
+  /** The files that a sandbox wrote last, each with its {@link #stamp}. */
+  private final Map<String, Object> own = new TreeMap<>();
+
+  private final List<Runnable> unsaved = new ArrayList<>();
+  private boolean loaded;
+
+  SecretHistory(Project project) {
+    this.file = project.state().child("hidden.json");
+    this.first =
+        !Stat.exists(project.state().child("home"))
+            && !Stat.exists(project.state().child("in-place"));
+  }
+
+  private void load() {
+    if (!loaded) {
+      Map<String, Object> record = StateFile.read(file);
+      untracked.clear();
+      tracked.clear();
+      own.clear();
+      Json.list(record, "paths").forEach(path -> untracked.add(path.toString()));
+      Json.list(record, "tracked").forEach(path -> tracked.add(path.toString()));
+      if (record.get("own") instanceof Map<?, ?> stamps) {
+        stamps.forEach((path, stamp) -> own.put(path.toString(), stamp));
+      }
+      loaded = true;
+    }
+  }
+
+  private static String stamp(Stat stat) {
+    return stat.inode() + " " + stat.size() + " " + stat.modified();
+  }
+
+  boolean isOwn(FilePath path, Stat stat) {
+    load();
+    return stamp(stat).equals(own.get(path.toString()));
+  }
+
+  boolean wasUntracked(FilePath path) {
+    load();
+    return untracked.contains(path.toString());
+  }
+
+  boolean wasTracked(FilePath path) {
+    load();
+    return tracked.contains(path.toString());
+  }
+
+  /** Whether no sandbox had run in the project, so that the index was the user's own. */
+  boolean isFirstLaunch() {
+    return first;
+  }
+
+  void noteUntracked(FilePath path) {
+    if (!wasUntracked(path)) {
+      change(() -> {
+        untracked.add(path.toString());
+        tracked.remove(path.toString());
+      });
+    }
+  }
+
+  void noteTracked(FilePath path, boolean editable) {
+    if (wasUntracked(path) || (editable && !wasTracked(path))) {
+      change(() -> {
+        untracked.remove(path.toString());
+        if (editable) {
+          tracked.add(path.toString());
+        }
+      });
+    }
+  }
+
+  void noteOwn(FilePath path, Stat stat) {
+    if (!isOwn(path, stat)) {
+      change(() -> own.put(path.toString(), stamp(stat)));
+    }
+  }
+
+  private void change(Runnable change) {
+    change.run();
+    unsaved.add(change);
+  }
+
+  /** Other runs may have saved meanwhile, so the changes are made again on what they left. */
+  void save() {
+    if (unsaved.isEmpty()) {
+      return;
+    }
+    try {
+      ExactFiles.makeFolders(lockFolder());
+      try (Fd lock = ExactFiles.open(lockFolder())) {
+        lock.lock();
+        loaded = false;
+        load();
+        unsaved.forEach(Runnable::run);
+        unsaved.clear();
+        own.keySet().removeIf(path -> !Stat.exists(FilePath.of(path)));
+        StateFile.write(file, Json.object("paths", untracked, "tracked", tracked, "own", own));
+      }
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  private FilePath lockFolder() {
+    return file.parent().child("hidden.lock");
+  }
+}

@@ -1,0 +1,133 @@
+package dev.berm.policy;
+
+import dev.berm.text.DataFile;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Tells from a path alone whether a file may hold secrets, by the table secrets.txt. */
+public final class SecretNames {
+  /** The table says how each is treated. Of two that fit, the first counts. */
+  enum Kind {
+    STATE,
+    ENV,
+    SETTINGS,
+    CREDENTIAL,
+    KEY
+  }
+
+  public static final SecretNames TABLE = new SecretNames();
+
+  private final Clues clues = new Clues(List.of());
+  private final Map<Glob, Kind> kinds = new HashMap<>();
+  private final List<String> folders = new ArrayList<>();
+  private final List<String> backups = new ArrayList<>();
+  private final List<String> templates = new ArrayList<>();
+
+  private SecretNames() {
+    for (DataFile.Row row : DataFile.rows(SecretNames.class, "secrets.txt")) {
+      List<String> words = row.from(1);
+      switch (row.word(0)) {
+        case "state" -> add(words, Kind.STATE);
+        case "env" -> add(words, Kind.ENV);
+        case "settings" -> add(words, Kind.SETTINGS);
+        case "credential" -> add(words, Kind.CREDENTIAL);
+        case "key" -> add(words, Kind.KEY);
+        case "folder" -> folders.addAll(words);
+        case "backup" -> backups.addAll(words);
+        case "template" -> templates.addAll(words);
+        default -> throw new IllegalStateException(row.word(0));
+      }
+    }
+    backups.add("#"); // as in #.env#, of Emacs; in the table it would start a comment
+    for (String ending : backups) {
+      clues.add(glob("*".concat(ending)));
+    }
+  }
+
+  private void add(List<String> patterns, Kind kind) {
+    for (String pattern : patterns) {
+      Glob glob = glob(pattern);
+      kinds.put(glob, kind);
+      clues.add(glob);
+    }
+  }
+
+  private static Glob glob(String pattern) {
+    return new Glob(FilePath.ROOT, OsText.split("**/".concat(pattern), '/'), Set.of(), true);
+  }
+
+  /** Patterns for the last name of each such file. Compare without case. */
+  public Set<String> fileNames() {
+    Set<String> names = new TreeSet<>();
+    for (Glob glob : kinds.keySet()) {
+      names.add(glob.lastPart());
+    }
+    for (String ending : backups) {
+      names.add("*".concat(ending));
+    }
+    return names;
+  }
+
+  /** The names of the folders in which every file counts. */
+  public List<String> folderNames() {
+    return Collections.unmodifiableList(folders);
+  }
+
+  /** A quick test that nearly every name fails. */
+  boolean mayMatch(String name) {
+    return clues.mayMatch(name);
+  }
+
+  /** Whether the name says so, whatever the content. */
+  public boolean holdsSecrets(FilePath file) {
+    return kindOf(file).filter(kind -> kind != Kind.KEY && kind != Kind.SETTINGS).isPresent();
+  }
+
+  Optional<Kind> kindOf(FilePath file) {
+    Kind found = null;
+    for (Glob glob : clues.candidates(file.name())) {
+      Kind kind = kinds.get(glob);
+      if (kind != null && (found == null || kind.compareTo(found) < 0) && glob.matches(file)) {
+        found = kind;
+      }
+    }
+    String name = file.name().toLowerCase(Locale.ROOT);
+    if (found != null) {
+      return isTemplate(name) ? Optional.empty() : Optional.of(found);
+    }
+    for (String ending : backups) {
+      if (name.endsWith(ending) && name.length() > ending.length() + 2) {
+        return kindOfOriginal(file.parent(), name.substring(0, name.length() - ending.length()));
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Editors also put a dot or a # in front. */
+  private Optional<Kind> kindOfOriginal(FilePath folder, String name) {
+    Optional<Kind> kind = kindOf(folder.child(name));
+    return kind.isEmpty() && (name.startsWith(".") || name.startsWith("#"))
+        ? kindOf(folder.child(name.substring(1)))
+        : kind;
+  }
+
+  private boolean isTemplate(String name) {
+    String stem = name.endsWith(".env") ? name.substring(0, name.length() - 4) : name;
+    for (String word : templates) {
+      int before = stem.length() - word.length() - 1;
+      if (stem.endsWith(word) && (before < 0 || ".-_".indexOf(stem.charAt(before)) >= 0)) {
+        return true;
+      }
+    }
+    return false;
+  }
+}
