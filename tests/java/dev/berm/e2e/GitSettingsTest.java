@@ -91,6 +91,14 @@ class GitSettingsTest extends KernelTest {
     unconfined("git config core.hooksPath ~/notes").ok();
     confined("cat ~/notes/diary || git commit --allow-empty -m one")
         .failsWith("No such file", "refused by the hook");
+    write("~/shared-hooks/words", "refused by the linked folder");
+    write("~/shared-hooks/pre-commit", "#!/bin/sh\ncat ~/shared-hooks/words >&2; exit 1\n");
+    write("~/attributes", "* marked\n");
+    unconfined(
+            "git config --unset core.hooksPath && rm -r .git/hooks && ln -s ~/shared-hooks .git/hooks && ln -s ~/attributes .git/info")
+        .ok();
+    confined("git check-attr marked file >&2; git commit --allow-empty -m one")
+        .failsWith("marked: set", "refused by the linked folder");
     unconfined("git config core.attributesFile ~/notes/diary").ok();
     confined("true").isRefused("core.attributesfile", "--read " + path("~/notes/diary"));
   }

@@ -48,14 +48,15 @@ class CredentialsTest {
       quoteCharacter = '~',
       textBlock =
           """
-          remote.origin.url | https://alice@example.test/@scope/app
-          remote.origin.url | ssh://a-very-long-name-for-a-user@example.test/app
-          remote.origin.url | https://x-access-token:berm-placeholder-0123@example.test/app
-          credential.helper | !f() { echo password=$TOKEN; }; f
-          branch.token.remote | origin
-          user.signingkey | 0123456789ABCDEF
-          interactive.singlekey | true
-          secrets.patterns | AKIA[0-9A-Z]{16}
+              remote.origin.url | https://alice@example.test/@scope/app
+              remote.origin.url | ssh://a-very-long-name-for-a-user@example.test/app
+              remote.origin.url | https://x-access-token:berm-placeholder-0123@example.test/app
+              credential.helper | !f() { echo password=$TOKEN; }; f
+              branch.token.remote | origin
+              user.signingkey | 0123456789ABCDEF
+              hooks.jirakey | ABC
+          hooks.skiptoken | true
+              secrets.patterns | AKIA[0-9A-Z]{16}
           """)
   void anOrdinarySettingStays(String key, String value) {
     assertThat(redact(key, value)).isEmpty();

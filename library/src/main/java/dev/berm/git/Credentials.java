@@ -208,7 +208,7 @@ public final class Credentials {
       return false;
     }
     return (name.endsWith("proxy") && value.contains("@") && !value.contains("://"))
-        || ((hasAny(name, "name") || endsWithAny(name, "ending"))
+        || ((hasAny(name, "name") || endsWithAny(entry.key(), "ending"))
             && !endsWithAny(name, "harmless"));
   }
 

@@ -21,6 +21,8 @@ public final class GitConfig {
   public static final int MAX_DEPTH = 10;
   public static final int MAX_FILES = 256;
   private static final FilePath SYSTEM = FilePath.of("/etc/gitconfig");
+  private static final Set<String> PREFIXES =
+      Set.of("/usr/local", "/opt/homebrew", "/opt/local", "/home/linuxbrew/.linuxbrew");
   private static final String OPTIONAL = ":(optional)";
 
   private final Host host;
@@ -65,23 +67,15 @@ public final class GitConfig {
     return files;
   }
 
-  /** A git of Homebrew's or conda's has its own. One in the project is none of the user's. */
+  /** A git of Homebrew's has its own. Under any other prefix, a sandbox could have made both. */
   private static FilePath systemFile(Host host) {
     for (FilePath folder : host.searchPath()) {
       if (Stat.exists(folder.child("git"))) {
         FilePath own = folder.parent().resolve("etc/gitconfig");
-        return Stat.exists(own) && !isInWorkTree(own, host) ? own : SYSTEM;
+        return PREFIXES.contains(folder.parent().toString()) && Stat.exists(own) ? own : SYSTEM;
       }
     }
     return SYSTEM;
-  }
-
-  private static boolean isInWorkTree(FilePath file, Host host) {
-    FilePath top = host.folder();
-    while (!top.isRoot() && !Stat.exists(top.child(".git"))) {
-      top = top.parent();
-    }
-    return file.within(top.isRoot() ? host.folder() : top);
   }
 
   /** Where git looks for the user's "ignore" and "attributes" unless a setting names others. */

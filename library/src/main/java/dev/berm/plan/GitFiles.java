@@ -8,6 +8,7 @@ import dev.berm.host.Project;
 import dev.berm.host.Trail;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.Policy;
+import dev.berm.settings.Layer;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
@@ -167,10 +168,17 @@ public final class GitFiles {
     return new ConfigEntry(key, path.toString());
   }
 
-  /** If a sandbox could write the path, it could make it a link to a secret. */
+  /** A sandbox that can write the path, or once could, may have made it a link to a secret. */
   private String textOf(FilePath file) {
     Trail trail = Trail.of(file);
-    boolean planted = rules.mayRedirect(trail) && !rules.mayRead(trail.real()).allowed();
+    boolean isSecret =
+        rules.denialsOver(trail.real()).stream()
+            .anyMatch(rule ->
+                rule.hides()
+                    && (rule.rule().layer() == Layer.BUILT_IN
+                        || rule.rule().layer() == Layer.SEALED));
+    boolean planted =
+        (isSecret || rules.mayRedirect(trail)) && !rules.mayRead(trail.real()).allowed();
     return planted ? "" : Host.textOf(file).replace("\0", "");
   }
 

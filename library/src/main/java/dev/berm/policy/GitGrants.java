@@ -63,9 +63,11 @@ final class GitGrants {
           "mailmap", "signers", "filter", ".inc");
 
   private final FileDraft draft;
+  private final List<FilePath> gitFolders;
   private final Set<FilePath> named = new TreeSet<>();
 
-  GitGrants(FileDraft draft) {
+  GitGrants(FileDraft draft, Set<FilePath> gitFolders) {
+    this.gitFolders = List.copyOf(gitFolders);
     this.draft = draft;
   }
 
@@ -90,7 +92,16 @@ final class GitGrants {
       }
     }
     config.files().forEach(file -> require(Trail.of(file), "include.path"));
-    addLinkedHooks(Trail.real(repository.commonFolder().child("hooks")));
+    FilePath common = repository.commonFolder();
+    Trail hooks = Trail.of(common, "hooks");
+    if (hooks.links().isEmpty()) {
+      addLinkedHooks(hooks.real());
+    } else {
+      addHooks(hooks);
+    }
+    for (String name : List.of("info/attributes", "info/exclude")) {
+      require(Trail.of(common, name), name);
+    }
   }
 
   private void add(ConfigEntry entry, FilePath top, boolean trusted) {
@@ -223,8 +234,12 @@ final class GitGrants {
     return !draft.rules().ruling(trail.real()).hides();
   }
 
+  /** No sandbox can make a link in a git folder. */
   private boolean isPlanted(Trail trail) {
-    return draft.plantedLink(trail).isPresent() && !isReadable(trail);
+    return trail.links().stream()
+            .anyMatch(
+                link -> draft.isInWritableGrant(link.path()) && !link.path().withinAny(gitFolders))
+        && !isReadable(trail);
   }
 
   private static boolean isForGit(Trail trail) {

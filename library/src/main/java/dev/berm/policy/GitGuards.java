@@ -93,7 +93,7 @@ final class GitGuards {
   private GitPlaces places(Set<FilePath> remoteNames) {
     Set<FilePath> allRemotes = new TreeSet<>(remotes);
     allRemotes.addAll(remoteNames);
-    GitGrants grants = new GitGrants(draft);
+    GitGrants grants = new GitGrants(draft, folders);
     GitCredentials credentials = new GitCredentials(draft);
     if (!draft.project.isHosted()) {
       grants.addUsers(global);
