@@ -83,13 +83,22 @@ class GitCredentialsTest extends KernelTest {
   }
 
   @Test
-  void aConfigThatTheUserSavesDuringTheRunIsCoveredAgain() throws Exception {
+  void whatTheUserAddsDuringTheRunIsCoveredToo() throws Exception {
+    String waiting =
+        """
+        echo started; until git config remote.late.url | grep -q withheld; do sleep 0.05; done
+        until git reflog -1 main | grep -q 'withheld.*late'; do sleep 0.05; done
+        """;
     Running run =
         startConfined(
-            "echo started; until git config remote.late.url | grep withheld; do sleep 0.05; done; "
-                + SEARCH);
+            "git commit -q --allow-empty -m first; "
+                + waiting
+                + SEARCH
+                + "git commit -q --allow-empty -m last");
     run.awaitOutput("started");
-    unconfined("git remote add late https://me:made-up-7@git.example.test/late").ok();
-    assertThat(run.finish().ok()).endsWith("withheld@git.example.test/late");
+    unconfined(
+            "late=https://me:made-up-7@git.example.test/late; git remote add late $late && GIT_REFLOG_ACTION=\"pull $late\" git commit -q --allow-empty -m late")
+        .ok();
+    assertThat(run.finish().ok()).isEqualTo("started");
   }
 }

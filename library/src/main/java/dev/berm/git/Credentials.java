@@ -1,6 +1,7 @@
 package dev.berm.git;
 
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Stat;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
@@ -115,6 +116,19 @@ public final class Credentials {
     } catch (IOException e) {
       return ""; // the sandbox cannot read it either
     }
+  }
+
+  /** The files in a folder of reflogs, at any depth. */
+  public static List<FilePath> logsIn(FilePath folder) {
+    List<FilePath> logs = new ArrayList<>();
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      if (entry.kind() == Stat.Kind.FOLDER) {
+        logs.addAll(logsIn(folder.child(entry.name())));
+      } else if (entry.kind() == Stat.Kind.FILE) {
+        logs.add(folder.child(entry.name()));
+      }
+    }
+    return logs;
   }
 
   /** An address that was derived from a redacted one, as it should be stored. */

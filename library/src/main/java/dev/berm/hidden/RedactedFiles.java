@@ -33,6 +33,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /**
@@ -42,6 +43,8 @@ import java.util.function.Consumer;
  */
 public final class RedactedFiles implements AutoCloseable {
   private static final Rule RULE = Rule.builtIn("credentials in git's files are withheld");
+
+  private static final long MAX_ADDED = 16 << 20;
 
   /** The copy is mounted for as long as the file beneath is the same one. */
   private record Cover(FilePath copy, Stat beneath) {}
@@ -150,6 +153,41 @@ public final class RedactedFiles implements AutoCloseable {
       if (files.git().redacted().contains(file)) {
         refreshOrWarn(file, warn);
       }
+    }
+    if (live.isPresent()) {
+      followLogs(hidden, warn);
+    }
+  }
+
+  /** Only the gate can lift a cover from a log when git inside needs to add to it. */
+  private void followLogs(HiddenFiles hidden, Consumer<String> warn) {
+    for (FilePath git : files.git().folders()) {
+      FilePath head = git.resolve("logs/HEAD");
+      if (files.holding().gates(git)
+          && files.rules().mayWrite(head).allowed()
+          && !files.rules().hasGrantAt(head)) {
+        AtomicLong seen = new AtomicLong(Stat.of(head).map(Stat::size).orElse(0L));
+        hidden.onChange(
+            head,
+            () -> {
+              if (gainedCredential(head, seen)) {
+                Credentials.logsIn(head.parent()).forEach(log -> refreshOrWarn(log, warn));
+              }
+            });
+      }
+    }
+  }
+
+  /** Reads only the new lines, since every commit adds one. */
+  private static boolean gainedCredential(FilePath log, AtomicLong seen) {
+    try (Fd file = ExactFiles.open(log)) {
+      long size = Stat.of(file).size();
+      long last = seen.getAndSet(size);
+      long start = last > size ? 0 : last;
+      byte[] added = file.stream(start, Math.min(size - start, MAX_ADDED)).readAllBytes();
+      return Credentials.redactLog(OsText.decode(added)).isPresent();
+    } catch (IOException e) {
+      return false; // the sandbox cannot read it either
     }
   }
 

@@ -5,7 +5,6 @@ import dev.berm.git.GitConfig;
 import dev.berm.git.Repository;
 import dev.berm.host.Host;
 import dev.berm.host.Trail;
-import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.List;
@@ -88,7 +87,7 @@ final class GitCredentials {
     // A pull or clone that writes a branch's log writes HEAD's too, which spares most starts a
     // walk.
     if (addLog(folder.resolve("logs/HEAD")) || redacted.contains(folder.child("config"))) {
-      addLogs(folder.resolve("logs/refs"));
+      Credentials.logsIn(folder.resolve("logs/refs")).forEach(this::addLog);
     }
   }
 
@@ -97,16 +96,6 @@ final class GitCredentials {
       configs.add(file);
       if (Credentials.redactConfig(Host.textOf(file), Set.of()).isPresent()) {
         redacted.add(file);
-      }
-    }
-  }
-
-  private void addLogs(FilePath folder) {
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
-      if (entry.kind() == Stat.Kind.FOLDER) {
-        addLogs(folder.child(entry.name()));
-      } else {
-        addLog(folder.child(entry.name()));
       }
     }
   }
