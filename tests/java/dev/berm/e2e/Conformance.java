@@ -104,7 +104,7 @@ abstract class Conformance extends BackendTest {
         "#include <stdio.h>\nint main(void) { return fputs(\"built\\n\", stderr) < 0; }\n");
     write("Makefile", "main: main.c\n\t$(CC) -o $@ $<\n");
     commitAll();
-    write("~/hooks/commit-msg", "#!/bin/sh\nsed -i s/second/hooked/ $1\n");
+    write("~/hooks/commit-msg", "#!/bin/sh\necho hooked >$1\n");
     // The others refuse to start with a credential that they cannot withhold.
     boolean mounts = !Set.of("landlock", "seatbelt").contains(backend());
     String address = "https://" + (mounts ? "me:made-up@" : "") + "example.test/app";
