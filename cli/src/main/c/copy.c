@@ -1,5 +1,6 @@
 #include "copy.h"
 
+#include "escapes.h"
 #include "fail.h"
 #include "system.h"
 
@@ -11,13 +12,17 @@
 
 enum { DRAIN_ROUNDS = 64 }; // far more than a pipe or a terminal holds
 
-static struct copy { int from, to; } copy[MAX_COPIES];
+static struct copy {
+  int from, to;
+  bool filtered;
+} copy[MAX_COPIES];
 static size_t copies;
 static bool lost;
+static struct escapes filter;
 
-void begin_copy(int from, int to) {
+void begin_copy(int from, int to, bool filtered) {
   fcntl(from, F_SETFL, O_NONBLOCK);
-  copy[copies++] = (struct copy){from, to};
+  copy[copies++] = (struct copy){from, to, filtered};
 }
 
 void pipe_files(int *streams) {
@@ -30,7 +35,7 @@ void pipe_files(int *streams) {
     if (stream == 2 && file[1].st_dev == file[2].st_dev && file[1].st_ino == file[2].st_ino) {
       streams[2] = streams[1]; // one pipe keeps the order
     } else if (pipe(ends) == 0) {
-      begin_copy(ends[0], stream);
+      begin_copy(ends[0], stream, false);
       streams[stream] = ends[1];
     } else {
       fail("cannot make a pipe: %s; close some files", strerror(errno));
@@ -52,9 +57,12 @@ static bool write_all(int to, const char *text, size_t size) {
 
 // Returns whether there may be more at once.
 static bool step(struct copy *one) {
-  static char text[1 << 16];
+  static char text[1 << 16], shown[FILTERED_SIZE(sizeof text)];
   ssize_t count = one->from < 0 ? -1 : read(one->from, text, sizeof text);
-  bool failed = count > 0 && !write_all(one->to, text, (size_t)count);
+  size_t size = count > 0 ? (size_t)count : 0;
+  bool failed = one->filtered
+                    ? !write_all(one->to, shown, filter_escapes(&filter, text, size, shown))
+                    : !write_all(one->to, text, size);
   if (failed) {
     lost = true;
     fprintf(stderr, "berm: cannot write the command's output: %s\n", strerror(errno));
@@ -125,5 +133,7 @@ void leave_copier(void) {
   }
   _exit(0);
 }
+
+bool refused_clipboard(void) { return filter.refused_clipboard; }
 
 bool lost_output(void) { return lost; }

@@ -59,8 +59,10 @@ static void relay(int number) {
   }
 }
 
+// terminal CLIPBOARD [master, inner]
 static void on_terminal(struct message *event) {
-  begin_relay(take_fd(event, 0), take_fd(event, 1), streams);
+  bool clipboard = event->words > 1 && number(event->word[1]);
+  begin_relay(take_fd(event, 0), take_fd(event, 1), streams, clipboard);
 }
 
 static void on_stopped(struct message *event) {
@@ -89,6 +91,9 @@ static void on_ended(struct message *event) {
   (void)event;
   drain_copies();
   release_terminal();
+  if (refused_clipboard() && !request.quiet) {
+    fputs("berm: refused the use of your clipboard; allow it with: berm up --clipboard\n", stderr);
+  }
 }
 
 static void on_say(struct message *event) {

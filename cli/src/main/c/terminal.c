@@ -40,7 +40,7 @@ void copy_size(void) {
 
 static void restore(void) { release_terminal(); }
 
-void begin_relay(int outer, int inner, int *streams) {
+void begin_relay(int outer, int inner, int *streams, bool clipboard) {
   keyboard = first_terminal(0, 2, 1);
   master = outer;
   struct termios modes;
@@ -54,7 +54,7 @@ void begin_relay(int outer, int inner, int *streams) {
     tcsetattr(inner, TCSANOW, &modes);
   }
   copy_size();
-  begin_copy(dup(master), first_terminal(1, 2, 0));
+  begin_copy(dup(master), first_terminal(1, 2, 0), !clipboard);
   for (int stream = 0; stream < 3; stream++) {
     streams[stream] = isatty(stream) ? inner : streams[stream];
   }

@@ -10,7 +10,7 @@ bool has_terminal(void);
 bool is_interactive(void);
 
 // Takes both ends of the command's terminal, and puts it in place of the user's among the streams.
-void begin_relay(int master, int inner, int *streams);
+void begin_relay(int master, int inner, int *streams, bool clipboard);
 
 // Starts passing every key, if the client is in the foreground. Returns whether it does.
 bool claim_terminal(void);

@@ -64,6 +64,7 @@ final class Arguments {
           Key.SSH_AGENT.flag(),
           Key.GPG_AGENT.flag(),
           Key.GPU.flag(),
+          Key.CLIPBOARD.flag(),
           InitCommand.SCHEMA,
           Key.REVIEW.flag());
 

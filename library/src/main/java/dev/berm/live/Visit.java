@@ -69,7 +69,9 @@ final class Visit {
         Fd.Pair ends = call.job().terminal();
         terminal = ends.first();
         try (Fd inner = ends.second()) {
-          client.send(List.of(ends.first(), inner), "terminal");
+          boolean clipboard =
+              sandbox.site().setup().policy().layers().switchedOn(Key.CLIPBOARD).isPresent();
+          client.send(List.of(ends.first(), inner), "terminal", clipboard ? 1 : 0);
         }
         start = request();
       }

@@ -7,6 +7,7 @@ import dev.berm.backend.Ending;
 import dev.berm.backend.Sandbox;
 import dev.berm.control.ControlServer;
 import dev.berm.secret.Vault;
+import dev.berm.settings.Key;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
@@ -42,7 +43,10 @@ final class Foreground implements Occupant {
     Sandbox sandbox = site.stage().sandbox();
     Self.raiseDescriptorLimit();
     Self.forbidCoreDumps();
-    try (Terminal terminal = Terminal.isPresent() ? new Terminal(sandbox.job().terminal()) : null) {
+    boolean clipboard = setup.policy().layers().switchedOn(Key.CLIPBOARD).isPresent();
+    Terminal terminal =
+        Terminal.isPresent() ? new Terminal(sandbox.job().terminal(), clipboard) : null;
+    try (terminal) {
       JobControl control = new JobControl(sandbox, Optional.ofNullable(terminal));
       job = control;
       List<Fd> streams =
@@ -51,6 +55,10 @@ final class Foreground implements Occupant {
               : terminal.streams();
       try (ControlServer _ = site.listen(control::end)) {
         return supervise(site, streams, control);
+      }
+    } finally {
+      if (terminal != null && terminal.hasRefusedClipboard()) {
+        site.warn().accept("refused the use of your clipboard; allow it with --clipboard");
       }
     }
   }

@@ -35,6 +35,7 @@ public enum Key {
   IO("limits.io", "", Type.SIZE, false),
   TIMEOUT("limits.timeout", "--timeout", Type.DURATION, false),
   GPU("devices.gpu", "--gpu", Type.SWITCH, true),
+  CLIPBOARD("terminal.clipboard", "--clipboard", Type.SWITCH, true),
   BACKEND("backend.name", "--backend", Type.TEXT, true),
   IMAGE("backend.image", "--image", Type.TEXT, true),
   RUNTIME("backend.runtime", "--runtime", Type.TEXT, true);

@@ -60,6 +60,8 @@ final class Native {
 
   static native void sha256(byte[] content, byte[] result);
 
+  static native int filterEscapes(byte[] state, byte[] text, int count, byte[] result);
+
   static native String describe(int errno);
 
   static native SocketChannel adopt(

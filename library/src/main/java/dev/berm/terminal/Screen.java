@@ -1,6 +1,7 @@
 package dev.berm.terminal;
 
 import dev.berm.sys.Errno;
+import dev.berm.sys.EscapeFilter;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
 import dev.berm.sys.Tty;
@@ -10,9 +11,12 @@ import java.util.concurrent.locks.LockSupport;
 final class Screen {
   private final Fd sandbox;
   private final Fd user;
+  private final boolean clipboard;
+  private final EscapeFilter filter = new EscapeFilter();
   private final Thread copier;
 
-  Screen(Fd sandbox, Fd user) {
+  Screen(Fd sandbox, Fd user, boolean clipboard) {
+    this.clipboard = clipboard;
     this.sandbox = sandbox;
     this.user = user;
     this.copier = Thread.ofPlatform().daemon().name("screen").start(this::copy);
@@ -26,7 +30,8 @@ final class Screen {
         if (count == 0) {
           return;
         }
-        show(text, count);
+        byte[] shown = clipboard ? text : filter.pass(text, count);
+        show(shown, clipboard ? count : shown.length);
       }
       sandbox.disconnect();
     } catch (Errno ended) {
@@ -69,5 +74,9 @@ final class Screen {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  boolean hasRefusedClipboard() {
+    return filter.hasRefusedClipboard();
   }
 }

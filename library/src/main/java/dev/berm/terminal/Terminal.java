@@ -28,8 +28,13 @@ public final class Terminal implements AutoCloseable {
   private boolean closed;
   private volatile Runnable onUnreadLine = () -> {};
 
-  /** Takes over both ends of the sandbox's terminal. Some standard stream must be a terminal. */
-  public Terminal(Fd.Pair inner) throws IOException {
+  /**
+   * Takes over both ends of the sandbox's terminal. Some standard stream must be a terminal.
+   *
+   * @param clipboard whether the sandbox may use the clipboard, for which its output passes
+   *     unfiltered
+   */
+  public Terminal(Fd.Pair inner, boolean clipboard) throws IOException {
     this.inner = inner;
     this.keyboard = firstTerminal(0, 2, 1);
     this.user = new Tty(keyboard);
@@ -40,7 +45,7 @@ public final class Terminal implements AutoCloseable {
       new Tty(inner.second()).set(usersModes);
     }
     resize();
-    this.screen = new Screen(inner.first(), firstTerminal(1, 2, 0));
+    this.screen = new Screen(inner.first(), firstTerminal(1, 2, 0), clipboard);
     Thread.ofPlatform().daemon().name("keyboard").start(this::copyInput);
   }
 
@@ -196,6 +201,11 @@ public final class Terminal implements AutoCloseable {
   /** Lets what a stopping program wrote last reach the user. */
   public void drain() {
     screen.drain();
+  }
+
+  /** Call this after {@link #close}. */
+  public boolean hasRefusedClipboard() {
+    return screen.hasRefusedClipboard();
   }
 
   /** Call this once the sandbox has ended. It waits for the last output. */
