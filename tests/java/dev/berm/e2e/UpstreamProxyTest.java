@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.text.OsText;
+import java.io.DataInputStream;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.net.URI;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.BeforeEach;
@@ -20,7 +23,10 @@ class UpstreamProxyTest extends GatewayTest {
 
   private final List<String> tunnels = new CopyOnWriteArrayList<>();
 
-  /** It knows one name that the host cannot resolve, and sends everything to the test's server. */
+  /**
+   * It knows one name that the host cannot resolve, tunnels only to port 443, and sends everything
+   * to the test's servers.
+   */
   private void proxy(Socket client) throws Exception {
     String head = RawServer.head(client);
     if (!head.contains(
@@ -29,11 +35,60 @@ class UpstreamProxyTest extends GatewayTest {
       RawServer.send(client, "HTTP/1.1 407 No\r\n\r\n");
       return;
     }
-    tunnels.add(OsText.split(head, ' ').get(1));
-    try (Socket server = new Socket(InetAddress.ofLiteral(WebServer.PUBLIC), 443)) {
+    String target = OsText.split(head, ' ').get(1);
+    tunnels.add(target);
+    if (!head.startsWith("CONNECT")) {
+      URI url = URI.create(target);
+      relay(
+          client,
+          Math.max(url.getPort(), 80),
+          head.replace(target, url.getPath()).replaceFirst("Proxy-Auth.*\r\n", ""));
+    } else if (target.endsWith(":443")) {
       RawServer.send(client, "HTTP/1.1 200 OK\r\n\r\n");
+      relay(client, 443, "");
+    } else {
+      RawServer.send(client, "HTTP/1.1 403 No\r\n\r\n");
+    }
+  }
+
+  /** SOCKS 5 with a login, or SOCKS 4. */
+  private void socks(Socket client) throws Exception {
+    DataInputStream in = new DataInputStream(client.getInputStream());
+    int port;
+    if (in.read() == 4) {
+      in.skipNBytes(1);
+      port = in.readUnsignedShort();
+      tunnels.add("4 " + InetAddress.getByAddress(in.readNBytes(4)).getHostAddress() + ":" + port);
+      in.skipNBytes(1);
+      RawServer.send(client, "\0Z\0\0\0\0\0\0");
+    } else {
+      in.skipNBytes(in.read());
+      RawServer.send(client, "\5\2");
+      in.skipNBytes(1);
+      String login =
+          new String(in.readNBytes(in.read()), UTF_8) + new String(in.readNBytes(in.read()), UTF_8);
+      RawServer.send(client, login.equals("memade@up+pass") ? "\1\0" : "\1\1");
+      in.skipNBytes(3);
+      String host =
+          in.read() == 3
+              ? new String(in.readNBytes(in.read()), UTF_8)
+              : InetAddress.getByAddress(in.readNBytes(4)).getHostAddress();
+      port = in.readUnsignedShort();
+      tunnels.add("5 " + host + ":" + port);
+      RawServer.send(client, "\5\0\0\1\0\0\0\0\0\0");
+    }
+    relay(client, port, "");
+  }
+
+  private static void relay(Socket client, int port, String first) throws Exception {
+    try (Socket server = new Socket(InetAddress.ofLiteral(WebServer.PUBLIC), port)) {
+      RawServer.send(server, first);
       Thread.startVirtualThread(
-          new FutureTask<>(() -> server.getInputStream().transferTo(client.getOutputStream())));
+          new FutureTask<>(() -> {
+            server.getInputStream().transferTo(client.getOutputStream());
+            client.shutdownOutput();
+            return null;
+          }));
       client.getInputStream().transferTo(server.getOutputStream());
     }
   }
@@ -117,7 +172,58 @@ class UpstreamProxyTest extends GatewayTest {
                 .failsWith("407", "check the user and password")
                 .err())
         .doesNotContain("up+pass");
-    env.put("HTTPS_PROXY", env.get("HTTPS_PROXY").replace("http:", "socks5:"));
+    env.put("HTTPS_PROXY", env.get("HTTPS_PROXY").replace("http:", "ftp:"));
     assertThat(confined("true").isRefused("HTTPS_PROXY").err()).doesNotContain("up+pass");
+  }
+
+  @Test
+  void eachVariableMeansWhatItMeansToCurl() throws Exception {
+    http(this::echo);
+    closing(new WebServer(WebServer.PUBLIC, 8080, this::echo));
+    policy(ALLOW, TOKEN);
+    String web = env.remove("HTTPS_PROXY");
+    String socks = "127.0.0.1:" + closing(new RawServer(WebServer.LOOPBACK, 0, this::socks)).port();
+    String script =
+        "curl -sSH 'Connection: close' http://other.test/a http://other.test/b https://other.test/c http://other.test:8080/d"
+            + " && echo body | curl -sST - http://other.test/e";
+    for (Map<String, String> variables :
+        List.of(
+            Map.of("http_proxy", web),
+            Map.of("ALL_PROXY", web),
+            Map.of("https_proxy", web, "HTTP_PROXY", web),
+            Map.of(
+                "all_proxy",
+                "socks5h://me:" + PASSWORD + "@" + socks,
+                "HTTPS_PROXY",
+                "socks4://" + socks))) {
+      env.putAll(variables);
+      String output = unconfined(script).ok();
+      List<String> seen = List.copyOf(tunnels);
+      tunnels.clear();
+      assertThat(confined(script, "--allow-host", "other.test:8080").ok()).isEqualTo(output);
+      assertThat(tunnels).as("%s", variables).isNotEmpty().containsExactlyElementsOf(seen);
+      tunnels.clear();
+      env.keySet().removeAll(variables.keySet());
+    }
+  }
+
+  @Test
+  void plainHttpIsForwardedOneRequestAtATimeAlsoWhenItIsOpened() throws Exception {
+    http(this::echo);
+    env.put("http_proxy", env.get("HTTPS_PROXY"));
+    policy(ALLOW);
+    String first =
+        "POST /a HTTP/1.1\r\nHost: allowed.test\r\nUpgrade: h2c\r\nContent-Length: 4\r\n\r\nbody";
+    assertThat(confined(sendRaw(first + "junk\r\nGET http://outside.test/ HTTP/1.1\r\n\r\n")).ok())
+        .endsWith("POST /a body");
+    policy(ALLOW, TOKEN, "plain_http = true\n");
+    assertThat(
+            confined(
+                    "curl -sSH \"Authorization: $TOKEN\" http://allowed.test/b http://allowed.test/c")
+                .ok())
+        .isEqualTo("GET /bGET /c");
+    assertThat(received.getLast().getFirst("Authorization")).isEqualTo(SECRET);
+    assertThat(tunnels)
+        .containsExactly("http://allowed.test/a", "http://allowed.test/b", "http://allowed.test/c");
   }
 }

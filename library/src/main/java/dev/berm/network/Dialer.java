@@ -45,11 +45,23 @@ final class Dialer {
     this.upstream = upstream;
   }
 
+  /** Whether the way to a host may depend on the protocol. */
+  boolean mayUseProxy(Endpoint to) {
+    NetworkRules rules = live.current();
+    return (rules.mayAsk(to) || rules.mayConnect(to).allowed()) && proxiesFor(to).isPresent();
+  }
+
+  private Optional<UpstreamProxy> proxiesFor(Endpoint to) {
+    return to.host().isLocal()
+        ? Optional.empty()
+        : upstream.get().filter(proxies -> !proxies.exempts(to));
+  }
+
   /** Gives a link its server. */
-  void dial(Link link, Endpoint to) throws IOException {
+  void dial(Link link, Endpoint to, boolean plainHttp) throws IOException {
     Route route = recent;
-    if (route == null || !route.serves(to, live.current())) {
-      route = judge(to);
+    if (route == null || !route.serves(to, plainHttp, live.current())) {
+      route = judge(to, plainHttp);
     }
     // A denial changes the rules and then looks at the links. Here the order is the reverse, so one
     // of the two always sees the other, with no lock.
@@ -59,7 +71,10 @@ final class Dialer {
     try {
       link.attach(
           route.proxy().isPresent()
-              ? route.proxy().get().connect(to)
+              ? route
+                  .proxy()
+                  .get()
+                  .connect(to, route.addresses(), plainHttp, reason -> traffic.failure(to, reason))
               : connect(route.addresses(), to.port()));
     } catch (IOException e) {
       traffic.failure(to, BermException.reason(e));
@@ -75,11 +90,11 @@ final class Dialer {
     }
   }
 
-  private Route judge(Endpoint to) throws IOException {
+  private Route judge(Endpoint to, boolean plainHttp) throws IOException {
     Optional<Decision> answer = live.current().mayAsk(to) ? questions.await(to) : Optional.empty();
     NetworkRules rules = live.current();
     if (answer.isEmpty()) {
-      Route route = route(to, rules);
+      Route route = route(to, plainHttp, rules);
       recent = route;
       return route;
     }
@@ -88,20 +103,17 @@ final class Dialer {
     }
     // A yes for this connection alone is kept nowhere, and yields to a denial made since.
     Amendment once = new Amendment(new HostPattern(to, false), true, answer.get().rule());
-    return route(to, rules.mayAsk(to) ? rules.with(once) : rules);
+    return route(to, plainHttp, rules.mayAsk(to) ? rules.with(once) : rules);
   }
 
-  private Route route(Endpoint to, NetworkRules rules) throws IOException {
+  private Route route(Endpoint to, boolean plainHttp, NetworkRules rules) throws IOException {
     Decision decision = rules.mayConnect(to);
     if (!decision.allowed()) {
       throw refuse(to, decision);
     }
     boolean unlisted =
         rules.mode() == NetworkMode.PUBLIC || decision.rule().layer() == Layer.ANSWER;
-    Optional<UpstreamProxy> proxy =
-        to.host().isLocal()
-            ? Optional.empty()
-            : upstream.get().filter(present -> present.carries(to));
+    Optional<ProxyServer> proxy = proxiesFor(to).flatMap(proxies -> proxies.server(plainHttp));
     List<InetAddress> usable = new ArrayList<>();
     Optional<Decision> refusal = Optional.empty();
     for (InetAddress address : resolve(to)) {
@@ -119,6 +131,7 @@ final class Dialer {
     return new Route(
         to,
         usable,
+        plainHttp,
         proxy,
         rules,
         traffic.allowedConnection(to, usable, decision),

@@ -42,6 +42,10 @@ final class NameScreen implements Splice.Screen {
     this.to = to;
   }
 
+  boolean isBetweenRequests() {
+    return state == State.REQUEST && body == 0;
+  }
+
   boolean isTls() {
     return state == State.HELLO;
   }

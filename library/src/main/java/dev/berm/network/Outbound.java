@@ -10,11 +10,13 @@ import dev.berm.policy.Decision;
 import dev.berm.policy.Policy;
 import dev.berm.settings.NetworkMode;
 import dev.berm.settings.Rule;
+import dev.berm.sys.Fd;
 import dev.berm.sys.Poll;
 import dev.berm.sys.Sockets;
 import dev.berm.sys.Splice;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -23,6 +25,7 @@ import java.util.function.Supplier;
 /** Carries one connection from the sandbox to the outside. */
 public final class Outbound {
   private static final byte[] TLS_ACCESS_DENIED = {21, 3, 3, 0, 2, 2, 49};
+  private static final int FIRST_BYTES_MILLIS = 500;
 
   private final Policy policy;
   private final Traffic traffic;
@@ -68,7 +71,7 @@ public final class Outbound {
               + grant
               + ": it has request rules or secrets, which a run that started with no network cannot apply; start another with --allow-host");
     }
-    Optional<UpstreamProxy> _ = proxy.get(); // stops at a malformed HTTPS_PROXY
+    Optional<UpstreamProxy> _ = proxy.get(); // stops at a malformed variable
   }
 
   private static boolean shareAHost(HostPattern one, HostPattern other) {
@@ -78,15 +81,29 @@ public final class Outbound {
   }
 
   void carry(Link link, Endpoint to) throws IOException {
-    dialer.dial(link, to);
-    relay(link, to, new byte[0]);
+    byte[] opening =
+        to.port() != 443 && dialer.mayUseProxy(to) ? firstBytes(link.client()) : new byte[0];
+    dialer.dial(link, to, opening.length == 0 ? to.port() == 80 : startsRequest(opening));
+    relay(link, to, opening);
+  }
+
+  /** Nothing if the client waits for the server to speak first. */
+  private static byte[] firstBytes(Fd client) throws IOException {
+    byte[] bytes = new byte[1 << 14];
+    return Arrays.copyOf(
+        bytes,
+        Poll.one(client, Poll.READ, FIRST_BYTES_MILLIS) ? client.read(bytes, 0, bytes.length) : 0);
+  }
+
+  private static boolean startsRequest(byte[] opening) {
+    return new String(opening, ISO_8859_1).matches("(?s)[A-Z-]+ (/|http://)\\S*+( HTTP/1.*)?");
   }
 
   /** For a client that speaks to the gateway as to an HTTP proxy. */
   void carryProxied(Link link, Optional<ProxyPassword> password) throws IOException {
     ProxyRequest request = ProxyRequest.read(link.client(), password);
     try {
-      dialer.dial(link, request.to());
+      dialer.dial(link, request.to(), request.forwarded().isPresent() || request.to().port() == 80);
     } catch (IOException e) {
       (e instanceof Refused refused
               ? Notice.refusal(403, request.to(), refused.decision())

@@ -12,20 +12,23 @@ import java.util.stream.Stream;
 /**
  * The way to an endpoint that has been allowed.
  *
+ * @param plainHttp whether it is for that protocol, which may have a proxy of its own
  * @param rules those that were in force when it was judged
  * @param record logs one connection
  */
 record Route(
     Endpoint to,
     List<InetAddress> addresses,
-    Optional<UpstreamProxy> proxy,
+    boolean plainHttp,
+    Optional<ProxyServer> proxy,
     NetworkRules rules,
     Runnable record,
     long judged) {
   /** Connections come in bursts, so a verdict serves for a second, unless the rules change. */
   @SuppressWarnings("ReferenceEquality")
-  boolean serves(Endpoint other, NetworkRules now) {
+  boolean serves(Endpoint other, boolean plain, NetworkRules now) {
     return rules == now
+        && plainHttp == plain
         && to.port() == other.port()
         && to.host().equals(other.host())
         && System.nanoTime() - judged < 1_000_000_000;
