@@ -94,7 +94,7 @@ class InitTest extends KernelTest {
       berm("init", "--from", "srt.json").isRefused("srt.json", bad[1]);
       assertThat(path("berm.toml")).doesNotExist();
     }
-    write("srt.json", "{\"sandbox\": {\"filesystem\": {\"allowWrite\": []}}}");
+    write("srt.json", "{\"filesystem\": {\"allowWrite\": []}}");
     berm("init", "--from", "srt.json").exits(0);
     confined("touch new").failsWith("Read-only");
   }
@@ -121,5 +121,63 @@ class InitTest extends KernelTest {
       unconfined(check + " bad").failsWith("ValidationError");
       confined("true", "--policy", "bad").isRefused("bad:");
     }
+  }
+
+  @Test
+  void claudesSettingsKeepTheirMeaningAndARepositorysGrantsNeedConsent() throws Exception {
+    for (String file :
+        List.of(
+            "a/secrets/key",
+            "private/a",
+            "top.pem",
+            "a/deep.pem",
+            "a/b.key",
+            "docs/page",
+            "src/code",
+            "~/data/file",
+            "~/out/file")) {
+      write(file, "text\n");
+    }
+    write(
+        ".claude/settings.json",
+        """
+        {"sandbox": {"enabled": true, "excludedCommands": ["docker"], "filesystem": {"allowRead": ["src"]}},
+         "model": "any",
+         "permissions": {"additionalDirectories": ["../out"], "ask": ["Bash(git push:*)"],
+           "allow": ["Read(~/data/**)", "Read(src/**)", "Read(./private/a)", "Edit(*.md)", "WebFetch(domain:allowed.test)", "Bash(make:*)"],
+           "deny": ["Read(secrets/**)", "Read(./private/**)", "Read(./*.pem)", "Read(//**/*.key)", "Edit(/docs/**)", "Bash(rm -rf:*)",
+             "Bash(curl * | sh)", "WebFetch(domain:other.test)", "WebSearch"]}}
+        """);
+    assertThat(berm("init", "--from", ".claude/settings.json").exits(0).err())
+        .contains(
+            "~/data",
+            "../out",
+            "allowed.test",
+            "berm trust",
+            "no equivalent: excludedCommands",
+            "no equivalent: model",
+            "no equivalent: ask Bash(git push:*)",
+            "no equivalent: allow Bash(make:*)",
+            "no equivalent: deny Bash(curl * | sh)",
+            "no equivalent: deny WebSearch")
+        .doesNotContain("trusted");
+    assertThat(read("berm.toml")).contains("deny = [\"other.test\"]");
+    confined("true").isRefused("berm trust");
+
+    Window window = closing(new Window(this));
+    window
+        .enter("rm berm.toml; berm init --from .claude/settings.json")
+        .awaitLine(".*Trust these grants.*");
+    assertThat(window.enter("y").status()).isZero();
+    String script =
+        """
+        for file in a/secrets/key private/a top.pem a/b.key a/deep.pem ~/data/file; do grep -q text $file && echo read $file; done
+        for file in docs/page src/code new ~/out/file; do touch $file && echo wrote $file; done
+        rm -rf new && echo removed; true
+        """;
+    assertThat(confined(script).ok().replace(home.toString(), "~"))
+        .isEqualTo(
+            "read a/deep.pem\nread ~/data/file\nwrote src/code\nwrote new\nwrote ~/out/file");
+    assertThat(unconfined(script).ok().lines()).hasSize(11);
   }
 }

@@ -20,6 +20,7 @@ import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 
 /** {@code berm init}. */
 final class InitCommand implements Command {
@@ -28,12 +29,12 @@ final class InitCommand implements Command {
 
   @Override
   public List<String> options() {
-    return List.of(Arguments.PROJECT, FROM, SCHEMA);
+    return List.of(Arguments.PROJECT, FROM, Arguments.YES, SCHEMA);
   }
 
   @Override
   public int execute(Host host, Arguments arguments, Console console) {
-    arguments.words(0, 0, "init [--from FILE] [--project DIR]");
+    arguments.words(0, 0, "init [--from FILE [--yes]] [--project DIR]");
     if (arguments.has(SCHEMA)) {
       console.printJson(PolicySchema.of(Backends.names()));
       return 0;
@@ -43,9 +44,9 @@ final class InitCommand implements Command {
     if (Stat.exists(file)) {
       throw new BermException(file + " exists already; edit it, or move it away first");
     }
-    Starter starter =
-        new Starter(
-            host, project, arguments.value(FROM).map(name -> SrtImport.read(host, project, name)));
+    Optional<SrtImport> imported =
+        arguments.value(FROM).map(name -> SrtImport.read(host, project, name));
+    Starter starter = new Starter(host, project, imported);
     byte[] text = starter.text().getBytes(UTF_8);
     // Before anything is written. It also asks each tool once, so that no run has to wait for that.
     Layers layers = Layers.read(host, project, List.of(), Layers.parse(text, Layers.PROJECT_FILE));
@@ -56,11 +57,31 @@ final class InitCommand implements Command {
     } catch (IOException e) {
       throw new BermException("write " + file, e, "check the project's permissions");
     }
-    Trust.approve(project, Sha256.hex(text));
-    console.say("wrote and trusted " + host.abbreviate(file));
-    starter.report().forEach(line -> console.sayMore("  " + line));
+    Layers written = Layers.read(host, project, List.of(), List.of());
+    boolean grants = imported.isPresent() && !written.widening().isEmpty();
+    boolean agreed = !grants || imported.get().isUsersOwn() || arguments.has(Arguments.YES);
+    if (agreed) {
+      Trust.approve(project, Sha256.hex(text));
+    }
+    console.say((agreed ? "wrote and trusted " : "wrote ") + host.abbreviate(file));
+    starter.findings().forEach(line -> console.sayMore("  " + line));
     setup.policy().files().warnings().forEach(console::say);
     setup.supplies().warnings().forEach(console::say);
+    if (grants) {
+      console.say("it grants:");
+      TrustCommand.showGrants(written, console);
+    }
+    if (!agreed
+        && Prompt.personIsThere()
+        && new Prompt(console).confirmAfresh("Trust these grants?")) {
+      Trust.approve(project, Sha256.hex(text));
+      agreed = true;
+    }
+    console.say(
+        "next: "
+            + (agreed
+                ? starter.firstRun()
+                : "runs stop until you remove the grants, or agree to them with: berm trust"));
     return 0;
   }
 }

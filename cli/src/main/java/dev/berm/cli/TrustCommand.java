@@ -37,6 +37,11 @@ final class TrustCommand implements Command {
             + file
             + " as it is now"
             + (layers.widening().isEmpty() ? "; it widens nothing" : ", with:"));
+    showGrants(layers, console);
+    return 0;
+  }
+
+  static void showGrants(Layers layers, Console console) {
     for (Setting setting : layers.widening()) {
       console.sayMore("  " + setting.rule());
       new TreeMap<>(setting.fields())
@@ -47,6 +52,5 @@ final class TrustCommand implements Command {
                       + ": "
                       + Printable.command(values.stream().map(Setting::value).toList())));
     }
-    return 0;
   }
 }

@@ -2,8 +2,10 @@ package dev.berm.starter;
 
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.policy.Glob;
 import dev.berm.settings.Key;
 import dev.berm.text.FilePath;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
@@ -25,7 +27,10 @@ final class SrtFiles {
   void convert() {
     into.stricter(
         "outside the project, only system folders and your tools can be read; name other folders in files.read");
+    into.stricter(
+        "credentials stay hidden, and changes to files that your machine runs wait for your consent");
     List<String> readable = into.takeList("filesystem.allowRead", String.class);
+    List<FilePath> hidden = new ArrayList<>();
     for (String path : into.takeList("filesystem.denyRead", String.class)) {
       if (readable.stream().anyMatch(other -> place(other).equals(place(path)))) {
         continue;
@@ -33,9 +38,10 @@ final class SrtFiles {
       if (project.within(place(path)) || host.home().within(place(path))) {
         into.none(
             "denyRead " + path,
-            "your home is out of sight already, except for the project, the tools on your PATH and their caches");
+            "the project, the system, the tools on your PATH and the grants stay readable; the rest is out of sight already");
       } else {
-        into.deny(Key.HIDE, path, "denyRead " + path);
+        into.deny(Key.HIDE, anchored(path), "denyRead " + path);
+        hidden.add(place(path));
       }
     }
     for (Map<?, ?> entry : into.takeList("credentials.files", Map.class)) {
@@ -46,32 +52,47 @@ final class SrtFiles {
             path + " is hidden, not masked; a [[secrets]] entry can take its value from a file");
       }
     }
-    readable.stream()
-        .filter(path -> !place(path).equals(project))
-        .forEach(path -> into.grant(Key.READ, folder(path), "allowRead " + path));
-    writing(
-        into.takeList("filesystem.allowWrite", String.class),
-        into.takeList("filesystem.denyWrite", String.class));
+    List<String> writable =
+        writing(
+            into.takeList("filesystem.allowWrite", String.class),
+            into.takeList("filesystem.denyWrite", String.class));
+    for (String path : readable) {
+      boolean reopens = hidden.stream().anyMatch(place(path)::within);
+      boolean isWritable = writable.stream().anyMatch(other -> place(path).within(place(other)));
+      // In Berm, a read grant makes that part of a writable folder read-only.
+      if (reopens || !(isWritable || place(path).within(project))) {
+        into.grant(isWritable ? Key.WRITE : Key.READ, folder(path), "allowRead " + path);
+      }
+    }
   }
 
-  private void writing(List<String> allowed, List<String> denied) {
+  private List<String> writing(List<String> allowed, List<String> denied) {
     List<String> writable =
         allowed.stream()
             .filter(path -> denied.stream().noneMatch(other -> place(path).within(place(other))))
             .toList();
+    boolean wholeProject = writable.stream().anyMatch(path -> project.within(place(path)));
     for (String path : writable) {
       if (List.of("/tmp", "/private/tmp", "/var/tmp").contains(place(path).toString())) {
         into.stricter(path + " is the sandbox's own, and is gone after the run");
-      } else if (!place(path).equals(project)) {
+      } else if (!place(path).within(project) || !wholeProject) {
         into.grant(Key.WRITE, folder(path), "allowWrite " + path);
       }
     }
     denied.stream()
         .filter(path -> !project.within(place(path)))
-        .forEach(path -> into.deny(Key.PROTECT, path, "denyWrite " + path));
-    if (writable.stream().noneMatch(path -> project.within(place(path)))) {
+        .forEach(path -> into.deny(Key.PROTECT, anchored(path), "denyWrite " + path));
+    if (!wholeProject) {
       into.deny(Key.PROTECT, ".", "a project that is not writable");
     }
+    return writable;
+  }
+
+  /** In Berm, a pattern without a slash would match at any depth. */
+  private static String anchored(String path) {
+    return Glob.isPattern(path) && !path.contains("/") && !path.startsWith("!")
+        ? "./" + path
+        : path;
   }
 
   private static String folder(String path) {
@@ -79,6 +100,10 @@ final class SrtFiles {
   }
 
   private FilePath place(String path) {
+    return place(host, project, path);
+  }
+
+  static FilePath place(Host host, FilePath project, String path) {
     return host.expand(path.equals("~") ? "~/" : folder(path), project);
   }
 }

@@ -5,12 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
+import dev.berm.host.Trail;
 import dev.berm.run.Setup;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layer;
 import dev.berm.settings.Layers;
 import dev.berm.settings.SavedText;
 import dev.berm.settings.Setting;
+import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -20,8 +22,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
-/** The settings of Anthropic's srt as a policy, with a note for each difference. */
+/**
+ * The settings of Anthropic's srt, or of Claude Code, as a policy, with a note for each difference.
+ */
 public final class SrtImport {
   private final Host host;
   private final Project project;
@@ -32,7 +37,11 @@ public final class SrtImport {
   /** By dotted name. What is still here in the end has no equivalent. */
   private final Map<String, Object> left = new LinkedHashMap<>();
 
+  private final FilePath file;
+  private boolean claudes;
+
   private SrtImport(Host host, Project project, String name) {
+    this.file = host.expand(name, host.folder());
     this.host = host;
     this.project = project;
     this.name = name;
@@ -46,12 +55,15 @@ public final class SrtImport {
                     "--from " + name + ": no such file; srt's is usually ~/.srt-settings.json"));
     SrtImport result = new SrtImport(host, project, name);
     result.load(SavedText.decode(content, name));
+    if (result.claudes) {
+      new ClaudeSettings(result, host, project, result.file).convert();
+    }
     SrtNetwork network = new SrtNetwork(result);
     network.hosts();
     network.variables();
     new SrtFiles(result, host, project).convert();
     result.left.forEach((key, value) -> {
-      if (!List.of(false, List.of(), Map.of()).contains(value)) {
+      if (value != null && !List.of(false, List.of(), Map.of()).contains(value)) {
         result.none(key, "it is left out");
       }
     });
@@ -72,20 +84,45 @@ public final class SrtImport {
                       .replaceFirst("(?s)\\s*\\n.*line: (\\d+).*", ", on line $1"))
               + "; correct it");
     }
-    // Claude Code keeps the same settings under one key of its own.
-    (top.get("sandbox") instanceof Map<?, ?> inner ? inner : top)
-        .forEach((key, value) -> {
-          if (value instanceof Map<?, ?> group
-              && List.of("network", "filesystem", "credentials").contains(key.toString())) {
-            group.forEach((word, item) -> left.put(key + "." + word, item));
-          } else {
-            left.put(key.toString(), value);
-          }
-        });
-    if (left.keySet().stream().noneMatch(key -> key.contains("."))) {
+    // Claude Code keeps srt's settings under one key of its own.
+    claudes = top.containsKey("sandbox") || top.containsKey("permissions");
+    flatten(top);
+    if (!claudes && left.keySet().stream().noneMatch(key -> key.contains("."))) {
       throw new BermException(
-          name + " has no \"network\" or \"filesystem\" settings; name srt's file");
+          name
+              + " has no \"network\", \"filesystem\", \"sandbox\" or \"permissions\" settings; name srt's file, or Claude Code's");
     }
+  }
+
+  private void flatten(Map<?, ?> object) {
+    object.forEach((key, value) -> {
+      if (value instanceof Map<?, ?> inner && key.equals("sandbox")) {
+        flatten(inner);
+      } else if (value instanceof Map<?, ?> group
+          && List.of("network", "filesystem", "credentials", "permissions")
+              .contains(key.toString())) {
+        group.forEach((word, item) -> left.put(key + "." + word, item));
+      } else {
+        left.put(key.toString(), value);
+      }
+    });
+  }
+
+  /** Whether it is one of the user's own files of settings, which no repository brings. */
+  public boolean isUsersOwn() {
+    FilePath real = Trail.real(file);
+    return !real.within(project.root())
+        && Stream.of(".srt-settings.json", ".claude/settings.json")
+            .anyMatch(own -> Trail.real(host.home().resolve(own)).equals(real));
+  }
+
+  /** Adds to one of srt's lists before that is converted. */
+  void add(String key, String value) {
+    left.put(key, Stream.concat(takeList(key, String.class).stream(), Stream.of(value)).toList());
+  }
+
+  void put(String key, Object value) {
+    left.put(key, value);
   }
 
   List<Setting> settings() {
@@ -134,7 +171,7 @@ public final class SrtImport {
     settings.add(setting);
   }
 
-  private Optional<String> problem(Setting setting) {
+  Optional<String> problem(Setting setting) {
     try {
       if (setting.key() != Key.SECRETS) { // whose value may not be there today
         Setup.of(host, project, Layers.of(List.of(setting)));

@@ -100,16 +100,16 @@ public final class Starter {
     return String.join("\n", lines) + "\n";
   }
 
-  /** What was found, and what to do next. */
-  public List<String> report() {
+  public List<String> findings() {
     List<String> lines = new ArrayList<>(imported.map(SrtImport::notes).orElse(List.of()));
     toolchains.forEach((name, marker) -> lines.add("profile " + name + ", for " + marker));
-    lines.add(
-        "next: "
-            + String.join(
-                ", or ",
-                (agents.isEmpty() ? List.of("-- COMMAND") : agents)
-                    .stream().map(agent -> "berm run " + agent).toList()));
     return lines;
+  }
+
+  public String firstRun() {
+    return String.join(
+        ", or ",
+        (agents.isEmpty() ? List.of("-- COMMAND") : agents)
+            .stream().map(agent -> "berm run " + agent).toList());
   }
 }
