@@ -141,6 +141,10 @@ static int make_call(struct file_call *request) {
   if (has_source(request) && request->source.place.standing.zone > zone) {
     zone = request->source.place.standing.zone;
   }
+  if ((zone == FREE || zone == PLAIN) && !may_proceed(request) &&
+      !is_in_an_own_mount(target->file >= 0 ? target->file : target->folder)) {
+    zone = OUTSIDE;
+  }
   // The file behind a standard stream has a rule in the first process's domain alone.
   bool reopens = request->operation == OPEN && target->file >= 0 && S_ISREG(target->status.st_mode);
   if (zone <= FREE && may_proceed(request) && !reopens) {

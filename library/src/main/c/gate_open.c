@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/statvfs.h>
 
 enum { SLOW_TO_TRUNCATE = 8 << 20 };
 
@@ -58,6 +59,10 @@ static int open_fifo(struct file_call *request) {
     return AGAIN;
   }
   int error = inspect(place) == 0 && S_ISFIFO(place->status.st_mode) ? 0 : AGAIN;
+  struct statvfs mount;
+  if (error == 0 && (fstatvfs(place->file, &mount) < 0 || (mount.f_flag & ST_RDONLY))) {
+    return EROFS; // the kernel lets a pipe be written on a read-only mount
+  }
   while (error == 0) {
     int fd = open_existing(place, request->flags);
     if (fd >= 0) {

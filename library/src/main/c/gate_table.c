@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +66,22 @@ bool is_in_a_gated_mount(int fd) {
     found |= table[GATED_ROOT].row[i].mount == mount;
   }
   pthread_rwlock_unlock(&guard);
+  return found;
+}
+
+bool is_in_an_own_mount(int fd) {
+  enum { REMEMBERED = 64 };
+  static _Atomic uint64_t known[REMEMBERED];
+  uint64_t mount = mount_of(fd, "", 0);
+  bool found = mount != 0 && known[mount % REMEMBERED] == mount;
+  FILE *mounts = found || mount == 0 ? NULL : fopen("/proc/self/mountinfo", "re");
+  if (mounts != NULL) {
+    for (unsigned long long id; !found && fscanf(mounts, "%llu%*[^\n]", &id) == 1;) {
+      found = id + 1 == mount;
+    }
+    fclose(mounts);
+    known[mount % REMEMBERED] = found ? mount : 0;
+  }
   return found;
 }
 

@@ -1,6 +1,6 @@
 // What the supervisor has told the gate of paths, as pairs of a kind and a text:
 //   gated ROOT    the project or a write grant
-//   plain ROOT    the sandbox's own, but above a gated root, so that Landlock cannot grant it
+//   plain ROOT    the sandbox's own, but above the user's files, so that Landlock cannot grant it
 //   free ROOT     the sandbox's own, and granted by Landlock
 //   device PATH   granted by Landlock, but no root: its modes are not the sandbox's to change
 //   journal PATH  where Landlock lets the gate save old versions, which it must do for no caller
@@ -32,6 +32,9 @@ struct standing look_up(const char *path);
 bool is_in_a_gated_mount(int fd);
 bool is_above_a_gated_root(const char *path);
 bool is_judged_name(const char *name);
+
+// A standard stream is in a mount of the host's, where its path means another file than here.
+bool is_in_an_own_mount(int fd);
 
 // The free roots and the devices, and then NULL. Only for use before any thread runs.
 const char *free_root(size_t index);

@@ -5,6 +5,7 @@ import dev.berm.plan.Plan;
 import dev.berm.policy.FileRules;
 import dev.berm.policy.FileView;
 import dev.berm.policy.SecretNames;
+import dev.berm.settings.Layer;
 import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -41,6 +42,7 @@ public final class GateTable {
   private final List<Object> words = new ArrayList<>();
   private final List<FilePath> gated = new ArrayList<>();
   private final boolean ownDevices;
+  private boolean makesCalls;
 
   /** With {@code ownDevices}, /dev and /proc are the sandbox's own. */
   public GateTable(Plan plan, boolean ownDevices) {
@@ -54,7 +56,9 @@ public final class GateTable {
     for (Mount mount : plan.mounts()) {
       if (mount.kind().isWritable()) {
         FilePath root = mount.path();
-        add(gated.contains(root) ? "gated" : enclosesGated(root) ? "plain" : "free", root);
+        boolean plain = enclosesGated(root) || (ownDevices && enclosesReadGrant(mount, plan));
+        makesCalls |= plain;
+        add(gated.contains(root) ? "gated" : plain ? "plain" : "free", root);
       }
     }
     String kind = ownDevices ? "free" : "device";
@@ -80,6 +84,21 @@ public final class GateTable {
   private boolean enclosesGated(FilePath folder) {
     for (FilePath root : gated) {
       if (root.within(folder)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Landlock's right to write the folder would reach the named pipes in the grant. */
+  private static boolean enclosesReadGrant(Mount folder, Plan plan) {
+    if (folder.kind().showsHost()) {
+      return false;
+    }
+    for (Mount mount : plan.mounts()) {
+      if (mount.kind() == Mount.Kind.READ
+          && mount.rule().layer().compareTo(Layer.PROFILE) > 0
+          && mount.path().within(folder.path())) {
         return true;
       }
     }
@@ -155,6 +174,11 @@ public final class GateTable {
 
   boolean hasOwnDevices() {
     return ownDevices;
+  }
+
+  /** Whether there are folders that only the gate may write. */
+  public boolean makesCalls() {
+    return makesCalls;
   }
 
   public boolean hasGatedRoots() {

@@ -148,7 +148,7 @@ public final class WriteGate implements AutoCloseable {
     }
     return switch (when) {
       case "always" -> true;
-      case "roots" -> table.hasGatedRoots();
+      case "roots" -> table.makesCalls();
       case "server" -> servedView.isPresent();
       default -> landlock.abi() < Integer.parseInt(when);
     };
@@ -158,7 +158,7 @@ public final class WriteGate implements AutoCloseable {
   void start(Channel init, boolean forwarded) throws IOException {
     try (Fd lock = openLock();
         Fd theirs = requestEnds.second()) {
-      long rights = table.hasGatedRoots() ? landlock.gatedRights() : 0;
+      long rights = table.makesCalls() ? landlock.gatedRights() : 0;
       if (servedView.isPresent()) {
         init.ask(List.of(), "file-server", servedView.get());
       }

@@ -1,5 +1,6 @@
 package dev.berm.sys;
 
+import dev.berm.text.FilePath;
 import java.io.ByteArrayOutputStream;
 import java.io.InputStream;
 import java.util.Arrays;
@@ -193,6 +194,13 @@ public final class Fd implements AutoCloseable {
 
   public boolean isOpen() {
     return number >= 0;
+  }
+
+  /** On Linux: false for a socket, and for a pipe that has no name. */
+  public boolean hasPath() {
+    return ExactFiles.readLink(FilePath.of("/proc/" + Self.pid() + "/fd/" + number()))
+        .map(target -> target.startsWith("/"))
+        .orElse(true);
   }
 
   public boolean isOpenForReading() throws Errno {

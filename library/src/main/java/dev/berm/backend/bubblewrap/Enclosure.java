@@ -2,13 +2,17 @@ package dev.berm.backend.bubblewrap;
 
 import dev.berm.backend.Boundary;
 import dev.berm.backend.Channel;
+import dev.berm.backend.GateTable;
 import dev.berm.backend.Interceptor;
 import dev.berm.backend.Landlock;
 import dev.berm.backend.LiveMounts;
+import dev.berm.backend.WriteGate;
 import dev.berm.network.Entrances;
 import dev.berm.plan.Plan;
+import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Tty;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -28,7 +32,28 @@ public record Enclosure(Namespaces space, Landlock landlock, Plan plan, Entrance
 
   @Override
   public void confine(List<Fd> streams) {
+    if (interceptor().gate().isEmpty()
+        && plan.policy().files().holding().control() == WriteControl.GATE
+        && !plan.project().isHosted()) {
+      GateTable table = new GateTable(plan, true);
+      if (table.makesCalls() || mayBeFiles(streams)) { // it has nothing to ask a judge
+        interceptor().use(new WriteGate(plan.project(), table, landlock));
+      }
+    }
     space.confine(landlock, streams);
+  }
+
+  /**
+   * Only a gate keeps the command from changing the mode of a file behind a stream. A live
+   * sandbox's streams are not known yet.
+   */
+  private static boolean mayBeFiles(List<Fd> streams) {
+    for (Fd stream : streams) {
+      if (!Tty.isTerminal(stream) && stream.hasPath()) {
+        return true;
+      }
+    }
+    return streams.isEmpty();
   }
 
   @Override
