@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/xattr.h>
 
 // Of the versions that the run itself made, which only an undo to one of its steps needs.
 static const long long MAX_SAVED_BETWEEN_STEPS = 4LL << 30;
@@ -73,7 +74,21 @@ static bool needs_saving(const struct stat *status, long *saved) {
 }
 
 static int report_unsaved(const struct call *call, const char *path) {
-  return ask_recorder(call, "unsaved", path, "", &(long){0});
+  return ask_recorder(call, "unsaved", path, "content", &(long){0});
+}
+
+// Whether a folder would differ if it were made again with only its permissions.
+static bool has_attributes(const struct place *place) {
+  SCOPED int folder = open_place(place);
+  char names[1024];
+  ssize_t size = listxattr(name_of(folder).text, names, sizeof names);
+  bool has = (size < 0 && errno == ERANGE) || (place->status.st_mode & (S_ISGID | S_ISVTX)) ||
+             place->status.st_gid != getegid() ||
+             getxattr(name_of(place->folder).text, "system.posix_acl_default", NULL, 0) > 0;
+  for (const char *name = names; !has && name < names + size; name += strlen(name) + 1) {
+    has = strncmp(name, "security.", strlen("security.")) != 0; // a new folder gets its label
+  }
+  return has;
 }
 
 // A link would leave the saved version open to writes through the file's other names.
@@ -85,6 +100,9 @@ static int record_deletion(const struct call *call, const struct place *place, l
       error = ask_recorder(call, links ? "link" : "copy", place->path, "", saved);
       error = error == 0 && *saved == NOT_SAVED ? report_unsaved(call, place->path) : error;
     }
+  } else if (S_ISDIR(place->status.st_mode) && step_that_wrote(&place->status) != step &&
+             has_attributes(place)) {
+    error = ask_recorder(call, "copy", place->path, "", saved);
   }
   if (error == 0 &&
       (error = append_record(DELETED, place->path, "", &place->status, *saved)) != 0) {
@@ -265,9 +283,56 @@ int record_write(struct file_call *request, bool empties, make_change *make, voi
   return finish(make(request, context));
 }
 
+// Whether a call changes more than a record's mode and time can hold.
+static bool changes_attributes(const struct file_call *request) {
+  const struct stat *status = &request->target.place.status;
+  gid_t group = (gid_t)request->value[1];
+  switch (request->operation) {
+  case SET_OWNER:
+    return group != (gid_t)-1 && group != status->st_gid;
+  case SET_MODE:
+    return S_ISDIR(status->st_mode) &&
+           ((request->value[0] ^ status->st_mode) & (S_ISGID | S_ISVTX));
+  default:
+    return request->operation != SET_TIMES;
+  }
+}
+
+// Returns whether the change of attributes needs a record of a write, since the saved copy of a
+// file or a folder has the old ones. Without a copy, the record of metadata keeps the content
+// known.
+static bool save_attributes(const struct call *call, const struct place *place, long *saved,
+                            int *error) {
+  bool needed = S_ISDIR(place->status.st_mode)
+                    ? step_that_wrote(&place->status) != step
+                    : S_ISREG(place->status.st_mode) && needs_saving(&place->status, saved);
+  *error = needed ? ask_recorder(call, "copy", place->path, "", saved) : 0;
+  if (*error == 0 && needed && *saved == NOT_SAVED) {
+    *error = ask_recorder(call, "unsaved", place->path, "attributes", &(long){0});
+  }
+  return *error == 0 && *saved > 0;
+}
+
+static int change_attributes_recorded(struct file_call *request, long saved, make_change *make,
+                                      void *context) {
+  struct place *place = &request->target.place;
+  int error = append_record(WRITTEN, place->path, "", &place->status, saved);
+  if (error != 0) {
+    drop_saved(request->call, saved);
+    return refuse(request->call, error);
+  }
+  int outcome = make(request, context);
+  if (outcome == 0) {
+    note_written(place->path, &place->status, step, false);
+  } else {
+    record_failure(request->call, place->path, saved);
+  }
+  return finish(outcome);
+}
+
 int record_metadata_change(struct file_call *request, make_change *make, void *context) {
   struct place *place = &request->target.place;
-  if (!is_recorded(place) || request->operation == SET_OWNER ||
+  if (!is_recorded(place) || (request->operation == SET_OWNER && !changes_attributes(request)) ||
       (request->operation == SET_TIMES && S_ISDIR(place->status.st_mode))) {
     return make(request, context);
   }
@@ -277,6 +342,11 @@ int record_metadata_change(struct file_call *request, make_change *make, void *c
     return finish(make(request, context));
   }
   struct stat before = place->status;
+  long saved = NOT_NEEDED;
+  if (error == 0 && changes_attributes(request) &&
+      save_attributes(request->call, place, &saved, &error)) {
+    return change_attributes_recorded(request, saved, make, context);
+  }
   if (error != 0 || (error = append_record(METADATA, place->path, "", &before, NOT_NEEDED)) != 0) {
     return refuse(request->call, error);
   }

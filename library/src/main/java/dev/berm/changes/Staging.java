@@ -73,7 +73,8 @@ final class Staging {
       for (int i = 0; i < steps.size(); i++) {
         Step step = steps.get(i);
         try {
-          if (step.removesFolder()) {
+          if (step.restoresAttributes(journal.stores())
+              || (step.removesFolder() && Contents.hasAttributes(step.path()))) {
             keepAttributes(step, journal.old(i));
           }
           if (step.makesFolder()) {
@@ -112,11 +113,9 @@ final class Staging {
 
   /** An empty twin keeps a folder's ACL: without that, its mode would open it to its group. */
   private void keepAttributes(Step step, FilePath twin) throws Errno {
-    if (Contents.hasAttributes(step.path())) {
-      folders.makeFolder(twin);
-      Contents.copyFolderAttributes(step.path(), twin);
-      flush.add(twin);
-    }
+    folders.makeFolder(twin);
+    Contents.copyFolderAttributes(step.path(), twin);
+    flush.add(twin);
   }
 
   private void makeFolder(Step step, FilePath draft) throws Errno {
@@ -149,7 +148,9 @@ final class Staging {
 
   /** Whatever has been on the host brings its own attributes. A sandbox's file gets the host's. */
   private Optional<FilePath> model(Step step) {
-    return step.source().withinAny(journal.stores()) || step.source().withinAny(landed)
+    return step.source().withinAny(journal.stores())
+            || step.source().withinAny(landed)
+            || (journal.isUndo() && step.gitFolder().isRoot())
         ? Optional.of(step.source())
         : step.before() == Stat.Kind.FILE
             ? Optional.of(step.path())

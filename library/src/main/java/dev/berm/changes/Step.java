@@ -3,6 +3,7 @@ package dev.berm.changes;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -114,6 +115,14 @@ record Step(
 
   boolean removesFolder() {
     return hadFolder() && !getsFolder();
+  }
+
+  /** Whether a folder stays, and gets the attributes of a saved one. */
+  boolean restoresAttributes(List<FilePath> stores) {
+    return hadFolder()
+        && getsFolder()
+        && source.withinAny(stores)
+        && Stat.is(source, Stat.Kind.FOLDER);
   }
 
   boolean getsFolder() {

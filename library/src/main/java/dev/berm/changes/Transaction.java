@@ -187,6 +187,9 @@ final class Transaction {
       current = step.path();
       if (step.makesFolder() || (step.getsFile() && !step.changesOnlyMode())) {
         put(i, step, walk);
+      } else if (step.restoresAttributes(journal.stores())) {
+        Contents.copyFolderAttributes(step.source(), step.path());
+        flush.add(step.path());
       }
     }
     // Modes come last, since a file's other names would seem to have been changed by the host.
@@ -293,6 +296,10 @@ final class Transaction {
           ExactFiles.makeFolders(current);
           Contents.copyFolderAttributes(journal.old(i), current);
         }
+      } else if (steps.get(i).restoresAttributes(journal.stores())
+          && Stat.is(current, Stat.Kind.FOLDER)) {
+        Contents.copyFolderAttributes(journal.old(i), current);
+        flush.add(current);
       } else if (steps.get(i).hadFile() && !steps.get(i).changesOnlyMode()) {
         restore(i);
       }

@@ -23,7 +23,10 @@ final class FileState {
 
   private static final int TYPE_AND_PERMISSIONS = 0170777;
 
-  /** A file's bytes, which outlast a rename and a change of mode or time. */
+  /**
+   * A file's bytes and attributes, or a folder's attributes, which outlast a rename and a change of
+   * mode or time.
+   */
   static final class Content {
     /** As in a {@link LogRecord}. */
     long saved;
@@ -160,6 +163,6 @@ final class FileState {
   boolean differsFrom(FileState other) {
     return mode != other.mode
         || (mode < 0 && this != other)
-        || (hasContent() && content != other.content);
+        || ((hasContent() || content.saved > 0) && content != other.content);
   }
 }

@@ -10,6 +10,7 @@ import dev.berm.changes.UpdatesInForce;
 import dev.berm.changes.Version;
 import dev.berm.git.GitFile;
 import dev.berm.host.Project;
+import dev.berm.sys.Contents;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
@@ -33,6 +34,7 @@ public final class MadeChanges implements AutoCloseable {
   private final Project project;
   private final List<Change> changes = new ArrayList<>();
   private final List<FilePath> unshown = new ArrayList<>();
+  private final List<FilePath> withOtherAttributes = new ArrayList<>();
   private final RunFolder scratch;
   private final ChangeSet set;
 
@@ -94,6 +96,11 @@ public final class MadeChanges implements AutoCloseable {
     }
     if (!Versions.same(path, before, after)) {
       changes.add(new Change(path, before, after, git, false, conflict && git.isEmpty()));
+    } else if (git.isEmpty()
+        && before.isPresent()
+        && after.isPresent()
+        && !Contents.sameAttributes(before.get().content(), after.get().content())) {
+      withOtherAttributes.add(path);
     }
   }
 
@@ -135,18 +142,29 @@ public final class MadeChanges implements AutoCloseable {
   }
 
   private List<String> notes() {
-    if (unshown.isEmpty()) {
-      return List.of();
+    List<String> notes = new ArrayList<>();
+    if (!unshown.isEmpty()) {
+      notes.add(
+          "the run also changed "
+              + named(unshown)
+              + ", which cannot be shown: too large to save, or changed again since");
     }
-    return List.of(
-        "the run also changed "
-            + unshown.stream()
-                .limit(MAX_NAMED)
-                .map(path ->
-                    path.within(project.root()) ? path.relativeTo(project.root()) : path.toString())
-                .collect(Collectors.joining(", "))
-            + (unshown.size() > MAX_NAMED ? " and " + (unshown.size() - MAX_NAMED) + " more" : "")
-            + ", which cannot be shown: too large to save, or changed again since");
+    if (!withOtherAttributes.isEmpty()) {
+      notes.add(
+          "the run changed the ACL, group or other attributes of " + named(withOtherAttributes));
+    }
+    return notes;
+  }
+
+  private String named(List<FilePath> paths) {
+    return paths.stream()
+            .limit(MAX_NAMED)
+            .map(path ->
+                path.within(project.root()) && !path.equals(project.root())
+                    ? path.relativeTo(project.root())
+                    : path.toString())
+            .collect(Collectors.joining(", "))
+        + (paths.size() > MAX_NAMED ? " and " + (paths.size() - MAX_NAMED) + " more" : "");
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.berm.journal;
 import dev.berm.git.RefUpdate;
 import dev.berm.git.RefUpdates;
 import dev.berm.host.Project;
+import dev.berm.sys.Contents;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
@@ -120,9 +121,19 @@ public final class Recorder implements AutoCloseable {
   private void logMoves(FilePath real, FilePath from, FilePath to) throws Errno {
     Optional<Stat> stat = Stat.of(real);
     if (stat.isPresent()) {
-      append(LogRecord.of(LogRecord.MOVED, LogRecord.NOT_NEEDED, from, to, stat.get()));
+      // An undo makes the folder again, and it would inherit its parent's default ACL.
+      boolean isFolder = stat.get().kind() == Stat.Kind.FOLDER;
+      boolean saves =
+          isFolder && (Contents.hasAttributes(real) || Contents.hasAttributes(real.parent()));
+      append(
+          LogRecord.of(
+              LogRecord.MOVED,
+              saves ? saved.copy(real) : LogRecord.NOT_NEEDED,
+              from,
+              to,
+              stat.get()));
       Collections.addAll(lastMove, from, to);
-      if (stat.get().kind() == Stat.Kind.FOLDER) {
+      if (isFolder) {
         for (ExactFiles.Entry entry : ExactFiles.listIfPossible(real)) {
           logMoves(real.child(entry.name()), from.child(entry.name()), to.child(entry.name()));
         }

@@ -11,7 +11,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 
 /** Serves the gate's requests to a {@link Recorder}, on a thread of its own. See journal_log.h. */
@@ -21,21 +21,22 @@ final class RecorderChannel implements AutoCloseable {
   private final Recorder recorder;
   private final Frames frames;
   private final UnaryOperator<List<String>> redact;
-  private final Function<FilePath, String> onUnsaved;
-  private final Set<FilePath> unsaved = new HashSet<>();
+  private final BiFunction<FilePath, String, String> onUnsaved;
+  private final Set<List<String>> unsaved = new HashSet<>();
   private final Thread thread;
 
   /**
    * Hands the journal to a gate that has not started yet.
    *
    * @param redact takes secrets out of a command
-   * @param onUnsaved hears once of each file whose old version is lost, and returns the notice
+   * @param onUnsaved hears once of each file whose old "content" or "attributes" are lost, and
+   *     returns the notice
    */
   RecorderChannel(
       Recorder recorder,
       WriteGate gate,
       UnaryOperator<List<String>> redact,
-      Function<FilePath, String> onUnsaved)
+      BiFunction<FilePath, String, String> onUnsaved)
       throws Errno {
     this.recorder = recorder;
     this.redact = redact;
@@ -91,7 +92,10 @@ final class RecorderChannel implements AutoCloseable {
           return List.of(0, recorder.save(path, request.equals("link")), "");
         }
         case "unsaved" -> {
-          return List.of(0, 0, unsaved.add(path) ? Printable.escape(onUnsaved.apply(path)) : "");
+          return List.of(
+              0,
+              0,
+              unsaved.add(words) ? Printable.escape(onUnsaved.apply(path, words.get(2))) : "");
         }
         case "drop" -> recorder.drop(Long.parseLong(words.get(1)));
         case "move", "exchange" ->

@@ -66,9 +66,9 @@ public final class Recording implements AutoCloseable {
     return recorder;
   }
 
-  private String noteUnsaved(FilePath path) {
+  private String noteUnsaved(FilePath path, String what) {
     String reason = SavedVersions.whyUnsaved(path);
-    String line = "berm undo cannot bring back the old content of " + path + ": " + reason;
+    String line = "berm undo cannot bring back the old " + what + " of " + path + ": " + reason;
     log.recordRepeatable("unsaved", Json.object("path", path, "reason", reason));
     unsaved.add(line);
     return line;

@@ -10,6 +10,7 @@ import dev.berm.changes.Selection;
 import dev.berm.changes.TakeBack;
 import dev.berm.changes.Version;
 import dev.berm.git.GitFile;
+import dev.berm.sys.Contents;
 import dev.berm.sys.Entries;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
@@ -210,7 +211,8 @@ final class RunReversal {
       }
       if (host.isPresent()
           && earlier.isPresent()
-          && Versions.sameContent(path, host.get(), earlier.get())) {
+          && Versions.sameContent(path, host.get(), earlier.get())
+          && Contents.sameAttributes(path, earlier.get().content())) {
         Version same = host.get();
         earlier = Optional.of(new Version(same.kind(), target.permissions(), same.size(), path));
       }

@@ -41,7 +41,7 @@ final class SavedVersions {
     return Entries.tryHardLink(path, next(path)) ? last : copy(path);
   }
 
-  /** For a file that is about to be written. */
+  /** For a file that is about to be written. Of a folder, it saves only the attributes. */
   long copy(FilePath path) throws Errno {
     Optional<Stat> stat = Stat.of(path);
     if (stat.isEmpty()) {
@@ -49,13 +49,18 @@ final class SavedVersions {
     }
     FilePath copy = next(path);
     try {
+      if (stat.get().kind() == Stat.Kind.FOLDER) {
+        Entries.makeFolder(copy);
+        Contents.copyFolderAttributes(path, copy);
+        return last;
+      }
       if (stat.get().size() > MAX_COPIED && !Reflink.isPossible(path, copy)) {
         return LogRecord.NOT_SAVED;
       }
       Contents.copyWithAttributes(path, copy, stat.get().mode() & 0777);
       return last;
     } catch (Errno e) {
-      ExactFiles.remove(copy);
+      Entries.removeTree(copy);
       if (e.number() == Errno.EACCES || e.number() == Errno.EAGAIN || e.isAbsence()) {
         return LogRecord.NOT_SAVED; // it is unreadable, or the user is changing it
       }
@@ -73,7 +78,7 @@ final class SavedVersions {
 
   void drop(long number) throws Errno {
     for (FilePath store : folder.stores()) {
-      ExactFiles.remove(store.child(Long.toString(number)));
+      Entries.removeTree(store.child(Long.toString(number)));
     }
   }
 

@@ -72,7 +72,8 @@ final class Versions {
           .map(stat -> Version.of(path, stat));
     }
     if (!state.hasContent()) {
-      return Optional.of(new Version(state.kind(), state.permissions(), 0, path))
+      return Optional.of(
+              new Version(state.kind(), state.permissions(), 0, saved(state).orElse(path)))
           .filter(version -> version.kind() != Stat.Kind.UNKNOWN);
     }
     return findContent(path, state).map(file -> version(state, file));
@@ -135,15 +136,23 @@ final class Versions {
     return copies.child(Integer.toString(state.content.id));
   }
 
-  private Optional<FilePath> findContent(FilePath path, FileState state) {
-    if (needsCopy(state) && Stat.exists(copyOf(state))) {
-      return Optional.of(copyOf(state));
-    }
+  private Optional<FilePath> saved(FileState state) {
     for (FilePath store : state.content.saved > 0 ? stores : List.<FilePath>of()) {
       FilePath file = store.child(Long.toString(state.content.saved));
       if (Stat.exists(file)) {
         return Optional.of(file);
       }
+    }
+    return Optional.empty();
+  }
+
+  private Optional<FilePath> findContent(FilePath path, FileState state) {
+    if (needsCopy(state) && Stat.exists(copyOf(state))) {
+      return Optional.of(copyOf(state));
+    }
+    Optional<FilePath> saved = saved(state);
+    if (saved.isPresent()) {
+      return saved;
     }
     List<FilePath> names = Stream.concat(Stream.of(path), state.content.names()).toList();
     for (FilePath name : names) {

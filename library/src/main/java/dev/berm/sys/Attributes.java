@@ -2,17 +2,54 @@ package dev.berm.sys;
 
 import dev.berm.text.FilePath;
 import dev.berm.text.OsText;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** Carries a file's owner, group, ACL and extended attributes over to the one that replaces it. */
 final class Attributes {
   private static final String ACL = "system.posix_acl_access";
+
+  /** The entries of an ACL for the owner, the mask and the others. */
+  private static final Set<Integer> TAGS_OF_MODE = Set.of(0x01, 0x10, 0x20);
 
   private Attributes() {}
 
   static boolean hasAny(FilePath path) {
     try (Memory memory = new Memory()) {
       return Libc.LLISTXATTR.attempt(memory.string(path), 0, 0) > 0;
+    }
+  }
+
+  /** The ACLs and user attributes that can be read, without what an ACL repeats of the mode. */
+  static Map<String, ByteBuffer> own(FilePath file) {
+    Map<String, ByteBuffer> values = new HashMap<>();
+    try (Memory memory = new Memory()) {
+      long path = memory.string(file);
+      for (String name : OsText.words(read(memory, path, 0))) {
+        if (isCarried(name) && (name.startsWith("user.") || name.startsWith("system.posix_acl_"))) {
+          byte[] value = read(memory, path, memory.string(name));
+          for (int at = 4; name.equals(ACL) && at < value.length; at += 8) {
+            if (TAGS_OF_MODE.contains((int) value[at])) {
+              value[at + 2] = 0;
+            }
+          }
+          values.put(name, ByteBuffer.wrap(value));
+        }
+      }
+    } catch (Errno _) {
+      // The file is closed to its owner, and a copy of it would lack them too.
+    }
+    return values;
+  }
+
+  static void removeOwn(FilePath path, Fd file) {
+    try (Memory memory = new Memory()) {
+      for (String name : own(path).keySet()) {
+        Libc.FREMOVEXATTR.attempt(file.number(), memory.string(name));
+      }
     }
   }
 

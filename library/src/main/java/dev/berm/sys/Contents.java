@@ -1,12 +1,14 @@
 package dev.berm.sys;
 
 import dev.berm.text.FilePath;
+import java.util.List;
 import java.util.Optional;
 
 /** Copies and compares files of any size in flat memory, following no link. */
 public final class Contents {
   private static final int SEEK_DATA = 3;
   private static final int SEEK_HOLE = 4;
+  private static final int SET_GROUP_AND_STICKY = 03000;
   private static final int BLOCK = 1 << 16;
 
   private Contents() {}
@@ -59,8 +61,22 @@ public final class Contents {
   public static boolean hasAttributes(FilePath path) {
     return Attributes.hasAny(path)
         || Stat.of(path)
-            .filter(stat -> stat.owner() != Self.uid() || stat.group() != Self.gid())
+            .filter(stat ->
+                stat.owner() != Self.uid() || stat.group() != Self.gid() || folderBits(stat) != 0)
             .isPresent();
+  }
+
+  private static int folderBits(Stat stat) {
+    return stat.kind() == Stat.Kind.FOLDER ? stat.mode() & SET_GROUP_AND_STICKY : 0;
+  }
+
+  /** Whether two files or folders agree in all that a user can set but their permission bits. */
+  public static boolean sameAttributes(FilePath first, FilePath second) {
+    return first.equals(second)
+        || (Stat.of(first)
+                .map(stat -> List.of(stat.group(), folderBits(stat)))
+                .equals(Stat.of(second).map(stat -> List.of(stat.group(), folderBits(stat))))
+            && Attributes.own(first).equals(Attributes.own(second)));
   }
 
   /** Gives a folder those of a model, if that is one, and leaves it open to its owner alone. */
@@ -68,8 +84,9 @@ public final class Contents {
     Optional<Stat> like = Stat.of(model).filter(stat -> stat.kind() == Stat.Kind.FOLDER);
     if (like.isPresent()) {
       try (Fd folder = ExactFiles.open(to)) {
+        Attributes.removeOwn(to, folder);
         Attributes.copy(model, like.get(), folder, 0700);
-        Libc.FCHMOD.call(folder.number(), (like.get().mode() & 02000) | 0700);
+        Libc.FCHMOD.call(folder.number(), folderBits(like.get()) | 0700);
       }
     }
   }
