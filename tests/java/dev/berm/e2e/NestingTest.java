@@ -16,7 +16,7 @@ class NestingTest extends KernelTest {
     String inner = "berm run --backend landlock -- touch made";
     unconfined(inner + " && rm made").ok();
     confined("berm run true").isRefused("already inside Berm's sandbox");
-    confined(inner).isRefused("needs a seccomp listener");
+    confined(inner).isRefused("Berm inside Berm");
     assertThat(path("made")).doesNotExist();
   }
 
@@ -51,5 +51,24 @@ class NestingTest extends KernelTest {
     confined(use, "--gpu", "--backend", "landlock").isRefused("cannot pass a GPU");
     write("berm.toml", "devices.gpu = true");
     confined(use).isRefused("berm trust");
+  }
+
+  @Test
+  void aProgramsOwnLandlockHoldsOrIsRefused() throws Exception {
+    write(
+        "confine.py",
+        """
+        import ctypes, os
+        libc = ctypes.CDLL(None)
+        make_file = ctypes.c_uint64(1 << 8)
+        rules = libc.syscall(444, ctypes.byref(make_file), 8, 0)
+        if rules < 0:
+            exit("no Landlock")
+        assert libc.prctl(38, 1, 0, 0, 0) == 0 and libc.syscall(446, rules, 0) == 0
+        open("made", "w")
+        """);
+    unconfined("python3 confine.py").failsWith("PermissionError");
+    confined("python3 confine.py").failsWith("no Landlock");
+    assertThat(path("made")).doesNotExist();
   }
 }

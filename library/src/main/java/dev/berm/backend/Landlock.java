@@ -77,7 +77,7 @@ public record Landlock(int abi) {
     if (abi < 1) {
       throw new BermException(
           "Landlock is not available in this kernel; use Linux 5.13 or later with \"landlock\" in its lsm= boot option,"
-              + " and in a container allow the landlock system calls");
+              + " in a container allow the landlock system calls, and do not start Berm inside Berm");
     }
   }
 

@@ -60,11 +60,11 @@ public final class Bubblewrap implements Backend {
     Policy policy = blueprint.policy();
     Enforcement found = blueprint.enforcement();
     FilePath program = Program.require(blueprint, "bwrap", "bubblewrap");
-    landlock.require();
     List<FilePath> devices = Gpu.devices(policy.layers());
     Namespaces space = headStart.take(blueprint.host(), program);
     Entrances entrances = null;
     try {
+      landlock.require(); // after the namespaces, whose failure tells more inside another sandbox
       entrances =
           Entrances.open(space::socket, space.redirect(), policy.network(), blueprint.agents());
       found.apply(policy.limits(), space.limiter()::apply);
