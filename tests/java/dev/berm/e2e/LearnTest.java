@@ -257,4 +257,11 @@ class LearnTest extends KernelTest {
     assertThat(again.ok()).endsWith("hello");
     assertThat(again.err()).doesNotContain("/data/");
   }
+
+  @Test
+  void eachRoundGetsThePipedInput() throws Exception {
+    write("~/listed/file", "text\n");
+    assertThat(unconfined("echo ~/listed/file | " + BERM + " learn --yes -- xargs -r cat").ok())
+        .contains("\"~/listed/file\"");
+  }
 }

@@ -1,32 +1,35 @@
 package dev.berm.learn;
 
 import dev.berm.sys.Errno;
-import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
 import dev.berm.sys.Signal;
+import dev.berm.sys.Threads;
 import dev.berm.sys.Tty;
-import dev.berm.text.FilePath;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Lends this process to one run, and takes it back. Meanwhile, standard output leads to standard
- * error, so that it stays clean for the policy. Input that is no terminal is empty, since only the
- * first round could read it.
+ * error, so that it stays clean for the policy. Input that is no terminal starts again from its
+ * beginning.
  */
 final class Interlude implements AutoCloseable {
   private final Fd input;
   private final Fd output;
+  private @Nullable Thread feeder;
   private final Runnable restoreLimit = Self.saveDescriptorLimit();
 
-  Interlude() throws Errno {
+  Interlude(Input replayed) throws Errno {
     input = Fd.standard(0).duplicate();
     output = Fd.standard(1).duplicate();
     Fd.standard(1).redirect(Fd.standard(2));
     if (!Tty.isTerminal(input)) {
-      try (Fd nothing = ExactFiles.open(FilePath.of("/dev/null"))) {
-        Fd.standard(0).redirect(nothing);
+      Fd.Pair pipe = Fd.pipe();
+      try (Fd end = pipe.first()) {
+        Fd.standard(0).redirect(end);
       }
+      feeder = Thread.ofPlatform().daemon().name("input").start(() -> replayed.feed(pipe.second()));
     }
   }
 
@@ -44,6 +47,9 @@ final class Interlude implements AutoCloseable {
         output) {
       Fd.standard(0).redirect(input);
       Fd.standard(1).redirect(output);
+    }
+    if (feeder != null) {
+      Threads.awaitEnd(feeder);
     }
   }
 }

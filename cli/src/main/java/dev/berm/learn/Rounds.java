@@ -32,6 +32,7 @@ final class Rounds implements AutoCloseable {
   private final Screen screen;
   private final Consumer<String> say;
   private final Scratch scratch;
+  private final Input input;
   private final Set<String> said = new HashSet<>();
 
   Rounds(Setup base, List<String> command, Screen screen, Consumer<String> say) {
@@ -40,6 +41,7 @@ final class Rounds implements AutoCloseable {
     this.screen = screen;
     this.say = say;
     this.scratch = Scratch.take(base.project());
+    this.input = new Input(base.project());
   }
 
   /** The round's changes stay held only if it succeeded. */
@@ -47,13 +49,14 @@ final class Rounds implements AutoCloseable {
     Setup setup = setupWith(grants);
     scratch.clear();
     Round round;
-    try (Interlude _ = new Interlude()) {
+    try (Interlude _ = new Interlude(input)) {
       round = execute(setup, Set.copyOf(grants));
     } catch (Errno e) {
       throw new BermException("redirect the command's streams", e, "check that all three are open");
     } finally {
       scratch.clear();
     }
+    input.requireWhole();
     if (round.status() != 0 || round.cutShort()) {
       discard(round);
     }
@@ -153,6 +156,7 @@ final class Rounds implements AutoCloseable {
 
   @Override
   public void close() {
+    input.close();
     scratch.close();
   }
 }
