@@ -22,6 +22,7 @@ class UpstreamProxyTest extends GatewayTest {
   private static final String PASSWORD = "made%40up+pass";
 
   private final List<String> tunnels = new CopyOnWriteArrayList<>();
+  private final List<String> forwarded = new CopyOnWriteArrayList<>();
 
   /**
    * It knows one name that the host cannot resolve, tunnels only to port 443, and sends everything
@@ -38,16 +39,38 @@ class UpstreamProxyTest extends GatewayTest {
     String target = OsText.split(head, ' ').get(1);
     tunnels.add(target);
     if (!head.startsWith("CONNECT")) {
-      URI url = URI.create(target);
-      relay(
-          client,
-          Math.max(url.getPort(), 80),
-          head.replace(target, url.getPath()).replaceFirst("Proxy-Auth.*\r\n", ""));
+      forward(client, head);
     } else if (target.endsWith(":443")) {
       RawServer.send(client, "HTTP/1.1 200 OK\r\n\r\n");
-      relay(client, 443, "");
+      relay(client, 443);
     } else {
       RawServer.send(client, "HTTP/1.1 403 No\r\n\r\n");
+    }
+  }
+
+  /** It answers for the server, and keeps the connection open whatever it is asked. */
+  private void forward(Socket client, String first) throws Exception {
+    for (String head = first; !head.isEmpty(); ) {
+      RawServer.send(client, head.contains("Expect: 100") ? "HTTP/1.1 100 Continue\r\n\r\n" : "");
+      String body =
+          head.contains("chunked")
+              ? RawServer.head(client).lines().toList().get(1)
+              : head.contains("Content-Length: 4")
+                  ? new String(client.getInputStream().readNBytes(4), UTF_8)
+                  : "";
+      List<String> words = OsText.split(head, ' ');
+      String text = (words.get(0) + " " + URI.create(words.get(1)).getPath() + " " + body).strip();
+      forwarded.add(head);
+      RawServer.send(
+          client,
+          "HTTP/1.1 200 OK\r\nConnection: keep-alive\r\nContent-Length: "
+              + text.length()
+              + "\r\n\r\n"
+              + text);
+      head = RawServer.head(client);
+      if (!head.isEmpty()) {
+        tunnels.add(OsText.split(head, ' ').get(1));
+      }
     }
   }
 
@@ -77,12 +100,12 @@ class UpstreamProxyTest extends GatewayTest {
       tunnels.add("5 " + host + ":" + port);
       RawServer.send(client, "\5\0\0\1\0\0\0\0\0\0");
     }
-    relay(client, port, "");
+    relay(client, port);
   }
 
-  private static void relay(Socket client, int port, String first) throws Exception {
+  private static void relay(Socket client, int port) throws Exception {
     try (Socket server = new Socket(InetAddress.ofLiteral(WebServer.PUBLIC), port)) {
-      RawServer.send(server, first);
+
       Thread.startVirtualThread(
           new FutureTask<>(() -> {
             server.getInputStream().transferTo(client.getOutputStream());
@@ -172,6 +195,9 @@ class UpstreamProxyTest extends GatewayTest {
                 .failsWith("407", "check the user and password")
                 .err())
         .doesNotContain("up+pass");
+    env.put("http_proxy", env.get("HTTPS_PROXY"));
+    confined("curl -fsS http://allowed.test")
+        .failsWith("in http_proxy", "check the user and password");
     env.put("HTTPS_PROXY", env.get("HTTPS_PROXY").replace("http:", "ftp:"));
     assertThat(confined("true").isRefused("HTTPS_PROXY").err()).doesNotContain("up+pass");
   }
@@ -184,8 +210,8 @@ class UpstreamProxyTest extends GatewayTest {
     String web = env.remove("HTTPS_PROXY");
     String socks = "127.0.0.1:" + closing(new RawServer(WebServer.LOOPBACK, 0, this::socks)).port();
     String script =
-        "curl -sSH 'Connection: close' http://other.test/a http://other.test/b https://other.test/c http://other.test:8080/d"
-            + " && echo body | curl -sST - http://other.test/e";
+        "curl -sS http://other.test/a http://other.test/b https://other.test/c http://other.test:8080/d"
+            + " && printf body | curl -sST - http://other.test/e";
     for (Map<String, String> variables :
         List.of(
             Map.of("http_proxy", web),
@@ -209,7 +235,6 @@ class UpstreamProxyTest extends GatewayTest {
 
   @Test
   void plainHttpIsForwardedOneRequestAtATimeAlsoWhenItIsOpened() throws Exception {
-    http(this::echo);
     env.put("http_proxy", env.get("HTTPS_PROXY"));
     policy(ALLOW);
     String first =
@@ -222,7 +247,7 @@ class UpstreamProxyTest extends GatewayTest {
                     "curl -sSH \"Authorization: $TOKEN\" http://allowed.test/b http://allowed.test/c")
                 .ok())
         .isEqualTo("GET /bGET /c");
-    assertThat(received.getLast().getFirst("Authorization")).isEqualTo(SECRET);
+    assertThat(forwarded.getLast()).contains(SECRET);
     assertThat(tunnels)
         .containsExactly("http://allowed.test/a", "http://allowed.test/b", "http://allowed.test/c");
   }

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -67,12 +68,17 @@ final class ForwardedRequest implements Splice.Screen {
           Notice.failure(to, reason).sendTo(near);
           return;
         }
+        Splice.between(near, far, head.getBytes(ISO_8859_1), Splice.OPEN);
+        return;
       }
       Splice.between(
           near,
           far,
-          forwarded.orElse(head).getBytes(ISO_8859_1),
-          forwarded.isEmpty() ? Splice.OPEN : new ForwardedRequest(to));
+          forwarded.get().getBytes(ISO_8859_1),
+          new ForwardedRequest(to),
+          new ForwardedReply(() -> onFailure.accept(proxy.explain(ProxyServer.WRONG_LOGIN))),
+          new AtomicLong(),
+          new AtomicLong());
     } catch (IOException | IllegalArgumentException e) {
       Sockets.abort(near); // neither side may take a broken stream for a clean end
       Sockets.abort(far);

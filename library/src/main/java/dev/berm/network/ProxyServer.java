@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One proxy outside, which speaks HTTP or SOCKS. */
 final class ProxyServer {
+  static final String WRONG_LOGIN = "it answered 407; check the user and password";
   static final int PATIENCE_MILLIS = 30_000;
   private static final String URL =
       "(?i)(?:(https?|socks(?:4a?|5h?)?)://)?(?:([^:]*)(?::(.*))?@)?([^/@]+)/?";
@@ -135,8 +136,7 @@ final class ProxyServer {
         Pattern.compile("HTTP/1\\.[01] (\\d{3})").matcher(ProxyRequest.readHead(socket));
     String code = status.lookingAt() ? status.group(1) : "something other than HTTP";
     if (!code.startsWith("2")) {
-      throw new IOException(
-          "it answered " + code + (code.equals("407") ? "; check the user and password" : ""));
+      throw new IOException(code.equals("407") ? WRONG_LOGIN : "it answered " + code);
     }
   }
 }

@@ -63,10 +63,23 @@ public final class Splice {
   public static void between(
       Fd client, Fd server, byte[] opening, Screen screen, AtomicLong sent, AtomicLong received)
       throws IOException {
+    between(client, server, opening, screen, OPEN, sent, received);
+  }
+
+  /** The same, with a screen for the server's side too. */
+  public static void between(
+      Fd client,
+      Fd server,
+      byte[] opening,
+      Screen screen,
+      Screen replies,
+      AtomicLong sent,
+      AtomicLong received)
+      throws IOException {
     try (Memory memory = new Memory()) {
       Memory.Block buffer = memory.block(SMALL);
       Splice out = new Splice(client, server, screen, buffer, sent);
-      Splice in = new Splice(server, client, OPEN, buffer, received);
+      Splice in = new Splice(server, client, replies, buffer, received);
       out.copied = ByteBuffer.wrap(screen.pass(opening));
       try {
         out.advance(); // most clients have spoken by now
