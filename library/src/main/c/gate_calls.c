@@ -135,14 +135,24 @@ static bool is_in_proc(const struct place *place) {
          system.f_type == PROC_SUPER_MAGIC;
 }
 
+// Among the sandbox's own paths, a standard stream or a device other than a terminal is not its
+// own.
+static bool is_hosts_file(const struct file_call *request) {
+  const struct place *place = &request->target.place;
+  int fd = place->file >= 0 ? place->file : place->folder;
+  struct statfs system;
+  return !is_in_an_own_mount(fd) ||
+         (request->operation > TRUNCATE && S_ISCHR(place->status.st_mode) &&
+          (fstatfs(fd, &system) < 0 || system.f_type != DEVPTS_SUPER_MAGIC));
+}
+
 static int make_call(struct file_call *request) {
   const struct place *target = &request->target.place;
   enum zone zone = target->standing.zone;
   if (has_source(request) && request->source.place.standing.zone > zone) {
     zone = request->source.place.standing.zone;
   }
-  if ((zone == FREE || zone == PLAIN) && !may_proceed(request) &&
-      !is_in_an_own_mount(target->file >= 0 ? target->file : target->folder)) {
+  if ((zone == FREE || zone == PLAIN) && !may_proceed(request) && is_hosts_file(request)) {
     zone = OUTSIDE;
   }
   // The file behind a standard stream has a rule in the first process's domain alone.

@@ -48,6 +48,9 @@ class NestingTest extends KernelTest {
     assertThat(unconfined(use).ok()).isEqualTo("3\ncard0\nrenderD128");
     confined(use).failsWith("No such file");
     assertThat(confined(use, "--gpu").ok()).isEqualTo("3\nrenderD128");
+    // The devices are this test's own copies, which belong to root.
+    confined("touch /dev/full && chmod 600 /dev/full", "--review").failsWith("chmod: ");
+    assertThat(unconfined("stat -c %a /dev/full").ok()).isEqualTo("666");
     confined(use, "--gpu", "--backend", "landlock").isRefused("cannot pass a GPU");
     write("berm.toml", "devices.gpu = true");
     confined(use).isRefused("berm trust");

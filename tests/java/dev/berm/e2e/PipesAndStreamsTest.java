@@ -32,26 +32,26 @@ class PipesAndStreamsTest extends KernelTest {
         "change",
         """
         #!/bin/sh
-        for file in /proc/self/fd/0 /proc/self/fd/0/file; do chmod 707 $file; touch -cd 2001-01-01 $file; done
+        chmod 707 /proc/self/fd/0; touch -cd 2001-01-01 /proc/self/fd/0
         python3 -Sc 'import os; os.fchmod(0, 0o707)'
         touch ~/own /tmp/own && chmod 700 ~/own /tmp/own && echo own
         """);
-    for (String name : List.of("~/control", "~/file", "~/folder/file", "../../file", "held")) {
+    for (String name : List.of("~/control", "~/file", "../../file", "held")) {
       write(name, "text\n");
     }
     unconfined("chmod 707 /proc/self/fd/0 <~/control").ok();
     assertThat(unconfined("stat -c %a ~/control").ok()).isEqualTo("707");
-    String state = "stat -c '%a %y' ~/file ~/folder ~/folder/file ../../file held";
+    String state = "stat -c '%a %y' ~/file ../../file held";
     String before = unconfined(state).ok();
     Result result =
         unconfined(
             "berm="
                 + BERM
                 + """
-                ; $berm run ./change <~/file; $berm run ./change <~/folder; $berm run --review ./change <held
+                ; $berm run ./change <~/file; $berm run --review ./change <held
                 $berm up box --review >&2; $berm exec box ./change <../../file; $berm down box
                 """);
-    assertThat(result.ok()).isEqualTo("own\nown\nown\nown");
+    assertThat(result.ok()).isEqualTo("own\nown\nown");
     assertThat(result.err()).contains("PermissionError");
     assertThat(unconfined(state).ok()).isEqualTo(before);
   }

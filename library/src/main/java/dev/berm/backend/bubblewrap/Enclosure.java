@@ -12,6 +12,7 @@ import dev.berm.plan.Plan;
 import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
 import dev.berm.sys.Fd;
+import dev.berm.sys.Self;
 import dev.berm.sys.Tty;
 import java.util.List;
 import java.util.Optional;
@@ -36,7 +37,8 @@ public record Enclosure(Namespaces space, Landlock landlock, Plan plan, Entrance
         && plan.policy().files().holding().control() == WriteControl.GATE
         && !plan.project().isHosted()) {
       GateTable table = new GateTable(plan, true);
-      if (table.makesCalls() || mayBeFiles(streams)) { // it has nothing to ask a judge
+      // Such a gate has nothing to ask a judge. Root owns the devices, which are the host's.
+      if (table.makesCalls() || mayBeFiles(streams) || Self.uid() == 0) {
         interceptor().use(new WriteGate(plan.project(), table, landlock));
       }
     }
