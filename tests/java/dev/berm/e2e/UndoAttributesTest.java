@@ -63,5 +63,9 @@ class UndoAttributesTest extends KernelTest {
     berm("undo").exits(0);
     assertThat(unconfined("./tool show").ok()).isEqualTo(before);
     assertThat(read("file/edited")).isEqualTo("text\n");
+    berm("apply").exits(0);
+    assertThat(unconfined("./tool show | grep ^./file/").ok().lines())
+        .hasSize(5)
+        .isSubsetOf(between.lines().toList());
   }
 }

@@ -130,7 +130,7 @@ public final class Comparison {
       return compareConfig(path, moved ? base : host, host, own, place);
     }
     boolean conflict = moved && !(base.isPresent() && place.same(base, host));
-    if (place.same(host, own)
+    if ((place.same(host, own) && !place.bringsOtherAttributes(host, own))
         || (base.isPresent() && place.same(base, own))
         || place.keepsHosts(host, own, conflict)) {
       return false;

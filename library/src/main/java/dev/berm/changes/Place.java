@@ -135,6 +135,16 @@ record Place(
         && Contents.equal(a.content(), b.content());
   }
 
+  /** A file that an undo took away has its own attributes, unlike one from a sandbox's layer. */
+  boolean bringsOtherAttributes(Optional<Version> host, Optional<Version> own) {
+    return landed
+        && gitFolder.isEmpty()
+        && host.isPresent()
+        && own.isPresent()
+        && own.get().kind() == Stat.Kind.FILE
+        && !Contents.sameAttributes(host.get().content(), own.get().content());
+  }
+
   /**
    * Git's objects are only ever added, since the host's branches may need any of them. Its locks
    * are a dead process's, and its scratch files are not worth a conflict.
