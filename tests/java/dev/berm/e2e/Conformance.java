@@ -413,6 +413,7 @@ abstract class Conformance extends BackendTest {
   @Test
   void aHiddenFileThatIsSavedOrMadeLaterIsHiddenToo() throws Exception {
     write(".env", "first\n");
+    write(".npmrc", "fund=false\n_auth=made-up\n");
     berm("up", "box").ok();
     closing(() -> berm("down", "box"));
     String script = "cat .env sub/.env plain; true";
@@ -422,7 +423,13 @@ abstract class Conformance extends BackendTest {
     assertThat(unconfined(script).ok()).contains("secret");
     String shown = exec(script).ok();
     assertThat(shown).endsWith("seen");
-    found(LATE_HIDE, shown.equals("seen"), gaps());
+    Map<?, ?> gaps = gaps();
+    found(LATE_HIDE, shown.equals("seen"), gaps);
+    if (!User.ON_MAC) { // where a hidden file cannot be opened
+      String settings = exec("cat .npmrc").ok();
+      assertThat(settings).startsWith("fund=false");
+      found(HIDE, !settings.contains("made-up"), gaps);
+    }
   }
 
   @Test

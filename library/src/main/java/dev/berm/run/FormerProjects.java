@@ -57,7 +57,8 @@ final class FormerProjects {
           setAside(host, project, last.get(), former, tell);
         }
         now.withCommitOf(repository).write(record);
-        if (replaced) {
+        // A sandbox can make a git folder that passes for any, but not the project's folder.
+        if (replaced && !last.get().folder().equals(now.folder())) {
           bringBack(project, now, repository, former);
         }
       }
