@@ -2,6 +2,7 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -61,6 +62,22 @@ class GitCredentialsTest extends KernelTest {
         .isRefused("cannot withhold", "--read " + path(".git/config"));
     assertThat(confined("git remote get-url origin", "--read", ".git/config").ok())
         .isEqualTo(ADDRESS);
+  }
+
+  @Test
+  void otherRepositoriesInAGrantAreCoveredAtAnyDepth() throws Exception {
+    unconfined(
+            "git clone -q --bare . ~/code/deep/bare && git -C ~/code/deep/bare remote set-url origin "
+                + ADDRESS)
+        .ok();
+    folder = makeFolder(path("~/another"));
+    for (String backend : List.of("bubblewrap", "landlock")) {
+      String script =
+          SEARCH.replace("~", "~/project/.git/config ~/project/.git/modules/ ~/code/")
+              + "cat ~/project/.git/HEAD";
+      assertThat(confined(script, "--read", "~", "--backend", backend).ok())
+          .isEqualTo("ref: refs/heads/main");
+    }
   }
 
   @Test

@@ -64,6 +64,9 @@ public final class InPlace implements AutoCloseable {
             usual.root(), usual.projects(), Optional.of(usual.belongings().child("in-place")));
     Relocation moved = new Relocation(host, planned, project, folder.path(), shortcut.path());
     addHosts(planned.policy().files().rules());
+    for (FilePath file : planned.policy().files().git().redacted()) {
+      places.put(file, Mount.own(Mount.Kind.HIDE, file, "", "credentials are hidden"));
+    }
     for (Mount mount : moved.mounts()) {
       places.put(mount.path(), mount);
     }

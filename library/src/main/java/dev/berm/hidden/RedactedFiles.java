@@ -74,6 +74,9 @@ public final class RedactedFiles implements AutoCloseable {
   public synchronized Plan addTo(Plan plan, Backend backend) {
     List<Mount> added = new ArrayList<>();
     for (FilePath file : files.git().redacted()) {
+      if (!backend.hasMounts() && !files.rules().isInWritableGrant(file)) {
+        continue; // such a backend closes the file
+      }
       if (!backend.hasMounts()) {
         throw new BermException(
             "the "

@@ -51,7 +51,7 @@ public record FileView(
     }
     SecretPlaces places = new SecretPlaces(draft);
     Survey survey = Survey.of(draft, places, maskSockets);
-    GitPlaces git = GitGuards.add(draft, survey.workTrees(), survey.bareFolders());
+    GitPlaces git = GitGuards.add(draft, survey);
     List<Repository> repositories = git.repositories();
     SecretFiles secretFiles = SecretFiles.hide(draft, places, survey.secretFiles());
     GitGuards.warnOfTrackedSecrets(draft, repositories);

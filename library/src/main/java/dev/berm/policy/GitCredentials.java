@@ -56,6 +56,17 @@ final class GitCredentials {
     hideNamed(config, repository.workTree());
   }
 
+  /** One of many in a grant, so its config is watched only if it has a credential already. */
+  void addOther(Repository repository) {
+    Set<FilePath> watched = Set.copyOf(configs);
+    boolean isBare = repository.workTree().equals(repository.gitFolder());
+    if (!isBare || Stat.exists(repository.gitFolder().child("objects"))) {
+      addOwn(repository);
+      repository.gitFolders(_ -> {}).forEach(this::addFolder);
+    }
+    configs.removeIf(file -> !watched.contains(file) && !redacted.contains(file));
+  }
+
   /** A commit would take the redacted text for an edit, and the history has the real one. */
   private static boolean isTracked(FilePath file, Repository repository) {
     if (!file.within(repository.workTree())

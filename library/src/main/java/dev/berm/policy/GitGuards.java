@@ -61,20 +61,20 @@ final class GitGuards {
     }
   }
 
-  static GitPlaces add(FileDraft draft, Set<FilePath> workTrees, Set<FilePath> bareFolders) {
+  static GitPlaces add(FileDraft draft, Survey survey) {
     GitGuards guards = new GitGuards(draft);
     guards.global.files().forEach(file -> guards.guardObeyed(Trail.of(file)));
     RemoteRecord known = RemoteRecord.read(draft.project);
-    workTrees.forEach(guards::guardWorkTree);
+    survey.workTrees().forEach(guards::guardWorkTree);
     known.workTrees().stream()
         .filter(top -> draft.isInWritableGrant(top) && Trail.real(top).equals(top))
         .forEach(guards::guardWorkTree);
-    for (FilePath folder : bareFolders) {
+    for (FilePath folder : survey.bareFolders()) {
       if (!guards.folders.contains(folder)) {
         guards.guard(new Repository(folder, folder, folder));
       }
     }
-    return guards.places(guards.remoteNames(known.names()));
+    return guards.places(guards.remoteNames(known.names()), survey.repositoryTops());
   }
 
   private Set<FilePath> remoteNames(Set<FilePath> known) {
@@ -90,7 +90,7 @@ final class GitGuards {
     return names;
   }
 
-  private GitPlaces places(Set<FilePath> remoteNames) {
+  private GitPlaces places(Set<FilePath> remoteNames, Set<FilePath> tops) {
     Set<FilePath> allRemotes = new TreeSet<>(remotes);
     allRemotes.addAll(remoteNames);
     GitGrants grants = new GitGrants(draft, folders);
@@ -104,6 +104,11 @@ final class GitGuards {
     credentials.addUsers(global);
     repositories.forEach(credentials::addOwn);
     folders.forEach(credentials::addFolder);
+    for (FilePath top : tops) {
+      if (!workTrees.contains(top) && !folders.contains(top)) {
+        credentials.addOther(Repository.at(top).orElse(new Repository(top, top, top)));
+      }
+    }
     return new GitPlaces(
         Collections.unmodifiableNavigableSet(folders),
         List.copyOf(repositories),

@@ -45,6 +45,7 @@ final class Survey {
   private final Set<String> leadingNames = new HashSet<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
   private final Set<FilePath> bareFolders = new TreeSet<>();
+  private final Set<FilePath> repositoryTops = new TreeSet<>();
   private final Set<FilePath> secretFiles = new TreeSet<>();
   private final Set<FilePath> visited = new HashSet<>();
 
@@ -103,6 +104,11 @@ final class Survey {
 
   Set<FilePath> workTrees() {
     return workTrees;
+  }
+
+  /** Every work tree and bare repository that may hold a credential, guarded or not. */
+  Set<FilePath> repositoryTops() {
+    return repositoryTops;
   }
 
   Set<FilePath> bareFolders() {
@@ -171,6 +177,10 @@ final class Survey {
       String name = entry.name();
       if (entry.kind() != Stat.Kind.FOLDER && (onlySecrets || SecretNames.TABLE.mayMatch(name))) {
         noteSecretFile(folder.child(name));
+      }
+      if ((name.equals(".git") || (name.equals("HEAD") && !folder.within(draft.project.root())))
+          && places.covers(folder)) {
+        repositoryTops.add(folder);
       }
       if (draft.wildcards.mayMatch(name)) {
         for (FileRule rule : draft.wildcards.at(folder.child(name))) {
