@@ -11,8 +11,10 @@ import dev.berm.network.Entrances;
 import dev.berm.plan.Plan;
 import dev.berm.policy.WriteControl;
 import dev.berm.settings.Key;
+import dev.berm.sys.Errno;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
+import dev.berm.sys.Stat;
 import dev.berm.sys.Tty;
 import java.util.List;
 import java.util.Optional;
@@ -51,7 +53,7 @@ public record Enclosure(Namespaces space, Landlock landlock, Plan plan, Entrance
    */
   private static boolean mayBeFiles(List<Fd> streams) {
     for (Fd stream : streams) {
-      if (!Tty.isTerminal(stream) && stream.hasPath()) {
+      if (!Tty.isTerminal(stream) && stream.hasPath() && !isOthersDevice(stream)) {
         return true;
       }
     }
@@ -86,5 +88,14 @@ public record Enclosure(Namespaces space, Landlock landlock, Plan plan, Entrance
   @Override
   public void close() {
     space.close();
+  }
+
+  private static boolean isOthersDevice(Fd stream) {
+    try {
+      Stat stat = Stat.of(stream);
+      return stat.kind() == Stat.Kind.DEVICE && stat.owner() != Self.uid();
+    } catch (Errno e) {
+      return false;
+    }
   }
 }
