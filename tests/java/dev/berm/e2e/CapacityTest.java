@@ -2,11 +2,13 @@ package dev.berm.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Semaphore;
+import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 
 /** The gateway under large loads. */
@@ -88,5 +90,30 @@ class CapacityTest extends GatewayTest {
     String status = Files.readString(Path.of("/proc/" + berm.handle().pid() + "/status"));
     assertThat(status).startsWith("Name:\tjava");
     return Long.parseLong(status.replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1")) / 1024;
+  }
+
+  @Test
+  void aGigabyteOfGzipFromAHostWithASecretIsUnpackedAsASlowReaderTakesIt() throws Exception {
+    ByteArrayOutputStream member = new ByteArrayOutputStream();
+    try (GZIPOutputStream out = new GZIPOutputStream(member)) {
+      out.write(new byte[10_000_000]);
+    }
+    rawTls(socket -> {
+      RawServer.head(socket);
+      RawServer.send(
+          socket,
+          "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Encoding: gzip\r\nContent-Length: "
+              + 100 * member.size()
+              + "\r\n\r\n");
+      for (int i = 0; i < 100; i++) {
+        member.writeTo(socket.getOutputStream());
+      }
+    });
+    policy(ALLOW, TOKEN);
+    Running run =
+        startConfined("curl -sS https://allowed.test | (sleep 1; wc -c); echo done; read _; true")
+            .awaitOutput("done");
+    assertThat(peakMegabytes(run)).isLessThan(250);
+    assertThat(run.finish().ok()).isEqualTo("1000000000\ndone");
   }
 }

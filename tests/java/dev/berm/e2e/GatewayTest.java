@@ -22,10 +22,13 @@ abstract class GatewayTest extends KernelTest {
 
   TestAuthority authority;
 
+  String[] serverNames() {
+    return new String[] {"allowed.test", "other.test", "localhost"};
+  }
+
   @BeforeEach
   void makeAuthority() throws Exception {
-    authority =
-        TestAuthority.create(this, "allowed.test", "other.test", "localhost").trustedBy(this);
+    authority = TestAuthority.create(this, serverNames()).trustedBy(this);
     env.put("TOKEN", SECRET);
   }
 

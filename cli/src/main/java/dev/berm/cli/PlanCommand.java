@@ -8,6 +8,7 @@ import dev.berm.run.Setup;
 import dev.berm.run.Stage;
 import dev.berm.sys.Self;
 import dev.berm.text.Json;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -91,7 +92,7 @@ final class PlanCommand implements Command {
               List.of(
                   text(item, "name"),
                   "from " + text(item, "from"),
-                  "in " + text(item, "header") + " to" + listed(item, "hosts"),
+                  destination(item),
                   "(" + text(item, "source") + ")"));
     }
     if (!Json.list(plan, "commands").isEmpty()) {
@@ -145,6 +146,22 @@ final class PlanCommand implements Command {
 
   private static String text(Map<?, ?> item, String key) {
     return String.valueOf(item.get(key));
+  }
+
+  private static String destination(Map<?, ?> secret) {
+    if (Json.list(secret, "hosts").isEmpty()) {
+      return "to no host";
+    }
+    List<String> places = new ArrayList<>();
+    if (secret.containsKey("header")) {
+      places.add(text(secret, "header"));
+    }
+    if (secret.containsKey("query")) {
+      places.add("?" + text(secret, "query") + "=");
+    }
+    return places.isEmpty()
+        ? "to its token endpoint"
+        : "in " + String.join(", ", places) + " to" + listed(secret, "hosts");
   }
 
   private static String listed(Map<?, ?> item, String key) {

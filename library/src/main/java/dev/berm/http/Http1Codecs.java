@@ -2,7 +2,6 @@ package dev.berm.http;
 
 import dev.berm.network.SameHost;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.http.HttpDecoderConfig;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpRequestDecoder;
@@ -53,12 +52,11 @@ final class Http1Codecs {
   }
 
   /** From now on bytes pass as they are, except that frames from a server are scrubbed. */
-  static void switchToWebSocket(Channel client, Channel server) {
+  static void switchToWebSocket(Channel client, Channel server, boolean scrubbed) {
     client.pipeline().remove(HttpResponseEncoder.class);
     client.pipeline().remove(HttpRequestDecoder.class);
     server.pipeline().remove(HttpRequestEncoder.class);
-    ChannelHandlerContext scrubber = server.pipeline().context(ReplyScrubber.class);
-    if (scrubber != null) {
+    if (scrubbed) {
       String decoder = server.pipeline().context(HttpResponseDecoder.class).name();
       WebSocketDecoderConfig frames =
           WebSocketDecoderConfig.newBuilder()

@@ -28,6 +28,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import org.eclipse.jetty.io.Connection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,6 +45,7 @@ public final class HttpInspector implements Inspector {
   private final Traffic traffic;
   private final TlsHandlers tls;
   private final EventLoopGroup loops;
+  private final OwnRequests own;
 
   /**
    * It never listens. Netty takes a channel for HTTP/2's server side if its parent is one of these.
@@ -61,6 +63,7 @@ public final class HttpInspector implements Inspector {
     this.loops =
         new MultiThreadIoEventLoopGroup(
             threads, new DefaultThreadFactory("http", true), NioIoHandler.newFactory());
+    this.own = new OwnRequests(this.tls, loops);
   }
 
   /** Loads ahead what the first connection needs. If this fails, that connection says why. */
@@ -83,7 +86,7 @@ public final class HttpInspector implements Inspector {
             .toList();
     Optional<SslHandler> outer =
         encrypted ? Optional.of(tls.towardsServer(to, offered)) : Optional.empty();
-    Judge judge = new Judge(to, encrypted, policy.requests(), vault, traffic);
+    Judge judge = new Judge(to, encrypted, policy.requests(), vault, traffic, own.to(connection));
     EventLoop loop = loops.next();
     Channel client = channel(listener, connection.client());
     Channel server = channel(null, connection.server());
@@ -127,6 +130,11 @@ public final class HttpInspector implements Inspector {
     return () ->
         loop.submit(() -> List.of(server, client).forEach(HttpInspector::reset))
             .awaitUninterruptibly();
+  }
+
+  @Override
+  public void finishLogins() {
+    own.finish();
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.berm.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.berm.address.Endpoint;
 import dev.berm.address.RequestPath;
 import dev.berm.network.Notice;
@@ -7,7 +9,8 @@ import dev.berm.network.SameHost;
 import dev.berm.network.Traffic;
 import dev.berm.policy.Decision;
 import dev.berm.policy.RequestRules;
-import dev.berm.policy.Secret;
+import dev.berm.secret.Credential;
+import dev.berm.secret.OAuthLogin;
 import dev.berm.secret.Scrubber;
 import dev.berm.secret.Vault;
 import dev.berm.settings.Rule;
@@ -19,9 +22,9 @@ import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpVersion;
 import java.security.cert.CertificateException;
-import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -42,22 +45,48 @@ final class Judge {
   private final RequestRules rules;
   private final boolean governed;
   private final Vault vault;
-  private final List<Vault.Held> secrets;
+  private final List<Credential> secrets;
+  private final List<OAuthLogin> logins;
   private final Traffic traffic;
+  private final OwnRequests.Sender sender;
   private Optional<Notice> failure = Optional.empty();
+  private Map<String, String> swaps = Map.of();
+  private Scrubber scrubber = new Scrubber(swaps);
 
-  Judge(Endpoint to, boolean encrypted, RequestRules rules, Vault vault, Traffic traffic) {
+  Judge(
+      Endpoint to,
+      boolean encrypted,
+      RequestRules rules,
+      Vault vault,
+      Traffic traffic,
+      OwnRequests.Sender sender) {
     this.to = to;
     this.encrypted = encrypted;
     this.rules = rules;
     this.governed = rules.governs(to);
     this.vault = vault;
-    this.secrets = vault.heldFor(to);
+    this.secrets = vault.credentialsFor(to);
+    this.logins = vault.loginsAt(to);
     this.traffic = traffic;
+    this.sender = sender;
   }
 
-  Optional<Scrubber> newScrubber() {
-    return vault.scrubberFor(to);
+  boolean hasSecrets() {
+    return !secrets.isEmpty();
+  }
+
+  /** For one reply, since a secret may have a new value by the next. */
+  synchronized Scrubber newScrubber() {
+    Map<String, String> now = Vault.swapsOf(secrets);
+    if (!now.equals(swaps)) {
+      swaps = now;
+      scrubber = new Scrubber(now);
+    }
+    return scrubber.another();
+  }
+
+  String scrub(String text) {
+    return new String(newScrubber().feed(text.getBytes(UTF_8), true, false), UTF_8);
   }
 
   /** From now on, every request that the rules allow is answered with this failure. */
@@ -83,13 +112,13 @@ final class Judge {
   }
 
   Notice failed(String reason) {
-    String clean = newScrubber().map(scrubber -> scrubber.scrub(reason)).orElse(reason);
+    String clean = scrub(reason);
     traffic.failure(to, clean);
     return Notice.failure(to, clean);
   }
 
-  /** Returns the answer to a request that must not go on. Any other is changed in place. */
-  Optional<Notice> judge(HttpRequest request) {
+  /** A request that goes on is changed in place. */
+  Handling judge(HttpRequest request) {
     String method = request.method().name();
     Throwable unreadable = request.decoderResult().cause();
     if (unreadable instanceof TooLongFrameException) {
@@ -110,19 +139,77 @@ final class Judge {
     Decision decision = rules.mayRequest(to, method, path);
     if (!decision.allowed()) {
       traffic.request(to, method, path.text(), List.of(), decision);
-      return Optional.of(Notice.refusal(403, method + " " + to + path, decision));
+      return Handling.answering(Notice.refusal(403, method + " " + to + path, decision));
     }
-    if (failure.isEmpty()) {
-      restrain(request.headers());
-      traffic.request(to, method, path.text(), fillSecrets(request.headers()), decision);
+    if (failure.isPresent()) {
+      return Handling.answering(failure.get());
     }
-    return failure;
+    restrain(request.headers());
+    return withSecrets(request, path, decision);
   }
 
-  private Optional<Notice> refuse(int status, String method, String reason) {
+  private Handling withSecrets(HttpRequest request, RequestPath path, Decision decision) {
+    String method = request.method().name();
+    if (hasSecrets()
+        && secrets.stream().noneMatch(one -> one.secret().admitsOthers())
+        && vault.hasAccountAt(to)) {
+      Optional<String> other = new OtherAccounts(secrets).findIn(request);
+      if (other.isPresent()) {
+        return Handling.answering(
+            refusal(
+                403,
+                method,
+                path.text(),
+                other.get()
+                    + " has a credential that is none of your secrets for this host; make it one, or add other_credentials = true to a [[secrets]] entry for the host"));
+      }
+    }
+    Handling filling =
+        new Filling(
+            request,
+            to,
+            encrypted,
+            secrets,
+            traffic,
+            used -> traffic.request(to, method, path.text(), used, decision));
+    List<OAuthLogin> forKey =
+        logins.stream().filter(login -> login.isKeyRequest(path.loosely())).toList();
+    List<OAuthLogin> asked =
+        forKey.isEmpty()
+            ? logins.stream().filter(login -> login.isTokenRequest(to, path.loosely())).toList()
+            : forKey;
+    if (asked.isEmpty()) {
+      return filling;
+    }
+    return encrypted
+        ? new TokenRequest(
+            request,
+            path.text(),
+            asked,
+            forKey.isEmpty() ? Optional.empty() : Optional.of(filling),
+            this,
+            vault,
+            sender)
+        : Handling.answering(refusal(403, method, path.text(), "tokens travel by HTTPS only"));
+  }
+
+  void record(HttpRequest request, String path, List<String> used) {
+    traffic.request(
+        to,
+        request.method().name(),
+        path,
+        used,
+        Decision.allow(Rule.builtIn("Berm keeps the agent's login")));
+  }
+
+  private Handling refuse(int status, String method, String reason) {
+    return Handling.answering(refusal(status, method, "", reason));
+  }
+
+  Notice refusal(int status, String method, String path, String reason) {
     Decision decision = Decision.deny(Rule.sealed(reason));
-    traffic.request(to, method, "", List.of(), decision);
-    return Optional.of(Notice.refusal(status, "a request to " + to, decision));
+    traffic.request(to, method, path, List.of(), decision);
+    return Notice.refusal(status, "a request to " + to, decision);
   }
 
   /** Whether a server, or a proxy before it, could see this request end somewhere else. */
@@ -160,9 +247,10 @@ final class Judge {
     String target = SameHost.withoutHost(to, request.uri());
     int query = (target + "?").indexOf('?');
     RequestPath path = RequestPath.parse(target.substring(0, query));
-    StringBuilder uri = new StringBuilder(path.text());
+    // With no rule to judge it by, the path stays as it is: to S3, "a//b" and "a/b" are two files.
+    StringBuilder uri = new StringBuilder(governed ? path.text() : "");
     target
-        .substring(query)
+        .substring(governed ? query : 0)
         .chars()
         .forEach(c ->
             uri.append(
@@ -185,30 +273,5 @@ final class Judge {
           .set(HttpHeaderNames.ACCEPT_ENCODING, HttpHeaderValues.IDENTITY)
           .remove(HttpHeaderNames.SEC_WEBSOCKET_EXTENSIONS);
     }
-  }
-
-  /** Returns the names of the secrets that went in. */
-  private List<String> fillSecrets(HttpHeaders headers) {
-    List<String> used = new ArrayList<>();
-    List<Decision> withheld = new ArrayList<>();
-    for (Vault.Held held : secrets.reversed()) {
-      Secret secret = held.secret();
-      List<String> values = headers.getAll(secret.header());
-      if (values.stream().anyMatch(value -> held.fill(value).isPresent())) {
-        Decision decision = secret.mayTravel(to, encrypted);
-        if (decision.allowed()) {
-          headers.set(
-              secret.header(),
-              values.stream().map(value -> held.fill(value).orElse(value)).toList());
-          used.add(secret.variable());
-        } else {
-          withheld.add(decision);
-        }
-      }
-    }
-    if (used.isEmpty() && !withheld.isEmpty()) {
-      traffic.withheld(to, withheld.getFirst());
-    }
-    return used;
   }
 }

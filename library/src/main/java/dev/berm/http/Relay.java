@@ -1,16 +1,18 @@
 package dev.berm.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.berm.network.Notice;
+import dev.berm.text.Quantity;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
-import io.netty.handler.codec.http.HttpContentDecompressor;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
@@ -27,6 +29,8 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Carries requests from a client to a server and replies back, over an HTTP/1 connection or one
@@ -41,7 +45,11 @@ final class Relay {
   private final Channel server;
   private final Judge judge;
   private final Deque<Object> waiting = new ArrayDeque<>();
+  private final Replies replies;
+  private @Nullable Handling handling;
+  private @Nullable HeldRequest held;
   private HttpMethod method = HttpMethod.GET;
+  private boolean mustClose;
   private boolean sending;
   private boolean awaitingReply;
   private boolean interim;
@@ -57,6 +65,12 @@ final class Relay {
     this.client = client;
     this.server = server;
     this.judge = judge;
+    this.replies =
+        new Replies(
+            judge.hasSecrets()
+                ? Optional.of(
+                    new ReplyScrubber(judge::newScrubber, () -> method.equals(HttpMethod.HEAD)))
+                : Optional.empty());
     this.lastReply = client.newSucceededFuture();
     this.lastRequest = server.newSucceededFuture();
   }
@@ -82,17 +96,14 @@ final class Relay {
             new Side(
                 this::fromClient, this::pump, () -> fromClient(END_OF_INPUT), this::clientGone));
     if (!judge.hasServerFailed()) {
-      judge
-          .newScrubber()
-          .ifPresent(scrubber ->
-              server
-                  .pipeline()
-                  .addLast(
-                      new HttpContentDecompressor(0),
-                      new ReplyScrubber(scrubber, () -> method.equals(HttpMethod.HEAD))));
       server
           .pipeline()
-          .addLast(new Side(this::fromServer, this::pump, server::close, this::serverGone));
+          .addLast(
+              new Side(
+                  this::fromServer,
+                  this::pump,
+                  server::close,
+                  cleanly -> fromServer((Runnable) () -> serverGone(cleanly))));
     }
   }
 
@@ -108,8 +119,7 @@ final class Relay {
 
   /** A pipelined request waits for the reply before it. */
   private void advance() {
-    while (!waiting.isEmpty()
-        && (closing || !awaitingReply || !(waiting.getFirst() instanceof HttpRequest))) {
+    while (!waiting.isEmpty() && (closing || isDue(waiting.getFirst()))) {
       Object message = waiting.removeFirst();
       if (closing) {
         ReferenceCountUtil.release(message);
@@ -121,7 +131,12 @@ final class Relay {
     }
   }
 
+  private boolean isDue(Object message) {
+    return held != null ? held.needsBody() : !awaitingReply || !(message instanceof HttpRequest);
+  }
+
   private void pump() {
+    deliver();
     server.flush();
     client.flush();
     client
@@ -131,27 +146,95 @@ final class Relay {
                 || (waiting.isEmpty()
                     && client.isWritable()
                     && (server.isWritable() || !server.isActive())));
-    server.config().setAutoRead(client.isWritable());
+    server.config().setAutoRead(client.isWritable() && replies.isEmpty());
   }
 
   private void forward(Object message) {
     if (message instanceof HttpRequest request) {
-      method = request.method();
-      Optional<Notice> notice = judge.judge(request);
-      sending = notice.isEmpty();
-      awaitingReply = sending;
-      upgradeAsked = isWebSocket(request.headers());
-      // After a 403 the body is dropped and the connection goes on, if a body is sure to come.
-      notice.ifPresent(answer ->
-          answer(
-              answer,
-              answer.status() != 403
-                  || !HttpUtil.isKeepAlive(request)
-                  || HttpUtil.is100ContinueExpected(request)));
+      begin(request);
     } else if (message instanceof HttpContent content && content.decoderResult().isFailure()) {
-      sending = false;
+      content.release();
       breakOff(); // the server must not take what it has for a whole request
+    } else if (held != null && message instanceof HttpContent content) {
+      gather(held, content);
+    } else {
+      send(message);
     }
+  }
+
+  private void begin(HttpRequest request) {
+    method = request.method();
+    handling = judge.judge(request);
+    sending = false;
+    awaitingReply = true;
+    upgradeAsked = isWebSocket(request.headers());
+    held = new HeldRequest(request, handling, client.alloc());
+    if (held.needsBody() && HttpUtil.is100ContinueExpected(request)) {
+      HttpUtil.set100ContinueExpected(request, false);
+      lastReply =
+          client.write(
+              new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+    }
+    mustClose = !HttpUtil.isKeepAlive(request) || HttpUtil.is100ContinueExpected(request);
+    if (!held.needsBody()) {
+      prepare(held);
+    }
+  }
+
+  private void gather(HeldRequest request, HttpContent part) {
+    if (!request.gather(part)) {
+      conclude(
+          request,
+          Optional.of(
+              judge.refusal(
+                  413,
+                  method.name(),
+                  "",
+                  "Berm must hold this body whole, and it is over "
+                      + Quantity.formatSize(requireNonNull(handling).bodyLimit()))));
+    } else if (!request.needsBody()) {
+      prepare(request);
+    }
+  }
+
+  private void prepare(HeldRequest request) {
+    CompletableFuture<Optional<Notice>> ready =
+        request
+            .prepare()
+            .exceptionally(fault ->
+                Optional.of(
+                    judge.failed("Berm cannot prepare the request: " + fault.getMessage())));
+    if (ready.isDone()) {
+      conclude(request, ready.join());
+    } else {
+      ready.thenAcceptAsync(
+          notice -> {
+            conclude(request, notice);
+            advance();
+            pump();
+          },
+          client.eventLoop());
+    }
+  }
+
+  private void conclude(HeldRequest request, Optional<Notice> notice) {
+    held = null;
+    if (closing) {
+      request.discard();
+    } else if (notice.isPresent()) {
+      request.discard();
+      awaitingReply = false;
+      // After a 403 the body is dropped and the connection goes on, if a body is sure to come.
+      answer(
+          notice.get(),
+          mustClose || (notice.get().status() != 403 && notice.get().status() != 200));
+    } else {
+      sending = true;
+      request.messages().forEach(this::send);
+    }
+  }
+
+  private void send(Object message) {
     if (sending || (tunnel && message instanceof ByteBuf)) {
       sending = !tunnel && !(message instanceof LastHttpContent);
       lastRequest = server.write(message);
@@ -170,7 +253,9 @@ final class Relay {
             method.equals(HttpMethod.HEAD) ? body.clear() : body);
     response
         .headers()
-        .set(HttpHeaderNames.CONTENT_TYPE, "text/plain; charset=utf-8")
+        .set(
+            HttpHeaderNames.CONTENT_TYPE,
+            notice.text().startsWith("{") ? "application/json" : "text/plain; charset=utf-8")
         .setInt(HttpHeaderNames.CONTENT_LENGTH, length);
     HttpUtil.setKeepAlive(response, !thenClose);
     lastReply = client.writeAndFlush(response);
@@ -183,7 +268,9 @@ final class Relay {
 
   private void endInput() {
     inputEnded = true;
-    if (awaitingReply || tunnel) {
+    if (held != null) {
+      breakOff(); // its body is cut short
+    } else if (awaitingReply || tunnel) {
       Endings.halfClose(server, lastRequest);
     } else {
       close();
@@ -191,6 +278,31 @@ final class Relay {
   }
 
   private void fromServer(Object message) {
+    replies.add(message);
+    deliver();
+  }
+
+  private void deliver() {
+    try {
+      while (!replies.isEmpty() && (!replies.isUnpacking() || client.isWritable()) && !closing) {
+        replies.next().forEach(this::toClient);
+      }
+    } catch (DecoderException e) {
+      breakOff();
+    }
+    if (closing) {
+      replies.discard();
+      if (held != null && held.needsBody()) {
+        conclude(held, Optional.empty());
+      }
+    }
+  }
+
+  private void toClient(Object message) {
+    if (message instanceof Runnable event) {
+      event.run();
+      return;
+    }
     if (message instanceof Notice
         || (message instanceof HttpResponse head && head.decoderResult().isFailure())) {
       ReferenceCountUtil.release(message);
@@ -205,9 +317,13 @@ final class Relay {
     if (message instanceof HttpResponse head) {
       upgrading = head.status().code() == 101;
       interim = head.status().code() < 200 && !upgrading;
+      if (handling != null && held == null) {
+        handling.answered(head.status().code());
+      }
     }
     boolean unexpected =
         !(awaitingReply || tunnel)
+            || held != null
             || (message instanceof HttpResponse head
                 && upgrading
                 && !(upgradeAsked && isWebSocket(head.headers())));
@@ -228,7 +344,7 @@ final class Relay {
     if (upgrading) {
       tunnel = true;
       waiting.removeIf(HttpObject.class::isInstance); // sent too early to be either HTTP or frames
-      Http1Codecs.switchToWebSocket(client, server);
+      Http1Codecs.switchToWebSocket(client, server, judge.hasSecrets());
     } else if (inputEnded) {
       close();
     }

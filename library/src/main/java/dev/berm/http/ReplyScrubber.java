@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.network.Notice;
 import dev.berm.secret.Scrubber;
+import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
-import io.netty.channel.ChannelHandlerContext;
-import io.netty.handler.codec.MessageToMessageDecoder;
+import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.DefaultLastHttpContent;
 import io.netty.handler.codec.http.FullHttpResponse;
@@ -28,6 +28,7 @@ import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,24 +36,28 @@ import org.jspecify.annotations.Nullable;
  * Takes secrets out of a server's headers, bodies, trailers and WebSocket frames. In place of a
  * reply that it cannot read, it passes on a {@link Notice}.
  */
-final class ReplyScrubber extends MessageToMessageDecoder<Object> {
+final class ReplyScrubber {
   /** A body up to this length is gathered, so that its Content-Length can be corrected. */
   private static final int GATHERED = 64 << 10;
 
-  private final Scrubber scrubber;
+  private final Supplier<Scrubber> scrubbers;
   private final BooleanSupplier answersHead;
   private final ByteArrayOutputStream gathered = new ByteArrayOutputStream(0);
   private @Nullable HttpResponse heldHead;
   private boolean keepLength;
   private boolean unreadable;
 
-  ReplyScrubber(Scrubber scrubber, BooleanSupplier answersHead) {
-    this.scrubber = scrubber;
+  private Scrubber scrubber;
+  private byte[] scratch = new byte[0];
+
+  ReplyScrubber(Supplier<Scrubber> scrubbers, BooleanSupplier answersHead) {
+    this.scrubbers = scrubbers;
+    this.scrubber = scrubbers.get();
     this.answersHead = answersHead;
   }
 
-  @Override
-  protected void decode(ChannelHandlerContext context, Object message, List<Object> out) {
+  /** Adds what may be passed on to the list. The caller keeps its reference to the message. */
+  void decode(Object message, List<Object> out) {
     if (unreadable) {
       return;
     }
@@ -65,11 +70,12 @@ final class ReplyScrubber extends MessageToMessageDecoder<Object> {
     } else if (message instanceof WebSocketFrame frame) {
       out.add(frame(frame));
     } else {
-      throw new IllegalStateException("bytes that cannot be scrubbed");
+      throw new DecoderException("bytes that cannot be scrubbed");
     }
   }
 
   private void head(HttpResponse head, List<Object> out) {
+    scrubber = scrubbers.get();
     HttpHeaders headers = head.headers();
     scrub(headers);
     head.setStatus(
@@ -104,6 +110,10 @@ final class ReplyScrubber extends MessageToMessageDecoder<Object> {
 
   private void content(HttpContent content, List<Object> out) {
     boolean last = content instanceof LastHttpContent;
+    if (!last && heldHead == null && passes(content.content())) {
+      out.add(content.retain());
+      return;
+    }
     byte[] clean = scrubber.feed(ByteBufUtil.getBytes(content.content()), last, keepLength);
     if (heldHead != null) {
       gathered.writeBytes(clean);
@@ -123,6 +133,16 @@ final class ReplyScrubber extends MessageToMessageDecoder<Object> {
     } else if (clean.length > 0) {
       out.add(new DefaultHttpContent(Unpooled.wrappedBuffer(clean)));
     }
+  }
+
+  /** Most of a download holds nothing like a secret, and then needs no new buffer. */
+  private boolean passes(ByteBuf piece) {
+    int length = piece.readableBytes();
+    if (scratch.length < length) {
+      scratch = new byte[Math.max(length, Math.min(2 * length, GATHERED))];
+    }
+    piece.getBytes(piece.readerIndex(), scratch, 0, length);
+    return scrubber.passes(scratch, length);
   }
 
   private WebSocketFrame frame(WebSocketFrame frame) {

@@ -203,6 +203,7 @@ public final class Gateway implements AutoCloseable {
     stop.second().close();
     stopped.join();
     outbound.questions().close();
+    outbound.finishLogins();
     boolean empty = awaitLinks(200);
     traffic.meter().finish();
     stop.close();

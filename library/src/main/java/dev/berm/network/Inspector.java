@@ -12,6 +12,7 @@ public interface Inspector {
    *
    * @param opening what has already been read from the client
    * @param hello present if the client speaks TLS
+   * @param redial opens another connection to the server, under the same rules
    */
   @SuppressWarnings("ArrayRecordComponent")
   record Connection(
@@ -20,13 +21,21 @@ public interface Inspector {
       Fd server,
       byte[] opening,
       Optional<ClientHello> hello,
-      Meter.Count count) {}
+      Meter.Count count,
+      Redial redial) {}
+
+  interface Redial {
+    Fd open() throws IOException;
+  }
 
   /**
    * Takes the sockets over, unless it throws, and says when it has closed them. Returns what resets
    * both, from any other thread, and waits until nothing more can pass.
    */
   Runnable take(Connection connection, Runnable onClose) throws IOException;
+
+  /** Waits for the requests for tokens that are under way, since a lost reply ends a login. */
+  void finishLogins();
 
   /** Ends its threads, and any connection that is left. */
   void release();

@@ -20,6 +20,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.function.Supplier;
 
 /** Carries one connection from the sandbox to the outside. */
@@ -48,6 +49,12 @@ public final class Outbound {
     this.proxy = proxy;
     this.dialer = new Dialer(rules, questions, traffic, proxy);
     this.inspector = inspector;
+  }
+
+  void finishLogins() {
+    if (inspector.state() == Future.State.SUCCESS) {
+      inspector.resultNow().finishLogins();
+    }
   }
 
   void release() {
@@ -180,7 +187,12 @@ public final class Outbound {
             link.server(),
             opening.toByteArray(),
             hello,
-            traffic.meter().of(to)));
+            traffic.meter().of(to),
+            () -> {
+              Link own = new Link(link.client(), _ -> {});
+              dialer.dial(own, to, false);
+              return own.server();
+            }));
   }
 
   private static String notHttp(Endpoint to) {

@@ -13,11 +13,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Finds where the user has told an agent to send its key, for the secrets of profiles. */
-final class BaseUrls {
+public final class BaseUrls {
   private static final Pattern URL = Pattern.compile("(?i)(https?)://(?:[^/@]*@)?([^/?#]+).*");
   private static final Pattern SETTING =
       Pattern.compile(
-          "(?m)^[^#\\n]*?\\b(openai_base_url|ANTHROPIC_BASE_URL|base_url)\"?\\s*[=:]\\s*[\"']([^\"']+)");
+          "(?m)^[^#\\n]*?\\b(openai_base_url|chatgpt_base_url|ANTHROPIC_BASE_URL|base_url)\"?\\s*[=:]\\s*[\"']([^\"']+)");
 
   private BaseUrls() {}
 
@@ -49,7 +49,7 @@ final class BaseUrls {
   }
 
   /** An agent that cannot read its own base URL sends its key nowhere. */
-  private static Optional<HostPattern> hostOf(String url) {
+  public static Optional<HostPattern> hostOf(String url) {
     Matcher match = URL.matcher(url);
     try {
       return match.matches()

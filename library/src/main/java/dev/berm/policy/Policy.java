@@ -52,6 +52,14 @@ public record Policy(
         layers, files, network, requests, commands, secrets, variables, List.copyOf(limits));
   }
 
+  /** With further secrets, which have no file to hide. */
+  public Policy with(List<Secret> more) {
+    List<Secret> all = new ArrayList<>(secrets);
+    all.addAll(more);
+    return new Policy(
+        layers, files, network, requests, commands, List.copyOf(all), variables, limits);
+  }
+
   public Set<String> profiles() {
     return new TreeSet<>(layers.all(Key.PROFILES).stream().map(Setting::value).toList());
   }

@@ -13,22 +13,28 @@ import dev.berm.settings.Rule;
 import dev.berm.settings.Setting;
 import dev.berm.sys.Sha256;
 import dev.berm.text.FilePath;
+import dev.berm.text.Quantity;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * A value that the sandbox may use but not know. This is the rule; it does not hold the value.
  *
+ * @param variable its name, which is no variable's if the value is in an agent's file
+ * @param headers where the placeholder is swapped, besides any query parameter
  * @param file where the value is, if not in the variable or the output of the command
  */
 public record Secret(
     String variable,
     List<HostPattern> hosts,
-    String header,
-    boolean plainHttp,
+    List<String> headers,
+    Optional<String> query,
     Optional<FilePath> file,
     List<String> command,
     Setting table) {
@@ -37,6 +43,8 @@ public record Secret(
 
   /** A shorter key is a dummy for a local server, and scrubbing it would garble replies. */
   public static final int SHORTEST_KEY = 8;
+
+  private static final String BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK";
 
   private static final Set<String> FRAMING =
       Set.of("host", "content-length", "transfer-encoding", "connection", "upgrade");
@@ -47,14 +55,17 @@ public record Secret(
     for (Setting table : layers.all(Key.SECRETS)) {
       if (table.rule().layer() != Layer.PROFILE
           || table.fields().containsKey(Setting.FOUND)
-          || given(host, layers, table.value()).orElse("").length() >= SHORTEST_KEY) {
+          || (isOn(table, "aws")
+              ? given(host, layers, BEDROCK_KEY).isEmpty()
+              : given(host, layers, table.value()).orElse("").length() >= SHORTEST_KEY)) {
         secrets.add(read(host, project, layers, table));
       }
     }
     return List.copyOf(secrets);
   }
 
-  private static Secret read(Host host, Project project, Layers layers, Setting table) {
+  /** The entry as it would apply, whether or not the user has its value. */
+  public static Secret read(Host host, Project project, Layers layers, Setting table) {
     List<HostPattern> hosts = new ArrayList<>();
     for (Setting item : table.required("hosts")) {
       if (table.rule().layer() == Layer.PROFILE && "$~".indexOf(item.value().charAt(0)) >= 0) {
@@ -72,17 +83,105 @@ public record Secret(
     if (file.isPresent() && !command.isEmpty()) {
       throw table.fault("a secret has one source; remove either file or command");
     }
+    Optional<String> query = field(table, "query").map(item -> item.as(Secret::plainWord));
+    field(table, "prefix").ifPresent(item -> item.as(Secret::plainWord));
+    Secret secret =
+        new Secret(
+            table.required("env").getFirst().as(name -> Variables.name(name, false)),
+            List.copyOf(hosts),
+            field(table, "header")
+                .map(item -> List.of(item.as(Secret::headerName)))
+                .orElse(query.isPresent() ? List.of() : List.of("Authorization")),
+            query,
+            file,
+            command,
+            table);
+    if (secret.refreshMillis().isPresent() && command.isEmpty() && !secret.isAws()) {
+      throw table.fault("only a command is run again; remove refresh, or add command");
+    }
+    if (secret.isAws()
+        && (!secret.variable().equals("AWS_ACCESS_KEY_ID")
+            || Stream.of("header", "query", "prefix").anyMatch(table.fields()::containsKey))) {
+      throw table.fault(
+          "with aws = true, write env = \"AWS_ACCESS_KEY_ID\", and no header, query or prefix");
+    }
+    return secret;
+  }
+
+  /** For a value that Berm has found in an agent's file, or keeps for an agent. */
+  public static Secret stored(
+      String name,
+      String origin,
+      List<HostPattern> hosts,
+      List<String> headers,
+      Optional<String> query,
+      Rule rule) {
     return new Secret(
-        table.required("env").getFirst().as(name -> Variables.name(name, false)),
-        List.copyOf(hosts),
-        table.optional("header").stream()
-            .findFirst()
-            .map(item -> item.as(Secret::headerName))
-            .orElse("Authorization"),
-        table.optional("plain_http").stream().anyMatch(item -> item.value().equals("true")),
+        name,
+        hosts.stream().distinct().toList(),
+        headers.stream().distinct().toList(),
+        query,
+        Optional.empty(),
+        List.of(),
+        new Setting(
+            Key.SECRETS,
+            name,
+            rule,
+            Map.of(Setting.FOUND, List.of(new Setting(Key.SECRETS, origin, rule)))));
+  }
+
+  /** This secret, with leave to travel unencrypted. */
+  public Secret overPlainHttp() {
+    Map<String, List<Setting>> fields = new HashMap<>(table.fields());
+    fields.put("plain_http", List.of(new Setting(Key.SECRETS, "true", table.rule())));
+    return new Secret(
+        variable,
+        hosts,
+        headers,
+        query,
         file,
         command,
-        table);
+        new Setting(table.key(), table.value(), table.rule(), fields));
+  }
+
+  private static Optional<Setting> field(Setting table, String name) {
+    return table.optional(name).stream().findFirst();
+  }
+
+  private static boolean isOn(Setting table, String name) {
+    return field(table, name).filter(item -> item.value().equals("true")).isPresent();
+  }
+
+  public boolean plainHttp() {
+    return isOn(table, "plain_http");
+  }
+
+  /** Whether the value is a set of AWS keys, with which the gateway signs. */
+  public boolean isAws() {
+    return isOn(table, "aws");
+  }
+
+  /** Whether requests to its hosts may carry credentials that Berm does not hold. */
+  public boolean admitsOthers() {
+    return isOn(table, "other_credentials");
+  }
+
+  /** What the user wants the placeholder to start with. */
+  public Optional<String> prefix() {
+    return field(table, "prefix").map(Setting::value);
+  }
+
+  /** How long the output of the command is used. */
+  public Optional<Long> refreshMillis() {
+    return field(table, "refresh").map(item -> item.as(Quantity::millis));
+  }
+
+  private static String plainWord(String text) {
+    if (!text.matches("[\\w.-]{1,40}")) {
+      throw new IllegalArgumentException(
+          "write up to 40 letters, digits, dots, hyphens and underscores");
+    }
+    return text;
   }
 
   private static String headerName(String text) {
@@ -121,7 +220,7 @@ public record Secret(
   /** Whether the value may travel on a connection to one of its hosts. */
   public Decision mayTravel(Endpoint to, boolean encrypted) {
     Rule rule = table.rule();
-    return encrypted || plainHttp || to.host().isLocal()
+    return encrypted || plainHttp() || to.host().isLocal()
         ? Decision.allow(rule)
         : Decision.deny(
             new Rule(
@@ -137,6 +236,9 @@ public record Secret(
       return table.optional(Setting.FOUND).getFirst().value();
     }
     return file.map(path -> "the file " + path)
-        .orElse(command.isEmpty() ? "Berm's environment" : "the command " + command.getFirst());
+        .orElse(
+            command.isEmpty()
+                ? (isAws() ? "your AWS settings" : "Berm's environment")
+                : "the command " + command.getFirst());
   }
 }

@@ -69,7 +69,8 @@ public final class Run {
       Optional<String> earlier,
       boolean trace,
       Consumer<String> warn) {
-    Vault vault = Vault.open(setup.host(), setup.policy(), setup.supplies().tokens());
+    Vault vault =
+        Vault.open(setup.host(), setup.policy(), setup.supplies().tokens(), Map.of(), List.of());
     Map<String, String> variables = new HashMap<>(setup.host().variables());
     setup
         .policy()
@@ -126,7 +127,7 @@ public final class Run {
         sandbox.intercept(tracer.get());
       }
       checkpoint = takeCheckpoint(stage, occupant);
-      Plan plan = stage.plan().mapVariables(vault::conceal).with(Map.of("BERM_RUN", log.id()));
+      Plan plan = stage.plan().mapVariables(vault::conceal).plus(List.of(), vault.variables()).with(Map.of("BERM_RUN", log.id()));
       try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
           Recording journal = startJournal(stage, occupant);
           GateSession gate = startJudge(stage, hidden, Optional.ofNullable(journal));

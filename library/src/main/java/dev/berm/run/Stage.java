@@ -232,7 +232,7 @@ public record Stage(
               "from",
               secret.origin(),
               "header",
-              secret.header(),
+              String.join(", ", secret.headers()),
               "hosts",
               secret.hosts(),
               "plain_http",

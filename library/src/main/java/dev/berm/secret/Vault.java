@@ -1,100 +1,120 @@
 package dev.berm.secret;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import dev.berm.address.Endpoint;
 import dev.berm.host.Host;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Secret;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The real values of a run's secrets. They exist only in Berm's own memory. */
+/** The real values of a run's secrets. The sandbox and the log get placeholders for them. */
 public final class Vault {
-  /** A secret with its value. It is no record, so that nothing prints it by accident. */
-  public static final class Held {
-    private final Secret secret;
-    private final String placeholder;
-    private final String value;
-
-    Held(Secret secret, String value) {
-      this.secret = secret;
-      this.placeholder = secret.placeholder();
-      this.value = value;
-    }
-
-    public Secret secret() {
-      return secret;
-    }
-
-    /** A header's value with the real secret for the placeholder, if it has the placeholder. */
-    public Optional<String> fill(String header) {
-      if (header.contains(placeholder)) {
-        return Optional.of(header.replace(placeholder, value));
-      }
-      if (!header.regionMatches(true, 0, "Basic ", 0, 6)) {
-        return Optional.empty();
-      }
-      try {
-        String pair =
-            new String(Base64.getDecoder().decode(header.substring(6).strip()), ISO_8859_1);
-        return Optional.of(pair)
-            .filter(text -> text.contains(placeholder))
-            .map(text ->
-                "Basic "
-                    + Base64.getEncoder()
-                        .encodeToString(text.replace(placeholder, value).getBytes(ISO_8859_1)));
-      } catch (IllegalArgumentException notBase64) {
-        return Optional.empty();
-      }
-    }
-  }
-
   private static final int ENDING = 20;
 
-  private final List<Held> all;
+  private final List<Credential> all = new ArrayList<>();
+  private final List<OAuthLogin> logins = new ArrayList<>();
 
-  /** A value may be part of another. */
-  private final List<Held> longestFirst;
+  private Vault() {}
 
-  private Vault(List<Held> all) {
-    this.all = all;
-    this.longestFirst = new ArrayList<>(all);
-    longestFirst.sort((one, other) -> other.value.length() - one.value.length());
+  /**
+   * Reads every value, or stops the run.
+   *
+   * @param found the values that toolchains have found, by variable
+   * @param stored the sources of what agents keep in their files, by name
+   */
+  public static Vault open(
+      Host host,
+      Policy policy,
+      Map<String, String> found,
+      Map<String, Source> stored,
+      List<OAuthLogin.Store> stores) {
+    Vault vault = new Vault();
+    Map<String, Credential> tokens = new HashMap<>();
+    for (OAuthLogin.Store store : stores) {
+      OAuthLogin login = new OAuthLogin(store);
+      vault.logins.add(login);
+      login.credentials().forEach(token -> tokens.put(token.secret().variable(), token));
+    }
+    for (Secret secret : policy.secrets()) {
+      String name = secret.variable();
+      Credential token = tokens.get(name);
+      Source source =
+          secret.file().isEmpty() && secret.command().isEmpty() ? stored.get(name) : null;
+      vault.all.add(
+          token != null
+              ? token
+              : new Credential(
+                  secret,
+                  source != null
+                      ? source
+                      : Sources.open(host, policy, secret, Optional.ofNullable(found.get(name))),
+                  false));
+    }
+    return vault;
+  }
+
+  public List<Credential> credentialsFor(Endpoint to) {
+    return all.stream().filter(credential -> credential.secret().isFor(to)).toList();
+  }
+
+  /** The logins whose tokens this host gives out. */
+  public List<OAuthLogin> loginsAt(Endpoint to) {
+    return logins.stream().filter(login -> login.isServedBy(to)).toList();
   }
 
   /**
-   * Reads every value, or stops the run. Those that toolchains have found are given, by variable.
+   * Whether the user has an account at this host, so that no other may be used there. An account at
+   * one of an agent's hosts counts for all of them.
    */
-  public static Vault open(Host host, Policy policy, Map<String, String> found) {
-    return new Vault(
-        policy.secrets().stream()
-            .map(secret -> new Held(secret, SecretSource.read(host, policy, secret, found)))
-            .toList());
+  public boolean hasAccountAt(Endpoint to) {
+    return credentialsFor(to).stream().anyMatch(credential -> credential.value().isPresent())
+        || logins.stream().anyMatch(login -> login.covers(to) && hasAccountFor(login));
   }
 
-  public List<Held> heldFor(Endpoint to) {
-    return all.stream().filter(held -> held.secret.isFor(to)).toList();
+  public boolean hasAccountFor(OAuthLogin login) {
+    return all.stream()
+        .anyMatch(credential ->
+            login.sharesHostWith(credential.secret()) && credential.value().isPresent());
   }
 
-  /** A new scrubber for one stream of replies, if any secret is for this host. */
-  public Optional<Scrubber> scrubberFor(Endpoint to) {
-    Map<String, String> placeholders = new HashMap<>();
-    heldFor(to).forEach(held -> placeholders.put(held.value, held.placeholder));
-    return placeholders.isEmpty() ? Optional.empty() : Optional.of(new Scrubber(placeholders));
+  /** The variables that hold placeholders, each with the prefix of its value. */
+  public Map<String, String> variables() {
+    Map<String, String> variables = new HashMap<>();
+    for (Credential credential : all) {
+      String name = credential.secret().variable();
+      if (!name.contains(" ")) {
+        credential.value().ifPresent(value -> variables.put(name, credential.placeholderOf(value)));
+      }
+      if (credential.secret().isAws()) {
+        variables.put(AwsKeys.SECRET_VARIABLE, Secret.placeholderOf(AwsKeys.SECRET_VARIABLE));
+      }
+    }
+    return variables;
+  }
+
+  /** What to take out of the replies of the hosts of these credentials. */
+  public static Map<String, String> swapsOf(List<Credential> credentials) {
+    Map<String, String> swaps = new HashMap<>();
+    credentials.reversed().forEach(credential -> swaps.putAll(credential.swaps()));
+    return swaps;
   }
 
   /** Puts placeholders into a text that is about to go into the sandbox or the log. */
   public String conceal(String text) {
-    for (Held held : longestFirst) {
-      text = text.replace(held.value, held.placeholder);
+    if (all.isEmpty()) {
+      return text;
+    }
+    List<Map.Entry<String, String>> swaps = new ArrayList<>(swapsOf(all).entrySet());
+    swaps.sort((one, other) ->
+        other.getKey().length() - one.getKey().length()); // one may be part of another
+    for (Map.Entry<String, String> swap : swaps) {
+      text = text.replace(swap.getKey(), swap.getValue());
       // Claude Code remembers an approved key by its ending.
-      if (held.value.length() > ENDING) {
-        text = text.replace(ending(held.value), ending(held.placeholder));
+      if (swap.getKey().length() > ENDING) {
+        text = text.replace(ending(swap.getKey()), ending(swap.getValue()));
       }
     }
     return text;

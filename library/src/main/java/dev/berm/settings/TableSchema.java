@@ -19,9 +19,14 @@ final class TableSchema {
       types.put("env", Key.Type.TEXT);
       types.put("hosts", Key.Type.TEXTS);
       types.put("header", Key.Type.TEXT);
+      types.put("query", Key.Type.TEXT);
+      types.put("prefix", Key.Type.TEXT);
       types.put("file", Key.Type.TEXT);
       types.put("command", Key.Type.COMMAND);
+      types.put("refresh", Key.Type.DURATION);
+      types.put("aws", Key.Type.SWITCH);
       types.put("plain_http", Key.Type.SWITCH);
+      types.put("other_credentials", Key.Type.SWITCH);
     }
     return types;
   }
