@@ -8,6 +8,7 @@ import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.DataFile;
 import dev.berm.text.FilePath;
+import dev.berm.text.Printable;
 import dev.berm.text.Spelling;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -30,6 +31,7 @@ public final class Profiles {
       List.of("maven", "gradle", "npm", "pnpm", "pip", "uv", "cargo", "go");
 
   private static final String OLLAMA = "ollama";
+  private static final String BEDROCK = "bedrock";
   private static final String ENDING = ".toml";
 
   private final Optional<Host> host;
@@ -45,7 +47,7 @@ public final class Profiles {
 
   public static List<String> builtIn() {
     List<String> names = new ArrayList<>(AGENTS);
-    names.addAll(List.of(OLLAMA, Providers.PROFILE));
+    names.addAll(List.of(OLLAMA, BEDROCK, Providers.PROFILE));
     names.addAll(TOOLCHAINS);
     return names;
   }
@@ -147,7 +149,9 @@ public final class Profiles {
 
   private List<Setting> read(Setting naming) {
     String name = naming.value();
-    Optional<String> text = builtInText(name);
+    Optional<String> text =
+        builtInText(name)
+            .map(own -> name.equals(BEDROCK) ? own.replace("{region}", awsRegion(naming)) : own);
     Optional<FilePath> file = usersFile(name);
     if (text.isEmpty() && file.isEmpty()) {
       throw naming.fault("unknown profile \"" + name + "\"; " + Spelling.suggest(name, names()));
@@ -165,5 +169,17 @@ public final class Profiles {
               Layers.content(file.get(), shown).orElse(new byte[0]), shown, Layer.CONFIG));
     }
     return settings;
+  }
+
+  private String awsRegion(Setting naming) {
+    String region =
+        host.flatMap(
+                user -> user.variable("AWS_REGION").or(() -> user.variable("AWS_DEFAULT_REGION")))
+            .orElse("us-east-1");
+    if (!region.matches("[a-z0-9-]+")) {
+      throw naming.fault(
+          Printable.toml(region) + " is no region of AWS; set AWS_REGION to one like us-east-1");
+    }
+    return region;
   }
 }

@@ -9,21 +9,39 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * For agents that work with many providers of models: only those that the user has an account at
  * are allowed.
  */
-final class Providers {
+public final class Providers {
   static final String PROFILE = "providers";
 
+  private static final String COPILOT = "COPILOT_GITHUB_TOKEN";
+
+  /** opencode's free models are there. */
+  private static final String FREE = "OPENCODE_API_KEY";
+
   private Providers() {}
+
+  /** The variable for the key of a provider, by opencode's name for that. */
+  public static String variableOf(String provider) {
+    return switch (provider) {
+      case "google" -> "GOOGLE_GENERATIVE_AI_API_KEY";
+      case "github-copilot" -> COPILOT;
+      case "opencode-go" -> FREE;
+      default -> provider.toUpperCase(Locale.ROOT).replaceAll("\\W", "_") + "_API_KEY";
+    };
+  }
 
   static List<Setting> hosts(Host host, List<Setting> profiles, List<Setting> given) {
     List<Setting> keys = new ArrayList<>();
     Set<String> set = new HashSet<>();
-    boolean opencode = false;
+    Set<String> named = new HashSet<>();
     List<Setting> all = new ArrayList<>(profiles);
     all.addAll(given);
     for (Setting setting : all) {
@@ -35,28 +53,77 @@ final class Providers {
       } else if (setting.key() == Key.SECRETS || setting.key() == Key.SET) {
         set.add(setting.value().split("=", 2)[0]);
       }
-      opencode |= setting.key() == Key.PROFILES && setting.value().equals("opencode");
-    }
-    Set<String> logins = opencode ? opencodesLogins(host) : Set.of();
-    List<Setting> hosts = new ArrayList<>();
-    for (Setting key : keys) {
-      String provider = OsText.split(key.value(), '_').getFirst().toLowerCase(Locale.ROOT);
-      if (host.variable(key.value()).isPresent()
-          || set.contains(key.value())
-          || logins.contains(provider)) {
-        Setting first = key.required("hosts").getFirst();
-        hosts.add(Setting.written(Key.ALLOW, first.value(), Layer.PROFILE, first.rule().source()));
+      if (setting.key() == Key.PROFILES) {
+        named.add(setting.value());
       }
     }
-    return hosts;
+    List<String> allowed = new ArrayList<>();
+    if (named.contains("opencode")) {
+      addOpencodes(host, set, allowed);
+    }
+    String aiders = named.contains("aider") ? aidersKeys(host) : "";
+    List<Setting> used = new ArrayList<>();
+    for (Setting key : keys) {
+      if (host.variable(key.value()).isPresent()
+          || set.contains(key.value())
+          || aiders.contains(key.value())) {
+        used.add(key);
+      }
+    }
+    if (used.isEmpty() && allowed.isEmpty() && named.contains("opencode")) {
+      keys.stream().filter(key -> key.value().equals(FREE)).forEach(used::add);
+    }
+    Set<String> seen = new HashSet<>();
+    List<Setting> hosts = new ArrayList<>();
+    for (Setting key : used) {
+      Setting first = key.required("hosts").getFirst();
+      hosts.add(Setting.written(Key.ALLOW, first.value(), Layer.PROFILE, first.rule().source()));
+    }
+    allowed.forEach(
+        name -> hosts.add(Setting.written(Key.ALLOW, name, Layer.PROFILE, "profile opencode")));
+    return hosts.stream().filter(one -> seen.add(one.value())).toList();
   }
 
-  private static Set<String> opencodesLogins(Host host) {
-    FilePath file = host.folderFrom("XDG_DATA_HOME", ".local/share").resolve("opencode/auth.json");
+  private static String aidersKeys(Host host) {
+    return Stream.of(".aider.conf.yml", ".aider/oauth-keys.env")
+        .flatMap(name -> Host.textOf(host.home().resolve(name)).lines())
+        .filter(line -> !line.strip().startsWith("#"))
+        .map(line -> line.toUpperCase(Locale.ROOT).replace('-', '_').replace("=", "_API_KEY"))
+        .collect(Collectors.joining("\n"));
+  }
+
+  /** Adds the variables that stand for its logins, and the hosts of a login to ChatGPT. */
+  private static void addOpencodes(Host host, Set<String> variables, List<String> hosts) {
+    read(host.folderFrom("XDG_DATA_HOME", ".local/share").resolve("opencode/auth.json"))
+        .forEach((provider, login) -> {
+          if (provider.equals("openai")
+              && login instanceof Map<?, ?> fields
+              && "oauth".equals(fields.get("type"))) {
+            hosts.addAll(List.of("chatgpt.com", "auth.openai.com"));
+          } else {
+            variables.add(variableOf(provider));
+          }
+        });
+    for (String name : List.of("opencode.json", "opencode.jsonc")) {
+      if (read(host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode").child(name))
+              .get("provider")
+          instanceof Map<?, ?> providers) {
+        providers.forEach((provider, settings) -> {
+          if (settings instanceof Map<?, ?> fields
+              && fields.get("options") instanceof Map<?, ?> options
+              && options.containsKey("apiKey")) {
+            variables.add(variableOf(provider.toString()));
+          }
+        });
+      }
+    }
+  }
+
+  private static Map<String, Object> read(FilePath file) {
     try {
-      return Json.readObject(OsText.encode(Host.textOf(file))).keySet();
+      return Json.readCommented(OsText.encode(Host.textOf(file)));
     } catch (IOException e) {
-      return Set.of();
+      return Map.of();
     }
   }
 }
