@@ -1,10 +1,27 @@
 package dev.berm.e2e;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /** Google's API, as Gemini CLI uses it. */
 final class GeminiModel extends MockModel {
+  private final boolean codeAssist;
+
+  /** A login with a Google account uses Code Assist, which wraps requests and answers. */
+  GeminiModel(boolean codeAssist) {
+    this.codeAssist = codeAssist;
+  }
+
+  @Override
+  Map<String, Object> unwrap(Map<String, Object> body) {
+    Map<String, Object> request = new HashMap<>(body);
+    if (codeAssist) {
+      ((Map<?, ?>) body.get("request")).forEach((key, value) -> request.put(key.toString(), value));
+    }
+    return request;
+  }
+
   @Override
   String route() {
     return ":streamGenerateContent";
@@ -23,8 +40,8 @@ final class GeminiModel extends MockModel {
     return answer(Map.of("text", text));
   }
 
-  private static List<Map<String, Object>> answer(Map<String, Object> part) {
-    return List.of(
+  private List<Map<String, Object>> answer(Map<String, Object> part) {
+    Map<String, Object> event =
         Map.of(
             "candidates",
             List.of(
@@ -32,7 +49,8 @@ final class GeminiModel extends MockModel {
                     "content",
                     Map.of("role", "model", "parts", List.of(part)),
                     "finishReason",
-                    "STOP"))));
+                    "STOP")));
+    return List.of(codeAssist ? Map.of("response", event) : event);
   }
 
   @Override

@@ -14,7 +14,7 @@ class GeminiTest extends RealAgentTest {
 
   @Override
   MockModel newModel() {
-    return new GeminiModel();
+    return new GeminiModel(false);
   }
 
   @Override

@@ -113,24 +113,22 @@ class HeldHomeTest extends HeldTest {
   }
 
   @Test
-  void aLoginIsKeptInStepBothWaysDuringTheRun() throws Exception {
+  void aNewLoginOutsideReachesTheRun() throws Exception {
     write(LOGIN, login("first"));
-    String script =
-        """
-        grep -q first %1$s && echo '%2$s' >~/.claude/new && mv ~/.claude/new %1$s &&
-          until grep -q third %1$s; do sleep 0.1; done
-        """
-            .formatted(LOGIN, login("second"));
-    Running run = startConfined(script, "--review", "--profile", "claude");
-    Running.until("the host has the refreshed login", () -> read(LOGIN).contains("second"));
-    write(LOGIN, login("third"));
+    Running run =
+        startConfined(
+                "cp %1$s /tmp/old; echo ready; while cmp -s %1$s /tmp/old; do sleep 0.1; done"
+                    .formatted(LOGIN),
+                "--review",
+                "--profile",
+                "claude")
+            .awaitOutput("ready");
+    write(LOGIN, login("second"));
     assertThat(run.finish().exits(0).err()).contains("changed nothing");
-    assertThat(confined("cat " + LOGIN, "--profile", "claude").ok()).contains("third");
   }
 
   @Test
   void aKilledRunsLoginAndConversationOutliveADiscardAndItsSettingsDoNot() throws Exception {
-    write(LOGIN, login("first"));
     String script =
         """
         cd ~/.claude && mkdir -p projects/p/memory && echo '%s' >.credentials.json &&
@@ -145,6 +143,6 @@ class HeldHomeTest extends HeldTest {
     assertThat(confined("grep -r . ~/.claude", "--profile", "claude").ok())
         .contains("c.jsonl:talk", "second")
         .doesNotContain("planted");
-    assertThat(read(LOGIN)).contains("second");
+    assertThat(path(LOGIN)).doesNotExist();
   }
 }

@@ -37,6 +37,11 @@ abstract class MockModel implements HttpHandler {
   /** What the tools answered in a request's conversation, oldest first. */
   abstract List<String> toolResults(Map<String, Object> body);
 
+  /** For an API that puts the request into an envelope. */
+  Map<String, Object> unwrap(Map<String, Object> body) {
+    return body;
+  }
+
   void willRun(String... scripts) {
     commands.addAll(List.of(scripts));
   }
@@ -61,7 +66,7 @@ abstract class MockModel implements HttpHandler {
       exchange.sendResponseHeaders(404, -1);
       return;
     }
-    Map<String, Object> body = Json.readObject(request);
+    Map<String, Object> body = unwrap(Json.readObject(request));
     String command = null;
     // A request with no tools is an aside, such as for a title.
     if (!Json.list(body, "tools").isEmpty()) {

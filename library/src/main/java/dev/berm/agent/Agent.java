@@ -13,7 +13,6 @@ import java.util.Set;
  *
  * @param name the folder's name in Berm's state, which up to any hyphen is the profile's
  * @param login the file that holds the login, if one that refreshes itself does
- * @param tokens the keys in that file that a refresh changes; none stands for all
  * @param settings the files that go in and never come out
  * @param conversations the folder of conversations, if they come out
  * @param arguments what the agent must be told in order to work inside
@@ -23,7 +22,6 @@ public record Agent(
     String name,
     Place place,
     Optional<String> login,
-    List<String> tokens,
     List<String> settings,
     Optional<String> conversations,
     List<String> arguments,
@@ -42,7 +40,6 @@ public record Agent(
           "claude",
           new Place("CLAUDE_CONFIG_DIR", ".claude", ""),
           Optional.of(".credentials.json"),
-          List.of("claudeAiOauth"),
           List.of("settings.json"),
           Optional.of("projects"),
           List.of(),
@@ -62,7 +59,6 @@ public record Agent(
           "codex",
           new Place("CODEX_HOME", ".codex", ""),
           Optional.of("auth.json"),
-          List.of("tokens", "last_refresh"),
           List.of("config.toml"),
           Optional.of("sessions"),
           List.of(
@@ -87,7 +83,6 @@ public record Agent(
               "gemini",
               new Place("GEMINI_CLI_HOME", "", ".gemini"),
               Optional.of("oauth_creds.json"),
-              List.of("access_token", "refresh_token", "id_token", "expiry_date"),
               List.of("settings.json", "google_accounts.json", "trustedFolders.json", ".env"),
               Optional.empty(),
               List.of(),
@@ -101,7 +96,6 @@ public record Agent(
               "opencode",
               new Place("XDG_DATA_HOME", ".local/share", "opencode"),
               Optional.of("auth.json"),
-              List.of(),
               List.of(),
               Optional.empty(),
               List.of(),
@@ -133,24 +127,19 @@ public record Agent(
 
   private static Agent settingsOnly(String name, Place place, Resuming resuming, String... files) {
     return new Agent(
-        name,
-        place,
-        Optional.empty(),
-        List.of(),
-        List.of(files),
-        Optional.empty(),
-        List.of(),
-        resuming);
+        name, place, Optional.empty(), List.of(files), Optional.empty(), List.of(), resuming);
   }
 
   public static List<Agent> among(Set<String> profiles) {
-    return ALL.stream()
-        .filter(agent -> profiles.contains(OsText.split(agent.name, '-').getFirst()))
-        .toList();
+    return ALL.stream().filter(agent -> profiles.contains(agent.profile())).toList();
   }
 
   public static Optional<Agent> named(String name) {
     return ALL.stream().filter(agent -> agent.name.equals(name)).findFirst();
+  }
+
+  String profile() {
+    return OsText.split(name, '-').getFirst();
   }
 
   /** The project's own copy of the folder. */

@@ -5,28 +5,35 @@ import dev.berm.host.Project;
 import dev.berm.host.StateFile;
 import dev.berm.host.Trail;
 import dev.berm.plan.Mount;
+import dev.berm.policy.Secret;
+import dev.berm.secret.LoginTokens;
 import dev.berm.sys.ExactFiles;
+import dev.berm.sys.Flush;
 import dev.berm.sys.Sha256;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.OsText;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 
 /**
  * The project's own copy of an agent's folder. The host's folder holds hooks and commands, so the
- * sandbox never writes it. The copy is mounted only in runs with the agent's profile, which keeps
- * the login from other commands.
+ * sandbox never writes it. The copy is mounted only in runs with the agent's profile, and has
+ * placeholders for every key and token.
  */
 public final class AgentFolder {
   private static final int MAX_FILE = 32 << 20;
 
-  /** In the record, the digest of the tokens that both sides last had. */
-  private static final String TOKENS = "tokens";
+  /** Only version 0.1.0 wrote this key into the record, and it kept real tokens in the folder. */
+  private static final String REAL_TOKENS = "tokens";
 
   private final Agent agent;
   private final Host host;
@@ -77,6 +84,90 @@ public final class AgentFolder {
     layer = over;
   }
 
+  FilePath outside() {
+    return outside;
+  }
+
+  /** Where a login that was made inside is kept. No sandbox sees it. */
+  FilePath ownLogin(LoginFormat format) {
+    return inside.parent().child(format.name() + "-login.json");
+  }
+
+  /** The user's files of which the folder gets a copy. */
+  List<SettingsFile> files() {
+    List<SettingsFile> files = new ArrayList<>(loginFile().stream().toList());
+    agent
+        .settings()
+        .forEach(name -> files.add(file(outside.child(name), name, text -> text, false)));
+    if (agent.isClaude()) {
+      FilePath state = host.folderFrom(agent.place().variable(), "").child(ClaudeState.FILE_NAME);
+      files.add(
+          file(
+              state,
+              ClaudeState.FILE_NAME,
+              text -> ClaudeState.account(text, project.root()),
+              false));
+    }
+    return files;
+  }
+
+  private Optional<SettingsFile> loginFile() {
+    return agent.login().map(name -> file(outside.child(name), name, this::withoutTokens, true));
+  }
+
+  private SettingsFile file(
+      FilePath path, String name, UnaryOperator<String> view, boolean logins) {
+    return new SettingsFile(path, name, host.abbreviate(path), view, logins);
+  }
+
+  /** Empty for a file that the user's agent is in the middle of writing. */
+  private String withoutTokens(String text) {
+    Map<String, Object> fields = new LinkedHashMap<>(StoredKeys.parse(".json", text));
+    if (fields.isEmpty() && !text.replaceAll("\\s", "").equals("{}")) {
+      return "";
+    }
+    for (LoginFormat format : LoginFormat.of(agent)) {
+      if (agent.isClaude()) { // it keeps the user's logins to other services in the same file
+        fields.keySet().retainAll(Set.of(format.object()));
+      }
+      fields = format.withPlaceholders(fields);
+    }
+    return Json.write(fields);
+  }
+
+  /** Moves the tokens that version 0.1.0 has left in the folder out of the sandbox's reach. */
+  public synchronized void migrate() throws IOException {
+    Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
+    if (digests.remove(REAL_TOKENS) == null || agent.login().isEmpty()) {
+      return;
+    }
+    String name = agent.login().get();
+    Map<String, Object> fields = readInside(name);
+    Map<String, Object> users = StoredKeys.parse(name, Host.textOf(outside.child(name)));
+    for (LoginFormat format : LoginFormat.of(agent)) {
+      Optional<LoginTokens> tokens = format.read(fields);
+      // A copy of the user's login is not kept, or logging out would bring it back.
+      if (tokens.isPresent()
+          && format.read(users).isEmpty()
+          && digests.getOrDefault(name, "").equals("")) {
+        StateFile.write(ownLogin(format), tokens.get().fields(), new Flush());
+      }
+      fields = format.withPlaceholders(fields);
+    }
+    if (!fields.isEmpty()) {
+      write(name, Json.write(fields));
+    }
+    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(inside.child("backups"))) {
+      String backup = "backups/" + entry.name();
+      if (agent.isClaude() && entry.kind() == Stat.Kind.FILE && !readInside(backup).isEmpty()) {
+        write(
+            backup,
+            new StoredKeys(backup, Json.write(readInside(backup)), false).withPlaceholders());
+      }
+    }
+    StateFile.write(record, digests);
+  }
+
   /**
    * Brings the login and the settings in, and takes out what a killed run left behind.
    *
@@ -84,88 +175,82 @@ public final class AgentFolder {
    */
   public synchronized void prepare(UnaryOperator<String> conceal) throws IOException {
     this.conceal = conceal;
-    for (String name : agent.settings()) {
-      copyIn(outside.child(name), name, content -> content);
+    for (SettingsFile file : files()) {
+      if (!file.logins()) {
+        place(file.name(), file.copy(), false);
+      }
     }
-    if (agent.isClaude()) {
-      FilePath state = host.folderFrom(agent.place().variable(), "").child(ClaudeState.FILE_NAME);
-      copyIn(
-          state,
-          ClaudeState.FILE_NAME,
-          content -> ClaudeState.merge(content, readInside(ClaudeState.FILE_NAME), project.root()));
-    }
-    finish();
+    syncLogin(true);
+    copyOutConversations();
   }
 
-  /** Takes out a refreshed login and the conversations. */
+  /** Takes out the conversations. */
   public synchronized void finish() throws IOException {
     syncLogin();
+    copyOutConversations();
+  }
+
+  private void copyOutConversations() throws IOException {
     if (agent.conversations().isPresent()) {
       Conversations.copyOut(agent, inside, outside, project.root(), host.folder());
     }
   }
 
-  /** A refresh on either side makes the other side's tokens useless, so they are kept in step. */
+  /** Brings in a login or a logout of the user's. Nothing in that file ever comes out. */
   public synchronized void syncLogin() throws IOException {
-    if (agent.login().isEmpty()) {
-      return;
-    }
-    String name = agent.login().get();
-    if (layer.isEmpty()) {
-      syncWithHost(name);
-      return;
-    }
-    byte[] runs = layer.get().passLoginDown(name);
-    syncWithHost(name);
-    layer.get().passLoginUp(name, runs);
+    syncLogin(false);
   }
 
-  private void syncWithHost(String name) throws IOException {
-    FilePath file = Trail.real(outside.child(name));
-    Optional<byte[]> content = ExactFiles.read(file, MAX_FILE);
-    if (content.isEmpty()) {
-      place(name, content, same -> same);
-      remember(TOKENS, "");
+  private void syncLogin(boolean mend) throws IOException {
+    if (loginFile().isEmpty()) {
       return;
     }
-    Optional<Login> found = Login.parse(agent, content.get());
-    if (found.isEmpty()) {
-      return; // the host's agent is in the middle of writing it
+    SettingsFile file = loginFile().get();
+    byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().passLoginDown(file.name());
+    Optional<String> copy = file.copy();
+    if (!copy.equals(Optional.of(""))) {
+      place(
+          file.name(),
+          copy,
+          mend && copy.isPresent() && lacksPlaceholders(file.name(), copy.get()));
     }
-    Login hosts = found.get();
-    // If both sides have refreshed, the host's tokens win.
-    boolean unchanged = hosts.digestOfTokens().equals(StateFile.read(record).get(TOKENS));
-    Login login = unchanged ? hosts.withTokensFrom(readInside(name)) : hosts;
-    if (!login.equals(hosts)) {
-      ExactFiles.replace(file, out -> out.write(login.bytes()));
+    if (layer.isPresent()) {
+      layer.get().passLoginUp(file.name(), runs);
     }
-    place(name, Optional.of(login.forSandbox().bytes()), same -> same);
-    remember(TOKENS, login.digestOfTokens());
   }
 
-  private void copyIn(FilePath from, String name, UnaryOperator<byte[]> filter) throws IOException {
-    place(name, ExactFiles.read(Trail.real(from), MAX_FILE), filter);
+  /** Whether a run has spoilt its copy of the login, or logged out. */
+  private boolean lacksPlaceholders(String name, String copy) {
+    String present = Json.write(readInside(name));
+    return Pattern.compile(Secret.PLACEHOLDER_START + "\\w+")
+        .matcher(copy)
+        .results()
+        .anyMatch(match -> !present.contains(match.group()));
   }
 
   /** Writes a file if it has changed on the host, so that changes made inside last until then. */
-  private void place(String name, Optional<byte[]> hosts, UnaryOperator<byte[]> filter)
-      throws IOException {
-    Optional<byte[]> content =
-        hosts.map(bytes -> OsText.encode(conceal.apply(OsText.decode(bytes))));
-    String digest = content.map(Sha256::hex).orElse("");
-    if (digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
+  private void place(String name, Optional<String> copy, boolean anyway) throws IOException {
+    Optional<String> content = copy.map(conceal);
+    String digest = content.map(text -> Sha256.hex(OsText.encode(text))).orElse("");
+    if (!anyway && digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
       return;
     }
     FilePath to = inside.child(name);
     if (Stat.is(to, Stat.Kind.FOLDER)) {
       ExactFiles.renameAside(to, ".displaced");
     }
-    if (content.isPresent()) {
-      ExactFiles.replace(to, out -> out.write(filter.apply(content.get())));
-    } else {
+    if (content.isEmpty()) {
       ExactFiles.remove(to);
+    } else if (name.equals(ClaudeState.FILE_NAME)) {
+      write(name, ClaudeState.merge(content.get(), readInside(name), project.root()));
+    } else {
+      write(name, content.get());
     }
     remember(name, digest);
+  }
+
+  private void write(String name, String content) throws IOException {
+    ExactFiles.replace(inside.resolve(name), out -> out.write(OsText.encode(content)));
   }
 
   private void remember(String name, String digest) {
@@ -178,7 +263,7 @@ public final class AgentFolder {
   /** A JSON file that the sandbox may have replaced with anything. If so, it counts as empty. */
   private Map<String, Object> readInside(String name) {
     try {
-      return Json.readObject(ExactFiles.read(inside.child(name), MAX_FILE).orElse(new byte[0]));
+      return Json.readObject(ExactFiles.read(inside.resolve(name), MAX_FILE).orElse(new byte[0]));
     } catch (IOException e) {
       return Map.of();
     }

@@ -33,14 +33,14 @@ final class ClaudeState {
 
   private ClaudeState() {}
 
-  /** The sandbox's state, with the host's account and its trust in this one project. */
-  static byte[] merge(byte[] hostsFile, Map<String, Object> sandboxes, FilePath project) {
-    Map<String, Object> hosts;
-    try {
-      hosts = Json.readObject(hostsFile);
-    } catch (IOException e) {
-      hosts = Map.of(); // the host's agent is in the middle of writing it
-    }
+  /** All that goes in of the host's file: the account, and its trust in this one project. */
+  static String account(String hostsFile, FilePath project) {
+    return merge(hostsFile, Map.of(), project);
+  }
+
+  /** The sandbox's state, with the host's account. */
+  static String merge(String hostsFile, Map<String, Object> sandboxes, FilePath project) {
+    Map<String, Object> hosts = StoredKeys.parse(FILE_NAME, hostsFile);
     Map<String, Object> merged = new LinkedHashMap<>(sandboxes);
     for (String key : ACCOUNT_KEYS) {
       Object value = hosts.get(key);
@@ -57,7 +57,7 @@ final class ClaudeState {
       all.put(project.toString(), own);
       merged.put("projects", all);
     }
-    return Json.write(merged).getBytes(UTF_8);
+    return Json.write(merged);
   }
 
   /** The shared state with the login from a reviewed run's, unless it has that already. */

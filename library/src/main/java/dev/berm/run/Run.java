@@ -2,6 +2,7 @@ package dev.berm.run;
 
 import dev.berm.BermException;
 import dev.berm.agent.AgentFolder;
+import dev.berm.agent.AgentSecrets;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.Redactor;
 import dev.berm.backend.Ending;
@@ -69,8 +70,14 @@ public final class Run {
       Optional<String> earlier,
       boolean trace,
       Consumer<String> warn) {
+    AgentSecrets stored = setup.agentSecrets();
     Vault vault =
-        Vault.open(setup.host(), setup.policy(), setup.supplies().tokens(), Map.of(), List.of());
+        Vault.open(
+            setup.host(),
+            setup.policy(),
+            setup.supplies().tokens(),
+            stored.sources(),
+            stored.logins());
     Map<String, String> variables = new HashMap<>(setup.host().variables());
     setup
         .policy()
@@ -108,11 +115,13 @@ public final class Run {
     Optional<Checkpoint> checkpoint = Optional.empty();
     Optional<String> compared;
     boolean built = false;
+    forAgents(AgentFolder::migrate);
     keeping.holdHome(agents);
-    prepareAgents();
+    forAgents(agent -> agent.prepare(vault::conceal));
     try (Stage stage = Stage.build(setup, keeping.overlays(), trace)) {
       built = true;
       setup.supplies().furnish(stage.plan().project().privateHome(), warn);
+      setup.agentSecrets().furnish(stage.plan().project().privateHome(), vault::conceal);
       agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
 
       Sandbox sandbox = stage.sandbox();
@@ -127,7 +136,12 @@ public final class Run {
         sandbox.intercept(tracer.get());
       }
       checkpoint = takeCheckpoint(stage, occupant);
-      Plan plan = stage.plan().mapVariables(vault::conceal).plus(List.of(), vault.variables()).with(Map.of("BERM_RUN", log.id()));
+      Plan plan =
+          stage
+              .plan()
+              .mapVariables(vault::conceal)
+              .plus(List.of(), vault.variables())
+              .with(Map.of("BERM_RUN", log.id()));
       try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
           Recording journal = startJournal(stage, occupant);
           GateSession gate = startJudge(stage, hidden, Optional.ofNullable(journal));
@@ -233,10 +247,14 @@ public final class Run {
             warn);
   }
 
-  private void prepareAgents() {
+  private interface AgentWork {
+    void perform(AgentFolder agent) throws IOException;
+  }
+
+  private void forAgents(AgentWork work) {
     for (AgentFolder agent : agents) {
       try {
-        agent.prepare(vault::conceal);
+        work.perform(agent);
       } catch (IOException e) {
         throw new BermException(
             "copy the login and settings of " + agent.agent().name(),
@@ -266,7 +284,7 @@ public final class Run {
         agent.finish();
       } catch (IOException e) {
         warn.accept(
-            "cannot copy the conversations and login to "
+            "cannot copy the conversations to "
                 + agent.mount().path()
                 + ": "
                 + BermException.reason(e)

@@ -2,6 +2,7 @@ package dev.berm.run;
 
 import dev.berm.agent.Agent;
 import dev.berm.agent.AgentFolder;
+import dev.berm.agent.AgentSecrets;
 import dev.berm.backend.Backend;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
@@ -18,7 +19,13 @@ import java.util.List;
 import java.util.Map;
 
 /** A request, worked out as far as is possible without making a sandbox. */
-public record Setup(Host host, Project project, Policy policy, Backend backend, Supplies supplies) {
+public record Setup(
+    Host host,
+    Project project,
+    Policy policy,
+    Backend backend,
+    Supplies supplies,
+    AgentSecrets agentSecrets) {
   /** Stops at any fault in the policy, and if the project's berm.toml needs trust. */
   public static Setup of(Host host, Request request) {
     return of(host, request, false);
@@ -59,11 +66,17 @@ public record Setup(Host host, Project project, Policy policy, Backend backend, 
             launchers,
             backend.needsSocketsMasked(),
             backend.writeControl(host));
-    return new Setup(host, project, policy, backend, supplies);
+    AgentSecrets stored =
+        new AgentSecrets(host, project, policy, agentFolders(host, project, policy));
+    return new Setup(host, project, policy.with(stored.secrets()), backend, supplies, stored);
   }
 
   /** The agents that get a folder of their own, which is unless the user granted the host's. */
   List<AgentFolder> agentFolders() {
+    return agentFolders(host, project, policy);
+  }
+
+  private static List<AgentFolder> agentFolders(Host host, Project project, Policy policy) {
     return Agent.among(policy.profiles()).stream()
         .filter(_ -> !project.isHosted())
         .map(agent -> new AgentFolder(agent, host, project))

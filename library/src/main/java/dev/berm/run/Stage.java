@@ -127,6 +127,7 @@ public record Stage(
     }
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(setup.supplies().warnings());
+    warnings.addAll(setup.agentSecrets().warnings());
     warnings.addAll(egress.warnings());
     warnings.addAll(found.warnings());
     if (Self.uid() == 0
@@ -232,7 +233,9 @@ public record Stage(
               "from",
               secret.origin(),
               "header",
-              String.join(", ", secret.headers()),
+              secret.headers().isEmpty() ? null : String.join(", ", secret.headers()),
+              "query",
+              secret.query().orElse(null),
               "hosts",
               secret.hosts(),
               "plain_http",

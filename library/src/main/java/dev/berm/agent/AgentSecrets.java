@@ -1,0 +1,170 @@
+package dev.berm.agent;
+
+import dev.berm.BermException;
+import dev.berm.host.Host;
+import dev.berm.host.Project;
+import dev.berm.policy.Policy;
+import dev.berm.policy.Secret;
+import dev.berm.secret.LoginTokens;
+import dev.berm.secret.OAuthLogin;
+import dev.berm.secret.Source;
+import dev.berm.settings.Layers;
+import dev.berm.sys.ExactFiles;
+import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** The logins and keys in the files of a run's agents, as secrets. */
+public final class AgentSecrets {
+  /** Aider has no folder of its own for these. */
+  private static final List<String> AIDERS_FILES =
+      List.of(".aider.conf.yml", ".aider/oauth-keys.env");
+
+  private final Host host;
+  private final Layers layers;
+  private final Destinations destinations;
+  private final List<Secret> secrets = new ArrayList<>();
+  private final Map<String, Source> sources = new HashMap<>();
+  private final List<OAuthLogin.Store> logins = new ArrayList<>();
+  private final List<SettingsFile> inHome = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
+
+  public AgentSecrets(Host host, Project project, Policy policy, List<AgentFolder> folders) {
+    this.host = host;
+    this.layers = policy.layers();
+    this.destinations = new Destinations(host, project, layers);
+    for (AgentFolder folder : folders) {
+      for (LoginFormat format : LoginFormat.of(folder.agent())) {
+        LoginStore store = new LoginStore(format, folder, destinations);
+        logins.add(store);
+        secrets.addAll(store.secrets().values());
+      }
+      folder.files().forEach(file -> addKeys(file, folder.agent().profile()));
+      if (folder.agent().name().equals("gemini")) {
+        addTypedKey(folder.outside().child(GeminiKeychain.FILE_NAME));
+      }
+    }
+    if (policy.profiles().contains("aider") && !project.isHosted()) {
+      for (String name : AIDERS_FILES) {
+        inHome.add(
+            new SettingsFile(host.home().resolve(name), name, "~/" + name, text -> text, false));
+        addKeys(inHome.getLast(), "aider");
+      }
+    }
+  }
+
+  private void addKeys(SettingsFile file, String profile) {
+    List<StoredKeys.Found> keys;
+    try {
+      keys = file.read().map(text -> file.keysIn(text).keys()).orElse(List.of());
+    } catch (IOException e) {
+      throw new BermException("read " + file.path(), e, "make it a readable file, or remove it");
+    }
+    for (StoredKeys.Found key : keys) {
+      if (key.path.isEmpty() || !LoginTokens.isToken(key.value)) {
+        continue; // it is in a comment, or no header could carry it
+      }
+      Secret secret =
+          destinations.secretFor(key, key.address.or(() -> providersAddress(key)), profile);
+      String variable = Destinations.variableOf(key);
+      secrets.add(secret);
+      sources.put(key.name, file.sourceOf(key));
+      if (Secret.given(host, layers, variable).isEmpty()) {
+        sources.putIfAbsent(variable, file.sourceOf(key));
+      }
+      if (secret.hosts().isEmpty()) {
+        warnings.add(
+            key.name
+                + " is a placeholder inside, and Berm knows no host for it; to use it, add [[secrets]] with env = \""
+                + variable
+                + "\" and its hosts");
+      }
+    }
+  }
+
+  /** opencode has a provider's key in one file, and its address in another. */
+  private Optional<String> providersAddress(StoredKeys.Found key) {
+    FilePath folder = host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode");
+    return Destinations.providerOf(key.path).stream()
+        .flatMap(provider ->
+            Stream.of("opencode.jsonc", "opencode.json")
+                .flatMap(name ->
+                    StoredKeys.parse(name, Host.textOf(folder.child(name))).get("provider")
+                                instanceof Map<?, ?> all
+                            && all.get(provider) instanceof Map<?, ?> one
+                            && one.get("options") instanceof Map<?, ?> options
+                            && options.get("baseURL") instanceof String address
+                        ? Stream.of(address)
+                        : Stream.<String>empty()))
+        .findFirst();
+  }
+
+  /** Inside, Gemini CLI gets the placeholder in a variable. */
+  private void addTypedKey(FilePath file) {
+    String variable = "GEMINI_API_KEY";
+    String content = Host.textOf(file);
+    if (content.isEmpty()
+        || Secret.given(host, layers, variable).isPresent()
+        || sources.containsKey(variable)) {
+      return;
+    }
+    try {
+      Optional<String> key =
+          GeminiKeychain.apiKey(content, Host.machineName(), System.getProperty("user.name"));
+      if (key.isPresent()) {
+        sources.put(variable, () -> key);
+        secrets.addAll(destinations.entriesFor(variable));
+      }
+    } catch (IOException e) {
+      warnings.add(
+          "cannot read the key in "
+              + host.abbreviate(file)
+              + ": "
+              + e.getMessage()
+              + "; set "
+              + variable);
+    }
+  }
+
+  public List<Secret> secrets() {
+    return List.copyOf(secrets);
+  }
+
+  /** By the names of the secrets. A variable that is not set may have its value in a file too. */
+  public Map<String, Source> sources() {
+    return Map.copyOf(sources);
+  }
+
+  public List<OAuthLogin.Store> logins() {
+    return List.copyOf(logins);
+  }
+
+  public List<String> warnings() {
+    return List.copyOf(warnings);
+  }
+
+  /** Puts the copies that belong in no agent's folder into the private home. */
+  public void furnish(FilePath home, UnaryOperator<String> conceal) {
+    for (SettingsFile file : inHome) {
+      try {
+        Optional<String> copy = file.copy().map(conceal);
+        if (copy.isPresent()) {
+          ExactFiles.replace(
+              home.resolve(file.name()), out -> out.write(OsText.encode(copy.get())));
+        }
+      } catch (IOException e) {
+        throw new BermException(
+            "copy " + file.shown() + " into the private home",
+            e,
+            "remove what is in its way there");
+      }
+    }
+  }
+}

@@ -1,0 +1,194 @@
+package dev.berm.agent;
+
+import dev.berm.policy.BaseUrls;
+import dev.berm.secret.Placeholder;
+import dev.berm.text.Json;
+import dev.berm.text.OsText;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntFunction;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.tomlj.Toml;
+
+/** The keys in one file of an agent's, each with what the file says of where it is used. */
+final class StoredKeys {
+  /** One key. It is no record, so that nothing prints it by accident. */
+  static final class Found {
+    /**
+     * Has the key's place in the file and its address, so that no edit gives it to another host.
+     */
+    final String name;
+
+    final String value;
+    final KeyFinder.Match match;
+
+    /** The names above it in the file, from the outside in. */
+    final List<String> path;
+
+    final Optional<String> address;
+
+    private Found(
+        String name,
+        String value,
+        KeyFinder.Match match,
+        List<String> path,
+        Optional<String> address) {
+      this.name = name;
+      this.value = value;
+      this.match = match;
+      this.path = path;
+      this.address = address;
+    }
+  }
+
+  private record Place(List<String> path, Optional<String> address) {}
+
+  private static final Set<String> ADDRESSES =
+      Set.of("url", "httpurl", "serverurl", "base_url", "baseurl");
+
+  /** A server's address is one level above these. */
+  private static final Set<String> PARTS =
+      Set.of("headers", "http_headers", "query_params", "env", "environment");
+
+  private static final String MARK = "berm-key-";
+
+  private final String text;
+  private final List<Found> keys = new ArrayList<>();
+  private final Map<Integer, Place> places = new HashMap<>();
+
+  /** The file's name is as the user knows it. */
+  StoredKeys(String file, String text, boolean logins) {
+    this.text = text;
+    List<KeyFinder.Match> matches = KeyFinder.in(text, logins);
+    if (!matches.isEmpty()) {
+      locate(parse(file, replaced(matches, index -> MARK + index + "-")), List.of(), List.of());
+    }
+    Map<String, Integer> counts = new HashMap<>();
+    for (int i = 0; i < matches.size(); i++) {
+      KeyFinder.Match match = matches.get(i);
+      boolean commented =
+          text.substring(text.lastIndexOf('\n', match.start()) + 1, match.start())
+              .stripLeading()
+              .startsWith("#");
+      boolean flat = !file.contains(".json") && !file.endsWith(".toml");
+      Place place =
+          places.getOrDefault(
+              i,
+              new Place(flat && !commented ? List.of(match.name()) : List.of(), Optional.empty()));
+      String name =
+          (place.path.isEmpty() ? match.name() : String.join(".", place.path))
+              + " in "
+              + file
+              + place.address.flatMap(BaseUrls::hostOf).map(host -> " for " + host).orElse("");
+      int count = counts.merge(name, 1, Integer::sum);
+      keys.add(
+          new Found(
+              count == 1 ? name : name + " (" + count + ")",
+              unescaped(text.substring(match.start(), match.end())),
+              match,
+              place.path,
+              place.address));
+    }
+  }
+
+  List<Found> keys() {
+    return keys;
+  }
+
+  String withPlaceholders() {
+    return replaced(
+        keys.stream().map(key -> key.match).toList(),
+        index -> Placeholder.ofKey(keys.get(index).name, keys.get(index).value));
+  }
+
+  private String replaced(List<KeyFinder.Match> matches, IntFunction<String> replacement) {
+    StringBuilder out = new StringBuilder();
+    int copied = 0;
+    for (int i = 0; i < matches.size(); i++) {
+      out.append(text, copied, matches.get(i).start()).append(replacement.apply(i));
+      copied = matches.get(i).end();
+    }
+    return out.append(text, copied, text.length()).toString();
+  }
+
+  private static String unescaped(String raw) {
+    return raw.contains("\\")
+            && parse(".json", "{\"\": \"" + raw + "\"}").get("") instanceof String plain
+        ? plain
+        : raw;
+  }
+
+  /** A key in a file that cannot be parsed is replaced all the same, and goes to no host. */
+  static Map<String, Object> parse(String file, String text) {
+    try {
+      return Json.readCommented(
+          OsText.encode(
+              file.endsWith(".toml") ? Toml.parse(text.replace("\ufeff", "")).toJson() : text));
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+
+  private void locate(Object node, List<String> path, List<Object> parents) {
+    if (node instanceof Map<?, ?> object) {
+      object.forEach(
+          (key, value) -> locate(value, plus(path, key.toString()), plus(parents, node)));
+    } else if (node instanceof List<?> items) {
+      items.forEach(item -> locate(item, path, plus(parents, node)));
+    } else if (node instanceof String string) {
+      for (int at = string.indexOf(MARK); at >= 0; at = string.indexOf(MARK, at + 1)) {
+        String number =
+            string.substring(
+                at + MARK.length(),
+                Math.max(string.indexOf('-', at + MARK.length()), at + MARK.length()));
+        if (number.matches("\\d{1,9}")) {
+          places.put(Integer.parseInt(number), new Place(path, addressOf(string, path, parents)));
+        }
+      }
+    }
+  }
+
+  private static <T> List<T> plus(List<T> list, T item) {
+    return Stream.concat(list.stream(), Stream.of(item)).toList();
+  }
+
+  /** The address that a key is in, or the one that its server, its command or its variable has. */
+  private static Optional<String> addressOf(
+      String string, List<String> path, List<Object> parents) {
+    List<Object> candidates = new ArrayList<>(List.of(string));
+    if (parents.getLast() instanceof List<?> arguments) {
+      candidates.addAll(arguments);
+    } else if (parents.getLast() instanceof Map<?, ?> siblings) {
+      String family = path.getLast().substring(0, path.getLast().indexOf('_') + 1);
+      siblings.forEach((key, value) -> {
+        if (isAddress(key)
+            || (!family.isEmpty()
+                && key.toString()
+                    .matches(Pattern.quote(family) + "\\w*(URL|HOST|BASE|ENDPOINT)"))) {
+          candidates.add(value);
+        }
+      });
+      if (path.size() > 2
+          && PARTS.contains(path.get(path.size() - 2))
+          && parents.get(parents.size() - 2) instanceof Map<?, ?> server) {
+        server.forEach(
+            (key, value) -> candidates.addAll(isAddress(key) ? List.of(value) : List.of()));
+      }
+    }
+    return candidates.stream()
+        .map(Object::toString)
+        .filter(candidate -> candidate.matches("(?is)https?://.*"))
+        .findFirst();
+  }
+
+  private static boolean isAddress(Object key) {
+    return ADDRESSES.contains(key.toString().toLowerCase(Locale.ROOT));
+  }
+}

@@ -1,0 +1,50 @@
+package dev.berm.e2e;
+
+import com.sun.net.httpserver.HttpHandler;
+import java.io.IOException;
+
+/** What the tests of agents' logins share: expired logins, and a server that refreshes them. */
+abstract class LoginTest extends GatewayTest {
+  static final String CLAUDE = "~/.claude/.credentials.json";
+  static final String CODEX = "~/.codex/auth.json";
+  static final String GEMINI = "~/.gemini/oauth_creds.json";
+
+  /** Prints each place inside that has a token. The pattern does not match itself. */
+  static final String SEARCH =
+      "grep -rals 'real[9]Token' ~ /tmp /.berm /proc/[0-9]*/environ /proc/[0-9]*/cmdline; echo searched";
+
+  TokenServer server;
+
+  @Override
+  String[] serverNames() {
+    return TokenServer.HOSTS;
+  }
+
+  void serve(HttpHandler api) throws IOException {
+    server = new TokenServer(api);
+    https(server);
+  }
+
+  void logIn(String file) throws IOException {
+    String access = "expired-" + TokenServer.MARK;
+    String form =
+        switch (file) {
+          case CLAUDE ->
+              """
+              {"claudeAiOauth": {"accessToken": "%s", "refreshToken": "%s", "expiresAt": 1,
+                "scopes": ["user:inference", "user:profile"], "subscriptionType": "max"},
+               "mcpOAuth": {"other": {"accessToken": "other-service"}}}\
+              """;
+          case CODEX ->
+              """
+              {"auth_mode": "chatgpt", "last_refresh": "2020-01-01T00:00:00Z", "tokens": {
+                "access_token": "%1$s", "refresh_token": "%2$s", "id_token": "%3$s", "account_id": "mine"}}\
+              """;
+          default ->
+              """
+              {"access_token": "%s", "refresh_token": "%s", "expiry_date": 1, "token_type": "Bearer"}\
+              """;
+        };
+    write(file, form.formatted(access, TokenServer.refreshToken(0), TokenServer.ID_TOKEN));
+  }
+}
