@@ -80,6 +80,7 @@ bool is_in_an_own_mount(int fd) {
       found = id + 1 == mount;
     }
     fclose(mounts);
+    found = found || mount == mount_of(AT_FDCWD, "/", 0); // which a chroot leaves out of the list
     known[mount % REMEMBERED] = found ? mount : 0;
   }
   return found;
