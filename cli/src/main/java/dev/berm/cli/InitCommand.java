@@ -77,8 +77,8 @@ final class InitCommand implements Command {
       Trust.approve(project, Sha256.hex(text));
       agreed = true;
     }
-    console.say(
-        "next: "
+    console.sayMore(
+        "  next: "
             + (agreed
                 ? starter.firstRun()
                 : "runs stop until you remove the grants, or agree to them with: berm trust"));
