@@ -37,9 +37,9 @@ class GitCredentialsTest extends KernelTest {
         confined(
             SEARCH
                 + """
-                git remote rename origin up && git config core.pager less && git commit -q --allow-empty -m inside &&
+                git init -q && $(git config core.fileMode) && git remote rename origin up && git config core.pager less && git commit -q --allow-empty -m inside &&
                 git remote add own https://me:own-token@git.example.test/own && git gc -q &&
-                git remote get-url up && git remote get-url own && git config core.pager && git ls-remote --get-url work:app
+                git remote get-url up && git remote get-url own && git config core.pager && git ls-remote --get-url work:app &&
                 ! rm .git/config && ! mv .git other && ! ln .git/config other && ! sh -c 'echo >>.git/config' &&
                 """
                 + SEARCH,

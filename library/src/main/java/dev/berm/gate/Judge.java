@@ -61,7 +61,7 @@ record Judge(
       refusal = refusal(from.get(), request);
     }
     if (refusal.isEmpty()) {
-      refusal = redactedWrites.refusal(request);
+      refusal = redactedWrites.judge(request);
     }
     if (refusal.isPresent()) {
       return refusal.get();

@@ -11,10 +11,14 @@ import java.util.Optional;
 
 /** Keeps the sandbox from uncovering a file of git's that it sees without its credentials. */
 record RedactedWrites(FilePath project, RedactedFiles redacted, Roles roles, Notices notices) {
-  /** Comes before any other judgement of a change. */
-  Optional<Verdict> refusal(Request request) throws IOException {
+  /** Empty if the call is to be judged as usual. */
+  Optional<Verdict> judge(Request request) throws IOException {
     FilePath path = request.path();
     Optional<FilePath> from = request.from();
+    if (request.operation() == Request.Operation.MODE && redacted.isCovered(path)) {
+      redacted.setMode(path, request.mode()); // or "git init" would conclude that modes do not work
+      return Optional.of(Verdict.DONE);
+    }
     boolean renames = request.operation() == Request.Operation.RENAME;
     if (from.isPresent()) {
       boolean mayMove = renames && !request.exchanges();

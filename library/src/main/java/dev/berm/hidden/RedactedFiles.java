@@ -245,6 +245,11 @@ public final class RedactedFiles implements AutoCloseable {
     refresh(file);
   }
 
+  /** Changes the mode of a covered file, for the sandbox alone. */
+  public synchronized void setMode(FilePath file, int mode) throws Errno {
+    Entries.setMode(requireNonNull(covers.get(file)).copy, (mode & 0777) | 0600);
+  }
+
   public synchronized void noteOwn(Collection<String> values) {
     ownValues.addAll(values);
   }
