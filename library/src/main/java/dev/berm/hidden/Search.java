@@ -70,9 +70,18 @@ final class Search implements AutoCloseable {
     }
   }
 
-  /** Like {@link #follow}, and every write after this returns gives an event. */
+  /** Finds each write to a file that is found already. Its folder is listed again only once. */
+  void followWrites(FilePath file) {
+    if (watchedForWrites.add(file.parent())) {
+      unlisted.addFirst(file.parent());
+    }
+  }
+
+  /** For a file that the sandbox is about to write. Every write after this gives an event. */
   void followNow(FilePath path) {
-    follow(path, true);
+    followed.add(path);
+    followedNames.add(path.name());
+    followWrites(path);
     watches.add(path.parent(), true);
   }
 

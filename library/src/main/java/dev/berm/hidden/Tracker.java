@@ -177,7 +177,7 @@ final class Tracker implements Search.Visitor {
     if (rule.isEmpty()) {
       hidden.remove(path);
       if (stat.kind() == Stat.Kind.FILE && candidate(path).isPresent()) {
-        search.follow(path, true); // the user may write a secret into it
+        search.followWrites(path); // the user may write a secret into it
       }
       return stat.kind() == Stat.Kind.LINK
           || !paths.isProtectedByUser(path)
@@ -210,7 +210,7 @@ final class Tracker implements Search.Visitor {
   private boolean maskSecret(FilePath path, Stat stat, FileRule rule) {
     try {
       SecretFiles.Mask mask = paths.secretFiles().mask(path);
-      mask.standIn().ifPresent(_ -> search.follow(path, true));
+      mask.standIn().ifPresent(_ -> search.followWrites(path));
       return masks.mask(path, stat, mask);
     } catch (BermException e) {
       report(e);
