@@ -94,6 +94,8 @@ class FileAccessTest extends KernelTest {
   @Test
   void aKeyInAnotherUsersClosedFolderStopsNoRun() throws Exception {
     write("volume/server.key", "made-up");
+    unconfined("python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind(\"volume/socket\")'")
+        .ok();
     asRoot("chmod", "700", path("volume").toString());
     asRoot("chown", "-R", "999:999", path("volume").toString());
     assertThat(confined("! cat volume/server.key 2>/dev/null").ok()).isEmpty();

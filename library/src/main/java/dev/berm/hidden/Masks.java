@@ -70,24 +70,9 @@ final class Masks {
   }
 
   boolean mask(FilePath path, Stat stat, SecretFiles.Mask mask) {
-    boolean blank = mask.rule().effect() == FileRule.Effect.BLANK;
-    return mount(
-        path,
-        stat,
-        "hide",
-        live -> {
-          try {
-            if (mask.standIn().isPresent()) {
-              live.bind(mask.standIn().get(), path, false);
-            } else {
-              live.mask(path, blank);
-            }
-          } catch (IOException e) {
-            if (!SecretFiles.needsNoMask(mask.rule().rule(), e)) {
-              throw e;
-            }
-          }
-        });
+    return mask.standIn().isEmpty()
+        ? mask(path, stat, mask.rule())
+        : mount(path, stat, "hide", live -> live.bind(mask.standIn().get(), path, false));
   }
 
   boolean protect(FilePath path, Stat stat) {
@@ -130,6 +115,9 @@ final class Masks {
       }
       return true;
     } catch (IOException e) {
+      if (action.equals("hide") && Mount.needsNoMask(e)) {
+        return true;
+      }
       // The path is gone again, or a layer has yet to show it. EINVAL: its mount went with it.
       boolean absent =
           e instanceof Errno errno

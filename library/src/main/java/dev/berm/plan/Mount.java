@@ -1,7 +1,10 @@
 package dev.berm.plan;
 
 import dev.berm.settings.Rule;
+import dev.berm.sys.Errno;
+import dev.berm.sys.Self;
 import dev.berm.text.FilePath;
+import java.io.IOException;
 import java.util.Locale;
 import java.util.Optional;
 
@@ -53,6 +56,11 @@ public record Mount(Kind kind, FilePath path, String source, Rule rule, Optional
   /** A mount that shows something of Berm's making. The planner finds its parent. */
   public static Mount own(Kind kind, FilePath path, Object source, String reason) {
     return new Mount(kind, path, source.toString(), Rule.builtIn(reason), Optional.empty());
+  }
+
+  /** Root finds files in other users' closed folders, which no mask and no sandbox can enter. */
+  public static boolean needsNoMask(IOException failure) {
+    return Self.uid() == 0 && failure instanceof Errno errno && errno.number() == Errno.EACCES;
   }
 
   /** Whether the mount point has to be made. None is ever made in the project. */

@@ -10,7 +10,6 @@ import dev.berm.host.Trail;
 import dev.berm.settings.Layer;
 import dev.berm.settings.Rule;
 import dev.berm.sys.Entries;
-import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Fd;
 import dev.berm.sys.Self;
@@ -85,20 +84,9 @@ public final class SecretFiles {
   }
 
   public static boolean isRule(FileRule rule) {
-    return isRule(rule.rule());
-  }
-
-  private static boolean isRule(Rule rule) {
-    return rule.layer() == Layer.BUILT_IN
-        && (rule.text().equals(FOR_ENV.text()) || rule.text().equals(FOR_KEYS.text()));
-  }
-
-  /** Root finds files in other users' closed folders, which no mount and no sandbox can enter. */
-  public static boolean needsNoMask(Rule rule, IOException failure) {
-    return isRule(rule)
-        && Self.uid() == 0
-        && failure instanceof Errno errno
-        && errno.number() == Errno.EACCES;
+    Rule reason = rule.rule();
+    return reason.layer() == Layer.BUILT_IN
+        && (reason.text().equals(FOR_ENV.text()) || reason.text().equals(FOR_KEYS.text()));
   }
 
   SecretPlaces places() {

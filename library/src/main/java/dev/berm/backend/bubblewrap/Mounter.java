@@ -10,7 +10,6 @@ import dev.berm.host.Project;
 import dev.berm.plan.CacheLayer;
 import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
-import dev.berm.policy.SecretFiles;
 import dev.berm.settings.Key;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
@@ -113,7 +112,8 @@ final class Mounter implements AutoCloseable {
    * earlier run deleted in the layer that this one continues on.
    */
   private static void requireHarmless(IOException failure, Mount mount, Plan plan) {
-    if (SecretFiles.needsNoMask(mount.rule(), failure)) {
+    if ((mount.kind() == Mount.Kind.HIDE || mount.kind() == Mount.Kind.BLANK)
+        && Mount.needsNoMask(failure)) {
       return;
     }
     if (mount.kind().isWritable()
