@@ -98,6 +98,32 @@ class KeysInSettingsTest extends LoginTest {
   }
 
   @Test
+  void theProjectsUntrackedSettingsHavePlaceholdersToo() throws Exception {
+    https(this::echo);
+    write(".claude/settings.json", "{\"env\": {\"TEST_TOKEN\": \"tracked-1a2b3c4d\"}}");
+    commitAll();
+    write(
+        ".claude/settings.local.json",
+        "{\"env\": {\"ANTHROPIC_AUTH_TOKEN\": \"" + key("local") + "\"}, \"model\": \"mine\"}");
+    write(
+        ".mcp.json",
+        "{\"mcpServers\": {\"a\": {\"url\": \"https://allowed.test?api_key="
+            + key("mcp")
+            + "\"}}}");
+    String script =
+        """
+        curl -sS -H "Authorization: Bearer $(grep -o 'berm-[a-z0-9-]*' .claude/*.local.json)" https://api.anthropic.com
+        curl -sS "$(grep -o 'https[^"]*' .mcp.json)"; cat .claude/*; git add -A; git commit -qm all
+        """;
+    assertThat(
+            confined(script + SEARCH, "--profile", "claude", "--allow-host", "allowed.test").ok())
+        .contains("GET /?api_key=berm-placeholder-", "mine", "tracked-1a2b3c4d")
+        .doesNotContain(home.toString(), TokenServer.MARK);
+    assertThat(sent("Authorization")).containsExactly("Bearer " + key("local"), "null");
+    assertThat(unconfined("git ls-files").ok()).isEqualTo(".claude/settings.json");
+  }
+
+  @Test
   void aKeyThatWasTypedIntoGeminiIsCarried() throws Exception {
     https(this::echo);
     write(

@@ -6,6 +6,7 @@ import dev.berm.host.StateFile;
 import dev.berm.host.Trail;
 import dev.berm.plan.Mount;
 import dev.berm.policy.Secret;
+import dev.berm.policy.StoredKeys;
 import dev.berm.secret.LoginTokens;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Flush;

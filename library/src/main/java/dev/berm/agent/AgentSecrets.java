@@ -5,6 +5,7 @@ import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.policy.Policy;
 import dev.berm.policy.Secret;
+import dev.berm.policy.StoredKeys;
 import dev.berm.secret.LoginTokens;
 import dev.berm.secret.OAuthLogin;
 import dev.berm.secret.Source;
@@ -49,6 +50,21 @@ public final class AgentSecrets {
       folder.files().forEach(file -> addKeys(file, folder.agent().profile()));
       if (folder.agent().name().equals("gemini")) {
         addTypedKey(folder.outside().child(GeminiKeychain.FILE_NAME));
+      }
+    }
+    for (FilePath file :
+        folders.isEmpty()
+            ? List.<FilePath>of()
+            : policy.files().hidden().secretFiles().withPlaceholders()) {
+      if (file.within(project.root())
+          && host.folder()
+              .within(
+                  file.name().matches("settings.*|config.toml|mcp.json")
+                      ? file.parent().parent()
+                      : file.parent())) {
+        addKeys(
+            new SettingsFile(file, file.name(), file.toString(), text -> text, false),
+            folders.getFirst().agent().profile());
       }
     }
     if (policy.profiles().contains("aider") && !project.isHosted()) {

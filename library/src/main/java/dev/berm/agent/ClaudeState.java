@@ -2,6 +2,7 @@ package dev.berm.agent;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.policy.StoredKeys;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import java.io.IOException;

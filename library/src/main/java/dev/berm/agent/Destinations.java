@@ -4,8 +4,9 @@ import dev.berm.address.HostPattern;
 import dev.berm.host.Host;
 import dev.berm.host.Project;
 import dev.berm.policy.BaseUrls;
+import dev.berm.policy.Placeholder;
 import dev.berm.policy.Secret;
-import dev.berm.secret.Placeholder;
+import dev.berm.policy.StoredKeys;
 import dev.berm.settings.Key;
 import dev.berm.settings.Layer;
 import dev.berm.settings.Layers;
@@ -95,7 +96,7 @@ final class Destinations {
     if (hosts.isEmpty() && !key.path.isEmpty()) {
       Placeholder.issuerOf(key.value).forEach(issuer -> hosts.add(HostPattern.parse(issuer)));
     }
-    String name = key.match.name();
+    String name = key.word;
     if (key.path.contains("query_params")
         || address
             .filter(url -> url.matches("(?s).*[?&]" + Pattern.quote(name) + "=.*"))

@@ -1,7 +1,7 @@
 package dev.berm.agent;
 
+import dev.berm.policy.Placeholder;
 import dev.berm.secret.LoginTokens;
-import dev.berm.secret.Placeholder;
 import dev.berm.text.Json;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;

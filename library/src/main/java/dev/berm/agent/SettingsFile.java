@@ -1,6 +1,7 @@
 package dev.berm.agent;
 
 import dev.berm.host.Trail;
+import dev.berm.policy.StoredKeys;
 import dev.berm.secret.FileSource;
 import dev.berm.secret.LoginTokens;
 import dev.berm.secret.Source;

@@ -1,9 +1,9 @@
 package dev.berm.http;
 
+import dev.berm.policy.Placeholder;
 import dev.berm.policy.Secret;
 import dev.berm.secret.Carriers;
 import dev.berm.secret.Credential;
-import dev.berm.secret.Placeholder;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;

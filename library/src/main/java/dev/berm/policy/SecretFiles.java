@@ -16,6 +16,7 @@ import dev.berm.sys.Self;
 import dev.berm.sys.Sha256;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
+import dev.berm.text.OsText;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -190,6 +191,7 @@ public final class SecretFiles {
       case CREDENTIAL -> !KeyFormats.isPublic(start(file));
       case KEY -> KeyFormats.holdsKey(start(file));
       case SETTINGS -> SecretLines.addsSecret(start(file), "");
+      case AGENT -> !KeyFinder.in(start(file), false).isEmpty();
     };
   }
 
@@ -206,6 +208,10 @@ public final class SecretFiles {
         history.noteTracked(file, kind == SecretNames.Kind.ENV);
       }
       return true;
+    }
+    if (kind == SecretNames.Kind.AGENT && staged.tracks(file)) {
+      String known = known(staged, file);
+      return storedKeys(file).keys().stream().allMatch(key -> known.contains(key.value));
     }
     if (!lines || stat.size() > MAX_SIZE || !staged.tracks(file)) {
       return false;
@@ -290,11 +296,26 @@ public final class SecretFiles {
         shown = settings.getBytes(ISO_8859_1);
       }
     }
+    if (kind == SecretNames.Kind.AGENT && staged.isEmpty()) {
+      shown = OsText.encode(storedKeys(file).withPlaceholders());
+    }
     standIns.remove(file);
     if (shown.length > 0 && kind != SecretNames.Kind.STATE) {
       standIns.put(file, store(shown, Stat.of(file).map(Stat::mode).orElse(0)));
     }
     return new Mask(rule(kind, denied), standIn(file));
+  }
+
+  private static StoredKeys storedKeys(FilePath file) {
+    return new StoredKeys(file.toString(), OsText.decode(start(file).getBytes(ISO_8859_1)), false);
+  }
+
+  /** The agents' settings that are shown with placeholders. */
+  public List<FilePath> withPlaceholders() {
+    return standIns.keySet().stream()
+        .filter(file -> SecretNames.TABLE.kindOf(file).equals(Optional.of(SecretNames.Kind.AGENT)))
+        .sorted()
+        .toList();
   }
 
   /** Named by its content, since another run may have the earlier one mounted. */

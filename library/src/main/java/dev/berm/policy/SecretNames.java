@@ -20,6 +20,7 @@ public final class SecretNames {
     STATE,
     ENV,
     SETTINGS,
+    AGENT,
     CREDENTIAL,
     KEY
   }
@@ -39,6 +40,7 @@ public final class SecretNames {
         case "state" -> add(words, Kind.STATE);
         case "env" -> add(words, Kind.ENV);
         case "settings" -> add(words, Kind.SETTINGS);
+        case "agent" -> add(words, Kind.AGENT);
         case "credential" -> add(words, Kind.CREDENTIAL);
         case "key" -> add(words, Kind.KEY);
         case "folder" -> folders.addAll(words);
@@ -89,7 +91,9 @@ public final class SecretNames {
 
   /** Whether the name says so, whatever the content. */
   public boolean holdsSecrets(FilePath file) {
-    return kindOf(file).filter(kind -> kind != Kind.KEY && kind != Kind.SETTINGS).isPresent();
+    return kindOf(file)
+        .filter(kind -> kind != Kind.KEY && kind != Kind.SETTINGS && kind != Kind.AGENT)
+        .isPresent();
   }
 
   Optional<Kind> kindOf(FilePath file) {

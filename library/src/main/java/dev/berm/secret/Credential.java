@@ -1,5 +1,6 @@
 package dev.berm.secret;
 
+import dev.berm.policy.Placeholder;
 import dev.berm.policy.Secret;
 import java.util.ArrayDeque;
 import java.util.Deque;

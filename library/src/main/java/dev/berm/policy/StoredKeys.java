@@ -1,7 +1,5 @@
-package dev.berm.agent;
+package dev.berm.policy;
 
-import dev.berm.policy.BaseUrls;
-import dev.berm.secret.Placeholder;
 import dev.berm.text.Json;
 import dev.berm.text.OsText;
 import java.io.IOException;
@@ -18,21 +16,25 @@ import java.util.stream.Stream;
 import org.tomlj.Toml;
 
 /** The keys in one file of an agent's, each with what the file says of where it is used. */
-final class StoredKeys {
+public final class StoredKeys {
   /** One key. It is no record, so that nothing prints it by accident. */
-  static final class Found {
+  public static final class Found {
     /**
      * Has the key's place in the file and its address, so that no edit gives it to another host.
      */
-    final String name;
+    public final String name;
 
-    final String value;
-    final KeyFinder.Match match;
+    public final String value;
+
+    /** The name that it follows in the text. */
+    public final String word;
+
+    private final KeyFinder.Match match;
 
     /** The names above it in the file, from the outside in. */
-    final List<String> path;
+    public final List<String> path;
 
-    final Optional<String> address;
+    public final Optional<String> address;
 
     private Found(
         String name,
@@ -42,6 +44,7 @@ final class StoredKeys {
         Optional<String> address) {
       this.name = name;
       this.value = value;
+      this.word = match.name();
       this.match = match;
       this.path = path;
       this.address = address;
@@ -64,7 +67,7 @@ final class StoredKeys {
   private final Map<Integer, Place> places = new HashMap<>();
 
   /** The file's name is as the user knows it. */
-  StoredKeys(String file, String text, boolean logins) {
+  public StoredKeys(String file, String text, boolean logins) {
     this.text = text;
     List<KeyFinder.Match> matches = KeyFinder.in(text, logins);
     if (!matches.isEmpty()) {
@@ -98,11 +101,11 @@ final class StoredKeys {
     }
   }
 
-  List<Found> keys() {
+  public List<Found> keys() {
     return keys;
   }
 
-  String withPlaceholders() {
+  public String withPlaceholders() {
     return replaced(
         keys.stream().map(key -> key.match).toList(),
         index -> Placeholder.ofKey(keys.get(index).name, keys.get(index).value));
@@ -126,7 +129,7 @@ final class StoredKeys {
   }
 
   /** A key in a file that cannot be parsed is replaced all the same, and goes to no host. */
-  static Map<String, Object> parse(String file, String text) {
+  public static Map<String, Object> parse(String file, String text) {
     try {
       return Json.readCommented(
           OsText.encode(

@@ -1,8 +1,7 @@
-package dev.berm.secret;
+package dev.berm.policy;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.policy.Secret;
 import dev.berm.sys.Sha256;
 import dev.berm.text.DataFile;
 import java.util.List;
@@ -35,7 +34,7 @@ public final class Placeholder {
   }
 
   /** The well-known start of a value, or nothing. */
-  static String prefixOf(String value) {
+  public static String prefixOf(String value) {
     return rowOf(value).map(row -> row.word(0)).orElse("");
   }
 
@@ -60,13 +59,13 @@ public final class Placeholder {
         + Sha256.hex(value.getBytes(UTF_8)).substring(0, 8);
   }
 
-  static String publicPartOfToken(String value) {
+  public static String publicPartOfToken(String value) {
     String head = value.substring(0, value.lastIndexOf('.') + 1);
     return isClaims(head) && !head.equals(value) ? head : prefixOf(value);
   }
 
   /** Whether a text is a JWT up to its signature. */
-  static boolean isClaims(String text) {
+  public static boolean isClaims(String text) {
     return (text.startsWith("ey") || text.startsWith("e30"))
         && text.endsWith(".")
         && text.indexOf('.', text.indexOf('.') + 1) == text.length() - 1;

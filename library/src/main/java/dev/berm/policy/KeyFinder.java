@@ -1,7 +1,5 @@
-package dev.berm.agent;
+package dev.berm.policy;
 
-import dev.berm.policy.Secret;
-import dev.berm.secret.Placeholder;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

@@ -1,4 +1,4 @@
-package dev.berm.agent;
+package dev.berm.policy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
