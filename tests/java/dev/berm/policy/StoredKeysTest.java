@@ -71,4 +71,12 @@ class StoredKeysTest {
     assertThat(keys("s.json", server.formatted("a")).keys().getFirst().name)
         .isNotEqualTo(keys("s.json", server.formatted("b")).keys().getFirst().name);
   }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"token=/", "\"token\":\"KEY!\",", "token=A_", "A_", "://", "secret ", "- "})
+  void aMegabyteOfOnePieceIsSearchedToItsEnd(String piece) {
+    String text = "token=" + piece.repeat(1_000_000 / piece.length()) + "\napi_key=KEY!";
+    assertThat(keys(".env", text).withPlaceholders()).doesNotContain(KEY);
+  }
 }

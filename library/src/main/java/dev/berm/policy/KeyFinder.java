@@ -26,6 +26,9 @@ final class KeyFinder {
 
   private static final int NAME_LENGTH = 80;
 
+  /** How often a name within the last value is followed up, which reads that value again. */
+  private static final int MAX_NESTED = 8;
+
   /** Compiled only if there is a file to search. */
   private static final class Patterns {
     static final Pattern NAMED =
@@ -35,6 +38,7 @@ final class KeyFinder {
                 + ")|"
                 + VAGUE
                 + ")(?:\\\\?[\"']?[ \\t]*[:=][ \\t]*|(\",\\s*+| +))(\\\\?[\"'])?(?:(?:bearer|basic|token) +)?");
+    static final Pattern LINE_START = Pattern.compile("(?m)^\ufeff?[# \\t-]*(export +)?");
     static final Pattern IN_ADDRESS = Pattern.compile("://(?:[^/\\s:@\"']*+:)?([^/\\s@\"']++)@");
 
     /** As in aider's list of keys. */
@@ -51,13 +55,15 @@ final class KeyFinder {
 
     /** A variable, a file, a number or an address, in place of a value. */
     static final Pattern NO_VALUE =
-        Pattern.compile(
-            "[$%{<`/~(\\[].*|[.]{1,2}/.*|[\\d.]+|[A-Z][A-Z0-9]*(_[A-Z0-9]+)+|\\w+://.*");
+        Pattern.compile("[$%{<`/~(\\[].*|[.]{1,2}/.*|[\\d.]+|[A-Z][A-Z0-9]*+_[A-Z0-9_]+|\\w+://.*");
   }
 
   private final String text;
   private final boolean logins;
   private final NavigableMap<Integer, Match> found = new TreeMap<>();
+
+  private int lastEnd;
+  private int nested;
 
   private KeyFinder(String text, boolean logins) {
     this.text = text;
@@ -88,6 +94,10 @@ final class KeyFinder {
   }
 
   private void named(MatchResult match) {
+    nested = match.end() < lastEnd ? nested + 1 : 0;
+    if (nested > MAX_NESTED) {
+      return;
+    }
     int from = match.start();
     while (from > 0 && match.start() - from < NAME_LENGTH && isInName(text.charAt(from - 1))) {
       from--;
@@ -96,6 +106,7 @@ final class KeyFinder {
     while (isInName(text.charAt(to))) {
       to++;
     }
+    int begin = from;
     String name = text.substring(from, to);
     if (match.group(2) != null && !name.startsWith("--")) {
       return; // only an option's value follows a space or a comma
@@ -106,10 +117,15 @@ final class KeyFinder {
       end += quote.equals("\"") && text.charAt(end) == '\\' ? 2 : 1;
     }
     end = Math.min(end, text.length());
+    lastEnd = Math.max(lastEnd, end);
     String value = text.substring(match.end(), end);
     boolean startsLine =
-        text.substring(Math.max(text.lastIndexOf('\n', from) + 1, from - NAME_LENGTH), from)
-            .matches("\ufeff?[#\\s-]*(export +)?");
+        Patterns.LINE_START
+            .matcher(text)
+            .useAnchoringBounds(false)
+            .region(Math.max(0, from - NAME_LENGTH), from)
+            .results()
+            .anyMatch(start -> start.end() == begin);
     boolean telling = match.group(1) != null || (logins && name.matches("key|access|refresh"));
     boolean prose =
         value.contains(" ") && !name.toLowerCase(Locale.ROOT).matches(".*(pass|cookie|private).*");

@@ -60,6 +60,9 @@ public final class StoredKeys {
   private static final Set<String> PARTS =
       Set.of("headers", "http_headers", "query_params", "env", "environment");
 
+  /** In a file with more keys than this, they are replaced all the same, and go to no host. */
+  private static final int MAX_PLACED = 500;
+
   private static final String MARK = "berm-key-";
 
   private final String text;
@@ -70,16 +73,18 @@ public final class StoredKeys {
   public StoredKeys(String file, String text, boolean logins) {
     this.text = text;
     List<KeyFinder.Match> matches = KeyFinder.in(text, logins);
-    if (!matches.isEmpty()) {
+    boolean placed = matches.size() <= MAX_PLACED;
+    if (!matches.isEmpty() && placed) {
       locate(parse(file, replaced(matches, index -> MARK + index + "-")), List.of(), List.of());
     }
     Map<String, Integer> counts = new HashMap<>();
     for (int i = 0; i < matches.size(); i++) {
       KeyFinder.Match match = matches.get(i);
       boolean commented =
-          text.substring(text.lastIndexOf('\n', match.start()) + 1, match.start())
-              .stripLeading()
-              .startsWith("#");
+          !placed
+              || text.substring(text.lastIndexOf('\n', match.start()) + 1, match.start())
+                  .stripLeading()
+                  .startsWith("#");
       boolean flat = !file.contains(".json") && !file.endsWith(".toml");
       Place place =
           places.getOrDefault(
