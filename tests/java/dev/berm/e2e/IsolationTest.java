@@ -71,16 +71,23 @@ class IsolationTest extends KernelTest {
     checkOutOfReach(makeFolder(path("~/data")).resolve("s"), "Error", "--read", "~/data");
   }
 
-  @Test
-  void aLaterHostSocketIsOutOfReachOrThePlanSaysSo() throws Exception {
-    Result plan = berm("plan", "--json");
-    boolean stated = plan.ok().contains("later ones are not");
-    Running run = startConfined("echo up; read go; " + connect(path("late"))).awaitOutput("up");
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aLaterHostSocketIsOutOfReach(boolean byMask) throws Exception {
+    if (byMask) {
+      without("landlock-9");
+    }
+    boolean masks = berm("plan", "--json").ok().contains("sockets in grants are masked");
+    Running run =
+        startConfined(
+                "echo up; read go; "
+                    + (masks ? "while [ -S late ]; do sleep 0.02; done; " : "")
+                    + connect(path("late")))
+            .awaitOutput("up");
     Running server = listen(path("late"));
     unconfined(connect(path("late"))).ok();
-    Result result = run.type("\n").finish();
-    assertThat(result.err().contains("Permission denied")).isNotEqualTo(stated);
-    assertThat(server.finish().ok().lines()).hasSize(stated ? 3 : 2);
+    run.type("\n").finish().failsWith("Error");
+    assertThat(server.finish().ok().lines()).hasSize(2);
   }
 
   @ParameterizedTest
@@ -91,12 +98,13 @@ class IsolationTest extends KernelTest {
     checkOutOfReach(makeFolder(path("~/data/c")).resolve("s"), "Error", "--read", "~/data");
     checkOutOfReach("@" + base.getFileName(), "Connection refused");
     assertThat((Integer) events("plan").getFirst().get("landlock_abi")).isBetween(2, abi);
-    assertThat(berm("plan").ok()).contains("at launch are masked, and later ones are not");
+    assertThat(berm("plan").ok()).contains("sockets in grants are masked");
     assertThat(berm("doctor").ok()).containsPattern("limited +landlock");
   }
 
   @Test
   void socketsMadeInsideWork() throws Exception {
+    without("landlock-9"); // where they could be taken for the host's
     write("listen.py", LISTEN);
     for (String address : List.of("own", "/tmp/own", "@own")) {
       String client = "{ until [ -s out ]; do sleep 0.02; done; " + connect(address) + "; }";

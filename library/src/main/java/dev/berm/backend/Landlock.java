@@ -94,7 +94,7 @@ public record Landlock(int abi) {
     List<String> gaps = new ArrayList<>();
     if (!guardsNamedSockets()) {
       gaps.add(
-          "below Landlock ABI 9, Unix sockets found in grants at launch are masked, and later ones are not");
+          "below Landlock ABI 9, Unix sockets in grants are masked, so a new one can be reached for a moment, and longer if a container has made it");
     }
     if (abi < 3) {
       gaps.add(

@@ -186,7 +186,9 @@ final class Search implements AutoCloseable {
   private void visitEntries(FilePath folder, boolean byRules, SequencedSet<FilePath> folders) {
     boolean all = paths.mayMatchAllIn(folder);
     for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
-      if (all || mayMatch(entry.name())) {
+      if (all
+          || mayMatch(entry.name())
+          || (entry.kind() == Stat.Kind.SOCKET && paths.masksSockets())) {
         visit(folder.child(entry.name()), 0);
       }
       if (entry.kind() == Stat.Kind.FOLDER && isWanted(folder.child(entry.name()), byRules)) {
@@ -200,7 +202,12 @@ final class Search implements AutoCloseable {
     if (isFolder && (events & Inotify.MOVED_IN) != 0) {
       visitor.expectMoves();
     }
-    if (mayMatch(name) || paths.mayMatchAllIn(folder)) {
+    // An event does not tell a socket from a file.
+    boolean mayBeSocket =
+        paths.masksSockets() && (events & (Inotify.CREATED | Inotify.FOLDER)) == Inotify.CREATED;
+    if (mayMatch(name)
+        || paths.mayMatchAllIn(folder)
+        || (mayBeSocket && Stat.is(folder.child(name), Stat.Kind.SOCKET))) {
       visit(folder.child(name), events);
     }
     if (isFolder && isWanted(folder.child(name), everywhere)) {

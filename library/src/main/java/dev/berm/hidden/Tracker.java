@@ -9,6 +9,7 @@ import dev.berm.plan.Mount;
 import dev.berm.plan.Plan;
 import dev.berm.policy.FileRule;
 import dev.berm.policy.HiddenPaths;
+import dev.berm.policy.HostSockets;
 import dev.berm.policy.MovedFiles;
 import dev.berm.policy.SecretFiles;
 import dev.berm.sys.Inotify;
@@ -49,6 +50,7 @@ final class Tracker implements Search.Visitor {
   /** Masked files of secrets that a checkout may have written, which updates the index last. */
   private final Set<FilePath> maybeTracked = new HashSet<>();
 
+  private final Set<FilePath> unlistedSockets = new HashSet<>();
   private final Map<FilePath, Repository> indexes = new HashMap<>();
   private final Set<Repository> staleIndexes = new LinkedHashSet<>();
   private Optional<Stat> movesRead = Optional.empty();
@@ -166,6 +168,7 @@ final class Tracker implements Search.Visitor {
     if (stat.isEmpty()) {
       hidden.remove(path);
       masks.forget(path);
+      unlistedSockets.remove(path);
       return false;
     }
     return !masks.isCurrent(path, stat.get()) && !settle(path, stat.get());
@@ -174,6 +177,12 @@ final class Tracker implements Search.Visitor {
   /** Returns false if a mount is still missing. */
   private boolean settle(FilePath path, Stat stat) {
     Optional<FileRule> rule = hiding(path);
+    if (rule.isEmpty()
+        && stat.kind() == Stat.Kind.SOCKET
+        && paths.masksSockets()
+        && masks.isShared(path)) {
+      return settleSocket(path, stat);
+    }
     if (rule.isEmpty()) {
       hidden.remove(path);
       if (stat.kind() == Stat.Kind.FILE && candidate(path).isPresent()) {
@@ -205,6 +214,14 @@ final class Tracker implements Search.Visitor {
     }
     remember(path, rule.get());
     return masked;
+  }
+
+  /** The kernel lists a socket a moment after it has made the name, so each gets a second look. */
+  private boolean settleSocket(FilePath path, Stat stat) {
+    boolean first = !unlistedSockets.remove(path);
+    return HostSockets.include(path)
+        ? masks.mask(path, stat, HostSockets.RULE)
+        : !(first && unlistedSockets.add(path));
   }
 
   private boolean maskSecret(FilePath path, Stat stat, FileRule rule) {

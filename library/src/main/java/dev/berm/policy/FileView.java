@@ -61,7 +61,7 @@ public record FileView(
     FileRules rules = draft.rules();
     return new FileView(
         rules,
-        new HiddenPaths(draft, rules, secretFiles),
+        new HiddenPaths(draft, rules, secretFiles, maskSockets),
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
         Holding.of(draft, layers, direct, control),

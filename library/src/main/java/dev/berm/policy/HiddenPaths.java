@@ -20,9 +20,11 @@ public final class HiddenPaths {
   private final NavigableSet<FilePath> named = new TreeSet<>();
   private final Set<String> names = new HashSet<>();
   private final Clues clues;
+  private final boolean masksSockets;
   private boolean beyondDefaults;
 
-  HiddenPaths(FileDraft draft, FileRules rules, SecretFiles secretFiles) {
+  HiddenPaths(FileDraft draft, FileRules rules, SecretFiles secretFiles, boolean masksSockets) {
+    this.masksSockets = masksSockets;
     this.rules = rules;
     this.secretFiles = secretFiles;
     this.granted = List.copyOf(draft.granted);
@@ -47,6 +49,11 @@ public final class HiddenPaths {
 
   private static boolean isUsersProtect(FileRule rule) {
     return rule.effect() == FileRule.Effect.PROTECT && rule.isUsers();
+  }
+
+  /** Whether the host's sockets need masks, the kernel having no rule for them. */
+  public boolean masksSockets() {
+    return masksSockets;
   }
 
   public SecretFiles secretFiles() {

@@ -3,14 +3,11 @@ package dev.berm.policy;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
-import dev.berm.host.Host;
 import dev.berm.host.Trail;
-import dev.berm.settings.Rule;
 import dev.berm.sys.Errno;
 import dev.berm.sys.ExactFiles;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -24,9 +21,6 @@ import java.util.function.BiConsumer;
 
 /** One walk over the grants, which turns patterns into the paths that they match at launch. */
 final class Survey {
-  private static final FileRule SOCKET =
-      new FileRule(FileRule.Effect.HIDE, Rule.sealed("the host's sockets are out of reach"));
-
   private final FileDraft draft;
   private final SecretPlaces places;
   private final boolean maskSockets;
@@ -199,7 +193,7 @@ final class Survey {
           bareFolders.add(folder);
         }
       } else if (entry.kind() == Stat.Kind.SOCKET && maskSockets) {
-        draft.add(folder.child(name), SOCKET);
+        draft.add(folder.child(name), HostSockets.RULE);
       } else if (entry.kind() == Stat.Kind.LINK && leadingNames.contains(name)) {
         nested.forEach(wildcard -> guardBehind(folder.child(name), wildcard));
       }
@@ -303,13 +297,8 @@ final class Survey {
 
   /** Finds sockets in the grants that the walk leaves out. */
   private void maskListeningSockets() {
-    for (String line : OsText.split(Host.textOf(FilePath.of("/proc/net/unix")), '\n')) {
-      int start = line.indexOf(" /");
-      FilePath socket =
-          start < 0 ? FilePath.ROOT : Trail.real(FilePath.of(line.substring(start + 1)));
-      if (Stat.is(socket, Stat.Kind.SOCKET)) {
-        draft.add(socket, SOCKET);
-      }
+    for (FilePath socket : HostSockets.located()) {
+      draft.add(socket, HostSockets.RULE);
     }
   }
 }
