@@ -6,30 +6,31 @@ import dev.berm.hidden.HiddenFiles;
 import dev.berm.hidden.RedactedFiles;
 import dev.berm.host.Project;
 import dev.berm.provenance.Provenance;
+import dev.berm.sys.Errno;
 import dev.berm.sys.Stat;
 import dev.berm.text.FilePath;
 import dev.berm.text.Json;
 import dev.berm.text.OsText;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /**
  * Merges the harmless keys of a config that the sandbox has written into the host's file. The rest
  * work inside until the run ends. Git holds its own lock on the file meanwhile.
  */
 final class GitConfigs {
+  private static final int MAX_TRIES = 20;
+  private static final long LOCK_CHECK_MILLIS = 1000;
+
   private final Project project;
   private final Repositories repositories;
   private final InsideViews views;
@@ -42,10 +43,10 @@ final class GitConfigs {
   private final Map<FilePath, Map<String, List<String>>> inside = new HashMap<>();
 
   /**
-   * For each file, the views that a git inside may have read. One is out of date for a moment if
-   * the host replaces the file just as it is mounted.
+   * The files whose lock a git inside has asked for, with the time of that. Their views must not
+   * change: git opens a config twice, and applies the offsets in one to the content of the other.
    */
-  private final Map<FilePath, Set<String>> readable = new HashMap<>();
+  private final Map<FilePath, Long> locked = new HashMap<>();
 
   private final Set<FilePath> followed = new HashSet<>();
 
@@ -75,25 +76,35 @@ final class GitConfigs {
   /** Git takes its lock before it reads a config to change it, and must then find the latest. */
   synchronized void noteCall(Request request) throws IOException {
     String name = request.path().name();
-    if (request.creates() && name.startsWith("config") && name.endsWith(".lock")) {
-      FilePath config = request.path().parent().child(name.substring(0, name.lastIndexOf('.')));
-      if (redacted.isCovered(config)) {
-        show(config);
+    if (!request.creates() || !name.startsWith("config") || !name.endsWith(".lock")) {
+      return;
+    }
+    FilePath config = request.path().parent().child(name.substring(0, name.lastIndexOf('.')));
+    if (redacted.isCovered(config)) {
+      show(config);
+    } else if (followed.contains(config)) {
+      if (Stat.exists(request.path())) {
+        throw new Errno(Errno.EEXIST); // whoever has the lock may be reading
       }
+      show(config);
+      locked.put(config, System.currentTimeMillis());
     }
   }
 
   /** The deleted version is the host's, if the sandbox has removed the file first. */
   Verdict land(FilePath path, Content written, Optional<Content> deleted) throws IOException {
     Verdict verdict = merge(path, written, deleted);
-    if (isFilled(path) && followed.add(path)) {
+    if (startsToFollow(path)) {
       hidden.onChange(path, () -> showAgain(path));
     }
     return verdict;
   }
 
-  private synchronized boolean isFilled(FilePath path) {
-    return views.at(path).isPresent();
+  private synchronized boolean startsToFollow(FilePath path) {
+    return views.arePossible()
+        && !inside.getOrDefault(path, Map.of()).isEmpty()
+        && !redacted.isCovered(path)
+        && followed.add(path);
   }
 
   private synchronized Verdict merge(FilePath path, Content written, Optional<Content> deleted)
@@ -104,12 +115,11 @@ final class GitConfigs {
       repositories.made(path.parent());
     }
     String host = before.map(Content::text).orElse("");
+    String base = redacted.shown(path).or(() -> views.at(path).map(Content::text)).orElse(host);
+    locked.remove(path);
     SafeConfig.Carried carried =
         SafeConfig.carry(
-            baseOf(path, written.text(), host),
-            written.text(),
-            host,
-            limits(path.parent(), repositories.isNew(path.parent())));
+            base, written.text(), host, limits(path.parent(), repositories.isNew(path.parent())));
     Map<String, List<String>> wanted = SafeConfig.values(written.text());
     Map<String, List<String>> old = SafeConfig.values(host);
     Map<String, List<String>> landed = SafeConfig.values(carried.text());
@@ -123,7 +133,7 @@ final class GitConfigs {
       int mode = before.map(Content::mode).orElse((written.mode() & 0664) | 0600);
       Content.of(mode, 0, OsText.encode(carried.text())).writeTo(path);
     }
-    keepInside(path, carried, wanted);
+    keepInside(path, carried, SafeConfig.values(base), wanted);
     show(path);
     Verdict verdict = Verdict.DONE;
     for (String key : carried.refused()) {
@@ -143,33 +153,20 @@ final class GitConfigs {
     return verdict;
   }
 
-  /**
-   * With a newer base than git had read, a key that the host has just set would pass for deleted.
-   */
-  private String baseOf(FilePath path, String written, String host) {
-    List<String> bases =
-        new ArrayList<>(
-            List.of(redacted.shown(path).or(() -> views.at(path).map(Content::text)).orElse(host)));
-    bases.addAll(Objects.requireNonNullElse(readable.remove(path), Set.of()));
-    Map<String, List<String>> wanted = SafeConfig.values(written);
-    return Collections.min(
-        bases, Comparator.comparingLong(base -> differences(SafeConfig.values(base), wanted)));
-  }
-
-  private static long differences(Map<String, List<String>> one, Map<String, List<String>> other) {
-    return Stream.concat(one.keySet().stream(), other.keySet().stream())
-        .distinct()
-        .filter(key -> !Objects.equals(one.get(key), other.get(key)))
-        .count();
-  }
-
   private void keepInside(
-      FilePath path, SafeConfig.Carried carried, Map<String, List<String>> wanted) {
+      FilePath path,
+      SafeConfig.Carried carried,
+      Map<String, List<String>> read,
+      Map<String, List<String>> wanted) {
     Map<String, List<String>> own = inside.computeIfAbsent(path, _ -> new TreeMap<>());
     carried.refused().forEach(key -> own.put(key, wanted.getOrDefault(key, List.of())));
     Map<String, List<String>> onHost = SafeConfig.values(carried.text());
     for (String key : List.copyOf(own.keySet())) {
-      if (Objects.equals(onHost.get(key), wanted.get(key))) {
+      // Git has read the host's own file if that was replaced just before it took the lock.
+      boolean seen =
+          !Objects.equals(read.get(key), wanted.get(key))
+              || wanted.getOrDefault(key, List.of()).equals(own.get(key));
+      if (seen && Objects.equals(onHost.get(key), wanted.get(key))) {
         own.remove(key);
         notices.forget(path + " " + key);
       }
@@ -182,28 +179,40 @@ final class GitConfigs {
       redacted.show(path, own);
       return;
     }
-    Optional<Content> host = Content.read(path).filter(found -> !found.isLink());
-    if (own.isEmpty() || host.isEmpty() || !views.arePossible()) {
-      views.remove(path);
-      return;
-    }
-    String text = redacted.withoutCredentials(path);
-    for (Map.Entry<String, List<String>> key : own.entrySet()) {
-      text = SafeConfig.with(text, key.getKey(), key.getValue());
-    }
-    String shown = text;
-    if (views.at(path).filter(view -> view.text().equals(shown)).isEmpty()) {
-      readable.computeIfAbsent(path, _ -> new LinkedHashSet<>()).add(text);
+    // The host may replace the file between the reading and the mount, which then hides its change.
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
+      Optional<Content> view = views.at(path);
+      Optional<Content> host = Content.read(path).filter(found -> !found.isLink());
+      if (own.isEmpty() || host.isEmpty() || !views.arePossible()) {
+        views.remove(path);
+        return;
+      }
+      String text = redacted.withoutCredentials(path);
+      for (Map.Entry<String, List<String>> key : own.entrySet()) {
+        text = SafeConfig.with(text, key.getKey(), key.getValue());
+      }
+      if (view.isPresent() && view.get().text().equals(text)) {
+        return;
+      }
       views.show(path, host.get().with(OsText.encode(text)));
     }
-    if (readable.containsKey(path) && !Stat.exists(path.parent().child(path.name() + ".lock"))) {
-      readable
-          .get(path)
-          .retainAll(Set.of(text)); // git reads under its lock, so none has an older one
-    }
+    views.remove(path);
   }
 
   private synchronized void showAgain(FilePath path) {
+    if (!views.arePossible()) {
+      return; // the run has ended
+    }
+    Long since = locked.get(path);
+    if (since != null
+        && (System.currentTimeMillis() - since < LOCK_CHECK_MILLIS
+            || Stat.exists(path.parent().child(path.name() + ".lock")))) {
+      // The gate does not tell whether that git has got the lock, or has given it up.
+      CompletableFuture.delayedExecutor(LOCK_CHECK_MILLIS, TimeUnit.MILLISECONDS)
+          .execute(() -> showAgain(path));
+      return;
+    }
+    locked.remove(path);
     try {
       show(path);
     } catch (IOException _) {
@@ -214,7 +223,7 @@ final class GitConfigs {
   /** Call this before the gate removes the file. */
   synchronized void forget(FilePath path) {
     inside.remove(path);
-    readable.remove(path);
+    locked.remove(path);
   }
 
   private void notePassed(

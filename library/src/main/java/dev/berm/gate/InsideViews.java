@@ -29,7 +29,7 @@ final class InsideViews {
   }
 
   boolean arePossible() {
-    return mounts.isPresent();
+    return mounts.isPresent() && !store.isClosed();
   }
 
   /** What the sandbox sees at a path in place of the host's file. */

@@ -10,6 +10,7 @@ final class PrivateFiles implements AutoCloseable {
   private final Project project;
   private Optional<RunFolder> folder = Optional.empty();
   private int count;
+  private boolean closed;
 
   PrivateFiles(Project project) {
     this.project = project;
@@ -22,8 +23,13 @@ final class PrivateFiles implements AutoCloseable {
     return folder.get().path().child(Integer.toString(++count));
   }
 
+  synchronized boolean isClosed() {
+    return closed;
+  }
+
   @Override
   public synchronized void close() {
+    closed = true;
     folder.ifPresent(RunFolder::close);
   }
 }
