@@ -49,6 +49,9 @@ class ManualTest extends GatewayTest {
   void furnish() throws Exception {
     env.put("PATH", TOOLS + "/bin:" + path("~/bin") + ":" + env.get("PATH"));
     write("~/bin/gh", "#!/bin/sh\necho " + SECRET + "\n");
+    write(
+        "~/.aws/credentials",
+        "[default]\naws_access_key_id = AKIAMADEUP\naws_secret_access_key = " + SECRET + "\n");
     write("~/bin/claude", "#!/bin/sh\necho edited >>notes\n");
     write("~/data/sales.csv", "1\n");
     write("~/.ssh/id_ed25519", "made up");
