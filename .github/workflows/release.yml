@@ -17,7 +17,7 @@ jobs:
           persist-credentials: false
       - name: Let the tests' unprivileged user make namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: BERM_TEST_BOTH=1 .ci/run
+      - run: BERM_TEST_FULL=1 .ci/run
 
   package:
     strategy:

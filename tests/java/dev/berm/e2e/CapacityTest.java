@@ -17,7 +17,7 @@ class CapacityTest extends GatewayTest {
 
   @Test
   void hugeBodiesFlowInFlatMemoryEvenWhenOneSideStalls() throws Exception {
-    long size = 2_200_000_000L;
+    long size = FULL ? 2_200_000_000L : 700_000_000L;
     Semaphore go = new Semaphore(0);
     closing(
         new RawServer(

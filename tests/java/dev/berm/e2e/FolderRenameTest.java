@@ -7,6 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Under review, renaming a folder of the host's works as it does without a layer. */
+@OneUser
 class FolderRenameTest extends KernelTest {
   private static final String REVIEW = "--review";
 

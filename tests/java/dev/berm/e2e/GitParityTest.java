@@ -142,10 +142,13 @@ class GitParityTest extends KernelTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"SYSTEM,bubblewrap", "REFTABLE_SHA256,bubblewrap", "LATEST,landlock"})
-  void ordinaryWorkIsTheSame(GitKind git, String backend) throws Exception {
+  @CsvSource({"SYSTEM,bubblewrap,-1", "REFTABLE_SHA256,bubblewrap,0", "LATEST,landlock,1"})
+  void ordinaryWorkIsTheSame(GitKind git, String backend, int halfLeftOut) throws Exception {
     List<Work> work =
-        WORK.stream().filter(one -> !one.needsMounts || !backend.equals("landlock")).toList();
+        WORK.stream()
+            .filter(one -> !one.needsMounts || !backend.equals("landlock"))
+            .filter(one -> FULL || WORK.indexOf(one) % 2 != halfLeftOut)
+            .toList();
     write("~/.gitconfig", "[user]\nname = Test User\nemail = user@example.test\n");
     env.put("PATH", unconfined(git.script("echo $PATH")).ok()); // Berm reads commits with this git
     unconfined(git.script(PRELUDE + "set -e\n" + ORIGINAL)).ok();

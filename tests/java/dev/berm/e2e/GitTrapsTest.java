@@ -12,6 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The host's git runs nothing that a sandbox chose: not during a run, and not after a kill. */
+@OneUser
 class GitTrapsTest extends KernelTest {
   /**
    * A program that leaves a mark, and ways to have git run it. $real is where the sandbox's home is

@@ -37,12 +37,12 @@ class JournalTest extends HeldTest {
   }
 
   /**
-   * Kills the command before each use of a call, and returns how often. It ends with the command
-   * done.
+   * Kills the command before each use of a call, or every second one, and returns how far it came.
+   * It ends with the command done.
    */
   private int killAtEach(String command, String call, String from, String to, String back)
       throws Exception {
-    for (int nth = 1; ; nth++) {
+    for (int nth = 1; ; nth += FULL ? 1 : 2) {
       boolean killed = disturbed(command, call, "signal=KILL", nth);
       berm("runs").ok();
       assertThat(tree("."))

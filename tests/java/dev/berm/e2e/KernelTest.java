@@ -38,6 +38,9 @@ abstract class KernelTest {
 
   static final String BERM = TOOLS.resolve("bin/berm").toString();
 
+  /** Whether to run everything as both users and at full length, as a release does. */
+  static final boolean FULL = System.getenv("BERM_TEST_FULL") != null;
+
   @Parameter User user;
 
   /** Holds the home, and is the place for files outside it. */
@@ -62,9 +65,7 @@ abstract class KernelTest {
     if (User.ON_MAC) {
       return List.of(User.UNPRIVILEGED);
     }
-    return one == null || (!one.always() && System.getenv("BERM_TEST_BOTH") != null)
-        ? List.of(User.values())
-        : List.of(one.value());
+    return one == null || (!one.always() && FULL) ? List.of(User.values()) : List.of(one.value());
   }
 
   @BeforeEach

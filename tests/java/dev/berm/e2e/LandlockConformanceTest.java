@@ -1,5 +1,6 @@
 package dev.berm.e2e;
 
+@OneUser
 class LandlockConformanceTest extends Conformance {
   @Override
   String backend() {

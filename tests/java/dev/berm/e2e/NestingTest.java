@@ -9,6 +9,7 @@ import org.junit.jupiter.api.Test;
 /**
  * Berm inside other boundaries, and programs with a sandbox or a device of their own inside Berm.
  */
+@OneUser
 class NestingTest extends KernelTest {
   @Test
   void insideBermItRefusesClearly() throws Exception {

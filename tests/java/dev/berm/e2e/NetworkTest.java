@@ -12,6 +12,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Promise 5, and the gateway's everyday behaviour. */
+@OneUser
 class NetworkTest extends KernelTest {
   private WebServer web;
 

@@ -7,9 +7,8 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
 /**
- * Marks slow tests of details that the user's rights do not change. They run as this user alone,
- * unless BERM_TEST_BOTH is set. Of the tests of a boundary, only those of gVisor and the containers
- * have this mark, since each start is slow there.
+ * Marks slow tests, which run as this user alone unless BERM_TEST_FULL is set. The default
+ * backend's conformance suite and its tests of files, isolation and the gate never have this mark.
  */
 @Inherited
 @Target(ElementType.TYPE)

@@ -8,6 +8,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A protected file that a run deletes comes back, unless a trusted commit explains that. */
+@OneUser
 class ProtectedDeletionsTest extends TeamProjectTest {
   @BeforeEach
   void prepare() throws Exception {

@@ -8,6 +8,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Protected files under a layer: in a review, and in a run for which no gate can be had. */
+@OneUser(User.ROOT)
 class ProtectedUnderLayerTest extends TeamProjectTest {
   private static final String PLANT =
       "echo planted | tee .mcp.json " + SETTINGS + " code; rm .vscode/tasks.json";

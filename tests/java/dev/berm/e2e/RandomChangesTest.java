@@ -10,6 +10,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Random file operations give the same tree plainly as under review and apply. */
+@OneUser
 class RandomChangesTest extends HeldTest {
   private static String somePath(Random random) {
     return IntStream.rangeClosed(0, random.nextInt(3))

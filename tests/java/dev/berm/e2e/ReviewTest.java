@@ -7,6 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Under review, nothing lands on the host, and every other protection holds. */
+@OneUser
 class ReviewTest extends HeldTest {
   @Test
   void theProjectAndEveryGrantAreHeldUntilApplied() throws Exception {

@@ -6,6 +6,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** berm serve on one machine, with E2B's own SDK. */
+@OneUser
 class ServeTest extends KernelTest {
   @Test
   void theSdkMakesEveryCallAndTwoKeysShareNothing() throws Exception {

@@ -16,6 +16,7 @@ import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 
 /** Many runs at once in one project, most of them killed somewhere. -Dberm.soak says how many. */
+@OneUser(User.ROOT)
 class SoakTest extends KernelTest {
   private static final int RUNS = Integer.getInteger("berm.soak", 32);
   private static final int AT_ONCE = 16;

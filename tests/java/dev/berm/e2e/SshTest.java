@@ -9,6 +9,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Real ssh, ssh-agent and git, with made-up keys. */
+@OneUser
 class SshTest extends KernelTest {
   @BeforeEach
   void startAgent() throws Exception {

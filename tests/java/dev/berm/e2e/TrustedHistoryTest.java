@@ -42,7 +42,7 @@ class TrustedHistoryTest extends TeamProjectTest {
             done
             """,
             "--env",
-            "ROUNDS=" + rounds,
+            "ROUNDS=" + (FULL ? rounds : Math.min(rounds, 6)),
             "--backend",
             backend);
     assertThat(result.exits(0).err()).doesNotContain("held", "unasked");

@@ -8,6 +8,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Protected files from any other branch are held, and no commit reverts them in silence. */
+@OneUser
 class UntrustedHistoryTest extends TeamProjectTest {
   private static final String PULL = "git pull -q --rebase origin topic\n";
 

@@ -7,6 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** How a live sandbox starts and ends. */
+@OneUser
 class UpTest extends LiveTest {
   private static final String NAMES = "~/.local/state/berm/live/v1";
 
