@@ -164,7 +164,7 @@ class GitWorkTest extends KernelTest {
                 set -e
                 git config alias.mine status
                 echo ready; read go
-                test "$(git config host.key) $(git branch --show-current)" = "set hosts"
+                test "$(git config host.note) $(git branch --show-current)" = "set hosts"
                 until git mine -s 2>/dev/null; do sleep 0.02; done
                 echo inside > other && git add other && git commit -qm inside && git config user.name Inside
                 echo done; read go
@@ -172,13 +172,13 @@ class GitWorkTest extends KernelTest {
             .awaitOutput("ready");
     assertThat(unconfined("find . | sort").ok()).isEqualTo(listing);
     unconfined(
-            "git switch -qc hosts && echo host >> file && git commit -qam host && git config host.key set")
+            "git switch -qc hosts && echo host >> file && git commit -qam host && git config host.note set")
         .ok();
     run.type("\n").awaitOutput("done");
     unconfined("test $(git config user.name) = Inside && ! git config alias.mine").ok();
     unconfined("git commit -q --allow-empty -m last").ok();
     assertThat(run.type("\n").finish().ok()).isEqualTo("ready\ndone");
-    assertThat(unconfined("git status -sb && git log --format=%s && git config host.key").ok())
+    assertThat(unconfined("git status -sb && git log --format=%s && git config host.note").ok())
         .isEqualTo("## hosts\nlast\ninside\nhost\nfirst\nset");
   }
 
