@@ -30,7 +30,7 @@ def report(bench: Bench) -> None:
             f"rm -rf library/target; {maven} -pl library -am package >&2",
             1,
         ),
-        "`make -j2` of Berm's C": (1.05, c_project(bench), "rm -f *.o; make -s -j2", 1),
+        "`make -j2` of Berm's C": (1.05, c_project(bench), "rm -f */*.o; make -s -j2", 1),
         "`git status` and a search of 3,000 files": (
             1.15,
             history,
@@ -61,7 +61,7 @@ def npm_project(bench: Bench) -> Path:
 
 def copy_of_berm(bench: Bench) -> Path:
     folder = bench.project("maven")
-    for name in (".mvn", "library/src"):
+    for name in (".mvn", "native", "library/src"):
         shutil.copytree(SOURCE / name, folder / name)
     for module in (".", "library", "server", "cli"):
         (folder / module).mkdir(exist_ok=True)
@@ -69,12 +69,13 @@ def copy_of_berm(bench: Bench) -> Path:
     return folder
 
 
-def c_project(bench: Bench) -> Path:
-    folder = bench.project("c")
-    shutil.copytree(SOURCE / "library/src/main/c", folder, dirs_exist_ok=True)
+def c_project(bench: Bench, name: str = "c") -> Path:
+    folder = bench.project(name)
+    shutil.copytree(SOURCE / "native", folder, dirs_exist_ok=True)
     (folder / "Makefile").write_text(
-        "CFLAGS = -O2 -D_GNU_SOURCE\n"
-        "program: $(patsubst %.c,%.o,$(wildcard *.c))\n\t$(CC) -o $@ $^\n"
+        "CFLAGS = -O2 -D_GNU_SOURCE -I.\n"
+        "SOURCES = $(filter-out jni/% files/% launcher/%,$(wildcard */*.c))\n"
+        "objects: $(SOURCES:.c=.o)\n"
     )
     return folder
 

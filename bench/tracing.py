@@ -7,16 +7,12 @@ import sys
 from pathlib import Path
 
 from figures import against, table, verdict
+from builds import c_project
 from jobs import take_turns
 from sandboxes import Bench, Command
 
 SOURCE = Path(__file__).resolve().parent.parent / "library/src/main"
 CALLS = SOURCE / "resources/dev/berm/backend/intercepted.txt"
-MAKEFILE = """
-CFLAGS = -std=gnu17 -D_GNU_SOURCE -O2
-berm-init: $(patsubst %.c,%.o,$(wildcard *.c))
-\t$(CC) -o $@ $^
-"""
 JOBS = {
     "Compile Berm's C helper with `make`": "make -sB",
     "The same with `make -j2`": "make -sB -j2",
@@ -33,9 +29,7 @@ def traced_calls() -> str:
 
 
 def report(bench: Bench) -> None:
-    folder = bench.project("trace")
-    bench.run(["cp", "-R", f"{SOURCE}/c/.", "."], folder)
-    (folder / "Makefile").write_text(MAKEFILE)
+    folder = c_project(bench, "trace")
     (folder / "deny.toml").write_text('commands.deny = ["git push --force"]\n')
     strace = ["strace", "-f", "--seccomp-bpf", "-e", f"trace={traced_calls()}"]
     ways: dict[str, Command] = {

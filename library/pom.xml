@@ -98,11 +98,16 @@
               <goal>exec</goal>
             </goals>
             <configuration>
-              <executable>sh</executable>
+              <executable>make</executable>
+              <!-- Relative paths, because make cannot take a space in the checkout's. -->
               <arguments>
-                <argument>src/main/sh/compile-native</argument>
-                <argument>${java.home}</argument>
-                <argument>${project.build.outputDirectory}</argument>
+                <argument>--silent</argument>
+                <argument>--jobs=4</argument>
+                <argument>--directory=../native</argument>
+                <argument>JAVA_HOME=${java.home}</argument>
+                <argument>OUT=../library/target/native</argument>
+                <argument>CLASSES=../library/target/classes</argument>
+                <argument>jar</argument>
               </arguments>
             </configuration>
           </execution>

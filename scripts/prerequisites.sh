@@ -146,7 +146,7 @@ need_build_tools() {
     xcode-select -p >/dev/null 2>&1 || fail "the C compiler is missing; run: xcode-select --install"
     need mvn maven
   else
-    need bwrap bubblewrap cc gcc mvn maven
+    need bwrap bubblewrap cc gcc make make mvn maven
     if [ "$(cc -print-file-name=libc.a)" = libc.a ]; then
       install_packages "$(named libc6-dev glibc-static glibc)"
     fi
@@ -167,7 +167,7 @@ maven() {
 build_on_library() (
   copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT
   # shellcheck disable=SC2154 # each script sets it
-  cd "$source" && cp -R --parents pom.xml .mvn library/pom.xml library/src server/pom.xml cli/pom.xml "$copy" &&
+  cd "$source" && cp -R --parents pom.xml .mvn native library/pom.xml library/src server/pom.xml cli/pom.xml "$copy" &&
     cd "$copy" && maven --quiet --projects library --also-make -Pjavadoc install &&
     cp -R "$source/$1" "$2" && cd "$2/${1##*/}" && rm -rf target && maven --quiet package
 )

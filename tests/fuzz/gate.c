@@ -4,12 +4,12 @@
 // An input is lines. One that starts with "t" is the table's words, and one with "a" an answer of
 // the judge's, both split at spaces. Any other is a call: a byte for its number and one for each
 // argument, and then two texts with a space between.
-#include "gate.h"
-#include "gate_caller.h"
-#include "gate_judge.h"
-#include "gate_path.h"
-#include "gate_staged.h"
-#include "kernel.h"
+#include "gate/gate.h"
+#include "common/kernel.h"
+#include "gate/caller.h"
+#include "gate/judge.h"
+#include "gate/path.h"
+#include "gate/staged.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 // The fuzz target for what Berm's C programs parse. The first byte chooses the parser.
-#include "channel.h"
-#include "fail.h"
-#include "lanes.h"
-#include "request.h"
+#include "common/channel.h"
+#include "guest/streams.h"
+#include "launcher/fail.h"
+#include "launcher/request.h"
 
 #include <assert.h>
 #include <fcntl.h>

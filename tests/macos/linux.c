@@ -1,7 +1,7 @@
 // Stands in for darwin.c, so that the rest of Berm's C for macOS can run on Linux. A sandbox's mark
 // is a resource limit that Linux no longer uses, which the stand-in for sandbox-exec sets.
 
-#include "darwin.h"
+#include "macos/common/darwin.h"
 
 #include <dirent.h>
 #include <errno.h>

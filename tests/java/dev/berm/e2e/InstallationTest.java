@@ -71,7 +71,7 @@ class InstallationTest extends KernelTest {
         .isEqualTo(new Result(0, "again\n", ""));
 
     Files.writeString(checkout.resolve("scripts/install"), "#!/bin/sh\n");
-    for (String source : List.of("scripts/install", HELP, "library/src/main/c/main.c")) {
+    for (String source : List.of("scripts/install", HELP, "native/init/main.c")) {
       // With an old date, as a file from an archive has.
       Files.setLastModifiedTime(checkout.resolve(source), FileTime.fromMillis(0));
       Thread.sleep(20); // a file's times have a coarse clock

@@ -18,13 +18,13 @@ final class MacBuild {
       umask 022
       mkdir -p "$2/bin" "$2/lib"
       cp -al "$1/lib/berm" "$2/lib"
-      rm "$2/lib/berm/berm-init" "$2/lib/berm/libberm.so"
-      for part in lib/berm/berm-init lib/berm/libberm.so bin/berm; do
-        sh library/src/main/sh/compile-macos "${part##*/}" "$2/${part%/*}" cc -D_GNU_SOURCE \\
+      make -s -j4 -C native OUT="$2" JAVA_HOME="$3" SYSTEM=macos TARGET= \\
+        DARWIN=../tests/macos/linux.c CFLAGS="-D_GNU_SOURCE -Wall -Wextra -Wshadow -Werror \\
           -Dst_mtimespec=st_mtim -Dst_ctimespec=st_ctim -Dst_birthtimespec=st_ctim \\
-          -DO_SEARCH=O_PATH -DPOSIX_SPAWN_CLOEXEC_DEFAULT=0 \\
-          -Wall -Wextra -Wshadow -Werror -I"$3/include" -I"$3/include/linux" tests/macos/linux.c
-      done
+          -DO_SEARCH=O_PATH -DPOSIX_SPAWN_CLOEXEC_DEFAULT=0" \\
+        "$2/berm-init" "$2/libberm.so" "$2/berm"
+      mv -f "$2/berm-init" "$2/libberm.so" "$2/lib/berm"
+      mv "$2/berm" "$2/bin"
       """;
 
   private MacBuild() {}

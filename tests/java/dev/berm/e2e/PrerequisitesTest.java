@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
  */
 class PrerequisitesTest extends KernelTest {
   private static final String PACKAGES =
-      "apt-get install -y -qq --no-install-recommends bubblewrap gcc maven";
+      "apt-get install -y -qq --no-install-recommends bubblewrap gcc make maven";
 
   /** The input is a pipe, as when a prompt is piped to an agent. */
   private static final String INSTALL = "echo input | PATH=~/bin ~/scripts/install ~/prefix";
@@ -32,7 +32,7 @@ class PrerequisitesTest extends KernelTest {
 
   private Result atATerminal(String answer) throws Exception {
     Running run = start(List.of("/usr/bin/script", "-qec", INSTALL, "/dev/null"));
-    return run.awaitOutput("install bubblewrap gcc maven with apt-get? [Y/n]")
+    return run.awaitOutput("install bubblewrap gcc make maven with apt-get? [Y/n]")
         .type(answer + "\n")
         .finish();
   }
@@ -45,7 +45,8 @@ class PrerequisitesTest extends KernelTest {
 
   @Test
   void aYesLetsSudoAskForAPassword() throws Exception {
-    assertThat(atATerminal("y").exits(125).out()).contains("cannot install bubblewrap gcc maven");
+    assertThat(atATerminal("y").exits(125).out())
+        .contains("cannot install bubblewrap gcc make maven");
     assertThat(read("~/calls")).contains(PACKAGES);
   }
 

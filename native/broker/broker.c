@@ -1,0 +1,176 @@
+// The guard has the user's rights and no capabilities. It copies a call's arguments once, judges
+// the copy and acts on the copy. A call goes on by itself only if its registers decide it.
+
+#include "broker.h"
+
+#include "common/channel.h"
+#include "common/kernel.h"
+#include "common/process_tree.h"
+#include "common/seccomp_notify.h"
+#include "init/confine.h"
+#include "init/init.h"
+#include "processes.h"
+#include "retained_sockets.h"
+#include "sockets.h"
+#include "unix_sockets.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include <sys/wait.h>
+
+enum { SWEEP_MS = 200 };
+
+static pid_t first;
+
+static int become_first(int channel) {
+  sigset_t all;
+  sigfillset(&all); // as the first process of a namespace ignores them
+  if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 ||
+      dup3(channel, CHANNEL_FD, O_CLOEXEC) < 0 ||
+      syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, ~0U, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
+      prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
+    return 125;
+  }
+  int status = run_inside(false);
+  end_tree(); // the guard may be gone
+  return status;
+}
+
+// With another namespace's /proc, the tree's ids would name strangers.
+static bool has_own_proc(void) {
+  char name[16] = {0};
+  bool own = readlink("/proc/self", name, sizeof name - 1) > 0 && atoi(name) == getpid();
+  errno = ESRCH;
+  return check(own ? 0 : -1, "find this process in /proc");
+}
+
+// Then not even a fault in here could signal one of the host's processes.
+static bool scope(uint64_t scopes) {
+  enum { RENAME_ACROSS_FOLDERS = 1 << 13 };
+  if (scopes == 0) {
+    return true;
+  }
+  // The sandbox inherits this layer, and any layer forbids such renames unless it grants them.
+  struct landlock_ruleset handled = {RENAME_ACROSS_FOLDERS, 0, scopes};
+  SCOPED int ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
+  SCOPED int root = open("/", O_PATH | O_CLOEXEC);
+  struct landlock_path everywhere = {RENAME_ACROSS_FOLDERS, root};
+  return check(syscall(NR_LANDLOCK_ADD_RULE, ruleset, 1, &everywhere, 0), "allow renames") &&
+         check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "scope signals");
+}
+
+// first SCOPES [its channel, the gateway's]; the answer is 1 if "socket" must be intercepted too
+static void start_first(struct message *request) {
+  if (!has_own_proc() || !check(can_read_memory() ? 0 : -1, "read a process's memory") ||
+      !check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") ||
+      !check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans") ||
+      !scope(number(request->word[1])) || !check(first = fork(), "fork")) {
+    answer(false);
+    return;
+  }
+  if (first == 0) {
+    _exit(become_first(request->fd[0]));
+  }
+  struct rlimit files;
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  guard_processes_under(first);
+  use_gateway(take_fd(request, 1));
+  if (drop_capabilities() && begin_unix_sockets()) {
+    say("ok", must_keep_sockets(), "", NULL, 0);
+  } else {
+    answer(false);
+  }
+}
+
+// writable PATH...
+static void add_writable(struct message *request) {
+  bool ok = true;
+  for (size_t i = 1; ok && i < request->words; i++) {
+    SCOPED int place = open_exactly(request->word[i]);
+    ok = check(place, "open a writable path") && allow_binding(place);
+  }
+  answer(ok);
+}
+
+// terminal; answers with both ends, which a confined process could not open
+static void make_terminal(struct message *request) {
+  (void)request;
+  SCOPED int master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+  SCOPED int other = -1;
+  if (check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
+      check(other = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC),
+            "open the terminal's other end")) {
+    say("ok", 0, "", (int[]){master, other}, 2);
+  } else {
+    answer(false);
+  }
+}
+
+// call NAME ID THREAD ARGUMENT*6 [listener]; the answer goes to the listener
+static void take_call(struct message *request) {
+  struct call call = {request->word[1],
+                      request->fd[0],
+                      number(request->word[2]),
+                      (pid_t)number(request->word[3]),
+                      {0}};
+  for (size_t i = 0; i < 6; i++) {
+    call.argument[i] = number(request->word[4 + i]);
+  }
+  int (*const takers[])(const struct call *) = {take_socket_call, take_process_call};
+  int outcome = NOT_MINE;
+  for (size_t i = 0; outcome == NOT_MINE && i < sizeof takers / sizeof *takers; i++) {
+    outcome = takers[i](&call);
+  }
+  conclude(&call, outcome == NOT_MINE ? ENOSYS : outcome);
+}
+
+// A first process that a command has stopped would enforce no limit, so that ends the tree too.
+static bool first_runs(int signals) {
+  struct signalfd_siginfo ignored;
+  (void)!read(signals, &ignored, sizeof ignored);
+  bool runs = true;
+  int status;
+  for (pid_t pid; runs && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    runs = pid != first;
+    if (runs && !WIFSTOPPED(status)) {
+      note_connector_ended();
+    }
+  }
+  return runs;
+}
+
+int run_guard(void) {
+  static const struct handler handlers[] = {
+      {"first", 2, 2, start_first},      {"writable", 1, 0, add_writable},
+      {"reachable", 2, 0, allow_socket}, {"terminal", 1, 0, make_terminal},
+      {"call", 10, 1, take_call},        {0},
+  };
+  share_processes();
+  sigset_t all, children;
+  sigfillset(&all);
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  signal(SIGCHLD, SIG_DFL);
+  sigprocmask(SIG_SETMASK, &all, NULL);
+  struct pollfd source[] = {{CHANNEL_FD, POLLIN, 0},
+                            {signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0}};
+  while (source[1].fd >= 0 && poll(source, 2, sweep_kept_sockets() ? SWEEP_MS : -1) >= 0 &&
+         (source[1].revents == 0 || first_runs(source[1].fd)) &&
+         (source[0].revents == 0 || serve(handlers))) {
+  }
+  end_tree();
+  return 0;
+}

@@ -1,0 +1,110 @@
+#include "retained_sockets.h"
+
+#include "common/kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+enum { MAX_KEPT = 1024, MAX_LISTENED = 256 };
+
+static struct kept {
+  int fd, number;
+  long maker;
+  ino_t inode;
+} kept[MAX_KEPT];
+static size_t kepts;
+static ino_t listened[MAX_LISTENED];
+static size_t listens;
+static bool keeping;
+
+int socket_option(int fd, int name) {
+  int value;
+  return getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) < 0 ? -1 : value;
+}
+
+bool has_peer(int fd) {
+  struct sockaddr_storage peer;
+  return socket_option(fd, SO_DOMAIN) != AF_NETLINK &&
+         getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0;
+}
+
+bool must_keep_sockets(void) {
+  SCOPED int self = (int)syscall(NR_PIDFD_OPEN, getpid(), 0);
+  SCOPED int copy = (int)syscall(NR_PIDFD_GETFD, self, self, 0);
+  return keeping = copy < 0;
+}
+
+int make_kept_socket(const struct call *call) {
+  int type = (int)call->argument[1];
+  long maker = caller_field(call, "status", "\nTgid:", 10);
+  if (kepts == MAX_KEPT) {
+    return ENOBUFS;
+  }
+  int fd = socket((int)call->argument[0], type | SOCK_CLOEXEC, (int)call->argument[2]);
+  struct stat status;
+  int number = fd < 0 || fstat(fd, &status) < 0 ? -errno : return_descriptor(call, fd, type);
+  if (number < 0) {
+    drop_fd(&fd);
+    return -number;
+  }
+  kept[kepts++] = (struct kept){fd, number, maker, status.st_ino};
+  return ANSWERED;
+}
+
+static bool is_held(const struct kept *copy) {
+  char path[64];
+  struct stat status;
+  snprintf(path, sizeof path, "/proc/%ld/fd/%d", copy->maker, copy->number);
+  return stat(path, &status) == 0 && S_ISSOCK(status.st_mode) && status.st_ino == copy->inode;
+}
+
+// A copy that stayed would keep a connection open, or a port taken.
+bool sweep_kept_sockets(void) {
+  for (size_t i = kepts; i-- > 0;) {
+    bool listening = socket_option(kept[i].fd, SO_ACCEPTCONN) == 1;
+    if (listening) {
+      listened[listens++ % MAX_LISTENED] = kept[i].inode;
+    }
+    if (listening || has_peer(kept[i].fd) || !is_held(&kept[i])) {
+      close(kept[i].fd);
+      kept[i] = kept[--kepts];
+    }
+  }
+  return kepts > 0;
+}
+
+static int find_kept(const struct call *call) {
+  SCOPED int file = open_descriptor(call, (int)call->argument[0]);
+  struct stat status;
+  if (file < 0 || fstat(file, &status) < 0 || !S_ISSOCK(status.st_mode)) {
+    return file < 0 ? file : -ENOTSOCK;
+  }
+  sweep_kept_sockets();
+  for (size_t i = 0; i < kepts; i++) {
+    if (kept[i].inode == status.st_ino) {
+      int copy = fcntl(kept[i].fd, F_DUPFD_CLOEXEC, 0);
+      return copy < 0 ? -errno : copy;
+    }
+  }
+  for (size_t i = 0; i < MAX_LISTENED; i++) {
+    if (listened[i] == status.st_ino) {
+      return -EISCONN;
+    }
+  }
+  return -ENOTCONN;
+}
+
+int borrow_socket(const struct call *call) {
+  if (keeping) {
+    return find_kept(call);
+  }
+  SCOPED int process = (int)syscall(NR_PIDFD_OPEN, caller_field(call, "status", "\nTgid:", 10), 0);
+  if (process < 0 || !still_waits(call)) {
+    return -errno;
+  }
+  int fd = (int)syscall(NR_PIDFD_GETFD, process, (int)call->argument[0], 0);
+  return fd < 0 ? -errno : fd;
+}

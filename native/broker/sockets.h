@@ -1,0 +1,28 @@
+// bind, listen and connect. A server of the sandbox's is on the loopback device alone. A connection
+// goes to such a server, or to the gateway.
+#pragma once
+
+#include "common/seccomp_notify.h"
+
+#include <netinet/in.h>
+#include <sys/un.h>
+
+struct address {
+  union {
+    struct sockaddr any;
+    struct sockaddr_in four;
+    struct sockaddr_in6 six;
+    struct sockaddr_un local;
+    char space[sizeof(struct sockaddr_storage) + 1]; // so that a path always ends
+  };
+  socklen_t size;
+};
+
+// Takes the socket on which Doorman.java listens.
+void use_gateway(int channel);
+
+int take_socket_call(const struct call *call);
+
+// Connects and answers in a child, since a server with a full queue would hold the guard up.
+int connect_aside(const struct call *call, int fd, const struct address *to);
+void note_connector_ended(void);

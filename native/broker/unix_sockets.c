@@ -1,0 +1,171 @@
+#include "unix_sockets.h"
+
+#include "common/kernel.h"
+#include "retained_sockets.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum {
+  MAKE_SOCKET = 1 << 9,
+  MAX_FILES = 2048,
+  NAME_START = offsetof(struct sockaddr_un, sun_path)
+};
+
+// Each is held open, so that its inode's number cannot pass to a socket of the host's.
+static struct file {
+  int fd;
+  dev_t device;
+  ino_t inode;
+} file[MAX_FILES];
+static size_t files;
+static int ruleset = -1;
+static char prefix[32];
+
+bool begin_unix_sockets(void) {
+  unsigned long long token = 0;
+  struct landlock_ruleset handled = {MAKE_SOCKET, 0, 0};
+  bool ok = check(getrandom(&token, sizeof token, 0), "draw a random number");
+  snprintf(prefix, sizeof prefix, "berm-%016llx-", token);
+  ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
+  return ok && check(ruleset, "create a Landlock ruleset");
+}
+
+bool allow_binding(int place) {
+  struct stat status;
+  struct landlock_path rule = {MAKE_SOCKET, place};
+  return check(fstat(place, &status), "inspect the path") &&
+         (!S_ISDIR(status.st_mode) ||
+          check(syscall(NR_LANDLOCK_ADD_RULE, ruleset, 1, &rule, 0), "add a Landlock rule"));
+}
+
+static bool has_room(void) {
+  for (size_t i = files; i-- > 0;) {
+    struct stat status;
+    if (fstat(file[i].fd, &status) < 0 || status.st_nlink == 0) {
+      close(file[i].fd);
+      file[i] = file[--files];
+    }
+  }
+  return files < MAX_FILES;
+}
+
+static bool remember(int fd) {
+  struct stat status;
+  int copy = files < MAX_FILES && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode)
+                 ? fcntl(fd, F_DUPFD_CLOEXEC, 0)
+                 : -1;
+  if (copy >= 0) {
+    file[files++] = (struct file){copy, status.st_dev, status.st_ino};
+  }
+  return copy >= 0;
+}
+
+void allow_socket(struct message *request) {
+  SCOPED int fd = open_exactly(request->word[1]);
+  answer(check(fd >= 0 && remember(fd) ? 0 : -1, "open a granted socket"));
+}
+
+static struct address at_path(const char *path) {
+  struct address address = {.local = {.sun_family = AF_UNIX}};
+  size_t length = strnlen(path, sizeof address.local.sun_path);
+  memcpy(address.local.sun_path, path, length);
+  address.size = (socklen_t)(NAME_START + length);
+  return address;
+}
+
+// Abstract names get a space of their own. One that getsockname has told is in it already.
+static struct address own_abstract(const struct address *given) {
+  const char *name = given->space + NAME_START + 1;
+  if (given->size > NAME_START + strlen(prefix) && strncmp(name, prefix, strlen(prefix)) == 0) {
+    return *given;
+  }
+  static unsigned long long unnamed;
+  unsigned long long hash = given->size == NAME_START ? unnamed++ : 0xcbf29ce484222325;
+  for (size_t i = NAME_START; i < given->size; i++) {
+    hash = (hash ^ (unsigned char)given->space[i]) * 0x100000001b3;
+  }
+  char text[64];
+  snprintf(text, sizeof text, "@%s%016llx", prefix, hash);
+  struct address own = at_path(text);
+  own.local.sun_path[0] = 0;
+  return own;
+}
+
+// In a child that Landlock keeps to the writable folders, wherever the path's links may lead.
+static int bind_file(const struct call *call, int fd, const char *path) {
+  SCOPED int start = open_start(call, AT_FDCWD, &path);
+  long mask = caller_field(call, "status", "\nUmask:", 8);
+  if (start < 0 || *path == 0) {
+    return start < 0 ? -start : EADDRINUSE;
+  }
+  pid_t child = fork();
+  if (child == 0) {
+    struct address address = at_path(path);
+    umask(mask < 0 ? 077 : (mode_t)mask);
+    _exit(fchdir(start) < 0 || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) < 0
+              ? errno
+              : outcome_of(bind(fd, &address.any, address.size)));
+  }
+  int status;
+  return child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status) ? WEXITSTATUS(status)
+                                                                          : EAGAIN;
+}
+
+// The path may lead to another socket by now. The new one cannot listen before the guard lets it,
+// so one that takes a connection is not it.
+static bool is_silent(int place, int type) {
+  SCOPED int probe = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  struct address address = at_path(name_of(place).text);
+  return connect(probe, &address.any, address.size) < 0 && errno == ECONNREFUSED;
+}
+
+static bool is_unix(const struct address *address) {
+  return address->any.sa_family == AF_UNIX && address->size <= sizeof address->local;
+}
+
+int bind_unix(const struct call *call, int fd, const struct address *address) {
+  const char *path = address->space + NAME_START;
+  if (!is_unix(address)) {
+    return EINVAL;
+  }
+  if (*path == 0) {
+    struct address own = own_abstract(address);
+    return outcome_of(bind(fd, &own.any, own.size));
+  }
+  int error = has_room() ? bind_file(call, fd, path) : ENOBUFS;
+  SCOPED int place = error == 0 ? open_named(call, AT_FDCWD, path, false) : -1;
+  if (place >= 0 && is_silent(place, socket_option(fd, SO_TYPE))) {
+    remember(place);
+  }
+  return error;
+}
+
+int connect_unix(const struct call *call, int fd, const struct address *address) {
+  const char *path = address->space + NAME_START;
+  if (!is_unix(address) || address->size == NAME_START) {
+    return EINVAL;
+  }
+  if (*path == 0) {
+    struct address own = own_abstract(address);
+    return connect_aside(call, fd, &own);
+  }
+  SCOPED int place = open_named(call, AT_FDCWD, path, true);
+  struct stat status;
+  if (place < 0 || fstat(place, &status) < 0) {
+    return place < 0 ? -place : errno;
+  }
+  for (size_t i = 0; i < files; i++) {
+    if (file[i].device == status.st_dev && file[i].inode == status.st_ino) {
+      struct address exact = at_path(name_of(place).text);
+      return connect_aside(call, fd, &exact);
+    }
+  }
+  return ECONNREFUSED; // as for a file that an earlier run has left, which programs then replace
+}

@@ -1,0 +1,148 @@
+#include "process_tree.h"
+
+#include "kernel.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { MAX_STEPS = 1 << 16, MAX_LISTED = 1 << 22 };
+
+static bool shared;
+static pid_t *listed;
+static size_t count, room;
+
+void share_processes(void) { shared = true; }
+
+bool shares_processes(void) { return shared; }
+
+// Zero if there is no such process.
+static pid_t parent_of(pid_t pid) {
+  char path[32], text[256];
+  snprintf(path, sizeof path, "/proc/%d/stat", pid);
+  SCOPED int file = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = file < 0 ? -1 : read(file, text, sizeof text - 1);
+  text[length > 0 ? length : 0] = 0;
+  const char *after_name = strrchr(text, ')');
+  pid_t parent;
+  return after_name != NULL && sscanf(after_name, ") %*c %d", &parent) == 1 ? parent : 0;
+}
+
+bool descends_from(pid_t pid, pid_t ancestor) {
+  pid_t at = pid;
+  for (int step = 0, restarts = 0; at > 1 && step < MAX_STEPS; step++) {
+    pid_t parent = parent_of(at);
+    if (parent == ancestor) {
+      return true;
+    }
+    // If a parent has just ended, its children have another by now.
+    at = parent == 0 && at != pid && restarts++ < 3 ? pid : parent;
+  }
+  return false;
+}
+
+static bool add(pid_t pid) {
+  if (count == room) {
+    pid_t *more = room < MAX_LISTED ? realloc(listed, (2 * room + 64) * sizeof *more) : NULL;
+    if (more == NULL) {
+      return false;
+    }
+    listed = more;
+    room = 2 * room + 64;
+  }
+  listed[count++] = pid;
+  return true;
+}
+
+static bool add_children(pid_t pid) {
+  char path[320];
+  snprintf(path, sizeof path, "/proc/%d/task", pid);
+  DIR *threads = opendir(path);
+  bool ok = threads != NULL || pid != getpid();
+  for (struct dirent *entry; threads != NULL && (entry = readdir(threads)) != NULL;) {
+    snprintf(path, sizeof path, "/proc/%d/task/%s/children", pid, entry->d_name);
+    FILE *children = entry->d_name[0] == '.' ? NULL : fopen(path, "re");
+    for (pid_t child; ok && children != NULL && fscanf(children, "%d", &child) == 1;) {
+      ok = add(child);
+    }
+    if (children != NULL) {
+      fclose(children);
+    }
+  }
+  if (threads != NULL) {
+    closedir(threads);
+  }
+  return ok;
+}
+
+static bool scan(bool deep) {
+  DIR *proc = opendir("/proc");
+  bool ok = proc != NULL;
+  for (struct dirent *entry; ok && (entry = readdir(proc)) != NULL;) {
+    pid_t pid = atoi(entry->d_name);
+    if (pid > 1 &&
+        (!shared || (deep ? descends_from(pid, getpid()) : parent_of(pid) == getpid()))) {
+      ok = add(pid);
+    }
+  }
+  if (proc != NULL) {
+    closedir(proc);
+  }
+  return ok;
+}
+
+static bool list(bool deep) {
+  count = 0;
+  if (!shared || access("/proc/thread-self/children", R_OK) < 0) {
+    return scan(deep);
+  }
+  bool ok = add_children(getpid());
+  for (size_t i = 0; ok && deep && i < count; i++) {
+    ok = add_children(listed[i]);
+  }
+  return ok;
+}
+
+ssize_t list_tree(const pid_t **pids) {
+  bool ok = list(true);
+  *pids = listed;
+  return ok ? (ssize_t)count : -1;
+}
+
+void signal_tree(int signal) {
+  if (!shared && getpid() == 1) {
+    kill(-1, signal);
+  } else if (shared && list(true)) {
+    for (size_t i = 0; i < count; i++) {
+      if (descends_from(listed[i], getpid())) { // the list is some milliseconds old
+        kill(listed[i], signal);
+      }
+    }
+  }
+}
+
+// Only children are signalled, whose ids cannot pass on before they are reaped. Theirs come next.
+void end_tree(void) {
+  while (shared) {
+    pid_t reaped;
+    while ((reaped = waitpid(-1, NULL, WNOHANG | __WALL)) > 0) {
+    }
+    if (reaped < 0) {
+      return;
+    }
+    list(false);
+    for (size_t i = 0; i < count; i++) {
+      // No fork outruns a signal to a group. Groups lie in sessions that the sandbox has made.
+      pid_t group = getpgid(listed[i]);
+      if (group > 1 && group != getpgrp()) {
+        kill(-group, SIGKILL);
+      }
+      kill(listed[i], SIGKILL);
+    }
+    usleep(500);
+  }
+}

@@ -1,0 +1,156 @@
+#include "seccomp_notify.h"
+
+#include "kernel.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+enum { SMALLEST_PAGE = 4096, ID_VALID = 0x40082102, ADD_DESCRIPTOR = 0x40182103, CONTINUE = 1 };
+enum { AT_NUMBER = 1, AND_ANSWER = 2 };
+
+bool is_call(const struct call *call, const char *name) { return strcmp(call->name, name) == 0; }
+
+bool still_waits(const struct call *call) {
+  return ioctl(call->listener, ID_VALID, &call->id) == 0;
+}
+
+void conclude(const struct call *call, int outcome) {
+  struct seccomp_notif_resp reply = {call->id, 0, outcome > 0 ? -outcome : 0,
+                                     outcome == PROCEED ? CONTINUE : 0};
+  if (outcome != ANSWERED) {
+    ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &reply);
+  }
+}
+
+static int send_descriptor(const struct call *call, int fd, int flags, uint32_t how, int number) {
+  struct {
+    uint64_t id;
+    uint32_t flags, source, wanted, new_flags;
+  } addition = {call->id, how, (uint32_t)fd, (uint32_t)number, (uint32_t)(flags & O_CLOEXEC)};
+  int added = ioctl(call->listener, ADD_DESCRIPTOR, &addition);
+  return added < 0 ? -errno : added;
+}
+
+int add_descriptor(const struct call *call, int fd, int flags, int number) {
+  return send_descriptor(call, fd, flags, number < 0 ? 0 : AT_NUMBER, number < 0 ? 0 : number);
+}
+
+bool return_number(const struct call *call, int number) {
+  return ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND,
+               &(struct seccomp_notif_resp){call->id, number, 0, 0}) == 0;
+}
+
+int return_descriptor(const struct call *call, int fd, int flags) {
+  int added = send_descriptor(call, fd, flags, AND_ANSWER, 0);
+  if (added == -EINVAL && (added = add_descriptor(call, fd, flags, -1)) >= 0) { // Linux 5.13
+    return_number(call, added);
+  }
+  return added;
+}
+
+int outcome_of(long result) { return result < 0 ? errno : 0; }
+
+bool can_read_memory(void) {
+  char from = 0, to;
+  return process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1, 0) >
+         0;
+}
+
+int copy_bytes(const struct call *call, uint64_t address, void *to, size_t size) {
+  ssize_t copied = process_vm_readv(call->thread, &(struct iovec){to, size}, 1,
+                                    &(struct iovec){(void *)address, size}, 1, 0);
+  return copied < 0 ? errno : (size_t)copied != size ? EFAULT : still_waits(call) ? 0 : EINTR;
+}
+
+int write_bytes(const struct call *call, uint64_t address, const void *from, size_t size) {
+  if (!still_waits(call)) {
+    return EINTR;
+  }
+  ssize_t copied = process_vm_writev(call->thread, &(struct iovec){(void *)from, size}, 1,
+                                     &(struct iovec){(void *)address, size}, 1, 0);
+  return copied < 0 ? errno : (size_t)copied != size ? EFAULT : 0;
+}
+
+// By the page, since the one after the text may not be mapped.
+int copy_text(const struct call *call, uint64_t address, char *to, size_t size) {
+  for (size_t done = 0, part; done < size; done += part) {
+    part = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
+    part = part < size - done ? part : size - done;
+    int error = copy_bytes(call, address + done, to + done, part);
+    if (error != 0 || memchr(to + done, 0, part) != NULL) {
+      return error;
+    }
+  }
+  return ENAMETOOLONG;
+}
+
+long caller_field(const struct call *call, const char *file, const char *label, int base) {
+  char path[64], text[2048];
+  snprintf(path, sizeof path, "/proc/%d/%s", call->thread, file);
+  SCOPED int fd = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
+  text[length > 0 ? length : 0] = 0;
+  const char *found = strstr(text, label);
+  return found == NULL || !still_waits(call) ? -1 : strtol(found + strlen(label), NULL, base);
+}
+
+static int open_link(const struct call *call, const char *link) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/%s", call->thread, link);
+  int fd = open(path, O_PATH | O_CLOEXEC);
+  if (fd < 0) {
+    return errno == ENOENT ? -EBADF : -errno;
+  }
+  if (!still_waits(call)) {
+    close(fd);
+    return -EINTR;
+  }
+  return fd;
+}
+
+int open_descriptor(const struct call *call, int fd) {
+  char link[16];
+  snprintf(link, sizeof link, "fd/%d", fd);
+  return open_link(call, fd == AT_FDCWD ? "cwd" : link);
+}
+
+int open_start(const struct call *call, int folder, const char **text) {
+  static const char *const OWN[] = {"/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/", NULL};
+  for (const char *const *prefix = OWN; *prefix != NULL; prefix++) {
+    size_t length = strlen(*prefix);
+    if (strncmp(*text, *prefix, length) == 0 && isdigit((unsigned char)(*text)[length])) {
+      char *rest;
+      int fd = (int)strtol(*text + length, &rest, 10);
+      if (*rest == 0 || *rest == '/') {
+        *text = rest + strspn(rest, "/");
+        return open_descriptor(call, fd);
+      }
+    }
+  }
+  return open_descriptor(call, **text == '/' ? AT_FDCWD : folder);
+}
+
+// Any other link in /proc would be the guard's own, or lead to a host process's files.
+int open_named(const struct call *call, int folder, const char *text, bool follow) {
+  int start = open_start(call, folder, &text);
+  if (start < 0 || *text == 0) {
+    return start;
+  }
+  uint64_t how[3] = {O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW), 0, NO_MAGIC_LINKS};
+  int fd = (int)syscall(NR_OPENAT2, start, text, how, sizeof how), error = errno;
+  close(start);
+  return fd < 0 ? -error : fd;
+}
+
+struct own_name name_of(int fd) {
+  struct own_name name;
+  snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
+  return name;
+}

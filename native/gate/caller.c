@@ -1,0 +1,94 @@
+#include "caller.h"
+
+#include "common/kernel.h"
+#include "gate.h"
+#include "lock.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { PAUSE_MICROSECONDS = 1000, RESTART_IF_ASKED = 512 /* the kernel's ERESTARTSYS */ };
+
+// The last caller's files in /proc. They fail once it has ended, whoever has its number by then.
+static _Thread_local struct {
+  pid_t thread;
+  int folder, status;
+} caller = {0, -1, -1};
+
+void forget_caller(void) {
+  drop_fd(&caller.folder);
+  drop_fd(&caller.status);
+  caller.folder = caller.status = -1;
+  caller.thread = 0;
+}
+
+static int open_of_caller(const struct call *call, const char *name, int flags) {
+  int fd = caller.thread == call->thread ? openat(caller.folder, name, flags) : -1;
+  if (fd < 0) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", call->thread);
+    forget_caller();
+    caller.folder = open(path, AS_FOLDER);
+    if (caller.folder < 0 || !still_waits(call)) {
+      return -EINTR;
+    }
+    caller.thread = call->thread;
+    fd = openat(caller.folder, name, flags);
+  }
+  return fd < 0 ? -errno : fd;
+}
+
+int take_umask(const struct call *call) {
+  char text[160]; // the field follows the program's name, in which a line break is escaped
+  ssize_t length =
+      caller.thread == call->thread ? pread(caller.status, text, sizeof text - 1, 0) : -1;
+  if (length < 0) {
+    int status = open_of_caller(call, "status", O_RDONLY | O_CLOEXEC);
+    drop_fd(&caller.status);
+    caller.status = status;
+    length = pread(status, text, sizeof text - 1, 0);
+  }
+  text[length > 0 ? length : 0] = 0;
+  const char *field = strstr(text, "\nUmask:");
+  if (field == NULL) {
+    return EINTR;
+  }
+  umask((mode_t)strtol(field + strlen("\nUmask:"), NULL, 8));
+  return 0;
+}
+
+int open_callers(const struct call *call, int fd, int flags) {
+  char name[24];
+  snprintf(name, sizeof name, "fd/%d", fd);
+  int file = open_of_caller(call, fd == AT_FDCWD ? "cwd" : name, O_PATH | O_CLOEXEC | flags);
+  return file == -ENOENT ? -EBADF : file;
+}
+
+bool is_only_a_path(int fd) {
+  char name[24];
+  struct stat link;
+  snprintf(name, sizeof name, "fd/%d", fd);
+  return fstatat(caller.folder, name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
+         !(link.st_mode & (S_IRUSR | S_IWUSR));
+}
+
+// The kernel wakes the main thread for a signal to the process, unless that thread blocks it.
+static bool has_signal(const struct call *call) {
+  bool is_main = caller_field(call, "status", "\nTgid:", 10) == call->thread;
+  long pending = caller_field(call, "status", "\nSigPnd:\t0000", 16) |
+                 (is_main ? caller_field(call, "status", "\nShdPnd:\t0000", 16) : 0);
+  return pending > 0 && (pending & ~caller_field(call, "status", "\nSigBlk:\t0000", 16)) != 0;
+}
+
+// Once the gate has a call, only a fatal signal ends its wait. The kernel acts on ERESTARTSYS only
+// in a thread that it has woken for a signal, so one that another thread soon takes must not count.
+int pause_for(const struct call *call) {
+  unlock_names();
+  hand_over();
+  bool had_signal = has_signal(call);
+  usleep(PAUSE_MICROSECONDS);
+  return !still_waits(call) || (had_signal && has_signal(call)) ? RESTART_IF_ASKED : 0;
+}

@@ -1,0 +1,308 @@
+#include "calls.h"
+
+#include "caller.h"
+#include "common/kernel.h"
+#include "file_server.h"
+#include "gate.h"
+#include "journal/journal.h"
+#include "judge.h"
+#include "landing.h"
+#include "lock.h"
+#include "replay.h"
+#include "staged.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+enum { MAX_ATTEMPTS = 16 };
+
+static const char *const OPERATION_NAME[] = {"open",  "mkdir",  "mknod",     "symlink",  "unlink",
+                                             "rmdir", "rename", "link",      "truncate", "mode",
+                                             "owner", "times",  "attribute", "attribute"};
+
+// Whether Landlock would refuse the call in a gated root, were its arguments swapped meanwhile.
+// Before ABI 3, it lets an open for reading truncate.
+static bool may_proceed(const struct file_call *request) {
+  return request->operation < TRUNCATE &&
+         !(request->operation == OPEN && (request->flags & O_TRUNC) &&
+           (request->flags & O_ACCMODE) != O_WRONLY && (request->flags & O_ACCMODE) != O_RDWR);
+}
+
+static int find(const struct file_call *request, struct operand *operand) {
+  if (operand->error != 0) {
+    return operand->error;
+  }
+  if (!operand->by_descriptor) {
+    int error = find_named(request->call, operand->start, operand->text, operand->lookup,
+                           request->resolve, &operand->place);
+    bool creates = request->operation == OPEN && (request->flags & O_CREAT);
+    return error > 0 && creates && operand->place.slash ? EISDIR : error; // by a link's own slash
+  }
+  int error = find_open(request->call, operand->start, &operand->place);
+  return error == 0 && !(request->flags & AT_EMPTY_PATH) && is_only_a_path(operand->start) ? EBADF
+                                                                                           : error;
+}
+
+static void leave(struct file_call *request) {
+  unlock_names();
+  leave_place(&request->target.place);
+  leave_place(&request->source.place);
+}
+
+static bool gives_a_name(enum operation operation) {
+  return operation == RENAME || operation == LINK || operation == MAKE_NODE ||
+         operation == MAKE_SYMLINK;
+}
+
+// The kernel checks that it may search each folder before it looks at either name.
+static int find_end_of_rename(const struct file_call *request, struct operand *operand) {
+  int error = find(request, operand);
+  return error == 0 && inspect(&operand->place) == EACCES ? EACCES : error;
+}
+
+// A source that is held for consent exists only for the judge.
+static int find_source_of_link(struct file_call *request) {
+  const struct place *source = &request->source.place;
+  int error = find(request, &request->source);
+  return error != 0                    ? error
+         : source->status.st_mode == 0 ? (source->standing.judged ? 0 : ENOENT)
+         : source->slash && !S_ISDIR(source->status.st_mode) ? ENOTDIR
+                                                             : 0;
+}
+
+static int lock_and_find(struct file_call *request, bool exclusive) {
+  lock_names(exclusive || gives_a_name(request->operation));
+  bool renames = request->operation == RENAME;
+  int error = renames                      ? find_end_of_rename(request, &request->source)
+              : request->operation == LINK ? find_source_of_link(request)
+                                           : 0;
+  if (error == 0) {
+    error = (renames ? find_end_of_rename : find)(request, &request->target);
+  }
+  return error == PROCEED && !may_proceed(request) ? EACCES : error;
+}
+
+// Without mounts, the project and the sandbox's own folders may share a file system. No file may
+// have a name on both sides, or cross over with descriptors that the gate never saw.
+static bool crosses_the_gate(const struct file_call *request) {
+  return has_source(request) && (request->source.place.standing.zone == GATED) !=
+                                    (request->target.place.standing.zone == GATED);
+}
+
+static bool is_a_way(const struct place *place) {
+  return S_ISDIR(place->status.st_mode) || S_ISLNK(place->status.st_mode);
+}
+
+static bool is_judged(const struct file_call *request) {
+  const struct place *target = &request->target.place, *source = &request->source.place;
+  bool moves = has_source(request);
+  bool exchanges = request->operation == RENAME && (request->flags & RENAME_EXCHANGE);
+  if ((request->target.lookup == NAME_ONLY && has_no_own_name(target)) ||
+      (request->operation == RENAME && has_no_own_name(source))) {
+    return false; // the kernel refuses it
+  }
+  // A folder or a link gives the paths beneath it a new meaning.
+  bool leads_on = request->operation == MAKE_SYMLINK || (moves && is_a_way(source)) ||
+                  (exchanges && is_a_way(target));
+  return (target->standing.judged && !target->unlinked) ||
+         (moves && source->standing.judged && !source->unlinked) ||
+         (leads_on && target->standing.zone == GATED);
+}
+
+// Outside the writable roots, only what is in no file system may change.
+static int objection_outside(const struct file_call *request) {
+  const struct place *place = &request->target.place;
+  SCOPED int file = open_place(place);
+  struct statvfs system;
+  if (file < 0) {
+    return -file;
+  }
+  if (place->path[0] != '/' || (place->unlinked && place->status.st_nlink == 0)) {
+    return 0;
+  }
+  return fstatvfs(file, &system) == 0 && (system.f_flag & ST_RDONLY) ? EROFS : EACCES;
+}
+
+// The kernel lets a process at its own memory and descriptors, so the gate opens nothing there.
+static bool is_in_proc(const struct place *place) {
+  struct statfs system;
+  return fstatfs(place->file >= 0 ? place->file : place->folder, &system) < 0 ||
+         system.f_type == PROC_SUPER_MAGIC;
+}
+
+// Among the sandbox's own paths, a standard stream or a device other than a terminal is not its
+// own.
+static bool is_hosts_file(const struct file_call *request) {
+  const struct place *place = &request->target.place;
+  int fd = place->file >= 0 ? place->file : place->folder;
+  struct statfs system;
+  return !is_in_an_own_mount(fd) ||
+         (request->operation > TRUNCATE && S_ISCHR(place->status.st_mode) &&
+          (fstatfs(fd, &system) < 0 || system.f_type != DEVPTS_SUPER_MAGIC));
+}
+
+static int make_call(struct file_call *request) {
+  const struct place *target = &request->target.place;
+  enum zone zone = target->standing.zone;
+  if (has_source(request) && request->source.place.standing.zone > zone) {
+    zone = request->source.place.standing.zone;
+  }
+  if ((zone == FREE || zone == PLAIN) && !may_proceed(request) && is_hosts_file(request)) {
+    zone = OUTSIDE;
+  }
+  // The file behind a standard stream has a rule in the first process's domain alone.
+  bool reopens = request->operation == OPEN && target->file >= 0 && S_ISREG(target->status.st_mode);
+  if (zone <= FREE && may_proceed(request) && !reopens) {
+    return PROCEED;
+  }
+  if (zone != GATED && (request->operation == OPEN || request->operation == TRUNCATE) &&
+      is_in_proc(target)) {
+    return may_proceed(request) ? PROCEED : EACCES;
+  }
+  int objection = zone == OUTSIDE && !may_proceed(request) ? objection_outside(request) : 0;
+  if (objection != 0) { // scripts touch /dev/null
+    return request->operation == SET_TIMES && S_ISCHR(target->status.st_mode) ? 0 : objection;
+  }
+  return request->operation == OPEN      ? open_file(request)
+         : request->operation < TRUNCATE ? change_entry(request)
+                                         : change_metadata(request);
+}
+
+// OPERATION TARGET SOURCE FLAGS MODE SOURCE-TYPE TARGET-TYPE TARGET-GIT-FOLDER SOURCE-GIT-FOLDER
+static void describe(struct file_call *request, struct question *question) {
+  struct place *target = &request->target.place, *source = &request->source.place;
+  inspect(target);
+  begin_question(question, OPERATION_NAME[request->operation], target->path);
+  add_word(question, !has_source(request) ? request->source.text
+                     : source->unlinked   ? ""
+                                          : source->path);
+  add_number(question, (uint32_t)request->flags);
+  add_number(question, request->operation == SET_MODE ? request->value[0] & 07777 : 0);
+  add_number(question, has_source(request) ? source->status.st_mode & S_IFMT : 0);
+  add_number(question, target->status.st_mode & S_IFMT);
+  add_prefix(question, target->path, target->standing.git_folder);
+  add_prefix(question, source->path, source->standing.git_folder);
+}
+
+static int find_again(struct file_call *request, bool exclusive, const struct question *asked) {
+  struct question question;
+  leave(request);
+  int error = lock_and_find(request, exclusive);
+  if (error != 0) {
+    return error;
+  }
+  describe(request, &question);
+  return question.size == asked->size && memcmp(question.text, asked->text, asked->size) == 0
+             ? 0
+             : AGAIN;
+}
+
+// The first question is asked without the lock, so that a suspended judge holds up no other run.
+static int make_judged_call(struct file_call *request) {
+  unlock_names();
+  hand_over();
+  enter_judge();
+  enter_step(request->call);
+  int outcome = take_staged_call(request);
+  struct question question;
+  describe(request, &question);
+  struct answer answer = {.content = -1};
+  if (outcome == NOT_MINE) {
+    answer = ask_judge(&question, false);
+    outcome = answer.verdict == DONE || answer.verdict == STAGE
+                  ? 0
+                  : find_again(request, answer.verdict == LOCK, &question);
+    if (outcome == 0 && answer.verdict == LOCK) {
+      answer = ask_judge(&question, true);
+    }
+    if (outcome == 0 && (answer.verdict == DONE || answer.verdict == STAGE)) {
+      unlock_names();
+      outcome = answer.verdict == STAGE ? stage(request, &answer) : tell(request->call, &answer);
+    } else if (outcome == 0) {
+      request->watched = answer.verdict == WATCH;
+      leave_judge();
+      return answer.verdict == LOCK ? EPROTO : make_call(request);
+    }
+  }
+  drop_fd(&answer.content);
+  leave_judge();
+  return outcome;
+}
+
+// Until the gate has received a call, a signal fails it with EINTR unless its handler asks for
+// restarts. These shells' handler for SIGCHLD does not, so a job's end could fail a redirection.
+// They wait for jobs in sigsuspend, which is never restarted, so nothing else changes for them.
+static int restart_shells_calls(const struct call *call) {
+  enum { FLAGS_OFFSET = 8, RESTART = 0x10000000 };
+  char link[32], program[PATH_MAX] = {0};
+  snprintf(link, sizeof link, "/proc/%d/exe", call->thread);
+  const char *name = call->argument[1] != 0 && readlink(link, program, sizeof program - 1) > 0
+                         ? basename(program)
+                         : "";
+  uint64_t flags, at = call->argument[1] + FLAGS_OFFSET;
+  if ((strcmp(name, "dash") == 0 || strcmp(name, "ash") == 0 || strcmp(name, "busybox") == 0) &&
+      copy_bytes(call, at, &flags, sizeof flags) == 0) {
+    write_bytes(call, at, &(uint64_t){flags | RESTART}, sizeof flags);
+  }
+  return PROCEED;
+}
+
+// The judge cannot be told of a path that is too long. A symbolic link there redirects nothing that
+// it knows, and what would have to be judged as it moves is copied by mv.
+static int make_deep_call(struct file_call *request) {
+  const struct place *target = &request->target.place, *source = &request->source.place;
+  bool stays = !has_source(request) || (target->deep && source->deep);
+  return stays && !S_ISDIR(source->status.st_mode) && !S_ISDIR(target->status.st_mode)
+             ? make_call(request)
+             : EXDEV;
+}
+
+static int make_found_call(struct file_call *request) {
+  bool deep = request->target.place.deep || request->source.place.deep;
+  return crosses_the_gate(request) ? EXDEV
+         : !is_judged(request)     ? make_call(request)
+         : deep                    ? make_deep_call(request)
+                                   : make_judged_call(request);
+}
+
+// Other callers can keep a name coming and going only while the lock is shared.
+static int make_file_call(struct file_call *request) {
+  int outcome = AGAIN;
+  for (int attempt = 0; outcome == AGAIN && attempt < MAX_ATTEMPTS; attempt++) {
+    clear_place(&request->target.place);
+    clear_place(&request->source.place);
+    outcome = lock_and_find(request, attempt > 0);
+    outcome = outcome == 0 ? make_found_call(request) : outcome;
+    leave(request);
+    if (outcome == LEASED && (outcome = pause_for(request->call)) == 0) {
+      outcome = AGAIN;
+      attempt = 0;
+    }
+  }
+  return outcome == AGAIN ? EBUSY : outcome;
+}
+
+int take_gated_call(const struct call *call, int number) {
+  if (number == SYS_rt_sigaction) {
+    return restart_shells_calls(call);
+  }
+  int served = take_server_call(call, number);
+  if (served != NOT_MINE) {
+    return served;
+  }
+  if (number == SYS_close || number == SYS_fstat || number == SYS_newfstatat) {
+    return take_watched_call(call, number);
+  }
+  settle_before(call);
+  struct file_call request;
+  int outcome = read_file_call(call, number, &request);
+  if (outcome == EPERM) { // a program that its user cannot read has memory that nobody can
+    return may_proceed(&request) ? PROCEED : EACCES;
+  }
+  return outcome == 0 ? make_once(&request, make_file_call) : outcome;
+}

@@ -1,0 +1,99 @@
+#include "file_server.h"
+
+#include "common/kernel.h"
+#include "gate.h"
+#include "staged.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+static char view[PATH_MAX];
+static size_t view_length;
+
+// The last close that the judge refused. Only a thread that has entered the judge uses the path.
+static char refused_path[sizeof((struct place *)NULL)->path];
+static atomic_int refusal;
+
+void expect_file_server(struct message *request) {
+  snprintf(view, sizeof view, "%s", request->word[1]);
+  view_length = strlen(view);
+  answer(true);
+}
+
+void leave_served_view(char *path) {
+  if (view_length > 0 && strncmp(path, view, view_length) == 0 && path[view_length] == '/') {
+    memmove(path, path + view_length, strlen(path + view_length) + 1);
+  }
+}
+
+// A refusal fails the next look at the file instead. Git takes one as soon as it has closed an
+// index, and gives up then.
+static int take_close(const struct call *call) {
+  int outcome = take_watched_call(call, SYS_close);
+  if (outcome > 0) {
+    struct place place;
+    enter_judge();
+    if (find_open(call, (int)call->argument[0], &place) == 0 && !place.unlinked) {
+      strcpy(refused_path, place.path);
+      refusal = outcome;
+    }
+    leave_judge();
+    leave_place(&place);
+  }
+  return PROCEED;
+}
+
+static int report_status(const struct call *call, int content) {
+  struct stat status;
+  if (fstat(content, &status) < 0) {
+    return errno;
+  }
+  status.st_nlink = 1; // or the guest takes the file for deleted
+  return write_bytes(call, call->argument[2], &status, sizeof status);
+}
+
+// The kernel passes on no descriptor that is only a path, so that gets a readable one.
+static int hand_out(const struct call *call, int content) {
+  int flags = (int)call->argument[2];
+  SCOPED int fd = flags & O_PATH ? fcntl(content, F_DUPFD_CLOEXEC, 0)
+                                 : open(name_of(content).text, O_RDONLY | O_CLOEXEC);
+  int added = fd < 0 ? -errno : return_descriptor(call, fd, flags);
+  return added < 0 ? -added : ANSWERED;
+}
+
+// A lookup changes nothing, so the kernel may make any that names no staged file.
+static int take_lookup(const struct call *call, int number) {
+  char text[PATH_MAX];
+  if ((!has_staged_files() && refusal == 0) ||
+      copy_text(call, call->argument[1], text, sizeof text) != 0) {
+    return PROCEED;
+  }
+  struct place place;
+  int error = find_named(call, (int)call->argument[0], text, NAME_ONLY, 0, &place);
+  leave_place(&place);
+  if (error != 0 || !place.standing.judged) {
+    return PROCEED;
+  }
+  hand_over();
+  enter_judge();
+  int content = find_staged(place.path), outcome = PROCEED;
+  if (refusal != 0 && strcmp(place.path, refused_path) == 0) {
+    outcome = atomic_exchange(&refusal, 0);
+  } else if (content >= 0) {
+    outcome = number == SYS_openat ? hand_out(call, content) : report_status(call, content);
+  }
+  leave_judge();
+  return outcome;
+}
+
+int take_server_call(const struct call *call, int number) {
+  bool reads = number == SYS_openat && !(call->argument[2] & (O_ACCMODE | O_CREAT | O_TRUNC));
+  return view_length == 0                    ? NOT_MINE
+         : number == SYS_close               ? take_close(call)
+         : number == SYS_fstat               ? PROCEED
+         : number == SYS_newfstatat || reads ? take_lookup(call, number)
+                                             : NOT_MINE;
+}

@@ -1,0 +1,15 @@
+// What the gate does differently when its command is a guest's file server. That looks a file up by
+// name after it has opened it, also for the guest's fstat, and drops the result of close.
+#pragma once
+
+#include "common/channel.h"
+#include "common/seccomp_notify.h"
+
+// file-server VIEW, before "gate": the server finds each root at its path beneath this folder
+void expect_file_server(struct message *request);
+
+// Turns a path in that view into the one that the table and the judge know.
+void leave_served_view(char *path);
+
+// Returns NOT_MINE for a call that is gated as any command's is.
+int take_server_call(const struct call *call, int number);

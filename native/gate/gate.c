@@ -1,0 +1,234 @@
+#include "gate.h"
+
+#include "caller.h"
+#include "calls.h"
+#include "common/kernel.h"
+#include "common/process_tree.h"
+#include "guest/gate_probe.h"
+#include "init/confine.h"
+#include "journal/log.h"
+#include "journal/written.h"
+#include "judge.h"
+#include "lock.h"
+#include "path.h"
+#include "replay.h"
+#include "staged.h"
+#include "table.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+
+enum { SET_LISTENER_FLAGS = 0x40082104, SYNC_WAKE_UP = 1, STACK_SIZE = 512 << 10 };
+
+// A command's seccomp listener. Threads that have handed it over still answer through it.
+struct source {
+  int listener; // -1 for the supervisor's requests
+  atomic_int users;
+};
+
+static int ruleset = -1, to_gate = -1, from_commands = -1, requests = -1;
+static bool listens, receive_notices_end;
+static _Thread_local struct source *leading;
+
+static void *serve_source(void *source);
+
+bool start_gate_thread(void *(*work)(void *), void *argument) {
+  pthread_attr_t attributes;
+  pthread_t thread;
+  sigset_t all;
+  sigfillset(&all);
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, STACK_SIZE);
+  sigset_t before;
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int error = pthread_create(&thread, &attributes, work, argument);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_attr_destroy(&attributes);
+  errno = error;
+  return error == 0;
+}
+
+static bool add_user(struct source *source) {
+  source->users++;
+  bool started = start_gate_thread(serve_source, source);
+  source->users -= !started;
+  return started;
+}
+
+// At the limit on processes this thread stays, and the other calls wait.
+void hand_over(void) {
+  if (leading != NULL && add_user(leading)) {
+    leading = NULL;
+  }
+}
+
+static bool serve_listener(int listener) {
+  struct pollfd next = {listener, POLLIN, 0};
+  struct seccomp_notif notice = {0};
+  if (!receive_notices_end && poll(&next, 1, -1) > 0 && next.revents != POLLIN) {
+    return false;
+  }
+  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) < 0) {
+    return (errno == ENOENT || errno == EINTR) && poll(&next, 1, 0) >= 0 &&
+           !(next.revents & POLLHUP);
+  }
+  struct call call = {"", listener, notice.id, (pid_t)notice.pid, {0}};
+  memcpy(call.argument, notice.data.args, sizeof call.argument);
+  conclude(&call, take_gated_call(&call, notice.data.nr));
+  return true;
+}
+
+static void adopt_listener(int listener) {
+  // From Linux 6.6, the caller and the gate take turns on one CPU, with no wait for another.
+  ioctl(listener, SET_LISTENER_FLAGS, (long)SYNC_WAKE_UP);
+  struct source *source = calloc(1, sizeof *source);
+  if (source != NULL) {
+    source->listener = listener;
+  }
+  if (source == NULL || !add_user(source)) {
+    close(listener); // the command's writes then fail with ENOSYS
+    free(source);
+  }
+}
+
+// listener [listener], from a command; and from the supervisor:
+// call NUMBER ID THREAD ARGUMENT*6 [listener]
+// flush, which is answered once every finished file has been judged and recorded
+static bool serve_request(void) {
+  struct pollfd from[] = {{from_commands, POLLIN, 0}, {requests, POLLIN, 0}};
+  struct message request = {0};
+  bool open = poll(from, 2, -1) > 0 && receive_on(from[from[0].revents == 0].fd, &request);
+  if (open && request.fds == 1 && request.words == 1) {
+    adopt_listener(take_fd(&request, 0));
+  } else if (open && request.fds == 1 && request.words == 10) {
+    struct call call = {
+        "", request.fd[0], number(request.word[2]), (pid_t)number(request.word[3]), {0}};
+    for (size_t i = 0; i < 6; i++) {
+      call.argument[i] = number(request.word[4 + i]);
+    }
+    conclude(&call, take_gated_call(&call, (int)number(request.word[1])));
+  } else if (open) {
+    hand_over();
+    settle_staged(false);
+    record_results(false);
+    send_words_on(requests, "flushed", sizeof "flushed", NULL, 0, 0);
+  }
+  forget_message(&request);
+  return open;
+}
+
+static void *serve_source(void *argument) {
+  struct source *source = leading = argument;
+  bool open = unshare(CLONE_FS) == 0; // each thread takes on its caller's umask
+  while (open && leading != NULL) {
+    open = source->listener < 0 ? serve_request() : serve_listener(source->listener);
+  }
+  forget_caller();
+  if (--source->users == 0 && source->listener >= 0) {
+    close(source->listener);
+    free(source);
+  }
+  return NULL;
+}
+
+static bool make_ruleset(uint64_t rights) {
+  struct landlock_ruleset handled = {rights, 0, 0};
+  ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
+  bool ok = check(ruleset, "create a Landlock ruleset");
+  for (size_t i = 0; ok && free_root(i) != NULL; i++) {
+    SCOPED int root = open_exactly(free_root(i));
+    ok = root < 0 || add_rule(ruleset, root, rights); // without the rule, a write only fails
+  }
+  return ok;
+}
+
+// Before Linux 6.11, only poll notices that a listener's last process has gone.
+static bool is_kernel_at_least(int major, int minor) {
+  struct utsname system;
+  int found[2];
+  return uname(&system) == 0 && sscanf(system.release, "%d.%d", &found[0], &found[1]) == 2 &&
+         found[0] * 1000 + found[1] >= major * 1000 + minor;
+}
+
+// The judge's first message is the table, with the project's lock, the socket for requests, and the
+// descriptors of any journal.
+static bool meet_judge(int judge) {
+  struct message greeting = {0};
+  errno = EPROTO;
+  bool ok = check(receive_on(judge, &greeting) && greeting.fds >= 2 ? 0 : -1, "hear the judge") &&
+            check(replace_table(greeting.word, greeting.words) ? 0 : -1, "read the table");
+  if (ok) {
+    use_judge(judge);
+    use_lock(take_fd(&greeting, 0));
+    requests = take_fd(&greeting, 1);
+    use_journal(&greeting, 2);
+  }
+  forget_message(&greeting);
+  return ok;
+}
+
+void start_gate(struct message *request) {
+  static struct source supervisor = {.listener = -1};
+  int ends[2] = {-1, -1};
+  errno = EPROTO;
+  int judge = !is_confined() || requests >= 0 ? -1
+              : request->fds > 0              ? take_fd(request, 0)
+                                              : take_way_to_judge();
+  uint64_t rights = number(request->word[1]);
+  listens = strcmp(request->word[2], "own") == 0;
+  begin_replays();
+  receive_notices_end = is_kernel_at_least(6, 11);
+  bool ok = check(judge, "reach the judge") && meet_judge(judge) &&
+            (rights == 0 || make_ruleset(rights)) && check(begin_places(), "open /proc") &&
+            check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "make a socket pair");
+  from_commands = ends[0];
+  to_gate = ends[1];
+  answer(ok && check(add_user(&supervisor) ? 0 : -1, "start a thread"));
+}
+
+void end_gate(void) {
+  if (requests >= 0) {
+    signal_tree(SIGKILL); // first, since a suspended judge would keep this waiting
+    settle_staged(true);
+    record_results(true);
+  }
+}
+
+bool give_up_writing(void) {
+  return ruleset < 0 || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
+}
+
+bool has_gate(void) { return to_gate >= 0; }
+
+bool gate_listens(void) { return listens; }
+
+bool send_to_gate(int listener) {
+  return send_words_on(to_gate, "listener", sizeof "listener", &listener, 1, 0);
+}
+
+int keep_way_to_gate(int first) {
+  int *const kept[] = {&ruleset, &to_gate};
+  for (size_t i = 0; i < 2; i++) { // out of the way first, since one may have the other's number
+    if (*kept[i] >= 0 && (*kept[i] = fcntl(*kept[i], F_DUPFD_CLOEXEC, first + 2)) < 0) {
+      _exit(125);
+    }
+  }
+  for (size_t i = 0; i < 2; i++) {
+    if (*kept[i] >= 0 && (*kept[i] = dup3(*kept[i], first++, O_CLOEXEC)) < 0) {
+      _exit(125);
+    }
+  }
+  return first;
+}

@@ -1,0 +1,52 @@
+// The way to the supervisor's judge, which dev.berm.gate.JudgeChannel serves. One thread asks at a
+// time. A question is a message, LOCKED SIZE and then its words, followed by SIZE bytes of content.
+// An answer is VERDICT VALUE SIZE NOTICE and any new table, followed by its content in the same
+// way. A SIZE of -1 stands for none.
+#pragma once
+
+#include "common/seccomp_notify.h"
+
+#include <limits.h>
+
+enum { MAX_CONTENT = 64 << 20 };
+
+enum verdict {
+  DONE,  // the value is the call's errno, or zero
+  PASS,  // the gate makes the call
+  WATCH, // the same, and it asks again when the file is closed
+  LOCK,  // the gate asks again, with the names locked
+  STAGE, // the file's content goes to the judge; the value is the mode of the version that it has
+};
+
+struct question {
+  char text[5 * PATH_MAX];
+  size_t size;
+};
+
+struct answer {
+  enum verdict verdict;
+  int value;
+  int content; // a file in memory, which the asker closes, or -1
+  char notice[1024];
+};
+
+void use_judge(int socket);
+void enter_judge(void);
+void leave_judge(void);
+
+void begin_question(struct question *question, const char *operation, const char *path);
+void add_word(struct question *question, const char *word);
+void add_prefix(struct question *question, const char *word, size_t length);
+void add_number(struct question *question, unsigned long long number);
+
+// Without a judge, the answer is EIO.
+struct answer ask_judge(const struct question *question, bool locked);
+// For a thread that does not have the names locked.
+struct answer show_judge(const struct question *question, const char *content, size_t size);
+
+// The caller's very own standard error, or -1.
+int borrow_errors(const struct call *call);
+
+// Writes an answer's notice there, and returns the outcome for the call that it is about.
+int tell_through(int errors, const struct answer *answer);
+int tell(const struct call *call, const struct answer *answer);

@@ -1,0 +1,221 @@
+#include "links.h"
+
+#include "calls.h"
+#include "common/kernel.h"
+#include "gate.h"
+#include "lock.h"
+#include "path.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <search.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
+#include <sys/xattr.h>
+
+// A file all of whose names the gate has made.
+struct own {
+  dev_t device;
+  ino_t inode;
+  long long birth; // tells it from a later file with its number, if the host has removed it
+  nlink_t names;
+};
+
+static void *own_files;
+static atomic_size_t own_count;
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+
+static int compare(const void *first, const void *second) {
+  const struct own *a = first, *b = second;
+  return a->inode != b->inode     ? (a->inode < b->inode ? -1 : 1)
+         : a->device != b->device ? (a->device < b->device ? -1 : 1)
+                                  : 0;
+}
+
+static void forget(struct own *own) {
+  tdelete(own, &own_files, compare);
+  own_count--;
+  free(own);
+}
+
+static struct own *find(const struct stat *file) {
+  struct own **found = tfind(&(struct own){file->st_dev, file->st_ino, 0, 0}, &own_files, compare);
+  return found == NULL ? NULL : *found;
+}
+
+static long long birth_of(int file) {
+  struct statx status;
+  return statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &status) == 0 &&
+                 (status.stx_mask & STATX_BTIME)
+             ? status.stx_btime.tv_sec % (1LL << 32) * 1000000000 + status.stx_btime.tv_nsec
+             : 0;
+}
+
+bool has_own_links(void) { return own_count > 0; }
+
+bool has_other_own_names(const struct stat *status) {
+  pthread_mutex_lock(&guard);
+  const struct own *own = find(status);
+  bool has = own != NULL && own->names > 1;
+  pthread_mutex_unlock(&guard);
+  return has;
+}
+
+void note_unlink(const struct stat *before) {
+  pthread_mutex_lock(&guard);
+  struct own *own = before->st_mode == 0 ? NULL : find(before);
+  if (own != NULL && --own->names == 0) {
+    forget(own);
+  }
+  pthread_mutex_unlock(&guard);
+}
+
+// The kernel grants no lease on a file that any descriptor or mapping can still write.
+bool has_writer(const char *path, int flags) {
+  SCOPED int fd = open(path, flags | O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+         errno == EAGAIN;
+}
+
+// A descriptor whose name has gone does not tell what the file's other name has become. The judge
+// lets no file take on a role while it is open for writing, so such a one is still ordinary.
+static bool is_shared(const struct place *place) {
+  if (place->standing.zone != GATED || !S_ISREG(place->status.st_mode) ||
+      place->status.st_nlink <= !place->unlinked) {
+    return false;
+  }
+  SCOPED int file = open_place(place);
+  long long birth = birth_of(file);
+  pthread_mutex_lock(&guard);
+  struct own *own = find(&place->status);
+  bool shared = own == NULL || own->birth != birth || place->status.st_nlink > own->names;
+  pthread_mutex_unlock(&guard);
+  return shared || (place->unlinked && !has_writer(name_of(file).text, 0));
+}
+
+// A name that the judge is asked about never shares its inode with one that can be written.
+void note_link(const struct place *source, const struct place *target, int file) {
+  const struct stat *before = &source->status;
+  bool is_own = !target->standing.judged && (source->unlinked || !source->standing.judged) &&
+                !is_shared(source);
+  struct own now = {before->st_dev, before->st_ino, birth_of(file), before->st_nlink + 1};
+  pthread_mutex_lock(&guard);
+  struct own *own = find(before);
+  if (own != NULL) {
+    forget(own);
+  }
+  if (is_own && (own = malloc(sizeof *own)) != NULL) {
+    *own = now;
+    own_count += tsearch(own, &own_files, compare) != NULL;
+  }
+  pthread_mutex_unlock(&guard);
+}
+
+static void copy_attributes(int from, int to) {
+  char names[4096], value[XATTR_SIZE_MAX];
+  ssize_t size = flistxattr(from, names, sizeof names);
+  for (const char *name = names; name < names + size; name += strlen(name) + 1) {
+    ssize_t length = fgetxattr(from, name, value, sizeof value);
+    if (length >= 0) {
+      fsetxattr(to, name, value, (size_t)length, 0);
+    }
+  }
+}
+
+static void copy_metadata(int from, int to, const struct stat *status) {
+  copy_attributes(from, to);
+  (void)!fchown(to, (uid_t)-1, status->st_gid);
+  fchmod(to, status->st_mode & 07777);
+  futimens(to, (struct timespec[]){status->st_atim, status->st_mtim});
+}
+
+static int copy(int from, int to, const struct stat *status) {
+  ssize_t count;
+  do { // the first shares blocks where the file system can
+    count = copy_file_range(from, NULL, to, NULL, 1 << 30, 0);
+    count = count < 0 ? sendfile(to, from, NULL, 1 << 30) : count;
+  } while (count > 0);
+  int error = outcome_of(count);
+  copy_metadata(from, to, status);
+  return error;
+}
+
+static struct own_name draft_name(void) {
+  unsigned long long token = 0;
+  struct own_name name;
+  (void)!getrandom(&token, sizeof token, 0);
+  snprintf(name.text, sizeof name.text, ".berm-%016llx", token);
+  return name;
+}
+
+static int put_in_place(struct place *place, const char *draft, int error) {
+  error =
+      error != 0 ? error : outcome_of(renameat(place->folder, draft, place->folder, place->name));
+  if (error != 0) {
+    unlinkat(place->folder, draft, 0);
+  }
+  return error != 0 ? error : inspect(place);
+}
+
+// The kernel grants a write lease only to a file's sole user.
+bool may_replace_unnoticed(const struct place *place) {
+  SCOPED int fd =
+      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  return fd >= 0 && place->status.st_nlink == 1 && faccessat(place->folder, ".", W_OK, 0) == 0 &&
+         fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0;
+}
+
+int replace_with_empty(struct place *place) {
+  struct own_name draft = draft_name();
+  SCOPED int original =
+      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  SCOPED int own = original < 0 ? -1
+                                : openat(place->folder, draft.text,
+                                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (own < 0) {
+    return errno;
+  }
+  copy_metadata(original, own, &place->status);
+  return put_in_place(place, draft.text, 0);
+}
+
+// The copy has a name only while the lock is exclusive, so no caller can open it meanwhile.
+static int replace_with_copy(struct place *place) {
+  struct stat before = place->status;
+  SCOPED int original =
+      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (original < 0) {
+    return errno == EWOULDBLOCK ? LEASED : errno == ENOENT ? AGAIN : errno;
+  }
+  unlock_names();
+  hand_over();
+  SCOPED int own = openat(place->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+  int error = own < 0 ? 0 : copy(original, own, &before);
+  lock_names(true);
+  if (error != 0 || !is_in_place(place) || inspect(place) != 0 ||
+      place->status.st_ino != before.st_ino) {
+    return error != 0 ? error : AGAIN;
+  }
+  struct own_name draft = draft_name();
+  const char *name = draft.text;
+  if (own >= 0) {
+    error = outcome_of(linkat(AT_FDCWD, name_of(own).text, place->folder, name, AT_SYMLINK_FOLLOW));
+  } else { // NFS has no O_TMPFILE
+    own = openat(place->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    error = own < 0 ? errno : copy(original, own, &before);
+  }
+  return put_in_place(place, name, error);
+}
+
+int leave_shared_inode(struct place *place) {
+  if (!is_shared(place)) {
+    return 0;
+  }
+  int error = place->unlinked ? EACCES : find_name(place);
+  return error != 0 ? error : replace_with_copy(place);
+}

@@ -1,0 +1,93 @@
+#include "calls.h"
+
+#include "common/kernel.h"
+#include "journal/journal.h"
+#include "links.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/xattr.h>
+
+static int set_attribute(const struct file_call *request, const char *path) {
+  char name[XATTR_NAME_MAX + 1], content[XATTR_SIZE_MAX];
+  const uint64_t *values = request->value;
+  int error = copy_text(request->call, values[0], name, sizeof name);
+  if (error != 0) {
+    return error == ENAMETOOLONG ? ERANGE : error;
+  }
+  if (request->operation == REMOVE_ATTRIBUTE) {
+    return outcome_of(removexattr(path, name));
+  }
+  error =
+      values[2] > sizeof content ? E2BIG : copy_bytes(request->call, values[1], content, values[2]);
+  return error != 0 ? error : outcome_of(setxattr(path, name, content, values[2], (int)values[3]));
+}
+
+int set_metadata(const struct file_call *request, int file) {
+  const uint64_t *values = request->value;
+  struct own_name path = name_of(file); // which leads to a link itself, and no further
+  switch (request->operation) {
+  case SET_MODE:
+    return outcome_of(chmod(path.text, (mode_t)values[0]));
+  case SET_OWNER:
+    return outcome_of(fchownat(file, "", (uid_t)values[0], (gid_t)values[1], AT_EMPTY_PATH));
+  case TRUNCATE: {
+    SCOPED int fd = open(path.text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    return fd >= 0                ? truncate_open_file(fd, &request->target.place, (off_t)values[0])
+           : errno == EWOULDBLOCK ? LEASED
+                                  : errno;
+  }
+  case SET_TIMES:
+    return outcome_of(utimensat(AT_FDCWD, path.text, request->times, 0));
+  default:
+    return set_attribute(request, path.text);
+  }
+}
+
+// Git renews the time of a whole pack that it shares with a clone, which is not worth a copy.
+static bool needs_own_inode(const struct file_call *request) {
+  const struct stat *status = &request->target.place.status;
+  const uint64_t *values = request->value;
+  if (status->st_uid != geteuid() && request->operation != TRUNCATE) {
+    return false; // the kernel refuses the change, and would not refuse it on a copy
+  }
+  switch (request->operation) {
+  case SET_TIMES:
+    return strstr(request->target.place.path, "/objects/") == NULL;
+  case TRUNCATE: {
+    SCOPED int file = open_place(&request->target.place);
+    return access(name_of(file).text, W_OK) == 0;
+  }
+  case SET_MODE:
+    return (values[0] & 07777) != (status->st_mode & 07777);
+  case SET_OWNER:
+    return (gid_t)values[1] != (gid_t)-1 && (gid_t)values[1] != status->st_gid;
+  default:
+    return true;
+  }
+}
+
+static int set_at_place(struct file_call *request, void *unused) {
+  (void)unused;
+  SCOPED int file = open_place(&request->target.place);
+  return file < 0 ? -file : set_metadata(request, file);
+}
+
+int change_metadata(struct file_call *request) {
+  struct place *place = &request->target.place;
+  mode_t type = place->status.st_mode & S_IFMT;
+  if (type == 0 || (place->slash && type != S_IFDIR)) {
+    return type == 0 ? ENOENT : ENOTDIR;
+  }
+  if (type != S_IFREG && request->operation == TRUNCATE) {
+    return type == S_IFDIR ? EISDIR : EINVAL;
+  }
+  if (type == S_IFLNK && request->operation == SET_MODE) {
+    return EOPNOTSUPP;
+  }
+  int error = needs_own_inode(request) ? leave_shared_inode(place) : 0;
+  return error != 0 ? error
+         : request->operation == TRUNCATE
+             ? record_write(request, request->value[0] == 0, set_at_place, NULL)
+             : record_metadata_change(request, set_at_place, NULL);
+}

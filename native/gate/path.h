@@ -1,0 +1,16 @@
+// The paths of open files and folders, by which the gate classifies them.
+#pragma once
+
+#include "place.h"
+
+int begin_places(void);
+
+// These return zero or an errno. The first takes room for PATH_MAX bytes.
+int read_path(int fd, char *path);
+
+// Gives a place its path, and the path's standing.
+int classify_entry(struct place *place);
+int classify_file(struct place *place);
+
+// Whether the folder still has the path that it was found at.
+bool is_in_place(const struct place *place);

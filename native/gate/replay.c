@@ -1,0 +1,110 @@
+#include "replay.h"
+
+#include "gate.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_ATTEMPTS = 1024, NEW_LISTENER = 1 << 3, WAIT_KILLABLE_RECV = 1 << 5 };
+
+// A thread's call that is being made, or whose success did not reach it.
+static struct attempt {
+  pid_t thread;
+  bool running, missed;
+  uint64_t digest;
+  int result;
+} attempts[MAX_ATTEMPTS];
+static size_t used, next_to_drop;
+static bool interruptible;
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
+
+// The kernel checks the flags before it reads the filter.
+void begin_replays(void) {
+  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, NULL);
+  interruptible = errno != EFAULT;
+}
+
+static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
+  for (size_t i = 0; i < size; i++) { // FNV-1a
+    hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+  }
+  return hash;
+}
+
+// Not of the registers, since those that a call does not use may differ when a program retries it.
+static uint64_t digest_of(const struct file_call *request) {
+  enum operation operation = request->operation;
+  uint64_t numbers[] = {operation,
+                        (uint64_t)request->flags,
+                        (uint64_t)request->target.start,
+                        has_source(request) ? (uint64_t)request->source.start : 0,
+                        operation >= TRUNCATE ? request->value[0] : 0,
+                        operation == SET_OWNER ? request->value[1] : 0};
+  uint64_t hash = mix(0xcbf29ce484222325, numbers, sizeof numbers);
+  hash = mix(hash, request->times, operation == SET_TIMES ? sizeof request->times : 0);
+  hash = mix(hash, request->target.text, strlen(request->target.text) + 1);
+  return mix(hash, request->source.text, strlen(request->source.text));
+}
+
+// A thread that was killed never comes back for its result, so those make room in the end.
+static struct attempt *attempt_of(pid_t thread) {
+  struct attempt *vacant = NULL;
+  for (struct attempt *attempt = attempts; attempt < attempts + used; attempt++) {
+    if (!attempt->running && !attempt->missed) {
+      vacant = attempt;
+    } else if (attempt->thread == thread) {
+      return attempt;
+    }
+  }
+  vacant = vacant == NULL && used < MAX_ATTEMPTS ? &attempts[used++] : vacant;
+  for (size_t i = 0; vacant == NULL && i < MAX_ATTEMPTS; i++) {
+    struct attempt *old = &attempts[next_to_drop++ % MAX_ATTEMPTS];
+    vacant = old->running ? NULL : old;
+  }
+  if (vacant != NULL) {
+    *vacant = (struct attempt){.thread = thread};
+  }
+  return vacant;
+}
+
+// Waits for the thread's earlier attempt. Returns NULL if this one is interrupted meanwhile.
+static struct attempt *begin_attempt(const struct call *call) {
+  pthread_mutex_lock(&guard);
+  struct attempt *attempt;
+  while ((attempt = attempt_of(call->thread)) != NULL && attempt->running && still_waits(call)) {
+    hand_over();
+    pthread_cond_broadcast(&ended); // the attempts before this one can stop waiting
+    pthread_cond_wait(&ended, &guard);
+  }
+  if (attempt != NULL && (attempt->running || !still_waits(call))) {
+    attempt = NULL;
+  } else if (attempt != NULL) {
+    attempt->running = true;
+  }
+  pthread_mutex_unlock(&guard);
+  return attempt;
+}
+
+int make_once(struct file_call *request, int (*make)(struct file_call *)) {
+  request->result = 0;
+  struct attempt *attempt = interruptible ? begin_attempt(request->call) : NULL;
+  if (interruptible && attempt == NULL) {
+    return EINTR;
+  }
+  uint64_t digest = attempt == NULL ? 0 : digest_of(request);
+  bool replays = attempt != NULL && attempt->missed && attempt->digest == digest;
+  int outcome = replays ? 0 : make(request), result = replays ? attempt->result : request->result;
+  bool missed = outcome == 0 && !return_number(request->call, result);
+  if (attempt != NULL) {
+    pthread_mutex_lock(&guard);
+    *attempt = (struct attempt){attempt->thread, false, missed, digest, result};
+    pthread_cond_broadcast(&ended);
+    pthread_mutex_unlock(&guard);
+  }
+  return outcome == 0 ? ANSWERED : outcome;
+}

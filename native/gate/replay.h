@@ -1,0 +1,11 @@
+// Before Linux 5.19, a signal takes a caller out of a call that the gate is already making, and the
+// call may then start again. It gets the first attempt's result, so that nothing happens twice.
+#pragma once
+
+#include "calls.h"
+
+void begin_replays(void);
+
+// Makes the call with the function, unless its thread has just missed the result of the same one.
+// Returns the call's outcome.
+int make_once(struct file_call *request, int (*make)(struct file_call *));

@@ -1,0 +1,257 @@
+#include "staged.h"
+
+#include "caller.h"
+#include "common/kernel.h"
+#include "gate.h"
+#include "landing.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum { MAX_STAGED = 256, POLL_MICROSECONDS = 2000 };
+
+// Only a thread that has entered the judge uses these.
+static struct staged {
+  char *path;
+  int content;        // open for reading
+  int errors;         // the standard error of the process that opened it
+  struct stat judged; // as of the last verdict on it
+  bool landed;
+} staged[MAX_STAGED];
+static _Atomic size_t count;
+static bool polling;
+static _Atomic pid_t writers; // the process group that last opened one, while any is staged
+
+static bool has_changed(const struct staged *file, struct stat *now) {
+  return fstat(file->content, now) == 0 &&
+         (now->st_size != file->judged.st_size || now->st_mode != file->judged.st_mode ||
+          memcmp(&now->st_mtim, &file->judged.st_mtim, sizeof now->st_mtim) != 0);
+}
+
+// The kernel grants no lease on a file that any descriptor or mapping can still write.
+static bool is_finished(const struct staged *file) {
+  fcntl(file->content, F_SETSIG, SIGURG);
+  return fcntl(file->content, F_SETLEASE, F_RDLCK) == 0 &&
+         fcntl(file->content, F_SETLEASE, F_UNLCK) == 0;
+}
+
+// A write through a mapping, or within a tick of the clock, leaves the file's time as it was. So
+// the last look always shows the content, and the judge passes over what it has seen.
+static int settle(struct staged *file, bool last) {
+  struct stat now;
+  if (!has_changed(file, &now) && !last) {
+    return 0;
+  }
+  struct answer answer = show_file_to_judge(file->judged.st_mode == 0 ? "land" : "land-again",
+                                            file->path, file->content);
+  file->judged = now;
+  return tell_through(file->errors, &answer);
+}
+
+static void forget(struct staged *file) {
+  free(file->path);
+  close(file->content);
+  drop_fd(&file->errors);
+  *file = staged[--count];
+  writers = count == 0 ? 0 : writers;
+}
+
+static void settle_finished(bool all) {
+  for (size_t i = count; i-- > 0;) {
+    if (all || is_finished(&staged[i])) {
+      settle(&staged[i], true);
+      forget(&staged[i]);
+    }
+  }
+}
+
+void settle_staged(bool all) {
+  enter_judge();
+  settle_finished(all);
+  leave_judge();
+}
+
+void settle_before(const struct call *call) {
+  if (writers != 0 && getpgid((pid_t)call->thread) == writers) {
+    hand_over();
+    settle_staged(false);
+  }
+}
+
+// A shell moves its descriptor out of the range, and a process may end without closing one.
+static void *poll_staged(void *unused) {
+  for (bool more = true; more;) {
+    usleep(POLL_MICROSECONDS);
+    enter_judge();
+    settle_finished(false);
+    more = polling = count > 0;
+    leave_judge();
+  }
+  return unused;
+}
+
+int add_watched(const struct call *call, int fd, int flags) {
+  for (int number = LAST_WATCHED; number >= FIRST_WATCHED; number--) {
+    SCOPED int taken = open_descriptor(call, number);
+    if (taken == -EBADF) {
+      int added = add_descriptor(call, fd, flags, number);
+      return added == -EBADF ? add_descriptor(call, fd, flags, -1) : added; // a low RLIMIT_NOFILE
+    }
+  }
+  return add_descriptor(call, fd, flags, -1);
+}
+
+static struct staged *find_by_path(const char *path) {
+  for (size_t i = 0; i < count; i++) {
+    if (strcmp(staged[i].path, path) == 0) {
+      return &staged[i];
+    }
+  }
+  return NULL;
+}
+
+bool has_staged_files(void) { return count > 0; }
+
+int find_staged(const char *path) {
+  settle_finished(false);
+  struct staged *file = find_by_path(path);
+  return file == NULL ? -1 : file->content;
+}
+
+static struct staged *find_by_inode(const struct stat *wanted) {
+  struct stat status;
+  for (size_t i = 0; i < count; i++) {
+    if (fstat(staged[i].content, &status) == 0 && status.st_ino == wanted->st_ino &&
+        status.st_dev == wanted->st_dev) {
+      return &staged[i];
+    }
+  }
+  return NULL;
+}
+
+static int report_landed(const struct call *call, uint64_t address, struct staged *file) {
+  struct stat status;
+  if (has_changed(file, &status)) {
+    file->landed = show_file_to_judge("peek", file->path, file->content).verdict == PASS;
+    file->judged = file->landed ? status : file->judged;
+  }
+  struct stat real;
+  if (lstat(file->path, &real) != 0) {
+    return PROCEED;
+  }
+  status.st_dev = real.st_dev; // vim refuses to save if it has opened another file than it named
+  status.st_ino = real.st_ino;
+  return write_bytes(call, address, file->landed ? &real : &status, sizeof status);
+}
+
+// The kernel cannot be asked to close a descriptor and then fail, so a refusal leaves it open.
+int take_watched_call(const struct call *call, int number) {
+  char path = 0;
+  if (number == SYS_newfstatat && (copy_bytes(call, call->argument[1], &path, 1) || path != 0)) {
+    return PROCEED;
+  }
+  struct place place;
+  bool found = find_open(call, (int)call->argument[0], &place) == 0;
+  leave_place(&place);
+  if (!found || !(place.unlinked || (place.standing.judged && number == SYS_close))) {
+    return PROCEED;
+  }
+  hand_over();
+  enter_judge();
+  struct staged *file = find_by_inode(&place.status);
+  int outcome = 0;
+  if (file != NULL && number != SYS_close) {
+    outcome = report_landed(call, call->argument[number == SYS_fstat ? 1 : 2], file);
+  } else if (file != NULL &&
+             place.status.st_size > 0) { // a shell closes its first descriptor early
+    outcome = settle(file, false);
+  } else if (file == NULL && !place.unlinked) {
+    struct question question;
+    begin_question(&question, "close", place.path);
+    struct answer answer = ask_judge(&question, false);
+    outcome = tell(call, &answer);
+  }
+  leave_judge();
+  return outcome == 0 && (number == SYS_close || file == NULL) ? PROCEED : outcome;
+}
+
+static int reopen(const struct file_call *request, int content) {
+  int flags = request->flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW | O_DIRECT);
+  int fd = open(name_of(content).text, flags | O_CLOEXEC);
+  return fd < 0 ? -errno : fd;
+}
+
+static int hand_out(struct file_call *request, int fd) {
+  int added = fd < 0 ? fd : add_watched(request->call, fd, request->flags);
+  drop_fd(&fd);
+  request->result = added;
+  return added < 0 ? -added : 0;
+}
+
+int take_staged_call(struct file_call *request) {
+  settle_finished(false);
+  struct staged *file = find_by_path(request->target.place.path);
+  struct staged *source = has_source(request) ? find_by_path(request->source.place.path) : NULL;
+  if (source != NULL) {
+    settle(source, false);
+  }
+  if (file == NULL || request->operation == RENAME) {
+    return NOT_MINE;
+  }
+  if (request->operation == OPEN) {
+    return request->target.lookup == NAME_ONLY ? EEXIST
+                                               : hand_out(request, reopen(request, file->content));
+  }
+  if (request->operation == UNLINK) {
+    bool unseen = file->judged.st_mode == 0 && inspect(&request->target.place) != 0;
+    forget(file);
+    return unseen ? 0 : NOT_MINE;
+  }
+  return request->operation >= TRUNCATE        ? set_metadata(request, file->content)
+         : request->operation == REMOVE_FOLDER ? ENOTDIR
+                                               : EEXIST;
+}
+
+int stage_open(struct file_call *request, struct answer *version) {
+  int error = count == MAX_STAGED ? ENFILE : take_umask(request->call);
+  if (error != 0) {
+    return error;
+  }
+  SCOPED int made = version->content >= 0 ? -1 : memfd_create("staged", MFD_CLOEXEC);
+  int content = made < 0 ? version->content : made, fd = reopen(request, content);
+  struct staged file = {.path = strdup(request->target.place.path),
+                        .content = open(name_of(content).text, O_RDONLY | O_CLOEXEC),
+                        .errors = borrow_errors(request->call)};
+  mode_t mask = umask(0);
+  fchmod(file.content, made < 0 ? (mode_t)version->value : (mode_t)request->value[0] & ~mask);
+  staged[count++] = file;
+  writers = getpgid((pid_t)request->call->thread);
+  int outcome =
+      file.path == NULL || file.content < 0 ? (drop_fd(&fd), ENFILE) : hand_out(request, fd);
+  if (outcome != 0) {
+    forget(&staged[count - 1]);
+  }
+  polling = polling || start_gate_thread(poll_staged, NULL);
+  return outcome;
+}
+
+void forget_staged(const char *path) {
+  struct staged *file = find_by_path(path);
+  if (file != NULL) {
+    forget(file);
+  }
+}
+
+void rename_staged(const char *from, const char *to) {
+  struct staged *file = find_by_path(from);
+  char *path = file == NULL ? NULL : strdup(to);
+  if (path != NULL) {
+    free(file->path);
+    file->path = path;
+  }
+}

@@ -1,0 +1,65 @@
+#include "gate_probe.h"
+
+#include "common/kernel.h"
+#include "common/seccomp_notify.h"
+#include "init/intercept.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+static int judge = -1;
+
+// A child stands in for a command, since Yama or the engine's filter may forbid reading another's
+// memory.
+static bool try_child(void) {
+  static char sample;
+  pid_t child = fork();
+  if (child == 0) {
+    _exit(prctl(PR_SET_DUMPABLE, 1) == 0 && can_listen() ? kill(getpid(), SIGSTOP) : errno);
+  }
+  int status;
+  if (!check(child, "fork") || !check(waitpid(child, &status, WUNTRACED), "wait for a child")) {
+    return false;
+  }
+  if (!WIFSTOPPED(status)) {
+    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
+    return check(-1, "make a seccomp listener");
+  }
+  struct iovec byte = {&sample, 1};
+  bool ok = check(process_vm_readv(child, &byte, 1, &byte, 1, 0), "read a command's memory");
+  kill(child, SIGKILL);
+  waitpid(child, NULL, 0);
+  return ok;
+}
+
+static bool try_openat2(void) {
+  uint64_t how[3] = {O_PATH | O_CLOEXEC, 0, 0};
+  SCOPED int root = (int)syscall(NR_OPENAT2, AT_FDCWD, "/", how, sizeof how);
+  return check(root, "call openat2");
+}
+
+// A runtime with a kernel of its own shows the socket, but nothing listens on it there.
+static bool reach_judge(const char *path) {
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+  judge = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  return check(judge, "make a socket") &&
+         check(connect(judge, (struct sockaddr *)&address, sizeof address), "reach Berm's socket");
+}
+
+void try_gate(struct message *request) {
+  answer(try_child() && try_openat2() && reach_judge(request->word[1]));
+}
+
+int take_way_to_judge(void) {
+  int taken = judge;
+  judge = -1;
+  return taken;
+}

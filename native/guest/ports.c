@@ -1,0 +1,104 @@
+#include "ports.h"
+
+#include "common/kernel.h"
+#include "pod.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { DNS_PORT = 53, CONNECT_MS = 1000 };
+
+static const int ON = 1;
+
+// The content is an address and a port, as they are in a packet of the network.
+static struct sockaddr_in address_in(const struct packet *packet) {
+  struct sockaddr_in address = {.sin_family = AF_INET};
+  memcpy(&address.sin_addr, packet->content, 4);
+  memcpy(&address.sin_port, packet->content + 4, 2);
+  return address;
+}
+
+void listen_for_host(const struct packet *packet) {
+  struct sockaddr_in address = address_in(packet);
+  bool names = ntohs(address.sin_port) == DNS_PORT;
+  int fd = socket(AF_INET, (names ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC, 0);
+  setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &ON, sizeof ON);
+  if ((names && is_tied()) || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+      (!names && listen(fd, SOMAXCONN) < 0)) {
+    drop_fd(&fd);
+    fd = -1;
+  }
+  add_lane(packet->lane, names ? NAMES : LISTENER, fd);
+}
+
+static int connected(const void *address, socklen_t size) {
+  int family = ((const struct sockaddr *)address)->sa_family, error = 0;
+  int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &ON, sizeof ON);
+  if (connect(fd, address, size) == 0 ||
+      (errno == EINPROGRESS && poll(&(struct pollfd){fd, POLLOUT, 0}, 1, CONNECT_MS) == 1 &&
+       getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) == 0 &&
+       error == 0)) {
+    return fd;
+  }
+  drop_fd(&fd);
+  return -1;
+}
+
+// Dev servers that listen on "localhost" take either family.
+void connect_for_host(const struct packet *packet) {
+  struct sockaddr_in four = address_in(packet);
+  struct sockaddr_in6 six = {
+      .sin6_family = AF_INET6, .sin6_port = four.sin_port, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+  int fd = connected(&four, sizeof four);
+  add_lane(packet->lane, CONNECTION, fd >= 0 ? fd : connected(&six, sizeof six));
+}
+
+// A lookup and its answer both start with the sender's address.
+struct lookup {
+  struct sockaddr_in sender;
+  char message[512];
+};
+
+void answer_lookup(const struct packet *packet) {
+  struct lane *lane = find_lane(packet->lane);
+  const struct lookup *answer = (const struct lookup *)packet->content;
+  if (lane != NULL) {
+    sendto(lane->fd, answer->message, packet->size - sizeof answer->sender, 0,
+           (const struct sockaddr *)&answer->sender, sizeof answer->sender);
+  }
+}
+
+static void pass_lookup(struct lane *lane) {
+  struct lookup query;
+  ssize_t size = recvfrom(lane->fd, query.message, sizeof query.message, 0,
+                          (struct sockaddr *)&query.sender, &(socklen_t){sizeof query.sender});
+  if (size > 0) {
+    send_packet(lane->number, LOOKUP, &query, sizeof query.sender + (size_t)size);
+  }
+}
+
+static void pass_connection(struct lane *listener) {
+  static uint32_t last;
+  int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+  if (fd < 0) {
+    usleep(errno == EMFILE ? 10000 : 0);
+    return;
+  }
+  setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &ON, sizeof ON);
+  uint32_t number = ++last | 1U << 31; // the host's own numbers lack that bit
+  if (add_lane(number, CONNECTION, fd) != NULL) {
+    send_packet(number, ACCEPTED, &listener->number, sizeof listener->number);
+  }
+}
+
+void serve_port(struct lane *lane) {
+  if (lane->kind == NAMES) {
+    pass_lookup(lane);
+  } else {
+    pass_connection(lane);
+  }
+}

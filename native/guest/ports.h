@@ -1,0 +1,11 @@
+// The guest's network is its loopback alone. These ports of it lead to the gateway.
+#pragma once
+
+#include "streams.h"
+
+void listen_for_host(const struct packet *packet);  // LISTEN
+void connect_for_host(const struct packet *packet); // CONNECT
+void answer_lookup(const struct packet *packet);    // LOOKUP
+
+// After a poll, for a LISTENER or NAMES.
+void serve_port(struct lane *lane);

@@ -1,0 +1,81 @@
+#include "requests.h"
+
+#include "common/kernel.h"
+
+#include <fcntl.h>
+#include <linux/mount.h>
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// Fails with the number of the word that did not come true.
+void try_paths(struct message *request) {
+  for (size_t i = 1; i + 1 < request->words; i += 2) {
+    bool works = access(request->word[i + 1], strstr(request->word[i], "read") ? R_OK : W_OK) == 0;
+    if (works == (strncmp(request->word[i], "no-", 3) == 0)) {
+      say("error", (long)i, "", NULL, 0);
+      return;
+    }
+  }
+  answer(true);
+}
+
+// Connecting a datagram socket looks the route up and sends nothing. The address is for examples.
+void try_route(struct message *request) {
+  (void)request;
+  struct sockaddr_in far = {AF_INET, htons(9), {htonl(0xc0000201)}, {0}};
+  SCOPED int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  bool routed = connect(fd, (struct sockaddr *)&far, sizeof far) == 0;
+  say(routed ? "error" : "ok", 0, "", NULL, 0);
+}
+
+void show_file(struct message *request) {
+  char text[128] = "";
+  SCOPED int file = open(request->word[1], O_RDONLY | O_CLOEXEC);
+  (void)!read(file, text, sizeof text - 1);
+  text[strcspn(text, "\n")] = 0;
+  say("ok", 0, text, NULL, 0);
+}
+
+void show_landlock(struct message *request) {
+  (void)request;
+  long abi = syscall(NR_LANDLOCK_CREATE_RULESET, NULL, 0, 1);
+  say("ok", abi < 0 ? 0 : abi, "", NULL, 0);
+}
+
+void try_stat(struct message *request) {
+  (void)request;
+  struct stat status;
+  answer(check(fstatat(AT_FDCWD, "/", &status, AT_NO_AUTOMOUNT), "inspect a file"));
+}
+
+static void make_parents(char *path) {
+  for (char *slash = path; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+    *slash = 0;
+    mkdir(path, 0755);
+  }
+}
+
+void put_file(struct message *request) {
+  make_parents(request->word[1]);
+  SCOPED int file = open(request->word[1], O_WRONLY | O_CLOEXEC);
+  answer(check(file, "open a setting") &&
+         check(write(file, request->word[2], strlen(request->word[2])), "change a setting"));
+}
+
+// Each look at a shared path costs several trips to the host, so it is opened once.
+void graft(struct message *request) {
+  char *target = request->word[2];
+  make_parents(target);
+  struct stat source;
+  SCOPED int tree =
+      (int)syscall(NR_OPEN_TREE, AT_FDCWD, request->word[1], OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+  bool ok = check(tree, "find the source") && check(fstat(tree, &source), "inspect the source");
+  (void)(ok && S_ISDIR(source.st_mode) ? mkdir(target, 0755) : mknod(target, S_IFREG | 0644, 0));
+  answer(ok && check(syscall(NR_MOVE_MOUNT, tree, "", AT_FDCWD, target,
+                             MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS),
+                     "bind it"));
+}

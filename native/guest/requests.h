@@ -1,0 +1,15 @@
+// The requests that only a guest gets.
+#pragma once
+
+#include "common/channel.h"
+
+// What the supervisor asks of a guest before it trusts it with a command.
+void try_paths(struct message *request);     // try (read|write|no-read|no-write PATH)...
+void try_route(struct message *request);     // no-route
+void show_file(struct message *request);     // show PATH; answers with its first line
+void show_landlock(struct message *request); // landlock-abi
+void try_stat(struct message *request);      // try-stat: whether GNU ls can work
+
+// What it asks of a machine.
+void put_file(struct message *request); // put PATH TEXT
+void graft(struct message *request);    // graft SOURCE TARGET: a bind mount

@@ -1,0 +1,205 @@
+#include "command.h"
+
+#include "common/kernel.h"
+#include "confine.h"
+#include "intercept.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum step { JOIN, STREAMS, FOLDER, INTERCEPT, EXECUTE };
+static const char *const STEP_NAME[] = {"join the cgroup", "connect the streams",
+                                        "enter the folder", "make a seccomp listener", "execute"};
+
+struct failure {
+  enum step step;
+  int error;
+};
+
+static int terminal = -1;
+static pid_t command;
+
+static bool ended, wants_identity;
+
+pid_t command_pid(void) { return command; }
+
+bool report_on_command(pid_t pid, int status) {
+  if (pid != command || ended) {
+    return false;
+  }
+  if (WIFSTOPPED(status)) {
+    say("stopped", WSTOPSIG(status), "", NULL, 0);
+    return false;
+  }
+  bool exited = WIFEXITED(status);
+  say(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "", NULL, 0);
+  return ended = true;
+}
+
+// The command will first send a socket of its own making, whose peer is its id on the host.
+void identify_command(struct message *request) {
+  (void)request;
+  wants_identity = true;
+}
+
+static bool send_identity(void) {
+  int pair[2];
+  bool made = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0;
+  if (made) {
+    say("ok", 0, "", pair, 1);
+  }
+  return made;
+}
+
+// gVisor has no TIOCGPTPEER.
+static int open_other_end(int master) {
+  int flags = O_RDWR | O_NOCTTY | O_CLOEXEC, fd = ioctl(master, TIOCGPTPEER, flags);
+  const char *name = fd < 0 ? ptsname(master) : NULL;
+  return name == NULL ? fd : open(name, flags);
+}
+
+// The request brings both ends where this process could not open them.
+void open_terminal(struct message *request) {
+  bool given = request->fds == 2;
+  SCOPED int master =
+      given ? take_fd(request, 0) : open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
+  if (check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
+      check(terminal = given ? take_fd(request, 1) : open_other_end(master),
+            "open the terminal's other end") &&
+      check(ioctl(terminal, TIOCSCTTY, 0), "take the terminal")) {
+    say("ok", 0, "", (int[]){master, terminal}, 2);
+  } else {
+    answer(false);
+  }
+}
+
+// Root owns the host's device nodes, and could change their modes through a descriptor. The
+// sandbox's own copies are on read-only mounts.
+static int own_copy(int stream) {
+  static const char *const DEVICES[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                        "/dev/random", "/dev/urandom", NULL};
+  struct stat given, own;
+  if (fstat(stream, &given) == 0 && S_ISCHR(given.st_mode)) {
+    for (const char *const *path = DEVICES; *path != NULL; path++) {
+      if (stat(*path, &own) == 0 && own.st_rdev == given.st_rdev) {
+        return open(*path, (fcntl(stream, F_GETFL) & O_ACCMODE) | O_CLOEXEC);
+      }
+    }
+  }
+  return stream;
+}
+
+// Runs in the child, and returns only the step that failed.
+static enum step become_command(struct message *request) {
+  for (size_t i = 3; i < request->fds; i++) {
+    if (write(request->fd[i], "0", 1) < 0) {
+      return JOIN;
+    }
+  }
+  // A process group of its own, so that kill(0, ...) and job control stay with the command.
+  setpgid(0, 0);
+  if (number(request->word[2])) {
+    tcsetpgrp(terminal, getpid());
+  }
+  for (int stream = 0; stream < 3; stream++) {
+    if (dup2(own_copy(request->fd[stream]), stream) < 0) {
+      return STREAMS;
+    }
+  }
+  if (wants_identity && !send_identity()) {
+    return STREAMS;
+  }
+  if (chdir(request->word[1]) < 0) {
+    return FOLDER;
+  }
+  if (!begin_interception()) {
+    return INTERCEPT;
+  }
+  // posix_spawn leaves the C library's own two signals ignored, and sigaction refuses to touch
+  // them.
+  for (int own = 32; own <= 33; own++) {
+    syscall(SYS_rt_sigaction, own, (uint64_t[4]){0}, NULL, sizeof(uint64_t));
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+  char **end = environ = request->word + 3;
+  while (*end != NULL && **end != 0) {
+    end++;
+  }
+  errno = EINVAL;
+  if (*end != NULL && end[1] != NULL) {
+    *end = NULL;
+    execvp(end[1], end + 1);
+  }
+  return EXECUTE;
+}
+
+// A copy of this process is slow to make under gVisor or emulation, so the child borrows its
+// memory. One that is intercepted cannot: it may have to become dumpable.
+static pid_t spawn(struct message *request, int report) {
+  char **own = environ;
+  pid_t child = will_intercept() ? fork() : vfork();
+  if (child == 0) {
+    enum step step = become_command(request);
+    struct failure failure = {step, errno};
+    _exit(write(report, &failure, sizeof failure) < 0 ? 125 : 127);
+  }
+  environ = own;
+  return child;
+}
+
+// start FOLDER FOREGROUND NAME=VALUE... "" ARGUMENT... [stdin, stdout, stderr, cgroup files...]
+void start_command(struct message *request) {
+  int report[2];
+  errno = EPERM;
+  if (!check(is_confined() && command == 0 ? 0 : -1, "start before the rules apply") ||
+      !check(pipe2(report, O_CLOEXEC), "make a pipe")) {
+    answer(false);
+    return;
+  }
+  struct failure failure;
+  pid_t child = spawn(request, report[1]);
+  bool forked = check(child, "fork");
+  close(report[1]);
+  if (forked && read(report[0], &failure, sizeof failure) == sizeof failure) {
+    say("error", failure.error, STEP_NAME[failure.step], NULL, 0);
+  } else if (forked) {
+    say("ok", command = child, "", NULL, 0);
+  } else {
+    answer(false);
+  }
+  close(report[0]);
+}
+
+void signal_command(struct message *request) {
+  if (command == 0 || ended) {
+    return;
+  }
+  pid_t group = strcmp(request->word[2], "foreground") == 0 ? tcgetpgrp(terminal) : 0;
+  if (strcmp(request->word[2], "command") != 0 && (group <= 1 || group == getpgrp())) {
+    group = getpgid(command);
+  }
+  kill(group > 1 ? -group : command, (int)number(request->word[1]));
+}
+
+void resume_command(struct message *request) {
+  pid_t group = command == 0 || ended ? -1 : getpgid(command);
+  if (group <= 1) {
+    return;
+  }
+  if (terminal >= 0 && !number(request->word[1])) {
+    tcsetpgrp(terminal, getpid());
+  } else if (terminal >= 0 && tcgetpgrp(terminal) == getpid()) {
+    tcsetpgrp(terminal, group);
+  }
+  kill(-group, SIGCONT);
+}

@@ -1,0 +1,133 @@
+#include "confine.h"
+
+#include "common/kernel.h"
+#include "common/process_tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+// Execute, write, read, truncate, device ioctl and Unix sockets. The kernel refuses the other
+// rights on anything but a folder.
+static const uint64_t FILE_RIGHTS = 1 | 2 | 4 | 1 << 14 | 1 << 15 | 1 << 16;
+
+enum { GATE_THREADS = 2 }; // one for the supervisor, and one for the command
+
+static int ruleset = -1;
+static bool confined, without_landlock, has_room_for_gate;
+
+void waive(struct message *request) {
+  without_landlock = true;
+  confined |= strcmp(request->word[1], "everything") == 0;
+}
+
+void begin_landlock(struct message *request) {
+  struct landlock_ruleset handled = {number(request->word[1]),
+                                     request->words > 3 ? number(request->word[3]) : 0,
+                                     number(request->word[2])};
+  ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
+  answer(check(ruleset, "create a Landlock ruleset"));
+}
+
+bool add_rule(int rules, int fd, uint64_t rights) {
+  struct stat status;
+  if (!check(fd, "open the path") || !check(fstat(fd, &status), "inspect the path")) {
+    return false;
+  }
+  struct landlock_path rule = {S_ISDIR(status.st_mode) ? rights : rights & FILE_RIGHTS, fd};
+  return check(syscall(NR_LANDLOCK_ADD_RULE, rules, 1, &rule, 0), "add a Landlock rule");
+}
+
+void allow_path(struct message *request) {
+  bool ok = true;
+  for (size_t i = 2; ok && i < request->words; i++) {
+    // Among the host's files, another sandbox could put a link in the way.
+    SCOPED int fd = shares_processes() && !confined
+                        ? open_exactly(request->word[i])
+                        : open(request->word[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    ok = (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) ||
+         add_rule(ruleset, fd, number(request->word[1]));
+  }
+  answer(ok);
+}
+
+void allow_stream(struct message *request) {
+  answer(add_rule(ruleset, request->fd[0], number(request->word[1])));
+}
+
+void limit_processes(struct message *request) {
+  struct rlimit limit = {0};
+  getrlimit(RLIMIT_NPROC, &limit);
+  rlim_t wanted = number(request->word[1]) + 1 + GATE_THREADS; // this process counts too
+  has_room_for_gate = wanted < limit.rlim_max;
+  limit.rlim_cur = limit.rlim_max = has_room_for_gate ? wanted : limit.rlim_max;
+  answer(check(setrlimit(RLIMIT_NPROC, &limit), "limit processes"));
+}
+
+void leave_no_room_for_a_gate(void) {
+  struct rlimit limit = {0};
+  if (has_room_for_gate && getrlimit(RLIMIT_NPROC, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max -= GATE_THREADS;
+    setrlimit(RLIMIT_NPROC, &limit);
+  }
+}
+
+void limit_cpus(struct message *request) {
+  cpu_set_t allowed, chosen;
+  CPU_ZERO(&chosen);
+  bool ok = check(sched_getaffinity(0, sizeof allowed, &allowed), "read the CPU affinity");
+  // Starting from the current CPU spreads concurrent sandboxes over the machine.
+  size_t first = (size_t)sched_getcpu();
+  unsigned long long left = number(request->word[1]);
+  for (size_t i = 0; ok && left > 0 && i < CPU_SETSIZE; i++) {
+    size_t cpu = (first + i) % CPU_SETSIZE;
+    if (CPU_ISSET(cpu, &allowed)) {
+      CPU_SET(cpu, &chosen);
+      left--;
+    }
+  }
+  answer(ok && check(sched_setaffinity(0, sizeof chosen, &chosen), "set the CPU affinity"));
+}
+
+bool drop_capabilities(void) {
+  struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  struct __user_cap_data_struct none[2] = {0};
+  return check(syscall(SYS_capset, &header, none), "drop capabilities");
+}
+
+void read_filter(struct message *request, struct sock_fprog *filter) {
+  filter->len = 0;
+  for (size_t i = 1; i < request->words && filter->len < BPF_MAXINSNS; i++) {
+    uint64_t packed = number(request->word[i]);
+    filter->filter[filter->len++] =
+        (struct sock_filter){(uint16_t)(packed >> 48), (uint8_t)(packed >> 40),
+                             (uint8_t)(packed >> 32), (uint32_t)packed};
+  }
+}
+
+void confine(struct message *request) {
+  static struct sock_filter code[BPF_MAXINSNS];
+  struct sock_fprog filter = {0, code};
+  read_filter(request, &filter);
+  confined = drop_capabilities() &&
+             check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") &&
+             (without_landlock ||
+              check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply Landlock")) &&
+             check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "apply the seccomp filter");
+  close(ruleset);
+  ruleset = -1;
+  answer(confined);
+}
+
+bool separate_from_other_commands(void) {
+  return without_landlock || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
+}
+
+bool is_confined(void) { return confined; }

@@ -1,0 +1,34 @@
+// Restrictions that the first process puts on itself, and that every descendant inherits.
+#pragma once
+
+#include "common/channel.h"
+
+#include <linux/filter.h>
+#include <stdint.h>
+
+void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES [PORT-RIGHTS]
+void allow_path(struct message *request);      // allow RIGHTS PATH...
+void allow_stream(struct message *request);    // allow-stream RIGHTS [file]
+void limit_processes(struct message *request); // processes COUNT
+void limit_cpus(struct message *request);      // cpus COUNT
+void confine(struct message *request);         // confine INSTRUCTION...
+
+// Grants Landlock rights beneath a folder, or those of them that apply to a file.
+bool add_rule(int rules, int fd, uint64_t rights);
+
+// RLIMIT_NPROC counts the write gate's threads, so the limit is set before anyone knows whether to
+// allow for them. A command that has no gate takes that allowance back.
+void leave_no_room_for_a_gate(void);
+
+bool drop_capabilities(void);
+bool is_confined(void);
+
+// waive landlock|everything: for a guest whose kernel has none, and for a machine's root; no answer
+void waive(struct message *request);
+
+// Applies the ruleset that was begun after "confine". A process in one Landlock domain cannot trace
+// one in a sibling domain, nor open its descriptors through /proc.
+bool separate_from_other_commands(void);
+
+// Unpacks the instructions that follow a request's name, into room for BPF_MAXINSNS of them.
+void read_filter(struct message *request, struct sock_fprog *filter);

@@ -1,0 +1,200 @@
+// The sandbox's first process. When it returns, the kernel kills everything else in the PID
+// namespace, or the guard does; it returns when the command ends, a limit is hit, or the
+// supervisor's channel closes. Time and watched limits are enforced here because Ctrl-Z suspends
+// the supervisor.
+
+#include "init.h"
+
+#include "command.h"
+#include "common/kernel.h"
+#include "common/process_tree.h"
+#include "confine.h"
+#include "gate/file_server.h"
+#include "gate/gate.h"
+#include "git_locks.h"
+#include "guest/gate_probe.h"
+#include "guest/pod.h"
+#include "guest/requests.h"
+#include "intercept.h"
+#include "overlay-rename/copy_up_workers.h"
+#include "reaper_table.h"
+#include "resource_poll.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum { WATCH_MS = 40, GRACE_MS = 2000, MOVE_BACK_MS = 30000, HOUR_MS = 3600000 };
+
+static long long deadline, next_watch;
+static long long last_call; // zero until the command has ended
+static unsigned long long memory_limit, task_limit;
+static bool timed_out;
+
+static long long now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
+}
+
+// watch MILLISECONDS BYTES TASKS, with zero for no limit; no answer
+static void watch(struct message *request) {
+  long long timeout = (long long)number(request->word[1]);
+  deadline = timeout > 0 ? now() + timeout : 0;
+  memory_limit = number(request->word[2]);
+  task_limit = number(request->word[3]);
+  next_watch = memory_limit > 0 || task_limit > 0 ? now() + WATCH_MS : 0;
+}
+
+// finish: ends a live sandbox as the end of its command ends a run; no answer
+static void finish(struct message *request) {
+  (void)request;
+  recall_movers();
+  last_call = now() + MOVE_BACK_MS;
+}
+
+static void reap(int signals) {
+  struct signalfd_siginfo ignored;
+  if (read(signals, &ignored, sizeof ignored) < 0) {
+    return;
+  }
+  int status;
+  for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+    note_mover(pid, status);
+    note_warden(pid, status);
+    if (report_on_command(pid, status)) {
+      finish(NULL);
+    }
+  }
+  sweep_strays();
+}
+
+// Ending with the command would leave a folder that is being rebuilt in two parts.
+static bool has_work(void) { return last_call == 0 || (has_movers() && now() < last_call); }
+
+// Returns false when the tree has to end.
+static bool within_limits(void) {
+  if (deadline > 0 && now() >= deadline) {
+    if (timed_out) {
+      return false;
+    }
+    timed_out = true;
+    say("limit", 0, "timeout", NULL, 0);
+    signal_tree(SIGTERM);
+    signal_tree(SIGCONT);
+    deadline = now() + GRACE_MS;
+  }
+  if (next_watch > 0 && now() >= next_watch) {
+    const char *limit = exceeded_limit(memory_limit, task_limit);
+    if (limit != NULL) {
+      say("limit", 0, limit, NULL, 0);
+      return false;
+    }
+    next_watch = now() + WATCH_MS;
+  }
+  return true;
+}
+
+// A live sandbox in which nothing runs uses nothing more, so hundreds of them need not be watched.
+static bool is_empty(void) {
+  return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) < 0;
+}
+
+static int time_to_wait(void) {
+  if (last_call > 0) {
+    return WATCH_MS;
+  }
+  long long until = next_watch > 0 && !is_empty() ? next_watch : deadline;
+  long long left = until > 0 ? until - now() : HOUR_MS;
+  return (int)(left < 0 ? 0 : left > HOUR_MS ? HOUR_MS : left);
+}
+
+static bool hand_out_namespaces(void) {
+  SCOPED int mounts = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC);
+  SCOPED int network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+  // Not dumpable: the command cannot trace this process or reach its descriptors through /proc.
+  if (mounts < 0 || network < 0 || prctl(PR_SET_DUMPABLE, 0) < 0) {
+    return false;
+  }
+  say("ok", 0, "", (int[]){mounts, network}, 2);
+  return true;
+}
+
+int run_inside(bool for_keeper) {
+  static const struct handler handlers[] = {
+      {"terminal", 1, 0, open_terminal},
+      {"landlock", 3, 0, begin_landlock},
+      {"allow", 2, 0, allow_path},
+      {"allow-stream", 2, 1, allow_stream},
+      {"processes", 2, 0, limit_processes},
+      {"cpus", 2, 0, limit_cpus},
+      {"scratch", 2, 0, count_scratch},
+      {"watch", 4, 0, watch},
+      {"confine", 2, 0, confine},
+      {"gate", 3, 0, start_gate},
+      {"file-server", 2, 0, expect_file_server},
+      {"intercept", 2, 0, prepare_interception},
+      {"start", 5, 3, start_command},
+      {"movable", 4, 3, start_mover},
+      {"signal", 3, 0, signal_command},
+      {"resume", 2, 0, resume_command},
+      {"warden", 1, 1, start_warden},
+      {"finish", 1, 0, finish},
+      {"waive", 2, 0, waive},
+      {"try", 1, 0, try_paths},
+      {"no-route", 1, 0, try_route},
+      {"no-reach", 3, 0, try_reach},
+      {"isolation", 1, 0, show_isolation},
+      {"show", 2, 0, show_file},
+      {"landlock-abi", 1, 0, show_landlock},
+      {"graft", 3, 0, graft},
+      {"put", 3, 0, put_file},
+      {"try-gate", 2, 0, try_gate},
+      {"try-stat", 1, 0, try_stat},
+      {"own-kernel", 1, 0, count_whole_kernel},
+      {0},
+  };
+  if (getpid() != 1 && !shares_processes()) { // nothing else would end the tree
+    fputs("berm-init: not the first process of a PID namespace\n", stderr);
+    return 125;
+  }
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGCHLD);
+  signal(SIGCHLD, SIG_DFL);
+  int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+  sigaddset(&blocked, SIGTTOU); // lets this process hand the terminal over from the background
+  if (signals < 0 || sigprocmask(SIG_BLOCK, &blocked, NULL) < 0 ||
+      (for_keeper && !hand_out_namespaces())) {
+    perror("berm-init: set up the first process");
+    return 125;
+  }
+  if (!for_keeper) {
+    answer(true);
+  }
+  static struct pollfd source[2 + MAX_WARDENS];
+  source[0] = (struct pollfd){.fd = CHANNEL_FD, .events = POLLIN};
+  source[1] = (struct pollfd){.fd = signals, .events = POLLIN};
+  while (poll(source, 2 + watch_wardens(source + 2), time_to_wait()) >= 0) {
+    heed_wardens(source + 2);
+    if (source[0].revents != 0 && !serve(handlers)) {
+      break;
+    }
+    if (source[1].revents != 0) {
+      reap(signals);
+    }
+    if (!has_work() || !within_limits()) {
+      break;
+    }
+  }
+  if (last_call > 0 && !is_empty()) {
+    let_git_unlock();
+  }
+  end_gate();
+  return 0;
+}

@@ -1,0 +1,72 @@
+#include "intercept.h"
+
+#include "common/kernel.h"
+#include "common/process_tree.h"
+#include "confine.h"
+#include "gate/gate.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum { NEW_LISTENER = 1 << 3, WAIT_KILLABLE_RECV = 1 << 5 };
+
+static struct sock_filter code[BPF_MAXINSNS];
+static struct sock_fprog filter = {0, code};
+
+// From Linux 5.19, only a fatal signal interrupts a call that the supervisor has received.
+static int apply(void) {
+  long listener =
+      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, &filter);
+  if (listener < 0 && errno == EINVAL) {
+    listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER, &filter);
+  }
+  return (int)listener;
+}
+
+// A child tries the filter, so that a plan, which starts no command, is refused as a run would be.
+void prepare_interception(struct message *request) {
+  read_filter(request, &filter);
+  pid_t child = fork();
+  if (child == 0) {
+    _exit(apply() < 0 ? errno : 0);
+  }
+  int status;
+  bool ok = check(child, "fork") && check(waitpid(child, &status, 0), "wait for a child");
+  if (ok && status != 0) {
+    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
+    ok = check(-1, "make a seccomp listener");
+  }
+  answer(ok);
+}
+
+bool can_listen(void) {
+  code[0] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  filter.len = 1;
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && apply() >= 0;
+}
+
+bool will_intercept(void) { return filter.len > 0; }
+
+bool begin_interception(void) {
+  if (!has_gate()) {
+    leave_no_room_for_a_gate();
+  }
+  if (!will_intercept()) {
+    return true;
+  }
+  // With no user namespace of its own, the supervisor could not otherwise read the first exec.
+  if (shares_processes()) {
+    prctl(PR_SET_DUMPABLE, 1);
+  }
+  SCOPED int listener = give_up_writing() ? apply() : -1;
+  if (listener >= 0 && gate_listens()) {
+    return send_to_gate(listener);
+  }
+  if (listener >= 0) {
+    say("ok", 0, "", &listener, 1);
+  }
+  return listener >= 0;
+}

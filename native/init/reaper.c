@@ -1,0 +1,96 @@
+// The supervisor speaks to a warden as it does to the first process of a single run, but over a
+// channel of its own. A warden is not dumpable, so no command can reach that channel.
+
+#include "reaper.h"
+
+#include "command.h"
+#include "common/kernel.h"
+#include "confine.h"
+#include "gate/gate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+enum { CHANNEL, CHILDREN, FIRST_OUTPUT, SOURCES = FIRST_OUTPUT + 2 };
+
+static struct pollfd source[SOURCES];
+
+// discard [outputs]: a server that outlives its call would die of a pipe that nobody reads
+static void discard(struct message *request) {
+  for (size_t i = 0; i < request->fds && FIRST_OUTPUT + i < SOURCES; i++) {
+    source[FIRST_OUTPUT + i].fd = take_fd(request, i);
+    fcntl(source[FIRST_OUTPUT + i].fd, F_SETFL, O_NONBLOCK);
+  }
+}
+
+static void drain(struct pollfd *output) {
+  static char ignored[1 << 16];
+  ssize_t count = output->revents == 0 ? 1 : read(output->fd, ignored, sizeof ignored);
+  if (count == 0 || (count < 0 && errno != EAGAIN)) {
+    close(output->fd);
+    output->fd = -1;
+  }
+}
+
+// Returns whether any child is left.
+static bool reap(void) {
+  struct signalfd_siginfo ignored;
+  (void)!read(source[CHILDREN].fd, &ignored, sizeof ignored);
+  int status;
+  pid_t pid;
+  while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+    report_on_command(pid, status);
+  }
+  return pid == 0;
+}
+
+bool can_adopt(void) { return prctl(PR_GET_CHILD_SUBREAPER, &(int){0}) == 0 || errno != EINVAL; }
+
+static bool set_up(int channel) {
+  sigset_t all, children;
+  sigfillset(&all);
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  return sigprocmask(SIG_SETMASK, &all, NULL) == 0 && separate_from_other_commands() &&
+         dup3(channel, CHANNEL_FD, O_CLOEXEC) >= 0 &&
+         syscall(NR_CLOSE_RANGE, keep_way_to_gate(CHANNEL_FD + 1), INT32_MAX, 0) == 0 &&
+         setsid() >= 0 && (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !can_adopt()) &&
+         (source[CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0;
+}
+
+int run_warden(int channel) {
+  static const struct handler handlers[] = {
+      {"terminal", 1, 0, open_terminal},
+      {"identify", 1, 0, identify_command},
+      {"start", 5, 3, start_command},
+      {"signal", 3, 0, signal_command},
+      {"resume", 2, 0, resume_command},
+      {"discard", 1, 1, discard},
+      {0},
+  };
+  for (size_t i = 0; i < SOURCES; i++) {
+    source[i] = (struct pollfd){.fd = i == CHANNEL ? CHANNEL_FD : -1, .events = POLLIN};
+  }
+  if (!set_up(channel)) {
+    return 125;
+  }
+  while (poll(source, SOURCES, -1) >= 0) {
+    bool unheard = source[CHANNEL].revents != 0 && !serve(handlers);
+    if (unheard) {
+      source[CHANNEL].fd = -1;
+    }
+    if ((unheard || source[CHILDREN].revents != 0) && !reap() &&
+        (source[CHANNEL].fd < 0 || command_pid() != 0)) {
+      return 0;
+    }
+    for (size_t i = FIRST_OUTPUT; i < SOURCES; i++) {
+      drain(&source[i]);
+    }
+  }
+  return 125;
+}

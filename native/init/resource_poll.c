@@ -1,0 +1,184 @@
+#include "resource_poll.h"
+
+#include "common/process_tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+typedef unsigned long long amount;
+
+enum { MAX_MEMORY_FILES = 4096 };
+
+struct usage {
+  amount private, mapped, stored, tasks; // mapped and stored are two views of shared memory
+  ino_t seen[MAX_MEMORY_FILES];
+  size_t seen_count;
+  bool blind;
+};
+
+static int scratch[MAX_FDS];
+static size_t scratches;
+static bool own_kernel;
+
+static bool read_text(int folder, const char *name, char *text, size_t size) {
+  int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+  ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+  close(fd);
+  text[length > 0 ? length : 0] = 0;
+  return length > 0;
+}
+
+static amount field(const char *text, const char *name) {
+  const char *found = strstr(text, name);
+  return found == NULL ? 0 : strtoull(found + strlen(name), NULL, 10);
+}
+
+static DIR *open_folder(int parent, const char *name) {
+  int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  return fd < 0 ? NULL : fdopendir(fd);
+}
+
+static bool first_sight(struct usage *usage, ino_t inode) {
+  for (size_t i = 0; i < usage->seen_count; i++) {
+    if (usage->seen[i] == inode) {
+      return false;
+    }
+  }
+  if (usage->seen_count < MAX_MEMORY_FILES) {
+    usage->seen[usage->seen_count++] = inode;
+  }
+  return true;
+}
+
+// A memfd that is written but never mapped shows in no process's figures.
+static void add_memory_files(int task, struct usage *usage) {
+  DIR *files = open_folder(task, "fd");
+  for (struct dirent *entry; files != NULL && (entry = readdir(files)) != NULL;) {
+    char target[7];
+    struct stat status;
+    if (readlinkat(dirfd(files), entry->d_name, target, sizeof target) == sizeof target &&
+        memcmp(target, "/memfd:", sizeof target) == 0 &&
+        fstatat(dirfd(files), entry->d_name, &status, 0) == 0 &&
+        first_sight(usage, status.st_ino)) {
+      usage->stored += (amount)status.st_blocks * 512;
+    }
+  }
+  if (files != NULL) {
+    closedir(files);
+  }
+}
+
+// Returns false for a thread that has exited, and so no longer shows its process's memory.
+static bool add_memory(int task, bool exact, struct usage *usage) {
+  char status[8192], shares[4096];
+  if (!read_text(task, "status", status, sizeof status) ||
+      !strstr(status, own_kernel ? "\nThreads:" : "\nRssAnon:")) {
+    return false;
+  }
+  usage->tasks += field(status, "\nThreads:");
+  usage->private += (field(status, "\nVmSwap:") + field(status, "\nVmPTE:")) * 1024;
+  // Resident sizes count a page once for each process that shares it after a fork. Proportional
+  // sizes do not, but are slow to read.
+  if (exact && read_text(task, "smaps_rollup", shares, sizeof shares)) {
+    usage->private += field(shares, "\nPss_Anon:") * 1024;
+    usage->mapped += field(shares, "\nPss_Shmem:") * 1024;
+  } else {
+    usage->private += field(status, "\nRssAnon:") * 1024;
+    usage->mapped += field(status, "\nRssShmem:") * 1024;
+  }
+  add_memory_files(task, usage);
+  return true;
+}
+
+static void add_process(int proc, pid_t pid, bool exact, struct usage *usage) {
+  char path[300];
+  snprintf(path, sizeof path, "%d/task", pid);
+  DIR *threads = open_folder(proc, path);
+  if (threads == NULL) {
+    // gVisor closes the folder of a process that is not dumpable, as a warden is.
+    usage->blind |= !own_kernel && faccessat(proc, path, F_OK, 0) == 0;
+    usage->tasks += own_kernel;
+    return;
+  }
+  bool counted = false;
+  for (struct dirent *entry; !counted && (entry = readdir(threads)) != NULL;) {
+    if (entry->d_name[0] != '.') {
+      int task = openat(dirfd(threads), entry->d_name, O_PATH | O_CLOEXEC);
+      counted = add_memory(task, exact, usage);
+      close(task);
+    }
+  }
+  usage->tasks += !counted; // a zombie still takes a process id
+  closedir(threads);
+}
+
+void count_scratch(struct message *request) {
+  errno = EMFILE;
+  int fd = scratches < MAX_FDS ? open(request->word[1], O_PATH | O_CLOEXEC) : -1;
+  if (fd >= 0) {
+    scratch[scratches++] = fd;
+  }
+  answer(check(fd, "open a scratch folder"));
+}
+
+void count_whole_kernel(struct message *request) {
+  (void)request;
+  own_kernel = true;
+}
+
+static amount stored_memory(void) {
+  struct sysinfo whole;
+  if (own_kernel && sysinfo(&whole) == 0) {
+    return (amount)(whole.totalram - whole.freeram) * whole.mem_unit;
+  }
+  amount total = 0;
+  for (size_t i = 0; i < scratches; i++) {
+    struct statfs status;
+    if (fstatfs(scratch[i], &status) == 0) {
+      total += (status.f_blocks - status.f_bfree) * (amount)status.f_bsize;
+      total += (status.f_files - status.f_ffree) * 1024; // what the kernel spends on each file
+    }
+  }
+  struct shm_info segments;
+  if (shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) >= 0) {
+    total += (segments.shm_rss + segments.shm_swp) * (amount)getpagesize();
+  }
+  return total;
+}
+
+static amount measure(bool exact, struct usage *usage) {
+  *usage = (struct usage){.stored = stored_memory()};
+  DIR *proc = open_folder(AT_FDCWD, "/proc");
+  const pid_t *pids;
+  ssize_t count = proc == NULL ? -1 : list_tree(&pids);
+  usage->blind = count < 0;
+  for (ssize_t i = 0; i < count; i++) {
+    add_process(dirfd(proc), pids[i], exact, usage);
+  }
+  if (proc != NULL) {
+    closedir(proc);
+  }
+  return usage->private + (usage->mapped > usage->stored ? usage->mapped : usage->stored);
+}
+
+const char *exceeded_limit(amount memory, amount tasks) {
+  static struct usage usage;
+  amount estimate = measure(false, &usage);
+  if (tasks > 0 && (usage.blind || usage.tasks > tasks)) {
+    return "pids";
+  }
+  if (memory > 0 && (usage.blind || (estimate > memory && measure(true, &usage) > memory))) {
+    return "memory";
+  }
+  return NULL;
+}

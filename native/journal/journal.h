@@ -1,0 +1,18 @@
+// The journal: before each change in a gated root, the gate saves the version that would be lost,
+// and logs the change. A version that the same step made is not saved. If that fails, as on a full
+// disk, so does the call.
+#pragma once
+
+#include "gate/calls.h"
+
+// Each of these wraps the making of a call, whose names are locked, and returns its outcome.
+typedef int make_change(struct file_call *request, void *context);
+
+// For a call that makes, moves or removes a name.
+int record_entry_change(struct file_call *request, make_change *make, void *context);
+// For a file that is opened for writing, or truncated. An empty file may take a large one's place.
+int record_write(struct file_call *request, bool empties, make_change *make, void *context);
+int record_metadata_change(struct file_call *request, make_change *make, void *context);
+
+// For a call that the judge is asked about, since the supervisor may make and record its change.
+void enter_step(const struct call *call);

@@ -1,0 +1,153 @@
+#include "steps.h"
+
+#include "common/kernel.h"
+#include "init/command.h"
+#include "log.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+enum { MAX_DEPTH = 64, MAX_OWNERS = 1024, MAX_CALLERS = 64, MAX_COMMAND = 4096 };
+
+struct process {
+  pid_t pid, parent, group;
+  unsigned long long start; // tells it from a later process with its number
+};
+
+// The process whose tree makes a step's changes.
+static struct owner {
+  struct process process;
+  long step;  // zero between two stretches of an agent's own changes
+  bool agent; // it has started commands that are steps of their own
+} owners[MAX_OWNERS];
+static size_t owners_made;
+
+// Walking a caller's ancestors costs more than the rest of its call.
+static struct caller {
+  pid_t thread;
+  time_t second; // a thread's number does not come round again that soon
+  const struct owner *owner;
+  long step;
+} callers[MAX_CALLERS];
+
+static long last_step;
+static atomic_bool has_wardens;
+
+void expect_wardens(void) { has_wardens = true; }
+
+static ssize_t read_of_process(pid_t pid, const char *name, char *to, size_t size) {
+  char path[48];
+  snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+  SCOPED int file = open(path, O_RDONLY | O_CLOEXEC);
+  ssize_t length = file < 0 ? -1 : read(file, to, size - 1);
+  to[length > 0 ? length : 0] = 0;
+  return length;
+}
+
+static bool read_process(pid_t pid, struct process *process) {
+  char text[512];
+  read_of_process(pid, "stat", text, sizeof text);
+  const char *after_name = strrchr(text, ')');
+  process->pid = pid;
+  return after_name != NULL &&
+         sscanf(after_name,
+                ") %*c %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu",
+                &process->parent, &process->group, &process->start) == 3;
+}
+
+// Lists the caller's ancestors from the first process's child down, and returns how many.
+static size_t list_ancestors(const struct call *call, struct process *line) {
+  size_t count = 0;
+  struct process next;
+  pid_t pid = (pid_t)caller_field(call, "status", "\nTgid:", 10), first = getpid();
+  for (; pid != first && pid > 0 && read_process(pid, &next); pid = next.parent) {
+    count -= count == MAX_DEPTH;
+    memmove(line + 1, line, count++ * sizeof *line);
+    line[0] = next;
+  }
+  return count;
+}
+
+// A start of zero stands for any.
+static struct owner *find_owner(pid_t pid, unsigned long long start) {
+  for (size_t age = 1; age <= owners_made && age <= MAX_OWNERS; age++) {
+    struct owner *owner = &owners[(owners_made - age) % MAX_OWNERS];
+    if (owner->process.pid == pid && (start == 0 || owner->process.start == start)) {
+      return owner;
+    }
+  }
+  return NULL;
+}
+
+static struct owner *owner_for(const struct process *process) {
+  struct owner *owner = find_owner(process->pid, process->start);
+  if (owner == NULL) {
+    owner = &owners[owners_made++ % MAX_OWNERS];
+    *owner = (struct owner){*process, 0, false};
+  }
+  return owner;
+}
+
+// Agents and interactive shells give each command a process group. The wrappers that start an agent
+// do not, nor does a script, whose commands are simply its children.
+static size_t find_command(const struct process *line, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    if (line[i].group != line[0].group) {
+      return i;
+    }
+  }
+  return count > 1;
+}
+
+// step NUMBER agent|command WORD...
+static void announce_step(const struct owner *owner, pid_t shown) {
+  char words[64 + MAX_COMMAND];
+  size_t size = 1 + (size_t)sprintf(words, "step%c%ld%c%s", 0, owner->step, 0,
+                                    owner->agent ? "agent" : "command");
+  ssize_t length = read_of_process(shown, "cmdline", words + size, MAX_COMMAND);
+  size += length > 0 ? (size_t)length : 0;
+  tell_recorder(words, size + (words[size - 1] != 0));
+}
+
+static void end_stretch(struct owner *agent) {
+  if (agent != NULL) {
+    bool passed_for_a_command = !agent->agent && agent->step != 0;
+    agent->agent = true;
+    if (passed_for_a_command) {
+      announce_step(agent, agent->process.pid);
+    }
+    agent->step = 0;
+  }
+}
+
+static struct owner *look_for_owner(const struct call *call) {
+  struct process line[MAX_DEPTH] = {0};
+  size_t count = list_ancestors(call, line);
+  pid_t first = command_pid();
+  bool orphan = !has_wardens && first != 0 && line[0].pid != first;
+  size_t at = has_wardens || orphan ? 0 : find_command(line, count);
+  struct owner *owner = orphan && line[0].group != first ? find_owner(line[0].group, 0) : NULL;
+  owner = owner != NULL ? owner : owner_for(&line[at]);
+  owner->agent |= !has_wardens && !orphan && at == 0;
+  if (owner->step == 0) {
+    for (size_t i = 0; i < at; i++) {
+      end_stretch(owner_for(&line[i]));
+    }
+    end_stretch(orphan ? find_owner(first, 0) : NULL);
+    owner->step = ++last_step;
+    announce_step(owner, line[has_wardens && count > 1 ? 1 : at].pid);
+  }
+  return owner;
+}
+
+long step_of(const struct call *call) {
+  struct caller *known = &callers[(size_t)call->thread % MAX_CALLERS];
+  time_t now = time(NULL);
+  if (known->thread != call->thread || known->second != now || known->owner->step != known->step) {
+    const struct owner *owner = look_for_owner(call);
+    *known = (struct caller){call->thread, now, owner, owner->step};
+  }
+  return known->step;
+}

@@ -1,0 +1,27 @@
+// berm-init for macOS. Like the one for Linux it holds no policy, and its channel is descriptor 3.
+//
+//   berm-init keeper MARK PROGRAM ARGUMENT...   stays outside, and runs sandbox-exec
+//   berm-init inside                            what that runs: starts the commands
+
+#include "common/channel.h"
+#include "init.h"
+#include "monitor.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+int main(int argc, char **argv) {
+  bool inside = argc == 2 && strcmp(argv[1], "inside") == 0;
+  bool keeper = argc > 3 && strcmp(argv[1], "keeper") == 0;
+  if ((!inside && !keeper) || fcntl(CHANNEL_FD, F_SETFD, inside ? FD_CLOEXEC : 0) < 0) {
+    fputs("berm-init: this program is started by berm; run berm instead\n", stderr);
+    return 125;
+  }
+  // With SIGTTOU blocked, a terminal can also be handed over from the background.
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, NULL);
+  return inside ? run_inside() : run_keeper(argv[2], argv + 3);
+}

@@ -1,0 +1,9 @@
+// A program that the keeper runs beside the sandbox, such as gVisor, with the sandbox's view in a
+// folder. It has the sandbox's network, and a PID namespace that ends with the keeper.
+#pragma once
+
+#include "common/channel.h"
+
+void launch(struct message *request); // launch FOLDER ARGUMENT... [three streams, cgroup files...]
+void stop_launched(struct message *request); // end-launched
+void end_launched(void);

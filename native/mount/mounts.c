@@ -1,0 +1,364 @@
+// Builds the sandbox's view by descriptor. No path is followed through a symbolic link, on either
+// side, so a link that an earlier or concurrent sandbox made cannot redirect a mount.
+
+#include "mounts.h"
+
+#include "common/kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <linux/mount.h>
+#include <linux/openat2.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+
+enum { RECURSIVE = 0x8000, DETACH = 2, NO_FOLLOW = 8, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
+
+static int host = -1;    // a private copy of the host's mounts, from which binds are cloned
+static int layered = -1; // another such copy, with the layers that hold changes
+static int sandbox = -1; // the sandbox's mount namespace
+static int own = -1;     // /.berm inside, which holds the masks and generated files
+
+static int exposed = -1; // the view's root, once it is a folder in the copy of the host's mounts
+
+static bool go(int namespace) { return check(setns(namespace, CLONE_NEWNS), "switch namespace"); }
+
+static int open_exact(const char *path) {
+  struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  int fd = (int)syscall(NR_OPENAT2, AT_FDCWD, path, &how, sizeof how);
+  check(fd, "open the source");
+  return fd;
+}
+
+static bool is_folder(int fd) {
+  struct stat status;
+  return fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+// Opens the folder that holds a request's path, and points `name` at the last component.
+static int open_parent(struct message *request, const char **name) {
+  bool create = number(request->word[2]);
+  int folder = !go(sandbox)   ? -1
+               : exposed >= 0 ? fcntl(exposed, F_DUPFD_CLOEXEC, 0)
+                              : open_exact("/");
+  char *part = request->word[1] + 1;
+  for (char *slash; folder >= 0 && (slash = strchr(part, '/')) != NULL; part = slash + 1) {
+    SCOPED int above = folder;
+    *slash = 0;
+    if (create) {
+      mkdirat(above, part, 0755);
+    }
+    folder = openat(above, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    check(folder, "open a folder on the way");
+  }
+  *name = *part == 0 ? "." : part;
+  return folder;
+}
+
+// Opens the mount point. If that is a link, the link itself is opened, and gets covered.
+static int open_target(struct message *request, bool folder) {
+  const char *name;
+  SCOPED int parent = open_parent(request, &name);
+  if (parent < 0) {
+    return -1;
+  }
+  if (number(request->word[2])) {
+    (void)(folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0));
+  }
+  int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+  check(fd, "open the mount point");
+  return fd;
+}
+
+static bool restrict_mount(int fd, uint64_t attributes, unsigned flags) {
+  // Private, or a disk that the host mounts later would appear inside without these attributes.
+  struct mount_change change = {.set = attributes, .propagation = MS_PRIVATE};
+  return check(syscall(NR_MOUNT_SETATTR, fd, "", AT_EMPTY_PATH | flags, &change, sizeof change),
+               "restrict the mount");
+}
+
+static int clone_tree(int folder, const char *name, uint64_t attributes) {
+  int tree = (int)syscall(NR_OPEN_TREE, folder, name,
+                          OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | RECURSIVE);
+  if (check(tree, "clone the source") && !restrict_mount(tree, attributes, RECURSIVE)) {
+    close(tree);
+    return -1;
+  }
+  return tree;
+}
+
+static bool attach_at(int tree, int target) {
+  return tree >= 0 && target >= 0 &&
+         check(syscall(NR_MOVE_MOUNT, tree, "", target, "",
+                       MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
+               "attach the mount");
+}
+
+static bool attach(int tree, struct message *request) {
+  SCOPED int target = tree >= 0 ? open_target(request, is_folder(tree)) : -1;
+  return attach_at(tree, target);
+}
+
+// Makes a detached file system. Options are pairs of key and value; a flag's value is NULL.
+static int new_file_system(const char *type, const char *const *option) {
+  SCOPED int context = (int)syscall(NR_FSOPEN, type, FSOPEN_CLOEXEC);
+  bool ok = check(context, "find the file system");
+  for (; ok && option[0] != NULL; option += 2) {
+    int kind = option[1] == NULL ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING;
+    ok = check(syscall(NR_FSCONFIG, context, kind, option[0], option[1], 0), "set an option");
+  }
+  if (!ok || !check(syscall(NR_FSCONFIG, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0),
+                    "create the file system")) {
+    return -1;
+  }
+  int tree = (int)syscall(NR_FSMOUNT, context, FSMOUNT_CLOEXEC, SAFE);
+  check(tree, "mount the file system");
+  return tree;
+}
+
+bool begin_mounts(int sandbox_namespace) {
+  sandbox = sandbox_namespace;
+  umask(0);
+  return check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
+         check(host = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "hold the host's mounts") &&
+         go(sandbox) && (own = open_exact("/.berm")) >= 0 &&
+         check(mknodat(own, "empty", S_IFREG | 0444, 0), "make a mask") &&
+         check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
+         check(mkdirat(own, "folder", 0), "make a mask");
+}
+
+static bool mount_bind(struct message *request) {
+  const char *way = request->word[4];
+  int from = strcmp(way, "held") == 0 ? layered : strcmp(way, "again") == 0 ? sandbox : host;
+  uint64_t attributes = strcmp(way, "device") == 0 ? MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY
+                        : strcmp(way, "ro") == 0   ? SAFE | MOUNT_ATTR_RDONLY
+                                                   : SAFE;
+  SCOPED int source = go(from) ? open_exact(request->word[3]) : -1;
+  SCOPED int tree = source >= 0 ? clone_tree(source, "", attributes) : -1;
+  return attach(tree, request);
+}
+
+// Later steps change the exposed view. It is shared, so they reach the copy that a file server has.
+static bool adopt_view(int tree) {
+  struct mount_change change = {.propagation = MS_SHARED};
+  sandbox = host;
+  drop_fd(&own);
+  return check(exposed = fcntl(tree, F_DUPFD_CLOEXEC, 0), "hold the view") &&
+         check(own = openat(tree, ".berm", O_PATH | O_NOFOLLOW | O_CLOEXEC), "hold the view") &&
+         check(
+             syscall(NR_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH | RECURSIVE, &change, sizeof change),
+             "share the view");
+}
+
+bool expose_view(const char *folder) {
+  SCOPED int tree = go(sandbox) ? clone_tree(AT_FDCWD, "/", SAFE) : -1;
+  SCOPED int target = tree >= 0 && go(host) ? open_exact(folder) : -1;
+  return attach_at(tree, target) && check(fchdir(tree), "enter the view") &&
+         check(syscall(SYS_umount2, "proc", DETACH), "leave out /proc") &&
+         check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev") && adopt_view(tree);
+}
+
+static bool mount_tmpfs(struct message *request) {
+  const char *options[] = {"mode", request->word[3], "size", request->word[4], NULL};
+  SCOPED int tree = new_file_system("tmpfs", options);
+  return attach(tree, request);
+}
+
+// Takes the lower, the upper and the work folder.
+static int new_overlay(char *const *folder) {
+  int layer[] = {-1, -1, -1};
+  char path[3][32];
+  bool ok = go(host);
+  for (size_t i = 0; ok && i < 3; i++) {
+    // By descriptor, also because overlayfs gives commas and colons in a path a meaning.
+    ok = (layer[i] = open_exact(folder[i])) >= 0;
+    snprintf(path[i], sizeof path[i], "/proc/self/fd/%d", layer[i]);
+  }
+  // Without "volatile", unmounting would flush the whole disk that holds the upper layer.
+  const char *options[] = {"lowerdir",  path[0], "upperdir", path[1], "workdir", path[2],
+                           "userxattr", NULL,    "volatile", NULL,    NULL};
+  int tree = ok ? new_file_system("overlay", options) : -1;
+  for (size_t i = 0; i < 3; i++) {
+    drop_fd(&layer[i]);
+  }
+  return tree;
+}
+
+void mount_overlay(struct message *request) {
+  SCOPED int tree = new_overlay(request->word + 3);
+  answer(attach(tree, request));
+}
+
+static bool go_layered(void) {
+  return layered >= 0 ? go(layered)
+                      : go(host) && check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
+                            check(layered = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
+                                  "hold the host's mounts");
+}
+
+void hold_folder(struct message *request) {
+  SCOPED int tree = new_overlay(request->word + 1);
+  SCOPED int target = tree >= 0 && go_layered() ? open_exact(request->word[1]) : -1;
+  answer(attach_at(tree, target));
+}
+
+static bool mount_file(struct message *request) {
+  const char *name = request->word[3];
+  mode_t mode = strncmp(request->word[4], "#!", 2) == 0 ? 0555 : 0444;
+  SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  bool ok = check(file, "make the file") &&
+            check(dprintf(file, "%s", request->word[4]), "write the file") && go(sandbox);
+  SCOPED int tree = ok ? clone_tree(own, name, SAFE | MOUNT_ATTR_RDONLY) : -1;
+  return attach(tree, request);
+}
+
+// Masks and veils are all mounts of a tmpfs. Stacking another on each rescan would use up mounts.
+static bool is_masked(int parent, int target) {
+  struct stat above, here;
+  struct statfs system;
+  return fstat(parent, &above) == 0 && fstat(target, &here) == 0 && above.st_dev != here.st_dev &&
+         fstatfs(target, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+         (system.f_flags & ST_RDONLY);
+}
+
+static int open_entry(int parent, const char *name) {
+  int fd = parent >= 0 ? openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+  return parent >= 0 && check(fd, "open the mount point") ? fd : -1;
+}
+
+static bool cover(int target, const char *mask) {
+  SCOPED int tree = clone_tree(own, is_folder(target) ? "folder" : mask, SAFE | MOUNT_ATTR_RDONLY);
+  return attach_at(tree, target);
+}
+
+static bool mount_mask(struct message *request) {
+  SCOPED int target = open_target(request, false);
+  return target >= 0 && cover(target, request->word[3]);
+}
+
+static bool restore_mask(struct message *request) {
+  const char *name = "";
+  SCOPED int parent = open_parent(request, &name);
+  SCOPED int target = open_entry(parent, name);
+  return target >= 0 && (is_masked(parent, target) || cover(target, request->word[3]));
+}
+
+// The root is sealed by now, so later files are written through a mount that is attached nowhere.
+static int open_own(const char *name, int flags, mode_t mode) {
+  struct mount_change change = {.clear = MOUNT_ATTR_RDONLY};
+  SCOPED int tree = go(sandbox) ? clone_tree(own, "", SAFE) : -1;
+  if (tree < 0 || !check(syscall(NR_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH, &change, sizeof change),
+                         "open Berm's own folder")) {
+    return -1;
+  }
+  int file = openat(tree, name, flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, mode);
+  check(file, "open the file");
+  return file;
+}
+
+// Blank lines suit any parser of settings. The rest of a large file is a hole, which costs nothing.
+static bool make_stand_in(const char *name, size_t size, mode_t mode) {
+  char lines[4096];
+  memset(lines, '\n', sizeof lines);
+  SCOPED int file = open_own(name, O_CREAT, mode);
+  return file >= 0 &&
+         check(write(file, lines, size < sizeof lines ? size : sizeof lines), "fill a stand-in") &&
+         check(ftruncate(file, (off_t)size), "fill a stand-in");
+}
+
+static bool mount_stand_in(struct message *request) {
+  size_t size = number(request->word[3]);
+  mode_t mode = number(request->word[4]) & 0555;
+  char name[64];
+  snprintf(name, sizeof name, "stand-in-%zu-%o", size, (unsigned)mode);
+  SCOPED int target = open_target(request, false);
+  struct stat wanted, shown;
+  if (target < 0 || (fstatat(own, name, &wanted, 0) < 0 && !make_stand_in(name, size, mode))) {
+    return false;
+  }
+  return (fstatat(own, name, &wanted, 0) == 0 && fstat(target, &shown) == 0 &&
+          wanted.st_dev == shown.st_dev && wanted.st_ino == shown.st_ino) ||
+         cover(target, name);
+}
+
+static bool restore_protection(struct message *request) {
+  SCOPED int target = open_target(request, false);
+  struct statfs system;
+  if (target < 0 || (fstatfs(target, &system) == 0 && (system.f_flags & ST_RDONLY))) {
+    return target >= 0;
+  }
+  SCOPED int tree = clone_tree(target, "", SAFE | MOUNT_ATTR_RDONLY);
+  return attach_at(tree, target);
+}
+
+static bool remove_mount(struct message *request) {
+  const char *name = "";
+  SCOPED int parent = open_parent(request, &name);
+  return parent >= 0 && check(fchdir(parent), "enter the folder") &&
+         check(syscall(SYS_umount2, name, DETACH | NO_FOLLOW), "unmount");
+}
+
+static bool append_to_file(struct message *request) {
+  const char *slash = strrchr(request->word[1], '/');
+  SCOPED int file = open_own(slash == NULL ? "" : slash + 1, O_APPEND, 0);
+  return file >= 0 && check(dprintf(file, "%s", request->word[3]), "write the file");
+}
+
+static bool make_link(struct message *request) {
+  const char *name;
+  SCOPED int parent = open_parent(request, &name);
+  return parent >= 0 && (symlinkat(request->word[3], parent, name) == 0 || errno == EEXIST ||
+                         check(-1, "make the link"));
+}
+
+static bool seal_mount(struct message *request) {
+  SCOPED int target = open_target(request, true);
+  return target >= 0 && restrict_mount(target, MOUNT_ATTR_RDONLY, 0);
+}
+
+static bool take_step(struct message *request) {
+  static const struct {
+    const char *name;
+    size_t words;
+    bool (*run)(struct message *);
+  } kinds[] = {{"bind", 5, mount_bind},
+               {"tmpfs", 5, mount_tmpfs},
+               {"file", 5, mount_file},
+               {"mask", 4, mount_mask},
+               {"link", 4, make_link},
+               {"seal", 3, seal_mount},
+               {"remask", 4, restore_mask},
+               {"stand-in", 5, mount_stand_in},
+               {"protect", 3, restore_protection},
+               {"unmount", 3, remove_mount},
+               {"append", 4, append_to_file}};
+  for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+    if (request->words == kinds[i].words && strcmp(request->word[0], kinds[i].name) == 0) {
+      return kinds[i].run(request);
+    }
+  }
+  errno = EPROTO;
+  return check(-1, "read the request");
+}
+
+void take_steps(struct message *request) {
+  long done = 0;
+  bool ok = true;
+  for (size_t at = 1; ok && at < request->words; done += ok) {
+    size_t words = number(request->word[at++]), left = request->words - at;
+    ok =
+        take_step(&(struct message){.word = request->word + at, .words = words > left ? 0 : words});
+    at += words;
+  }
+  say("ok", done, "", NULL, 0);
+  if (!ok) {
+    answer(false);
+  }
+}

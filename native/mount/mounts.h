@@ -1,0 +1,33 @@
+// A mount's request begins with PATH, the place inside, and CREATE: 1 if that place and its parents
+// may be made, 0 if they must exist.
+#pragma once
+
+#include "common/channel.h"
+
+bool begin_mounts(int sandbox_namespace);
+
+// steps (COUNT WORD...)...: takes each in turn, up to the first that fails. The answer's value is
+// how many were taken. After a failure, a second answer tells why. A step is one of:
+//   bind PATH CREATE SOURCE ro|rw|held|device|again (from the view itself)
+//   tmpfs PATH CREATE MODE SIZE
+//   file PATH CREATE NAME CONTENT
+//   mask PATH CREATE empty|denied
+//   link PATH CREATE TARGET
+//   seal PATH 0   makes the mount there read-only
+// These are for a sandbox that runs. The first three do nothing where their work is done already.
+//   remask PATH 0 empty|denied
+//   stand-in PATH 0 SIZE MODE
+//   protect PATH 0
+//   unmount PATH 0
+//   append PATH 0 TEXT   to a file that the step "file" made under PATH's last name
+void take_steps(struct message *request);
+
+// overlay PATH CREATE LOWER UPPER WORK
+void mount_overlay(struct message *request);
+
+// hold FOLDER UPPER WORK: from now on, a "held" bind sees the host's folder through a layer.
+
+void hold_folder(struct message *request);
+
+// Mounts the whole view but /proc and /dev on a folder, in the keeper's copy of the host's mounts.
+bool expose_view(const char *folder);

@@ -1,0 +1,203 @@
+#include "copy_up.h"
+
+#include "common/kernel.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <linux/openat2.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+// The depth keeps the recursion well within the stack. A sweep after the first collects what other
+// processes have made in the meantime.
+enum { MAX_DEPTH = 4096, SWEEPS = 4, LARGE_FILE = 1 << 20 };
+
+enum direction { FORWARD, BACK };
+
+struct place {
+  int parent;
+  const char *name;
+};
+
+static int depth;
+
+static int move_entries(int from, int to, enum direction direction);
+
+static int error_of(long result) { return result < 0 ? errno : 0; }
+
+static int move(struct place from, struct place to) {
+  return error_of(renameat2(from.parent, from.name, to.parent, to.name, RENAME_NOREPLACE));
+}
+
+int open_subfolder(int parent, const char *name) {
+  struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
+                         .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
+  return (int)syscall(NR_OPENAT2, parent, name, &how, sizeof how);
+}
+
+// Most calls take no O_PATH descriptor, but do take its name. That lasts until the next call.
+static const char *name_of(int fd) {
+  static char name[32];
+  snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
+  return name;
+}
+
+static int is_entry(const struct dirent *entry) {
+  return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+bool has_entries(int folder) {
+  DIR *list = opendir(name_of(folder));
+  struct dirent *entry = NULL;
+  if (list != NULL) {
+    while ((entry = readdir(list)) != NULL && !is_entry(entry)) {
+    }
+    closedir(list);
+  }
+  return entry != NULL;
+}
+
+// Access lists and labels are kept where the kernel lets this user set them.
+static int copy_attributes(int from, int to) {
+  static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+  removexattr(name_of(to), "system.posix_acl_access"); // inherited from the parent
+  removexattr(name_of(to), "system.posix_acl_default");
+  ssize_t length = listxattr(name_of(from), names, sizeof names);
+  for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
+    const char *name = names + at;
+    ssize_t size = getxattr(name_of(from), name, value, sizeof value);
+    if ((size < 0 || setxattr(name_of(to), name, value, (size_t)size, 0) < 0) &&
+        strncmp(name, "user.", 5) == 0) {
+      return errno;
+    }
+  }
+  return length < 0 && errno != ENOTSUP ? errno : 0;
+}
+
+static void restore(int folder, const struct stat *status) {
+  chmod(name_of(folder), status->st_mode & 07777);
+  utimensat(AT_FDCWD, name_of(folder), (struct timespec[]){status->st_atim, status->st_mtim}, 0);
+}
+
+// Empties the folder `old` into a new one at `to`. That takes the old one's name if `in_place`.
+static int rebuild(int old, const struct stat *status, struct place from, struct place to,
+                   bool in_place, enum direction direction) {
+  if (mkdirat(to.parent, to.name, 0700) < 0) {
+    return errno;
+  }
+  SCOPED int new = open_subfolder(to.parent, to.name);
+  int error = error_of(new < 0 ? -1 : chmod(name_of(new), 0700)); // whatever the umask
+  error = error != 0 ? error : copy_attributes(old, new);
+  for (int sweep = 1; error == 0 && (error = move_entries(old, new, direction)) == 0; sweep++) {
+    error = error_of(in_place ? renameat(to.parent, to.name, from.parent, from.name)
+                              : unlinkat(from.parent, from.name, AT_REMOVEDIR));
+    if (error == 0) {
+      restore(new, status);
+      return 0;
+    }
+    error = error == ENOTEMPTY && sweep < SWEEPS ? 0 : error;
+  }
+  // This needs no space: all that was moved is in the upper layer now, and goes back by rename.
+  if (new >= 0) {
+    move_entries(new, old, BACK);
+  }
+  unlinkat(to.parent, to.name, AT_REMOVEDIR);
+  return error;
+}
+
+static int move_folder(struct place from, struct place to, bool in_place,
+                       enum direction direction) {
+  struct stat status;
+  SCOPED int old = open_subfolder(from.parent, from.name);
+  if (old < 0 || fstat(old, &status) < 0) {
+    return errno == EXDEV ? EBUSY : errno;
+  }
+  // Renaming a folder needs no rights to what is in it, but moving its entries does.
+  bool closed = (status.st_mode & S_IRWXU) != S_IRWXU;
+  if (closed && chmod(name_of(old), (status.st_mode & 07777) | S_IRWXU) < 0) {
+    return errno;
+  }
+  int error = closed && !in_place ? move(from, to) : EXDEV;
+  bool rebuilt = false;
+  if (error == EXDEV) {
+    error = ++depth > MAX_DEPTH ? ELOOP : rebuild(old, &status, from, to, in_place, direction);
+    rebuilt = error == 0;
+    depth--;
+  }
+  if (!rebuilt) {
+    restore(old, &status);
+  }
+  return error;
+}
+
+// A rename would copy the file up as well, but under a lock that holds up every other rename
+// between two folders.
+static void copy_up_if_large(struct place file) {
+  struct stat status;
+  if (fstatat(file.parent, file.name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+      S_ISREG(status.st_mode) && status.st_size >= LARGE_FILE) {
+    utimensat(file.parent, file.name, (struct timespec[]){status.st_atim, {0, UTIME_OMIT}},
+              AT_SYMLINK_NOFOLLOW);
+  }
+}
+
+// The kernel refuses to move a mount point, so no hidden or protected file leaves its guard.
+static int move_entry(struct place from, struct place to, enum direction direction) {
+  copy_up_if_large(from);
+  int error = move(from, to);
+  if (error == EXDEV || error == EACCES) {
+    int as_folder = move_folder(from, to, false, direction);
+    error = as_folder == ENOTDIR ? error : as_folder;
+  }
+  return error == ENOENT && faccessat(from.parent, from.name, F_OK, AT_SYMLINK_NOFOLLOW) < 0
+             ? 0 // another process has removed it
+             : error;
+}
+
+static bool is_cancelled(void) {
+  sigset_t pending;
+  return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM);
+}
+
+// The way forward stops at the first failure. The way back saves all that it can.
+static int move_entries(int from, int to, enum direction direction) {
+  struct dirent **entry = NULL;
+  int count = scandirat(from, ".", &entry, is_entry, alphasort);
+  int error = error_of(count);
+  for (int i = 0; i < count; i++) {
+    if (error == 0 && direction == FORWARD && is_cancelled()) {
+      error = EINTR;
+    }
+    if (error == 0 || direction == BACK) {
+      const char *name = entry[i]->d_name;
+      int result = move_entry((struct place){from, name}, (struct place){to, name}, direction);
+      error = error != 0 ? error : result;
+    }
+    free(entry[i]);
+  }
+  free(entry);
+  return error;
+}
+
+int rebuild_in_place(int parent, const char *name) {
+  char spare[NAME_MAX + 1];
+  unsigned attempt = 0;
+  do {
+    snprintf(spare, sizeof spare, "%.200s.berm-moving-%u", name, ++attempt);
+  } while (faccessat(parent, spare, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+  struct place home = {parent, name}, aside = {parent, spare};
+  // The kernel's own checks come before the overlay's refusal: pins, permissions and Landlock.
+  int error = move(home, aside);
+  if (error == 0) {
+    return move(aside, home);
+  }
+  error = error == EXDEV ? move_folder(home, aside, true, FORWARD) : error;
+  // The caller would take these to be about its own target.
+  return error == EEXIST || error == ENOTEMPTY ? EBUSY : error;
+}

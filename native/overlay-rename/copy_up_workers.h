@@ -1,0 +1,20 @@
+// Children of the first process that each get one rename ready. They have its mounts and its
+// restrictions, so they can do nothing that the command could not.
+#pragma once
+
+#include "common/channel.h"
+
+#include <sys/types.h>
+
+// movable OLD NEW FLAGS [pipe, old base, new base, cgroup files...]
+// There is no answer. The pipe gets one byte: an errno, or 0 if the call should go on.
+void start_mover(struct message *request);
+
+// Takes any child's status from waitpid.
+void note_mover(pid_t pid, int status);
+
+// Has the movers put everything back, and starts no more.
+void recall_movers(void);
+
+bool is_mover(pid_t pid);
+bool has_movers(void);

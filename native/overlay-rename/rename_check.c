@@ -1,0 +1,139 @@
+#include "rename_check.h"
+
+#include "common/kernel.h"
+#include "copy_up.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+// Opens the folder that holds a path's last component, and points `name` at that.
+static int open_parent(int base, char *path, const char **name) {
+  for (size_t end = strlen(path); end > 0 && path[end - 1] == '/';) {
+    path[--end] = 0;
+  }
+  char *slash = strrchr(path, '/');
+  *name = slash == NULL ? path : slash + 1;
+  if (**name == 0 || strcmp(*name, ".") == 0 || strcmp(*name, "..") == 0) {
+    return -1;
+  }
+  if (slash != NULL) {
+    *slash = 0;
+  }
+  const char *folder = slash == NULL ? "." : slash == path ? "/" : path;
+  // The links in /proc/self would lead to this process's descriptors, not to the caller's.
+  struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                         .resolve = RESOLVE_NO_MAGICLINKS};
+  return (int)syscall(NR_OPENAT2, base, folder, &how, sizeof how);
+}
+
+static struct statx inspect(int fd) {
+  struct statx status = {0};
+  statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_NLINK | STATX_MNT_ID, &status);
+  return status;
+}
+
+// Replaces a folder with its parent, or with -1 at the top of the mount.
+static void climb(int *folder) {
+  SCOPED int below = *folder;
+  *folder = open_subfolder(below, "..");
+  if (*folder >= 0 && inspect(*folder).stx_ino == inspect(below).stx_ino) {
+    close(*folder);
+    *folder = -1;
+  }
+}
+
+static bool is_within(int folder, int ancestor) {
+  uint64_t wanted = inspect(ancestor).stx_ino;
+  SCOPED int step = dup(folder);
+  while (step >= 0 && inspect(step).stx_ino != wanted) {
+    climb(&step);
+  }
+  return step >= 0;
+}
+
+// A folder's lock is the byte at its inode number.
+static void lock(int locks, int folder, short type) {
+  struct flock range = {
+      .l_type = type, .l_start = (off_t)(inspect(folder).stx_ino & (INT64_MAX >> 1)), .l_len = 1};
+  fcntl(locks, F_SETLKW, &range);
+}
+
+// Waits for work on the same folder, above it or beneath it. Locks are taken upwards only, so no
+// two processes wait for each other.
+static void take_turn(int locks, int folder) {
+  lock(locks, folder, F_WRLCK);
+  SCOPED int step = dup(folder);
+  for (climb(&step); step >= 0; climb(&step)) {
+    lock(locks, step, F_RDLCK);
+  }
+}
+
+// An overlay gives a folder that is in both layers a link count of 1, and a change of owner that
+// changes nothing brings a lower folder into both. On btrfs, every folder has that count.
+static bool is_surely_movable(int folder) {
+  return fchownat(folder, "", (uid_t)-1, (gid_t)-1, AT_EMPTY_PATH) == 0 &&
+         inspect(folder).stx_nlink > 1;
+}
+
+static bool is_writable(int folder, const char *name) {
+  return faccessat(folder, name, W_OK, 0) == 0;
+}
+
+static bool can_go(int parent, const char *name, int destination) {
+  SCOPED int folder = open_subfolder(parent, name);
+  return folder >= 0 && !is_within(destination, folder) &&
+         (inspect(parent).stx_ino == inspect(destination).stx_ino || is_writable(parent, name));
+}
+
+static int prepare(int parent, const char *name, int locks) {
+  SCOPED int folder = open_subfolder(parent, name);
+  if (folder < 0) {
+    return 0;
+  }
+  take_turn(locks, folder);
+  SCOPED int current = open_subfolder(parent, name);
+  int error = current < 0 || is_surely_movable(current) ? 0 : rebuild_in_place(parent, name);
+  fcntl(locks, F_SETLK, &(struct flock){.l_type = F_UNLCK});
+  return error;
+}
+
+static bool suits(int parent, const char *name, unsigned flags) {
+  if (faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0) {
+    return errno == ENOENT && (flags == 0 || flags == RENAME_NOREPLACE);
+  }
+  SCOPED int folder = open_subfolder(parent, name);
+  return flags == RENAME_EXCHANGE || (flags == 0 && folder >= 0);
+}
+
+static bool is_occupied(int parent, const char *name) {
+  SCOPED int folder = open_subfolder(parent, name);
+  return folder >= 0 && has_entries(folder);
+}
+
+// The checks only spare a copy for a call that the kernel is going to refuse anyway.
+int make_movable(struct rename_call call, int locks) {
+  const char *old_name, *new_name;
+  SCOPED int from = open_parent(call.old_base, call.old_path, &old_name);
+  SCOPED int to = open_parent(call.new_base, call.new_path, &new_name);
+  struct statfs system;
+  if (from < 0 || to < 0 || fstatfs(from, &system) < 0 || system.f_type != OVERLAYFS_SUPER_MAGIC ||
+      inspect(from).stx_mnt_id != inspect(to).stx_mnt_id || !is_writable(from, ".") ||
+      !is_writable(to, ".") || !suits(to, new_name, call.flags) ||
+      (inspect(from).stx_ino == inspect(to).stx_ino && strcmp(old_name, new_name) == 0)) {
+    return 0;
+  }
+  bool exchange = call.flags == RENAME_EXCHANGE;
+  int error = 0;
+  if (can_go(from, old_name, to)) {
+    // Of all the faults, an overlay looks for this one only after it has answered EXDEV.
+    error = !exchange && is_occupied(to, new_name) ? ENOTEMPTY : prepare(from, old_name, locks);
+  }
+  return error == 0 && exchange && can_go(to, new_name, from) ? prepare(to, new_name, locks)
+                                                              : error;
+}
