@@ -4,6 +4,7 @@
 #   make OUT=FOLDER JAVA_HOME=JDK all     the programs and libraries, directly in OUT
 #   make OUT=FOLDER JAVA_HOME=JDK check   the same with warnings as errors, for this CPU and ARM64
 #   make OUT=FOLDER JAVA_HOME=JDK CLASSES=FOLDER jar   what the jar carries, below CLASSES
+#   make OUT=FOLDER JAVA_HOME=JDK SANITIZE=1 all       under ASan and UBSan; see sanitize/sanitize.mk
 
 ifndef OUT
 $(error name the folder to build in with OUT=FOLDER)
@@ -49,6 +50,10 @@ $(OUT)/libberm.so: $(call objects,macos/jni jni/libc jni/sha256 jni/escapes) $(P
 $(OUT)/libberm.so: LINK = -shared
 endif
 $(OUT)/berm-files: $(call objects,files)
+
+ifdef SANITIZE
+include sanitize/sanitize.mk
+endif
 
 COMPILE = mkdir -p $(@D) && $(CC) $(TARGET) $(FLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(PROGRAM)
