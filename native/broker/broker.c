@@ -1,4 +1,4 @@
-// The guard has the user's rights and no capabilities. It copies a call's arguments once, judges
+// The broker has the user's rights and no capabilities. It copies a call's arguments once, judges
 // the copy and acts on the copy. A call goes on by itself only if its registers decide it.
 
 #include "broker.h"
@@ -32,7 +32,7 @@ enum { SWEEP_MS = 200 };
 
 static pid_t first;
 
-static int become_first(int channel) {
+static int become_init(int channel) {
   sigset_t all;
   sigfillset(&all); // as the first process of a namespace ignores them
   if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 ||
@@ -41,8 +41,8 @@ static int become_first(int channel) {
       prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
     return 125;
   }
-  int status = run_inside(false);
-  end_tree(); // the guard may be gone
+  int status = run_init(false);
+  kill_tree(); // the broker may be gone
   return status;
 }
 
@@ -70,7 +70,7 @@ static bool scope(uint64_t scopes) {
 }
 
 // first SCOPES [its channel, the gateway's]; the answer is 1 if "socket" must be intercepted too
-static void start_first(struct message *request) {
+static void start_init(struct message *request) {
   if (!has_own_proc() || !check(can_read_memory() ? 0 : -1, "read a process's memory") ||
       !check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") ||
       !check(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt orphans") ||
@@ -79,17 +79,17 @@ static void start_first(struct message *request) {
     return;
   }
   if (first == 0) {
-    _exit(become_first(request->fd[0]));
+    _exit(become_init(request->fd[0]));
   }
   struct rlimit files;
   if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  guard_processes_under(first);
-  use_gateway(take_fd(request, 1));
+  set_process_root(first);
+  set_gateway_socket(take_fd(request, 1));
   if (drop_capabilities() && begin_unix_sockets()) {
-    say("ok", must_keep_sockets(), "", NULL, 0);
+    send_reply("ok", must_retain_sockets(), "", NULL, 0);
   } else {
     answer(false);
   }
@@ -99,7 +99,7 @@ static void start_first(struct message *request) {
 static void add_writable(struct message *request) {
   bool ok = true;
   for (size_t i = 1; ok && i < request->words; i++) {
-    SCOPED int place = open_exactly(request->word[i]);
+    SCOPED int place = open_no_symlinks(request->word[i]);
     ok = check(place, "open a writable path") && allow_binding(place);
   }
   answer(ok);
@@ -113,14 +113,14 @@ static void make_terminal(struct message *request) {
   if (check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
       check(other = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC),
             "open the terminal's other end")) {
-    say("ok", 0, "", (int[]){master, other}, 2);
+    send_reply("ok", 0, "", (int[]){master, other}, 2);
   } else {
     answer(false);
   }
 }
 
 // call NAME ID THREAD ARGUMENT*6 [listener]; the answer goes to the listener
-static void take_call(struct message *request) {
+static void handle_call(struct message *request) {
   struct call call = {request->word[1],
                       request->fd[0],
                       number(request->word[2]),
@@ -129,16 +129,16 @@ static void take_call(struct message *request) {
   for (size_t i = 0; i < 6; i++) {
     call.argument[i] = number(request->word[4 + i]);
   }
-  int (*const takers[])(const struct call *) = {take_socket_call, take_process_call};
-  int outcome = NOT_MINE;
-  for (size_t i = 0; outcome == NOT_MINE && i < sizeof takers / sizeof *takers; i++) {
+  int (*const takers[])(const struct call *) = {handle_socket_call, handle_process_call};
+  int outcome = UNHANDLED;
+  for (size_t i = 0; outcome == UNHANDLED && i < sizeof takers / sizeof *takers; i++) {
     outcome = takers[i](&call);
   }
-  conclude(&call, outcome == NOT_MINE ? ENOSYS : outcome);
+  answer_call(&call, outcome == UNHANDLED ? ENOSYS : outcome);
 }
 
 // A first process that a command has stopped would enforce no limit, so that ends the tree too.
-static bool first_runs(int signals) {
+static bool init_runs(int signals) {
   struct signalfd_siginfo ignored;
   (void)!read(signals, &ignored, sizeof ignored);
   bool runs = true;
@@ -152,13 +152,13 @@ static bool first_runs(int signals) {
   return runs;
 }
 
-int run_guard(void) {
+int run_broker(void) {
   static const struct handler handlers[] = {
-      {"first", 2, 2, start_first},      {"writable", 1, 0, add_writable},
+      {"first", 2, 2, start_init},       {"writable", 1, 0, add_writable},
       {"reachable", 2, 0, allow_socket}, {"terminal", 1, 0, make_terminal},
-      {"call", 10, 1, take_call},        {0},
+      {"call", 10, 1, handle_call},      {0},
   };
-  share_processes();
+  set_host_pid_namespace();
   sigset_t all, children;
   sigfillset(&all);
   sigemptyset(&children);
@@ -167,10 +167,10 @@ int run_guard(void) {
   sigprocmask(SIG_SETMASK, &all, NULL);
   struct pollfd source[] = {{CHANNEL_FD, POLLIN, 0},
                             {signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0}};
-  while (source[1].fd >= 0 && poll(source, 2, sweep_kept_sockets() ? SWEEP_MS : -1) >= 0 &&
-         (source[1].revents == 0 || first_runs(source[1].fd)) &&
+  while (source[1].fd >= 0 && poll(source, 2, sweep_retained_sockets() ? SWEEP_MS : -1) >= 0 &&
+         (source[1].revents == 0 || init_runs(source[1].fd)) &&
          (source[0].revents == 0 || serve(handlers))) {
   }
-  end_tree();
+  kill_tree();
   return 0;
 }

@@ -2,4 +2,4 @@
 // makes the system calls that Landlock cannot judge on behalf of their callers.
 #pragma once
 
-int run_guard(void);
+int run_broker(void);

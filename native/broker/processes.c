@@ -33,7 +33,7 @@ static const struct form {
 
 static pid_t first;
 
-void guard_processes_under(pid_t pid) { first = pid; }
+void set_process_root(pid_t pid) { first = pid; }
 
 // One member tells, since a group lies within a session, and the sandbox's are of its own making.
 static bool is_own_group(pid_t group) {
@@ -81,11 +81,11 @@ static int open_peer(const struct call *call) {
   return added < 0 ? -added : ANSWERED;
 }
 
-int take_process_call(const struct call *call) {
+int handle_process_call(const struct call *call) {
   for (const struct form *form = FORMS; form->name != NULL; form++) {
     if (is_call(call, form->name)) {
       return judge(call, form);
     }
   }
-  return is_call(call, "ioctl") ? open_peer(call) : NOT_MINE;
+  return is_call(call, "ioctl") ? open_peer(call) : UNHANDLED;
 }

@@ -4,5 +4,5 @@
 
 #include "common/seccomp_notify.h"
 
-void guard_processes_under(pid_t first);
-int take_process_call(const struct call *call);
+void set_process_root(pid_t first);
+int handle_process_call(const struct call *call);

@@ -8,17 +8,17 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-enum { MAX_KEPT = 1024, MAX_LISTENED = 256 };
+enum { MAX_RETAINED = 1024, MAX_LISTENED = 256 };
 
-static struct kept {
+static struct retained {
   int fd, number;
   long maker;
   ino_t inode;
-} kept[MAX_KEPT];
-static size_t kepts;
+} retained[MAX_RETAINED];
+static size_t retained_count;
 static ino_t listened[MAX_LISTENED];
 static size_t listens;
-static bool keeping;
+static bool retaining;
 
 int socket_option(int fd, int name) {
   int value;
@@ -31,30 +31,30 @@ bool has_peer(int fd) {
          getpeername(fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0;
 }
 
-bool must_keep_sockets(void) {
+bool must_retain_sockets(void) {
   SCOPED int self = (int)syscall(NR_PIDFD_OPEN, getpid(), 0);
   SCOPED int copy = (int)syscall(NR_PIDFD_GETFD, self, self, 0);
-  return keeping = copy < 0;
+  return retaining = copy < 0;
 }
 
-int make_kept_socket(const struct call *call) {
+int make_retained_socket(const struct call *call) {
   int type = (int)call->argument[1];
   long maker = caller_field(call, "status", "\nTgid:", 10);
-  if (kepts == MAX_KEPT) {
+  if (retained_count == MAX_RETAINED) {
     return ENOBUFS;
   }
   int fd = socket((int)call->argument[0], type | SOCK_CLOEXEC, (int)call->argument[2]);
   struct stat status;
   int number = fd < 0 || fstat(fd, &status) < 0 ? -errno : return_descriptor(call, fd, type);
   if (number < 0) {
-    drop_fd(&fd);
+    close_fd(&fd);
     return -number;
   }
-  kept[kepts++] = (struct kept){fd, number, maker, status.st_ino};
+  retained[retained_count++] = (struct retained){fd, number, maker, status.st_ino};
   return ANSWERED;
 }
 
-static bool is_held(const struct kept *copy) {
+static bool is_held(const struct retained *copy) {
   char path[64];
   struct stat status;
   snprintf(path, sizeof path, "/proc/%ld/fd/%d", copy->maker, copy->number);
@@ -62,30 +62,30 @@ static bool is_held(const struct kept *copy) {
 }
 
 // A copy that stayed would keep a connection open, or a port taken.
-bool sweep_kept_sockets(void) {
-  for (size_t i = kepts; i-- > 0;) {
-    bool listening = socket_option(kept[i].fd, SO_ACCEPTCONN) == 1;
+bool sweep_retained_sockets(void) {
+  for (size_t i = retained_count; i-- > 0;) {
+    bool listening = socket_option(retained[i].fd, SO_ACCEPTCONN) == 1;
     if (listening) {
-      listened[listens++ % MAX_LISTENED] = kept[i].inode;
+      listened[listens++ % MAX_LISTENED] = retained[i].inode;
     }
-    if (listening || has_peer(kept[i].fd) || !is_held(&kept[i])) {
-      close(kept[i].fd);
-      kept[i] = kept[--kepts];
+    if (listening || has_peer(retained[i].fd) || !is_held(&retained[i])) {
+      close(retained[i].fd);
+      retained[i] = retained[--retained_count];
     }
   }
-  return kepts > 0;
+  return retained_count > 0;
 }
 
-static int find_kept(const struct call *call) {
+static int find_retained(const struct call *call) {
   SCOPED int file = open_descriptor(call, (int)call->argument[0]);
   struct stat status;
   if (file < 0 || fstat(file, &status) < 0 || !S_ISSOCK(status.st_mode)) {
     return file < 0 ? file : -ENOTSOCK;
   }
-  sweep_kept_sockets();
-  for (size_t i = 0; i < kepts; i++) {
-    if (kept[i].inode == status.st_ino) {
-      int copy = fcntl(kept[i].fd, F_DUPFD_CLOEXEC, 0);
+  sweep_retained_sockets();
+  for (size_t i = 0; i < retained_count; i++) {
+    if (retained[i].inode == status.st_ino) {
+      int copy = fcntl(retained[i].fd, F_DUPFD_CLOEXEC, 0);
       return copy < 0 ? -errno : copy;
     }
   }
@@ -98,11 +98,11 @@ static int find_kept(const struct call *call) {
 }
 
 int borrow_socket(const struct call *call) {
-  if (keeping) {
-    return find_kept(call);
+  if (retaining) {
+    return find_retained(call);
   }
   SCOPED int process = (int)syscall(NR_PIDFD_OPEN, caller_field(call, "status", "\nTgid:", 10), 0);
-  if (process < 0 || !still_waits(call)) {
+  if (process < 0 || !is_pending(call)) {
     return -errno;
   }
   int fd = (int)syscall(NR_PIDFD_GETFD, process, (int)call->argument[0], 0);

@@ -15,16 +15,16 @@ enum { MAX_CONNECTORS = 256, BIND_TO_DEVICE = 62, LOOPBACK_DEVICE = 1 };
 static int gateway = -1;
 static size_t connectors;
 
-void use_gateway(int channel) { gateway = channel; }
+void set_gateway_socket(int channel) { gateway = channel; }
 
 void note_connector_ended(void) { connectors -= connectors > 0; }
 
-int connect_aside(const struct call *call, int fd, const struct address *to) {
+int connect_in_child(const struct call *call, int fd, const struct address *to) {
   pid_t child = connectors < MAX_CONNECTORS ? fork() : -1;
   if (child == 0) {
-    int outcome = outcome_of(connect(fd, &to->any, to->size));
+    int outcome = errno_of(connect(fd, &to->any, to->size));
     close(fd);
-    conclude(call, outcome);
+    answer_call(call, outcome);
     _exit(0);
   }
   connectors += child > 0;
@@ -32,7 +32,7 @@ int connect_aside(const struct call *call, int fd, const struct address *to) {
 }
 
 // Only a capability could undo this. It holds whatever the address, the wildcard included.
-static bool keep_on_loopback(int fd) {
+static bool bind_to_loopback(int fd) {
   return socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP &&
          (socket_option(fd, BIND_TO_DEVICE) == LOOPBACK_DEVICE ||
           setsockopt(fd, SOL_SOCKET, BIND_TO_DEVICE, &(int){LOOPBACK_DEVICE}, sizeof(int)) == 0);
@@ -68,18 +68,18 @@ static int ask_gateway(const char *name, int fd, const struct address *to) {
 
 static int connect_tcp(const struct call *call, int fd, int family, const struct address *to) {
   if (to->any.sa_family == AF_UNSPEC) {
-    return connect_aside(call, fd, to); // which disconnects
+    return connect_in_child(call, fd, to); // which disconnects
   }
   if (to->any.sa_family != family || to->size < (family == AF_INET ? sizeof to->four : 24)) {
     return to->any.sa_family != family ? EAFNOSUPPORT : EINVAL;
   }
-  if (has_peer(fd) || !keep_on_loopback(fd)) {
+  if (has_peer(fd) || !bind_to_loopback(fd)) {
     return has_peer(fd) ? EISCONN : EACCES;
   }
   struct in6_addr host = host_of(to);
   unsigned port = ntohs(to->four.sin_port);
   if (is_local(&host) && sandbox_serves(port)) {
-    return connect_aside(call, fd, to);
+    return connect_in_child(call, fd, to);
   }
   setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int)); // the gateway is on IPv4
   int error = ask_gateway("connect", fd, to);
@@ -91,16 +91,16 @@ static int connect_tcp(const struct call *call, int fd, int family, const struct
 
 static int listen_on(int fd, int family, int queue) {
   if (family != AF_INET && family != AF_INET6) {
-    return family == AF_UNIX ? outcome_of(listen(fd, queue)) : EOPNOTSUPP;
+    return family == AF_UNIX ? errno_of(listen(fd, queue)) : EOPNOTSUPP;
   }
-  return keep_on_loopback(fd) ? open_server(fd, queue) : EACCES;
+  return bind_to_loopback(fd) ? open_server(fd, queue) : EACCES;
 }
 
 static int use_address(const struct call *call, int fd, int family) {
   struct address address = {.size = (socklen_t)call->argument[2]};
   int error = address.size < sizeof(sa_family_t) || address.size >= sizeof address.space
                   ? EINVAL
-                  : copy_bytes(call, call->argument[1], address.space, address.size);
+                  : read_caller_bytes(call, call->argument[1], address.space, address.size);
   bool binds = is_call(call, "bind"), internet = family == AF_INET || family == AF_INET6;
   if (error != 0) {
     return error;
@@ -112,15 +112,15 @@ static int use_address(const struct call *call, int fd, int family) {
     return EACCES;
   }
   if (binds) {
-    return outcome_of(bind(fd, &address.any, address.size));
+    return errno_of(bind(fd, &address.any, address.size));
   }
-  return internet ? connect_tcp(call, fd, family, &address) : connect_aside(call, fd, &address);
+  return internet ? connect_tcp(call, fd, family, &address) : connect_in_child(call, fd, &address);
 }
 
-int take_socket_call(const struct call *call) {
+int handle_socket_call(const struct call *call) {
   bool listens = is_call(call, "listen"), connects = is_call(call, "connect");
   if (!listens && !connects && !is_call(call, "bind")) {
-    return is_call(call, "socket") ? make_kept_socket(call) : NOT_MINE;
+    return is_call(call, "socket") ? make_retained_socket(call) : UNHANDLED;
   }
   SCOPED int fd = borrow_socket(call);
   if (fd == -EISCONN || fd == -ENOTCONN) {

@@ -19,10 +19,10 @@ struct address {
 };
 
 // Takes the socket on which Doorman.java listens.
-void use_gateway(int channel);
+void set_gateway_socket(int channel);
 
-int take_socket_call(const struct call *call);
+int handle_socket_call(const struct call *call);
 
-// Connects and answers in a child, since a server with a full queue would hold the guard up.
-int connect_aside(const struct call *call, int fd, const struct address *to);
+// Connects and answers in a child, since a server with a full queue would hold the broker up.
+int connect_in_child(const struct call *call, int fd, const struct address *to);
 void note_connector_ended(void);

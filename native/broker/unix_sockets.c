@@ -68,7 +68,7 @@ static bool remember(int fd) {
 }
 
 void allow_socket(struct message *request) {
-  SCOPED int fd = open_exactly(request->word[1]);
+  SCOPED int fd = open_no_symlinks(request->word[1]);
   answer(check(fd >= 0 && remember(fd) ? 0 : -1, "open a granted socket"));
 }
 
@@ -111,18 +111,18 @@ static int bind_file(const struct call *call, int fd, const char *path) {
     umask(mask < 0 ? 077 : (mode_t)mask);
     _exit(fchdir(start) < 0 || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) < 0
               ? errno
-              : outcome_of(bind(fd, &address.any, address.size)));
+              : errno_of(bind(fd, &address.any, address.size)));
   }
   int status;
   return child > 0 && waitpid(child, &status, 0) > 0 && WIFEXITED(status) ? WEXITSTATUS(status)
                                                                           : EAGAIN;
 }
 
-// The path may lead to another socket by now. The new one cannot listen before the guard lets it,
+// The path may lead to another socket by now. The new one cannot listen before the broker lets it,
 // so one that takes a connection is not it.
-static bool is_silent(int place, int type) {
+static bool refuses_connections(int place, int type) {
   SCOPED int probe = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  struct address address = at_path(name_of(place).text);
+  struct address address = at_path(fd_path(place).text);
   return connect(probe, &address.any, address.size) < 0 && errno == ECONNREFUSED;
 }
 
@@ -137,11 +137,11 @@ int bind_unix(const struct call *call, int fd, const struct address *address) {
   }
   if (*path == 0) {
     struct address own = own_abstract(address);
-    return outcome_of(bind(fd, &own.any, own.size));
+    return errno_of(bind(fd, &own.any, own.size));
   }
   int error = has_room() ? bind_file(call, fd, path) : ENOBUFS;
   SCOPED int place = error == 0 ? open_named(call, AT_FDCWD, path, false) : -1;
-  if (place >= 0 && is_silent(place, socket_option(fd, SO_TYPE))) {
+  if (place >= 0 && refuses_connections(place, socket_option(fd, SO_TYPE))) {
     remember(place);
   }
   return error;
@@ -154,7 +154,7 @@ int connect_unix(const struct call *call, int fd, const struct address *address)
   }
   if (*path == 0) {
     struct address own = own_abstract(address);
-    return connect_aside(call, fd, &own);
+    return connect_in_child(call, fd, &own);
   }
   SCOPED int place = open_named(call, AT_FDCWD, path, true);
   struct stat status;
@@ -163,8 +163,8 @@ int connect_unix(const struct call *call, int fd, const struct address *address)
   }
   for (size_t i = 0; i < files; i++) {
     if (file[i].device == status.st_dev && file[i].inode == status.st_ino) {
-      struct address exact = at_path(name_of(place).text);
-      return connect_aside(call, fd, &exact);
+      struct address exact = at_path(fd_path(place).text);
+      return connect_in_child(call, fd, &exact);
     }
   }
   return ECONNREFUSED; // as for a file that an earlier run has left, which programs then replace

@@ -32,9 +32,9 @@ bool check(long result, const char *step) {
 
 void answer(bool ok) {
   if (ok) {
-    say("ok", 0, "", NULL, 0);
+    send_reply("ok", 0, "", NULL, 0);
   } else {
-    say("error", failed_errno, failed_step, NULL, 0);
+    send_reply("error", failed_errno, failed_step, NULL, 0);
   }
 }
 
@@ -59,7 +59,7 @@ bool send_words_on(int channel, const char *text, size_t size, const int *fd, si
   return sendmsg(channel, &header, MSG_NOSIGNAL | flags) == (ssize_t)(sizeof length + size);
 }
 
-void say(const char *name, long value, const char *detail, const int *fd, size_t fds) {
+void send_reply(const char *name, long value, const char *detail, const int *fd, size_t fds) {
   char text[256];
   int length = snprintf(text, sizeof text, "%.32s%c%ld%c%.128s", name, 0, value, 0, detail) + 1;
   // Never wait: a command could fill the channel with stop events while the supervisor is
@@ -121,14 +121,14 @@ bool serve(const struct handler *handlers) {
         message.fds >= handlers->fds) {
       handlers->run(&message);
     } else {
-      say("error", EPROTO, "read the request", NULL, 0);
+      send_reply("error", EPROTO, "read the request", NULL, 0);
     }
   }
-  forget_message(&message);
+  free_message(&message);
   return open;
 }
 
-void forget_message(struct message *message) {
+void free_message(struct message *message) {
   for (size_t i = 0; i < message->fds; i++) {
     close(message->fd[i]);
   }

@@ -37,9 +37,9 @@ bool send_words(const char *text, size_t size, const int *fd, size_t fds, int fl
 bool send_words_on(int channel, const char *text, size_t size, const int *fd, size_t fds,
                    int flags);
 bool receive_on(int channel, struct message *message);
-void forget_message(struct message *message);
+void free_message(struct message *message);
 
-void say(const char *name, long value, const char *detail, const int *fd, size_t fds);
+void send_reply(const char *name, long value, const char *detail, const int *fd, size_t fds);
 
 // Answers "ok", or "error" with errno and the step last passed to check().
 void answer(bool ok);

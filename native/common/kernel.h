@@ -40,16 +40,16 @@ struct landlock_path {
 } __attribute__((packed));
 
 // Opens a path as a path, and follows no link.
-static inline int open_exactly(const char *path) {
+static inline int open_no_symlinks(const char *path) {
   uint64_t how[3] = {O_PATH | O_NOFOLLOW | O_CLOEXEC, 0, NO_LINKS};
   return (int)syscall(NR_OPENAT2, AT_FDCWD, path, how, sizeof how);
 }
 
-static inline void drop_fd(int *fd) {
+static inline void close_fd(int *fd) {
   if (*fd >= 0) {
     close(*fd);
   }
 }
 
 // Declares a descriptor that is closed when it goes out of scope.
-#define SCOPED __attribute__((cleanup(drop_fd)))
+#define SCOPED __attribute__((cleanup(close_fd)))

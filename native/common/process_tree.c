@@ -16,9 +16,9 @@ static bool shared;
 static pid_t *listed;
 static size_t count, room;
 
-void share_processes(void) { shared = true; }
+void set_host_pid_namespace(void) { shared = true; }
 
-bool shares_processes(void) { return shared; }
+bool in_host_pid_namespace(void) { return shared; }
 
 // Zero if there is no such process.
 static pid_t parent_of(pid_t pid) {
@@ -126,7 +126,7 @@ void signal_tree(int signal) {
 }
 
 // Only children are signalled, whose ids cannot pass on before they are reaped. Theirs come next.
-void end_tree(void) {
+void kill_tree(void) {
   while (shared) {
     pid_t reaped;
     while ((reaped = waitpid(-1, NULL, WNOHANG | __WALL)) > 0) {

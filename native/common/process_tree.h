@@ -6,8 +6,8 @@
 #include <sys/types.h>
 
 // Declares that the host's processes are in sight.
-void share_processes(void);
-bool shares_processes(void);
+void set_host_pid_namespace(void);
+bool in_host_pid_namespace(void);
 
 // The id may be a thread's. No process descends from itself.
 bool descends_from(pid_t pid, pid_t ancestor);
@@ -18,4 +18,4 @@ ssize_t list_tree(const pid_t **pids);
 void signal_tree(int signal);
 
 // Kills and reaps every descendant.
-void end_tree(void);
+void kill_tree(void);

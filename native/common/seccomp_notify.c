@@ -17,11 +17,9 @@ enum { AT_NUMBER = 1, AND_ANSWER = 2 };
 
 bool is_call(const struct call *call, const char *name) { return strcmp(call->name, name) == 0; }
 
-bool still_waits(const struct call *call) {
-  return ioctl(call->listener, ID_VALID, &call->id) == 0;
-}
+bool is_pending(const struct call *call) { return ioctl(call->listener, ID_VALID, &call->id) == 0; }
 
-void conclude(const struct call *call, int outcome) {
+void answer_call(const struct call *call, int outcome) {
   struct seccomp_notif_resp reply = {call->id, 0, outcome > 0 ? -outcome : 0,
                                      outcome == PROCEED ? CONTINUE : 0};
   if (outcome != ANSWERED) {
@@ -55,7 +53,7 @@ int return_descriptor(const struct call *call, int fd, int flags) {
   return added;
 }
 
-int outcome_of(long result) { return result < 0 ? errno : 0; }
+int errno_of(long result) { return result < 0 ? errno : 0; }
 
 bool can_read_memory(void) {
   char from = 0, to;
@@ -63,14 +61,14 @@ bool can_read_memory(void) {
          0;
 }
 
-int copy_bytes(const struct call *call, uint64_t address, void *to, size_t size) {
+int read_caller_bytes(const struct call *call, uint64_t address, void *to, size_t size) {
   ssize_t copied = process_vm_readv(call->thread, &(struct iovec){to, size}, 1,
                                     &(struct iovec){(void *)address, size}, 1, 0);
-  return copied < 0 ? errno : (size_t)copied != size ? EFAULT : still_waits(call) ? 0 : EINTR;
+  return copied < 0 ? errno : (size_t)copied != size ? EFAULT : is_pending(call) ? 0 : EINTR;
 }
 
-int write_bytes(const struct call *call, uint64_t address, const void *from, size_t size) {
-  if (!still_waits(call)) {
+int write_caller_bytes(const struct call *call, uint64_t address, const void *from, size_t size) {
+  if (!is_pending(call)) {
     return EINTR;
   }
   ssize_t copied = process_vm_writev(call->thread, &(struct iovec){(void *)from, size}, 1,
@@ -79,11 +77,11 @@ int write_bytes(const struct call *call, uint64_t address, const void *from, siz
 }
 
 // By the page, since the one after the text may not be mapped.
-int copy_text(const struct call *call, uint64_t address, char *to, size_t size) {
+int read_caller_string(const struct call *call, uint64_t address, char *to, size_t size) {
   for (size_t done = 0, part; done < size; done += part) {
     part = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
     part = part < size - done ? part : size - done;
-    int error = copy_bytes(call, address + done, to + done, part);
+    int error = read_caller_bytes(call, address + done, to + done, part);
     if (error != 0 || memchr(to + done, 0, part) != NULL) {
       return error;
     }
@@ -98,7 +96,7 @@ long caller_field(const struct call *call, const char *file, const char *label, 
   ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
   text[length > 0 ? length : 0] = 0;
   const char *found = strstr(text, label);
-  return found == NULL || !still_waits(call) ? -1 : strtol(found + strlen(label), NULL, base);
+  return found == NULL || !is_pending(call) ? -1 : strtol(found + strlen(label), NULL, base);
 }
 
 static int open_link(const struct call *call, const char *link) {
@@ -108,7 +106,7 @@ static int open_link(const struct call *call, const char *link) {
   if (fd < 0) {
     return errno == ENOENT ? -EBADF : -errno;
   }
-  if (!still_waits(call)) {
+  if (!is_pending(call)) {
     close(fd);
     return -EINTR;
   }
@@ -137,7 +135,7 @@ int open_start(const struct call *call, int folder, const char **text) {
   return open_descriptor(call, **text == '/' ? AT_FDCWD : folder);
 }
 
-// Any other link in /proc would be the guard's own, or lead to a host process's files.
+// Any other link in /proc would be the broker's own, or lead to a host process's files.
 int open_named(const struct call *call, int folder, const char *text, bool follow) {
   int start = open_start(call, folder, &text);
   if (start < 0 || *text == 0) {
@@ -149,8 +147,8 @@ int open_named(const struct call *call, int folder, const char *text, bool follo
   return fd < 0 ? -error : fd;
 }
 
-struct own_name name_of(int fd) {
-  struct own_name name;
+struct fd_path fd_path(int fd) {
+  struct fd_path name;
   snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
   return name;
 }

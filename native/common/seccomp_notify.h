@@ -15,11 +15,11 @@ struct call {
 };
 
 // The outcome of a call is zero, an errno, or one of these.
-enum { NOT_MINE = -1, ANSWERED = -2, PROCEED = -3 };
+enum { UNHANDLED = -1, ANSWERED = -2, PROCEED = -3 };
 
 bool is_call(const struct call *call, const char *name);
-bool still_waits(const struct call *call);
-void conclude(const struct call *call, int outcome);
+bool is_pending(const struct call *call);
+void answer_call(const struct call *call, int outcome);
 
 // Makes a copy of a descriptor the call's result, and returns its number there or minus errno.
 int return_descriptor(const struct call *call, int fd, int flags);
@@ -35,10 +35,10 @@ bool return_number(const struct call *call, int number);
 bool can_read_memory(void);
 
 // These return zero or an errno.
-int copy_bytes(const struct call *call, uint64_t address, void *to, size_t size);
-int copy_text(const struct call *call, uint64_t address, char *to, size_t size);
-int write_bytes(const struct call *call, uint64_t address, const void *from, size_t size);
-int outcome_of(long result);
+int read_caller_bytes(const struct call *call, uint64_t address, void *to, size_t size);
+int read_caller_string(const struct call *call, uint64_t address, char *to, size_t size);
+int write_caller_bytes(const struct call *call, uint64_t address, const void *from, size_t size);
+int errno_of(long result);
 
 // A number in one of the caller's files in /proc, or -1.
 long caller_field(const struct call *call, const char *file, const char *label, int base);
@@ -49,9 +49,9 @@ int open_descriptor(const struct call *call, int fd); // AT_FDCWD is the current
 int open_start(const struct call *call, int folder, const char **text);
 int open_named(const struct call *call, int folder, const char *text, bool follow);
 
-struct own_name {
+struct fd_path {
   char text[32];
 };
 
 // A path for one of this process's descriptors.
-struct own_name name_of(int fd);
+struct fd_path fd_path(int fd);

@@ -62,9 +62,9 @@ static int read_operand(const struct call *call, int folder, int path, struct op
   operand->start = folder == NONE ? AT_FDCWD : (int)call->argument[folder];
   operand->by_descriptor = path == NONE;
   operand->text[0] = 0;
-  operand->error = path == NONE
-                       ? (operand->start == AT_FDCWD ? EBADF : 0)
-                       : copy_text(call, call->argument[path], operand->text, sizeof operand->text);
+  operand->error = path == NONE ? (operand->start == AT_FDCWD ? EBADF : 0)
+                                : read_caller_string(call, call->argument[path], operand->text,
+                                                     sizeof operand->text);
   if (operand->error != 0) {
     operand->text[0] = 0;
   }
@@ -77,7 +77,7 @@ static int read_open_how(struct file_call *request) {
   if (size < OPEN_HOW_SIZE || size > sizeof how) {
     return size < OPEN_HOW_SIZE ? EINVAL : E2BIG;
   }
-  int error = copy_bytes(request->call, request->value[0], how, size);
+  int error = read_caller_bytes(request->call, request->value[0], how, size);
   if (error == 0 && syscall(NR_OPENAT2, -1, "", how, size) < 0 && errno != ENOENT) {
     error = errno;
   }
@@ -117,17 +117,17 @@ static int read_times(int number, struct file_call *request) {
   uint64_t from = request->value[0];
   times[0] = times[1] = (struct timespec){0, UTIME_NOW};
   if (from == 0 || number == SYS_utimensat) {
-    return from == 0 ? 0 : copy_bytes(request->call, from, times, sizeof request->times);
+    return from == 0 ? 0 : read_caller_bytes(request->call, from, times, sizeof request->times);
   }
 #ifdef SYS_utime
   if (number == SYS_utime) {
-    int error = copy_bytes(request->call, from, &given, sizeof given.seconds);
+    int error = read_caller_bytes(request->call, from, &given, sizeof given.seconds);
     times[0] = (struct timespec){given.seconds.actime, 0};
     times[1] = (struct timespec){given.seconds.modtime, 0};
     return error;
   }
 #endif
-  int error = copy_bytes(request->call, from, &given, sizeof given.micro);
+  int error = read_caller_bytes(request->call, from, &given, sizeof given.micro);
   for (size_t i = 0; error == 0 && i < 2; i++) {
     error = given.micro[i].tv_usec < 0 || given.micro[i].tv_usec >= 1000000 ? EINVAL : 0;
     times[i] = (struct timespec){given.micro[i].tv_sec, error ? 0 : given.micro[i].tv_usec * 1000};

@@ -18,9 +18,9 @@ static _Thread_local struct {
   int folder, status;
 } caller = {0, -1, -1};
 
-void forget_caller(void) {
-  drop_fd(&caller.folder);
-  drop_fd(&caller.status);
+void close_caller_files(void) {
+  close_fd(&caller.folder);
+  close_fd(&caller.status);
   caller.folder = caller.status = -1;
   caller.thread = 0;
 }
@@ -30,9 +30,9 @@ static int open_of_caller(const struct call *call, const char *name, int flags) 
   if (fd < 0) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d", call->thread);
-    forget_caller();
+    close_caller_files();
     caller.folder = open(path, AS_FOLDER);
-    if (caller.folder < 0 || !still_waits(call)) {
+    if (caller.folder < 0 || !is_pending(call)) {
       return -EINTR;
     }
     caller.thread = call->thread;
@@ -41,13 +41,13 @@ static int open_of_caller(const struct call *call, const char *name, int flags) 
   return fd < 0 ? -errno : fd;
 }
 
-int take_umask(const struct call *call) {
+int copy_caller_umask(const struct call *call) {
   char text[160]; // the field follows the program's name, in which a line break is escaped
   ssize_t length =
       caller.thread == call->thread ? pread(caller.status, text, sizeof text - 1, 0) : -1;
   if (length < 0) {
     int status = open_of_caller(call, "status", O_RDONLY | O_CLOEXEC);
-    drop_fd(&caller.status);
+    close_fd(&caller.status);
     caller.status = status;
     length = pread(status, text, sizeof text - 1, 0);
   }
@@ -60,14 +60,14 @@ int take_umask(const struct call *call) {
   return 0;
 }
 
-int open_callers(const struct call *call, int fd, int flags) {
+int open_caller_fd(const struct call *call, int fd, int flags) {
   char name[24];
   snprintf(name, sizeof name, "fd/%d", fd);
   int file = open_of_caller(call, fd == AT_FDCWD ? "cwd" : name, O_PATH | O_CLOEXEC | flags);
   return file == -ENOENT ? -EBADF : file;
 }
 
-bool is_only_a_path(int fd) {
+bool is_o_path(int fd) {
   char name[24];
   struct stat link;
   snprintf(name, sizeof name, "fd/%d", fd);
@@ -85,10 +85,10 @@ static bool has_signal(const struct call *call) {
 
 // Once the gate has a call, only a fatal signal ends its wait. The kernel acts on ERESTARTSYS only
 // in a thread that it has woken for a signal, so one that another thread soon takes must not count.
-int pause_for(const struct call *call) {
+int sleep_before_retry(const struct call *call) {
   unlock_names();
-  hand_over();
+  start_successor();
   bool had_signal = has_signal(call);
   usleep(PAUSE_MICROSECONDS);
-  return !still_waits(call) || (had_signal && has_signal(call)) ? RESTART_IF_ASKED : 0;
+  return !is_pending(call) || (had_signal && has_signal(call)) ? RESTART_IF_ASKED : 0;
 }

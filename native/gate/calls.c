@@ -44,14 +44,14 @@ static int find(const struct file_call *request, struct operand *operand) {
     return error > 0 && creates && operand->place.slash ? EISDIR : error; // by a link's own slash
   }
   int error = find_open(request->call, operand->start, &operand->place);
-  return error == 0 && !(request->flags & AT_EMPTY_PATH) && is_only_a_path(operand->start) ? EBADF
-                                                                                           : error;
+  return error == 0 && !(request->flags & AT_EMPTY_PATH) && is_o_path(operand->start) ? EBADF
+                                                                                      : error;
 }
 
-static void leave(struct file_call *request) {
+static void release(struct file_call *request) {
   unlock_names();
-  leave_place(&request->target.place);
-  leave_place(&request->source.place);
+  close_place(&request->target.place);
+  close_place(&request->source.place);
 }
 
 static bool gives_a_name(enum operation operation) {
@@ -70,7 +70,7 @@ static int find_source_of_link(struct file_call *request) {
   const struct place *source = &request->source.place;
   int error = find(request, &request->source);
   return error != 0                    ? error
-         : source->status.st_mode == 0 ? (source->standing.judged ? 0 : ENOENT)
+         : source->status.st_mode == 0 ? (source->path_class.judged ? 0 : ENOENT)
          : source->slash && !S_ISDIR(source->status.st_mode) ? ENOTDIR
                                                              : 0;
 }
@@ -90,11 +90,11 @@ static int lock_and_find(struct file_call *request, bool exclusive) {
 // Without mounts, the project and the sandbox's own folders may share a file system. No file may
 // have a name on both sides, or cross over with descriptors that the gate never saw.
 static bool crosses_the_gate(const struct file_call *request) {
-  return has_source(request) && (request->source.place.standing.zone == GATED) !=
-                                    (request->target.place.standing.zone == GATED);
+  return has_source(request) && (request->source.place.path_class.zone == GATED) !=
+                                    (request->target.place.path_class.zone == GATED);
 }
 
-static bool is_a_way(const struct place *place) {
+static bool is_folder_or_symlink(const struct place *place) {
   return S_ISDIR(place->status.st_mode) || S_ISLNK(place->status.st_mode);
 }
 
@@ -107,15 +107,15 @@ static bool is_judged(const struct file_call *request) {
     return false; // the kernel refuses it
   }
   // A folder or a link gives the paths beneath it a new meaning.
-  bool leads_on = request->operation == MAKE_SYMLINK || (moves && is_a_way(source)) ||
-                  (exchanges && is_a_way(target));
-  return (target->standing.judged && !target->unlinked) ||
-         (moves && source->standing.judged && !source->unlinked) ||
-         (leads_on && target->standing.zone == GATED);
+  bool leads_on = request->operation == MAKE_SYMLINK || (moves && is_folder_or_symlink(source)) ||
+                  (exchanges && is_folder_or_symlink(target));
+  return (target->path_class.judged && !target->unlinked) ||
+         (moves && source->path_class.judged && !source->unlinked) ||
+         (leads_on && target->path_class.zone == GATED);
 }
 
 // Outside the writable roots, only what is in no file system may change.
-static int objection_outside(const struct file_call *request) {
+static int error_outside_roots(const struct file_call *request) {
   const struct place *place = &request->target.place;
   SCOPED int file = open_place(place);
   struct statvfs system;
@@ -148,9 +148,9 @@ static bool is_hosts_file(const struct file_call *request) {
 
 static int make_call(struct file_call *request) {
   const struct place *target = &request->target.place;
-  enum zone zone = target->standing.zone;
-  if (has_source(request) && request->source.place.standing.zone > zone) {
-    zone = request->source.place.standing.zone;
+  enum zone zone = target->path_class.zone;
+  if (has_source(request) && request->source.place.path_class.zone > zone) {
+    zone = request->source.place.path_class.zone;
   }
   if ((zone == FREE || zone == PLAIN) && !may_proceed(request) && is_hosts_file(request)) {
     zone = OUTSIDE;
@@ -164,9 +164,9 @@ static int make_call(struct file_call *request) {
       is_in_proc(target)) {
     return may_proceed(request) ? PROCEED : EACCES;
   }
-  int objection = zone == OUTSIDE && !may_proceed(request) ? objection_outside(request) : 0;
-  if (objection != 0) { // scripts touch /dev/null
-    return request->operation == SET_TIMES && S_ISCHR(target->status.st_mode) ? 0 : objection;
+  int denial = zone == OUTSIDE && !may_proceed(request) ? error_outside_roots(request) : 0;
+  if (denial != 0) { // scripts touch /dev/null
+    return request->operation == SET_TIMES && S_ISCHR(target->status.st_mode) ? 0 : denial;
   }
   return request->operation == OPEN      ? open_file(request)
          : request->operation < TRUNCATE ? change_entry(request)
@@ -185,13 +185,13 @@ static void describe(struct file_call *request, struct question *question) {
   add_number(question, request->operation == SET_MODE ? request->value[0] & 07777 : 0);
   add_number(question, has_source(request) ? source->status.st_mode & S_IFMT : 0);
   add_number(question, target->status.st_mode & S_IFMT);
-  add_prefix(question, target->path, target->standing.git_folder);
-  add_prefix(question, source->path, source->standing.git_folder);
+  add_prefix(question, target->path, target->path_class.git_folder);
+  add_prefix(question, source->path, source->path_class.git_folder);
 }
 
 static int find_again(struct file_call *request, bool exclusive, const struct question *asked) {
   struct question question;
-  leave(request);
+  release(request);
   int error = lock_and_find(request, exclusive);
   if (error != 0) {
     return error;
@@ -205,14 +205,14 @@ static int find_again(struct file_call *request, bool exclusive, const struct qu
 // The first question is asked without the lock, so that a suspended judge holds up no other run.
 static int make_judged_call(struct file_call *request) {
   unlock_names();
-  hand_over();
-  enter_judge();
+  start_successor();
+  lock_judge();
   enter_step(request->call);
-  int outcome = take_staged_call(request);
+  int outcome = handle_staged_call(request);
   struct question question;
   describe(request, &question);
   struct answer answer = {.content = -1};
-  if (outcome == NOT_MINE) {
+  if (outcome == UNHANDLED) {
     answer = ask_judge(&question, false);
     outcome = answer.verdict == DONE || answer.verdict == STAGE
                   ? 0
@@ -222,22 +222,23 @@ static int make_judged_call(struct file_call *request) {
     }
     if (outcome == 0 && (answer.verdict == DONE || answer.verdict == STAGE)) {
       unlock_names();
-      outcome = answer.verdict == STAGE ? stage(request, &answer) : tell(request->call, &answer);
+      outcome = answer.verdict == STAGE ? stage_call(request, &answer)
+                                        : notify_caller(request->call, &answer);
     } else if (outcome == 0) {
       request->watched = answer.verdict == WATCH;
-      leave_judge();
+      unlock_judge();
       return answer.verdict == LOCK ? EPROTO : make_call(request);
     }
   }
-  drop_fd(&answer.content);
-  leave_judge();
+  close_fd(&answer.content);
+  unlock_judge();
   return outcome;
 }
 
 // Until the gate has received a call, a signal fails it with EINTR unless its handler asks for
 // restarts. These shells' handler for SIGCHLD does not, so a job's end could fail a redirection.
 // They wait for jobs in sigsuspend, which is never restarted, so nothing else changes for them.
-static int restart_shells_calls(const struct call *call) {
+static int add_sa_restart_for_shells(const struct call *call) {
   enum { FLAGS_OFFSET = 8, RESTART = 0x10000000 };
   char link[32], program[PATH_MAX] = {0};
   snprintf(link, sizeof link, "/proc/%d/exe", call->thread);
@@ -246,8 +247,8 @@ static int restart_shells_calls(const struct call *call) {
                          : "";
   uint64_t flags, at = call->argument[1] + FLAGS_OFFSET;
   if ((strcmp(name, "dash") == 0 || strcmp(name, "ash") == 0 || strcmp(name, "busybox") == 0) &&
-      copy_bytes(call, at, &flags, sizeof flags) == 0) {
-    write_bytes(call, at, &(uint64_t){flags | RESTART}, sizeof flags);
+      read_caller_bytes(call, at, &flags, sizeof flags) == 0) {
+    write_caller_bytes(call, at, &(uint64_t){flags | RESTART}, sizeof flags);
   }
   return PROCEED;
 }
@@ -278,8 +279,8 @@ static int make_file_call(struct file_call *request) {
     clear_place(&request->source.place);
     outcome = lock_and_find(request, attempt > 0);
     outcome = outcome == 0 ? make_found_call(request) : outcome;
-    leave(request);
-    if (outcome == LEASED && (outcome = pause_for(request->call)) == 0) {
+    release(request);
+    if (outcome == LEASED && (outcome = sleep_before_retry(request->call)) == 0) {
       outcome = AGAIN;
       attempt = 0;
     }
@@ -287,18 +288,18 @@ static int make_file_call(struct file_call *request) {
   return outcome == AGAIN ? EBUSY : outcome;
 }
 
-int take_gated_call(const struct call *call, int number) {
+int handle_gated_call(const struct call *call, int number) {
   if (number == SYS_rt_sigaction) {
-    return restart_shells_calls(call);
+    return add_sa_restart_for_shells(call);
   }
-  int served = take_server_call(call, number);
-  if (served != NOT_MINE) {
+  int served = handle_file_server_call(call, number);
+  if (served != UNHANDLED) {
     return served;
   }
   if (number == SYS_close || number == SYS_fstat || number == SYS_newfstatat) {
-    return take_watched_call(call, number);
+    return handle_watched_call(call, number);
   }
-  settle_before(call);
+  judge_staged_before(call);
   struct file_call request;
   int outcome = read_file_call(call, number, &request);
   if (outcome == EPERM) { // a program that its user cannot read has memory that nobody can

@@ -51,7 +51,7 @@ static inline bool has_source(const struct file_call *request) {
 }
 
 // Returns the call's outcome.
-int take_gated_call(const struct call *call, int number);
+int handle_gated_call(const struct call *call, int number);
 
 // Copies a call's arguments. Returns zero or its outcome.
 int read_file_call(const struct call *call, int number, struct file_call *request);

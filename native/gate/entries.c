@@ -15,8 +15,8 @@ static int make_link(struct file_call *request) {
   if (file < 0) {
     return -file;
   }
-  int error = outcome_of(linkat(AT_FDCWD, name_of(file).text, target->folder,
-                                entry_name(target).text, AT_SYMLINK_FOLLOW));
+  int error = errno_of(linkat(AT_FDCWD, fd_path(file).text, target->folder, entry_name(target).text,
+                              AT_SYMLINK_FOLLOW));
   if (error == 0) {
     note_link(source, target, file);
   }
@@ -26,12 +26,12 @@ static int make_link(struct file_call *request) {
 static int move(struct file_call *request) {
   struct place *source = &request->source.place, *target = &request->target.place;
   // The mount would go along, to a path at which the table does not know it.
-  if ((source->standing.zone != GATED && is_above_a_gated_root(source->path)) ||
-      (target->standing.zone != GATED && is_above_a_gated_root(target->path))) {
+  if ((source->path_class.zone != GATED && is_above_a_gated_root(source->path)) ||
+      (target->path_class.zone != GATED && is_above_a_gated_root(target->path))) {
     return EBUSY;
   }
-  int error = outcome_of(syscall(SYS_renameat2, source->folder, entry_name(source).text,
-                                 target->folder, entry_name(target).text, request->flags));
+  int error = errno_of(syscall(SYS_renameat2, source->folder, entry_name(source).text,
+                               target->folder, entry_name(target).text, request->flags));
   if (error == 0 && !(request->flags & RENAME_EXCHANGE) &&
       source->status.st_ino != target->status.st_ino) {
     note_unlink(&target->status);
@@ -41,7 +41,7 @@ static int move(struct file_call *request) {
 
 static int remove_name(struct place *place) {
   bool counts = has_own_links() && inspect(place) == 0;
-  int error = outcome_of(unlinkat(place->folder, entry_name(place).text, 0));
+  int error = errno_of(unlinkat(place->folder, entry_name(place).text, 0));
   if (error == 0 && counts) {
     note_unlink(&place->status);
   }
@@ -53,22 +53,22 @@ static int make_change_of_entry(struct file_call *request, void *unused) {
   struct place *place = &request->target.place;
   struct entry_name name = entry_name(place);
   bool has_mode = request->operation == MAKE_FOLDER || request->operation == MAKE_NODE;
-  int error = has_mode ? take_umask(request->call) : 0;
+  int error = has_mode ? copy_caller_umask(request->call) : 0;
   if (error != 0) {
     return error;
   }
   switch (request->operation) {
   case MAKE_FOLDER:
-    return outcome_of(mkdirat(place->folder, name.text, (mode_t)request->value[0]));
+    return errno_of(mkdirat(place->folder, name.text, (mode_t)request->value[0]));
   case MAKE_NODE:
-    return outcome_of(
+    return errno_of(
         syscall(SYS_mknodat, place->folder, name.text, request->value[0], request->value[1]));
   case MAKE_SYMLINK:
-    return outcome_of(symlinkat(request->source.text, place->folder, name.text));
+    return errno_of(symlinkat(request->source.text, place->folder, name.text));
   case UNLINK:
     return remove_name(place);
   case REMOVE_FOLDER:
-    return outcome_of(unlinkat(place->folder, name.text, AT_REMOVEDIR));
+    return errno_of(unlinkat(place->folder, name.text, AT_REMOVEDIR));
   case LINK:
     return make_link(request);
   default:

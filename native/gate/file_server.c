@@ -23,7 +23,7 @@ void expect_file_server(struct message *request) {
   answer(true);
 }
 
-void leave_served_view(char *path) {
+void strip_served_prefix(char *path) {
   if (view_length > 0 && strncmp(path, view, view_length) == 0 && path[view_length] == '/') {
     memmove(path, path + view_length, strlen(path + view_length) + 1);
   }
@@ -31,17 +31,17 @@ void leave_served_view(char *path) {
 
 // A refusal fails the next look at the file instead. Git takes one as soon as it has closed an
 // index, and gives up then.
-static int take_close(const struct call *call) {
-  int outcome = take_watched_call(call, SYS_close);
+static int handle_close(const struct call *call) {
+  int outcome = handle_watched_call(call, SYS_close);
   if (outcome > 0) {
     struct place place;
-    enter_judge();
+    lock_judge();
     if (find_open(call, (int)call->argument[0], &place) == 0 && !place.unlinked) {
       strcpy(refused_path, place.path);
       refusal = outcome;
     }
-    leave_judge();
-    leave_place(&place);
+    unlock_judge();
+    close_place(&place);
   }
   return PROCEED;
 }
@@ -52,48 +52,48 @@ static int report_status(const struct call *call, int content) {
     return errno;
   }
   status.st_nlink = 1; // or the guest takes the file for deleted
-  return write_bytes(call, call->argument[2], &status, sizeof status);
+  return write_caller_bytes(call, call->argument[2], &status, sizeof status);
 }
 
 // The kernel passes on no descriptor that is only a path, so that gets a readable one.
-static int hand_out(const struct call *call, int content) {
+static int pass_descriptor(const struct call *call, int content) {
   int flags = (int)call->argument[2];
   SCOPED int fd = flags & O_PATH ? fcntl(content, F_DUPFD_CLOEXEC, 0)
-                                 : open(name_of(content).text, O_RDONLY | O_CLOEXEC);
+                                 : open(fd_path(content).text, O_RDONLY | O_CLOEXEC);
   int added = fd < 0 ? -errno : return_descriptor(call, fd, flags);
   return added < 0 ? -added : ANSWERED;
 }
 
 // A lookup changes nothing, so the kernel may make any that names no staged file.
-static int take_lookup(const struct call *call, int number) {
+static int handle_lookup(const struct call *call, int number) {
   char text[PATH_MAX];
   if ((!has_staged_files() && refusal == 0) ||
-      copy_text(call, call->argument[1], text, sizeof text) != 0) {
+      read_caller_string(call, call->argument[1], text, sizeof text) != 0) {
     return PROCEED;
   }
   struct place place;
   int error = find_named(call, (int)call->argument[0], text, NAME_ONLY, 0, &place);
-  leave_place(&place);
-  if (error != 0 || !place.standing.judged) {
+  close_place(&place);
+  if (error != 0 || !place.path_class.judged) {
     return PROCEED;
   }
-  hand_over();
-  enter_judge();
+  start_successor();
+  lock_judge();
   int content = find_staged(place.path), outcome = PROCEED;
   if (refusal != 0 && strcmp(place.path, refused_path) == 0) {
     outcome = atomic_exchange(&refusal, 0);
   } else if (content >= 0) {
-    outcome = number == SYS_openat ? hand_out(call, content) : report_status(call, content);
+    outcome = number == SYS_openat ? pass_descriptor(call, content) : report_status(call, content);
   }
-  leave_judge();
+  unlock_judge();
   return outcome;
 }
 
-int take_server_call(const struct call *call, int number) {
+int handle_file_server_call(const struct call *call, int number) {
   bool reads = number == SYS_openat && !(call->argument[2] & (O_ACCMODE | O_CREAT | O_TRUNC));
-  return view_length == 0                    ? NOT_MINE
-         : number == SYS_close               ? take_close(call)
+  return view_length == 0                    ? UNHANDLED
+         : number == SYS_close               ? handle_close(call)
          : number == SYS_fstat               ? PROCEED
-         : number == SYS_newfstatat || reads ? take_lookup(call, number)
-                                             : NOT_MINE;
+         : number == SYS_newfstatat || reads ? handle_lookup(call, number)
+                                             : UNHANDLED;
 }

@@ -9,7 +9,7 @@
 void expect_file_server(struct message *request);
 
 // Turns a path in that view into the one that the table and the judge know.
-void leave_served_view(char *path);
+void strip_served_prefix(char *path);
 
-// Returns NOT_MINE for a call that is gated as any command's is.
-int take_server_call(const struct call *call, int number);
+// Returns UNHANDLED for a call that is gated as any command's is.
+int handle_file_server_call(const struct call *call, int number);

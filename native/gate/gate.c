@@ -43,7 +43,7 @@ static _Thread_local struct source *leading;
 
 static void *serve_source(void *source);
 
-bool start_gate_thread(void *(*work)(void *), void *argument) {
+bool start_thread_detached(void *(*work)(void *), void *argument) {
   pthread_attr_t attributes;
   pthread_t thread;
   sigset_t all;
@@ -62,13 +62,13 @@ bool start_gate_thread(void *(*work)(void *), void *argument) {
 
 static bool add_user(struct source *source) {
   source->users++;
-  bool started = start_gate_thread(serve_source, source);
+  bool started = start_thread_detached(serve_source, source);
   source->users -= !started;
   return started;
 }
 
 // At the limit on processes this thread stays, and the other calls wait.
-void hand_over(void) {
+void start_successor(void) {
   if (leading != NULL && add_user(leading)) {
     leading = NULL;
   }
@@ -86,7 +86,7 @@ static bool serve_listener(int listener) {
   }
   struct call call = {"", listener, notice.id, (pid_t)notice.pid, {0}};
   memcpy(call.argument, notice.data.args, sizeof call.argument);
-  conclude(&call, take_gated_call(&call, notice.data.nr));
+  answer_call(&call, handle_gated_call(&call, notice.data.nr));
   return true;
 }
 
@@ -118,14 +118,14 @@ static bool serve_request(void) {
     for (size_t i = 0; i < 6; i++) {
       call.argument[i] = number(request.word[4 + i]);
     }
-    conclude(&call, take_gated_call(&call, (int)number(request.word[1])));
+    answer_call(&call, handle_gated_call(&call, (int)number(request.word[1])));
   } else if (open) {
-    hand_over();
-    settle_staged(false);
+    start_successor();
+    judge_staged(false);
     record_results(false);
     send_words_on(requests, "flushed", sizeof "flushed", NULL, 0, 0);
   }
-  forget_message(&request);
+  free_message(&request);
   return open;
 }
 
@@ -135,7 +135,7 @@ static void *serve_source(void *argument) {
   while (open && leading != NULL) {
     open = source->listener < 0 ? serve_request() : serve_listener(source->listener);
   }
-  forget_caller();
+  close_caller_files();
   if (--source->users == 0 && source->listener >= 0) {
     close(source->listener);
     free(source);
@@ -148,7 +148,7 @@ static bool make_ruleset(uint64_t rights) {
   ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
   bool ok = check(ruleset, "create a Landlock ruleset");
   for (size_t i = 0; ok && free_root(i) != NULL; i++) {
-    SCOPED int root = open_exactly(free_root(i));
+    SCOPED int root = open_no_symlinks(free_root(i));
     ok = root < 0 || add_rule(ruleset, root, rights); // without the rule, a write only fails
   }
   return ok;
@@ -164,18 +164,18 @@ static bool is_kernel_at_least(int major, int minor) {
 
 // The judge's first message is the table, with the project's lock, the socket for requests, and the
 // descriptors of any journal.
-static bool meet_judge(int judge) {
+static bool connect_judge(int judge) {
   struct message greeting = {0};
   errno = EPROTO;
   bool ok = check(receive_on(judge, &greeting) && greeting.fds >= 2 ? 0 : -1, "hear the judge") &&
             check(replace_table(greeting.word, greeting.words) ? 0 : -1, "read the table");
   if (ok) {
-    use_judge(judge);
-    use_lock(take_fd(&greeting, 0));
+    set_judge_socket(judge);
+    set_lock_file(take_fd(&greeting, 0));
     requests = take_fd(&greeting, 1);
-    use_journal(&greeting, 2);
+    set_journal_fds(&greeting, 2);
   }
-  forget_message(&greeting);
+  free_message(&greeting);
   return ok;
 }
 
@@ -188,25 +188,25 @@ void start_gate(struct message *request) {
                                               : take_way_to_judge();
   uint64_t rights = number(request->word[1]);
   listens = strcmp(request->word[2], "own") == 0;
-  begin_replays();
+  detect_interruptible_calls();
   receive_notices_end = is_kernel_at_least(6, 11);
-  bool ok = check(judge, "reach the judge") && meet_judge(judge) &&
-            (rights == 0 || make_ruleset(rights)) && check(begin_places(), "open /proc") &&
+  bool ok = check(judge, "reach the judge") && connect_judge(judge) &&
+            (rights == 0 || make_ruleset(rights)) && check(open_fd_folder(), "open /proc") &&
             check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "make a socket pair");
   from_commands = ends[0];
   to_gate = ends[1];
   answer(ok && check(add_user(&supervisor) ? 0 : -1, "start a thread"));
 }
 
-void end_gate(void) {
+void stop_gate(void) {
   if (requests >= 0) {
     signal_tree(SIGKILL); // first, since a suspended judge would keep this waiting
-    settle_staged(true);
+    judge_staged(true);
     record_results(true);
   }
 }
 
-bool give_up_writing(void) {
+bool apply_gate_ruleset(void) {
   return ruleset < 0 || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
 }
 
@@ -218,7 +218,7 @@ bool send_to_gate(int listener) {
   return send_words_on(to_gate, "listener", sizeof "listener", &listener, 1, 0);
 }
 
-int keep_way_to_gate(int first) {
+int renumber_gate_fds(int first) {
   int *const kept[] = {&ruleset, &to_gate};
   for (size_t i = 0; i < 2; i++) { // out of the way first, since one may have the other's number
     if (*kept[i] >= 0 && (*kept[i] = fcntl(*kept[i], F_DUPFD_CLOEXEC, first + 2)) < 0) {

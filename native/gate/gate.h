@@ -15,20 +15,20 @@
 void start_gate(struct message *request);
 
 // Kills the commands, and has what is still staged judged. For the first process, as it ends.
-void end_gate(void);
+void stop_gate(void);
 
 // For a command's process, before it executes. Without a gate, the first does nothing.
-bool give_up_writing(void);
+bool apply_gate_ruleset(void);
 bool has_gate(void);
 bool gate_listens(void);
 bool send_to_gate(int listener);
 
 // For a child that closes its descriptors: moves those that the functions above need to this number
 // and the next, and returns the first that it may close.
-int keep_way_to_gate(int first);
+int renumber_gate_fds(int first);
 
 // For a thread of the gate, before anything slow: another thread takes the next calls.
-void hand_over(void);
+void start_successor(void);
 
 // The thread is detached, and takes no signal.
-bool start_gate_thread(void *(*work)(void *), void *argument);
+bool start_thread_detached(void *(*work)(void *), void *argument);

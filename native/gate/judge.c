@@ -24,11 +24,11 @@ static const struct answer FAILURE = {DONE, EIO, -1, ""};
 static int judge = -1;
 static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
 
-void use_judge(int socket) { judge = socket; }
+void set_judge_socket(int socket) { judge = socket; }
 
-void enter_judge(void) { pthread_mutex_lock(&asking); }
+void lock_judge(void) { pthread_mutex_lock(&asking); }
 
-void leave_judge(void) { pthread_mutex_unlock(&asking); }
+void unlock_judge(void) { pthread_mutex_unlock(&asking); }
 
 void add_prefix(struct question *question, const char *word, size_t length) {
   if (length < sizeof question->text - question->size) { // the judge refuses one that is cut short
@@ -103,7 +103,7 @@ static struct answer ask(const struct question *question, bool locked, const cha
   struct answer answer = FAILURE;
   bool ok = send_question(question, locked, content, size) && receive_on(judge, &reply) &&
             read_answer(&reply, &answer);
-  forget_message(&reply);
+  free_message(&reply);
   if (!ok) {
     shutdown(judge, SHUT_RDWR); // or a later question could get this one's answer
   }
@@ -114,35 +114,36 @@ struct answer ask_judge(const struct question *question, bool locked) {
   return ask(question, locked, NULL, 0);
 }
 
-struct answer show_judge(const struct question *question, const char *content, size_t size) {
+struct answer ask_judge_with_content(const struct question *question, const char *content,
+                                     size_t size) {
   struct answer answer = ask(question, false, content, size);
   if (answer.verdict == LOCK) {
     lock_names(true);
     answer = ask(question, true, content, size);
     unlock_names();
   }
-  drop_fd(&answer.content);
+  close_fd(&answer.content);
   answer.content = -1;
   return answer;
 }
 
 // Docker's filter refuses pidfd_getfd. A file must not be opened again, which could widen access.
-static int reopen_errors(const struct call *call) {
+static int reopen_caller_stderr(const struct call *call) {
   SCOPED int stream = open_descriptor(call, STDERR_FILENO);
   struct stat status;
   return fstat(stream, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))
-             ? open(name_of(stream).text, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
+             ? open(fd_path(stream).text, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
              : -1;
 }
 
-int borrow_errors(const struct call *call) {
+int get_caller_stderr(const struct call *call) {
   SCOPED int process = (int)syscall(NR_PIDFD_OPEN, caller_field(call, "status", "\nTgid:", 10), 0);
-  int errors = still_waits(call) ? (int)syscall(NR_PIDFD_GETFD, process, STDERR_FILENO, 0) : -1;
-  return errors < 0 && (errno == EPERM || errno == ENOSYS) ? reopen_errors(call) : errors;
+  int errors = is_pending(call) ? (int)syscall(NR_PIDFD_GETFD, process, STDERR_FILENO, 0) : -1;
+  return errors < 0 && (errno == EPERM || errno == ENOSYS) ? reopen_caller_stderr(call) : errors;
 }
 
 // A line would garble a full-screen agent and never reach its model, so that gets an error instead.
-int tell_through(int errors, const struct answer *answer) {
+int write_notice(int errors, const struct answer *answer) {
   struct termios modes;
   struct pollfd room = {errors, POLLOUT, 0};
   if (answer->notice[0] == 0 || errors < 0) {
@@ -157,7 +158,7 @@ int tell_through(int errors, const struct answer *answer) {
   return answer->value;
 }
 
-int tell(const struct call *call, const struct answer *answer) {
-  SCOPED int errors = answer->notice[0] == 0 ? -1 : borrow_errors(call);
-  return tell_through(errors, answer);
+int notify_caller(const struct call *call, const struct answer *answer) {
+  SCOPED int errors = answer->notice[0] == 0 ? -1 : get_caller_stderr(call);
+  return write_notice(errors, answer);
 }

@@ -30,9 +30,9 @@ struct answer {
   char notice[1024];
 };
 
-void use_judge(int socket);
-void enter_judge(void);
-void leave_judge(void);
+void set_judge_socket(int socket);
+void lock_judge(void);
+void unlock_judge(void);
 
 void begin_question(struct question *question, const char *operation, const char *path);
 void add_word(struct question *question, const char *word);
@@ -42,11 +42,12 @@ void add_number(struct question *question, unsigned long long number);
 // Without a judge, the answer is EIO.
 struct answer ask_judge(const struct question *question, bool locked);
 // For a thread that does not have the names locked.
-struct answer show_judge(const struct question *question, const char *content, size_t size);
+struct answer ask_judge_with_content(const struct question *question, const char *content,
+                                     size_t size);
 
 // The caller's very own standard error, or -1.
-int borrow_errors(const struct call *call);
+int get_caller_stderr(const struct call *call);
 
 // Writes an answer's notice there, and returns the outcome for the call that it is about.
-int tell_through(int errors, const struct answer *answer);
-int tell(const struct call *call, const struct answer *answer);
+int write_notice(int errors, const struct answer *answer);
+int notify_caller(const struct call *call, const struct answer *answer);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct answer show_file_to_judge(const char *operation, const char *path, int file) {
+struct answer ask_judge_about_file(const char *operation, const char *path, int file) {
   struct stat status;
   struct answer failure = {DONE, EIO, -1, ""};
   char *content = fstat(file, &status) == 0 && status.st_size <= MAX_CONTENT
@@ -27,7 +27,8 @@ struct answer show_file_to_judge(const char *operation, const char *path, int fi
   add_number(&question, status.st_mode);
   add_number(&question, (unsigned long long)status.st_mtim.tv_sec * 1000000000 +
                             (unsigned long long)status.st_mtim.tv_nsec);
-  struct answer answer = size < 0 ? failure : show_judge(&question, content, (size_t)size);
+  struct answer answer =
+      size < 0 ? failure : ask_judge_with_content(&question, content, (size_t)size);
   free(content);
   return answer;
 }
@@ -37,13 +38,13 @@ static int land_link(const struct file_call *request, const char *text, size_t s
   begin_question(&question, "land", request->target.place.path);
   add_number(&question, S_IFLNK | 0777);
   add_number(&question, 0);
-  struct answer answer = show_judge(&question, text, size);
-  return tell(request->call, &answer);
+  struct answer answer = ask_judge_with_content(&question, text, size);
+  return notify_caller(request->call, &answer);
 }
 
 static int land(const struct file_call *request, int file) {
-  struct answer answer = show_file_to_judge("land", request->target.place.path, file);
-  return tell(request->call, &answer);
+  struct answer answer = ask_judge_about_file("land", request->target.place.path, file);
+  return notify_caller(request->call, &answer);
 }
 
 // The source is the judge's held version, or else what the caller could read there.
@@ -65,7 +66,7 @@ static int land_source(struct file_call *request, const struct answer *version) 
   if (!S_ISREG(status.st_mode)) {
     return S_ISLNK(status.st_mode) ? land(request, file) : EPERM;
   }
-  SCOPED int readable = open(name_of(file).text, O_RDONLY | O_CLOEXEC);
+  SCOPED int readable = open(fd_path(file).text, O_RDONLY | O_CLOEXEC);
   return readable < 0 ? errno : land(request, readable);
 }
 
@@ -74,7 +75,7 @@ static int stage_move(struct file_call *request, const struct answer *version) {
   struct place *source = &request->source.place;
   bool renames = request->operation == RENAME;
 
-  int error = renames ? outcome_of(faccessat(source->folder, ".", W_OK, 0)) : 0;
+  int error = renames ? errno_of(faccessat(source->folder, ".", W_OK, 0)) : 0;
   if (error == 0) {
     forget_staged(request->target.place.path);
   }
@@ -102,11 +103,11 @@ static int check_rights(struct file_call *request) {
   if (place->status.st_mode != 0 && request->operation == SET_MODE) {
     return place->status.st_uid == geteuid() ? 0 : EPERM;
   }
-  return outcome_of(
+  return errno_of(
       faccessat(place->folder, writes && place->status.st_mode != 0 ? place->name : ".", W_OK, 0));
 }
 
-int stage(struct file_call *request, struct answer *version) {
+int stage_call(struct file_call *request, struct answer *version) {
   int error = check_rights(request);
   if (error != 0 || request->operation == OPEN) {
     return error != 0 ? error : stage_open(request, version);

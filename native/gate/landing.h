@@ -6,8 +6,8 @@
 #include "judge.h"
 
 // Makes a call whose verdict was STAGE.
-int stage(struct file_call *request, struct answer *version);
+int stage_call(struct file_call *request, struct answer *version);
 
 // With "land", the judge holds what is not trusted. With "peek" it leaves that, since the file may
 // be unfinished.
-struct answer show_file_to_judge(const char *operation, const char *path, int file);
+struct answer ask_judge_about_file(const char *operation, const char *path, int file);

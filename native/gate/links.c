@@ -28,7 +28,7 @@ struct own {
 
 static void *own_files;
 static atomic_size_t own_count;
-static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static int compare(const void *first, const void *second) {
   const struct own *a = first, *b = second;
@@ -59,20 +59,20 @@ static long long birth_of(int file) {
 bool has_own_links(void) { return own_count > 0; }
 
 bool has_other_own_names(const struct stat *status) {
-  pthread_mutex_lock(&guard);
+  pthread_mutex_lock(&mutex);
   const struct own *own = find(status);
   bool has = own != NULL && own->names > 1;
-  pthread_mutex_unlock(&guard);
+  pthread_mutex_unlock(&mutex);
   return has;
 }
 
 void note_unlink(const struct stat *before) {
-  pthread_mutex_lock(&guard);
+  pthread_mutex_lock(&mutex);
   struct own *own = before->st_mode == 0 ? NULL : find(before);
   if (own != NULL && --own->names == 0) {
     forget(own);
   }
-  pthread_mutex_unlock(&guard);
+  pthread_mutex_unlock(&mutex);
 }
 
 // The kernel grants no lease on a file that any descriptor or mapping can still write.
@@ -85,26 +85,26 @@ bool has_writer(const char *path, int flags) {
 // A descriptor whose name has gone does not tell what the file's other name has become. The judge
 // lets no file take on a role while it is open for writing, so such a one is still ordinary.
 static bool is_shared(const struct place *place) {
-  if (place->standing.zone != GATED || !S_ISREG(place->status.st_mode) ||
+  if (place->path_class.zone != GATED || !S_ISREG(place->status.st_mode) ||
       place->status.st_nlink <= !place->unlinked) {
     return false;
   }
   SCOPED int file = open_place(place);
   long long birth = birth_of(file);
-  pthread_mutex_lock(&guard);
+  pthread_mutex_lock(&mutex);
   struct own *own = find(&place->status);
   bool shared = own == NULL || own->birth != birth || place->status.st_nlink > own->names;
-  pthread_mutex_unlock(&guard);
-  return shared || (place->unlinked && !has_writer(name_of(file).text, 0));
+  pthread_mutex_unlock(&mutex);
+  return shared || (place->unlinked && !has_writer(fd_path(file).text, 0));
 }
 
 // A name that the judge is asked about never shares its inode with one that can be written.
 void note_link(const struct place *source, const struct place *target, int file) {
   const struct stat *before = &source->status;
-  bool is_own = !target->standing.judged && (source->unlinked || !source->standing.judged) &&
+  bool is_own = !target->path_class.judged && (source->unlinked || !source->path_class.judged) &&
                 !is_shared(source);
   struct own now = {before->st_dev, before->st_ino, birth_of(file), before->st_nlink + 1};
-  pthread_mutex_lock(&guard);
+  pthread_mutex_lock(&mutex);
   struct own *own = find(before);
   if (own != NULL) {
     forget(own);
@@ -113,7 +113,7 @@ void note_link(const struct place *source, const struct place *target, int file)
     *own = now;
     own_count += tsearch(own, &own_files, compare) != NULL;
   }
-  pthread_mutex_unlock(&guard);
+  pthread_mutex_unlock(&mutex);
 }
 
 static void copy_attributes(int from, int to) {
@@ -140,22 +140,21 @@ static int copy(int from, int to, const struct stat *status) {
     count = copy_file_range(from, NULL, to, NULL, 1 << 30, 0);
     count = count < 0 ? sendfile(to, from, NULL, 1 << 30) : count;
   } while (count > 0);
-  int error = outcome_of(count);
+  int error = errno_of(count);
   copy_metadata(from, to, status);
   return error;
 }
 
-static struct own_name draft_name(void) {
+static struct fd_path draft_name(void) {
   unsigned long long token = 0;
-  struct own_name name;
+  struct fd_path name;
   (void)!getrandom(&token, sizeof token, 0);
   snprintf(name.text, sizeof name.text, ".berm-%016llx", token);
   return name;
 }
 
 static int put_in_place(struct place *place, const char *draft, int error) {
-  error =
-      error != 0 ? error : outcome_of(renameat(place->folder, draft, place->folder, place->name));
+  error = error != 0 ? error : errno_of(renameat(place->folder, draft, place->folder, place->name));
   if (error != 0) {
     unlinkat(place->folder, draft, 0);
   }
@@ -163,7 +162,7 @@ static int put_in_place(struct place *place, const char *draft, int error) {
 }
 
 // The kernel grants a write lease only to a file's sole user.
-bool may_replace_unnoticed(const struct place *place) {
+bool is_replaceable(const struct place *place) {
   SCOPED int fd =
       openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   return fd >= 0 && place->status.st_nlink == 1 && faccessat(place->folder, ".", W_OK, 0) == 0 &&
@@ -171,7 +170,7 @@ bool may_replace_unnoticed(const struct place *place) {
 }
 
 int replace_with_empty(struct place *place) {
-  struct own_name draft = draft_name();
+  struct fd_path draft = draft_name();
   SCOPED int original =
       openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   SCOPED int own = original < 0 ? -1
@@ -193,7 +192,7 @@ static int replace_with_copy(struct place *place) {
     return errno == EWOULDBLOCK ? LEASED : errno == ENOENT ? AGAIN : errno;
   }
   unlock_names();
-  hand_over();
+  start_successor();
   SCOPED int own = openat(place->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
   int error = own < 0 ? 0 : copy(original, own, &before);
   lock_names(true);
@@ -201,10 +200,10 @@ static int replace_with_copy(struct place *place) {
       place->status.st_ino != before.st_ino) {
     return error != 0 ? error : AGAIN;
   }
-  struct own_name draft = draft_name();
+  struct fd_path draft = draft_name();
   const char *name = draft.text;
   if (own >= 0) {
-    error = outcome_of(linkat(AT_FDCWD, name_of(own).text, place->folder, name, AT_SYMLINK_FOLLOW));
+    error = errno_of(linkat(AT_FDCWD, fd_path(own).text, place->folder, name, AT_SYMLINK_FOLLOW));
   } else { // NFS has no O_TMPFILE
     own = openat(place->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     error = own < 0 ? errno : copy(original, own, &before);
@@ -212,7 +211,7 @@ static int replace_with_copy(struct place *place) {
   return put_in_place(place, name, error);
 }
 
-int leave_shared_inode(struct place *place) {
+int break_hard_link(struct place *place) {
   if (!is_shared(place)) {
     return 0;
   }

@@ -14,10 +14,10 @@ bool has_other_own_names(const struct stat *status);
 bool has_writer(const char *path, int flags);
 
 // Whether the file has one name and is open nowhere, and the gate could make one like it there.
-bool may_replace_unnoticed(const struct place *place);
+bool is_replaceable(const struct place *place);
 // Returns zero or an errno. The place is then the new file's.
 int replace_with_empty(struct place *place);
 
 // Returns zero, an errno, AGAIN or LEASED. If it makes a copy, it returns with the names locked
 // exclusively, and the place is the copy's.
-int leave_shared_inode(struct place *place);
+int break_hard_link(struct place *place);

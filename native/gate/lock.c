@@ -9,7 +9,7 @@ static pthread_mutex_t counting = PTHREAD_MUTEX_INITIALIZER;
 static int among_runs = -1, holders;
 static _Thread_local bool holding;
 
-void use_lock(int file) { among_runs = file; }
+void set_lock_file(int file) { among_runs = file; }
 
 void lock_names(bool exclusive) {
   (void)(exclusive ? pthread_rwlock_wrlock(&among_threads) : pthread_rwlock_rdlock(&among_threads));

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-void use_lock(int file);
+void set_lock_file(int file);
 void lock_names(bool exclusive);
 
 // Does nothing unless this thread has the lock.

@@ -11,26 +11,27 @@
 static int set_attribute(const struct file_call *request, const char *path) {
   char name[XATTR_NAME_MAX + 1], content[XATTR_SIZE_MAX];
   const uint64_t *values = request->value;
-  int error = copy_text(request->call, values[0], name, sizeof name);
+  int error = read_caller_string(request->call, values[0], name, sizeof name);
   if (error != 0) {
     return error == ENAMETOOLONG ? ERANGE : error;
   }
   if (request->operation == REMOVE_ATTRIBUTE) {
-    return outcome_of(removexattr(path, name));
+    return errno_of(removexattr(path, name));
   }
-  error =
-      values[2] > sizeof content ? E2BIG : copy_bytes(request->call, values[1], content, values[2]);
-  return error != 0 ? error : outcome_of(setxattr(path, name, content, values[2], (int)values[3]));
+  error = values[2] > sizeof content
+              ? E2BIG
+              : read_caller_bytes(request->call, values[1], content, values[2]);
+  return error != 0 ? error : errno_of(setxattr(path, name, content, values[2], (int)values[3]));
 }
 
 int set_metadata(const struct file_call *request, int file) {
   const uint64_t *values = request->value;
-  struct own_name path = name_of(file); // which leads to a link itself, and no further
+  struct fd_path path = fd_path(file); // which leads to a link itself, and no further
   switch (request->operation) {
   case SET_MODE:
-    return outcome_of(chmod(path.text, (mode_t)values[0]));
+    return errno_of(chmod(path.text, (mode_t)values[0]));
   case SET_OWNER:
-    return outcome_of(fchownat(file, "", (uid_t)values[0], (gid_t)values[1], AT_EMPTY_PATH));
+    return errno_of(fchownat(file, "", (uid_t)values[0], (gid_t)values[1], AT_EMPTY_PATH));
   case TRUNCATE: {
     SCOPED int fd = open(path.text, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
     return fd >= 0                ? truncate_open_file(fd, &request->target.place, (off_t)values[0])
@@ -38,7 +39,7 @@ int set_metadata(const struct file_call *request, int file) {
                                   : errno;
   }
   case SET_TIMES:
-    return outcome_of(utimensat(AT_FDCWD, path.text, request->times, 0));
+    return errno_of(utimensat(AT_FDCWD, path.text, request->times, 0));
   default:
     return set_attribute(request, path.text);
   }
@@ -56,7 +57,7 @@ static bool needs_own_inode(const struct file_call *request) {
     return strstr(request->target.place.path, "/objects/") == NULL;
   case TRUNCATE: {
     SCOPED int file = open_place(&request->target.place);
-    return access(name_of(file).text, W_OK) == 0;
+    return access(fd_path(file).text, W_OK) == 0;
   }
   case SET_MODE:
     return (values[0] & 07777) != (status->st_mode & 07777);
@@ -85,7 +86,7 @@ int change_metadata(struct file_call *request) {
   if (type == S_IFLNK && request->operation == SET_MODE) {
     return EOPNOTSUPP;
   }
-  int error = needs_own_inode(request) ? leave_shared_inode(place) : 0;
+  int error = needs_own_inode(request) ? break_hard_link(place) : 0;
   return error != 0 ? error
          : request->operation == TRUNCATE
              ? record_write(request, request->value[0] == 0, set_at_place, NULL)

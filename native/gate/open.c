@@ -17,15 +17,15 @@ enum { SLOW_TO_TRUNCATE = 8 << 20 };
 int truncate_open_file(int fd, const struct place *place, off_t length) {
   if (place->status.st_size - length > SLOW_TO_TRUNCATE) {
     unlock_names();
-    hand_over();
+    start_successor();
   }
-  return outcome_of(ftruncate(fd, length));
+  return errno_of(ftruncate(fd, length));
 }
 
 // A program that is open for writing cannot be run, nor does a FIFO end, so the gate's copy of
 // those is closed before the caller goes on. A file is truncated only once the caller has its
 // descriptor.
-static int hand_out(struct file_call *request, int fd, bool truncates) {
+static int pass_descriptor(struct file_call *request, int fd, bool truncates) {
   const struct place *place = &request->target.place;
   mode_t existing = place->status.st_mode;
   bool program = (existing == 0 ? request->value[0] : existing) & 0111;
@@ -45,7 +45,7 @@ static int hand_out(struct file_call *request, int fd, bool truncates) {
 // Never blocks, as a lease or a FIFO would make it. The caller's own flag is put back.
 static int open_existing(const struct place *place, int flags) {
   int eager = (flags & ~O_CREAT) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
-  int fd = place->file >= 0 ? open(name_of(place->file).text, eager & ~O_NOFOLLOW, 0)
+  int fd = place->file >= 0 ? open(fd_path(place->file).text, eager & ~O_NOFOLLOW, 0)
                             : openat(place->folder, place->name, eager | O_NOFOLLOW, 0);
   if (fd >= 0 && !(flags & O_NONBLOCK)) {
     fcntl(fd, F_SETFL, flags & ~O_ASYNC);
@@ -66,9 +66,10 @@ static int open_fifo(struct file_call *request) {
   while (error == 0) {
     int fd = open_existing(place, request->flags);
     if (fd >= 0) {
-      return hand_out(request, fd, false);
+      return pass_descriptor(request, fd, false);
     }
-    error = errno != ENXIO || (request->flags & O_NONBLOCK) ? errno : pause_for(request->call);
+    error =
+        errno != ENXIO || (request->flags & O_NONBLOCK) ? errno : sleep_before_retry(request->call);
   }
   return error;
 }
@@ -97,17 +98,17 @@ static int open_old(struct file_call *request, void *opened) {
 
 static int create(struct file_call *request, bool named) {
   const struct place *place = &request->target.place;
-  int fd = -1, error = take_umask(request->call);
+  int fd = -1, error = copy_caller_umask(request->call);
   if (error == 0) {
     error = named ? record_entry_change(request, open_new, &fd)
-                  : outcome_of(fd = openat(place->file, ".", request->flags | O_CLOEXEC,
-                                           (mode_t)request->value[0]));
+                  : errno_of(fd = openat(place->file, ".", request->flags | O_CLOEXEC,
+                                         (mode_t)request->value[0]));
   }
   if (error != 0) {
     return error;
   }
   request->target.place.status.st_mode = 0;
-  int outcome = hand_out(request, fd, false);
+  int outcome = pass_descriptor(request, fd, false);
   if (outcome > 0 && named) { // as on EMFILE
     unlinkat(place->folder, place->name, 0);
   }
@@ -135,7 +136,7 @@ int open_file(struct file_call *request) {
     return (flags & O_TMPFILE) == O_TMPFILE ? create(request, false) : EISDIR;
   }
   bool writes = access != O_RDONLY || (flags & O_TRUNC);
-  if (!writes && (type != S_IFREG || place->standing.judged || place->file >= 0)) {
+  if (!writes && (type != S_IFREG || place->path_class.judged || place->file >= 0)) {
     return PROCEED;
   }
   if (type == S_IFIFO) {
@@ -143,13 +144,13 @@ int open_file(struct file_call *request) {
   }
   if (writes && type == S_IFREG && place->status.st_nlink > !place->unlinked) {
     SCOPED int file = open_place(place);
-    int error = file < 0 ? AGAIN : outcome_of(faccessat(AT_FDCWD, name_of(file).text, W_OK, 0));
-    if (error != 0 || (error = leave_shared_inode(place)) != 0) {
+    int error = file < 0 ? AGAIN : errno_of(faccessat(AT_FDCWD, fd_path(file).text, W_OK, 0));
+    if (error != 0 || (error = break_hard_link(place)) != 0) {
       return error;
     }
   }
   int fd = -1;
   int error =
       writes ? record_write(request, flags & O_TRUNC, open_old, &fd) : open_old(request, &fd);
-  return error != 0 ? error : hand_out(request, fd, truncates_later(request));
+  return error != 0 ? error : pass_descriptor(request, fd, truncates_later(request));
 }

@@ -14,15 +14,15 @@ static const char DELETED[] = " (deleted)";
 
 static int own_descriptors = -1;
 
-int begin_places(void) { return own_descriptors = open("/proc/self/fd", AS_FOLDER); }
+int open_fd_folder(void) { return own_descriptors = open("/proc/self/fd", AS_FOLDER); }
 
 int read_path(int fd, char *path) {
   char name[16];
   snprintf(name, sizeof name, "%d", fd);
   ssize_t length = readlinkat(own_descriptors, name, path, PATH_MAX - 1);
   path[length > 0 ? length : 0] = 0;
-  leave_served_view(path);
-  return outcome_of(length);
+  strip_served_prefix(path);
+  return errno_of(length);
 }
 
 // Whether a folder has a HEAD, or may have a name that concerns the judge.
@@ -31,7 +31,7 @@ static bool may_matter(int folder, int parent) {
   int listed = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   DIR *names = listed < 0 ? NULL : fdopendir(listed);
   if (names == NULL) {
-    drop_fd(&listed);
+    close_fd(&listed);
     return true;
   }
   bool matters = fstat(folder, &own) < 0 ||
@@ -55,23 +55,23 @@ static int path_of_folder(int folder, struct place *place, bool *matters) {
     int below = above < 0 ? folder : above, next = openat(below, "..", AS_FOLDER);
     error = next < 0 ? errno : read_path(next, place->path);
     *matters = *matters || may_matter(below, next);
-    drop_fd(&above);
+    close_fd(&above);
     above = next;
   }
   return error;
 }
 
 static int classify(struct place *place, bool matters) {
-  place->standing = look_up(place->path);
+  place->path_class = look_up(place->path);
   place->deep |= strlen(place->path) > MAX_JUDGED_PATH;
   // Another run shares the private home, and can rename the folder that holds a mount point.
-  if (place->standing.zone == PLAIN &&
+  if (place->path_class.zone == PLAIN &&
       is_in_a_gated_mount(place->file >= 0 ? place->file : place->folder)) {
     return EACCES;
   }
-  bool gated = place->standing.zone == GATED;
-  return place->deep && gated && (matters || place->standing.judged) ? ENAMETOOLONG
-                                                                     : place->standing.error;
+  bool gated = place->path_class.zone == GATED;
+  return place->deep && gated && (matters || place->path_class.judged) ? ENAMETOOLONG
+                                                                       : place->path_class.error;
 }
 
 int classify_entry(struct place *place) {
@@ -100,5 +100,5 @@ int classify_file(struct place *place) {
 bool is_in_place(const struct place *place) {
   struct place now = *place;
   return classify_entry(&now) == 0 && strcmp(now.path, place->path) == 0 &&
-         now.deep == place->deep && now.standing.git_folder == place->standing.git_folder;
+         now.deep == place->deep && now.path_class.git_folder == place->path_class.git_folder;
 }

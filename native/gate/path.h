@@ -3,7 +3,7 @@
 
 #include "place.h"
 
-int begin_places(void);
+int open_fd_folder(void);
 
 // These return zero or an errno. The first takes room for PATH_MAX bytes.
 int read_path(int fd, char *path);

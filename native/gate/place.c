@@ -13,7 +13,7 @@
 enum { MAX_LINKS = 40 };
 
 static void move_to(struct place *place, int folder) {
-  drop_fd(&place->folder);
+  close_fd(&place->folder);
   place->folder = folder;
 }
 
@@ -23,7 +23,7 @@ bool has_no_own_name(const struct place *place) {
 }
 
 int inspect(struct place *place) {
-  int error = outcome_of(
+  int error = errno_of(
       place->file >= 0 ? fstat(place->file, &place->status)
                        : fstatat(place->folder, place->name, &place->status, AT_SYMLINK_NOFOLLOW));
   place->status.st_mode = error == 0 ? place->status.st_mode : 0;
@@ -161,12 +161,12 @@ void clear_place(struct place *place) {
   place->slash = place->unlinked = place->deep = false;
   place->status.st_mode = 0;
   place->name[0] = place->path[0] = 0;
-  place->standing = (struct standing){OUTSIDE, false, 0, 0};
+  place->path_class = (struct path_class){OUTSIDE, false, 0, 0};
 }
 
 int find_open(const struct call *call, int fd, struct place *place) {
   clear_place(place);
-  return arrive_at_file(place, open_callers(call, fd, 0));
+  return arrive_at_file(place, open_caller_fd(call, fd, 0));
 }
 
 // The kernel knows openat2's limits best, so it walks all but the name that is to be made. If that
@@ -184,7 +184,7 @@ static int walk_within(const struct call *call, const char *given, enum lookup l
       place->file = file;
       return 0;
     }
-    drop_fd(&file);
+    close_fd(&file);
     if (file < 0 && file != -ENOENT && lookup != NAME_ONLY) {
       return -file;
     }
@@ -213,7 +213,7 @@ int find_named(const struct call *call, int start, const char *text, enum lookup
     return ENOENT;
   }
   if ((*text != '/' || (resolve & IN_ROOT)) &&
-      (place->folder = open_callers(call, start, O_DIRECTORY)) < 0) {
+      (place->folder = open_caller_fd(call, start, O_DIRECTORY)) < 0) {
     return -place->folder;
   }
   int error = resolve == 0 ? walk(call, text, lookup, 0, place, &(int){0})
@@ -230,9 +230,9 @@ int find_named(const struct call *call, int start, const char *text, enum lookup
   return classify_entry(place);
 }
 
-void leave_place(struct place *place) {
-  drop_fd(&place->folder);
-  drop_fd(&place->file);
+void close_place(struct place *place) {
+  close_fd(&place->folder);
+  close_fd(&place->file);
   place->folder = place->file = -1;
 }
 
@@ -244,7 +244,7 @@ int find_name(struct place *place) {
   char way[sizeof place->path];
   snprintf(way, sizeof way, "%.*s/", (int)(slash - place->path), place->path);
   ino_t inode = place->status.st_ino;
-  leave_place(place);
+  close_place(place);
   place->folder = open_limited(AT_FDCWD, way, AS_FOLDER, NO_LINKS);
   int error = place->folder < 0                     ? -place->folder
               : take_name(place, slash + 1) == NULL ? ENAMETOOLONG

@@ -23,7 +23,7 @@ struct place {
   bool deep;          // it has no path that the judge could use
   struct stat status; // its mode is zero if nothing is there, or nothing was looked at
   char path[PATH_MAX + NAME_MAX + 2];
-  struct standing standing;
+  struct path_class path_class;
 };
 
 // These return zero or an errno. PROCEED means another process's part of /proc, which the gate must
@@ -32,7 +32,7 @@ int find_named(const struct call *call, int start, const char *text, enum lookup
                uint64_t resolve, struct place *place);
 int find_open(const struct call *call, int fd, struct place *place);
 void clear_place(struct place *place);
-void leave_place(struct place *place);
+void close_place(struct place *place);
 
 // Turns an open file's place into its folder and name.
 int find_name(struct place *place);

@@ -20,11 +20,11 @@ static struct attempt {
 } attempts[MAX_ATTEMPTS];
 static size_t used, next_to_drop;
 static bool interruptible;
-static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
 
 // The kernel checks the flags before it reads the filter.
-void begin_replays(void) {
+void detect_interruptible_calls(void) {
   syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, NULL);
   interruptible = errno != EFAULT;
 }
@@ -74,19 +74,19 @@ static struct attempt *attempt_of(pid_t thread) {
 
 // Waits for the thread's earlier attempt. Returns NULL if this one is interrupted meanwhile.
 static struct attempt *begin_attempt(const struct call *call) {
-  pthread_mutex_lock(&guard);
+  pthread_mutex_lock(&mutex);
   struct attempt *attempt;
-  while ((attempt = attempt_of(call->thread)) != NULL && attempt->running && still_waits(call)) {
-    hand_over();
+  while ((attempt = attempt_of(call->thread)) != NULL && attempt->running && is_pending(call)) {
+    start_successor();
     pthread_cond_broadcast(&ended); // the attempts before this one can stop waiting
-    pthread_cond_wait(&ended, &guard);
+    pthread_cond_wait(&ended, &mutex);
   }
-  if (attempt != NULL && (attempt->running || !still_waits(call))) {
+  if (attempt != NULL && (attempt->running || !is_pending(call))) {
     attempt = NULL;
   } else if (attempt != NULL) {
     attempt->running = true;
   }
-  pthread_mutex_unlock(&guard);
+  pthread_mutex_unlock(&mutex);
   return attempt;
 }
 
@@ -101,10 +101,10 @@ int make_once(struct file_call *request, int (*make)(struct file_call *)) {
   int outcome = replays ? 0 : make(request), result = replays ? attempt->result : request->result;
   bool missed = outcome == 0 && !return_number(request->call, result);
   if (attempt != NULL) {
-    pthread_mutex_lock(&guard);
+    pthread_mutex_lock(&mutex);
     *attempt = (struct attempt){attempt->thread, false, missed, digest, result};
     pthread_cond_broadcast(&ended);
-    pthread_mutex_unlock(&guard);
+    pthread_mutex_unlock(&mutex);
   }
   return outcome == 0 ? ANSWERED : outcome;
 }

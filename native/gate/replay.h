@@ -4,7 +4,7 @@
 
 #include "calls.h"
 
-void begin_replays(void);
+void detect_interruptible_calls(void);
 
 // Makes the call with the function, unless its thread has just missed the result of the same one.
 // Returns the call's outcome.

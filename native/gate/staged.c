@@ -42,44 +42,44 @@ static bool is_finished(const struct staged *file) {
 
 // A write through a mapping, or within a tick of the clock, leaves the file's time as it was. So
 // the last look always shows the content, and the judge passes over what it has seen.
-static int settle(struct staged *file, bool last) {
+static int judge_file(struct staged *file, bool last) {
   struct stat now;
   if (!has_changed(file, &now) && !last) {
     return 0;
   }
-  struct answer answer = show_file_to_judge(file->judged.st_mode == 0 ? "land" : "land-again",
-                                            file->path, file->content);
+  struct answer answer = ask_judge_about_file(file->judged.st_mode == 0 ? "land" : "land-again",
+                                              file->path, file->content);
   file->judged = now;
-  return tell_through(file->errors, &answer);
+  return write_notice(file->errors, &answer);
 }
 
 static void forget(struct staged *file) {
   free(file->path);
   close(file->content);
-  drop_fd(&file->errors);
+  close_fd(&file->errors);
   *file = staged[--count];
   writers = count == 0 ? 0 : writers;
 }
 
-static void settle_finished(bool all) {
+static void judge_finished(bool all) {
   for (size_t i = count; i-- > 0;) {
     if (all || is_finished(&staged[i])) {
-      settle(&staged[i], true);
+      judge_file(&staged[i], true);
       forget(&staged[i]);
     }
   }
 }
 
-void settle_staged(bool all) {
-  enter_judge();
-  settle_finished(all);
-  leave_judge();
+void judge_staged(bool all) {
+  lock_judge();
+  judge_finished(all);
+  unlock_judge();
 }
 
-void settle_before(const struct call *call) {
+void judge_staged_before(const struct call *call) {
   if (writers != 0 && getpgid((pid_t)call->thread) == writers) {
-    hand_over();
-    settle_staged(false);
+    start_successor();
+    judge_staged(false);
   }
 }
 
@@ -87,10 +87,10 @@ void settle_before(const struct call *call) {
 static void *poll_staged(void *unused) {
   for (bool more = true; more;) {
     usleep(POLL_MICROSECONDS);
-    enter_judge();
-    settle_finished(false);
+    lock_judge();
+    judge_finished(false);
     more = polling = count > 0;
-    leave_judge();
+    unlock_judge();
   }
   return unused;
 }
@@ -118,7 +118,7 @@ static struct staged *find_by_path(const char *path) {
 bool has_staged_files(void) { return count > 0; }
 
 int find_staged(const char *path) {
-  settle_finished(false);
+  judge_finished(false);
   struct staged *file = find_by_path(path);
   return file == NULL ? -1 : file->content;
 }
@@ -137,7 +137,7 @@ static struct staged *find_by_inode(const struct stat *wanted) {
 static int report_landed(const struct call *call, uint64_t address, struct staged *file) {
   struct stat status;
   if (has_changed(file, &status)) {
-    file->landed = show_file_to_judge("peek", file->path, file->content).verdict == PASS;
+    file->landed = ask_judge_about_file("peek", file->path, file->content).verdict == PASS;
     file->judged = file->landed ? status : file->judged;
   }
   struct stat real;
@@ -146,71 +146,73 @@ static int report_landed(const struct call *call, uint64_t address, struct stage
   }
   status.st_dev = real.st_dev; // vim refuses to save if it has opened another file than it named
   status.st_ino = real.st_ino;
-  return write_bytes(call, address, file->landed ? &real : &status, sizeof status);
+  return write_caller_bytes(call, address, file->landed ? &real : &status, sizeof status);
 }
 
 // The kernel cannot be asked to close a descriptor and then fail, so a refusal leaves it open.
-int take_watched_call(const struct call *call, int number) {
+int handle_watched_call(const struct call *call, int number) {
   char path = 0;
-  if (number == SYS_newfstatat && (copy_bytes(call, call->argument[1], &path, 1) || path != 0)) {
+  if (number == SYS_newfstatat &&
+      (read_caller_bytes(call, call->argument[1], &path, 1) || path != 0)) {
     return PROCEED;
   }
   struct place place;
   bool found = find_open(call, (int)call->argument[0], &place) == 0;
-  leave_place(&place);
-  if (!found || !(place.unlinked || (place.standing.judged && number == SYS_close))) {
+  close_place(&place);
+  if (!found || !(place.unlinked || (place.path_class.judged && number == SYS_close))) {
     return PROCEED;
   }
-  hand_over();
-  enter_judge();
+  start_successor();
+  lock_judge();
   struct staged *file = find_by_inode(&place.status);
   int outcome = 0;
   if (file != NULL && number != SYS_close) {
     outcome = report_landed(call, call->argument[number == SYS_fstat ? 1 : 2], file);
   } else if (file != NULL &&
              place.status.st_size > 0) { // a shell closes its first descriptor early
-    outcome = settle(file, false);
+    outcome = judge_file(file, false);
   } else if (file == NULL && !place.unlinked) {
     struct question question;
     begin_question(&question, "close", place.path);
     struct answer answer = ask_judge(&question, false);
-    outcome = tell(call, &answer);
+    outcome = notify_caller(call, &answer);
   }
-  leave_judge();
+  unlock_judge();
   return outcome == 0 && (number == SYS_close || file == NULL) ? PROCEED : outcome;
 }
 
 static int reopen(const struct file_call *request, int content) {
   int flags = request->flags & ~(O_CREAT | O_EXCL | O_NOFOLLOW | O_DIRECT);
-  int fd = open(name_of(content).text, flags | O_CLOEXEC);
+  int fd = open(fd_path(content).text, flags | O_CLOEXEC);
   return fd < 0 ? -errno : fd;
 }
 
-static int hand_out(struct file_call *request, int fd) {
+static int pass_descriptor(struct file_call *request, int fd) {
   int added = fd < 0 ? fd : add_watched(request->call, fd, request->flags);
-  drop_fd(&fd);
+  close_fd(&fd);
   request->result = added;
   return added < 0 ? -added : 0;
 }
 
-int take_staged_call(struct file_call *request) {
-  settle_finished(false);
+int handle_staged_call(struct file_call *request) {
+  judge_finished(false);
   struct staged *file = find_by_path(request->target.place.path);
   struct staged *source = has_source(request) ? find_by_path(request->source.place.path) : NULL;
   if (source != NULL) {
-    settle(source, false);
+    judge_file(source, false);
   }
   if (file == NULL || request->operation == RENAME) {
-    return NOT_MINE;
+    return UNHANDLED;
   }
   if (request->operation == OPEN) {
-    return request->target.lookup == NAME_ONLY ? EEXIST
-                                               : hand_out(request, reopen(request, file->content));
+    return request->target.lookup == NAME_ONLY
+               ? EEXIST
+               : pass_descriptor(request, reopen(request, file->content));
   }
   if (request->operation == UNLINK) {
     bool unseen = file->judged.st_mode == 0 && inspect(&request->target.place) != 0;
     forget(file);
-    return unseen ? 0 : NOT_MINE;
+    return unseen ? 0 : UNHANDLED;
   }
   return request->operation >= TRUNCATE        ? set_metadata(request, file->content)
          : request->operation == REMOVE_FOLDER ? ENOTDIR
@@ -218,25 +220,25 @@ int take_staged_call(struct file_call *request) {
 }
 
 int stage_open(struct file_call *request, struct answer *version) {
-  int error = count == MAX_STAGED ? ENFILE : take_umask(request->call);
+  int error = count == MAX_STAGED ? ENFILE : copy_caller_umask(request->call);
   if (error != 0) {
     return error;
   }
   SCOPED int made = version->content >= 0 ? -1 : memfd_create("staged", MFD_CLOEXEC);
   int content = made < 0 ? version->content : made, fd = reopen(request, content);
   struct staged file = {.path = strdup(request->target.place.path),
-                        .content = open(name_of(content).text, O_RDONLY | O_CLOEXEC),
-                        .errors = borrow_errors(request->call)};
+                        .content = open(fd_path(content).text, O_RDONLY | O_CLOEXEC),
+                        .errors = get_caller_stderr(request->call)};
   mode_t mask = umask(0);
   fchmod(file.content, made < 0 ? (mode_t)version->value : (mode_t)request->value[0] & ~mask);
   staged[count++] = file;
   writers = getpgid((pid_t)request->call->thread);
-  int outcome =
-      file.path == NULL || file.content < 0 ? (drop_fd(&fd), ENFILE) : hand_out(request, fd);
+  int outcome = file.path == NULL || file.content < 0 ? (close_fd(&fd), ENFILE)
+                                                      : pass_descriptor(request, fd);
   if (outcome != 0) {
     forget(&staged[count - 1]);
   }
-  polling = polling || start_gate_thread(poll_staged, NULL);
+  polling = polling || start_thread_detached(poll_staged, NULL);
   return outcome;
 }
 

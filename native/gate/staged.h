@@ -12,13 +12,13 @@ enum { FIRST_WATCHED = 960, LAST_WATCHED = 1023 }; // as in gated.txt
 
 // Like add_descriptor. With no room in the range, the file is judged a moment after its close.
 int add_watched(const struct call *call, int fd, int flags);
-int take_watched_call(const struct call *call, int number);
+int handle_watched_call(const struct call *call, int number);
 
 bool has_staged_files(void);
 
 // These five are for a thread that has entered the judge.
-// Answers a call that names a file which is still being written, and else returns NOT_MINE.
-int take_staged_call(struct file_call *request);
+// Answers a call that names a file which is still being written, and else returns UNHANDLED.
+int handle_staged_call(struct file_call *request);
 // Gives the caller a new staged file, which starts from the judge's version if that has one.
 int stage_open(struct file_call *request, struct answer *version);
 void forget_staged(const char *path);
@@ -28,7 +28,7 @@ int find_staged(const char *path);
 
 // Has a job's finished files judged before its next call. An agent reads a command's output as soon
 // as the shell ends, and would miss a notice that came a moment later.
-void settle_before(const struct call *call);
+void judge_staged_before(const struct call *call);
 
 // Has the finished files judged, or all of them.
-void settle_staged(bool all);
+void judge_staged(bool all);

@@ -39,7 +39,7 @@ static struct rows {
   struct row *row;
   size_t count;
 } table[KINDS];
-static pthread_rwlock_t guard = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 
 static uint64_t mount_of(int folder, const char *path, uint64_t attribute) {
   struct statx status;
@@ -61,11 +61,11 @@ static void note_mounts(struct rows *roots) {
 bool is_in_a_gated_mount(int fd) {
   uint64_t mount = mount_of(fd, "", 0);
   bool found = mount == 0;
-  pthread_rwlock_rdlock(&guard);
+  pthread_rwlock_rdlock(&rwlock);
   for (size_t i = 0; i < table[GATED_ROOT].count; i++) {
     found |= table[GATED_ROOT].row[i].mount == mount;
   }
-  pthread_rwlock_unlock(&guard);
+  pthread_rwlock_unlock(&rwlock);
   return found;
 }
 
@@ -119,11 +119,11 @@ bool replace_table(char **word, size_t words) {
     forget(next);
     return false;
   }
-  pthread_rwlock_wrlock(&guard);
+  pthread_rwlock_wrlock(&rwlock);
   note_mounts(&next[GATED_ROOT]);
   forget(table);
   memcpy(table, next, sizeof table);
-  pthread_rwlock_unlock(&guard);
+  pthread_rwlock_unlock(&rwlock);
   return true;
 }
 
@@ -160,9 +160,9 @@ static bool has_name(enum kind kind, const char *name, size_t length) {
 }
 
 bool is_judged_name(const char *name) {
-  pthread_rwlock_rdlock(&guard);
+  pthread_rwlock_rdlock(&rwlock);
   bool judged = has_name(NAME, name, strlen(name));
-  pthread_rwlock_unlock(&guard);
+  pthread_rwlock_unlock(&rwlock);
   return judged;
 }
 
@@ -176,7 +176,7 @@ static const char *past_exemption(const char *names) {
   return names;
 }
 
-static void look_for_head(const char *path, size_t length, struct standing *found) {
+static void look_for_head(const char *path, size_t length, struct path_class *found) {
   char head[PATH_MAX + sizeof "/HEAD"]; // too long for the kernel, if it is cut short
   struct stat status;
   snprintf(head, sizeof head, "%.*s/HEAD", (int)length, path);
@@ -188,7 +188,7 @@ static void look_for_head(const char *path, size_t length, struct standing *foun
   }
 }
 
-static void look_at_names(const char *path, size_t start, struct standing *found) {
+static void look_at_names(const char *path, size_t start, struct path_class *found) {
   for (const char *at = path + start; *at != 0;) {
     char name[NAME_MAX + 1];
     at = past_exemption(at + 1);
@@ -209,18 +209,18 @@ static bool is_within(const char *path, const char *folder, size_t length) {
 
 bool is_above_a_gated_root(const char *path) {
   bool found = false;
-  pthread_rwlock_rdlock(&guard);
+  pthread_rwlock_rdlock(&rwlock);
   for (size_t i = 0; !found && i < table[GATED].count; i++) {
     found = is_within(table[GATED].row[i].text, path, strlen(path));
   }
-  pthread_rwlock_unlock(&guard);
+  pthread_rwlock_unlock(&rwlock);
   return found;
 }
 
-struct standing look_up(const char *path) {
-  struct standing found = {OUTSIDE, false, 0, 0};
+struct path_class look_up(const char *path) {
+  struct path_class found = {OUTSIDE, false, 0, 0};
   size_t longest = 0;
-  pthread_rwlock_rdlock(&guard);
+  pthread_rwlock_rdlock(&rwlock);
   for (enum zone zone = FREE; zone <= GATED; zone++) {
     for (size_t i = 0; i < table[zone].count; i++) {
       const struct row *root = &table[zone].row[i];
@@ -238,6 +238,6 @@ struct standing look_up(const char *path) {
     found.judged = is_on_a_path(path, strlen(path));
     look_at_names(path, longest, &found);
   }
-  pthread_rwlock_unlock(&guard);
+  pthread_rwlock_unlock(&rwlock);
   return found;
 }

@@ -18,7 +18,7 @@
 
 enum zone { OUTSIDE, FREE, PLAIN, GATED };
 
-struct standing {
+struct path_class {
   enum zone zone;
   bool judged;
   size_t git_folder; // the length of the innermost folder that a "git" row was found in, or zero
@@ -26,7 +26,7 @@ struct standing {
 };
 
 bool replace_table(char **word, size_t words);
-struct standing look_up(const char *path);
+struct path_class look_up(const char *path);
 
 // Whether an open file is in a gated root's mount, whatever path leads there now.
 bool is_in_a_gated_mount(int fd);

@@ -13,14 +13,14 @@ enum { ABOVE_CHANNEL = 10, LENGTH_BITS = 24 };
 
 static int input = -1, output = -1;
 
-bool open_wire(void) {
+bool open_framing(void) {
   input = fcntl(0, F_DUPFD_CLOEXEC, ABOVE_CHANNEL);
   output = fcntl(1, F_DUPFD_CLOEXEC, ABOVE_CHANNEL);
   SCOPED int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   return input >= 0 && output >= 0 && dup2(nothing, 0) == 0 && dup2(nothing, 1) == 1;
 }
 
-int wire_input(void) { return input; }
+int framing_input(void) { return input; }
 
 static void transfer(int fd, short direction, char *bytes, size_t size) {
   while (size > 0) {
@@ -53,8 +53,8 @@ struct packet receive_packet(void) {
   return packet;
 }
 
-void send_packet(uint32_t lane, enum packet_type type, const void *content, size_t size) {
-  uint32_t header[] = {lane, (uint32_t)type << LENGTH_BITS | (uint32_t)size};
+void send_packet(uint32_t stream, enum packet_type type, const void *content, size_t size) {
+  uint32_t header[] = {stream, (uint32_t)type << LENGTH_BITS | (uint32_t)size};
   char *whole = allocate(sizeof header + size);
   memcpy(mempcpy(whole, header, sizeof header), size > 0 ? content : "", size);
   transfer(output, POLLOUT, whole, sizeof header + size);

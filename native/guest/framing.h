@@ -1,5 +1,5 @@
 // The one byte stream between the supervisor and a sandbox under another kernel or an engine, over
-// which no descriptor can pass. A packet is a lane's number, then a type in the top byte of the
+// which no descriptor can pass. A packet is a stream's number, then a type in the top byte of the
 // content's length, then the content. Wire.java is the other end, and says what each type means.
 #pragma once
 
@@ -13,7 +13,7 @@ enum packet_type {
   CLOSE,
   CREDIT,
   MESSAGE,
-  WARDEN,
+  REAPER,
   MODES,
   SIZE,
   LISTEN,
@@ -24,16 +24,16 @@ enum packet_type {
 };
 
 struct packet {
-  uint32_t lane;
+  uint32_t stream;
   enum packet_type type;
   size_t size;
   char *content; // the receiver frees it
 };
 
 // Takes over standard input and output.
-bool open_wire(void);
-int wire_input(void);
+bool open_framing(void);
+int framing_input(void);
 
 // Both end the process, and so the sandbox, once the supervisor is gone.
 struct packet receive_packet(void);
-void send_packet(uint32_t lane, enum packet_type type, const void *content, size_t size);
+void send_packet(uint32_t stream, enum packet_type type, const void *content, size_t size);

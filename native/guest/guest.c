@@ -25,7 +25,7 @@ static bool map_to_own(const char *table, const char *inner, unsigned own) {
 }
 
 // Without root, gVisor can only start a guest as user 0, who owns the user's files there.
-bool become(const char *user, const char *group) {
+bool enter_user_namespace(const char *user, const char *group) {
   unsigned uid = getuid(), gid = getgid();
   if (unshare(CLONE_NEWUSER) < 0) {
     return false;
@@ -44,14 +44,14 @@ bool start_thread(pthread_t *thread, void *(*work)(void *), void *argument) {
   return sigprocmask(SIG_SETMASK, &before, NULL) == 0 && errno == 0;
 }
 
-static bool start_bridge(pthread_t *thread) {
+static bool start_mux(pthread_t *thread) {
   static int outer;
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || ends[0] != CHANNEL_FD) {
     return false;
   }
   outer = ends[1];
-  return start_thread(thread, run_bridge, &outer);
+  return start_thread(thread, run_mux, &outer);
 }
 
 static void report_if_counted(const char *file, const char *label, const char *limit) {
@@ -59,7 +59,7 @@ static void report_if_counted(const char *file, const char *label, const char *l
   SCOPED int fd = open(file, O_RDONLY | O_CLOEXEC);
   const char *found = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
   if (found != NULL && found[strlen(label)] != '0') {
-    say("limit", 0, limit, NULL, 0);
+    send_reply("limit", 0, limit, NULL, 0);
   }
 }
 
@@ -77,7 +77,7 @@ static void report_limits(void) {
 }
 
 static int run(const char *user, const char *group, bool in_pod) {
-  pthread_t bridge;
+  pthread_t mux;
   if (syscall(NR_CLOSE_RANGE, CHANNEL_FD, MAX_FDS - 1, 0) < 0) {
     for (int fd = CHANNEL_FD; fd < MAX_FDS; fd++) {
       close(fd);
@@ -87,7 +87,8 @@ static int run(const char *user, const char *group, bool in_pod) {
     fputs("berm-init: not the first process of a PID namespace\n", stderr);
     return 125;
   }
-  if ((user != NULL && !become(user, group)) || prctl(PR_SET_DUMPABLE, 0) < 0 || !open_wire()) {
+  if ((user != NULL && !enter_user_namespace(user, group)) || prctl(PR_SET_DUMPABLE, 0) < 0 ||
+      !open_framing()) {
     perror("berm-init: set up the guest");
     return 125;
   }
@@ -95,19 +96,19 @@ static int run(const char *user, const char *group, bool in_pod) {
   for (char **variable = environ; *variable != NULL; variable++) {
     send_packet(0, VARIABLE, *variable, strlen(*variable));
   }
-  if (!start_bridge(&bridge)) {
+  if (!start_mux(&mux)) {
     perror("berm-init: start the bridge");
     return 125;
   }
   if (in_pod) {
-    tie_to_loopback();
+    bind_sockets_to_loopback();
   }
-  int status = run_inside(false);
+  int status = run_init(false);
   while (kill(-1, SIGKILL), wait(NULL) > 0) {
   }
   report_limits();
   close(CHANNEL_FD);
-  pthread_join(bridge, NULL);
+  pthread_join(mux, NULL);
   return status;
 }
 

@@ -12,7 +12,7 @@ int run_guest(const char *user, const char *group);
 int run_pod(const char *port);
 
 // Enters a new user namespace, as this user and group.
-bool become(const char *user, const char *group);
+bool enter_user_namespace(const char *user, const char *group);
 
 // The thread takes no signal.
 bool start_thread(pthread_t *thread, void *(*work)(void *), void *argument);

@@ -27,11 +27,11 @@ static const char *isolation = "";
 static int listener = -1;
 static sem_t filtered;
 
-static bool take_namespace(void) {
+static bool enter_network_namespace(void) {
   char user[16], group[16];
   snprintf(user, sizeof user, "%u", getuid());
   snprintf(group, sizeof group, "%u", getgid());
-  if (!become(user, group) || unshare(CLONE_NEWNET) < 0) {
+  if (!enter_user_namespace(user, group) || unshare(CLONE_NEWNET) < 0) {
     return false;
   }
   SCOPED int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -57,9 +57,10 @@ bool enter_pod(const char *port) {
     int status = 1;
     pid_t child = fork();
     if (child == 0) {
-      _exit(!take_namespace());
+      _exit(!enter_network_namespace());
     }
-    if (child > 0 && waitpid(child, &status, 0) == child && status == 0 && take_namespace()) {
+    if (child > 0 && waitpid(child, &status, 0) == child && status == 0 &&
+        enter_network_namespace()) {
       isolation = "namespace";
     }
     return dup2(fd, 0) == 0 && dup2(fd, 1) == 1;
@@ -104,7 +105,7 @@ static void *make_sockets(void *unused) {
 
 // The sandbox's main filter, which comes later, closes other architectures, other families and
 // io_uring. All that is judged here is in registers, so nothing can change after the check.
-void tie_to_loopback(void) {
+void bind_sockets_to_loopback(void) {
   static struct sock_filter code[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 4),
@@ -131,11 +132,11 @@ void tie_to_loopback(void) {
   sem_post(&filtered);
 }
 
-bool is_tied(void) { return listener >= 0; }
+bool binds_to_loopback(void) { return listener >= 0; }
 
 void show_isolation(struct message *request) {
   (void)request;
-  say("ok", 0, isolation, NULL, 0);
+  send_reply("ok", 0, isolation, NULL, 0);
 }
 
 // This thread has no more rights than a command has.
@@ -149,5 +150,5 @@ void try_reach(struct message *request) {
   (void)!connect(fd, (struct sockaddr *)&far, sizeof far);
   poll(&(struct pollfd){fd, POLLOUT, 0}, 1, REACH_MS);
   bool reached = getpeername(fd, (struct sockaddr *)&far, &(socklen_t){sizeof far}) == 0;
-  say(reached ? "error" : "ok", 0, "", NULL, 0);
+  send_reply(reached ? "error" : "ok", 0, "", NULL, 0);
 }

@@ -12,9 +12,9 @@ bool enter_pod(const char *port);
 
 // Where there was no namespace, ties every socket of this thread and its descendants to the
 // loopback. If neither works, the supervisor finds that out by try_reach.
-void tie_to_loopback(void);
+void bind_sockets_to_loopback(void);
 
-bool is_tied(void);
+bool binds_to_loopback(void);
 
 void show_isolation(struct message *request); // isolation: "namespace", "loopback" or ""
 void try_reach(struct message *request);      // no-reach ADDRESS PORT: fails if it can connect

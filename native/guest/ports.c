@@ -26,12 +26,12 @@ void listen_for_host(const struct packet *packet) {
   bool names = ntohs(address.sin_port) == DNS_PORT;
   int fd = socket(AF_INET, (names ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC, 0);
   setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &ON, sizeof ON);
-  if ((names && is_tied()) || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+  if ((names && binds_to_loopback()) || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
       (!names && listen(fd, SOMAXCONN) < 0)) {
-    drop_fd(&fd);
+    close_fd(&fd);
     fd = -1;
   }
-  add_lane(packet->lane, names ? NAMES : LISTENER, fd);
+  add_stream(packet->stream, names ? DNS : LISTENER, fd);
 }
 
 static int connected(const void *address, socklen_t size) {
@@ -44,7 +44,7 @@ static int connected(const void *address, socklen_t size) {
        error == 0)) {
     return fd;
   }
-  drop_fd(&fd);
+  close_fd(&fd);
   return -1;
 }
 
@@ -54,7 +54,7 @@ void connect_for_host(const struct packet *packet) {
   struct sockaddr_in6 six = {
       .sin6_family = AF_INET6, .sin6_port = four.sin_port, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
   int fd = connected(&four, sizeof four);
-  add_lane(packet->lane, CONNECTION, fd >= 0 ? fd : connected(&six, sizeof six));
+  add_stream(packet->stream, CONNECTION, fd >= 0 ? fd : connected(&six, sizeof six));
 }
 
 // A lookup and its answer both start with the sender's address.
@@ -64,24 +64,24 @@ struct lookup {
 };
 
 void answer_lookup(const struct packet *packet) {
-  struct lane *lane = find_lane(packet->lane);
+  struct stream *stream = find_stream(packet->stream);
   const struct lookup *answer = (const struct lookup *)packet->content;
-  if (lane != NULL) {
-    sendto(lane->fd, answer->message, packet->size - sizeof answer->sender, 0,
+  if (stream != NULL) {
+    sendto(stream->fd, answer->message, packet->size - sizeof answer->sender, 0,
            (const struct sockaddr *)&answer->sender, sizeof answer->sender);
   }
 }
 
-static void pass_lookup(struct lane *lane) {
+static void pass_lookup(struct stream *stream) {
   struct lookup query;
-  ssize_t size = recvfrom(lane->fd, query.message, sizeof query.message, 0,
+  ssize_t size = recvfrom(stream->fd, query.message, sizeof query.message, 0,
                           (struct sockaddr *)&query.sender, &(socklen_t){sizeof query.sender});
   if (size > 0) {
-    send_packet(lane->number, LOOKUP, &query, sizeof query.sender + (size_t)size);
+    send_packet(stream->number, LOOKUP, &query, sizeof query.sender + (size_t)size);
   }
 }
 
-static void pass_connection(struct lane *listener) {
+static void pass_connection(struct stream *listener) {
   static uint32_t last;
   int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
   if (fd < 0) {
@@ -90,15 +90,15 @@ static void pass_connection(struct lane *listener) {
   }
   setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &ON, sizeof ON);
   uint32_t number = ++last | 1U << 31; // the host's own numbers lack that bit
-  if (add_lane(number, CONNECTION, fd) != NULL) {
+  if (add_stream(number, CONNECTION, fd) != NULL) {
     send_packet(number, ACCEPTED, &listener->number, sizeof listener->number);
   }
 }
 
-void serve_port(struct lane *lane) {
-  if (lane->kind == NAMES) {
-    pass_lookup(lane);
+void serve_port(struct stream *stream) {
+  if (stream->kind == DNS) {
+    pass_lookup(stream);
   } else {
-    pass_connection(lane);
+    pass_connection(stream);
   }
 }

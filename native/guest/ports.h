@@ -7,5 +7,5 @@ void listen_for_host(const struct packet *packet);  // LISTEN
 void connect_for_host(const struct packet *packet); // CONNECT
 void answer_lookup(const struct packet *packet);    // LOOKUP
 
-// After a poll, for a LISTENER or NAMES.
-void serve_port(struct lane *lane);
+// After a poll, for a LISTENER or DNS.
+void serve_port(struct stream *stream);

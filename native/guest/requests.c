@@ -16,7 +16,7 @@ void try_paths(struct message *request) {
   for (size_t i = 1; i + 1 < request->words; i += 2) {
     bool works = access(request->word[i + 1], strstr(request->word[i], "read") ? R_OK : W_OK) == 0;
     if (works == (strncmp(request->word[i], "no-", 3) == 0)) {
-      say("error", (long)i, "", NULL, 0);
+      send_reply("error", (long)i, "", NULL, 0);
       return;
     }
   }
@@ -29,7 +29,7 @@ void try_route(struct message *request) {
   struct sockaddr_in far = {AF_INET, htons(9), {htonl(0xc0000201)}, {0}};
   SCOPED int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
   bool routed = connect(fd, (struct sockaddr *)&far, sizeof far) == 0;
-  say(routed ? "error" : "ok", 0, "", NULL, 0);
+  send_reply(routed ? "error" : "ok", 0, "", NULL, 0);
 }
 
 void show_file(struct message *request) {
@@ -37,13 +37,13 @@ void show_file(struct message *request) {
   SCOPED int file = open(request->word[1], O_RDONLY | O_CLOEXEC);
   (void)!read(file, text, sizeof text - 1);
   text[strcspn(text, "\n")] = 0;
-  say("ok", 0, text, NULL, 0);
+  send_reply("ok", 0, text, NULL, 0);
 }
 
 void show_landlock(struct message *request) {
   (void)request;
   long abi = syscall(NR_LANDLOCK_CREATE_RULESET, NULL, 0, 1);
-  say("ok", abi < 0 ? 0 : abi, "", NULL, 0);
+  send_reply("ok", abi < 0 ? 0 : abi, "", NULL, 0);
 }
 
 void try_stat(struct message *request) {
@@ -67,7 +67,7 @@ void put_file(struct message *request) {
 }
 
 // Each look at a shared path costs several trips to the host, so it is opened once.
-void graft(struct message *request) {
+void bind_mount(struct message *request) {
   char *target = request->word[2];
   make_parents(target);
   struct stat source;

@@ -11,5 +11,5 @@ void show_landlock(struct message *request); // landlock-abi
 void try_stat(struct message *request);      // try-stat: whether GNU ls can work
 
 // What it asks of a machine.
-void put_file(struct message *request); // put PATH TEXT
-void graft(struct message *request);    // graft SOURCE TARGET: a bind mount
+void put_file(struct message *request);   // put PATH TEXT
+void bind_mount(struct message *request); // graft SOURCE TARGET: a bind mount

@@ -1,20 +1,20 @@
-// A lane is a descriptor in the guest that stands for one on the host. Neither side sends more
-// than the other has room for, so a reader that stalls holds up no other lane.
+// A stream is a descriptor in the guest that stands for one on the host. Neither side sends more
+// than the other has room for, so a reader that stalls holds up no other stream.
 #pragma once
 
 #include "framing.h"
 
 #include <poll.h>
 
-enum { MAX_LANES = 4096 };
+enum { MAX_STREAMS = 4096 };
 
-enum lane_kind { INPUT, OUTPUT, TERMINAL, CONNECTION, CHANNEL, LISTENER, NAMES };
+enum stream_kind { INPUT, OUTPUT, TERMINAL, CONNECTION, CHANNEL, LISTENER, DNS };
 
-struct lane {
+struct stream {
   uint32_t number;
-  enum lane_kind kind;
-  int fd;    // -1 once it is closed
-  int spare; // a terminal's other end, until its command starts
+  enum stream_kind kind;
+  int fd;      // -1 once it is closed
+  int peer_fd; // a terminal's other end, until its command starts
   bool reading, writing, ending;
   long credit;
   char *waiting;
@@ -22,19 +22,19 @@ struct lane {
 };
 
 // Closes the descriptor, tells the host and returns NULL if that fails or there is no room.
-struct lane *add_lane(uint32_t number, enum lane_kind kind, int fd);
-struct lane *find_lane(uint32_t number);
-void close_lane(struct lane *lane, bool tell);
+struct stream *add_stream(uint32_t number, enum stream_kind kind, int fd);
+struct stream *find_stream(uint32_t number);
+void close_stream(struct stream *stream, bool notify);
 
 // For DATA, END, CLOSE and CREDIT.
-void take_for_lane(struct lane *lane, const struct packet *packet);
+void deliver_to_stream(struct stream *stream, const struct packet *packet);
 
-// Fills in what to poll, forgets the closed lanes, and returns how many are left.
-size_t watch_lanes(struct pollfd *source);
-struct lane *lane_at(size_t index);
+// Fills in what to poll, forgets the closed streams, and returns how many are left.
+size_t poll_streams(struct pollfd *source);
+struct stream *stream_at(size_t index);
 
 // Moves bytes after a poll, for the first four kinds.
-void move_lane(struct lane *lane, short events);
+void pump_stream(struct stream *stream, short events);
 
-// Sends what a lane holds now, with or without credit, so that it comes before an exit status.
-void flush_lane(struct lane *lane);
+// Sends what a stream holds now, with or without credit, so that it comes before an exit status.
+void flush_stream(struct stream *stream);

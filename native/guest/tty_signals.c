@@ -8,17 +8,18 @@
 #include <termios.h>
 #include <unistd.h>
 
-bool is_mute(const struct lane *terminal) {
+bool lacks_tty_signals(const struct stream *terminal) {
   return terminal->kind == TERMINAL && tcgetpgrp(terminal->fd) < 0 && errno == ENOTTY;
 }
 
-static void send_signal(const struct lane *channel, int signal) {
+static void send_signal(const struct stream *channel, int signal) {
   char text[32];
   int length = snprintf(text, sizeof text, "signal%c%d%cforeground", 0, signal, 0);
   send_words_on(channel->fd, text, (size_t)length + 1, NULL, 0, 0);
 }
 
-void speak_for(const struct lane *terminal, const struct lane *channel, struct packet *packet) {
+void emulate_tty_signals(const struct stream *terminal, const struct stream *channel,
+                         struct packet *packet) {
   struct termios modes;
   if (packet->type == SIZE) {
     send_signal(channel, SIGWINCH);
@@ -35,7 +36,7 @@ void speak_for(const struct lane *terminal, const struct lane *channel, struct p
         packet->content[kept++] = (char)key;
       } else {
         send_signal(channel, signal);
-        send_packet(packet->lane, CREDIT, &(uint32_t){1}, sizeof(uint32_t));
+        send_packet(packet->stream, CREDIT, &(uint32_t){1}, sizeof(uint32_t));
       }
     }
     packet->size = kept;

@@ -1,10 +1,11 @@
 // Some versions of gVisor have terminals that send no signals and never hang up. For those, the
-// bridge has the command's parent send the signals.
+// mux has the command's parent send the signals.
 #pragma once
 
 #include "streams.h"
 
-bool is_mute(const struct lane *terminal);
+bool lacks_tty_signals(const struct stream *terminal);
 
 // Takes the keys that stand for signals out of a DATA packet, or announces a SIZE.
-void speak_for(const struct lane *terminal, const struct lane *channel, struct packet *packet);
+void emulate_tty_signals(const struct stream *terminal, const struct stream *channel,
+                         struct packet *packet);

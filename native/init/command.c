@@ -36,11 +36,12 @@ bool report_on_command(pid_t pid, int status) {
     return false;
   }
   if (WIFSTOPPED(status)) {
-    say("stopped", WSTOPSIG(status), "", NULL, 0);
+    send_reply("stopped", WSTOPSIG(status), "", NULL, 0);
     return false;
   }
   bool exited = WIFEXITED(status);
-  say(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "", NULL, 0);
+  send_reply(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "",
+             NULL, 0);
   return ended = true;
 }
 
@@ -54,7 +55,7 @@ static bool send_identity(void) {
   int pair[2];
   bool made = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0;
   if (made) {
-    say("ok", 0, "", pair, 1);
+    send_reply("ok", 0, "", pair, 1);
   }
   return made;
 }
@@ -75,7 +76,7 @@ void open_terminal(struct message *request) {
       check(terminal = given ? take_fd(request, 1) : open_other_end(master),
             "open the terminal's other end") &&
       check(ioctl(terminal, TIOCSCTTY, 0), "take the terminal")) {
-    say("ok", 0, "", (int[]){master, terminal}, 2);
+    send_reply("ok", 0, "", (int[]){master, terminal}, 2);
   } else {
     answer(false);
   }
@@ -171,9 +172,9 @@ void start_command(struct message *request) {
   bool forked = check(child, "fork");
   close(report[1]);
   if (forked && read(report[0], &failure, sizeof failure) == sizeof failure) {
-    say("error", failure.error, STEP_NAME[failure.step], NULL, 0);
+    send_reply("error", failure.error, STEP_NAME[failure.step], NULL, 0);
   } else if (forked) {
-    say("ok", command = child, "", NULL, 0);
+    send_reply("ok", command = child, "", NULL, 0);
   } else {
     answer(false);
   }

@@ -21,14 +21,14 @@ static const uint64_t FILE_RIGHTS = 1 | 2 | 4 | 1 << 14 | 1 << 15 | 1 << 16;
 enum { GATE_THREADS = 2 }; // one for the supervisor, and one for the command
 
 static int ruleset = -1;
-static bool confined, without_landlock, has_room_for_gate;
+static bool confined, without_landlock, has_gate_thread_allowance;
 
-void waive(struct message *request) {
+void skip_confinement(struct message *request) {
   without_landlock = true;
   confined |= strcmp(request->word[1], "everything") == 0;
 }
 
-void begin_landlock(struct message *request) {
+void create_landlock_ruleset(struct message *request) {
   struct landlock_ruleset handled = {number(request->word[1]),
                                      request->words > 3 ? number(request->word[3]) : 0,
                                      number(request->word[2])};
@@ -49,8 +49,8 @@ void allow_path(struct message *request) {
   bool ok = true;
   for (size_t i = 2; ok && i < request->words; i++) {
     // Among the host's files, another sandbox could put a link in the way.
-    SCOPED int fd = shares_processes() && !confined
-                        ? open_exactly(request->word[i])
+    SCOPED int fd = in_host_pid_namespace() && !confined
+                        ? open_no_symlinks(request->word[i])
                         : open(request->word[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);
     ok = (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) ||
          add_rule(ruleset, fd, number(request->word[1]));
@@ -66,14 +66,14 @@ void limit_processes(struct message *request) {
   struct rlimit limit = {0};
   getrlimit(RLIMIT_NPROC, &limit);
   rlim_t wanted = number(request->word[1]) + 1 + GATE_THREADS; // this process counts too
-  has_room_for_gate = wanted < limit.rlim_max;
-  limit.rlim_cur = limit.rlim_max = has_room_for_gate ? wanted : limit.rlim_max;
+  has_gate_thread_allowance = wanted < limit.rlim_max;
+  limit.rlim_cur = limit.rlim_max = has_gate_thread_allowance ? wanted : limit.rlim_max;
   answer(check(setrlimit(RLIMIT_NPROC, &limit), "limit processes"));
 }
 
-void leave_no_room_for_a_gate(void) {
+void drop_gate_thread_allowance(void) {
   struct rlimit limit = {0};
-  if (has_room_for_gate && getrlimit(RLIMIT_NPROC, &limit) == 0) {
+  if (has_gate_thread_allowance && getrlimit(RLIMIT_NPROC, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max -= GATE_THREADS;
     setrlimit(RLIMIT_NPROC, &limit);
   }

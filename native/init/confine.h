@@ -6,25 +6,25 @@
 #include <linux/filter.h>
 #include <stdint.h>
 
-void begin_landlock(struct message *request);  // landlock FILE-RIGHTS SCOPES [PORT-RIGHTS]
-void allow_path(struct message *request);      // allow RIGHTS PATH...
-void allow_stream(struct message *request);    // allow-stream RIGHTS [file]
-void limit_processes(struct message *request); // processes COUNT
-void limit_cpus(struct message *request);      // cpus COUNT
-void confine(struct message *request);         // confine INSTRUCTION...
+void create_landlock_ruleset(struct message *request); // landlock FILE-RIGHTS SCOPES [PORT-RIGHTS]
+void allow_path(struct message *request);              // allow RIGHTS PATH...
+void allow_stream(struct message *request);            // allow-stream RIGHTS [file]
+void limit_processes(struct message *request);         // processes COUNT
+void limit_cpus(struct message *request);              // cpus COUNT
+void confine(struct message *request);                 // confine INSTRUCTION...
 
 // Grants Landlock rights beneath a folder, or those of them that apply to a file.
 bool add_rule(int rules, int fd, uint64_t rights);
 
 // RLIMIT_NPROC counts the write gate's threads, so the limit is set before anyone knows whether to
 // allow for them. A command that has no gate takes that allowance back.
-void leave_no_room_for_a_gate(void);
+void drop_gate_thread_allowance(void);
 
 bool drop_capabilities(void);
 bool is_confined(void);
 
 // waive landlock|everything: for a guest whose kernel has none, and for a machine's root; no answer
-void waive(struct message *request);
+void skip_confinement(struct message *request);
 
 // Applies the ruleset that was begun after "confine". A process in one Landlock domain cannot trace
 // one in a sibling domain, nor open its descriptors through /proc.

@@ -25,7 +25,7 @@ static bool signal_gits(void) {
   const pid_t *pids;
   bool any = false;
   for (ssize_t i = list_tree(&pids); i-- > 0;) {
-    if (is_live_git(pids[i]) && (!shares_processes() || descends_from(pids[i], getpid()))) {
+    if (is_live_git(pids[i]) && (!in_host_pid_namespace() || descends_from(pids[i], getpid()))) {
       any = kill(pids[i], SIGTERM) == 0 || any;
       kill(pids[i], SIGCONT);
     }
@@ -33,7 +33,7 @@ static bool signal_gits(void) {
   return any;
 }
 
-void let_git_unlock(void) {
+void terminate_git(void) {
   for (int pauses = 0; pauses < MAX_PAUSES && signal_gits(); pauses++) {
     usleep(PAUSE_MICROSECONDS);
   }

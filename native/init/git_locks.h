@@ -4,4 +4,4 @@
 
 // Asks each git that is still running inside to end, and waits a moment until it has. The gate must
 // still be answering.
-void let_git_unlock(void);
+void terminate_git(void);

@@ -1,5 +1,5 @@
 // The sandbox's first process. When it returns, the kernel kills everything else in the PID
-// namespace, or the guard does; it returns when the command ends, a limit is hit, or the
+// namespace, or the broker does; it returns when the command ends, a limit is hit, or the
 // supervisor's channel closes. Time and watched limits are enforced here because Ctrl-Z suspends
 // the supervisor.
 
@@ -29,10 +29,10 @@
 #include <sys/wait.h>
 #include <time.h>
 
-enum { WATCH_MS = 40, GRACE_MS = 2000, MOVE_BACK_MS = 30000, HOUR_MS = 3600000 };
+enum { WATCH_MS = 40, GRACE_MS = 2000, ROLLBACK_MS = 30000, HOUR_MS = 3600000 };
 
 static long long deadline, next_watch;
-static long long last_call; // zero until the command has ended
+static long long exit_deadline; // zero until the command has ended
 static unsigned long long memory_limit, task_limit;
 static bool timed_out;
 
@@ -54,8 +54,8 @@ static void watch(struct message *request) {
 // finish: ends a live sandbox as the end of its command ends a run; no answer
 static void finish(struct message *request) {
   (void)request;
-  recall_movers();
-  last_call = now() + MOVE_BACK_MS;
+  cancel_copy_ups();
+  exit_deadline = now() + ROLLBACK_MS;
 }
 
 static void reap(int signals) {
@@ -65,17 +65,19 @@ static void reap(int signals) {
   }
   int status;
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
-    note_mover(pid, status);
-    note_warden(pid, status);
+    note_copy_up_status(pid, status);
+    note_reaper_status(pid, status);
     if (report_on_command(pid, status)) {
       finish(NULL);
     }
   }
-  sweep_strays();
+  kill_orphans();
 }
 
 // Ending with the command would leave a folder that is being rebuilt in two parts.
-static bool has_work(void) { return last_call == 0 || (has_movers() && now() < last_call); }
+static bool has_work(void) {
+  return exit_deadline == 0 || (has_copy_ups() && now() < exit_deadline);
+}
 
 // Returns false when the tree has to end.
 static bool within_limits(void) {
@@ -84,7 +86,7 @@ static bool within_limits(void) {
       return false;
     }
     timed_out = true;
-    say("limit", 0, "timeout", NULL, 0);
+    send_reply("limit", 0, "timeout", NULL, 0);
     signal_tree(SIGTERM);
     signal_tree(SIGCONT);
     deadline = now() + GRACE_MS;
@@ -92,7 +94,7 @@ static bool within_limits(void) {
   if (next_watch > 0 && now() >= next_watch) {
     const char *limit = exceeded_limit(memory_limit, task_limit);
     if (limit != NULL) {
-      say("limit", 0, limit, NULL, 0);
+      send_reply("limit", 0, limit, NULL, 0);
       return false;
     }
     next_watch = now() + WATCH_MS;
@@ -106,7 +108,7 @@ static bool is_empty(void) {
 }
 
 static int time_to_wait(void) {
-  if (last_call > 0) {
+  if (exit_deadline > 0) {
     return WATCH_MS;
   }
   long long until = next_watch > 0 && !is_empty() ? next_watch : deadline;
@@ -121,45 +123,45 @@ static bool hand_out_namespaces(void) {
   if (mounts < 0 || network < 0 || prctl(PR_SET_DUMPABLE, 0) < 0) {
     return false;
   }
-  say("ok", 0, "", (int[]){mounts, network}, 2);
+  send_reply("ok", 0, "", (int[]){mounts, network}, 2);
   return true;
 }
 
-int run_inside(bool for_keeper) {
+int run_init(bool for_mount_helper) {
   static const struct handler handlers[] = {
       {"terminal", 1, 0, open_terminal},
-      {"landlock", 3, 0, begin_landlock},
+      {"landlock", 3, 0, create_landlock_ruleset},
       {"allow", 2, 0, allow_path},
       {"allow-stream", 2, 1, allow_stream},
       {"processes", 2, 0, limit_processes},
       {"cpus", 2, 0, limit_cpus},
-      {"scratch", 2, 0, count_scratch},
+      {"scratch", 2, 0, count_tmpfs},
       {"watch", 4, 0, watch},
       {"confine", 2, 0, confine},
       {"gate", 3, 0, start_gate},
       {"file-server", 2, 0, expect_file_server},
       {"intercept", 2, 0, prepare_interception},
       {"start", 5, 3, start_command},
-      {"movable", 4, 3, start_mover},
+      {"movable", 4, 3, start_copy_up},
       {"signal", 3, 0, signal_command},
       {"resume", 2, 0, resume_command},
-      {"warden", 1, 1, start_warden},
+      {"warden", 1, 1, start_reaper},
       {"finish", 1, 0, finish},
-      {"waive", 2, 0, waive},
+      {"waive", 2, 0, skip_confinement},
       {"try", 1, 0, try_paths},
       {"no-route", 1, 0, try_route},
       {"no-reach", 3, 0, try_reach},
       {"isolation", 1, 0, show_isolation},
       {"show", 2, 0, show_file},
       {"landlock-abi", 1, 0, show_landlock},
-      {"graft", 3, 0, graft},
+      {"graft", 3, 0, bind_mount},
       {"put", 3, 0, put_file},
       {"try-gate", 2, 0, try_gate},
       {"try-stat", 1, 0, try_stat},
-      {"own-kernel", 1, 0, count_whole_kernel},
+      {"own-kernel", 1, 0, count_kernel_memory},
       {0},
   };
-  if (getpid() != 1 && !shares_processes()) { // nothing else would end the tree
+  if (getpid() != 1 && !in_host_pid_namespace()) { // nothing else would end the tree
     fputs("berm-init: not the first process of a PID namespace\n", stderr);
     return 125;
   }
@@ -170,18 +172,18 @@ int run_inside(bool for_keeper) {
   int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
   sigaddset(&blocked, SIGTTOU); // lets this process hand the terminal over from the background
   if (signals < 0 || sigprocmask(SIG_BLOCK, &blocked, NULL) < 0 ||
-      (for_keeper && !hand_out_namespaces())) {
+      (for_mount_helper && !hand_out_namespaces())) {
     perror("berm-init: set up the first process");
     return 125;
   }
-  if (!for_keeper) {
+  if (!for_mount_helper) {
     answer(true);
   }
-  static struct pollfd source[2 + MAX_WARDENS];
+  static struct pollfd source[2 + MAX_REAPERS];
   source[0] = (struct pollfd){.fd = CHANNEL_FD, .events = POLLIN};
   source[1] = (struct pollfd){.fd = signals, .events = POLLIN};
-  while (poll(source, 2 + watch_wardens(source + 2), time_to_wait()) >= 0) {
-    heed_wardens(source + 2);
+  while (poll(source, 2 + poll_reapers(source + 2), time_to_wait()) >= 0) {
+    handle_reaper_events(source + 2);
     if (source[0].revents != 0 && !serve(handlers)) {
       break;
     }
@@ -192,9 +194,9 @@ int run_inside(bool for_keeper) {
       break;
     }
   }
-  if (last_call > 0 && !is_empty()) {
-    let_git_unlock();
+  if (exit_deadline > 0 && !is_empty()) {
+    terminate_git();
   }
-  end_gate();
+  stop_gate();
   return 0;
 }

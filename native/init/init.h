@@ -2,5 +2,5 @@
 
 #include <stdbool.h>
 
-// Its greeting carries the namespaces if a keeper is to enter them.
-int run_inside(bool for_keeper);
+// Its greeting carries the namespaces if a mount helper is to enter them.
+int run_init(bool for_mount_helper);

@@ -52,21 +52,21 @@ bool will_intercept(void) { return filter.len > 0; }
 
 bool begin_interception(void) {
   if (!has_gate()) {
-    leave_no_room_for_a_gate();
+    drop_gate_thread_allowance();
   }
   if (!will_intercept()) {
     return true;
   }
   // With no user namespace of its own, the supervisor could not otherwise read the first exec.
-  if (shares_processes()) {
+  if (in_host_pid_namespace()) {
     prctl(PR_SET_DUMPABLE, 1);
   }
-  SCOPED int listener = give_up_writing() ? apply() : -1;
+  SCOPED int listener = apply_gate_ruleset() ? apply() : -1;
   if (listener >= 0 && gate_listens()) {
     return send_to_gate(listener);
   }
   if (listener >= 0) {
-    say("ok", 0, "", &listener, 1);
+    send_reply("ok", 0, "", &listener, 1);
   }
   return listener >= 0;
 }

@@ -43,5 +43,5 @@ int main(int argc, char **argv) {
     perror("berm-init: close inherited descriptors");
     return 125;
   }
-  return inside ? run_inside(true) : guard ? run_guard() : run_keeper();
+  return inside ? run_init(true) : guard ? run_broker() : run_mount_helper();
 }

@@ -1,5 +1,5 @@
-// The supervisor speaks to a warden as it does to the first process of a single run, but over a
-// channel of its own. A warden is not dumpable, so no command can reach that channel.
+// The supervisor speaks to a reaper as it does to the first process of a single run, but over a
+// channel of its own. A reaper is not dumpable, so no command can reach that channel.
 
 #include "reaper.h"
 
@@ -49,7 +49,9 @@ static bool reap(void) {
   return pid == 0;
 }
 
-bool can_adopt(void) { return prctl(PR_GET_CHILD_SUBREAPER, &(int){0}) == 0 || errno != EINVAL; }
+bool has_subreapers(void) {
+  return prctl(PR_GET_CHILD_SUBREAPER, &(int){0}) == 0 || errno != EINVAL;
+}
 
 static bool set_up(int channel) {
   sigset_t all, children;
@@ -58,12 +60,12 @@ static bool set_up(int channel) {
   sigaddset(&children, SIGCHLD);
   return sigprocmask(SIG_SETMASK, &all, NULL) == 0 && separate_from_other_commands() &&
          dup3(channel, CHANNEL_FD, O_CLOEXEC) >= 0 &&
-         syscall(NR_CLOSE_RANGE, keep_way_to_gate(CHANNEL_FD + 1), INT32_MAX, 0) == 0 &&
-         setsid() >= 0 && (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !can_adopt()) &&
+         syscall(NR_CLOSE_RANGE, renumber_gate_fds(CHANNEL_FD + 1), INT32_MAX, 0) == 0 &&
+         setsid() >= 0 && (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !has_subreapers()) &&
          (source[CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0;
 }
 
-int run_warden(int channel) {
+int run_reaper(int channel) {
   static const struct handler handlers[] = {
       {"terminal", 1, 0, open_terminal},
       {"identify", 1, 0, identify_command},

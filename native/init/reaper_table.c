@@ -1,6 +1,6 @@
-// Every process of a live sandbox descends from a warden, which adopts its orphans. So a child of
-// the first process that is neither a warden nor a mover has lost its warden: it is a stray, and
-// is killed. That ends one tree with no cgroup, also when its command has killed the warden.
+// Every process of a live sandbox descends from a reaper, which adopts its orphans. So a child of
+// the first process that is neither a reaper nor a mover has lost its reaper: it is an orphan, and
+// is killed. That ends one tree with no cgroup, also when its command has killed the reaper.
 
 #include "reaper_table.h"
 
@@ -19,64 +19,64 @@
 #include <string.h>
 #include <sys/wait.h>
 
-static struct warden {
+static struct reaper {
   pid_t pid; // zero once it is reaped
   pid_t session;
   int channel; // -1 once the supervisor has let go
   bool killed;
-} warden[MAX_WARDENS];
-static size_t wardens;
+} reaper[MAX_REAPERS];
+static size_t reapers;
 static bool sweeping;
 
-void start_warden(struct message *request) {
-  expect_wardens();
+void start_reaper(struct message *request) {
+  expect_reapers();
 
-  pid_t child = is_confined() && wardens < MAX_WARDENS ? fork() : -1;
+  pid_t child = is_confined() && reapers < MAX_REAPERS ? fork() : -1;
   if (child == 0) {
-    _exit(run_warden(request->fd[0]));
+    _exit(run_reaper(request->fd[0]));
   }
   if (child > 0) {
-    warden[wardens++] = (struct warden){child, child, take_fd(request, 0), false};
+    reaper[reapers++] = (struct reaper){child, child, take_fd(request, 0), false};
   }
 }
 
-size_t watch_wardens(struct pollfd *source) {
-  for (size_t i = 0; i < wardens; i++) {
-    source[i] = (struct pollfd){warden[i].channel, warden[i].killed ? 0 : POLLRDHUP, 0};
+size_t poll_reapers(struct pollfd *source) {
+  for (size_t i = 0; i < reapers; i++) {
+    source[i] = (struct pollfd){reaper[i].channel, reaper[i].killed ? 0 : POLLRDHUP, 0};
   }
-  return wardens;
+  return reapers;
 }
 
-void heed_wardens(const struct pollfd *source) {
-  for (size_t i = 0; i < wardens; i++) {
+void handle_reaper_events(const struct pollfd *source) {
+  for (size_t i = 0; i < reapers; i++) {
     if (source[i].revents & POLLHUP) {
-      drop_fd(&warden[i].channel);
-      warden[i].channel = -1;
+      close_fd(&reaper[i].channel);
+      reaper[i].channel = -1;
     } else if (source[i].revents != 0) {
-      warden[i].killed = true;
-      if (warden[i].pid > 0) {
-        kill(warden[i].pid, SIGKILL);
+      reaper[i].killed = true;
+      if (reaper[i].pid > 0) {
+        kill(reaper[i].pid, SIGKILL);
       }
     }
   }
 }
 
-static struct warden *find(pid_t pid) {
-  for (size_t i = 0; i < wardens; i++) {
-    if (warden[i].pid == pid) {
-      return &warden[i];
+static struct reaper *find(pid_t pid) {
+  for (size_t i = 0; i < reapers; i++) {
+    if (reaper[i].pid == pid) {
+      return &reaper[i];
     }
   }
   return NULL;
 }
 
-static void forget(struct warden *gone) {
-  drop_fd(&gone->channel);
-  *gone = warden[--wardens];
+static void forget(struct reaper *gone) {
+  close_fd(&gone->channel);
+  *gone = reaper[--reapers];
 }
 
-void note_warden(pid_t pid, int status) {
-  struct warden *found = find(pid);
+void note_reaper_status(pid_t pid, int status) {
+  struct reaper *found = find(pid);
   if (found != NULL && WIFSTOPPED(status)) {
     kill(pid, SIGCONT);
   } else if (found != NULL && status == 0) {
@@ -87,16 +87,16 @@ void note_warden(pid_t pid, int status) {
   }
 }
 
-// Where wardens cannot adopt, every orphan falls here, and only its session tells whose it is.
-static bool has_lost_its_warden(pid_t session) {
-  bool lost = can_adopt();
-  for (size_t i = 0; i < wardens; i++) {
-    lost |= warden[i].pid == 0 && warden[i].session == session;
+// Where reapers cannot adopt, every orphan falls here, and only its session tells whose it is.
+static bool has_lost_its_reaper(pid_t session) {
+  bool lost = has_subreapers();
+  for (size_t i = 0; i < reapers; i++) {
+    lost |= reaper[i].pid == 0 && reaper[i].session == session;
   }
   return lost;
 }
 
-static bool kill_if_stray(int proc, const char *name) {
+static bool kill_if_orphan(int proc, const char *name) {
   char path[300], text[512];
   snprintf(path, sizeof path, "%s/stat", name);
   SCOPED int file = openat(proc, path, O_RDONLY | O_CLOEXEC);
@@ -105,10 +105,11 @@ static bool kill_if_stray(int proc, const char *name) {
   const char *after_name = strrchr(text, ')');
   pid_t pid = atoi(name), parent, group, session;
   if (after_name == NULL || sscanf(after_name, ") %*c %d %d %d", &parent, &group, &session) != 3 ||
-      parent != getpid() || find(pid) != NULL || is_mover(pid) || !has_lost_its_warden(session)) {
+      parent != getpid() || find(pid) != NULL || is_copy_up_worker(pid) ||
+      !has_lost_its_reaper(session)) {
     return false;
   }
-  // No fork outruns a signal to a group, and a group never spans two wardens' sessions.
+  // No fork outruns a signal to a group, and a group never spans two reapers' sessions.
   if (group > 1 && group != getpgrp()) {
     kill(-group, SIGKILL);
   }
@@ -116,18 +117,18 @@ static bool kill_if_stray(int proc, const char *name) {
   return true;
 }
 
-// A stray that is found will be reaped, which leads here again, with its children as strays.
-void sweep_strays(void) {
+// An orphan that is found will be reaped, which leads here again, with its children as orphans.
+void kill_orphans(void) {
   DIR *proc = sweeping ? opendir("/proc") : NULL;
   if (proc == NULL) {
     return;
   }
   sweeping = false;
   for (struct dirent *entry; (entry = readdir(proc)) != NULL;) {
-    sweeping |= atoi(entry->d_name) > 1 && kill_if_stray(dirfd(proc), entry->d_name);
+    sweeping |= atoi(entry->d_name) > 1 && kill_if_orphan(dirfd(proc), entry->d_name);
   }
   closedir(proc);
-  for (struct warden *gone; !sweeping && (gone = find(0)) != NULL;) {
+  for (struct reaper *gone; !sweeping && (gone = find(0)) != NULL;) {
     forget(gone);
   }
 }

@@ -1,5 +1,5 @@
-// The first process's wardens. It holds a copy of each one's channel: when the supervisor shuts
-// down its writing side, the warden's tree is killed, and the channel ends once all of it is gone.
+// The first process's reapers. It holds a copy of each one's channel: when the supervisor shuts
+// down its writing side, the reaper's tree is killed, and the channel ends once all of it is gone.
 // When the supervisor closes the channel instead, what is left of the tree lives on.
 #pragma once
 
@@ -8,14 +8,14 @@
 #include <poll.h>
 #include <sys/types.h>
 
-enum { MAX_WARDENS = 768 };
+enum { MAX_REAPERS = 768 };
 
-void start_warden(struct message *request); // warden [channel]; no answer
+void start_reaper(struct message *request); // reaper [channel]; no answer
 
 // Fills in what to poll, and returns how many. Pass the outcome on before anything else happens.
-size_t watch_wardens(struct pollfd *source);
-void heed_wardens(const struct pollfd *source);
+size_t poll_reapers(struct pollfd *source);
+void handle_reaper_events(const struct pollfd *source);
 
 // Takes each status that waitpid returns, and then one call once none is left.
-void note_warden(pid_t pid, int status);
-void sweep_strays(void);
+void note_reaper_status(pid_t pid, int status);
+void kill_orphans(void);

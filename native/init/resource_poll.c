@@ -23,11 +23,11 @@ struct usage {
   amount private, mapped, stored, tasks; // mapped and stored are two views of shared memory
   ino_t seen[MAX_MEMORY_FILES];
   size_t seen_count;
-  bool blind;
+  bool unreadable;
 };
 
-static int scratch[MAX_FDS];
-static size_t scratches;
+static int tmpfs[MAX_FDS];
+static size_t tmpfs_count;
 static bool own_kernel;
 
 static bool read_text(int folder, const char *name, char *text, size_t size) {
@@ -48,7 +48,7 @@ static DIR *open_folder(int parent, const char *name) {
   return fd < 0 ? NULL : fdopendir(fd);
 }
 
-static bool first_sight(struct usage *usage, ino_t inode) {
+static bool is_new_inode(struct usage *usage, ino_t inode) {
   for (size_t i = 0; i < usage->seen_count; i++) {
     if (usage->seen[i] == inode) {
       return false;
@@ -69,7 +69,7 @@ static void add_memory_files(int task, struct usage *usage) {
     if (readlinkat(dirfd(files), entry->d_name, target, sizeof target) == sizeof target &&
         memcmp(target, "/memfd:", sizeof target) == 0 &&
         fstatat(dirfd(files), entry->d_name, &status, 0) == 0 &&
-        first_sight(usage, status.st_ino)) {
+        is_new_inode(usage, status.st_ino)) {
       usage->stored += (amount)status.st_blocks * 512;
     }
   }
@@ -105,8 +105,8 @@ static void add_process(int proc, pid_t pid, bool exact, struct usage *usage) {
   snprintf(path, sizeof path, "%d/task", pid);
   DIR *threads = open_folder(proc, path);
   if (threads == NULL) {
-    // gVisor closes the folder of a process that is not dumpable, as a warden is.
-    usage->blind |= !own_kernel && faccessat(proc, path, F_OK, 0) == 0;
+    // gVisor closes the folder of a process that is not dumpable, as a reaper is.
+    usage->unreadable |= !own_kernel && faccessat(proc, path, F_OK, 0) == 0;
     usage->tasks += own_kernel;
     return;
   }
@@ -122,16 +122,16 @@ static void add_process(int proc, pid_t pid, bool exact, struct usage *usage) {
   closedir(threads);
 }
 
-void count_scratch(struct message *request) {
+void count_tmpfs(struct message *request) {
   errno = EMFILE;
-  int fd = scratches < MAX_FDS ? open(request->word[1], O_PATH | O_CLOEXEC) : -1;
+  int fd = tmpfs_count < MAX_FDS ? open(request->word[1], O_PATH | O_CLOEXEC) : -1;
   if (fd >= 0) {
-    scratch[scratches++] = fd;
+    tmpfs[tmpfs_count++] = fd;
   }
   answer(check(fd, "open a scratch folder"));
 }
 
-void count_whole_kernel(struct message *request) {
+void count_kernel_memory(struct message *request) {
   (void)request;
   own_kernel = true;
 }
@@ -142,9 +142,9 @@ static amount stored_memory(void) {
     return (amount)(whole.totalram - whole.freeram) * whole.mem_unit;
   }
   amount total = 0;
-  for (size_t i = 0; i < scratches; i++) {
+  for (size_t i = 0; i < tmpfs_count; i++) {
     struct statfs status;
-    if (fstatfs(scratch[i], &status) == 0) {
+    if (fstatfs(tmpfs[i], &status) == 0) {
       total += (status.f_blocks - status.f_bfree) * (amount)status.f_bsize;
       total += (status.f_files - status.f_ffree) * 1024; // what the kernel spends on each file
     }
@@ -161,7 +161,7 @@ static amount measure(bool exact, struct usage *usage) {
   DIR *proc = open_folder(AT_FDCWD, "/proc");
   const pid_t *pids;
   ssize_t count = proc == NULL ? -1 : list_tree(&pids);
-  usage->blind = count < 0;
+  usage->unreadable = count < 0;
   for (ssize_t i = 0; i < count; i++) {
     add_process(dirfd(proc), pids[i], exact, usage);
   }
@@ -174,10 +174,10 @@ static amount measure(bool exact, struct usage *usage) {
 const char *exceeded_limit(amount memory, amount tasks) {
   static struct usage usage;
   amount estimate = measure(false, &usage);
-  if (tasks > 0 && (usage.blind || usage.tasks > tasks)) {
+  if (tasks > 0 && (usage.unreadable || usage.tasks > tasks)) {
     return "pids";
   }
-  if (memory > 0 && (usage.blind || (estimate > memory && measure(true, &usage) > memory))) {
+  if (memory > 0 && (usage.unreadable || (estimate > memory && measure(true, &usage) > memory))) {
     return "memory";
   }
   return NULL;

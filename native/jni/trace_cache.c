@@ -20,7 +20,7 @@ enum { CALLS = 512, SLOTS = 1 << 15, LONGEST = 256, PAGE = 4096 };
 
 #define SET_FLAGS 0x40082104 // of the listener; the only flag is SYNC_WAKE_UP
 
-struct shortcuts {
+struct trace_cache {
   bool hurried, apart; // see pace()
   struct {
     bool known;
@@ -32,7 +32,7 @@ struct shortcuts {
 };
 
 // The slot that holds a path, or the free one for it.
-static uint64_t *find(struct shortcuts *all, const char *path, uint64_t *hash) {
+static uint64_t *find(struct trace_cache *all, const char *path, uint64_t *hash) {
   for (*hash = 0xcbf29ce484222325; *path != 0; path++) { // FNV-1a
     *hash = (*hash ^ (uint8_t)*path) * 0x100000001b3;
   }
@@ -44,7 +44,7 @@ static uint64_t *find(struct shortcuts *all, const char *path, uint64_t *hash) {
   return &all->path[slot];
 }
 
-static bool may_pass(struct shortcuts *all, const struct seccomp_notif *notice) {
+static bool may_pass(struct trace_cache *all, const struct seccomp_notif *notice) {
   size_t number = (size_t)notice->data.nr;
   if (all == NULL || number >= CALLS || !all->call[number].known ||
       (notice->data.args[all->call[number].path + 1] & all->call[number].unless) != 0) {
@@ -72,7 +72,7 @@ static void shorten_time_slice(void) {
 
 // A caller that wakes this thread brings it to its own CPU, and is best woken there in turn. One
 // that is waiting already ran on another CPU, which would fall idle if it were woken on this one.
-static void pace(struct shortcuts *all, int listener) {
+static void tune_wakeups(struct trace_cache *all, int listener) {
   if (!all->hurried) {
     all->hurried = true;
     shorten_time_slice();
@@ -86,13 +86,13 @@ static void pace(struct shortcuts *all, int listener) {
 }
 
 NATIVE(jint, shortcutsSize)(UNUSED JNIEnv *env, UNUSED jclass type) {
-  return sizeof(struct shortcuts);
+  return sizeof(struct trace_cache);
 }
 
 NATIVE(void, addShortcut)
 (UNUSED JNIEnv *env, UNUSED jclass type, jlong table, jint number, jint argument, jint unless,
  jlong path) {
-  struct shortcuts *all = (struct shortcuts *)table;
+  struct trace_cache *all = (struct trace_cache *)table;
   if (number < 0 || number >= CALLS || argument < 0 || argument > 4) {
     return;
   }
@@ -115,12 +115,12 @@ NATIVE(jint, receiveCall)
   for (;;) {
     memset(notice, 0, sizeof *notice);
     if (table != 0 && !poll_first) {
-      pace((struct shortcuts *)table, listener);
+      tune_wakeups((struct trace_cache *)table, listener);
     }
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, notice) < 0) {
       return -errno;
     }
-    if (!may_pass((struct shortcuts *)table, notice)) {
+    if (!may_pass((struct trace_cache *)table, notice)) {
       return 0;
     }
     struct seccomp_notif_resp answer = {.id = notice->id,

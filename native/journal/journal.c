@@ -19,7 +19,7 @@ static long step; // that of the records which follow
 static long long saved_between_steps;
 
 static bool is_recorded(const struct place *place) {
-  return has_journal() && place->standing.zone == GATED && !place->deep && !place->unlinked;
+  return has_journal() && place->path_class.zone == GATED && !place->deep && !place->unlinked;
 }
 
 static int begin(const struct call *call) {
@@ -47,7 +47,7 @@ static int refuse(const struct call *call, int error) {
         "refused a change, since it could not be recorded for undo: %s. The user can make room, "
         "as with berm prune",
         strerror(error));
-    tell(call, &answer);
+    notify_caller(call, &answer);
   }
   unlock_journal();
   return error;
@@ -81,10 +81,10 @@ static int report_unsaved(const struct call *call, const char *path) {
 static bool has_attributes(const struct place *place) {
   SCOPED int folder = open_place(place);
   char names[1024];
-  ssize_t size = listxattr(name_of(folder).text, names, sizeof names);
+  ssize_t size = listxattr(fd_path(folder).text, names, sizeof names);
   bool has = (size < 0 && errno == ERANGE) || (place->status.st_mode & (S_ISGID | S_ISVTX)) ||
              place->status.st_gid != getegid() ||
-             getxattr(name_of(place->folder).text, "system.posix_acl_default", NULL, 0) > 0;
+             getxattr(fd_path(place->folder).text, "system.posix_acl_default", NULL, 0) > 0;
   for (const char *name = names; !has && name < names + size; name += strlen(name) + 1) {
     has = strncmp(name, "security.", strlen("security.")) != 0; // a new folder gets its label
   }
@@ -171,7 +171,7 @@ static int create_recorded(struct file_call *request, make_change *make, void *c
 // undo would move back there.
 static int record_move(const struct call *call, const struct place *source, const char *to) {
   long saved = NOT_NEEDED;
-  int error = source->standing.judged && step_that_wrote(&source->status) == 0
+  int error = source->path_class.judged && step_that_wrote(&source->status) == 0
                   ? ask_recorder(call, "copy", source->path, "", &saved)
                   : 0;
   return error != 0 ? error
@@ -255,7 +255,7 @@ static int record_old_content(struct file_call *request, bool empties) {
   long saved;
   if (needs_saving(&place->status, &saved)) {
     int error = ask_recorder(request->call, "copy", place->path, "", &saved);
-    if (error == 0 && saved == NOT_SAVED && empties && may_replace_unnoticed(place)) {
+    if (error == 0 && saved == NOT_SAVED && empties && is_replaceable(place)) {
       return replace_recorded(request);
     }
     if (error != 0 ||

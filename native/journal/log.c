@@ -12,9 +12,9 @@
 
 static int log_file = -1, recorder = -1, host_root = -1, store = -1;
 static long last_saved; // even, since the supervisor has the odd numbers
-static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-void use_journal(struct message *greeting, size_t first_fd) {
+void set_journal_fds(struct message *greeting, size_t first_fd) {
   int *const fds[] = {&log_file, &recorder, &host_root, &store};
   for (size_t i = 0; i < 4 && first_fd + i < greeting->fds; i++) {
     *fds[i] = take_fd(greeting, first_fd + i);
@@ -23,9 +23,9 @@ void use_journal(struct message *greeting, size_t first_fd) {
 
 bool has_journal(void) { return recorder >= 0; }
 
-void lock_journal(void) { pthread_mutex_lock(&guard); }
+void lock_journal(void) { pthread_mutex_lock(&mutex); }
 
-void unlock_journal(void) { pthread_mutex_unlock(&guard); }
+void unlock_journal(void) { pthread_mutex_unlock(&mutex); }
 
 long long nanoseconds(struct timespec time) {
   return (long long)((unsigned long long)time.tv_sec * 1000000000 +
@@ -59,12 +59,12 @@ int ask_recorder(const struct call *call, const char *request, const char *path,
     *saved = atol(reply.word[1]);
     snprintf(answer.notice, sizeof answer.notice, "%s", reply.word[2]);
   }
-  forget_message(&reply);
-  tell(call, &answer);
+  free_message(&reply);
+  notify_caller(call, &answer);
   return answer.value;
 }
 
-void tell_recorder(const char *words, size_t size) {
+void notify_recorder(const char *words, size_t size) {
   send_words_on(recorder, words, size, NULL, 0, MSG_DONTWAIT);
 }
 

@@ -24,7 +24,7 @@ enum record {
 enum { NOT_NEEDED = 0, NOT_SAVED = -1 };
 
 // Takes [log, socket] or [log, socket, the host's root, the folder of saved versions].
-void use_journal(struct message *greeting, size_t first_fd);
+void set_journal_fds(struct message *greeting, size_t first_fd);
 bool has_journal(void);
 
 void lock_journal(void);
@@ -38,7 +38,7 @@ int ask_recorder(const struct call *call, const char *request, const char *path,
                  long *saved);
 
 // For a request with no answer, which is dropped if the supervisor is far behind.
-void tell_recorder(const char *words, size_t size);
+void notify_recorder(const char *words, size_t size);
 
 // Gives a file a second name among the saved versions, or fails as the kernel does.
 bool save_by_link(const char *path, long *saved);

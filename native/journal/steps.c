@@ -33,9 +33,9 @@ static struct caller {
 } callers[MAX_CALLERS];
 
 static long last_step;
-static atomic_bool has_wardens;
+static atomic_bool has_reapers;
 
-void expect_wardens(void) { has_wardens = true; }
+void expect_reapers(void) { has_reapers = true; }
 
 static ssize_t read_of_process(pid_t pid, const char *name, char *to, size_t size) {
   char path[48];
@@ -58,14 +58,14 @@ static bool read_process(pid_t pid, struct process *process) {
 }
 
 // Lists the caller's ancestors from the first process's child down, and returns how many.
-static size_t list_ancestors(const struct call *call, struct process *line) {
+static size_t list_ancestors(const struct call *call, struct process *ancestors) {
   size_t count = 0;
   struct process next;
   pid_t pid = (pid_t)caller_field(call, "status", "\nTgid:", 10), first = getpid();
   for (; pid != first && pid > 0 && read_process(pid, &next); pid = next.parent) {
     count -= count == MAX_DEPTH;
-    memmove(line + 1, line, count++ * sizeof *line);
-    line[0] = next;
+    memmove(ancestors + 1, ancestors, count++ * sizeof *ancestors);
+    ancestors[0] = next;
   }
   return count;
 }
@@ -92,9 +92,9 @@ static struct owner *owner_for(const struct process *process) {
 
 // Agents and interactive shells give each command a process group. The wrappers that start an agent
 // do not, nor does a script, whose commands are simply its children.
-static size_t find_command(const struct process *line, size_t count) {
+static size_t find_command(const struct process *ancestors, size_t count) {
   for (size_t i = 1; i < count; i++) {
-    if (line[i].group != line[0].group) {
+    if (ancestors[i].group != ancestors[0].group) {
       return i;
     }
   }
@@ -108,10 +108,10 @@ static void announce_step(const struct owner *owner, pid_t shown) {
                                     owner->agent ? "agent" : "command");
   ssize_t length = read_of_process(shown, "cmdline", words + size, MAX_COMMAND);
   size += length > 0 ? (size_t)length : 0;
-  tell_recorder(words, size + (words[size - 1] != 0));
+  notify_recorder(words, size + (words[size - 1] != 0));
 }
 
-static void end_stretch(struct owner *agent) {
+static void end_agent_step(struct owner *agent) {
   if (agent != NULL) {
     bool passed_for_a_command = !agent->agent && agent->step != 0;
     agent->agent = true;
@@ -123,21 +123,22 @@ static void end_stretch(struct owner *agent) {
 }
 
 static struct owner *look_for_owner(const struct call *call) {
-  struct process line[MAX_DEPTH] = {0};
-  size_t count = list_ancestors(call, line);
+  struct process ancestors[MAX_DEPTH] = {0};
+  size_t count = list_ancestors(call, ancestors);
   pid_t first = command_pid();
-  bool orphan = !has_wardens && first != 0 && line[0].pid != first;
-  size_t at = has_wardens || orphan ? 0 : find_command(line, count);
-  struct owner *owner = orphan && line[0].group != first ? find_owner(line[0].group, 0) : NULL;
-  owner = owner != NULL ? owner : owner_for(&line[at]);
-  owner->agent |= !has_wardens && !orphan && at == 0;
+  bool orphan = !has_reapers && first != 0 && ancestors[0].pid != first;
+  size_t at = has_reapers || orphan ? 0 : find_command(ancestors, count);
+  struct owner *owner =
+      orphan && ancestors[0].group != first ? find_owner(ancestors[0].group, 0) : NULL;
+  owner = owner != NULL ? owner : owner_for(&ancestors[at]);
+  owner->agent |= !has_reapers && !orphan && at == 0;
   if (owner->step == 0) {
     for (size_t i = 0; i < at; i++) {
-      end_stretch(owner_for(&line[i]));
+      end_agent_step(owner_for(&ancestors[i]));
     }
-    end_stretch(orphan ? find_owner(first, 0) : NULL);
+    end_agent_step(orphan ? find_owner(first, 0) : NULL);
     owner->step = ++last_step;
-    announce_step(owner, line[has_wardens && count > 1 ? 1 : at].pid);
+    announce_step(owner, ancestors[has_reapers && count > 1 ? 1 : at].pid);
   }
   return owner;
 }

@@ -1,11 +1,11 @@
-// Tells which step of a run a call belongs to. In a live sandbox a step is a warden's command.
+// Tells which step of a run a call belongs to. In a live sandbox a step is a reaper's command.
 // Otherwise it is a command that the agent started, or the agent's own changes between two such.
 #pragma once
 
 #include "common/seccomp_notify.h"
 
-// From now on, each child of the first process is a warden.
-void expect_wardens(void);
+// From now on, each child of the first process is a reaper.
+void expect_reapers(void);
 
 // Steps are numbered as they begin. For a thread that has locked the journal.
 long step_of(const struct call *call);

@@ -18,7 +18,7 @@ enum { PAUSE_MICROSECONDS = 20000, PAUSE_FOR_EACH_OPEN_FILE = 1000 };
 // A copy of a result lets a diff show it after the user has edited the file too. An agent's edits
 // are few, and an installer's files are not worth it.
 enum { MAX_COPIED_SIZE = 1 << 20, COPIES_AT_ONCE = 128, COPIES_PER_SECOND = 8 };
-enum { MAX_COPIED_IN_ALL = 256 << 20 }; // or a dev server that runs all day would fill the disk
+enum { MAX_COPIED_BYTES = 256 << 20 }; // or a dev server that runs all day would fill the disk
 
 struct identity {
   dev_t device;
@@ -99,14 +99,14 @@ static void offer_copy(const char *path, const struct stat *status) {
   allowance += (now - since) * COPIES_PER_SECOND;
   allowance = allowance > COPIES_AT_ONCE ? COPIES_AT_ONCE : allowance;
   since = now;
-  if (allowance > 0 && copied < MAX_COPIED_IN_ALL && S_ISREG(status->st_mode) &&
+  if (allowance > 0 && copied < MAX_COPIED_BYTES && S_ISREG(status->st_mode) &&
       status->st_size <= MAX_COPIED_SIZE && strstr(path, "/.git/objects/") == NULL) {
     struct question request;
     allowance--;
     copied += status->st_size + status->st_blksize;
     begin_question(&request, "result", path);
     add_number(&request, (unsigned long long)nanoseconds(status->st_mtim));
-    tell_recorder(request.text, request.size);
+    notify_recorder(request.text, request.size);
   }
 }
 
@@ -118,7 +118,7 @@ static bool record_result(const struct pending *name, bool at_once) {
   if (file == NULL) {
     return true; // the run has removed it
   }
-  int error = outcome_of(lstat(name->path, &status));
+  int error = errno_of(lstat(name->path, &status));
   bool is_there =
       error == 0 && compare(&name->file, &(struct identity){status.st_dev, status.st_ino}) == 0;
   if (is_there && S_ISREG(status.st_mode) && !at_once &&
@@ -207,7 +207,7 @@ static void add_pending(struct written *file, const char *path) {
   name->file = file->file;
   file->latest = name;
   enqueue(name);
-  polling = polling || start_gate_thread(poll_written, NULL);
+  polling = polling || start_thread_detached(poll_written, NULL);
 }
 
 void note_written(const char *path, const struct stat *status, long step, bool only_opened) {

@@ -40,7 +40,7 @@ static void suffer(int number, bool with_group) {
   sigaction(number, &handler, NULL);
 }
 
-static void resume(bool foreground) { say("resume", foreground, "", NULL, 0); }
+static void resume(bool foreground) { send_reply("resume", foreground, "", NULL, 0); }
 
 static void relay(int number) {
   asked_to_stop |= number == SIGTSTP;
@@ -55,7 +55,7 @@ static void relay(int number) {
   // The others come from a terminal, which would have sent them to the whole job.
   bool alone = number == SIGTERM || number == SIGUSR1 || number == SIGUSR2;
   if (number != SIGWINCH || (terminal && !is_claimed())) {
-    say("signal", number, alone ? "command" : "group", NULL, 0);
+    send_reply("signal", number, alone ? "command" : "group", NULL, 0);
   }
 }
 
@@ -142,7 +142,7 @@ int run_exec(char **arguments) {
   connect_to(request.name);
   pipe_files(streams);
   if ((terminal = has_terminal())) {
-    say("terminal", 0, "", NULL, 0);
+    send_reply("terminal", 0, "", NULL, 0);
     while (isatty(0) ? streams[0] == 0 : isatty(1) ? streams[1] == 1 : streams[2] == 2) {
       take_event();
     }

@@ -1,5 +1,5 @@
-// The keeper runs on the host. Its user owns the sandbox's user namespace, so it can mount and make
-// sockets there, although no process inside ever holds a capability.
+// The mount helper runs on the host. Its user owns the sandbox's user namespace, so it can mount
+// and make sockets there, although no process inside ever holds a capability.
 
 #include "mount_helper.h"
 
@@ -44,7 +44,7 @@ static void make_socket(struct message *request) {
   SCOPED int fd = socket((int)number(request->word[1]), (int)number(request->word[2]),
                          (int)number(request->word[3]));
   if (check(fd, "make a socket")) {
-    say("ok", 0, "", &fd, 1);
+    send_reply("ok", 0, "", &fd, 1);
   } else {
     answer(false);
   }
@@ -70,15 +70,15 @@ static void remove_cgroups(void) {
   }
 }
 
-int run_keeper(void) {
+int run_mount_helper(void) {
   static const struct handler handlers[] = {
       {"enter", 1, 2, enter},
       {"copy-mounts", 1, 0, copy_mounts},
       {"socket", 4, 0, make_socket},
       {"cgroup", 2, 1, remember_cgroup},
-      {"steps", 2, 0, take_steps},
+      {"steps", 2, 0, run_steps},
       {"overlay", 6, 0, mount_overlay},
-      {"hold", 4, 0, hold_folder},
+      {"hold", 4, 0, mount_review_overlay},
       {"launch", 3, 3, launch},
       {"end-launched", 1, 0, stop_launched},
       {0},

@@ -1,3 +1,3 @@
 #pragma once
 
-int run_keeper(void);
+int run_mount_helper(void);

@@ -22,13 +22,15 @@
 enum { RECURSIVE = 0x8000, DETACH = 2, NO_FOLLOW = 8, SAFE = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
 
 static int host = -1;    // a private copy of the host's mounts, from which binds are cloned
-static int layered = -1; // another such copy, with the layers that hold changes
+static int review = -1;  // another such copy, with the layers that hold changes
 static int sandbox = -1; // the sandbox's mount namespace
 static int own = -1;     // /.berm inside, which holds the masks and generated files
 
 static int exposed = -1; // the view's root, once it is a folder in the copy of the host's mounts
 
-static bool go(int namespace) { return check(setns(namespace, CLONE_NEWNS), "switch namespace"); }
+static bool enter_namespace(int namespace) {
+  return check(setns(namespace, CLONE_NEWNS), "switch namespace");
+}
 
 static int open_exact(const char *path) {
   struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
@@ -45,9 +47,9 @@ static bool is_folder(int fd) {
 // Opens the folder that holds a request's path, and points `name` at the last component.
 static int open_parent(struct message *request, const char **name) {
   bool create = number(request->word[2]);
-  int folder = !go(sandbox)   ? -1
-               : exposed >= 0 ? fcntl(exposed, F_DUPFD_CLOEXEC, 0)
-                              : open_exact("/");
+  int folder = !enter_namespace(sandbox) ? -1
+               : exposed >= 0            ? fcntl(exposed, F_DUPFD_CLOEXEC, 0)
+                                         : open_exact("/");
   char *part = request->word[1] + 1;
   for (char *slash; folder >= 0 && (slash = strchr(part, '/')) != NULL; part = slash + 1) {
     SCOPED int above = folder;
@@ -128,7 +130,7 @@ bool begin_mounts(int sandbox_namespace) {
   umask(0);
   return check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
          check(host = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "hold the host's mounts") &&
-         go(sandbox) && (own = open_exact("/.berm")) >= 0 &&
+         enter_namespace(sandbox) && (own = open_exact("/.berm")) >= 0 &&
          check(mknodat(own, "empty", S_IFREG | 0444, 0), "make a mask") &&
          check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
          check(mkdirat(own, "folder", 0), "make a mask");
@@ -136,11 +138,11 @@ bool begin_mounts(int sandbox_namespace) {
 
 static bool mount_bind(struct message *request) {
   const char *way = request->word[4];
-  int from = strcmp(way, "held") == 0 ? layered : strcmp(way, "again") == 0 ? sandbox : host;
+  int from = strcmp(way, "held") == 0 ? review : strcmp(way, "again") == 0 ? sandbox : host;
   uint64_t attributes = strcmp(way, "device") == 0 ? MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY
                         : strcmp(way, "ro") == 0   ? SAFE | MOUNT_ATTR_RDONLY
                                                    : SAFE;
-  SCOPED int source = go(from) ? open_exact(request->word[3]) : -1;
+  SCOPED int source = enter_namespace(from) ? open_exact(request->word[3]) : -1;
   SCOPED int tree = source >= 0 ? clone_tree(source, "", attributes) : -1;
   return attach(tree, request);
 }
@@ -149,7 +151,7 @@ static bool mount_bind(struct message *request) {
 static bool adopt_view(int tree) {
   struct mount_change change = {.propagation = MS_SHARED};
   sandbox = host;
-  drop_fd(&own);
+  close_fd(&own);
   return check(exposed = fcntl(tree, F_DUPFD_CLOEXEC, 0), "hold the view") &&
          check(own = openat(tree, ".berm", O_PATH | O_NOFOLLOW | O_CLOEXEC), "hold the view") &&
          check(
@@ -158,8 +160,8 @@ static bool adopt_view(int tree) {
 }
 
 bool expose_view(const char *folder) {
-  SCOPED int tree = go(sandbox) ? clone_tree(AT_FDCWD, "/", SAFE) : -1;
-  SCOPED int target = tree >= 0 && go(host) ? open_exact(folder) : -1;
+  SCOPED int tree = enter_namespace(sandbox) ? clone_tree(AT_FDCWD, "/", SAFE) : -1;
+  SCOPED int target = tree >= 0 && enter_namespace(host) ? open_exact(folder) : -1;
   return attach_at(tree, target) && check(fchdir(tree), "enter the view") &&
          check(syscall(SYS_umount2, "proc", DETACH), "leave out /proc") &&
          check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev") && adopt_view(tree);
@@ -175,7 +177,7 @@ static bool mount_tmpfs(struct message *request) {
 static int new_overlay(char *const *folder) {
   int layer[] = {-1, -1, -1};
   char path[3][32];
-  bool ok = go(host);
+  bool ok = enter_namespace(host);
   for (size_t i = 0; ok && i < 3; i++) {
     // By descriptor, also because overlayfs gives commas and colons in a path a meaning.
     ok = (layer[i] = open_exact(folder[i])) >= 0;
@@ -186,7 +188,7 @@ static int new_overlay(char *const *folder) {
                            "userxattr", NULL,    "volatile", NULL,    NULL};
   int tree = ok ? new_file_system("overlay", options) : -1;
   for (size_t i = 0; i < 3; i++) {
-    drop_fd(&layer[i]);
+    close_fd(&layer[i]);
   }
   return tree;
 }
@@ -196,16 +198,17 @@ void mount_overlay(struct message *request) {
   answer(attach(tree, request));
 }
 
-static bool go_layered(void) {
-  return layered >= 0 ? go(layered)
-                      : go(host) && check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
-                            check(layered = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
-                                  "hold the host's mounts");
+static bool enter_review_namespace(void) {
+  return review >= 0
+             ? enter_namespace(review)
+             : enter_namespace(host) && check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
+                   check(review = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
+                         "hold the host's mounts");
 }
 
-void hold_folder(struct message *request) {
+void mount_review_overlay(struct message *request) {
   SCOPED int tree = new_overlay(request->word + 1);
-  SCOPED int target = tree >= 0 && go_layered() ? open_exact(request->word[1]) : -1;
+  SCOPED int target = tree >= 0 && enter_review_namespace() ? open_exact(request->word[1]) : -1;
   answer(attach_at(tree, target));
 }
 
@@ -214,7 +217,8 @@ static bool mount_file(struct message *request) {
   mode_t mode = strncmp(request->word[4], "#!", 2) == 0 ? 0555 : 0444;
   SCOPED int file = openat(own, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   bool ok = check(file, "make the file") &&
-            check(dprintf(file, "%s", request->word[4]), "write the file") && go(sandbox);
+            check(dprintf(file, "%s", request->word[4]), "write the file") &&
+            enter_namespace(sandbox);
   SCOPED int tree = ok ? clone_tree(own, name, SAFE | MOUNT_ATTR_RDONLY) : -1;
   return attach(tree, request);
 }
@@ -253,7 +257,7 @@ static bool restore_mask(struct message *request) {
 // The root is sealed by now, so later files are written through a mount that is attached nowhere.
 static int open_own(const char *name, int flags, mode_t mode) {
   struct mount_change change = {.clear = MOUNT_ATTR_RDONLY};
-  SCOPED int tree = go(sandbox) ? clone_tree(own, "", SAFE) : -1;
+  SCOPED int tree = enter_namespace(sandbox) ? clone_tree(own, "", SAFE) : -1;
   if (tree < 0 || !check(syscall(NR_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH, &change, sizeof change),
                          "open Berm's own folder")) {
     return -1;
@@ -318,12 +322,12 @@ static bool make_link(struct message *request) {
                          check(-1, "make the link"));
 }
 
-static bool seal_mount(struct message *request) {
+static bool remount_read_only(struct message *request) {
   SCOPED int target = open_target(request, true);
   return target >= 0 && restrict_mount(target, MOUNT_ATTR_RDONLY, 0);
 }
 
-static bool take_step(struct message *request) {
+static bool run_step(struct message *request) {
   static const struct {
     const char *name;
     size_t words;
@@ -333,7 +337,7 @@ static bool take_step(struct message *request) {
                {"file", 5, mount_file},
                {"mask", 4, mount_mask},
                {"link", 4, make_link},
-               {"seal", 3, seal_mount},
+               {"seal", 3, remount_read_only},
                {"remask", 4, restore_mask},
                {"stand-in", 5, mount_stand_in},
                {"protect", 3, restore_protection},
@@ -348,16 +352,15 @@ static bool take_step(struct message *request) {
   return check(-1, "read the request");
 }
 
-void take_steps(struct message *request) {
+void run_steps(struct message *request) {
   long done = 0;
   bool ok = true;
   for (size_t at = 1; ok && at < request->words; done += ok) {
     size_t words = number(request->word[at++]), left = request->words - at;
-    ok =
-        take_step(&(struct message){.word = request->word + at, .words = words > left ? 0 : words});
+    ok = run_step(&(struct message){.word = request->word + at, .words = words > left ? 0 : words});
     at += words;
   }
-  say("ok", done, "", NULL, 0);
+  send_reply("ok", done, "", NULL, 0);
   if (!ok) {
     answer(false);
   }

@@ -20,14 +20,15 @@ bool begin_mounts(int sandbox_namespace);
 //   protect PATH 0
 //   unmount PATH 0
 //   append PATH 0 TEXT   to a file that the step "file" made under PATH's last name
-void take_steps(struct message *request);
+void run_steps(struct message *request);
 
 // overlay PATH CREATE LOWER UPPER WORK
 void mount_overlay(struct message *request);
 
 // hold FOLDER UPPER WORK: from now on, a "held" bind sees the host's folder through a layer.
 
-void hold_folder(struct message *request);
+void mount_review_overlay(struct message *request);
 
-// Mounts the whole view but /proc and /dev on a folder, in the keeper's copy of the host's mounts.
+// Mounts the whole view but /proc and /dev on a folder, in the mount helper's copy of the host's
+// mounts.
 bool expose_view(const char *folder);

@@ -20,7 +20,7 @@ enum { MAX_DEPTH = 4096, SWEEPS = 4, LARGE_FILE = 1 << 20 };
 
 enum direction { FORWARD, BACK };
 
-struct place {
+struct entry_ref {
   int parent;
   const char *name;
 };
@@ -31,7 +31,7 @@ static int move_entries(int from, int to, enum direction direction);
 
 static int error_of(long result) { return result < 0 ? errno : 0; }
 
-static int move(struct place from, struct place to) {
+static int move(struct entry_ref from, struct entry_ref to) {
   return error_of(renameat2(from.parent, from.name, to.parent, to.name, RENAME_NOREPLACE));
 }
 
@@ -42,7 +42,7 @@ int open_subfolder(int parent, const char *name) {
 }
 
 // Most calls take no O_PATH descriptor, but do take its name. That lasts until the next call.
-static const char *name_of(int fd) {
+static const char *fd_path(int fd) {
   static char name[32];
   snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
   return name;
@@ -53,7 +53,7 @@ static int is_entry(const struct dirent *entry) {
 }
 
 bool has_entries(int folder) {
-  DIR *list = opendir(name_of(folder));
+  DIR *list = opendir(fd_path(folder));
   struct dirent *entry = NULL;
   if (list != NULL) {
     while ((entry = readdir(list)) != NULL && !is_entry(entry)) {
@@ -66,13 +66,13 @@ bool has_entries(int folder) {
 // Access lists and labels are kept where the kernel lets this user set them.
 static int copy_attributes(int from, int to) {
   static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
-  removexattr(name_of(to), "system.posix_acl_access"); // inherited from the parent
-  removexattr(name_of(to), "system.posix_acl_default");
-  ssize_t length = listxattr(name_of(from), names, sizeof names);
+  removexattr(fd_path(to), "system.posix_acl_access"); // inherited from the parent
+  removexattr(fd_path(to), "system.posix_acl_default");
+  ssize_t length = listxattr(fd_path(from), names, sizeof names);
   for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
     const char *name = names + at;
-    ssize_t size = getxattr(name_of(from), name, value, sizeof value);
-    if ((size < 0 || setxattr(name_of(to), name, value, (size_t)size, 0) < 0) &&
+    ssize_t size = getxattr(fd_path(from), name, value, sizeof value);
+    if ((size < 0 || setxattr(fd_path(to), name, value, (size_t)size, 0) < 0) &&
         strncmp(name, "user.", 5) == 0) {
       return errno;
     }
@@ -81,18 +81,18 @@ static int copy_attributes(int from, int to) {
 }
 
 static void restore(int folder, const struct stat *status) {
-  chmod(name_of(folder), status->st_mode & 07777);
-  utimensat(AT_FDCWD, name_of(folder), (struct timespec[]){status->st_atim, status->st_mtim}, 0);
+  chmod(fd_path(folder), status->st_mode & 07777);
+  utimensat(AT_FDCWD, fd_path(folder), (struct timespec[]){status->st_atim, status->st_mtim}, 0);
 }
 
 // Empties the folder `old` into a new one at `to`. That takes the old one's name if `in_place`.
-static int rebuild(int old, const struct stat *status, struct place from, struct place to,
+static int copy_up(int old, const struct stat *status, struct entry_ref from, struct entry_ref to,
                    bool in_place, enum direction direction) {
   if (mkdirat(to.parent, to.name, 0700) < 0) {
     return errno;
   }
   SCOPED int new = open_subfolder(to.parent, to.name);
-  int error = error_of(new < 0 ? -1 : chmod(name_of(new), 0700)); // whatever the umask
+  int error = error_of(new < 0 ? -1 : chmod(fd_path(new), 0700)); // whatever the umask
   error = error != 0 ? error : copy_attributes(old, new);
   for (int sweep = 1; error == 0 && (error = move_entries(old, new, direction)) == 0; sweep++) {
     error = error_of(in_place ? renameat(to.parent, to.name, from.parent, from.name)
@@ -111,7 +111,7 @@ static int rebuild(int old, const struct stat *status, struct place from, struct
   return error;
 }
 
-static int move_folder(struct place from, struct place to, bool in_place,
+static int move_folder(struct entry_ref from, struct entry_ref to, bool in_place,
                        enum direction direction) {
   struct stat status;
   SCOPED int old = open_subfolder(from.parent, from.name);
@@ -120,13 +120,13 @@ static int move_folder(struct place from, struct place to, bool in_place,
   }
   // Renaming a folder needs no rights to what is in it, but moving its entries does.
   bool closed = (status.st_mode & S_IRWXU) != S_IRWXU;
-  if (closed && chmod(name_of(old), (status.st_mode & 07777) | S_IRWXU) < 0) {
+  if (closed && chmod(fd_path(old), (status.st_mode & 07777) | S_IRWXU) < 0) {
     return errno;
   }
   int error = closed && !in_place ? move(from, to) : EXDEV;
   bool rebuilt = false;
   if (error == EXDEV) {
-    error = ++depth > MAX_DEPTH ? ELOOP : rebuild(old, &status, from, to, in_place, direction);
+    error = ++depth > MAX_DEPTH ? ELOOP : copy_up(old, &status, from, to, in_place, direction);
     rebuilt = error == 0;
     depth--;
   }
@@ -138,7 +138,7 @@ static int move_folder(struct place from, struct place to, bool in_place,
 
 // A rename would copy the file up as well, but under a lock that holds up every other rename
 // between two folders.
-static void copy_up_if_large(struct place file) {
+static void copy_up_if_large(struct entry_ref file) {
   struct stat status;
   if (fstatat(file.parent, file.name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
       S_ISREG(status.st_mode) && status.st_size >= LARGE_FILE) {
@@ -148,7 +148,7 @@ static void copy_up_if_large(struct place file) {
 }
 
 // The kernel refuses to move a mount point, so no hidden or protected file leaves its guard.
-static int move_entry(struct place from, struct place to, enum direction direction) {
+static int move_entry(struct entry_ref from, struct entry_ref to, enum direction direction) {
   copy_up_if_large(from);
   int error = move(from, to);
   if (error == EXDEV || error == EACCES) {
@@ -176,7 +176,8 @@ static int move_entries(int from, int to, enum direction direction) {
     }
     if (error == 0 || direction == BACK) {
       const char *name = entry[i]->d_name;
-      int result = move_entry((struct place){from, name}, (struct place){to, name}, direction);
+      int result =
+          move_entry((struct entry_ref){from, name}, (struct entry_ref){to, name}, direction);
       error = error != 0 ? error : result;
     }
     free(entry[i]);
@@ -185,13 +186,13 @@ static int move_entries(int from, int to, enum direction direction) {
   return error;
 }
 
-int rebuild_in_place(int parent, const char *name) {
+int copy_up_in_place(int parent, const char *name) {
   char spare[NAME_MAX + 1];
   unsigned attempt = 0;
   do {
     snprintf(spare, sizeof spare, "%.200s.berm-moving-%u", name, ++attempt);
   } while (faccessat(parent, spare, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
-  struct place home = {parent, name}, aside = {parent, spare};
+  struct entry_ref home = {parent, name}, aside = {parent, spare};
   // The kernel's own checks come before the overlay's refusal: pins, permissions and Landlock.
   int error = move(home, aside);
   if (error == 0) {

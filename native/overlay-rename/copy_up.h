@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 // Returns 0 or an errno. After a failure, or a pending SIGTERM, every entry is back in its place.
-int rebuild_in_place(int parent, const char *name);
+int copy_up_in_place(int parent, const char *name);
 
 // Opens a folder as a path. Fails for a link, and with EXDEV for a mount point.
 int open_subfolder(int parent, const char *name);

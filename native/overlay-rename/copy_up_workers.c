@@ -10,12 +10,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_MOVERS = 64, FIRST_CGROUP = 3 };
+enum { MAX_WORKERS = 64, FIRST_CGROUP = 3 };
 
-static pid_t mover[MAX_MOVERS];
-static size_t movers;
+static pid_t worker[MAX_WORKERS];
+static size_t workers;
 static int locks = -1;
-static bool recalled;
+static bool cancelled;
 
 static bool report(struct message *request, int error) {
   return write(request->fd[0], &(unsigned char){(unsigned char)error}, 1) == 1;
@@ -34,55 +34,55 @@ static int work(struct message *request) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  return make_movable((struct rename_call){request->fd[1], request->fd[2], request->word[1],
-                                           request->word[2], (unsigned)number(request->word[3])},
-                      locks);
+  return prepare_rename((struct rename_call){request->fd[1], request->fd[2], request->word[1],
+                                             request->word[2], (unsigned)number(request->word[3])},
+                        locks);
 }
 
-void start_mover(struct message *request) {
+void start_copy_up(struct message *request) {
   if (locks < 0) {
     locks = memfd_create("locks", MFD_CLOEXEC);
   }
-  // Blocked from before the fork, so that no signal but SIGKILL ends a mover halfway.
+  // Blocked from before the fork, so that no signal but SIGKILL ends a worker halfway.
   sigset_t all, before;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, &before);
-  pid_t child = is_confined() && !recalled && locks >= 0 && movers < MAX_MOVERS ? fork() : -1;
+  pid_t child = is_confined() && !cancelled && locks >= 0 && workers < MAX_WORKERS ? fork() : -1;
   if (child == 0) {
     _exit(!report(request, work(request)));
   }
   sigprocmask(SIG_SETMASK, &before, NULL);
   if (child > 0) {
-    mover[movers++] = child;
+    worker[workers++] = child;
   } else {
     report(request, 0); // at the limit on processes, the overlay answers for itself
   }
 }
 
-void note_mover(pid_t pid, int status) {
-  for (size_t i = 0; i < movers; i++) {
-    if (mover[i] == pid && WIFSTOPPED(status)) {
+void note_copy_up_status(pid_t pid, int status) {
+  for (size_t i = 0; i < workers; i++) {
+    if (worker[i] == pid && WIFSTOPPED(status)) {
       kill(pid, SIGCONT);
-    } else if (mover[i] == pid) {
-      mover[i] = mover[--movers];
+    } else if (worker[i] == pid) {
+      worker[i] = worker[--workers];
     }
   }
 }
 
-void recall_movers(void) {
-  recalled = true;
-  for (size_t i = 0; i < movers; i++) {
-    kill(mover[i], SIGTERM);
+void cancel_copy_ups(void) {
+  cancelled = true;
+  for (size_t i = 0; i < workers; i++) {
+    kill(worker[i], SIGTERM);
   }
 }
 
-bool is_mover(pid_t pid) {
-  for (size_t i = 0; i < movers; i++) {
-    if (mover[i] == pid) {
+bool is_copy_up_worker(pid_t pid) {
+  for (size_t i = 0; i < workers; i++) {
+    if (worker[i] == pid) {
       return true;
     }
   }
   return false;
 }
 
-bool has_movers(void) { return movers > 0; }
+bool has_copy_ups(void) { return workers > 0; }

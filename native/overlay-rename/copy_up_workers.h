@@ -8,13 +8,13 @@
 
 // movable OLD NEW FLAGS [pipe, old base, new base, cgroup files...]
 // There is no answer. The pipe gets one byte: an errno, or 0 if the call should go on.
-void start_mover(struct message *request);
+void start_copy_up(struct message *request);
 
 // Takes any child's status from waitpid.
-void note_mover(pid_t pid, int status);
+void note_copy_up_status(pid_t pid, int status);
 
-// Has the movers put everything back, and starts no more.
-void recall_movers(void);
+// Has the workers put everything back, and starts no more.
+void cancel_copy_ups(void);
 
-bool is_mover(pid_t pid);
-bool has_movers(void);
+bool is_copy_up_worker(pid_t pid);
+bool has_copy_ups(void);

@@ -66,7 +66,7 @@ static void lock(int locks, int folder, short type) {
 
 // Waits for work on the same folder, above it or beneath it. Locks are taken upwards only, so no
 // two processes wait for each other.
-static void take_turn(int locks, int folder) {
+static void lock_subtree(int locks, int folder) {
   lock(locks, folder, F_WRLCK);
   SCOPED int step = dup(folder);
   for (climb(&step); step >= 0; climb(&step)) {
@@ -85,7 +85,7 @@ static bool is_writable(int folder, const char *name) {
   return faccessat(folder, name, W_OK, 0) == 0;
 }
 
-static bool can_go(int parent, const char *name, int destination) {
+static bool may_move(int parent, const char *name, int destination) {
   SCOPED int folder = open_subfolder(parent, name);
   return folder >= 0 && !is_within(destination, folder) &&
          (inspect(parent).stx_ino == inspect(destination).stx_ino || is_writable(parent, name));
@@ -96,14 +96,14 @@ static int prepare(int parent, const char *name, int locks) {
   if (folder < 0) {
     return 0;
   }
-  take_turn(locks, folder);
+  lock_subtree(locks, folder);
   SCOPED int current = open_subfolder(parent, name);
-  int error = current < 0 || is_surely_movable(current) ? 0 : rebuild_in_place(parent, name);
+  int error = current < 0 || is_surely_movable(current) ? 0 : copy_up_in_place(parent, name);
   fcntl(locks, F_SETLK, &(struct flock){.l_type = F_UNLCK});
   return error;
 }
 
-static bool suits(int parent, const char *name, unsigned flags) {
+static bool is_valid_target(int parent, const char *name, unsigned flags) {
   if (faccessat(parent, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0) {
     return errno == ENOENT && (flags == 0 || flags == RENAME_NOREPLACE);
   }
@@ -117,23 +117,23 @@ static bool is_occupied(int parent, const char *name) {
 }
 
 // The checks only spare a copy for a call that the kernel is going to refuse anyway.
-int make_movable(struct rename_call call, int locks) {
+int prepare_rename(struct rename_call call, int locks) {
   const char *old_name, *new_name;
   SCOPED int from = open_parent(call.old_base, call.old_path, &old_name);
   SCOPED int to = open_parent(call.new_base, call.new_path, &new_name);
   struct statfs system;
   if (from < 0 || to < 0 || fstatfs(from, &system) < 0 || system.f_type != OVERLAYFS_SUPER_MAGIC ||
       inspect(from).stx_mnt_id != inspect(to).stx_mnt_id || !is_writable(from, ".") ||
-      !is_writable(to, ".") || !suits(to, new_name, call.flags) ||
+      !is_writable(to, ".") || !is_valid_target(to, new_name, call.flags) ||
       (inspect(from).stx_ino == inspect(to).stx_ino && strcmp(old_name, new_name) == 0)) {
     return 0;
   }
   bool exchange = call.flags == RENAME_EXCHANGE;
   int error = 0;
-  if (can_go(from, old_name, to)) {
+  if (may_move(from, old_name, to)) {
     // Of all the faults, an overlay looks for this one only after it has answered EXDEV.
     error = !exchange && is_occupied(to, new_name) ? ENOTEMPTY : prepare(from, old_name, locks);
   }
-  return error == 0 && exchange && can_go(to, new_name, from) ? prepare(to, new_name, locks)
-                                                              : error;
+  return error == 0 && exchange && may_move(to, new_name, from) ? prepare(to, new_name, locks)
+                                                                : error;
 }

@@ -10,4 +10,4 @@ struct rename_call {
 
 // Returns 0 if the call should go on, or the errno with which it should fail. `locks` is an empty
 // file that all processes which do this share.
-int make_movable(struct rename_call call, int locks);
+int prepare_rename(struct rename_call call, int locks);

@@ -46,11 +46,11 @@ static const char *input;
 static int patience;
 static bool is_lenient; // whether the input has its own say on what may change
 
-void hand_over(void) {}
+void start_successor(void) {}
 
 pid_t command_pid(void) { return 0; }
 
-bool start_gate_thread(void *(*work)(void *), void *argument) {
+bool start_thread_detached(void *(*work)(void *), void *argument) {
   return work != NULL || argument != NULL;
 }
 
@@ -78,7 +78,7 @@ __attribute__((constructor)) static void make_root(void) {
   put("/proc/self/uid_map", user);
   put("/proc/self/gid_map", group);
   assert(mount("", ROOT, "tmpfs", 0, "size=16m") == 0 && mkdir(ROOT "/proc", 0700) == 0 &&
-         mount("/proc", ROOT "/proc", NULL, MS_BIND | MS_REC, NULL) == 0 && begin_places() >= 0);
+         mount("/proc", ROOT "/proc", NULL, MS_BIND | MS_REC, NULL) == 0 && open_fd_folder() >= 0);
 }
 
 static void shut_in(void) {
@@ -161,7 +161,7 @@ static void make_call(const char *line, const int *fd) {
   call.argument[0] = !takes_path_first && call.argument[0] <= 24 ? (uint64_t)-1 : call.argument[0];
   call.argument[1] %= number == SYS_truncate ? 1024 : UINT64_MAX;
   patience = PATIENCE;
-  int outcome = take_gated_call(&call, number);
+  int outcome = handle_gated_call(&call, number);
   assert(outcome >= 0 || outcome == ANSWERED || outcome == PROCEED);
   assert(outcome != PROCEED || number != SYS_fchmodat);
 }
@@ -170,7 +170,7 @@ static void *play(void *unused) {
   shut_in();
   int judge[2], fd[] = {open("a", O_PATH), open("guarded/file", O_RDONLY), open("file", O_RDWR)};
   assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, judge) == 0 && set_table(TABLE));
-  use_judge(judge[0]);
+  set_judge_socket(judge[0]);
   char *text = strdup(input), *rest = text, *line;
   is_lenient = false;
   for (int i = 0; i < MAX_LINES && (line = strsep(&rest, "\n")) != NULL; i++) {
@@ -183,8 +183,8 @@ static void *play(void *unused) {
       make_call(line, fd);
     }
   }
-  settle_staged(true);
-  forget_caller();
+  judge_staged(true);
+  close_caller_files();
   free(text);
   for (size_t i = 0; i < 5; i++) {
     close(i < 2 ? judge[i] : fd[i - 2]);

@@ -33,7 +33,7 @@ static void messages(const uint8_t *data, size_t size) {
     for (size_t i = 0; more && i < message.words; i++) {
       assert(strlen(message.word[i]) < size);
     }
-    forget_message(&message);
+    free_message(&message);
   }
   close(pair[0]);
 }
@@ -43,29 +43,29 @@ static void packets(const uint8_t *data, size_t size) {
   static int feed[2] = {-1, -1};
   if (feed[0] < 0) {
     assert(pipe(feed) == 0 && dup2(feed[0], 0) == 0 && dup2(open("/dev/null", O_WRONLY), 1) == 1 &&
-           open_wire());
+           open_framing());
   }
   int pair[2];
   assert(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 && write(pair[1], "text", 4) == 4);
-  add_lane(1, size % 2 == 0 ? CONNECTION : OUTPUT, pair[0]);
+  add_stream(1, size % 2 == 0 ? CONNECTION : OUTPUT, pair[0]);
   for (size_t whole; size >= HEADER && (whole = HEADER + data[4] + ((size_t)data[5] << 8) +
                                                 ((size_t)data[6] << 16)) <= size;
        data += whole, size -= whole) {
     assert(write(feed[1], data, whole) == (ssize_t)whole);
     struct packet packet = receive_packet();
-    if (find_lane(packet.lane) != NULL) {
-      take_for_lane(find_lane(packet.lane), &packet);
+    if (find_stream(packet.stream) != NULL) {
+      deliver_to_stream(find_stream(packet.stream), &packet);
     }
-    if (find_lane(1) != NULL) {
-      move_lane(find_lane(1), POLLIN);
+    if (find_stream(1) != NULL) {
+      pump_stream(find_stream(1), POLLIN);
     }
     free(packet.content);
   }
-  if (find_lane(1) != NULL) {
-    close_lane(find_lane(1), false);
+  if (find_stream(1) != NULL) {
+    close_stream(find_stream(1), false);
   }
   struct pollfd sources[1];
-  assert(watch_lanes(sources) == 0);
+  assert(poll_streams(sources) == 0);
   close(pair[1]);
 }
 

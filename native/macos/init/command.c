@@ -18,18 +18,18 @@ static pid_t command;
 
 pid_t command_pid(void) { return command; }
 
-void refuse(const char *step) { say("error", linux_error(errno), step, NULL, 0); }
+void refuse(const char *step) { send_reply("error", linux_error(errno), step, NULL, 0); }
 
 bool report_on_command(pid_t pid, int status) {
   if (pid != command) {
     return false;
   }
   if (WIFEXITED(status)) {
-    say("exited", WEXITSTATUS(status), "", NULL, 0);
+    send_reply("exited", WEXITSTATUS(status), "", NULL, 0);
   } else if (WIFSIGNALED(status)) {
-    say("killed", WTERMSIG(status), "", NULL, 0);
+    send_reply("killed", WTERMSIG(status), "", NULL, 0);
   } else {
-    say("stopped", WSTOPSIG(status), "", NULL, 0);
+    send_reply("stopped", WSTOPSIG(status), "", NULL, 0);
     return false;
   }
   command = 0;
@@ -46,7 +46,7 @@ void open_terminal(struct message *request) {
       ioctl(terminal, TIOCSCTTY, 0) < 0) {
     refuse("open a terminal");
   } else {
-    say("ok", 0, "", (int[]){master, terminal}, 2);
+    send_reply("ok", 0, "", (int[]){master, terminal}, 2);
   }
   close(master);
 }
@@ -109,7 +109,7 @@ void start_command(struct message *request) {
     refuse(failure.step);
   } else if (child > 0) {
     command = child;
-    say("ok", 0, "", NULL, 0);
+    send_reply("ok", 0, "", NULL, 0);
   }
   close(report[0]);
 }

@@ -1,4 +1,4 @@
-// The sandbox's first process. When it returns, the keeper kills everything else inside.
+// The sandbox's first process. When it returns, the monitor kills everything else inside.
 
 #include "init.h"
 
@@ -42,22 +42,22 @@ static void try_boundary(struct message *request) {
                                                                                   : NULL;
   confined = possible == NULL;
   finished = !confined;
-  say(confined ? "ok" : "error", 0, confined ? "" : possible, NULL, 0);
+  send_reply(confined ? "ok" : "error", 0, confined ? "" : possible, NULL, 0);
 }
 
 // watch MILLISECONDS, with zero for no limit
 static void watch(struct message *request) {
   long long timeout = (long long)number(request->word[1]);
-  if (write(KEEPER_FD, &timeout, sizeof timeout) == sizeof timeout) {
-    say("ok", 0, "", NULL, 0);
+  if (write(MONITOR_FD, &timeout, sizeof timeout) == sizeof timeout) {
+    send_reply("ok", 0, "", NULL, 0);
   } else {
     refuse("set the timer");
   }
 }
 
-static void start_warden(struct message *request) {
+static void start_reaper(struct message *request) {
   if (fork() == 0) {
-    _exit(run_warden(request->fd[0]));
+    _exit(run_reaper(request->fd[0]));
   }
 }
 
@@ -66,21 +66,21 @@ static void finish(struct message *request) {
   finished = true;
 }
 
-int run_inside(void) {
+int run_init(void) {
   static const struct handler first[] = {{"try", 3, 0, try_boundary}, {0}};
   static const struct handler later[] = {
       {"terminal", 1, 0, open_terminal}, {"watch", 2, 0, watch},
       {"start", 5, 3, start_command},    {"signal", 3, 0, signal_command},
-      {"resume", 2, 0, resume_command},  {"warden", 1, 1, start_warden},
+      {"resume", 2, 0, resume_command},  {"warden", 1, 1, start_reaper},
       {"finish", 1, 0, finish},          {0},
   };
   char ready = 0;
-  if (fcntl(KEEPER_FD, F_SETFD, FD_CLOEXEC) < 0 || write(KEEPER_FD, &ready, 1) != 1 ||
-      read(KEEPER_FD, &ready, 1) != 1) {
+  if (fcntl(MONITOR_FD, F_SETFD, FD_CLOEXEC) < 0 || write(MONITOR_FD, &ready, 1) != 1 ||
+      read(MONITOR_FD, &ready, 1) != 1) {
     return 125;
   }
   struct pollfd source[] = {{CHANNEL_FD, POLLIN, 0}, {watch_children(), POLLIN, 0}};
-  say("ok", 0, "", NULL, 0);
+  send_reply("ok", 0, "", NULL, 0);
   while (!finished && wait_for(source, 2, -1) >= 0) {
     if (source[0].revents != 0 && !serve(confined ? later : first)) {
       break;
@@ -89,7 +89,7 @@ int run_inside(void) {
     for (pid_t pid; (pid = next_child(source[1].fd, &status)) > 0;) {
       finished |= report_on_command(pid, status);
       if (WIFSTOPPED(status) && pid != command_pid()) {
-        kill(pid, SIGCONT); // a warden
+        kill(pid, SIGCONT); // a reaper
       }
     }
   }

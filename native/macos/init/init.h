@@ -1,3 +1,3 @@
 #pragma once
 
-int run_inside(void);
+int run_init(void);

@@ -14,8 +14,8 @@
 
 int main(int argc, char **argv) {
   bool inside = argc == 2 && strcmp(argv[1], "inside") == 0;
-  bool keeper = argc > 3 && strcmp(argv[1], "keeper") == 0;
-  if ((!inside && !keeper) || fcntl(CHANNEL_FD, F_SETFD, inside ? FD_CLOEXEC : 0) < 0) {
+  bool monitor = argc > 3 && strcmp(argv[1], "keeper") == 0;
+  if ((!inside && !monitor) || fcntl(CHANNEL_FD, F_SETFD, inside ? FD_CLOEXEC : 0) < 0) {
     fputs("berm-init: this program is started by berm; run berm instead\n", stderr);
     return 125;
   }
@@ -23,5 +23,5 @@ int main(int argc, char **argv) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, NULL);
-  return inside ? run_inside() : run_keeper(argv[2], argv + 3);
+  return inside ? run_init() : run_monitor(argv[2], argv + 3);
 }

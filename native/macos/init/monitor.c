@@ -43,13 +43,13 @@ static void sweep(void) {
   }
 }
 
-static int start_first(char **launch) {
+static int start_init(char **launch) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0 || (first = fork()) < 0) {
     return -1;
   }
   if (first == 0) {
-    if (setsid() >= 0 && dup2(ends[1], KEEPER_FD) >= 0 && close_from(KEEPER_FD + 1) == 0) {
+    if (setsid() >= 0 && dup2(ends[1], MONITOR_FD) >= 0 && close_from(MONITOR_FD + 1) == 0) {
       execv(launch[0], launch);
     }
     perror(launch[0]);
@@ -59,7 +59,7 @@ static int start_first(char **launch) {
   return ends[0];
 }
 
-static bool admit_first(int socket) {
+static bool verify_init(int socket) {
   char ready;
   if (read(socket, &ready, 1) != 1) {
     return false; // sandbox-exec has said why
@@ -104,15 +104,15 @@ static bool watch(int socket) {
   }
 }
 
-int run_keeper(const char *name, char **launch) {
+int run_monitor(const char *name, char **launch) {
   mark = name;
   signal(SIGCHLD, SIG_DFL);
-  int socket = close_from(CHANNEL_FD + 1) < 0 || chdir("/") < 0 ? -1 : start_first(launch);
+  int socket = close_from(CHANNEL_FD + 1) < 0 || chdir("/") < 0 ? -1 : start_init(launch);
   if (socket < 0) {
     perror("berm-init: start the first process");
     return 125;
   }
-  if (!admit_first(socket)) {
+  if (!verify_init(socket)) {
     kill(first, SIGKILL);
     waitpid(first, NULL, 0);
     return 125;
@@ -121,7 +121,7 @@ int run_keeper(const char *name, char **launch) {
   sweep();
   // Only now, since a suspended supervisor could make this wait. It reads until this process ends.
   if (timed_out) {
-    say("limit", 0, "timeout", NULL, 0);
+    send_reply("limit", 0, "timeout", NULL, 0);
   }
   if (first > 0) {
     waitpid(first, NULL, 0);

@@ -1,5 +1,5 @@
-// macOS lets no process adopt orphans, so the tree is the warden's session and all that descends
-// from it. A daemon that has left both lives until the keeper ends the sandbox.
+// macOS lets no process adopt orphans, so the tree is the reaper's session and all that descends
+// from it. A daemon that has left both lives until the monitor ends the sandbox.
 
 #include "reaper.h"
 
@@ -52,7 +52,7 @@ static void reap(void) {
   }
 }
 
-static void end_tree(void) {
+static void kill_tree(void) {
   while (signal_tree(SIGKILL)) {
     usleep(1000);
   }
@@ -81,7 +81,7 @@ static bool drain_outputs(void) {
   return source[OUTPUT].fd >= 0 || source[ERRORS].fd >= 0;
 }
 
-int run_warden(int channel) {
+int run_reaper(int channel) {
   static const struct handler handlers[] = {
       {"terminal", 1, 0, open_terminal}, {"start", 5, 3, start_command},
       {"signal", 3, 0, signal_command},  {"resume", 2, 0, resume_command},
@@ -94,11 +94,11 @@ int run_warden(int channel) {
   source[CHANNEL] = (struct pollfd){CHANNEL_FD, POLLIN, 0};
   source[CHILDREN] = (struct pollfd){watch_children(), POLLIN, 0};
   source[OUTPUT] = source[ERRORS] = (struct pollfd){-1, POLLIN, 0};
-  say("ok", 0, "", NULL, 0);
+  send_reply("ok", 0, "", NULL, 0);
   while (wait_for(source, SOURCES, source[CHANNEL].fd < 0 ? LINGER_MS : -1) >= 0) {
     if (source[CHANNEL].revents != 0 && !serve(handlers)) {
       if (send(CHANNEL_FD, "", 0, MSG_NOSIGNAL) == 0) { // the supervisor is still listening
-        end_tree();
+        kill_tree();
         return 0;
       }
       source[CHANNEL].fd = -1;
