@@ -61,7 +61,7 @@ def npm_project(bench: Bench) -> Path:
 
 def copy_of_berm(bench: Bench) -> Path:
     folder = bench.project("maven")
-    for name in (".mvn", "native", "library/src"):
+    for name in (".mvn", "native", "core/src", "library/src"):
         shutil.copytree(SOURCE / name, folder / name)
     for module in (".", "library", "server", "cli"):
         (folder / module).mkdir(exist_ok=True)

@@ -11,8 +11,8 @@ from builds import c_project
 from jobs import take_turns
 from sandboxes import Bench, Command
 
-SOURCE = Path(__file__).resolve().parent.parent / "library/src/main"
-CALLS = SOURCE / "resources/dev/berm/backend/intercepted.txt"
+SOURCE = Path(__file__).resolve().parent.parent / "core/src/main"
+CALLS = SOURCE / "resources/dev/berm/core/linux/intercepted.txt"
 JOBS = {
     "Compile Berm's C helper with `make`": "make -sB",
     "The same with `make -j2`": "make -sB -j2",

@@ -68,7 +68,7 @@ all: $(PARTS)
 library: $(filter-out $(OUT)/berm,$(PARTS))
 
 jar:
-	$(MAKE) OBJECTS=$(OBJECTS) OUT=$(CLASSES)/dev/berm/sys/$(SYSTEM)-$(CPU:arm64=aarch64) library
+	$(MAKE) OBJECTS=$(OBJECTS) OUT=$(CLASSES)/dev/berm/core/os/$(SYSTEM)-$(CPU:arm64=aarch64) library
 
 check:
 	$(MAKE) OUT=$(OUT)/check CFLAGS='$(WARNINGS)' all

@@ -18,7 +18,7 @@ struct address {
   socklen_t size;
 };
 
-// Takes the socket on which Doorman.java listens.
+// Takes the socket on which ConnectBroker.java listens.
 void set_gateway_socket(int channel);
 
 int handle_socket_call(const struct call *call);

@@ -1,7 +1,7 @@
-// The way to the supervisor's judge, which dev.berm.gate.JudgeChannel serves. One thread asks at a
-// time. A question is a message, LOCKED SIZE and then its words, followed by SIZE bytes of content.
-// An answer is VERDICT VALUE SIZE NOTICE and any new table, followed by its content in the same
-// way. A SIZE of -1 stands for none.
+// The way to the supervisor's judge, which dev.berm.workspace.gate.GateChannel serves. One thread
+// asks at a time. A question is a message, LOCKED SIZE and then its words, followed by SIZE bytes
+// of content. An answer is VERDICT VALUE SIZE NOTICE and any new table, followed by its content in
+// the same way. A SIZE of -1 stands for none.
 #pragma once
 
 #include "common/seccomp_notify.h"

@@ -6,9 +6,9 @@
 
 enum { PIECE = 4096 };
 
-JNIEXPORT jint JNICALL Java_dev_berm_sys_Native_filterEscapes(JNIEnv *env, jclass type,
-                                                              jbyteArray state, jbyteArray text,
-                                                              jint count, jbyteArray result) {
+JNIEXPORT jint JNICALL Java_dev_berm_core_os_Native_filterEscapes(JNIEnv *env, jclass type,
+                                                                  jbyteArray state, jbyteArray text,
+                                                                  jint count, jbyteArray result) {
   (void)type;
   struct escapes filter;
   char in[PIECE], out[FILTERED_SIZE(PIECE)];

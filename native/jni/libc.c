@@ -1,4 +1,4 @@
-// The native half of dev.berm.sys.Native, through which Java calls the C library.
+// The native half of dev.berm.core.os.Native, through which Java calls the C library.
 #include <dlfcn.h>
 #include <errno.h>
 #include <jni.h>
@@ -21,7 +21,7 @@
 #endif
 
 #define UNUSED __attribute__((unused))
-#define NATIVE(result, name) JNIEXPORT result JNICALL Java_dev_berm_sys_Native_##name
+#define NATIVE(result, name) JNIEXPORT result JNICALL Java_dev_berm_core_os_Native_##name
 
 enum { PATH_SIZE = 4096 };
 

@@ -39,8 +39,8 @@ static void compress(uint32_t *state, const uint8_t *block) {
   }
 }
 
-JNIEXPORT void JNICALL Java_dev_berm_sys_Native_sha256(JNIEnv *env, jclass type, jbyteArray content,
-                                                       jbyteArray result) {
+JNIEXPORT void JNICALL Java_dev_berm_core_os_Native_sha256(JNIEnv *env, jclass type,
+                                                           jbyteArray content, jbyteArray result) {
   (void)type;
   uint32_t state[] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
                       0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define UNUSED __attribute__((unused))
-#define NATIVE(result, name) JNIEXPORT result JNICALL Java_dev_berm_sys_Native_##name
+#define NATIVE(result, name) JNIEXPORT result JNICALL Java_dev_berm_core_os_Native_##name
 
 enum { CALLS = 512, SLOTS = 1 << 15, LONGEST = 256, PAGE = 4096 };
 

@@ -1,6 +1,6 @@
 // The gate's two ways to a run's journal: the log, to which it appends, and a socket to the
-// supervisor's dev.berm.journal.Recorder. dev.berm.journal.LogRecord describes the records.
-// Only a thread that has locked the journal uses the functions below lock_journal.
+// supervisor's dev.berm.workspace.journal.Recorder. dev.berm.workspace.journal.LogRecord describes
+// the records. Only a thread that has locked the journal uses the functions below lock_journal.
 #pragma once
 
 #include "common/channel.h"

@@ -1,4 +1,5 @@
 #pragma once
 
-// Runs one command in a live sandbox, and returns its exit status. Door.java is the other end.
+// Runs one command in a live sandbox, and returns its exit status. ExecServer.java is the other
+// end.
 int run_exec(char **arguments);

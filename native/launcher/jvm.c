@@ -12,7 +12,8 @@
 
 enum { MAX_OPTIONS = 16 };
 
-// These would steer Berm's own JVM. Host.java restores them for a policy that passes them in.
+// These would steer Berm's own JVM. HostEnvironment.java restores them for a policy that passes
+// them in.
 static const char *const STEERING[] = {
 #ifdef BERM_MACOS
     "DYLD_INSERT_LIBRARIES",
@@ -120,7 +121,7 @@ char **prepare_jvm(char **words) {
       *next++ = *option;
     }
   }
-  // Rehearsal.java tells why the start-up cache has two parts.
+  // AotTraining.java tells why the start-up cache has two parts.
   *next++ = join(join("-XX:SharedArchiveFile=", lib, "/berm.aot:"), lib, "/berm.jsa");
   *next++ = join("-Dberm.home=", lib, "");
   *next++ = join("-Djava.library.path=", lib, "");

@@ -115,7 +115,7 @@ static int adapt_setsockopt(int fd, int level, int name, const void *value, sock
   return fail_with(ENOPROTOOPT);
 }
 
-// As Rights.java lays them out.
+// As ScmRights.java lays them out.
 struct linux_rights {
   uint64_t length;
   int32_t level, type, fd[];

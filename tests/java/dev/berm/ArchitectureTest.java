@@ -27,10 +27,10 @@ class ArchitectureTest {
   void thePolicyAndThePlanKnowNoBackend() {
     noClasses()
         .that()
-        .resideInAnyPackage("..settings", "..policy", "..plan")
+        .resideInAnyPackage("..config", "..policy..", "..core.plan")
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("..backend", "..network", "..run", "..cli")
+        .resideInAnyPackage("..backend..", "..network..", "..session..", "..cli..")
         .check(BERM);
   }
 
@@ -38,7 +38,7 @@ class ArchitectureTest {
   void nativeAccessStaysInOnePackage() {
     noClasses()
         .that()
-        .resideOutsideOfPackage("dev.berm.sys")
+        .resideOutsideOfPackage("dev.berm.core.os")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("java.lang.foreign")
@@ -47,7 +47,7 @@ class ArchitectureTest {
         .that()
         .haveModifier(JavaModifier.NATIVE)
         .should()
-        .beDeclaredIn("dev.berm.sys.Native")
+        .beDeclaredIn("dev.berm.core.os.Native")
         .check(BERM);
   }
 
@@ -55,18 +55,19 @@ class ArchitectureTest {
   void theFrontEndsReachSandboxesAndChangesThroughThePublicApi() {
     noClasses()
         .that()
-        .resideInAnyPackage("dev.berm.ui", "dev.berm.mcp")
+        .resideInAnyPackage("dev.berm.cli.ui", "dev.berm.cli.mcp")
         .or()
-        .haveNameMatching(".*cli\\.(Run|Mcp|Ask|Change)Command")
+        .haveNameMatching(".*command\\.(Run|Mcp|Ask|AllowDeny)Command")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(
-            "dev.berm.run",
-            "dev.berm.live",
+            "dev.berm.session..",
             "dev.berm.tools",
-            "dev.berm.backend",
-            "dev.berm.changes",
-            "dev.berm.control",
+            "dev.berm.backend..",
+            "dev.berm.workspace.overlay",
+            "dev.berm.workspace.apply",
+            "dev.berm.core.linux",
+            "dev.berm.core.gateway",
             "dev.berm.network")
         .check(BERM);
   }

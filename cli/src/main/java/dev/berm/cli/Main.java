@@ -1,12 +1,17 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.journal.RunNames;
-import dev.berm.run.Leftovers;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Self;
+import dev.berm.cli.command.Arguments;
+import dev.berm.cli.command.Console;
+import dev.berm.cli.command.HeapWatch;
+import dev.berm.cli.command.Subcommand;
+import dev.berm.cli.command.Subcommands;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Fd;
+import dev.berm.session.CrashRecovery;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.journal.RunLookup;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
@@ -19,12 +24,12 @@ public final class Main {
 
   public static void main(String[] args) {
     new HeapWatch().start();
-    Self.exit(launch(Host.arguments(args.length)));
+    CurrentProcess.exit(launch(HostEnvironment.arguments(args.length)));
   }
 
   static int launch(List<String> words) {
     Console console = new Console(Fd.standard(1), Fd.standard(2));
-    return execute(() -> dispatch(Host.current(), words, console), console);
+    return execute(() -> dispatch(HostEnvironment.current(), words, console), console);
   }
 
   private static int execute(IntSupplier work, Console console) {
@@ -48,7 +53,7 @@ public final class Main {
     }
   }
 
-  private static int dispatch(Host host, List<String> words, Console console) {
+  private static int dispatch(HostEnvironment host, List<String> words, Console console) {
     if (words.isEmpty()) {
       throw new BermException("no command given; try \"berm run -- COMMAND\", or see: berm --help");
     }
@@ -62,31 +67,31 @@ public final class Main {
     }
     if (List.of("--help", "-h", "help").contains(name)) {
       return help(
-          words.size() > 1 && Commands.NAMES.contains(words.get(1)) ? words.get(1) : "berm",
+          words.size() > 1 && Subcommands.NAMES.contains(words.get(1)) ? words.get(1) : "berm",
           console);
     }
-    Command command = Commands.named(name);
-    if (command.opensSandbox()) {
+    Subcommand subcommand = Subcommands.named(name);
+    if (subcommand.opensSandbox()) {
       new WarmUp().start();
     }
-    Arguments arguments = new Arguments(name, command, words.subList(1, words.size()));
+    Arguments arguments = new Arguments(name, subcommand, words.subList(1, words.size()));
     if (arguments.wantsHelp()) {
       return help(name, console);
     }
-    if (!command.opensSandbox()) {
+    if (!subcommand.opensSandbox()) {
       Project project =
-          new Project(RunNames.locateProject(host, arguments.project()), Project.states(host));
-      Leftovers.conclude(host, project, console::say);
+          new Project(RunLookup.locateProject(host, arguments.project()), Project.states(host));
+      CrashRecovery.conclude(host, project, console::say);
     }
-    return command.execute(host, arguments, console);
+    return subcommand.execute(host, arguments, console);
   }
 
-  static String version() {
+  public static String version() {
     return String.valueOf(Main.class.getPackage().getImplementationVersion());
   }
 
   private static int help(String topic, Console console) {
-    Commands.help(topic).lines().forEach(console::print);
+    Subcommands.help(topic).lines().forEach(console::print);
     return 0;
   }
 }

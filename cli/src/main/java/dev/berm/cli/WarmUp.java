@@ -1,7 +1,7 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
-import dev.berm.backend.SeccompFilter;
+import dev.berm.core.linux.SeccompFilter;
 import java.net.InetAddress;
 import java.time.LocalDate;
 import java.util.concurrent.CompletableFuture;

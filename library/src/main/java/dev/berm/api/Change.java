@@ -1,8 +1,9 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
-import dev.berm.text.FilePath;
-import dev.berm.text.Printable;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.workspace.overlay.PathChange;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashSet;
@@ -22,25 +23,23 @@ public final class Change {
     DELETED
   }
 
-  final dev.berm.changes.Change change;
+  final PathChange change;
   private final FilePath project;
 
-  Change(dev.berm.changes.Change change, FilePath project) {
+  Change(PathChange change, FilePath project) {
     this.change = change;
     this.project = project;
   }
 
-  static List<Change> wrap(List<dev.berm.changes.Change> changes, FilePath project) {
+  static List<Change> wrap(List<PathChange> changes, FilePath project) {
     return changes.stream().map(change -> new Change(change, project)).toList();
   }
 
   /** The present state of each chosen one, which an earlier apply or discard may have changed. */
-  static List<dev.berm.changes.Change> among(
-      List<dev.berm.changes.Change> all, Collection<Change> chosen, String otherwise) {
+  static List<PathChange> among(List<PathChange> all, Collection<Change> chosen, String otherwise) {
     Set<FilePath> paths = new HashSet<>();
     chosen.forEach(change -> paths.add(change.change.path()));
-    List<dev.berm.changes.Change> found =
-        all.stream().filter(change -> paths.contains(change.path())).toList();
+    List<PathChange> found = all.stream().filter(change -> paths.contains(change.path())).toList();
     if (found.size() < paths.size()) {
       throw new BermException(
           "nothing was changed: some of those changes are " + otherwise + "; list them again");
@@ -89,6 +88,6 @@ public final class Change {
 
   @Override
   public String toString() {
-    return kind().name().toLowerCase(Locale.ROOT) + " " + Printable.escape(name());
+    return kind().name().toLowerCase(Locale.ROOT) + " " + TerminalEscaper.escape(name());
   }
 }

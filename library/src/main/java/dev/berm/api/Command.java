@@ -1,8 +1,8 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
-import dev.berm.live.Order;
-import dev.berm.text.Printable;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.exec.ExecRequest;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -12,13 +12,13 @@ import java.util.concurrent.TimeUnit;
 
 /** A program and its arguments, which no shell reads. It is immutable: each method gives a copy. */
 public final class Command {
-  final Order order;
+  final ExecRequest order;
   final byte[] input;
   final boolean merged;
   final int limit;
 
-  private Command(Order order, byte[] input, boolean merged, int limit) {
-    this.order = order;
+  private Command(ExecRequest request, byte[] input, boolean merged, int limit) {
+    this.order = request;
     this.input = input;
     this.merged = merged;
     this.limit = limit;
@@ -32,19 +32,21 @@ public final class Command {
   /** A program, which is looked for on the sandbox's {@code PATH}, and its arguments. */
   public static Command of(List<String> words) {
     return new Command(
-        new Order(List.copyOf(words), ".", Map.of(), 0), new byte[0], false, 16 << 20);
+        new ExecRequest(List.copyOf(words), ".", Map.of(), 0), new byte[0], false, 16 << 20);
   }
 
   /** Starts in a folder inside. A relative one counts from where commands start otherwise. */
   public Command in(Path folder) {
-    return with(new Order(order.words(), folder.toString(), order.variables(), order.timeout()));
+    return with(
+        new ExecRequest(order.words(), folder.toString(), order.variables(), order.timeout()));
   }
 
   /** Sets a variable, beside those that the policy gives. */
   public Command variable(String name, String value) {
     Map<String, String> variables = new HashMap<>(order.variables());
     variables.put(name, value);
-    return with(new Order(order.words(), order.folder(), Map.copyOf(variables), order.timeout()));
+    return with(
+        new ExecRequest(order.words(), order.folder(), Map.copyOf(variables), order.timeout()));
   }
 
   /** Ends the command and all that it started after this time, with the status 124. */
@@ -53,7 +55,7 @@ public final class Command {
       throw new BermException("the timeout is " + timeout + "; give a positive one");
     }
     long millis = Math.clamp(TimeUnit.MILLISECONDS.convert(timeout), 1, 1L << 40);
-    return with(new Order(order.words(), order.folder(), order.variables(), millis));
+    return with(new ExecRequest(order.words(), order.folder(), order.variables(), millis));
   }
 
   /** Sends the errors to the output, in the order of writing. */
@@ -74,12 +76,12 @@ public final class Command {
     return new Command(order, input, merged, bytes);
   }
 
-  private Command with(Order changed) {
+  private Command with(ExecRequest changed) {
     return new Command(changed, input, merged, limit);
   }
 
   @Override
   public String toString() {
-    return Printable.command(order.words());
+    return TerminalEscaper.command(order.words());
   }
 }

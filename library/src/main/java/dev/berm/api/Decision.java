@@ -1,12 +1,13 @@
 package dev.berm.api;
 
+import dev.berm.core.rules.RuleDecision;
 import java.util.Optional;
 
 /** A policy's answer to "may it?". */
 public final class Decision {
-  private final dev.berm.policy.Decision decision;
+  private final RuleDecision decision;
 
-  Decision(dev.berm.policy.Decision decision) {
+  Decision(RuleDecision decision) {
     this.decision = decision;
   }
 
@@ -22,7 +23,7 @@ public final class Decision {
 
   /** {@return for a refusal, the line of a policy that would lift it, if one can} */
   public Optional<String> remedy() {
-    return decision.remedy().map(dev.berm.policy.Decision.Remedy::line);
+    return decision.remedy().map(RuleDecision.Remedy::line);
   }
 
   @Override

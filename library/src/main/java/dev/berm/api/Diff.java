@@ -1,14 +1,15 @@
 package dev.berm.api;
 
-import dev.berm.changes.ChangeSet;
-import dev.berm.changes.Fingerprint;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.journal.RunChanges;
-import dev.berm.patch.Report;
-import dev.berm.run.Leftovers;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.FilePath;
+import dev.berm.session.CrashRecovery;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.workspace.diff.DiffReport;
+import dev.berm.workspace.journal.RunChanges;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeSetDigest;
+import dev.berm.workspace.overlay.PathChange;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -21,14 +22,14 @@ import java.util.stream.Collectors;
  * thread should use it at a time.
  */
 public final class Diff implements AutoCloseable {
-  private final Host host;
+  private final HostEnvironment host;
   private final boolean held;
   private final RunChanges opened;
   private final List<ChangeSet> sets = new ArrayList<>();
   private final List<String> notes = new ArrayList<>();
 
-  Diff(Host host, Project project, String run, boolean held) {
-    Leftovers.conclude(host, project, notes::add);
+  Diff(HostEnvironment host, Project project, String run, boolean held) {
+    CrashRecovery.conclude(host, project, notes::add);
     this.host = host;
     this.held = held;
     this.opened = held ? RunChanges.held(host, project, run) : RunChanges.made(project, run);
@@ -56,18 +57,18 @@ public final class Diff implements AutoCloseable {
 
   /** {@return the JSON of {@code berm diff --all --json}, with {@code --stat}'s counts if asked} */
   public String report(boolean withCounts) {
-    return Json.write(Report.json(sets.stream().map(this::report).toList(), withCounts));
+    return Json.write(DiffReport.json(sets.stream().map(this::report).toList(), withCounts));
   }
 
-  private Report report(ChangeSet set) {
-    return new Report(host, set, List.of(FilePath.ROOT), held);
+  private DiffReport report(ChangeSet set) {
+    return new DiffReport(host, set, List.of(FilePath.ROOT), held);
   }
 
   /** {@return the changes at those ones' paths as a patch for reading, cut after so many bytes} */
   public String patch(Collection<Change> changes, int maxBytes) {
     Set<FilePath> paths =
         changes.stream().map(change -> change.change.path()).collect(Collectors.toSet());
-    List<dev.berm.changes.Change> found =
+    List<PathChange> found =
         list().stream()
             .map(change -> change.change)
             .filter(change -> paths.contains(change.path()))
@@ -78,7 +79,7 @@ public final class Diff implements AutoCloseable {
 
   /** {@return a text that changes when the run changes a file, other than one of git's own} */
   public String fingerprint() {
-    return Fingerprint.ofResults(sets);
+    return ChangeSetDigest.ofResults(sets);
   }
 
   @Override

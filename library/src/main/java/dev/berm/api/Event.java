@@ -1,6 +1,6 @@
 package dev.berm.api;
 
-import dev.berm.text.Json;
+import dev.berm.state.Json;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.Map;

@@ -1,18 +1,19 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
-import dev.berm.changes.ChangeSet;
-import dev.berm.changes.Comparison;
-import dev.berm.changes.Fingerprint;
-import dev.berm.changes.Held;
-import dev.berm.changes.HeldHome;
-import dev.berm.changes.HeldNames;
-import dev.berm.changes.Selection;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.patch.Report;
-import dev.berm.run.Leftovers;
-import dev.berm.text.Json;
+import dev.berm.session.CrashRecovery;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.workspace.diff.DiffReport;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeSetDigest;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.HeldHome;
+import dev.berm.workspace.overlay.OverlayDiff;
+import dev.berm.workspace.overlay.PathChange;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -36,22 +37,22 @@ public final class HeldChanges implements AutoCloseable {
     OVERWRITE
   }
 
-  private final Host host;
+  private final HostEnvironment host;
   private final Project project;
-  private final Optional<Held> held;
+  private final Optional<ChangeStore> held;
   private final List<String> said = new ArrayList<>();
-  private @Nullable Comparison comparison;
+  private @Nullable OverlayDiff diff;
 
-  HeldChanges(Host host, Project project, String run) {
+  HeldChanges(HostEnvironment host, Project project, String run) {
     this.host = host;
     this.project = project;
-    Leftovers.conclude(host, project, said::add);
-    List<String> names = HeldNames.ofRun(project, run);
+    CrashRecovery.conclude(host, project, said::add);
+    List<String> names = ChangeStoreLookup.ofRun(project, run);
     List<String> waiting =
         names.stream()
             .filter(name ->
                 names.size() > 1
-                    && (HeldHome.isWaiting(project, name) || Held.isWaiting(project, name)))
+                    && (HeldHome.isWaiting(project, name) || ChangeStore.isWaiting(project, name)))
             .toList();
     if (waiting.size() > 1) {
       said.add("the run holds more, which comes up once these are applied or discarded");
@@ -59,14 +60,14 @@ public final class HeldChanges implements AutoCloseable {
     this.held =
         Stream.concat(waiting.stream(), names.stream())
             .findFirst()
-            .map(name -> Held.open(project, name));
+            .map(name -> ChangeStore.open(project, name));
   }
 
-  private Comparison comparison() {
-    if (comparison == null) {
-      comparison = held.orElseThrow().compare();
+  private OverlayDiff comparison() {
+    if (diff == null) {
+      diff = held.orElseThrow().compare();
     }
-    return comparison;
+    return diff;
   }
 
   private ChangeSet set() {
@@ -89,12 +90,12 @@ public final class HeldChanges implements AutoCloseable {
 
   /** {@return the JSON of {@code berm diff --all --json}, with {@code --stat}'s counts if asked} */
   public String report(boolean withCounts) {
-    return Json.write(Report.ofAll(host, set()).json(withCounts));
+    return Json.write(DiffReport.ofAll(host, set()).json(withCounts));
   }
 
   /** {@return some changes as a patch for reading, cut after so many bytes} */
   public String patch(Collection<Change> changes, int maxBytes) {
-    return Report.ofAll(
+    return DiffReport.ofAll(
             host, new ChangeSet(set().run(), project.root(), unwrap(changes), List.of()))
         .excerpt(maxBytes);
   }
@@ -104,7 +105,7 @@ public final class HeldChanges implements AutoCloseable {
    * paths do} Compare it after opening them again, to apply only what the user has seen.
    */
   public String fingerprint() {
-    return held.isEmpty() ? "" : Fingerprint.of(project, set());
+    return held.isEmpty() ? "" : ChangeSetDigest.of(project, set());
   }
 
   /**
@@ -115,14 +116,14 @@ public final class HeldChanges implements AutoCloseable {
    * @throws BermException if one is protected or a conflict, and the consent for that is missing
    */
   public List<Change> apply(Collection<Change> changes, Consent... consent) {
-    List<dev.berm.changes.Change> all = set().changes();
-    List<dev.berm.changes.Change> settled =
-        Selection.whole(all, Selection.withFolders(all, unwrap(changes))).stream()
+    List<PathChange> all = set().changes();
+    List<PathChange> settled =
+        ChangeSelection.whole(all, ChangeSelection.withFolders(all, unwrap(changes))).stream()
             .map(change -> settle(change, List.of(consent)))
             .toList();
     if (!settled.isEmpty()) {
-      Comparison used = comparison();
-      comparison = null;
+      OverlayDiff used = comparison();
+      diff = null;
       used.apply(settled, said::add);
     }
     if (settled.size() == all.size()) {
@@ -131,7 +132,7 @@ public final class HeldChanges implements AutoCloseable {
     return wrap(settled);
   }
 
-  private dev.berm.changes.Change settle(dev.berm.changes.Change change, List<Consent> consent) {
+  private PathChange settle(PathChange change, List<Consent> consent) {
     if (change.guarded() && !consent.contains(Consent.PROTECTED)) {
       throw new BermException(
           "nothing was changed: the host may run what "
@@ -161,8 +162,8 @@ public final class HeldChanges implements AutoCloseable {
    * @return those that were dropped
    */
   public List<Change> discard(Collection<Change> changes) {
-    List<dev.berm.changes.Change> all = set().changes();
-    List<dev.berm.changes.Change> chosen = Selection.withDependants(all, unwrap(changes));
+    List<PathChange> all = set().changes();
+    List<PathChange> chosen = ChangeSelection.withDependants(all, unwrap(changes));
     try {
       if (!chosen.isEmpty() && chosen.size() == all.size()) {
         held.orElseThrow().discardAll();
@@ -176,20 +177,20 @@ public final class HeldChanges implements AutoCloseable {
       throw new BermException(
           "discard the changes", e, "check the permissions in " + project.state());
     } finally {
-      comparison = null;
+      diff = null;
     }
   }
 
-  private List<Change> wrap(List<dev.berm.changes.Change> changes) {
+  private List<Change> wrap(List<PathChange> changes) {
     return Change.wrap(changes, project.root());
   }
 
-  private List<dev.berm.changes.Change> unwrap(Collection<Change> changes) {
+  private List<PathChange> unwrap(Collection<Change> changes) {
     return Change.among(set().changes(), changes, "not held");
   }
 
   @Override
   public void close() {
-    held.ifPresent(Held::close);
+    held.ifPresent(ChangeStore::close);
   }
 }

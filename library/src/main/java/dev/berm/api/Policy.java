@@ -1,20 +1,20 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
-import dev.berm.address.Endpoint;
-import dev.berm.address.HostName;
-import dev.berm.changes.HeldNames;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.host.Trail;
-import dev.berm.run.Leftovers;
-import dev.berm.run.Request;
-import dev.berm.run.Setup;
-import dev.berm.settings.Key;
-import dev.berm.settings.Layer;
-import dev.berm.settings.Layers;
-import dev.berm.settings.Setting;
-import dev.berm.text.FilePath;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostName;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.session.CrashRecovery;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.RunRequest;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -27,16 +27,16 @@ import java.util.function.Consumer;
  * what the builder adds. Those files are read, and all is checked, each time that it is used.
  */
 public final class Policy {
-  private final Host host;
-  private final Request request;
+  private final HostEnvironment host;
+  private final RunRequest request;
   final boolean trace;
   private final Optional<String> continued;
 
   private Policy(Builder builder) {
-    Host current = Host.current();
+    HostEnvironment current = HostEnvironment.current();
     Optional<String> project = builder.request.project();
     this.host =
-        Host.of(
+        HostEnvironment.of(
             builder.environment.orElse(current.variables()),
             builder.startInProject ? Project.locate(current, project) : current.folder(),
             current.program());
@@ -78,32 +78,34 @@ public final class Policy {
   }
 
   private FilePath real(Path path) {
-    return Trail.of(host.folder(), path.toString()).real();
+    return ResolvedPath.of(host.folder(), path.toString()).real();
   }
 
-  Setup setup() {
-    return Setup.of(host, request);
+  ResolvedPolicy setup() {
+    return ResolvedPolicy.of(host, request);
   }
 
   /**
    * Concludes what a killed Berm left in the project, before the policy looks at it. A run's
    * command may select a profile.
    */
-  Setup prepare(List<String> command, Consumer<String> tell) {
-    Leftovers.conclude(host, Project.find(host, request.project()), tell);
-    return Setup.of(host, request.running(command), !command.isEmpty());
+  ResolvedPolicy prepare(List<String> command, Consumer<String> tell) {
+    CrashRecovery.conclude(host, Project.find(host, request.project()), tell);
+    return ResolvedPolicy.of(host, request.running(command), !command.isEmpty());
   }
 
-  Optional<String> earlier(Setup setup) {
+  Optional<String> earlier(ResolvedPolicy setup) {
     return continued.map(run ->
-        run.isEmpty() ? HeldNames.latest(setup.project()) : HeldNames.find(setup.project(), run));
+        run.isEmpty()
+            ? ChangeStoreLookup.latest(setup.project())
+            : ChangeStoreLookup.find(setup.project(), run));
   }
 
   /** Gathers a policy's settings. Lists add up. One thread should use it at a time. */
   public static final class Builder {
     private static final String SOURCE = "Policy.Builder";
 
-    private Request request;
+    private RunRequest request;
     private Optional<Map<String, String>> environment = Optional.empty();
 
     private boolean startInProject;
@@ -111,53 +113,53 @@ public final class Policy {
     private boolean trace;
 
     private Builder(Optional<String> project, boolean startInProject) {
-      this.request = Request.of(project);
+      this.request = RunRequest.of(project);
       this.startInProject = startInProject;
     }
 
     /** Makes a file or folder of the host readable. */
     public Builder read(Path path) {
-      return add(Key.READ, literal(path));
+      return add(PolicyKey.READ, literal(path));
     }
 
     /** Makes a file or folder of the host writable. */
     public Builder write(Path path) {
-      return add(Key.WRITE, literal(path));
+      return add(PolicyKey.WRITE, literal(path));
     }
 
     /** Hides a path, or what a pattern such as {@code *.pem} matches. */
     public Builder hide(String pathOrPattern) {
-      return add(Key.HIDE, pathOrPattern);
+      return add(PolicyKey.HIDE, pathOrPattern);
     }
 
     /** Makes a path, or what a pattern matches, read-only. */
     public Builder protect(String pathOrPattern) {
-      return add(Key.PROTECT, pathOrPattern);
+      return add(PolicyKey.PROTECT, pathOrPattern);
     }
 
     /** Allows {@code HOST}, {@code *.DOMAIN} or either with {@code :PORT}. */
     public Builder allowHost(String pattern) {
-      return add(Key.ALLOW, pattern);
+      return add(PolicyKey.ALLOW, pattern);
     }
 
     /** Shows a port of the host's localhost at the same address inside. */
     public Builder hostPort(int port) {
-      return add(Key.HOST_PORTS, Integer.toString(port));
+      return add(PolicyKey.HOST_PORTS, Integer.toString(port));
     }
 
     /** Keeps a command such as {@code git push} from starting. This guards against mistakes. */
     public Builder denyCommand(String words) {
-      return add(Key.COMMANDS, words);
+      return add(PolicyKey.COMMANDS, words);
     }
 
     /** Holds every change back from the host, until {@link HeldChanges#apply} is called. */
     public Builder review() {
-      return add(Key.REVIEW, "true");
+      return add(PolicyKey.REVIEW, "true");
     }
 
     /** Adds the text of a policy file, which can hold every setting. */
     public Builder toml(String text) {
-      request = request.with(Layers.parse(text, SOURCE + ".toml"));
+      request = request.with(MergedSettings.parse(text, SOURCE + ".toml"));
       return this;
     }
 
@@ -178,7 +180,7 @@ public final class Policy {
         }
         case "--continue" -> {
           continued = Optional.of(value);
-          request = request.with(Key.REVIEW.flag());
+          request = request.with(PolicyKey.REVIEW.flag());
         }
         default -> {
           request = request.with(word);
@@ -203,9 +205,10 @@ public final class Policy {
       return new Policy(this);
     }
 
-    private Builder add(Key key, String value) {
+    private Builder add(PolicyKey key, String value) {
       request =
-          request.with(List.of(Setting.written(key, checked(value), Layer.POLICY_FILE, SOURCE)));
+          request.with(
+              List.of(Setting.written(key, checked(value), SettingSource.POLICY_FILE, SOURCE)));
       return this;
     }
 

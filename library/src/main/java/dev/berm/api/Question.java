@@ -1,5 +1,7 @@
 package dev.berm.api;
 
+import dev.berm.network.ApprovalAnswer;
+import dev.berm.network.ApprovalRequest;
 import java.time.Duration;
 import java.util.Map;
 
@@ -18,44 +20,44 @@ public final class Question {
 
     /** Reads {@code once}, {@code run}, {@code always} or {@code no}. */
     public static Answer of(String word) {
-      return valueOf(dev.berm.network.Answer.parse(word).name());
+      return valueOf(ApprovalAnswer.parse(word).name());
     }
   }
 
-  private final dev.berm.network.Question question;
+  private final ApprovalRequest request;
 
-  Question(dev.berm.network.Question question) {
-    this.question = question;
+  Question(ApprovalRequest request) {
+    this.request = request;
   }
 
   /** {@return its number, which no other question of the run has} */
   public int number() {
-    return question.number();
+    return request.number();
   }
 
   /** {@return the name or address that is asked for} */
   public String host() {
-    return question.to().host().toString();
+    return request.to().host().toString();
   }
 
   /** {@return the port that is asked for} */
   public int port() {
-    return question.to().port();
+    return request.to().port();
   }
 
   /** {@return how many connections wait} */
   public int connections() {
-    return question.connections();
+    return request.connections();
   }
 
   /** {@return the time until no answer counts as a no} */
   public Duration timeLeft() {
-    return Duration.ofSeconds(question.secondsLeft());
+    return Duration.ofSeconds(request.secondsLeft());
   }
 
   /** {@return all of that, as {@code berm ask --json} names it} */
   public Map<String, Object> fields() {
-    Map<String, Object> fields = question.describe();
+    Map<String, Object> fields = request.describe();
     fields.put("host", host());
     return fields;
   }
@@ -63,6 +65,6 @@ public final class Question {
   /** {@return the host and the port} */
   @Override
   public String toString() {
-    return question.to().toString();
+    return request.to().toString();
   }
 }

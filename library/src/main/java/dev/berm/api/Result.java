@@ -2,20 +2,20 @@ package dev.berm.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.live.Clip;
-import dev.berm.live.Finish;
-import dev.berm.text.Printable;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.exec.ExecResult;
+import dev.berm.session.exec.HeadTailBuffer;
 import java.util.List;
 
 /** How a command ended, and what it printed. That is the sandbox's text: escape it to show it. */
 public final class Result {
-  private final Finish finish;
+  private final ExecResult result;
   private final byte[] output;
   private final byte[] errors;
   private final boolean cut;
 
-  Result(Finish finish, Clip output, Clip errors) {
-    this.finish = finish;
+  Result(ExecResult result, HeadTailBuffer output, HeadTailBuffer errors) {
+    this.result = result;
     this.output = output.head();
     this.errors = errors.head();
     this.cut = output.omitted() + errors.omitted() > 0;
@@ -23,12 +23,12 @@ public final class Result {
 
   /** {@return the exit status, 128 plus the signal that ended the command, or 124 on a timeout} */
   public int status() {
-    return finish.status();
+    return result.status();
   }
 
   /** {@return whether the command's timeout ended it} */
   public boolean timedOut() {
-    return finish.timedOut();
+    return result.timedOut();
   }
 
   /** {@return the standard output, read as UTF-8} */
@@ -56,11 +56,11 @@ public final class Result {
    * is named to every command that was running at the time.
    */
   public List<String> notes() {
-    return finish.notes();
+    return result.notes();
   }
 
   @Override
   public String toString() {
-    return Printable.escape("status " + status() + ": " + output() + errors() + notes());
+    return TerminalEscaper.escape("status " + status() + ": " + output() + errors() + notes());
   }
 }

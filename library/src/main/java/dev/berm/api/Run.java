@@ -1,16 +1,18 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
-import dev.berm.audit.PastRun;
-import dev.berm.control.RunControl;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.journal.Checkpoint;
-import dev.berm.journal.JournalFolder;
-import dev.berm.journal.RunJournal;
-import dev.berm.network.Steering;
-import dev.berm.text.FilePath;
-import dev.berm.text.Quantity;
+import dev.berm.audit.RunLog;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Quantity;
+import dev.berm.network.ApprovalAnswer;
+import dev.berm.network.LiveRuleEditor;
+import dev.berm.session.control.RunControl;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.journal.Checkpoint;
+import dev.berm.workspace.journal.JournalFolder;
+import dev.berm.workspace.journal.RunJournal;
+import dev.berm.workspace.journal.UndoOperation;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -22,20 +24,20 @@ import java.util.function.Consumer;
  * run that has ended or is suspended is a {@link BermException}.
  */
 public final class Run {
-  private final Host host;
-  private final PastRun log;
+  private final HostEnvironment host;
+  private final RunLog log;
   private volatile Map<String, Object> start = Map.of();
   private volatile Map<String, Object> exit = Map.of();
 
-  Run(Host host, PastRun log) {
+  Run(HostEnvironment host, RunLog log) {
     this.host = host;
     this.log = log;
   }
 
   /** {@return this user's runs in all projects, the latest first} */
   public static List<Run> all() {
-    Host host = Host.current();
-    return PastRun.all(host).stream().map(log -> new Run(host, log)).toList();
+    HostEnvironment host = HostEnvironment.current();
+    return RunLog.all(host).stream().map(log -> new Run(host, log)).toList();
   }
 
   /** {@return its name, as the command line takes it} */
@@ -92,7 +94,7 @@ public final class Run {
     return effect("denied " + pattern, new RunControl(log).deny(pattern));
   }
 
-  private String effect(String deed, Steering.Effect effect) {
+  private String effect(String deed, LiveRuleEditor.Effect effect) {
     return deed
         + " for the rest of run "
         + id()
@@ -112,7 +114,7 @@ public final class Run {
   /** Answers the question with that number, and returns a line that says what that did. */
   public String answer(int question, Question.Answer answer) {
     RunControl.Answered taken =
-        new RunControl(log).answer(question, dev.berm.network.Answer.valueOf(answer.name()));
+        new RunControl(log).answer(question, ApprovalAnswer.valueOf(answer.name()));
     return switch (answer) {
       case ONCE -> "allowed " + taken.to() + " once";
       case RUN -> "allowed " + taken.to() + " for the rest of the run";
@@ -167,10 +169,7 @@ public final class Run {
   public Undo undo() {
     Project project = project();
     return new Undo(
-        host,
-        project,
-        id(),
-        () -> dev.berm.journal.Undo.latest(project, Optional.of(id()), List.of()));
+        host, project, id(), () -> UndoOperation.latest(project, Optional.of(id()), List.of()));
   }
 
   /**
@@ -184,7 +183,7 @@ public final class Run {
     if (step < 0 || (step > 0 && !JournalFolder.of(project, id()).exists())) {
       throw new BermException("run " + id() + " has no step " + step + "; list its steps again");
     }
-    return new Undo(host, project, id(), () -> dev.berm.journal.Undo.toStep(project, id(), step));
+    return new Undo(host, project, id(), () -> UndoOperation.toStep(project, id(), step));
   }
 
   private Project project() {

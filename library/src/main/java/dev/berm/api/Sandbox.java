@@ -1,19 +1,20 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
-import dev.berm.audit.PastRun;
-import dev.berm.host.Host;
-import dev.berm.live.Capture;
-import dev.berm.live.Clip;
-import dev.berm.live.Door;
-import dev.berm.live.LiveSandbox;
-import dev.berm.live.PipedProcess;
-import dev.berm.run.Outcome;
-import dev.berm.run.Resumption;
-import dev.berm.run.Setup;
-import dev.berm.settings.Profiles;
-import dev.berm.text.OsText;
-import dev.berm.text.Printable;
+import dev.berm.audit.RunLog;
+import dev.berm.config.Profiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.ResumeLookup;
+import dev.berm.session.RunResult;
+import dev.berm.session.Session;
+import dev.berm.session.exec.ExecServer;
+import dev.berm.session.exec.HeadTailBuffer;
+import dev.berm.session.exec.LiveSandbox;
+import dev.berm.session.exec.OutputCapture;
+import dev.berm.session.exec.PipedProcess;
+import dev.berm.state.HostEnvironment;
 import dev.berm.tools.Toolbox;
 import java.time.Duration;
 import java.util.Deque;
@@ -41,14 +42,14 @@ public final class Sandbox implements AutoCloseable {
   private final Run run;
   private final Deque<String> said;
   private final List<Thread> listeners = new CopyOnWriteArrayList<>();
-  private final List<Door> doors = new CopyOnWriteArrayList<>();
+  private final List<ExecServer> doors = new CopyOnWriteArrayList<>();
   private @Nullable Tools tools;
 
   private Sandbox(LiveSandbox live, Deque<String> said) {
     this.live = live;
     this.said = said;
-    Host host = live.site().setup().host();
-    this.run = new Run(host, PastRun.of(host, live.site().log().id()));
+    HostEnvironment host = live.site().setup().host();
+    this.run = new Run(host, RunLog.of(host, live.site().log().id()));
   }
 
   /** Builds a sandbox, whose warnings go to {@link System#err}. */
@@ -70,9 +71,9 @@ public final class Sandbox implements AutoCloseable {
           if (said.size() > MAX_LAST_WORDS) {
             said.poll();
           }
-          warnings.accept(Printable.escape(line));
+          warnings.accept(TerminalEscaper.escape(line));
         };
-    Setup setup = policy.prepare(List.of(), warn);
+    ResolvedPolicy setup = policy.prepare(List.of(), warn);
     LiveSandbox live =
         LiveSandbox.open(
             setup, OsText.split(label, ' '), policy.earlier(setup), policy.trace, warn);
@@ -107,14 +108,14 @@ public final class Sandbox implements AutoCloseable {
       Consumer<String> advice,
       Consumer<String> completed) {
     List<String> words = Command.of(command).order.words();
-    Consumer<String> warn = line -> warnings.accept(Printable.escape(line));
-    Setup setup = policy.prepare(words, warn);
-    List<String> pinned = Resumption.pinned(setup, words);
+    Consumer<String> warn = line -> warnings.accept(TerminalEscaper.escape(line));
+    ResolvedPolicy setup = policy.prepare(words, warn);
+    List<String> pinned = ResumeLookup.pinned(setup, words);
     Optional<String> earlier =
-        policy.earlier(setup).or(() -> Resumption.heldFor(setup, pinned, warn));
-    Outcome outcome = dev.berm.run.Run.execute(setup, pinned, earlier, policy.trace, warn);
-    outcome.summary().forEach(line -> advice.accept(Printable.escape(line)));
-    if (!outcome.refusals().isEmpty()) {
+        policy.earlier(setup).or(() -> ResumeLookup.heldFor(setup, pinned, warn));
+    RunResult result = Session.execute(setup, pinned, earlier, policy.trace, warn);
+    result.summary().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
+    if (!result.refusals().isEmpty()) {
       Profiles.toolchainOf(words.getFirst())
           .filter(name -> !setup.policy().profiles().contains(name))
           .ifPresent(name ->
@@ -123,12 +124,12 @@ public final class Sandbox implements AutoCloseable {
                       + name
                       + " brings in your registry and its cache; berm init makes that last"));
     }
-    outcome.lastLine().ifPresent(advice);
-    outcome.lastAct().run();
-    if (!outcome.cutShort()) {
-      completed.accept(outcome.id());
+    result.lastLine().ifPresent(advice);
+    result.lastAct().run();
+    if (!result.cutShort()) {
+      completed.accept(result.id());
     }
-    return outcome.status();
+    return result.status();
   }
 
   /** Runs a program with these arguments. See {@link #run(Command)}. */
@@ -143,10 +144,10 @@ public final class Sandbox implements AutoCloseable {
    * @throws InterruptedException once the command and all that it started have been ended
    */
   public Result run(Command command) throws InterruptedException {
-    Clip output = new Clip(command.limit, 0);
-    Clip errors = new Clip(command.limit, 0);
-    List<Capture.Sink> sinks = command.merged ? List.of(output) : List.of(output, errors);
-    return new Result(Capture.run(live, command.order, command.input, sinks), output, errors);
+    HeadTailBuffer output = new HeadTailBuffer(command.limit, 0);
+    HeadTailBuffer errors = new HeadTailBuffer(command.limit, 0);
+    List<OutputCapture.Sink> sinks = command.merged ? List.of(output) : List.of(output, errors);
+    return new Result(OutputCapture.run(live, command.order, command.input, sinks), output, errors);
   }
 
   /**
@@ -187,7 +188,7 @@ public final class Sandbox implements AutoCloseable {
 
   /** Lets {@code berm exec NAME} and {@code berm down NAME} reach this sandbox until it ends. */
   public void share(String name) {
-    doors.add(Door.open(live, name, () -> List.copyOf(said)));
+    doors.add(ExecServer.open(live, name, () -> List.copyOf(said)));
   }
 
   /** Waits until the sandbox has ended. It ends it once no command has run for the given time. */
@@ -209,7 +210,7 @@ public final class Sandbox implements AutoCloseable {
     try {
       live.close();
     } finally {
-      doors.forEach(Door::awaitVisitors);
+      doors.forEach(ExecServer::awaitVisitors);
       for (Thread listener : listeners) {
         try {
           if (!listener.equals(Thread.currentThread())) {

@@ -1,9 +1,9 @@
 package dev.berm.api;
 
-import dev.berm.git.RefUpdate;
-import dev.berm.journal.RunStep;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.FilePath;
+import dev.berm.git.format.RefUpdate;
+import dev.berm.state.Json;
+import dev.berm.workspace.journal.RunStep;
 import java.util.List;
 
 /**

@@ -2,9 +2,9 @@ package dev.berm.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.text.Json;
-import dev.berm.text.Printable;
-import dev.berm.tools.Spec;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.state.Json;
+import dev.berm.tools.ToolDefinition;
 import dev.berm.tools.Toolbox;
 import java.io.IOException;
 import java.util.List;
@@ -26,7 +26,7 @@ public final class Tools {
 
   /** {@return what to tell the model about each tool} Later releases may add tools. */
   public static List<Tool> list() {
-    return Spec.all().stream().map(Tool::new).toList();
+    return ToolDefinition.all().stream().map(Tool::new).toList();
   }
 
   /** Calls a tool with the JSON object that the model wrote as its arguments. */
@@ -59,40 +59,40 @@ public final class Tools {
 
   /** The description of one tool. */
   public static final class Tool {
-    private final Spec spec;
+    private final ToolDefinition definition;
 
-    private Tool(Spec spec) {
-      this.spec = spec;
+    private Tool(ToolDefinition definition) {
+      this.definition = definition;
     }
 
     /** {@return the name to call it by} */
     public String name() {
-      return spec.name();
+      return definition.name();
     }
 
     /** {@return what it does, for the model} */
     public String description() {
-      return spec.description();
+      return definition.description();
     }
 
     /** {@return the JSON Schema of its arguments, as JSON} */
     public String schema() {
-      return Json.write(spec.schema());
+      return Json.write(definition.schema());
     }
 
     /** {@return whether it changes nothing} */
     public boolean isReadOnly() {
-      return !spec.effects().contains("writes");
+      return !definition.effects().contains("writes");
     }
 
     /** {@return whether a second call with the same arguments changes nothing more} */
     public boolean isIdempotent() {
-      return isReadOnly() || spec.effects().contains("idempotent");
+      return isReadOnly() || definition.effects().contains("idempotent");
     }
 
     /** {@return whether it can reach other hosts} */
     public boolean usesNetwork() {
-      return spec.effects().contains("network");
+      return definition.effects().contains("network");
     }
   }
 
@@ -116,7 +116,7 @@ public final class Tools {
 
     @Override
     public String toString() {
-      return Printable.escape(text());
+      return TerminalEscaper.escape(text());
     }
   }
 }

@@ -1,12 +1,14 @@
 package dev.berm.api;
 
 import dev.berm.BermException;
-import dev.berm.changes.ChangeSet;
-import dev.berm.changes.Fingerprint;
-import dev.berm.changes.Selection;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.run.Leftovers;
+import dev.berm.session.CrashRecovery;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.journal.UndoOperation;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeSetDigest;
+import dev.berm.workspace.overlay.PathChange;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -27,16 +29,16 @@ public final class Undo implements AutoCloseable {
 
   private final Project project;
   private final String run;
-  private final Optional<dev.berm.journal.Undo> undo;
+  private final Optional<UndoOperation> undo;
   private final List<String> said = new ArrayList<>();
-  private List<dev.berm.changes.Change> all;
+  private List<PathChange> all;
 
-  Undo(Host host, Project project, String run, Supplier<Optional<dev.berm.journal.Undo>> open) {
-    Leftovers.conclude(host, project, said::add);
+  Undo(HostEnvironment host, Project project, String run, Supplier<Optional<UndoOperation>> open) {
+    CrashRecovery.conclude(host, project, said::add);
     this.project = project;
     this.run = run;
     this.undo = open.get();
-    this.all = undo.map(dev.berm.journal.Undo::changes).orElse(List.of());
+    this.all = undo.map(UndoOperation::changes).orElse(List.of());
   }
 
   /**
@@ -62,7 +64,7 @@ public final class Undo implements AutoCloseable {
    * paths do} Compare it after opening the undo again, to take back only what the user has seen.
    */
   public String fingerprint() {
-    return Fingerprint.of(project, new ChangeSet(run, project.root(), all, List.of()));
+    return ChangeSetDigest.of(project, new ChangeSet(run, project.root(), all, List.of()));
   }
 
   /**
@@ -72,8 +74,8 @@ public final class Undo implements AutoCloseable {
    * @throws BermException if one is a conflict, and the consent to leave that out is missing
    */
   public List<Change> carryOut(Collection<Change> changes, Consent... consent) {
-    List<dev.berm.changes.Change> chosen =
-        Selection.withFolders(all, Change.among(all, changes, "not part of this undo"));
+    List<PathChange> chosen =
+        ChangeSelection.withFolders(all, Change.among(all, changes, "not part of this undo"));
     if (chosen.isEmpty()) {
       return List.of();
     }
@@ -84,7 +86,7 @@ public final class Undo implements AutoCloseable {
     return Change.wrap(undo.orElseThrow().carryOut(chosen, said::add), project.root());
   }
 
-  private void refuse(dev.berm.changes.Change conflict) {
+  private void refuse(PathChange conflict) {
     throw new BermException(
         "nothing was changed: "
             + (undo.orElseThrow().isUnsaved(conflict)
@@ -96,6 +98,6 @@ public final class Undo implements AutoCloseable {
   @Override
   public void close() {
     all = List.of();
-    undo.ifPresent(dev.berm.journal.Undo::close);
+    undo.ifPresent(UndoOperation::close);
   }
 }

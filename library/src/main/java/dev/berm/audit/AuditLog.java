@@ -3,12 +3,12 @@ package dev.berm.audit;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.BermException;
-import dev.berm.host.Host;
-import dev.berm.host.Trail;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.time.LocalDate;
 import java.util.HexFormat;
@@ -34,9 +34,9 @@ public final class AuditLog implements AutoCloseable {
   private final FilePath path;
   private final Fd file;
   private final Fd seal;
-  private final Chain chain;
+  private final HmacChain chain;
   private final Redactor redactor;
-  private final Flood flood = new Flood();
+  private final EventRateLimiter limiter = new EventRateLimiter();
   private long second;
   private String secondText = "";
   private boolean closed;
@@ -47,20 +47,20 @@ public final class AuditLog implements AutoCloseable {
     this.id = id;
     this.path = path;
     this.redactor = redactor;
-    ExactFiles.makeFolders(path.parent());
-    this.chain = new Chain(Chain.keyOrNew(path.parent().parent()), id);
-    this.seal = ExactFiles.createSeekable(path.parent().child(SEAL_NAME));
+    NoFollowFiles.makeFolders(path.parent());
+    this.chain = new HmacChain(HmacChain.keyOrNew(path.parent().parent()), id);
+    this.seal = NoFollowFiles.createSeekable(path.parent().child(SEAL_NAME));
     seal.writeAtStart(chain.seal(false));
-    this.file = ExactFiles.create(path);
+    this.file = NoFollowFiles.create(path);
     file.lock(); // tells readers that the run is alive
   }
 
-  static FilePath folder(Host host) {
-    return Trail.real(host.stateFolder()).child("runs");
+  static FilePath folder(HostEnvironment host) {
+    return ResolvedPath.real(host.stateFolder()).child("runs");
   }
 
   /** Starts a new run's log. Its name sorts by time. */
-  public static AuditLog create(Host host, Redactor redactor) {
+  public static AuditLog create(HostEnvironment host, Redactor redactor) {
     long millis = System.currentTimeMillis();
     StringBuilder id = new StringBuilder();
     (wholeSecond(millis) + fraction(millis))
@@ -150,7 +150,7 @@ public final class AuditLog implements AutoCloseable {
               + NUMBER
               + (chain.count() + 1)
               + HASH;
-      byte[] line = (start + " ".repeat(Chain.HASH_LENGTH) + END + "\n").getBytes(US_ASCII);
+      byte[] line = (start + " ".repeat(HmacChain.HASH_LENGTH) + END + "\n").getBytes(US_ASCII);
       byte[] hash = chain.hashOf(line, start.length());
       System.arraycopy(hash, 0, line, start.length(), hash.length);
       try {
@@ -180,17 +180,17 @@ public final class AuditLog implements AutoCloseable {
   }
 
   private synchronized void writeRepeatable(String sort, String text) {
-    if (flood.admits(sort, text)) {
+    if (limiter.admits(sort, text)) {
       write(text, false);
     }
   }
 
   /** Writes the last record, after the counts of any flood. */
   public synchronized void recordExit(Map<String, Object> fields) {
-    flood.folded().forEach((text, count) -> write(text + ",\"repeated\":" + count, false));
+    limiter.folded().forEach((text, count) -> write(text + ",\"repeated\":" + count, false));
     Map<String, Object> all = new LinkedHashMap<>(fields);
-    if (flood.omitted() > 0) {
-      all.put("omitted", flood.omitted());
+    if (limiter.omitted() > 0) {
+      all.put("omitted", limiter.omitted());
     }
     write(text("exit", all), true);
     close();

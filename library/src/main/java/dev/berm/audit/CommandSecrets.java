@@ -1,7 +1,7 @@
 package dev.berm.audit;
 
-import dev.berm.text.DataFile;
-import dev.berm.text.OsText;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.OsText;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -43,12 +43,12 @@ final class CommandSecrets {
 
   static List<String> inWords(List<String> command) {
     List<String> words = new CommandSecrets(command).redact(0);
-    words.replaceAll(SecretShapes::redact);
+    words.replaceAll(SecretPatterns::redact);
     return words;
   }
 
   static String inScript(String script) {
-    return SecretShapes.redact(inScript(script, 0));
+    return SecretPatterns.redact(inScript(script, 0));
   }
 
   /**
@@ -117,7 +117,7 @@ final class CommandSecrets {
       String word = given.get(i);
       int equals = word.indexOf('=');
       String name = equals < 0 ? word : word.substring(0, equals);
-      if (name.indexOf(' ') < 0 && SecretShapes.isTelling(name)) {
+      if (name.indexOf(' ') < 0 && SecretPatterns.isTelling(name)) {
         if (equals >= 0 && name.indexOf('/') < 0) {
           hide(i, equals + 1);
         } else if (equals < 0

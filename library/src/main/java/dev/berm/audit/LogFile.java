@@ -3,8 +3,8 @@ package dev.berm.audit;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.BermException;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.FilePath;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.util.LinkedHashMap;
@@ -24,7 +24,7 @@ public final class LogFile implements AutoCloseable {
   private final FilePath path;
   private final RandomAccessFile file;
 
-  public LogFile(PastRun run) {
+  public LogFile(RunLog run) {
     path = run.file();
     try {
       file = new RandomAccessFile(path.nio().toFile(), "r");

@@ -1,6 +1,6 @@
 package dev.berm.audit;
 
-import dev.berm.text.FilePath;
+import dev.berm.core.os.FilePath;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

@@ -3,9 +3,9 @@ package dev.berm.audit;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.BermException;
-import dev.berm.host.Host;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Locale;
@@ -46,10 +46,10 @@ public record Verification(State state, long intact, boolean torn) {
     }
   }
 
-  private static final int ENDING = Chain.HASH_LENGTH + AuditLog.END.length();
+  private static final int ENDING = HmacChain.HASH_LENGTH + AuditLog.END.length();
   private static final Pattern SEAL = Pattern.compile("1 0(\\d{18}) (ended|going) [0-9a-f]+\n");
 
-  public static Verification of(PastRun run) {
+  public static Verification of(RunLog run) {
     try {
       boolean running = run.isRunning();
       Verification found = check(run, running);
@@ -60,39 +60,39 @@ public record Verification(State state, long intact, boolean torn) {
     }
   }
 
-  private static Verification check(PastRun run, boolean running) throws IOException {
+  private static Verification check(RunLog run, boolean running) throws IOException {
     FilePath folder = run.file().parent();
     // Before the log, which is written first: so the seal is never ahead of what is read.
-    String seal = Host.textOf(folder.child(AuditLog.SEAL_NAME));
+    String seal = HostEnvironment.textOf(folder.child(AuditLog.SEAL_NAME));
     if (seal.isEmpty() && !run.start().containsKey("hash")) {
       return new Verification(State.UNSEALED, 0, false);
     }
-    Optional<byte[]> key = Chain.key(folder.parent());
+    Optional<byte[]> key = HmacChain.key(folder.parent());
     if (key.isEmpty()) {
       return new Verification(State.NO_KEY, 0, false);
     }
     Matcher parts = SEAL.matcher(seal);
     long sealed = parts.matches() ? Long.parseLong(parts.group(1)) : -1;
     boolean ended = sealed >= 0 && parts.group(2).equals("ended");
-    Chain chain = new Chain(key.get(), run.id());
+    HmacChain chain = new HmacChain(key.get(), run.id());
     boolean sealFits = false;
     boolean torn = false;
     if (Stat.exists(run.file())) {
-      try (Lines lines = new Lines(run.file())) {
+      try (LogTailer tailer = new LogTailer(run.file())) {
         while (true) {
           sealFits |=
               chain.count() == sealed && seal.equals(new String(chain.seal(ended), US_ASCII));
-          Optional<byte[]> line = lines.next();
+          Optional<byte[]> line = tailer.next();
           if (line.isEmpty()) {
             break;
           }
           if (!follows(chain, line.get())) {
             long intact = chain.count();
             return new Verification(
-                fault(chain, line.get(), lines, ended && intact == sealed), intact, false);
+                fault(chain, line.get(), tailer, ended && intact == sealed), intact, false);
           }
         }
-        torn = lines.rest().length > 0;
+        torn = tailer.rest().length > 0;
       }
     }
     long count = chain.count();
@@ -109,7 +109,7 @@ public record Verification(State state, long intact, boolean torn) {
   }
 
   /** Advances the chain if the line is its next record. */
-  private static boolean follows(Chain chain, byte[] line) {
+  private static boolean follows(HmacChain chain, byte[] line) {
     int start = line.length - ENDING;
     if (start < 0) {
       return false;
@@ -126,7 +126,7 @@ public record Verification(State state, long intact, boolean torn) {
   }
 
   /** Tells what became of a record from the line in its place, and whether it comes later. */
-  private static State fault(Chain chain, byte[] line, Lines later, boolean pastTheEnd)
+  private static State fault(HmacChain chain, byte[] line, LogTailer later, boolean pastTheEnd)
       throws IOException {
     long wanted = chain.count() + 1;
     long found = number(line);

@@ -1,9 +1,10 @@
 package dev.berm.backend;
 
-import dev.berm.host.Host;
-import dev.berm.policy.WriteControl;
-import dev.berm.settings.Key;
-import dev.berm.text.FilePath;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.state.HostEnvironment;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -14,15 +15,15 @@ public interface Backend {
   String name();
 
   /** The host's programs that it would run, which no sandbox may change. */
-  List<FilePath> programs(Host host, FilePath project);
+  List<FilePath> programs(HostEnvironment host, FilePath project);
 
   /** What it can never do, each with the reason. A policy that asks for one is refused. */
-  default Map<Protection, String> refusals() {
+  default Map<Feature, String> refusals() {
     return Map.of();
   }
 
   /** Which of --image, --runtime and --gpu it takes. */
-  default Set<Key> options() {
+  default Set<PolicyKey> options() {
     return Set.of();
   }
 
@@ -32,9 +33,9 @@ public interface Backend {
   }
 
   /** What it can have on this machine. */
-  WriteControl writeControl(Host host);
+  WriteControl writeControl(HostEnvironment host);
 
-  /** If not, the backend adapts its plan with {@link InPlace}. */
+  /** If not, the backend adapts its plan with {@code InPlaceLayout}. */
   default boolean hasMounts() {
     return true;
   }
@@ -45,8 +46,8 @@ public interface Backend {
   }
 
   /** Told when a build will follow. What it starts meanwhile must end with this process. */
-  default void getReady(Host host) {}
+  default void getReady(HostEnvironment host) {}
 
   /** Starts a first process behind the boundary, and runs no command yet. */
-  Boundary build(Blueprint blueprint);
+  SandboxHandle build(SandboxSpec spec);
 }

@@ -1,12 +1,13 @@
 package dev.berm.backend;
 
-import dev.berm.plan.Mount;
-import dev.berm.plan.Plan;
-import dev.berm.policy.FileRules;
-import dev.berm.policy.FileView;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.policy.FilePolicy;
 import dev.berm.policy.SecretNames;
-import dev.berm.settings.Layer;
-import dev.berm.text.FilePath;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -47,7 +48,7 @@ public final class GateTable {
   /** With {@code ownDevices}, /dev and /proc are the sandbox's own. */
   public GateTable(Plan plan, boolean ownDevices) {
     this.ownDevices = ownDevices;
-    FileView files = plan.policy().files();
+    FilePolicy files = plan.policy().files();
     for (Mount mount : plan.mounts()) {
       if (mount.kind() == Mount.Kind.WRITE && files.holding().gates(mount.path())) {
         gated.add(mount.path());
@@ -97,7 +98,7 @@ public final class GateTable {
     }
     for (Mount mount : plan.mounts()) {
       if (mount.kind() == Mount.Kind.READ
-          && mount.rule().layer().compareTo(Layer.PROFILE) > 0
+          && mount.rule().layer().compareTo(SettingSource.PROFILE) > 0
           && mount.path().within(folder.path())) {
         return true;
       }
@@ -105,7 +106,7 @@ public final class GateTable {
     return false;
   }
 
-  private void addNames(FileView files) {
+  private void addNames(FilePolicy files) {
     FileRules rules = files.rules();
     Set<String> names = new TreeSet<>(rules.deniedNames());
     names.add(".git");

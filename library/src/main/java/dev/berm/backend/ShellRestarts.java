@@ -1,7 +1,7 @@
 package dev.berm.backend;
 
-import dev.berm.sys.Errno;
-import dev.berm.sys.WaitingCall;
+import dev.berm.core.os.Errno;
+import dev.berm.os.SeccompNotification;
 import java.util.Set;
 
 /**
@@ -20,7 +20,7 @@ public final class ShellRestarts {
   private ShellRestarts() {}
 
   /** The filter hands over only the calls for SIGCHLD. */
-  public static void ask(WaitingCall call) throws Errno {
+  public static void ask(SeccompNotification call) throws Errno {
     long action = call.argument(1);
     if (action != 0 && SHELLS.contains(call.locate("exe").name())) {
       call.setNumberAt(action + FLAGS_OFFSET, call.numberAt(action + FLAGS_OFFSET) | RESTART);

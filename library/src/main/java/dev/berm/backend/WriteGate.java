@@ -1,18 +1,21 @@
 package dev.berm.backend;
 
 import dev.berm.BermException;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.sys.Child;
-import dev.berm.sys.Errno;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Rights;
-import dev.berm.sys.Self;
-import dev.berm.sys.WaitingCall;
-import dev.berm.text.DataFile;
-import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.linux.MessageFraming;
+import dev.berm.core.os.ChildProcess;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ScmRights;
+import dev.berm.os.SeccompNotification;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,7 +32,7 @@ public final class WriteGate implements AutoCloseable {
   private final List<Fd> toSend;
 
   private final Fd.Pair requestEnds;
-  private final Frames requests;
+  private final MessageFraming requests;
   private Optional<FilePath> servedView = Optional.empty();
 
   /** In the order of journal_log.h, until they are sent. */
@@ -58,12 +61,12 @@ public final class WriteGate implements AutoCloseable {
     this.questions = questions;
     this.toSend = toSend;
     requestEnds = socketPair();
-    requests = new Frames(requestEnds.first());
+    requests = new MessageFraming(requestEnds.first());
   }
 
   private static Fd.Pair socketPair() {
     try {
-      return Rights.socketPair();
+      return ScmRights.socketPair();
     } catch (Errno e) {
       throw new BermException("make the write gate's sockets", e, "raise ulimit -n");
     }
@@ -83,36 +86,38 @@ public final class WriteGate implements AutoCloseable {
    * gate in a container gets no way to the host's files, and so has every version saved for it.
    */
   public Fd useJournal(Fd log, FilePath savedVersions) throws Errno {
-    Fd.Pair ends = Rights.socketPair();
+    Fd.Pair ends = ScmRights.socketPair();
     journal.addAll(List.of(log.duplicate(), ends.second()));
     if (!toSend.isEmpty()) {
       table.addJournal(savedVersions);
-      store = Optional.of(ExactFiles.open(savedVersions));
-      journal.addAll(List.of(ExactFiles.open(FilePath.ROOT), store.get()));
+      store = Optional.of(NoFollowFiles.open(savedVersions));
+      journal.addAll(List.of(NoFollowFiles.open(FilePath.ROOT), store.get()));
     }
     return ends.first();
   }
 
-  void allowSaving(Channel init) throws IOException {
+  void allowSaving(ControlChannel init) throws IOException {
     if (store.isPresent()) {
       landlock.allowLinksInto(init, store.get());
     }
   }
 
   /** Whether a sandbox that this process starts can have a gate. */
-  public static boolean isPossible(Host host) {
-    String scope = Host.textOf(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
+  public static boolean isPossible(HostEnvironment host) {
+    String scope =
+        HostEnvironment.textOf(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
     return Landlock.probe().abi() > 0
         && !scope.equals("2")
         && !scope.equals("3")
-        && (!Self.hasSeccompFilter() || tryIt(host));
+        && (!CurrentProcess.hasSeccompFilter() || tryIt(host));
   }
 
-  private static boolean tryIt(Host host) {
+  private static boolean tryIt(HostEnvironment host) {
     try (Fd.Pair output = Fd.pipe()) {
       Fd sink = output.second();
-      Child trial =
-          Child.start(List.of(host.init().toString(), "try-gate"), List.of(sink, sink, sink));
+      ChildProcess trial =
+          ChildProcess.start(
+              List.of(host.init().toString(), "try-gate"), List.of(sink, sink, sink));
       sink.close();
       boolean works = OsText.decode(output.first().readUpTo(100)).equals("yes\n");
       trial.await();
@@ -155,7 +160,7 @@ public final class WriteGate implements AutoCloseable {
   }
 
   /** For a first process that is confined. If {@code forwarded}, it gets no listener of its own. */
-  void start(Channel init, boolean forwarded) throws IOException {
+  void start(ControlChannel init, boolean forwarded) throws IOException {
     try (Fd lock = openLock();
         Fd theirs = requestEnds.second()) {
       long rights = table.makesCalls() ? landlock.gatedRights() : 0;
@@ -165,7 +170,7 @@ public final class WriteGate implements AutoCloseable {
       init.send(toSend, "gate", rights, forwarded ? "forwarded" : "own");
       List<Fd> fds = new ArrayList<>(List.of(lock, theirs));
       fds.addAll(journal);
-      new Frames(questions).send(fds, table.words(List.of(), List.of()).toArray());
+      new MessageFraming(questions).send(fds, table.words(List.of(), List.of()).toArray());
     } finally {
       journal.forEach(Fd::close);
       toSend.forEach(Fd::close);
@@ -179,12 +184,12 @@ public final class WriteGate implements AutoCloseable {
       return requestEnds.second().duplicate();
     }
     FilePath folder = project.state().child("gate");
-    ExactFiles.makeFolders(folder);
-    return ExactFiles.open(folder);
+    NoFollowFiles.makeFolders(folder);
+    return NoFollowFiles.open(folder);
   }
 
   /** Passes on a call that the supervisor's own listener has received. */
-  void forward(WaitingCall call) {
+  void forward(SeccompNotification call) {
     List<Object> request = new ArrayList<>(List.of("call", call.number(), call.id()));
     request.add(call.innerThread());
     for (int i = 0; i < 6; i++) {

@@ -2,7 +2,8 @@ package dev.berm.network;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.berm.sys.Splice;
+import dev.berm.core.gateway.DomainFrontingCheck;
+import dev.berm.core.os.Splice;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.regex.Matcher;
@@ -37,7 +38,7 @@ final class ForwardedReply implements Splice.Screen {
       if (bytes[at] == '\n') {
         passed.writeBytes(rewrite(line.toString()).getBytes(ISO_8859_1));
         line.setLength(0);
-      } else if (line.length() > SameHost.MAX_HEAD) {
+      } else if (line.length() > DomainFrontingCheck.MAX_HEAD) {
         throw new IOException("the proxy's reply is not HTTP");
       }
     }

@@ -3,10 +3,13 @@ package dev.berm.network;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.BermException;
-import dev.berm.address.Endpoint;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Sockets;
-import dev.berm.sys.Splice;
+import dev.berm.core.gateway.DomainFrontingCheck;
+import dev.berm.core.gateway.ErrorResponse;
+import dev.berm.core.gateway.SniHostFilter;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Sockets;
+import dev.berm.core.os.Splice;
+import dev.berm.core.rules.Endpoint;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -31,11 +34,11 @@ final class ForwardedRequest implements Splice.Screen {
   private static final Pattern FOR_ONE_HOP =
       Pattern.compile("(?is)(connection|keep-alive|proxy-[a-z-]+|upgrade|http2-settings):.*");
 
-  private final NameScreen framing;
+  private final SniHostFilter framing;
   private boolean begun;
 
   private ForwardedRequest(Endpoint to) {
-    framing = new NameScreen(to);
+    framing = new SniHostFilter(to);
   }
 
   /** Takes over the socket to the proxy, unless it throws. */
@@ -65,7 +68,7 @@ final class ForwardedRequest implements Splice.Screen {
         } catch (IOException e) {
           String reason = proxy.explain(BermException.reason(e));
           onFailure.accept(reason);
-          Notice.failure(to, reason).sendTo(near);
+          ErrorResponse.failure(to, reason).sendTo(near);
           return;
         }
         Splice.between(near, far, head.getBytes(ISO_8859_1), Splice.OPEN);
@@ -89,7 +92,7 @@ final class ForwardedRequest implements Splice.Screen {
   static Optional<String> rewrite(String head, Endpoint to, String credentials) {
     List<String> lines = head.lines().filter(line -> !line.isEmpty()).toList();
     Matcher first = LINE.matcher(lines.isEmpty() ? "" : lines.getFirst());
-    String path = first.matches() ? SameHost.withoutHost(to, first.group(2)) : "";
+    String path = first.matches() ? DomainFrontingCheck.withoutHost(to, first.group(2)) : "";
     if (!path.startsWith("/")
         || lines.stream().anyMatch(line -> line.matches("(?i)upgrade:\\s*websocket\\s*"))) {
       return Optional.empty();

@@ -1,13 +1,14 @@
 package dev.berm.network;
 
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.policy.Decision;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Fd;
-import dev.berm.sys.UnixSockets;
-import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
+import dev.berm.core.gateway.Connection;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.UnixSockets;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.List;
@@ -56,12 +57,12 @@ public final class GpgAgent {
           "XDG_SESSION_TYPE",
           "DBUS_SESSION_BUS_ADDRESS");
 
-  private final Host host;
+  private final HostEnvironment host;
   private final FilePath agent;
   private final Set<String> keygrips;
-  private final Rule grant;
+  private final RuleSource grant;
 
-  private GpgAgent(Host host, FilePath agent, Set<String> keygrips, Rule grant) {
+  private GpgAgent(HostEnvironment host, FilePath agent, Set<String> keygrips, RuleSource grant) {
     this.host = host;
     this.agent = agent;
     this.keygrips = keygrips;
@@ -70,27 +71,33 @@ public final class GpgAgent {
 
   /** The keygrips name the keys that may sign. The agent may also hold some that log in. */
   public static KeyAgent open(
-      Host host, Project project, FilePath agent, Set<String> keygrips, Rule grant) {
+      HostEnvironment host,
+      Project project,
+      FilePath agent,
+      Set<String> keygrips,
+      RuleSource grant) {
     return new KeyAgent(
         project, "gpg-agent", VARIABLE, grant, new GpgAgent(host, agent, keygrips, grant)::serve);
   }
 
-  private void serve(Link link, Traffic traffic) throws IOException {
-    link.attach(UnixSockets.connect(agent));
-    String greeting = reply(link.server());
+  private void serve(Connection connection, NetworkAudit audit) throws IOException {
+    connection.attach(UnixSockets.connect(agent));
+    String greeting = reply(connection.server());
     for (String name : DESKTOP) {
       Optional<String> value = host.variable(name).filter(text -> !text.contains("\n"));
       if (value.isPresent()) {
-        ask(link.server(), "OPTION putenv=" + name + "=" + value.get());
+        ask(connection.server(), "OPTION putenv=" + name + "=" + value.get());
       }
     }
-    link.client().write(OsText.encode(greeting));
-    for (String line = line(link.client()); !line.isEmpty(); line = line(link.client())) {
-      link.client().write(OsText.encode(answer(line.strip(), link.server(), traffic)));
+    connection.client().write(OsText.encode(greeting));
+    for (String line = line(connection.client());
+        !line.isEmpty();
+        line = line(connection.client())) {
+      connection.client().write(OsText.encode(answer(line.strip(), connection.server(), audit)));
     }
   }
 
-  private String answer(String request, Fd server, Traffic traffic) throws IOException {
+  private String answer(String request, Fd server, NetworkAudit audit) throws IOException {
     if (request.startsWith("OPTION ") || request.startsWith("SETKEYDESC ")) {
       return "OK\n"; // where and in what words the user is asked is not the sandbox's choice
     }
@@ -100,16 +107,16 @@ public final class GpgAgent {
       return ask(server, request);
     }
     if (SIGN.matcher(request).matches()) {
-      traffic.agent("gpg-agent", "sign", Decision.allow(grant));
+      audit.agent("gpg-agent", "sign", RuleDecision.allow(grant));
       ask(server, PROMPT);
       return ask(server, request);
     }
     if (!OPTIONAL.matcher(request).matches()) {
       String command = request.split("\\W", 2)[0];
-      traffic.agent(
+      audit.agent(
           "gpg-agent",
           "request " + command.substring(0, Math.min(command.length(), 20)),
-          Decision.deny(Rule.sealed("gpg-agent only signs, with signing keys")));
+          RuleDecision.deny(RuleSource.sealed("gpg-agent only signs, with signing keys")));
     }
     return FORBIDDEN;
   }

@@ -1,14 +1,15 @@
 package dev.berm.network;
 
 import dev.berm.BermException;
-import dev.berm.host.Project;
-import dev.berm.plan.Mount;
-import dev.berm.plan.Plan;
-import dev.berm.settings.Rule;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.sys.UnixSockets;
-import dev.berm.text.FilePath;
+import dev.berm.core.gateway.Connection;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.UnixSockets;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -19,18 +20,18 @@ import java.util.concurrent.ThreadLocalRandom;
 public final class KeyAgent {
   /** Carries one connection. */
   interface Protocol {
-    void serve(Link link, Traffic traffic) throws IOException;
+    void serve(Connection connection, NetworkAudit audit) throws IOException;
   }
 
   private final FilePath inside;
   private final String variable;
-  private final Rule grant;
+  private final RuleSource grant;
   private final Protocol protocol;
   private final FilePath path;
   private final Fd listener;
 
   /** The variable tells programs inside where the socket is. */
-  KeyAgent(Project project, String name, String variable, Rule grant, Protocol protocol) {
+  KeyAgent(Project project, String name, String variable, RuleSource grant, Protocol protocol) {
     this.inside = FilePath.of("/.berm").child(name);
     this.variable = variable;
     this.grant = grant;
@@ -40,7 +41,7 @@ public final class KeyAgent {
             .state()
             .child(name + "-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
     try {
-      ExactFiles.makeFolders(path.parent());
+      NoFollowFiles.makeFolders(path.parent());
       this.listener = UnixSockets.listen(path);
     } catch (IOException e) {
       throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
@@ -52,18 +53,18 @@ public final class KeyAgent {
     return plan.plus(List.of(mount), Map.of(variable, inside.toString()));
   }
 
-  Fd listener() {
+  public Fd listener() {
     return listener;
   }
 
-  void serve(Link link, Traffic traffic) throws IOException {
-    protocol.serve(link, traffic);
+  public void serve(Connection connection, NetworkAudit audit) throws IOException {
+    protocol.serve(connection, audit);
   }
 
   /** Removes the socket's name on the host. A mount of it goes on working. */
   public void unname() {
     try {
-      ExactFiles.remove(path);
+      NoFollowFiles.remove(path);
     } catch (IOException e) {
       throw new BermException("remove " + path, e, "check that folder's permissions");
     }

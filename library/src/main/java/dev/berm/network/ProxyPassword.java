@@ -2,7 +2,8 @@ package dev.berm.network;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.berm.sys.Fd;
+import dev.berm.core.gateway.ErrorResponse;
+import dev.berm.core.os.Fd;
 import java.io.IOException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
@@ -11,7 +12,7 @@ import java.util.HexFormat;
 import java.util.List;
 
 /** Keeps other users and other sandboxes from a proxy that listens on the host's own loopback. */
-final class ProxyPassword {
+public final class ProxyPassword {
   private static final String HEADER = "proxy-authorization:";
 
   /** Some clients, git among them, send the password only when they are asked for it. */
@@ -20,14 +21,14 @@ final class ProxyPassword {
 
   private final String login;
 
-  ProxyPassword() {
+  public ProxyPassword() {
     byte[] random = new byte[16];
     new SecureRandom().nextBytes(random);
     login = "berm:" + HexFormat.of().formatHex(random);
   }
 
   /** As it stands in a URL, before the host. */
-  String login() {
+  public String login() {
     return login;
   }
 
@@ -43,7 +44,7 @@ final class ProxyPassword {
         }
       }
     }
-    Notice.sendLast(client, CHALLENGE);
+    ErrorResponse.sendLast(client, CHALLENGE);
     throw new IOException("this connection is not the sandbox's");
   }
 }

@@ -1,7 +1,8 @@
 package dev.berm.network;
 
-import dev.berm.address.Endpoint;
-import dev.berm.sys.Fd;
+import dev.berm.core.gateway.DomainFrontingCheck;
+import dev.berm.core.os.Fd;
+import dev.berm.core.rules.Endpoint;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -9,7 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The start of a conversation with an HTTP proxy, where the gateway is not transparent. */
-record ProxyRequest(Endpoint to, Optional<String> forwarded) {
+public record ProxyRequest(Endpoint to, Optional<String> forwarded) {
 
   private static final Pattern TUNNEL = Pattern.compile("CONNECT (\\S+) HTTP/1\\.[01]");
   private static final Pattern PLAIN =
@@ -20,7 +21,7 @@ record ProxyRequest(Endpoint to, Optional<String> forwarded) {
     StringBuilder head = new StringBuilder();
     byte[] one = new byte[1];
     while (head.length() < 4 || head.indexOf("\r\n\r\n", head.length() - 4) < 0) {
-      if (head.length() == SameHost.MAX_HEAD || socket.read(one, 0, 1) == 0) {
+      if (head.length() == DomainFrontingCheck.MAX_HEAD || socket.read(one, 0, 1) == 0) {
         throw new IOException("the HTTP headers are too long or cut short");
       }
       head.append((char) (one[0] & 0xff));
@@ -28,7 +29,7 @@ record ProxyRequest(Endpoint to, Optional<String> forwarded) {
     return head.toString();
   }
 
-  static ProxyRequest read(Fd client, Optional<ProxyPassword> password) throws IOException {
+  public static ProxyRequest read(Fd client, Optional<ProxyPassword> password) throws IOException {
     List<String> head = readHead(client).lines().toList();
     if (password.isPresent()) {
       password.get().require(head, client);
@@ -40,7 +41,7 @@ record ProxyRequest(Endpoint to, Optional<String> forwarded) {
     }
   }
 
-  static ProxyRequest parse(List<String> lines) {
+  public static ProxyRequest parse(List<String> lines) {
     Matcher tunnel = TUNNEL.matcher(lines.getFirst());
     if (tunnel.matches()) {
       return new ProxyRequest(Endpoint.parse(tunnel.group(1)).orPort(443), Optional.empty());

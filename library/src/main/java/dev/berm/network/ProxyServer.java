@@ -4,11 +4,12 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
-import dev.berm.address.Endpoint;
-import dev.berm.host.Host;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Poll;
-import dev.berm.tls.HostTrust;
+import dev.berm.core.gateway.Dialer;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Poll;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.network.inspect.HostTrust;
+import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URL;
@@ -24,7 +25,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** One proxy outside, which speaks HTTP or SOCKS. */
-final class ProxyServer {
+public final class ProxyServer {
   static final String WRONG_LOGIN = "it answered 407; check the user and password";
   static final int PATIENCE_MILLIS = 30_000;
   private static final String URL =
@@ -37,7 +38,7 @@ final class ProxyServer {
   private final String password;
   private final Optional<HostTrust> tls;
 
-  private ProxyServer(Host host, String variable, Matcher url) {
+  private ProxyServer(HostEnvironment host, String variable, Matcher url) {
     this.variable = variable;
     this.scheme = Objects.requireNonNullElse(url.group(1), "http").toLowerCase(Locale.ROOT);
     this.user = decode(url.group(2));
@@ -48,7 +49,7 @@ final class ProxyServer {
   }
 
   /** The variable must be set. */
-  static ProxyServer of(Host host, String variable) {
+  static ProxyServer of(HostEnvironment host, String variable) {
     Matcher url = Pattern.compile(URL).matcher(host.variable(variable).orElseThrow().strip());
     try {
       if (!url.matches() || Objects.requireNonNullElse(url.group(3), "").startsWith("//")) {
@@ -81,7 +82,7 @@ final class ProxyServer {
    * @param addresses those of the server that have been judged, if its name resolves here
    * @param onFailure hears why plain HTTP could not be passed on later
    */
-  Fd connect(
+  public Fd connect(
       Endpoint to, List<InetAddress> addresses, boolean plainHttp, Consumer<String> onFailure)
       throws IOException {
     Fd socket = open();
@@ -104,7 +105,7 @@ final class ProxyServer {
     String name = address.host().bare();
     try {
       return tls.isPresent()
-          ? TlsBridge.open(name, address, tls.get(), PATIENCE_MILLIS)
+          ? HttpsProxyTunnel.open(name, address, tls.get(), PATIENCE_MILLIS)
           : Dialer.connect(List.of(InetAddress.getAllByName(name)), address.port());
     } catch (IOException e) {
       throw new IOException(explain("it cannot be reached: " + e.getMessage()), e);

@@ -2,9 +2,9 @@ package dev.berm.network;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.address.Endpoint;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Poll;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Poll;
+import dev.berm.core.rules.Endpoint;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.Inet4Address;

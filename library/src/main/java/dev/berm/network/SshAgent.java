@@ -3,15 +3,16 @@ package dev.berm.network;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.BermException;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.host.Trail;
-import dev.berm.policy.Decision;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Stat;
-import dev.berm.sys.UnixSockets;
-import dev.berm.text.FilePath;
+import dev.berm.core.gateway.Connection;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.UnixSockets;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
@@ -31,17 +32,17 @@ public final class SshAgent {
   private static final String SESSION_BIND = "\0\0\0\030session-bind@openssh.com";
 
   private final FilePath agent;
-  private final Rule grant;
+  private final RuleSource grant;
 
-  private SshAgent(FilePath agent, Rule grant) {
+  private SshAgent(FilePath agent, RuleSource grant) {
     this.agent = agent;
     this.grant = grant;
   }
 
-  public static KeyAgent open(Host host, Project project, Rule grant) {
+  public static KeyAgent open(HostEnvironment host, Project project, RuleSource grant) {
     FilePath agent =
         host.variable("SSH_AUTH_SOCK")
-            .map(path -> Trail.of(host.folder(), path).real())
+            .map(path -> ResolvedPath.of(host.folder(), path).real())
             .filter(path -> Stat.is(path, Stat.Kind.SOCKET))
             .orElseThrow(() ->
                 new BermException(
@@ -51,28 +52,28 @@ public final class SshAgent {
         project, "ssh-agent", "SSH_AUTH_SOCK", grant, new SshAgent(agent, grant)::serve);
   }
 
-  private void serve(Link link, Traffic traffic) throws IOException {
-    link.attach(UnixSockets.connect(agent));
-    for (byte[] request = message(link.client());
+  private void serve(Connection connection, NetworkAudit audit) throws IOException {
+    connection.attach(UnixSockets.connect(agent));
+    for (byte[] request = message(connection.client());
         request.length > 0;
-        request = message(link.client())) {
+        request = message(connection.client())) {
       byte type = request[4];
       boolean allowed =
           type == LIST
               || type == SIGN
               || (type == EXTENSION && new String(request, ISO_8859_1).startsWith(SESSION_BIND, 5));
       if (type == SIGN || (!allowed && type != EXTENSION)) {
-        traffic.agent(
+        audit.agent(
             "ssh-agent",
             allowed ? "sign" : "request " + type,
             allowed
-                ? Decision.allow(grant)
-                : Decision.deny(Rule.sealed("ssh-agent only lists keys and signs")));
+                ? RuleDecision.allow(grant)
+                : RuleDecision.deny(RuleSource.sealed("ssh-agent only lists keys and signs")));
       }
       if (allowed) {
-        link.server().write(request);
+        connection.server().write(request);
       }
-      link.client().write(allowed ? message(link.server()) : FAILURE);
+      connection.client().write(allowed ? message(connection.server()) : FAILURE);
     }
   }
 

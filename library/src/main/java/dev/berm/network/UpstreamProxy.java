@@ -1,10 +1,10 @@
 package dev.berm.network;
 
-import dev.berm.address.Endpoint;
-import dev.berm.address.HostPattern;
-import dev.berm.address.Subnet;
-import dev.berm.host.Host;
-import dev.berm.text.OsText;
+import dev.berm.core.os.OsText;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.Subnet;
+import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -26,7 +26,7 @@ public final class UpstreamProxy {
     OsText.split(noProxy.replace(',', ' '), ' ').forEach(entry -> exceptions.add(exception(entry)));
   }
 
-  public static Optional<UpstreamProxy> of(Host host) {
+  public static Optional<UpstreamProxy> of(HostEnvironment host) {
     // Not HTTP_PROXY, which a request's Proxy header sets in a CGI program.
     Optional<ProxyServer> plain = first(host, "http_proxy", "all_proxy", "ALL_PROXY");
     Optional<ProxyServer> others =
@@ -40,7 +40,7 @@ public final class UpstreamProxy {
                 host.variable("no_proxy").or(() -> host.variable("NO_PROXY")).orElse("")));
   }
 
-  private static Optional<ProxyServer> first(Host host, String... variables) {
+  private static Optional<ProxyServer> first(HostEnvironment host, String... variables) {
     for (String name : variables) {
       if (host.variable(name).isPresent()) {
         return Optional.of(ProxyServer.of(host, name));
@@ -71,11 +71,11 @@ public final class UpstreamProxy {
     return forOthers.or(() -> forPlainHttp).orElseThrow().address();
   }
 
-  boolean exempts(Endpoint to) {
+  public boolean exempts(Endpoint to) {
     return exceptions.stream().anyMatch(exception -> exception.test(to));
   }
 
-  Optional<ProxyServer> server(boolean plainHttp) {
+  public Optional<ProxyServer> server(boolean plainHttp) {
     return plainHttp ? forPlainHttp : forOthers;
   }
 }

@@ -1,10 +1,10 @@
 package dev.berm.policy;
 
-import dev.berm.address.Endpoint;
-import dev.berm.address.HostPattern;
-import dev.berm.host.Host;
-import dev.berm.settings.Layers;
-import dev.berm.text.FilePath;
+import dev.berm.config.MergedSettings;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.state.HostEnvironment;
 import java.net.URL;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,17 +22,21 @@ public final class BaseUrls {
   private BaseUrls() {}
 
   /** The source is "$NAME" for a variable, or the path of the agent's settings on the host. */
-  static List<HostPattern> in(String source, String key, Host host, Layers layers) {
+  static List<HostPattern> in(
+      String source, String key, HostEnvironment host, MergedSettings settings) {
     int slash = source.indexOf('/');
     if (slash < 0) {
-      return Secret.given(host, layers, source.substring(1)).flatMap(BaseUrls::hostOf).stream()
+      return Secret.given(host, settings, source.substring(1)).flatMap(BaseUrls::hostOf).stream()
           .toList();
     }
     Optional<FilePath> folder =
         source.startsWith("~")
             ? Optional.of(host.home())
             : host.variable(source.substring(1, slash)).map(FilePath::of);
-    String text = folder.map(at -> Host.textOf(at.resolve(source.substring(slash + 1)))).orElse("");
+    String text =
+        folder
+            .map(at -> HostEnvironment.textOf(at.resolve(source.substring(slash + 1))))
+            .orElse("");
     List<HostPattern> hosts = new ArrayList<>();
     for (String table : text.split("\n\\s*\\[", -1)) {
       // One of several providers gets a key only if it is set to use that key.

@@ -1,10 +1,11 @@
 package dev.berm.policy;
 
-import dev.berm.host.Host;
-import dev.berm.settings.Rule;
-import dev.berm.text.DataFile;
-import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -14,17 +15,17 @@ import java.util.TreeSet;
 
 /** Shares a package cache, which may hold private code, only with a project that builds with it. */
 final class BuildCaches {
-  private static final Rule RULE =
-      Rule.builtIn("package caches are shared, and changes stay private");
+  private static final RuleSource RULE =
+      RuleSource.builtIn("package caches are shared, and changes stay private");
 
   /** A build file calls for a cache if it has the word, which may be empty. */
   private record Use(String cache, String word) {}
 
-  private final FileDraft draft;
+  private final FileRulesBuilder draft;
   private final Map<String, List<Use>> uses = new HashMap<>();
   private final Set<String> needed = new TreeSet<>();
 
-  BuildCaches(FileDraft draft) {
+  BuildCaches(FileRulesBuilder draft) {
     this.draft = draft;
     for (DataFile.Row row : DataFile.rows(BuildCaches.class, "caches.txt")) {
       for (String written : row.from(1)) {
@@ -42,7 +43,8 @@ final class BuildCaches {
   void note(FilePath buildFile) {
     for (Use use : uses.getOrDefault(buildFile.name(), List.of())) {
       if (use.word.isEmpty()
-          || (!needed.contains(use.cache) && Host.textOf(buildFile).contains(use.word))) {
+          || (!needed.contains(use.cache)
+              && HostEnvironment.textOf(buildFile).contains(use.word))) {
         needed.add(use.cache);
       }
     }

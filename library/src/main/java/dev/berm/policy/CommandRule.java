@@ -1,13 +1,13 @@
 package dev.berm.policy;
 
-import dev.berm.text.OsText;
+import dev.berm.core.os.OsText;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
 /** One entry of {@code commands.deny}: a program's name, and words that its arguments hold. */
-final class CommandRule {
+public final class CommandRule {
   /** A longer word after one dash is one option, as in "find -delete". */
   private static final int MAX_CLUSTER = 3;
 
@@ -19,7 +19,7 @@ final class CommandRule {
   private final StringBuilder letters = new StringBuilder();
 
   /** Refuses a text that could never match what its author meant. */
-  CommandRule(String text) {
+  public CommandRule(String text) {
     List<String> words = OsText.split(text, ' ');
     if (words.isEmpty() || words.getFirst().startsWith("-") || words.getFirst().contains("=")) {
       throw fault(text, "names no program; start with one, as in \"git push --force\"");
@@ -55,7 +55,7 @@ final class CommandRule {
     return new IllegalArgumentException('"' + text + "\" " + problem);
   }
 
-  boolean matches(String name, List<String> arguments) {
+  public boolean matches(String name, List<String> arguments) {
     if (!operands.isEmpty() && name.equals(program + "-" + operands.getFirst())) {
       List<String> spelledOut = new ArrayList<>(arguments); // git-push is git push
       spelledOut.addFirst(operands.getFirst());

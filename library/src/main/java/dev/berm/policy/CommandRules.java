@@ -1,9 +1,9 @@
 package dev.berm.policy;
 
-import dev.berm.settings.Key;
-import dev.berm.settings.Layers;
-import dev.berm.settings.Rule;
-import dev.berm.settings.Setting;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.rules.RuleSource;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,10 +15,10 @@ public final class CommandRules {
   private static final List<String> INTERPRETERS =
       List.of("sh", "bash", "dash", "zsh", "ksh", "python", "node", "perl", "ruby");
 
-  private final Map<CommandRule, Rule> denied = new LinkedHashMap<>();
+  private final Map<CommandRule, RuleSource> denied = new LinkedHashMap<>();
 
-  CommandRules(Layers layers) {
-    for (Setting setting : layers.all(Key.COMMANDS)) {
+  CommandRules(MergedSettings settings) {
+    for (Setting setting : settings.all(PolicyKey.COMMANDS)) {
       denied.put(setting.as(CommandRule::new), setting.rule());
     }
   }
@@ -28,8 +28,8 @@ public final class CommandRules {
   }
 
   /** The rule that forbids a program, known by any of these names, with these arguments. */
-  public Optional<Rule> forbidding(List<String> names, List<String> arguments) {
-    for (Map.Entry<CommandRule, Rule> entry : denied.entrySet()) {
+  public Optional<RuleSource> forbidding(List<String> names, List<String> arguments) {
+    for (Map.Entry<CommandRule, RuleSource> entry : denied.entrySet()) {
       for (String name : names) {
         if (entry.getKey().matches(name, arguments)
             || (isInterpreter(name) && matchesScript(entry.getKey(), arguments))) {

@@ -1,15 +1,18 @@
 package dev.berm.policy;
 
 import dev.berm.BermException;
-import dev.berm.host.Host;
-import dev.berm.host.Trail;
-import dev.berm.settings.Key;
-import dev.berm.settings.Layers;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Darwin;
-import dev.berm.sys.ExactFiles;
-import dev.berm.text.DataFile;
-import dev.berm.text.FilePath;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -23,15 +26,15 @@ final class DefaultFileRules {
   static final Set<String> SKIPPED = Set.of(".git", "node_modules", "site-packages", "_deps");
 
   static final FileRule CREDENTIAL =
-      new FileRule(FileRule.Effect.HIDE, Rule.builtIn("credentials are hidden"));
+      new FileRule(FileRule.Effect.HIDE, RuleSource.builtIn("credentials are hidden"));
 
   private DefaultFileRules() {}
 
-  static void add(FileDraft draft, Layers layers, List<FilePath> launchers) {
+  static void add(FileRulesBuilder draft, MergedSettings layers, List<FilePath> launchers) {
     List<FilePath> roots = workRoots(draft);
-    List<ExactFiles.Entry> settingsFolder = ExactFiles.listIfPossible(FilePath.of("/etc"));
-    Rule system = Rule.builtIn("system files are read-only");
-    Rule settings = Rule.builtIn("settings that the host runs are read-only");
+    List<NoFollowFiles.Entry> settingsFolder = NoFollowFiles.listIfPossible(FilePath.of("/etc"));
+    RuleSource system = RuleSource.builtIn("system files are read-only");
+    RuleSource settings = RuleSource.builtIn("settings that the host runs are read-only");
     FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
     List<FilePath> unsearched = unsearchedStartFolders(draft);
     HomeLinks homeLinks = new HomeLinks(draft);
@@ -45,7 +48,7 @@ final class DefaultFileRules {
         String word = Darwin.HERE ? written.replace("%20", " ") : written;
         switch (row.word(0)) {
           case "system" -> {
-            for (Trail trail : expand(draft, word, settingsFolder)) {
+            for (ResolvedPath trail : expand(draft, word, settingsFolder)) {
               if (draft.offer(trail, FileRule.Effect.READ, system)) {
                 draft.system.add(trail.real());
               }
@@ -53,12 +56,12 @@ final class DefaultFileRules {
           }
           case "gpu" ->
               layers
-                  .switchedOn(Key.GPU)
+                  .switchedOn(PolicyKey.GPU)
                   .ifPresent(grant ->
                       draft.offer(
                           draft.trail(word),
                           FileRule.Effect.READ,
-                          Rule.builtIn("what a GPU's driver needs is read-only")));
+                          RuleSource.builtIn("what a GPU's driver needs is read-only")));
           case "keys" -> places(draft, word).forEach(keyFolders::hide);
           case "plain" -> keyFolders.spare(word);
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, CREDENTIAL));
@@ -66,7 +69,7 @@ final class DefaultFileRules {
           case "linked" -> homeLinks.guard(word);
           case "loader" ->
               draft.protect(
-                  FilePath.of(word), Rule.sealed("what Berm itself runs on is read-only"));
+                  FilePath.of(word), RuleSource.sealed("what Berm itself runs on is read-only"));
           case "settings" -> guardEverywhere(draft, roots, unsearched, word, byName);
           case "worktrees" -> addEverywhere(draft.wildcards.exemptFolders, roots, word);
           case "state" -> addEverywhere(draft.wildcards.exemptFiles, roots, word);
@@ -87,15 +90,18 @@ final class DefaultFileRules {
       if (draft.isInWritableGrant(folder)
           && !folder.withinAny(work)
           && !draft.project.root().within(folder)) {
-        draft.guard(Trail.of(folder), Rule.builtIn("programs on your PATH are read-only"));
+        draft.guard(
+            ResolvedPath.of(folder), RuleSource.builtIn("programs on your PATH are read-only"));
       }
     }
-    layers.files().forEach(file -> draft.protect(file, Rule.builtIn("policy files are read-only")));
+    layers
+        .files()
+        .forEach(file -> draft.protect(file, RuleSource.builtIn("policy files are read-only")));
     seal(draft, launchers);
   }
 
   /** The project, and the folders that the user made writable. */
-  static List<FilePath> workRoots(FileDraft draft) {
+  static List<FilePath> workRoots(FileRulesBuilder draft) {
     List<FilePath> roots = new ArrayList<>(List.of(draft.project.root()));
     for (FilePath grant : draft.usersPaths(FileRule.Effect.WRITE)) {
       if (!grant.withinAny(roots)) {
@@ -110,7 +116,7 @@ final class DefaultFileRules {
   }
 
   /** The user's own grants, and their home if one holds it. */
-  static List<FilePath> grantTops(FileDraft draft) {
+  static List<FilePath> grantTops(FileRulesBuilder draft) {
     List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
     grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
     if (draft.host.home().withinAny(grants)) {
@@ -138,7 +144,11 @@ final class DefaultFileRules {
   }
 
   private static void guardEverywhere(
-      FileDraft draft, List<FilePath> roots, List<FilePath> folders, String name, FileRule rule) {
+      FileRulesBuilder draft,
+      List<FilePath> roots,
+      List<FilePath> folders,
+      String name,
+      FileRule rule) {
     for (FilePath root : roots) {
       draft.wildcards.add(new FileRules.Wildcard(settingsAnywhereIn(root, name), rule));
     }
@@ -148,7 +158,7 @@ final class DefaultFileRules {
   }
 
   /** Agents read settings from the folder they start in and those above it, even if skipped. */
-  private static List<FilePath> unsearchedStartFolders(FileDraft draft) {
+  private static List<FilePath> unsearchedStartFolders(FileRulesBuilder draft) {
     FilePath project = draft.project.root();
     List<FilePath> folders = new ArrayList<>();
     for (FilePath folder = draft.host.folder();
@@ -162,23 +172,24 @@ final class DefaultFileRules {
   }
 
   /** A path, or the entries of /etc that a wildcard in its last name matches. */
-  private static List<Trail> expand(FileDraft draft, String word, List<ExactFiles.Entry> etc) {
+  private static List<ResolvedPath> expand(
+      FileRulesBuilder draft, String word, List<NoFollowFiles.Entry> etc) {
     if (!Glob.isPattern(word)) {
       return List.of(draft.trail(word));
     }
     FilePath pattern = FilePath.of(word);
     String start = pattern.name().substring(0, Glob.firstWildcard(pattern.name()));
-    List<Trail> found = new ArrayList<>();
-    for (ExactFiles.Entry entry : etc) {
+    List<ResolvedPath> found = new ArrayList<>();
+    for (NoFollowFiles.Entry entry : etc) {
       if (entry.name().startsWith(start)) {
-        found.add(Trail.of(pattern.parent(), entry.name()));
+        found.add(ResolvedPath.of(pattern.parent(), entry.name()));
       }
     }
     return found;
   }
 
   /** A path in its usual place, and where a variable of the user's has moved it. */
-  static List<Trail> places(FileDraft draft, String word) {
+  static List<ResolvedPath> places(FileRulesBuilder draft, String word) {
     if (word.startsWith("$")) {
       int slash = (word + "/").indexOf('/');
       String value = draft.host.variables().getOrDefault(word.substring(1, slash), "");
@@ -186,35 +197,36 @@ final class DefaultFileRules {
           ? List.of(draft.trail(value + word.substring(slash)))
           : List.of();
     }
-    List<Trail> places = new ArrayList<>(List.of(draft.trail(word)));
+    List<ResolvedPath> places = new ArrayList<>(List.of(draft.trail(word)));
     if (word.startsWith("~/.config/")) {
       places.addAll(places(draft, "$XDG_CONFIG_HOME" + word.substring("~/.config".length())));
     }
     return places;
   }
 
-  private static void seal(FileDraft draft, List<FilePath> launchers) {
-    Host host = draft.host;
+  private static void seal(FileRulesBuilder draft, List<FilePath> launchers) {
+    HostEnvironment host = draft.host;
     FileRule data =
         new FileRule(
-            FileRule.Effect.HIDE, Rule.sealed("Berm's own settings and records are out of reach"));
+            FileRule.Effect.HIDE,
+            RuleSource.sealed("Berm's own settings and records are out of reach"));
     List<FilePath> folders =
         new ArrayList<>(List.of(host.configFolder(), host.stateFolder(), host.cacheFolder()));
     // The usual places too: the next run may not have the XDG variables that this one has.
     Stream.of(".config", ".local/state", ".cache")
         .forEach(usual -> folders.add(host.home().resolve(usual).child("berm")));
     for (FilePath folder : new LinkedHashSet<>(folders)) {
-      Trail trail = Trail.of(folder);
+      ResolvedPath trail = ResolvedPath.of(folder);
       draft.deny(trail, data);
       if (draft.isInWritableGrant(trail.real())) {
         try {
-          ExactFiles.makeFolders(trail.real()); // a mount can only cover what exists
+          NoFollowFiles.makeFolders(trail.real()); // a mount can only cover what exists
         } catch (IOException e) {
           throw new BermException("make " + folder, e, "make that folder, or grant less");
         }
       }
     }
-    Rule program = Rule.sealed("Berm's own program is read-only");
+    RuleSource program = RuleSource.sealed("Berm's own program is read-only");
     draft.protect(host.configFolder().child("config.toml"), program);
     host.program().forEach(path -> draft.protect(path, program));
     launchers.forEach(path -> draft.protect(path, program));

@@ -1,12 +1,13 @@
 package dev.berm.policy;
 
-import dev.berm.git.Credentials;
-import dev.berm.git.GitConfig;
-import dev.berm.git.Repository;
-import dev.berm.host.Host;
-import dev.berm.host.Trail;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.git.filter.CredentialFilter;
+import dev.berm.git.format.GitConfig;
+import dev.berm.git.format.Repository;
+import dev.berm.state.HostEnvironment;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -16,11 +17,11 @@ final class GitCredentials {
   private static final FileRule BLANK =
       new FileRule(FileRule.Effect.BLANK, DefaultFileRules.CREDENTIAL.rule());
 
-  private final FileDraft draft;
+  private final FileRulesBuilder draft;
   private final Set<FilePath> configs = new TreeSet<>();
   private final Set<FilePath> redacted = new TreeSet<>();
 
-  GitCredentials(FileDraft draft) {
+  GitCredentials(FileRulesBuilder draft) {
     this.draft = draft;
   }
 
@@ -37,9 +38,9 @@ final class GitCredentials {
   /** The sandbox has a copy of these settings, and needs none of their files. */
   void addUsers(GitConfig global) {
     for (FilePath file : global.files()) {
-      Trail trail = Trail.of(file);
+      ResolvedPath trail = ResolvedPath.of(file);
       if (trail.real().withinAny(draft.granted)
-          && Credentials.redactConfig(Host.textOf(file), Set.of()).isPresent()) {
+          && CredentialFilter.redactConfig(HostEnvironment.textOf(file), Set.of()).isPresent()) {
         draft.deny(trail, BLANK);
       }
     }
@@ -49,8 +50,8 @@ final class GitCredentials {
   void addOwn(Repository repository) {
     GitConfig config = repository.config(draft.host);
     for (FilePath file : config.files()) {
-      if (!isTracked(Trail.real(file), repository)) {
-        addConfig(Trail.real(file));
+      if (!isTracked(ResolvedPath.real(file), repository)) {
+        addConfig(ResolvedPath.real(file));
       }
     }
     hideNamed(config, repository.workTree());
@@ -79,8 +80,8 @@ final class GitCredentials {
   }
 
   private void hideNamed(GitConfig config, FilePath top) {
-    for (String path : Credentials.filesNamedBy(config)) {
-      Trail trail = Trail.of(top, config.expand(path));
+    for (String path : CredentialFilter.filesNamedBy(config)) {
+      ResolvedPath trail = ResolvedPath.of(top, config.expand(path));
       if (Stat.is(trail.real(), Stat.Kind.FILE)) {
         draft.deny(trail, DefaultFileRules.CREDENTIAL);
       }
@@ -90,29 +91,29 @@ final class GitCredentials {
   void addFolder(FilePath folder) {
     FilePath keys = folder.resolve("git-crypt/keys");
     if (Stat.exists(keys)) {
-      draft.deny(Trail.of(keys), DefaultFileRules.CREDENTIAL);
+      draft.deny(ResolvedPath.of(keys), DefaultFileRules.CREDENTIAL);
     }
-    addConfig(Trail.real(folder.child("config")));
-    addConfig(Trail.real(folder.child("config.worktree")));
+    addConfig(ResolvedPath.real(folder.child("config")));
+    addConfig(ResolvedPath.real(folder.child("config.worktree")));
     addLog(folder.child("FETCH_HEAD"));
     // A pull or clone that writes a branch's log writes HEAD's too, which spares most starts a
     // walk.
     if (addLog(folder.resolve("logs/HEAD")) || redacted.contains(folder.child("config"))) {
-      Credentials.logsIn(folder.resolve("logs/refs")).forEach(this::addLog);
+      CredentialFilter.logsIn(folder.resolve("logs/refs")).forEach(this::addLog);
     }
   }
 
   private void addConfig(FilePath file) {
     if (!configs.contains(file) && Stat.is(file, Stat.Kind.FILE) && isGuarded(file)) {
       configs.add(file);
-      if (Credentials.redactConfig(Host.textOf(file), Set.of()).isPresent()) {
+      if (CredentialFilter.redactConfig(HostEnvironment.textOf(file), Set.of()).isPresent()) {
         redacted.add(file);
       }
     }
   }
 
   private boolean addLog(FilePath file) {
-    boolean found = Credentials.redactLog(Credentials.textOf(file)).isPresent();
+    boolean found = CredentialFilter.redactLog(CredentialFilter.textOf(file)).isPresent();
     if (found && isGuarded(file)) {
       redacted.add(file);
     }

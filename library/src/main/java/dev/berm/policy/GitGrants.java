@@ -1,15 +1,16 @@
 package dev.berm.policy;
 
 import dev.berm.BermException;
-import dev.berm.git.ConfigEntry;
-import dev.berm.git.GitConfig;
-import dev.berm.git.ObeyedPaths;
-import dev.berm.git.Repository;
-import dev.berm.host.Trail;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
-import dev.berm.text.Printable;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.FileRule;
+import dev.berm.git.filter.ExecutedPaths;
+import dev.berm.git.format.ConfigEntry;
+import dev.berm.git.format.GitConfig;
+import dev.berm.git.format.Repository;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -21,7 +22,7 @@ import java.util.TreeSet;
  * includes. Git passes over most of these in silence when they are missing.
  */
 final class GitGrants {
-  private static final FileRule GRANT = new FileRule(FileRule.Effect.READ, GitPlaces.NAMED);
+  private static final FileRule GRANT = new FileRule(FileRule.Effect.READ, GitLocations.NAMED);
 
   /** The keys whose command changes a file, a commit or what is said of them. */
   private static final Set<String> COMMANDS =
@@ -62,11 +63,11 @@ final class GitGrants {
           "git", "hook", "husky", "templ", "ignore", "exclude", "attr", "commit", "message",
           "mailmap", "signers", "filter", ".inc");
 
-  private final FileDraft draft;
+  private final FileRulesBuilder draft;
   private final List<FilePath> gitFolders;
   private final Set<FilePath> named = new TreeSet<>();
 
-  GitGrants(FileDraft draft, Set<FilePath> gitFolders) {
+  GitGrants(FileRulesBuilder draft, Set<FilePath> gitFolders) {
     this.gitFolders = List.copyOf(gitFolders);
     this.draft = draft;
   }
@@ -79,7 +80,7 @@ final class GitGrants {
   void addUsers(GitConfig global) {
     boolean trusted = global.files().stream().noneMatch(file -> file.within(draft.project.root()));
     global.entries().forEach(entry -> add(entry, draft.project.root(), trusted));
-    addFile(Trail.of(FilePath.of("/etc/gitattributes")), true);
+    addFile(ResolvedPath.of(FilePath.of("/etc/gitattributes")), true);
   }
 
   void addOwn(Repository repository) {
@@ -91,16 +92,16 @@ final class GitGrants {
         require(trailOf(top, entry.value()), entry.key());
       }
     }
-    config.files().forEach(file -> require(Trail.of(file), "include.path"));
+    config.files().forEach(file -> require(ResolvedPath.of(file), "include.path"));
     FilePath common = repository.commonFolder();
-    Trail hooks = Trail.of(common, "hooks");
+    ResolvedPath hooks = ResolvedPath.of(common, "hooks");
     if (hooks.links().isEmpty()) {
       addLinkedHooks(hooks.real());
     } else {
       addHooks(hooks);
     }
     for (String name : List.of("info/attributes", "info/exclude")) {
-      require(Trail.of(common, name), name);
+      require(ResolvedPath.of(common, name), name);
     }
   }
 
@@ -114,7 +115,7 @@ final class GitGrants {
         || (key.equals("user.signingkey") && entry.value().endsWith(".pub"))) {
       addFile(trailOf(top, entry.value()), trusted);
     } else if (COMMANDS.contains(key) || COMMANDS.contains(entry.shape())) {
-      for (Trail script : ObeyedPaths.scripts(draft.host, top, entry.value())) {
+      for (ResolvedPath script : ExecutedPaths.scripts(draft.host, top, entry.value())) {
         if (!script.real().within(FilePath.of("/usr"))) { // a container has programs of its own
           addFile(script, trusted || isProgram(script));
         }
@@ -122,58 +123,58 @@ final class GitGrants {
     }
   }
 
-  private Trail trailOf(FilePath top, String value) {
-    return Trail.of(top, GitConfig.expand(draft.host, value));
+  private ResolvedPath trailOf(FilePath top, String value) {
+    return ResolvedPath.of(top, GitConfig.expand(draft.host, value));
   }
 
   /**
    * Hooks load the files beside them, but a folder that is named for something else stays closed.
    */
-  private void addHooks(Trail folder) {
+  private void addHooks(ResolvedPath folder) {
     if (!Stat.is(folder.real(), Stat.Kind.FOLDER)) {
       return;
     }
     if (!isForGit(folder) || !addFolder(folder)) {
-      for (String name : ObeyedPaths.hookNames()) {
-        Trail hook = Trail.of(folder.real(), name);
-        List<Trail.Link> links = new ArrayList<>(folder.links());
+      for (String name : ExecutedPaths.hookNames()) {
+        ResolvedPath hook = ResolvedPath.of(folder.real(), name);
+        List<ResolvedPath.Link> links = new ArrayList<>(folder.links());
         links.addAll(hook.links());
-        addHook(new Trail(hook.real(), links));
+        addHook(new ResolvedPath(hook.real(), links));
       }
     }
     addLinkedHooks(folder.real());
   }
 
   private void addLinkedHooks(FilePath folder) {
-    for (Trail hook : ObeyedPaths.linkedHooks(folder)) {
+    for (ResolvedPath hook : ExecutedPaths.linkedHooks(folder)) {
       if (isProgram(hook)
           && hook.real().parent().name().contains("hook")
           && !draft.isInWritableGrant(hook.real())) {
-        addFolder(Trail.of(hook.real().parent()));
+        addFolder(ResolvedPath.of(hook.real().parent()));
       }
       addHook(hook);
     }
   }
 
   /** The link may be in the project: no sandbox can make one among hooks. */
-  private void addHook(Trail hook) {
+  private void addHook(ResolvedPath hook) {
     if (isProgram(hook) && !grant(hook)) {
       refuse(hook, "hook");
     }
   }
 
-  private void addTemplates(Trail folder, boolean trusted) {
+  private void addTemplates(ResolvedPath folder, boolean trusted) {
     if (trusted && Stat.is(folder.real(), Stat.Kind.FOLDER) && addFolder(folder)) {
       addLinkedHooks(folder.real().child("hooks"));
     }
   }
 
-  private boolean addFolder(Trail folder) {
+  private boolean addFolder(ResolvedPath folder) {
     FilePath real = folder.real();
     if (draft.host.home().within(real) || isPlanted(folder) || !grant(folder)) {
       return false;
     }
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(real)) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(real)) {
       FilePath file = real.child(entry.name());
       if (draft.rules().ruling(file).equals(GRANT)
           && (entry.name().equals(".git") || entry.name().startsWith(".env"))) {
@@ -183,23 +184,23 @@ final class GitGrants {
     return true;
   }
 
-  private boolean addFile(Trail file, boolean trusted) {
+  private boolean addFile(ResolvedPath file, boolean trusted) {
     return !Stat.is(file.real(), Stat.Kind.FILE)
         || (((trusted || isForGit(file) || isReadable(file)) && !isPlanted(file)) && grant(file));
   }
 
-  private void require(Trail file, String what) {
+  private void require(ResolvedPath file, String what) {
     if (!addFile(file, false)) {
       refuse(file, what);
     }
   }
 
-  private void refuse(Trail file, String what) {
+  private void refuse(ResolvedPath file, String what) {
     boolean chosen =
         draft.rules().denialsOver(file.real()).stream()
             .anyMatch(rule -> rule.hides() && rule.isUsers());
     if (!chosen && !draft.isInWritableGrant(file.real())) {
-      String word = Printable.shellWord(file.real().toString());
+      String word = TerminalEscaper.shellWord(file.real().toString());
       throw new BermException(
           "git inside would pass over your "
               + what
@@ -214,43 +215,43 @@ final class GitGrants {
   }
 
   /** Returns whether the path is readable by now. A denial stands. */
-  private boolean grant(Trail trail) {
-    FilePath real = trail.real();
-    boolean readable = isReadable(trail);
+  private boolean grant(ResolvedPath path) {
+    FilePath real = path.real();
+    boolean readable = isReadable(path);
     if (!readable && draft.rules().denialsOver(real).stream().anyMatch(FileRule::hides)) {
       return false;
     }
     if (!readable) {
-      draft.grant(trail, GRANT);
+      draft.grant(path, GRANT);
     }
-    trail.links().forEach(link -> draft.links.put(link.path(), link.target()));
+    path.links().forEach(link -> draft.links.put(link.path(), link.target()));
     if (!draft.isInWritableGrant(real)) {
       named.add(real);
     }
     return true;
   }
 
-  private boolean isReadable(Trail trail) {
-    return !draft.rules().ruling(trail.real()).hides();
+  private boolean isReadable(ResolvedPath path) {
+    return !draft.rules().ruling(path.real()).hides();
   }
 
   /** No sandbox can make a link in a git folder. */
-  private boolean isPlanted(Trail trail) {
-    return trail.links().stream()
+  private boolean isPlanted(ResolvedPath path) {
+    return path.links().stream()
             .anyMatch(
                 link -> draft.isInWritableGrant(link.path()) && !link.path().withinAny(gitFolders))
-        && !isReadable(trail);
+        && !isReadable(path);
   }
 
-  private static boolean isForGit(Trail trail) {
-    FilePath real = trail.real();
+  private static boolean isForGit(ResolvedPath path) {
+    FilePath real = path.real();
     String name =
         (real.parent().name().endsWith("git") ? "git" : real.name()).toLowerCase(Locale.ROOT);
     return GIT_WORDS.stream().anyMatch(name::contains);
   }
 
-  private static boolean isProgram(Trail trail) {
-    return Stat.of(trail.real())
+  private static boolean isProgram(ResolvedPath path) {
+    return Stat.of(path.real())
         .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0100) != 0)
         .isPresent();
   }

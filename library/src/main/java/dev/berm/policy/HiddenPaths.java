@@ -1,8 +1,11 @@
 package dev.berm.policy;
 
-import dev.berm.settings.Layer;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.SettingSource;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -19,11 +22,12 @@ public final class HiddenPaths {
   private final List<Glob> globs = new ArrayList<>();
   private final NavigableSet<FilePath> named = new TreeSet<>();
   private final Set<String> names = new HashSet<>();
-  private final Clues clues;
+  private final NamePrefilter prefilter;
   private final boolean masksSockets;
   private boolean beyondDefaults;
 
-  HiddenPaths(FileDraft draft, FileRules rules, SecretFiles secretFiles, boolean masksSockets) {
+  HiddenPaths(
+      FileRulesBuilder draft, FileRules rules, SecretFiles secretFiles, boolean masksSockets) {
     this.masksSockets = masksSockets;
     this.rules = rules;
     this.secretFiles = secretFiles;
@@ -44,7 +48,7 @@ public final class HiddenPaths {
             rule.hides() && !SecretFiles.isRule(rule) && path.within(draft.project.root());
       }
     }
-    this.clues = new Clues(globs);
+    this.prefilter = new NamePrefilter(globs);
   }
 
   private static boolean isUsersProtect(FileRule rule) {
@@ -91,7 +95,7 @@ public final class HiddenPaths {
 
   /** A quick test that nearly every name fails. */
   public boolean mayMatch(String name) {
-    return names.contains(name) || clues.mayMatch(name) || SecretNames.TABLE.mayMatch(name);
+    return names.contains(name) || prefilter.mayMatch(name) || SecretNames.TABLE.mayMatch(name);
   }
 
   /** Whether any name in a folder may be hidden. */
@@ -137,6 +141,7 @@ public final class HiddenPaths {
 
   static boolean isFixed(FileRule rule) {
     return rule.hides()
-        && (rule.rule().layer() == Layer.SEALED || rule.equals(DefaultFileRules.CREDENTIAL));
+        && (rule.rule().layer() == SettingSource.SEALED
+            || rule.equals(DefaultFileRules.CREDENTIAL));
   }
 }

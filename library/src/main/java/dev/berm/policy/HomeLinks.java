@@ -1,10 +1,10 @@
 package dev.berm.policy;
 
-import dev.berm.host.Trail;
-import dev.berm.settings.Rule;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.RuleSource;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -17,7 +17,8 @@ import java.util.Set;
  * Dotfile managers make such links, file by file or for a whole folder.
  */
 final class HomeLinks {
-  private static final Rule RULE = Rule.builtIn("files that your settings link to are read-only");
+  private static final RuleSource RULE =
+      RuleSource.builtIn("files that your settings link to are read-only");
 
   /** For each place. Installed plugins can be huge, and the user's own files are near the top. */
   private static final int MAX_FOLDERS = 64;
@@ -42,7 +43,7 @@ final class HomeLinks {
 
   private record Folder(FilePath path, int depth) {}
 
-  private final FileDraft draft;
+  private final FileRulesBuilder draft;
   private final Set<FilePath> visited = new HashSet<>();
 
   private final Set<String> inHome;
@@ -51,7 +52,7 @@ final class HomeLinks {
   /** From the usual start of a path to the one that the user's variables give it. */
   private final Map<String, String> moved = new HashMap<>();
 
-  HomeLinks(FileDraft draft) {
+  HomeLinks(FileRulesBuilder draft) {
     this.draft = draft;
     inHome = namesIn(draft.host.home());
     inConfig = namesIn(draft.host.home().child(".config"));
@@ -66,7 +67,7 @@ final class HomeLinks {
 
   private static Set<String> namesIn(FilePath folder) {
     Set<String> names = new HashSet<>();
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(Trail.real(folder))) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(folder))) {
       names.add(entry.name());
     }
     return names;
@@ -90,7 +91,7 @@ final class HomeLinks {
   }
 
   /** Looks at a file or folder of settings, and at the links in it. */
-  private void guard(Trail place) {
+  private void guard(ResolvedPath place) {
     guardTarget(place);
     Deque<Folder> folders = new ArrayDeque<>();
     if (Stat.is(place.real(), Stat.Kind.FOLDER)) {
@@ -105,11 +106,11 @@ final class HomeLinks {
   }
 
   private void visit(Folder folder, Deque<Folder> folders) {
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder.path)) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.path)) {
       FilePath path = folder.path.child(entry.name());
       boolean isFolder = entry.kind() == Stat.Kind.FOLDER;
       if (entry.kind() == Stat.Kind.LINK) {
-        Trail trail = Trail.of(folder.path, entry.name());
+        ResolvedPath trail = ResolvedPath.of(folder.path, entry.name());
         guardTarget(trail);
         path = trail.real();
         isFolder = Stat.is(path, Stat.Kind.FOLDER);
@@ -122,7 +123,7 @@ final class HomeLinks {
     }
   }
 
-  private void guardTarget(Trail trail) {
+  private void guardTarget(ResolvedPath trail) {
     if (!trail.links().isEmpty()
         && (draft.isInWritableGrant(trail.real()) || draft.plantedLink(trail).isPresent())) {
       draft.guard(trail, RULE);

@@ -1,18 +1,19 @@
 package dev.berm.policy;
 
-import dev.berm.host.Host;
-import dev.berm.host.Trail;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.List;
 
 /** The named Unix sockets of programs outside. A sandbox's own are in another namespace's table. */
 public final class HostSockets {
   public static final FileRule RULE =
-      new FileRule(FileRule.Effect.HIDE, Rule.sealed("the host's sockets are out of reach"));
+      new FileRule(FileRule.Effect.HIDE, RuleSource.sealed("the host's sockets are out of reach"));
 
   private static final int FIELDS = 8;
 
@@ -21,7 +22,7 @@ public final class HostSockets {
   /** The names as their servers gave them, which may be relative. */
   private static List<String> names() {
     List<String> names = new ArrayList<>();
-    for (String line : OsText.split(Host.textOf(FilePath.of("/proc/net/unix")), '\n')) {
+    for (String line : OsText.split(HostEnvironment.textOf(FilePath.of("/proc/net/unix")), '\n')) {
       List<String> fields = OsText.split(line, ' ');
       if (fields.size() >= FIELDS
           && line.contains(": ")
@@ -37,7 +38,7 @@ public final class HostSockets {
   static List<FilePath> located() {
     List<FilePath> sockets = new ArrayList<>();
     for (String name : names()) {
-      FilePath socket = name.startsWith("/") ? Trail.real(FilePath.of(name)) : FilePath.ROOT;
+      FilePath socket = name.startsWith("/") ? ResolvedPath.real(FilePath.of(name)) : FilePath.ROOT;
       if (Stat.is(socket, Stat.Kind.SOCKET)) {
         sockets.add(socket);
       }
@@ -49,6 +50,7 @@ public final class HostSockets {
   public static boolean include(FilePath socket) {
     return names().stream()
         .filter(name -> ("/" + name).endsWith("/" + socket.name()))
-        .anyMatch(name -> !name.startsWith("/") || Trail.real(FilePath.of(name)).equals(socket));
+        .anyMatch(
+            name -> !name.startsWith("/") || ResolvedPath.real(FilePath.of(name)).equals(socket));
   }
 }

@@ -1,9 +1,11 @@
 package dev.berm.policy;
 
-import dev.berm.host.Trail;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Glob;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -15,18 +17,18 @@ import java.util.Set;
 
 /** Hides folders such as ~/.ssh, and the keys that are linked into them from elsewhere. */
 final class KeyFolders {
-  private final FileDraft draft;
+  private final FileRulesBuilder draft;
   private final Deque<FilePath> folders = new ArrayDeque<>();
   private final List<String> plain = new ArrayList<>();
 
   /** The name that each place has in the table, where it is a link to a folder of another. */
   private final Map<FilePath, String> names = new HashMap<>();
 
-  KeyFolders(FileDraft draft) {
+  KeyFolders(FileRulesBuilder draft) {
     this.draft = draft;
   }
 
-  void hide(Trail place) {
+  void hide(ResolvedPath place) {
     draft.deny(place, DefaultFileRules.CREDENTIAL);
     FilePath folder = place.real();
     if (Stat.is(folder, Stat.Kind.FOLDER) && !draft.isGrantedByName(folder)) {
@@ -52,17 +54,17 @@ final class KeyFolders {
   }
 
   private void visit(FilePath folder) {
-    for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
       if (entry.kind() == Stat.Kind.FOLDER && !isPlain(folder, entry.name())) {
         folders.add(folder.child(entry.name()));
       } else if (entry.kind() == Stat.Kind.LINK && !isPlain(folder, entry.name())) {
-        hideTarget(Trail.of(folder, entry.name()));
+        hideTarget(ResolvedPath.of(folder, entry.name()));
       }
     }
   }
 
-  private void hideTarget(Trail trail) {
-    FilePath target = trail.real();
+  private void hideTarget(ResolvedPath path) {
+    FilePath target = path.real();
     if (draft.project.root().within(target)
         || draft.host.home().within(target)
         || target.withinAny(FileRules.KERNEL_FOLDERS)
@@ -70,7 +72,7 @@ final class KeyFolders {
         || Stat.is(target, Stat.Kind.SOCKET)) {
       return;
     }
-    draft.deny(trail, DefaultFileRules.CREDENTIAL);
+    draft.deny(path, DefaultFileRules.CREDENTIAL);
     if (!draft.isGrantedByName(target)) {
       draft.linkedKeys.add(target);
     }

@@ -1,14 +1,15 @@
 package dev.berm.policy;
 
-import dev.berm.host.Project;
-import dev.berm.host.StateFile;
-import dev.berm.host.Trail;
-import dev.berm.settings.Rule;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -17,8 +18,8 @@ import java.util.TreeMap;
 
 /** The record of hidden files whose folder a sandbox renamed, which no rule may name any longer. */
 public final class MovedFiles {
-  private static final Rule REASON =
-      Rule.builtIn("a hidden file stays hidden when a sandbox renames its folder");
+  private static final RuleSource REASON =
+      RuleSource.builtIn("a hidden file stays hidden when a sandbox renames its folder");
   private static final FileRule DENIED = new FileRule(FileRule.Effect.HIDE, REASON);
   private static final FileRule BLANK = new FileRule(FileRule.Effect.BLANK, REASON);
   private static final Map<String, FileRule> KINDS =
@@ -48,8 +49,8 @@ public final class MovedFiles {
 
   /** Takes rules that {@link #after} gave. Several runs may do this at once. */
   public static void add(Project project, Map<FilePath, FileRule> added) throws IOException {
-    ExactFiles.makeFolders(record(project).parent());
-    try (Fd lock = ExactFiles.open(record(project).parent())) {
+    NoFollowFiles.makeFolders(record(project).parent());
+    try (Fd lock = NoFollowFiles.open(record(project).parent())) {
       lock.lock();
       Map<FilePath, FileRule> moved = read(project);
       moved.putAll(added);
@@ -63,18 +64,18 @@ public final class MovedFiles {
                 .toList());
       }
       byte[] content = StateFile.encode(record);
-      ExactFiles.replace(record(project), out -> out.write(content));
+      NoFollowFiles.replace(record(project), out -> out.write(content));
     }
   }
 
   /** Adds the files of secrets among them to a set, since git may have come to track those. */
-  static void hide(FileDraft draft, Set<FilePath> secretFiles) {
+  static void hide(FileRulesBuilder draft, Set<FilePath> secretFiles) {
     read(draft.project)
         .forEach((path, rule) -> {
           if (Stat.exists(path) && SecretFiles.isRule(rule)) {
             secretFiles.add(path);
           } else if (Stat.exists(path)) {
-            draft.deny(Trail.of(path), rule);
+            draft.deny(ResolvedPath.of(path), rule);
           }
         });
   }

@@ -1,6 +1,9 @@
 package dev.berm.policy;
 
-import dev.berm.text.FilePath;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Glob;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;

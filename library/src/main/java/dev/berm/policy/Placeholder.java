@@ -2,8 +2,8 @@ package dev.berm.policy;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.sys.Sha256;
-import dev.berm.text.DataFile;
+import dev.berm.core.os.DataFile;
+import dev.berm.os.Sha256;
 import java.util.List;
 import java.util.Optional;
 

@@ -1,6 +1,6 @@
 package dev.berm.policy;
 
-import dev.berm.text.OsText;
+import dev.berm.core.os.OsText;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -1,13 +1,13 @@
 package dev.berm.policy;
 
 import dev.berm.BermException;
-import dev.berm.host.Project;
-import dev.berm.host.StateFile;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -39,8 +39,8 @@ public record RemoteRecord(Set<FilePath> names, Set<FilePath> workTrees) {
   public void save(Project project) {
     FilePath file = file(project);
     try {
-      ExactFiles.makeFolders(file.parent());
-      try (Fd lock = ExactFiles.open(file.parent())) {
+      NoFollowFiles.makeFolders(file.parent());
+      try (Fd lock = NoFollowFiles.open(file.parent())) {
         lock.lock();
         RemoteRecord all = read(project);
         all.names.addAll(names);

@@ -3,15 +3,17 @@ package dev.berm.policy;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.address.Endpoint;
-import dev.berm.address.HostPattern;
-import dev.berm.address.RequestPath;
-import dev.berm.settings.Key;
-import dev.berm.settings.Layers;
-import dev.berm.settings.Rule;
-import dev.berm.settings.Setting;
-import dev.berm.text.FilePath;
-import dev.berm.text.Printable;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.RequestPath;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -20,7 +22,7 @@ import java.util.stream.Stream;
 /** Decides which HTTP requests a host takes. A host with no rule takes all. */
 public final class RequestRules {
   /** Empty lists of methods or paths stand for any. */
-  private record Entry(HostPattern host, List<String> methods, List<Glob> paths, Rule rule) {
+  private record Entry(HostPattern host, List<String> methods, List<Glob> paths, RuleSource rule) {
     boolean allows(String method, RequestPath path) {
       return (methods.isEmpty() || methods.contains(method))
           && (paths.isEmpty() || (matches(path.text()) && matches(path.loosely())));
@@ -37,8 +39,8 @@ public final class RequestRules {
 
   private final List<Entry> entries;
 
-  RequestRules(Layers layers) {
-    entries = layers.all(Key.HTTP).stream().map(RequestRules::read).toList();
+  RequestRules(MergedSettings settings) {
+    entries = settings.all(PolicyKey.HTTP).stream().map(RequestRules::read).toList();
   }
 
   private static Entry read(Setting table) {
@@ -85,31 +87,31 @@ public final class RequestRules {
     return entries.stream().anyMatch(entry -> entry.host.speaksHttpAt(to));
   }
 
-  public Decision mayRequest(Endpoint to, String method, RequestPath path) {
+  public RuleDecision mayRequest(Endpoint to, String method, RequestPath path) {
     List<Entry> own = entries.stream().filter(entry -> entry.host.speaksHttpAt(to)).toList();
     if (own.isEmpty()) {
-      return Decision.allow(Rule.builtIn("the host has no request rules"));
+      return RuleDecision.allow(RuleSource.builtIn("the host has no request rules"));
     }
     for (Entry entry : own) {
       if (entry.allows(method, path)) {
-        return Decision.allow(entry.rule);
+        return RuleDecision.allow(entry.rule);
       }
     }
     String sources =
         own.stream().map(entry -> entry.rule.source()).distinct().collect(Collectors.joining(", "));
-    Rule rule =
-        new Rule(
+    RuleSource rule =
+        new RuleSource(
             "no [[network.http]] rule for this host matches", own.getLast().rule.layer(), sources);
-    String host = Printable.toml(to.isWeb() ? to.host().toString() : to.toString());
-    return Decision.deny(
+    String host = TerminalEscaper.toml(to.isWeb() ? to.host().toString() : to.toString());
+    return RuleDecision.deny(
         rule,
-        Key.HTTP,
+        PolicyKey.HTTP,
         "host = "
             + host
             + "\nmethods = ["
-            + Printable.toml(method)
+            + TerminalEscaper.toml(method)
             + "]\npaths = ["
-            + Printable.toml(
+            + TerminalEscaper.toml(
                 path.text().length() > 500
                     ? path.text().substring(0, path.text().lastIndexOf('/', 500)) + "/**"
                     : path.text())

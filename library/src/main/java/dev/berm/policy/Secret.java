@@ -2,18 +2,20 @@ package dev.berm.policy;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.address.Endpoint;
-import dev.berm.address.HostPattern;
-import dev.berm.host.Host;
-import dev.berm.host.Project;
-import dev.berm.settings.Key;
-import dev.berm.settings.Layer;
-import dev.berm.settings.Layers;
-import dev.berm.settings.Rule;
-import dev.berm.settings.Setting;
-import dev.berm.sys.Sha256;
-import dev.berm.text.FilePath;
-import dev.berm.text.Quantity;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Quantity;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.core.rules.VariableRules;
+import dev.berm.os.Sha256;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -50,26 +52,28 @@ public record Secret(
       Set.of("host", "content-length", "transfer-encoding", "connection", "upgrade");
 
   /** A profile's secret applies only if the user has that key. */
-  static List<Secret> of(Host host, Project project, Layers layers) {
+  static List<Secret> of(HostEnvironment host, Project project, MergedSettings settings) {
     List<Secret> secrets = new ArrayList<>();
-    for (Setting table : layers.all(Key.SECRETS)) {
-      if (table.rule().layer() != Layer.PROFILE
+    for (Setting table : settings.all(PolicyKey.SECRETS)) {
+      if (table.rule().layer() != SettingSource.PROFILE
           || table.fields().containsKey(Setting.FOUND)
           || (isOn(table, "aws")
-              ? given(host, layers, BEDROCK_KEY).isEmpty()
-              : given(host, layers, table.value()).orElse("").length() >= SHORTEST_KEY)) {
-        secrets.add(read(host, project, layers, table));
+              ? given(host, settings, BEDROCK_KEY).isEmpty()
+              : given(host, settings, table.value()).orElse("").length() >= SHORTEST_KEY)) {
+        secrets.add(read(host, project, settings, table));
       }
     }
     return List.copyOf(secrets);
   }
 
   /** The entry as it would apply, whether or not the user has its value. */
-  public static Secret read(Host host, Project project, Layers layers, Setting table) {
+  public static Secret read(
+      HostEnvironment host, Project project, MergedSettings settings, Setting table) {
     List<HostPattern> hosts = new ArrayList<>();
     for (Setting item : table.required("hosts")) {
-      if (table.rule().layer() == Layer.PROFILE && "$~".indexOf(item.value().charAt(0)) >= 0) {
-        hosts.addAll(BaseUrls.in(item.value(), table.value(), host, layers));
+      if (table.rule().layer() == SettingSource.PROFILE
+          && "$~".indexOf(item.value().charAt(0)) >= 0) {
+        hosts.addAll(BaseUrls.in(item.value(), table.value(), host, settings));
       } else {
         hosts.add(item.as(HostPattern::parse));
       }
@@ -87,7 +91,7 @@ public record Secret(
     field(table, "prefix").ifPresent(item -> item.as(Secret::plainWord));
     Secret secret =
         new Secret(
-            table.required("env").getFirst().as(name -> Variables.name(name, false)),
+            table.required("env").getFirst().as(name -> VariableRules.name(name, false)),
             List.copyOf(hosts),
             field(table, "header")
                 .map(item -> List.of(item.as(Secret::headerName)))
@@ -115,7 +119,7 @@ public record Secret(
       List<HostPattern> hosts,
       List<String> headers,
       Optional<String> query,
-      Rule rule) {
+      RuleSource rule) {
     return new Secret(
         name,
         hosts.stream().distinct().toList(),
@@ -124,16 +128,16 @@ public record Secret(
         Optional.empty(),
         List.of(),
         new Setting(
-            Key.SECRETS,
+            PolicyKey.SECRETS,
             name,
             rule,
-            Map.of(Setting.FOUND, List.of(new Setting(Key.SECRETS, origin, rule)))));
+            Map.of(Setting.FOUND, List.of(new Setting(PolicyKey.SECRETS, origin, rule)))));
   }
 
   /** This secret, with leave to travel unencrypted. */
   public Secret overPlainHttp() {
     Map<String, List<Setting>> fields = new HashMap<>(table.fields());
-    fields.put("plain_http", List.of(new Setting(Key.SECRETS, "true", table.rule())));
+    fields.put("plain_http", List.of(new Setting(PolicyKey.SECRETS, "true", table.rule())));
     return new Secret(
         variable,
         hosts,
@@ -193,8 +197,8 @@ public record Secret(
   }
 
   /** A variable's value as the policy sets it, or else as Berm's environment has it. */
-  public static Optional<String> given(Host host, Layers layers, String name) {
-    return layers.all(Key.SET).reversed().stream()
+  public static Optional<String> given(HostEnvironment host, MergedSettings settings, String name) {
+    return settings.all(PolicyKey.SET).reversed().stream()
         .map(Setting::value)
         .filter(text -> text.startsWith(name + "="))
         .map(text -> text.substring(name.length() + 1))
@@ -218,12 +222,12 @@ public record Secret(
   }
 
   /** Whether the value may travel on a connection to one of its hosts. */
-  public Decision mayTravel(Endpoint to, boolean encrypted) {
-    Rule rule = table.rule();
+  public RuleDecision mayTravel(Endpoint to, boolean encrypted) {
+    RuleSource rule = table.rule();
     return encrypted || plainHttp() || to.host().isLocal()
-        ? Decision.allow(rule)
-        : Decision.deny(
-            new Rule(
+        ? RuleDecision.allow(rule)
+        : RuleDecision.deny(
+            new RuleSource(
                 variable
                     + " is sent by HTTPS only, unless its [[secrets]] entry has plain_http = true",
                 rule.layer(),

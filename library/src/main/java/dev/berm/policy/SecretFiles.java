@@ -3,20 +3,22 @@ package dev.berm.policy;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.BermException;
-import dev.berm.git.Repository;
-import dev.berm.git.StagedFiles;
-import dev.berm.host.Project;
-import dev.berm.host.Trail;
-import dev.berm.settings.Layer;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Entries;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Self;
-import dev.berm.sys.Sha256;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.git.format.Repository;
+import dev.berm.git.format.StagedFiles;
+import dev.berm.os.Sha256;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -32,8 +34,9 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class SecretFiles {
   private static final int MAX_SIZE = 1 << 20;
-  private static final Rule FOR_ENV = Rule.builtIn("untracked .env files are hidden");
-  private static final Rule FOR_KEYS = Rule.builtIn("untracked keys and tokens are hidden");
+  private static final RuleSource FOR_ENV = RuleSource.builtIn("untracked .env files are hidden");
+  private static final RuleSource FOR_KEYS =
+      RuleSource.builtIn("untracked keys and tokens are hidden");
   static final FileRule RULE = new FileRule(FileRule.Effect.BLANK, FOR_ENV);
 
   /**
@@ -43,7 +46,7 @@ public final class SecretFiles {
    */
   public record Mask(FileRule rule, Optional<FilePath> standIn) {}
 
-  private final SecretPlaces places;
+  private final SecretLocations places;
   private final SecretHistory history;
   private final FilePath standInFolder;
   private final Map<FilePath, FilePath> standIns = new ConcurrentHashMap<>();
@@ -57,19 +60,19 @@ public final class SecretFiles {
 
   private boolean launched;
 
-  private SecretFiles(Project project, SecretPlaces places) {
+  private SecretFiles(Project project, SecretLocations places) {
     this.places = places;
     this.history = new SecretHistory(project);
     this.standInFolder = project.state().child("stand-ins");
   }
 
-  static SecretFiles hide(FileDraft draft, SecretPlaces places, Set<FilePath> surveyed) {
+  static SecretFiles hide(FileRulesBuilder draft, SecretLocations places, Set<FilePath> surveyed) {
     Set<FilePath> found = new TreeSet<>(surveyed);
     MovedFiles.hide(draft, found);
     SecretFiles files = new SecretFiles(draft.project, places);
     FileRules before = draft.rules();
     for (FilePath path : found) {
-      Trail trail = Trail.of(path);
+      ResolvedPath trail = ResolvedPath.of(path);
       FileRule ruling = before.ruling(trail.real());
       if (ruling.hides() && !isRule(ruling) && !ruling.equals(FileRules.UNGRANTED)) {
         continue;
@@ -85,12 +88,12 @@ public final class SecretFiles {
   }
 
   public static boolean isRule(FileRule rule) {
-    Rule reason = rule.rule();
-    return reason.layer() == Layer.BUILT_IN
+    RuleSource reason = rule.rule();
+    return reason.layer() == SettingSource.BUILT_IN
         && (reason.text().equals(FOR_ENV.text()) || reason.text().equals(FOR_KEYS.text()));
   }
 
-  SecretPlaces places() {
+  SecretLocations places() {
     return places;
   }
 
@@ -127,7 +130,7 @@ public final class SecretFiles {
 
   /** Whether the file that a path leads to must be hidden, as it is now. */
   public synchronized boolean isSecret(FilePath path) {
-    return judge(path, Trail.real(path));
+    return judge(path, ResolvedPath.real(path));
   }
 
   /** From now on, in later runs too, these are hidden until the index holds their content. */
@@ -182,7 +185,7 @@ public final class SecretFiles {
   private static boolean mayHoldSecret(FilePath file, SecretNames.Kind kind) {
     // One sandbox could close a file to Berm, and the next one open it again.
     if (Stat.of(file)
-        .filter(stat -> stat.owner() == Self.uid() && (stat.mode() & 0400) == 0)
+        .filter(stat -> stat.owner() == CurrentProcess.uid() && (stat.mode() & 0400) == 0)
         .isPresent()) {
       return true;
     }
@@ -271,7 +274,7 @@ public final class SecretFiles {
 
   /** The first part of a file, with one character for each byte. Empty if it cannot be read. */
   private static String start(FilePath file) {
-    try (Fd in = ExactFiles.open(file)) {
+    try (Fd in = NoFollowFiles.open(file)) {
       Stat stat = Stat.of(in);
       int size = stat.kind() == Stat.Kind.FILE ? (int) Math.min(stat.size(), MAX_SIZE) : 0;
       return new String(in.stream(0, size).readNBytes(size), ISO_8859_1);
@@ -323,12 +326,12 @@ public final class SecretFiles {
     boolean executable = (mode & 0100) != 0;
     FilePath file = standInFolder.child(Sha256.hex(content) + (executable ? "x" : ""));
     try {
-      ExactFiles.makeFolders(standInFolder);
-      try (Fd lock = ExactFiles.open(standInFolder)) {
+      NoFollowFiles.makeFolders(standInFolder);
+      try (Fd lock = NoFollowFiles.open(standInFolder)) {
         lock.lock();
         if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
-          ExactFiles.replace(file, out -> out.write(content));
-          Entries.setMode(file, executable ? 0555 : 0444);
+          NoFollowFiles.replace(file, out -> out.write(content));
+          NoFollowDirs.setMode(file, executable ? 0555 : 0444);
         }
       }
       return file;

@@ -1,13 +1,13 @@
 package dev.berm.policy;
 
 import dev.berm.BermException;
-import dev.berm.host.Project;
-import dev.berm.host.StateFile;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -119,8 +119,8 @@ final class SecretHistory {
       return;
     }
     try {
-      ExactFiles.makeFolders(lockFolder());
-      try (Fd lock = ExactFiles.open(lockFolder())) {
+      NoFollowFiles.makeFolders(lockFolder());
+      try (Fd lock = NoFollowFiles.open(lockFolder())) {
         lock.lock();
         loaded = false;
         load();

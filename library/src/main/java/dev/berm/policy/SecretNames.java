@@ -1,8 +1,9 @@
 package dev.berm.policy;
 
-import dev.berm.text.DataFile;
-import dev.berm.text.FilePath;
-import dev.berm.text.OsText;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.rules.Glob;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -27,7 +28,7 @@ public final class SecretNames {
 
   public static final SecretNames TABLE = new SecretNames();
 
-  private final Clues clues = new Clues(List.of());
+  private final NamePrefilter prefilter = new NamePrefilter(List.of());
   private final Map<Glob, Kind> kinds = new HashMap<>();
   private final List<String> folders = new ArrayList<>();
   private final List<String> backups = new ArrayList<>();
@@ -51,7 +52,7 @@ public final class SecretNames {
     }
     backups.add("#"); // as in #.env#, of Emacs; in the table it would start a comment
     for (String ending : backups) {
-      clues.add(glob("*".concat(ending)));
+      prefilter.add(glob("*".concat(ending)));
     }
   }
 
@@ -59,7 +60,7 @@ public final class SecretNames {
     for (String pattern : patterns) {
       Glob glob = glob(pattern);
       kinds.put(glob, kind);
-      clues.add(glob);
+      prefilter.add(glob);
     }
   }
 
@@ -86,7 +87,7 @@ public final class SecretNames {
 
   /** A quick test that nearly every name fails. */
   boolean mayMatch(String name) {
-    return clues.mayMatch(name);
+    return prefilter.mayMatch(name);
   }
 
   /** Whether the name says so, whatever the content. */
@@ -98,7 +99,7 @@ public final class SecretNames {
 
   Optional<Kind> kindOf(FilePath file) {
     Kind found = null;
-    for (Glob glob : clues.candidates(file.name())) {
+    for (Glob glob : prefilter.candidates(file.name())) {
       Kind kind = kinds.get(glob);
       if (kind != null && (found == null || kind.compareTo(found) < 0) && glob.matches(file)) {
         found = kind;

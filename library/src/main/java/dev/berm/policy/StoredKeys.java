@@ -1,7 +1,7 @@
 package dev.berm.policy;
 
-import dev.berm.text.Json;
-import dev.berm.text.OsText;
+import dev.berm.core.os.OsText;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;

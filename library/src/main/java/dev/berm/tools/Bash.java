@@ -2,12 +2,12 @@ package dev.berm.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.live.Capture;
-import dev.berm.live.Clip;
-import dev.berm.live.Finish;
-import dev.berm.live.Order;
-import dev.berm.text.OsText;
-import dev.berm.text.Printable;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.exec.ExecRequest;
+import dev.berm.session.exec.ExecResult;
+import dev.berm.session.exec.HeadTailBuffer;
+import dev.berm.session.exec.OutputCapture;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,34 +25,35 @@ final class Bash {
 
   private Bash() {}
 
-  static String run(Errand errand) throws Fault, InterruptedException {
-    String script = errand.inputs.text("command");
+  static String run(ToolCall call) throws ToolException, InterruptedException {
+    String script = call.inputs.text("command");
     if (script.isBlank() || OsText.encode(script).length > MAX_SCRIPT) {
-      throw new Fault("the command is empty, or longer than 128 KiB; put a long one in a file");
+      throw new ToolException(
+          "the command is empty, or longer than 128 KiB; put a long one in a file");
     }
-    errand.pass("command", List.of(script), "this command", errand.checks.againstScript(script));
-    Clip output = new Clip(HEAD, TAIL);
-    Finish finish =
-        Capture.run(
-            errand.sandbox,
-            new Order(
+    call.pass("command", List.of(script), "this command", call.checks.againstScript(script));
+    HeadTailBuffer output = new HeadTailBuffer(HEAD, TAIL);
+    ExecResult result =
+        OutputCapture.run(
+            call.sandbox,
+            new ExecRequest(
                 List.of("bash", "-c", "--", script),
                 ".",
                 Map.of(),
-                1000L * errand.inputs.number("timeout", 120)),
+                1000L * call.inputs.number("timeout", 120)),
             new byte[0],
             List.of((bytes, count) -> {
               output.take(bytes, count);
-              lastLine(bytes, count).ifPresent(errand.progress);
+              lastLine(bytes, count).ifPresent(call.progress);
               return true;
             }));
     List<String> parts = new ArrayList<>(List.of(shown(output).stripTrailing()));
-    finish.notes().forEach(note -> parts.add("[berm: " + note + "]"));
-    parts.add("[exit status " + finish.status() + "]");
+    result.notes().forEach(note -> parts.add("[berm: " + note + "]"));
+    parts.add("[exit status " + result.status() + "]");
     String text =
         String.join("\n", parts.subList(parts.getFirst().isEmpty() ? 1 : 0, parts.size()));
-    if (finish.status() != 0) {
-      throw new Fault(text, true);
+    if (result.status() != 0) {
+      throw new ToolException(text, true);
     }
     return text;
   }
@@ -63,10 +64,10 @@ final class Bash {
         .lines()
         .filter(line -> !line.isBlank())
         .reduce((_, later) -> later)
-        .map(Printable::escape);
+        .map(TerminalEscaper::escape);
   }
 
-  private static String shown(Clip output) {
+  private static String shown(HeadTailBuffer output) {
     ByteArrayOutputStream text = new ByteArrayOutputStream();
     text.writeBytes(output.head());
     if (output.omitted() > 0) {

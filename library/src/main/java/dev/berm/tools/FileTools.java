@@ -2,8 +2,8 @@ package dev.berm.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.text.OsText;
-import dev.berm.text.Quantity;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Quantity;
 import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.regex.Pattern;
@@ -31,13 +31,14 @@ final class FileTools {
   /** Models send edits of one file side by side, and one must not undo the other. */
   private final ReentrantLock writing = new ReentrantLock();
 
-  String read(Errand errand) throws Fault, InterruptedException {
-    String path = errand.admit(errand.inputs.text("path"), false);
-    int first = errand.inputs.number("offset", 1);
-    int most = errand.inputs.number("limit", Integer.MAX_VALUE);
-    Errand.Output output = fetch(errand, path, first, Errand.MAX_REPLY);
+  String read(ToolCall call) throws ToolException, InterruptedException {
+    String path = call.admit(call.inputs.text("path"), false);
+    int first = call.inputs.number("offset", 1);
+    int most = call.inputs.number("limit", Integer.MAX_VALUE);
+    ToolCall.Output output = fetch(call, path, first, ToolCall.MAX_REPLY);
     if (OsText.isBinary(output.out())) {
-      throw new Fault(path + " is a binary file; look at it with run_bash, as with file or od");
+      throw new ToolException(
+          path + " is a binary file; look at it with run_bash, as with file or od");
     }
     String text = output.text();
     int lines = 0;
@@ -56,23 +57,23 @@ final class FileTools {
         : text.substring(0, end) + "[cut: the file goes on at offset " + (first + lines) + "]";
   }
 
-  private static Errand.Output fetch(Errand errand, String path, int line, int limit)
-      throws Fault, InterruptedException {
-    Errand.Output output =
-        errand.run(List.of("sh", "-c", READ, "read_file", path, "" + line), NOTHING, limit);
+  private static ToolCall.Output fetch(ToolCall call, String path, int line, int limit)
+      throws ToolException, InterruptedException {
+    ToolCall.Output output =
+        call.run(List.of("sh", "-c", READ, "read_file", path, "" + line), NOTHING, limit);
     if (output.failed()) {
-      throw new Fault(output.complaint() + errand.remarkOn(path, false));
+      throw new ToolException(output.complaint() + call.remarkOn(path, false));
     }
     return output;
   }
 
-  String write(Errand errand) throws Fault, InterruptedException {
-    String path = errand.admit(errand.inputs.text("path"), true);
-    byte[] content = errand.inputs.text("content").getBytes(UTF_8);
+  String write(ToolCall call) throws ToolException, InterruptedException {
+    String path = call.admit(call.inputs.text("path"), true);
+    byte[] content = call.inputs.text("content").getBytes(UTF_8);
     writing.lockInterruptibly();
     try {
       return store(
-          errand,
+          call,
           "write_file",
           path,
           content,
@@ -82,28 +83,28 @@ final class FileTools {
     }
   }
 
-  private static String store(Errand errand, String tool, String path, byte[] content, String done)
-      throws Fault, InterruptedException {
-    Errand.Output output = errand.run(List.of("sh", "-c", WRITE, tool, path), content, 1);
+  private static String store(ToolCall call, String tool, String path, byte[] content, String done)
+      throws ToolException, InterruptedException {
+    ToolCall.Output output = call.run(List.of("sh", "-c", WRITE, tool, path), content, 1);
     boolean held = output.errors().lines().anyMatch(line -> line.startsWith("berm: "));
     if (held || output.finish().status() != 0 || !output.finish().warnings().isEmpty()) {
-      throw new Fault(output.complaint());
+      throw new ToolException(output.complaint());
     }
-    return done + errand.inputs.text("path") + errand.remarkOn(path, true);
+    return done + call.inputs.text("path") + call.remarkOn(path, true);
   }
 
-  String edit(Errand errand) throws Fault, InterruptedException {
-    String path = errand.admit(errand.inputs.text("path"), true);
-    String old = errand.inputs.text("old_text");
-    String fresh = errand.inputs.text("new_text");
+  String edit(ToolCall call) throws ToolException, InterruptedException {
+    String path = call.admit(call.inputs.text("path"), true);
+    String old = call.inputs.text("old_text");
+    String fresh = call.inputs.text("new_text");
     if (old.isEmpty()) {
-      throw new Fault("old_text is empty; give the text to replace, or use write_file");
+      throw new ToolException("old_text is empty; give the text to replace, or use write_file");
     }
     writing.lockInterruptibly();
     try {
-      Errand.Output output = fetch(errand, path, 1, MAX_EDITED);
+      ToolCall.Output output = fetch(call, path, 1, MAX_EDITED);
       if (output.cut()) {
-        throw new Fault(path + " is larger than 16 MiB; edit it with run_bash");
+        throw new ToolException(path + " is larger than 16 MiB; edit it with run_bash");
       }
       String text = OsText.decode(output.out()); // keeps bytes that are not UTF-8
       if (usesCarriageReturns(text) && !old.contains("\r") && !fresh.contains("\r")) {
@@ -112,14 +113,15 @@ final class FileTools {
       }
       long count = Pattern.compile(old, Pattern.LITERAL).matcher(text).results().count();
       if (count == 0) {
-        throw new Fault("old_text is not in the file; read it again, and copy the text exactly");
+        throw new ToolException(
+            "old_text is not in the file; read it again, and copy the text exactly");
       }
-      if (count > 1 && !errand.inputs.isSet("replace_all")) {
-        throw new Fault(
+      if (count > 1 && !call.inputs.isSet("replace_all")) {
+        throw new ToolException(
             "old_text occurs " + count + " times; add the lines around it, or set replace_all");
       }
       return store(
-          errand,
+          call,
           "edit_file",
           path,
           OsText.encode(text.replace(old, fresh)),

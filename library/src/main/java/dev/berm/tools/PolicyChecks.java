@@ -1,34 +1,34 @@
 package dev.berm.tools;
 
-import dev.berm.address.Endpoint;
-import dev.berm.changes.HeldHome;
-import dev.berm.host.Trail;
-import dev.berm.plan.Mount;
-import dev.berm.plan.Plan;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.RuleDecision;
 import dev.berm.policy.CommandRules;
-import dev.berm.policy.Decision;
-import dev.berm.policy.FileView;
-import dev.berm.policy.NetworkRules;
-import dev.berm.run.Site;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.policy.FilePolicy;
+import dev.berm.session.SessionServices;
+import dev.berm.workspace.overlay.HeldHome;
 import java.util.List;
 import java.util.Optional;
 
 /** Asks the policy. Where it cannot tell what the sandbox sees, it lets the kernel decide. */
-record PolicyChecks(Site site) implements Checks {
+public record PolicyChecks(SessionServices site) implements Preflight {
 
   @Override
-  public Optional<Decision> againstPath(String text, boolean write) {
+  public Optional<RuleDecision> againstPath(String text, boolean write) {
     Plan plan = site.plan();
-    FileView files = plan.policy().files();
+    FilePolicy files = plan.policy().files();
     FilePath path = plan.folder().resolve(text);
     Optional<Mount> mount = plan.mountHolding(path);
     if (mount.isPresent() && mount.get().kind().showsHost() && !files.holding().holds(path)) {
-      path = Trail.of(plan.folder(), text).real();
+      path = ResolvedPath.of(plan.folder(), text).real();
       mount = plan.mountHolding(path);
     }
-    Decision decision = write ? files.rules().mayWrite(path) : files.rules().mayRead(path);
+    RuleDecision decision = write ? files.rules().mayWrite(path) : files.rules().mayRead(path);
     return decision.allowed()
             || Plan.isKernels(path)
             || mayWorkInside(path, mount, write)
@@ -37,7 +37,7 @@ record PolicyChecks(Site site) implements Checks {
         : Optional.of(decision);
   }
 
-  private static boolean isJudgedByTheGate(FileView files, FilePath path) {
+  private static boolean isJudgedByTheGate(FilePolicy files, FilePath path) {
     return files.holding().gates(path)
         && files.rules().ruling(path).isDefaultProtection()
         && files.rules().isInWritableGrant(path);
@@ -71,7 +71,7 @@ record PolicyChecks(Site site) implements Checks {
   }
 
   @Override
-  public Optional<Decision> againstScript(String script) {
+  public Optional<RuleDecision> againstScript(String script) {
     CommandRules rules = site.plan().policy().commands();
     return rules.isEmpty()
         ? Optional.empty()
@@ -83,11 +83,11 @@ record PolicyChecks(Site site) implements Checks {
                         words.subList(1, words.size()))
                     .stream())
             .findFirst()
-            .map(Decision::deny);
+            .map(RuleDecision::deny);
   }
 
   @Override
-  public Optional<Decision> againstHost(Endpoint to) {
+  public Optional<RuleDecision> againstHost(Endpoint to) {
     NetworkRules rules = site.gateway().currentRules();
     // The sandbox's own servers need no rule.
     return to.host().isLocal() || rules.mayAsk(to)

@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
  * The plain commands of a shell script, so that none of it runs if one is denied. It stops where it
  * cannot be sure; what it misses is judged when it starts.
  */
-final class ShellWords {
+public final class ShellWords {
   private static final Pattern TOKEN =
       Pattern.compile(
           "\\G(?:[ \\t]|\\\\\\n)*+(?:(?<end>[;&|\\n(){}]|#[^\\n]*+)|(?<redirection>\\d*+(?:>[>&|]?|<(?!<)&?))"
@@ -20,7 +20,7 @@ final class ShellWords {
 
   private ShellWords() {}
 
-  static List<List<String>> commands(String script) {
+  public static List<List<String>> commands(String script) {
     List<List<String>> commands = new ArrayList<>();
     List<String> words = new ArrayList<>();
     boolean target = false;

@@ -1,8 +1,8 @@
 package dev.berm.tools;
 
 import dev.berm.BermException;
-import dev.berm.live.LiveSandbox;
-import dev.berm.text.Json;
+import dev.berm.session.exec.LiveSandbox;
+import dev.berm.state.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -16,17 +16,17 @@ public final class Toolbox {
   public record Answer(String text, boolean failed) {}
 
   private final LiveSandbox sandbox;
-  private final Checks checks;
-  private final List<Spec> specs = Spec.all();
+  private final Preflight preflight;
+  private final List<ToolDefinition> specs = ToolDefinition.all();
   private final FileTools files = new FileTools();
 
   public Toolbox(LiveSandbox sandbox) {
     this(sandbox, new PolicyChecks(sandbox.site()));
   }
 
-  Toolbox(LiveSandbox sandbox, Checks checks) {
+  public Toolbox(LiveSandbox sandbox, Preflight preflight) {
     this.sandbox = sandbox;
-    this.checks = checks;
+    this.preflight = preflight;
   }
 
   public Answer call(
@@ -35,7 +35,7 @@ public final class Toolbox {
     try {
       sandbox.requireOpen();
       return new Answer(perform(tool, arguments, progress), false);
-    } catch (Fault e) {
+    } catch (ToolException e) {
       return e.isLogged ? new Answer(e.text, true) : fail(tool, e.text);
     } catch (BermException e) {
       return fail(tool, e.getMessage());
@@ -59,22 +59,22 @@ public final class Toolbox {
 
   private String perform(
       String tool, Map<String, ? extends @Nullable Object> arguments, Consumer<String> progress)
-      throws Fault, InterruptedException {
-    List<String> names = specs.stream().map(Spec::name).toList();
+      throws ToolException, InterruptedException {
+    List<String> names = specs.stream().map(ToolDefinition::name).toList();
     if (!names.contains(tool)) {
-      throw new Fault(
+      throw new ToolException(
           "there is no tool \"" + tool + "\"; the tools are " + String.join(", ", names));
     }
-    Inputs inputs = new Inputs(specs.get(names.indexOf(tool)), arguments);
-    Errand errand = new Errand(sandbox, checks, tool, inputs, progress);
+    ToolArguments inputs = new ToolArguments(specs.get(names.indexOf(tool)), arguments);
+    ToolCall call = new ToolCall(sandbox, preflight, tool, inputs, progress);
     return switch (tool) {
-      case "run_bash" -> Bash.run(errand);
-      case "read_file" -> files.read(errand);
-      case "write_file" -> files.write(errand);
-      case "edit_file" -> files.edit(errand);
-      case "list_files" -> Finder.list(errand);
-      case "search" -> Finder.search(errand);
-      case "webfetch" -> WebFetch.fetch(errand);
+      case "run_bash" -> Bash.run(call);
+      case "read_file" -> files.read(call);
+      case "write_file" -> files.write(call);
+      case "edit_file" -> files.edit(call);
+      case "list_files" -> SearchTools.list(call);
+      case "search" -> SearchTools.search(call);
+      case "webfetch" -> WebFetch.fetch(call);
       default -> throw new IllegalStateException(tool);
     };
   }

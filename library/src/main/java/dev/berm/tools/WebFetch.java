@@ -3,8 +3,8 @@ package dev.berm.tools;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.address.Endpoint;
-import dev.berm.text.OsText;
+import dev.berm.core.os.OsText;
+import dev.berm.core.rules.Endpoint;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.charset.Charset;
@@ -31,21 +31,21 @@ final class WebFetch {
 
   private WebFetch() {}
 
-  static String fetch(Errand errand) throws Fault, InterruptedException {
-    URI first = parse(errand.inputs.text("url").strip());
+  static String fetch(ToolCall call) throws ToolException, InterruptedException {
+    URI first = parse(call.inputs.text("url").strip());
     URI url = first;
     for (int step = 0; step <= MAX_REDIRECTS; step++) {
       Endpoint to = endpoint(url);
       String shown = url.getScheme() + "://" + to + url.getRawPath();
-      errand.pass(
-          "url", shown, (step == 0 ? "" : "a redirect to ") + to, errand.checks.againstHost(to));
-      errand.progress.accept("fetching " + shown);
+      call.pass(
+          "url", shown, (step == 0 ? "" : "a redirect to ") + to, call.checks.againstHost(to));
+      call.progress.accept("fetching " + shown);
       byte[] config = ("url = \"" + url.toASCIIString() + "\"\n").getBytes(US_ASCII);
-      Errand.Output output = errand.run(CURL, config, Errand.MAX_REPLY);
+      ToolCall.Output output = call.run(CURL, config, ToolCall.MAX_REPLY);
       Optional<MatchResult> status =
           STATUS.matcher(output.errors()).results().reduce((_, last) -> last);
       if (status.isEmpty() || output.failed()) {
-        throw new Fault(
+        throw new ToolException(
             "cannot fetch "
                 + shown
                 + ": "
@@ -59,14 +59,14 @@ final class WebFetch {
       }
       url = follow(url, location.get());
     }
-    throw new Fault("there are more than " + MAX_REDIRECTS + " redirects; try another URL");
+    throw new ToolException("there are more than " + MAX_REDIRECTS + " redirects; try another URL");
   }
 
-  private static URI parse(String text) throws Fault {
+  private static URI parse(String text) throws ToolException {
     try {
       return new URI(text.replace(" ", "%20").replace("|", "%7C"));
     } catch (URISyntaxException e) {
-      throw new Fault(
+      throw new ToolException(
           "this is not a URL: "
               + e.getReason()
               + " at index "
@@ -75,22 +75,22 @@ final class WebFetch {
     }
   }
 
-  private static URI follow(URI from, String location) throws Fault {
+  private static URI follow(URI from, String location) throws ToolException {
     // The JDK resolves a bare query by an older standard, against the folder.
     return from.resolve(parse(location.startsWith("?") ? from.getRawPath() + location : location));
   }
 
-  private static Endpoint endpoint(URI url) throws Fault {
+  private static Endpoint endpoint(URI url) throws ToolException {
     String scheme = String.valueOf(url.getScheme()).toLowerCase(Locale.ROOT);
     String authority = url.getRawAuthority();
     if (!List.of("http", "https").contains(scheme) || authority == null) {
-      throw new Fault("only URLs that start with http:// or https:// can be fetched");
+      throw new ToolException("only URLs that start with http:// or https:// can be fetched");
     }
     try {
       return Endpoint.parse(authority.substring(authority.lastIndexOf('@') + 1))
           .orPort(scheme.equals("http") ? 80 : 443);
     } catch (IllegalArgumentException e) {
-      throw new Fault(String.valueOf(e.getMessage()));
+      throw new ToolException(String.valueOf(e.getMessage()));
     }
   }
 
@@ -99,23 +99,24 @@ final class WebFetch {
     return found.find() ? Optional.of(found.group(1).strip()) : Optional.empty();
   }
 
-  private static String page(int code, String before, String head, Errand.Output output)
-      throws Fault {
+  private static String page(int code, String before, String head, ToolCall.Output output)
+      throws ToolException {
     String type = header(head, "content-type").orElse("of no stated type");
     String text = new String(output.out(), charset(type));
     if (text.indexOf(0) >= 0) {
-      throw new Fault("the body is binary (" + type + "); download it with run_bash and curl");
+      throw new ToolException(
+          "the body is binary (" + type + "); download it with run_bash and curl");
     }
     String body =
         before
             + text
             + (output.cut()
                 ? "\n[cut: the body goes on past "
-                    + Errand.MAX_REPLY
+                    + ToolCall.MAX_REPLY
                     + " bytes; download it with run_bash and curl]"
                 : "");
     if (code >= 400) {
-      throw new Fault(
+      throw new ToolException(
           Stream.concat(Stream.of("HTTP status " + code, body), output.finish().notes().stream())
               .collect(Collectors.joining("\n")));
     }

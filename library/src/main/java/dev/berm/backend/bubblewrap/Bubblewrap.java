@@ -1,28 +1,29 @@
 package dev.berm.backend.bubblewrap;
 
 import dev.berm.backend.Backend;
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Boundary;
-import dev.berm.backend.Enforcement;
-import dev.berm.backend.Landlock;
-import dev.berm.backend.Program;
-import dev.berm.backend.Protection;
+import dev.berm.backend.RequiredProgram;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
-import dev.berm.host.Host;
-import dev.berm.network.Entrances;
-import dev.berm.plan.Plan;
-import dev.berm.policy.Policy;
-import dev.berm.policy.WriteControl;
-import dev.berm.settings.Key;
-import dev.berm.settings.NetworkMode;
-import dev.berm.text.FilePath;
-import dev.berm.text.Printable;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.gateway.Listeners;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.linux.Namespaces;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.NetworkMode;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.state.HostEnvironment;
 import java.util.List;
 import java.util.Set;
 
 /** The default on Linux: namespaces, with Landlock and a seccomp filter inside. */
 public final class Bubblewrap implements Backend {
-  private final HeadStart headStart = new HeadStart(false, Namespaces::redirect);
+  private final NamespacePrefork prefork = new NamespacePrefork(false, Namespaces::redirect);
 
   @Override
   public String name() {
@@ -30,13 +31,13 @@ public final class Bubblewrap implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(Host host, FilePath project) {
-    return Program.findAll(host, project, "bwrap");
+  public List<FilePath> programs(HostEnvironment host, FilePath project) {
+    return RequiredProgram.findAll(host, project, "bwrap");
   }
 
   @Override
-  public Set<Key> options() {
-    return Set.of(Key.GPU);
+  public Set<PolicyKey> options() {
+    return Set.of(PolicyKey.GPU);
   }
 
   @Override
@@ -45,34 +46,34 @@ public final class Bubblewrap implements Backend {
   }
 
   @Override
-  public void getReady(Host host) {
-    headStart.begin(host);
+  public void getReady(HostEnvironment host) {
+    prefork.begin(host);
   }
 
   @Override
-  public WriteControl writeControl(Host host) {
+  public WriteControl writeControl(HostEnvironment host) {
     return WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER;
   }
 
   @Override
-  public Boundary build(Blueprint blueprint) {
+  public SandboxHandle build(SandboxSpec spec) {
     Landlock landlock = Landlock.probe();
-    Policy policy = blueprint.policy();
-    Enforcement found = blueprint.enforcement();
-    FilePath program = Program.require(blueprint, "bwrap", "bubblewrap");
+    EffectivePolicy policy = spec.policy();
+    EnforcementReport found = spec.enforcement();
+    FilePath program = RequiredProgram.require(spec, "bwrap", "bubblewrap");
     List<FilePath> devices = Gpu.devices(policy.layers());
-    Namespaces space = headStart.take(blueprint.host(), program);
-    Entrances entrances = null;
+    Namespaces space = prefork.take(spec.host(), program);
+    Listeners listeners = null;
     try {
       landlock.require(); // after the namespaces, whose failure tells more inside another sandbox
-      entrances =
-          Entrances.open(space::socket, space.redirect(), policy.network(), blueprint.agents());
+      listeners = Listeners.open(space::socket, space.redirect(), policy.network(), spec.agents());
       found.apply(policy.limits(), space.limiter()::apply);
-      Plan plan = blueprint.plan().get();
-      space.mount(plan, blueprint.overlays(), List.of(), devices).forEach(found::note);
+      Plan plan = spec.plan().get();
+      space.mount(plan, spec.overlays(), List.of(), devices).forEach(found::note);
       if (!devices.isEmpty()) {
         found.note(
-            "the GPU's driver is within reach, and so are its bugs: " + Printable.command(devices));
+            "the GPU's driver is within reach, and so are its bugs: "
+                + TerminalEscaper.command(devices));
       }
       found.describe(
           "bubblewrap namespaces, Landlock ABI "
@@ -80,19 +81,19 @@ public final class Bubblewrap implements Backend {
               + ", seccomp filter, no capabilities",
           landlock.abi());
       landlock.report(found);
-      entrances
+      listeners
           .warning()
           .ifPresent(text -> {
-            found.gap(Protection.TRANSPARENCY, text);
+            found.gap(Feature.TRANSPARENCY, text);
             if (policy.network().mode() != NetworkMode.NONE) {
               found.warn(text);
             }
           });
-      return new Enclosure(space, landlock, plan, entrances);
+      return new BubblewrapSandbox(space, landlock, plan, listeners);
     } catch (RuntimeException e) {
       space.close();
-      if (entrances != null) {
-        entrances.close();
+      if (listeners != null) {
+        listeners.close();
       }
       throw e;
     }

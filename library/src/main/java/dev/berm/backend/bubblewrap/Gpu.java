@@ -1,11 +1,11 @@
 package dev.berm.backend.bubblewrap;
 
-import dev.berm.settings.Key;
-import dev.berm.settings.Layers;
-import dev.berm.settings.Setting;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,14 +18,14 @@ final class Gpu {
   private Gpu() {}
 
   /** None without the grant. With it, there must be one that the user can open. */
-  static List<FilePath> devices(Layers layers) {
-    Optional<Setting> grant = layers.switchedOn(Key.GPU);
+  static List<FilePath> devices(MergedSettings settings) {
+    Optional<Setting> grant = settings.switchedOn(PolicyKey.GPU);
     if (grant.isEmpty()) {
       return List.of();
     }
     List<FilePath> found = new ArrayList<>();
     for (FilePath folder : List.of(DEVICES, DEVICES.child("dri"))) {
-      for (ExactFiles.Entry entry : ExactFiles.listIfPossible(folder)) {
+      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
         FilePath path = folder.child(entry.name());
         if (entry.name().matches("renderD\\d+|nvidia(\\d+|ctl|-uvm|-uvm-tools)|kfd|dxg")
             && Stat.is(path, Stat.Kind.DEVICE)) {

@@ -2,22 +2,22 @@ package dev.berm.backend.container;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Boundary;
-import dev.berm.backend.Channel;
-import dev.berm.backend.Enforcement;
 import dev.berm.backend.GateTable;
-import dev.berm.backend.Landlock;
-import dev.berm.backend.Program;
-import dev.berm.backend.Protection;
+import dev.berm.backend.RequiredProgram;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
-import dev.berm.backend.guest.ImageView;
-import dev.berm.host.Host;
-import dev.berm.plan.Plan;
-import dev.berm.policy.WriteControl;
-import dev.berm.settings.Key;
-import dev.berm.sys.Self;
-import dev.berm.text.FilePath;
+import dev.berm.backend.guest.GuestMounts;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,7 +31,7 @@ import java.util.TreeMap;
  * A container of podman or docker, from an image. The engine makes the mounts, and Berm tries them.
  */
 public final class Container implements Backend {
-  private record Launch(Blueprint blueprint, FilePath program, String image) {}
+  private record Launch(SandboxSpec blueprint, FilePath program, String image) {}
 
   private final String engine;
 
@@ -45,15 +45,15 @@ public final class Container implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(Host host, FilePath project) {
-    return Program.findAll(host, project, engine);
+  public List<FilePath> programs(HostEnvironment host, FilePath project) {
+    return RequiredProgram.findAll(host, project, engine);
   }
 
   @Override
-  public Map<Protection, String> refusals() {
-    Map<Protection, String> refusals = new TreeMap<>(Guest.REFUSALS);
-    refusals.put(Protection.REVIEW, "an engine makes no layer that Berm can read");
-    refusals.put(Protection.IO, "Berm cannot check an engine's limit on disk speed");
+  public Map<Feature, String> refusals() {
+    Map<Feature, String> refusals = new TreeMap<>(Guest.REFUSALS);
+    refusals.put(Feature.REVIEW, "an engine makes no layer that Berm can read");
+    refusals.put(Feature.IO, "Berm cannot check an engine's limit on disk speed");
     return refusals;
   }
 
@@ -63,8 +63,8 @@ public final class Container implements Backend {
   }
 
   @Override
-  public Set<Key> options() {
-    return Set.of(Key.IMAGE, Key.RUNTIME);
+  public Set<PolicyKey> options() {
+    return Set.of(PolicyKey.IMAGE, PolicyKey.RUNTIME);
   }
 
   /** Whether the container has Landlock is not known until it runs. */
@@ -75,25 +75,25 @@ public final class Container implements Backend {
 
   /** Only a container that runs can tell. One that has no gate gets {@link FixedMounts}. */
   @Override
-  public WriteControl writeControl(Host host) {
+  public WriteControl writeControl(HostEnvironment host) {
     return WriteControl.GATE;
   }
 
   @Override
-  public Boundary build(Blueprint blueprint) {
+  public SandboxHandle build(SandboxSpec spec) {
     if (!System.getProperty("os.name").equals("Linux")) {
       throw new BermException(
           "the " + engine + " backend needs a Linux host; choose another backend");
     }
     FilePath program =
-        Program.require(blueprint, engine, engine.equals("docker") ? "docker.io" : engine);
-    String image = Image.of(blueprint);
+        RequiredProgram.require(spec, engine, engine.equals("docker") ? "docker.io" : engine);
+    String image = Image.of(spec);
 
-    Plan plan =
-        ImageView.of(blueprint.host(), blueprint.plan().get(), false, Set.of("nsswitch.conf"));
-    Launch launch = new Launch(blueprint, program, image);
+    Plan plan = GuestMounts.of(spec.host(), spec.plan().get(), false, Set.of("nsswitch.conf"));
+    Launch launch = new Launch(spec, program, image);
     // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.
-    return attempt(launch, plan, Self.uid() + ":" + Self.gid(), Optional.empty())
+    return attempt(
+            launch, plan, CurrentProcess.uid() + ":" + CurrentProcess.gid(), Optional.empty())
         .or(() ->
             engine.equals("docker")
                 ? attempt(launch, plan, "0:0", Optional.empty())
@@ -109,16 +109,16 @@ public final class Container implements Backend {
    *
    * @param noGate why an earlier container could have no gate
    */
-  private Optional<Boundary> attempt(
+  private Optional<SandboxHandle> attempt(
       Launch launch, Plan plan, String user, Optional<String> noGate) {
-    Blueprint blueprint = launch.blueprint;
-    Guest guest = new Guest(blueprint);
-    Binds binds = new Binds(guest);
-    Optional<Boundary> built = Optional.empty();
+    SandboxSpec spec = launch.blueprint;
+    Guest guest = new Guest(spec);
+    VolumeOptions binds = new VolumeOptions(guest);
+    Optional<SandboxHandle> built = Optional.empty();
     Optional<String> cause;
     try {
       GateSocket socket = new GateSocket(guest);
-      binds.add(blueprint.host(), plan);
+      binds.add(spec.host(), plan);
       binds.bind(socket.folder(), GateSocket.INSIDE, false);
       start(launch, guest, binds, user);
       if (!holds(guest, binds.trials())) {
@@ -127,8 +127,8 @@ public final class Container implements Backend {
       boolean wanted = noGate.isEmpty() && GateTable.inImage(plan).hasGatedRoots();
       cause = wanted ? socket.connect(plan, EngineLimits.landlock(guest)) : Optional.empty();
       if (cause.isEmpty()) {
-        noGate.ifPresent(why -> FixedMounts.report(blueprint.enforcement(), why));
-        built = Optional.of(settle(blueprint, guest, plan, launch.image));
+        noGate.ifPresent(why -> FixedMounts.report(spec.enforcement(), why));
+        built = Optional.of(settle(spec, guest, plan, launch.image));
         return built;
       }
     } catch (IOException e) {
@@ -139,34 +139,35 @@ public final class Container implements Backend {
         binds.close();
       }
     }
-    return attempt(launch, FixedMounts.of(blueprint.host(), plan, cause.get()), user, cause);
+    return attempt(launch, FixedMounts.of(spec.host(), plan, cause.get()), user, cause);
   }
 
-  private void start(Launch launch, Guest guest, Binds binds, String user) throws IOException {
+  private void start(Launch launch, Guest guest, VolumeOptions binds, String user)
+      throws IOException {
     List<String> options = options(launch.blueprint, user);
     options.addAll(binds.options());
     options.addAll(List.of(launch.image, "guest"));
     boolean podman = engine.equals("podman");
     guest.runBy(
-        new Client(launch.blueprint, launch.program, podman, options, binds, guest.streams()));
+        new EngineProcess(
+            launch.blueprint, launch.program, podman, options, binds, guest.streams()));
     guest.greet(
         engine,
         "Berm pulls no image, so if it is missing, run: " + engine + " pull " + launch.image);
   }
 
-  private List<String> options(Blueprint blueprint, String user) {
+  private List<String> options(SandboxSpec spec, String user) {
     List<String> options = new ArrayList<>(List.of("--user=" + user));
-    if (engine.equals("podman") && Self.uid() != 0) {
+    if (engine.equals("podman") && CurrentProcess.uid() != 0) {
       options.add("--userns=keep-id");
     }
-    options.add("--hostname=" + Host.machineName());
-    blueprint
-        .option(Key.RUNTIME)
+    options.add("--hostname=" + HostEnvironment.machineName());
+    spec.option(PolicyKey.RUNTIME)
         .ifPresent(runtime -> {
           String value = runtime.value();
           boolean safe =
               value.startsWith("/")
-                  ? !Client.isChangeable(blueprint, value)
+                  ? !EngineProcess.isChangeable(spec, value)
                   : value.matches("\\w[\\w.-]*");
           if (!safe) {
             throw runtime.fault(
@@ -174,12 +175,12 @@ public final class Container implements Backend {
           }
           options.add("--runtime=" + value);
         });
-    options.addAll(EngineLimits.options(blueprint.policy().limits()));
+    options.addAll(EngineLimits.options(spec.policy().limits()));
     return options;
   }
 
   private boolean holds(Guest guest, List<Object> trials) {
-    Channel.Message result = guest.ask(trials.toArray());
+    ControlChannel.Message result = guest.ask(trials.toArray());
     int failed = result.value();
     if (!result.name().equals("ok") && failed != 1) {
       throw new BermException(
@@ -192,15 +193,15 @@ public final class Container implements Backend {
     return failed == 0;
   }
 
-  private Guest settle(Blueprint blueprint, Guest guest, Plan plan, String image) {
-    Enforcement found = blueprint.enforcement();
-    Landlock landlock = EngineLimits.examine(blueprint, guest);
+  private Guest settle(SandboxSpec spec, Guest guest, Plan plan, String image) {
+    EnforcementReport found = spec.enforcement();
+    Landlock landlock = EngineLimits.examine(spec, guest);
     found.describe(
         "a container of " + image + " with no network, seccomp filter, no capabilities",
         landlock.abi());
     if (!landlock.guardsNamedSockets()) {
       found.gap(
-          Protection.SOCKETS,
+          Feature.SOCKETS,
           "Unix sockets found in grants at launch are masked, and later ones are not");
     }
     found.note(

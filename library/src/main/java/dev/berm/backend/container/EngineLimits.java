@@ -1,10 +1,10 @@
 package dev.berm.backend.container;
 
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Enforced;
-import dev.berm.backend.Landlock;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
-import dev.berm.settings.Limit;
+import dev.berm.core.linux.AppliedLimit;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.rules.Limit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -35,7 +35,7 @@ public final class EngineLimits {
   }
 
   /** Reads the container's cgroup from inside, in either version. */
-  private static Optional<Enforced> find(Guest guest, Limit limit) {
+  private static Optional<AppliedLimit> find(Guest guest, Limit limit) {
     List<String> files =
         switch (limit.key()) {
           case MEMORY -> List.of("memory.max", "memory/memory.limit_in_bytes");
@@ -52,18 +52,17 @@ public final class EngineLimits {
     for (String file : files) {
       String first = guest.ask("show", CGROUP + file).detail().split(" ", 2)[0];
       if (first.matches("\\d{1,18}") && Long.parseLong(first) <= most) {
-        return Optional.of(new Enforced(limit, "the engine's cgroup", false));
+        return Optional.of(new AppliedLimit(limit, "the engine's cgroup", false));
       }
     }
     return Optional.empty();
   }
 
   /** Applies the limits in a container that has started, and returns the Landlock that it has. */
-  public static Landlock examine(Blueprint blueprint, Guest guest) {
+  public static Landlock examine(SandboxSpec spec, Guest guest) {
     guest.recognizeKernel();
-    blueprint
-        .enforcement()
-        .apply(blueprint.policy().limits(), guest.limiter(limit -> find(guest, limit))::apply);
+    spec.enforcement()
+        .apply(spec.policy().limits(), guest.limiter(limit -> find(guest, limit))::apply);
     return landlock(guest);
   }
 

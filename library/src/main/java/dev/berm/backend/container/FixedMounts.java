@@ -1,19 +1,19 @@
 package dev.berm.backend.container;
 
 import dev.berm.BermException;
-import dev.berm.backend.Enforcement;
-import dev.berm.backend.Protection;
-import dev.berm.git.ObeyedPaths;
-import dev.berm.git.Repository;
-import dev.berm.host.Host;
-import dev.berm.host.Trail;
-import dev.berm.plan.Mount;
-import dev.berm.plan.Plan;
-import dev.berm.policy.FileRule;
-import dev.berm.policy.FileView;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.git.filter.ExecutedPaths;
+import dev.berm.git.format.Repository;
+import dev.berm.policy.FilePolicy;
+import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -30,14 +30,15 @@ import java.util.TreeSet;
  * user's git saves that file.
  */
 final class FixedMounts {
-  private static final Rule GIT = Rule.builtIn("without a write gate, git's folders are read-only");
+  private static final RuleSource GIT =
+      RuleSource.builtIn("without a write gate, git's folders are read-only");
 
   private FixedMounts() {}
 
   /** The cause says why there is no gate. */
-  static Plan of(Host host, Plan gated, String cause) {
-    FileView files = gated.policy().files();
-    Map<FilePath, Rule> guarded = new TreeMap<>();
+  static Plan of(HostEnvironment host, Plan gated, String cause) {
+    FilePolicy files = gated.policy().files();
+    Map<FilePath, RuleSource> guarded = new TreeMap<>();
     for (FilePath path : files.rules().pathsInGrants()) {
       FileRule ruling = files.rules().ruling(path);
       if (ruling.isDefaultProtection()) {
@@ -46,14 +47,14 @@ final class FixedMounts {
     }
     files.git().folders().forEach(folder -> guarded.put(folder, GIT));
     Plan plan = gated;
-    for (Map.Entry<FilePath, Rule> entry : guarded.entrySet()) {
+    for (Map.Entry<FilePath, RuleSource> entry : guarded.entrySet()) {
       FilePath path = entry.getKey();
       if (isWritable(plan, path) && Stat.exists(path) && !Stat.is(path, Stat.Kind.LINK)) {
         plan = with(plan, new Mount(Mount.Kind.READ, path, "", entry.getValue(), Optional.empty()));
       }
     }
     for (Repository repository : files.git().repositories()) {
-      for (Trail obeyed : ObeyedPaths.of(host, repository)) {
+      for (ResolvedPath obeyed : ExecutedPaths.of(host, repository)) {
         if (isWritable(plan, obeyed.real()) && !Stat.exists(obeyed.real())) {
           throw new BermException(
               lack(cause)
@@ -66,12 +67,12 @@ final class FixedMounts {
     return pinned(plan);
   }
 
-  static void report(Enforcement found, String cause) {
+  static void report(EnforcementReport found, String cause) {
     String sharing = "git's folders are read-only, so commit outside";
     String protection =
         "a protected file is read-only if it exists at launch, until you save it, and a new one or a new repository is not guarded";
-    found.gap(Protection.SHARING, lack(cause) + ": " + sharing);
-    found.gap(Protection.PROTECT, protection);
+    found.gap(Feature.SHARING, lack(cause) + ": " + sharing);
+    found.gap(Feature.PROTECT, protection);
     found.warn(lack(cause) + ": " + sharing);
     found.warn(protection);
   }

@@ -1,17 +1,17 @@
 package dev.berm.backend.container;
 
-import dev.berm.backend.Channel;
 import dev.berm.backend.GateTable;
-import dev.berm.backend.Landlock;
 import dev.berm.backend.WriteGate;
 import dev.berm.backend.guest.Guest;
-import dev.berm.plan.Plan;
-import dev.berm.sys.Entries;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Sockets;
-import dev.berm.sys.UnixSockets;
-import dev.berm.text.FilePath;
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Sockets;
+import dev.berm.core.os.UnixSockets;
+import dev.berm.core.plan.Plan;
 import java.io.IOException;
 import java.util.Optional;
 
@@ -30,7 +30,7 @@ final class GateSocket {
   GateSocket(Guest guest) throws IOException {
     this.guest = guest;
     this.folder = guest.folder().child("gate");
-    Entries.makeFolder(folder);
+    NoFollowDirs.makeFolder(folder);
   }
 
   /** What to mount at {@link #INSIDE}. */
@@ -44,7 +44,7 @@ final class GateSocket {
       return Optional.of("it has no Landlock of ABI 2 or later");
     }
     try (Fd listener = UnixSockets.listen(folder.child(NAME))) {
-      Channel.Message trial = guest.ask("try-gate", INSIDE.child(NAME));
+      ControlChannel.Message trial = guest.ask("try-gate", INSIDE.child(NAME));
       if (!trial.name().equals("ok")) {
         return Optional.of("it cannot " + trial.detail());
       }
@@ -57,7 +57,7 @@ final class GateSocket {
           .use(new WriteGate(plan.project(), GateTable.inImage(plan), landlock, connection.get()));
       return Optional.empty();
     } finally {
-      ExactFiles.remove(folder.child(NAME));
+      NoFollowFiles.remove(folder.child(NAME));
     }
   }
 }

@@ -1,11 +1,11 @@
 package dev.berm.backend.container;
 
 import dev.berm.BermException;
-import dev.berm.backend.Blueprint;
-import dev.berm.settings.Key;
-import dev.berm.settings.Setting;
-import dev.berm.sys.ExactFiles;
-import dev.berm.text.Json;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -18,14 +18,14 @@ final class Image {
 
   private Image() {}
 
-  static String of(Blueprint blueprint) {
-    Optional<Setting> named = blueprint.option(Key.IMAGE);
+  static String of(SandboxSpec spec) {
+    Optional<Setting> named = spec.option(PolicyKey.IMAGE);
     if (named.isPresent()) {
       return named.get().as(Image::checked);
     }
     for (String name : FILES) {
       try {
-        Optional<byte[]> text = ExactFiles.read(blueprint.project().root().resolve(name), MAX_SIZE);
+        Optional<byte[]> text = NoFollowFiles.read(spec.project().root().resolve(name), MAX_SIZE);
         if (text.isPresent()) {
           if (Json.readCommented(text.get()).get("image") instanceof String image) {
             return checked(image);

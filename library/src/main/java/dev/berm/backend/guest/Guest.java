@@ -1,27 +1,27 @@
 package dev.berm.backend.guest;
 
 import dev.berm.BermException;
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Boundary;
-import dev.berm.backend.Channel;
-import dev.berm.backend.Enforced;
-import dev.berm.backend.Interceptor;
-import dev.berm.backend.Landlock;
-import dev.berm.backend.Limiter;
-import dev.berm.backend.LiveMounts;
-import dev.berm.backend.Protection;
-import dev.berm.backend.RunFolder;
-import dev.berm.backend.SeccompFilter;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
-import dev.berm.network.Entrances;
-import dev.berm.network.Reception;
-import dev.berm.plan.Plan;
-import dev.berm.settings.Key;
-import dev.berm.settings.Limit;
-import dev.berm.sys.Errno;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Rights;
-import dev.berm.text.FilePath;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.gateway.Listeners;
+import dev.berm.core.linux.AppliedLimit;
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.linux.ResourceLimiter;
+import dev.berm.core.linux.SeccompFilter;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ScmRights;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Limit;
+import dev.berm.network.LoopbackListener;
+import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -35,12 +35,12 @@ import java.util.stream.Stream;
  * gVisor or in a machine. A backend starts its engine on {@link #streams}, calls {@link #greet},
  * applies limits, and ends with {@link #settle}.
  */
-public final class Guest implements Boundary {
+public final class Guest implements SandboxHandle {
   /** What no guest can do. */
-  public static final Map<Protection, String> REFUSALS =
+  public static final Map<Feature, String> REFUSALS =
       Map.of(
-          Protection.TRACE, "Berm cannot see the system calls in a guest",
-          Protection.SSH_AGENT, "no socket of the host's is passed into a guest");
+          Feature.TRACE, "Berm cannot see the system calls in a guest",
+          Feature.SSH_AGENT, "no socket of the host's is passed into a guest");
 
   public static final String INIT = "/.berm/berm-init";
 
@@ -60,7 +60,7 @@ public final class Guest implements Boundary {
       return Optional.empty();
     }
 
-    default Set<Key> reached() {
+    default Set<PolicyKey> reached() {
       return Set.of();
     }
 
@@ -73,39 +73,39 @@ public final class Guest implements Boundary {
     void close();
   }
 
-  private final Blueprint blueprint;
-  private final Channel init;
+  private final SandboxSpec spec;
+  private final ControlChannel init;
   private final Fd far;
-  private final Bridge bridge;
-  private final Complaints complaints;
-  private final Entrances entrances;
-  private final Interceptor interceptor = new Interceptor();
+  private final Demultiplexer demultiplexer;
+  private final StderrTail tail;
+  private final Listeners listeners;
+  private final SyscallInterceptor interceptor = new SyscallInterceptor();
   private Optional<Engine> engine = Optional.empty();
   private Optional<RunFolder> folder = Optional.empty();
   private Optional<Plan> plan = Optional.empty();
-  private Optional<Limiter> limiter = Optional.empty();
+  private Optional<ResourceLimiter> limiter = Optional.empty();
   private boolean root;
   private Landlock landlock = new Landlock(0);
 
-  public Guest(Blueprint blueprint) {
-    this.blueprint = blueprint;
+  public Guest(SandboxSpec spec) {
+    this.spec = spec;
     try {
-      Fd.Pair channel = Rights.socketPair();
-      Fd.Pair wire = Rights.socketPair();
-      this.init = new Channel(channel.first(), START_MILLIS);
+      Fd.Pair channel = ScmRights.socketPair();
+      Fd.Pair wire = ScmRights.socketPair();
+      this.init = new ControlChannel(channel.first(), START_MILLIS);
       this.far = wire.second();
-      this.bridge = new Bridge(wire.first(), channel.second());
-      this.complaints = new Complaints();
+      this.demultiplexer = new Demultiplexer(wire.first(), channel.second());
+      this.tail = new StderrTail();
     } catch (Errno e) {
       throw new BermException(
           "make the guest's channels", e, "close some files, or raise ulimit -n");
     }
-    bridge.start();
-    bridge.spawn(complaints::collect);
+    demultiplexer.start();
+    demultiplexer.spawn(tail::collect);
     try {
-      this.entrances =
-          Entrances.openOnHost(
-              Optional.of(bridge.ports()::connect), blueprint.policy().network(), List.of());
+      this.listeners =
+          Listeners.openOnHost(
+              Optional.of(demultiplexer.ports()::connect), spec.policy().network(), List.of());
     } catch (BermException e) {
       streams().forEach(Fd::close);
       init.close();
@@ -116,7 +116,7 @@ public final class Guest implements Boundary {
   /** A folder on the host for the engine's files, which goes when this closes. */
   public FilePath folder() {
     if (folder.isEmpty()) {
-      folder = Optional.of(new RunFolder(blueprint.project()));
+      folder = Optional.of(new RunFolder(spec.project()));
     }
     return folder.get().path();
   }
@@ -128,7 +128,7 @@ public final class Guest implements Boundary {
 
   /** The engine's standard input, output and error. */
   public List<Fd> streams() {
-    return List.of(far, far, complaints.sink());
+    return List.of(far, far, tail.sink());
   }
 
   /**
@@ -148,21 +148,22 @@ public final class Guest implements Boundary {
       throw new BermException(
           BermException.REFUSED,
           engineName + " could not start the sandbox; " + remedy,
-          complaints.lines());
+          tail.lines());
     }
   }
 
   /** The second half of {@link #greet}. */
   public void openWays(String engineName) {
-    List<Integer> hostPorts = blueprint.policy().network().hostPorts();
-    bridge.ports().open(entrances.reception().orElseThrow(), hostPorts);
+    List<Integer> hostPorts = spec.policy().network().hostPorts();
+    demultiplexer.ports().open(listeners.reception().orElseThrow(), hostPorts);
     if (!ask("no-route").name().equals("ok")) {
       throw new BermException(
           engineName
               + " has given the sandbox a network of its own; check its settings, or choose another backend");
     }
-    for (int port : Stream.concat(hostPorts.stream(), Stream.of(Reception.PROXY_PORT)).toList()) {
-      if (!bridge.ports().listensAt(port)) {
+    for (int port :
+        Stream.concat(hostPorts.stream(), Stream.of(LoopbackListener.PROXY_PORT)).toList()) {
+      if (!demultiplexer.ports().listensAt(port)) {
         throw new BermException(
             "cannot offer port "
                 + port
@@ -172,16 +173,15 @@ public final class Guest implements Boundary {
       }
     }
     String others =
-        bridge.ports().listensAt(Reception.DNS_PORT)
+        demultiplexer.ports().listensAt(LoopbackListener.DNS_PORT)
             ? "reaches a host only by its name, which resolves to a loopback address, and only at port 80, 443 or one that a rule names"
             : "reaches only host ports";
-    blueprint
-        .enforcement()
-        .gap(Protection.TRANSPARENCY, "a program that ignores the proxy variables " + others);
+    spec.enforcement()
+        .gap(Feature.TRANSPARENCY, "a program that ignores the proxy variables " + others);
   }
 
   /** For a request whose answer, good or bad, is a finding. */
-  public Channel.Message ask(Object... words) {
+  public ControlChannel.Message ask(Object... words) {
     try {
       init.send(List.of(), words);
       return init.receive().orElseThrow(() -> new IOException("it has ended"));
@@ -208,12 +208,12 @@ public final class Guest implements Boundary {
 
   /** Those that the engine has given the first process. */
   public Map<String, String> variables() {
-    return bridge.variables();
+    return demultiplexer.variables();
   }
 
   /** Its fallbacks act inside the guest. */
-  public Limiter limiter(Function<Limit, Optional<Enforced>> exact) {
-    limiter = Optional.of(new Limiter(init, exact, false));
+  public ResourceLimiter limiter(Function<Limit, Optional<AppliedLimit>> exact) {
+    limiter = Optional.of(new ResourceLimiter(init, exact, false));
     return limiter.get();
   }
 
@@ -228,20 +228,17 @@ public final class Guest implements Boundary {
     landlock = inner;
     root = asRoot;
     if (inner.abi() == 0) {
-      blueprint
-          .enforcement()
+      spec.enforcement()
           .gap(
-              Protection.SEPARATION,
+              Feature.SEPARATION,
               "the commands of a live sandbox can trace each other and open each other's streams");
     }
-    blueprint
-        .enforcement()
-        .note("standard input is read ahead, also if the command never reads it");
+    spec.enforcement().note("standard input is read ahead, also if the command never reads it");
     return this;
   }
 
   @Override
-  public Channel init() {
+  public ControlChannel init() {
     return init;
   }
 
@@ -251,12 +248,12 @@ public final class Guest implements Boundary {
   }
 
   @Override
-  public Entrances entrances() {
-    return entrances;
+  public Listeners entrances() {
+    return listeners;
   }
 
   @Override
-  public Interceptor interceptor() {
+  public SyscallInterceptor interceptor() {
     return interceptor;
   }
 
@@ -301,15 +298,15 @@ public final class Guest implements Boundary {
   }
 
   @Override
-  public Set<Key> reached() {
+  public Set<PolicyKey> reached() {
     return engine.map(Engine::reached).orElse(Set.of());
   }
 
   @Override
   public void awaitEmpty() {
-    bridge.abandon();
-    engine.ifPresent(runner -> runner.stop(bridge.hasEndedTidily()));
-    bridge.close();
+    demultiplexer.abandon();
+    engine.ifPresent(runner -> runner.stop(demultiplexer.hasEndedTidily()));
+    demultiplexer.close();
   }
 
   @Override
@@ -322,7 +319,7 @@ public final class Guest implements Boundary {
     engine = Optional.empty();
     folder.ifPresent(RunFolder::close);
     if (plan.isEmpty()) {
-      entrances.close(); // no stage has taken them over
+      listeners.close(); // no stage has taken them over
     }
   }
 }

@@ -1,11 +1,11 @@
 package dev.berm.backend.guest;
 
-import dev.berm.backend.Frames;
-import dev.berm.sys.Errno;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Pty;
-import dev.berm.sys.Stat;
-import dev.berm.sys.Tty;
+import dev.berm.core.linux.MessageFraming;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Stat;
+import dev.berm.os.Pty;
+import dev.berm.os.Tty;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -16,14 +16,14 @@ import java.util.List;
  * interpreted once, in the guest.
  */
 final class RemoteTerminal {
-  private final Bridge bridge;
+  private final Demultiplexer demultiplexer;
   private final int number;
   private final Fd.Pair carrier;
   private final Fd.Pair decoy;
   private byte[] size = new byte[0];
 
-  RemoteTerminal(Bridge bridge, int number) throws IOException {
-    this.bridge = bridge;
+  RemoteTerminal(Demultiplexer demultiplexer, int number) throws IOException {
+    this.demultiplexer = demultiplexer;
     this.number = number;
     this.carrier = Pty.open();
     this.decoy = Pty.open();
@@ -32,7 +32,7 @@ final class RemoteTerminal {
   }
 
   /** Passes the ends on, as the answer to "terminal". */
-  void handOver(Frames user, List<String> answer) throws IOException {
+  void handOver(MessageFraming user, List<String> answer) throws IOException {
     try (Fd master = carrier.first()) {
       user.send(List.of(master, decoy.second()), answer.toArray());
     }
@@ -44,9 +44,9 @@ final class RemoteTerminal {
 
   /** Call it just before the command starts. */
   void start() throws IOException {
-    bridge.wire().send(number, Wire.Type.MODES, Pty.modes(decoy.second()));
+    demultiplexer.wire().send(number, MuxFraming.Type.MODES, Pty.modes(decoy.second()));
     passSize();
-    bridge.open(number, Lane.Kind.TERMINAL, carrier.second()).start(this::passSize);
+    demultiplexer.open(number, MuxStream.Kind.TERMINAL, carrier.second()).start(this::passSize);
     started = true;
   }
 
@@ -58,7 +58,7 @@ final class RemoteTerminal {
       byte[] now = Pty.size(carrier.second());
       if (!Arrays.equals(now, size)) {
         size = now;
-        bridge.wire().send(number, Wire.Type.SIZE, now);
+        demultiplexer.wire().send(number, MuxFraming.Type.SIZE, now);
       }
     } catch (Errno _) {
       // It has hung up, which its lane will notice.
@@ -70,7 +70,7 @@ final class RemoteTerminal {
     decoy.close();
     if (!started) {
       carrier.close();
-      bridge.wire().send(number, Wire.Type.CLOSE);
+      demultiplexer.wire().send(number, MuxFraming.Type.CLOSE);
     }
   }
 }

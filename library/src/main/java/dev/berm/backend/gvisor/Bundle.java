@@ -1,14 +1,14 @@
 package dev.berm.backend.gvisor;
 
 import dev.berm.backend.guest.Guest;
-import dev.berm.host.Host;
-import dev.berm.plan.Mount;
-import dev.berm.plan.Plan;
-import dev.berm.settings.Layer;
-import dev.berm.sys.Self;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -19,8 +19,9 @@ final class Bundle {
 
   static Map<String, Object> of(Plan plan, FilePath root) {
     List<String> command = new ArrayList<>(List.of(Guest.INIT, "guest"));
-    if (Self.uid() != 0) {
-      command.addAll(List.of(Integer.toString(Self.uid()), Integer.toString(Self.gid())));
+    if (CurrentProcess.uid() != 0) {
+      command.addAll(
+          List.of(Integer.toString(CurrentProcess.uid()), Integer.toString(CurrentProcess.gid())));
     }
     List<String> forLowPorts = List.of("CAP_NET_BIND_SERVICE");
     List<Object> namespaces = new ArrayList<>();
@@ -29,7 +30,7 @@ final class Bundle {
     }
     return Json.object(
         "ociVersion", "1.0.2",
-        "hostname", Host.machineName(),
+        "hostname", HostEnvironment.machineName(),
         "process",
             Json.object(
                 "user", Json.object("uid", 0, "gid", 0),
@@ -64,7 +65,7 @@ final class Bundle {
           mount.parent().isPresent() && mount.parent().get().kind() == Mount.Kind.TEMPORARY;
       boolean fixed =
           switch (mount.kind()) {
-            case READ -> mount.rule().layer() == Layer.BUILT_IN;
+            case READ -> mount.rule().layer() == SettingSource.BUILT_IN;
             case WRITE, LAYER, PRIVATE, TEMPORARY -> false;
             case SUPPLIED -> !path.name().equals("refusals");
             case GENERATED, SOCKET, LINK, HIDE, BLANK, VEIL -> true;

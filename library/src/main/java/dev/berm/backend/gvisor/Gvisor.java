@@ -2,30 +2,30 @@ package dev.berm.backend.gvisor;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Boundary;
-import dev.berm.backend.Enforced;
-import dev.berm.backend.Enforcement;
-import dev.berm.backend.Landlock;
-import dev.berm.backend.LiveMounts;
-import dev.berm.backend.Program;
-import dev.berm.backend.Protection;
-import dev.berm.backend.SeccompFilter;
-import dev.berm.backend.bubblewrap.HeadStart;
-import dev.berm.backend.bubblewrap.Namespaces;
+import dev.berm.backend.RequiredProgram;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
-import dev.berm.host.Host;
-import dev.berm.plan.Mount;
-import dev.berm.plan.Plan;
-import dev.berm.policy.WriteControl;
-import dev.berm.settings.Key;
-import dev.berm.settings.Limit;
-import dev.berm.sys.Entries;
-import dev.berm.sys.ExactFiles;
-import dev.berm.sys.Fd;
-import dev.berm.text.FilePath;
-import dev.berm.text.Json;
-import dev.berm.text.OsText;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.linux.AppliedLimit;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.linux.Namespaces;
+import dev.berm.core.linux.SeccompFilter;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.Limit;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,7 +41,7 @@ import java.util.TreeMap;
 public final class Gvisor implements Backend {
   private static final FilePath STAT = FilePath.of("/.berm/libstat.so");
 
-  private final HeadStart headStart = new HeadStart(false);
+  private final NamespacePrefork prefork = new NamespacePrefork(false);
 
   @Override
   public String name() {
@@ -49,36 +49,36 @@ public final class Gvisor implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(Host host, FilePath project) {
-    return Program.findAll(host, project, "bwrap", "runsc");
+  public List<FilePath> programs(HostEnvironment host, FilePath project) {
+    return RequiredProgram.findAll(host, project, "bwrap", "runsc");
   }
 
   @Override
-  public Map<Protection, String> refusals() {
+  public Map<Feature, String> refusals() {
     return Guest.REFUSALS;
   }
 
   @Override
-  public void getReady(Host host) {
-    headStart.begin(host);
+  public void getReady(HostEnvironment host) {
+    prefork.begin(host);
   }
 
   /** Its file server holds a file open past the command's close, which a gate must see. */
   @Override
-  public WriteControl writeControl(Host host) {
+  public WriteControl writeControl(HostEnvironment host) {
     return WriteControl.LAYER;
   }
 
   @Override
-  public Boundary build(Blueprint blueprint) {
-    FilePath runsc = Program.require(blueprint, "runsc", "runsc");
-    FilePath bubblewrap = Program.require(blueprint, "bwrap", "bubblewrap");
-    Guest guest = new Guest(blueprint);
+  public SandboxHandle build(SandboxSpec spec) {
+    FilePath runsc = RequiredProgram.require(spec, "runsc", "runsc");
+    FilePath bubblewrap = RequiredProgram.require(spec, "bwrap", "bubblewrap");
+    Guest guest = new Guest(spec);
     try {
       FilePath folder = guest.folder();
-      Namespaces space = headStart.take(blueprint.host(), bubblewrap);
+      Namespaces space = prefork.take(spec.host(), bubblewrap);
       guest.runBy(new Runsc(space));
-      return start(blueprint, guest, space, runsc, folder);
+      return start(spec, guest, space, runsc, folder);
     } catch (IOException e) {
       guest.close();
       throw new BermException("start " + runsc, e, "run: berm doctor");
@@ -89,24 +89,24 @@ public final class Gvisor implements Backend {
   }
 
   private static Guest start(
-      Blueprint blueprint, Guest guest, Namespaces space, FilePath runsc, FilePath folder)
+      SandboxSpec spec, Guest guest, Namespaces space, FilePath runsc, FilePath folder)
       throws IOException {
-    Enforcement found = blueprint.enforcement();
+    EnforcementReport found = spec.enforcement();
     // The host's cgroups would count gVisor's own threads, and not the guest's.
-    Map<Key, Enforced> byHost = new TreeMap<>();
-    for (Limit limit : blueprint.policy().limits()) {
-      if (limit.key() != Key.PIDS && limit.key() != Key.TIMEOUT) {
+    Map<PolicyKey, AppliedLimit> byHost = new TreeMap<>();
+    for (Limit limit : spec.policy().limits()) {
+      if (limit.key() != PolicyKey.PIDS && limit.key() != PolicyKey.TIMEOUT) {
         space.cgroups().apply(limit).ifPresent(held -> byHost.put(limit.key(), held));
       }
     }
 
-    FilePath library = blueprint.host().program().getFirst().child(STAT.name());
+    FilePath library = spec.host().program().getFirst().child(STAT.name());
     Mount mend = Mount.own(Mount.Kind.SUPPLIED, STAT, library, "ls works under an old gVisor");
-    Plan plan = blueprint.plan().get().plus(List.of(mend), Map.of());
-    space.mount(plan, blueprint.overlays()).forEach(found::note);
+    Plan plan = spec.plan().get().plus(List.of(mend), Map.of());
+    space.mount(plan, spec.overlays()).forEach(found::note);
     FilePath root = folder.child("root");
-    Entries.makeFolder(root);
-    try (Fd file = ExactFiles.create(folder.child("config.json"))) {
+    NoFollowDirs.makeFolder(root);
+    try (Fd file = NoFollowFiles.create(folder.child("config.json"))) {
       file.write(OsText.encode(Json.write(Bundle.of(plan, root))));
     }
     launch(guest, space, runsc, folder, root);
@@ -114,14 +114,14 @@ public final class Gvisor implements Backend {
     guest.greet("runsc", "check that it works with: runsc --rootless --network=none do true");
     guest.expectGvisor();
     found.apply(
-        blueprint.policy().limits(),
+        spec.policy().limits(),
         guest.limiter(limit -> Optional.ofNullable(byHost.get(limit.key())))::apply);
     found.describe("gVisor's kernel on bubblewrap's mounts, seccomp filter, no capabilities", 0);
     found.gap(
-        Protection.REVIEW,
+        Feature.REVIEW,
         "under review, renaming a folder that existed at launch fails with EXDEV; mv copies it");
-    if (byHost.containsKey(Key.IO) && !blueprint.policy().files().layered().isEmpty()) {
-      found.gap(Protection.IO, "a layer ignores fsync, so writes to the project may not be slowed");
+    if (byHost.containsKey(PolicyKey.IO) && !spec.policy().files().layered().isEmpty()) {
+      found.gap(Feature.IO, "a layer ignores fsync, so writes to the project may not be slowed");
     }
     if (!guest.ask("try-stat").name().equals("ok")) {
       found.note(
@@ -167,7 +167,7 @@ public final class Gvisor implements Backend {
     }
 
     @Override
-    public Set<Key> reached() {
+    public Set<PolicyKey> reached() {
       return space.cgroups().reached();
     }
 

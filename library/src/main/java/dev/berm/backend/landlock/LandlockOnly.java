@@ -1,14 +1,14 @@
 package dev.berm.backend.landlock;
 
 import dev.berm.backend.Backend;
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Boundary;
-import dev.berm.backend.Enforcement;
-import dev.berm.backend.Landlock;
-import dev.berm.backend.Protection;
-import dev.berm.host.Host;
-import dev.berm.policy.WriteControl;
-import dev.berm.text.FilePath;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.state.HostEnvironment;
 import java.util.List;
 import java.util.Map;
 
@@ -20,13 +20,13 @@ public final class LandlockOnly implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(Host host, FilePath project) {
+  public List<FilePath> programs(HostEnvironment host, FilePath project) {
     return List.of();
   }
 
   @Override
-  public Map<Protection, String> refusals() {
-    return Map.of(Protection.REVIEW, "holding changes back needs mounts");
+  public Map<Feature, String> refusals() {
+    return Map.of(Feature.REVIEW, "holding changes back needs mounts");
   }
 
   @Override
@@ -35,32 +35,32 @@ public final class LandlockOnly implements Backend {
   }
 
   @Override
-  public WriteControl writeControl(Host host) {
+  public WriteControl writeControl(HostEnvironment host) {
     return WriteControl.GATE;
   }
 
   @Override
-  public Boundary build(Blueprint blueprint) {
+  public SandboxHandle build(SandboxSpec spec) {
     Landlock landlock = Landlock.probe();
     landlock.require();
 
-    Enclosure enclosure = new Enclosure(blueprint, landlock);
-    report(landlock, blueprint.enforcement());
-    return enclosure;
+    LandlockSandbox sandbox = new LandlockSandbox(spec, landlock);
+    report(landlock, spec.enforcement());
+    return sandbox;
   }
 
-  private static void report(Landlock landlock, Enforcement found) {
+  private static void report(Landlock landlock, EnforcementReport found) {
     found.describe(
         "Landlock ABI " + landlock.abi() + ", seccomp filter, no capabilities, no namespaces",
         landlock.abi());
     found.gap(
-        Protection.HIDE,
+        Feature.HIDE,
         "hidden files in the project and in writable grants can be read, though not changed");
     found.gap(
-        Protection.PROCESSES,
+        Feature.PROCESSES,
         "/proc shows the host's processes and their command lines, though they cannot be signalled or traced");
     found.gap(
-        Protection.TRANSPARENCY,
+        Feature.TRANSPARENCY,
         "a client that ignores the proxy variables must look names up through glibc; there is no UDP");
     found.note("the names, sizes and times of other files can be learned, but not their contents");
     found.note("every server inside can be reached on the host's loopback, published or not");

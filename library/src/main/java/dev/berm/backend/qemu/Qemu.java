@@ -2,31 +2,31 @@ package dev.berm.backend.qemu;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Boundary;
-import dev.berm.backend.Enforcement;
-import dev.berm.backend.Landlock;
-import dev.berm.backend.LiveMounts;
-import dev.berm.backend.Program;
-import dev.berm.backend.Protection;
-import dev.berm.backend.Sandbox;
+import dev.berm.backend.RequiredProgram;
+import dev.berm.backend.RunningSandbox;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
-import dev.berm.backend.bubblewrap.Enclosure;
-import dev.berm.backend.bubblewrap.HeadStart;
-import dev.berm.backend.bubblewrap.Namespaces;
+import dev.berm.backend.bubblewrap.BubblewrapSandbox;
+import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
-import dev.berm.backend.guest.ImageView;
-import dev.berm.host.Host;
-import dev.berm.plan.GitFiles;
-import dev.berm.plan.Mount;
-import dev.berm.plan.Plan;
-import dev.berm.policy.Variables;
-import dev.berm.policy.WriteControl;
-import dev.berm.settings.Key;
-import dev.berm.settings.Limit;
-import dev.berm.settings.Rule;
-import dev.berm.sys.Stat;
-import dev.berm.text.FilePath;
+import dev.berm.backend.guest.GuestMounts;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.linux.Namespaces;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.VariableRules;
+import dev.berm.policy.plan.GitFiles;
+import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,7 +56,7 @@ public final class Qemu implements Backend {
   private static final long GRACE_MILLIS = 10_000;
 
   /** As user 0, QEMU shows the guest the user's files as root's own. */
-  private final HeadStart headStart = new HeadStart(true);
+  private final NamespacePrefork prefork = new NamespacePrefork(true);
 
   @Override
   public String name() {
@@ -64,39 +64,39 @@ public final class Qemu implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(Host host, FilePath project) {
-    return Program.findAll(host, project, "bwrap", PROGRAM);
+  public List<FilePath> programs(HostEnvironment host, FilePath project) {
+    return RequiredProgram.findAll(host, project, "bwrap", PROGRAM);
   }
 
   @Override
-  public Map<Protection, String> refusals() {
+  public Map<Feature, String> refusals() {
     return Guest.REFUSALS;
   }
 
   @Override
-  public void getReady(Host host) {
-    headStart.begin(host);
+  public void getReady(HostEnvironment host) {
+    prefork.begin(host);
   }
 
   @Override
-  public WriteControl writeControl(Host host) {
+  public WriteControl writeControl(HostEnvironment host) {
     return WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER;
   }
 
   @Override
-  public Boundary build(Blueprint blueprint) {
-    GuestFiles.requireMachine();
-    FilePath qemu = Program.require(blueprint, PROGRAM, "qemu-system-x86");
-    FilePath bubblewrap = Program.require(blueprint, "bwrap", "bubblewrap");
-    GuestFiles.require(blueprint.host());
+  public SandboxHandle build(SandboxSpec spec) {
+    GuestImage.requireMachine();
+    FilePath qemu = RequiredProgram.require(spec, PROGRAM, "qemu-system-x86");
+    FilePath bubblewrap = RequiredProgram.require(spec, "bwrap", "bubblewrap");
+    GuestImage.require(spec.host());
     Landlock.probe().require();
-    Machine machine = new Machine(qemu, blueprint.policy().limits());
-    Guest guest = new Guest(blueprint);
+    VmConfig config = new VmConfig(qemu, spec.policy().limits());
+    Guest guest = new Guest(spec);
     try {
-      Namespaces space = headStart.take(blueprint.host(), bubblewrap);
+      Namespaces space = prefork.take(spec.host(), bubblewrap);
       Outer outer = new Outer(space, guest);
       guest.runBy(outer);
-      return start(blueprint, guest, outer, machine);
+      return start(spec, guest, outer, config);
     } catch (IOException e) {
       guest.close();
       throw new BermException(
@@ -107,22 +107,22 @@ public final class Qemu implements Backend {
     }
   }
 
-  private static Guest start(Blueprint blueprint, Guest guest, Outer outer, Machine machine)
+  private static Guest start(SandboxSpec spec, Guest guest, Outer outer, VmConfig config)
       throws IOException {
-    Host host = blueprint.host();
-    Enforcement found = blueprint.enforcement();
-    List<Limit> limits = blueprint.policy().limits();
-    Plan planned = blueprint.plan().get();
-    Plan inner = ImageView.of(host, planned, true, Set.of("passwd", "group", "nsswitch.conf"));
+    HostEnvironment host = spec.host();
+    EnforcementReport found = spec.enforcement();
+    List<Limit> limits = spec.policy().limits();
+    Plan planned = spec.plan().get();
+    Plan inner = GuestMounts.of(host, planned, true, Set.of("passwd", "group", "nsswitch.conf"));
     List<FilePath> shared = shared(inner);
 
     List<Mount> added = new ArrayList<>();
-    for (String name : GuestFiles.NAMES) {
+    for (String name : GuestImage.NAMES) {
       added.add(
           Mount.own(
               Mount.Kind.SUPPLIED,
-              Machine.FILES.child(name),
-              GuestFiles.folder(host).child(name),
+              VmConfig.FILES.child(name),
+              GuestImage.folder(host).child(name),
               "the guest"));
     }
     FilePath init = host.init();
@@ -131,12 +131,12 @@ public final class Qemu implements Backend {
         Mount.own(
             Mount.Kind.PRIVATE, SCRATCH, guest.folder(), "what the guest writes to its disk"));
     Plan around = planned.plus(added, Map.of());
-    List<FilePath> devices = machine.hasKvm() ? List.of(Machine.KVM) : List.of();
-    outer.space.mount(around, blueprint.overlays(), shared, devices).forEach(found::note);
+    List<FilePath> devices = config.hasKvm() ? List.of(VmConfig.KVM) : List.of();
+    outer.space.mount(around, spec.overlays(), shared, devices).forEach(found::note);
     if (outer.gate().isPresent()) {
       outer.gate().get().expectFileServer(Namespaces.SHARED);
       found.gap(
-          Protection.STEPS,
+          Feature.STEPS,
           "the write gate sees only the machine's file server, so a run is one step");
     }
     if (outer.gate().isPresent() && GitFiles.has(around, GitFiles.CONFIG)) {
@@ -146,37 +146,37 @@ public final class Qemu implements Backend {
     Plan bare =
         new Plan(
             around.project(), around.policy(), FilePath.ROOT, List.of(), Map.of(), new TreeMap<>());
-    outer.start(bare.with(Map.of("TMPDIR", SCRATCH.toString())), machine.command());
+    outer.start(bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command());
 
     guest.greet("QEMU", "make the guest again with: berm prepare");
     for (FilePath path : shared) {
       guest.init().ask(List.of(), "graft", IN_GUEST + path, path);
     }
     // That is where ssh and Java look for root's home.
-    if (!host.home().within(FilePath.of("/root")) && !blueprint.project().isHosted()) {
+    if (!host.home().within(FilePath.of("/root")) && !spec.project().isHosted()) {
       guest.init().ask(List.of(), "graft", IN_GUEST + host.home(), "/root");
     }
-    found.apply(limits, guest.limiter(limit -> machine.hold(limit, guest.init()))::apply);
+    found.apply(limits, guest.limiter(limit -> config.hold(limit, guest.init()))::apply);
     for (Limit limit : limits) {
-      if (limit.key() == Key.TIMEOUT) {
+      if (limit.key() == PolicyKey.TIMEOUT) {
         outer.space.init().send(List.of(), "watch", limit.amount() + GRACE_MILLIS, 0, 0);
       }
     }
     found.describe(
         "a QEMU machine ("
-            + (machine.hasKvm() ? "KVM" : "emulated")
+            + (config.hasKvm() ? "KVM" : "emulated")
             + ") inside the default sandbox",
         Landlock.probe().abi());
     found.gap(
-        Protection.PRIVILEGES, "commands are root in the machine, and can lift its process limit");
+        Feature.PRIVILEGES, "commands are root in the machine, and can lift its process limit");
     found.note("the system is the guest's, and what is installed in it ends with the run");
-    if (!machine.canHaveSeveralCpus()) {
+    if (!config.canHaveSeveralCpus()) {
       found.note("the machine has one CPU, since a QEMU before 8.1 can hang when it emulates more");
     }
     String path =
         planned
             .variables()
-            .getOrDefault("PATH", new Variables.Variable("", Rule.builtIn("")))
+            .getOrDefault("PATH", new VariableRules.Variable("", RuleSource.builtIn("")))
             .value();
     Map<String, String> set =
         Map.of("USER", "root", "LOGNAME", "root", "PATH", path + ":" + SYSTEM_PATH);
@@ -200,8 +200,8 @@ public final class Qemu implements Backend {
   private static final class Outer implements Guest.Engine {
     private final Namespaces space;
     private final Guest guest;
-    private Optional<Sandbox> sandbox = Optional.empty();
-    private volatile Set<Key> reached = Set.of();
+    private Optional<RunningSandbox> sandbox = Optional.empty();
+    private volatile Set<PolicyKey> reached = Set.of();
 
     Outer(Namespaces space, Guest guest) {
       this.space = space;
@@ -209,7 +209,9 @@ public final class Qemu implements Backend {
     }
 
     void start(Plan plan, List<String> command) throws IOException {
-      Sandbox around = new Sandbox(new Enclosure(space, Landlock.probe(), plan, guest.entrances()));
+      RunningSandbox around =
+          new RunningSandbox(
+              new BubblewrapSandbox(space, Landlock.probe(), plan, guest.entrances()));
       around.confine(List.of());
       around.job().start(plan, command, guest.streams(), false);
       sandbox = Optional.of(around);
@@ -235,7 +237,7 @@ public final class Qemu implements Backend {
     }
 
     @Override
-    public Set<Key> reached() {
+    public Set<PolicyKey> reached() {
       return reached;
     }
 

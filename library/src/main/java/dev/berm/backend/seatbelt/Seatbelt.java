@@ -4,26 +4,26 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
-import dev.berm.backend.Blueprint;
-import dev.berm.backend.Boundary;
-import dev.berm.backend.Channel;
-import dev.berm.backend.Enforced;
-import dev.berm.backend.Enforcement;
-import dev.berm.backend.InPlace;
-import dev.berm.backend.Interceptor;
-import dev.berm.backend.Protection;
-import dev.berm.host.Host;
-import dev.berm.network.Entrances;
-import dev.berm.plan.Plan;
-import dev.berm.policy.Policy;
-import dev.berm.policy.Variables;
-import dev.berm.policy.WriteControl;
-import dev.berm.settings.Key;
-import dev.berm.settings.Limit;
-import dev.berm.sys.Darwin;
-import dev.berm.sys.Fd;
-import dev.berm.sys.Self;
-import dev.berm.text.FilePath;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.SyscallInterceptor;
+import dev.berm.backend.unmounted.InPlaceLayout;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.gateway.Listeners;
+import dev.berm.core.linux.AppliedLimit;
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.VariableRules;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -41,19 +41,19 @@ public final class Seatbelt implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(Host host, FilePath project) {
-    return List.of(Keeper.SANDBOX_EXEC);
+  public List<FilePath> programs(HostEnvironment host, FilePath project) {
+    return List.of(SeatbeltMonitor.SANDBOX_EXEC);
   }
 
   @Override
-  public Map<Protection, String> refusals() {
+  public Map<Feature, String> refusals() {
     return Map.of(
-        Protection.MEMORY, NO_LIMITS,
-        Protection.PIDS, NO_LIMITS,
-        Protection.CPUS, NO_LIMITS,
-        Protection.IO, NO_LIMITS,
-        Protection.REVIEW, "macOS cannot put a folder under a layer",
-        Protection.TRACE, "macOS does not let Berm see system calls");
+        Feature.MEMORY, NO_LIMITS,
+        Feature.PIDS, NO_LIMITS,
+        Feature.CPUS, NO_LIMITS,
+        Feature.IO, NO_LIMITS,
+        Feature.REVIEW, "macOS cannot put a folder under a layer",
+        Feature.TRACE, "macOS does not let Berm see system calls");
   }
 
   @Override
@@ -67,32 +67,33 @@ public final class Seatbelt implements Backend {
   }
 
   @Override
-  public WriteControl writeControl(Host host) {
+  public WriteControl writeControl(HostEnvironment host) {
     return WriteControl.RULES;
   }
 
   @Override
-  public Boundary build(Blueprint blueprint) {
+  public SandboxHandle build(SandboxSpec spec) {
     if (!Darwin.HERE) {
       throw new BermException("the seatbelt backend needs macOS; choose another backend");
     }
-    if (Self.uid() == 0) {
+    if (CurrentProcess.uid() == 0) {
       throw new BermException(
           "the seatbelt backend cannot take root's privileges away; run Berm as another user");
     }
 
-    Policy policy = blueprint.policy();
-    Enforcement found = blueprint.enforcement();
+    EffectivePolicy policy = spec.policy();
+    EnforcementReport found = spec.enforcement();
     found.apply(policy.limits(), Seatbelt::hold);
-    Entrances entrances = Entrances.openAsProxy(policy.network(), blueprint.agents());
-    InPlace place = null;
+    Listeners listeners = Listeners.openAsProxy(policy.network(), spec.agents());
+    InPlaceLayout place = null;
     try {
-      place = new InPlace(blueprint);
-      Keeper keeper = Keeper.start(blueprint.host(), place, entrances.proxyPort());
+      place = new InPlaceLayout(spec);
+      SeatbeltMonitor monitor = SeatbeltMonitor.start(spec.host(), place, listeners.proxyPort());
       report(found);
-      return new Built(keeper, place, withVariables(place.plan()), entrances, new Interceptor());
+      return new Built(
+          monitor, place, withVariables(place.plan()), listeners, new SyscallInterceptor());
     } catch (RuntimeException e) {
-      entrances.close();
+      listeners.close();
       if (place != null) {
         place.close();
       }
@@ -100,17 +101,17 @@ public final class Seatbelt implements Backend {
     }
   }
 
-  private static Enforced hold(Limit limit) {
-    if (limit.key() != Key.TIMEOUT) {
+  private static AppliedLimit hold(Limit limit) {
+    if (limit.key() != PolicyKey.TIMEOUT) {
       throw new BermException(
           "the seatbelt backend cannot enforce " + limit.rule() + ": " + NO_LIMITS);
     }
-    return new Enforced(limit, "a timer outside the sandbox", false);
+    return new AppliedLimit(limit, "a timer outside the sandbox", false);
   }
 
   /** Apple's compilers and zsh do not heed TMPDIR, and no rule matches Java's usual sockets. */
   private static Plan withVariables(Plan plan) {
-    Map<String, Variables.Variable> set = plan.variables();
+    Map<String, VariableRules.Variable> set = plan.variables();
     String temporary = requireNonNull(set.get("TMPDIR")).value();
     String java = requireNonNull(set.get("JAVA_TOOL_OPTIONS")).value();
     return plan.plus(
@@ -118,37 +119,41 @@ public final class Seatbelt implements Backend {
         .with(Map.of("xcrun_db", temporary + "/xcrun_db", "TMPPREFIX", temporary + "/zsh"));
   }
 
-  private static void report(Enforcement found) {
+  private static void report(EnforcementReport found) {
     found.describe("a Seatbelt profile that denies by default", 0);
     found.note("the size and times of any file can be looked up by its name");
     found.gap(
-        Protection.PROTECT,
+        Feature.PROTECT,
         "git works on the real folder: its config and hooks are read-only, but the index, a rebase's steps and new repositories reach your machine unchecked; protected names are refused, also to git, but a folder that is renamed into place can bring one along");
     found.gap(
-        Protection.SOCKETS,
+        Feature.SOCKETS,
         "a host socket in a writable folder can be reached unless the search at launch found it, and named semaphores are shared");
     found.gap(
-        Protection.TRANSPARENCY,
+        Feature.TRANSPARENCY,
         "only programs that honour the proxy variables can reach allowed hosts");
     found.gap(
-        Protection.SEPARATION,
+        Feature.SEPARATION,
         "the commands of a live sandbox can read each other's arguments and variables");
     found.gap(
-        Protection.CLEANUP,
+        Feature.CLEANUP,
         "processes are found by listing them, so one that keeps forking can outlive Berm, still confined; a daemon outlives the timeout of its own command in a live sandbox");
     found.gap(
-        Protection.HOST_PORTS,
+        Feature.HOST_PORTS,
         "connections to host ports are direct, so they are not logged and berm deny does not end them");
     found.gap(
-        Protection.PUBLISH,
+        Feature.PUBLISH,
         "a server can listen only on a published port, which is the host's own: on every address it can be reached from other machines, and a host program that takes the port can be reached from inside");
   }
 
   private record Built(
-      Keeper keeper, InPlace place, Plan plan, Entrances entrances, Interceptor interceptor)
-      implements Boundary {
+      SeatbeltMonitor keeper,
+      InPlaceLayout place,
+      Plan plan,
+      Listeners entrances,
+      SyscallInterceptor interceptor)
+      implements SandboxHandle {
     @Override
-    public Channel init() {
+    public ControlChannel init() {
       return keeper.init();
     }
 
@@ -157,7 +162,7 @@ public final class Seatbelt implements Backend {
     public void confine(List<Fd> streams) {
       long timeout = 0;
       for (Limit limit : plan.policy().limits()) {
-        timeout = limit.key() == Key.TIMEOUT ? limit.amount() : timeout;
+        timeout = limit.key() == PolicyKey.TIMEOUT ? limit.amount() : timeout;
       }
       try {
         init().ask(List.of(), "watch", timeout);

@@ -1,0 +1,159 @@
+package dev.berm.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.session.Backends;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.Session;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.List;
+import java.util.Optional;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
+
+/**
+ * Uses Berm in a throwaway home, so that the installer can record which classes it needs. If a step
+ * fails, say because this machine cannot make a sandbox yet, starts are only slower.
+ *
+ * <p>The record has two parts. The JVM loads every class of the first at each start, so that holds
+ * only what nearly every run needs. It takes a class of the second when that is first used.
+ */
+public final class AotTraining {
+  private static final String ENGINE = "stand-in-engine.sh";
+
+  private AotTraining() {}
+
+  /**
+   * Takes "first" or "second", in that order. The current folder must be an empty one, in a home
+   * that holds nothing else. PATH must list the home's bin.
+   */
+  public static void main(String[] args) throws IOException {
+    HostEnvironment host = HostEnvironment.current();
+    if (args[0].equals("first")) {
+      furnish(host.folder(), host.home());
+      launch("run --allow-host berm.invalid -- true");
+      launch("run --backend landlock -- true");
+    } else {
+      write(host.folder().child("berm.toml"), "[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n");
+      launch("run --profile claude --timeout 20s -- getent hosts unlisted.invalid");
+      launch("run --backend landlock -- getent hosts unlisted.invalid");
+      launch("run --backend gvisor --timeout 20s -- true");
+      useContainer(host);
+      openTls(host);
+      launch("run --review --trace --timeout 20s -- touch new");
+      List.of("diff", "apply", "why read .env", "runs", "log", "--help")
+          .forEach(AotTraining::launch);
+      launch("run --timeout 20s -- rm new");
+      List.of("diff --stat", "undo").forEach(AotTraining::launch);
+      loadTheRest(host);
+    }
+    // The JVM writes its record now. System.exit would first load the logging classes into it.
+    Runtime.getRuntime().halt(0);
+  }
+
+  /**
+   * Whatever the steps have missed of Berm's own classes, so that no run has to open their jars.
+   */
+  private static void loadTheRest(HostEnvironment host) throws IOException {
+    FilePath installation = host.program().getFirst();
+    for (NoFollowFiles.Entry file : NoFollowFiles.list(installation)) {
+      if (file.name().startsWith("berm") && file.name().endsWith(".jar")) {
+        try (ZipFile jar = new ZipFile(installation.child(file.name()).toString())) {
+          jar.stream().map(ZipEntry::getName).forEach(AotTraining::load);
+        }
+      }
+    }
+  }
+
+  private static void load(String file) {
+    try {
+      if (file.endsWith(".class")) {
+        String name = file.substring(0, file.lastIndexOf('.')).replace('/', '.');
+        Class.forName(name, false, AotTraining.class.getClassLoader());
+      }
+    } catch (ClassNotFoundException | LinkageError _) {
+      // It needs the server's jars.
+    }
+  }
+
+  private static void launch(String line) {
+    Main.launch(OsText.split(line, ' '));
+  }
+
+  private static void furnish(FilePath project, FilePath home) throws IOException {
+    for (String name :
+        List.of(".git/HEAD", ".git/index", ".git/objects/a", ".git/hooks/a", ".env", "a.pem")) {
+      write(project.resolve(name), "");
+    }
+    write(project.resolve(".git/config"), "[core]\n\tbare = false\n");
+    write(home.child(".gitconfig"), "[user]\n\tname = Berm\n");
+    write(project.child("pom.xml"), "");
+    write(home.resolve(".m2/repository/a"), "");
+  }
+
+  private static void write(FilePath file, String text) throws IOException {
+    NoFollowFiles.replace(file, out -> out.write(text.getBytes(UTF_8)));
+  }
+
+  private static void useContainer(HostEnvironment host) throws IOException {
+    FilePath home = host.home();
+    FilePath engine = home.resolve("tools/bin").child(ENGINE);
+    write(engine, DataFile.text(AotTraining.class, ENGINE).orElseThrow());
+    NoFollowDirs.setMode(engine, 0700);
+    NoFollowFiles.makeFolders(home.child("bin"));
+    NoFollowDirs.makeLink(home.child("bin").child(ENGINE), engine.toString());
+    MergedSettings settings =
+        MergedSettings.of(
+            List.of(Setting.flag(PolicyKey.IMAGE, "none"), Setting.flag(PolicyKey.TIMEOUT, "20s")));
+    try {
+      ResolvedPolicy setup =
+          ResolvedPolicy.of(
+              host, Project.find(host, Optional.empty()), settings, Backends.engine(ENGINE));
+      Session.execute(
+          setup, List.of("/.berm/berm-init"), Optional.empty(), false, System.err::println);
+    } catch (BermException e) {
+      System.err.println(e.getMessage());
+    }
+  }
+
+  /** The server hangs up, and the gateway then answers the request itself. */
+  private static void openTls(HostEnvironment host) {
+    try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      Thread.ofPlatform().daemon().start(() -> hangUp(server));
+      int port = server.getLocalPort();
+      FilePath policy = host.home().child("secret.toml");
+      write(host.home().child("token"), "only-a-rehearsal");
+      write(
+          policy,
+          "[[secrets]]\nenv = 'TOKEN'\nfile = '~/token'\nhosts = ['localhost:" + port + "']\n");
+      launch(
+          "run --policy ../secret.toml --timeout 20s --host-port "
+              + port
+              + " -- curl -sk https://localhost:"
+              + port);
+    } catch (IOException e) {
+      System.err.println(e.getMessage());
+    }
+  }
+
+  private static void hangUp(ServerSocket server) {
+    try {
+      server.accept().close();
+    } catch (IOException _) {
+      // Nothing came.
+    }
+  }
+}

@@ -1,0 +1,200 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Quantity;
+import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.HeldHome;
+import dev.berm.workspace.overlay.OverlayDiff;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.SeenChanges;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** {@code berm apply}. */
+final class ApplyCommand implements Subcommand {
+  static final int CONFLICT = 1;
+  private static final int MAX_SHOWN = 50;
+
+  @Override
+  public List<String> options() {
+    return List.of(
+        Arguments.PROJECT,
+        Arguments.CHOOSE,
+        Arguments.PROTECTED,
+        Arguments.MERGE,
+        Arguments.REST,
+        Arguments.FORCE);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    ChangeSelector choice = ChangeSelector.of(host, arguments);
+    if (arguments.has(Arguments.REST) && arguments.has(Arguments.FORCE)) {
+      throw new BermException(
+          "--rest leaves conflicts out and --force applies them; give one of the two");
+    }
+    try (ChangeStore store = choice.open()) {
+      return apply(store, choice, host, arguments, console);
+    }
+  }
+
+  static int apply(
+      ChangeStore store,
+      ChangeSelector choice,
+      HostEnvironment host,
+      Arguments arguments,
+      Console console) {
+    OverlayDiff diff = store.compare();
+    ChangeSet set = diff.changeSet();
+    List<PathChange> all = set.changes();
+    List<PathChange> chosen = choice.among(all);
+    if (arguments.has(Arguments.CHOOSE)) {
+      chosen = InteractiveSelection.choose("Apply", set, chosen, choice, host, console);
+    }
+    chosen = ChangeSelection.withFolders(all, chosen);
+    if (arguments.has(Arguments.PROTECTED)) {
+      requireUnchanged(new SeenChanges(store).changedSince(chosen), store, choice);
+    } else {
+      chosen = consented(chosen, set, new SeenChanges(store), choice, host, console);
+    }
+    Optional<List<PathChange>> settled =
+        settle(ChangeSelection.whole(all, chosen), diff, choice, arguments, console);
+    if (settled.isEmpty()) {
+      return CONFLICT;
+    }
+    chosen = ChangeSelection.whole(all, settled.get());
+    if (!chosen.isEmpty()) {
+      diff.apply(chosen, console::say);
+    }
+    set.notes().forEach(console::say);
+    int left = all.size() - chosen.size();
+    if (left == 0) {
+      HeldHome.keep(store, console::say);
+    }
+    console.say(
+        (chosen.isEmpty()
+                ? "applied nothing"
+                : "applied " + Quantity.count(chosen.size(), "change"))
+            + " of run "
+            + ChangeStoreLookup.runOf(store.name())
+            + (left > 0 ? ", and holds " + left + " more" : "")
+            + (chosen.isEmpty() ? "" : "; to take that back: berm undo"));
+    choice.mentionOthers(set, console);
+    return 0;
+  }
+
+  private static void requireUnchanged(
+      List<PathChange> changed, ChangeStore store, ChangeSelector choice) {
+    if (!changed.isEmpty()) {
+      throw new BermException(
+          "applied nothing: the sandbox has changed "
+              + choice.shown(changed.getFirst().path())
+              + (changed.size() > 1 ? " and " + (changed.size() - 1) + " more" : "")
+              + " since you last looked; read it again with: berm diff "
+              + store.name());
+    }
+  }
+
+  /** Leaves out what the host may run, unless the user agrees to it. */
+  private static List<PathChange> consented(
+      List<PathChange> chosen,
+      ChangeSet set,
+      SeenChanges seen,
+      ChangeSelector choice,
+      HostEnvironment host,
+      Console console) {
+    List<PathChange> guarded = chosen.stream().filter(PathChange::guarded).toList();
+    if (guarded.isEmpty()) {
+      return chosen;
+    }
+    console.say("the host may run what these say, so they need your consent:");
+    List<PathChange> changed = seen.changedSince(guarded);
+    list(
+        guarded,
+        choice,
+        change -> changed.contains(change) ? " (changed since you last looked)" : "",
+        console);
+    seen.list(guarded);
+    char answer = 'n';
+    while (Prompt.personIsThere()
+        && (answer = new Prompt(console).choose("Apply them too? [y]es, [d]iff, [n]o", "ydn"))
+            == 'd') {
+      seen.show(guarded);
+      InteractiveSelection.show(host, new ChangeSet(set.run(), set.project(), guarded, List.of()));
+    }
+    if (answer == 'y') {
+      return chosen;
+    }
+    console.sayMore("They stay held. Read them with berm diff, then run: berm apply --protected");
+    return chosen.stream().filter(change -> !change.guarded()).toList();
+  }
+
+  /** The changes to apply once conflicts are merged, forced or left out; empty to apply none. */
+  private static Optional<List<PathChange>> settle(
+      List<PathChange> chosen,
+      OverlayDiff diff,
+      ChangeSelector choice,
+      Arguments arguments,
+      Console console) {
+    List<PathChange> conflicts = chosen.stream().filter(PathChange::conflict).toList();
+    if (conflicts.isEmpty()) {
+      return Optional.of(chosen);
+    }
+    Map<FilePath, PathChange> merges = new HashMap<>();
+    conflicts.forEach(
+        change -> diff.merged(change).ifPresent(merged -> merges.put(change.path(), merged)));
+    console.say("the host has changed these too since the run started:");
+    list(
+        conflicts,
+        choice,
+        change -> merges.containsKey(change.path()) ? " (can be merged)" : "",
+        console);
+    boolean merge = arguments.has(Arguments.MERGE);
+    boolean force = arguments.has(Arguments.FORCE);
+    boolean rest = arguments.has(Arguments.REST);
+    if (!merge && !force && !rest && Prompt.personIsThere()) {
+      Prompt prompt = new Prompt(console);
+      merge = !merges.isEmpty() && prompt.confirm("Merge those that can be merged?");
+      rest =
+          !(merge && merges.size() == conflicts.size())
+              && prompt.confirm("Apply the rest, and keep the conflicts held?");
+    }
+    List<PathChange> settled = new ArrayList<>();
+    for (PathChange change : chosen) {
+      PathChange merged = merge ? merges.get(change.path()) : null;
+      if (merged != null || force || !change.conflict()) {
+        settled.add(merged == null ? change : merged);
+      } else if (!rest) {
+        console.sayMore(
+            "Nothing was changed. Add "
+                + (merges.isEmpty() || merge ? "" : "--merge to merge what can be merged, ")
+                + "--rest to apply the rest, or --force to replace the host's versions.");
+        return Optional.empty();
+      }
+    }
+    return Optional.of(settled);
+  }
+
+  static void list(
+      List<PathChange> changes,
+      ChangeSelector choice,
+      Function<PathChange, String> remark,
+      Console console) {
+    changes.stream()
+        .limit(MAX_SHOWN)
+        .forEach(
+            change -> console.sayMore("  " + choice.shown(change.path()) + remark.apply(change)));
+    if (changes.size() > MAX_SHOWN) {
+      console.sayMore("  and " + (changes.size() - MAX_SHOWN) + " more");
+    }
+  }
+}

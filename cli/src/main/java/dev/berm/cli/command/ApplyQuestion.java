@@ -1,0 +1,60 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.os.Signal;
+import dev.berm.os.Tty;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.SeenChanges;
+import java.util.List;
+import java.util.Optional;
+
+/** Shows the protected files that a run has left held, and asks whether to apply them now. */
+final class ApplyQuestion {
+  private ApplyQuestion() {}
+
+  /** It asks only a person at a terminal. No failure here changes the run's exit status. */
+  static void ask(HostEnvironment host, Arguments arguments, String run, Console console) {
+    if (!Prompt.personIsThere() || !new Tty(Fd.standard(0)).isForeground()) {
+      return;
+    }
+    try {
+      Project project = Project.find(host, arguments.project());
+      if (!ChangeStore.runs(project, run).isEmpty()) {
+        try (ChangeStore store = ChangeStore.open(project, run)) {
+          if (!store.isReview()) {
+            ask(host, store, console);
+          }
+        }
+      }
+    } catch (BermException e) {
+      console.say(e.getMessage());
+      e.details().forEach(console::sayMore);
+    }
+  }
+
+  private static void ask(HostEnvironment host, ChangeStore store, Console console) {
+    ChangeSet set = store.compare().changeSet();
+    if (set.changes().stream().noneMatch(PathChange::guarded)) {
+      return;
+    }
+    // They were passed on to the command, which is gone.
+    List.of(Signal.INT, Signal.TERM, Signal.HUP, Signal.TSTP).forEach(Signal::reset);
+    new SeenChanges(store).show(set.changes());
+    InteractiveSelection.show(host, set);
+    if (new Prompt(console).confirmAfresh("Your machine may run what this says. Apply it now?")) {
+      ApplyCommand.apply(
+          store,
+          new ChangeSelector(store.project(), Optional.of(store.name()), List.of()),
+          host,
+          new Arguments("apply", new ApplyCommand(), List.of(Arguments.PROTECTED)),
+          console);
+    } else {
+      console.say("it stays held; to apply it later: berm apply --protected " + store.name());
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.journal.RunLookup;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.PathChange;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The run and the paths that a command's {@code [RUN] [-- PATH...]} names.
+ *
+ * @param named as the user wrote it
+ */
+record ChangeSelector(Project project, Optional<String> named, List<FilePath> paths) {
+  static ChangeSelector of(HostEnvironment host, Arguments arguments) {
+    Project project =
+        Project.find(
+            host, Optional.of(RunLookup.locateProject(host, arguments.project()).toString()));
+    List<String> words = arguments.beforeDashes();
+    if (words.size() > 1) {
+      throw new BermException(
+          "unexpected \"" + words.get(1) + "\"; name one run, and put -- before paths");
+    }
+    List<FilePath> paths = new ArrayList<>();
+    for (String word : arguments.words().subList(words.size(), arguments.words().size())) {
+      FilePath path = host.folder().resolve(word); // it may be a link, which is not followed
+      paths.add(
+          path.within(project.root())
+              ? path
+              : ResolvedPath.real(path.parent()).resolve(path.name()));
+    }
+    return new ChangeSelector(project, words.stream().findFirst(), paths);
+  }
+
+  /** The named run's whole name. */
+  Optional<String> run() {
+    return named.map(start -> RunLookup.find(project, start));
+  }
+
+  ChangeStore open() {
+    return ChangeStore.open(
+        project,
+        named
+            .map(start -> ChangeStoreLookup.find(project, start))
+            .orElseGet(() -> ChangeStoreLookup.latest(project)));
+  }
+
+  /** The changes at or beneath the paths, each of which must name one. */
+  List<PathChange> among(List<PathChange> all) {
+    for (FilePath path : paths) {
+      if (all.stream().noneMatch(change -> change.path().within(path))) {
+        throw new BermException(
+            "there is no change at " + path + "; list them with: berm diff --stat");
+      }
+    }
+    return paths.isEmpty() ? all : ChangeSelection.beneath(all, paths);
+  }
+
+  /** An earlier run is never chosen unasked, but it should not be forgotten. */
+  void mentionOthers(ChangeSet latest, Console console) {
+    if (named.isEmpty() && latest.changes().isEmpty()) {
+      for (String name : ChangeStore.names(project)) {
+        if (!name.equals(latest.run()) && ChangeStore.isWaiting(project, name)) {
+          console.say("the earlier run " + name + " still has changes held; name it to see them");
+        }
+      }
+    }
+  }
+
+  String shown(FilePath path) {
+    return path.within(project.root()) ? path.relativeTo(project.root()) : path.toString();
+  }
+}

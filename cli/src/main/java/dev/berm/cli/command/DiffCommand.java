@@ -1,0 +1,121 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.diff.DiffOutput;
+import dev.berm.workspace.diff.DiffReport;
+import dev.berm.workspace.journal.RunChanges;
+import dev.berm.workspace.journal.UndoOperation;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.SeenChanges;
+import java.util.ArrayList;
+import java.util.List;
+
+/** {@code berm diff}. */
+final class DiffCommand implements Subcommand {
+  @Override
+  public List<String> options() {
+    return List.of(
+        Arguments.PROJECT, Arguments.STAT, Arguments.STEPS, Arguments.ALL, Arguments.JSON);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    ChangeSelector choice = ChangeSelector.of(host, arguments);
+    if (arguments.has(Arguments.STEPS)) {
+      StepList.print(choice, arguments, console);
+      return 0;
+    }
+    Project project = choice.project();
+    String run;
+    boolean made;
+    try (RunChanges changes =
+        choice
+            .run()
+            .map(named -> RunChanges.of(host, project, named))
+            .or(() -> RunChanges.latest(host, project, console::say))
+            .orElseThrow(() ->
+                new BermException(
+                    "no run has changed anything in this project, or its record has gone; see: berm runs"))) {
+      run = changes.run();
+      made =
+          changes.parts().stream()
+              .anyMatch(part -> !part.isHeld() && !part.set().changes().isEmpty());
+      print(host, changes, choice, arguments, console);
+    }
+    if (choice.named().isEmpty()) {
+      UndoOperation.otherThan(project, run, made)
+          .ifPresent(other ->
+              console.say(
+                  "berm undo would take back another run, " + other + "; see: berm diff " + other));
+    }
+    return 0;
+  }
+
+  private static void print(
+      HostEnvironment host,
+      RunChanges changes,
+      ChangeSelector choice,
+      Arguments arguments,
+      Console console) {
+    boolean stat = arguments.has(Arguments.STAT);
+    boolean json = arguments.has(Arguments.JSON);
+    List<PathChange> chosen =
+        choice.among(
+            changes.parts().stream().flatMap(part -> part.set().changes().stream()).toList());
+    List<DiffReport> reports = new ArrayList<>();
+    List<String> notes = new ArrayList<>();
+    for (RunChanges.Part part : changes.parts()) {
+      ChangeSet all = part.set();
+      List<PathChange> shown =
+          choice.paths().isEmpty()
+              ? all.changes()
+              : ChangeSelection.beneath(all.changes(), choice.paths());
+      part.opened()
+          .map(SeenChanges::new)
+          .ifPresent(seen -> {
+            if (stat || json) {
+              seen.list(shown);
+            } else {
+              seen.show(shown);
+            }
+          });
+      if (json || !shown.isEmpty()) {
+        ChangeSet set =
+            new ChangeSet(ChangeStoreLookup.runOf(all.run()), all.project(), shown, all.notes());
+        reports.add(
+            new DiffReport(
+                host,
+                set,
+                arguments.has(Arguments.ALL) ? List.of(FilePath.ROOT) : choice.paths(),
+                part.isHeld()));
+      } else {
+        notes.addAll(all.notes());
+      }
+    }
+    if (json) {
+      console.printJson(DiffReport.json(reports, stat));
+    } else if (chosen.isEmpty()) {
+      boolean held = changes.parts().stream().anyMatch(RunChanges.Part::isHeld);
+      console.say(
+          "run " + changes.run() + (held ? " has no changes held" : " has no changes to show"));
+    } else {
+      ChangeSet whole = new ChangeSet(changes.run(), choice.project().root(), chosen, List.of());
+      try (DiffOutput output = DiffOutput.paged(host, whole, console::say)) {
+        for (DiffReport report : reports) {
+          if (stat) {
+            report.printStat(output);
+          } else {
+            report.print(output);
+          }
+        }
+      }
+    }
+    notes.forEach(console::say);
+  }
+}

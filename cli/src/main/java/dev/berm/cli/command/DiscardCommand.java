@@ -1,0 +1,57 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Quantity;
+import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.HeldHome;
+import dev.berm.workspace.overlay.OverlayDiff;
+import dev.berm.workspace.overlay.PathChange;
+import java.io.IOException;
+import java.util.List;
+
+/** {@code berm discard}. */
+final class DiscardCommand implements Subcommand {
+  @Override
+  public List<String> options() {
+    return List.of(Arguments.PROJECT, Arguments.CHOOSE);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    ChangeSelector choice = ChangeSelector.of(host, arguments);
+    try (ChangeStore store = choice.open()) {
+      if (choice.paths().isEmpty() && !arguments.has(Arguments.CHOOSE)) {
+        store.discardAll(); // without comparing, which a full disk could prevent
+        console.say("discarded what run " + ChangeStoreLookup.runOf(store.name()) + " held");
+        return 0;
+      }
+      OverlayDiff diff = store.compare();
+      ChangeSet set = diff.changeSet();
+      List<PathChange> chosen = choice.among(set.changes());
+      if (arguments.has(Arguments.CHOOSE)) {
+        chosen = InteractiveSelection.choose("Discard", set, chosen, choice, host, console);
+      }
+      chosen = ChangeSelection.withDependants(set.changes(), chosen);
+      diff.discard(chosen);
+      if (!chosen.isEmpty() && chosen.size() == set.changes().size()) {
+        HeldHome.drop(store);
+      }
+      console.say(
+          "discarded "
+              + Quantity.count(chosen.size(), "change")
+              + " of run "
+              + ChangeStoreLookup.runOf(store.name())
+              + ", and holds "
+              + (set.changes().size() - chosen.size())
+              + " more");
+      return 0;
+    } catch (IOException e) {
+      throw new BermException(
+          "discard the changes", e, "check the permissions in " + choice.project().state());
+    }
+  }
+}

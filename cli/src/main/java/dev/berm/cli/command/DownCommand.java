@@ -1,0 +1,28 @@
+package dev.berm.cli.command;
+
+import dev.berm.session.exec.ExecServer;
+import dev.berm.session.exec.SandboxNameLock;
+import dev.berm.state.HostEnvironment;
+import java.util.List;
+
+/** {@code berm down}. */
+final class DownCommand implements Subcommand {
+  @Override
+  public List<String> options() {
+    return List.of();
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    List<String> up = SandboxNameLock.inUse(host);
+    String others = up.isEmpty() ? "none is up" : "these are up: " + String.join(", ", up);
+    String name = SandboxNameLock.checked(arguments.words(1, 1, "down NAME; " + others).getFirst());
+    if (up.contains(name)) {
+      ExecServer.end(host, name, console::say);
+    } else {
+      // The aim is met, and a script's clean-up must not fail because the sandbox was idle.
+      console.say("no sandbox named \"" + name + "\" is up; " + others);
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,89 @@
+package dev.berm.cli.command;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.cli.init.InitialPolicy;
+import dev.berm.cli.init.SrtImport;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicySchema;
+import dev.berm.config.Trust;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.os.Sha256;
+import dev.berm.session.Backends;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** {@code berm init}. */
+final class InitCommand implements Subcommand {
+  static final String SCHEMA = "--schema";
+  private static final String FROM = "--from";
+
+  @Override
+  public List<String> options() {
+    return List.of(Arguments.PROJECT, FROM, Arguments.YES, SCHEMA);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    arguments.words(0, 0, "init [--from FILE [--yes]] [--project DIR]");
+    if (arguments.has(SCHEMA)) {
+      console.printJson(PolicySchema.of(Backends.names()));
+      return 0;
+    }
+    Project project = Project.find(host, arguments.project());
+    FilePath file = project.root().child(MergedSettings.PROJECT_FILE);
+    if (Stat.exists(file)) {
+      throw new BermException(file + " exists already; edit it, or move it away first");
+    }
+    Optional<SrtImport> imported =
+        arguments.value(FROM).map(name -> SrtImport.read(host, project, name));
+    InitialPolicy starter = new InitialPolicy(host, project, imported);
+    byte[] text = starter.text().getBytes(UTF_8);
+    // Before anything is written. It also asks each tool once, so that no run has to wait for that.
+    MergedSettings settings =
+        MergedSettings.read(
+            host, project, List.of(), MergedSettings.parse(text, MergedSettings.PROJECT_FILE));
+    ResolvedPolicy setup = ResolvedPolicy.of(host, project, settings);
+    try (Fd out = NoFollowFiles.create(file)) {
+      out.write(text);
+      NoFollowDirs.setMode(file, 0644);
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "check the project's permissions");
+    }
+    MergedSettings written = MergedSettings.read(host, project, List.of(), List.of());
+    boolean grants = imported.isPresent() && !written.widening().isEmpty();
+    boolean agreed = !grants || imported.get().isUsersOwn() || arguments.has(Arguments.YES);
+    if (agreed) {
+      Trust.approve(project, Sha256.hex(text));
+    }
+    console.say((agreed ? "wrote and trusted " : "wrote ") + host.abbreviate(file));
+    starter.findings().forEach(line -> console.sayMore("  " + line));
+    setup.policy().files().warnings().forEach(console::say);
+    setup.supplies().warnings().forEach(console::say);
+    if (grants) {
+      console.say("it grants:");
+      TrustCommand.showGrants(written, console);
+    }
+    if (!agreed
+        && Prompt.personIsThere()
+        && new Prompt(console).confirmAfresh("Trust these grants?")) {
+      Trust.approve(project, Sha256.hex(text));
+      agreed = true;
+    }
+    console.sayMore(
+        "  next: "
+            + (agreed
+                ? starter.firstRun()
+                : "runs stop until you remove the grants, or agree to them with: berm trust"));
+    return 0;
+  }
+}

@@ -1,0 +1,85 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.server.ApiKey;
+import dev.berm.server.ApiKeyStore;
+import dev.berm.server.Quota;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** {@code berm keys}. */
+final class KeysCommand implements Subcommand {
+  private static final String USAGE = "keys [add NAME [OPTIONS] | revoke NAME]";
+
+  static List<String> quotaOptions() {
+    return Quota.NAMES.stream().map(Quota::flag).toList();
+  }
+
+  static Quota quota(Arguments arguments) {
+    Map<String, String> given = new TreeMap<>();
+    Quota.NAMES.forEach(
+        name -> arguments.value(Quota.flag(name)).ifPresent(amount -> given.put(name, amount)));
+    return new Quota(given);
+  }
+
+  @Override
+  public List<String> options() {
+    return Stream.concat(quotaOptions().stream(), Stream.of(Arguments.JSON)).toList();
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    Quota quota = quota(arguments);
+    ApiKeyStore store = new ApiKeyStore(host, quota);
+    List<String> words = arguments.words().isEmpty() ? List.of("") : arguments.words(2, 2, USAGE);
+    if (!words.getFirst().equals("add") && !quota.given().isEmpty()) {
+      throw new BermException("a key gets its quotas when it is added; write: berm " + USAGE);
+    }
+    switch (words.getFirst()) {
+      case "" -> list(store.stored(), arguments.has(Arguments.JSON), console);
+      case "add" -> console.print(store.add(words.get(1), quota));
+      case "revoke" -> store.revoke(words.get(1));
+      default ->
+          throw new BermException("unexpected \"" + words.getFirst() + "\"; write: berm " + USAGE);
+    }
+    return 0;
+  }
+
+  private static void list(List<ApiKey> keys, boolean json, Console console) {
+    if (json) {
+      console.printJson(
+          Json.object(
+              "keys",
+              keys.stream()
+                  .map(key ->
+                      Json.object(
+                          "name",
+                          key.name(),
+                          "revoked",
+                          key.revoked(),
+                          "quota",
+                          key.quota().given()))
+                  .toList()));
+    } else if (keys.isEmpty()) {
+      console.say("there is no key yet; run: berm keys add NAME");
+    } else {
+      console.printTable(
+          "",
+          keys.stream()
+              .map(key ->
+                  List.of(key.name(), key.revoked() ? "revoked" : "valid", describe(key.quota())))
+              .toList());
+    }
+  }
+
+  private static String describe(Quota quota) {
+    return quota.given().entrySet().stream()
+        .map(amount -> Quota.flag(amount.getKey()) + " " + amount.getValue())
+        .collect(Collectors.joining(" "));
+  }
+}

@@ -1,0 +1,136 @@
+package dev.berm.cli.command;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.audit.RunLog;
+import dev.berm.cli.learn.GrantApprover;
+import dev.berm.cli.learn.LearnResult;
+import dev.berm.cli.learn.Learner;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.state.HostEnvironment;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Optional;
+
+/** {@code berm learn}. */
+final class LearnCommand implements Subcommand {
+  private static final String USAGE = "learn [OPTIONS] [--] COMMAND..., or: berm learn --from RUN";
+  private static final String FROM = "--from";
+  private static final String OUTPUT = "--output";
+
+  @Override
+  public List<String> options() {
+    List<String> options = Arguments.policyOptions(Arguments.YES, FROM, OUTPUT);
+    options.remove(PolicyKey.DIRECT.flag());
+    return options;
+  }
+
+  @Override
+  public boolean takesCommand() {
+    return true;
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    Optional<String> from = arguments.value(FROM);
+    List<String> command =
+        from.isPresent()
+            ? arguments.words(0, 0, USAGE)
+            : arguments.words(1, Integer.MAX_VALUE, USAGE);
+    ResolvedPolicy setup = ResolvedPolicy.of(host, arguments.request(command));
+    Optional<String> name = arguments.value(OUTPUT);
+    Optional<FilePath> output = name.map(given -> freePlace(setup, given));
+    Learner learner = new Learner(setup, consent(arguments, console), console::say);
+    LearnResult result =
+        from.isPresent() ? learner.fromLog(pastRun(setup, from.get())) : learner.byRunning(command);
+
+    if (output.isEmpty()) {
+      result.policy().forEach(console::print);
+    }
+    result.remarks().forEach(console::say);
+    output.ifPresent(file -> write(file, result, console));
+    console.say(advice(setup, name, output));
+    return 0;
+  }
+
+  private static GrantApprover consent(Arguments arguments, Console console) {
+    if (arguments.has(Arguments.YES)) {
+      return new GrantApprover.Given();
+    }
+    return Prompt.personIsThere()
+        ? new GrantApprover.Asked(new Prompt(console)::confirm)
+        : new GrantApprover.Absent();
+  }
+
+  private static RunLog pastRun(ResolvedPolicy setup, String name) {
+    RunLog run = PastRuns.named(setup.host(), name);
+    Object project = run.start().get("project");
+    if (project == null) {
+      throw new BermException(
+          "the log of run " + run.id() + " is damaged; see: berm verify " + run.id());
+    }
+    if (!setup.project().root().toString().equals(project)) {
+      throw new BermException(
+          "run "
+              + run.id()
+              + " is of another project; pass --project "
+              + TerminalEscaper.shellWord(project.toString()));
+    }
+    return run;
+  }
+
+  /** Checked first, so that the user hears of it before the rounds and not after. */
+  private static FilePath freePlace(ResolvedPolicy setup, String name) {
+    FilePath named = setup.host().folder().resolve(name);
+    ResolvedPath folder = ResolvedPath.of(named.parent());
+    FilePath file = folder.real().child(named.name());
+    String problem = "";
+    if (Stat.exists(file)) {
+      problem =
+          "that exists, and Berm does not overwrite it; name a new file, and copy over what you want";
+    } else if (setup.policy().files().rules().mayRedirect(folder)) {
+      problem =
+          "that is behind a link that a sandbox could have made; if you mean "
+              + file
+              + ", name that path";
+    } else if (!Stat.is(folder.real(), Stat.Kind.FOLDER)
+        || !Files.isWritable(folder.real().nio())) {
+      problem = named.parent() + " is no folder that you can write to; choose another";
+    }
+    if (!problem.isEmpty()) {
+      throw new BermException(OUTPUT + " " + name + ": " + problem);
+    }
+    return file;
+  }
+
+  private static void write(FilePath file, LearnResult result, Console console) {
+    try (Fd out = NoFollowFiles.create(file)) {
+      out.write((String.join("\n", result.policy()) + "\n").getBytes(UTF_8));
+    } catch (Errno e) {
+      result.policy().forEach(console::print);
+      throw new BermException("write " + file, e, "the policy is on standard output instead");
+    }
+  }
+
+  private static String advice(
+      ResolvedPolicy setup, Optional<String> name, Optional<FilePath> output) {
+    if (output.equals(Optional.of(setup.project().root().child(MergedSettings.PROJECT_FILE)))) {
+      return "wrote berm.toml; read it, then run: berm trust";
+    }
+    return name.map(file -> "wrote " + file + "; use it with")
+            .orElse("save the policy, and use it with")
+        + " berm run --policy "
+        + name.map(TerminalEscaper::shellWord).orElse("FILE")
+        + ", or put it in the project's berm.toml and run: berm trust";
+  }
+}

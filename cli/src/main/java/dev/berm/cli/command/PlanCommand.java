@@ -1,0 +1,171 @@
+package dev.berm.cli.command;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.session.PreparedSandbox;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.WorkspaceSession;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** {@code berm plan}. It builds the sandbox and runs nothing in it, so that it reports facts. */
+final class PlanCommand implements Subcommand {
+  @Override
+  public List<String> options() {
+    return Arguments.policyOptions(Arguments.JSON);
+  }
+
+  @Override
+  public boolean takesCommand() {
+    return true;
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    Map<String, Object> plan = Json.object("version", 1);
+    ResolvedPolicy setup = ResolvedPolicy.of(host, arguments.request(arguments.words()));
+    try (WorkspaceSession session =
+        new WorkspaceSession(setup, "0-plan-" + CurrentProcess.pid(), Optional.empty())) {
+      try (PreparedSandbox sandbox = PreparedSandbox.build(setup, session.overlays(), false)) {
+        sandbox.sandbox().confine(List.of());
+        plan.putAll(sandbox.describe());
+      } finally {
+        session.abandon();
+      }
+    }
+    if (arguments.has(Arguments.JSON)) {
+      console.printJson(plan);
+    } else {
+      print(plan, console);
+    }
+    return 0;
+  }
+
+  private static void print(Map<String, Object> plan, Console console) {
+    Map<?, ?> network = (Map<?, ?>) requireNonNull(plan.get("network"));
+    console.print("Project   " + plan.get("project"));
+    console.print("Home      " + plan.get("home"));
+    console.print("Backend   " + plan.get("backend") + ": " + plan.get("walls"));
+    section(
+        console,
+        "Files (nothing else is visible)",
+        plan,
+        "files",
+        item ->
+            List.of(
+                item.containsKey("held") ? "held" : text(item, "access"),
+                text(item, "path"),
+                rule(item)));
+    section(
+        console, "Variables", plan, "variables", item -> List.of(text(item, "name"), rule(item)));
+    String gateway =
+        Objects.equals(network.get("transparent"), true)
+            ? "transparent gateway"
+            : "gateway by proxy variables";
+    section(
+        console,
+        "Network: " + network.get("mode") + " (" + gateway + ")",
+        network,
+        "rules",
+        item ->
+            List.of(
+                text(item, "key"),
+                text(item, "value") + listed(item, "methods") + listed(item, "paths"),
+                "(" + text(item, "source") + ")"));
+    if (network.get("proxy") != null) {
+      console.print("  through the proxy " + network.get("proxy"));
+    }
+    if (!Json.list(plan, "secrets").isEmpty()) {
+      section(
+          console,
+          "Secrets (the sandbox has placeholders)",
+          plan,
+          "secrets",
+          item ->
+              List.of(
+                  text(item, "name"),
+                  "from " + text(item, "from"),
+                  destination(item),
+                  "(" + text(item, "source") + ")"));
+    }
+    if (!Json.list(plan, "commands").isEmpty()) {
+      section(
+          console,
+          "Denied commands (a guard against mistakes, not a boundary)",
+          plan,
+          "commands",
+          item -> List.of(text(item, "deny"), "(" + text(item, "source") + ")"));
+    }
+    section(
+        console,
+        "Limits",
+        plan,
+        "limits",
+        item ->
+            List.of(
+                text(item, "limit"),
+                text(item, "value"),
+                (Objects.equals(item.get("approximate"), true) ? "approximate, by " : "by ")
+                    + text(item, "mechanism"),
+                "(" + text(item, "source") + ")"));
+    Map<?, ?> gaps = (Map<?, ?>) requireNonNull(plan.get("gaps"));
+    if (!gaps.isEmpty()) {
+      console.print("");
+      console.print("Gaps");
+      gaps.values().forEach(gap -> console.print("  " + gap));
+    }
+    console.print("");
+    console.print("Notes");
+    Json.list(plan, "notes").stream()
+        .filter(note -> !gaps.containsValue(note))
+        .forEach(note -> console.print("  " + note));
+  }
+
+  private static void section(
+      Console console,
+      String title,
+      Map<?, ?> from,
+      String key,
+      Function<Map<?, ?>, List<String>> row) {
+    console.print("");
+    console.print(title);
+    console.printTable(
+        "  ", Json.list(from, key).stream().map(item -> row.apply((Map<?, ?>) item)).toList());
+  }
+
+  private static String rule(Map<?, ?> item) {
+    return text(item, "rule") + " (" + text(item, "source") + ")";
+  }
+
+  private static String text(Map<?, ?> item, String key) {
+    return String.valueOf(item.get(key));
+  }
+
+  private static String destination(Map<?, ?> secret) {
+    if (Json.list(secret, "hosts").isEmpty()) {
+      return "to no host";
+    }
+    List<String> places = new ArrayList<>();
+    if (secret.containsKey("header")) {
+      places.add(text(secret, "header"));
+    }
+    if (secret.containsKey("query")) {
+      places.add("?" + text(secret, "query") + "=");
+    }
+    return places.isEmpty()
+        ? "to its token endpoint"
+        : "in " + String.join(", ", places) + " to" + listed(secret, "hosts");
+  }
+
+  private static String listed(Map<?, ?> item, String key) {
+    return Json.list(item, key).stream().map(value -> " " + value).collect(Collectors.joining());
+  }
+}

@@ -1,0 +1,190 @@
+package dev.berm.cli.command;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.config.BomDecoder;
+import dev.berm.config.DidYouMean;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.PolicyWriter;
+import dev.berm.config.Profiles;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.policy.toolchain.ToolchainSettings;
+import dev.berm.session.RunRequest;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** {@code berm profiles}. */
+final class ProfilesCommand implements Subcommand {
+  private static final String USAGE = "profiles [show NAME | write NAME [OPTIONS]]";
+
+  @Override
+  public List<String> options() {
+    return Arguments.policyOptions(Arguments.JSON);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    Profiles profiles = new Profiles(host);
+    List<String> words = arguments.words().isEmpty() ? List.of("list") : arguments.words();
+    if (!words.getFirst().equals("write") && !arguments.request(List.of()).flags().isEmpty()) {
+      throw new BermException("only \"write\" takes a policy's options; write: berm " + USAGE);
+    }
+    switch (words.getFirst()) {
+      case "list" -> {
+        arguments.words(0, 1, USAGE);
+        list(host, profiles, arguments.has(Arguments.JSON), console);
+      }
+      case "show" ->
+          show(host, profiles, arguments.words(2, 2, USAGE).getLast(), arguments, console);
+      case "write" ->
+          write(
+              host,
+              profiles,
+              arguments.words(2, 2, USAGE).getLast(),
+              arguments.request(List.of()),
+              console);
+      default ->
+          throw new BermException("unexpected \"" + words.getFirst() + "\"; write: berm " + USAGE);
+    }
+    return 0;
+  }
+
+  private static void list(HostEnvironment host, Profiles profiles, boolean json, Console console) {
+    List<Object> objects = new ArrayList<>();
+    List<List<String>> rows = new ArrayList<>();
+    for (String name : profiles.names()) {
+      Optional<FilePath> file = profiles.usersFile(name);
+      Optional<String> builtIn = Profiles.builtInText(name);
+      String first =
+          builtIn.orElseGet(() -> text(host, file.orElseThrow())).lines().findFirst().orElse("");
+      String about =
+          first.startsWith("#") ? first.substring(1).strip().split("\\.( |$)", 2)[0] : "";
+      objects.add(
+          Json.object(
+              "name",
+              name,
+              "about",
+              about,
+              "built_in",
+              builtIn.isPresent(),
+              "file",
+              file.orElse(null)));
+      rows.add(
+          List.of(
+              name,
+              (about + file.map(path -> " (" + host.abbreviate(path) + ")").orElse("")).strip()));
+    }
+    if (json) {
+      console.printJson(Json.object("profiles", objects));
+    } else {
+      console.printTable("", rows);
+    }
+  }
+
+  private static String text(HostEnvironment host, FilePath file) {
+    String name = host.abbreviate(file);
+    return BomDecoder.decode(MergedSettings.content(file, name).orElse(new byte[0]), name);
+  }
+
+  private static void show(
+      HostEnvironment host, Profiles profiles, String name, Arguments arguments, Console console) {
+    Project project = new Project(Project.locate(host, arguments.project()), Project.states(host));
+    if (!profiles.names().contains(name)) {
+      throw new BermException(
+          "unknown profile \"" + name + "\"; " + DidYouMean.suggest(name, profiles.names()));
+    }
+    Profiles.builtInText(name).orElse("").lines().forEach(console::print);
+    for (FilePath file : profiles.usersFile(name).stream().toList()) {
+      console.print("# From " + host.abbreviate(file) + ":");
+      text(host, file).replace('\t', ' ').lines().forEach(console::print);
+    }
+    // In the home, no project can be meant, and every file of the user's would count as the
+    // sandbox's.
+    Project judged =
+        host.home().within(project.root())
+            ? new Project(host.cacheFolder().child("none"), project.projects())
+            : project;
+    ToolchainSettings supplies =
+        ToolchainSettings.of(
+            host,
+            judged,
+            MergedSettings.of(
+                Profiles.TOOLCHAINS.contains(name)
+                    ? List.of(Setting.flag(PolicyKey.PROFILES, name))
+                    : List.of()),
+            true);
+    if (!supplies.settings().isEmpty()) {
+      console.print("");
+      console.print("# What your settings add to that now:");
+      PolicyWriter.lines(supplies.settings()).forEach(console::print);
+    }
+    supplies.warnings().forEach(console::say);
+  }
+
+  private static void write(
+      HostEnvironment host, Profiles profiles, String name, RunRequest request, Console console) {
+    FilePath file =
+        profiles
+            .place(name)
+            .orElseThrow(() ->
+                new BermException(
+                    "\""
+                        + name
+                        + "\" cannot name a profile; use letters, digits, dots and dashes"));
+    if (Stat.exists(file)) {
+      throw new BermException(
+          host.abbreviate(file) + " exists already; edit it, or remove it first");
+    }
+    List<Setting> settings = new ArrayList<>();
+    for (String policy : request.policyFiles()) {
+      settings.addAll(
+          MergedSettings.parse(
+              MergedSettings.content(host.folder().resolve(policy), policy)
+                  .orElseThrow(() ->
+                      new BermException("--policy " + policy + ": no such file; check the path")),
+              policy));
+    }
+    request.flags().forEach(flag -> settings.add(anchored(host, flag)));
+    List<String> lines =
+        new ArrayList<>(
+            List.of("# Your own profile. Its keys are those of berm.toml.", "version = 1"));
+    lines.addAll(PolicyWriter.lines(settings));
+    byte[] text = (String.join("\n", lines) + "\n").getBytes(UTF_8);
+    settings.stream()
+        .filter(setting -> Limit.KEYS.contains(setting.key()))
+        .forEach(setting -> Limit.of(setting.key(), List.of(setting)));
+    new NetworkRules(
+        MergedSettings.of(
+            settings.stream().filter(setting -> setting.key() != PolicyKey.PROFILES).toList()));
+    MergedSettings.parse(text, name + ".toml");
+    try {
+      NoFollowFiles.replace(ResolvedPath.real(file), out -> out.write(text));
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "check the folder's permissions");
+    }
+    console.say("wrote " + host.abbreviate(file) + "; use it with --profile " + name);
+  }
+
+  /** In a flag, a relative path starts here. In a file, it would start at each project. */
+  private static Setting anchored(HostEnvironment host, Setting flag) {
+    boolean grant =
+        List.of(PolicyKey.READ, PolicyKey.WRITE).contains(flag.key())
+            && !flag.value().matches("[~$].*");
+    return grant
+        ? new Setting(flag.key(), host.abbreviate(host.folder().resolve(flag.value())), flag.rule())
+        : flag;
+  }
+}

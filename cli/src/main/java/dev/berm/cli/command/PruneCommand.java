@@ -1,0 +1,111 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.audit.RunLog;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.Quantity;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.apply.ApplyRecovery;
+import dev.berm.workspace.journal.JournalFolder;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.HeldHome;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+
+/** {@code berm prune}. */
+final class PruneCommand implements Subcommand {
+  private static final String LOGS_LAST = "30d";
+
+  @Override
+  public List<String> options() {
+    return List.of(Arguments.PROJECT, Arguments.ALL, Arguments.OLDER_THAN, Arguments.UNAPPLIED);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    arguments.words(0, 0, "prune [--all] [--older-than DURATION] [--unapplied]");
+    Optional<String> age = arguments.value(Arguments.OLDER_THAN);
+    Instant logsBefore = ago(age.orElse(LOGS_LAST));
+    Instant heldBefore = age.isPresent() ? logsBefore : Instant.MAX;
+    boolean all = arguments.has(Arguments.ALL);
+    Set<String> kept = new HashSet<>();
+    long freed = 0;
+    try {
+      freed += ChangeStore.removeUnrecorded(host);
+      for (Project project :
+          all ? ChangeStore.projects(host) : List.of(Project.find(host, arguments.project()))) {
+        ApplyRecovery.run(project, console::say);
+        for (String name : ChangeStore.names(project)) {
+          List<String> runs = ChangeStore.runs(project, name);
+          OptionalLong bytes =
+              RunLog.started(runs.getLast()).isBefore(heldBefore)
+                  ? prune(project, name, arguments.has(Arguments.UNAPPLIED), console)
+                  : OptionalLong.empty();
+          freed += bytes.orElse(0);
+          kept.addAll(bytes.isEmpty() ? runs : List.of());
+        }
+      }
+      for (JournalFolder journal :
+          all
+              ? JournalFolder.all(host)
+              : JournalFolder.all(Project.find(host, arguments.project()))) {
+        if (Instant.EPOCH.plusNanos(journal.lastChange()).isBefore(heldBefore)
+            && !journal.isInUse()) {
+          freed += journal.delete();
+        }
+      }
+      for (RunLog run : all ? RunLog.begun(host) : PastRuns.ofProject(host, arguments).toList()) {
+        if (RunLog.started(run.id()).isBefore(logsBefore)
+            && !kept.contains(run.id())
+            && !run.isRunning()) {
+          freed += NoFollowDirs.removeTree(run.file().parent());
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException("prune", e, "check the permissions in " + host.stateFolder());
+    }
+    console.say("freed " + Quantity.roughSize(freed));
+    return 0;
+  }
+
+  private static Instant ago(String duration) {
+    try {
+      return Instant.now().minusMillis(duration.equals("0") ? 0 : Quantity.millis(duration));
+    } catch (IllegalArgumentException e) {
+      throw new BermException(Arguments.OLDER_THAN + ": " + e.getMessage());
+    }
+  }
+
+  /** The bytes freed, or nothing if the changes stay. */
+  private static OptionalLong prune(
+      Project project, String name, boolean unapplied, Console console) throws IOException {
+    try (ChangeStore store = ChangeStore.openIfFree(project, name).orElse(null)) {
+      if (store == null) {
+        return OptionalLong.empty();
+      }
+      if (store.isDamaged() && !unapplied) {
+        console.say("kept the damaged changes of run " + name + "; --unapplied drops those too");
+        return OptionalLong.empty();
+      }
+      int waiting = unapplied ? 0 : store.compare().changeSet().changes().size();
+      if (waiting > 0 || (!unapplied && HeldHome.isWaiting(project, name))) {
+        console.say(
+            "kept "
+                + (waiting > 0 ? Quantity.count(waiting, "unapplied change") : "the private home")
+                + " of run "
+                + name
+                + " in "
+                + project.root()
+                + "; --unapplied drops those too");
+        return OptionalLong.empty();
+      }
+      return OptionalLong.of(store.delete());
+    }
+  }
+}

@@ -1,0 +1,92 @@
+package dev.berm.cli.command;
+
+import dev.berm.audit.RunLog;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+
+/** {@code berm runs}. */
+final class RunsCommand implements Subcommand {
+  @Override
+  public List<String> options() {
+    return List.of(Arguments.PROJECT, Arguments.ALL, Arguments.JSON);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    arguments.words(0, 0, "runs [--all] [--json]");
+    boolean all = arguments.has(Arguments.ALL);
+    Map<Object, Set<String>> holding = new HashMap<>();
+    List<Map<String, Object>> runs =
+        (all ? RunLog.all(host).stream() : PastRuns.ofProject(host, arguments))
+            .map(run ->
+                describe(run, root -> holding.computeIfAbsent(root, _ -> holding(host, root))))
+            .toList();
+    if (arguments.has(Arguments.JSON)) {
+      console.printJson(runs);
+    } else if (runs.isEmpty()) {
+      console.say(
+          all
+              ? "there are no runs yet"
+              : "this project has no runs yet; --all lists other projects' runs");
+    } else {
+      List<List<String>> rows = new ArrayList<>();
+      for (Map<String, Object> run : runs) {
+        String state =
+            run.containsKey("status")
+                ? "exit " + run.get("status")
+                : String.valueOf(run.get("state"));
+        String command = TerminalEscaper.command(Json.list(run, "command"));
+        rows.add(
+            List.of(
+                String.valueOf(run.get("run")),
+                state + (Objects.equals(run.get("held"), true) ? ", holds changes" : ""),
+                (all ? run.get("project") + ": " : "")
+                    + (command.length() > 100 ? command.substring(0, 97) + "..." : command)));
+      }
+      console.printTable("", rows);
+    }
+    return 0;
+  }
+
+  /** The runs of a project whose changes are neither applied nor discarded. */
+  private static Set<String> holding(HostEnvironment host, String root) {
+    Project project = new Project(FilePath.of(root), Project.states(host));
+    Set<String> runs = new HashSet<>();
+    for (String name : ChangeStore.names(project)) {
+      if (ChangeStore.isWaiting(project, name)) {
+        runs.addAll(ChangeStoreLookup.runsOf(project, name));
+      }
+    }
+    return runs;
+  }
+
+  private static Map<String, Object> describe(RunLog run, Function<String, Set<String>> holding) {
+    boolean running = run.isRunning();
+    Map<String, Object> start = run.start();
+    Map<String, Object> exit = run.exit();
+    return Json.object(
+        "run", run.id(),
+        "project", start.get("project"),
+        "command", start.get("command"),
+        "started", start.get("time"),
+        "ended", exit.get("time"),
+        "state", !exit.isEmpty() ? "ended" : running ? "running" : "killed",
+        "status", exit.get("status"),
+        "held",
+            start.get("project") instanceof String root && holding.apply(root).contains(run.id()),
+        "log", run.file());
+  }
+}

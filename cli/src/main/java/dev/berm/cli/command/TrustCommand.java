@@ -1,0 +1,56 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.Setting;
+import dev.berm.config.Trust;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.util.List;
+import java.util.TreeMap;
+
+/** {@code berm trust}. */
+final class TrustCommand implements Subcommand {
+  @Override
+  public List<String> options() {
+    return List.of(Arguments.PROJECT);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    arguments.words(0, 0, "trust [--project DIR]");
+    Project project = Project.find(host, arguments.project());
+    MergedSettings settings = MergedSettings.read(host, project, List.of(), List.of());
+    FilePath file = project.root().child(MergedSettings.PROJECT_FILE);
+    String digest =
+        settings
+            .digest()
+            .orElseThrow(
+                () -> new BermException("there is no " + file + " to trust; write one first"));
+    ResolvedPolicy.of(host, project, settings).policy().files().warnings().forEach(console::say);
+    Trust.approve(project, digest);
+    console.say(
+        "trusted "
+            + file
+            + " as it is now"
+            + (settings.widening().isEmpty() ? "; it widens nothing" : ", with:"));
+    showGrants(settings, console);
+    return 0;
+  }
+
+  static void showGrants(MergedSettings settings, Console console) {
+    for (Setting setting : settings.widening()) {
+      console.sayMore("  " + setting.rule());
+      new TreeMap<>(setting.fields())
+          .forEach((name, values) ->
+              console.sayMore(
+                  "    "
+                      + name
+                      + ": "
+                      + TerminalEscaper.command(values.stream().map(Setting::value).toList())));
+    }
+  }
+}

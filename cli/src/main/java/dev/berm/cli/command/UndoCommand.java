@@ -1,0 +1,101 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Quantity;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.journal.RunLookup;
+import dev.berm.workspace.journal.UndoOperation;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.PathChange;
+import java.util.List;
+import java.util.Optional;
+
+/** {@code berm undo}. */
+final class UndoCommand implements Subcommand {
+  @Override
+  public List<String> options() {
+    return List.of(Arguments.PROJECT, Arguments.TO, Arguments.REST);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    ChangeSelector choice = ChangeSelector.of(host, arguments);
+    Optional<Integer> step = arguments.value(Arguments.TO).map(UndoCommand::stepNumber);
+    try (UndoOperation undo = open(choice, step)) {
+      String what =
+          (undo.isOfApply() ? "the apply of run " : "run ")
+              + undo.run()
+              + step.filter(number -> number > 0).map(number -> " after step " + number).orElse("");
+      List<PathChange> chosen =
+          ChangeSelection.withFolders(undo.changes(), choice.among(undo.changes()));
+      if (listConflicts(undo, chosen, what, choice, console)
+          && !arguments.has(Arguments.REST)
+          && !(Prompt.personIsThere() && new Prompt(console).confirm("Undo the rest?"))) {
+        console.sayMore("Nothing was changed. Add --rest to undo the rest.");
+        return ApplyCommand.CONFLICT;
+      }
+      int count = undo.carryOut(chosen, console::say).size();
+      console.say(
+          "undid "
+              + Quantity.count(count, "change")
+              + " of "
+              + what
+              + (count == 0 ? "" : "; to have that again: berm apply " + undo.run()));
+      return 0;
+    }
+  }
+
+  private static int stepNumber(String text) {
+    if (!text.matches("[0-9]{1,9}")) {
+      throw new BermException(
+          Arguments.TO
+              + " "
+              + text
+              + ": give a step's number from berm diff --steps, or 0 for the run's start");
+    }
+    return Integer.parseInt(text);
+  }
+
+  private static UndoOperation open(ChangeSelector choice, Optional<Integer> step) {
+    Project project = choice.project();
+    Optional<UndoOperation> undo =
+        step.isPresent()
+            ? choice
+                .run()
+                .or(() -> RunLookup.latestWithSteps(project))
+                .flatMap(run -> UndoOperation.toStep(project, run, step.get()))
+            : UndoOperation.latest(project, choice.run(), choice.paths());
+    return undo.orElseThrow(() ->
+        new BermException(
+            "there is nothing to undo"
+                + (choice.paths().isEmpty() ? "" : " at those paths")
+                + (step.isPresent() ? ": only changes made in place have steps" : "")
+                + "; runs and applies can be undone until they expire, or until berm prune"));
+  }
+
+  /** Returns whether there are any. */
+  private static boolean listConflicts(
+      UndoOperation undo,
+      List<PathChange> chosen,
+      String what,
+      ChangeSelector choice,
+      Console console) {
+    List<PathChange> unsaved =
+        chosen.stream().filter(change -> change.conflict() && undo.isUnsaved(change)).toList();
+    List<PathChange> changed =
+        chosen.stream().filter(change -> change.conflict() && !undo.isUnsaved(change)).toList();
+    if (!changed.isEmpty()) {
+      console.say("the host has changed these since " + what + ":");
+      ApplyCommand.list(changed, choice, _ -> "", console);
+    }
+    if (!unsaved.isEmpty()) {
+      console.say(
+          "the old content of these was not saved, so they cannot go back with the rest of "
+              + what
+              + ":");
+      ApplyCommand.list(unsaved, choice, _ -> "", console);
+    }
+    return !changed.isEmpty() || !unsaved.isEmpty();
+  }
+}

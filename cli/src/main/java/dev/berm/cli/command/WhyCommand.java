@@ -1,0 +1,165 @@
+package dev.berm.cli.command;
+
+import dev.berm.BermException;
+import dev.berm.config.DidYouMean;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** {@code berm why}. */
+final class WhyCommand implements Subcommand {
+  private static final List<String> QUESTIONS = List.of("read", "write", "host");
+
+  /** The opposite is the policy line that would turn an allowance into a refusal. */
+  private record Answer(
+      String target, RuleDecision decision, String opposite, Optional<String> note) {}
+
+  @Override
+  public List<String> options() {
+    return Arguments.policyOptions(Arguments.JSON);
+  }
+
+  @Override
+  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+    List<String> words =
+        arguments.words(2, 2, "why [OPTIONS] read PATH | write PATH | host HOST[:PORT]");
+    String question = words.getFirst();
+    if (!QUESTIONS.contains(question)) {
+      throw new BermException(
+          "cannot explain \"" + question + "\"; " + DidYouMean.suggest(question, QUESTIONS));
+    }
+    ResolvedPolicy setup = ResolvedPolicy.of(host, arguments.request(List.of()));
+    Answer answer =
+        question.equals("host")
+            ? aboutHost(setup.policy(), words.get(1))
+            : aboutFile(setup, question.equals("write"), words.get(1));
+    RuleDecision decision = answer.decision;
+    if (!decision.allowed() && !question.equals("host") && !setup.backend().hasMounts()) {
+      console.say(
+          "this is the policy's answer; see berm plan for the gaps of the "
+              + setup.backend().name()
+              + " backend");
+    }
+    if (arguments.has(Arguments.JSON)) {
+      Map<String, Object> report =
+          Json.object("version", 1, "action", question, "target", answer.target);
+      report.putAll(decision.describe());
+      report.putAll(
+          Json.object(
+              "line",
+              decision.allowed() ? answer.opposite : null,
+              "note",
+              answer.note.orElse(null)));
+      console.printJson(report);
+    } else {
+      console.print(
+          (decision.allowed() ? "allowed: " : "denied: ") + question + " " + answer.target);
+      console.print("  rule: " + decision.rule());
+      console.print(
+          decision.allowed()
+              ? "  to deny it: " + answer.opposite
+              : "  to allow it: " + remedy(decision));
+      answer.note.ifPresent(note -> console.print("  note: " + note));
+    }
+    return decision.allowed() ? 0 : 1;
+  }
+
+  private static String remedy(RuleDecision decision) {
+    String otherwise =
+        decision.rule().layer() == SettingSource.SEALED ? "no setting can" : "remove that rule";
+    return decision
+        .remedy()
+        .map(remedy -> remedy.brief() + ", or in a policy file " + remedy.line())
+        .orElse(otherwise);
+  }
+
+  private static Answer aboutHost(EffectivePolicy policy, String text) {
+    Endpoint to;
+    try {
+      to = Endpoint.written(text).orPort(443);
+    } catch (IllegalArgumentException e) {
+      throw new BermException(String.valueOf(e.getMessage()));
+    }
+    RuleDecision decision = policy.network().mayConnect(to);
+    boolean named = decision.allowed() && to.host().address().isEmpty() && !to.host().isLocal();
+    Optional<String> note =
+        Optional.of("its address is judged on connecting; a private one needs --allow-private")
+            .filter(_ -> named);
+    if (decision.allowed() && policy.requests().governs(to)) {
+      note =
+          Optional.of(
+              "it takes only the requests that match a [[network.http]] rule; berm plan lists them");
+    }
+    return new Answer(to.toString(), decision, PolicyKey.DENY.line(to.toString()), note);
+  }
+
+  private static Answer aboutFile(ResolvedPolicy setup, boolean write, String text) {
+    HostEnvironment host = setup.host();
+    FilePath path =
+        ResolvedPath.of(host.folder(), host.expand(text.equals("~") ? "~/" : text)).real();
+    if (Plan.isKernels(path)) {
+      return new Answer(
+          path.toString(),
+          RuleDecision.deny(RuleSource.sealed("the host's devices and processes are out of reach")),
+          "",
+          Optional.of("this is about the host's file; the sandbox has its own /dev and /proc"));
+    }
+    FileRules rules = setup.policy().files().rules();
+    RuleDecision decision = write ? rules.mayWrite(path) : rules.mayRead(path);
+    Optional<Mount> mount = setup.plan().mountHolding(path);
+    Optional<String> note =
+        mount
+            .filter(above -> !decision.allowed() || above.kind() == Mount.Kind.GENERATED)
+            .flatMap(above -> instead(above, write));
+    if (write
+        && rules.ruling(path).isDefaultProtection()
+        && mount.filter(above -> above.kind() == Mount.Kind.WRITE).isPresent()) {
+      note =
+          Optional.of(
+              "trusted content and git's harmless settings land at once; other content is held for berm apply --protected");
+    }
+    if (decision.remedy().isPresent() && !Stat.exists(path)) {
+      note =
+          Optional.of(
+              note.map(first -> first + "; ").orElse("")
+                  + "a grant needs a path that exists, so create it first, or grant its folder");
+    }
+    return new Answer(
+        path.toString(),
+        decision,
+        (write ? PolicyKey.PROTECT : PolicyKey.HIDE).line(path.toString()),
+        note);
+  }
+
+  /** What the sandbox finds where the host's file is denied. */
+  private static Optional<String> instead(Mount mount, boolean write) {
+    return switch (mount.kind()) {
+      case PRIVATE, TEMPORARY, GENERATED ->
+          Optional.of("this is about the host's file; the sandbox has its own " + mount.path());
+      case LAYER ->
+          Optional.of("a write succeeds inside, and stays in the project's private layer")
+              .filter(_ -> write);
+      case BLANK ->
+          Optional.of(
+              mount.source().isEmpty()
+                  ? "the sandbox sees an empty file"
+                  : "the sandbox sees a copy without your secrets");
+      default -> Optional.empty();
+    };
+  }
+}

@@ -1,0 +1,118 @@
+package dev.berm.cli.init;
+
+import dev.berm.config.PolicyWriter;
+import dev.berm.config.Profiles;
+import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** A project's first berm.toml, from what is in the project and on the user's PATH. */
+public final class InitialPolicy {
+  private final HostEnvironment host;
+  private final Optional<SrtImport> imported;
+
+  /** Each toolchain's profile, and the file that calls for it. */
+  private final Map<String, String> toolchains = new LinkedHashMap<>();
+
+  private final List<String> agents = new ArrayList<>();
+
+  public InitialPolicy(HostEnvironment host, Project project, Optional<SrtImport> imported) {
+    this.host = host;
+    this.imported = imported;
+    if (imported.isEmpty()) { // an import allows nothing that the original did not
+      lookIn(project.root(), project.root(), 2);
+    }
+    Profiles.AGENTS.stream()
+        .filter(name ->
+            host.searchPath().stream()
+                .anyMatch(folder -> Stat.is(ResolvedPath.real(folder.child(name)), Stat.Kind.FILE)))
+        .forEach(agents::add);
+  }
+
+  private void lookIn(FilePath root, FilePath folder, int depth) {
+    Set<String> kinds = new HashSet<>();
+    for (DataFile.Row row : DataFile.rows(InitialPolicy.class, "markers.txt")) {
+      Optional<FilePath> marker =
+          row.from(2).stream().map(folder::child).filter(Stat::exists).findFirst();
+      // A workspace's members have no lock file of their own.
+      boolean member =
+          !folder.equals(root)
+              && List.of("npm", "pip").contains(row.word(1))
+              && toolchains.containsKey(row.word(1).equals("npm") ? "pnpm" : "uv");
+      if (marker.isPresent() && kinds.add(row.word(0)) && !member) {
+        toolchains.putIfAbsent(row.word(1), marker.get().relativeTo(root));
+      }
+    }
+    if (depth > 0) {
+      NoFollowFiles.listIfPossible(folder).stream()
+          .filter(entry -> entry.kind() == Stat.Kind.FOLDER)
+          .map(NoFollowFiles.Entry::name)
+          .filter(name ->
+              !name.matches(
+                  "\\..*|node_modules|vendor|third_party|target|build|dist|venv|tests?|examples?"))
+          .sorted()
+          .limit(200)
+          .forEach(name -> lookIn(root, folder.child(name), depth - 1));
+    }
+  }
+
+  public String text() {
+    List<String> lines = new ArrayList<>();
+    FilePath schema = host.program().getFirst().resolve("../../share/berm/berm.schema.json");
+    if (Stat.exists(schema) && !schema.within(host.home())) { // others will read this file
+      lines.add("#:schema " + schema);
+    }
+    lines.add(
+        "# What Berm lets a command do here, beyond writing the project. After a change, run: berm trust");
+    lines.add("version = 1");
+    if (imported.isPresent()) {
+      lines.addAll(PolicyWriter.lines(imported.get().settings()));
+      lines.addAll(
+          List.of("", "# Where this differs from the settings that it was imported from:"));
+      imported.get().notes().forEach(note -> lines.add("# - " + TerminalEscaper.escape(note)));
+    } else {
+      lines.addAll(
+          List.of(
+              "",
+              "# Each brings in that tool's registry and cache. An agent's profile comes with its command."));
+      if (toolchains.isEmpty()) {
+        lines.add("# profiles = [\"npm\"]");
+      } else {
+        lines.add("profiles = [");
+        toolchains.forEach(
+            (name, marker) -> lines.add("  \"" + name + "\", # " + TerminalEscaper.escape(marker)));
+        lines.add("]");
+      }
+      DataFile.text(InitialPolicy.class, "suggestions.toml")
+          .orElseThrow()
+          .lines()
+          .forEach(lines::add);
+    }
+    return String.join("\n", lines) + "\n";
+  }
+
+  public List<String> findings() {
+    List<String> lines = new ArrayList<>(imported.map(SrtImport::notes).orElse(List.of()));
+    toolchains.forEach((name, marker) -> lines.add("profile " + name + ", for " + marker));
+    return lines;
+  }
+
+  public String firstRun() {
+    return String.join(
+        ", or ",
+        (agents.isEmpty() ? List.of("-- COMMAND") : agents)
+            .stream().map(agent -> "berm run " + agent).toList());
+  }
+}

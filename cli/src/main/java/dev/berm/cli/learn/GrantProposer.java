@@ -1,0 +1,173 @@
+package dev.berm.cli.learn;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Quantity;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** Turns needs into grants, each with consent, and remembers what it turned down. */
+final class GrantProposer {
+  /** For one round, so that a flood of refusals becomes no flood of questions. */
+  private static final int MAX_OFFERS = 20;
+
+  private static final String SAID_NO = "you said no";
+
+  /** The grants so far, each with the reason for it. */
+  final Map<Grant, String> granted = new TreeMap<>(Grant.WIDEST_FIRST);
+
+  private final Map<Grant, Declined> declined = new LinkedHashMap<>();
+  private final ProposalFilter filter;
+  private final GrantApprover approver;
+  private final Consumer<String> say;
+  private final List<String> unasked = new ArrayList<>();
+  private int offers;
+
+  private record Declined(String reason, boolean probe) {}
+
+  GrantProposer(ProposalFilter filter, GrantApprover approver, Consumer<String> say) {
+    this.filter = filter;
+    this.approver = approver;
+    this.say = say;
+  }
+
+  /** Returns whether anything was granted. */
+  boolean consider(List<MissingGrant> needs) {
+    boolean grew;
+    do {
+      grew = offerSome(needs);
+    } while (!grew && overflowed());
+    return grew;
+  }
+
+  private boolean offerSome(List<MissingGrant> needs) {
+    Set<Grant> before = Set.copyOf(granted.keySet());
+    offers = 0;
+    List<MissingGrant> wanted =
+        needs.stream()
+            .filter(this::passes)
+            .sorted(Comparator.comparing(MissingGrant::grant, Grant.WIDEST_FIRST))
+            .toList();
+    List<Grant> all =
+        Stream.concat(before.stream(), wanted.stream().map(MissingGrant::grant)).toList();
+    for (Grant folder : PathGeneralizer.widen(all)) {
+      Optional<MissingGrant> first =
+          wanted.stream()
+              .filter(need -> folder.includes(need.grant()) && !isMet(need.grant()))
+              .findFirst();
+      if (first.isPresent() && mayFoldTo(folder)) {
+        offer(new MissingGrant(folder, first.get().why() + ", and more in that folder"));
+      }
+    }
+    for (MissingGrant need : wanted) {
+      if (!isMet(need.grant()) && !declined.containsKey(need.grant())) {
+        offer(need);
+      }
+    }
+    if (!unasked.isEmpty()) {
+      throw new BermException(
+          BermException.REFUSED,
+          "nothing was granted, because there is no terminal to ask on; use one, or pass --yes if you trust the command. It wants:",
+          unasked);
+    }
+    return !before.equals(granted.keySet());
+  }
+
+  private boolean passes(MissingGrant need) {
+    Grant grant = need.grant();
+    if (declined.containsKey(grant) || granted.containsKey(grant)) {
+      return false;
+    }
+    ProposalVerdict verdict = filter.of(grant);
+    Optional<String> against = need.obstacle();
+    if (verdict.level() == ProposalVerdict.Level.NEVER) {
+      against = Optional.of(verdict.reason());
+    } else if (against.isEmpty()
+        && verdict.level() == ProposalVerdict.Level.RISKY
+        && approver instanceof GrantApprover.Given) {
+      against = Optional.of(verdict.reason() + ", so --yes does not grant it");
+    }
+    against.ifPresent(reason -> declined.put(grant, new Declined(reason, need.probe())));
+    return against.isEmpty();
+  }
+
+  private boolean isMet(Grant grant) {
+    return granted.keySet().stream().anyMatch(other -> makesNeedless(other, grant));
+  }
+
+  /** Only a grant of the very path opens a protected one, and all of those are risky. */
+  private boolean makesNeedless(Grant wide, Grant narrow) {
+    return wide.equals(narrow)
+        || (wide.includes(narrow) && filter.of(narrow).level() == ProposalVerdict.Level.FREE);
+  }
+
+  /** Nobody asked for the folder, so it must be no risk, and must not take back a no. */
+  private boolean mayFoldTo(Grant folder) {
+    return declined.entrySet().stream()
+            .noneMatch(other ->
+                other.getKey().equals(folder)
+                    || (other.getValue().reason.equals(SAID_NO) && folder.includes(other.getKey())))
+        && filter.of(folder).level() == ProposalVerdict.Level.FREE;
+  }
+
+  private void offer(MissingGrant need) {
+    if (offers++ >= MAX_OFFERS) {
+      return;
+    }
+    Grant grant = need.grant();
+    String offer = grant + ": " + need.why() + remarks(grant);
+    boolean yes = approver instanceof GrantApprover.Given;
+    if (yes) {
+      say.accept("granting " + offer);
+    } else if (approver instanceof GrantApprover.Asked user) {
+      say.accept(offer + (need.probe() ? "; programs often do without this" : ""));
+      yes = user.confirm().test("Grant " + grant + "?");
+    } else {
+      unasked.add("  " + offer);
+    }
+    if (yes) {
+      granted.keySet().removeIf(other -> makesNeedless(grant, other));
+      granted.put(grant, need.why());
+    } else {
+      declined.put(grant, new Declined(SAID_NO, need.probe()));
+    }
+  }
+
+  private String remarks(Grant grant) {
+    ProposalVerdict verdict = filter.of(grant);
+    int hidden = verdict.credentials().size();
+    return (grant.isFile() && !grant.real().equals(grant.path())
+            ? "; it leads to " + grant.real()
+            : "")
+        + (hidden > 0 ? "; " + Quantity.count(hidden, "credential") + " in it will be hidden" : "")
+        + (verdict.level() == ProposalVerdict.Level.RISKY ? "; CAUTION: " + verdict.reason() : "");
+  }
+
+  /** Whether some needs were left over because the last round had too many. */
+  boolean overflowed() {
+    return offers > MAX_OFFERS;
+  }
+
+  /** A line for each thing that the command was refused and was not granted, with the reason. */
+  List<String> withheld(ObservedAccesses last, boolean withProbes) {
+    List<String> lines = new ArrayList<>();
+    last.others.forEach((what, rule) -> lines.add(what + ": " + rule));
+    declined.entrySet().stream()
+        .filter(entry -> withProbes || !entry.getValue().probe)
+        .sorted(Comparator.comparing(entry -> entry.getValue().probe))
+        .forEach(entry -> lines.add(entry.getKey() + ": " + entry.getValue().reason));
+    return lines;
+  }
+
+  /** Declines what may not be proposed, and returns the rest. It grants nothing. */
+  List<MissingGrant> sift(List<MissingGrant> needs) {
+    return needs.stream().filter(this::passes).toList();
+  }
+}

@@ -1,0 +1,100 @@
+package dev.berm.cli.learn;
+
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.session.ResolvedPolicy;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Writes grants as a commented policy file. Any path, host or reason may be the sandbox's text. */
+final class PolicyText {
+  private static final int MAX_COMMENT = 300;
+
+  private final ResolvedPolicy base;
+  private final List<String> lines = new ArrayList<>();
+  private String table = "";
+
+  PolicyText(ResolvedPolicy base) {
+    this.base = base;
+  }
+
+  void comment(String text) {
+    lines.add("# " + commented(text));
+  }
+
+  private static String commented(String text) {
+    boolean cut = text.codePointCount(0, text.length()) > MAX_COMMENT;
+    return TerminalEscaper.escape(
+        cut ? text.substring(0, text.offsetByCodePoints(0, MAX_COMMENT)) + "..." : text);
+  }
+
+  /** Ends the opening comment, and writes each grant with its reason. */
+  void grants(Map<Grant, String> grants, ProposalFilter filter) {
+    List<String> given =
+        base.policy().layers().settings().stream()
+            .map(Setting::rule)
+            .filter(rule ->
+                rule.layer() == SettingSource.FLAG || rule.layer() == SettingSource.POLICY_FILE)
+            .map(rule ->
+                rule.layer() == SettingSource.FLAG
+                    ? rule.text()
+                    : "--policy "
+                        + TerminalEscaper.shellWord(rule.source().replaceFirst(":\\d+$", "")))
+            .distinct()
+            .toList();
+    if (!given.isEmpty()) {
+      comment("Use it together with: " + String.join(" ", given));
+    }
+    lines.add("version = 1");
+    Map<PolicyKey, Map<String, String>> keys = new EnumMap<>(PolicyKey.class);
+    grants.forEach((grant, why) -> {
+      keys.computeIfAbsent(grant.key(), _ -> new TreeMap<>())
+          .put(grant.isFile() ? spelled(grant.path()) : grant.value(), why);
+      for (FilePath path : filter.of(grant).credentials()) {
+        keys.computeIfAbsent(PolicyKey.HIDE, _ -> new TreeMap<>())
+            .put(spelled(path), "it looks like a credential");
+      }
+    });
+    keys.forEach(this::list);
+  }
+
+  /** Every form has a fixed start, so that no name is taken for ~ or $HOME. */
+  private String spelled(FilePath path) {
+    FilePath project = base.project().root();
+    return path.within(project) ? "./" + path.relativeTo(project) : base.host().abbreviate(path);
+  }
+
+  private void list(PolicyKey key, Map<String, String> values) {
+    String wanted = key.path().substring(0, key.path().indexOf('.'));
+    if (!wanted.equals(table)) {
+      table = wanted;
+      lines.addAll(List.of("", "[" + table + "]"));
+    }
+    lines.add(key.word() + " = [");
+    values.forEach((value, why) ->
+        lines.add(
+            "  "
+                + (key == PolicyKey.HOST_PORTS ? value : TerminalEscaper.toml(value))
+                + ", # "
+                + commented(why)));
+    lines.add("]");
+  }
+
+  void section(String title, List<String> items) {
+    if (!items.isEmpty()) {
+      lines.add("");
+      comment(title);
+      items.forEach(item -> comment("  " + item));
+    }
+  }
+
+  List<String> lines() {
+    return List.copyOf(lines);
+  }
+}

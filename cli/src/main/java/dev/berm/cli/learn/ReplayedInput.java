@@ -1,0 +1,88 @@
+package dev.berm.cli.learn;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Poll;
+import dev.berm.state.Project;
+import dev.berm.state.RunFolder;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives each round the same standard input. It keeps what has been read, and reads little ahead.
+ */
+final class ReplayedInput implements AutoCloseable {
+  private final Fd source = duplicateInput();
+  private final RunFolder folder;
+  private long size;
+  private boolean ended;
+  private volatile @Nullable IOException failure;
+
+  ReplayedInput(Project project) {
+    folder = new RunFolder(project);
+  }
+
+  private static Fd duplicateInput() {
+    try {
+      return Fd.standard(0).duplicate();
+    } catch (Errno e) {
+      throw new BermException("read standard input", e, "check that it is open");
+    }
+  }
+
+  /** Takes over a pipe's end, and writes to it until the input ends or the pipe has no reader. */
+  void feed(Fd pipe) {
+    FilePath file = folder.path().child("input");
+    try (pipe;
+        FileChannel kept =
+            FileChannel.open(
+                file.nio(),
+                StandardOpenOption.CREATE,
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE)) {
+      byte[] piece = new byte[1 << 16];
+      for (long at = 0; at < size || readMore(pipe, kept, piece); ) {
+        int count = kept.read(ByteBuffer.wrap(piece), at);
+        pipe.write(piece, 0, count);
+        at += count;
+      }
+    } catch (IOException e) {
+      failure = e instanceof Errno errno && errno.number() == Errno.EPIPE ? null : e;
+    }
+  }
+
+  private boolean readMore(Fd pipe, FileChannel kept, byte[] piece) throws IOException {
+    if (ended || Poll.readable(List.of(source, pipe), Poll.FOREVER)[1] != 0) {
+      return false;
+    }
+    ByteBuffer more =
+        ByteBuffer.wrap(
+            piece, 0, source.isOpenForReading() ? source.read(piece, 0, piece.length) : 0);
+    ended = !more.hasRemaining();
+    while (more.hasRemaining()) {
+      size += kept.write(more, size);
+    }
+    return !ended;
+  }
+
+  /** A round whose input was cut short proves nothing. */
+  void requireWhole() {
+    IOException cause = failure;
+    if (cause != null) {
+      throw new BermException(
+          "keep standard input for the next round", cause, "make room in " + folder.path());
+    }
+  }
+
+  @Override
+  public void close() {
+    source.close();
+    folder.close();
+  }
+}

@@ -1,0 +1,164 @@
+package dev.berm.cli.learn;
+
+import dev.berm.BermException;
+import dev.berm.audit.RunLog;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.Errno;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.NetworkMode;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.RunResult;
+import dev.berm.session.Session;
+import dev.berm.session.trace.Tracer;
+import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ChangeStore;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** Runs the command again and again: traced, under review, and each time from a fresh state. */
+final class TrialRunner implements AutoCloseable {
+  private final ResolvedPolicy base;
+  private final List<String> command;
+  private final ProposalFilter filter;
+  private final Consumer<String> say;
+  private final TrialFolder folder;
+  private final ReplayedInput input;
+  private final Set<String> said = new HashSet<>();
+
+  TrialRunner(
+      ResolvedPolicy base, List<String> command, ProposalFilter filter, Consumer<String> say) {
+    this.base = base;
+    this.command = command;
+    this.filter = filter;
+    this.say = say;
+    this.folder = TrialFolder.take(base.project());
+    this.input = new ReplayedInput(base.project());
+  }
+
+  /** The round's changes stay held only if it succeeded. */
+  Trial run(Set<Grant> grants) {
+    ResolvedPolicy setup = setupWith(grants);
+    folder.clear();
+    Trial trial;
+    try (StdioRedirect _ = new StdioRedirect(input)) {
+      trial = execute(setup, Set.copyOf(grants));
+    } catch (Errno e) {
+      throw new BermException("redirect the command's streams", e, "check that all three are open");
+    } finally {
+      folder.clear();
+    }
+    input.requireWhole();
+    if (trial.status() != 0 || trial.cutShort()) {
+      discard(trial);
+    }
+    return trial;
+  }
+
+  private Trial execute(ResolvedPolicy setup, Set<Grant> grants) {
+    try {
+      RunResult result = Session.execute(setup, command, Optional.empty(), true, this::warn);
+      result.failures().forEach(say);
+      for (Limit limit : result.reached()) {
+        say.accept("the round reached its " + limit.key().word() + " limit of " + limit.written());
+      }
+      ObservedAccesses accesses = new ObservedAccesses(setup, RunLog.of(base.host(), result.id()));
+      return new Trial(result.id(), grants, result.status(), result.cutShort(), accesses);
+    } catch (BermException e) {
+      if (e.status() == BermException.REFUSED) {
+        throw e;
+      }
+      // The program could not be started, which a grant may cure like any other failure.
+      say.accept(e.getMessage());
+      RunLog log = latestLog(setup).orElseThrow(() -> e);
+      return new Trial(log.id(), grants, e.status(), false, new ObservedAccesses(setup, log));
+    }
+  }
+
+  /** Other runs may have started since, but none with this private home. */
+  private static Optional<RunLog> latestLog(ResolvedPolicy setup) {
+    String project = setup.project().root().toString();
+    String home = setup.project().privateHome().toString();
+    return RunLog.all(setup.host()).stream()
+        .filter(run -> project.equals(run.start().get("project")))
+        .filter(run -> {
+          AtomicBoolean own = new AtomicBoolean();
+          run.read(
+              event -> own.compareAndSet(false, home.equals(event.get("home"))),
+              _ -> {},
+              () -> false);
+          return own.get();
+        })
+        .findFirst();
+  }
+
+  /** Each round would say the same, and advise on changes that are about to be discarded. */
+  private void warn(String message) {
+    if (!message.startsWith("holding ")
+        && !message.equals("the run changed nothing")
+        && said.add(message)) {
+      say.accept(message);
+    }
+  }
+
+  private ResolvedPolicy setupWith(Set<Grant> grants) {
+    MergedSettings layers = base.policy().layers();
+    List<Setting> settings = new ArrayList<>(layers.settings());
+    settings.removeIf(setting -> setting.key() == PolicyKey.DIRECT); // it would reach the host
+    settings.add(Setting.flag(PolicyKey.REVIEW, "true"));
+    for (Grant grant : grants) {
+      settings.add(onTrial(grant.key(), grant.value()));
+      filter
+          .of(grant)
+          .credentials()
+          .forEach(path -> settings.add(onTrial(PolicyKey.HIDE, path.toString())));
+    }
+    Project project = base.project();
+    return ResolvedPolicy.of(
+        base.host(),
+        new Project(project.root(), project.projects(), Optional.of(folder.folder())),
+        withoutQuestions(base, settings));
+  }
+
+  /** Layers with these settings, in which an unlisted host is refused and not asked about. */
+  static MergedSettings withoutQuestions(ResolvedPolicy base, List<Setting> settings) {
+    List<Setting> all = new ArrayList<>(settings);
+    if (base.policy().network().mode() == NetworkMode.ASK) {
+      all.add(Setting.flag(PolicyKey.MODE, NetworkMode.LISTED.toString()));
+    }
+    return base.policy().layers().with(all);
+  }
+
+  /** It ranks as it will in a policy file. */
+  private static Setting onTrial(PolicyKey key, String value) {
+    return new Setting(
+        key, value, new RuleSource(key.line(value), SettingSource.POLICY_FILE, Tracer.ON_TRIAL));
+  }
+
+  /** Drops the changes that a round holds. */
+  void discard(Trial trial) {
+    if (!ChangeStore.runs(base.project(), trial.id()).isEmpty()) {
+      try (ChangeStore store = ChangeStore.open(base.project(), trial.id())) {
+        store.delete();
+      } catch (IOException e) {
+        throw new BermException(
+            "discard the changes of run " + trial.id(), e, "run: berm prune --unapplied");
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    input.close();
+    folder.close();
+  }
+}

@@ -1,0 +1,80 @@
+package dev.berm.cli.ui;
+
+import dev.berm.audit.LogFile;
+import dev.berm.state.Json;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** All that the page sums up from a log. It reads each line once, and keeps a bounded amount. */
+final class Overview {
+  private static final int MAX_KINDS = 50;
+
+  private final Runs.Entry run;
+  private final Set<String> kinds = new TreeSet<>();
+  private final EventHistogram histogram = new EventHistogram();
+  private final HostTable hosts = new HostTable();
+  private final ProcessTree processes = new ProcessTree();
+  private Map<String, Object> plan = Map.of();
+  private long read;
+
+  Overview(Runs.Entry run) {
+    this.run = run;
+  }
+
+  /** Reads on for a moment, and says how far it has come. */
+  synchronized Map<String, Object> advance() {
+    TimeBudget budget = new TimeBudget();
+    try (LogFile log = run.log()) {
+      long end = log.end();
+      read =
+          log.forward(
+              read,
+              end,
+              (offset, line) -> {
+                add(LogFile.parse(line), offset, offset + line.length() + 1);
+                return budget.hasTime();
+              });
+      return Json.object(
+          "read", read,
+          "size", end,
+          "kinds", List.copyOf(kinds),
+          "activity", histogram.describe(),
+          "hosts", hosts.size(),
+          "sent", hosts.sent(),
+          "received", hosts.received(),
+          "programs", processes.programs());
+    }
+  }
+
+  private void add(Map<String, Object> event, long offset, long end) {
+    if (event.isEmpty()) {
+      return;
+    }
+    String kind = String.valueOf(event.get("kind"));
+    if (kinds.size() < MAX_KINDS) {
+      kinds.add(kind);
+    }
+    histogram.add(event, offset, end);
+    switch (kind) {
+      case "plan" -> plan = event;
+      case "exec" -> processes.add(event, offset);
+      default -> hosts.add(kind, event);
+    }
+  }
+
+  synchronized Map<String, Object> hosts() {
+    return hosts.describe();
+  }
+
+  synchronized Map<String, Object> plan() {
+    return plan;
+  }
+
+  synchronized Map<String, Object> processes(long parent, long skip) {
+    try (LogFile log = run.log()) {
+      return processes.children(parent, skip, log);
+    }
+  }
+}

@@ -1,0 +1,122 @@
+package dev.berm.cli.ui;
+
+import dev.berm.api.HeldChanges;
+import dev.berm.api.Question;
+import dev.berm.api.Run;
+import dev.berm.audit.Verification;
+import dev.berm.state.Json;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** What the page can ask for. These routes are internal, and change with the page. */
+final class Routes {
+  private static final int MAX_OVERVIEWS = 4;
+
+  private final Runs runs;
+  private final EventFormatter formatter;
+  private final PendingQuestions questions = new PendingQuestions();
+  private final LinkedHashMap<String, Overview> overviews = new LinkedHashMap<>();
+
+  Routes(Runs runs, EventFormatter formatter) {
+    this.runs = runs;
+    this.formatter = formatter;
+  }
+
+  Object call(String route, PageRequest request) {
+    if (route.equals("runs")) {
+      List<Runs.Entry> all = runs.list();
+      long wanted = request.number("count", 100);
+      return Json.object(
+          "scope", runs.scope(),
+          "runs",
+              IntStream.range(0, all.size())
+                  .filter(i -> i < wanted || all.get(i).isLive())
+                  .mapToObj(i -> all.get(i).describe())
+                  .toList(),
+          "more", all.size() > wanted,
+          "waiting",
+              questions.collect(
+                  all.stream().filter(Runs.Entry::isLive).map(Runs.Entry::run).toList()));
+    }
+    Runs.Entry run = runs.named(request.text("run"));
+    return switch (route) {
+      case "events" -> new LogSearch(request, formatter).in(run);
+      case "overview" -> overview(run).advance();
+      case "hosts" -> overview(run).hosts();
+      case "plan" -> overview(run).plan();
+      case "processes" ->
+          overview(run).processes(request.number("parent", 0), request.number("skip", 0));
+      case "verify" -> verify(run);
+      case "changes" -> runs.review(run).list();
+      case "patch" -> runs.review(run).patch(request.text("seen"), request.numbers("rows"));
+      case "apply" ->
+          said(
+              runs.review(run)
+                  .apply(request.text("seen"), request.numbers("rows"), consent(request)));
+      case "discard" ->
+          said(runs.review(run).discard(request.text("seen"), request.numbers("rows")));
+      case "diff" -> runs.history(run).diff(request.has("held"));
+      case "excerpt" -> runs.history(run).patch(request.has("held"), request.texts("paths"));
+      case "steps" -> runs.history(run).steps(request.number("count", 100));
+      case "undoable" -> runs.history(run).preview(request.index("step"));
+      case "undo" ->
+          said(
+              runs.history(run)
+                  .undo(request.index("step"), request.text("seen"), request.has("rest")));
+      default -> steer(route, run.run(), request);
+    };
+  }
+
+  private static Object steer(String route, Run run, PageRequest request) {
+    return switch (route) {
+      case "answer" ->
+          line(run.answer(request.index("question"), Question.Answer.of(request.text("answer"))));
+      case "allow" -> line(run.allow(request.text("pattern")));
+      case "deny" -> line(run.deny(request.text("pattern")));
+      case "stop" -> {
+        run.stop();
+        yield Map.of();
+      }
+      default -> throw PageRequest.malformed("route");
+    };
+  }
+
+  private static HeldChanges.Consent[] consent(PageRequest request) {
+    return Stream.of(HeldChanges.Consent.values())
+        .filter(consent ->
+            request.has(
+                switch (consent) {
+                  case PROTECTED -> "protected";
+                  case MERGE -> "merge";
+                  case OVERWRITE -> "force";
+                }))
+        .toArray(HeldChanges.Consent[]::new);
+  }
+
+  private static Object line(String done) {
+    return Json.object("said", Character.toUpperCase(done.charAt(0)) + done.substring(1));
+  }
+
+  private static Object said(List<String> lines) {
+    return Json.object("said", lines);
+  }
+
+  private Object verify(Runs.Entry run) {
+    Verification found = run.verify();
+    return Json.object(
+        "sound", found.state().isSound(), "text", formatter.verification().apply(found));
+  }
+
+  /** Those of the runs last looked at are kept, so that each line is read once. */
+  private synchronized Overview overview(Runs.Entry run) {
+    Overview overview = overviews.computeIfAbsent(run.id(), _ -> new Overview(run));
+    overviews.putLast(run.id(), overview);
+    if (overviews.size() > MAX_OVERVIEWS) {
+      overviews.pollFirstEntry();
+    }
+    return overview;
+  }
+}

@@ -1,0 +1,119 @@
+package dev.berm.cli.ui;
+
+import dev.berm.BermException;
+import dev.berm.api.Event;
+import dev.berm.api.Run;
+import dev.berm.audit.LogFile;
+import dev.berm.audit.RunLog;
+import dev.berm.audit.Verification;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The page's way to runs: to their list, their logs, their steering and their held changes. */
+public final class Runs {
+  private static final int MAX_COMMAND = 2000;
+
+  /** One run, as it was when last listed. */
+  record Entry(Run run, Map<String, Object> start, Map<String, Object> exit, boolean isLive) {
+    String id() {
+      return run.id();
+    }
+
+    /** The page searches the file itself, since no stream of a million events is quick enough. */
+    LogFile log() {
+      return new LogFile(file());
+    }
+
+    Verification verify() {
+      return Verification.of(file());
+    }
+
+    private RunLog file() {
+      return new RunLog(id(), FilePath.of(run.logFile()));
+    }
+
+    Map<String, Object> describe() {
+      return Json.object(
+          "id", id(),
+          "project", start.get("project"),
+          "command", start.get("command"),
+          "started", start.get("time"),
+          "ended", exit.get("time"),
+          "live", isLive,
+          "status", exit.get("status"));
+    }
+  }
+
+  private final HostEnvironment host;
+  private final Optional<FilePath> project;
+  private final Map<String, Entry> ended = new ConcurrentHashMap<>();
+  private final Object reviewing = new Object();
+
+  /** The runs of one project, or of all. */
+  public Runs(HostEnvironment host, Optional<FilePath> project) {
+    this.host = host;
+    this.project = project;
+  }
+
+  String scope() {
+    return project.map(host::abbreviate).orElse("All projects");
+  }
+
+  /** The latest first. */
+  List<Entry> list() {
+    return Run.all().stream().map(this::read).filter(this::isInScope).toList();
+  }
+
+  /** The name is only compared, and never becomes a path. */
+  Entry named(String id) {
+    return Run.all().stream()
+        .filter(run -> run.id().equals(id))
+        .map(this::read)
+        .filter(this::isInScope)
+        .findFirst()
+        .orElseThrow(() ->
+            new BermException(
+                "no run is named \"" + id + "\"; it may have been pruned, so choose another"));
+  }
+
+  ReviewRoutes review(Entry run) {
+    return new ReviewRoutes(run.run(), reviewing);
+  }
+
+  UndoRoutes history(Entry run) {
+    return new UndoRoutes(run.run(), reviewing);
+  }
+
+  private boolean isInScope(Entry run) {
+    return project.isEmpty() || project.get().toString().equals(run.start.get("project"));
+  }
+
+  private Entry read(Run run) {
+    Entry entry = ended.get(run.id());
+    if (entry == null) {
+      boolean running = run.isLive(); // asked first, so that an exit is not missed
+      Map<String, Object> start = run.start().map(Event::fields).orElse(Map.of());
+      Map<String, Object> exit = run.exit().map(Event::fields).orElse(Map.of());
+      String command = TerminalEscaper.command(Json.list(start, "command"));
+      Map<String, Object> brief =
+          Json.object(
+              "project", start.get("project"),
+              "time", start.get("time"),
+              "command",
+                  command.length() > MAX_COMMAND
+                      ? command.substring(0, MAX_COMMAND) + "..."
+                      : command);
+      entry = new Entry(run, brief, exit, running && exit.isEmpty());
+      if (!exit.isEmpty()) {
+        ended.put(run.id(), entry);
+      }
+    }
+    return entry;
+  }
+}

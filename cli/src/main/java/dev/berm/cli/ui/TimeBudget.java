@@ -1,0 +1,12 @@
+package dev.berm.cli.ui;
+
+/** The time that one request may spend on a log. The page asks again for the rest. */
+final class TimeBudget {
+  private static final long NANOS = 250_000_000;
+
+  private final long start = System.nanoTime();
+
+  boolean hasTime() {
+    return System.nanoTime() - start < NANOS;
+  }
+}

@@ -1,0 +1,184 @@
+package dev.berm.core.linux;
+
+import dev.berm.config.PolicyKey;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.Limit;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * The cgroups of one sandbox. The keeper removes them, even if the supervisor is killed. If both
+ * are, the next sandbox does.
+ */
+public final class Cgroups implements AutoCloseable {
+  private static final int CPU_PERIOD = 100_000;
+  private static final String NAME = "berm-";
+
+  private final ControlChannel keeper;
+  private final String prefix = NAME + CurrentProcess.pid() + "-";
+  private final String name = prefix + Long.toHexString(System.nanoTime());
+  private final Map<FilePath, Fd> entrances = new LinkedHashMap<>();
+  private final Map<PolicyKey, FilePath> counters = new EnumMap<>(PolicyKey.class);
+
+  public Cgroups(ControlChannel keeper) {
+    this.keeper = keeper;
+  }
+
+  /** Sets a limit, or returns nothing if no cgroup for it can be had. */
+  public Optional<AppliedLimit> apply(Limit limit) {
+    Optional<CgroupTree> found =
+        CgroupTree.find(
+            switch (limit.key()) {
+              case MEMORY -> "memory";
+              case PIDS -> "pids";
+              case CPUS -> "cpu";
+              default -> "io";
+            });
+    if (found.isEmpty()) {
+      return Optional.empty();
+    }
+    boolean unified = found.get().unified();
+    try {
+      if (!set(make(found.get()), unified, limit)) {
+        return Optional.empty();
+      }
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        limit.key() == PolicyKey.IO && !unified
+            ? new AppliedLimit(
+                limit, "cgroup v1, which slows reads and direct writes but not cached writes", true)
+            : new AppliedLimit(limit, unified ? "cgroup v2" : "cgroup v1", false));
+  }
+
+  private FilePath make(CgroupTree tree) throws IOException {
+    FilePath group = tree.folder().child(name);
+    if (!entrances.containsKey(group)) {
+      try (Fd parent = NoFollowFiles.open(tree.folder())) {
+        keeper.ask(List.of(parent), "cgroup", name);
+      }
+      removeAbandoned(tree);
+      NoFollowFiles.makeFolders(group);
+      Fd entrance = NoFollowFiles.openForWriting(group.child(entranceIn(tree)));
+      entrances.put(group, entrance);
+      entrance.tryLock();
+    }
+    return group;
+  }
+
+  /** The command has one thread when it joins, and moving a thread spares v1 a global lock. */
+  private static String entranceIn(CgroupTree tree) {
+    return tree.unified() ? "cgroup.procs" : "tasks";
+  }
+
+  /** A live one may be empty, and its maker in another PID namespace. So the lock has a say too. */
+  private void removeAbandoned(CgroupTree tree) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(tree.folder())) {
+      if (!entry.name().startsWith(NAME) || entry.name().startsWith(prefix)) {
+        continue;
+      }
+      Matcher maker = Pattern.compile(NAME + "([0-9]+)-[0-9a-f]+").matcher(entry.name());
+      if (maker.matches() && !Stat.exists(FilePath.of("/proc/" + maker.group(1)))) {
+        FilePath group = tree.folder().child(entry.name());
+        try (Fd entrance = NoFollowFiles.openForWriting(group.child(entranceIn(tree)))) {
+          if (entrance.tryLock()) {
+            NoFollowDirs.removeFolder(group);
+          }
+        } catch (IOException _) {
+          // It is another user's, or still holds a process.
+        }
+      }
+    }
+  }
+
+  private boolean set(FilePath group, boolean unified, Limit limit) throws IOException {
+    long amount = limit.amount();
+    long quota = amount * CPU_PERIOD / 1000;
+    return switch (limit.key()) {
+      case MEMORY -> limitMemory(group, unified, amount);
+      case PIDS -> {
+        counters.put(PolicyKey.PIDS, group.child("pids.events"));
+        yield CgroupTree.write(group.child("pids.max"), amount);
+      }
+      case CPUS ->
+          unified
+              ? CgroupTree.write(group.child("cpu.max"), quota + " " + CPU_PERIOD)
+              : CgroupTree.write(group.child("cpu.cfs_period_us"), CPU_PERIOD)
+                  && CgroupTree.write(group.child("cpu.cfs_quota_us"), quota);
+      default -> limitDisks(group, unified, amount);
+    };
+  }
+
+  private boolean limitMemory(FilePath group, boolean unified, long bytes) throws IOException {
+    counters.put(PolicyKey.MEMORY, group.child(unified ? "memory.events" : "memory.oom_control"));
+    if (!CgroupTree.write(group.child(unified ? "memory.max" : "memory.limit_in_bytes"), bytes)) {
+      return false;
+    }
+    // Otherwise the tree would go on growing into swap.
+    if (!CgroupTree.write(
+        group.child(unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes"),
+        unified ? 0 : bytes)) {
+      CgroupTree.write(group.child("memory.swappiness"), 0);
+    }
+    return true;
+  }
+
+  private static boolean limitDisks(FilePath group, boolean unified, long rate) throws IOException {
+    FilePath disks = FilePath.of("/sys/block");
+    boolean any = false;
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(disks)) {
+      FilePath disk = disks.child(entry.name());
+      String device = HostEnvironment.textOf(disk.child("dev")).strip();
+      if (!device.isEmpty() && !HostEnvironment.textOf(disk.child("size")).strip().equals("0")) {
+        any |=
+            unified
+                ? CgroupTree.write(
+                    group.child("io.max"), device + " rbps=" + rate + " wbps=" + rate)
+                : CgroupTree.write(
+                        group.child("blkio.throttle.read_bps_device"), device + " " + rate)
+                    && CgroupTree.write(
+                        group.child("blkio.throttle.write_bps_device"), device + " " + rate);
+      }
+    }
+    return any;
+  }
+
+  /** The files that a process writes to in order to join. */
+  public List<Fd> entrances() {
+    return List.copyOf(entrances.values());
+  }
+
+  /** The limits that killed a process or refused a fork. */
+  public Set<PolicyKey> reached() {
+    Set<PolicyKey> reached = EnumSet.noneOf(PolicyKey.class);
+    counters.forEach((key, file) -> {
+      String label = key == PolicyKey.MEMORY ? "oom_kill " : "max ";
+      if (HostEnvironment.textOf(file)
+          .lines()
+          .anyMatch(line -> line.startsWith(label) && !line.equals(label + "0"))) {
+        reached.add(key);
+      }
+    });
+    return reached;
+  }
+
+  @Override
+  public void close() {
+    entrances.values().forEach(Fd::close);
+  }
+}

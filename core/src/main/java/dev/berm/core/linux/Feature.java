@@ -1,0 +1,77 @@
+package dev.berm.core.linux;
+
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.policy.EffectivePolicy;
+import java.util.Locale;
+import java.util.Optional;
+
+/** What a backend may enforce, leave a gap in, or refuse. */
+public enum Feature {
+  FILES("Other files are out of reach"),
+  HIDE("Hidden files in the project"),
+  LATE_HIDE("Hidden files that you save during a run"),
+  PROTECT("Protected files in the project"),
+  SHARING("Changes land at once, on git's own locks"),
+  JOURNAL("Diff and undo of every run"),
+  STEPS("Steps"),
+  METADATA("Modes of other files"),
+  PROCESSES("Host processes"),
+  SOCKETS("Host sockets"),
+  PRIVILEGES("No privileges"),
+  HOSTS("Host allowlist"),
+  TRANSPARENCY("Any client reaches allowed hosts"),
+  SECRETS("Secrets and request rules"),
+  HOST_PORTS("Host ports"),
+  PUBLISH("Published ports"),
+  SSH_AGENT("ssh-agent and gpg-agent"),
+  MEMORY("Memory limit"),
+  PIDS("Process limit"),
+  CPUS("CPU limit"),
+  IO("Disk speed limit"),
+  TIMEOUT("Time limit"),
+  TERMINAL("A terminal of its own"),
+  LIVE("Live sandboxes"),
+  SEPARATION("Commands cannot trace each other"),
+  REVIEW("Review"),
+  TRACE("Tracing and denied commands"),
+  CLEANUP("Nothing outlives Berm");
+
+  private final String title;
+
+  Feature(String title) {
+    this.title = title;
+  }
+
+  /** For tables. */
+  public String title() {
+    return title;
+  }
+
+  /** For JSON. */
+  public String word() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
+  /** The rule that needs this, among those that a policy can do without. */
+  public Optional<RuleSource> askedFor(EffectivePolicy policy) {
+    if (this == SSH_AGENT) {
+      return policy.network().sshAgent().or(policy.network()::gpgAgent);
+    }
+    if (this == REVIEW) {
+      return policy.layers().all(PolicyKey.REVIEW).stream()
+          .filter(setting -> setting.value().equals("true"))
+          .map(Setting::rule)
+          .findFirst();
+    }
+    PolicyKey key =
+        switch (this) {
+          case SECRETS -> policy.secrets().isEmpty() ? PolicyKey.HTTP : PolicyKey.SECRETS;
+          case TRACE -> PolicyKey.COMMANDS;
+          case HOST_PORTS, PUBLISH, MEMORY, PIDS, CPUS, IO, TIMEOUT -> PolicyKey.valueOf(name());
+          default -> null;
+        };
+    return key == null ? Optional.empty() : policy.layers().last(key).map(Setting::rule);
+  }
+}

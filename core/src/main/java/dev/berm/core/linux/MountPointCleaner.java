@@ -1,0 +1,86 @@
+package dev.berm.core.linux;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import java.io.IOException;
+import java.util.Optional;
+
+/** Clears the way for a mount in a private folder, where an earlier run may have left anything. */
+public final class MountPointCleaner {
+  private MountPointCleaner() {}
+
+  public static void clear(Mount mount) throws IOException {
+    Optional<Mount> parent = mount.parent().filter(above -> above.kind() == Mount.Kind.PRIVATE);
+    if (parent.isPresent()) {
+      clear(mount, FilePath.of(parent.get().source()));
+    }
+  }
+
+  /**
+   * For a mount in a private folder that is about to go under a layer. The mount point is made
+   * beneath the layer, where it does not pass for something that the run wrote.
+   */
+  public static void makeBeneath(Mount mount, Overlay layer) throws IOException {
+    clear(mount, layer.upper());
+    clear(mount, layer.folder());
+    FilePath point = point(mount, layer.folder());
+    try {
+      NoFollowFiles.makeFolders(point.parent());
+      if (mount.kind() == Mount.Kind.LINK) {
+        NoFollowDirs.makeLink(point, mount.source());
+      } else if (isFolder(mount)) {
+        NoFollowDirs.makeFolder(point);
+      } else {
+        NoFollowFiles.create(point).close();
+      }
+    } catch (Errno e) {
+      if (e.number() != Errno.EEXIST) {
+        throw e;
+      }
+    }
+  }
+
+  private static FilePath point(Mount mount, FilePath top) {
+    return top.resolve(mount.path().relativeTo(mount.parent().orElseThrow().path()));
+  }
+
+  private static void clear(Mount mount, FilePath top) throws IOException {
+    FilePath point = point(mount, top);
+    FilePath at = top;
+    for (String name : OsText.split(point.relativeTo(top), '/')) {
+      if (NoFollowFiles.isClosed(at)) {
+        NoFollowFiles.reopen(at);
+      }
+      at = at.child(name);
+      Optional<Stat> found = Stat.of(at);
+      if (found.isEmpty()) {
+        return;
+      }
+      if (!(at.equals(point)
+          ? fits(mount, at, found.get().kind())
+          : found.get().kind() == Stat.Kind.FOLDER)) {
+        NoFollowFiles.renameAside(at, ".displaced");
+        return;
+      }
+    }
+  }
+
+  private static boolean fits(Mount mount, FilePath point, Stat.Kind found) {
+    if (mount.kind() == Mount.Kind.LINK) {
+      return NoFollowFiles.readLink(point).equals(Optional.of(mount.source()));
+    }
+    return found == (isFolder(mount) ? Stat.Kind.FOLDER : Stat.Kind.FILE);
+  }
+
+  private static boolean isFolder(Mount mount) {
+    return switch (mount.kind()) {
+      case GENERATED, SUPPLIED, SOCKET, BLANK -> false;
+      default -> !mount.kind().showsHost() || Stat.is(mount.path(), Stat.Kind.FOLDER);
+    };
+  }
+}

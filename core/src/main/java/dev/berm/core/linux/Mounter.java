@@ -1,0 +1,281 @@
+package dev.berm.core.linux;
+
+import dev.berm.BermException;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.policy.plan.CacheLayer;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Has the keeper build a plan's mounts inside the sandbox. */
+final class Mounter implements AutoCloseable {
+  private static final List<String> DEVICES =
+      List.of("null", "zero", "full", "random", "urandom", "tty");
+
+  /** These tell of the host's memory, timers and keys, to root alone. */
+  private static final List<String> KERNEL_REPORTS =
+      List.of(
+          "timer_list",
+          "slabinfo",
+          "vmallocinfo",
+          "pagetypeinfo",
+          "kpageflags",
+          "kpagecount",
+          "kpagecgroup",
+          "keys");
+
+  private final ControlChannel keeper;
+  private final MountBatch batch;
+  private final List<CacheLayer> layers = new ArrayList<>();
+  private final Map<FilePath, Overlay> held = new HashMap<>();
+  private final Map<FilePath, Overlay> heldCaches = new HashMap<>();
+  private final List<String> notes = new ArrayList<>();
+  private final MountPointTracker tracker = new MountPointTracker();
+
+  Mounter(ControlChannel keeper) {
+    this.keeper = keeper;
+    this.batch = new MountBatch(keeper);
+  }
+
+  /** Returns notes on anything that was done another way than planned. */
+  List<String> build(
+      Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
+    tracker.prepare(plan);
+    for (Overlay overlay : overlays) {
+      (overlay.cache() ? heldCaches : held).put(overlay.folder(), overlay);
+    }
+    if (!held.isEmpty()) {
+      plan.mounts().forEach(mount -> prepareBeneathLayer(mount, plan));
+    }
+    // Parents first. Comparator.comparing would make a class at each start, which no cache can
+    // hold.
+    overlays.stream()
+        .filter(overlay -> !overlay.cache())
+        .sorted((a, b) -> a.folder().compareTo(b.folder()))
+        .forEach(this::hold);
+    for (Mount mount : plan.mounts()) {
+      Consumer<IOException> failed = e -> requireHarmless(e, mount, plan);
+      try {
+        MountPointCleaner.clear(mount);
+        mount(mount, plan, failed);
+      } catch (IOException e) {
+        failed.accept(e);
+      }
+    }
+    seal(plan.mounts(), shared, devices);
+    takeSteps();
+    return notes;
+  }
+
+  private Optional<Overlay> layerOver(Mount mount) {
+    return mount.kind() == Mount.Kind.PRIVATE
+        ? Optional.ofNullable(held.get(FilePath.of(mount.source())))
+        : Optional.empty();
+  }
+
+  private void prepareBeneathLayer(Mount mount, Plan plan) {
+    try {
+      if (layerOver(mount).isPresent()) {
+        NoFollowFiles.makeFolders(FilePath.of(mount.source()));
+        NoFollowFiles.reopen(FilePath.of(mount.source()));
+      }
+      Optional<Overlay> above = mount.parent().flatMap(this::layerOver);
+      if (above.isPresent()) {
+        MountPointCleaner.makeBeneath(mount, above.get());
+      }
+    } catch (IOException e) {
+      requireHarmless(e, mount, plan);
+    }
+  }
+
+  /**
+   * What vanished since the plan was made needs neither showing nor hiding. Nor does what an
+   * earlier run deleted in the layer that this one continues on.
+   */
+  private static void requireHarmless(IOException failure, Mount mount, Plan plan) {
+    if ((mount.kind() == Mount.Kind.HIDE || mount.kind() == Mount.Kind.BLANK)
+        && Mount.needsNoMask(failure)) {
+      return;
+    }
+    if (mount.kind().isWritable()
+        || !isAbsence(failure)
+        || (Stat.exists(mount.path()) && !plan.policy().files().holds(mount.path()))) {
+      throw new BermException(
+          "set up " + mount.path() + " for " + mount.rule(),
+          failure,
+          "check that you can reach it and that nothing is changing it");
+    }
+  }
+
+  private static boolean isAbsence(IOException failure) {
+    return failure instanceof Errno errno && errno.isAbsence();
+  }
+
+  private void takeSteps() {
+    try {
+      batch.take();
+    } catch (IOException e) {
+      throw new BermException("set up the sandbox's files", e, "run: berm doctor");
+    }
+  }
+
+  private void hold(Overlay overlay) {
+    FilePath folder = overlay.folder();
+    try {
+      ask("hold", folder, overlay.upper(), overlay.work());
+    } catch (IOException e) {
+      throw new BermException(
+          "put " + folder + " under a copy-on-write layer",
+          e,
+          "that needs a folder with no mount inside it, and XDG_STATE_HOME on a local file system such as ext4, XFS or Btrfs");
+    }
+  }
+
+  private void mount(Mount mount, Plan plan, Consumer<IOException> failed) throws IOException {
+    FilePath path = mount.path();
+    int create = mount.needsMountPoint() ? 1 : 0;
+    switch (mount.kind()) {
+      case READ -> batch.add(failed, "bind", path, create, path, "ro");
+      case WRITE -> bindPinned(path, create, plan, failed);
+
+      case LAYER -> layer(path, create, plan.project(), failed);
+      case PRIVATE -> {
+        NoFollowFiles.makeFolders(FilePath.of(mount.source()));
+        batch.add(
+            failed,
+            "bind",
+            path,
+            create,
+            mount.source(),
+            layerOver(mount).isPresent() ? "held" : "rw");
+      }
+      case TEMPORARY ->
+          batch.add(
+              failed,
+              "tmpfs",
+              path,
+              create,
+              path.equals(EphemeralHome.HOME) ? "755" : "1777",
+              mount.source().isEmpty() ? temporarySize(plan) : mount.source());
+      case VEIL -> batch.add(failed, "tmpfs", path, create, "755", "1m");
+      case GENERATED -> batch.add(failed, "file", path, create, path.name(), mount.source());
+      case SUPPLIED, SOCKET -> batch.add(failed, "bind", path, create, mount.source(), "ro");
+      case LINK -> batch.add(failed, "link", path, create, mount.source());
+      case HIDE -> batch.add(failed, "mask", path, create, "denied");
+      case BLANK -> {
+        if (mount.source().isEmpty()) {
+          batch.add(failed, "mask", path, create, "empty");
+        } else {
+          batch.add(failed, "bind", path, create, mount.source(), "ro");
+        }
+      }
+    }
+  }
+
+  private static String temporarySize(Plan plan) {
+    return plan.policy().limits().stream()
+        .filter(limit -> limit.key() == PolicyKey.MEMORY)
+        .map(limit -> Long.toString(limit.amount()))
+        .findFirst()
+        .orElse("50%");
+  }
+
+  /**
+   * The kernel refuses to rename or remove anything that is a mount point in this namespace, even
+   * one that is covered up. So the pins go on a first copy and a second copy covers them. Binding
+   * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
+   */
+  private void bindPinned(FilePath path, int create, Plan plan, Consumer<IOException> failed) {
+    boolean held = plan.policy().files().holds(path);
+    NavigableSet<FilePath> pins = plan.pins().getOrDefault(path, Collections.emptyNavigableSet());
+    batch.add(failed, "bind", path, create, path, held ? "held" : "rw");
+    if (!pins.isEmpty()) {
+      Consumer<IOException> unpinned =
+          e -> {
+            if (!held || !isAbsence(e)) {
+              failed.accept(e);
+            }
+          };
+      for (FilePath pin : pins.descendingSet()) {
+        batch.add(unpinned, "mask", pin, 0, "denied");
+      }
+      batch.add(failed, "bind", path, 0, path, held ? "held" : "rw");
+    }
+  }
+
+  private void layer(FilePath path, int create, Project project, Consumer<IOException> failed)
+      throws IOException {
+    takeSteps();
+    Overlay layer = heldCaches.get(path);
+    if (layer == null) {
+      CacheLayer lasting = CacheLayer.take(project, path);
+      layers.add(lasting);
+      layer = new Overlay(path, lasting.upper(), lasting.work(), true);
+    }
+    try {
+      ask("overlay", path, create, path, layer.upper(), layer.work());
+    } catch (Errno e) {
+      notes.add(
+          path + " starts empty, because no overlay can be mounted on it here: " + e.getMessage());
+      batch.add(failed, "bind", path, create, layer.upper(), "rw");
+    }
+  }
+
+  private void seal(List<Mount> mounts, List<FilePath> shared, List<FilePath> devices) {
+    Consumer<IOException> failed =
+        e -> {
+          throw new BermException("make the sandbox's root read-only", e, "run: berm doctor");
+        };
+    for (FilePath device : devices) {
+      batch.add(failed, "bind", device, 1, device, "device");
+    }
+    for (Mount mount : mounts) {
+      if (mount.kind() == Mount.Kind.VEIL) {
+        batch.add(failed, "seal", mount.path(), 0);
+      }
+    }
+    // Only now, or the copies of those veils would be writable.
+    for (FilePath path : shared) {
+      batch.add(failed, "bind", Namespaces.SHARED.toString() + path, 1, path, "again");
+    }
+    // Even with no capabilities, root owns the host's device nodes and the files in /proc.
+    if (CurrentProcess.uid() == 0) {
+      for (String device : DEVICES) {
+        batch.add(failed, "seal", "/dev/" + device, 0);
+      }
+      for (String name : KERNEL_REPORTS) {
+        if (Stat.exists(FilePath.of("/proc").child(name))) {
+          batch.add(failed, "mask", "/proc/" + name, 0, "denied");
+        }
+      }
+      batch.add(failed, "seal", "/proc", 0);
+    }
+    batch.add(failed, "seal", "/dev", 0);
+    batch.add(failed, "seal", "/", 0);
+  }
+
+  private void ask(Object... words) throws IOException {
+    keeper.ask(List.of(), words);
+  }
+
+  @Override
+  public void close() {
+    layers.forEach(CacheLayer::close);
+    tracker.close();
+  }
+}

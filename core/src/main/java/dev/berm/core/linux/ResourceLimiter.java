@@ -1,0 +1,91 @@
+package dev.berm.core.linux;
+
+import dev.berm.BermException;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.rules.Limit;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** Holds each limit by the best means that this host has, or stops the run. */
+public final class ResourceLimiter {
+  private static final String GET_CGROUPS =
+      "run Berm as root or in a delegated cgroup (systemd-run --user --scope -p Delegate=yes berm ...)";
+
+  private final ControlChannel init;
+  private final Function<Limit, Optional<AppliedLimit>> exact;
+  private final boolean rlimitCounts;
+  private long timeout;
+  private long watchedMemory;
+  private long watchedTasks;
+  private boolean affinity;
+
+  /**
+   * @param exact applies a limit by a cgroup, if it can
+   * @param rlimitCounts whether RLIMIT_NPROC counts this sandbox's processes, and no others
+   */
+  public ResourceLimiter(
+      ControlChannel init, Function<Limit, Optional<AppliedLimit>> exact, boolean rlimitCounts) {
+    this.init = init;
+    this.exact = exact;
+    this.rlimitCounts = rlimitCounts;
+  }
+
+  public AppliedLimit apply(Limit limit) {
+    if (limit.key() == PolicyKey.TIMEOUT) {
+      timeout = limit.amount();
+      return new AppliedLimit(limit, "a timer in the sandbox's first process", false);
+    }
+    Optional<AppliedLimit> held = exact.apply(limit);
+    try {
+      return held.isPresent() ? held.get() : withoutCgroup(limit);
+    } catch (IOException e) {
+      throw new BermException("apply " + limit.rule(), e, GET_CGROUPS);
+    }
+  }
+
+  private AppliedLimit withoutCgroup(Limit limit) throws IOException {
+    if (limit.key() == PolicyKey.MEMORY) {
+      watchedMemory = limit.amount(); // RLIMIT_AS would break Node and Java, which reserve far more
+      return new AppliedLimit(limit, "a watcher that ends the tree when it uses more", true);
+    }
+    if (limit.key() == PolicyKey.PIDS && !rlimitCounts) {
+      watchedTasks = limit.amount();
+      return new AppliedLimit(limit, "a watcher that ends the tree when it has more", true);
+    }
+    if (limit.key() == PolicyKey.PIDS) {
+      init.ask(List.of(), "processes", limit.amount());
+      return new AppliedLimit(limit, "RLIMIT_NPROC", true);
+    }
+    if (limit.key() == PolicyKey.CPUS && limit.amount() >= 1000) {
+      init.ask(List.of(), "cpus", limit.amount() / 1000);
+      affinity = true;
+      return new AppliedLimit(limit, "CPU affinity, in whole CPUs", true);
+    }
+    String what = limit.key() == PolicyKey.CPUS ? "less than one CPU" : "disk speed";
+    throw new BermException(
+        "cannot apply "
+            + limit.rule()
+            + ": a limit of "
+            + what
+            + " needs a cgroup, and none can be had here; "
+            + GET_CGROUPS
+            + ", or remove the limit");
+  }
+
+  public boolean usesAffinity() {
+    return affinity;
+  }
+
+  /** Starts the timer and the watcher. */
+  public void watch(List<Mount> mounts) throws IOException {
+    for (Mount mount : mounts) {
+      if (watchedMemory > 0 && mount.kind() == Mount.Kind.TEMPORARY) {
+        init.ask(List.of(), "scratch", mount.path());
+      }
+    }
+    init.send(List.of(), "watch", timeout, watchedMemory, watchedTasks);
+  }
+}

@@ -1,0 +1,153 @@
+package dev.berm.core.os;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+
+/** Makes, moves and removes a folder's entries. Like {@link NoFollowFiles}, it follows no link. */
+public final class NoFollowDirs {
+  private static final int REMOVE_FOLDER = 0x200;
+
+  private NoFollowDirs() {}
+
+  private interface Call {
+    long at(int folder, long name, NativeMemory memory) throws Errno;
+  }
+
+  private static long at(FilePath path, Call call) throws Errno {
+    try (Fd folder = NoFollowFiles.locate(path.parent());
+        NativeMemory memory = new NativeMemory()) {
+      return call.at(folder.number(), memory.string(path.name()), memory);
+    }
+  }
+
+  /** Fails if the new name is taken. */
+  public static void move(FilePath from, FilePath to) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.move(from, to);
+    }
+  }
+
+  /** Takes the new name from whatever file has it. */
+  public static void replace(FilePath from, FilePath to) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.replace(from, to);
+    }
+  }
+
+  public static void hardLink(FilePath from, FilePath to) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.hardLink(from, to);
+    }
+  }
+
+  /** Like {@link #hardLink}, for a caller that copies where no link can be made. */
+  public static boolean tryHardLink(FilePath from, FilePath to) {
+    try (OpenFolders folders = new OpenFolders()) {
+      return folders.tryHardLink(from, to);
+    }
+  }
+
+  public static void makeLink(FilePath path, String target) throws Errno {
+    at(path, (folder, name, memory) -> Libc.SYMLINKAT.call(memory.string(target), folder, name));
+  }
+
+  /** Makes a folder for its owner alone, and fails if the name is taken. */
+  public static void makeFolder(FilePath path) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.makeFolder(path);
+    }
+  }
+
+  /** Removes a folder, which must be empty. */
+  public static void removeFolder(FilePath path) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.removeFolder(path);
+    }
+  }
+
+  private static boolean removeIfEmpty(FilePath path) throws Errno {
+    return at(path, (folder, name, _) -> Libc.UNLINKAT.attempt(folder, name, REMOVE_FOLDER)) == 0;
+  }
+
+  public static void setMode(FilePath path, int mode) throws Errno {
+    if (Darwin.HERE) {
+      at(path, (folder, name, _) -> Darwin.setMode(folder, name, mode));
+      return;
+    }
+    try (Fd file = NoFollowFiles.locate(path)) {
+      setMode(file, mode);
+    }
+  }
+
+  private static void setMode(Fd located, int mode) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      Libc.CHMOD.call(memory.string("/proc/self/fd/" + located.number()), mode);
+    }
+  }
+
+  /** The mark by which an overlay's upper layer deletes a name. Anyone may make this device. */
+  public static void makeWhiteout(FilePath path) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.makeWhiteout(path);
+    }
+  }
+
+  /** Whether a folder of an overlay's upper layer covers the one below it. */
+  public static boolean isOpaque(FilePath folder) {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block value = memory.block(1);
+      return Libc.LGETXATTR.attempt(memory.string(folder), opaque(memory), value.address(), 1) == 1
+          && value.bytes().get(0) == 'y';
+    }
+  }
+
+  public static void setOpaque(FilePath folder, boolean covers) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      if (covers) {
+        Libc.LSETXATTR.call(memory.string(folder), opaque(memory), memory.string("y"), 1, 0);
+      } else {
+        Libc.LREMOVEXATTR.call(memory.string(folder), opaque(memory));
+      }
+    }
+  }
+
+  private static long opaque(NativeMemory memory) {
+    return memory.string("user.overlay.opaque");
+  }
+
+  /** Removes whatever is at a path, however deep or closed, and returns the bytes it took up. */
+  public static long removeTree(FilePath top) throws Errno {
+    Optional<Stat> stat = Stat.of(top);
+    if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FOLDER) {
+      NoFollowFiles.remove(top);
+      return stat.map(Stat::allocated).orElse(0L);
+    }
+    long freed = 0;
+    // What lies deep is moved to the top first, so that no path grows past the kernel's limit.
+    Deque<FilePath> pending = new ArrayDeque<>(List.of(top));
+    for (int hoisted = 0; !pending.isEmpty(); ) {
+      FilePath folder = pending.getFirst();
+      setMode(folder, 0700);
+      for (NoFollowFiles.Entry entry : NoFollowFiles.list(folder)) {
+        FilePath path = folder.child(entry.name());
+        if (entry.kind() != Stat.Kind.FOLDER) {
+          freed += removeTree(path);
+        } else if (path.toString().length() < top.toString().length() + 600) {
+          if (!removeIfEmpty(path)) {
+            pending.addFirst(path);
+          }
+        } else {
+          setMode(path, 0700);
+          move(path, top.child(System.nanoTime() + "." + hoisted++));
+        }
+      }
+      if (pending.getFirst().equals(folder)
+          && (!folder.equals(top) || NoFollowFiles.list(top).isEmpty())) {
+        removeFolder(pending.removeFirst());
+      }
+    }
+    return freed;
+  }
+}

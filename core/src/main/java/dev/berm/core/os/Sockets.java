@@ -1,0 +1,273 @@
+package dev.berm.core.os;
+
+import java.io.IOException;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolFamily;
+import java.net.StandardProtocolFamily;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.SocketChannel;
+import java.nio.channels.spi.SelectorProvider;
+import java.util.List;
+import java.util.Optional;
+
+/** Socket calls on raw descriptors, which may belong to another network namespace. */
+public final class Sockets {
+  public static final int INET = 2;
+  public static final int INET6 = 10;
+  public static final int NETLINK = 16;
+  public static final int STREAM = 1;
+  public static final int DATAGRAM = 2;
+  public static final int RAW = 3;
+
+  private static final int ADDRESS_SIZE = 28;
+  private static final int SOL_SOCKET = 1;
+  private static final int TCP = 6;
+
+  /** A packet, and the address to answer to. */
+  @SuppressWarnings("ArrayRecordComponent")
+  public record Datagram(byte[] content, byte[] sender) {}
+
+  private Sockets() {}
+
+  public static int family(InetAddress address) {
+    return address instanceof Inet4Address ? INET : INET6;
+  }
+
+  private static byte[] encode(InetSocketAddress address) {
+    int family = family(address.getAddress());
+    return ByteBuffer.allocate(ADDRESS_SIZE)
+        .order(ByteOrder.nativeOrder())
+        .putShort((short) family)
+        .order(ByteOrder.BIG_ENDIAN)
+        .putShort((short) address.getPort())
+        .put(family == INET ? 4 : 8, address.getAddress().getAddress())
+        .array();
+  }
+
+  private static InetSocketAddress decode(NativeMemory.Block block) throws IOException {
+    byte[] address = block.bytes().getShort(0) == INET ? block.copy(4, 4) : block.copy(8, 16);
+    int port = ByteBuffer.wrap(block.copy(2, 2)).getChar();
+    return new InetSocketAddress(InetAddress.getByAddress(address), port);
+  }
+
+  public static void bind(Fd socket, InetSocketAddress address) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      Libc.BIND.call(socket.number(), memory.bytes(encode(address)).address(), ADDRESS_SIZE);
+    }
+  }
+
+  /** Binds and listens. Accepted connections inherit TCP_NODELAY. */
+  public static void listen(Fd socket, InetSocketAddress address) throws Errno {
+    setOption(socket, SOL_SOCKET, 2 /* SO_REUSEADDR */, 1);
+    setOption(socket, TCP, 1 /* TCP_NODELAY */, 1);
+    bind(socket, address);
+    Libc.LISTEN.call(socket.number(), 4096);
+    socket.setNonBlocking();
+  }
+
+  /** Waits for a client or for {@link #end}. That wakes nobody on macOS, so it may return early. */
+  public static void awaitClient(Fd listener) throws Errno {
+    Poll.one(listener, Poll.READ, Darwin.HERE ? 500 : Poll.FOREVER);
+  }
+
+  /** The next waiting connection, non-blocking, if there is one. */
+  public static Optional<Fd> accept(Fd listener) throws Errno {
+    return accept(listener, Fd.NONBLOCK);
+  }
+
+  /** Like {@link #accept}, for a connection whose own reads and writes wait. */
+  public static Optional<Fd> acceptBlocking(Fd listener) throws Errno {
+    return accept(listener, 0);
+  }
+
+  private static Optional<Fd> accept(Fd listener, int flags) throws Errno {
+    long fd = Libc.ACCEPT4.attempt(listener.number(), 0, 0, Fd.CLOEXEC | flags);
+    if (fd < 0 && fd != -Errno.EAGAIN) {
+      throw new Errno((int) -fd);
+    }
+    return fd < 0 ? Optional.empty() : Optional.of(new Fd(fd));
+  }
+
+  /** A non-blocking TCP socket in Berm's own network namespace. */
+  public static Fd tcp(InetAddress peer) throws Errno {
+    return new Fd(Libc.SOCKET.call(family(peer), STREAM | Fd.CLOEXEC | Fd.NONBLOCK, 0));
+  }
+
+  /** Two non-blocking TCP sockets that lead to each other, for code that takes no other kind. */
+  public static Fd.Pair loopbackPair() throws IOException {
+    InetAddress loopback = InetAddress.getLoopbackAddress();
+    try (Fd listener = tcp(loopback)) {
+      listen(listener, new InetSocketAddress(loopback, 0));
+      Fd first = connect(tcp(loopback), localAddress(listener), 10_000);
+      Optional<Fd> second = Optional.empty();
+      try {
+        Poll.one(listener, Poll.READ, 10_000);
+        second = accept(listener);
+        if (second.isEmpty() || !peerAddress(second.get()).equals(localAddress(first))) {
+          throw new IOException("another program on this machine got in between");
+        }
+        return new Fd.Pair(first, second.get());
+      } catch (IOException e) {
+        first.close();
+        second.ifPresent(Fd::close);
+        throw e;
+      }
+    }
+  }
+
+  /** Connects a socket, and closes it if that fails. */
+  public static Fd connect(Fd socket, InetSocketAddress address, int millis) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      setOption(socket, TCP, 1 /* TCP_NODELAY */, 1);
+      long to = memory.bytes(encode(address)).address();
+      int error = (int) -Libc.CONNECT.attempt(socket.number(), to, ADDRESS_SIZE);
+      if (error == Errno.EINPROGRESS) {
+        error =
+            Poll.one(socket, Poll.WRITE, millis)
+                ? option(socket, SOL_SOCKET, 4 /* SO_ERROR */, memory).bytes().getInt(0)
+                : Errno.ETIMEDOUT;
+      }
+      if (error != 0) {
+        throw new Errno(error);
+      }
+      return socket;
+    } catch (Errno e) {
+      socket.close();
+      throw e;
+    }
+  }
+
+  public static InetSocketAddress localAddress(Fd socket) throws IOException {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block address = memory.block(ADDRESS_SIZE);
+      long length = memory.integer(ADDRESS_SIZE).address();
+      Libc.GETSOCKNAME.call(socket.number(), address.address(), length);
+      return decode(address);
+    }
+  }
+
+  /** For IPv4. It answers even when the peer has reset the connection. */
+  public static InetSocketAddress peerAddress(Fd socket) throws IOException {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block address = memory.block(ADDRESS_SIZE);
+      long length = memory.integer(16).address();
+      Libc.GETSOCKOPT.call(
+          socket.number(), SOL_SOCKET, 28 /* SO_PEERNAME */, address.address(), length);
+      return decode(address);
+    }
+  }
+
+  /** Where a connection was going before netfilter redirected it. */
+  public static InetSocketAddress originalDestination(Fd socket, int family) throws IOException {
+    try (NativeMemory memory = new NativeMemory()) {
+      return decode(option(socket, family == INET ? 0 : 41, 80 /* SO_ORIGINAL_DST */, memory));
+    }
+  }
+
+  /** Turns a connected TCP socket into the JDK's kind, which owns it from then on. */
+  public static SocketChannel adopt(Fd socket) throws IOException {
+    InetSocketAddress own = localAddress(socket);
+    ProtocolFamily family =
+        family(own.getAddress()) == INET
+            ? StandardProtocolFamily.INET
+            : StandardProtocolFamily.INET6;
+    // The peer's address is only for show, and a peer that has gone no longer has one.
+    SocketChannel channel = Native.adopt(socket.number(), SelectorProvider.provider(), family, own);
+    socket.release();
+    return channel;
+  }
+
+  public static void endOutput(Fd socket) {
+    Libc.SHUTDOWN.attempt(socket.number(), 1);
+  }
+
+  /** Ends both directions, which wakes any thread that waits on the socket. */
+  public static void end(Fd socket) {
+    Libc.SHUTDOWN.attempt(socket.number(), 2);
+  }
+
+  /** Closes with a reset, so that the peer sees an error and not a clean end. */
+  public static void abort(Fd socket) {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block linger = memory.block(8);
+      linger.bytes().putInt(1);
+      Libc.SETSOCKOPT.attempt(socket.number(), SOL_SOCKET, 13 /* SO_LINGER */, linger.address(), 8);
+    }
+    socket.close();
+  }
+
+  /**
+   * Resets a TCP connection and drops what it has queued, but leaves the descriptor to its owner,
+   * whose next call fails. Any thread may call this, even as the owner closes it.
+   */
+  public static void sever(Fd socket) {
+    try (NativeMemory memory = new NativeMemory()) {
+      long nowhere = memory.block(ADDRESS_SIZE).address(); // AF_UNSPEC
+      synchronized (socket) {
+        if (Libc.CONNECT.attempt(socket.number(), nowhere, ADDRESS_SIZE) < 0) {
+          end(socket);
+        }
+      }
+    }
+  }
+
+  /** The next waiting packet, cut to a size, if there is one. */
+  public static Optional<Datagram> receive(Fd socket, int size) {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block content = memory.block(size);
+      NativeMemory.Block sender = memory.block(ADDRESS_SIZE);
+      long senderSize = memory.integer(ADDRESS_SIZE).address();
+      long length =
+          Libc.RECVFROM.attempt(
+              socket.number(),
+              content.address(),
+              size,
+              0x40 /* MSG_DONTWAIT */,
+              sender.address(),
+              senderSize);
+      return length < 0
+          ? Optional.empty()
+          : Optional.of(new Datagram(content.copy(0, (int) length), sender.copy(0, ADDRESS_SIZE)));
+    }
+  }
+
+  public static void send(Fd socket, byte[] content, byte[] address) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      long from = memory.bytes(content).address();
+      long to = memory.bytes(address).address();
+      Libc.SENDTO.call(socket.number(), from, content.length, 0, to, address.length);
+    }
+  }
+
+  /** Lets the kernel drop the packets that a classic BPF program rejects. */
+  public static void filter(Fd socket, List<Bpf> program) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block code = memory.block(8 * program.size());
+      for (Bpf step : program) {
+        code.bytes().putShort((short) step.code()).put((byte) step.ifTrue());
+        code.bytes().put((byte) step.ifFalse()).putInt(step.operand());
+      }
+      NativeMemory.Block header = memory.block(16);
+      header.bytes().putShort(0, (short) program.size()).putLong(8, code.address());
+      Libc.SETSOCKOPT.call(
+          socket.number(), SOL_SOCKET, 26 /* SO_ATTACH_FILTER */, header.address(), 16);
+    }
+  }
+
+  private static void setOption(Fd socket, int level, int name, int value) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      Libc.SETSOCKOPT.call(socket.number(), level, name, memory.integer(value).address(), 4);
+    }
+  }
+
+  private static NativeMemory.Block option(Fd socket, int level, int name, NativeMemory memory)
+      throws Errno {
+    NativeMemory.Block value = memory.block(ADDRESS_SIZE);
+    long size = memory.integer(ADDRESS_SIZE).address();
+    Libc.GETSOCKOPT.call(socket.number(), level, name, value.address(), size);
+    return value;
+  }
+}

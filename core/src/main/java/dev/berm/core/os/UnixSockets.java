@@ -1,0 +1,59 @@
+package dev.berm.core.os;
+
+/** Named Unix sockets, at paths of any length. */
+public final class UnixSockets {
+  private static final int UNIX = 1;
+  private static final int ADDRESS_SIZE = 110;
+
+  /** Who made a connection. The process is 0 if it is outside Berm's namespace. */
+  public record Peer(int pid, int uid) {}
+
+  private UnixSockets() {}
+
+  /** A non-blocking listener. */
+  public static Fd listen(FilePath path) throws Errno {
+    Fd socket = open(path, Libc.BIND, 0);
+    Libc.LISTEN.call(socket.number(), 128);
+    socket.setNonBlocking();
+    return socket;
+  }
+
+  public static Fd connect(FilePath path) throws Errno {
+    return open(path, Libc.CONNECT, 0);
+  }
+
+  /** Fails with EAGAIN where {@link #connect} would wait for a listener whose queue is full. */
+  public static Fd connectAtOnce(FilePath path) throws Errno {
+    return open(path, Libc.CONNECT, Fd.NONBLOCK);
+  }
+
+  public static Peer peer(Fd connection) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block credentials = memory.block(12);
+      long size = memory.integer(12).address();
+      Libc.GETSOCKOPT.call(
+          connection.number(),
+          1 /* SOL_SOCKET */,
+          17 /* SO_PEERCRED */,
+          credentials.address(),
+          size);
+      return new Peer(credentials.bytes().getInt(0), credentials.bytes().getInt(4));
+    }
+  }
+
+  private static Fd open(FilePath path, Libc call, int flags) throws Errno {
+    Fd socket = new Fd(Libc.SOCKET.call(UNIX, Sockets.STREAM | Fd.CLOEXEC | flags, 0));
+    try (Fd folder = NoFollowFiles.open(path.parent());
+        NativeMemory memory = new NativeMemory()) {
+      // An address holds 108 bytes, so the folder is named by its descriptor.
+      byte[] name = OsText.encode("/proc/self/fd/" + folder.number() + "/" + path.name());
+      NativeMemory.Block address = memory.block(ADDRESS_SIZE + name.length);
+      address.bytes().putShort((short) UNIX).put(name);
+      call.call(socket.number(), address.address(), 2 + name.length);
+      return socket;
+    } catch (Errno e) {
+      socket.close();
+      throw e;
+    }
+  }
+}

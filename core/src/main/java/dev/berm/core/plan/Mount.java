@@ -1,0 +1,73 @@
+package dev.berm.core.plan;
+
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.rules.RuleSource;
+import java.io.IOException;
+import java.util.Locale;
+import java.util.Optional;
+
+/**
+ * One step in building the sandbox's view.
+ *
+ * @param source what is behind a private, supplied or socket mount, a generated file's content, a
+ *     link's text, or a temporary folder's size if it has one of its own
+ * @param parent the mount that this one sits in, or nothing for the empty root
+ */
+public record Mount(
+    Kind kind, FilePath path, String source, RuleSource rule, Optional<Mount> parent) {
+  /** What appears at the path. */
+  public enum Kind {
+    READ,
+    WRITE,
+    /** The host's folder under a private, lasting layer. */
+    LAYER,
+    /** A lasting folder of the project's own. */
+    PRIVATE,
+    /** An empty folder in memory. */
+    TEMPORARY,
+    GENERATED,
+    /** A file of Berm's making, from the host's disk. */
+    SUPPLIED,
+    /** A socket on which Berm listens. */
+    SOCKET,
+    LINK,
+    /** A file or folder that cannot be opened. */
+    HIDE,
+    /** An empty file, or the source, which is the file without its secrets. */
+    BLANK,
+    /** An empty folder, in which only the mounts beneath it appear. */
+    VEIL;
+
+    public boolean showsHost() {
+      return this == READ || this == WRITE || this == LAYER;
+    }
+
+    public boolean isWritable() {
+      return this == WRITE || this == LAYER || this == PRIVATE || this == TEMPORARY;
+    }
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+
+  /** A mount that shows something of Berm's making. The planner finds its parent. */
+  public static Mount own(Kind kind, FilePath path, Object source, String reason) {
+    return new Mount(kind, path, source.toString(), RuleSource.builtIn(reason), Optional.empty());
+  }
+
+  /** Root finds files in other users' closed folders, which no mask and no sandbox can enter. */
+  public static boolean needsNoMask(IOException failure) {
+    return CurrentProcess.uid() == 0
+        && failure instanceof Errno errno
+        && errno.number() == Errno.EACCES;
+  }
+
+  /** Whether the mount point has to be made. None is ever made in the project. */
+  public boolean needsMountPoint() {
+    return kind == Kind.PRIVATE || parent.isEmpty() || !parent.get().kind.showsHost();
+  }
+}

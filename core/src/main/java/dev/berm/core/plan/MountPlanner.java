@@ -1,0 +1,175 @@
+package dev.berm.core.plan;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.policy.FilePolicy;
+import dev.berm.policy.SecretFiles;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** Turns file rules into mounts: one wherever the access differs from that of the folder above. */
+final class MountPlanner {
+
+  private final FilePolicy view;
+  private final NavigableMap<FilePath, Mount> own = new TreeMap<>();
+  private final Map<FilePath, String> links;
+  private final NavigableSet<FilePath> pending = new TreeSet<>();
+
+  private final Deque<Mount> enclosing = new ArrayDeque<>();
+  private final List<Mount> mounts = new ArrayList<>();
+  private final Map<FilePath, NavigableSet<FilePath>> pins = new HashMap<>();
+
+  MountPlanner(FilePolicy view, List<Mount> ownMounts, List<ResolvedPath.Link> homeLinks) {
+    this.view = view;
+    this.links = new HashMap<>(view.links());
+    homeLinks.forEach(link -> links.put(link.path(), link.target()));
+    ownMounts.forEach(mount -> own.put(mount.path(), mount));
+    pending.addAll(view.rules().pathsInGrants());
+    pending.addAll(view.pinnedLinks());
+
+    pending.addAll(own.keySet());
+    pending.addAll(view.layered());
+    pending.addAll(view.holding().direct());
+    pending.addAll(links.keySet());
+    for (FilePath path; (path = pending.pollFirst()) != null; ) {
+      while (!enclosing.isEmpty() && !path.within(enclosing.getFirst().path())) {
+        enclosing.removeFirst();
+      }
+      visit(path);
+    }
+  }
+
+  /** Parents come before what they hold. */
+  List<Mount> mounts() {
+    return List.copyOf(mounts);
+  }
+
+  Map<FilePath, NavigableSet<FilePath>> pins() {
+    return Collections.unmodifiableMap(pins);
+  }
+
+  private void visit(FilePath path) {
+    Mount.Kind above = enclosing.isEmpty() ? Mount.Kind.VEIL : enclosing.getFirst().kind();
+    Mount mine = own.get(path);
+    String link = links.get(path);
+    if (mine == null && Plan.isKernels(path)) {
+      return; // a rule can lead here, as core.hooksPath = /dev/null does
+    }
+    if (above == Mount.Kind.WRITE && view.pinnedLinks().contains(path)) {
+      pin(path);
+    }
+    if (link != null && mine == null) {
+      if (!above.showsHost()) {
+        add(Mount.Kind.LINK, path, link, RuleSource.builtIn("links to grants are kept"));
+      }
+      return;
+    }
+    FileRule ruling = view.rules().ruling(path);
+    Mount.Kind wanted = kindFor(ruling.effect());
+    if (mine != null && wanted != Mount.Kind.WRITE) {
+      add(mine.kind(), path, mine.source(), mine.rule());
+      if (wanted == Mount.Kind.READ && !path.equals(Plan.SHARED_MEMORY)) {
+        showEntries(path);
+      }
+    } else if (ruling.isDefaultProtection() && above == Mount.Kind.WRITE && isJudged(path)) {
+      return;
+    } else if (wanted == Mount.Kind.WRITE
+        && above == wanted
+        && view.holds(path) != view.holds(enclosing.getFirst().path())) {
+      add(wanted, path, "", ruling.rule());
+    } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
+      Stat.Kind kind = Stat.of(path).map(Stat::kind).orElse(Stat.Kind.LINK);
+      if (wanted == Mount.Kind.READ && !above.showsHost() && holdsOwnMount(path)) {
+        showEntries(path);
+      } else if (kind != Stat.Kind.LINK) {
+        boolean veil =
+            !wanted.showsHost() && kind == Stat.Kind.FOLDER && holdsAnythingVisible(path);
+        Optional<FilePath> standIn =
+            view.hidden().secretFiles().standIn(path).filter(_ -> SecretFiles.isRule(ruling));
+        add(
+            veil ? Mount.Kind.VEIL : wanted,
+            path,
+            standIn.map(FilePath::toString).orElse(""),
+            ruling.rule());
+      }
+    }
+  }
+
+  /** Whether a change waits for consent, at the gate or in a layer, and so needs no mount. */
+  private boolean isJudged(FilePath path) {
+    return view.holds(path) || view.holding().gates(path);
+  }
+
+  private static Mount.Kind kindFor(FileRule.Effect effect) {
+    return switch (effect) {
+      case READ, PROTECT -> Mount.Kind.READ;
+      case WRITE -> Mount.Kind.WRITE;
+      case LAYER -> Mount.Kind.LAYER;
+      case HIDE -> Mount.Kind.HIDE;
+      case BLANK -> Mount.Kind.BLANK;
+    };
+  }
+
+  private boolean holdsOwnMount(FilePath folder) {
+    FilePath next = own.higherKey(folder);
+    return next != null && next.within(folder);
+  }
+
+  private boolean holdsAnythingVisible(FilePath folder) {
+    return pending.stream()
+        .takeWhile(path -> path.within(folder))
+        .anyMatch(path ->
+            own.containsKey(path)
+                || links.containsKey(path)
+                || view.rules().mayRead(path).allowed());
+  }
+
+  /** Grants a folder entry by entry, so that the private home or /tmp in it stays writable. */
+  private void showEntries(FilePath folder) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
+      FilePath path = folder.child(entry.name());
+      if (entry.kind() == Stat.Kind.LINK) {
+        NoFollowFiles.readLink(path).ifPresent(target -> links.put(path, target));
+        pending.add(path);
+      } else if (entry.kind() == Stat.Kind.FILE || entry.kind() == Stat.Kind.FOLDER) {
+        pending.add(path);
+      }
+    }
+  }
+
+  private void add(Mount.Kind kind, FilePath path, String source, RuleSource rule) {
+    Mount mount = new Mount(kind, path, source, rule, Optional.ofNullable(enclosing.peekFirst()));
+    if (!enclosing.isEmpty() && enclosing.getFirst().kind() == Mount.Kind.WRITE) {
+      pin(path.parent());
+    }
+    mounts.add(mount);
+    if (kind != Mount.Kind.LINK) {
+      enclosing.addFirst(mount);
+    }
+  }
+
+  /**
+   * Renaming a folder would carry a guarded file away from the path that the rule names. The write
+   * gate sees to that by itself.
+   */
+  private void pin(FilePath path) {
+    FilePath top = enclosing.getFirst().path();
+    for (FilePath at = path; !at.equals(top) && !view.holding().gates(top); at = at.parent()) {
+      pins.computeIfAbsent(top, _ -> new TreeSet<>()).add(at);
+    }
+  }
+}

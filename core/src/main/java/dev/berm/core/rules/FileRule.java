@@ -1,0 +1,76 @@
+package dev.berm.core.rules;
+
+import org.jspecify.annotations.Nullable;
+
+/** What a rule does to a path and everything beneath it. */
+public record FileRule(Effect effect, RuleSource rule) {
+  /** One sandbox could close a folder to Berm, and the next one open it again. */
+  public static final FileRule CLOSED =
+      new FileRule(
+          Effect.HIDE,
+          RuleSource.builtIn("a folder that cannot be searched for hidden files is hidden"));
+
+  /** Grants and denials. */
+  public enum Effect {
+    READ,
+    /** Readable; writes go to a private layer and never reach the host. */
+    LAYER,
+    WRITE,
+    PROTECT,
+    HIDE,
+    /** Hidden, but shown as an empty file, for programs that fail on a file they cannot open. */
+    BLANK
+  }
+
+  /** Written out, since a record's own builds method handles, which slows every start. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof FileRule that
+        && effect == that.effect
+        && rule.layer() == that.rule.layer()
+        && rule.text().equals(that.rule.text())
+        && rule.source().equals(that.rule.source());
+  }
+
+  @Override
+  public int hashCode() {
+    return 31 * rule.text().hashCode() + effect.name().hashCode();
+  }
+
+  public boolean isGrant() {
+    return effect == Effect.READ || effect == Effect.LAYER || effect == Effect.WRITE;
+  }
+
+  public boolean isDefaultProtection() {
+    return effect == Effect.PROTECT && rule.layer() == SettingSource.BUILT_IN;
+  }
+
+  public boolean hides() {
+    return effect == Effect.HIDE || effect == Effect.BLANK;
+  }
+
+  /**
+   * A grant opens a path inside a denied folder only if it ranks at least as high as the denial.
+   */
+  public int rank() {
+    return switch (rule.layer()) {
+      case BUILT_IN -> isGrant() ? 0 : 1;
+      case PROFILE -> 2;
+      case ANSWER, CONFIG, PROJECT, POLICY_FILE, FLAG -> 3;
+      case SEALED -> 4;
+    };
+  }
+
+  public boolean isUsers() {
+    return rank() == 3;
+  }
+
+  /** Whether this grant lifts a denial of the very same path, which only a default allows. */
+  public boolean lifts(FileRule denial) {
+    return isGrant()
+        && denial.rule.layer() == SettingSource.BUILT_IN
+        && !denial.rule.text().equals(CLOSED.rule.text())
+        && rank() > denial.rank()
+        && (denial.hides() || effect == Effect.WRITE);
+  }
+}

@@ -1,0 +1,89 @@
+package dev.berm.core.rules;
+
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.DataFile;
+import dev.berm.policy.Secret;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** Decides which environment variables cross into the sandbox. */
+public final class VariableRules {
+  /** A value, and the rule that let it in. */
+  public record Variable(String value, RuleSource rule) {}
+
+  private VariableRules() {}
+
+  public static SortedMap<String, Variable> of(
+      HostEnvironment host, Project project, MergedSettings settings, List<Secret> secrets) {
+    SortedMap<String, Variable> variables = new TreeMap<>();
+    RuleSource harmless = RuleSource.builtIn("harmless variables are passed");
+    if (project.isHosted()) {
+      Map.of(
+              "HOME",
+              EphemeralHome.HOME.toString(),
+              "USER",
+              EphemeralHome.USER,
+              "LOGNAME",
+              EphemeralHome.USER,
+              "LANG",
+              "C.UTF-8",
+              EphemeralHome.FILES_VARIABLE,
+              EphemeralHome.FILES.toString())
+          .forEach((name, value) ->
+              variables.put(name, new Variable(value, RuleSource.builtIn("set by Berm"))));
+    } else {
+      DataFile.rows(VariableRules.class, "variables.txt")
+          .forEach(row -> row.words().forEach(name -> pass(host, name, harmless, variables)));
+      variables.put(
+          "HOME",
+          new Variable(
+              host.namedHome().toString(),
+              RuleSource.builtIn("the private home is at your home's path")));
+    }
+    variables.putIfAbsent("PATH", new Variable("/usr/local/bin:/usr/bin:/bin", harmless));
+    for (Setting setting : settings.settings()) {
+      String text = setting.value();
+      if (setting.key() == PolicyKey.PASS) {
+        pass(host, setting.as(name -> name(name, true)), setting.rule(), variables);
+      } else if (setting.key() == PolicyKey.SET) {
+        int equals = text.indexOf('=');
+        variables.put(
+            setting.as(_ -> name(text.substring(0, equals), false)),
+            new Variable(text.substring(equals + 1), setting.rule()));
+      }
+    }
+    secrets.forEach(secret ->
+        variables.put(
+            secret.variable(), new Variable(secret.placeholder(), secret.table().rule())));
+    return Collections.unmodifiableSortedMap(variables);
+  }
+
+  public static String name(String text, boolean mayBePrefix) {
+    if (!text.matches("[A-Za-z_][A-Za-z0-9_.-]*" + (mayBePrefix ? "\\*?" : ""))) {
+      String shown = text.contains("=") ? text.substring(0, text.indexOf('=')) + "=..." : text;
+      throw new IllegalArgumentException(
+          '"' + shown + "\" is not a variable's name; use letters, digits and underscores");
+    }
+    return text;
+  }
+
+  private static void pass(
+      HostEnvironment host, String pattern, RuleSource rule, Map<String, Variable> into) {
+    String prefix = pattern.substring(0, pattern.length() - 1);
+    for (String name : pattern.endsWith("*") ? host.variables().keySet() : Set.of(pattern)) {
+      String value = host.variables().get(name);
+      if (value != null && name.startsWith(prefix)) {
+        into.put(name, new Variable(value, rule));
+      }
+    }
+  }
+}

@@ -1,0 +1,32 @@
+package dev.berm.audit;
+
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+
+/** The words for what can be done about a refusal. */
+public final class RemedyText {
+  private RemedyText() {}
+
+  public static String forAgent(String what, RuleDecision decision) {
+    return "refused "
+        + what
+        + ": "
+        + decision.rule()
+        + ". Retrying will not help; "
+        + decision
+            .remedy()
+            .map(remedy -> "the user can allow it with " + remedy.brief())
+            .orElse(
+                isWritten(decision.rule()) ? "the user can change that rule" : "no flag allows it");
+  }
+
+  /** For a refusal that no added setting lifts. */
+  public static String withoutRemedy(RuleSource rule) {
+    return isWritten(rule) ? "to allow it, remove that rule" : "no flag allows it";
+  }
+
+  private static boolean isWritten(RuleSource rule) {
+    return rule.layer() != SettingSource.SEALED && rule.layer() != SettingSource.BUILT_IN;
+  }
+}

@@ -1,0 +1,146 @@
+package dev.berm.audit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.nio.file.Files;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+
+/** A run's audit log, for reading. */
+public record RunLog(String id, FilePath file) {
+  private static final int TAIL = 1 << 14;
+  private static final long FOLLOW_NANOS = 100_000_000;
+
+  public static RunLog of(HostEnvironment host, String id) {
+    return new RunLog(id, AuditLog.folder(host).child(id).child(AuditLog.FILE_NAME));
+  }
+
+  /** Every run, the latest first. */
+  public static List<RunLog> all(HostEnvironment host) {
+    return begun(host).stream()
+        .filter(run ->
+            Stat.exists(run.file) || Stat.exists(run.file.parent().child(AuditLog.SEAL_NAME)))
+        .sorted(Comparator.comparing(RunLog::id).reversed())
+        .toList();
+  }
+
+  /** Every run that has a folder, even if it was killed before it wrote anything there. */
+  public static List<RunLog> begun(HostEnvironment host) {
+    FilePath folder = AuditLog.folder(host);
+    return NoFollowFiles.listIfPossible(folder).stream()
+        .map(
+            entry -> new RunLog(entry.name(), folder.child(entry.name()).child(AuditLog.FILE_NAME)))
+        .toList();
+  }
+
+  /** When a run started, by its name. A name of another form is of the future. */
+  public static Instant started(String id) {
+    try {
+      return Instant.parse(
+          id.replaceFirst("^(....)(..)(..)-(..)(..)(..)-(...).*", "$1-$2-$3T$4:$5:$6.$7Z"));
+    } catch (DateTimeException e) {
+      return Instant.MAX;
+    }
+  }
+
+  /**
+   * Passes on each event, and the number of each line that is none.
+   *
+   * @param follow asked whenever the end is reached in a live run, whether to wait for more
+   */
+  public void read(
+      Consumer<Map<String, Object>> reader, LongConsumer damaged, BooleanSupplier follow) {
+    try (LogTailer tailer = new LogTailer(file)) {
+      long number = 0;
+      for (boolean more = true; more; ) {
+        boolean running = isRunning(); // asked first, so that the last lines are not missed
+        for (Optional<byte[]> line = tailer.next(); line.isPresent(); line = tailer.next()) {
+          pass(line.get(), ++number, reader, damaged);
+        }
+        more = running && follow.getAsBoolean();
+        if (more) {
+          LockSupport.parkNanos(FOLLOW_NANOS);
+        } else if (!running && tailer.rest().length > 0) {
+          pass(tailer.rest(), ++number, reader, damaged);
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException("read " + file, e, "upgrade Berm, or check the file's permissions");
+    }
+  }
+
+  private static void pass(
+      byte[] line, long number, Consumer<Map<String, Object>> reader, LongConsumer damaged)
+      throws IOException {
+    Map<String, Object> event = parse(new String(line, UTF_8));
+    if (event.isEmpty()) {
+      damaged.accept(number);
+    } else if (!Objects.equals(event.get("version"), AuditLog.VERSION)) {
+      throw new IOException("line " + number + " has format version " + event.get("version"));
+    } else {
+      reader.accept(event);
+    }
+  }
+
+  /** The first event, or an empty map if the log is damaged. */
+  public Map<String, Object> start() {
+    try (BufferedReader lines = open()) {
+      return parse(Objects.requireNonNullElse(lines.readLine(), ""));
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+
+  /** The exit event, or an empty map if the run has not written one. */
+  public Map<String, Object> exit() {
+    try (InputStream in = Files.newInputStream(file.nio())) {
+      in.skipNBytes(Math.max(0, Files.size(file.nio()) - TAIL));
+      List<String> lines = OsText.split(new String(in.readNBytes(TAIL), UTF_8), '\n');
+      Map<String, Object> last = lines.isEmpty() ? Map.of() : parse(lines.getLast());
+      return Objects.equals(last.get("kind"), "exit") ? last : Map.of();
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+
+  public boolean isRunning() {
+    try (Fd log = NoFollowFiles.open(file)) {
+      return log.isLocked();
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private BufferedReader open() throws IOException {
+    return new BufferedReader(new InputStreamReader(Files.newInputStream(file.nio()), UTF_8));
+  }
+
+  private static Map<String, Object> parse(String line) {
+    try {
+      return Json.readObject(line.getBytes(UTF_8));
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+}

@@ -1,0 +1,15 @@
+package dev.berm.backend;
+
+import dev.berm.config.PolicyKey;
+import java.util.Set;
+
+/**
+ * How a command ended.
+ *
+ * @param status the exit status, or 128 plus the signal
+ * @param signal the signal that ended it, or 0
+ * @param limits the limits that the tree ran into
+ */
+public record ExitStatus(int status, int signal, Set<PolicyKey> limits) {
+  public static final int TIMED_OUT = 124;
+}

@@ -1,0 +1,96 @@
+package dev.berm.backend;
+
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.ScmRights;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The parent of one command of a live sandbox. wardens.h says how its channel ends a tree. */
+public final class Reaper implements AutoCloseable {
+  /** Another command can stop the process that is about to become this one. */
+  private static final int START_MILLIS = 30_000;
+
+  /** What the warden has to tell. */
+  public enum News {
+    STOPPED,
+    EXITED,
+    KILLED,
+    /** Nothing is left of the command's tree. */
+    GONE
+  }
+
+  /** The number is a signal or an exit status. */
+  public record Report(News news, int number) {}
+
+  private final ControlChannel channel;
+  private final SandboxJob job;
+
+  Reaper(ControlChannel init, Function<ControlChannel, SandboxJob> jobs) throws IOException {
+    Fd.Pair ends = ScmRights.socketPair();
+    try (Fd theirs = ends.second()) {
+      init.send(List.of(theirs), "warden");
+      if (Darwin.HERE) {
+        // Until the warden has it: macOS may take a socket that is only in a message for garbage.
+        new ControlChannel(ends.first(), START_MILLIS).answer();
+      }
+    } catch (IOException e) {
+      ends.close();
+      throw e;
+    }
+    this.channel = new ControlChannel(ends.first(), START_MILLIS);
+    this.job = jobs.apply(channel);
+  }
+
+  public SandboxJob job() {
+    return job;
+  }
+
+  /** Readable when {@link #next} would not wait. */
+  public Fd socket() {
+    return channel.frames().socket();
+  }
+
+  public Report next() {
+    try {
+      Optional<ControlChannel.Message> message = channel.receive();
+      message.ifPresent(present -> present.fds().forEach(Fd::close));
+      News news =
+          switch (message.map(ControlChannel.Message::name).orElse("")) {
+            case "exited" -> News.EXITED;
+            case "killed" -> News.KILLED;
+            case "" -> News.GONE;
+            default -> News.STOPPED; // or the late answer to a start that was given up
+          };
+      return new Report(news, message.map(ControlChannel.Message::value).orElse(0));
+    } catch (IOException e) {
+      return new Report(News.GONE, 0);
+    }
+  }
+
+  /** Kills the command and all that it started. Wait for {@link News#GONE} before closing. */
+  public void endTree() {
+    channel.frames().endOutput();
+  }
+
+  /** Has the warden read and drop what the command's descendants go on writing to these. */
+  public void discard(List<Fd> outputs) {
+    try {
+      if (!outputs.isEmpty()) {
+        channel.send(outputs, "discard");
+      }
+    } catch (Errno gone) {
+      return; // and so are they
+    }
+  }
+
+  /** Whatever is left of the tree lives on. */
+  @Override
+  public void close() {
+    channel.close();
+  }
+}

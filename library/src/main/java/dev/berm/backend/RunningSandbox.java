@@ -1,0 +1,136 @@
+package dev.berm.backend;
+
+import dev.berm.config.PolicyKey;
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.rules.Limit;
+import java.io.IOException;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.IntConsumer;
+
+/**
+ * One sandbox, behind any boundary. Use it in this order: {@link #confine}, start the {@link #job},
+ * {@link #await}. For many commands, use {@link #confineForCalls} and a {@link #warden} for each.
+ * Closing it ends every process inside.
+ */
+public final class RunningSandbox implements AutoCloseable {
+  private static final int SIGKILL = 9;
+
+  private final SandboxHandle handle;
+  private final ControlChannel init;
+  private final SandboxJob job;
+
+  public RunningSandbox(SandboxHandle handle) {
+    this.handle = handle;
+    this.init = handle.init();
+    this.job = jobUnder(init);
+  }
+
+  /** Call this before {@link #confine}. */
+  public void intercept(SyscallInterceptor.Handler handler) {
+    handle.interceptor().add(handler);
+  }
+
+  /** Empty where the mounts cannot change once the sandbox runs. */
+  public Optional<LiveMounts> liveMounts() {
+    return handle.liveMounts();
+  }
+
+  public Optional<WriteGate> gate() {
+    return handle.gate();
+  }
+
+  /** The one command whose end is the sandbox's. */
+  public SandboxJob job() {
+    return job;
+  }
+
+  private SandboxJob jobUnder(ControlChannel parent) {
+    return new SandboxJob(parent, handle, this::kill);
+  }
+
+  /** The streams are those that the command will be given. */
+  public void confine(List<Fd> streams) {
+    handle.confine(streams);
+  }
+
+  /**
+   * Like {@link #confine}, for commands that cannot trace each other or reach each other's streams.
+   */
+  public void confineForCalls() {
+    handle.confine(List.of());
+    handle.separateCommands();
+  }
+
+  /** Any thread may call this. */
+  public Reaper warden() throws IOException {
+    return new Reaper(init, this::jobUnder);
+  }
+
+  /** Like {@link #kill}, but first lets a folder that is being renamed become whole again. */
+  public void finish() {
+    try {
+      init.send(List.of(), "finish");
+    } catch (Errno e) {
+      kill();
+    }
+  }
+
+  /** Whether a cgroup has killed a process or refused a fork so far. */
+  public boolean hasReached(PolicyKey limit) {
+    return handle.reached().contains(limit);
+  }
+
+  /** Ends every process inside. Any thread may call this. */
+  public void kill() {
+    init.hangUp();
+  }
+
+  /**
+   * Waits until the command has ended and nothing is left inside. Stops are passed on by signal.
+   */
+  public ExitStatus await(IntConsumer onStop) {
+    Set<PolicyKey> limits = EnumSet.noneOf(PolicyKey.class);
+    int status = 128 + SIGKILL;
+    int signal = SIGKILL;
+    for (Optional<ControlChannel.Message> next = nextEvent();
+        next.isPresent();
+        next = nextEvent()) {
+      ControlChannel.Message event = next.get();
+      switch (event.name()) {
+        case "stopped" -> onStop.accept(event.value());
+        case "limit" ->
+            Limit.KEYS.stream()
+                .filter(key -> key.word().equals(event.detail()))
+                .forEach(limits::add);
+        default -> {
+          signal = event.name().equals("killed") ? event.value() : 0;
+          status = signal == 0 ? event.value() : 128 + signal;
+        }
+      }
+    }
+    handle.awaitEmpty();
+    limits.addAll(handle.reached());
+    return new ExitStatus(
+        limits.contains(PolicyKey.TIMEOUT) ? ExitStatus.TIMED_OUT : status, signal, limits);
+  }
+
+  private Optional<ControlChannel.Message> nextEvent() {
+    try {
+      return init.receive();
+    } catch (IOException e) {
+      kill();
+      return Optional.empty();
+    }
+  }
+
+  @Override
+  public void close() {
+    handle.close();
+  }
+}

@@ -1,0 +1,84 @@
+package dev.berm.backend.bubblewrap;
+
+import dev.berm.BermException;
+import dev.berm.core.linux.Namespaces;
+import dev.berm.core.os.FilePath;
+import dev.berm.state.HostEnvironment;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Starts the next sandbox's {@link Namespaces} before its policy is known. */
+public final class NamespacePrefork {
+  /** The one copy that no policy can let a sandbox replace. */
+  private static final FilePath PROGRAM = FilePath.of("/usr/bin/bwrap");
+
+  private final class Attempt extends Thread {
+    private final HostEnvironment host;
+    private @Nullable Namespaces space;
+
+    Attempt(HostEnvironment host) {
+      this.host = host;
+      setDaemon(true);
+    }
+
+    @Override
+    public void run() {
+      try {
+        space = Namespaces.begin(host, PROGRAM, asRoot);
+        further.accept(space);
+      } catch (BermException _) {
+        // The build tries again, and says what is wrong.
+      }
+    }
+
+    Optional<Namespaces> result() {
+      try {
+        join();
+      } catch (InterruptedException e) {
+        Optional<Namespaces> late = result();
+        Thread.currentThread().interrupt();
+        return late;
+      }
+      return Optional.ofNullable(space);
+    }
+  }
+
+  private final boolean asRoot;
+  private final Consumer<Namespaces> further;
+  private @Nullable Attempt next;
+
+  /** With {@code asRoot}, the user is 0 inside. */
+  public NamespacePrefork(boolean asRoot) {
+    this(asRoot, _ -> {});
+  }
+
+  /** Also does some further work ahead, which the taker must not count on. */
+  NamespacePrefork(boolean asRoot, Consumer<Namespaces> further) {
+    this.asRoot = asRoot;
+    this.further = further;
+  }
+
+  public synchronized void begin(HostEnvironment host) {
+    if (next == null) {
+      next = new Attempt(host);
+      next.start();
+    }
+  }
+
+  private synchronized Optional<Attempt> claim() {
+    Optional<Attempt> claimed = Optional.ofNullable(next);
+    next = null;
+    return claimed;
+  }
+
+  /** Those that were started ahead if they will do, or else new ones. */
+  public Namespaces take(HostEnvironment host, FilePath bubblewrap) {
+    Optional<Namespaces> early = claim().flatMap(Attempt::result);
+    if (early.isPresent() && bubblewrap.equals(PROGRAM) && early.get().areWaiting()) {
+      return early.get().complete(host);
+    }
+    early.ifPresent(Namespaces::close);
+    return Namespaces.create(host, bubblewrap, asRoot);
+  }
+}

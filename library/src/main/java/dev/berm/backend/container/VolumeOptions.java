@@ -1,0 +1,185 @@
+package dev.berm.backend.container;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.backend.guest.Guest;
+import dev.berm.core.linux.MountPointCleaner;
+import dev.berm.core.linux.MountPointTracker;
+import dev.berm.core.linux.MountTable;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A plan's mounts as options of an engine, and the trials that show whether it obeyed them. */
+final class VolumeOptions implements AutoCloseable {
+  private final Guest guest;
+  private final MountPointTracker tracker = new MountPointTracker();
+  private final Map<FilePath, FilePath> madeSources = new HashMap<>();
+  private final List<String> options = new ArrayList<>();
+  private final List<Object> trials = new ArrayList<>(List.of("try"));
+
+  VolumeOptions(Guest guest) {
+    this.guest = guest;
+  }
+
+  List<String> options() {
+    return options;
+  }
+
+  /** A request for the guest: pairs of what must hold and a path. The private home comes first. */
+  List<Object> trials() {
+    return trials;
+  }
+
+  void add(HostEnvironment host, Plan plan) throws IOException {
+    tracker.prepare(plan);
+    trials.addAll(List.of("write", plan.project().isHosted() ? EphemeralHome.HOME : host.home()));
+    bind(host.init(), FilePath.of(Guest.INIT), false);
+    for (Mount mount : plan.mounts()) {
+      // What vanished since the plan was made needs no mount, and would get a placeholder.
+      if (mount.kind().isWritable()
+          || (mount.needsMountPoint() && !mount.kind().showsHost())
+          || Stat.exists(mount.path())) {
+        add(mount, plan);
+      }
+    }
+    // An engine's read-only mounts may leave those beneath them writable.
+    for (String line : MountTable.lines()) {
+      FilePath point = MountTable.point(line);
+      if (plan.mountHolding(point).filter(mount -> mount.kind() == Mount.Kind.READ).isPresent()) {
+        trials.addAll(List.of("no-write", point));
+      }
+    }
+  }
+
+  private void add(Mount mount, Plan plan) throws IOException {
+    FilePath path = mount.path();
+    Optional<FilePath> point = pointFor(mount);
+    if (mount.kind() == Mount.Kind.TEMPORARY) {
+      options.add(
+          "--tmpfs="
+              + path
+              + ":exec,mode=1777"
+              + (mount.source().isEmpty() ? "" : ",size=" + mount.source()));
+    } else if (mount.kind() == Mount.Kind.LINK) {
+      if (point.isPresent() && !Stat.exists(point.get())) {
+        NoFollowDirs.makeLink(point.get(), mount.source());
+      }
+    } else {
+      FilePath source = source(mount);
+      if (point.isPresent() && Stat.is(source, Stat.Kind.FOLDER)) {
+        NoFollowFiles.makeFolders(point.get());
+      } else if (point.isPresent() && !Stat.exists(point.get())) {
+        NoFollowFiles.create(point.get()).close();
+      }
+      boolean writable = mount.kind().isWritable() && mount.kind() != Mount.Kind.LAYER;
+      bind(source, path, writable);
+      if (!writable) {
+        trials.addAll(List.of(mount.kind() == Mount.Kind.HIDE ? "no-read" : "no-write", path));
+      }
+      for (FilePath pin : plan.pins().getOrDefault(path, Collections.emptyNavigableSet())) {
+        pin(source.resolve(pin.relativeTo(path)), pin);
+      }
+    }
+  }
+
+  /** A mount point cannot be renamed. An engine would follow a link, so none can be pinned. */
+  private void pin(FilePath source, FilePath path) {
+    if (Stat.is(source, Stat.Kind.LINK)) {
+      throw new BermException(
+          "a container cannot keep the link "
+              + path
+              + " from being replaced, and it leads to a hidden or protected file; put that file in its place, or choose another backend");
+    }
+    bind(source, path, true);
+  }
+
+  /** The mount point, where that is in a folder of Berm's. A root engine would make it root's. */
+  private Optional<FilePath> pointFor(Mount mount) throws IOException {
+    MountPointCleaner.clear(mount);
+    Optional<FilePath> point =
+        mount
+            .parent()
+            .flatMap(above ->
+                Optional.ofNullable(madeSources.get(above.path()))
+                    .map(top -> top.resolve(mount.path().relativeTo(above.path()))));
+    if (point.isPresent()) {
+      NoFollowFiles.makeFolders(point.get().parent());
+    }
+    return point;
+  }
+
+  private FilePath source(Mount mount) throws IOException {
+    FilePath made = guest.folder().child(Integer.toString(options.size()));
+    return switch (mount.kind()) {
+      case READ, WRITE, LAYER -> mount.path();
+      case SUPPLIED -> FilePath.of(mount.source());
+      case PRIVATE, VEIL -> {
+        FilePath own = mount.kind() == Mount.Kind.VEIL ? made : FilePath.of(mount.source());
+        NoFollowFiles.makeFolders(own);
+        madeSources.put(mount.path(), own);
+        yield own;
+      }
+      case BLANK -> mount.source().isEmpty() ? standIn(mount, made) : FilePath.of(mount.source());
+      default -> standIn(mount, made);
+    };
+  }
+
+  /** A generated file, or a mask. */
+  private static FilePath standIn(Mount mount, FilePath made) throws IOException {
+    boolean generated = mount.kind() == Mount.Kind.GENERATED;
+    if (!generated && Stat.is(mount.path(), Stat.Kind.FOLDER)) {
+      NoFollowDirs.makeFolder(made);
+    } else {
+      try (Fd file = NoFollowFiles.create(made)) {
+        file.write(OsText.encode(generated ? mount.source() : ""));
+      }
+    }
+    NoFollowDirs.setMode(
+        made, mount.kind() == Mount.Kind.HIDE ? 0 : mount.source().startsWith("#!") ? 0555 : 0444);
+    return made;
+  }
+
+  void bind(FilePath source, FilePath target, boolean writable) {
+    options.add(
+        "--mount=type=bind,"
+            + field("source", source)
+            + ","
+            + field("target", target)
+            + (writable ? "" : ",readonly"));
+  }
+
+  /** Engines read the option as a line of CSV, and pass its paths on in JSON. */
+  private static String field(String name, FilePath path) {
+    String text = path.toString();
+    if (!text.equals(new String(OsText.encode(text), UTF_8))
+        || text.chars().anyMatch(c -> c < ' ')
+        || !text.equals(text.strip())) {
+      throw new BermException(
+          "a container engine cannot be given the path "
+              + path
+              + "; rename it, or choose another backend");
+    }
+    return '"' + name + '=' + text.replace("\"", "\"\"") + '"';
+  }
+
+  @Override
+  public void close() {
+    tracker.close();
+  }
+}

@@ -1,0 +1,121 @@
+package dev.berm.backend.guest;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.core.rules.VariableRules;
+import dev.berm.policy.GitLocations;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.HostEnvironment;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** The part of a plan that goes into a guest which has system folders of its own. */
+public final class GuestMounts {
+  private static final List<FilePath> SYSTEM =
+      Stream.of(
+              "/usr",
+              "/etc",
+              "/bin",
+              "/sbin",
+              "/lib",
+              "/lib32",
+              "/lib64",
+              "/libx32",
+              "/sys",
+              "/var/lib",
+              "/var/cache")
+          .map(FilePath::of)
+          .toList();
+
+  private static final FilePath OWN = FilePath.of("/.berm");
+
+  private GuestMounts() {}
+
+  public static boolean isSystem(FilePath path) {
+    return path.withinAny(SYSTEM);
+  }
+
+  /**
+   * Leaves out the host's system, and the variables that point into it.
+   *
+   * @param tools whether the host's other tools and its package caches stay
+   * @param own the generated files that the guest has its own of
+   */
+  public static Plan of(HostEnvironment host, Plan plan, boolean tools, Set<String> own) {
+    Map<FilePath, Mount> kept = new LinkedHashMap<>();
+    for (Mount mount : plan.mounts()) {
+      Optional<Mount> parent = mount.parent().map(above -> kept.get(above.path()));
+      if (keeps(mount, parent, tools, own)) {
+        kept.put(
+            mount.path(),
+            new Mount(mount.kind(), mount.path(), mount.source(), mount.rule(), parent));
+      }
+    }
+    // Git would pass over a missing hook in silence.
+    for (FilePath path : plan.policy().files().git().named()) {
+      Optional<Mount> above =
+          kept.values().stream()
+              .filter(mount -> path.within(mount.path()))
+              .reduce((_, inner) -> inner);
+      if (above.isEmpty() || !above.get().kind().showsHost()) {
+        kept.putIfAbsent(path, new Mount(Mount.Kind.READ, path, "", GitLocations.NAMED, above));
+      }
+    }
+    SortedMap<String, VariableRules.Variable> variables = new TreeMap<>(plan.variables());
+    plan.policy()
+        .variables()
+        .forEach((name, passed) -> {
+          String value = passed.value();
+          boolean unchanged = value.equals(plan.variables().getOrDefault(name, passed).value());
+          if (passed.rule().layer() == SettingSource.BUILT_IN
+              && unchanged
+              && !name.equals(EphemeralHome.FILES_VARIABLE)
+              && value.startsWith("/")
+              && (!tools || isSystem(FilePath.of(value)))) {
+            variables.remove(name);
+          }
+        });
+    // No link that leads to the home can be made in an image.
+    variables.computeIfPresent(
+        "HOME", (_, home) -> home.rule().layer() == SettingSource.BUILT_IN ? null : home);
+    return new Plan(
+            plan.project(),
+            plan.policy(),
+            plan.folder(),
+            List.copyOf(kept.values()),
+            plan.pins(),
+            variables)
+        .with(
+            Map.of(
+                "HOME", (plan.project().isHosted() ? EphemeralHome.HOME : host.home()).toString()));
+  }
+
+  private static boolean keeps(
+      Mount mount, Optional<Mount> parent, boolean tools, Set<String> own) {
+    if (parent.isPresent()
+        && (parent.get().kind().showsHost() || parent.get().kind() == Mount.Kind.VEIL)) {
+      return true;
+    }
+    SettingSource source = mount.rule().layer();
+    return switch (mount.kind()) {
+      case WRITE, PRIVATE, TEMPORARY -> true;
+      case READ ->
+          mount.rule().text().equals(GitLocations.NAMED.text())
+              || (source != SettingSource.BUILT_IN && source != SettingSource.SEALED)
+              || (tools && !isSystem(mount.path()));
+      case LAYER -> tools;
+      case GENERATED -> !own.contains(mount.path().name());
+      case SUPPLIED -> mount.path().within(OWN);
+      case LINK -> parent.isPresent() && parent.get().kind() == Mount.Kind.PRIVATE;
+      case SOCKET, HIDE, BLANK, VEIL -> false;
+    };
+  }
+}

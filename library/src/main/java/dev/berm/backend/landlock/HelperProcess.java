@@ -1,0 +1,43 @@
+package dev.berm.backend.landlock;
+
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.os.ChildProcess;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ScmRights;
+import java.util.List;
+
+/** berm-init in one of its roles on the host. It ends when its channel closes. */
+final class HelperProcess {
+  private final ControlChannel channel;
+  private final ChildProcess process;
+
+  HelperProcess(FilePath program, String name) throws Errno {
+    Fd.Pair ends = ScmRights.socketPair();
+    try (Fd theirs = ends.second();
+        Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"))) {
+      process =
+          ChildProcess.start(
+              List.of(program.toString(), name), List.of(nothing, nothing, nothing, theirs));
+    } catch (Errno e) {
+      ends.close();
+      throw e;
+    }
+    channel = new ControlChannel(ends.first());
+  }
+
+  ControlChannel channel() {
+    return channel;
+  }
+
+  void awaitEnd() {
+    process.await();
+  }
+
+  void close() {
+    channel.close();
+    awaitEnd();
+  }
+}

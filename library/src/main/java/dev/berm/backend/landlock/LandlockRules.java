@@ -1,0 +1,165 @@
+package dev.berm.backend.landlock;
+
+import dev.berm.BermException;
+import dev.berm.backend.unmounted.InPlaceLayout;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.SettingSource;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * A plan as Landlock's rules, which only ever grant. A readable folder with something hidden in it
+ * is granted entry by entry. A writable one cannot be, or no file could be made in it.
+ */
+final class LandlockRules {
+  private static final int MAX_NAMED = 5;
+
+  private final List<FilePath> listable = new ArrayList<>();
+  private final List<FilePath> readable = new ArrayList<>();
+  private final List<FilePath> writable = new ArrayList<>();
+  private final List<FilePath> sockets = new ArrayList<>();
+  private final Set<String> unenforced = new LinkedHashSet<>();
+  private final EnforcementReport found;
+  private final Plan plan;
+
+  LandlockRules(InPlaceLayout files, EnforcementReport found) {
+    this.found = found;
+    Plan wanted = files.plan();
+    List<Mount> held = new ArrayList<>();
+    for (Mount mount : wanted.mounts()) {
+      if (!isBeneathWritable(mount, true)) {
+        held.add(mount);
+        if (mount.kind().isWritable()) {
+          writable.add(mount.path());
+        }
+      }
+    }
+    for (Mount vacancy : files.vacancies()) {
+      isBeneathWritable(vacancy, false);
+    }
+    for (Mount mount : held) {
+      if (mount.kind() == Mount.Kind.READ || mount.kind() == Mount.Kind.SUPPLIED) {
+        grantAround(mount.path(), hiddenIn(mount, held));
+      } else if (mount.kind() == Mount.Kind.SOCKET) {
+        sockets.add(mount.path());
+      }
+    }
+    if (!held.getFirst().path().isRoot()) {
+      held.addFirst(Mount.own(Mount.Kind.HIDE, FilePath.ROOT, "", "everything else is closed"));
+    }
+    warn();
+    plan =
+        new Plan(
+            wanted.project(),
+            wanted.policy(),
+            wanted.folder(),
+            List.copyOf(held),
+            Map.of(),
+            wanted.variables());
+  }
+
+  /** If so, a hidden path stops the run where it matters too much, and is otherwise noted. */
+  private boolean isBeneathWritable(Mount mount, boolean exists) {
+    FilePath top = null;
+    for (FilePath folder : writable) {
+      top = mount.path().within(folder) ? folder : top;
+    }
+    if (top == null || mount.kind() != Mount.Kind.HIDE) {
+      return top != null; // the write gate holds a protection
+    }
+    SettingSource source = mount.rule().layer();
+    if (source == SettingSource.SEALED
+        || (exists && mount.rule().text().startsWith("credentials"))) {
+      throw new BermException(
+          "the landlock backend cannot hide "
+              + mount.path()
+              + " beneath the writable "
+              + top
+              + ", as this rule demands: "
+              + mount.rule()
+              + "; grant less, or choose another backend");
+    }
+    if (source != SettingSource.BUILT_IN) {
+      unenforced.add(mount.rule().toString());
+    } else if (exists) {
+      unenforced.add("hiding " + mount.path());
+    }
+    return true;
+  }
+
+  private void warn() {
+    List<String> all = List.copyOf(unenforced);
+    if (!all.isEmpty()) {
+      found.warn(
+          "Landlock cannot deny reading beneath a writable folder, so this is not enforced there: "
+              + String.join(", ", all.subList(0, Math.min(all.size(), MAX_NAMED)))
+              + (all.size() > MAX_NAMED ? " and " + (all.size() - MAX_NAMED) + " more" : ""));
+    }
+  }
+
+  private static NavigableSet<FilePath> hiddenIn(Mount grant, List<Mount> mounts) {
+    NavigableSet<FilePath> hidden = new TreeSet<>();
+    for (Mount mount : mounts) {
+      if (mount.kind() == Mount.Kind.HIDE && mount.path().within(grant.path())) {
+        hidden.add(mount.path());
+      }
+    }
+    return hidden;
+  }
+
+  private void grantAround(FilePath path, NavigableSet<FilePath> hidden) {
+    FilePath next = hidden.ceiling(path);
+    if (next == null || !next.within(path)) {
+      readable.add(path);
+    } else if (!next.equals(path)) {
+      // The right to list would pass down to a hidden folder.
+      boolean mayList = true;
+      for (; next != null && next.within(path); next = hidden.higher(next)) {
+        mayList &= !Stat.is(next, Stat.Kind.FOLDER);
+      }
+      if (mayList) {
+        listable.add(path);
+      } else {
+        found.note(path + " holds a hidden folder, so its entries can be read but not listed");
+      }
+      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(path)) {
+        FilePath child = path.child(entry.name());
+        if ((entry.kind() == Stat.Kind.FILE || entry.kind() == Stat.Kind.FOLDER)
+            && !Plan.isKernels(child)) {
+          grantAround(child, hidden);
+        }
+      }
+    }
+  }
+
+  /** Without the rules that do not hold. */
+  Plan plan() {
+    return plan;
+  }
+
+  List<FilePath> listable() {
+    return listable;
+  }
+
+  List<FilePath> readable() {
+    return readable;
+  }
+
+  List<FilePath> writable() {
+    return writable;
+  }
+
+  List<FilePath> sockets() {
+    return sockets;
+  }
+}

@@ -1,0 +1,122 @@
+package dev.berm.backend.landlock;
+
+import dev.berm.BermException;
+import dev.berm.backend.SyscallInterceptor;
+import dev.berm.core.linux.ControlChannel;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ScmRights;
+import dev.berm.network.LoopbackListener;
+import dev.berm.os.SeccompNotification;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The first process's parent, to which go the calls that Landlock cannot judge. They are made there
+ * and not in the JVM, which may have capabilities and is too slow to fork. See guard.c.
+ */
+final class SyscallBroker implements SyscallInterceptor.Handler {
+  private static final String ALWAYS =
+      "bind listen connect ioctl"
+          + " prlimit64 setpriority ioprio_set"
+          + " sched_setaffinity sched_setattr sched_setparam sched_setscheduler";
+  private static final String SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo fcntl";
+  private static final int SIGNAL_SCOPE = 2;
+
+  private final HelperProcess process;
+  private final ControlChannel init;
+  private final Set<String> calls = new HashSet<>(OsText.split(ALWAYS, ' '));
+
+  SyscallBroker(FilePath program, Landlock landlock, LoopbackListener listener) throws IOException {
+    requireTracing();
+    process = new HelperProcess(program, "guard");
+    Fd.Pair inner = ScmRights.socketPair();
+    Fd.Pair door = ScmRights.socketPair();
+    init = new ControlChannel(inner.first());
+    Thread.ofPlatform().daemon().name("doorman").start(new ConnectBroker(door.first(), listener));
+    try {
+      try (Fd first = inner.second();
+          Fd gateway = door.second()) {
+        process
+            .channel()
+            .send(List.of(first, gateway), "first", landlock.hasScopes() ? SIGNAL_SCOPE : 0);
+      }
+      if (process.channel().reply().value() != 0) {
+        calls.add("socket");
+      }
+      init.answer();
+    } catch (IOException e) {
+      close();
+      throw e;
+    }
+    if (!landlock.hasScopes()) {
+      calls.addAll(OsText.split(SIGNALS, ' '));
+    }
+  }
+
+  private static void requireTracing() {
+    String scope =
+        HostEnvironment.textOf(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
+    if (scope.equals("2") || scope.equals("3")) {
+      throw new BermException(
+          "the landlock backend must read its commands' memory, which kernel.yama.ptrace_scope = "
+              + scope
+              + " forbids; set that to 1, or choose another backend");
+    }
+  }
+
+  /** To the first process. */
+  ControlChannel init() {
+    return init;
+  }
+
+  void allow(LandlockRules rules) throws IOException {
+    List<Object> request = new ArrayList<>(List.of("writable"));
+    request.addAll(rules.writable());
+    process.channel().ask(List.of(), request.toArray());
+    for (FilePath socket : rules.sockets()) {
+      process.channel().ask(List.of(), "reachable", socket);
+    }
+  }
+
+  synchronized List<Fd> terminal() throws IOException {
+    return process.channel().ask(List.of(), "terminal");
+  }
+
+  @Override
+  public Set<String> calls() {
+    return calls;
+  }
+
+  @Override
+  public boolean takes(String name, SeccompNotification call) {
+    List<Object> request = new ArrayList<>(List.of("call", name, call.id(), call.thread()));
+    for (int i = 0; i < 6; i++) {
+      request.add(call.argument(i));
+    }
+    try {
+      process.channel().send(List.of(call.listener()), request.toArray());
+    } catch (Errno e) {
+      call.fail(Errno.ENOSYS);
+      init.hangUp(); // no command runs on without its guard
+    }
+    return true;
+  }
+
+  /** The guard is the last to go. */
+  void awaitEnd() {
+    process.awaitEnd();
+  }
+
+  void close() {
+    init.close();
+    process.close();
+  }
+}

@@ -1,0 +1,202 @@
+package dev.berm.backend.unmounted;
+
+import dev.berm.BermException;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.core.linux.MountPointCleaner;
+import dev.berm.core.linux.MountPointTracker;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.state.RunFolder;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * A plan for a boundary that has no mounts, where every file is at its real path. Its mounts are
+ * then only a list of rules, parents first, of which the innermost holds. What would have been
+ * mounted is in folders of Berm's, and variables lead there.
+ */
+public final class InPlaceLayout implements AutoCloseable {
+  private final RunFolder folder;
+  private final SocketPathAlias alias;
+  private final MountPointTracker tracker = new MountPointTracker();
+  private final NavigableMap<FilePath, Mount> places = new TreeMap<>();
+  private final List<Mount> vacancies = new ArrayList<>();
+  private final Plan plan;
+
+  /** Waits for the blueprint's plan. The backend must not claim {@code Backend#hasMounts}. */
+  public InPlaceLayout(SandboxSpec spec) {
+    Plan planned = spec.plan().get();
+    folder = new RunFolder(spec.project());
+    alias = new SocketPathAlias(folder.path());
+    try {
+      plan = adapt(spec.host(), planned);
+    } catch (IOException e) {
+      close();
+      throw new BermException(
+          "prepare the sandbox's own files", e, "make room for them, or set XDG_STATE_HOME");
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+    spec.enforcement()
+        .note("the private home and temporary files are where HOME and TMPDIR say; /tmp is closed");
+  }
+
+  private Plan adapt(HostEnvironment host, Plan planned) throws IOException {
+    // A home of its own: the links in it stand where other backends have their mount points.
+    Project usual = planned.project();
+    Project project =
+        new Project(
+            usual.root(), usual.projects(), Optional.of(usual.belongings().child("in-place")));
+    Relocation moved = new Relocation(host, planned, project, folder.path(), alias.path());
+    addHosts(planned.policy().files().rules());
+    for (FilePath file : planned.policy().files().git().redacted()) {
+      places.put(file, Mount.own(Mount.Kind.HIDE, file, "", "credentials are hidden"));
+    }
+    for (Mount mount : moved.mounts()) {
+      places.put(mount.path(), mount);
+    }
+    linkGrants(planned, project);
+
+    List<Mount> mounts = new ArrayList<>();
+    Deque<Mount> enclosing = new ArrayDeque<>();
+    for (Mount place : places.values()) {
+      Optional<Mount> parent = enclosing(enclosing, place.path());
+      mounts.add(new Mount(place.kind(), place.path(), place.source(), place.rule(), parent));
+      enclosing.addFirst(mounts.getLast());
+    }
+    return new Plan(
+            project,
+            planned.policy(),
+            usual.isHosted() ? moved.home() : planned.folder(),
+            List.copyOf(mounts),
+            planned.pins(),
+            planned.variables())
+        .plus(List.of(), moved.variables());
+  }
+
+  /**
+   * From the rules, since the planned mounts leave to the write gate and to empty folders what they
+   * do.
+   */
+  private void addHosts(FileRules rules) {
+    Deque<Mount> enclosing = new ArrayDeque<>();
+    for (FilePath path : rules.paths()) {
+      Optional<Mount> parent = enclosing(enclosing, path);
+      FileRule ruling = rules.ruling(path);
+      Mount.Kind kind =
+          ruling.hides()
+              ? Mount.Kind.HIDE
+              : ruling.effect() == FileRule.Effect.WRITE ? Mount.Kind.WRITE : Mount.Kind.READ;
+      if (Plan.isKernels(path)
+          || kind == (parent.isEmpty() ? Mount.Kind.HIDE : parent.get().kind())) {
+        continue;
+      }
+      RuleSource rule =
+          ruling.effect() == FileRule.Effect.LAYER
+              ? RuleSource.builtIn("package caches are readable")
+              : ruling.rule();
+      Mount mount = new Mount(kind, path, "", rule, parent);
+      Optional<Stat> stat = Stat.of(path);
+      if (stat.isPresent() && stat.get().kind() != Stat.Kind.LINK) {
+        places.put(path, mount);
+        enclosing.addFirst(mount);
+      } else if (!ruling.isGrant()) {
+        vacancies.add(mount);
+      }
+    }
+  }
+
+  private static Optional<Mount> enclosing(Deque<Mount> stack, FilePath path) {
+    while (!stack.isEmpty() && !path.within(stack.getFirst().path())) {
+      stack.removeFirst();
+    }
+    return Optional.ofNullable(stack.peekFirst());
+  }
+
+  /** So that ~/.rustup, and whatever else is granted in the user's home, is found under HOME. */
+  private void linkGrants(Plan planned, Project project) throws IOException {
+    FilePath home = project.privateHome();
+    List<Mount> links = new ArrayList<>();
+    for (Mount mount : planned.mounts()) {
+      Mount above = mount.parent().orElse(null);
+      // An agent's folder to which no variable leads is found like a grant.
+      boolean unnamed =
+          mount.kind() == Mount.Kind.PRIVATE
+              && planned.variables().values().stream()
+                  .noneMatch(variable -> variable.value().equals(mount.path().toString()));
+      boolean shown = mount.kind().showsHost() || mount.kind() == Mount.Kind.LINK || unnamed;
+      if (shown
+          && mount.kind() != Mount.Kind.LAYER
+          && above != null
+          && above.source().equals(planned.project().privateHome().toString())) {
+        Mount parent =
+            new Mount(above.kind(), above.path(), home.toString(), above.rule(), Optional.empty());
+        links.add(
+            new Mount(
+                Mount.Kind.LINK,
+                mount.path(),
+                unnamed ? mount.source() : mount.path().toString(),
+                mount.rule(),
+                Optional.of(parent)));
+      }
+    }
+    tracker.prepare(
+        new Plan(project, planned.policy(), home, links, Map.of(), planned.variables()));
+    for (Mount link : links) {
+      MountPointCleaner.clear(link);
+      FilePath point = home.resolve(link.path().relativeTo(link.parent().orElseThrow().path()));
+      try {
+        NoFollowFiles.makeFolders(point.parent());
+        NoFollowDirs.makeLink(point, link.source());
+      } catch (Errno e) {
+        if (e.number() != Errno.EEXIST) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  /**
+   * Its mounts are of these kinds alone. READ, WRITE and HIDE are the host's files; READ beneath a
+   * writable mount is a protected path. PRIVATE and TEMPORARY are writable folders of Berm's, and
+   * SUPPLIED is a readable one. SOCKET may be connected to. LINK is a link that must be followed.
+   */
+  public Plan plan() {
+    return plan;
+  }
+
+  /** Denials beneath a grant whose paths are absent or are links. They are READ or HIDE. */
+  public List<Mount> vacancies() {
+    return List.copyOf(vacancies);
+  }
+
+  /** The sandbox can write nothing in it but what the plan says. */
+  public FilePath folder() {
+    return folder.path();
+  }
+
+  @Override
+  public void close() {
+    tracker.close();
+    alias.close();
+    folder.close();
+  }
+}

@@ -1,0 +1,215 @@
+package dev.berm.backend.unmounted;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.core.rules.VariableRules;
+import dev.berm.git.format.GitConfig;
+import dev.berm.os.FileContents;
+import dev.berm.policy.plan.GitFiles;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+
+/** Puts what a plan would mount into real folders, and finds the variables that lead there. */
+final class Relocation {
+  private static final FilePath BERMS = FilePath.of("/.berm");
+  private static final FilePath ETC = FilePath.of("/etc");
+
+  /** No variable moves these, and without them there is no user's name and no localhost. */
+  private static final Set<String> HOSTS_OWN = Set.of("passwd", "group", "hosts", "nsswitch.conf");
+
+  private final Plan plan;
+  private final FilePath files;
+
+  private final List<Mount> mounts = new ArrayList<>();
+  private final Map<String, String> moved = new HashMap<>();
+  private final Map<String, String> variables = new HashMap<>();
+  private final Map<String, FilePath> properties = new TreeMap<>();
+  private FilePath home;
+
+  /** Where sockets may lie, the run's folder goes by its {@code shown} name. */
+  Relocation(HostEnvironment host, Plan plan, Project project, FilePath folder, FilePath shown)
+      throws IOException {
+    this.plan = plan;
+    this.files = folder.child("files");
+
+    this.home = host.home();
+    addFolder(
+        Mount.Kind.SUPPLIED, files, RuleSource.builtIn("Berm's files for this run are readable"));
+    addFolder(
+        Mount.Kind.TEMPORARY,
+        folder.child("tmp"),
+        RuleSource.builtIn("temporary files are private"));
+    if (!shown.equals(folder)) {
+      mounts.add(Mount.own(Mount.Kind.LINK, shown, folder, "sockets need a short path"));
+    }
+    variables.put("TMPDIR", shown.child("tmp").toString());
+
+    properties.put("java.io.tmpdir", shown.child("tmp"));
+
+    List<Mount> generated = new ArrayList<>();
+    for (Mount mount : plan.mounts()) {
+      Mount.Kind kind = mount.kind();
+      FilePath path = mount.path();
+      if (kind == Mount.Kind.PRIVATE && path.equals(host.home())) {
+        home = project.privateHome();
+        addFolder(kind, home, mount.rule());
+        variables.put("HOME", home.toString());
+        properties.put("user.home", home);
+      } else if (kind == Mount.Kind.TEMPORARY && path.equals(EphemeralHome.HOME)) {
+        home = folder.child("home");
+        addFolder(kind, home, mount.rule());
+        moved.put(path.toString(), home.toString());
+        showHosts(ETC.child("profile")); // each command is a login shell, which would complain
+        properties.put("user.home", home);
+      } else if (kind == Mount.Kind.PRIVATE) {
+        addFolder(kind, FilePath.of(mount.source()), mount.rule());
+        moved.put(path.toString(), mount.source());
+      } else if (kind == Mount.Kind.LAYER && path.name().equals("repository")) {
+        properties.put("maven.repo.local.tail", path); // which Maven reads and never writes
+      } else if (kind == Mount.Kind.GENERATED && isHostsOwn(path)) {
+        showHosts(path);
+      } else if (kind == Mount.Kind.GENERATED && !path.name().equals("resolv.conf")) {
+        generated.add(mount);
+        place(path);
+      } else if (kind == Mount.Kind.SOCKET) {
+        FilePath socket = place(path);
+        moved.put(path.toString(), shown.resolve(socket.relativeTo(folder)).toString());
+        NoFollowDirs.move(FilePath.of(mount.source()), socket);
+        mounts.add(new Mount(kind, socket, socket.toString(), mount.rule(), Optional.empty()));
+      } else if (kind == Mount.Kind.SUPPLIED && path.within(BERMS)) {
+        supply(mount);
+      } else if (kind == Mount.Kind.SUPPLIED
+          && path.name().equals("cacerts")
+          && !properties.containsKey("javax.net.ssl.trustStore")) {
+        properties.put("javax.net.ssl.trustStore", supply(mount));
+      }
+    }
+    for (Mount mount : generated) {
+      write(mount);
+    }
+    redirectVariables();
+  }
+
+  private void addFolder(Mount.Kind kind, FilePath path, RuleSource rule) throws Errno {
+    NoFollowFiles.makeFolders(path);
+    mounts.add(new Mount(kind, path, path.toString(), rule, Optional.empty()));
+  }
+
+  private static boolean isHostsOwn(FilePath path) {
+    return path.parent().equals(ETC) && HOSTS_OWN.contains(path.name());
+  }
+
+  private void showHosts(FilePath named) {
+    FileRules rules = plan.policy().files().rules();
+    ResolvedPath trail = ResolvedPath.of(named);
+    FilePath real = trail.real();
+    boolean denied = false;
+    for (FileRule denial : rules.denialsOver(real)) {
+      denied |= denial.hides();
+    }
+    if (!denied && rules.ruling(real).hides() && !rules.mayRedirect(trail) && Stat.exists(real)) {
+      mounts.add(Mount.own(Mount.Kind.READ, real, "", "users and names are the host's"));
+    }
+  }
+
+  private FilePath place(FilePath inner) {
+    moved.put(inner.toString(), files.child(inner.name()).toString());
+    return files.child(inner.name());
+  }
+
+  /** A second name, because the file of refusals grows, and loses its first one. */
+  private FilePath supply(Mount mount) throws Errno {
+    FilePath file = place(mount.path());
+    if (!NoFollowDirs.tryHardLink(FilePath.of(mount.source()), file)) {
+      FileContents.copy(FilePath.of(mount.source()), file, 0500);
+    }
+    return file;
+  }
+
+  private void write(Mount mount) throws Errno {
+    String text = mount.source();
+    if (mount.path().name().startsWith(GitFiles.CONFIG.name())) {
+      for (Map.Entry<String, String> move : moved.entrySet()) {
+        String value = "= " + GitConfig.quote(move.getValue()) + "\n";
+        text = text.replace("= " + GitConfig.quote(move.getKey()) + "\n", value);
+      }
+      text += mount.path().equals(GitFiles.CONFIG) ? sshSetting() : "";
+    }
+    FilePath file = files.child(mount.path().name());
+    try (Fd out = NoFollowFiles.create(file)) {
+      out.write(OsText.encode(text));
+    }
+    if (text.startsWith("#!")) {
+      NoFollowDirs.setMode(file, 0500);
+    }
+  }
+
+  /** ssh takes the home folder from passwd, and so would look for known hosts in the user's. */
+  private String sshSetting() {
+    String known = moved.get("/etc/ssh/ssh_known_hosts2");
+    if (known == null) {
+      return "";
+    }
+    String lists = "UserKnownHostsFile=\"" + home + "/.known_hosts\" \"" + known + '"';
+    return "[core]\n\tsshCommand = "
+        + GitConfig.quote("ssh -o '" + lists.replace("'", "'\\''") + "'")
+        + "\n";
+  }
+
+  private void redirectVariables() {
+    // Java takes neither HOME nor TMPDIR, and reads no other variable without saying so either.
+    StringJoiner options = new StringJoiner(" ");
+    for (Map.Entry<String, FilePath> property : properties.entrySet()) {
+      String quote = property.getValue().toString().contains("\"") ? "'" : "\"";
+      options.add("-D" + property.getKey() + "=" + quote + property.getValue() + quote);
+    }
+    for (Map.Entry<String, VariableRules.Variable> entry : plan.variables().entrySet()) {
+      String name = entry.getKey();
+      VariableRules.Variable variable = entry.getValue();
+      if (name.equals("JAVA_TOOL_OPTIONS")) {
+        options.add(variable.value());
+      } else if (moved.containsKey(variable.value())) {
+        variables.put(name, moved.get(variable.value()));
+      } else if (variable.rule().layer() != SettingSource.BUILT_IN
+          && !variable.value().equals("/tmp")) {
+        variables.remove(name); // the user's own choice of HOME or TMPDIR stands
+      }
+    }
+    variables.put("JAVA_TOOL_OPTIONS", options.toString());
+  }
+
+  FilePath home() {
+    return home;
+  }
+
+  /** At their real paths. */
+  List<Mount> mounts() {
+    return mounts;
+  }
+
+  Map<String, String> variables() {
+    return variables;
+  }
+}

@@ -1,0 +1,89 @@
+package dev.berm.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+
+/** The hosts to which the user has said "always" in one project: a policy file in Berm's state. */
+public final class SavedApprovals {
+  private static final int LOCK_ATTEMPTS = 100;
+  private static final String HEAD =
+      """
+      # The hosts that you allowed with the answer "always". To revoke one, delete its line.
+      version = 1
+
+      [network]
+      allow = [
+      """;
+
+  private final FilePath file;
+  private final String name;
+
+  public SavedApprovals(HostEnvironment host, Project project) {
+    this.file = project.state().resolve("answers/allow.toml");
+    this.name = host.abbreviate(file);
+  }
+
+  /** The file, as the user would write it. */
+  public String name() {
+    return name;
+  }
+
+  List<Setting> read() {
+    Optional<byte[]> content = MergedSettings.content(file, name);
+    if (content.isEmpty()) {
+      return List.of();
+    }
+    List<Setting> settings = PolicyFile.parse(content.get(), name, SettingSource.ANSWER);
+    for (Setting setting : settings) {
+      if (setting.key() != PolicyKey.ALLOW) {
+        throw setting.fault("this file holds only network.allow; move that to config.toml");
+      }
+    }
+    return settings;
+  }
+
+  public void add(Endpoint to) {
+    try {
+      NoFollowFiles.makeFolders(file.parent());
+      try (Fd folder = NoFollowFiles.open(file.parent())) {
+        lock(folder);
+        Set<String> hosts = new LinkedHashSet<>(read().stream().map(Setting::value).toList());
+        hosts.add(to.toString());
+        StringBuilder text = new StringBuilder(HEAD);
+        hosts.forEach(host -> text.append("  ").append(TerminalEscaper.toml(host)).append(",\n"));
+        byte[] content = text.append("]\n").toString().getBytes(UTF_8);
+        if (content.length > PolicyFile.MAX_SIZE) {
+          throw new IOException("it is full");
+        }
+        NoFollowFiles.replace(file, out -> out.write(content));
+      }
+    } catch (IOException e) {
+      throw new BermException("write " + name, e, "check that file, or answer for this run only");
+    }
+  }
+
+  /** Another run of the project may be adding a host too, and may have been suspended at it. */
+  private static void lock(Fd folder) throws IOException {
+    for (int attempt = 0; !folder.tryLock(); attempt++) {
+      if (attempt == LOCK_ATTEMPTS) {
+        throw new IOException("another run is writing it");
+      }
+      LockSupport.parkNanos(20_000_000);
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package dev.berm.config;
+
+import dev.berm.BermException;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/**
+ * One value of one key, from a file or a flag. A list gives one setting for each item.
+ *
+ * @param fields the keys of an item that is a table, each with its values
+ */
+public record Setting(
+    PolicyKey key, String value, RuleSource rule, Map<String, List<Setting>> fields) {
+  /** A field of each setting that a toolchain's profile has derived from the user's own tool. */
+  public static final String FOUND = "found";
+
+  /**
+   * A field of a host that the user's tool is set to use, which may therefore be on a private
+   * network.
+   */
+  public static final String MIRROR = "mirror";
+
+  public Setting(PolicyKey key, String value, RuleSource rule) {
+    this(key, value, rule, Map.of());
+  }
+
+  public static Setting flag(PolicyKey key, String value) {
+    String text =
+        key.flag()
+            + (key.type() == PolicyKey.Type.SWITCH
+                ? ""
+                : " " + TerminalEscaper.shellWord(shown(key, value)));
+    return new Setting(key, value, new RuleSource(text, SettingSource.FLAG, "command line"));
+  }
+
+  /** An option of the command line. Only a switch goes without a value. */
+  public static Setting option(String flag, Optional<String> value) {
+    if (flag.equals(PolicyKey.PASS.flag()) && value.isPresent()) {
+      return flag(value.get().contains("=") ? PolicyKey.SET : PolicyKey.PASS, value.get());
+    }
+    for (PolicyKey key : PolicyKey.values()) {
+      if (!flag.isEmpty() && key.flag().equals(flag)) {
+        if (value.isPresent() == (key.type() == PolicyKey.Type.SWITCH)) {
+          throw new BermException(
+              flag
+                  + (value.isPresent()
+                      ? " takes no value; write it alone"
+                      : " needs a value; write " + flag + "=VALUE"));
+        }
+        return flag(key, value.orElse("true"));
+      }
+    }
+    throw new BermException("\"" + flag + "\" is no option of a policy; see: berm run --help");
+  }
+
+  public static Setting written(PolicyKey key, String value, SettingSource layer, String source) {
+    return new Setting(key, value, new RuleSource(key.line(shown(key, value)), layer, source));
+  }
+
+  /** Rules are logged, and a variable's value may be a secret. */
+  private static String shown(PolicyKey key, String value) {
+    return key == PolicyKey.SET ? value.substring(0, value.indexOf('=')) + "=..." : value;
+  }
+
+  /** Parses the value, and turns an IllegalArgumentException into an error that says where. */
+  public <T> T as(Function<String, T> parser) {
+    try {
+      return parser.apply(value);
+    } catch (IllegalArgumentException e) {
+      throw fault(String.valueOf(e.getMessage()));
+    }
+  }
+
+  public BermException fault(String problem) {
+    String where =
+        rule.layer() == SettingSource.FLAG ? key.flag() : rule.source() + ": " + key.path();
+    return new BermException(where + ": " + problem);
+  }
+
+  public List<Setting> optional(String field) {
+    return fields.getOrDefault(field, List.of());
+  }
+
+  public List<Setting> required(String field) {
+    if (optional(field).isEmpty()) {
+      throw fault("this entry has no \"" + field + "\"; add it");
+    }
+    return optional(field);
+  }
+}

@@ -1,0 +1,61 @@
+package dev.berm.config;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.NetworkMode;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import java.util.List;
+
+/** The user's approval of one exact content of a project's berm.toml. */
+public final class Trust {
+  private Trust() {}
+
+  /** The settings that give the sandbox more than the layers below them do. */
+  static List<Setting> widening(List<Setting> below, List<Setting> settings) {
+    return settings.stream().filter(setting -> widens(below, setting)).toList();
+  }
+
+  /** Request rules restrict a host that has none, but add to what any other layer's rules allow. */
+  static List<Setting> furtherRequests(List<Setting> all) {
+    List<Setting> rules = all.stream().filter(setting -> setting.key() == PolicyKey.HTTP).toList();
+    List<Setting> own =
+        rules.stream().filter(setting -> setting.rule().layer() == SettingSource.PROJECT).toList();
+    // A toolchain's profile gets its rules later, with each token that it finds.
+    boolean toolchain = false;
+    for (Setting setting : all) {
+      toolchain |=
+          setting.key() == PolicyKey.PROFILES && Profiles.TOOLCHAINS.contains(setting.value());
+    }
+    return toolchain || own.size() < rules.size() ? own : List.of();
+  }
+
+  private static boolean widens(List<Setting> below, Setting setting) {
+    if (Limit.KEYS.contains(setting.key())) {
+      long wanted = Limit.of(setting).amount();
+      return Limit.of(setting.key(), below).filter(limit -> wanted > limit.amount()).isPresent();
+    }
+    if (setting.key() == PolicyKey.MODE) {
+      NetworkMode before = NetworkMode.LISTED;
+      for (Setting earlier : below) {
+        before = earlier.key() == PolicyKey.MODE ? earlier.as(NetworkMode::parse) : before;
+      }
+      return setting.as(NetworkMode::parse).compareTo(before) > 0;
+    }
+    return setting.key().grants() && !(setting.key().isSwitch() && setting.value().equals("false"));
+  }
+
+  static boolean covers(Project project, String digest) {
+    return digest.equals(StateFile.read(record(project)).get("sha256"));
+  }
+
+  public static void approve(Project project, String digest) {
+    StateFile.write(record(project), Json.object("project", project.root(), "sha256", digest));
+  }
+
+  private static FilePath record(Project project) {
+    return project.state().child("trust.json");
+  }
+}

@@ -1,0 +1,157 @@
+package dev.berm.git.format;
+
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+import java.util.zip.InflaterInputStream;
+import org.eclipse.jgit.internal.storage.pack.BinaryDelta;
+
+/** One pack of git's objects and its index, read in place so that their size does not matter. */
+public final class Pack implements AutoCloseable {
+  private static final int DELTA_BY_OFFSET = 6;
+  private static final int DELTA_BY_NAME = 7;
+
+  /** Git's own limit. It also ends a chain that goes round in a circle. */
+  private static final int MAX_DEPTH = 4095;
+
+  private final FilePath indexPath;
+  private final PackIndex index;
+  private final Fd data;
+
+  private Pack(FilePath indexPath, PackIndex index, Fd data) {
+    this.indexPath = indexPath;
+    this.index = index;
+    this.data = data;
+  }
+
+  public static Optional<Pack> open(FilePath indexPath, FilePath dataPath) {
+    try {
+      PackIndex index = PackIndex.open(indexPath);
+      try {
+        return Optional.of(new Pack(indexPath, index, openFile(dataPath)));
+      } catch (IOException e) {
+        index.close();
+        throw e;
+      }
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  static Fd openFile(FilePath path) throws IOException {
+    Fd file = NoFollowFiles.open(path);
+    if (Stat.of(file).kind() != Stat.Kind.FILE) {
+      file.close();
+      throw new IOException("not a regular file");
+    }
+    return file;
+  }
+
+  /**
+   * Input is bounded by the output expected, since a stream can hold any number of empty blocks.
+   */
+  static InputStream inflate(Fd file, long start, long size) {
+    return new InflaterInputStream(file.stream(start, 2 * size + 1024));
+  }
+
+  FilePath indexPath() {
+    return indexPath;
+  }
+
+  boolean lists(byte[] id) {
+    try {
+      return index.lists(id);
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** The content that the pack claims for a name. */
+  public Optional<byte[]> read(byte[] id, int maxSize) {
+    try {
+      long offset = index.offset(id);
+      return offset < 0 ? Optional.empty() : Optional.of(unpack(offset, id.length, maxSize));
+    } catch (IOException
+        | IllegalArgumentException
+        | IndexOutOfBoundsException
+        | BufferUnderflowException
+        | NegativeArraySizeException e) {
+      return Optional.empty();
+    }
+  }
+
+  private byte[] unpack(long start, int idLength, int maxSize) throws IOException {
+    // A small object may be a delta of a larger one, but the whole chain has a budget.
+    long largest = Math.min(4L * maxSize + (1 << 20), 1 << 30);
+    long held = 0;
+    Deque<byte[]> chain = new ArrayDeque<>();
+    for (long offset = start; offset >= 0; ) {
+      ByteBuffer header = at(data, offset, 64);
+      int b = header.get();
+      int type = b >> 4 & 7;
+      long size = b & 15;
+      for (int shift = 4; b < 0; shift += 7) {
+        b = header.get();
+        size |= (b & 0x7fL) << shift;
+      }
+      long base = -1;
+      if (type == DELTA_BY_OFFSET) {
+        base = offset - distance(header);
+      } else if (type == DELTA_BY_NAME) {
+        byte[] id = new byte[idLength];
+        header.get(id);
+        base = index.offset(id);
+      }
+      held += size;
+      require(size >= 0 && size <= largest && held <= largest && chain.size() <= MAX_DEPTH);
+      try (InputStream in = inflate(data, offset + header.position(), size)) {
+        chain.push(in.readNBytes((int) size));
+      }
+      offset = base;
+    }
+    byte[] content = chain.pop();
+    long made = 0;
+    for (byte[] delta : chain) {
+      long size = BinaryDelta.getResultSize(delta);
+      made += size;
+      require(size >= 0 && size <= largest && made <= 16 * largest);
+      content = BinaryDelta.apply(content, delta);
+    }
+    require(content.length <= maxSize);
+    return content;
+  }
+
+  private static long distance(ByteBuffer in) {
+    int b = in.get();
+    long value = b & 0x7f;
+    while (b < 0) {
+      b = in.get();
+      value = ((value + 1) << 7) | (b & 0x7f);
+    }
+    return value;
+  }
+
+  private static void require(boolean withinBounds) throws IOException {
+    if (!withinBounds) {
+      throw new IOException("the object is too large");
+    }
+  }
+
+  static ByteBuffer at(Fd file, long offset, int length) throws IOException {
+    return ByteBuffer.wrap(file.stream(offset, length).readNBytes(length));
+  }
+
+  @Override
+  public void close() {
+    index.close();
+    data.close();
+  }
+}

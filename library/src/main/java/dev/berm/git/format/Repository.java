@@ -1,0 +1,138 @@
+package dev.berm.git.format;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A git work tree.
+ *
+ * @param gitFolder holds this work tree's HEAD and index
+ * @param commonFolder holds objects, hooks and config; it differs in a linked work tree
+ */
+public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonFolder) {
+
+  /** Large parts of a git folder, which hold no other git folder. */
+  private static final Set<String> STORES = Set.of("objects", "refs", "logs", "hooks", "lfs");
+
+  public static Optional<Repository> at(FilePath workTree) {
+    FilePath git = ResolvedPath.real(workTree.child(".git"));
+    if (Stat.is(git, Stat.Kind.FILE)) {
+      String pointer = HostEnvironment.textOf(git).strip();
+      if (!pointer.startsWith("gitdir: ")) {
+        return Optional.empty();
+      }
+      git = ResolvedPath.of(workTree, pointer.substring("gitdir: ".length())).real();
+    }
+    // No HEAD is asked for: one sandbox could remove it, and the next one put it back.
+    if (!Stat.is(git, Stat.Kind.FOLDER)) {
+      return Optional.empty();
+    }
+    FilePath common =
+        ResolvedPath.of(git, HostEnvironment.textOf(git.child("commondir")).strip()).real();
+    return Optional.of(new Repository(workTree, git, common));
+  }
+
+  /**
+   * Whether a git folder outside the work tree names this work tree in turn. The sandbox can write
+   * a .git file that points anywhere, but it cannot write the answer.
+   */
+  public boolean isAcknowledged(HostEnvironment host) {
+    String linked = HostEnvironment.textOf(gitFolder.child("gitdir")).strip();
+    if (!linked.isEmpty()) {
+      return gitFolder.parent().equals(commonFolder.child("worktrees"))
+          && Stat.exists(commonFolder.child("objects"))
+          && ResolvedPath.of(gitFolder, linked).real().equals(workTree.child(".git"));
+    }
+    return gitFolder.equals(commonFolder)
+        && config(host)
+            .get("core.worktree")
+            .filter(path -> ResolvedPath.of(gitFolder, path).real().equals(workTree))
+            .isPresent();
+  }
+
+  /** The repository's own settings, with every conditional include taken. */
+  public GitConfig config(HostEnvironment host) {
+    GitConfig config = new GitConfig(host, _ -> true);
+    config.read(commonFolder.child("config"));
+    config.read(gitFolder.child("config.worktree"));
+    return config;
+  }
+
+  /** Where core.worktree has git check files out, if that is not this work tree. */
+  public Optional<ResolvedPath> otherWorkTree(HostEnvironment host) {
+    return config(host)
+        .get("core.worktree")
+        .map(path -> ResolvedPath.of(gitFolder, path))
+        .filter(trail -> !trail.real().equals(workTree));
+  }
+
+  /** What the index says of some paths, which are relative to the work tree. */
+  public GitIndex index(Set<String> paths) {
+    return GitIndex.read(gitFolder, paths);
+  }
+
+  public boolean usesSha256() {
+    return GitIndex.usesSha256(gitFolder);
+  }
+
+  /** Its git folders, and those of its submodules and linked work trees. */
+  public Set<FilePath> gitFolders(Consumer<FilePath> unreadable) {
+    Set<FilePath> folders = new LinkedHashSet<>(List.of(commonFolder, gitFolder));
+    for (FilePath top : List.copyOf(folders)) {
+      collect(top.child("modules"), folders, unreadable);
+      collect(top.child("worktrees"), folders, unreadable);
+    }
+    return folders;
+  }
+
+  /** Looks at every depth, since a submodule's name may contain slashes. */
+  private static void collect(
+      FilePath folder, Set<FilePath> folders, Consumer<FilePath> unreadable) {
+    List<NoFollowFiles.Entry> entries;
+    try {
+      entries = NoFollowFiles.list(folder);
+    } catch (Errno e) {
+      if (e.number() == Errno.EACCES) {
+        unreadable.accept(folder);
+      }
+      return;
+    }
+    boolean isGitFolder =
+        entries.stream()
+            .anyMatch(entry ->
+                entry.kind() != Stat.Kind.FOLDER
+                    && Set.of("HEAD", "config", "commondir").contains(entry.name()));
+    if (isGitFolder) {
+      folders.add(folder);
+    }
+    for (NoFollowFiles.Entry entry : entries) {
+      if (entry.kind() == Stat.Kind.FOLDER && !(isGitFolder && STORES.contains(entry.name()))) {
+        collect(folder.child(entry.name()), folders, unreadable);
+      }
+    }
+  }
+
+  /** Written out, since linking the generated one costs a run megabytes of memory. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Repository that
+        && workTree.equals(that.workTree)
+        && gitFolder.equals(that.gitFolder)
+        && commonFolder.equals(that.commonFolder);
+  }
+
+  @Override
+  public int hashCode() {
+    return workTree.hashCode();
+  }
+}

@@ -1,0 +1,133 @@
+package dev.berm.git.provenance;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.PackIndex;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.LongStream;
+
+/**
+ * Notes what one apply of held changes brings. Add each file before it lands, and finish after all
+ * have. Each file is given as its path in the project, and the path at which it is held.
+ */
+public final class AppliedObjects {
+  private final ProvenanceStore store;
+  private final Map<FilePath, RunObjects> added;
+  private final Map<FilePath, NewRepository> newRepositories = new HashMap<>();
+  private final Map<FilePath, Blob> consented = new HashMap<>();
+
+  /** What waits to be noted until a repository's folders exist. */
+  private record NewRepository(LongStream.Builder prefixes, Set<String> addresses) {}
+
+  public AppliedObjects(Project project) {
+    this(new ProvenanceStore(project), new HashMap<>());
+  }
+
+  /** The map gets the objects that are new to each folder of objects. */
+  AppliedObjects(ProvenanceStore store, Map<FilePath, RunObjects> added) {
+    this.store = store;
+    this.added = added;
+  }
+
+  /** A file somewhere in a git folder. */
+  public void addGitFile(FilePath path, FilePath held) {
+    FilePath folder = path.parent();
+    try {
+      if (path.name().equals("config")) {
+        addConfig(path, held);
+      } else if (folder.parent().name().equals("objects")) {
+        if (folder.name().length() == 2 && GitObjects.isId(folder.name() + path.name())) {
+          addObject(folder.parent(), folder.name() + path.name());
+        } else if (folder.name().equals("pack") && PackIndex.isIndex(path.name())) {
+          addPackIndex(folder.parent(), held);
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "record that " + path + " came from a sandbox",
+          e,
+          "make room in Berm's state folder, or discard that file if it is damaged");
+    }
+  }
+
+  private void addConfig(FilePath path, FilePath held) throws IOException {
+    Set<String> addresses = Remotes.addressesIn(held);
+    addresses.removeAll(Remotes.addressesIn(path));
+    for (String address : addresses) {
+      if (Stat.is(path.parent(), Stat.Kind.FOLDER)) {
+        store.addAddress(path.parent(), address);
+      } else {
+        newRepository(path.parent()).addresses.add(address);
+      }
+    }
+  }
+
+  private void addObject(FilePath objects, String id) throws IOException {
+    if (Stat.is(objects, Stat.Kind.FOLDER)) {
+      if (store.addObject(objects, id)) {
+        added.computeIfAbsent(objects, _ -> new RunObjects()).add(id);
+      }
+    } else {
+      newRepository(objects.parent()).prefixes.add(IdSet.prefix(id));
+    }
+  }
+
+  private void addPackIndex(FilePath objects, FilePath held) throws IOException {
+    if (Stat.is(objects, Stat.Kind.FOLDER)) {
+      added.computeIfAbsent(objects, _ -> new RunObjects()).add(store.addPackIndex(objects, held));
+      return;
+    }
+    LongStream.Builder prefixes = newRepository(objects.parent()).prefixes;
+    try (PackIndex index = PackIndex.open(held)) {
+      PackIndex.Cursor ids = index.ids();
+      for (int i = 0; i < index.count(); i++) {
+        prefixes.add(IdSet.prefix(ids.next()));
+      }
+    }
+  }
+
+  private NewRepository newRepository(FilePath gitFolder) throws IOException {
+    if (!newRepositories.containsKey(gitFolder)) {
+      store.suspend(gitFolder);
+    }
+    return newRepositories.computeIfAbsent(
+        gitFolder, _ -> new NewRepository(LongStream.builder(), new HashSet<>()));
+  }
+
+  /** A file that the host runs, to which the user has agreed. The held copy may lack its mode. */
+  public void addConsented(FilePath path, FilePath held, int mode) {
+    Blob.Kind kind = Blob.Kind.ofFile(mode);
+    Blob.read(held)
+        .map(blob -> blob.kind() == Blob.Kind.LINK ? blob : new Blob(kind, blob.content()))
+        .ifPresent(blob -> consented.put(path, blob));
+  }
+
+  public void finish() {
+    try {
+      for (Map.Entry<FilePath, NewRepository> entry : newRepositories.entrySet()) {
+        FilePath gitFolder = entry.getKey();
+        long[] prefixes = entry.getValue().prefixes.build().toArray();
+        if (prefixes.length > 0) {
+          ObjectLog.append(store.objectLog(gitFolder.child("objects")), prefixes);
+        }
+        for (String address : entry.getValue().addresses) {
+          store.addAddress(gitFolder, address);
+        }
+        store.resume(gitFolder);
+      }
+      for (Map.Entry<FilePath, Blob> entry : consented.entrySet()) {
+        store.agree(entry.getKey(), entry.getValue());
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "record where the applied changes came from", e, "make room in Berm's state folder");
+    }
+  }
+}

@@ -1,0 +1,111 @@
+package dev.berm.git.provenance;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.berm.core.os.Digest;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.TreeEntry;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** A file as git would store it: its bytes, or a link's target. Nobody may change the array. */
+public final class Blob {
+  /** The largest that Berm reads by itself. */
+  static final int MAX_SIZE = 64 << 20;
+
+  /** The three modes that git gives a blob. */
+  public enum Kind {
+    FILE,
+    EXECUTABLE,
+    LINK;
+
+    /** That of a regular file with these permission bits. */
+    public static Kind ofFile(int mode) {
+      return (mode & 0100) == 0 ? FILE : EXECUTABLE;
+    }
+  }
+
+  private final Kind kind;
+  private final byte[] content;
+
+  public Blob(Kind kind, byte[] content) {
+    this.kind = kind;
+    this.content = content;
+  }
+
+  /** The file or link at a real path. Empty if there is none, or it is unreadable or too large. */
+  public static Optional<Blob> read(FilePath path) {
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FILE) {
+      return NoFollowFiles.readLink(path).map(target -> new Blob(Kind.LINK, OsText.encode(target)));
+    }
+    Kind kind = Kind.ofFile(stat.get().mode());
+    try {
+      return NoFollowFiles.read(path, MAX_SIZE).map(content -> new Blob(kind, content));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** Whether an entry of a tree is this, or becomes this when git converts its line ends. */
+  Predicate<TreeEntry> matcher() {
+    Set<String> ids = ids();
+    return entry -> kindOf(entry).equals(Optional.of(kind)) && ids.contains(entry.id());
+  }
+
+  static Optional<Kind> kindOf(TreeEntry entry) {
+    return switch (entry.mode()) {
+      case TreeEntry.FILE -> Optional.of(Kind.FILE);
+      case TreeEntry.EXECUTABLE -> Optional.of(Kind.EXECUTABLE);
+      case TreeEntry.LINK -> Optional.of(Kind.LINK);
+      default -> Optional.empty();
+    };
+  }
+
+  /** Every name under which a repository may have stored it. */
+  Set<String> ids() {
+    Blob converted = withLineFeeds();
+    return Set.copyOf(List.of(id(false), id(true), converted.id(false), converted.id(true)));
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+
+  public byte[] content() {
+    return content;
+  }
+
+  /** Git's name for the content. */
+  public String id(boolean sha256) {
+    byte[] header = ("blob " + content.length + "\0").getBytes(US_ASCII);
+    return Digest.of(sha256 ? "SHA-256" : "SHA-1", header, content);
+  }
+
+  /** What git stores if it converts line ends, which it never does in a link or a binary file. */
+  private Blob withLineFeeds() {
+    return kind == Kind.LINK || OsText.isBinary(content)
+        ? this
+        : new Blob(
+            kind, new String(content, ISO_8859_1).replace("\r\n", "\n").getBytes(ISO_8859_1));
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Blob blob && kind == blob.kind && Arrays.equals(content, blob.content);
+  }
+
+  @Override
+  public int hashCode() {
+    return 31 * kind.hashCode() + Arrays.hashCode(content);
+  }
+}

@@ -1,0 +1,154 @@
+package dev.berm.git.provenance;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Quantity;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.git.format.Commit;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.Repository;
+import dev.berm.git.format.TreeEntry;
+import dev.berm.git.provenance.HistoryCache.History;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * Names the commits that a run added to one repository and whose checkout would install, or remove,
+ * a file that the host runs.
+ *
+ * @param root the folder from which the paths that are shown count
+ */
+record CommitReport(
+    Repository repository,
+    History history,
+    HostGit git,
+    TrustedContent trusted,
+    Predicate<FilePath> guarded,
+    FilePath root) {
+  static final String ADVICE = ", which your own checkout would install unasked";
+  private static final int MAX_COMMITS = 2000;
+  private static final int MAX_SHOWN = 5;
+
+  List<String> lines(RunObjects added) throws IOException {
+    Commits commits = history.local().commits();
+    Optional<List<Commit>> known =
+        added.list().map(ids -> ids.stream().flatMap(id -> commits.find(id).stream()).toList());
+    if (known.isPresent() && known.get().stream().noneMatch(this::mayTouch)) {
+      return List.of();
+    }
+    List<String> reachable;
+    try {
+      reachable = reachable(added);
+    } catch (IOException e) {
+      reachable = known.orElseThrow(() -> e).stream().map(Commit::id).toList();
+    }
+    List<String> lines = new ArrayList<>();
+    for (String id : reachable.subList(0, Math.min(reachable.size(), MAX_COMMITS))) {
+      line(id).map(TerminalEscaper::escape).ifPresent(lines::add);
+    }
+    if (reachable.size() > MAX_COMMITS) {
+      lines.add(
+          TerminalEscaper.escape(
+              "did not check "
+                  + Quantity.count(reachable.size() - MAX_COMMITS, "older commit")
+                  + " that the run added to "
+                  + repository.workTree()));
+    }
+    return lines;
+  }
+
+  private boolean mayTouch(Commit commit) {
+    try {
+      return !guardedPaths(commit).isEmpty();
+    } catch (IOException e) {
+      return true;
+    }
+  }
+
+  /** The run's commits that a branch or the HEAD of a work tree leads to, the newest first. */
+  private List<String> reachable(RunObjects added) throws IOException {
+    List<String> listing =
+        List.of(
+            "-c",
+            "core.commitGraph=false",
+            "rev-list",
+            "--ignore-missing",
+            "--branches",
+            "--exclude=refs/*",
+            "--all");
+    List<String> all = OsText.split(git.local(repository.gitFolder(), listing), '\n');
+    if (all.isEmpty()) {
+      throw new IOException("git lists no commit");
+    }
+    List<String> ids = new ArrayList<>(all.stream().filter(id -> isAdded(id, added)).toList());
+    // A forged "shallow" file hides a commit's parents from git.
+    Set<String> seen = new LinkedHashSet<>(ids);
+    for (int i = 0; i < Math.min(ids.size(), MAX_COMMITS); i++) {
+      history.local().commits().find(ids.get(i)).stream()
+          .flatMap(commit -> commit.parents().stream())
+          .filter(parent -> isAdded(parent, added) && seen.add(parent))
+          .forEach(ids::add);
+    }
+    return ids;
+  }
+
+  private static boolean isAdded(String id, RunObjects added) {
+    return GitObjects.isId(id) && added.contains(id);
+  }
+
+  private Optional<String> line(String id) {
+    String name = "commit " + id.substring(0, 8);
+    try {
+      Commit commit = history.local().commits().get(id);
+      List<String> paths = new ArrayList<>();
+      for (String path : guardedPaths(commit)) {
+        FilePath file = repository.workTree().resolve(path);
+        if (!isTrusted(id, path, file)) {
+          paths.add(file.within(root) ? file.relativeTo(root) : file.toString());
+        }
+      }
+      return paths.isEmpty() || isOnRemote(id)
+          ? Optional.empty()
+          : Optional.of(name + " (" + commit.subject() + ") changes " + shorten(paths) + ADVICE);
+    } catch (IOException e) {
+      return Optional.of(name + " could not be checked: " + e.getMessage());
+    }
+  }
+
+  private List<String> guardedPaths(Commit commit) throws IOException {
+    return ChangedPaths.of(
+        history.local().commits(),
+        commit,
+        path -> guarded.test(repository.workTree().resolve(path)));
+  }
+
+  private boolean isTrusted(String commit, String path, FilePath file) throws IOException {
+    Commits commits = history.local().commits();
+    Optional<TreeEntry> entry = commits.entry(commit, path);
+    Optional<Blob> content =
+        entry.flatMap(found ->
+            Blob.kindOf(found)
+                .flatMap(kind -> commits.blob(found.id()).map(bytes -> new Blob(kind, bytes))));
+    return content.isPresent()
+        && (trusted.isAgreedOrPresent(file, content.get())
+            || trusted.isCommitted(file, content.get(), true));
+  }
+
+  private boolean isOnRemote(String commit) throws IOException {
+    return history.remotes().anyBranch(repository.workTree(), branch -> branch.contains(commit));
+  }
+
+  private static String shorten(List<String> paths) {
+    return paths.size() <= MAX_SHOWN
+        ? String.join(", ", paths)
+        : String.join(", ", paths.subList(0, MAX_SHOWN))
+            + " and "
+            + (paths.size() - MAX_SHOWN)
+            + " more";
+  }
+}

@@ -1,0 +1,66 @@
+package dev.berm.git.provenance;
+
+import dev.berm.git.format.TreeEntry;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** The history of the commit that a remote named as its HEAD, whoever brought the objects. */
+final class DefaultBranch {
+  /** A commit that is not on the branch costs a walk to its root, so that needs an end. */
+  private static final int MAX_ANCESTORS = 100_000;
+
+  private final String tip;
+  private final Commits commits;
+  private final CandidateCommit.Command git;
+  private final Map<String, Map<String, List<CandidateCommit>>> walks = new HashMap<>();
+  private final Set<String> ancestors = new HashSet<>();
+  private final Deque<String> unread = new ArrayDeque<>();
+
+  DefaultBranch(String tip, Commits commits, CandidateCommit.Command git) {
+    this.tip = tip;
+    this.commits = commits;
+    this.git = git;
+    ancestors.add(tip);
+    unread.add(tip);
+  }
+
+  /** Goes on from where the last question stopped. */
+  boolean contains(String commit) {
+    while (!ancestors.contains(commit) && !unread.isEmpty() && ancestors.size() < MAX_ANCESTORS) {
+      commits
+          .find(unread.remove())
+          .ifPresent(next -> next.parents().stream().filter(ancestors::add).forEach(unread::add));
+    }
+    return ancestors.contains(commit);
+  }
+
+  /** Whether one of its commits has a wanted entry at a path. */
+  boolean everHad(String path, Predicate<TreeEntry> wanted) {
+    return entry(tip, path).filter(wanted).isPresent()
+        || walks
+            .computeIfAbsent(
+                CandidateCommit.top(path), top -> CandidateCommit.walk(git, List.of(tip), top))
+            .getOrDefault(path, List.of())
+            .stream()
+            .anyMatch(candidate ->
+                wanted.test(candidate.entry())
+                    && entry(candidate.commit(), path).equals(Optional.of(candidate.entry()))
+                    && contains(candidate.commit()));
+  }
+
+  private Optional<TreeEntry> entry(String commit, String path) {
+    try {
+      return commits.entry(commit, path);
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+}

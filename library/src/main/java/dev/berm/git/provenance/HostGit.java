@@ -1,0 +1,165 @@
+package dev.berm.git.provenance;
+
+import dev.berm.core.os.ChildProcess;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Poll;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.state.Executables;
+import dev.berm.state.HostEnvironment;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * Runs the user's git outside the sandbox, with no terminal and a time limit. What it says of a
+ * repository is only a hint, since it believes refs and object files that a sandbox can forge. So a
+ * failure needs no exit status: it just gives fewer hints.
+ */
+final class HostGit {
+  private static final Duration LOCAL_LIMIT = Duration.ofSeconds(30);
+  private static final int MAX_OUTPUT = 128 << 20;
+  private static final int POLL_MILLIS = 100;
+  private static final FilePath NULL = FilePath.of("/dev/null");
+
+  /** Where programs may come from when the caller cannot tell what a sandbox could write. */
+  private static final List<FilePath> SYSTEM =
+      List.of(FilePath.of("/usr/bin"), FilePath.of("/bin"));
+
+  private static final List<String> SETTINGS =
+      List.of(
+          "core.fsmonitor=",
+          "core.hooksPath=/dev/null",
+          "credential.interactive=false",
+          "fetch.bundleURI=",
+          "fetch.writeCommitGraph=false",
+          "gc.auto=0",
+          "maintenance.auto=false",
+          "log.follow=false",
+          "log.mailmap=false",
+          "log.showSignature=false",
+          "diff.orderFile=/dev/null");
+
+  /** Those of git's variables that say how to reach a remote, and not which repository to use. */
+  private static final List<String> TRANSPORT_VARIABLES =
+      List.of("GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_", "GIT_CONFIG_");
+
+  private static final Set<String> PROMPT_VARIABLES =
+      Set.of("DISPLAY", "WAYLAND_DISPLAY", "SSH_ASKPASS", "GPG_TTY");
+
+  private final HostEnvironment host;
+  private final Predicate<FilePath> writable;
+  private volatile boolean stopped;
+
+  HostGit(HostEnvironment host, Predicate<FilePath> writable) {
+    this.host = host;
+    this.writable = writable;
+  }
+
+  /** The output of a command that may use no transport, which also rules out a lazy fetch. */
+  String local(FilePath gitFolder, List<String> arguments) throws IOException {
+    return local(gitFolder, arguments, Map.of());
+  }
+
+  String local(FilePath gitFolder, List<String> arguments, Map<String, String> more)
+      throws IOException {
+    Map<String, String> variables = new HashMap<>(more);
+    variables.put("GIT_ALLOW_PROTOCOL", "");
+    variables.put("GIT_CONFIG_NOSYSTEM", "1");
+    return run(gitFolder, arguments, variables, LOCAL_LIMIT);
+  }
+
+  /** The output of a command that has the user's settings and credentials, but cannot prompt. */
+  String remote(
+      FilePath gitFolder, List<String> arguments, Map<String, String> more, Duration limit)
+      throws IOException {
+    Map<String, String> variables = new HashMap<>(host.variables());
+    variables.keySet().removeAll(PROMPT_VARIABLES);
+    variables
+        .keySet()
+        .removeIf(name ->
+            name.startsWith("GIT_") && TRANSPORT_VARIABLES.stream().noneMatch(name::startsWith));
+    variables.put("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+    variables.put("GIT_TERMINAL_PROMPT", "0");
+    variables.put("GIT_ASKPASS", "");
+    variables.put("SSH_ASKPASS_REQUIRE", "never");
+    variables.put("GCM_INTERACTIVE", "never");
+    variables.putAll(more);
+    return run(gitFolder, arguments, variables, limit);
+  }
+
+  private String run(
+      FilePath gitFolder, List<String> arguments, Map<String, String> variables, Duration limit)
+      throws IOException {
+    // The user's own git comes first: the system's may be too old for their repositories.
+    List<FilePath> folders = new ArrayList<>(host.searchPath());
+    Predicate<FilePath> excluded =
+        writable.test(FilePath.ROOT) ? path -> !path.withinAny(SYSTEM) : writable;
+    folders.addAll(Executables.SYSTEM_FOLDERS);
+    folders.removeIf(folder -> ResolvedPath.of(folder).touches(excluded));
+    FilePath git =
+        Executables.find(folders, "git", excluded).orElseThrow(() -> new Errno(Errno.ENOENT));
+    variables.put(
+        "PATH", folders.stream().map(FilePath::toString).collect(Collectors.joining(":")));
+    variables.put("GIT_NO_LAZY_FETCH", "1");
+    variables.put("GIT_NO_REPLACE_OBJECTS", "1");
+    variables.put("GIT_GRAFT_FILE", NULL.toString());
+    variables.put("GIT_LITERAL_PATHSPECS", "1");
+    variables.put("GIT_OPTIONAL_LOCKS", "0");
+    // In the project, a credential helper or a version manager's shim could load code from it.
+    List<String> command =
+        new ArrayList<>(List.of(git.toString(), "-C", "/", "--no-pager", "--git-dir=" + gitFolder));
+    SETTINGS.forEach(setting -> command.addAll(List.of("-c", setting)));
+    command.addAll(arguments);
+    return output(
+        command,
+        variables.entrySet().stream().map(one -> one.getKey() + "=" + one.getValue()).toList(),
+        limit);
+  }
+
+  private String output(List<String> command, List<String> variables, Duration limit)
+      throws IOException {
+    try (Fd input = NoFollowFiles.open(NULL);
+        Fd errors = NoFollowFiles.openForWriting(NULL);
+        Fd.Pair pipe = Fd.pipe()) {
+      ChildProcess child =
+          ChildProcess.start(command, variables, List.of(input, pipe.second(), errors));
+      try {
+        pipe.second().close();
+        return read(pipe.first(), System.nanoTime() + limit.toNanos());
+      } finally {
+        child.kill();
+      }
+    }
+  }
+
+  private String read(Fd pipe, long deadline) throws IOException {
+    ByteArrayOutputStream output = new ByteArrayOutputStream();
+    byte[] part = new byte[1 << 16];
+    while (!stopped && deadline - System.nanoTime() > 0 && output.size() < MAX_OUTPUT) {
+      if (Poll.one(pipe, Poll.READ, POLL_MILLIS)) {
+        int count = pipe.read(part, 0, part.length);
+        if (count == 0) {
+          return OsText.decode(output.toByteArray());
+        }
+        output.write(part, 0, count);
+      }
+    }
+    throw new Errno(Errno.ETIMEDOUT);
+  }
+
+  /** Ends the command that another thread waits for, and fails every later one. */
+  void stop() {
+    stopped = true;
+  }
+}

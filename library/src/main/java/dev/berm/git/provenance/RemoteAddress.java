@@ -1,0 +1,53 @@
+package dev.berm.git.provenance;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.git.format.Repository;
+import dev.berm.state.HostEnvironment;
+import java.net.URLDecoder;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Judges where a remote's address leads, by git's rules for reading one. */
+final class RemoteAddress {
+  private static final String FILE = "file://";
+
+  /** What git tries after a path, in search of the repository. */
+  private static final List<String> SUFFIXES = List.of("", "/.git", ".git", ".git/.git", ".bundle");
+
+  private RemoteAddress() {}
+
+  /** The real path of a local remote, unless a sandbox could change what is found there. */
+  static Optional<FilePath> beyondReach(
+      HostEnvironment host, FilePath workTree, String address, Predicate<FilePath> writable) {
+    String path = host.expand(address);
+    if (address.startsWith(FILE)) {
+      try {
+        path = URLDecoder.decode(address.substring(FILE.length()).replace("+", "%2B"), UTF_8);
+      } catch (IllegalArgumentException e) {
+        return Optional.empty();
+      }
+      path = path.substring(Math.max(0, path.indexOf('/'))); // git ignores a host's name here
+    }
+    ResolvedPath trail = ResolvedPath.of(workTree, path);
+    boolean reachable =
+        path.startsWith("~")
+            || trail.touches(writable)
+            || SUFFIXES.stream()
+                .anyMatch(suffix -> isWritable(FilePath.of(trail.real() + suffix), writable));
+    return reachable ? Optional.empty() : Optional.of(trail.real());
+  }
+
+  /** A linked work tree keeps its branches in another folder. */
+  private static boolean isWritable(FilePath place, Predicate<FilePath> writable) {
+    return ResolvedPath.of(place).touches(writable)
+        || writable.test(WorkTrees.commonFolder(ResolvedPath.real(place)))
+        || Repository.at(place)
+            .filter(
+                found -> writable.test(found.gitFolder()) || writable.test(found.commonFolder()))
+            .isPresent();
+  }
+}

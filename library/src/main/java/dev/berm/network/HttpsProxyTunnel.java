@@ -1,0 +1,71 @@
+package dev.berm.network;
+
+import dev.berm.core.gateway.AddressFamily;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Sockets;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.network.inspect.HostTrust;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
+import javax.net.ssl.SSLSocket;
+
+/** A TLS connection to a proxy, offered as a plain socket so that the gateway can relay it. */
+final class HttpsProxyTunnel {
+  private HttpsProxyTunnel() {}
+
+  static Fd open(String name, Endpoint proxy, HostTrust trust, int millis) throws IOException {
+    SSLSocket far = trust.socketFor(proxy.host());
+    InetAddress loopback = AddressFamily.V4.loopback();
+    try (ServerSocket meeting = new ServerSocket(0, 1, loopback)) {
+      far.connect(new InetSocketAddress(name, proxy.port()), millis);
+      far.setTcpNoDelay(true);
+
+      far.setSoTimeout(millis);
+      far.startHandshake();
+      far.setSoTimeout(0);
+      Fd offered =
+          Sockets.connect(
+              Sockets.tcp(loopback),
+              new InetSocketAddress(loopback, meeting.getLocalPort()),
+              millis);
+      Socket near = meeting.accept();
+      if (!near.getRemoteSocketAddress().equals(Sockets.localAddress(offered))) {
+        near.close();
+        offered.close();
+        throw new IOException("another program on this machine got in between");
+      }
+      near.setTcpNoDelay(true);
+      AtomicInteger directions = new AtomicInteger(2);
+      Thread.ofPlatform().daemon().start(new FutureTask<>(() -> copy(near, far, directions)));
+      Thread.ofPlatform().daemon().start(new FutureTask<>(() -> copy(far, near, directions)));
+      return offered;
+    } catch (IOException e) {
+      far.close();
+      throw e;
+    }
+  }
+
+  /** The sockets close when both directions have ended, or with a reset when one fails. */
+  private static long copy(Socket from, Socket to, AtomicInteger directions) throws IOException {
+    try {
+      long count = from.getInputStream().transferTo(to.getOutputStream());
+      to.shutdownOutput();
+      return count;
+    } catch (IOException e) {
+      directions.set(1);
+      to.setSoLinger(true, 0);
+      throw e;
+    } finally {
+      if (directions.decrementAndGet() <= 0) {
+        try (from) {
+          to.close();
+        }
+      }
+    }
+  }
+}

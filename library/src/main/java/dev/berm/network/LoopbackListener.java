@@ -1,0 +1,94 @@
+package dev.berm.network;
+
+import dev.berm.core.gateway.DnsServer;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Sockets;
+import dev.berm.core.rules.NetworkRules;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/**
+ * The gateway's entrance for a sandbox that has no network namespace of Berm's making. It listens
+ * on the host's loopback, and serves only connections that Berm has made itself.
+ */
+public final class LoopbackListener {
+  /**
+   * Where the gateway is an HTTP proxy, on the sandbox's loopback. No ephemeral port is as high.
+   */
+  public static final int PROXY_PORT = 61019;
+
+  public static final int DNS_PORT = DnsServer.PORT;
+
+  private static final int CONNECT_MILLIS = 30_000;
+
+  private final InetSocketAddress address;
+  private final Map<InetSocketAddress, InetSocketAddress> expected = new HashMap<>();
+  private volatile Supplier<NetworkRules> rules;
+
+  public LoopbackListener(InetSocketAddress address, NetworkRules written) {
+    this.address = address;
+    this.rules = () -> written;
+  }
+
+  public void follow(Supplier<NetworkRules> current) {
+    rules = current;
+  }
+
+  /** With all that the user has allowed and denied since the start. */
+  public NetworkRules rules() {
+    return rules.get();
+  }
+
+  /** The ports at which an allowed name may be tried. */
+  public Set<Integer> namedPorts() {
+    return rules.get().namedPorts();
+  }
+
+  /** A new connection that the gateway takes as one to {@code meant}. See {@link #introduce}. */
+  public Fd connect(InetSocketAddress meant) throws IOException {
+    return introduce(Sockets.tcp(address.getAddress()), meant);
+  }
+
+  /**
+   * Connects an IPv4 socket to the gateway, or closes it and fails.
+   *
+   * @param meant an address from the gateway's DNS, any other address, or a port of the loopback:
+   *     one of the host's, {@link #PROXY_PORT}, or {@link #DNS_PORT} for DNS over TCP
+   */
+  public Fd introduce(Fd socket, InetSocketAddress meant) throws IOException {
+    return introduce(socket, false, meant);
+  }
+
+  /** The same for a socket that may be of IPv6, and for a name, as an unresolved address. */
+  public synchronized Fd introduce(Fd socket, boolean six, InetSocketAddress meant)
+      throws IOException {
+    byte[] mapped =
+        ByteBuffer.allocate(16)
+            .putInt(8, 0xffff)
+            .put(12, address.getAddress().getAddress())
+            .array();
+    Sockets.connect(
+        socket,
+        six
+            ? new InetSocketAddress(Inet6Address.getByAddress(null, mapped, 0), address.getPort())
+            : address,
+        CONNECT_MILLIS);
+    expected.put(Sockets.localAddress(socket), meant);
+    return socket;
+  }
+
+  /** Fails for a stranger's connection. */
+  public synchronized InetSocketAddress claim(Fd client) throws IOException {
+    InetSocketAddress meant = expected.remove(Sockets.peerAddress(client));
+    if (meant == null) {
+      throw new IOException("this connection is not the sandbox's");
+    }
+    return meant;
+  }
+}

@@ -1,0 +1,169 @@
+package dev.berm.network;
+
+import dev.berm.audit.AuditLog;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostName;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.state.Json;
+import java.net.InetAddress;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+
+/** Records each network decision, and counts the refusals for the summary after the run. */
+public final class NetworkAudit {
+  private static final int MAX_REFUSALS = 1000;
+  private static final int MAX_TEXT = 1000;
+  private static final int MAX_FAILURES = 3;
+
+  /** Something that was refused, and how often. */
+  public record Refusal(String target, RuleDecision decision, long count) {}
+
+  private final AuditLog log;
+  private final ByteCounters counters;
+  private final Set<String> failures = new LinkedHashSet<>();
+  private final Map<String, Refusal> refusals = new LinkedHashMap<>();
+
+  private BiConsumer<String, RuleDecision> onRefusal = (_, _) -> {};
+
+  public NetworkAudit(AuditLog log) {
+    this.log = log;
+    this.counters = new ByteCounters(log);
+  }
+
+  public ByteCounters meter() {
+    return counters;
+  }
+
+  /** Who is told of each target, the first time that it is refused. */
+  public synchronized void onRefusal(BiConsumer<String, RuleDecision> listener) {
+    onRefusal = listener;
+  }
+
+  public void lookup(String name, RuleDecision decision) {
+    record(Json.object("action", "lookup", "host", name), name, decision);
+  }
+
+  public void refusedConnection(Endpoint to, RuleDecision decision) {
+    record(about("connect", to), to.toString(), decision);
+  }
+
+  /** An open connection that a new denial ends. */
+  void closedConnection(Endpoint to, RuleDecision decision) {
+    record(about("close", to), to.toString(), decision);
+  }
+
+  /** A question, an answer or a change of the rules. No flood leaves one out. */
+  void steering(String kind, Map<String, Object> fields) {
+    log.record(kind, fields);
+  }
+
+  /** Returns what records one such connection each time that it is run. */
+  public Runnable allowedConnection(
+      Endpoint to, List<InetAddress> addresses, RuleDecision decision) {
+    Map<String, Object> event = about("connect", to);
+    if (!addresses.isEmpty()) {
+      event.put("addresses", addresses.stream().map(InetAddress::getHostAddress).toList());
+    }
+    event.putAll(decision.describe());
+    return log.repeatable("network", event);
+  }
+
+  /** A connection from the host to a published port. */
+  public void visit(Endpoint to, RuleDecision decision) {
+    record(about("accept", to), to.toString(), decision);
+  }
+
+  void agent(String agent, String request, RuleDecision decision) {
+    record(
+        Json.object("action", agent, "host", HostName.LOCALHOST, "method", request),
+        agent + " " + request,
+        decision);
+  }
+
+  /** The query is not recorded, since it often holds tokens. */
+  public void request(
+      Endpoint to, String method, String path, List<String> secrets, RuleDecision decision) {
+    Map<String, Object> event = about("request", to);
+    event.putAll(
+        Json.object(
+            "method",
+            cut(method),
+            "path",
+            cut(path),
+            "secrets",
+            secrets.isEmpty() ? null : secrets));
+    record(event, cut(method) + " " + to + cut(path), decision);
+  }
+
+  /** A request went on with its placeholder in place of the secret. */
+  public void withheld(Endpoint to, RuleDecision decision) {
+    record(about("secret", to), "a secret to " + to, decision);
+  }
+
+  private static String cut(String text) {
+    return text.length() > MAX_TEXT ? text.substring(0, MAX_TEXT) + "..." : text;
+  }
+
+  /** An allowed connection that could not be made. */
+  public void failure(Endpoint to, String reason) {
+    Map<String, Object> event = about("connect", to);
+    event.putAll(Json.object("verdict", "failed", "error", reason));
+    remember(to, reason);
+    log.recordRepeatable("network", event);
+  }
+
+  private static Map<String, Object> about(String action, Endpoint to) {
+    return Json.object("action", action, "host", to.host(), "port", to.port());
+  }
+
+  private void record(Map<String, Object> event, String target, RuleDecision decision) {
+    event.putAll(decision.describe());
+    log.recordRepeatable("network", event);
+    if (!decision.allowed()) {
+      count(target, decision);
+    }
+  }
+
+  private synchronized void count(String target, RuleDecision decision) {
+    Refusal before = refusals.get(target);
+    if (before != null || refusals.size() < MAX_REFUSALS) {
+      refusals.put(target, new Refusal(target, decision, before == null ? 1 : before.count + 1));
+      if (before == null) {
+        onRefusal.accept(target, decision);
+      }
+    }
+  }
+
+  public synchronized List<Refusal> refusals() {
+    return List.copyOf(refusals.values());
+  }
+
+  /** Those that have happened since an earlier answer of {@link #refusals}, with how often. */
+  public synchronized List<Refusal> refusedSince(List<Refusal> earlier) {
+    List<Refusal> since = new ArrayList<>();
+    int index = 0;
+    for (Refusal now : refusals.values()) { // new targets come last
+      long before = index < earlier.size() ? earlier.get(index++).count : 0;
+      if (now.count > before) {
+        since.add(new Refusal(now.target, now.decision, now.count - before));
+      }
+    }
+    return since;
+  }
+
+  private synchronized void remember(Endpoint to, String reason) {
+    if (failures.size() < MAX_FAILURES) {
+      failures.add("cannot reach " + to + ": " + reason);
+    }
+  }
+
+  /** The first few failures of allowed connections, whose cause the client could not see. */
+  public synchronized List<String> failures() {
+    return List.copyOf(failures);
+  }
+}

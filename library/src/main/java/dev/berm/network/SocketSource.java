@@ -1,9 +1,0 @@
-package dev.berm.network;
-
-import dev.berm.sys.Fd;
-import java.io.IOException;
-
-/** Makes sockets in the sandbox's network namespace. */
-public interface SocketSource {
-  Fd open(int family, int type, int protocol) throws IOException;
-}

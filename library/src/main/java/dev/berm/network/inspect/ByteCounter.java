@@ -1,0 +1,33 @@
+package dev.berm.network.inspect;
+
+import dev.berm.network.ByteCounters;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPromise;
+
+/** Stands next to a server's socket, and so counts the same bytes as an unopened connection. */
+final class ByteCounter extends ChannelDuplexHandler {
+  private final ByteCounters.Count count;
+
+  ByteCounter(ByteCounters.Count count) {
+    this.count = count;
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext context, Object message) throws Exception {
+    count.received().addAndGet(size(message));
+    super.channelRead(context, message);
+  }
+
+  @Override
+  public void write(ChannelHandlerContext context, Object message, ChannelPromise promise)
+      throws Exception {
+    count.sent().addAndGet(size(message));
+    super.write(context, message, promise);
+  }
+
+  private static int size(Object message) {
+    return message instanceof ByteBuf bytes ? bytes.readableBytes() : 0;
+  }
+}

@@ -1,0 +1,151 @@
+package dev.berm.network.inspect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.HostName;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.os.Sha256;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.StateFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
+import java.security.KeyPair;
+import java.security.PrivateKey;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.util.Base64;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/**
+ * The private certificate authority for one set of hosts. Only sandboxes trust it. It is kept in
+ * Berm's cache for a month, out of their reach, because making one takes longer than a whole start.
+ */
+public final class CertificateAuthority {
+  private static final List<HostName> LOCAL =
+      Stream.of("localhost", "127.0.0.1", "[::1]").map(HostName::parse).toList();
+  private static final long MONTH_MILLIS = 30L * 24 * 3600 * 1000;
+  private static final int MAX_KEPT = 64;
+
+  /** What the gateway needs in order to answer as a host. */
+  public record Identity(PrivateKey key, X509Certificate certificate) {}
+
+  private final FilePath folder;
+
+  private final Map<String, Object> stored;
+
+  private CertificateAuthority(FilePath folder, Map<String, Object> stored) {
+    this.folder = folder;
+    this.stored = stored;
+  }
+
+  public static CertificateAuthority of(HostEnvironment host, List<HostPattern> patterns) {
+    Set<HostName> hosts = new TreeSet<>(Comparator.comparing(HostName::toString));
+    patterns.forEach(pattern -> hosts.addAll(spellings(pattern.base().host())));
+    FilePath all = ResolvedPath.real(host.cacheFolder()).resolve("authorities/v1");
+    long month = System.currentTimeMillis() / MONTH_MILLIS;
+    FilePath folder =
+        all.child(month + "-" + Sha256.hex(hosts.toString().getBytes(UTF_8)).substring(0, 32));
+    FilePath file = folder.child("authority.json");
+    try {
+      NoFollowFiles.makeFolders(folder);
+      try (Fd lock = NoFollowFiles.open(folder)) {
+        lock.lock();
+        if (!Stat.exists(file)) {
+          KeyPair pair = Certificates.newKey();
+          StateFile.write(
+              file, describe(new Identity(pair.getPrivate(), Certificates.authority(pair, hosts))));
+          removeOlder(all, month - 1);
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "keep a certificate authority in " + folder, e, "make room there, or set XDG_CACHE_HOME");
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException(e);
+    }
+    return new CertificateAuthority(folder, StateFile.read(file));
+  }
+
+  /** A host port is one server under all of these names. */
+  private static List<HostName> spellings(HostName host) {
+    return host.isLocal() ? LOCAL : List.of(host);
+  }
+
+  private static void removeOlder(FilePath all, long month) throws IOException {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.list(all)) {
+      if (entry.name().compareTo(month + "-") < 0) {
+        FilePath old = all.child(entry.name());
+        for (NoFollowFiles.Entry file : NoFollowFiles.listIfPossible(old)) {
+          NoFollowFiles.remove(old.child(file.name()));
+        }
+        Files.deleteIfExists(old.nio());
+      }
+    }
+  }
+
+  /** Where files that are made for this authority are kept. */
+  FilePath folder() {
+    return folder;
+  }
+
+  String certificate() {
+    return String.valueOf(stored.get("certificate"));
+  }
+
+  /** The first few are kept, which spares later runs from loading the library that makes them. */
+  public Identity identityOf(HostName host) throws IOException {
+    FilePath file =
+        folder.child(
+            "server-"
+                + Sha256.hex(spellings(host).toString().getBytes(UTF_8)).substring(0, 32)
+                + ".json");
+    try {
+      if (Stat.exists(file)) {
+        return identity(StateFile.read(file));
+      }
+      Identity signer = identity(stored);
+      KeyPair pair = Certificates.newKey();
+      Identity made =
+          new Identity(
+              pair.getPrivate(),
+              Certificates.server(
+                  signer.certificate, signer.key, pair.getPublic(), spellings(host)));
+      if (NoFollowFiles.listIfPossible(folder).size() < MAX_KEPT) {
+        StateFile.write(file, describe(made));
+      }
+      return made;
+    } catch (GeneralSecurityException e) {
+      throw new IOException(e);
+    }
+  }
+
+  private static Map<String, Object> describe(Identity identity) throws CertificateException {
+    return Json.object(
+        "certificate",
+        HostTrust.pem(identity.certificate),
+        "key",
+        Base64.getEncoder().encodeToString(identity.key.getEncoded()));
+  }
+
+  private static Identity identity(Map<String, Object> fields) throws GeneralSecurityException {
+    byte[] key = Base64.getDecoder().decode(String.valueOf(fields.get("key")));
+    return new Identity(
+        KeyFactory.getInstance("EC").generatePrivate(new PKCS8EncodedKeySpec(key)),
+        HostTrust.parse(String.valueOf(fields.get("certificate"))));
+  }
+}

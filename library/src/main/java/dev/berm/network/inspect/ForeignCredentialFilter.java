@@ -1,0 +1,127 @@
+package dev.berm.network.inspect;
+
+import dev.berm.policy.Placeholder;
+import dev.berm.policy.Secret;
+import dev.berm.policy.secret.Credential;
+import dev.berm.policy.secret.CredentialFields;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpRequest;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Keeps other people's credentials from a host where the user has an account. With one, a sandbox
+ * could leave data at an allowed host for its owner to collect.
+ */
+final class ForeignCredentialFilter {
+  /**
+   * A scheme with a dummy, such as "Bearer none", or with a placeholder that will not be swapped.
+   */
+  private static final Pattern NO_CREDENTIAL =
+      Pattern.compile(
+          "(?:[A-Za-z-]{1,16} +)?(?:\\S{0,7}|undefined|[\\w.-]{0,40}"
+              + Secret.PLACEHOLDER_START
+              + "[0-9a-f-]{32,41})");
+
+  private final List<Credential> own;
+
+  ForeignCredentialFilter(List<Credential> own) {
+    this.own = own;
+  }
+
+  /** Where a request has another credential, if it has. Its cookies are dropped instead. */
+  Optional<String> findIn(HttpRequest request) {
+    dropCookies(request.headers());
+    for (Map.Entry<String, String> header : request.headers()) {
+      String name = CredentialFields.normal(header.getKey());
+      List<Credential> swapped =
+          own.stream()
+              .filter(one ->
+                  one.secret().headers().stream().anyMatch(header.getKey()::equalsIgnoreCase))
+              .toList();
+      boolean foreign =
+          name.equals("sec-websocket-protocol")
+              ? Placeholder.looksRandom(header.getValue()) // as browsers send a key
+              : !name.equals("cookie")
+                  && (CredentialFields.isHeader(name) || isOwnHeader(name))
+                  && isForeign(name, header.getValue(), swapped);
+      if (foreign) {
+        return Optional.of("the header " + header.getKey());
+      }
+    }
+    int mark = request.uri().indexOf('?');
+    for (QueryParameter parameter :
+        mark < 0
+            ? List.<QueryParameter>of()
+            : QueryParameter.parse(request.uri().substring(mark + 1), "[&;]")) {
+      String name = CredentialFields.normal(parameter.name());
+      boolean isOwn =
+          own.stream()
+              .anyMatch(one ->
+                  one.secret().query().map(CredentialFields::normal).equals(Optional.of(name)));
+      // "key" names much else too.
+      boolean telling = !name.equals("key") || isOwn || Placeholder.looksRandom(parameter.value());
+      if ((isOwn || CredentialFields.isQuery(name))
+          && telling
+          && !NO_CREDENTIAL.matcher(parameter.value()).matches()) {
+        return Optional.of("the query parameter " + name);
+      }
+    }
+    return Optional.empty();
+  }
+
+  private boolean isOwnHeader(String name) {
+    return own.stream()
+        .flatMap(one -> one.secret().headers().stream())
+        .map(CredentialFields::normal)
+        .anyMatch(name::equals);
+  }
+
+  private boolean isForeign(String name, String value, List<Credential> swapped) {
+    if (name.equals("x-amz-security-token")
+        && own.stream().anyMatch(one -> one.secret().isAws() && one.isIn(value))) {
+      return false;
+    }
+    Optional<String> pair = BasicAuth.decode(value);
+    String text = pair.orElse(value);
+    for (Credential credential : swapped) {
+      if (credential.isIn(text)) {
+        // A signature is made anew. Otherwise a server may read either the placeholder or what is
+        // beside it.
+        return credential.secret().isAws()
+            ? AwsSigner.scopeOf(value, credential).isEmpty()
+            : Placeholder.looksRandom(credential.fill(text, " "))
+                || (pair.isEmpty() && hasSecondWord(credential.fill(text, "")));
+      }
+    }
+    return pair.isPresent() ? !text.equals(":") : !NO_CREDENTIAL.matcher(value).matches();
+  }
+
+  private static boolean hasSecondWord(String rest) {
+    return rest.matches("\\S+\\s+[^\\s=\"]{8,}([\\s,].*)?");
+  }
+
+  private void dropCookies(HttpHeaders headers) {
+    if (headers.contains(HttpHeaderNames.COOKIE)) {
+      String kept =
+          headers.getAll(HttpHeaderNames.COOKIE).stream()
+              .flatMap(line -> Stream.of(line.split(";", -1)))
+              .map(String::strip)
+              .filter(cookie ->
+                  CredentialFields.isHarmlessCookie(cookie)
+                      || own.stream()
+                          .anyMatch(one ->
+                              one.isIn(cookie) && !Placeholder.looksRandom(one.fill(cookie, " "))))
+              .collect(Collectors.joining("; "));
+      headers.remove(HttpHeaderNames.COOKIE);
+      if (!kept.isEmpty()) {
+        headers.set(HttpHeaderNames.COOKIE, kept);
+      }
+    }
+  }
+}

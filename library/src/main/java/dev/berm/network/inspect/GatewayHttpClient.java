@@ -1,0 +1,125 @@
+package dev.berm.network.inspect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.core.gateway.ErrorResponse;
+import dev.berm.core.gateway.Inspector;
+import dev.berm.core.os.Sockets;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.policy.secret.OAuthLogin;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.SimpleChannelInboundHandler;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.handler.codec.http.FullHttpRequest;
+import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.HttpClientCodec;
+import io.netty.handler.codec.http.HttpContentDecompressor;
+import io.netty.handler.codec.http.HttpObjectAggregator;
+import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+
+/** Makes the gateway's own requests, each on a connection that the sandbox cannot end. */
+@SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
+final class GatewayHttpClient {
+  private static final int LARGEST_REPLY = 256 << 10;
+  private static final int PATIENCE_SECONDS = 30;
+  private static final int MAX_AT_ONCE = 32;
+
+  private final TlsHandlers tls;
+  private final EventLoopGroup loops;
+  private final Semaphore places = new Semaphore(MAX_AT_ONCE);
+
+  GatewayHttpClient(TlsHandlers tls, EventLoopGroup loops) {
+    this.tls = tls;
+    this.loops = loops;
+  }
+
+  /** Waits for the work under way, so that a token that has been issued is also saved. */
+  void finish() {
+    places.acquireUninterruptibly(MAX_AT_ONCE);
+  }
+
+  Sender to(Inspector.Connection connection) {
+    return new Sender(connection.to(), connection.redial());
+  }
+
+  /** For one server. */
+  final class Sender {
+    private final Endpoint to;
+    private final Inspector.Redial redial;
+
+    private Sender(Endpoint to, Inspector.Redial redial) {
+      this.to = to;
+      this.redial = redial;
+    }
+
+    /** Does work that waits, on a thread of its own. */
+    CompletableFuture<Optional<ErrorResponse>> apart(Supplier<Optional<ErrorResponse>> work) {
+      if (!places.tryAcquire()) {
+        return CompletableFuture.completedFuture(
+            Optional.of(
+                ErrorResponse.failure(
+                    to, "too many requests for tokens are under way; try again")));
+      }
+      return CompletableFuture.supplyAsync(work, task -> Thread.ofPlatform().daemon().start(task))
+          .whenComplete((_, _) -> places.release());
+    }
+
+    OAuthLogin.Reply send(FullHttpRequest request) throws IOException {
+      CompletableFuture<OAuthLogin.Reply> reply = new CompletableFuture<>();
+      SslHandler encryption = tls.towardsServer(to, List.of(HttpInspector.HTTP_1));
+      Channel channel = new NioSocketChannel(Sockets.adopt(redial.open()));
+      channel
+          .pipeline()
+          .addLast(
+              encryption,
+              new HttpClientCodec(),
+              new HttpContentDecompressor(LARGEST_REPLY),
+              new HttpObjectAggregator(LARGEST_REPLY),
+              receiver(reply));
+      loops.register(channel).addListener(_ -> channel.writeAndFlush(request));
+      try {
+        return reply.orTimeout(PATIENCE_SECONDS, TimeUnit.SECONDS).join();
+      } catch (CompletionException e) {
+        throw new IOException(
+            e.getCause() instanceof TimeoutException
+                ? "the server did not answer in " + PATIENCE_SECONDS + " seconds"
+                : e.getMessage(),
+            e);
+      } finally {
+        channel.close();
+      }
+    }
+  }
+
+  private static ChannelHandler receiver(CompletableFuture<OAuthLogin.Reply> reply) {
+    return new SimpleChannelInboundHandler<FullHttpResponse>() {
+      @Override
+      protected void channelRead0(ChannelHandlerContext context, FullHttpResponse whole) {
+        reply.complete(
+            new OAuthLogin.Reply(whole.status().code(), whole.content().toString(UTF_8)));
+      }
+
+      @Override
+      public void channelInactive(ChannelHandlerContext context) {
+        reply.completeExceptionally(new IOException("the server hung up"));
+      }
+
+      @Override
+      public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        reply.completeExceptionally(cause);
+      }
+    };
+  }
+}

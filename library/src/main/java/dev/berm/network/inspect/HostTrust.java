@@ -1,0 +1,161 @@
+package dev.berm.network.inspect;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.HostName;
+import dev.berm.state.HostEnvironment;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.KeyStoreException;
+import java.security.cert.Certificate;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.util.Base64;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.TrustManagerFactory;
+import org.jspecify.annotations.Nullable;
+
+/** The certificates that the host trusts, as they were at launch. */
+public final class HostTrust {
+  /** Debian's and Arch's, Fedora's, openSUSE's and Alpine's. */
+  static final List<FilePath> SYSTEM_BUNDLES =
+      Stream.of(
+              "/etc/ssl/certs/ca-certificates.crt",
+              "/etc/pki/tls/certs/ca-bundle.crt",
+              "/etc/ssl/ca-bundle.pem",
+              "/etc/ssl/cert.pem")
+          .map(FilePath::of)
+          .toList();
+
+  private static final String BEGIN = "-----BEGIN CERTIFICATE-----";
+  private static final String END = "-----END CERTIFICATE-----";
+
+  private final Set<String> certificates;
+  private @Nullable TrustManagerFactory managers;
+
+  private HostTrust(Set<String> certificates) {
+    this.certificates = certificates;
+  }
+
+  /** As in OpenSSL: the system's, or those in SSL_CERT_DIR, and also those in SSL_CERT_FILE. */
+  public static HostTrust read(HostEnvironment host) {
+    Set<String> certificates = new LinkedHashSet<>();
+    Optional<FilePath> named = host.variable("SSL_CERT_FILE").map(host.folder()::resolve);
+    named.ifPresent(file -> certificates.addAll(certificatesIn(file)));
+    if (named.isPresent() && certificates.isEmpty()) {
+      throw new BermException(
+          "the gateway cannot verify servers: SSL_CERT_FILE names "
+              + named.get()
+              + ", which holds no PEM certificate; correct or unset it");
+    }
+    Optional<FilePath> system = SYSTEM_BUNDLES.stream().filter(Stat::exists).findFirst();
+    List<FilePath> folders = host.pathsIn("SSL_CERT_DIR");
+    if (folders.isEmpty() || system.filter(file -> folders.contains(file.parent())).isPresent()) {
+      system.ifPresent(file -> certificates.addAll(certificatesIn(file)));
+    }
+    for (FilePath folder : folders) {
+      if (!system.map(FilePath::parent).equals(Optional.of(folder))) {
+        NoFollowFiles.listIfPossible(ResolvedPath.real(folder))
+            .forEach(entry -> certificates.addAll(certificatesIn(folder.child(entry.name()))));
+      }
+    }
+    return new HostTrust(certificates);
+  }
+
+  /** The PEM blocks of a file's certificates, and so not of any key beside them. */
+  static Set<String> certificatesIn(FilePath file) {
+    String text = HostEnvironment.textOf(file);
+    Set<String> blocks = new LinkedHashSet<>();
+    for (int at = text.indexOf(BEGIN);
+        at >= 0 && text.indexOf(END, at) > 0;
+        at = text.indexOf(BEGIN, at + 1)) {
+      blocks.add(text.substring(at, text.indexOf(END, at)) + END + "\n");
+    }
+    return blocks;
+  }
+
+  static String pem(Certificate certificate) throws CertificateException {
+    return BEGIN
+        + "\n"
+        + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(certificate.getEncoded())
+        + "\n"
+        + END
+        + "\n";
+  }
+
+  static X509Certificate parse(String pem) throws CertificateException {
+    return (X509Certificate)
+        CertificateFactory.getInstance("X.509")
+            .generateCertificate(new ByteArrayInputStream(pem.getBytes(UTF_8)));
+  }
+
+  Set<String> certificates() {
+    return certificates;
+  }
+
+  public synchronized TrustManagerFactory managers() throws IOException {
+    if (managers == null) {
+      try {
+        KeyStore store = KeyStore.getInstance("JKS");
+        store.load(null, null);
+        for (String pem : certificates) {
+          add(store, pem);
+        }
+        TrustManagerFactory made = TrustManagerFactory.getInstance("PKIX");
+        made.init(store);
+        managers = made;
+      } catch (GeneralSecurityException e) {
+        throw new IOException(e);
+      }
+    }
+    return managers;
+  }
+
+  /** An unconnected socket that will check a server's certificate, and its name too. */
+  public SSLSocket socketFor(HostName server) throws IOException {
+    try {
+      SSLContext context = SSLContext.getInstance("TLS");
+      context.init(null, managers().getTrustManagers(), null);
+      SSLSocket socket = (SSLSocket) context.getSocketFactory().createSocket();
+      socket.setSSLParameters(verifying(socket.getSSLParameters(), server));
+      return socket;
+    } catch (GeneralSecurityException e) {
+      throw new IOException(e);
+    }
+  }
+
+  /** One certificate that Java cannot read must not take the others down with it. */
+  private static boolean add(KeyStore store, String pem) throws KeyStoreException {
+    try {
+      store.setCertificateEntry("trusted-" + store.size(), parse(pem));
+      return true;
+    } catch (CertificateException e) {
+      return false;
+    }
+  }
+
+  private static SSLParameters verifying(SSLParameters parameters, HostName server) {
+    parameters.setEndpointIdentificationAlgorithm("HTTPS");
+    if (server.address().isEmpty()) {
+      parameters.setServerNames(List.of(new SNIHostName(server.toString().getBytes(US_ASCII))));
+    }
+    return parameters;
+  }
+}

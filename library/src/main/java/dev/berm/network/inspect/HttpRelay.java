@@ -1,0 +1,385 @@
+package dev.berm.network.inspect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.core.gateway.ErrorResponse;
+import dev.berm.core.os.Quantity;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.handler.codec.DecoderException;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.handler.codec.http2.Http2StreamFrameToHttpObjectCodec;
+import io.netty.util.ReferenceCountUtil;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Carries requests from a client to a server and replies back, over an HTTP/1 connection or one
+ * HTTP/2 stream. One exchange is under way at a time, and neither side is read while the other
+ * cannot take more. Both channels are on one thread.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
+final class HttpRelay {
+  private static final Object END_OF_INPUT = new Object();
+
+  private final Channel client;
+  private final Channel server;
+  private final RequestFilter filter;
+  private final Deque<Object> waiting = new ArrayDeque<>();
+  private final PendingReplies replies;
+  private @Nullable RequestVerdict verdict;
+  private @Nullable BufferedRequest held;
+  private HttpMethod method = HttpMethod.GET;
+  private boolean mustClose;
+  private boolean sending;
+  private boolean awaitingReply;
+  private boolean interim;
+  private boolean upgradeAsked;
+  private boolean upgrading;
+  private boolean tunnel;
+  private boolean inputEnded;
+  private boolean closing;
+  private ChannelFuture lastReply;
+  private ChannelFuture lastRequest;
+
+  private HttpRelay(Channel client, Channel server, RequestFilter filter) {
+    this.client = client;
+    this.server = server;
+    this.filter = filter;
+    this.replies =
+        new PendingReplies(
+            filter.hasSecrets()
+                ? Optional.of(
+                    new ReplyScrubber(filter::newScrubber, () -> method.equals(HttpMethod.HEAD)))
+                : Optional.empty());
+    this.lastReply = client.newSucceededFuture();
+    this.lastRequest = server.newSucceededFuture();
+  }
+
+  static void overHttp1(Channel client, Channel server, RequestFilter filter) {
+    HttpRelay relay = new HttpRelay(client, server, filter);
+    Http1Codecs.add(client, server, () -> relay.method.equals(HttpMethod.HEAD));
+    relay.listen();
+  }
+
+  static void overStreams(Channel client, Channel server, RequestFilter filter) {
+    client.pipeline().addLast(new Http2StreamFrameToHttpObjectCodec(true));
+    if (!filter.hasServerFailed()) {
+      server.pipeline().addLast(new Http2StreamFrameToHttpObjectCodec(false));
+    }
+    new HttpRelay(client, server, filter).listen();
+  }
+
+  private void listen() {
+    client
+        .pipeline()
+        .addLast(
+            new RelayHandler(
+                this::fromClient, this::pump, () -> fromClient(END_OF_INPUT), this::clientGone));
+    if (!filter.hasServerFailed()) {
+      server
+          .pipeline()
+          .addLast(
+              new RelayHandler(
+                  this::fromServer,
+                  this::pump,
+                  server::close,
+                  cleanly -> fromServer((Runnable) () -> serverGone(cleanly))));
+    }
+  }
+
+  static boolean isWebSocket(HttpHeaders headers) {
+    List<String> protocols = headers.getAll(HttpHeaderNames.UPGRADE);
+    return protocols.size() == 1 && protocols.getFirst().equalsIgnoreCase("websocket");
+  }
+
+  private void fromClient(Object message) {
+    waiting.add(message);
+    advance();
+  }
+
+  /** A pipelined request waits for the reply before it. */
+  private void advance() {
+    while (!waiting.isEmpty() && (closing || isDue(waiting.getFirst()))) {
+      Object message = waiting.removeFirst();
+      if (closing) {
+        ReferenceCountUtil.release(message);
+      } else if (message.equals(END_OF_INPUT)) {
+        endInput();
+      } else {
+        forward(message);
+      }
+    }
+  }
+
+  private boolean isDue(Object message) {
+    return held != null ? held.needsBody() : !awaitingReply || !(message instanceof HttpRequest);
+  }
+
+  private void pump() {
+    deliver();
+    server.flush();
+    client.flush();
+    client
+        .config()
+        .setAutoRead(
+            closing
+                || (waiting.isEmpty()
+                    && client.isWritable()
+                    && (server.isWritable() || !server.isActive())));
+    server.config().setAutoRead(client.isWritable() && replies.isEmpty());
+  }
+
+  private void forward(Object message) {
+    if (message instanceof HttpRequest request) {
+      begin(request);
+    } else if (message instanceof HttpContent content && content.decoderResult().isFailure()) {
+      content.release();
+      breakOff(); // the server must not take what it has for a whole request
+    } else if (held != null && message instanceof HttpContent content) {
+      gather(held, content);
+    } else {
+      send(message);
+    }
+  }
+
+  private void begin(HttpRequest request) {
+    method = request.method();
+    verdict = filter.judge(request);
+    sending = false;
+    awaitingReply = true;
+    upgradeAsked = isWebSocket(request.headers());
+    held = new BufferedRequest(request, verdict, client.alloc());
+    if (held.needsBody() && HttpUtil.is100ContinueExpected(request)) {
+      HttpUtil.set100ContinueExpected(request, false);
+      lastReply =
+          client.write(
+              new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+    }
+    mustClose = !HttpUtil.isKeepAlive(request) || HttpUtil.is100ContinueExpected(request);
+    if (!held.needsBody()) {
+      prepare(held);
+    }
+  }
+
+  private void gather(BufferedRequest request, HttpContent part) {
+    if (!request.gather(part)) {
+      conclude(
+          request,
+          Optional.of(
+              filter.refusal(
+                  413,
+                  method.name(),
+                  "",
+                  "Berm must hold this body whole, and it is over "
+                      + Quantity.formatSize(requireNonNull(verdict).bodyLimit()))));
+    } else if (!request.needsBody()) {
+      prepare(request);
+    }
+  }
+
+  private void prepare(BufferedRequest request) {
+    CompletableFuture<Optional<ErrorResponse>> ready =
+        request
+            .prepare()
+            .exceptionally(fault ->
+                Optional.of(
+                    filter.failed("Berm cannot prepare the request: " + fault.getMessage())));
+    if (ready.isDone()) {
+      conclude(request, ready.join());
+    } else {
+      ready.thenAcceptAsync(
+          notice -> {
+            conclude(request, notice);
+            advance();
+            pump();
+          },
+          client.eventLoop());
+    }
+  }
+
+  private void conclude(BufferedRequest request, Optional<ErrorResponse> notice) {
+    held = null;
+    if (closing) {
+      request.discard();
+    } else if (notice.isPresent()) {
+      request.discard();
+      awaitingReply = false;
+      // After a 403 the body is dropped and the connection goes on, if a body is sure to come.
+      answer(
+          notice.get(),
+          mustClose || (notice.get().status() != 403 && notice.get().status() != 200));
+    } else {
+      sending = true;
+      request.messages().forEach(this::send);
+    }
+  }
+
+  private void send(Object message) {
+    if (sending || (tunnel && message instanceof ByteBuf)) {
+      sending = !tunnel && !(message instanceof LastHttpContent);
+      lastRequest = server.write(message);
+    } else {
+      ReferenceCountUtil.release(message);
+    }
+  }
+
+  private void answer(ErrorResponse notice, boolean thenClose) {
+    ByteBuf body = Unpooled.copiedBuffer(notice.text(), UTF_8);
+    int length = body.readableBytes();
+    FullHttpResponse response =
+        new DefaultFullHttpResponse(
+            HttpVersion.HTTP_1_1,
+            HttpResponseStatus.valueOf(notice.status()),
+            method.equals(HttpMethod.HEAD) ? body.clear() : body);
+    response
+        .headers()
+        .set(
+            HttpHeaderNames.CONTENT_TYPE,
+            notice.text().startsWith("{") ? "application/json" : "text/plain; charset=utf-8")
+        .setInt(HttpHeaderNames.CONTENT_LENGTH, length);
+    HttpUtil.setKeepAlive(response, !thenClose);
+    lastReply = client.writeAndFlush(response);
+    if (thenClose) {
+      closing = true;
+      ChannelClosers.finish(server, lastRequest);
+      ChannelClosers.linger(client, lastReply);
+    }
+  }
+
+  private void endInput() {
+    inputEnded = true;
+    if (held != null) {
+      breakOff(); // its body is cut short
+    } else if (awaitingReply || tunnel) {
+      ChannelClosers.halfClose(server, lastRequest);
+    } else {
+      close();
+    }
+  }
+
+  private void fromServer(Object message) {
+    replies.add(message);
+    deliver();
+  }
+
+  private void deliver() {
+    try {
+      while (!replies.isEmpty() && (!replies.isUnpacking() || client.isWritable()) && !closing) {
+        replies.next().forEach(this::toClient);
+      }
+    } catch (DecoderException e) {
+      breakOff();
+    }
+    if (closing) {
+      replies.discard();
+      if (held != null && held.needsBody()) {
+        conclude(held, Optional.empty());
+      }
+    }
+  }
+
+  private void toClient(Object message) {
+    if (message instanceof Runnable event) {
+      event.run();
+      return;
+    }
+    if (message instanceof ErrorResponse
+        || (message instanceof HttpResponse head && head.decoderResult().isFailure())) {
+      ReferenceCountUtil.release(message);
+      answer(
+          filter.failed(
+              message instanceof ErrorResponse notice
+                  ? notice.text()
+                  : "its reply is not valid HTTP, or its headers are too large"),
+          true);
+      return;
+    }
+    if (message instanceof HttpResponse head) {
+      upgrading = head.status().code() == 101;
+      interim = head.status().code() < 200 && !upgrading;
+      if (verdict != null && held == null) {
+        verdict.answered(head.status().code());
+      }
+    }
+    boolean unexpected =
+        !(awaitingReply || tunnel)
+            || held != null
+            || (message instanceof HttpResponse head
+                && upgrading
+                && !(upgradeAsked && isWebSocket(head.headers())));
+    boolean broken = message instanceof HttpObject part && part.decoderResult().isFailure();
+    if (closing || unexpected || broken) {
+      ReferenceCountUtil.release(message);
+      breakOff();
+      return;
+    }
+    lastReply = client.write(message);
+    if (message instanceof LastHttpContent && !interim) {
+      replyEnded();
+    }
+  }
+
+  private void replyEnded() {
+    awaitingReply = false;
+    if (upgrading) {
+      tunnel = true;
+      waiting.removeIf(HttpObject.class::isInstance); // sent too early to be either HTTP or frames
+      Http1Codecs.switchToWebSocket(client, server, filter.hasSecrets());
+    } else if (inputEnded) {
+      close();
+    }
+    advance();
+  }
+
+  private void clientGone(boolean cleanly) {
+    closing = true;
+    advance();
+    ChannelClosers.finish(
+        server, cleanly && !awaitingReply ? lastRequest : server.newSucceededFuture());
+  }
+
+  private void serverGone(boolean cleanly) {
+    if (cleanly && !awaitingReply) {
+      close();
+    } else {
+      breakOff();
+    }
+  }
+
+  private void close() {
+    if (!closing) {
+      closing = true;
+      ChannelClosers.finish(server, lastRequest);
+      ChannelClosers.linger(client, lastReply);
+    }
+  }
+
+  /** What has arrived is delivered, and then the client sees an error and not a clean end. */
+  private void breakOff() {
+    if (!closing) {
+      closing = true;
+      ChannelClosers.abort(server, server.newSucceededFuture());
+      ChannelClosers.abort(client, lastReply);
+    }
+  }
+}

@@ -1,0 +1,185 @@
+package dev.berm.network.inspect;
+
+import dev.berm.core.gateway.ErrorResponse;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.network.NetworkAudit;
+import dev.berm.os.Sha256;
+import dev.berm.policy.Secret;
+import dev.berm.policy.secret.AwsKeys;
+import dev.berm.policy.secret.Credential;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpRequest;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** A request that goes on, with the real values in place of its placeholders. */
+final class SecretInjection implements RequestVerdict {
+  /** Bedrock's largest request has 25 MB. */
+  private static final int LARGEST_SIGNED_BODY = 32 << 20;
+
+  private final HttpRequest request;
+  private final Endpoint to;
+  private final NetworkAudit audit;
+  private final Consumer<List<String>> record;
+  private final List<Credential> wanted = new ArrayList<>();
+  private final Map<Credential, String> sent = new LinkedHashMap<>();
+  private Optional<RuleDecision> withheld = Optional.empty();
+
+  /** The request is recorded with the names of the secrets that went in. */
+  SecretInjection(
+      HttpRequest request,
+      Endpoint to,
+      boolean encrypted,
+      List<Credential> credentials,
+      NetworkAudit audit,
+      Consumer<List<String>> record) {
+    this.request = request;
+    this.to = to;
+    this.audit = audit;
+    this.record = record;
+    for (Credential credential : credentials.reversed()) { // the strongest layer's first
+      if (asksFor(credential)) {
+        RuleDecision decision = credential.secret().mayTravel(to, encrypted);
+        if (decision.allowed()) {
+          wanted.add(credential);
+        } else if (withheld.isEmpty()) {
+          withheld = Optional.of(decision);
+        }
+      }
+    }
+  }
+
+  private boolean asksFor(Credential credential) {
+    if (credential.secret().isAws()) {
+      return awsScope(credential).isPresent();
+    }
+    for (String name : credential.secret().headers()) {
+      for (String value : request.headers().getAll(name)) {
+        if (credential.isIn(BasicAuth.decode(value).orElse(value))) {
+          return true;
+        }
+      }
+    }
+    return credential.secret().query().isPresent()
+        && QueryParameter.of(request.uri()).stream()
+            .anyMatch(parameter -> holds(parameter, credential));
+  }
+
+  private static boolean holds(QueryParameter parameter, Credential credential) {
+    return credential.secret().query().equals(Optional.of(parameter.name()))
+        && credential.isIn(parameter.value());
+  }
+
+  private Optional<AwsSigner.Scope> awsScope(Credential credential) {
+    return AwsSigner.scopeOf(request.headers().get(HttpHeaderNames.AUTHORIZATION, ""), credential);
+  }
+
+  private boolean signs() {
+    return wanted.stream().anyMatch(credential -> credential.secret().isAws());
+  }
+
+  @Override
+  public int bodyLimit() {
+    return signs() && !request.headers().contains(AwsSigner.BODY_HASH) ? LARGEST_SIGNED_BODY : 0;
+  }
+
+  @Override
+  public CompletableFuture<Optional<ErrorResponse>> prepare(ByteBuf body) {
+    if (signs() && request.headers().get(AwsSigner.BODY_HASH, "").startsWith("STREAMING-AWS4")) {
+      return CompletableFuture.completedFuture(
+          Optional.of(
+              ErrorResponse.failure(
+                  to,
+                  "Berm cannot sign an upload chunk by chunk; turn off the client's chunked encoding or payload signing")));
+    }
+    String bodyHash =
+        bodyLimit() > 0
+            ? Sha256.hex(ByteBufUtil.getBytes(body))
+            : request.headers().get(AwsSigner.BODY_HASH, "");
+    CompletableFuture<?> renewed = CompletableFuture.completedFuture(true);
+    for (Credential credential : wanted) {
+      Optional<CompletableFuture<Optional<String>>> renewal = credential.source().renewal();
+      if (renewal.isPresent()) {
+        renewed =
+            CompletableFuture.allOf(
+                renewed,
+                renewal
+                    .get()
+                    .thenAccept(failure ->
+                        failure.ifPresent(reason ->
+                            audit.failure(
+                                to,
+                                "cannot renew "
+                                    + credential.secret().variable()
+                                    + ", so its old value was sent: "
+                                    + reason))));
+      }
+    }
+    return renewed.thenApply(_ -> {
+      wanted.forEach(
+          credential -> credential.value().ifPresent(value -> fill(credential, value, bodyHash)));
+      record.accept(
+          sent.keySet().stream().map(credential -> credential.secret().variable()).toList());
+      if (sent.isEmpty()) {
+        withheld.ifPresent(decision -> audit.withheld(to, decision));
+      }
+      return Optional.empty();
+    });
+  }
+
+  private void fill(Credential credential, String value, String bodyHash) {
+    if (!asksFor(credential)) {
+      return; // another entry for the same variable has gone in
+    }
+    sent.put(credential, value);
+    Secret secret = credential.secret();
+    if (secret.isAws()) {
+      AwsSigner.sign(request, bodyHash, awsScope(credential).orElseThrow(), AwsKeys.unpack(value));
+      return;
+    }
+    for (String name : secret.headers()) {
+      request
+          .headers()
+          .set(
+              name,
+              request.headers().getAll(name).stream()
+                  .map(header ->
+                      BasicAuth.decode(header)
+                          .filter(credential::isIn)
+                          .map(pair -> BasicAuth.encode(credential.fill(pair, value)))
+                          .orElseGet(() -> credential.fill(header, value)))
+                  .toList());
+    }
+    int mark = request.uri().indexOf('?');
+    if (secret.query().isPresent() && mark >= 0) {
+      request.setUri(
+          request.uri().substring(0, mark + 1)
+              + QueryParameter.join(
+                  QueryParameter.of(request.uri()).stream()
+                      .map(parameter ->
+                          holds(parameter, credential)
+                              ? QueryParameter.encoding(
+                                  parameter.name(), credential.fill(parameter.value(), value))
+                              : parameter)
+                      .toList()));
+    }
+  }
+
+  /** AWS answers 403 to keys that have expired. */
+  @Override
+  public void answered(int status) {
+    sent.forEach((credential, value) -> {
+      if (status == 401 || (status == 403 && credential.secret().isAws())) {
+        credential.source().rejected(value);
+      }
+    });
+  }
+}

@@ -1,0 +1,159 @@
+package dev.berm.network.inspect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.core.gateway.ErrorResponse;
+import dev.berm.policy.secret.OAuthLogin;
+import dev.berm.policy.secret.SecretStore;
+import dev.berm.state.Json;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.DefaultFullHttpRequest;
+import io.netty.handler.codec.http.FullHttpRequest;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpVersion;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A request for tokens, which the gateway answers itself, after making one of its own if need be.
+ */
+final class TokenRequest implements RequestVerdict {
+  private static final int LARGEST_BODY = 64 << 10;
+
+  private final HttpRequest request;
+  private final List<OAuthLogin> logins;
+  private final RequestFilter filter;
+  private final SecretStore store;
+  private final GatewayHttpClient.Sender sender;
+
+  /** If this is a request for a key, it needs the login's access token. */
+  private final Optional<RequestVerdict> filling;
+
+  private final String path;
+
+  TokenRequest(
+      HttpRequest request,
+      String path,
+      List<OAuthLogin> logins,
+      Optional<RequestVerdict> filling,
+      RequestFilter filter,
+      SecretStore store,
+      GatewayHttpClient.Sender sender) {
+    this.request = request;
+    this.path = path;
+    this.logins = logins;
+    this.filling = filling;
+    this.filter = filter;
+    this.store = store;
+    this.sender = sender;
+  }
+
+  @Override
+  public int bodyLimit() {
+    return LARGEST_BODY;
+  }
+
+  @Override
+  public CompletableFuture<Optional<ErrorResponse>> prepare(ByteBuf body) {
+    byte[] bytes = ByteBufUtil.getBytes(body);
+    return sender.apart(() -> {
+      try {
+        OAuthLogin.Reply reply = answer(decode(bytes));
+        return Optional.of(new ErrorResponse(reply.status(), filter.scrub(reply.body())));
+      } catch (OAuthLogin.Refused e) {
+        return Optional.of(
+            filter.refusal(403, request.method().name(), path, String.valueOf(e.getMessage())));
+      } catch (IOException | BermException e) {
+        return Optional.of(filter.failed("the login failed: " + e.getMessage()));
+      }
+    });
+  }
+
+  private OAuthLogin.Reply answer(Map<String, Object> fields)
+      throws IOException, OAuthLogin.Refused {
+    OAuthLogin first = logins.getFirst();
+    if (filling.isPresent()) {
+      return first.makeKey(
+          fields,
+          asked -> {
+            var _ = filling.get().prepare(Unpooled.EMPTY_BUFFER).join();
+            return post(path, asked);
+          });
+    }
+    for (OAuthLogin login : logins) {
+      if (login.isRefreshedBy(fields)) {
+        filter.record(request, path, List.of(login.refreshTokenName()));
+        return login.refresh(fields, asked -> post(login.tokenPath(), asked));
+      }
+    }
+    return first.logIn(
+        fields,
+        asked -> {
+          filter.record(request, path, List.of());
+          return post(first.tokenPath(), asked);
+        },
+        () -> logins.stream().anyMatch(store::hasAccountFor));
+  }
+
+  private boolean isForm() {
+    return request.headers().get(HttpHeaderNames.CONTENT_TYPE, "").contains("urlencoded");
+  }
+
+  /** What cannot be read asks for nothing, and is refused for that. */
+  private Map<String, Object> decode(byte[] body) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    if (isForm()) {
+      QueryParameter.parse(new String(body, UTF_8), "&")
+          .forEach(field -> fields.put(field.name(), field.value()));
+      return fields;
+    }
+    try {
+      return Json.readObject(body);
+    } catch (IOException e) {
+      return fields;
+    }
+  }
+
+  private OAuthLogin.Reply post(String target, Map<String, Object> fields) throws IOException {
+    String body =
+        isForm()
+            ? QueryParameter.join(
+                fields.entrySet().stream()
+                    .map(field ->
+                        QueryParameter.encoding(field.getKey(), field.getValue().toString()))
+                    .toList())
+            : Json.write(fields);
+    FullHttpRequest own =
+        new DefaultFullHttpRequest(
+            HttpVersion.HTTP_1_1,
+            HttpMethod.POST,
+            target,
+            Unpooled.wrappedBuffer(body.getBytes(UTF_8)));
+    for (Map.Entry<String, String> header : request.headers()) {
+      if (!header
+          .getKey()
+          .matches("(?i)x-http2-.*|content-.*|transfer-encoding|te|expect|upgrade|connection")) {
+        own.headers().add(header.getKey(), header.getValue());
+      }
+    }
+    own.headers()
+        .set(
+            HttpHeaderNames.CONTENT_TYPE,
+            isForm()
+                ? HttpHeaderValues.APPLICATION_X_WWW_FORM_URLENCODED
+                : HttpHeaderValues.APPLICATION_JSON)
+        .set(HttpHeaderNames.ACCEPT, HttpHeaderValues.APPLICATION_JSON)
+        .setInt(HttpHeaderNames.CONTENT_LENGTH, own.content().readableBytes());
+    return sender.send(own);
+  }
+}

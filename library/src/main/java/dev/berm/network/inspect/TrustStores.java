@@ -1,0 +1,192 @@
+package dev.berm.network.inspect;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.rules.FileRules;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.state.HostEnvironment;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import java.util.zip.CRC32C;
+
+/**
+ * Makes the programs inside trust the gateway's authority, besides all that they trusted before.
+ */
+public final class TrustStores {
+  private static final FilePath BUNDLE = FilePath.of("/.berm/ca-bundle.pem");
+  private static final String REASON = "the gateway's authority is trusted";
+  private static final char[] JAVA_PASSWORD = "changeit".toCharArray();
+
+  /** For programs that bring their own certificates, and pass over the system's. */
+  private static final List<String> VARIABLES =
+      List.of(
+          "SSL_CERT_FILE",
+          "NODE_EXTRA_CA_CERTS",
+          "REQUESTS_CA_BUNDLE",
+          "CURL_CA_BUNDLE",
+          "GIT_SSL_CAINFO",
+          "PIP_CERT",
+          "CARGO_HTTP_CAINFO",
+          "AWS_CA_BUNDLE");
+
+  private final CertificateAuthority authority;
+  private final FileRules rules;
+  private final List<Mount> mounts = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
+
+  public TrustStores(
+      HostEnvironment host,
+      EffectivePolicy policy,
+      HostTrust trust,
+      CertificateAuthority authority) {
+    this.authority = authority;
+    this.rules = policy.files().rules();
+    Set<String> certificates = new LinkedHashSet<>(trust.certificates());
+    Stream<FilePath> named =
+        VARIABLES.stream()
+            .flatMap(name -> Stream.ofNullable(policy.variables().get(name)))
+            .map(variable -> host.folder().resolve(variable.value()));
+    Stream.concat(named, HostTrust.SYSTEM_BUNDLES.stream())
+        .map(ResolvedPath::real)
+        .distinct()
+        .filter(file -> rules.mayRead(file).allowed())
+        .forEach(file -> certificates.addAll(HostTrust.certificatesIn(file)));
+    certificates.add(authority.certificate());
+    byte[] bundle = String.join("", certificates).getBytes(UTF_8);
+    try {
+      FilePath kept = keep(bundle, () -> bundle);
+      mounts.add(Mount.own(Mount.Kind.SUPPLIED, BUNDLE, kept, REASON));
+      replaceable(HostTrust.SYSTEM_BUNDLES.stream())
+          .forEach(file -> mounts.add(Mount.own(Mount.Kind.SUPPLIED, file, kept, REASON)));
+    } catch (IOException e) {
+      throw new BermException(
+          "write certificates in " + authority.folder(),
+          e,
+          "make room there, or set XDG_CACHE_HOME");
+    }
+    replaceable(
+            javaHomes(host)
+                .flatMap(home ->
+                    Stream.of(
+                        home.resolve("lib/security/cacerts"),
+                        home.resolve("jre/lib/security/cacerts"))))
+        .forEach(this::addToJava);
+  }
+
+  private List<FilePath> replaceable(Stream<FilePath> files) {
+    return files
+        .map(ResolvedPath::real)
+        .distinct()
+        .filter(file ->
+            Stat.is(file, Stat.Kind.FILE)
+                && rules.mayRead(file).allowed()
+                && !rules.mayWrite(file.parent()).allowed())
+        .toList();
+  }
+
+  /** Java has no variable for this but JAVA_TOOL_OPTIONS, which makes every JVM print a line. */
+  private static Stream<FilePath> javaHomes(HostEnvironment host) {
+    Stream<FilePath> installed =
+        Stream.of(
+                "/usr/lib/jvm",
+                "/usr/lib64/jvm",
+                ".sdkman/candidates/java",
+                ".asdf/installs/java",
+                ".local/share/mise/installs/java")
+            .map(path -> ResolvedPath.real(host.home().resolve(path)))
+            .flatMap(folder ->
+                NoFollowFiles.listIfPossible(folder).stream()
+                    .map(entry -> folder.child(entry.name())));
+    Stream<FilePath> onPath =
+        host.searchPath().stream()
+            .map(folder -> ResolvedPath.real(folder.child("java")).resolve("../.."));
+    return Stream.of(installed, onPath, host.variable("JAVA_HOME").map(FilePath::of).stream())
+        .flatMap(homes -> homes);
+  }
+
+  private void addToJava(FilePath store) {
+    try {
+      byte[] original = NoFollowFiles.read(store, 16 << 20).orElse(new byte[0]);
+      mounts.add(
+          Mount.own(Mount.Kind.SUPPLIED, store, keep(original, () -> extended(original)), REASON));
+    } catch (IOException e) {
+      warnings.add(
+          "the Java that uses "
+              + store
+              + " will not trust the gateway: "
+              + BermException.reason(e));
+    }
+  }
+
+  private byte[] extended(byte[] original) throws IOException {
+    try {
+      KeyStore old = KeyStore.getInstance("PKCS12"); // which reads JKS too
+      old.load(new ByteArrayInputStream(original), JAVA_PASSWORD);
+      KeyStore store = KeyStore.getInstance("JKS"); // which every version of Java reads
+      store.load(null, null);
+      for (String alias : Collections.list(old.aliases())) {
+        if (old.isCertificateEntry(alias)) {
+          store.setCertificateEntry(alias, old.getCertificate(alias));
+        }
+      }
+      store.setCertificateEntry("berm", HostTrust.parse(authority.certificate()));
+      ByteArrayOutputStream out = new ByteArrayOutputStream();
+      store.store(out, JAVA_PASSWORD);
+      return out.toByteArray();
+    } catch (GeneralSecurityException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  private interface Maker {
+    byte[] make() throws IOException;
+  }
+
+  /** The file that is made from an input, made only if no earlier run has done so. */
+  private FilePath keep(byte[] input, Maker maker) throws IOException {
+    CRC32C checksum = new CRC32C();
+    checksum.update(input);
+    FilePath file =
+        authority
+            .folder()
+            .child("store-" + input.length + "-" + Long.toHexString(checksum.getValue()));
+    try (Fd lock = NoFollowFiles.open(authority.folder())) {
+      lock.lock(); // replacing the file would take it from a run that is about to mount it
+      if (!Stat.exists(file)) {
+        byte[] content = maker.make();
+        NoFollowFiles.replace(file, out -> out.write(content));
+      }
+    }
+    return file;
+  }
+
+  public List<Mount> mounts() {
+    return List.copyOf(mounts);
+  }
+
+  public Map<String, String> variables() {
+    return VARIABLES.stream().collect(Collectors.toMap(name -> name, _ -> BUNDLE.toString()));
+  }
+
+  public List<String> warnings() {
+    return List.copyOf(warnings);
+  }
+}

@@ -1,0 +1,102 @@
+package dev.berm.os;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Libc;
+import dev.berm.core.os.NativeMemory;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import java.util.List;
+
+/**
+ * A path that an intercepted call names.
+ *
+ * @param base where the text starts, by its name in the caller's part of /proc
+ */
+public record PathArgument(SeccompNotification call, String base, String text) {
+  public static final int PATH_ONLY = 0x200000;
+  public static final int NO_FOLLOW =
+      System.getProperty("os.arch").equals("aarch64") ? 0x8000 : 0x20000;
+  static final int NO_MAGIC_LINKS = 2;
+  static final int NO_LINKS = 4;
+  static final int IN_ROOT = 0x10;
+  private static final long OVERLAY = 0x794c7630;
+  private static final List<String> OWN_DESCRIPTORS =
+      List.of("/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/");
+  private static final String OWN_FOLDER = "/proc/self/cwd/";
+
+  /** A path that is relative to the caller's current folder. */
+  public static PathArgument read(SeccompNotification call, int pathArgument) throws Errno {
+    return of(call, NoFollowFiles.CURRENT_FOLDER, call.path(call.argument(pathArgument)));
+  }
+
+  /** A path that is relative to the descriptor in the argument before it. */
+  public static PathArgument readAt(SeccompNotification call, int pathArgument) throws Errno {
+    return of(call, (int) call.argument(pathArgument - 1), call.path(call.argument(pathArgument)));
+  }
+
+  private static PathArgument of(SeccompNotification call, int folder, String text) {
+    if (!text.startsWith("/")) {
+      return new PathArgument(
+          call, folder == NoFollowFiles.CURRENT_FOLDER ? "cwd" : "fd/" + folder, text);
+    }
+    // These mean something else to every other process.
+    if (text.startsWith(OWN_FOLDER)) {
+      return new PathArgument(call, "cwd", "./" + text.substring(OWN_FOLDER.length()));
+    }
+    for (String prefix : OWN_DESCRIPTORS) {
+      int end = text.startsWith(prefix) ? text.indexOf('/', prefix.length()) : -1;
+      String number = end < 0 ? "" : text.substring(prefix.length(), end);
+      if (!number.isEmpty() && number.chars().allMatch(Character::isDigit)) {
+        return new PathArgument(call, "fd/" + number, "." + text.substring(end));
+      }
+    }
+    return new PathArgument(call, "root", text);
+  }
+
+  FilePath locateBase() throws Errno {
+    return base.equals("root") ? FilePath.ROOT : call.locate(base);
+  }
+
+  public Fd openBase() throws Errno {
+    return call.folder(base);
+  }
+
+  /**
+   * False only where a quick look from outside the sandbox can tell. A last link is not followed.
+   */
+  public boolean mayBeOverlayFolder() throws Errno {
+    // From any base but the root, an absolute link would lead into Berm's own view.
+    int resolve = text.startsWith("/") ? IN_ROOT | NO_MAGIC_LINKS : NO_LINKS;
+    try (Fd start = openBase();
+        NativeMemory memory = new NativeMemory()) {
+      try (Fd file = open(start.number(), text, NO_FOLLOW, resolve)) {
+        NativeMemory.Block system = memory.block(120);
+        return Stat.of(file).kind() == Stat.Kind.FOLDER
+            && Libc.FSTATFS.call(file.number(), system.address()) == 0
+            && system.bytes().getLong(0) == OVERLAY;
+      } catch (Errno e) {
+        return !e.isAbsence();
+      }
+    }
+  }
+
+  static Fd open(int folder, String path, int flags, int resolve) throws Errno {
+    long result = attempt(folder, path, flags, resolve);
+    if (result < 0) {
+      throw new Errno((int) -result);
+    }
+    return new Fd(result);
+  }
+
+  /** A descriptor, or minus errno, for where absence is too common to throw. */
+  static long attempt(int folder, String path, int flags, int resolve) {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block how = memory.block(24);
+      how.bytes().putLong(PATH_ONLY | Fd.CLOEXEC | flags).putLong(0).putLong(resolve);
+      return Libc.SYSCALL.attempt(
+          437 /* openat2 */, folder, memory.string(path), how.address(), 24);
+    }
+  }
+}

@@ -1,0 +1,279 @@
+package dev.berm.policy;
+
+import dev.berm.BermException;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.SettingSource;
+import java.text.Normalizer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** The file rules that profiles, policy files and flags spell out. */
+public final class ConfiguredFileRules {
+
+  /** Whoever writes these chooses the code that Berm itself runs next time. */
+  private static final List<FilePath> BERM_RUNS_ON =
+      Stream.of("/usr/bin", "/usr/lib", "/etc", "/sys").map(FilePath::of).toList();
+
+  private ConfiguredFileRules() {}
+
+  static void add(FileRulesBuilder draft, MergedSettings settings) {
+    requireSafeToWrite(
+        draft.project.root(), problem -> new BermException("the project " + problem));
+    // Every writable place must be known before any link is believed.
+    List<Setting> writes = settings.all(PolicyKey.WRITE);
+    writes.forEach(setting -> grant(draft, settings, setting, FileRule.Effect.WRITE));
+    writes.forEach(setting -> requireNoPlantedLink(draft, setting));
+    for (Setting setting : settings.all(PolicyKey.READ)) {
+      if (setting.rule().layer() == SettingSource.PROFILE) {
+        draft.offer(
+            trail(draft, setting, spelling(draft, setting)), FileRule.Effect.READ, setting.rule());
+      } else {
+        requireNoPlantedLink(draft, setting);
+        grant(draft, settings, setting, FileRule.Effect.READ);
+      }
+    }
+    for (Setting setting : settings.all(PolicyKey.CACHE)) {
+      ResolvedPath trail = trail(draft, setting, spelling(draft, setting));
+      if (draft.host.home().within(trail.real())
+          || trail.real().withinAny(FileRules.KERNEL_FOLDERS)
+          || Stat.is(trail.real(), Stat.Kind.FILE)) {
+        throw setting.fault(trail.real() + " cannot be a cache; name one tool's own folder");
+      }
+      draft.offer(trail, FileRule.Effect.LAYER, setting.rule());
+    }
+    settings.all(PolicyKey.HIDE).forEach(setting -> deny(draft, setting, FileRule.Effect.HIDE));
+    settings
+        .all(PolicyKey.PROTECT)
+        .forEach(setting -> deny(draft, setting, FileRule.Effect.PROTECT));
+  }
+
+  /** The paths that are written in place even under review. Naming one grants nothing. */
+  static List<FilePath> direct(FileRulesBuilder draft, MergedSettings settings) {
+    List<FilePath> paths = new ArrayList<>();
+    for (Setting setting : settings.all(PolicyKey.DIRECT)) {
+      requireNoPlantedLink(draft, setting);
+      FilePath path = trail(draft, setting, spelling(draft, setting)).real();
+      if (Stat.exists(path) && draft.isInWritableGrant(path)) {
+        paths.add(path);
+      } else if (setting.rule().layer() == SettingSource.FLAG
+          || Stat.exists(path)
+          || Glob.isPattern(setting.value())) {
+        throw setting.fault(
+            path
+                + " must exist and be writable; name it without a wildcard, and grant it with --write if it is outside the project");
+      } else {
+        draft.warnings.add(
+            setting.rule().source() + ": " + path + " does not exist, so it is not direct");
+      }
+    }
+    return List.copyOf(paths);
+  }
+
+  private static void grant(
+      FileRulesBuilder draft, MergedSettings settings, Setting setting, FileRule.Effect effect) {
+    ResolvedPath trail = trail(draft, setting, spelling(draft, setting));
+    FilePath path = trail.real();
+    if (effect == FileRule.Effect.WRITE) {
+      requireSafeToWrite(path, setting::fault);
+    }
+    if (path.withinAny(FileRules.KERNEL_FOLDERS) && !isHostsSharedMemory(path, settings)) {
+      throw setting.fault(
+          path
+              + " cannot be granted, because the sandbox has its own /dev and /proc; remove the rule");
+    }
+    if (Stat.is(path, Stat.Kind.SOCKET)) {
+      throw setting.fault(
+          path + " is a socket, and the host's sockets stay out of reach; remove the rule");
+    }
+    if (Stat.exists(path)) {
+      draft.grant(trail, new FileRule(effect, setting.rule()));
+    } else if (Glob.isPattern(setting.value())) {
+      throw setting.fault(
+          "a grant takes no wildcard; name the folder or file in place of \""
+              + setting.value()
+              + '"');
+    } else if (setting.rule().layer() == SettingSource.FLAG) {
+      throw setting.fault(path + " does not exist; create it first, or correct the path");
+    } else {
+      draft.warnings.add(
+          setting.rule().source() + ": " + path + " does not exist, so it is not granted");
+    }
+  }
+
+  public static boolean isSafeToWrite(FilePath path) {
+    return BERM_RUNS_ON.stream().noneMatch(folder -> folder.within(path))
+        && !path.within(FilePath.of("/sys"));
+  }
+
+  private static void requireSafeToWrite(FilePath path, Function<String, BermException> fault) {
+    if (!isSafeToWrite(path)) {
+      throw fault.apply(
+          path
+              + " cannot be writable, because Berm and the system run from there; name a folder of your own");
+    }
+  }
+
+  private static void requireNoPlantedLink(FileRulesBuilder draft, Setting setting) {
+    ResolvedPath trail = trail(draft, setting, spelling(draft, setting));
+    Optional<ResolvedPath.Link> link = draft.plantedLink(trail);
+    if (link.isPresent() && Stat.exists(trail.real())) {
+      throw setting.fault(
+          link.get().path()
+              + " is a link that a sandbox could have changed; if you mean "
+              + trail.real()
+              + ", name that path");
+    }
+  }
+
+  private static void deny(FileRulesBuilder draft, Setting setting, FileRule.Effect effect) {
+    FileRule rule = new FileRule(effect, setting.rule());
+    String text = spelling(draft, setting);
+    while (text.length() > 1 && (text.endsWith("/") || text.endsWith("/**"))) {
+      text = text.substring(0, Math.max(1, text.lastIndexOf('/')));
+    }
+    // Also as a plain path: app/[id] is a real folder's name as often as it is a pattern.
+    ResolvedPath literal = trail(draft, setting, text);
+    if (!Stat.exists(literal.real())
+        && (text.startsWith("!") || (text.contains("{") && text.contains(",")))) {
+      throw setting.fault(
+          "\""
+              + text
+              + "\" uses ! or {a,b}, which patterns do not have; write one pattern for each name");
+    }
+    if (!Stat.exists(literal.real()) && (text.contains("\\") || !text.equals(text.strip()))) {
+      throw setting.fault(
+          "\""
+              + text
+              + "\" has a backslash or a space at one end, and names no file; write / between folders, or ? for an odd character");
+    }
+    if (literal.real().withinAny(FileRules.KERNEL_FOLDERS)) {
+      throw setting.fault(
+          "the sandbox has its own /dev and /proc, which take no rules; remove this one");
+    }
+    draft.deny(literal, rule);
+    if (text.chars().anyMatch(c -> c > 127)) {
+      // An accent can be stored in two ways that look the same, and editors differ.
+      for (Normalizer.Form form : List.of(Normalizer.Form.NFC, Normalizer.Form.NFD)) {
+        draft.deny(trail(draft, setting, Normalizer.normalize(text, form)), rule);
+      }
+    }
+    if (Glob.isPattern(text)) {
+      String pattern = text;
+      setting
+          .as(_ -> globs(draft, setting, pattern))
+          .forEach(glob -> draft.wildcards.add(new FileRules.Wildcard(glob, rule)));
+    } else if (!Stat.exists(literal.real()) && effect == FileRule.Effect.PROTECT) {
+      draft.guard(literal, setting.rule());
+    } else if (!Stat.exists(literal.real()) && setting.rule().layer() == SettingSource.FLAG) {
+      draft.warnings.add(
+          setting.rule().text()
+              + ": "
+              + literal.real()
+              + " does not exist; check the path if you meant a file that does");
+    }
+  }
+
+  private static List<Glob> globs(FileRulesBuilder draft, Setting setting, String text) {
+    if (text.contains("/") && !text.startsWith("**/")) {
+      int cut = text.lastIndexOf('/', Glob.firstWildcard(text)) + 1;
+      return List.of(
+          new Glob(
+              trail(draft, setting, text.substring(0, cut)).real(), text.substring(cut), Set.of()));
+    }
+    Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
+    bases.addAll(draft.usersPaths(FileRule.Effect.READ));
+    bases.addAll(draft.usersPaths(FileRule.Effect.WRITE));
+    return bases.stream().map(base -> new Glob(base, "**/" + text)).toList();
+  }
+
+  private static String spelling(FileRulesBuilder draft, Setting setting) {
+    String text = setting.value();
+    if (text.isEmpty()) {
+      throw setting.fault("the path is empty; name a file or folder");
+    }
+    for (String home : List.of("~", "$HOME", "${HOME}")) {
+      if (text.equals(home) || text.startsWith(home + "/")) {
+        return draft.host.namedHome() + text.substring(home.length());
+      }
+    }
+    if ((text.startsWith("$") || text.startsWith("~"))
+        && !Stat.exists(trail(draft, setting, text).real())) {
+      throw setting.fault(
+          "only ~ and $HOME are expanded; write \""
+              + text
+              + "\" as a full path, or start it with ./");
+    }
+    return text;
+  }
+
+  private static ResolvedPath trail(FileRulesBuilder draft, Setting setting, String path) {
+    return ResolvedPath.of(
+        setting.rule().layer() == SettingSource.FLAG ? draft.host.folder() : draft.project.root(),
+        path);
+  }
+
+  /** Refuses a view in which the work cannot happen, and tells of grants that gave nothing. */
+  static void requireEffect(FileRulesBuilder draft, MergedSettings settings) {
+    FileRules rules = draft.rules();
+    RuleDecision project = rules.mayRead(draft.project.root());
+    if (!project.allowed() && !draft.project.isHosted()) {
+      throw new BermException(
+          "the project "
+              + draft.project.root()
+              + " is hidden by "
+              + project.rule()
+              + "; work in another folder"
+              + project
+                  .remedy()
+                  .map(remedy -> ", or pass --write " + TerminalEscaper.shellWord(remedy.value()))
+                  .orElse(""));
+    }
+    RuleDecision writing = rules.mayWrite(draft.project.root());
+    if (project.allowed()
+        && !writing.allowed()
+        && writing.rule().layer() == SettingSource.BUILT_IN) {
+      draft.warnings.add(
+          "the project is read-only: "
+              + writing.rule()
+              + writing
+                  .remedy()
+                  .map(remedy -> "; to change it, pass " + remedy.brief())
+                  .orElse(""));
+    }
+    for (Setting setting : settings.settings()) {
+      if (setting.rule().layer() == SettingSource.FLAG
+          && (setting.key() == PolicyKey.READ || setting.key() == PolicyKey.WRITE)) {
+        FilePath path = trail(draft, setting, spelling(draft, setting)).real();
+        RuleDecision decision =
+            setting.key() == PolicyKey.READ ? rules.mayRead(path) : rules.mayWrite(path);
+        if (!decision.allowed()) {
+          draft.warnings.add(setting.rule().text() + " is overruled by " + decision.rule());
+        }
+      }
+    }
+  }
+
+  /** Every other backend gives the sandbox a /dev/shm of its own. */
+  private static boolean isHostsSharedMemory(FilePath path, MergedSettings settings) {
+    return path.toString().equals("/dev/shm")
+        && settings
+            .last(PolicyKey.BACKEND)
+            .filter(name -> name.value().equals("landlock"))
+            .isPresent();
+  }
+}

@@ -1,0 +1,62 @@
+package dev.berm.policy;
+
+import dev.berm.config.MergedSettings;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The file rules that follow from secrets, from opened TLS and from a grant of ssh-agent. */
+final class CredentialFileRules {
+  private CredentialFileRules() {}
+
+  static void add(FileRulesBuilder draft, MergedSettings settings, List<Secret> secrets) {
+    for (Secret secret : secrets) {
+      RuleSource rule =
+          new RuleSource(
+              "the file of the secret " + secret.variable() + " is hidden",
+              SettingSource.SEALED,
+              secret.table().rule().source());
+      secret
+          .file()
+          .map(ResolvedPath::of)
+          .ifPresent(trail -> {
+            if (draft.plantedLink(trail).isPresent()) {
+              throw secret
+                  .table()
+                  .fault(
+                      secret.origin()
+                          + " is behind a link that a sandbox could have changed; name "
+                          + trail.real());
+            }
+            draft.deny(trail, new FileRule(FileRule.Effect.BLANK, rule));
+          });
+    }
+    List<FilePath> trusted = new ArrayList<>(draft.host.pathsIn("SSL_CERT_DIR"));
+    draft.host.variable("SSL_CERT_FILE").map(draft.host.folder()::resolve).ifPresent(trusted::add);
+    for (FilePath path : trusted) {
+      draft.protect(
+          path, RuleSource.builtIn("the certificates that the gateway trusts are read-only"));
+    }
+    // ssh and git name a key in the agent by its public half.
+    NetworkRules.sshAgentGrant(settings)
+        .ifPresent(grant -> {
+          FilePath folder = draft.host.home().child(".ssh");
+          for (NoFollowFiles.Entry entry :
+              NoFollowFiles.listIfPossible(ResolvedPath.real(folder))) {
+            if (entry.kind() == Stat.Kind.FILE && entry.name().endsWith(".pub")) {
+              draft.offer(
+                  ResolvedPath.of(folder.child(entry.name())),
+                  FileRule.Effect.READ,
+                  new RuleSource(grant.text(), SettingSource.PROFILE, grant.source()));
+            }
+          }
+        });
+  }
+}

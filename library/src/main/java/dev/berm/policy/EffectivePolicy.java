@@ -1,0 +1,82 @@
+package dev.berm.policy;
+
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.VariableRules;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** Everything that a run may do. The plan, the gateway and {@code why} all ask this one model. */
+public record EffectivePolicy(
+    MergedSettings layers,
+    FilePolicy files,
+    NetworkRules network,
+    RequestRules requests,
+    CommandRules commands,
+    List<Secret> secrets,
+    SortedMap<String, VariableRules.Variable> variables,
+    List<Limit> limits) {
+
+  /**
+   * Checks every setting, and fits the file rules to the disk.
+   *
+   * @param launchers host programs that the backend will run, and that must stay unchanged
+   * @param maskSockets whether sockets in grants must be hidden, the kernel having no rule for them
+   */
+  public static EffectivePolicy of(
+      HostEnvironment host,
+      Project project,
+      MergedSettings settings,
+      List<FilePath> launchers,
+      boolean maskSockets,
+      WriteControl control) {
+    NetworkRules network = new NetworkRules(settings);
+    RequestRules requests = new RequestRules(settings);
+    CommandRules commands = new CommandRules(settings);
+    List<Secret> secrets = Secret.of(host, project, settings);
+    SortedMap<String, VariableRules.Variable> variables =
+        VariableRules.of(host, project, settings, secrets);
+    List<Limit> limits = new ArrayList<>();
+    Limit.KEYS.forEach(key -> Limit.of(key, settings.settings()).ifPresent(limits::add));
+    FilePolicy files =
+        FilePolicy.of(host, project, settings, secrets, launchers, maskSockets, control);
+    return new EffectivePolicy(
+        settings, files, network, requests, commands, secrets, variables, List.copyOf(limits));
+  }
+
+  /** With further secrets, which have no file to hide. */
+  public EffectivePolicy with(List<Secret> more) {
+    List<Secret> all = new ArrayList<>(secrets);
+    all.addAll(more);
+    return new EffectivePolicy(
+        layers, files, network, requests, commands, List.copyOf(all), variables, limits);
+  }
+
+  public Set<String> profiles() {
+    return new TreeSet<>(layers.all(PolicyKey.PROFILES).stream().map(Setting::value).toList());
+  }
+
+  /** Whether the gateway has to read the requests to an endpoint, and so open its TLS. */
+  public boolean inspects(Endpoint to) {
+    return requests.governs(to) || secrets.stream().anyMatch(secret -> secret.isFor(to));
+  }
+
+  public List<HostPattern> inspectedHosts() {
+    return Stream.concat(
+            requests.hosts().stream(), secrets.stream().flatMap(secret -> secret.hosts().stream()))
+        .toList();
+  }
+}

@@ -1,0 +1,92 @@
+package dev.berm.policy;
+
+import dev.berm.config.MergedSettings;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.git.format.Repository;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * The file rules, fitted to what is on the disk at launch.
+ *
+ * @param links symbolic links on the way to grants, with their text
+ * @param pinnedLinks symbolic links on the way to denied paths, which must not be replaced
+ * @param warnings what the user should know about this launch
+ */
+public record FilePolicy(
+    FileRules rules,
+    HiddenPaths hidden,
+    Map<FilePath, String> links,
+    Set<FilePath> pinnedLinks,
+    OverlayRoots holding,
+    GitLocations git,
+    List<String> warnings) {
+
+  private static final FileRule PROJECT =
+      new FileRule(FileRule.Effect.WRITE, RuleSource.builtIn("the project is writable"));
+
+  static FilePolicy of(
+      HostEnvironment host,
+      Project project,
+      MergedSettings settings,
+      List<Secret> secrets,
+      List<FilePath> launchers,
+      boolean maskSockets,
+      WriteControl control) {
+    FileRulesBuilder draft = new FileRulesBuilder(host, project);
+    if (!project.isHosted()) {
+      draft.add(project.root(), PROJECT);
+    }
+    ConfiguredFileRules.add(draft, settings);
+    GitProtectionRules.grantLinkedFolder(draft);
+    DefaultFileRules.add(draft, settings, launchers);
+    CredentialFileRules.add(draft, settings, secrets);
+    if (!project.isHosted()) {
+      PathToolGrants.add(draft);
+    }
+    SecretLocations places = new SecretLocations(draft);
+    WorkspaceScan scan = WorkspaceScan.of(draft, places, maskSockets);
+    GitLocations git = GitProtectionRules.add(draft, scan);
+    List<Repository> repositories = git.repositories();
+    SecretFiles secretFiles = SecretFiles.hide(draft, places, scan.secretFiles());
+    GitProtectionRules.warnOfTrackedSecrets(draft, repositories);
+    draft.closeUnreachable();
+    ConfiguredFileRules.requireEffect(draft, settings);
+    List<FilePath> direct = ConfiguredFileRules.direct(draft, settings);
+    FileRules rules = draft.rules();
+    return new FilePolicy(
+        rules,
+        new HiddenPaths(draft, rules, secretFiles, maskSockets),
+        Collections.unmodifiableMap(draft.links),
+        Collections.unmodifiableSet(draft.pinnedLinks),
+        OverlayRoots.of(draft, settings, direct, control),
+        git,
+        List.copyOf(draft.warnings));
+  }
+
+  /** Whether what the sandbox writes at a path goes to a layer. */
+  public boolean holds(FilePath path) {
+    return holding.holds(path);
+  }
+
+  public List<FilePath> layered() {
+    return holding.roots();
+  }
+
+  /** The project and the writable grants, which are known before the disk is searched. */
+  public static List<FilePath> writableGrants(
+      HostEnvironment host, Project project, MergedSettings settings) {
+    FileRulesBuilder draft = new FileRulesBuilder(host, project);
+    draft.add(project.root(), PROJECT);
+    ConfiguredFileRules.add(draft, settings);
+    return draft.writableGrants();
+  }
+}

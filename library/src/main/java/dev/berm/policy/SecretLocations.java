@@ -1,0 +1,90 @@
+package dev.berm.policy;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** Where files of {@link SecretNames} are looked for: in the project and the user's grants. */
+final class SecretLocations {
+  private final NavigableSet<FilePath> roots = new TreeSet<>();
+
+  /** Folders of keys that the user has granted by name, and so means to show. */
+  private final List<FilePath> lifted = new ArrayList<>();
+
+  /** What a grant of the whole home does not change: the system, tools, caches, hidden folders. */
+  private final List<FilePath> passedOver = new ArrayList<>();
+
+  private final FilePath home;
+
+  SecretLocations(FileRulesBuilder draft) {
+    home = draft.host.home();
+    roots.addAll(DefaultFileRules.workRoots(draft));
+    roots.addAll(DefaultFileRules.grantTops(draft));
+    FileRules rules = draft.rules();
+    for (FilePath root : roots) {
+      if (!root.equals(draft.project.root())
+          && (SecretNames.TABLE.folderNames().contains(root.name())
+              || rules.denialsOver(root).contains(DefaultFileRules.CREDENTIAL))) {
+        lifted.add(root);
+      }
+    }
+    if (roots.contains(home)) {
+      draft.named.forEach((path, here) -> {
+        for (FileRule rule : here) {
+          if (rule.hides() || (rule.rank() == 0 && rule.effect() != FileRule.Effect.WRITE)) {
+            passedOver.add(path);
+          }
+        }
+      });
+    }
+  }
+
+  Set<FilePath> roots() {
+    return roots;
+  }
+
+  /** The innermost root from which a search comes to the entries of a folder, if any does. */
+  private @Nullable FilePath rootOf(FilePath folder) {
+    FilePath at = folder;
+    for (; !roots.contains(at); at = at.parent()) {
+      if (at.isRoot() || DefaultFileRules.SKIPPED.contains(at.name())) {
+        return null;
+      }
+    }
+    return lifted.contains(at) || (home.within(at) && folder.withinAny(passedOver)) ? null : at;
+  }
+
+  boolean covers(FilePath folder) {
+    return rootOf(folder) != null;
+  }
+
+  boolean mayLieBeneath(FilePath folder) {
+    FilePath next = roots.higher(folder);
+    return covers(folder) || (next != null && next.within(folder));
+  }
+
+  /** Whether every file in a folder counts, as in .aws. */
+  boolean holdsOnlySecrets(FilePath folder) {
+    for (FilePath at = folder; !at.isRoot() && !roots.contains(at); at = at.parent()) {
+      if (SecretNames.TABLE.folderNames().contains(at.name())) {
+        return covers(folder);
+      }
+    }
+    return false;
+  }
+
+  Optional<SecretNames.Kind> kindAt(FilePath file) {
+    Optional<SecretNames.Kind> kind = SecretNames.TABLE.kindOf(file);
+    if (holdsOnlySecrets(file.parent())) {
+      return Optional.of(SecretNames.Kind.CREDENTIAL);
+    }
+    return kind.isPresent() && covers(file.parent()) ? kind : Optional.empty();
+  }
+}

@@ -1,0 +1,307 @@
+package dev.berm.policy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Glob;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BiConsumer;
+
+/** One walk over the grants, which turns patterns into the paths that they match at launch. */
+final class WorkspaceScan {
+  private final FileRulesBuilder draft;
+  private final SecretLocations places;
+  private final boolean maskSockets;
+
+  /** What to do with each find of a glob. */
+  private final Map<Glob, BiConsumer<FilePath, Stat.Kind>> searches = new HashMap<>();
+
+  private final NamePrefilter prefilter = new NamePrefilter(List.of());
+
+  /** The globs that decide which folders are entered. */
+  private final List<Glob> reach = new ArrayList<>();
+
+  /** The default patterns of several parts, whose folders may be links. */
+  private final List<FileRules.Wildcard> nested = new ArrayList<>();
+
+  private final Set<String> leadingNames = new HashSet<>();
+  private final Set<FilePath> workTrees = new TreeSet<>();
+  private final Set<FilePath> bareFolders = new TreeSet<>();
+  private final Set<FilePath> repositoryTops = new TreeSet<>();
+  private final Set<FilePath> secretFiles = new TreeSet<>();
+  private final Set<FilePath> visited = new HashSet<>();
+
+  private WorkspaceScan(FileRulesBuilder draft, SecretLocations places, boolean maskSockets) {
+    this.places = places;
+    this.draft = draft;
+    this.maskSockets = maskSockets;
+  }
+
+  static WorkspaceScan of(FileRulesBuilder draft, SecretLocations places, boolean maskSockets) {
+    WorkspaceScan scan = new WorkspaceScan(draft, places, maskSockets);
+    BuildCaches caches = new BuildCaches(draft);
+    draft.wildcards.distinctInReach().forEach(scan::reachFor);
+    for (Glob glob : draft.wildcards.exemptFolders) {
+      scan.search(glob, (path, _) -> scan.note(path));
+    }
+    for (FilePath root : DefaultFileRules.workRoots(draft)) {
+      scan.search(
+          DefaultFileRules.anywhereIn(root, ".git"),
+          (path, _) -> scan.workTrees.add(path.parent()));
+
+      for (String name : caches.buildFiles()) {
+        scan.search(DefaultFileRules.anywhereIn(root, name), (path, _) -> caches.note(path));
+      }
+    }
+    for (FilePath grant : DefaultFileRules.grantTops(draft)) {
+      scan.search(new Glob(grant, ".git"), (_, _) -> scan.workTrees.add(grant));
+    }
+    scan.starts().forEach(scan::walk);
+    caches.grant();
+    scan.starts().forEach(scan::walk); // the user's patterns may reach into a cache
+    if (maskSockets) {
+      scan.maskListeningSockets();
+    }
+    return scan;
+  }
+
+  private void search(Glob glob, BiConsumer<FilePath, Stat.Kind> found) {
+    searches.put(glob, found);
+    prefilter.add(glob);
+    reach.add(glob);
+  }
+
+  private void reachFor(FileRules.Wildcard wildcard) {
+    Glob glob = wildcard.glob();
+    boolean isDefault = wildcard.rule().isDefaultProtection();
+    // The default patterns enter the same folders as the search for .git.
+    if (!isDefault || !glob.startsAtAnyDepth()) {
+      reach.add(glob);
+    }
+    if (isDefault && !glob.isOneName()) {
+      leadingNames.addAll(glob.leadingParts());
+      nested.add(wildcard);
+    }
+  }
+
+  Set<FilePath> workTrees() {
+    return workTrees;
+  }
+
+  /** Every work tree and bare repository that may hold a credential, guarded or not. */
+  Set<FilePath> repositoryTops() {
+    return repositoryTops;
+  }
+
+  Set<FilePath> bareFolders() {
+    return bareFolders;
+  }
+
+  Set<FilePath> secretFiles() {
+    return secretFiles;
+  }
+
+  /** Where a pattern's folder and a grant overlap. */
+  private Set<FilePath> starts() {
+    Set<FilePath> bases = new TreeSet<>(places.roots());
+    reach.forEach(glob -> bases.add(glob.base()));
+    Set<FilePath> starts = new TreeSet<>();
+    for (FilePath path : draft.granted) {
+      for (FilePath base : bases) {
+        if (base.within(path) || path.within(base)) {
+          starts.add(base.within(path) ? base : path);
+        }
+      }
+    }
+    return starts;
+  }
+
+  private void walk(FilePath start) {
+    Deque<FilePath> folders =
+        new ArrayDeque<>(Stat.is(start, Stat.Kind.FOLDER) ? List.of(start) : List.of());
+    while (!folders.isEmpty()) {
+      FilePath folder = folders.pop();
+      if (visited.add(folder)
+          && !isVirtual(folder)
+          && !isOutOfReach(folder)
+          && (places.covers(folder)
+              || reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder)))) {
+        visit(folder, folders);
+      }
+    }
+  }
+
+  /** Such as Berm's own folders in a granted home. A grant in one has a walk of its own. */
+  private boolean isOutOfReach(FilePath folder) {
+    for (FileRule rule : draft.named.getOrDefault(folder, List.of())) {
+      if (HiddenPaths.isFixed(rule) && !draft.granted.contains(folder)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static boolean isVirtual(FilePath folder) {
+    return folder.parent().isRoot() && Set.of("proc", "dev", "sys").contains(folder.name());
+  }
+
+  private void visit(FilePath folder, Deque<FilePath> folders) {
+    List<NoFollowFiles.Entry> entries;
+    try {
+      entries = NoFollowFiles.list(folder);
+    } catch (Errno e) {
+      close(folder, e);
+      return;
+    }
+
+    boolean onlySecrets = places.holdsOnlySecrets(folder);
+    for (NoFollowFiles.Entry entry : entries) {
+      String name = entry.name();
+      if (entry.kind() != Stat.Kind.FOLDER && (onlySecrets || SecretNames.TABLE.mayMatch(name))) {
+        noteSecretFile(folder.child(name));
+      }
+      if ((name.equals(".git") || (name.equals("HEAD") && !folder.within(draft.project.root())))
+          && places.covers(folder)) {
+        repositoryTops.add(folder);
+      }
+      if (draft.wildcards.mayMatch(name)) {
+        for (FileRule rule : draft.wildcards.at(folder.child(name))) {
+          deny(folder.child(name), rule);
+        }
+      }
+      List<Glob> candidates = prefilter.candidates(name);
+      for (int i = 0; i < candidates.size(); i++) {
+        if (candidates.get(i).matches(folder.child(name))) {
+          requireNonNull(searches.get(candidates.get(i))).accept(folder.child(name), entry.kind());
+        }
+      }
+      if (entry.kind() == Stat.Kind.FOLDER) {
+        folders.push(folder.child(name));
+        if (name.equals("objects") && isBare(folder)) {
+          bareFolders.add(folder);
+        }
+      } else if (entry.kind() == Stat.Kind.SOCKET && maskSockets) {
+        draft.add(folder.child(name), HostSockets.RULE);
+      } else if (entry.kind() == Stat.Kind.LINK && leadingNames.contains(name)) {
+        nested.forEach(wildcard -> guardBehind(folder.child(name), wildcard));
+      }
+    }
+  }
+
+  /** Where .github is a link, the tools find .github/hooks at its target. */
+  private void guardBehind(FilePath link, FileRules.Wildcard wildcard) {
+    List<String> rest = wildcard.glob().restBeneath(link);
+    if (rest.isEmpty()) {
+      return;
+    }
+    String way = link.name() + "/" + String.join("/", rest.subList(0, rest.size() - 1));
+    ResolvedPath folder = ResolvedPath.of(link.parent(), way);
+    folder.links().forEach(passed -> draft.pinnedLinks.add(passed.path()));
+    Glob glob = DefaultFileRules.settingsIn(folder.real(), rest.getLast());
+    draft.wildcards.add(new FileRules.Wildcard(glob, wildcard.rule()));
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.real())) {
+      if (glob.matches(folder.real().child(entry.name()))) {
+        deny(folder.real().child(entry.name()), wildcard.rule());
+      }
+    }
+  }
+
+  /**
+   * One inside the project is more likely a test's data than a remote, and stays ordinary files.
+   */
+  private boolean isBare(FilePath folder) {
+    FilePath project = draft.project.root();
+    return (folder.equals(project) || !folder.within(project))
+        && draft.isInWritableGrant(folder)
+        && Stat.exists(folder.child("HEAD"))
+        && Stat.exists(folder.child("refs"));
+  }
+
+  private void close(FilePath folder, Errno cause) {
+    if (cause.isAbsence()) {
+      return;
+    }
+    if (!draft.isInWritableGrant(folder)) {
+      // A shared /home often cannot be listed, and hiding it would hide the project.
+      if (!draft.project.root().within(folder) && !draft.host.home().within(folder)) {
+        draft.close(folder);
+      }
+    } else if (cause.number() == Errno.EACCES) {
+      draft.close(folder);
+    } else {
+      throw new BermException(
+          "search " + folder + " for files to hide", cause, "move or remove that folder");
+    }
+  }
+
+  private void deny(FilePath path, FileRule rule) {
+    if (isReachable(path)) {
+      ResolvedPath trail = ResolvedPath.of(path.parent(), path.name());
+      note(path);
+      // A default pattern needs no second rule at its match, which an exemption would not lift.
+      if (!rule.isDefaultProtection() || !trail.real().equals(path)) {
+        draft.deny(trail, rule);
+      }
+      if (rule.isDefaultProtection()
+          && draft.rules().ruling(trail.real()).effect() == FileRule.Effect.PROTECT) {
+        guardLinksIn(trail.real(), rule);
+      }
+    }
+  }
+
+  /** Lists a path among those where the access may change. */
+  private void note(FilePath path) {
+    draft.named.computeIfAbsent(path, _ -> new ArrayList<>());
+  }
+
+  /** Settings are often links to shared ones. Prose, such as a link to AGENTS.md, runs nothing. */
+  private void guardLinksIn(FilePath folder, FileRule rule) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
+      if (entry.kind() == Stat.Kind.LINK
+          && !entry.name().endsWith(".md")
+          && !draft.wildcards.exempts(folder.child(entry.name()))) {
+        ResolvedPath trail = ResolvedPath.of(folder, entry.name());
+        if (!draft.project.root().within(trail.real())) {
+          draft.guard(trail, rule.rule());
+        }
+      }
+    }
+  }
+
+  private void noteSecretFile(FilePath path) {
+    if (places.kindAt(path).isPresent() && isReachable(path)) {
+      secretFiles.add(path);
+    }
+  }
+
+  /** A folder without the execute bit lists its names, but nothing can be mounted on them. */
+  private boolean isReachable(FilePath path) {
+    boolean reachable = Stat.exists(path);
+    if (!reachable && NoFollowFiles.isClosed(path.parent())) {
+      draft.close(path);
+    }
+    return reachable;
+  }
+
+  /** Finds sockets in the grants that the walk leaves out. */
+  private void maskListeningSockets() {
+    for (FilePath socket : HostSockets.located()) {
+      draft.add(socket, HostSockets.RULE);
+    }
+  }
+}

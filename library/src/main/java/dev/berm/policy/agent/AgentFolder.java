@@ -1,0 +1,274 @@
+package dev.berm.policy.agent;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.os.Sha256;
+import dev.berm.os.SyncBatch;
+import dev.berm.policy.Secret;
+import dev.berm.policy.StoredKeys;
+import dev.berm.policy.secret.LoginTokens;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+
+/**
+ * The project's own copy of an agent's folder. The host's folder holds hooks and commands, so the
+ * sandbox never writes it. The copy is mounted only in runs with the agent's profile, and has
+ * placeholders for every key and token.
+ */
+public final class AgentFolder {
+  private static final int MAX_FILE = 32 << 20;
+
+  /** Only version 0.1.0 wrote this key into the record, and it kept real tokens in the folder. */
+  private static final String REAL_TOKENS = "tokens";
+
+  private final AgentLayout agent;
+  private final HostEnvironment host;
+  private final Project project;
+  private final FilePath outside;
+  private final FilePath inside;
+  private final FilePath record;
+  private UnaryOperator<String> conceal = text -> text;
+  private Optional<AgentLayer> layer = Optional.empty();
+
+  public AgentFolder(AgentLayout agent, HostEnvironment host, Project project) {
+    this.agent = agent;
+    this.host = host;
+    this.project = project;
+    AgentLayout.Place place = agent.place();
+    this.outside =
+        ResolvedPath.real(
+            host.folderFrom(place.variable(), place.usual()).resolve(place.beneath()));
+    this.inside = agent.folderIn(project);
+    this.record = inside.parent().child(agent.name() + ".json");
+  }
+
+  public AgentLayout agent() {
+    return agent;
+  }
+
+  /**
+   * A variable that names more than this folder is not passed in, so then the folder is at its
+   * usual place.
+   */
+  public Map<String, String> variables() {
+    return agent.place().beneath().isEmpty()
+        ? Map.of(agent.place().variable(), outside.toString())
+        : Map.of();
+  }
+
+  public Mount mount() {
+    AgentLayout.Place place = agent.place();
+    FilePath path =
+        place.beneath().isEmpty()
+            ? outside
+            : host.home().resolve(place.usual()).resolve(place.beneath());
+    return Mount.own(
+        Mount.Kind.PRIVATE, path, inside, "each project has its own " + agent.name() + " folder");
+  }
+
+  /** While there is a layer over the folder, the login is kept in step with that too. */
+  public synchronized void use(Optional<AgentLayer> over) {
+    layer = over;
+  }
+
+  FilePath outside() {
+    return outside;
+  }
+
+  /** Where a login that was made inside is kept. No sandbox sees it. */
+  FilePath ownLogin(LoginFormat format) {
+    return inside.parent().child(format.name() + "-login.json");
+  }
+
+  /** The user's files of which the folder gets a copy. */
+  List<AgentSettingsFile> files() {
+    List<AgentSettingsFile> files = new ArrayList<>(loginFile().stream().toList());
+    agent
+        .settings()
+        .forEach(name -> files.add(file(outside.child(name), name, text -> text, false)));
+    if (agent.isClaude()) {
+      FilePath state = host.folderFrom(agent.place().variable(), "").child(ClaudeState.FILE_NAME);
+      files.add(
+          file(
+              state,
+              ClaudeState.FILE_NAME,
+              text -> ClaudeState.account(text, project.root()),
+              false));
+    }
+    return files;
+  }
+
+  private Optional<AgentSettingsFile> loginFile() {
+    return agent.login().map(name -> file(outside.child(name), name, this::withoutTokens, true));
+  }
+
+  private AgentSettingsFile file(
+      FilePath path, String name, UnaryOperator<String> view, boolean logins) {
+    return new AgentSettingsFile(path, name, host.abbreviate(path), view, logins);
+  }
+
+  /** Empty for a file that the user's agent is in the middle of writing. */
+  private String withoutTokens(String text) {
+    Map<String, Object> fields = new LinkedHashMap<>(StoredKeys.parse(".json", text));
+    if (fields.isEmpty() && !text.replaceAll("\\s", "").equals("{}")) {
+      return "";
+    }
+    for (LoginFormat format : LoginFormat.of(agent)) {
+      if (agent.isClaude()) { // it keeps the user's logins to other services in the same file
+        fields.keySet().retainAll(Set.of(format.object()));
+      }
+      fields = format.withPlaceholders(fields);
+    }
+    return Json.write(fields);
+  }
+
+  /** Moves the tokens that version 0.1.0 has left in the folder out of the sandbox's reach. */
+  public synchronized void migrate() throws IOException {
+    Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
+    if (digests.remove(REAL_TOKENS) == null || agent.login().isEmpty()) {
+      return;
+    }
+    String name = agent.login().get();
+    Map<String, Object> fields = readInside(name);
+    Map<String, Object> users = StoredKeys.parse(name, HostEnvironment.textOf(outside.child(name)));
+    for (LoginFormat format : LoginFormat.of(agent)) {
+      Optional<LoginTokens> tokens = format.read(fields);
+      // A copy of the user's login is not kept, or logging out would bring it back.
+      if (tokens.isPresent()
+          && format.read(users).isEmpty()
+          && digests.getOrDefault(name, "").equals("")) {
+        StateFile.write(ownLogin(format), tokens.get().fields(), new SyncBatch());
+      }
+      fields = format.withPlaceholders(fields);
+    }
+    if (!fields.isEmpty()) {
+      write(name, Json.write(fields));
+    }
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(inside.child("backups"))) {
+      String backup = "backups/" + entry.name();
+      if (agent.isClaude() && entry.kind() == Stat.Kind.FILE && !readInside(backup).isEmpty()) {
+        write(
+            backup,
+            new StoredKeys(backup, Json.write(readInside(backup)), false).withPlaceholders());
+      }
+    }
+    StateFile.write(record, digests);
+  }
+
+  /**
+   * Brings the login and the settings in, and takes out what a killed run left behind.
+   *
+   * @param conceal puts placeholders in place of the run's secrets, which these files may repeat
+   */
+  public synchronized void prepare(UnaryOperator<String> conceal) throws IOException {
+    this.conceal = conceal;
+    for (AgentSettingsFile file : files()) {
+      if (!file.logins()) {
+        place(file.name(), file.copy(), false);
+      }
+    }
+    syncLogin(true);
+    copyOutConversations();
+  }
+
+  /** Takes out the conversations. */
+  public synchronized void finish() throws IOException {
+    syncLogin();
+    copyOutConversations();
+  }
+
+  private void copyOutConversations() throws IOException {
+    if (agent.conversations().isPresent()) {
+      Conversations.copyOut(agent, inside, outside, project.root(), host.folder());
+    }
+  }
+
+  /** Brings in a login or a logout of the user's. Nothing in that file ever comes out. */
+  public synchronized void syncLogin() throws IOException {
+    syncLogin(false);
+  }
+
+  private void syncLogin(boolean mend) throws IOException {
+    if (loginFile().isEmpty()) {
+      return;
+    }
+    AgentSettingsFile file = loginFile().get();
+    byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().passLoginDown(file.name());
+    Optional<String> copy = file.copy();
+    if (!copy.equals(Optional.of(""))) {
+      place(
+          file.name(),
+          copy,
+          mend && copy.isPresent() && lacksPlaceholders(file.name(), copy.get()));
+    }
+    if (layer.isPresent()) {
+      layer.get().passLoginUp(file.name(), runs);
+    }
+  }
+
+  /** Whether a run has spoilt its copy of the login, or logged out. */
+  private boolean lacksPlaceholders(String name, String copy) {
+    String present = Json.write(readInside(name));
+    return Pattern.compile(Secret.PLACEHOLDER_START + "\\w+")
+        .matcher(copy)
+        .results()
+        .anyMatch(match -> !present.contains(match.group()));
+  }
+
+  /** Writes a file if it has changed on the host, so that changes made inside last until then. */
+  private void place(String name, Optional<String> copy, boolean anyway) throws IOException {
+    Optional<String> content = copy.map(conceal);
+    String digest = content.map(text -> Sha256.hex(OsText.encode(text))).orElse("");
+    if (!anyway && digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
+      return;
+    }
+    FilePath to = inside.child(name);
+    if (Stat.is(to, Stat.Kind.FOLDER)) {
+      NoFollowFiles.renameAside(to, ".displaced");
+    }
+    if (content.isEmpty()) {
+      NoFollowFiles.remove(to);
+    } else if (name.equals(ClaudeState.FILE_NAME)) {
+      write(name, ClaudeState.merge(content.get(), readInside(name), project.root()));
+    } else {
+      write(name, content.get());
+    }
+    remember(name, digest);
+  }
+
+  private void write(String name, String content) throws IOException {
+    NoFollowFiles.replace(inside.resolve(name), out -> out.write(OsText.encode(content)));
+  }
+
+  private void remember(String name, String digest) {
+    Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
+    if (!digest.equals(digests.put(name, digest))) {
+      StateFile.write(record, digests);
+    }
+  }
+
+  /** A JSON file that the sandbox may have replaced with anything. If so, it counts as empty. */
+  private Map<String, Object> readInside(String name) {
+    try {
+      return Json.readObject(
+          NoFollowFiles.read(inside.resolve(name), MAX_FILE).orElse(new byte[0]));
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+}

@@ -1,0 +1,144 @@
+package dev.berm.policy.agent;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.os.Sha256;
+import dev.berm.state.Json;
+import dev.berm.state.StateFile;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The layer that holds what a reviewed run writes to an agent's folder. The login and the
+ * conversations pass through it, whatever becomes of the rest.
+ */
+public final class AgentLayer {
+  private static final int MAX_FILE = 32 << 20;
+  private static final String DIGEST = "digest";
+
+  private final AgentLayout agent;
+  private final FilePath shared;
+  private final FilePath upper;
+
+  /** Has the digest of the login that both folders last had, while the layer has a copy. */
+  private final FilePath record;
+
+  /** The record is kept beside the upper layer. */
+  public AgentLayer(AgentLayout agent, FilePath shared, FilePath upper) {
+    this.agent = agent;
+    this.shared = shared;
+    this.upper = upper;
+    this.record = upper.parent().child("login.json");
+  }
+
+  /** Hands a login that the run has changed to the shared folder, and returns the run's. */
+  byte[] passLoginDown(String name) throws IOException {
+    byte[] own = read(upper.child(name));
+    Object agreed = StateFile.read(record).get(DIGEST);
+    if (agreed == null || agreed.equals(Sha256.hex(own))) {
+      return own;
+    }
+    FilePath to = shared.child(name);
+    boolean overtaken =
+        !agreed.equals(Sha256.hex(read(to))) && modified(to) > modified(upper.child(name));
+    if (!overtaken) {
+      if (own.length == 0) {
+        NoFollowDirs.removeTree(to);
+      } else {
+        NoFollowFiles.replace(to, out -> out.write(own));
+      }
+      agree(own);
+    }
+    return own;
+  }
+
+  /**
+   * Gives the run the shared folder's login. An overlay goes on showing a file that was replaced
+   * behind its back, so the layer has a copy from the start, which is written in place.
+   */
+  void passLoginUp(String name, byte[] own) throws IOException {
+    byte[] login = read(shared.child(name));
+    FilePath file = upper.child(name);
+    if (!Arrays.equals(login, own) && Stat.is(file, Stat.Kind.FILE)) {
+      try (FileChannel out = FileChannel.open(file.nio(), READ, WRITE, NOFOLLOW_LINKS)) {
+        out.write(ByteBuffer.wrap(login));
+        out.truncate(login.length);
+      }
+    } else if (!Arrays.equals(login, own)) {
+      NoFollowFiles.replace(file, out -> out.write(login));
+    }
+    agree(login);
+  }
+
+  private void agree(byte[] login) {
+    String digest = Sha256.hex(login);
+    if (!digest.equals(StateFile.read(record).get(DIGEST))) {
+      StateFile.write(record, Json.object(DIGEST, digest));
+    }
+  }
+
+  /** The paths of the transcripts that the run has written. */
+  public List<String> transcripts() {
+    return ResumeSyntax.files(upper, agent.resuming().transcripts());
+  }
+
+  /** Moves the login and the conversations to the shared folder, once nothing runs inside. */
+  public void release() throws IOException {
+    NoFollowFiles.reopen(upper);
+    if (agent.login().isPresent()) {
+      passLoginDown(agent.login().get());
+      NoFollowFiles.remove(record);
+      NoFollowDirs.removeTree(upper.child(agent.login().get()));
+    }
+    if (agent.isClaude()) {
+      FilePath state = shared.child(ClaudeState.FILE_NAME);
+      Optional<byte[]> merged =
+          ClaudeState.withLogin(read(upper.child(ClaudeState.FILE_NAME)), read(state));
+      if (merged.isPresent()) {
+        NoFollowFiles.replace(state, out -> out.write(merged.get()));
+      }
+    }
+    List<String> paths = new ArrayList<>(ResumeSyntax.files(upper, agent.resuming().companions()));
+    paths.addAll(transcripts());
+    for (String path : paths) {
+      moveDown(upper.resolve(path), shared.resolve(path));
+    }
+  }
+
+  private void moveDown(FilePath from, FilePath to) throws IOException {
+    for (FilePath folder = from.parent(); !folder.equals(upper); folder = folder.parent()) {
+      NoFollowFiles.reopen(folder);
+      if (NoFollowDirs.isOpaque(folder)) {
+        NoFollowDirs.setOpaque(folder, false); // a run that continues must see the file beneath
+      }
+    }
+    if (Stat.exists(from)) {
+      NoFollowFiles.makeFolders(to.parent());
+      NoFollowDirs.replace(from, to);
+    }
+  }
+
+  private static long modified(FilePath file) {
+    return Stat.of(file).map(Stat::modified).orElse(0L);
+  }
+
+  /** The sandbox may have put anything there. If so, it counts as empty. */
+  private static byte[] read(FilePath file) {
+    try {
+      return NoFollowFiles.read(file, MAX_FILE).orElse(new byte[0]);
+    } catch (IOException e) {
+      return new byte[0];
+    }
+  }
+}

@@ -1,0 +1,190 @@
+package dev.berm.policy.agent;
+
+import dev.berm.BermException;
+import dev.berm.config.MergedSettings;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.Secret;
+import dev.berm.policy.StoredKeys;
+import dev.berm.policy.secret.LoginTokens;
+import dev.berm.policy.secret.OAuthLogin;
+import dev.berm.policy.secret.SecretSource;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** The logins and keys in the files of a run's agents, as secrets. */
+public final class AgentSecrets {
+  /** Aider has no folder of its own for these. */
+  private static final List<String> AIDERS_FILES =
+      List.of(".aider.conf.yml", ".aider/oauth-keys.env");
+
+  private final HostEnvironment host;
+  private final MergedSettings settings;
+  private final KeyDestinations destinations;
+  private final List<Secret> secrets = new ArrayList<>();
+  private final Map<String, SecretSource> sources = new HashMap<>();
+  private final List<OAuthLogin.Store> logins = new ArrayList<>();
+  private final List<AgentSettingsFile> inHome = new ArrayList<>();
+  private final List<String> warnings = new ArrayList<>();
+
+  public AgentSecrets(
+      HostEnvironment host, Project project, EffectivePolicy policy, List<AgentFolder> folders) {
+    this.host = host;
+    this.settings = policy.layers();
+    this.destinations = new KeyDestinations(host, project, settings);
+    for (AgentFolder folder : folders) {
+      for (LoginFormat format : LoginFormat.of(folder.agent())) {
+        LoginStore store = new LoginStore(format, folder, destinations);
+        logins.add(store);
+        secrets.addAll(store.secrets().values());
+      }
+      folder.files().forEach(file -> addKeys(file, folder.agent().profile()));
+      if (folder.agent().name().equals("gemini")) {
+        addTypedKey(folder.outside().child(GeminiKeychain.FILE_NAME));
+      }
+    }
+    for (FilePath file :
+        folders.isEmpty()
+            ? List.<FilePath>of()
+            : policy.files().hidden().secretFiles().withPlaceholders()) {
+      if (file.within(project.root())
+          && host.folder()
+              .within(
+                  file.name().matches("settings.*|config.toml|mcp.json")
+                      ? file.parent().parent()
+                      : file.parent())) {
+        addKeys(
+            new AgentSettingsFile(file, file.name(), file.toString(), text -> text, false),
+            folders.getFirst().agent().profile());
+      }
+    }
+    if (policy.profiles().contains("aider") && !project.isHosted()) {
+      for (String name : AIDERS_FILES) {
+        inHome.add(
+            new AgentSettingsFile(
+                host.home().resolve(name), name, "~/" + name, text -> text, false));
+        addKeys(inHome.getLast(), "aider");
+      }
+    }
+  }
+
+  private void addKeys(AgentSettingsFile file, String profile) {
+    List<StoredKeys.Found> keys;
+    try {
+      keys = file.read().map(text -> file.keysIn(text).keys()).orElse(List.of());
+    } catch (IOException e) {
+      throw new BermException("read " + file.path(), e, "make it a readable file, or remove it");
+    }
+    for (StoredKeys.Found key : keys) {
+      if (key.path.isEmpty() || !LoginTokens.isToken(key.value)) {
+        continue; // it is in a comment, or no header could carry it
+      }
+      Secret secret =
+          destinations.secretFor(key, key.address.or(() -> providersAddress(key)), profile);
+      String variable = KeyDestinations.variableOf(key);
+      secrets.add(secret);
+      sources.put(key.name, file.sourceOf(key));
+      if (Secret.given(host, settings, variable).isEmpty()) {
+        sources.putIfAbsent(variable, file.sourceOf(key));
+      }
+      if (secret.hosts().isEmpty()) {
+        warnings.add(
+            key.name
+                + " is a placeholder inside, and Berm knows no host for it; to use it, add [[secrets]] with env = \""
+                + variable
+                + "\" and its hosts");
+      }
+    }
+  }
+
+  /** opencode has a provider's key in one file, and its address in another. */
+  private Optional<String> providersAddress(StoredKeys.Found key) {
+    FilePath folder = host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode");
+    return KeyDestinations.providerOf(key.path).stream()
+        .flatMap(provider ->
+            Stream.of("opencode.jsonc", "opencode.json")
+                .flatMap(name ->
+                    StoredKeys.parse(name, HostEnvironment.textOf(folder.child(name)))
+                                    .get("provider")
+                                instanceof Map<?, ?> all
+                            && all.get(provider) instanceof Map<?, ?> one
+                            && one.get("options") instanceof Map<?, ?> options
+                            && options.get("baseURL") instanceof String address
+                        ? Stream.of(address)
+                        : Stream.<String>empty()))
+        .findFirst();
+  }
+
+  /** Inside, Gemini CLI gets the placeholder in a variable. */
+  private void addTypedKey(FilePath file) {
+    String variable = "GEMINI_API_KEY";
+    String content = HostEnvironment.textOf(file);
+    if (content.isEmpty()
+        || Secret.given(host, settings, variable).isPresent()
+        || sources.containsKey(variable)) {
+      return;
+    }
+    try {
+      Optional<String> key =
+          GeminiKeychain.apiKey(
+              content, HostEnvironment.machineName(), System.getProperty("user.name"));
+      if (key.isPresent()) {
+        sources.put(variable, () -> key);
+        secrets.addAll(destinations.entriesFor(variable));
+      }
+    } catch (IOException e) {
+      warnings.add(
+          "cannot read the key in "
+              + host.abbreviate(file)
+              + ": "
+              + e.getMessage()
+              + "; set "
+              + variable);
+    }
+  }
+
+  public List<Secret> secrets() {
+    return List.copyOf(secrets);
+  }
+
+  /** By the names of the secrets. A variable that is not set may have its value in a file too. */
+  public Map<String, SecretSource> sources() {
+    return Map.copyOf(sources);
+  }
+
+  public List<OAuthLogin.Store> logins() {
+    return List.copyOf(logins);
+  }
+
+  public List<String> warnings() {
+    return List.copyOf(warnings);
+  }
+
+  /** Puts the copies that belong in no agent's folder into the private home. */
+  public void furnish(FilePath home, UnaryOperator<String> conceal) {
+    for (AgentSettingsFile file : inHome) {
+      try {
+        Optional<String> copy = file.copy().map(conceal);
+        if (copy.isPresent()) {
+          NoFollowFiles.replace(
+              home.resolve(file.name()), out -> out.write(OsText.encode(copy.get())));
+        }
+      } catch (IOException e) {
+        throw new BermException(
+            "copy " + file.shown() + " into the private home",
+            e,
+            "remove what is in its way there");
+      }
+    }
+  }
+}

@@ -1,0 +1,50 @@
+package dev.berm.policy.agent;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.policy.StoredKeys;
+import dev.berm.policy.secret.FileSource;
+import dev.berm.policy.secret.LoginTokens;
+import dev.berm.policy.secret.SecretSource;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+
+/**
+ * A file of the user's that an agent gets a copy of, with placeholders for its keys.
+ *
+ * @param name the copy's path, from the folder that it goes into
+ * @param view takes out what the copy leaves out or treats apart, before keys are looked for
+ * @param logins whether the file holds nothing but logins
+ */
+record AgentSettingsFile(
+    FilePath path, String name, String shown, UnaryOperator<String> view, boolean logins) {
+  private static final int MAX_SIZE = 32 << 20;
+
+  Optional<String> read() throws IOException {
+    return NoFollowFiles.read(ResolvedPath.real(path), MAX_SIZE).map(OsText::decode);
+  }
+
+  StoredKeys keysIn(String text) {
+    return new StoredKeys(shown, view.apply(text), logins);
+  }
+
+  /** What the sandbox gets. Empty if the user has no such file. */
+  Optional<String> copy() throws IOException {
+    return read().map(text -> keysIn(text).withPlaceholders());
+  }
+
+  SecretSource sourceOf(StoredKeys.Found key) {
+    return new FileSource(
+        path,
+        key.value,
+        text ->
+            keysIn(text).keys().stream()
+                .filter(now -> now.name.equals(key.name) && LoginTokens.isToken(now.value))
+                .map(now -> now.value)
+                .findFirst()
+                .orElseThrow(() -> new IOException("the key is no longer there")));
+  }
+}

@@ -1,0 +1,92 @@
+package dev.berm.policy.agent;
+
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Names the conversation that Codex's --last means. Codex would look that up in a database, which
+ * lacks what reviewed runs did, and so might resume one conversation on the files of another.
+ */
+public final class LastCodexSession {
+  private static final String LAST = "--last";
+  private static final Pattern ID =
+      Pattern.compile("-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})[.]jsonl$");
+
+  /** The first record includes the model's instructions. */
+  private static final int MAX_HEADER = 1 << 18;
+
+  private LastCodexSession() {}
+
+  /** The command, which starts in {@code start}, with an id in place of --last if there is one. */
+  public static List<String> named(
+      AgentLayout agent, List<String> command, Project project, FilePath start) {
+    List<String> options = command.stream().takeWhile(word -> !word.equals("--")).toList();
+    List<String> own = options.stream().dropWhile(word -> !agent.isStartedBy(word)).toList();
+    Optional<String> verb = own.stream().filter(agent.resuming().choosing()::contains).findFirst();
+    if (!agent.name().equals("codex")
+        || verb.isEmpty()
+        || !own.contains(LAST)
+        || own.stream().anyMatch(word -> word.matches("-C.*|--(cd|remote)(=.*)?"))) {
+      return command;
+    }
+    int at = own.indexOf(verb.get());
+    boolean unattended =
+        own.subList(0, at).stream().anyMatch(word -> word.matches("e|exec"))
+            || own.contains("--include-non-interactive");
+    FilePath folder = agent.folderIn(project);
+    for (FilePath file : latestFirst(folder, agent)) {
+      Matcher id = ID.matcher(file.name());
+      Map<?, ?> header = header(file);
+      // A subagent's source is an object.
+      if (id.find()
+          && header.get("source") instanceof String source
+          && (unattended || !source.equals("exec"))
+          && (own.contains("--all") || start.toString().equals(header.get("cwd")))) {
+        int offset = options.size() - own.size();
+        List<String> named = new ArrayList<>(command);
+        named.remove(offset + own.indexOf(LAST));
+        named.add(offset + at + (own.indexOf(LAST) < at ? 0 : 1), id.group(1));
+        return named;
+      }
+    }
+    return command;
+  }
+
+  private static List<FilePath> latestFirst(FilePath folder, AgentLayout agent) {
+    return ResumeSyntax.files(folder, agent.resuming().transcripts()).stream()
+        .map(folder::resolve)
+        .map(file -> Map.entry(file, Stat.of(file).map(Stat::modified).orElse(0L)))
+        .sorted(Map.Entry.comparingByValue(Comparator.reverseOrder()))
+        .map(Map.Entry::getKey)
+        .toList();
+  }
+
+  /** Empty if it cannot be read, since the sandbox may have written anything. */
+  private static Map<?, ?> header(FilePath file) {
+    try (Fd in = NoFollowFiles.open(file)) {
+      byte[] start = in.readUpTo(MAX_HEADER);
+      int end = 0;
+      while (end < start.length && start[end] != '\n') {
+        end++;
+      }
+      return Json.readObject(Arrays.copyOf(start, end)).get("payload") instanceof Map<?, ?> payload
+          ? payload
+          : Map.of();
+    } catch (IOException e) {
+      return Map.of();
+    }
+  }
+}

@@ -1,0 +1,213 @@
+package dev.berm.policy.agent;
+
+import dev.berm.policy.Placeholder;
+import dev.berm.policy.secret.LoginTokens;
+import dev.berm.state.Json;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+
+/**
+ * Where an agent keeps one OAuth login, and where it uses it.
+ *
+ * @param object the key of the object that has the tokens, or nothing for the whole file
+ * @param keys for each part, its key in that object; a part with no key is never in the file
+ * @param expiry the key of the time in milliseconds at which the access token expires, if any
+ * @param likeKey a secret of the profile whose hosts get the access token too
+ * @param hosts where else the access token goes
+ * @param otherHosts the agent's other hosts, where no other account may be used either
+ */
+record LoginFormat(
+    String agent,
+    String object,
+    Map<LoginTokens.Part, String> keys,
+    String expiry,
+    String endpoint,
+    String likeKey,
+    List<String> hosts,
+    List<String> otherHosts) {
+
+  private static final String OPENAI = "auth.openai.com/oauth/token";
+  private static final String GITHUB = "github.com/login/oauth/access_token";
+
+  /** Codex refreshes a token that names no expiry after this time. */
+  private static final long CODEX_LIFETIME_MILLIS = 8 * 86_400_000L;
+
+  private static final String CODEX_REFRESHED = "last_refresh";
+
+  private static final List<LoginFormat> ALL =
+      List.of(
+          new LoginFormat(
+              "claude",
+              "claudeAiOauth",
+              Map.of(
+                  LoginTokens.Part.ACCESS,
+                  "accessToken",
+                  LoginTokens.Part.REFRESH,
+                  "refreshToken",
+                  LoginTokens.Part.KEY,
+                  ""),
+              "expiresAt",
+              "platform.claude.com/v1/oauth/token",
+              "CLAUDE_CODE_OAUTH_TOKEN",
+              List.of("claude.ai", "platform.claude.com", "mcp-proxy.anthropic.com"),
+              List.of()),
+          new LoginFormat(
+              "codex",
+              "tokens",
+              Map.of(
+                  LoginTokens.Part.ACCESS,
+                  "access_token",
+                  LoginTokens.Part.REFRESH,
+                  "refresh_token",
+                  LoginTokens.Part.ID,
+                  "id_token"),
+              "",
+              OPENAI,
+              "OPENAI_API_KEY",
+              List.of("chatgpt.com", "auth.openai.com"),
+              List.of()),
+          new LoginFormat(
+              "gemini",
+              "",
+              Map.of(
+                  LoginTokens.Part.ACCESS,
+                  "access_token",
+                  LoginTokens.Part.REFRESH,
+                  "refresh_token",
+                  LoginTokens.Part.ID,
+                  "id_token"),
+              "expiry_date",
+              "oauth2.googleapis.com/token",
+              "",
+              List.of("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"),
+              List.of("generativelanguage.googleapis.com", "aiplatform.googleapis.com")),
+          new LoginFormat(
+              "opencode",
+              "openai",
+              Map.of(
+                  LoginTokens.Part.ACCESS,
+                  "access",
+                  LoginTokens.Part.REFRESH,
+                  "refresh",
+                  LoginTokens.Part.ID,
+                  ""),
+              "expires",
+              OPENAI,
+              "",
+              List.of("chatgpt.com"),
+              List.of("api.openai.com")),
+          // GitHub's tokens do not expire, so those in the files are plain keys. These are for a
+          // first login.
+          new LoginFormat(
+              "opencode",
+              "github-copilot",
+              Map.of(LoginTokens.Part.ACCESS, "", LoginTokens.Part.REFRESH, ""),
+              "",
+              GITHUB,
+              "",
+              List.of("*.githubcopilot.com"),
+              List.of()),
+          new LoginFormat(
+              "copilot",
+              "",
+              Map.of(LoginTokens.Part.ACCESS, "", LoginTokens.Part.REFRESH, ""),
+              "",
+              GITHUB,
+              "COPILOT_GITHUB_TOKEN",
+              List.of(),
+              List.of()));
+
+  static List<LoginFormat> of(AgentLayout agent) {
+    return ALL.stream().filter(format -> format.agent.equals(agent.name())).toList();
+  }
+
+  String name() {
+    return agent.equals("opencode") ? agent + "-" + object : agent;
+  }
+
+  /** The name of the secret, on which its placeholder depends. */
+  String nameOf(LoginTokens.Part part) {
+    return name() + " " + (part == LoginTokens.Part.KEY ? "key" : part.field().replace('_', ' '));
+  }
+
+  private Map<?, ?> objectIn(Map<String, Object> file) {
+    return object.isEmpty() ? file : file.get(object) instanceof Map<?, ?> found ? found : Map.of();
+  }
+
+  /** Empty if the file has no login, or only placeholders. */
+  Optional<LoginTokens> read(Map<String, Object> file) {
+    Map<?, ?> login = objectIn(file);
+    Map<LoginTokens.Part, String> parts = new HashMap<>();
+    keys.forEach((part, key) -> {
+      if (login.get(key) instanceof String value && LoginTokens.isToken(value)) {
+        parts.put(part, value);
+      }
+    });
+    String scope =
+        Json.list(login, "scopes").stream().map(Object::toString).collect(Collectors.joining(" "));
+    return Optional.of(
+            new LoginTokens(
+                parts,
+                login.get(expiry) instanceof Number time ? time.longValue() : codexExpiry(file),
+                scope))
+        .filter(tokens -> !tokens.isEmpty());
+  }
+
+  private static long codexExpiry(Map<String, Object> file) {
+    try {
+      return file.get(CODEX_REFRESHED) instanceof String time
+          ? Instant.parse(time).toEpochMilli() + CODEX_LIFETIME_MILLIS
+          : 0;
+    } catch (DateTimeParseException e) {
+      return 0;
+    }
+  }
+
+  /** The file as the agent itself would leave it after a refresh. */
+  Map<String, Object> refreshed(Map<String, Object> file, LoginTokens tokens) {
+    Map<String, Object> times = Json.object(expiry, expiry.isEmpty() ? null : tokens.expires());
+    if (agent.equals(AgentLayout.CLAUDE.name())) {
+      tokens.refreshExpires().ifPresent(time -> times.put("refreshTokenExpiresAt", time));
+    }
+    Map<String, Object> result = with(file, tokens, (_, value) -> value, times);
+    if (agent.equals(AgentLayout.CODEX.name())) {
+      result.put(CODEX_REFRESHED, Instant.now().toString());
+    }
+    return result;
+  }
+
+  Map<String, Object> withPlaceholders(Map<String, Object> file) {
+    return read(file)
+        .map(tokens ->
+            with(file, tokens, (part, value) -> Placeholder.ofToken(nameOf(part), value), Map.of()))
+        .orElse(file);
+  }
+
+  private Map<String, Object> with(
+      Map<String, Object> file,
+      LoginTokens tokens,
+      BiFunction<LoginTokens.Part, String, String> shown,
+      Map<String, Object> more) {
+    Map<String, Object> login = new LinkedHashMap<>();
+    objectIn(file).forEach((key, value) -> login.put(key.toString(), value));
+    keys.forEach((part, key) ->
+        tokens
+            .get(part)
+            .filter(_ -> !key.isEmpty())
+            .ifPresent(value -> login.put(key, shown.apply(part, value))));
+    login.putAll(more);
+    if (object.isEmpty()) {
+      return login;
+    }
+    Map<String, Object> result = new LinkedHashMap<>(file);
+    result.put(object, login);
+    return result;
+  }
+}

@@ -1,0 +1,40 @@
+package dev.berm.policy.plan;
+
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.state.Project;
+import java.io.IOException;
+
+/**
+ * The project's private layer over one of the host's caches. The kernel lets two mounts share a
+ * layer and corrupt it, so each concurrent run locks one of its own.
+ */
+public record CacheLayer(FilePath upper, FilePath work, Fd lock) implements AutoCloseable {
+  private static final int MAX_CONCURRENT = 1024;
+
+  public static CacheLayer take(Project project, FilePath cache) throws IOException {
+    String name = cache.parent().name() + "-" + cache.name();
+    for (int slot = 1; slot <= MAX_CONCURRENT; slot++) {
+      FilePath folder = project.belongings().resolve("layers/" + slot).child(name);
+      NoFollowFiles.makeFolders(folder.child("upper"));
+      Fd lock = NoFollowFiles.open(folder);
+      if (lock.tryLock()) {
+        FilePath work = folder.child("work");
+        // A volatile overlay leaves a mark there, which forbids the next mount.
+        NoFollowDirs.removeTree(work);
+        NoFollowDirs.makeFolder(work);
+        SupersededFiles.remove(folder.child("upper"), cache);
+        return new CacheLayer(folder.child("upper"), work, lock);
+      }
+      lock.close();
+    }
+    throw new IOException("no layer can be locked");
+  }
+
+  @Override
+  public void close() {
+    lock.close();
+  }
+}

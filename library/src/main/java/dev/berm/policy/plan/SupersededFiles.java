@@ -1,0 +1,69 @@
+package dev.berm.policy.plan;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * Takes out of a layer what the user has since written to the cache beneath it, such as a newer
+ * build of an artifact. Only the folders that both have are searched.
+ */
+public final class SupersededFiles {
+  /** A database is corrupt with the log of another. */
+  private static final List<String> SQLITE_LOGS = List.of("-wal", "-shm", "-journal");
+
+  private SupersededFiles() {}
+
+  /** The layer must not be mounted. */
+  public static void remove(FilePath upper, FilePath cache) throws IOException {
+    NoFollowFiles.reopen(upper);
+    for (NoFollowFiles.Entry entry : NoFollowFiles.list(upper)) {
+      FilePath own = upper.child(entry.name());
+      FilePath users = cache.child(entry.name());
+      Optional<Stat> beneath = Stat.of(users);
+      if (beneath.isEmpty()) {
+        continue;
+      }
+      if (entry.kind() == Stat.Kind.FOLDER && beneath.get().kind() == Stat.Kind.FOLDER) {
+        NoFollowFiles.reopen(own);
+        // An opaque folder was removed and made again, and covers all that the user's has.
+        if (NoFollowDirs.isOpaque(own) && hasChangedSince(users, written(own))) {
+          NoFollowDirs.setOpaque(own, false);
+        }
+        remove(own, users);
+      } else if (hasChangedSince(users, written(own))) {
+        NoFollowDirs.removeTree(own);
+        for (String log : SQLITE_LOGS) {
+          NoFollowDirs.removeTree(upper.child(entry.name() + log));
+        }
+      }
+    }
+  }
+
+  /** Installers keep a source's time, and an apply renames, so no one time tells it. */
+  private static long written(FilePath path) {
+    Stat stat = Stat.of(path).orElse(null);
+    if (stat == null) {
+      return Long.MAX_VALUE;
+    }
+    return stat.kind() == Stat.Kind.FOLDER && stat.born() != 0
+        ? stat.born()
+        : Math.max(stat.born(), Math.min(stat.modified(), stat.changed()));
+  }
+
+  private static boolean hasChangedSince(FilePath path, long time) {
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isPresent() && stat.get().kind() == Stat.Kind.FOLDER) {
+      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(path)) {
+        if (hasChangedSince(path.child(entry.name()), time)) {
+          return true;
+        }
+      }
+    }
+    return stat.isPresent() && stat.get().changed() > time;
+  }
+}

@@ -1,0 +1,76 @@
+package dev.berm.policy.plan;
+
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.HostEnvironment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The files in /etc that describe the sandbox rather than the host. */
+public final class SystemFiles {
+  /** Debian's launcher reads every file in this folder. */
+  private static final FilePath CHROMIUM = FilePath.of("/etc/chromium.d/berm-flags");
+
+  private SystemFiles() {}
+
+  public static List<Mount> of(HostEnvironment host) {
+    String user =
+        nameOf(CurrentProcess.uid(), "/etc/passwd").or(() -> host.variable("USER")).orElse("user");
+    String group = nameOf(CurrentProcess.gid(), "/etc/group").orElse(user);
+    List<Mount> files =
+        new ArrayList<>(
+            describe(user, group, host.namedHome(), host.variable("SHELL").orElse("/bin/sh")));
+    if (Stat.exists(CHROMIUM.parent())) {
+      files.add(
+          Mount.own(
+              Mount.Kind.GENERATED,
+              CHROMIUM,
+              "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n",
+              "Chromium's own sandbox cannot start inside"));
+    }
+    return files;
+  }
+
+  public static List<Mount> hosted() {
+    return describe(EphemeralHome.USER, EphemeralHome.USER, EphemeralHome.HOME, "/bin/bash");
+  }
+
+  private static List<Mount> describe(String user, String group, FilePath home, String shell) {
+    int uid = CurrentProcess.uid();
+    int gid = CurrentProcess.gid();
+    String machine = HostEnvironment.machineName();
+    // Java and ssh take the home folder from passwd, not from HOME.
+    String passwd = user + ":x:" + uid + ":" + gid + "::" + home + ":" + shell + "\n";
+    return List.of(
+        file(
+            "passwd",
+            passwd + (uid == 65534 ? "" : "nobody:x:65534:65534::/nonexistent:/bin/false\n")),
+        file("group", group + ":x:" + gid + ":\n" + (gid == 65534 ? "" : "nogroup:x:65534:\n")),
+        file("hosts", "127.0.0.1 localhost " + machine + "\n::1 localhost ip6-localhost\n"),
+        file("resolv.conf", "nameserver 127.0.0.1\n"),
+        file("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"));
+  }
+
+  private static Mount file(String name, String content) {
+    return Mount.own(
+        Mount.Kind.GENERATED,
+        FilePath.of("/etc").child(name),
+        content,
+        "the sandbox has its own users and names");
+  }
+
+  private static Optional<String> nameOf(int id, String table) {
+    for (String line : OsText.split(HostEnvironment.textOf(FilePath.of(table)), '\n')) {
+      String[] fields = line.split(":", 4);
+      if (fields.length == 4 && fields[2].equals(Integer.toString(id))) {
+        return Optional.of(fields[0]);
+      }
+    }
+    return Optional.empty();
+  }
+}

@@ -1,0 +1,91 @@
+package dev.berm.policy.secret;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRules;
+import dev.berm.state.HostEnvironment;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Runs the command that prints a secret's value. */
+final class HostCommand {
+  private static final int COMMAND_SECONDS = 120;
+
+  private HostCommand() {}
+
+  /** The command runs unconfined, so nothing that a sandbox can write may choose what it does. */
+  static String run(HostEnvironment host, FileRules rules, List<String> words) throws IOException {
+    Predicate<FilePath> writable =
+        path -> {
+          ResolvedPath trail = ResolvedPath.of(path);
+          return Stream.concat(
+                  Stream.of(trail.real()), trail.links().stream().map(ResolvedPath.Link::path))
+              .anyMatch(step ->
+                  rules.mayWrite(step).allowed()
+                      || (!Stat.is(step, Stat.Kind.FOLDER)
+                          && rules.mayWrite(step.parent()).allowed()));
+        };
+    List<FilePath> searchPath = host.searchPath().stream().filter(writable.negate()).toList();
+    List<String> command = new ArrayList<>(words.stream().map(host::expand).toList());
+    String name = command.getFirst();
+    FilePath program =
+        (name.contains("/")
+                ? Stream.of(FilePath.of(name))
+                : searchPath.stream().map(folder -> folder.child(name)))
+            .filter(path ->
+                Stat.is(ResolvedPath.real(path), Stat.Kind.FILE) && Files.isExecutable(path.nio()))
+            .findFirst()
+            .orElseThrow(() ->
+                new IOException(
+                    "there is no such program outside the sandbox's reach; install it, or give its full path"));
+    command.set(0, program.toString());
+    for (String word : command) {
+      if (word.startsWith("/")
+          && Stat.exists(FilePath.of(word))
+          && writable.test(FilePath.of(word))) {
+        throw new IOException(
+            word + " is in a folder that the sandbox may write; move it out of there");
+      }
+    }
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(new File("/"))
+            .redirectError(ProcessBuilder.Redirect.DISCARD);
+    builder.environment().clear();
+    builder.environment().putAll(host.variables());
+    builder
+        .environment()
+        .put("PATH", searchPath.stream().map(FilePath::toString).collect(Collectors.joining(":")));
+    return output(builder.start());
+  }
+
+  private static String output(Process process) throws IOException {
+    try {
+      process.getOutputStream().close();
+      // The pipe holds more than any value, so the command never waits for Berm to read.
+      if (!process.waitFor(COMMAND_SECONDS, TimeUnit.SECONDS)) {
+        throw new IOException("it did not finish in " + COMMAND_SECONDS + " seconds");
+      }
+      if (process.exitValue() != 0) {
+        throw new IOException("it exited with status " + process.exitValue());
+      }
+      InputStream out = process.getInputStream();
+      return OsText.decode(out.readNBytes(out.available()));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IOException("interrupted", e);
+    } finally {
+      process.destroyForcibly();
+    }
+  }
+}

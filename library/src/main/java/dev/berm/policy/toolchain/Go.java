@@ -1,0 +1,80 @@
+package dev.berm.policy.toolchain;
+
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.FilePath;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Go. Modules that it fetches directly, by git, need their hosts allowed like any other. */
+final class Go implements Toolchain {
+  @Override
+  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+    FilePath file =
+        user.pathIn("GOENV")
+            .orElse(
+                Darwin.HERE
+                    ? user.host.home().resolve("Library/Application Support/go/env")
+                    : user.config("go/env"));
+    Map<String, Ini.Value> settings = new HashMap<>();
+    user.text(file)
+        .lines()
+        .map(line -> line.split("=", 2))
+        .filter(parts -> parts.length == 2)
+        .forEach(parts -> settings.put(parts[0], new Ini.Value(parts[1], user.name(file))));
+    user.host.variables().forEach((name, value) -> settings.put(name, new Ini.Value(value, name)));
+    settings.values().removeIf(value -> value.text().isEmpty());
+    Function<String, Optional<String>> setting =
+        name -> Optional.ofNullable(settings.get(name)).map(Ini.Value::text);
+
+    FilePath work =
+        setting
+            .apply("GOPATH")
+            .flatMap(list -> user.path(list.split(":", 2)[0]))
+            .orElse(user.host.home().child("go"));
+    into.cache(
+        setting.apply("GOMODCACHE").flatMap(user::path).orElse(work.resolve("pkg/mod")),
+        "GOMODCACHE");
+    into.cache(
+        setting.apply("GOCACHE").flatMap(user::path).orElse(user.cache("go-build")), "GOCACHE");
+    for (String name : List.of("GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOSUMDB", "GOTOOLCHAIN")) {
+      setting.apply(name).ifPresent(value -> into.set(name, RegistryUrl.withoutLogin(value)));
+    }
+    Ini.Value proxies = settings.get("GOPROXY");
+    if (proxies != null) {
+      into.set(
+          "GOPROXY",
+          Pattern.compile("[^,|]+")
+              .matcher(proxies.text())
+              .replaceAll(match ->
+                  Matcher.quoteReplacement(
+                      into.allow(
+                          user.withNetrc(withScheme(match.group()), proxies.source()),
+                          proxies.source()))));
+    }
+    List<String> defaults =
+        new CachedToolQuery(user, user.program("go"), "env", "GOPROXY", "GOSUMDB")
+            .without("GO")
+            .set("GOENV", "off")
+            .set("GOTOOLCHAIN", "local")
+            .ask("(?m)^(\\S+)$");
+    if (proxies == null) {
+      Stream.of(defaults.getFirst().split("[,|]", -1)).forEach(into::allowDefault);
+    }
+    // The database of checksums: NAME[+KEY] [URL].
+    String[] sums = setting.apply("GOSUMDB").orElse(defaults.getLast()).strip().split(" +", -1);
+    into.allowDefault(withScheme(sums.length > 1 ? sums[1] : sums[0].split("\\+", 2)[0]));
+  }
+
+  private static String withScheme(String word) {
+    return word.contains("://") || !word.contains(".") || word.startsWith("/")
+        ? word.strip()
+        : "https://" + word.strip();
+  }
+}

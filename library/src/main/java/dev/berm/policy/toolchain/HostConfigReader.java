@@ -1,0 +1,181 @@
+package dev.berm.policy.toolchain;
+
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.tomlj.Toml;
+import org.tomlj.TomlParseResult;
+import org.tomlj.TomlTable;
+
+/** The user's own settings and programs. Nothing counts that the sandbox could have written. */
+final class HostConfigReader {
+  final HostEnvironment host;
+  private final List<FilePath> writable;
+  private final Consumer<String> warn;
+
+  HostConfigReader(HostEnvironment host, List<FilePath> writable, Consumer<String> warn) {
+    this.host = host;
+    this.writable = writable;
+    this.warn = warn;
+  }
+
+  private boolean isWritable(FilePath path) {
+    ResolvedPath trail = ResolvedPath.of(path);
+    return Stream.concat(
+            Stream.of(trail.real()), trail.links().stream().map(ResolvedPath.Link::path))
+        .anyMatch(step -> step.withinAny(writable));
+  }
+
+  /** Whether a file or folder exists, and is the user's alone. */
+  boolean has(FilePath file) {
+    if (!Stat.exists(ResolvedPath.real(file))) {
+      return false;
+    }
+    boolean own = !isWritable(file);
+    if (!own) {
+      warn.accept(
+          name(file) + " is ignored, because the sandbox can write there; move it, or grant less");
+    }
+    return own;
+  }
+
+  /** Empty if there is no such file. */
+  String text(FilePath file) {
+    return has(file) ? HostEnvironment.textOf(file).replaceFirst("^\ufeff", "") : "";
+  }
+
+  /** A table, which is empty if there is no such file. */
+  TomlTable toml(FilePath file) {
+    TomlParseResult table = Toml.parse(text(file));
+    if (table.hasErrors()) { // whose text could repeat a token
+      throw new IllegalArgumentException(
+          name(file)
+              + ":"
+              + table.errors().getFirst().position().line()
+              + " is not TOML; correct it");
+    }
+    return table;
+  }
+
+  String name(FilePath file) {
+    return host.abbreviate(file);
+  }
+
+  /** A path as settings have it. A relative one would lead into the project. */
+  Optional<FilePath> path(String text) {
+    return text.startsWith("/") || text.startsWith("~/")
+        ? Optional.of(host.expand(text, host.home()))
+        : Optional.empty();
+  }
+
+  Optional<FilePath> pathIn(String variable) {
+    return host.variable(variable).flatMap(this::path);
+  }
+
+  /** In the user's folder of settings. */
+  FilePath config(String path) {
+    return host.folderFrom("XDG_CONFIG_HOME", ".config").resolve(path);
+  }
+
+  /** In the user's folder of caches. */
+  FilePath cache(String path) {
+    return host.folderFrom("XDG_CACHE_HOME", Darwin.HERE ? "Library/Caches" : ".cache")
+        .resolve(path);
+  }
+
+  /** A URL with the login that the user's .netrc has for it, unless it has one already. */
+  String withNetrc(String url, String source) {
+    String netrc = text(pathIn("NETRC").orElse(host.home().child(".netrc")));
+    return RegistryUrl.of(url, source)
+        .filter(at -> at.login().isEmpty() && at.encrypted())
+        .flatMap(
+            at -> RegistryCredentials.inNetrc(netrc, at.endpoint().host().toString()).map(at::with))
+        .orElse(url);
+  }
+
+  /** A version manager's launcher runs what lies elsewhere in the home's hidden folders. */
+  private List<FilePath> searchPath() {
+    boolean managersAreOpen =
+        writable.stream()
+            .skip(1)
+            .anyMatch(
+                grant -> host.home().within(grant) || host.abbreviate(grant).startsWith("~/."));
+    return host.searchPath().stream()
+        .filter(folder ->
+            !isWritable(folder)
+                && !(managersAreOpen && ResolvedPath.real(folder).within(host.home())))
+        .toList();
+  }
+
+  FilePath program(String name) throws IOException {
+    return findProgram(name)
+        .orElseThrow(() ->
+            new IOException(
+                "there is no " + name + " on PATH, outside the sandbox's reach, to ask"));
+  }
+
+  Optional<FilePath> findProgram(String name) {
+    return searchPath().stream()
+        .map(folder -> folder.child(name))
+        .filter(path ->
+            Stat.is(ResolvedPath.real(path), Stat.Kind.FILE)
+                && Files.isExecutable(path.nio())
+                && !isWritable(path))
+        .findFirst();
+  }
+
+  /**
+   * For a program on the host: the user's, without any that leads to what the sandbox can write.
+   */
+  Map<String, String> environment() {
+    Map<String, String> variables = new HashMap<>(host.variables());
+    variables
+        .values()
+        .removeIf(value ->
+            Stream.of(value.split("[\\s:=,;'\"]+", -1))
+                    .anyMatch(word ->
+                        word.startsWith("/")
+                            && word.indexOf(0) < 0
+                            && isWritable(FilePath.of(word)))
+                || writable.stream().anyMatch(folder -> (value + "/").contains(folder + "/")));
+    variables.put("HOME", host.namedHome().toString());
+    variables.put(
+        "PATH", searchPath().stream().map(FilePath::toString).collect(Collectors.joining(":")));
+    return variables;
+  }
+
+  /**
+   * The installation with the highest name, among those that a build's wrapper has fetched into a
+   * folder.
+   */
+  Optional<FilePath> fetched(FilePath folder, String program) {
+    List<FilePath> level = List.of(ResolvedPath.real(folder));
+    for (int depth = 0; depth < 3; depth++) {
+      level =
+          level.stream()
+              .flatMap(above ->
+                  NoFollowFiles.listIfPossible(above).stream()
+                      .map(entry -> above.child(entry.name())))
+              .sorted()
+              .toList();
+      Optional<FilePath> found =
+          level.reversed().stream().filter(home -> has(home.resolve(program))).findFirst();
+      if (found.isPresent()) {
+        return found;
+      }
+    }
+    return Optional.empty();
+  }
+}

@@ -1,0 +1,41 @@
+package dev.berm.policy.toolchain;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** npm. */
+final class Npm implements Toolchain {
+  @Override
+  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+    List<String> defaults =
+        new CachedToolQuery(
+                user,
+                user.program("npm"),
+                "config",
+                "get",
+                "registry",
+                "globalconfig",
+                "--userconfig=/dev/null",
+                "--update-notifier=false",
+                "--cache=" + CachedToolQuery.SCRATCH)
+            .without("npm_config_")
+            .ask("(?m)^(?:registry|globalconfig)=(.+)");
+    Npmrc settings =
+        new Npmrc(
+            user,
+            Stream.concat(user.path(defaults.getLast()).stream(), Stream.of(Npmrc.usersFile(user)))
+                .toList());
+    if (settings.get("registry").isEmpty()) {
+      into.allowDefault(defaults.getFirst());
+    }
+    settings.provide(into);
+    // Beside the packages are the logs of the user's own commands.
+    settings
+        .get("cache")
+        .flatMap(user::path)
+        .ifPresentOrElse(
+            moved -> into.cache(moved, "npm_config_cache"),
+            () -> into.cache(user.host.home().resolve(".npm/_cacache")));
+  }
+}

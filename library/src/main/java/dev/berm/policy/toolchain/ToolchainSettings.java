@@ -1,0 +1,137 @@
+package dev.berm.policy.toolchain;
+
+import dev.berm.BermException;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Profiles;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.policy.FilePolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+
+/**
+ * What the toolchains' profiles add to a run. It is no record, so that nothing prints its tokens.
+ */
+public final class ToolchainSettings {
+  /** In a comment of each file that Berm puts into the private home. */
+  static final String MARK = "Berm writes this file for each run with a profile.";
+
+  final List<Setting> settings = new ArrayList<>();
+  final Map<String, String> tokens = new HashMap<>();
+
+  /** By their paths in the home. An empty text stands for a file that is no longer needed. */
+  final Map<String, String> files = new TreeMap<>();
+
+  final Set<String> warnings = new LinkedHashSet<>();
+
+  /** Folders of the home in which any file of Berm's that is not among {@link #files} is stale. */
+  final Set<String> swept = new HashSet<>();
+
+  ToolchainSettings() {}
+
+  /** With {@code sharesCaches}, the backend can put the host's caches under a layer. */
+  public static ToolchainSettings of(
+      HostEnvironment host, Project project, MergedSettings layers, boolean sharesCaches) {
+    ToolchainSettings supplies = new ToolchainSettings();
+    Set<String> seen = new HashSet<>();
+    for (Setting profile : layers.all(PolicyKey.PROFILES)) {
+      String name = profile.value();
+      if (Profiles.TOOLCHAINS.contains(name) && seen.add(name)) {
+        if (project.isHosted()) {
+          throw profile.fault(
+              "\""
+                  + name
+                  + "\" uses a user's caches and tokens, and a hosted sandbox has no user; list the registry in network.allow");
+        }
+        ToolchainSettingsBuilder into =
+            new ToolchainSettingsBuilder(host, name, sharesCaches, supplies);
+        try {
+          Toolchain.named(name)
+              .orElseThrow()
+              .provide(
+                  new HostConfigReader(
+                      host, FilePolicy.writableGrants(host, project, layers), into::warn),
+                  into);
+        } catch (IOException e) {
+          into.warn(
+              BermException.reason(e)
+                  + "; allow its registry with --allow-host, or find it with berm learn");
+        } catch (IllegalArgumentException e) {
+          throw new BermException("profile " + name + ": " + e.getMessage());
+        }
+      }
+    }
+    return supplies;
+  }
+
+  /** The layers with what was found, in place of any earlier findings. */
+  public MergedSettings addTo(MergedSettings layers) {
+    if (settings.isEmpty()) {
+      return layers;
+    }
+    List<Setting> all = new ArrayList<>(settings);
+    layers.settings().stream()
+        .filter(setting -> !setting.fields().containsKey(Setting.FOUND))
+        .forEach(all::add);
+    return layers.with(all);
+  }
+
+  public List<Setting> settings() {
+    return List.copyOf(settings);
+  }
+
+  /** The values of the secrets among the settings. */
+  public Map<String, String> tokens() {
+    return Map.copyOf(tokens);
+  }
+
+  public List<String> warnings() {
+    return List.copyOf(warnings);
+  }
+
+  /** Puts the tools' settings, which hold placeholders for tokens, into a private home. */
+  public void furnish(FilePath home, Consumer<String> warn) {
+    for (String folder : swept) {
+      NoFollowFiles.listIfPossible(home.resolve(folder))
+          .forEach(entry -> files.putIfAbsent(folder + "/" + entry.name(), ""));
+    }
+    for (Map.Entry<String, String> wanted : files.entrySet()) {
+      FilePath file = home.resolve(wanted.getKey());
+      String text = wanted.getValue();
+      try {
+        String before =
+            Stat.is(file, Stat.Kind.FILE)
+                ? OsText.decode(NoFollowFiles.read(file, 1 << 20).orElse(new byte[0]))
+                : "";
+        if (!text.isEmpty() && !text.equals(before)) {
+          NoFollowFiles.replace(file, out -> out.write(OsText.encode(text)));
+        } else if (text.isEmpty() && before.contains(MARK)) {
+          NoFollowFiles.remove(file);
+        }
+      } catch (IOException e) {
+        if (!text.isEmpty()) {
+          warn.accept(
+              "cannot write ~/"
+                  + wanted.getKey()
+                  + " inside: "
+                  + BermException.reason(e)
+                  + "; remove what is in its way there");
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,231 @@
+package dev.berm.policy.toolchain;
+
+import dev.berm.config.PolicyKey;
+import dev.berm.config.PolicyWriter;
+import dev.berm.config.Setting;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.policy.Secret;
+import dev.berm.state.HostEnvironment;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Turns what one tool's settings say into rules. A source is a file or a variable, in the user's
+ * words.
+ */
+final class ToolchainSettingsBuilder {
+  /** What a package manager sends in order to read, beside GET and HEAD. */
+  private static final List<String> READING_POSTS =
+      List.of("/**/-/npm/v1/security/**", "/**/git-upload-pack");
+
+  private final HostEnvironment host;
+  private final String profile;
+  private final boolean sharesCaches;
+  private final ToolchainSettings settings;
+
+  ToolchainSettingsBuilder(
+      HostEnvironment host, String profile, boolean sharesCaches, ToolchainSettings settings) {
+    this.host = host;
+    this.profile = profile;
+    this.sharesCaches = sharesCaches;
+    this.settings = settings;
+  }
+
+  void warn(String text) {
+    settings.warnings.add("profile " + profile + ": " + text);
+  }
+
+  /** Allows the registry that the tool uses when it is told of no other. */
+  void allowDefault(String url) {
+    RegistryUrl.of(url, "its default")
+        .ifPresent(at -> add(PolicyKey.ALLOW, at.pattern(), "its default", Map.of()));
+  }
+
+  /**
+   * Also allows the other hosts of its domain, to which it sends clients for the files themselves.
+   */
+  void allowDefaultAndSiblings(String url) {
+    allowDefault(url);
+    List<String> labels =
+        OsText.split(RegistryUrl.of(url, "its default").map(RegistryUrl::pattern).orElse(""), '.');
+    if (labels.size() == 3) {
+      add(PolicyKey.ALLOW, "*." + labels.get(1) + "." + labels.get(2), "its default", Map.of());
+    }
+  }
+
+  /** Allows a registry that the user has named, and returns its URL as the sandbox may see it. */
+  String allow(String url, String source) {
+    Optional<RegistryUrl> found = RegistryUrl.of(url, source);
+    if (found.isEmpty()) {
+      return RegistryUrl.withoutLogin(url); // a folder, or a word such as "direct"
+    }
+    RegistryUrl at = found.get();
+    add(PolicyKey.ALLOW, at.pattern(), source, Map.of(Setting.MIRROR, List.of()));
+    return at.login().map(credentials -> at.with(conceal(url, credentials, source))).orElse(url);
+  }
+
+  /** A token may stand in place of the user's name. */
+  RegistryCredentials conceal(String url, RegistryCredentials credentials, String source) {
+    boolean token = credentials.password().isEmpty() || credentials.user().length() >= 20;
+    return new RegistryCredentials(
+        token && !credentials.user().isEmpty() && !credentials.user().contains("@")
+            ? token(url, credentials.user(), source)
+            : credentials.user(),
+        credentials.password().isEmpty() ? "" : token(url, credentials.password(), source));
+  }
+
+  String token(String url, String value, String source) {
+    return token(url, "Authorization", value, source);
+  }
+
+  /**
+   * Makes a value a secret for one registry, which then takes only reads. Returns its placeholder.
+   */
+  String token(String url, String header, String value, String source) {
+    Optional<RegistryUrl> found = RegistryUrl.of(url, source);
+    if (found.isEmpty()) {
+      return "";
+    }
+    if (value.length() < Secret.SHORTEST_KEY) {
+      warn(
+          "a password in "
+              + source
+              + " is too short to be kept out of replies, so it is not used; make it "
+              + Secret.SHORTEST_KEY
+              + " characters or more");
+      return "";
+    }
+    String endpoint = found.get().endpoint().toString();
+    String variable =
+        "BERM_TOKEN_" + profile.toUpperCase(Locale.ROOT) + "_" + (settings.tokens.size() + 1);
+    settings.tokens.put(variable, value);
+    entry(
+        PolicyKey.SECRETS,
+        "env = " + TerminalEscaper.toml(variable),
+        source,
+        Map.of(
+            "env",
+            List.of(variable),
+            "hosts",
+            List.of(endpoint),
+            "header",
+            List.of(header),
+            "plain_http",
+            List.of(Boolean.toString(!found.get().encrypted()))));
+    String rule = "host = " + TerminalEscaper.toml(endpoint);
+    if (settings.settings.stream()
+        .noneMatch(
+            setting -> setting.key() == PolicyKey.HTTP && setting.value().equals(endpoint))) {
+      entry(
+          PolicyKey.HTTP,
+          rule,
+          source,
+          Map.of("host", List.of(endpoint), "methods", List.of("GET", "HEAD")));
+      entry(
+          PolicyKey.HTTP,
+          rule,
+          source,
+          Map.of("host", List.of(endpoint), "methods", List.of("POST"), "paths", READING_POSTS));
+    }
+    return Secret.placeholderOf(variable);
+  }
+
+  /** Puts a folder of the host under a layer, and returns whether the tool can be pointed at it. */
+  boolean cache(FilePath folder) {
+    boolean usable = sharesCaches && Stat.is(ResolvedPath.real(folder), Stat.Kind.FOLDER);
+    if (usable) {
+      add(PolicyKey.CACHE, host.abbreviate(folder), "its cache", Map.of());
+    }
+    return usable;
+  }
+
+  void cache(FilePath folder, String variable) {
+    if (cache(folder)) {
+      set(variable, folder.toString());
+    }
+  }
+
+  /**
+   * For a tool that keeps settings and caches in one folder, which a variable may have moved. Only
+   * under the private home can that folder be written at the same path. Returns its path in the
+   * home.
+   */
+  String toolsHome(String variable, String usual, String... caches) {
+    FilePath folder = ResolvedPath.real(host.folderFrom(variable, usual));
+    boolean moved = host.variable(variable).isPresent();
+    if (moved && (!sharesCaches || !folder.within(host.home()) || folder.equals(host.home()))) {
+      return usual;
+    }
+    String relative = moved ? folder.relativeTo(host.home()) : usual;
+    for (String cache : caches) {
+      cache(host.home().resolve(relative).resolve(cache));
+    }
+    if (moved) {
+      set(variable, folder.toString());
+    }
+    return relative;
+  }
+
+  boolean sharesCaches() {
+    return sharesCaches;
+  }
+
+  void set(String variable, String value) {
+    add(PolicyKey.SET, variable + "=" + value, "its settings", Map.of());
+  }
+
+  /** Adds lines to a file of the private home in which # starts a comment. */
+  void file(String path, List<String> lines) {
+    String before = settings.files.getOrDefault(path, "");
+    String head = before.isEmpty() ? "# " + ToolchainSettings.MARK + "\n" : before;
+    file(path, lines.isEmpty() ? before : head + String.join("\n", lines) + "\n");
+  }
+
+  void sweep(String folder) {
+    settings.swept.add(folder);
+  }
+
+  void file(String path, String text) {
+    settings.files.put(path, text);
+  }
+
+  private void add(PolicyKey key, String value, String source, Map<String, List<Setting>> fields) {
+    if (settings.settings.stream()
+        .noneMatch(other ->
+            other.key() == key
+                && other.value().equals(value)
+                && other.fields().keySet().containsAll(fields.keySet()))) {
+      Map<String, List<Setting>> marked = new HashMap<>(fields);
+      marked.put(Setting.FOUND, List.of());
+      settings.settings.add(
+          new Setting(
+              key,
+              value,
+              Setting.written(key, value, SettingSource.PROFILE, where(source)).rule(),
+              marked));
+    }
+  }
+
+  private void entry(PolicyKey key, String name, String source, Map<String, List<String>> fields) {
+    Map<String, List<String>> marked = new HashMap<>(fields);
+    marked.put(Setting.FOUND, List.of(source));
+    settings.settings.add(
+        PolicyWriter.entry(
+            key,
+            new RuleSource("[[" + key.path() + "]] " + name, SettingSource.PROFILE, where(source)),
+            marked));
+  }
+
+  private String where(String source) {
+    return "profile " + profile + ", from " + source;
+  }
+}

@@ -1,0 +1,105 @@
+package dev.berm.policy.toolchain;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.TerminalEscaper;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.tomlj.TomlTable;
+
+/** uv. */
+final class Uv implements Toolchain {
+  private record Index(
+      String name, String url, boolean isDefault, boolean explicit, String source) {}
+
+  @Override
+  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+    List<Index> indexes = new ArrayList<>();
+    for (String variable :
+        List.of("UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL")) {
+      for (String word : OsText.split(user.host.variable(variable).orElse(""), ' ')) {
+        String[] parts = word.matches("[\\w.-]+=.*") ? word.split("=", 2) : new String[] {"", word};
+        indexes.add(
+            new Index(
+                parts[0],
+                parts[1],
+                variable.matches("UV_DEFAULT_INDEX|UV_INDEX_URL"),
+                false,
+                variable));
+      }
+    }
+    Optional<FilePath> cache = user.pathIn("UV_CACHE_DIR");
+    for (FilePath file :
+        List.of(
+            user.pathIn("UV_CONFIG_FILE").orElse(user.config("uv/uv.toml")),
+            FilePath.of("/etc/uv/uv.toml"))) {
+      TomlTable settings = user.toml(file);
+      read(settings, user.name(file), indexes);
+      cache = cache.or(() -> LenientToml.text(settings, "cache-dir").flatMap(user::path));
+    }
+    into.cache(
+        cache.orElse(user.host.folderFrom("XDG_CACHE_HOME", ".cache").child("uv")), "UV_CACHE_DIR");
+    Optional<Index> main = indexes.stream().filter(Index::isDefault).findFirst();
+    List<String> lines = new ArrayList<>();
+    Set<String> names = new HashSet<>();
+    for (Index index : indexes) {
+      if ((!index.isDefault || main.orElseThrow().equals(index))
+          && (index.name.isEmpty() || names.add(index.name))) {
+        lines.addAll(
+            List.of(
+                "[[index]]",
+                "url = " + TerminalEscaper.toml(into.allow(withLogin(user, index), index.source)),
+                "default = " + index.isDefault,
+                "explicit = " + index.explicit,
+                index.name.isEmpty() ? "" : "name = " + TerminalEscaper.toml(index.name)));
+      }
+    }
+    into.file(".config/uv/uv.toml", lines);
+    if (main.isEmpty()) {
+      into.allowDefault(
+          new CachedToolQuery(user, user.program("uv"), "help", "pip", "install", "--no-pager")
+              .without("UV_")
+              .ask("default:\\s+<?(https://[^\\s>)]+)")
+              .getFirst());
+      Pip.defaults(user)
+          .forEach(into::allowDefault); // uv does not tell where that index has its files
+    }
+  }
+
+  private static void read(TomlTable settings, String source, List<Index> into) {
+    for (Object item : LenientToml.list(settings, "index")) {
+      if (item instanceof TomlTable index) {
+        into.add(
+            new Index(
+                LenientToml.text(index, "name").orElse(""),
+                LenientToml.text(index, "url").orElse(""),
+                Objects.equals(index.get("default"), true),
+                Objects.equals(index.get("explicit"), true),
+                source));
+      }
+    }
+    for (String table : List.of("", "pip.")) {
+      LenientToml.list(settings, table + "extra-index-url")
+          .forEach(url -> into.add(new Index("", url.toString(), false, false, source)));
+      LenientToml.text(settings, table + "index-url")
+          .ifPresent(url -> into.add(new Index("", url, true, false, source)));
+    }
+  }
+
+  private static String withLogin(HostConfigReader user, Index index) {
+    String start = "UV_INDEX_" + index.name.toUpperCase(Locale.ROOT).replaceAll("\\W", "_");
+    return user.host
+        .variable(start + "_PASSWORD")
+        .map(password ->
+            new RegistryCredentials(user.host.variable(start + "_USERNAME").orElse(""), password))
+        .flatMap(
+            credentials -> RegistryUrl.of(index.url, index.source).map(at -> at.with(credentials)))
+        .orElseGet(() -> user.withNetrc(index.url, index.source));
+  }
+}

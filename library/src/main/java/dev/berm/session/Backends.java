@@ -1,0 +1,120 @@
+package dev.berm.session;
+
+import dev.berm.BermException;
+import dev.berm.backend.Backend;
+import dev.berm.backend.bubblewrap.Bubblewrap;
+import dev.berm.backend.container.Container;
+import dev.berm.backend.gvisor.Gvisor;
+import dev.berm.backend.landlock.LandlockOnly;
+import dev.berm.backend.qemu.Qemu;
+import dev.berm.backend.seatbelt.Seatbelt;
+import dev.berm.config.DidYouMean;
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.os.Darwin;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.policy.EffectivePolicy;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeSet;
+
+/** Every backend, and which one a run gets. */
+public final class Backends {
+  private static final List<Backend> ALL =
+      List.of(
+          new Bubblewrap(),
+          new LandlockOnly(),
+          new Seatbelt(),
+          new Container("podman"),
+          new Container("docker"),
+          new Gvisor(),
+          new Qemu());
+
+  private Backends() {}
+
+  public static List<String> names() {
+    return ALL.stream().map(Backend::name).toList();
+  }
+
+  /** For a program that takes docker's options. No policy can name it. */
+  public static Backend engine(String program) {
+    return new Container(program);
+  }
+
+  public static List<Backend> all() {
+    return ALL;
+  }
+
+  /** It depends on the system alone: no run falls to another backend because this one fails. */
+  public static String defaultName() {
+    return Darwin.HERE ? "seatbelt" : "bubblewrap";
+  }
+
+  public static Backend of(MergedSettings settings) {
+    Optional<Setting> chosen = settings.last(PolicyKey.BACKEND);
+    String name = chosen.map(Setting::value).orElse(defaultName());
+    if (name.equals("kubernetes")) {
+      throw chosen
+          .orElseThrow()
+          .fault(
+              "a pod cannot see your project; host sandboxes there with: berm serve --backend kubernetes");
+    }
+    Backend backend =
+        ALL.stream()
+            .filter(some -> some.name().equals(name))
+            .findFirst()
+            .orElseThrow(() ->
+                chosen
+                    .orElseThrow()
+                    .fault(
+                        "there is no backend \""
+                            + name
+                            + "\"; "
+                            + DidYouMean.suggest(name, names())));
+    // In a file, an image may be meant for the runs that name an engine.
+    for (PolicyKey key : List.of(PolicyKey.IMAGE, PolicyKey.RUNTIME)) {
+      Optional<Setting> option = settings.last(key);
+      boolean asked =
+          option.isPresent()
+              && (key == PolicyKey.RUNTIME || option.get().rule().layer() == SettingSource.FLAG);
+      if (asked && !backend.options().contains(key)) {
+        throw option
+            .get()
+            .fault(
+                "the "
+                    + name
+                    + " backend has no use for it; add --backend podman or --backend docker");
+      }
+    }
+    Optional<Setting> gpu = settings.switchedOn(PolicyKey.GPU);
+    if (gpu.isPresent() && !backend.options().contains(PolicyKey.GPU)) {
+      throw gpu.get()
+          .fault(
+              "the " + name + " backend cannot pass a GPU in; use bubblewrap, or leave this out");
+    }
+    return backend;
+  }
+
+  /** Stops at the first rule that the backend could never enforce. */
+  public static void requireMeans(Backend backend, EffectivePolicy policy, boolean trace) {
+    for (Feature feature : new TreeSet<>(backend.refusals().keySet())) {
+      Optional<String> asked =
+          feature == Feature.TRACE && trace
+              ? Optional.of("--trace")
+              : feature.askedFor(policy).map(RuleSource::toString);
+      if (asked.isPresent()) {
+        throw new BermException(
+            "the "
+                + backend.name()
+                + " backend cannot enforce "
+                + asked.get()
+                + ": "
+                + backend.refusals().get(feature)
+                + "; remove that, or choose another backend");
+      }
+    }
+  }
+}

@@ -1,0 +1,93 @@
+package dev.berm.session;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.backend.ExitStatus;
+import dev.berm.backend.RunningSandbox;
+import dev.berm.config.PolicyKey;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Fd;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.policy.agent.AgentLayout;
+import dev.berm.policy.secret.SecretStore;
+import dev.berm.session.control.ControlServer;
+import dev.berm.session.terminal.Terminal;
+import dev.berm.session.trace.Tracer;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One command that gets Berm's own standard streams, terminal and signals. */
+final class ForegroundCommand implements Workload {
+  private final ResolvedPolicy setup;
+  private final List<String> given;
+  private @Nullable JobControl job;
+
+  ForegroundCommand(ResolvedPolicy setup, List<String> given) {
+    this.setup = setup;
+    this.given = given;
+  }
+
+  @Override
+  public List<String> command(SecretStore store) {
+    List<String> command = given.stream().map(store::conceal).toList();
+    for (AgentLayout agent : AgentLayout.among(setup.policy().profiles())) {
+      command = agent.complete(command);
+    }
+    return command;
+  }
+
+  @Override
+  public ExitStatus occupy(SessionServices services) throws IOException {
+    RunningSandbox sandbox = services.stage().sandbox();
+    CurrentProcess.raiseDescriptorLimit();
+    CurrentProcess.forbidCoreDumps();
+    boolean clipboard = setup.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
+    Terminal terminal =
+        Terminal.isPresent() ? new Terminal(sandbox.job().terminal(), clipboard) : null;
+    try (terminal) {
+      JobControl control = new JobControl(sandbox, Optional.ofNullable(terminal));
+      job = control;
+      List<Fd> streams =
+          terminal == null
+              ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
+              : terminal.streams();
+      try (ControlServer _ = services.listen(control::end)) {
+        return supervise(services, streams, control);
+      }
+    } finally {
+      if (terminal != null && terminal.hasRefusedClipboard()) {
+        services.warn().accept("refused the use of your clipboard; allow it with --clipboard");
+      }
+    }
+  }
+
+  private ExitStatus supervise(SessionServices services, List<Fd> streams, JobControl control) {
+    RunningSandbox sandbox = services.stage().sandbox();
+    List<String> command = command(services.vault());
+    try {
+      sandbox.confine(streams);
+      sandbox.job().start(services.plan(), command, streams, control.takeTerminal());
+      control.commandStarted();
+      return sandbox.await(control::commandStopped);
+    } catch (IOException e) {
+      Optional<RuleSource> rule = services.tracer().flatMap(Tracer::againstStart);
+      throw rule.isPresent()
+          ? StartFailure.denied(command.getFirst(), rule.get())
+          : StartFailure.explain(setup, services.plan(), command.getFirst(), e);
+    } finally {
+      sandbox.kill();
+    }
+  }
+
+  @Override
+  public Runnable lastAct(ExitStatus status) {
+    return requireNonNull(job).lastAct(status);
+  }
+
+  @Override
+  public boolean wasCutShort() {
+    return requireNonNull(job).wasCutShort();
+  }
+}

@@ -1,0 +1,118 @@
+package dev.berm.session;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.Repository;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * A project's state is found by its path. When another repository takes that path, what belonged to
+ * the earlier one is set aside, until that returns. Journals and held changes stay, so that an undo
+ * works whatever has become of the repository.
+ */
+final class FormerProjects {
+  private static final String RECORD = "identity.v1";
+
+  /** The private homes, the layers over caches, the agents' folders, and what the user allowed. */
+  private static final List<String> BELONGINGS =
+      List.of("home", "placeholders.v1", "in-place", "layers", "agents", "trust.json", "answers");
+
+  private FormerProjects() {}
+
+  /** The first record of a project takes over whatever it has. */
+  static void start(HostEnvironment host, Project project) {
+    if (!Stat.exists(project.state().child(RECORD))) {
+      check(host, project, _ -> {});
+    }
+  }
+
+  static void check(HostEnvironment host, Project project, Consumer<String> tell) {
+    FilePath record = project.state().child(RECORD);
+    Optional<Repository> repository = Repository.at(project.root());
+    ProjectIdentity now = ProjectIdentity.of(host, project.root(), repository);
+    Optional<ProjectIdentity> last = ProjectIdentity.read(record);
+    // Without its git folder, a project is still the repository that an undo would bring back.
+    if (last.isPresent()
+        && (last.get().describes(now)
+            || (repository.isEmpty() && last.get().continuesAs(now, repository)))) {
+      return;
+    }
+    FilePath former = project.state().child("former");
+    try {
+      NoFollowFiles.makeFolders(former);
+      try (Fd lock = NoFollowFiles.open(former)) {
+        lock.lock();
+        last = ProjectIdentity.read(record);
+        boolean replaced = last.isPresent() && !last.get().continuesAs(now, repository);
+        if (replaced) {
+          setAside(host, project, last.get(), former, tell);
+        }
+        now.withCommitOf(repository).write(record);
+        // A sandbox can make a git folder that passes for any, but not the project's folder.
+        if (replaced && !last.get().folder().equals(now.folder())) {
+          bringBack(project, now, repository, former);
+        }
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "record the project in " + project.state(), e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  private static void setAside(
+      HostEnvironment host,
+      Project project,
+      ProjectIdentity last,
+      FilePath former,
+      Consumer<String> tell)
+      throws IOException {
+    FilePath place = former.child(Long.toString(System.currentTimeMillis()));
+    last.write(place.child(RECORD));
+    if (move(project.state(), place)) {
+      tell.accept(
+          "another project was at this path before, so this one gets its own private home, trust and answers; the other's are kept in "
+              + host.abbreviate(place));
+    } else {
+      NoFollowDirs.removeTree(place);
+    }
+  }
+
+  private static void bringBack(
+      Project project, ProjectIdentity now, Optional<Repository> repository, FilePath former)
+      throws IOException {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.list(former)) {
+      FilePath place = former.child(entry.name());
+      Optional<ProjectIdentity> earlier = ProjectIdentity.read(place.child(RECORD));
+      if (earlier.isPresent()
+          && earlier.get().continuesAs(now, repository)
+          && BELONGINGS.stream()
+              .noneMatch(name ->
+                  Stat.exists(place.child(name)) && Stat.exists(project.state().child(name)))) {
+        move(place, project.state());
+        NoFollowDirs.removeTree(place);
+      }
+    }
+  }
+
+  /** Returns whether there was anything. */
+  private static boolean move(FilePath from, FilePath to) throws IOException {
+    boolean any = false;
+    for (String name : BELONGINGS) {
+      if (Stat.exists(from.child(name))) {
+        NoFollowFiles.reopen(from.child(name));
+        NoFollowDirs.move(from.child(name), to.child(name));
+        any = true;
+      }
+    }
+    return any;
+  }
+}

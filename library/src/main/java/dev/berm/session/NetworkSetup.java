@@ -1,0 +1,123 @@
+package dev.berm.session;
+
+import dev.berm.BermException;
+import dev.berm.core.gateway.OutboundRelay;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.NetworkMode;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.network.ApprovalRequest;
+import dev.berm.network.KeyAgent;
+import dev.berm.network.NetworkAudit;
+import dev.berm.network.SshAgent;
+import dev.berm.network.UpstreamProxy;
+import dev.berm.network.inspect.CertificateAuthority;
+import dev.berm.network.inspect.HostTrust;
+import dev.berm.network.inspect.HttpInspector;
+import dev.berm.network.inspect.InterceptionContext;
+import dev.berm.network.inspect.TrustStores;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.secret.SecretStore;
+import dev.berm.state.HostEnvironment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * What a run's network needs beyond a gateway: a proxy, an authority, key agents. Most need none.
+ */
+public record NetworkSetup(
+    HostEnvironment host,
+    EffectivePolicy policy,
+    Optional<UpstreamProxy> proxy,
+    Optional<InterceptionContext> tls,
+    Optional<TrustStores> stores,
+    List<KeyAgent> agents,
+    Optional<GpgHome> gpgHome) {
+
+  static NetworkSetup of(ResolvedPolicy setup) {
+    HostEnvironment host = setup.host();
+    EffectivePolicy policy = setup.policy();
+    NetworkRules rules = policy.network();
+    Optional<UpstreamProxy> proxy =
+        rules.reachesOtherHosts() ? UpstreamProxy.of(host) : Optional.empty();
+    List<HostPattern> opened = policy.inspectedHosts();
+    Optional<InterceptionContext> tls =
+        opened.isEmpty() || rules.mode() == NetworkMode.NONE
+            ? Optional.empty()
+            : Optional.of(
+                new InterceptionContext(
+                    HostTrust.read(host), CertificateAuthority.of(host, opened)));
+    Optional<GpgHome> gpgHome = rules.gpgAgent().map(grant -> new GpgHome(setup, grant));
+    List<KeyAgent> agents = new ArrayList<>();
+    gpgHome.ifPresent(home -> agents.add(home.agent()));
+    try {
+      rules.sshAgent().ifPresent(grant -> agents.add(SshAgent.open(host, setup.project(), grant)));
+    } catch (BermException e) {
+      agents.forEach(KeyAgent::unname);
+      gpgHome.ifPresent(GpgHome::close);
+      throw e;
+    }
+    return new NetworkSetup(
+        host,
+        policy,
+        proxy,
+        tls,
+        tls.map(means -> new TrustStores(host, policy, means.trust(), means.authority())),
+        agents,
+        gpgHome);
+  }
+
+  Plan addTo(Plan plan) {
+    Plan all = stores.map(trusted -> plan.plus(trusted.mounts(), trusted.variables())).orElse(plan);
+    for (KeyAgent agent : agents) {
+      all = agent.addTo(all);
+    }
+    return gpgHome.isPresent() ? gpgHome.get().addTo(all) : all;
+  }
+
+  void close() {
+    gpgHome.ifPresent(GpgHome::close);
+  }
+
+  List<String> warnings() {
+    List<String> warnings = new ArrayList<>(stores.map(TrustStores::warnings).orElse(List.of()));
+    // Said before the command starts: later, it would land in the middle of a full screen.
+    if (policy.network().mode() == NetworkMode.ASK) {
+      warnings.add(
+          "a connection to an unlisted host waits "
+              + ApprovalRequest.PATIENCE_SECONDS
+              + " seconds for your answer; in another terminal, run: berm ask");
+    }
+    if (proxy.isPresent() && policy.network().mode() == NetworkMode.PUBLIC) {
+      warnings.add(
+          "the proxy "
+              + proxy.get().address()
+              + " resolves names itself, so Berm cannot tell that those only it knows are public");
+    }
+    return warnings;
+  }
+
+  /** The HTTP libraries load beside the command's own start, and only if a rule needs them. */
+  OutboundRelay outbound(SecretStore store, NetworkAudit audit) {
+    CompletableFuture<HttpInspector> inspector = new CompletableFuture<>();
+    if (tls.isPresent()) {
+      inspector.completeAsync(
+          () -> new HttpInspector(policy, store, audit, tls.get()),
+          task ->
+              Thread.ofPlatform()
+                  .daemon()
+                  .start(() -> {
+                    task.run();
+                    inspector.join().warmUp();
+                  }));
+    }
+    // A run that lists no host needs the proxy only if the user allows one later.
+    return new OutboundRelay(
+        policy,
+        audit,
+        policy.network().reachesOtherHosts() ? () -> proxy : () -> UpstreamProxy.of(host),
+        inspector);
+  }
+}

@@ -1,0 +1,89 @@
+package dev.berm.session;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.policy.agent.AgentFolder;
+import dev.berm.policy.agent.AgentLayout;
+import dev.berm.policy.agent.LastCodexSession;
+import dev.berm.policy.agent.ResumeRequest;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.HeldHome;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/** Finds the held changes of a conversation that an agent is told to resume. */
+public final class ResumeLookup {
+  private ResumeLookup() {}
+
+  /** The command, with the conversation named where its agent might choose another than Berm. */
+  public static List<String> pinned(ResolvedPolicy setup, List<String> command) {
+    List<String> pinned = command;
+    for (AgentFolder folder : setup.agentFolders()) {
+      pinned = LastCodexSession.named(folder.agent(), pinned, setup.project(), start(setup));
+    }
+    return pinned;
+  }
+
+  private static FilePath start(ResolvedPolicy setup) {
+    FilePath folder = setup.host().folder();
+    return folder.within(setup.project().root()) ? folder : setup.project().root();
+  }
+
+  /** The name of the changes that the run is to continue on, which only a reviewed one can. */
+  public static Optional<String> heldFor(
+      ResolvedPolicy setup, List<String> command, Consumer<String> tell) {
+    for (AgentFolder folder : setup.agentFolders()) {
+      Optional<ResumeRequest> resume =
+          ResumeRequest.of(folder.agent(), command, setup.project(), start(setup));
+      if (resume.isPresent()) {
+        return choose(setup, resume.get(), tell);
+      }
+    }
+    return Optional.empty();
+  }
+
+  private static Optional<String> choose(
+      ResolvedPolicy setup, ResumeRequest resume, Consumer<String> tell) {
+    Optional<String> certain = latestWaiting(setup.project(), resume.agent(), resume::isAmong);
+    if (certain.isPresent() && setup.policy().files().holding().review()) {
+      tell.accept(
+          "continuing on the held changes of run "
+              + certain.get()
+              + ", as this conversation left them");
+      return certain;
+    }
+    if (certain.isPresent()) {
+      tell.accept(
+          "this conversation's files are still held, so this run lacks them; to go on with them: "
+              + remedy(certain.get()));
+    } else {
+      latestWaiting(setup.project(), resume.agent(), resume::mayBeAmong)
+          .ifPresent(name ->
+              tell.accept(
+                  "this run lacks the held files of an earlier conversation; if you resume that one: "
+                      + remedy(name)));
+    }
+    return Optional.empty();
+  }
+
+  private static String remedy(String name) {
+    return "berm run --continue=" + name + " ..., or first: berm apply " + name;
+  }
+
+  private static Optional<String> latestWaiting(
+      Project project, AgentLayout agent, Predicate<Map<?, ?>> hasConversation) {
+    for (String name : ChangeStore.names(project)) {
+      if (StateFile.read(HeldHome.conversations(project, name)).get(agent.name())
+              instanceof Map<?, ?> stamps
+          && hasConversation.test(stamps)
+          && (HeldHome.isWaiting(project, name) || ChangeStore.isWaiting(project, name))) {
+        return Optional.of(name);
+      }
+    }
+    return Optional.empty();
+  }
+}

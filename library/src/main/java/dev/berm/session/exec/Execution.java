@@ -1,0 +1,291 @@
+package dev.berm.session.exec;
+
+import dev.berm.BermException;
+import dev.berm.backend.ExitStatus;
+import dev.berm.backend.Reaper;
+import dev.berm.backend.SandboxJob;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Poll;
+import dev.berm.core.os.Quantity;
+import dev.berm.core.plan.Plan;
+import dev.berm.network.NetworkAudit;
+import dev.berm.os.Signal;
+import dev.berm.policy.CommandRules;
+import dev.berm.session.RunResult;
+import dev.berm.session.SessionServices;
+import dev.berm.session.StartFailure;
+import dev.berm.state.Json;
+import dev.berm.workspace.gate.GateSession;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntConsumer;
+
+/**
+ * One command in a live sandbox, from its first audit record to its last. One thread starts it,
+ * drives it with {@link #step} and closes it. Any thread may signal or end it.
+ */
+public final class Execution implements AutoCloseable {
+  private static final long GRACE_NANOS = 2_000_000_000L;
+
+  /** A process that waits for a stuck disk cannot be killed. */
+  private static final long DYING_NANOS = 10_000_000_000L;
+
+  private static final int SLICE_MILLIS = 100;
+  private static final int SIGKILL = 9;
+
+  private enum State {
+    NEW,
+    RUNNING,
+    ASKED_TO_END,
+    DYING,
+    OVER
+  }
+
+  private final LiveSandbox sandbox;
+  private final SessionServices services;
+  private final long number;
+  private final Reaper reaper;
+  private State state = State.NEW;
+  private OptionalLong deadline = OptionalLong.empty();
+  private long timeout;
+  private boolean timedOut;
+  private int status = 128 + SIGKILL;
+  private int signal = SIGKILL;
+  private List<NetworkAudit.Refusal> refusedBefore = List.of();
+
+  Execution(LiveSandbox sandbox, SessionServices services, long number, Reaper reaper) {
+    this.sandbox = sandbox;
+    this.services = services;
+    this.number = number;
+    this.reaper = reaper;
+  }
+
+  SandboxJob job() {
+    return reaper.job();
+  }
+
+  /** The call is logged before anything runs. */
+  void start(ExecRequest request, List<Fd> streams, boolean foreground) {
+    List<String> words = request.words().stream().map(services.vault()::conceal).toList();
+    Map<String, String> variables = new TreeMap<>(request.variables());
+    variables.replaceAll((_, value) -> services.vault().conceal(value));
+    Plan plan = services.plan().forCall(request.folder(), variables);
+    services
+        .log()
+        .record(
+            "call",
+            Json.object(
+                "call",
+                number,
+                "command",
+                words,
+                "folder",
+                plan.folder(),
+                "variables",
+                variables.isEmpty() ? null : variables.keySet()));
+
+    services.hidden().catchUp();
+    refusedBefore = services.traffic().refusals();
+
+    try {
+      job().start(plan, words, streams, foreground);
+    } catch (IOException | BermException e) {
+      BermException failure = explain(plan, words, e);
+      services
+          .log()
+          .record(
+              "result",
+              Json.object(
+                  "call", number, "status", failure.status(), "error", failure.getMessage()));
+      throw failure;
+    }
+    timeout = request.timeout();
+    started();
+  }
+
+  private synchronized void started() {
+    if (state == State.NEW) {
+      state = State.RUNNING;
+      deadline =
+          timeout == 0
+              ? OptionalLong.empty()
+              : OptionalLong.of(System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(timeout));
+    }
+  }
+
+  private BermException explain(Plan plan, List<String> words, Exception cause) {
+    if (!(cause instanceof IOException failure)) {
+      return (BermException) cause;
+    }
+    if (!(failure instanceof Errno errno)
+        || errno.step().isEmpty()
+        || errno.step().equals("fork")) {
+      kill();
+      return sandbox
+          .whyEnded()
+          .map(BermException::new)
+          .orElseGet(() ->
+              new BermException(
+                  "start " + words.getFirst(),
+                  failure,
+                  "the sandbox may be at its limit of processes, so end some"));
+    }
+    return plan.policy()
+        .commands()
+        .forbidding(
+            List.of(CommandRules.lastName(words.getFirst())), words.subList(1, words.size()))
+        .map(rule -> StartFailure.denied(words.getFirst(), rule))
+        .orElseGet(() -> StartFailure.explain(services.setup(), plan, words.getFirst(), failure));
+  }
+
+  /** Sends TERM to the command's group. Its tree is killed when it ends, or after a moment. */
+  public synchronized void terminate() {
+    if (state == State.RUNNING) {
+      job().signal(Signal.TERM.number(), true);
+      job().signal(Signal.CONT.number(), true);
+      enter(State.ASKED_TO_END, GRACE_NANOS);
+    } else if (state == State.NEW) {
+      kill();
+    }
+  }
+
+  synchronized void signal(Signal sent) {
+    if (state == State.RUNNING) {
+      job().signal(sent.number(), true);
+    }
+  }
+
+  /** Kills the command and all that it started, unless it has ended by itself. */
+  public synchronized void kill() {
+    if (state != State.OVER && state != State.DYING) {
+      reaper.endTree();
+      enter(State.DYING, DYING_NANOS);
+    }
+  }
+
+  private void enter(State next, long nanos) {
+    state = next;
+    deadline = OptionalLong.of(System.nanoTime() + nanos);
+  }
+
+  /** Poll this for reading, for no longer than {@link #patience}, before each step. */
+  Fd socket() {
+    return reaper.socket();
+  }
+
+  /** It is short, so that a deadline that another thread has set is noticed. */
+  synchronized int patience() {
+    return deadline.isEmpty()
+        ? SLICE_MILLIS
+        : Math.clamp((deadline.getAsLong() - System.nanoTime()) / 1_000_000 + 1, 0, SLICE_MILLIS);
+  }
+
+  /** Returns false once the call is over. */
+  boolean step(boolean readable, IntConsumer onStop) {
+    if (readable) {
+      Reaper.Report report = reaper.next();
+      if (report.news() == Reaper.News.STOPPED) {
+        onStop.accept(report.number());
+      } else {
+        take(report);
+      }
+    }
+    boolean going = meetDeadline();
+    if (!going) {
+      services.gate().ifPresent(GateSession::flush); // while its notices can still join the output
+    }
+    return going;
+  }
+
+  private synchronized void take(Reaper.Report report) {
+    if (report.news() != Reaper.News.GONE) {
+      signal = report.news() == Reaper.News.KILLED ? report.number() : 0;
+      status = signal == 0 ? report.number() : 128 + signal;
+    }
+    if (report.news() == Reaper.News.GONE || state == State.RUNNING) {
+      state = State.OVER;
+    } else {
+      kill();
+    }
+  }
+
+  private synchronized boolean meetDeadline() {
+    if (deadline.isPresent() && deadline.getAsLong() - System.nanoTime() <= 0) {
+      if (state == State.RUNNING) {
+        timedOut = true;
+        terminate();
+      } else if (state == State.ASKED_TO_END) {
+        kill();
+      } else {
+        state = State.OVER;
+      }
+    }
+    return state != State.OVER;
+  }
+
+  /** Drives the call until it is over. */
+  void await() {
+    try {
+      boolean going = true;
+      while (going) {
+        going = step(Poll.one(socket(), Poll.READ, patience()), _ -> {});
+      }
+    } catch (Errno e) {
+      sandbox.abort(); // the command can no longer be supervised
+    }
+  }
+
+  /** Takes the outputs that the command's descendants may go on writing to. */
+  void discard(List<Fd> outputs) {
+    reaper.discard(outputs);
+  }
+
+  /** Logs the result. Call it once, when the call is over. */
+  ExecResult finish() {
+    List<String> warnings = new ArrayList<>();
+    if (timedOut) {
+      warnings.add(
+          "the command reached its timeout of "
+              + Quantity.formatMillis(timeout)
+              + ", and was ended with all that it had started");
+    } else if (status == 128 + SIGKILL) {
+      sandbox.whyKilled().ifPresent(warnings::add);
+    }
+    int shown = timedOut ? ExitStatus.TIMED_OUT : status;
+    services
+        .log()
+        .record(
+            "result",
+            Json.object(
+                "call",
+                number,
+                "status",
+                shown,
+                "signal",
+                signal == 0 ? null : signal,
+                "timed_out",
+                timedOut ? true : null));
+    List<NetworkAudit.Refusal> refused = services.traffic().refusedSince(refusedBefore);
+    return new ExecResult(
+        shown, signal, timedOut, warnings, RunResult.lines(refused, services.log().id()));
+  }
+
+  /** Ends the command's tree if the call is not over. */
+  @Override
+  public void close() {
+    try (reaper) {
+      kill();
+      if (meetDeadline()) {
+        await();
+      }
+    } finally {
+      sandbox.leave(this);
+    }
+  }
+}

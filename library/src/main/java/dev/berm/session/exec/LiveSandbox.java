@@ -1,0 +1,256 @@
+package dev.berm.session.exec;
+
+import dev.berm.BermException;
+import dev.berm.backend.ExitStatus;
+import dev.berm.backend.RunningSandbox;
+import dev.berm.config.PolicyKey;
+import dev.berm.policy.secret.SecretStore;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.RunResult;
+import dev.berm.session.Session;
+import dev.berm.session.SessionServices;
+import dev.berm.session.Workload;
+import dev.berm.session.control.ControlServer;
+import dev.berm.state.Json;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A sandbox that takes any number of calls, from any thread. A thread of its own supervises it. */
+public final class LiveSandbox implements AutoCloseable {
+  private static final long LAST_CALLS_MILLIS = 5000;
+
+  /** The first process reports a limit as it exits, a moment before or after a call ends. */
+  private static final long NEWS_MILLIS = 50;
+
+  private final CompletableFuture<SessionServices> ready = new CompletableFuture<>();
+  private final CompletableFuture<String> emptied = new CompletableFuture<>();
+  private final CompletableFuture<RunResult> ended = new CompletableFuture<>();
+  private final CountDownLatch over = new CountDownLatch(1);
+  private final Set<Execution> calls = new HashSet<>();
+  private final ExecutorService threads =
+      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("berm-call").factory());
+  private long count;
+  private long lastUse = System.nanoTime();
+  private @Nullable String closing;
+
+  private LiveSandbox() {}
+
+  /** The label stands in the log where a single run has its command. */
+  public static LiveSandbox open(
+      ResolvedPolicy setup,
+      List<String> label,
+      Optional<String> earlier,
+      boolean trace,
+      Consumer<String> warn) {
+    LiveSandbox sandbox = new LiveSandbox();
+    Workload workload =
+        new Workload() {
+          @Override
+          public List<String> command(SecretStore store) {
+            return label;
+          }
+
+          @Override
+          public ExitStatus occupy(SessionServices services) {
+            return sandbox.supervise(services);
+          }
+        };
+    Thread.ofPlatform()
+        .daemon()
+        .name("berm-sandbox")
+        .start(() -> sandbox.live(() -> Session.execute(setup, workload, earlier, trace, warn)));
+    sandbox.site();
+    return sandbox;
+  }
+
+  private void live(Supplier<RunResult> run) {
+    try {
+      ended.complete(run.get());
+    } catch (RuntimeException | Error e) {
+      ready.completeExceptionally(e);
+      ended.completeExceptionally(e);
+    } finally {
+      threads.shutdown();
+      over.countDown();
+    }
+  }
+
+  private ExitStatus supervise(SessionServices services) {
+    RunningSandbox sandbox = services.stage().sandbox();
+    sandbox.confineForCalls();
+    try (ControlServer _ = services.listen(() -> stop("it was stopped"))) {
+      ready.complete(services);
+      ExitStatus status = sandbox.await(_ -> {});
+      boolean asked = !refuseCalls(cause(services, status));
+      emptied.complete(whyEnded().orElseThrow());
+      awaitCalls();
+      return asked && !status.limits().contains(PolicyKey.TIMEOUT)
+          ? new ExitStatus(0, 0, status.limits())
+          : status;
+    }
+  }
+
+  private static String cause(SessionServices services, ExitStatus status) {
+    return services.setup().policy().limits().stream()
+        .filter(limit -> status.limits().contains(limit.key()))
+        .reduce((_, later) -> later)
+        .map(RunResult::reached)
+        .orElse("it was killed, or its log could not be written");
+  }
+
+  private static <T> T result(CompletableFuture<T> future) {
+    try {
+      return future.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof BermException refusal ? refusal : e;
+    }
+  }
+
+  public SessionServices site() {
+    return result(ready);
+  }
+
+  /** For work that ends with a call or with the sandbox. */
+  ExecutorService threads() {
+    return threads;
+  }
+
+  /** The caller must close it. */
+  synchronized Execution newCall() {
+    requireOpen();
+    try {
+      Execution execution = new Execution(this, site(), ++count, site().stage().sandbox().warden());
+      calls.add(execution);
+      return execution;
+    } catch (IOException e) {
+      throw new BermException("reach the sandbox", e, "close some files, or open another sandbox");
+    }
+  }
+
+  public synchronized void requireOpen() {
+    if (closing != null) {
+      throw new BermException(whyEnded().orElseThrow());
+    }
+  }
+
+  synchronized void leave(Execution execution) {
+    calls.remove(execution);
+    lastUse = System.nanoTime();
+    notifyAll();
+  }
+
+  /** How long no call has been running. */
+  public synchronized long idleNanos() {
+    return calls.isEmpty() ? System.nanoTime() - lastUse : 0;
+  }
+
+  /** Empty while the sandbox takes calls. */
+  public synchronized Optional<String> whyEnded() {
+    return Optional.ofNullable(closing).map(cause -> "the sandbox has ended: " + cause);
+  }
+
+  /** What may lie behind a SIGKILL. */
+  Optional<String> whyKilled() {
+    emptied.copy().completeOnTimeout("", NEWS_MILLIS, TimeUnit.MILLISECONDS).join();
+    return whyEnded()
+        .or(() ->
+            site().setup().policy().limits().stream()
+                .filter(limit -> limit.key() == PolicyKey.MEMORY)
+                .filter(limit -> site().stage().sandbox().hasReached(limit.key()))
+                .findFirst()
+                .map(RunResult::reached));
+  }
+
+  /** Returns false if they are being refused already. */
+  private synchronized boolean refuseCalls(String cause) {
+    boolean first = closing == null;
+    closing = first ? cause : closing;
+    return first;
+  }
+
+  private synchronized void awaitCalls() {
+    long end = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(LAST_CALLS_MILLIS);
+    boolean interrupted = false;
+    while (!calls.isEmpty() && end - System.nanoTime() > 0) {
+      try {
+        TimeUnit.NANOSECONDS.timedWait(this, end - System.nanoTime());
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private synchronized List<Execution> running() {
+    return List.copyOf(calls);
+  }
+
+  public void stopIfIdle(long nanos) {
+    String cause = "it was idle";
+    boolean idle;
+    synchronized (this) { // no call may slip in between
+      idle = calls.isEmpty() && idleNanos() >= nanos && refuseCalls(cause);
+    }
+    if (idle) {
+      end(cause);
+    }
+  }
+
+  /** Gives running commands a moment to end, and then ends everything. */
+  public void stop(String cause) {
+    if (refuseCalls(cause)) {
+      end(cause);
+    }
+  }
+
+  private void end(String cause) {
+    try {
+      site().log().record("change", Json.object("action", "end", "reason", cause));
+    } finally {
+      running().forEach(Execution::terminate);
+      awaitCalls();
+      site().stage().sandbox().finish();
+    }
+  }
+
+  void abort() {
+    site().stage().sandbox().kill();
+  }
+
+  /** Whether the sandbox has ended within some time, and its log is complete. */
+  public boolean awaitEnd(long nanos) throws InterruptedException {
+    return over.await(nanos, TimeUnit.NANOSECONDS);
+  }
+
+  void whenEnded(Runnable action) {
+    CompletableFuture<?> _ = ended.whenComplete((_, _) -> action.run());
+  }
+
+  /** Waits for the end, and throws what went wrong on the way. */
+  public RunResult outcome() {
+    return result(ended);
+  }
+
+  @Override
+  public void close() {
+    try {
+      stop("it was closed");
+    } finally {
+      outcome();
+    }
+  }
+}

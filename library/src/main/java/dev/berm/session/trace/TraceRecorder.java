@@ -1,0 +1,125 @@
+package dev.berm.session.trace;
+
+import dev.berm.audit.AuditLog;
+import dev.berm.audit.RefusalFile;
+import dev.berm.audit.RemedyText;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.os.NotifyingProcess;
+import dev.berm.os.SeccompNotification;
+import dev.berm.policy.secret.SecretStore;
+import dev.berm.state.Json;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes what the tracer saw to the log, and its refusals to the summary and the sandbox's file.
+ */
+final class TraceRecorder {
+  private static final int MAX_PATH = 4096;
+  private static final int MAX_WORD = 1000;
+  private static final int MAX_COMMAND = 8000;
+  private static final int MAX_COMMAND_SHOWN = 200;
+
+  /** In characters. Past this, all is forgotten: a second record is better than none. */
+  private static final int MAX_REMEMBERED = 2 << 20;
+
+  private final AuditLog log;
+  private final SecretStore store;
+  private final RefusalFile told;
+  private final DenialSummary summary;
+  private final Set<String> seen = new HashSet<>();
+  private int remembered;
+
+  TraceRecorder(AuditLog log, SecretStore store, RefusalFile told, DenialSummary summary) {
+    this.log = log;
+    this.store = store;
+    this.told = told;
+    this.summary = summary;
+  }
+
+  void file(SeccompNotification call, TracedAccess access, @Nullable FilePath to) {
+    RuleDecision decision = access.decision();
+    String action =
+        decision.allowed() && access.access() == AccessKind.LOOK ? "look" : access.access().action;
+    String path = shown(access.path(), MAX_PATH);
+    if (!isNew((decision.allowed() ? "+" : "-") + action + path)) {
+      return;
+    }
+    Map<String, Object> event =
+        Json.object(
+            "action",
+            action,
+            "path",
+            path,
+            "to",
+            to == null ? null : shown(to, MAX_PATH),
+            "pid",
+            new NotifyingProcess(call).pid(),
+            "probe",
+            access.probe() ? true : null);
+    decision.describe().forEach((key, value) -> event.put(key, store.conceal(value.toString())));
+    log.recordRepeatable("file", event);
+    if (!decision.allowed()) {
+      summary.add(access);
+      told.add(store.conceal(RemedyText.forAgent(action + " " + path, decision)), access.probe());
+    }
+  }
+
+  private boolean isNew(String key) {
+    if (remembered > MAX_REMEMBERED) {
+      seen.clear();
+      remembered = 0;
+    }
+    boolean added = seen.add(key);
+    remembered += added ? key.length() + 64 : 0;
+    return added;
+  }
+
+  void exec(NotifyingProcess process, ExecCall launch, Optional<RuleSource> forbidding) {
+    List<String> command = new ArrayList<>();
+    int room = MAX_COMMAND;
+    for (String word : launch.words()) {
+      if (room <= 0) {
+        command.add("... " + (launch.words().size() - command.size()) + " more");
+        break;
+      }
+      command.add(shown(word, MAX_WORD));
+      room -= command.getLast().length() + 3;
+    }
+    Map<String, Object> event =
+        Json.object(
+            "pid", process.pid(),
+            "parent", process.parent(),
+            "program", shown(launch.program(), MAX_PATH),
+            "command", command,
+            "folder", shown(launch.folder(), MAX_PATH),
+            "verdict", "allowed");
+    forbidding.ifPresent(rule -> event.putAll(RuleDecision.deny(rule).describe()));
+    log.recordRepeatable("exec", event);
+    if (forbidding.isPresent()) {
+      String line = shown(TerminalEscaper.command(command), MAX_COMMAND_SHOWN);
+      summary.add(line, forbidding.get());
+      if (isNew("!" + line)) {
+        told.add(RemedyText.forAgent("to run " + line, RuleDecision.deny(forbidding.get())), false);
+      }
+    }
+  }
+
+  /** Concealed first, since a cut could leave the start of a secret unrecognised. */
+  private String shown(Object value, int most) {
+    String text = store.conceal(value.toString());
+    if (text.length() <= most) {
+      return text;
+    }
+    return text.substring(0, Character.isHighSurrogate(text.charAt(most - 1)) ? most - 1 : most)
+        + "...";
+  }
+}

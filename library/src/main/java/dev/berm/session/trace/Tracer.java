@@ -1,0 +1,212 @@
+package dev.berm.session.trace;
+
+import dev.berm.audit.AuditLog;
+import dev.berm.audit.RefusalFile;
+import dev.berm.audit.RemedyText;
+import dev.berm.backend.ShellRestarts;
+import dev.berm.backend.SyscallInterceptor;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.os.NotifyingProcess;
+import dev.berm.os.PathArgument;
+import dev.berm.os.ProcessRoot;
+import dev.berm.os.SeccompNotification;
+import dev.berm.policy.secret.SecretStore;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sees programs start and, when tracing, files being used. A caller can change its arguments after
+ * they were read, so this is a record and a guard against mistakes. The mounts do the enforcing.
+ */
+public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
+  /** Under a grant with this source, reads are logged too, to show what it is used for. */
+  public static final String ON_TRIAL = "berm learn";
+
+  private final Plan plan;
+  private final FilePath home;
+  private final boolean tracing;
+  private final SecretStore store;
+  private final DenialSummary summary = new DenialSummary();
+  private final TraceRecorder recorder;
+  private final DenyWithMessage message = new DenyWithMessage();
+  private @Nullable ProcessRoot root;
+  private @Nullable AccessClassifier judge;
+  private boolean started;
+  private boolean closed;
+  private Optional<RuleSource> againstStart = Optional.empty();
+  private String lastDenied = "";
+
+  public Tracer(
+      Plan plan,
+      FilePath home,
+      boolean tracing,
+      AuditLog log,
+      SecretStore store,
+      RefusalFile told) {
+    this.plan = plan;
+    this.home = home;
+    this.tracing = tracing;
+    this.store = store;
+    this.recorder = new TraceRecorder(log, store, told, summary);
+  }
+
+  @Override
+  public Set<String> calls() {
+    Set<String> calls = new HashSet<>(ExecCall.CALLS);
+    if (tracing) {
+      calls.addAll(FileCall.NAMES);
+      calls.add(ShellRestarts.CALL);
+    }
+    return calls;
+  }
+
+  @Override
+  public synchronized boolean takes(String name, SeccompNotification call) {
+    boolean exec = ExecCall.CALLS.contains(name);
+    try {
+      if (closed) {
+        throw new Errno(Errno.EINTR);
+      }
+      if (root == null || judge == null) {
+        root = new ProcessRoot(call);
+        judge = new AccessClassifier(plan, home, root);
+      }
+      if (exec) {
+        return launch(name, call, root, judge);
+      }
+      if (name.equals(ShellRestarts.CALL)) {
+        ShellRestarts.ask(call);
+      } else {
+        use(name, FileCall.of(name, call), root, judge);
+      }
+      return false;
+    } catch (Errno e) {
+      // For any other fault, such as a bad address, the kernel finds the same and names it.
+      boolean unreadable =
+          e.number() == Errno.EPERM || e.number() == Errno.EACCES || e.number() == Errno.ENOSYS;
+      if (exec && unreadable && !plan.policy().commands().isEmpty()) {
+        message.send(
+            call,
+            new NotifyingProcess(call),
+            "cannot check a command against commands.deny: "
+                + e.getMessage()
+                + "; check that its caller's program is readable, and that kernel.yama.ptrace_scope is below 2");
+        return true;
+      }
+      return false;
+    }
+  }
+
+  private void use(String name, List<FileCall> uses, ProcessRoot root, AccessClassifier judge)
+      throws Errno {
+    FileCall use = uses.getFirst();
+    if (use.path().text().isEmpty()) {
+      return;
+    }
+    if (judge.isKnownHarmless(use)) {
+      use.passReads(name);
+      return;
+    }
+    SeccompNotification call = use.path().call();
+    FilePath path = root.resolve(use.path(), use.followsLink());
+    Optional<TracedAccess> first = judge.judge(use.access(), path);
+    if (first.isEmpty()) {
+      judge.noteHarmless(use, path);
+      return;
+    }
+    if (uses.size() == 1) {
+      recorder.file(call, first.get(), null);
+      return;
+    }
+    // A rename happens at both of its ends or at neither.
+    FilePath to = root.resolve(uses.getLast().path(), false);
+    Optional<TracedAccess> second = judge.judge(uses.getLast().access(), to);
+    boolean happens =
+        first.get().decision().allowed() && second.isPresent() && second.get().decision().allowed();
+    if (happens || !first.get().decision().allowed()) {
+      recorder.file(call, first.get(), to);
+    }
+    if (second.isPresent() && (happens || !second.get().decision().allowed())) {
+      recorder.file(call, second.get(), null);
+    }
+  }
+
+  private boolean launch(
+      String name, SeccompNotification call, ProcessRoot root, AccessClassifier judge)
+      throws Errno {
+    PathArgument path = ExecCall.path(name, call);
+    FilePath program = root.resolve(path, true);
+    // A program that is held by a descriptor need not have a name any more.
+    boolean held = path.text().isEmpty() || Plan.isKernels(program);
+    if (!held && !isProgram(root.stat(program))) {
+      Optional<TracedAccess> hidden =
+          tracing ? judge.judge(AccessKind.EXECUTE, program) : Optional.empty();
+      hidden.ifPresent(access -> recorder.file(call, access, null));
+      return false; // most often one step of a search along PATH
+    }
+    ExecCall launch = ExecCall.read(name, path, held ? call.behind(program) : program);
+    Optional<RuleSource> rule =
+        plan.policy().commands().forbidding(launch.names(), launch.arguments());
+    if (rule.isEmpty()) {
+      started = true;
+      if (tracing) {
+        recorder.exec(new NotifyingProcess(call), launch, rule);
+      }
+      return false;
+    }
+    deny(call, launch, rule.get());
+    return true;
+  }
+
+  private static boolean isProgram(Optional<Stat> stat) {
+    return stat.isPresent()
+        && stat.get().kind() == Stat.Kind.FILE
+        && (stat.get().mode() & 0111) != 0;
+  }
+
+  private void deny(SeccompNotification call, ExecCall launch, RuleSource rule) {
+    NotifyingProcess process = new NotifyingProcess(call);
+    // A shell goes on along PATH, and finds the same program again in /bin.
+    String attempt = process.pid() + " " + launch.words().hashCode();
+    boolean again = attempt.equals(lastDenied);
+    lastDenied = attempt;
+    if (!again) {
+      recorder.exec(process, launch, Optional.of(rule));
+    }
+    if (!started) {
+      againstStart = Optional.of(rule);
+    }
+    if (again || !started) {
+      call.fail(Errno.EPERM);
+    } else {
+      message.send(call, process, RemedyText.forAgent("this command", RuleDecision.deny(rule)));
+    }
+  }
+
+  /** The rule that kept the run's own command from starting. */
+  public synchronized Optional<RuleSource> againstStart() {
+    return againstStart;
+  }
+
+  /** What was refused, with the fix for each, as lines for the user. */
+  public synchronized List<String> summary(String run, boolean failed) {
+    return summary.lines(run, failed).stream().map(store::conceal).toList();
+  }
+
+  /** Lets go of the sandbox's root, which would keep its mounts alive. */
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (root != null) {
+      root.close();
+    }
+  }
+}

@@ -1,0 +1,27 @@
+package dev.berm.state;
+
+import dev.berm.core.os.FilePath;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/**
+ * What a hosted sandbox has in place of a project: an empty home that ends with it. Nothing of the
+ * user who runs Berm is in it by default, since it is another person's.
+ *
+ * @param bytes the most that the home may hold
+ */
+public record EphemeralHome(OptionalLong bytes) {
+  public static final String USER = "user";
+  public static final FilePath HOME = FilePath.of("/home/" + USER);
+
+  /** The program that reads and writes files inside, and the variable that says where it is. */
+  public static final FilePath FILES = FilePath.of("/.berm/berm-files");
+
+  public static final String FILES_VARIABLE = "BERM_FILES";
+
+  /** Its root is never granted and does not exist. It only names these runs in the logs. */
+  public Project project(HostEnvironment host) {
+    return new Project(
+        FilePath.of("/.berm/hosted"), Project.states(host), Optional.empty(), Optional.of(this));
+  }
+}

@@ -1,0 +1,102 @@
+package dev.berm.state;
+
+import dev.berm.BermException;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.os.Sha256;
+import java.util.Optional;
+
+/**
+ * The folder that a run works in.
+ *
+ * @param root its real path
+ * @param projects the folder that holds every project's state
+ * @param scratch a folder that stands in for the project's {@link #belongings}
+ * @param lodging present for a hosted sandbox, which works in no folder of the host
+ */
+public record Project(
+    FilePath root, FilePath projects, Optional<FilePath> scratch, Optional<EphemeralHome> lodging) {
+  public Project(FilePath root, FilePath projects, Optional<FilePath> scratch) {
+    this(root, projects, scratch, Optional.empty());
+  }
+
+  public Project(FilePath root, FilePath projects) {
+    this(root, projects, Optional.empty());
+  }
+
+  /** The folder given, else the enclosing git work tree, else the current folder. */
+  public static Project find(HostEnvironment host, Optional<String> given) {
+    FilePath root = locate(host, given);
+    if (host.home().within(root)) {
+      throw new BermException(
+          "the project would be "
+              + root
+              + (root.equals(host.home()) ? ", which is" : ", which contains")
+              + " your home folder; change into a project's own folder, or name one with --project DIR");
+    }
+    return new Project(root, states(host));
+  }
+
+  /** The folder that holds every project's state. */
+  public static FilePath states(HostEnvironment host) {
+    return ResolvedPath.real(host.stateFolder()).resolve("projects/v1");
+  }
+
+  /** Like {@link #find}, for commands that only report, and so may be used anywhere. */
+  public static FilePath locate(HostEnvironment host, Optional<String> given) {
+    if (given.isPresent()) {
+      FilePath root = ResolvedPath.of(host.folder(), given.get()).real();
+      if (!Stat.is(root, Stat.Kind.FOLDER)) {
+        throw new BermException("--project " + given.get() + ": no such folder; check the path");
+      }
+      return root;
+    }
+    for (FilePath folder = host.folder(); !folder.isRoot(); folder = folder.parent()) {
+      if (isWorkTree(folder)) {
+        return folder;
+      }
+    }
+    return host.folder();
+  }
+
+  /**
+   * As in git, a .git that belongs to someone else, in /tmp for instance, does not count. One that
+   * a sandbox has damaged does, or the next run would lose the project's berm.toml.
+   */
+  private static boolean isWorkTree(FilePath folder) {
+    FilePath git = ResolvedPath.real(folder.child(".git"));
+    Optional<Stat> stat = Stat.of(git);
+    return stat.isPresent()
+        && (stat.get().kind() == Stat.Kind.FILE
+            || Stat.exists(git.child("HEAD"))
+            || Stat.exists(git.child("config"))
+            || NoFollowFiles.isClosed(git))
+        && (stat.get().owner() == CurrentProcess.uid() || isOwnerOf(folder, stat.get()));
+  }
+
+  private static boolean isOwnerOf(FilePath folder, Stat git) {
+    return Stat.of(folder).filter(stat -> stat.owner() == git.owner()).isPresent();
+  }
+
+  /** Where Berm keeps the project's private home, trust record and the like. */
+  public FilePath state() {
+    return projects.child(Sha256.hex(OsText.encode(root.toString())).substring(0, 32));
+  }
+
+  /** Holds what one run leaves for the next: the private home and the layers over caches. */
+  public FilePath belongings() {
+    return scratch.isPresent() ? scratch.get() : state();
+  }
+
+  public boolean isHosted() {
+    return lodging.isPresent();
+  }
+
+  public FilePath privateHome() {
+    return belongings().child("home");
+  }
+}

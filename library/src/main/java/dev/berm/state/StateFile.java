@@ -1,0 +1,78 @@
+package dev.berm.state;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.os.SyncBatch;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+
+/** A small versioned JSON record in Berm's state folder. */
+public final class StateFile {
+  private static final int VERSION = 1;
+
+  private StateFile() {}
+
+  /** Empty if the record has not been written yet. */
+  public static Map<String, Object> read(FilePath file) {
+    return read(file, VERSION);
+  }
+
+  /** For a record that has had later versions, up to the one given. */
+  public static Map<String, Object> read(FilePath file, int newest) {
+    try {
+      Optional<byte[]> content = NoFollowFiles.read(file, 1 << 30);
+      if (content.isEmpty()) {
+        return Map.of();
+      }
+      Map<String, Object> record = Json.readObject(content.get());
+      if (!(record.get("version") instanceof Integer version
+          && version >= 1
+          && version <= newest)) {
+        throw new IOException("its format version is " + record.get("version"));
+      }
+      return record;
+    } catch (IOException e) {
+      throw new BermException(
+          "read " + file, e, "upgrade Berm, or delete the file if it is damaged");
+    }
+  }
+
+  public static void write(FilePath file, Map<String, Object> fields) {
+    try {
+      NoFollowFiles.replace(file, out -> out.write(encode(fields)));
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  /** No power cut leaves the record in place without all that was added to the flush before. */
+  public static void write(FilePath file, Map<String, Object> fields, SyncBatch batch) {
+    FilePath draft = file.parent().child(file.name() + ".draft");
+    try {
+      NoFollowFiles.remove(draft);
+      try (Fd out = NoFollowFiles.create(draft)) {
+        out.write(encode(fields));
+      }
+      batch.add(draft);
+      batch.run();
+      NoFollowDirs.replace(draft, file);
+      batch.addName(file);
+      batch.run();
+    } catch (IOException e) {
+      throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
+    }
+  }
+
+  /** A record's content, for a caller that writes the file in a way of its own. */
+  public static byte[] encode(Map<String, Object> fields) {
+    Map<String, Object> record = Json.object("version", VERSION);
+    record.putAll(fields);
+    return (Json.write(record) + "\n").getBytes(UTF_8);
+  }
+}

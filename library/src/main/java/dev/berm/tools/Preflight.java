@@ -1,0 +1,25 @@
+package dev.berm.tools;
+
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.RuleDecision;
+import java.util.Optional;
+
+/**
+ * Refuses early, and with a reason. These checks enforce nothing: the operation that follows runs
+ * inside the boundary, which refuses the same things.
+ */
+public interface Preflight {
+  Preflight NONE = new Preflight() {};
+
+  default Optional<RuleDecision> againstPath(String path, boolean write) {
+    return Optional.empty();
+  }
+
+  default Optional<RuleDecision> againstScript(String script) {
+    return Optional.empty();
+  }
+
+  default Optional<RuleDecision> againstHost(Endpoint to) {
+    return Optional.empty();
+  }
+}

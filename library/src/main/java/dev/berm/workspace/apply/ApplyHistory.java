@@ -1,0 +1,194 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OpenFolders;
+import dev.berm.core.os.Stat;
+import dev.berm.os.SyncBatch;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.Baseline;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.StatFingerprint;
+import dev.berm.workspace.overlay.UndoneChanges;
+import java.io.IOException;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** The finished applies of one run's held changes, with the versions that they replaced. */
+public final class ApplyHistory {
+  public static final String FOLDER = "applied";
+
+  /** Holds the journals of undos that took away a version for which the layers had no place. */
+  static final String TAKEN = "taken";
+
+  private ApplyHistory() {}
+
+  /** The names of the applies that are not wholly undone, the latest first. They sort by time. */
+  public static List<String> of(Project project, String held) {
+    return NoFollowFiles.listIfPossible(ChangeStore.home(project).child(held).child(FOLDER))
+        .stream()
+        .map(NoFollowFiles.Entry::name)
+        .filter(name -> Stat.exists(folder(project, held, name).child(ApplyJournal.PLAN)))
+        .sorted(Comparator.reverseOrder())
+        .toList();
+  }
+
+  static FilePath folder(Project project, String held, String apply) {
+    return ChangeStore.home(project).child(held).child(FOLDER).child(apply);
+  }
+
+  static Set<FilePath> undone(FilePath apply) {
+    Set<FilePath> paths = new HashSet<>();
+    Json.list(StateFile.read(apply.child("undone.json")), "paths")
+        .forEach(path -> paths.add(FilePath.of(path.toString())));
+    return paths;
+  }
+
+  /**
+   * Notes what a journal did in the records that refer to its paths. This may be repeated.
+   *
+   * @param staged the stamps of the first mark
+   * @param results those of the second
+   */
+  static void update(
+      ApplyJournal journal,
+      boolean done,
+      List<String> staged,
+      List<String> results,
+      SyncBatch batch)
+      throws IOException {
+    GitOutcome.conclude(journal, done, batch);
+    if (done && journal.isUndo()) {
+      recordUndo(journal, staged, results, batch);
+      return;
+    }
+    try {
+      if (done) {
+        Baseline baseline = new Baseline(journal.heldFolder());
+        for (ApplyStep step : journal.steps()) {
+          if (!step.onlyOpens()) {
+            baseline.set(step.path(), StatFingerprint.CLOSED);
+          }
+        }
+        baseline.save(batch);
+      } else {
+        FingerprintRefresh refresh = new FingerprintRefresh(journal.project());
+        for (ApplyStep step : journal.steps()) {
+          if (step.hadFile()) {
+            stampIf(step.path(), step.stamp())
+                .ifPresent(now -> refresh.add(step.path(), step.fullStamp(), now));
+          }
+        }
+        refresh.run(journal.folder(), batch);
+      }
+    } catch (BermException full) {
+      // A full disk must not block every command. Without this note, more counts as a conflict.
+    }
+  }
+
+  /** Ends a journal. That of an apply is kept for undo, and so is any that has versions left. */
+  static void file(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
+    if (done
+        && !(journal.isUndo() && NoFollowFiles.listIfPossible(journal.old(0).parent()).isEmpty())) {
+      FilePath home = journal.heldFolder().child(journal.isUndo() ? TAKEN : FOLDER);
+      NoFollowFiles.makeFolders(home);
+      NoFollowDirs.move(journal.folder(), home.child(journal.name()));
+      batch.add(home);
+    } else {
+      NoFollowFiles.remove(journal.folder().child(ApplyJournal.PLAN));
+      batch.addName(journal.folder().child(ApplyJournal.PLAN));
+      batch.run(); // a plan must not come back without its marks
+      NoFollowDirs.removeTree(journal.folder());
+    }
+    batch.addName(journal.folder());
+    batch.run();
+  }
+
+  private static Optional<String> stampIf(FilePath path, String contentStamp) {
+    return Stat.of(path)
+        .filter(stat -> StatFingerprint.ofContent(stat).equals(contentStamp))
+        .map(stat -> StatFingerprint.of(Optional.of(stat)));
+  }
+
+  /** What is undone is held again. */
+  private static void recordUndo(
+      ApplyJournal undo, List<String> staged, List<String> results, SyncBatch batch)
+      throws IOException {
+    FilePath folder = folder(undo.project(), undo.held(), undo.undoes());
+    Optional<ApplyJournal> apply =
+        undo.undoesApply() ? ApplyJournal.read(undo.project(), folder) : Optional.empty();
+    if (undo.undoesApply() && apply.isEmpty()) {
+      NoFollowDirs.removeTree(folder); // all else was done before a crash
+      return;
+    }
+    List<ApplyStep> applied = apply.map(ApplyJournal::steps).orElse(List.of());
+    BitSet undoneNow = new BitSet();
+    Set<FilePath> forGit = GitOutcome.writtenBy(undo.folder());
+    FingerprintRefresh refresh = new FingerprintRefresh(undo.project());
+    try (OpenFolders folders = new OpenFolders()) {
+      UndoneChanges changes = new UndoneChanges(undo, folders, batch);
+      for (int i = 0, match = 0; i < undo.steps().size(); i++) {
+        ApplyStep step = undo.steps().get(i);
+        if (step.onlyOpens() || forGit.contains(step.path())) {
+          continue;
+        }
+        String stamp =
+            step.getsFolder() ? StatFingerprint.ofFolder(step.afterMode()) : results.get(i);
+        if (step.getsFile()
+            && !Staging.isOriginal(staged.get(i))
+            && step.source().withinAny(undo.stores())) {
+          folders.remove(step.source()); // an earlier Berm linked it, so this changes the stamp too
+          stamp =
+              stampIf(step.path(), Staging.stamp(staged.get(i))).orElse(StatFingerprint.CHANGED);
+        }
+        while (match < applied.size() && applied.get(match).path().compareTo(step.path()) < 0) {
+          match++;
+        }
+        if (match < applied.size() && applied.get(match).path().equals(step.path())) {
+          ApplyStep earlier = applied.get(match);
+          undoneNow.set(match);
+          if (earlier.hadFile()) {
+            refresh.add(step.path(), earlier.fullStamp(), stamp);
+          }
+          stamp = earlier.forced() ? StatFingerprint.CHANGED : stamp;
+        }
+        changes.hold(i, step, stamp);
+      }
+      changes.finish();
+    }
+    if (apply.isPresent()) {
+      refresh.run(folder, batch);
+      markUndone(folder, applied, undoneNow, batch);
+    }
+  }
+
+  private static void markUndone(
+      FilePath folder, List<ApplyStep> applied, BitSet now, SyncBatch batch) throws IOException {
+    Set<FilePath> undone = undone(folder);
+    Set<FilePath> forGit = GitOutcome.writtenBy(folder);
+    if (GitOutcome.landedBy(folder).folders().isEmpty()
+        && IntStream.range(0, applied.size())
+            .allMatch(i ->
+                now.get(i)
+                    || forGit.contains(applied.get(i).path())
+                    || undone.contains(applied.get(i).path())
+                    || UndoPlan.passesOver(applied.get(i)))) {
+      NoFollowFiles.remove(folder.child(ApplyJournal.PLAN));
+      batch.addName(folder.child(ApplyJournal.PLAN));
+      batch.run();
+      NoFollowDirs.removeTree(folder);
+    } else {
+      now.stream().forEach(i -> undone.add(applied.get(i).path()));
+      StateFile.write(folder.child("undone.json"), Json.object("paths", undone), batch);
+    }
+  }
+}

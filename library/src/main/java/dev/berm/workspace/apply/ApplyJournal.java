@@ -1,0 +1,181 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.os.SyncBatch;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.PagedList;
+import dev.berm.workspace.overlay.PathChange;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * The written plan of one apply or undo. It is in the project's "pending" folder before the host is
+ * touched, and leaves that folder only when all is done or all is taken back.
+ *
+ * @param folder holds the plan, the marks of progress, and the versions that were replaced
+ * @param held the name of the held changes
+ * @param name sorts by time, and marks the temporary files
+ * @param undoes the name of the apply or the run that this takes back, or empty
+ * @param roots where a run that is taken back could write; empty for any other journal
+ * @param stores the folders whose files an undo uses up
+ * @param steps sorted by path
+ * @param opened the held changes, unless the command that had them open is dead
+ */
+public record ApplyJournal(
+    Project project,
+    FilePath folder,
+    String held,
+    String name,
+    String undoes,
+    List<FilePath> roots,
+    List<FilePath> stores,
+    List<ApplyStep> steps,
+    Optional<ChangeStore> opened) {
+  /** The mark that every new file is ready, with their content stamps. */
+  static final String STAGED = "staged";
+
+  /** The mark that the host has all the changes, with each path's stamp. */
+  static final String DONE = "done";
+
+  static final String PLAN = "journal.json";
+
+  /** Version 1 had the steps in the plan, and each mark in a JSON file. */
+  private static final int VERSION = 2;
+
+  private static final String STEPS = "steps.v2";
+
+  static FilePath pending(Project project) {
+    return project.state().child("pending");
+  }
+
+  /** An apply, or the undo of one. Stops if the host has changed a path since it was compared. */
+  public static ApplyJournal of(
+      ChangeStore store, List<PathChange> changes, Map<FilePath, Stat> found, String undoes) {
+    List<FilePath> stores = storesOf(store.project(), store.name(), undoes);
+    return of(store, undoes, List.of(), stores, new PlannedSteps(changes, found));
+  }
+
+  static ApplyJournal of(
+      ChangeStore store,
+      String undoes,
+      List<FilePath> roots,
+      List<FilePath> stores,
+      List<ApplyStep> steps) {
+    return new ApplyJournal(
+        store.project(),
+        pending(store.project()),
+        store.name(),
+        Long.toString(System.currentTimeMillis()),
+        undoes,
+        roots,
+        stores,
+        steps,
+        Optional.of(store));
+  }
+
+  private static List<FilePath> storesOf(Project project, String held, String apply) {
+    return apply.isEmpty()
+        ? List.of()
+        : List.of(ApplyHistory.folder(project, held, apply).child("old"));
+  }
+
+  static Optional<ApplyJournal> read(Project project, FilePath folder) {
+    Map<String, Object> plan = StateFile.read(folder.child(PLAN), VERSION);
+    if (plan.isEmpty()) {
+      return Optional.empty();
+    }
+    String held = String.valueOf(plan.get("held"));
+    String undoes = String.valueOf(plan.get("undoes"));
+    boolean first = plan.containsKey("steps");
+    return Optional.of(
+        new ApplyJournal(
+            project,
+            folder,
+            held,
+            String.valueOf(plan.get("name")),
+            undoes,
+            paths(plan, "roots"),
+            first ? storesOf(project, held, undoes) : paths(plan, "stores"),
+            first
+                ? Json.list(plan, "steps").stream()
+                    .map(row ->
+                        ApplyStep.read(((List<?>) row).stream().map(String::valueOf).iterator()))
+                    .toList()
+                : PagedList.read(folder.child(STEPS), ApplyStep.FORMAT),
+            Optional.empty()));
+  }
+
+  private static List<FilePath> paths(Map<String, Object> plan, String key) {
+    return Json.list(plan, key).stream().map(path -> FilePath.of(path.toString())).toList();
+  }
+
+  /** Returns the journal with its steps as they are written. */
+  ApplyJournal write(SyncBatch batch) throws Errno {
+    List<ApplyStep> written;
+    try (PagedList.Writer<ApplyStep> out =
+        new PagedList.Writer<>(folder.child(STEPS), ApplyStep.FORMAT)) {
+      for (ApplyStep step : steps) {
+        out.add(step);
+      }
+      written = out.finish();
+    }
+    batch.add(folder.child(STEPS));
+    StateFile.write(
+        folder.child(PLAN),
+        Json.object(
+            "version", VERSION,
+            "held", held,
+            "name", name,
+            "undoes", undoes,
+            "roots", roots,
+            "stores", stores),
+        batch);
+    return new ApplyJournal(project, folder, held, name, undoes, roots, stores, written, opened);
+  }
+
+  /** Takes one stamp for each step. */
+  PagedList.Writer<String> mark(String mark) throws Errno {
+    return new PagedList.Writer<>(folder.child(mark + ".v2"), PagedList.TEXTS);
+  }
+
+  boolean has(String mark) {
+    return Stat.exists(folder.child(mark + ".v2")) || Stat.exists(folder.child(mark + ".json"));
+  }
+
+  /** One for each step, or none if the mark was not reached. */
+  List<String> stamps(String mark) {
+    return Stat.exists(folder.child(mark + ".v2"))
+        ? PagedList.read(folder.child(mark + ".v2"), PagedList.TEXTS)
+        : Json.list(StateFile.read(folder.child(mark + ".json")), "stamps").stream()
+            .map(Object::toString)
+            .toList();
+  }
+
+  /** The number of the step at a path, or -1. */
+  public int find(FilePath path) {
+    return PagedList.search(steps, step -> step.path().compareTo(path));
+  }
+
+  /** Where the version that a step replaced is kept. */
+  public FilePath old(int step) {
+    return folder.child("old/" + step);
+  }
+
+  FilePath heldFolder() {
+    return ChangeStore.home(project).child(held);
+  }
+
+  boolean isUndo() {
+    return !undoes.isEmpty();
+  }
+
+  public boolean undoesApply() {
+    return isUndo() && roots.isEmpty();
+  }
+}

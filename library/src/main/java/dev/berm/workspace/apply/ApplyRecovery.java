@@ -1,0 +1,74 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ChangeStore;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Concludes an apply or an undo that was cut short. */
+public final class ApplyRecovery {
+  private ApplyRecovery() {}
+
+  /** It costs two looks at the disk if there is none. */
+  public static void run(Project project, Consumer<String> tell) {
+    if (Stat.exists(ApplyJournal.pending(project))) {
+      lock(project, tell).close();
+    }
+    GitLocks.releaseDead(project);
+  }
+
+  /** Whether an apply or an undo is going on or was cut short, given a project's state folder. */
+  public static boolean isPendingIn(FilePath projectState) {
+    return Stat.exists(projectState.child("pending"));
+  }
+
+  /** Waits for a live apply or undo in the project, and concludes a dead one. */
+  static Fd lock(Project project, Consumer<String> tell) {
+    FilePath pending = ApplyJournal.pending(project);
+    try {
+      NoFollowFiles.makeFolders(ChangeStore.home(project));
+      Fd lock = NoFollowFiles.open(ChangeStore.home(project));
+      lock.lock();
+      try {
+        conclude(project, pending, tell);
+      } catch (IOException | RuntimeException e) {
+        lock.close();
+        throw e;
+      }
+      return lock;
+    } catch (IOException e) {
+      throw new BermException("conclude the apply in " + pending, e, "check the permissions there");
+    }
+  }
+
+  /** Removes a journal that was never whole. */
+  static void clear(Project project) {
+    try {
+      NoFollowDirs.removeTree(ApplyJournal.pending(project));
+    } catch (IOException e) {
+      // The next command tries again, and says why it cannot.
+    }
+  }
+
+  private static void conclude(Project project, FilePath pending, Consumer<String> tell)
+      throws IOException {
+    Optional<ApplyJournal> journal = ApplyJournal.read(project, pending);
+    if (journal.isPresent()) {
+      boolean done = new Transaction(journal.get(), tell).conclude();
+      tell.accept(
+          (journal.get().isUndo() ? "an undo" : "an apply")
+              + " of run "
+              + journal.get().held()
+              + " was cut short, and is now "
+              + (done ? "finished" : "taken back; the changes are as they were"));
+    }
+    NoFollowDirs.removeTree(pending);
+  }
+}

@@ -1,0 +1,46 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.workspace.overlay.Baseline;
+import dev.berm.workspace.overlay.UndoneChanges;
+
+/**
+ * Room on the state folder's disk for what is written once the host has all the changes. By then
+ * there is no way back, so a disk that is too full must be found before.
+ */
+final class DiskReserve {
+  private static final int BLOCK = 4096;
+
+  private DiskReserve() {}
+
+  private static FilePath file(ApplyJournal journal) {
+    return journal.folder().child("reserve");
+  }
+
+  /** That is a new baseline, and for an undo, the layer's folders and the copies of git's files. */
+  static void make(ApplyJournal journal) throws Errno {
+    long size = 16 * BLOCK + Baseline.sizeOnDisk(journal.heldFolder());
+    FilePath parent = FilePath.ROOT;
+    for (ApplyStep step : journal.steps()) {
+      size += 2L * step.path().toString().length() + 64;
+      if (journal.isUndo() && (step.hadFolder() || !step.path().parent().equals(parent))) {
+        parent = step.path().parent();
+        size += BLOCK;
+      }
+      if (journal.isUndo() && UndoneChanges.needsBase(step)) {
+        size += BLOCK + Stat.of(step.source()).map(Stat::size).orElse(0L);
+      }
+    }
+    try (Fd file = NoFollowFiles.createSeekable(file(journal))) {
+      file.reserve(size);
+    }
+  }
+
+  static void release(ApplyJournal journal) throws Errno {
+    NoFollowFiles.remove(file(journal));
+  }
+}

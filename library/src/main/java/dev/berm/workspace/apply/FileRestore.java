@@ -1,0 +1,83 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.os.FileContents;
+import dev.berm.workspace.overlay.FileVersion;
+import java.io.IOException;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Puts a saved file back on the host. It replaces nothing, and follows no link. */
+public final class FileRestore {
+  public enum Result {
+    RESTORED,
+    /** Another file or link has the name. */
+    TAKEN,
+    /** A folder has the name, or the way to it cannot be had. */
+    BLOCKED
+  }
+
+  private FileRestore() {}
+
+  public static Result attempt(FileVersion saved, FilePath path) throws IOException {
+    NavigableMap<FilePath, Integer> opened = new TreeMap<>();
+    try {
+      makeWay(path.parent(), opened);
+      if (!Stat.exists(path)) {
+        place(saved, path);
+        return Result.RESTORED;
+      }
+      return Stat.is(path, Stat.Kind.FOLDER) ? Result.BLOCKED : Result.TAKEN;
+    } catch (Errno e) {
+      return Result.BLOCKED;
+    } finally {
+      for (var folder : opened.descendingMap().entrySet()) {
+        NoFollowDirs.setMode(folder.getKey(), folder.getValue());
+      }
+    }
+  }
+
+  /** A run could keep a file away by closing its folder, so such a one is opened meanwhile. */
+  private static int makeWay(FilePath folder, NavigableMap<FilePath, Integer> opened) throws Errno {
+    int above = folder.isRoot() ? 0 : makeWay(folder.parent(), opened);
+    Optional<Stat> stat = Stat.of(folder);
+    if (stat.isEmpty()) {
+      int mode = (above & 02775) | 0700;
+      NoFollowDirs.makeFolder(folder);
+      NoFollowDirs.setMode(folder, mode);
+      return mode;
+    }
+    if (stat.get().kind() != Stat.Kind.FOLDER) {
+      throw new Errno(Errno.ENOTDIR);
+    }
+    int mode = stat.get().mode();
+    if ((mode & 0700) != 0700 && stat.get().owner() == CurrentProcess.uid() && !folder.isRoot()) {
+      try {
+        NoFollowDirs.setMode(folder, mode | 0700);
+        opened.put(folder, mode);
+      } catch (Errno readOnlyMount) {
+        return mode; // it may only have to be passed through
+      }
+    }
+    return mode;
+  }
+
+  private static void place(FileVersion saved, FilePath path) throws Errno {
+    if (!NoFollowDirs.tryHardLink(saved.content(), path)) {
+      FilePath draft = path.parent().child(".berm-" + saved.content().name());
+      NoFollowFiles.remove(draft);
+      try {
+        FileContents.copy(saved.content(), draft, saved.mode());
+        NoFollowDirs.move(draft, path);
+      } finally {
+        NoFollowFiles.remove(draft);
+      }
+    }
+  }
+}

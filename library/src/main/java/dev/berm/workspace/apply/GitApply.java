@@ -1,0 +1,202 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.RefStore;
+import dev.berm.os.SyncBatch;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.ObjectChanges;
+import dev.berm.workspace.overlay.PathChange;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/**
+ * Carries out chosen changes, some of which stand for refs and indexes. Under git's locks those are
+ * turned into changes to the files that hold them by then, and all go into one transaction.
+ */
+public final class GitApply {
+  private final ChangeStore store;
+  private final List<GitWrite> writes = new ArrayList<>();
+  private final List<PathChange> files = new ArrayList<>();
+
+  /** Tells what is to be recorded, once the writes are prepared. */
+  public interface Outcome {
+    GitOutcome of(List<GitWrite> writes, SyncBatch batch) throws IOException;
+  }
+
+  /** The chosen changes are among all, which are sorted. No ref goes without the new objects. */
+  public GitApply(
+      ChangeStore store, List<GitPlan> plans, List<PathChange> all, List<PathChange> chosen) {
+    this.store = store;
+    Map<FilePath, GitPlan> owners = new HashMap<>();
+    plans.forEach(plan -> plan.paths().forEach(path -> owners.put(path, plan)));
+    Map<GitPlan, Set<FilePath>> picked = new HashMap<>();
+    Set<FilePath> touched = new HashSet<>();
+    Set<FilePath> needObjects = new HashSet<>();
+    for (PathChange change : chosen) {
+      GitPlan plan = owners.get(change.path());
+      change.gitFolder().ifPresent(touched::add);
+      if (plan == null) {
+        files.add(change);
+      } else {
+        picked.computeIfAbsent(plan, _ -> new HashSet<>()).add(change.path());
+        needObjects.add(plan.edits().outermost());
+      }
+    }
+    files.sort(Comparator.comparing(PathChange::path));
+    if (chosen.size() < all.size()) {
+      files.addAll(
+          all.stream()
+              .filter(change ->
+                  change.gitFolder().filter(needObjects::contains).isPresent()
+                      && !change.guarded()
+                      && !change.conflict()
+                      && ObjectChanges.isOnlyAdded(change)
+                      && ChangeSelection.at(files, change.path()).isEmpty())
+              .toList());
+      files.sort(Comparator.comparing(PathChange::path));
+    }
+    for (GitPlan plan : plans) {
+      if (picked.containsKey(plan)
+          || (plan.paths().isEmpty()
+              && (chosen.size() == all.size() || touched.contains(plan.edits().outermost())))) {
+        writes.add(new GitWrite(plan, picked.getOrDefault(plan, Set.of())));
+      }
+    }
+  }
+
+  /**
+   * Hands the changes to files, sorted, to a transaction.
+   *
+   * @param found gets what the host has at the further paths
+   * @param unheld more paths of which an undo is to hold nothing
+   * @param heldAsFiles tells the git folders whose writes an undo must hold like any others
+   */
+  public void run(
+      Map<FilePath, Stat> found,
+      Outcome outcome,
+      Set<FilePath> unheld,
+      Predicate<FilePath> heldAsFiles,
+      Consumer<List<PathChange>> transaction) {
+    FilePath scratch = store.folder().child("git-drafts");
+    try (GitLocks locks =
+        writes.isEmpty() && unheld.isEmpty() ? null : GitLocks.await(store.project())) {
+      if (locks == null) {
+        ApplyRecovery.run(store.project(), _ -> {});
+      }
+      GitOutcome.clear(store);
+      if (locks != null) {
+        Map<FilePath, Set<String>> names = new TreeMap<>();
+        for (GitWrite write : writes) {
+          requireRepository(write.plan().edits().folder());
+          names.put(write.plan().edits().folder(), write.locks());
+        }
+        names.values().removeIf(Set::isEmpty);
+        locks.take(names);
+        Set<FilePath> written = prepare(heldAsFiles, scratch);
+        written.addAll(unheld);
+        SyncBatch batch = new SyncBatch();
+        outcome.of(writes, batch).prepare(store, written, batch);
+        addFiles(found);
+      }
+      transaction.accept(files);
+    } catch (IOException e) {
+      throw new BermException(
+          "get git's refs and index ready",
+          e,
+          "nothing was changed, so mend that or make room, and try again");
+    } finally {
+      remove(scratch);
+    }
+  }
+
+  private static void requireRepository(FilePath git) {
+    try {
+      var _ = RefStore.of(git);
+    } catch (IOException e) {
+      throw new BermException(
+          "change the refs in " + git,
+          e,
+          "nothing was changed; mend that repository, or name other paths");
+    }
+  }
+
+  /** Returns the paths that mean nothing as files. */
+  private Set<FilePath> prepare(Predicate<FilePath> heldAsFiles, FilePath scratch)
+      throws IOException {
+    Set<FilePath> written = new HashSet<>();
+    for (GitWrite write : writes) {
+      GitEdits edits = write.plan().edits();
+      try (GitObjects objects = ObjectChanges.after(edits.common(), files)) {
+        Map.Entry<FilePath, String> lack =
+            ObjectChanges.missing(write.plan(), write::takes, objects, files).firstEntry();
+        if (lack != null) {
+          throw new BermException(
+              1,
+              "nothing was changed: "
+                  + lack.getKey()
+                  + " needs the object "
+                  + lack.getValue()
+                  + ", which the repository no longer has; fetch it again, or name other paths");
+        }
+        write.prepare(objects, scratch);
+      }
+      if (!heldAsFiles.test(edits.folder())) {
+        write.files().forEach(change -> written.add(change.path()));
+      }
+    }
+    return written;
+  }
+
+  private void addFiles(Map<FilePath, Stat> found) {
+    for (GitWrite write : writes) {
+      files.addAll(write.files());
+      write.files().forEach(change -> found.remove(change.path()));
+      found.putAll(write.found());
+    }
+    files.sort(Comparator.comparing(PathChange::path));
+  }
+
+  private static void remove(FilePath scratch) {
+    try {
+      NoFollowDirs.removeTree(scratch);
+    } catch (Errno e) {
+      // It goes with the held changes.
+    }
+  }
+
+  /** What is left of some edits after the writes. */
+  public static List<GitEdits> left(Collection<GitEdits> edits, List<GitWrite> writes) {
+    return edits.stream().map(own -> own.at(taken(own, writes).negate())).toList();
+  }
+
+  /** What the writes use up of some edits. */
+  public static List<GitEdits> taken(Collection<GitEdits> edits, List<GitWrite> writes) {
+    return edits.stream().map(own -> own.at(taken(own, writes))).toList();
+  }
+
+  private static Predicate<FilePath> taken(GitEdits edits, List<GitWrite> writes) {
+    Optional<GitWrite> write =
+        writes.stream()
+            .filter(own -> own.plan().edits().folder().equals(edits.folder()))
+            .findFirst();
+    return path -> write.isPresent() && write.get().takes(path);
+  }
+}

@@ -1,0 +1,99 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.Stat;
+import dev.berm.os.SyncBatch;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ObjectChanges;
+import dev.berm.workspace.overlay.StoredGitEdits;
+import java.io.IOException;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The records that come into force if a transaction succeeds. They wait beside the held changes
+ * until the journal is done, and then stay with the journal.
+ *
+ * @param held the edits that are held afterwards
+ * @param landed those that an undo of the apply would take back
+ * @param taken those that it would hold again
+ */
+public record GitOutcome(StoredGitEdits held, StoredGitEdits landed, StoredGitEdits taken) {
+  private static final String FOLDER = "git";
+  private static final String HELD = "held";
+  private static final String LANDED = "landed";
+  private static final String TAKEN = "taken";
+  private static final String WRITTEN = "written";
+
+  private static FilePath waiting(FilePath heldFolder) {
+    return heldFolder.child("git-outcome");
+  }
+
+  /** Drops the outcome of a transaction that never started. */
+  static void clear(ChangeStore store) throws Errno {
+    NoFollowDirs.removeTree(waiting(store.folder()));
+  }
+
+  /** Call this just before the transaction, with the files that it writes for the edits. */
+  void prepare(ChangeStore changes, Set<FilePath> written, SyncBatch batch) throws IOException {
+    FilePath folder = waiting(changes.folder());
+    held.write(folder.child(HELD), batch);
+    landed.write(folder.child(LANDED), batch);
+    taken.write(folder.child(TAKEN), batch);
+    StoredGitEdits.of(List.of(), written, 0).write(folder.child(WRITTEN), batch);
+    batch.addName(folder);
+    batch.run();
+  }
+
+  /** It may be repeated. */
+  static void conclude(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
+    FilePath waiting = waiting(journal.heldFolder());
+    FilePath own = journal.folder().child(FOLDER);
+    if (Stat.exists(waiting)) {
+      if (done) {
+        NoFollowDirs.move(waiting, own);
+      } else {
+        NoFollowDirs.removeTree(waiting);
+      }
+      batch.addName(waiting);
+    }
+    if (!done || !Stat.exists(own)) {
+      return;
+    }
+    StoredGitEdits.replace(StoredGitEdits.placeIn(journal.heldFolder()), own.child(HELD));
+    batch.addName(StoredGitEdits.placeIn(journal.heldFolder()));
+    batch.addName(own);
+    batch.addName(own.child(HELD));
+    FilePath apply = ApplyHistory.folder(journal.project(), journal.held(), journal.undoes());
+    if (journal.undoesApply() && Stat.exists(apply.child(ApplyJournal.PLAN))) {
+      for (String name : List.of(LANDED, TAKEN)) {
+        StoredGitEdits.replace(apply.resolve(FOLDER + "/" + name), own.child(name));
+        batch.addName(apply.resolve(FOLDER + "/" + name));
+      }
+    }
+  }
+
+  /** Where an apply that is being prepared keeps the objects that an undo would need. */
+  public static FilePath objectsForUndo(ChangeStore store) {
+    return waiting(store.folder()).child(ObjectChanges.FOLDER);
+  }
+
+  static FilePath objectsKeptBy(FilePath journal) {
+    return journal.child(FOLDER).child(ObjectChanges.FOLDER);
+  }
+
+  static StoredGitEdits landedBy(FilePath journal) {
+    return StoredGitEdits.read(journal.child(FOLDER).child(LANDED));
+  }
+
+  static StoredGitEdits takenBy(FilePath journal) {
+    return StoredGitEdits.read(journal.child(FOLDER).child(TAKEN));
+  }
+
+  /** The steps of a finished journal that only carried edits out, and mean nothing as files. */
+  static Set<FilePath> writtenBy(FilePath journal) {
+    return StoredGitEdits.read(journal.child(FOLDER).child(WRITTEN)).paths();
+  }
+}

@@ -1,0 +1,213 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.RefUpdate;
+import dev.berm.os.SyncBatch;
+import dev.berm.workspace.overlay.Baseline;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.ObjectChanges;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.RefChanges;
+import dev.berm.workspace.overlay.StoredGitEdits;
+import dev.berm.workspace.overlay.UpperDir;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * The part of an undo that concerns git. It takes refs back as refs and the index entry by entry,
+ * restores objects and removes none, and holds what it took so that an apply does it again. A git
+ * folder that comes or goes whole, or whose refs are damaged, is undone file by file.
+ */
+public final class GitUndo {
+  private static final int MAX_KEPT_COMMITS = 20_000;
+
+  private final ChangeStore store;
+  private final List<RefUpdate> updates;
+  private final Function<FilePath, Optional<FileVersion>> left;
+  private final Optional<FilePath> apply;
+  private final Map<FilePath, FilePath> addedObjects = new HashMap<>();
+  private final List<GitPlan> plans = new ArrayList<>();
+  private List<PathChange> changes = List.of();
+
+  /**
+   * For what a run did in place.
+   *
+   * @param updates what it did to refs, in order, whether or not that is undone already
+   * @param left gives a file of git's as the run left it, if that is known
+   */
+  public GitUndo(
+      ChangeStore store, List<RefUpdate> updates, Function<FilePath, Optional<FileVersion>> left) {
+    this(store, updates, left, Optional.empty());
+  }
+
+  /** For the apply whose journal is in a folder. */
+  GitUndo(ChangeStore store, FilePath apply) {
+    this(store, List.of(), _ -> Optional.empty(), Optional.of(apply));
+  }
+
+  private GitUndo(
+      ChangeStore store,
+      List<RefUpdate> updates,
+      Function<FilePath, Optional<FileVersion>> left,
+      Optional<FilePath> apply) {
+    this.store = store;
+    this.updates = updates;
+    this.left = left;
+    this.apply = apply;
+  }
+
+  /** Notes an object that stays on the host, and a file that has its content. */
+  void noteAdded(FilePath path, FilePath content) {
+    addedObjects.put(path, content);
+  }
+
+  /**
+   * Gives the changes to choose from, sorted. One that stands for a ref has the path that the ref
+   * would have if it were loose, and versions that cannot be read.
+   *
+   * @param fileChanges sorted, each from the host's present version to the one to restore
+   * @param found what the host has at their paths
+   */
+  public List<PathChange> reconcile(List<PathChange> fileChanges, Map<FilePath, Stat> found) {
+    try {
+      List<PathChange> all = new ArrayList<>();
+      StoredGitEdits edits;
+      if (apply.isPresent()) {
+        all.addAll(fileChanges);
+        edits =
+            StoredGitEdits.of(
+                GitOutcome.landedBy(apply.get()).edits().stream().map(GitEdits::reversed).toList());
+        Map<FilePath, FilePath> stores = new HashMap<>();
+        edits.edits().forEach(own -> stores.put(own.common(), own.outermost()));
+        stores.forEach((common, outermost) ->
+            all.addAll(
+                new UndoObjects(GitOutcome.objectsKeptBy(apply.get()), common).lost(outermost)));
+        all.sort(Comparator.comparing(PathChange::path));
+      } else {
+        GitUndoEdits reversed =
+            new GitUndoEdits(
+                fileChanges, UndoneRefUpdates.of(updates), left, StoredGitEdits.of(store));
+        all.addAll(reversed.files());
+        reversed.addedObjects().forEach(path -> noteAdded(path, path));
+        edits = reversed.edits();
+      }
+      List<PathChange> refs = new ArrayList<>();
+      for (GitEdits own : edits.edits()) {
+        GitPlan plan = new GitPlan(own, edits, List.of(), false);
+        markLost(plan, all);
+        plans.add(plan);
+        refs.addAll(
+            plan.changes((path, value) ->
+                new FileVersion(Stat.Kind.FILE, RefChanges.MODE, value.length() + 1, path)));
+        plan.hostIndexStat().ifPresent(stat -> found.putIfAbsent(plan.indexPath(), stat));
+      }
+      all.addAll(refs);
+      all.sort(Comparator.comparing(PathChange::path));
+      changes = all;
+      return Collections.unmodifiableList(all);
+    } catch (IOException e) {
+      throw new BermException(
+          "compare git's refs with " + store.folder(), e, "check the permissions there");
+    }
+  }
+
+  /** What the user's gc has pruned since cannot be gone back to. */
+  private static void markLost(GitPlan plan, List<PathChange> files) {
+    try (GitObjects objects = ObjectChanges.after(plan.edits().common(), files)) {
+      ObjectChanges.missing(plan, _ -> true, objects, files).keySet().forEach(plan::addConflict);
+    } catch (IOException e) {
+      plan.paths().forEach(plan::addConflict);
+    }
+  }
+
+  /**
+   * Carries out some of the changes that {@link #reconcile} gave, under git's locks.
+   *
+   * @param found gets what the host has at the paths of the files that store the refs
+   * @param transaction is to carry out changes to files, all or none, and to hold them
+   */
+  public void carryOut(
+      List<PathChange> chosen, Map<FilePath, Stat> found, Consumer<List<PathChange>> transaction) {
+    new GitApply(store, plans, changes, chosen)
+        .run(found, this::outcome, restoredObjects(), this::isHeldAsDeleted, transaction);
+  }
+
+  /** Those that come back to a repository that is there. An apply is not to remove them again. */
+  private Set<FilePath> restoredObjects() {
+    Set<FilePath> paths = new HashSet<>();
+    Map<FilePath, Boolean> staying = new HashMap<>();
+    for (PathChange change : changes) {
+      if (change.before().isEmpty() && ObjectChanges.isOnlyAdded(change)) {
+        FilePath git = ObjectChanges.repositoryOf(change.path(), change.gitFolder().orElseThrow());
+        if (staying.computeIfAbsent(git, _ -> Stat.exists(git) && !isHeldAsDeleted(git))) {
+          paths.add(change.path());
+        }
+      }
+    }
+    return paths;
+  }
+
+  private GitOutcome outcome(List<GitWrite> writes, SyncBatch batch) throws IOException {
+    List<GitEdits> planned = plans.stream().map(GitPlan::edits).toList();
+    List<GitEdits> original =
+        apply.map(GitOutcome::takenBy).map(StoredGitEdits::edits).orElse(List.of());
+    List<GitEdits> again = new ArrayList<>(GitApply.taken(original, writes));
+    for (GitWrite write : apply.isEmpty() ? writes : List.<GitWrite>of()) {
+      GitEdits landed = write.landed();
+      Optional<GitEdits.Index> index = landed.index().flatMap(_ -> write.plan().edits().index());
+      again.add(landed.with(landed.refs().values(), index).reversed());
+    }
+    again.removeIf(edits -> isHeldAsDeleted(edits.folder()));
+    for (GitEdits edits : again) {
+      keepObjects(edits, writes, batch);
+    }
+    again.addAll(StoredGitEdits.of(store).edits());
+    return new GitOutcome(
+        StoredGitEdits.of(again),
+        StoredGitEdits.of(
+            apply.isEmpty()
+                ? List.of()
+                : GitApply.left(planned, writes).stream().map(GitEdits::reversed).toList()),
+        StoredGitEdits.of(GitApply.left(original, writes)));
+  }
+
+  private void keepObjects(GitEdits edits, List<GitWrite> writes, SyncBatch batch)
+      throws IOException {
+    UndoObjects kept = new UndoObjects(UndoObjects.folderOf(store), edits.common());
+    for (Map.Entry<FilePath, FilePath> object : addedObjects.entrySet()) {
+      kept.add(
+          object.getKey(),
+          Stat.exists(object.getValue()) ? object.getValue() : object.getKey(),
+          batch);
+    }
+    kept.addNeeded(edits, writes, MAX_KEPT_COMMITS, batch);
+  }
+
+  /**
+   * Whether a later step, which is undone already, removed a git folder. Redoing that is enough.
+   */
+  private boolean isHeldAsDeleted(FilePath git) {
+    Optional<UpperDir> layer = store.layerOf(git);
+    Optional<FilePath> entry = layer.map(own -> own.nearest(git));
+    return entry.isPresent()
+        && Stat.of(layer.orElseThrow().held(entry.get()))
+            .filter(stat -> stat.kind() != Stat.Kind.FOLDER)
+            .isPresent()
+        && !new Baseline(store.folder()).isClosed(entry.get());
+  }
+}

@@ -1,0 +1,199 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.RefFiles;
+import dev.berm.git.format.RefStore;
+import dev.berm.git.format.RefUpdate;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.GitChangeClassifier;
+import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.ObjectChanges;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.PathClassification;
+import dev.berm.workspace.overlay.StoredGitEdits;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Sorts the changes that would take a run back into edits to git folders and changes to files. */
+final class GitUndoEdits {
+  private final Function<FilePath, Optional<FileVersion>> left;
+  private final StoredGitEdits held;
+  private final GitChangeClassifier parts;
+  private final Map<FilePath, List<RefUpdate>> updates = new HashMap<>();
+  private final NavigableMap<FilePath, List<PathChange>> byFolder = new TreeMap<>();
+  private final Map<FilePath, RefUndoEdits> refs = new HashMap<>();
+  private final List<PathChange> files = new ArrayList<>();
+  private final List<FilePath> addedObjects = new ArrayList<>();
+  private final List<GitEdits> edits = new ArrayList<>();
+
+  /** The held record is that of what is undone of the run already. */
+  GitUndoEdits(
+      List<PathChange> changes,
+      List<RefUpdate> inForce,
+      Function<FilePath, Optional<FileVersion>> left,
+      StoredGitEdits held)
+      throws IOException {
+    this.left = left;
+    this.held = held;
+    this.parts = new GitChangeClassifier(changes, inForce);
+    for (RefUpdate update : inForce) {
+      updates.computeIfAbsent(update.gitFolder(), _ -> new ArrayList<>()).add(update);
+      byFolder.putIfAbsent(update.gitFolder(), new ArrayList<>());
+    }
+    for (PathChange change : changes) {
+      Optional<FilePath> git = parts.owner(change);
+      if (git.isPresent()) {
+        byFolder.computeIfAbsent(git.get(), _ -> new ArrayList<>()).add(change);
+      } else if (!change.conflict() || !isScratch(change)) {
+        files.add(change);
+      } else if (parts.comesOrGoes(change.path().parent()) && change.after().isEmpty()) {
+        files.add(withoutConflict(change));
+      }
+    }
+    for (FilePath git : List.copyOf(byFolder.keySet())) {
+      byFolder.putIfAbsent(RefFiles.commonFolder(git), List.of());
+    }
+    for (Map.Entry<FilePath, List<PathChange>> folder : byFolder.entrySet()) {
+      sort(folder.getKey(), folder.getValue());
+    }
+    files.sort(Comparator.comparing(PathChange::path));
+  }
+
+  private static boolean isScratch(PathChange change) {
+    return PathClassification.of(change.path(), change.gitFolder()).isScratch();
+  }
+
+  private void sort(FilePath git, List<PathChange> changes) throws IOException {
+    Optional<RefUndoEdits> own = parts.comesOrGoes(git) ? Optional.empty() : readRefs(git, changes);
+    RefUndoEdits common = refs.get(RefFiles.commonFolder(git));
+    Optional<GitEdits.Index> index = Optional.empty();
+    boolean onlyRepacked = parts.comesOrGoes(git) && hasRefsAsLeft(git);
+    for (PathChange change : changes) {
+      String name = change.path().relativeTo(git);
+      boolean isObject = ObjectChanges.isOnlyAdded(change.path(), git);
+      if (parts.comesOrGoes(git)) {
+        boolean harmless =
+            onlyRepacked && change.after().isEmpty() && (isObject || RefFiles.isStorage(name));
+        files.add(harmless ? withoutConflict(change) : change);
+      } else if (isObject) {
+        addObject(change);
+      } else if (own.isEmpty() || common == null) {
+        files.add(change);
+      } else if (name.equals(GitEdits.INDEX)) {
+        index = index(git, change);
+      } else if (!RefFiles.isStorage(name) && !change.conflict()) {
+        files.add(change);
+      }
+    }
+    if (own.isPresent() && common != null) {
+      GitEdits none =
+          new GitEdits(
+              git,
+              parts.outermost(git),
+              own.get().from(common),
+              own.get().to(common),
+              new TreeMap<>(),
+              index);
+      edits.add(none.with(own.get().edits(), index));
+    }
+  }
+
+  private Optional<RefUndoEdits> readRefs(FilePath git, List<PathChange> changes) {
+    List<PathChange> storage =
+        changes.stream()
+            .filter(change -> RefFiles.isStorage(change.path().relativeTo(git)))
+            .toList();
+    try {
+      refs.put(git, new RefUndoEdits(git, updates.getOrDefault(git, List.of()), storage, left));
+    } catch (IOException e) {
+      // Only its files can be restored.
+    }
+    return Optional.ofNullable(refs.get(git));
+  }
+
+  /** Whether the run gave each of the host's refs its value, so that none is the user's. */
+  private boolean hasRefsAsLeft(FilePath git) {
+    Map<String, Optional<String>> asLeft = new HashMap<>();
+    updates
+        .getOrDefault(git, List.of())
+        .forEach(update -> asLeft.put(update.name(), update.after()));
+    try {
+      RefStore host = RefStore.of(git);
+      return host.values().keySet().stream()
+          .allMatch(name -> host.value(name).equals(asLeft.get(name)));
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  private void addObject(PathChange change) {
+    Optional<FileVersion> earlier = change.after();
+    if (earlier.isEmpty()) {
+      addedObjects.add(change.path());
+    } else if (change.before().isPresent()
+        ? !change.conflict()
+        : earlier.get().isFolder() || !earlier.get().content().equals(change.path())) {
+      files.add(withoutConflict(change));
+    }
+  }
+
+  /** After an earlier undo, the index that this one starts from is the one that was restored. */
+  private Optional<GitEdits.Index> index(FilePath git, PathChange change) {
+    FilePath path = change.path();
+    Optional<FilePath> target = change.after().map(FileVersion::content);
+    Optional<FilePath> host = change.before().map(FileVersion::content);
+    Optional<GitEdits.Index> undone =
+        Optional.ofNullable(held.folders().get(git)).flatMap(GitEdits::index);
+    Optional<FilePath> base =
+        !change.conflict()
+            ? host
+            : undone.isPresent()
+                ? undone.get().before()
+                : left.apply(path).map(FileVersion::content);
+    boolean plain =
+        Stream.of(change.before(), change.after())
+            .flatMap(Optional::stream)
+            .allMatch(own -> own.kind() == Stat.Kind.FILE);
+    if (!plain
+        || target.equals(Optional.of(path))
+        || (change.conflict() && base.isEmpty() && undone.isEmpty())) {
+      files.add(change);
+      return Optional.empty();
+    }
+    return Optional.of(new GitEdits.Index(base, target));
+  }
+
+  private static PathChange withoutConflict(PathChange change) {
+    return new PathChange(
+        change.path(),
+        change.before(),
+        change.after(),
+        change.gitFolder(),
+        change.guarded(),
+        false);
+  }
+
+  /** Sorted by path. */
+  List<PathChange> files() {
+    return files;
+  }
+
+  /** What the run added to folders of objects, which stays. */
+  List<FilePath> addedObjects() {
+    return addedObjects;
+  }
+
+  StoredGitEdits edits() {
+    return StoredGitEdits.of(edits);
+  }
+}

@@ -1,0 +1,232 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.RefEdit;
+import dev.berm.git.format.RefFiles;
+import dev.berm.git.format.RefStore;
+import dev.berm.git.format.RefWriter;
+import dev.berm.git.format.ReflogEdit;
+import dev.berm.workspace.overlay.Baseline;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.StatFingerprint;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+
+/** The part of a plan that was chosen, and the changes to files that carry it out. */
+public final class GitWrite {
+  private final GitPlan plan;
+  private final FilePath git;
+  private final Set<FilePath> chosen;
+  private final boolean whole;
+  private final NavigableMap<FilePath, PathChange> files = new TreeMap<>();
+  private final Map<FilePath, Stat> found = new HashMap<>();
+  private final List<RefEdit> landed = new ArrayList<>();
+  private Optional<GitEdits.Index> index = Optional.empty();
+
+  /** With none of the plan's changes left out, its riders go too, and its edits are used up. */
+  public GitWrite(GitPlan plan, Set<FilePath> chosen) {
+    this.plan = plan;
+    this.git = plan.edits().folder();
+    this.chosen = chosen;
+    this.whole = chosen.containsAll(plan.paths());
+  }
+
+  GitPlan plan() {
+    return plan;
+  }
+
+  /** Whether the edit at a path is used up. */
+  boolean takes(FilePath path) {
+    return whole || chosen.contains(path);
+  }
+
+  private List<RefEdit> edits() {
+    List<RefEdit> edits = new ArrayList<>(whole ? plan.riders() : List.of());
+    plan.moves()
+        .forEach((path, edit) -> {
+          if (chosen.contains(path)) {
+            edits.add(edit);
+          }
+        });
+    return edits;
+  }
+
+  private boolean writesIndex() {
+    return chosen.contains(plan.indexPath());
+  }
+
+  /** The files that git would lock. A ref cannot be locked beneath another that comes or goes. */
+  Set<String> locks() {
+    Set<String> refs = new TreeSet<>();
+    edits().forEach(edit -> refs.add(edit.name()));
+    Set<String> names = new TreeSet<>();
+    if (!refs.isEmpty() && Stat.exists(git.resolve(RefFiles.TABLE_LIST))) {
+      names.add(RefFiles.TABLE_LIST);
+    } else if (!refs.isEmpty()) {
+      refs.stream().filter(name -> !liesInRef(name, refs)).forEach(names::add);
+      names.add(RefFiles.PACKED);
+    }
+    if (writesIndex()) {
+      names.add(GitEdits.INDEX);
+    }
+    return names;
+  }
+
+  private boolean liesInRef(String name, Set<String> refs) {
+    for (int slash = name.indexOf('/'); slash >= 0; slash = name.indexOf('/', slash + 1)) {
+      String above = name.substring(0, slash);
+      if (refs.contains(above) || Stat.is(git.resolve(above), Stat.Kind.FILE)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /**
+   * Works out the files. Hold the locks.
+   *
+   * @param objects those that the host will have
+   */
+  void prepare(GitObjects objects, FilePath scratch) throws IOException {
+    RefStore host = RefStore.of(git);
+    Map<String, RefEdit> edits = new TreeMap<>();
+    edits().forEach(edit -> edits.put(edit.name(), edit));
+    for (RefEdit edit : edits()) {
+      FilePath path = plan.pathOf(edit.name());
+      if (!host.value(edit.name()).equals(edit.before())) {
+        throw new BermException(1, path + " has just changed, so nothing was done; try again");
+      }
+      for (String other :
+          edit.after().isEmpty() ? List.<String>of() : host.clashesWith(edit.name())) {
+        RefEdit deletion = new RefEdit(other, host.value(other), Optional.empty(), ReflogEdit.NONE);
+        if (edits.putIfAbsent(other, deletion) == null && !plan.isConflict(path)) {
+          throw new BermException(
+              1, other + " is in the way of " + edit.name() + ", so nothing was done; name both");
+        }
+      }
+    }
+    for (RefEdit edit : edits.values()) {
+      if (chosen.contains(plan.pathOf(edit.name()))
+          || edit.after().filter(id -> lacks(objects, id)).isEmpty()) {
+        landed.add(edit.withLog(exactLog(edit, host.log(edit.name()), objects)));
+      }
+    }
+    landed.removeIf(RefEdit::isEmpty);
+    NavigableMap<String, Optional<byte[]>> contents = RefWriter.files(host, landed, objects);
+    for (Map.Entry<String, Optional<byte[]>> file : contents.entrySet()) {
+      FilePath path = git.resolve(file.getKey());
+      FilePath draft = scratch.child(Baseline.name(path));
+      if (file.getValue().isPresent()) {
+        NoFollowFiles.replace(draft, out -> out.write(file.getValue().orElseThrow()));
+      }
+      write(path, file.getValue().map(_ -> draft));
+    }
+    if (writesIndex()) {
+      plan.dropStaleCache(objects);
+      Optional<FilePath> next = plan.newIndex(scratch.child(Baseline.name(plan.indexPath())));
+      if (!StatFingerprint.of(Stat.of(plan.indexPath()))
+          .equals(StatFingerprint.of(plan.hostIndexStat()))) {
+        throw new BermException(
+            1, plan.indexPath() + " has just changed, so nothing was done; try again");
+      }
+      index = Optional.of(new GitEdits.Index(plan.hostIndex(), next));
+      write(plan.indexPath(), next);
+    }
+  }
+
+  /** Git's fsck fails on a line whose objects are gone. */
+  private static ReflogEdit exactLog(RefEdit edit, List<String> present, GitObjects objects) {
+    if (edit.after().isEmpty()) {
+      return ReflogEdit.between(present, List.of());
+    }
+    List<String> added =
+        edit.log().added().stream()
+            .filter(line ->
+                Stream.of(ReflogEdit.oldId(line), ReflogEdit.newId(line))
+                    .allMatch(id -> GitObjects.isId(id) && !lacks(objects, id)))
+            .toList();
+    return ReflogEdit.between(
+        present, new ReflogEdit(edit.log().removed(), added).applyTo(present));
+  }
+
+  private static boolean lacks(GitObjects objects, String value) {
+    return GitObjects.isId(value) && !ReflogEdit.isZero(value) && objects.lacks(value);
+  }
+
+  /** Git leaves empty folders behind, and one name may have been a ref and now hold refs. */
+  private void write(FilePath path, Optional<FilePath> content) {
+    int mode = Stat.of(git).map(Stat::mode).orElse(0700) & 0777;
+    if (content.isEmpty()) {
+      if (!files.containsKey(path)) {
+        put(path, Optional.empty());
+      }
+      return;
+    }
+    for (FilePath above = path.parent();
+        !above.equals(git) && !Stat.is(above, Stat.Kind.FOLDER);
+        above = above.parent()) {
+      put(above, Optional.of(new FileVersion(Stat.Kind.FOLDER, mode, 0, above)));
+    }
+    removeContent(path);
+    int fileMode =
+        Stat.of(path)
+            .filter(stat -> stat.kind() == Stat.Kind.FILE)
+            .map(Stat::mode)
+            .orElse(mode & 0666);
+    long size = Stat.of(content.get()).map(Stat::size).orElse(0L);
+    put(path, Optional.of(new FileVersion(Stat.Kind.FILE, fileMode & 0777, size, content.get())));
+  }
+
+  private void removeContent(FilePath folder) {
+    if (Stat.is(folder, Stat.Kind.FOLDER)) {
+      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
+        put(folder.child(entry.name()), Optional.empty());
+        removeContent(folder.child(entry.name()));
+      }
+    }
+  }
+
+  private void put(FilePath path, Optional<FileVersion> after) {
+    Optional<Stat> host = Stat.of(path);
+    host.ifPresent(stat -> found.put(path, stat));
+    files.put(
+        path,
+        new PathChange(
+            path,
+            host.map(stat -> FileVersion.of(path, stat)),
+            after,
+            Optional.of(plan.edits().outermost()),
+            false,
+            false));
+  }
+
+  Collection<PathChange> files() {
+    return files.values();
+  }
+
+  /** What the host has at the paths of those files. */
+  Map<FilePath, Stat> found() {
+    return found;
+  }
+
+  /** Exactly what the files do to the host. */
+  public GitEdits landed() {
+    return plan.edits().with(landed, index);
+  }
+}

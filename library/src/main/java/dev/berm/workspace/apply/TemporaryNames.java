@@ -1,0 +1,67 @@
+package dev.berm.workspace.apply;
+
+import dev.berm.core.os.FilePath;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The temporary names that a journal uses on the host. */
+final class TemporaryNames {
+  private final ApplyJournal journal;
+
+  /** The folders that the journal makes or removes. */
+  private @Nullable Set<FilePath> passing;
+
+  TemporaryNames(ApplyJournal journal) {
+    this.journal = journal;
+  }
+
+  private Set<FilePath> passing() {
+    if (passing == null) {
+      passing = new HashSet<>();
+      for (ApplyStep step : journal.steps()) {
+        if (step.makesFolder() || step.removesFolder()) {
+          passing.add(step.path());
+        }
+      }
+    }
+    return passing;
+  }
+
+  /** A name in the nearest folder that is there throughout. */
+  FilePath beside(int step, String ending) {
+    FilePath folder = journal.steps().get(step).path().parent();
+    while (!passing().isEmpty() && passing().contains(folder)) {
+      folder = folder.parent();
+    }
+    return folder.child(".berm-" + journal.name() + "-" + step + "." + ending);
+  }
+
+  Walk walk() {
+    return new Walk();
+  }
+
+  /**
+   * Tells where the new entry of each step is made; ask in the steps' order. A new folder is made
+   * with its content, so that one rename puts all of it in place.
+   */
+  final class Walk {
+    private Optional<FilePath> newFolder = Optional.empty();
+    private FilePath draft = FilePath.ROOT;
+
+    /** Whether a step's path lies within the new folder of an earlier one. */
+    boolean isNested(ApplyStep step) {
+      return newFolder.isPresent() && step.path().within(newFolder.get());
+    }
+
+    FilePath of(int number, ApplyStep step) {
+      if (isNested(step)) {
+        return draft.child(step.path().relativeTo(newFolder.orElseThrow()));
+      }
+      draft = beside(number, "new");
+      newFolder = step.makesFolder() ? Optional.of(step.path()) : Optional.empty();
+      return draft;
+    }
+  }
+}

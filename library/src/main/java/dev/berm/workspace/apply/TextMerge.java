@@ -1,0 +1,91 @@
+package dev.berm.workspace.apply;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.OverlayDiff;
+import dev.berm.workspace.overlay.OverlayNormalizer;
+import dev.berm.workspace.overlay.PathChange;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.eclipse.jgit.diff.RawText;
+import org.eclipse.jgit.diff.RawTextComparator;
+import org.eclipse.jgit.merge.MergeAlgorithm;
+import org.eclipse.jgit.merge.MergeChunk;
+import org.eclipse.jgit.merge.MergeResult;
+
+/** Merges the host's and a run's edits to one text file, where they do not overlap. */
+public final class TextMerge {
+  private TextMerge() {}
+
+  public static Optional<PathChange> of(OverlayDiff diff, PathChange change) {
+    FilePath path = change.path();
+    Optional<FileVersion> host = diff.found(path).map(stat -> FileVersion.of(path, stat));
+    List<FileVersion> versions =
+        Stream.of(diff.base(path), host, change.after()).flatMap(Optional::stream).toList();
+    if (versions.size() < 3 || change.gitFolder().isPresent()) {
+      return Optional.empty();
+    }
+    try {
+      int mode = versions.get(versions.get(2).mode() == versions.get(0).mode() ? 1 : 2).mode();
+      Optional<byte[]> text = merge(versions);
+      return text.isEmpty()
+          ? Optional.empty()
+          : Optional.of(
+              new PathChange(
+                  path,
+                  host,
+                  Optional.of(diff.make(path, text.get(), mode)),
+                  change.gitFolder(),
+                  change.guarded(),
+                  true));
+    } catch (IOException e) {
+      throw new BermException(
+          "merge " + path, e, "check that it is readable, and that there is room");
+    }
+  }
+
+  /** Takes the base, then the two sides. */
+  public static Optional<byte[]> merge(List<FileVersion> versions) throws IOException {
+    List<byte[]> texts = new ArrayList<>();
+    for (FileVersion version : versions) {
+      if (version.kind() != Stat.Kind.FILE || version.size() > 2 * OverlayNormalizer.MAX_BASE) {
+        return Optional.empty();
+      }
+      texts.add(
+          NoFollowFiles.read(version.content(), 2 * OverlayNormalizer.MAX_BASE)
+              .orElse(new byte[1]));
+    }
+    // JGit would take an emptied file for a deleted one.
+    if (texts.stream().anyMatch(text -> new String(text, ISO_8859_1).contains("\0"))
+        || texts.get(1).length == 0
+        || texts.get(2).length == 0) {
+      return Optional.empty();
+    }
+    List<RawText> sides = texts.stream().map(RawText::new).toList();
+    MergeResult<RawText> result =
+        new MergeAlgorithm()
+            .merge(RawTextComparator.DEFAULT, sides.get(0), sides.get(1), sides.get(2));
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    for (MergeChunk chunk : result) {
+      RawText side = sides.get(chunk.getSequenceIndex());
+      for (int line = chunk.getBegin(); line < chunk.getEnd(); line++) {
+        ByteBuffer bytes = side.getRawString(line);
+        out.write(texts.get(chunk.getSequenceIndex()), bytes.position(), bytes.remaining());
+        if (line < side.size() - 1 || !side.isMissingNewlineAtEnd()) {
+          out.write('\n');
+        }
+      }
+    }
+    return result.containsConflicts() ? Optional.empty() : Optional.of(out.toByteArray());
+  }
+}

@@ -1,0 +1,199 @@
+package dev.berm.workspace.apply;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.IndexMerge;
+import dev.berm.git.format.ObjectWalk;
+import dev.berm.git.format.RefStore;
+import dev.berm.os.FileContents;
+import dev.berm.os.SyncBatch;
+import dev.berm.workspace.overlay.Baseline;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.GitEdits;
+import dev.berm.workspace.overlay.ObjectChanges;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.StoredGitEdits;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+
+/**
+ * The objects that are needed to go back on an undo or an apply. They stay on the host, but once no
+ * ref leads to them a gc may prune them.
+ */
+public final class UndoObjects {
+  /** A larger object is kept with its whole pack. */
+  private static final int MAX_UNPACKED = 8 << 20;
+
+  private static final Pattern NAME =
+      Pattern.compile("[0-9a-f]{2}/[0-9a-f]+|pack/[\\w-]+\\.(pack|idx)");
+
+  private final FilePath common;
+  private final FilePath store;
+  private int added;
+
+  /** They are kept somewhere in a folder. The git folder is the one that holds the objects. */
+  public UndoObjects(FilePath folder, FilePath common) {
+    this.common = common;
+    this.store = folder.child(Baseline.name(common));
+  }
+
+  /** The folder for what held edits need. */
+  public static FilePath folderOf(ChangeStore held) {
+    return StoredGitEdits.placeIn(held.folder()).parent().child("objects");
+  }
+
+  /** Call this when no edits are held any more. */
+  public static void drop(ChangeStore held) throws Errno {
+    NoFollowDirs.removeTree(folderOf(held));
+  }
+
+  /** Keeps a loose object or a part of a pack, given by its path on the host, if it is there. */
+  void add(FilePath path, FilePath content, SyncBatch batch) throws IOException {
+    FilePath objects = common.child(ObjectChanges.FOLDER);
+    if (path.within(objects) && NAME.matcher(path.relativeTo(objects)).matches()) {
+      addAs(path.relativeTo(objects), content, batch);
+    }
+  }
+
+  private void addAs(String name, FilePath content, SyncBatch batch) throws IOException {
+    FilePath kept = store.resolve(name);
+    if (!Stat.exists(kept) && Stat.is(content, Stat.Kind.FILE)) {
+      NoFollowFiles.makeFolders(kept.parent());
+      if (!NoFollowDirs.tryHardLink(content, kept)) {
+        FilePath draft = store.child("draft");
+        NoFollowFiles.remove(draft);
+        FileContents.copy(content, draft, 0444);
+        NoFollowDirs.move(draft, kept);
+      }
+      batch.addAllAround(kept);
+    }
+  }
+
+  /**
+   * Keeps all else that some edits need, wherever the host has packed it meanwhile.
+   *
+   * @param writes after which the host's refs will keep their own objects alive
+   * @param most how many commits to keep, and how many files that are only staged
+   */
+  public void addNeeded(GitEdits edits, List<GitWrite> writes, int most, SyncBatch batch)
+      throws IOException {
+    Map<String, String> staying = new HashMap<>(RefStore.of(common).values());
+    for (GitWrite write : writes) {
+      if (write.plan().edits().folder().equals(common)) {
+        write
+            .landed()
+            .refs()
+            .forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
+      }
+    }
+    List<String> tips =
+        edits.refs().values().stream().map(ObjectChanges::tips).flatMap(List::stream).toList();
+    try (GitObjects hosts = ObjectChanges.own(common, List.of());
+        GitObjects kept = new GitObjects(List.of(store))) {
+      Consumer<String> keep =
+          id -> {
+            try {
+              if (!kept.has(id)) {
+                addObject(id, hosts, batch);
+              }
+            } catch (IOException e) {
+              throw new UncheckedIOException(e);
+            }
+          };
+      Predicate<String> known =
+          ObjectChanges.known(hosts, tips, staying.values(), common, List.of());
+      ObjectWalk.needed(
+          hosts, tips, id -> known.test(id) || kept.packOf(id).isPresent(), most, keep);
+      Optional<IndexMerge> staged =
+          edits
+              .index()
+              .flatMap(index ->
+                  IndexMerge.of(
+                      edits.folder(), List.of(), index.before(), index.after(), index.before()));
+      if (staged.isPresent()) {
+        int enough = added + most;
+        staged
+            .get()
+            .forEachNewBlob(id -> {
+              if (added < enough) {
+                keep.accept(id);
+              }
+            });
+      }
+    } catch (UncheckedIOException e) {
+      throw requireNonNull(e.getCause());
+    }
+  }
+
+  private void addObject(String id, GitObjects hosts, SyncBatch batch) throws IOException {
+    added++;
+    String name = GitObjects.loosePath(id);
+    Optional<FilePath> loose = hosts.looseFile(id);
+    Optional<byte[]> unpacked =
+        loose.isPresent() ? Optional.empty() : hosts.asLoose(id, MAX_UNPACKED);
+    if (loose.isPresent()) {
+      addAs(name, loose.get(), batch);
+    } else if (unpacked.isPresent()) {
+      NoFollowFiles.replace(store.resolve(name), out -> out.write(unpacked.get()));
+      batch.addAllAround(store.resolve(name));
+    } else {
+      for (FilePath index : hosts.packOf(id).stream().toList()) {
+        FilePath pack = index.parent().child(index.name().replaceFirst("idx$", "pack"));
+        add(pack, pack, batch);
+        add(index, index, batch);
+      }
+    }
+  }
+
+  /** The changes that bring back what the host has lost, with the folders that they need. */
+  public List<PathChange> lost(FilePath outermost) {
+    List<PathChange> changes = new ArrayList<>();
+    FilePath objects = common.child(ObjectChanges.FOLDER);
+    int mode = Stat.of(objects).map(Stat::mode).orElse(0700) & 0777;
+    try (GitObjects hosts = ObjectChanges.own(common, List.of())) {
+      for (NoFollowFiles.Entry folder : NoFollowFiles.listIfPossible(store)) {
+        FilePath onHost = objects.child(folder.name());
+        int before = changes.size();
+        for (NoFollowFiles.Entry file : NoFollowFiles.listIfPossible(store.child(folder.name()))) {
+          String name = folder.name() + "/" + file.name();
+          if (NAME.matcher(name).matches()
+              && !Stat.exists(objects.resolve(name))
+              && !hosts.has(folder.name() + file.name())) {
+            long size = Stat.of(store.resolve(name)).map(Stat::size).orElse(0L);
+            changes.add(
+                adding(
+                    objects.resolve(name),
+                    new FileVersion(Stat.Kind.FILE, mode & 0444, size, store.resolve(name)),
+                    outermost));
+          }
+        }
+        if (changes.size() > before && !Stat.exists(onHost)) {
+          changes.add(adding(onHost, new FileVersion(Stat.Kind.FOLDER, mode, 0, store), outermost));
+        }
+      }
+    }
+    changes.sort(Comparator.comparing(PathChange::path));
+    return changes;
+  }
+
+  private static PathChange adding(FilePath path, FileVersion version, FilePath outermost) {
+    return new PathChange(
+        path, Optional.empty(), Optional.of(version), Optional.of(outermost), false, false);
+  }
+}

@@ -1,0 +1,78 @@
+package dev.berm.workspace.diff;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.berm.core.os.Digest;
+import dev.berm.git.format.Repository;
+import dev.berm.workspace.overlay.FileVersion;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.security.MessageDigest;
+import java.util.HexFormat;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import java.util.zip.Deflater;
+import java.util.zip.DeflaterOutputStream;
+import org.eclipse.jgit.util.io.BinaryHunkOutputStream;
+
+/** Streams a file's new content in git's binary form, which names both sides by their hashes. */
+final class BinaryPatch {
+  private final String algorithm;
+
+  BinaryPatch(PathLabels labels) {
+    algorithm =
+        Repository.at(labels.top()).filter(Repository::usesSha256).isPresent()
+            ? "SHA-256"
+            : "SHA-1";
+  }
+
+  String indexLine(FilePair pair) {
+    return Stream.of(pair.before(), pair.after())
+        .parallel()
+        .map(this::id)
+        .collect(Collectors.joining("..", "index ", ""));
+  }
+
+  private String id(Optional<FileVersion> version) {
+    MessageDigest digest = Digest.start(algorithm);
+    if (version.isEmpty()) {
+      return "00".repeat(digest.getDigestLength());
+    }
+    digest.update(("blob " + version.get().size() + "\0").getBytes(US_ASCII));
+    try {
+      DiffContent.copy(version.get(), digest::update);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return HexFormat.of().formatHex(digest.digest());
+  }
+
+  void write(FilePair pair, DiffOutput output) throws IOException {
+    output.exactLine("GIT binary patch");
+    output.exactLine("literal " + DiffContent.size(pair.after()));
+    OutputStream lines =
+        new OutputStream() {
+          @Override
+          public void write(int oneByte) {
+            output.exact(oneByte);
+          }
+
+          @Override
+          public void write(byte[] bytes, int offset, int length) {
+            output.exact(bytes, offset, length);
+          }
+        };
+    try (Deflater deflater = new Deflater(Deflater.BEST_SPEED)) {
+      // It is closed only on success, so that git rejects a hunk that was cut short.
+      OutputStream out =
+          new DeflaterOutputStream(new BinaryHunkOutputStream(lines), deflater, 1 << 14);
+      if (pair.after().isPresent()) {
+        DiffContent.copy(pair.after().get(), out::write);
+      }
+      out.close();
+    }
+    output.exactLine("");
+  }
+}

@@ -1,0 +1,151 @@
+package dev.berm.workspace.diff;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Quantity;
+import dev.berm.core.os.Stat;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.PathChange;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** The summary's lines for a list of changes: one a file, and one for a folder that moved whole. */
+final class ChangeListing {
+  private static final Set<Integer> USUAL_MODES = Set.of(0644, 0664, 0755, 0775);
+
+  private final PathLabels labels;
+  private final DiffOutput output;
+  private final Optional<Map<FilePath, LineCount>> counts;
+  private final Set<FilePath> parents = new HashSet<>();
+  private final Set<FilePath> goneFolders = new HashSet<>();
+  private final Set<FilePath> newFolders = new HashSet<>();
+
+  ChangeListing(DiffReport report, DiffOutput output, Optional<Map<FilePath, LineCount>> counts) {
+    this.labels = report.names();
+    this.output = output;
+    this.counts = counts;
+    for (PathChange change : report.set().changes()) {
+      parents.add(change.path().parent());
+      if (change.before().isEmpty() != change.after().isEmpty() && DiffEntry.isFolder(change)) {
+        (change.before().isEmpty() ? newFolders : goneFolders).add(change.path());
+      }
+    }
+  }
+
+  /** Leaves out the folders that the files in them imply. */
+  List<DiffEntry> worthListing(List<DiffEntry> deltas) {
+    return deltas.stream().filter(entry -> !isImplied(entry)).toList();
+  }
+
+  private boolean isImplied(DiffEntry entry) {
+    return entry.isFolder()
+        && entry.action() != DiffEntry.Action.MODE
+        && parents.contains(entry.path())
+        && !entry.change().conflict()
+        && entry.after().filter(folder -> !USUAL_MODES.contains(folder.mode())).isEmpty();
+  }
+
+  void write(List<DiffEntry> deltas) {
+    Map<String, Integer> moved = new HashMap<>();
+    deltas.forEach(
+        entry -> folderMove(entry).ifPresent(move -> moved.merge(move, 1, Integer::sum)));
+    for (DiffEntry entry : deltas) {
+      Optional<String> move = folderMove(entry);
+      Integer files = move.isPresent() ? moved.remove(move.get()) : null;
+      if (files != null) {
+        row(
+            DiffOutput.Style.PLAIN,
+            DiffEntry.Action.RENAMED,
+            LineCount.NONE,
+            move.orElseThrow() + "  (" + Quantity.count(files, "file") + ")");
+      }
+      LineCount count =
+          counts.isEmpty()
+              ? LineCount.NONE
+              : counts.get().getOrDefault(entry.path(), LineCount.NONE);
+      List<String> details = details(entry, count);
+      if (move.isEmpty() || !details.isEmpty()) {
+        row(
+            style(entry),
+            entry.action(),
+            count,
+            details.isEmpty()
+                ? labels.shown(entry)
+                : labels.shown(entry) + "  (" + String.join("; ", details) + ")");
+      }
+    }
+  }
+
+  /** The outermost folder that went, with the new one in which this file has the same place. */
+  private Optional<String> folderMove(DiffEntry entry) {
+    Optional<String> move = Optional.empty();
+    FilePath from = entry.source().path();
+    FilePath to = entry.path();
+    while (entry.isRename()
+        && from.name().equals(to.name())
+        && goneFolders.contains(from.parent())
+        && newFolders.contains(to.parent())) {
+      from = from.parent();
+      to = to.parent();
+      move = Optional.of(labels.shown(from) + "/ -> " + labels.shown(to) + "/");
+    }
+    return move;
+  }
+
+  private static List<String> details(DiffEntry entry, LineCount count) {
+    List<String> details = new ArrayList<>();
+    if (entry.change().conflict()) {
+      details.add("conflict: the host changed it too");
+    }
+    if (entry.isRename() && entry.edited()) {
+      details.add("edited");
+    }
+    FileVersion before = entry.before().orElse(null);
+    FileVersion after = entry.after().orElse(null);
+    boolean alike = before != null && after != null && before.kind() == after.kind();
+    if (before != null && after != null && !alike) {
+      details.add("was a " + JsonReport.kind(before) + ", now a " + JsonReport.kind(after));
+    }
+    if (after != null && after.kind() == Stat.Kind.LINK) {
+      details.add("link to " + NoFollowFiles.readLink(after.content()).orElse("?"));
+    } else if (after != null && before != null && alike) {
+      if (before.mode() != after.mode()) {
+        details.add("mode " + JsonReport.mode(before) + " -> " + JsonReport.mode(after));
+      }
+    } else if (after != null && !USUAL_MODES.contains(after.mode())) {
+      details.add("mode " + JsonReport.mode(after));
+    }
+    if (!count.obstacle().isEmpty()) {
+      details.add(count.obstacle());
+    }
+    return details;
+  }
+
+  private static DiffOutput.Style style(DiffEntry entry) {
+    if (entry.change().guarded() || entry.change().conflict()) {
+      return DiffOutput.Style.ALERT;
+    }
+    return entry.before().isEmpty()
+        ? DiffOutput.Style.ADDED
+        : entry.after().isEmpty() ? DiffOutput.Style.REMOVED : DiffOutput.Style.PLAIN;
+  }
+
+  private void row(DiffOutput.Style style, DiffEntry.Action action, LineCount count, String text) {
+    StringBuilder line = new StringBuilder("  ").append(action.word());
+    padTo(line, 12);
+    if (counts.isPresent()) {
+      padTo(count.added() > 0 ? line.append('+').append(count.added()) : line, 19);
+      padTo(count.removed() > 0 ? line.append('-').append(count.removed()) : line, 26);
+    }
+    output.remark(style, line.append(text).toString());
+  }
+
+  private static void padTo(StringBuilder line, int column) {
+    line.repeat(' ', Math.max(1, column - line.length()));
+  }
+}

@@ -1,0 +1,203 @@
+package dev.berm.workspace.diff;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.PathChange;
+import java.io.ByteArrayOutputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** A run's changes, sorted for showing: as a summary, a patch, counts of lines or JSON. */
+public final class DiffReport {
+  private final ChangeSet set;
+  private final boolean held;
+  private final PathLabels labels;
+  private final IgnoredChanges ignored;
+  private final List<DiffEntry> guarded = new ArrayList<>();
+  private final List<DiffEntry> ordinary;
+  private final List<DiffEntry> folded = new ArrayList<>();
+  private final Map<FilePath, List<PathChange>> inGit = new TreeMap<>();
+
+  /**
+   * Reads the host's ignore rules, and finds renames.
+   *
+   * @param named paths that the user asked for, which are shown even if git ignores them
+   */
+  public DiffReport(HostEnvironment host, ChangeSet set, List<FilePath> named) {
+    this(host, set, named, true);
+  }
+
+  /** Changes that are not {@code held} were made in place. */
+  public DiffReport(HostEnvironment host, ChangeSet set, List<FilePath> named, boolean held) {
+    this.held = held;
+    this.set = set;
+    labels = PathLabels.of(host, set.project());
+    ignored = new IgnoredChanges(labels, set.changes());
+    List<PathChange> rest = new ArrayList<>();
+    for (PathChange change : set.changes()) {
+      change
+          .gitFolder()
+          .ifPresent(folder -> inGit.computeIfAbsent(folder, _ -> new ArrayList<>()).add(change));
+      if (change.guarded()) {
+        guarded.add(DiffEntry.of(change));
+      } else if (change.conflict() || change.gitFolder().isEmpty()) {
+        Optional<FilePath> root =
+            change.conflict() ? Optional.empty() : ignored.root(change.path());
+        if (root.isPresent() && !isNamed(change.path(), root.get(), named)) {
+          folded.add(DiffEntry.of(change));
+        } else {
+          rest.add(change);
+        }
+      }
+    }
+    ordinary =
+        RenameDetector.among(rest, change -> !change.conflict() && labels.gitApplies(change));
+  }
+
+  /** A report that folds nothing away. */
+  public static DiffReport ofAll(HostEnvironment host, ChangeSet set) {
+    return new DiffReport(host, set, List.of(FilePath.ROOT));
+  }
+
+  /** Naming a folder of sources does not ask for the build output somewhere beneath it. */
+  private static boolean isNamed(FilePath path, FilePath root, List<FilePath> named) {
+    return named.stream()
+        .anyMatch(given -> given.isRoot() || (path.within(given) && given.within(root)));
+  }
+
+  /** The summary, and then the patch. */
+  public void print(DiffOutput output) {
+    output.expectPatch();
+    output.fill(() -> {
+      new DiffSummary(this, output).write();
+      output.remark(DiffOutput.Style.PLAIN, "");
+      patch(output);
+    });
+  }
+
+  /** The summary, with the lines added to and removed from each file. */
+  public void printStat(DiffOutput output) {
+    output.fill(() -> new DiffSummary(this, output).writeWithCounts());
+  }
+
+  /** The patch alone, escaped as for a terminal. If it is cut, its last line has no end. */
+  public String excerpt(int mostBytes) {
+    ByteArrayOutputStream text = new ByteArrayOutputStream();
+    DiffContent.Sink sink =
+        (bytes, offset, length) -> {
+          text.write(bytes, offset, Math.min(length, mostBytes - text.size()));
+          if (text.size() == mostBytes) {
+            throw new EOFException();
+          }
+        };
+    DiffOutput output = new DiffOutput(sink, () -> {}, true, false);
+    output.fill(() -> patch(output));
+    return text.size() == mostBytes ? text.toString(UTF_8).stripTrailing() : text.toString(UTF_8);
+  }
+
+  public Map<String, Object> json(boolean withCounts) {
+    return json(List.of(this), withCounts);
+  }
+
+  /** One object for the parts of one run's changes, of which there must be some. */
+  public static Map<String, Object> json(List<DiffReport> parts, boolean withCounts) {
+    return JsonReport.object(parts, withCounts);
+  }
+
+  boolean isHeld() {
+    return held;
+  }
+
+  private void patch(DiffOutput output) {
+    BinaryPatch binary = new BinaryPatch(labels);
+    Set<FilePath> left = foldersLeftByGit();
+    List<String> failures = new ArrayList<>();
+    for (DiffEntry entry : compared()) {
+      try {
+        boolean applies = labels.gitApplies(entry.change()) && !left.contains(entry.path());
+        new FilePatch(output, labels, entry, applies).write(binary);
+      } catch (IOException e) {
+        failures.add("  " + labels.shown(entry) + ": " + BermException.reason(e));
+      } catch (UncheckedIOException e) {
+        failures.add(
+            "  " + labels.shown(entry) + ": " + BermException.reason(requireNonNull(e.getCause())));
+      }
+    }
+    if (!failures.isEmpty()) {
+      output.fill(() -> {});
+      throw new BermException(
+          BermException.REFUSED,
+          "the patch lacks these files, which cannot be read; make them readable, or name other paths",
+          failures);
+    }
+  }
+
+  /** Git cannot put a file where a folder stays: one that holds what the patch does not delete. */
+  private Set<FilePath> foldersLeftByGit() {
+    Set<FilePath> parents = new HashSet<>();
+    set.changes().forEach(change -> parents.add(change.path().parent()));
+    Set<FilePath> unpatched = new HashSet<>();
+    folded.forEach(entry -> unpatched.add(entry.path()));
+    Set<FilePath> left = new HashSet<>();
+    for (PathChange change : set.changes().reversed()) {
+      FilePath path = change.path();
+      if (change.after().isEmpty()
+          && (left.contains(path)
+              || unpatched.contains(path)
+              || !labels.gitApplies(change)
+              || (DiffEntry.isFolder(change) && !parents.contains(path)))) {
+        left.add(path.parent());
+      }
+    }
+    return left;
+  }
+
+  /** The entries whose content is shown, in order. */
+  List<DiffEntry> compared() {
+    List<DiffEntry> all = new ArrayList<>(guarded);
+    ordinary.stream().filter(entry -> entry.change().gitFolder().isEmpty()).forEach(all::add);
+    return all;
+  }
+
+  ChangeSet set() {
+    return set;
+  }
+
+  PathLabels names() {
+    return labels;
+  }
+
+  IgnoredChanges ignored() {
+    return ignored;
+  }
+
+  List<DiffEntry> guarded() {
+    return guarded;
+  }
+
+  List<DiffEntry> ordinary() {
+    return ordinary;
+  }
+
+  List<DiffEntry> folded() {
+    return folded;
+  }
+
+  /** Every change in a git folder, by the outermost one. */
+  Map<FilePath, List<PathChange>> inGit() {
+    return inGit;
+  }
+}

@@ -1,0 +1,105 @@
+package dev.berm.workspace.diff;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.git.format.Commit;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.ObjectWalk;
+import dev.berm.workspace.overlay.ObjectChanges;
+import dev.berm.workspace.overlay.PathChange;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * What a run did in one git folder, in git's own terms.
+ *
+ * @param commits the new ones that a moved reference leads to, the tips first
+ * @param complete whether that is all of them
+ */
+record GitChangeSummary(
+    FilePath folder, List<RefDiff.Move> moves, List<Commit> commits, boolean complete) {
+  private static final int MAX_COMMITS = 1000;
+
+  /** Takes the changes in one outermost git folder, and leaves out folders where nothing moved. */
+  static List<GitChangeSummary> of(FilePath outermost, List<PathChange> changes) {
+    Map<FilePath, RefDiff> refs = new TreeMap<>();
+    for (PathChange change : changes) {
+      RefDiff.ownerOf(change.path(), outermost)
+          .ifPresent(owner -> refs.computeIfAbsent(owner, RefDiff::new).add(change));
+    }
+    List<GitChangeSummary> works = new ArrayList<>();
+    refs.forEach((folder, own) -> {
+      List<RefDiff.Move> moves = own.moves();
+      // A linked work tree's objects are two folders up.
+      boolean linked = folder.parent().name().equals("worktrees") && !folder.equals(outermost);
+      if (!moves.isEmpty()) {
+        works.add(walk(folder, moves, linked ? folder.parent().parent() : folder, changes));
+      }
+    });
+    return works;
+  }
+
+  /** A commit is new if the host lacks it, if the changes bring it, or if only they lead to it. */
+  private static GitChangeSummary walk(
+      FilePath folder, List<RefDiff.Move> moves, FilePath common, List<PathChange> changes) {
+    // What was only fetched is not the run's work.
+    Deque<String> next = new ArrayDeque<>();
+    moves.stream()
+        .filter(move -> !move.name().startsWith("refs/remotes/"))
+        .forEach(move -> next.add(move.after()));
+    Set<String> seen = new HashSet<>();
+    Map<String, Commit> commits = new LinkedHashMap<>();
+    try (GitObjects hosts = ObjectChanges.own(common, List.of());
+        GitObjects added = ObjectChanges.added(common, changes);
+        GitObjects all = ObjectChanges.own(common, changes)) {
+      Set<String> only =
+          RefDiff.staying(common, moves)
+              .map(others -> ObjectWalk.commitsOnlyIn(all, next, others))
+              .orElse(Set.of());
+      while (!next.isEmpty() && commits.size() < MAX_COMMITS && seen.size() < 10 * MAX_COMMITS) {
+        String id = next.remove();
+        Optional<Commit> commit = seen.add(id) ? all.commit(id) : Optional.empty();
+        if (commit
+            .map(Commit::id)
+            .filter(own ->
+                only.contains(own)
+                    || added.looseFile(own).isPresent()
+                    || hosts.commit(own).isEmpty())
+            .isPresent()) {
+          commits.putIfAbsent(commit.get().id(), commit.get());
+          next.addAll(commit.get().parents());
+        }
+      }
+    }
+    return new GitChangeSummary(folder, moves, childrenFirst(commits), next.isEmpty());
+  }
+
+  private static List<Commit> childrenFirst(Map<String, Commit> commits) {
+    Map<String, Integer> children = new HashMap<>();
+    commits
+        .values()
+        .forEach(commit -> commit.parents().forEach(id -> children.merge(id, 1, Integer::sum)));
+    Deque<Commit> ready = new ArrayDeque<>();
+    commits.values().stream()
+        .filter(commit -> !children.containsKey(commit.id()))
+        .forEach(ready::add);
+    List<Commit> ordered = new ArrayList<>();
+    while (!ready.isEmpty()) {
+      ordered.add(ready.pop());
+      for (String id : ordered.getLast().parents()) {
+        if (children.merge(id, -1, Integer::sum) == 0 && commits.containsKey(id)) {
+          ready.push(commits.get(id));
+        }
+      }
+    }
+    return ordered;
+  }
+}

@@ -1,0 +1,146 @@
+package dev.berm.workspace.diff;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.state.Json;
+import dev.berm.workspace.overlay.FileVersion;
+import java.util.AbstractList;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A report for programs. It folds nothing away. */
+final class JsonReport {
+  private static final int VERSION = 1;
+
+  private final DiffReport report;
+  private final List<DiffEntry> deltas = new ArrayList<>();
+  private final List<Object> works = new ArrayList<>();
+  private final Map<FilePath, LineCount> counts;
+
+  private JsonReport(DiffReport report, boolean withCounts) {
+    this.report = report;
+    this.counts = withCounts ? LineCount.of(report.compared()) : Map.of();
+    deltas.addAll(report.guarded());
+    deltas.addAll(report.ordinary());
+    deltas.addAll(report.folded());
+    report
+        .inGit()
+        .forEach((folder, changes) -> {
+          changes.stream()
+              .filter(change -> !change.guarded() && !change.conflict())
+              .map(DiffEntry::of)
+              .forEach(deltas::add);
+          GitChangeSummary.of(folder, changes).forEach(work -> works.add(work(work)));
+        });
+  }
+
+  static Map<String, Object> object(List<DiffReport> reports, boolean withCounts) {
+    List<JsonReport> parts =
+        reports.stream().map(report -> new JsonReport(report, withCounts)).toList();
+    return Json.object(
+        "version", VERSION,
+        "run", reports.getFirst().set().run(),
+        "project", reports.getFirst().set().project(),
+        "changes", changes(parts),
+        "git", parts.stream().flatMap(part -> part.works.stream()).toList(),
+        "notes", reports.stream().flatMap(report -> report.set().notes().stream()).toList());
+  }
+
+  /** Lazily, so that the objects of a great many changes are never all held at once. */
+  private static List<Object> changes(List<JsonReport> parts) {
+    int size = parts.stream().mapToInt(part -> part.deltas.size()).sum();
+    return new AbstractList<>() {
+      @Override
+      public Object get(int index) {
+        int at = index;
+        for (JsonReport part : parts) {
+          if (at < part.deltas.size()) {
+            DiffEntry entry = part.deltas.get(at);
+            return part.change(entry, part.counts.get(entry.path()));
+          }
+          at -= part.deltas.size();
+        }
+        throw new IndexOutOfBoundsException(index);
+      }
+
+      @Override
+      public int size() {
+        return size;
+      }
+    };
+  }
+
+  private Object change(DiffEntry entry, @Nullable LineCount count) {
+    return Json.object(
+        "path", path(entry.path()),
+        "action", entry.action().word(),
+        "from", entry.isRename() ? path(entry.source().path()) : null,
+        "before", entry.before().map(JsonReport::version).orElse(null),
+        "after", entry.after().map(JsonReport::version).orElse(null),
+        "held", report.isHeld(),
+        "protected", entry.change().guarded(),
+        "conflict", entry.change().conflict(),
+        "ignored", report.ignored().root(entry.path()).isPresent(),
+        "git", entry.change().gitFolder().isPresent(),
+        "lines",
+            count == null || !count.obstacle().isEmpty() || entry.isFolder()
+                ? null
+                : Json.object("added", count.added(), "removed", count.removed()));
+  }
+
+  private String path(FilePath path) {
+    FilePath project = report.set().project();
+    return path.within(project) ? path.relativeTo(project) : path.toString();
+  }
+
+  private static Object version(FileVersion version) {
+    return Json.object(
+        "type",
+        kind(version),
+        "mode",
+        mode(version),
+        "size",
+        version.kind() == Stat.Kind.FILE ? version.size() : null,
+        "target",
+        version.kind() == Stat.Kind.LINK
+            ? NoFollowFiles.readLink(version.content()).orElse(null)
+            : null);
+  }
+
+  private Object work(GitChangeSummary work) {
+    return Json.object(
+        "folder", path(work.folder()),
+        "held", report.isHeld(),
+        "refs",
+            work.moves().stream()
+                .map(move ->
+                    Json.object(
+                        "name", move.name(),
+                        "before", move.before().isEmpty() ? null : move.before(),
+                        "after", move.after().isEmpty() ? null : move.after()))
+                .toList(),
+        "commits",
+            work.commits().stream()
+                .map(commit ->
+                    Json.object(
+                        "id", commit.id(),
+                        "parents", commit.parents(),
+                        "author", commit.author(),
+                        "time", commit.time(),
+                        "subject", commit.subject()))
+                .toList(),
+        "complete", work.complete());
+  }
+
+  static String kind(FileVersion version) {
+    return version.kind().name().toLowerCase(Locale.ROOT);
+  }
+
+  static String mode(FileVersion version) {
+    return Integer.toOctalString(01000 | (version.mode() & 0777)).substring(1);
+  }
+}

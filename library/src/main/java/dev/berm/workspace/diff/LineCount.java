@@ -1,0 +1,50 @@
+package dev.berm.workspace.diff;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.eclipse.jgit.diff.Edit;
+
+/**
+ * The lines that a change adds and removes.
+ *
+ * @param obstacle why they were not counted, or empty
+ */
+record LineCount(long added, long removed, String obstacle) {
+  static final LineCount NONE = new LineCount(0, 0, "");
+
+  static Map<FilePath, LineCount> of(List<DiffEntry> deltas) {
+    List<LineCount> counts = deltas.parallelStream().map(LineCount::of).toList();
+    Map<FilePath, LineCount> byPath = HashMap.newHashMap(counts.size());
+    for (int i = 0; i < counts.size(); i++) {
+      byPath.put(deltas.get(i).path(), counts.get(i));
+    }
+    return byPath;
+  }
+
+  private static LineCount of(DiffEntry entry) {
+    long added = 0;
+    long removed = 0;
+    for (FilePair pair : entry.sides()) {
+      if (entry.edited() || pair.before().isEmpty() || pair.after().isEmpty()) {
+        try {
+          Optional<LineDiff> diff = pair.compare(entry.change().guarded());
+          if (diff.isEmpty()) {
+            return new LineCount(0, 0, pair.describe());
+          }
+          for (Edit edit : diff.get().edits()) {
+            added += edit.getLengthB();
+            removed += edit.getLengthA();
+          }
+        } catch (IOException e) {
+          return new LineCount(0, 0, "unreadable: " + BermException.reason(e));
+        }
+      }
+    }
+    return new LineCount(added, removed, "");
+  }
+}

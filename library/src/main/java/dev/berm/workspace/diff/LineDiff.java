@@ -1,0 +1,138 @@
+package dev.berm.workspace.diff;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.eclipse.jgit.diff.Edit;
+import org.eclipse.jgit.diff.HistogramDiff;
+import org.eclipse.jgit.diff.RawText;
+import org.eclipse.jgit.diff.RawTextComparator;
+import org.eclipse.jgit.diff.Subsequence;
+import org.eclipse.jgit.diff.SubsequenceComparator;
+
+/**
+ * The edits between two texts. JGit's algorithms take quadratic time on some, such as one with
+ * every other line changed. So they get only short stretches: a long one is cut at lines that occur
+ * once on each side, and where there are none, evenly. The edits are always right, if not fewest.
+ */
+final class LineDiff {
+  private static final int SHORT = 1000;
+  private static final int EVEN_CUT = 200;
+  private static final int REPEATED = -2;
+
+  private final RawText before;
+  private final RawText after;
+  private final List<Edit> edits = new ArrayList<>();
+
+  LineDiff(byte[] old, byte[] now) {
+    before = new RawText(old);
+    after = new RawText(now);
+    Edit rest =
+        RawTextComparator.DEFAULT.reduceCommonStartEnd(
+            before, after, new Edit(0, before.size(), 0, after.size()));
+    int a = rest.getBeginA();
+    int b = rest.getBeginB();
+    if (rest.getType() == Edit.Type.REPLACE && rest.getLengthA() + rest.getLengthB() > SHORT) {
+      for (int[] anchor : longestRise(uniquePairs(rest))) {
+        compare(new Edit(a, anchor[0], b, anchor[1]));
+        a = anchor[0] + 1;
+        b = anchor[1] + 1;
+      }
+    }
+    compare(new Edit(a, rest.getEndA(), b, rest.getEndB()));
+  }
+
+  RawText before() {
+    return before;
+  }
+
+  RawText after() {
+    return after;
+  }
+
+  List<Edit> edits() {
+    return edits;
+  }
+
+  private void compare(Edit stretch) {
+    int lines = stretch.getLengthA() + stretch.getLengthB();
+    if (stretch.getType() != Edit.Type.REPLACE) {
+      add(stretch);
+      return;
+    }
+    long parts = lines <= SHORT ? 1 : lines / EVEN_CUT;
+    for (long part = 0; part < parts; part++) {
+      Subsequence<RawText> a = cut(before, stretch.getBeginA(), stretch.getLengthA(), part, parts);
+      Subsequence<RawText> b = cut(after, stretch.getBeginB(), stretch.getLengthB(), part, parts);
+      Subsequence.toBase(
+              new HistogramDiff()
+                  .diff(new SubsequenceComparator<>(RawTextComparator.DEFAULT), a, b),
+              a,
+              b)
+          .forEach(this::add);
+    }
+  }
+
+  private static Subsequence<RawText> cut(
+      RawText text, int start, int length, long part, long parts) {
+    return new Subsequence<>(
+        text, start + (int) (length * part / parts), start + (int) (length * (part + 1) / parts));
+  }
+
+  private void add(Edit edit) {
+    if (!edits.isEmpty()
+        && edits.getLast().getEndA() == edit.getBeginA()
+        && edits.getLast().getEndB() == edit.getBeginB()) {
+      Edit last = edits.removeLast();
+      edits.add(new Edit(last.getBeginA(), edit.getEndA(), last.getBeginB(), edit.getEndB()));
+    } else if (!edit.isEmpty()) {
+      edits.add(edit);
+    }
+  }
+
+  /** The places of lines that occur once on each side, in the order of the first. */
+  private List<int[]> uniquePairs(Edit stretch) {
+    // Buffers are comparable, so that the map stays quick when their hashes are made to collide.
+    Map<ByteBuffer, int[]> places = new LinkedHashMap<>();
+    for (int a = stretch.getBeginA(); a < stretch.getEndA(); a++) {
+      int[] earlier = places.putIfAbsent(before.getRawString(a), new int[] {a, -1});
+      if (earlier != null) {
+        earlier[1] = REPEATED;
+      }
+    }
+    for (int b = stretch.getBeginB(); b < stretch.getEndB(); b++) {
+      int[] pair = places.get(after.getRawString(b));
+      if (pair != null) {
+        pair[1] = pair[1] == -1 ? b : REPEATED;
+      }
+    }
+    // The keys leave out the newline, which a last line may lack.
+    return places.values().stream()
+        .filter(pair ->
+            pair[1] >= 0 && RawTextComparator.DEFAULT.equals(before, pair[0], after, pair[1]))
+        .toList();
+  }
+
+  /** As many of the pairs as are in order on the second side too, by patience sorting. */
+  private static List<int[]> longestRise(List<int[]> pairs) {
+    int[] tops = new int[pairs.size()];
+    int[] topPairs = new int[pairs.size()];
+    int[] previous = new int[pairs.size()];
+    int piles = 0;
+    for (int i = 0; i < pairs.size(); i++) {
+      int pile = -Arrays.binarySearch(tops, 0, piles, pairs.get(i)[1]) - 1;
+      tops[pile] = pairs.get(i)[1];
+      topPairs[pile] = i;
+      previous[i] = pile == 0 ? -1 : topPairs[pile - 1];
+      piles = Math.max(piles, pile + 1);
+    }
+    List<int[]> rise = new ArrayList<>();
+    for (int i = piles == 0 ? -1 : topPairs[piles - 1]; i >= 0; i = previous[i]) {
+      rise.add(pairs.get(i));
+    }
+    return rise.reversed();
+  }
+}

@@ -1,0 +1,135 @@
+package dev.berm.workspace.diff;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.os.Signal;
+import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.overlay.ChangeSet;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The user's pager, found and started where no sandbox has had a say. */
+final class Pager {
+  private static final List<String> SYSTEM_FOLDERS = List.of("/usr/bin", "/bin");
+
+  private final Process process;
+
+  private Pager(Process process) {
+    this.process = process;
+  }
+
+  static Optional<Pager> start(HostEnvironment host, ChangeSet changes, Consumer<String> warnings) {
+    Optional<String> chosen =
+        Optional.ofNullable(host.variables().get("BERM_PAGER"))
+            .or(() -> Optional.ofNullable(host.variables().get("PAGER")));
+    String command = chosen.orElse("less -FRX").strip();
+    // The shell reads the command, as it does for git. These are its words, near enough.
+    List<String> words =
+        OsText.split(command.replaceAll("['\"]", "").replaceAll("[\\s|;&()<>]", " "), ' ').stream()
+            .map(word ->
+                word.replaceFirst(
+                    "^(~|\\$HOME|\\$\\{HOME})/", Matcher.quoteReplacement(host.home() + "/")))
+            .toList();
+    Optional<String> program = words.stream().filter(word -> !word.contains("=")).findFirst();
+    if (program.isEmpty() || command.equals("cat")) {
+      return Optional.empty();
+    }
+    Predicate<FilePath> writable = writable(host, changes);
+    List<FilePath> searchPath =
+        Stream.concat(host.searchPath().stream(), SYSTEM_FOLDERS.stream().map(FilePath::of))
+            .distinct()
+            .filter(folder ->
+                !writable.test(folder) && words.stream().map(folder::resolve).noneMatch(writable))
+            .toList();
+    boolean found =
+        Stream.concat(searchPath.stream(), Stream.of(FilePath.ROOT))
+            .anyMatch(folder -> Files.isExecutable(folder.resolve(program.get()).nio()));
+    if (!found || searchPath.isEmpty()) {
+      chosen.ifPresent(_ ->
+          warnings.accept(
+              "the pager \""
+                  + command
+                  + "\" is missing, or a sandbox could write it; set BERM_PAGER to another"));
+      return Optional.empty();
+    }
+    try {
+      return Optional.of(new Pager(launch(host, command, searchPath, writable)));
+    } catch (IOException e) {
+      warnings.accept(
+          "cannot start the pager: " + BermException.reason(e) + "; set BERM_PAGER to another");
+      return Optional.empty();
+    }
+  }
+
+  /** The project, private homes and caches, and wherever else this run wrote. */
+  private static Predicate<FilePath> writable(HostEnvironment host, ChangeSet changes) {
+    List<FilePath> trees =
+        List.of(
+            changes.project(),
+            ResolvedPath.real(host.stateFolder()),
+            ResolvedPath.real(host.cacheFolder()));
+    Set<FilePath> written = new HashSet<>();
+    changes.changes().forEach(change -> written.add(change.path()));
+    Predicate<FilePath> reached = path -> written.contains(path) || path.withinAny(trees);
+    return path -> {
+      ResolvedPath trail = ResolvedPath.of(path);
+      return reached.test(trail.real())
+          || trail.links().stream().map(ResolvedPath.Link::path).anyMatch(reached);
+    };
+  }
+
+  private static Process launch(
+      HostEnvironment host, String command, List<FilePath> searchPath, Predicate<FilePath> writable)
+      throws IOException {
+    ProcessBuilder builder =
+        new ProcessBuilder("/bin/sh", "-c", command)
+            .directory(new File("/"))
+            .redirectOutput(ProcessBuilder.Redirect.INHERIT)
+            .redirectError(ProcessBuilder.Redirect.INHERIT);
+    Map<String, String> variables = builder.environment();
+    variables.clear();
+    variables.put("LESS", "FRX");
+    // One that leads into the project, as PYTHONPATH may, could make the pager load code from it.
+    host.variables()
+        .forEach((name, value) -> {
+          if (Stream.of(value.split("[:=|\\s]"))
+              .noneMatch(part -> part.startsWith("/") && writable.test(FilePath.of(part)))) {
+            variables.put(name, value);
+          }
+        });
+    variables.put(
+        "PATH", searchPath.stream().map(FilePath::toString).collect(Collectors.joining(":")));
+    Process process = builder.start();
+    // Ctrl-C is the pager's. If Berm ended first, the shell and the pager would share the keyboard.
+    Signal.INT.handle(() -> {});
+    return process;
+  }
+
+  void write(byte[] bytes, int offset, int length) throws IOException {
+    process.getOutputStream().write(bytes, offset, length);
+    process.getOutputStream().flush();
+  }
+
+  void await() {
+    try {
+      process.getOutputStream().close();
+    } catch (IOException e) {
+      // The user has left the pager already.
+    }
+    process.onExit().join();
+    Signal.INT.reset();
+  }
+}

@@ -1,0 +1,112 @@
+package dev.berm.workspace.diff;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.RefFiles;
+import dev.berm.git.format.RefStore;
+import dev.berm.git.format.RefView;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.PathChange;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/** The branches, tags and other references of one git folder, before and after some changes. */
+final class RefDiff {
+  /** Each side is an object's name, the name of another reference, or empty. */
+  record Move(String name, String before, String after) {}
+
+  private final FilePath folder;
+  private final NavigableMap<String, PathChange> changed = new TreeMap<>();
+
+  RefDiff(FilePath folder) {
+    this.folder = folder;
+  }
+
+  /** The git folder, perhaps a submodule's, whose references a changed path holds. */
+  static Optional<FilePath> ownerOf(FilePath path, FilePath outermost) {
+    FilePath folder = outermost;
+    for (String name : OsText.split(path.relativeTo(outermost), '/')) {
+      if (name.equals("logs") || name.equals("objects") || name.equals("info")) {
+        break;
+      }
+      if (RefFiles.TOPS.contains(name)) {
+        return Optional.of(folder);
+      }
+      folder = folder.child(name);
+    }
+    return Optional.empty();
+  }
+
+  void add(PathChange change) {
+    changed.put(change.path().relativeTo(folder), change);
+  }
+
+  /**
+   * As a rule each change stands for one reference. Only a repository that comes or goes whole, or
+   * is damaged, has changes to the files that hold many.
+   */
+  List<Move> moves() {
+    List<Move> moves = new ArrayList<>();
+    try {
+      if (changed.containsKey(RefFiles.PACKED) || changed.containsKey(RefFiles.TABLE_LIST)) {
+        RefStore before = store(PathChange::before);
+        RefStore after = store(PathChange::after);
+        before
+            .differingFrom(after)
+            .forEach(name ->
+                moves.add(new Move(name, shown(before.value(name)), shown(after.value(name)))));
+        return moves;
+      }
+    } catch (IOException e) {
+      // The loose ones can still be told.
+    }
+    changed.forEach(
+        (name, change) -> moves.add(new Move(name, loose(change.before()), loose(change.after()))));
+    moves.removeIf(move -> move.before.equals(move.after) || !RefFiles.isLoose(move.name));
+    return moves;
+  }
+
+  private RefStore store(Function<PathChange, Optional<FileVersion>> side) throws IOException {
+    RefView view = Stat.is(folder, Stat.Kind.FOLDER) ? RefView.of(folder) : RefView.empty();
+    changed.forEach((name, change) -> {
+      Optional<FileVersion> version = side.apply(change);
+      if (version.isPresent() && version.get().kind() == Stat.Kind.FILE) {
+        view.put(name, version.get().content());
+      } else if (view.has(name)) {
+        view.remove(name);
+      }
+    });
+    return new RefStore(view);
+  }
+
+  /** Nothing but a value is repeated, since the file could be any that a name leads to. */
+  private static String loose(Optional<FileVersion> version) {
+    return version
+        .filter(file -> !file.isFolder())
+        .map(file -> shown(RefFiles.value(file.content()).or(() -> Optional.of("(damaged)"))))
+        .orElse("");
+  }
+
+  private static String shown(Optional<String> value) {
+    return value.flatMap(RefFiles::target).or(() -> value).orElse("");
+  }
+
+  /** The values that the host's references have, but for those that move. Empty if unreadable. */
+  static Optional<List<String>> staying(FilePath git, List<Move> moves) {
+    try {
+      Map<String, String> values = new HashMap<>(RefStore.of(git).values());
+      moves.forEach(move -> values.put(move.name, move.before));
+      return Optional.of(List.copyOf(values.values()));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+}

@@ -1,0 +1,258 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.provenance.Provenance;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.workspace.hidden.HiddenFiles;
+import dev.berm.workspace.hidden.RedactedFiles;
+import dev.berm.workspace.overlay.NewRepositories;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Merges the harmless keys of a config that the sandbox has written into the host's file. The rest
+ * work inside until the run ends. Git holds its own lock on the file meanwhile.
+ */
+final class ConfigWrites {
+  private static final int MAX_TRIES = 20;
+  private static final long LOCK_CHECK_MILLIS = 1000;
+
+  private final Project project;
+  private final KnownRepositories repositories;
+  private final AugmentedGitFiles views;
+  private final HiddenFiles hidden;
+  private final RedactedFiles redacted;
+  private final Provenance provenance;
+  private final WriteReporter reporter;
+
+  /** For each file, the keys that have other values inside. */
+  private final Map<FilePath, Map<String, List<String>>> inside = new HashMap<>();
+
+  /**
+   * The files whose lock a git inside has asked for, with the time of that. Their views must not
+   * change: git opens a config twice, and applies the offsets in one to the content of the other.
+   */
+  private final Map<FilePath, Long> locked = new HashMap<>();
+
+  private final Set<FilePath> followed = new HashSet<>();
+
+  ConfigWrites(
+      Project project,
+      KnownRepositories repositories,
+      AugmentedGitFiles views,
+      HiddenFiles hidden,
+      RedactedFiles redacted,
+      Provenance provenance,
+      WriteReporter reporter) {
+    this.project = project;
+    this.repositories = repositories;
+    this.views = views;
+    this.hidden = hidden;
+    this.redacted = redacted;
+    this.provenance = provenance;
+    this.reporter = reporter;
+  }
+
+  /** What of a config may reach a git folder. */
+  ConfigFilter.Limits limits(FilePath gitFolder, boolean isNew) {
+    return NewRepositories.limits(
+        gitFolder, project.root(), isNew, path -> repositories.mayBeRemote(gitFolder, path, isNew));
+  }
+
+  /** Git takes its lock before it reads a config to change it, and must then find the latest. */
+  synchronized void noteCall(GateRequest request) throws IOException {
+    String name = request.path().name();
+    if (!request.creates() || !name.startsWith("config") || !name.endsWith(".lock")) {
+      return;
+    }
+    FilePath config = request.path().parent().child(name.substring(0, name.lastIndexOf('.')));
+    if (redacted.isCovered(config)) {
+      show(config);
+    } else if (followed.contains(config)) {
+      if (Stat.exists(request.path())) {
+        throw new Errno(Errno.EEXIST); // whoever has the lock may be reading
+      }
+      show(config);
+      locked.put(config, System.currentTimeMillis());
+    }
+  }
+
+  /** The deleted version is the host's, if the sandbox has removed the file first. */
+  GateVerdict land(FilePath path, StagedContent written, Optional<StagedContent> deleted)
+      throws IOException {
+    GateVerdict verdict = merge(path, written, deleted);
+    if (startsToFollow(path)) {
+      hidden.onChange(path, () -> showAgain(path));
+    }
+    return verdict;
+  }
+
+  private synchronized boolean startsToFollow(FilePath path) {
+    return views.arePossible()
+        && !inside.getOrDefault(path, Map.of()).isEmpty()
+        && !redacted.isCovered(path)
+        && followed.add(path);
+  }
+
+  private synchronized GateVerdict merge(
+      FilePath path, StagedContent written, Optional<StagedContent> deleted) throws IOException {
+    Optional<StagedContent> onHost = StagedContent.read(path);
+    Optional<StagedContent> before = onHost.or(() -> deleted);
+    if (before.isEmpty() && path.name().equals("config")) {
+      repositories.made(path.parent());
+    }
+    String host = before.map(StagedContent::text).orElse("");
+    String base =
+        redacted.shown(path).or(() -> views.at(path).map(StagedContent::text)).orElse(host);
+    locked.remove(path);
+    ConfigFilter.Carried carried =
+        ConfigFilter.carry(
+            base, written.text(), host, limits(path.parent(), repositories.isNew(path.parent())));
+    Map<String, List<String>> wanted = ConfigFilter.values(written.text());
+    Map<String, List<String>> old = ConfigFilter.values(host);
+    Map<String, List<String>> landed = ConfigFilter.values(carried.text());
+    for (String key : carried.passed()) {
+      redacted.noteOwn(wanted.getOrDefault(key, List.of()));
+      notePassed(path, key, landed.getOrDefault(key, List.of()), old);
+    }
+    if (redacted.isCovered(path)) {
+      redacted.overwrite(path, carried.text());
+    } else if (onHost.isEmpty() || !carried.text().equals(host)) {
+      int mode = before.map(StagedContent::mode).orElse((written.mode() & 0664) | 0600);
+      StagedContent.of(mode, 0, OsText.encode(carried.text())).writeTo(path);
+    }
+    keepInside(path, carried, ConfigFilter.values(base), wanted);
+    show(path);
+    GateVerdict verdict = GateVerdict.DONE;
+    for (String key : carried.refused()) {
+      noteRefused(path, key, wanted.getOrDefault(key, List.of()));
+      // Removing a remote takes along the keys that name it, which needs no word.
+      if (!views.arePossible()
+          && !redacted.isCovered(path)
+          && !Objects.equals(wanted.get(key), old.get(key))) {
+        verdict =
+            reporter.say(
+                0,
+                "git's "
+                    + key
+                    + " was not changed, since git outside the sandbox might run what it says; use git -c");
+      }
+    }
+    return verdict;
+  }
+
+  private void keepInside(
+      FilePath path,
+      ConfigFilter.Carried carried,
+      Map<String, List<String>> read,
+      Map<String, List<String>> wanted) {
+    Map<String, List<String>> own = inside.computeIfAbsent(path, _ -> new TreeMap<>());
+    carried.refused().forEach(key -> own.put(key, wanted.getOrDefault(key, List.of())));
+    Map<String, List<String>> onHost = ConfigFilter.values(carried.text());
+    for (String key : List.copyOf(own.keySet())) {
+      // Git has read the host's own file if that was replaced just before it took the lock.
+      boolean seen =
+          !Objects.equals(read.get(key), wanted.get(key))
+              || wanted.getOrDefault(key, List.of()).equals(own.get(key));
+      if (seen && Objects.equals(onHost.get(key), wanted.get(key))) {
+        own.remove(key);
+        reporter.forget(path + " " + key);
+      }
+    }
+  }
+
+  private void show(FilePath path) throws IOException {
+    Map<String, List<String>> own = inside.getOrDefault(path, Map.of());
+    if (redacted.isCovered(path)) {
+      redacted.show(path, own);
+      return;
+    }
+    // The host may replace the file between the reading and the mount, which then hides its change.
+    for (int tries = 0; tries < MAX_TRIES; tries++) {
+      Optional<StagedContent> view = views.at(path);
+      Optional<StagedContent> host = StagedContent.read(path).filter(found -> !found.isLink());
+      if (own.isEmpty() || host.isEmpty() || !views.arePossible()) {
+        views.remove(path);
+        return;
+      }
+      String text = redacted.withoutCredentials(path);
+      for (Map.Entry<String, List<String>> key : own.entrySet()) {
+        text = ConfigFilter.with(text, key.getKey(), key.getValue());
+      }
+      if (view.isPresent() && view.get().text().equals(text)) {
+        return;
+      }
+      views.show(path, host.get().with(OsText.encode(text)));
+    }
+    views.remove(path);
+  }
+
+  private synchronized void showAgain(FilePath path) {
+    if (!views.arePossible()) {
+      return; // the run has ended
+    }
+    Long since = locked.get(path);
+    if (since != null
+        && (System.currentTimeMillis() - since < LOCK_CHECK_MILLIS
+            || Stat.exists(path.parent().child(path.name() + ".lock")))) {
+      // The gate does not tell whether that git has got the lock, or has given it up.
+      CompletableFuture.delayedExecutor(LOCK_CHECK_MILLIS, TimeUnit.MILLISECONDS)
+          .execute(() -> showAgain(path));
+      return;
+    }
+    locked.remove(path);
+    try {
+      show(path);
+    } catch (IOException _) {
+      // The file was replaced once more, which leads here again.
+    }
+  }
+
+  /** Call this before the gate removes the file. */
+  synchronized void forget(FilePath path) {
+    inside.remove(path);
+    locked.remove(path);
+  }
+
+  private void notePassed(
+      FilePath path, String key, List<String> values, Map<String, List<String>> before)
+      throws IOException {
+    reporter.git(Json.object("path", path, "key", key, "verdict", "allowed"));
+    if (key.endsWith("url") && !values.isEmpty()) {
+      for (String address : values) {
+        provenance.noteRemoteAddress(path.parent(), address);
+      }
+      if (before.containsKey(key) || before.containsKey(key.replaceFirst("pushurl$", "url"))) {
+        reporter.tellLater(
+            path + " address " + key,
+            "the run changed "
+                + key
+                + " in "
+                + reporter.shown(path)
+                + "; check it before you fetch or push");
+      }
+    }
+  }
+
+  private void noteRefused(FilePath path, String key, List<String> values) {
+    String command = ConfigFilter.command(reporter.shown(path), key, values);
+    reporter.git(Json.object("path", path, "key", key, "verdict", "denied", "command", command));
+    reporter.tellLater(
+        path + " " + key,
+        "git's " + key + " changed inside only; if you trust that, run: " + command);
+  }
+}

@@ -1,0 +1,172 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRules;
+import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.filter.RemotePaths;
+import dev.berm.git.format.Repository;
+import dev.berm.policy.SecretFiles;
+import dev.berm.policy.SecretNames;
+import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.hidden.HiddenFiles;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/**
+ * Judges the rename of a folder by the names that its content would get. If any file would take on
+ * or lose a role, the answer is EXDEV: mv then copies and deletes, and each file is judged alone.
+ */
+final class FolderMoves {
+  private final FileRules rules;
+  private final PathRoles roles;
+  private final KnownRepositories repositories;
+  private final ConfigWrites configs;
+  private final NewGitFolders newGitFolders;
+  private final HiddenFiles hidden;
+
+  FolderMoves(
+      FileRules rules,
+      PathRoles roles,
+      KnownRepositories repositories,
+      ConfigWrites configs,
+      NewGitFolders newGitFolders,
+      HiddenFiles hidden) {
+    this.configs = configs;
+    this.newGitFolders = newGitFolders;
+    this.rules = rules;
+    this.roles = roles;
+    this.repositories = repositories;
+    this.hidden = hidden;
+  }
+
+  /** An errno, or zero. The names must be locked. */
+  int objection(FilePath from, FilePath to) throws IOException {
+    if (!hidden.mayMove(from, to) || holdsFixedPath(from)) {
+      return Errno.EBUSY;
+    }
+    if (changesRepository(from, to)) {
+      return Errno.EXDEV;
+    }
+    boolean inGit = isGits(from) || isGits(to);
+    if (!inGit && !mayMatter(from) && !mayMatter(to) && rules.treatsAlike(from, to)) {
+      return 0;
+    }
+    // The new name gives a protected folder's files a new meaning, even if both are protected.
+    if (roles.of(to, false) == PathRole.HOST_RUN && !NoFollowFiles.list(from).isEmpty()) {
+      return Errno.EXDEV;
+    }
+    Predicate<FilePath> hasHead = folder -> GitPath.hasHead(folder.moved(to, from));
+    for (FilePath file : TreeInspection.files(from, folder -> !roles.isHidden(folder))) {
+      FilePath moved = file.moved(from, to);
+      if (roles.protection(file).isPresent()) {
+        return Errno.EBUSY;
+      }
+      if (roles.isHidden(file)) {
+        continue;
+      }
+      if (roles.protection(moved).isPresent()
+          || (roles.isHidden(moved) && !SecretNames.TABLE.holdsSecrets(moved))) {
+        return Errno.EXDEV;
+      }
+      boolean link = Stat.is(file, Stat.Kind.LINK);
+      PathRole before = roles.of(file, link, GitPath::hasHead);
+      PathRole after = roles.of(moved, link, hasHead);
+      if (!keepsMeaning(file, from, to, before, after)
+          || (after == PathRole.POINTER && !keepsTarget(file, moved, from))
+          || (after == PathRole.CONFIG && !keepsWorkTree(file, moved))) {
+        return Errno.EXDEV;
+      }
+    }
+    return 0;
+  }
+
+  /** The relative paths in a config start from the work tree, and so lead to other files. */
+  private boolean changesRepository(FilePath from, FilePath to) throws IOException {
+    for (Repository old : repositories.within(from)) {
+      FilePath workTree = old.workTree().moved(from, to);
+      Repository moved = new Repository(workTree, old.gitFolder(), old.commonFolder());
+      if (repositories.remotes().objection(moved).isPresent()) {
+        return true;
+      }
+    }
+    return GitPath.isNamedGit(to)
+        && newGitFolders.admit(new Repository(to.parent(), from, from)).isPresent();
+  }
+
+  /** Whether a pointer leads to the same folder as before, or else to one that is judged. */
+  private boolean keepsTarget(FilePath file, FilePath moved, FilePath from) {
+    String text = HostEnvironment.textOf(file);
+    if (!GitPath.isNamedGit(moved) || Stat.is(file, Stat.Kind.LINK)) {
+      return false;
+    }
+    return !text.startsWith(RemotePaths.POINTER)
+        || text.startsWith(RemotePaths.POINTER + "/")
+        || NewGitFolders.pointedTo(file, text).gitFolder().within(from)
+        || roles.isPlainPointer(moved, text);
+  }
+
+  /** From higher up, a relative core.worktree could have a checkout write to the user's home. */
+  private boolean keepsWorkTree(FilePath config, FilePath moved) {
+    Predicate<String> mayBeWorkTree = configs.limits(moved.parent(), true).mayBeWorkTree();
+    return ConfigFilter.values(HostEnvironment.textOf(config))
+        .getOrDefault("core.worktree", List.of())
+        .stream()
+        .allMatch(path -> path.startsWith("/") || mayBeWorkTree.test(path));
+  }
+
+  private boolean keepsMeaning(
+      FilePath file, FilePath from, FilePath to, PathRole before, PathRole after) {
+    return switch (after) {
+      case LOOSE_OBJECT, PACK_INDEX -> before == after && file.parent().parent().within(from);
+      case INSTRUCTIONS -> before == after && roles.git(file).orElseThrow().folder().within(from);
+      case ORDINARY, GIT_DATA -> !before.isStaged() || movesWithItsRepository(file, from, before);
+      default ->
+          before == after
+              && !(after == PathRole.HOST_RUN
+                  && !from.name().equals(to.name())
+                  && rules.leadingNames().contains(to.name()));
+    };
+  }
+
+  /** {@link KnownRepositories#moved} keeps such a file protected at its new path. */
+  private boolean movesWithItsRepository(FilePath file, FilePath from, PathRole before) {
+    if (before != PathRole.HOST_RUN) {
+      return false;
+    }
+    Optional<GitPath> git = roles.git(file);
+    return git.isPresent()
+        ? file.name().endsWith(".sample") && file.parent().parent().within(from)
+        : roles.of(from, false) == PathRole.ORDINARY
+            && SecretFiles.repositoryOf(file)
+                .filter(own -> own.workTree().within(from))
+                .isPresent();
+  }
+
+  private boolean isGits(FilePath folder) {
+    return GitPath.isNamedGit(folder) || roles.git(folder).isPresent();
+  }
+
+  private boolean mayMatter(FilePath folder) {
+    return rules.leadsToDenial(folder)
+        || repositories.isOnTheWay(folder)
+        || repositories.obeys(folder);
+  }
+
+  /** A grant, the project, or a path that the user's own rule protects. */
+  private boolean holdsFixedPath(FilePath folder) {
+    for (FilePath path : rules.paths().tailSet(folder, true)) {
+      if (!path.within(folder)) {
+        break;
+      }
+      if (Stat.exists(path) && (rules.hasGrantAt(path) || roles.protection(path).isPresent())) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

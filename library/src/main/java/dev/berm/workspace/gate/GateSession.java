@@ -1,0 +1,157 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
+import dev.berm.audit.RefusalFile;
+import dev.berm.backend.WriteGate;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRules;
+import dev.berm.git.provenance.Provenance;
+import dev.berm.os.Threads;
+import dev.berm.policy.FilePolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.workspace.hidden.HiddenFiles;
+import dev.berm.workspace.hidden.RedactedFiles;
+import dev.berm.workspace.journal.Recorder;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** The supervisor's side of one sandbox's write gate, from its first question to the last word. */
+public final class GateSession implements AutoCloseable {
+  private static final int MAX_SHOWN = 8;
+
+  private final WriteGate gate;
+  private final Optional<Recorder> recorder;
+  private final String name;
+  private final AuditLog log;
+  private final Consumer<String> tell;
+  private final Provenance provenance;
+  private final GateTempFiles store;
+  private final WriteFilter filter;
+  private final GateChannel channel;
+  private final Thread thread;
+  private volatile long flushedSize;
+
+  /** Starts to answer. Call this before any command starts. */
+  public GateSession(
+      HostEnvironment host,
+      Plan plan,
+      WriteGate gate,
+      Optional<LiveMounts> mounts,
+      HiddenFiles hidden,
+      RedactedFiles redacted,
+      Optional<Recorder> recorder,
+      AuditLog log,
+      RefusalFile refusals,
+      Consumer<String> tell)
+      throws IOException {
+    FilePolicy files = plan.policy().files();
+    FileRules rules = files.rules();
+    Project project = new Project(plan.project().root(), plan.project().projects());
+    this.gate = gate;
+    this.recorder = recorder;
+    this.name = files.layered().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());
+    this.log = log;
+    this.tell = tell;
+    this.store = new GateTempFiles(project);
+    WriteReporter reporter = new WriteReporter(host.folder(), log, refusals);
+    KnownRepositories repositories = new KnownRepositories(host, project, files);
+    PathRoles roles = new PathRoles(files, hidden, repositories);
+    this.provenance =
+        Provenance.ofRun(host, project, rules::isInWritableGrant, path -> isProtected(roles, path));
+    AugmentedGitFiles views = new AugmentedGitFiles(mounts, store);
+    HeldTrackedFiles tracked = new HeldTrackedFiles(project);
+    IndexCheck index = new IndexCheck(tracked, hidden, repositories, reporter);
+    HostRunFiles hostRun =
+        new HostRunFiles(project, name, provenance, tracked, repositories, reporter);
+    ConfigWrites configs =
+        new ConfigWrites(project, repositories, views, hidden, redacted, provenance, reporter);
+    NewGitFolders newGitFolders = new NewGitFolders(roles, repositories, configs, provenance);
+    this.filter =
+        new WriteFilter(
+            rules,
+            roles,
+            repositories,
+            hidden,
+            hostRun,
+            configs,
+            new RedactedWrites(project.root(), redacted, roles, reporter),
+            views,
+            new GeneratedFolders(mounts, store),
+            newGitFolders,
+            new FolderMoves(rules, roles, repositories, configs, newGitFolders, hidden),
+            index,
+            new StagedWrites(
+                roles, hostRun, configs, newGitFolders, views, provenance, store, reporter),
+            provenance,
+            reporter);
+    this.channel =
+        new GateChannel(
+            gate.questions(),
+            gate.table(),
+            repositories,
+            new JournalingFilter(filter, recorder),
+            reporter);
+    this.thread = Thread.ofPlatform().daemon().name("judge").start(channel);
+  }
+
+  /** Returns once what a finished command wrote has landed or is held, and is in the journal. */
+  public void flush() {
+    long size = recorder.map(Recorder::size).orElse(0L);
+    if (channel.hasStaged() || size != flushedSize) {
+      gate.flush();
+      flushedSize = size;
+    }
+  }
+
+  /** Tells the user what waits for them. Call this once nothing runs inside. */
+  @Override
+  public void close() {
+    channel.hangUp();
+    Threads.awaitEnd(thread);
+    channel.close();
+    try (provenance;
+        store) {
+      List<String> held = filter.hostRun().finish();
+      tellSome(filter.notices().forUser(), "notes on git; see: berm log");
+      tellSome(
+          provenance.commitsTouching(path -> isProtected(filter.roles(), path)), "such commits");
+      report(held);
+    } catch (IOException e) {
+      throw new BermException(
+          "put back the protected files that the run deleted",
+          e,
+          "the next berm command in this project tries again");
+    }
+  }
+
+  private static boolean isProtected(PathRoles roles, FilePath path) {
+    return roles.of(path, false, _ -> false) == PathRole.HOST_RUN
+        || roles.protection(path).isPresent();
+  }
+
+  private void report(List<String> held) {
+    if (held.isEmpty()) {
+      return;
+    }
+    log.record("held", Json.object("run", name, "changes", held.size()));
+    tellSome(held, "files are held");
+    String run = name.equals(log.id()) ? "" : " " + name;
+    tell.accept(
+        "read what is held with berm diff" + run + "; to accept it: berm apply --protected" + run);
+  }
+
+  private void tellSome(List<String> lines, String what) {
+    lines.stream().limit(MAX_SHOWN).forEach(tell);
+    if (lines.size() > MAX_SHOWN) {
+      tell.accept(lines.size() - MAX_SHOWN + " more " + what);
+    }
+  }
+}

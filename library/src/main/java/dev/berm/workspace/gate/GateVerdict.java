@@ -1,0 +1,32 @@
+package dev.berm.workspace.gate;
+
+import java.util.Optional;
+
+/**
+ * The judge's answer. gate_judge.h says what the gate does on each kind.
+ *
+ * @param version what a staged file starts from
+ * @param notice a line for the caller's standard error, or empty
+ */
+record GateVerdict(String kind, int value, Optional<StagedContent> version, String notice) {
+  static final GateVerdict PASS = of("pass");
+  static final GateVerdict WATCH = of("watch");
+  static final GateVerdict LOCK = of("lock");
+  static final GateVerdict DONE = of("done");
+
+  private static GateVerdict of(String kind) {
+    return new GateVerdict(kind, 0, Optional.empty(), "");
+  }
+
+  static GateVerdict fail(int errno) {
+    return done(errno, "");
+  }
+
+  static GateVerdict done(int errno, String notice) {
+    return new GateVerdict("done", errno, Optional.empty(), notice);
+  }
+
+  static GateVerdict stage(Optional<StagedContent> version) {
+    return new GateVerdict("stage", version.map(StagedContent::fullMode).orElse(0), version, "");
+  }
+}

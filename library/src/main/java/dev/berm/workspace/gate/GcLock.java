@@ -1,0 +1,56 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.gate.GateRequest.Operation;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+
+/**
+ * Keeps to one gc at a time, since two can delete each other's packs. Git goes by a process id in
+ * gc.pid, which means nothing in another PID namespace. So the judge looks the id up for the
+ * sandbox, and puts Berm's own in place of the sandbox's.
+ */
+final class GcLock {
+  /** As in git, after this the id may well be another program's. */
+  private static final Duration MAX_AGE = Duration.ofHours(12);
+
+  private GcLock() {}
+
+  /** Git makes this file, reads gc.pid, and then renames the one to the other. */
+  private static boolean isDraft(FilePath path) {
+    return path.name().equals("gc.pid.lock");
+  }
+
+  /** Whether a call begins a gc while another runs. */
+  static boolean isTaken(GateRequest request) {
+    if (!request.needsFreeName() || !isDraft(request.path())) {
+      return false;
+    }
+    FilePath file = request.path().parent().child("gc.pid");
+    Instant oldest = Instant.now().minus(MAX_AGE);
+    String id = HostEnvironment.textOf(file).split(" ", 2)[0];
+    return id.matches("\\d{1,9}")
+        && ProcessHandle.of(Long.parseLong(id)).isPresent()
+        && Stat.of(file)
+            .filter(stat -> Instant.EPOCH.plusNanos(stat.modified()).isAfter(oldest))
+            .isPresent();
+  }
+
+  /** Call this before the gate makes the call. */
+  static void claim(GateRequest request) throws IOException {
+    if (request.operation() != Operation.RENAME || !request.path().name().equals("gc.pid")) {
+      return;
+    }
+    FilePath draft = request.path().parent().child("gc.pid.lock");
+    List<String> words = OsText.split(HostEnvironment.textOf(draft), ' ');
+    if (request.from().filter(draft::equals).isPresent() && words.size() == 2) {
+      String text = ProcessHandle.current().pid() + " " + words.getLast();
+      StagedContent.of(0644, 0, OsText.encode(text)).writeTo(draft);
+    }
+  }
+}

@@ -1,0 +1,111 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.HeldFiles;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * The way to a run's held files. A command of the user's locks those for as long as its pager or
+ * its question is open. What is held meanwhile waits here, so the sandbox goes on, and the user
+ * applies what they saw. Thread-safe.
+ */
+final class HeldQueue {
+  private static final long RETRY_NANOS = 50_000_000;
+
+  /** With more than this waiting, the sandbox waits too. A step counts as a page at least. */
+  private static final long MAX_BYTES = 64 << 20;
+
+  private static final int PAGE = 4096;
+
+  private final HeldFiles held;
+  private final Deque<HeldFiles.Batch> steps = new ArrayDeque<>();
+
+  /** What will be held at each path once the steps are taken. */
+  private final Map<FilePath, Optional<StagedContent>> waiting = new HashMap<>();
+
+  private long bytes;
+
+  HeldQueue(HeldFiles held) {
+    this.held = held;
+  }
+
+  synchronized Optional<StagedContent> at(FilePath path) throws Errno {
+    Optional<FileVersion> stored = held.version(path);
+    return waiting.getOrDefault(
+        path, stored.isEmpty() ? Optional.empty() : StagedContent.read(stored.get().content()));
+  }
+
+  synchronized void hold(FilePath path, StagedContent content) throws IOException {
+    Stat.Kind kind = content.isLink() ? Stat.Kind.LINK : Stat.Kind.FILE;
+    waiting.put(path, Optional.of(content));
+    add(() -> held.hold(path, kind, content.mode(), content.bytes()), content.bytes().length);
+  }
+
+  synchronized void drop(FilePath path) throws IOException {
+    if (!steps.isEmpty() || held.hasAnythingAt(path)) {
+      waiting.put(path, Optional.empty());
+      add(() -> held.drop(path), 0);
+    }
+  }
+
+  synchronized void moved(FilePath from, FilePath to) throws IOException {
+    if (!steps.isEmpty() || held.hasAnythingAt(from)) {
+      for (FilePath path : List.copyOf(waiting.keySet())) {
+        if (path.within(from)) {
+          waiting.put(path.moved(from, to), waiting.put(path, Optional.empty()));
+        }
+      }
+      add(() -> held.moved(from, to), 0);
+    }
+  }
+
+  private void add(HeldFiles.Batch step, int size) throws IOException {
+    steps.add(step);
+    bytes += PAGE + size;
+    try {
+      if (bytes > MAX_BYTES) {
+        store();
+      } else if (!held.runIfFree(this::store) && steps.size() == 1) {
+        Thread.ofPlatform().daemon().name("held files").start(this::retry);
+      }
+    } catch (IOException e) {
+      steps.pollFirst(); // its failure is reported now, and must not stand in the others' way
+      waiting.clear();
+      throw e;
+    }
+  }
+
+  private void retry() {
+    while (!isStoredByNow()) {
+      LockSupport.parkNanos(RETRY_NANOS);
+    }
+  }
+
+  private synchronized boolean isStoredByNow() {
+    try {
+      return steps.isEmpty() || held.runIfFree(this::store);
+    } catch (IOException _) {
+      return true; // the next write, or the end of the run, tries again and reports it
+    }
+  }
+
+  /** Takes the steps, and waits for the user's command if need be. */
+  synchronized void store() throws IOException {
+    while (!steps.isEmpty()) {
+      steps.getFirst().run();
+      steps.removeFirst();
+    }
+    waiting.clear();
+    bytes = 0;
+  }
+}

@@ -1,0 +1,132 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.git.format.GitIndex;
+import dev.berm.git.format.Repository;
+import dev.berm.git.provenance.Blob;
+import dev.berm.os.Sha256;
+import dev.berm.policy.SecretFiles;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** The held versions that an index may have. They are kept across runs, since the index is too. */
+final class HeldTrackedFiles {
+  /**
+   * @param held the ids of held versions
+   * @param old the id of what the work tree has instead, or empty if it has no such file
+   */
+  record Entry(FilePath path, List<String> held, String old) {
+    /** False once the user has applied or edited the file. */
+    boolean isCurrent(boolean sha256) {
+      return idOf(path, sha256).equals(old);
+    }
+  }
+
+  private final FilePath folder;
+
+  /** This run's, by repository. */
+  private final Map<Repository, Set<FilePath>> noted = new HashMap<>();
+
+  HeldTrackedFiles(Project project) {
+    this.folder = project.state().child("held-tracked");
+  }
+
+  private FilePath record(FilePath path) {
+    return folder.child(Sha256.hex(OsText.encode(path.toString())).substring(0, 32));
+  }
+
+  private static String idOf(FilePath path, boolean sha256) {
+    return Blob.read(path).map(blob -> blob.id(sha256)).orElse("");
+  }
+
+  /** An earlier held version stays on the list if the index has it. */
+  void note(FilePath path, Blob content) {
+    SecretFiles.repositoryOf(path)
+        .ifPresent(repository -> {
+          boolean sha256 = repository.usesSha256();
+          Set<String> held = new LinkedHashSet<>(List.of(content.id(sha256)));
+          for (Entry earlier : read(record(path)).stream().toList()) {
+            String staged = staged(repository, Set.of(path)).getOrDefault(path, "");
+            if (earlier.held.contains(staged)) {
+              held.add(staged);
+            }
+          }
+          StateFile.write(
+              record(path),
+              Json.object("path", path, "held", List.copyOf(held), "old", idOf(path, sha256)));
+          noted.computeIfAbsent(repository, _ -> new HashSet<>()).add(path);
+        });
+  }
+
+  void forget(FilePath path) throws Errno {
+    NoFollowFiles.remove(record(path));
+  }
+
+  boolean isEmpty() {
+    return NoFollowFiles.listIfPossible(folder).isEmpty();
+  }
+
+  List<Entry> within(FilePath top) {
+    List<Entry> entries = new ArrayList<>();
+    for (NoFollowFiles.Entry file : NoFollowFiles.listIfPossible(folder)) {
+      if (!file.name().startsWith(".")) {
+        read(folder.child(file.name()))
+            .filter(entry -> entry.path.within(top))
+            .ifPresent(entries::add);
+      }
+    }
+    return entries;
+  }
+
+  private static Optional<Entry> read(FilePath record) {
+    Map<String, Object> stored = StateFile.read(record);
+    return stored.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            new Entry(
+                FilePath.of(String.valueOf(stored.get("path"))),
+                Json.list(stored, "held").stream().map(Object::toString).toList(),
+                String.valueOf(stored.get("old"))));
+  }
+
+  /** Forgets those of this run's that no index has. */
+  void finish() throws Errno {
+    for (Map.Entry<Repository, Set<FilePath>> files : noted.entrySet()) {
+      Map<FilePath, String> staged = staged(files.getKey(), files.getValue());
+      for (FilePath path : files.getValue()) {
+        String id = staged.getOrDefault(path, "");
+        if (read(record(path)).filter(entry -> entry.held.contains(id)).isEmpty()) {
+          forget(path);
+        }
+      }
+    }
+  }
+
+  private static Map<FilePath, String> staged(Repository repository, Set<FilePath> paths) {
+    return staged(repository.gitFolder().child("index"), repository.workTree(), paths);
+  }
+
+  /** The ids that an index has for some files of a work tree. */
+  static Map<FilePath, String> staged(FilePath index, FilePath top, Set<FilePath> paths) {
+    Set<String> names = new HashSet<>();
+    paths.forEach(path -> names.add(path.relativeTo(top)));
+    Map<FilePath, String> ids = new HashMap<>();
+    if (!names.isEmpty()) {
+      GitIndex.blobs(index, index.parent(), names)
+          .forEach((name, id) -> ids.put(top.resolve(name), id));
+    }
+    return ids;
+  }
+}

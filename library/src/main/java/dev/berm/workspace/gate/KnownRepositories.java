@@ -1,0 +1,222 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.git.filter.ExecutedPaths;
+import dev.berm.git.format.GitConfig;
+import dev.berm.git.format.Repository;
+import dev.berm.policy.FilePolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.UnaryOperator;
+
+/** What the judge learns during a run of repositories, and of the further paths that they obey. */
+final class KnownRepositories {
+  private final HostEnvironment host;
+  private final FilePolicy files;
+  private final LocalRemotes remotes;
+
+  /** Each with its config file as it was when last read. */
+  private final Map<Repository, Optional<Stat>> watched = new HashMap<>();
+
+  private final NavigableSet<FilePath> obeyed = new TreeSet<>();
+  private final NavigableSet<FilePath> ways = new TreeSet<>();
+  private final Set<FilePath> made = new HashSet<>();
+
+  /** Call this before any command runs. */
+  KnownRepositories(HostEnvironment host, Project project, FilePolicy files) {
+    this.host = host;
+    this.files = files;
+    this.remotes = new LocalRemotes(host, project, files);
+    for (Repository repository : files.git().repositories()) {
+      watched.put(repository, Stat.of(repository.commonFolder().child("config")));
+    }
+  }
+
+  LocalRemotes remotes() {
+    return remotes;
+  }
+
+  /** The paths that have become ones that the host runs since the launch. It only grows. */
+  Set<FilePath> obeyed() {
+    return obeyed;
+  }
+
+  boolean obeys(FilePath path) {
+    for (FilePath at = path; !obeyed.isEmpty() && !at.isRoot(); at = at.parent()) {
+      if (obeyed.contains(at)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether a link at this path would lead the host's git somewhere else. */
+  boolean isOnTheWay(FilePath path) {
+    return holdsAny(path, ways) || holdsAny(path, obeyed) || remotes.isWithin(path);
+  }
+
+  private static boolean holdsAny(FilePath folder, NavigableSet<FilePath> paths) {
+    FilePath next = paths.ceiling(folder);
+    return next != null && next.within(folder);
+  }
+
+  void obey(ResolvedPath trail) {
+    if (files.rules().mayWrite(trail.real()).allowed()
+        && files.rules().denialsOver(trail.real()).isEmpty()
+        && files.git().workTrees().stream().noneMatch(top -> top.within(trail.real()))) {
+      obeyed.add(trail.real());
+    }
+    trail.links().forEach(link -> ways.add(link.path()));
+  }
+
+  /** Takes in what a changed config names, if a path is in that repository's git folder. */
+  void refresh(FilePath path) {
+    for (Map.Entry<Repository, Optional<Stat>> entry : watched.entrySet()) {
+      FilePath common = entry.getKey().commonFolder();
+      if (path.within(common) || path.within(entry.getKey().workTree())) {
+        Optional<Stat> now = Stat.of(common.child("config"));
+        if (!now.equals(entry.setValue(now))) {
+          ExecutedPaths.of(host, entry.getKey()).forEach(this::obey);
+          remotes.watch(entry.getKey());
+          entry.getKey().otherWorkTree(host).ifPresent(trail -> ways.add(trail.real()));
+        }
+      }
+    }
+  }
+
+  /**
+   * Whether the sandbox may give a config this path as a remote, in whichever work tree git runs.
+   */
+  boolean mayBeRemote(FilePath gitFolder, String path, boolean isNew) {
+    Set<FilePath> workTrees = new HashSet<>();
+    for (Repository repository : watched.keySet()) {
+      if (repository.commonFolder().equals(gitFolder) || repository.gitFolder().equals(gitFolder)) {
+        workTrees.add(repository.workTree());
+      }
+    }
+    if (workTrees.isEmpty()) {
+      workTrees.add(GitPath.isNamedGit(gitFolder) ? gitFolder.parent() : gitFolder);
+    }
+    return workTrees.stream().allMatch(top -> remotes.mayAdd(top, path, isNew));
+  }
+
+  /** The repositories whose work tree is in a folder. */
+  List<Repository> within(FilePath folder) {
+    return watched.keySet().stream().filter(one -> one.workTree().within(folder)).toList();
+  }
+
+  /** What a repository that is about to appear would obey in its work tree. */
+  List<ResolvedPath> obeyedWithin(Repository repository) {
+    return ExecutedPaths.of(host, repository).stream()
+        .filter(trail -> trail.real().within(repository.workTree()) || !trail.links().isEmpty())
+        .toList();
+  }
+
+  void add(Repository repository) {
+    watched.put(repository, Optional.empty());
+    ways.add(repository.gitFolder());
+    refresh(repository.commonFolder());
+    ExecutedPaths.of(host, repository).forEach(this::obey); // it may have no config yet
+  }
+
+  /** Follows a folder that is about to be renamed. What was known of the old name stays. */
+  void moved(FilePath from, FilePath to) {
+    UnaryOperator<FilePath> renamed = path -> path.moved(from, to);
+    List<FilePath> guarded = new ArrayList<>(obeyed.tailSet(from));
+    for (FilePath path : files.rules().paths().tailSet(from, true)) {
+      if (!path.within(from)) {
+        break;
+      }
+      // Git's other files are known by their names, wherever they are.
+      boolean isGits = GitPath.isNamedGit(path) || files.git().folders().contains(path.parent());
+      if (files.rules().ruling(path).isDefaultProtection()
+          && (!isGits || path.name().equals("hooks"))) {
+        guarded.add(path);
+      }
+    }
+    guarded.stream()
+        .filter(path -> path.within(from))
+        .map(renamed)
+        .map(ResolvedPath::of)
+        .forEach(this::obey);
+    made.removeIf(folder -> folder.within(to));
+    made.addAll(made.stream().map(renamed).toList());
+    for (Repository old : List.copyOf(watched.keySet())) {
+      FilePath workTree = renamed.apply(old.workTree());
+      Repository moved =
+          new Repository(
+              workTree, renamed.apply(old.gitFolder()), renamed.apply(old.commonFolder()));
+      if (!moved.equals(old)) {
+        watched.put(moved, Optional.empty());
+        ways.add(moved.gitFolder());
+        remotes.watch(new Repository(workTree, old.gitFolder(), old.commonFolder()));
+      }
+    }
+  }
+
+  /** Whether this is a new hook as git copies it from the user's templates, which are protected. */
+  boolean isFromTemplate(FilePath path, StagedContent content) throws Errno {
+    if (!path.parent().name().equals("hooks")
+        || Stat.exists(path)
+        || (content.isLink() && !content.text().startsWith("/"))) {
+      return false;
+    }
+    GitConfig global = GitConfig.global(host, _ -> true);
+    for (String value : global.all("init.templatedir")) {
+      String folder = global.expand(value);
+      if (folder.startsWith("/")
+          && StagedContent.read(
+                  ResolvedPath.of(FilePath.ROOT, folder + "/hooks").real().child(path.name()))
+              .map(StagedContent::blob)
+              .equals(Optional.of(content.blob()))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Notes a git folder as this run's own. */
+  void made(FilePath gitFolder) {
+    made.add(gitFolder);
+  }
+
+  boolean isNew(FilePath gitFolder) {
+    return made.contains(gitFolder);
+  }
+
+  /**
+   * Whether a folder under worktrees is that of a work tree which the sandbox cannot write. Git
+   * inside cannot see that one, and would prune the folder as stale.
+   */
+  boolean isForeign(FilePath linkedFolder) {
+    String named =
+        isNew(linkedFolder) ? "" : HostEnvironment.textOf(linkedFolder.child("gitdir")).strip();
+    FilePath pointer = ResolvedPath.of(linkedFolder, named).real();
+    return !named.isEmpty()
+        && !files.rules().mayWrite(pointer.parent()).allowed()
+        && (Stat.exists(pointer) || Stat.exists(linkedFolder.child("locked")));
+  }
+
+  /** The work tree whose index a git folder holds. */
+  Optional<FilePath> workTreeOf(FilePath gitFolder) {
+    for (Repository repository : watched.keySet()) {
+      if (repository.gitFolder().equals(gitFolder)
+          && Stat.exists(repository.workTree().child(".git"))) {
+        return Optional.of(repository.workTree());
+      }
+    }
+    return GitPath.isNamedGit(gitFolder) ? Optional.of(gitFolder.parent()) : Optional.empty();
+  }
+}

@@ -1,0 +1,149 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRules;
+import dev.berm.git.filter.RemotePaths;
+import dev.berm.git.format.Repository;
+import dev.berm.policy.FilePolicy;
+import dev.berm.policy.GitLocations;
+import dev.berm.policy.RemoteRecord;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.overlay.NewRepositories;
+import java.util.HashSet;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * Keeps a push from your machine out of the places where nothing judges a sandbox's hooks. A path
+ * is checked when it becomes a remote, and from then on no link or pointer may appear on it.
+ */
+final class LocalRemotes {
+  private final HostEnvironment host;
+  private final Project project;
+  private final FileRules rules;
+  private final Set<FilePath> atLaunch;
+  private final List<Repository> usersRepositories;
+  private final Set<FilePath> remembered = new HashSet<>();
+  private final NavigableSet<FilePath> paths;
+  private final Set<String> newNames = new HashSet<>();
+
+  LocalRemotes(HostEnvironment host, Project project, FilePolicy files) {
+    this.host = host;
+    this.project = project;
+    this.rules = files.rules();
+    this.atLaunch = files.git().usersRemotes();
+    this.usersRepositories = files.git().repositories();
+    this.paths = new TreeSet<>(files.git().remotes());
+  }
+
+  /** The last names of the remotes that have been added since the launch. It only grows. */
+  Set<String> newNames() {
+    return newNames;
+  }
+
+  boolean isAt(FilePath path) {
+    return paths.contains(path);
+  }
+
+  boolean isWithin(FilePath folder) {
+    FilePath next = paths.ceiling(folder);
+    return next != null && next.within(folder);
+  }
+
+  void watch(Repository repository) {
+    boolean hasWritable = false;
+    for (ResolvedPath trail : RemotePaths.of(host, repository)) {
+      trail.links().forEach(link -> add(link.path()));
+      add(trail.real());
+      hasWritable |= trail.touches(this::isWritable);
+    }
+    FilePath top = repository.workTree();
+    if (hasWritable
+        && !top.equals(repository.gitFolder())
+        && !GitLocations.isSearched(top.child(".git"), project.root())
+        && remembered.add(top)) {
+      new RemoteRecord(Set.of(), Set.of(top)).save(project);
+    }
+    Set<FilePath> names = RemotePaths.ofNames(host, repository);
+    if (usersRepositories.contains(repository)
+        && isWritable(top.child(".git"))
+        && !paths.containsAll(names)) {
+      names.forEach(this::add);
+      new RemoteRecord(names, Set.of()).save(project);
+    }
+  }
+
+  private void add(FilePath path) {
+    if (isWritable(path) && paths.add(path)) {
+      newNames.add(path.name());
+    }
+  }
+
+  private boolean isWritable(FilePath path) {
+    return rules.isInWritableGrant(path.parent());
+  }
+
+  /**
+   * Whether the sandbox may make a path a remote. Other runs do not learn of that in time, so the
+   * user's own repositories get no new remote that a sandbox could write.
+   */
+  boolean mayAdd(FilePath workTree, String path, boolean isNew) {
+    for (ResolvedPath trail : RemotePaths.tried(workTree, path)) {
+      boolean isUsers = trail.links().isEmpty() && atLaunch.contains(trail.real());
+      if (!isUsers && !(isPlain(trail) && (isNew || !isWritable(trail.real())))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** A path that would lead a push astray, if a repository were to appear as described. */
+  Optional<FilePath> objection(Repository repository) {
+    for (ResolvedPath trail : RemotePaths.of(host, repository)) {
+      if (trail.touches(path -> isWritable(path) && !isAt(path)) && !isPlain(trail)) {
+        return Optional.of(
+            trail.links().isEmpty() ? trail.real() : trail.links().getFirst().path());
+      }
+    }
+    return Optional.empty();
+  }
+
+  private boolean isPlain(ResolvedPath trail) {
+    FilePath end = trail.real();
+    return !NewRepositories.mayLeadAstray(trail, project, rules::isInWritableGrant)
+        && !(isWritable(end) && (isGitsData(end) || mayBePointer(end)));
+  }
+
+  /** A folder among git's own files, such as its refs, can hold hooks that pass for data. */
+  private boolean isGitsData(FilePath path) {
+    for (FilePath at = path.parent(); isWritable(at) && !at.isRoot(); at = at.parent()) {
+      if (GitPath.mayHoldData(at)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Any other file may be a bundle. */
+  private static boolean mayBePointer(FilePath path) {
+    if (!Stat.is(path, Stat.Kind.FILE)) {
+      return false;
+    }
+    try (Fd file = NoFollowFiles.open(path)) {
+      return !TreeInspection.isSealed(path)
+          || OsText.decode(file.readUpTo(RemotePaths.POINTER.length())).equals(RemotePaths.POINTER);
+    } catch (Errno _) {
+      return true;
+    }
+  }
+}

@@ -1,0 +1,354 @@
+package dev.berm.workspace.gate;
+
+import dev.berm.backend.GateTable;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.git.provenance.Provenance;
+import dev.berm.workspace.gate.GateRequest.Operation;
+import dev.berm.workspace.hidden.HiddenFiles;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Decides each call that the gate asks about. One thread uses it. */
+record WriteFilter(
+    FileRules rules,
+    PathRoles roles,
+    KnownRepositories repositories,
+    HiddenFiles hidden,
+    HostRunFiles hostRun,
+    ConfigWrites configs,
+    RedactedWrites redactedWrites,
+    AugmentedGitFiles views,
+    GeneratedFolders generated,
+    NewGitFolders newGitFolders,
+    FolderMoves folderMoves,
+    IndexCheck index,
+    StagedWrites landing,
+    Provenance provenance,
+    WriteReporter notices) {
+
+  GateVerdict judge(GateRequest request) throws IOException {
+    FilePath path = request.path();
+    Optional<FilePath> from = request.from();
+    if (generated.holds(path) && from.map(generated::holds).orElse(true)) {
+      return request.locked()
+          ? GateVerdict.PASS
+          : GateVerdict.LOCK; // or the mount could go meanwhile
+    }
+    if (request.onlyReads()) {
+      return GateVerdict.PASS;
+    }
+    if (request.operation() == Operation.MKDIR
+        && rules.isGenerated(path)
+        && roles.refusal(path).isEmpty()) {
+      return generated.make(path);
+    }
+    if (request.needsFreeName() && request.exists()) {
+      return GateVerdict.fail(Errno.EEXIST);
+    }
+    boolean makesHead =
+        request.creates() && path.name().equals("HEAD") && !request.is(Stat.Kind.FILE);
+    if (!request.locked() && (request.byHead() || makesHead)) {
+      return GateVerdict.LOCK; // or another run could show the gate one HEAD and the judge another
+    }
+    repositories.refresh(path);
+    Optional<GateVerdict> refusal = refusal(path, request);
+    if (refusal.isEmpty() && from.isPresent()) {
+      refusal = refusal(from.get(), request);
+    }
+    if (refusal.isEmpty()) {
+      refusal = redactedWrites.judge(request);
+    }
+    if (refusal.isPresent()) {
+      return refusal.get();
+    }
+    configs.noteCall(request);
+    if (request.creates() && !request.exists() && GitPath.isNamedGit(path)) {
+      hostRun.noteNewRepository(path.parent());
+    }
+    if (request.operation() == Operation.RENAME
+        && (request.sourceIs(Stat.Kind.FOLDER)
+            || (request.exchanges() && request.is(Stat.Kind.FOLDER)))) {
+      return request.locked() ? moveFolder(request, from.orElseThrow()) : GateVerdict.LOCK;
+    }
+    if (request.is(Stat.Kind.FOLDER) || request.operation() == Operation.MKDIR) {
+      return changeFolder(request);
+    }
+    if (request.creates() && newGitFolders.wouldAppear(path)) {
+      if (!request.locked()) {
+        return GateVerdict.LOCK;
+      }
+      Optional<FilePath> unsafe = newGitFolders.admit(path.parent());
+      if (unsafe.isPresent()) {
+        return landing.refuseRepository(path, unsafe.get());
+      }
+    }
+    PathRole role = roles.of(path, request.concernsLink(), GitPath::hasHead);
+    if (role == PathRole.HOST_RUN) {
+      hostRun.noteCall(request);
+    }
+    return switch (request.operation()) {
+      case RENAME, LINK -> move(request, role);
+      case UNLINK -> remove(path, role, request.exists());
+      case RMDIR -> GateVerdict.PASS;
+      default -> role.isStaged() ? stage(request, role) : pass(request, role);
+    };
+  }
+
+  private Optional<GateVerdict> refusal(FilePath path, GateRequest request) {
+    boolean target = path.equals(request.path());
+    if (target ? !request.exists() && !request.creates() : request.sourceType().isEmpty()) {
+      return Optional.empty(); // the call finds nothing there
+    }
+    Optional<RuleSource> rule = roles.refusal(path);
+    if (rule.isPresent()) {
+      RuleDecision decision = rules.mayWrite(path);
+      return Optional.of(
+          notices.refused(
+              path,
+              roles.isHidden(path) ? Errno.EACCES : Errno.EROFS,
+              decision.allowed() ? RuleDecision.deny(rule.get()) : decision));
+    }
+    boolean isDraft =
+        path.name().startsWith(GateTable.DRAFT) && request.operation() != Operation.UNLINK;
+    boolean isSaved = path.toString().contains("/" + GateTable.SAVED);
+    return isDraft || isSaved || isForeign(path, request)
+        ? Optional.of(GateVerdict.fail(Errno.EACCES))
+        : Optional.empty();
+  }
+
+  /** Git's gc expires the reflogs of every work tree, for which it takes their locks. */
+  private boolean isForeign(FilePath path, GateRequest request) {
+    Optional<FilePath> folder = roles.git(path).flatMap(GitPath::linkedFolder);
+    if (folder.isEmpty() || !repositories.isForeign(folder.get())) {
+      return false;
+    }
+    boolean log =
+        path.within(folder.get().child("logs")) || path.within(folder.get().child("reftable"));
+    boolean removes =
+        request.operation() == Operation.UNLINK || request.operation() == Operation.RMDIR;
+    return !path.name().endsWith(".lock") && (!log || removes);
+  }
+
+  private GateVerdict changeFolder(GateRequest request) throws IOException {
+    FilePath path = request.path();
+    Optional<GitPath> git = roles.git(path);
+    switch (request.operation()) {
+      case MKDIR -> {
+        if (git.flatMap(GitPath::linkedFolder).equals(Optional.of(path))
+            || hostRun.deletedAt(path.child("config")).isPresent()) {
+          repositories.made(path);
+        }
+      }
+      case RMDIR -> {
+        if (rules.isGenerated(path)) {
+          generated.removeWithin(path);
+        }
+      }
+      case MODE, ATTRIBUTE -> {
+        // Closing a folder would switch off its hooks, or make git pass the repository over.
+        boolean closes =
+            request.operation() == Operation.ATTRIBUTE || (request.mode() & 0500) != 0500;
+        if (closes && (git.isPresent() || roles.of(path, false).isStaged())) {
+          return GateVerdict.fail(
+              request.operation() == Operation.MODE ? Errno.EPERM : Errno.EOPNOTSUPP);
+        }
+      }
+      default -> {}
+    }
+    return GateVerdict.PASS;
+  }
+
+  private GateVerdict moveFolder(GateRequest request, FilePath from) throws IOException {
+    FilePath to = request.path();
+    boolean bothFolders = request.sourceIs(Stat.Kind.FOLDER) && request.is(Stat.Kind.FOLDER);
+    if (request.exchanges()) {
+      boolean plain =
+          Stream.of(from, to)
+                  .allMatch(path ->
+                      roles.of(path, false) == PathRole.ORDINARY
+                          && !rules.leadsToDenial(path)
+                          && !repositories.isOnTheWay(path)
+                          && !path.name().equals("HEAD"))
+              && (bothFolders
+                  ? rules.treatsAlike(from, to)
+                  : folderMoves.objection(from, to) == 0 && folderMoves.objection(to, from) == 0)
+              && hidden.masked().stream().noneMatch(path -> path.within(from) || path.within(to));
+      return plain
+          ? GateVerdict.PASS
+          : GateVerdict.fail(Errno.EINVAL); // as on a file system without it
+    }
+    if (to.within(from)
+        || (request.exists() && !(bothFolders && NoFollowFiles.listIfPossible(to).isEmpty()))) {
+      return to.within(from) || !bothFolders ? GateVerdict.PASS : GateVerdict.fail(Errno.ENOTEMPTY);
+    }
+    int objection = folderMoves.objection(from, to);
+    if (objection != 0) {
+      return GateVerdict.fail(objection);
+    }
+    views.removeWithin(from);
+    generated.removeWithin(from);
+    hidden.moved(from, to);
+    redactedWrites.redacted().moved(from, to);
+    hostRun.moved(from, to);
+    repositories.moved(from, to);
+    return GateVerdict.PASS;
+  }
+
+  /** For a file that the gate changes itself. */
+  private GateVerdict pass(GateRequest request, PathRole role) throws IOException {
+    FilePath path = request.path();
+    Operation operation = request.operation();
+    if (role == PathRole.LOOSE_OBJECT && request.creates() && !request.exists()) {
+      provenance.noteObject(path.parent().parent(), PathRoles.objectId(path));
+    }
+    if (role == PathRole.GIT_DATA) {
+      if (GcLock.isTaken(request)) {
+        return GateVerdict.fail(Errno.EEXIST);
+      }
+      GcLock.claim(request);
+    }
+    if (request.creates() || operation == Operation.OPEN || operation == Operation.TRUNCATE) {
+      hidden.noteOwnWrite(path);
+    }
+    return operation == Operation.OPEN && role == PathRole.GIT_DATA && index.concerns(path)
+        ? GateVerdict.WATCH
+        : GateVerdict.PASS;
+  }
+
+  /** What the sandbox last wrote to a file, or else what the host has. */
+  private Optional<StagedContent> latest(FilePath path) throws Errno {
+    Optional<StagedContent> own =
+        views.at(path).isPresent() ? views.at(path) : hostRun.heldAt(path);
+    return own.isPresent() ? own : StagedContent.read(path);
+  }
+
+  private GateVerdict stage(GateRequest request, PathRole role) throws IOException {
+    FilePath path = request.path();
+    Operation operation = request.operation();
+    if (operation == Operation.MKNOD) {
+      return GateVerdict.fail(Errno.EPERM);
+    }
+    if (request.needsFreeName()) {
+      return GateVerdict.stage(Optional.empty());
+    }
+    if (request.exists() && !request.is(Stat.Kind.FILE)) {
+      return GateVerdict.PASS; // a link that is not followed, or a pipe of the user's
+    }
+    boolean held = hostRun.heldAt(path).isPresent();
+    if (!request.exists() && !held) {
+      return request.creates()
+          ? GateVerdict.stage(Optional.empty())
+          : GateVerdict.fail(Errno.ENOENT);
+    }
+    return switch (operation) {
+      case TIMES, OWNER -> request.exists() ? GateVerdict.PASS : GateVerdict.DONE;
+      case ATTRIBUTE -> GateVerdict.fail(Errno.EOPNOTSUPP); // an ACL can change the mode
+      case MODE ->
+          !held && (role == PathRole.PACK_INDEX || keepsMeaning(path, role, request.mode()))
+              ? GateVerdict.PASS
+              : GateVerdict.stage(latest(path));
+      default ->
+          GateVerdict.stage(
+              latest(path).map(old -> request.truncates() ? old.with(new byte[0]) : old));
+    };
+  }
+
+  /**
+   * Whether its owner can still read a file, and run it as before, and no stranger write it. Git
+   * learns whether modes work by making a new config executable for a moment.
+   */
+  private static boolean keepsMeaning(FilePath path, PathRole role, int mode) {
+    int old = Stat.of(path).map(Stat::mode).orElse(0);
+    boolean runsAsBefore = role == PathRole.CONFIG || ((old ^ mode) & 0100) == 0;
+    return runsAsBefore && (mode & 0400) != 0 && (mode & ~old & 06002) == 0;
+  }
+
+  private GateVerdict remove(FilePath path, PathRole role, boolean exists) throws IOException {
+    boolean held = hostRun.heldAt(path).isPresent();
+    if (!role.isStaged() && !held) {
+      return GateVerdict.PASS;
+    }
+    views.remove(path);
+    configs.forget(path);
+    notices.forget(path.toString());
+    if (role == PathRole.HOST_RUN
+        || role == PathRole.POINTER
+        || (role == PathRole.CONFIG && !repositories.isNew(path.parent()))) {
+      hostRun.delete(path);
+    } else if (held) {
+      hostRun.replaced(path);
+    }
+    return !exists && held ? GateVerdict.DONE : GateVerdict.PASS;
+  }
+
+  /** A file never takes its inode to a staged role, nor keeps it on the way out by a hard link. */
+  private GateVerdict move(GateRequest request, PathRole role) throws IOException {
+    FilePath to = request.path();
+    Optional<FilePath> from = request.from();
+    boolean renames = request.operation() == Operation.RENAME;
+    PathRole before =
+        from.map(path -> roles.of(path, request.concernsLink(), GitPath::hasHead))
+            .orElse(PathRole.ORDINARY);
+    if (request.exchanges() && (role != PathRole.ORDINARY || before != PathRole.ORDINARY)) {
+      return GateVerdict.fail(Errno.EINVAL);
+    }
+    if (request.sourceIs(Stat.Kind.FOLDER) || (request.exists() && from.equals(Optional.of(to)))) {
+      return GateVerdict.PASS; // which the kernel refuses, or which does nothing
+    }
+    Optional<StagedContent> own = from.isEmpty() ? Optional.empty() : views.at(from.get());
+    if (from.isPresent() && request.sourceType().isEmpty()) {
+      own = hostRun.heldAt(from.get());
+      if (own.isEmpty() || from.get().equals(to)) {
+        return own.isEmpty() ? GateVerdict.fail(Errno.ENOENT) : GateVerdict.DONE;
+      }
+    }
+    if (role == PathRole.PACK_INDEX
+        && own.isEmpty()
+        && from.isPresent()
+        && TreeInspection.isSealed(from.get())) {
+      if (request.locked()) { // an index may be too large to stage
+        provenance.notePackIndex(to.parent().parent(), from.get());
+      }
+      return request.locked() ? GateVerdict.PASS : GateVerdict.LOCK;
+    }
+    if (role.isStaged() || own.isPresent() || (before.isStaged() && !renames)) {
+      return GateVerdict.stage(own);
+    }
+    if (renames && from.isPresent()) {
+      remove(from.get(), before, true);
+    }
+    return pass(request, role);
+  }
+
+  /** The gate shows what the sandbox has written to a staged file. */
+  GateVerdict finished(
+      FilePath path, StagedContent content, StagedWrites.Occasion occasion, boolean locked)
+      throws IOException {
+    PathRole role = roles.of(path, content.isLink());
+    if (role == PathRole.REFUSED) {
+      return GateVerdict.fail(Errno.EACCES);
+    }
+    if (!Stat.is(path.parent(), Stat.Kind.FOLDER) && role != PathRole.HOST_RUN) {
+      return GateVerdict.DONE; // the sandbox has removed the folder since it opened the file
+    }
+    if (!locked && (!role.isStaged() || role == PathRole.POINTER)) {
+      return GateVerdict.LOCK; // or a repository could appear around content that nobody has judged
+    }
+    hidden.noteOwnWrite(path);
+    GateVerdict verdict = landing.land(path, role, content, occasion);
+    repositories.refresh(path);
+    return verdict;
+  }
+
+  /** The sandbox is closing a file that the gate was told to watch. */
+  GateVerdict closed(FilePath path) {
+    return index.check(path);
+  }
+}

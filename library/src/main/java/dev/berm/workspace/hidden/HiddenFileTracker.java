@@ -1,0 +1,338 @@
+package dev.berm.workspace.hidden;
+
+import dev.berm.BermException;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.git.format.Repository;
+import dev.berm.os.Inotify;
+import dev.berm.policy.HiddenPaths;
+import dev.berm.policy.HostSockets;
+import dev.berm.policy.MovedFiles;
+import dev.berm.policy.SecretFiles;
+import dev.berm.policy.plan.GitFiles;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/**
+ * Decides whether each path that the search finds is hidden, and masks it if so. One thread at a
+ * time may use it, but for {@link #candidate} and {@link #masked}.
+ */
+final class HiddenFileTracker implements HiddenFileSearch.Visitor {
+  final HiddenFileSearch search;
+  final ChangeCallbacks triggers = new ChangeCallbacks();
+
+  private final Plan plan;
+  private final HiddenPaths paths;
+  private final Consumer<String> warn;
+  private final Set<String> reported = ConcurrentHashMap.newKeySet();
+  private final Masks masks;
+  private final Optional<TrackedFileSubstitutes> standIns;
+  private final SandboxWrittenFiles own = new SandboxWrittenFiles();
+  private final Map<FilePath, FileRule> hidden = new ConcurrentHashMap<>();
+
+  /** What no rule names: moved files, and the targets of links that a rule matches. */
+  private final Map<FilePath, FileRule> adopted = new ConcurrentHashMap<>();
+
+  /** Masked files of secrets that a checkout may have written, which updates the index last. */
+  private final Set<FilePath> maybeTracked = new HashSet<>();
+
+  private final Set<FilePath> unlistedSockets = new HashSet<>();
+  private final Map<FilePath, Repository> indexes = new HashMap<>();
+  private final Set<Repository> staleIndexes = new LinkedHashSet<>();
+  private Optional<Stat> movesRead = Optional.empty();
+
+  HiddenFileTracker(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn) {
+    this.plan = plan;
+    this.warn = warn;
+    this.paths = plan.policy().files().hidden();
+    this.masks = new Masks(plan, mounts, warn);
+    this.standIns =
+        mounts
+            .filter(_ -> GitFiles.has(plan, GitFiles.ATTRIBUTES))
+            .map(live -> new TrackedFileSubstitutes(plan, live));
+    this.search =
+        new HiddenFileSearch(
+            paths,
+            mounts.isPresent(),
+            this,
+            reason ->
+                mounts.ifPresent(_ ->
+                    warn.accept(
+                        "a hidden file that you make or save now is readable inside until the next periodic search, because "
+                            + reason)));
+    for (Mount mount : plan.mounts()) {
+      if (Masks.isMask(mount)) {
+        paths.hiding(mount.path()).ifPresent(rule -> remember(mount.path(), rule));
+      }
+    }
+    readIndexes();
+  }
+
+  /** The rule that hides a path, though a file of secrets may yet be absent, tracked or own. */
+  Optional<FileRule> candidate(FilePath path) {
+    Optional<FileRule> rule = paths.hiding(path);
+    for (FilePath at = path;
+        (rule.isEmpty() || SecretFiles.isRule(rule.get())) && !adopted.isEmpty() && !at.isRoot();
+        at = at.parent()) {
+      FileRule found = adopted.get(at);
+      if (found != null && Stat.exists(at) && paths.wouldHide(at, found)) {
+        rule = Optional.of(found);
+      }
+    }
+    return rule.filter(_ -> masks.isShared(path));
+  }
+
+  Optional<FileRule> hiding(FilePath path) {
+    return candidate(path).filter(rule -> !SecretFiles.isRule(rule) || isUsersSecret(path));
+  }
+
+  private boolean isUsersSecret(FilePath path) {
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isEmpty() || own.contains(path, stat.get())) {
+      return false;
+    }
+    FilePath real = stat.get().kind() == Stat.Kind.LINK ? ResolvedPath.real(path) : path;
+    // A masked file stays so while it is rewritten in place, and for a moment holds no secret.
+    return (masks.isCovered(path, stat.get()) && hidden.containsKey(path))
+        || (!Stat.of(real).filter(it -> own.contains(real, it)).isPresent() && isSecret(path));
+  }
+
+  private boolean isSecret(FilePath path) {
+    try {
+      return paths.secretFiles().isSecret(path);
+    } catch (BermException e) {
+      report(e);
+      return true;
+    }
+  }
+
+  /** Lets later runs see the files of secrets that this one wrote. */
+  void rememberOwn() {
+    if (own.paths().isEmpty()) {
+      return;
+    }
+    search.readEvents();
+    Map<FilePath, Stat> files = new HashMap<>();
+    for (FilePath path : own.paths()) {
+      Stat.of(path)
+          .filter(stat -> stat.kind() == Stat.Kind.FILE && own.wrote(path, stat))
+          .ifPresent(stat -> files.put(path, stat));
+    }
+    reportFailure(() -> paths.secretFiles().rememberOwn(files));
+  }
+
+  Set<FilePath> masked() {
+    return hidden.keySet().stream()
+        .filter(path -> Stat.of(path).filter(stat -> stat.kind() != Stat.Kind.LINK).isPresent())
+        .collect(Collectors.toUnmodifiableSet());
+  }
+
+  void announce(FilePath path) {
+    if (hiding(path).isEmpty()) {
+      search.followNow(path);
+      hidden.remove(path);
+      masks.forget(path);
+      own.announce(path);
+    }
+  }
+
+  @Override
+  public boolean visit(FilePath path, int events) {
+    boolean newName = (events & (Inotify.CREATED | Inotify.MOVED_IN)) != 0;
+    if (events != 0) {
+      own.changed(path, events);
+    }
+    if (newName) {
+      masks.forget(path);
+    }
+    // Half-written content is of no use to an action, and a close follows.
+    if ((events & Inotify.WRITTEN) == 0) {
+      triggers.check(path, events != 0);
+    }
+    Optional.ofNullable(indexes.get(path)).ifPresent(staleIndexes::add);
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isEmpty()) {
+      hidden.remove(path);
+      masks.forget(path);
+      unlistedSockets.remove(path);
+      return false;
+    }
+    return !masks.isCurrent(path, stat.get()) && !settle(path, stat.get());
+  }
+
+  /** Returns false if a mount is still missing. */
+  private boolean settle(FilePath path, Stat stat) {
+    Optional<FileRule> rule = hiding(path);
+    if (rule.isEmpty()
+        && stat.kind() == Stat.Kind.SOCKET
+        && paths.masksSockets()
+        && masks.isShared(path)) {
+      return settleSocket(path, stat);
+    }
+    if (rule.isEmpty()) {
+      hidden.remove(path);
+      if (stat.kind() == Stat.Kind.FILE && candidate(path).isPresent()) {
+        search.followWrites(path); // the user may write a secret into it
+      }
+      return stat.kind() == Stat.Kind.LINK
+          || !paths.isProtectedByUser(path)
+          || !masks.isShared(path)
+          || masks.protect(path, stat);
+    }
+    if (candidate(path.parent()).filter(above -> !SecretFiles.isRule(above)).isPresent()) {
+      return true; // the folder's mask covers it
+    }
+    if (stat.kind() == Stat.Kind.LINK) {
+      hidden.put(path, rule.get());
+      FilePath real = ResolvedPath.real(path);
+      return !adopt(real, rule.get()) || !visit(real, 0);
+    }
+    boolean masked =
+        SecretFiles.isRule(rule.get())
+            ? maskSecret(path, stat, rule.get())
+            : masks.mask(path, stat, rule.get());
+    if (!hidden.containsKey(path)) {
+      masks.exclude(path);
+      if (SecretFiles.isRule(rule.get())) {
+        reportFailure(() -> paths.secretFiles().rememberUntracked(Set.of(path)));
+        maybeTracked.add(path);
+      }
+    }
+    remember(path, rule.get());
+    return masked;
+  }
+
+  /** The kernel lists a socket a moment after it has made the name, so each gets a second look. */
+  private boolean settleSocket(FilePath path, Stat stat) {
+    boolean first = !unlistedSockets.remove(path);
+    return HostSockets.include(path)
+        ? masks.mask(path, stat, HostSockets.RULE)
+        : !(first && unlistedSockets.add(path));
+  }
+
+  private boolean maskSecret(FilePath path, Stat stat, FileRule rule) {
+    try {
+      SecretFiles.Mask mask = paths.secretFiles().mask(path);
+      mask.standIn().ifPresent(_ -> search.followWrites(path));
+      return masks.mask(path, stat, mask);
+    } catch (BermException e) {
+      report(e);
+      return masks.mask(path, stat, rule);
+    }
+  }
+
+  private boolean adopt(FilePath path, FileRule rule) {
+    boolean news = !rule.equals(adopted.put(path, rule));
+    search.follow(path, false);
+    return news;
+  }
+
+  private void remember(FilePath path, FileRule rule) {
+    hidden.put(path, rule);
+    boolean needsStandIn =
+        standIns.isPresent() && !SecretFiles.isRule(rule) && Stat.is(path, Stat.Kind.FILE);
+    if (needsStandIn || maybeTracked.contains(path)) {
+      for (Repository repository : SecretFiles.repositoryOf(path).stream().toList()) {
+        FilePath index = repository.gitFolder().child("index");
+        indexes.put(index, repository);
+        staleIndexes.add(repository);
+        search.follow(index, false);
+        standIns.filter(_ -> needsStandIn).ifPresent(all -> all.add(repository, path));
+      }
+    }
+  }
+
+  boolean hasWork() {
+    return search.isWalking() || triggers.areDue() || !staleIndexes.isEmpty();
+  }
+
+  /** A damaged record or a full disk must not end the masking. Each failure is told once. */
+  void reportFailure(Runnable work) {
+    try {
+      work.run();
+    } catch (BermException e) {
+      report(e);
+    }
+  }
+
+  private void report(BermException failure) {
+    String message = String.valueOf(failure.getMessage());
+    if (reported.add(message)) {
+      warn.accept(message);
+    }
+  }
+
+  /** Comes after a batch of visits, so that an index is read once for all of its files. */
+  void readIndexes() {
+    for (Repository repository : staleIndexes) {
+      standIns.ifPresent(all -> all.refresh(repository, hidden.keySet()));
+      maybeTracked.retainAll(hidden.keySet());
+      for (FilePath file : List.copyOf(maybeTracked)) {
+        if (file.within(repository.workTree()) && !isSecret(file)) {
+          hidden.remove(file);
+          masks.unmask(file);
+        }
+      }
+    }
+    staleIndexes.clear();
+  }
+
+  @Override
+  public boolean isCovered(FilePath folder) {
+    return hiding(folder).isPresent() && !paths.hasGrantBeneath(folder);
+  }
+
+  /** Another run of the project may have renamed the folder, and has recorded that first. */
+  @Override
+  public void expectMoves() {
+    Optional<Stat> record = Stat.of(MovedFiles.record(plan.project()));
+    if (!record.equals(movesRead)) {
+      movesRead = record;
+      reportFailure(() -> MovedFiles.read(plan.project()).forEach(this::adopt));
+    }
+  }
+
+  void move(FilePath from, FilePath to) throws IOException {
+    search.walk(from);
+    Map<FilePath, FileRule> moved = new HashMap<>();
+    for (Map.Entry<FilePath, FileRule> entry : hidden.entrySet()) {
+      FilePath path = entry.getKey();
+      if (path.within(from) && Stat.exists(path) && !Stat.is(path, Stat.Kind.SOCKET)) {
+        FilePath next = path.moved(from, to);
+        moved.put(next, MovedFiles.after(entry.getValue()));
+        masks.exclude(next);
+        if (standIns.isPresent()) {
+          standIns.get().carry(path, next);
+        }
+      }
+    }
+    if (!moved.isEmpty()) {
+      MovedFiles.add(plan.project(), moved);
+      paths.secretFiles().rememberUntracked(moved.keySet());
+      moved.forEach(this::adopt);
+    }
+    // A tracked file reaches the index under its new name only after the rename.
+    for (List<FilePath> visible : List.of(own.paths(), paths.secretFiles().visible())) {
+      for (FilePath path : visible) {
+        if (path.within(from) && Stat.exists(path) && hiding(path).isEmpty()) {
+          own.carry(path, path.moved(from, to));
+          search.follow(path.moved(from, to), true);
+        }
+      }
+    }
+  }
+}

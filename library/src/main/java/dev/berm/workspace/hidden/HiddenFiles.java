@@ -1,0 +1,262 @@
+package dev.berm.workspace.hidden;
+
+import dev.berm.BermException;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Poll;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.policy.HiddenPaths;
+import dev.berm.policy.SecretFiles;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * Keeps hidden files hidden while a sandbox runs. A mask is a mount, which the kernel drops when
+ * the file is replaced outside, and which cannot wait for a name that does not exist. So a thread
+ * watches for both, and masks again. Any thread may call the methods.
+ */
+public final class HiddenFiles implements AutoCloseable {
+  /**
+   * A process that has used inotify takes milliseconds longer to exit, which a short run spares.
+   */
+  private static final long START_NANOS = 100_000_000L;
+
+  /** Events pile up meanwhile, so that a build that makes many files causes few wake-ups. */
+  private static final long REST_NANOS = 2_000_000L;
+
+  private static final int POLL_MILLIS = 100;
+
+  private final HiddenPaths paths;
+  private final HiddenFileTracker tracker;
+  private final Fd.Pair wakeUp;
+  private final Thread thread = Thread.ofPlatform().daemon().name("hidden").unstarted(this::watch);
+
+  /** Fair, so that the gate gets its turn between two folders of a long walk. */
+  private final ReentrantLock lock = new ReentrantLock(true);
+
+  /** Held while actions run, which may take locks of their own and so run without the other. */
+  private final Object actions = new Object();
+
+  private volatile boolean closed;
+
+  private HiddenFiles(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn) throws Errno {
+    this.paths = plan.policy().files().hidden();
+    this.tracker = new HiddenFileTracker(plan, mounts, warn);
+    this.wakeUp = Fd.pipe();
+    wakeUp.first().setNonBlocking();
+    wakeUp.second().setNonBlocking();
+  }
+
+  /** Call this once the plan's mounts are made, and before a command starts. */
+  public static HiddenFiles start(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn)
+      throws IOException {
+    HiddenFiles files = new HiddenFiles(plan, mounts, warn);
+    files.thread.start();
+    return files;
+  }
+
+  /**
+   * The rule by which a path may not be written, removed, linked or renamed now. A hide rule counts
+   * whether or not the path exists. A file of secrets counts once the user has made or saved it,
+   * even before its mask is there.
+   */
+  public Optional<RuleSource> hiding(FilePath path) {
+    Optional<FileRule> rule = tracker.candidate(path);
+    if (rule.isPresent() && SecretFiles.isRule(rule.get())) {
+      rule = afterEvents(() -> tracker.hiding(path));
+    }
+    return rule.map(FileRule::rule);
+  }
+
+  /**
+   * Call this just before each call by which the sandbox creates a path, opens it for writing or
+   * renames onto it. The sandbox keeps seeing its own file of secrets until the user saves it.
+   */
+  public void noteOwnWrite(FilePath path) {
+    if (tracker.candidate(path).filter(SecretFiles::isRule).isPresent()) {
+      afterEvents(() -> {
+        tracker.announce(path);
+        return path;
+      });
+    }
+  }
+
+  /** False if a folder holds Berm's own folders or the user's credentials, or would then. */
+  public boolean mayMove(FilePath from, FilePath to) {
+    return paths.fixedWithin(from).stream().noneMatch(Stat::exists)
+        && paths.fixedWithin(to).stream().noneMatch(path -> Stat.exists(path.moved(to, from)));
+  }
+
+  /**
+   * Call this before a folder is renamed. What is hidden in it stays hidden at its new path, in
+   * later runs too. It does no harm if the rename then fails.
+   */
+  public void moved(FilePath from, FilePath to) throws IOException {
+    lock.lock();
+    try {
+      tracker.search.readEvents();
+      tracker.move(from, to);
+    } catch (BermException e) {
+      throw new IOException(e.getMessage(), e);
+    } finally {
+      unlockAndWake();
+    }
+  }
+
+  /** The hidden files and folders that exist now. */
+  public Set<FilePath> masked() {
+    return tracker.masked();
+  }
+
+  /** The file that the sandbox sees in place of a hidden one, if that is more than nothing. */
+  public Optional<FilePath> shownAt(FilePath path) {
+    return paths.secretFiles().standIn(path);
+  }
+
+  /** What stands in for a hidden file that git has indexed with this size. See mounts.c. */
+  public static byte[] standIn(int size) {
+    byte[] content = new byte[size];
+    Arrays.fill(content, 0, Math.min(size, 4096), (byte) '\n');
+    return content;
+  }
+
+  /**
+   * Runs an action whenever anyone replaces or rewrites a file: on the watcher's thread, or in
+   * {@link #catchUp}, and never two at once.
+   */
+  public void onChange(FilePath file, Runnable action) {
+    afterEvents(() -> {
+      tracker.triggers.add(file, action);
+      tracker.search.follow(file, true);
+      return file;
+    });
+  }
+
+  /** When this returns, every earlier change has been dealt with. It costs little if none was. */
+  public void catchUp() {
+    work(tracker.search::requireAll);
+    finishWork();
+  }
+
+  private <T> T afterEvents(Supplier<T> question) {
+    lock.lock();
+    try {
+      tracker.search.readEvents();
+      return question.get();
+    } finally {
+      unlockAndWake();
+    }
+  }
+
+  /** Events that another thread took from the queue would not wake the watcher. */
+  private void unlockAndWake() {
+    try {
+      if ((tracker.hasWork() || tracker.search.polls())
+          && !closed
+          && !Thread.currentThread().equals(thread)) {
+        wakeUp.second().writeNow(new byte[1], 0, 1);
+      }
+    } catch (Errno _) {
+      // The pipe is full, so the watcher wakes anyway.
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void watch() {
+    for (long end = System.nanoTime() + START_NANOS; !closed && System.nanoTime() < end; ) {
+      LockSupport.parkNanos(end - System.nanoTime());
+    }
+    while (!closed) {
+      finishWork();
+      awaitWork();
+    }
+    lock.lock();
+    try {
+      tracker.search.close();
+      wakeUp.first().close();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private void finishWork() {
+    while (work(tracker.search::step)) {
+      runActions();
+    }
+    work(tracker::readIndexes);
+    runActions();
+  }
+
+  /** Returns whether a walk is under way. */
+  private boolean work(Runnable part) {
+    lock.lock();
+    try {
+      if (!closed) {
+        part.run();
+      }
+      return !closed && tracker.search.isWalking();
+    } finally {
+      unlockAndWake();
+    }
+  }
+
+  private void runActions() {
+    synchronized (actions) {
+      List<Runnable> due = new ArrayList<>();
+      work(() -> due.addAll(tracker.triggers.takeDue()));
+      due.forEach(tracker::reportFailure);
+    }
+  }
+
+  private void awaitWork() {
+    List<Fd> sources = new ArrayList<>(List.of(wakeUp.first()));
+    boolean polls;
+    lock.lock();
+    try {
+      if (tracker.hasWork()) {
+        return;
+      }
+      tracker.search.queue().ifPresent(sources::add);
+      polls = tracker.search.polls();
+    } finally {
+      lock.unlock();
+    }
+    LockSupport.parkNanos(closed ? 0 : REST_NANOS);
+    try {
+      Poll.readable(sources, polls ? POLL_MILLIS : Poll.FOREVER);
+      wakeUp.first().readNow(new byte[256], 0, 256);
+    } catch (Errno e) {
+      LockSupport.parkNanos(POLL_MILLIS * 1_000_000L);
+    }
+  }
+
+  /** No mount changes after this. The thread lets go of inotify while the sandbox is taken down. */
+  @Override
+  public void close() {
+    lock.lock();
+    try {
+      if (!closed) {
+        tracker.rememberOwn();
+      }
+      closed = true;
+      wakeUp.second().close();
+    } finally {
+      lock.unlock();
+    }
+    LockSupport.unpark(thread);
+  }
+}

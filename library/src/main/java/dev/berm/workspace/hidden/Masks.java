@@ -1,0 +1,138 @@
+package dev.berm.workspace.hidden;
+
+import dev.berm.BermException;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRule;
+import dev.berm.policy.SecretFiles;
+import dev.berm.policy.plan.GitFiles;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Makes the mounts that hide and protect in a running sandbox, where its backend can. */
+final class Masks {
+  private final Plan plan;
+  private final Optional<LiveMounts> mounts;
+  private final Consumer<String> warn;
+  private final Map<FilePath, Stat> mounted = new HashMap<>();
+  private final Set<FilePath> excluded = new HashSet<>();
+  private final Set<FilePath> reported = new HashSet<>();
+
+  private interface Change {
+    void make(LiveMounts mounts) throws IOException;
+  }
+
+  Masks(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn) {
+    this.plan = plan;
+    this.mounts = mounts;
+    this.warn = warn;
+  }
+
+  /** Whether the sandbox would see the user's file at a path, as against one of its own. */
+  boolean isShared(FilePath path) {
+    Optional<Mount> mount = plan.mountHolding(path);
+    while (mount.isPresent() && isMask(mount.get())) {
+      mount = mount.get().parent();
+    }
+    return mount.isPresent() && mount.get().kind().showsHost();
+  }
+
+  static boolean isMask(Mount mount) {
+    return mount.kind() == Mount.Kind.HIDE
+        || mount.kind() == Mount.Kind.BLANK
+        || mount.kind() == Mount.Kind.VEIL;
+  }
+
+  /** Whether the very file is there that was last masked or protected. */
+  boolean isCurrent(FilePath path, Stat stat) {
+    return stat.equals(mounted.get(path));
+  }
+
+  /** The same, though it may have been written since. */
+  boolean isCovered(FilePath path, Stat stat) {
+    Stat last = mounted.get(path);
+    return last != null && last.isSameFile(stat);
+  }
+
+  /** This and the other changes return whether they succeeded. */
+  boolean mask(FilePath path, Stat stat, FileRule rule) {
+    boolean blank = rule.effect() == FileRule.Effect.BLANK;
+    return mount(path, stat, "hide", live -> live.mask(path, blank));
+  }
+
+  boolean mask(FilePath path, Stat stat, SecretFiles.Mask mask) {
+    return mask.standIn().isEmpty()
+        ? mask(path, stat, mask.rule())
+        : mount(path, stat, "hide", live -> live.bind(mask.standIn().get(), path, false));
+  }
+
+  boolean protect(FilePath path, Stat stat) {
+    return mount(path, stat, "protect", live -> live.protect(path));
+  }
+
+  private boolean mount(FilePath path, Stat stat, String action, Change change) {
+    boolean done = attempt(path, action, change);
+    if (done) {
+      mounted.put(path, stat);
+    }
+    return done;
+  }
+
+  void unmask(FilePath path) {
+    boolean more = mounted.remove(path) != null && mounts.isPresent();
+    while (more) { // a stand-in is mounted on the one before
+      more = attempt(path, "show", live -> live.unmount(path));
+    }
+  }
+
+  void forget(FilePath path) {
+    mounted.remove(path);
+  }
+
+  /** Makes git inside overlook a path, which may be one that a file is about to get. */
+  void exclude(FilePath path) {
+    if (excluded.add(path)) {
+      for (FilePath file : GitFiles.versions(plan, GitFiles.IGNORE)) {
+        attempt(
+            path, "make git overlook", live -> live.append(file, GitFiles.exclusion(path, plan)));
+      }
+    }
+  }
+
+  private boolean attempt(FilePath path, String action, Change change) {
+    try {
+      if (mounts.isPresent()) {
+        change.make(mounts.get());
+      }
+      return true;
+    } catch (IOException e) {
+      if (action.equals("hide") && Mount.needsNoMask(e)) {
+        return true;
+      }
+      // The path is gone again, or a layer has yet to show it. EINVAL: its mount went with it.
+      boolean absent =
+          e instanceof Errno errno
+              && (errno.isAbsence() || (errno.number() == Errno.EINVAL && action.equals("show")));
+      if (!absent && reported.add(path)) {
+        warn.accept(
+            "cannot "
+                + action
+                + " "
+                + path
+                + ": "
+                + BermException.reason(e)
+                + "; end this run and start another");
+      }
+      return false;
+    }
+  }
+}

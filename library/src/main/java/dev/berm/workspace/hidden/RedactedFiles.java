@@ -1,0 +1,299 @@
+package dev.berm.workspace.hidden;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.berm.BermException;
+import dev.berm.backend.Backend;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.filter.CredentialFilter;
+import dev.berm.policy.FilePolicy;
+import dev.berm.state.Project;
+import dev.berm.state.RunFolder;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+
+/**
+ * Shows git's configs and logs without their credentials, by a read-only copy mounted on each. The
+ * kernel drops that mount when the file is replaced, so nothing that a sandbox does may replace
+ * one: both the file and its copy are rewritten in place. Thread-safe.
+ */
+public final class RedactedFiles implements AutoCloseable {
+  private static final RuleSource RULE =
+      RuleSource.builtIn("credentials in git's files are withheld");
+
+  private static final long MAX_ADDED = 16 << 20;
+
+  /** The copy is mounted for as long as the file beneath is the same one. */
+  private record Cover(FilePath copy, Stat beneath) {}
+
+  private final Project project;
+  private final FilePolicy files;
+  private final Set<FilePath> configs;
+  private final Map<FilePath, Cover> covers = new HashMap<>();
+
+  /** What the sandbox has itself written to a config, and so may read. */
+  private final Set<String> ownValues = new HashSet<>();
+
+  private final Map<FilePath, Map<String, List<String>>> ownKeys = new HashMap<>();
+
+  private Optional<RunFolder> folder = Optional.empty();
+  private Optional<LiveMounts> mounts = Optional.empty();
+  private Consumer<FilePath> watch = _ -> {};
+  private int count;
+
+  public RedactedFiles(Project project, FilePolicy files) {
+    this.project = project;
+    this.files = files;
+    this.configs = new HashSet<>(files.git().configs());
+  }
+
+  /** A layer has copies of its own, which git can replace as usual. */
+  public synchronized Plan addTo(Plan plan, Backend backend) {
+    List<Mount> added = new ArrayList<>();
+    for (FilePath file : files.git().redacted()) {
+      if (!backend.hasMounts() && !files.rules().isInWritableGrant(file)) {
+        continue; // such a backend closes the file
+      }
+      if (!backend.hasMounts()) {
+        throw new BermException(
+            "the "
+                + backend.name()
+                + " backend cannot withhold the credential in "
+                + file
+                + "; move it to a credential helper, choose another backend, or show it with --read "
+                + TerminalEscaper.shellWord(file.toString()));
+      }
+      if (!files.holds(file) || plan.mountHolding(file).orElseThrow().kind() != Mount.Kind.WRITE) {
+        try {
+          added.add(
+              new Mount(Mount.Kind.SUPPLIED, file, cover(file).toString(), RULE, Optional.empty()));
+        } catch (IOException e) {
+          throw new BermException(
+              "make a copy of " + file + " without its credentials",
+              e,
+              "make room in XDG_STATE_HOME");
+        }
+      }
+    }
+    return added.isEmpty() ? plan : plan.plus(added, Map.of());
+  }
+
+  private FilePath cover(FilePath file) throws IOException {
+    Stat beneath = Stat.of(file).orElseThrow(() -> new Errno(Errno.ENOENT));
+    if (folder.isEmpty()) {
+      folder = Optional.of(new RunFolder(project));
+    }
+    FilePath copy = folder.get().path().child(Integer.toString(++count));
+    try (Fd out = NoFollowFiles.create(copy)) {
+      out.write(OsText.encode(view(file)));
+    }
+    NoFollowDirs.setMode(copy, (beneath.mode() & 0666) | 0600);
+    covers.put(file, new Cover(copy, beneath));
+    return copy;
+  }
+
+  private String view(FilePath file) {
+    String text = redacted(file);
+    for (Map.Entry<String, List<String>> key : ownKeys.getOrDefault(file, Map.of()).entrySet()) {
+      text = ConfigFilter.with(text, key.getKey(), key.getValue());
+    }
+    return text;
+  }
+
+  /** For a config that is shown in some other way. */
+  public synchronized String withoutCredentials(FilePath config) {
+    return configs.contains(config) ? redacted(config) : CredentialFilter.textOf(config);
+  }
+
+  private String redacted(FilePath file) {
+    String text = CredentialFilter.textOf(file);
+    // Another run may be writing, and a mix of two versions could put a credential under any key.
+    for (String last = ""; !text.equals(last); text = CredentialFilter.textOf(file)) {
+      last = text;
+    }
+    return (isLog(file)
+            ? CredentialFilter.redactLog(text)
+            : CredentialFilter.redactConfig(text, ownValues))
+        .orElse(text);
+  }
+
+  /**
+   * From now on, a file that the user saves is covered again. Call this before any command runs.
+   */
+  public void follow(HiddenFiles hidden, Optional<LiveMounts> live, Consumer<String> warn) {
+    Set<FilePath> followed = new TreeSet<>(files.git().configs());
+    followed.removeIf(file -> files.holds(file) && files.git().redacted().contains(file));
+    synchronized (this) {
+      mounts = live;
+      followed.addAll(covers.keySet());
+      watch = file -> hidden.onChange(file, () -> refreshOrWarn(file, warn));
+    }
+    for (FilePath file : followed) {
+      if (live.isPresent() || isCovered(file)) {
+        watch.accept(file);
+      }
+      if (files.git().redacted().contains(file)) {
+        refreshOrWarn(file, warn);
+      }
+    }
+    if (live.isPresent()) {
+      followLogs(hidden, warn);
+    }
+  }
+
+  /** Only the gate can lift a cover from a log when git inside needs to add to it. */
+  private void followLogs(HiddenFiles hidden, Consumer<String> warn) {
+    for (FilePath git : files.git().folders()) {
+      FilePath head = git.resolve("logs/HEAD");
+      if (files.holding().gates(git)
+          && files.rules().mayWrite(head).allowed()
+          && !files.rules().hasGrantAt(head)) {
+        AtomicLong seen = new AtomicLong(Stat.of(head).map(Stat::size).orElse(0L));
+        hidden.onChange(
+            head,
+            () -> {
+              if (gainedCredential(head, seen)) {
+                CredentialFilter.logsIn(head.parent()).forEach(log -> refreshOrWarn(log, warn));
+              }
+            });
+      }
+    }
+  }
+
+  /** Reads only the new lines, since every commit adds one. */
+  private static boolean gainedCredential(FilePath log, AtomicLong seen) {
+    try (Fd file = NoFollowFiles.open(log)) {
+      long size = Stat.of(file).size();
+      long last = seen.getAndSet(size);
+      long start = last > size ? 0 : last;
+      byte[] added = file.stream(start, Math.min(size - start, MAX_ADDED)).readAllBytes();
+      return CredentialFilter.redactLog(OsText.decode(added)).isPresent();
+    } catch (IOException e) {
+      return false; // the sandbox cannot read it either
+    }
+  }
+
+  private void refreshOrWarn(FilePath file, Consumer<String> warn) {
+    try {
+      refresh(file);
+    } catch (IOException e) {
+      if (!(e instanceof Errno errno && errno.isAbsence())) {
+        warn.accept(
+            "cannot withhold the credential in "
+                + file
+                + ": "
+                + BermException.reason(e)
+                + "; end this run and start another");
+      }
+    }
+  }
+
+  /** Brings the sandbox's view of a file up to date. */
+  public synchronized void refresh(FilePath file) throws IOException {
+    if (isCovered(file)) {
+      overwrite(requireNonNull(covers.get(file)).copy, view(file));
+    } else if (mounts.isPresent() && !redacted(file).equals(CredentialFilter.textOf(file))) {
+      mounts.get().bind(cover(file), file, false);
+    }
+  }
+
+  public synchronized boolean isCovered(FilePath file) {
+    Cover cover = covers.get(file);
+    return cover != null && Stat.of(file).filter(cover.beneath::isSameFile).isPresent();
+  }
+
+  public synchronized boolean isLog(FilePath file) {
+    return !configs.contains(file);
+  }
+
+  public synchronized List<FilePath> coveredWithin(FilePath top) {
+    return covers.keySet().stream().filter(file -> file.within(top) && isCovered(file)).toList();
+  }
+
+  /** What the sandbox reads at a covered path. */
+  public synchronized Optional<String> shown(FilePath file) {
+    return isCovered(file)
+        ? Optional.of(CredentialFilter.textOf(requireNonNull(covers.get(file)).copy))
+        : Optional.empty();
+  }
+
+  /** Brings a covered config up to date, with the keys that have other values inside. */
+  public synchronized void show(FilePath file, Map<String, List<String>> inside)
+      throws IOException {
+    ownKeys.put(file, new TreeMap<>(inside));
+    refresh(file);
+  }
+
+  /** Changes the mode of a covered file, for the sandbox alone. */
+  public synchronized void setMode(FilePath file, int mode) throws Errno {
+    NoFollowDirs.setMode(requireNonNull(covers.get(file)).copy, (mode & 0777) | 0600);
+  }
+
+  public synchronized void noteOwn(Collection<String> values) {
+    ownValues.addAll(values);
+  }
+
+  /** Takes the credentials out of the user's log itself, so that no cover is needed any more. */
+  public synchronized void scrub(FilePath log) throws IOException {
+    overwrite(log, redacted(log));
+  }
+
+  /** Call this before a folder is renamed. The mounts move with it. */
+  public void moved(FilePath from, FilePath to) {
+    List<FilePath> added = new ArrayList<>();
+    synchronized (this) {
+      for (FilePath file : coveredWithin(from)) {
+        FilePath next = file.moved(from, to);
+        covers.put(next, requireNonNull(covers.get(file)));
+        if (configs.contains(file)) {
+          configs.add(next);
+        }
+        added.add(next);
+      }
+    }
+    added.forEach(watch);
+  }
+
+  /** Blank lines fill the old length first, so that git never finds the file empty or cut short. */
+  public synchronized void overwrite(FilePath file, String text) throws IOException {
+    if (CredentialFilter.textOf(file).equals(text)) {
+      return;
+    }
+    byte[] bytes = OsText.encode(text);
+    try (Fd out = NoFollowFiles.openForWriting(file)) {
+      byte[] padded = Arrays.copyOf(bytes, (int) Math.max(bytes.length, Stat.of(out).size()));
+      Arrays.fill(padded, bytes.length, padded.length, (byte) '\n');
+      out.writeAtStart(padded);
+      out.truncate(bytes.length);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    folder.ifPresent(RunFolder::close);
+  }
+}

@@ -1,0 +1,124 @@
+package dev.berm.workspace.hidden;
+
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Glob;
+import dev.berm.git.format.GitIndex;
+import dev.berm.git.format.Repository;
+import dev.berm.policy.SecretFiles;
+import dev.berm.policy.plan.GitFiles;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * Makes hidden files that git tracks look unchanged to git inside. Git takes a file of another size
+ * than the indexed one for changed without reading it. So the stand-in has that size, and the clean
+ * filter of {@link GitFiles} answers for its content. The index, which both sides share, gets no
+ * mark.
+ */
+final class TrackedFileSubstitutes {
+  private final LiveMounts mounts;
+  private final List<FilePath> attributes;
+  private final Map<Repository, Set<FilePath>> hidden = new HashMap<>();
+  private final Map<FilePath, String> blobs = new HashMap<>();
+
+  TrackedFileSubstitutes(Plan plan, LiveMounts mounts) {
+    this.attributes = GitFiles.versions(plan, GitFiles.ATTRIBUTES);
+    this.mounts = mounts;
+  }
+
+  void add(Repository repository, FilePath file) {
+    hidden.computeIfAbsent(repository, _ -> new HashSet<>()).add(file);
+  }
+
+  /** Fits the stand-ins of some masked files to the index. */
+  void refresh(Repository repository, Set<FilePath> masked) {
+    FilePath top = repository.workTree();
+    Set<FilePath> files = hidden.getOrDefault(repository, new HashSet<>());
+    files.retainAll(masked);
+    if (files.isEmpty()) {
+      return;
+    }
+    GitIndex index =
+        repository.index(
+            files.stream().map(file -> file.relativeTo(top)).collect(Collectors.toSet()));
+    for (FilePath file : files) {
+      Optional<GitIndex.Staged> staged = index.staged(file.relativeTo(top));
+      if (staged.isPresent() && !hasOtherFilter(repository, file)) {
+        mount(file, top, staged.get());
+      }
+    }
+  }
+
+  /** A stand-in moves with its folder, and git must not find it there without the filter. */
+  void carry(FilePath from, FilePath to) throws IOException {
+    String blob = blobs.get(from);
+    if (blob != null) {
+      for (Repository repository : SecretFiles.repositoryOf(to).stream().toList()) {
+        filter(to, repository.workTree(), blob);
+      }
+    }
+  }
+
+  private void filter(FilePath file, FilePath top, String blob) throws IOException {
+    if (!blob.equals(blobs.get(file))) {
+      for (FilePath version : attributes) {
+        mounts.append(version, GitFiles.attribute(file, top, blob));
+      }
+      blobs.put(file, blob);
+    }
+  }
+
+  private void mount(FilePath file, FilePath top, GitIndex.Staged staged) {
+    try {
+      filter(file, top, staged.id());
+      mounts.standIn(file, staged.size(), staged.executable());
+    } catch (IOException _) {
+      // The plain mask stays, which git fails to read and says so.
+    }
+  }
+
+  /**
+   * The repository's attributes outrank Berm's. With one for git-crypt or LFS, git would commit the
+   * stand-in itself.
+   */
+  private static boolean hasOtherFilter(Repository repository, FilePath file) {
+    FilePath top = repository.workTree();
+    boolean found = namesFilter(repository.commonFolder().resolve("info/attributes"), top, file);
+    for (FilePath folder = file; !found && !folder.equals(top); ) {
+      folder = folder.parent();
+      found = namesFilter(folder.child(".gitattributes"), folder, file);
+    }
+    return found;
+  }
+
+  private static boolean namesFilter(FilePath attributes, FilePath base, FilePath file) {
+    return HostEnvironment.textOf(attributes)
+        .lines()
+        .map(String::strip)
+        .filter(line -> line.contains("filter") && !line.startsWith("#"))
+        .anyMatch(line -> mayMatch(line.split("\\s", 2)[0], base, file));
+  }
+
+  /** Macros, quotes and escapes are not read, and count as a match. */
+  private static boolean mayMatch(String pattern, FilePath base, FilePath file) {
+    if (pattern.startsWith("[attr]") || pattern.startsWith("\"") || pattern.contains("\\")) {
+      return true;
+    }
+    try {
+      return new Glob(
+              base, pattern.contains("/") ? pattern.replaceFirst("^/", "") : "**/" + pattern)
+          .matches(file);
+    } catch (IllegalArgumentException e) {
+      return true;
+    }
+  }
+}

@@ -1,0 +1,246 @@
+package dev.berm.workspace.journal;
+
+import dev.berm.BermException;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.RunFolder;
+import dev.berm.state.StateFile;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+
+/**
+ * Clones of the project and its write grants, made at launch where no gate sees a run's changes.
+ * They become a journal of one step when the run ends, or after a kill at the next command.
+ */
+public final class Checkpoint implements AutoCloseable {
+  private final Project project;
+  private final FilePath folder;
+  private final Fd lock;
+
+  private Checkpoint(Project project, FilePath folder, Fd lock) {
+    this.project = project;
+    this.folder = folder;
+    this.lock = lock;
+  }
+
+  private static FilePath home(Project project) {
+    return project.state().child("checkpoints");
+  }
+
+  /** It is written last and removed first, so the clones are whole while it exists. */
+  private FilePath record() {
+    return folder.child("checkpoint.json");
+  }
+
+  /** Whether a run has neither a gate nor a layer, and files that are somebody's work. */
+  public static boolean serves(Project project, Plan plan) {
+    return plan.policy().files().holding().control() == WriteControl.RULES && !project.isHosted();
+  }
+
+  /** Says what a checkpoint cannot do, and for which of the plan's grants there will be none. */
+  public static void report(Project project, Plan plan, EnforcementReport found) {
+    found.gap(
+        Feature.JOURNAL,
+        "a run is compared with a checkpoint when it ends, so what you change meanwhile counts as the run's; berm undo holds what it takes away");
+    found.gap(Feature.STEPS, "a whole run is one step");
+    obstacles(project, plan)
+        .forEach((root, reason) -> {
+          found.gap(Feature.JOURNAL, lacking(root, reason));
+          found.warn(lacking(root, reason));
+        });
+  }
+
+  private static String lacking(FilePath root, String reason) {
+    return "there is no journal for "
+        + root
+        + ", so berm undo cannot take back changes there: "
+        + reason;
+  }
+
+  private static List<FilePath> roots(Plan plan) {
+    return plan.mounts().stream()
+        .filter(mount -> mount.kind() == Mount.Kind.WRITE)
+        .map(Mount::path)
+        .toList();
+  }
+
+  private static Map<FilePath, String> obstacles(Project project, Plan plan) {
+    String remedy = "; set XDG_STATE_HOME to a folder outside it on the same APFS volume";
+    Map<FilePath, String> reasons = new TreeMap<>();
+    try (RunFolder trial = new RunFolder(project)) {
+      NoFollowFiles.create(trial.path().child("file")).close();
+      Darwin.cloneTree(trial.path().child("file"), trial.path().child("clone"));
+      Optional<Long> volume = Stat.of(trial.path()).map(Stat::device);
+      for (FilePath root : roots(plan)) {
+        if (trial.path().within(root)) {
+          reasons.put(root, "it holds Berm's state folder" + remedy);
+        } else if (!Stat.of(root).map(Stat::device).equals(volume)) {
+          reasons.put(root, "it is on another volume than Berm's state folder" + remedy);
+        }
+      }
+    } catch (Errno e) {
+      String reason = "Berm's state folder takes no clones (" + BermException.reason(e) + ")";
+      roots(plan).forEach(root -> reasons.put(root, reason + remedy));
+    }
+    return reasons;
+  }
+
+  /** Call this before any command runs. A grant that cannot be cloned is left out, with a word. */
+  public static Checkpoint take(
+      Project project, Plan plan, String run, List<String> command, Consumer<String> tell) {
+    FilePath folder = home(project).child(run);
+    try {
+      NoFollowFiles.makeFolders(home(project));
+      Checkpoint checkpoint;
+      try (Fd all = NoFollowFiles.open(home(project))) {
+        all.lock(); // or another command could take the new folder for a killed run's
+        NoFollowDirs.makeFolder(folder);
+        checkpoint = new Checkpoint(project, folder, NoFollowFiles.open(folder));
+        checkpoint.lock.lock();
+      }
+      try {
+        checkpoint.fill(plan, command, tell);
+        return checkpoint;
+      } catch (IOException | RuntimeException e) {
+        checkpoint.close();
+        throw e;
+      }
+    } catch (IOException e) {
+      throw new BermException(
+          "make a checkpoint in " + folder, e, "make room there, as with: berm prune --all");
+    }
+  }
+
+  private void fill(Plan plan, List<String> command, Consumer<String> tell) throws IOException {
+    long start = Stat.of(lock).changed(); // by the file system's own clock
+    Set<FilePath> barred = obstacles(project, plan).keySet();
+    List<FilePath> cloned = new ArrayList<>();
+    for (FilePath root : roots(plan)) {
+      FilePath clone = folder.child(Integer.toString(cloned.size()));
+      try {
+        if (!barred.contains(root)) {
+          Darwin.cloneTree(root, clone);
+          cloned.add(root);
+        }
+      } catch (Errno e) {
+        NoFollowDirs.removeTree(clone);
+        tell.accept(lacking(root, "it cannot be cloned (" + BermException.reason(e) + ")"));
+      }
+    }
+    List<FilePath> denied =
+        plan.mounts().stream()
+            .filter(mount -> mount.kind() == Mount.Kind.READ || mount.kind() == Mount.Kind.HIDE)
+            .map(Mount::path)
+            .filter(path -> path.withinAny(cloned) && Stat.is(path, Stat.Kind.FILE))
+            .toList();
+    StateFile.write(
+        record(),
+        Json.object(
+            "start", Long.toString(start),
+            "command", StepCommand.shown(command),
+            "roots", cloned,
+            "git", List.copyOf(plan.policy().files().git().folders()),
+            "denied", denied));
+  }
+
+  /** Concludes the checkpoints of killed runs. */
+  public static void recover(HostEnvironment host, Project project, Consumer<String> tell) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home(project))) {
+      FilePath folder = home(project).child(entry.name());
+      try (Checkpoint left = new Checkpoint(project, folder, NoFollowFiles.open(folder))) {
+        boolean free;
+        try (Fd all = NoFollowFiles.open(home(project))) {
+          all.lock();
+          free = left.lock.tryLock();
+        }
+        if (free) {
+          left.conclude(host, tell)
+              .ifPresent(
+                  summary -> tell.accept("run " + entry.name() + " was killed, having " + summary));
+        }
+      } catch (Errno _) {
+        // Another command has concluded it.
+      }
+    }
+  }
+
+  /** Once nothing runs inside: writes the journal, closes this, and says how much has changed. */
+  public Optional<String> conclude(HostEnvironment host, Consumer<String> tell) {
+    JournalFolder journal = JournalFolder.of(project, folder.name());
+    boolean isNew = Stat.exists(record()) && !journal.exists();
+    try {
+      if (isNew) {
+        JournalFolder draft = new JournalFolder(folder.child("journal"));
+        NoFollowDirs.removeTree(draft.path());
+        compare(draft);
+        NoFollowFiles.makeFolders(journal.path().parent());
+        NoFollowDirs.move(draft.path(), journal.path());
+      }
+      NoFollowFiles.remove(record());
+      NoFollowDirs.removeTree(folder);
+    } catch (IOException e) {
+      tell.accept(
+          "cannot turn "
+              + folder
+              + " into a journal: "
+              + BermException.reason(e)
+              + "; make room there, and the next command tries again");
+    } catch (BermException damaged) {
+      tell.accept(String.valueOf(damaged.getMessage()));
+    } finally {
+      close();
+    }
+    return isNew ? JournalSession.conclude(host, project, journal, tell) : Optional.empty();
+  }
+
+  private void compare(JournalFolder draft) throws IOException {
+    Map<String, Object> record = StateFile.read(record());
+    List<FilePath> roots = paths(record, "roots");
+    Set<FilePath> skipped = new HashSet<>(paths(record, "denied"));
+    skipped.addAll(roots); // each has its own clone
+    NoFollowFiles.makeFolders(draft.store());
+    try (Fd log = NoFollowFiles.create(draft.log())) {
+      for (LogRecord first : LogRecord.start(project.root(), roots, paths(record, "git"))) {
+        log.write(first.encode());
+      }
+      log.write(
+          LogRecord.of(LogRecord.COMMAND, 1, record.getOrDefault("command", ""), "").encode());
+      log.write(LogRecord.of(LogRecord.STEP, 1, "", "").encode());
+      long start = Long.parseLong(record.getOrDefault("start", 0).toString());
+      CloneComparison comparison = new CloneComparison(log, draft.store(), start, skipped);
+      for (int i = 0; i < roots.size(); i++) {
+        comparison.compare(folder.child(Integer.toString(i)), roots.get(i));
+      }
+    }
+  }
+
+  private static List<FilePath> paths(Map<String, Object> record, String key) {
+    return Json.list(record, key).stream().map(path -> FilePath.of(path.toString())).toList();
+  }
+
+  /** Without {@link #conclude}, that is left to the next command. */
+  @Override
+  public void close() {
+    lock.close();
+  }
+}

@@ -1,0 +1,181 @@
+package dev.berm.workspace.journal;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPathKind;
+import dev.berm.os.FileContents;
+import dev.berm.state.Project;
+import dev.berm.state.RunFolder;
+import dev.berm.workspace.apply.TextMerge;
+import dev.berm.workspace.apply.UndoneRefUpdates;
+import dev.berm.workspace.overlay.ChangeSet;
+import dev.berm.workspace.overlay.FileVersion;
+import dev.berm.workspace.overlay.PathChange;
+import dev.berm.workspace.overlay.RefChanges;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * What a run changed in place and is not undone, for showing. What the user changed is left out.
+ * The versions can be read until this is closed.
+ */
+public final class InPlaceChanges implements AutoCloseable {
+  private static final int MAX_NAMED = 5;
+
+  private final Project project;
+  private final List<PathChange> changes = new ArrayList<>();
+  private final List<FilePath> unshown = new ArrayList<>();
+  private final List<FilePath> withOtherAttributes = new ArrayList<>();
+  private final RunFolder scratch;
+  private final ChangeSet set;
+
+  public InPlaceChanges(RunJournal journal) {
+    project = journal.project;
+    scratch = new RunFolder(project);
+    try {
+      VersionLookup lookup = new VersionLookup(journal);
+      for (FilePath path : journal.paths()) {
+        compare(path, journal, lookup);
+      }
+      List<PathChange> shown =
+          RefChanges.shown(
+              changes, UndoneRefUpdates.of(journal.refUpdatesAfter(0)), scratch.path());
+      set = new ChangeSet(journal.run(), project.root(), withoutLeftovers(shown), notes());
+      changes.clear();
+    } catch (IOException e) {
+      scratch.close();
+      throw new BermException(
+          "compare the changes of run " + journal.run(), e, "make room in " + project.state());
+    } catch (RuntimeException e) {
+      scratch.close();
+      throw e;
+    }
+  }
+
+  public ChangeSet changeSet() {
+    return set;
+  }
+
+  private void compare(FilePath path, RunJournal journal, VersionLookup lookup) throws IOException {
+    List<PathEdit> all = journal.history(path);
+    int unmarked = journal.unmarked(path, all);
+    if (unmarked == 0) {
+      return;
+    }
+    OptionalInt inForce = lookup.editsInForce(path, all, unmarked, lookup.onHost(path));
+    List<PathEdit> edits = all.subList(0, inForce.orElse(unmarked));
+    if (edits.isEmpty()) {
+      return;
+    }
+    FileState first = edits.getFirst().before;
+    FileState last = edits.getLast().after;
+    Optional<FileVersion> before = first.exists() ? lookup.find(path, first) : Optional.empty();
+    Optional<FileVersion> after = last.exists() ? lookup.find(path, last) : Optional.empty();
+    Optional<FilePath> git =
+        journal.gitFolder(
+            path, first.isFolder() || after.filter(FileVersion::isFolder).isPresent());
+    if (first.exists() != before.isPresent() || last.exists() != after.isPresent()) {
+      if (git.isEmpty() && first.differsFrom(last)) {
+        unshown.add(path);
+      }
+      return;
+    }
+    boolean conflict = inForce.isEmpty();
+    for (int i = 1; i < edits.size() && git.isEmpty(); i++) {
+      if (edits.get(i).followsUser) {
+        conflict = true;
+        before = withUsersEdit(path, before, edits.get(i - 1).after, edits.get(i).before, lookup);
+      }
+    }
+    if (!VersionLookup.same(path, before, after)) {
+      changes.add(new PathChange(path, before, after, git, false, conflict && git.isEmpty()));
+    } else if (git.isEmpty()
+        && before.isPresent()
+        && after.isPresent()
+        && !FileContents.sameAttributes(before.get().content(), after.get().content())) {
+      withOtherAttributes.add(path);
+    }
+  }
+
+  /** Adds an edit that the user made between two of the run's to the side that shows as before. */
+  private Optional<FileVersion> withUsersEdit(
+      FilePath path,
+      Optional<FileVersion> before,
+      FileState from,
+      FileState to,
+      VersionLookup lookup)
+      throws IOException {
+    List<FileVersion> sides =
+        Stream.of(lookup.find(path, from), before, lookup.find(path, to))
+            .flatMap(Optional::stream)
+            .toList();
+    Optional<byte[]> text = sides.size() == 3 ? TextMerge.merge(sides) : Optional.empty();
+    if (text.isEmpty()) {
+      return before;
+    }
+    FilePath merged = scratch.path().child("merged-" + changes.size());
+    NoFollowFiles.replace(merged, file -> file.write(text.get()));
+    return Optional.of(
+        new FileVersion(Stat.Kind.FILE, sides.get(1).mode(), text.get().length, merged));
+  }
+
+  /** An undo leaves objects, logs and scratch files, which by themselves are no change. */
+  private static List<PathChange> withoutLeftovers(List<PathChange> changes) {
+    Set<FilePath> changed = new HashSet<>();
+    for (PathChange change : changes) {
+      change.gitFolder().filter(git -> !isLeftover(change, git)).ifPresent(changed::add);
+    }
+    return changes.stream()
+        .filter(change -> change.gitFolder().map(changed::contains).orElse(true))
+        .toList();
+  }
+
+  private static boolean isLeftover(PathChange change, FilePath git) {
+    GitPathKind kind = RunJournal.kindInGit(change.path(), git);
+    return kind == GitPathKind.OBJECT
+        || kind == GitPathKind.SCRATCH
+        || change.path().toString().indexOf("/logs/", git.toString().length()) >= 0
+        || (!change.path().equals(git)
+            && change.after().or(change::before).orElseThrow().isFolder());
+  }
+
+  private List<String> notes() {
+    List<String> notes = new ArrayList<>();
+    if (!unshown.isEmpty()) {
+      notes.add(
+          "the run also changed "
+              + named(unshown)
+              + ", which cannot be shown: too large to save, or changed again since");
+    }
+    if (!withOtherAttributes.isEmpty()) {
+      notes.add(
+          "the run changed the ACL, group or other attributes of " + named(withOtherAttributes));
+    }
+    return notes;
+  }
+
+  private String named(List<FilePath> paths) {
+    return paths.stream()
+            .limit(MAX_NAMED)
+            .map(path ->
+                path.within(project.root()) && !path.equals(project.root())
+                    ? path.relativeTo(project.root())
+                    : path.toString())
+            .collect(Collectors.joining(", "))
+        + (paths.size() > MAX_NAMED ? " and " + (paths.size() - MAX_NAMED) + " more" : "");
+  }
+
+  @Override
+  public void close() {
+    scratch.close();
+  }
+}

@@ -1,0 +1,117 @@
+package dev.berm.workspace.journal;
+
+import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
+import dev.berm.backend.WriteGate;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Plan;
+import dev.berm.policy.FilePolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** The keeping of one run's journal, from before its first command to what the user is told. */
+public final class JournalSession implements AutoCloseable {
+  private static final int MAX_TOLD = 8;
+
+  private final HostEnvironment host;
+  private final Project project;
+  private final AuditLog log;
+  private final Consumer<String> tell;
+  private final Recorder recorder;
+  private final RecorderChannel channel;
+  private final List<String> unsaved = new ArrayList<>();
+
+  /** Call this before the gate starts. The run's command names the one step of a guest. */
+  public JournalSession(
+      HostEnvironment host,
+      Plan plan,
+      WriteGate gate,
+      List<String> command,
+      AuditLog log,
+      Consumer<String> tell) {
+    FilePolicy files = plan.policy().files();
+    this.host = host;
+    this.project = new Project(plan.project().root(), plan.project().projects());
+    this.log = log;
+    this.tell = tell;
+    try {
+      recorder =
+          new Recorder(
+              project,
+              log.id(),
+              gate.table().gatedRoots(),
+              files.git().folders(),
+              path -> files.rules().mayRead(path).allowed());
+      channel =
+          new RecorderChannel(
+              recorder,
+              gate,
+              words -> log.redact(gate.servesFileServer() ? command : words),
+              this::noteUnsaved);
+    } catch (IOException e) {
+      throw new BermException(
+          "start the journal in " + project.state(),
+          e,
+          "make room there, as with: berm prune --all");
+    }
+  }
+
+  public Recorder recorder() {
+    return recorder;
+  }
+
+  private String noteUnsaved(FilePath path, String what) {
+    String reason = SavedVersions.whyUnsaved(path);
+    String line = "berm undo cannot bring back the old " + what + " of " + path + ": " + reason;
+    log.recordRepeatable("unsaved", Json.object("path", path, "reason", reason));
+    unsaved.add(line);
+    return line;
+  }
+
+  /** Call this once the gate has ended. */
+  @Override
+  public void close() {
+    channel.close();
+    unsaved.stream().limit(MAX_TOLD).forEach(tell);
+    if (unsaved.size() > MAX_TOLD) {
+      tell.accept(unsaved.size() - MAX_TOLD + " more were not saved; see: berm log --kind unsaved");
+    }
+    try {
+      recorder.close();
+    } catch (IOException e) {
+      tellUntidy(e, tell);
+    }
+  }
+
+  /** After {@link #close}: how much the run changed. A journal with no step is removed. */
+  public Optional<String> conclude() {
+    return conclude(host, project, recorder.folder(), tell);
+  }
+
+  static Optional<String> conclude(
+      HostEnvironment host, Project project, JournalFolder folder, Consumer<String> tell) {
+    Optional<RunJournal> journal = RunJournal.read(project, folder.run());
+    Optional<String> summary = journal.flatMap(RunJournal::summary);
+    try {
+      if (summary.isPresent() || journal.filter(RunJournal::hasSteps).isPresent()) {
+        Retention.afterRun(host, folder);
+      } else if (journal.isPresent()) {
+        folder.delete();
+      }
+    } catch (IOException e) {
+      tellUntidy(e, tell);
+    }
+    return summary;
+  }
+
+  private static void tellUntidy(IOException cause, Consumer<String> tell) {
+    tell.accept(
+        "cannot remove an old journal: " + BermException.reason(cause) + "; run: berm prune --all");
+  }
+}

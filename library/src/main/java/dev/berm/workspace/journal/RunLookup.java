@@ -1,0 +1,68 @@
+package dev.berm.workspace.journal;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Finds the project and the run whose changes the user means. */
+public final class RunLookup {
+  private RunLookup() {}
+
+  /** Like {@link Project#locate}, but a work tree still counts once a run has deleted its .git. */
+  public static FilePath locateProject(HostEnvironment host, Optional<String> given) {
+    FilePath located = Project.locate(host, given);
+    if (given.isPresent()
+        || (located.equals(host.folder()) && Stat.exists(located.child(".git")))) {
+      return located;
+    }
+    for (FilePath folder = host.folder(); !folder.isRoot(); folder = folder.parent()) {
+      FilePath git = folder.child(".git");
+      if (JournalFolder.all(new Project(folder, Project.states(host))).stream()
+          .anyMatch(journal -> journal.hadGitFolder(git))) {
+        return folder;
+      }
+      if (folder.equals(located) && Stat.exists(git)) {
+        break;
+      }
+    }
+    return located;
+  }
+
+  public static Optional<String> latestWithSteps(Project project) {
+    return JournalFolder.all(project).stream()
+        .filter(folder ->
+            !folder.isLive()
+                || RunJournal.read(project, folder.run()).filter(RunJournal::hasSteps).isPresent())
+        .map(JournalFolder::run)
+        .findFirst();
+  }
+
+  /** The run that has a journal or held changes, by the start of its name. */
+  public static String find(Project project, String start) {
+    Set<String> runs = new TreeSet<>();
+    JournalFolder.all(project).forEach(journal -> runs.add(journal.run()));
+    ChangeStore.names(project)
+        .forEach(name -> runs.addAll(ChangeStoreLookup.runsOf(project, name)));
+    runs.removeIf(run -> !run.startsWith(ChangeStoreLookup.runOf(start)));
+    if (runs.size() > 1
+        && runs.stream().map(run -> ChangeStoreLookup.ofRun(project, run)).distinct().count() == 1
+        && runs.stream().noneMatch(run -> JournalFolder.of(project, run).exists())) {
+      return runs.iterator().next(); // they continued on each other's changes
+    }
+    if (runs.size() != 1) {
+      throw new BermException(
+          (runs.isEmpty() ? "no run" : "more than one run")
+              + " of this project that is named \""
+              + start
+              + "\" has changes on record; list the runs with berm runs, and put -- before paths");
+    }
+    return runs.iterator().next();
+  }
+}

@@ -1,0 +1,199 @@
+package dev.berm.workspace.journal;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.state.Project;
+import dev.berm.workspace.apply.ApplyHistory;
+import dev.berm.workspace.apply.RunUndo;
+import dev.berm.workspace.apply.UndoPlan;
+import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.PathChange;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/**
+ * The taking back of one change that went through Berm: an apply, or what a run did in place.
+ * Nothing else can undo or apply that run's changes until this is closed.
+ */
+public final class UndoOperation implements AutoCloseable {
+  private final ChangeStore store;
+  private final String run;
+  private final boolean ofApply;
+  private final List<PathChange> changes;
+  private final Predicate<PathChange> unsaved;
+  private final BiConsumer<List<PathChange>, Consumer<String>> action;
+
+  private UndoOperation(ChangeStore store, String run, UndoPlan apply) {
+    this.store = store;
+    this.run = run;
+    this.ofApply = true;
+    this.changes = apply.changes();
+    this.unsaved = _ -> false;
+    this.action = apply::undo;
+  }
+
+  private UndoOperation(ChangeStore store, String run, RunUndoPlan reversal) {
+    this.store = store;
+    this.run = run;
+    this.ofApply = false;
+    this.changes = reversal.changes();
+    this.unsaved = reversal::isUnsaved;
+    this.action = reversal::undo;
+  }
+
+  /**
+   * The latest change that is not undone yet.
+   *
+   * @param run limits the choice to this run and the applies of its held changes
+   * @param paths limits it to a change at or beneath these, unless there are none
+   */
+  public static Optional<UndoOperation> latest(
+      Project project, Optional<String> run, List<FilePath> paths) {
+    for (Candidate candidate : candidates(project, run)) {
+      Optional<UndoOperation> undo = candidate.open().get();
+      if (undo.isPresent()) {
+        List<PathChange> changes = undo.get().changes;
+        if (!(paths.isEmpty() ? changes : ChangeSelection.beneath(changes, paths)).isEmpty()) {
+          return undo;
+        }
+        undo.get().close();
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** The run whose change {@link #latest} would take back, if that is not the given one. */
+  public static Optional<String> otherThan(Project project, String run, boolean hasMadeChanges) {
+    try {
+      for (Candidate candidate : candidates(project, Optional.empty())) {
+        if (hasMadeChanges && candidate.run.equals(run)) {
+          break; // which spares working out a large undo
+        }
+        try (UndoOperation undo = candidate.open.get().orElse(null)) {
+          if (undo != null && !undo.changes.isEmpty()) {
+            return Optional.of(undo.run).filter(other -> !other.equals(run));
+          }
+        }
+      }
+    } catch (BermException _) {
+      // The changes are in use or damaged, which an undo itself would say.
+    }
+    return Optional.empty();
+  }
+
+  /** Of the steps after one, or of all with zero. Empty if the run has no journal. */
+  public static Optional<UndoOperation> toStep(Project project, String run, int step) {
+    if (!JournalFolder.of(project, run).exists()) {
+      return Optional.empty();
+    }
+    ChangeStore store = ChangeStore.forUndone(project, run);
+    return Optional.of(
+        closingOnFailure(
+            store,
+            () ->
+                new UndoOperation(
+                    store,
+                    run,
+                    new RunUndoPlan(RunJournal.read(project, run).orElseThrow(), step, store))));
+  }
+
+  private record Candidate(String run, long millis, Supplier<Optional<UndoOperation>> open) {}
+
+  private static List<Candidate> candidates(Project project, Optional<String> run) {
+    List<Candidate> all = new ArrayList<>();
+    for (JournalFolder folder : JournalFolder.all(project)) {
+      if (run.isEmpty() || run.get().equals(folder.run())) {
+        all.add(
+            new Candidate(
+                folder.run(),
+                folder.lastChange() / 1_000_000,
+                () -> toStep(project, folder.run(), 0)));
+      }
+    }
+    for (String name :
+        run.map(given -> ChangeStoreLookup.ofRun(project, given))
+            .orElseGet(() -> ChangeStore.names(project))) {
+      String first = ChangeStoreLookup.runOf(name);
+      // Such an apply did a run again, and a later undo of that run has superseded it.
+      long since =
+          JournalFolder.of(project, first).exists() && ChangeStoreLookup.isOfUndo(name)
+              ? RunUndo.latest(project, name).map(Instant::toEpochMilli).orElse(0L)
+              : 0;
+      for (String apply : ApplyHistory.of(project, name)) {
+        if (Long.parseLong(apply) >= since) {
+          all.add(
+              new Candidate(
+                  first,
+                  Long.parseLong(apply),
+                  () -> {
+                    ChangeStore store = ChangeStore.open(project, name);
+                    return Optional.of(
+                        closingOnFailure(
+                            store,
+                            () -> new UndoOperation(store, first, new UndoPlan(store, apply))));
+                  }));
+        }
+      }
+    }
+    all.sort(Comparator.comparingLong(Candidate::millis).reversed());
+    return all;
+  }
+
+  private static UndoOperation closingOnFailure(ChangeStore store, Supplier<UndoOperation> make) {
+    try {
+      return make.get();
+    } catch (RuntimeException e) {
+      store.close();
+      throw e;
+    }
+  }
+
+  public String run() {
+    return run;
+  }
+
+  public boolean isOfApply() {
+    return ofApply;
+  }
+
+  /** Sorted by path. Each goes from the host's present version to the earlier one. */
+  public List<PathChange> changes() {
+    return changes;
+  }
+
+  /** Whether a conflict is one only because the earlier version was not saved. */
+  public boolean isUnsaved(PathChange change) {
+    return unsaved.test(change);
+  }
+
+  /**
+   * Carries out some of the changes, all or none, with the folders that they need. It leaves out
+   * conflicts, and what cannot go without them. Returns those that it carried out.
+   */
+  public List<PathChange> carryOut(List<PathChange> chosen, Consumer<String> tell) {
+    List<PathChange> possible =
+        ChangeSelection.whole(
+            changes,
+            ChangeSelection.withFolders(changes, chosen).stream()
+                .filter(change -> !change.conflict())
+                .toList());
+    if (!possible.isEmpty()) {
+      action.accept(possible, tell);
+    }
+    return possible;
+  }
+
+  @Override
+  public void close() {
+    store.close();
+  }
+}

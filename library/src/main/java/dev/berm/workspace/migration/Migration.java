@@ -1,0 +1,69 @@
+package dev.berm.workspace.migration;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.function.Consumer;
+
+/** Brings the user what Berm 0.1.0 left in a project's state folder, and no other code reads. */
+public final class Migration {
+  private interface Step {
+    void take(FilePath entry) throws IOException;
+  }
+
+  private Migration() {}
+
+  /** With nothing left, it costs three looks at the disk. A failure stops no command. */
+  public static void run(HostEnvironment host, Project project, Consumer<String> tell) {
+    FilePath state = project.state();
+    forEach(state.child("mirrors"), area -> MirrorDelivery.run(project, area, tell), tell);
+    forEach(state.child("kept"), area -> KeptFiles.hold(project, area, tell), tell);
+    forEach(
+        state.child("unswept"), note -> PendingSweepRecord.tell(host, project, note, tell), tell);
+  }
+
+  /** Skips an entry that is locked: by a live 0.1.0, or by another command that migrates it. */
+  private static void forEach(FilePath folder, Step step, Consumer<String> tell) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
+      FilePath path = folder.child(entry.name());
+      try (Fd lock = NoFollowFiles.open(path)) {
+        if (tryLock(folder, lock) && Stat.exists(path)) {
+          step.take(path);
+        }
+      } catch (IOException | BermException e) {
+        if (Stat.exists(path)) {
+          tell.accept(
+              "cannot take over what Berm 0.1.0 left in "
+                  + path
+                  + ": "
+                  + (e instanceof IOException cause ? BermException.reason(cause) : e.getMessage())
+                  + "; the next command tries again, unless you delete it");
+        }
+      }
+    }
+  }
+
+  /** Berm 0.1.0 locks the folder while it makes a mirror that it has not yet locked. */
+  private static boolean tryLock(FilePath folder, Fd entry) throws Errno {
+    try (Fd all = NoFollowFiles.open(folder)) {
+      all.lock();
+      return entry.tryLock();
+    }
+  }
+
+  /** A name of a run's form for held changes. It stays the same if a migration is repeated. */
+  static String name(FilePath dated, String ending) {
+    Instant time = Instant.EPOCH.plusNanos(Stat.of(dated).map(Stat::modified).orElse(0L));
+    return DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss-SSS").format(time.atOffset(ZoneOffset.UTC))
+        + ending.substring(0, Math.min(4, ending.length()));
+  }
+}

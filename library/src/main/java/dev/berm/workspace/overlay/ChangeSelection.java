@@ -1,0 +1,132 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Picks changes that can go together. The lists are sorted by path. */
+public final class ChangeSelection {
+  private ChangeSelection() {}
+
+  public static boolean has(List<PathChange> all, FilePath path) {
+    return PagedList.search(all, change -> change.path().compareTo(path)) >= 0;
+  }
+
+  /** The changes at or beneath some paths. */
+  public static List<PathChange> beneath(List<PathChange> all, List<FilePath> paths) {
+    return all.stream().filter(change -> change.path().withinAny(paths)).toList();
+  }
+
+  public static Optional<PathChange> at(List<PathChange> all, FilePath path) {
+    int index = position(all, path);
+    return index < all.size()
+        ? Optional.of(all.get(index)).filter(change -> change.path().equals(path))
+        : Optional.empty();
+  }
+
+  /** The changes at or beneath one path, as a view. */
+  static List<PathChange> within(List<PathChange> all, FilePath folder) {
+    int first = position(all, folder);
+    int end = first;
+    while (end < all.size() && all.get(end).path().within(folder)) {
+      end++;
+    }
+    return all.subList(first, end);
+  }
+
+  /** Where the change at a path is, or would be. */
+  private static int position(List<PathChange> all, FilePath path) {
+    PathChange key =
+        new PathChange(path, Optional.empty(), Optional.empty(), Optional.empty(), false, false);
+    int index = Collections.binarySearch(all, key, Comparator.comparing(PathChange::path));
+    return index < 0 ? -1 - index : index;
+  }
+
+  /** Adds the new folders that the chosen changes lie in. */
+  public static List<PathChange> withFolders(List<PathChange> all, List<PathChange> chosen) {
+    if (isAll(all, chosen)) {
+      return all;
+    }
+    NavigableSet<FilePath> paths = paths(chosen);
+    return all.stream()
+        .filter(change ->
+            paths.contains(change.path())
+                || (makesFolder(change) && holdsAny(change.path(), paths)))
+        .toList();
+  }
+
+  /**
+   * Leaves out what needs a change that is left out: a folder's deletion needs those of its
+   * content, new content needs its folder, and a git folder with a conflict goes whole or not at
+   * all.
+   */
+  public static List<PathChange> whole(List<PathChange> all, List<PathChange> chosen) {
+    if (isAll(all, chosen)) {
+      return chosen;
+    }
+    NavigableSet<FilePath> in = paths(chosen);
+    NavigableSet<FilePath> out = new TreeSet<>();
+    Set<FilePath> barred = new HashSet<>();
+    for (PathChange change : all) {
+      if (!in.contains(change.path())) {
+        out.add(change.path());
+        if (makesFolder(change)) {
+          barred.add(change.path());
+        }
+        if (change.conflict()) {
+          change.gitFolder().ifPresent(barred::add);
+        }
+      }
+    }
+    return chosen.stream()
+        .filter(change -> !(removesFolder(change) && holdsAny(change.path(), out)))
+        .filter(change -> barred.isEmpty() || !liesIn(change.path(), barred))
+        .toList();
+  }
+
+  /** Adds what cannot stay without the chosen changes: the content of a folder that they make. */
+  public static List<PathChange> withDependants(List<PathChange> all, List<PathChange> chosen) {
+    NavigableSet<FilePath> paths = paths(chosen);
+    Set<FilePath> staying =
+        paths(whole(all, all.stream().filter(change -> !paths.contains(change.path())).toList()));
+    return all.stream().filter(change -> !staying.contains(change.path())).toList();
+  }
+
+  /** The usual choice, which needs no sets of paths. */
+  private static boolean isAll(List<PathChange> all, List<PathChange> chosen) {
+    boolean same = all.size() == chosen.size();
+    for (int i = 0; same && i < all.size(); i++) {
+      same = all.get(i).path().equals(chosen.get(i).path());
+    }
+    return same;
+  }
+
+  private static boolean makesFolder(PathChange change) {
+    return FileVersion.isFolder(change.after()) && !FileVersion.isFolder(change.before());
+  }
+
+  private static boolean removesFolder(PathChange change) {
+    return FileVersion.isFolder(change.before()) && !FileVersion.isFolder(change.after());
+  }
+
+  private static NavigableSet<FilePath> paths(List<PathChange> changes) {
+    NavigableSet<FilePath> paths = new TreeSet<>();
+    changes.forEach(change -> paths.add(change.path()));
+    return paths;
+  }
+
+  private static boolean holdsAny(FilePath folder, NavigableSet<FilePath> paths) {
+    FilePath next = paths.higher(folder);
+    return next != null && next.within(folder);
+  }
+
+  private static boolean liesIn(FilePath path, Set<FilePath> folders) {
+    return folders.contains(path) || (!path.isRoot() && liesIn(path.parent(), folders));
+  }
+}

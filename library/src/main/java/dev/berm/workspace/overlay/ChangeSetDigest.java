@@ -1,0 +1,77 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.Digest;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.RefFiles;
+import dev.berm.state.Project;
+import java.security.MessageDigest;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+
+/** Tells whether held changes are still as they were shown. */
+public final class ChangeSetDigest {
+  private ChangeSetDigest() {}
+
+  /**
+   * A layer changes only with a further run, except that a live run can replace a protected file.
+   * Those files, and the host's side, are known by their inodes' times.
+   */
+  public static String of(Project project, ChangeSet set) {
+    MessageDigest digest = Digest.start("SHA-256");
+    digest.update(OsText.encode(ChangeStore.runs(project, set.run()).toString()));
+    FilePath layers = ChangeStore.store(ChangeStore.home(project).child(set.run()), 0).parent();
+    for (PathChange change : set.changes()) {
+      List<Object> facts =
+          List.of(
+              change.path(),
+              change.guarded(),
+              change.conflict(),
+              change.after().map(own -> List.of(own.kind(), own.mode())),
+              change
+                  .after()
+                  .filter(own -> change.guarded() && own.content().within(layers))
+                  .map(own -> StatFingerprint.of(Stat.of(own.content()))),
+              Stat.of(change.path())
+                  .or(() -> tableList(change))
+                  .map(found ->
+                      found.kind() == Stat.Kind.FOLDER
+                          ? found.mode() + ""
+                          : found.inode() + " " + found.changed()));
+      digest.update(OsText.encode(facts + "\0"));
+    }
+    return HexFormat.of().formatHex(digest.digest());
+  }
+
+  /** A ref in a reftable has no file of its own. */
+  private static Optional<Stat> tableList(PathChange change) {
+    return change
+        .gitFolder()
+        .flatMap(_ -> RefFiles.owner(change.path()))
+        .flatMap(git -> Stat.of(git.resolve(RefFiles.TABLE_LIST)));
+  }
+
+  /** Of what a run has left outside git's folders, by the times that a copy keeps. */
+  public static String ofResults(List<ChangeSet> sets) {
+    MessageDigest digest = Digest.start("SHA-256");
+    for (ChangeSet set : sets) {
+      for (PathChange change : set.changes()) {
+        if (change.gitFolder().isEmpty()) {
+          List<Object> facts =
+              List.of(
+                  change.path(),
+                  change.after().map(own -> List.of(own.kind(), own.mode(), own.size())),
+                  change
+                      .after()
+                      .filter(own -> !own.isFolder())
+                      .flatMap(own -> Stat.of(own.content()))
+                      .map(Stat::modified));
+          digest.update(OsText.encode(facts + "\0"));
+        }
+      }
+    }
+    return HexFormat.of().formatHex(digest.digest());
+  }
+}

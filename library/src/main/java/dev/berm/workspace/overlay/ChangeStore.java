@@ -1,0 +1,480 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.BermException;
+import dev.berm.audit.RunLog;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.os.SyncBatch;
+import dev.berm.policy.ProtectedPaths;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import dev.berm.workspace.apply.ApplyHistory;
+import dev.berm.workspace.apply.ApplyJournal;
+import java.io.IOException;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
+
+/**
+ * One run's held changes, in Berm's state folder. Whoever has this object has the only lock on
+ * them: the kernel would let two runs mount one layer, and corrupt it.
+ */
+public final class ChangeStore implements AutoCloseable {
+  private static final String RECORD = "record.json";
+  private static final String UNDONE = "-undone";
+  private static final int PATIENCE = 100; // of 20 ms each, for a command that only looks
+
+  private final Project project;
+  private final FilePath folder;
+  private final Optional<Fd> lock;
+  private final List<UpperDir> layers = new ArrayList<>();
+  private final List<Object> guards = new ArrayList<>();
+  private final List<Object> runs = new ArrayList<>();
+  private boolean review;
+
+  /** When the run that last used the layers started, by the file systems' clock; 0 once settled. */
+  private long start;
+
+  /** When an undo last put something into the layers, in milliseconds; 0 if none has. */
+  private long undone;
+
+  /** Why the record cannot be read. Such changes can only be dropped. */
+  private Optional<BermException> damage = Optional.empty();
+
+  private ChangeStore(Project project, FilePath folder, Optional<Fd> lock) {
+    this.project = project;
+    this.folder = folder;
+    this.lock = lock;
+  }
+
+  /** Reads the record, which may be missing or damaged. */
+  private ChangeStore load() {
+    layers.clear();
+    guards.clear();
+    runs.clear();
+    try {
+      Map<String, Object> record = StateFile.read(folder.child(RECORD));
+      guards.addAll(Json.list(record, "guards"));
+      runs.addAll(Json.list(record, "runs"));
+      review = Objects.equals(record.get("review"), true);
+      start = record.get("start") instanceof Number number ? number.longValue() : 0;
+      undone = record.get("undone") instanceof Number number ? number.longValue() : 0;
+      for (Object item : Json.list(record, "layers")) {
+        if (!(item instanceof List<?> row) || row.size() < 3) {
+          throw new BermException(
+              "read " + folder.child(RECORD), new IOException("it names no layer"), "");
+        }
+        addLayer(
+            FilePath.of(row.get(0).toString()),
+            FilePath.of(row.get(1).toString()),
+            row.get(2).equals(true),
+            row.size() > 3 && row.get(3).equals(true));
+      }
+    } catch (BermException e) {
+      layers.clear();
+      named();
+      damage =
+          Optional.of(
+              new BermException(
+                  "read " + folder.child(RECORD),
+                  e.getCause() instanceof IOException cause ? cause : new IOException(e),
+                  "upgrade Berm, or if the file is damaged, drop those changes with: berm discard "
+                      + runs.getFirst()));
+    }
+    return this;
+  }
+
+  /** Changes that have no record belong to the run whose name they have. */
+  private ChangeStore named() {
+    if (runs.isEmpty()) {
+      String name = name();
+      runs.add(name.endsWith(UNDONE) ? name.substring(0, name.lastIndexOf(UNDONE)) : name);
+    }
+    return this;
+  }
+
+  /** For a look at the record, which needs no lock. */
+  private static ChangeStore peek(Project project, String name) {
+    return new ChangeStore(project, home(project).child(name), Optional.empty()).load();
+  }
+
+  /** For a copy of held changes that is made only to be looked at. */
+  static ChangeStore ofCopy(Project project, FilePath folder) {
+    return new ChangeStore(project, folder, Optional.empty()).load();
+  }
+
+  boolean isCopy() {
+    return !folder.parent().equals(home(project));
+  }
+
+  /** The changes that a journal refers to. While it is pending, no other command uses them. */
+  static ChangeStore of(ApplyJournal journal) {
+    return journal.opened().orElseGet(() -> peek(journal.project(), journal.held())).load().named();
+  }
+
+  public static FilePath home(Project project) {
+    return project.state().child("held");
+  }
+
+  /** The names of a project's held changes, by their last run or undo, the latest first. */
+  public static List<String> names(Project project) {
+    return NoFollowFiles.listIfPossible(home(project)).stream()
+        .map(entry -> peek(project, entry.name()))
+        .filter(held -> !held.runs.isEmpty())
+        .map(held -> Map.entry(held.latestUse() + held.name(), held.name()))
+        .sorted(Map.Entry.<String, String>comparingByKey().reversed())
+        .map(Map.Entry::getValue)
+        .toList();
+  }
+
+  /** A text that sorts by time, as the names of runs do. */
+  private String latestUse() {
+    String run = runs.getLast().toString();
+    if (undone == 0) {
+      return run;
+    }
+    String undo =
+        DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss-SSS", Locale.ROOT)
+            .format(Instant.ofEpochMilli(undone).atOffset(ZoneOffset.UTC));
+    return undo.compareTo(run) > 0 ? undo : run;
+  }
+
+  /** The run that gave the changes their name, and those that continued on them. */
+  public static List<String> runs(Project project, String name) {
+    return peek(project, name).runs.stream().map(Object::toString).toList();
+  }
+
+  /** Whether a run has the layers mounted, or was killed while it had. */
+  public static boolean isUnsettled(Project project, String name) {
+    return peek(project, name).start != 0;
+  }
+
+  public static List<UpperDir> layers(Project project, String name) {
+    return peek(project, name).layers();
+  }
+
+  public static Optional<Instant> undone(Project project, String name) {
+    long time = peek(project, name).undone;
+    return time == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(time));
+  }
+
+  public static String undoneName(String run) {
+    return run + UNDONE;
+  }
+
+  /** Every project that has held changes. */
+  public static List<Project> projects(HostEnvironment host) {
+    FilePath all = Project.states(host);
+    List<Project> projects = new ArrayList<>();
+    for (NoFollowFiles.Entry state : NoFollowFiles.listIfPossible(all)) {
+      FilePath home = all.child(state.name()).child("held");
+      NoFollowFiles.listIfPossible(home).stream()
+          .map(entry -> projectOf(home.child(entry.name())))
+          .flatMap(Optional::stream)
+          .findFirst()
+          .ifPresent(root -> projects.add(new Project(FilePath.of(String.valueOf(root)), all)));
+    }
+    return projects;
+  }
+
+  private static Optional<Object> projectOf(FilePath folder) {
+    try {
+      return Optional.ofNullable(StateFile.read(folder.child(RECORD)).get("project"));
+    } catch (BermException damaged) {
+      return Optional.empty();
+    }
+  }
+
+  /**
+   * Removes, in every project, the folders of runs that were killed before they wrote their record
+   * or after they removed it. Those hold no changes. Returns the bytes freed.
+   */
+  public static long removeUnrecorded(HostEnvironment host) throws IOException {
+    FilePath all = Project.states(host);
+    long freed = 0;
+    for (NoFollowFiles.Entry state : NoFollowFiles.listIfPossible(all)) {
+      FilePath home = all.child(state.name()).child("held");
+      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home)) {
+        FilePath folder = home.child(entry.name());
+        try (Fd lock = NoFollowFiles.open(folder)) {
+          if (!Stat.exists(folder.child(RECORD))
+              && !RunLog.of(host, entry.name()).isRunning()
+              && !Stat.exists(all.child(state.name()).child("pending")) // an undo may be filling it
+              && lock.tryLock()
+              && !Stat.exists(folder.child(RECORD))) { // the run may have ended meanwhile
+            freed += NoFollowDirs.removeTree(folder);
+          }
+        } catch (Errno e) {
+          if (!e.isAbsence()) {
+            throw e;
+          }
+        }
+      }
+    }
+    return freed;
+  }
+
+  /** Whether any of the changes is neither applied nor discarded. A live run's may be. */
+  public static boolean isWaiting(Project project, String name) {
+    try (ChangeStore held = openIfFree(project, name).orElse(null)) {
+      return held == null || held.isDamaged() || !held.compare().changeSet().changes().isEmpty();
+    }
+  }
+
+  public static ChangeStore create(Project project, String run, boolean review) throws IOException {
+    FilePath folder = home(project).child(run);
+    NoFollowFiles.makeFolders(folder);
+    Fd lock = NoFollowFiles.open(folder);
+    lock.lock();
+    ChangeStore held = new ChangeStore(project, folder, Optional.of(lock));
+    held.review = review;
+    held.runs.add(run);
+    return held;
+  }
+
+  /** Opens or makes the changes that hold what was undone of a run. It waits like {@link #open}. */
+  public static ChangeStore forUndone(Project project, String run) {
+    String name = undoneName(run);
+    return patiently(
+        name,
+        () -> {
+          try {
+            return takeIfFree(project, name);
+          } catch (IOException e) {
+            throw new BermException(
+                "make " + home(project).child(name),
+                e,
+                "make room there, or check its permissions");
+          }
+        });
+  }
+
+  /** Opens changes that are not under review, or new ones, and waits for as long as it takes. */
+  static ChangeStore await(Project project, String name) throws IOException {
+    FilePath folder = home(project).child(name);
+    return read(project, folder, FolderLock.await(folder));
+  }
+
+  /** The same, but empty while another command has them open. */
+  static Optional<ChangeStore> takeIfFree(Project project, String name) throws IOException {
+    FilePath folder = home(project).child(name);
+    NoFollowFiles.makeFolders(folder);
+    return FolderLock.ifFree(folder).map(lock -> read(project, folder, lock));
+  }
+
+  private static ChangeStore read(Project project, FilePath folder, Fd lock) {
+    return new ChangeStore(project, folder, Optional.of(lock)).load().named();
+  }
+
+  /** Whether the changes have no layer over any other root. It needs no lock. */
+  static boolean hasOnly(Project project, String name, UpperDir dir) {
+    return layers(project, name).stream().allMatch(other -> other.root().equals(dir.root()));
+  }
+
+  /** Waits a moment for another command, and refuses if a run is using the changes. */
+  public static ChangeStore open(Project project, String name) {
+    return patiently(name, () -> openIfFree(project, name));
+  }
+
+  private static ChangeStore patiently(String name, Supplier<Optional<ChangeStore>> ifFree) {
+    for (int attempt = 0; attempt < PATIENCE; attempt++) {
+      Optional<ChangeStore> held = ifFree.get();
+      if (held.isPresent()) {
+        return held.get();
+      }
+      LockSupport.parkNanos(20_000_000);
+    }
+    throw new BermException(
+        "the changes of run "
+            + name
+            + " are in use by a run or another command; wait until it ends");
+  }
+
+  public static Optional<ChangeStore> openIfFree(Project project, String name) {
+    FilePath folder = home(project).child(name);
+    try {
+      Fd lock = NoFollowFiles.open(folder);
+      if (!lock.tryLock()) {
+        lock.close();
+        return Optional.empty();
+      }
+      return Optional.of(read(project, folder, lock));
+    } catch (IOException e) {
+      throw new BermException("open " + folder, e, "check its permissions");
+    }
+  }
+
+  public String name() {
+    return folder.name();
+  }
+
+  public Project project() {
+    return project;
+  }
+
+  public FilePath folder() {
+    return folder;
+  }
+
+  public boolean isReview() {
+    return review;
+  }
+
+  /** Whether the record cannot be read, so that the changes can only be dropped. */
+  public boolean isDamaged() {
+    return damage.isPresent();
+  }
+
+  public void requireIntact() {
+    if (damage.isPresent()) {
+      throw damage.get();
+    }
+  }
+
+  long start() {
+    return start;
+  }
+
+  public List<UpperDir> layers() {
+    return List.copyOf(layers);
+  }
+
+  public Optional<UpperDir> layerOf(FilePath path) {
+    for (int i = layers.size() - 1; i >= 0; i--) {
+      if (path.within(layers.get(i).root())) {
+        return Optional.of(layers.get(i));
+      }
+    }
+    return Optional.empty();
+  }
+
+  static FilePath store(FilePath folder, int layer) {
+    return folder.resolve("layers/" + layer);
+  }
+
+  UpperDir addLayer(FilePath root, FilePath top, boolean swept) {
+    return addLayer(root, top, swept, false);
+  }
+
+  UpperDir addLayer(FilePath root, FilePath top, boolean swept, boolean landed) {
+    UpperDir dir = new UpperDir(root, top, store(folder, layers.size()), swept, landed);
+    layers.add(dir);
+    return dir;
+  }
+
+  ProtectedPaths guards() {
+    return ProtectedPaths.read(guards);
+  }
+
+  void addRun(String run, ProtectedPaths rules) {
+    guards.add(rules.describe());
+    if (!runs.contains(run)) {
+      runs.add(run);
+    }
+  }
+
+  void save(long startOfRun) {
+    requireIntact();
+    start = startOfRun;
+    StateFile.write(folder.child(RECORD), record());
+  }
+
+  /** Notes that no run uses the layers, once all that was added to the flush is on the disk. */
+  void saveSettled(SyncBatch batch) {
+    start = 0;
+    batch.addName(folder);
+    StateFile.write(folder.child(RECORD), record(), batch);
+  }
+
+  void saveUndone(Instant time, SyncBatch batch) {
+    undone = time.toEpochMilli();
+    StateFile.write(folder.child(RECORD), record(), batch);
+  }
+
+  private Map<String, Object> record() {
+    return Json.object(
+        "project", project.root(),
+        "runs", runs,
+        "review", review,
+        "start", start,
+        "undone", undone,
+        "layers",
+            layers.stream()
+                .map(dir -> List.of(dir.root(), dir.top(), dir.swept(), dir.landed()))
+                .toList(),
+        "guards", guards);
+  }
+
+  /** The changes as they stand against the host. After a killed run, this first tidies up. */
+  public OverlayDiff compare() {
+    requireIntact();
+    try {
+      if (start != 0) {
+        OverlayNormalizer.settle(this);
+      }
+      return new OverlayDiff(this);
+    } catch (IOException e) {
+      throw new BermException(
+          "compare the changes in " + folder + " with the host",
+          e,
+          "make room there or check the permissions, or drop them with: berm discard " + name());
+    }
+  }
+
+  /** Drops every change, and returns the bytes freed. What undo needs stays. */
+  public long discardAll() throws IOException {
+    // Half of a layer must never be applied, and a full disk has no room for a new record yet.
+    long freed = NoFollowDirs.removeTree(folder.child("dropped"));
+    if (Stat.exists(store(folder, 0).parent())) {
+      NoFollowDirs.move(store(folder, 0).parent(), folder.child("dropped"));
+    }
+    for (NoFollowFiles.Entry entry : NoFollowFiles.list(folder)) {
+      if (!entry.name().equals(RECORD) && !entry.name().equals(ApplyHistory.FOLDER)) {
+        freed += NoFollowDirs.removeTree(folder.child(entry.name()));
+      }
+    }
+    if (ApplyHistory.of(project, name())
+        .isEmpty()) { // else an undo holds its changes in them again
+      layers.clear();
+    }
+    damage = Optional.empty();
+    try {
+      save(0);
+    } catch (BermException full) {
+      // The old record serves too, now that its layers are empty.
+    }
+    return freed;
+  }
+
+  /** Drops the changes and what undo needs, and returns the bytes freed. */
+  public long delete() throws IOException {
+    NoFollowFiles.remove(folder.child(RECORD)); // half of a layer must never be applied
+    return NoFollowDirs.removeTree(folder);
+  }
+
+  @Override
+  public void close() {
+    if (name().endsWith(UNDONE) && lock.filter(Fd::isOpen).isPresent()) {
+      try {
+        NoFollowDirs.removeFolder(folder);
+      } catch (Errno e) {
+        // It holds something.
+      }
+    }
+    lock.ifPresent(Fd::close);
+  }
+}

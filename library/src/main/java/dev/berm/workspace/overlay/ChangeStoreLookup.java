@@ -1,0 +1,76 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.BermException;
+import dev.berm.state.Project;
+import java.util.List;
+
+/** Finds held changes as the user names them. */
+public final class ChangeStoreLookup {
+  private static final String DIRECT = "-direct";
+
+  private ChangeStoreLookup() {}
+
+  /** The name of what a run held in its direct folders, where a layer has the run's own. */
+  public static String ofDirect(String run) {
+    return run + DIRECT;
+  }
+
+  public static String ofUndone(String run) {
+    return ChangeStore.undoneName(run);
+  }
+
+  /** The run after which some changes are named. */
+  public static String runOf(String name) {
+    return name.replaceFirst("(" + DIRECT + "|" + ChangeStore.undoneName("") + ")$", "");
+  }
+
+  public static boolean isOfUndo(String name) {
+    return name.equals(ChangeStore.undoneName(runOf(name)));
+  }
+
+  /** The changes that a run made, continued on or had undone, the latest first. */
+  public static List<String> ofRun(Project project, String run) {
+    return ChangeStore.names(project).stream()
+        .filter(name -> runsOf(project, name).contains(run))
+        .toList();
+  }
+
+  /** The runs that some changes belong to. */
+  public static List<String> runsOf(Project project, String name) {
+    return ChangeStore.runs(project, name).stream().map(ChangeStoreLookup::runOf).toList();
+  }
+
+  /**
+   * Changes by their whole name, or by the start of a run's. Of one run's, the latest that still
+   * wait are meant.
+   */
+  public static String find(Project project, String start) {
+    List<String> all = ChangeStore.names(project);
+    if (all.contains(start) && !start.equals(runOf(start))) {
+      return start;
+    }
+    List<String> names =
+        all.stream()
+            .filter(name -> runsOf(project, name).stream().anyMatch(run -> run.startsWith(start)))
+            .toList();
+    if (names.stream().map(ChangeStoreLookup::runOf).distinct().count() != 1) {
+      throw new BermException(
+          (names.isEmpty() ? "no run" : "more than one run")
+              + " of this project that is named \""
+              + start
+              + "\" has held changes; list the runs with berm runs, and put -- before paths");
+    }
+    return names.stream()
+        .filter(name -> names.size() > 1 && ChangeStore.isWaiting(project, name))
+        .findFirst()
+        .orElse(names.getFirst());
+  }
+
+  public static String latest(Project project) {
+    return ChangeStore.names(project).stream()
+        .findFirst()
+        .orElseThrow(() ->
+            new BermException(
+                "this project has no held changes; hold some with: berm run --review COMMAND"));
+  }
+}

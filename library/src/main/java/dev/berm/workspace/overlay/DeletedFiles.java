@@ -1,0 +1,280 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.git.provenance.Blob;
+import dev.berm.git.provenance.Provenance;
+import dev.berm.os.FileContents;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.SavedFiles;
+import dev.berm.state.StateFile;
+import dev.berm.workspace.apply.FileRestore;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+
+/**
+ * The protected files that a run deleted on the host. No mount can make a name look absent, so a
+ * deletion lands at once, and is judged when the run ends. Each file has a copy, and beside it a
+ * record that is written first. The run's folder is locked while the run lives. Thread-safe.
+ */
+public final class DeletedFiles {
+  private static final String RUN = "run.json";
+  private static final String RECORD = ".record";
+
+  private final Project project;
+  private final FilePath folder;
+
+  /** Each saved path, with the repositories that it lay in. */
+  private final NavigableMap<FilePath, List<FilePath>> files = new TreeMap<>();
+
+  private Optional<Fd> lock = Optional.empty();
+
+  public DeletedFiles(Project project, String run) {
+    this.project = project;
+    this.folder = SavedFiles.home(project).child(run);
+  }
+
+  /** Keeps a file or link that is about to be deleted or renamed. The first version counts. */
+  public synchronized void save(FilePath path) throws IOException {
+    Optional<Stat> stat =
+        Stat.of(path).filter(at -> at.kind() == Stat.Kind.FILE || at.kind() == Stat.Kind.LINK);
+    if (stat.isEmpty() || files.containsKey(path)) {
+      return;
+    }
+    if (lock.isEmpty()) {
+      lock = Optional.of(FolderLock.await(folder));
+    }
+    if (files.isEmpty()) {
+      write(folder.child(RUN), Json.object("project", project.root()));
+    }
+    FilePath draft = folder.child("draft");
+    NoFollowFiles.remove(draft);
+    FileContents.copy(path, draft, stat.get().mode() & 0777);
+    add(path, repositoriesOf(path), draft);
+  }
+
+  /** Call this before the run makes a .git in a folder. */
+  public void noteNewRepository(FilePath folder) throws IOException {
+    new LateRepositories(project).note(folder);
+  }
+
+  private List<FilePath> repositoriesOf(FilePath path) {
+    LateRepositories late = new LateRepositories(project);
+    return EnclosingRepositories.of(path).stream().filter(at -> !late.contains(at)).toList();
+  }
+
+  public synchronized Optional<FileVersion> saved(FilePath path) {
+    return files.containsKey(path)
+        ? Stat.of(copy(path)).map(stat -> FileVersion.of(copy(path), stat))
+        : Optional.empty();
+  }
+
+  /** Drops the copy, since something trusted has taken the file's place. */
+  public synchronized void forget(FilePath path) throws IOException {
+    if (files.containsKey(path)) {
+      try (Fd _ = FolderLock.await(folder.parent())) {
+        NoFollowFiles.remove(copy(path));
+      }
+      files.remove(path);
+      NoFollowFiles.remove(record(path));
+    }
+  }
+
+  /** Follows the rename of a folder: what was deleted in it would be put back in its new place. */
+  public synchronized void moved(FilePath fromFolder, FilePath toFolder) throws IOException {
+    List<FilePath> beneath =
+        files.tailMap(fromFolder, false).keySet().stream()
+            .takeWhile(path -> path.within(fromFolder) && !fromFolder.equals(toFolder))
+            .toList();
+    for (FilePath from : beneath) {
+      FilePath to = from.moved(fromFolder, toFolder);
+      if (!files.containsKey(to)) {
+        List<FilePath> repositories =
+            files.getOrDefault(from, List.of()).stream()
+                .filter(at -> at.within(fromFolder))
+                .map(at -> at.moved(fromFolder, toFolder))
+                .toList();
+        List<FilePath> all = new ArrayList<>(repositories);
+        all.addAll(repositoriesOf(to));
+        add(to, all, copy(from));
+        forget(from);
+      }
+    }
+  }
+
+  /** Puts a file back, with its mode and time, if its name is free. Returns whether it did. */
+  public synchronized boolean putBack(FilePath path) throws IOException {
+    Optional<FileVersion> saved = saved(path);
+    boolean restored =
+        saved.isPresent() && FileRestore.attempt(saved.get(), path) == FileRestore.Result.RESTORED;
+    if (restored) {
+      forget(path);
+    }
+    return restored;
+  }
+
+  /**
+   * Puts back each file that is still absent with nothing to explain it, and holds its deletion.
+   * Where the way is blocked, it holds the saved version instead. Returns the paths of both.
+   */
+  public synchronized List<FilePath> finish(Provenance provenance, HeldFiles held)
+      throws IOException {
+    if (lock.isEmpty()) {
+      return List.of();
+    }
+    try (Fd _ = lock.get()) {
+      List<FilePath> gone = removedRepositories();
+      List<FilePath> unexplained = new ArrayList<>();
+      for (FilePath path : List.copyOf(files.keySet())) {
+        Optional<FileVersion> saved = saved(path);
+        if (saved.isPresent()
+            && !path.name().equals(".git") // a pointer only tells which work tree went
+            && !path.withinAny(gone)
+            && !isReplaced(path)
+            && Blob.read(copy(path)).filter(old -> provenance.explainsDeletion(path, old)).isEmpty()
+            && restore(path, saved.get(), held)) {
+          unexplained.add(path);
+        }
+      }
+      try (Fd _ = FolderLock.await(folder.parent())) {
+        NoFollowFiles.remove(folder.child(RUN)); // half of the records would explain too little
+        NoFollowDirs.removeTree(folder);
+      }
+      return unexplained;
+    } finally {
+      files.clear();
+      lock = Optional.empty();
+    }
+  }
+
+  /** Of a submodule, git leaves the empty folder. */
+  private List<FilePath> removedRepositories() {
+    List<FilePath> all = files.values().stream().flatMap(List::stream).distinct().toList();
+    List<FilePath> removed = new ArrayList<>(EnclosingRepositories.gone(all));
+    for (FilePath folder : all) {
+      if (files.containsKey(folder.child(".git"))
+          && !folder.equals(project.root())
+          && EnclosingRepositories.isEmpty(folder)) {
+        removed.add(folder);
+      }
+    }
+    return removed;
+  }
+
+  /** Finishes for the project's runs that were killed. With none, it lists one empty folder. */
+  public static void recover(HostEnvironment host, Project project, Consumer<String> tell) {
+    for (NoFollowFiles.Entry run : NoFollowFiles.listIfPossible(SavedFiles.home(project))) {
+      DeletedFiles deleted = new DeletedFiles(project, run.name());
+      try {
+        if (deleted.takeOver()) {
+          deleted.finishKilled(host, tell);
+        }
+      } catch (IOException e) {
+        throw new BermException(
+            "put back the files that run " + run.name() + " deleted",
+            e,
+            "their copies are in " + deleted.folder + "; make room or check the permissions");
+      }
+    }
+  }
+
+  /** What the run could write is not known any more, so no remote on this machine is believed. */
+  private void finishKilled(HostEnvironment host, Consumer<String> tell) throws IOException {
+    String run = folder.name();
+    try (Provenance provenance = new Provenance(host, project, _ -> true)) {
+      for (FilePath path : finish(provenance, new HeldFiles(project, run))) {
+        tell.accept(
+            "run "
+                + run
+                + ", which was killed, deleted "
+                + path
+                + (isReplaced(path)
+                    ? "; it is back, and the run's change is held"
+                    : "; it cannot be put back, so its content is held")
+                + ": see berm diff "
+                + run);
+      }
+    }
+  }
+
+  /** Locks and reads the folder, unless its run lives or is another project's. */
+  private synchronized boolean takeOver() throws IOException {
+    lock = isForeign() ? Optional.empty() : FolderLock.ifFree(folder);
+    if (lock.isEmpty()) {
+      return false;
+    }
+    if (isForeign()) { // its run may have begun and died since the first look
+      lock.get().close();
+      return false;
+    }
+    if (Stat.exists(folder.child(RUN))) {
+      for (NoFollowFiles.Entry entry : NoFollowFiles.list(folder)) {
+        if (entry.name().endsWith(RECORD)) {
+          Map<String, Object> record = StateFile.read(folder.child(entry.name()));
+          files.put(
+              FilePath.of(String.valueOf(record.get("path"))),
+              Json.list(record, "repositories").stream()
+                  .map(at -> FilePath.of(at.toString()))
+                  .toList());
+        }
+      }
+    }
+    return true;
+  }
+
+  private boolean isForeign() {
+    Object root = StateFile.read(folder.child(RUN)).get("project");
+    return root != null && !root.equals(project.root().toString());
+  }
+
+  private static boolean restore(FilePath path, FileVersion saved, HeldFiles held)
+      throws IOException {
+    FileRestore.Result result = FileRestore.attempt(saved, path);
+    if (result == FileRestore.Result.BLOCKED) {
+      held.hold(path, saved);
+    } else if (result == FileRestore.Result.RESTORED) {
+      if (held.version(path).isEmpty()) { // else the run wrote the file anew after deleting it
+        held.holdDeletion(path);
+      }
+      held.rebase(path);
+    }
+    return result != FileRestore.Result.TAKEN;
+  }
+
+  private static boolean isReplaced(FilePath path) {
+    return Stat.of(path).filter(stat -> stat.kind() != Stat.Kind.FOLDER).isPresent()
+        && ResolvedPath.real(path.parent()).equals(path.parent());
+  }
+
+  private void add(FilePath path, List<FilePath> repositories, FilePath content)
+      throws IOException {
+    write(record(path), Json.object("path", path, "repositories", repositories));
+    NoFollowDirs.replace(content, copy(path));
+    files.put(path, repositories);
+  }
+
+  private static void write(FilePath file, Map<String, Object> fields) throws IOException {
+    NoFollowFiles.replace(file, out -> out.write(StateFile.encode(fields)));
+  }
+
+  private FilePath copy(FilePath path) {
+    return SavedFiles.copy(folder, path);
+  }
+
+  private FilePath record(FilePath path) {
+    return folder.child(copy(path).name() + RECORD);
+  }
+}

@@ -1,0 +1,55 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.policy.ProtectedPaths;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+
+/** The git folders and work trees that a file belongs to, and that take it along when they go. */
+final class EnclosingRepositories {
+  private static final Set<String> PARTS =
+      Set.of("config", "config.worktree", "commondir", "hooks");
+
+  private EnclosingRepositories() {}
+
+  /** A repository that is being removed is incomplete, so the names in the path count too. */
+  static List<FilePath> of(FilePath path) {
+    List<FilePath> folders = new ArrayList<>();
+    for (FilePath child = path; !child.parent().isRoot(); child = child.parent()) {
+      FilePath folder = child.parent();
+      if (isWorkTree(folder) || (PARTS.contains(child.name()) && isGitFolder(folder))) {
+        folders.add(folder);
+      }
+    }
+    return folders;
+  }
+
+  /** A .git that a run puts into a folder such as .claude must not excuse that folder's removal. */
+  private static boolean isWorkTree(FilePath folder) {
+    return !folder.name().startsWith(".") && Stat.exists(folder.child(".git"));
+  }
+
+  private static boolean isGitFolder(FilePath folder) {
+    return folder.name().endsWith(".git")
+        || folder.names().contains(".git")
+        || ProtectedPaths.looksBare(name -> Stat.exists(folder.child(name)));
+  }
+
+  static List<FilePath> gone(Collection<FilePath> folders) {
+    return folders.stream().distinct().filter(NoFollowFiles::isPlainlyAbsent).toList();
+  }
+
+  /** False for a folder that cannot be read. */
+  static boolean isEmpty(FilePath folder) {
+    try {
+      return NoFollowFiles.list(folder).isEmpty();
+    } catch (Errno e) {
+      return false;
+    }
+  }
+}

@@ -1,0 +1,64 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.state.HostEnvironment;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One side of a change: a file, a link or a folder. On the host's side it may be any kind.
+ *
+ * @param mode the permission bits, without set-id bits
+ * @param locator leads from the path to the content, if they differ. A path for each version would
+ *     double the memory that many changes take.
+ */
+public record FileVersion(
+    Stat.Kind kind, int mode, long size, FilePath path, @Nullable Locator locator) {
+  /** Finds the file that holds a version. */
+  public interface Locator {
+    FilePath held(FilePath path);
+  }
+
+  private record Numbered(long number) implements Locator {
+    @Override
+    public FilePath held(FilePath folder) {
+      return folder.child(Long.toString(number));
+    }
+  }
+
+  public FileVersion(Stat.Kind kind, int mode, long size, FilePath content) {
+    this(kind, mode, size, content, null);
+  }
+
+  /** One whose file has a number for a name. */
+  public static FileVersion numbered(
+      Stat.Kind kind, int mode, long size, FilePath folder, long number) {
+    return new FileVersion(kind, mode, size, folder, new Numbered(number));
+  }
+
+  /** A real path at which this version can be read. */
+  public FilePath content() {
+    return locator == null ? path : locator.held(path);
+  }
+
+  public static FileVersion of(FilePath path, Stat stat) {
+    return new FileVersion(stat.kind(), stat.mode() & 0777, stat.size(), path);
+  }
+
+  public static boolean isFolder(Optional<FileVersion> version) {
+    return version.isPresent() && version.get().isFolder();
+  }
+
+  /** The content of a small file, and otherwise nothing. */
+  public static String text(Optional<FileVersion> version) {
+    return version
+        .filter(file -> file.kind == Stat.Kind.FILE)
+        .map(file -> HostEnvironment.textOf(file.content()))
+        .orElse("");
+  }
+
+  public boolean isFolder() {
+    return kind == Stat.Kind.FOLDER;
+  }
+}

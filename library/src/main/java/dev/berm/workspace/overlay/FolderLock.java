@@ -1,0 +1,55 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import java.util.Optional;
+
+/** Locks a folder that whoever has the lock may remove. Closing the descriptor unlocks it. */
+public final class FolderLock {
+  private FolderLock() {}
+
+  /** Makes the folder if need be, and waits for as long as it takes. */
+  public static Fd await(FilePath folder) throws Errno {
+    while (true) {
+      NoFollowFiles.makeFolders(folder);
+      Optional<Fd> lock = take(folder, true);
+      if (lock.isPresent()) {
+        return lock.get();
+      }
+    }
+  }
+
+  /** Empty if the folder is locked or gone. */
+  public static Optional<Fd> ifFree(FilePath folder) throws Errno {
+    return take(folder, false);
+  }
+
+  private static Optional<Fd> take(FilePath folder, boolean wait) throws Errno {
+    Fd lock;
+    try {
+      lock = NoFollowFiles.open(folder);
+    } catch (Errno e) {
+      if (e.number() == Errno.ENOENT) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+    boolean taken = false;
+    try {
+      if (wait) {
+        lock.lock();
+      }
+      taken =
+          (wait || lock.tryLock())
+              && Stat.of(folder).map(Stat::inode).equals(Optional.of(Stat.of(lock).inode()));
+      return taken ? Optional.of(lock) : Optional.empty();
+    } finally {
+      if (!taken) {
+        lock.close();
+      }
+    }
+  }
+}

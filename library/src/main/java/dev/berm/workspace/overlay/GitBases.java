@@ -1,0 +1,66 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitIndex;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.Repository;
+import dev.berm.os.FileContents;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * Finds what a file held at launch although the host changed it during the run. The index of that
+ * moment names a version that both sides descend from, which is all that a merge needs.
+ */
+final class GitBases {
+  private GitBases() {}
+
+  static void recover(ChangeStore store, Baseline baseline, List<FilePath> paths)
+      throws IOException {
+    Map<FilePath, Set<String>> byWorkTree = new TreeMap<>();
+    for (FilePath path : paths) {
+      FilePath top = path.parent();
+      while (!top.isRoot() && !Stat.exists(top.child(".git"))) {
+        top = top.parent();
+      }
+      byWorkTree.computeIfAbsent(top, _ -> new HashSet<>()).add(path.relativeTo(top));
+    }
+    for (Map.Entry<FilePath, Set<String>> entry : byWorkTree.entrySet()) {
+      Optional<Repository> repository = Repository.at(entry.getKey());
+      if (repository.isPresent()) {
+        recover(store, baseline, repository.get(), entry.getValue());
+      }
+    }
+  }
+
+  private static void recover(
+      ChangeStore store, Baseline baseline, Repository repository, Set<String> names)
+      throws IOException {
+    FilePath git = repository.gitFolder();
+    FilePath index = OverlayNormalizer.launchFolder(store).child(Baseline.name(git.child("index")));
+    try (GitObjects objects = new GitObjects(List.of(repository.commonFolder().child("objects")))) {
+      for (Map.Entry<String, String> blob : GitIndex.blobs(index, git, names).entrySet()) {
+        FilePath path = repository.workTree().resolve(blob.getKey());
+        FilePath own = store.layerOf(path).orElseThrow().held(path);
+        FilePath base = baseline.copyOf(path);
+        Optional<byte[]> content = objects.blob(blob.getValue(), OverlayNormalizer.MAX_BASE);
+        if (content.isPresent() && Stat.is(own, Stat.Kind.FILE)) {
+          NoFollowFiles.replace(base, file -> file.write(content.get()));
+          // The mode at launch is not known. This way, any difference in it is a conflict.
+          NoFollowDirs.setMode(base, Stat.of(own).orElseThrow().mode() & 0777);
+          if (FileContents.equal(base, own)) {
+            NoFollowFiles.remove(base); // or a change of mode alone would be lost
+          }
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,169 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitIndex;
+import dev.berm.git.format.RefFiles;
+import dev.berm.policy.ProtectedPaths;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * Takes refs, reflogs and indexes out of the layers after a run, and records them as edits. Those
+ * of a repository that the run made, replaced or damaged stay files. It can be done again.
+ */
+final class GitStateExtractor {
+  private final ChangeStore store;
+  private final ProtectedPaths guards;
+  private final Map<FilePath, GitEdits> edits;
+  private final Set<FilePath> lifted = new HashSet<>();
+
+  private GitStateExtractor(ChangeStore store, StoredGitEdits earlier) {
+    this.store = store;
+    this.guards = store.guards();
+    this.edits = new TreeMap<>(earlier.folders());
+  }
+
+  static void run(ChangeStore store) throws IOException {
+    StoredGitEdits record = StoredGitEdits.of(store);
+    if (GitStateWriter.wasCutShort(store)) {
+      Set<FilePath> laid = new HashSet<>();
+      record.folders().keySet().forEach(git -> laid.addAll(filesOf(git, true)));
+      remove(store, laid);
+      return;
+    }
+    if (record.start() != store.start()) {
+      GitStateExtractor lifting = new GitStateExtractor(store, record);
+      for (UpperDir dir : store.layers()) {
+        if (!dir.swept() && Stat.is(dir.held(dir.root()), Stat.Kind.FOLDER)) {
+          lifting.visit(
+              dir,
+              dir.root(),
+              lifting.guards.gitFolders().stream().filter(dir.root()::within).findFirst());
+        }
+      }
+      boolean hadNone = record.folders().isEmpty();
+      record = StoredGitEdits.of(lifting.edits.values(), lifting.lifted, store.start());
+      if (!hadNone || !record.folders().isEmpty()) {
+        record.save(store);
+      }
+    }
+    remove(store, record.paths());
+  }
+
+  private static void remove(ChangeStore store, Set<FilePath> paths) throws IOException {
+    for (FilePath path : paths) {
+      Optional<UpperDir> layer = store.layerOf(path).filter(own -> own.nearest(path).equals(path));
+      if (layer.isPresent()) {
+        NoFollowDirs.removeTree(layer.get().held(path));
+      }
+    }
+  }
+
+  private static List<FilePath> filesOf(FilePath git, boolean withIndex) {
+    return Stream.concat(
+            RefFiles.TOPS.stream(), withIndex ? Stream.of(GitEdits.INDEX) : Stream.empty())
+        .map(git::child)
+        .toList();
+  }
+
+  private void visit(UpperDir dir, FilePath folder, Optional<FilePath> above) throws IOException {
+    FilePath upper = dir.held(folder);
+    if (OverlayNormalizer.isTooDeep(upper)
+        || !Stat.is(folder, Stat.Kind.FOLDER)
+        || guards.protects(folder, false)) {
+      return;
+    }
+    if (NoFollowDirs.isOpaque(upper)) {
+      edits.keySet().removeIf(git -> git.within(folder));
+      return;
+    }
+    Optional<FilePath> outermost =
+        above.or(() ->
+            Optional.of(folder)
+                .filter(_ -> folder.name().equals(".git") || guards.gitFolders().contains(folder)));
+    boolean isGit = outermost.isPresent() && RefFiles.isGitFolder(folder);
+    if (isGit && filesOf(folder, true).stream().anyMatch(path -> Stat.exists(dir.held(path)))) {
+      lift(dir, folder, outermost.orElseThrow());
+    }
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(upper)) {
+      FilePath child = folder.child(entry.name());
+      if (entry.kind() != Stat.Kind.FOLDER) {
+        if (!edits.isEmpty()) {
+          edits.keySet().removeIf(git -> git.within(child));
+        }
+      } else if (!(isGit
+          && (RefFiles.TOPS.contains(entry.name()) || entry.name().equals(ObjectChanges.FOLDER)))) {
+        visit(dir, child, outermost);
+      }
+    }
+  }
+
+  private void lift(UpperDir dir, FilePath git, FilePath outermost) {
+    Optional<GitEdits> earlier = Optional.ofNullable(edits.remove(git));
+    Baseline baseline = new Baseline(store.folder());
+    if (earlier.isEmpty() && filesOf(git, true).stream().anyMatch(baseline::knows)) {
+      return; // an earlier run left them as files, whose conflicts only the baseline can tell
+    }
+    try {
+      LayerRefs refs = new LayerRefs(store, git, guards);
+      FilePath common = RefFiles.commonFolder(git);
+      GitEdits now =
+          refs.edits(outermost, common.equals(git) ? refs : new LayerRefs(store, common, guards));
+      GitEdits all = refs.withoutHosts(earlier.map(own -> own.then(now)).orElse(now));
+      FilePath path = git.child(GitEdits.INDEX);
+      FilePath own = dir.held(path);
+      Optional<FilePath> before =
+          all.index().isPresent() ? all.index().get().before() : indexAtLaunch(path, refs.isSure());
+      boolean knowsBefore =
+          before.isPresent() || all.index().isPresent() || refs.isSure() || !Stat.exists(path);
+      boolean liftsIndex =
+          (isReadable(own) || Stat.is(own, Stat.Kind.DEVICE))
+              && knowsBefore
+              && !baseline.knows(path)
+              && !guards.protects(path, false);
+      Optional<GitEdits.Index> index =
+          liftsIndex
+              ? Optional.of(
+                      new GitEdits.Index(
+                          before, Optional.of(own).filter(GitStateExtractor::isReadable)))
+                  .filter(files -> differ(files, git))
+              : all.index().filter(_ -> !Stat.exists(own));
+      edits.put(git, all.with(all.refs().values(), index));
+      lifted.addAll(filesOf(git, liftsIndex));
+    } catch (IOException e) {
+      // They stay in the layer, and are compared and applied as files.
+    }
+  }
+
+  private static boolean isReadable(FilePath file) {
+    return Stat.of(file)
+        .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) != 0)
+        .isPresent();
+  }
+
+  private Optional<FilePath> indexAtLaunch(FilePath index, boolean wasCopied) {
+    return Optional.of(OverlayNormalizer.launchFolder(store).child(Baseline.name(index)))
+        .filter(Stat::exists)
+        .or(() ->
+            Optional.of(index)
+                .filter(_ -> !wasCopied && !RefsAtLaunch.mayHaveChanged(index, store)));
+  }
+
+  /** Every "git status" rewrites the index, so only its entries count. */
+  private static boolean differ(GitEdits.Index index, FilePath git) {
+    if (index.before().isEmpty() || index.after().isEmpty()) {
+      return index.before().isPresent() || index.after().isPresent();
+    }
+    Optional<String> digest = GitIndex.digest(index.before().get(), git);
+    return digest.isEmpty() || !digest.equals(GitIndex.digest(index.after().get(), git));
+  }
+}

@@ -1,0 +1,243 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.RefEdit;
+import dev.berm.git.format.RefFiles;
+import dev.berm.git.format.RefStore;
+import dev.berm.git.format.RefView;
+import dev.berm.git.format.RefWriter;
+import dev.berm.git.format.ReflogEdit;
+import dev.berm.os.FileContents;
+import dev.berm.os.SyncBatch;
+import dev.berm.workspace.apply.GitPlan;
+import dev.berm.workspace.apply.UndoObjects;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Writes held edits into the layers as git's own files, for a run that continues on them. */
+final class GitStateWriter {
+  private final ChangeStore held;
+  private final SavedPermissions permissions;
+  private final SyncBatch batch = new SyncBatch();
+
+  private GitStateWriter(ChangeStore held) throws IOException {
+    this.held = held;
+    this.permissions = new SavedPermissions(held.folder());
+  }
+
+  private static FilePath mark(ChangeStore held) {
+    return OverlayNormalizer.launchFolder(held).child("laying");
+  }
+
+  /** If so, no run has started, and what the layers have of the edits means nothing. */
+  static boolean wasCutShort(ChangeStore held) {
+    return Stat.exists(mark(held));
+  }
+
+  /** The edits stay on record, and the run's own will be added to them. */
+  static void forRun(ChangeStore held) throws IOException {
+    StoredGitEdits record = StoredGitEdits.of(held);
+    if (record.folders().isEmpty()) {
+      return;
+    }
+    GitStateWriter laying = new GitStateWriter(held);
+    NoFollowFiles.create(mark(held)).close();
+    laying.batch.add(mark(held));
+    laying.batch.run();
+    Baseline baseline = new Baseline(held.folder());
+    List<GitEdits> rebased = new ArrayList<>();
+    for (GitEdits edits : record.edits()) {
+      Optional<UpperDir> layer = held.layerOf(edits.folder());
+      Optional<RefStore> host = readable(edits.folder());
+      rebased.add(
+          layer.isEmpty() || host.isEmpty()
+              ? edits
+              : laying.lay(
+                  layer.get(),
+                  new GitPlan(edits, record, List.of(layer.get().held(edits.folder())), false),
+                  host.get(),
+                  baseline));
+    }
+    baseline.save(laying.batch);
+    StoredGitEdits.of(rebased).save(held);
+    NoFollowFiles.remove(mark(held));
+    laying.batch.addName(mark(held));
+    laying.batch.run();
+  }
+
+  private static Optional<RefStore> readable(FilePath git) {
+    try {
+      return Optional.of(RefStore.of(git));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** The run goes on where it was, whatever the user has checked out since. */
+  private GitEdits lay(UpperDir dir, GitPlan plan, RefStore host, Baseline baseline)
+      throws IOException {
+    GitEdits edits = plan.edits();
+    FilePath git = edits.folder();
+    Map<String, RefEdit> refs = new TreeMap<>();
+    Stream.concat(plan.riders().stream(), plan.moves().values().stream())
+        .forEach(edit -> refs.put(edit.name(), edit));
+    if (!plan.follows()) {
+      ReflogEdit log =
+          Optional.ofNullable(edits.refs().get(RefFiles.HEAD))
+              .map(RefEdit::log)
+              .orElse(ReflogEdit.NONE);
+      refs.put(
+          RefFiles.HEAD,
+          new RefEdit(
+              RefFiles.HEAD, host.value(RefFiles.HEAD), Optional.of(edits.to().head()), log));
+    } else if (edits.moves(RefFiles.HEAD)) {
+      refs.putIfAbsent(
+          RefFiles.HEAD,
+          new RefEdit(
+              RefFiles.HEAD,
+              host.value(RefFiles.HEAD),
+              Optional.of(edits.to().head()),
+              ReflogEdit.NONE));
+    }
+    for (PathChange object :
+        new UndoObjects(UndoObjects.folderOf(held), edits.common()).lost(edits.outermost())) {
+      if (!FileVersion.isFolder(object.after())) {
+        copy(dir, git, object.path(), object.after().map(FileVersion::content));
+      }
+    }
+    RefView view = host.view().copy();
+    boolean conflict = plan.paths().stream().anyMatch(plan::isConflict);
+    for (Map.Entry<String, Optional<byte[]>> file :
+        write(dir, git, host, refs.values()).entrySet()) {
+      file.getValue()
+          .ifPresentOrElse(
+              content -> view.put(file.getKey(), content), () -> view.remove(file.getKey()));
+      if (conflict) { // it stays one even if the run leaves refs that can be held only as files
+        baseline.set(git.resolve(file.getKey()), StatFingerprint.CHANGED);
+      }
+    }
+    RefsAtLaunch.set(held, git, view, batch);
+    Optional<GitEdits.Index> index =
+        edits.index().filter(_ -> !plan.follows() || plan.changesIndex());
+    if (index.isPresent() && plan.follows() && !plan.isConflict(plan.indexPath())) {
+      index =
+          Optional.of(
+              new GitEdits.Index(
+                  plan.hostIndex(),
+                  plan.newIndex(
+                      OverlayNormalizer.launchFolder(held).child(Baseline.name(git) + ".merged"))));
+    }
+    if (index.isPresent()) {
+      copy(dir, git, plan.indexPath(), index.get().after());
+    }
+    return edits.with(edits.refs().values(), index);
+  }
+
+  /**
+   * Moves edits into a repository that only a layer has: an undo took the rest of it from the host
+   * after an earlier one had taken these. Returns the record that is left.
+   */
+  static StoredGitEdits intoHeldRepositories(ChangeStore held) throws IOException {
+    StoredGitEdits record = StoredGitEdits.of(held);
+    List<GitEdits> left = new ArrayList<>();
+    for (GitEdits edits : record.edits()) {
+      FilePath git = edits.folder();
+      Optional<UpperDir> layer =
+          held.layerOf(git).filter(own -> !Stat.exists(git) && own.nearest(git).equals(git));
+      Optional<RefStore> store = layer.flatMap(own -> readable(own.held(git)));
+      if (store.isEmpty()) {
+        left.add(edits);
+        continue;
+      }
+      GitStateWriter laying = new GitStateWriter(held);
+      laying.write(layer.orElseThrow(), git, store.get(), edits.refs().values());
+      if (edits.index().isPresent()) {
+        laying.copy(
+            layer.orElseThrow(), git, git.child(GitEdits.INDEX), edits.index().get().after());
+      }
+      laying.batch.run();
+    }
+    if (left.size() == record.folders().size()) {
+      return record;
+    }
+    StoredGitEdits.of(left).save(held);
+    return StoredGitEdits.of(held);
+  }
+
+  private Map<String, Optional<byte[]>> write(
+      UpperDir dir, FilePath git, RefStore store, Collection<RefEdit> edits) throws IOException {
+    List<RefEdit> all = new ArrayList<>(edits);
+    edits.stream()
+        .filter(edit -> edit.after().isPresent())
+        .flatMap(edit -> store.clashesWith(edit.name()).stream())
+        .forEach(name ->
+            all.add(new RefEdit(name, store.value(name), Optional.empty(), ReflogEdit.NONE)));
+    FilePath common = RefFiles.commonFolder(git).child(ObjectChanges.FOLDER);
+    Map<String, Optional<byte[]>> files;
+    try (GitObjects objects =
+        new GitObjects(
+            common.within(dir.top()) ? List.of(dir.held(common), common) : List.of(common))) {
+      files = RefWriter.files(store, all, objects);
+    }
+    for (Map.Entry<String, Optional<byte[]>> file : files.entrySet()) {
+      FilePath path = git.resolve(file.getKey());
+      if (clear(dir, git, path, file.getValue().isPresent())) {
+        NoFollowFiles.replace(dir.held(path), out -> out.write(file.getValue().orElseThrow()));
+        NoFollowDirs.setMode(dir.held(path), modeOf(dir, git) & 0666);
+      }
+    }
+    return files;
+  }
+
+  private void copy(UpperDir dir, FilePath git, FilePath path, Optional<FilePath> content)
+      throws IOException {
+    if (path.within(dir.top()) && clear(dir, git, path, content.isPresent())) {
+      FileContents.copy(content.orElseThrow(), dir.held(path), modeOf(dir, git) & 0666);
+    }
+  }
+
+  /** Makes room in the layer for a file, or else hides the host's. Returns which. */
+  private boolean clear(UpperDir dir, FilePath git, FilePath path, boolean forFile)
+      throws IOException {
+    FilePath own = dir.held(path);
+    FilePath nearest = dir.nearest(path);
+    boolean covered = !nearest.equals(path) && !Stat.is(dir.held(nearest), Stat.Kind.FOLDER);
+    if (covered && !forFile) {
+      return false;
+    }
+    if (covered || nearest.equals(path)) {
+      NoFollowDirs.removeTree(dir.held(nearest));
+    }
+    dir.makeWayTo(git.child(RefFiles.HEAD), permissions);
+    makeFolders(own.parent(), modeOf(dir, git));
+    if (!forFile && Stat.exists(path)) {
+      NoFollowDirs.makeWhiteout(own);
+    }
+    batch.add(own);
+    return forFile;
+  }
+
+  private static int modeOf(UpperDir dir, FilePath git) {
+    return Stat.of(dir.held(git)).map(Stat::mode).orElse(0700) & 0777;
+  }
+
+  private void makeFolders(FilePath folder, int mode) throws Errno {
+    if (!Stat.exists(folder)) {
+      makeFolders(folder.parent(), mode);
+      NoFollowDirs.makeFolder(folder);
+      NoFollowDirs.setMode(folder, mode);
+      batch.add(folder);
+    }
+  }
+}

@@ -1,0 +1,298 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.os.FileContents;
+import dev.berm.os.SyncBatch;
+import dev.berm.state.Project;
+import dev.berm.workspace.apply.ApplyHistory;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The protected files that a run wrote, which wait for {@code berm apply --protected}. They are
+ * held changes with one layer, over the root folder. It is locked only during an operation, so the
+ * user may apply or discard in between. Thread-safe.
+ */
+public final class HeldFiles {
+  /** Makes a file, a link or a whiteout at a free name. */
+  private interface Maker {
+    void make(FilePath draft) throws IOException;
+  }
+
+  private interface Operation {
+    void run(ChangeStore store) throws IOException;
+  }
+
+  /** Some calls of this object's methods. */
+  public interface Batch {
+    void run() throws IOException;
+  }
+
+  private record Cached(Optional<Stat> file, Baseline baseline) {}
+
+  private final Project project;
+  private final FilePath folder;
+  private final UpperDir dir;
+  private final Set<FilePath> repositories = new HashSet<>();
+  private Optional<ChangeStore> batch = Optional.empty();
+  private volatile Optional<Cached> cached = Optional.empty();
+
+  /** The name must not be that of a {@link OverlaySession}, which keeps its lock throughout. */
+  public HeldFiles(Project project, String name) {
+    this.project = project;
+    this.folder = ChangeStore.home(project).child(name);
+    this.dir =
+        new UpperDir(FilePath.ROOT, FilePath.ROOT, ChangeStore.store(folder, 0), true, false);
+  }
+
+  /**
+   * A link's content is its target. A file stays readable to its owner, so that it can be shown.
+   */
+  public void hold(FilePath path, Stat.Kind kind, int mode, byte[] content) throws IOException {
+    put(
+        path,
+        draft -> {
+          if (kind == Stat.Kind.LINK) {
+            NoFollowDirs.makeLink(draft, OsText.decode(content));
+          } else {
+            try (Fd file = NoFollowFiles.create(draft)) {
+              file.write(content);
+            }
+            NoFollowDirs.setMode(draft, (mode & 0777) | 0400);
+          }
+        });
+  }
+
+  /** Holds a copy of a file or link. */
+  public void hold(FilePath path, FileVersion version) throws IOException {
+    put(path, draft -> FileContents.copy(version.content(), draft, version.mode() | 0400));
+  }
+
+  public void holdDeletion(FilePath path) throws IOException {
+    put(path, NoFollowDirs::makeWhiteout);
+  }
+
+  /** Forgets what is held at a path. If nothing is, this costs one look at the disk. */
+  public void drop(FilePath path) throws IOException {
+    if (hasAnythingAt(path)) {
+      locked(_ -> remove(path));
+    }
+  }
+
+  /** If not, neither {@link #drop} nor {@link #moved} has anything to do there. */
+  public boolean hasAnythingAt(FilePath path) {
+    return Stat.exists(dir.held(path));
+  }
+
+  /** Returns false, and does nothing, while a command of the user's has the changes open. */
+  public synchronized boolean runIfFree(Batch calls) throws IOException {
+    try (ChangeStore store = ChangeStore.takeIfFree(project, folder.name()).orElse(null)) {
+      batch = Optional.ofNullable(store);
+      if (store != null) {
+        calls.run();
+      }
+      return store != null;
+    } catch (BermException e) {
+      throw new IOException(e.getMessage(), e);
+    } finally {
+      batch = Optional.empty();
+    }
+  }
+
+  /** Follows the rename of a folder, with what is held beneath it. */
+  public void moved(FilePath fromFolder, FilePath toFolder) throws IOException {
+    if (fromFolder.equals(toFolder) || !hasAnythingAt(fromFolder)) {
+      return;
+    }
+    locked(_ -> {
+      Baseline baseline = baseline();
+      for (FilePath from : heldBeneath(fromFolder)) {
+        FilePath to = from.moved(fromFolder, toFolder);
+        remove(to);
+        NoFollowFiles.remove(baseline.copyOf(to));
+        if (Stat.exists(baseline.copyOf(from))) {
+          NoFollowDirs.hardLink(baseline.copyOf(from), baseline.copyOf(to));
+        }
+        makeWayTo(to);
+        NoFollowDirs.replace(dir.held(from), dir.held(to));
+        NoFollowFiles.remove(baseline.copyOf(from));
+        reopen(to);
+      }
+      List<FilePath> before = List.copyOf(repositories);
+      repositories.clear();
+      before.forEach(at -> repositories.add(at.moved(fromFolder, toFolder)));
+    });
+  }
+
+  /** The file or link that is held at a path. This never waits for the lock. */
+  public Optional<FileVersion> version(FilePath path) {
+    return entry(path)
+        .filter(stat -> stat.kind() != Stat.Kind.DEVICE && !baseline().isClosed(path))
+        .map(stat -> FileVersion.of(dir.held(path), stat));
+  }
+
+  /** The paths still held. If there are none, and no apply to undo, nothing stays on the disk. */
+  public List<FilePath> finish() throws IOException {
+    List<FilePath> paths = new ArrayList<>();
+    if (Stat.exists(folder) && ChangeStore.hasOnly(project, folder.name(), dir)) {
+      locked(store -> {
+        for (FilePath gone : EnclosingRepositories.gone(repositories)) {
+          for (FilePath path : heldBeneath(gone)) {
+            remove(path);
+          }
+        }
+        List<PathChange> changes = store.compare().changeSet().changes();
+        new SeenChanges(store).list(changes);
+        changes.stream()
+            .filter(change -> !FileVersion.isFolder(change.after()))
+            .forEach(change -> paths.add(change.path()));
+        if (paths.isEmpty() && ApplyHistory.of(project, store.name()).isEmpty()) {
+          store.delete();
+        } else {
+          SyncBatch flush = new SyncBatch();
+          flush.addAllAround(folder);
+          flush.run();
+        }
+      });
+    }
+    return List.copyOf(paths);
+  }
+
+  /** Takes what the host has now for the version that the held one was made from. */
+  void rebase(FilePath path) throws IOException {
+    locked(_ -> keepBase(path));
+  }
+
+  private void put(FilePath path, Maker maker) throws IOException {
+    locked(store -> {
+      if (store.layers().isEmpty()) {
+        NoFollowDirs.removeTree(dir.store()); // a discard may have been cut short
+        store.addLayer(dir.root(), dir.top(), dir.swept());
+        store.save(0);
+      }
+      // An edit that the host made since the first version was held stays a conflict.
+      if (entry(path).isEmpty() || baseline().isClosed(path)) {
+        remove(path);
+        reopen(path);
+        keepBase(path);
+      }
+      makeWayTo(path);
+      replace(dir.held(path), maker);
+      repositories.addAll(EnclosingRepositories.of(path));
+    });
+  }
+
+  private synchronized void locked(Operation operation) throws IOException {
+    if (batch.isPresent()) {
+      operation.run(batch.get());
+      return;
+    }
+    try (ChangeStore store = ChangeStore.await(project, folder.name())) {
+      operation.run(store);
+    } catch (BermException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  private void replace(FilePath file, Maker maker) throws IOException {
+    FilePath draft = folder.child("draft");
+    NoFollowFiles.remove(draft);
+    maker.make(draft);
+    NoFollowDirs.replace(draft, file);
+  }
+
+  /** A copy tells a conflict by content, and spares rewriting the list of stamps for each file. */
+  private void keepBase(FilePath path) throws IOException {
+    FilePath copy = baseline().copyOf(path);
+    NoFollowFiles.makeFolders(copy.parent());
+    NoFollowFiles.remove(copy);
+    Optional<Stat> host = Stat.of(path).filter(stat -> stat.kind() != Stat.Kind.FOLDER);
+    if (host.isPresent()) {
+      try {
+        replace(copy, draft -> FileContents.copy(path, draft, host.get().mode() & 0777));
+      } catch (Errno unreadable) {
+        Baseline baseline = new Baseline(folder);
+        baseline.set(path, StatFingerprint.of(host));
+        baseline.save();
+      }
+    }
+  }
+
+  /** Forgets the stamp that an apply, a discard or an undo left for a path. */
+  private void reopen(FilePath path) {
+    if (baseline().knows(path)) {
+      Baseline baseline = new Baseline(folder);
+      baseline.unset(path);
+      baseline.save();
+    }
+  }
+
+  /** Clears the way of whatever was held as a file there, and of a folder at its end. */
+  private void makeWayTo(FilePath path) throws IOException {
+    FilePath at = FilePath.ROOT;
+    int mode = 0755;
+    NoFollowFiles.makeFolders(dir.upper());
+    for (String name : path.parent().names()) {
+      at = at.child(name);
+      if (Stat.is(at, Stat.Kind.FOLDER)) {
+        mode = Stat.of(at).map(Stat::mode).orElse(mode) & 0775;
+      }
+      if (!Stat.is(dir.held(at), Stat.Kind.FOLDER)) {
+        NoFollowFiles.remove(dir.held(at));
+        NoFollowDirs.makeFolder(dir.held(at));
+        NoFollowDirs.setMode(dir.held(at), mode | 0700);
+      }
+    }
+    if (Stat.is(dir.held(path), Stat.Kind.FOLDER)) {
+      NoFollowDirs.removeTree(dir.held(path));
+    }
+  }
+
+  private void remove(FilePath path) throws IOException {
+    if (entry(path).isPresent()) {
+      NoFollowFiles.remove(dir.held(path));
+      NoFollowFiles.remove(baseline().copyOf(path));
+    }
+  }
+
+  /** The layer's file, link or whiteout at a path. A held link on the way is not followed. */
+  private Optional<Stat> entry(FilePath path) {
+    return Stat.of(dir.held(path))
+        .filter(stat -> stat.kind() != Stat.Kind.FOLDER && dir.nearest(path).equals(path));
+  }
+
+  private List<FilePath> heldBeneath(FilePath top) {
+    List<FilePath> paths = new ArrayList<>();
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(dir.held(top))) {
+      FilePath path = top.child(entry.name());
+      if (entry.kind() == Stat.Kind.FOLDER) {
+        paths.addAll(heldBeneath(path));
+      } else if (!baseline().isClosed(path)) {
+        paths.add(path);
+      }
+    }
+    return paths;
+  }
+
+  /** For reading only. It is parsed again once a command has changed it. */
+  private Baseline baseline() {
+    Optional<Stat> file = Stat.of(Baseline.file(folder));
+    Cached current =
+        cached
+            .filter(known -> known.file().equals(file))
+            .orElseGet(() -> new Cached(file, new Baseline(folder)));
+    cached = Optional.of(current);
+    return current.baseline();
+  }
+}

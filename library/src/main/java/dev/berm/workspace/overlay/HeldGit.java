@@ -1,0 +1,137 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.os.SyncBatch;
+import dev.berm.workspace.apply.GitApply;
+import dev.berm.workspace.apply.GitOutcome;
+import dev.berm.workspace.apply.GitPlan;
+import dev.berm.workspace.apply.GitWrite;
+import dev.berm.workspace.apply.UndoObjects;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** The held edits to refs and indexes, as changes among the others that are held. */
+final class HeldGit {
+  /** Git has one of these while a merge or the like waits to be committed on HEAD. */
+  private static final List<String> MIDWAY =
+      List.of("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD");
+
+  private static final int MAX_KEPT_COMMITS = 1000;
+
+  private final ChangeStore store;
+  private final StoredGitEdits record;
+  private final List<GitPlan> plans = new ArrayList<>();
+  private final Set<FilePath> paths = new HashSet<>();
+
+  /** Make this before the layers are read, since it may add to them. */
+  HeldGit(ChangeStore store) throws IOException {
+    this.store = store;
+    this.record = GitStateWriter.intoHeldRepositories(store);
+  }
+
+  /** Adds to the layers' changes, which are sorted, and stay so. */
+  void addChanges(List<PathChange> changes) throws IOException {
+    List<PathChange> added = new ArrayList<>();
+    Map<FilePath, FilePath> stores = new HashMap<>();
+    for (GitEdits edits : record.edits()) {
+      FilePath git = edits.folder();
+      boolean midway =
+          MIDWAY.stream()
+              .anyMatch(name ->
+                  edits.moves(name) || ChangeSelection.at(changes, git.child(name)).isPresent());
+      GitPlan plan =
+          new GitPlan(
+              edits,
+              record,
+              store.layerOf(git).map(dir -> dir.held(git)).stream().toList(),
+              midway);
+      plans.add(plan);
+      added.addAll(
+          plan.changes((_, value) -> RefChanges.version(value, store.folder().child("made"))));
+      if (!plan.paths().isEmpty()) {
+        stores.put(edits.common(), edits.outermost());
+      }
+    }
+    stores.forEach((common, outermost) ->
+        new UndoObjects(UndoObjects.folderOf(store), common)
+            .lost(outermost).stream()
+                .filter(object -> ChangeSelection.at(changes, object.path()).isEmpty())
+                .forEach(added::add));
+    added.forEach(change -> paths.add(change.path()));
+    changes.removeIf(change -> paths.contains(change.path()));
+    changes.addAll(added);
+    changes.sort(Comparator.comparing(PathChange::path));
+  }
+
+  List<String> notes() {
+    return plans.stream()
+        .filter(plan -> !plan.follows() && !plan.paths().isEmpty())
+        .map(plan ->
+            "your branch and staging in "
+                + plan.edits().folder()
+                + " stay as they are, since you have moved on; the run ended on "
+                + plan.edits()
+                    .to()
+                    .branch()
+                    .orElse(plan.edits().to().head())
+                    .replaceFirst("^refs/heads/", ""))
+        .toList();
+  }
+
+  /** Whether a change is one of these, and so is in no layer. */
+  boolean has(PathChange change) {
+    return paths.contains(change.path());
+  }
+
+  void apply(
+      List<PathChange> all,
+      List<PathChange> chosen,
+      Map<FilePath, Stat> found,
+      Consumer<List<PathChange>> transaction) {
+    new GitApply(store, plans, all, chosen)
+        .run(found, this::outcome, Set.of(), _ -> false, transaction);
+    try {
+      if (!record.folders().isEmpty() && StoredGitEdits.of(store).folders().isEmpty()) {
+        UndoObjects.drop(store);
+      }
+    } catch (IOException e) {
+      // They go with the held changes.
+    }
+  }
+
+  private GitOutcome outcome(List<GitWrite> writes, SyncBatch batch) throws IOException {
+    for (GitWrite write : writes) {
+      GitEdits landed = write.landed();
+      new UndoObjects(GitOutcome.objectsForUndo(store), landed.common())
+          .addNeeded(landed.reversed(), writes, MAX_KEPT_COMMITS, batch);
+    }
+    return new GitOutcome(
+        StoredGitEdits.of(GitApply.left(record.edits(), writes)),
+        StoredGitEdits.of(writes.stream().map(GitWrite::landed).toList()),
+        StoredGitEdits.of(GitApply.taken(record.edits(), writes)));
+  }
+
+  /** What rides along with a folder's changes goes with the last of them. */
+  void discard(List<PathChange> chosen) throws IOException {
+    Set<FilePath> dropped =
+        chosen.stream().filter(this::has).map(PathChange::path).collect(Collectors.toSet());
+    List<GitWrite> writes =
+        plans.stream()
+            .filter(plan -> !Collections.disjoint(plan.paths(), dropped))
+            .map(plan -> new GitWrite(plan, dropped))
+            .toList();
+    if (!writes.isEmpty()) {
+      StoredGitEdits.of(GitApply.left(record.edits(), writes)).save(store);
+    }
+  }
+}

@@ -1,0 +1,198 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.BermException;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.policy.plan.CacheLayer;
+import dev.berm.policy.plan.SupersededFiles;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.state.StateFile;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/**
+ * What a reviewed run wrote to the project's own folders: the private home, the agents' folders and
+ * the layers over caches. Later runs would obey it, so it shares the fate of the held changes.
+ */
+public final class HeldHome {
+  private static final String FOLDER = "home.v1";
+  private static final String RECORD = "parts.json";
+  private static final String CONVERSATIONS = "conversations.json";
+  private static final int MAX_NAMED = 3;
+
+  /**
+   * The layer over one folder.
+   *
+   * @param folder one of Berm's own, or a cache of the host's
+   * @param shown what the folder is called inside
+   */
+  public record Part(FilePath folder, String shown, boolean cache, FilePath store) {
+    public FilePath upper() {
+      return store.child("upper");
+    }
+
+    public FilePath work() {
+      return store.child("work");
+    }
+  }
+
+  private HeldHome() {}
+
+  private static List<Part> parts(FilePath heldFolder) {
+    FilePath top = heldFolder.child(FOLDER);
+    List<Part> parts = new ArrayList<>();
+    for (Object item : Json.list(StateFile.read(top.child(RECORD)), "parts")) {
+      List<?> fields = (List<?>) item;
+      parts.add(
+          new Part(
+              FilePath.of(fields.get(0).toString()),
+              fields.get(1).toString(),
+              fields.get(2).equals(true),
+              top.child(Integer.toString(parts.size()))));
+    }
+    return parts;
+  }
+
+  public static Optional<Part> partFor(ChangeStore held, FilePath folder) {
+    return parts(held.folder()).stream().filter(part -> part.folder.equals(folder)).findFirst();
+  }
+
+  /** Gets the layer over a folder ready to be mounted, with what earlier runs left in it. */
+  public static Part prepare(ChangeStore held, FilePath folder, String shown, boolean cache)
+      throws IOException {
+    Part part = partFor(held, folder).orElseGet(() -> add(held, folder, shown, cache));
+    NoFollowFiles.makeFolders(part.upper());
+    NoFollowFiles.reopen(part.upper());
+    NoFollowDirs.removeTree(
+        part.work()); // a volatile overlay leaves a mark that forbids the next mount
+    NoFollowDirs.makeFolder(part.work());
+    if (cache) {
+      SupersededFiles.remove(part.upper(), folder);
+    }
+    return part;
+  }
+
+  private static Part add(ChangeStore held, FilePath folder, String shown, boolean cache) {
+    List<Object> all = new ArrayList<>();
+    parts(held.folder()).forEach(part -> all.add(List.of(part.folder, part.shown, part.cache)));
+    all.add(List.of(folder, shown, cache));
+    StateFile.write(held.folder().child(FOLDER).child(RECORD), Json.object("parts", all));
+    return parts(held.folder()).getLast();
+  }
+
+  /** Whether a run, which may be live, has written a path in one of Berm's own folders. */
+  public static boolean has(Project project, String run, FilePath path) {
+    return ChangeStore.names(project).stream()
+        .filter(name -> ChangeStore.runs(project, name).contains(run))
+        .flatMap(name -> parts(ChangeStore.home(project).child(name)).stream())
+        .anyMatch(part ->
+            path.within(part.folder)
+                && Stat.exists(part.upper().resolve(path.relativeTo(part.folder))));
+  }
+
+  /** Whether the held changes of that name include any of this. It needs no lock. */
+  public static boolean isWaiting(Project project, String name) {
+    return !written(ChangeStore.home(project).child(name)).isEmpty();
+  }
+
+  /** One line, unless nothing of this is held. */
+  public static Optional<String> note(ChangeStore held) {
+    List<String> names = written(held.folder());
+    return names.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            "holding what the run wrote to its private home ("
+                + String.join(", ", names.subList(0, Math.min(MAX_NAMED, names.size())))
+                + (names.size() > MAX_NAMED ? " and " + (names.size() - MAX_NAMED) + " more" : "")
+                + "); berm apply keeps that once nothing else is held, and berm discard drops it");
+  }
+
+  public static List<String> withNote(ChangeStore held, List<String> notes) {
+    return Stream.concat(notes.stream(), note(held).stream()).toList();
+  }
+
+  private static List<String> written(FilePath heldFolder) {
+    Set<String> names = new TreeSet<>();
+    for (Part part : parts(heldFolder)) {
+      if (!holdsAnything(part.upper())) {
+        continue;
+      }
+      List<String> entries =
+          NoFollowFiles.listIfPossible(part.upper()).stream()
+              .filter(entry ->
+                  part.shown.equals("~") && holdsAnything(part.upper().child(entry.name())))
+              .map(entry -> "~/" + entry.name())
+              .toList();
+      names.addAll(entries.isEmpty() ? List.of(part.shown) : entries);
+    }
+    return List.copyOf(names);
+  }
+
+  /** Empty folders alone are left by files that were made and removed again. */
+  private static boolean holdsAnything(FilePath path) {
+    if (!Stat.is(path, Stat.Kind.FOLDER)) {
+      return Stat.exists(path);
+    }
+    try {
+      return OverlayNormalizer.isTooDeep(path)
+          || NoFollowFiles.list(path).stream()
+              .anyMatch(entry -> holdsAnything(path.child(entry.name())));
+    } catch (IOException e) {
+      return true; // the run has closed it
+    }
+  }
+
+  /** Moves all of it to where later runs find it. Call this once no other change is held. */
+  public static void keep(ChangeStore held, Consumer<String> tell) {
+    boolean anything = !written(held.folder()).isEmpty();
+    try {
+      for (Part part : parts(held.folder())) {
+        if (!Stat.exists(part.upper())) {
+          continue;
+        }
+        if (part.cache) {
+          try (CacheLayer lasting = CacheLayer.take(held.project(), part.folder)) {
+            LayerMerge.intoLayer(part.upper(), lasting.upper());
+          }
+        } else {
+          LayerMerge.intoFolder(part.upper(), part.folder);
+        }
+        NoFollowDirs.removeTree(part.store);
+      }
+      drop(held);
+      if (anything) {
+        tell.accept("kept what run " + held.name() + " wrote to its private home");
+      }
+    } catch (IOException e) {
+      tell.accept(
+          "cannot keep what run "
+              + held.name()
+              + " wrote to its private home: "
+              + BermException.reason(e)
+              + "; make room in "
+              + held.project().state()
+              + ", then apply again");
+    }
+  }
+
+  public static void drop(ChangeStore held) throws IOException {
+    for (Part part : parts(held.folder())) {
+      NoFollowDirs.removeTree(part.store); // before the record, or a new part would inherit it
+    }
+    NoFollowDirs.removeTree(held.folder().child(FOLDER));
+  }
+
+  /** The record of the conversations that the runs had. A full discard removes it. */
+  public static FilePath conversations(Project project, String name) {
+    return ChangeStore.home(project).child(name).child(CONVERSATIONS);
+  }
+}

@@ -1,0 +1,151 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Moves an overlay's upper layer into a folder of Berm's own. Where both have a file, the later
+ * write wins, as it would have in place. If this is interrupted, it can be done again.
+ */
+final class LayerMerge {
+  /** A database that is put together from two runs' files is corrupt. */
+  private static final List<String> SQLITE_PARTS = List.of("", "-wal", "-shm", "-journal");
+
+  /** Whether the folder is an upper layer itself, which needs the marks of deletion. */
+  private final boolean ontoLayer;
+
+  private LayerMerge(boolean ontoLayer) {
+    this.ontoLayer = ontoLayer;
+  }
+
+  static void intoFolder(FilePath upper, FilePath folder) throws IOException {
+    new LayerMerge(false).mergeTop(upper, folder);
+  }
+
+  static void intoLayer(FilePath upper, FilePath otherUpper) throws IOException {
+    new LayerMerge(true).mergeTop(upper, otherUpper);
+  }
+
+  private void mergeTop(FilePath upper, FilePath folder) throws IOException {
+    NoFollowFiles.makeFolders(folder);
+    NoFollowFiles.reopen(folder);
+    NoFollowFiles.reopen(upper);
+    mergeEntries(upper, folder);
+  }
+
+  private void mergeEntries(FilePath upper, FilePath folder) throws IOException {
+    List<NoFollowFiles.Entry> entries = NoFollowFiles.list(upper);
+    Set<String> outdated = new HashSet<>();
+    Set<String> names = new HashSet<>();
+    for (NoFollowFiles.Entry entry : entries) {
+      names.add(entry.name());
+      if (entry.kind() == Stat.Kind.FILE) {
+        String whole = withoutPart(entry.name());
+        long written = lastWrite(upper, whole);
+        for (String part : SQLITE_PARTS) {
+          if (isNewer(folder.child(whole + part), written)) {
+            outdated.add(whole);
+          }
+        }
+      }
+    }
+    for (NoFollowFiles.Entry entry : entries) {
+      if (entry.kind() != Stat.Kind.FOLDER && outdated.contains(withoutPart(entry.name()))) {
+        continue;
+      }
+      if (entry.kind() == Stat.Kind.FILE) {
+        for (String part : SQLITE_PARTS) {
+          FilePath stale = folder.child(entry.name() + part);
+          if (!names.contains(stale.name()) && Stat.is(stale, Stat.Kind.FILE)) {
+            NoFollowFiles.remove(stale);
+          }
+        }
+      }
+      merge(upper.child(entry.name()), folder.child(entry.name()));
+    }
+  }
+
+  private static String withoutPart(String name) {
+    for (String part : SQLITE_PARTS) {
+      if (!part.isEmpty() && name.endsWith(part) && !name.equals(part)) {
+        return name.substring(0, name.length() - part.length());
+      }
+    }
+    return name;
+  }
+
+  private static long lastWrite(FilePath upper, String whole) {
+    long last = 0;
+    for (String part : SQLITE_PARTS) {
+      last = Math.max(last, Stat.of(upper.child(whole + part)).map(Stat::changed).orElse(0L));
+    }
+    return last;
+  }
+
+  /** Not by the time of its last change, which an earlier merge has set. */
+  private static boolean isNewer(FilePath path, long time) {
+    return Stat.of(path)
+        .filter(stat -> Math.min(stat.modified(), stat.changed()) > time)
+        .isPresent();
+  }
+
+  private void merge(FilePath from, FilePath to) throws IOException {
+    if (OverlayNormalizer.isTooDeep(from) || OverlayNormalizer.isTooDeep(to)) {
+      return;
+    }
+    Stat own = Stat.of(from).orElseThrow();
+    if (own.kind() == Stat.Kind.FOLDER) {
+      mergeFolder(from, own, to);
+    } else if (own.kind() == Stat.Kind.FILE && !Stat.is(to, Stat.Kind.FOLDER)) {
+      NoFollowDirs.replace(from, to);
+    } else if (removeOlder(to, own.changed()) && (ontoLayer || own.kind() != Stat.Kind.DEVICE)) {
+      NoFollowDirs.replace(from, to);
+    }
+  }
+
+  private void mergeFolder(FilePath from, Stat own, FilePath to) throws IOException {
+    NoFollowFiles.reopen(from);
+    boolean covers = NoFollowDirs.isOpaque(from);
+    Optional<Stat> there = Stat.of(to);
+    boolean replaces = there.isPresent() && there.get().kind() != Stat.Kind.FOLDER;
+    if (covers || replaces) {
+      removeOlder(to, replaces ? Long.MAX_VALUE : own.changed());
+    }
+    NoFollowFiles.makeFolders(to);
+    NoFollowFiles.reopen(to);
+    if (ontoLayer && (covers || replaces)) {
+      NoFollowDirs.setOpaque(to, true);
+    }
+    if (covers) {
+      NoFollowDirs.setOpaque(
+          from, false); // or a second attempt would remove what the first has moved
+    }
+    mergeEntries(from, to);
+    NoFollowDirs.setMode(to, own.mode() & 0777);
+  }
+
+  /** Returns whether nothing is left at the path. */
+  private static boolean removeOlder(FilePath path, long time) throws IOException {
+    if (Stat.is(path, Stat.Kind.FOLDER) && !OverlayNormalizer.isTooDeep(path)) {
+      NoFollowFiles.reopen(path);
+      boolean empty = true;
+      for (NoFollowFiles.Entry entry : NoFollowFiles.list(path)) {
+        empty &= removeOlder(path.child(entry.name()), time);
+      }
+      if (!empty) {
+        return false;
+      }
+    } else if (isNewer(path, time)) {
+      return false;
+    }
+    NoFollowDirs.removeTree(path);
+    return true;
+  }
+}

@@ -1,0 +1,91 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.git.filter.CredentialFilter;
+import dev.berm.policy.FilePolicy;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Lays copies of git's files without their credentials into the layers, where they cover the user's
+ * whatever the run does. Afterwards it takes back that much, so that it shows as no change.
+ */
+final class LayerRedaction {
+  private record Laid(
+      FilePath upper, String original, String redacted, boolean wasHeld, boolean isLog) {}
+
+  private final List<Laid> laid = new ArrayList<>();
+
+  void lay(ChangeStore store, FilePolicy files) throws IOException {
+    for (FilePath file : files.git().redacted()) {
+      Optional<UpperDir> layer = store.layerOf(file).filter(_ -> files.holds(file));
+      if (layer.isPresent()) {
+        lay(store, layer.get(), file, !files.git().configs().contains(file));
+      }
+    }
+  }
+
+  private void lay(ChangeStore store, UpperDir dir, FilePath file, boolean isLog)
+      throws IOException {
+    FilePath upper = dir.held(file);
+    FilePath nearest = dir.nearest(file);
+    boolean wasHeld = nearest.equals(file);
+    if (wasHeld ? !Stat.is(upper, Stat.Kind.FILE) : isCovered(dir, nearest)) {
+      return; // an earlier run has deleted it
+    }
+    FilePath source = wasHeld ? upper : file;
+    String original = CredentialFilter.textOf(source);
+    String redacted =
+        (isLog
+                ? CredentialFilter.redactLog(original)
+                : CredentialFilter.redactConfig(original, Set.of()))
+            .orElse(original);
+    int mode = Stat.of(source).map(Stat::mode).orElse(0600);
+    dir.makeWayTo(file, new SavedPermissions(store.folder()));
+    write(upper, redacted, mode);
+    laid.add(new Laid(upper, original, redacted, wasHeld, isLog));
+  }
+
+  private static boolean isCovered(UpperDir dir, FilePath folder) {
+    FilePath upper = dir.held(folder);
+    return !Stat.is(upper, Stat.Kind.FOLDER)
+        || NoFollowDirs.isOpaque(upper)
+        || (!folder.equals(dir.top()) && isCovered(dir, folder.parent()));
+  }
+
+  /** A config that the run has changed stays redacted, and is merged key by key. */
+  void lift() throws IOException {
+    for (Laid one : laid) {
+      String now = CredentialFilter.textOf(one.upper);
+      if (now.isEmpty() || !(one.isLog ? now.startsWith(one.redacted) : now.equals(one.redacted))) {
+        continue;
+      }
+      try {
+        if (!one.wasHeld && now.equals(one.redacted)) {
+          NoFollowFiles.remove(one.upper);
+        } else {
+          write(
+              one.upper,
+              one.original + now.substring(one.redacted.length()),
+              Stat.of(one.upper).orElseThrow().mode());
+        }
+      } catch (Errno _) {
+        // The run has closed the folder. The redacted text is compared instead, as after a kill.
+      }
+    }
+    laid.clear();
+  }
+
+  private static void write(FilePath upper, String text, int mode) throws IOException {
+    NoFollowFiles.replace(upper, out -> out.write(OsText.encode(text)));
+    NoFollowDirs.setMode(upper, mode & 0777);
+  }
+}

@@ -1,0 +1,145 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.format.RefFiles;
+import dev.berm.os.FileContents;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * Shows the changes of a run that is still under way. The kernel lets nothing else change a mounted
+ * layer, so a copy is settled and compared in its place.
+ */
+public final class LiveLayers {
+  /** Of a larger file only the size is copied, unless git's refs or index are in it. */
+  private static final long MAX_COPIED = 1 << 20;
+
+  private final FilePath hollow;
+  private final Map<FilePath, FilePath> originals = new HashMap<>();
+  private final List<String> notes = new ArrayList<>();
+
+  private LiveLayers(FilePath scratch) {
+    this.hollow = scratch.child("hollow");
+  }
+
+  /** It needs no lock. The versions can be read for as long as the scratch folder stays. */
+  public static ChangeSet peek(Project project, String heldName, FilePath scratch) {
+    FilePath live = ChangeStore.home(project).child(heldName);
+    FilePath copy = scratch.child(heldName);
+    LiveLayers copier = new LiveLayers(scratch);
+    try {
+      NoFollowFiles.makeFolders(copy);
+      for (NoFollowFiles.Entry entry : NoFollowFiles.list(live)) {
+        if (entry.kind() == Stat.Kind.FILE || Set.of("base", "launch").contains(entry.name())) {
+          copier.copy(live.child(entry.name()), copy.child(entry.name()), true);
+        }
+      }
+      ChangeStore store = ChangeStore.ofCopy(project, copy);
+      for (UpperDir dir : store.layers()) {
+        NoFollowFiles.makeFolders(dir.store());
+        copier.copy(dir.upper().moved(copy, live), dir.upper(), false);
+      }
+      copier.copy(StoredGitEdits.placeIn(live), StoredGitEdits.placeIn(copy), true);
+      ChangeSet set = store.compare().changeSet();
+      copier.notes.addAll(set.notes());
+      return new ChangeSet(
+          set.run(),
+          set.project(),
+          set.changes().stream().map(copier::restored).flatMap(Optional::stream).toList(),
+          copier.notes);
+    } catch (IOException e) {
+      throw new BermException(
+          "copy the changes of run " + heldName + " to " + scratch,
+          e,
+          "make room there, or wait until the run ends");
+    }
+  }
+
+  /** What the run removes meanwhile is passed over. */
+  private void copy(FilePath from, FilePath to, boolean whole) throws IOException {
+    Optional<Stat> found = Stat.of(from).filter(_ -> !OverlayNormalizer.isTooDeep(to));
+    try {
+      if (found.isPresent()) {
+        switch (found.get().kind()) {
+          case FOLDER -> copyFolder(from, found.get(), to, whole);
+          case DEVICE -> NoFollowDirs.makeWhiteout(to);
+          case FILE, LINK -> copyFile(from, found.get(), to, whole);
+          default -> {}
+        }
+      }
+    } catch (Errno e) {
+      if (e.number() == Errno.EACCES) {
+        notes.add(from + " is closed, and can be shown only when the run has ended");
+      } else if (Stat.of(from).equals(found)) {
+        throw e;
+      }
+    }
+  }
+
+  private void copyFolder(FilePath from, Stat stat, FilePath to, boolean whole) throws IOException {
+    List<NoFollowFiles.Entry> entries = NoFollowFiles.list(from);
+    NoFollowDirs.makeFolder(to);
+    if (NoFollowDirs.isOpaque(from)) {
+      NoFollowDirs.setOpaque(to, true);
+    }
+    for (NoFollowFiles.Entry entry : entries) {
+      String name = entry.name();
+      copy(
+          from.child(name),
+          to.child(name),
+          whole
+              || (RefFiles.TOPS.contains(name) && from.toString().contains(".git"))
+              || GitPathKind.of(List.of(name)) == GitPathKind.INDEX);
+    }
+    NoFollowDirs.setMode(to, stat.mode() & 0777);
+  }
+
+  private void copyFile(FilePath from, Stat stat, FilePath to, boolean whole) throws IOException {
+    if (whole || stat.size() <= MAX_COPIED) {
+      FileContents.copy(from, to, stat.mode() & 0777);
+      return;
+    }
+    try (RandomAccessFile file = new RandomAccessFile(hollow.nio().toFile(), "rw")) {
+      file.setLength(stat.size());
+      file.writeLong(ThreadLocalRandom.current().nextLong()); // so that it equals no other file
+    }
+    NoFollowDirs.setMode(hollow, stat.mode() & 0777);
+    NoFollowDirs.move(hollow, to);
+    originals.put(to, from);
+  }
+
+  /** The change with the layer's own file in place of a hollow one, unless it then is none. */
+  private Optional<PathChange> restored(PathChange change) {
+    FilePath original = change.after().map(own -> originals.get(own.content())).orElse(null);
+    if (original == null) {
+      return Optional.of(change);
+    }
+    FileVersion own = change.after().orElseThrow();
+    Optional<FileVersion> after =
+        Optional.of(new FileVersion(own.kind(), own.mode(), own.size(), original));
+    return Optional.of(
+            new PathChange(
+                change.path(),
+                change.before(),
+                after,
+                change.gitFolder(),
+                change.guarded(),
+                change.conflict()))
+        .filter(_ ->
+            !PathClassification.of(change.path(), change.gitFolder()).same(change.before(), after));
+  }
+}

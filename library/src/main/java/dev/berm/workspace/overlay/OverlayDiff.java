@@ -1,0 +1,288 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.provenance.AppliedObjects;
+import dev.berm.policy.ProtectedPaths;
+import dev.berm.workspace.apply.ApplyJournal;
+import dev.berm.workspace.apply.TextMerge;
+import dev.berm.workspace.apply.Transaction;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * Compares settled layers with the host as it is now. It is valid while its {@link ChangeStore} is
+ * open.
+ */
+public final class OverlayDiff {
+  private final ChangeStore store;
+  private final Baseline baseline;
+  private final SavedPermissions permissions;
+  private final ProtectedPaths paths;
+  private final HeldGit git;
+  private final List<PathChange> changes = new ArrayList<>();
+  private final List<String> notes = new ArrayList<>();
+  private final Map<FilePath, Stat> found = new HashMap<>();
+
+  OverlayDiff(ChangeStore store) throws IOException {
+    this.store = store;
+    this.git = new HeldGit(store);
+    this.baseline = new Baseline(store.folder());
+    this.permissions = new SavedPermissions(store.folder());
+    this.paths = store.guards();
+    for (UpperDir dir : store.layers()) {
+      FilePath root = dir.root();
+      if (Stat.exists(dir.held(root))) {
+        visit(root, Optional.of(dir), true, PathClassification.above(dir, paths));
+      }
+    }
+    TrustedChanges.release(store, changes);
+    changes.sort(Comparator.comparing(PathChange::path));
+    git.addChanges(changes);
+    notes.addAll(git.notes());
+  }
+
+  public ChangeSet changeSet() {
+    return new ChangeSet(
+        store.name(), store.project().root(), List.copyOf(changes), List.copyOf(notes));
+  }
+
+  /** Returns whether the host's entry stays although the run removed it. */
+  private boolean visit(
+      FilePath path, Optional<UpperDir> layer, boolean mayBeOnHost, PathClassification above)
+      throws IOException {
+    Optional<FilePath> upper = layer.map(holder -> holder.held(path));
+    if (upper.isPresent() && OverlayNormalizer.isTooDeep(upper.get())) {
+      notes.add(path + " is never applied: its path is too long");
+      return false;
+    }
+    Optional<Stat> stat = mayBeOnHost ? Stat.of(path) : Optional.empty();
+    stat.ifPresent(present -> found.put(path, present));
+    Optional<FileVersion> host = stat.map(present -> FileVersion.of(path, present));
+    Optional<FileVersion> own = upper.flatMap(file -> version(path, file, layer.orElseThrow()));
+    PathClassification classification = above.enter(path, host, own);
+    int before = changes.size();
+    boolean stays = false;
+    if (FileVersion.isFolder(own)) {
+      for (NoFollowFiles.Entry entry : sorted(NoFollowFiles.list(upper.orElseThrow()))) {
+        visit(path.child(entry.name()), layer, FileVersion.isFolder(host), classification);
+      }
+      compareFolder(path, stat, own.orElseThrow(), classification, changes.size() > before);
+      return false;
+    }
+    boolean closed = baseline.isClosed(path);
+    if (FileVersion.isFolder(host)) {
+      for (NoFollowFiles.Entry entry : sorted(NoFollowFiles.listIfPossible(path))) {
+        FilePath child = path.child(entry.name());
+        stays |=
+            (closed && !baseline.knows(child))
+                || visit(child, Optional.empty(), true, classification);
+      }
+    }
+    return stays || closed || !compare(path, host, own, classification, layer.isEmpty());
+  }
+
+  /** Names compare far more quickly than paths, and changes that are nearly in order need few. */
+  private static List<NoFollowFiles.Entry> sorted(List<NoFollowFiles.Entry> entries) {
+    return entries.stream().sorted(Comparator.comparing(NoFollowFiles.Entry::name)).toList();
+  }
+
+  private Optional<FileVersion> version(FilePath path, FilePath upper, UpperDir dir) {
+    Optional<Stat> stat = Stat.of(upper);
+    Stat.Kind kind = stat.map(Stat::kind).orElse(Stat.Kind.UNKNOWN);
+    if (kind == Stat.Kind.PIPE || kind == Stat.Kind.SOCKET) {
+      notes.add(path + " is never applied: it is a pipe or a socket");
+    }
+    return stat.filter(
+            _ -> kind == Stat.Kind.FILE || kind == Stat.Kind.LINK || kind == Stat.Kind.FOLDER)
+        .map(own -> new FileVersion(kind, permissions.of(upper, own), own.size(), path, dir));
+  }
+
+  /** A layer has every folder on the way to a change, though the run did not change those. */
+  private void compareFolder(
+      FilePath path,
+      Optional<Stat> stat,
+      FileVersion own,
+      PathClassification classification,
+      boolean holdsChanges) {
+    boolean onlyLeads = store.layers().getFirst().holdsOnlyFiles();
+    String then = onlyLeads ? StatFingerprint.ABSENT : baseline.stamp(path);
+    String now = StatFingerprint.of(stat);
+    String wanted = StatFingerprint.ofFolder(own.mode());
+    boolean untouched = onlyLeads || then.equals(StatFingerprint.CLOSED) || then.equals(wanted);
+    if (StatFingerprint.isFolder(now)
+        ? !untouched && StatFingerprint.isFolder(then) && !now.equals(wanted)
+        : !untouched || holdsChanges) {
+      changes.add(
+          classification.change(
+              stat.map(host -> FileVersion.of(path, host)), Optional.of(own), !now.equals(then)));
+    }
+  }
+
+  /** Returns whether there is a change. */
+  private boolean compare(
+      FilePath path,
+      Optional<FileVersion> host,
+      Optional<FileVersion> own,
+      PathClassification classification,
+      boolean folderGoes)
+      throws IOException {
+    boolean moved =
+        !classification.isOnlyAdded()
+            && !baseline
+                .stamp(path)
+                .equals(StatFingerprint.of(Optional.ofNullable(found.get(path))));
+    Optional<FileVersion> base = moved ? base(path) : Optional.empty();
+    if (!folderGoes && classification.isFilteredConfig(host, own)) {
+      return compareConfig(path, moved ? base : host, host, own, classification);
+    }
+    boolean conflict = moved && !(base.isPresent() && classification.same(base, host));
+    if ((classification.same(host, own) && !classification.bringsOtherAttributes(host, own))
+        || (base.isPresent() && classification.same(base, own))
+        || classification.keepsHosts(host, own, conflict)) {
+      return false;
+    }
+    changes.add(classification.change(conflict && base.isPresent() ? base : host, own, conflict));
+    return true;
+  }
+
+  public Optional<FileVersion> base(FilePath path) {
+    FilePath copy = baseline.copyOf(path);
+    return Stat.of(copy).map(stat -> FileVersion.of(copy, stat));
+  }
+
+  /** Git's settings go over key by key, the harmless ones only. */
+  private boolean compareConfig(
+      FilePath path,
+      Optional<FileVersion> base,
+      Optional<FileVersion> host,
+      Optional<FileVersion> own,
+      PathClassification classification)
+      throws IOException {
+    String present = FileVersion.text(host);
+    ConfigFilter.Carried carried =
+        ConfigFilter.carry(
+            FileVersion.text(base),
+            FileVersion.text(own),
+            present,
+            NewRepositories.heldLimits(
+                path.parent(),
+                store.project(),
+                !paths.gitFolders().contains(path.parent()),
+                folder -> store.layerOf(folder).isPresent()));
+    carried
+        .refused()
+        .forEach(key ->
+            notes.add(key + " in " + path + " is never applied: git might run what it says"));
+    if (carried.text().equals(present)) {
+      return false;
+    }
+    int mode = host.or(() -> own).orElseThrow().mode();
+    changes.add(
+        classification.change(
+            host, Optional.of(make(path, OsText.encode(carried.text()), mode)), false));
+    return true;
+  }
+
+  /** A version that neither side has. */
+  public FileVersion make(FilePath path, byte[] content, int mode) throws IOException {
+    FilePath file = store.folder().child("made").child(Baseline.name(path));
+    NoFollowFiles.replace(file, out -> out.write(content));
+    return new FileVersion(Stat.Kind.FILE, mode, content.length, file);
+  }
+
+  /** The change with the host's edits merged in, if they are text and do not overlap. */
+  public Optional<PathChange> merged(PathChange change) {
+    return TextMerge.of(this, change);
+  }
+
+  public Optional<Stat> found(FilePath path) {
+    return Optional.ofNullable(found.get(path));
+  }
+
+  /** Applies some of the changes, all or none. One in conflict replaces the host's version. */
+  public void apply(List<PathChange> chosen, Consumer<String> tell) {
+    apply(chosen, new AppliedObjects(store.project()), tell);
+  }
+
+  public void apply(List<PathChange> chosen, AppliedObjects objects, Consumer<String> tell) {
+    git.apply(changes, chosen, found, files -> applyFiles(files, objects, tell));
+  }
+
+  private void applyFiles(List<PathChange> chosen, AppliedObjects objects, Consumer<String> tell) {
+    ApplyJournal journal = ApplyJournal.of(store, chosen, found, "");
+    for (PathChange change : chosen) {
+      Optional<FileVersion> file = change.after().filter(version -> !version.isFolder());
+      if (file.isPresent() && change.gitFolder().isPresent()) {
+        objects.addGitFile(change.path(), file.get().content());
+      }
+      if (file.isPresent() && change.guarded()) {
+        objects.addConsented(change.path(), file.get().content(), file.get().mode());
+      }
+    }
+    new Transaction(journal, tell).run();
+    objects.finish();
+  }
+
+  /** Drops some of the changes. */
+  public void discard(List<PathChange> dropped) throws IOException {
+    git.discard(dropped);
+    List<PathChange> chosen = dropped.stream().filter(change -> !git.has(change)).toList();
+    chosen.forEach(change -> baseline.set(change.path(), StatFingerprint.CLOSED));
+    baseline.save();
+    for (PathChange change : chosen) {
+      if (!FileVersion.isFolder(change.before())
+          && !FileVersion.isFolder(change.after())
+          && change.after().isPresent()) {
+        NoFollowFiles.remove(store.layerOf(change.path()).orElseThrow().held(change.path()));
+      }
+    }
+  }
+
+  /** Takes what was applied or discarded out of the layers, so that a run sees the host's again. */
+  void dropClosed() throws IOException {
+    for (FilePath path : baseline.paths().descendingSet()) {
+      if (baseline.isClosed(path)) {
+        dropClosed(store.layerOf(path).orElseThrow(), path);
+        baseline.forget(path);
+      }
+    }
+    for (PathChange change : changes) {
+      if (git.has(change)) {
+        continue;
+      }
+      UpperDir dir = store.layerOf(change.path()).orElseThrow();
+      baseline.set(change.path(), baseline.stamp(change.path())); // a conflict stays one
+      if (change.after().isEmpty()
+          && Stat.is(dir.held(dir.nearest(change.path())), Stat.Kind.FOLDER)) {
+        dir.makeWayTo(change.path(), permissions);
+        NoFollowDirs.makeWhiteout(dir.held(change.path()));
+      }
+    }
+    baseline.save();
+  }
+
+  private void dropClosed(UpperDir dir, FilePath path) throws IOException {
+    FilePath upper = dir.held(path);
+    if (!dir.nearest(path).equals(path)) {
+      return;
+    }
+    if (!Stat.is(upper, Stat.Kind.FOLDER)) {
+      NoFollowFiles.remove(upper);
+    } else if (Stat.is(path, Stat.Kind.FOLDER)) {
+      permissions.replace(upper, Stat.of(path).orElseThrow().mode());
+    } else if (NoFollowFiles.list(upper).isEmpty()) {
+      NoFollowDirs.removeFolder(upper);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OpenFolders;
+import dev.berm.os.FileContents;
+import dev.berm.workspace.apply.Transaction;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+
+/** Copies files on several cores, or a few on the caller's. None is written once this is closed. */
+public final class ParallelCopy implements AutoCloseable {
+  private static final int BATCH = 128;
+  private static final int THREADS = Math.min(Runtime.getRuntime().availableProcessors(), 4);
+
+  /** The copy will end up at {@code place}, and gets the attributes of {@code model}. */
+  public record Copy(
+      FilePath place, FilePath from, FilePath to, int mode, Optional<FilePath> model) {}
+
+  private final Deque<CompletableFuture<Void>> started = new ArrayDeque<>();
+  private Optional<ExecutorService> threads = Optional.empty();
+  private List<Copy> batch = new ArrayList<>();
+
+  public void add(Copy copy) {
+    batch.add(copy);
+    if (batch.size() == BATCH) {
+      List<Copy> full = batch;
+      batch = new ArrayList<>();
+      threads = Optional.of(threads.orElseGet(() -> Executors.newFixedThreadPool(THREADS)));
+      started.add(CompletableFuture.runAsync(() -> copy(full), threads.get()));
+      awaitAllBut(2 * THREADS);
+    }
+  }
+
+  /** Returns once every copy is whole. */
+  public void finish() {
+    copy(batch);
+    awaitAllBut(0);
+  }
+
+  private void awaitAllBut(int batches) {
+    try {
+      while (started.size() > batches) {
+        started.removeFirst().join();
+      }
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof BermException failure ? failure : e;
+    }
+  }
+
+  private static void copy(List<Copy> copies) {
+    try (OpenFolders folders = new OpenFolders()) {
+      for (Copy copy : copies) {
+        try {
+          FileContents.copy(folders, copy.from, copy.to, copy.mode, copy.model);
+        } catch (Errno e) {
+          throw Transaction.failure(copy.place, e);
+        }
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    threads.ifPresent(ExecutorService::close);
+  }
+}

@@ -1,0 +1,21 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import java.util.Optional;
+
+/**
+ * What a run did to one path. A folder that is added or deleted has a change for itself and for
+ * everything in it. A rename is a deletion and an addition.
+ *
+ * @param before what the run found, or the host's present version if that was not kept
+ * @param gitFolder the outermost git folder that is or holds the path
+ * @param guarded whether the host may run what it says, so that applying it needs consent
+ * @param conflict whether the host has changed the path too
+ */
+public record PathChange(
+    FilePath path,
+    Optional<FileVersion> before,
+    Optional<FileVersion> after,
+    Optional<FilePath> gitFolder,
+    boolean guarded,
+    boolean conflict) {}

@@ -1,0 +1,179 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.filter.RemotePaths;
+import dev.berm.git.format.GitIndex;
+import dev.berm.os.FileContents;
+import dev.berm.policy.ProtectedPaths;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * What a path is to the host, as far as that decides how a change to it is treated.
+ *
+ * @param gitFolder the outermost git folder that is or holds the path
+ * @param gitStays whether the host has that folder, and the change leaves it there
+ * @param landed whether the changes here were on the host before, and so need no consent
+ * @param swept whether every change here needs consent
+ * @param lifted whether the user made the path writable against a default
+ * @param bare whether the path is a folder that git would take for a bare repository
+ */
+public record PathClassification(
+    ProtectedPaths guards,
+    FilePath path,
+    Optional<FilePath> gitFolder,
+    boolean gitStays,
+    boolean guarded,
+    boolean landed,
+    boolean swept,
+    boolean lifted,
+    boolean bare) {
+  static final Set<String> OBEYED_IF_BARE =
+      Set.of("HEAD", "config", "config.worktree", "commondir", "hooks");
+
+  /** The place of a layer's parent. What was swept out of a run in place needs consent. */
+  static PathClassification above(UpperDir dir, ProtectedPaths paths) {
+    FilePath parent = dir.root().parent();
+    boolean swept = dir.swept();
+    Optional<FilePath> git = paths.gitFolders().stream().filter(parent::within).findFirst();
+    for (FilePath at = parent; swept && !at.isRoot(); at = at.parent()) {
+      git = at.name().equals(".git") ? Optional.of(at) : git;
+    }
+    return new PathClassification(
+        paths, parent, git, git.isPresent(), swept, dir.landed(), swept, dir.landed(), false);
+  }
+
+  /** A place to which no rule applies. */
+  public static PathClassification of(FilePath path, Optional<FilePath> gitFolder) {
+    return new PathClassification(
+        ProtectedPaths.read(List.of()), path, gitFolder, false, false, false, false, true, false);
+  }
+
+  PathClassification enter(FilePath child, Optional<FileVersion> host, Optional<FileVersion> own) {
+    boolean isLink = own.isPresent() && own.get().kind() == Stat.Kind.LINK;
+    boolean named = child.name().equalsIgnoreCase(".git");
+    boolean starts =
+        gitFolder.isEmpty()
+            && (named || guards.gitFolders().contains(child))
+            && FileVersion.isFolder(own.or(() -> host));
+    boolean lifts = guards.lifts(child);
+    boolean obeyed =
+        (named && own.isPresent() && !own.get().isFolder() && !isPlainPointer(child, own.get()))
+            || (own.isPresent() && redirectsRemote(child, own.get()))
+            || (bare && own.isPresent() && OBEYED_IF_BARE.contains(child.name()));
+    return new PathClassification(
+        guards,
+        child,
+        starts ? Optional.of(child) : gitFolder,
+        starts ? FileVersion.isFolder(host) && FileVersion.isFolder(own) : gitStays,
+        !lifts && ((guarded && !guards.exempts(child)) || obeyed || guards.protects(child, isLink)),
+        landed,
+        swept,
+        lifted || lifts,
+        gitFolder.isEmpty()
+            && !starts
+            && FileVersion.isFolder(own)
+            && NewRepositories.looksBare(child, own.orElseThrow().content()));
+  }
+
+  private boolean isPlainPointer(FilePath pointer, FileVersion own) {
+    return own.kind() == Stat.Kind.FILE
+        && NewRepositories.isPlainPointer(
+            pointer, FileVersion.text(Optional.of(own)), guards.gitFolders(), _ -> false);
+  }
+
+  /** Whether a file would send a push to one of the user's remotes somewhere else. */
+  private boolean redirectsRemote(FilePath file, FileVersion own) {
+    return own.kind() == Stat.Kind.FILE
+        && guards.isRemote(file)
+        && (own.size() > OverlayNormalizer.MAX_BASE
+            || FileVersion.text(Optional.of(own)).startsWith(RemotePaths.POINTER));
+  }
+
+  private List<String> names() {
+    return gitFolder
+        .map(git -> path.names().subList(git.names().size(), path.names().size()))
+        .orElse(List.of());
+  }
+
+  private GitPathKind kind() {
+    return gitFolder.isEmpty() || names().isEmpty() ? GitPathKind.OTHER : GitPathKind.of(names());
+  }
+
+  public boolean isScratch() {
+    return kind() == GitPathKind.SCRATCH;
+  }
+
+  boolean isFilteredConfig(Optional<FileVersion> host, Optional<FileVersion> own) {
+    return !lifted
+        && kind() == GitPathKind.CONFIG
+        && (own.isPresent()
+            ? own.get().kind() == Stat.Kind.FILE
+            : guards.gitFolders().contains(path.parent()))
+        && (host.isEmpty() ? own.isPresent() : host.get().kind() == Stat.Kind.FILE);
+  }
+
+  /** Every "git status" rewrites the index, so only its entries count. */
+  public boolean same(Optional<FileVersion> first, Optional<FileVersion> second) {
+    if (first.isEmpty() || second.isEmpty()) {
+      return first.isEmpty() && second.isEmpty();
+    }
+    FileVersion a = first.get();
+    FileVersion b = second.get();
+    if (a.kind() == Stat.Kind.FILE && b.kind() == a.kind() && kind() == GitPathKind.INDEX) {
+      Optional<String> digest = GitIndex.digest(a.content(), path.parent());
+      if (digest.isPresent() && digest.equals(GitIndex.digest(b.content(), path.parent()))) {
+        return true;
+      }
+    }
+    return a.kind() == b.kind()
+        && a.mode() == b.mode()
+        && a.size() == b.size()
+        && FileContents.equal(a.content(), b.content());
+  }
+
+  /** A file that an undo took away has its own attributes, unlike one from a sandbox's layer. */
+  boolean bringsOtherAttributes(Optional<FileVersion> host, Optional<FileVersion> own) {
+    return landed
+        && gitFolder.isEmpty()
+        && host.isPresent()
+        && own.isPresent()
+        && own.get().kind() == Stat.Kind.FILE
+        && !FileContents.sameAttributes(host.get().content(), own.get().content());
+  }
+
+  /**
+   * Git's objects are only ever added, since the host's branches may need any of them. Its locks
+   * are a dead process's, and its scratch files are not worth a conflict.
+   */
+  boolean keepsHosts(Optional<FileVersion> host, Optional<FileVersion> own, boolean conflict) {
+    return isOnlyAdded()
+        ? host.isPresent()
+        : isScratch() && (conflict || (own.isPresent() && path.name().endsWith(".lock")));
+  }
+
+  boolean isOnlyAdded() {
+    return gitStays && !names().isEmpty() && GitPathKind.isOnlyAdded(names());
+  }
+
+  PathChange change(Optional<FileVersion> before, Optional<FileVersion> after, boolean conflict) {
+    boolean consent = gitFolder.isEmpty() ? guarded : !lifted && (swept || isObeyed(before, after));
+    return new PathChange(
+        path, before, after, gitFolder, consent && !landed, conflict && !isOnlyAdded());
+  }
+
+  private boolean isObeyed(Optional<FileVersion> before, Optional<FileVersion> after) {
+    if (after.isEmpty() || after.get().isFolder()) {
+      // Without its HEAD, git would pass the folder over and try the work tree itself.
+      return (guarded && kind() != GitPathKind.CONFIG)
+          || (before.isPresent()
+              && (path.name().equals("HEAD") || kind() == GitPathKind.CONFIG)
+              && guards.gitFolders().contains(path.parent()));
+    }
+    return NewRepositories.isObeyed(names(), after.get())
+        || (guarded && kind() != GitPathKind.CONFIG);
+  }
+}

@@ -1,0 +1,89 @@
+package dev.berm.workspace.overlay;
+
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.StandardOpenOption;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+
+/**
+ * Opens what a sandbox left unreadable or read-only in a layer, and remembers the true modes. Each
+ * is noted before it is changed, so that a crash loses none.
+ */
+final class SavedPermissions {
+  private final FilePath file;
+  private final NavigableMap<FilePath, Integer> modes = new TreeMap<>();
+
+  SavedPermissions(FilePath folder) throws IOException {
+    this.file = file(folder);
+    for (String word : OsText.words(NoFollowFiles.read(file, 1 << 30).orElse(new byte[0]))) {
+      int slash = word.indexOf('/');
+      modes.put(folder.resolve(word.substring(slash + 1)), Integer.parseInt(word, 0, slash, 8));
+    }
+  }
+
+  static FilePath file(FilePath folder) {
+    return folder.child("modes.v1");
+  }
+
+  int of(FilePath held, Stat stat) {
+    return (modes.isEmpty() ? stat.mode() : modes.getOrDefault(held, stat.mode())) & 0777;
+  }
+
+  void open(FilePath held, Stat stat) throws IOException {
+    int needed = stat.kind() == Stat.Kind.FOLDER ? 0700 : stat.kind() == Stat.Kind.FILE ? 0400 : 0;
+    if ((stat.mode() & needed) != needed) {
+      note(held, stat.mode());
+      NoFollowDirs.setMode(held, stat.mode() | needed);
+    }
+  }
+
+  /** Gives a folder another true mode, and keeps it open. */
+  void replace(FilePath folder, int mode) throws IOException {
+    if (modes.containsKey(folder) || (mode & 0700) != 0700) {
+      note(folder, mode);
+    }
+    NoFollowDirs.setMode(folder, mode | 0700);
+  }
+
+  /** Makes a file ready to be moved into a layer, where it is to have a true mode. */
+  void adopt(FilePath from, Stat stat, FilePath held, int mode) throws IOException {
+    boolean closed = stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) == 0;
+    if (closed || modes.containsKey(held) || (stat.mode() & 0777) != (mode & 0777)) {
+      note(held, mode);
+    }
+    if (closed
+        && stat.links() == 1
+        && stat.owner() == CurrentProcess.uid()) { // another name is the host's
+      NoFollowDirs.setMode(from, stat.mode() | 0400);
+    }
+  }
+
+  private void note(FilePath held, int mode) throws IOException {
+    String word = Integer.toOctalString(mode) + "/" + held.relativeTo(file.parent());
+    Files.write(
+        file.nio(),
+        OsText.encode(word + "\0"),
+        StandardOpenOption.CREATE,
+        StandardOpenOption.APPEND);
+    modes.put(held, mode);
+  }
+
+  /** Gives every entry its true mode back, for a run that continues. */
+  void restore() throws IOException {
+    for (Map.Entry<FilePath, Integer> entry : modes.descendingMap().entrySet()) {
+      if (Stat.is(entry.getKey(), Stat.Kind.FILE) || Stat.is(entry.getKey(), Stat.Kind.FOLDER)) {
+        NoFollowDirs.setMode(entry.getKey(), entry.getValue());
+      }
+    }
+    NoFollowFiles.remove(file);
+    modes.clear();
+  }
+}

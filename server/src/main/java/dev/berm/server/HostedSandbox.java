@@ -1,0 +1,198 @@
+package dev.berm.server;
+
+import dev.berm.BermException;
+import dev.berm.audit.RunLog;
+import dev.berm.core.os.Fd;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.exec.ExecRequest;
+import dev.berm.session.exec.LiveSandbox;
+import dev.berm.session.exec.PipedProcess;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.Project;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** One hosted sandbox, for the process that supervises it. */
+public final class HostedSandbox implements SandboxRegistry.Place {
+  private static final RuleSource VISITOR =
+      RuleSource.builtIn("its owner may reach a hosted sandbox's ports");
+
+  private final LiveSandbox live;
+  private final Map<String, String> variables;
+  private final Semaphore share;
+  private final Consumer<String> warn;
+  private final Map<Integer, HostedProcess> tasks = new ConcurrentHashMap<>();
+
+  /** Above every id of Linux's, for a backend that tells none. */
+  private final AtomicInteger madeUpPid = new AtomicInteger(1 << 23);
+
+  private volatile boolean ending;
+
+  private HostedSandbox(
+      LiveSandbox live, Map<String, String> variables, Semaphore share, Consumer<String> warn) {
+    this.live = live;
+    this.variables = variables;
+    this.share = share;
+    this.warn = warn;
+  }
+
+  public static Project project(HostEnvironment host, SandboxPolicyInputs inputs) {
+    long bytes = inputs.quota().amount(Quota.DISK);
+    return new EphemeralHome(bytes == 0 ? OptionalLong.empty() : OptionalLong.of(bytes))
+        .project(host);
+  }
+
+  /** The share has a permit for each command that may still start. */
+  public static HostedSandbox open(
+      ResolvedPolicy setup,
+      SandboxPolicyInputs inputs,
+      List<String> label,
+      Semaphore share,
+      Consumer<String> warn) {
+    Map<String, String> variables =
+        checked(List.of("true"), ".", inputs.variables(), 0).variables();
+    HostedSandbox sandbox =
+        new HostedSandbox(
+            LiveSandbox.open(setup, label, Optional.empty(), false, warn), variables, share, warn);
+    try {
+      sandbox.requireDisk(inputs.quota());
+      return sandbox;
+    } catch (RuntimeException e) {
+      sandbox.kill("it could not be set up");
+      throw e;
+    }
+  }
+
+  /** By asking inside, since an engine may accept a size and drop it. */
+  private void requireDisk(Quota quota) {
+    long most = quota.amount(Quota.DISK);
+    long found = files().measureHome();
+    if (most > 0 && (found > most || found == 0)) {
+      String problem =
+          "the "
+              + live.site().stage().backend()
+              + " backend does not hold a home to "
+              + quota.written(Quota.DISK);
+      if (quota.given().containsKey(Quota.DISK)) {
+        throw new BermException(
+            problem + "; choose another backend, or " + Quota.flag(Quota.DISK) + " none");
+      }
+      warn.accept(problem + ", so the default disk quota does not apply");
+    }
+  }
+
+  public boolean isOpen() {
+    return !ending && live.whyEnded().isEmpty();
+  }
+
+  public RunLog run() {
+    return RunLog.of(live.site().setup().host(), live.site().log().id());
+  }
+
+  public FileCalls files() {
+    return new FileCalls(this, live.site().plan());
+  }
+
+  /** A command of the client's, in a folder as {@link FileCalls#resolve} reads it. */
+  public ExecRequest order(
+      List<String> words, String folder, Map<String, String> set, long timeout) {
+    Map<String, String> all = new HashMap<>(variables);
+    all.putAll(set);
+    return checked(words, files().resolve(folder), all, timeout);
+  }
+
+  static ExecRequest checked(
+      List<String> words, String folder, Map<String, String> set, long timeout) {
+    try {
+      return new ExecRequest(words, folder, set, timeout);
+    } catch (BermException e) {
+      throw new HttpError(400, e.getMessage());
+    }
+  }
+
+  /** Starts a process within the key's share of them. */
+  PipedProcess launch(Function<LiveSandbox, PipedProcess> start) {
+    if (!share.tryAcquire()) {
+      throw new HttpError(429, "this key runs too many commands at once; end some");
+    }
+    try {
+      PipedProcess process = start.apply(live);
+      CompletableFuture<?> _ = process.onExit().thenRun(share::release);
+      return process;
+    } catch (RuntimeException e) {
+      share.release();
+      if (!isOpen()) {
+        throw HttpError.gone();
+      }
+      throw e instanceof BermException ? new HttpError(400, String.valueOf(e.getMessage())) : e;
+    }
+  }
+
+  /** The result has heard the task from its start. */
+  public HostedProcess.Listener start(HostedProcess.Wish wish) {
+    PipedProcess process = launch(wish::start);
+    HostedProcess task =
+        new HostedProcess(
+            process.innerPid() > 0 ? process.innerPid() : madeUpPid.incrementAndGet(),
+            wish,
+            process);
+    tasks.put(task.pid(), task);
+    HostedProcess.Listener first = task.listen();
+    task.begin(() -> tasks.remove(task.pid(), task));
+    return first;
+  }
+
+  public List<HostedProcess> tasks() {
+    return tasks.values().stream().sorted(Comparator.comparingInt(HostedProcess::pid)).toList();
+  }
+
+  /** To a port of the sandbox's localhost. */
+  public Fd connect(int port) {
+    if (!live.site().stage().entrances().hasOwnLocalhost()) {
+      throw HttpError.unsupported(
+          "reaching a port with the " + live.site().stage().backend() + " backend");
+    }
+    try {
+      return live.site().gateway().visit(port, VISITOR);
+    } catch (IOException e) {
+      throw new HttpError(502, "the port is not open: " + BermException.reason(e));
+    }
+  }
+
+  public void noteEnd(Instant end) {
+    live.site().log().record("change", Json.object("action", "timeout", "until", end));
+  }
+
+  /** Ends the sandbox at once, and completes its log. */
+  public void kill(String cause) {
+    ending = true;
+    tasks.values().forEach(HostedProcess::kill);
+    stop(cause);
+  }
+
+  /** Like {@link #kill}, but commands get TERM and a moment. */
+  public void stop(String cause) {
+    ending = true;
+    try {
+      live.stop(cause);
+      live.outcome();
+    } catch (BermException e) {
+      warn.accept(e.getMessage());
+    }
+  }
+}

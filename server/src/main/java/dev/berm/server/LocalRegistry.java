@@ -1,0 +1,198 @@
+package dev.berm.server;
+
+import dev.berm.BermException;
+import dev.berm.audit.RunLog;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.Stat;
+import dev.berm.session.Backends;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import dev.berm.state.StateFile;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** Sandboxes that this process supervises. They end with it, however it ends. Their logs stay. */
+public final class LocalRegistry implements SandboxRegistry {
+  /** Each takes three threads. */
+  private static final int COMMANDS_PER_KEY = 1024;
+
+  private record Tenancy(SandboxInfo lease, HostedSandbox room) {
+    boolean isRunning() {
+      return !lease.hasExpired() && room.isOpen();
+    }
+  }
+
+  private final HostEnvironment host;
+  private final Consumer<String> warn;
+
+  /** For each sandbox that has a log, a file that names its owner and its run. */
+  private final FilePath index;
+
+  private final Map<String, Tenancy> tenancies = new ConcurrentHashMap<>();
+  private final Map<String, Integer> counts = new HashMap<>();
+  private final Map<String, Semaphore> commands = new ConcurrentHashMap<>();
+  private final ExecutorService closers =
+      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().factory());
+
+  /** No sandbox can change the folder of templates, whatever they grant. */
+  public LocalRegistry(HostEnvironment host, FilePath templates, Consumer<String> warn) {
+    this.host =
+        HostEnvironment.of(
+            host.variables(),
+            host.folder(),
+            Stream.concat(host.program().stream(), Stream.of(templates)).toList());
+    this.warn = warn;
+    this.index = ResolvedPath.real(host.stateFolder()).resolve("hosted/v1");
+    closers.execute(this::forgetPruned);
+  }
+
+  private void forgetPruned() {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(index)) {
+      FilePath file = index.child(entry.name());
+      try {
+        if (entry.name().matches(SandboxInfo.ID)
+            && !Stat.exists(runOf(StateFile.read(file)).file())) {
+          NoFollowFiles.remove(file);
+        }
+      } catch (IOException | BermException e) {
+        warn.accept("cannot tidy up " + file + "; delete it");
+      }
+    }
+  }
+
+  private RunLog runOf(Map<String, Object> record) {
+    return RunLog.of(host, String.valueOf(record.get("run")));
+  }
+
+  @Override
+  public void check(SandboxPolicyInputs inputs) {
+    ResolvedPolicy setup = setup(inputs);
+    Backends.requireMeans(setup.backend(), setup.policy(), false);
+  }
+
+  private ResolvedPolicy setup(SandboxPolicyInputs inputs) {
+    return ResolvedPolicy.of(host, HostedSandbox.project(host, inputs), inputs.layers());
+  }
+
+  @Override
+  public SandboxInfo create(SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
+    reserve(wanted.owner(), inputs.quota());
+    HostedSandbox sandbox = null;
+    try {
+      Semaphore share =
+          commands.computeIfAbsent(wanted.owner(), _ -> new Semaphore(COMMANDS_PER_KEY));
+      ResolvedPolicy setup = setup(inputs);
+      sandbox =
+          HostedSandbox.open(
+              setup,
+              inputs,
+              List.of("serve", wanted.id(), inputs.template(), keyName),
+              share,
+              warn);
+      setup.backend().getReady(host); // for the next
+      StateFile.write(
+          index.child(wanted.id()),
+          Json.object("owner", wanted.owner(), "run", sandbox.run().id()));
+      SandboxInfo info = wanted.endingAfter(inputs.request());
+      tenancies.put(info.id(), new Tenancy(info, sandbox));
+      return info;
+    } catch (RuntimeException e) {
+      release(wanted.owner());
+      if (sandbox != null) {
+        sandbox.kill("it could not be recorded");
+      }
+      throw e;
+    }
+  }
+
+  private synchronized void reserve(String owner, Quota quota) {
+    if (counts.getOrDefault(owner, 0) >= quota.amount(Quota.SANDBOXES)) {
+      throw quota.exhausted();
+    }
+    counts.merge(owner, 1, Integer::sum);
+  }
+
+  private synchronized void release(String owner) {
+    counts.merge(owner, -1, Integer::sum);
+  }
+
+  @Override
+  public Optional<Entry> find(String id) {
+    return Optional.ofNullable(tenancies.get(id))
+        .filter(Tenancy::isRunning)
+        .map(found -> new Entry(found.lease, found.room));
+  }
+
+  @Override
+  public List<SandboxInfo> ownedBy(String owner) {
+    return all().stream().map(Entry::lease).filter(info -> info.owner().equals(owner)).toList();
+  }
+
+  @Override
+  public List<Entry> all() {
+    return tenancies.keySet().stream().flatMap(id -> find(id).stream()).toList();
+  }
+
+  @Override
+  public void renew(SandboxInfo info) {
+    Tenancy renewed =
+        tenancies.computeIfPresent(info.id(), (_, old) -> new Tenancy(info, old.room));
+    if (renewed != null) {
+      renewed.room.noteEnd(info.end());
+    }
+  }
+
+  @Override
+  public void end(String id, String cause) {
+    remove(id).ifPresent(sandbox -> sandbox.kill(cause));
+  }
+
+  private Optional<HostedSandbox> remove(String id) {
+    Optional<Tenancy> removed = Optional.ofNullable(tenancies.remove(id));
+    removed.ifPresent(tenancy -> release(tenancy.lease.owner()));
+    return removed.map(Tenancy::room);
+  }
+
+  @Override
+  public Optional<Map<?, ?>> logs(String id, String owner, JsonBody query) {
+    Map<String, Object> record = StateFile.read(index.child(id));
+    return owner.equals(record.get("owner")) && Stat.exists(runOf(record).file())
+        ? Optional.of(OwnerLog.page(runOf(record), query))
+        : Optional.empty();
+  }
+
+  @Override
+  public void sweep(Predicate<String> revoked) {
+    tenancies.forEach((id, tenancy) -> {
+      boolean running = tenancy.isRunning();
+      if (!running || revoked.test(tenancy.lease.owner())) {
+        remove(id)
+            .ifPresent(sandbox ->
+                closers.execute(() ->
+                    sandbox.kill(running ? "its key was revoked" : "its timeout has passed")));
+      }
+    });
+  }
+
+  @Override
+  public void close() {
+    for (String id : tenancies.keySet()) {
+      remove(id)
+          .ifPresent(sandbox -> closers.execute(() -> sandbox.stop("the server is shutting down")));
+    }
+    closers.close();
+  }
+}

@@ -1,0 +1,82 @@
+package dev.berm.server;
+
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostName;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.SettingSource;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Applies a request's network options to a template. The result reaches nothing that the template
+ * does not.
+ */
+final class NetworkRestriction {
+  private static final List<String> EVERYWHERE = List.of("0.0.0.0/0", "::/0");
+  private static final String SOURCE = "the request";
+
+  private NetworkRestriction() {}
+
+  static List<Setting> apply(MergedSettings template, JsonBody request) {
+    List<String> allowed = request.object("network").texts("allowOut");
+    List<String> denied = request.object("network").texts("denyOut");
+    boolean closed =
+        !request.truth("allow_internet_access").orElse(true)
+            || denied.stream().anyMatch(EVERYWHERE::contains);
+    List<Setting> settings = new ArrayList<>(template.settings());
+    // With any list of allowed hosts, the others are closed.
+    if (closed || !allowed.isEmpty()) {
+      settings.removeIf(
+          setting -> setting.key() == PolicyKey.ALLOW || setting.key() == PolicyKey.HOST_PORTS);
+      allowed.forEach(text -> settings.add(grant(template, pattern(text))));
+      settings.add(
+          Setting.written(
+              PolicyKey.MODE, allowed.isEmpty() ? "none" : "listed", SettingSource.FLAG, SOURCE));
+    }
+    denied.stream()
+        .filter(text -> !EVERYWHERE.contains(text))
+        .forEach(text ->
+            settings.add(
+                Setting.written(
+                    PolicyKey.DENY, pattern(text).toString(), SettingSource.FLAG, SOURCE)));
+    return settings;
+  }
+
+  private static HostPattern pattern(String text) {
+    if (text.contains("/") && !text.matches("[\\d.]+/32")) {
+      throw HttpError.unsupported("ranges of addresses, such as " + text);
+    }
+    try {
+      return HostPattern.parse(text.replace("/32", ""));
+    } catch (IllegalArgumentException e) {
+      throw new HttpError(400, String.valueOf(e.getMessage()));
+    }
+  }
+
+  private static Setting grant(MergedSettings template, HostPattern wanted) {
+    NetworkRules rules = new NetworkRules(template);
+    // Only a wildcard or the public mode allows a name that nobody could have listed.
+    HostName host =
+        wanted.wildcard()
+            ? pattern(Tokens.make(32) + "." + wanted.base().host()).base().host()
+            : wanted.base().host();
+    List<Integer> ports =
+        wanted.base().port() == Endpoint.NO_PORT ? List.of(80, 443) : List.of(wanted.base().port());
+    if (!ports.stream().allMatch(port -> rules.mayConnect(new Endpoint(host, port)).allowed())) {
+      throw new HttpError(
+          403,
+          "the template does not allow "
+              + wanted
+              + ", and a request can only narrow it; ask the server's operator");
+    }
+    // A written grant also opens a private address that it names. An answer opens none.
+    return template.all(PolicyKey.ALLOW).stream()
+        .filter(setting -> setting.as(HostPattern::parse).equals(wanted))
+        .findFirst()
+        .orElse(Setting.written(PolicyKey.ALLOW, wanted.toString(), SettingSource.ANSWER, SOURCE));
+  }
+}

@@ -1,0 +1,53 @@
+package dev.berm.server;
+
+import dev.berm.audit.RunLog;
+import dev.berm.state.Json;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** A hosted sandbox's audit log, as its owner may see it. */
+public final class OwnerLog {
+  private static final int PAGE = 1000;
+
+  /** They tell of the server's own folders and rules, or only serve to verify the file. */
+  private static final Set<String> OPERATORS =
+      Set.of("project", "uid", "source", "hash", "version", "time");
+
+  private OwnerLog() {}
+
+  /** In E2B's form: at most "limit" events, from the time "cursor" in milliseconds. */
+  public static Map<String, Object> page(RunLog run, JsonBody query) {
+    Instant from = Instant.ofEpochMilli(query.number("cursor", 0, 1L << 50).orElse(0L));
+    long limit = query.number("limit", 0, PAGE).orElse((long) PAGE);
+    List<Object> page = new ArrayList<>();
+    run.read(
+        event -> {
+          String time = String.valueOf(event.get("time"));
+          if (page.size() < limit
+              && !"plan".equals(event.get("kind"))
+              && !Instant.parse(time).isBefore(from)) {
+            Map<String, String> fields = new LinkedHashMap<>();
+            event.forEach((name, value) ->
+                fields.put(name, value instanceof String text ? text : Json.write(value)));
+            fields.keySet().removeAll(OPERATORS);
+            page.add(
+                Json.object(
+                    "timestamp",
+                    time,
+                    "level",
+                    "denied".equals(event.get("verdict")) ? "warn" : "info",
+                    "message",
+                    event.get("kind"),
+                    "fields",
+                    fields));
+          }
+        },
+        _ -> {},
+        () -> false);
+    return Json.object("logs", page);
+  }
+}

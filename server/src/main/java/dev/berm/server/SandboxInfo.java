@@ -1,0 +1,170 @@
+package dev.berm.server;
+
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.os.Quantity;
+import dev.berm.core.rules.Limit;
+import dev.berm.state.Json;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+
+/**
+ * What is known of a hosted sandbox outside it.
+ *
+ * @param owner the id of its key
+ * @param latest when it ends, whatever timeout is set
+ * @param token opens its commands and files
+ * @param trafficToken opens its ports
+ * @param domain what its ports' host names end with
+ * @param sizes its CPUs, memory and disk, by E2B's names
+ * @param retry the client's name for the request that made it, or nothing
+ */
+public record SandboxInfo(
+    String id,
+    String owner,
+    String template,
+    Map<String, String> metadata,
+    Instant started,
+    Instant end,
+    Instant latest,
+    String token,
+    String trafficToken,
+    String domain,
+    List<String> publicPorts,
+    Map<?, ?> sizes,
+    String retry) {
+  public static final String ID = "[0-9a-f]{24}";
+
+  private static final int MAX_METADATA = 32 << 10;
+  private static final long USUAL_SECONDS = 300;
+
+  /** The function makes the domain from the traffic token. */
+  public static SandboxInfo of(
+      ApiKey key, SandboxPolicyInputs inputs, UnaryOperator<String> domain, String retry) {
+    Map<String, String> metadata = inputs.request().table("metadata");
+    if (Json.write(metadata).length() > MAX_METADATA) {
+      throw new HttpError(
+          413,
+          "the metadata is larger than "
+              + Quantity.formatSize(MAX_METADATA)
+              + "; keep the rest in a file");
+    }
+    List<Setting> settings = inputs.layers().settings();
+    Function<PolicyKey, Long> limit =
+        kind -> Limit.of(kind, settings).map(Limit::amount).orElse(0L);
+    Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
+    String trafficToken = Tokens.make(32);
+    Map<String, Object> sizes =
+        Json.object(
+            "cpuCount",
+                limit.apply(PolicyKey.CPUS) == 0
+                    ? Runtime.getRuntime().availableProcessors()
+                    : Math.ceilDiv(limit.apply(PolicyKey.CPUS), 1000),
+            "memoryMB", limit.apply(PolicyKey.MEMORY) >> 20,
+            "diskSizeMB", key.quota().amount(Quota.DISK) >> 20);
+    SandboxInfo info =
+        new SandboxInfo(
+            Tokens.make(24),
+            key.id(),
+            inputs.template(),
+            metadata,
+            now,
+            now,
+            now.plusMillis(limit.apply(PolicyKey.TIMEOUT)),
+            Tokens.make(48),
+            trafficToken,
+            domain.apply(trafficToken),
+            inputs.publicPorts(),
+            sizes,
+            retry);
+    if (inputs
+        .request()
+        .number("timeout", 0, Integer.MAX_VALUE)
+        .filter(seconds -> now.plusSeconds(seconds).isAfter(info.latest))
+        .isPresent()) {
+      throw new HttpError(
+          400,
+          "a sandbox may live for "
+              + Quantity.formatMillis(limit.apply(PolicyKey.TIMEOUT))
+              + " here; ask for a shorter timeout");
+    }
+    return info.endingAfter(inputs.request());
+  }
+
+  /** As the "timeout" of a request has it from now on, but no later than its lifetime allows. */
+  public SandboxInfo endingAfter(JsonBody request) {
+    Instant wanted =
+        Instant.now()
+            .truncatedTo(ChronoUnit.MILLIS)
+            .plusSeconds(request.number("timeout", 0, Integer.MAX_VALUE).orElse(USUAL_SECONDS));
+    return new SandboxInfo(
+        id,
+        owner,
+        template,
+        metadata,
+        started,
+        wanted.isAfter(latest) ? latest : wanted,
+        latest,
+        token,
+        trafficToken,
+        domain,
+        publicPorts,
+        sizes,
+        retry);
+  }
+
+  public boolean hasExpired() {
+    return !Instant.now().isBefore(end);
+  }
+
+  public static SandboxInfo of(JsonBody stored) {
+    return new SandboxInfo(
+        stored.required("id"),
+        stored.required("owner"),
+        stored.required("template"),
+        stored.table("metadata"),
+        Instant.parse(stored.required("started")),
+        Instant.parse(stored.required("end")),
+        Instant.parse(stored.required("latest")),
+        stored.required("token"),
+        stored.required("traffic_token"),
+        stored.required("domain"),
+        stored.texts("public_ports"),
+        stored.object("sizes").members(),
+        stored.text("retry").orElse(""));
+  }
+
+  public Map<String, Object> toJson() {
+    return Json.object(
+        "id",
+        id,
+        "owner",
+        owner,
+        "template",
+        template,
+        "metadata",
+        metadata,
+        "started",
+        started,
+        "end",
+        end,
+        "latest",
+        latest,
+        "token",
+        token,
+        "traffic_token",
+        trafficToken,
+        "domain",
+        domain,
+        "public_ports",
+        publicPorts,
+        "sizes",
+        sizes,
+        "retry",
+        retry);
+  }
+}

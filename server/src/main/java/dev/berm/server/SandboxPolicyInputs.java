@@ -1,0 +1,125 @@
+package dev.berm.server;
+
+import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.state.Json;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * All that decides one sandbox's policy. It is plain data, so that a pod can be sent it.
+ *
+ * @param file the template's content, in base64
+ * @param request the body with which the client asked for the sandbox
+ */
+public record SandboxPolicyInputs(
+    String template, String file, List<String> options, JsonBody request, Quota quota) {
+  private static final List<PolicyKey> NEED_A_USER =
+      List.of(
+          PolicyKey.REVIEW,
+          PolicyKey.DIRECT,
+          PolicyKey.SSH_AGENT,
+          PolicyKey.GPG_AGENT,
+          PolicyKey.CACHE);
+
+  public SandboxPolicyInputs {
+    request.requireOnly(
+        "templateID",
+        "metadata",
+        "envVars",
+        "timeout",
+        "allow_internet_access",
+        "network",
+        "secure");
+    request.object("network").requireOnly("allowOut", "denyOut", "allowPublicTraffic");
+  }
+
+  public static SandboxPolicyInputs of(JsonBody sent) {
+    return new SandboxPolicyInputs(
+        sent.required("template"),
+        sent.text("file").orElse(""),
+        sent.texts("options"),
+        sent.object("request"),
+        new Quota(sent.table("quota")));
+  }
+
+  public Map<String, Object> toJson() {
+    return Json.object(
+        "template",
+        template,
+        "file",
+        file,
+        "options",
+        options,
+        "request",
+        request.members(),
+        "quota",
+        quota.given());
+  }
+
+  /** As the operator wrote them. */
+  private MergedSettings written() {
+    List<Setting> settings =
+        new ArrayList<>(MergedSettings.parse(Base64.getDecoder().decode(file), template + ".toml"));
+    for (String option : options) {
+      String[] parts = option.split("=", 2);
+      settings.add(
+          Setting.option(parts[0], parts.length > 1 ? Optional.of(parts[1]) : Optional.empty()));
+    }
+    for (Setting setting : settings) {
+      if (NEED_A_USER.contains(setting.key()) && !setting.value().equals("false")) {
+        throw setting.fault("a hosted sandbox has no project and no user at the host; remove this");
+      }
+    }
+    return MergedSettings.of(settings);
+  }
+
+  /** The template, narrowed by the request and by the key's quota. */
+  public MergedSettings layers() {
+    List<Setting> settings = new ArrayList<>(NetworkRestriction.apply(written(), request));
+    settings.removeIf(setting -> setting.key() == PolicyKey.PUBLISH); // see publicPorts
+    cap(settings, PolicyKey.MEMORY, Quota.MEMORY);
+    cap(settings, PolicyKey.TIMEOUT, Quota.LIFETIME);
+    return new MergedSettings(List.copyOf(settings), List.of(), List.of(), Optional.empty());
+  }
+
+  private void cap(List<Setting> settings, PolicyKey key, String name) {
+    long most = quota.amount(name);
+    if (most > 0 && Limit.of(key, settings).filter(limit -> limit.amount() <= most).isEmpty()) {
+      settings.add(
+          new Setting(
+              key,
+              quota.written(name),
+              new RuleSource(
+                  "a " + name + " quota of " + quota.written(name),
+                  SettingSource.POLICY_FILE,
+                  Quota.flag(name))));
+    }
+  }
+
+  /** Those that anyone may reach who knows the sandbox's id. */
+  List<String> publicPorts() {
+    return wantsPublicTraffic().orElse(true)
+        ? written().all(PolicyKey.PUBLISH).stream()
+            .map(port -> port.as(Endpoint::port).toString())
+            .toList()
+        : List.of();
+  }
+
+  public Optional<Boolean> wantsPublicTraffic() {
+    return request.object("network").truth("allowPublicTraffic");
+  }
+
+  /** They are set for each command, and so no rule of the policy can depend on them. */
+  Map<String, String> variables() {
+    return request.table("envVars");
+  }
+}

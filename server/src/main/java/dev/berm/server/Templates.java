@@ -1,0 +1,45 @@
+package dev.berm.server;
+
+import dev.berm.config.MergedSettings;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.ResolvedPath;
+import java.util.Base64;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * The named policies from which sandboxes are made. Each is read when it is used.
+ *
+ * @param options those of {@code berm run} that apply to every template, each as one word
+ */
+public record Templates(FilePath folder, List<String> options) {
+  /** The SDK's default. Without a file, it is the empty policy. */
+  public static final String BASE = "base";
+
+  private static final String ENDING = ".toml";
+
+  public Set<String> names() {
+    Set<String> names = new TreeSet<>(List.of(BASE));
+    NoFollowFiles.listIfPossible(ResolvedPath.real(folder)).stream()
+        .map(NoFollowFiles.Entry::name)
+        .filter(name -> name.endsWith(ENDING) && !name.startsWith("."))
+        .forEach(name -> names.add(name.substring(0, name.length() - ENDING.length())));
+    return names;
+  }
+
+  /** What a key gets for the body of a request to create a sandbox. */
+  public SandboxPolicyInputs terms(JsonBody request, Quota quota) {
+    String name = request.text("templateID").orElse(BASE);
+    if (!names().contains(name)) {
+      throw new HttpError(
+          404,
+          "there is no template \"" + name + "\"; this server has " + String.join(", ", names()));
+    }
+    byte[] text =
+        MergedSettings.content(folder.child(name + ENDING), name + ENDING).orElse(new byte[0]);
+    return new SandboxPolicyInputs(
+        name, Base64.getEncoder().encodeToString(text), options, request, quota);
+  }
+}

@@ -1,0 +1,154 @@
+package dev.berm.server.e2b;
+
+import dev.berm.server.ApiKey;
+import dev.berm.server.ApiKeyStore;
+import dev.berm.server.HostedSandbox;
+import dev.berm.server.HttpError;
+import dev.berm.server.Quota;
+import dev.berm.server.SandboxInfo;
+import dev.berm.server.SandboxRegistry;
+import dev.berm.server.Templates;
+import dev.berm.server.Tokens;
+import dev.berm.state.Json;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Decides whose request this is, and whether it is for the server or for one sandbox. */
+public final class AuthRouter implements HttpListener.Route {
+  static final String API_KEY = "X-API-Key";
+  static final String ACCESS_TOKEN = "X-Access-Token";
+  static final String TRAFFIC_TOKEN = "E2b-Traffic-Access-Token";
+  static final String SANDBOX = "E2b-Sandbox-Id";
+
+  private static final Pattern PORT_HOST =
+      Pattern.compile("(\\d{1,5})-(" + SandboxInfo.ID + ")\\.([^.]*).*");
+  private static final int STRANGERS_RATE = 200;
+
+  private final ApiKeyStore store;
+  private final SandboxRegistry registry;
+  private final Metrics metrics;
+  private final ControlRoutes control;
+  private final Throttle throttle = new Throttle();
+  private volatile boolean closing;
+
+  /** Beneath the domain, the operator has given every name to this server. */
+  public AuthRouter(
+      ApiKeyStore store,
+      Templates templates,
+      SandboxRegistry registry,
+      Metrics metrics,
+      Optional<String> domain) {
+    this.store = store;
+    this.registry = registry;
+    this.metrics = metrics;
+    this.control = new ControlRoutes(templates, registry, metrics, domain);
+  }
+
+  /** From now on, only the sandboxes that there are get served. */
+  public void refuseNewWork() {
+    closing = true;
+  }
+
+  @Override
+  public void serve(Exchange exchange) throws IOException, InterruptedException {
+    Matcher host = PORT_HOST.matcher(exchange.header("Host").orElse(""));
+    Optional<String> named = exchange.header(SANDBOX);
+    if (host.matches()) {
+      enter(exchange, host.group(2), Integer.parseInt(host.group(1)), Optional.of(host.group(3)));
+    } else if (named.isPresent()) {
+      enter(exchange, named.get(), SandboxRoutes.port(exchange), Optional.empty());
+    } else if (exchange.line().matches("(GET|POST) /files")) {
+      pass(exchange, signedFor(exchange), SandboxRoutes.PORT);
+    } else if (exchange.line().equals("GET /metrics")) {
+      metrics.serve(exchange);
+    } else if (closing) {
+      exchange.response.getHeaders().put("Connection", "close");
+      throw new HttpError(503, "the server is shutting down; try again");
+    } else if (exchange.line().equals("GET /health")) {
+      exchange.reply(200, Json.object("status", "ok"));
+    } else {
+      ApiKey key =
+          keyOf(exchange)
+              .orElseThrow(() ->
+                  new HttpError(
+                      401,
+                      "the key in "
+                          + API_KEY
+                          + " is missing, unknown or revoked; set E2B_API_KEY"));
+      try (Throttle.Turn _ = admit(exchange, key)) {
+        control.serve(exchange, key);
+      }
+    }
+  }
+
+  private Optional<ApiKey> keyOf(Exchange exchange) {
+    return exchange.header(API_KEY).flatMap(store::bySecret);
+  }
+
+  private Throttle.Turn admit(Exchange exchange, ApiKey key) {
+    return throttle.admit(exchange, key.id(), key.quota().amount(Quota.RATE));
+  }
+
+  /** For work that comes before anyone is known. */
+  private Throttle.Turn admitStranger(Exchange exchange) {
+    return throttle.admit(exchange, "", STRANGERS_RATE);
+  }
+
+  /** Such a link does not say which sandbox it is for. */
+  private SandboxRegistry.Entry signedFor(Exchange exchange) {
+    try (Throttle.Turn _ = admitStranger(exchange)) {
+      Predicate<String> signedWith = SignedLink.test(exchange);
+      return registry.all().stream()
+          .filter(entry -> signedWith.test(entry.lease().token()))
+          .findFirst()
+          .orElseThrow(() ->
+              new HttpError(401, "the link is not signed, has expired, or its sandbox has ended"));
+    }
+  }
+
+  private void enter(Exchange exchange, String id, int port, Optional<String> label)
+      throws IOException, InterruptedException {
+    Optional<SandboxRegistry.Entry> found =
+        id.matches(SandboxInfo.ID) ? registry.findQuickly(id) : Optional.empty();
+    if (found.isEmpty() && id.matches(SandboxInfo.ID)) {
+      try (Throttle.Turn _ = admitStranger(exchange)) {
+        found = registry.find(id);
+      }
+    }
+    SandboxInfo info = found.orElseThrow(HttpError::gone).lease();
+    boolean owner =
+        Tokens.matches(exchange.header(ACCESS_TOKEN), info.token())
+            || keyOf(exchange).filter(key -> key.id().equals(info.owner())).isPresent();
+    boolean invited =
+        port == SandboxRoutes.PORT
+            ? exchange.line().matches("(GET|POST) /files")
+                && SignedLink.test(exchange).test(info.token())
+            : info.publicPorts().contains(Integer.toString(port))
+                || Tokens.matches(label, info.trafficToken())
+                || Tokens.matches(exchange.header(TRAFFIC_TOKEN), info.trafficToken());
+    if (!owner && !invited) {
+      throw new HttpError(
+          401,
+          "this needs the sandbox's token in "
+              + (port == SandboxRoutes.PORT ? ACCESS_TOKEN : TRAFFIC_TOKEN));
+    }
+    pass(exchange, found.get(), port);
+  }
+
+  private void pass(Exchange exchange, SandboxRegistry.Entry entry, int port)
+      throws IOException, InterruptedException {
+    ApiKey key =
+        store
+            .byId(entry.lease().owner())
+            .orElseThrow(() -> new HttpError(401, "the sandbox's key is no longer valid"));
+    try (Throttle.Turn _ = admit(exchange, key)) {
+      switch (entry.place()) {
+        case HostedSandbox sandbox -> SandboxRoutes.serve(exchange, sandbox, port);
+        case SandboxRegistry.Remote pod -> ReverseProxy.toPod(exchange, pod, port);
+      }
+    }
+  }
+}

@@ -1,0 +1,186 @@
+package dev.berm.server.e2b;
+
+import dev.berm.BermException;
+import dev.berm.server.HttpError;
+import dev.berm.state.Json;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
+import org.eclipse.jetty.http.HttpStatus;
+import org.eclipse.jetty.http.UriCompliance;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.NetworkConnectionLimit;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.server.SslConnectionFactory;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+
+/** The HTTP server. Each request gets a thread of its own, in which it may wait. */
+public final class HttpListener implements AutoCloseable {
+  private static final int MAX_CONNECTIONS = 8192;
+  private static final long IDLE_MILLIS = 120_000;
+
+  /** Answers one request. */
+  public interface Route {
+    void serve(Exchange exchange) throws IOException, InterruptedException;
+  }
+
+  private final Server server;
+  private final ServerConnector connector;
+  private final ExecutorService threads =
+      Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("berm-request").factory());
+  private final Route route;
+  private final IntConsumer counter;
+  private final Consumer<String> warn;
+  private int busy;
+
+  /** The counter is told each answer's status. */
+  public HttpListener(
+      InetSocketAddress address,
+      Optional<SSLContext> tls,
+      Route route,
+      IntConsumer counter,
+      Consumer<String> warn) {
+    this.route = route;
+    this.counter = counter;
+    this.warn = warn;
+    server = new Server(new QueuedThreadPool(64, 4));
+    HttpConfiguration settings = new HttpConfiguration();
+    settings.setSendServerVersion(false);
+    settings.setSendDateHeader(false);
+    settings.setRequestHeaderSize(32 << 10);
+    settings.setMaxResponseHeaderSize(64 << 10);
+    settings.setUriCompliance(
+        UriCompliance.UNSAFE); // no path names a file here, and some are passed on
+    settings.addCustomizer(new SecureRequestCustomizer(false));
+    connector =
+        tls.isPresent()
+            ? new ServerConnector(
+                server,
+                1,
+                1,
+                new SslConnectionFactory(factory(tls.get()), "http/1.1"),
+                new HttpConnectionFactory(settings))
+            : new ServerConnector(server, 1, 1, new HttpConnectionFactory(settings));
+    connector.setHost(address.getAddress().getHostAddress());
+    connector.setPort(address.getPort());
+    connector.setIdleTimeout(IDLE_MILLIS);
+    connector.setAcceptQueueSize(1024);
+    server.addConnector(connector);
+    server.addBean(new NetworkConnectionLimit(MAX_CONNECTIONS, server));
+    server.setErrorHandler(this::refuseMalformed);
+    server.setHandler(
+        new Handler.Abstract.NonBlocking() {
+          @Override
+          public boolean handle(Request request, Response response, Callback callback) {
+            request.addIdleTimeoutListener(_ -> false); // only a read or a write that waits is idle
+            count(1);
+            threads.execute(() -> serve(new Exchange(request, response, callback)));
+            return true;
+          }
+        });
+    try {
+      server.start();
+    } catch (Exception e) {
+      close();
+      throw new BermException(
+          "cannot listen at "
+              + address.getHostString()
+              + ":"
+              + address.getPort()
+              + ": "
+              + Objects.requireNonNullElse(e.getCause(), e).getMessage()
+              + "; choose another address or port");
+    }
+  }
+
+  private static SslContextFactory.Server factory(SSLContext context) {
+    SslContextFactory.Server factory = new SslContextFactory.Server();
+    factory.setSslContext(context);
+    return factory;
+  }
+
+  private boolean refuseMalformed(Request request, Response response, Callback callback) {
+    response.getHeaders().put("Content-Type", "application/json");
+    Content.Sink.write(
+        response,
+        true,
+        Json.write(
+            Json.object(
+                "code",
+                response.getStatus(),
+                "message",
+                HttpStatus.getMessage(response.getStatus()))),
+        callback);
+    return true;
+  }
+
+  private void serve(Exchange exchange) {
+    try {
+      route.serve(exchange);
+      exchange.finish();
+    } catch (HttpError e) {
+      exchange.refuse(e);
+    } catch (BermException e) {
+      warn.accept(e.getMessage());
+      e.details().forEach(warn);
+      exchange.refuse(new HttpError(500, e.getMessage()));
+    } catch (IOException | InterruptedException e) {
+      exchange.refuse(new HttpError(400, "the request broke off: " + e.getMessage()));
+    } catch (RuntimeException | Error e) {
+      warn.accept(
+          "internal error: "
+              + e
+              + " at "
+              + Stream.of(e.getStackTrace()).limit(3).toList()
+              + "; please report it");
+      exchange.refuse(new HttpError(500, "internal error; see the server's output"));
+    } finally {
+      counter.accept(exchange.status());
+      count(-1);
+    }
+  }
+
+  private synchronized void count(int change) {
+    busy += change;
+    notifyAll();
+  }
+
+  public int port() {
+    return connector.getLocalPort();
+  }
+
+  /** Waits until no request is being answered, or for so long. */
+  public synchronized void awaitQuiet(Duration patience) throws InterruptedException {
+    long end = System.nanoTime() + patience.toNanos();
+    while (busy > 0 && end - System.nanoTime() > 0) {
+      TimeUnit.NANOSECONDS.timedWait(this, end - System.nanoTime());
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      server.stop();
+    } catch (Exception e) {
+      warn.accept("cannot close the server's connections: " + e.getMessage());
+    }
+  }
+}

@@ -1,0 +1,255 @@
+package dev.berm.server.e2b;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Poll;
+import dev.berm.core.os.Sockets;
+import dev.berm.server.HttpError;
+import dev.berm.server.SandboxRegistry;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.eclipse.jetty.http.HttpException;
+import org.eclipse.jetty.http.HttpField;
+import org.eclipse.jetty.http.HttpFields;
+import org.eclipse.jetty.http.HttpParser;
+import org.eclipse.jetty.http.HttpVersion;
+
+/** Passes one request on over a connection of its own, and its answer back, as they come. */
+final class ReverseProxy implements HttpParser.ResponseHandler {
+  private static final int CONNECT_MILLIS = 5000;
+  private static final int SILENCE_MILLIS = 600_000;
+  private static final int MAX_HEAD = 32 << 10;
+  private static final int SWITCHING = 101;
+
+  private static final Set<String> OF_ONE_HOP =
+      Set.of(
+          "connection",
+          "keep-alive",
+          "proxy-connection",
+          "te",
+          "trailer",
+          "transfer-encoding",
+          "upgrade",
+          "expect");
+
+  /** What runs in a sandbox must not learn how its visitor got in. */
+  private static final List<String> BERMS =
+      List.of(
+          AuthRouter.API_KEY,
+          AuthRouter.ACCESS_TOKEN,
+          AuthRouter.TRAFFIC_TOKEN,
+          AuthRouter.SANDBOX,
+          SandboxRoutes.PORT_HEADER,
+          SandboxRegistry.Remote.HEADER);
+
+  private final Exchange exchange;
+  private final Fd far;
+  private final HttpFields.Mutable answered = HttpFields.build();
+  private final boolean upgrade;
+  private final byte[] received = new byte[1 << 16];
+  private final ByteBuffer input = ByteBuffer.wrap(received).limit(0);
+  private int status;
+  private ByteBuffer content = ByteBuffer.allocate(0);
+  private boolean headEnded;
+  private boolean ended;
+  private boolean broken;
+
+  private ReverseProxy(Exchange exchange, Fd far) {
+    this.exchange = exchange;
+    this.far = far;
+    this.upgrade = exchange.header("Upgrade").orElse("").equalsIgnoreCase("websocket");
+  }
+
+  static void toPort(Exchange exchange, Fd connection) throws IOException {
+    new ReverseProxy(exchange, connection)
+        .carry(Map.of(), new HttpError(502, "the port is not open, or does not answer in HTTP"));
+  }
+
+  static void toPod(Exchange exchange, SandboxRegistry.Remote pod, int port) throws IOException {
+    HttpError silent = new HttpError(502, "the sandbox's pod does not answer");
+    Fd connection;
+    try {
+      connection =
+          Sockets.connect(Sockets.tcp(pod.address().getAddress()), pod.address(), CONNECT_MILLIS);
+    } catch (IOException e) {
+      throw silent;
+    }
+    new ReverseProxy(exchange, connection)
+        .carry(
+            Map.of(
+                SandboxRegistry.Remote.HEADER,
+                pod.secret(),
+                SandboxRoutes.PORT_HEADER,
+                Integer.toString(port)),
+            silent);
+  }
+
+  /** A second thread sends the request, since the answer may come before its end. */
+  private void carry(Map<String, String> added, HttpError silent) throws IOException {
+    byte[] head = head(added);
+    CompletableFuture<Boolean> sent =
+        CompletableFuture.supplyAsync(
+            () -> send(head), work -> Thread.ofPlatform().daemon().start(work));
+    try {
+      receive(silent);
+      if (status == SWITCHING) {
+        WebSocketTunnel.between(exchange, far, input);
+      }
+    } finally {
+      Sockets.end(far);
+      // A client that stalls holds that thread until the answer is complete, but no longer.
+      CompletableFuture<?> _ = sent.whenComplete((_, _) -> far.close());
+    }
+  }
+
+  private byte[] head(Map<String, String> added) {
+    HttpFields.Mutable fields = HttpFields.build(exchange.request.getHeaders());
+    Stream.concat(OF_ONE_HOP.stream(), BERMS.stream()).forEach(fields::remove);
+    added.forEach(fields::put);
+    fields.put("Connection", upgrade ? "upgrade" : "close");
+    if (upgrade) {
+      fields.put("Upgrade", "websocket");
+    }
+    if (isChunked()) {
+      fields.put("Transfer-Encoding", "chunked").remove("Content-Length");
+    }
+    StringBuilder lines = new StringBuilder();
+    fields.forEach(field ->
+        lines.append(field.getName()).append(": ").append(field.getValue()).append("\r\n"));
+    String target =
+        new String(exchange.request.getHttpURI().getPathQuery().getBytes(UTF_8), ISO_8859_1);
+    return (exchange.request.getMethod() + " " + target + " HTTP/1.1\r\n" + lines + "\r\n")
+        .getBytes(ISO_8859_1);
+  }
+
+  private boolean isChunked() {
+    return exchange.header("Transfer-Encoding").isPresent();
+  }
+
+  private boolean send(byte[] head) {
+    boolean chunked = isChunked();
+    boolean empty = !chunked && exchange.request.getLength() <= 0;
+    byte[] piece = new byte[empty ? 0 : 1 << 16];
+    boolean reading = false;
+    try {
+      far.write(head);
+      for (int count = empty ? -1 : 0; count >= 0; ) {
+        reading = true;
+        count = exchange.body().read(piece);
+        reading = false;
+        far.write(
+            chunked
+                ? (Integer.toHexString(Math.max(count, 0)) + "\r\n").getBytes(ISO_8859_1)
+                : new byte[0]);
+        far.write(piece, 0, Math.max(count, 0));
+        far.write(chunked ? new byte[] {'\r', '\n'} : new byte[0]);
+      }
+      return true;
+    } catch (IOException | IllegalStateException e) {
+      if (reading) {
+        Sockets.end(far); // otherwise the far end has stopped reading, and its answer says why
+      }
+      return false;
+    }
+  }
+
+  /** What has come beyond the answer stays in the input. */
+  private void receive(HttpError silent) throws IOException {
+    HttpParser parser = new HttpParser(this, MAX_HEAD);
+
+    for (boolean open = true; !ended || (status < 200 && status != SWITCHING); ) {
+      if (ended) { // an interim answer
+        parser.reset();
+        ended = false;
+      }
+      parser.setHeadResponse(exchange.request.getMethod().equals("HEAD"));
+      if (parser.parseNext(input)) {
+        deliver();
+      } else if (broken || !open) {
+        throw silent;
+      } else if (!input.hasRemaining() && !fill()) {
+        open = false;
+        parser.atEOF();
+      }
+    }
+    if (status == SWITCHING && !upgrade) {
+      throw silent;
+    }
+  }
+
+  private boolean fill() {
+    try {
+      int count =
+          Poll.one(far, Poll.READ, SILENCE_MILLIS) ? far.read(received, 0, received.length) : -1;
+      broken |= count < 0;
+      input.clear().limit(Math.max(count, 0));
+    } catch (IOException e) {
+      broken = true;
+    }
+    return input.hasRemaining();
+  }
+
+  private void deliver() throws IOException {
+    if (headEnded && (status >= 200 || (status == SWITCHING && upgrade))) {
+      exchange.passStatus(status);
+      answered.stream()
+          .filter(field -> status == SWITCHING || !OF_ONE_HOP.contains(field.getLowerCaseName()))
+          .forEach(exchange.response.getHeaders()::add);
+    }
+    headEnded = false;
+    if (content.hasRemaining()) {
+      exchange.write(content);
+    }
+  }
+
+  @Override
+  public void startResponse(HttpVersion version, int code, String reason) {
+    status = code;
+    answered.clear();
+  }
+
+  @Override
+  public void parsedHeader(HttpField field) {
+    answered.add(field);
+  }
+
+  @Override
+  public boolean headerComplete() {
+    headEnded = true;
+    return true;
+  }
+
+  @Override
+  public boolean content(ByteBuffer piece) {
+    content = piece;
+    return true;
+  }
+
+  @Override
+  public boolean contentComplete() {
+    return false;
+  }
+
+  @Override
+  public boolean messageComplete() {
+    ended = true;
+    return true;
+  }
+
+  @Override
+  public void earlyEOF() {
+    broken = true;
+  }
+
+  @Override
+  public void badMessage(HttpException failure) {
+    broken = true;
+  }
+}

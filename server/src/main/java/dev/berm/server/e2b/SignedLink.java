@@ -1,0 +1,41 @@
+package dev.berm.server.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.berm.os.Sha256;
+import dev.berm.server.Tokens;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** The links that the SDK makes to upload or download one file without a token. */
+final class SignedLink {
+  private SignedLink() {}
+
+  /** Tells whether the request was signed with a token, and is still valid. */
+  static Predicate<String> test(Exchange exchange) {
+    Optional<String> signature = exchange.query("signature");
+    Optional<Long> expiry =
+        Exchange.number("signature_expiration", exchange.query("signature_expiration"));
+    if (signature.isEmpty()
+        || expiry.filter(seconds -> seconds < Instant.now().getEpochSecond()).isPresent()) {
+      return _ -> false;
+    }
+    String before =
+        String.join(
+            ":",
+            exchange.query("path").orElse(""),
+            exchange.line().startsWith("GET") ? "read" : "write",
+            exchange.query("username").orElse(""),
+            "");
+    String after = expiry.map(seconds -> ":" + seconds).orElse("");
+    return token ->
+        Tokens.matches(
+            signature,
+            "v1_"
+                + Base64.getEncoder()
+                    .withoutPadding()
+                    .encodeToString(Sha256.of((before + token + after).getBytes(UTF_8))));
+  }
+}

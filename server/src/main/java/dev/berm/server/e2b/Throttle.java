@@ -1,0 +1,55 @@
+package dev.berm.server.e2b;
+
+import dev.berm.core.os.Quantity;
+import dev.berm.server.HttpError;
+import io.github.bucket4j.Bucket;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+
+/**
+ * Keeps one key from taking the server: a rate of requests, and a number that may be open at once.
+ */
+final class Throttle {
+  private static final int OPEN_PER_KEY = 1024;
+
+  private record Share(long rate, Bucket bucket, Semaphore open) {}
+
+  /** Leaves a place to another request. */
+  interface Turn extends AutoCloseable {
+    @Override
+    void close();
+  }
+
+  private final Map<String, Share> shares = new ConcurrentHashMap<>();
+
+  /** A second's worth may come at once. */
+  Turn admit(Exchange exchange, String who, long rate) {
+    Share share =
+        shares.compute(
+            who,
+            (_, old) ->
+                old != null && old.rate == rate
+                    ? old
+                    : new Share(
+                        rate,
+                        Bucket.builder()
+                            .withNanosecondPrecision()
+                            .addLimit(limit ->
+                                limit.capacity(rate).refillGreedy(rate, Duration.ofSeconds(1)))
+                            .build(),
+                        new Semaphore(OPEN_PER_KEY)));
+    boolean inTime = share.bucket.tryConsume(1);
+    if (!inTime || !share.open.tryAcquire()) {
+      exchange.response.getHeaders().put("Retry-After", "1");
+      throw new HttpError(
+          429,
+          (inTime
+                  ? OPEN_PER_KEY + " requests are open already"
+                  : "the limit is " + Quantity.count(rate, "request") + " a second")
+              + "; wait, and try again");
+    }
+    return share.open::release;
+  }
+}

@@ -1,0 +1,339 @@
+package dev.berm.server.kubernetes;
+
+import dev.berm.BermException;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.server.HttpError;
+import dev.berm.server.JsonBody;
+import dev.berm.server.Quota;
+import dev.berm.server.SandboxInfo;
+import dev.berm.server.SandboxPolicyInputs;
+import dev.berm.server.SandboxRegistry;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Json;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodList;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.NonNamespaceOperation;
+import io.fabric8.kubernetes.client.dsl.PodResource;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sandboxes as the pods of one namespace. All state is in those, so any number of servers can share
+ * them.
+ */
+public final class Cluster implements SandboxRegistry {
+  public static final String NAME = "kubernetes";
+
+  /** The SDK gives up after a minute. */
+  private static final Duration TO_START = Duration.ofSeconds(50);
+
+  /** A pod ends itself in time. This is for one that cannot, and for clocks that differ. */
+  private static final Duration OVERDUE = Duration.ofSeconds(10);
+
+  private static final List<PolicyKey> OF_A_HOST =
+      List.of(
+          PolicyKey.READ, PolicyKey.WRITE, PolicyKey.HOST_PORTS, PolicyKey.COMMANDS, PolicyKey.IO);
+
+  private final HostEnvironment host;
+  private final String namespace;
+  private final String image;
+  private final Consumer<String> warn;
+  private final KubernetesClient client;
+  private final SharedIndexInformer<Pod> known;
+  private final SupervisorClient calls = new SupervisorClient();
+
+  /** The image is one that holds this Berm. */
+  public Cluster(HostEnvironment host, String namespace, String image, Consumer<String> warn) {
+    this.host = host;
+    this.namespace = namespace;
+    this.image = image;
+    this.warn = warn;
+    Config config = Config.autoConfigure(null);
+    config.setRequestRetryBackoffLimit(3);
+    this.client = new KubernetesClientBuilder().withConfig(config).build();
+    this.known =
+        api(
+            "watch the pods",
+            () -> pods().withLabel(PodTemplate.MARK, PodTemplate.VERSION).inform());
+  }
+
+  private NonNamespaceOperation<Pod, PodList, PodResource> pods() {
+    return client.pods().inNamespace(namespace);
+  }
+
+  private <T extends @Nullable Object> T api(String action, Supplier<T> call) {
+    try {
+      return call.get();
+    } catch (KubernetesClientException e) {
+      String cause =
+          e.getStatus() != null
+              ? e.getStatus().getMessage()
+              : Objects.requireNonNullElse(e.getCause(), e).toString();
+      throw new BermException(
+          "cannot "
+              + action
+              + " in the namespace "
+              + namespace
+              + ": "
+              + cause
+              + "; check the cluster, and the manifests in deploy/");
+    }
+  }
+
+  @Override
+  public void check(SandboxPolicyInputs inputs) {
+    for (Setting setting : inputs.layers().settings()) {
+      boolean fromHost =
+          !setting.optional("file").isEmpty() || !setting.optional("command").isEmpty();
+      if (fromHost
+          || (OF_A_HOST.contains(setting.key())
+              && setting.rule().layer() != SettingSource.PROFILE)) {
+        throw setting.fault(
+            "the kubernetes backend cannot do this in a pod; "
+                + (fromHost ? "give the server the secret as a variable" : "remove it"));
+      }
+    }
+  }
+
+  @Override
+  public SandboxInfo create(SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
+    check(inputs);
+    long most = inputs.quota().amount(Quota.SANDBOXES);
+    if (taken(wanted.owner()) >= most) {
+      throw inputs.quota().exhausted();
+    }
+    Pod design = PodTemplate.of(client.getKubernetesSerialization(), image, wanted, inputs);
+    Pod made = api("make a pod", () -> pods().resource(design).create());
+    try {
+      PodTemplate.requireAsDesigned(design, made);
+      // Another server may have counted at the same moment.
+      if (taken(wanted.owner()) > most) {
+        throw inputs.quota().exhausted();
+      }
+      SandboxInfo info =
+          open(
+              made,
+              Json.object(
+                  "lease",
+                  wanted.toJson(),
+                  "terms",
+                  inputs.toJson(),
+                  "key",
+                  keyName,
+                  "variables",
+                  variables(inputs)));
+      record(info);
+      return info;
+    } catch (RuntimeException e) {
+      delete(made);
+      throw e;
+    }
+  }
+
+  private List<Pod> list(String owner) {
+    return api(
+        "list the pods",
+        () ->
+            pods()
+                .withLabels(Map.of(PodTemplate.MARK, PodTemplate.VERSION, PodTemplate.OWNER, owner))
+                .list()
+                .getItems());
+  }
+
+  private long taken(String owner) {
+    return list(owner).stream()
+        .filter(pod ->
+            !PodTemplate.hasEnded(pod)
+                && PodTemplate.lease(pod).filter(SandboxInfo::hasExpired).isEmpty())
+        .count();
+  }
+
+  /**
+   * Those of the server's that the policy names, and its proxy. They go to the supervisor alone.
+   */
+  private Map<String, String> variables(SandboxPolicyInputs inputs) {
+    List<String> names = new ArrayList<>();
+    Stream.of(PolicyKey.PASS, PolicyKey.SECRETS)
+        .forEach(key -> inputs.layers().all(key).forEach(setting -> names.add(setting.value())));
+    Map<String, String> variables = new HashMap<>(host.variables());
+    variables
+        .keySet()
+        .removeIf(name ->
+            !name.matches("(?i)(https?|no)_proxy")
+                && names.stream()
+                    .noneMatch(named ->
+                        named.endsWith("*")
+                            ? name.startsWith(named.substring(0, named.length() - 1))
+                            : name.equals(named)));
+    return variables;
+  }
+
+  private SandboxInfo open(Pod made, Map<String, Object> fields) {
+    Instant end = Instant.now().plus(TO_START);
+    Pod pod = made;
+    for (;
+        Instant.now().isBefore(end) && !PodTemplate.hasEnded(pod);
+        LockSupport.parkNanos(50_000_000)) {
+      pod = cached(made.getMetadata().getName()).orElse(pod);
+      try {
+        Optional<Remote> remote = PodTemplate.remote(pod);
+        if (remote.isPresent()) {
+          return calls.open(remote.get(), fields);
+        }
+      } catch (IOException _) {
+        // Its supervisor does not listen yet.
+      }
+    }
+    throw new BermException(
+        "the sandbox's pod has not started, or the server cannot reach it: "
+            + PodTemplate.trouble(pod)
+            + "; check its images, the room in the cluster, and the network policies");
+  }
+
+  private void record(SandboxInfo info) {
+    String patch =
+        Json.write(
+            Map.of(
+                "metadata",
+                Map.of("annotations", Map.of(PodTemplate.LEASE, Json.write(info.toJson())))));
+    api(
+        "mark a pod",
+        () ->
+            pods()
+                .withName(PodTemplate.name(info.id()))
+                .patch(PatchContext.of(PatchType.JSON_MERGE), patch));
+  }
+
+  private void delete(Pod pod) {
+    api("delete a pod", () -> pods().withName(pod.getMetadata().getName()).delete());
+  }
+
+  private Optional<Pod> cached(String name) {
+    return Optional.ofNullable(known.getStore().getByKey(namespace + "/" + name));
+  }
+
+  private Optional<Pod> current(String id) {
+    return api(
+        "read a pod", () -> Optional.ofNullable(pods().withName(PodTemplate.name(id)).get()));
+  }
+
+  private static Optional<Entry> running(Pod pod) {
+    return PodTemplate.lease(pod)
+        .filter(info -> !info.hasExpired() && !PodTemplate.hasEnded(pod))
+        .flatMap(info -> PodTemplate.remote(pod).map(remote -> new Entry(info, remote)));
+  }
+
+  @Override
+  public Optional<Entry> find(String id) {
+    return current(id).flatMap(Cluster::running);
+  }
+
+  @Override
+  public Optional<Entry> findQuickly(String id) {
+    return cached(PodTemplate.name(id)).flatMap(Cluster::running);
+  }
+
+  @Override
+  public List<SandboxInfo> ownedBy(String owner) {
+    return list(owner).stream().flatMap(pod -> running(pod).stream()).map(Entry::lease).toList();
+  }
+
+  @Override
+  public List<Entry> all() {
+    return known.getStore().list().stream().flatMap(pod -> running(pod).stream()).toList();
+  }
+
+  private JsonBody ask(Pod pod, String action, Map<?, ?> body) {
+    try {
+      return calls.ask(PodTemplate.remote(pod).orElseThrow(HttpError::gone), action, body);
+    } catch (IOException e) {
+      throw new HttpError(502, "the sandbox's pod does not answer");
+    }
+  }
+
+  /** The pod comes first, since it is the one that ends itself. */
+  @Override
+  public void renew(SandboxInfo info) {
+    ask(current(info.id()).orElseThrow(HttpError::gone), "renew", info.toJson());
+    record(info);
+  }
+
+  @Override
+  public void end(String id, String cause) {
+    current(id)
+        .ifPresent(pod -> {
+          try {
+            ask(pod, "end", Map.of("cause", cause));
+          } catch (HttpError _) {
+            // The cluster ends it then, and only its log goes without the cause.
+          }
+          delete(pod);
+        });
+  }
+
+  @Override
+  public Optional<Map<?, ?>> logs(String id, String owner, JsonBody query) {
+    return current(id)
+        .filter(
+            pod -> running(pod).filter(entry -> entry.lease().owner().equals(owner)).isPresent())
+        .map(pod -> ask(pod, "logs", query.members()).members());
+  }
+
+  @Override
+  public void sweep(Predicate<String> revoked) {
+    for (Pod pod : known.getStore().list()) {
+      Optional<SandboxInfo> lease = PodTemplate.lease(pod);
+      Instant end =
+          lease
+              .map(SandboxInfo::end)
+              .orElse(
+                  Instant.parse(pod.getMetadata().getCreationTimestamp())
+                      .plus(PodTemplate.TO_OPEN));
+      boolean over =
+          PodTemplate.hasEnded(pod)
+              || Instant.now().isAfter(end.plus(OVERDUE))
+              || lease.filter(held -> revoked.test(held.owner())).isPresent();
+      try {
+        // The cache may be behind a renewal.
+        if (over
+            && pod.getMetadata().getDeletionTimestamp() == null
+            && lease
+                .filter(held -> !revoked.test(held.owner()))
+                .flatMap(held -> find(held.id()))
+                .isEmpty()) {
+          delete(pod);
+        }
+      } catch (BermException e) {
+        warn.accept(e.getMessage());
+      }
+    }
+  }
+
+  /** The sandboxes go on. */
+  @Override
+  public void close() {
+    client.close();
+  }
+}

@@ -1,0 +1,205 @@
+package dev.berm.server.kubernetes;
+
+import dev.berm.BermException;
+import dev.berm.backend.Backend;
+import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.container.EngineLimits;
+import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestMounts;
+import dev.berm.core.linux.EnforcementReport;
+import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Landlock;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Poll;
+import dev.berm.core.os.Sockets;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.VariableRules;
+import dev.berm.os.FileContents;
+import dev.berm.state.EphemeralHome;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/**
+ * The other container of this pod, whose first process connects to the supervisor. The two share a
+ * network, so no NetworkPolicy can tell them apart, and the cluster may not enforce one anyway.
+ * pod.h says how the sandbox is cut off, and this proves that it is.
+ *
+ * @param canary a port outside the pod that is known to listen
+ */
+record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
+  /** As in pod.yaml. */
+  private static final int DOOR_PORT = 49982;
+
+  /** The volume that both containers have there, the sandbox's read-only. */
+  private static final FilePath SHARED = FilePath.of("/.berm");
+
+  private static final int PATIENCE_MILLIS = 40_000;
+
+  static Fd listen() {
+    try {
+      Fd socket = Sockets.tcp(InetAddress.ofLiteral("127.0.0.1"));
+      Sockets.listen(socket, new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), DOOR_PORT));
+      return socket;
+    } catch (IOException e) {
+      throw new BermException(
+          "listen for the sandbox's container", e, "run this only in Berm's own pods");
+    }
+  }
+
+  @Override
+  public String name() {
+    return Cluster.NAME;
+  }
+
+  @Override
+  public List<FilePath> programs(HostEnvironment host, FilePath project) {
+    return List.of();
+  }
+
+  @Override
+  public Map<Feature, String> refusals() {
+    return Guest.REFUSALS;
+  }
+
+  /** A pod has none of the user's files. */
+  @Override
+  public WriteControl writeControl(HostEnvironment host) {
+    return WriteControl.RULES;
+  }
+
+  @Override
+  public SandboxHandle build(SandboxSpec spec) {
+    Guest guest = new Guest(spec);
+    try {
+      Plan plan =
+          supply(
+              GuestMounts.of(
+                  spec.host(),
+                  spec.plan().get(),
+                  false,
+                  Set.of("passwd", "group", "hosts", "resolv.conf", "nsswitch.conf")));
+      admit(guest);
+      guest.awaitStart("the pod", "check its image");
+      String means = requireCutOff(guest);
+      guest.openWays("the pod's runtime");
+      return settle(spec, guest, plan, means);
+    } catch (IOException e) {
+      guest.close();
+      throw new BermException(
+          "join the sandbox's container", e, "check that its image can be pulled");
+    } catch (RuntimeException e) {
+      guest.close();
+      throw e;
+    }
+  }
+
+  /** Copies in the certificates. The file of refusals grows, so no copy of it would do. */
+  private static Plan supply(Plan plan) throws IOException {
+    List<Mount> mounts = new ArrayList<>();
+    for (Mount mount : plan.mounts()) {
+      if (mount.kind() == Mount.Kind.TEMPORARY) {
+        mounts.add(
+            mount.path().equals(EphemeralHome.HOME)
+                ? new Mount(
+                    mount.kind(),
+                    EphemeralHome.HOME.parent(),
+                    mount.source(),
+                    mount.rule(),
+                    Optional.empty())
+                : mount);
+      } else if (mount.kind() == Mount.Kind.SUPPLIED
+          && mount.path().parent().equals(SHARED)
+          && mount.path().name().endsWith(".pem")) {
+        FileContents.copy(FilePath.of(mount.source()), mount.path(), 0644);
+        mounts.add(mount);
+      }
+    }
+    SortedMap<String, VariableRules.Variable> variables = new TreeMap<>(plan.variables());
+    variables.remove("BERM_REFUSALS");
+    return new Plan(plan.project(), plan.policy(), plan.folder(), mounts, Map.of(), variables);
+  }
+
+  /** No command has run yet, so the first to connect is the first process. */
+  private void admit(Guest guest) throws IOException {
+    try (door) {
+      Fd container =
+          (Poll.one(door, Poll.READ, PATIENCE_MILLIS) ? Sockets.accept(door) : Optional.<Fd>empty())
+              .orElseThrow(() -> new Errno(Errno.ETIMEDOUT));
+      Fd wire = guest.streams().getFirst().duplicate();
+      Thread.ofPlatform().daemon().start(() -> copy(container, wire));
+      Thread.ofPlatform().daemon().start(() -> copy(wire, container));
+    }
+  }
+
+  /** The descriptors last as long as this process does. */
+  private static void copy(Fd from, Fd to) {
+    byte[] piece = new byte[1 << 16];
+    try {
+      for (int count; (count = from.read(piece, 0, piece.length)) > 0; ) {
+        to.write(piece, 0, count);
+      }
+    } catch (Errno _) {
+      // The other end has gone.
+    }
+    Sockets.endOutput(to);
+  }
+
+  private String requireCutOff(Guest guest) {
+    String means = guest.ask("isolation").detail();
+    try {
+      Sockets.connect(Sockets.tcp(canary.getAddress()), canary, 5000).close();
+    } catch (IOException e) {
+      throw new BermException(
+          "test the sandbox's isolation, since its pod does not reach the server",
+          e,
+          "let sandbox pods connect to Berm's servers, as deploy/berm.yaml does");
+    }
+    if (!(canary.getAddress() instanceof Inet4Address)) {
+      throw new BermException(
+          "cannot test the sandbox's isolation on IPv6 alone; give the pods IPv4 addresses too");
+    }
+    if (!guest
+        .ask("no-reach", canary.getAddress().getHostAddress(), canary.getPort())
+        .name()
+        .equals("ok")) {
+      throw new BermException(
+          "the sandbox can reach the network past Berm's gateway, so no command may run; use Linux 5.14 or later with seccomp listeners, or a RuntimeClass that allows user namespaces, such as gVisor's");
+    }
+    return means;
+  }
+
+  private static Guest settle(SandboxSpec spec, Guest guest, Plan plan, String means) {
+    EnforcementReport found = spec.enforcement();
+    Landlock landlock = EngineLimits.examine(spec, guest);
+    boolean tied = means.equals("loopback");
+    found.describe(
+        "a container of a restricted pod, "
+            + (tied ? "sockets tied to its loopback" : "a network namespace")
+            + ", seccomp filter, no capabilities",
+        landlock.abi());
+    if (tied) {
+      found.note("there is no UDP and no IPv6, not on the localhost either");
+    }
+    Map<String, String> own = guest.variables();
+    own.keySet()
+        .removeIf(name ->
+            name.startsWith("KUBERNETES_") || name.toLowerCase(Locale.ROOT).endsWith("_proxy"));
+    return guest.settle(plan.with(own), landlock, false);
+  }
+}

@@ -1,0 +1,146 @@
+package dev.berm.server.kubernetes;
+
+import dev.berm.BermException;
+import dev.berm.core.os.Fd;
+import dev.berm.server.HostedSandbox;
+import dev.berm.server.HttpError;
+import dev.berm.server.JsonBody;
+import dev.berm.server.OwnerLog;
+import dev.berm.server.SandboxInfo;
+import dev.berm.server.SandboxPolicyInputs;
+import dev.berm.server.SandboxRegistry;
+import dev.berm.server.Tokens;
+import dev.berm.server.e2b.Exchange;
+import dev.berm.server.e2b.HttpListener;
+import dev.berm.server.e2b.SandboxRoutes;
+import dev.berm.session.ResolvedPolicy;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/**
+ * Berm in a sandbox's pod. It holds the gateway, the log and the deadline, and needs no server for
+ * any of them.
+ */
+public final class Supervisor implements HttpListener.Route {
+  private static final int MAX_COMMANDS = 256;
+  private static final Duration LAST_ANSWERS = Duration.ofSeconds(2);
+
+  private final HostEnvironment host;
+  private final String secret;
+  private final Consumer<String> warn;
+  private final Consumer<Object> print;
+  private final Fd door = PodBackend.listen();
+  private volatile Optional<HostedSandbox> room = Optional.empty();
+  private volatile Optional<SandboxInfo> lease = Optional.empty();
+  private volatile Optional<Thread> printer = Optional.empty();
+
+  /** It prints each event of the log, for the cluster's collector. */
+  public Supervisor(HostEnvironment host, Consumer<Object> print, Consumer<String> warn) {
+    this.host = host;
+    this.secret =
+        host.variable(PodTemplate.SECRET)
+            .orElseThrow(() ->
+                new BermException(
+                    "--pod is for the pods that berm serve --backend kubernetes makes; leave it out"));
+    this.print = print;
+    this.warn = warn;
+  }
+
+  /** Returns once the sandbox has ended, or it is told to stop. */
+  public void run(CountDownLatch stop) throws InterruptedException {
+    Instant unopened = Instant.now().plus(PodTemplate.TO_OPEN);
+    try (HttpListener listener =
+        new HttpListener(
+            new InetSocketAddress(SandboxRoutes.PORT), Optional.empty(), this, _ -> {}, warn)) {
+      while (Instant.now().isBefore(lease.map(SandboxInfo::end).orElse(unopened))
+          && room.map(HostedSandbox::isOpen).orElse(true)
+          && !stop.await(200, TimeUnit.MILLISECONDS)) {}
+      room.ifPresent(open ->
+          open.kill(stop.getCount() == 0 ? "its pod was deleted" : "its timeout has passed"));
+      listener.awaitQuiet(LAST_ANSWERS);
+    }
+    if (printer.isPresent()) {
+      printer.get().join();
+    }
+  }
+
+  /** The sandbox may reach this port too, but has no secret. Its owner is never told this one. */
+  @Override
+  public void serve(Exchange exchange) throws IOException, InterruptedException {
+    if (!Tokens.matches(exchange.header(SandboxRegistry.Remote.HEADER), secret)) {
+      throw HttpError.gone(); // the address may have been another pod's
+    }
+    if (exchange.header(SandboxRoutes.PORT_HEADER).isPresent()) {
+      int port = SandboxRoutes.port(exchange);
+      SandboxRoutes.serve(
+          exchange, room.filter(HostedSandbox::isOpen).orElseThrow(HttpError::gone), port);
+      return;
+    }
+    JsonBody request = exchange.json();
+    String action = exchange.line().replace("POST " + SupervisorClient.PATH, "");
+    if (action.equals("open")) {
+      exchange.reply(200, open(request).toJson());
+      return;
+    }
+    HostedSandbox open = room.orElseThrow(HttpError::gone);
+    switch (action) {
+      case "renew" -> {
+        lease = Optional.of(SandboxInfo.of(request));
+        open.noteEnd(lease.get().end());
+      }
+      case "end" -> open.kill(request.required("cause"));
+      case "logs" -> {
+        exchange.reply(200, OwnerLog.page(open.run(), request));
+        return;
+      }
+      default -> throw HttpError.unsupported(action);
+    }
+    exchange.reply(200, Map.of());
+  }
+
+  private synchronized SandboxInfo open(JsonBody request) {
+    if (lease.isEmpty()) {
+      SandboxPolicyInputs inputs = SandboxPolicyInputs.of(request.object("terms"));
+      SandboxInfo wanted = SandboxInfo.of(request.object("lease"));
+      Map<String, String> variables = new HashMap<>(request.table("variables"));
+      variables.put("HOME", host.home().toString());
+      HostEnvironment told = HostEnvironment.of(variables, host.folder(), host.program());
+      JsonBody canary = request.object("canary");
+      PodBackend backend =
+          new PodBackend(
+              door,
+              new InetSocketAddress(
+                  InetAddress.ofLiteral(canary.required("address")),
+                  canary.number("port", 1, 65535).orElseThrow().intValue()));
+      ResolvedPolicy setup =
+          ResolvedPolicy.of(told, HostedSandbox.project(told, inputs), inputs.layers(), backend);
+      HostedSandbox opened =
+          HostedSandbox.open(
+              setup,
+              inputs,
+              List.of("serve", wanted.id(), inputs.template(), request.required("key")),
+              new Semaphore(MAX_COMMANDS),
+              warn);
+      printer =
+          Optional.of(
+              Thread.ofPlatform()
+                  .daemon()
+                  .start(() -> opened.run().read(print::accept, _ -> {}, () -> true)));
+      room = Optional.of(opened);
+      lease = Optional.of(wanted.endingAfter(inputs.request()));
+    }
+    return lease.get();
+  }
+}

@@ -1,0 +1,76 @@
+package dev.berm.server.kubernetes;
+
+import dev.berm.core.rules.HostName;
+import dev.berm.server.HttpError;
+import dev.berm.server.JsonBody;
+import dev.berm.server.SandboxInfo;
+import dev.berm.server.SandboxRegistry;
+import dev.berm.state.Json;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.DatagramSocket;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+
+/** What a server asks of a pod's {@link Supervisor}. */
+final class SupervisorClient {
+  static final String PATH = "/berm/v" + PodTemplate.VERSION + "/";
+
+  private final HttpClient client =
+      HttpClient.newBuilder()
+          .version(HttpClient.Version.HTTP_1_1)
+          .proxy(HttpClient.Builder.NO_PROXY)
+          .connectTimeout(Duration.ofSeconds(2))
+          .build();
+
+  /** A refusal of the pod's is thrown as such. */
+  JsonBody ask(SandboxRegistry.Remote pod, String action, Map<?, ?> body) throws IOException {
+    String host = HostName.of(pod.address().getAddress()).toString();
+    HttpRequest request =
+        HttpRequest.newBuilder(
+                URI.create("http://" + host + ":" + pod.address().getPort() + PATH + action))
+            .header(SandboxRegistry.Remote.HEADER, pod.secret())
+            .timeout(Duration.ofSeconds(50))
+            .POST(HttpRequest.BodyPublishers.ofString(Json.write(body)))
+            .build();
+    try {
+      HttpResponse<byte[]> response = client.send(request, HttpResponse.BodyHandlers.ofByteArray());
+      JsonBody answer = JsonBody.parse(response.body());
+      if (response.statusCode() != 200) {
+        throw new HttpError(
+            response.statusCode(), answer.text("message").orElse("the pod has refused"));
+      }
+      return answer;
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException();
+    }
+  }
+
+  /**
+   * Has the pod open its sandbox. For that time, this server listens at a port which the pod's
+   * supervisor must reach and its sandbox must not.
+   */
+  SandboxInfo open(SandboxRegistry.Remote pod, Map<String, Object> fields) throws IOException {
+    try (DatagramSocket route = new DatagramSocket()) {
+      route.connect(pod.address()); // finds the own address, and sends nothing
+      try (ServerSocket canary = new ServerSocket(0, 8, route.getLocalAddress())) {
+        Map<String, Object> body = new HashMap<>(fields);
+        body.put(
+            "canary",
+            Json.object(
+                "address",
+                canary.getInetAddress().getHostAddress(),
+                "port",
+                canary.getLocalPort()));
+        return SandboxInfo.of(ask(pod, "open", body));
+      }
+    }
+  }
+}

@@ -1,8 +1,0 @@
-package dev.berm.e2e;
-
-class BubblewrapConformanceTest extends Conformance {
-  @Override
-  String backend() {
-    return "bubblewrap";
-  }
-}

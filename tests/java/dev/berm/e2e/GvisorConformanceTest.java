@@ -1,9 +1,0 @@
-package dev.berm.e2e;
-
-@OneUser
-class GvisorConformanceTest extends Conformance {
-  @Override
-  String backend() {
-    return "gvisor";
-  }
-}

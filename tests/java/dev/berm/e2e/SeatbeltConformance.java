@@ -1,9 +1,0 @@
-package dev.berm.e2e;
-
-/** For a Mac, where scripts/test-macos runs it. Its name keeps Surefire from doing so elsewhere. */
-class SeatbeltConformance extends Conformance {
-  @Override
-  String backend() {
-    return "seatbelt";
-  }
-}

@@ -1,0 +1,112 @@
+package dev.berm.features.network;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.berm.harness.KernelFixture;
+import dev.berm.harness.OneUser;
+import dev.berm.harness.RunningCommand;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Real ssh, ssh-agent and git, with made-up keys. */
+@OneUser
+class SshTest extends KernelFixture {
+  @BeforeEach
+  void startAgent() throws Exception {
+    commitAll();
+    unconfined("mkdir -m 700 ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519").ok();
+    env.put("SSH_AUTH_SOCK", base.resolve("agent").toString());
+    start(List.of("/usr/bin/ssh-agent", "-D", "-a", env.get("SSH_AUTH_SOCK")));
+    RunningCommand.until(
+        "the agent listens", () -> unconfined("ssh-add -q ~/.ssh/id_ed25519").status() == 0);
+  }
+
+  /** An sshd in a mount namespace of its own, where the only account is the test's. */
+  private void startServer() throws Exception {
+    Path folder = Files.createDirectory(base.resolve("sshd"));
+    Files.writeString(
+        folder.resolve("passwd"),
+        "sshd:x:999:999::/:/bin/false\ngit:x:"
+            + user.id
+            + ":"
+            + user.id
+            + "::"
+            + home
+            + ":/bin/sh\n");
+    Files.writeString(
+        folder.resolve("config"),
+        """
+        ListenAddress 11.22.33.44:2222
+        ListenAddress 11.22.33.44:2223
+        HostKey %s/key
+        AuthorizedKeysFile .ssh/id_ed25519.pub
+        StrictModes no
+        PidFile none
+        """
+            .formatted(folder));
+    String script =
+        "ssh-keygen -q -t ed25519 -N '' -f key && mount --bind passwd /etc/passwd && mount -t tmpfs -o mode=755 none /run"
+            + " && mkdir /run/sshd && exec /usr/sbin/sshd -D -e -f config 2>&1";
+    closing(
+            new RunningCommand(
+                new ProcessBuilder("unshare", "--mount", "sh", "-c", script)
+                    .directory(folder.toFile())
+                    .start()))
+        .awaitOutput("port 2222");
+    write(
+        "~/.ssh/known_hosts",
+        "[allowed.test]:2222,[allowed.test]:2223 " + Files.readString(folder.resolve("key.pub")));
+  }
+
+  @Test
+  void gitReachesAnAllowedHostAndPortOverSsh() throws Exception {
+    startServer();
+    String list = "git ls-remote ssh://git@allowed.test:%d" + project + " main";
+    String[] options = {"--allow-host", "allowed.test:2222", "--ssh-agent"};
+    assertThat(confined(list.formatted(2222), options).ok()).endsWith("refs/heads/main");
+    assertThat(events("network").stream().map(event -> event.get("action")))
+        .contains("connect", "ssh-agent");
+    unconfined(
+            "GIT_SSH_COMMAND=\"ssh -F none -o UserKnownHostsFile=$HOME/.ssh/known_hosts\" "
+                + list.formatted(2223))
+        .ok();
+    confined(list.formatted(2223), options).failsWith("--allow-host allowed.test:2223");
+  }
+
+  @Test
+  void aCommitIsSignedWithTheGrantAndClearlyRefusedWithout() throws Exception {
+    unconfined(
+            "git config --global gpg.format ssh && git config --global commit.gpgsign true && git config --global user.signingkey ~/.ssh/id_ed25519.pub")
+        .ok();
+    write("~/signers", "user@example.test " + read("~/.ssh/id_ed25519.pub"));
+    confined("git commit -q --allow-empty -m refused").failsWith("--ssh-agent");
+    confined("git commit -q --allow-empty -m signed", "--ssh-agent").ok();
+    assertThat(
+            unconfined("git -c gpg.ssh.allowedSignersFile=$HOME/signers log --format='%s %G?'")
+                .ok())
+        .isEqualTo("signed G\nfirst N");
+    assertThat(unconfined("cat ~/.ssh/id_ed25519").ok()).contains("PRIVATE KEY");
+    confined("cat ~/.ssh/id_ed25519", "--ssh-agent").failsWith("No such file");
+    confined("cat ~/.ssh/id_ed25519", "--ssh-agent", "--read", "~").failsWith("No such file");
+  }
+
+  @Test
+  void theGrantCannotChangeTheAgent() throws Exception {
+    assertThat(confined("ssh-add -l", "--ssh-agent").ok()).contains("ED25519");
+    confined("ssh-add -D", "--ssh-agent").failsWith("only lists keys and signs");
+    confined("ssh-keygen -q -t ed25519 -N '' -f /tmp/key && ssh-add /tmp/key", "--ssh-agent")
+        .failsWith("only lists keys and signs");
+    assertThat(unconfined("ssh-add -l").ok()).hasLineCount(1);
+    unconfined("ssh-add -D && ! ssh-add -l").ok();
+  }
+
+  @Test
+  void withoutTheGrantThereIsNoAgentAndWithoutAnAgentNoGrant() throws Exception {
+    confined("ssh-add -l", "--env", "SSH_AUTH_SOCK").failsWith("connecting to agent");
+    env.remove("SSH_AUTH_SOCK");
+    confined("true", "--ssh-agent").isRefused("SSH_AUTH_SOCK", "start ssh-agent");
+  }
+}
