@@ -3,10 +3,10 @@ package dev.berm.fuzz;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.BermException;
+import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyWriter;
 import dev.berm.config.Setting;
-import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkRules;
 import java.util.List;
 import java.util.Optional;
@@ -19,7 +19,7 @@ public final class SettingsFuzz {
     List<Setting> settings;
     try {
       settings = MergedSettings.parse(input, "fuzz.toml");
-      Limit.KEYS.forEach(key -> Limit.of(key, settings));
+      LimitSettings.all(settings);
       new NetworkRules(new MergedSettings(settings, List.of(), List.of(), Optional.empty()));
     } catch (BermException e) {
       assertThat(e.getMessage()).startsWith("fuzz.toml");

@@ -1,6 +1,6 @@
 package dev.berm.backend;
 
-import dev.berm.config.PolicyKey;
+import dev.berm.core.rules.Limit;
 import java.util.Set;
 
 /**
@@ -10,6 +10,6 @@ import java.util.Set;
  * @param signal the signal that ended it, or 0
  * @param limits the limits that the tree ran into
  */
-public record ExitStatus(int status, int signal, Set<PolicyKey> limits) {
+public record ExitStatus(int status, int signal, Set<Limit.Kind> limits) {
   public static final int TIMED_OUT = 124;
 }

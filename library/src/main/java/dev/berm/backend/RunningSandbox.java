@@ -1,6 +1,5 @@
 package dev.berm.backend;
 
-import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Errno;
@@ -12,6 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntConsumer;
+import java.util.stream.Stream;
 
 /**
  * One sandbox, behind any boundary. Use it in this order: {@link #confine}, start the {@link #job},
@@ -82,7 +82,7 @@ public final class RunningSandbox implements AutoCloseable {
   }
 
   /** Whether a cgroup has killed a process or refused a fork so far. */
-  public boolean hasReached(PolicyKey limit) {
+  public boolean hasReached(Limit.Kind limit) {
     return handle.reached().contains(limit);
   }
 
@@ -95,7 +95,7 @@ public final class RunningSandbox implements AutoCloseable {
    * Waits until the command has ended and nothing is left inside. Stops are passed on by signal.
    */
   public ExitStatus await(IntConsumer onStop) {
-    Set<PolicyKey> limits = EnumSet.noneOf(PolicyKey.class);
+    Set<Limit.Kind> limits = EnumSet.noneOf(Limit.Kind.class);
     int status = 128 + SIGKILL;
     int signal = SIGKILL;
     for (Optional<ControlChannel.Message> next = nextEvent();
@@ -105,7 +105,7 @@ public final class RunningSandbox implements AutoCloseable {
       switch (event.name()) {
         case "stopped" -> onStop.accept(event.value());
         case "limit" ->
-            Limit.KEYS.stream()
+            Stream.of(Limit.Kind.values())
                 .filter(key -> key.word().equals(event.detail()))
                 .forEach(limits::add);
         default -> {
@@ -117,7 +117,7 @@ public final class RunningSandbox implements AutoCloseable {
     handle.awaitEmpty();
     limits.addAll(handle.reached());
     return new ExitStatus(
-        limits.contains(PolicyKey.TIMEOUT) ? ExitStatus.TIMED_OUT : status, signal, limits);
+        limits.contains(Limit.Kind.TIMEOUT) ? ExitStatus.TIMED_OUT : status, signal, limits);
   }
 
   private Optional<ControlChannel.Message> nextEvent() {

@@ -1,11 +1,11 @@
 package dev.berm.backend;
 
-import dev.berm.config.PolicyKey;
 import dev.berm.core.gateway.Listeners;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Fd;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Limit;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -50,7 +50,7 @@ public interface SandboxHandle extends AutoCloseable {
   }
 
   /** The limits that have been met so far, besides those that the first process reports. */
-  default Set<PolicyKey> reached() {
+  default Set<Limit.Kind> reached() {
     return Set.of();
   }
 

@@ -33,9 +33,11 @@ public final class Trust {
   }
 
   private static boolean widens(List<Setting> below, Setting setting) {
-    if (Limit.KEYS.contains(setting.key())) {
-      long wanted = Limit.of(setting).amount();
-      return Limit.of(setting.key(), below).filter(limit -> wanted > limit.amount()).isPresent();
+    for (Limit.Kind kind : Limit.Kind.values()) {
+      if (LimitSettings.key(kind) == setting.key()) {
+        long wanted = LimitSettings.find(kind, List.of(setting)).orElseThrow().amount();
+        return LimitSettings.find(kind, below).filter(limit -> wanted > limit.amount()).isPresent();
+      }
     }
     if (setting.key() == PolicyKey.MODE) {
       NetworkMode before = NetworkMode.LISTED;

@@ -1,5 +1,6 @@
 package dev.berm.policy;
 
+import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
@@ -49,12 +50,11 @@ public record EffectivePolicy(
     List<Secret> secrets = Secret.of(host, project, settings);
     SortedMap<String, VariableRules.Variable> variables =
         VariableRules.of(host, project, settings, secrets);
-    List<Limit> limits = new ArrayList<>();
-    Limit.KEYS.forEach(key -> Limit.of(key, settings.settings()).ifPresent(limits::add));
+    List<Limit> limits = LimitSettings.all(settings.settings());
     FilePolicy files =
         FilePolicy.of(host, project, settings, secrets, launchers, maskSockets, control);
     return new EffectivePolicy(
-        settings, files, network, requests, commands, secrets, variables, List.copyOf(limits));
+        settings, files, network, requests, commands, secrets, variables, limits);
   }
 
   /** With further secrets, which have no file to hide. */

@@ -250,7 +250,7 @@ public record PreparedSandbox(
           with(
               limit.rule(),
               "limit",
-              limit.key().word(),
+              limit.kind().word(),
               "value",
               limit.written(),
               "mechanism",

@@ -1,5 +1,6 @@
 package dev.berm.session;
 
+import dev.berm.config.LimitSettings;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.network.NetworkAudit;
@@ -44,13 +45,13 @@ public record RunResult(
 
   public static String reached(Limit limit) {
     return "the run reached its "
-        + limit.key().word()
+        + limit.kind().word()
         + " limit of "
         + limit.written()
         + " ("
         + limit.rule().source()
         + "); raise it with "
-        + limit.key().flag();
+        + LimitSettings.key(limit.kind()).flag();
   }
 
   public static List<String> lines(List<NetworkAudit.Refusal> refusals, String run) {

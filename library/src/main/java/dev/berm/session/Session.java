@@ -190,7 +190,7 @@ public final class Session {
         recording.flatMap(JournalSession::conclude).or(() -> compared).or(session::applied);
     List<Limit> reached =
         setup.policy().limits().stream()
-            .filter(limit -> status.limits().contains(limit.key()))
+            .filter(limit -> status.limits().contains(limit.kind()))
             .toList();
     log.recordExit(
         Json.object(
@@ -201,7 +201,9 @@ public final class Session {
             "changed",
             changed.orElse(null),
             "limits",
-            reached.isEmpty() ? null : reached.stream().map(limit -> limit.key().word()).toList()));
+            reached.isEmpty()
+                ? null
+                : reached.stream().map(limit -> limit.kind().word()).toList()));
     return new RunResult(
         log.id(),
         status.status(),

@@ -1,6 +1,6 @@
 package dev.berm.server;
 
-import dev.berm.config.PolicyKey;
+import dev.berm.config.LimitSettings;
 import dev.berm.config.Setting;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.Limit;
@@ -54,17 +54,17 @@ public record SandboxInfo(
               + "; keep the rest in a file");
     }
     List<Setting> settings = inputs.layers().settings();
-    Function<PolicyKey, Long> limit =
-        kind -> Limit.of(kind, settings).map(Limit::amount).orElse(0L);
+    Function<Limit.Kind, Long> limit =
+        kind -> LimitSettings.find(kind, settings).map(Limit::amount).orElse(0L);
     Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
     String trafficToken = Tokens.make(32);
     Map<String, Object> sizes =
         Json.object(
             "cpuCount",
-                limit.apply(PolicyKey.CPUS) == 0
+                limit.apply(Limit.Kind.CPUS) == 0
                     ? Runtime.getRuntime().availableProcessors()
-                    : Math.ceilDiv(limit.apply(PolicyKey.CPUS), 1000),
-            "memoryMB", limit.apply(PolicyKey.MEMORY) >> 20,
+                    : Math.ceilDiv(limit.apply(Limit.Kind.CPUS), 1000),
+            "memoryMB", limit.apply(Limit.Kind.MEMORY) >> 20,
             "diskSizeMB", key.quota().amount(Quota.DISK) >> 20);
     SandboxInfo info =
         new SandboxInfo(
@@ -74,7 +74,7 @@ public record SandboxInfo(
             metadata,
             now,
             now,
-            now.plusMillis(limit.apply(PolicyKey.TIMEOUT)),
+            now.plusMillis(limit.apply(Limit.Kind.TIMEOUT)),
             Tokens.make(48),
             trafficToken,
             domain.apply(trafficToken),
@@ -89,7 +89,7 @@ public record SandboxInfo(
       throw new HttpError(
           400,
           "a sandbox may live for "
-              + Quantity.formatMillis(limit.apply(PolicyKey.TIMEOUT))
+              + Quantity.formatMillis(limit.apply(Limit.Kind.TIMEOUT))
               + " here; ask for a shorter timeout");
     }
     return info.endingAfter(inputs.request());

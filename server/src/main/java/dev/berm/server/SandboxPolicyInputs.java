@@ -1,5 +1,6 @@
 package dev.berm.server;
 
+import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
@@ -86,14 +87,16 @@ public record SandboxPolicyInputs(
   public MergedSettings layers() {
     List<Setting> settings = new ArrayList<>(NetworkRestriction.apply(written(), request));
     settings.removeIf(setting -> setting.key() == PolicyKey.PUBLISH); // see publicPorts
-    cap(settings, PolicyKey.MEMORY, Quota.MEMORY);
-    cap(settings, PolicyKey.TIMEOUT, Quota.LIFETIME);
+    cap(settings, Limit.Kind.MEMORY, Quota.MEMORY);
+    cap(settings, Limit.Kind.TIMEOUT, Quota.LIFETIME);
     return new MergedSettings(List.copyOf(settings), List.of(), List.of(), Optional.empty());
   }
 
-  private void cap(List<Setting> settings, PolicyKey key, String name) {
+  private void cap(List<Setting> settings, Limit.Kind kind, String name) {
+    PolicyKey key = LimitSettings.key(kind);
     long most = quota.amount(name);
-    if (most > 0 && Limit.of(key, settings).filter(limit -> limit.amount() <= most).isEmpty()) {
+    if (most > 0
+        && LimitSettings.find(kind, settings).filter(limit -> limit.amount() <= most).isEmpty()) {
       settings.add(
           new Setting(
               key,

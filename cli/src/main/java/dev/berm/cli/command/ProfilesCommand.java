@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.config.BomDecoder;
 import dev.berm.config.DidYouMean;
+import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.PolicyWriter;
@@ -14,7 +15,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.policy.toolchain.ToolchainSettings;
 import dev.berm.session.RunRequest;
@@ -163,9 +163,7 @@ final class ProfilesCommand implements Subcommand {
             List.of("# Your own profile. Its keys are those of berm.toml.", "version = 1"));
     lines.addAll(PolicyWriter.lines(settings));
     byte[] text = (String.join("\n", lines) + "\n").getBytes(UTF_8);
-    settings.stream()
-        .filter(setting -> Limit.KEYS.contains(setting.key()))
-        .forEach(setting -> Limit.of(setting.key(), List.of(setting)));
+    LimitSettings.all(settings);
     new NetworkRules(
         MergedSettings.of(
             settings.stream().filter(setting -> setting.key() != PolicyKey.PROFILES).toList()));

@@ -69,7 +69,7 @@ final class TrialRunner implements AutoCloseable {
       RunResult result = Session.execute(setup, command, Optional.empty(), true, this::warn);
       result.failures().forEach(say);
       for (Limit limit : result.reached()) {
-        say.accept("the round reached its " + limit.key().word() + " limit of " + limit.written());
+        say.accept("the round reached its " + limit.kind().word() + " limit of " + limit.written());
       }
       ObservedAccesses accesses = new ObservedAccesses(setup, RunLog.of(base.host(), result.id()));
       return new Trial(result.id(), grants, result.status(), result.cutShort(), accesses);

@@ -1,6 +1,5 @@
 package dev.berm.core.linux;
 
-import dev.berm.config.PolicyKey;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -32,7 +31,7 @@ public final class Cgroups implements AutoCloseable {
   private final String prefix = NAME + CurrentProcess.pid() + "-";
   private final String name = prefix + Long.toHexString(System.nanoTime());
   private final Map<FilePath, Fd> entrances = new LinkedHashMap<>();
-  private final Map<PolicyKey, FilePath> counters = new EnumMap<>(PolicyKey.class);
+  private final Map<Limit.Kind, FilePath> counters = new EnumMap<>(Limit.Kind.class);
 
   public Cgroups(ControlChannel keeper) {
     this.keeper = keeper;
@@ -42,7 +41,7 @@ public final class Cgroups implements AutoCloseable {
   public Optional<AppliedLimit> apply(Limit limit) {
     Optional<CgroupTree> found =
         CgroupTree.find(
-            switch (limit.key()) {
+            switch (limit.kind()) {
               case MEMORY -> "memory";
               case PIDS -> "pids";
               case CPUS -> "cpu";
@@ -60,7 +59,7 @@ public final class Cgroups implements AutoCloseable {
       return Optional.empty();
     }
     return Optional.of(
-        limit.key() == PolicyKey.IO && !unified
+        limit.kind() == Limit.Kind.IO && !unified
             ? new AppliedLimit(
                 limit, "cgroup v1, which slows reads and direct writes but not cached writes", true)
             : new AppliedLimit(limit, unified ? "cgroup v2" : "cgroup v1", false));
@@ -109,10 +108,10 @@ public final class Cgroups implements AutoCloseable {
   private boolean set(FilePath group, boolean unified, Limit limit) throws IOException {
     long amount = limit.amount();
     long quota = amount * CPU_PERIOD / 1000;
-    return switch (limit.key()) {
+    return switch (limit.kind()) {
       case MEMORY -> limitMemory(group, unified, amount);
       case PIDS -> {
-        counters.put(PolicyKey.PIDS, group.child("pids.events"));
+        counters.put(Limit.Kind.PIDS, group.child("pids.events"));
         yield CgroupTree.write(group.child("pids.max"), amount);
       }
       case CPUS ->
@@ -125,7 +124,7 @@ public final class Cgroups implements AutoCloseable {
   }
 
   private boolean limitMemory(FilePath group, boolean unified, long bytes) throws IOException {
-    counters.put(PolicyKey.MEMORY, group.child(unified ? "memory.events" : "memory.oom_control"));
+    counters.put(Limit.Kind.MEMORY, group.child(unified ? "memory.events" : "memory.oom_control"));
     if (!CgroupTree.write(group.child(unified ? "memory.max" : "memory.limit_in_bytes"), bytes)) {
       return false;
     }
@@ -164,10 +163,10 @@ public final class Cgroups implements AutoCloseable {
   }
 
   /** The limits that killed a process or refused a fork. */
-  public Set<PolicyKey> reached() {
-    Set<PolicyKey> reached = EnumSet.noneOf(PolicyKey.class);
+  public Set<Limit.Kind> reached() {
+    Set<Limit.Kind> reached = EnumSet.noneOf(Limit.Kind.class);
     counters.forEach((key, file) -> {
-      String label = key == PolicyKey.MEMORY ? "oom_kill " : "max ";
+      String label = key == Limit.Kind.MEMORY ? "oom_kill " : "max ";
       if (HostEnvironment.textOf(file)
           .lines()
           .anyMatch(line -> line.startsWith(label) && !line.equals(label + "0"))) {

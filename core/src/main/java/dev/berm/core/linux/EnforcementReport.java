@@ -1,7 +1,6 @@
 package dev.berm.core.linux;
 
 import dev.berm.BermException;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.rules.Limit;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -14,7 +13,7 @@ import java.util.function.Function;
 /** What a backend found that it enforces in one sandbox, and what it does not. */
 public final class EnforcementReport {
   private final List<AppliedLimit> limits = new ArrayList<>();
-  private final Map<PolicyKey, BermException> unmet = new TreeMap<>();
+  private final Map<Limit.Kind, BermException> unmet = new TreeMap<>();
   private final Map<Feature, String> gaps = new TreeMap<>();
   private final List<String> notes = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
@@ -33,7 +32,7 @@ public final class EnforcementReport {
       try {
         limits.add(means.apply(limit));
       } catch (BermException e) {
-        unmet.put(limit.key(), e);
+        unmet.put(limit.kind(), e);
       }
     }
   }
@@ -67,7 +66,7 @@ public final class EnforcementReport {
 
   /** Why one of the policy's limits is not held. */
   public Optional<BermException> unmet(Limit limit) {
-    return Optional.ofNullable(unmet.get(limit.key()));
+    return Optional.ofNullable(unmet.get(limit.kind()));
   }
 
   public Map<Feature, String> gaps() {

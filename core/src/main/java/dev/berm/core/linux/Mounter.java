@@ -1,7 +1,6 @@
 package dev.berm.core.linux;
 
 import dev.berm.BermException;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
@@ -9,6 +8,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Limit;
 import dev.berm.policy.plan.CacheLayer;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.Project;
@@ -189,7 +189,7 @@ final class Mounter implements AutoCloseable {
 
   private static String temporarySize(Plan plan) {
     return plan.policy().limits().stream()
-        .filter(limit -> limit.key() == PolicyKey.MEMORY)
+        .filter(limit -> limit.kind() == Limit.Kind.MEMORY)
         .map(limit -> Long.toString(limit.amount()))
         .findFirst()
         .orElse("50%");

@@ -1,7 +1,6 @@
 package dev.berm.core.linux;
 
 import dev.berm.BermException;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.Limit;
 import java.io.IOException;
@@ -34,7 +33,7 @@ public final class ResourceLimiter {
   }
 
   public AppliedLimit apply(Limit limit) {
-    if (limit.key() == PolicyKey.TIMEOUT) {
+    if (limit.kind() == Limit.Kind.TIMEOUT) {
       timeout = limit.amount();
       return new AppliedLimit(limit, "a timer in the sandbox's first process", false);
     }
@@ -47,24 +46,24 @@ public final class ResourceLimiter {
   }
 
   private AppliedLimit withoutCgroup(Limit limit) throws IOException {
-    if (limit.key() == PolicyKey.MEMORY) {
+    if (limit.kind() == Limit.Kind.MEMORY) {
       watchedMemory = limit.amount(); // RLIMIT_AS would break Node and Java, which reserve far more
       return new AppliedLimit(limit, "a watcher that ends the tree when it uses more", true);
     }
-    if (limit.key() == PolicyKey.PIDS && !rlimitCounts) {
+    if (limit.kind() == Limit.Kind.PIDS && !rlimitCounts) {
       watchedTasks = limit.amount();
       return new AppliedLimit(limit, "a watcher that ends the tree when it has more", true);
     }
-    if (limit.key() == PolicyKey.PIDS) {
+    if (limit.kind() == Limit.Kind.PIDS) {
       init.ask(List.of(), "processes", limit.amount());
       return new AppliedLimit(limit, "RLIMIT_NPROC", true);
     }
-    if (limit.key() == PolicyKey.CPUS && limit.amount() >= 1000) {
+    if (limit.kind() == Limit.Kind.CPUS && limit.amount() >= 1000) {
       init.ask(List.of(), "cpus", limit.amount() / 1000);
       affinity = true;
       return new AppliedLimit(limit, "CPU affinity, in whole CPUs", true);
     }
-    String what = limit.key() == PolicyKey.CPUS ? "less than one CPU" : "disk speed";
+    String what = limit.kind() == Limit.Kind.CPUS ? "less than one CPU" : "disk speed";
     throw new BermException(
         "cannot apply "
             + limit.rule()

@@ -4,7 +4,6 @@ import dev.berm.backend.GateTable;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.gateway.Listeners;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
@@ -16,6 +15,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.Limit;
 import dev.berm.os.Tty;
 import java.util.List;
 import java.util.Optional;
@@ -77,7 +77,7 @@ public record BubblewrapSandbox(Namespaces space, Landlock landlock, Plan plan, 
   }
 
   @Override
-  public Set<PolicyKey> reached() {
+  public Set<Limit.Kind> reached() {
     return space.cgroups().reached();
   }
 

@@ -22,7 +22,7 @@ public final class EngineLimits {
   static List<String> options(List<Limit> limits) {
     List<String> options = new ArrayList<>();
     for (Limit limit : limits) {
-      switch (limit.key()) {
+      switch (limit.kind()) {
         case MEMORY ->
             options.addAll(
                 List.of("--memory=" + limit.amount(), "--memory-swap=" + limit.amount()));
@@ -37,14 +37,14 @@ public final class EngineLimits {
   /** Reads the container's cgroup from inside, in either version. */
   private static Optional<AppliedLimit> find(Guest guest, Limit limit) {
     List<String> files =
-        switch (limit.key()) {
+        switch (limit.kind()) {
           case MEMORY -> List.of("memory.max", "memory/memory.limit_in_bytes");
           case PIDS -> List.of("pids.max", "pids/pids.max");
           case CPUS -> List.of("cpu.max", "cpu/cpu.cfs_quota_us");
           default -> List.of();
         };
     long most =
-        switch (limit.key()) {
+        switch (limit.kind()) {
           case PIDS -> limit.amount() + OWN_THREADS;
           case CPUS -> limit.amount() * 100; // microseconds in the usual period
           default -> limit.amount();

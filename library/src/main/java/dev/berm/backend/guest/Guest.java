@@ -5,7 +5,6 @@ import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.gateway.Listeners;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.ControlChannel;
@@ -60,7 +59,7 @@ public final class Guest implements SandboxHandle {
       return Optional.empty();
     }
 
-    default Set<PolicyKey> reached() {
+    default Set<Limit.Kind> reached() {
       return Set.of();
     }
 
@@ -298,7 +297,7 @@ public final class Guest implements SandboxHandle {
   }
 
   @Override
-  public Set<PolicyKey> reached() {
+  public Set<Limit.Kind> reached() {
     return engine.map(Engine::reached).orElse(Set.of());
   }
 

@@ -7,7 +7,6 @@ import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Feature;
@@ -93,10 +92,10 @@ public final class Gvisor implements Backend {
       throws IOException {
     EnforcementReport found = spec.enforcement();
     // The host's cgroups would count gVisor's own threads, and not the guest's.
-    Map<PolicyKey, AppliedLimit> byHost = new TreeMap<>();
+    Map<Limit.Kind, AppliedLimit> byHost = new TreeMap<>();
     for (Limit limit : spec.policy().limits()) {
-      if (limit.key() != PolicyKey.PIDS && limit.key() != PolicyKey.TIMEOUT) {
-        space.cgroups().apply(limit).ifPresent(held -> byHost.put(limit.key(), held));
+      if (limit.kind() != Limit.Kind.PIDS && limit.kind() != Limit.Kind.TIMEOUT) {
+        space.cgroups().apply(limit).ifPresent(held -> byHost.put(limit.kind(), held));
       }
     }
 
@@ -115,12 +114,12 @@ public final class Gvisor implements Backend {
     guest.expectGvisor();
     found.apply(
         spec.policy().limits(),
-        guest.limiter(limit -> Optional.ofNullable(byHost.get(limit.key())))::apply);
+        guest.limiter(limit -> Optional.ofNullable(byHost.get(limit.kind())))::apply);
     found.describe("gVisor's kernel on bubblewrap's mounts, seccomp filter, no capabilities", 0);
     found.gap(
         Feature.REVIEW,
         "under review, renaming a folder that existed at launch fails with EXDEV; mv copies it");
-    if (byHost.containsKey(PolicyKey.IO) && !spec.policy().files().layered().isEmpty()) {
+    if (byHost.containsKey(Limit.Kind.IO) && !spec.policy().files().layered().isEmpty()) {
       found.gap(Feature.IO, "a layer ignores fsync, so writes to the project may not be slowed");
     }
     if (!guest.ask("try-stat").name().equals("ok")) {
@@ -167,7 +166,7 @@ public final class Gvisor implements Backend {
     }
 
     @Override
-    public Set<PolicyKey> reached() {
+    public Set<Limit.Kind> reached() {
       return space.cgroups().reached();
     }
 

@@ -7,7 +7,6 @@ import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
 import dev.berm.backend.unmounted.InPlaceLayout;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.gateway.Listeners;
 import dev.berm.core.linux.Cgroups;
 import dev.berm.core.linux.ControlChannel;
@@ -18,6 +17,7 @@ import dev.berm.core.os.DataFile;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Limit;
 import dev.berm.policy.EffectivePolicy;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -139,7 +139,7 @@ final class LandlockSandbox implements SandboxHandle {
   }
 
   @Override
-  public Set<PolicyKey> reached() {
+  public Set<Limit.Kind> reached() {
     return cgroups.reached();
   }
 

@@ -11,7 +11,6 @@ import dev.berm.backend.bubblewrap.BubblewrapSandbox;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestMounts;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
@@ -158,7 +157,7 @@ public final class Qemu implements Backend {
     }
     found.apply(limits, guest.limiter(limit -> config.hold(limit, guest.init()))::apply);
     for (Limit limit : limits) {
-      if (limit.key() == PolicyKey.TIMEOUT) {
+      if (limit.kind() == Limit.Kind.TIMEOUT) {
         outer.space.init().send(List.of(), "watch", limit.amount() + GRACE_MILLIS, 0, 0);
       }
     }
@@ -201,7 +200,7 @@ public final class Qemu implements Backend {
     private final Namespaces space;
     private final Guest guest;
     private Optional<RunningSandbox> sandbox = Optional.empty();
-    private volatile Set<PolicyKey> reached = Set.of();
+    private volatile Set<Limit.Kind> reached = Set.of();
 
     Outer(Namespaces space, Guest guest) {
       this.space = space;
@@ -237,7 +236,7 @@ public final class Qemu implements Backend {
     }
 
     @Override
-    public Set<PolicyKey> reached() {
+    public Set<Limit.Kind> reached() {
       return reached;
     }
 

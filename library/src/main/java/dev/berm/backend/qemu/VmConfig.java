@@ -2,7 +2,6 @@ package dev.berm.backend.qemu;
 
 import dev.berm.BermException;
 import dev.berm.backend.guest.Guest;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Namespaces;
@@ -35,7 +34,7 @@ final class VmConfig {
   private static final int MAX_CPUS = 16;
 
   private final boolean kvm = canUseKvm();
-  private final Map<PolicyKey, Long> amounts = new TreeMap<>();
+  private final Map<Limit.Kind, Long> amounts = new TreeMap<>();
   private final FilePath qemu;
   private final CompletableFuture<Boolean> parallel;
 
@@ -44,7 +43,7 @@ final class VmConfig {
     this.parallel =
         CompletableFuture.supplyAsync(
             () -> kvm || QemuVersion.runsSeveralCpus(qemu), Thread.ofPlatform().daemon()::start);
-    limits.forEach(limit -> amounts.put(limit.key(), limit.amount()));
+    limits.forEach(limit -> amounts.put(limit.kind(), limit.amount()));
   }
 
   /** A /dev/kvm without the processor's own support, as with PVM, boots no ordinary kernel. */
@@ -66,11 +65,11 @@ final class VmConfig {
 
   /** Empty for the time limit. The guest's root could lift its own cgroup's limits. */
   Optional<AppliedLimit> hold(Limit limit, ControlChannel guest) {
-    if (limit.key() == PolicyKey.CPUS && limit.amount() < 1000) {
+    if (limit.kind() == Limit.Kind.CPUS && limit.amount() < 1000) {
       throw new BermException(
           "cannot apply " + limit.rule() + ": a machine has whole CPUs; ask for at least 1");
     }
-    return switch (limit.key()) {
+    return switch (limit.kind()) {
       case CPUS ->
           Optional.of(new AppliedLimit(limit, "the machine's CPUs", limit.amount() % 1000 != 0));
       case IO ->
@@ -97,17 +96,17 @@ final class VmConfig {
 
   List<String> command() {
     long memory =
-        amounts.containsKey(PolicyKey.MEMORY)
-            ? amounts.get(PolicyKey.MEMORY) + KERNEL
+        amounts.containsKey(Limit.Kind.MEMORY)
+            ? amounts.get(Limit.Kind.MEMORY) + KERNEL
             : USUAL_MEMORY;
     long cpus =
         Math.clamp(
-            amounts.getOrDefault(PolicyKey.CPUS, Long.MAX_VALUE) / 1000,
+            amounts.getOrDefault(Limit.Kind.CPUS, Long.MAX_VALUE) / 1000,
             1,
             canHaveSeveralCpus()
                 ? Math.min(Runtime.getRuntime().availableProcessors(), MAX_CPUS)
                 : 1);
-    Long speed = amounts.get(PolicyKey.IO);
+    Long speed = amounts.get(Limit.Kind.IO);
     String throttle =
         speed == null ? "" : ",throttling.bps-read=" + speed + ",throttling.bps-write=" + speed;
     String options =

@@ -8,7 +8,6 @@ import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.unmounted.InPlaceLayout;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.gateway.Listeners;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.ControlChannel;
@@ -102,7 +101,7 @@ public final class Seatbelt implements Backend {
   }
 
   private static AppliedLimit hold(Limit limit) {
-    if (limit.key() != PolicyKey.TIMEOUT) {
+    if (limit.kind() != Limit.Kind.TIMEOUT) {
       throw new BermException(
           "the seatbelt backend cannot enforce " + limit.rule() + ": " + NO_LIMITS);
     }
@@ -162,7 +161,7 @@ public final class Seatbelt implements Backend {
     public void confine(List<Fd> streams) {
       long timeout = 0;
       for (Limit limit : plan.policy().limits()) {
-        timeout = limit.key() == PolicyKey.TIMEOUT ? limit.amount() : timeout;
+        timeout = limit.kind() == Limit.Kind.TIMEOUT ? limit.amount() : timeout;
       }
       try {
         init().ask(List.of(), "watch", timeout);

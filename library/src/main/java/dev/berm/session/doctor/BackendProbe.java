@@ -109,8 +109,8 @@ public record BackendProbe(
 
   private static Standing standing(Feature feature, ResolvedPolicy setup, EnforcementReport found) {
     if (setup.policy().limits().stream()
-        .anyMatch(
-            limit -> limit.key().word().equals(feature.word()) && found.unmet(limit).isPresent())) {
+        .anyMatch(limit ->
+            limit.kind().word().equals(feature.word()) && found.unmet(limit).isPresent())) {
       return Standing.REFUSED;
     }
     if (found.gaps().containsKey(feature)) {
@@ -118,7 +118,7 @@ public record BackendProbe(
     }
     return found.limits().stream()
             .anyMatch(
-                held -> held.limit().key().word().equals(feature.word()) && held.approximate())
+                held -> held.limit().kind().word().equals(feature.word()) && held.approximate())
         ? Standing.APPROXIMATE
         : Standing.YES;
   }

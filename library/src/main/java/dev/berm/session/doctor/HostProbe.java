@@ -2,6 +2,7 @@ package dev.berm.session.doctor;
 
 import dev.berm.BermException;
 import dev.berm.backend.RequiredProgram;
+import dev.berm.config.LimitSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.gateway.NftRedirect;
@@ -89,11 +90,12 @@ public final class HostProbe {
             "Load the kernel's modules with: sudo modprobe -a nf_tables nft_chain_nat nft_redir");
       }
       List<Setting> samples = sampleLimits();
-      Limit.KEYS.forEach(key ->
-          attempt(
-              key.word(),
-              State.LIMITED,
-              () -> checkLimit(sandbox, Limit.of(key, samples).orElseThrow())));
+      List.of(Limit.Kind.values())
+          .forEach(key ->
+              attempt(
+                  key.word(),
+                  State.LIMITED,
+                  () -> checkLimit(sandbox, LimitSettings.find(key, samples).orElseThrow())));
       if (landlock.abi() > 0) {
         attempt(
             "seccomp",
@@ -125,9 +127,13 @@ public final class HostProbe {
   private void checkLimit(Namespaces sandbox, Limit limit) {
     AppliedLimit enforced = sandbox.limiter().apply(limit);
     if (enforced.approximate()) {
-      add(limit.key().word(), State.LIMITED, "approximate, by " + enforced.mechanism(), MORE_EXACT);
+      add(
+          limit.kind().word(),
+          State.LIMITED,
+          "approximate, by " + enforced.mechanism(),
+          MORE_EXACT);
     } else {
-      add(limit.key().word(), State.OK, enforced.mechanism());
+      add(limit.kind().word(), State.OK, enforced.mechanism());
     }
   }
 

@@ -3,7 +3,7 @@ package dev.berm.session.exec;
 import dev.berm.BermException;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
-import dev.berm.config.PolicyKey;
+import dev.berm.core.rules.Limit;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunResult;
@@ -96,7 +96,7 @@ public final class LiveSandbox implements AutoCloseable {
       boolean asked = !refuseCalls(cause(services, status));
       emptied.complete(whyEnded().orElseThrow());
       awaitCalls();
-      return asked && !status.limits().contains(PolicyKey.TIMEOUT)
+      return asked && !status.limits().contains(Limit.Kind.TIMEOUT)
           ? new ExitStatus(0, 0, status.limits())
           : status;
     }
@@ -104,7 +104,7 @@ public final class LiveSandbox implements AutoCloseable {
 
   private static String cause(SessionServices services, ExitStatus status) {
     return services.setup().policy().limits().stream()
-        .filter(limit -> status.limits().contains(limit.key()))
+        .filter(limit -> status.limits().contains(limit.kind()))
         .reduce((_, later) -> later)
         .map(RunResult::reached)
         .orElse("it was killed, or its log could not be written");
@@ -167,8 +167,8 @@ public final class LiveSandbox implements AutoCloseable {
     return whyEnded()
         .or(() ->
             site().setup().policy().limits().stream()
-                .filter(limit -> limit.key() == PolicyKey.MEMORY)
-                .filter(limit -> site().stage().sandbox().hasReached(limit.key()))
+                .filter(limit -> limit.kind() == Limit.Kind.MEMORY)
+                .filter(limit -> site().stage().sandbox().hasReached(limit.kind()))
                 .findFirst()
                 .map(RunResult::reached));
   }

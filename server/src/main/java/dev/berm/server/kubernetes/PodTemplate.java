@@ -3,6 +3,7 @@ package dev.berm.server.kubernetes;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
+import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
@@ -81,9 +82,9 @@ final class PodTemplate {
     Container sandbox = container(pod, SANDBOX);
     sandbox.setImage(settings.last(PolicyKey.IMAGE).map(Setting::value).orElse(bermImage));
     ResourceRequirements resources = sandbox.getResources();
-    Limit.of(PolicyKey.MEMORY, settings.settings())
+    LimitSettings.find(Limit.Kind.MEMORY, settings.settings())
         .ifPresent(limit -> limit(resources, "memory", Long.toString(limit.amount())));
-    Limit.of(PolicyKey.CPUS, settings.settings())
+    LimitSettings.find(Limit.Kind.CPUS, settings.settings())
         .ifPresent(limit -> limit(resources, "cpu", limit.amount() + "m"));
     long disk = inputs.quota().amount(Quota.DISK);
     spec.getVolumes().stream()
