@@ -7,6 +7,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.state.FolderLock;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
@@ -49,9 +50,7 @@ public final class MovedFiles {
 
   /** Takes rules that {@link #after} gave. Several runs may do this at once. */
   public static void add(Project project, Map<FilePath, FileRule> added) throws IOException {
-    NoFollowFiles.makeFolders(record(project).parent());
-    try (Fd lock = NoFollowFiles.open(record(project).parent())) {
-      lock.lock();
+    try (Fd _ = FolderLock.await(record(project).parent())) {
       Map<FilePath, FileRule> moved = read(project);
       moved.putAll(added);
       Map<String, Object> record = Json.object();

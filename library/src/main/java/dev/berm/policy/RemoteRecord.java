@@ -3,8 +3,8 @@ package dev.berm.policy;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.state.FolderLock;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
@@ -38,17 +38,13 @@ public record RemoteRecord(Set<FilePath> names, Set<FilePath> workTrees) {
   /** Adds this to the project's record. Several runs may do so at once. */
   public void save(Project project) {
     FilePath file = file(project);
-    try {
-      NoFollowFiles.makeFolders(file.parent());
-      try (Fd lock = NoFollowFiles.open(file.parent())) {
-        lock.lock();
-        RemoteRecord all = read(project);
-        all.names.addAll(names);
-        all.workTrees.addAll(workTrees);
-        StateFile.write(
-            file,
-            Json.object("names", List.copyOf(all.names), "work_trees", List.copyOf(all.workTrees)));
-      }
+    try (Fd _ = FolderLock.await(file.parent())) {
+      RemoteRecord all = read(project);
+      all.names.addAll(names);
+      all.workTrees.addAll(workTrees);
+      StateFile.write(
+          file,
+          Json.object("names", List.copyOf(all.names), "work_trees", List.copyOf(all.workTrees)));
     } catch (IOException e) {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }

@@ -18,6 +18,7 @@ import dev.berm.core.rules.SettingSource;
 import dev.berm.git.format.Repository;
 import dev.berm.git.format.StagedFiles;
 import dev.berm.os.Sha256;
+import dev.berm.state.FolderLock;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.HashMap;
@@ -326,9 +327,7 @@ public final class SecretFiles {
     boolean executable = (mode & 0100) != 0;
     FilePath file = standInFolder.child(Sha256.hex(content) + (executable ? "x" : ""));
     try {
-      NoFollowFiles.makeFolders(standInFolder);
-      try (Fd lock = NoFollowFiles.open(standInFolder)) {
-        lock.lock();
+      try (Fd _ = FolderLock.await(standInFolder)) {
         if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
           NoFollowFiles.replace(file, out -> out.write(content));
           NoFollowDirs.setMode(file, executable ? 0555 : 0444);

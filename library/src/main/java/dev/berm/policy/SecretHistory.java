@@ -3,8 +3,8 @@ package dev.berm.policy;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.state.FolderLock;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
@@ -118,17 +118,13 @@ final class SecretHistory {
     if (unsaved.isEmpty()) {
       return;
     }
-    try {
-      NoFollowFiles.makeFolders(lockFolder());
-      try (Fd lock = NoFollowFiles.open(lockFolder())) {
-        lock.lock();
-        loaded = false;
-        load();
-        unsaved.forEach(Runnable::run);
-        unsaved.clear();
-        own.keySet().removeIf(path -> !Stat.exists(FilePath.of(path)));
-        StateFile.write(file, Json.object("paths", untracked, "tracked", tracked, "own", own));
-      }
+    try (Fd _ = FolderLock.await(lockFolder())) {
+      loaded = false;
+      load();
+      unsaved.forEach(Runnable::run);
+      unsaved.clear();
+      own.keySet().removeIf(path -> !Stat.exists(FilePath.of(path)));
+      StateFile.write(file, Json.object("paths", untracked, "tracked", tracked, "own", own));
     } catch (IOException e) {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }

@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.Repository;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;
@@ -47,20 +48,16 @@ final class FormerProjects {
       return;
     }
     FilePath former = project.state().child("former");
-    try {
-      NoFollowFiles.makeFolders(former);
-      try (Fd lock = NoFollowFiles.open(former)) {
-        lock.lock();
-        last = ProjectIdentity.read(record);
-        boolean replaced = last.isPresent() && !last.get().continuesAs(now, repository);
-        if (replaced) {
-          setAside(host, project, last.get(), former, tell);
-        }
-        now.withCommitOf(repository).write(record);
-        // A sandbox can make a git folder that passes for any, but not the project's folder.
-        if (replaced && !last.get().folder().equals(now.folder())) {
-          bringBack(project, now, repository, former);
-        }
+    try (Fd _ = FolderLock.await(former)) {
+      last = ProjectIdentity.read(record);
+      boolean replaced = last.isPresent() && !last.get().continuesAs(now, repository);
+      if (replaced) {
+        setAside(host, project, last.get(), former, tell);
+      }
+      now.withCommitOf(repository).write(record);
+      // A sandbox can make a git folder that passes for any, but not the project's folder.
+      if (replaced && !last.get().folder().equals(now.folder())) {
+        bringBack(project, now, repository, former);
       }
     } catch (IOException e) {
       throw new BermException(

@@ -4,10 +4,8 @@ import dev.berm.BermException;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.os.Sha256;
 import java.util.Optional;
 
 /**
@@ -84,7 +82,7 @@ public record Project(
 
   /** Where Berm keeps the project's private home, trust record and the like. */
   public FilePath state() {
-    return projects.child(Sha256.hex(OsText.encode(root.toString())).substring(0, 32));
+    return projects.child(StateFile.nameFor(root));
   }
 
   /** Holds what one run leaves for the next: the private home and the layers over caches. */

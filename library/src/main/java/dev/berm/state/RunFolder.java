@@ -6,40 +6,75 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
-import java.io.IOException;
+import dev.berm.core.os.Stat;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** A folder for what one sandbox needs on the host. That of a killed Berm goes with the next. */
+/**
+ * A temporary folder that stays locked while its process lives. An unlocked one therefore belongs
+ * to a killed process, and is removed when the next one is created beside it.
+ */
 public final class RunFolder implements AutoCloseable {
   private final FilePath path;
   private final Fd lock;
 
+  private RunFolder(FilePath path, Fd lock) {
+    this.path = path;
+    this.lock = lock;
+  }
+
+  /** For the files that a project's sandbox needs outside it. */
   public RunFolder(Project project) {
-    FilePath all = project.state().child("running");
-    path = all.child(Long.toHexString(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE));
-    try {
-      NoFollowFiles.makeFolders(all);
-      // Without this lock, another run could take the new folder for an abandoned one.
-      try (Fd parent = NoFollowFiles.open(all)) {
-        parent.lock();
-        NoFollowFiles.list(all).forEach(entry -> removeIfAbandoned(all.child(entry.name())));
-        NoFollowDirs.makeFolder(path);
-        lock = NoFollowFiles.open(path);
-        lock.lock();
-      }
-    } catch (IOException e) {
+    this(project.state().child("running"));
+  }
+
+  /** Creates one with a random name. */
+  public RunFolder(FilePath parent) {
+    path = parent.child(Long.toHexString(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE));
+    try (Fd _ = FolderLock.await(parent)) {
+      removeAbandoned(parent);
+      lock = FolderLock.await(path);
+    } catch (Errno e) {
       throw new BermException("make " + path, e, "make room there, or set XDG_STATE_HOME");
     }
   }
 
-  private static void removeIfAbandoned(FilePath folder) {
-    try (Fd other = NoFollowFiles.open(folder)) {
-      if (other.tryLock()) {
-        NoFollowDirs.removeTree(folder);
-      }
-    } catch (Errno _) {
-      // The next run tries again.
+  /** Creates one at a given path. Empty if a live process has that path. */
+  public static Optional<RunFolder> claim(FilePath path) throws Errno {
+    try (Fd _ = FolderLock.await(path.parent())) {
+      removeAbandoned(path.parent());
+      return FolderLock.createIfFree(path).map(lock -> new RunFolder(path, lock));
     }
+  }
+
+  /** The sorted names of the run folders in a parent whose processes are alive. */
+  public static List<String> inUse(FilePath parent) throws Errno {
+    if (!Stat.exists(parent)) {
+      return List.of();
+    }
+    try (Fd _ = FolderLock.await(parent)) {
+      return removeAbandoned(parent).stream().sorted().toList();
+    }
+  }
+
+  /** Returns the names of the others. Lock the parent, or a new folder looks abandoned. */
+  private static List<String> removeAbandoned(FilePath parent) throws Errno {
+    List<String> inUse = new ArrayList<>();
+    for (NoFollowFiles.Entry entry : NoFollowFiles.list(parent)) {
+      FilePath folder = parent.child(entry.name());
+      try (Fd lock = FolderLock.ifFree(folder).orElse(null)) {
+        if (lock != null) {
+          NoFollowDirs.removeTree(folder);
+        } else if (Stat.exists(folder)) {
+          inUse.add(entry.name());
+        }
+      } catch (Errno _) {
+        // The next process tries again.
+      }
+    }
+    return inUse;
   }
 
   public FilePath path() {
@@ -48,7 +83,12 @@ public final class RunFolder implements AutoCloseable {
 
   @Override
   public void close() {
-    lock.close();
-    removeIfAbandoned(path);
+    try (lock) {
+      if (lock.isOpen()) {
+        NoFollowDirs.removeTree(path);
+      }
+    } catch (Errno _) {
+      // The next process removes the rest.
+    }
   }
 }

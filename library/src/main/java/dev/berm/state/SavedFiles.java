@@ -3,10 +3,8 @@ package dev.berm.state;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.os.Sha256;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.Optional;
@@ -26,7 +24,7 @@ public final class SavedFiles {
   }
 
   public static FilePath copy(FilePath runFolder, FilePath path) {
-    return runFolder.child(Sha256.hex(OsText.encode(path.toString())).substring(0, 32));
+    return runFolder.child(StateFile.nameFor(path));
   }
 
   /** The content of a file, or else the content that it had before a run deleted it. */

@@ -7,8 +7,12 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.os.Sha256;
 import dev.berm.os.SyncBatch;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -74,5 +78,28 @@ public final class StateFile {
     Map<String, Object> record = Json.object("version", VERSION);
     record.putAll(fields);
     return (Json.write(record) + "\n").getBytes(UTF_8);
+  }
+
+  /** The strings listed under a key of a record. */
+  public static List<String> strings(Map<?, ?> record, String key) {
+    List<String> strings = new ArrayList<>();
+    for (Object item : Json.list(record, key)) {
+      strings.add(item.toString());
+    }
+    return strings;
+  }
+
+  /** The paths listed under a key of a record. */
+  public static List<FilePath> paths(Map<?, ?> record, String key) {
+    List<FilePath> paths = new ArrayList<>();
+    for (Object item : Json.list(record, key)) {
+      paths.add(FilePath.of(item.toString()));
+    }
+    return paths;
+  }
+
+  /** The file name that stands for a path in a flat state folder. */
+  public static String nameFor(FilePath path) {
+    return Sha256.hex(OsText.encode(path.toString())).substring(0, 32);
   }
 }

@@ -3,9 +3,9 @@ package dev.berm.server;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
@@ -82,14 +82,10 @@ public final class ApiKeyStore {
 
   private void change(Consumer<List<ApiKey>> edit) {
     FilePath real = ResolvedPath.real(file);
-    try {
-      NoFollowFiles.makeFolders(real.parent());
-      try (Fd folder = NoFollowFiles.open(real.parent())) {
-        folder.lock();
-        List<ApiKey> keys = new ArrayList<>(stored());
-        edit.accept(keys);
-        StateFile.write(real, Json.object("keys", keys.stream().map(ApiKey::toJson).toList()));
-      }
+    try (Fd _ = FolderLock.await(real.parent())) {
+      List<ApiKey> keys = new ArrayList<>(stored());
+      edit.accept(keys);
+      StateFile.write(real, Json.object("keys", keys.stream().map(ApiKey::toJson).toList()));
     } catch (IOException e) {
       throw new BermException("change " + file, e, "check that folder's permissions");
     }

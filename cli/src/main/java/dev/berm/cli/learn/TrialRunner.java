@@ -6,6 +6,8 @@ import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.Errno;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkMode;
 import dev.berm.core.rules.RuleSource;
@@ -15,6 +17,7 @@ import dev.berm.session.RunResult;
 import dev.berm.session.Session;
 import dev.berm.session.trace.Tracer;
 import dev.berm.state.Project;
+import dev.berm.state.RunFolder;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -31,7 +34,7 @@ final class TrialRunner implements AutoCloseable {
   private final List<String> command;
   private final ProposalFilter filter;
   private final Consumer<String> say;
-  private final TrialFolder folder;
+  private final RunFolder folder;
   private final ReplayedInput input;
   private final Set<String> said = new HashSet<>();
 
@@ -41,21 +44,21 @@ final class TrialRunner implements AutoCloseable {
     this.command = command;
     this.filter = filter;
     this.say = say;
-    this.folder = TrialFolder.take(base.project());
+    this.folder = new RunFolder(base.project().state().child("learning"));
     this.input = new ReplayedInput(base.project());
   }
 
   /** The round's changes stay held only if it succeeded. */
   Trial run(Set<Grant> grants) {
     ResolvedPolicy setup = setupWith(grants);
-    folder.clear();
+    clearRound();
     Trial trial;
     try (StdioRedirect _ = new StdioRedirect(input)) {
       trial = execute(setup, Set.copyOf(grants));
     } catch (Errno e) {
       throw new BermException("redirect the command's streams", e, "check that all three are open");
     } finally {
-      folder.clear();
+      clearRound();
     }
     input.requireWhole();
     if (trial.status() != 0 || trial.cutShort()) {
@@ -125,7 +128,7 @@ final class TrialRunner implements AutoCloseable {
     Project project = base.project();
     return ResolvedPolicy.of(
         base.host(),
-        new Project(project.root(), project.projects(), Optional.of(folder.folder())),
+        new Project(project.root(), project.projects(), Optional.of(roundFolder())),
         withoutQuestions(base, settings));
   }
 
@@ -160,5 +163,18 @@ final class TrialRunner implements AutoCloseable {
   public void close() {
     input.close();
     folder.close();
+  }
+
+  /** Holds the private home and cache layers of one round. */
+  private FilePath roundFolder() {
+    return folder.path().child("round");
+  }
+
+  private void clearRound() {
+    try {
+      NoFollowDirs.removeTree(roundFolder());
+    } catch (Errno e) {
+      throw new BermException("empty " + roundFolder(), e, "check its permissions");
+    }
   }
 }

@@ -10,6 +10,7 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -77,19 +78,15 @@ public final class GuestImage {
           "--mirror: \"" + mirror + "\" is no URL; write one that starts with http:// or https://");
     }
     FilePath draft = folder(host).parent().child("draft");
-    try {
-      NoFollowFiles.makeFolders(draft.parent());
-      try (Fd lock = NoFollowFiles.open(draft.parent())) {
-        lock.lock();
+    try (Fd _ = FolderLock.await(draft.parent())) {
+      NoFollowDirs.removeTree(draft);
+      NoFollowDirs.makeFolder(draft);
+      try {
+        build(host, draft, String.join(",", packages), mirror, progress);
+        NoFollowDirs.removeTree(folder(host));
+        NoFollowDirs.move(draft, folder(host));
+      } finally {
         NoFollowDirs.removeTree(draft);
-        NoFollowDirs.makeFolder(draft);
-        try {
-          build(host, draft, String.join(",", packages), mirror, progress);
-          NoFollowDirs.removeTree(folder(host));
-          NoFollowDirs.move(draft, folder(host));
-        } finally {
-          NoFollowDirs.removeTree(draft);
-        }
       }
     } catch (IOException e) {
       throw new BermException(

@@ -1,11 +1,13 @@
 package dev.berm.git.provenance;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.GitObjects;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -41,7 +43,7 @@ final class Remotes implements AutoCloseable {
 
   private record Answer(long stamp, Optional<DefaultBranch> branch) {}
 
-  private record Fetched(FetchFolder folder, Commits commits) {}
+  private record Fetched(RunFolder folder, Commits commits) {}
 
   Remotes(
       HostEnvironment host,
@@ -119,7 +121,13 @@ final class Remotes implements AutoCloseable {
       return Optional.of(byTip.get(tip));
     }
     if (fetched == null) {
-      FetchFolder folder = FetchFolder.make(store.fetched(), local.objectsFolder());
+      // Objects are fetched into a temporary store, so that the repository stays as it is.
+      RunFolder folder =
+          RunFolder.claim(store.fetched().child(UUID.randomUUID().toString())).orElseThrow();
+      NoFollowFiles.makeFolders(folder.path().child("pack"));
+      NoFollowFiles.replace(
+          folder.path().resolve("info/alternates"),
+          file -> file.write(OsText.encode(local.objectsFolder() + "\n")));
       fetched = new Fetched(folder, new Commits(List.of(local.objectsFolder(), folder.path())));
     }
     Commits commits = fetched.commits;

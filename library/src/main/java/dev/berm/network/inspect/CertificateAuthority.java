@@ -11,6 +11,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.os.Sha256;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
@@ -61,16 +62,12 @@ public final class CertificateAuthority {
     FilePath folder =
         all.child(month + "-" + Sha256.hex(hosts.toString().getBytes(UTF_8)).substring(0, 32));
     FilePath file = folder.child("authority.json");
-    try {
-      NoFollowFiles.makeFolders(folder);
-      try (Fd lock = NoFollowFiles.open(folder)) {
-        lock.lock();
-        if (!Stat.exists(file)) {
-          KeyPair pair = Certificates.newKey();
-          StateFile.write(
-              file, describe(new Identity(pair.getPrivate(), Certificates.authority(pair, hosts))));
-          removeOlder(all, month - 1);
-        }
+    try (Fd _ = FolderLock.await(folder)) {
+      if (!Stat.exists(file)) {
+        KeyPair pair = Certificates.newKey();
+        StateFile.write(
+            file, describe(new Identity(pair.getPrivate(), Certificates.authority(pair, hosts))));
+        removeOlder(all, month - 1);
       }
     } catch (IOException e) {
       throw new BermException(

@@ -4,8 +4,10 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.state.FolderLock;
 import dev.berm.state.Project;
 import java.io.IOException;
+import java.util.Optional;
 
 /**
  * The project's private layer over one of the host's caches. The kernel lets two mounts share a
@@ -19,16 +21,15 @@ public record CacheLayer(FilePath upper, FilePath work, Fd lock) implements Auto
     for (int slot = 1; slot <= MAX_CONCURRENT; slot++) {
       FilePath folder = project.belongings().resolve("layers/" + slot).child(name);
       NoFollowFiles.makeFolders(folder.child("upper"));
-      Fd lock = NoFollowFiles.open(folder);
-      if (lock.tryLock()) {
+      Optional<Fd> lock = FolderLock.ifFree(folder);
+      if (lock.isPresent()) {
         FilePath work = folder.child("work");
         // A volatile overlay leaves a mark there, which forbids the next mount.
         NoFollowDirs.removeTree(work);
         NoFollowDirs.makeFolder(work);
         SupersededFiles.remove(folder.child("upper"), cache);
-        return new CacheLayer(folder.child("upper"), work, lock);
+        return new CacheLayer(folder.child("upper"), work, lock.get());
       }
-      lock.close();
     }
     throw new IOException("no layer can be locked");
   }

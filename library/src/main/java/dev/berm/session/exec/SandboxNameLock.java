@@ -1,15 +1,11 @@
 package dev.berm.session.exec;
 
 import dev.berm.BermException;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
-import dev.berm.core.os.Stat;
 import dev.berm.state.HostEnvironment;
+import dev.berm.state.RunFolder;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -17,12 +13,10 @@ import java.util.List;
  * lock on the folder, so one that is unlocked was left by a sandbox that died.
  */
 public final class SandboxNameLock implements AutoCloseable {
-  private final FilePath folder;
-  private final Fd lock;
+  private final RunFolder folder;
 
-  private SandboxNameLock(FilePath folder, Fd lock) {
+  private SandboxNameLock(RunFolder folder) {
     this.folder = folder;
-    this.lock = lock;
   }
 
   /** The version is also that of the messages on the socket. request.c knows this path too. */
@@ -46,44 +40,16 @@ public final class SandboxNameLock implements AutoCloseable {
 
   /** The names that are in use. Those of sandboxes that died are removed on the way. */
   public static List<String> inUse(HostEnvironment host) {
-    if (!Stat.exists(all(host))) {
-      return List.of();
-    }
-    try (Fd turn = NoFollowFiles.open(all(host))) {
-      turn.lock();
-      return sweep(all(host));
+    try {
+      return RunFolder.inUse(all(host));
     } catch (IOException e) {
       throw new BermException("list " + all(host), e, "check its permissions");
     }
   }
 
-  private static List<String> sweep(FilePath all) throws IOException {
-    List<String> used = new ArrayList<>();
-    for (NoFollowFiles.Entry entry : NoFollowFiles.list(all)) {
-      try (Fd folder = NoFollowFiles.open(all.child(entry.name()))) {
-        if (folder.isLocked()) {
-          used.add(entry.name());
-        } else {
-          NoFollowDirs.removeTree(all.child(entry.name()));
-        }
-      }
-    }
-    return used.stream().sorted().toList();
-  }
-
   static SandboxNameLock take(HostEnvironment host, String name) throws IOException {
-    FilePath folder = socket(host, name).parent();
-    NoFollowFiles.makeFolders(folder.parent());
-    try (Fd turn = NoFollowFiles.open(folder.parent())) {
-      turn.lock();
-      if (sweep(folder.parent()).contains(name)) {
-        throw taken(name);
-      }
-      NoFollowDirs.makeFolder(folder);
-      Fd lock = NoFollowFiles.open(folder);
-      lock.lock();
-      return new SandboxNameLock(folder, lock);
-    }
+    return new SandboxNameLock(
+        RunFolder.claim(socket(host, name).parent()).orElseThrow(() -> taken(name)));
   }
 
   public static BermException taken(String name) {
@@ -96,10 +62,6 @@ public final class SandboxNameLock implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
-    try (lock;
-        Fd turn = NoFollowFiles.open(folder.parent())) {
-      turn.lock();
-      NoFollowDirs.removeTree(folder);
-    }
+    folder.close();
   }
 }

@@ -47,10 +47,7 @@ public final class ApplyHistory {
   }
 
   static Set<FilePath> undone(FilePath apply) {
-    Set<FilePath> paths = new HashSet<>();
-    Json.list(StateFile.read(apply.child("undone.json")), "paths")
-        .forEach(path -> paths.add(FilePath.of(path.toString())));
-    return paths;
+    return new HashSet<>(StateFile.paths(StateFile.read(apply.child("undone.json")), "paths"));
   }
 
   /**

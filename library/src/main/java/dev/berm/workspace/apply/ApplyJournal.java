@@ -100,8 +100,8 @@ public record ApplyJournal(
             held,
             String.valueOf(plan.get("name")),
             undoes,
-            paths(plan, "roots"),
-            first ? storesOf(project, held, undoes) : paths(plan, "stores"),
+            StateFile.paths(plan, "roots"),
+            first ? storesOf(project, held, undoes) : StateFile.paths(plan, "stores"),
             first
                 ? Json.list(plan, "steps").stream()
                     .map(row ->
@@ -109,10 +109,6 @@ public record ApplyJournal(
                     .toList()
                 : PagedList.read(folder.child(STEPS), ApplyStep.FORMAT),
             Optional.empty()));
-  }
-
-  private static List<FilePath> paths(Map<String, Object> plan, String key) {
-    return Json.list(plan, key).stream().map(path -> FilePath.of(path.toString())).toList();
   }
 
   /** Returns the journal with its steps as they are written. */
@@ -152,9 +148,7 @@ public record ApplyJournal(
   List<String> stamps(String mark) {
     return Stat.exists(folder.child(mark + ".v2"))
         ? PagedList.read(folder.child(mark + ".v2"), PagedList.TEXTS)
-        : Json.list(StateFile.read(folder.child(mark + ".json")), "stamps").stream()
-            .map(Object::toString)
-            .toList();
+        : StateFile.strings(StateFile.read(folder.child(mark + ".json")), "stamps");
   }
 
   /** The number of the step at a path, or -1. */

@@ -4,8 +4,8 @@ import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.state.FolderLock;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
@@ -33,9 +33,7 @@ public final class ApplyRecovery {
   static Fd lock(Project project, Consumer<String> tell) {
     FilePath pending = ApplyJournal.pending(project);
     try {
-      NoFollowFiles.makeFolders(ChangeStore.home(project));
-      Fd lock = NoFollowFiles.open(ChangeStore.home(project));
-      lock.lock();
+      Fd lock = FolderLock.await(ChangeStore.home(project));
       try {
         conclude(project, pending, tell);
       } catch (IOException | RuntimeException e) {

@@ -10,7 +10,7 @@ import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefWriter;
 import dev.berm.git.format.ReflogEdit;
-import dev.berm.workspace.overlay.Baseline;
+import dev.berm.state.StateFile;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.GitEdits;
 import dev.berm.workspace.overlay.PathChange;
@@ -131,7 +131,7 @@ public final class GitWrite {
     NavigableMap<String, Optional<byte[]>> contents = RefWriter.files(host, landed, objects);
     for (Map.Entry<String, Optional<byte[]>> file : contents.entrySet()) {
       FilePath path = git.resolve(file.getKey());
-      FilePath draft = scratch.child(Baseline.name(path));
+      FilePath draft = scratch.child(StateFile.nameFor(path));
       if (file.getValue().isPresent()) {
         NoFollowFiles.replace(draft, out -> out.write(file.getValue().orElseThrow()));
       }
@@ -139,7 +139,7 @@ public final class GitWrite {
     }
     if (writesIndex()) {
       plan.dropStaleCache(objects);
-      Optional<FilePath> next = plan.newIndex(scratch.child(Baseline.name(plan.indexPath())));
+      Optional<FilePath> next = plan.newIndex(scratch.child(StateFile.nameFor(plan.indexPath())));
       if (!StatFingerprint.of(Stat.of(plan.indexPath()))
           .equals(StatFingerprint.of(plan.hostIndexStat()))) {
         throw new BermException(

@@ -13,7 +13,7 @@ import dev.berm.git.format.ObjectWalk;
 import dev.berm.git.format.RefStore;
 import dev.berm.os.FileContents;
 import dev.berm.os.SyncBatch;
-import dev.berm.workspace.overlay.Baseline;
+import dev.berm.state.StateFile;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.GitEdits;
@@ -50,7 +50,7 @@ public final class UndoObjects {
   /** They are kept somewhere in a folder. The git folder is the one that holds the objects. */
   public UndoObjects(FilePath folder, FilePath common) {
     this.common = common;
-    this.store = folder.child(Baseline.name(common));
+    this.store = folder.child(StateFile.nameFor(common));
   }
 
   /** The folder for what held edits need. */

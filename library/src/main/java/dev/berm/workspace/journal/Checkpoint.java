@@ -13,6 +13,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -110,14 +111,7 @@ public final class Checkpoint implements AutoCloseable {
       Project project, Plan plan, String run, List<String> command, Consumer<String> tell) {
     FilePath folder = home(project).child(run);
     try {
-      NoFollowFiles.makeFolders(home(project));
-      Checkpoint checkpoint;
-      try (Fd all = NoFollowFiles.open(home(project))) {
-        all.lock(); // or another command could take the new folder for a killed run's
-        NoFollowDirs.makeFolder(folder);
-        checkpoint = new Checkpoint(project, folder, NoFollowFiles.open(folder));
-        checkpoint.lock.lock();
-      }
+      Checkpoint checkpoint = new Checkpoint(project, folder, FolderLock.await(folder));
       try {
         checkpoint.fill(plan, command, tell);
         return checkpoint;
@@ -167,19 +161,15 @@ public final class Checkpoint implements AutoCloseable {
   public static void recover(HostEnvironment host, Project project, Consumer<String> tell) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home(project))) {
       FilePath folder = home(project).child(entry.name());
-      try (Checkpoint left = new Checkpoint(project, folder, NoFollowFiles.open(folder))) {
-        boolean free;
-        try (Fd all = NoFollowFiles.open(home(project))) {
-          all.lock();
-          free = left.lock.tryLock();
-        }
-        if (free) {
-          left.conclude(host, tell)
+      try (Fd lock = FolderLock.ifFree(folder).orElse(null)) {
+        if (lock != null) {
+          new Checkpoint(project, folder, lock)
+              .conclude(host, tell)
               .ifPresent(
                   summary -> tell.accept("run " + entry.name() + " was killed, having " + summary));
         }
       } catch (Errno _) {
-        // Another command has concluded it.
+        // The next command tries again.
       }
     }
   }
@@ -215,12 +205,13 @@ public final class Checkpoint implements AutoCloseable {
 
   private void compare(JournalFolder draft) throws IOException {
     Map<String, Object> record = StateFile.read(record());
-    List<FilePath> roots = paths(record, "roots");
-    Set<FilePath> skipped = new HashSet<>(paths(record, "denied"));
+    List<FilePath> roots = StateFile.paths(record, "roots");
+    Set<FilePath> skipped = new HashSet<>(StateFile.paths(record, "denied"));
     skipped.addAll(roots); // each has its own clone
     NoFollowFiles.makeFolders(draft.store());
     try (Fd log = NoFollowFiles.create(draft.log())) {
-      for (LogRecord first : LogRecord.start(project.root(), roots, paths(record, "git"))) {
+      for (LogRecord first :
+          LogRecord.start(project.root(), roots, StateFile.paths(record, "git"))) {
         log.write(first.encode());
       }
       log.write(
@@ -232,10 +223,6 @@ public final class Checkpoint implements AutoCloseable {
         comparison.compare(folder.child(Integer.toString(i)), roots.get(i));
       }
     }
-  }
-
-  private static List<FilePath> paths(Map<String, Object> record, String key) {
-    return Json.list(record, key).stream().map(path -> FilePath.of(path.toString())).toList();
   }
 
   /** Without {@link #conclude}, that is left to the next command. */

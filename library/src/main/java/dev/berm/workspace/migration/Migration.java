@@ -6,12 +6,14 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Brings the user what Berm 0.1.0 left in a project's state folder, and no other code reads. */
@@ -35,8 +37,8 @@ public final class Migration {
   private static void forEach(FilePath folder, Step step, Consumer<String> tell) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
       FilePath path = folder.child(entry.name());
-      try (Fd lock = NoFollowFiles.open(path)) {
-        if (tryLock(folder, lock) && Stat.exists(path)) {
+      try (Fd lock = lockIfFree(path).orElse(null)) {
+        if (lock != null) {
           step.take(path);
         }
       } catch (IOException | BermException e) {
@@ -52,11 +54,10 @@ public final class Migration {
     }
   }
 
-  /** Berm 0.1.0 locks the folder while it makes a mirror that it has not yet locked. */
-  private static boolean tryLock(FilePath folder, Fd entry) throws Errno {
-    try (Fd all = NoFollowFiles.open(folder)) {
-      all.lock();
-      return entry.tryLock();
+  /** Berm 0.1.0 locks the parent while it creates a mirror that it has not yet locked. */
+  private static Optional<Fd> lockIfFree(FilePath entry) throws Errno {
+    try (Fd _ = FolderLock.await(entry.parent())) {
+      return FolderLock.ifFree(entry);
     }
   }
 

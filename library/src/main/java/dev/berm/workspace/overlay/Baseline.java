@@ -4,9 +4,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
-import dev.berm.os.Sha256;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
@@ -87,12 +85,7 @@ public final class Baseline {
 
   /** Where the host's version is kept, for a merge. Large files are not kept. */
   FilePath copyOf(FilePath path) {
-    return folder.child("base").child(name(path));
-  }
-
-  /** A name that stands for a path in a flat folder. */
-  public static String name(FilePath path) {
-    return Sha256.hex(OsText.encode(path.toString())).substring(0, 32);
+    return folder.child("base").child(StateFile.nameFor(path));
   }
 
   void save() {

@@ -10,6 +10,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.SyncBatch;
 import dev.berm.policy.ProtectedPaths;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -237,10 +238,7 @@ public final class ChangeStore implements AutoCloseable {
 
   public static ChangeStore create(Project project, String run, boolean review) throws IOException {
     FilePath folder = home(project).child(run);
-    NoFollowFiles.makeFolders(folder);
-    Fd lock = NoFollowFiles.open(folder);
-    lock.lock();
-    ChangeStore held = new ChangeStore(project, folder, Optional.of(lock));
+    ChangeStore held = new ChangeStore(project, folder, Optional.of(FolderLock.await(folder)));
     held.review = review;
     held.runs.add(run);
     return held;
@@ -272,8 +270,7 @@ public final class ChangeStore implements AutoCloseable {
   /** The same, but empty while another command has them open. */
   static Optional<ChangeStore> takeIfFree(Project project, String name) throws IOException {
     FilePath folder = home(project).child(name);
-    NoFollowFiles.makeFolders(folder);
-    return FolderLock.ifFree(folder).map(lock -> read(project, folder, lock));
+    return FolderLock.createIfFree(folder).map(lock -> read(project, folder, lock));
   }
 
   private static ChangeStore read(Project project, FilePath folder, Fd lock) {

@@ -10,6 +10,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.provenance.Blob;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.os.FileContents;
+import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -226,9 +227,7 @@ public final class DeletedFiles {
           Map<String, Object> record = StateFile.read(folder.child(entry.name()));
           files.put(
               FilePath.of(String.valueOf(record.get("path"))),
-              Json.list(record, "repositories").stream()
-                  .map(at -> FilePath.of(at.toString()))
-                  .toList());
+              StateFile.paths(record, "repositories"));
         }
       }
     }

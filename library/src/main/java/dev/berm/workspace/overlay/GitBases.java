@@ -8,6 +8,7 @@ import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.Repository;
 import dev.berm.os.FileContents;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -45,7 +46,8 @@ final class GitBases {
       ChangeStore store, Baseline baseline, Repository repository, Set<String> names)
       throws IOException {
     FilePath git = repository.gitFolder();
-    FilePath index = OverlayNormalizer.launchFolder(store).child(Baseline.name(git.child("index")));
+    FilePath index =
+        OverlayNormalizer.launchFolder(store).child(StateFile.nameFor(git.child("index")));
     try (GitObjects objects = new GitObjects(List.of(repository.commonFolder().child("objects")))) {
       for (Map.Entry<String, String> blob : GitIndex.blobs(index, git, names).entrySet()) {
         FilePath path = repository.workTree().resolve(blob.getKey());

@@ -7,6 +7,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.RefFiles;
 import dev.berm.policy.ProtectedPaths;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -151,7 +152,7 @@ final class GitStateExtractor {
   }
 
   private Optional<FilePath> indexAtLaunch(FilePath index, boolean wasCopied) {
-    return Optional.of(OverlayNormalizer.launchFolder(store).child(Baseline.name(index)))
+    return Optional.of(OverlayNormalizer.launchFolder(store).child(StateFile.nameFor(index)))
         .filter(Stat::exists)
         .or(() ->
             Optional.of(index)

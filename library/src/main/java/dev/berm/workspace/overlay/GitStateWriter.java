@@ -14,6 +14,7 @@ import dev.berm.git.format.RefWriter;
 import dev.berm.git.format.ReflogEdit;
 import dev.berm.os.FileContents;
 import dev.berm.os.SyncBatch;
+import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.GitPlan;
 import dev.berm.workspace.apply.UndoObjects;
 import java.io.IOException;
@@ -136,7 +137,8 @@ final class GitStateWriter {
               new GitEdits.Index(
                   plan.hostIndex(),
                   plan.newIndex(
-                      OverlayNormalizer.launchFolder(held).child(Baseline.name(git) + ".merged"))));
+                      OverlayNormalizer.launchFolder(held)
+                          .child(StateFile.nameFor(git) + ".merged"))));
     }
     if (index.isPresent()) {
       copy(dir, git, plan.indexPath(), index.get().after());

@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.provenance.AppliedObjects;
 import dev.berm.policy.ProtectedPaths;
+import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.ApplyJournal;
 import dev.berm.workspace.apply.TextMerge;
 import dev.berm.workspace.apply.Transaction;
@@ -196,7 +197,7 @@ public final class OverlayDiff {
 
   /** A version that neither side has. */
   public FileVersion make(FilePath path, byte[] content, int mode) throws IOException {
-    FilePath file = store.folder().child("made").child(Baseline.name(path));
+    FilePath file = store.folder().child("made").child(StateFile.nameFor(path));
     NoFollowFiles.replace(file, out -> out.write(content));
     return new FileVersion(Stat.Kind.FILE, mode, content.length, file);
   }

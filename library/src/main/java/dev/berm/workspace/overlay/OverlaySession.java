@@ -8,6 +8,7 @@ import dev.berm.os.FileContents;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.Project;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -109,7 +110,7 @@ public final class OverlaySession implements AutoCloseable {
           Optional<Stat> stat = Stat.of(file).filter(found -> found.kind() == Stat.Kind.FILE);
           if (stat.isPresent() && store.layerOf(file).isPresent()) {
             FileContents.copy(file, launch.child("draft"), stat.get().mode() & 0777);
-            NoFollowDirs.move(launch.child("draft"), launch.child(Baseline.name(file)));
+            NoFollowDirs.move(launch.child("draft"), launch.child(StateFile.nameFor(file)));
           }
         }
         if (store.layerOf(git).isPresent()) {

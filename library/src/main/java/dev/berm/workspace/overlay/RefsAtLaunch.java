@@ -6,6 +6,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefView;
 import dev.berm.os.SyncBatch;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.Optional;
 
@@ -14,7 +15,7 @@ final class RefsAtLaunch {
   private RefsAtLaunch() {}
 
   private static FilePath file(ChangeStore store, FilePath git) {
-    return OverlayNormalizer.launchFolder(store).child(Baseline.name(git) + ".refs");
+    return OverlayNormalizer.launchFolder(store).child(StateFile.nameFor(git) + ".refs");
   }
 
   /** It runs beside the run, and keeps nothing if the host has been at work since the start. */

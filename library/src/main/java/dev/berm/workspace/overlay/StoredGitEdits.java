@@ -9,6 +9,7 @@ import dev.berm.git.format.RefEdit;
 import dev.berm.git.format.ReflogEdit;
 import dev.berm.os.FileContents;
 import dev.berm.os.SyncBatch;
+import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -105,7 +106,7 @@ public record StoredGitEdits(
       out.add(Long.toString(start));
       writeList(out, paths.stream().map(FilePath::toString).toList());
       for (GitEdits edits : folders.values()) {
-        String name = Baseline.name(edits.folder());
+        String name = StateFile.nameFor(edits.folder());
         for (String field :
             List.of(
                 edits.folder().toString(),

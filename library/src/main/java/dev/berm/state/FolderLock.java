@@ -1,4 +1,4 @@
-package dev.berm.workspace.overlay;
+package dev.berm.state;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
@@ -7,11 +7,14 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import java.util.Optional;
 
-/** Locks a folder that whoever has the lock may remove. Closing the descriptor unlocks it. */
+/**
+ * An exclusive flock(2) on a folder, released by closing the descriptor. The holder may remove the
+ * folder, so the inode is checked again once the lock is taken.
+ */
 public final class FolderLock {
   private FolderLock() {}
 
-  /** Makes the folder if need be, and waits for as long as it takes. */
+  /** Creates the folder if it is missing, and blocks until it is locked. */
   public static Fd await(FilePath folder) throws Errno {
     while (true) {
       NoFollowFiles.makeFolders(folder);
@@ -25,6 +28,12 @@ public final class FolderLock {
   /** Empty if the folder is locked or gone. */
   public static Optional<Fd> ifFree(FilePath folder) throws Errno {
     return take(folder, false);
+  }
+
+  /** Like {@link #ifFree}, but first creates the folder if it is missing. */
+  public static Optional<Fd> createIfFree(FilePath folder) throws Errno {
+    NoFollowFiles.makeFolders(folder);
+    return ifFree(folder);
   }
 
   private static Optional<Fd> take(FilePath folder, boolean wait) throws Errno {
