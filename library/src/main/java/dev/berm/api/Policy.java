@@ -9,6 +9,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.CrashRecovery;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
@@ -19,7 +20,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /**
  * What a sandbox may do. It is immutable, and has the same layers as {@code berm run}: the
@@ -89,8 +89,8 @@ public final class Policy {
    * Concludes what a killed Berm left in the project, before the policy looks at it. A run's
    * command may select a profile.
    */
-  ResolvedPolicy prepare(List<String> command, Consumer<String> tell) {
-    CrashRecovery.conclude(host, Project.find(host, request.project()), tell);
+  ResolvedPolicy prepare(List<String> command, Diagnostics diagnostics) {
+    CrashRecovery.conclude(host, Project.find(host, request.project()), diagnostics);
     return ResolvedPolicy.of(host, request.running(command), !command.isEmpty());
   }
 

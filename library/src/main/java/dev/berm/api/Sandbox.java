@@ -5,6 +5,7 @@ import dev.berm.audit.RunLog;
 import dev.berm.config.Profiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.ResumeLookup;
 import dev.berm.session.RunResult;
@@ -65,7 +66,7 @@ public final class Sandbox implements AutoCloseable {
    */
   public static Sandbox open(Policy policy, String label, Consumer<String> warnings) {
     Deque<String> said = new ConcurrentLinkedDeque<>();
-    Consumer<String> warn =
+    Diagnostics diagnostics =
         line -> {
           said.add(line);
           if (said.size() > MAX_LAST_WORDS) {
@@ -73,10 +74,10 @@ public final class Sandbox implements AutoCloseable {
           }
           warnings.accept(TerminalEscaper.escape(line));
         };
-    ResolvedPolicy setup = policy.prepare(List.of(), warn);
+    ResolvedPolicy setup = policy.prepare(List.of(), diagnostics);
     LiveSandbox live =
         LiveSandbox.open(
-            setup, OsText.split(label, ' '), policy.earlier(setup), policy.trace, warn);
+            setup, OsText.split(label, ' '), policy.earlier(setup), policy.trace, diagnostics);
     said.clear();
     return new Sandbox(live, said);
   }
@@ -108,12 +109,12 @@ public final class Sandbox implements AutoCloseable {
       Consumer<String> advice,
       Consumer<String> completed) {
     List<String> words = Command.of(command).order.words();
-    Consumer<String> warn = line -> warnings.accept(TerminalEscaper.escape(line));
-    ResolvedPolicy setup = policy.prepare(words, warn);
+    Diagnostics diagnostics = line -> warnings.accept(TerminalEscaper.escape(line));
+    ResolvedPolicy setup = policy.prepare(words, diagnostics);
     List<String> pinned = ResumeLookup.pinned(setup, words);
     Optional<String> earlier =
-        policy.earlier(setup).or(() -> ResumeLookup.heldFor(setup, pinned, warn));
-    RunResult result = Session.execute(setup, pinned, earlier, policy.trace, warn);
+        policy.earlier(setup).or(() -> ResumeLookup.heldFor(setup, pinned, diagnostics));
+    RunResult result = Session.execute(setup, pinned, earlier, policy.trace, diagnostics);
     result.summary().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     if (!result.refusals().isEmpty()) {
       Profiles.toolchainOf(words.getFirst())

@@ -1,13 +1,13 @@
 package dev.berm.session;
 
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyRecovery;
 import dev.berm.workspace.journal.Checkpoint;
 import dev.berm.workspace.migration.Migration;
 import dev.berm.workspace.overlay.DeletedFiles;
-import java.util.function.Consumer;
 
 /**
  * What a killed Berm can leave in a project: half an apply, a checkpoint, deleted files, an agent's
@@ -17,14 +17,14 @@ import java.util.function.Consumer;
 public final class CrashRecovery {
   private CrashRecovery() {}
 
-  public static void conclude(HostEnvironment host, Project project, Consumer<String> tell) {
-    ApplyRecovery.run(project, tell);
-    Checkpoint.recover(host, project, tell);
-    DeletedFiles.recover(host, project, tell);
-    HomeLayers.recover(project, tell);
-    Migration.run(host, project, tell);
+  public static void conclude(HostEnvironment host, Project project, Diagnostics diagnostics) {
+    ApplyRecovery.run(project, diagnostics);
+    Checkpoint.recover(host, project, diagnostics);
+    DeletedFiles.recover(host, project, diagnostics);
+    HomeLayers.recover(project, diagnostics);
+    Migration.run(host, project, diagnostics);
     if (Stat.exists(project.state()) && Stat.exists(project.root())) {
-      FormerProjects.check(host, project, tell);
+      FormerProjects.check(host, project, diagnostics);
     }
   }
 }

@@ -58,7 +58,9 @@ final class ForegroundCommand implements Workload {
       }
     } finally {
       if (terminal != null && terminal.hasRefusedClipboard()) {
-        services.warn().accept("refused the use of your clipboard; allow it with --clipboard");
+        services
+            .diagnostics()
+            .report("refused the use of your clipboard; allow it with --clipboard");
       }
     }
   }

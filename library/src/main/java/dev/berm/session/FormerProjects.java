@@ -7,13 +7,13 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.Repository;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /**
  * A project's state is found by its path. When another repository takes that path, what belonged to
@@ -36,7 +36,7 @@ final class FormerProjects {
     }
   }
 
-  static void check(HostEnvironment host, Project project, Consumer<String> tell) {
+  static void check(HostEnvironment host, Project project, Diagnostics diagnostics) {
     FilePath record = project.state().child(RECORD);
     Optional<Repository> repository = Repository.at(project.root());
     ProjectIdentity now = ProjectIdentity.of(host, project.root(), repository);
@@ -52,7 +52,7 @@ final class FormerProjects {
       last = ProjectIdentity.read(record);
       boolean replaced = last.isPresent() && !last.get().continuesAs(now, repository);
       if (replaced) {
-        setAside(host, project, last.get(), former, tell);
+        setAside(host, project, last.get(), former, diagnostics);
       }
       now.withCommitOf(repository).write(record);
       // A sandbox can make a git folder that passes for any, but not the project's folder.
@@ -70,12 +70,12 @@ final class FormerProjects {
       Project project,
       ProjectIdentity last,
       FilePath former,
-      Consumer<String> tell)
+      Diagnostics diagnostics)
       throws IOException {
     FilePath place = former.child(Long.toString(System.currentTimeMillis()));
     last.write(place.child(RECORD));
     if (move(project.state(), place)) {
-      tell.accept(
+      diagnostics.report(
           "another project was at this path before, so this one gets its own private home, trust and answers; the other's are kept in "
               + host.abbreviate(place));
     } else {

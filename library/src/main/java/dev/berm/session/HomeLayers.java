@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayer;
 import dev.berm.policy.agent.AgentLayout;
@@ -21,7 +22,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** A reviewed run's use of {@link HeldHome}: its layers, and what the agents get out of them. */
 final class HomeLayers {
@@ -85,10 +85,10 @@ final class HomeLayers {
   }
 
   /** Call this only when nothing is left running inside. */
-  void end(Consumer<String> tell) {
+  void end(Diagnostics diagnostics) {
     if (!agents.isEmpty()) {
       agents.forEach(folder -> folder.use(Optional.empty()));
-      release(store, tell);
+      release(store, diagnostics);
     }
   }
 
@@ -98,19 +98,19 @@ final class HomeLayers {
   }
 
   /** Saves the logins and conversations of killed runs, before a discard can drop them. */
-  static void recover(Project project, Consumer<String> tell) {
+  static void recover(Project project, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(unreleased(project))) {
       if (!ChangeStore.runs(project, entry.name()).isEmpty()) {
         try (ChangeStore killed = ChangeStore.openIfFree(project, entry.name()).orElse(null)) {
           if (killed != null) {
-            release(killed, tell);
+            release(killed, diagnostics);
           }
         }
       }
     }
   }
 
-  private static void release(ChangeStore store, Consumer<String> tell) {
+  private static void release(ChangeStore store, Diagnostics diagnostics) {
     FilePath mark = unreleased(store.project()).child(store.name());
     try {
       for (Object name : Json.list(StateFile.read(mark), "agents")) {
@@ -121,7 +121,7 @@ final class HomeLayers {
       }
       NoFollowFiles.remove(mark);
     } catch (IOException e) {
-      tell.accept(
+      diagnostics.report(
           "cannot save the conversations and login of run "
               + store.name()
               + ": "

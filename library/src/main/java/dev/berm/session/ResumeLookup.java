@@ -1,6 +1,7 @@
 package dev.berm.session;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.agent.LastCodexSession;
@@ -12,7 +13,6 @@ import dev.berm.workspace.overlay.HeldHome;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /** Finds the held changes of a conversation that an agent is told to resume. */
@@ -35,35 +35,35 @@ public final class ResumeLookup {
 
   /** The name of the changes that the run is to continue on, which only a reviewed one can. */
   public static Optional<String> heldFor(
-      ResolvedPolicy setup, List<String> command, Consumer<String> tell) {
+      ResolvedPolicy setup, List<String> command, Diagnostics diagnostics) {
     for (AgentFolder folder : setup.agentFolders()) {
       Optional<ResumeRequest> resume =
           ResumeRequest.of(folder.agent(), command, setup.project(), start(setup));
       if (resume.isPresent()) {
-        return choose(setup, resume.get(), tell);
+        return choose(setup, resume.get(), diagnostics);
       }
     }
     return Optional.empty();
   }
 
   private static Optional<String> choose(
-      ResolvedPolicy setup, ResumeRequest resume, Consumer<String> tell) {
+      ResolvedPolicy setup, ResumeRequest resume, Diagnostics diagnostics) {
     Optional<String> certain = latestWaiting(setup.project(), resume.agent(), resume::isAmong);
     if (certain.isPresent() && setup.policy().files().holding().review()) {
-      tell.accept(
+      diagnostics.report(
           "continuing on the held changes of run "
               + certain.get()
               + ", as this conversation left them");
       return certain;
     }
     if (certain.isPresent()) {
-      tell.accept(
+      diagnostics.report(
           "this conversation's files are still held, so this run lacks them; to go on with them: "
               + remedy(certain.get()));
     } else {
       latestWaiting(setup.project(), resume.agent(), resume::mayBeAmong)
           .ifPresent(name ->
-              tell.accept(
+              diagnostics.report(
                   "this run lacks the held files of an earlier conversation; if you resume that one: "
                       + remedy(name)));
     }

@@ -12,6 +12,7 @@ import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.NetworkAudit;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentSecrets;
 import dev.berm.policy.secret.SecretStore;
@@ -27,7 +28,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The life of one sandbox, from the first audit record to the last. */
@@ -38,21 +38,25 @@ public final class Session {
   private final AuditLog log;
   private final NetworkAudit audit;
   private final List<AgentFolder> agents;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
 
   private final SecretStore store;
   private final boolean trace;
   private volatile boolean over;
 
   private Session(
-      ResolvedPolicy setup, boolean trace, SecretStore store, AuditLog log, Consumer<String> warn) {
+      ResolvedPolicy setup,
+      boolean trace,
+      SecretStore store,
+      AuditLog log,
+      Diagnostics diagnostics) {
     this.setup = setup;
     this.store = store;
     this.trace = trace;
     this.log = log;
     this.audit = new NetworkAudit(log);
     this.agents = setup.agentFolders();
-    this.warn = warn;
+    this.diagnostics = diagnostics;
   }
 
   /** The command gets Berm's own standard streams, and continues on any earlier held changes. */
@@ -61,8 +65,8 @@ public final class Session {
       List<String> given,
       Optional<String> earlier,
       boolean trace,
-      Consumer<String> warn) {
-    return execute(setup, new ForegroundCommand(setup, given), earlier, trace, warn);
+      Diagnostics diagnostics) {
+    return execute(setup, new ForegroundCommand(setup, given), earlier, trace, diagnostics);
   }
 
   public static RunResult execute(
@@ -70,7 +74,7 @@ public final class Session {
       Workload workload,
       Optional<String> earlier,
       boolean trace,
-      Consumer<String> warn) {
+      Diagnostics diagnostics) {
     AgentSecrets stored = setup.agentSecrets();
     SecretStore store =
         SecretStore.open(
@@ -101,7 +105,7 @@ public final class Session {
               "uid",
               CurrentProcess.uid()));
       try (WorkspaceSession session = new WorkspaceSession(setup, log.id(), earlier)) {
-        return new Session(setup, trace, store, log, warn).execute(workload, session);
+        return new Session(setup, trace, store, log, diagnostics).execute(workload, session);
       } catch (BermException e) {
         log.recordExit(Json.object("status", e.status(), "error", e.getMessage()));
         throw e;
@@ -121,14 +125,14 @@ public final class Session {
     forAgents(agent -> agent.prepare(store::conceal));
     try (PreparedSandbox stage = PreparedSandbox.build(setup, session.overlays(), trace)) {
       built = true;
-      setup.supplies().furnish(stage.plan().project().privateHome(), warn);
+      setup.supplies().furnish(stage.plan().project().privateHome(), diagnostics);
       setup.agentSecrets().furnish(stage.plan().project().privateHome(), store::conceal);
       agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
 
       RunningSandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
       log.record("plan", stage.describe());
-      stage.warnings().forEach(warn);
+      stage.warnings().forEach(diagnostics::report);
       audit.onRefusal(stage.refusals()::add);
       if (trace || !setup.policy().commands().isEmpty()) {
         tracer =
@@ -143,7 +147,7 @@ public final class Session {
               .mapVariables(store::conceal)
               .plus(List.of(), store.variables())
               .with(Map.of("BERM_RUN", log.id()));
-      try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), warn);
+      try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), diagnostics);
           JournalSession journal = startJournal(stage, workload);
           GateSession gate = startJudge(stage, hidden, Optional.ofNullable(journal));
           Gateway gateway =
@@ -152,7 +156,7 @@ public final class Session {
                   setup.policy().network(),
                   audit,
                   stage.egress().outbound(store, audit))) {
-        stage.redacted().follow(hidden, sandbox.liveMounts(), warn);
+        stage.redacted().follow(hidden, sandbox.liveMounts(), diagnostics);
         recording = Optional.ofNullable(journal);
         status =
             workload.occupy(
@@ -167,7 +171,7 @@ public final class Session {
                     tracer,
                     Optional.ofNullable(gate),
                     hidden,
-                    warn));
+                    diagnostics));
       } finally {
         tracer.ifPresent(Tracer::close);
       }
@@ -178,9 +182,9 @@ public final class Session {
           "close some programs, then run: berm doctor");
     } finally {
       over = true;
-      compared = checkpoint.flatMap(taken -> taken.conclude(setup.host(), warn));
+      compared = checkpoint.flatMap(taken -> taken.conclude(setup.host(), diagnostics));
       if (built) {
-        session.finish(log, warn);
+        session.finish(log, diagnostics);
       } else {
         session.abandon();
       }
@@ -221,7 +225,7 @@ public final class Session {
         .filter(plan -> Checkpoint.serves(setup.project(), plan))
         .map(plan ->
             Checkpoint.take(
-                setup.project(), plan, log.id(), log.redact(workload.command(store)), warn));
+                setup.project(), plan, log.id(), log.redact(workload.command(store)), diagnostics));
   }
 
   /** A hosted sandbox's files are nobody's work but its own. */
@@ -230,7 +234,7 @@ public final class Session {
     return gate.isEmpty() || !gate.get().table().hasGatedRoots() || setup.project().isHosted()
         ? null
         : new JournalSession(
-            setup.host(), stage.plan(), gate.get(), workload.command(store), log, warn);
+            setup.host(), stage.plan(), gate.get(), workload.command(store), log, diagnostics);
   }
 
   private @Nullable GateSession startJudge(
@@ -249,7 +253,7 @@ public final class Session {
             journal.map(JournalSession::recorder),
             log,
             stage.refusals(),
-            warn);
+            diagnostics);
   }
 
   private interface AgentWork {
@@ -288,7 +292,7 @@ public final class Session {
       try {
         agent.finish();
       } catch (IOException e) {
-        warn.accept(
+        diagnostics.report(
             "cannot copy the conversations to "
                 + agent.mount().path()
                 + ": "

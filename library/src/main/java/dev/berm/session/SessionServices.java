@@ -5,13 +5,13 @@ import dev.berm.config.SavedApprovals;
 import dev.berm.core.gateway.Gateway;
 import dev.berm.core.plan.Plan;
 import dev.berm.network.NetworkAudit;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
 import dev.berm.session.trace.Tracer;
 import dev.berm.workspace.gate.GateSession;
 import dev.berm.workspace.hidden.HiddenFiles;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /**
  * A sandbox that is built and connected, with all that supervises it.
@@ -29,7 +29,7 @@ public record SessionServices(
     Optional<Tracer> tracer,
     Optional<GateSession> gate,
     HiddenFiles hidden,
-    Consumer<String> warn) {
+    Diagnostics diagnostics) {
 
   /** Lets other processes steer the run. The action that stops it may take its time. */
   public ControlServer listen(Runnable stop) {
@@ -38,6 +38,6 @@ public record SessionServices(
         log,
         () -> gateway.steering(new SavedApprovals(setup.host(), setup.project())),
         stop,
-        warn);
+        diagnostics);
   }
 }

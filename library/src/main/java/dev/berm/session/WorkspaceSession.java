@@ -9,6 +9,7 @@ import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.provenance.Provenance;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.state.Json;
@@ -25,7 +26,6 @@ import dev.berm.workspace.overlay.TrustedChanges;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -78,16 +78,16 @@ public final class WorkspaceSession implements AutoCloseable {
   }
 
   /** Call this only when nothing is left running inside. */
-  void finish(AuditLog log, Consumer<String> tell) {
+  void finish(AuditLog log, Diagnostics diagnostics) {
     if (session.isEmpty()) {
       return;
     }
-    home.ifPresent(layers -> layers.end(tell));
+    home.ifPresent(layers -> layers.end(diagnostics));
     session
         .get()
         .end()
         .forEach((path, size) -> {
-          tell.accept(
+          diagnostics.report(
               path
                   + " ("
                   + Quantity.roughSize(size)
@@ -101,25 +101,25 @@ public final class WorkspaceSession implements AutoCloseable {
     try (Provenance provenance =
         Provenance.ofRun(setup.host(), setup.project(), rules::isInWritableGrant, byDefault)) {
       OverlayDiff diff = TrustedChanges.judge(changes, provenance, byDefault);
-      if (!review && applyPlain(diff, provenance, tell)) {
+      if (!review && applyPlain(diff, provenance, diagnostics)) {
         diff = changes.compare();
         provenance
             .commitsTouching(path -> rules.ruling(path).effect() == FileRule.Effect.PROTECT)
-            .forEach(tell);
+            .forEach(diagnostics::report);
       }
       new SeenChanges(changes).list(diff.changeSet().changes());
-      report(changes, diff.changeSet(), log, tell);
+      report(changes, diff.changeSet(), log, diagnostics);
     }
   }
 
   /** Applies what needs no word from the user, and returns whether there was any. */
-  private boolean applyPlain(OverlayDiff diff, Provenance provenance, Consumer<String> tell) {
+  private boolean applyPlain(OverlayDiff diff, Provenance provenance, Diagnostics diagnostics) {
     List<PathChange> all = diff.changeSet().changes();
     List<PathChange> plain =
         ChangeSelection.whole(
             all, all.stream().filter(change -> !change.guarded() && !change.conflict()).toList());
     if (!plain.isEmpty()) {
-      diff.apply(plain, provenance.arrivals(), tell);
+      diff.apply(plain, provenance.arrivals(), diagnostics);
     }
     applied = plain.size();
     return !plain.isEmpty();
@@ -132,19 +132,20 @@ public final class WorkspaceSession implements AutoCloseable {
         : Optional.of("changed " + Quantity.count(applied, "path"));
   }
 
-  private void report(ChangeStore changes, ChangeSet left, AuditLog log, Consumer<String> tell) {
-    left.notes().forEach(tell);
+  private void report(ChangeStore changes, ChangeSet left, AuditLog log, Diagnostics diagnostics) {
+    left.notes().forEach(diagnostics::report);
     FilePath above = null;
     for (PathChange change : left.changes()) {
       if (change.guarded() && (above == null || !change.path().within(above))) {
         above = change.path();
         log.record("protected", Json.object("path", above, "held", changes.name()));
-        tell.accept(above + " is held, and needs your consent: the host may run what it says");
+        diagnostics.report(
+            above + " is held, and needs your consent: the host may run what it says");
       }
     }
     if (review || !left.changes().isEmpty()) {
       log.record("held", Json.object("run", changes.name(), "changes", left.changes().size()));
-      tell.accept(
+      diagnostics.report(
           left.changes().isEmpty()
               ? HeldHome.note(changes).orElse("the run changed nothing")
               : "holding changes to "
@@ -158,7 +159,8 @@ public final class WorkspaceSession implements AutoCloseable {
         changes.delete();
       }
     } catch (IOException e) {
-      tell.accept("cannot remove old layers: " + BermException.reason(e) + "; run: berm prune");
+      diagnostics.report(
+          "cannot remove old layers: " + BermException.reason(e) + "; run: berm prune");
     }
   }
 

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.audit.RunLog;
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.exec.ExecRequest;
 import dev.berm.session.exec.LiveSandbox;
@@ -24,7 +25,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** One hosted sandbox, for the process that supervises it. */
@@ -35,7 +35,7 @@ public final class HostedSandbox implements SandboxRegistry.Place {
   private final LiveSandbox live;
   private final Map<String, String> variables;
   private final Semaphore share;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
   private final Map<Integer, HostedProcess> tasks = new ConcurrentHashMap<>();
 
   /** Above every id of Linux's, for a backend that tells none. */
@@ -44,11 +44,11 @@ public final class HostedSandbox implements SandboxRegistry.Place {
   private volatile boolean ending;
 
   private HostedSandbox(
-      LiveSandbox live, Map<String, String> variables, Semaphore share, Consumer<String> warn) {
+      LiveSandbox live, Map<String, String> variables, Semaphore share, Diagnostics diagnostics) {
     this.live = live;
     this.variables = variables;
     this.share = share;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
   }
 
   public static Project project(HostEnvironment host, SandboxPolicyInputs inputs) {
@@ -63,12 +63,15 @@ public final class HostedSandbox implements SandboxRegistry.Place {
       SandboxPolicyInputs inputs,
       List<String> label,
       Semaphore share,
-      Consumer<String> warn) {
+      Diagnostics diagnostics) {
     Map<String, String> variables =
         checked(List.of("true"), ".", inputs.variables(), 0).variables();
     HostedSandbox sandbox =
         new HostedSandbox(
-            LiveSandbox.open(setup, label, Optional.empty(), false, warn), variables, share, warn);
+            LiveSandbox.open(setup, label, Optional.empty(), false, diagnostics),
+            variables,
+            share,
+            diagnostics);
     try {
       sandbox.requireDisk(inputs.quota());
       return sandbox;
@@ -92,7 +95,7 @@ public final class HostedSandbox implements SandboxRegistry.Place {
         throw new BermException(
             problem + "; choose another backend, or " + Quota.flag(Quota.DISK) + " none");
       }
-      warn.accept(problem + ", so the default disk quota does not apply");
+      diagnostics.report(problem + ", so the default disk quota does not apply");
     }
   }
 
@@ -192,7 +195,7 @@ public final class HostedSandbox implements SandboxRegistry.Place {
       live.stop(cause);
       live.outcome();
     } catch (BermException e) {
-      warn.accept(e.getMessage());
+      diagnostics.report(e.getMessage());
     }
   }
 }

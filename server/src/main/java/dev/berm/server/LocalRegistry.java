@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.Backends;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.HostEnvironment;
@@ -20,7 +21,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -36,7 +36,7 @@ public final class LocalRegistry implements SandboxRegistry {
   }
 
   private final HostEnvironment host;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
 
   /** For each sandbox that has a log, a file that names its owner and its run. */
   private final FilePath index;
@@ -48,13 +48,13 @@ public final class LocalRegistry implements SandboxRegistry {
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().factory());
 
   /** No sandbox can change the folder of templates, whatever they grant. */
-  public LocalRegistry(HostEnvironment host, FilePath templates, Consumer<String> warn) {
+  public LocalRegistry(HostEnvironment host, FilePath templates, Diagnostics diagnostics) {
     this.host =
         HostEnvironment.of(
             host.variables(),
             host.folder(),
             Stream.concat(host.program().stream(), Stream.of(templates)).toList());
-    this.warn = warn;
+    this.diagnostics = diagnostics;
     this.index = ResolvedPath.real(host.stateFolder()).resolve("hosted/v1");
     closers.execute(this::forgetPruned);
   }
@@ -68,7 +68,7 @@ public final class LocalRegistry implements SandboxRegistry {
           NoFollowFiles.remove(file);
         }
       } catch (IOException | BermException e) {
-        warn.accept("cannot tidy up " + file + "; delete it");
+        diagnostics.report("cannot tidy up " + file + "; delete it");
       }
     }
   }
@@ -101,7 +101,7 @@ public final class LocalRegistry implements SandboxRegistry {
               inputs,
               List.of("serve", wanted.id(), inputs.template(), keyName),
               share,
-              warn);
+              diagnostics);
       setup.backend().getReady(host); // for the next
       StateFile.write(
           index.child(wanted.id()),

@@ -8,6 +8,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
+import dev.berm.os.Diagnostics;
 import dev.berm.server.ApiKeyStore;
 import dev.berm.server.JsonBody;
 import dev.berm.server.LocalRegistry;
@@ -31,7 +32,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import javax.net.ssl.SSLContext;
 
 /** {@code berm serve}. */
@@ -93,8 +93,8 @@ final class ServeCommand implements Subcommand {
     ApiKeyStore store = new ApiKeyStore(host, quota);
     boolean first = store.isEmpty();
     Templates templates = new Templates(templateFolder(host, arguments), arguments.shaping());
-    Consumer<String> warn = once(console);
-    try (SandboxRegistry registry = fleet(host, arguments, warn)) {
+    Diagnostics diagnostics = once(console);
+    try (SandboxRegistry registry = fleet(host, arguments, diagnostics)) {
       templates
           .names()
           .forEach(name ->
@@ -103,7 +103,7 @@ final class ServeCommand implements Subcommand {
       AuthRouter router =
           new AuthRouter(store, templates, registry, metrics, arguments.value(DOMAIN));
       try (HttpListener listener =
-          new HttpListener(address, tls, router, metrics::answered, warn)) {
+          new HttpListener(address, tls, router, metrics::answered, diagnostics)) {
         String url =
             (tls.isPresent() ? "https://" : "http://")
                 + new Endpoint(HostName.of(address.getAddress()), listener.port());
@@ -114,7 +114,7 @@ final class ServeCommand implements Subcommand {
         console.print("export E2B_API_URL=" + url + " E2B_SANDBOX_URL=" + url);
         console.say("serving E2B's API at " + url + "; Ctrl-C ends it");
         while (!stop.await(500, TimeUnit.MILLISECONDS)) {
-          sweep(registry, store, warn);
+          sweep(registry, store, diagnostics);
         }
         router.refuseNewWork();
         listener.awaitQuiet(GRACE);
@@ -123,17 +123,17 @@ final class ServeCommand implements Subcommand {
   }
 
   /** A damaged file of keys refuses every request, and must not keep sandboxes from expiring. */
-  private static void sweep(SandboxRegistry registry, ApiKeyStore store, Consumer<String> warn) {
+  private static void sweep(SandboxRegistry registry, ApiKeyStore store, Diagnostics diagnostics) {
     try {
       registry.sweep(store::isRevoked);
     } catch (BermException e) {
-      warn.accept(e.getMessage());
+      diagnostics.report(e.getMessage());
       registry.sweep(_ -> false);
     }
   }
 
   /** Every sandbox of a template has the same to say. */
-  private static Consumer<String> once(Console console) {
+  private static Diagnostics once(Console console) {
     Set<String> said = ConcurrentHashMap.newKeySet();
     return line -> {
       if (said.size() > 1000) {
@@ -154,7 +154,7 @@ final class ServeCommand implements Subcommand {
   }
 
   private static SandboxRegistry fleet(
-      HostEnvironment host, Arguments arguments, Consumer<String> warn) {
+      HostEnvironment host, Arguments arguments, Diagnostics diagnostics) {
     if (arguments.shaping().contains(PolicyKey.BACKEND.flag() + "=" + Cluster.NAME)) {
       String image =
           arguments
@@ -163,13 +163,14 @@ final class ServeCommand implements Subcommand {
                   new BermException(
                       "the kubernetes backend needs an image that holds Berm; build deploy/Containerfile, and name it with "
                           + POD_IMAGE));
-      return new Cluster(host, arguments.value(NAMESPACE).orElse("berm-sandboxes"), image, warn);
+      return new Cluster(
+          host, arguments.value(NAMESPACE).orElse("berm-sandboxes"), image, diagnostics);
     }
     if (arguments.value(POD_IMAGE).isPresent() || arguments.value(NAMESPACE).isPresent()) {
       throw new BermException(
           POD_IMAGE + " and " + NAMESPACE + " are for a cluster; add --backend kubernetes");
     }
-    return new LocalRegistry(host, templateFolder(host, arguments), warn);
+    return new LocalRegistry(host, templateFolder(host, arguments), diagnostics);
   }
 
   private static InetSocketAddress address(String text) {

@@ -2,6 +2,7 @@ package dev.berm.cli.learn;
 
 import dev.berm.BermException;
 import dev.berm.core.os.Quantity;
+import dev.berm.os.Diagnostics;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -10,7 +11,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Turns needs into grants, each with consent, and remembers what it turned down. */
@@ -26,16 +26,16 @@ final class GrantProposer {
   private final Map<Grant, Declined> declined = new LinkedHashMap<>();
   private final ProposalFilter filter;
   private final GrantApprover approver;
-  private final Consumer<String> say;
+  private final Diagnostics diagnostics;
   private final List<String> unasked = new ArrayList<>();
   private int offers;
 
   private record Declined(String reason, boolean probe) {}
 
-  GrantProposer(ProposalFilter filter, GrantApprover approver, Consumer<String> say) {
+  GrantProposer(ProposalFilter filter, GrantApprover approver, Diagnostics diagnostics) {
     this.filter = filter;
     this.approver = approver;
-    this.say = say;
+    this.diagnostics = diagnostics;
   }
 
   /** Returns whether anything was granted. */
@@ -125,9 +125,9 @@ final class GrantProposer {
     String offer = grant + ": " + need.why() + remarks(grant);
     boolean yes = approver instanceof GrantApprover.Given;
     if (yes) {
-      say.accept("granting " + offer);
+      diagnostics.report("granting " + offer);
     } else if (approver instanceof GrantApprover.Asked user) {
-      say.accept(offer + (need.probe() ? "; programs often do without this" : ""));
+      diagnostics.report(offer + (need.probe() ? "; programs often do without this" : ""));
       yes = user.confirm().test("Grant " + grant + "?");
     } else {
       unasked.add("  " + offer);

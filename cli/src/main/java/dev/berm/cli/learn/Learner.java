@@ -6,6 +6,7 @@ import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.FileRules;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.util.ArrayList;
@@ -14,7 +15,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Derives a policy from what a command is refused. */
@@ -26,23 +26,23 @@ public final class Learner {
   private final ResolvedPolicy base;
   private final ProposalFilter filter;
   private final GrantProposer proposer;
-  private final Consumer<String> say;
+  private final Diagnostics diagnostics;
 
-  public Learner(ResolvedPolicy base, GrantApprover approver, Consumer<String> say) {
+  public Learner(ResolvedPolicy base, GrantApprover approver, Diagnostics diagnostics) {
     this.base = base;
     this.filter = new ProposalFilter(base);
-    this.proposer = new GrantProposer(filter, approver, say);
-    this.say = say;
+    this.proposer = new GrantProposer(filter, approver, diagnostics);
+    this.diagnostics = diagnostics;
   }
 
   /** Widens the policy until the command succeeds, and then trims it. */
   public LearnResult byRunning(List<String> command) {
-    try (TrialRunner runner = new TrialRunner(base, command, filter, say)) {
+    try (TrialRunner runner = new TrialRunner(base, command, filter, diagnostics)) {
       Set<Set<Grant>> failed = new HashSet<>();
       Trial success = widen(runner, failed);
       Map<Grant, String> reasons = new HashMap<>(proposer.granted);
       PolicyMinimizer minimizer =
-          new PolicyMinimizer(base, runner, filter, reasons, failed, success, say);
+          new PolicyMinimizer(base, runner, filter, reasons, failed, success, diagnostics);
       Trial last = minimizer.trim();
       reasons.keySet().retainAll(last.grants());
       proposer.granted.clear();
@@ -50,7 +50,7 @@ public final class Learner {
 
       List<String> notes = doneWithout(last.evidence());
       minimizer.unproven.forEach(
-          grant -> say.accept("the trials ran out, so " + grant + " may be needless"));
+          grant -> diagnostics.report("the trials ran out, so " + grant + " may be needless"));
       PolicyText text = new PolicyText(base);
       text.comment("Learned by berm learn from: " + last.evidence().command);
       text.grants(reasons, filter);
@@ -67,7 +67,7 @@ public final class Learner {
   private Trial widen(TrialRunner runner, Set<Set<Grant>> failed) {
     for (int number = 1; ; number++) {
       Set<Grant> grants = proposer.granted.keySet();
-      say.accept("round " + number + ", with " + Quantity.count(grants.size(), "grant"));
+      diagnostics.report("round " + number + ", with " + Quantity.count(grants.size(), "grant"));
       Trial trial = unlessCutShort(runner.run(grants));
       ObservedAccesses accesses = trial.evidence();
       if (trial.status() == 0 && (number == MAX_ROUNDS || !proposer.consider(trial.masked()))) {
@@ -76,7 +76,7 @@ public final class Learner {
       runner.discard(trial);
       failed.add(trial.grants());
       if (trial.status() != 0) {
-        say.accept("the command failed with status " + trial.status());
+        diagnostics.report("the command failed with status " + trial.status());
         if (number == MAX_ROUNDS) {
           throw failure(
               trial,

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRules;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -13,7 +14,6 @@ import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 
 /** Takes from a policy that works whatever the command can do without, and proves each step. */
 final class PolicyMinimizer {
@@ -27,7 +27,7 @@ final class PolicyMinimizer {
   private final ProposalFilter filter;
   private final Map<Grant, String> reasons;
   private final Set<Set<Grant>> failed;
-  private final Consumer<String> say;
+  private final Diagnostics diagnostics;
   private Trial best;
   private int trials;
 
@@ -42,14 +42,14 @@ final class PolicyMinimizer {
       Map<Grant, String> reasons,
       Set<Set<Grant>> failed,
       Trial success,
-      Consumer<String> say) {
+      Diagnostics diagnostics) {
     this.base = base;
     this.runner = runner;
     this.filter = filter;
     this.reasons = reasons;
     this.failed = failed;
     this.best = success;
-    this.say = say;
+    this.diagnostics = diagnostics;
   }
 
   /** Returns the last round that succeeded, whose changes are the only ones left held. */
@@ -88,13 +88,13 @@ final class PolicyMinimizer {
       return false;
     }
     trials++;
-    say.accept("trying the command " + how);
+    diagnostics.report("trying the command " + how);
     Trial trial = Learner.unlessCutShort(runner.run(grants));
     List<Grant> accepted = best.masked().stream().map(MissingGrant::grant).toList();
     boolean works =
         trial.status() == 0
             && trial.masked().stream().map(MissingGrant::grant).allMatch(accepted::contains);
-    say.accept(works ? "that works too" : "that is not enough");
+    diagnostics.report(works ? "that works too" : "that is not enough");
     runner.discard(works ? best : trial);
     if (works) {
       best = trial;

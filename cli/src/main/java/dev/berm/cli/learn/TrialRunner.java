@@ -12,6 +12,7 @@ import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkMode;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
@@ -26,24 +27,23 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
 
 /** Runs the command again and again: traced, under review, and each time from a fresh state. */
 final class TrialRunner implements AutoCloseable {
   private final ResolvedPolicy base;
   private final List<String> command;
   private final ProposalFilter filter;
-  private final Consumer<String> say;
+  private final Diagnostics diagnostics;
   private final RunFolder folder;
   private final ReplayedInput input;
   private final Set<String> said = new HashSet<>();
 
   TrialRunner(
-      ResolvedPolicy base, List<String> command, ProposalFilter filter, Consumer<String> say) {
+      ResolvedPolicy base, List<String> command, ProposalFilter filter, Diagnostics diagnostics) {
     this.base = base;
     this.command = command;
     this.filter = filter;
-    this.say = say;
+    this.diagnostics = diagnostics;
     this.folder = new RunFolder(base.project().state().child("learning"));
     this.input = new ReplayedInput(base.project());
   }
@@ -70,9 +70,10 @@ final class TrialRunner implements AutoCloseable {
   private Trial execute(ResolvedPolicy setup, Set<Grant> grants) {
     try {
       RunResult result = Session.execute(setup, command, Optional.empty(), true, this::warn);
-      result.failures().forEach(say);
+      result.failures().forEach(diagnostics::report);
       for (Limit limit : result.reached()) {
-        say.accept("the round reached its " + limit.kind().word() + " limit of " + limit.written());
+        diagnostics.report(
+            "the round reached its " + limit.kind().word() + " limit of " + limit.written());
       }
       ObservedAccesses accesses = new ObservedAccesses(setup, RunLog.of(base.host(), result.id()));
       return new Trial(result.id(), grants, result.status(), result.cutShort(), accesses);
@@ -81,7 +82,7 @@ final class TrialRunner implements AutoCloseable {
         throw e;
       }
       // The program could not be started, which a grant may cure like any other failure.
-      say.accept(e.getMessage());
+      diagnostics.report(e.getMessage());
       RunLog log = latestLog(setup).orElseThrow(() -> e);
       return new Trial(log.id(), grants, e.status(), false, new ObservedAccesses(setup, log));
     }
@@ -109,7 +110,7 @@ final class TrialRunner implements AutoCloseable {
     if (!message.startsWith("holding ")
         && !message.equals("the run changed nothing")
         && said.add(message)) {
-      say.accept(message);
+      diagnostics.report(message);
     }
   }
 

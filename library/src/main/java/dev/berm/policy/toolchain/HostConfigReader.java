@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,7 +13,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.tomlj.Toml;
@@ -23,12 +23,12 @@ import org.tomlj.TomlTable;
 final class HostConfigReader {
   final HostEnvironment host;
   private final List<FilePath> writable;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
 
-  HostConfigReader(HostEnvironment host, List<FilePath> writable, Consumer<String> warn) {
+  HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnostics diagnostics) {
     this.host = host;
     this.writable = writable;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
   }
 
   private boolean isWritable(FilePath path) {
@@ -45,7 +45,7 @@ final class HostConfigReader {
     }
     boolean own = !isWritable(file);
     if (!own) {
-      warn.accept(
+      diagnostics.report(
           name(file) + " is ignored, because the sandbox can write there; move it, or grant less");
     }
     return own;

@@ -9,6 +9,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -21,7 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 
 /**
  * What the toolchains' profiles add to a run. It is no record, so that nothing prints its tokens.
@@ -104,7 +104,7 @@ public final class ToolchainSettings {
   }
 
   /** Puts the tools' settings, which hold placeholders for tokens, into a private home. */
-  public void furnish(FilePath home, Consumer<String> warn) {
+  public void furnish(FilePath home, Diagnostics diagnostics) {
     for (String folder : swept) {
       NoFollowFiles.listIfPossible(home.resolve(folder))
           .forEach(entry -> files.putIfAbsent(folder + "/" + entry.name(), ""));
@@ -124,7 +124,7 @@ public final class ToolchainSettings {
         }
       } catch (IOException e) {
         if (!text.isEmpty()) {
-          warn.accept(
+          diagnostics.report(
               "cannot write ~/"
                   + wanted.getKey()
                   + " inside: "

@@ -12,12 +12,12 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.ApprovalRequest;
 import dev.berm.network.LiveRuleEditor;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +33,7 @@ public final class ControlServer implements AutoCloseable {
   private final Supplier<LiveRuleEditor> means;
   private final AuditLog log;
   private final Runnable stop;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
   private @Nullable Listener listener;
   private volatile boolean closed;
 
@@ -42,12 +42,12 @@ public final class ControlServer implements AutoCloseable {
       Supplier<LiveRuleEditor> means,
       AuditLog log,
       Runnable stop,
-      Consumer<String> warn) {
+      Diagnostics diagnostics) {
     this.host = host;
     this.means = means;
     this.log = log;
     this.stop = stop;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
   }
 
   /** The action that stops the run may take its time. */
@@ -56,8 +56,8 @@ public final class ControlServer implements AutoCloseable {
       AuditLog log,
       Supplier<LiveRuleEditor> steering,
       Runnable stop,
-      Consumer<String> warn) {
-    ControlServer server = new ControlServer(host, steering, log, stop, warn);
+      Diagnostics diagnostics) {
+    ControlServer server = new ControlServer(host, steering, log, stop, diagnostics);
     Thread.ofPlatform().daemon().start(server::listen);
     return server;
   }
@@ -74,7 +74,7 @@ public final class ControlServer implements AutoCloseable {
         release(socket);
       }
     } catch (IOException e) {
-      warn.accept(
+      diagnostics.report(
           "cannot listen at "
               + path
               + ": "
@@ -169,7 +169,8 @@ public final class ControlServer implements AutoCloseable {
       try {
         NoFollowFiles.remove(path);
       } catch (IOException e) {
-        warn.accept("cannot remove " + path + ": " + BermException.reason(e) + "; delete it");
+        diagnostics.report(
+            "cannot remove " + path + ": " + BermException.reason(e) + "; delete it");
       }
     }
   }

@@ -5,6 +5,7 @@ import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Sockets;
 import dev.berm.core.os.UnixSockets;
+import dev.berm.os.Diagnostics;
 import dev.berm.session.RunResult;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
@@ -17,7 +18,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
@@ -106,7 +106,10 @@ public final class ExecServer {
     try {
       name.close();
     } catch (IOException e) {
-      sandbox.site().warn().accept("cannot remove the sandbox's name: " + BermException.reason(e));
+      sandbox
+          .site()
+          .diagnostics()
+          .report("cannot remove the sandbox's name: " + BermException.reason(e));
     } finally {
       synchronized (listener) {
         shut.complete(true);
@@ -128,7 +131,7 @@ public final class ExecServer {
   }
 
   /** Ends a sandbox by its name, and returns once that is done. */
-  public static void end(HostEnvironment host, String name, Consumer<String> tell) {
+  public static void end(HostEnvironment host, String name, Diagnostics diagnostics) {
     try (MessageFraming framing =
         new MessageFraming(UnixSockets.connect(SandboxNameLock.socket(host, name)))) {
       framing.send(List.of(), "down");
@@ -142,7 +145,7 @@ public final class ExecServer {
           if (!words.get(1).equals("0")) {
             throw new BermException(String.join("; ", said));
           }
-          said.forEach(tell);
+          said.forEach(diagnostics::report);
           return;
         }
       }

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.core.rules.Limit;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunResult;
@@ -23,7 +24,6 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +53,7 @@ public final class LiveSandbox implements AutoCloseable {
       List<String> label,
       Optional<String> earlier,
       boolean trace,
-      Consumer<String> warn) {
+      Diagnostics diagnostics) {
     LiveSandbox sandbox = new LiveSandbox();
     Workload workload =
         new Workload() {
@@ -70,7 +70,8 @@ public final class LiveSandbox implements AutoCloseable {
     Thread.ofPlatform()
         .daemon()
         .name("berm-sandbox")
-        .start(() -> sandbox.live(() -> Session.execute(setup, workload, earlier, trace, warn)));
+        .start(() ->
+            sandbox.live(() -> Session.execute(setup, workload, earlier, trace, diagnostics)));
     sandbox.site();
     return sandbox;
   }

@@ -2,6 +2,7 @@ package dev.berm.session.exec;
 
 import dev.berm.BermException;
 import dev.berm.backend.SandboxJob;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.Signal;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
@@ -14,7 +15,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** A call as the JDK's kind of process. It holds nothing once it has ended, read or not. */
@@ -44,7 +44,7 @@ public final class PipedProcess extends Process {
 
   public static Process start(LiveSandbox sandbox, ExecRequest request, boolean mergeErrors) {
     return start(
-        sandbox, request, _ -> new Pipes(true, mergeErrors ? 1 : 2), sandbox.site().warn());
+        sandbox, request, _ -> new Pipes(true, mergeErrors ? 1 : 2), sandbox.site().diagnostics());
   }
 
   /**
@@ -65,7 +65,7 @@ public final class PipedProcess extends Process {
       LiveSandbox sandbox,
       ExecRequest request,
       Function<SandboxJob, Pipes> streams,
-      Consumer<String> warn) {
+      Diagnostics diagnostics) {
     Execution execution = sandbox.newCall();
     Pipes pipes = null;
     try {
@@ -74,7 +74,7 @@ public final class PipedProcess extends Process {
       pipes.start(execution, request);
       PipedProcess process = new PipedProcess(execution, pipes);
       Pipes own = pipes;
-      sandbox.threads().execute(() -> process.reap(own, warn));
+      sandbox.threads().execute(() -> process.reap(own, diagnostics));
       return process;
     } catch (RuntimeException e) {
       if (pipes != null) {
@@ -85,16 +85,16 @@ public final class PipedProcess extends Process {
     }
   }
 
-  private void reap(Pipes pipes, Consumer<String> warn) {
+  private void reap(Pipes pipes, Diagnostics diagnostics) {
     try (execution;
         pipes) {
       execution.await();
       input.ifPresent(PipeOutput::close);
       execution.discard(outputs.stream().flatMap(output -> output.detach().stream()).toList());
       result = execution.finish();
-      result.warnings().forEach(warn);
+      result.warnings().forEach(diagnostics::report);
     } catch (BermException e) {
-      warn.accept(e.getMessage());
+      diagnostics.report(e.getMessage());
     } finally {
       ended.countDown();
       exit.complete(this);

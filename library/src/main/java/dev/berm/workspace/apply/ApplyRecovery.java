@@ -5,21 +5,21 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.FolderLock;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** Concludes an apply or an undo that was cut short. */
 public final class ApplyRecovery {
   private ApplyRecovery() {}
 
   /** It costs two looks at the disk if there is none. */
-  public static void run(Project project, Consumer<String> tell) {
+  public static void run(Project project, Diagnostics diagnostics) {
     if (Stat.exists(ApplyJournal.pending(project))) {
-      lock(project, tell).close();
+      lock(project, diagnostics).close();
     }
     GitLocks.releaseDead(project);
   }
@@ -30,12 +30,12 @@ public final class ApplyRecovery {
   }
 
   /** Waits for a live apply or undo in the project, and concludes a dead one. */
-  static Fd lock(Project project, Consumer<String> tell) {
+  static Fd lock(Project project, Diagnostics diagnostics) {
     FilePath pending = ApplyJournal.pending(project);
     try {
       Fd lock = FolderLock.await(ChangeStore.home(project));
       try {
-        conclude(project, pending, tell);
+        conclude(project, pending, diagnostics);
       } catch (IOException | RuntimeException e) {
         lock.close();
         throw e;
@@ -55,12 +55,12 @@ public final class ApplyRecovery {
     }
   }
 
-  private static void conclude(Project project, FilePath pending, Consumer<String> tell)
+  private static void conclude(Project project, FilePath pending, Diagnostics diagnostics)
       throws IOException {
     Optional<ApplyJournal> journal = ApplyJournal.read(project, pending);
     if (journal.isPresent()) {
-      boolean done = new Transaction(journal.get(), tell).conclude();
-      tell.accept(
+      boolean done = new Transaction(journal.get(), diagnostics).conclude();
+      diagnostics.report(
           (journal.get().isUndo() ? "an undo" : "an apply")
               + " of run "
               + journal.get().held()

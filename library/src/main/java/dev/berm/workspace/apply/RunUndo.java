@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PathChange;
@@ -13,7 +14,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Takes back what a run did in place, and holds it, so that an apply does it again. */
@@ -37,7 +37,7 @@ public final class RunUndo {
       List<PathChange> changes,
       Map<FilePath, Stat> found,
       List<FilePath> stores,
-      Consumer<String> tell) {
+      Diagnostics diagnostics) {
     for (PathChange change : changes) {
       if (!change.path().withinAny(roots)) {
         throw new IllegalArgumentException(change.path() + " lies in none of " + roots);
@@ -46,7 +46,8 @@ public final class RunUndo {
     if (!changes.isEmpty()) {
       store.requireIntact();
       List<ApplyStep> steps = new PlannedSteps(changes, found);
-      new Transaction(ApplyJournal.of(store, store.name(), roots, stores, steps), tell).run();
+      new Transaction(ApplyJournal.of(store, store.name(), roots, stores, steps), diagnostics)
+          .run();
     }
   }
 

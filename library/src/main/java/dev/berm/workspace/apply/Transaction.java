@@ -8,6 +8,7 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OpenFolders;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.PagedList;
@@ -15,7 +16,6 @@ import dev.berm.workspace.overlay.StatFingerprint;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /**
  * Carries out a journal, all or nothing. New files are first made ready on their file systems, and
@@ -26,7 +26,7 @@ import java.util.function.Consumer;
  * there after all that it vouches for, and before anything that relies on it.
  */
 public final class Transaction {
-  private final Consumer<String> tell;
+  private final Diagnostics diagnostics;
   private final OpenFolders folders = new OpenFolders();
   private final SyncBatch batch = new SyncBatch();
 
@@ -40,16 +40,16 @@ public final class Transaction {
   /** Whether an old version may lie beside its place, since the journal is on another disk. */
   private boolean leftBeside = true;
 
-  public Transaction(ApplyJournal journal, Consumer<String> tell) {
+  public Transaction(ApplyJournal journal, Diagnostics diagnostics) {
     this.journal = journal;
     this.steps = journal.steps();
     this.names = new TemporaryNames(journal);
-    this.tell = tell;
+    this.diagnostics = diagnostics;
     this.current = journal.folder();
   }
 
   public void run() {
-    try (Fd _ = ApplyRecovery.lock(journal.project(), tell);
+    try (Fd _ = ApplyRecovery.lock(journal.project(), diagnostics);
         folders) {
       try {
         begin();
@@ -63,7 +63,8 @@ public final class Transaction {
         if (!Stat.exists(journal.folder().child(ApplyJournal.PLAN))) {
           ApplyRecovery.clear(journal.project());
         } else if (conclude()) {
-          tell.accept("all is changed, but the disk failed and may lose it: " + e.getMessage());
+          diagnostics.report(
+              "all is changed, but the disk failed and may lose it: " + e.getMessage());
           return;
         }
         throw failure;
@@ -291,7 +292,7 @@ public final class Transaction {
       current = steps.get(i).path();
       if (steps.get(i).removesFolder()) {
         if (Stat.exists(current) && !Stat.is(current, Stat.Kind.FOLDER)) {
-          tell.accept(
+          diagnostics.report(
               current
                   + " was changed meanwhile, and is now "
                   + NoFollowFiles.renameAside(current, ".changed").name());
@@ -341,7 +342,7 @@ public final class Transaction {
       FilePath path = steps.get(i).path();
       if (Stat.exists(path)) {
         FilePath aside = path.parent().child(path.name() + ".before-" + journal.name());
-        tell.accept(
+        diagnostics.report(
             path + " was changed meanwhile, and stays; the earlier version is " + aside.name());
         path = aside;
       }
@@ -359,7 +360,8 @@ public final class Transaction {
       }
       // Only the copy on the journal's disk is left, as after "git clean".
       if (!StatFingerprint.fitsCopy(steps.get(i).stamp(), Stat.of(old))) {
-        tell.accept(path + " may be cut short: its .berm-* file was removed after the crash");
+        diagnostics.report(
+            path + " may be cut short: its .berm-* file was removed after the crash");
       }
       FilePath draft = names.beside(i, "back");
       folders.remove(draft);

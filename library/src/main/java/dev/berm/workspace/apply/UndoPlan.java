@@ -7,6 +7,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.ObjectChanges;
@@ -24,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /** The changes that would take one apply back, as they stand against the host now. */
 public final class UndoPlan {
@@ -171,10 +171,11 @@ public final class UndoPlan {
   }
 
   /** Carries out some of the changes, none of them in conflict: all or none. */
-  public void undo(List<PathChange> chosen, Consumer<String> tell) {
+  public void undo(List<PathChange> chosen, Diagnostics diagnostics) {
     git.carryOut(
         chosen,
         found,
-        steps -> new Transaction(ApplyJournal.of(held, steps, found, apply.name()), tell).run());
+        steps ->
+            new Transaction(ApplyJournal.of(held, steps, found, apply.name()), diagnostics).run());
   }
 }

@@ -7,6 +7,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.Tty;
 import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -14,7 +15,6 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.StringJoiner;
-import java.util.function.Consumer;
 
 /**
  * Where a report goes. For a terminal everything is escaped. Anywhere else a patch keeps its exact
@@ -61,11 +61,10 @@ public final class DiffOutput implements AutoCloseable {
   }
 
   /** Writes to standard output, through the user's pager if that is a terminal. */
-  public static DiffOutput paged(
-      HostEnvironment host, ChangeSet changes, Consumer<String> warnings) {
+  public static DiffOutput paged(HostEnvironment host, ChangeSet changes, Diagnostics diagnostics) {
     Fd out = Fd.standard(1);
     Optional<Pager> pager =
-        Tty.isTerminal(out) ? Pager.start(host, changes, warnings) : Optional.empty();
+        Tty.isTerminal(out) ? Pager.start(host, changes, diagnostics) : Optional.empty();
     return pager.isPresent()
         ? new DiffOutput(pager.get()::write, pager.get()::await, true, wantsColour(host))
         : on(host, out);

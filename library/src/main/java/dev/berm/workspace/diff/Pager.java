@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.Signal;
 import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -15,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.stream.Collectors;
@@ -31,7 +31,7 @@ final class Pager {
     this.process = process;
   }
 
-  static Optional<Pager> start(HostEnvironment host, ChangeSet changes, Consumer<String> warnings) {
+  static Optional<Pager> start(HostEnvironment host, ChangeSet changes, Diagnostics diagnostics) {
     Optional<String> chosen =
         Optional.ofNullable(host.variables().get("BERM_PAGER"))
             .or(() -> Optional.ofNullable(host.variables().get("PAGER")));
@@ -59,7 +59,7 @@ final class Pager {
             .anyMatch(folder -> Files.isExecutable(folder.resolve(program.get()).nio()));
     if (!found || searchPath.isEmpty()) {
       chosen.ifPresent(_ ->
-          warnings.accept(
+          diagnostics.report(
               "the pager \""
                   + command
                   + "\" is missing, or a sandbox could write it; set BERM_PAGER to another"));
@@ -68,7 +68,7 @@ final class Pager {
     try {
       return Optional.of(new Pager(launch(host, command, searchPath, writable)));
     } catch (IOException e) {
-      warnings.accept(
+      diagnostics.report(
           "cannot start the pager: " + BermException.reason(e) + "; set BERM_PAGER to another");
       return Optional.empty();
     }

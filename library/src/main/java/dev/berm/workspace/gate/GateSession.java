@@ -9,6 +9,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.provenance.Provenance;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.Threads;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
@@ -21,7 +22,6 @@ import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** The supervisor's side of one sandbox's write gate, from its first question to the last word. */
 public final class GateSession implements AutoCloseable {
@@ -31,7 +31,7 @@ public final class GateSession implements AutoCloseable {
   private final Optional<Recorder> recorder;
   private final String name;
   private final AuditLog log;
-  private final Consumer<String> tell;
+  private final Diagnostics diagnostics;
   private final Provenance provenance;
   private final GateTempFiles store;
   private final WriteFilter filter;
@@ -50,7 +50,7 @@ public final class GateSession implements AutoCloseable {
       Optional<Recorder> recorder,
       AuditLog log,
       RefusalFile refusals,
-      Consumer<String> tell)
+      Diagnostics diagnostics)
       throws IOException {
     FilePolicy files = plan.policy().files();
     FileRules rules = files.rules();
@@ -59,7 +59,7 @@ public final class GateSession implements AutoCloseable {
     this.recorder = recorder;
     this.name = files.layered().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());
     this.log = log;
-    this.tell = tell;
+    this.diagnostics = diagnostics;
     this.store = new GateTempFiles(project);
     WriteReporter reporter = new WriteReporter(host.folder(), log, refusals);
     KnownRepositories repositories = new KnownRepositories(host, project, files);
@@ -144,14 +144,14 @@ public final class GateSession implements AutoCloseable {
     log.record("held", Json.object("run", name, "changes", held.size()));
     tellSome(held, "files are held");
     String run = name.equals(log.id()) ? "" : " " + name;
-    tell.accept(
+    diagnostics.report(
         "read what is held with berm diff" + run + "; to accept it: berm apply --protected" + run);
   }
 
   private void tellSome(List<String> lines, String what) {
-    lines.stream().limit(MAX_SHOWN).forEach(tell);
+    lines.stream().limit(MAX_SHOWN).forEach(diagnostics::report);
     if (lines.size() > MAX_SHOWN) {
-      tell.accept(lines.size() - MAX_SHOWN + " more " + what);
+      diagnostics.report(lines.size() - MAX_SHOWN + " more " + what);
     }
   }
 }

@@ -9,6 +9,7 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.git.format.Repository;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.Inotify;
 import dev.berm.policy.HiddenPaths;
 import dev.berm.policy.HostSockets;
@@ -24,7 +25,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
@@ -37,7 +37,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
 
   private final Plan plan;
   private final HiddenPaths paths;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
   private final Set<String> reported = ConcurrentHashMap.newKeySet();
   private final Masks masks;
   private final Optional<TrackedFileSubstitutes> standIns;
@@ -55,11 +55,11 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   private final Set<Repository> staleIndexes = new LinkedHashSet<>();
   private Optional<Stat> movesRead = Optional.empty();
 
-  HiddenFileTracker(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn) {
+  HiddenFileTracker(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics) {
     this.plan = plan;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
     this.paths = plan.policy().files().hidden();
-    this.masks = new Masks(plan, mounts, warn);
+    this.masks = new Masks(plan, mounts, diagnostics);
     this.standIns =
         mounts
             .filter(_ -> GitFiles.has(plan, GitFiles.ATTRIBUTES))
@@ -71,7 +71,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
             this,
             reason ->
                 mounts.ifPresent(_ ->
-                    warn.accept(
+                    diagnostics.report(
                         "a hidden file that you make or save now is readable inside until the next periodic search, because "
                             + reason)));
     for (Mount mount : plan.mounts()) {
@@ -272,7 +272,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   private void report(BermException failure) {
     String message = String.valueOf(failure.getMessage());
     if (reported.add(message)) {
-      warn.accept(message);
+      diagnostics.report(message);
     }
   }
 

@@ -10,6 +10,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.HiddenPaths;
 import dev.berm.policy.SecretFiles;
 import java.io.IOException;
@@ -20,7 +21,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -52,18 +52,19 @@ public final class HiddenFiles implements AutoCloseable {
 
   private volatile boolean closed;
 
-  private HiddenFiles(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn) throws Errno {
+  private HiddenFiles(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics)
+      throws Errno {
     this.paths = plan.policy().files().hidden();
-    this.tracker = new HiddenFileTracker(plan, mounts, warn);
+    this.tracker = new HiddenFileTracker(plan, mounts, diagnostics);
     this.wakeUp = Fd.pipe();
     wakeUp.first().setNonBlocking();
     wakeUp.second().setNonBlocking();
   }
 
   /** Call this once the plan's mounts are made, and before a command starts. */
-  public static HiddenFiles start(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn)
+  public static HiddenFiles start(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics)
       throws IOException {
-    HiddenFiles files = new HiddenFiles(plan, mounts, warn);
+    HiddenFiles files = new HiddenFiles(plan, mounts, diagnostics);
     files.thread.start();
     return files;
   }

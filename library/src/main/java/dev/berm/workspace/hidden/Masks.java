@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.SecretFiles;
 import dev.berm.policy.plan.GitFiles;
 import java.io.IOException;
@@ -16,13 +17,12 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /** Makes the mounts that hide and protect in a running sandbox, where its backend can. */
 final class Masks {
   private final Plan plan;
   private final Optional<LiveMounts> mounts;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
   private final Map<FilePath, Stat> mounted = new HashMap<>();
   private final Set<FilePath> excluded = new HashSet<>();
   private final Set<FilePath> reported = new HashSet<>();
@@ -31,10 +31,10 @@ final class Masks {
     void make(LiveMounts mounts) throws IOException;
   }
 
-  Masks(Plan plan, Optional<LiveMounts> mounts, Consumer<String> warn) {
+  Masks(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics) {
     this.plan = plan;
     this.mounts = mounts;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
   }
 
   /** Whether the sandbox would see the user's file at a path, as against one of its own. */
@@ -123,7 +123,7 @@ final class Masks {
           e instanceof Errno errno
               && (errno.isAbsence() || (errno.number() == Errno.EINVAL && action.equals("show")));
       if (!absent && reported.add(path)) {
-        warn.accept(
+        diagnostics.report(
             "cannot "
                 + action
                 + " "

@@ -18,6 +18,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.CredentialFilter;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
@@ -144,29 +145,29 @@ public final class RedactedFiles implements AutoCloseable {
   /**
    * From now on, a file that the user saves is covered again. Call this before any command runs.
    */
-  public void follow(HiddenFiles hidden, Optional<LiveMounts> live, Consumer<String> warn) {
+  public void follow(HiddenFiles hidden, Optional<LiveMounts> live, Diagnostics diagnostics) {
     Set<FilePath> followed = new TreeSet<>(files.git().configs());
     followed.removeIf(file -> files.holds(file) && files.git().redacted().contains(file));
     synchronized (this) {
       mounts = live;
       followed.addAll(covers.keySet());
-      watch = file -> hidden.onChange(file, () -> refreshOrWarn(file, warn));
+      watch = file -> hidden.onChange(file, () -> refreshOrWarn(file, diagnostics));
     }
     for (FilePath file : followed) {
       if (live.isPresent() || isCovered(file)) {
         watch.accept(file);
       }
       if (files.git().redacted().contains(file)) {
-        refreshOrWarn(file, warn);
+        refreshOrWarn(file, diagnostics);
       }
     }
     if (live.isPresent()) {
-      followLogs(hidden, warn);
+      followLogs(hidden, diagnostics);
     }
   }
 
   /** Only the gate can lift a cover from a log when git inside needs to add to it. */
-  private void followLogs(HiddenFiles hidden, Consumer<String> warn) {
+  private void followLogs(HiddenFiles hidden, Diagnostics diagnostics) {
     for (FilePath git : files.git().folders()) {
       FilePath head = git.resolve("logs/HEAD");
       if (files.holding().gates(git)
@@ -177,7 +178,8 @@ public final class RedactedFiles implements AutoCloseable {
             head,
             () -> {
               if (gainedCredential(head, seen)) {
-                CredentialFilter.logsIn(head.parent()).forEach(log -> refreshOrWarn(log, warn));
+                CredentialFilter.logsIn(head.parent())
+                    .forEach(log -> refreshOrWarn(log, diagnostics));
               }
             });
       }
@@ -197,12 +199,12 @@ public final class RedactedFiles implements AutoCloseable {
     }
   }
 
-  private void refreshOrWarn(FilePath file, Consumer<String> warn) {
+  private void refreshOrWarn(FilePath file, Diagnostics diagnostics) {
     try {
       refresh(file);
     } catch (IOException e) {
       if (!(e instanceof Errno errno && errno.isAbsence())) {
-        warn.accept(
+        diagnostics.report(
             "cannot withhold the credential in "
                 + file
                 + ": "

@@ -13,6 +13,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -27,7 +28,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 
 /**
  * Clones of the project and its write grants, made at launch where no gate sees a run's changes.
@@ -108,12 +108,12 @@ public final class Checkpoint implements AutoCloseable {
 
   /** Call this before any command runs. A grant that cannot be cloned is left out, with a word. */
   public static Checkpoint take(
-      Project project, Plan plan, String run, List<String> command, Consumer<String> tell) {
+      Project project, Plan plan, String run, List<String> command, Diagnostics diagnostics) {
     FilePath folder = home(project).child(run);
     try {
       Checkpoint checkpoint = new Checkpoint(project, folder, FolderLock.await(folder));
       try {
-        checkpoint.fill(plan, command, tell);
+        checkpoint.fill(plan, command, diagnostics);
         return checkpoint;
       } catch (IOException | RuntimeException e) {
         checkpoint.close();
@@ -125,7 +125,7 @@ public final class Checkpoint implements AutoCloseable {
     }
   }
 
-  private void fill(Plan plan, List<String> command, Consumer<String> tell) throws IOException {
+  private void fill(Plan plan, List<String> command, Diagnostics diagnostics) throws IOException {
     long start = Stat.of(lock).changed(); // by the file system's own clock
     Set<FilePath> barred = obstacles(project, plan).keySet();
     List<FilePath> cloned = new ArrayList<>();
@@ -138,7 +138,7 @@ public final class Checkpoint implements AutoCloseable {
         }
       } catch (Errno e) {
         NoFollowDirs.removeTree(clone);
-        tell.accept(lacking(root, "it cannot be cloned (" + BermException.reason(e) + ")"));
+        diagnostics.report(lacking(root, "it cannot be cloned (" + BermException.reason(e) + ")"));
       }
     }
     List<FilePath> denied =
@@ -158,15 +158,15 @@ public final class Checkpoint implements AutoCloseable {
   }
 
   /** Concludes the checkpoints of killed runs. */
-  public static void recover(HostEnvironment host, Project project, Consumer<String> tell) {
+  public static void recover(HostEnvironment host, Project project, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home(project))) {
       FilePath folder = home(project).child(entry.name());
       try (Fd lock = FolderLock.ifFree(folder).orElse(null)) {
         if (lock != null) {
           new Checkpoint(project, folder, lock)
-              .conclude(host, tell)
-              .ifPresent(
-                  summary -> tell.accept("run " + entry.name() + " was killed, having " + summary));
+              .conclude(host, diagnostics)
+              .ifPresent(summary ->
+                  diagnostics.report("run " + entry.name() + " was killed, having " + summary));
         }
       } catch (Errno _) {
         // The next command tries again.
@@ -175,7 +175,7 @@ public final class Checkpoint implements AutoCloseable {
   }
 
   /** Once nothing runs inside: writes the journal, closes this, and says how much has changed. */
-  public Optional<String> conclude(HostEnvironment host, Consumer<String> tell) {
+  public Optional<String> conclude(HostEnvironment host, Diagnostics diagnostics) {
     JournalFolder journal = JournalFolder.of(project, folder.name());
     boolean isNew = Stat.exists(record()) && !journal.exists();
     try {
@@ -189,18 +189,18 @@ public final class Checkpoint implements AutoCloseable {
       NoFollowFiles.remove(record());
       NoFollowDirs.removeTree(folder);
     } catch (IOException e) {
-      tell.accept(
+      diagnostics.report(
           "cannot turn "
               + folder
               + " into a journal: "
               + BermException.reason(e)
               + "; make room there, and the next command tries again");
     } catch (BermException damaged) {
-      tell.accept(String.valueOf(damaged.getMessage()));
+      diagnostics.report(String.valueOf(damaged.getMessage()));
     } finally {
       close();
     }
-    return isNew ? JournalSession.conclude(host, project, journal, tell) : Optional.empty();
+    return isNew ? JournalSession.conclude(host, project, journal, diagnostics) : Optional.empty();
   }
 
   private void compare(JournalFolder draft) throws IOException {

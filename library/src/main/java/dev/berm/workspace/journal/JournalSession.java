@@ -5,6 +5,7 @@ import dev.berm.audit.AuditLog;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -13,7 +14,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** The keeping of one run's journal, from before its first command to what the user is told. */
 public final class JournalSession implements AutoCloseable {
@@ -22,7 +22,7 @@ public final class JournalSession implements AutoCloseable {
   private final HostEnvironment host;
   private final Project project;
   private final AuditLog log;
-  private final Consumer<String> tell;
+  private final Diagnostics diagnostics;
   private final Recorder recorder;
   private final RecorderChannel channel;
   private final List<String> unsaved = new ArrayList<>();
@@ -34,12 +34,12 @@ public final class JournalSession implements AutoCloseable {
       WriteGate gate,
       List<String> command,
       AuditLog log,
-      Consumer<String> tell) {
+      Diagnostics diagnostics) {
     FilePolicy files = plan.policy().files();
     this.host = host;
     this.project = new Project(plan.project().root(), plan.project().projects());
     this.log = log;
-    this.tell = tell;
+    this.diagnostics = diagnostics;
     try {
       recorder =
           new Recorder(
@@ -78,24 +78,25 @@ public final class JournalSession implements AutoCloseable {
   @Override
   public void close() {
     channel.close();
-    unsaved.stream().limit(MAX_TOLD).forEach(tell);
+    unsaved.stream().limit(MAX_TOLD).forEach(diagnostics::report);
     if (unsaved.size() > MAX_TOLD) {
-      tell.accept(unsaved.size() - MAX_TOLD + " more were not saved; see: berm log --kind unsaved");
+      diagnostics.report(
+          unsaved.size() - MAX_TOLD + " more were not saved; see: berm log --kind unsaved");
     }
     try {
       recorder.close();
     } catch (IOException e) {
-      tellUntidy(e, tell);
+      tellUntidy(e, diagnostics);
     }
   }
 
   /** After {@link #close}: how much the run changed. A journal with no step is removed. */
   public Optional<String> conclude() {
-    return conclude(host, project, recorder.folder(), tell);
+    return conclude(host, project, recorder.folder(), diagnostics);
   }
 
   static Optional<String> conclude(
-      HostEnvironment host, Project project, JournalFolder folder, Consumer<String> tell) {
+      HostEnvironment host, Project project, JournalFolder folder, Diagnostics diagnostics) {
     Optional<RunJournal> journal = RunJournal.read(project, folder.run());
     Optional<String> summary = journal.flatMap(RunJournal::summary);
     try {
@@ -105,13 +106,13 @@ public final class JournalSession implements AutoCloseable {
         folder.delete();
       }
     } catch (IOException e) {
-      tellUntidy(e, tell);
+      tellUntidy(e, diagnostics);
     }
     return summary;
   }
 
-  private static void tellUntidy(IOException cause, Consumer<String> tell) {
-    tell.accept(
+  private static void tellUntidy(IOException cause, Diagnostics diagnostics) {
+    diagnostics.report(
         "cannot remove an old journal: " + BermException.reason(cause) + "; run: berm prune --all");
   }
 }

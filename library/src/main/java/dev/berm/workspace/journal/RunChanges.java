@@ -2,6 +2,7 @@ package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
@@ -17,7 +18,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /** All that one run has changed or holds, for showing. It can be read until this is closed. */
 public final class RunChanges implements AutoCloseable {
@@ -75,7 +75,7 @@ public final class RunChanges implements AutoCloseable {
    * @param warn hears of held changes that cannot be read, which are passed over
    */
   public static Optional<RunChanges> latest(
-      HostEnvironment host, Project project, Consumer<String> warn) {
+      HostEnvironment host, Project project, Diagnostics diagnostics) {
     List<String> holding =
         ChangeStore.names(project).stream().map(ChangeStoreLookup::runOf).distinct().toList();
     Set<String> unreadable = new HashSet<>();
@@ -88,7 +88,7 @@ public final class RunChanges implements AutoCloseable {
         changes.close();
       } catch (BermException e) {
         unreadable.add(run);
-        warn.accept(String.valueOf(e.getMessage()));
+        diagnostics.report(String.valueOf(e.getMessage()));
       }
     }
     for (JournalFolder journal : JournalFolder.all(project)) {

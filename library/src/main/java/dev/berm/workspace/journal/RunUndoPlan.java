@@ -9,6 +9,7 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPathKind;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
 import dev.berm.workspace.apply.GitUndo;
 import dev.berm.workspace.apply.RunUndo;
@@ -28,7 +29,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /** The changes that would take a run back to the end of a step, against the host as it is now. */
 final class RunUndoPlan {
@@ -71,7 +71,7 @@ final class RunUndoPlan {
     return unsaved.contains(change.path());
   }
 
-  void undo(List<PathChange> chosen, Consumer<String> tell) {
+  void undo(List<PathChange> chosen, Diagnostics diagnostics) {
     removeStaleLocks();
     git.carryOut(
         chosen,
@@ -85,7 +85,7 @@ final class RunUndoPlan {
                     : files.stream().filter(change -> !staleLocks.contains(change.path())).toList(),
                 found,
                 stores,
-                tell));
+                diagnostics));
     marks.add(
         chosen.size() == changes.size()
             ? List.of(FilePath.ROOT)

@@ -2,6 +2,7 @@ package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyHistory;
 import dev.berm.workspace.apply.RunUndo;
@@ -16,7 +17,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
@@ -30,7 +30,7 @@ public final class UndoOperation implements AutoCloseable {
   private final boolean ofApply;
   private final List<PathChange> changes;
   private final Predicate<PathChange> unsaved;
-  private final BiConsumer<List<PathChange>, Consumer<String>> action;
+  private final BiConsumer<List<PathChange>, Diagnostics> action;
 
   private UndoOperation(ChangeStore store, String run, UndoPlan apply) {
     this.store = store;
@@ -179,7 +179,7 @@ public final class UndoOperation implements AutoCloseable {
    * Carries out some of the changes, all or none, with the folders that they need. It leaves out
    * conflicts, and what cannot go without them. Returns those that it carried out.
    */
-  public List<PathChange> carryOut(List<PathChange> chosen, Consumer<String> tell) {
+  public List<PathChange> carryOut(List<PathChange> chosen, Diagnostics diagnostics) {
     List<PathChange> possible =
         ChangeSelection.whole(
             changes,
@@ -187,7 +187,7 @@ public final class UndoOperation implements AutoCloseable {
                 .filter(change -> !change.conflict())
                 .toList());
     if (!possible.isEmpty()) {
-      action.accept(possible, tell);
+      action.accept(possible, diagnostics);
     }
     return possible;
   }

@@ -5,11 +5,11 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldFiles;
 import java.io.IOException;
-import java.util.function.Consumer;
 
 /**
  * The files that one mirror turned away. Berm 0.1.0 did not note which git folder they were meant
@@ -20,7 +20,7 @@ final class KeptFiles {
 
   private KeptFiles() {}
 
-  static void hold(Project project, FilePath area, Consumer<String> tell) throws IOException {
+  static void hold(Project project, FilePath area, Diagnostics diagnostics) throws IOException {
     if (Stat.exists(project.state().child("mirrors").child(area.name()))) {
       return; // its run may be adding to it
     }
@@ -30,7 +30,7 @@ final class KeptFiles {
     int count = held.finish().size();
     NoFollowDirs.removeTree(area);
     if (count > 0) {
-      tell.accept(
+      diagnostics.report(
           "Berm 0.1.0 kept "
               + Quantity.count(count, "file")
               + " out of a git folder, now held as new under "

@@ -6,6 +6,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -14,7 +15,6 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** Brings the user what Berm 0.1.0 left in a project's state folder, and no other code reads. */
 public final class Migration {
@@ -25,16 +25,21 @@ public final class Migration {
   private Migration() {}
 
   /** With nothing left, it costs three looks at the disk. A failure stops no command. */
-  public static void run(HostEnvironment host, Project project, Consumer<String> tell) {
+  public static void run(HostEnvironment host, Project project, Diagnostics diagnostics) {
     FilePath state = project.state();
-    forEach(state.child("mirrors"), area -> MirrorDelivery.run(project, area, tell), tell);
-    forEach(state.child("kept"), area -> KeptFiles.hold(project, area, tell), tell);
     forEach(
-        state.child("unswept"), note -> PendingSweepRecord.tell(host, project, note, tell), tell);
+        state.child("mirrors"),
+        area -> MirrorDelivery.run(project, area, diagnostics),
+        diagnostics);
+    forEach(state.child("kept"), area -> KeptFiles.hold(project, area, diagnostics), diagnostics);
+    forEach(
+        state.child("unswept"),
+        note -> PendingSweepRecord.tell(host, project, note, diagnostics),
+        diagnostics);
   }
 
   /** Skips an entry that is locked: by a live 0.1.0, or by another command that migrates it. */
-  private static void forEach(FilePath folder, Step step, Consumer<String> tell) {
+  private static void forEach(FilePath folder, Step step, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
       FilePath path = folder.child(entry.name());
       try (Fd lock = lockIfFree(path).orElse(null)) {
@@ -43,7 +48,7 @@ public final class Migration {
         }
       } catch (IOException | BermException e) {
         if (Stat.exists(path)) {
-          tell.accept(
+          diagnostics.report(
               "cannot take over what Berm 0.1.0 left in "
                   + path
                   + ": "

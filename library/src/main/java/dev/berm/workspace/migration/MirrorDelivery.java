@@ -11,6 +11,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.PackedRefs;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -28,7 +29,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedSet;
-import java.util.function.Consumer;
 
 /**
  * Turns what a killed run left in its mirror into held changes, and applies those that are harmless
@@ -43,21 +43,21 @@ final class MirrorDelivery {
 
   private final FilePath area;
   private final MirrorRecord mirror;
-  private final Consumer<String> tell;
+  private final Diagnostics diagnostics;
 
   /** What needs consent beyond what a comparison finds by itself, or may undo the user's edit. */
   private final List<FilePath> withheld = new ArrayList<>();
 
-  private MirrorDelivery(FilePath area, Consumer<String> tell) {
+  private MirrorDelivery(FilePath area, Diagnostics diagnostics) {
     this.area = area;
     this.mirror = new MirrorRecord(area);
-    this.tell = tell;
+    this.diagnostics = diagnostics;
   }
 
-  static void run(Project project, FilePath area, Consumer<String> tell) throws IOException {
+  static void run(Project project, FilePath area, Diagnostics diagnostics) throws IOException {
     FilePath ledger = MirrorRecord.ledger(area);
     if (Stat.exists(ledger)) { // else no sandbox has used the copy
-      MirrorDelivery delivery = new MirrorDelivery(area, tell);
+      MirrorDelivery delivery = new MirrorDelivery(area, diagnostics);
       delivery.requireUnlocked();
       try (ChangeStore store =
           ChangeStore.create(project, Migration.name(ledger, area.name()), false)) {
@@ -132,10 +132,10 @@ final class MirrorDelivery {
     List<PathChange> chosen =
         plain.stream().filter(change -> whole.contains(change) || addsRefs(change)).toList();
     if (!chosen.isEmpty()) {
-      diff.apply(chosen, tell);
+      diff.apply(chosen, diagnostics);
     }
     int left = all.size() - chosen.size();
-    tell.accept(
+    diagnostics.report(
         "a killed run of Berm 0.1.0 left changes to "
             + mirror.folder()
             + ": delivered "
@@ -147,7 +147,7 @@ final class MirrorDelivery {
                     + " more; see berm diff --all "
                     + store.name()
                     + ", then berm apply or berm discard"));
-    notes.forEach(tell);
+    notes.forEach(diagnostics::report);
   }
 
   private static boolean addsRefs(PathChange change) {
@@ -184,7 +184,8 @@ final class MirrorDelivery {
     lines(content(own.content())).stream()
         .filter(line -> !known.contains(line) && !line.startsWith("#") && !line.startsWith("^"))
         .forEach(line ->
-            tell.accept("your version of a ref stays in " + path + "; a killed run had: " + line));
+            diagnostics.report(
+                "your version of a ref stays in " + path + "; a killed run had: " + line));
     FilePath file = area.child("merged");
     NoFollowFiles.replace(file, out -> out.write(merged));
     return new FileVersion(Stat.Kind.FILE, own.mode(), merged.length, file);

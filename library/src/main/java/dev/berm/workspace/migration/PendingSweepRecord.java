@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.FileRule;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
@@ -18,7 +19,6 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 
 /**
  * The protected files that a run of Berm 0.1.0 started with. It looked for new ones only as it
@@ -30,7 +30,7 @@ final class PendingSweepRecord {
   private PendingSweepRecord() {}
 
   /** Names the protected files that have appeared since, and removes the note. */
-  static void tell(HostEnvironment host, Project project, FilePath note, Consumer<String> tell)
+  static void tell(HostEnvironment host, Project project, FilePath note, Diagnostics diagnostics)
       throws IOException {
     String run = note.name().replace(DRAFT, "");
     if (RunLog.of(host, run).isRunning()) {
@@ -44,7 +44,7 @@ final class PendingSweepRecord {
                 .filter(
                     stat -> !Instant.EPOCH.plusNanos(stat.changed()).isBefore(RunLog.started(run)))
                 .isPresent()) {
-          tell.accept(
+          diagnostics.report(
               path
                   + " appeared during or after run "
                   + run

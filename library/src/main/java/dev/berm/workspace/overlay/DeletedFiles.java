@@ -9,6 +9,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.git.provenance.Blob;
 import dev.berm.git.provenance.Provenance;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
@@ -24,7 +25,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 
 /**
  * The protected files that a run deleted on the host. No mount can make a name look absent, so a
@@ -176,12 +176,12 @@ public final class DeletedFiles {
   }
 
   /** Finishes for the project's runs that were killed. With none, it lists one empty folder. */
-  public static void recover(HostEnvironment host, Project project, Consumer<String> tell) {
+  public static void recover(HostEnvironment host, Project project, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry run : NoFollowFiles.listIfPossible(SavedFiles.home(project))) {
       DeletedFiles deleted = new DeletedFiles(project, run.name());
       try {
         if (deleted.takeOver()) {
-          deleted.finishKilled(host, tell);
+          deleted.finishKilled(host, diagnostics);
         }
       } catch (IOException e) {
         throw new BermException(
@@ -193,11 +193,11 @@ public final class DeletedFiles {
   }
 
   /** What the run could write is not known any more, so no remote on this machine is believed. */
-  private void finishKilled(HostEnvironment host, Consumer<String> tell) throws IOException {
+  private void finishKilled(HostEnvironment host, Diagnostics diagnostics) throws IOException {
     String run = folder.name();
     try (Provenance provenance = new Provenance(host, project, _ -> true)) {
       for (FilePath path : finish(provenance, new HeldFiles(project, run))) {
-        tell.accept(
+        diagnostics.report(
             "run "
                 + run
                 + ", which was killed, deleted "

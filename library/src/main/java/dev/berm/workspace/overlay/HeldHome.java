@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.plan.CacheLayer;
 import dev.berm.policy.plan.SupersededFiles;
 import dev.berm.state.Json;
@@ -16,7 +17,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
@@ -152,7 +152,7 @@ public final class HeldHome {
   }
 
   /** Moves all of it to where later runs find it. Call this once no other change is held. */
-  public static void keep(ChangeStore held, Consumer<String> tell) {
+  public static void keep(ChangeStore held, Diagnostics diagnostics) {
     boolean anything = !written(held.folder()).isEmpty();
     try {
       for (Part part : parts(held.folder())) {
@@ -170,10 +170,10 @@ public final class HeldHome {
       }
       drop(held);
       if (anything) {
-        tell.accept("kept what run " + held.name() + " wrote to its private home");
+        diagnostics.report("kept what run " + held.name() + " wrote to its private home");
       }
     } catch (IOException e) {
-      tell.accept(
+      diagnostics.report(
           "cannot keep what run "
               + held.name()
               + " wrote to its private home: "

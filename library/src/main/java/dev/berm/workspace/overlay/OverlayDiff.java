@@ -7,6 +7,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.provenance.AppliedObjects;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.ApplyJournal;
@@ -19,7 +20,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /**
  * Compares settled layers with the host as it is now. It is valid while its {@link ChangeStore} is
@@ -212,15 +212,16 @@ public final class OverlayDiff {
   }
 
   /** Applies some of the changes, all or none. One in conflict replaces the host's version. */
-  public void apply(List<PathChange> chosen, Consumer<String> tell) {
-    apply(chosen, new AppliedObjects(store.project()), tell);
+  public void apply(List<PathChange> chosen, Diagnostics diagnostics) {
+    apply(chosen, new AppliedObjects(store.project()), diagnostics);
   }
 
-  public void apply(List<PathChange> chosen, AppliedObjects objects, Consumer<String> tell) {
-    git.apply(changes, chosen, found, files -> applyFiles(files, objects, tell));
+  public void apply(List<PathChange> chosen, AppliedObjects objects, Diagnostics diagnostics) {
+    git.apply(changes, chosen, found, files -> applyFiles(files, objects, diagnostics));
   }
 
-  private void applyFiles(List<PathChange> chosen, AppliedObjects objects, Consumer<String> tell) {
+  private void applyFiles(
+      List<PathChange> chosen, AppliedObjects objects, Diagnostics diagnostics) {
     ApplyJournal journal = ApplyJournal.of(store, chosen, found, "");
     for (PathChange change : chosen) {
       Optional<FileVersion> file = change.after().filter(version -> !version.isFolder());
@@ -231,7 +232,7 @@ public final class OverlayDiff {
         objects.addConsented(change.path(), file.get().content(), file.get().mode());
       }
     }
-    new Transaction(journal, tell).run();
+    new Transaction(journal, diagnostics).run();
     objects.finish();
   }
 

@@ -1,6 +1,7 @@
 package dev.berm.server.e2b;
 
 import dev.berm.BermException;
+import dev.berm.os.Diagnostics;
 import dev.berm.server.HttpError;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -11,7 +12,6 @@ import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
@@ -48,7 +48,7 @@ public final class HttpListener implements AutoCloseable {
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("berm-request").factory());
   private final Route route;
   private final IntConsumer counter;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
   private int busy;
 
   /** The counter is told each answer's status. */
@@ -57,10 +57,10 @@ public final class HttpListener implements AutoCloseable {
       Optional<SSLContext> tls,
       Route route,
       IntConsumer counter,
-      Consumer<String> warn) {
+      Diagnostics diagnostics) {
     this.route = route;
     this.counter = counter;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
     server = new Server(new QueuedThreadPool(64, 4));
     HttpConfiguration settings = new HttpConfiguration();
     settings.setSendServerVersion(false);
@@ -139,13 +139,13 @@ public final class HttpListener implements AutoCloseable {
     } catch (HttpError e) {
       exchange.refuse(e);
     } catch (BermException e) {
-      warn.accept(e.getMessage());
-      e.details().forEach(warn);
+      diagnostics.report(e.getMessage());
+      e.details().forEach(diagnostics::report);
       exchange.refuse(new HttpError(500, e.getMessage()));
     } catch (IOException | InterruptedException e) {
       exchange.refuse(new HttpError(400, "the request broke off: " + e.getMessage()));
     } catch (RuntimeException | Error e) {
-      warn.accept(
+      diagnostics.report(
           "internal error: "
               + e
               + " at "
@@ -180,7 +180,7 @@ public final class HttpListener implements AutoCloseable {
     try {
       server.stop();
     } catch (Exception e) {
-      warn.accept("cannot close the server's connections: " + e.getMessage());
+      diagnostics.report("cannot close the server's connections: " + e.getMessage());
     }
   }
 }

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.Diagnostics;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
 import dev.berm.server.Quota;
@@ -33,7 +34,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -59,17 +59,17 @@ public final class Cluster implements SandboxRegistry {
   private final HostEnvironment host;
   private final String namespace;
   private final String image;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
   private final KubernetesClient client;
   private final SharedIndexInformer<Pod> known;
   private final SupervisorClient calls = new SupervisorClient();
 
   /** The image is one that holds this Berm. */
-  public Cluster(HostEnvironment host, String namespace, String image, Consumer<String> warn) {
+  public Cluster(HostEnvironment host, String namespace, String image, Diagnostics diagnostics) {
     this.host = host;
     this.namespace = namespace;
     this.image = image;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
     Config config = Config.autoConfigure(null);
     config.setRequestRetryBackoffLimit(3);
     this.client = new KubernetesClientBuilder().withConfig(config).build();
@@ -326,7 +326,7 @@ public final class Cluster implements SandboxRegistry {
           delete(pod);
         }
       } catch (BermException e) {
-        warn.accept(e.getMessage());
+        diagnostics.report(e.getMessage());
       }
     }
   }

@@ -2,6 +2,7 @@ package dev.berm.server.kubernetes;
 
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
+import dev.berm.os.Diagnostics;
 import dev.berm.server.HostedSandbox;
 import dev.berm.server.HttpError;
 import dev.berm.server.JsonBody;
@@ -39,7 +40,7 @@ public final class Supervisor implements HttpListener.Route {
 
   private final HostEnvironment host;
   private final String secret;
-  private final Consumer<String> warn;
+  private final Diagnostics diagnostics;
   private final Consumer<Object> print;
   private final Fd door = PodBackend.listen();
   private volatile Optional<HostedSandbox> room = Optional.empty();
@@ -47,7 +48,7 @@ public final class Supervisor implements HttpListener.Route {
   private volatile Optional<Thread> printer = Optional.empty();
 
   /** It prints each event of the log, for the cluster's collector. */
-  public Supervisor(HostEnvironment host, Consumer<Object> print, Consumer<String> warn) {
+  public Supervisor(HostEnvironment host, Consumer<Object> print, Diagnostics diagnostics) {
     this.host = host;
     this.secret =
         host.variable(PodTemplate.SECRET)
@@ -55,7 +56,7 @@ public final class Supervisor implements HttpListener.Route {
                 new BermException(
                     "--pod is for the pods that berm serve --backend kubernetes makes; leave it out"));
     this.print = print;
-    this.warn = warn;
+    this.diagnostics = diagnostics;
   }
 
   /** Returns once the sandbox has ended, or it is told to stop. */
@@ -63,7 +64,11 @@ public final class Supervisor implements HttpListener.Route {
     Instant unopened = Instant.now().plus(PodTemplate.TO_OPEN);
     try (HttpListener listener =
         new HttpListener(
-            new InetSocketAddress(SandboxRoutes.PORT), Optional.empty(), this, _ -> {}, warn)) {
+            new InetSocketAddress(SandboxRoutes.PORT),
+            Optional.empty(),
+            this,
+            _ -> {},
+            diagnostics)) {
       while (Instant.now().isBefore(lease.map(SandboxInfo::end).orElse(unopened))
           && room.map(HostedSandbox::isOpen).orElse(true)
           && !stop.await(200, TimeUnit.MILLISECONDS)) {}
@@ -132,7 +137,7 @@ public final class Supervisor implements HttpListener.Route {
               inputs,
               List.of("serve", wanted.id(), inputs.template(), request.required("key")),
               new Semaphore(MAX_COMMANDS),
-              warn);
+              diagnostics);
       printer =
           Optional.of(
               Thread.ofPlatform()
