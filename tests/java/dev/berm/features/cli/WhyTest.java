@@ -6,6 +6,7 @@ import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.FileRules;
 import dev.berm.harness.KernelFixture;
@@ -134,9 +135,7 @@ class WhyTest extends KernelFixture {
             host,
             found,
             MergedSettings.read(host, found, List.of(), flags),
-            List.of(),
-            false,
-            WriteControl.GATE)
+            Capabilities.of(WriteControl.GATE))
         .files()
         .rules();
   }

@@ -1,11 +1,9 @@
 package dev.berm.backend;
 
-import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.Feature;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.plan.WriteControl;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.state.HostEnvironment;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -14,8 +12,8 @@ public interface Backend {
   /** The value of --backend. */
   String name();
 
-  /** The host's programs that it would run, which no sandbox may change. */
-  List<FilePath> programs(HostEnvironment host, FilePath project);
+  /** Its input to the policy. Programs in the project are never chosen. */
+  Capabilities capabilities(HostEnvironment host, FilePath project);
 
   /** What it can never do, each with the reason. A policy that asks for one is refused. */
   default Map<Feature, String> refusals() {
@@ -23,26 +21,13 @@ public interface Backend {
   }
 
   /** Which of --image, --runtime and --gpu it takes. */
-  default Set<PolicyKey> options() {
+  default Set<BackendOption.Name> options() {
     return Set.of();
   }
-
-  /** Whether the policy must hide the sockets that it finds in grants. */
-  default boolean needsSocketsMasked() {
-    return false;
-  }
-
-  /** What it can have on this machine. */
-  WriteControl writeControl(HostEnvironment host);
 
   /** If not, the backend adapts its plan with {@code InPlaceLayout}. */
   default boolean hasMounts() {
     return true;
-  }
-
-  /** Whether it puts the host's package caches under a layer. */
-  default boolean sharesCaches() {
-    return hasMounts();
   }
 
   /** Told when a build will follow. What it starts meanwhile must end with this process. */

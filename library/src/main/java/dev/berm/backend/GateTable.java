@@ -6,8 +6,6 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.policy.FilePolicy;
-import dev.berm.policy.SecretNames;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -46,11 +44,11 @@ public final class GateTable {
   private boolean makesCalls;
 
   /** With {@code ownDevices}, /dev and /proc are the sandbox's own. */
-  public GateTable(Plan plan, boolean ownDevices) {
+  public GateTable(SandboxSpec.FileAccess files, Plan plan, boolean ownDevices) {
     this.ownDevices = ownDevices;
-    FilePolicy files = plan.policy().files();
+
     for (Mount mount : plan.mounts()) {
-      if (mount.kind() == Mount.Kind.WRITE && files.holding().gates(mount.path())) {
+      if (mount.kind() == Mount.Kind.WRITE && plan.overlayRoots().gates(mount.path())) {
         gated.add(mount.path());
       }
     }
@@ -76,8 +74,8 @@ public final class GateTable {
   }
 
   /** For a sandbox whose root is an image that it may write. */
-  public static GateTable inImage(Plan plan) {
-    GateTable table = new GateTable(plan, true);
+  public static GateTable inImage(SandboxSpec.FileAccess files, Plan plan) {
+    GateTable table = new GateTable(files, plan, true);
     table.add("plain", FilePath.ROOT);
     return table;
   }
@@ -106,7 +104,7 @@ public final class GateTable {
     return false;
   }
 
-  private void addNames(FilePolicy files) {
+  private void addNames(SandboxSpec.FileAccess files) {
     FileRules rules = files.rules();
     Set<String> names = new TreeSet<>(rules.deniedNames());
     names.add(".git");
@@ -114,10 +112,10 @@ public final class GateTable {
     for (String name : names) {
       add("name", name);
     }
-    for (String name : SecretNames.TABLE.folderNames()) {
+    for (String name : files.secretFolders()) {
       add("name", name);
     }
-    for (String name : SecretNames.TABLE.fileNames()) {
+    for (String name : files.secretFiles()) {
       add("leaf", name);
     }
     add("leaf", "HEAD");

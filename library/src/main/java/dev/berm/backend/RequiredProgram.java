@@ -35,7 +35,7 @@ public final class RequiredProgram {
     FilePath program =
         find(spec.host(), name, Optional.of(spec.project().root()))
             .orElseThrow(() -> missing(name, inPackage));
-    if (spec.policy().files().rules().mayWrite(program.parent()).allowed()) {
+    if (spec.files().rules().mayWrite(program.parent()).allowed()) {
       throw new BermException(
           program
               + " is in a folder that the sandbox may write; install the system's package \""

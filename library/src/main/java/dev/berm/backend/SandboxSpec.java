@@ -1,36 +1,62 @@
 package dev.berm.backend;
 
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
 import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Overlay;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.Variable;
+import dev.berm.git.GitLocations;
 import dev.berm.network.KeyAgent;
-import dev.berm.policy.EffectivePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /**
  * What a backend is to build.
  *
- * @param plan waits for the plan, which is being made meanwhile
- * @param overlays those for the layered folders of the policy
- * @param enforcement where the backend says what it found
+ * @param variables those that the policy passes or sets, before the plan adds Berm's own
+ * @param deniesCommands whether execve(2) must be intercepted
+ * @param plan waits for the plan, which is made while the backend starts
+ * @param overlays one for each of the plan's overlay roots
+ * @param enforcement where the backend reports what it enforces
  */
 public record SandboxSpec(
     HostEnvironment host,
     Project project,
-    EffectivePolicy policy,
+    FileAccess files,
+    NetworkRules network,
+    List<Limit> limits,
+    Map<String, Variable> variables,
+    boolean deniesCommands,
+    Map<BackendOption.Name, BackendOption> options,
     Supplier<Plan> plan,
     List<Overlay> overlays,
     List<KeyAgent> agents,
     EnforcementReport enforcement) {
 
-  /** The last setting of a key. */
-  public Optional<Setting> option(PolicyKey key) {
-    return policy.layers().last(key);
+  /**
+   * The file rules, for what mounts cannot express: the write gate's table, and backends without
+   * mounts.
+   *
+   * @param pinnedLinks the symbolic links that lead to denied paths, which must not be replaced
+   * @param secretFiles patterns for the last name of a file that may hold secrets
+   * @param secretFolders the names of the folders in which every file may
+   */
+  public record FileAccess(
+      FileRules rules,
+      Set<FilePath> pinnedLinks,
+      GitLocations git,
+      Set<String> secretFiles,
+      List<String> secretFolders) {}
+
+  public Optional<BackendOption> option(BackendOption.Name name) {
+    return Optional.ofNullable(options.get(name));
   }
 }

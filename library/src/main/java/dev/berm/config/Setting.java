@@ -77,9 +77,12 @@ public record Setting(
   }
 
   public BermException fault(String problem) {
-    String where =
-        rule.layer() == SettingSource.FLAG ? key.flag() : rule.source() + ": " + key.path();
-    return new BermException(where + ": " + problem);
+    return new BermException(origin() + ": " + problem);
+  }
+
+  /** Where this was written, for the start of an error message. */
+  public String origin() {
+    return rule.layer() == SettingSource.FLAG ? key.flag() : rule.source() + ": " + key.path();
   }
 
   public List<Setting> optional(String field) {

@@ -4,13 +4,12 @@ import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
-import dev.berm.core.os.FilePath;
-import dev.berm.core.plan.WriteControl;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.NetworkRules;
-import dev.berm.core.rules.VariableRules;
+import dev.berm.core.rules.Variable;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;
@@ -28,31 +27,19 @@ public record EffectivePolicy(
     RequestRules requests,
     CommandRules commands,
     List<Secret> secrets,
-    SortedMap<String, VariableRules.Variable> variables,
+    SortedMap<String, Variable> variables,
     List<Limit> limits) {
 
-  /**
-   * Checks every setting, and fits the file rules to the disk.
-   *
-   * @param launchers host programs that the backend will run, and that must stay unchanged
-   * @param maskSockets whether sockets in grants must be hidden, the kernel having no rule for them
-   */
+  /** Checks every setting, and scans the disk for what the file rules match. */
   public static EffectivePolicy of(
-      HostEnvironment host,
-      Project project,
-      MergedSettings settings,
-      List<FilePath> launchers,
-      boolean maskSockets,
-      WriteControl control) {
+      HostEnvironment host, Project project, MergedSettings settings, Capabilities backend) {
     NetworkRules network = new NetworkRules(settings);
     RequestRules requests = new RequestRules(settings);
     CommandRules commands = new CommandRules(settings);
     List<Secret> secrets = Secret.of(host, project, settings);
-    SortedMap<String, VariableRules.Variable> variables =
-        VariableRules.of(host, project, settings, secrets);
+    SortedMap<String, Variable> variables = VariableRules.of(host, project, settings, secrets);
     List<Limit> limits = LimitSettings.all(settings.settings());
-    FilePolicy files =
-        FilePolicy.of(host, project, settings, secrets, launchers, maskSockets, control);
+    FilePolicy files = FilePolicy.of(host, project, settings, secrets, backend);
     return new EffectivePolicy(
         settings, files, network, requests, commands, secrets, variables, limits);
   }

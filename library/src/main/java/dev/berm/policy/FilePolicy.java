@@ -1,15 +1,21 @@
 package dev.berm.policy;
 
 import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Capabilities;
+import dev.berm.core.plan.OverlayRoots;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.git.GitLocations;
 import dev.berm.git.format.Repository;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -38,16 +44,15 @@ public record FilePolicy(
       Project project,
       MergedSettings settings,
       List<Secret> secrets,
-      List<FilePath> launchers,
-      boolean maskSockets,
-      WriteControl control) {
+      Capabilities backend) {
+    boolean maskSockets = backend.needsSocketsMasked();
     FileRulesBuilder draft = new FileRulesBuilder(host, project);
     if (!project.isHosted()) {
       draft.add(project.root(), PROJECT);
     }
     ConfiguredFileRules.add(draft, settings);
     GitProtectionRules.grantLinkedFolder(draft);
-    DefaultFileRules.add(draft, settings, launchers);
+    DefaultFileRules.add(draft, settings, backend.programs());
     CredentialFileRules.add(draft, settings, secrets);
     if (!project.isHosted()) {
       PathToolGrants.add(draft);
@@ -67,7 +72,7 @@ public record FilePolicy(
         new HiddenPaths(draft, rules, secretFiles, maskSockets),
         Collections.unmodifiableMap(draft.links),
         Collections.unmodifiableSet(draft.pinnedLinks),
-        OverlayRoots.of(draft, settings, direct, control),
+        overlayRoots(draft, settings, direct, backend.writeControl()),
         git,
         List.copyOf(draft.warnings));
   }
@@ -88,5 +93,32 @@ public record FilePolicy(
     draft.add(project.root(), PROJECT);
     ConfiguredFileRules.add(draft, settings);
     return draft.writableGrants();
+  }
+
+  private static OverlayRoots overlayRoots(
+      FileRulesBuilder draft, MergedSettings settings, List<FilePath> named, WriteControl control) {
+    boolean review =
+        settings.all(PolicyKey.REVIEW).stream().anyMatch(setting -> setting.value().equals("true"));
+    List<FilePath> roots =
+        new ArrayList<>(
+            review || control == WriteControl.LAYER ? draft.writableGrants() : List.of());
+    roots.removeIf(root -> root.withinAny(named));
+    return new OverlayRoots(
+        review,
+        control,
+        List.copyOf(FilePath.outermost(roots)),
+        roots.isEmpty() ? List.of() : named);
+  }
+
+  /** Whether the next launch would find a repository at a path in the project. */
+  public static boolean isSearched(FilePath gitFolder, FilePath project) {
+    return DefaultFileRules.anywhereIn(project, ".git").matches(gitFolder);
+  }
+
+  /** For each hidden secret file that is not shown empty, the file that is mounted in its place. */
+  public Map<FilePath, FilePath> substitutes() {
+    Map<FilePath, FilePath> found = new HashMap<>(hidden.secretFiles().substitutes());
+    found.keySet().removeIf(file -> !SecretFiles.isRule(rules.ruling(file)));
+    return found;
   }
 }

@@ -7,6 +7,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.FileRule;
+import dev.berm.git.GitLocations;
 import dev.berm.git.filter.ExecutedPaths;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.format.GitConfig;

@@ -6,6 +6,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.git.GitLocations;
 import dev.berm.git.filter.ExecutedPaths;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.GitConfig;

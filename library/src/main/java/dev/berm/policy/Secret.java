@@ -12,7 +12,6 @@ import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.core.rules.VariableRules;
 import dev.berm.os.Sha256;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;

@@ -338,4 +338,8 @@ public final class SecretFiles {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }
   }
+
+  Map<FilePath, FilePath> substitutes() {
+    return standIns;
+  }
 }

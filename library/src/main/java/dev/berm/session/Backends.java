@@ -2,6 +2,8 @@ package dev.berm.session;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.BackendOption;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.bubblewrap.Bubblewrap;
 import dev.berm.backend.container.Container;
 import dev.berm.backend.gvisor.Gvisor;
@@ -12,14 +14,23 @@ import dev.berm.config.DidYouMean;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
+import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Feature;
+import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.Darwin;
+import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.network.KeyAgent;
 import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.FilePolicy;
+import dev.berm.policy.SecretNames;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 
 /** Every backend, and which one a run gets. */
 public final class Backends {
@@ -75,11 +86,12 @@ public final class Backends {
                             + "\"; "
                             + DidYouMean.suggest(name, names())));
     // In a file, an image may be meant for the runs that name an engine.
-    for (PolicyKey key : List.of(PolicyKey.IMAGE, PolicyKey.RUNTIME)) {
-      Optional<Setting> option = settings.last(key);
+    for (BackendOption.Name key : List.of(BackendOption.Name.IMAGE, BackendOption.Name.RUNTIME)) {
+      Optional<Setting> option = option(settings, key);
       boolean asked =
           option.isPresent()
-              && (key == PolicyKey.RUNTIME || option.get().rule().layer() == SettingSource.FLAG);
+              && (key == BackendOption.Name.RUNTIME
+                  || option.get().rule().layer() == SettingSource.FLAG);
       if (asked && !backend.options().contains(key)) {
         throw option
             .get()
@@ -90,7 +102,7 @@ public final class Backends {
       }
     }
     Optional<Setting> gpu = settings.switchedOn(PolicyKey.GPU);
-    if (gpu.isPresent() && !backend.options().contains(PolicyKey.GPU)) {
+    if (gpu.isPresent() && !backend.options().contains(BackendOption.Name.GPU)) {
       throw gpu.get()
           .fault(
               "the " + name + " backend cannot pass a GPU in; use bubblewrap, or leave this out");
@@ -116,5 +128,47 @@ public final class Backends {
                 + "; remove that, or choose another backend");
       }
     }
+  }
+
+  /** Gives a backend the part of the policy that it needs. */
+  static SandboxSpec spec(
+      ResolvedPolicy resolved,
+      Supplier<Plan> plan,
+      List<Overlay> overlays,
+      List<KeyAgent> agents,
+      EnforcementReport report) {
+    EffectivePolicy policy = resolved.policy();
+    Map<BackendOption.Name, BackendOption> options = new HashMap<>();
+    for (BackendOption.Name name : BackendOption.Name.values()) {
+      option(policy.layers(), name)
+          .ifPresent(set -> options.put(name, new BackendOption(set.value(), set.origin())));
+    }
+    FilePolicy files = policy.files();
+    return new SandboxSpec(
+        resolved.host(),
+        resolved.project(),
+        new SandboxSpec.FileAccess(
+            files.rules(),
+            files.pinnedLinks(),
+            files.git(),
+            SecretNames.TABLE.fileNames(),
+            SecretNames.TABLE.folderNames()),
+        policy.network(),
+        policy.limits(),
+        policy.variables(),
+        !policy.commands().isEmpty(),
+        options,
+        plan,
+        overlays,
+        agents,
+        report);
+  }
+
+  private static Optional<Setting> option(MergedSettings settings, BackendOption.Name name) {
+    return switch (name) {
+      case IMAGE -> settings.last(PolicyKey.IMAGE);
+      case RUNTIME -> settings.last(PolicyKey.RUNTIME);
+      case GPU -> settings.switchedOn(PolicyKey.GPU);
+    };
   }
 }

@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.audit.RefusalFile;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxHandle;
-import dev.berm.backend.SandboxSpec;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.gateway.Listeners;
@@ -15,6 +14,7 @@ import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.OverlayRoots;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
@@ -23,7 +23,6 @@ import dev.berm.core.rules.SettingSource;
 import dev.berm.network.KeyAgent;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.OverlayRoots;
 import dev.berm.policy.Secret;
 import dev.berm.state.Json;
 import dev.berm.workspace.hidden.RedactedFiles;
@@ -105,15 +104,7 @@ public record PreparedSandbox(
     SandboxHandle handle =
         setup
             .backend()
-            .build(
-                new SandboxSpec(
-                    setup.host(),
-                    setup.project(),
-                    policy,
-                    () -> result(planned),
-                    overlays,
-                    egress.agents(),
-                    found));
+            .build(Backends.spec(setup, () -> result(planned), overlays, egress.agents(), found));
     if (handle.liveMounts().isEmpty()) {
       found.gap(
           Feature.LATE_HIDE,
@@ -186,8 +177,8 @@ public record PreparedSandbox(
   }
 
   /** What {@code plan} prints and the audit log records. It holds no variable's value. */
-  public Map<String, Object> describe() {
-    EffectivePolicy policy = plan.policy();
+  public Map<String, Object> describe(ResolvedPolicy setup) {
+    EffectivePolicy policy = setup.policy();
     List<Object> files = new ArrayList<>();
     plan.mounts()
         .forEach(mount ->
@@ -262,11 +253,11 @@ public record PreparedSandbox(
     enforcement.gaps().forEach((feature, text) -> gaps.put(feature.word(), text));
     return Json.object(
         "project",
-        plan.project().root(),
+        setup.project().root(),
         "folder",
         plan.folder(),
         "home",
-        plan.project().privateHome(),
+        plan.privateHome(),
         "profiles",
         policy.profiles(),
         "backend",

@@ -5,11 +5,13 @@ import dev.berm.config.MergedSettings;
 import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Plan;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.agent.AgentSecrets;
+import dev.berm.policy.plan.Planner;
 import dev.berm.policy.toolchain.ToolchainSettings;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -57,17 +59,11 @@ public record ResolvedPolicy(
   /** With a backend that no policy can name. */
   public static ResolvedPolicy of(
       HostEnvironment host, Project project, MergedSettings settings, Backend backend) {
-    List<FilePath> launchers = backend.programs(host, project.root());
+    Capabilities capabilities = backend.capabilities(host, project.root());
     ToolchainSettings supplies =
-        ToolchainSettings.of(host, project, settings, backend.sharesCaches());
+        ToolchainSettings.of(host, project, settings, capabilities.sharesCaches());
     EffectivePolicy policy =
-        EffectivePolicy.of(
-            host,
-            project,
-            supplies.addTo(settings),
-            launchers,
-            backend.needsSocketsMasked(),
-            backend.writeControl(host));
+        EffectivePolicy.of(host, project, supplies.addTo(settings), capabilities);
     AgentSecrets stored =
         new AgentSecrets(host, project, policy, agentFolders(host, project, policy));
     return new ResolvedPolicy(
@@ -92,7 +88,12 @@ public record ResolvedPolicy(
     List<AgentFolder> folders = agentFolders();
     Map<String, String> variables = new HashMap<>();
     folders.forEach(folder -> variables.putAll(folder.variables()));
-    return Plan.of(
+    return Planner.plan(
         host, project, policy, folders.stream().map(AgentFolder::mount).toList(), variables);
+  }
+
+  /** Where a command starts for a user whose current folder is the given one. */
+  public FilePath startFolder(FilePath folder) {
+    return Planner.startFolder(folder, project, policy.files().rules());
   }
 }

@@ -125,19 +125,26 @@ public final class Session {
     forAgents(agent -> agent.prepare(store::conceal));
     try (PreparedSandbox stage = PreparedSandbox.build(setup, session.overlays(), trace)) {
       built = true;
-      setup.supplies().furnish(stage.plan().project().privateHome(), diagnostics);
-      setup.agentSecrets().furnish(stage.plan().project().privateHome(), store::conceal);
+      setup.supplies().furnish(stage.plan().privateHome(), diagnostics);
+      setup.agentSecrets().furnish(stage.plan().privateHome(), store::conceal);
       agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
 
       RunningSandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
-      log.record("plan", stage.describe());
+      log.record("plan", stage.describe(setup));
       stage.warnings().forEach(diagnostics::report);
       audit.onRefusal(stage.refusals()::add);
       if (trace || !setup.policy().commands().isEmpty()) {
         tracer =
             Optional.of(
-                new Tracer(stage.plan(), setup.host().home(), trace, log, store, stage.refusals()));
+                new Tracer(
+                    setup.policy(),
+                    stage.plan(),
+                    setup.host().home(),
+                    trace,
+                    log,
+                    store,
+                    stage.refusals()));
         sandbox.intercept(tracer.get());
       }
       checkpoint = takeCheckpoint(stage, workload);
@@ -147,7 +154,13 @@ public final class Session {
               .mapVariables(store::conceal)
               .plus(List.of(), store.variables())
               .with(Map.of("BERM_RUN", log.id()));
-      try (HiddenFiles hidden = HiddenFiles.start(stage.plan(), sandbox.liveMounts(), diagnostics);
+      try (HiddenFiles hidden =
+              HiddenFiles.start(
+                  setup.project(),
+                  setup.policy().files(),
+                  stage.plan(),
+                  sandbox.liveMounts(),
+                  diagnostics);
           JournalSession journal = startJournal(stage, workload);
           GateSession gate = startJudge(stage, hidden, Optional.ofNullable(journal));
           Gateway gateway =
@@ -225,7 +238,12 @@ public final class Session {
         .filter(plan -> Checkpoint.serves(setup.project(), plan))
         .map(plan ->
             Checkpoint.take(
-                setup.project(), plan, log.id(), log.redact(workload.command(store)), diagnostics));
+                setup.project(),
+                plan,
+                setup.policy().files().git(),
+                log.id(),
+                log.redact(workload.command(store)),
+                diagnostics));
   }
 
   /** A hosted sandbox's files are nobody's work but its own. */
@@ -234,7 +252,13 @@ public final class Session {
     return gate.isEmpty() || !gate.get().table().hasGatedRoots() || setup.project().isHosted()
         ? null
         : new JournalSession(
-            setup.host(), stage.plan(), gate.get(), workload.command(store), log, diagnostics);
+            setup.host(),
+            setup.project(),
+            setup.policy().files(),
+            gate.get(),
+            workload.command(store),
+            log,
+            diagnostics);
   }
 
   private @Nullable GateSession startJudge(
@@ -245,6 +269,8 @@ public final class Session {
         ? null
         : new GateSession(
             setup.host(),
+            setup.project(),
+            setup.policy().files(),
             stage.plan(),
             sandbox.gate().get(),
             sandbox.liveMounts(),

@@ -21,7 +21,7 @@ public record PolicyChecks(SessionServices site) implements Preflight {
   @Override
   public Optional<RuleDecision> againstPath(String text, boolean write) {
     Plan plan = site.plan();
-    FilePolicy files = plan.policy().files();
+    FilePolicy files = site.setup().policy().files();
     FilePath path = plan.folder().resolve(text);
     Optional<Mount> mount = plan.mountHolding(path);
     if (mount.isPresent() && mount.get().kind().showsHost() && !files.holding().holds(path)) {
@@ -57,13 +57,13 @@ public record PolicyChecks(SessionServices site) implements Preflight {
                   || isInOwnFolder(
                       FilePath.of(holder.get().source())
                           .resolve(path.relativeTo(holder.get().path())));
-          case WRITE -> write && site.plan().policy().files().holding().holds(path);
+          case WRITE -> write && site.setup().policy().files().holding().holds(path);
           default -> false;
         };
   }
 
   private boolean isInOwnFolder(FilePath file) {
-    return Stat.exists(file) || HeldHome.has(site.plan().project(), site.log().id(), file);
+    return Stat.exists(file) || HeldHome.has(site.setup().project(), site.log().id(), file);
   }
 
   private static boolean isBelow(Mount mount, FilePath folder) {
@@ -72,7 +72,7 @@ public record PolicyChecks(SessionServices site) implements Preflight {
 
   @Override
   public Optional<RuleDecision> againstScript(String script) {
-    CommandRules rules = site.plan().policy().commands();
+    CommandRules rules = site.setup().policy().commands();
     return rules.isEmpty()
         ? Optional.empty()
         : ShellWords.commands(script).stream()

@@ -99,7 +99,7 @@ final class ToolCall {
   String remarkOn(String text, boolean write) {
     Plan plan = sandbox.site().plan();
     FilePath path = plan.folder().resolve(text);
-    FileRules rules = plan.policy().files().rules();
+    FileRules rules = sandbox.site().setup().policy().files().rules();
     return plan.mountHolding(path)
         .filter(mount -> mount.kind() == Mount.Kind.PRIVATE || mount.kind() == Mount.Kind.TEMPORARY)
         .map(mount ->

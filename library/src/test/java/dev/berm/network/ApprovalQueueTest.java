@@ -12,6 +12,7 @@ import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.gateway.LiveRules;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleDecision;
@@ -51,7 +52,7 @@ class ApprovalQueueTest {
         MergedSettings.read(host, project, List.of(), List.of(Setting.flag(PolicyKey.MODE, "ask")));
     rules =
         new LiveRules(
-            EffectivePolicy.of(host, project, settings, List.of(), false, WriteControl.GATE)
+            EffectivePolicy.of(host, project, settings, Capabilities.of(WriteControl.GATE))
                 .network());
     log = AuditLog.create(host, new Redactor(text -> text, Map.of()));
   }

@@ -36,7 +36,7 @@ final class PlanCommand implements Subcommand {
         new WorkspaceSession(setup, "0-plan-" + CurrentProcess.pid(), Optional.empty())) {
       try (PreparedSandbox sandbox = PreparedSandbox.build(setup, session.overlays(), false)) {
         sandbox.sandbox().confine(List.of());
-        plan.putAll(sandbox.describe());
+        plan.putAll(sandbox.describe(setup));
       } finally {
         session.abandon();
       }

@@ -33,7 +33,7 @@ public final class MountPointTracker implements AutoCloseable {
 
   /** Call this before the first mount. */
   public void prepare(Plan plan) {
-    FilePath home = plan.project().privateHome();
+    FilePath home = plan.privateHome();
     FilePath notes = home.parent().child("placeholders.v1");
     NavigableSet<FilePath> needed = neededBy(plan, home);
     try {

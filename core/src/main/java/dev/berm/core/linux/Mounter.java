@@ -8,10 +8,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
-import dev.berm.core.rules.Limit;
-import dev.berm.policy.plan.CacheLayer;
 import dev.berm.state.EphemeralHome;
-import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -114,7 +111,7 @@ final class Mounter implements AutoCloseable {
     }
     if (mount.kind().isWritable()
         || !isAbsence(failure)
-        || (Stat.exists(mount.path()) && !plan.policy().files().holds(mount.path()))) {
+        || (Stat.exists(mount.path()) && !plan.overlayRoots().holds(mount.path()))) {
       throw new BermException(
           "set up " + mount.path() + " for " + mount.rule(),
           failure,
@@ -153,7 +150,7 @@ final class Mounter implements AutoCloseable {
       case READ -> batch.add(failed, "bind", path, create, path, "ro");
       case WRITE -> bindPinned(path, create, plan, failed);
 
-      case LAYER -> layer(path, create, plan.project(), failed);
+      case LAYER -> layer(path, create, plan.stateFolder(), failed);
       case PRIVATE -> {
         NoFollowFiles.makeFolders(FilePath.of(mount.source()));
         batch.add(
@@ -188,11 +185,7 @@ final class Mounter implements AutoCloseable {
   }
 
   private static String temporarySize(Plan plan) {
-    return plan.policy().limits().stream()
-        .filter(limit -> limit.kind() == Limit.Kind.MEMORY)
-        .map(limit -> Long.toString(limit.amount()))
-        .findFirst()
-        .orElse("50%");
+    return plan.tmpfsBytes().isPresent() ? Long.toString(plan.tmpfsBytes().getAsLong()) : "50%";
   }
 
   /**
@@ -201,7 +194,7 @@ final class Mounter implements AutoCloseable {
    * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
    */
   private void bindPinned(FilePath path, int create, Plan plan, Consumer<IOException> failed) {
-    boolean held = plan.policy().files().holds(path);
+    boolean held = plan.overlayRoots().holds(path);
     NavigableSet<FilePath> pins = plan.pins().getOrDefault(path, Collections.emptyNavigableSet());
     batch.add(failed, "bind", path, create, path, held ? "held" : "rw");
     if (!pins.isEmpty()) {
@@ -218,12 +211,12 @@ final class Mounter implements AutoCloseable {
     }
   }
 
-  private void layer(FilePath path, int create, Project project, Consumer<IOException> failed)
+  private void layer(FilePath path, int create, FilePath stateFolder, Consumer<IOException> failed)
       throws IOException {
     takeSteps();
     Overlay layer = heldCaches.get(path);
     if (layer == null) {
-      CacheLayer lasting = CacheLayer.take(project, path);
+      CacheLayer lasting = CacheLayer.take(stateFolder, path);
       layers.add(lasting);
       layer = new Overlay(path, lasting.upper(), lasting.work(), true);
     }

@@ -2,6 +2,7 @@ package dev.berm.core.linux;
 
 import dev.berm.BermException;
 import dev.berm.backend.GateTable;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
 import dev.berm.backend.bubblewrap.OverlayRenameHandler;
@@ -12,9 +13,9 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Poll;
 import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.OverlayRoots;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
-import dev.berm.policy.OverlayRoots;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
@@ -116,31 +117,31 @@ public final class Namespaces implements AutoCloseable {
   }
 
   /** Builds the view, and returns notes on anything that was done another way than planned. */
-  public List<String> mount(Plan plan, List<Overlay> overlays) {
-    return mount(plan, overlays, List.of(), List.of());
+  public List<String> mount(Plan plan, SandboxSpec spec) {
+    return mount(plan, spec, List.of(), List.of());
   }
 
   /**
    * Also shows some paths again under {@link #SHARED}, and lets some devices of the host be used.
    */
   public List<String> mount(
-      Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
+      Plan plan, SandboxSpec spec, List<FilePath> shared, List<FilePath> devices) {
     mounts = plan.mounts();
     this.shared = shared;
-    OverlayRoots roots = plan.policy().files().holding();
+    OverlayRoots roots = plan.overlayRoots();
     if (roots.control() == WriteControl.GATE) {
-      GateTable table = new GateTable(plan, true);
+      GateTable table = new GateTable(spec.files(), plan, true);
       if (table.hasGatedRoots()) {
-        interceptor.use(new WriteGate(plan.project(), table, Landlock.probe()));
+        interceptor.use(new WriteGate(spec.project(), table, Landlock.probe()));
       }
       if (!roots.roots().isEmpty()) {
         interceptor.add(new OverlayRenameHandler(init, cgroups, interceptor));
       }
     }
-    if (!plan.policy().commands().isEmpty()) {
+    if (spec.deniesCommands()) {
       interceptor.expect("execve", "execveat");
     }
-    return mounter.build(plan, overlays, shared, devices);
+    return mounter.build(plan, spec.overlays(), shared, devices);
   }
 
   /** For use after {@link #mount}. */

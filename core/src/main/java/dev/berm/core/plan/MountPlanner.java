@@ -2,12 +2,10 @@ package dev.berm.core.plan;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.policy.FilePolicy;
-import dev.berm.policy.SecretFiles;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,13 +16,17 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
 /** Turns file rules into mounts: one wherever the access differs from that of the folder above. */
-final class MountPlanner {
+public final class MountPlanner {
 
-  private final FilePolicy view;
+  private final FileRules rules;
+  private final OverlayRoots overlays;
+  private final Set<FilePath> pinnedLinks;
+  private final Map<FilePath, FilePath> substitutes;
   private final NavigableMap<FilePath, Mount> own = new TreeMap<>();
   private final Map<FilePath, String> links;
   private final NavigableSet<FilePath> pending = new TreeSet<>();
@@ -33,17 +35,33 @@ final class MountPlanner {
   private final List<Mount> mounts = new ArrayList<>();
   private final Map<FilePath, NavigableSet<FilePath>> pins = new HashMap<>();
 
-  MountPlanner(FilePolicy view, List<Mount> ownMounts, List<ResolvedPath.Link> homeLinks) {
-    this.view = view;
-    this.links = new HashMap<>(view.links());
-    homeLinks.forEach(link -> links.put(link.path(), link.target()));
+  /**
+   * Plans at once, and reads the disk to learn which paths exist.
+   *
+   * @param ownMounts what Berm supplies, such as the private home; a write grant replaces one
+   * @param links the symbolic links that lead to grants, with their targets
+   * @param pinnedLinks the symbolic links that lead to denied paths, which must not be replaced
+   * @param substitutes the files to mount in place of some hidden ones
+   */
+  public MountPlanner(
+      FileRules rules,
+      OverlayRoots overlays,
+      List<Mount> ownMounts,
+      Map<FilePath, String> links,
+      Set<FilePath> pinnedLinks,
+      Map<FilePath, FilePath> substitutes) {
+    this.rules = rules;
+    this.overlays = overlays;
+    this.links = new HashMap<>(links);
+    this.pinnedLinks = pinnedLinks;
+    this.substitutes = substitutes;
     ownMounts.forEach(mount -> own.put(mount.path(), mount));
-    pending.addAll(view.rules().pathsInGrants());
-    pending.addAll(view.pinnedLinks());
+    pending.addAll(rules.pathsInGrants());
+    pending.addAll(pinnedLinks);
 
     pending.addAll(own.keySet());
-    pending.addAll(view.layered());
-    pending.addAll(view.holding().direct());
+    pending.addAll(overlays.roots());
+    pending.addAll(overlays.direct());
     pending.addAll(links.keySet());
     for (FilePath path; (path = pending.pollFirst()) != null; ) {
       while (!enclosing.isEmpty() && !path.within(enclosing.getFirst().path())) {
@@ -54,11 +72,11 @@ final class MountPlanner {
   }
 
   /** Parents come before what they hold. */
-  List<Mount> mounts() {
+  public List<Mount> mounts() {
     return List.copyOf(mounts);
   }
 
-  Map<FilePath, NavigableSet<FilePath>> pins() {
+  public Map<FilePath, NavigableSet<FilePath>> pins() {
     return Collections.unmodifiableMap(pins);
   }
 
@@ -69,7 +87,7 @@ final class MountPlanner {
     if (mine == null && Plan.isKernels(path)) {
       return; // a rule can lead here, as core.hooksPath = /dev/null does
     }
-    if (above == Mount.Kind.WRITE && view.pinnedLinks().contains(path)) {
+    if (above == Mount.Kind.WRITE && pinnedLinks.contains(path)) {
       pin(path);
     }
     if (link != null && mine == null) {
@@ -78,7 +96,7 @@ final class MountPlanner {
       }
       return;
     }
-    FileRule ruling = view.rules().ruling(path);
+    FileRule ruling = rules.ruling(path);
     Mount.Kind wanted = kindFor(ruling.effect());
     if (mine != null && wanted != Mount.Kind.WRITE) {
       add(mine.kind(), path, mine.source(), mine.rule());
@@ -89,7 +107,7 @@ final class MountPlanner {
       return;
     } else if (wanted == Mount.Kind.WRITE
         && above == wanted
-        && view.holds(path) != view.holds(enclosing.getFirst().path())) {
+        && overlays.holds(path) != overlays.holds(enclosing.getFirst().path())) {
       add(wanted, path, "", ruling.rule());
     } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
       Stat.Kind kind = Stat.of(path).map(Stat::kind).orElse(Stat.Kind.LINK);
@@ -98,8 +116,7 @@ final class MountPlanner {
       } else if (kind != Stat.Kind.LINK) {
         boolean veil =
             !wanted.showsHost() && kind == Stat.Kind.FOLDER && holdsAnythingVisible(path);
-        Optional<FilePath> standIn =
-            view.hidden().secretFiles().standIn(path).filter(_ -> SecretFiles.isRule(ruling));
+        Optional<FilePath> standIn = Optional.ofNullable(substitutes.get(path));
         add(
             veil ? Mount.Kind.VEIL : wanted,
             path,
@@ -111,7 +128,7 @@ final class MountPlanner {
 
   /** Whether a change waits for consent, at the gate or in a layer, and so needs no mount. */
   private boolean isJudged(FilePath path) {
-    return view.holds(path) || view.holding().gates(path);
+    return overlays.holds(path) || overlays.gates(path);
   }
 
   private static Mount.Kind kindFor(FileRule.Effect effect) {
@@ -133,9 +150,7 @@ final class MountPlanner {
     return pending.stream()
         .takeWhile(path -> path.within(folder))
         .anyMatch(path ->
-            own.containsKey(path)
-                || links.containsKey(path)
-                || view.rules().mayRead(path).allowed());
+            own.containsKey(path) || links.containsKey(path) || rules.mayRead(path).allowed());
   }
 
   /** Grants a folder entry by entry, so that the private home or /tmp in it stays writable. */
@@ -168,7 +183,7 @@ final class MountPlanner {
    */
   private void pin(FilePath path) {
     FilePath top = enclosing.getFirst().path();
-    for (FilePath at = path; !at.equals(top) && !view.holding().gates(top); at = at.parent()) {
+    for (FilePath at = path; !at.equals(top) && !overlays.gates(top); at = at.parent()) {
       pins.computeIfAbsent(top, _ -> new TreeSet<>()).add(at);
     }
   }

@@ -1,11 +1,11 @@
 package dev.berm.backend.bubblewrap;
 
 import dev.berm.backend.Backend;
+import dev.berm.backend.BackendOption;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.gateway.Listeners;
 import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Feature;
@@ -13,10 +13,10 @@ import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.NetworkMode;
-import dev.berm.policy.EffectivePolicy;
 import dev.berm.state.HostEnvironment;
 import java.util.List;
 import java.util.Set;
@@ -31,18 +31,18 @@ public final class Bubblewrap implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(HostEnvironment host, FilePath project) {
-    return RequiredProgram.findAll(host, project, "bwrap");
+  public Capabilities capabilities(HostEnvironment host, FilePath project) {
+    return new Capabilities(
+        WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER,
+        RequiredProgram.findAll(host, project, "bwrap"),
+        !Landlock.probe().guardsNamedSockets(),
+        true,
+        false);
   }
 
   @Override
-  public Set<PolicyKey> options() {
-    return Set.of(PolicyKey.GPU);
-  }
-
-  @Override
-  public boolean needsSocketsMasked() {
-    return !Landlock.probe().guardsNamedSockets();
+  public Set<BackendOption.Name> options() {
+    return Set.of(BackendOption.Name.GPU);
   }
 
   @Override
@@ -51,25 +51,20 @@ public final class Bubblewrap implements Backend {
   }
 
   @Override
-  public WriteControl writeControl(HostEnvironment host) {
-    return WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER;
-  }
-
-  @Override
   public SandboxHandle build(SandboxSpec spec) {
     Landlock landlock = Landlock.probe();
-    EffectivePolicy policy = spec.policy();
+
     EnforcementReport found = spec.enforcement();
     FilePath program = RequiredProgram.require(spec, "bwrap", "bubblewrap");
-    List<FilePath> devices = Gpu.devices(policy.layers());
+    List<FilePath> devices = Gpu.devices(spec);
     Namespaces space = prefork.take(spec.host(), program);
     Listeners listeners = null;
     try {
       landlock.require(); // after the namespaces, whose failure tells more inside another sandbox
-      listeners = Listeners.open(space::socket, space.redirect(), policy.network(), spec.agents());
-      found.apply(policy.limits(), space.limiter()::apply);
+      listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
+      found.apply(spec.limits(), space.limiter()::apply);
       Plan plan = spec.plan().get();
-      space.mount(plan, spec.overlays(), List.of(), devices).forEach(found::note);
+      space.mount(plan, spec, List.of(), devices).forEach(found::note);
       if (!devices.isEmpty()) {
         found.note(
             "the GPU's driver is within reach, and so are its bugs: "
@@ -85,11 +80,11 @@ public final class Bubblewrap implements Backend {
           .warning()
           .ifPresent(text -> {
             found.gap(Feature.TRANSPARENCY, text);
-            if (policy.network().mode() != NetworkMode.NONE) {
+            if (spec.network().mode() != NetworkMode.NONE) {
               found.warn(text);
             }
           });
-      return new BubblewrapSandbox(space, landlock, plan, listeners);
+      return new BubblewrapSandbox(spec, space, landlock, plan, listeners);
     } catch (RuntimeException e) {
       space.close();
       if (listeners != null) {

@@ -2,6 +2,7 @@ package dev.berm.backend.bubblewrap;
 
 import dev.berm.backend.GateTable;
 import dev.berm.backend.SandboxHandle;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.gateway.Listeners;
@@ -22,7 +23,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Furnished namespaces, as a boundary. */
-public record BubblewrapSandbox(Namespaces space, Landlock landlock, Plan plan, Listeners entrances)
+public record BubblewrapSandbox(
+    SandboxSpec spec, Namespaces space, Landlock landlock, Plan plan, Listeners entrances)
     implements SandboxHandle {
   @Override
   public ControlChannel init() {
@@ -37,12 +39,12 @@ public record BubblewrapSandbox(Namespaces space, Landlock landlock, Plan plan, 
   @Override
   public void confine(List<Fd> streams) {
     if (interceptor().gate().isEmpty()
-        && plan.policy().files().holding().control() == WriteControl.GATE
-        && !plan.project().isHosted()) {
-      GateTable table = new GateTable(plan, true);
+        && plan.overlayRoots().control() == WriteControl.GATE
+        && !spec.project().isHosted()) {
+      GateTable table = new GateTable(spec.files(), plan, true);
       // Such a gate has nothing to ask a judge. Root owns the devices, which are the host's.
       if (table.makesCalls() || mayBeFiles(streams) || CurrentProcess.uid() == 0) {
-        interceptor().use(new WriteGate(plan.project(), table, landlock));
+        interceptor().use(new WriteGate(spec.project(), table, landlock));
       }
     }
     space.confine(landlock, streams);

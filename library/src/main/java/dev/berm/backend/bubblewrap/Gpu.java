@@ -1,8 +1,7 @@
 package dev.berm.backend.bubblewrap;
 
-import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
+import dev.berm.backend.BackendOption;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
@@ -18,8 +17,8 @@ final class Gpu {
   private Gpu() {}
 
   /** None without the grant. With it, there must be one that the user can open. */
-  static List<FilePath> devices(MergedSettings settings) {
-    Optional<Setting> grant = settings.switchedOn(PolicyKey.GPU);
+  static List<FilePath> devices(SandboxSpec spec) {
+    Optional<BackendOption> grant = spec.option(BackendOption.Name.GPU);
     if (grant.isEmpty()) {
       return List.of();
     }

@@ -2,19 +2,20 @@ package dev.berm.backend.container;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.BackendOption;
 import dev.berm.backend.GateTable;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestMounts;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.state.HostEnvironment;
@@ -44,9 +45,11 @@ public final class Container implements Backend {
     return engine;
   }
 
+  /** Only a running container shows if it has Landlock. Without, it gets {@link FixedMounts}. */
   @Override
-  public List<FilePath> programs(HostEnvironment host, FilePath project) {
-    return RequiredProgram.findAll(host, project, engine);
+  public Capabilities capabilities(HostEnvironment host, FilePath project) {
+    return new Capabilities(
+        WriteControl.GATE, RequiredProgram.findAll(host, project, engine), true, false, false);
   }
 
   @Override
@@ -58,25 +61,8 @@ public final class Container implements Backend {
   }
 
   @Override
-  public boolean sharesCaches() {
-    return false;
-  }
-
-  @Override
-  public Set<PolicyKey> options() {
-    return Set.of(PolicyKey.IMAGE, PolicyKey.RUNTIME);
-  }
-
-  /** Whether the container has Landlock is not known until it runs. */
-  @Override
-  public boolean needsSocketsMasked() {
-    return true;
-  }
-
-  /** Only a container that runs can tell. One that has no gate gets {@link FixedMounts}. */
-  @Override
-  public WriteControl writeControl(HostEnvironment host) {
-    return WriteControl.GATE;
+  public Set<BackendOption.Name> options() {
+    return Set.of(BackendOption.Name.IMAGE, BackendOption.Name.RUNTIME);
   }
 
   @Override
@@ -89,7 +75,7 @@ public final class Container implements Backend {
         RequiredProgram.require(spec, engine, engine.equals("docker") ? "docker.io" : engine);
     String image = Image.of(spec);
 
-    Plan plan = GuestMounts.of(spec.host(), spec.plan().get(), false, Set.of("nsswitch.conf"));
+    Plan plan = GuestMounts.of(spec, spec.plan().get(), false, Set.of("nsswitch.conf"));
     Launch launch = new Launch(spec, program, image);
     // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.
     return attempt(
@@ -118,14 +104,14 @@ public final class Container implements Backend {
     Optional<String> cause;
     try {
       GateSocket socket = new GateSocket(guest);
-      binds.add(spec.host(), plan);
+      binds.add(spec, plan);
       binds.bind(socket.folder(), GateSocket.INSIDE, false);
       start(launch, guest, binds, user);
       if (!holds(guest, binds.trials())) {
         return Optional.empty();
       }
-      boolean wanted = noGate.isEmpty() && GateTable.inImage(plan).hasGatedRoots();
-      cause = wanted ? socket.connect(plan, EngineLimits.landlock(guest)) : Optional.empty();
+      boolean wanted = noGate.isEmpty() && GateTable.inImage(spec.files(), plan).hasGatedRoots();
+      cause = wanted ? socket.connect(spec, plan, EngineLimits.landlock(guest)) : Optional.empty();
       if (cause.isEmpty()) {
         noGate.ifPresent(why -> FixedMounts.report(spec.enforcement(), why));
         built = Optional.of(settle(spec, guest, plan, launch.image));
@@ -139,7 +125,7 @@ public final class Container implements Backend {
         binds.close();
       }
     }
-    return attempt(launch, FixedMounts.of(spec.host(), plan, cause.get()), user, cause);
+    return attempt(launch, FixedMounts.of(spec, plan, cause.get()), user, cause);
   }
 
   private void start(Launch launch, Guest guest, VolumeOptions binds, String user)
@@ -162,7 +148,7 @@ public final class Container implements Backend {
       options.add("--userns=keep-id");
     }
     options.add("--hostname=" + HostEnvironment.machineName());
-    spec.option(PolicyKey.RUNTIME)
+    spec.option(BackendOption.Name.RUNTIME)
         .ifPresent(runtime -> {
           String value = runtime.value();
           boolean safe =
@@ -175,7 +161,7 @@ public final class Container implements Backend {
           }
           options.add("--runtime=" + value);
         });
-    options.addAll(EngineLimits.options(spec.policy().limits()));
+    options.addAll(EngineLimits.options(spec.limits()));
     return options;
   }
 

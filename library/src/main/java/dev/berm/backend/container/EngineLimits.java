@@ -61,8 +61,7 @@ public final class EngineLimits {
   /** Applies the limits in a container that has started, and returns the Landlock that it has. */
   public static Landlock examine(SandboxSpec spec, Guest guest) {
     guest.recognizeKernel();
-    spec.enforcement()
-        .apply(spec.policy().limits(), guest.limiter(limit -> find(guest, limit))::apply);
+    spec.enforcement().apply(spec.limits(), guest.limiter(limit -> find(guest, limit))::apply);
     return landlock(guest);
   }
 

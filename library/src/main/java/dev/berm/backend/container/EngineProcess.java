@@ -89,7 +89,7 @@ final class EngineProcess implements Guest.Engine {
 
   /** Whether the sandbox could change what an absolute path leads to. */
   static boolean isChangeable(SandboxSpec spec, String path) {
-    FileRules rules = spec.policy().files().rules();
+    FileRules rules = spec.files().rules();
     ResolvedPath trail = ResolvedPath.of(FilePath.of(path));
     return rules.mayRedirect(trail) || rules.mayWrite(trail.real()).allowed();
   }

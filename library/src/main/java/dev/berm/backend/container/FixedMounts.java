@@ -1,6 +1,7 @@
 package dev.berm.backend.container;
 
 import dev.berm.BermException;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Feature;
 import dev.berm.core.os.FilePath;
@@ -12,8 +13,6 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.git.filter.ExecutedPaths;
 import dev.berm.git.format.Repository;
-import dev.berm.policy.FilePolicy;
-import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -21,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
@@ -36,8 +36,8 @@ final class FixedMounts {
   private FixedMounts() {}
 
   /** The cause says why there is no gate. */
-  static Plan of(HostEnvironment host, Plan gated, String cause) {
-    FilePolicy files = gated.policy().files();
+  static Plan of(SandboxSpec spec, Plan gated, String cause) {
+    SandboxSpec.FileAccess files = spec.files();
     Map<FilePath, RuleSource> guarded = new TreeMap<>();
     for (FilePath path : files.rules().pathsInGrants()) {
       FileRule ruling = files.rules().ruling(path);
@@ -54,7 +54,7 @@ final class FixedMounts {
       }
     }
     for (Repository repository : files.git().repositories()) {
-      for (ResolvedPath obeyed : ExecutedPaths.of(host, repository)) {
+      for (ResolvedPath obeyed : ExecutedPaths.of(spec.host(), repository)) {
         if (isWritable(plan, obeyed.real()) && !Stat.exists(obeyed.real())) {
           throw new BermException(
               lack(cause)
@@ -64,7 +64,7 @@ final class FixedMounts {
         }
       }
     }
-    return pinned(plan);
+    return pinned(plan, files.pinnedLinks());
   }
 
   static void report(EnforcementReport found, String cause) {
@@ -90,13 +90,12 @@ final class FixedMounts {
     List<Mount> mounts = new ArrayList<>(plan.plus(List.of(added), Map.of()).mounts());
     mounts.removeIf(mount -> mount.kind() == Mount.Kind.WRITE && mount.path().equals(added.path()));
     mounts.sort(Comparator.comparing(Mount::path));
-    return new Plan(
-        plan.project(), plan.policy(), plan.folder(), mounts, plan.pins(), plan.variables());
+    return plan.withMounts(mounts, plan.pins());
   }
 
   /** Renaming a folder would carry a mount away from the path that its rule names. */
-  private static Plan pinned(Plan plan) {
-    List<FilePath> kept = new ArrayList<>(plan.policy().files().pinnedLinks());
+  private static Plan pinned(Plan plan, Set<FilePath> links) {
+    List<FilePath> kept = new ArrayList<>(links);
     plan.mounts().forEach(mount -> kept.add(mount.path().parent()));
     Map<FilePath, NavigableSet<FilePath>> pins = new HashMap<>();
     for (FilePath path : kept) {
@@ -107,7 +106,6 @@ final class FixedMounts {
         }
       }
     }
-    return new Plan(
-        plan.project(), plan.policy(), plan.folder(), plan.mounts(), pins, plan.variables());
+    return plan.withMounts(plan.mounts(), pins);
   }
 }

@@ -1,6 +1,7 @@
 package dev.berm.backend.container;
 
 import dev.berm.backend.GateTable;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
 import dev.berm.backend.guest.Guest;
 import dev.berm.core.linux.ControlChannel;
@@ -39,7 +40,7 @@ final class GateSocket {
   }
 
   /** Gives the guest a gate, or else returns why it can have none. */
-  Optional<String> connect(Plan plan, Landlock landlock) throws IOException {
+  Optional<String> connect(SandboxSpec spec, Plan plan, Landlock landlock) throws IOException {
     if (landlock.abi() == 0) {
       return Optional.of("it has no Landlock of ABI 2 or later");
     }
@@ -54,7 +55,12 @@ final class GateSocket {
       }
       guest
           .interceptor()
-          .use(new WriteGate(plan.project(), GateTable.inImage(plan), landlock, connection.get()));
+          .use(
+              new WriteGate(
+                  spec.project(),
+                  GateTable.inImage(spec.files(), plan),
+                  landlock,
+                  connection.get()));
       return Optional.empty();
     } finally {
       NoFollowFiles.remove(folder.child(NAME));

@@ -1,9 +1,8 @@
 package dev.berm.backend.container;
 
 import dev.berm.BermException;
+import dev.berm.backend.BackendOption;
 import dev.berm.backend.SandboxSpec;
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -19,9 +18,13 @@ final class Image {
   private Image() {}
 
   static String of(SandboxSpec spec) {
-    Optional<Setting> named = spec.option(PolicyKey.IMAGE);
+    Optional<BackendOption> named = spec.option(BackendOption.Name.IMAGE);
     if (named.isPresent()) {
-      return named.get().as(Image::checked);
+      try {
+        return checked(named.get().value());
+      } catch (IllegalArgumentException e) {
+        throw named.get().fault(String.valueOf(e.getMessage()));
+      }
     }
     for (String name : FILES) {
       try {

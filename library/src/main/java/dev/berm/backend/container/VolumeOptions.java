@@ -3,6 +3,7 @@ package dev.berm.backend.container;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
 import dev.berm.core.linux.MountPointCleaner;
 import dev.berm.core.linux.MountPointTracker;
@@ -16,7 +17,6 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.state.EphemeralHome;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -46,10 +46,11 @@ final class VolumeOptions implements AutoCloseable {
     return trials;
   }
 
-  void add(HostEnvironment host, Plan plan) throws IOException {
+  void add(SandboxSpec spec, Plan plan) throws IOException {
     tracker.prepare(plan);
-    trials.addAll(List.of("write", plan.project().isHosted() ? EphemeralHome.HOME : host.home()));
-    bind(host.init(), FilePath.of(Guest.INIT), false);
+    trials.addAll(
+        List.of("write", spec.project().isHosted() ? EphemeralHome.HOME : spec.host().home()));
+    bind(spec.host().init(), FilePath.of(Guest.INIT), false);
     for (Mount mount : plan.mounts()) {
       // What vanished since the plan was made needs no mount, and would get a placeholder.
       if (mount.kind().isWritable()

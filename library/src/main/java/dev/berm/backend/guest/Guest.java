@@ -104,7 +104,7 @@ public final class Guest implements SandboxHandle {
     try {
       this.listeners =
           Listeners.openOnHost(
-              Optional.of(demultiplexer.ports()::connect), spec.policy().network(), List.of());
+              Optional.of(demultiplexer.ports()::connect), spec.network(), List.of());
     } catch (BermException e) {
       streams().forEach(Fd::close);
       init.close();
@@ -153,7 +153,7 @@ public final class Guest implements SandboxHandle {
 
   /** The second half of {@link #greet}. */
   public void openWays(String engineName) {
-    List<Integer> hostPorts = spec.policy().network().hostPorts();
+    List<Integer> hostPorts = spec.network().hostPorts();
     demultiplexer.ports().open(listeners.reception().orElseThrow(), hostPorts);
     if (!ask("no-route").name().equals("ok")) {
       throw new BermException(

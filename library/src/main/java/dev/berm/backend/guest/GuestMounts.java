@@ -1,13 +1,13 @@
 package dev.berm.backend.guest;
 
+import dev.berm.backend.SandboxSpec;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.core.rules.VariableRules;
-import dev.berm.policy.GitLocations;
+import dev.berm.core.rules.Variable;
+import dev.berm.git.GitLocations;
 import dev.berm.state.EphemeralHome;
-import dev.berm.state.HostEnvironment;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +49,7 @@ public final class GuestMounts {
    * @param tools whether the host's other tools and its package caches stay
    * @param own the generated files that the guest has its own of
    */
-  public static Plan of(HostEnvironment host, Plan plan, boolean tools, Set<String> own) {
+  public static Plan of(SandboxSpec spec, Plan plan, boolean tools, Set<String> own) {
     Map<FilePath, Mount> kept = new LinkedHashMap<>();
     for (Mount mount : plan.mounts()) {
       Optional<Mount> parent = mount.parent().map(above -> kept.get(above.path()));
@@ -60,7 +60,7 @@ public final class GuestMounts {
       }
     }
     // Git would pass over a missing hook in silence.
-    for (FilePath path : plan.policy().files().git().named()) {
+    for (FilePath path : spec.files().git().named()) {
       Optional<Mount> above =
           kept.values().stream()
               .filter(mount -> path.within(mount.path()))
@@ -69,9 +69,8 @@ public final class GuestMounts {
         kept.putIfAbsent(path, new Mount(Mount.Kind.READ, path, "", GitLocations.NAMED, above));
       }
     }
-    SortedMap<String, VariableRules.Variable> variables = new TreeMap<>(plan.variables());
-    plan.policy()
-        .variables()
+    SortedMap<String, Variable> variables = new TreeMap<>(plan.variables());
+    spec.variables()
         .forEach((name, passed) -> {
           String value = passed.value();
           boolean unchanged = value.equals(plan.variables().getOrDefault(name, passed).value());
@@ -86,16 +85,12 @@ public final class GuestMounts {
     // No link that leads to the home can be made in an image.
     variables.computeIfPresent(
         "HOME", (_, home) -> home.rule().layer() == SettingSource.BUILT_IN ? null : home);
-    return new Plan(
-            plan.project(),
-            plan.policy(),
-            plan.folder(),
-            List.copyOf(kept.values()),
-            plan.pins(),
-            variables)
+    return plan.withMounts(kept.values(), plan.pins())
+        .withVariables(variables)
         .with(
             Map.of(
-                "HOME", (plan.project().isHosted() ? EphemeralHome.HOME : host.home()).toString()));
+                "HOME",
+                (spec.project().isHosted() ? EphemeralHome.HOME : spec.host().home()).toString()));
   }
 
   private static boolean keeps(

@@ -19,6 +19,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
@@ -48,8 +49,13 @@ public final class Gvisor implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(HostEnvironment host, FilePath project) {
-    return RequiredProgram.findAll(host, project, "bwrap", "runsc");
+  public Capabilities capabilities(HostEnvironment host, FilePath project) {
+    return new Capabilities(
+        WriteControl.LAYER,
+        RequiredProgram.findAll(host, project, "bwrap", "runsc"),
+        false,
+        true,
+        false);
   }
 
   @Override
@@ -60,12 +66,6 @@ public final class Gvisor implements Backend {
   @Override
   public void getReady(HostEnvironment host) {
     prefork.begin(host);
-  }
-
-  /** Its file server holds a file open past the command's close, which a gate must see. */
-  @Override
-  public WriteControl writeControl(HostEnvironment host) {
-    return WriteControl.LAYER;
   }
 
   @Override
@@ -93,7 +93,7 @@ public final class Gvisor implements Backend {
     EnforcementReport found = spec.enforcement();
     // The host's cgroups would count gVisor's own threads, and not the guest's.
     Map<Limit.Kind, AppliedLimit> byHost = new TreeMap<>();
-    for (Limit limit : spec.policy().limits()) {
+    for (Limit limit : spec.limits()) {
       if (limit.kind() != Limit.Kind.PIDS && limit.kind() != Limit.Kind.TIMEOUT) {
         space.cgroups().apply(limit).ifPresent(held -> byHost.put(limit.kind(), held));
       }
@@ -102,7 +102,7 @@ public final class Gvisor implements Backend {
     FilePath library = spec.host().program().getFirst().child(STAT.name());
     Mount mend = Mount.own(Mount.Kind.SUPPLIED, STAT, library, "ls works under an old gVisor");
     Plan plan = spec.plan().get().plus(List.of(mend), Map.of());
-    space.mount(plan, spec.overlays()).forEach(found::note);
+    space.mount(plan, spec).forEach(found::note);
     FilePath root = folder.child("root");
     NoFollowDirs.makeFolder(root);
     try (Fd file = NoFollowFiles.create(folder.child("config.json"))) {
@@ -113,13 +113,13 @@ public final class Gvisor implements Backend {
     guest.greet("runsc", "check that it works with: runsc --rootless --network=none do true");
     guest.expectGvisor();
     found.apply(
-        spec.policy().limits(),
+        spec.limits(),
         guest.limiter(limit -> Optional.ofNullable(byHost.get(limit.kind())))::apply);
     found.describe("gVisor's kernel on bubblewrap's mounts, seccomp filter, no capabilities", 0);
     found.gap(
         Feature.REVIEW,
         "under review, renaming a folder that existed at launch fails with EXDEV; mv copies it");
-    if (byHost.containsKey(Limit.Kind.IO) && !spec.policy().files().layered().isEmpty()) {
+    if (byHost.containsKey(Limit.Kind.IO) && !plan.overlayRoots().roots().isEmpty()) {
       found.gap(Feature.IO, "a layer ignores fsync, so writes to the project may not be slowed");
     }
     if (!guest.ask("try-stat").name().equals("ok")) {

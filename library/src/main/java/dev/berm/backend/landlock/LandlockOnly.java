@@ -7,6 +7,7 @@ import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.state.HostEnvironment;
 import java.util.List;
@@ -20,8 +21,8 @@ public final class LandlockOnly implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(HostEnvironment host, FilePath project) {
-    return List.of();
+  public Capabilities capabilities(HostEnvironment host, FilePath project) {
+    return new Capabilities(WriteControl.GATE, List.of(), false, false, true);
   }
 
   @Override
@@ -32,11 +33,6 @@ public final class LandlockOnly implements Backend {
   @Override
   public boolean hasMounts() {
     return false;
-  }
-
-  @Override
-  public WriteControl writeControl(HostEnvironment host) {
-    return WriteControl.GATE;
   }
 
   @Override

@@ -58,14 +58,7 @@ final class LandlockRules {
       held.addFirst(Mount.own(Mount.Kind.HIDE, FilePath.ROOT, "", "everything else is closed"));
     }
     warn();
-    plan =
-        new Plan(
-            wanted.project(),
-            wanted.policy(),
-            wanted.folder(),
-            List.copyOf(held),
-            Map.of(),
-            wanted.variables());
+    plan = wanted.withMounts(held, Map.of());
   }
 
   /** If so, a hidden path stops the run where it matters too much, and is otherwise noted. */

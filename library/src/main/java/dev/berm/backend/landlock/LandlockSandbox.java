@@ -18,7 +18,6 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
-import dev.berm.policy.EffectivePolicy;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -41,24 +40,25 @@ final class LandlockSandbox implements SandboxHandle {
 
   LandlockSandbox(SandboxSpec spec, Landlock landlock) {
     this.landlock = landlock;
-    EffectivePolicy policy = spec.policy();
+
     FilePath helper = spec.host().init();
     try {
       HelperProcess keeper = new HelperProcess(helper, "keeper");
       undo.push(keeper::close);
       cgroups = new Cgroups(keeper.channel());
       undo.push(cgroups::close);
-      listeners = Listeners.openOnHost(Optional.empty(), policy.network(), spec.agents());
+      listeners = Listeners.openOnHost(Optional.empty(), spec.network(), spec.agents());
       undo.push(listeners::close);
       broker = new SyscallBroker(helper, landlock, listeners.reception().orElseThrow());
       undo.push(broker::close);
       limiter = new ResourceLimiter(broker.init(), cgroups::apply, false);
-      spec.enforcement().apply(policy.limits(), limiter::apply);
+      spec.enforcement().apply(spec.limits(), limiter::apply);
       InPlaceLayout files = new InPlaceLayout(spec);
       undo.addLast(files::close);
       rules = new LandlockRules(files, spec.enforcement());
       broker.allow(rules);
-      WriteGate gate = new WriteGate(spec.project(), new GateTable(rules.plan(), false), landlock);
+      WriteGate gate =
+          new WriteGate(spec.project(), new GateTable(spec.files(), rules.plan(), false), landlock);
       undo.addLast(gate::close);
       interceptor.use(gate);
     } catch (IOException e) {

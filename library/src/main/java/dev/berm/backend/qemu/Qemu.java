@@ -18,13 +18,14 @@ import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.core.rules.VariableRules;
-import dev.berm.policy.plan.GitFiles;
+import dev.berm.core.rules.Variable;
+import dev.berm.git.GitLocations;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -63,8 +64,13 @@ public final class Qemu implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(HostEnvironment host, FilePath project) {
-    return RequiredProgram.findAll(host, project, "bwrap", PROGRAM);
+  public Capabilities capabilities(HostEnvironment host, FilePath project) {
+    return new Capabilities(
+        WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER,
+        RequiredProgram.findAll(host, project, "bwrap", PROGRAM),
+        false,
+        true,
+        false);
   }
 
   @Override
@@ -78,18 +84,13 @@ public final class Qemu implements Backend {
   }
 
   @Override
-  public WriteControl writeControl(HostEnvironment host) {
-    return WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER;
-  }
-
-  @Override
   public SandboxHandle build(SandboxSpec spec) {
     GuestImage.requireMachine();
     FilePath qemu = RequiredProgram.require(spec, PROGRAM, "qemu-system-x86");
     FilePath bubblewrap = RequiredProgram.require(spec, "bwrap", "bubblewrap");
     GuestImage.require(spec.host());
     Landlock.probe().require();
-    VmConfig config = new VmConfig(qemu, spec.policy().limits());
+    VmConfig config = new VmConfig(qemu, spec.limits());
     Guest guest = new Guest(spec);
     try {
       Namespaces space = prefork.take(spec.host(), bubblewrap);
@@ -110,9 +111,9 @@ public final class Qemu implements Backend {
       throws IOException {
     HostEnvironment host = spec.host();
     EnforcementReport found = spec.enforcement();
-    List<Limit> limits = spec.policy().limits();
+    List<Limit> limits = spec.limits();
     Plan planned = spec.plan().get();
-    Plan inner = GuestMounts.of(host, planned, true, Set.of("passwd", "group", "nsswitch.conf"));
+    Plan inner = GuestMounts.of(spec, planned, true, Set.of("passwd", "group", "nsswitch.conf"));
     List<FilePath> shared = shared(inner);
 
     List<Mount> added = new ArrayList<>();
@@ -131,21 +132,23 @@ public final class Qemu implements Backend {
             Mount.Kind.PRIVATE, SCRATCH, guest.folder(), "what the guest writes to its disk"));
     Plan around = planned.plus(added, Map.of());
     List<FilePath> devices = config.hasKvm() ? List.of(VmConfig.KVM) : List.of();
-    outer.space.mount(around, spec.overlays(), shared, devices).forEach(found::note);
+    outer.space.mount(around, spec, shared, devices).forEach(found::note);
     if (outer.gate().isPresent()) {
       outer.gate().get().expectFileServer(Namespaces.SHARED);
       found.gap(
           Feature.STEPS,
           "the write gate sees only the machine's file server, so a run is one step");
     }
-    if (outer.gate().isPresent() && GitFiles.has(around, GitFiles.CONFIG)) {
-      outer.space.liveMounts().append(GitFiles.CONFIG, IGNORE_INODES);
+    if (outer.gate().isPresent() && around.generates(GitLocations.SYSTEM_CONFIG)) {
+      outer.space.liveMounts().append(GitLocations.SYSTEM_CONFIG, IGNORE_INODES);
     }
     // The command's variables could steer QEMU, so it gets none of them.
     Plan bare =
-        new Plan(
-            around.project(), around.policy(), FilePath.ROOT, List.of(), Map.of(), new TreeMap<>());
-    outer.start(bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command());
+        around
+            .withFolders(FilePath.ROOT, around.stateFolder())
+            .withMounts(List.of(), Map.of())
+            .withVariables(new TreeMap<>());
+    outer.start(spec, bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command());
 
     guest.greet("QEMU", "make the guest again with: berm prepare");
     for (FilePath path : shared) {
@@ -173,10 +176,7 @@ public final class Qemu implements Backend {
       found.note("the machine has one CPU, since a QEMU before 8.1 can hang when it emulates more");
     }
     String path =
-        planned
-            .variables()
-            .getOrDefault("PATH", new VariableRules.Variable("", RuleSource.builtIn("")))
-            .value();
+        planned.variables().getOrDefault("PATH", new Variable("", RuleSource.builtIn(""))).value();
     Map<String, String> set =
         Map.of("USER", "root", "LOGNAME", "root", "PATH", path + ":" + SYSTEM_PATH);
     return guest.settle(
@@ -207,10 +207,10 @@ public final class Qemu implements Backend {
       this.guest = guest;
     }
 
-    void start(Plan plan, List<String> command) throws IOException {
+    void start(SandboxSpec spec, Plan plan, List<String> command) throws IOException {
       RunningSandbox around =
           new RunningSandbox(
-              new BubblewrapSandbox(space, Landlock.probe(), plan, guest.entrances()));
+              new BubblewrapSandbox(spec, space, Landlock.probe(), plan, guest.entrances()));
       around.confine(List.of());
       around.job().start(plan, command, guest.streams(), false);
       sandbox = Optional.of(around);

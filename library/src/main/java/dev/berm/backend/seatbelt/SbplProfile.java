@@ -1,5 +1,6 @@
 package dev.berm.backend.seatbelt;
 
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.unmounted.InPlaceLayout;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
@@ -7,8 +8,6 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.NetworkRules;
-import dev.berm.policy.FilePolicy;
-import dev.berm.policy.NameRegex;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -31,10 +30,10 @@ final class SbplProfile {
   private final Set<FilePath> pins = new TreeSet<>();
 
   /** The helper is the program that sandbox-exec starts. */
-  SbplProfile(InPlaceLayout place, FilePath helper, String mark, int proxyPort) {
+  SbplProfile(SandboxSpec spec, InPlaceLayout place, FilePath helper, String mark, int proxyPort) {
     parameters.add("-DMARK=" + mark);
     Plan plan = place.plan();
-    FilePolicy view = plan.policy().files();
+    SandboxSpec.FileAccess view = spec.files();
     List<FilePath> privateFolders = new ArrayList<>();
     for (Mount mount : plan.mounts()) { // parents first, so the innermost holds
       if (mount.kind() == Mount.Kind.READ && view.rules().isProtectedByNameAlone(mount.path())) {
@@ -56,7 +55,7 @@ final class SbplProfile {
     for (FilePath path : pins) {
       rule("deny", "file-write-unlink", "literal", parameter("PIN", path));
     }
-    addPorts(plan.policy().network(), proxyPort);
+    addPorts(spec.network(), proxyPort);
   }
 
   private void add(Mount mount) {

@@ -17,11 +17,11 @@ import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
-import dev.berm.core.rules.VariableRules;
-import dev.berm.policy.EffectivePolicy;
+import dev.berm.core.rules.Variable;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
@@ -40,8 +40,9 @@ public final class Seatbelt implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(HostEnvironment host, FilePath project) {
-    return List.of(SeatbeltMonitor.SANDBOX_EXEC);
+  public Capabilities capabilities(HostEnvironment host, FilePath project) {
+    return new Capabilities(
+        WriteControl.RULES, List.of(SeatbeltMonitor.SANDBOX_EXEC), true, false, false);
   }
 
   @Override
@@ -56,18 +57,8 @@ public final class Seatbelt implements Backend {
   }
 
   @Override
-  public boolean needsSocketsMasked() {
-    return true;
-  }
-
-  @Override
   public boolean hasMounts() {
     return false;
-  }
-
-  @Override
-  public WriteControl writeControl(HostEnvironment host) {
-    return WriteControl.RULES;
   }
 
   @Override
@@ -80,17 +71,21 @@ public final class Seatbelt implements Backend {
           "the seatbelt backend cannot take root's privileges away; run Berm as another user");
     }
 
-    EffectivePolicy policy = spec.policy();
     EnforcementReport found = spec.enforcement();
-    found.apply(policy.limits(), Seatbelt::hold);
-    Listeners listeners = Listeners.openAsProxy(policy.network(), spec.agents());
+    found.apply(spec.limits(), Seatbelt::hold);
+    Listeners listeners = Listeners.openAsProxy(spec.network(), spec.agents());
     InPlaceLayout place = null;
     try {
       place = new InPlaceLayout(spec);
-      SeatbeltMonitor monitor = SeatbeltMonitor.start(spec.host(), place, listeners.proxyPort());
+      SeatbeltMonitor monitor = SeatbeltMonitor.start(spec, place, listeners.proxyPort());
       report(found);
       return new Built(
-          monitor, place, withVariables(place.plan()), listeners, new SyscallInterceptor());
+          spec.limits(),
+          monitor,
+          place,
+          withVariables(place.plan()),
+          listeners,
+          new SyscallInterceptor());
     } catch (RuntimeException e) {
       listeners.close();
       if (place != null) {
@@ -110,7 +105,7 @@ public final class Seatbelt implements Backend {
 
   /** Apple's compilers and zsh do not heed TMPDIR, and no rule matches Java's usual sockets. */
   private static Plan withVariables(Plan plan) {
-    Map<String, VariableRules.Variable> set = plan.variables();
+    Map<String, Variable> set = plan.variables();
     String temporary = requireNonNull(set.get("TMPDIR")).value();
     String java = requireNonNull(set.get("JAVA_TOOL_OPTIONS")).value();
     return plan.plus(
@@ -145,6 +140,7 @@ public final class Seatbelt implements Backend {
   }
 
   private record Built(
+      List<Limit> limits,
       SeatbeltMonitor keeper,
       InPlaceLayout place,
       Plan plan,
@@ -160,7 +156,7 @@ public final class Seatbelt implements Backend {
     @Override
     public void confine(List<Fd> streams) {
       long timeout = 0;
-      for (Limit limit : plan.policy().limits()) {
+      for (Limit limit : limits) {
         timeout = limit.kind() == Limit.Kind.TIMEOUT ? limit.amount() : timeout;
       }
       try {

@@ -1,6 +1,7 @@
 package dev.berm.backend.seatbelt;
 
 import dev.berm.BermException;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.unmounted.InPlaceLayout;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.os.ChildProcess;
@@ -35,12 +36,13 @@ final class SeatbeltMonitor implements AutoCloseable {
   }
 
   /** Returns only if the profile has been seen to hold. */
-  static SeatbeltMonitor start(HostEnvironment host, InPlaceLayout place, int proxyPort) {
+  static SeatbeltMonitor start(SandboxSpec spec, InPlaceLayout place, int proxyPort) {
+    HostEnvironment host = spec.host();
     FilePath helper = host.init();
     String mark = "dev.berm.run." + HexFormat.of().toHexDigits(new SecureRandom().nextLong());
     List<String> command =
         new ArrayList<>(List.of(helper.toString(), "keeper", mark, SANDBOX_EXEC.toString()));
-    command.addAll(new SbplProfile(place, helper, mark, proxyPort).options());
+    command.addAll(new SbplProfile(spec, place, helper, mark, proxyPort).options());
     command.addAll(List.of("--", helper.toString(), "inside"));
     try (Fd.Pair complaints = Fd.pipe()) {
       SeatbeltMonitor monitor = launch(command, complaints.second());

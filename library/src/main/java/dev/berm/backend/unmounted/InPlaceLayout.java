@@ -14,7 +14,6 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
@@ -46,7 +45,7 @@ public final class InPlaceLayout implements AutoCloseable {
     folder = new RunFolder(spec.project());
     alias = new SocketPathAlias(folder.path());
     try {
-      plan = adapt(spec.host(), planned);
+      plan = adapt(spec, planned);
     } catch (IOException e) {
       close();
       throw new BermException(
@@ -59,15 +58,15 @@ public final class InPlaceLayout implements AutoCloseable {
         .note("the private home and temporary files are where HOME and TMPDIR say; /tmp is closed");
   }
 
-  private Plan adapt(HostEnvironment host, Plan planned) throws IOException {
+  private Plan adapt(SandboxSpec spec, Plan planned) throws IOException {
     // A home of its own: the links in it stand where other backends have their mount points.
-    Project usual = planned.project();
+    Project usual = spec.project();
     Project project =
         new Project(
             usual.root(), usual.projects(), Optional.of(usual.belongings().child("in-place")));
-    Relocation moved = new Relocation(host, planned, project, folder.path(), alias.path());
-    addHosts(planned.policy().files().rules());
-    for (FilePath file : planned.policy().files().git().redacted()) {
+    Relocation moved = new Relocation(spec, planned, project, folder.path(), alias.path());
+    addHosts(spec.files().rules());
+    for (FilePath file : spec.files().git().redacted()) {
       places.put(file, Mount.own(Mount.Kind.HIDE, file, "", "credentials are hidden"));
     }
     for (Mount mount : moved.mounts()) {
@@ -82,13 +81,9 @@ public final class InPlaceLayout implements AutoCloseable {
       mounts.add(new Mount(place.kind(), place.path(), place.source(), place.rule(), parent));
       enclosing.addFirst(mounts.getLast());
     }
-    return new Plan(
-            project,
-            planned.policy(),
-            usual.isHosted() ? moved.home() : planned.folder(),
-            List.copyOf(mounts),
-            planned.pins(),
-            planned.variables())
+    return planned
+        .withFolders(usual.isHosted() ? moved.home() : planned.folder(), project.belongings())
+        .withMounts(mounts, planned.pins())
         .plus(List.of(), moved.variables());
   }
 
@@ -146,7 +141,7 @@ public final class InPlaceLayout implements AutoCloseable {
       if (shown
           && mount.kind() != Mount.Kind.LAYER
           && above != null
-          && above.source().equals(planned.project().privateHome().toString())) {
+          && above.source().equals(planned.privateHome().toString())) {
         Mount parent =
             new Mount(above.kind(), above.path(), home.toString(), above.rule(), Optional.empty());
         links.add(
@@ -158,8 +153,7 @@ public final class InPlaceLayout implements AutoCloseable {
                 Optional.of(parent)));
       }
     }
-    tracker.prepare(
-        new Plan(project, planned.policy(), home, links, Map.of(), planned.variables()));
+    tracker.prepare(planned.withFolders(home, project.belongings()).withMounts(links, Map.of()));
     for (Mount link : links) {
       MountPointCleaner.clear(link);
       FilePath point = home.resolve(link.path().relativeTo(link.parent().orElseThrow().path()));

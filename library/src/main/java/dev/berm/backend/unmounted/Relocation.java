@@ -1,5 +1,6 @@
 package dev.berm.backend.unmounted;
 
+import dev.berm.backend.SandboxSpec;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -14,10 +15,10 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.core.rules.VariableRules;
+import dev.berm.core.rules.Variable;
+import dev.berm.git.GitLocations;
 import dev.berm.git.format.GitConfig;
 import dev.berm.os.FileContents;
-import dev.berm.policy.plan.GitFiles;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -39,6 +40,7 @@ final class Relocation {
   /** No variable moves these, and without them there is no user's name and no localhost. */
   private static final Set<String> HOSTS_OWN = Set.of("passwd", "group", "hosts", "nsswitch.conf");
 
+  private final FileRules rules;
   private final Plan plan;
   private final FilePath files;
 
@@ -49,8 +51,10 @@ final class Relocation {
   private FilePath home;
 
   /** Where sockets may lie, the run's folder goes by its {@code shown} name. */
-  Relocation(HostEnvironment host, Plan plan, Project project, FilePath folder, FilePath shown)
+  Relocation(SandboxSpec spec, Plan plan, Project project, FilePath folder, FilePath shown)
       throws IOException {
+    HostEnvironment host = spec.host();
+    this.rules = spec.files().rules();
     this.plan = plan;
     this.files = folder.child("files");
 
@@ -122,7 +126,7 @@ final class Relocation {
   }
 
   private void showHosts(FilePath named) {
-    FileRules rules = plan.policy().files().rules();
+
     ResolvedPath trail = ResolvedPath.of(named);
     FilePath real = trail.real();
     boolean denied = false;
@@ -150,12 +154,12 @@ final class Relocation {
 
   private void write(Mount mount) throws Errno {
     String text = mount.source();
-    if (mount.path().name().startsWith(GitFiles.CONFIG.name())) {
+    if (mount.path().name().startsWith(GitLocations.SYSTEM_CONFIG.name())) {
       for (Map.Entry<String, String> move : moved.entrySet()) {
         String value = "= " + GitConfig.quote(move.getValue()) + "\n";
         text = text.replace("= " + GitConfig.quote(move.getKey()) + "\n", value);
       }
-      text += mount.path().equals(GitFiles.CONFIG) ? sshSetting() : "";
+      text += mount.path().equals(GitLocations.SYSTEM_CONFIG) ? sshSetting() : "";
     }
     FilePath file = files.child(mount.path().name());
     try (Fd out = NoFollowFiles.create(file)) {
@@ -185,9 +189,9 @@ final class Relocation {
       String quote = property.getValue().toString().contains("\"") ? "'" : "\"";
       options.add("-D" + property.getKey() + "=" + quote + property.getValue() + quote);
     }
-    for (Map.Entry<String, VariableRules.Variable> entry : plan.variables().entrySet()) {
+    for (Map.Entry<String, Variable> entry : plan.variables().entrySet()) {
       String name = entry.getKey();
-      VariableRules.Variable variable = entry.getValue();
+      Variable variable = entry.getValue();
       if (name.equals("JAVA_TOOL_OPTIONS")) {
         options.add(variable.value());
       } else if (moved.containsKey(variable.value())) {

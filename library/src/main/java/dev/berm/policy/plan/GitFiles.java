@@ -7,6 +7,7 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.git.GitLocations;
 import dev.berm.git.filter.CredentialFilter;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.format.GitConfig;
@@ -25,7 +26,7 @@ import java.util.stream.Stream;
 
 /** Git's system-wide files inside: the user's settings, and what git should overlook. */
 public final class GitFiles {
-  public static final FilePath CONFIG = FilePath.of("/etc/gitconfig");
+
   public static final FilePath IGNORE = FilePath.of("/etc/gitignore");
   public static final FilePath ATTRIBUTES = FilePath.of("/etc/gitattributes-user");
 
@@ -73,10 +74,12 @@ public final class GitFiles {
     files.add(
         Mount.own(
             Mount.Kind.GENERATED,
-            CONFIG,
+            GitLocations.SYSTEM_CONFIG,
             ConfigEntry.format(config),
             "your git settings are copied in"));
-    variables.put("GIT_CONFIG_SYSTEM", CONFIG.toString()); // for a git that is installed elsewhere
+    variables.put(
+        "GIT_CONFIG_SYSTEM",
+        GitLocations.SYSTEM_CONFIG.toString()); // for a git that is installed elsewhere
     if (!policy.variables().containsKey("GIT_CONFIG_COUNT")) {
       topmost.addAll(0, copiesOverOriginals(users, sometimes));
       pass(topmost);
@@ -227,19 +230,9 @@ public final class GitFiles {
         .toList();
   }
 
-  /** Whether a plan generates one of these files. */
-  public static boolean has(Plan plan, FilePath file) {
-    for (Mount mount : plan.mounts()) {
-      if (mount.kind() == Mount.Kind.GENERATED && mount.path().equals(file)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
   /** The line of {@link #IGNORE} for a path, or none outside work trees. */
-  public static String exclusion(FilePath path, Plan plan) {
-    return exclusion(path, plan.project().root(), plan.policy().files().rules());
+  public static String exclusion(FilePath path, FilePath root, FileRules rules) {
+    return workTreeOf(path, root, rules).map(top -> pattern(path, top) + "\n").orElse("");
   }
 
   /** The line of {@link #ATTRIBUTES} for a stand-in. A space would end the pattern. */
@@ -259,10 +252,6 @@ public final class GitFiles {
       }
     }
     return lines.toString();
-  }
-
-  private static String exclusion(FilePath path, FilePath root, FileRules rules) {
-    return workTreeOf(path, root, rules).map(top -> pattern(path, top) + "\n").orElse("");
   }
 
   private static String pattern(FilePath path, FilePath top) {

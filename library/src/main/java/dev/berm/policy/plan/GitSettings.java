@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.Glob;
+import dev.berm.git.GitLocations;
 import dev.berm.git.filter.CredentialFilter;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.format.GitConfig;
@@ -98,7 +99,7 @@ final class GitSettings {
   }
 
   private List<ConfigEntry> include(String condition, FilePath file, List<ConfigEntry> entries) {
-    FilePath copy = FilePath.of(GitFiles.CONFIG + "-" + (includes.size() + 1));
+    FilePath copy = FilePath.of(GitLocations.SYSTEM_CONFIG + "-" + (includes.size() + 1));
     includes.add(
         Mount.own(
             Mount.Kind.GENERATED,

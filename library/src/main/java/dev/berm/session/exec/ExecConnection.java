@@ -110,7 +110,7 @@ final class ExecConnection {
     String timeout = words.get(3);
     return new ExecRequest(
         words.subList(5 + gap, words.size()),
-        sandbox.site().plan().startFor(FilePath.of(words.get(1))).toString(),
+        sandbox.site().setup().startFolder(FilePath.of(words.get(1))).toString(),
         variables,
         timeout.isEmpty() ? 0 : Setting.flag(PolicyKey.TIMEOUT, timeout).as(Quantity::millis));
   }

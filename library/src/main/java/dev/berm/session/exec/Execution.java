@@ -136,7 +136,9 @@ public final class Execution implements AutoCloseable {
                   failure,
                   "the sandbox may be at its limit of processes, so end some"));
     }
-    return plan.policy()
+    return services
+        .setup()
+        .policy()
         .commands()
         .forbidding(
             List.of(CommandRules.lastName(words.getFirst())), words.subList(1, words.size()))

@@ -38,8 +38,8 @@ final class AccessClassifier {
   private final FilePath home;
   private final ProcessRoot inside;
 
-  AccessClassifier(Plan plan, FilePath home, ProcessRoot inside) {
-    this.rules = plan.policy().files().rules();
+  AccessClassifier(FileRules rules, Plan plan, FilePath home, ProcessRoot inside) {
+    this.rules = rules;
     this.home = home;
     this.inside = inside;
     for (Mount mount : plan.mounts()) {

@@ -15,6 +15,7 @@ import dev.berm.os.NotifyingProcess;
 import dev.berm.os.PathArgument;
 import dev.berm.os.ProcessRoot;
 import dev.berm.os.SeccompNotification;
+import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.secret.SecretStore;
 import java.util.HashSet;
 import java.util.List;
@@ -30,6 +31,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   /** Under a grant with this source, reads are logged too, to show what it is used for. */
   public static final String ON_TRIAL = "berm learn";
 
+  private final EffectivePolicy policy;
   private final Plan plan;
   private final FilePath home;
   private final boolean tracing;
@@ -45,12 +47,14 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   private String lastDenied = "";
 
   public Tracer(
+      EffectivePolicy policy,
       Plan plan,
       FilePath home,
       boolean tracing,
       AuditLog log,
       SecretStore store,
       RefusalFile told) {
+    this.policy = policy;
     this.plan = plan;
     this.home = home;
     this.tracing = tracing;
@@ -77,7 +81,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       }
       if (root == null || judge == null) {
         root = new ProcessRoot(call);
-        judge = new AccessClassifier(plan, home, root);
+        judge = new AccessClassifier(policy.files().rules(), plan, home, root);
       }
       if (exec) {
         return launch(name, call, root, judge);
@@ -92,7 +96,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       // For any other fault, such as a bad address, the kernel finds the same and names it.
       boolean unreadable =
           e.number() == Errno.EPERM || e.number() == Errno.EACCES || e.number() == Errno.ENOSYS;
-      if (exec && unreadable && !plan.policy().commands().isEmpty()) {
+      if (exec && unreadable && !policy.commands().isEmpty()) {
         message.send(
             call,
             new NotifyingProcess(call),
@@ -153,8 +157,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       return false; // most often one step of a search along PATH
     }
     ExecCall launch = ExecCall.read(name, path, held ? call.behind(program) : program);
-    Optional<RuleSource> rule =
-        plan.policy().commands().forbidding(launch.names(), launch.arguments());
+    Optional<RuleSource> rule = policy.commands().forbidding(launch.names(), launch.arguments());
     if (rule.isEmpty()) {
       started = true;
       if (tracing) {

@@ -42,6 +42,8 @@ public final class GateSession implements AutoCloseable {
   /** Starts to answer. Call this before any command starts. */
   public GateSession(
       HostEnvironment host,
+      Project owner,
+      FilePolicy files,
       Plan plan,
       WriteGate gate,
       Optional<LiveMounts> mounts,
@@ -52,9 +54,9 @@ public final class GateSession implements AutoCloseable {
       RefusalFile refusals,
       Diagnostics diagnostics)
       throws IOException {
-    FilePolicy files = plan.policy().files();
+
     FileRules rules = files.rules();
-    Project project = new Project(plan.project().root(), plan.project().projects());
+    Project project = new Project(owner.root(), owner.projects());
     this.gate = gate;
     this.recorder = recorder;
     this.name = files.layered().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());

@@ -11,7 +11,6 @@ import dev.berm.core.rules.FileRules;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.Repository;
 import dev.berm.policy.FilePolicy;
-import dev.berm.policy.GitLocations;
 import dev.berm.policy.RemoteRecord;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -70,7 +69,7 @@ final class LocalRemotes {
     FilePath top = repository.workTree();
     if (hasWritable
         && !top.equals(repository.gitFolder())
-        && !GitLocations.isSearched(top.child(".git"), project.root())
+        && !FilePolicy.isSearched(top.child(".git"), project.root())
         && remembered.add(top)) {
       new RemoteRecord(Set.of(), Set.of(top)).save(project);
     }

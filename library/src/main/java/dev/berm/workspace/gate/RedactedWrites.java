@@ -3,7 +3,7 @@ package dev.berm.workspace.gate;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
-import dev.berm.policy.GitLocations;
+import dev.berm.policy.FilePolicy;
 import dev.berm.workspace.hidden.RedactedFiles;
 import java.io.IOException;
 import java.util.List;
@@ -53,7 +53,7 @@ record RedactedWrites(
         folder.within(from) && !folder.equals(from);
         folder = folder.parent()) {
       if (folder.name().equals(".git")) {
-        return GitLocations.isSearched(folder.moved(from, to), project);
+        return FilePolicy.isSearched(folder.moved(from, to), project);
       }
     }
     return false;

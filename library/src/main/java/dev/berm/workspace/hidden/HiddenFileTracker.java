@@ -11,11 +11,13 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.git.format.Repository;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.Inotify;
+import dev.berm.policy.FilePolicy;
 import dev.berm.policy.HiddenPaths;
 import dev.berm.policy.HostSockets;
 import dev.berm.policy.MovedFiles;
 import dev.berm.policy.SecretFiles;
 import dev.berm.policy.plan.GitFiles;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -35,7 +37,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   final HiddenFileSearch search;
   final ChangeCallbacks triggers = new ChangeCallbacks();
 
-  private final Plan plan;
+  private final Project project;
   private final HiddenPaths paths;
   private final Diagnostics diagnostics;
   private final Set<String> reported = ConcurrentHashMap.newKeySet();
@@ -55,14 +57,19 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   private final Set<Repository> staleIndexes = new LinkedHashSet<>();
   private Optional<Stat> movesRead = Optional.empty();
 
-  HiddenFileTracker(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics) {
-    this.plan = plan;
+  HiddenFileTracker(
+      Project project,
+      FilePolicy policy,
+      Plan plan,
+      Optional<LiveMounts> mounts,
+      Diagnostics diagnostics) {
+    this.project = project;
     this.diagnostics = diagnostics;
-    this.paths = plan.policy().files().hidden();
-    this.masks = new Masks(plan, mounts, diagnostics);
+    this.paths = policy.hidden();
+    this.masks = new Masks(project, policy, plan, mounts, diagnostics);
     this.standIns =
         mounts
-            .filter(_ -> GitFiles.has(plan, GitFiles.ATTRIBUTES))
+            .filter(_ -> plan.generates(GitFiles.ATTRIBUTES))
             .map(live -> new TrackedFileSubstitutes(plan, live));
     this.search =
         new HiddenFileSearch(
@@ -299,10 +306,10 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   /** Another run of the project may have renamed the folder, and has recorded that first. */
   @Override
   public void expectMoves() {
-    Optional<Stat> record = Stat.of(MovedFiles.record(plan.project()));
+    Optional<Stat> record = Stat.of(MovedFiles.record(project));
     if (!record.equals(movesRead)) {
       movesRead = record;
-      reportFailure(() -> MovedFiles.read(plan.project()).forEach(this::adopt));
+      reportFailure(() -> MovedFiles.read(project).forEach(this::adopt));
     }
   }
 
@@ -321,7 +328,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
       }
     }
     if (!moved.isEmpty()) {
-      MovedFiles.add(plan.project(), moved);
+      MovedFiles.add(project, moved);
       paths.secretFiles().rememberUntracked(moved.keySet());
       moved.forEach(this::adopt);
     }

@@ -11,8 +11,10 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.Diagnostics;
+import dev.berm.policy.FilePolicy;
 import dev.berm.policy.HiddenPaths;
 import dev.berm.policy.SecretFiles;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -52,19 +54,29 @@ public final class HiddenFiles implements AutoCloseable {
 
   private volatile boolean closed;
 
-  private HiddenFiles(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics)
+  private HiddenFiles(
+      Project project,
+      FilePolicy policy,
+      Plan plan,
+      Optional<LiveMounts> mounts,
+      Diagnostics diagnostics)
       throws Errno {
-    this.paths = plan.policy().files().hidden();
-    this.tracker = new HiddenFileTracker(plan, mounts, diagnostics);
+    this.paths = policy.hidden();
+    this.tracker = new HiddenFileTracker(project, policy, plan, mounts, diagnostics);
     this.wakeUp = Fd.pipe();
     wakeUp.first().setNonBlocking();
     wakeUp.second().setNonBlocking();
   }
 
   /** Call this once the plan's mounts are made, and before a command starts. */
-  public static HiddenFiles start(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics)
+  public static HiddenFiles start(
+      Project project,
+      FilePolicy policy,
+      Plan plan,
+      Optional<LiveMounts> mounts,
+      Diagnostics diagnostics)
       throws IOException {
-    HiddenFiles files = new HiddenFiles(plan, mounts, diagnostics);
+    HiddenFiles files = new HiddenFiles(project, policy, plan, mounts, diagnostics);
     files.thread.start();
     return files;
   }

@@ -8,9 +8,12 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
+import dev.berm.core.rules.FileRules;
 import dev.berm.os.Diagnostics;
+import dev.berm.policy.FilePolicy;
 import dev.berm.policy.SecretFiles;
 import dev.berm.policy.plan.GitFiles;
+import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -20,6 +23,8 @@ import java.util.Set;
 
 /** Makes the mounts that hide and protect in a running sandbox, where its backend can. */
 final class Masks {
+  private final FilePath root;
+  private final FileRules rules;
   private final Plan plan;
   private final Optional<LiveMounts> mounts;
   private final Diagnostics diagnostics;
@@ -31,7 +36,14 @@ final class Masks {
     void make(LiveMounts mounts) throws IOException;
   }
 
-  Masks(Plan plan, Optional<LiveMounts> mounts, Diagnostics diagnostics) {
+  Masks(
+      Project project,
+      FilePolicy policy,
+      Plan plan,
+      Optional<LiveMounts> mounts,
+      Diagnostics diagnostics) {
+    this.root = project.root();
+    this.rules = policy.rules();
     this.plan = plan;
     this.mounts = mounts;
     this.diagnostics = diagnostics;
@@ -103,7 +115,9 @@ final class Masks {
     if (excluded.add(path)) {
       for (FilePath file : GitFiles.versions(plan, GitFiles.IGNORE)) {
         attempt(
-            path, "make git overlook", live -> live.append(file, GitFiles.exclusion(path, plan)));
+            path,
+            "make git overlook",
+            live -> live.append(file, GitFiles.exclusion(path, root, rules)));
       }
     }
   }

@@ -13,6 +13,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
+import dev.berm.git.GitLocations;
 import dev.berm.os.Diagnostics;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
@@ -55,7 +56,7 @@ public final class Checkpoint implements AutoCloseable {
 
   /** Whether a run has neither a gate nor a layer, and files that are somebody's work. */
   public static boolean serves(Project project, Plan plan) {
-    return plan.policy().files().holding().control() == WriteControl.RULES && !project.isHosted();
+    return plan.overlayRoots().control() == WriteControl.RULES && !project.isHosted();
   }
 
   /** Says what a checkpoint cannot do, and for which of the plan's grants there will be none. */
@@ -108,12 +109,17 @@ public final class Checkpoint implements AutoCloseable {
 
   /** Call this before any command runs. A grant that cannot be cloned is left out, with a word. */
   public static Checkpoint take(
-      Project project, Plan plan, String run, List<String> command, Diagnostics diagnostics) {
+      Project project,
+      Plan plan,
+      GitLocations git,
+      String run,
+      List<String> command,
+      Diagnostics diagnostics) {
     FilePath folder = home(project).child(run);
     try {
       Checkpoint checkpoint = new Checkpoint(project, folder, FolderLock.await(folder));
       try {
-        checkpoint.fill(plan, command, diagnostics);
+        checkpoint.fill(plan, git, command, diagnostics);
         return checkpoint;
       } catch (IOException | RuntimeException e) {
         checkpoint.close();
@@ -125,7 +131,8 @@ public final class Checkpoint implements AutoCloseable {
     }
   }
 
-  private void fill(Plan plan, List<String> command, Diagnostics diagnostics) throws IOException {
+  private void fill(Plan plan, GitLocations git, List<String> command, Diagnostics diagnostics)
+      throws IOException {
     long start = Stat.of(lock).changed(); // by the file system's own clock
     Set<FilePath> barred = obstacles(project, plan).keySet();
     List<FilePath> cloned = new ArrayList<>();
@@ -153,7 +160,7 @@ public final class Checkpoint implements AutoCloseable {
             "start", Long.toString(start),
             "command", StepCommand.shown(command),
             "roots", cloned,
-            "git", List.copyOf(plan.policy().files().git().folders()),
+            "git", List.copyOf(git.folders()),
             "denied", denied));
   }
 

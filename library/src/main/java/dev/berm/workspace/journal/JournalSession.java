@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.plan.Plan;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
@@ -30,14 +29,15 @@ public final class JournalSession implements AutoCloseable {
   /** Call this before the gate starts. The run's command names the one step of a guest. */
   public JournalSession(
       HostEnvironment host,
-      Plan plan,
+      Project owner,
+      FilePolicy files,
       WriteGate gate,
       List<String> command,
       AuditLog log,
       Diagnostics diagnostics) {
-    FilePolicy files = plan.policy().files();
+
     this.host = host;
-    this.project = new Project(plan.project().root(), plan.project().projects());
+    this.project = new Project(owner.root(), owner.projects());
     this.log = log;
     this.diagnostics = diagnostics;
     try {

@@ -5,6 +5,7 @@ import dev.berm.config.MergedSettings;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.FileRule;
 import dev.berm.os.Diagnostics;
@@ -58,7 +59,7 @@ final class PendingSweepRecord {
   private static Set<FilePath> protectedPaths(HostEnvironment host, Project project) {
     MergedSettings settings = MergedSettings.read(host, project, List.of(), List.of());
     FilePolicy files =
-        EffectivePolicy.of(host, project, settings, List.of(), false, WriteControl.GATE).files();
+        EffectivePolicy.of(host, project, settings, Capabilities.of(WriteControl.GATE)).files();
     Set<FilePath> paths = new TreeSet<>(files.git().folders());
     for (FilePath path : files.rules().pathsInGrants()) {
       if (files.rules().ruling(path).effect() == FileRule.Effect.PROTECT

@@ -1,13 +1,13 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.BermException;
+import dev.berm.core.linux.CacheLayer;
+import dev.berm.core.linux.SupersededFiles;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
-import dev.berm.policy.plan.CacheLayer;
-import dev.berm.policy.plan.SupersededFiles;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
@@ -160,7 +160,7 @@ public final class HeldHome {
           continue;
         }
         if (part.cache) {
-          try (CacheLayer lasting = CacheLayer.take(held.project(), part.folder)) {
+          try (CacheLayer lasting = CacheLayer.take(held.project().belongings(), part.folder)) {
             LayerMerge.intoLayer(part.upper(), lasting.upper());
           }
         } else {

@@ -2,15 +2,9 @@ package dev.berm.core.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berm.config.MergedSettings;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRules;
-import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.FilePolicy;
-import dev.berm.policy.OverlayRoots;
 import dev.berm.policy.RandomRules;
-import dev.berm.state.HostEnvironment;
-import dev.berm.state.Project;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -30,21 +23,12 @@ import org.junit.jupiter.api.io.TempDir;
 /** The mounts grant what the rules answer, for random rules on random trees. */
 class MountPlannerTest {
   private FilePath base;
-  private FilePolicy scanned;
 
   private record Sample(List<FilePath> paths, FileRules rules, MountPlanner planner) {}
 
   @BeforeEach
-  void makeProject(@TempDir Path folder) throws IOException {
+  void findBase(@TempDir Path folder) throws IOException {
     base = FilePath.of(folder.toRealPath());
-    Files.createDirectory(folder.resolve("project"));
-    HostEnvironment host =
-        HostEnvironment.of(Map.of("HOME", base.toString()), base.child("project"), List.of());
-    Project project = Project.find(host, Optional.empty());
-    scanned =
-        EffectivePolicy.of(
-                host, project, MergedSettings.of(List.of()), List.of(), false, WriteControl.RULES)
-            .files();
   }
 
   private static List<FilePath> makeTree(Random random, FilePath top) throws IOException {
@@ -72,12 +56,12 @@ class MountPlannerTest {
       for (int round = 0; round < 50; round++) {
         FileRules rules = RandomRules.of(RandomRules.entries(random, existing));
         OverlayRoots roots = new OverlayRoots(false, control, List.of(), List.of());
-        FilePolicy view =
-            new FilePolicy(
-                rules, scanned.hidden(), Map.of(), Set.of(), roots, scanned.git(), List.of());
+
         property.accept(
             new Sample(
-                RandomRules.paths(top), rules, new MountPlanner(view, List.of(), List.of())));
+                RandomRules.paths(top),
+                rules,
+                new MountPlanner(rules, roots, List.of(), Map.of(), Set.of(), Map.of())));
       }
     }
   }

@@ -2,15 +2,16 @@ package dev.berm.core.rules;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.backend.seatbelt.NameRegex;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.FilePolicy;
-import dev.berm.policy.NameRegex;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -62,7 +63,7 @@ class FileRulesTest {
             List.of());
     Project found = Project.find(host, Optional.empty());
     MergedSettings settings = MergedSettings.read(host, found, List.of(), List.of(flags));
-    return EffectivePolicy.of(host, found, settings, List.of(), false, WriteControl.GATE).files();
+    return EffectivePolicy.of(host, found, settings, Capabilities.of(WriteControl.GATE)).files();
   }
 
   private void assertGuarded(FileRules rules, String names) {

@@ -5,7 +5,6 @@ import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.plan.Plan;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
 import dev.berm.state.HostEnvironment;
@@ -42,7 +41,7 @@ class GateCallsTest {
     assertThat(warnings).isEmpty();
   }
 
-  private Plan plan(String... options) {
+  private ResolvedPolicy resolve(String... options) {
     FilePath home = project.parent();
     HostEnvironment host =
         new HostEnvironment(
@@ -55,11 +54,18 @@ class GateCallsTest {
     for (String option : options) {
       request = request.with(option);
     }
-    return ResolvedPolicy.of(host, request).plan();
+    return ResolvedPolicy.of(host, request);
   }
 
   private HiddenFiles start(String... options) throws IOException {
-    started.add(HiddenFiles.start(plan(options), Optional.empty(), warnings::add));
+    ResolvedPolicy resolved = resolve(options);
+    started.add(
+        HiddenFiles.start(
+            resolved.project(),
+            resolved.policy().files(),
+            resolved.plan(),
+            Optional.empty(),
+            warnings::add));
     return started.getLast();
   }
 
@@ -77,7 +83,7 @@ class GateCallsTest {
   }
 
   private boolean isHiddenInNextRun(String name, String... options) {
-    return plan(options).policy().files().rules().ruling(at(name)).hides();
+    return resolve(options).policy().files().rules().ruling(at(name)).hides();
   }
 
   @Test

@@ -15,10 +15,11 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Sockets;
+import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
-import dev.berm.core.rules.VariableRules;
+import dev.berm.core.rules.Variable;
 import dev.berm.os.FileContents;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
@@ -68,19 +69,13 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
   }
 
   @Override
-  public List<FilePath> programs(HostEnvironment host, FilePath project) {
-    return List.of();
+  public Capabilities capabilities(HostEnvironment host, FilePath project) {
+    return Capabilities.of(WriteControl.RULES);
   }
 
   @Override
   public Map<Feature, String> refusals() {
     return Guest.REFUSALS;
-  }
-
-  /** A pod has none of the user's files. */
-  @Override
-  public WriteControl writeControl(HostEnvironment host) {
-    return WriteControl.RULES;
   }
 
   @Override
@@ -90,7 +85,7 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
       Plan plan =
           supply(
               GuestMounts.of(
-                  spec.host(),
+                  spec,
                   spec.plan().get(),
                   false,
                   Set.of("passwd", "group", "hosts", "resolv.conf", "nsswitch.conf")));
@@ -130,9 +125,9 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
         mounts.add(mount);
       }
     }
-    SortedMap<String, VariableRules.Variable> variables = new TreeMap<>(plan.variables());
+    SortedMap<String, Variable> variables = new TreeMap<>(plan.variables());
     variables.remove("BERM_REFUSALS");
-    return new Plan(plan.project(), plan.policy(), plan.folder(), mounts, Map.of(), variables);
+    return plan.withMounts(mounts, Map.of()).withVariables(variables);
   }
 
   /** No command has run yet, so the first to connect is the first process. */

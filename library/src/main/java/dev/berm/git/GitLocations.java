@@ -1,4 +1,4 @@
-package dev.berm.policy;
+package dev.berm.git;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.RuleSource;
@@ -31,8 +31,6 @@ public record GitLocations(
   public static final RuleSource NAMED =
       RuleSource.builtIn("what your git config names is readable");
 
-  /** Whether the next launch would find a repository at a path in the project. */
-  public static boolean isSearched(FilePath gitFolder, FilePath project) {
-    return DefaultFileRules.anywhereIn(project, ".git").matches(gitFolder);
-  }
+  /** Where the sandbox finds the copy of the user's settings. */
+  public static final FilePath SYSTEM_CONFIG = FilePath.of("/etc/gitconfig");
 }

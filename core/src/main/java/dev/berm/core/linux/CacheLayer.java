@@ -1,11 +1,10 @@
-package dev.berm.policy.plan;
+package dev.berm.core.linux;
 
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.state.FolderLock;
-import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.Optional;
 
@@ -16,10 +15,10 @@ import java.util.Optional;
 public record CacheLayer(FilePath upper, FilePath work, Fd lock) implements AutoCloseable {
   private static final int MAX_CONCURRENT = 1024;
 
-  public static CacheLayer take(Project project, FilePath cache) throws IOException {
+  public static CacheLayer take(FilePath stateFolder, FilePath cache) throws IOException {
     String name = cache.parent().name() + "-" + cache.name();
     for (int slot = 1; slot <= MAX_CONCURRENT; slot++) {
-      FilePath folder = project.belongings().resolve("layers/" + slot).child(name);
+      FilePath folder = stateFolder.resolve("layers/" + slot).child(name);
       NoFollowFiles.makeFolders(folder.child("upper"));
       Optional<Fd> lock = FolderLock.ifFree(folder);
       if (lock.isPresent()) {

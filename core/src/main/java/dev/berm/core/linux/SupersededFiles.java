@@ -1,4 +1,4 @@
-package dev.berm.policy.plan;
+package dev.berm.core.linux;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;

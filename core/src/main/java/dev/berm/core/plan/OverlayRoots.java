@@ -1,10 +1,6 @@
-package dev.berm.policy;
+package dev.berm.core.plan;
 
-import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.plan.WriteControl;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -16,20 +12,6 @@ import java.util.List;
  */
 public record OverlayRoots(
     boolean review, WriteControl control, List<FilePath> roots, List<FilePath> direct) {
-  static OverlayRoots of(
-      FileRulesBuilder draft, MergedSettings settings, List<FilePath> named, WriteControl control) {
-    boolean review =
-        settings.all(PolicyKey.REVIEW).stream().anyMatch(setting -> setting.value().equals("true"));
-    List<FilePath> roots =
-        new ArrayList<>(
-            review || control == WriteControl.LAYER ? draft.writableGrants() : List.of());
-    roots.removeIf(root -> root.withinAny(named));
-    return new OverlayRoots(
-        review,
-        control,
-        List.copyOf(FilePath.outermost(roots)),
-        roots.isEmpty() ? List.of() : named);
-  }
 
   public boolean holds(FilePath path) {
     return path.withinAny(roots) && !path.withinAny(direct);

@@ -1,10 +1,11 @@
-package dev.berm.core.rules;
+package dev.berm.policy;
 
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.DataFile;
-import dev.berm.policy.Secret;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.Variable;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -17,8 +18,6 @@ import java.util.TreeMap;
 
 /** Decides which environment variables cross into the sandbox. */
 public final class VariableRules {
-  /** A value, and the rule that let it in. */
-  public record Variable(String value, RuleSource rule) {}
 
   private VariableRules() {}
 

@@ -1,4 +1,4 @@
-package dev.berm.policy;
+package dev.berm.backend.seatbelt;
 
 import dev.berm.core.os.OsText;
 import java.util.List;
