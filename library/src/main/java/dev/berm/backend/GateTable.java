@@ -6,6 +6,7 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.git.filter.GitNames;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -14,21 +15,6 @@ import java.util.TreeSet;
 
 /** What the write gate needs to tell ordinary paths by itself. gate_table.h explains the rows. */
 public final class GateTable {
-  /** The parts of a git folder that can make git run something, or that hold its commits. */
-  public static final Set<String> GIT_PARTS =
-      Set.of(
-          "config",
-          "config.worktree",
-          "commondir",
-          "hooks",
-          "objects",
-          "modules",
-          "worktrees",
-          "remotes",
-          "branches",
-          "rebase-merge",
-          "rebase-apply",
-          "sequencer");
 
   /** How the names of Berm's unfinished files begin. */
   public static final String DRAFT = ".berm-";
@@ -126,7 +112,7 @@ public final class GateTable {
         add("leaf", remote.name());
       }
     }
-    for (String name : GIT_PARTS) {
+    for (String name : GitNames.WATCHED) {
       add("git", name);
     }
     for (String folders : rules.exemptFolders()) {

@@ -5,6 +5,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
 import dev.berm.git.filter.CredentialFilter;
+import dev.berm.git.filter.GitNames;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.Repository;
 import dev.berm.state.HostEnvironment;
@@ -93,8 +94,9 @@ final class GitCredentials {
     if (Stat.exists(keys)) {
       draft.deny(ResolvedPath.of(keys), DefaultFileRules.CREDENTIAL);
     }
-    addConfig(ResolvedPath.real(folder.child("config")));
-    addConfig(ResolvedPath.real(folder.child("config.worktree")));
+    for (String name : GitNames.CONFIGS) {
+      addConfig(ResolvedPath.real(folder.child(name)));
+    }
     addLog(folder.child("FETCH_HEAD"));
     // A pull or clone that writes a branch's log writes HEAD's too, which spares most starts a
     // walk.

@@ -8,6 +8,7 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.git.GitLocations;
 import dev.berm.git.filter.ExecutedPaths;
+import dev.berm.git.filter.GitNames;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.GitIndex;
@@ -139,8 +140,9 @@ final class GitProtectionRules {
       guardSubmodules(repository.get());
     } else {
       String target = HostEnvironment.textOf(pointer.real()).strip();
-      if (target.startsWith("gitdir: ")) { // a repository may yet appear there
-        guardFolder(ResolvedPath.of(workTree, target.substring("gitdir: ".length())).real());
+      if (target.startsWith(RemotePaths.POINTER)) { // a repository may yet appear there
+        guardFolder(
+            ResolvedPath.of(workTree, target.substring(RemotePaths.POINTER.length())).real());
       }
     }
   }
@@ -188,8 +190,7 @@ final class GitProtectionRules {
   }
 
   private void guardFolder(FilePath folder) {
-    // A commondir file makes git take its config and hooks from wherever that file says.
-    for (String name : List.of("config", "config.worktree", "commondir")) {
+    for (String name : GitNames.CONTROLLING) {
       guardObeyed(ResolvedPath.of(folder, name));
     }
     if (Stat.exists(folder.child("commondir"))) {
@@ -204,9 +205,7 @@ final class GitProtectionRules {
         draft.protect(folder.child("index"), other);
       }
     }
-    ResolvedPath hooks = ResolvedPath.of(folder, "hooks");
-    guardObeyed(hooks);
-    ExecutedPaths.linkedHooks(hooks.real()).forEach(this::guardObeyed);
+    ExecutedPaths.linkedHooks(ResolvedPath.of(folder, "hooks").real()).forEach(this::guardObeyed);
   }
 
   private void guardObeyed(ResolvedPath trail) {

@@ -14,7 +14,6 @@ import java.util.NavigableSet;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Predicate;
 
 /** The part of a run's file rules that its held changes need later: which paths are protected. */
 public final class ProtectedPaths {
@@ -178,10 +177,5 @@ public final class ProtectedPaths {
   /** The git folders that were there at launch, those of submodules and work trees included. */
   public Set<FilePath> gitFolders() {
     return Collections.unmodifiableSet(gitFolders);
-  }
-
-  /** Whether git would take a folder for a git folder, given a test for the names in it. */
-  public static boolean looksBare(Predicate<String> has) {
-    return has.test("HEAD") && (has.test("commondir") || (has.test("objects") && has.test("refs")));
   }
 }

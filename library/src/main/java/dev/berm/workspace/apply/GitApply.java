@@ -68,7 +68,7 @@ public final class GitApply {
                   change.gitFolder().filter(needObjects::contains).isPresent()
                       && !change.guarded()
                       && !change.conflict()
-                      && ObjectChanges.isOnlyAdded(change)
+                      && change.isContentAddressed()
                       && ChangeSelection.at(files, change.path()).isEmpty())
               .toList());
       files.sort(Comparator.comparing(PathChange::path));

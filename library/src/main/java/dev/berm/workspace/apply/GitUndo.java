@@ -152,7 +152,7 @@ public final class GitUndo {
     Set<FilePath> paths = new HashSet<>();
     Map<FilePath, Boolean> staying = new HashMap<>();
     for (PathChange change : changes) {
-      if (change.before().isEmpty() && ObjectChanges.isOnlyAdded(change)) {
+      if (change.before().isEmpty() && change.isContentAddressed()) {
         FilePath git = ObjectChanges.repositoryOf(change.path(), change.gitFolder().orElseThrow());
         if (staying.computeIfAbsent(git, _ -> Stat.exists(git) && !isHeldAsDeleted(git))) {
           paths.add(change.path());

@@ -2,15 +2,15 @@ package dev.berm.workspace.apply;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
+import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefUpdate;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.GitChangeClassifier;
 import dev.berm.workspace.overlay.GitEdits;
-import dev.berm.workspace.overlay.ObjectChanges;
 import dev.berm.workspace.overlay.PathChange;
-import dev.berm.workspace.overlay.PathClassification;
 import dev.berm.workspace.overlay.StoredGitEdits;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -54,7 +54,7 @@ final class GitUndoEdits {
       Optional<FilePath> git = parts.owner(change);
       if (git.isPresent()) {
         byFolder.computeIfAbsent(git.get(), _ -> new ArrayList<>()).add(change);
-      } else if (!change.conflict() || !isScratch(change)) {
+      } else if (!change.conflict() || change.gitKind() != GitPathKind.SCRATCH) {
         files.add(change);
       } else if (parts.comesOrGoes(change.path().parent()) && change.after().isEmpty()) {
         files.add(withoutConflict(change));
@@ -69,10 +69,6 @@ final class GitUndoEdits {
     files.sort(Comparator.comparing(PathChange::path));
   }
 
-  private static boolean isScratch(PathChange change) {
-    return PathClassification.of(change.path(), change.gitFolder()).isScratch();
-  }
-
   private void sort(FilePath git, List<PathChange> changes) throws IOException {
     Optional<RefUndoEdits> own = parts.comesOrGoes(git) ? Optional.empty() : readRefs(git, changes);
     RefUndoEdits common = refs.get(RefFiles.commonFolder(git));
@@ -80,7 +76,7 @@ final class GitUndoEdits {
     boolean onlyRepacked = parts.comesOrGoes(git) && hasRefsAsLeft(git);
     for (PathChange change : changes) {
       String name = change.path().relativeTo(git);
-      boolean isObject = ObjectChanges.isOnlyAdded(change.path(), git);
+      boolean isObject = GitPath.in(git, change.path()).isContentAddressed();
       if (parts.comesOrGoes(git)) {
         boolean harmless =
             onlyRepacked && change.after().isEmpty() && (isObject || RefFiles.isStorage(name));

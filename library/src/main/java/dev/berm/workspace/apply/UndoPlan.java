@@ -7,12 +7,13 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
+import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.Diagnostics;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.ObjectChanges;
 import dev.berm.workspace.overlay.PathChange;
-import dev.berm.workspace.overlay.PathClassification;
 import dev.berm.workspace.overlay.StatFingerprint;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -92,7 +93,8 @@ public final class UndoPlan {
       return false; // those that went with their repository come back
     }
     return step.onlyOpens()
-        || (!step.gitFolder().isRoot() && ObjectChanges.isOnlyAdded(step.path(), step.gitFolder()));
+        || (!step.gitFolder().isRoot()
+            && GitPath.in(step.gitFolder(), step.path()).isContentAddressed());
   }
 
   private boolean goesWithItsRepository(ApplyStep object) {
@@ -118,24 +120,23 @@ public final class UndoPlan {
     } else if (step.getsFolder()) {
       conflict = !StatFingerprint.of(stat).equals(StatFingerprint.ofFolder(step.afterMode()));
     } else {
-      PathClassification classification = PathClassification.of(path, gitFolder);
+      PathChange change = new PathChange(path, host, earlier, gitFolder, false, false);
       conflict =
           (!reachable && !paths.contains(path.parent()))
               || !(StatFingerprint.of(stat).equals(stamp)
-                  || isAsApplied(step, classification, host)
-                  || classification.isScratch());
+                  || isAsApplied(step, change)
+                  || change.gitKind() == GitPathKind.SCRATCH);
     }
     files.add(new PathChange(path, host, earlier, gitFolder, false, conflict));
   }
 
-  private static boolean isAsApplied(
-      ApplyStep step, PathClassification classification, Optional<FileVersion> host) {
+  private static boolean isAsApplied(ApplyStep step, PathChange change) {
     Optional<FileVersion> applied =
         Stat.of(step.source())
             .filter(_ -> step.getsFile())
             .map(source ->
                 new FileVersion(step.after(), step.afterMode(), source.size(), step.source()));
-    return applied.isPresent() && classification.same(host, applied);
+    return applied.isPresent() && change.same(change.before(), applied);
   }
 
   private boolean isFolder(FilePath path) {

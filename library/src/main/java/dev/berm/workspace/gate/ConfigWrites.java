@@ -5,12 +5,12 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.filter.GitTargets;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.hidden.HiddenFiles;
 import dev.berm.workspace.hidden.RedactedFiles;
-import dev.berm.workspace.overlay.NewRepositories;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -69,7 +69,7 @@ final class ConfigWrites {
 
   /** What of a config may reach a git folder. */
   ConfigFilter.Limits limits(FilePath gitFolder, boolean isNew) {
-    return NewRepositories.limits(
+    return GitTargets.limits(
         gitFolder, project.root(), isNew, path -> repositories.mayBeRemote(gitFolder, path, isNew));
   }
 

@@ -6,6 +6,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.Repository;
 import dev.berm.policy.SecretFiles;

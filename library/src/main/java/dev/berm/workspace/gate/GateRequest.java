@@ -2,6 +2,7 @@ package dev.berm.workspace.gate;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;

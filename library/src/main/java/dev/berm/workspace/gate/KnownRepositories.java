@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ExecutedPaths;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.Repository;
 import dev.berm.policy.FilePolicy;

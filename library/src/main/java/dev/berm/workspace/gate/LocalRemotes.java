@@ -8,13 +8,14 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
+import dev.berm.git.filter.GitPath;
+import dev.berm.git.filter.GitTargets;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.Repository;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.RemoteRecord;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
-import dev.berm.workspace.overlay.NewRepositories;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
@@ -119,7 +120,7 @@ final class LocalRemotes {
 
   private boolean isPlain(ResolvedPath trail) {
     FilePath end = trail.real();
-    return !NewRepositories.mayLeadAstray(trail, project, rules::isInWritableGrant)
+    return !GitTargets.mayLeadAstray(trail, project, rules::isInWritableGrant)
         && !(isWritable(end) && (isGitsData(end) || mayBePointer(end)));
   }
 

@@ -1,10 +1,11 @@
 package dev.berm.workspace.gate;
 
-import dev.berm.backend.GateTable;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.filter.GitNames;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.Repository;
 import dev.berm.git.provenance.Blob;
@@ -51,7 +52,7 @@ final class NewGitFolders {
       return admit(new Repository(folder.parent(), folder, folder));
     }
     Predicate<FilePath> hasHead = some -> some.equals(folder) || GitPath.hasHead(some);
-    for (String part : GateTable.GIT_PARTS) {
+    for (String part : GitNames.WATCHED) {
       for (FilePath file : TreeInspection.files(folder.child(part), _ -> true)) {
         boolean link = Stat.is(file, Stat.Kind.LINK);
         PathRole role = roles.of(file, link, hasHead);
@@ -77,7 +78,7 @@ final class NewGitFolders {
 
   private boolean admit(FilePath file, PathRole role, FilePath folder) throws IOException {
     if (role == PathRole.LOOSE_OBJECT) {
-      provenance.noteObject(file.parent().parent(), PathRoles.objectId(file));
+      provenance.noteObject(file.parent().parent(), GitPath.objectId(file));
     }
     if (!role.isStaged()) {
       return true;

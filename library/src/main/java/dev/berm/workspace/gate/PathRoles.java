@@ -6,15 +6,12 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.git.filter.GitPathKind;
-import dev.berm.git.format.GitObjects;
-import dev.berm.git.format.PackIndex;
+import dev.berm.git.filter.GitPath;
+import dev.berm.git.filter.GitTargets;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.SecretFiles;
 import dev.berm.workspace.hidden.HiddenFiles;
-import dev.berm.workspace.overlay.NewRepositories;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -95,7 +92,7 @@ final class PathRoles {
     }
     PathRole inGit =
         GitPath.of(path, files.git().folders(), hasHead)
-            .map(git -> inGit(path, git, link))
+            .map(git -> inGit(git, link))
             .orElse(PathRole.ORDINARY);
     if (inGit.isStaged() || (inGit == PathRole.GIT_DATA && isLinkedTreesOwn(path))) {
       return inGit;
@@ -113,7 +110,7 @@ final class PathRoles {
 
   /** Whether a .git file with this text leads to a folder whose content is judged. */
   boolean isPlainPointer(FilePath path, String text) {
-    return NewRepositories.isPlainPointer(
+    return GitTargets.isPlainPointer(
         path, text, files.git().folders(), git -> rules.isInWritableGrant(git.parent()));
   }
 
@@ -123,42 +120,17 @@ final class PathRoles {
         && path.parent().parent().name().equals("worktrees");
   }
 
-  private PathRole inGit(FilePath path, GitPath git, boolean link) {
-    if (link && !path.name().matches(GitPathKind.LINK_TRIAL)) {
+  private PathRole inGit(GitPath git, boolean link) {
+    if (link && !git.isSymlinkProbe()) {
       return PathRole.HOST_RUN;
     }
-    return switch (git.kind()) {
-      case HOOK -> PathRole.HOST_RUN;
+    return switch (git.verdict(repositories::isNew)) {
+      case DATA -> PathRole.GIT_DATA;
+      case LOOSE_OBJECT -> PathRole.LOOSE_OBJECT;
+      case PACK_INDEX -> PathRole.PACK_INDEX;
       case CONFIG -> PathRole.CONFIG;
-      case COMMONDIR -> git.certain() ? PathRole.INSTRUCTIONS : PathRole.HOST_RUN;
-      case TODO -> PathRole.INSTRUCTIONS;
-      case OBJECT -> ofObject(path);
-      case OTHER ->
-          GitPathKind.dependsOnContent(git.names()) ? PathRole.INSTRUCTIONS : PathRole.GIT_DATA;
-      case INDEX, SCRATCH -> PathRole.GIT_DATA;
+      case BY_CONTENT -> PathRole.INSTRUCTIONS;
+      case CONSENT -> PathRole.HOST_RUN;
     };
-  }
-
-  /** Git would copy an alternate's objects in when it packs, and they would pass for the user's. */
-  private PathRole ofObject(FilePath path) {
-    FilePath objects = path.parent().parent();
-    String folder = path.parent().name();
-    if (!objects.name().equalsIgnoreCase("objects")) {
-      // The layers of an incremental multi-pack index list objects too.
-      return path.name().endsWith(".midx") ? PathRole.HOST_RUN : PathRole.GIT_DATA;
-    }
-    if (folder.equalsIgnoreCase("info") && path.name().equalsIgnoreCase("alternates")) {
-      return repositories.isNew(objects.parent()) ? PathRole.GIT_DATA : PathRole.HOST_RUN;
-    }
-    if (folder.equalsIgnoreCase("pack")) {
-      return PackIndex.isIndex(path.name()) ? PathRole.PACK_INDEX : PathRole.GIT_DATA;
-    }
-    return folder.length() == 2 && GitObjects.isId(objectId(path))
-        ? PathRole.LOOSE_OBJECT
-        : PathRole.GIT_DATA;
-  }
-
-  static String objectId(FilePath loose) {
-    return (loose.parent().name() + loose.name()).toLowerCase(Locale.ROOT);
   }
 }

@@ -3,12 +3,13 @@ package dev.berm.workspace.gate;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.filter.RebaseFiles;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.provenance.Provenance;
 import java.io.IOException;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -106,7 +107,7 @@ final class StagedWrites {
       return hostRun.landIfTrusted(path, content) ? GateVerdict.DONE : hostRun.hold(path, content);
     }
     if (role == PathRole.LOOSE_OBJECT) {
-      provenance.noteObject(path.parent().parent(), PathRoles.objectId(path));
+      provenance.noteObject(path.parent().parent(), GitPath.objectId(path));
     } else if (role == PathRole.PACK_INDEX) {
       FilePath copy = store.newName();
       content.writeTo(copy);
@@ -137,15 +138,15 @@ final class StagedWrites {
 
   /** The host gets a rebase's list without its commands, and nothing of other such files. */
   private GateVerdict landInstructions(FilePath path, StagedContent content) throws IOException {
-    List<String> names = roles.git(path).orElseThrow().names();
+    GitPath git = roles.git(path).orElseThrow();
     String subject = path.toString();
-    if (GitPathKind.isHarmless(names, content.bytes())) {
+    if (git.isHarmless(content.bytes())) {
       views.remove(path);
       content.writeTo(path);
       reporter.forget(subject);
       return GateVerdict.DONE;
     }
-    if (GitPathKind.of(names) != GitPathKind.TODO) {
+    if (git.kind() != GitPathKind.TODO) {
       return hostRun.landIfTrusted(path, content) ? GateVerdict.DONE : hostRun.hold(path, content);
     }
     if (!views.arePossible()) {
@@ -153,8 +154,8 @@ final class StagedWrites {
           path,
           "git outside the sandbox would run the commands in it; run them yourself between the steps");
     }
-    byte[] defused = GitPathKind.withoutExec(content.bytes());
-    content.with(GitPathKind.isHarmless(names, defused) ? defused : new byte[0]).writeTo(path);
+    byte[] defused = RebaseFiles.withoutExec(content.bytes());
+    content.with(git.isHarmless(defused) ? defused : new byte[0]).writeTo(path);
     views.show(path, content);
     if (!path.name().endsWith(".backup")) {
       reporter.tellLater(

@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.workspace.gate.GateRequest.Operation;
 import dev.berm.workspace.hidden.HiddenFiles;
@@ -206,7 +207,7 @@ record WriteFilter(
     FilePath path = request.path();
     Operation operation = request.operation();
     if (role == PathRole.LOOSE_OBJECT && request.creates() && !request.exists()) {
-      provenance.noteObject(path.parent().parent(), PathRoles.objectId(path));
+      provenance.noteObject(path.parent().parent(), GitPath.objectId(path));
     }
     if (role == PathRole.GIT_DATA) {
       if (GcLock.isTaken(request)) {

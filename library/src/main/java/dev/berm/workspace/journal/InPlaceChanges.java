@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.FileContents;
 import dev.berm.state.Project;
@@ -140,7 +141,7 @@ public final class InPlaceChanges implements AutoCloseable {
   }
 
   private static boolean isLeftover(PathChange change, FilePath git) {
-    GitPathKind kind = RunJournal.kindInGit(change.path(), git);
+    GitPathKind kind = GitPath.in(git, change.path()).kind();
     return kind == GitPathKind.OBJECT
         || kind == GitPathKind.SCRATCH
         || change.path().toString().indexOf("/logs/", git.toString().length()) >= 0

@@ -2,8 +2,8 @@ package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.Quantity;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.Commit;
 import dev.berm.git.format.RefUpdate;
@@ -58,13 +58,6 @@ public final class RunJournal {
       found = path.within(known) && (found == null || found.within(known)) ? known : found;
     }
     return Optional.ofNullable(found);
-  }
-
-  /** What a path in a git folder is to git. */
-  static GitPathKind kindInGit(FilePath path, FilePath gitFolder) {
-    return path.equals(gitFolder)
-        ? GitPathKind.OTHER
-        : GitPathKind.of(OsText.split(path.relativeTo(gitFolder), '/'));
   }
 
   /** The paths that the run changed, parents first. */
@@ -154,7 +147,7 @@ public final class RunJournal {
         FileState last = after.getOrDefault(step, first);
         Optional<FilePath> git = gitFolder(path, first.isFolder() || last.isFolder());
         if (first.differsFrom(last)
-            && (git.isEmpty() || makesStep(kindInGit(path, git.get()), first, last))) {
+            && (git.isEmpty() || makesStep(GitPath.in(git.get(), path).kind(), first, last))) {
           List<RunStep.File> files = steps.computeIfAbsent(step, _ -> new ArrayList<>());
           if (git.isEmpty()) {
             files.add(file(path, first, last));
@@ -248,7 +241,7 @@ public final class RunJournal {
 
   private boolean isWorthTelling(
       FilePath path, FilePath gitFolder, FileState before, FileState after) {
-    return switch (kindInGit(path, gitFolder)) {
+    return switch (GitPath.in(gitFolder, path).kind()) {
       case SCRATCH -> false;
       case OBJECT -> !after.exists();
       case INDEX -> {

@@ -8,6 +8,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
@@ -213,7 +214,7 @@ final class RunUndoPlan {
       }
       if (host.isPresent()
           && earlier.isPresent()
-          && VersionLookup.sameContent(path, host.get(), earlier.get())
+          && host.get().sameContent(earlier.get(), VersionLookup.indexOf(path))
           && FileContents.sameAttributes(path, earlier.get().content())) {
         FileVersion same = host.get();
         earlier =
@@ -224,11 +225,10 @@ final class RunUndoPlan {
       }
       if (gitFolder.isPresent()
           && result.exists()
-          && RunJournal.kindInGit(path, gitFolder.get()) != GitPathKind.OBJECT) {
+          && GitPath.in(gitFolder.get(), path).kind() != GitPathKind.OBJECT) {
         versions.find(path, result).ifPresent(version -> left.put(path, version));
       }
-      if (gitFolder.isPresent()
-          && RunJournal.kindInGit(path, gitFolder.get()) == GitPathKind.INDEX) {
+      if (gitFolder.isPresent() && GitPath.in(gitFolder.get(), path).kind() == GitPathKind.INDEX) {
         earlier = earlier.map(versions::spare);
       }
       if (isFolder(earlier)) {

@@ -5,7 +5,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
-import dev.berm.git.format.GitIndex;
 import dev.berm.os.FileContents;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.RunUndo;
@@ -197,7 +196,7 @@ final class VersionLookup {
     if (now.isEmpty() || !state.hasContent() || (alike && !state.content.ambiguous)) {
       return alike;
     }
-    if (state.size() != now.get().size() && !isIndex(path)) {
+    if (state.size() != now.get().size() && indexOf(path).isEmpty()) {
       return false;
     }
     Optional<FileVersion> version = find(path, state);
@@ -207,30 +206,13 @@ final class VersionLookup {
   }
 
   static boolean same(FilePath path, Optional<FileVersion> first, Optional<FileVersion> second) {
-    if (first.isEmpty() || second.isEmpty()) {
-      return first.isEmpty() && second.isEmpty();
-    }
-    return first.get().mode() == second.get().mode()
-        && sameContent(path, first.get(), second.get());
+    return first.map(FileVersion::mode).equals(second.map(FileVersion::mode))
+        && FileVersion.same(first, second, indexOf(path));
   }
 
-  /** Every git status may rewrite the index, so only its entries count. */
-  static boolean sameContent(FilePath path, FileVersion first, FileVersion second) {
-    if (first.kind() != second.kind()) {
-      return false;
-    }
-    if (first.content().equals(second.content())
-        || !(first.kind() == Stat.Kind.FILE || first.kind() == Stat.Kind.LINK)) {
-      return true;
-    }
-    Optional<String> entries =
-        isIndex(path) ? GitIndex.digest(first.content(), path.parent()) : Optional.empty();
-    return entries.isPresent()
-        ? entries.equals(GitIndex.digest(second.content(), path.parent()))
-        : first.size() == second.size() && FileContents.equal(first.content(), second.content());
-  }
-
-  private static boolean isIndex(FilePath path) {
-    return path.name().equals("index") && Stat.exists(path.parent().child("HEAD"));
+  /** The git folder whose index is at a path. */
+  static Optional<FilePath> indexOf(FilePath path) {
+    return Optional.of(path.parent())
+        .filter(git -> path.name().equals("index") && Stat.exists(git.child("HEAD")));
   }
 }

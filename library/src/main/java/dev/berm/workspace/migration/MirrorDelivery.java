@@ -5,10 +5,11 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.filter.GitVerdict;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.PackedRefs;
 import dev.berm.os.Diagnostics;
@@ -230,26 +231,26 @@ final class MirrorDelivery {
           .filter(before::containsAll)
           .isPresent();
     }
-    return kind == GitPathKind.CONFIG
-        || !GitPathKind.dependsOnContent(names(path))
-        || GitPathKind.isHarmless(names(path), content(own.content()));
+    boolean byContent =
+        kind == GitPathKind.INDEX || git(path).verdict(_ -> true) == GitVerdict.BY_CONTENT;
+    return !byContent || git(path).isHarmless(content(own.content()));
   }
 
   /** A submodule may be called "logs", so a folder with a config is never taken for the logs. */
   private boolean isLog(FilePath path) {
     FilePath config = path.parent().child("config");
-    return names(path).contains("logs")
+    return git(path).names().contains("logs")
         && !gitFolders().contains(path.parent())
         && !Stat.exists(config)
         && !Stat.exists(mirror.copy(config));
   }
 
   private GitPathKind kind(FilePath path) {
-    return GitPathKind.of(names(path));
+    return git(path).kind();
   }
 
-  private List<String> names(FilePath path) {
-    return OsText.split(path.relativeTo(mirror.folder()), '/');
+  private GitPath git(FilePath path) {
+    return GitPath.in(mirror.folder(), path);
   }
 
   private static boolean isFile(Optional<FileVersion> version) {

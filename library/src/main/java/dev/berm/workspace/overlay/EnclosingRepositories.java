@@ -4,16 +4,13 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.git.filter.GitNames;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
-import java.util.Set;
 
 /** The git folders and work trees that a file belongs to, and that take it along when they go. */
 final class EnclosingRepositories {
-  private static final Set<String> PARTS =
-      Set.of("config", "config.worktree", "commondir", "hooks");
 
   private EnclosingRepositories() {}
 
@@ -22,7 +19,8 @@ final class EnclosingRepositories {
     List<FilePath> folders = new ArrayList<>();
     for (FilePath child = path; !child.parent().isRoot(); child = child.parent()) {
       FilePath folder = child.parent();
-      if (isWorkTree(folder) || (PARTS.contains(child.name()) && isGitFolder(folder))) {
+      if (isWorkTree(folder)
+          || (GitNames.CONTROLLING.contains(child.name()) && isGitFolder(folder))) {
         folders.add(folder);
       }
     }
@@ -37,7 +35,7 @@ final class EnclosingRepositories {
   private static boolean isGitFolder(FilePath folder) {
     return folder.name().endsWith(".git")
         || folder.names().contains(".git")
-        || ProtectedPaths.looksBare(name -> Stat.exists(folder.child(name)));
+        || GitNames.looksBare(name -> Stat.exists(folder.child(name)));
   }
 
   static List<FilePath> gone(Collection<FilePath> folders) {

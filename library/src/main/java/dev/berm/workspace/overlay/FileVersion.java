@@ -2,6 +2,8 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitIndex;
+import dev.berm.os.FileContents;
 import dev.berm.state.HostEnvironment;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -60,5 +62,33 @@ public record FileVersion(
 
   public boolean isFolder() {
     return kind == Stat.Kind.FOLDER;
+  }
+
+  /**
+   * Whether two versions are equal. "git status" rewrites an index, so only its entries count.
+   *
+   * @param indexOf the git folder, if the versions are its index
+   */
+  public static boolean same(
+      Optional<FileVersion> first, Optional<FileVersion> second, Optional<FilePath> indexOf) {
+    if (first.isEmpty() || second.isEmpty()) {
+      return first.isEmpty() && second.isEmpty();
+    }
+    return (indexOf.isPresent() || first.get().mode == second.get().mode)
+        && first.get().sameContent(second.get(), indexOf);
+  }
+
+  /** Like {@link #same}, whatever the modes. */
+  public boolean sameContent(FileVersion other, Optional<FilePath> indexOf) {
+    if (kind != other.kind) {
+      return false;
+    }
+    if (content().equals(other.content()) || (kind != Stat.Kind.FILE && kind != Stat.Kind.LINK)) {
+      return true;
+    }
+    Optional<String> entries = indexOf.flatMap(git -> GitIndex.digest(content(), git));
+    return entries.isPresent()
+        ? entries.equals(GitIndex.digest(other.content(), indexOf.orElseThrow()))
+        : size == other.size && FileContents.equal(content(), other.content());
   }
 }

@@ -40,7 +40,7 @@ public final class GitChangeClassifier {
       boolean isPart =
           RefFiles.TOPS.contains(name)
               || name.equals(ObjectChanges.FOLDER)
-              || GitPathKind.of(List.of(name)) == GitPathKind.INDEX;
+              || GitPathKind.isIndex(name);
       if (isPart
           && (folder.equals(top.get())
               || updated.contains(folder)

@@ -103,7 +103,7 @@ public final class LiveLayers {
           to.child(name),
           whole
               || (RefFiles.TOPS.contains(name) && from.toString().contains(".git"))
-              || GitPathKind.of(List.of(name)) == GitPathKind.INDEX);
+              || GitPathKind.isIndex(name));
     }
     NoFollowDirs.setMode(to, stat.mode() & 0777);
   }
@@ -139,7 +139,6 @@ public final class LiveLayers {
                 change.gitFolder(),
                 change.guarded(),
                 change.conflict()))
-        .filter(_ ->
-            !PathClassification.of(change.path(), change.gitFolder()).same(change.before(), after));
+        .filter(_ -> !change.same(change.before(), after));
   }
 }

@@ -4,7 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
-import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.IndexMerge;
 import dev.berm.git.format.ObjectWalk;
@@ -68,18 +68,10 @@ public final class ObjectChanges {
         .map(FileVersion::content);
   }
 
-  public static boolean isOnlyAdded(PathChange change) {
-    return change.gitFolder().filter(git -> isOnlyAdded(change.path(), git)).isPresent();
-  }
-
-  public static boolean isOnlyAdded(FilePath path, FilePath git) {
-    return !path.equals(git) && GitPathKind.isOnlyAdded(OsText.split(path.relativeTo(git), '/'));
-  }
-
   /** The git folder that has an object. */
   public static FilePath repositoryOf(FilePath object, FilePath outermost) {
     FilePath folder = object.parent();
-    while (isOnlyAdded(folder, outermost)
+    while (GitPath.in(outermost, folder).isContentAddressed()
         || (folder.name().equals(FOLDER) && !folder.equals(outermost))) {
       folder = folder.parent();
     }

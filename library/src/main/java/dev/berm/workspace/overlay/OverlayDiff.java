@@ -6,6 +6,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.filter.GitTargets;
 import dev.berm.git.provenance.AppliedObjects;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.ProtectedPaths;
@@ -176,7 +177,7 @@ public final class OverlayDiff {
             FileVersion.text(base),
             FileVersion.text(own),
             present,
-            NewRepositories.heldLimits(
+            GitTargets.heldLimits(
                 path.parent(),
                 store.project(),
                 !paths.gitFolders().contains(path.parent()),

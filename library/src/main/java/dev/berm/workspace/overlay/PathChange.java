@@ -1,6 +1,8 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.git.filter.GitPath;
+import dev.berm.git.filter.GitPathKind;
 import java.util.Optional;
 
 /**
@@ -18,4 +20,19 @@ public record PathChange(
     Optional<FileVersion> after,
     Optional<FilePath> gitFolder,
     boolean guarded,
-    boolean conflict) {}
+    boolean conflict) {
+  /** {@link GitPathKind#OTHER} for a path outside git's folders. */
+  public GitPathKind gitKind() {
+    return gitFolder.map(git -> GitPath.in(git, path).kind()).orElse(GitPathKind.OTHER);
+  }
+
+  public boolean isContentAddressed() {
+    return gitFolder.filter(git -> GitPath.in(git, path).isContentAddressed()).isPresent();
+  }
+
+  /** Whether two versions of this path are equal, as {@link FileVersion#same} has it. */
+  public boolean same(Optional<FileVersion> first, Optional<FileVersion> second) {
+    return FileVersion.same(
+        first, second, Optional.of(path.parent()).filter(_ -> gitKind() == GitPathKind.INDEX));
+  }
+}

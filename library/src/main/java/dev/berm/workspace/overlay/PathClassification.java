@@ -1,15 +1,16 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitNames;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.filter.GitTargets;
 import dev.berm.git.filter.RemotePaths;
-import dev.berm.git.format.GitIndex;
 import dev.berm.os.FileContents;
 import dev.berm.policy.ProtectedPaths;
-import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * What a path is to the host, as far as that decides how a change to it is treated.
@@ -21,7 +22,7 @@ import java.util.Set;
  * @param lifted whether the user made the path writable against a default
  * @param bare whether the path is a folder that git would take for a bare repository
  */
-public record PathClassification(
+record PathClassification(
     ProtectedPaths guards,
     FilePath path,
     Optional<FilePath> gitFolder,
@@ -31,8 +32,6 @@ public record PathClassification(
     boolean swept,
     boolean lifted,
     boolean bare) {
-  static final Set<String> OBEYED_IF_BARE =
-      Set.of("HEAD", "config", "config.worktree", "commondir", "hooks");
 
   /** The place of a layer's parent. What was swept out of a run in place needs consent. */
   static PathClassification above(UpperDir dir, ProtectedPaths paths) {
@@ -46,15 +45,9 @@ public record PathClassification(
         paths, parent, git, git.isPresent(), swept, dir.landed(), swept, dir.landed(), false);
   }
 
-  /** A place to which no rule applies. */
-  public static PathClassification of(FilePath path, Optional<FilePath> gitFolder) {
-    return new PathClassification(
-        ProtectedPaths.read(List.of()), path, gitFolder, false, false, false, false, true, false);
-  }
-
   PathClassification enter(FilePath child, Optional<FileVersion> host, Optional<FileVersion> own) {
     boolean isLink = own.isPresent() && own.get().kind() == Stat.Kind.LINK;
-    boolean named = child.name().equalsIgnoreCase(".git");
+    boolean named = GitPath.isNamedGit(child);
     boolean starts =
         gitFolder.isEmpty()
             && (named || guards.gitFolders().contains(child))
@@ -63,7 +56,9 @@ public record PathClassification(
     boolean obeyed =
         (named && own.isPresent() && !own.get().isFolder() && !isPlainPointer(child, own.get()))
             || (own.isPresent() && redirectsRemote(child, own.get()))
-            || (bare && own.isPresent() && OBEYED_IF_BARE.contains(child.name()));
+            || (bare
+                && own.isPresent()
+                && (child.name().equals("HEAD") || GitNames.CONTROLLING.contains(child.name())));
     return new PathClassification(
         guards,
         child,
@@ -76,12 +71,12 @@ public record PathClassification(
         gitFolder.isEmpty()
             && !starts
             && FileVersion.isFolder(own)
-            && NewRepositories.looksBare(child, own.orElseThrow().content()));
+            && looksBare(child, own.orElseThrow().content()));
   }
 
   private boolean isPlainPointer(FilePath pointer, FileVersion own) {
     return own.kind() == Stat.Kind.FILE
-        && NewRepositories.isPlainPointer(
+        && GitTargets.isPlainPointer(
             pointer, FileVersion.text(Optional.of(own)), guards.gitFolders(), _ -> false);
   }
 
@@ -93,18 +88,18 @@ public record PathClassification(
             || FileVersion.text(Optional.of(own)).startsWith(RemotePaths.POINTER));
   }
 
-  private List<String> names() {
-    return gitFolder
-        .map(git -> path.names().subList(git.names().size(), path.names().size()))
-        .orElse(List.of());
+  /** Whether git would take a folder for a repository once the upper folder's names are added. */
+  private static boolean looksBare(FilePath folder, FilePath upper) {
+    return GitNames.looksBare(
+        name -> Stat.exists(upper.child(name)) || Stat.exists(folder.child(name)));
+  }
+
+  private GitPath git() {
+    return GitPath.in(gitFolder.orElseThrow(), path);
   }
 
   private GitPathKind kind() {
-    return gitFolder.isEmpty() || names().isEmpty() ? GitPathKind.OTHER : GitPathKind.of(names());
-  }
-
-  public boolean isScratch() {
-    return kind() == GitPathKind.SCRATCH;
+    return gitFolder.isEmpty() ? GitPathKind.OTHER : git().kind();
   }
 
   boolean isFilteredConfig(Optional<FileVersion> host, Optional<FileVersion> own) {
@@ -116,23 +111,9 @@ public record PathClassification(
         && (host.isEmpty() ? own.isPresent() : host.get().kind() == Stat.Kind.FILE);
   }
 
-  /** Every "git status" rewrites the index, so only its entries count. */
-  public boolean same(Optional<FileVersion> first, Optional<FileVersion> second) {
-    if (first.isEmpty() || second.isEmpty()) {
-      return first.isEmpty() && second.isEmpty();
-    }
-    FileVersion a = first.get();
-    FileVersion b = second.get();
-    if (a.kind() == Stat.Kind.FILE && b.kind() == a.kind() && kind() == GitPathKind.INDEX) {
-      Optional<String> digest = GitIndex.digest(a.content(), path.parent());
-      if (digest.isPresent() && digest.equals(GitIndex.digest(b.content(), path.parent()))) {
-        return true;
-      }
-    }
-    return a.kind() == b.kind()
-        && a.mode() == b.mode()
-        && a.size() == b.size()
-        && FileContents.equal(a.content(), b.content());
+  boolean same(Optional<FileVersion> first, Optional<FileVersion> second) {
+    return FileVersion.same(
+        first, second, kind() == GitPathKind.INDEX ? Optional.of(path.parent()) : Optional.empty());
   }
 
   /** A file that an undo took away has its own attributes, unlike one from a sandbox's layer. */
@@ -152,11 +133,12 @@ public record PathClassification(
   boolean keepsHosts(Optional<FileVersion> host, Optional<FileVersion> own, boolean conflict) {
     return isOnlyAdded()
         ? host.isPresent()
-        : isScratch() && (conflict || (own.isPresent() && path.name().endsWith(".lock")));
+        : kind() == GitPathKind.SCRATCH
+            && (conflict || (own.isPresent() && path.name().endsWith(".lock")));
   }
 
   boolean isOnlyAdded() {
-    return gitStays && !names().isEmpty() && GitPathKind.isOnlyAdded(names());
+    return gitStays && git().isContentAddressed();
   }
 
   PathChange change(Optional<FileVersion> before, Optional<FileVersion> after, boolean conflict) {
@@ -173,7 +155,17 @@ public record PathClassification(
               && (path.name().equals("HEAD") || kind() == GitPathKind.CONFIG)
               && guards.gitFolders().contains(path.parent()));
     }
-    return NewRepositories.isObeyed(names(), after.get())
-        || (guarded && kind() != GitPathKind.CONFIG);
+    return needsConsent(after.get()) || (guarded && kind() != GitPathKind.CONFIG);
+  }
+
+  private boolean needsConsent(FileVersion file) {
+    return file.kind() == Stat.Kind.LINK
+        || switch (git().verdict(git -> !guards.gitFolders().contains(git))) {
+          case CONSENT -> true;
+          case BY_CONTENT ->
+              file.size() > OverlayNormalizer.MAX_BASE
+                  || !git().isHarmless(OsText.encode(FileVersion.text(Optional.of(file))));
+          case DATA, LOOSE_OBJECT, PACK_INDEX, CONFIG -> false;
+        };
   }
 }

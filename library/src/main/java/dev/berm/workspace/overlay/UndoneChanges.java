@@ -5,8 +5,8 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OpenFolders;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.FileContents;
 import dev.berm.os.SyncBatch;
@@ -64,7 +64,7 @@ public final class UndoneChanges {
     return step.after() == Stat.Kind.FILE
         && !git.isRoot()
         && !step.path().equals(git)
-        && GitPathKind.of(OsText.split(step.path().relativeTo(git), '/')) != GitPathKind.OBJECT;
+        && GitPath.in(git, step.path()).kind() != GitPathKind.OBJECT;
   }
 
   /**

@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
+import dev.berm.policy.ProtectedPaths;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -28,6 +30,7 @@ class ReviewedGitPathsTest extends ProjectFixture {
       } else {
         Files.writeString(file.nio(), content.replace('|', '\n'));
       }
+      changes.addRun(RUN, ProtectedPaths.read(List.of(Map.of("git", List.of(path("users/.git"))))));
       changes.save(Long.MAX_VALUE);
     }
   }
@@ -54,6 +57,11 @@ class ReviewedGitPathsTest extends ProjectFixture {
     ".git/rebase-merge/git-rebase-todo,pick 1|exec x|,consent",
     ".git/rebase-merge/strategy,own,consent",
     ".git/remotes/origin,URL: ext::x,consent",
+    ".git/Hooks/update,x,consent",
+    ".git/modules/a/refs/b/config,[core]|,consent",
+    ".git/objects/pack/multi-pack-index.d/a.midx,x,consent",
+    ".git/objects/info/alternates,/x,passes",
+    "users/.git/objects/info/alternates,/x,consent",
     ".git/index.lock,x,dropped",
     ".git/config,[core]|fsmonitor = x|,dropped",
     ".git/config.worktree,[alias]|st = !x|,dropped",

@@ -1,11 +1,10 @@
-package dev.berm.git.format;
+package dev.berm.git.filter;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
-import dev.berm.git.filter.ConfigFilter;
-import dev.berm.git.filter.GitPathKind;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -111,7 +110,9 @@ class GitFilterPropertyTest {
         allowed++;
         for (String file : List.of("config", "config.worktree", "commondir", "hooks/update")) {
           String path = String.join("/", folder) + "/" + file;
-          assertThat(GitPathKind.isHarmless(OsText.split(path, '/'), content)).as(path).isFalse();
+          assertThat(GitPath.in(FilePath.ROOT, FilePath.of("/" + path)).isHarmless(content))
+              .as(path)
+              .isFalse();
         }
       }
     }

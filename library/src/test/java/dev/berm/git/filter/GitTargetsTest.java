@@ -1,9 +1,8 @@
-package dev.berm.workspace.overlay;
+package dev.berm.git.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.git.filter.ConfigFilter;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -13,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Where the paths in a sandbox's git config may lead. */
-class ConfigLimitsTest {
+class GitTargetsTest {
   private Path top;
 
   @BeforeEach
@@ -30,7 +29,7 @@ class ConfigLimitsTest {
 
   private ConfigFilter.Limits limits(boolean isNew) {
     FilePath root = FilePath.of(top + "/project");
-    return NewRepositories.heldLimits(
+    return GitTargets.heldLimits(
         root.resolve(".git/modules/sub"),
         new Project(root, FilePath.of(top + "/state")),
         isNew,

@@ -1,55 +1,30 @@
-package dev.berm.workspace.overlay;
+package dev.berm.git.filter;
 
 import static dev.berm.git.filter.RemotePaths.POINTER;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
-import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
-import dev.berm.git.filter.ConfigFilter;
-import dev.berm.git.filter.GitPathKind;
-import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.Repository;
-import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.Project;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
 /**
- * Tells which parts of a repository that a sandbox made could have the host's git run something.
+ * Where a sandbox may send the user's git: by a .git file, by core.worktree or by a remote's path.
+ * Each must lead to a folder whose writes are filtered, or that no sandbox can write.
  */
-public final class NewRepositories {
-  private NewRepositories() {}
-
-  /** Whether a file or link below a git folder is one. Config is judged key by key instead. */
-  static boolean isObeyed(List<String> names, FileVersion version) {
-    if (version.kind() == Stat.Kind.LINK) {
-      return true;
-    }
-    return switch (GitPathKind.of(names)) {
-      case HOOK -> true;
-      case COMMONDIR, TODO ->
-          version.size() > OverlayNormalizer.MAX_BASE
-              || !GitPathKind.isHarmless(
-                  names, OsText.encode(FileVersion.text(Optional.of(version))));
-      default -> false;
-    };
-  }
-
-  /** Whether git would take a folder for a repository, with the names of a layer's folder added. */
-  static boolean looksBare(FilePath folder, FilePath upper) {
-    return ProtectedPaths.looksBare(
-        name -> Stat.exists(upper.child(name)) || Stat.exists(folder.child(name)));
-  }
+public final class GitTargets {
+  private GitTargets() {}
 
   /**
-   * Whether a .git file leads to a submodule's or work tree's folder, whose content is vetted.
+   * Whether a .git file leads to the git folder of a submodule or a linked work tree.
    *
-   * @param vetted tells that of a .git folder which is neither known nor above the file
+   * @param known the git folders at launch
+   * @param vetted whether writes are filtered in a .git that is neither known nor above the file
    */
   public static boolean isPlainPointer(
       FilePath pointer, String text, Set<FilePath> known, Predicate<FilePath> vetted) {
@@ -77,7 +52,7 @@ public final class NewRepositories {
     return false;
   }
 
-  /** What of a sandbox's config may reach a git folder. */
+  /** The limits on the paths in a config for a git folder. */
   public static ConfigFilter.Limits limits(
       FilePath gitFolder, FilePath project, boolean isNew, Predicate<String> mayBeRemote) {
     return new ConfigFilter.Limits(
@@ -87,13 +62,12 @@ public final class NewRepositories {
         isNew);
   }
 
-  /**
-   * For held changes. They may bring new work trees, from which a relative path leads elsewhere.
-   */
-  static ConfigFilter.Limits heldLimits(
+  /** For held changes, which may add work trees from which a relative path leads elsewhere. */
+  public static ConfigFilter.Limits heldLimits(
       FilePath gitFolder, Project project, boolean isNew, Predicate<FilePath> writable) {
     Predicate<ResolvedPath> isOutOfReach =
-        trail -> !mayLeadAstray(trail, project, writable) && !writable.test(trail.real().parent());
+        resolved ->
+            !mayLeadAstray(resolved, project, writable) && !writable.test(resolved.real().parent());
     return limits(
         gitFolder,
         project.root(),
@@ -109,14 +83,14 @@ public final class NewRepositories {
   }
 
   /**
-   * Whether a remote's path leads where nothing judges what a sandbox writes: into a private home,
-   * through /proc into its /tmp, or through a link that a sandbox could turn to there.
+   * Whether a remote's path leads where a sandbox's writes are not filtered: into a private home,
+   * through /proc into its /tmp, or through a symbolic link that a sandbox can replace.
    */
   public static boolean mayLeadAstray(
-      ResolvedPath trail, Project project, Predicate<FilePath> writable) {
-    return trail.touches(
+      ResolvedPath resolved, Project project, Predicate<FilePath> writable) {
+    return resolved.touches(
             path -> path.within(project.projects()) || path.withinAny(FileRules.KERNEL_FOLDERS))
-        || trail.links().stream().anyMatch(link -> writable.test(link.path().parent()));
+        || resolved.links().stream().anyMatch(link -> writable.test(link.path().parent()));
   }
 
   /** Whether a core.worktree keeps a checkout within the project. */

@@ -1,18 +1,15 @@
-package dev.berm.git.format;
+package dev.berm.git.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berm.core.os.OsText;
-import dev.berm.git.filter.ConfigFilter;
-import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.format.GitConfig;
 import java.util.List;
-import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What may pass from a sandbox's git folder to the host's. */
-class GitFiltersTest {
+/** Which config keys may pass from a sandbox to the user's git. */
+class ConfigFilterTest {
   private static ConfigFilter.Carried carry(String base, String changed, String host) {
     return ConfigFilter.carry(
         base, changed, host, new ConfigFilter.Limits(_ -> true, _ -> true, false));
@@ -87,38 +84,5 @@ class GitFiltersTest {
             ConfigFilter.carry("", fresh, "", new ConfigFilter.Limits(_ -> false, _ -> true, true))
                 .refused())
         .containsExactly("core.worktree");
-  }
-
-  @ParameterizedTest
-  @CsvSource({
-    "CONFIG,config worktrees/a/config.worktree modules/a/b/config modules/refs/config modules/a/hooks/config modules/a/objects/config worktrees/a/modules/b/config",
-    "HOOK,hooks/pre-commit hooks/lib/config hooks/a.lock modules/a/hooks/x modules/a/hooks/hooks/x modules/a/objects/hooks/x",
-    "COMMONDIR,commondir worktrees/a/commondir modules/a/commondir",
-    "INDEX,index sharedindex.1 modules/a/index worktrees/config/index",
-    "TODO,rebase-merge/git-rebase-todo modules/a/sequencer/todo worktrees/a/rebase-merge/strategy remotes/a modules/a/branches/b",
-    "OBJECT,objects/ab/cd modules/a/objects/pack/p modules/a/hooks/objects/ab/cd",
-    "SCRATCH,FETCH_HEAD index.lock refs/heads/a.lock hooks/a.sample modules/a/hooks/a.sample modules/a/hooks/config.lock modules/a/ORIG_HEAD",
-    "OTHER,HEAD refs/heads/config logs/refs/heads/hooks/x modules/a/refs/heads/config modules/a/logs/refs/heads/hooks/x modules/a/hooks/HEAD modules/a/objects/HEAD"
-  })
-  void filesAreKnownByName(GitPathKind kind, String paths) {
-    assertThat(OsText.split(paths, ' '))
-        .allSatisfy(path -> assertThat(GitPathKind.of(OsText.split(path, '/'))).isEqualTo(kind));
-  }
-
-  @ParameterizedTest
-  @CsvSource({
-    "worktrees/a/commondir,../..,../../x",
-    "rebase-merge/git-rebase-todo,pick 1 exec|# exec x,pick 1|  x marker",
-    "rebase-merge/strategy,ort,own",
-    "rebase-apply/apply-opt,\" '-p1'\",\" '--unsafe-paths'\"",
-    "sequencer/opts,[options]|\tstrategy = ours,[options]|\tstrategy = own",
-    "modules/a/refs/b/config,ref: refs/heads/a,[core]"
-  })
-  void contentDecides(String path, String harmless, String harmful) {
-    Predicate<String> passes =
-        text ->
-            GitPathKind.isHarmless(
-                OsText.split(path, '/'), OsText.encode(text.replace('|', '\n').replace("\"", "")));
-    assertThat(passes).accepts(harmless).rejects(harmful);
   }
 }
