@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
@@ -100,6 +101,17 @@ public final class FilePath implements Comparable<FilePath> {
   /** This path as seen from a folder that it is {@link #within}. */
   public String relativeTo(FilePath folder) {
     return equals(folder) ? "." : text.substring(folder.isRoot() ? 1 : folder.text.length() + 1);
+  }
+
+  /** This path relative to a folder if it is within that, and otherwise absolute. */
+  public String shownFrom(FilePath folder) {
+    return within(folder) ? relativeTo(folder) : text;
+  }
+
+  /** Whether some path of a sorted set is within this one. */
+  public boolean containsAny(NavigableSet<FilePath> paths) {
+    FilePath next = paths.ceiling(this);
+    return next != null && next.within(this);
   }
 
   /** Where this path is once a folder has been renamed. */

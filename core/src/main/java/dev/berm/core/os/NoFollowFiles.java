@@ -128,6 +128,24 @@ public final class NoFollowFiles {
     }
   }
 
+  /** Like {@link #read}, where a missing file is empty. */
+  public static byte[] readOrEmpty(FilePath path, int limit) throws IOException {
+    return read(path, limit).orElse(new byte[0]);
+  }
+
+  /** Like {@link #read}, where a file is empty if it cannot be read for any reason. */
+  public static byte[] readIfPossible(FilePath path, int limit) {
+    try {
+      return readOrEmpty(path, limit);
+    } catch (IOException _) {
+      return new byte[0];
+    }
+  }
+
+  public static void replace(FilePath path, byte[] content) throws IOException {
+    replace(path, file -> file.write(content));
+  }
+
   /** Writes a file's content. */
   public interface Content {
     void writeTo(Fd file) throws IOException;
