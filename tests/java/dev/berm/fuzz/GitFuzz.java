@@ -9,6 +9,7 @@ import dev.berm.git.format.ConfigEditor;
 import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.IndexParser;
 import dev.berm.git.format.IndexReader;
+import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Pack;
 import dev.berm.git.format.PackedRefs;
 import java.io.ByteArrayInputStream;
@@ -38,8 +39,8 @@ public final class GitFuzz {
               new IndexParser(
                   at -> new ByteArrayInputStream(bytes, (int) at, bytes.length),
                   bytes.length,
-                  false);
-          while (index.place() < index.count()) {
+                  ObjectFormat.SHA1);
+          while (index.position() < index.count()) {
             index.next(IndexReader.ALL, false);
           }
           index.finish();

@@ -77,7 +77,7 @@ final class GitCredentials {
       return false;
     }
     String name = file.relativeTo(repository.workTree());
-    return repository.index(Set.of(name)).tracks(name);
+    return repository.tracked(Set.of(name)).contains(name);
   }
 
   private void hideNamed(GitConfig config, FilePath top) {

@@ -226,7 +226,7 @@ final class GitProtectionRules {
         }
       }
       if (!names.isEmpty() && draft.rules().mayRead(repository.commonFolder()).allowed()) {
-        List<String> tracked = names.stream().filter(repository.index(names)::tracks).toList();
+        List<String> tracked = names.stream().filter(repository.tracked(names)::contains).toList();
         if (!tracked.isEmpty()) {
           draft.warnings.add(
               tracked.getFirst()

@@ -43,7 +43,7 @@ public record ConfigEntry(String key, String value) {
     return key.substring(key.lastIndexOf('.') + 1);
   }
 
-  /** The key with a * for its subsection, as the tables write it. */
+  /** The key with * in place of its subsection, as in "remote.*.url". */
   public String shape() {
     return subsection().isEmpty() ? key : section() + ".*." + name();
   }

@@ -1,5 +1,7 @@
 package dev.berm.git.format;
 
+import dev.berm.core.os.FilePath;
+import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -8,7 +10,7 @@ import java.util.Map;
 
 /** The syntax of one git configuration file. It reads on past a line that git would reject. */
 public final class ConfigParser {
-  /** A section's header, which has no name, or a key with its value; and its place in the text. */
+  /** A key with its value, or a section header (whose name is empty), and its range in the text. */
   record Item(String section, String name, String value, int start, int end) {
     boolean isHeader() {
       return name.isEmpty();
@@ -25,6 +27,11 @@ public final class ConfigParser {
 
   private ConfigParser(String text) {
     this.text = text;
+  }
+
+  /** The {@link #values} of a file. One that cannot be read has none. */
+  public static Map<String, List<String>> read(FilePath file) {
+    return values(HostEnvironment.textOf(file));
   }
 
   /** Each key with its values, in order. */

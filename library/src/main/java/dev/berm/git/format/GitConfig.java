@@ -16,7 +16,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 
-/** Reads git's configuration files. Running git instead would obey whatever they say. */
+/** Reads git's configuration files. Asking git would run any program that they name. */
 public final class GitConfig {
   public static final int MAX_DEPTH = 10;
   public static final int MAX_FILES = 256;
@@ -37,9 +37,7 @@ public final class GitConfig {
     this.condition = condition;
   }
 
-  /**
-   * The system's settings and then the user's. The usual files count even if a variable moves them.
-   */
+  /** The system and global settings. The default files are read even if a variable names others. */
   public static GitConfig global(HostEnvironment host, Predicate<String> condition) {
     GitConfig config = new GitConfig(host, condition);
     Set<FilePath> files = new LinkedHashSet<>(List.of(SYSTEM, usersFolder(host).child("config")));
@@ -67,7 +65,10 @@ public final class GitConfig {
     return files;
   }
 
-  /** A git of Homebrew's has its own. Under any other prefix, a sandbox could have made both. */
+  /**
+   * Homebrew's git has its system config under its prefix. Other prefixes are not trusted: a
+   * sandbox could have written both the git and the config.
+   */
   private static FilePath systemFile(HostEnvironment host) {
     for (FilePath folder : host.searchPath()) {
       if (Stat.exists(folder.child("git"))) {
@@ -85,37 +86,35 @@ public final class GitConfig {
 
   /** The settings in the user's environment, which outrank those of every file. */
   public static List<ConfigEntry> fromVariables(HostEnvironment host) {
-    List<String> pairs = new ArrayList<>();
-    String count = host.variable("GIT_CONFIG_COUNT").orElse("0");
-    for (int i = 0;
-        !count.equals(Integer.toString(i)) && host.variable("GIT_CONFIG_KEY_" + i).isPresent();
-        i++) {
-      pairs.add(
-          host.variables().get("GIT_CONFIG_KEY_" + i)
-              + "\0"
-              + host.variable("GIT_CONFIG_VALUE_" + i).orElse(""));
-    }
-    for (List<String> words :
-        ShellTokenizer.commands(host.variable("GIT_CONFIG_PARAMETERS").orElse(""))) {
-      words.forEach(
-          word -> pairs.add(word.contains("=") ? word.replaceFirst("=", "\0") : word + "\0true"));
-    }
-    host.variable("GIT_TEMPLATE_DIR").ifPresent(folder -> pairs.add("init.templatedir\0" + folder));
     List<ConfigEntry> entries = new ArrayList<>();
-    for (String pair : pairs) {
-      ConfigEntry raw =
-          new ConfigEntry(pair.substring(0, pair.indexOf(0)), pair.substring(pair.indexOf(0) + 1));
-      if (raw.key().contains(".")) {
-        String middle = raw.subsection().isEmpty() ? "." : "." + raw.subsection() + ".";
-        entries.add(
-            new ConfigEntry(
-                raw.section().toLowerCase(Locale.ROOT)
-                    + middle
-                    + raw.name().toLowerCase(Locale.ROOT),
-                raw.value()));
+    String count = host.variable("GIT_CONFIG_COUNT").orElse("0");
+    for (int i = 0; !count.equals(Integer.toString(i)); i++) {
+      Optional<String> key = host.variable("GIT_CONFIG_KEY_" + i);
+      if (key.isEmpty()) {
+        break;
+      }
+      addEntry(entries, key.get(), host.variable("GIT_CONFIG_VALUE_" + i).orElse(""));
+    }
+    String parameters = host.variable("GIT_CONFIG_PARAMETERS").orElse("");
+    for (List<String> words : ShellTokenizer.commands(parameters)) {
+      for (String word : words) {
+        String[] pair = word.split("=", 2);
+        addEntry(entries, pair[0], pair.length == 2 ? pair[1] : "true");
       }
     }
+    host.variable("GIT_TEMPLATE_DIR")
+        .ifPresent(path -> addEntry(entries, "init.templatedir", path));
     return entries;
+  }
+
+  /** Only the subsection of a key is case-sensitive. */
+  private static void addEntry(List<ConfigEntry> entries, String key, String value) {
+    if (key.contains(".")) {
+      ConfigEntry raw = new ConfigEntry(key, value);
+      String middle = raw.subsection().isEmpty() ? "." : "." + raw.subsection() + ".";
+      String name = raw.name().toLowerCase(Locale.ROOT);
+      entries.add(new ConfigEntry(raw.section().toLowerCase(Locale.ROOT) + middle + name, value));
+    }
   }
 
   /** Every setting, in the order in which git reads them. */
@@ -155,7 +154,7 @@ public final class GitConfig {
     return base.resolve(expand(value));
   }
 
-  /** A path-valued setting without its leading "~", or the mark that lets the file be absent. */
+  /** A path-valued setting with "~" expanded and ":(optional)" removed. */
   public String expand(String value) {
     return expand(host, value);
   }
@@ -186,7 +185,7 @@ public final class GitConfig {
     }
   }
 
-  /** The file that an include names, by its links unless a ".." makes them matter. */
+  /** The file that an include names. Links are resolved only if a ".." depends on them. */
   public static FilePath included(HostEnvironment host, FilePath folder, ConfigEntry include) {
     String path = expand(host, include.value());
     return path.contains("..") && !ResolvedPath.real(folder).equals(folder)

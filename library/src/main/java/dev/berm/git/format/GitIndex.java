@@ -1,73 +1,50 @@
 package dev.berm.git.format;
 
-import dev.berm.core.os.Digest;
 import dev.berm.core.os.FilePath;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
- * The files that a repository tracks. The sandbox can write the index, so it is only a claim.
+ * Questions about an index. A sandbox can write the index, so the answers are not trusted.
  *
- * <p>The static methods take an index file, which may be a copy that lies elsewhere, and the git
- * folder that it is meant for, whose config names the hash function.
+ * <p>The methods take an index file, which may be a copy stored elsewhere, and the git folder that
+ * it belongs to, whose config names the hash function.
  */
 public final class GitIndex {
-  private static final int TYPE = 0170000;
-  private static final int GITLINK = 0160000;
-  private static final int FILE = 0100000;
-  private static final int FOLDER = 0040000;
-
-  /** A regular file as git last saw it in the work tree. The size is 0 if git is not sure. */
-  public record Staged(String id, long size, boolean executable) {}
-
-  private final Map<String, Staged> files = new HashMap<>();
-  private final Map<String, String> blobs = new HashMap<>();
 
   private GitIndex() {}
 
-  /**
-   * Keeps the wanted paths only; a folder ends with a slash. An index that cannot be read tracks
-   * nothing.
-   */
-  static GitIndex read(FilePath gitFolder, Set<String> wanted) {
-    GitIndex index = new GitIndex();
+  /** A wanted folder ends with a slash. An index that cannot be read tracks nothing. */
+  static Set<String> tracked(FilePath gitFolder, Set<String> wanted) {
     List<String> folders = wanted.stream().filter(path -> path.endsWith("/")).toList();
-    IndexParser.Filter filter =
-        (path, _) ->
+    Predicate<String> filter =
+        path ->
             wanted.contains(path)
                 || (!folders.isEmpty() && folders.stream().anyMatch(path::startsWith));
-    for (IndexEntry entry :
-        entries(gitFolder.child("index"), gitFolder, filter).orElse(List.of())) {
-      String path = entry.path();
-      if (wanted.contains(path)) {
-        index.blobs.put(path, entry.id());
-        if ((entry.mode() & TYPE) == FILE && entry.stage() == 0) {
-          index.files.put(
-              path,
-              new Staged(
-                  entry.id(), Integer.toUnsignedLong(entry.size()), (entry.mode() & 0100) != 0));
-        }
-      }
-      for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
-        index.blobs.put(path.substring(0, slash + 1), "");
-      }
+    Set<String> tracked = new HashSet<>();
+    for (IndexEntry entry : entries(gitFolder.child("index"), gitFolder, filter)) {
+      tracked.add(entry.path());
+      folders.stream().filter(entry.path()::startsWith).forEach(tracked::add);
     }
-    return index;
+    tracked.retainAll(wanted);
+    return tracked;
   }
 
-  /** A hash of what is staged, which a mere refresh keeps. Empty if the index cannot be read. */
+  /** A hash of what is staged, without stat data. Empty if the index cannot be read. */
   public static Optional<String> digest(FilePath indexFile, FilePath gitFolder) {
     try (IndexReader index = new IndexReader(indexFile, gitFolder, List.of(), IndexReader.ALL)) {
-      MessageDigest digest = Digest.start("SHA-256");
+      MessageDigest digest = ObjectFormat.SHA256.start();
       for (IndexEntry entry; (entry = index.next()) != null; ) {
         entry.addStagedTo(digest);
       }
@@ -77,7 +54,7 @@ public final class GitIndex {
     }
   }
 
-  /** Whether the index notes a tree that a gc has pruned since it was written. */
+  /** Whether the index's cache tree names a tree that a gc has since pruned. */
   public static boolean needsMissingTree(
       FilePath indexFile, FilePath gitFolder, GitObjects objects) {
     try {
@@ -91,8 +68,7 @@ public final class GitIndex {
   public static Map<String, String> blobs(
       FilePath indexFile, FilePath gitFolder, Set<String> paths) {
     Map<String, String> ids = new HashMap<>();
-    for (IndexEntry entry :
-        entries(indexFile, gitFolder, (path, _) -> paths.contains(path)).orElse(List.of())) {
+    for (IndexEntry entry : entries(indexFile, gitFolder, paths::contains)) {
       if (entry.stage() == 0) {
         ids.put(entry.path(), entry.id());
       }
@@ -101,35 +77,34 @@ public final class GitIndex {
   }
 
   /**
-   * The entries through which "git status" enters another repository and obeys its config: each
-   * gitlink as its path, and each folder of a sparse index, which may hold gitlinks, as its path, a
-   * NUL and its id. Empty if the index cannot be read.
+   * The entries through which "git status" enters another repository and uses its config: each
+   * gitlink as its path, and each sparse directory, which may contain gitlinks, as its path, a NUL
+   * and its id. Empty if the index cannot be read.
    */
   public static Optional<Set<String>> doors(FilePath indexFile, FilePath gitFolder) {
-    return entries(indexFile, gitFolder, new Doors()).map(GitIndex::names);
+    return read(indexFile, gitFolder, new IndexParser.Filter(GitIndex::mayLeadToGitlink, _ -> true))
+        .map(entries ->
+            entries.stream()
+                .map(GitIndex::gitlinkName)
+                .collect(Collectors.toCollection(TreeSet::new)));
   }
 
-  private static final class Doors implements IndexParser.Filter {
-    @Override
-    public boolean mayWant(int mode) {
-      return (mode & TYPE) == GITLINK || (mode & TYPE) == FOLDER;
-    }
-
-    @Override
-    public boolean wants(String path, int mode) {
-      return mayWant(mode);
-    }
+  private static boolean mayLeadToGitlink(int mode) {
+    int type = mode & TreeEntry.TYPE_MASK;
+    return type == TreeEntry.SUBMODULE || type == TreeEntry.FOLDER;
   }
 
-  private static Set<String> names(List<IndexEntry> doors) {
-    Set<String> names = new TreeSet<>();
-    for (IndexEntry door : doors) {
-      names.add((door.mode() & TYPE) == GITLINK ? door.path() : door.path() + '\0' + door.id());
-    }
-    return names;
+  private static String gitlinkName(IndexEntry entry) {
+    boolean isGitlink = (entry.mode() & TreeEntry.TYPE_MASK) == TreeEntry.SUBMODULE;
+    return isGitlink ? entry.path() : entry.path() + '\0' + entry.id();
   }
 
-  static Optional<List<IndexEntry>> entries(
+  /** None if the index cannot be read. */
+  static List<IndexEntry> entries(FilePath indexFile, FilePath gitFolder, Predicate<String> paths) {
+    return read(indexFile, gitFolder, new IndexParser.Filter(_ -> true, paths)).orElse(List.of());
+  }
+
+  private static Optional<List<IndexEntry>> read(
       FilePath indexFile, FilePath gitFolder, IndexParser.Filter filter) {
     try (IndexReader index = new IndexReader(indexFile, gitFolder, List.of(), filter)) {
       List<IndexEntry> entries = new ArrayList<>();
@@ -143,22 +118,5 @@ public final class GitIndex {
     } catch (IOException e) {
       return Optional.empty();
     }
-  }
-
-  static boolean usesSha256(FilePath gitFolder) {
-    FilePath common =
-        gitFolder.resolve(HostEnvironment.textOf(gitFolder.child("commondir")).strip());
-    List<String> formats =
-        ConfigParser.values(HostEnvironment.textOf(common.child("config")))
-            .get("extensions.objectformat");
-    return formats != null && formats.getLast().equals("sha256");
-  }
-
-  public Optional<Staged> staged(String path) {
-    return Optional.ofNullable(files.get(path));
-  }
-
-  public boolean tracks(String path) {
-    return blobs.containsKey(path);
   }
 }

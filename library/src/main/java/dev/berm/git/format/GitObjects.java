@@ -1,8 +1,5 @@
 package dev.berm.git.format;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
-import dev.berm.core.os.Digest;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -20,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.zip.DeflaterOutputStream;
 import org.jspecify.annotations.Nullable;
@@ -51,10 +49,10 @@ public final class GitObjects implements AutoCloseable {
   }
 
   /**
-   * Also reads files that lie elsewhere.
+   * Also reads object files that are stored elsewhere, such as held ones.
    *
-   * @param files finds such a file by the path that it would have in a folder of objects
-   * @param moreIndexes the paths, of that kind, of the packs' indexes among them
+   * @param files finds such a file by its path relative to an objects folder
+   * @param moreIndexes the relative paths of the pack indexes among those files
    */
   public GitObjects(
       List<FilePath> folders,
@@ -65,7 +63,7 @@ public final class GitObjects implements AutoCloseable {
     this.moreIndexes = moreIndexes;
   }
 
-  /** A folder of objects and those that it borrows from, for telling what git will find. */
+  /** An objects folder and its alternates, which is where git looks for an object. */
   public static List<FilePath> withAlternates(FilePath objects) {
     List<FilePath> all = new ArrayList<>(List.of(ResolvedPath.real(objects)));
     for (int i = 0; i < all.size(); i++) {
@@ -87,7 +85,7 @@ public final class GitObjects implements AutoCloseable {
     return id.substring(0, 2) + "/" + id.substring(2);
   }
 
-  /** Whether a file is named for the object, or a pack lists it. Nothing is unpacked. */
+  /** Whether the object has a loose file or is listed by a pack. The content is not verified. */
   public synchronized boolean has(String id) {
     return isId(id) && (looseFile(id).isPresent() || packOf(id).isPresent());
   }
@@ -114,7 +112,7 @@ public final class GitObjects implements AutoCloseable {
       if (content.isPresent()) {
         ByteArrayOutputStream file = new ByteArrayOutputStream();
         try (DeflaterOutputStream out = new DeflaterOutputStream(file)) {
-          out.write((type + " " + content.get().length + "\0").getBytes(US_ASCII));
+          out.write(ObjectFormat.header(type, content.get().length));
           out.write(content.get());
         }
         return Optional.of(file.toByteArray());
@@ -145,7 +143,7 @@ public final class GitObjects implements AutoCloseable {
     return places;
   }
 
-  /** Whether a text is an object's full name. */
+  /** Whether a text is a full object id. */
   public static boolean isId(String text) {
     return ID.matcher(text).matches();
   }
@@ -154,7 +152,7 @@ public final class GitObjects implements AutoCloseable {
     return read(id, "blob", maxSize);
   }
 
-  /** The commit of this name, or the one that an annotated tag of this name points at. */
+  /** The commit with this id, or the one that an annotated tag with this id points to. */
   public Optional<Commit> commit(String id) {
     String target = tagged(id).orElse(id);
     return read(target, "commit", MAX_COMMIT).map(content -> Commit.parse(target, content));
@@ -169,24 +167,17 @@ public final class GitObjects implements AutoCloseable {
     if (!isId(id)) {
       return Optional.empty();
     }
+    Predicate<byte[]> hasId = content -> ObjectFormat.ofId(id).id(type, content).equals(id);
     for (FilePath file : looseFiles(id)) {
-      Optional<byte[]> content = loose(file, type, maxSize);
-      if (content.isPresent() && matches(id, type, content.get())) {
+      Optional<byte[]> content = loose(file, type, maxSize).filter(hasId);
+      if (content.isPresent()) {
         return content;
       }
     }
-    for (Pack pack : packs()) {
-      Optional<byte[]> content = pack.read(HexFormat.of().parseHex(id), maxSize);
-      if (content.isPresent() && matches(id, type, content.get())) {
-        return content;
-      }
-    }
-    return Optional.empty();
-  }
-
-  private static boolean matches(String id, String type, byte[] content) {
-    byte[] header = (type + " " + content.length + "\0").getBytes(US_ASCII);
-    return Digest.of(id.length() == 40 ? "SHA-1" : "SHA-256", header, content).equals(id);
+    byte[] name = HexFormat.of().parseHex(id);
+    return packs().stream()
+        .flatMap(pack -> pack.read(name, maxSize).filter(hasId).stream())
+        .findFirst();
   }
 
   private static Optional<byte[]> loose(FilePath path, String type, int maxSize) {
@@ -206,7 +197,7 @@ public final class GitObjects implements AutoCloseable {
     }
   }
 
-  /** Opens them anew after a fetch or a gc. */
+  /** Reopens the packs when a pack folder has changed, as after a fetch or a gc. */
   private List<Pack> packs() {
     List<Long> times =
         folders.stream()

@@ -9,7 +9,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 
 /** An entry of git's index. */
-final class IndexEntry {
+public final class IndexEntry {
   private static final int MODIFIED = 8;
   private static final int MODE = 24;
   private static final int SIZE = 36;
@@ -43,22 +43,26 @@ final class IndexEntry {
     return shortAt(MODE) << 16 | shortAt(MODE + 2);
   }
 
-  /** From its stat data. */
-  int size() {
+  /** The file's size when git last saw it, or 0 if the entry is racily clean. */
+  public int size() {
     return shortAt(SIZE) << 16 | shortAt(SIZE + 2);
   }
 
-  /** From its stat data, in nanoseconds. */
+  /** The file's mtime when git last saw it, in nanoseconds. */
   long modified() {
     ByteBuffer time = ByteBuffer.wrap(fields, MODIFIED, 8);
     return Integer.toUnsignedLong(time.getInt()) * 1_000_000_000L + time.getInt();
   }
 
-  String id() {
+  public boolean isExecutable() {
+    return (mode() & 0100) != 0;
+  }
+
+  public String id() {
     return HexFormat.of().formatHex(fields, ID, ID + hashSize);
   }
 
-  /** The stage, and marks such as intent-to-add. Those of version 3 are in the upper half. */
+  /** The stage and flags such as intent-to-add. Version 3's extended flags are the upper half. */
   int flags() {
     int first = shortAt(ID + hashSize);
     int second = (first & IndexParser.EXTENDED) == 0 ? 0 : shortAt(ID + hashSize + 2);

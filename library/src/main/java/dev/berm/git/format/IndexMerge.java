@@ -1,6 +1,5 @@
 package dev.berm.git.format;
 
-import dev.berm.core.os.Digest;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import java.io.BufferedOutputStream;
@@ -20,8 +19,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries what one index stages differently from another over to a third, path by path. It keeps no
- * entries in memory, and reads the three files again for each question, so they must not change.
+ * A three-way merge of indexes, path by path. It keeps no entries in memory and rereads the three
+ * files for each question, so they must not change.
  */
 public final class IndexMerge {
   private static final int SPARSE = 0x73646972; // sdir
@@ -30,8 +29,8 @@ public final class IndexMerge {
   private final List<FilePath> shared;
   private final List<Optional<FilePath>> files;
 
-  /** The paths that only the host has staged anew, and those of them that must give way. */
-  private final NavigableSet<String> hostsOwn = new TreeSet<>();
+  /** The paths that only the host has added, and those of them that a file/folder clash removes. */
+  private final NavigableSet<String> hostAdded = new TreeSet<>();
 
   private final Set<String> clashing = new HashSet<>();
   private boolean hostChanged;
@@ -76,7 +75,7 @@ public final class IndexMerge {
     IndexMerge merge = new IndexMerge(gitFolder, shared, List.of(base, own, host));
     try {
       merge.forEachPath(merge::compare);
-      if (merge.changesHost && !merge.hostsOwn.isEmpty()) {
+      if (merge.changesHost && !merge.hostAdded.isEmpty()) {
         merge.forEachPath(merge::findClashes);
       }
       return Optional.of(merge);
@@ -136,7 +135,7 @@ public final class IndexMerge {
       extended |= entry.flags() >>> 16 != 0;
       sparse |= entry.mode() == TreeEntry.FOLDER;
       if (!takes && sides.base.isEmpty() && sides.own.isEmpty()) {
-        hostsOwn.add(entry.path());
+        hostAdded.add(entry.path());
       }
     }
   }
@@ -149,17 +148,15 @@ public final class IndexMerge {
     return same;
   }
 
-  /**
-   * One side may have staged a file where the other has a folder, which if sparse ends with "/".
-   */
+  /** Finds a file on one side where the other has a folder. A sparse directory ends with "/". */
   private void findClashes(Sides sides) {
     if (sides.takesOwn() && !sides.own.isEmpty()) {
       String path = sides.own.getFirst().path();
       String name = path.endsWith("/") ? path.substring(0, path.length() - 1) : path;
-      clashing.addAll(hostsOwn.subSet(name + "/", name + "0"));
+      clashing.addAll(hostAdded.subSet(name + "/", name + "0"));
       for (int slash = path.indexOf('/'); slash >= 0; slash = path.indexOf('/', slash + 1)) {
         Stream.of(path.substring(0, slash), path.substring(0, slash + 1))
-            .filter(hostsOwn::contains)
+            .filter(hostAdded::contains)
             .forEach(clashing::add);
       }
     }
@@ -174,7 +171,7 @@ public final class IndexMerge {
     return changesHost;
   }
 
-  /** Whether both changed one path in different ways. The host's entry then gives way. */
+  /** Whether both sides changed one path differently. The merge then drops the host's entry. */
   public boolean isConflict() {
     return conflict || !clashing.isEmpty();
   }
@@ -199,7 +196,7 @@ public final class IndexMerge {
 
   /** Writes an index that is not split. Git makes the optional extensions anew. */
   public void writeTo(Fd file) throws IOException {
-    MessageDigest digest = Digest.start(GitIndex.usesSha256(gitFolder) ? "SHA-256" : "SHA-1");
+    MessageDigest digest = ObjectFormat.of(gitFolder).start();
     int[] total = {clashing.isEmpty() ? count : 0};
     if (!clashing.isEmpty()) {
       forEachPath(sides -> total[0] += written(sides).size());

@@ -2,21 +2,21 @@ package dev.berm.git.format;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.berm.core.os.Digest;
 import dev.berm.core.os.OsText;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
-import java.security.MessageDigest;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntPredicate;
 import java.util.function.LongFunction;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,15 +38,10 @@ public final class IndexParser {
   private static final int END_OF_ENTRIES = 0x454f4945; // EOIE
   private static final int OFFSET_TABLE = 0x49454f54; // IEOT
 
-  /** Chooses the entries to keep. */
-  interface Filter {
-    boolean wants(String path, int mode);
-
-    /** Lets a search by mode pass over the names, which are most of the work. */
-    default boolean mayWant(int mode) {
-      return true;
-    }
-  }
+  /**
+   * Chooses the entries to keep. The mode is tested first, as decoding names is most of the work.
+   */
+  public record Filter(IntPredicate mode, Predicate<String> path) {}
 
   private final LongFunction<InputStream> source;
   private final int size;
@@ -60,22 +55,22 @@ public final class IndexParser {
   private final byte[] name = new byte[MAX_NAME];
   private int nameLength;
 
-  /** Where each entry starts, or zero if it cannot be read without the one before. */
+  /** The offset of each entry, or 0 if its name is compressed against the previous one. */
   private final int[] starts;
 
-  private int place;
-  private int passed;
+  private int position;
+  private int bufferOffset;
   private @Nullable ByteBuffer link;
   private int cacheStart;
   private int cacheLength;
 
   /** The source gives the file from an offset on. */
-  public IndexParser(LongFunction<InputStream> source, long size, boolean sha256)
+  public IndexParser(LongFunction<InputStream> source, long size, ObjectFormat format)
       throws IOException {
     require(size >= HEADER && size <= MAX_SIZE);
     this.source = source;
     this.size = (int) size;
-    this.hashSize = sha256 ? 32 : 20;
+    this.hashSize = format.hashSize;
     this.rest = source.apply(0);
     this.in = ByteBuffer.allocate(Math.min(this.size, 4 * MAX_NAME)).limit(0);
     fill();
@@ -86,12 +81,12 @@ public final class IndexParser {
     this.starts = new int[count];
   }
 
-  /** Sees to it that the buffer has the whole of the next entry. */
+  /** Refills the buffer so that it contains the whole of the next entry. */
   private void fill() throws IOException {
-    if (in.remaining() < 2 * MAX_NAME && passed + in.limit() < size) {
-      passed += in.position();
+    if (in.remaining() < 2 * MAX_NAME && bufferOffset + in.limit() < size) {
+      bufferOffset += in.position();
       in.compact();
-      int wanted = Math.min(in.capacity(), size - passed) - in.position();
+      int wanted = Math.min(in.capacity(), size - bufferOffset) - in.position();
       require(rest.readNBytes(in.array(), in.position(), wanted) == wanted);
       in.position(in.position() + wanted).flip();
     }
@@ -107,14 +102,14 @@ public final class IndexParser {
     return starts.length;
   }
 
-  /** The number of the entry that is next. */
-  public int place() {
-    return place;
+  /** The position of the next entry. */
+  public int position() {
+    return position;
   }
 
   /**
-   * Reads one entry, and returns it if it is needed or wanted. So are the nameless ones, by which a
-   * split index replaces shared ones.
+   * Reads one entry. Returns it if it is needed, passes the filter, or has no name: a split index
+   * replaces shared entries with nameless ones.
    */
   public @Nullable IndexEntry next(Filter filter, boolean needed) throws IOException {
     try {
@@ -125,12 +120,12 @@ public final class IndexParser {
       in.position(in.position() + ((flags & EXTENDED) == 0 ? 0 : 2));
       int fixed = in.position() - start;
       readName(start, flags);
-      if (!needed && nameLength > 0 && !filter.mayWant(mode)) {
+      if (!needed && nameLength > 0 && !filter.mode.test(mode)) {
         return null;
       }
       String path = OsText.decode(name, 0, nameLength);
       require(path.indexOf(0) < 0);
-      if (!needed && nameLength > 0 && !filter.wants(path, mode)) {
+      if (!needed && nameLength > 0 && !filter.path.test(path)) {
         return null;
       }
       return new IndexEntry(
@@ -144,8 +139,10 @@ public final class IndexParser {
 
   private void readName(int start, int flags) throws IOException {
     // Version 4 stores how much of the previous name to drop, and pads nothing.
-    int kept = version == 4 ? nameLength - varint() : 0;
-    starts[place++] = kept == 0 ? passed + start : 0;
+    long dropped = version == 4 ? Varint.read(in) : nameLength;
+    require(dropped <= nameLength);
+    int kept = nameLength - (int) dropped;
+    starts[position++] = kept == 0 ? bufferOffset + start : 0;
     nameLength = Math.max(kept, flags & LONG_NAME);
     require(nameLength == (flags & LONG_NAME) || (flags & LONG_NAME) == LONG_NAME);
     in.get(name, kept, nameLength - kept);
@@ -161,10 +158,10 @@ public final class IndexParser {
     }
   }
 
-  /** How a split index amends its shared one, whose name this has. */
+  /** The link extension: the shared index's file name, and what this index changes in it. */
   record Link(String shared, BitSet deleted, BitSet replaced) {}
 
-  /** Call this after the last entry. Nothing that was read counts unless it succeeds. */
+  /** Reads the extensions, after the last entry. The entries are valid only if this succeeds. */
   public Optional<Link> finish() throws IOException {
     try {
       readExtensions();
@@ -186,9 +183,9 @@ public final class IndexParser {
   }
 
   private void readExtensions() throws IOException {
-    int at = passed + in.position();
-    // With several threads, git finds the extensions from the file's end and the entries by a
-    // table.
+    int at = bufferOffset + in.position();
+    // With index.threads, git finds the extensions through EOIE and the entries through IEOT. Both
+    // must agree with a sequential read.
     int marker = size - hashSize - 32;
     require(
         marker < 0
@@ -215,8 +212,8 @@ public final class IndexParser {
   }
 
   /**
-   * After {@link #finish}: the trees that git has noted for folders. Each has a name, a line that
-   * starts with its count of entries, and an id unless that count is negative.
+   * After {@link #finish}: the ids in the cache tree. Each record has a name, a line that starts
+   * with its count of entries, and an id unless that count is negative.
    */
   List<String> cachedTrees() throws IOException {
     String cache = new String(part(cacheStart, cacheLength).array(), ISO_8859_1);
@@ -250,23 +247,25 @@ public final class IndexParser {
     require(first == starts.length);
   }
 
-  /** Whether a shared index has the hash that it is named for. Git takes that on trust. */
-  static boolean isShared(String name, InputStream content, long size) throws IOException {
+  /**
+   * Whether a shared index has the hash in its name, which git does not verify. The function opens
+   * the file's first bytes.
+   */
+  static boolean isShared(String name, long size, LongFunction<InputStream> body)
+      throws IOException {
     String hash = name.substring(name.indexOf('.') + 1);
-    MessageDigest digest = Digest.start(hash.length() == 64 ? "SHA-256" : "SHA-1");
-    byte[] block = new byte[1 << 16];
-    for (long left = size - hash.length() / 2; left > 0; ) {
-      int count = content.read(block, 0, (int) Math.min(block.length, left));
-      require(count > 0);
-      digest.update(block, 0, count);
-      left -= count;
+    if (size <= hash.length() / 2) {
+      return false;
     }
-    return size > hash.length() / 2 && HexFormat.of().formatHex(digest.digest()).equals(hash);
+    return HexFormat.of()
+        .formatHex(ObjectFormat.ofId(hash).hash(body.apply(size - hash.length() / 2)))
+        .equals(hash);
   }
 
   public static boolean isShared(String name, byte[] content) {
     try {
-      return isShared(name, new ByteArrayInputStream(content), content.length);
+      return isShared(
+          name, content.length, size -> new ByteArrayInputStream(content, 0, (int) size));
     } catch (IOException e) {
       return false;
     }
@@ -292,16 +291,5 @@ public final class IndexParser {
     }
     in.getInt(); // where the last marker is
     return bits;
-  }
-
-  private int varint() throws IOException {
-    int b = in.get();
-    int value = b & 0x7f;
-    while (b < 0) {
-      require(value < 1 << 16);
-      b = in.get();
-      value = ((value + 1) << 7) | (b & 0x7f);
-    }
-    return value;
   }
 }

@@ -17,20 +17,9 @@ import org.jspecify.annotations.Nullable;
  * file, which the first amends.
  */
 public final class IndexReader implements AutoCloseable {
-  public static final IndexParser.Filter ALL = (_, _) -> true;
+  public static final IndexParser.Filter ALL = new IndexParser.Filter(_ -> true, _ -> true);
 
-  private static final IndexParser.Filter NONE =
-      new IndexParser.Filter() {
-        @Override
-        public boolean mayWant(int mode) {
-          return false;
-        }
-
-        @Override
-        public boolean wants(String path, int mode) {
-          return false;
-        }
-      };
+  private static final IndexParser.Filter NONE = new IndexParser.Filter(_ -> false, _ -> false);
 
   private final List<Fd> files = new ArrayList<>();
   private final IndexParser.Filter filter;
@@ -47,22 +36,23 @@ public final class IndexReader implements AutoCloseable {
    * @param gitFolder the folder that the file is meant for, whose config names the hash function
    * @param more further folders in which a shared index may be
    */
+  @SuppressWarnings("ReferenceEquality") // ALL is a marker
   IndexReader(FilePath file, FilePath gitFolder, List<FilePath> more, IndexParser.Filter filter)
       throws IOException {
     this.filter = filter;
     // A git folder that is not on the host yet has its config beside the index.
-    boolean sha256 = GitIndex.usesSha256(Stat.exists(gitFolder) ? gitFolder : file.parent());
+    ObjectFormat format = ObjectFormat.of(Stat.exists(gitFolder) ? gitFolder : file.parent());
     try {
       Fd own = open(file);
-      if (filter.equals(ALL) && collect(syntax(own, sha256), NONE).isEmpty()) {
-        streamed = syntax(own, sha256);
+      if (filter == ALL && collect(parser(own, format), NONE).isEmpty()) {
+        streamed = parser(own, format);
         return;
       }
-      Optional<IndexParser.Link> link = collect(syntax(own, sha256), filter);
+      Optional<IndexParser.Link> link = collect(parser(own, format), filter);
       if (link.isPresent()) {
         List<FilePath> folders = new ArrayList<>(List.of(file.parent(), gitFolder));
         folders.addAll(more);
-        streamed = syntax(shared(link.get().shared(), folders), sha256);
+        streamed = parser(shared(link.get().shared(), folders), format);
         deleted = link.get().deleted();
         replaced = link.get().replaced();
         IndexParser.require(replaced.length() <= streamed.count());
@@ -73,11 +63,11 @@ public final class IndexReader implements AutoCloseable {
     }
   }
 
-  /** The trees that an index notes for its folders, which git takes to exist. */
+  /** The ids in an index's cache tree, which git assumes to exist. */
   static List<String> cachedTrees(FilePath file, FilePath gitFolder) throws IOException {
     try (Fd own = Pack.openFile(file)) {
-      IndexParser index = syntax(own, GitIndex.usesSha256(gitFolder));
-      while (index.place() < index.count()) {
+      IndexParser index = parser(own, ObjectFormat.of(gitFolder));
+      while (index.position() < index.count()) {
         index.next(NONE, false);
       }
       index.finish();
@@ -90,9 +80,9 @@ public final class IndexReader implements AutoCloseable {
     return files.getLast();
   }
 
-  private static IndexParser syntax(Fd file, boolean sha256) throws IOException {
+  private static IndexParser parser(Fd file, ObjectFormat format) throws IOException {
     long size = Stat.of(file).size();
-    return new IndexParser(offset -> file.stream(offset, size - offset), size, sha256);
+    return new IndexParser(offset -> file.stream(offset, size - offset), size, format);
   }
 
   private Optional<IndexParser.Link> collect(IndexParser index, IndexParser.Filter wanted)
@@ -100,8 +90,8 @@ public final class IndexReader implements AutoCloseable {
     List<IndexEntry> named = new ArrayList<>();
     replacements.clear();
     long expanded = 0;
-    while (index.place() < index.count()) {
-      boolean leading = index.place() == replacements.size();
+    while (index.position() < index.count()) {
+      boolean leading = index.position() == replacements.size();
       IndexEntry entry = index.next(wanted, false);
       if (entry != null && leading && entry.nameLength() == 0) {
         replacements.add(entry);
@@ -125,7 +115,7 @@ public final class IndexReader implements AutoCloseable {
         Fd file = open(folder.child(name));
         long size = Stat.of(file).size();
         if (size <= IndexParser.MAX_SIZE
-            && IndexParser.isShared(name, file.stream(0, size), size)) {
+            && IndexParser.isShared(name, size, length -> file.stream(0, length))) {
           return file;
         }
       }
@@ -133,20 +123,21 @@ public final class IndexReader implements AutoCloseable {
     throw new IOException("no " + name);
   }
 
-  /** The entry that is next, or null at the end. Only then is the index known to be sound. */
+  /** The next entry, or null at the end. The index is known to be valid only at the end. */
   @Nullable IndexEntry peek() throws IOException {
     while (ahead == null && streamed != null) {
-      int place = streamed.place();
-      if (place == streamed.count()) {
+      int position = streamed.position();
+      if (position == streamed.count()) {
         IndexParser.require(streamed.finish().isEmpty());
         streamed = null;
       } else {
-        IndexEntry entry = streamed.next(filter, replaced.get(place));
-        if (entry != null && replaced.get(place)) {
+        IndexEntry entry = streamed.next(filter, replaced.get(position));
+        if (entry != null && replaced.get(position)) {
           entry = replacements.remove().named(entry);
-          entry = filter.wants(entry.path(), entry.mode()) ? entry : null;
+          entry =
+              filter.mode().test(entry.mode()) && filter.path().test(entry.path()) ? entry : null;
         }
-        ahead = deleted.get(place) ? null : entry;
+        ahead = deleted.get(position) ? null : entry;
       }
     }
     IndexEntry own = collected.peek();

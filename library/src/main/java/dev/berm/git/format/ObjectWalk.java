@@ -24,8 +24,8 @@ public final class ObjectWalk {
   private ObjectWalk() {}
 
   /**
-   * The commits that some tips lead to and other tips do not. Like git's own walk it goes by the
-   * commits' times, and may name too many if those run backwards.
+   * Like "git rev-list TIPS --not OTHERS". It goes by commit times, as git does, and may return too
+   * many if those run backwards.
    */
   public static Set<String> commitsOnlyIn(
       GitObjects objects, Collection<String> tips, Collection<String> others) {
@@ -79,11 +79,11 @@ public final class ObjectWalk {
   }
 
   /**
-   * Names the objects that some tips need, those that cannot be read included, and some of them
-   * twice. Of a commit's files, it leaves out those that a parent has at the same path.
+   * Reports each object that some tips need, possibly twice, including unreadable ones. It skips a
+   * commit's trees and blobs that a parent has at the same path.
    *
-   * @param known tells the commits that need no looking into
-   * @param most how many commits to look into
+   * @param known the commits at which the walk stops
+   * @param most the most commits to read
    */
   public static void needed(
       GitObjects objects,

@@ -19,7 +19,7 @@ public final class Pack implements AutoCloseable {
   private static final int DELTA_BY_OFFSET = 6;
   private static final int DELTA_BY_NAME = 7;
 
-  /** Git's own limit. It also ends a chain that goes round in a circle. */
+  /** Git's own limit on a delta chain. It also ends a cycle. */
   private static final int MAX_DEPTH = 4095;
 
   private final FilePath indexPath;
@@ -33,15 +33,12 @@ public final class Pack implements AutoCloseable {
   }
 
   public static Optional<Pack> open(FilePath indexPath, FilePath dataPath) {
+    PackIndex index = null;
     try {
-      PackIndex index = PackIndex.open(indexPath);
-      try {
-        return Optional.of(new Pack(indexPath, index, openFile(dataPath)));
-      } catch (IOException e) {
-        index.close();
-        throw e;
-      }
+      index = PackIndex.open(indexPath);
+      return Optional.of(new Pack(indexPath, index, openFile(dataPath)));
     } catch (IOException e) {
+      Optional.ofNullable(index).ifPresent(PackIndex::close);
       return Optional.empty();
     }
   }
@@ -74,7 +71,7 @@ public final class Pack implements AutoCloseable {
     }
   }
 
-  /** The content that the pack claims for a name. */
+  /** The content that the pack has for an id. The caller must verify its hash. */
   public Optional<byte[]> read(byte[] id, int maxSize) {
     try {
       long offset = index.offset(id);
@@ -91,7 +88,7 @@ public final class Pack implements AutoCloseable {
   private byte[] unpack(long start, int idLength, int maxSize) throws IOException {
     // A small object may be a delta of a larger one, but the whole chain has a budget.
     long largest = Math.min(4L * maxSize + (1 << 20), 1 << 30);
-    long held = 0;
+    long inflated = 0;
     Deque<byte[]> chain = new ArrayDeque<>();
     for (long offset = start; offset >= 0; ) {
       ByteBuffer header = at(data, offset, 64);
@@ -104,39 +101,29 @@ public final class Pack implements AutoCloseable {
       }
       long base = -1;
       if (type == DELTA_BY_OFFSET) {
-        base = offset - distance(header);
+        base = offset - Varint.read(header);
       } else if (type == DELTA_BY_NAME) {
         byte[] id = new byte[idLength];
         header.get(id);
         base = index.offset(id);
       }
-      held += size;
-      require(size >= 0 && size <= largest && held <= largest && chain.size() <= MAX_DEPTH);
+      inflated += size;
+      require(size >= 0 && size <= largest && inflated <= largest && chain.size() <= MAX_DEPTH);
       try (InputStream in = inflate(data, offset + header.position(), size)) {
         chain.push(in.readNBytes((int) size));
       }
       offset = base;
     }
     byte[] content = chain.pop();
-    long made = 0;
+    long produced = 0;
     for (byte[] delta : chain) {
       long size = BinaryDelta.getResultSize(delta);
-      made += size;
-      require(size >= 0 && size <= largest && made <= 16 * largest);
+      produced += size;
+      require(size >= 0 && size <= largest && produced <= 16 * largest);
       content = BinaryDelta.apply(content, delta);
     }
     require(content.length <= maxSize);
     return content;
-  }
-
-  private static long distance(ByteBuffer in) {
-    int b = in.get();
-    long value = b & 0x7f;
-    while (b < 0) {
-      b = in.get();
-      value = ((value + 1) << 7) | (b & 0x7f);
-    }
-    return value;
   }
 
   private static void require(boolean withinBounds) throws IOException {

@@ -13,8 +13,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * The ids that a pack claims to hold, and where. Only version 2, git's default since 2008. Of a
- * multi-pack index, which can list objects that no pack's own index does, it reads the ids alone.
+ * A pack's .idx file, in version 2 (git's default since 2008). It also reads the ids, but not the
+ * offsets, of a multi-pack-index, which can list objects that no .idx does.
  */
 public final class PackIndex implements AutoCloseable {
   static final long VERSION_2 = 0xff744f63_00000002L;
@@ -52,7 +52,7 @@ public final class PackIndex implements AutoCloseable {
       throw new IOException("not a pack index of version 2");
     }
     count = header.getInt(IDS - 4);
-    // No size fits both hashes, so one file cannot be read as two different lists of ids.
+    // No file size is valid for both hashes, so the file cannot be read as two lists of ids.
     long size = Stat.of(file).size();
     idLength = size >= leastSize(32) ? 32 : 20;
     if (size < leastSize(idLength) || size > leastSize(idLength) + 8L * count) {
@@ -60,7 +60,7 @@ public final class PackIndex implements AutoCloseable {
     }
   }
 
-  /** Git goes by the first such row of the table of chunks. */
+  /** Git uses the first OIDL row of the chunk table. */
   private static int rowOfIds(ByteBuffer header) throws IOException {
     int end = Math.min(CHUNK_ROW * (1 + Byte.toUnsignedInt(header.get(6))), IDS - 2 * CHUNK_ROW);
     for (int row = CHUNK_ROW; row < end; row += CHUNK_ROW) {
@@ -111,7 +111,7 @@ public final class PackIndex implements AutoCloseable {
         : Pack.at(file, offsets + count * 4L + (offset & 0x7fffffff) * 8L, 8).getLong();
   }
 
-  /** Every search starts with the same few ids, and ends among some that one read gets. */
+  /** A binary search that caches its first pivots, and reads the last ids in one call. */
   private long position(byte[] id) throws IOException {
     long low = 0;
     long high = id.length == idLength ? count : 0;

@@ -2,7 +2,6 @@ package dev.berm.git.format;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.berm.core.os.Digest;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
@@ -12,7 +11,6 @@ import dev.berm.core.os.Stat;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.security.MessageDigest;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.zip.CRC32;
@@ -35,7 +33,7 @@ public final class PackWriter {
   private final ByteArrayOutputStream offsets = new ByteArrayOutputStream();
   private final byte[] plain = new byte[MAX_OBJECT];
   private final byte[] packed = new byte[2 * MAX_OBJECT];
-  private int idLength;
+  private ObjectFormat format = ObjectFormat.SHA1;
   private int count;
   private long size = HEADER;
 
@@ -84,18 +82,16 @@ public final class PackWriter {
   }
 
   private static List<String> names(FilePath folder) {
-    return Stat.is(folder, Stat.Kind.FOLDER)
-        ? NoFollowFiles.listIfPossible(folder).stream()
-            .filter(entry -> entry.kind() == Stat.Kind.FILE)
-            .map(NoFollowFiles.Entry::name)
-            .sorted()
-            .toList()
-        : List.of();
+    return NoFollowFiles.listIfPossible(folder).stream()
+        .filter(entry -> entry.kind() == Stat.Kind.FILE)
+        .map(NoFollowFiles.Entry::name)
+        .sorted()
+        .toList();
   }
 
   private void add(String id, Inflater inflater, Deflater deflater, ByteArrayOutputStream out) {
     int length =
-        GitObjects.isId(id) && (count == 0 || id.length() == 2 * idLength) && size < MAX_PACK
+        GitObjects.isId(id) && (count == 0 || ObjectFormat.ofId(id) == format) && size < MAX_PACK
             ? inflate(id, inflater)
             : 0;
     String start = new String(plain, 0, Math.min(length, 32), ISO_8859_1);
@@ -123,7 +119,7 @@ public final class PackWriter {
     ids.writeBytes(HexFormat.of().parseHex(id));
     sums.writeBytes(ByteBuffer.allocate(Integer.BYTES).putInt((int) sum.getValue()).array());
     offsets.writeBytes(ByteBuffer.allocate(Integer.BYTES).putInt((int) size).array());
-    idLength = id.length() / 2;
+    format = ObjectFormat.ofId(id);
     size += used;
     count++;
   }
@@ -133,8 +129,7 @@ public final class PackWriter {
     try {
       inflater.reset();
       inflater.setInput(
-          NoFollowFiles.read(objects.resolve(GitObjects.loosePath(id)), MAX_OBJECT)
-              .orElse(new byte[0]));
+          NoFollowFiles.readOrEmpty(objects.resolve(GitObjects.loosePath(id)), MAX_OBJECT));
       int length = inflater.inflate(plain);
       return inflater.finished() ? length : 0;
     } catch (IOException | DataFormatException e) {
@@ -143,13 +138,9 @@ public final class PackWriter {
   }
 
   private byte[] appendHash(FilePath path) throws IOException {
-    MessageDigest digest = Digest.start(idLength == 32 ? "SHA-256" : "SHA-1");
     try (Fd in = NoFollowFiles.open(path);
         Fd out = NoFollowFiles.openForAppending(path)) {
-      for (int length; (length = in.read(plain, 0, 1 << 16)) > 0; ) {
-        digest.update(plain, 0, length);
-      }
-      byte[] hash = digest.digest();
+      byte[] hash = format.hash(in.stream(0, Stat.of(in).size()));
       out.write(hash);
       return hash;
     }
@@ -158,12 +149,11 @@ public final class PackWriter {
   /** Removes the loose files of what was packed, and the folders that this empties. */
   public void removeLoose() throws IOException {
     byte[] all = ids.toByteArray();
+    int idLength = format.hashSize;
     try (OpenFolders folders = new OpenFolders()) {
       for (int i = 0; i < count; i++) {
-        FilePath file =
-            objects.resolve(
-                GitObjects.loosePath(
-                    HexFormat.of().formatHex(all, i * idLength, (i + 1) * idLength)));
+        String id = HexFormat.of().formatHex(all, i * idLength, (i + 1) * idLength);
+        FilePath file = objects.resolve(GitObjects.loosePath(id));
         folders.remove(file);
         if (i + 1 == fanOut[all[i * idLength] & 0xff]
             && NoFollowFiles.list(file.parent()).isEmpty()) {

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Git's file of packed references. Packing deletes the loose ones, so no update may be lost. */
+/** The packed-refs file. Packing deletes the loose refs, so a merge must lose no update. */
 public final class PackedRefs {
   private PackedRefs() {}
 

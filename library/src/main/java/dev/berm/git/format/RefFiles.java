@@ -20,7 +20,7 @@ public final class RefFiles {
   /** Starts the value of a ref that names another. */
   public static final String SYMBOLIC = "ref: ";
 
-  /** The entries of a git folder that hold its refs and their logs. */
+  /** The top-level entries of a git folder that hold its refs and reflogs. */
   public static final List<String> TOPS = List.of(HEAD, "refs", PACKED, "logs", "reftable");
 
   static final int MAX_NAME = 2048;
@@ -35,7 +35,7 @@ public final class RefFiles {
     return TOPS.contains(slash < 0 ? path : path.substring(0, slash)) && !path.endsWith(".lock");
   }
 
-  /** Whether the file at such a path is a ref by itself. */
+  /** Whether a path, relative to a git folder, is that of a loose ref. */
   public static boolean isLoose(String path) {
     return path.equals(HEAD) || (path.startsWith("refs/") && isName(path));
   }
@@ -68,7 +68,7 @@ public final class RefFiles {
     String text = content.length > MAX_LOOSE ? "" : OsText.decode(content).stripTrailing();
     if (text.startsWith("ref:")) {
       String target = text.substring("ref:".length()).strip();
-      // The second is in the HEAD that a reftable repository keeps for older versions of git.
+      // A reftable repository has a dummy HEAD file that points to refs/heads/.invalid.
       return isName(target) || target.equals("refs/heads/.invalid")
           ? Optional.of(SYMBOLIC + target)
           : Optional.empty();
@@ -95,8 +95,8 @@ public final class RefFiles {
   }
 
   /**
-   * The git folder on this machine in whose refs or reflogs a path has a part. The outermost
-   * counts, since a remote's refs or the reflogs can look like a git folder themselves.
+   * The git folder whose ref storage contains a path. The outermost one wins, since
+   * refs/remotes/NAME and logs can look like git folders themselves.
    */
   public static Optional<FilePath> owner(FilePath path) {
     FilePath folder = FilePath.ROOT;
@@ -109,7 +109,7 @@ public final class RefFiles {
     return Optional.empty();
   }
 
-  /** It asks for little, so as to know a git folder while that is being made or removed. */
+  /** A loose test, so that it also holds while the git folder is being made or removed. */
   public static boolean isGitFolder(FilePath folder) {
     return folder.name().equals(".git")
         || Stat.is(folder.child("commondir"), Stat.Kind.FILE)

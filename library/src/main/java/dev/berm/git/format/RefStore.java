@@ -36,7 +36,7 @@ public final class RefStore {
     }
   }
 
-  /** Reads a folder of this machine, in which git may be at work. Fails if it has no HEAD. */
+  /** Reads a git folder, retrying while git compacts its reftables. Fails if it has no HEAD. */
   public static RefStore of(FilePath gitFolder) throws IOException {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       RefStore store = new RefStore(RefView.of(gitFolder));
@@ -111,7 +111,7 @@ public final class RefStore {
     return Optional.ofNullable(packed.get(name));
   }
 
-  /** The refs that cannot exist beside one of this name, since a file is no folder. */
+  /** The refs that have a file/folder conflict with one of this name. */
   public List<String> clashesWith(String name) {
     List<String> names = new ArrayList<>(values.subMap(name + "/", name + "0").keySet());
     for (int slash = name.indexOf('/'); slash >= 0; slash = name.indexOf('/', slash + 1)) {

@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.TreeMap;
 
 /**
- * Tells what a rename or an unlink in a git folder is about to do to the values of refs. Packing
- * and compaction only move refs between files, and so do nothing.
+ * Works out how a rename or an unlink in a git folder is about to change the values of refs.
+ * Packing and compaction only move refs between files, and so give no updates.
  */
 public final class RefUpdates {
   /** The most bytes of files that are read for one call, and that stay parsed between calls. */
@@ -49,7 +49,7 @@ public final class RefUpdates {
     String name = target.relativeTo(git);
     try {
       if (name.equals(RefFiles.TABLE_LIST)) {
-        return ofTables(git, tables(git, Optional.of(target)), tables(git, source));
+        return differences(git, tableRefs(git, Optional.of(target)), tableRefs(git, source));
       }
       // The HEAD of a reftable repository holds no ref, but comes and goes with the repository.
       if (Stat.exists(git.resolve(RefFiles.TABLE_LIST)) && !name.equals(RefFiles.HEAD)) {
@@ -81,76 +81,37 @@ public final class RefUpdates {
     Map<String, Optional<String>> before = parsed(git.child(RefFiles.PACKED), false);
     Map<String, Optional<String>> after =
         source.isPresent() ? parsed(source.get(), false) : Map.of();
-    List<RefUpdate> updates =
-        differences(git, List.of(before), List.of(after), List.of(before, after));
+    List<RefUpdate> updates = differences(git, before, after);
     updates.removeIf(update -> Stat.is(git.resolve(update.name()), Stat.Kind.FILE));
     return updates;
   }
 
-  /** Only a table that comes or goes can change a value, unless the order changes. */
-  private List<RefUpdate> ofTables(FilePath git, List<FilePath> before, List<FilePath> after)
-      throws IOException {
-    int same = 0;
-    while (same < Math.min(before.size(), after.size())
-        && before.get(same).equals(after.get(same))) {
-      same++;
-    }
-    List<Map<String, Optional<String>>> old = parsedTables(before);
-    List<Map<String, Optional<String>>> now = parsedTables(after);
-    List<Map<String, Optional<String>>> changed = new ArrayList<>(old.subList(same, old.size()));
-    changed.addAll(now.subList(same, now.size()));
-    return differences(git, old, now, changed);
-  }
-
   private static List<RefUpdate> differences(
-      FilePath git,
-      List<Map<String, Optional<String>>> before,
-      List<Map<String, Optional<String>>> after,
-      List<Map<String, Optional<String>>> changed) {
-    Map<String, Optional<String>> old = merged(before);
-    Map<String, Optional<String>> now = merged(after);
-    Set<String> names = new TreeSet<>();
-    for (Map<String, Optional<String>> file : changed) {
-      for (String name : file.keySet()) {
-        if (!valueIn(old, name).equals(valueIn(now, name))) {
-          names.add(name);
+      FilePath git, Map<String, Optional<String>> before, Map<String, Optional<String>> after) {
+    Map<String, RefUpdate> updates = new TreeMap<>();
+    for (Set<String> names : List.of(before.keySet(), after.keySet())) {
+      for (String name : names) {
+        Optional<String> old = before.getOrDefault(name, Optional.empty());
+        Optional<String> now = after.getOrDefault(name, Optional.empty());
+        if (!old.equals(now)) {
+          updates.put(name, new RefUpdate(git, name, old, now));
         }
       }
     }
-    List<RefUpdate> updates = new ArrayList<>();
-    names.forEach(
-        name -> updates.add(new RefUpdate(git, name, valueIn(old, name), valueIn(now, name))));
-    return updates;
+    return new ArrayList<>(updates.values());
   }
 
-  private static Map<String, Optional<String>> merged(List<Map<String, Optional<String>>> files) {
-    if (files.size() == 1) {
-      return files.getFirst();
-    }
-    Map<String, Optional<String>> all = new HashMap<>();
-    files.forEach(all::putAll);
-    return all;
-  }
-
-  private static Optional<String> valueIn(Map<String, Optional<String>> refs, String name) {
-    return refs.getOrDefault(name, Optional.empty());
-  }
-
-  private static List<FilePath> tables(FilePath git, Optional<FilePath> list) throws IOException {
-    byte[] content =
-        list.isEmpty() ? new byte[0] : NoFollowFiles.read(list.get(), 1 << 20).orElse(new byte[0]);
-    return Reftable.names(content).stream()
-        .map(name -> git.resolve(RefFiles.TABLES + name))
-        .toList();
-  }
-
-  private List<Map<String, Optional<String>>> parsedTables(List<FilePath> tables)
+  /** The refs of the stack of reftables that a tables.list names. */
+  private Map<String, Optional<String>> tableRefs(FilePath git, Optional<FilePath> list)
       throws IOException {
-    List<Map<String, Optional<String>>> all = new ArrayList<>();
+    byte[] names = list.isEmpty() ? new byte[0] : NoFollowFiles.readOrEmpty(list.get(), 1 << 20);
+    Map<String, Optional<String>> all = new HashMap<>();
     long weight = 0;
-    for (FilePath table : tables) {
-      all.add(parsed(table, true));
-      weight += Stat.of(table).map(Stat::size).orElse(0L) + weight(all.getLast());
+    for (String name : Reftable.names(names)) {
+      FilePath table = git.resolve(RefFiles.TABLES + name);
+      Map<String, Optional<String>> refs = parsed(table, true);
+      all.putAll(refs);
+      weight += Stat.of(table).map(Stat::size).orElse(0L) + weight(refs);
       if (weight > BUDGET) {
         throw new IOException("too many refs");
       }
@@ -171,7 +132,7 @@ public final class RefUpdates {
     if (known != null && known.stat.equals(stat.get())) {
       return known.refs;
     }
-    byte[] content = NoFollowFiles.read(file, RefFiles.MAX_FILE).orElse(new byte[0]);
+    byte[] content = NoFollowFiles.readOrEmpty(file, RefFiles.MAX_FILE);
     Map<String, Optional<String>> refs = isTable ? new Reftable(content).refs() : new HashMap<>();
     if (!isTable) {
       PackedRefs.values(content).forEach((name, id) -> refs.put(name, Optional.of(id)));
@@ -180,7 +141,7 @@ public final class RefUpdates {
       cache.clear();
       cached = 0;
     }
-    // A file that is still to be renamed can be made anew within one tick of the clock.
+    // A lock file is not cached: it can be rewritten within one tick of the file clock.
     if (isTable || file.name().equals(RefFiles.PACKED)) {
       cache.put(file, new Parsed(stat.get(), refs));
       cached += weight(refs);

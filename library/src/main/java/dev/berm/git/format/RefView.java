@@ -17,8 +17,8 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * The files that hold a git folder's refs and reflogs, by their paths in it. They may lie anywhere,
- * so that a view can show how the folder was, or how a layer makes it look.
+ * The files that hold a git folder's refs and reflogs, by their paths in that folder. The content
+ * may be stored elsewhere, so a view can show an earlier state or an overlay.
  */
 public final class RefView {
   private static final int VERSION = 1;
@@ -31,7 +31,7 @@ public final class RefView {
 
   private RefView() {}
 
-  /** Fails at a link, through which git may find more than this does. */
+  /** Fails on a symbolic link, behind which git could find refs that this view lacks. */
   public static RefView of(FilePath gitFolder) throws IOException {
     RefView view = new RefView();
     for (String name : RefFiles.TOPS) {
@@ -113,8 +113,8 @@ public final class RefView {
   }
 
   /**
-   * All the files as one, without the log files other than the stash's. Loose refs are read before
-   * the packed ones, so that a ref which git is packing is seen in one of the two.
+   * Serializes the files, leaving out all reflogs but the stash's. Loose refs are read before
+   * packed-refs, so a ref that git is packing appears in at least one.
    */
   public byte[] archive() throws IOException {
     ByteArrayOutputStream archive = new ByteArrayOutputStream();
@@ -142,8 +142,7 @@ public final class RefView {
   }
 
   public static RefView ofArchive(FilePath file) throws IOException {
-    ByteBuffer in =
-        ByteBuffer.wrap(NoFollowFiles.read(file, RefFiles.MAX_FILE).orElse(new byte[0]));
+    ByteBuffer in = ByteBuffer.wrap(NoFollowFiles.readOrEmpty(file, RefFiles.MAX_FILE));
     if (number(in) != VERSION) {
       throw new IOException("a copy of refs in an unknown format");
     }

@@ -52,7 +52,10 @@ public record ReflogEdit(List<String> removed, List<String> added) {
     return result;
   }
 
-  /** Drops the last match of each. The old id does not count, since git rewrites it in a drop. */
+  /**
+   * Removes the last occurrence of each unwanted line. The old id is not compared, since "git stash
+   * drop" rewrites it.
+   */
   public static List<String> without(List<String> lines, List<String> unwanted) {
     Map<String, Integer> counts = new HashMap<>();
     unwanted.forEach(line -> counts.merge(afterOldId(line), 1, Integer::sum));
@@ -77,12 +80,14 @@ public record ReflogEdit(List<String> removed, List<String> added) {
     return oldId(afterOldId(line));
   }
 
-  /** Whether an id is the one by which a log says that there was no value. */
+  /** Whether an id is all zeros, which in a reflog means that the ref did not exist. */
   public static boolean isZero(String id) {
     return id.chars().allMatch(c -> c == '0');
   }
 
-  /** The stash's entries, each once and each starting where the one before it ends. */
+  /**
+   * A log as a valid stash: no adjacent duplicates, and each old id equal to the previous new id.
+   */
   public static List<String> asStash(List<String> log) {
     List<String> lines = new ArrayList<>();
     for (String line : log) {

@@ -26,7 +26,7 @@ final class Reftable {
 
   private static final int MAX_TABLES = 10_000;
 
-  /** Shared prefixes and compression let a small table stand for far more text than this. */
+  /** Prefix compression and zlib let a small table expand enormously, so the result is capped. */
   private static final long MAX_TEXT = 64 << 20;
 
   /** A reflog's entry as the line that a log file would have, or empty if it is deleted. */
@@ -71,7 +71,7 @@ final class Reftable {
     return ByteBuffer.wrap(content).getLong(16);
   }
 
-  /** About how much memory the last reading of refs or logs took. */
+  /** Roughly the bytes that the last call of {@link #refs} or {@link #logs} allocated. */
   long textSize() {
     return MAX_TEXT - textLeft;
   }
@@ -87,22 +87,18 @@ final class Reftable {
         'r',
         0,
         (key, type, in) -> {
-          varint(in); // the update's number
+          Varint.read(in); // update_index_delta
           require(type <= 3);
           String value = type == 0 ? "" : type == 3 ? RefFiles.SYMBOLIC + text(in) : id(in);
           if (type == 2) {
-            id(in); // what the tag points to
+            id(in); // the peeled value of a tag
           }
           String name = OsText.decode(key);
           if (RefFiles.isName(name)) {
-            refs.put(name, type == 3 ? RefFiles.value(OsText.encode(value)) : nonEmpty(value));
+            refs.put(name, RefFiles.value(OsText.encode(value)));
           }
         });
     return refs;
-  }
-
-  private static Optional<String> nonEmpty(String text) {
-    return text.isEmpty() ? Optional.empty() : Optional.of(text);
   }
 
   List<Log> logs() throws IOException {
@@ -122,7 +118,8 @@ final class Reftable {
   }
 
   private String line(ByteBuffer in) throws IOException {
-    String start = id(in) + " " + id(in) + " " + text(in) + " <" + text(in) + "> " + varint(in);
+    String start =
+        id(in) + " " + id(in) + " " + text(in) + " <" + text(in) + "> " + Varint.read(in);
     int zone = in.getShort();
     String digits = Integer.toString(Math.abs(zone));
     String message = text(in).stripTrailing();
@@ -134,7 +131,7 @@ final class Reftable {
         .replace('\n', ' ');
   }
 
-  /** Reads the blocks of one type that follow each other. The first block holds the header too. */
+  /** Reads consecutive blocks of one type. The file's header is part of the first block. */
   private void read(char type, int first, Records records) throws IOException {
     textLeft = MAX_TEXT;
     try {
@@ -180,8 +177,8 @@ final class Reftable {
     in.limit(in.limit() - 2 - 3 * restarts);
     byte[] key = new byte[0];
     while (in.hasRemaining()) {
-      long kept = varint(in);
-      long mixed = varint(in);
+      long kept = Varint.read(in);
+      long mixed = Varint.read(in);
       require(kept <= key.length && mixed >> 3 <= in.remaining());
       key = Arrays.copyOf(key, (int) (kept + (mixed >> 3)));
       spend(key.length + 64);
@@ -204,22 +201,11 @@ final class Reftable {
   }
 
   private static String text(ByteBuffer in) throws IOException {
-    long length = varint(in);
+    long length = Varint.read(in);
     require(length <= in.remaining());
     byte[] text = new byte[(int) length];
     in.get(text);
     return OsText.decode(text);
-  }
-
-  private static long varint(ByteBuffer in) throws IOException {
-    int b = in.get();
-    long value = b & 0x7f;
-    while (b < 0) {
-      require(value < 1L << 55);
-      b = in.get();
-      value = ((value + 1) << 7) | (b & 0x7f);
-    }
-    return value;
   }
 
   private static void require(boolean condition) throws IOException {

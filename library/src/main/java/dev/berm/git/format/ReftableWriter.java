@@ -33,7 +33,7 @@ final class ReftableWriter {
           "([0-9a-f]+) ([0-9a-f]+) ([^<]*) <([^>]*)> (\\d{1,16}) ([+-]\\d{4})(?:\t(.*))?",
           Pattern.DOTALL);
 
-  /** What follows a key. */
+  /** A record's value_type and value. */
   @SuppressWarnings("ArrayRecordComponent") // it is never compared
   private record Value(int type, byte[] data) {}
 
@@ -43,17 +43,17 @@ final class ReftableWriter {
   private final NavigableMap<byte[], Value> logs = new TreeMap<>(Arrays::compareUnsigned);
   private long last;
 
-  /** The table on top of the stack gives the hash function and the next update's number. */
+  /** The stack's newest table gives the hash size and the next update index. */
   ReftableWriter(Reftable top) {
     this.hashSize = top.hashSize();
     this.first = top.lastUpdate() + 1;
     this.last = first;
   }
 
-  /** Git trusts a table to give what an annotated tag points to. */
+  /** Git does not peel a tag itself, so an annotated tag needs its peeled value here. */
   void setRef(String name, Optional<String> value, Optional<String> peeled) throws IOException {
     ByteArrayOutputStream data = new ByteArrayOutputStream();
-    varint(data, 0); // the update's number, less the table's first
+    Varint.write(data, 0); // update_index_delta
     Optional<String> target = value.flatMap(RefFiles::target);
     if (target.isPresent()) {
       text(data, target.get());
@@ -70,7 +70,7 @@ final class ReftableWriter {
     refs.put(OsText.encode(name), new Value(type, data.toByteArray()));
   }
 
-  /** Replaces the end of a log, as far as it differs. */
+  /** Deletes and appends entries at the end of a log until it is the wanted one. */
   void setLog(String name, NavigableMap<Long, String> present, List<String> wanted)
       throws IOException {
     ReflogEdit edit = ReflogEdit.between(List.copyOf(present.values()), wanted);
@@ -99,7 +99,7 @@ final class ReftableWriter {
     id(data, parts.group(2));
     text(data, parts.group(3));
     text(data, parts.group(4));
-    varint(data, Long.parseLong(parts.group(5)));
+    Varint.write(data, Long.parseLong(parts.group(5)));
     number(data, Integer.parseInt(parts.group(6)), 2);
     text(data, (parts.group(7) == null ? "" : parts.group(7)) + "\n");
     return data.toByteArray();
@@ -141,7 +141,7 @@ final class ReftableWriter {
     }
     ByteArrayOutputStream footer = new ByteArrayOutputStream();
     writeHeader(footer);
-    for (long position : new long[] {0, 0, 0, logStart, 0}) { // the others are those of indexes
+    for (long position : new long[] {0, 0, 0, logStart, 0}) { // the index sections are absent
       number(footer, position, 8);
     }
     CRC32 sum = new CRC32();
@@ -168,8 +168,8 @@ final class ReftableWriter {
     int used = 0;
     for (Map.Entry<byte[], Value> entry : values.entrySet()) {
       ByteArrayOutputStream record = new ByteArrayOutputStream();
-      varint(record, 0);
-      varint(record, (long) entry.getKey().length << 3 | entry.getValue().type);
+      Varint.write(record, 0);
+      Varint.write(record, (long) entry.getKey().length << 3 | entry.getValue().type);
       record.writeBytes(entry.getKey());
       record.writeBytes(entry.getValue().data);
       if (blocks.isEmpty() || used + record.size() > MAX_RECORD) {
@@ -213,7 +213,7 @@ final class ReftableWriter {
 
   private static void text(ByteArrayOutputStream out, String text) {
     byte[] bytes = OsText.encode(text);
-    varint(out, bytes.length);
+    Varint.write(out, bytes.length);
     out.writeBytes(bytes);
   }
 
@@ -221,15 +221,5 @@ final class ReftableWriter {
     for (int i = bytes - 1; i >= 0; i--) {
       out.write((int) (value >>> (8 * i)));
     }
-  }
-
-  private static void varint(ByteArrayOutputStream out, long value) {
-    byte[] bytes = new byte[10];
-    int at = bytes.length - 1;
-    bytes[at] = (byte) (value & 0x7f);
-    for (long rest = value >>> 7; rest != 0; rest >>>= 7) {
-      bytes[--at] = (byte) (0x80 | (--rest & 0x7f));
-    }
-    out.write(bytes, at, bytes.length - at);
   }
 }

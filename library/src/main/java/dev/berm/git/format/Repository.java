@@ -33,18 +33,22 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
       }
       git = ResolvedPath.of(workTree, pointer.substring("gitdir: ".length())).real();
     }
-    // No HEAD is asked for: one sandbox could remove it, and the next one put it back.
+    // HEAD is not required: one sandbox could remove it, and the next one put it back.
     if (!Stat.is(git, Stat.Kind.FOLDER)) {
       return Optional.empty();
     }
-    FilePath common =
-        ResolvedPath.of(git, HostEnvironment.textOf(git.child("commondir")).strip()).real();
-    return Optional.of(new Repository(workTree, git, common));
+    return Optional.of(new Repository(workTree, git, commonFolderOf(git)));
+  }
+
+  /** The folder that a git folder's commondir file names, or else the git folder itself. */
+  public static FilePath commonFolderOf(FilePath gitFolder) {
+    return ResolvedPath.of(gitFolder, HostEnvironment.textOf(gitFolder.child("commondir")).strip())
+        .real();
   }
 
   /**
-   * Whether a git folder outside the work tree names this work tree in turn. The sandbox can write
-   * a .git file that points anywhere, but it cannot write the answer.
+   * Whether the git folder points back to this work tree. A sandbox can write a .git file that
+   * points anywhere, but cannot write the gitdir file or core.worktree at the other end.
    */
   public boolean isAcknowledged(HostEnvironment host) {
     String linked = HostEnvironment.textOf(gitFolder.child("gitdir")).strip();
@@ -73,16 +77,16 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
     return config(host)
         .get("core.worktree")
         .map(path -> ResolvedPath.of(gitFolder, path))
-        .filter(trail -> !trail.real().equals(workTree));
+        .filter(resolved -> !resolved.real().equals(workTree));
   }
 
-  /** What the index says of some paths, which are relative to the work tree. */
-  public GitIndex index(Set<String> paths) {
-    return GitIndex.read(gitFolder, paths);
+  /** Those of some paths, relative to the work tree, that the index has. A folder ends with "/". */
+  public Set<String> tracked(Set<String> paths) {
+    return GitIndex.tracked(gitFolder, paths);
   }
 
-  public boolean usesSha256() {
-    return GitIndex.usesSha256(gitFolder);
+  public ObjectFormat objectFormat() {
+    return ObjectFormat.of(gitFolder);
   }
 
   /** Its git folders, and those of its submodules and linked work trees. */
@@ -122,7 +126,7 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
     }
   }
 
-  /** Written out, since linking the generated one costs a run megabytes of memory. */
+  /** Hand-written: bootstrapping a record's generated equals costs a run megabytes of memory. */
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof Repository that

@@ -3,7 +3,10 @@ package dev.berm.git.format;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Splits a shell's command line into simple commands and their words. It expands nothing. */
+/**
+ * Splits a shell command line into simple commands and their words. It expands nothing, and reads
+ * on past what it cannot parse, so that callers see every word that might name a script.
+ */
 public final class ShellTokenizer {
   private final List<List<String>> commands = new ArrayList<>();
   private final List<String> words = new ArrayList<>();
@@ -39,7 +42,7 @@ public final class ShellTokenizer {
         if (substituting && (c == ')' || c == '`')) {
           quote = outerQuote;
           substituting = false;
-          out.word.append('$'); // what follows goes on from an unknown text
+          out.word.append('$'); // the word continues from unknown output
         }
       } else if (c == ' ' || c == '\t') {
         out.endWord();

@@ -6,15 +6,16 @@ import java.util.HexFormat;
 import java.util.Map;
 import java.util.Optional;
 
-/** What a tree says of one name. The mode is one of the constants. */
+/** One entry of a tree. The mode is one of the constants. */
 public record TreeEntry(int mode, String id) {
   public static final int FILE = 0100644;
   public static final int EXECUTABLE = 0100755;
   public static final int LINK = 0120000;
   public static final int FOLDER = 0040000;
   public static final int SUBMODULE = 0160000;
+  static final int TYPE_MASK = 0170000;
 
-  /** Empty if the tree is malformed, or has a name that could stand for two things. */
+  /** Empty if the tree is malformed, or has a name twice or a name with a slash. */
   static Optional<Map<String, TreeEntry>> parse(byte[] tree, int idLength) {
     Map<String, TreeEntry> entries = new HashMap<>();
     for (int at = 0; at < tree.length; ) {
@@ -41,7 +42,7 @@ public record TreeEntry(int mode, String id) {
 
   /** As git reads a mode, which old versions wrote as 100664, for instance. */
   private static int canonical(int mode) {
-    return switch (mode & 0170000) {
+    return switch (mode & TYPE_MASK) {
       case 0100000 -> (mode & 0100) == 0 ? FILE : EXECUTABLE;
       case LINK -> LINK;
       case FOLDER -> FOLDER;

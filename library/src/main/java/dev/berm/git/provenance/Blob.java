@@ -1,16 +1,15 @@
 package dev.berm.git.provenance;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
-import dev.berm.core.os.Digest;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.ObjectFormat;
+import dev.berm.git.format.StagedFiles;
 import dev.berm.git.format.TreeEntry;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -71,10 +70,15 @@ public final class Blob {
     };
   }
 
-  /** Every name under which a repository may have stored it. */
+  /** Every id that the file may have. Git converts no line endings in a link or a binary file. */
   Set<String> ids() {
-    Blob converted = withLineFeeds();
-    return Set.copyOf(List.of(id(false), id(true), converted.id(false), converted.id(true)));
+    boolean isText = kind != Kind.LINK && !OsText.isBinary(content);
+    byte[] converted = isText ? StagedFiles.withLineFeeds(content) : content;
+    Set<String> ids = new HashSet<>();
+    for (ObjectFormat format : ObjectFormat.values()) {
+      ids.addAll(List.of(id(format), format.id("blob", converted)));
+    }
+    return ids;
   }
 
   public Kind kind() {
@@ -85,18 +89,9 @@ public final class Blob {
     return content;
   }
 
-  /** Git's name for the content. */
-  public String id(boolean sha256) {
-    byte[] header = ("blob " + content.length + "\0").getBytes(US_ASCII);
-    return Digest.of(sha256 ? "SHA-256" : "SHA-1", header, content);
-  }
-
-  /** What git stores if it converts line ends, which it never does in a link or a binary file. */
-  private Blob withLineFeeds() {
-    return kind == Kind.LINK || OsText.isBinary(content)
-        ? this
-        : new Blob(
-            kind, new String(content, ISO_8859_1).replace("\r\n", "\n").getBytes(ISO_8859_1));
+  /** The object id of the content. */
+  public String id(ObjectFormat format) {
+    return format.id("blob", content);
   }
 
   @Override

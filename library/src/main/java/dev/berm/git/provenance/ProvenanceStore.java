@@ -78,7 +78,7 @@ final class ProvenanceStore {
 
   /** Goes by the folder of the config, which can be written before there is one for objects. */
   private FilePath addressMark(FilePath gitFolder, String address) throws IOException {
-    return hashed("addresses", identity(WorkTrees.commonFolder(gitFolder)) + " " + address);
+    return hashed("addresses", identity(Repository.commonFolderOf(gitFolder)) + " " + address);
   }
 
   /** Agreement in a linked work tree holds for the project's too, so that its branch can merge. */

@@ -44,7 +44,7 @@ final class RemoteAddress {
   /** A linked work tree keeps its branches in another folder. */
   private static boolean isWritable(FilePath place, Predicate<FilePath> writable) {
     return ResolvedPath.of(place).touches(writable)
-        || writable.test(WorkTrees.commonFolder(ResolvedPath.real(place)))
+        || writable.test(Repository.commonFolderOf(ResolvedPath.real(place)))
         || Repository.at(place)
             .filter(
                 found -> writable.test(found.gitFolder()) || writable.test(found.commonFolder()))

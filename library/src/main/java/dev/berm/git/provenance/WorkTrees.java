@@ -43,11 +43,6 @@ final class WorkTrees {
         .findFirst();
   }
 
-  static FilePath commonFolder(FilePath gitFolder) {
-    return ResolvedPath.of(gitFolder, HostEnvironment.textOf(gitFolder.child("commondir")).strip())
-        .real();
-  }
-
   /** As in git, a .git that someone else has put into /tmp, for instance, does not count. */
   private static boolean isOwn(Repository repository) {
     Optional<Integer> owner = Stat.of(repository.gitFolder()).map(Stat::owner);

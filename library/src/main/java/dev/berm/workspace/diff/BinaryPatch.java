@@ -1,8 +1,6 @@
 package dev.berm.workspace.diff;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
-import dev.berm.core.os.Digest;
+import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Repository;
 import dev.berm.workspace.overlay.FileVersion;
 import java.io.IOException;
@@ -19,13 +17,10 @@ import org.eclipse.jgit.util.io.BinaryHunkOutputStream;
 
 /** Streams a file's new content in git's binary form, which names both sides by their hashes. */
 final class BinaryPatch {
-  private final String algorithm;
+  private final ObjectFormat format;
 
   BinaryPatch(PathLabels labels) {
-    algorithm =
-        Repository.at(labels.top()).filter(Repository::usesSha256).isPresent()
-            ? "SHA-256"
-            : "SHA-1";
+    format = Repository.at(labels.top()).map(Repository::objectFormat).orElse(ObjectFormat.SHA1);
   }
 
   String indexLine(FilePair pair) {
@@ -36,11 +31,10 @@ final class BinaryPatch {
   }
 
   private String id(Optional<FileVersion> version) {
-    MessageDigest digest = Digest.start(algorithm);
     if (version.isEmpty()) {
-      return "00".repeat(digest.getDigestLength());
+      return format.zeroId();
     }
-    digest.update(("blob " + version.get().size() + "\0").getBytes(US_ASCII));
+    MessageDigest digest = format.startObject("blob", version.get().size());
     try {
       DiffContent.copy(version.get(), digest::update);
     } catch (IOException e) {

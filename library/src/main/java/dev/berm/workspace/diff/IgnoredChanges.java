@@ -106,7 +106,7 @@ final class IgnoredChanges {
     FilePath top = repository.workTree();
     Set<String> wanted = new HashSet<>();
     paths.forEach(path -> wanted.add(path.relativeTo(top)));
-    GitIndex index = repository.index(wanted);
+    Set<String> tracked = repository.tracked(wanted);
     FileVersion held = heldFiles.get(repository.gitFolder().child("index"));
     Set<String> staged =
         held == null
@@ -114,7 +114,7 @@ final class IgnoredChanges {
             : GitIndex.blobs(held.content(), repository.gitFolder(), wanted).keySet();
     for (FilePath path : paths) {
       String name = path.relativeTo(top);
-      if (index.tracks(name) || staged.contains(name)) {
+      if (tracked.contains(name) || staged.contains(name)) {
         byHost.remove(path);
         byNewRules.remove(path);
       }

@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.git.format.GitIndex;
+import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Repository;
 import dev.berm.git.provenance.Blob;
 import dev.berm.os.Sha256;
@@ -29,8 +30,8 @@ final class HeldTrackedFiles {
    */
   record Entry(FilePath path, List<String> held, String old) {
     /** False once the user has applied or edited the file. */
-    boolean isCurrent(boolean sha256) {
-      return idOf(path, sha256).equals(old);
+    boolean isCurrent(ObjectFormat format) {
+      return idOf(path, format).equals(old);
     }
   }
 
@@ -47,16 +48,16 @@ final class HeldTrackedFiles {
     return folder.child(Sha256.hex(OsText.encode(path.toString())).substring(0, 32));
   }
 
-  private static String idOf(FilePath path, boolean sha256) {
-    return Blob.read(path).map(blob -> blob.id(sha256)).orElse("");
+  private static String idOf(FilePath path, ObjectFormat format) {
+    return Blob.read(path).map(blob -> blob.id(format)).orElse("");
   }
 
   /** An earlier held version stays on the list if the index has it. */
   void note(FilePath path, Blob content) {
     SecretFiles.repositoryOf(path)
         .ifPresent(repository -> {
-          boolean sha256 = repository.usesSha256();
-          Set<String> held = new LinkedHashSet<>(List.of(content.id(sha256)));
+          ObjectFormat format = repository.objectFormat();
+          Set<String> held = new LinkedHashSet<>(List.of(content.id(format)));
           for (Entry earlier : read(record(path)).stream().toList()) {
             String staged = staged(repository, Set.of(path)).getOrDefault(path, "");
             if (earlier.held.contains(staged)) {
@@ -65,7 +66,7 @@ final class HeldTrackedFiles {
           }
           StateFile.write(
               record(path),
-              Json.object("path", path, "held", List.copyOf(held), "old", idOf(path, sha256)));
+              Json.object("path", path, "held", List.copyOf(held), "old", idOf(path, format)));
           noted.computeIfAbsent(repository, _ -> new HashSet<>()).add(path);
         });
   }

@@ -2,11 +2,13 @@ package dev.berm.workspace.gate;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
-import dev.berm.git.format.GitIndex;
+import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Repository;
+import dev.berm.git.format.StagedFiles;
 import dev.berm.git.provenance.Blob;
 import dev.berm.workspace.hidden.HiddenFiles;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,7 +26,15 @@ record IndexCheck(
     HiddenFiles hidden,
     KnownRepositories repositories,
     WriteReporter notices) {
-  private static final int MAX_STAND_IN = 64 << 20;
+  private static final int MAX_SUBSTITUTE = 64 << 20;
+  private static final String REVERT =
+      "it would revert %s, whose new version is held for the user's consent; stage the other files by name";
+  private static final String EMPTY =
+      "it stages %s, which is hidden and only looks empty; leave that file out";
+  private static final String REDACTED =
+      "it stages %s, which is hidden and only shown without its secrets; leave that file out";
+  private static final String SUBSTITUTE =
+      "it stages the blank stand-in for %s, which is hidden; leave that file out";
 
   /** The index itself, and those from which a partial commit and a stash are made. */
   private static final List<String> INDEXES = List.of("index.lock", "next-index-", "index.stash.");
@@ -65,68 +75,42 @@ record IndexCheck(
   }
 
   private List<Mistake> possibleMistakes(Repository repository) {
-    boolean sha256 = repository.usesSha256();
-    List<Mistake> mistakes = standIns(repository, sha256);
+    ObjectFormat format = repository.objectFormat();
+    List<Mistake> mistakes = masks(repository, format);
     for (HeldTrackedFiles.Entry file : held.within(repository.workTree())) {
-      if (file.isCurrent(sha256)) {
-        mistakes.add(
-            new Mistake(
-                file.path(),
-                file.old(),
-                file.held()::contains,
-                "it would revert %s, whose new version is held for the user's consent; stage the other files by name"));
+      if (file.isCurrent(format)) {
+        mistakes.add(new Mistake(file.path(), file.old(), file.held()::contains, REVERT));
       }
     }
     return mistakes;
   }
 
-  /** A program that ignores git's clean filters, as libgit2 does, would stage these. */
-  private List<Mistake> standIns(Repository repository, boolean sha256) {
-    FilePath top = repository.workTree();
-    Set<String> names =
-        hidden.masked().stream()
-            .filter(path -> path.within(top))
-            .map(path -> path.relativeTo(top))
-            .collect(Collectors.toSet());
+  /** A program that ignores git's clean filters, as libgit2 does, would stage the masks. */
+  private List<Mistake> masks(Repository repository, ObjectFormat format) {
+    Set<FilePath> files = new HashSet<>(hidden.masked());
+    files.removeIf(path -> !path.within(repository.workTree()));
     List<Mistake> mistakes = new ArrayList<>();
-    if (names.isEmpty()) {
+    if (files.isEmpty()) {
       return mistakes;
     }
-    GitIndex index = repository.index(names);
-    for (String name : names) {
-      FilePath path = top.resolve(name);
-      mistakes.add(
-          standIn(
-              path,
-              0,
-              sha256,
-              "it stages %s, which is hidden and only looks empty; leave that file out"));
+    StagedFiles index = StagedFiles.of(repository, files);
+    for (FilePath path : files) {
+      mistakes.add(blank(path, 0, format, EMPTY));
       hidden
           .shownAt(path)
           .flatMap(Blob::read)
           .ifPresent(shown ->
-              mistakes.add(
-                  new Mistake(
-                      path,
-                      shown.id(sha256),
-                      String::isEmpty,
-                      "it stages %s, which is hidden and only shown without its secrets; leave that file out")));
+              mistakes.add(new Mistake(path, shown.id(format), String::isEmpty, REDACTED)));
       index
-          .staged(name)
-          .filter(old -> old.size() > 0 && old.size() <= MAX_STAND_IN)
-          .ifPresent(old ->
-              mistakes.add(
-                  standIn(
-                      path,
-                      (int) old.size(),
-                      sha256,
-                      "it stages the blank stand-in for %s, which is hidden; leave that file out")));
+          .regularFile(path)
+          .filter(old -> old.size() > 0 && old.size() <= MAX_SUBSTITUTE)
+          .ifPresent(old -> mistakes.add(blank(path, old.size(), format, SUBSTITUTE)));
     }
     return mistakes;
   }
 
-  private static Mistake standIn(FilePath path, int size, boolean sha256, String reason) {
-    String blank = new Blob(Blob.Kind.FILE, HiddenFiles.standIn(size)).id(sha256);
+  private static Mistake blank(FilePath path, int size, ObjectFormat format, String reason) {
+    String blank = format.id("blob", HiddenFiles.standIn(size));
     return new Mistake(path, blank, id -> !id.equals(blank), reason);
   }
 

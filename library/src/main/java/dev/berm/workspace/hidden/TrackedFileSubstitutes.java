@@ -4,8 +4,9 @@ import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Glob;
-import dev.berm.git.format.GitIndex;
+import dev.berm.git.format.IndexEntry;
 import dev.berm.git.format.Repository;
+import dev.berm.git.format.StagedFiles;
 import dev.berm.policy.SecretFiles;
 import dev.berm.policy.plan.GitFiles;
 import dev.berm.state.HostEnvironment;
@@ -16,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
  * Makes hidden files that git tracks look unchanged to git inside. Git takes a file of another size
@@ -47,11 +47,9 @@ final class TrackedFileSubstitutes {
     if (files.isEmpty()) {
       return;
     }
-    GitIndex index =
-        repository.index(
-            files.stream().map(file -> file.relativeTo(top)).collect(Collectors.toSet()));
+    StagedFiles index = StagedFiles.of(repository, files);
     for (FilePath file : files) {
-      Optional<GitIndex.Staged> staged = index.staged(file.relativeTo(top));
+      Optional<IndexEntry> staged = index.regularFile(file);
       if (staged.isPresent() && !hasOtherFilter(repository, file)) {
         mount(file, top, staged.get());
       }
@@ -77,10 +75,10 @@ final class TrackedFileSubstitutes {
     }
   }
 
-  private void mount(FilePath file, FilePath top, GitIndex.Staged staged) {
+  private void mount(FilePath file, FilePath top, IndexEntry staged) {
     try {
       filter(file, top, staged.id());
-      mounts.standIn(file, staged.size(), staged.executable());
+      mounts.standIn(file, Integer.toUnsignedLong(staged.size()), staged.isExecutable());
     } catch (IOException _) {
       // The plain mask stays, which git fails to read and says so.
     }

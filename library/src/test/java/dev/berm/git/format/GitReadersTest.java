@@ -130,8 +130,8 @@ class GitReadersTest {
       git(
           "update-index --skip-worktree "
               + tracked.stream().filter(name -> name.startsWith("f")).findFirst().orElseThrow());
-      GitIndex index = Repository.at(top()).orElseThrow().index(names);
-      assertThat(names.stream().filter(index::tracks)).containsExactlyInAnyOrderElementsOf(tracked);
+      assertThat(Repository.at(top()).orElseThrow().tracked(names))
+          .containsExactlyInAnyOrderElementsOf(tracked);
       for (String name : tracked.stream().filter(name -> name.contains(".env")).toList()) {
         StagedFiles staged = new StagedFiles(Repository.at(top()).orElseThrow(), name::equals);
         String last = name.substring(name.lastIndexOf('/') + 1);
@@ -144,7 +144,7 @@ class GitReadersTest {
     Path file = folder.resolve(".git/index");
     byte[] whole = Files.readAllBytes(file);
     Files.write(file, Arrays.copyOf(whole, whole.length / 2));
-    assertThat(names).noneMatch(Repository.at(top()).orElseThrow().index(names)::tracks);
+    assertThat(Repository.at(top()).orElseThrow().tracked(names)).isEmpty();
   }
 
   @ParameterizedTest

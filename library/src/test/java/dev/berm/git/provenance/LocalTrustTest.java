@@ -3,6 +3,7 @@ package dev.berm.git.provenance;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.berm.git.format.ObjectFormat;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -81,7 +82,7 @@ class LocalTrustTest extends ProvenanceFixture {
     sandbox("git checkout -qb other; commit .envrc first; rm .envrc");
     user("cp -f $(object other:) $(object main:)");
     assertThat(user("git log -1 --format= --raw --no-abbrev main"))
-        .contains(line("first").id(false));
+        .contains(line("first").id(ObjectFormat.SHA1));
     assertThat(trusts(".envrc", "first")).isFalse();
   }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.git.format.ObjectFormat;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -57,15 +58,20 @@ class ProvenanceStoreTest extends ProvenanceFixture {
     assertThat(
             store.addPackIndex(objects(), top.resolve("other/.git/objects/pack/multi-pack-index")))
         .hasSize(3);
-    assertThat(new ObjectLog(store.objectLog(objects())).lists(line("planted").id(false))).isTrue();
+    assertThat(
+            new ObjectLog(store.objectLog(objects())).lists(line("planted").id(ObjectFormat.SHA1)))
+        .isTrue();
   }
 
   @Test
   void unpackingTheUsersObjectDoesNotCount() throws Exception {
     user("git gc -q");
-    assertThat(new ProvenanceStore(project).addObject(objects(), line("first").id(false)))
+    assertThat(
+            new ProvenanceStore(project).addObject(objects(), line("first").id(ObjectFormat.SHA1)))
         .isFalse();
-    assertThat(new ProvenanceStore(project).addObject(objects(), line("other").id(false))).isTrue();
+    assertThat(
+            new ProvenanceStore(project).addObject(objects(), line("other").id(ObjectFormat.SHA1)))
+        .isTrue();
   }
 
   @Test
@@ -79,22 +85,22 @@ class ProvenanceStoreTest extends ProvenanceFixture {
 
   @Test
   void writersShareALogThatEndsInHalfARecord() throws Exception {
-    provenance.noteObject(objects(), line("0").id(false));
+    provenance.noteObject(objects(), line("0").id(ObjectFormat.SHA1));
     FilePath file = new ProvenanceStore(project).objectLog(objects());
     Files.write(file.nio(), new byte[] {1, 2, 3}, APPEND);
     ObjectLog log = new ObjectLog(file);
-    assertThat(log.lists(line("1").id(false))).isFalse();
+    assertThat(log.lists(line("1").id(ObjectFormat.SHA1))).isFalse();
     IntStream.range(1, 2000)
         .parallel()
         .forEach(n -> {
           try (Provenance run = open()) {
-            run.noteObject(objects(), line("" + n).id(false));
+            run.noteObject(objects(), line("" + n).id(ObjectFormat.SHA1));
           } catch (IOException e) {
             throw new UncheckedIOException(e);
           }
         });
     for (int n = 0; n < 2000; n++) {
-      assertThat(log.lists(line("" + n).id(false))).isTrue();
+      assertThat(log.lists(line("" + n).id(ObjectFormat.SHA1))).isTrue();
     }
   }
 

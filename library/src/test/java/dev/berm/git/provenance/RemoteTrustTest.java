@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.ObjectFormat;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -119,7 +120,7 @@ class RemoteTrustTest extends ProvenanceFixture {
     while (!Stat.exists(top.child("started"))) {
       Thread.sleep(10);
     }
-    provenance.noteObject(root.resolve(".git/objects"), line("new").id(false));
+    provenance.noteObject(root.resolve(".git/objects"), line("new").id(ObjectFormat.SHA1));
     provenance.agree(root.child(".envrc"), line("agreed"));
     assertThat(trusts(".envrc", "agreed")).isTrue();
     assertThat(answer).isNotDone();
