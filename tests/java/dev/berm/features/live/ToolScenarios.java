@@ -246,9 +246,7 @@ public final class ToolScenarios {
         .hasSize(1);
     assertThat(error("read_file", "path", outside.toString())).contains("--read " + outside);
 
-    RunRequest request =
-        new RunRequest(
-            Optional.empty(), List.of(), MergedSettings.parse(POLICY, "test"), List.of());
+    RunRequest request = RunRequest.EMPTY.with(MergedSettings.parse(POLICY, "test"));
     try (LiveSandbox live =
         LiveSandbox.open(
             ResolvedPolicy.of(HostEnvironment.current(), request),
@@ -276,9 +274,7 @@ public final class ToolScenarios {
   /** The link is harmless while it is checked, and leads outside when it is used. */
   public void swappedLinks() throws Exception {
     Path link = project.resolve("link");
-    RunRequest request =
-        new RunRequest(
-            Optional.empty(), List.of(), MergedSettings.parse(POLICY, "test"), List.of());
+    RunRequest request = RunRequest.EMPTY.with(MergedSettings.parse(POLICY, "test"));
     try (LiveSandbox live =
         LiveSandbox.open(
             ResolvedPolicy.of(HostEnvironment.current(), request),

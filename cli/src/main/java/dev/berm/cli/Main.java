@@ -1,17 +1,12 @@
 package dev.berm.cli;
 
 import dev.berm.BermException;
-import dev.berm.cli.command.Arguments;
 import dev.berm.cli.command.Console;
 import dev.berm.cli.command.HeapWatch;
-import dev.berm.cli.command.Subcommand;
 import dev.berm.cli.command.Subcommands;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
-import dev.berm.session.CrashRecovery;
 import dev.berm.state.HostEnvironment;
-import dev.berm.state.Project;
-import dev.berm.workspace.journal.RunLookup;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
@@ -29,7 +24,7 @@ public final class Main {
 
   static int launch(List<String> words) {
     Console console = new Console(Fd.standard(1), Fd.standard(2));
-    return execute(() -> dispatch(HostEnvironment.current(), words, console), console);
+    return execute(() -> dispatch(words, console), console);
   }
 
   private static int execute(IntSupplier work, Console console) {
@@ -53,7 +48,7 @@ public final class Main {
     }
   }
 
-  private static int dispatch(HostEnvironment host, List<String> words, Console console) {
+  private static int dispatch(List<String> words, Console console) {
     if (words.isEmpty()) {
       throw new BermException("no command given; try \"berm run -- COMMAND\", or see: berm --help");
     }
@@ -63,35 +58,20 @@ public final class Main {
       return 0;
     }
     if (name.equals("exec")) { // the launcher starts no JVM for anything but its help
-      return help(name, console);
+      return Subcommands.printHelp(name, console);
     }
     if (List.of("--help", "-h", "help").contains(name)) {
-      return help(
+      return Subcommands.printHelp(
           words.size() > 1 && Subcommands.NAMES.contains(words.get(1)) ? words.get(1) : "berm",
           console);
     }
-    Subcommand subcommand = Subcommands.named(name);
-    if (subcommand.opensSandbox()) {
+    if (Subcommands.opensSandbox(name)) {
       new WarmUp().start();
     }
-    Arguments arguments = new Arguments(name, subcommand, words.subList(1, words.size()));
-    if (arguments.wantsHelp()) {
-      return help(name, console);
-    }
-    if (!subcommand.opensSandbox()) {
-      Project project =
-          new Project(RunLookup.locateProject(host, arguments.project()), Project.states(host));
-      CrashRecovery.conclude(host, project, console::say);
-    }
-    return subcommand.execute(host, arguments, console);
+    return Subcommands.execute(name, words.subList(1, words.size()), console);
   }
 
   public static String version() {
     return String.valueOf(Main.class.getPackage().getImplementationVersion());
-  }
-
-  private static int help(String topic, Console console) {
-    Subcommands.help(topic).lines().forEach(console::print);
-    return 0;
   }
 }

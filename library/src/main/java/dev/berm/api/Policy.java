@@ -15,7 +15,6 @@ import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
-import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -28,9 +27,7 @@ import java.util.Optional;
  */
 public final class Policy {
   private final HostEnvironment host;
-  private final RunRequest request;
-  final boolean trace;
-  private final Optional<String> continued;
+  final RunRequest request;
 
   private Policy(Builder builder) {
     HostEnvironment current = HostEnvironment.current();
@@ -40,21 +37,19 @@ public final class Policy {
             builder.environment.orElse(current.variables()),
             builder.startInProject ? Project.locate(current, project) : current.folder(),
             current.program());
-    this.request = builder.request.in(builder.startInProject ? Optional.of(".") : project);
-    this.trace = builder.trace;
-    this.continued = builder.continued;
+    this.request = builder.startInProject ? builder.request.in(".") : builder.request;
   }
 
   /**
    * Starts a policy for a project, in whose folder commands start. Relative paths count from it.
    */
   public static Builder builder(Path project) {
-    return new Builder(Optional.of(project.toString()), true);
+    return new Builder(RunRequest.EMPTY.in(project.toString()), true);
   }
 
   /** Starts a policy for the git work tree around the current folder, or else for that folder. */
   public static Builder builder() {
-    return new Builder(Optional.empty(), false);
+    return new Builder(RunRequest.EMPTY, false);
   }
 
   /** Whether the host's file can be read inside. */
@@ -94,26 +89,16 @@ public final class Policy {
     return ResolvedPolicy.of(host, request.running(command), !command.isEmpty());
   }
 
-  Optional<String> earlier(ResolvedPolicy setup) {
-    return continued.map(run ->
-        run.isEmpty()
-            ? ChangeStoreLookup.latest(setup.project())
-            : ChangeStoreLookup.find(setup.project(), run));
-  }
-
   /** Gathers a policy's settings. Lists add up. One thread should use it at a time. */
   public static final class Builder {
     private static final String SOURCE = "Policy.Builder";
 
     private RunRequest request;
     private Optional<Map<String, String>> environment = Optional.empty();
-
     private boolean startInProject;
-    private Optional<String> continued = Optional.empty();
-    private boolean trace;
 
-    private Builder(Optional<String> project, boolean startInProject) {
-      this.request = RunRequest.of(project);
+    private Builder(RunRequest request, boolean startInProject) {
+      this.request = request;
       this.startInProject = startInProject;
     }
 
@@ -168,25 +153,8 @@ public final class Policy {
      * {@code --memory=4G}.
      */
     public Builder option(String word) {
-      int equals = word.indexOf('=');
-      String flag = equals < 0 ? word : word.substring(0, equals);
-      String value = equals < 0 ? "" : checked(word.substring(equals + 1));
-      switch (flag) {
-        case "--trace" -> {
-          if (equals >= 0) {
-            throw new BermException("--trace takes no value; write it alone");
-          }
-          trace = true;
-        }
-        case "--continue" -> {
-          continued = Optional.of(value);
-          request = request.with(PolicyKey.REVIEW.flag());
-        }
-        default -> {
-          request = request.with(word);
-          startInProject &= !flag.equals("--project");
-        }
-      }
+      request = request.with(checked(word));
+      startInProject &= !word.startsWith(RunRequest.PROJECT);
       return this;
     }
 

@@ -77,7 +77,11 @@ public final class Sandbox implements AutoCloseable {
     ResolvedPolicy setup = policy.prepare(List.of(), diagnostics);
     LiveSandbox live =
         LiveSandbox.open(
-            setup, OsText.split(label, ' '), policy.earlier(setup), policy.trace, diagnostics);
+            setup,
+            OsText.split(label, ' '),
+            policy.request.heldChanges(setup.project()),
+            policy.request.trace(),
+            diagnostics);
     said.clear();
     return new Sandbox(live, said);
   }
@@ -113,8 +117,11 @@ public final class Sandbox implements AutoCloseable {
     ResolvedPolicy setup = policy.prepare(words, diagnostics);
     List<String> pinned = ResumeLookup.pinned(setup, words);
     Optional<String> earlier =
-        policy.earlier(setup).or(() -> ResumeLookup.heldFor(setup, pinned, diagnostics));
-    RunResult result = Session.execute(setup, pinned, earlier, policy.trace, diagnostics);
+        policy
+            .request
+            .heldChanges(setup.project())
+            .or(() -> ResumeLookup.heldFor(setup, pinned, diagnostics));
+    RunResult result = Session.execute(setup, pinned, earlier, policy.request.trace(), diagnostics);
     result.summary().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     if (!result.refusals().isEmpty()) {
       Profiles.toolchainOf(words.getFirst())

@@ -6,6 +6,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -20,13 +21,20 @@ public record Templates(FilePath folder, List<String> options) {
 
   private static final String ENDING = ".toml";
 
-  public Set<String> names() {
+  private Set<String> names() {
     Set<String> names = new TreeSet<>(List.of(BASE));
     NoFollowFiles.listIfPossible(ResolvedPath.real(folder)).stream()
         .map(NoFollowFiles.Entry::name)
         .filter(name -> name.endsWith(ENDING) && !name.startsWith("."))
         .forEach(name -> names.add(name.substring(0, name.length() - ENDING.length())));
     return names;
+  }
+
+  /** Throws if some template could never make a sandbox in this registry. */
+  public void check(SandboxRegistry registry, Quota quota) {
+    for (String name : names()) {
+      registry.check(terms(new JsonBody(Map.of("templateID", name)), quota));
+    }
   }
 
   /** What a key gets for the body of a request to create a sandbox. */

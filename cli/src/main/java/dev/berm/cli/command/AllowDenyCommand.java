@@ -5,7 +5,7 @@ import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** {@code berm allow} and {@code berm deny}. */
-final class AllowDenyCommand implements Subcommand {
+final class AllowDenyCommand implements StateCommand {
   private final boolean allows;
 
   AllowDenyCommand(boolean allows) {
@@ -13,8 +13,8 @@ final class AllowDenyCommand implements Subcommand {
   }
 
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT);
+  public List<Option> options() {
+    return List.of(Option.PROJECT);
   }
 
   @Override

@@ -20,25 +20,22 @@ import java.util.Optional;
 import java.util.function.Function;
 
 /** {@code berm apply}. */
-final class ApplyCommand implements Subcommand {
+final class ApplyCommand implements StateCommand {
+  static final Option PROTECTED = Option.toggle("--protected");
+  private static final Option MERGE = Option.toggle("--merge");
+  private static final Option FORCE = Option.toggle("--force");
   static final int CONFLICT = 1;
   private static final int MAX_SHOWN = 50;
 
   @Override
-  public List<String> options() {
-    return List.of(
-        Arguments.PROJECT,
-        Arguments.CHOOSE,
-        Arguments.PROTECTED,
-        Arguments.MERGE,
-        Arguments.REST,
-        Arguments.FORCE);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.CHOOSE, PROTECTED, MERGE, Option.REST, FORCE);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     ChangeSelector choice = ChangeSelector.of(host, arguments);
-    if (arguments.has(Arguments.REST) && arguments.has(Arguments.FORCE)) {
+    if (arguments.has(Option.REST) && arguments.has(FORCE)) {
       throw new BermException(
           "--rest leaves conflicts out and --force applies them; give one of the two");
     }
@@ -57,11 +54,11 @@ final class ApplyCommand implements Subcommand {
     ChangeSet set = diff.changeSet();
     List<PathChange> all = set.changes();
     List<PathChange> chosen = choice.among(all);
-    if (arguments.has(Arguments.CHOOSE)) {
+    if (arguments.has(Option.CHOOSE)) {
       chosen = InteractiveSelection.choose("Apply", set, chosen, choice, host, console);
     }
     chosen = ChangeSelection.withFolders(all, chosen);
-    if (arguments.has(Arguments.PROTECTED)) {
+    if (arguments.has(PROTECTED)) {
       requireUnchanged(new SeenChanges(store).changedSince(chosen), store, choice);
     } else {
       chosen = consented(chosen, set, new SeenChanges(store), choice, host, console);
@@ -158,9 +155,9 @@ final class ApplyCommand implements Subcommand {
         choice,
         change -> merges.containsKey(change.path()) ? " (can be merged)" : "",
         console);
-    boolean merge = arguments.has(Arguments.MERGE);
-    boolean force = arguments.has(Arguments.FORCE);
-    boolean rest = arguments.has(Arguments.REST);
+    boolean merge = arguments.has(MERGE);
+    boolean force = arguments.has(FORCE);
+    boolean rest = arguments.has(Option.REST);
     if (!merge && !force && !rest && Prompt.personIsThere()) {
       Prompt prompt = new Prompt(console);
       merge = !merges.isEmpty() && prompt.confirm("Merge those that can be merged?");

@@ -18,11 +18,12 @@ final class ApplyQuestion {
   private ApplyQuestion() {}
 
   /** It asks only a person at a terminal. No failure here changes the run's exit status. */
-  static void ask(HostEnvironment host, Arguments arguments, String run, Console console) {
+  static void ask(Arguments arguments, String run, Console console) {
     if (!Prompt.personIsThere() || !new Tty(Fd.standard(0)).isForeground()) {
       return;
     }
     try {
+      HostEnvironment host = HostEnvironment.current();
       Project project = Project.find(host, arguments.project());
       if (!ChangeStore.runs(project, run).isEmpty()) {
         try (ChangeStore store = ChangeStore.open(project, run)) {
@@ -51,7 +52,7 @@ final class ApplyQuestion {
           store,
           new ChangeSelector(store.project(), Optional.of(store.name()), List.of()),
           host,
-          new Arguments("apply", new ApplyCommand(), List.of(Arguments.PROTECTED)),
+          new Arguments("apply", new ApplyCommand(), List.of(ApplyCommand.PROTECTED.flag())),
           console);
     } else {
       console.say("it stays held; to apply it later: berm apply --protected " + store.name());

@@ -3,92 +3,28 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.api.Policy;
 import dev.berm.config.DidYouMean;
-import dev.berm.config.PolicyKey;
 import dev.berm.session.RunRequest;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Stream;
+import java.util.function.Function;
 
 /**
- * A command's options and remaining words. It is a table, since picocli would double the start-up.
+ * Splits a command line into options and plain words. {@link RunRequest#with(String)} interprets
+ * the options of a run. This is written by hand because picocli would double the start-up time.
  */
-public final class Arguments {
-  static final String JSON = "--json";
-  static final String QUIET = "--quiet";
-  static final String TRACE = "--trace";
-  static final String ALL = "--all";
-  static final String PROJECT = "--project";
-  static final String POLICY = "--policy";
-  static final String CONTINUE = "--continue";
-  static final String CHOOSE = "--choose";
-  static final String PROTECTED = "--protected";
-  static final String MERGE = "--merge";
-  static final String REST = "--rest";
-  static final String FORCE = "--force";
-  static final String STAT = "--stat";
-  static final String STEPS = "--steps";
-  static final String TO = "--to";
-  static final String UNAPPLIED = "--unapplied";
-  static final String KIND = "--kind";
-  static final String VERDICT = "--verdict";
-  static final String FOLLOW = "--follow";
-  static final String OLDER_THAN = "--older-than";
-  static final String YES = "--yes";
-  static final String APPARMOR = "--apparmor";
-  private static final Set<String> SWITCHES =
-      Set.of(
-          JSON,
-          QUIET,
-          TRACE,
-          ALL,
-          CHOOSE,
-          PROTECTED,
-          MERGE,
-          REST,
-          FORCE,
-          STAT,
-          STEPS,
-          UNAPPLIED,
-          FOLLOW,
-          YES,
-          APPARMOR,
-          ServeCommand.PLAIN_HTTP,
-          ServeCommand.POD,
-          PolicyKey.SSH_AGENT.flag(),
-          PolicyKey.GPG_AGENT.flag(),
-          PolicyKey.GPU.flag(),
-          PolicyKey.CLIPBOARD.flag(),
-          InitCommand.SCHEMA,
-          PolicyKey.REVIEW.flag());
-
-  private final Set<String> switches = new HashSet<>();
-
-  private final List<String> shaping = new ArrayList<>();
-  private final List<String> words = new ArrayList<>();
+final class Arguments {
   private final Map<String, String> values = new HashMap<>();
+  private final List<String> runOptions = new ArrayList<>();
+  private final List<String> words = new ArrayList<>();
   private int dashes = -1;
   private boolean help;
 
-  /** The options that shape a policy, and some more. */
-  static List<String> policyOptions(String... more) {
-    List<String> options = new ArrayList<>(List.of(PROJECT, POLICY));
-    for (PolicyKey key : PolicyKey.values()) {
-      if (!key.flag().isEmpty() && !options.contains(key.flag())) {
-        options.add(key.flag());
-      }
-    }
-    options.addAll(List.of(more));
-    return options;
-  }
-
-  public Arguments(String name, Subcommand subcommand, List<String> given) {
+  Arguments(String name, Subcommand subcommand, List<String> given) {
     Deque<String> rest = new ArrayDeque<>(given);
     while (!rest.isEmpty()) {
       String word = rest.removeFirst();
@@ -107,49 +43,50 @@ public final class Arguments {
     }
   }
 
-  private void readOption(String name, List<String> known, String word, Deque<String> rest) {
+  private void readOption(String name, List<Option> known, String word, Deque<String> rest) {
     int equals = word.indexOf('=');
-    String option = equals < 0 ? word : word.substring(0, equals);
-    if (!known.contains(option)) {
-      throw new BermException(
-          name + " has no option " + option + "; " + DidYouMean.suggest(option, known));
+    Option option = find(name, known, equals < 0 ? word : word.substring(0, equals));
+    String value = equals < 0 ? "" : word.substring(equals + 1);
+    String joined = word;
+    if (option.arity() == Option.Arity.NONE && equals >= 0) {
+      throw new BermException(option + " takes no value; write it alone");
     }
-    boolean shapes =
-        option.equals(POLICY)
-            || Stream.of(PolicyKey.values()).anyMatch(key -> key.flag().equals(option));
-    if (option.equals(CONTINUE)) { // its value is optional, and so must follow an equals sign
-
-      shaping.add(word);
-      return;
-    }
-    if (SWITCHES.contains(option)) {
-      if (equals >= 0) {
-        throw new BermException(option + " takes no value; write it alone");
+    if (equals < 0 && (option.arity() == Option.Arity.ONE || option.arity() == Option.Arity.LIST)) {
+      if (rest.isEmpty() || rest.getFirst().startsWith("--")) {
+        throw new BermException(option + " needs a value; see: berm " + name + " --help");
       }
-      switches.add(option);
-      if (shapes || option.equals(TRACE)) {
-        shaping.add(option);
-      }
-      return;
+      value = rest.removeFirst();
+      joined = word + "=" + value;
     }
-    if (equals < 0 && (rest.isEmpty() || rest.getFirst().startsWith("--"))) {
-      throw new BermException(option + " needs a value; see: berm " + name + " --help");
+    if (option.forRun()) {
+      runOptions.add(joined);
     }
-    String value = equals < 0 ? rest.removeFirst() : word.substring(equals + 1);
-    if (shapes || option.equals(PROJECT)) {
-      shaping.add(option + "=" + value);
-    }
-    if (!shapes) {
-      values.merge(
-          option,
-          value,
-          (first, next) ->
-              option.equals(KIND) || option.equals(VERDICT) ? first + "," + next : next);
-    }
+    String earlier = option.arity() == Option.Arity.LIST ? values.get(option.flag()) : null;
+    values.put(option.flag(), earlier == null ? value : earlier + "," + value);
   }
 
-  Optional<String> value(String option) {
-    return Optional.ofNullable(values.get(option));
+  private static Option find(String name, List<Option> known, String flag) {
+    for (Option option : known) {
+      if (option.flag().equals(flag)) {
+        return option;
+      }
+    }
+    List<String> flags = known.stream().map(Option::flag).toList();
+    throw new BermException(
+        name + " has no option " + flag + "; " + DidYouMean.suggest(flag, flags));
+  }
+
+  Optional<String> value(Option option) {
+    return Optional.ofNullable(values.get(option.flag()));
+  }
+
+  /** The parser rejects a value by throwing IllegalArgumentException. */
+  <T> Optional<T> value(Option option, Function<String, T> parser) {
+    try {
+      return value(option).map(parser);
+    } catch (IllegalArgumentException e) {
+      throw new BermException(option + ": " + e.getMessage());
+    }
   }
 
   /** The words before any "--". */
@@ -157,11 +94,11 @@ public final class Arguments {
     return dashes < 0 ? words() : words().subList(0, dashes);
   }
 
-  boolean has(String option) {
-    return switches.contains(option);
+  boolean has(Option option) {
+    return values.containsKey(option.flag());
   }
 
-  public boolean wantsHelp() {
+  boolean wantsHelp() {
     return help;
   }
 
@@ -180,25 +117,25 @@ public final class Arguments {
     return words();
   }
 
-  public Optional<String> project() {
-    return value(PROJECT);
+  Optional<String> project() {
+    return value(Option.PROJECT);
   }
 
-  /** The options that shape a policy, each as one word. */
-  List<String> shaping() {
-    return List.copyOf(shaping);
+  /** The options of a run, each as one word. */
+  List<String> runOptions() {
+    return List.copyOf(runOptions);
   }
 
   Policy policy() {
     Policy.Builder builder = Policy.builder();
-    shaping.forEach(builder::option);
+    runOptions.forEach(builder::option);
     return builder.build();
   }
 
-  /** For the commands that look into a policy more deeply than the library lets a program. */
+  /** For the commands that need more of a policy than the public API shows. */
   RunRequest request(List<String> command) {
-    RunRequest request = RunRequest.of(Optional.empty()).running(command);
-    for (String word : shaping) {
+    RunRequest request = RunRequest.EMPTY.running(command);
+    for (String word : runOptions) {
       request = request.with(word);
     }
     return request;

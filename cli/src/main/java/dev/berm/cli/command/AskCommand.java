@@ -15,20 +15,22 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /** {@code berm ask}. */
-final class AskCommand implements Subcommand {
-  private static final String QUESTION = "--question";
-  private static final String ANSWER = "--answer";
+final class AskCommand implements StateCommand {
+  private static final Option QUESTION = Option.valued("--question");
+  private static final Option ANSWER = Option.valued("--answer");
   private static final long POLL_NANOS = 200_000_000;
 
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, Arguments.JSON, QUESTION, ANSWER);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.JSON, QUESTION, ANSWER);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     List<String> words = arguments.words(0, 1, "ask [RUN] [--json]");
-    Optional<Integer> number = arguments.value(QUESTION).map(AskCommand::number);
+    Optional<Integer> number =
+        arguments.value(
+            QUESTION, text -> Quantity.whole(text, 1, 999_999_999, "a question's number"));
     Optional<Answer> answer = arguments.value(ANSWER).map(Answer::of);
     if (number.isPresent() != answer.isPresent()) {
       throw new BermException(
@@ -37,7 +39,7 @@ final class AskCommand implements Subcommand {
     Run run = LiveRun.choose(host, arguments, words.stream().findFirst());
     if (answer.isPresent()) {
       console.say(run.answer(number.orElseThrow(), answer.get()));
-    } else if (arguments.has(Arguments.JSON)) {
+    } else if (arguments.has(Option.JSON)) {
       console.printJson(
           Json.object(
               "version", 1,
@@ -54,14 +56,6 @@ final class AskCommand implements Subcommand {
               : "answer with: berm ask --question NUMBER --answer once|run|always|no");
     }
     return 0;
-  }
-
-  private static int number(String text) {
-    try {
-      return Quantity.whole(text, 1, 999_999_999, "a question's number");
-    } catch (IllegalArgumentException e) {
-      throw new BermException(QUESTION + ": " + e.getMessage());
-    }
   }
 
   /** Puts each question to the user, until they quit or the run ends. */

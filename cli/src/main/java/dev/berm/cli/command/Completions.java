@@ -35,7 +35,7 @@ public final class Completions {
     List<String> own =
         name.equals("exec")
             ? List.of("--env", "--timeout", "--quiet")
-            : Subcommands.named(name).options();
+            : Subcommands.named(name).options().stream().map(Option::flag).toList();
     return Stream.concat(own.stream(), Stream.of("--help")).toList();
   }
 }

@@ -17,17 +17,19 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** {@code berm diff}. */
-final class DiffCommand implements Subcommand {
+final class DiffCommand implements StateCommand {
+  private static final Option STAT = Option.toggle("--stat");
+  private static final Option STEPS = Option.toggle("--steps");
+
   @Override
-  public List<String> options() {
-    return List.of(
-        Arguments.PROJECT, Arguments.STAT, Arguments.STEPS, Arguments.ALL, Arguments.JSON);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, STAT, STEPS, Option.ALL, Option.JSON);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     ChangeSelector choice = ChangeSelector.of(host, arguments);
-    if (arguments.has(Arguments.STEPS)) {
+    if (arguments.has(STEPS)) {
       StepList.print(choice, arguments, console);
       return 0;
     }
@@ -63,8 +65,8 @@ final class DiffCommand implements Subcommand {
       ChangeSelector choice,
       Arguments arguments,
       Console console) {
-    boolean stat = arguments.has(Arguments.STAT);
-    boolean json = arguments.has(Arguments.JSON);
+    boolean stat = arguments.has(STAT);
+    boolean json = arguments.has(Option.JSON);
     List<PathChange> chosen =
         choice.among(
             changes.parts().stream().flatMap(part -> part.set().changes().stream()).toList());
@@ -92,7 +94,7 @@ final class DiffCommand implements Subcommand {
             new DiffReport(
                 host,
                 set,
-                arguments.has(Arguments.ALL) ? List.of(FilePath.ROOT) : choice.paths(),
+                arguments.has(Option.ALL) ? List.of(FilePath.ROOT) : choice.paths(),
                 part.isHeld()));
       } else {
         notes.addAll(all.notes());

@@ -14,17 +14,17 @@ import java.io.IOException;
 import java.util.List;
 
 /** {@code berm discard}. */
-final class DiscardCommand implements Subcommand {
+final class DiscardCommand implements StateCommand {
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, Arguments.CHOOSE);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.CHOOSE);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     ChangeSelector choice = ChangeSelector.of(host, arguments);
     try (ChangeStore store = choice.open()) {
-      if (choice.paths().isEmpty() && !arguments.has(Arguments.CHOOSE)) {
+      if (choice.paths().isEmpty() && !arguments.has(Option.CHOOSE)) {
         store.discardAll(); // without comparing, which a full disk could prevent
         console.say("discarded what run " + ChangeStoreLookup.runOf(store.name()) + " held");
         return 0;
@@ -32,7 +32,7 @@ final class DiscardCommand implements Subcommand {
       OverlayDiff diff = store.compare();
       ChangeSet set = diff.changeSet();
       List<PathChange> chosen = choice.among(set.changes());
-      if (arguments.has(Arguments.CHOOSE)) {
+      if (arguments.has(Option.CHOOSE)) {
         chosen = InteractiveSelection.choose("Discard", set, chosen, choice, host, console);
       }
       chosen = ChangeSelection.withDependants(set.changes(), chosen);

@@ -14,21 +14,23 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** {@code berm doctor}. */
-final class DoctorCommand implements Subcommand {
+final class DoctorCommand implements StateCommand {
+  private static final Option APPARMOR = Option.toggle("--apparmor");
+
   @Override
-  public List<String> options() {
+  public List<Option> options() {
     return List.of(
-        Arguments.JSON,
-        Arguments.APPARMOR,
-        PolicyKey.BACKEND.flag(),
-        PolicyKey.IMAGE.flag(),
-        PolicyKey.RUNTIME.flag());
+        Option.JSON,
+        APPARMOR,
+        Option.of(PolicyKey.BACKEND),
+        Option.of(PolicyKey.IMAGE),
+        Option.of(PolicyKey.RUNTIME));
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     arguments.words(0, 0, "doctor [OPTIONS]");
-    if (arguments.has(Arguments.APPARMOR)) {
+    if (arguments.has(APPARMOR)) {
       UserNamespaceDiagnosis.profile(host).forEach(console::print);
       return 0;
     }
@@ -41,7 +43,7 @@ final class DoctorCommand implements Subcommand {
             ? findings.stream().noneMatch(finding -> finding.state() == HostProbe.State.MISSING)
             : tryouts.stream()
                 .anyMatch(probe -> probe.backend().equals(wanted) && probe.obstacle().isEmpty());
-    if (arguments.has(Arguments.JSON)) {
+    if (arguments.has(Option.JSON)) {
       console.printJson(
           Json.object(
               "version",

@@ -6,9 +6,9 @@ import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** {@code berm down}. */
-final class DownCommand implements Subcommand {
+final class DownCommand implements StateCommand {
   @Override
-  public List<String> options() {
+  public List<Option> options() {
     return List.of();
   }
 

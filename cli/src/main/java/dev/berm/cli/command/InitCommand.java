@@ -23,13 +23,12 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm init}. */
-final class InitCommand implements Subcommand {
-  static final String SCHEMA = "--schema";
-  private static final String FROM = "--from";
+final class InitCommand implements StateCommand {
+  private static final Option SCHEMA = Option.toggle("--schema");
 
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, FROM, Arguments.YES, SCHEMA);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.FROM, Option.YES, SCHEMA);
   }
 
   @Override
@@ -45,7 +44,7 @@ final class InitCommand implements Subcommand {
       throw new BermException(file + " exists already; edit it, or move it away first");
     }
     Optional<SrtImport> imported =
-        arguments.value(FROM).map(name -> SrtImport.read(host, project, name));
+        arguments.value(Option.FROM).map(name -> SrtImport.read(host, project, name));
     InitialPolicy starter = new InitialPolicy(host, project, imported);
     byte[] text = starter.text().getBytes(UTF_8);
     // Before anything is written. It also asks each tool once, so that no run has to wait for that.
@@ -61,7 +60,7 @@ final class InitCommand implements Subcommand {
     }
     MergedSettings written = MergedSettings.read(host, project, List.of(), List.of());
     boolean grants = imported.isPresent() && !written.widening().isEmpty();
-    boolean agreed = !grants || imported.get().isUsersOwn() || arguments.has(Arguments.YES);
+    boolean agreed = !grants || imported.get().isUsersOwn() || arguments.has(Option.YES);
     if (agreed) {
       Trust.approve(project, Sha256.hex(text));
     }

@@ -13,23 +13,25 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** {@code berm keys}. */
-final class KeysCommand implements Subcommand {
+final class KeysCommand implements StateCommand {
   private static final String USAGE = "keys [add NAME [OPTIONS] | revoke NAME]";
 
-  static List<String> quotaOptions() {
-    return Quota.NAMES.stream().map(Quota::flag).toList();
+  static List<Option> quotaOptions() {
+    return Quota.NAMES.stream().map(Quota::flag).map(Option::valued).toList();
   }
 
   static Quota quota(Arguments arguments) {
     Map<String, String> given = new TreeMap<>();
-    Quota.NAMES.forEach(
-        name -> arguments.value(Quota.flag(name)).ifPresent(amount -> given.put(name, amount)));
+    Quota.NAMES.forEach(name ->
+        arguments
+            .value(Option.valued(Quota.flag(name)))
+            .ifPresent(amount -> given.put(name, amount)));
     return new Quota(given);
   }
 
   @Override
-  public List<String> options() {
-    return Stream.concat(quotaOptions().stream(), Stream.of(Arguments.JSON)).toList();
+  public List<Option> options() {
+    return Stream.concat(quotaOptions().stream(), Stream.of(Option.JSON)).toList();
   }
 
   @Override
@@ -41,7 +43,7 @@ final class KeysCommand implements Subcommand {
       throw new BermException("a key gets its quotas when it is added; write: berm " + USAGE);
     }
     switch (words.getFirst()) {
-      case "" -> list(store.stored(), arguments.has(Arguments.JSON), console);
+      case "" -> list(store.stored(), arguments.has(Option.JSON), console);
       case "add" -> console.print(store.add(words.get(1), quota));
       case "revoke" -> store.revoke(words.get(1));
       default ->

@@ -23,15 +23,14 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm learn}. */
-final class LearnCommand implements Subcommand {
+final class LearnCommand implements StateCommand {
   private static final String USAGE = "learn [OPTIONS] [--] COMMAND..., or: berm learn --from RUN";
-  private static final String FROM = "--from";
-  private static final String OUTPUT = "--output";
+  private static final Option OUTPUT = Option.valued("--output");
 
   @Override
-  public List<String> options() {
-    List<String> options = Arguments.policyOptions(Arguments.YES, FROM, OUTPUT);
-    options.remove(PolicyKey.DIRECT.flag());
+  public List<Option> options() {
+    List<Option> options = Option.policyAnd(Option.YES, Option.FROM, OUTPUT);
+    options.remove(Option.of(PolicyKey.DIRECT));
     return options;
   }
 
@@ -42,7 +41,7 @@ final class LearnCommand implements Subcommand {
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
-    Optional<String> from = arguments.value(FROM);
+    Optional<String> from = arguments.value(Option.FROM);
     List<String> command =
         from.isPresent()
             ? arguments.words(0, 0, USAGE)
@@ -64,7 +63,7 @@ final class LearnCommand implements Subcommand {
   }
 
   private static GrantApprover consent(Arguments arguments, Console console) {
-    if (arguments.has(Arguments.YES)) {
+    if (arguments.has(Option.YES)) {
       return new GrantApprover.Given();
     }
     return Prompt.personIsThere()

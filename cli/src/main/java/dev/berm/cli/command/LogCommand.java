@@ -10,7 +10,10 @@ import java.util.Map;
 import java.util.function.Predicate;
 
 /** {@code berm log}. */
-final class LogCommand implements Subcommand {
+final class LogCommand implements StateCommand {
+  private static final Option KIND = new Option("--kind", Option.Arity.LIST, false);
+  private static final Option VERDICT = new Option("--verdict", Option.Arity.LIST, false);
+  private static final Option FOLLOW = Option.toggle("--follow");
   private static final List<String> KINDS =
       List.of(
           "start",
@@ -34,31 +37,22 @@ final class LogCommand implements Subcommand {
   private static final List<String> VERDICTS = List.of("allowed", "denied", "failed");
 
   @Override
-  public List<String> options() {
-    return List.of(
-        Arguments.PROJECT,
-        Arguments.ALL,
-        Arguments.JSON,
-        Arguments.KIND,
-        Arguments.VERDICT,
-        Arguments.FOLLOW);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.ALL, Option.JSON, KIND, VERDICT, FOLLOW);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     Predicate<Map<String, Object>> wanted =
-        filter(arguments, Arguments.KIND, KINDS)
-            .and(filter(arguments, Arguments.VERDICT, VERDICTS));
+        filter(arguments, KIND, KINDS).and(filter(arguments, VERDICT, VERDICTS));
     RunLog run = PastRuns.chosen(host, arguments, "log [RUN] [OPTIONS]");
-    boolean json = arguments.has(Arguments.JSON);
+    boolean json = arguments.has(Option.JSON);
     boolean whole =
         json
-            || arguments.has(Arguments.ALL)
-            || arguments.has(Arguments.FOLLOW)
-            || arguments
-                .value(Arguments.KIND)
-                .or(() -> arguments.value(Arguments.VERDICT))
-                .isPresent();
+            || arguments.has(Option.ALL)
+            || arguments.has(FOLLOW)
+            || arguments.has(KIND)
+            || arguments.has(VERDICT);
     BriefLog brief = new BriefLog();
     run.read(
         event -> {
@@ -72,7 +66,7 @@ final class LogCommand implements Subcommand {
         line ->
             console.say(
                 run.file() + ":" + line + ": this line is damaged or unfinished, and is left out"),
-        () -> arguments.has(Arguments.FOLLOW) && console.flush());
+        () -> arguments.has(FOLLOW) && console.flush());
     if (!whole) {
       brief.print(host, run, console);
     }
@@ -81,7 +75,7 @@ final class LogCommand implements Subcommand {
 
   /** A misspelt value would match nothing, and so look like a clean log. */
   private static Predicate<Map<String, Object>> filter(
-      Arguments arguments, String option, List<String> known) {
+      Arguments arguments, Option option, List<String> known) {
     List<String> values = OsText.split(arguments.value(option).orElse(""), ',');
     for (String value : values) {
       if (!known.contains(value)) {
@@ -89,7 +83,7 @@ final class LogCommand implements Subcommand {
             option + " " + value + ": no event has that; choose among " + String.join(", ", known));
       }
     }
-    String field = option.substring(2);
+    String field = option.flag().substring(2);
     return event -> values.isEmpty() || values.contains(String.valueOf(event.get(field)));
   }
 }

@@ -5,7 +5,6 @@ import dev.berm.api.Sandbox;
 import dev.berm.cli.Main;
 import dev.berm.cli.mcp.ToolServer;
 import dev.berm.core.os.CurrentProcess;
-import dev.berm.state.HostEnvironment;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -14,17 +13,12 @@ import java.util.List;
 /** {@code berm mcp}. */
 final class McpCommand implements Subcommand {
   @Override
-  public List<String> options() {
-    return Arguments.policyOptions(Arguments.CONTINUE, Arguments.TRACE);
+  public List<Option> options() {
+    return Option.policyAnd(Option.CONTINUE, Option.TRACE);
   }
 
   @Override
-  public boolean opensSandbox() {
-    return true;
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int execute(Arguments arguments, Console console) {
     arguments.words(0, 0, "mcp [OPTIONS]");
     try (Sandbox sandbox = Sandbox.open(arguments.policy(), "mcp", console::say)) {
       ServerSignals.begin(() -> {

@@ -17,10 +17,10 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** {@code berm plan}. It builds the sandbox and runs nothing in it, so that it reports facts. */
-final class PlanCommand implements Subcommand {
+final class PlanCommand implements StateCommand {
   @Override
-  public List<String> options() {
-    return Arguments.policyOptions(Arguments.JSON);
+  public List<Option> options() {
+    return Option.policyAnd(Option.JSON);
   }
 
   @Override
@@ -41,7 +41,7 @@ final class PlanCommand implements Subcommand {
         session.abandon();
       }
     }
-    if (arguments.has(Arguments.JSON)) {
+    if (arguments.has(Option.JSON)) {
       console.printJson(plan);
     } else {
       print(plan, console);

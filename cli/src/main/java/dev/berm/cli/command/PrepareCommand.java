@@ -8,15 +8,15 @@ import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** {@code berm prepare}. */
-final class PrepareCommand implements Subcommand {
-  private static final String INCLUDE = "--include";
-  private static final String MIRROR = "--mirror";
+final class PrepareCommand implements StateCommand {
+  private static final Option INCLUDE = Option.valued("--include");
+  private static final Option MIRROR = Option.valued("--mirror");
   private static final int WIDTH = 30;
 
   private String shown = "";
 
   @Override
-  public List<String> options() {
+  public List<Option> options() {
     return List.of(INCLUDE, MIRROR);
   }
 

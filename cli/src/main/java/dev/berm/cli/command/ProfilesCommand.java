@@ -27,12 +27,12 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm profiles}. */
-final class ProfilesCommand implements Subcommand {
+final class ProfilesCommand implements StateCommand {
   private static final String USAGE = "profiles [show NAME | write NAME [OPTIONS]]";
 
   @Override
-  public List<String> options() {
-    return Arguments.policyOptions(Arguments.JSON);
+  public List<Option> options() {
+    return Option.policyAnd(Option.JSON);
   }
 
   @Override
@@ -45,7 +45,7 @@ final class ProfilesCommand implements Subcommand {
     switch (words.getFirst()) {
       case "list" -> {
         arguments.words(0, 1, USAGE);
-        list(host, profiles, arguments.has(Arguments.JSON), console);
+        list(host, profiles, arguments.has(Option.JSON), console);
       }
       case "show" ->
           show(host, profiles, arguments.words(2, 2, USAGE).getLast(), arguments, console);

@@ -11,6 +11,7 @@ import dev.berm.workspace.journal.JournalFolder;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.HeldHome;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
@@ -19,21 +20,24 @@ import java.util.OptionalLong;
 import java.util.Set;
 
 /** {@code berm prune}. */
-final class PruneCommand implements Subcommand {
-  private static final String LOGS_LAST = "30d";
+final class PruneCommand implements StateCommand {
+  private static final Option OLDER_THAN = Option.valued("--older-than");
+  private static final Option UNAPPLIED = Option.toggle("--unapplied");
+  private static final Duration LOGS_LAST = Duration.ofDays(30);
 
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, Arguments.ALL, Arguments.OLDER_THAN, Arguments.UNAPPLIED);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.ALL, OLDER_THAN, UNAPPLIED);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     arguments.words(0, 0, "prune [--all] [--older-than DURATION] [--unapplied]");
-    Optional<String> age = arguments.value(Arguments.OLDER_THAN);
-    Instant logsBefore = ago(age.orElse(LOGS_LAST));
+    Optional<Long> age =
+        arguments.value(OLDER_THAN, text -> text.equals("0") ? 0 : Quantity.millis(text));
+    Instant logsBefore = Instant.now().minusMillis(age.orElse(LOGS_LAST.toMillis()));
     Instant heldBefore = age.isPresent() ? logsBefore : Instant.MAX;
-    boolean all = arguments.has(Arguments.ALL);
+    boolean all = arguments.has(Option.ALL);
     Set<String> kept = new HashSet<>();
     long freed = 0;
     try {
@@ -45,7 +49,7 @@ final class PruneCommand implements Subcommand {
           List<String> runs = ChangeStore.runs(project, name);
           OptionalLong bytes =
               RunLog.started(runs.getLast()).isBefore(heldBefore)
-                  ? prune(project, name, arguments.has(Arguments.UNAPPLIED), console)
+                  ? prune(project, name, arguments.has(UNAPPLIED), console)
                   : OptionalLong.empty();
           freed += bytes.orElse(0);
           kept.addAll(bytes.isEmpty() ? runs : List.of());
@@ -72,14 +76,6 @@ final class PruneCommand implements Subcommand {
     }
     console.say("freed " + Quantity.roughSize(freed));
     return 0;
-  }
-
-  private static Instant ago(String duration) {
-    try {
-      return Instant.now().minusMillis(duration.equals("0") ? 0 : Quantity.millis(duration));
-    } catch (IllegalArgumentException e) {
-      throw new BermException(Arguments.OLDER_THAN + ": " + e.getMessage());
-    }
   }
 
   /** The bytes freed, or nothing if the changes stay. */

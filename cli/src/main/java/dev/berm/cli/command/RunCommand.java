@@ -1,14 +1,13 @@
 package dev.berm.cli.command;
 
 import dev.berm.api.Sandbox;
-import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** {@code berm run}. */
 final class RunCommand implements Subcommand {
   @Override
-  public List<String> options() {
-    return Arguments.policyOptions(Arguments.QUIET, Arguments.CONTINUE, Arguments.TRACE);
+  public List<Option> options() {
+    return Option.policyAnd(Option.QUIET, Option.CONTINUE, Option.TRACE);
   }
 
   @Override
@@ -17,18 +16,13 @@ final class RunCommand implements Subcommand {
   }
 
   @Override
-  public boolean opensSandbox() {
-    return true;
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int execute(Arguments arguments, Console console) {
     List<String> command = arguments.words(1, Integer.MAX_VALUE, "run [OPTIONS] [--] COMMAND...");
     return Sandbox.runInForeground(
         arguments.policy(),
         command,
         console::say,
-        arguments.has(Arguments.QUIET) ? _ -> {} : console::say,
-        run -> ApplyQuestion.ask(host, arguments, run, console));
+        arguments.has(Option.QUIET) ? _ -> {} : console::say,
+        run -> ApplyQuestion.ask(arguments, run, console));
   }
 }

@@ -18,23 +18,23 @@ import java.util.Set;
 import java.util.function.Function;
 
 /** {@code berm runs}. */
-final class RunsCommand implements Subcommand {
+final class RunsCommand implements StateCommand {
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, Arguments.ALL, Arguments.JSON);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.ALL, Option.JSON);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     arguments.words(0, 0, "runs [--all] [--json]");
-    boolean all = arguments.has(Arguments.ALL);
+    boolean all = arguments.has(Option.ALL);
     Map<Object, Set<String>> holding = new HashMap<>();
     List<Map<String, Object>> runs =
         (all ? RunLog.all(host).stream() : PastRuns.ofProject(host, arguments))
             .map(run ->
                 describe(run, root -> holding.computeIfAbsent(root, _ -> holding(host, root))))
             .toList();
-    if (arguments.has(Arguments.JSON)) {
+    if (arguments.has(Option.JSON)) {
       console.printJson(runs);
     } else if (runs.isEmpty()) {
       console.say(

@@ -50,7 +50,7 @@ final class StepList {
       }
     }
     FilePath root = choice.project().root();
-    if (arguments.has(Arguments.JSON)) {
+    if (arguments.has(Option.JSON)) {
       console.printJson(
           Json.object(
               "version",
@@ -64,7 +64,7 @@ final class StepList {
       return;
     }
     console.print("Steps of run " + journal.run());
-    int most = arguments.has(Arguments.ALL) ? Integer.MAX_VALUE : MAX_FILES;
+    int most = arguments.has(Option.ALL) ? Integer.MAX_VALUE : MAX_FILES;
     for (RunStep step : steps) {
       console.print(heading(step, step.title()));
       step.files().stream()

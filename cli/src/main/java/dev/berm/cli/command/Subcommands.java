@@ -41,7 +41,7 @@ public final class Subcommands {
   private Subcommands() {}
 
   /** Not "exec", which is all in the launcher. */
-  public static Subcommand named(String name) {
+  static Subcommand named(String name) {
     return switch (name) {
       case "run" -> new RunCommand();
       case "init" -> new InitCommand();
@@ -79,9 +79,24 @@ public final class Subcommands {
     };
   }
 
-  /** For a command, or for "berm". */
-  public static String help(String topic) {
-    return text(topic).replace("{options}\n", text("options"));
+  /** Whether the command starts a sandbox at once. */
+  public static boolean opensSandbox(String name) {
+    return !(named(name) instanceof StateCommand);
+  }
+
+  /** Returns the exit status. */
+  public static int execute(String name, List<String> words, Console console) {
+    Subcommand subcommand = named(name);
+    Arguments arguments = new Arguments(name, subcommand, words);
+    return arguments.wantsHelp()
+        ? printHelp(name, console)
+        : subcommand.execute(arguments, console);
+  }
+
+  /** The topic is a command, or "berm". Returns the exit status. */
+  public static int printHelp(String topic, Console console) {
+    text(topic).replace("{options}\n", text("options")).lines().forEach(console::print);
+    return 0;
   }
 
   /** A file of help as it is written, in which "{options}" stands for the file of that name. */

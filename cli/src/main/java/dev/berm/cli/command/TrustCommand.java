@@ -13,10 +13,10 @@ import java.util.List;
 import java.util.TreeMap;
 
 /** {@code berm trust}. */
-final class TrustCommand implements Subcommand {
+final class TrustCommand implements StateCommand {
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT);
+  public List<Option> options() {
+    return List.of(Option.PROJECT);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.berm.cli.command;
 
-import dev.berm.BermException;
 import dev.berm.cli.ui.EventFormatter;
 import dev.berm.cli.ui.PageServer;
 import dev.berm.cli.ui.Runs;
@@ -14,24 +13,29 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
 /** {@code berm ui}. */
-final class UiCommand implements Subcommand {
-  private static final String PORT = "--port";
+final class UiCommand implements StateCommand {
+  private static final Option PORT = Option.valued("--port");
 
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, Arguments.ALL, PORT);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.ALL, PORT);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     arguments.words(0, 0, "ui [--all] [--port PORT]");
     Optional<FilePath> project =
-        arguments.has(Arguments.ALL)
+        arguments.has(Option.ALL)
             ? Optional.empty()
             : Optional.of(RunLookup.locateProject(host, arguments.project()));
+    // A browser leaves port 80 out of Host and Origin, and the other low ports need root.
+    int port =
+        arguments
+            .value(PORT, text -> Quantity.whole(text, 1024, 65535, "a port for the page"))
+            .orElse(0);
     BlockingQueue<String> links = new LinkedBlockingQueue<>();
     PageServer.start(
-        arguments.value(PORT).map(UiCommand::port).orElse(0),
+        port,
         new Runs(host, project),
         new EventFormatter(EventText::of, VerifyCommand::describe),
         links::add);
@@ -47,15 +51,6 @@ final class UiCommand implements Subcommand {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       return 0;
-    }
-  }
-
-  private static int port(String text) {
-    try {
-      // A browser leaves port 80 out of Host and Origin, and the other low ones need root.
-      return Quantity.whole(text, 1024, 65535, "a port for the page");
-    } catch (IllegalArgumentException e) {
-      throw new BermException(PORT + ": " + e.getMessage());
     }
   }
 }

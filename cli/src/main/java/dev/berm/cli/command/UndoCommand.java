@@ -12,16 +12,18 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm undo}. */
-final class UndoCommand implements Subcommand {
+final class UndoCommand implements StateCommand {
+  private static final Option TO = Option.valued("--to");
+
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, Arguments.TO, Arguments.REST);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, TO, Option.REST);
   }
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     ChangeSelector choice = ChangeSelector.of(host, arguments);
-    Optional<Integer> step = arguments.value(Arguments.TO).map(UndoCommand::stepNumber);
+    Optional<Integer> step = arguments.value(TO).map(UndoCommand::stepNumber);
     try (UndoOperation undo = open(choice, step)) {
       String what =
           (undo.isOfApply() ? "the apply of run " : "run ")
@@ -30,7 +32,7 @@ final class UndoCommand implements Subcommand {
       List<PathChange> chosen =
           ChangeSelection.withFolders(undo.changes(), choice.among(undo.changes()));
       if (listConflicts(undo, chosen, what, choice, console)
-          && !arguments.has(Arguments.REST)
+          && !arguments.has(Option.REST)
           && !(Prompt.personIsThere() && new Prompt(console).confirm("Undo the rest?"))) {
         console.sayMore("Nothing was changed. Add --rest to undo the rest.");
         return ApplyCommand.CONFLICT;
@@ -49,7 +51,7 @@ final class UndoCommand implements Subcommand {
   private static int stepNumber(String text) {
     if (!text.matches("[0-9]{1,9}")) {
       throw new BermException(
-          Arguments.TO
+          TO
               + " "
               + text
               + ": give a step's number from berm diff --steps, or 0 for the run's start");

@@ -16,29 +16,24 @@ import java.util.List;
  * ready.
  */
 final class UpCommand implements Subcommand {
-  private static final String IDLE = "--idle";
+  private static final Option IDLE = Option.valued("--idle");
 
   @Override
-  public List<String> options() {
-    return Arguments.policyOptions(IDLE, Arguments.QUIET, Arguments.CONTINUE, Arguments.TRACE);
+  public List<Option> options() {
+    return Option.policyAnd(IDLE, Option.QUIET, Option.CONTINUE, Option.TRACE);
   }
 
   @Override
-  public boolean opensSandbox() {
-    return true;
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int execute(Arguments arguments, Console console) {
     String name = SandboxNameLock.checked(arguments.words(1, 1, "up NAME [OPTIONS]").getFirst());
-    long idle = idle(arguments);
-    if (SandboxNameLock.inUse(host).contains(name)) {
+    long idle = arguments.value(IDLE, Quantity::millis).orElse(Duration.ofHours(1).toMillis());
+    if (SandboxNameLock.inUse(HostEnvironment.current()).contains(name)) {
       throw SandboxNameLock.taken(name);
     }
     try (Sandbox sandbox = Sandbox.open(arguments.policy(), "up " + name, console::say)) {
       ServerSignals.begin(sandbox::close);
       sandbox.share(name);
-      if (!arguments.has(Arguments.QUIET)) {
+      if (!arguments.has(Option.QUIET)) {
         console.say(
             name
                 + " is up until it has been idle for "
@@ -57,14 +52,6 @@ final class UpCommand implements Subcommand {
       throw new BermException("go into the background", e, "start berm up again");
     } catch (InterruptedException e) {
       throw new IllegalStateException(e);
-    }
-  }
-
-  private static long idle(Arguments arguments) {
-    try {
-      return Quantity.millis(arguments.value(IDLE).orElse("1h"));
-    } catch (IllegalArgumentException e) {
-      throw new BermException(IDLE + ": " + e.getMessage());
     }
   }
 }

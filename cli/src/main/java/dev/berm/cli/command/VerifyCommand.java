@@ -8,10 +8,10 @@ import dev.berm.state.Json;
 import java.util.List;
 
 /** {@code berm verify}. */
-final class VerifyCommand implements Subcommand {
+final class VerifyCommand implements StateCommand {
   @Override
-  public List<String> options() {
-    return List.of(Arguments.PROJECT, Arguments.JSON);
+  public List<Option> options() {
+    return List.of(Option.PROJECT, Option.JSON);
   }
 
   @Override
@@ -19,7 +19,7 @@ final class VerifyCommand implements Subcommand {
     RunLog run = PastRuns.chosen(host, arguments, "verify [RUN] [--json]");
     Verification found = Verification.of(run);
     boolean sound = found.state().isSound();
-    if (arguments.has(Arguments.JSON)) {
+    if (arguments.has(Option.JSON)) {
       console.printJson(
           Json.object(
               "version",

@@ -22,7 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** {@code berm why}. */
-final class WhyCommand implements Subcommand {
+final class WhyCommand implements StateCommand {
   private static final List<String> QUESTIONS = List.of("read", "write", "host");
 
   /** The opposite is the policy line that would turn an allowance into a refusal. */
@@ -30,8 +30,8 @@ final class WhyCommand implements Subcommand {
       String target, RuleDecision decision, String opposite, Optional<String> note) {}
 
   @Override
-  public List<String> options() {
-    return Arguments.policyOptions(Arguments.JSON);
+  public List<Option> options() {
+    return Option.policyAnd(Option.JSON);
   }
 
   @Override
@@ -55,7 +55,7 @@ final class WhyCommand implements Subcommand {
               + setup.backend().name()
               + " backend");
     }
-    if (arguments.has(Arguments.JSON)) {
+    if (arguments.has(Option.JSON)) {
       Map<String, Object> report =
           Json.object("version", 1, "action", question, "target", answer.target);
       report.putAll(decision.describe());

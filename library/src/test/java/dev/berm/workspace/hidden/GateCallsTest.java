@@ -50,7 +50,7 @@ class GateCallsTest {
             home,
             home,
             HostEnvironment.current().program());
-    RunRequest request = RunRequest.of(Optional.empty());
+    RunRequest request = RunRequest.EMPTY;
     for (String option : options) {
       request = request.with(option);
     }

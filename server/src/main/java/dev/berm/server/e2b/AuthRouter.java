@@ -17,7 +17,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Decides whose request this is, and whether it is for the server or for one sandbox. */
-public final class AuthRouter implements HttpListener.Route {
+final class AuthRouter implements HttpListener.Route {
   static final String API_KEY = "X-API-Key";
   static final String ACCESS_TOKEN = "X-Access-Token";
   static final String TRAFFIC_TOKEN = "E2b-Traffic-Access-Token";
@@ -35,7 +35,7 @@ public final class AuthRouter implements HttpListener.Route {
   private volatile boolean closing;
 
   /** Beneath the domain, the operator has given every name to this server. */
-  public AuthRouter(
+  AuthRouter(
       ApiKeyStore store,
       Templates templates,
       SandboxRegistry registry,
@@ -48,7 +48,7 @@ public final class AuthRouter implements HttpListener.Route {
   }
 
   /** From now on, only the sandboxes that there are get served. */
-  public void refuseNewWork() {
+  void refuseNewWork() {
     closing = true;
   }
 

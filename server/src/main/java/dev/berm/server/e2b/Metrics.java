@@ -10,7 +10,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 
 /** Totals for Prometheus. They name no key and no sandbox, so anyone may read them. */
-public final class Metrics {
+final class Metrics {
   private final PrometheusRegistry registry = new PrometheusRegistry();
   private final Counter requests =
       Counter.builder()
@@ -27,7 +27,7 @@ public final class Metrics {
           .withoutExemplars()
           .register(registry);
 
-  public Metrics(SandboxRegistry fleet) {
+  Metrics(SandboxRegistry fleet) {
     GaugeWithCallback.builder()
         .name("berm_sandboxes")
         .help("Running sandboxes; in a cluster, those of all servers")
@@ -42,7 +42,7 @@ public final class Metrics {
         .register(registry);
   }
 
-  public void answered(int status) {
+  void answered(int status) {
     requests.labelValues(Integer.toString(status)).inc();
   }
 
