@@ -113,10 +113,17 @@ static void on_exit_status(struct message *event) {
   exit(lost_output() ? 125 : (int)number(event->word[1]));
 }
 
+static void on_hello(struct message *event) { (void)event; }
+
 static void take_event(void) {
   static const struct handler handlers[] = {
-      {"terminal", 1, 2, on_terminal}, {"stopped", 2, 0, on_stopped},  {"ended", 1, 0, on_ended},
-      {"say", 3, 0, on_say},           {"exit", 3, 0, on_exit_status}, {0},
+      {"terminal", 1, 2, on_terminal},
+      {"stopped", 2, 0, on_stopped},
+      {"ended", 1, 0, on_ended},
+      {"say", 3, 0, on_say},
+      {"exit", 3, 0, on_exit_status},
+      {"hello", 1, 0, on_hello},
+      {0},
   };
   if (!serve(handlers)) {
     release_terminal();

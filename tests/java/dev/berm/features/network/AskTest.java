@@ -134,7 +134,7 @@ class AskTest extends KernelFixture {
     WebServer web = closing(new WebServer(WebServer.PUBLIC, 80));
     write(
         "knock.py",
-        "import os, socket, sys\nos.chdir(sys.argv[1])\ns = socket.socket(socket.AF_UNIX)\ns.connect('control')\nprint(s.recv(999).decode())\n");
+        "import os, socket, sys\nos.chdir(sys.argv[1])\ns = socket.socket(socket.AF_UNIX)\ns.connect('control')\ns.shutdown(socket.SHUT_WR)\nprint(s.makefile('rb').read())\n");
     Shell shell =
         new Shell(
             this,
@@ -149,7 +149,7 @@ class AskTest extends KernelFixture {
     Callable<String> get = shell.start(GET + "allowed.test");
     String question = question("allowed.test", 1);
     String knock = "python3 knock.py " + path("~/.local/state/berm/runs/" + shell.id());
-    assertThat(unconfined(knock).ok()).isEqualTo("{\"version\":1}");
+    assertThat(unconfined(knock).ok()).contains("hello");
     assertThat(shell.execute(knock)).containsPattern("FileNotFoundError|PermissionError");
     assertThat(shell.execute(BERM + " ask $BERM_RUN --question 1 --answer run; echo $?"))
         .startsWith("berm: ")

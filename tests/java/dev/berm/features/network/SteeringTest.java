@@ -153,6 +153,18 @@ class SteeringTest extends GatewayFixture {
     assertThat(socket).doesNotExist();
   }
 
+  @Test
+  void aSandboxWithoutANameTakesNoCommandOnItsControlSocket() throws Exception {
+    Shell shell = new Shell(this);
+    berm("deny", "other.test").ok();
+    String name = "~/.local/state/berm/live/v1/box";
+    unconfined(
+            "mkdir -p %s && ln -s ../../../runs/%s/control %1$s/socket".formatted(name, shell.id()))
+        .ok();
+    berm("exec", "box", "touch", "made").isRefused("knows no request");
+    assertThat(path("made")).doesNotExist();
+  }
+
   /** The tests' own process is root, so only root's run takes its request. */
   @Test
   void onlyItsOwnerStopsARun() throws Exception {

@@ -10,7 +10,6 @@ import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.ResumeLookup;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
-import dev.berm.session.exec.ExecServer;
 import dev.berm.session.exec.HeadTailBuffer;
 import dev.berm.session.exec.LiveSandbox;
 import dev.berm.session.exec.OutputCapture;
@@ -43,7 +42,6 @@ public final class Sandbox implements AutoCloseable {
   private final Run run;
   private final Deque<String> said;
   private final List<Thread> listeners = new CopyOnWriteArrayList<>();
-  private final List<ExecServer> doors = new CopyOnWriteArrayList<>();
   private @Nullable Tools tools;
 
   private Sandbox(LiveSandbox live, Deque<String> said) {
@@ -196,7 +194,7 @@ public final class Sandbox implements AutoCloseable {
 
   /** Lets {@code berm exec NAME} and {@code berm down NAME} reach this sandbox until it ends. */
   public void share(String name) {
-    doors.add(ExecServer.open(live, name, () -> List.copyOf(said)));
+    live.share(name, () -> List.copyOf(said));
   }
 
   /** Waits until the sandbox has ended. It ends it once no command has run for the given time. */
@@ -218,7 +216,7 @@ public final class Sandbox implements AutoCloseable {
     try {
       live.close();
     } finally {
-      doors.forEach(ExecServer::awaitVisitors);
+      live.awaitClients();
       for (Thread listener : listeners) {
         try {
           if (!listener.equals(Thread.currentThread())) {

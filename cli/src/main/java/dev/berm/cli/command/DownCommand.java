@@ -1,6 +1,5 @@
 package dev.berm.cli.command;
 
-import dev.berm.session.exec.ExecServer;
 import dev.berm.session.exec.SandboxNameLock;
 import dev.berm.state.HostEnvironment;
 import java.util.List;
@@ -18,7 +17,7 @@ final class DownCommand implements StateCommand {
     String others = up.isEmpty() ? "none is up" : "these are up: " + String.join(", ", up);
     String name = SandboxNameLock.checked(arguments.words(1, 1, "down NAME; " + others).getFirst());
     if (up.contains(name)) {
-      ExecServer.end(host, name, console::say);
+      SandboxNameLock.down(host, name, console::say);
     } else {
       // The aim is met, and a script's clean-up must not fail because the sandbox was idle.
       console.say("no sandbox named \"" + name + "\" is up; " + others);

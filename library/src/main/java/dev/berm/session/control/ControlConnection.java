@@ -1,84 +1,137 @@
 package dev.berm.session.control;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
+import dev.berm.backend.SandboxJob;
+import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Poll;
-import dev.berm.state.Json;
-import java.io.ByteArrayOutputStream;
+import dev.berm.core.os.TerminalEscaper;
 import java.io.IOException;
-import java.util.Map;
-import java.util.Objects;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
 
 /**
- * One conversation on a run's control socket. The run greets, the client sends one request, and the
- * run replies. Each message is a line of JSON with a version.
+ * One connection between a run and a client, in messages of words and descriptors.
  *
- * <p>The greeting keeps a request from lying in the socket of a suspended run, to take effect long
- * after its sender reported failure.
+ * <p>On the control socket, the run sends {@code hello VERSION} and takes one request. It replies
+ * with any number of {@code row} and {@code say} messages, and then {@code exit STATUS SIGNAL}.
+ * While a command runs for the client, the messages of client.h pass both ways.
  */
-final class ControlConnection implements AutoCloseable {
-  private static final int VERSION = 1;
-  private static final int MAX_MESSAGE = 64 << 10;
+public final class ControlConnection implements AutoCloseable {
+  /** The most bytes in a message, which may hold a whole command line. */
+  private static final int MAX_MESSAGE = 8 << 20;
 
-  private final Fd socket;
+  static final String VERSION = "2";
 
-  ControlConnection(Fd socket) {
-    this.socket = socket;
+  private final MessageFraming frames;
+
+  public ControlConnection(Fd socket) {
+    this.frames = new MessageFraming(socket);
   }
 
   static FilePath socketOf(RunLog run) {
     return run.file().parent().child("control");
   }
 
-  void send(Map<String, Object> fields) throws IOException {
-    Map<String, Object> message = Json.object("version", VERSION);
-    message.putAll(fields);
-    socket.write((Json.write(message) + "\n").getBytes(UTF_8));
+  /** For polling. */
+  public Fd socket() {
+    return frames.socket();
   }
 
-  Map<String, Object> receive(int millis) throws IOException {
-    ByteArrayOutputStream line = new ByteArrayOutputStream();
-    byte[] part = new byte[4096];
-    int count;
-    do {
-      if (!Poll.one(socket, Poll.READ, millis)) {
-        throw new Errno(Errno.ETIMEDOUT);
+  /** A peer that has gone is noticed by the next {@link #receive}. */
+  public void send(List<Fd> fds, Object... words) {
+    try {
+      frames.send(fds, words);
+    } catch (Errno gone) {
+      frames.hangUp();
+    }
+  }
+
+  public void send(Object... words) {
+    send(List.of(), words);
+  }
+
+  /** Fails with ETIMEDOUT, or with EPIPE once the peer has gone. */
+  public MessageFraming.Frame receive(int millis) throws IOException {
+    if (!Poll.one(socket(), Poll.READ, millis)) {
+      throw new Errno(Errno.ETIMEDOUT);
+    }
+    return frames.receive(MAX_MESSAGE).orElseThrow(() -> new Errno(Errno.EPIPE));
+  }
+
+  /** For a message that should carry no descriptors. */
+  public List<String> receiveWords(int millis) throws IOException {
+    MessageFraming.Frame frame = receive(millis);
+    frame.fds().forEach(Fd::close);
+    return frame.words();
+  }
+
+  /** A line for the user. Under --quiet, only an urgent one is shown. */
+  public void say(String line, boolean urgent) {
+    send("say", urgent ? 1 : 0, TerminalEscaper.escape(line));
+  }
+
+  void refuse(BermException failure) {
+    send("ended"); // so that the client restores its terminal before it prints
+    say(failure.getMessage(), true);
+    send("exit", failure.status(), 0);
+  }
+
+  /** Returns the rows of a reply, each with "row" as its first word. A refusal is thrown. */
+  public List<List<String>> receiveReply(int millis, Consumer<String> say) throws IOException {
+    List<List<String>> rows = new ArrayList<>();
+    List<String> lines = new ArrayList<>();
+    List<String> words = receiveWords(millis);
+    for (; !words.getFirst().equals("exit"); words = receiveWords(millis)) {
+      if (words.getFirst().equals("row")) {
+        rows.add(words);
+      } else if (words.getFirst().equals("say")) {
+        lines.add(words.getLast());
       }
-      count = socket.read(part, 0, part.length);
-      line.write(part, 0, count);
-      if (count == 0 || line.size() > MAX_MESSAGE) {
-        throw new IOException("the message is cut short or too long");
+    }
+    if (number(words, 1) != 0) {
+      throw new BermException(String.join("; ", lines));
+    }
+    lines.forEach(say);
+    return rows;
+  }
+
+  /**
+   * Never blocks: a command can stop as often as it likes, and a suspended client reads nothing.
+   */
+  public void reportStop(int signal) {
+    try {
+      if (Poll.one(socket(), Poll.WRITE, 0)) {
+        send("stopped", signal);
       }
-    } while (part[count - 1] != '\n');
-    Map<String, Object> message = Json.readObject(line.toByteArray());
-    if (!Objects.equals(message.get("version"), VERSION)) {
-      throw new BermException(
-          "the run and this command speak different versions of the control protocol; use the Berm that started the run");
+    } catch (Errno gone) {
+      frames.hangUp();
     }
-    return message;
   }
 
-  static String text(Map<?, ?> message, String key) throws IOException {
-    if (message.get(key) instanceof String text) {
-      return text;
+  /** Passes a client's "signal" or "resume" on to its command. */
+  public static void forward(List<String> words, SandboxJob job) throws IOException {
+    switch (words.getFirst()) {
+      case "signal" -> job.signal(number(words, 1), words.getLast().equals("group"));
+      case "resume" -> job.resume(number(words, 1) != 0);
+      default -> throw new IOException("the message is unknown");
     }
-    throw new IOException("the message has no text \"" + key + '"');
   }
 
-  static int number(Map<?, ?> message, String key) throws IOException {
-    if (message.get(key) instanceof Integer number) {
-      return number;
+  public static int number(List<String> words, int index) throws IOException {
+    try {
+      return Integer.parseInt(index < words.size() ? words.get(index) : "");
+    } catch (NumberFormatException e) {
+      throw new IOException("the message lacks a number", e);
     }
-    throw new IOException("the message has no number \"" + key + '"');
   }
 
   @Override
   public void close() {
-    socket.close();
+    frames.close();
   }
 }

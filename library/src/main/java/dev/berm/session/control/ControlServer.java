@@ -3,6 +3,7 @@ package dev.berm.session.control;
 import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.RunLog;
+import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -16,62 +17,78 @@ import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
-import java.util.Map;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A run's end of its control socket. It is set up on its own thread, beside the command's start.
- */
+/** A run's end of its control socket, the only way into a live run from another process. */
 public final class ControlServer implements AutoCloseable {
-  private static final int REQUEST_MILLIS = 10_000;
+  private static final int REQUEST_MILLIS = 60_000;
 
-  private record Listener(Fd socket, FilePath path) {}
+  /** Serves the requests of {@code berm exec} and {@code berm down}, and owns their descriptors. */
+  public interface CommandHandler {
+    void serve(ControlConnection client, MessageFraming.Frame request) throws IOException;
+  }
 
-  private final HostEnvironment host;
-  private final Supplier<LiveRuleEditor> means;
+  private final FilePath path;
   private final AuditLog log;
   private final Runnable stop;
   private final Diagnostics diagnostics;
-  private @Nullable Listener listener;
+  private final CompletableFuture<Boolean> listening = new CompletableFuture<>();
+  private final ReadWriteLock clients = new ReentrantReadWriteLock();
+  private @Nullable Fd listener;
+  private volatile @Nullable CommandHandler commands;
   private volatile boolean closed;
 
-  private ControlServer(
-      HostEnvironment host,
-      Supplier<LiveRuleEditor> means,
-      AuditLog log,
-      Runnable stop,
-      Diagnostics diagnostics) {
-    this.host = host;
-    this.means = means;
+  private ControlServer(FilePath path, AuditLog log, Runnable stop, Diagnostics diagnostics) {
+    this.path = path;
     this.log = log;
     this.stop = stop;
     this.diagnostics = diagnostics;
   }
 
-  /** The action that stops the run may take its time. */
+  /** Opens the socket on another thread, so that the command starts meanwhile. Stop may block. */
   public static ControlServer start(
       HostEnvironment host,
       AuditLog log,
-      Supplier<LiveRuleEditor> steering,
+      Supplier<LiveRuleEditor> editor,
       Runnable stop,
       Diagnostics diagnostics) {
-    ControlServer server = new ControlServer(host, steering, log, stop, diagnostics);
-    Thread.ofPlatform().daemon().start(server::listen);
+    FilePath path = ControlConnection.socketOf(RunLog.of(host, log.id()));
+    ControlServer server = new ControlServer(path, log, stop, diagnostics);
+    Thread.ofPlatform().daemon().start(() -> server.listen(editor));
     return server;
   }
 
-  private void listen() {
-    FilePath path = ControlConnection.socketOf(RunLog.of(host, log.id()));
-    LiveRuleEditor editor = means.get();
+  /** Returns the socket's path once it is listening. */
+  public FilePath awaitSocket() throws IOException {
+    if (!listening.join()) {
+      throw new IOException("the run has no control socket");
+    }
+    return path;
+  }
+
+  /** Until this is called, the run can only be steered. */
+  public void acceptCommands(CommandHandler handler) {
+    commands = handler;
+  }
+
+  private void listen(Supplier<LiveRuleEditor> editors) {
     try {
-      Fd socket = open(path);
+      LiveRuleEditor editor = editors.get();
+      Fd socket = open();
+      listening.complete(socket != null);
       if (socket != null) {
-        while (!closed) {
-          acceptFrom(socket, editor);
-        }
-        release(socket);
+        accept(
+            socket, editor, Executors.newCachedThreadPool(Thread.ofPlatform().daemon().factory()));
       }
     } catch (IOException e) {
       diagnostics.report(
@@ -80,92 +97,112 @@ public final class ControlServer implements AutoCloseable {
               + ": "
               + BermException.reason(e)
               + "; berm ask, allow and deny will not reach this run");
+    } finally {
+      listening.complete(false);
     }
   }
 
-  private synchronized @Nullable Fd open(FilePath path) throws IOException {
-    if (closed) {
-      return null;
-    }
-    listener = new Listener(UnixSockets.listen(path), path);
-    return listener.socket;
+  private synchronized @Nullable Fd open() throws IOException {
+    listener = closed ? null : UnixSockets.listen(path);
+    return listener;
   }
 
-  /** Waits until {@link #close} has finished with the descriptor. */
-  private synchronized void release(Fd socket) {
-    socket.close();
-  }
-
-  private void acceptFrom(Fd socket, LiveRuleEditor editor) {
-    try {
-      Sockets.awaitClient(socket);
-      Sockets.accept(socket)
-          .ifPresent(client -> Thread.ofPlatform().daemon().start(() -> converse(client, editor)));
-    } catch (IOException e) {
-      LockSupport.parkNanos(10_000_000); // out of descriptors, until a connection ends
-    }
-  }
-
-  private void converse(Fd client, LiveRuleEditor editor) {
-    try (ControlConnection connection = new ControlConnection(client)) {
+  /** The thread that accepts a client also serves it: waking another would delay each exec. */
+  private void accept(Fd socket, LiveRuleEditor editor, ExecutorService threads) {
+    Optional<Fd> client = Optional.empty();
+    while (client.isEmpty() && !closed) {
       try {
-        PeerCheck.requireOwner(client);
-        connection.send(Map.of());
-        serve(connection.receive(REQUEST_MILLIS), connection, editor);
-      } catch (BermException e) {
-        connection.send(Json.object("error", e.getMessage()));
+        Sockets.awaitClient(socket);
+        client = Sockets.acceptBlocking(socket);
       } catch (IOException e) {
-        connection.send(
-            Json.object("error", "the request cannot be read: " + BermException.reason(e)));
+        LockSupport.parkNanos(10_000_000); // EMFILE, until a connection ends
       }
-    } catch (IOException gone) {
-      return; // nobody is left to tell
+    }
+    if (client.isEmpty()) {
+      threads.shutdown();
+      synchronized (this) { // close() may still be using the descriptor
+        socket.close();
+      }
+      return;
+    }
+    clients.readLock().lock();
+    try (ControlConnection connection = new ControlConnection(client.get())) {
+      threads.execute(() -> accept(socket, editor, threads));
+      serve(connection, editor);
+    } finally {
+      clients.readLock().unlock();
     }
   }
 
-  private void serve(
-      Map<String, Object> request, ControlConnection connection, LiveRuleEditor editor)
+  private void serve(ControlConnection client, LiveRuleEditor editor) {
+    try {
+      PeerCheck.requireOwner(client.socket());
+      client.send("hello", ControlConnection.VERSION);
+      MessageFraming.Frame request = client.receive(REQUEST_MILLIS);
+      CommandHandler handler = commands;
+      if (handler != null
+          && List.of("terminal", "start", "down").contains(request.words().getFirst())) {
+        handler.serve(client, request);
+      } else {
+        request.fds().forEach(Fd::close);
+        steer(client, request.words(), editor);
+      }
+    } catch (BermException e) {
+      client.refuse(e);
+    } catch (IOException e) {
+      client.refuse(new BermException("take the request", e, "try again"));
+    }
+  }
+
+  private void steer(ControlConnection client, List<String> request, LiveRuleEditor editor)
       throws IOException {
-    String name = ControlConnection.text(request, "request");
+    String name = request.getFirst();
     switch (name) {
-      case "questions" ->
-          connection.send(
-              Json.object(
-                  "questions",
-                  editor.questions().stream().map(ApprovalRequest::describe).toList()));
-      case "answer" -> {
-        ApprovalAnswer answer = ApprovalAnswer.parse(ControlConnection.text(request, "answer"));
-        Endpoint to = editor.answer(ControlConnection.number(request, "question"), answer);
-        connection.send(
-            Json.object(
-                "to", to, "file", answer == ApprovalAnswer.ALWAYS ? editor.keptIn() : null));
-      }
-      case "allow", "deny" -> {
-        String pattern = ControlConnection.text(request, "pattern");
-        LiveRuleEditor.Effect effect =
-            name.equals("allow") ? editor.allow(pattern) : editor.deny(pattern);
-        connection.send(Json.object("settled", effect.settled(), "closed", effect.closed()));
-      }
-      case "stop" -> {
-        log.record("change", Json.object("action", "stop"));
-        try {
-          connection.send(Map.of());
-        } finally {
-          stop.run();
+      case "questions" -> {
+        for (ApprovalRequest one : editor.questions()) {
+          client.send("row", one.number(), one.to(), one.connections(), one.secondsLeft());
         }
       }
+      case "answer" -> {
+        ApprovalAnswer answer = ApprovalAnswer.parse(request.getLast());
+        Endpoint to = editor.answer(ControlConnection.number(request, 1), answer);
+        client.send("row", to, answer == ApprovalAnswer.ALWAYS ? editor.keptIn() : "");
+      }
+      case "allow", "deny" -> {
+        // A NUL splits a pattern into words. Joined again, it is refused like any bad pattern.
+        String pattern = String.join("\0", request.subList(1, request.size()));
+        LiveRuleEditor.Effect effect =
+            name.equals("allow") ? editor.allow(pattern) : editor.deny(pattern);
+        client.send("row", effect.settled(), effect.closed());
+      }
+      case "stop" -> log.record("change", Json.object("action", "stop"));
       default ->
           throw new BermException(
               "this run knows no request \"" + name + "\"; use the Berm that started it");
     }
+    client.send("exit", 0, 0);
+    if (name.equals("stop")) {
+      stop.run();
+    }
   }
 
+  /** Waits a moment until the last clients have been told how their commands ended. */
+  public void awaitClients() {
+    try {
+      if (commands != null && clients.writeLock().tryLock(2, TimeUnit.SECONDS)) {
+        clients.writeLock().unlock();
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Clients that are connected already are still served. */
   @Override
   public synchronized void close() {
     closed = true;
     if (listener != null) {
-      FilePath path = listener.path;
-      Sockets.end(listener.socket); // wakes the thread, which closes it
+      Sockets.end(listener); // wakes the accepting thread, which closes it
       try {
         NoFollowFiles.remove(path);
       } catch (IOException e) {

@@ -10,13 +10,13 @@ import dev.berm.core.os.UnixSockets;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 
-/** Decides who may steer a run. No sandbox can see the socket, and this is a second fence. */
-public final class PeerCheck {
+/** Decides who may use a control socket. No sandbox can see one, so this is a second check. */
+final class PeerCheck {
   private static final int OWN_DEPTH = namespaceDepth("self");
 
   private PeerCheck() {}
 
-  public static void requireOwner(Fd connection) throws IOException {
+  static void requireOwner(Fd connection) throws IOException {
     UnixSockets.Peer peer = UnixSockets.peer(connection);
     if (peer.uid() != CurrentProcess.uid()) {
       throw new BermException("this run belongs to another user; steer it as that user");

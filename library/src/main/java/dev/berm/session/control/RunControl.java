@@ -6,20 +6,16 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.UnixSockets;
 import dev.berm.core.rules.Endpoint;
-import dev.berm.core.rules.HostName;
 import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.ApprovalRequest;
 import dev.berm.network.LiveRuleEditor;
-import dev.berm.state.Json;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Steers a live run from another process. Each call is one short conversation, so any thread may
+ * Steers a live run from another process. Each call has a connection of its own, so any thread may
  * make one. A run that refuses, is suspended or has ended gives a {@link BermException}.
  */
 public final class RunControl {
@@ -35,10 +31,6 @@ public final class RunControl {
    * @param file where an answer of "always" is kept
    */
   public record Answered(Endpoint to, Optional<String> file) {}
-
-  private interface Reader<T> {
-    T read(Map<String, Object> reply) throws IOException;
-  }
 
   private final RunLog run;
 
@@ -56,32 +48,17 @@ public final class RunControl {
 
   /** The questions that are waiting, the oldest first. */
   public List<ApprovalRequest> questions() {
-    return call(
-        Json.object("request", "questions"),
-        reply -> {
-          List<ApprovalRequest> questions = new ArrayList<>();
-          for (Object item : Json.list(reply, "questions")) {
-            Map<?, ?> fields = (Map<?, ?>) item;
-            questions.add(
-                new ApprovalRequest(
-                    ControlConnection.number(fields, "question"),
-                    new Endpoint(
-                        HostName.parse(ControlConnection.text(fields, "host")),
-                        ControlConnection.number(fields, "port")),
-                    ControlConnection.number(fields, "connections"),
-                    ControlConnection.number(fields, "seconds_left")));
-          }
-          return questions;
-        });
+    return call("questions").stream()
+        .map(row ->
+            new ApprovalRequest(
+                number(row, 1), Endpoint.parse(row.get(2)), number(row, 3), number(row, 4)))
+        .toList();
   }
 
   public Answered answer(int question, ApprovalAnswer answer) {
-    return call(
-        Json.object("request", "answer", "question", question, "answer", answer),
-        reply ->
-            new Answered(
-                Endpoint.parse(ControlConnection.text(reply, "to")),
-                Optional.ofNullable(reply.get("file")).map(String::valueOf)));
+    List<String> row = call("answer", question, answer).getFirst();
+    return new Answered(
+        Endpoint.parse(row.get(1)), Optional.of(row.get(2)).filter(file -> !file.isEmpty()));
   }
 
   /** The pattern is written as in a policy. */
@@ -96,35 +73,40 @@ public final class RunControl {
 
   /** Returns at once. The command gets TERM, and is killed if it has not ended soon after. */
   public void stop() {
-    call(Json.object("request", "stop"), reply -> reply);
+    call("stop");
   }
 
   private LiveRuleEditor.Effect change(String request, String pattern) {
-    return call(
-        Json.object("request", request, "pattern", pattern),
-        reply ->
-            new LiveRuleEditor.Effect(
-                ControlConnection.number(reply, "settled"),
-                ControlConnection.number(reply, "closed")));
+    List<String> row = call(request, pattern).getFirst();
+    return new LiveRuleEditor.Effect(number(row, 1), number(row, 2));
   }
 
-  private <T> T call(Map<String, Object> request, Reader<T> reader) {
+  private static int number(List<String> row, int index) {
+    return Integer.parseInt(row.get(index));
+  }
+
+  private List<List<String>> call(Object... request) {
     boolean sent = false;
     try (ControlConnection connection = new ControlConnection(connect())) {
-      accepted(connection.receive(GREETING_MILLIS));
-      connection.send(request);
-      sent = true;
-      return reader.read(accepted(connection.receive(REPLY_MILLIS)));
+      // Without this wait, a request could lie in the socket of a suspended run, and take effect
+      // long after its sender reported failure.
+      List<String> greeting = connection.receiveWords(GREETING_MILLIS);
+      if (greeting.getFirst().equals("hello")) {
+        requireVersion(greeting.getLast());
+        connection.send(request);
+        sent = true;
+      }
+      return connection.receiveReply(REPLY_MILLIS, _ -> {});
     } catch (IOException e) {
       throw failure(e, sent);
     }
   }
 
-  private static Map<String, Object> accepted(Map<String, Object> message) {
-    if (message.get("error") instanceof String error) {
-      throw new BermException(error);
+  private static void requireVersion(String version) {
+    if (!version.equals(ControlConnection.VERSION)) {
+      throw new BermException(
+          "the run and this command speak different versions of the control protocol; use the Berm that started the run");
     }
-    return message;
   }
 
   private Fd connect() throws IOException {

@@ -14,7 +14,7 @@ import java.util.Map;
 public record ExecRequest(
     List<String> words, String folder, Map<String, String> variables, long timeout) {
   /** The kernel takes a quarter of the stack's limit, which is seldom more. */
-  static final int MAX_SIZE = 4 << 20;
+  private static final int MAX_SIZE = 4 << 20;
 
   public ExecRequest {
     if (words.isEmpty()) {

@@ -1,8 +1,12 @@
 package dev.berm.session.exec;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berm.BermException;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
+import dev.berm.core.linux.MessageFraming;
+import dev.berm.core.os.Fd;
 import dev.berm.core.rules.Limit;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.secret.SecretStore;
@@ -11,9 +15,11 @@ import dev.berm.session.RunResult;
 import dev.berm.session.Session;
 import dev.berm.session.SessionServices;
 import dev.berm.session.Workload;
+import dev.berm.session.control.ControlConnection;
 import dev.berm.session.control.ControlServer;
 import dev.berm.state.Json;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -41,6 +47,8 @@ public final class LiveSandbox implements AutoCloseable {
   private final Set<Execution> calls = new HashSet<>();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("berm-call").factory());
+  private final List<SandboxNameLock> names = new ArrayList<>();
+  private @Nullable ControlServer control;
   private long count;
   private long lastUse = System.nanoTime();
   private @Nullable String closing;
@@ -78,7 +86,13 @@ public final class LiveSandbox implements AutoCloseable {
 
   private void live(Supplier<RunResult> run) {
     try {
-      ended.complete(run.get());
+      RunResult result;
+      try {
+        result = run.get();
+      } finally {
+        releaseNames();
+      }
+      ended.complete(result);
     } catch (RuntimeException | Error e) {
       ready.completeExceptionally(e);
       ended.completeExceptionally(e);
@@ -91,7 +105,8 @@ public final class LiveSandbox implements AutoCloseable {
   private ExitStatus supervise(SessionServices services) {
     RunningSandbox sandbox = services.stage().sandbox();
     sandbox.confineForCalls();
-    try (ControlServer _ = services.listen(() -> stop("it was stopped"))) {
+    try (ControlServer server = services.listen(() -> stop("it was stopped"))) {
+      control = server;
       ready.complete(services);
       ExitStatus status = sandbox.await(_ -> {});
       boolean asked = !refuseCalls(cause(services, status));
@@ -121,6 +136,56 @@ public final class LiveSandbox implements AutoCloseable {
 
   public SessionServices site() {
     return result(ready);
+  }
+
+  /**
+   * Lets {@code berm exec} and {@code berm down} reach the sandbox by a name until it ends.
+   *
+   * @param warnings what {@code berm down} prints
+   */
+  public synchronized void share(String name, Supplier<List<String>> warnings) {
+    requireOpen();
+    try {
+      ControlServer server = requireNonNull(control);
+      names.add(SandboxNameLock.take(site().setup().host(), name, server.awaitSocket()));
+      server.acceptCommands((client, request) -> serve(client, request, warnings));
+    } catch (IOException e) {
+      throw new BermException(
+          "name the sandbox \"" + name + '"',
+          e,
+          "make room in Berm's state folder, or set XDG_STATE_HOME");
+    }
+  }
+
+  private void serve(
+      ControlConnection client, MessageFraming.Frame request, Supplier<List<String>> warnings)
+      throws IOException {
+    if (!request.words().getFirst().equals("down")) {
+      new ExecConnection(this, client).execute(request);
+      return;
+    }
+    request.fds().forEach(Fd::close);
+    stop("berm down ended it");
+    RunResult result = outcome();
+    warnings.get().forEach(line -> client.say(line, true));
+    result.lastLine().ifPresent(line -> client.say(line, true));
+    client.send("exit", 0, 0);
+  }
+
+  private synchronized void releaseNames() {
+    refuseCalls("it failed");
+    for (SandboxNameLock name : names) {
+      try {
+        name.close();
+      } catch (IOException e) {
+        site().diagnostics().report("cannot remove the sandbox's name: " + BermException.reason(e));
+      }
+    }
+  }
+
+  /** See {@link ControlServer#awaitClients}. */
+  public void awaitClients() {
+    requireNonNull(control).awaitClients();
   }
 
   /** For work that ends with a call or with the sandbox. */
@@ -235,10 +300,6 @@ public final class LiveSandbox implements AutoCloseable {
   /** Whether the sandbox has ended within some time, and its log is complete. */
   public boolean awaitEnd(long nanos) throws InterruptedException {
     return over.await(nanos, TimeUnit.NANOSECONDS);
-  }
-
-  void whenEnded(Runnable action) {
-    CompletableFuture<?> _ = ended.whenComplete((_, _) -> action.run());
   }
 
   /** Waits for the end, and throws what went wrong on the way. */

@@ -1,16 +1,23 @@
 package dev.berm.session.exec;
 
 import dev.berm.BermException;
+import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowDirs;
+import dev.berm.core.os.Poll;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.os.UnixSockets;
+import dev.berm.session.control.ControlConnection;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 
 /**
- * A live sandbox's name, which is a folder in Berm's state with a socket in it. Its owner holds a
- * lock on the folder, so one that is unlocked was left by a sandbox that died.
+ * A live sandbox's name, which is a folder in Berm's state with a link to the run's control socket.
+ * Its owner holds a lock on the folder, so one that is unlocked was left by a sandbox that died.
  */
 public final class SandboxNameLock implements AutoCloseable {
   private final RunFolder folder;
@@ -19,12 +26,12 @@ public final class SandboxNameLock implements AutoCloseable {
     this.folder = folder;
   }
 
-  /** The version is also that of the messages on the socket. request.c knows this path too. */
+  /** request.c knows this path too. */
   private static FilePath all(HostEnvironment host) {
     return ResolvedPath.real(host.stateFolder()).resolve("live/v1");
   }
 
-  static FilePath socket(HostEnvironment host, String name) {
+  private static FilePath socket(HostEnvironment host, String name) {
     return all(host).child(checked(name)).child("socket");
   }
 
@@ -47,9 +54,34 @@ public final class SandboxNameLock implements AutoCloseable {
     }
   }
 
-  static SandboxNameLock take(HostEnvironment host, String name) throws IOException {
-    return new SandboxNameLock(
-        RunFolder.claim(socket(host, name).parent()).orElseThrow(() -> taken(name)));
+  static SandboxNameLock take(HostEnvironment host, String name, FilePath control)
+      throws IOException {
+    FilePath link = socket(host, name);
+    RunFolder folder = RunFolder.claim(link.parent()).orElseThrow(() -> taken(name));
+    try {
+      NoFollowDirs.makeLink(link, control.toString());
+      return new SandboxNameLock(folder);
+    } catch (IOException e) {
+      folder.close();
+      throw e;
+    }
+  }
+
+  /** Ends the sandbox of this name, and returns once its log is complete. */
+  public static void down(HostEnvironment host, String name, Consumer<String> say) {
+    while (inUse(host).contains(name)) {
+      try (ControlConnection run = new ControlConnection(UnixSockets.connect(socket(host, name)))) {
+        run.send("down");
+        run.receiveReply(Poll.FOREVER, say);
+        return;
+      } catch (IOException e) {
+        if (!(e instanceof Errno errno && errno.number() == Errno.ENOENT)) {
+          throw new BermException(
+              "end the sandbox \"" + name + '"', e, "see what it did with: berm log");
+        }
+        LockSupport.parkNanos(20_000_000); // a run that is ending removes its socket first
+      }
+    }
   }
 
   public static BermException taken(String name) {
