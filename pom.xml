@@ -28,6 +28,10 @@
     <tcnative.version>2.0.85.Final</tcnative.version>
     <!-- A switch on types is linked at run time, which the start-up cache cannot do ahead. -->
     <errorprone>-Xplugin:ErrorProne -Xep:IfChainToSwitch:OFF</errorprone>
+    <!-- scripts/test sets it, to run only the end-to-end tests. -->
+    <skipUnitTests>false</skipUnitTests>
+    <maven.test.skip>${skipUnitTests}</maven.test.skip>
+    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED</test.jvm>
   </properties>
 
   <build>
@@ -46,10 +50,28 @@
               <arg>-XDstringConcat=inline</arg>
             </compilerArgs>
           </configuration>
+          <executions>
+            <execution>
+              <id>default-testCompile</id>
+              <configuration>
+                <useModulePath>false</useModulePath>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
+          <configuration>
+            <argLine>${test.jvm}</argLine>
+            <useModulePath>false</useModulePath>
+            <workingDirectory>${project.basedir}/..</workingDirectory>
+            <trimStackTrace>true</trimStackTrace>
+            <environmentVariables>
+              <!-- NativeFiles unpacks libberm.so there. -->
+              <XDG_CACHE_HOME>${project.build.directory}/cache</XDG_CACHE_HOME>
+            </environmentVariables>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
@@ -68,7 +90,37 @@
   </build>
 
   <profiles>
-    <!-- Tests and linters. They are a profile so that a user's first build downloads none of them. -->
+    <!-- A profile, so that a user's build, with -Dmaven.test.skip, downloads no test library. -->
+    <profile>
+      <id>test-libraries</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.junit.jupiter</groupId>
+          <artifactId>junit-jupiter</artifactId>
+          <version>6.1.3</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.assertj</groupId>
+          <artifactId>assertj-core</artifactId>
+          <version>3.27.7</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <!-- For scripts/test, which prepares what these tests need. -->
+    <profile>
+      <id>end-to-end</id>
+      <modules>
+        <module>tests</module>
+      </modules>
+    </profile>
+    <!-- The linters, for scripts/lint. -->
     <profile>
       <id>check</id>
       <modules>
@@ -126,6 +178,7 @@
               <java>
                 <includes>
                   <include>src/*/java/**/*.java</include>
+                  <include>core/src/*/java/**/*.java</include>
                   <include>java/**/*.java</include>
                   <include>bench/*/src/**/*.java</include>
                   <include>examples/src/**/*.java</include>

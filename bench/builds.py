@@ -27,7 +27,7 @@ def report(bench: Bench) -> None:
         "Maven builds Berm's library": (
             1.15,
             copy_of_berm(bench),
-            f"rm -rf library/target; {maven} -pl library -am package >&2",
+            f"rm -rf library/target; {maven} -Dmaven.test.skip -pl library -am package >&2",
             1,
         ),
         "`make -j2` of Berm's C": (1.05, c_project(bench), "rm -f */*.o; make -s -j2", 1),

@@ -11,11 +11,6 @@
   <name>Berm command line</name>
   <description>The commands, the web page and the MCP server</description>
 
-  <properties>
-    <!-- Its tests are in ../tests. -->
-    <skipTests>true</skipTests>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>dev.berm</groupId>

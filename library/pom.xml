@@ -11,11 +11,6 @@
   <name>Berm library</name>
   <description>Runs commands and agent tools in a sandbox</description>
 
-  <properties>
-    <!-- Its tests are in ../tests. -->
-    <skipTests>true</skipTests>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>org.tomlj</groupId>
@@ -139,6 +134,22 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>test-libraries</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>com.fasterxml.jackson.core</groupId>
+          <artifactId>jackson-databind</artifactId>
+          <version>${jackson.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
     <profile>
       <id>macos</id>
       <activation>

@@ -168,7 +168,7 @@ build_on_library() (
   copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT
   # shellcheck disable=SC2154 # each script sets it
   cd "$source" && cp -R --parents pom.xml .mvn native library/pom.xml library/src server/pom.xml cli/pom.xml "$copy" &&
-    cd "$copy" && maven --quiet --projects library --also-make -Pjavadoc install &&
+    cd "$copy" && maven --quiet --projects library --also-make -Pjavadoc -Dmaven.test.skip install &&
     cp -R "$source/$1" "$2" && cd "$2/${1##*/}" && rm -rf target && maven --quiet package
 )
 

@@ -11,11 +11,6 @@
   <name>Berm server</name>
   <description>Hosted sandboxes: E2B's API, on one machine or on Kubernetes</description>
 
-  <properties>
-    <!-- Its tests are in ../tests. -->
-    <skipTests>true</skipTests>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>dev.berm</groupId>

@@ -9,7 +9,11 @@
   </parent>
   <artifactId>berm-tests</artifactId>
   <name>Berm tests</name>
-  <description>Every test. The examples and the benchmark are compiled here too, for the linters</description>
+  <description>The end-to-end tests. The examples and the benchmark are compiled here too, for the linters</description>
+
+  <properties>
+    <maven.test.skip>false</maven.test.skip>
+  </properties>
 
   <dependencies>
     <dependency>
@@ -33,21 +37,9 @@
       <version>1.37</version>
     </dependency>
     <dependency>
-      <groupId>org.junit.jupiter</groupId>
-      <artifactId>junit-jupiter</artifactId>
-      <version>6.1.3</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>org.junit.platform</groupId>
       <artifactId>junit-platform-launcher</artifactId>
       <version>6.1.3</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.assertj</groupId>
-      <artifactId>assertj-core</artifactId>
-      <version>3.27.7</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -78,14 +70,12 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED -Dberm.home=${berm.tools}/lib/berm -Djava.library.path=${berm.tools}/lib/berm</argLine>
+          <argLine>${test.jvm} -Dberm.home=${berm.tools}/lib/berm -Djava.library.path=${berm.tools}/lib/berm</argLine>
           <!-- Each fork has its own network namespace, so their ports do not clash. Tests wait often
                enough for three to fill two cores. -->
           <forkCount>3</forkCount>
           <!-- The last classes are short ones, so no fork waits long for the others. -->
           <runOrder>alphabetical</runOrder>
-          <workingDirectory>${project.basedir}/..</workingDirectory>
-          <trimStackTrace>true</trimStackTrace>
         </configuration>
       </plugin>
     </plugins>

@@ -1,4 +1,4 @@
-package dev.berm.git.format;
+package dev.berm.features.git;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -6,6 +6,14 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.git.format.GitObjects;
+import dev.berm.git.format.IndexMerge;
+import dev.berm.git.format.PackWriter;
+import dev.berm.git.format.RefEdit;
+import dev.berm.git.format.RefStore;
+import dev.berm.git.format.RefWriter;
+import dev.berm.git.format.ReflogEdit;
+import dev.berm.harness.KernelFixture;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,7 +35,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Berm's writers of refs and of the index, against git itself. */
 class GitWritersTest {
-  private static final Path NEWEST = Path.of(System.getProperty("berm.tools")).resolve("git");
+  private static final Path NEWEST = KernelFixture.TOOLS.resolve("git");
 
   @TempDir Path folder;
   private final Random random = new Random(16);
