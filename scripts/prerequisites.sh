@@ -165,10 +165,8 @@ maven() {
 # Installs the library in the user's Maven repository, and builds a copy of a project that depends on
 # it. Takes that project's folder in the checkout, and where to put the copy.
 build_on_library() (
-  copy=$(mktemp -d) && trap 'rm -rf "$copy"' EXIT
   # shellcheck disable=SC2154 # each script sets it
-  cd "$source" && cp -R --parents pom.xml .mvn native library/pom.xml library/src server/pom.xml cli/pom.xml "$copy" &&
-    cd "$copy" && maven --quiet --projects library --also-make -Pjavadoc -Dmaven.test.skip install &&
+  cd "$source" && maven --quiet --projects library --also-make -Pjavadoc -Dmaven.test.skip install &&
     cp -R "$source/$1" "$2" && cd "$2/${1##*/}" && rm -rf target && maven --quiet package
 )
 

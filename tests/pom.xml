@@ -74,8 +74,9 @@
           <!-- Each fork has its own network namespace, so their ports do not clash. Tests wait often
                enough for three to fill two cores. -->
           <forkCount>3</forkCount>
-          <!-- The last classes are short ones, so no fork waits long for the others. -->
-          <runOrder>alphabetical</runOrder>
+          <!-- The slowest classes first, by the file .surefire-order that scripts/test writes. -->
+          <runOrder>balanced</runOrder>
+          <runOrderStatisticsFileChecksum>order</runOrderStatisticsFileChecksum>
         </configuration>
       </plugin>
     </plugins>
