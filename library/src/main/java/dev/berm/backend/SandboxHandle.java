@@ -1,11 +1,11 @@
 package dev.berm.backend;
 
-import dev.berm.core.gateway.Listeners;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Fd;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
+import dev.berm.network.Listeners;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;

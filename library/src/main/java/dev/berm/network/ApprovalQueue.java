@@ -3,6 +3,7 @@ package dev.berm.network;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
+import dev.berm.core.gateway.Approver;
 import dev.berm.core.gateway.LiveRules;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
@@ -24,7 +25,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Holds connections to unlisted hosts while the user is asked: one question a host and port. */
-public final class ApprovalQueue {
+final class ApprovalQueue implements Approver {
   static final int MAX_QUESTIONS = 32;
   static final int MAX_WAITING_EACH = 128;
 
@@ -52,13 +53,13 @@ public final class ApprovalQueue {
   private int asked;
   private boolean closed;
 
-  public ApprovalQueue(LiveRules rules, NetworkAudit audit, int patienceSeconds) {
+  ApprovalQueue(LiveRules rules, NetworkAudit audit, int patienceSeconds) {
     this.rules = rules;
     this.audit = audit;
     this.patienceSeconds = patienceSeconds;
   }
 
-  /** Returns a verdict for this connection alone, or nothing once the rules have one. */
+  @Override
   public Optional<RuleDecision> await(Endpoint to) {
     CompletableFuture<Optional<RuleDecision>> outcome;
     long deadline;
@@ -168,7 +169,7 @@ public final class ApprovalQueue {
   }
 
   /** Refuses all that waits, and all that would. */
-  public synchronized void close() {
+  synchronized void close() {
     closed = true;
     for (Pending question : List.copyOf(pending.values())) {
       drop(question, "ended", "the run ended unanswered");

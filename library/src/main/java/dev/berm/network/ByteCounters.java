@@ -2,6 +2,7 @@ package dev.berm.network;
 
 import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
+import dev.berm.core.gateway.GatewayLog;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.state.Json;
 import java.util.LinkedHashMap;
@@ -10,32 +11,29 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /** Counts the bytes to and from each host, and logs the totals while they grow and at the end. */
-public final class ByteCounters implements Runnable {
+final class ByteCounters implements Runnable {
   private static final int MAX_HOSTS = 1000;
   private static final long PERIOD_NANOS = 3_000_000_000L;
 
-  /** The totals of one host and port. Any thread may add to them. */
-  public static final class Count {
-    private final Endpoint to;
-    private final AtomicLong sent = new AtomicLong();
-    private final AtomicLong received = new AtomicLong();
-    private long logged;
+  private static final class Count {
+    final Endpoint to;
+    final GatewayLog.Traffic traffic = new GatewayLog.Traffic(new AtomicLong(), new AtomicLong());
+    long logged;
 
-    private Count(Endpoint to) {
+    Count(Endpoint to) {
       this.to = to;
     }
 
-    public AtomicLong sent() {
-      return sent;
-    }
-
-    public AtomicLong received() {
-      return received;
-    }
-
-    private Map<String, Object> describe() {
+    Map<String, Object> describe() {
       return Json.object(
-          "host", to.host(), "port", to.port(), "sent", sent.get(), "received", received.get());
+          "host",
+          to.host(),
+          "port",
+          to.port(),
+          "sent",
+          traffic.sent().get(),
+          "received",
+          traffic.received().get());
     }
   }
 
@@ -47,7 +45,7 @@ public final class ByteCounters implements Runnable {
     this.log = log;
   }
 
-  public synchronized Count of(Endpoint to) {
+  synchronized GatewayLog.Traffic of(Endpoint to) {
     if (counts.isEmpty()) {
       Thread.ofPlatform().daemon().start(this); // a run without connections needs none
     }
@@ -59,7 +57,7 @@ public final class ByteCounters implements Runnable {
         counts.put(name, count);
       }
     }
-    return count;
+    return count.traffic;
   }
 
   @Override
@@ -69,7 +67,7 @@ public final class ByteCounters implements Runnable {
     } while (report(false));
   }
 
-  public void finish() {
+  void finish() {
     report(true);
   }
 
@@ -81,7 +79,7 @@ public final class ByteCounters implements Runnable {
     finished = last;
     try {
       for (Count count : counts.values()) {
-        long total = count.sent.get() + count.received.get();
+        long total = count.traffic.sent().get() + count.traffic.received().get();
         if (last && total > 0) {
           log.record("traffic", count.describe());
         } else if (total > count.logged) {

@@ -81,7 +81,7 @@ public final class GpgAgent {
   }
 
   private void serve(Connection connection, NetworkAudit audit) throws IOException {
-    connection.attach(UnixSockets.connect(agent));
+    connection.setServer(UnixSockets.connect(agent));
     String greeting = reply(connection.server());
     for (String name : DESKTOP) {
       Optional<String> value = host.variable(name).filter(text -> !text.contains("\n"));

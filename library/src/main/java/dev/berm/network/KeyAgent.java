@@ -2,12 +2,14 @@ package dev.berm.network;
 
 import dev.berm.BermException;
 import dev.berm.core.gateway.Connection;
+import dev.berm.core.gateway.Listener;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.UnixSockets;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.state.Project;
 import java.io.IOException;
@@ -28,7 +30,7 @@ public final class KeyAgent {
   private final RuleSource grant;
   private final Protocol protocol;
   private final FilePath path;
-  private final Fd listener;
+  private final Fd socket;
 
   /** The variable tells programs inside where the socket is. */
   KeyAgent(Project project, String name, String variable, RuleSource grant, Protocol protocol) {
@@ -42,7 +44,7 @@ public final class KeyAgent {
             .child(name + "-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
     try {
       NoFollowFiles.makeFolders(path.parent());
-      this.listener = UnixSockets.listen(path);
+      this.socket = UnixSockets.listen(path);
     } catch (IOException e) {
       throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
     }
@@ -53,12 +55,13 @@ public final class KeyAgent {
     return plan.plus(List.of(mount), Map.of(variable, inside.toString()));
   }
 
-  public Fd listener() {
-    return listener;
+  Fd socket() {
+    return socket;
   }
 
-  public void serve(Connection connection, NetworkAudit audit) throws IOException {
-    protocol.serve(connection, audit);
+  Listener listener(NetworkAudit audit) {
+    return new Listener.Stream(
+        socket, Endpoint.NO_PORT, (_, connection, _) -> protocol.serve(connection, audit));
   }
 
   /** Removes the socket's name on the host. A mount of it goes on working. */

@@ -2,80 +2,71 @@ package dev.berm.network;
 
 import dev.berm.BermException;
 import dev.berm.config.SavedApprovals;
-import dev.berm.core.gateway.Connection;
-import dev.berm.core.gateway.OutboundRelay;
-import dev.berm.core.gateway.Route;
+import dev.berm.core.gateway.Gateway;
+import dev.berm.core.gateway.LiveRules;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
-import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.RuntimeRule;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.state.Json;
-import java.util.Collection;
 import java.util.List;
-import java.util.Optional;
+import java.util.function.Consumer;
 
 /** What the user can do to the network of a live run. Each step is logged before it is taken. */
 public final class LiveRuleEditor {
   /** What a change did at once: the questions that it settled, the connections that it closed. */
   public record Effect(int settled, int closed) {}
 
-  private final OutboundRelay outbound;
-  private final Collection<Connection> links;
+  private final Gateway gateway;
+  private final LiveRules rules;
+  private final ApprovalQueue approvals;
   private final NetworkAudit audit;
-  private final SavedApprovals kept;
+  private final SavedApprovals saved;
+  private final Consumer<HostPattern> requireSetUp;
 
-  public LiveRuleEditor(
-      OutboundRelay outbound,
-      Collection<Connection> links,
+  LiveRuleEditor(
+      Gateway gateway,
+      LiveRules rules,
+      ApprovalQueue approvals,
       NetworkAudit audit,
-      SavedApprovals kept) {
-    this.outbound = outbound;
-    this.links = links;
+      SavedApprovals saved,
+      Consumer<HostPattern> requireSetUp) {
+    this.gateway = gateway;
+    this.rules = rules;
+    this.approvals = approvals;
     this.audit = audit;
-    this.kept = kept;
+    this.saved = saved;
+    this.requireSetUp = requireSetUp;
   }
 
   public List<ApprovalRequest> questions() {
-    return outbound.questions().list();
+    return approvals.list();
   }
 
   /** Returns what was asked about. */
   public synchronized Endpoint answer(int question, ApprovalAnswer answer) {
-    return outbound.questions().answer(question, answer, kept::add);
+    return approvals.answer(question, answer, saved::add);
   }
 
-  /** The file in which an answer of "always" is kept. */
+  /** The file in which an answer of "always" is saved. */
   public String keptIn() {
-    return kept.name();
+    return saved.name();
   }
 
   public synchronized Effect allow(String text) {
     HostPattern pattern = parse(text);
-    outbound.rules().current().requireGrantable(pattern);
-    outbound.requireMeansFor(pattern);
+    rules.current().requireGrantable(pattern);
+    requireSetUp.accept(pattern);
     amend(pattern, true);
-    return new Effect(outbound.questions().settle(), 0);
+    return new Effect(approvals.settle(), 0);
   }
 
   /** When this returns, nothing more passes between the sandbox and the hosts named. */
   public synchronized Effect deny(String text) {
-    RuntimeRule denial = amend(parse(text), false);
-    int closed = 0;
-    // A connection that this misses is still being made, and will itself notice the new rules.
-    for (Connection connection : links) {
-      Optional<Route> route = connection.route();
-      if (route.isPresent()
-          && route.get().names().anyMatch(denial::matches)
-          && !connection.isCut()) {
-        audit.closedConnection(route.get().to(), RuleDecision.deny(denial.rule()));
-        connection.cut();
-        closed++;
-      }
-    }
-    return new Effect(outbound.questions().settle(), closed);
+    int closed = gateway.reset(amend(parse(text), false));
+    return new Effect(approvals.settle(), closed);
   }
 
   private RuntimeRule amend(HostPattern pattern, boolean allows) {
@@ -87,7 +78,7 @@ public final class LiveRuleEditor {
             "during the run");
     RuntimeRule amendment = new RuntimeRule(pattern, allows, rule);
     audit.steering("change", Json.object("action", action, "pattern", pattern));
-    outbound.rules().amend(amendment);
+    rules.amend(amendment);
     return amendment;
   }
 

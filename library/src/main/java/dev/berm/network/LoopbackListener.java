@@ -1,21 +1,27 @@
 package dev.berm.network;
 
+import dev.berm.core.gateway.Connection;
 import dev.berm.core.gateway.DnsServer;
+import dev.berm.core.gateway.Gateway;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Sockets;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.NetworkRules;
 import java.io.IOException;
 import java.net.Inet6Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 
 /**
- * The gateway's entrance for a sandbox that has no network namespace of Berm's making. It listens
- * on the host's loopback, and serves only connections that Berm has made itself.
+ * The gateway's listener for a sandbox that has no network namespace of Berm's making. It listens
+ * on this machine's loopback, and serves only connections that Berm has made itself.
  */
 public final class LoopbackListener {
   /**
@@ -31,12 +37,12 @@ public final class LoopbackListener {
   private final Map<InetSocketAddress, InetSocketAddress> expected = new HashMap<>();
   private volatile Supplier<NetworkRules> rules;
 
-  public LoopbackListener(InetSocketAddress address, NetworkRules written) {
+  LoopbackListener(InetSocketAddress address, NetworkRules written) {
     this.address = address;
     this.rules = () -> written;
   }
 
-  public void follow(Supplier<NetworkRules> current) {
+  void follow(Supplier<NetworkRules> current) {
     rules = current;
   }
 
@@ -83,12 +89,30 @@ public final class LoopbackListener {
     return socket;
   }
 
-  /** Fails for a stranger's connection. */
-  public synchronized InetSocketAddress claim(Fd client) throws IOException {
-    InetSocketAddress meant = expected.remove(Sockets.peerAddress(client));
+  /** Fails for a connection that Berm did not make. */
+  Endpoint destination(Gateway gateway, Fd client) throws IOException {
+    InetSocketAddress meant;
+    synchronized (this) {
+      meant = expected.remove(Sockets.peerAddress(client));
+    }
     if (meant == null) {
       throw new IOException("this connection is not the sandbox's");
     }
-    return meant;
+    if (meant.isUnresolved()) {
+      return new Endpoint(HostName.parse(meant.getHostString()), meant.getPort());
+    }
+    InetAddress ip = meant.getAddress();
+    return new Endpoint(
+        ip.isLoopbackAddress() ? HostName.LOCALHOST : gateway.dns().hostAt(ip), meant.getPort());
+  }
+
+  void serve(Gateway gateway, Connection connection, Endpoint to) throws IOException {
+    if (to.host().isLocal() && to.port() == DNS_PORT) {
+      gateway.dns().serveStream(connection.client());
+    } else if (to.host().isLocal() && to.port() == PROXY_PORT) {
+      new ProxyHandler(Optional.empty()).serve(gateway, connection, to);
+    } else {
+      gateway.relay(connection, to);
+    }
   }
 }

@@ -1,6 +1,7 @@
 package dev.berm.network;
 
 import dev.berm.audit.AuditLog;
+import dev.berm.core.gateway.GatewayLog;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.RuleDecision;
@@ -15,7 +16,7 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 
 /** Records each network decision, and counts the refusals for the summary after the run. */
-public final class NetworkAudit {
+public final class NetworkAudit implements GatewayLog {
   private static final int MAX_REFUSALS = 1000;
   private static final int MAX_TEXT = 1000;
   private static final int MAX_FAILURES = 3;
@@ -35,8 +36,13 @@ public final class NetworkAudit {
     this.counters = new ByteCounters(log);
   }
 
-  public ByteCounters meter() {
-    return counters;
+  @Override
+  public Traffic traffic(Endpoint to) {
+    return counters.of(to);
+  }
+
+  void logFinalTraffic() {
+    counters.finish();
   }
 
   /** Who is told of each target, the first time that it is refused. */
@@ -44,17 +50,14 @@ public final class NetworkAudit {
     onRefusal = listener;
   }
 
+  @Override
   public void lookup(String name, RuleDecision decision) {
     record(Json.object("action", "lookup", "host", name), name, decision);
   }
 
-  public void refusedConnection(Endpoint to, RuleDecision decision) {
-    record(about("connect", to), to.toString(), decision);
-  }
-
-  /** An open connection that a new denial ends. */
-  void closedConnection(Endpoint to, RuleDecision decision) {
-    record(about("close", to), to.toString(), decision);
+  @Override
+  public void connection(String action, Endpoint to, RuleDecision decision) {
+    record(about(action, to), to.toString(), decision);
   }
 
   /** A question, an answer or a change of the rules. No flood leaves one out. */
@@ -62,7 +65,7 @@ public final class NetworkAudit {
     log.record(kind, fields);
   }
 
-  /** Returns what records one such connection each time that it is run. */
+  @Override
   public Runnable allowedConnection(
       Endpoint to, List<InetAddress> addresses, RuleDecision decision) {
     Map<String, Object> event = about("connect", to);
@@ -71,11 +74,6 @@ public final class NetworkAudit {
     }
     event.putAll(decision.describe());
     return log.repeatable("network", event);
-  }
-
-  /** A connection from the host to a published port. */
-  public void visit(Endpoint to, RuleDecision decision) {
-    record(about("accept", to), to.toString(), decision);
   }
 
   void agent(String agent, String request, RuleDecision decision) {
@@ -109,7 +107,7 @@ public final class NetworkAudit {
     return text.length() > MAX_TEXT ? text.substring(0, MAX_TEXT) + "..." : text;
   }
 
-  /** An allowed connection that could not be made. */
+  @Override
   public void failure(Endpoint to, String reason) {
     Map<String, Object> event = about("connect", to);
     event.putAll(Json.object("verdict", "failed", "error", reason));

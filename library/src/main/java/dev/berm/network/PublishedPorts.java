@@ -2,24 +2,45 @@ package dev.berm.network;
 
 import dev.berm.BermException;
 import dev.berm.core.gateway.AddressFamily;
+import dev.berm.core.gateway.Listener;
 import dev.berm.core.gateway.SocketSource;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Sockets;
+import dev.berm.core.os.Splice;
+import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
-/** Ports of the sandbox's localhost that appear on the host's, and on no other address. */
-public final class PublishedPorts {
+/** Ports of the sandbox's localhost that appear on this machine's, and on no other address. */
+final class PublishedPorts {
   private static final int CONNECT_MILLIS = 30_000;
 
   private PublishedPorts() {}
 
-  /** Empty for IPv6 on a host that has none. */
-  public static Optional<Fd> listen(AddressFamily family, int port, RuleSource rule) {
+  static void publish(
+      Map<Integer, RuleSource> ports, Listeners.Inbound inbound, List<Listener> all) {
+    ports.forEach((port, rule) -> {
+      Listener.Handler handler =
+          (gateway, connection, to) -> {
+            gateway.log().connection("accept", to, RuleDecision.allow(rule));
+            connection.setServer(inbound.connect(port));
+            Splice.between(connection.client(), connection.server(), new byte[0], Splice.OPEN);
+          };
+      for (AddressFamily family : AddressFamily.values()) {
+        listen(family, port, rule)
+            .ifPresent(socket -> all.add(new Listener.Stream(socket, port, handler)));
+      }
+    });
+  }
+
+  /** Empty for IPv6 on a machine that has none. */
+  static Optional<Fd> listen(AddressFamily family, int port, RuleSource rule) {
     try {
       Fd socket = Sockets.tcp(family.loopback());
       Sockets.listen(socket, new InetSocketAddress(family.loopback(), port));
@@ -36,7 +57,7 @@ public final class PublishedPorts {
   }
 
   /** By connecting: on macOS, binding one address succeeds beside a server that has them all. */
-  public static void requireFree(int port, RuleSource rule) {
+  static void requireFree(int port, RuleSource rule) {
     for (AddressFamily family : AddressFamily.values()) {
       try {
         InetAddress loopback = family.loopback();
@@ -56,7 +77,7 @@ public final class PublishedPorts {
   }
 
   /** Dev servers that listen on "localhost" take either family, so both are tried. */
-  public static Fd connect(int port, SocketSource sandbox) throws IOException {
+  static Fd connect(int port, SocketSource sandbox) throws IOException {
     try {
       return connect(AddressFamily.V4, port, sandbox);
     } catch (Errno e) {

@@ -1,5 +1,7 @@
 package dev.berm.network;
 
+import dev.berm.core.gateway.GatewayLog;
+import dev.berm.core.gateway.Listener;
 import dev.berm.core.gateway.SocketSource;
 import dev.berm.core.os.Bpf;
 import dev.berm.core.os.Fd;
@@ -20,14 +22,15 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Notices when the sandbox knocks at a port of its own localhost where nothing listens, but where
- * the host has a service. The kernel refuses that by itself; this is for the log and the summary.
+ * Notices when the sandbox connects to a port of its own localhost where nothing listens, but where
+ * this machine has a service. The kernel refuses that by itself; this is for the log and the
+ * summary.
  */
-public final class RefusedPortMonitor {
+final class RefusedPortMonitor {
   private static final int TCP_HEADER = 20;
   private static final int RESET = 0x04 << 16;
 
-  /** Keeps resets with sequence number zero, which answer a knock at a closed port. */
+  /** Keeps RST packets with sequence number zero, which answer a SYN to a closed port. */
   private static final List<Bpf> REFUSALS =
       List.of(
           new Bpf(Bpf.LOAD_WORD, TCP_HEADER + 12),
@@ -40,22 +43,22 @@ public final class RefusedPortMonitor {
   private static final long RECHECK_NANOS = 1_000_000_000;
 
   private final NetworkRules rules;
-  private final NetworkAudit audit;
+
   private Set<Integer> listening = Set.of();
   private long checked = System.nanoTime() - RECHECK_NANOS;
 
-  public RefusedPortMonitor(NetworkRules rules, NetworkAudit audit) {
+  private RefusedPortMonitor(NetworkRules rules) {
     this.rules = rules;
-    this.audit = audit;
   }
 
-  public static Fd open(SocketSource sockets) throws IOException {
+  static Listener open(SocketSource sockets, NetworkRules rules) throws IOException {
     Fd socket = sockets.open(Sockets.INET, Sockets.RAW, 6 /* TCP */);
     Sockets.filter(socket, REFUSALS);
-    return socket;
+    RefusedPortMonitor monitor = new RefusedPortMonitor(rules);
+    return new Listener.Datagram(socket, gateway -> monitor.read(socket, gateway.log()));
   }
 
-  public void serve(Fd socket) {
+  private void read(Fd socket, GatewayLog log) {
     Optional<Sockets.Datagram> packet = Sockets.receive(socket, TCP_HEADER + 2);
     int port =
         packet.map(reset -> (int) ByteBuffer.wrap(reset.content()).getChar(TCP_HEADER)).orElse(0);
@@ -63,7 +66,7 @@ public final class RefusedPortMonitor {
       Endpoint to = new Endpoint(HostName.LOCALHOST, port);
       RuleDecision decision = rules.mayConnect(to);
       if (!decision.allowed()) {
-        audit.refusedConnection(to, decision);
+        log.connection("connect", to, decision);
       }
     }
   }

@@ -53,7 +53,7 @@ public final class SshAgent {
   }
 
   private void serve(Connection connection, NetworkAudit audit) throws IOException {
-    connection.attach(UnixSockets.connect(agent));
+    connection.setServer(UnixSockets.connect(agent));
     for (byte[] request = message(connection.client());
         request.length > 0;
         request = message(connection.client())) {

@@ -71,11 +71,8 @@ public final class UpstreamProxy {
     return forOthers.or(() -> forPlainHttp).orElseThrow().address();
   }
 
-  public boolean exempts(Endpoint to) {
-    return exceptions.stream().anyMatch(exception -> exception.test(to));
-  }
-
-  public Optional<ProxyServer> server(boolean plainHttp) {
-    return plainHttp ? forPlainHttp : forOthers;
+  Optional<ProxyServer> serverFor(Endpoint to, boolean plainHttp) {
+    return (plainHttp ? forPlainHttp : forOthers)
+        .filter(_ -> exceptions.stream().noneMatch(exception -> exception.test(to)));
   }
 }

@@ -1,14 +1,15 @@
 package dev.berm.session;
 
 import dev.berm.BermException;
-import dev.berm.core.gateway.OutboundRelay;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.NetworkMode;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.network.ApprovalRequest;
 import dev.berm.network.KeyAgent;
+import dev.berm.network.Listeners;
 import dev.berm.network.NetworkAudit;
+import dev.berm.network.SandboxNetwork;
 import dev.berm.network.SshAgent;
 import dev.berm.network.UpstreamProxy;
 import dev.berm.network.inspect.CertificateAuthority;
@@ -19,6 +20,7 @@ import dev.berm.network.inspect.TrustStores;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.state.HostEnvironment;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -100,7 +102,8 @@ public record NetworkSetup(
   }
 
   /** The HTTP libraries load beside the command's own start, and only if a rule needs them. */
-  OutboundRelay outbound(SecretStore store, NetworkAudit audit) {
+  SandboxNetwork start(Listeners listeners, SecretStore store, NetworkAudit audit)
+      throws IOException {
     CompletableFuture<HttpInspector> inspector = new CompletableFuture<>();
     if (tls.isPresent()) {
       inspector.completeAsync(
@@ -114,7 +117,8 @@ public record NetworkSetup(
                   }));
     }
     // A run that lists no host needs the proxy only if the user allows one later.
-    return new OutboundRelay(
+    return new SandboxNetwork(
+        listeners,
         policy,
         audit,
         policy.network().reachesOtherHosts() ? () -> proxy : () -> UpstreamProxy.of(host),

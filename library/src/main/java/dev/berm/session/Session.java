@@ -7,11 +7,11 @@ import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.WriteGate;
 import dev.berm.config.PolicyKey;
-import dev.berm.core.gateway.Gateway;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.NetworkAudit;
+import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentSecrets;
@@ -163,12 +163,7 @@ public final class Session {
                   diagnostics);
           JournalSession journal = startJournal(stage, workload);
           GateSession gate = startJudge(stage, hidden, Optional.ofNullable(journal));
-          Gateway gateway =
-              new Gateway(
-                  stage.entrances(),
-                  setup.policy().network(),
-                  audit,
-                  stage.egress().outbound(store, audit))) {
+          SandboxNetwork gateway = stage.egress().start(stage.entrances(), store, audit)) {
         stage.redacted().follow(hidden, sandbox.liveMounts(), diagnostics);
         recording = Optional.ofNullable(journal);
         status =

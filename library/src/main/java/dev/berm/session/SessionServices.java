@@ -2,9 +2,9 @@ package dev.berm.session;
 
 import dev.berm.audit.AuditLog;
 import dev.berm.config.SavedApprovals;
-import dev.berm.core.gateway.Gateway;
 import dev.berm.core.plan.Plan;
 import dev.berm.network.NetworkAudit;
+import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
@@ -25,7 +25,7 @@ public record SessionServices(
     AuditLog log,
     SecretStore vault,
     NetworkAudit traffic,
-    Gateway gateway,
+    SandboxNetwork gateway,
     Optional<Tracer> tracer,
     Optional<GateSession> gate,
     HiddenFiles hidden,

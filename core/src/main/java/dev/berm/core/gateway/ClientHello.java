@@ -8,10 +8,10 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What a TLS client says in the clear.
+ * The unencrypted start of a TLS client's handshake.
  *
  * @param serverName as it was sent, which need not be a valid name
- * @param protocols the application protocols that it offers
+ * @param protocols those offered by ALPN
  */
 public record ClientHello(Optional<String> serverName, List<String> protocols) {
   static final int MAX_SIZE = 64 << 10;
@@ -67,7 +67,7 @@ public record ClientHello(Optional<String> serverName, List<String> protocols) {
         }
       }
     }
-    require(names.size() <= 1); // the server might choose the one that was not judged
+    require(names.size() <= 1); // the server might choose the one that was not checked
     return new ClientHello(names.stream().findFirst(), List.copyOf(protocols));
   }
 

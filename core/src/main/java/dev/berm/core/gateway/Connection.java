@@ -11,23 +11,16 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The sockets of one connection through the gateway, and its place among those that may be open.
- */
+/** The two sockets of one connection through the gateway. It closes them when its handler ends. */
 public final class Connection {
-  /** What is done with a connection, on a thread of its own. */
-  interface Work {
-    void perform(Connection link) throws IOException;
-  }
-
   private final Fd client;
   private final Consumer<Connection> onClose;
   private volatile @Nullable Route route;
   private volatile @Nullable Fd server;
-  private volatile boolean cut;
+  private volatile boolean wasReset;
 
-  /** Present once an inspector has the sockets. */
-  private volatile @Nullable Runnable inspectorsCut;
+  /** Set once an inspector owns the sockets. */
+  private volatile @Nullable Runnable resetByInspector;
 
   Connection(Fd client, Consumer<Connection> onClose) {
     this.client = client;
@@ -42,52 +35,45 @@ public final class Connection {
     return requireNonNull(server);
   }
 
-  /** Empty unless this leads out of the sandbox, and has been allowed to. */
-  public Optional<Route> route() {
-    return Optional.ofNullable(route);
-  }
-
-  void follow(Route way) {
-    route = way;
-  }
-
-  public void attach(Fd socket) {
+  public void setServer(Fd socket) {
     server = socket;
   }
 
-  synchronized void handOver(Inspector inspector, Inspector.Connection connection)
-      throws IOException {
-    if (cut) {
-      throw new IOException("the connection has been cut");
+  /** Empty unless this is an allowed outbound connection that has not been reset. */
+  Optional<Route> route() {
+    return wasReset ? Optional.empty() : Optional.ofNullable(route);
+  }
+
+  void setRoute(Route allowed) {
+    route = allowed;
+  }
+
+  synchronized void handOver(Inspector inspector, Inspector.Handover sockets) throws IOException {
+    if (wasReset) {
+      throw new IOException("the connection has been reset");
     }
-    inspectorsCut = inspector.take(connection, () -> onClose.accept(this));
+    resetByInspector = inspector.take(sockets, () -> onClose.accept(this));
   }
 
-  public boolean isCut() {
-    return cut;
-  }
-
-  /** Resets both sides, from any thread. Whoever carries the connection then fails and ends it. */
-  public synchronized void cut() {
-    cut = true;
-    Runnable theirs = inspectorsCut;
-    if (theirs != null) {
-      theirs.run();
+  /** Resets both sides, from any thread. The handler's next read or write then fails. */
+  synchronized void reset() {
+    wasReset = true;
+    if (resetByInspector != null) {
+      resetByInspector.run();
     } else {
       Stream.concat(Stream.ofNullable(server), Stream.of(client)).forEach(Sockets::sever);
     }
   }
 
-  void run(Work work) {
-    // On a failure, a reset: neither side may take a refusal or a broken stream for a clean end.
+  void serve(Gateway gateway, Listener.Stream listener) {
     Consumer<Fd> ending = Sockets::abort;
     try {
-      work.perform(this);
+      listener.handler().serve(gateway, this, listener.destination().of(gateway, client));
       ending = Fd::close;
-    } catch (IOException | BermException e) {
-      ending = Sockets::abort;
+    } catch (IOException | BermException _) {
+      // Ends with RST: neither side may take a refusal or a broken stream for a clean end.
     } finally {
-      if (inspectorsCut == null) {
+      if (resetByInspector == null) {
         Stream.concat(Stream.of(client), Stream.ofNullable(server)).forEach(ending);
         onClose.accept(this);
       }

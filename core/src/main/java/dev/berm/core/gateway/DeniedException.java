@@ -3,8 +3,8 @@ package dev.berm.core.gateway;
 import dev.berm.core.rules.RuleDecision;
 import java.io.IOException;
 
-/** Something that the policy forbids. It has been recorded. */
-final class DeniedException extends IOException {
+/** The rules forbid a connection. The refusal has been logged. */
+public final class DeniedException extends IOException {
   private final transient RuleDecision decision;
 
   DeniedException(RuleDecision decision) {
@@ -12,7 +12,7 @@ final class DeniedException extends IOException {
     this.decision = decision;
   }
 
-  RuleDecision decision() {
+  public RuleDecision decision() {
     return decision;
   }
 }

@@ -12,10 +12,6 @@ import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.RuntimeRule;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.network.ApprovalQueue;
-import dev.berm.network.NetworkAudit;
-import dev.berm.network.ProxyServer;
-import dev.berm.network.UpstreamProxy;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -24,64 +20,54 @@ import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Connects to the outside: it resolves a name once, judges the addresses, and dials those. */
+/** Connects to the outside: it resolves a name once, checks the addresses, and dials only those. */
 public final class Dialer {
   private static final int NEXT_ADDRESS_MILLIS = 3_000;
   private static final int LAST_ADDRESS_MILLIS = 30_000;
 
   private volatile @Nullable Route recent;
   private final LiveRules live;
-  private final ApprovalQueue queue;
-  private final NetworkAudit audit;
-  private final Supplier<Optional<UpstreamProxy>> upstream;
+  private final Approver approver;
+  private final GatewayLog log;
+  private final Upstream upstream;
 
-  Dialer(
-      LiveRules live,
-      ApprovalQueue queue,
-      NetworkAudit audit,
-      Supplier<Optional<UpstreamProxy>> upstream) {
+  Dialer(LiveRules live, Approver approver, GatewayLog log, Upstream upstream) {
     this.live = live;
-    this.queue = queue;
-    this.audit = audit;
+    this.approver = approver;
+    this.log = log;
     this.upstream = upstream;
   }
 
-  /** Whether the way to a host may depend on the protocol. */
+  /** Whether the route to a host may depend on the protocol. */
   boolean mayUseProxy(Endpoint to) {
     NetworkRules rules = live.current();
-    return (rules.mayAsk(to) || rules.mayConnect(to).allowed()) && proxiesFor(to).isPresent();
+    return (rules.mayAsk(to) || rules.mayConnect(to).allowed())
+        && proxyFor(to, false).or(() -> proxyFor(to, true)).isPresent();
   }
 
-  private Optional<UpstreamProxy> proxiesFor(Endpoint to) {
-    return to.host().isLocal()
-        ? Optional.empty()
-        : upstream.get().filter(proxies -> !proxies.exempts(to));
+  private Optional<Upstream.Proxy> proxyFor(Endpoint to, boolean plainHttp) {
+    return to.host().isLocal() ? Optional.empty() : upstream.proxyFor(to, plainHttp);
   }
 
-  /** Gives a link its server. */
   void dial(Connection connection, Endpoint to, boolean plainHttp) throws IOException {
     Route route = recent;
-    if (route == null || !route.serves(to, plainHttp, live.current())) {
-      route = judge(to, plainHttp);
+    if (route == null || !route.isReusable(to, plainHttp, live.current())) {
+      route = decide(to, plainHttp);
     }
-    // A denial changes the rules and then looks at the links. Here the order is the reverse, so one
-    // of the two always sees the other, with no lock.
-    connection.follow(route);
+    // A denial changes the rules and then reads the connections' routes. Here the order is the
+    // reverse, so one of the two always sees the other, with no lock.
+    connection.setRoute(route);
     requireUnrevoked(route);
-    route.record().run();
+    route.logOne().run();
     try {
-      connection.attach(
+      connection.setServer(
           route.proxy().isPresent()
-              ? route
-                  .proxy()
-                  .get()
-                  .connect(to, route.addresses(), plainHttp, reason -> audit.failure(to, reason))
+              ? route.proxy().get().connect(route.addresses())
               : connect(route.addresses(), to.port()));
     } catch (IOException e) {
-      audit.failure(to, BermException.reason(e));
+      log.failure(to, BermException.reason(e));
       throw e;
     }
     requireUnrevoked(route);
@@ -94,8 +80,9 @@ public final class Dialer {
     }
   }
 
-  private Route judge(Endpoint to, boolean plainHttp) throws IOException {
-    Optional<RuleDecision> answer = live.current().mayAsk(to) ? queue.await(to) : Optional.empty();
+  private Route decide(Endpoint to, boolean plainHttp) throws IOException {
+    Optional<RuleDecision> answer =
+        live.current().mayAsk(to) ? approver.await(to) : Optional.empty();
     NetworkRules rules = live.current();
     if (answer.isEmpty()) {
       Route route = route(to, plainHttp, rules);
@@ -105,7 +92,7 @@ public final class Dialer {
     if (!answer.get().allowed()) {
       throw refuse(to, answer.get());
     }
-    // A yes for this connection alone is kept nowhere, and yields to a denial made since.
+    // The answer "once" is not added to the live rules, and a denial made since overrides it.
     RuntimeRule once = new RuntimeRule(new HostPattern(to, false), true, answer.get().rule());
     return route(to, plainHttp, rules.mayAsk(to) ? rules.with(once) : rules);
   }
@@ -117,7 +104,7 @@ public final class Dialer {
     }
     boolean unlisted =
         rules.mode() == NetworkMode.PUBLIC || decision.rule().layer() == SettingSource.ANSWER;
-    Optional<ProxyServer> proxy = proxiesFor(to).flatMap(proxies -> proxies.server(plainHttp));
+    Optional<Upstream.Proxy> proxy = proxyFor(to, plainHttp);
     List<InetAddress> usable = new ArrayList<>();
     Optional<RuleDecision> refusal = Optional.empty();
     for (InetAddress address : resolve(to)) {
@@ -138,16 +125,16 @@ public final class Dialer {
         plainHttp,
         proxy,
         rules,
-        audit.allowedConnection(to, usable, decision),
+        log.allowedConnection(to, usable, decision),
         System.nanoTime());
   }
 
   private DeniedException refuse(Endpoint to, RuleDecision decision) {
-    audit.refusedConnection(to, decision);
+    log.connection("connect", to, decision);
     return new DeniedException(decision);
   }
 
-  /** Behind a proxy, the host often cannot resolve outside names at all. */
+  /** Behind a proxy, this machine often cannot resolve outside names, so that is no error here. */
   private static List<InetAddress> resolve(Endpoint to) {
     if (to.host().isLocal()) {
       return List.of(AddressFamily.V4.loopback(), AddressFamily.V6.loopback());
@@ -173,10 +160,9 @@ public final class Dialer {
     IOException first = new UnknownHostException("the host cannot resolve this name");
     for (int i = 0; i < addresses.size(); i++) {
       InetAddress address = addresses.get(i);
-      int patience = i + 1 < addresses.size() ? NEXT_ADDRESS_MILLIS : LAST_ADDRESS_MILLIS;
+      int millis = i + 1 < addresses.size() ? NEXT_ADDRESS_MILLIS : LAST_ADDRESS_MILLIS;
       try {
-        return Sockets.connect(
-            Sockets.tcp(address), new InetSocketAddress(address, port), patience);
+        return Sockets.connect(Sockets.tcp(address), new InetSocketAddress(address, port), millis);
       } catch (Errno e) {
         first = i == 0 ? e : first;
       }

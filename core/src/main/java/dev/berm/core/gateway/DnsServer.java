@@ -5,8 +5,8 @@ import dev.berm.core.os.Sockets;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.network.NetworkAudit;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -16,14 +16,19 @@ public final class DnsServer {
   public static final int PORT = 53;
 
   private final LiveRules rules;
-  private final FakeIpPool pool;
-  private final NetworkAudit audit;
+  private final FakeIpPool pool = new FakeIpPool();
+  private final GatewayLog log;
   private @Nullable DnsQuery previous;
 
-  DnsServer(LiveRules rules, FakeIpPool pool, NetworkAudit audit) {
+  DnsServer(LiveRules rules, GatewayLog log) {
     this.rules = rules;
-    this.pool = pool;
-    this.audit = audit;
+
+    this.log = log;
+  }
+
+  /** The name that was given this address. Any other address is its own name. */
+  public HostName hostAt(InetAddress address) {
+    return pool.hostAt(address);
   }
 
   void serve(Fd socket) throws IOException {
@@ -34,8 +39,8 @@ public final class DnsServer {
     }
   }
 
-  /** Answers on a connection, where each message follows its length, until the client has done. */
-  void serveStream(Fd socket) throws IOException {
+  /** DNS over TCP, where each message follows its length. */
+  public void serveStream(Fd socket) throws IOException {
     for (byte[] length = socket.readUpTo(2); length.length == 2; length = socket.readUpTo(2)) {
       Optional<DnsQuery> query = DnsQuery.parse(socket.readUpTo(ByteBuffer.wrap(length).getChar()));
       byte[] answer = answer(query.orElseThrow(() -> new IOException("this is not a DNS query")));
@@ -69,7 +74,7 @@ public final class DnsServer {
         previous != null && previous.name().equals(query.name()) && previous.type() != query.type();
     previous = second ? null : query;
     if (!second) {
-      audit.lookup(name, decision);
+      log.lookup(name, decision);
     }
   }
 }

@@ -2,12 +2,13 @@ package dev.berm.core.gateway;
 
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
  * One address often serves many sites, and the client picks among them by name. So every name that
- * it gives has to be the one that was allowed. A fault is an IllegalArgumentException.
+ * it gives has to be the one that was allowed. Any other is an IllegalArgumentException.
  */
 public final class DomainFrontingCheck {
   /** The most that a request's line, or its headers together, may take. */
@@ -38,6 +39,13 @@ public final class DomainFrontingCheck {
               + "\" is not the allowed name "
               + to.host());
     }
+  }
+
+  /** Parses a TLS hello, and checks its server name. Empty while more bytes are needed. */
+  static Optional<ClientHello> checkedHello(Endpoint to, byte[] bytes) {
+    Optional<ClientHello> hello = ClientHello.parse(bytes);
+    hello.flatMap(ClientHello::serverName).ifPresent(name -> require(to, "TLS server name", name));
+    return hello;
   }
 
   /** Checks a request's target if it is a whole URL, and returns its path and query. */

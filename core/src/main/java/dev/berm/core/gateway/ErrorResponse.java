@@ -6,23 +6,13 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Sockets;
 import dev.berm.core.rules.Endpoint;
-import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
 import java.io.IOException;
 
 /** An HTTP answer of the gateway's own, in words that both people and agents can act on. */
 public record ErrorResponse(int status, String text) {
-  public static ErrorResponse refusal(int status, Object what, RuleDecision decision) {
-    String remedy =
-        decision
-            .remedy()
-            .map(way ->
-                way.flag()
-                        .map(flag -> "To allow it, pass " + flag)
-                        .orElse("To allow it, add this to the policy:\n\n" + way.line())
-                    + "\n")
-            .orElse("");
-    return new ErrorResponse(
-        status, "berm: refused " + what + ": " + decision.rule() + "\n" + remedy);
+  public static ErrorResponse refusal(int status, Object what, RuleSource rule, String remedy) {
+    return new ErrorResponse(status, "berm: refused " + what + ": " + rule + "\n" + remedy);
   }
 
   public static ErrorResponse failure(Endpoint to, String reason) {
@@ -43,8 +33,7 @@ public record ErrorResponse(int status, String text) {
   public static void sendLast(Fd client, String answer) throws IOException {
     client.write(answer.getBytes(UTF_8));
     Sockets.endOutput(client);
-    // Closing on unread input sends a reset, and a client that is still sending would see only
-    // that.
+    // close(2) with unread input sends RST, which could overtake the answer.
     byte[] ignored = new byte[1 << 14];
     int rounds = 64;
     while (rounds > 0

@@ -35,7 +35,6 @@ final class FakeIpPool {
     return ByteBuffer.allocate(4).putInt(number).array();
   }
 
-  /** The name behind a stand-in. Any other address stands for itself. */
   synchronized HostName hostAt(InetAddress address) {
     HostName name =
         address instanceof Inet4Address

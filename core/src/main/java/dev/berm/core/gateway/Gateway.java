@@ -1,24 +1,14 @@
 package dev.berm.core.gateway;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berm.BermException;
-import dev.berm.config.SavedApprovals;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Sockets;
-import dev.berm.core.os.Splice;
 import dev.berm.core.rules.Endpoint;
-import dev.berm.core.rules.HostName;
-import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.network.LiveRuleEditor;
-import dev.berm.network.LoopbackListener;
-import dev.berm.network.NetworkAudit;
-import dev.berm.network.RefusedPortMonitor;
+import dev.berm.core.rules.RuntimeRule;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -30,203 +20,173 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 
 /**
- * The sandbox's only way out. Threads take turns to watch the entrances, and each connection has
- * one.
+ * The sandbox's only way out. One thread polls the listeners. When it accepts a connection, it
+ * serves that itself and another thread takes over the polling, which saves the client a wake-up.
  */
-public final class Gateway implements AutoCloseable {
-  /** Below 1024, where nothing inside can listen anyway. */
-  static final int PORT = 1019;
-
+public final class Gateway {
   private static final int MAX_CONNECTIONS = 2048;
-  private static final int LAST_ROUNDS = 500;
 
-  private final Listeners listeners;
-  private final NetworkRules rules;
-  private final NetworkAudit audit;
-  private final OutboundRelay outbound;
-  private final FakeIpPool pool = new FakeIpPool();
+  private final List<Listener> listeners;
+  private final GatewayLog log;
   private final DnsServer dns;
-  private final RefusedPortMonitor monitor;
-  private final Semaphore room = new Semaphore(MAX_CONNECTIONS);
-  private final Set<Connection> links = ConcurrentHashMap.newKeySet();
-  private final Consumer<Connection> leave = this::leave;
+  private final OutboundRelay outbound;
+  private final Semaphore slots = new Semaphore(MAX_CONNECTIONS);
+  private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().stackSize(512 << 10).factory());
-  private final Fd.Pair stop;
+  private final Fd.Pair stopPipe;
   private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
-  private final List<Listeners.Entrance> all;
-  private final List<Fd> sockets = new ArrayList<>();
+  private final List<Fd> polled = new ArrayList<>();
 
-  // Only the thread whose turn it is to watch uses these.
-  private int lastRounds = LAST_ROUNDS;
+  // Only the polling thread uses these.
+  private int roundsAfterStop = 500;
   private int turn;
 
+  /** Starts at once. The listeners stay the caller's to close. */
   public Gateway(
-      Listeners listeners, NetworkRules rules, NetworkAudit audit, OutboundRelay outbound)
+      List<Listener> listeners,
+      LiveRules rules,
+      GatewayLog log,
+      Approver approver,
+      Upstream upstream,
+      Inspector inspector)
       throws IOException {
     this.listeners = listeners;
-    this.rules = rules;
-    this.audit = audit;
-    this.outbound = outbound;
-    this.dns = new DnsServer(outbound.rules(), pool, audit);
-    this.monitor = new RefusedPortMonitor(rules, audit);
-    listeners.reception().ifPresent(listener -> listener.follow(outbound.rules()::current));
-    this.stop = Fd.pipe();
-    this.all = listeners.all();
-    all.forEach(entrance -> sockets.add(entrance.socket()));
-    sockets.add(stop.first());
-    threads.execute(this::watch);
+    this.log = log;
+    this.dns = new DnsServer(rules, log);
+    this.outbound = new OutboundRelay(new Dialer(rules, approver, log, upstream), log, inspector);
+    this.stopPipe = Fd.pipe();
+    for (Listener listener : listeners) {
+      polled.add(listener.socket());
+    }
+    polled.add(stopPipe.first());
+    threads.execute(this::poll);
   }
 
-  /** With all that the user has allowed and denied since the start. */
-  public NetworkRules currentRules() {
-    return outbound.rules().current();
+  public GatewayLog log() {
+    return log;
   }
 
-  public LiveRuleEditor steering(SavedApprovals kept) {
-    return new LiveRuleEditor(outbound, links, audit, kept);
+  public DnsServer dns() {
+    return dns;
   }
 
-  /**
-   * Connects to a port of the sandbox's localhost for someone whom a rule lets in, and logs that.
-   */
-  public Fd visit(int port, RuleSource rule) throws IOException {
-    audit.visit(new Endpoint(HostName.LOCALHOST, port), RuleDecision.allow(rule));
-    return listeners.inbound().connect(port);
+  public OutboundRelay outbound() {
+    return outbound;
   }
 
-  /** Watches until a connection comes. Waking another thread for that would delay it. */
-  private void watch() {
-    // Once told to stop, it goes on while anything is waiting, so that the log misses nothing.
-    while (lastRounds > 0) {
+  /** The handler of a listener whose clients believe that they reach the server itself. */
+  public void relay(Connection connection, Endpoint to) throws IOException {
+    outbound.dialAndRelay(connection, to);
+  }
+
+  private void poll() {
+    // After stopAccepting(), what is already queued is still served, so that the log has it.
+    while (roundsAfterStop > 0) {
       try {
-        int[] ready = Poll.readable(sockets, Poll.FOREVER);
-        boolean stopping = ready[all.size()] != 0;
+        int[] ready = Poll.readable(polled, Poll.FOREVER);
         int tried = 0;
         do {
-          turn = (turn + 1) % all.size();
-        } while (ready[turn] == 0 && ++tried < all.size());
-        lastRounds = !stopping ? lastRounds : ready[turn] == 0 ? 0 : lastRounds - 1;
-        if (ready[turn] != 0 && serve(all.get(turn))) {
+          turn = (turn + 1) % listeners.size();
+        } while (ready[turn] == 0 && ++tried < listeners.size());
+        if (ready[listeners.size()] != 0) {
+          roundsAfterStop = ready[turn] == 0 ? 0 : roundsAfterStop - 1;
+        }
+        if (ready[turn] != 0 && serve(listeners.get(turn))) {
           return;
         }
       } catch (IOException e) {
-        LockSupport.parkNanos(10_000_000); // out of descriptors, until a connection ends
+        LockSupport.parkNanos(10_000_000); // EMFILE, until a connection ends
       } catch (BermException logFailure) {
-        lastRounds = 0; // the log has stopped the run, and reports why
+        roundsAfterStop = 0; // the log has stopped the run, and reports why
       }
     }
     stopped.complete(true);
   }
 
-  /** Returns whether this thread has carried a connection, and so left the watch to another. */
-  private boolean serve(Listeners.Entrance entrance) throws IOException {
-    switch (entrance.purpose()) {
-      case DNS -> dns.serve(entrance.socket());
-      case CLOSED_PORTS -> monitor.serve(entrance.socket());
-      default -> {
-        Optional<Fd> client = Sockets.accept(entrance.socket());
-        return client.isPresent() && admit(entrance, client.get());
+  /** Returns whether another thread has taken over the polling. */
+  private boolean serve(Listener ready) throws IOException {
+    if (!(ready instanceof Listener.Stream listener)) {
+      ((Listener.Datagram) ready).reader().read(this);
+      return false;
+    }
+    Optional<Fd> accepted = Sockets.accept(listener.socket());
+    if (accepted.isEmpty()) {
+      return false;
+    }
+    Fd client = accepted.get();
+    if (!slots.tryAcquire()) {
+      refuseOverLimit(listener, client);
+      return false;
+    }
+    threads.execute(this::poll);
+    Connection connection = new Connection(client, this::remove);
+    connections.add(connection);
+    connection.serve(this, listener);
+    return true;
+  }
+
+  private void refuseOverLimit(Listener.Stream listener, Fd client) {
+    RuleSource limit =
+        RuleSource.sealed("at most " + MAX_CONNECTIONS + " connections may be open at once");
+    try {
+      log.connection("connect", listener.destination().of(this, client), RuleDecision.deny(limit));
+    } catch (IOException | BermException _) {
+      // The connection is refused whether or not that could be logged.
+    } finally {
+      Sockets.abort(client);
+    }
+  }
+
+  private void remove(Connection connection) {
+    connections.remove(connection);
+    slots.release();
+  }
+
+  /**
+   * Resets the open connections that a denial matches, and returns how many. Add the denial to the
+   * rules first: a connection that is still being dialled then refuses itself.
+   */
+  public int reset(RuntimeRule denial) {
+    int count = 0;
+    for (Connection connection : connections) {
+      Optional<Route> route = connection.route();
+      if (route.isPresent() && route.get().endpoints().anyMatch(denial::matches)) {
+        log.connection("close", route.get().to(), RuleDecision.deny(denial.rule()));
+        connection.reset();
+        count++;
       }
     }
-    return false;
+    return count;
   }
 
-  private boolean admit(Listeners.Entrance entrance, Fd client) {
-    if (room.tryAcquire()) {
-      threads.execute(this::watch);
-      Connection admitted = new Connection(client, leave);
-      links.add(admitted);
-      admitted.run(connection -> carry(entrance, connection));
-      return true;
-    }
-    new Connection(client, _ -> {})
-        .run(_ -> {
-          RuleDecision full =
-              RuleDecision.deny(
-                  RuleSource.sealed(
-                      "at most " + MAX_CONNECTIONS + " connections may be open at once"));
-          audit.refusedConnection(destination(entrance, client), full);
-          throw new DeniedException(full);
-        });
-    return false;
-  }
-
-  private void leave(Connection connection) {
-    links.remove(connection);
-    room.release();
-  }
-
-  private void carry(Listeners.Entrance entrance, Connection connection) throws IOException {
-    Endpoint to = destination(entrance, connection.client());
-    switch (entrance.purpose()) {
-      case PROXY -> outbound.carryProxied(connection, listeners.password());
-      case KEY_AGENT -> listeners.agentAt(entrance).serve(connection, audit);
-      case PUBLISHED -> {
-        audit.visit(to, RuleDecision.allow(requireNonNull(rules.published().get(to.port()))));
-        connection.attach(listeners.inbound().connect(to.port()));
-        Splice.between(connection.client(), connection.server(), new byte[0], Splice.OPEN);
-      }
-      case INTRODUCED -> {
-        boolean local = to.host().isLocal();
-        if (local && to.port() == LoopbackListener.DNS_PORT) {
-          dns.serveStream(connection.client());
-        } else if (local && to.port() == LoopbackListener.PROXY_PORT) {
-          outbound.carryProxied(connection, listeners.password());
-        } else {
-          outbound.carry(connection, to);
-        }
-      }
-      default -> outbound.carry(connection, to);
-    }
-  }
-
-  private Endpoint destination(Listeners.Entrance entrance, Fd client) throws IOException {
-    if (entrance.purpose() == Listeners.Purpose.INTRODUCED) {
-      InetSocketAddress meant = listeners.reception().orElseThrow().claim(client);
-      if (meant.isUnresolved()) {
-        return new Endpoint(HostName.parse(meant.getHostString()), meant.getPort());
-      }
-      return new Endpoint(
-          meant.getAddress().isLoopbackAddress()
-              ? HostName.LOCALHOST
-              : pool.hostAt(meant.getAddress()),
-          meant.getPort());
-    }
-    if (entrance.purpose() != Listeners.Purpose.REDIRECTED) {
-      return new Endpoint(HostName.LOCALHOST, entrance.port());
-    }
-    InetSocketAddress original = Sockets.originalDestination(client, entrance.family().number);
-    return new Endpoint(pool.hostAt(original.getAddress()), original.getPort());
-  }
-
-  /** Call this once the sandbox has ended. Data that it sent last gets a moment to leave. */
-  @Override
-  public void close() {
-    stop.second().close();
+  /** The first step once the sandbox has ended. */
+  public void stopAccepting() {
+    stopPipe.second().close();
     stopped.join();
-    outbound.questions().close();
-    outbound.finishLogins();
-    boolean empty = awaitLinks(200);
-    audit.meter().finish();
-    stop.close();
-    listeners.close();
-    // Berm may be a library, whose process lives on.
+    stopPipe.close();
+  }
+
+  /**
+   * Gives the sandbox's last bytes 200 ms to leave. Since Berm may be a library whose process lives
+   * on, what is still open 5 s later is reset in the background, and {@code afterwards} runs.
+   */
+  public void drain(Runnable afterwards) {
+    boolean idle = awaitIdle(200);
     threads.execute(() -> {
-      if (!empty && !awaitLinks(5000)) {
-        links.forEach(Connection::cut);
+      if (!idle && !awaitIdle(5000)) {
+        connections.forEach(Connection::reset);
       }
-      outbound.release();
+      afterwards.run();
     });
     threads.shutdown();
   }
 
-  private boolean awaitLinks(long millis) {
+  private boolean awaitIdle(long millis) {
     try {
-      return room.tryAcquire(MAX_CONNECTIONS, millis, TimeUnit.MILLISECONDS);
+      return slots.tryAcquire(MAX_CONNECTIONS, millis, TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       return false;

@@ -2,42 +2,36 @@ package dev.berm.core.gateway;
 
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.Endpoint;
-import dev.berm.network.ByteCounters;
 import java.io.IOException;
 import java.util.Optional;
 
-/** Reads the HTTP of the hosts that have request rules or secrets. */
+/** Intercepts the HTTP of the hosts that have request rules or secrets. */
 public interface Inspector {
   /**
-   * A connection whose two sockets are open.
+   * An allowed connection with both sockets open, and its TLS server name checked.
    *
    * @param opening what has already been read from the client
    * @param hello present if the client speaks TLS
    * @param redial opens another connection to the server, under the same rules
    */
   @SuppressWarnings("ArrayRecordComponent")
-  record Connection(
+  record Handover(
       Endpoint to,
       Fd client,
       Fd server,
       byte[] opening,
       Optional<ClientHello> hello,
-      ByteCounters.Count count,
       Redial redial) {}
 
   interface Redial {
     Fd open() throws IOException;
   }
 
+  boolean inspects(Endpoint to);
+
   /**
-   * Takes the sockets over, unless it throws, and says when it has closed them. Returns what resets
-   * both, from any other thread, and waits until nothing more can pass.
+   * Takes the sockets over, unless it throws, and runs {@code onClose} once both are closed.
+   * Returns an action that resets both from any other thread, and waits until nothing can pass.
    */
-  Runnable take(Connection connection, Runnable onClose) throws IOException;
-
-  /** Waits for the requests for tokens that are under way, since a lost reply ends a login. */
-  void finishLogins();
-
-  /** Ends its threads, and any connection that is left. */
-  void release();
+  Runnable take(Handover connection, Runnable onClose) throws IOException;
 }

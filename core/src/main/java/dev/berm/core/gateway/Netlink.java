@@ -45,7 +45,7 @@ final class Netlink {
 
   void send(Fd socket) throws IOException {
     Sockets.send(socket, batch.toByteArray(), buffer(12).putShort((short) Sockets.NETLINK).array());
-    // The kernel has answered by the time that the sending returns.
+    // The kernel has answered by the time that sendto(2) returns.
     for (int i = 0; i < answers; i++) {
       byte[] answer =
           Sockets.receive(socket, 64)

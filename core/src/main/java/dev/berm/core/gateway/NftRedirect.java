@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Steers the sandbox's traffic to the gateway. This is for convenience, not for safety: the
+ * Redirects the sandbox's traffic to the gateway. This is for convenience, not for safety: the
  * namespace has only a loopback device, so nothing leaves it with or without these rules.
  *
  * <pre>
@@ -41,7 +41,7 @@ public final class NftRedirect {
   }
 
   /**
-   * What came of an attempt.
+   * The outcome of {@link #install}.
    *
    * @param failure why this kernel cannot redirect, if it cannot
    */
@@ -63,7 +63,7 @@ public final class NftRedirect {
 
   private static void install(SocketSource sockets, AddressFamily family) throws IOException {
     try (Fd netfilter = sockets.open(Sockets.NETLINK, Sockets.RAW, NETFILTER)) {
-      new NftRedirect(family).rules(Gateway.PORT).send(netfilter);
+      new NftRedirect(family).rules(NamespaceListeners.PORT).send(netfilter);
     }
     try (Fd routing = sockets.open(Sockets.NETLINK, Sockets.RAW, ROUTING)) {
       routes(family).send(routing);

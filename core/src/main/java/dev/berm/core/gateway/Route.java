@@ -4,49 +4,47 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.network.ProxyServer;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The way to an endpoint that has been allowed.
+ * An allowed endpoint, with its checked addresses.
  *
  * @param plainHttp whether it is for that protocol, which may have a proxy of its own
- * @param rules those that were in force when it was judged
- * @param record logs one connection
+ * @param rules those that allowed it
+ * @param logOne logs one connection
  */
-public record Route(
+@SuppressWarnings("ReferenceEquality") // each change of the rules makes a new object
+record Route(
     Endpoint to,
     List<InetAddress> addresses,
     boolean plainHttp,
-    Optional<ProxyServer> proxy,
+    Optional<Upstream.Proxy> proxy,
     NetworkRules rules,
-    Runnable record,
-    long judged) {
-  /** Connections come in bursts, so a verdict serves for a second, unless the rules change. */
-  @SuppressWarnings("ReferenceEquality")
-  boolean serves(Endpoint other, boolean plain, NetworkRules now) {
+    Runnable logOne,
+    long decidedNanos) {
+  /** Connections come in bursts, so a route is reused for a second, unless the rules change. */
+  boolean isReusable(Endpoint other, boolean plain, NetworkRules now) {
     return rules == now
         && plainHttp == plain
         && to.port() == other.port()
         && to.host().equals(other.host())
-        && System.nanoTime() - judged < 1_000_000_000;
+        && System.nanoTime() - decidedNanos < 1_000_000_000;
   }
 
-  /** All that a denial could name this route by: its host, and each of its addresses. */
-  public Stream<Endpoint> names() {
+  /** What a denial could match: the host, and each of its addresses. */
+  Stream<Endpoint> endpoints() {
     return Stream.concat(
         Stream.of(to),
         addresses.stream().map(address -> new Endpoint(HostName.of(address), to.port())));
   }
 
-  /** The denial of this route that has been made since it was judged, if there is one. */
-  @SuppressWarnings("ReferenceEquality")
+  /** The denial that has been added since this route was allowed, if there is one. */
   Optional<RuleSource> revocation(NetworkRules now) {
     return rules == now
         ? Optional.empty()
-        : names().map(now::denial).flatMap(Optional::stream).findFirst();
+        : endpoints().map(now::denial).flatMap(Optional::stream).findFirst();
   }
 }

@@ -9,7 +9,6 @@ import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 
 /**
  * Checks the names in a connection that passes through untouched: the TLS server name, or the Host
@@ -19,7 +18,6 @@ import java.util.Optional;
  * the piece in which a bad line ends, so the server never has that request whole.
  */
 public final class SniHostFilter implements Splice.Screen {
-
   private enum State {
     START,
     HELLO,
@@ -31,7 +29,7 @@ public final class SniHostFilter implements Splice.Screen {
   }
 
   private final Endpoint to;
-  private final ByteArrayOutputStream held = new ByteArrayOutputStream();
+  private final ByteArrayOutputStream pending = new ByteArrayOutputStream();
   private final List<String> framing = new ArrayList<>();
   private State state = State.START;
   private boolean mayLeaveHttp = true;
@@ -81,17 +79,10 @@ public final class SniHostFilter implements Splice.Screen {
   }
 
   private byte[] hello(byte[] bytes) {
-    held.writeBytes(bytes);
-    byte[] all = held.toByteArray();
-    if (ClientHello.mayStart(all)) {
-      Optional<ClientHello> hello = ClientHello.parse(all);
-      if (hello.isEmpty()) {
-        return new byte[0];
-      }
-      hello
-          .get()
-          .serverName()
-          .ifPresent(name -> DomainFrontingCheck.require(to, "TLS server name", name));
+    pending.writeBytes(bytes);
+    byte[] all = pending.toByteArray();
+    if (ClientHello.mayStart(all) && DomainFrontingCheck.checkedHello(to, all).isEmpty()) {
+      return new byte[0];
     }
     state = State.UNREAD;
     return all;
@@ -99,18 +90,18 @@ public final class SniHostFilter implements Splice.Screen {
 
   private void take(byte next) {
     if (state == State.REQUEST
-        && held.size() == 0
+        && pending.size() == 0
         && (next < ' ' || next == 0x7f)
         && "\t\r\n".indexOf(next) < 0) {
       leaveHttp();
     } else if (next == '\n') {
-      String line = held.toString(ISO_8859_1);
-      held.reset();
+      String line = pending.toString(ISO_8859_1);
+      pending.reset();
       line(line.endsWith("\r") ? line.substring(0, line.length() - 1) : line);
     } else if (++headSize <= DomainFrontingCheck.MAX_HEAD) {
-      held.write(next);
+      pending.write(next);
     } else if (state == State.REQUEST
-        && !held.toString(ISO_8859_1).matches("(?is)\\s*[a-z-]+\\s+(/|http).*")) {
+        && !pending.toString(ISO_8859_1).matches("(?is)\\s*[a-z-]+\\s+(/|http).*")) {
       leaveHttp();
     } else {
       throw new IllegalArgumentException(
@@ -142,7 +133,6 @@ public final class SniHostFilter implements Splice.Screen {
   }
 
   private void requestLine(String line) {
-
     if (line.isEmpty()) {
       return;
     }

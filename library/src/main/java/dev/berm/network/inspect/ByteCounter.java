@@ -1,6 +1,6 @@
 package dev.berm.network.inspect;
 
-import dev.berm.network.ByteCounters;
+import dev.berm.core.gateway.GatewayLog;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -8,9 +8,9 @@ import io.netty.channel.ChannelPromise;
 
 /** Stands next to a server's socket, and so counts the same bytes as an unopened connection. */
 final class ByteCounter extends ChannelDuplexHandler {
-  private final ByteCounters.Count count;
+  private final GatewayLog.Traffic count;
 
-  ByteCounter(ByteCounters.Count count) {
+  ByteCounter(GatewayLog.Traffic count) {
     this.count = count;
   }
 

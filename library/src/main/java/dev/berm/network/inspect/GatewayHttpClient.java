@@ -50,7 +50,7 @@ final class GatewayHttpClient {
     places.acquireUninterruptibly(MAX_AT_ONCE);
   }
 
-  Sender to(Inspector.Connection connection) {
+  Sender to(Inspector.Handover connection) {
     return new Sender(connection.to(), connection.redial());
   }
 

@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * loads Netty.
  */
 @SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
-public final class HttpInspector implements Inspector {
+public final class HttpInspector {
   static final String HTTP_1 = "http/1.1";
   static final String HTTP_2 = "h2";
 
@@ -74,8 +74,8 @@ public final class HttpInspector implements Inspector {
     }
   }
 
-  @Override
-  public Runnable take(Connection connection, Runnable onClose) throws IOException {
+  /** See {@link Inspector#take}. */
+  public Runnable take(Inspector.Handover connection, Runnable onClose) throws IOException {
     Endpoint to = connection.to();
     boolean encrypted = connection.hello().isPresent();
     List<String> offered =
@@ -91,7 +91,7 @@ public final class HttpInspector implements Inspector {
     Channel client = channel(listener, connection.client());
     Channel server = channel(null, connection.server());
     client.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
-    server.pipeline().addLast(new ByteCounter(connection.count()));
+    server.pipeline().addLast(new ByteCounter(audit.traffic(to)));
     loop.execute(() -> {
       loop.register(client);
       loop.register(server);
@@ -132,12 +132,12 @@ public final class HttpInspector implements Inspector {
             .awaitUninterruptibly();
   }
 
-  @Override
+  /** Waits for the token requests under way, since a lost reply ends a login. */
   public void finishLogins() {
     own.finish();
   }
 
-  @Override
+  /** Ends the threads, and any connection that is left. */
   public void release() {
     listener.unsafe().closeForcibly();
     loops.shutdownGracefully(0, 1, TimeUnit.SECONDS);

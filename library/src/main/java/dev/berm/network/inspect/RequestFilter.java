@@ -10,6 +10,7 @@ import dev.berm.core.rules.RequestPath;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.network.NetworkAudit;
+import dev.berm.network.RefusalResponse;
 import dev.berm.policy.RequestRules;
 import dev.berm.policy.secret.Credential;
 import dev.berm.policy.secret.OAuthLogin;
@@ -140,8 +141,7 @@ final class RequestFilter {
     RuleDecision decision = rules.mayRequest(to, method, path);
     if (!decision.allowed()) {
       audit.request(to, method, path.text(), List.of(), decision);
-      return RequestVerdict.answering(
-          ErrorResponse.refusal(403, method + " " + to + path, decision));
+      return RequestVerdict.answering(RefusalResponse.of(403, method + " " + to + path, decision));
     }
     if (failure.isPresent()) {
       return RequestVerdict.answering(failure.get());
@@ -212,7 +212,7 @@ final class RequestFilter {
   ErrorResponse refusal(int status, String method, String path, String reason) {
     RuleDecision decision = RuleDecision.deny(RuleSource.sealed(reason));
     audit.request(to, method, path, List.of(), decision);
-    return ErrorResponse.refusal(status, "a request to " + to, decision);
+    return RefusalResponse.of(status, "a request to " + to, decision);
   }
 
   /** Whether a server, or a proxy before it, could see this request end somewhere else. */

@@ -1,0 +1,125 @@
+package dev.berm.network;
+
+import dev.berm.BermException;
+import dev.berm.config.SavedApprovals;
+import dev.berm.core.gateway.Gateway;
+import dev.berm.core.gateway.Inspector;
+import dev.berm.core.gateway.LiveRules;
+import dev.berm.core.gateway.Upstream;
+import dev.berm.core.os.Fd;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostName;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.NetworkMode;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.network.inspect.HttpInspector;
+import dev.berm.policy.EffectivePolicy;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Supplier;
+
+/** One sandbox's running gateway, joined to the log, approvals, upstream proxy and inspection. */
+public final class SandboxNetwork implements AutoCloseable {
+  private final Listeners listeners;
+  private final EffectivePolicy policy;
+  private final NetworkAudit audit;
+  private final Supplier<Optional<UpstreamProxy>> upstream;
+  private final CompletableFuture<HttpInspector> inspector;
+  private final LiveRules rules;
+  private final ApprovalQueue approvals;
+  private final Gateway gateway;
+
+  /** The inspector is awaited only when a host with request rules or secrets is reached. */
+  public SandboxNetwork(
+      Listeners listeners,
+      EffectivePolicy policy,
+      NetworkAudit audit,
+      Supplier<Optional<UpstreamProxy>> upstream,
+      CompletableFuture<HttpInspector> inspector)
+      throws IOException {
+    this.listeners = listeners;
+    this.policy = policy;
+    this.audit = audit;
+    this.upstream = upstream;
+    this.inspector = inspector;
+    this.rules = new LiveRules(policy.network());
+    this.approvals = new ApprovalQueue(rules, audit, ApprovalRequest.PATIENCE_SECONDS);
+    listeners.reception().ifPresent(listener -> listener.follow(rules::current));
+    this.gateway =
+        new Gateway(
+            listeners.all(audit), rules, audit, approvals, this::proxyFor, new LazyInspector());
+  }
+
+  private final class LazyInspector implements Inspector {
+    @Override
+    public boolean inspects(Endpoint to) {
+      return policy.inspects(to);
+    }
+
+    @Override
+    public Runnable take(Handover connection, Runnable onClose) throws IOException {
+      return inspector.join().take(connection, onClose);
+    }
+  }
+
+  private Optional<Upstream.Proxy> proxyFor(Endpoint to, boolean plainHttp) {
+    return upstream
+        .get()
+        .flatMap(proxies -> proxies.serverFor(to, plainHttp))
+        .map(server ->
+            addresses ->
+                server.connect(to, addresses, plainHttp, reason -> audit.failure(to, reason)));
+  }
+
+  /** With all that the user has allowed and denied since the start. */
+  public NetworkRules currentRules() {
+    return rules.current();
+  }
+
+  public LiveRuleEditor steering(SavedApprovals saved) {
+    return new LiveRuleEditor(gateway, rules, approvals, audit, saved, this::requireSetUpFor);
+  }
+
+  /** A run that started with no network has not read its proxy, and has no authority for TLS. */
+  private void requireSetUpFor(HostPattern grant) {
+    if (policy.network().mode() == NetworkMode.NONE
+        && policy.inspectedHosts().stream().anyMatch(hosts -> overlap(hosts, grant))) {
+      throw new BermException(
+          "cannot allow "
+              + grant
+              + ": it has request rules or secrets, which a run that started with no network cannot apply; start another with --allow-host");
+    }
+    Optional<UpstreamProxy> _ = upstream.get(); // throws for a malformed variable
+  }
+
+  private static boolean overlap(HostPattern one, HostPattern other) {
+    return one.covers(other.base().host())
+        || other.covers(one.base().host())
+        || (one.wildcard() && other.wildcard() && one.base().host().equals(other.base().host()));
+  }
+
+  /** Connects to a port of the sandbox's localhost for a client that a rule admits, and logs it. */
+  public Fd visit(int port, RuleSource rule) throws IOException {
+    audit.connection("accept", new Endpoint(HostName.LOCALHOST, port), RuleDecision.allow(rule));
+    return listeners.inbound().connect(port);
+  }
+
+  /** Call this once the sandbox has ended. */
+  @Override
+  public void close() {
+    gateway.stopAccepting();
+    approvals.close();
+    if (inspector.state() == Future.State.SUCCESS) {
+      inspector.resultNow().finishLogins();
+    }
+    gateway.drain(() -> {
+      CompletableFuture<?> _ = inspector.thenAccept(HttpInspector::release);
+    });
+    audit.logFinalTraffic();
+    listeners.close();
+  }
+}
