@@ -78,7 +78,7 @@ public final class Change {
 
   /** {@return whether the host may run what it says, as with a git hook} */
   public boolean isProtected() {
-    return change.guarded();
+    return change.needsConsent();
   }
 
   /** {@return whether the host has changed the path too} */

@@ -118,7 +118,7 @@ public final class HeldChanges implements AutoCloseable {
   public List<Change> apply(Collection<Change> changes, Consent... consent) {
     List<PathChange> all = set().changes();
     List<PathChange> settled =
-        ChangeSelection.whole(all, ChangeSelection.withFolders(all, unwrap(changes))).stream()
+        ChangeSelection.consistent(all, ChangeSelection.withFolders(all, unwrap(changes))).stream()
             .map(change -> settle(change, List.of(consent)))
             .toList();
     if (!settled.isEmpty()) {
@@ -133,7 +133,7 @@ public final class HeldChanges implements AutoCloseable {
   }
 
   private PathChange settle(PathChange change, List<Consent> consent) {
-    if (change.guarded() && !consent.contains(Consent.PROTECTED)) {
+    if (change.needsConsent() && !consent.contains(Consent.PROTECTED)) {
       throw new BermException(
           "nothing was changed: the host may run what "
               + change.path()

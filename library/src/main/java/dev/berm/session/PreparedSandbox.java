@@ -111,7 +111,7 @@ public record PreparedSandbox(
           "a hidden file that you make or save during the run may be readable until the run ends");
     }
     reportWithoutGate(policy.files().holding(), found);
-    if (Checkpoint.serves(setup.project(), handle.plan())) {
+    if (Checkpoint.isNeeded(setup.project(), handle.plan())) {
       Checkpoint.report(setup.project(), handle.plan(), found);
     } else if (handle.gate().isEmpty() && !setup.project().isHosted()) {
       reportWithoutJournal(policy.files().holding(), found);

@@ -230,7 +230,7 @@ public final class Session {
 
   private Optional<Checkpoint> takeCheckpoint(PreparedSandbox stage, Workload workload) {
     return Optional.of(stage.plan())
-        .filter(plan -> Checkpoint.serves(setup.project(), plan))
+        .filter(plan -> Checkpoint.isNeeded(setup.project(), plan))
         .map(plan ->
             Checkpoint.take(
                 setup.project(),

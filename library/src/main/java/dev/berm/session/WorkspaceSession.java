@@ -100,7 +100,7 @@ public final class WorkspaceSession implements AutoCloseable {
     Predicate<FilePath> byDefault = path -> rules.ruling(path).isDefaultProtection();
     try (Provenance provenance =
         Provenance.ofRun(setup.host(), setup.project(), rules::isInWritableGrant, byDefault)) {
-      OverlayDiff diff = TrustedChanges.judge(changes, provenance, byDefault);
+      OverlayDiff diff = TrustedChanges.evaluate(changes, provenance, byDefault);
       if (!review && applyPlain(diff, provenance, diagnostics)) {
         diff = changes.compare();
         provenance
@@ -116,8 +116,9 @@ public final class WorkspaceSession implements AutoCloseable {
   private boolean applyPlain(OverlayDiff diff, Provenance provenance, Diagnostics diagnostics) {
     List<PathChange> all = diff.changeSet().changes();
     List<PathChange> plain =
-        ChangeSelection.whole(
-            all, all.stream().filter(change -> !change.guarded() && !change.conflict()).toList());
+        ChangeSelection.consistent(
+            all,
+            all.stream().filter(change -> !change.needsConsent() && !change.conflict()).toList());
     if (!plain.isEmpty()) {
       diff.apply(plain, provenance.arrivals(), diagnostics);
     }
@@ -136,7 +137,7 @@ public final class WorkspaceSession implements AutoCloseable {
     left.notes().forEach(diagnostics::report);
     FilePath above = null;
     for (PathChange change : left.changes()) {
-      if (change.guarded() && (above == null || !change.path().within(above))) {
+      if (change.needsConsent() && (above == null || !change.path().within(above))) {
         above = change.path();
         log.record("protected", Json.object("path", above, "held", changes.name()));
         diagnostics.report(

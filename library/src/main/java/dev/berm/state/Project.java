@@ -14,10 +14,13 @@ import java.util.Optional;
  * @param root its real path
  * @param projects the folder that holds every project's state
  * @param scratch a folder that stands in for the project's {@link #belongings}
- * @param lodging present for a hosted sandbox, which works in no folder of the host
+ * @param ephemeralHome present for a hosted sandbox, which works in no folder of the host
  */
 public record Project(
-    FilePath root, FilePath projects, Optional<FilePath> scratch, Optional<EphemeralHome> lodging) {
+    FilePath root,
+    FilePath projects,
+    Optional<FilePath> scratch,
+    Optional<EphemeralHome> ephemeralHome) {
   public Project(FilePath root, FilePath projects, Optional<FilePath> scratch) {
     this(root, projects, scratch, Optional.empty());
   }
@@ -91,7 +94,7 @@ public record Project(
   }
 
   public boolean isHosted() {
-    return lodging.isPresent();
+    return ephemeralHome.isPresent();
   }
 
   public FilePath privateHome() {

@@ -64,11 +64,11 @@ final class ApplyCommand implements StateCommand {
       chosen = consented(chosen, set, new SeenChanges(store), choice, host, console);
     }
     Optional<List<PathChange>> settled =
-        settle(ChangeSelection.whole(all, chosen), diff, choice, arguments, console);
+        settle(ChangeSelection.consistent(all, chosen), diff, choice, arguments, console);
     if (settled.isEmpty()) {
       return CONFLICT;
     }
-    chosen = ChangeSelection.whole(all, settled.get());
+    chosen = ChangeSelection.consistent(all, settled.get());
     if (!chosen.isEmpty()) {
       diff.apply(chosen, console::say);
     }
@@ -109,7 +109,7 @@ final class ApplyCommand implements StateCommand {
       ChangeSelector choice,
       HostEnvironment host,
       Console console) {
-    List<PathChange> guarded = chosen.stream().filter(PathChange::guarded).toList();
+    List<PathChange> guarded = chosen.stream().filter(PathChange::needsConsent).toList();
     if (guarded.isEmpty()) {
       return chosen;
     }
@@ -132,7 +132,7 @@ final class ApplyCommand implements StateCommand {
       return chosen;
     }
     console.sayMore("They stay held. Read them with berm diff, then run: berm apply --protected");
-    return chosen.stream().filter(change -> !change.guarded()).toList();
+    return chosen.stream().filter(change -> !change.needsConsent()).toList();
   }
 
   /** The changes to apply once conflicts are merged, forced or left out; empty to apply none. */

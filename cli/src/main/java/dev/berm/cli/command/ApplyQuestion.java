@@ -40,7 +40,7 @@ final class ApplyQuestion {
 
   private static void ask(HostEnvironment host, ChangeStore store, Console console) {
     ChangeSet set = store.compare().changeSet();
-    if (set.changes().stream().noneMatch(PathChange::guarded)) {
+    if (set.changes().stream().noneMatch(PathChange::needsConsent)) {
       return;
     }
     // They were passed on to the command, which is gone.

@@ -40,7 +40,7 @@ final class InteractiveSelection {
           Stream.of(change.before(), change.after())
               .flatMap(Optional::stream)
               .allMatch(FileVersion::isFolder);
-      if (change.gitFolder().isPresent() && !change.guarded()) {
+      if (change.gitFolder().isPresent() && !change.needsConsent()) {
         units.computeIfAbsent(change.gitFolder().get(), _ -> new ArrayList<>()).add(change);
       } else if (onlyFolder
           && change.before().isPresent() != change.after().isPresent()
@@ -90,7 +90,7 @@ final class InteractiveSelection {
   }
 
   private static String describe(PathChange change) {
-    if (change.gitFolder().isPresent() && !change.guarded()) {
+    if (change.gitFolder().isPresent() && !change.needsConsent()) {
       return "the commits and other changes in ";
     }
     return change.before().isEmpty()

@@ -67,7 +67,8 @@ public final class GitTargets {
       FilePath gitFolder, Project project, boolean isNew, Predicate<FilePath> writable) {
     Predicate<ResolvedPath> isOutOfReach =
         resolved ->
-            !mayLeadAstray(resolved, project, writable) && !writable.test(resolved.real().parent());
+            !mayEscapeFilter(resolved, project, writable)
+                && !writable.test(resolved.real().parent());
     return limits(
         gitFolder,
         project.root(),
@@ -86,7 +87,7 @@ public final class GitTargets {
    * Whether a remote's path leads where a sandbox's writes are not filtered: into a private home,
    * through /proc into its /tmp, or through a symbolic link that a sandbox can replace.
    */
-  public static boolean mayLeadAstray(
+  public static boolean mayEscapeFilter(
       ResolvedPath resolved, Project project, Predicate<FilePath> writable) {
     return resolved.touches(
             path -> path.within(project.projects()) || path.withinAny(FileRules.KERNEL_FOLDERS))

@@ -39,7 +39,7 @@ public final class Planner {
     Map<String, String> variables = new HashMap<>();
     FilePath folder = EphemeralHome.HOME;
     if (project.isHosted()) {
-      own.addAll(hostedMounts(host, project.lodging().orElseThrow()));
+      own.addAll(hostedMounts(host, project.ephemeralHome().orElseThrow()));
     } else {
       own.add(
           Mount.own(

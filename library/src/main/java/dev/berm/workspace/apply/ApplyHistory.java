@@ -13,7 +13,6 @@ import dev.berm.state.StateFile;
 import dev.berm.workspace.overlay.Baseline;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.StatFingerprint;
-import dev.berm.workspace.overlay.UndoneChanges;
 import java.io.IOException;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -73,7 +72,7 @@ public final class ApplyHistory {
         Baseline baseline = new Baseline(journal.heldFolder());
         for (ApplyStep step : journal.steps()) {
           if (!step.onlyOpens()) {
-            baseline.set(step.path(), StatFingerprint.CLOSED);
+            baseline.set(step.path(), StatFingerprint.RESOLVED);
           }
         }
         baseline.save(batch);
@@ -93,7 +92,7 @@ public final class ApplyHistory {
   }
 
   /** Ends a journal. That of an apply is kept for undo, and so is any that has versions left. */
-  static void file(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
+  static void archive(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
     if (done
         && !(journal.isUndo() && NoFollowFiles.listIfPossible(journal.old(0).parent()).isEmpty())) {
       FilePath home = journal.heldFolder().child(journal.isUndo() ? TAKEN : FOLDER);
@@ -172,13 +171,13 @@ public final class ApplyHistory {
       FilePath folder, List<ApplyStep> applied, BitSet now, SyncBatch batch) throws IOException {
     Set<FilePath> undone = undone(folder);
     Set<FilePath> forGit = GitOutcome.writtenBy(folder);
-    if (GitOutcome.landedBy(folder).folders().isEmpty()
+    if (GitOutcome.appliedBy(folder).folders().isEmpty()
         && IntStream.range(0, applied.size())
             .allMatch(i ->
                 now.get(i)
                     || forGit.contains(applied.get(i).path())
                     || undone.contains(applied.get(i).path())
-                    || UndoPlan.passesOver(applied.get(i)))) {
+                    || ApplyUndoPlan.passesOver(applied.get(i)))) {
       NoFollowFiles.remove(folder.child(ApplyJournal.PLAN));
       batch.addName(folder.child(ApplyJournal.PLAN));
       batch.run();

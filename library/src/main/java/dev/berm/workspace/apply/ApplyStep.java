@@ -51,7 +51,7 @@ public record ApplyStep(
   }
 
   /** Changes nothing in the end, but opens a read-only folder meanwhile. */
-  static ApplyStep through(FilePath folder, int mode) {
+  static ApplyStep opening(FilePath folder, int mode) {
     return new ApplyStep(
         folder,
         Stat.Kind.FOLDER,

@@ -6,7 +6,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.workspace.overlay.Baseline;
-import dev.berm.workspace.overlay.UndoneChanges;
 
 /**
  * Room on the state folder's disk for what is written once the host has all the changes. By then

@@ -66,7 +66,7 @@ public final class GitApply {
           all.stream()
               .filter(change ->
                   change.gitFolder().filter(needObjects::contains).isPresent()
-                      && !change.guarded()
+                      && !change.needsConsent()
                       && !change.conflict()
                       && change.isContentAddressed()
                       && ChangeSelection.at(files, change.path()).isEmpty())
@@ -146,7 +146,7 @@ public final class GitApply {
       GitEdits edits = write.plan().edits();
       try (GitObjects objects = ObjectChanges.after(edits.common(), files)) {
         Map.Entry<FilePath, String> lack =
-            ObjectChanges.missing(write.plan(), write::takes, objects, files).firstEntry();
+            ObjectChanges.missing(write.plan(), write::consumes, objects, files).firstEntry();
         if (lack != null) {
           throw new BermException(
               1,
@@ -183,20 +183,20 @@ public final class GitApply {
   }
 
   /** What is left of some edits after the writes. */
-  public static List<GitEdits> left(Collection<GitEdits> edits, List<GitWrite> writes) {
-    return edits.stream().map(own -> own.at(taken(own, writes).negate())).toList();
+  public static List<GitEdits> remaining(Collection<GitEdits> edits, List<GitWrite> writes) {
+    return edits.stream().map(own -> own.at(consumed(own, writes).negate())).toList();
   }
 
   /** What the writes use up of some edits. */
-  public static List<GitEdits> taken(Collection<GitEdits> edits, List<GitWrite> writes) {
-    return edits.stream().map(own -> own.at(taken(own, writes))).toList();
+  public static List<GitEdits> consumed(Collection<GitEdits> edits, List<GitWrite> writes) {
+    return edits.stream().map(own -> own.at(consumed(own, writes))).toList();
   }
 
-  private static Predicate<FilePath> taken(GitEdits edits, List<GitWrite> writes) {
+  private static Predicate<FilePath> consumed(GitEdits edits, List<GitWrite> writes) {
     Optional<GitWrite> write =
         writes.stream()
             .filter(own -> own.plan().edits().folder().equals(edits.folder()))
             .findFirst();
-    return path -> write.isPresent() && write.get().takes(path);
+    return path -> write.isPresent() && write.get().consumes(path);
   }
 }

@@ -28,15 +28,15 @@ import java.util.concurrent.locks.LockSupport;
  */
 final class GitLocks implements AutoCloseable {
   private static final String LIST = "locks.v1";
-  private static final int PATIENCE = 150; // of 20 ms each
+  private static final int MAX_ATTEMPTS = 150; // of 20 ms each
   private static final int OWN_FOLDERS = 2; // git keeps refs/heads and the like when they are empty
 
   private final FilePath folder;
-  private final Fd turn;
+  private final Fd projectLock;
 
   private GitLocks(FilePath folder, Fd turn) {
     this.folder = folder;
-    this.turn = turn;
+    this.projectLock = turn;
   }
 
   private static FilePath folder(Project project) {
@@ -118,7 +118,7 @@ final class GitLocks implements AutoCloseable {
         }
         return;
       } catch (Errno e) {
-        if (attempt == PATIENCE || (e.number() != Errno.EEXIST && e.number() != Errno.ENOENT)) {
+        if (attempt == MAX_ATTEMPTS || (e.number() != Errno.EEXIST && e.number() != Errno.ENOENT)) {
           throw new BermException(
               "make " + lock,
               e,
@@ -176,7 +176,7 @@ final class GitLocks implements AutoCloseable {
 
   @Override
   public void close() {
-    try (turn) {
+    try (projectLock) {
       release(folder);
       NoFollowDirs.removeTree(folder);
     } catch (IOException e) {

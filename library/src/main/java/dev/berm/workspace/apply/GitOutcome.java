@@ -17,14 +17,14 @@ import java.util.Set;
  * until the journal is done, and then stay with the journal.
  *
  * @param held the edits that are held afterwards
- * @param landed those that an undo of the apply would take back
- * @param taken those that it would hold again
+ * @param applied those that an undo of the apply would take back
+ * @param consumed those that it would hold again
  */
-public record GitOutcome(StoredGitEdits held, StoredGitEdits landed, StoredGitEdits taken) {
+public record GitOutcome(StoredGitEdits held, StoredGitEdits applied, StoredGitEdits consumed) {
   private static final String FOLDER = "git";
   private static final String HELD = "held";
-  private static final String LANDED = "landed";
-  private static final String TAKEN = "taken";
+  private static final String APPLIED = "landed";
+  private static final String CONSUMED = "taken";
   private static final String WRITTEN = "written";
 
   private static FilePath waiting(FilePath heldFolder) {
@@ -40,8 +40,8 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits landed, StoredGitEd
   void prepare(ChangeStore changes, Set<FilePath> written, SyncBatch batch) throws IOException {
     FilePath folder = waiting(changes.folder());
     held.write(folder.child(HELD), batch);
-    landed.write(folder.child(LANDED), batch);
-    taken.write(folder.child(TAKEN), batch);
+    applied.write(folder.child(APPLIED), batch);
+    consumed.write(folder.child(CONSUMED), batch);
     StoredGitEdits.of(List.of(), written, 0).write(folder.child(WRITTEN), batch);
     batch.addName(folder);
     batch.run();
@@ -68,7 +68,7 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits landed, StoredGitEd
     batch.addName(own.child(HELD));
     FilePath apply = ApplyHistory.folder(journal.project(), journal.held(), journal.undoes());
     if (journal.undoesApply() && Stat.exists(apply.child(ApplyJournal.PLAN))) {
-      for (String name : List.of(LANDED, TAKEN)) {
+      for (String name : List.of(APPLIED, CONSUMED)) {
         StoredGitEdits.replace(apply.resolve(FOLDER + "/" + name), own.child(name));
         batch.addName(apply.resolve(FOLDER + "/" + name));
       }
@@ -84,12 +84,12 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits landed, StoredGitEd
     return journal.child(FOLDER).child(ObjectChanges.FOLDER);
   }
 
-  static StoredGitEdits landedBy(FilePath journal) {
-    return StoredGitEdits.read(journal.child(FOLDER).child(LANDED));
+  static StoredGitEdits appliedBy(FilePath journal) {
+    return StoredGitEdits.read(journal.child(FOLDER).child(APPLIED));
   }
 
-  static StoredGitEdits takenBy(FilePath journal) {
-    return StoredGitEdits.read(journal.child(FOLDER).child(TAKEN));
+  static StoredGitEdits consumedBy(FilePath journal) {
+    return StoredGitEdits.read(journal.child(FOLDER).child(CONSUMED));
   }
 
   /** The steps of a finished journal that only carried edits out, and mean nothing as files. */

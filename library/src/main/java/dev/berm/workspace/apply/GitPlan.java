@@ -40,10 +40,10 @@ public final class GitPlan {
   private final GitEdits edits;
   private final List<FilePath> sharedIndexes;
   private final NavigableMap<FilePath, RefEdit> moves = new TreeMap<>();
-  private final List<RefEdit> riders = new ArrayList<>();
+  private final List<RefEdit> incidentalEdits = new ArrayList<>();
   private final Set<FilePath> conflicts = new HashSet<>();
   private final Optional<Stat> hostIndex;
-  private boolean follows = true;
+  private boolean indexApplies = true;
   private boolean changesIndex;
 
   /** Present if the index is to be written anew, as when the host has staged something too. */
@@ -76,7 +76,7 @@ public final class GitPlan {
           GitEdits.Checkout.of(host, common),
           all.folders().getOrDefault(edits.common(), edits),
           midway);
-      if (follows && edits.index().isPresent()) {
+      if (indexApplies && edits.index().isPresent()) {
         compareIndex(edits.index().get());
       }
     } catch (IOException e) { // The repository is gone or damaged, as an attempt to write will say.
@@ -105,7 +105,7 @@ public final class GitPlan {
       }
     } else if (isScratch(name)) {
       if (now.equals(edit.before())) {
-        riders.add(actual);
+        incidentalEdits.add(actual);
       }
     } else if (actual.moves()) {
       moves.put(pathOf(name), actual);
@@ -115,7 +115,7 @@ public final class GitPlan {
         conflicts.add(pathOf(name));
       }
     } else if (now.isPresent()) {
-      riders.add(actual);
+      incidentalEdits.add(actual);
     }
   }
 
@@ -144,8 +144,8 @@ public final class GitPlan {
       }
     }
     if (!moves.containsKey(head) && !host.head().equals(to.head())) {
-      follows = edits.from().equals(to);
-      riders.removeIf(edit -> edit.name().equals(RefFiles.HEAD));
+      indexApplies = edits.from().equals(to);
+      incidentalEdits.removeIf(edit -> edit.name().equals(RefFiles.HEAD));
       // Git does not move a branch under a work tree that has it checked out either.
       moving.map(this::pathOf).filter(moves::containsKey).ifPresent(conflicts::add);
     }
@@ -182,8 +182,8 @@ public final class GitPlan {
   }
 
   /** Whether the index of the edits fits what the host has checked out after them. */
-  public boolean follows() {
-    return follows;
+  public boolean indexApplies() {
+    return indexApplies;
   }
 
   FilePath pathOf(String ref) {
@@ -218,8 +218,8 @@ public final class GitPlan {
   }
 
   /** What is too small to be a change by itself, and goes along with the last one. */
-  public List<RefEdit> riders() {
-    return riders;
+  public List<RefEdit> incidentalEdits() {
+    return incidentalEdits;
   }
 
   public boolean changesIndex() {

@@ -91,7 +91,9 @@ public final class GitUndo {
         all.addAll(fileChanges);
         edits =
             StoredGitEdits.of(
-                GitOutcome.landedBy(apply.get()).edits().stream().map(GitEdits::reversed).toList());
+                GitOutcome.appliedBy(apply.get()).edits().stream()
+                    .map(GitEdits::reversed)
+                    .toList());
         Map<FilePath, FilePath> stores = new HashMap<>();
         edits.edits().forEach(own -> stores.put(own.common(), own.outermost()));
         stores.forEach((common, outermost) ->
@@ -101,7 +103,7 @@ public final class GitUndo {
       } else {
         GitUndoEdits reversed =
             new GitUndoEdits(
-                fileChanges, UndoneRefUpdates.of(updates), left, StoredGitEdits.of(store));
+                fileChanges, UndoneRefUpdates.exclude(updates), left, StoredGitEdits.of(store));
         all.addAll(reversed.files());
         reversed.addedObjects().forEach(path -> noteAdded(path, path));
         edits = reversed.edits();
@@ -165,10 +167,10 @@ public final class GitUndo {
   private GitOutcome outcome(List<GitWrite> writes, SyncBatch batch) throws IOException {
     List<GitEdits> planned = plans.stream().map(GitPlan::edits).toList();
     List<GitEdits> original =
-        apply.map(GitOutcome::takenBy).map(StoredGitEdits::edits).orElse(List.of());
-    List<GitEdits> again = new ArrayList<>(GitApply.taken(original, writes));
+        apply.map(GitOutcome::consumedBy).map(StoredGitEdits::edits).orElse(List.of());
+    List<GitEdits> again = new ArrayList<>(GitApply.consumed(original, writes));
     for (GitWrite write : apply.isEmpty() ? writes : List.<GitWrite>of()) {
-      GitEdits landed = write.landed();
+      GitEdits landed = write.applied();
       Optional<GitEdits.Index> index = landed.index().flatMap(_ -> write.plan().edits().index());
       again.add(landed.with(landed.refs().values(), index).reversed());
     }
@@ -182,8 +184,8 @@ public final class GitUndo {
         StoredGitEdits.of(
             apply.isEmpty()
                 ? List.of()
-                : GitApply.left(planned, writes).stream().map(GitEdits::reversed).toList()),
-        StoredGitEdits.of(GitApply.left(original, writes)));
+                : GitApply.remaining(planned, writes).stream().map(GitEdits::reversed).toList()),
+        StoredGitEdits.of(GitApply.remaining(original, writes)));
   }
 
   private void keepObjects(GitEdits edits, List<GitWrite> writes, SyncBatch batch)
@@ -205,9 +207,9 @@ public final class GitUndo {
     Optional<UpperDir> layer = store.layerOf(git);
     Optional<FilePath> entry = layer.map(own -> own.nearest(git));
     return entry.isPresent()
-        && Stat.of(layer.orElseThrow().held(entry.get()))
+        && Stat.of(layer.orElseThrow().pathOf(entry.get()))
             .filter(stat -> stat.kind() != Stat.Kind.FOLDER)
             .isPresent()
-        && !new Baseline(store.folder()).isClosed(entry.get());
+        && !new Baseline(store.folder()).isResolved(entry.get());
   }
 }

@@ -56,7 +56,7 @@ final class GitUndoEdits {
         byFolder.computeIfAbsent(git.get(), _ -> new ArrayList<>()).add(change);
       } else if (!change.conflict() || change.gitKind() != GitPathKind.SCRATCH) {
         files.add(change);
-      } else if (parts.comesOrGoes(change.path().parent()) && change.after().isEmpty()) {
+      } else if (parts.isAddedOrRemoved(change.path().parent()) && change.after().isEmpty()) {
         files.add(withoutConflict(change));
       }
     }
@@ -70,14 +70,15 @@ final class GitUndoEdits {
   }
 
   private void sort(FilePath git, List<PathChange> changes) throws IOException {
-    Optional<RefUndoEdits> own = parts.comesOrGoes(git) ? Optional.empty() : readRefs(git, changes);
+    Optional<RefUndoEdits> own =
+        parts.isAddedOrRemoved(git) ? Optional.empty() : readRefs(git, changes);
     RefUndoEdits common = refs.get(RefFiles.commonFolder(git));
     Optional<GitEdits.Index> index = Optional.empty();
-    boolean onlyRepacked = parts.comesOrGoes(git) && hasRefsAsLeft(git);
+    boolean onlyRepacked = parts.isAddedOrRemoved(git) && hasRefsAsLeft(git);
     for (PathChange change : changes) {
       String name = change.path().relativeTo(git);
       boolean isObject = GitPath.in(git, change.path()).isContentAddressed();
-      if (parts.comesOrGoes(git)) {
+      if (parts.isAddedOrRemoved(git)) {
         boolean harmless =
             onlyRepacked && change.after().isEmpty() && (isObject || RefFiles.isStorage(name));
         files.add(harmless ? withoutConflict(change) : change);
@@ -175,7 +176,7 @@ final class GitUndoEdits {
         change.before(),
         change.after(),
         change.gitFolder(),
-        change.guarded(),
+        change.needsConsent(),
         false);
   }
 

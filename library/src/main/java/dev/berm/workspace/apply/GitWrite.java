@@ -36,7 +36,7 @@ public final class GitWrite {
   private final boolean whole;
   private final NavigableMap<FilePath, PathChange> files = new TreeMap<>();
   private final Map<FilePath, Stat> found = new HashMap<>();
-  private final List<RefEdit> landed = new ArrayList<>();
+  private final List<RefEdit> applied = new ArrayList<>();
   private Optional<GitEdits.Index> index = Optional.empty();
 
   /** With none of the plan's changes left out, its riders go too, and its edits are used up. */
@@ -52,12 +52,12 @@ public final class GitWrite {
   }
 
   /** Whether the edit at a path is used up. */
-  boolean takes(FilePath path) {
+  boolean consumes(FilePath path) {
     return whole || chosen.contains(path);
   }
 
   private List<RefEdit> edits() {
-    List<RefEdit> edits = new ArrayList<>(whole ? plan.riders() : List.of());
+    List<RefEdit> edits = new ArrayList<>(whole ? plan.incidentalEdits() : List.of());
     plan.moves()
         .forEach((path, edit) -> {
           if (chosen.contains(path)) {
@@ -124,11 +124,11 @@ public final class GitWrite {
     for (RefEdit edit : edits.values()) {
       if (chosen.contains(plan.pathOf(edit.name()))
           || edit.after().filter(id -> lacks(objects, id)).isEmpty()) {
-        landed.add(edit.withLog(exactLog(edit, host.log(edit.name()), objects)));
+        applied.add(edit.withLog(exactLog(edit, host.log(edit.name()), objects)));
       }
     }
-    landed.removeIf(RefEdit::isEmpty);
-    NavigableMap<String, Optional<byte[]>> contents = RefWriter.files(host, landed, objects);
+    applied.removeIf(RefEdit::isEmpty);
+    NavigableMap<String, Optional<byte[]>> contents = RefWriter.files(host, applied, objects);
     for (Map.Entry<String, Optional<byte[]>> file : contents.entrySet()) {
       FilePath path = git.resolve(file.getKey());
       FilePath draft = scratch.child(StateFile.nameFor(path));
@@ -226,7 +226,7 @@ public final class GitWrite {
   }
 
   /** Exactly what the files do to the host. */
-  public GitEdits landed() {
-    return plan.edits().with(landed, index);
+  public GitEdits applied() {
+    return plan.edits().with(applied, index);
   }
 }

@@ -97,7 +97,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
   private void workIn(FilePath folder) throws Errno {
     Optional<Stat> stat = look(folder);
     if (stat.isPresent() && lacks(stat.get(), 0700) && !isChanged(folder)) {
-      added.putIfAbsent(folder, ApplyStep.through(folder, stat.get().mode()));
+      added.putIfAbsent(folder, ApplyStep.opening(folder, stat.get().mode()));
     }
   }
 

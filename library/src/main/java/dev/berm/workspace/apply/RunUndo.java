@@ -23,7 +23,7 @@ public final class RunUndo {
   /**
    * Carries out the changes, all or none.
    *
-   * @param held from {@link ChangeStore#forUndone}
+   * @param store from {@link ChangeStore#forUndone}
    * @param roots the folders and files that the run could write, which hold every change
    * @param changes from the host's present version to the one to restore. A source that is the path
    *     itself changes only its mode. Name the git folder of git's own files, so that a later "git
@@ -73,9 +73,9 @@ public final class RunUndo {
       List<FilePath> files = new ArrayList<>();
       for (UpperDir dir : layers) {
         if (path.within(dir.root())
-            && hasContent(dir.held(path))
-            && !NoFollowFiles.mayPassLink(dir.held(path).parent())) {
-          files.add(dir.held(path));
+            && hasContent(dir.pathOf(path))
+            && !NoFollowFiles.mayPassLink(dir.pathOf(path).parent())) {
+          files.add(dir.pathOf(path));
         }
       }
       for (ApplyJournal journal : journals) {

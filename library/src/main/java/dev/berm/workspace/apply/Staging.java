@@ -9,7 +9,6 @@ import dev.berm.os.FileContents;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PagedList;
-import dev.berm.workspace.overlay.ParallelCopy;
 import dev.berm.workspace.overlay.StatFingerprint;
 import dev.berm.workspace.overlay.StatFingerprintMap;
 import dev.berm.workspace.overlay.UpperDir;
@@ -26,7 +25,7 @@ final class Staging {
   private static final String ORIGINAL = "=";
 
   /** Starts that of a copy which waits in the place for the host's version, to trade with it. */
-  private static final String TRADED = "~";
+  private static final String EXCHANGED = "~";
 
   /** A larger file whose mode is changed is held as a second name of the host's. */
   private static final long MAX_COPIED = 1 << 20;
@@ -35,26 +34,26 @@ final class Staging {
   private final TemporaryNames names;
   private final OpenFolders folders;
   private final SyncBatch batch;
-  private final List<FilePath> landed;
+  private final List<FilePath> undoneLayers;
 
   /** Whether a rename leads from a store to a folder, by the two paths. */
   private final Map<List<FilePath>, Boolean> routes = new HashMap<>();
 
   /** Whether a folder's files can trade places with the journal's. */
-  private final Map<FilePath, Boolean> trades = new HashMap<>();
+  private final Map<FilePath, Boolean> exchangeable = new HashMap<>();
 
   private final StatFingerprintMap used = new StatFingerprintMap();
   private final BitSet originals = new BitSet();
-  private final BitSet traded = new BitSet();
+  private final BitSet exchanged = new BitSet();
 
   Staging(ApplyJournal journal, TemporaryNames names, OpenFolders folders, SyncBatch batch) {
     this.journal = journal;
     this.names = names;
     this.folders = folders;
     this.batch = batch;
-    this.landed =
+    this.undoneLayers =
         journal.opened().map(ChangeStore::layers).orElse(List.of()).stream()
-            .filter(UpperDir::landed)
+            .filter(UpperDir::fromUndo)
             .map(UpperDir::upper)
             .toList();
   }
@@ -63,12 +62,12 @@ final class Staging {
     return staged.startsWith(ORIGINAL);
   }
 
-  static boolean isTraded(String staged) {
-    return staged.startsWith(TRADED);
+  static boolean isExchanged(String staged) {
+    return staged.startsWith(EXCHANGED);
   }
 
   static String stamp(String staged) {
-    return isOriginal(staged) || isTraded(staged) ? staged.substring(1) : staged;
+    return isOriginal(staged) || isExchanged(staged) ? staged.substring(1) : staged;
   }
 
   /** Gives the mark, for each step, the content stamp of the file that is ready. */
@@ -106,8 +105,8 @@ final class Staging {
       return ORIGINAL.concat(step.stamp());
     } else if (originals.get(number)) {
       return used.get(step.source()).orElseThrow();
-    } else if (traded.get(number)) {
-      return TRADED.concat(stampAt(journal.old(number)));
+    } else if (exchanged.get(number)) {
+      return EXCHANGED.concat(stampAt(journal.old(number)));
     }
     FilePath draft = step.getsFile() || step.makesFolder() ? walk.of(number, step) : FilePath.ROOT;
     return step.getsFile() ? stampAt(draft) : "";
@@ -144,8 +143,8 @@ final class Staging {
       batch.add(draft);
     } else {
       boolean isEdit = step.before() == Stat.Kind.FILE && step.after() == Stat.Kind.FILE;
-      traded.set(number, isEdit && canTrade(draft));
-      FilePath to = traded.get(number) ? journal.old(number) : draft;
+      exchanged.set(number, isEdit && canExchange(draft));
+      FilePath to = exchanged.get(number) ? journal.old(number) : draft;
       copy.add(
           new ParallelCopy.Copy(
               step.path(), step.source(), to, step.afterMode() & 0777, model(step)));
@@ -157,7 +156,7 @@ final class Staging {
   /** Whatever has been on the host brings its own attributes. A sandbox's file gets the host's. */
   private Optional<FilePath> model(ApplyStep step) {
     return step.source().withinAny(journal.stores())
-            || step.source().withinAny(landed)
+            || step.source().withinAny(undoneLayers)
             || (journal.isUndo() && step.gitFolder().isRoot())
         ? Optional.of(step.source())
         : step.before() == Stat.Kind.FILE
@@ -166,11 +165,11 @@ final class Staging {
   }
 
   /** Tries it with two pipes, since it takes one mount, and a file system that can. */
-  private boolean canTrade(FilePath draft) throws Errno {
-    Boolean known = trades.get(draft.parent());
+  private boolean canExchange(FilePath draft) throws Errno {
+    Boolean known = exchangeable.get(draft.parent());
     if (known == null) {
       try {
-        if (trades.isEmpty()) {
+        if (exchangeable.isEmpty()) {
           folders.makeNode(probe(), Stat.Kind.PIPE);
         }
         folders.makeNode(draft, Stat.Kind.PIPE);
@@ -180,7 +179,7 @@ final class Staging {
         known = false;
       }
       folders.remove(draft);
-      trades.put(draft.parent(), known);
+      exchangeable.put(draft.parent(), known);
     }
     return known;
   }
@@ -194,7 +193,7 @@ final class Staging {
     for (FilePath store : journal.stores()) {
       if (step.source().within(store) && used.get(step.source()).isEmpty()) {
         Optional<Stat> source = Stat.of(step.source()).filter(stat -> stat.kind() == step.after());
-        if (source.isPresent() && leads(store, step.source(), draft)) {
+        if (source.isPresent() && canRename(store, step.source(), draft)) {
           used.put(step.source(), ORIGINAL.concat(StatFingerprint.ofContent(source.get())));
           return true;
         }
@@ -204,7 +203,7 @@ final class Staging {
   }
 
   /** A hard link crosses the same borders as a rename, and leaves the source where it is. */
-  private boolean leads(FilePath store, FilePath source, FilePath draft) throws Errno {
+  private boolean canRename(FilePath store, FilePath source, FilePath draft) throws Errno {
     List<FilePath> route = List.of(store, draft.parent());
     if (!routes.containsKey(route)) {
       try {

@@ -11,28 +11,28 @@ final class TemporaryNames {
   private final ApplyJournal journal;
 
   /** The folders that the journal makes or removes. */
-  private @Nullable Set<FilePath> passing;
+  private @Nullable Set<FilePath> addedOrRemoved;
 
   TemporaryNames(ApplyJournal journal) {
     this.journal = journal;
   }
 
-  private Set<FilePath> passing() {
-    if (passing == null) {
-      passing = new HashSet<>();
+  private Set<FilePath> addedOrRemoved() {
+    if (addedOrRemoved == null) {
+      addedOrRemoved = new HashSet<>();
       for (ApplyStep step : journal.steps()) {
         if (step.makesFolder() || step.removesFolder()) {
-          passing.add(step.path());
+          addedOrRemoved.add(step.path());
         }
       }
     }
-    return passing;
+    return addedOrRemoved;
   }
 
   /** A name in the nearest folder that is there throughout. */
   FilePath beside(int step, String ending) {
     FilePath folder = journal.steps().get(step).path().parent();
-    while (!passing().isEmpty() && passing().contains(folder)) {
+    while (!addedOrRemoved().isEmpty() && addedOrRemoved().contains(folder)) {
       folder = folder.parent();
     }
     return folder.child(".berm-" + journal.name() + "-" + step + "." + ending);

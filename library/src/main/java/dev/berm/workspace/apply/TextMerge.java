@@ -46,7 +46,7 @@ public final class TextMerge {
                   host,
                   Optional.of(diff.make(path, text.get(), mode)),
                   change.gitFolder(),
-                  change.guarded(),
+                  change.needsConsent(),
                   true));
     } catch (IOException e) {
       throw new BermException(

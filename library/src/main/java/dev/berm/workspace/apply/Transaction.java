@@ -55,7 +55,7 @@ public final class Transaction {
         begin();
         openFolders(false);
         stage();
-        swap();
+        renameIntoPlace();
         markDone();
       } catch (IOException | BermException e) {
         BermException failure =
@@ -107,7 +107,7 @@ public final class Transaction {
       DiskReserve.release(journal);
       openFolders(done);
       if (!done) {
-        takeBack();
+        rollBack();
       }
       for (int i = 0; i < steps.size() && (leftBeside || !done); i++) {
         ApplyStep step = steps.get(i);
@@ -130,7 +130,7 @@ public final class Transaction {
         }
       }
       batch.run();
-      ApplyHistory.file(journal, done, batch);
+      ApplyHistory.archive(journal, done, batch);
     } catch (IOException e) {
       throw new BermException(
           "tidy up after changing " + current,
@@ -172,7 +172,7 @@ public final class Transaction {
     }
   }
 
-  private void swap() throws IOException {
+  private void renameIntoPlace() throws IOException {
     for (int i = steps.size() - 1; i >= 0; i--) {
       ApplyStep step = steps.get(i);
       current = step.path();
@@ -209,7 +209,7 @@ public final class Transaction {
   }
 
   private void put(int i, ApplyStep step, TemporaryNames.Walk walk) throws IOException {
-    if (Staging.isTraded(staged.get(i))) {
+    if (Staging.isExchanged(staged.get(i))) {
       folders.exchange(journal.old(i), step.path());
       batch.addName(journal.old(i));
       batch.addName(step.path());
@@ -270,7 +270,7 @@ public final class Transaction {
   }
 
   /** What the user has changed since a crash stays, and the earlier version goes beside it. */
-  private void takeBack() throws IOException {
+  private void rollBack() throws IOException {
     for (int i = staged.size() - 1; i >= 0; i--) {
       ApplyStep step = steps.get(i);
       current = step.path();
@@ -279,7 +279,7 @@ public final class Transaction {
         returnOriginal(step, Staging.stamp(staged.get(i)));
       } else if (step.getsFile()) {
         removeIfStaged(current, staged.get(i));
-        if (Staging.isTraded(staged.get(i))) {
+        if (Staging.isExchanged(staged.get(i))) {
           removeIfStaged(journal.old(i), staged.get(i));
         }
       } else if (step.makesFolder()

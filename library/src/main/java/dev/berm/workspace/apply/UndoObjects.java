@@ -97,7 +97,7 @@ public final class UndoObjects {
     for (GitWrite write : writes) {
       if (write.plan().edits().folder().equals(common)) {
         write
-            .landed()
+            .applied()
             .refs()
             .forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
       }

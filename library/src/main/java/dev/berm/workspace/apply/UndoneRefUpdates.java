@@ -18,7 +18,7 @@ public final class UndoneRefUpdates {
   private UndoneRefUpdates() {}
 
   /** The others, in their order. A ref that the user has moved since keeps all of its updates. */
-  public static List<RefUpdate> of(List<RefUpdate> updates) {
+  public static List<RefUpdate> exclude(List<RefUpdate> updates) {
     Map<FilePath, Optional<RefStore>> stores = new HashMap<>();
     Map<FilePath, List<Integer>> byRef = new HashMap<>();
     for (int i = 0; i < updates.size(); i++) {

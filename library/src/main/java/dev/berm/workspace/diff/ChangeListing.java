@@ -127,7 +127,7 @@ final class ChangeListing {
   }
 
   private static DiffOutput.Style style(DiffEntry entry) {
-    if (entry.change().guarded() || entry.change().conflict()) {
+    if (entry.change().needsConsent() || entry.change().conflict()) {
       return DiffOutput.Style.ALERT;
     }
     return entry.before().isEmpty()

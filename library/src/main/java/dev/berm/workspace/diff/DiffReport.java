@@ -51,7 +51,7 @@ public final class DiffReport {
       change
           .gitFolder()
           .ifPresent(folder -> inGit.computeIfAbsent(folder, _ -> new ArrayList<>()).add(change));
-      if (change.guarded()) {
+      if (change.needsConsent()) {
         guarded.add(DiffEntry.of(change));
       } else if (change.conflict() || change.gitFolder().isEmpty()) {
         Optional<FilePath> root =

@@ -82,8 +82,8 @@ final class DiffSummary {
   private void git(FilePath outermost, List<PathChange> changes) {
     long files =
         changes.stream()
-            .filter(
-                change -> !change.guarded() && !change.conflict() && !DiffEntry.isFolder(change))
+            .filter(change ->
+                !change.needsConsent() && !change.conflict() && !DiffEntry.isFolder(change))
             .count();
     if (files > 0) {
       output.remark(

@@ -36,7 +36,7 @@ final class FilePatch {
         }
         continue;
       }
-      Optional<LineDiff> lines = pair.compare(entry.change().guarded());
+      Optional<LineDiff> lines = pair.compare(entry.change().needsConsent());
       if (lines.isPresent()) {
         header(pair);
         hunks(pair, lines.get());
@@ -54,7 +54,7 @@ final class FilePatch {
 
   private void header(FilePair pair) {
     FilePath source = entry.source().path();
-    if (entry.change().guarded()) {
+    if (entry.change().needsConsent()) {
       output.remark(DiffOutput.Style.ALERT, "The host may run this:");
     }
     line(

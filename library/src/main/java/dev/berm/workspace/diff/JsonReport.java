@@ -31,7 +31,7 @@ final class JsonReport {
         .inGit()
         .forEach((folder, changes) -> {
           changes.stream()
-              .filter(change -> !change.guarded() && !change.conflict())
+              .filter(change -> !change.needsConsent() && !change.conflict())
               .map(DiffEntry::of)
               .forEach(deltas::add);
           GitChangeSummary.of(folder, changes).forEach(work -> works.add(work(work)));
@@ -82,7 +82,7 @@ final class JsonReport {
         "before", entry.before().map(JsonReport::version).orElse(null),
         "after", entry.after().map(JsonReport::version).orElse(null),
         "held", report.isHeld(),
-        "protected", entry.change().guarded(),
+        "protected", entry.change().needsConsent(),
         "conflict", entry.change().conflict(),
         "ignored", report.ignored().root(entry.path()).isPresent(),
         "git", entry.change().gitFolder().isPresent(),

@@ -32,7 +32,7 @@ record LineCount(long added, long removed, String obstacle) {
     for (FilePair pair : entry.sides()) {
       if (entry.edited() || pair.before().isEmpty() || pair.after().isEmpty()) {
         try {
-          Optional<LineDiff> diff = pair.compare(entry.change().guarded());
+          Optional<LineDiff> diff = pair.compare(entry.change().needsConsent());
           if (diff.isEmpty()) {
             return new LineCount(0, 0, pair.describe());
           }

@@ -120,7 +120,7 @@ final class LocalRemotes {
 
   private boolean isPlain(ResolvedPath trail) {
     FilePath end = trail.real();
-    return !GitTargets.mayLeadAstray(trail, project, rules::isInWritableGrant)
+    return !GitTargets.mayEscapeFilter(trail, project, rules::isInWritableGrant)
         && !(isWritable(end) && (isGitsData(end) || mayBePointer(end)));
   }
 

@@ -55,7 +55,7 @@ public final class Checkpoint implements AutoCloseable {
   }
 
   /** Whether a run has neither a gate nor a layer, and files that are somebody's work. */
-  public static boolean serves(Project project, Plan plan) {
+  public static boolean isNeeded(Project project, Plan plan) {
     return plan.overlayRoots().control() == WriteControl.RULES && !project.isHosted();
   }
 
@@ -65,14 +65,14 @@ public final class Checkpoint implements AutoCloseable {
         Feature.JOURNAL,
         "a run is compared with a checkpoint when it ends, so what you change meanwhile counts as the run's; berm undo holds what it takes away");
     found.gap(Feature.STEPS, "a whole run is one step");
-    obstacles(project, plan)
+    unclonableRoots(project, plan)
         .forEach((root, reason) -> {
-          found.gap(Feature.JOURNAL, lacking(root, reason));
-          found.warn(lacking(root, reason));
+          found.gap(Feature.JOURNAL, noJournalWarning(root, reason));
+          found.warn(noJournalWarning(root, reason));
         });
   }
 
-  private static String lacking(FilePath root, String reason) {
+  private static String noJournalWarning(FilePath root, String reason) {
     return "there is no journal for "
         + root
         + ", so berm undo cannot take back changes there: "
@@ -86,7 +86,7 @@ public final class Checkpoint implements AutoCloseable {
         .toList();
   }
 
-  private static Map<FilePath, String> obstacles(Project project, Plan plan) {
+  private static Map<FilePath, String> unclonableRoots(Project project, Plan plan) {
     String remedy = "; set XDG_STATE_HOME to a folder outside it on the same APFS volume";
     Map<FilePath, String> reasons = new TreeMap<>();
     try (RunFolder trial = new RunFolder(project)) {
@@ -134,7 +134,7 @@ public final class Checkpoint implements AutoCloseable {
   private void fill(Plan plan, GitLocations git, List<String> command, Diagnostics diagnostics)
       throws IOException {
     long start = Stat.of(lock).changed(); // by the file system's own clock
-    Set<FilePath> barred = obstacles(project, plan).keySet();
+    Set<FilePath> barred = unclonableRoots(project, plan).keySet();
     List<FilePath> cloned = new ArrayList<>();
     for (FilePath root : roots(plan)) {
       FilePath clone = folder.child(Integer.toString(cloned.size()));
@@ -145,7 +145,8 @@ public final class Checkpoint implements AutoCloseable {
         }
       } catch (Errno e) {
         NoFollowDirs.removeTree(clone);
-        diagnostics.report(lacking(root, "it cannot be cloned (" + BermException.reason(e) + ")"));
+        diagnostics.report(
+            noJournalWarning(root, "it cannot be cloned (" + BermException.reason(e) + ")"));
       }
     }
     List<FilePath> denied =

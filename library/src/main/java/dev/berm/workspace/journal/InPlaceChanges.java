@@ -49,8 +49,8 @@ public final class InPlaceChanges implements AutoCloseable {
       }
       List<PathChange> shown =
           RefChanges.shown(
-              changes, UndoneRefUpdates.of(journal.refUpdatesAfter(0)), scratch.path());
-      set = new ChangeSet(journal.run(), project.root(), withoutLeftovers(shown), notes());
+              changes, UndoneRefUpdates.exclude(journal.refUpdatesAfter(0)), scratch.path());
+      set = new ChangeSet(journal.run(), project.root(), withoutGitHousekeeping(shown), notes());
       changes.clear();
     } catch (IOException e) {
       scratch.close();
@@ -72,7 +72,7 @@ public final class InPlaceChanges implements AutoCloseable {
     if (unmarked == 0) {
       return;
     }
-    OptionalInt inForce = lookup.editsInForce(path, all, unmarked, lookup.onHost(path));
+    OptionalInt inForce = lookup.editsInEffect(path, all, unmarked, lookup.onHost(path));
     List<PathEdit> edits = all.subList(0, inForce.orElse(unmarked));
     if (edits.isEmpty()) {
       return;
@@ -130,17 +130,17 @@ public final class InPlaceChanges implements AutoCloseable {
   }
 
   /** An undo leaves objects, logs and scratch files, which by themselves are no change. */
-  private static List<PathChange> withoutLeftovers(List<PathChange> changes) {
+  private static List<PathChange> withoutGitHousekeeping(List<PathChange> changes) {
     Set<FilePath> changed = new HashSet<>();
     for (PathChange change : changes) {
-      change.gitFolder().filter(git -> !isLeftover(change, git)).ifPresent(changed::add);
+      change.gitFolder().filter(git -> !isHousekeeping(change, git)).ifPresent(changed::add);
     }
     return changes.stream()
         .filter(change -> change.gitFolder().map(changed::contains).orElse(true))
         .toList();
   }
 
-  private static boolean isLeftover(PathChange change, FilePath git) {
+  private static boolean isHousekeeping(PathChange change, FilePath git) {
     GitPathKind kind = GitPath.in(git, change.path()).kind();
     return kind == GitPathKind.OBJECT
         || kind == GitPathKind.SCRATCH

@@ -42,7 +42,7 @@ final class JournalReader {
     try (Fd log = NoFollowFiles.open(folder.log())) {
       LogRecord.readAll(log, record -> take(record, folder));
     }
-    sweep();
+    dropTemporaryFiles();
     markAmbiguous();
   }
 
@@ -119,14 +119,14 @@ final class JournalReader {
     switch (record.kind()) {
       case LogRecord.CREATED -> {
         if (edits.size() > 2 * sizeAtLastSweep) {
-          sweep();
+          dropTemporaryFiles();
         }
         add(path, FileState.ABSENT, FileState.pending(newContent(path)));
       }
       case LogRecord.WRITTEN, LogRecord.METADATA -> write(record, path);
       case LogRecord.DELETED -> add(path, found(path, record), FileState.ABSENT);
       case LogRecord.MOVED, LogRecord.LINKED -> name(record, path, FilePath.of(record.other()));
-      case LogRecord.FAILED -> takeBack(path);
+      case LogRecord.FAILED -> dropLastEdit(path);
       case LogRecord.RESULT -> {
         PathEdit last = edits.get(path);
         if (last != null && (record.mode() == 0 ? last.after.isPending() : last.after.exists())) {
@@ -206,7 +206,7 @@ final class JournalReader {
     return Stat.Kind.of(record.mode() >> 12) == Stat.Kind.FOLDER;
   }
 
-  private void takeBack(FilePath path) {
+  private void dropLastEdit(FilePath path) {
     PathEdit failed = edits.remove(path);
     if (failed != null && failed.previous != null) {
       edits.put(path, failed.previous);
@@ -225,7 +225,7 @@ final class JournalReader {
   }
 
   /** Forgets temporary files, so that memory follows what the run changed and not its length. */
-  private void sweep() {
+  private void dropTemporaryFiles() {
     edits
         .entrySet()
         .removeIf(

@@ -72,7 +72,7 @@ public final class RunChanges implements AutoCloseable {
    * Of the latest run that holds changes, else of the latest that made any, else of the latest that
    * once held some.
    *
-   * @param warn hears of held changes that cannot be read, which are passed over
+   * @param diagnostics hears of held changes that cannot be read, which are passed over
    */
   public static Optional<RunChanges> latest(
       HostEnvironment host, Project project, Diagnostics diagnostics) {
@@ -124,7 +124,7 @@ public final class RunChanges implements AutoCloseable {
 
   /** The write gate holds files only for a moment at a time, and a layer for the whole run. */
   private static boolean isUnderLiveLayer(HostEnvironment host, Project project, String name) {
-    return ChangeStore.isUnsettled(project, name)
+    return ChangeStore.needsNormalizing(project, name)
         && RunLog.of(host, ChangeStore.runs(project, name).getLast()).isRunning();
   }
 

@@ -23,13 +23,13 @@ import java.util.TreeMap;
 public final class RunJournal {
   final Project project;
   final JournalFolder folder;
-  final JournalReader replay;
+  final JournalReader log;
   final UndoMarks undone;
 
   private RunJournal(Project project, JournalFolder folder, JournalReader reader) {
     this.project = project;
     this.folder = folder;
-    this.replay = reader;
+    this.log = reader;
     this.undone = new UndoMarks(project, folder);
   }
 
@@ -54,7 +54,7 @@ public final class RunJournal {
     String text = isFolder ? path + "/" : path.toString();
     int at = text.indexOf("/.git/");
     FilePath found = at < 0 ? null : FilePath.of(text.substring(0, at + "/.git".length()));
-    for (FilePath known : replay.gitFolders) {
+    for (FilePath known : log.gitFolders) {
       found = path.within(known) && (found == null || found.within(known)) ? known : found;
     }
     return Optional.ofNullable(found);
@@ -62,19 +62,19 @@ public final class RunJournal {
 
   /** The paths that the run changed, parents first. */
   List<FilePath> paths() {
-    List<FilePath> paths = new ArrayList<>(replay.edits.keySet());
+    List<FilePath> paths = new ArrayList<>(log.edits.keySet());
     Collections.sort(paths);
     return paths;
   }
 
   List<PathEdit> history(FilePath path) {
-    PathEdit last = replay.edits.get(path);
+    PathEdit last = log.edits.get(path);
     return last == null ? List.of() : last.history();
   }
 
   /** Without those that an undo has marked. */
   List<RefUpdate> refUpdatesAfter(int step) {
-    return replay.refs.stream()
+    return log.refs.stream()
         .filter(edit -> edit.step() > step)
         .filter(edit ->
             !undone.cover(
@@ -97,14 +97,14 @@ public final class RunJournal {
 
   /** The steps that changed something. */
   public List<RunStep> steps() {
-    Map<Integer, List<Commit>> commits = NewCommits.byStep(replay);
+    Map<Integer, List<Commit>> commits = NewCommits.byStep(log);
     Map<Integer, List<RefUpdate>> refs = new HashMap<>();
-    replay.refs.forEach(
+    log.refs.forEach(
         edit -> refs.computeIfAbsent(edit.step(), _ -> new ArrayList<>()).add(edit.update()));
     List<RunStep> steps = new ArrayList<>();
     NavigableMap<Integer, List<RunStep.File>> changed = filesByStep();
     changed.forEach((step, files) -> {
-      LogRecord command = replay.commands.get(step);
+      LogRecord command = log.commands.get(step);
       steps.add(
           new RunStep(
               steps.size() + 1,
@@ -135,7 +135,7 @@ public final class RunJournal {
   /** A step that changed only git's lasting files has an empty list. */
   private NavigableMap<Integer, List<RunStep.File>> filesByStep() {
     NavigableMap<Integer, List<RunStep.File>> steps = new TreeMap<>();
-    replay.refs.forEach(edit -> steps.putIfAbsent(edit.step(), new ArrayList<>()));
+    log.refs.forEach(edit -> steps.putIfAbsent(edit.step(), new ArrayList<>()));
     for (FilePath path : paths()) {
       Map<Integer, FileState> before = new HashMap<>();
       Map<Integer, FileState> after = new HashMap<>();
@@ -227,7 +227,7 @@ public final class RunJournal {
       parts.add(
           "changed " + Quantity.count(shown.size(), "file") + " (" + RunStep.tally(shown) + ")");
     }
-    int commits = NewCommits.byStep(replay).values().stream().mapToInt(List::size).sum();
+    int commits = NewCommits.byStep(log).values().stream().mapToInt(List::size).sum();
     int refs = net(refUpdatesAfter(0)).size();
     if (commits > 0) {
       parts.add("made " + Quantity.count(commits, "commit"));

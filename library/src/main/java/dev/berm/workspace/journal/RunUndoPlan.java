@@ -48,12 +48,12 @@ final class RunUndoPlan {
   /** Step zero is the run's start. What is taken back will be held in {@code held}. */
   RunUndoPlan(RunJournal journal, int toStep, ChangeStore store) {
     this.cut = journal.gateNumber(toStep);
-    this.position = journal.replay.records;
+    this.position = journal.log.records;
     this.marks = journal.undone;
     VersionLookup lookup = new VersionLookup(journal);
     Planning planning = new Planning(journal, lookup);
     this.store = store;
-    this.roots = FilePath.outermost(journal.replay.roots);
+    this.roots = FilePath.outermost(journal.log.roots);
     this.stores = lookup.stores();
     Map<FilePath, FileVersion> left = planning.left;
     this.git =
@@ -168,7 +168,7 @@ final class RunUndoPlan {
       if (unmarked <= kept) {
         return;
       }
-      OptionalInt inForce = versions.editsInForce(path, edits, unmarked, now);
+      OptionalInt inForce = versions.editsInEffect(path, edits, unmarked, now);
       int standing = inForce.orElse(unmarked);
       if (standing <= kept) {
         return;
@@ -242,8 +242,7 @@ final class RunUndoPlan {
       FilePath parent = path.parent();
       return versions.isFolder(parent)
           || restoredFolders.contains(parent)
-          || journal.replay.roots.stream()
-              .anyMatch(root -> path.within(root) && !Stat.exists(root));
+          || journal.log.roots.stream().anyMatch(root -> path.within(root) && !Stat.exists(root));
     }
 
     /** What the user has put into a folder that would go. The gate does not see sockets made. */

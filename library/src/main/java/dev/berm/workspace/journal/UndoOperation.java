@@ -5,8 +5,8 @@ import dev.berm.core.os.FilePath;
 import dev.berm.os.Diagnostics;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyHistory;
+import dev.berm.workspace.apply.ApplyUndoPlan;
 import dev.berm.workspace.apply.RunUndo;
-import dev.berm.workspace.apply.UndoPlan;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
@@ -32,7 +32,7 @@ public final class UndoOperation implements AutoCloseable {
   private final Predicate<PathChange> unsaved;
   private final BiConsumer<List<PathChange>, Diagnostics> action;
 
-  private UndoOperation(ChangeStore store, String run, UndoPlan apply) {
+  private UndoOperation(ChangeStore store, String run, ApplyUndoPlan apply) {
     this.store = store;
     this.run = run;
     this.ofApply = true;
@@ -139,7 +139,8 @@ public final class UndoOperation implements AutoCloseable {
                     return Optional.of(
                         closingOnFailure(
                             store,
-                            () -> new UndoOperation(store, first, new UndoPlan(store, apply))));
+                            () ->
+                                new UndoOperation(store, first, new ApplyUndoPlan(store, apply))));
                   }));
         }
       }
@@ -181,7 +182,7 @@ public final class UndoOperation implements AutoCloseable {
    */
   public List<PathChange> carryOut(List<PathChange> chosen, Diagnostics diagnostics) {
     List<PathChange> possible =
-        ChangeSelection.whole(
+        ChangeSelection.consistent(
             changes,
             ChangeSelection.withFolders(changes, chosen).stream()
                 .filter(change -> !change.conflict())

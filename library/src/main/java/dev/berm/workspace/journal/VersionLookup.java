@@ -38,7 +38,7 @@ final class VersionLookup {
   VersionLookup(RunJournal journal) {
     JournalFolder folder = journal.folder;
     this.project = journal.project;
-    this.edits = journal.replay.edits;
+    this.edits = journal.log.edits;
     this.copies = folder.path().child("copies");
     this.run = folder.run();
     this.stores = folder.stores();
@@ -179,7 +179,7 @@ final class VersionLookup {
    * How many of a path's edits the host's file still shows: all, or fewer after an undo. Empty if
    * the user has made it something else.
    */
-  OptionalInt editsInForce(FilePath path, List<PathEdit> edits, int unmarked, Optional<Stat> now) {
+  OptionalInt editsInEffect(FilePath path, List<PathEdit> edits, int unmarked, Optional<Stat> now) {
     // A content can recur, so the count that the undos have left is tried first.
     for (int tried = 0; tried <= edits.size(); tried++) {
       int count = Math.floorMod(unmarked - tried, edits.size() + 1);

@@ -126,10 +126,10 @@ final class MirrorDelivery {
     List<PathChange> plain =
         all.stream()
             .filter(change ->
-                !change.guarded() && !change.conflict() && !change.path().withinAny(withheld))
+                !change.needsConsent() && !change.conflict() && !change.path().withinAny(withheld))
             .toList();
     // With a conflict, HEAD and the index wait together. The refs go all the same.
-    Set<PathChange> whole = new HashSet<>(ChangeSelection.whole(all, plain));
+    Set<PathChange> whole = new HashSet<>(ChangeSelection.consistent(all, plain));
     List<PathChange> chosen =
         plain.stream().filter(change -> whole.contains(change) || addsRefs(change)).toList();
     if (!chosen.isEmpty()) {

@@ -55,8 +55,8 @@ public final class Baseline {
             () -> Stat.exists(copyOf(path)) ? StatFingerprint.CHANGED : StatFingerprint.ABSENT);
   }
 
-  public boolean isClosed(FilePath path) {
-    return stamps.get(path).orElse("").equals(StatFingerprint.CLOSED);
+  public boolean isResolved(FilePath path) {
+    return stamps.get(path).orElse("").equals(StatFingerprint.RESOLVED);
   }
 
   public void set(FilePath path, String stamp) {
@@ -84,7 +84,7 @@ public final class Baseline {
   }
 
   /** Where the host's version is kept, for a merge. Large files are not kept. */
-  FilePath copyOf(FilePath path) {
+  public FilePath copyOf(FilePath path) {
     return folder.child("base").child(StateFile.nameFor(path));
   }
 

@@ -66,7 +66,7 @@ public final class ChangeSelection {
    * content, new content needs its folder, and a git folder with a conflict goes whole or not at
    * all.
    */
-  public static List<PathChange> whole(List<PathChange> all, List<PathChange> chosen) {
+  public static List<PathChange> consistent(List<PathChange> all, List<PathChange> chosen) {
     if (isAll(all, chosen)) {
       return chosen;
     }
@@ -94,7 +94,9 @@ public final class ChangeSelection {
   public static List<PathChange> withDependants(List<PathChange> all, List<PathChange> chosen) {
     NavigableSet<FilePath> paths = paths(chosen);
     Set<FilePath> staying =
-        paths(whole(all, all.stream().filter(change -> !paths.contains(change.path())).toList()));
+        paths(
+            consistent(
+                all, all.stream().filter(change -> !paths.contains(change.path())).toList()));
     return all.stream().filter(change -> !staying.contains(change.path())).toList();
   }
 

@@ -22,17 +22,18 @@ public final class ChangeSetDigest {
   public static String of(Project project, ChangeSet set) {
     MessageDigest digest = Digest.start("SHA-256");
     digest.update(OsText.encode(ChangeStore.runs(project, set.run()).toString()));
-    FilePath layers = ChangeStore.store(ChangeStore.home(project).child(set.run()), 0).parent();
+    FilePath layers =
+        ChangeStore.layerFolder(ChangeStore.home(project).child(set.run()), 0).parent();
     for (PathChange change : set.changes()) {
       List<Object> facts =
           List.of(
               change.path(),
-              change.guarded(),
+              change.needsConsent(),
               change.conflict(),
               change.after().map(own -> List.of(own.kind(), own.mode())),
               change
                   .after()
-                  .filter(own -> change.guarded() && own.content().within(layers))
+                  .filter(own -> change.needsConsent() && own.content().within(layers))
                   .map(own -> StatFingerprint.of(Stat.of(own.content()))),
               Stat.of(change.path())
                   .or(() -> tableList(change))

@@ -37,13 +37,13 @@ import java.util.function.Supplier;
 public final class ChangeStore implements AutoCloseable {
   private static final String RECORD = "record.json";
   private static final String UNDONE = "-undone";
-  private static final int PATIENCE = 100; // of 20 ms each, for a command that only looks
+  private static final int MAX_ATTEMPTS = 100; // of 20 ms each, for a command that only looks
 
   private final Project project;
   private final FilePath folder;
   private final Optional<Fd> lock;
   private final List<UpperDir> layers = new ArrayList<>();
-  private final List<Object> guards = new ArrayList<>();
+  private final List<Object> protectedPaths = new ArrayList<>();
   private final List<Object> runs = new ArrayList<>();
   private boolean review;
 
@@ -65,11 +65,11 @@ public final class ChangeStore implements AutoCloseable {
   /** Reads the record, which may be missing or damaged. */
   private ChangeStore load() {
     layers.clear();
-    guards.clear();
+    protectedPaths.clear();
     runs.clear();
     try {
       Map<String, Object> record = StateFile.read(folder.child(RECORD));
-      guards.addAll(Json.list(record, "guards"));
+      protectedPaths.addAll(Json.list(record, "guards"));
       runs.addAll(Json.list(record, "runs"));
       review = Objects.equals(record.get("review"), true);
       start = record.get("start") instanceof Number number ? number.longValue() : 0;
@@ -109,7 +109,7 @@ public final class ChangeStore implements AutoCloseable {
   }
 
   /** For a look at the record, which needs no lock. */
-  private static ChangeStore peek(Project project, String name) {
+  private static ChangeStore readUnlocked(Project project, String name) {
     return new ChangeStore(project, home(project).child(name), Optional.empty()).load();
   }
 
@@ -123,8 +123,12 @@ public final class ChangeStore implements AutoCloseable {
   }
 
   /** The changes that a journal refers to. While it is pending, no other command uses them. */
-  static ChangeStore of(ApplyJournal journal) {
-    return journal.opened().orElseGet(() -> peek(journal.project(), journal.held())).load().named();
+  public static ChangeStore of(ApplyJournal journal) {
+    return journal
+        .opened()
+        .orElseGet(() -> readUnlocked(journal.project(), journal.held()))
+        .load()
+        .named();
   }
 
   public static FilePath home(Project project) {
@@ -134,7 +138,7 @@ public final class ChangeStore implements AutoCloseable {
   /** The names of a project's held changes, by their last run or undo, the latest first. */
   public static List<String> names(Project project) {
     return NoFollowFiles.listIfPossible(home(project)).stream()
-        .map(entry -> peek(project, entry.name()))
+        .map(entry -> readUnlocked(project, entry.name()))
         .filter(held -> !held.runs.isEmpty())
         .map(held -> Map.entry(held.latestUse() + held.name(), held.name()))
         .sorted(Map.Entry.<String, String>comparingByKey().reversed())
@@ -156,20 +160,20 @@ public final class ChangeStore implements AutoCloseable {
 
   /** The run that gave the changes their name, and those that continued on them. */
   public static List<String> runs(Project project, String name) {
-    return peek(project, name).runs.stream().map(Object::toString).toList();
+    return readUnlocked(project, name).runs.stream().map(Object::toString).toList();
   }
 
   /** Whether a run has the layers mounted, or was killed while it had. */
-  public static boolean isUnsettled(Project project, String name) {
-    return peek(project, name).start != 0;
+  public static boolean needsNormalizing(Project project, String name) {
+    return readUnlocked(project, name).start != 0;
   }
 
   public static List<UpperDir> layers(Project project, String name) {
-    return peek(project, name).layers();
+    return readUnlocked(project, name).layers();
   }
 
   public static Optional<Instant> undone(Project project, String name) {
-    long time = peek(project, name).undone;
+    long time = readUnlocked(project, name).undone;
     return time == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(time));
   }
 
@@ -247,7 +251,7 @@ public final class ChangeStore implements AutoCloseable {
   /** Opens or makes the changes that hold what was undone of a run. It waits like {@link #open}. */
   public static ChangeStore forUndone(Project project, String run) {
     String name = undoneName(run);
-    return patiently(
+    return retryWhileLocked(
         name,
         () -> {
           try {
@@ -284,11 +288,11 @@ public final class ChangeStore implements AutoCloseable {
 
   /** Waits a moment for another command, and refuses if a run is using the changes. */
   public static ChangeStore open(Project project, String name) {
-    return patiently(name, () -> openIfFree(project, name));
+    return retryWhileLocked(name, () -> openIfFree(project, name));
   }
 
-  private static ChangeStore patiently(String name, Supplier<Optional<ChangeStore>> ifFree) {
-    for (int attempt = 0; attempt < PATIENCE; attempt++) {
+  private static ChangeStore retryWhileLocked(String name, Supplier<Optional<ChangeStore>> ifFree) {
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       Optional<ChangeStore> held = ifFree.get();
       if (held.isPresent()) {
         return held.get();
@@ -359,26 +363,26 @@ public final class ChangeStore implements AutoCloseable {
     return Optional.empty();
   }
 
-  static FilePath store(FilePath folder, int layer) {
+  static FilePath layerFolder(FilePath folder, int layer) {
     return folder.resolve("layers/" + layer);
   }
 
-  UpperDir addLayer(FilePath root, FilePath top, boolean swept) {
+  public UpperDir addLayer(FilePath root, FilePath top, boolean swept) {
     return addLayer(root, top, swept, false);
   }
 
-  UpperDir addLayer(FilePath root, FilePath top, boolean swept, boolean landed) {
-    UpperDir dir = new UpperDir(root, top, store(folder, layers.size()), swept, landed);
+  public UpperDir addLayer(FilePath root, FilePath top, boolean swept, boolean landed) {
+    UpperDir dir = new UpperDir(root, top, layerFolder(folder, layers.size()), swept, landed);
     layers.add(dir);
     return dir;
   }
 
-  ProtectedPaths guards() {
-    return ProtectedPaths.read(guards);
+  ProtectedPaths protectedPaths() {
+    return ProtectedPaths.read(protectedPaths);
   }
 
   void addRun(String run, ProtectedPaths rules) {
-    guards.add(rules.describe());
+    protectedPaths.add(rules.describe());
     if (!runs.contains(run)) {
       runs.add(run);
     }
@@ -391,13 +395,13 @@ public final class ChangeStore implements AutoCloseable {
   }
 
   /** Notes that no run uses the layers, once all that was added to the flush is on the disk. */
-  void saveSettled(SyncBatch batch) {
+  void saveNormalized(SyncBatch batch) {
     start = 0;
     batch.addName(folder);
     StateFile.write(folder.child(RECORD), record(), batch);
   }
 
-  void saveUndone(Instant time, SyncBatch batch) {
+  public void saveUndone(Instant time, SyncBatch batch) {
     undone = time.toEpochMilli();
     StateFile.write(folder.child(RECORD), record(), batch);
   }
@@ -411,9 +415,9 @@ public final class ChangeStore implements AutoCloseable {
         "undone", undone,
         "layers",
             layers.stream()
-                .map(dir -> List.of(dir.root(), dir.top(), dir.swept(), dir.landed()))
+                .map(dir -> List.of(dir.root(), dir.top(), dir.protectedOnly(), dir.fromUndo()))
                 .toList(),
-        "guards", guards);
+        "guards", protectedPaths);
   }
 
   /** The changes as they stand against the host. After a killed run, this first tidies up. */
@@ -421,7 +425,7 @@ public final class ChangeStore implements AutoCloseable {
     requireIntact();
     try {
       if (start != 0) {
-        OverlayNormalizer.settle(this);
+        OverlayNormalizer.normalize(this);
       }
       return new OverlayDiff(this);
     } catch (IOException e) {
@@ -436,8 +440,8 @@ public final class ChangeStore implements AutoCloseable {
   public long discardAll() throws IOException {
     // Half of a layer must never be applied, and a full disk has no room for a new record yet.
     long freed = NoFollowDirs.removeTree(folder.child("dropped"));
-    if (Stat.exists(store(folder, 0).parent())) {
-      NoFollowDirs.move(store(folder, 0).parent(), folder.child("dropped"));
+    if (Stat.exists(layerFolder(folder, 0).parent())) {
+      NoFollowDirs.move(layerFolder(folder, 0).parent(), folder.child("dropped"));
     }
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(folder)) {
       if (!entry.name().equals(RECORD) && !entry.name().equals(ApplyHistory.FOLDER)) {

@@ -17,7 +17,6 @@ import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.SavedFiles;
 import dev.berm.state.StateFile;
-import dev.berm.workspace.apply.FileRestore;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

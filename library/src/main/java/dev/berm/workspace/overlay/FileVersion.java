@@ -19,12 +19,12 @@ public record FileVersion(
     Stat.Kind kind, int mode, long size, FilePath path, @Nullable Locator locator) {
   /** Finds the file that holds a version. */
   public interface Locator {
-    FilePath held(FilePath path);
+    FilePath pathOf(FilePath path);
   }
 
   private record Numbered(long number) implements Locator {
     @Override
-    public FilePath held(FilePath folder) {
+    public FilePath pathOf(FilePath folder) {
       return folder.child(Long.toString(number));
     }
   }
@@ -41,7 +41,7 @@ public record FileVersion(
 
   /** A real path at which this version can be read. */
   public FilePath content() {
-    return locator == null ? path : locator.held(path);
+    return locator == null ? path : locator.pathOf(path);
   }
 
   public static FileVersion of(FilePath path, Stat stat) {

@@ -51,7 +51,7 @@ final class GitBases {
     try (GitObjects objects = new GitObjects(List.of(repository.commonFolder().child("objects")))) {
       for (Map.Entry<String, String> blob : GitIndex.blobs(index, git, names).entrySet()) {
         FilePath path = repository.workTree().resolve(blob.getKey());
-        FilePath own = store.layerOf(path).orElseThrow().held(path);
+        FilePath own = store.layerOf(path).orElseThrow().pathOf(path);
         FilePath base = baseline.copyOf(path);
         Optional<byte[]> content = objects.blob(blob.getValue(), OverlayNormalizer.MAX_BASE);
         if (content.isPresent() && Stat.is(own, Stat.Kind.FILE)) {

@@ -15,14 +15,14 @@ import java.util.TreeSet;
 public final class GitChangeClassifier {
   private final Set<FilePath> updated = new TreeSet<>();
   private final Set<FilePath> outermost = new TreeSet<>();
-  private final Set<FilePath> passing = new HashSet<>();
+  private final Set<FilePath> addedOrRemoved = new HashSet<>();
 
   public GitChangeClassifier(List<PathChange> changes, List<RefUpdate> updates) {
     updates.forEach(update -> updated.add(update.gitFolder()));
     for (PathChange change : changes) {
       change.gitFolder().ifPresent(outermost::add);
       if (FileVersion.isFolder(change.before()) != FileVersion.isFolder(change.after())) {
-        passing.add(change.path());
+        addedOrRemoved.add(change.path());
       }
     }
   }
@@ -53,8 +53,8 @@ public final class GitChangeClassifier {
   }
 
   /** Whether the changes make or remove a folder. */
-  public boolean comesOrGoes(FilePath folder) {
-    return passing.contains(folder);
+  public boolean isAddedOrRemoved(FilePath folder) {
+    return addedOrRemoved.contains(folder);
   }
 
   public FilePath outermost(FilePath git) {

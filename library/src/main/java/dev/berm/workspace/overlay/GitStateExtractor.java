@@ -23,13 +23,13 @@ import java.util.stream.Stream;
  */
 final class GitStateExtractor {
   private final ChangeStore store;
-  private final ProtectedPaths guards;
+  private final ProtectedPaths protectedPaths;
   private final Map<FilePath, GitEdits> edits;
-  private final Set<FilePath> lifted = new HashSet<>();
+  private final Set<FilePath> extracted = new HashSet<>();
 
   private GitStateExtractor(ChangeStore store, StoredGitEdits earlier) {
     this.store = store;
-    this.guards = store.guards();
+    this.protectedPaths = store.protectedPaths();
     this.edits = new TreeMap<>(earlier.folders());
   }
 
@@ -44,15 +44,15 @@ final class GitStateExtractor {
     if (record.start() != store.start()) {
       GitStateExtractor lifting = new GitStateExtractor(store, record);
       for (UpperDir dir : store.layers()) {
-        if (!dir.swept() && Stat.is(dir.held(dir.root()), Stat.Kind.FOLDER)) {
+        if (!dir.protectedOnly() && Stat.is(dir.pathOf(dir.root()), Stat.Kind.FOLDER)) {
           lifting.visit(
               dir,
               dir.root(),
-              lifting.guards.gitFolders().stream().filter(dir.root()::within).findFirst());
+              lifting.protectedPaths.gitFolders().stream().filter(dir.root()::within).findFirst());
         }
       }
       boolean hadNone = record.folders().isEmpty();
-      record = StoredGitEdits.of(lifting.edits.values(), lifting.lifted, store.start());
+      record = StoredGitEdits.of(lifting.edits.values(), lifting.extracted, store.start());
       if (!hadNone || !record.folders().isEmpty()) {
         record.save(store);
       }
@@ -64,7 +64,7 @@ final class GitStateExtractor {
     for (FilePath path : paths) {
       Optional<UpperDir> layer = store.layerOf(path).filter(own -> own.nearest(path).equals(path));
       if (layer.isPresent()) {
-        NoFollowDirs.removeTree(layer.get().held(path));
+        NoFollowDirs.removeTree(layer.get().pathOf(path));
       }
     }
   }
@@ -77,10 +77,10 @@ final class GitStateExtractor {
   }
 
   private void visit(UpperDir dir, FilePath folder, Optional<FilePath> above) throws IOException {
-    FilePath upper = dir.held(folder);
+    FilePath upper = dir.pathOf(folder);
     if (OverlayNormalizer.isTooDeep(upper)
         || !Stat.is(folder, Stat.Kind.FOLDER)
-        || guards.protects(folder, false)) {
+        || protectedPaths.protects(folder, false)) {
       return;
     }
     if (NoFollowDirs.isOpaque(upper)) {
@@ -90,10 +90,11 @@ final class GitStateExtractor {
     Optional<FilePath> outermost =
         above.or(() ->
             Optional.of(folder)
-                .filter(_ -> folder.name().equals(".git") || guards.gitFolders().contains(folder)));
+                .filter(_ ->
+                    folder.name().equals(".git") || protectedPaths.gitFolders().contains(folder)));
     boolean isGit = outermost.isPresent() && RefFiles.isGitFolder(folder);
-    if (isGit && filesOf(folder, true).stream().anyMatch(path -> Stat.exists(dir.held(path)))) {
-      lift(dir, folder, outermost.orElseThrow());
+    if (isGit && filesOf(folder, true).stream().anyMatch(path -> Stat.exists(dir.pathOf(path)))) {
+      extract(dir, folder, outermost.orElseThrow());
     }
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(upper)) {
       FilePath child = folder.child(entry.name());
@@ -108,29 +109,35 @@ final class GitStateExtractor {
     }
   }
 
-  private void lift(UpperDir dir, FilePath git, FilePath outermost) {
+  private void extract(UpperDir dir, FilePath git, FilePath outermost) {
     Optional<GitEdits> earlier = Optional.ofNullable(edits.remove(git));
     Baseline baseline = new Baseline(store.folder());
     if (earlier.isEmpty() && filesOf(git, true).stream().anyMatch(baseline::knows)) {
       return; // an earlier run left them as files, whose conflicts only the baseline can tell
     }
     try {
-      LayerRefs refs = new LayerRefs(store, git, guards);
+      LayerRefs refs = new LayerRefs(store, git, protectedPaths);
       FilePath common = RefFiles.commonFolder(git);
       GitEdits now =
-          refs.edits(outermost, common.equals(git) ? refs : new LayerRefs(store, common, guards));
+          refs.edits(
+              outermost, common.equals(git) ? refs : new LayerRefs(store, common, protectedPaths));
       GitEdits all = refs.withoutHosts(earlier.map(own -> own.then(now)).orElse(now));
       FilePath path = git.child(GitEdits.INDEX);
-      FilePath own = dir.held(path);
+      FilePath own = dir.pathOf(path);
       Optional<FilePath> before =
-          all.index().isPresent() ? all.index().get().before() : indexAtLaunch(path, refs.isSure());
+          all.index().isPresent()
+              ? all.index().get().before()
+              : indexAtLaunch(path, refs.hasLaunchCopy());
       boolean knowsBefore =
-          before.isPresent() || all.index().isPresent() || refs.isSure() || !Stat.exists(path);
+          before.isPresent()
+              || all.index().isPresent()
+              || refs.hasLaunchCopy()
+              || !Stat.exists(path);
       boolean liftsIndex =
           (isReadable(own) || Stat.is(own, Stat.Kind.DEVICE))
               && knowsBefore
               && !baseline.knows(path)
-              && !guards.protects(path, false);
+              && !protectedPaths.protects(path, false);
       Optional<GitEdits.Index> index =
           liftsIndex
               ? Optional.of(
@@ -139,7 +146,7 @@ final class GitStateExtractor {
                   .filter(files -> differ(files, git))
               : all.index().filter(_ -> !Stat.exists(own));
       edits.put(git, all.with(all.refs().values(), index));
-      lifted.addAll(filesOf(git, liftsIndex));
+      extracted.addAll(filesOf(git, liftsIndex));
     } catch (IOException e) {
       // They stay in the layer, and are compared and applied as files.
     }

@@ -64,9 +64,9 @@ final class GitStateWriter {
       rebased.add(
           layer.isEmpty() || host.isEmpty()
               ? edits
-              : laying.lay(
+              : laying.writeRepository(
                   layer.get(),
-                  new GitPlan(edits, record, List.of(layer.get().held(edits.folder())), false),
+                  new GitPlan(edits, record, List.of(layer.get().pathOf(edits.folder())), false),
                   host.get(),
                   baseline));
     }
@@ -86,14 +86,14 @@ final class GitStateWriter {
   }
 
   /** The run goes on where it was, whatever the user has checked out since. */
-  private GitEdits lay(UpperDir dir, GitPlan plan, RefStore host, Baseline baseline)
+  private GitEdits writeRepository(UpperDir dir, GitPlan plan, RefStore host, Baseline baseline)
       throws IOException {
     GitEdits edits = plan.edits();
     FilePath git = edits.folder();
     Map<String, RefEdit> refs = new TreeMap<>();
-    Stream.concat(plan.riders().stream(), plan.moves().values().stream())
+    Stream.concat(plan.incidentalEdits().stream(), plan.moves().values().stream())
         .forEach(edit -> refs.put(edit.name(), edit));
-    if (!plan.follows()) {
+    if (!plan.indexApplies()) {
       ReflogEdit log =
           Optional.ofNullable(edits.refs().get(RefFiles.HEAD))
               .map(RefEdit::log)
@@ -130,8 +130,8 @@ final class GitStateWriter {
     }
     RefsAtLaunch.set(held, git, view, batch);
     Optional<GitEdits.Index> index =
-        edits.index().filter(_ -> !plan.follows() || plan.changesIndex());
-    if (index.isPresent() && plan.follows() && !plan.isConflict(plan.indexPath())) {
+        edits.index().filter(_ -> !plan.indexApplies() || plan.changesIndex());
+    if (index.isPresent() && plan.indexApplies() && !plan.isConflict(plan.indexPath())) {
       index =
           Optional.of(
               new GitEdits.Index(
@@ -157,7 +157,7 @@ final class GitStateWriter {
       FilePath git = edits.folder();
       Optional<UpperDir> layer =
           held.layerOf(git).filter(own -> !Stat.exists(git) && own.nearest(git).equals(git));
-      Optional<RefStore> store = layer.flatMap(own -> readable(own.held(git)));
+      Optional<RefStore> store = layer.flatMap(own -> readable(own.pathOf(git)));
       if (store.isEmpty()) {
         left.add(edits);
         continue;
@@ -189,14 +189,14 @@ final class GitStateWriter {
     Map<String, Optional<byte[]>> files;
     try (GitObjects objects =
         new GitObjects(
-            common.within(dir.top()) ? List.of(dir.held(common), common) : List.of(common))) {
+            common.within(dir.top()) ? List.of(dir.pathOf(common), common) : List.of(common))) {
       files = RefWriter.files(store, all, objects);
     }
     for (Map.Entry<String, Optional<byte[]>> file : files.entrySet()) {
       FilePath path = git.resolve(file.getKey());
       if (clear(dir, git, path, file.getValue().isPresent())) {
-        NoFollowFiles.replace(dir.held(path), out -> out.write(file.getValue().orElseThrow()));
-        NoFollowDirs.setMode(dir.held(path), modeOf(dir, git) & 0666);
+        NoFollowFiles.replace(dir.pathOf(path), out -> out.write(file.getValue().orElseThrow()));
+        NoFollowDirs.setMode(dir.pathOf(path), modeOf(dir, git) & 0666);
       }
     }
     return files;
@@ -205,23 +205,23 @@ final class GitStateWriter {
   private void copy(UpperDir dir, FilePath git, FilePath path, Optional<FilePath> content)
       throws IOException {
     if (path.within(dir.top()) && clear(dir, git, path, content.isPresent())) {
-      FileContents.copy(content.orElseThrow(), dir.held(path), modeOf(dir, git) & 0666);
+      FileContents.copy(content.orElseThrow(), dir.pathOf(path), modeOf(dir, git) & 0666);
     }
   }
 
   /** Makes room in the layer for a file, or else hides the host's. Returns which. */
   private boolean clear(UpperDir dir, FilePath git, FilePath path, boolean forFile)
       throws IOException {
-    FilePath own = dir.held(path);
+    FilePath own = dir.pathOf(path);
     FilePath nearest = dir.nearest(path);
-    boolean covered = !nearest.equals(path) && !Stat.is(dir.held(nearest), Stat.Kind.FOLDER);
+    boolean covered = !nearest.equals(path) && !Stat.is(dir.pathOf(nearest), Stat.Kind.FOLDER);
     if (covered && !forFile) {
       return false;
     }
     if (covered || nearest.equals(path)) {
-      NoFollowDirs.removeTree(dir.held(nearest));
+      NoFollowDirs.removeTree(dir.pathOf(nearest));
     }
-    dir.makeWayTo(git.child(RefFiles.HEAD), permissions);
+    dir.makeParents(git.child(RefFiles.HEAD), permissions);
     makeFolders(own.parent(), modeOf(dir, git));
     if (!forFile && Stat.exists(path)) {
       NoFollowDirs.makeWhiteout(own);
@@ -231,7 +231,7 @@ final class GitStateWriter {
   }
 
   private static int modeOf(UpperDir dir, FilePath git) {
-    return Stat.of(dir.held(git)).map(Stat::mode).orElse(0700) & 0777;
+    return Stat.of(dir.pathOf(git)).map(Stat::mode).orElse(0700) & 0777;
   }
 
   private void makeFolders(FilePath folder, int mode) throws Errno {

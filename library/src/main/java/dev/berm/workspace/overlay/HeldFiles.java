@@ -53,7 +53,7 @@ public final class HeldFiles {
     this.project = project;
     this.folder = ChangeStore.home(project).child(name);
     this.dir =
-        new UpperDir(FilePath.ROOT, FilePath.ROOT, ChangeStore.store(folder, 0), true, false);
+        new UpperDir(FilePath.ROOT, FilePath.ROOT, ChangeStore.layerFolder(folder, 0), true, false);
   }
 
   /**
@@ -92,7 +92,7 @@ public final class HeldFiles {
 
   /** If not, neither {@link #drop} nor {@link #moved} has anything to do there. */
   public boolean hasAnythingAt(FilePath path) {
-    return Stat.exists(dir.held(path));
+    return Stat.exists(dir.pathOf(path));
   }
 
   /** Returns false, and does nothing, while a command of the user's has the changes open. */
@@ -124,8 +124,8 @@ public final class HeldFiles {
         if (Stat.exists(baseline.copyOf(from))) {
           NoFollowDirs.hardLink(baseline.copyOf(from), baseline.copyOf(to));
         }
-        makeWayTo(to);
-        NoFollowDirs.replace(dir.held(from), dir.held(to));
+        makeParents(to);
+        NoFollowDirs.replace(dir.pathOf(from), dir.pathOf(to));
         NoFollowFiles.remove(baseline.copyOf(from));
         reopen(to);
       }
@@ -138,8 +138,8 @@ public final class HeldFiles {
   /** The file or link that is held at a path. This never waits for the lock. */
   public Optional<FileVersion> version(FilePath path) {
     return entry(path)
-        .filter(stat -> stat.kind() != Stat.Kind.DEVICE && !baseline().isClosed(path))
-        .map(stat -> FileVersion.of(dir.held(path), stat));
+        .filter(stat -> stat.kind() != Stat.Kind.DEVICE && !baseline().isResolved(path))
+        .map(stat -> FileVersion.of(dir.pathOf(path), stat));
   }
 
   /** The paths still held. If there are none, and no apply to undo, nothing stays on the disk. */
@@ -178,17 +178,17 @@ public final class HeldFiles {
     locked(store -> {
       if (store.layers().isEmpty()) {
         NoFollowDirs.removeTree(dir.store()); // a discard may have been cut short
-        store.addLayer(dir.root(), dir.top(), dir.swept());
+        store.addLayer(dir.root(), dir.top(), dir.protectedOnly());
         store.save(0);
       }
       // An edit that the host made since the first version was held stays a conflict.
-      if (entry(path).isEmpty() || baseline().isClosed(path)) {
+      if (entry(path).isEmpty() || baseline().isResolved(path)) {
         remove(path);
         reopen(path);
         keepBase(path);
       }
-      makeWayTo(path);
-      replace(dir.held(path), maker);
+      makeParents(path);
+      replace(dir.pathOf(path), maker);
       repositories.addAll(EnclosingRepositories.of(path));
     });
   }
@@ -239,7 +239,7 @@ public final class HeldFiles {
   }
 
   /** Clears the way of whatever was held as a file there, and of a folder at its end. */
-  private void makeWayTo(FilePath path) throws IOException {
+  private void makeParents(FilePath path) throws IOException {
     FilePath at = FilePath.ROOT;
     int mode = 0755;
     NoFollowFiles.makeFolders(dir.upper());
@@ -248,37 +248,37 @@ public final class HeldFiles {
       if (Stat.is(at, Stat.Kind.FOLDER)) {
         mode = Stat.of(at).map(Stat::mode).orElse(mode) & 0775;
       }
-      if (!Stat.is(dir.held(at), Stat.Kind.FOLDER)) {
-        NoFollowFiles.remove(dir.held(at));
-        NoFollowDirs.makeFolder(dir.held(at));
-        NoFollowDirs.setMode(dir.held(at), mode | 0700);
+      if (!Stat.is(dir.pathOf(at), Stat.Kind.FOLDER)) {
+        NoFollowFiles.remove(dir.pathOf(at));
+        NoFollowDirs.makeFolder(dir.pathOf(at));
+        NoFollowDirs.setMode(dir.pathOf(at), mode | 0700);
       }
     }
-    if (Stat.is(dir.held(path), Stat.Kind.FOLDER)) {
-      NoFollowDirs.removeTree(dir.held(path));
+    if (Stat.is(dir.pathOf(path), Stat.Kind.FOLDER)) {
+      NoFollowDirs.removeTree(dir.pathOf(path));
     }
   }
 
   private void remove(FilePath path) throws IOException {
     if (entry(path).isPresent()) {
-      NoFollowFiles.remove(dir.held(path));
+      NoFollowFiles.remove(dir.pathOf(path));
       NoFollowFiles.remove(baseline().copyOf(path));
     }
   }
 
   /** The layer's file, link or whiteout at a path. A held link on the way is not followed. */
   private Optional<Stat> entry(FilePath path) {
-    return Stat.of(dir.held(path))
+    return Stat.of(dir.pathOf(path))
         .filter(stat -> stat.kind() != Stat.Kind.FOLDER && dir.nearest(path).equals(path));
   }
 
   private List<FilePath> heldBeneath(FilePath top) {
     List<FilePath> paths = new ArrayList<>();
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(dir.held(top))) {
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(dir.pathOf(top))) {
       FilePath path = top.child(entry.name());
       if (entry.kind() == Stat.Kind.FOLDER) {
         paths.addAll(heldBeneath(path));
-      } else if (!baseline().isClosed(path)) {
+      } else if (!baseline().isResolved(path)) {
         paths.add(path);
       }
     }

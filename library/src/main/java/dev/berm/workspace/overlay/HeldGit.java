@@ -53,7 +53,7 @@ final class HeldGit {
           new GitPlan(
               edits,
               record,
-              store.layerOf(git).map(dir -> dir.held(git)).stream().toList(),
+              store.layerOf(git).map(dir -> dir.pathOf(git)).stream().toList(),
               midway);
       plans.add(plan);
       added.addAll(
@@ -75,7 +75,7 @@ final class HeldGit {
 
   List<String> notes() {
     return plans.stream()
-        .filter(plan -> !plan.follows() && !plan.paths().isEmpty())
+        .filter(plan -> !plan.indexApplies() && !plan.paths().isEmpty())
         .map(plan ->
             "your branch and staging in "
                 + plan.edits().folder()
@@ -111,14 +111,14 @@ final class HeldGit {
 
   private GitOutcome outcome(List<GitWrite> writes, SyncBatch batch) throws IOException {
     for (GitWrite write : writes) {
-      GitEdits landed = write.landed();
+      GitEdits landed = write.applied();
       new UndoObjects(GitOutcome.objectsForUndo(store), landed.common())
           .addNeeded(landed.reversed(), writes, MAX_KEPT_COMMITS, batch);
     }
     return new GitOutcome(
-        StoredGitEdits.of(GitApply.left(record.edits(), writes)),
-        StoredGitEdits.of(writes.stream().map(GitWrite::landed).toList()),
-        StoredGitEdits.of(GitApply.taken(record.edits(), writes)));
+        StoredGitEdits.of(GitApply.remaining(record.edits(), writes)),
+        StoredGitEdits.of(writes.stream().map(GitWrite::applied).toList()),
+        StoredGitEdits.of(GitApply.consumed(record.edits(), writes)));
   }
 
   /** What rides along with a folder's changes goes with the last of them. */
@@ -131,7 +131,7 @@ final class HeldGit {
             .map(plan -> new GitWrite(plan, dropped))
             .toList();
     if (!writes.isEmpty()) {
-      StoredGitEdits.of(GitApply.left(record.edits(), writes)).save(store);
+      StoredGitEdits.of(GitApply.remaining(record.edits(), writes)).save(store);
     }
   }
 }

@@ -46,17 +46,17 @@ public final class ImportedChanges {
       int mode = Stat.of(path).map(Stat::mode).orElse(0600) & 0777;
       FileContents.copy(base.get(), baseline.copyOf(path), mode | 0400);
     }
-    if (!Stat.is(dir.held(dir.nearest(path)), Stat.Kind.FOLDER)) {
+    if (!Stat.is(dir.pathOf(dir.nearest(path)), Stat.Kind.FOLDER)) {
       return; // it goes with its folder
     }
-    dir.makeWayTo(path, permissions);
+    dir.makeParents(path, permissions);
     if (after.isEmpty()) {
-      NoFollowDirs.makeWhiteout(dir.held(path));
+      NoFollowDirs.makeWhiteout(dir.pathOf(path));
     } else if (after.get().isFolder()) {
-      NoFollowDirs.makeFolder(dir.held(path));
-      permissions.replace(dir.held(path), after.get().mode());
+      NoFollowDirs.makeFolder(dir.pathOf(path));
+      permissions.replace(dir.pathOf(path), after.get().mode());
     } else {
-      FileContents.copy(after.get().content(), dir.held(path), after.get().mode() | 0400);
+      FileContents.copy(after.get().content(), dir.pathOf(path), after.get().mode() | 0400);
     }
     for (FilePath at = path.parent(); at.within(dir.root()); at = at.parent()) {
       if (!baseline.knows(at)) {

@@ -19,23 +19,23 @@ import java.util.Set;
  * whatever the run does. Afterwards it takes back that much, so that it shows as no change.
  */
 final class LayerRedaction {
-  private record Laid(
+  private record Redaction(
       FilePath upper, String original, String redacted, boolean wasHeld, boolean isLog) {}
 
-  private final List<Laid> laid = new ArrayList<>();
+  private final List<Redaction> redactions = new ArrayList<>();
 
-  void lay(ChangeStore store, FilePolicy files) throws IOException {
+  void redact(ChangeStore store, FilePolicy files) throws IOException {
     for (FilePath file : files.git().redacted()) {
       Optional<UpperDir> layer = store.layerOf(file).filter(_ -> files.holds(file));
       if (layer.isPresent()) {
-        lay(store, layer.get(), file, !files.git().configs().contains(file));
+        redact(store, layer.get(), file, !files.git().configs().contains(file));
       }
     }
   }
 
-  private void lay(ChangeStore store, UpperDir dir, FilePath file, boolean isLog)
+  private void redact(ChangeStore store, UpperDir dir, FilePath file, boolean isLog)
       throws IOException {
-    FilePath upper = dir.held(file);
+    FilePath upper = dir.pathOf(file);
     FilePath nearest = dir.nearest(file);
     boolean wasHeld = nearest.equals(file);
     if (wasHeld ? !Stat.is(upper, Stat.Kind.FILE) : isCovered(dir, nearest)) {
@@ -49,21 +49,21 @@ final class LayerRedaction {
                 : CredentialFilter.redactConfig(original, Set.of()))
             .orElse(original);
     int mode = Stat.of(source).map(Stat::mode).orElse(0600);
-    dir.makeWayTo(file, new SavedPermissions(store.folder()));
+    dir.makeParents(file, new SavedPermissions(store.folder()));
     write(upper, redacted, mode);
-    laid.add(new Laid(upper, original, redacted, wasHeld, isLog));
+    redactions.add(new Redaction(upper, original, redacted, wasHeld, isLog));
   }
 
   private static boolean isCovered(UpperDir dir, FilePath folder) {
-    FilePath upper = dir.held(folder);
+    FilePath upper = dir.pathOf(folder);
     return !Stat.is(upper, Stat.Kind.FOLDER)
         || NoFollowDirs.isOpaque(upper)
         || (!folder.equals(dir.top()) && isCovered(dir, folder.parent()));
   }
 
   /** A config that the run has changed stays redacted, and is merged key by key. */
-  void lift() throws IOException {
-    for (Laid one : laid) {
+  void restore() throws IOException {
+    for (Redaction one : redactions) {
       String now = CredentialFilter.textOf(one.upper);
       if (now.isEmpty() || !(one.isLog ? now.startsWith(one.redacted) : now.equals(one.redacted))) {
         continue;
@@ -81,7 +81,7 @@ final class LayerRedaction {
         // The run has closed the folder. The redacted text is compared instead, as after a kill.
       }
     }
-    laid.clear();
+    redactions.clear();
   }
 
   private static void write(FilePath upper, String text, int mode) throws IOException {

@@ -31,7 +31,7 @@ final class LayerRefs {
   private final FilePath git;
   private final FilePath upper;
   private final ProtectedPaths paths;
-  private final boolean sure;
+  private final boolean hasLaunchCopy;
   private final RefStore host;
   private final RefStore base;
   private final RefStore own;
@@ -45,11 +45,11 @@ final class LayerRefs {
     this.upper =
         store
             .layerOf(git)
-            .map(dir -> dir.held(git))
+            .map(dir -> dir.pathOf(git))
             .orElse(OverlayNormalizer.launchFolder(store).child("none"));
     this.host = RefStore.of(git);
     Optional<RefStore> atLaunch = RefsAtLaunch.read(store, git);
-    this.sure = atLaunch.isPresent();
+    this.hasLaunchCopy = atLaunch.isPresent();
     this.base = atLaunch.orElse(host);
     RefView view = base.view().copy();
     for (String name : RefFiles.TOPS) {
@@ -128,8 +128,8 @@ final class LayerRefs {
   }
 
   /** Whether the host's refs and index were copied at launch. */
-  boolean isSure() {
-    return sure;
+  boolean hasLaunchCopy() {
+    return hasLaunchCopy;
   }
 
   /** What the run did, given the refs of the folder that has the branches. */
@@ -178,7 +178,9 @@ final class LayerRefs {
     }
     String file =
         base.usesTables() ? RefFiles.TABLE_LIST : base.view().has(name) ? name : RefFiles.PACKED;
-    return sure || value.isEmpty() || !RefsAtLaunch.mayHaveChanged(git.resolve(file), store)
+    return hasLaunchCopy
+            || value.isEmpty()
+            || !RefsAtLaunch.mayHaveChanged(git.resolve(file), store)
         ? value
         : GitEdits.UNKNOWN;
   }

@@ -28,12 +28,12 @@ public final class LiveLayers {
   /** Of a larger file only the size is copied, unless git's refs or index are in it. */
   private static final long MAX_COPIED = 1 << 20;
 
-  private final FilePath hollow;
+  private final FilePath sparseDraft;
   private final Map<FilePath, FilePath> originals = new HashMap<>();
   private final List<String> notes = new ArrayList<>();
 
   private LiveLayers(FilePath scratch) {
-    this.hollow = scratch.child("hollow");
+    this.sparseDraft = scratch.child("hollow");
   }
 
   /** It needs no lock. The versions can be read for as long as the scratch folder stays. */
@@ -113,12 +113,12 @@ public final class LiveLayers {
       FileContents.copy(from, to, stat.mode() & 0777);
       return;
     }
-    try (RandomAccessFile file = new RandomAccessFile(hollow.nio().toFile(), "rw")) {
+    try (RandomAccessFile file = new RandomAccessFile(sparseDraft.nio().toFile(), "rw")) {
       file.setLength(stat.size());
       file.writeLong(ThreadLocalRandom.current().nextLong()); // so that it equals no other file
     }
-    NoFollowDirs.setMode(hollow, stat.mode() & 0777);
-    NoFollowDirs.move(hollow, to);
+    NoFollowDirs.setMode(sparseDraft, stat.mode() & 0777);
+    NoFollowDirs.move(sparseDraft, to);
     originals.put(to, from);
   }
 
@@ -137,7 +137,7 @@ public final class LiveLayers {
                 change.before(),
                 after,
                 change.gitFolder(),
-                change.guarded(),
+                change.needsConsent(),
                 change.conflict()))
         .filter(_ -> !change.same(change.before(), after));
   }

@@ -41,14 +41,14 @@ public final class OverlayDiff {
     this.git = new HeldGit(store);
     this.baseline = new Baseline(store.folder());
     this.permissions = new SavedPermissions(store.folder());
-    this.paths = store.guards();
+    this.paths = store.protectedPaths();
     for (UpperDir dir : store.layers()) {
       FilePath root = dir.root();
-      if (Stat.exists(dir.held(root))) {
+      if (Stat.exists(dir.pathOf(root))) {
         visit(root, Optional.of(dir), true, PathClassification.above(dir, paths));
       }
     }
-    TrustedChanges.release(store, changes);
+    TrustedChanges.waiveConsent(store, changes);
     changes.sort(Comparator.comparing(PathChange::path));
     git.addChanges(changes);
     notes.addAll(git.notes());
@@ -63,7 +63,7 @@ public final class OverlayDiff {
   private boolean visit(
       FilePath path, Optional<UpperDir> layer, boolean mayBeOnHost, PathClassification above)
       throws IOException {
-    Optional<FilePath> upper = layer.map(holder -> holder.held(path));
+    Optional<FilePath> upper = layer.map(holder -> holder.pathOf(path));
     if (upper.isPresent() && OverlayNormalizer.isTooDeep(upper.get())) {
       notes.add(path + " is never applied: its path is too long");
       return false;
@@ -82,7 +82,7 @@ public final class OverlayDiff {
       compareFolder(path, stat, own.orElseThrow(), classification, changes.size() > before);
       return false;
     }
-    boolean closed = baseline.isClosed(path);
+    boolean closed = baseline.isResolved(path);
     if (FileVersion.isFolder(host)) {
       for (NoFollowFiles.Entry entry : sorted(NoFollowFiles.listIfPossible(path))) {
         FilePath child = path.child(entry.name());
@@ -121,7 +121,7 @@ public final class OverlayDiff {
     String then = onlyLeads ? StatFingerprint.ABSENT : baseline.stamp(path);
     String now = StatFingerprint.of(stat);
     String wanted = StatFingerprint.ofFolder(own.mode());
-    boolean untouched = onlyLeads || then.equals(StatFingerprint.CLOSED) || then.equals(wanted);
+    boolean untouched = onlyLeads || then.equals(StatFingerprint.RESOLVED) || then.equals(wanted);
     if (StatFingerprint.isFolder(now)
         ? !untouched && StatFingerprint.isFolder(then) && !now.equals(wanted)
         : !untouched || holdsChanges) {
@@ -140,7 +140,7 @@ public final class OverlayDiff {
       boolean folderGoes)
       throws IOException {
     boolean moved =
-        !classification.isOnlyAdded()
+        !classification.isContentAddressed()
             && !baseline
                 .stamp(path)
                 .equals(StatFingerprint.of(Optional.ofNullable(found.get(path))));
@@ -151,7 +151,7 @@ public final class OverlayDiff {
     boolean conflict = moved && !(base.isPresent() && classification.same(base, host));
     if ((classification.same(host, own) && !classification.bringsOtherAttributes(host, own))
         || (base.isPresent() && classification.same(base, own))
-        || classification.keepsHosts(host, own, conflict)) {
+        || classification.keepsUsersVersion(host, own, conflict)) {
       return false;
     }
     changes.add(classification.change(conflict && base.isPresent() ? base : host, own, conflict));
@@ -229,7 +229,7 @@ public final class OverlayDiff {
       if (file.isPresent() && change.gitFolder().isPresent()) {
         objects.addGitFile(change.path(), file.get().content());
       }
-      if (file.isPresent() && change.guarded()) {
+      if (file.isPresent() && change.needsConsent()) {
         objects.addConsented(change.path(), file.get().content(), file.get().mode());
       }
     }
@@ -241,22 +241,22 @@ public final class OverlayDiff {
   public void discard(List<PathChange> dropped) throws IOException {
     git.discard(dropped);
     List<PathChange> chosen = dropped.stream().filter(change -> !git.has(change)).toList();
-    chosen.forEach(change -> baseline.set(change.path(), StatFingerprint.CLOSED));
+    chosen.forEach(change -> baseline.set(change.path(), StatFingerprint.RESOLVED));
     baseline.save();
     for (PathChange change : chosen) {
       if (!FileVersion.isFolder(change.before())
           && !FileVersion.isFolder(change.after())
           && change.after().isPresent()) {
-        NoFollowFiles.remove(store.layerOf(change.path()).orElseThrow().held(change.path()));
+        NoFollowFiles.remove(store.layerOf(change.path()).orElseThrow().pathOf(change.path()));
       }
     }
   }
 
   /** Takes what was applied or discarded out of the layers, so that a run sees the host's again. */
-  void dropClosed() throws IOException {
+  void dropResolved() throws IOException {
     for (FilePath path : baseline.paths().descendingSet()) {
-      if (baseline.isClosed(path)) {
-        dropClosed(store.layerOf(path).orElseThrow(), path);
+      if (baseline.isResolved(path)) {
+        dropResolved(store.layerOf(path).orElseThrow(), path);
         baseline.forget(path);
       }
     }
@@ -267,16 +267,16 @@ public final class OverlayDiff {
       UpperDir dir = store.layerOf(change.path()).orElseThrow();
       baseline.set(change.path(), baseline.stamp(change.path())); // a conflict stays one
       if (change.after().isEmpty()
-          && Stat.is(dir.held(dir.nearest(change.path())), Stat.Kind.FOLDER)) {
-        dir.makeWayTo(change.path(), permissions);
-        NoFollowDirs.makeWhiteout(dir.held(change.path()));
+          && Stat.is(dir.pathOf(dir.nearest(change.path())), Stat.Kind.FOLDER)) {
+        dir.makeParents(change.path(), permissions);
+        NoFollowDirs.makeWhiteout(dir.pathOf(change.path()));
       }
     }
     baseline.save();
   }
 
-  private void dropClosed(UpperDir dir, FilePath path) throws IOException {
-    FilePath upper = dir.held(path);
+  private void dropResolved(UpperDir dir, FilePath path) throws IOException {
+    FilePath upper = dir.pathOf(path);
     if (!dir.nearest(path).equals(path)) {
       return;
     }

@@ -63,7 +63,7 @@ public final class OverlayNormalizer {
   }
 
   /** Returns the large files that were copied up, with their sizes. */
-  static Map<FilePath, Long> settle(ChangeStore store) throws IOException {
+  static Map<FilePath, Long> normalize(ChangeStore store) throws IOException {
     GitStateExtractor.run(store);
     OverlayNormalizer normalizer = new OverlayNormalizer(store);
     Baseline baseline = normalizer.baseline;
@@ -72,7 +72,7 @@ public final class OverlayNormalizer {
       Optional<Stat> upper = Stat.of(dir.upper());
       if (upper.isPresent()) {
         normalizer.permissions.open(dir.upper(), upper.get());
-        normalizer.visit(dir.root(), dir.held(dir.root()), !dir.swept());
+        normalizer.visit(dir.root(), dir.pathOf(dir.root()), !dir.protectedOnly());
       }
     }
     for (FilePath path : normalizer.unseen) {
@@ -92,7 +92,7 @@ public final class OverlayNormalizer {
         batch.addAllAround(store.folder()); // the overlay was volatile, and has flushed nothing
       }
       baseline.save(batch);
-      store.saveSettled(batch);
+      store.saveNormalized(batch);
     }
     NoFollowDirs.removeTree(launchFolder(store));
     return normalizer.copied;
@@ -104,7 +104,7 @@ public final class OverlayNormalizer {
     for (FilePath at = folder;
         layer.isPresent() && at.within(layer.get().top());
         at = at.parent()) {
-      FilePath upper = layer.get().held(at);
+      FilePath upper = layer.get().pathOf(at);
       Optional<Stat> stat = Stat.of(upper);
       if (stat.isPresent()) {
         return at.equals(folder)
@@ -145,7 +145,7 @@ public final class OverlayNormalizer {
     if (own.kind() == Stat.Kind.FOLDER) {
       LayerPacking.packIfMany(store, path, upper);
       if (NoFollowDirs.isOpaque(upper)) {
-        uncover(path, upper, hostHasFolder);
+        expandOpaque(path, upper, hostHasFolder);
       }
       for (NoFollowFiles.Entry entry : NoFollowFiles.list(upper)) {
         visit(path.child(entry.name()), upper.child(entry.name()), hostHasFolder);
@@ -163,7 +163,7 @@ public final class OverlayNormalizer {
   }
 
   /** Turns "nothing of the host's shows here" into one deletion for each name. */
-  private void uncover(FilePath folder, FilePath upper, boolean onHost) throws IOException {
+  private void expandOpaque(FilePath folder, FilePath upper, boolean onHost) throws IOException {
     for (NoFollowFiles.Entry entry :
         onHost ? NoFollowFiles.listIfPossible(folder) : List.<NoFollowFiles.Entry>of()) {
       FilePath own = upper.child(entry.name());

@@ -23,7 +23,7 @@ public final class OverlaySession implements AutoCloseable {
   private final ChangeStore store;
   private final List<UpperDir> used = new ArrayList<>();
   private final LayerRedaction redaction = new LayerRedaction();
-  private final Thread inventory;
+  private final Thread launchRecorder;
   private volatile boolean ended;
 
   private OverlaySession(ChangeStore store, FilePolicy files, String run) throws IOException {
@@ -43,9 +43,9 @@ public final class OverlaySession implements AutoCloseable {
     long start = Stat.of(launch).orElseThrow().changed();
     store.save(start);
     GitStateWriter.forRun(store);
-    redaction.lay(store, files);
+    redaction.redact(store, files);
     new SavedPermissions(store.folder()).restore();
-    this.inventory = Thread.ofPlatform().daemon().start(() -> takeStock(paths, start));
+    this.launchRecorder = Thread.ofPlatform().daemon().start(() -> recordLaunchState(paths, start));
   }
 
   /** Makes new layers for a run, or continues on the changes of that name. */
@@ -64,7 +64,7 @@ public final class OverlaySession implements AutoCloseable {
                     + store.name()
                     + " was not under review, so no run can continue on it; apply or discard its changes");
           }
-          store.compare().dropClosed();
+          store.compare().dropResolved();
         }
         return new OverlaySession(store, files, run);
       } catch (IOException | RuntimeException e) {
@@ -99,7 +99,7 @@ public final class OverlaySession implements AutoCloseable {
   }
 
   /** Git rewrites its index, config and refs in passing, so they are compared with copies. */
-  private void takeStock(ProtectedPaths paths, long start) {
+  private void recordLaunchState(ProtectedPaths paths, long start) {
     FilePath launch = OverlayNormalizer.launchFolder(store);
     Set<FilePath> skipped = new HashSet<>(List.of(store.project().projects()));
     try {
@@ -137,10 +137,10 @@ public final class OverlaySession implements AutoCloseable {
 
   /** Call this once nothing runs inside. Returns the large files that the layers had to copy. */
   public Map<FilePath, Long> end() {
-    stopInventory();
+    stopLaunchRecorder();
     try {
-      redaction.lift();
-      return OverlayNormalizer.settle(store);
+      redaction.restore();
+      return OverlayNormalizer.normalize(store);
     } catch (IOException e) {
       throw new BermException(
           "record the changes in " + store.folder(),
@@ -149,16 +149,16 @@ public final class OverlaySession implements AutoCloseable {
     }
   }
 
-  private void stopInventory() {
+  private void stopLaunchRecorder() {
     ended = true;
-    while (inventory.isAlive()) {
+    while (launchRecorder.isAlive()) {
       LockSupport.parkNanos(200_000);
     }
   }
 
   @Override
   public void close() {
-    stopInventory();
+    stopLaunchRecorder();
     store.close();
   }
 }

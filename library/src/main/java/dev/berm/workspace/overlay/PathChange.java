@@ -11,7 +11,7 @@ import java.util.Optional;
  *
  * @param before what the run found, or the host's present version if that was not kept
  * @param gitFolder the outermost git folder that is or holds the path
- * @param guarded whether the host may run what it says, so that applying it needs consent
+ * @param needsConsent whether the host may run what it says, so that applying it needs consent
  * @param conflict whether the host has changed the path too
  */
 public record PathChange(
@@ -19,7 +19,7 @@ public record PathChange(
     Optional<FileVersion> before,
     Optional<FileVersion> after,
     Optional<FilePath> gitFolder,
-    boolean guarded,
+    boolean needsConsent,
     boolean conflict) {
   /** {@link GitPathKind#OTHER} for a path outside git's folders. */
   public GitPathKind gitKind() {

@@ -17,32 +17,32 @@ import java.util.Optional;
  *
  * @param gitFolder the outermost git folder that is or holds the path
  * @param gitStays whether the host has that folder, and the change leaves it there
- * @param landed whether the changes here were on the host before, and so need no consent
- * @param swept whether every change here needs consent
+ * @param fromUndo whether the changes here were on the host before, and so need no consent
+ * @param protectedOnly whether every change here needs consent
  * @param lifted whether the user made the path writable against a default
  * @param bare whether the path is a folder that git would take for a bare repository
  */
 record PathClassification(
-    ProtectedPaths guards,
+    ProtectedPaths protectedPaths,
     FilePath path,
     Optional<FilePath> gitFolder,
     boolean gitStays,
-    boolean guarded,
-    boolean landed,
-    boolean swept,
+    boolean isProtected,
+    boolean fromUndo,
+    boolean protectedOnly,
     boolean lifted,
     boolean bare) {
 
   /** The place of a layer's parent. What was swept out of a run in place needs consent. */
   static PathClassification above(UpperDir dir, ProtectedPaths paths) {
     FilePath parent = dir.root().parent();
-    boolean swept = dir.swept();
+    boolean swept = dir.protectedOnly();
     Optional<FilePath> git = paths.gitFolders().stream().filter(parent::within).findFirst();
     for (FilePath at = parent; swept && !at.isRoot(); at = at.parent()) {
       git = at.name().equals(".git") ? Optional.of(at) : git;
     }
     return new PathClassification(
-        paths, parent, git, git.isPresent(), swept, dir.landed(), swept, dir.landed(), false);
+        paths, parent, git, git.isPresent(), swept, dir.fromUndo(), swept, dir.fromUndo(), false);
   }
 
   PathClassification enter(FilePath child, Optional<FileVersion> host, Optional<FileVersion> own) {
@@ -50,9 +50,9 @@ record PathClassification(
     boolean named = GitPath.isNamedGit(child);
     boolean starts =
         gitFolder.isEmpty()
-            && (named || guards.gitFolders().contains(child))
+            && (named || protectedPaths.gitFolders().contains(child))
             && FileVersion.isFolder(own.or(() -> host));
-    boolean lifts = guards.lifts(child);
+    boolean lifts = protectedPaths.lifts(child);
     boolean obeyed =
         (named && own.isPresent() && !own.get().isFolder() && !isPlainPointer(child, own.get()))
             || (own.isPresent() && redirectsRemote(child, own.get()))
@@ -60,13 +60,16 @@ record PathClassification(
                 && own.isPresent()
                 && (child.name().equals("HEAD") || GitNames.CONTROLLING.contains(child.name())));
     return new PathClassification(
-        guards,
+        protectedPaths,
         child,
         starts ? Optional.of(child) : gitFolder,
         starts ? FileVersion.isFolder(host) && FileVersion.isFolder(own) : gitStays,
-        !lifts && ((guarded && !guards.exempts(child)) || obeyed || guards.protects(child, isLink)),
-        landed,
-        swept,
+        !lifts
+            && ((isProtected && !protectedPaths.exempts(child))
+                || obeyed
+                || protectedPaths.protects(child, isLink)),
+        fromUndo,
+        protectedOnly,
         lifted || lifts,
         gitFolder.isEmpty()
             && !starts
@@ -77,13 +80,13 @@ record PathClassification(
   private boolean isPlainPointer(FilePath pointer, FileVersion own) {
     return own.kind() == Stat.Kind.FILE
         && GitTargets.isPlainPointer(
-            pointer, FileVersion.text(Optional.of(own)), guards.gitFolders(), _ -> false);
+            pointer, FileVersion.text(Optional.of(own)), protectedPaths.gitFolders(), _ -> false);
   }
 
   /** Whether a file would send a push to one of the user's remotes somewhere else. */
   private boolean redirectsRemote(FilePath file, FileVersion own) {
     return own.kind() == Stat.Kind.FILE
-        && guards.isRemote(file)
+        && protectedPaths.isRemote(file)
         && (own.size() > OverlayNormalizer.MAX_BASE
             || FileVersion.text(Optional.of(own)).startsWith(RemotePaths.POINTER));
   }
@@ -107,7 +110,7 @@ record PathClassification(
         && kind() == GitPathKind.CONFIG
         && (own.isPresent()
             ? own.get().kind() == Stat.Kind.FILE
-            : guards.gitFolders().contains(path.parent()))
+            : protectedPaths.gitFolders().contains(path.parent()))
         && (host.isEmpty() ? own.isPresent() : host.get().kind() == Stat.Kind.FILE);
   }
 
@@ -118,7 +121,7 @@ record PathClassification(
 
   /** A file that an undo took away has its own attributes, unlike one from a sandbox's layer. */
   boolean bringsOtherAttributes(Optional<FileVersion> host, Optional<FileVersion> own) {
-    return landed
+    return fromUndo
         && gitFolder.isEmpty()
         && host.isPresent()
         && own.isPresent()
@@ -130,37 +133,41 @@ record PathClassification(
    * Git's objects are only ever added, since the host's branches may need any of them. Its locks
    * are a dead process's, and its scratch files are not worth a conflict.
    */
-  boolean keepsHosts(Optional<FileVersion> host, Optional<FileVersion> own, boolean conflict) {
-    return isOnlyAdded()
+  boolean keepsUsersVersion(
+      Optional<FileVersion> host, Optional<FileVersion> own, boolean conflict) {
+    return isContentAddressed()
         ? host.isPresent()
         : kind() == GitPathKind.SCRATCH
             && (conflict || (own.isPresent() && path.name().endsWith(".lock")));
   }
 
-  boolean isOnlyAdded() {
+  boolean isContentAddressed() {
     return gitStays && git().isContentAddressed();
   }
 
   PathChange change(Optional<FileVersion> before, Optional<FileVersion> after, boolean conflict) {
-    boolean consent = gitFolder.isEmpty() ? guarded : !lifted && (swept || isObeyed(before, after));
+    boolean consent =
+        gitFolder.isEmpty()
+            ? isProtected
+            : !lifted && (protectedOnly || needsConsent(before, after));
     return new PathChange(
-        path, before, after, gitFolder, consent && !landed, conflict && !isOnlyAdded());
+        path, before, after, gitFolder, consent && !fromUndo, conflict && !isContentAddressed());
   }
 
-  private boolean isObeyed(Optional<FileVersion> before, Optional<FileVersion> after) {
+  private boolean needsConsent(Optional<FileVersion> before, Optional<FileVersion> after) {
     if (after.isEmpty() || after.get().isFolder()) {
       // Without its HEAD, git would pass the folder over and try the work tree itself.
-      return (guarded && kind() != GitPathKind.CONFIG)
+      return (isProtected && kind() != GitPathKind.CONFIG)
           || (before.isPresent()
               && (path.name().equals("HEAD") || kind() == GitPathKind.CONFIG)
-              && guards.gitFolders().contains(path.parent()));
+              && protectedPaths.gitFolders().contains(path.parent()));
     }
-    return needsConsent(after.get()) || (guarded && kind() != GitPathKind.CONFIG);
+    return needsConsent(after.get()) || (isProtected && kind() != GitPathKind.CONFIG);
   }
 
   private boolean needsConsent(FileVersion file) {
     return file.kind() == Stat.Kind.LINK
-        || switch (git().verdict(git -> !guards.gitFolders().contains(git))) {
+        || switch (git().verdict(git -> !protectedPaths.gitFolders().contains(git))) {
           case CONSENT -> true;
           case BY_CONTENT ->
               file.size() > OverlayNormalizer.MAX_BASE

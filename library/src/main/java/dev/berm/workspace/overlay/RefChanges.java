@@ -42,7 +42,8 @@ public final class RefChanges {
     NavigableMap<FilePath, PathChange> refs = new TreeMap<>();
     List<PathChange> shown = new ArrayList<>();
     for (PathChange change : fileChanges) {
-      Optional<FilePath> git = parts.owner(change).filter(folder -> !parts.comesOrGoes(folder));
+      Optional<FilePath> git =
+          parts.owner(change).filter(folder -> !parts.isAddedOrRemoved(folder));
       String name = git.map(change.path()::relativeTo).orElse("");
       if (!RefFiles.isStorage(name)) {
         shown.add(change);
@@ -53,7 +54,7 @@ public final class RefChanges {
     Map<FilePath, RefUpdate> firsts = new HashMap<>();
     Map<FilePath, RefUpdate> lasts = new HashMap<>();
     for (RefUpdate update : updates) {
-      if (!parts.comesOrGoes(update.gitFolder()) && !GitPlan.isScratch(update.name())) {
+      if (!parts.isAddedOrRemoved(update.gitFolder()) && !GitPlan.isScratch(update.name())) {
         firsts.putIfAbsent(update.gitFolder().resolve(update.name()), update);
         lasts.put(update.gitFolder().resolve(update.name()), update);
       }

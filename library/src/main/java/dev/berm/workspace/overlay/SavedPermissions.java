@@ -17,11 +17,11 @@ import java.util.TreeMap;
  * Opens what a sandbox left unreadable or read-only in a layer, and remembers the true modes. Each
  * is noted before it is changed, so that a crash loses none.
  */
-final class SavedPermissions {
+public final class SavedPermissions {
   private final FilePath file;
   private final NavigableMap<FilePath, Integer> modes = new TreeMap<>();
 
-  SavedPermissions(FilePath folder) throws IOException {
+  public SavedPermissions(FilePath folder) throws IOException {
     this.file = file(folder);
     for (String word : OsText.words(NoFollowFiles.read(file, 1 << 30).orElse(new byte[0]))) {
       int slash = word.indexOf('/');
@@ -29,11 +29,11 @@ final class SavedPermissions {
     }
   }
 
-  static FilePath file(FilePath folder) {
+  public static FilePath file(FilePath folder) {
     return folder.child("modes.v1");
   }
 
-  int of(FilePath held, Stat stat) {
+  public int of(FilePath held, Stat stat) {
     return (modes.isEmpty() ? stat.mode() : modes.getOrDefault(held, stat.mode())) & 0777;
   }
 
@@ -46,7 +46,7 @@ final class SavedPermissions {
   }
 
   /** Gives a folder another true mode, and keeps it open. */
-  void replace(FilePath folder, int mode) throws IOException {
+  public void replace(FilePath folder, int mode) throws IOException {
     if (modes.containsKey(folder) || (mode & 0700) != 0700) {
       note(folder, mode);
     }
@@ -54,7 +54,7 @@ final class SavedPermissions {
   }
 
   /** Makes a file ready to be moved into a layer, where it is to have a true mode. */
-  void adopt(FilePath from, Stat stat, FilePath held, int mode) throws IOException {
+  public void adopt(FilePath from, Stat stat, FilePath held, int mode) throws IOException {
     boolean closed = stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) == 0;
     if (closed || modes.containsKey(held) || (stat.mode() & 0777) != (mode & 0777)) {
       note(held, mode);

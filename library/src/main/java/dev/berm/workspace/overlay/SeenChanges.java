@@ -38,7 +38,7 @@ public final class SeenChanges {
 
   private static List<PathChange> protectedFiles(List<PathChange> changes) {
     return changes.stream()
-        .filter(change -> change.guarded() && !FileVersion.isFolder(change.after()))
+        .filter(change -> change.needsConsent() && !FileVersion.isFolder(change.after()))
         .toList();
   }
 }

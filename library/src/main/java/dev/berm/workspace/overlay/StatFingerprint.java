@@ -11,7 +11,7 @@ public final class StatFingerprint {
   public static final String CHANGED = "changed";
 
   /** The path's change has been applied or discarded. */
-  public static final String CLOSED = "closed";
+  public static final String RESOLVED = "closed";
 
   private static final String FOLDER = "folder ";
 

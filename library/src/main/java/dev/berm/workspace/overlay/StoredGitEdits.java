@@ -50,7 +50,7 @@ public record StoredGitEdits(
 
   /** It lies among the layers, so that a discard drops both in one step. */
   public static FilePath placeIn(FilePath heldFolder) {
-    return ChangeStore.store(heldFolder, 0).parent().child("git");
+    return ChangeStore.layerFolder(heldFolder, 0).parent().child("git");
   }
 
   public static StoredGitEdits of(ChangeStore store) throws IOException {

@@ -28,7 +28,7 @@ public final class TrustedChanges {
    * @param eligible the paths that are protected by default alone
    * @return the changes as they then stand
    */
-  public static OverlayDiff judge(
+  public static OverlayDiff evaluate(
       ChangeStore store, Provenance provenance, Predicate<FilePath> eligible) {
     OverlayDiff before = store.compare();
     Map<FilePath, String> heads = new HashMap<>();
@@ -39,12 +39,12 @@ public final class TrustedChanges {
     NavigableSet<FilePath> untrusted = new TreeSet<>();
     for (PathChange change : before.changeSet().changes().reversed()) { // content first
       FilePath path = change.path();
-      if (change.guarded()) {
+      if (change.needsConsent()) {
         FilePath next = untrusted.higher(path);
         if ((next == null || !next.within(path))
             && change.gitFolder().isEmpty()
             && eligible.test(path)
-            && (isNewFolder(change) || eligible.test(judgedAs(store, path)))
+            && (isNewFolder(change) || eligible.test(equivalentPath(store, path)))
             && isTrusted(change, store, heads, provenance)) {
           trusted.add(change);
         } else {
@@ -74,7 +74,8 @@ public final class TrustedChanges {
     return (after.get().mode() & 0402) == 0400
         && blob(after.get())
             .filter(own ->
-                provenance.trusts(judgedAs(store, change.path()), own, own.content().length > 0))
+                provenance.trusts(
+                    equivalentPath(store, change.path()), own, own.content().length > 0))
             .isPresent();
   }
 
@@ -83,7 +84,7 @@ public final class TrustedChanges {
   }
 
   /** A work tree that only the layer has is taken for a copy of the project's. */
-  private static FilePath judgedAs(ChangeStore store, FilePath path) {
+  private static FilePath equivalentPath(ChangeStore store, FilePath path) {
     FilePath root = store.project().root();
     for (FilePath top = path.parent(); top.within(root) && !top.equals(root); top = top.parent()) {
       if (Stat.exists(inLayer(store, top.child(".git")))) {
@@ -105,16 +106,16 @@ public final class TrustedChanges {
     return store
         .layerOf(path)
         .filter(dir -> dir.nearest(path).equals(path))
-        .map(dir -> dir.held(path))
+        .map(dir -> dir.pathOf(path))
         .filter(own -> !Stat.is(own, Stat.Kind.LINK))
         .orElse(path);
   }
 
   /** Takes the need for consent off the versions that were found to be trusted. */
-  static void release(ChangeStore store, List<PathChange> changes) {
+  static void waiveConsent(ChangeStore store, List<PathChange> changes) {
     VersionList trusted = new VersionList(store.folder().child(FILE));
     changes.replaceAll(change ->
-        change.guarded() && trusted.has(change)
+        change.needsConsent() && trusted.has(change)
             ? new PathChange(
                 change.path(),
                 change.before(),

@@ -10,10 +10,11 @@ import java.io.IOException;
  *
  * @param top the host's folder that the layer stands for: the root, or the folder that holds it
  * @param store the layer's own folder
- * @param swept whether it holds only protected files, of a run that worked in place
- * @param landed whether an undo took its content from the host, so that it needs no consent
+ * @param protectedOnly whether it holds only protected files, of a run that worked in place
+ * @param fromUndo whether an undo took its content from the host, so that it needs no consent
  */
-public record UpperDir(FilePath root, FilePath top, FilePath store, boolean swept, boolean landed)
+public record UpperDir(
+    FilePath root, FilePath top, FilePath store, boolean protectedOnly, boolean fromUndo)
     implements FileVersion.Locator {
   public FilePath upper() {
     return store.child("upper");
@@ -24,13 +25,13 @@ public record UpperDir(FilePath root, FilePath top, FilePath store, boolean swep
   }
 
   /** Whether this is the layer of {@link HeldFiles}, whose folders only lead to its files. */
-  boolean holdsOnlyFiles() {
-    return swept && root.isRoot();
+  public boolean holdsOnlyFiles() {
+    return protectedOnly && root.isRoot();
   }
 
   /** Where the layer keeps its version of a path of the host. */
   @Override
-  public FilePath held(FilePath path) {
+  public FilePath pathOf(FilePath path) {
     return path.equals(top) ? upper() : store.child("upper/".concat(path.relativeTo(top)));
   }
 
@@ -43,23 +44,23 @@ public record UpperDir(FilePath root, FilePath top, FilePath store, boolean swep
     }
     FilePath above = nearest(path.parent());
     return above.equals(path.parent())
-            && Stat.is(held(above), Stat.Kind.FOLDER)
-            && Stat.exists(held(path))
+            && Stat.is(pathOf(above), Stat.Kind.FOLDER)
+            && Stat.exists(pathOf(path))
         ? path
         : above;
   }
 
   /** Makes the folders on the way to a path, with the modes that they have on the host. */
-  void makeWayTo(FilePath path, SavedPermissions permissions) throws IOException {
+  void makeParents(FilePath path, SavedPermissions permissions) throws IOException {
     FilePath folder = path.parent();
-    if (folder.within(top) && !Stat.exists(held(folder))) {
-      makeWayTo(folder, permissions);
+    if (folder.within(top) && !Stat.exists(pathOf(folder))) {
+      makeParents(folder, permissions);
       makeFolder(folder, permissions);
     }
   }
 
   void makeFolder(FilePath folder, SavedPermissions permissions) throws IOException {
-    NoFollowFiles.makeFolders(held(folder));
-    permissions.replace(held(folder), Stat.of(folder).map(Stat::mode).orElse(0700));
+    NoFollowFiles.makeFolders(pathOf(folder));
+    permissions.replace(pathOf(folder), Stat.of(folder).map(Stat::mode).orElse(0700));
   }
 }

@@ -102,7 +102,7 @@ class RunUndoTest extends ProjectFixture {
 
   private void undoApply() {
     try (ChangeStore changes = ChangeStore.open(project, UNDONE)) {
-      UndoPlan plan = new UndoPlan(changes, ApplyHistory.of(project, UNDONE).getFirst());
+      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyHistory.of(project, UNDONE).getFirst());
       assertThat(plan.changes()).noneMatch(PathChange::conflict);
       plan.undo(plan.changes(), _ -> {});
     }

@@ -85,7 +85,7 @@ class MigrationTest {
             .forEach(change ->
                 lines.add(
                     change.path().relativeTo(project.root()).replaceFirst("/[0-9a-f]{16}/", "/")
-                        + (change.guarded() ? " consent" : "")
+                        + (change.needsConsent() ? " consent" : "")
                         + (change.conflict() ? " conflict" : "")));
       }
     }

@@ -9,7 +9,7 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.workspace.apply.ApplyHistory;
-import dev.berm.workspace.apply.UndoPlan;
+import dev.berm.workspace.apply.ApplyUndoPlan;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -144,7 +144,7 @@ class ApplyPropertyTest extends ProjectFixture {
 
   private void undoLatestApply() {
     try (ChangeStore changes = ChangeStore.open(project, RUN)) {
-      UndoPlan plan = new UndoPlan(changes, ApplyHistory.of(project, RUN).getFirst());
+      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyHistory.of(project, RUN).getFirst());
       assertThat(plan.changes()).noneMatch(PathChange::conflict);
       plan.undo(plan.changes(), _ -> {});
     }
@@ -191,7 +191,8 @@ class ApplyPropertyTest extends ProjectFixture {
           .map(PathChange::path)
           .containsExactly(path("z"));
       diff.apply(
-          ChangeSelection.whole(all, all.stream().filter(change -> !change.conflict()).toList()),
+          ChangeSelection.consistent(
+              all, all.stream().filter(change -> !change.conflict()).toList()),
           _ -> {});
     }
     sandbox.children.put("z", file("the user's"));
@@ -203,7 +204,7 @@ class ApplyPropertyTest extends ProjectFixture {
   void aFailureInTheLastRenameRollsEverythingBack(int seed) throws IOException {
     runUnderReview(seed);
     try (ChangeStore changes = ChangeStore.open(project, RUN)) {
-      Files.writeString(changes.layers().getFirst().held(path("zz")).nio(), "the sandbox's");
+      Files.writeString(changes.layers().getFirst().pathOf(path("zz")).nio(), "the sandbox's");
       OverlayDiff diff = changes.compare();
       create(path("zz"), file("the user's"));
       assertThatThrownBy(() -> diff.apply(diff.changeSet().changes(), _ -> {}))

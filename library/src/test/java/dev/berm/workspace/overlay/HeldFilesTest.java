@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berm.core.os.Stat;
 import dev.berm.workspace.apply.ApplyHistory;
-import dev.berm.workspace.apply.UndoPlan;
+import dev.berm.workspace.apply.ApplyUndoPlan;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -86,7 +86,7 @@ class HeldFilesTest extends ProjectFixture {
     assertThat(changes()).containsExactly("edit a/file");
     applyAll();
     try (ChangeStore changes = ChangeStore.open(project, RUN)) {
-      UndoPlan plan = new UndoPlan(changes, ApplyHistory.of(project, RUN).getFirst());
+      ApplyUndoPlan plan = new ApplyUndoPlan(changes, ApplyHistory.of(project, RUN).getFirst());
       plan.undo(plan.changes(), _ -> {});
     }
     assertThat(read("a/file")).isEqualTo("first");

@@ -55,7 +55,7 @@ public abstract class ProjectFixture {
               (change.after().isEmpty() ? "delete " : change.before().isEmpty() ? "add " : "edit ")
                   + change.path().relativeTo(project.root())
                   + (change.conflict() ? " in conflict" : "")
-                  + (change.guarded() ? "" : " without consent"))
+                  + (change.needsConsent() ? "" : " without consent"))
           .toList();
     }
   }

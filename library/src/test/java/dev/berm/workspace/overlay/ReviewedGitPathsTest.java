@@ -20,10 +20,10 @@ class ReviewedGitPathsTest extends ProjectFixture {
     try (ChangeStore changes = ChangeStore.create(project, RUN, true)) {
       UpperDir dir = changes.addLayer(project.root(), project.root(), false);
       for (String folder : List.of("bare/objects", "bare/refs")) {
-        Files.createDirectories(dir.held(path(folder)).nio());
+        Files.createDirectories(dir.pathOf(path(folder)).nio());
       }
-      Files.writeString(dir.held(path("bare/HEAD")).nio(), "ref: refs/heads/main\n");
-      FilePath file = dir.held(path(name));
+      Files.writeString(dir.pathOf(path("bare/HEAD")).nio(), "ref: refs/heads/main\n");
+      FilePath file = dir.pathOf(path(name));
       Files.createDirectories(file.parent().nio());
       if (content.startsWith(">")) {
         NoFollowDirs.makeLink(file, content.substring(1));

@@ -1,4 +1,4 @@
-package dev.berm.workspace.apply;
+package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
@@ -7,7 +7,6 @@ import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
-import dev.berm.workspace.overlay.FileVersion;
 import java.io.IOException;
 import java.util.NavigableMap;
 import java.util.Optional;

@@ -1,4 +1,4 @@
-package dev.berm.workspace.overlay;
+package dev.berm.workspace.apply;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
@@ -10,8 +10,11 @@ import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.FileContents;
 import dev.berm.os.SyncBatch;
-import dev.berm.workspace.apply.ApplyJournal;
-import dev.berm.workspace.apply.ApplyStep;
+import dev.berm.workspace.overlay.Baseline;
+import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.SavedPermissions;
+import dev.berm.workspace.overlay.StatFingerprint;
+import dev.berm.workspace.overlay.UpperDir;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.HashMap;
@@ -129,7 +132,7 @@ public final class UndoneChanges {
 
   /** Makes the way to a folder in the layer. False if a change that is still held removes it. */
   private boolean enter(UpperDir dir, FilePath folder) throws IOException {
-    FilePath own = dir.held(folder);
+    FilePath own = dir.pathOf(folder);
     if (ready.containsKey(own)) {
       return true;
     }
@@ -139,7 +142,7 @@ public final class UndoneChanges {
     Optional<Stat> entry = Stat.of(own);
     if (entry.isPresent() && entry.get().kind() == Stat.Kind.FOLDER) {
       ready.put(own, false);
-    } else if (entry.isPresent() && !baseline.isClosed(folder)) {
+    } else if (entry.isPresent() && !baseline.isResolved(folder)) {
       cover = Optional.of(folder);
       return false;
     } else {
@@ -179,10 +182,10 @@ public final class UndoneChanges {
   /** Returns whether the layer's entry is the one that was applied. */
   private boolean put(UpperDir dir, ApplyStep step, FilePath old) throws IOException {
     FilePath path = step.path();
-    FilePath own = dir.held(path);
+    FilePath own = dir.pathOf(path);
     Optional<Stat> entry =
         ready.getOrDefault(own.parent(), false) ? Optional.empty() : Stat.of(own);
-    boolean open = entry.isPresent() && !baseline.isClosed(path);
+    boolean open = entry.isPresent() && !baseline.isResolved(path);
     if (entry.isPresent() && entry.get().kind() == Stat.Kind.FOLDER && (open || step.hadFolder())) {
       ready.put(own, false);
       boolean onlyLeads =

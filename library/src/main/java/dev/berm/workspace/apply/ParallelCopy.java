@@ -1,11 +1,10 @@
-package dev.berm.workspace.overlay;
+package dev.berm.workspace.apply;
 
 import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OpenFolders;
 import dev.berm.os.FileContents;
-import dev.berm.workspace.apply.Transaction;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;

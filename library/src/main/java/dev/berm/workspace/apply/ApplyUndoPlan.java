@@ -28,7 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** The changes that would take one apply back, as they stand against the host now. */
-public final class UndoPlan {
+public final class ApplyUndoPlan {
   private final ChangeStore held;
   private final ApplyJournal apply;
   private final FilePath store;
@@ -39,7 +39,7 @@ public final class UndoPlan {
   private final Set<FilePath> paths = new HashSet<>();
   private final Set<FilePath> newFolders = new HashSet<>();
 
-  public UndoPlan(ChangeStore held, String name) {
+  public ApplyUndoPlan(ChangeStore held, String name) {
     this.held = held;
     FilePath folder = ApplyHistory.folder(held.project(), held.name(), name);
     this.apply = ApplyJournal.read(held.project(), folder).orElseThrow();
