@@ -4,7 +4,9 @@
 #include "broker.h"
 
 #include "common/channel.h"
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/landlock.h"
+#include "common/process.h"
 #include "common/process_tree.h"
 #include "common/seccomp_notify.h"
 #include "init/confine.h"
@@ -14,18 +16,11 @@
 #include "sockets.h"
 #include "unix_sockets.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
-
 #include <sys/wait.h>
 
 enum { SWEEP_MS = 200 };
@@ -61,12 +56,9 @@ static bool scope(uint64_t scopes) {
     return true;
   }
   // The sandbox inherits this layer, and any layer forbids such renames unless it grants them.
-  struct landlock_ruleset handled = {RENAME_ACROSS_FOLDERS, 0, scopes};
-  SCOPED int ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
+  SCOPED int ruleset = create_ruleset(RENAME_ACROSS_FOLDERS, 0, scopes);
   SCOPED int root = open("/", O_PATH | O_CLOEXEC);
-  struct landlock_path everywhere = {RENAME_ACROSS_FOLDERS, root};
-  return check(syscall(NR_LANDLOCK_ADD_RULE, ruleset, 1, &everywhere, 0), "allow renames") &&
-         check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "scope signals");
+  return ruleset >= 0 && add_rule(ruleset, root, RENAME_ACROSS_FOLDERS) && apply_ruleset(ruleset);
 }
 
 // first SCOPES [its channel, the gateway's]; the answer is 1 if "socket" must be intercepted too
@@ -81,11 +73,7 @@ static void start_init(struct message *request) {
   if (first == 0) {
     _exit(become_init(request->fd[0]));
   }
-  struct rlimit files;
-  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  raise_fd_limit();
   set_process_root(first);
   set_gateway_socket(take_fd(request, 1));
   if (drop_capabilities() && begin_unix_sockets()) {
@@ -110,37 +98,23 @@ static void make_terminal(struct message *request) {
   (void)request;
   SCOPED int master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
   SCOPED int other = -1;
-  if (check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
-      check(other = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC),
-            "open the terminal's other end")) {
-    send_reply("ok", 0, "", (int[]){master, other}, 2);
-  } else {
-    answer(false);
-  }
+  bool ok = check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
+            check(other = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC),
+                  "open the terminal's other end");
+  answer_with_fds(ok, (int[]){master, other}, 2);
 }
 
-// call NAME ID THREAD ARGUMENT*6 [listener]; the answer goes to the listener
+// See forwarded_call. The answer goes to the listener.
 static void handle_call(struct message *request) {
-  struct call call = {request->word[1],
-                      request->fd[0],
-                      number(request->word[2]),
-                      (pid_t)number(request->word[3]),
-                      {0}};
-  for (size_t i = 0; i < 6; i++) {
-    call.argument[i] = number(request->word[4 + i]);
-  }
-  int (*const takers[])(const struct call *) = {handle_socket_call, handle_process_call};
-  int outcome = UNHANDLED;
-  for (size_t i = 0; outcome == UNHANDLED && i < sizeof takers / sizeof *takers; i++) {
-    outcome = takers[i](&call);
-  }
+  struct call call = forwarded_call(request);
+  int outcome = handle_socket_call(&call);
+  outcome = outcome == UNHANDLED ? handle_process_call(&call) : outcome;
   answer_call(&call, outcome == UNHANDLED ? ENOSYS : outcome);
 }
 
 // A first process that a command has stopped would enforce no limit, so that ends the tree too.
 static bool init_runs(int signals) {
-  struct signalfd_siginfo ignored;
-  (void)!read(signals, &ignored, sizeof ignored);
+  clear_child_signal(signals);
   bool runs = true;
   int status;
   for (pid_t pid; runs && (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
@@ -159,14 +133,10 @@ int run_broker(void) {
       {"call", 10, 1, handle_call},      {0},
   };
   set_host_pid_namespace();
-  sigset_t all, children;
+  sigset_t all;
   sigfillset(&all);
-  sigemptyset(&children);
-  sigaddset(&children, SIGCHLD);
-  signal(SIGCHLD, SIG_DFL);
   sigprocmask(SIG_SETMASK, &all, NULL);
-  struct pollfd source[] = {{CHANNEL_FD, POLLIN, 0},
-                            {signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN, 0}};
+  struct pollfd source[] = {{CHANNEL_FD, POLLIN, 0}, {open_child_signals(), POLLIN, 0}};
   while (source[1].fd >= 0 && poll(source, 2, sweep_retained_sockets() ? SWEEP_MS : -1) >= 0 &&
          (source[1].revents == 0 || init_runs(source[1].fd)) &&
          (source[0].revents == 0 || serve(handlers))) {

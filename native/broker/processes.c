@@ -1,10 +1,8 @@
 #include "processes.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "common/process_tree.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
 enum { NONE = -1 };

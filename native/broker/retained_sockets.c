@@ -1,12 +1,9 @@
 #include "retained_sockets.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 enum { MAX_RETAINED = 1024, MAX_LISTENED = 256 };
 
@@ -39,7 +36,7 @@ bool must_retain_sockets(void) {
 
 int make_retained_socket(const struct call *call) {
   int type = (int)call->argument[1];
-  long maker = caller_field(call, "status", "\nTgid:", 10);
+  long maker = caller_pid(call);
   if (retained_count == MAX_RETAINED) {
     return ENOBUFS;
   }
@@ -98,13 +95,5 @@ static int find_retained(const struct call *call) {
 }
 
 int borrow_socket(const struct call *call) {
-  if (retaining) {
-    return find_retained(call);
-  }
-  SCOPED int process = (int)syscall(NR_PIDFD_OPEN, caller_field(call, "status", "\nTgid:", 10), 0);
-  if (process < 0 || !is_pending(call)) {
-    return -errno;
-  }
-  int fd = (int)syscall(NR_PIDFD_GETFD, process, (int)call->argument[0], 0);
-  return fd < 0 ? -errno : fd;
+  return retaining ? find_retained(call) : copy_caller_fd(call, (int)call->argument[0]);
 }

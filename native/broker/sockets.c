@@ -1,12 +1,11 @@
 #include "sockets.h"
 
 #include "common/channel.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "retained_sockets.h"
 #include "servers.h"
 #include "unix_sockets.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -1,15 +1,14 @@
 #include "unix_sockets.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/fnv.h"
+#include "common/landlock.h"
 #include "retained_sockets.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 enum {
@@ -30,19 +29,15 @@ static char prefix[32];
 
 bool begin_unix_sockets(void) {
   unsigned long long token = 0;
-  struct landlock_ruleset handled = {MAKE_SOCKET, 0, 0};
   bool ok = check(getrandom(&token, sizeof token, 0), "draw a random number");
   snprintf(prefix, sizeof prefix, "berm-%016llx-", token);
-  ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
-  return ok && check(ruleset, "create a Landlock ruleset");
+  return ok && (ruleset = create_ruleset(MAKE_SOCKET, 0, 0)) >= 0;
 }
 
 bool allow_binding(int place) {
   struct stat status;
-  struct landlock_path rule = {MAKE_SOCKET, place};
   return check(fstat(place, &status), "inspect the path") &&
-         (!S_ISDIR(status.st_mode) ||
-          check(syscall(NR_LANDLOCK_ADD_RULE, ruleset, 1, &rule, 0), "add a Landlock rule"));
+         (!S_ISDIR(status.st_mode) || add_rule(ruleset, place, MAKE_SOCKET));
 }
 
 static bool has_room(void) {
@@ -87,10 +82,9 @@ static struct address own_abstract(const struct address *given) {
     return *given;
   }
   static unsigned long long unnamed;
-  unsigned long long hash = given->size == NAME_START ? unnamed++ : 0xcbf29ce484222325;
-  for (size_t i = NAME_START; i < given->size; i++) {
-    hash = (hash ^ (unsigned char)given->space[i]) * 0x100000001b3;
-  }
+  unsigned long long hash = given->size == NAME_START ? unnamed++
+                                                      : fnv(FNV_START, given->space + NAME_START,
+                                                            given->size - NAME_START);
   char text[64];
   snprintf(text, sizeof text, "@%s%016llx", prefix, hash);
   struct address own = at_path(text);
@@ -109,7 +103,7 @@ static int bind_file(const struct call *call, int fd, const char *path) {
   if (child == 0) {
     struct address address = at_path(path);
     umask(mask < 0 ? 077 : (mode_t)mask);
-    _exit(fchdir(start) < 0 || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) < 0
+    _exit(fchdir(start) < 0 || !apply_ruleset(ruleset)
               ? errno
               : errno_of(bind(fd, &address.any, address.size)));
   }

@@ -30,9 +30,11 @@ bool check(long result, const char *step) {
   return result >= 0;
 }
 
-void answer(bool ok) {
+void answer(bool ok) { answer_with_fds(ok, NULL, 0); }
+
+void answer_with_fds(bool ok, const int *fd, size_t fds) {
   if (ok) {
-    send_reply("ok", 0, "", NULL, 0);
+    send_reply("ok", 0, "", fd, fds);
   } else {
     send_reply("error", failed_errno, failed_step, NULL, 0);
   }

@@ -43,6 +43,8 @@ void send_reply(const char *name, long value, const char *detail, const int *fd,
 
 // Answers "ok", or "error" with errno and the step last passed to check().
 void answer(bool ok);
+// The same, with descriptors after a success.
+void answer_with_fds(bool ok, const int *fd, size_t fds);
 
 // Returns whether a system call succeeded, and remembers the step and errno if it did not.
 bool check(long result, const char *step);

@@ -23,33 +23,10 @@ enum {
   NR_FCHMODAT2 = 452,
 };
 
-enum { NO_MAGIC_LINKS = 2, NO_LINKS = 4, IN_ROOT = 16 };
-enum { AS_FOLDER = O_PATH | O_DIRECTORY | O_CLOEXEC };
+// openat2's RESOLVE_ flags.
+enum { NO_XDEV = 1, NO_MAGIC_LINKS = 2, NO_SYMLINKS = 4, IN_ROOT = 16 };
 
+// mount_setattr's argument.
 struct mount_change {
   uint64_t set, clear, propagation, user_namespace;
 };
-
-struct landlock_ruleset {
-  uint64_t files, network, scopes;
-};
-
-struct landlock_path {
-  uint64_t access;
-  int32_t fd;
-} __attribute__((packed));
-
-// Opens a path as a path, and follows no link.
-static inline int open_no_symlinks(const char *path) {
-  uint64_t how[3] = {O_PATH | O_NOFOLLOW | O_CLOEXEC, 0, NO_LINKS};
-  return (int)syscall(NR_OPENAT2, AT_FDCWD, path, how, sizeof how);
-}
-
-static inline void close_fd(int *fd) {
-  if (*fd >= 0) {
-    close(*fd);
-  }
-}
-
-// Declares a descriptor that is closed when it goes out of scope.
-#define SCOPED __attribute__((cleanup(close_fd)))

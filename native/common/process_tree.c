@@ -1,14 +1,13 @@
 #include "process_tree.h"
 
-#include "kernel.h"
+#include "process.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum { MAX_STEPS = 1 << 16, MAX_LISTED = 1 << 22 };
 
@@ -22,14 +21,8 @@ bool in_host_pid_namespace(void) { return shared; }
 
 // Zero if there is no such process.
 static pid_t parent_of(pid_t pid) {
-  char path[32], text[256];
-  snprintf(path, sizeof path, "/proc/%d/stat", pid);
-  SCOPED int file = open(path, O_RDONLY | O_CLOEXEC);
-  ssize_t length = file < 0 ? -1 : read(file, text, sizeof text - 1);
-  text[length > 0 ? length : 0] = 0;
-  const char *after_name = strrchr(text, ')');
-  pid_t parent;
-  return after_name != NULL && sscanf(after_name, ") %*c %d", &parent) == 1 ? parent : 0;
+  struct process process;
+  return read_process(pid, &process) ? process.parent : 0;
 }
 
 bool descends_from(pid_t pid, pid_t ancestor) {
@@ -136,12 +129,7 @@ void kill_tree(void) {
     }
     list(false);
     for (size_t i = 0; i < count; i++) {
-      // No fork outruns a signal to a group. Groups lie in sessions that the sandbox has made.
-      pid_t group = getpgid(listed[i]);
-      if (group > 1 && group != getpgrp()) {
-        kill(-group, SIGKILL);
-      }
-      kill(listed[i], SIGKILL);
+      kill_with_group(listed[i], getpgid(listed[i]));
     }
     usleep(500);
   }

@@ -1,19 +1,47 @@
 #include "seccomp_notify.h"
 
-#include "kernel.h"
+#include "fd.h"
+#include "process.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum { SMALLEST_PAGE = 4096, ID_VALID = 0x40082102, ADD_DESCRIPTOR = 0x40182103, CONTINUE = 1 };
 enum { AT_NUMBER = 1, AND_ANSWER = 2 };
+enum { NEW_LISTENER = 1 << 3, WAIT_KILLABLE_RECV = 1 << 5 };
+
+static int set_filter(unsigned flags, const struct sock_fprog *filter) {
+  return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, filter);
+}
+
+int create_listener(const struct sock_fprog *filter) {
+  int listener = set_filter(NEW_LISTENER | WAIT_KILLABLE_RECV, filter);
+  return listener < 0 && errno == EINVAL ? set_filter(NEW_LISTENER, filter) : listener;
+}
+
+// The kernel checks the flags before it reads the filter, so EFAULT means that it knows them.
+bool calls_are_interruptible(void) {
+  set_filter(NEW_LISTENER | WAIT_KILLABLE_RECV, NULL);
+  return errno != EFAULT;
+}
+
+struct call forwarded_call(const struct message *request) {
+  struct call call = {request->word[1],
+                      request->fd[0],
+                      number(request->word[2]),
+                      (pid_t)number(request->word[3]),
+                      {0}};
+  for (size_t i = 0; i < 6; i++) {
+    call.argument[i] = number(request->word[4 + i]);
+  }
+  return call;
+}
 
 bool is_call(const struct call *call, const char *name) { return strcmp(call->name, name) == 0; }
 
@@ -53,8 +81,6 @@ int return_descriptor(const struct call *call, int fd, int flags) {
   return added;
 }
 
-int errno_of(long result) { return result < 0 ? errno : 0; }
-
 bool can_read_memory(void) {
   char from = 0, to;
   return process_vm_readv(getpid(), &(struct iovec){&to, 1}, 1, &(struct iovec){&from, 1}, 1, 0) >
@@ -90,13 +116,20 @@ int read_caller_string(const struct call *call, uint64_t address, char *to, size
 }
 
 long caller_field(const struct call *call, const char *file, const char *label, int base) {
-  char path[64], text[2048];
-  snprintf(path, sizeof path, "/proc/%d/%s", call->thread, file);
-  SCOPED int fd = open(path, O_RDONLY | O_CLOEXEC);
-  ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
-  text[length > 0 ? length : 0] = 0;
+  char text[2048];
+  read_proc_file(call->thread, file, text, sizeof text);
   const char *found = strstr(text, label);
   return found == NULL || !is_pending(call) ? -1 : strtol(found + strlen(label), NULL, base);
+}
+
+pid_t caller_pid(const struct call *call) {
+  return (pid_t)caller_field(call, "status", "\nTgid:", 10);
+}
+
+int copy_caller_fd(const struct call *call, int fd) {
+  SCOPED int process = (int)syscall(NR_PIDFD_OPEN, caller_pid(call), 0);
+  int copy = process >= 0 && is_pending(call) ? (int)syscall(NR_PIDFD_GETFD, process, fd, 0) : -1;
+  return copy < 0 ? -errno : copy;
 }
 
 static int open_link(const struct call *call, const char *link) {
@@ -141,14 +174,8 @@ int open_named(const struct call *call, int folder, const char *text, bool follo
   if (start < 0 || *text == 0) {
     return start;
   }
-  uint64_t how[3] = {O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW), 0, NO_MAGIC_LINKS};
-  int fd = (int)syscall(NR_OPENAT2, start, text, how, sizeof how), error = errno;
+  int fd = open_resolved(start, text, O_PATH | (follow ? 0 : O_NOFOLLOW), NO_MAGIC_LINKS);
+  int error = errno;
   close(start);
   return fd < 0 ? -error : fd;
-}
-
-struct fd_path fd_path(int fd) {
-  struct fd_path name;
-  snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
-  return name;
 }

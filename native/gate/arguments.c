@@ -1,8 +1,7 @@
 #include "calls.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/time.h>

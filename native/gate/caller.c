@@ -1,14 +1,12 @@
 #include "caller.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "gate.h"
 #include "lock.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { PAUSE_MICROSECONDS = 1000, RESTART_IF_ASKED = 512 /* the kernel's ERESTARTSYS */ };
 
@@ -77,7 +75,7 @@ bool is_o_path(int fd) {
 
 // The kernel wakes the main thread for a signal to the process, unless that thread blocks it.
 static bool has_signal(const struct call *call) {
-  bool is_main = caller_field(call, "status", "\nTgid:", 10) == call->thread;
+  bool is_main = caller_pid(call) == call->thread;
   long pending = caller_field(call, "status", "\nSigPnd:\t0000", 16) |
                  (is_main ? caller_field(call, "status", "\nShdPnd:\t0000", 16) : 0);
   return pending > 0 && (pending & ~caller_field(call, "status", "\nSigBlk:\t0000", 16)) != 0;

@@ -1,7 +1,7 @@
 #include "calls.h"
 
 #include "caller.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "file_server.h"
 #include "gate.h"
 #include "journal/journal.h"
@@ -11,7 +11,6 @@
 #include "replay.h"
 #include "staged.h"
 
-#include <errno.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,11 +1,10 @@
 #include "calls.h"
 
 #include "caller.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "journal/journal.h"
 #include "links.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 

@@ -1,10 +1,9 @@
 #include "file_server.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "gate.h"
 #include "staged.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>

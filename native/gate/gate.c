@@ -2,7 +2,9 @@
 
 #include "caller.h"
 #include "calls.h"
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/landlock.h"
+#include "common/process.h"
 #include "common/process_tree.h"
 #include "guest/gate_probe.h"
 #include "init/confine.h"
@@ -15,10 +17,8 @@
 #include "staged.h"
 #include "table.h"
 
-#include <errno.h>
 #include <linux/seccomp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -29,7 +29,7 @@
 #include <sys/socket.h>
 #include <sys/utsname.h>
 
-enum { SET_LISTENER_FLAGS = 0x40082104, SYNC_WAKE_UP = 1, STACK_SIZE = 512 << 10 };
+enum { SET_LISTENER_FLAGS = 0x40082104, SYNC_WAKE_UP = 1 };
 
 // A command's seccomp listener. Threads that have handed it over still answer through it.
 struct source {
@@ -43,26 +43,9 @@ static _Thread_local struct source *leading;
 
 static void *serve_source(void *source);
 
-bool start_thread_detached(void *(*work)(void *), void *argument) {
-  pthread_attr_t attributes;
-  pthread_t thread;
-  sigset_t all;
-  sigfillset(&all);
-  pthread_attr_init(&attributes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_attr_setstacksize(&attributes, STACK_SIZE);
-  sigset_t before;
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  int error = pthread_create(&thread, &attributes, work, argument);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_attr_destroy(&attributes);
-  errno = error;
-  return error == 0;
-}
-
 static bool add_user(struct source *source) {
   source->users++;
-  bool started = start_thread_detached(serve_source, source);
+  bool started = start_thread(serve_source, source);
   source->users -= !started;
   return started;
 }
@@ -113,11 +96,7 @@ static bool serve_request(void) {
   if (open && request.fds == 1 && request.words == 1) {
     adopt_listener(take_fd(&request, 0));
   } else if (open && request.fds == 1 && request.words == 10) {
-    struct call call = {
-        "", request.fd[0], number(request.word[2]), (pid_t)number(request.word[3]), {0}};
-    for (size_t i = 0; i < 6; i++) {
-      call.argument[i] = number(request.word[4 + i]);
-    }
+    struct call call = forwarded_call(&request);
     answer_call(&call, handle_gated_call(&call, (int)number(request.word[1])));
   } else if (open) {
     start_successor();
@@ -144,9 +123,8 @@ static void *serve_source(void *argument) {
 }
 
 static bool make_ruleset(uint64_t rights) {
-  struct landlock_ruleset handled = {rights, 0, 0};
-  ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
-  bool ok = check(ruleset, "create a Landlock ruleset");
+  ruleset = create_ruleset(rights, 0, 0);
+  bool ok = ruleset >= 0;
   for (size_t i = 0; ok && free_root(i) != NULL; i++) {
     SCOPED int root = open_no_symlinks(free_root(i));
     ok = root < 0 || add_rule(ruleset, root, rights); // without the rule, a write only fails
@@ -206,9 +184,7 @@ void stop_gate(void) {
   }
 }
 
-bool apply_gate_ruleset(void) {
-  return ruleset < 0 || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
-}
+bool apply_gate_ruleset(void) { return ruleset < 0 || apply_ruleset(ruleset); }
 
 bool has_gate(void) { return to_gate >= 0; }
 

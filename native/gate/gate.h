@@ -29,6 +29,3 @@ int renumber_gate_fds(int first);
 
 // For a thread of the gate, before anything slow: another thread takes the next calls.
 void start_successor(void);
-
-// The thread is detached, and takes no signal.
-bool start_thread_detached(void *(*work)(void *), void *argument);

@@ -1,12 +1,10 @@
 #include "judge.h"
 
 #include "common/channel.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "lock.h"
 #include "table.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -14,7 +12,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <termios.h>
 
 enum { MAX_ERRNO = 255 };
@@ -123,7 +120,6 @@ struct answer ask_judge_with_content(const struct question *question, const char
     unlock_names();
   }
   close_fd(&answer.content);
-  answer.content = -1;
   return answer;
 }
 
@@ -137,9 +133,8 @@ static int reopen_caller_stderr(const struct call *call) {
 }
 
 int get_caller_stderr(const struct call *call) {
-  SCOPED int process = (int)syscall(NR_PIDFD_OPEN, caller_field(call, "status", "\nTgid:", 10), 0);
-  int errors = is_pending(call) ? (int)syscall(NR_PIDFD_GETFD, process, STDERR_FILENO, 0) : -1;
-  return errors < 0 && (errno == EPERM || errno == ENOSYS) ? reopen_caller_stderr(call) : errors;
+  int errors = copy_caller_fd(call, STDERR_FILENO);
+  return errors == -EPERM || errors == -ENOSYS ? reopen_caller_stderr(call) : errors;
 }
 
 // A line would garble a full-screen agent and never reach its model, so that gets an error instead.

@@ -1,9 +1,9 @@
 #include "landing.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "journal/log.h"
 #include "staged.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,8 +25,7 @@ struct answer ask_judge_about_file(const char *operation, const char *path, int 
   struct question question;
   begin_question(&question, operation, path);
   add_number(&question, status.st_mode);
-  add_number(&question, (unsigned long long)status.st_mtim.tv_sec * 1000000000 +
-                            (unsigned long long)status.st_mtim.tv_nsec);
+  add_number(&question, (unsigned long long)nanoseconds(status.st_mtim));
   struct answer answer =
       size < 0 ? failure : ask_judge_with_content(&question, content, (size_t)size);
   free(content);

@@ -1,12 +1,11 @@
 #include "links.h"
 
 #include "calls.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "gate.h"
 #include "lock.h"
 #include "path.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <search.h>
 #include <signal.h>
@@ -20,8 +19,7 @@
 
 // A file all of whose names the gate has made.
 struct own {
-  dev_t device;
-  ino_t inode;
+  struct inode_id id;
   long long birth; // tells it from a later file with its number, if the host has removed it
   nlink_t names;
 };
@@ -30,21 +28,15 @@ static void *own_files;
 static atomic_size_t own_count;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static int compare(const void *first, const void *second) {
-  const struct own *a = first, *b = second;
-  return a->inode != b->inode     ? (a->inode < b->inode ? -1 : 1)
-         : a->device != b->device ? (a->device < b->device ? -1 : 1)
-                                  : 0;
-}
-
 static void forget(struct own *own) {
-  tdelete(own, &own_files, compare);
+  tdelete(own, &own_files, compare_inodes);
   own_count--;
   free(own);
 }
 
 static struct own *find(const struct stat *file) {
-  struct own **found = tfind(&(struct own){file->st_dev, file->st_ino, 0, 0}, &own_files, compare);
+  struct inode_id id = inode_id(file);
+  struct own **found = tfind(&id, &own_files, compare_inodes);
   return found == NULL ? NULL : *found;
 }
 
@@ -75,11 +67,9 @@ void note_unlink(const struct stat *before) {
   pthread_mutex_unlock(&mutex);
 }
 
-// The kernel grants no lease on a file that any descriptor or mapping can still write.
 bool has_writer(const char *path, int flags) {
   SCOPED int fd = open(path, flags | O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
-         errno == EAGAIN;
+  return fd >= 0 && !take_lease(fd, F_RDLCK) && errno == EAGAIN;
 }
 
 // A descriptor whose name has gone does not tell what the file's other name has become. The judge
@@ -103,7 +93,7 @@ void note_link(const struct place *source, const struct place *target, int file)
   const struct stat *before = &source->status;
   bool is_own = !target->path_class.judged && (source->unlinked || !source->path_class.judged) &&
                 !is_shared(source);
-  struct own now = {before->st_dev, before->st_ino, birth_of(file), before->st_nlink + 1};
+  struct own now = {inode_id(before), birth_of(file), before->st_nlink + 1};
   pthread_mutex_lock(&mutex);
   struct own *own = find(before);
   if (own != NULL) {
@@ -111,7 +101,7 @@ void note_link(const struct place *source, const struct place *target, int file)
   }
   if (is_own && (own = malloc(sizeof *own)) != NULL) {
     *own = now;
-    own_count += tsearch(own, &own_files, compare) != NULL;
+    own_count += tsearch(own, &own_files, compare_inodes) != NULL;
   }
   pthread_mutex_unlock(&mutex);
 }
@@ -145,9 +135,13 @@ static int copy(int from, int to, const struct stat *status) {
   return error;
 }
 
-static struct fd_path draft_name(void) {
+struct draft_name {
+  char text[24];
+};
+
+static struct draft_name draft_name(void) {
   unsigned long long token = 0;
-  struct fd_path name;
+  struct draft_name name;
   (void)!getrandom(&token, sizeof token, 0);
   snprintf(name.text, sizeof name.text, ".berm-%016llx", token);
   return name;
@@ -161,18 +155,19 @@ static int put_in_place(struct place *place, const char *draft, int error) {
   return error != 0 ? error : inspect(place);
 }
 
-// The kernel grants a write lease only to a file's sole user.
+static int open_for_reading(const struct place *place) {
+  return openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
 bool is_replaceable(const struct place *place) {
-  SCOPED int fd =
-      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  SCOPED int fd = open_for_reading(place);
   return fd >= 0 && place->status.st_nlink == 1 && faccessat(place->folder, ".", W_OK, 0) == 0 &&
-         fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0;
+         take_lease(fd, F_WRLCK);
 }
 
 int replace_with_empty(struct place *place) {
-  struct fd_path draft = draft_name();
-  SCOPED int original =
-      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  struct draft_name draft = draft_name();
+  SCOPED int original = open_for_reading(place);
   SCOPED int own = original < 0 ? -1
                                 : openat(place->folder, draft.text,
                                          O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -186,8 +181,7 @@ int replace_with_empty(struct place *place) {
 // The copy has a name only while the lock is exclusive, so no caller can open it meanwhile.
 static int replace_with_copy(struct place *place) {
   struct stat before = place->status;
-  SCOPED int original =
-      openat(place->folder, place->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  SCOPED int original = open_for_reading(place);
   if (original < 0) {
     return errno == EWOULDBLOCK ? LEASED : errno == ENOENT ? AGAIN : errno;
   }
@@ -200,7 +194,7 @@ static int replace_with_copy(struct place *place) {
       place->status.st_ino != before.st_ino) {
     return error != 0 ? error : AGAIN;
   }
-  struct fd_path draft = draft_name();
+  struct draft_name draft = draft_name();
   const char *name = draft.text;
   if (own >= 0) {
     error = errno_of(linkat(AT_FDCWD, fd_path(own).text, place->folder, name, AT_SYMLINK_FOLLOW));

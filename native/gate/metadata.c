@@ -1,10 +1,9 @@
 #include "calls.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "journal/journal.h"
 #include "links.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/xattr.h>
 

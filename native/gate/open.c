@@ -1,14 +1,13 @@
 #include "calls.h"
 
 #include "caller.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "gate.h"
 #include "journal/journal.h"
 #include "links.h"
 #include "lock.h"
 #include "staged.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/statvfs.h>
 

@@ -1,10 +1,9 @@
 #include "path.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "file_server.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -1,10 +1,9 @@
 #include "place.h"
 
 #include "caller.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "path.h"
 
-#include <errno.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,8 +39,7 @@ static int arrive_at_file(struct place *place, int file) {
 }
 
 static int open_limited(int start, const char *path, uint64_t flags, uint64_t resolve) {
-  uint64_t how[3] = {flags, 0, resolve};
-  int fd = (int)syscall(NR_OPENAT2, start, path, how, sizeof how);
+  int fd = open_resolved(start, path, flags, resolve);
   return fd < 0 ? -errno : fd;
 }
 
@@ -94,7 +92,7 @@ static int skip_to_last_name(struct place *place, const char **text, uint64_t re
   } else if (**text != '/') {
     return 0;
   }
-  int folder = open_limited(place->folder, way, AS_FOLDER, resolve == 0 ? NO_LINKS : resolve);
+  int folder = open_limited(place->folder, way, AS_FOLDER, resolve == 0 ? NO_SYMLINKS : resolve);
   if (folder == -ELOOP && resolve == 0) {
     slash = NULL;
     folder = **text == '/' ? open_limited(AT_FDCWD, "/", AS_FOLDER, 0) : place->folder;
@@ -245,7 +243,7 @@ int find_name(struct place *place) {
   snprintf(way, sizeof way, "%.*s/", (int)(slash - place->path), place->path);
   ino_t inode = place->status.st_ino;
   close_place(place);
-  place->folder = open_limited(AT_FDCWD, way, AS_FOLDER, NO_LINKS);
+  place->folder = open_limited(AT_FDCWD, way, AS_FOLDER, NO_SYMLINKS);
   int error = place->folder < 0                     ? -place->folder
               : take_name(place, slash + 1) == NULL ? ENAMETOOLONG
                                                     : inspect(place);

@@ -1,15 +1,14 @@
 #include "replay.h"
 
+#include "common/fnv.h"
 #include "gate.h"
 
 #include <errno.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_ATTEMPTS = 1024, NEW_LISTENER = 1 << 3, WAIT_KILLABLE_RECV = 1 << 5 };
+enum { MAX_ATTEMPTS = 1024 };
 
 // A thread's call that is being made, or whose success did not reach it.
 static struct attempt {
@@ -23,18 +22,7 @@ static bool interruptible;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
 
-// The kernel checks the flags before it reads the filter.
-void detect_interruptible_calls(void) {
-  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, NULL);
-  interruptible = errno != EFAULT;
-}
-
-static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
-  for (size_t i = 0; i < size; i++) { // FNV-1a
-    hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
-  }
-  return hash;
-}
+void detect_interruptible_calls(void) { interruptible = calls_are_interruptible(); }
 
 // Not of the registers, since those that a call does not use may differ when a program retries it.
 static uint64_t digest_of(const struct file_call *request) {
@@ -45,10 +33,10 @@ static uint64_t digest_of(const struct file_call *request) {
                         has_source(request) ? (uint64_t)request->source.start : 0,
                         operation >= TRUNCATE ? request->value[0] : 0,
                         operation == SET_OWNER ? request->value[1] : 0};
-  uint64_t hash = mix(0xcbf29ce484222325, numbers, sizeof numbers);
-  hash = mix(hash, request->times, operation == SET_TIMES ? sizeof request->times : 0);
-  hash = mix(hash, request->target.text, strlen(request->target.text) + 1);
-  return mix(hash, request->source.text, strlen(request->source.text));
+  uint64_t hash = fnv(FNV_START, numbers, sizeof numbers);
+  hash = fnv(hash, request->times, operation == SET_TIMES ? sizeof request->times : 0);
+  hash = fnv(hash, request->target.text, strlen(request->target.text) + 1);
+  return fnv(hash, request->source.text, strlen(request->source.text));
 }
 
 // A thread that was killed never comes back for its result, so those make room in the end.

@@ -1,12 +1,11 @@
 #include "staged.h"
 
 #include "caller.h"
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/process.h"
 #include "gate.h"
 #include "landing.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,11 +32,8 @@ static bool has_changed(const struct staged *file, struct stat *now) {
           memcmp(&now->st_mtim, &file->judged.st_mtim, sizeof now->st_mtim) != 0);
 }
 
-// The kernel grants no lease on a file that any descriptor or mapping can still write.
 static bool is_finished(const struct staged *file) {
-  fcntl(file->content, F_SETSIG, SIGURG);
-  return fcntl(file->content, F_SETLEASE, F_RDLCK) == 0 &&
-         fcntl(file->content, F_SETLEASE, F_UNLCK) == 0;
+  return take_lease(file->content, F_RDLCK) && fcntl(file->content, F_SETLEASE, F_UNLCK) == 0;
 }
 
 // A write through a mapping, or within a tick of the clock, leaves the file's time as it was. So
@@ -238,7 +234,7 @@ int stage_open(struct file_call *request, struct answer *version) {
   if (outcome != 0) {
     forget(&staged[count - 1]);
   }
-  polling = polling || start_thread_detached(poll_staged, NULL);
+  polling = polling || start_thread(poll_staged, NULL);
   return outcome;
 }
 

@@ -1,13 +1,10 @@
 #include "framing.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { ABOVE_CHANNEL = 10, LENGTH_BITS = 24 };
 

@@ -1,11 +1,9 @@
 #include "gate_probe.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "common/seccomp_notify.h"
 #include "init/intercept.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -40,8 +38,7 @@ static bool try_child(void) {
 }
 
 static bool try_openat2(void) {
-  uint64_t how[3] = {O_PATH | O_CLOEXEC, 0, 0};
-  SCOPED int root = (int)syscall(NR_OPENAT2, AT_FDCWD, "/", how, sizeof how);
+  SCOPED int root = open_resolved(AT_FDCWD, "/", O_PATH, 0);
   return check(root, "call openat2");
 }
 

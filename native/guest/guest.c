@@ -1,23 +1,19 @@
 #include "guest.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/process.h"
 #include "framing.h"
 #include "init/init.h"
 #include "mux.h"
 #include "pod.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 static bool map_to_own(const char *table, const char *inner, unsigned own) {
   SCOPED int file = open(table, O_WRONLY | O_CLOEXEC);
@@ -36,28 +32,20 @@ bool enter_user_namespace(const char *user, const char *group) {
          map_to_own("/proc/self/gid_map", group, gid);
 }
 
-bool start_thread(pthread_t *thread, void *(*work)(void *), void *argument) {
-  sigset_t all, before;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, &before);
-  errno = pthread_create(thread, NULL, work, argument);
-  return sigprocmask(SIG_SETMASK, &before, NULL) == 0 && errno == 0;
-}
-
-static bool start_mux(pthread_t *thread) {
+static bool start_mux(void) {
   static int outer;
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 || ends[0] != CHANNEL_FD) {
     return false;
   }
   outer = ends[1];
-  return start_thread(thread, run_mux, &outer);
+  return start_thread(run_mux, &outer);
 }
 
 static void report_if_counted(const char *file, const char *label, const char *limit) {
-  char text[512] = "";
-  SCOPED int fd = open(file, O_RDONLY | O_CLOEXEC);
-  const char *found = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strstr(text, label) : NULL;
+  char text[512];
+  read_text(AT_FDCWD, file, text, sizeof text);
+  const char *found = strstr(text, label);
   if (found != NULL && found[strlen(label)] != '0') {
     send_reply("limit", 0, limit, NULL, 0);
   }
@@ -77,7 +65,7 @@ static void report_limits(void) {
 }
 
 static int run(const char *user, const char *group, bool in_pod) {
-  pthread_t mux;
+
   if (syscall(NR_CLOSE_RANGE, CHANNEL_FD, MAX_FDS - 1, 0) < 0) {
     for (int fd = CHANNEL_FD; fd < MAX_FDS; fd++) {
       close(fd);
@@ -96,20 +84,21 @@ static int run(const char *user, const char *group, bool in_pod) {
   for (char **variable = environ; *variable != NULL; variable++) {
     send_packet(0, VARIABLE, *variable, strlen(*variable));
   }
-  if (!start_mux(&mux)) {
+  if (!start_mux()) {
     perror("berm-init: start the bridge");
     return 125;
   }
   if (in_pod) {
     bind_sockets_to_loopback();
   }
-  int status = run_init(false);
+  run_init(false);
   while (kill(-1, SIGKILL), wait(NULL) > 0) {
   }
   report_limits();
   close(CHANNEL_FD);
-  pthread_join(mux, NULL);
-  return status;
+  for (;;) {
+    pause(); // the mux ends the process once the supervisor has read everything
+  }
 }
 
 int run_guest(const char *user, const char *group) { return run(user, group, false); }

@@ -3,8 +3,6 @@
 
 #include "common/channel.h"
 
-#include <pthread.h>
-
 // With a user and a group, it first becomes those in a user namespace. Both may be NULL.
 int run_guest(const char *user, const char *group);
 
@@ -13,6 +11,3 @@ int run_pod(const char *port);
 
 // Enters a new user namespace, as this user and group.
 bool enter_user_namespace(const char *user, const char *group);
-
-// The thread takes no signal.
-bool start_thread(pthread_t *thread, void *(*work)(void *), void *argument);

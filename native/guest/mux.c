@@ -1,18 +1,16 @@
 #include "mux.h"
 
 #include "common/channel.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "ports.h"
 #include "streams.h"
 #include "tty_signals.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 // The streams that follow a channel's: its command's terminal, and its three streams.
 enum { ITS_TERMINAL = 1, ITS_STREAMS = 2, STREAMS = 3 };
@@ -47,7 +45,6 @@ static void pass_request(struct stream *channel, const struct packet *packet) {
   struct stream *terminal = fds > 0 ? find_stream(channel->number + ITS_TERMINAL) : NULL;
   if (terminal != NULL) {
     close_fd(&terminal->peer_fd);
-    terminal->peer_fd = -1;
   }
   while (fds > 0) {
     close_fd(&fd[--fds]);

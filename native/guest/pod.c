@@ -1,27 +1,25 @@
 #include "pod.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/process.h"
+#include "common/seccomp_notify.h"
 #include "guest.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { ADD_AND_ANSWER = 1 << 1, WAIT_KILLABLE_RECV = 1 << 5, TRIES = 6000, REACH_MS = 1000 };
+enum { ADD_AND_ANSWER = 1 << 1, TRIES = 6000, REACH_MS = 1000 };
 
 static const char *isolation = "";
 static int listener = -1;
@@ -116,18 +114,11 @@ void bind_sockets_to_loopback(void) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
   struct sock_fprog filter = {sizeof code / sizeof *code, code};
-  pthread_t maker;
-  if (*isolation != 0 || sem_init(&filtered, 0, 0) < 0 ||
-      !start_thread(&maker, make_sockets, NULL)) {
+  if (*isolation != 0 || sem_init(&filtered, 0, 0) < 0 || !start_thread(make_sockets, NULL)) {
     return;
   }
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER;
-  listener =
-      (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | WAIT_KILLABLE_RECV, &filter);
-  if (listener < 0) {
-    listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
-  }
+  listener = create_listener(&filter);
   isolation = listener < 0 ? "" : "loopback";
   sem_post(&filtered);
 }

@@ -1,9 +1,8 @@
 #include "ports.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "pod.h"
 
-#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -29,7 +28,6 @@ void listen_for_host(const struct packet *packet) {
   if ((names && binds_to_loopback()) || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
       (!names && listen(fd, SOMAXCONN) < 0)) {
     close_fd(&fd);
-    fd = -1;
   }
   add_stream(packet->stream, names ? DNS : LISTENER, fd);
 }

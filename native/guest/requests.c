@@ -1,15 +1,11 @@
 #include "requests.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 
-#include <fcntl.h>
 #include <linux/mount.h>
 #include <netinet/in.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 // Fails with the number of the word that did not come true.
 void try_paths(struct message *request) {
@@ -33,9 +29,8 @@ void try_route(struct message *request) {
 }
 
 void show_file(struct message *request) {
-  char text[128] = "";
-  SCOPED int file = open(request->word[1], O_RDONLY | O_CLOEXEC);
-  (void)!read(file, text, sizeof text - 1);
+  char text[128];
+  read_text(AT_FDCWD, request->word[1], text, sizeof text);
   text[strcspn(text, "\n")] = 0;
   send_reply("ok", 0, text, NULL, 0);
 }

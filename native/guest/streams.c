@@ -1,13 +1,10 @@
 #include "streams.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 enum { WINDOW = 1 << 17, PIECE = 1 << 16, LARGEST_PIPE = 1 << 20 };
 

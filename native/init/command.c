@@ -1,17 +1,15 @@
 #include "command.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/process.h"
 #include "confine.h"
 #include "intercept.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -72,14 +70,11 @@ void open_terminal(struct message *request) {
   bool given = request->fds == 2;
   SCOPED int master =
       given ? take_fd(request, 0) : open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
-  if (check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
-      check(terminal = given ? take_fd(request, 1) : open_other_end(master),
-            "open the terminal's other end") &&
-      check(ioctl(terminal, TIOCSCTTY, 0), "take the terminal")) {
-    send_reply("ok", 0, "", (int[]){master, terminal}, 2);
-  } else {
-    answer(false);
-  }
+  bool ok = check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
+            check(terminal = given ? take_fd(request, 1) : open_other_end(master),
+                  "open the terminal's other end") &&
+            check(ioctl(terminal, TIOCSCTTY, 0), "take the terminal");
+  answer_with_fds(ok, (int[]){master, terminal}, 2);
 }
 
 // Root owns the host's device nodes, and could change their modes through a descriptor. The
@@ -100,10 +95,8 @@ static int own_copy(int stream) {
 
 // Runs in the child, and returns only the step that failed.
 static enum step become_command(struct message *request) {
-  for (size_t i = 3; i < request->fds; i++) {
-    if (write(request->fd[i], "0", 1) < 0) {
-      return JOIN;
-    }
+  if (!join_cgroups(request, 3)) {
+    return JOIN;
   }
   // A process group of its own, so that kill(0, ...) and job control stay with the command.
   setpgid(0, 0);

@@ -1,22 +1,16 @@
 #include "confine.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/landlock.h"
 #include "common/process_tree.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-
-// Execute, write, read, truncate, device ioctl and Unix sockets. The kernel refuses the other
-// rights on anything but a folder.
-static const uint64_t FILE_RIGHTS = 1 | 2 | 4 | 1 << 14 | 1 << 15 | 1 << 16;
 
 enum { GATE_THREADS = 2 }; // one for the supervisor, and one for the command
 
@@ -29,20 +23,9 @@ void skip_confinement(struct message *request) {
 }
 
 void create_landlock_ruleset(struct message *request) {
-  struct landlock_ruleset handled = {number(request->word[1]),
-                                     request->words > 3 ? number(request->word[3]) : 0,
-                                     number(request->word[2])};
-  ruleset = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
-  answer(check(ruleset, "create a Landlock ruleset"));
-}
-
-bool add_rule(int rules, int fd, uint64_t rights) {
-  struct stat status;
-  if (!check(fd, "open the path") || !check(fstat(fd, &status), "inspect the path")) {
-    return false;
-  }
-  struct landlock_path rule = {S_ISDIR(status.st_mode) ? rights : rights & FILE_RIGHTS, fd};
-  return check(syscall(NR_LANDLOCK_ADD_RULE, rules, 1, &rule, 0), "add a Landlock rule");
+  uint64_t port_rights = request->words > 3 ? number(request->word[3]) : 0;
+  ruleset = create_ruleset(number(request->word[1]), port_rights, number(request->word[2]));
+  answer(ruleset >= 0);
 }
 
 void allow_path(struct message *request) {
@@ -118,16 +101,12 @@ void confine(struct message *request) {
   read_filter(request, &filter);
   confined = drop_capabilities() &&
              check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") &&
-             (without_landlock ||
-              check(syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply Landlock")) &&
+             (without_landlock || apply_ruleset(ruleset)) &&
              check(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "apply the seccomp filter");
-  close(ruleset);
-  ruleset = -1;
+  close_fd(&ruleset);
   answer(confined);
 }
 
-bool separate_from_other_commands(void) {
-  return without_landlock || syscall(NR_LANDLOCK_RESTRICT_SELF, ruleset, 0) == 0;
-}
+bool separate_from_other_commands(void) { return without_landlock || apply_ruleset(ruleset); }
 
 bool is_confined(void) { return confined; }

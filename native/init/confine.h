@@ -4,7 +4,6 @@
 #include "common/channel.h"
 
 #include <linux/filter.h>
-#include <stdint.h>
 
 void create_landlock_ruleset(struct message *request); // landlock FILE-RIGHTS SCOPES [PORT-RIGHTS]
 void allow_path(struct message *request);              // allow RIGHTS PATH...
@@ -12,9 +11,6 @@ void allow_stream(struct message *request);            // allow-stream RIGHTS [f
 void limit_processes(struct message *request);         // processes COUNT
 void limit_cpus(struct message *request);              // cpus COUNT
 void confine(struct message *request);                 // confine INSTRUCTION...
-
-// Grants Landlock rights beneath a folder, or those of them that apply to a file.
-bool add_rule(int rules, int fd, uint64_t rights);
 
 // RLIMIT_NPROC counts the write gate's threads, so the limit is set before anyone knows whether to
 // allow for them. A command that has no gate takes that allowance back.

@@ -1,23 +1,18 @@
 #include "git_locks.h"
 
-#include "common/kernel.h"
+#include "common/process.h"
 #include "common/process_tree.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PAUSE_MICROSECONDS = 5000, MAX_PAUSES = 400 };
 
 static bool is_live_git(pid_t pid) {
-  char path[32], text[256] = {0};
-  snprintf(path, sizeof path, "/proc/%d/stat", pid);
-  SCOPED int file = open(path, O_RDONLY | O_CLOEXEC);
-  const char *name = read(file, text, sizeof text - 1) > 0 ? strchr(text, '(') : NULL;
-  const char *after_name = strrchr(text, ')');
-  return name != NULL && after_name != NULL && strncmp(after_name, ") Z", 3) != 0 &&
-         (strncmp(name, "(git)", 5) == 0 || strncmp(name, "(git-", 5) == 0);
+  struct process process;
+  return read_process(pid, &process) && process.state != 'Z' &&
+         (strcmp(process.name, "git") == 0 || strncmp(process.name, "git-", 4) == 0);
 }
 
 // Git ends at the first signal, so another one only reaches a git that has started since.

@@ -6,7 +6,8 @@
 #include "init.h"
 
 #include "command.h"
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/process.h"
 #include "common/process_tree.h"
 #include "confine.h"
 #include "gate/file_server.h"
@@ -20,12 +21,10 @@
 #include "reaper_table.h"
 #include "resource_poll.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -59,10 +58,7 @@ static void finish(struct message *request) {
 }
 
 static void reap(int signals) {
-  struct signalfd_siginfo ignored;
-  if (read(signals, &ignored, sizeof ignored) < 0) {
-    return;
-  }
+  clear_child_signal(signals);
   int status;
   for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
     note_copy_up_status(pid, status);
@@ -168,9 +164,8 @@ int run_init(bool for_mount_helper) {
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGCHLD);
-  signal(SIGCHLD, SIG_DFL);
-  int signals = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
   sigaddset(&blocked, SIGTTOU); // lets this process hand the terminal over from the background
+  int signals = open_child_signals();
   if (signals < 0 || sigprocmask(SIG_BLOCK, &blocked, NULL) < 0 ||
       (for_mount_helper && !hand_out_namespaces())) {
     perror("berm-init: set up the first process");

@@ -1,37 +1,24 @@
 #include "intercept.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "common/process_tree.h"
+#include "common/seccomp_notify.h"
 #include "confine.h"
 #include "gate/gate.h"
 
-#include <errno.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-
-enum { NEW_LISTENER = 1 << 3, WAIT_KILLABLE_RECV = 1 << 5 };
 
 static struct sock_filter code[BPF_MAXINSNS];
 static struct sock_fprog filter = {0, code};
-
-// From Linux 5.19, only a fatal signal interrupts a call that the supervisor has received.
-static int apply(void) {
-  long listener =
-      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, &filter);
-  if (listener < 0 && errno == EINVAL) {
-    listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, NEW_LISTENER, &filter);
-  }
-  return (int)listener;
-}
 
 // A child tries the filter, so that a plan, which starts no command, is refused as a run would be.
 void prepare_interception(struct message *request) {
   read_filter(request, &filter);
   pid_t child = fork();
   if (child == 0) {
-    _exit(apply() < 0 ? errno : 0);
+    _exit(create_listener(&filter) < 0 ? errno : 0);
   }
   int status;
   bool ok = check(child, "fork") && check(waitpid(child, &status, 0), "wait for a child");
@@ -45,7 +32,7 @@ void prepare_interception(struct message *request) {
 bool can_listen(void) {
   code[0] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
   filter.len = 1;
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && apply() >= 0;
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && create_listener(&filter) >= 0;
 }
 
 bool will_intercept(void) { return filter.len > 0; }
@@ -61,7 +48,7 @@ bool begin_interception(void) {
   if (in_host_pid_namespace()) {
     prctl(PR_SET_DUMPABLE, 1);
   }
-  SCOPED int listener = apply_gate_ruleset() ? apply() : -1;
+  SCOPED int listener = apply_gate_ruleset() ? create_listener(&filter) : -1;
   if (listener >= 0 && gate_listens()) {
     return send_to_gate(listener);
   }

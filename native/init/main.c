@@ -10,14 +10,13 @@
 
 #include "broker/broker.h"
 #include "common/channel.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "common/seccomp_notify.h"
 #include "guest/guest.h"
 #include "init.h"
 #include "intercept.h"
 #include "mount/mount_helper.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -4,16 +4,14 @@
 #include "reaper.h"
 
 #include "command.h"
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/process.h"
 #include "confine.h"
 #include "gate/gate.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 enum { CHANNEL, CHILDREN, FIRST_OUTPUT, SOURCES = FIRST_OUTPUT + 2 };
@@ -32,15 +30,13 @@ static void drain(struct pollfd *output) {
   static char ignored[1 << 16];
   ssize_t count = output->revents == 0 ? 1 : read(output->fd, ignored, sizeof ignored);
   if (count == 0 || (count < 0 && errno != EAGAIN)) {
-    close(output->fd);
-    output->fd = -1;
+    close_fd(&output->fd);
   }
 }
 
 // Returns whether any child is left.
 static bool reap(void) {
-  struct signalfd_siginfo ignored;
-  (void)!read(source[CHILDREN].fd, &ignored, sizeof ignored);
+  clear_child_signal(source[CHILDREN].fd);
   int status;
   pid_t pid;
   while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
@@ -54,15 +50,13 @@ bool has_subreapers(void) {
 }
 
 static bool set_up(int channel) {
-  sigset_t all, children;
+  sigset_t all;
   sigfillset(&all);
-  sigemptyset(&children);
-  sigaddset(&children, SIGCHLD);
   return sigprocmask(SIG_SETMASK, &all, NULL) == 0 && separate_from_other_commands() &&
          dup3(channel, CHANNEL_FD, O_CLOEXEC) >= 0 &&
          syscall(NR_CLOSE_RANGE, renumber_gate_fds(CHANNEL_FD + 1), INT32_MAX, 0) == 0 &&
          setsid() >= 0 && (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !has_subreapers()) &&
-         (source[CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0;
+         (source[CHILDREN].fd = open_child_signals()) >= 0;
 }
 
 int run_reaper(int channel) {

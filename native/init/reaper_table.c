@@ -4,19 +4,16 @@
 
 #include "reaper_table.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/process.h"
 #include "confine.h"
 #include "journal/steps.h"
 #include "overlay-rename/copy_up_workers.h"
 #include "reaper.h"
 
 #include <dirent.h>
-
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 
 static struct reaper {
@@ -51,7 +48,6 @@ void handle_reaper_events(const struct pollfd *source) {
   for (size_t i = 0; i < reapers; i++) {
     if (source[i].revents & POLLHUP) {
       close_fd(&reaper[i].channel);
-      reaper[i].channel = -1;
     } else if (source[i].revents != 0) {
       reaper[i].killed = true;
       if (reaper[i].pid > 0) {
@@ -96,24 +92,13 @@ static bool has_lost_its_reaper(pid_t session) {
   return lost;
 }
 
-static bool kill_if_orphan(int proc, const char *name) {
-  char path[300], text[512];
-  snprintf(path, sizeof path, "%s/stat", name);
-  SCOPED int file = openat(proc, path, O_RDONLY | O_CLOEXEC);
-  ssize_t length = file < 0 ? -1 : read(file, text, sizeof text - 1);
-  text[length > 0 ? length : 0] = 0;
-  const char *after_name = strrchr(text, ')');
-  pid_t pid = atoi(name), parent, group, session;
-  if (after_name == NULL || sscanf(after_name, ") %*c %d %d %d", &parent, &group, &session) != 3 ||
-      parent != getpid() || find(pid) != NULL || is_copy_up_worker(pid) ||
-      !has_lost_its_reaper(session)) {
+static bool kill_if_orphan(pid_t pid) {
+  struct process process;
+  if (!read_process(pid, &process) || process.parent != getpid() || find(pid) != NULL ||
+      is_copy_up_worker(pid) || !has_lost_its_reaper(process.session)) {
     return false;
   }
-  // No fork outruns a signal to a group, and a group never spans two reapers' sessions.
-  if (group > 1 && group != getpgrp()) {
-    kill(-group, SIGKILL);
-  }
-  kill(pid, SIGKILL);
+  kill_with_group(pid, process.group); // a group never spans two reapers' sessions
   return true;
 }
 
@@ -125,7 +110,7 @@ void kill_orphans(void) {
   }
   sweeping = false;
   for (struct dirent *entry; (entry = readdir(proc)) != NULL;) {
-    sweeping |= atoi(entry->d_name) > 1 && kill_if_orphan(dirfd(proc), entry->d_name);
+    sweeping |= atoi(entry->d_name) > 1 && kill_if_orphan(atoi(entry->d_name));
   }
   closedir(proc);
   for (struct reaper *gone; !sweeping && (gone = find(0)) != NULL;) {

@@ -1,19 +1,16 @@
 #include "resource_poll.h"
 
+#include "common/fd.h"
 #include "common/process_tree.h"
 
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 typedef unsigned long long amount;
 
@@ -29,14 +26,6 @@ struct usage {
 static int tmpfs[MAX_FDS];
 static size_t tmpfs_count;
 static bool own_kernel;
-
-static bool read_text(int folder, const char *name, char *text, size_t size) {
-  int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-  ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
-  close(fd);
-  text[length > 0 ? length : 0] = 0;
-  return length > 0;
-}
 
 static amount field(const char *text, const char *name) {
   const char *found = strstr(text, name);
@@ -81,7 +70,7 @@ static void add_memory_files(int task, struct usage *usage) {
 // Returns false for a thread that has exited, and so no longer shows its process's memory.
 static bool add_memory(int task, bool exact, struct usage *usage) {
   char status[8192], shares[4096];
-  if (!read_text(task, "status", status, sizeof status) ||
+  if (read_text(task, "status", status, sizeof status) <= 0 ||
       !strstr(status, own_kernel ? "\nThreads:" : "\nRssAnon:")) {
     return false;
   }
@@ -89,7 +78,7 @@ static bool add_memory(int task, bool exact, struct usage *usage) {
   usage->private += (field(status, "\nVmSwap:") + field(status, "\nVmPTE:")) * 1024;
   // Resident sizes count a page once for each process that shares it after a fork. Proportional
   // sizes do not, but are slow to read.
-  if (exact && read_text(task, "smaps_rollup", shares, sizeof shares)) {
+  if (exact && read_text(task, "smaps_rollup", shares, sizeof shares) > 0) {
     usage->private += field(shares, "\nPss_Anon:") * 1024;
     usage->mapped += field(shares, "\nPss_Shmem:") * 1024;
   } else {

@@ -1,6 +1,8 @@
 // Lets intercepted calls go on that Java has already found to be of no interest. A compiler asks
 // for the same headers thousands of times, and each return to Java would cost more than the call.
 // This only spares the trace some work, and nothing is enforced by it.
+#include "common/fnv.h"
+
 #include <errno.h>
 #include <jni.h>
 #include <linux/seccomp.h>
@@ -33,9 +35,7 @@ struct trace_cache {
 
 // The slot that holds a path, or the free one for it.
 static uint64_t *find(struct trace_cache *all, const char *path, uint64_t *hash) {
-  for (*hash = 0xcbf29ce484222325; *path != 0; path++) { // FNV-1a
-    *hash = (*hash ^ (uint8_t)*path) * 0x100000001b3;
-  }
+  *hash = fnv(FNV_START, path, strlen(path));
   size_t slot = (*hash >> 32) % SLOTS;
   *hash |= 1;
   while (all->path[slot] != 0 && all->path[slot] != *hash) {

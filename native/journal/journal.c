@@ -1,13 +1,12 @@
 #include "journal.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "gate/judge.h"
 #include "gate/links.h"
 #include "log.h"
 #include "steps.h"
 #include "written.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/xattr.h>

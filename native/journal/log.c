@@ -1,14 +1,15 @@
 #include "log.h"
 
-#include "common/kernel.h"
 #include "gate/judge.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 static int log_file = -1, recorder = -1, host_root = -1, store = -1;
 static long last_saved; // even, since the supervisor has the odd numbers

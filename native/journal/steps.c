@@ -1,6 +1,6 @@
 #include "steps.h"
 
-#include "common/kernel.h"
+#include "common/process.h"
 #include "init/command.h"
 #include "log.h"
 
@@ -8,13 +8,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { MAX_DEPTH = 64, MAX_OWNERS = 1024, MAX_CALLERS = 64, MAX_COMMAND = 4096 };
-
-struct process {
-  pid_t pid, parent, group;
-  unsigned long long start; // tells it from a later process with its number
-};
 
 // The process whose tree makes a step's changes.
 static struct owner {
@@ -37,31 +33,11 @@ static atomic_bool has_reapers;
 
 void expect_reapers(void) { has_reapers = true; }
 
-static ssize_t read_of_process(pid_t pid, const char *name, char *to, size_t size) {
-  char path[48];
-  snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-  SCOPED int file = open(path, O_RDONLY | O_CLOEXEC);
-  ssize_t length = file < 0 ? -1 : read(file, to, size - 1);
-  to[length > 0 ? length : 0] = 0;
-  return length;
-}
-
-static bool read_process(pid_t pid, struct process *process) {
-  char text[512];
-  read_of_process(pid, "stat", text, sizeof text);
-  const char *after_name = strrchr(text, ')');
-  process->pid = pid;
-  return after_name != NULL &&
-         sscanf(after_name,
-                ") %*c %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu",
-                &process->parent, &process->group, &process->start) == 3;
-}
-
 // Lists the caller's ancestors from the first process's child down, and returns how many.
 static size_t list_ancestors(const struct call *call, struct process *ancestors) {
   size_t count = 0;
   struct process next;
-  pid_t pid = (pid_t)caller_field(call, "status", "\nTgid:", 10), first = getpid();
+  pid_t pid = caller_pid(call), first = getpid();
   for (; pid != first && pid > 0 && read_process(pid, &next); pid = next.parent) {
     count -= count == MAX_DEPTH;
     memmove(ancestors + 1, ancestors, count++ * sizeof *ancestors);
@@ -106,7 +82,7 @@ static void announce_step(const struct owner *owner, pid_t shown) {
   char words[64 + MAX_COMMAND];
   size_t size = 1 + (size_t)sprintf(words, "step%c%ld%c%s", 0, owner->step, 0,
                                     owner->agent ? "agent" : "command");
-  ssize_t length = read_of_process(shown, "cmdline", words + size, MAX_COMMAND);
+  ssize_t length = read_proc_file(shown, "cmdline", words + size, MAX_COMMAND);
   size += length > 0 ? (size_t)length : 0;
   notify_recorder(words, size + (words[size - 1] != 0));
 }

@@ -1,12 +1,11 @@
 #include "written.h"
 
-#include "common/kernel.h"
-#include "gate/gate.h"
+#include "common/fd.h"
+#include "common/process.h"
 #include "gate/judge.h"
 #include "gate/links.h"
 #include "log.h"
 
-#include <errno.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,20 +19,15 @@ enum { PAUSE_MICROSECONDS = 20000, PAUSE_FOR_EACH_OPEN_FILE = 1000 };
 enum { MAX_COPIED_SIZE = 1 << 20, COPIES_AT_ONCE = 128, COPIES_PER_SECOND = 8 };
 enum { MAX_COPIED_BYTES = 256 << 20 }; // or a dev server that runs all day would fill the disk
 
-struct identity {
-  dev_t device;
-  ino_t inode;
-};
-
 // A name whose result is still to be recorded.
 struct pending {
-  struct identity file;
+  struct inode_id file;
   char *path;
   struct pending *next;
 };
 
 struct written {
-  struct identity file;
+  struct inode_id file;
   long step;
   const struct pending *latest; // or NULL once these hold:
   off_t size;
@@ -46,31 +40,20 @@ static struct pending *first, **end = &first;
 static size_t pending_count;
 static bool polling;
 
-static int compare(const void *one, const void *other) {
-  const struct identity *a = one, *b = other;
-  return a->inode != b->inode     ? (a->inode < b->inode ? -1 : 1)
-         : a->device != b->device ? (a->device < b->device ? -1 : 1)
-                                  : 0;
-}
-
-static struct identity identify(const struct stat *status) {
-  return (struct identity){status->st_dev, status->st_ino};
-}
-
-static struct written *find(struct identity file) {
-  struct written **found = tfind(&file, &files, compare);
+static struct written *find(struct inode_id file) {
+  struct written **found = tfind(&file, &files, compare_inodes);
   return found == NULL ? NULL : *found;
 }
 
 static void forget(struct written *file) {
   if (file != NULL) {
-    tdelete(file, &files, compare);
+    tdelete(file, &files, compare_inodes);
     free(file);
   }
 }
 
 static struct written *find_unchanged(const struct stat *status) {
-  struct written *file = find(identify(status));
+  struct written *file = find(inode_id(status));
   return file != NULL && (file->latest != NULL || (file->size == status->st_size &&
                                                    file->modified == nanoseconds(status->st_mtim)))
              ? file
@@ -83,7 +66,7 @@ long step_that_wrote(const struct stat *status) {
 }
 
 bool is_being_written(const struct stat *status) {
-  const struct written *file = find(identify(status));
+  const struct written *file = find(inode_id(status));
   return file != NULL && file->latest != NULL;
 }
 
@@ -120,7 +103,7 @@ static bool record_result(const struct pending *name, bool at_once) {
   }
   int error = errno_of(lstat(name->path, &status));
   bool is_there =
-      error == 0 && compare(&name->file, &(struct identity){status.st_dev, status.st_ino}) == 0;
+      error == 0 && status.st_dev == name->file.device && status.st_ino == name->file.inode;
   if (is_there && S_ISREG(status.st_mode) && !at_once &&
       (has_writer(name->path, O_NOFOLLOW) || lstat(name->path, &status) < 0)) {
     return false;
@@ -207,14 +190,14 @@ static void add_pending(struct written *file, const char *path) {
   name->file = file->file;
   file->latest = name;
   enqueue(name);
-  polling = polling || start_thread_detached(poll_written, NULL);
+  polling = polling || start_thread(poll_written, NULL);
 }
 
 void note_written(const char *path, const struct stat *status, long step, bool only_opened) {
-  struct written *file = find(identify(status));
+  struct written *file = find(inode_id(status));
   if (file == NULL && (file = calloc(1, sizeof *file)) != NULL) {
-    file->file = identify(status);
-    if (tsearch(file, &files, compare) == NULL) {
+    file->file = inode_id(status);
+    if (tsearch(file, &files, compare_inodes) == NULL) {
       free(file);
       return;
     }
@@ -232,7 +215,7 @@ void note_written(const char *path, const struct stat *status, long step, bool o
 
 void note_new_name(const char *path, const struct stat *status) {
   if (is_being_written(status)) {
-    add_pending(find(identify(status)), path);
+    add_pending(find(inode_id(status)), path);
   }
 }
 
@@ -266,7 +249,7 @@ void note_metadata(const struct stat *before, const struct stat *after) {
 
 // A file with other names would otherwise get the result of whatever takes this one.
 void note_removed(const char *path, const struct stat *status) {
-  struct written *file = find(identify(status));
+  struct written *file = find(inode_id(status));
   if (status->st_nlink <= 1 || S_ISDIR(status->st_mode) ||
       (file != NULL && file->latest != NULL && strcmp(file->latest->path, path) == 0)) {
     forget(file);

@@ -1,5 +1,6 @@
 #include "launch.h"
 
+#include "common/process.h"
 #include "mounts.h"
 
 #include <errno.h>
@@ -35,10 +36,13 @@ static void refuse_barriers(void) {
 }
 
 static void become_program(struct message *request) {
-  for (size_t i = 0; i < request->fds; i++) {
-    if (i < 3 ? dup2(request->fd[i], (int)i) < 0 : write(request->fd[i], "0", 1) < 0) {
+  for (int stream = 0; stream < 3; stream++) {
+    if (dup2(request->fd[stream], stream) < 0) {
       return;
     }
+  }
+  if (!join_cgroups(request, 3)) {
+    return;
   }
   umask(022);
   refuse_barriers();

@@ -4,15 +4,12 @@
 #include "mount_helper.h"
 
 #include "common/channel.h"
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "launch.h"
 #include "mounts.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/nsfs.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -43,11 +40,7 @@ static void copy_mounts(struct message *request) {
 static void make_socket(struct message *request) {
   SCOPED int fd = socket((int)number(request->word[1]), (int)number(request->word[2]),
                          (int)number(request->word[3]));
-  if (check(fd, "make a socket")) {
-    send_reply("ok", 0, "", &fd, 1);
-  } else {
-    answer(false);
-  }
+  answer_with_fds(check(fd, "make a socket"), &fd, 1);
 }
 
 // cgroup NAME [parent folder]: removed when the supervisor ends, however it ends

@@ -3,18 +3,14 @@
 
 #include "mounts.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
-#include <linux/openat2.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -32,9 +28,8 @@ static bool enter_namespace(int namespace) {
   return check(setns(namespace, CLONE_NEWNS), "switch namespace");
 }
 
-static int open_exact(const char *path) {
-  struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-  int fd = (int)syscall(NR_OPENAT2, AT_FDCWD, path, &how, sizeof how);
+static int open_source(const char *path) {
+  int fd = open_resolved(AT_FDCWD, path, O_PATH, NO_SYMLINKS);
   check(fd, "open the source");
   return fd;
 }
@@ -49,7 +44,7 @@ static int open_parent(struct message *request, const char **name) {
   bool create = number(request->word[2]);
   int folder = !enter_namespace(sandbox) ? -1
                : exposed >= 0            ? fcntl(exposed, F_DUPFD_CLOEXEC, 0)
-                                         : open_exact("/");
+                                         : open_source("/");
   char *part = request->word[1] + 1;
   for (char *slash; folder >= 0 && (slash = strchr(part, '/')) != NULL; part = slash + 1) {
     SCOPED int above = folder;
@@ -130,7 +125,7 @@ bool begin_mounts(int sandbox_namespace) {
   umask(0);
   return check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
          check(host = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "hold the host's mounts") &&
-         enter_namespace(sandbox) && (own = open_exact("/.berm")) >= 0 &&
+         enter_namespace(sandbox) && (own = open_source("/.berm")) >= 0 &&
          check(mknodat(own, "empty", S_IFREG | 0444, 0), "make a mask") &&
          check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
          check(mkdirat(own, "folder", 0), "make a mask");
@@ -142,7 +137,7 @@ static bool mount_bind(struct message *request) {
   uint64_t attributes = strcmp(way, "device") == 0 ? MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY
                         : strcmp(way, "ro") == 0   ? SAFE | MOUNT_ATTR_RDONLY
                                                    : SAFE;
-  SCOPED int source = enter_namespace(from) ? open_exact(request->word[3]) : -1;
+  SCOPED int source = enter_namespace(from) ? open_source(request->word[3]) : -1;
   SCOPED int tree = source >= 0 ? clone_tree(source, "", attributes) : -1;
   return attach(tree, request);
 }
@@ -161,7 +156,7 @@ static bool adopt_view(int tree) {
 
 bool expose_view(const char *folder) {
   SCOPED int tree = enter_namespace(sandbox) ? clone_tree(AT_FDCWD, "/", SAFE) : -1;
-  SCOPED int target = tree >= 0 && enter_namespace(host) ? open_exact(folder) : -1;
+  SCOPED int target = tree >= 0 && enter_namespace(host) ? open_source(folder) : -1;
   return attach_at(tree, target) && check(fchdir(tree), "enter the view") &&
          check(syscall(SYS_umount2, "proc", DETACH), "leave out /proc") &&
          check(syscall(SYS_umount2, "dev", DETACH), "leave out /dev") && adopt_view(tree);
@@ -176,16 +171,17 @@ static bool mount_tmpfs(struct message *request) {
 // Takes the lower, the upper and the work folder.
 static int new_overlay(char *const *folder) {
   int layer[] = {-1, -1, -1};
-  char path[3][32];
+  struct fd_path path[3];
   bool ok = enter_namespace(host);
   for (size_t i = 0; ok && i < 3; i++) {
     // By descriptor, also because overlayfs gives commas and colons in a path a meaning.
-    ok = (layer[i] = open_exact(folder[i])) >= 0;
-    snprintf(path[i], sizeof path[i], "/proc/self/fd/%d", layer[i]);
+    ok = (layer[i] = open_source(folder[i])) >= 0;
+    path[i] = fd_path(layer[i]);
   }
   // Without "volatile", unmounting would flush the whole disk that holds the upper layer.
-  const char *options[] = {"lowerdir",  path[0], "upperdir", path[1], "workdir", path[2],
-                           "userxattr", NULL,    "volatile", NULL,    NULL};
+  const char *options[] = {"lowerdir", path[0].text, "upperdir",  path[1].text,
+                           "workdir",  path[2].text, "userxattr", NULL,
+                           "volatile", NULL,         NULL};
   int tree = ok ? new_file_system("overlay", options) : -1;
   for (size_t i = 0; i < 3; i++) {
     close_fd(&layer[i]);
@@ -208,7 +204,7 @@ static bool enter_review_namespace(void) {
 
 void mount_review_overlay(struct message *request) {
   SCOPED int tree = new_overlay(request->word + 1);
-  SCOPED int target = tree >= 0 && enter_review_namespace() ? open_exact(request->word[1]) : -1;
+  SCOPED int target = tree >= 0 && enter_review_namespace() ? open_source(request->word[1]) : -1;
   answer(attach_at(tree, target));
 }
 

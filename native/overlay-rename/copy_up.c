@@ -1,17 +1,13 @@
 #include "copy_up.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/limits.h>
-#include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/xattr.h>
 
 // The depth keeps the recursion well within the stack. A sweep after the first collects what other
@@ -29,23 +25,12 @@ static int depth;
 
 static int move_entries(int from, int to, enum direction direction);
 
-static int error_of(long result) { return result < 0 ? errno : 0; }
-
 static int move(struct entry_ref from, struct entry_ref to) {
-  return error_of(renameat2(from.parent, from.name, to.parent, to.name, RENAME_NOREPLACE));
+  return errno_of(renameat2(from.parent, from.name, to.parent, to.name, RENAME_NOREPLACE));
 }
 
 int open_subfolder(int parent, const char *name) {
-  struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
-                         .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
-  return (int)syscall(NR_OPENAT2, parent, name, &how, sizeof how);
-}
-
-// Most calls take no O_PATH descriptor, but do take its name. That lasts until the next call.
-static const char *fd_path(int fd) {
-  static char name[32];
-  snprintf(name, sizeof name, "/proc/self/fd/%d", fd);
-  return name;
+  return open_resolved(parent, name, AS_FOLDER | O_NOFOLLOW, NO_SYMLINKS | NO_XDEV);
 }
 
 static int is_entry(const struct dirent *entry) {
@@ -53,7 +38,7 @@ static int is_entry(const struct dirent *entry) {
 }
 
 bool has_entries(int folder) {
-  DIR *list = opendir(fd_path(folder));
+  DIR *list = opendir(fd_path(folder).text);
   struct dirent *entry = NULL;
   if (list != NULL) {
     while ((entry = readdir(list)) != NULL && !is_entry(entry)) {
@@ -66,13 +51,13 @@ bool has_entries(int folder) {
 // Access lists and labels are kept where the kernel lets this user set them.
 static int copy_attributes(int from, int to) {
   static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
-  removexattr(fd_path(to), "system.posix_acl_access"); // inherited from the parent
-  removexattr(fd_path(to), "system.posix_acl_default");
-  ssize_t length = listxattr(fd_path(from), names, sizeof names);
+  removexattr(fd_path(to).text, "system.posix_acl_access"); // inherited from the parent
+  removexattr(fd_path(to).text, "system.posix_acl_default");
+  ssize_t length = listxattr(fd_path(from).text, names, sizeof names);
   for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
     const char *name = names + at;
-    ssize_t size = getxattr(fd_path(from), name, value, sizeof value);
-    if ((size < 0 || setxattr(fd_path(to), name, value, (size_t)size, 0) < 0) &&
+    ssize_t size = getxattr(fd_path(from).text, name, value, sizeof value);
+    if ((size < 0 || setxattr(fd_path(to).text, name, value, (size_t)size, 0) < 0) &&
         strncmp(name, "user.", 5) == 0) {
       return errno;
     }
@@ -81,8 +66,9 @@ static int copy_attributes(int from, int to) {
 }
 
 static void restore(int folder, const struct stat *status) {
-  chmod(fd_path(folder), status->st_mode & 07777);
-  utimensat(AT_FDCWD, fd_path(folder), (struct timespec[]){status->st_atim, status->st_mtim}, 0);
+  chmod(fd_path(folder).text, status->st_mode & 07777);
+  utimensat(AT_FDCWD, fd_path(folder).text, (struct timespec[]){status->st_atim, status->st_mtim},
+            0);
 }
 
 // Empties the folder `old` into a new one at `to`. That takes the old one's name if `in_place`.
@@ -92,10 +78,10 @@ static int copy_up(int old, const struct stat *status, struct entry_ref from, st
     return errno;
   }
   SCOPED int new = open_subfolder(to.parent, to.name);
-  int error = error_of(new < 0 ? -1 : chmod(fd_path(new), 0700)); // whatever the umask
+  int error = errno_of(new < 0 ? -1 : chmod(fd_path(new).text, 0700)); // whatever the umask
   error = error != 0 ? error : copy_attributes(old, new);
   for (int sweep = 1; error == 0 && (error = move_entries(old, new, direction)) == 0; sweep++) {
-    error = error_of(in_place ? renameat(to.parent, to.name, from.parent, from.name)
+    error = errno_of(in_place ? renameat(to.parent, to.name, from.parent, from.name)
                               : unlinkat(from.parent, from.name, AT_REMOVEDIR));
     if (error == 0) {
       restore(new, status);
@@ -120,7 +106,7 @@ static int move_folder(struct entry_ref from, struct entry_ref to, bool in_place
   }
   // Renaming a folder needs no rights to what is in it, but moving its entries does.
   bool closed = (status.st_mode & S_IRWXU) != S_IRWXU;
-  if (closed && chmod(fd_path(old), (status.st_mode & 07777) | S_IRWXU) < 0) {
+  if (closed && chmod(fd_path(old).text, (status.st_mode & 07777) | S_IRWXU) < 0) {
     return errno;
   }
   int error = closed && !in_place ? move(from, to) : EXDEV;
@@ -169,7 +155,7 @@ static bool is_cancelled(void) {
 static int move_entries(int from, int to, enum direction direction) {
   struct dirent **entry = NULL;
   int count = scandirat(from, ".", &entry, is_entry, alphasort);
-  int error = error_of(count);
+  int error = errno_of(count);
   for (int i = 0; i < count; i++) {
     if (error == 0 && direction == FORWARD && is_cancelled()) {
       error = EINTR;

@@ -1,14 +1,13 @@
 #include "copy_up_workers.h"
 
+#include "common/fd.h"
+#include "common/process.h"
 #include "init/confine.h"
 #include "rename_check.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum { MAX_WORKERS = 64, FIRST_CGROUP = 3 };
 
@@ -24,16 +23,10 @@ static bool report(struct message *request, int error) {
 static int work(struct message *request) {
   close(CHANNEL_FD);
   // The copying counts against the command's limits.
-  for (size_t i = FIRST_CGROUP; i < request->fds; i++) {
-    if (write(request->fd[i], "0", 1) < 0) {
-      return errno;
-    }
+  if (!join_cgroups(request, FIRST_CGROUP)) {
+    return errno;
   }
-  struct rlimit files; // two for each level of the tree
-  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  raise_fd_limit(); // the copy-up holds two for each level of the tree
   return prepare_rename((struct rename_call){request->fd[1], request->fd[2], request->word[1],
                                              request->word[2], (unsigned)number(request->word[3])},
                         locks);

@@ -1,15 +1,11 @@
 #include "rename_check.h"
 
-#include "common/kernel.h"
+#include "common/fd.h"
 #include "copy_up.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 // Opens the folder that holds a path's last component, and points `name` at that.
@@ -27,9 +23,7 @@ static int open_parent(int base, char *path, const char **name) {
   }
   const char *folder = slash == NULL ? "." : slash == path ? "/" : path;
   // The links in /proc/self would lead to this process's descriptors, not to the caller's.
-  struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-                         .resolve = RESOLVE_NO_MAGICLINKS};
-  return (int)syscall(NR_OPENAT2, base, folder, &how, sizeof how);
+  return open_resolved(base, folder, AS_FOLDER, NO_MAGIC_LINKS);
 }
 
 static struct statx inspect(int fd) {
@@ -43,8 +37,7 @@ static void climb(int *folder) {
   SCOPED int below = *folder;
   *folder = open_subfolder(below, "..");
   if (*folder >= 0 && inspect(*folder).stx_ino == inspect(below).stx_ino) {
-    close(*folder);
-    *folder = -1;
+    close_fd(folder);
   }
 }
 

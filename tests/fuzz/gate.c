@@ -5,7 +5,8 @@
 // the judge's, both split at spaces. Any other is a call: a byte for its number and one for each
 // argument, and then two texts with a space between.
 #include "gate/gate.h"
-#include "common/kernel.h"
+#include "common/fd.h"
+#include "common/landlock.h"
 #include "gate/caller.h"
 #include "gate/judge.h"
 #include "gate/path.h"
@@ -26,7 +27,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-enum { MAX_LINES = 24, PATIENCE = 12, ADD_DESCRIPTOR = 0x40182103, ALL_CHANGES = 0x1ff2 };
+enum { MAX_LINES = 24, PATIENCE = 12, ADD_DESCRIPTOR = 0x40182103, ALL_CHANGES = 0x3ff2 };
 #define ROOT "/dev/shm"
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
@@ -50,7 +51,7 @@ void start_successor(void) {}
 
 pid_t command_pid(void) { return 0; }
 
-bool start_thread_detached(void *(*work)(void *), void *argument) {
+bool __wrap_start_thread(void *(*work)(void *), void *argument) {
   return work != NULL || argument != NULL;
 }
 
@@ -82,14 +83,11 @@ __attribute__((constructor)) static void make_root(void) {
 }
 
 static void shut_in(void) {
-  struct landlock_ruleset handled = {ALL_CHANGES | 1 << 13, 0, 0};
-  SCOPED int rules = (int)syscall(NR_LANDLOCK_CREATE_RULESET, &handled, sizeof handled, 0);
+  SCOPED int rules = create_ruleset(ALL_CHANGES, 0, 0);
   SCOPED int root = open(ROOT, O_PATH);
   assert(unshare(CLONE_FS) == 0 && chroot(ROOT) == 0 && chdir("/p") == 0 &&
-         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-         syscall(NR_LANDLOCK_ADD_RULE, rules, 1, &(struct landlock_path){handled.files, root}, 0) ==
-             0 &&
-         syscall(NR_LANDLOCK_RESTRICT_SELF, rules, 0) == 0 &&
+         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && add_rule(rules, root, ALL_CHANGES) &&
+         apply_ruleset(rules) &&
          syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
                  (struct __user_cap_data_struct[2]){0}) == 0);
 }
