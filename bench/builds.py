@@ -30,7 +30,7 @@ def report(bench: Bench) -> None:
             f"rm -rf library/target; {maven} -Dmaven.test.skip -pl library -am package >&2",
             1,
         ),
-        "`make -j2` of Berm's C": (1.05, c_project(bench), "rm -f */*.o; make -s -j2", 1),
+        "`make -j2` of Berm's C": (1.05, c_project(bench), "rm -rf objects; make -s -j2", 1),
         "`git status` and a search of 3,000 files": (
             1.15,
             history,
@@ -72,11 +72,7 @@ def copy_of_berm(bench: Bench) -> Path:
 def c_project(bench: Bench, name: str = "c") -> Path:
     folder = bench.project(name)
     shutil.copytree(SOURCE / "native", folder, dirs_exist_ok=True)
-    (folder / "Makefile").write_text(
-        "CFLAGS = -O2 -D_GNU_SOURCE -I.\n"
-        "SOURCES = $(filter-out jni/% files/% launcher/%,$(wildcard */*.c))\n"
-        "objects: $(SOURCES:.c=.o)\n"
-    )
+    (folder / "GNUmakefile").write_text("OUT = .\ninclude Makefile\n.DEFAULT_GOAL = berm-init\n")
     return folder
 
 

@@ -23,11 +23,13 @@ LIBRARY_PARTS = berm-init berm-files libberm.so
 
 ifeq ($(SYSTEM),linux)
 CPU := $(shell uname -m)
-FLAGS += -D_GNU_SOURCE
-PROGRAM = -static -s
-LIBRARY_PARTS += libstat.so
+FLAGS += -D_GNU_SOURCE -ffunction-sections
+PROGRAM = -static -s -Wl,--gc-sections
+LIBRARY_PARTS += berm-guest libstat.so
+INIT = $(filter-out %/main.o,$(call objects,common init overlay-rename gate journal))
 
-$(OUT)/berm-init: $(call objects,common init mount overlay-rename gate journal broker guest)
+$(OUT)/berm-init: $(INIT) $(call objects,init/main mount broker)
+$(OUT)/berm-guest: $(INIT) $(call objects,guest)
 $(OUT)/berm: $(call objects,launcher common/channel)
 $(OUT)/libberm.so: $(call objects,jni)
 $(OUT)/libberm.so: LINK = -shared -s -ldl

@@ -36,7 +36,7 @@ static int become_init(int channel) {
       prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
     return 125;
   }
-  int status = run_init(false);
+  int status = run_init(false, NULL);
   kill_tree(); // the broker may be gone
   return status;
 }

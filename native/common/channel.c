@@ -112,16 +112,25 @@ bool receive_on(int channel, struct message *message) {
   return split(message, length);
 }
 
-bool serve(const struct handler *handlers) {
+static const struct handler *find_handler(const struct handler *handlers, const char *name) {
+  for (; handlers != NULL && handlers->name != NULL; handlers++) {
+    if (strcmp(handlers->name, name) == 0) {
+      return handlers;
+    }
+  }
+  return NULL;
+}
+
+bool serve(const struct handler *handlers) { return serve_with(NULL, handlers); }
+
+bool serve_with(const struct handler *overrides, const struct handler *handlers) {
   struct message message = {0};
   bool open = receive_on(CHANNEL_FD, &message);
   if (open) {
-    while (handlers->name != NULL && strcmp(handlers->name, message.word[0]) != 0) {
-      handlers++;
-    }
-    if (handlers->name != NULL && message.words >= handlers->words &&
-        message.fds >= handlers->fds) {
-      handlers->run(&message);
+    const struct handler *handler = find_handler(overrides, message.word[0]);
+    handler = handler != NULL ? handler : find_handler(handlers, message.word[0]);
+    if (handler != NULL && message.words >= handler->words && message.fds >= handler->fds) {
+      handler->run(&message);
     } else {
       send_reply("error", EPROTO, "read the request", NULL, 0);
     }

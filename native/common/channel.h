@@ -24,6 +24,8 @@ struct handler {
 
 // Reads one request and runs its handler. Returns false once the supervisor is gone.
 bool serve(const struct handler *handlers);
+// The same, but looks in `overrides` first, which may be NULL.
+bool serve_with(const struct handler *overrides, const struct handler *handlers);
 
 // Takes a descriptor out of a message, which would otherwise close it.
 int take_fd(struct message *message, size_t index);

@@ -6,7 +6,6 @@
 #include "common/landlock.h"
 #include "common/process.h"
 #include "common/process_tree.h"
-#include "guest/gate_probe.h"
 #include "init/confine.h"
 #include "journal/log.h"
 #include "journal/written.h"
@@ -161,9 +160,7 @@ void start_gate(struct message *request) {
   static struct source supervisor = {.listener = -1};
   int ends[2] = {-1, -1};
   errno = EPROTO;
-  int judge = !is_confined() || requests >= 0 ? -1
-              : request->fds > 0              ? take_fd(request, 0)
-                                              : take_way_to_judge();
+  int judge = is_confined() && requests < 0 ? take_fd(request, 0) : -1;
   uint64_t rights = number(request->word[1]);
   listens = strcmp(request->word[2], "own") == 0;
   detect_interruptible_calls();

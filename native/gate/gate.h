@@ -9,7 +9,7 @@
 
 #include "common/channel.h"
 
-// gate RIGHTS own|forwarded [the judge's socket, unless "try-gate" has connected one]
+// gate RIGHTS own|forwarded [the judge's socket]
 // Comes after "confine". Commands will lack these Landlock rights, but in the table's free roots.
 // With "forwarded", the supervisor has the seccomp listener and passes calls on.
 void start_gate(struct message *request);

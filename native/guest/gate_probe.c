@@ -2,6 +2,7 @@
 
 #include "common/fd.h"
 #include "common/seccomp_notify.h"
+#include "gate/gate.h"
 #include "init/intercept.h"
 
 #include <signal.h>
@@ -55,8 +56,9 @@ void try_gate(struct message *request) {
   answer(try_child() && try_openat2() && reach_judge(request->word[1]));
 }
 
-int take_way_to_judge(void) {
-  int taken = judge;
+void start_guest_gate(struct message *request) {
+  request->fd[0] = judge;
+  request->fds = 1;
   judge = -1;
-  return taken;
+  start_gate(request);
 }

@@ -6,5 +6,5 @@
 // try-gate SOCKET: tries what the gate needs of the kernel, and connects to the judge
 void try_gate(struct message *request);
 
-// That connection, or -1.
-int take_way_to_judge(void);
+// gate RIGHTS own|forwarded: like start_gate, on that connection
+void start_guest_gate(struct message *request);

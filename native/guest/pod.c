@@ -3,7 +3,7 @@
 #include "common/fd.h"
 #include "common/process.h"
 #include "common/seccomp_notify.h"
-#include "guest.h"
+#include "user_namespace.h"
 
 #include <arpa/inet.h>
 #include <linux/filter.h>

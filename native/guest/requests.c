@@ -1,6 +1,7 @@
 #include "requests.h"
 
 #include "common/fd.h"
+#include "init/confine.h"
 
 #include <linux/mount.h>
 #include <netinet/in.h>
@@ -73,4 +74,12 @@ void bind_mount(struct message *request) {
   answer(ok && check(syscall(NR_MOVE_MOUNT, tree, "", AT_FDCWD, target,
                              MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS),
                      "bind it"));
+}
+
+void skip_confinement(struct message *request) {
+  if (strcmp(request->word[1], "everything") == 0) {
+    skip_all_confinement();
+  } else {
+    skip_landlock();
+  }
 }

@@ -13,3 +13,6 @@ void try_stat(struct message *request);      // try-stat: whether GNU ls can wor
 // What it asks of a machine.
 void put_file(struct message *request);   // put PATH TEXT
 void bind_mount(struct message *request); // graft SOURCE TARGET: a bind mount
+
+// skip-confinement landlock|everything; no answer
+void skip_confinement(struct message *request);

@@ -17,10 +17,9 @@ enum { GATE_THREADS = 2 }; // one for the supervisor, and one for the command
 static int ruleset = -1;
 static bool confined, without_landlock, has_gate_thread_allowance;
 
-void skip_confinement(struct message *request) {
-  without_landlock = true;
-  confined |= strcmp(request->word[1], "everything") == 0;
-}
+void skip_landlock(void) { without_landlock = true; }
+
+void skip_all_confinement(void) { without_landlock = confined = true; }
 
 void create_landlock_ruleset(struct message *request) {
   uint64_t port_rights = request->words > 3 ? number(request->word[3]) : 0;

@@ -19,8 +19,10 @@ void drop_gate_thread_allowance(void);
 bool drop_capabilities(void);
 bool is_confined(void);
 
-// waive landlock|everything: for a guest whose kernel has none, and for a machine's root; no answer
-void skip_confinement(struct message *request);
+// For a guest whose kernel has no Landlock, and for a virtual machine, whose commands are root.
+// Nothing in berm-init calls these, so the linker leaves them out of it.
+void skip_landlock(void);
+void skip_all_confinement(void);
 
 // Applies the ruleset that was begun after "confine". A process in one Landlock domain cannot trace
 // one in a sibling domain, nor open its descriptors through /proc.

@@ -1,8 +1,3 @@
-// The sandbox's first process. When it returns, the kernel kills everything else in the PID
-// namespace, or the broker does; it returns when the command ends, a limit is hit, or the
-// supervisor's channel closes. Time and watched limits are enforced here because Ctrl-Z suspends
-// the supervisor.
-
 #include "init.h"
 
 #include "command.h"
@@ -13,9 +8,6 @@
 #include "gate/file_server.h"
 #include "gate/gate.h"
 #include "git_locks.h"
-#include "guest/gate_probe.h"
-#include "guest/pod.h"
-#include "guest/requests.h"
 #include "intercept.h"
 #include "overlay-rename/copy_up_workers.h"
 #include "reaper_table.h"
@@ -123,7 +115,7 @@ static bool hand_out_namespaces(void) {
   return true;
 }
 
-int run_init(bool for_mount_helper) {
+int run_init(bool for_mount_helper, const struct handler *guest_handlers) {
   static const struct handler handlers[] = {
       {"terminal", 1, 0, open_terminal},
       {"landlock", 3, 0, create_landlock_ruleset},
@@ -134,7 +126,7 @@ int run_init(bool for_mount_helper) {
       {"scratch", 2, 0, count_tmpfs},
       {"watch", 4, 0, watch},
       {"confine", 2, 0, confine},
-      {"gate", 3, 0, start_gate},
+      {"gate", 3, 1, start_gate},
       {"file-server", 2, 0, expect_file_server},
       {"intercept", 2, 0, prepare_interception},
       {"start", 5, 3, start_command},
@@ -143,18 +135,6 @@ int run_init(bool for_mount_helper) {
       {"resume", 2, 0, resume_command},
       {"warden", 1, 1, start_reaper},
       {"finish", 1, 0, finish},
-      {"waive", 2, 0, skip_confinement},
-      {"try", 1, 0, try_paths},
-      {"no-route", 1, 0, try_route},
-      {"no-reach", 3, 0, try_reach},
-      {"isolation", 1, 0, show_isolation},
-      {"show", 2, 0, show_file},
-      {"landlock-abi", 1, 0, show_landlock},
-      {"graft", 3, 0, bind_mount},
-      {"put", 3, 0, put_file},
-      {"try-gate", 2, 0, try_gate},
-      {"try-stat", 1, 0, try_stat},
-      {"own-kernel", 1, 0, count_kernel_memory},
       {0},
   };
   if (getpid() != 1 && !in_host_pid_namespace()) { // nothing else would end the tree
@@ -179,7 +159,7 @@ int run_init(bool for_mount_helper) {
   source[1] = (struct pollfd){.fd = signals, .events = POLLIN};
   while (poll(source, 2 + poll_reapers(source + 2), time_to_wait()) >= 0) {
     handle_reaper_events(source + 2);
-    if (source[0].revents != 0 && !serve(handlers)) {
+    if (source[0].revents != 0 && !serve_with(guest_handlers, handlers)) {
       break;
     }
     if (source[1].revents != 0) {

@@ -5,14 +5,11 @@
 //   berm-init keeper   stays outside: builds the sandbox's mounts and makes sockets in it
 //   berm-init guard    the parent of a first process that has no namespaces
 //   berm-init try-gate says "yes" if a write gate could work under this process's seccomp filters
-//   berm-init guest [USER GROUP]   a first process that is reached by its standard streams alone
-//   berm-init pod PORT             the same in a pod of Kubernetes
 
 #include "broker/broker.h"
 #include "common/channel.h"
 #include "common/fd.h"
 #include "common/seccomp_notify.h"
-#include "guest/guest.h"
 #include "init.h"
 #include "intercept.h"
 #include "mount/mount_helper.h"
@@ -21,12 +18,6 @@
 #include <string.h>
 
 int main(int argc, char **argv) {
-  if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
-    return run_guest(argv[2], argv[argc - 1]);
-  }
-  if (argc == 3 && strcmp(argv[1], "pod") == 0) {
-    return run_pod(argv[2]);
-  }
   const char *role = argc == 2 ? argv[1] : "";
   if (strcmp(role, "try-gate") == 0) {
     return puts(can_listen() && can_read_memory() ? "yes" : "no") < 0;
@@ -42,5 +33,5 @@ int main(int argc, char **argv) {
     perror("berm-init: close inherited descriptors");
     return 125;
   }
-  return inside ? run_init(true) : guard ? run_broker() : run_mount_helper();
+  return inside ? run_init(true, NULL) : guard ? run_broker() : run_mount_helper();
 }

@@ -23,7 +23,7 @@ public final class NativeFiles {
   private static final String INSTALLED = "berm.home";
   private static final List<String> NAMES =
       System.getProperty("os.name").equals("Linux")
-          ? List.of("berm-init", "libberm.so", "libstat.so")
+          ? List.of("berm-init", "berm-guest", "libberm.so", "libstat.so")
           : List.of("berm-init", "libberm.so");
 
   private NativeFiles() {}

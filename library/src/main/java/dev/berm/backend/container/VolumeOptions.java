@@ -50,7 +50,7 @@ final class VolumeOptions implements AutoCloseable {
     tracker.prepare(plan);
     trials.addAll(
         List.of("write", spec.project().isHosted() ? EphemeralHome.HOME : spec.host().home()));
-    bind(spec.host().init(), FilePath.of(Guest.INIT), false);
+    bind(FilePath.of(Guest.programMount(spec.host()).source()), Guest.INIT, false);
     for (Mount mount : plan.mounts()) {
       // What vanished since the plan was made needs no mount, and would get a placeholder.
       if (mount.kind().isWritable()

@@ -16,10 +16,12 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ScmRights;
+import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
 import dev.berm.network.LoopbackListener;
+import dev.berm.state.HostEnvironment;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.util.List;
@@ -41,7 +43,10 @@ public final class Guest implements SandboxHandle {
           Feature.TRACE, "Berm cannot see the system calls in a guest",
           Feature.SSH_AGENT, "no socket of the host's is passed into a guest");
 
-  public static final String INIT = "/.berm/berm-init";
+  /**
+   * Where a guest finds berm-guest. The virtual machines that users have prepared run this path.
+   */
+  public static final FilePath INIT = FilePath.of("/.berm/berm-init");
 
   /** The first process and its bridge, which a cgroup counts too. */
   public static final int OWN_THREADS = 2;
@@ -110,6 +115,12 @@ public final class Guest implements SandboxHandle {
       init.close();
       throw e;
     }
+  }
+
+  /** Puts berm-guest at {@link #INIT}. */
+  public static Mount programMount(HostEnvironment host) {
+    FilePath program = host.program().getFirst().child("berm-guest");
+    return Mount.own(Mount.Kind.SUPPLIED, INIT, program, "the guest");
   }
 
   /** A folder on the host for the engine's files, which goes when this closes. */
@@ -199,7 +210,7 @@ public final class Guest implements SandboxHandle {
   /** Like {@link #recognizeKernel}, where there is no doubt. */
   public void expectGvisor() {
     try {
-      init.send(List.of(), "own-kernel");
+      init.send(List.of(), "count-kernel-memory");
     } catch (IOException e) {
       throw new BermException("examine the guest", e, "run: berm doctor");
     }
@@ -260,7 +271,7 @@ public final class Guest implements SandboxHandle {
   public void confine(List<Fd> streams) {
     try {
       if (landlock.abi() == 0) {
-        init.send(List.of(), "waive", root ? "everything" : "landlock");
+        init.send(List.of(), "skip-confinement", root ? "everything" : "landlock");
       } else {
         landlock.describeSockets(init);
       }

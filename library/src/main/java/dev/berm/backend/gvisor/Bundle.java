@@ -18,7 +18,7 @@ final class Bundle {
   private Bundle() {}
 
   static Map<String, Object> of(Plan plan, FilePath root) {
-    List<String> command = new ArrayList<>(List.of(Guest.INIT, "guest"));
+    List<String> command = new ArrayList<>(List.of(Guest.INIT.toString(), "guest"));
     if (CurrentProcess.uid() != 0) {
       command.addAll(
           List.of(Integer.toString(CurrentProcess.uid()), Integer.toString(CurrentProcess.gid())));

@@ -102,7 +102,8 @@ public final class Gvisor implements Backend {
     FilePath library = spec.host().program().getFirst().child(STAT.name());
     Mount mend = Mount.own(Mount.Kind.SUPPLIED, STAT, library, "ls works under an old gVisor");
     Plan plan = spec.plan().get().plus(List.of(mend), Map.of());
-    space.mount(plan, spec).forEach(found::note);
+    Plan view = plan.plus(List.of(Guest.programMount(spec.host())), Map.of());
+    space.mount(view, spec).forEach(found::note);
     FilePath root = folder.child("root");
     NoFollowDirs.makeFolder(root);
     try (Fd file = NoFollowFiles.create(folder.child("config.json"))) {

@@ -125,8 +125,7 @@ public final class Qemu implements Backend {
               GuestImage.folder(host).child(name),
               "the guest"));
     }
-    FilePath init = host.init();
-    added.add(Mount.own(Mount.Kind.SUPPLIED, FilePath.of(Guest.INIT), init, "the guest"));
+    added.add(Guest.programMount(host));
     added.add(
         Mount.own(
             Mount.Kind.PRIVATE, SCRATCH, guest.folder(), "what the guest writes to its disk"));
@@ -152,11 +151,11 @@ public final class Qemu implements Backend {
 
     guest.greet("QEMU", "make the guest again with: berm prepare");
     for (FilePath path : shared) {
-      guest.init().ask(List.of(), "graft", IN_GUEST + path, path);
+      guest.init().ask(List.of(), "bind", IN_GUEST + path, path);
     }
     // That is where ssh and Java look for root's home.
     if (!host.home().within(FilePath.of("/root")) && !spec.project().isHosted()) {
-      guest.init().ask(List.of(), "graft", IN_GUEST + host.home(), "/root");
+      guest.init().ask(List.of(), "bind", IN_GUEST + host.home(), "/root");
     }
     found.apply(limits, guest.limiter(limit -> config.hold(limit, guest.init()))::apply);
     for (Limit limit : limits) {
@@ -185,7 +184,7 @@ public final class Qemu implements Backend {
 
   /** The outermost of the guest's mounts. Its temporary folders are its own. */
   private static List<FilePath> shared(Plan inner) {
-    List<FilePath> paths = new ArrayList<>(List.of(FilePath.of(Guest.INIT)));
+    List<FilePath> paths = new ArrayList<>(List.of(Guest.INIT));
     for (Mount mount : inner.mounts()) {
       if (mount.kind() != Mount.Kind.TEMPORARY
           && (!mount.kind().showsHost() || Stat.exists(mount.path()))) {

@@ -1,13 +1,22 @@
-#include "guest.h"
+// berm-guest is process 1 of a container, of gVisor or of a virtual machine. It is init, with a
+// multiplexer in place of the supervisor's channel, since only its standard streams reach the host.
+//
+//   berm-guest guest [USER GROUP]   Rootless gVisor can start a guest only as user 0, who owns the
+//                                   user's files there. Given ids, it takes them in a user
+//                                   namespace.
+//   berm-guest pod PORT             in a Kubernetes pod, whose supervisor listens on localhost
 
 #include "common/fd.h"
 #include "common/process.h"
 #include "framing.h"
+#include "gate_probe.h"
 #include "init/init.h"
+#include "init/resource_poll.h"
 #include "mux.h"
 #include "pod.h"
+#include "requests.h"
+#include "user_namespace.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,22 +24,22 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-static bool map_to_own(const char *table, const char *inner, unsigned own) {
-  SCOPED int file = open(table, O_WRONLY | O_CLOEXEC);
-  return dprintf(file, "%s %u 1\n", inner, own) > 0;
-}
-
-// Without root, gVisor can only start a guest as user 0, who owns the user's files there.
-bool enter_user_namespace(const char *user, const char *group) {
-  unsigned uid = getuid(), gid = getgid();
-  if (unshare(CLONE_NEWUSER) < 0) {
-    return false;
-  }
-  SCOPED int groups = open("/proc/self/setgroups", O_WRONLY | O_CLOEXEC);
-  return (groups < 0 || write(groups, "deny", 4) == 4) &&
-         map_to_own("/proc/self/uid_map", user, uid) &&
-         map_to_own("/proc/self/gid_map", group, gid);
-}
+static const struct handler HANDLERS[] = {
+    {"skip-confinement", 2, 0, skip_confinement},
+    {"try", 1, 0, try_paths},
+    {"no-route", 1, 0, try_route},
+    {"no-reach", 3, 0, try_reach},
+    {"isolation", 1, 0, show_isolation},
+    {"show", 2, 0, show_file},
+    {"landlock-abi", 1, 0, show_landlock},
+    {"bind", 3, 0, bind_mount},
+    {"put", 3, 0, put_file},
+    {"try-gate", 2, 0, try_gate},
+    {"gate", 3, 0, start_guest_gate},
+    {"try-stat", 1, 0, try_stat},
+    {"count-kernel-memory", 1, 0, count_kernel_memory},
+    {0},
+};
 
 static bool start_mux(void) {
   static int outer;
@@ -72,12 +81,12 @@ static int run(const char *user, const char *group, bool in_pod) {
     }
   }
   if (getpid() != 1) { // kill(-1, ...) must never run anywhere else
-    fputs("berm-init: not the first process of a PID namespace\n", stderr);
+    fputs("berm-guest: not the first process of a PID namespace\n", stderr);
     return 125;
   }
   if ((user != NULL && !enter_user_namespace(user, group)) || prctl(PR_SET_DUMPABLE, 0) < 0 ||
       !open_framing()) {
-    perror("berm-init: set up the guest");
+    perror("berm-guest: set up the guest");
     return 125;
   }
   setsid(); // only a session's leader can take a terminal; an engine has made it one already
@@ -85,13 +94,13 @@ static int run(const char *user, const char *group, bool in_pod) {
     send_packet(0, VARIABLE, *variable, strlen(*variable));
   }
   if (!start_mux()) {
-    perror("berm-init: start the bridge");
+    perror("berm-guest: start the bridge");
     return 125;
   }
   if (in_pod) {
     bind_sockets_to_loopback();
   }
-  run_init(false);
+  run_init(false, HANDLERS);
   while (kill(-1, SIGKILL), wait(NULL) > 0) {
   }
   report_limits();
@@ -101,11 +110,16 @@ static int run(const char *user, const char *group, bool in_pod) {
   }
 }
 
-int run_guest(const char *user, const char *group) { return run(user, group, false); }
-
-int run_pod(const char *port) {
-  if (!enter_pod(port)) {
-    perror("berm-init: reach the pod's supervisor");
+int main(int argc, char **argv) {
+  if ((argc == 2 || argc == 4) && strcmp(argv[1], "guest") == 0) {
+    return run(argv[2], argv[argc - 1], false);
+  }
+  if (argc != 3 || strcmp(argv[1], "pod") != 0) {
+    fputs("berm-guest: this program is started by berm; run berm instead\n", stderr);
+    return 125;
+  }
+  if (!enter_pod(argv[2])) {
+    perror("berm-guest: reach the pod's supervisor");
     return 125;
   }
   return run(NULL, NULL, true);

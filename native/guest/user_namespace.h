@@ -1,0 +1,6 @@
+#pragma once
+
+#include <stdbool.h>
+
+// Enters a new user namespace, in which this process has the given user and group ids.
+bool enter_user_namespace(const char *user, const char *group);
