@@ -83,7 +83,7 @@ static int connect_tcp(const struct call *call, int fd, int family, const struct
   setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int)); // the gateway is on IPv4
   int error = ask_gateway("connect", fd, to);
   if (error == ECONNREFUSED && is_local(&host) && host_serves(port)) {
-    ask_gateway("knock", fd, to);
+    ask_gateway("refused", fd, to);
   }
   return error;
 }

@@ -52,7 +52,7 @@ static void pass_request(struct stream *channel, const struct packet *packet) {
 }
 
 static void add_reaper(uint32_t number) {
-  static const char REQUEST[] = "warden";
+  static const char REQUEST[] = "reaper";
   int ends[2] = {-1, -1};
   struct stream *first = find_stream(0);
   if (first != NULL && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {

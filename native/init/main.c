@@ -22,8 +22,8 @@ int main(int argc, char **argv) {
   if (strcmp(role, "try-gate") == 0) {
     return puts(can_listen() && can_read_memory() ? "yes" : "no") < 0;
   }
-  bool inside = strcmp(role, "inside") == 0, guard = strcmp(role, "guard") == 0;
-  if ((!inside && !guard && strcmp(role, "keeper") != 0) ||
+  bool inside = strcmp(role, "init") == 0, guard = strcmp(role, "broker") == 0;
+  if ((!inside && !guard && strcmp(role, "mount-helper") != 0) ||
       fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0) {
     fputs("berm-init: this program is started by berm; run berm instead\n", stderr);
     return 125;

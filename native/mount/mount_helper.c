@@ -71,7 +71,7 @@ int run_mount_helper(void) {
       {"cgroup", 2, 1, remember_cgroup},
       {"steps", 2, 0, run_steps},
       {"overlay", 6, 0, mount_overlay},
-      {"hold", 4, 0, mount_review_overlay},
+      {"review-overlay", 4, 0, mount_review_overlay},
       {"launch", 3, 3, launch},
       {"end-launched", 1, 0, stop_launched},
       {0},

@@ -333,7 +333,7 @@ static bool run_step(struct message *request) {
                {"file", 5, mount_file},
                {"mask", 4, mount_mask},
                {"link", 4, make_link},
-               {"seal", 3, remount_read_only},
+               {"remount-ro", 3, remount_read_only},
                {"remask", 4, restore_mask},
                {"stand-in", 5, mount_stand_in},
                {"protect", 3, restore_protection},

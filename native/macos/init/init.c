@@ -71,7 +71,7 @@ int run_init(void) {
   static const struct handler later[] = {
       {"terminal", 1, 0, open_terminal}, {"watch", 2, 0, watch},
       {"start", 5, 3, start_command},    {"signal", 3, 0, signal_command},
-      {"resume", 2, 0, resume_command},  {"warden", 1, 1, start_reaper},
+      {"resume", 2, 0, resume_command},  {"reaper", 1, 1, start_reaper},
       {"finish", 1, 0, finish},          {0},
   };
   char ready = 0;

@@ -13,8 +13,8 @@
 #include <string.h>
 
 int main(int argc, char **argv) {
-  bool inside = argc == 2 && strcmp(argv[1], "inside") == 0;
-  bool monitor = argc > 3 && strcmp(argv[1], "keeper") == 0;
+  bool inside = argc == 2 && strcmp(argv[1], "init") == 0;
+  bool monitor = argc > 3 && strcmp(argv[1], "monitor") == 0;
   if ((!inside && !monitor) || fcntl(CHANNEL_FD, F_SETFD, inside ? FD_CLOEXEC : 0) < 0) {
     fputs("berm-init: this program is started by berm; run berm instead\n", stderr);
     return 125;

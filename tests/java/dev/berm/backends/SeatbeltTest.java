@@ -113,7 +113,7 @@ class SeatbeltTest extends GatewayFixture {
         .satisfiesExactly(
             word -> assertThat(word).isEqualTo("--"),
             word -> assertThat(word).endsWith("/berm-init"),
-            word -> assertThat(word).isEqualTo("inside"));
+            word -> assertThat(word).isEqualTo("init"));
     String profile = words.get(1).replaceAll(";.*", "");
     assertThat(profile.strip()).startsWith("(version 1)\n(deny default)");
     assertThat(profile).doesNotContain(base.toString(), "allow default", "network*", "*:");

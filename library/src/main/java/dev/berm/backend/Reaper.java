@@ -33,7 +33,7 @@ public final class Reaper implements AutoCloseable {
   Reaper(ControlChannel init, Function<ControlChannel, SandboxJob> jobs) throws IOException {
     Fd.Pair ends = ScmRights.socketPair();
     try (Fd theirs = ends.second()) {
-      init.send(List.of(theirs), "warden");
+      init.send(List.of(theirs), "reaper");
       if (Darwin.HERE) {
         // Until the warden has it: macOS may take a socket that is only in a message for garbage.
         new ControlChannel(ends.first(), START_MILLIS).answer();

@@ -38,7 +38,7 @@ record HelperProcesses(
               List.of(nothing, errors, errors, inner.second()));
       ChildProcess second =
           ChildProcess.start(
-              List.of(helper.toString(), "keeper"),
+              List.of(helper.toString(), "mount-helper"),
               List.of(nothing, nothing, nothing, outer.second()));
       List.of(inner.second(), outer.second(), errors).forEach(Fd::close);
       ControlChannel init = new ControlChannel(inner.first());
@@ -74,7 +74,7 @@ record HelperProcesses(
             + " --cap-drop ALL --new-session --proc /proc --dev /dev --chdir / --ro-bind";
     List<String> command = new ArrayList<>(List.of(bubblewrap.toString()));
     command.addAll(OsText.split(options, ' '));
-    command.addAll(List.of(init.toString(), "/.berm/berm-init", "/.berm/berm-init", "inside"));
+    command.addAll(List.of(init.toString(), "/.berm/berm-init", "/.berm/berm-init", "init"));
     return command;
   }
 

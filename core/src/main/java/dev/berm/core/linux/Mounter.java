@@ -134,7 +134,7 @@ final class Mounter implements AutoCloseable {
   private void hold(Overlay overlay) {
     FilePath folder = overlay.folder();
     try {
-      ask("hold", folder, overlay.upper(), overlay.work());
+      ask("review-overlay", folder, overlay.upper(), overlay.work());
     } catch (IOException e) {
       throw new BermException(
           "put " + folder + " under a copy-on-write layer",
@@ -239,7 +239,7 @@ final class Mounter implements AutoCloseable {
     }
     for (Mount mount : mounts) {
       if (mount.kind() == Mount.Kind.VEIL) {
-        batch.add(failed, "seal", mount.path(), 0);
+        batch.add(failed, "remount-ro", mount.path(), 0);
       }
     }
     // Only now, or the copies of those veils would be writable.
@@ -249,17 +249,17 @@ final class Mounter implements AutoCloseable {
     // Even with no capabilities, root owns the host's device nodes and the files in /proc.
     if (CurrentProcess.uid() == 0) {
       for (String device : DEVICES) {
-        batch.add(failed, "seal", "/dev/" + device, 0);
+        batch.add(failed, "remount-ro", "/dev/" + device, 0);
       }
       for (String name : KERNEL_REPORTS) {
         if (Stat.exists(FilePath.of("/proc").child(name))) {
           batch.add(failed, "mask", "/proc/" + name, 0, "denied");
         }
       }
-      batch.add(failed, "seal", "/proc", 0);
+      batch.add(failed, "remount-ro", "/proc", 0);
     }
-    batch.add(failed, "seal", "/dev", 0);
-    batch.add(failed, "seal", "/", 0);
+    batch.add(failed, "remount-ro", "/dev", 0);
+    batch.add(failed, "remount-ro", "/", 0);
   }
 
   private void ask(Object... words) throws IOException {

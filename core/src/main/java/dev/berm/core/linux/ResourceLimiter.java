@@ -82,7 +82,7 @@ public final class ResourceLimiter {
   public void watch(List<Mount> mounts) throws IOException {
     for (Mount mount : mounts) {
       if (watchedMemory > 0 && mount.kind() == Mount.Kind.TEMPORARY) {
-        init.ask(List.of(), "scratch", mount.path());
+        init.ask(List.of(), "count-tmpfs", mount.path());
       }
     }
     init.send(List.of(), "watch", timeout, watchedMemory, watchedTasks);

@@ -102,7 +102,7 @@ public final class OverlayRenameHandler implements SyscallInterceptor.Handler {
       fds.addAll(cgroups.entrances());
       init.send(
           fds,
-          "movable",
+          "copy-up",
           rename.from.text(),
           rename.to.text(),
           Integer.toUnsignedLong(rename.flags));

@@ -109,7 +109,7 @@ final class ControlChannelProxy {
       own.passSize();
     }
     switch (words.getFirst()) {
-      case "warden" -> demultiplexer.openWarden(fds.getFirst().duplicate());
+      case "reaper" -> demultiplexer.openWarden(fds.getFirst().duplicate());
       case "discard" -> {
         for (Fd output : fds) {
           discard(output.duplicate());

@@ -55,7 +55,7 @@ final class ConnectBroker implements Runnable {
     try (Fd socket = request.fds().getFirst()) {
       int port = Integer.parseInt(words.get(2));
       boolean local = words.get(3).equals("-") || port == LoopbackListener.DNS_PORT;
-      if (words.getFirst().equals("knock")) {
+      if (words.getFirst().equals("refused")) {
         report(port);
       } else if (port == 0 || (local && !isOpen(port))) {
         return ECONNREFUSED; // at once, since programs wait for a server by trying its port

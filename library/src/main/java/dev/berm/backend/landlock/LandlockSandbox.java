@@ -43,7 +43,7 @@ final class LandlockSandbox implements SandboxHandle {
 
     FilePath helper = spec.host().init();
     try {
-      HelperProcess keeper = new HelperProcess(helper, "keeper");
+      HelperProcess keeper = new HelperProcess(helper, "mount-helper");
       undo.push(keeper::close);
       cgroups = new Cgroups(keeper.channel());
       undo.push(cgroups::close);

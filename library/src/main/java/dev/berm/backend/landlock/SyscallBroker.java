@@ -36,7 +36,7 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
 
   SyscallBroker(FilePath program, Landlock landlock, LoopbackListener listener) throws IOException {
     requireTracing();
-    process = new HelperProcess(program, "guard");
+    process = new HelperProcess(program, "broker");
     Fd.Pair inner = ScmRights.socketPair();
     Fd.Pair door = ScmRights.socketPair();
     init = new ControlChannel(inner.first());
@@ -46,7 +46,7 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
           Fd gateway = door.second()) {
         process
             .channel()
-            .send(List.of(first, gateway), "first", landlock.hasScopes() ? SIGNAL_SCOPE : 0);
+            .send(List.of(first, gateway), "start-init", landlock.hasScopes() ? SIGNAL_SCOPE : 0);
       }
       if (process.channel().reply().value() != 0) {
         calls.add("socket");

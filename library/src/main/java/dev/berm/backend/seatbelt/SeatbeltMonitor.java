@@ -41,9 +41,9 @@ final class SeatbeltMonitor implements AutoCloseable {
     FilePath helper = host.init();
     String mark = "dev.berm.run." + HexFormat.of().toHexDigits(new SecureRandom().nextLong());
     List<String> command =
-        new ArrayList<>(List.of(helper.toString(), "keeper", mark, SANDBOX_EXEC.toString()));
+        new ArrayList<>(List.of(helper.toString(), "monitor", mark, SANDBOX_EXEC.toString()));
     command.addAll(new SbplProfile(spec, place, helper, mark, proxyPort).options());
-    command.addAll(List.of("--", helper.toString(), "inside"));
+    command.addAll(List.of("--", helper.toString(), "init"));
     try (Fd.Pair complaints = Fd.pipe()) {
       SeatbeltMonitor monitor = launch(command, complaints.second());
       try {
