@@ -243,4 +243,11 @@ class IsolationTest extends KernelFixture {
       assertThat(line).isEqualTo(name + " " + expected);
     }
   }
+
+  @Test
+  void processOneHasNoRequestThatSkipsConfinement() throws Exception {
+    String count = "grep -c skip-confinement " + TOOLS.resolve("lib/berm");
+    assertThat(unconfined(count + "/berm-guest").ok()).isEqualTo("1");
+    assertThat(unconfined(count + "/berm-init").exits(1).out()).isEqualTo("0\n");
+  }
 }
