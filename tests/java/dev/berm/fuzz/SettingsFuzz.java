@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berm.BermException;
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.NetworkSettings;
 import dev.berm.config.PolicyWriter;
 import dev.berm.config.Setting;
-import dev.berm.core.rules.NetworkRules;
 import java.util.List;
 import java.util.Optional;
 
@@ -20,7 +20,7 @@ public final class SettingsFuzz {
     try {
       settings = MergedSettings.parse(input, "fuzz.toml");
       LimitSettings.all(settings);
-      new NetworkRules(new MergedSettings(settings, List.of(), List.of(), Optional.empty()));
+      NetworkSettings.rules(new MergedSettings(settings, List.of(), List.of(), Optional.empty()));
     } catch (BermException e) {
       assertThat(e.getMessage()).startsWith("fuzz.toml");
       return;

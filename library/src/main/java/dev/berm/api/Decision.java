@@ -1,5 +1,6 @@
 package dev.berm.api;
 
+import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleDecision;
 import java.util.Optional;
 
@@ -23,7 +24,7 @@ public final class Decision {
 
   /** {@return for a refusal, the line of a policy that would lift it, if one can} */
   public Optional<String> remedy() {
-    return decision.remedy().map(RuleDecision.Remedy::line);
+    return decision.remedy().map(Remedy::line);
   }
 
   @Override

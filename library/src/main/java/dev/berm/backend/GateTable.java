@@ -92,7 +92,8 @@ public final class GateTable {
 
   private void addNames(SandboxSpec.FileAccess files) {
     FileRules rules = files.rules();
-    Set<String> names = new TreeSet<>(rules.deniedNames());
+    Set<String> names = new TreeSet<>();
+    rules.wildcards().all.forEach(entry -> names.add(entry.glob().lastPart()));
     names.add(".git");
     names.add(SAVED + "*");
     for (String name : names) {
@@ -115,7 +116,9 @@ public final class GateTable {
     for (String name : GitNames.WATCHED) {
       add("git", name);
     }
-    for (String folders : rules.exemptFolders()) {
+    Set<String> exempt = new TreeSet<>();
+    rules.wildcards().exemptFolders.forEach(glob -> exempt.add(glob.tail()));
+    for (String folders : exempt) {
       add("exempt", folders);
     }
     Set<FilePath> paths = new TreeSet<>(files.pinnedLinks());

@@ -1,6 +1,7 @@
 package dev.berm.config;
 
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.Remedy;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -89,7 +90,7 @@ public enum PolicyKey {
     this.grants = grants;
   }
 
-  static Optional<PolicyKey> at(String path) {
+  public static Optional<PolicyKey> at(String path) {
     for (PolicyKey key : values()) {
       if (key.path.equals(path)) {
         return Optional.of(key);
@@ -131,5 +132,29 @@ public enum PolicyKey {
     return type == Type.TABLES
         ? "[[" + path + "]]\n" + value
         : path + " = " + type.written(List.of(value));
+  }
+
+  /** The advice to give this key a value. */
+  public Remedy remedy(String value) {
+    return new Remedy(
+        path,
+        value,
+        flag.isEmpty()
+            ? Optional.empty()
+            : Optional.of(flag + " " + TerminalEscaper.shellWord(value)),
+        line(value));
+  }
+
+  /** The {@link Remedy.Writer} for the file and network rules. */
+  public static Remedy remedyFor(Remedy.Kind kind, String value) {
+    PolicyKey key =
+        switch (kind) {
+          case READ -> READ;
+          case WRITE -> WRITE;
+          case HOST -> ALLOW;
+          case HOST_PORT -> HOST_PORTS;
+          case PRIVATE_ADDRESS -> PRIVATE;
+        };
+    return key.remedy(value);
   }
 }

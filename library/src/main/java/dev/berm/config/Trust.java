@@ -42,9 +42,9 @@ public final class Trust {
     if (setting.key() == PolicyKey.MODE) {
       NetworkMode before = NetworkMode.LISTED;
       for (Setting earlier : below) {
-        before = earlier.key() == PolicyKey.MODE ? earlier.as(NetworkMode::parse) : before;
+        before = earlier.key() == PolicyKey.MODE ? earlier.as(NetworkSettings::parseMode) : before;
       }
-      return setting.as(NetworkMode::parse).compareTo(before) > 0;
+      return setting.as(NetworkSettings::parseMode).compareTo(before) > 0;
     }
     return setting.key().grants() && !(setting.key().isSwitch() && setting.value().equals("false"));
   }

@@ -1,6 +1,7 @@
 package dev.berm.network;
 
 import dev.berm.BermException;
+import dev.berm.config.NetworkSettings;
 import dev.berm.config.SavedApprovals;
 import dev.berm.core.gateway.Gateway;
 import dev.berm.core.gateway.LiveRules;
@@ -57,7 +58,7 @@ public final class LiveRuleEditor {
 
   public synchronized Effect allow(String text) {
     HostPattern pattern = parse(text);
-    rules.current().requireGrantable(pattern);
+    NetworkSettings.requireGrantable(rules.current(), pattern);
     requireSetUp.accept(pattern);
     amend(pattern, true);
     return new Effect(approvals.settle(), 0);

@@ -20,14 +20,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /** The file rules that profiles, policy files and flags spell out. */
 public final class ConfiguredFileRules {
-
-  /** Whoever writes these chooses the code that Berm itself runs next time. */
-  private static final List<FilePath> BERM_RUNS_ON =
-      Stream.of("/usr/bin", "/usr/lib", "/etc", "/sys").map(FilePath::of).toList();
 
   private ConfiguredFileRules() {}
 
@@ -115,13 +110,8 @@ public final class ConfiguredFileRules {
     }
   }
 
-  public static boolean isSafeToWrite(FilePath path) {
-    return BERM_RUNS_ON.stream().noneMatch(folder -> folder.within(path))
-        && !path.within(FilePath.of("/sys"));
-  }
-
   private static void requireSafeToWrite(FilePath path, Function<String, BermException> fault) {
-    if (!isSafeToWrite(path)) {
+    if (!FileRules.isSafeToWrite(path)) {
       throw fault.apply(
           path
               + " cannot be writable, because Berm and the system run from there; name a folder of your own");
@@ -176,7 +166,7 @@ public final class ConfiguredFileRules {
       String pattern = text;
       setting
           .as(_ -> globs(draft, setting, pattern))
-          .forEach(glob -> draft.wildcards.add(new FileRules.Wildcard(glob, rule)));
+          .forEach(glob -> draft.wildcards.add(glob, rule));
     } else if (!Stat.exists(literal.real()) && effect == FileRule.Effect.PROTECT) {
       draft.guard(literal, setting.rule());
     } else if (!Stat.exists(literal.real()) && setting.rule().layer() == SettingSource.FLAG) {

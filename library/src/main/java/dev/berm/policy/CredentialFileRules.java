@@ -1,12 +1,13 @@
 package dev.berm.policy;
 
 import dev.berm.config.MergedSettings;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
-import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import java.util.ArrayList;
@@ -45,7 +46,9 @@ final class CredentialFileRules {
           path, RuleSource.builtIn("the certificates that the gateway trusts are read-only"));
     }
     // ssh and git name a key in the agent by its public half.
-    NetworkRules.sshAgentGrant(settings)
+    settings
+        .switchedOn(PolicyKey.SSH_AGENT)
+        .map(Setting::rule)
         .ifPresent(grant -> {
           FilePath folder = draft.host.home().child(".ssh");
           for (NoFollowFiles.Entry entry :

@@ -9,7 +9,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.FileRule;
-import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.state.HostEnvironment;
@@ -150,10 +149,10 @@ final class DefaultFileRules {
       String name,
       FileRule rule) {
     for (FilePath root : roots) {
-      draft.wildcards.add(new FileRules.Wildcard(settingsAnywhereIn(root, name), rule));
+      draft.wildcards.add(settingsAnywhereIn(root, name), rule);
     }
     for (FilePath folder : folders) {
-      draft.wildcards.add(new FileRules.Wildcard(settingsIn(folder, name), rule));
+      draft.wildcards.add(settingsIn(folder, name), rule);
     }
   }
 

@@ -2,6 +2,7 @@ package dev.berm.policy;
 
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.NetworkSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.plan.Capabilities;
@@ -33,7 +34,7 @@ public record EffectivePolicy(
   /** Checks every setting, and scans the disk for what the file rules match. */
   public static EffectivePolicy of(
       HostEnvironment host, Project project, MergedSettings settings, Capabilities backend) {
-    NetworkRules network = new NetworkRules(settings);
+    NetworkRules network = NetworkSettings.rules(settings);
     RequestRules requests = new RequestRules(settings);
     CommandRules commands = new CommandRules(settings);
     List<Secret> secrets = Secret.of(host, project, settings);

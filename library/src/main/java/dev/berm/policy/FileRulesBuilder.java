@@ -1,5 +1,6 @@
 package dev.berm.policy;
 
+import dev.berm.config.PolicyKey;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -8,6 +9,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.PatternRules;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -51,7 +53,7 @@ final class FileRulesBuilder {
 
   /** The rules so far. They remember their answers, so ask anew after adding one. */
   FileRules rules() {
-    return new FileRules(named, wildcards);
+    return new FileRules(named, wildcards, PolicyKey::remedyFor);
   }
 
   /** Follows a path from a table, which is absolute or starts with "~/". */

@@ -5,6 +5,8 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.GlobIndex;
+import dev.berm.core.rules.PatternRules;
 import dev.berm.core.rules.SettingSource;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -22,7 +24,7 @@ public final class HiddenPaths {
   private final List<Glob> globs = new ArrayList<>();
   private final NavigableSet<FilePath> named = new TreeSet<>();
   private final Set<String> names = new HashSet<>();
-  private final NamePrefilter prefilter;
+  private final GlobIndex<FileRule> prefilter = new GlobIndex<>();
   private final boolean masksSockets;
   private boolean beyondDefaults;
 
@@ -33,9 +35,10 @@ public final class HiddenPaths {
     this.secretFiles = secretFiles;
     this.granted = List.copyOf(draft.granted);
 
-    for (FileRules.Wildcard wildcard : rules.wildcards()) {
+    for (PatternRules.Entry wildcard : rules.wildcards().all) {
       if (wildcard.rule().hides() || isUsersProtect(wildcard.rule())) {
         globs.add(wildcard.glob());
+        prefilter.add(wildcard.glob(), wildcard.rule());
         beyondDefaults |= wildcard.rule().hides();
       }
     }
@@ -48,7 +51,6 @@ public final class HiddenPaths {
             rule.hides() && !SecretFiles.isRule(rule) && path.within(draft.project.root());
       }
     }
-    this.prefilter = new NamePrefilter(globs);
   }
 
   private static boolean isUsersProtect(FileRule rule) {

@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.PatternRules;
 import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -38,7 +39,7 @@ public final class ProtectedPaths {
   public static ProtectedPaths of(FilePolicy view) {
     ProtectedPaths guards = new ProtectedPaths();
     FileRules rules = view.rules();
-    for (FileRules.Wildcard wildcard : rules.wildcards()) {
+    for (PatternRules.Entry wildcard : rules.wildcards().all) {
       Glob glob = wildcard.glob();
       if (wildcard.rule().isDefaultProtection() && glob.startsAtAnyDepth()) {
         guards.addSettings(glob);
@@ -87,9 +88,9 @@ public final class ProtectedPaths {
               guards.remotes)
           .forEach((key, set) ->
               Json.list(stored, key).forEach(path -> set.add(FilePath.of(path.toString()))));
-      Json.list(stored, "patterns").forEach(glob -> guards.patterns.add(Glob.read((List<?>) glob)));
+      Json.list(stored, "patterns").forEach(glob -> guards.patterns.add(readGlob((List<?>) glob)));
       guards.exemptions.clear();
-      Json.list(stored, "exempt").forEach(glob -> guards.exemptions.add(Glob.read((List<?>) glob)));
+      Json.list(stored, "exempt").forEach(glob -> guards.exemptions.add(readGlob((List<?>) glob)));
       for (Object row : Json.list(stored, "settings")) {
         List<?> words = (List<?>) row;
         FilePath root = FilePath.of(words.getFirst().toString());
@@ -112,7 +113,7 @@ public final class ProtectedPaths {
         "settings",
         rows,
         "exempt",
-        exemptions.stream().map(Glob::describe).toList(),
+        exemptions.stream().map(ProtectedPaths::describeGlob).toList(),
         "matched",
         List.copyOf(matched),
         "paths",
@@ -124,7 +125,7 @@ public final class ProtectedPaths {
         "remotes",
         List.copyOf(remotes),
         "patterns",
-        patterns.stream().map(Glob::describe).toList());
+        patterns.stream().map(ProtectedPaths::describeGlob).toList());
   }
 
   /** Whether a rule protects this very path. A link also counts if it is on the way to one. */
@@ -146,10 +147,9 @@ public final class ProtectedPaths {
     if (next != null && (isLink ? next.within(path) : next.equals(path))) {
       return true;
     }
-    String name = path.name();
+
     for (Glob pattern : patterns) {
-      if ((pattern.mayEndWith(name) && pattern.matches(path))
-          || (isLink && pattern.leadsThrough(path))) {
+      if (pattern.matches(path) || (isLink && pattern.leadsThrough(path))) {
         return true;
       }
     }
@@ -177,5 +177,18 @@ public final class ProtectedPaths {
   /** The git folders that were there at launch, those of submodules and work trees included. */
   public Set<FilePath> gitFolders() {
     return Collections.unmodifiableSet(gitFolders);
+  }
+
+  private static Glob readGlob(List<?> stored) {
+    List<String> words = stored.stream().map(Object::toString).toList();
+    return new Glob(
+        FilePath.of(words.get(0)), words.get(1), Set.copyOf(words.subList(2, words.size())));
+  }
+
+  private static List<Object> describeGlob(Glob glob) {
+    List<Object> words =
+        new ArrayList<>(List.of(glob.base(), (glob.startsAtAnyDepth() ? "**/" : "") + glob.tail()));
+    words.addAll(glob.skipped());
+    return words;
   }
 }

@@ -11,7 +11,6 @@ import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.HostPattern;
-import dev.berm.core.rules.RequestPath;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import java.util.List;
@@ -105,16 +104,16 @@ public final class RequestRules {
     String host = TerminalEscaper.toml(to.isWeb() ? to.host().toString() : to.toString());
     return RuleDecision.deny(
         rule,
-        PolicyKey.HTTP,
-        "host = "
-            + host
-            + "\nmethods = ["
-            + TerminalEscaper.toml(method)
-            + "]\npaths = ["
-            + TerminalEscaper.toml(
-                path.text().length() > 500
-                    ? path.text().substring(0, path.text().lastIndexOf('/', 500)) + "/**"
-                    : path.text())
-            + "]");
+        PolicyKey.HTTP.remedy(
+            "host = "
+                + host
+                + "\nmethods = ["
+                + TerminalEscaper.toml(method)
+                + "]\npaths = ["
+                + TerminalEscaper.toml(
+                    path.text().length() > 500
+                        ? path.text().substring(0, path.text().lastIndexOf('/', 500)) + "/**"
+                        : path.text())
+                + "]"));
   }
 }

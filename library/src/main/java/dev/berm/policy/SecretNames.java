@@ -4,12 +4,11 @@ import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.GlobIndex;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -28,8 +27,9 @@ public final class SecretNames {
 
   public static final SecretNames TABLE = new SecretNames();
 
-  private final NamePrefilter prefilter = new NamePrefilter(List.of());
-  private final Map<Glob, Kind> kinds = new HashMap<>();
+  private final GlobIndex<Kind> kinds = new GlobIndex<>();
+  private final GlobIndex<String> backupEndings = new GlobIndex<>();
+  private final Set<String> fileNames = new TreeSet<>();
   private final List<String> folders = new ArrayList<>();
   private final List<String> backups = new ArrayList<>();
   private final List<String> templates = new ArrayList<>();
@@ -52,15 +52,16 @@ public final class SecretNames {
     }
     backups.add("#"); // as in #.env#, of Emacs; in the table it would start a comment
     for (String ending : backups) {
-      prefilter.add(glob("*".concat(ending)));
+      backupEndings.add(glob("*".concat(ending)), ending);
+      fileNames.add("*".concat(ending));
     }
   }
 
   private void add(List<String> patterns, Kind kind) {
     for (String pattern : patterns) {
       Glob glob = glob(pattern);
-      kinds.put(glob, kind);
-      prefilter.add(glob);
+      kinds.add(glob, kind);
+      fileNames.add(glob.lastPart());
     }
   }
 
@@ -70,14 +71,7 @@ public final class SecretNames {
 
   /** Patterns for the last name of each such file. Compare without case. */
   public Set<String> fileNames() {
-    Set<String> names = new TreeSet<>();
-    for (Glob glob : kinds.keySet()) {
-      names.add(glob.lastPart());
-    }
-    for (String ending : backups) {
-      names.add("*".concat(ending));
-    }
-    return names;
+    return Collections.unmodifiableSet(fileNames);
   }
 
   /** The names of the folders in which every file counts. */
@@ -87,7 +81,7 @@ public final class SecretNames {
 
   /** A quick test that nearly every name fails. */
   boolean mayMatch(String name) {
-    return prefilter.mayMatch(name);
+    return kinds.mayMatch(name) || backupEndings.mayMatch(name);
   }
 
   /** Whether the name says so, whatever the content. */
@@ -99,9 +93,8 @@ public final class SecretNames {
 
   Optional<Kind> kindOf(FilePath file) {
     Kind found = null;
-    for (Glob glob : prefilter.candidates(file.name())) {
-      Kind kind = kinds.get(glob);
-      if (kind != null && (found == null || kind.compareTo(found) < 0) && glob.matches(file)) {
+    for (Kind kind : kinds.matching(file)) {
+      if (found == null || kind.compareTo(found) < 0) {
         found = kind;
       }
     }

@@ -1,7 +1,5 @@
 package dev.berm.policy;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
@@ -9,18 +7,17 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
-import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.GlobIndex;
+import dev.berm.core.rules.PatternRules;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 
 /** One walk over the grants, which turns patterns into the paths that they match at launch. */
 final class WorkspaceScan {
@@ -29,15 +26,13 @@ final class WorkspaceScan {
   private final boolean maskSockets;
 
   /** What to do with each find of a glob. */
-  private final Map<Glob, BiConsumer<FilePath, Stat.Kind>> searches = new HashMap<>();
-
-  private final NamePrefilter prefilter = new NamePrefilter(List.of());
+  private final GlobIndex<Consumer<FilePath>> searches = new GlobIndex<>();
 
   /** The globs that decide which folders are entered. */
   private final List<Glob> reach = new ArrayList<>();
 
   /** The default patterns of several parts, whose folders may be links. */
-  private final List<FileRules.Wildcard> nested = new ArrayList<>();
+  private final List<PatternRules.Entry> nested = new ArrayList<>();
 
   private final Set<String> leadingNames = new HashSet<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
@@ -55,21 +50,20 @@ final class WorkspaceScan {
   static WorkspaceScan of(FileRulesBuilder draft, SecretLocations places, boolean maskSockets) {
     WorkspaceScan scan = new WorkspaceScan(draft, places, maskSockets);
     BuildCaches caches = new BuildCaches(draft);
-    draft.wildcards.distinctInReach().forEach(scan::reachFor);
+    draft.wildcards.distinct.forEach(scan::reachFor);
     for (Glob glob : draft.wildcards.exemptFolders) {
-      scan.search(glob, (path, _) -> scan.note(path));
+      scan.search(glob, path -> scan.note(path));
     }
     for (FilePath root : DefaultFileRules.workRoots(draft)) {
       scan.search(
-          DefaultFileRules.anywhereIn(root, ".git"),
-          (path, _) -> scan.workTrees.add(path.parent()));
+          DefaultFileRules.anywhereIn(root, ".git"), path -> scan.workTrees.add(path.parent()));
 
       for (String name : caches.buildFiles()) {
-        scan.search(DefaultFileRules.anywhereIn(root, name), (path, _) -> caches.note(path));
+        scan.search(DefaultFileRules.anywhereIn(root, name), path -> caches.note(path));
       }
     }
     for (FilePath grant : DefaultFileRules.grantTops(draft)) {
-      scan.search(new Glob(grant, ".git"), (_, _) -> scan.workTrees.add(grant));
+      scan.search(new Glob(grant, ".git"), _ -> scan.workTrees.add(grant));
     }
     scan.starts().forEach(scan::walk);
     caches.grant();
@@ -80,13 +74,12 @@ final class WorkspaceScan {
     return scan;
   }
 
-  private void search(Glob glob, BiConsumer<FilePath, Stat.Kind> found) {
-    searches.put(glob, found);
-    prefilter.add(glob);
+  private void search(Glob glob, Consumer<FilePath> found) {
+    searches.add(glob, found);
     reach.add(glob);
   }
 
-  private void reachFor(FileRules.Wildcard wildcard) {
+  private void reachFor(PatternRules.Entry wildcard) {
     Glob glob = wildcard.glob();
     boolean isDefault = wildcard.rule().isDefaultProtection();
     // The default patterns enter the same folders as the search for .git.
@@ -179,15 +172,14 @@ final class WorkspaceScan {
           && places.covers(folder)) {
         repositoryTops.add(folder);
       }
-      if (draft.wildcards.mayMatch(name)) {
-        for (FileRule rule : draft.wildcards.at(folder.child(name))) {
+      if (draft.wildcards.index.mayMatch(name)) {
+        for (FileRule rule : draft.wildcards.index.matching(folder.child(name))) {
           deny(folder.child(name), rule);
         }
       }
-      List<Glob> candidates = prefilter.candidates(name);
-      for (int i = 0; i < candidates.size(); i++) {
-        if (candidates.get(i).matches(folder.child(name))) {
-          requireNonNull(searches.get(candidates.get(i))).accept(folder.child(name), entry.kind());
+      if (searches.mayMatch(name)) {
+        for (Consumer<FilePath> found : searches.matching(folder.child(name))) {
+          found.accept(folder.child(name));
         }
       }
       if (entry.kind() == Stat.Kind.FOLDER) {
@@ -204,7 +196,7 @@ final class WorkspaceScan {
   }
 
   /** Where .github is a link, the tools find .github/hooks at its target. */
-  private void guardBehind(FilePath link, FileRules.Wildcard wildcard) {
+  private void guardBehind(FilePath link, PatternRules.Entry wildcard) {
     List<String> rest = wildcard.glob().restBeneath(link);
     if (rest.isEmpty()) {
       return;
@@ -213,7 +205,7 @@ final class WorkspaceScan {
     ResolvedPath folder = ResolvedPath.of(link.parent(), way);
     folder.links().forEach(passed -> draft.pinnedLinks.add(passed.path()));
     Glob glob = DefaultFileRules.settingsIn(folder.real(), rest.getLast());
-    draft.wildcards.add(new FileRules.Wildcard(glob, wildcard.rule()));
+    draft.wildcards.add(glob, wildcard.rule());
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.real())) {
       if (glob.matches(folder.real().child(entry.name()))) {
         deny(folder.real().child(entry.name()), wildcard.rule());

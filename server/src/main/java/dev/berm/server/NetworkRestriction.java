@@ -1,6 +1,7 @@
 package dev.berm.server;
 
 import dev.berm.config.MergedSettings;
+import dev.berm.config.NetworkSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.rules.Endpoint;
@@ -58,7 +59,7 @@ final class NetworkRestriction {
   }
 
   private static Setting grant(MergedSettings template, HostPattern wanted) {
-    NetworkRules rules = new NetworkRules(template);
+    NetworkRules rules = NetworkSettings.rules(template);
     // Only a wildcard or the public mode allows a name that nobody could have listed.
     HostName host =
         wanted.wildcard()

@@ -7,6 +7,7 @@ import dev.berm.config.BomDecoder;
 import dev.berm.config.DidYouMean;
 import dev.berm.config.LimitSettings;
 import dev.berm.config.MergedSettings;
+import dev.berm.config.NetworkSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.PolicyWriter;
 import dev.berm.config.Profiles;
@@ -15,7 +16,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.NetworkRules;
 import dev.berm.policy.toolchain.ToolchainSettings;
 import dev.berm.session.RunRequest;
 import dev.berm.state.HostEnvironment;
@@ -164,7 +164,7 @@ final class ProfilesCommand implements StateCommand {
     lines.addAll(PolicyWriter.lines(settings));
     byte[] text = (String.join("\n", lines) + "\n").getBytes(UTF_8);
     LimitSettings.all(settings);
-    new NetworkRules(
+    NetworkSettings.rules(
         MergedSettings.of(
             settings.stream().filter(setting -> setting.key() != PolicyKey.PROFILES).toList()));
     MergedSettings.parse(text, name + ".toml");

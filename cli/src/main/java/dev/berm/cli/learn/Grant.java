@@ -3,7 +3,6 @@ package dev.berm.cli.learn;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
-import dev.berm.core.rules.RuleDecision;
 import java.util.Comparator;
 
 /** One thing that a policy can allow. A path is absolute, and spelled as the command spelled it. */
@@ -40,6 +39,6 @@ record Grant(PolicyKey key, String value) {
   /** As a flag. */
   @Override
   public String toString() {
-    return new RuleDecision.Remedy(key, value).brief();
+    return key.remedy(value).brief();
   }
 }

@@ -212,7 +212,11 @@ final class ObservedAccesses {
     Matcher address = PRIVATE_ADDRESS.matcher(text(event, "flag"));
     String why = "the command tried to reach " + target;
     if (now.remedy().isPresent()) {
-      add(new MissingGrant(new Grant(now.remedy().get().key(), now.remedy().get().value()), why));
+      add(
+          new MissingGrant(
+              new Grant(
+                  PolicyKey.at(now.remedy().get().key()).orElseThrow(), now.remedy().get().value()),
+              why));
     } else if (!now.allowed()) {
       others.putIfAbsent(target, now.rule().toString());
     }

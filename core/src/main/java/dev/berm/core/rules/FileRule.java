@@ -4,13 +4,13 @@ import org.jspecify.annotations.Nullable;
 
 /** What a rule does to a path and everything beneath it. */
 public record FileRule(Effect effect, RuleSource rule) {
-  /** One sandbox could close a folder to Berm, and the next one open it again. */
+  /** One sandbox could chmod a folder so that the scan misses it, and the next one undo that. */
   public static final FileRule CLOSED =
       new FileRule(
           Effect.HIDE,
           RuleSource.builtIn("a folder that cannot be searched for hidden files is hidden"));
 
-  /** Grants and denials. */
+  /** Three grants, from weakest to strongest, and three denials. */
   public enum Effect {
     READ,
     /** Readable; writes go to a private layer and never reach the host. */
@@ -22,7 +22,7 @@ public record FileRule(Effect effect, RuleSource rule) {
     BLANK
   }
 
-  /** Written out, since a record's own builds method handles, which slows every start. */
+  /** By hand: a record's own equals bootstraps method handles, which slows every start. */
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof FileRule that
@@ -39,6 +39,10 @@ public record FileRule(Effect effect, RuleSource rule) {
 
   public boolean isGrant() {
     return effect == Effect.READ || effect == Effect.LAYER || effect == Effect.WRITE;
+  }
+
+  public boolean allowsWrite() {
+    return effect == Effect.WRITE;
   }
 
   public boolean isDefaultProtection() {
@@ -65,7 +69,7 @@ public record FileRule(Effect effect, RuleSource rule) {
     return rank() == 3;
   }
 
-  /** Whether this grant lifts a denial of the very same path, which only a default allows. */
+  /** Whether this grant cancels a denial of the same path. Only a built-in denial can be. */
   public boolean lifts(FileRule denial) {
     return isGrant()
         && denial.rule.layer() == SettingSource.BUILT_IN

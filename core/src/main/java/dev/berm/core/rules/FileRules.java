@@ -1,25 +1,24 @@
 package dev.berm.core.rules;
 
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
-import dev.berm.policy.ConfiguredFileRules;
-import dev.berm.policy.PatternRules;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Decides what the sandbox may do with each of the host's files. All paths are real ones. */
+/**
+ * Decides what the sandbox may do with each file outside. Paths must be free of symbolic links.
+ *
+ * <p>The rules are applied from the root down to the path. Grants add up. A denial holds for all
+ * beneath it, until a deeper grant of at least its {@linkplain FileRule#rank rank} ends it.
+ */
 public final class FileRules {
-  /** What holds where no rule does. */
   public static final FileRule UNGRANTED =
       new FileRule(
           FileRule.Effect.HIDE, RuleSource.builtIn("nothing outside the grants is visible"));
@@ -28,164 +27,139 @@ public final class FileRules {
   public static final List<FilePath> KERNEL_FOLDERS =
       List.of(FilePath.of("/proc"), FilePath.of("/dev"), FilePath.of("/.berm"));
 
-  /** A rule for every path that a glob matches. */
-  public record Wildcard(Glob glob, FileRule rule) {}
-
   private final NavigableMap<FilePath, List<FileRule>> named;
   private final PatternRules wildcards;
-  private final Map<FilePath, Standing> known = new ConcurrentHashMap<>();
+  private final Remedy.Writer remedies;
+
+  /** Caches the folders above a queried path, and the paths that rules name. */
+  private final Map<FilePath, State> states = new ConcurrentHashMap<>();
+
   private volatile @Nullable List<FilePath> inGrants;
 
-  public FileRules(NavigableMap<FilePath, List<FileRule>> named, PatternRules wildcards) {
+  /** Answers are cached, so make a new instance after changing either collection. */
+  public FileRules(
+      NavigableMap<FilePath, List<FileRule>> named,
+      PatternRules wildcards,
+      Remedy.Writer remedies) {
     this.named = named;
     this.wildcards = wildcards;
+    this.remedies = remedies;
   }
 
-  /** Every path that a rule names or was found to match, parents first. */
+  public RuleDecision mayRead(FilePath path) {
+    FileRule rule = ruling(path);
+    return rule.hides() ? refusal(rule, false, path) : RuleDecision.allow(rule.rule());
+  }
+
+  public RuleDecision mayWrite(FilePath path) {
+    FileRule rule = ruling(path);
+    return rule.allowsWrite() ? RuleDecision.allow(rule.rule()) : refusal(rule, true, path);
+  }
+
+  /** Tries the grant first, so that no remedy is suggested that would not help. */
+  private RuleDecision refusal(FileRule rule, boolean write, FilePath path) {
+    RuleSource source = new RuleSource("a further grant", SettingSource.FLAG, "supposed");
+    FileRule granted =
+        ruling(
+            path,
+            List.of(new FileRule(write ? FileRule.Effect.WRITE : FileRule.Effect.READ, source)));
+    if (write ? !granted.allowsWrite() : granted.hides()) {
+      return RuleDecision.deny(granted.rule());
+    }
+    if (write && !isSafeToWrite(path)) {
+      return RuleDecision.deny(
+          RuleSource.sealed("folders that Berm and the system run from are read-only"));
+    }
+    Remedy.Kind kind = write ? Remedy.Kind.WRITE : Remedy.Kind.READ;
+    return RuleDecision.deny(rule.rule(), remedies.write(kind, path.toString()));
+  }
+
+  /** A write grant at or above the system's folders would choose the code that Berm next runs. */
+  public static boolean isSafeToWrite(FilePath path) {
+    return !path.within(FilePath.of("/sys"))
+        && Stream.of("/usr/bin", "/usr/lib", "/etc")
+            .noneMatch(folder -> FilePath.of(folder).within(path));
+  }
+
+  /** The one rule that decides a path. */
+  public FileRule ruling(FilePath path) {
+    return states.containsKey(path) || named.containsKey(path)
+        ? state(path).result()
+        : ruling(path, List.of());
+  }
+
+  /** The rule that would decide if some more rules named this path. */
+  public FileRule ruling(FilePath path, List<FileRule> extra) {
+    return inherited(path).then(allAt(path, extra)).result();
+  }
+
+  /** Every path that a rule names, or that a glob matched in the scan, parents first. */
   public NavigableSet<FilePath> paths() {
     return Collections.unmodifiableNavigableSet(named.navigableKeySet());
   }
 
-  /** Those of the {@link #paths} that a grant is at or above. The many others stay out of sight. */
+  /** Those of the {@link #paths} that are at or beneath a grant. The others need no mount. */
   public List<FilePath> pathsInGrants() {
     List<FilePath> paths = inGrants;
     if (paths == null) {
-      paths = Collections.unmodifiableList(findPathsInGrants());
-      inGrants = paths;
-    }
-    return paths;
-  }
-
-  private List<FilePath> findPathsInGrants() {
-    List<FilePath> paths = new ArrayList<>();
-    FilePath top = null;
-    for (Map.Entry<FilePath, List<FileRule>> entry : named.entrySet()) {
-      if (top == null || !entry.getKey().within(top)) {
-        top = null;
-        for (FileRule rule : entry.getValue()) {
-          top = rule.isGrant() ? entry.getKey() : top;
+      paths = new ArrayList<>();
+      FilePath top = null;
+      for (FilePath path : named.keySet()) {
+        if (top == null || !path.within(top)) {
+          top = hasGrantAt(path) ? path : null;
+        }
+        if (top != null) {
+          paths.add(path);
         }
       }
-      if (top != null) {
-        paths.add(entry.getKey());
-      }
+      inGrants = paths;
     }
-    return paths;
+    return Collections.unmodifiableList(paths);
   }
 
   public PatternRules wildcards() {
     return wildcards;
   }
 
-  /**
-   * The last part of each pattern, which may hold wildcards. The default patterns ignore case, so
-   * compare without it.
-   */
-  public Set<String> deniedNames() {
-    Set<String> names = new TreeSet<>();
-    wildcards.forEach(wildcard -> names.add(wildcard.glob.lastPart()));
-    return names;
-  }
-
-  /** The other parts of the patterns, in the same form. */
-  public Set<String> leadingNames() {
-    Set<String> names = new TreeSet<>();
-    wildcards.forEach(wildcard -> names.addAll(wildcard.glob.leadingParts()));
-    return names;
-  }
-
-  /** Such as ".claude/worktrees": folders of ordinary files inside a folder of settings. */
-  public Set<String> exemptFolders() {
-    Set<String> names = new TreeSet<>();
-    wildcards.exemptFolders.forEach(glob -> names.add(glob.tail()));
-    return names;
-  }
-
-  /** Whether this is a folder of hooks that a tool generates and git ignores. */
-  public boolean isGenerated(FilePath folder) {
-    return Glob.anyMatches(wildcards.generated, folder);
-  }
-
-  /**
-   * True only if the patterns say the same of every path beneath one folder as of the same relative
-   * path beneath the other. For rules that name a path beneath them, ask {@link #leadsToDenial}.
-   */
-  public boolean treatsAlike(FilePath a, FilePath b) {
-    for (Wildcard wildcard : wildcards.distinctInReach()) {
-      if (!wildcard.glob.treatsAlike(a, b)) {
-        return false;
-      }
-    }
-    return wildcards.exemptions().stream().allMatch(glob -> glob.treatsAlike(a, b))
-        && denialsOver(a).equals(denialsOver(b));
-  }
-
-  /**
-   * Whether a link here would redirect a path beneath it that a denial names or a pattern spells
-   * out, or what a tool writes to an exempt path.
-   */
-  public boolean leadsToDenial(FilePath path) {
-    for (FilePath next = named.higherKey(path);
-        next != null && next.within(path);
-        next = named.higherKey(next)) {
-      if (hasDenialAt(next)) {
-        return true;
-      }
-    }
-    for (Wildcard wildcard : wildcards.distinctInReach()) {
-      if (wildcard.glob.leadsThrough(path)) {
-        return true;
-      }
-    }
-    return wildcards.exempts(path);
-  }
-
-  /** The write grants that lift a denial of their path, or of a folder above it. */
-  public List<FilePath> grantsInsideDenials() {
-    List<FilePath> grants = new ArrayList<>();
-    named.forEach((path, rules) -> {
-      if (rules.stream().anyMatch(rule -> rule.effect() == FileRule.Effect.WRITE)
-          && mayWrite(path).allowed()
-          && !denialsOver(path).isEmpty()) {
-        grants.add(path);
-      }
-    });
-    return grants;
+  /** The rules that name exactly this path. */
+  public List<FileRule> rulesAt(FilePath path) {
+    return named.getOrDefault(path, List.of());
   }
 
   public boolean hasGrantAt(FilePath path) {
-    return named.getOrDefault(path, List.of()).stream().anyMatch(FileRule::isGrant);
+    for (FileRule rule : rulesAt(path)) {
+      if (rule.isGrant()) {
+        return true;
+      }
+    }
+    return false;
   }
 
-  /** Whether the sandbox could write the path, but for the denials in between. */
+  /** Whether a denial names or matches exactly this path, even if a grant overrides it. */
+  public boolean hasDenialAt(FilePath path) {
+    return !allAt(path, List.of()).stream().allMatch(FileRule::isGrant);
+  }
+
+  /** Whether a write grant is at or above a path, whatever denials lie between. */
   public boolean isInWritableGrant(FilePath path) {
-    return named.getOrDefault(path, List.of()).stream()
-            .anyMatch(rule -> rule.effect() == FileRule.Effect.WRITE)
+    return rulesAt(path).stream().anyMatch(FileRule::allowsWrite)
         || (!path.isRoot() && isInWritableGrant(path.parent()));
   }
 
-  /** Whether a denial names or matches this very path, be it lifted or not. */
-  public boolean hasDenialAt(FilePath path) {
-    return at(path, List.of()).stream().anyMatch(rule -> !rule.isGrant());
+  /** Whether the sandbox could replace one of the symbolic links on the way to a path. */
+  public boolean mayRedirect(ResolvedPath path) {
+    return path.links().stream().anyMatch(link -> ruling(link.path()).allowsWrite());
   }
 
-  public RuleDecision mayRead(FilePath path) {
-    FileRule rule = ruling(path);
-    return rule.hides() ? refusal(rule, PolicyKey.READ, path) : RuleDecision.allow(rule.rule());
+  /** Whether only a built-in glob's match of exactly this path protects it. */
+  public boolean isProtectedByNameAlone(FilePath path) {
+    return ruling(path).isDefaultProtection()
+        && inherited(path).then(withoutDefaultGlobs(path)).result().isGrant();
   }
 
-  public RuleDecision mayWrite(FilePath path) {
-    FileRule rule = ruling(path);
-    return rule.effect() == FileRule.Effect.WRITE
-        ? RuleDecision.allow(rule.rule())
-        : refusal(rule, PolicyKey.WRITE, path);
-  }
-
-  /**
-   * The denials of a path and of the folders above it, whether or not anything is granted there.
-   */
+  /** The denials of a path and of the folders above it, whatever is granted there. */
   public List<FileRule> denialsOver(FilePath path) {
-    return denialsOver(path, at(path, List.of()));
+    return denialsOver(path, allAt(path, List.of()));
   }
 
   private List<FileRule> denialsOver(FilePath path, List<FileRule> here) {
@@ -195,148 +169,108 @@ public final class FileRules {
             ? new ArrayList<>()
             : denialsOver(
                 parent,
-                wildcards.exempts(path) ? butDefaultPatterns(parent) : at(parent, List.of()));
+                wildcards.exempts(path) ? withoutDefaultGlobs(parent) : allAt(parent, List.of()));
     here.stream().filter(rule -> !rule.isGrant()).forEach(denials::add);
     return denials;
   }
 
-  /** Whether a link on the way is one that the sandbox could point somewhere else. */
-  public boolean mayRedirect(ResolvedPath trail) {
-    return trail.links().stream().anyMatch(link -> mayWrite(link.path()).allowed());
+  /**
+   * True only if the globs treat each relative path the same beneath both folders, as a rename
+   * needs. For rules that name a path beneath them, ask {@link #leadsToDenial}.
+   */
+  public boolean treatsAlike(FilePath a, FilePath b) {
+    return wildcards.distinct.stream().allMatch(entry -> entry.glob().treatsAlike(a, b))
+        && wildcards.exemptions().stream().allMatch(glob -> glob.treatsAlike(a, b))
+        && denialsOver(a).equals(denialsOver(b));
   }
 
-  private RuleDecision refusal(FileRule rule, PolicyKey key, FilePath path) {
-    // Try the grant, so that Berm never suggests one that would not help.
-    FileRule.Effect effect = key == PolicyKey.READ ? FileRule.Effect.READ : FileRule.Effect.WRITE;
-    FileRule grant = new FileRule(effect, Setting.flag(key, path.toString()).rule());
-    FileRule then = ruling(path, List.of(grant));
-    boolean helps = key == PolicyKey.READ ? !then.hides() : then.effect() == effect;
-    if (helps && key == PolicyKey.WRITE && !ConfiguredFileRules.isSafeToWrite(path)) {
-      return RuleDecision.deny(
-          RuleSource.sealed("folders that Berm and the system run from are read-only"));
-    }
-    return helps ? RuleDecision.deny(rule.rule(), key, path) : RuleDecision.deny(then.rule());
-  }
-
-  /** The one rule that has the last word on a path. */
-  public FileRule ruling(FilePath path) {
-    Standing standing = known.get(path);
-    if (standing != null) {
-      return standing.result();
-    }
-    return named.containsKey(path) ? standing(path).result() : ruling(path, List.of());
-  }
-
-  public FileRule ruling(FilePath path, List<FileRule> extra) {
-    return above(path).then(at(path, extra)).result();
-  }
-
-  private Standing above(FilePath path) {
-    if (path.isRoot()) {
-      return new Standing();
-    }
-    FilePath parent = path.parent();
-    // Only the parent's own match is left out: .claude/commands/.claude/worktrees is no work tree.
-    return wildcards.exempts(path)
-        ? above(parent).then(butDefaultPatterns(parent))
-        : standing(parent);
-  }
-
-  /** Whether nothing but a default pattern's match of this very path protects it. */
-  public boolean isProtectedByNameAlone(FilePath path) {
-    return ruling(path).isDefaultProtection()
-        && above(path).then(butDefaultPatterns(path)).result().isGrant();
-  }
-
-  private List<FileRule> butDefaultPatterns(FilePath path) {
-    List<FileRule> rules = wildcards.at(path);
-    rules.removeIf(FileRule::isDefaultProtection);
-    rules.addAll(0, named.getOrDefault(path, List.of()));
-    return rules;
-  }
-
-  /** Parents and the paths that rules name are asked about often, so each is worked out once. */
-  private Standing standing(FilePath path) {
-    Standing standing = known.get(path);
-    if (standing == null) {
-      standing = above(path).then(at(path, List.of()));
-      known.put(path, standing);
-    }
-    return standing;
-  }
-
-  private List<FileRule> at(FilePath path, List<FileRule> extra) {
-    List<FileRule> rules = new ArrayList<>(named.getOrDefault(path, List.of()));
-    rules.addAll(extra);
-    rules.addAll(wildcards.at(path));
-    return rules;
-  }
-
-  /** What holds at one folder, on the way down from the root. */
-  private static final class Standing {
-    private @Nullable FileRule grant;
-    private @Nullable FileRule hidden;
-    private @Nullable FileRule guarded;
-
-    /** What holds one step down, where these rules are. This one is left as it is. */
-    Standing then(List<FileRule> here) {
-      if (here.isEmpty()) {
-        return this;
+  /** Whether a symbolic link at this path would redirect a denied or exempt path. */
+  public boolean leadsToDenial(FilePath path) {
+    for (FilePath next = named.higherKey(path);
+        next != null && next.within(path);
+        next = named.higherKey(next)) {
+      if (hasDenialAt(next)) {
+        return true;
       }
-      Standing next = new Standing();
-      next.grant = grant;
-      next.hidden = hidden;
-      next.guarded = guarded;
-      next.apply(here);
+    }
+    return wildcards.distinct.stream().anyMatch(entry -> entry.glob().leadsThrough(path))
+        || wildcards.exempts(path);
+  }
+
+  private State state(FilePath path) {
+    State state = states.get(path);
+    if (state == null) {
+      state = inherited(path).then(allAt(path, List.of()));
+      states.put(path, state);
+    }
+    return state;
+  }
+
+  private State inherited(FilePath path) {
+    if (path.isRoot()) {
+      return new State(null, null, null);
+    }
+    // An exemption cancels the parent's match alone: .claude/commands/.claude/worktrees stays
+    // denied.
+    FilePath parent = path.parent();
+    return wildcards.exempts(path)
+        ? inherited(parent).then(withoutDefaultGlobs(parent))
+        : state(parent);
+  }
+
+  private List<FileRule> allAt(FilePath path, List<FileRule> extra) {
+    List<FileRule> rules = new ArrayList<>(rulesAt(path));
+    rules.addAll(extra);
+    rules.addAll(wildcards.index.matching(path));
+    return rules;
+  }
+
+  private List<FileRule> withoutDefaultGlobs(FilePath path) {
+    List<FileRule> rules = wildcards.index.matching(path);
+    rules.removeIf(FileRule::isDefaultProtection);
+    rules.addAll(0, rulesAt(path));
+    return rules;
+  }
+
+  /** The strongest rule of each sort that is in force at a path. */
+  private record State(
+      @Nullable FileRule grant, @Nullable FileRule hide, @Nullable FileRule protect) {
+    /** The state one level down. Grants come first, so a denial of the same path beats them. */
+    State then(List<FileRule> here) {
+      State next = this;
+      for (FileRule rule : here) {
+        // The overriding grant then ends this denial, and with it the grants above.
+        next = rule.hides() && isOverridden(rule, here) ? next.deny(rule) : next;
+      }
+      int leastRank = next.hide == null ? 0 : next.hide.rank();
+      for (FileRule rule : here) {
+        next = rule.isGrant() && rule.rank() >= leastRank ? next.allow(rule) : next;
+      }
+      for (FileRule rule : here) {
+        next = rule.isGrant() || isOverridden(rule, here) ? next : next.deny(rule);
+      }
       return next;
     }
 
-    private void apply(List<FileRule> here) {
-      List<FileRule> denials = new ArrayList<>();
+    private static boolean isOverridden(FileRule denial, List<FileRule> here) {
       for (FileRule rule : here) {
-        if (rule.isGrant()) {
-          continue;
-        }
-        boolean lifted = false;
-        for (FileRule other : here) {
-          lifted |= other.lifts(rule);
-        }
-        if (!lifted) {
-          denials.add(rule);
-        } else if (rule.hides()) {
-          hidden = stronger(hidden, rule); // for the grant to lift, and so set the access anew
+        if (rule.lifts(denial)) {
+          return true;
         }
       }
-      for (FileRule rule : here) {
-        if (rule.isGrant()) {
-          open(rule);
-        }
-      }
-      for (FileRule denial : denials) {
-        if (denial.hides()) {
-          hidden = stronger(hidden, denial);
-        } else {
-          guarded = stronger(guarded, denial);
-        }
-      }
+      return false;
     }
 
-    private void open(FileRule rule) {
-      if (hidden != null) {
-        if (rule.rank() < hidden.rank()) {
-          return;
-        }
-        hidden = null;
-        grant = null;
-      }
-      if (grant == null || rule.effect().compareTo(grant.effect()) >= 0) {
-        grant = rule; // grants add up: a read beneath a write takes nothing away
-      }
-      if (guarded != null
-          && rule.effect() == FileRule.Effect.WRITE
-          && rule.rank() >= guarded.rank()) {
-        guarded = null;
-      }
+    private State allow(FileRule rule) {
+      boolean adds = hide != null || grant == null || rule.effect().compareTo(grant.effect()) >= 0;
+      boolean unprotects = protect != null && rule.allowsWrite() && rule.rank() >= protect.rank();
+      return new State(adds ? rule : grant, null, unprotects ? null : protect);
+    }
+
+    private State deny(FileRule rule) {
+      return rule.hides()
+          ? new State(grant, stronger(hide, rule), protect)
+          : new State(grant, hide, stronger(protect, rule));
     }
 
     private static FileRule stronger(@Nullable FileRule above, FileRule here) {
@@ -344,10 +278,10 @@ public final class FileRules {
     }
 
     FileRule result() {
-      if (hidden != null || grant == null) {
-        return hidden == null ? UNGRANTED : hidden;
+      if (hide != null || grant == null) {
+        return hide == null ? UNGRANTED : hide;
       }
-      return guarded != null && grant.effect() == FileRule.Effect.WRITE ? guarded : grant;
+      return protect != null && grant.allowsWrite() ? protect : grant;
     }
   }
 }

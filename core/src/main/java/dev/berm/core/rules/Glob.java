@@ -16,11 +16,11 @@ public final class Glob {
   private final Set<String> skipped;
   private final boolean ignoresCase;
 
-  /** What the last name of every match starts with, holds and ends with. */
+  /** The literal start, end and longest literal run of the last part. */
   private final String prefix;
 
-  private final String clue;
   private final String suffix;
+  private final String infix;
 
   public Glob(FilePath base, String pattern) {
     this(base, pattern, Set.of());
@@ -48,12 +48,19 @@ public final class Glob {
     String last = parts.get(parts.size() - 1);
     int first = firstWildcard(last);
     int end = first < 0 ? 0 : last.length();
-    while (end > 0 && "*?[]".indexOf(last.charAt(end - 1)) < 0) {
+    while (end > 0 && !isSpecial(last.charAt(end - 1))) {
       end--;
     }
     this.prefix = first < 0 ? last : last.substring(0, first);
-    this.clue = first < 0 || ignoresCase ? "" : longestLiteral(last);
+
     this.suffix = first < 0 ? last : last.substring(end);
+    String longest = "";
+    if (first >= 0 && !ignoresCase && !last.contains("[")) {
+      for (String run : OsText.split(last.replace('?', '*'), '*')) {
+        longest = run.length() > longest.length() ? run : longest;
+      }
+    }
+    this.infix = longest;
   }
 
   private static List<String> partsOf(String pattern) {
@@ -67,18 +74,6 @@ public final class Glob {
           '"' + pattern + "\" is too deep, or has . or .. after a wildcard; simplify it");
     }
     return parts;
-  }
-
-  public static Glob read(List<?> described) {
-    List<String> words = described.stream().map(Object::toString).toList();
-    return new Glob(
-        FilePath.of(words.get(0)), words.get(1), Set.copyOf(words.subList(2, words.size())));
-  }
-
-  public List<Object> describe() {
-    List<Object> words = new ArrayList<>(List.of(base, String.join("/", parts)));
-    words.addAll(skipped);
-    return words;
   }
 
   private String fold(String text) {
@@ -112,6 +107,10 @@ public final class Glob {
     return false;
   }
 
+  static boolean isSpecial(char c) {
+    return "*?[]".indexOf(c) >= 0;
+  }
+
   public static boolean isPattern(String text) {
     return firstWildcard(text) >= 0;
   }
@@ -126,21 +125,8 @@ public final class Glob {
     return -1;
   }
 
-  private static String longestLiteral(String part) {
-    String plain = part.contains("[") ? part.substring(0, part.indexOf('[')) : part;
-    String longest = "";
-    for (String piece : OsText.split(plain.replace('?', '*'), '*')) {
-      longest = piece.length() > longest.length() ? piece : longest;
-    }
-    return longest;
-  }
-
   public String lastPart() {
     return parts.getLast();
-  }
-
-  public boolean hasExactName() {
-    return prefix.length() == lastPart().length();
   }
 
   /** Whether it is ** and one name, as most default patterns are. */
@@ -179,11 +165,11 @@ public final class Glob {
   }
 
   /** A quick test of a path's last name, which spares most files the full match. */
-  public boolean mayEndWith(String name) {
+  boolean mayEndWith(String name) {
     return name.regionMatches(
             ignoresCase, name.length() - suffix.length(), suffix, 0, suffix.length())
         && name.regionMatches(ignoresCase, 0, prefix, 0, prefix.length())
-        && name.contains(clue);
+        && name.contains(infix);
   }
 
   public boolean matches(FilePath path) {

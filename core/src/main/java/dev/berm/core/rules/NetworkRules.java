@@ -1,109 +1,55 @@
 package dev.berm.core.rules;
 
-import dev.berm.BermException;
-import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
 import java.net.InetAddress;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Decides which hosts, ports and addresses the sandbox may reach. */
 public final class NetworkRules {
-  private static final RuleSource UNLISTED = RuleSource.builtIn("only listed hosts can be reached");
+  public static final RuleSource UNLISTED = RuleSource.builtIn("only listed hosts can be reached");
   private static final RuleSource UNLISTED_PORT =
       RuleSource.builtIn("only listed ports of the host's localhost can be reached");
 
-  private record Listed<T>(T item, RuleSource rule) {}
+  /** A configured value, and the rule that gave it. */
+  public record Listed<T>(T item, RuleSource rule) {}
 
+  /**
+   * The rules that a run starts with. In each list, the last match names the rule.
+   *
+   * @param mirrors allowed hosts that may have a private address
+   * @param subnets the special addresses that allowed names may have
+   * @param hostPorts the ports of the outside localhost that appear inside
+   * @param published the ports of the sandbox's localhost that appear outside
+   */
+  public record Configured(
+      Listed<NetworkMode> mode,
+      List<Listed<HostPattern>> allowed,
+      List<HostPattern> mirrors,
+      List<Listed<HostPattern>> denied,
+      List<Listed<Subnet>> subnets,
+      Map<Integer, RuleSource> hostPorts,
+      Map<Integer, RuleSource> published,
+      Optional<RuleSource> sshAgent,
+      Optional<RuleSource> gpgAgent) {}
+
+  private final Configured configured;
   private final Listed<NetworkMode> mode;
-  private final List<Listed<HostPattern>> allowed;
-  private final List<HostPattern> mirrors;
-  private final List<Listed<HostPattern>> denied;
-  private final List<Listed<Subnet>> subnets;
-  private final Map<Integer, RuleSource> hostPorts;
-  private final Map<Integer, RuleSource> published;
-  private final Optional<RuleSource> sshAgent;
-  private final Optional<RuleSource> gpgAgent;
+  private final Remedy.Writer remedies;
 
   /** The latest first. */
-  private final List<RuntimeRule> amendments;
+  private final List<RuntimeRule> added;
 
-  private NetworkRules(NetworkRules written, List<RuntimeRule> amendments) {
-    this.mode = written.mode;
-    this.allowed = written.allowed;
-    this.mirrors = written.mirrors;
-    this.denied = written.denied;
-    this.subnets = written.subnets;
-    this.hostPorts = written.hostPorts;
-    this.published = written.published;
-    this.sshAgent = written.sshAgent;
-    this.gpgAgent = written.gpgAgent;
-    this.amendments = amendments;
-  }
-
-  public NetworkRules(MergedSettings settings) {
-    hostPorts = new TreeMap<>();
-    published = new TreeMap<>();
-    mirrors = new ArrayList<>();
-    amendments = List.of();
-    List<Listed<NetworkMode>> modes = read(settings, PolicyKey.MODE, NetworkMode::parse);
-    mode = modes.isEmpty() ? new Listed<>(NetworkMode.LISTED, UNLISTED) : modes.getLast();
-    allowed = read(settings, PolicyKey.ALLOW, HostPattern::parse);
-    denied = read(settings, PolicyKey.DENY, HostPattern::parse);
-    subnets = read(settings, PolicyKey.PRIVATE, Subnet::parse);
-    read(settings, PolicyKey.HOST_PORTS, Endpoint::port)
-        .forEach(port -> hostPorts.put(port.item, port.rule));
-    for (Setting setting : settings.all(PolicyKey.ALLOW)) {
-      Endpoint endpoint = setting.as(HostPattern::parse).base();
-      if (setting.fields().containsKey(Setting.MIRROR)) {
-        mirrors.add(setting.as(HostPattern::parse));
-      }
-      if (endpoint.host().isLocal()) {
-        if (endpoint.port() == Endpoint.NO_PORT) {
-          throw setting.fault(
-              endpoint
-                  + " is the sandbox's own; to reach a service on the host, name its port with --host-port PORT");
-        }
-        hostPorts.put(endpoint.port(), setting.rule());
-      }
-    }
-    for (Setting setting : settings.all(PolicyKey.PUBLISH)) {
-      int port = setting.as(Endpoint::port);
-      if (hostPorts.containsKey(port) || port < 1024) {
-        throw setting.fault(
-            port < 1024
-                ? "nothing inside can listen below port 1024; use a higher one"
-                : "port "
-                    + port
-                    + " is a host port too, which would make a loop; remove one of the two");
-      }
-      if (mode.item != NetworkMode.NONE) {
-        published.put(port, setting.rule());
-      }
-    }
-    sshAgent = sshAgentGrant(settings);
-    gpgAgent = settings.switchedOn(PolicyKey.GPG_AGENT).map(Setting::rule);
-  }
-
-  public static Optional<RuleSource> sshAgentGrant(MergedSettings settings) {
-    return settings.switchedOn(PolicyKey.SSH_AGENT).map(Setting::rule);
-  }
-
-  private static <T> List<Listed<T>> read(
-      MergedSettings settings, PolicyKey key, Function<String, T> parser) {
-    return settings.all(key).stream()
-        .map(setting -> new Listed<>(setting.as(parser), setting.rule()))
-        .toList();
+  public NetworkRules(Configured configured, Remedy.Writer remedies, List<RuntimeRule> added) {
+    this.configured = configured;
+    this.mode = configured.mode;
+    this.remedies = remedies;
+    this.added = added;
   }
 
   private static <T> Optional<RuleSource> find(List<Listed<T>> list, Predicate<T> test) {
@@ -114,91 +60,63 @@ public final class NetworkRules {
   }
 
   /**
-   * These rules and one more, which replaces any amendment of the same pattern. The latest
-   * amendment that matches an endpoint counts, but none beats a written denial or the mode "none".
+   * These rules and one more, which replaces any added rule of the same pattern. The latest * added
+   * rule that matches an endpoint counts, but none beats a configured denial or the mode "none".
    */
-  public NetworkRules with(RuntimeRule amendment) {
-    String pattern = amendment.pattern().toString();
+  public NetworkRules with(RuntimeRule rule) {
+    String pattern = rule.pattern().toString();
     Stream<RuntimeRule> others =
-        amendments.stream().filter(other -> !other.pattern().toString().equals(pattern));
-    return new NetworkRules(this, Stream.concat(Stream.of(amendment), others).toList());
+        added.stream().filter(other -> !other.pattern().toString().equals(pattern));
+    return new NetworkRules(configured, remedies, Stream.concat(Stream.of(rule), others).toList());
   }
 
-  /** Stops if a grant of this pattern, made during a run, could have no effect. */
-  public void requireGrantable(HostPattern pattern) {
-    Endpoint base = pattern.base();
-    Optional<RuleSource> obstacle =
-        mode.item == NetworkMode.NONE
-            ? Optional.of(mode.rule)
-            : find(denied, denial -> swallows(denial, pattern));
-    if (obstacle.isPresent()) {
-      throw new BermException(
-          "cannot allow "
-              + pattern
-              + ": "
-              + obstacle.get()
-              + " holds for the whole run; start another without it");
-    }
-    if (base.host().isLocal() && !hostPorts.containsKey(base.port())) {
-      throw new BermException(
-          "cannot allow "
-              + pattern
-              + ": ports of the host are opened at launch; start another run with --host-port PORT");
-    }
-  }
-
-  private static boolean swallows(HostPattern denial, HostPattern grant) {
-    if (!grant.wildcard()) {
-      return RuntimeRule.restricts(denial, grant.base());
-    }
-    return denial.wildcard()
-        && (denial.restricts(grant.base())
-            || new HostPattern(denial.base(), false).restricts(grant.base()));
+  public Configured configured() {
+    return configured;
   }
 
   /** The mode in effect: with nothing listed, there is no network. */
   public NetworkMode mode() {
     boolean empty =
         mode.item == NetworkMode.LISTED
-            && allowed.isEmpty()
-            && hostPorts.isEmpty()
-            && published.isEmpty();
+            && configured.allowed.isEmpty()
+            && configured.hostPorts.isEmpty()
+            && configured.published.isEmpty();
     return empty ? NetworkMode.NONE : mode.item;
   }
 
   public boolean reachesOtherHosts() {
     return mode.item == NetworkMode.PUBLIC
         || mode.item == NetworkMode.ASK
-        || (mode.item == NetworkMode.LISTED && !allowed.isEmpty());
+        || (mode.item == NetworkMode.LISTED && !configured.allowed.isEmpty());
   }
 
   /** The ports of the sandbox's localhost that appear on the host. */
   public Map<Integer, RuleSource> published() {
-    return Collections.unmodifiableMap(published);
+    return Collections.unmodifiableMap(configured.published);
   }
 
   /** The rule that grants gpg-agent, if one does. */
   public Optional<RuleSource> gpgAgent() {
-    return gpgAgent;
+    return configured.gpgAgent;
   }
 
   /** The rule that grants ssh-agent, if one does. */
   public Optional<RuleSource> sshAgent() {
-    return sshAgent;
+    return configured.sshAgent;
   }
 
   /** The web's ports, and those that any grant of a host names. */
   public Set<Integer> namedPorts() {
     Set<Integer> ports = new TreeSet<>(List.of(80, 443));
-    allowed.forEach(listed -> ports.add(listed.item.base().port()));
-    amendments.forEach(amendment -> ports.add(amendment.pattern().base().port()));
+    configured.allowed.forEach(listed -> ports.add(listed.item.base().port()));
+    added.forEach(rule -> ports.add(rule.pattern().base().port()));
     ports.remove(Endpoint.NO_PORT);
     return ports;
   }
 
   /** The ports of the host's localhost that appear inside. */
   public List<Integer> hostPorts() {
-    return hostPorts.keySet().stream()
+    return configured.hostPorts.keySet().stream()
         .filter(port -> mayConnect(new Endpoint(HostName.LOCALHOST, port)).allowed())
         .toList();
   }
@@ -207,7 +125,7 @@ public final class NetworkRules {
   public RuleDecision mayResolve(HostName host) {
     Endpoint name = new Endpoint(host, Endpoint.NO_PORT);
     Optional<RuleSource> listed =
-        find(allowed, pattern -> pattern.covers(host)).or(() -> amended(name, true));
+        find(configured.allowed, pattern -> pattern.covers(host)).or(() -> addedRule(name, true));
     return decide(
         name, listed.isEmpty() && mode.item == NetworkMode.ASK ? Optional.of(mode.rule) : listed);
   }
@@ -227,19 +145,20 @@ public final class NetworkRules {
 
   /** The rule that explicitly denies an endpoint, if one does. */
   public Optional<RuleSource> denial(Endpoint to) {
-    return find(denied, pattern -> RuntimeRule.restricts(pattern, to)).or(() -> amended(to, false));
+    return find(configured.denied, pattern -> RuntimeRule.restricts(pattern, to))
+        .or(() -> addedRule(to, false));
   }
 
   private Optional<RuleSource> grant(Endpoint to) {
     return to.host().isLocal()
-        ? Optional.ofNullable(hostPorts.get(to.port()))
-        : find(allowed, pattern -> pattern.grants(to)).or(() -> amended(to, true));
+        ? Optional.ofNullable(configured.hostPorts.get(to.port()))
+        : find(configured.allowed, pattern -> pattern.grants(to)).or(() -> addedRule(to, true));
   }
 
-  private Optional<RuleSource> amended(Endpoint to, boolean allows) {
-    for (RuntimeRule amendment : amendments) {
-      if (amendment.matches(to)) {
-        return amendment.allows() == allows ? Optional.of(amendment.rule()) : Optional.empty();
+  private Optional<RuleSource> addedRule(Endpoint to, boolean allows) {
+    for (RuntimeRule rule : added) {
+      if (rule.matches(to)) {
+        return rule.allows() == allows ? Optional.of(rule.rule()) : Optional.empty();
       }
     }
     return Optional.empty();
@@ -261,7 +180,8 @@ public final class NetworkRules {
       return RuleDecision.allow(listed.get());
     }
     if (to.host().isLocal()) {
-      return RuleDecision.deny(UNLISTED_PORT, PolicyKey.HOST_PORTS, to.port());
+      return RuleDecision.deny(
+          UNLISTED_PORT, remedies.write(Remedy.Kind.HOST_PORT, Integer.toString(to.port())));
     }
     RuleSource unlisted =
         mode.item == NetworkMode.ASK
@@ -272,11 +192,13 @@ public final class NetworkRules {
             : UNLISTED;
     return mode.item == NetworkMode.PUBLIC
         ? RuleDecision.allow(mode.rule)
-        : RuleDecision.deny(unlisted, PolicyKey.ALLOW, to.isWeb() ? to.host() : to);
+        : RuleDecision.deny(
+            unlisted,
+            remedies.write(Remedy.Kind.HOST, to.isWeb() ? to.host().toString() : to.toString()));
   }
 
   /**
-   * Judges one address of an endpoint that {@link #mayConnect} allowed.
+   * Judges one address of an endpoint that {@link #mayConnect} configured.allowed.
    *
    * @param ownAddress whether the address belongs to one of this machine's network cards
    */
@@ -300,17 +222,18 @@ public final class NetworkRules {
                     : Optional.empty());
     boolean namedByAddress = chosen && to.host().address().isPresent();
     boolean mirror =
-        !mirrors.isEmpty()
+        !configured.mirrors.isEmpty()
             && SpecialRanges.isPrivate(address)
-            && mirrors.stream().anyMatch(host -> host.grants(to));
+            && configured.mirrors.stream().anyMatch(host -> host.grants(to));
     if (kind.isEmpty()
         || namedByAddress
         || mirror
-        || find(subnets, subnet -> subnet.contains(address)).isPresent()) {
+        || find(configured.subnets, subnet -> subnet.contains(address)).isPresent()) {
       return decide(to, listed);
     }
     String plain = numeric.host().toString().replace("[", "").replace("]", "");
     return RuleDecision.deny(
-        RuleSource.builtIn(plain + " is " + kind.get()), PolicyKey.PRIVATE, plain);
+        RuleSource.builtIn(plain + " is " + kind.get()),
+        remedies.write(Remedy.Kind.PRIVATE_ADDRESS, plain));
   }
 }

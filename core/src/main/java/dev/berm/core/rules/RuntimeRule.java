@@ -11,7 +11,7 @@ public record RuntimeRule(HostPattern pattern, boolean allows, RuleSource rule) 
   }
 
   /** The host's localhost has many names, and a denial of one is a denial of all. */
-  static boolean restricts(HostPattern pattern, Endpoint to) {
+  public static boolean restricts(HostPattern pattern, Endpoint to) {
     HostName named = pattern.base().host();
     return pattern.restricts(
         !pattern.wildcard() && named.isLocal() && to.host().isLocal()

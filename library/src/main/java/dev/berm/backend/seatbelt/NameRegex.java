@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.PatternRules;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -30,13 +31,14 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
 
   /** The private folders are the sandbox's own, where no pattern holds. */
   public static List<NameRegex> of(FileRules rules, List<FilePath> privateFolders) {
-    List<FilePath> lifted = rules.grantsInsideDenials();
+    List<FilePath> lifted =
+        rules.paths().stream().filter(path -> overridesDenial(rules, path)).toList();
     Map<Scope, Set<String>> scopes =
         new TreeMap<>(
             Comparator.comparing(Scope::base)
                 .thenComparing(Scope::folders)
                 .thenComparing(Scope::linksOnly));
-    for (FileRules.Wildcard wildcard : rules.wildcards()) {
+    for (PatternRules.Entry wildcard : rules.wildcards().all) {
       if (wildcard.rule().effect() == FileRule.Effect.PROTECT) {
         add(wildcard, rules.wildcards().exemptions(), lifted, scopes);
       }
@@ -59,7 +61,7 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
   }
 
   private static void add(
-      FileRules.Wildcard wildcard,
+      PatternRules.Entry wildcard,
       List<Glob> exemptions,
       List<FilePath> lifted,
       Map<Scope, Set<String>> scopes) {
@@ -100,5 +102,12 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
       joined.add(fits ? joined.removeLast() + "|" + next : next);
     }
     return joined;
+  }
+
+  /** Whether a write grant names a path at or beneath a denial, and wins. */
+  private static boolean overridesDenial(FileRules rules, FilePath path) {
+    return rules.rulesAt(path).stream().anyMatch(FileRule::allowsWrite)
+        && rules.ruling(path).allowsWrite()
+        && !rules.denialsOver(path).isEmpty();
   }
 }

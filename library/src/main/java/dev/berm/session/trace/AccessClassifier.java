@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.os.ProcessRoot;
 import java.util.ArrayList;
@@ -193,13 +194,10 @@ final class AccessClassifier {
     return new RuleDecision(
         false,
         atEnd.allowed() ? FileRules.UNGRANTED.rule() : atEnd.rule(),
-        grantable
-            ? Optional.of(new RuleDecision.Remedy(key, spelled.toString()))
-            : Optional.empty());
+        grantable ? Optional.of(key.remedy(spelled.toString())) : Optional.empty());
   }
 
-  private Optional<RuleDecision.Remedy> forFolder(
-      AccessKind access, FilePath folder, RuleDecision forFile) {
+  private Optional<Remedy> forFolder(AccessKind access, FilePath folder, RuleDecision forFile) {
     RuleDecision decision = ask(access, folder);
     Mount own = mounts.get(folder);
     boolean tooWide = home.within(folder) || (own != null && !own.kind().showsHost());

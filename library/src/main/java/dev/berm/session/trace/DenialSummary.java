@@ -1,7 +1,7 @@
 package dev.berm.session.trace;
 
 import dev.berm.audit.RemedyText;
-import dev.berm.core.rules.RuleDecision;
+import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleSource;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,7 +41,7 @@ final class DenialSummary {
       if (names.size() < MAX_NAMED) {
         names.add(access.path().name());
       }
-      String flag = access.decision().remedy().map(RuleDecision.Remedy::brief).orElse("");
+      String flag = access.decision().remedy().map(Remedy::brief).orElse("");
       if (!flag.isEmpty() && flags.size() < MAX_NAMED) {
         flags.add(flag);
       }

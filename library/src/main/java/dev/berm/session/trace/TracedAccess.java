@@ -1,6 +1,7 @@
 package dev.berm.session.trace;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleDecision;
 import java.util.Optional;
 
@@ -15,4 +16,4 @@ record TracedAccess(
     FilePath path,
     RuleDecision decision,
     boolean probe,
-    Optional<RuleDecision.Remedy> wholeFolder) {}
+    Optional<Remedy> wholeFolder) {}

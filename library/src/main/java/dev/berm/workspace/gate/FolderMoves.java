@@ -130,7 +130,8 @@ final class FolderMoves {
           before == after
               && !(after == PathRole.HOST_RUN
                   && !from.name().equals(to.name())
-                  && rules.leadingNames().contains(to.name()));
+                  && rules.wildcards().all.stream()
+                      .anyMatch(entry -> entry.glob().leadingParts().contains(to.name())));
     };
   }
 

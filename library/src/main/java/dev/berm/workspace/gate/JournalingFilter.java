@@ -14,7 +14,7 @@ record JournalingFilter(WriteFilter judge, Optional<Recorder> recorder) {
     if (recorder.isEmpty()) {
       return judge.judge(request);
     }
-    if (operation == GateRequest.Operation.MKDIR && judge.rules().isGenerated(path)) {
+    if (operation == GateRequest.Operation.MKDIR && judge.rules().wildcards().isGenerated(path)) {
       GateVerdict verdict = recorder.get().record(path, () -> judge.judge(request));
       if (judge.generated().holds(path.child("any"))) {
         recorder.get().notePrivate(path);

@@ -46,7 +46,7 @@ record WriteFilter(
       return GateVerdict.PASS;
     }
     if (request.operation() == Operation.MKDIR
-        && rules.isGenerated(path)
+        && rules.wildcards().isGenerated(path)
         && roles.refusal(path).isEmpty()) {
       return generated.make(path);
     }
@@ -148,7 +148,7 @@ record WriteFilter(
         }
       }
       case RMDIR -> {
-        if (rules.isGenerated(path)) {
+        if (rules.wildcards().isGenerated(path)) {
           generated.removeWithin(path);
         }
       }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRules;
-import dev.berm.policy.RandomRules;
+import dev.berm.core.rules.RandomRules;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

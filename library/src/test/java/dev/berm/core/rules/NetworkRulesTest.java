@@ -2,14 +2,16 @@ package dev.berm.core.rules;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
 import java.net.InetAddress;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,14 +26,36 @@ class NetworkRulesTest {
           .flatMap(host -> Stream.of(22, 80, 443).map(port -> Endpoint.parse(host + ":" + port)))
           .toList();
 
-  /** From words such as MODE=ask and ALLOW=a.test. */
+  /** From words such as MODE=ask and HOST=a.test. */
   private static NetworkRules rules(List<String> words) {
-    List<Setting> settings = new ArrayList<>();
-    for (String word : words) {
-      String[] halves = word.split("=", 2);
-      settings.add(Setting.flag(PolicyKey.valueOf(halves[0]), halves[1]));
-    }
-    return new NetworkRules(MergedSettings.of(settings));
+    Map<Integer, RuleSource> ports = new HashMap<>();
+    values(words, "HOST_PORT", Endpoint::port).forEach(port -> ports.put(port.item(), port.rule()));
+    List<String> modes = new ArrayList<>(words);
+    modes.addFirst("MODE=listed");
+    NetworkRules.Configured configured =
+        new NetworkRules.Configured(
+            values(modes, "MODE", name -> NetworkMode.valueOf(name.toUpperCase(Locale.ROOT)))
+                .getLast(),
+            values(words, "HOST", HostPattern::parse),
+            List.of(),
+            values(words, "DENY", HostPattern::parse),
+            values(words, "PRIVATE_ADDRESS", Subnet::parse),
+            ports,
+            Map.of(),
+            Optional.empty(),
+            Optional.empty());
+    return new NetworkRules(configured, RandomRules::remedy, List.of());
+  }
+
+  private static <T> List<NetworkRules.Listed<T>> values(
+      List<String> words, String key, Function<String, T> parser) {
+    return words.stream()
+        .filter(word -> word.startsWith(key + "="))
+        .map(word ->
+            new NetworkRules.Listed<>(
+                parser.apply(word.substring(key.length() + 1)),
+                new RuleSource(word, SettingSource.FLAG, "test")))
+        .toList();
   }
 
   private static NetworkRules amended(NetworkRules rules, String pattern, boolean allows) {
@@ -48,7 +72,7 @@ class NetworkRulesTest {
       List<String> words = new ArrayList<>();
       words.add("MODE=" + List.of(NetworkMode.values()).get(random.nextInt(4)));
       for (int left = random.nextInt(5); left > 0; left--) {
-        words.add((random.nextInt(3) == 0 ? "DENY=" : "ALLOW=") + pattern(random));
+        words.add((random.nextInt(3) == 0 ? "DENY=" : "HOST=") + pattern(random));
       }
       property.accept(words, pattern(random));
     }
@@ -63,25 +87,25 @@ class NetworkRulesTest {
       delimiter = '|',
       textBlock =
           """
-          ALLOW=a.test                        | a.test:443     | true
-          ALLOW=a.test                        | a.test:22      | false
-          ALLOW=a.test                        | b.a.test:443   | false
-          ALLOW=a.test:22                     | a.test:443     | false
-          ALLOW=*.a.test                      | c.b.a.test:80  | true
-          ALLOW=*.a.test                      | a.test:80      | false
-          ALLOW=*.a.test                      | ba.test:80     | false
-          ALLOW=a.test:22 DENY=a.test         | a.test:22      | false
-          ALLOW=a.test DENY=a.test:80         | a.test:443     | true
-          MODE=none ALLOW=a.test              | a.test:443     | false
-          MODE=ask                            | a.test:443     | false
-          MODE=public                         | a.test:22      | true
-          MODE=public                         | 10.0.0.1:80    | false
-          MODE=public                         | localhost:80   | false
-          ALLOW=10.0.0.1                      | 10.0.0.1:80    | true
-          HOST_PORTS=8080                     | 127.0.0.1:8080 | true
-          HOST_PORTS=8080                     | localhost:8081 | false
-          ALLOW=localhost:8080                | [::1]:8080     | true
-          HOST_PORTS=8080 DENY=localhost:8080 | 127.0.0.1:8080 | false
+          HOST=a.test                        | a.test:443     | true
+          HOST=a.test                        | a.test:22      | false
+          HOST=a.test                        | b.a.test:443   | false
+          HOST=a.test:22                     | a.test:443     | false
+          HOST=*.a.test                      | c.b.a.test:80  | true
+          HOST=*.a.test                      | a.test:80      | false
+          HOST=*.a.test                      | ba.test:80     | false
+          HOST=a.test:22 DENY=a.test         | a.test:22      | false
+          HOST=a.test DENY=a.test:80         | a.test:443     | true
+          MODE=none HOST=a.test              | a.test:443     | false
+          MODE=ask                           | a.test:443     | false
+          MODE=public                        | a.test:22      | true
+          MODE=public                        | 10.0.0.1:80    | false
+          MODE=public                        | localhost:80   | false
+          HOST=10.0.0.1                      | 10.0.0.1:80    | true
+          HOST_PORT=8080                     | 127.0.0.1:8080 | true
+          HOST_PORT=8080                     | localhost:8081 | false
+          HOST_PORT=8080                     | [::1]:8080     | true
+          HOST_PORT=8080 DENY=localhost:8080 | 127.0.0.1:8080 | false
           """)
   void rulesDecideAnEndpoint(String words, String endpoint, boolean allowed) {
     NetworkRules rules = rules(List.of(words.split(" ", -1)));
@@ -93,16 +117,16 @@ class NetworkRulesTest {
       delimiter = '|',
       textBlock =
           """
-          ALLOW=a.test                                  | 11.0.0.1       | false | true
-          ALLOW=a.test                                  | 11.0.0.1       | true  | true
-          MODE=public                                   | 11.0.0.1       | true  | false
-          ALLOW=a.test DENY=11.0.0.1                    | 11.0.0.1       | false | false
-          ALLOW=a.test                                  | 127.0.0.1      | false | false
-          ALLOW=a.test                                  | 10.0.0.1       | false | false
-          ALLOW=a.test                                  | 64:ff9b::a00:1 | false | false
-          ALLOW=a.test PRIVATE=10.0.0.0/24              | 10.0.0.1       | false | true
-          ALLOW=a.test PRIVATE=10.0.0.0/24              | 10.0.1.1       | false | false
-          ALLOW=a.test PRIVATE=10.0.0.0/8 DENY=10.0.0.1 | 10.0.0.1       | false | false
+          HOST=a.test                                          | 11.0.0.1       | false | true
+          HOST=a.test                                          | 11.0.0.1       | true  | true
+          MODE=public                                          | 11.0.0.1       | true  | false
+          HOST=a.test DENY=11.0.0.1                            | 11.0.0.1       | false | false
+          HOST=a.test                                          | 127.0.0.1      | false | false
+          HOST=a.test                                          | 10.0.0.1       | false | false
+          HOST=a.test                                          | 64:ff9b::a00:1 | false | false
+          HOST=a.test PRIVATE_ADDRESS=10.0.0.0/24              | 10.0.0.1       | false | true
+          HOST=a.test PRIVATE_ADDRESS=10.0.0.0/24              | 10.0.1.1       | false | false
+          HOST=a.test PRIVATE_ADDRESS=10.0.0.0/8 DENY=10.0.0.1 | 10.0.0.1       | false | false
           """)
   void rulesDecideTheAddressOfAName(String words, String address, boolean own, boolean allowed) {
     NetworkRules rules = rules(List.of(words.split(" ", -1)));
@@ -170,7 +194,7 @@ class NetworkRulesTest {
             .remedy()
             .ifPresent(remedy -> {
               List<String> more = new ArrayList<>(words);
-              more.add(remedy.key().name() + "=" + remedy.value());
+              more.add(remedy.key() + "=" + remedy.value());
               assertThat(rules(more).mayConnect(to).allowed()).as("%s: %s", more, to).isTrue();
             });
       }

@@ -1,4 +1,4 @@
-package dev.berm.core.rules;
+package dev.berm.policy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,9 +10,9 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.WriteControl;
-import dev.berm.policy.EffectivePolicy;
-import dev.berm.policy.FilePolicy;
-import dev.berm.policy.ProtectedPaths;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.Glob;
+import dev.berm.core.rules.PatternRules;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Which files count as run by the host. */
-class FileRulesTest {
+class FilePolicyTest {
   private Path home;
   private Path project;
   private Path folder;
@@ -135,11 +135,18 @@ class FileRulesTest {
   @Test
   void theGateLearnsTheNames() {
     FileRules rules = view(Setting.flag(PolicyKey.HIDE, "**/keys/*.pem")).rules();
-    assertThat(rules.deniedNames()).contains(".claude", "hooks", "*.pem").doesNotContain(".github");
-    assertThat(rules.leadingNames()).contains(".github", "keys").doesNotContain("**", "*.pem");
-    assertThat(rules.exemptFolders()).contains(".claude/worktrees");
+    List<Glob> globs = rules.wildcards().all.stream().map(PatternRules.Entry::glob).toList();
+    assertThat(globs)
+        .map(Glob::lastPart)
+        .contains(".claude", "hooks", "*.pem")
+        .doesNotContain(".github");
+    assertThat(globs)
+        .flatMap(Glob::leadingParts)
+        .contains(".github", "keys")
+        .doesNotContain("**", "*.pem");
+    assertThat(rules.wildcards().exemptFolders).map(Glob::tail).contains(".claude/worktrees");
     assertThat(List.of(".husky/_", "a/.husky/_", ".husky", ".husky/_/h", "_"))
-        .filteredOn(name -> rules.isGenerated(at(name)))
+        .filteredOn(name -> rules.wildcards().isGenerated(at(name)))
         .containsExactly(".husky/_", "a/.husky/_");
   }
 

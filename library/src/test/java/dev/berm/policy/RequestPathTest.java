@@ -1,4 +1,4 @@
-package dev.berm.core.rules;
+package dev.berm.policy;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

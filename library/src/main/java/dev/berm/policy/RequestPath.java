@@ -1,4 +1,4 @@
-package dev.berm.core.rules;
+package dev.berm.policy;
 
 import dev.berm.core.os.OsText;
 import java.util.ArrayDeque;

@@ -1,13 +1,10 @@
-package dev.berm.policy;
+package dev.berm.core.rules;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.rules.FileRule;
-import dev.berm.core.rules.FileRules;
-import dev.berm.core.rules.RuleSource;
-import dev.berm.core.rules.SettingSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
 
@@ -63,6 +60,10 @@ public final class RandomRules {
     for (Entry entry : entries) {
       named.computeIfAbsent(entry.path(), _ -> new ArrayList<>()).add(entry.rule());
     }
-    return new FileRules(named, new PatternRules());
+    return new FileRules(named, new PatternRules(), RandomRules::remedy);
+  }
+
+  static Remedy remedy(Remedy.Kind kind, String value) {
+    return new Remedy(kind.name(), value, Optional.empty(), "");
   }
 }

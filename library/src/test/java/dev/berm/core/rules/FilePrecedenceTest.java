@@ -1,13 +1,10 @@
-package dev.berm.policy;
+package dev.berm.core.rules;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.rules.FileRule;
-import dev.berm.core.rules.FileRules;
-import dev.berm.core.rules.RuleDecision;
-import dev.berm.core.rules.SettingSource;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.function.BiConsumer;
@@ -117,6 +114,18 @@ class FilePrecedenceTest {
       assertThat(before.allowed() || before.remedy().isPresent())
           .as("%s", entries)
           .isEqualTo(RandomRules.of(entries).mayWrite(path).allowed());
+    });
+  }
+
+  @Test
+  void neitherTheOrderOfRulesNorOfQuestionsMatters() {
+    forRandomRules((random, entries) -> {
+      FileRules rules = RandomRules.of(entries);
+      List<String> expected = PATHS.stream().map(path -> access(rules, path)).toList();
+      Collections.shuffle(entries, random);
+      FileRules shuffled = RandomRules.of(entries);
+      List<String> found = PATHS.reversed().stream().map(path -> access(shuffled, path)).toList();
+      assertThat(found.reversed()).as("%s", entries).isEqualTo(expected);
     });
   }
 }

@@ -1,0 +1,52 @@
+package dev.berm.core.rules;
+
+import dev.berm.core.os.FilePath;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The file denials that go by glob, and the exemptions from the built-in ones. */
+public final class PatternRules {
+  /** A denial of every path that a glob matches. */
+  public record Entry(Glob glob, FileRule rule) {}
+
+  /** Ordinary folders directly inside a protected one, such as .claude/worktrees. */
+  public final List<Glob> exemptFolders = new ArrayList<>();
+
+  public final List<Glob> exemptFiles = new ArrayList<>();
+
+  /** Folders of hooks that a tool generates and git ignores. */
+  public final List<Glob> generated = new ArrayList<>();
+
+  public final List<Entry> all = new ArrayList<>();
+
+  /** Has one built-in glob of a single name for each base: all of those enter the same folders. */
+  public final List<Entry> distinct = new ArrayList<>();
+
+  public final GlobIndex<FileRule> index = new GlobIndex<>();
+  private final Set<FilePath> bases = new HashSet<>();
+
+  public void add(Glob glob, FileRule rule) {
+    Entry entry = new Entry(glob, rule);
+    all.add(entry);
+    index.add(glob, rule);
+    if (!glob.isOneName() || !glob.ignoresCase() || bases.add(glob.base())) {
+      distinct.add(entry);
+    }
+  }
+
+  public boolean exempts(FilePath path) {
+    return Glob.anyMatches(exemptFolders, path) || Glob.anyMatches(exemptFiles, path);
+  }
+
+  public List<Glob> exemptions() {
+    List<Glob> both = new ArrayList<>(exemptFolders);
+    both.addAll(exemptFiles);
+    return both;
+  }
+
+  public boolean isGenerated(FilePath folder) {
+    return Glob.anyMatches(generated, folder);
+  }
+}

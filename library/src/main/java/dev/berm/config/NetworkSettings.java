@@ -1,0 +1,143 @@
+package dev.berm.config;
+
+import dev.berm.BermException;
+import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.NetworkMode;
+import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.NetworkRules.Listed;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.RuntimeRule;
+import dev.berm.core.rules.Subnet;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Reads the keys of [network] into rules. */
+public final class NetworkSettings {
+  private NetworkSettings() {}
+
+  /** Throws at the first setting that is malformed. */
+  public static NetworkRules rules(MergedSettings settings) {
+    List<Listed<NetworkMode>> modes = read(settings, PolicyKey.MODE, NetworkSettings::parseMode);
+    Listed<NetworkMode> mode =
+        modes.isEmpty() ? new Listed<>(NetworkMode.LISTED, NetworkRules.UNLISTED) : modes.getLast();
+    List<Listed<HostPattern>> allowed = read(settings, PolicyKey.ALLOW, HostPattern::parse);
+    List<Listed<HostPattern>> denied = read(settings, PolicyKey.DENY, HostPattern::parse);
+    List<Listed<Subnet>> subnets = read(settings, PolicyKey.PRIVATE, Subnet::parse);
+    List<HostPattern> mirrors = new ArrayList<>();
+    for (Setting setting : settings.all(PolicyKey.ALLOW)) {
+      if (setting.fields().containsKey(Setting.MIRROR)) {
+        mirrors.add(setting.as(HostPattern::parse));
+      }
+    }
+    Map<Integer, RuleSource> hostPorts = hostPorts(settings);
+    Map<Integer, RuleSource> published = published(settings, hostPorts.keySet());
+    NetworkRules.Configured configured =
+        new NetworkRules.Configured(
+            mode,
+            allowed,
+            mirrors,
+            denied,
+            subnets,
+            hostPorts,
+            mode.item() == NetworkMode.NONE ? Map.of() : published,
+            settings.switchedOn(PolicyKey.SSH_AGENT).map(Setting::rule),
+            settings.switchedOn(PolicyKey.GPG_AGENT).map(Setting::rule));
+    return new NetworkRules(configured, PolicyKey::remedyFor, List.of());
+  }
+
+  private static <T> List<Listed<T>> read(
+      MergedSettings settings, PolicyKey key, Function<String, T> parser) {
+    return settings.all(key).stream()
+        .map(setting -> new Listed<>(setting.as(parser), setting.rule()))
+        .toList();
+  }
+
+  static NetworkMode parseMode(String text) {
+    List<String> names = Stream.of(NetworkMode.values()).map(NetworkMode::toString).toList();
+    if (!names.contains(text)) {
+      throw new IllegalArgumentException(
+          "unknown mode \"" + text + "\"; " + DidYouMean.suggest(text, names));
+    }
+    return NetworkMode.valueOf(text.toUpperCase(Locale.ROOT));
+  }
+
+  /** Allowing localhost:PORT is another way to name a host port. */
+  private static Map<Integer, RuleSource> hostPorts(MergedSettings settings) {
+    Map<Integer, RuleSource> ports = new TreeMap<>();
+    for (Setting setting : settings.all(PolicyKey.HOST_PORTS)) {
+      ports.put(setting.as(Endpoint::port), setting.rule());
+    }
+    for (Setting setting : settings.all(PolicyKey.ALLOW)) {
+      Endpoint endpoint = setting.as(HostPattern::parse).base();
+      if (endpoint.host().isLocal()) {
+        if (endpoint.port() == Endpoint.NO_PORT) {
+          throw setting.fault(
+              endpoint
+                  + " is the sandbox's own; to reach a service on the host, name its port with --host-port PORT");
+        }
+        ports.put(endpoint.port(), setting.rule());
+      }
+    }
+    return ports;
+  }
+
+  private static Map<Integer, RuleSource> published(
+      MergedSettings settings, Set<Integer> hostPorts) {
+    Map<Integer, RuleSource> ports = new TreeMap<>();
+    for (Setting setting : settings.all(PolicyKey.PUBLISH)) {
+      int port = setting.as(Endpoint::port);
+      if (port < 1024) {
+        throw setting.fault("nothing inside can listen below port 1024; use a higher one");
+      }
+      if (hostPorts.contains(port)) {
+        throw setting.fault(
+            "port " + port + " is a host port too, which would make a loop; remove one of the two");
+      }
+      ports.put(port, setting.rule());
+    }
+    return ports;
+  }
+
+  /** Throws if allowing a pattern during a run could have no effect. */
+  public static void requireGrantable(NetworkRules rules, HostPattern pattern) {
+    NetworkRules.Configured configured = rules.configured();
+    RuleSource obstacle = null;
+    for (Listed<HostPattern> denial : configured.denied()) {
+      obstacle = deniesAll(denial.item(), pattern) ? denial.rule() : obstacle;
+    }
+    if (configured.mode().item() == NetworkMode.NONE) {
+      obstacle = configured.mode().rule();
+    }
+    if (obstacle != null) {
+      throw new BermException(
+          "cannot allow "
+              + pattern
+              + ": "
+              + obstacle
+              + " holds for the whole run; start another without it");
+    }
+    Endpoint base = pattern.base();
+    if (base.host().isLocal() && !configured.hostPorts().containsKey(base.port())) {
+      throw new BermException(
+          "cannot allow "
+              + pattern
+              + ": ports of the host are opened at launch; start another run with --host-port PORT");
+    }
+  }
+
+  private static boolean deniesAll(HostPattern denial, HostPattern grant) {
+    if (!grant.wildcard()) {
+      return RuntimeRule.restricts(denial, grant.base());
+    }
+    return denial.wildcard()
+        && (denial.restricts(grant.base())
+            || new HostPattern(denial.base(), false).restricts(grant.base()));
+  }
+}
