@@ -5,6 +5,7 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.workspace.hidden.TempFiles;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -12,24 +13,24 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Files of git's that the sandbox sees with more in them than the host has: a config with its
- * unsafe keys, or a rebase's list with its commands. Each is a mount on the host's file, which the
- * kernel drops when that file is replaced. Thread-safe.
+ * Git files that have more in them inside than outside: a config with its unsafe keys, or a rebase
+ * todo list with its exec lines. Each is a bind mount on the host's file, which the kernel detaches
+ * when that file is replaced. Thread-safe.
  */
 final class AugmentedGitFiles {
   private record View(StagedContent content, Stat beneath, FilePath source) {}
 
   private final Optional<LiveMounts> mounts;
-  private final GateTempFiles store;
+  private final TempFiles temp;
   private final Map<FilePath, View> views = new HashMap<>();
 
-  AugmentedGitFiles(Optional<LiveMounts> mounts, GateTempFiles store) {
+  AugmentedGitFiles(Optional<LiveMounts> mounts, TempFiles temp) {
     this.mounts = mounts;
-    this.store = store;
+    this.temp = temp;
   }
 
-  boolean arePossible() {
-    return mounts.isPresent() && !store.isClosed();
+  boolean isAvailable() {
+    return mounts.isPresent() && !temp.isClosed();
   }
 
   /** What the sandbox sees at a path in place of the host's file. */
@@ -40,17 +41,17 @@ final class AugmentedGitFiles {
         : Optional.empty();
   }
 
-  /** The mount is writable, or the gate would take the file for read-only. */
+  /** The mount is writable, since the gate fails any write to a read-only mount with EROFS. */
   synchronized void show(FilePath path, StagedContent content) throws IOException {
     remove(path);
     Stat beneath = Stat.of(path).orElseThrow(() -> new Errno(Errno.ENOENT));
-    FilePath source = store.newName();
+    FilePath source = temp.newPath();
     content.writeTo(source);
     mounts.orElseThrow().bind(source, path, true);
     views.put(path, new View(content, beneath, source));
   }
 
-  /** Call this before the gate renames or removes the file, which fails on a mount point. */
+  /** Call this before the gate renames or unlinks the file: on a mount point, both give EBUSY. */
   synchronized void remove(FilePath path) throws IOException {
     View view = views.remove(path);
     if (view == null) {
@@ -59,8 +60,8 @@ final class AugmentedGitFiles {
     try {
       mounts.orElseThrow().unmount(path);
     } catch (Errno e) {
-      // Only the kernel knows whether the mount is still there: the host may replace the file at
-      // any moment, even between the look at it and the mount.
+      // The host may replace the file at any moment, even between the stat and the mount, so
+      // umount2 is the only reliable test of whether the mount is still there.
       if (e.number() != Errno.EINVAL && e.number() != Errno.ENOENT) {
         throw e;
       }

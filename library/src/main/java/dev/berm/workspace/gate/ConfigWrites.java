@@ -24,12 +24,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Merges the harmless keys of a config that the sandbox has written into the host's file. The rest
- * work inside until the run ends. Git holds its own lock on the file meanwhile.
+ * Merges the harmless keys of a config that the sandbox wrote into the host's file. Other keys take
+ * effect only inside, until the run ends. Git holds config.lock during the merge.
  */
 final class ConfigWrites {
   private static final int MAX_TRIES = 20;
   private static final long LOCK_CHECK_MILLIS = 1000;
+  private static final String NOT_CHANGED =
+      " was not changed, since git outside the sandbox might run what it says; use git -c";
 
   private final Project project;
   private final KnownRepositories repositories;
@@ -40,11 +42,11 @@ final class ConfigWrites {
   private final WriteReporter reporter;
 
   /** For each file, the keys that have other values inside. */
-  private final Map<FilePath, Map<String, List<String>>> inside = new HashMap<>();
+  private final Map<FilePath, Map<String, List<String>>> overrides = new HashMap<>();
 
   /**
-   * The files whose lock a git inside has asked for, with the time of that. Their views must not
-   * change: git opens a config twice, and applies the offsets in one to the content of the other.
+   * When a git inside last tried to lock each file. The view must not change while it is locked:
+   * git opens a config twice, and applies offsets from the first read to the second.
    */
   private final Map<FilePath, Long> locked = new HashMap<>();
 
@@ -73,7 +75,7 @@ final class ConfigWrites {
         gitFolder, project.root(), isNew, path -> repositories.mayBeRemote(gitFolder, path, isNew));
   }
 
-  /** Git takes its lock before it reads a config to change it, and must then find the latest. */
+  /** Git creates config.lock before it reads a config to edit it, so the view is refreshed then. */
   synchronized void noteCall(GateRequest request) throws IOException {
     String name = request.path().name();
     if (!request.creates() || !name.startsWith("config") || !name.endsWith(".lock")) {
@@ -84,26 +86,26 @@ final class ConfigWrites {
       show(config);
     } else if (followed.contains(config)) {
       if (Stat.exists(request.path())) {
-        throw new Errno(Errno.EEXIST); // whoever has the lock may be reading
+        throw new Errno(Errno.EEXIST); // the lock's holder may be reading the view
       }
       show(config);
       locked.put(config, System.currentTimeMillis());
     }
   }
 
-  /** The deleted version is the host's, if the sandbox has removed the file first. */
-  GateVerdict land(FilePath path, StagedContent written, Optional<StagedContent> deleted)
+  /** Takes the host's version as {@code deleted} if the sandbox unlinked the file first. */
+  GateVerdict write(FilePath path, StagedContent written, Optional<StagedContent> deleted)
       throws IOException {
     GateVerdict verdict = merge(path, written, deleted);
-    if (startsToFollow(path)) {
-      hidden.onChange(path, () -> showAgain(path));
+    if (startFollowing(path)) {
+      hidden.onChange(path, () -> refreshView(path));
     }
     return verdict;
   }
 
-  private synchronized boolean startsToFollow(FilePath path) {
-    return views.arePossible()
-        && !inside.getOrDefault(path, Map.of()).isEmpty()
+  private synchronized boolean startFollowing(FilePath path) {
+    return views.isAvailable()
+        && !overrides.getOrDefault(path, Map.of()).isEmpty()
         && !redacted.isCovered(path)
         && followed.add(path);
   }
@@ -113,7 +115,7 @@ final class ConfigWrites {
     Optional<StagedContent> onHost = StagedContent.read(path);
     Optional<StagedContent> before = onHost.or(() -> deleted);
     if (before.isEmpty() && path.name().equals("config")) {
-      repositories.made(path.parent());
+      repositories.noteCreated(path.parent());
     }
     String host = before.map(StagedContent::text).orElse("");
     String base =
@@ -124,10 +126,10 @@ final class ConfigWrites {
             base, written.text(), host, limits(path.parent(), repositories.isNew(path.parent())));
     Map<String, List<String>> wanted = ConfigFilter.values(written.text());
     Map<String, List<String>> old = ConfigFilter.values(host);
-    Map<String, List<String>> landed = ConfigFilter.values(carried.text());
+    Map<String, List<String>> merged = ConfigFilter.values(carried.text());
     for (String key : carried.passed()) {
       redacted.noteOwn(wanted.getOrDefault(key, List.of()));
-      notePassed(path, key, landed.getOrDefault(key, List.of()), old);
+      notePassed(path, key, merged.getOrDefault(key, List.of()), old);
     }
     if (redacted.isCovered(path)) {
       redacted.overwrite(path, carried.text());
@@ -135,36 +137,32 @@ final class ConfigWrites {
       int mode = before.map(StagedContent::mode).orElse((written.mode() & 0664) | 0600);
       StagedContent.of(mode, 0, OsText.encode(carried.text())).writeTo(path);
     }
-    keepInside(path, carried, ConfigFilter.values(base), wanted);
+    updateOverrides(path, carried, ConfigFilter.values(base), wanted);
     show(path);
     GateVerdict verdict = GateVerdict.DONE;
     for (String key : carried.refused()) {
       noteRefused(path, key, wanted.getOrDefault(key, List.of()));
-      // Removing a remote takes along the keys that name it, which needs no word.
-      if (!views.arePossible()
+      // No notice if the value equals the host's, as when "git remote remove" drops its keys.
+      if (!views.isAvailable()
           && !redacted.isCovered(path)
           && !Objects.equals(wanted.get(key), old.get(key))) {
-        verdict =
-            reporter.say(
-                0,
-                "git's "
-                    + key
-                    + " was not changed, since git outside the sandbox might run what it says; use git -c");
+        verdict = reporter.notify(0, "git's " + key + NOT_CHANGED);
       }
     }
     return verdict;
   }
 
-  private void keepInside(
+  private void updateOverrides(
       FilePath path,
       ConfigFilter.Carried carried,
       Map<String, List<String>> read,
       Map<String, List<String>> wanted) {
-    Map<String, List<String>> own = inside.computeIfAbsent(path, _ -> new TreeMap<>());
+    Map<String, List<String>> own = overrides.computeIfAbsent(path, _ -> new TreeMap<>());
     carried.refused().forEach(key -> own.put(key, wanted.getOrDefault(key, List.of())));
     Map<String, List<String>> onHost = ConfigFilter.values(carried.text());
     for (String key : List.copyOf(own.keySet())) {
-      // Git has read the host's own file if that was replaced just before it took the lock.
+      // If the host replaced the file just before git took the lock, git read that file and not
+      // the view, and so never saw the override.
       boolean seen =
           !Objects.equals(read.get(key), wanted.get(key))
               || wanted.getOrDefault(key, List.of()).equals(own.get(key));
@@ -176,23 +174,20 @@ final class ConfigWrites {
   }
 
   private void show(FilePath path) throws IOException {
-    Map<String, List<String>> own = inside.getOrDefault(path, Map.of());
+    Map<String, List<String>> own = overrides.getOrDefault(path, Map.of());
     if (redacted.isCovered(path)) {
       redacted.show(path, own);
       return;
     }
-    // The host may replace the file between the reading and the mount, which then hides its change.
+    // Repeat until stable: a mount would hide a change that the host made after the read.
     for (int tries = 0; tries < MAX_TRIES; tries++) {
       Optional<StagedContent> view = views.at(path);
       Optional<StagedContent> host = StagedContent.read(path).filter(found -> !found.isLink());
-      if (own.isEmpty() || host.isEmpty() || !views.arePossible()) {
+      if (own.isEmpty() || host.isEmpty() || !views.isAvailable()) {
         views.remove(path);
         return;
       }
-      String text = redacted.withoutCredentials(path);
-      for (Map.Entry<String, List<String>> key : own.entrySet()) {
-        text = ConfigFilter.with(text, key.getKey(), key.getValue());
-      }
+      String text = redacted.view(path, own);
       if (view.isPresent() && view.get().text().equals(text)) {
         return;
       }
@@ -201,57 +196,53 @@ final class ConfigWrites {
     views.remove(path);
   }
 
-  private synchronized void showAgain(FilePath path) {
-    if (!views.arePossible()) {
+  private synchronized void refreshView(FilePath path) {
+    if (!views.isAvailable()) {
       return; // the run has ended
     }
     Long since = locked.get(path);
     if (since != null
         && (System.currentTimeMillis() - since < LOCK_CHECK_MILLIS
             || Stat.exists(path.parent().child(path.name() + ".lock")))) {
-      // The gate does not tell whether that git has got the lock, or has given it up.
+      // The gate does not report whether that git got the lock, or has released it, so poll.
       CompletableFuture.delayedExecutor(LOCK_CHECK_MILLIS, TimeUnit.MILLISECONDS)
-          .execute(() -> showAgain(path));
+          .execute(() -> refreshView(path));
       return;
     }
     locked.remove(path);
     try {
       show(path);
     } catch (IOException _) {
-      // The file was replaced once more, which leads here again.
+      // The file was replaced again, which triggers another call.
     }
   }
 
   /** Call this before the gate removes the file. */
   synchronized void forget(FilePath path) {
-    inside.remove(path);
+    overrides.remove(path);
     locked.remove(path);
   }
 
   private void notePassed(
       FilePath path, String key, List<String> values, Map<String, List<String>> before)
       throws IOException {
-    reporter.git(Json.object("path", path, "key", key, "verdict", "allowed"));
+    reporter.logGit(Json.object("path", path, "key", key, "verdict", "allowed"));
     if (key.endsWith("url") && !values.isEmpty()) {
       for (String address : values) {
         provenance.noteRemoteAddress(path.parent(), address);
       }
       if (before.containsKey(key) || before.containsKey(key.replaceFirst("pushurl$", "url"))) {
-        reporter.tellLater(
-            path + " address " + key,
-            "the run changed "
-                + key
-                + " in "
-                + reporter.shown(path)
-                + "; check it before you fetch or push");
+        String change = "the run changed " + key + " in " + reporter.shown(path);
+        reporter.noteForUser(
+            path + " address " + key, change + "; check it before you fetch or push");
       }
     }
   }
 
   private void noteRefused(FilePath path, String key, List<String> values) {
     String command = ConfigFilter.command(reporter.shown(path), key, values);
-    reporter.git(Json.object("path", path, "key", key, "verdict", "denied", "command", command));
-    reporter.tellLater(
+    reporter.logGit(Json.object("path", path, "key", key, "verdict", "denied", "command", command));
+    reporter.noteForUser(
         path + " " + key,
         "git's " + key + " changed inside only; if you trust that, run: " + command);
   }

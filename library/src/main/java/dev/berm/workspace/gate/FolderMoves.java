@@ -19,45 +19,30 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
- * Judges the rename of a folder by the names that its content would get. If any file would take on
- * or lose a role, the answer is EXDEV: mv then copies and deletes, and each file is judged alone.
+ * Checks the rename of a folder by the paths that its files would get. If any file's role would
+ * change, the answer is EXDEV: mv then copies and deletes, and the gate checks each file.
  */
-final class FolderMoves {
-  private final FileRules rules;
-  private final PathRoles roles;
-  private final KnownRepositories repositories;
-  private final ConfigWrites configs;
-  private final NewGitFolders newGitFolders;
-  private final HiddenFiles hidden;
+record FolderMoves(
+    FileRules rules,
+    PathRoles roles,
+    KnownRepositories repositories,
+    ConfigWrites configs,
+    NewGitFolders newGitFolders,
+    HiddenFiles hidden) {
 
-  FolderMoves(
-      FileRules rules,
-      PathRoles roles,
-      KnownRepositories repositories,
-      ConfigWrites configs,
-      NewGitFolders newGitFolders,
-      HiddenFiles hidden) {
-    this.configs = configs;
-    this.newGitFolders = newGitFolders;
-    this.rules = rules;
-    this.roles = roles;
-    this.repositories = repositories;
-    this.hidden = hidden;
-  }
-
-  /** An errno, or zero. The names must be locked. */
-  int objection(FilePath from, FilePath to) throws IOException {
-    if (!hidden.mayMove(from, to) || holdsFixedPath(from)) {
+  /** Returns the errno that refuses the rename, or 0. The gate must hold its lock on names. */
+  int check(FilePath from, FilePath to) throws IOException {
+    if (!hidden.mayMove(from, to) || containsFixedPath(from)) {
       return Errno.EBUSY;
     }
     if (changesRepository(from, to)) {
       return Errno.EXDEV;
     }
-    boolean inGit = isGits(from) || isGits(to);
+    boolean inGit = isInGit(from) || isInGit(to);
     if (!inGit && !mayMatter(from) && !mayMatter(to) && rules.treatsAlike(from, to)) {
       return 0;
     }
-    // The new name gives a protected folder's files a new meaning, even if both are protected.
+    // Files moved into a host-run folder get a new meaning, even if they come from another one.
     if (roles.of(to, false) == PathRole.HOST_RUN && !NoFollowFiles.list(from).isEmpty()) {
       return Errno.EXDEV;
     }
@@ -86,12 +71,12 @@ final class FolderMoves {
     return 0;
   }
 
-  /** The relative paths in a config start from the work tree, and so lead to other files. */
+  /** Relative paths in a config start from the work tree, so a move can redirect them. */
   private boolean changesRepository(FilePath from, FilePath to) throws IOException {
     for (Repository old : repositories.within(from)) {
       FilePath workTree = old.workTree().moved(from, to);
       Repository moved = new Repository(workTree, old.gitFolder(), old.commonFolder());
-      if (repositories.remotes().objection(moved).isPresent()) {
+      if (repositories.remotes().unsafePath(moved).isPresent()) {
         return true;
       }
     }
@@ -99,7 +84,9 @@ final class FolderMoves {
         && newGitFolders.admit(new Repository(to.parent(), from, from)).isPresent();
   }
 
-  /** Whether a pointer leads to the same folder as before, or else to one that is judged. */
+  /**
+   * Whether a .git file still leads to the same git folder, or else to one that the gate filters.
+   */
   private boolean keepsTarget(FilePath file, FilePath moved, FilePath from) {
     String text = HostEnvironment.textOf(file);
     if (!GitPath.isNamedGit(moved) || Stat.is(file, Stat.Kind.LINK)) {
@@ -111,7 +98,7 @@ final class FolderMoves {
         || roles.isPlainPointer(moved, text);
   }
 
-  /** From higher up, a relative core.worktree could have a checkout write to the user's home. */
+  /** Moved higher up, a relative core.worktree could make a checkout write to the user's home. */
   private boolean keepsWorkTree(FilePath config, FilePath moved) {
     Predicate<String> mayBeWorkTree = configs.limits(moved.parent(), true).mayBeWorkTree();
     return ConfigFilter.values(HostEnvironment.textOf(config))
@@ -149,18 +136,20 @@ final class FolderMoves {
                 .isPresent();
   }
 
-  private boolean isGits(FilePath folder) {
+  private boolean isInGit(FilePath folder) {
     return GitPath.isNamedGit(folder) || roles.git(folder).isPresent();
   }
 
   private boolean mayMatter(FilePath folder) {
     return rules.leadsToDenial(folder)
-        || repositories.isOnTheWay(folder)
-        || repositories.obeys(folder);
+        || repositories.wouldRedirect(folder)
+        || repositories.executes(folder);
   }
 
-  /** A grant, the project, or a path that the user's own rule protects. */
-  private boolean holdsFixedPath(FilePath folder) {
+  /**
+   * Whether a folder contains a grant, the project, or a path that the user's own rule protects.
+   */
+  private boolean containsFixedPath(FilePath folder) {
     for (FilePath path : rules.paths().tailSet(folder, true)) {
       if (!path.within(folder)) {
         break;

@@ -2,55 +2,55 @@ package dev.berm.workspace.gate;
 
 import dev.berm.BermException;
 import dev.berm.backend.GateTable;
+import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Stat;
+import dev.berm.workspace.gate.GateRequest.Operation;
+import dev.berm.workspace.gate.StagedWrites.Trigger;
+import dev.berm.workspace.journal.Recorder;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Serves the gate's questions, one at a time, until it hangs up. gate_judge.h has the format. */
+/**
+ * Answers the gate's requests, one at a time, until it hangs up. native/gate/judge.h has the
+ * format.
+ */
 final class GateChannel implements Runnable {
-  private static final int MAX_QUESTION = 24 << 10;
+  private static final int MAX_REQUEST = 24 << 10;
   private static final int MAX_CONTENT = 64 << 20;
 
   private final MessageFraming framing;
   private final GateTable table;
-  private final KnownRepositories repositories;
-  private final JournalingFilter judge;
-  private final WriteReporter reporter;
+  private final WriteFilter filter;
+  private final Optional<Recorder> recorder;
   private int pathsSent;
   private volatile boolean staged;
 
-  GateChannel(
-      Fd socket,
-      GateTable table,
-      KnownRepositories repositories,
-      JournalingFilter judge,
-      WriteReporter reporter) {
-    this.framing = new MessageFraming(socket);
-    this.table = table;
-    this.repositories = repositories;
-    this.judge = judge;
-    this.reporter = reporter;
+  GateChannel(WriteGate gate, WriteFilter filter, Optional<Recorder> recorder) throws Errno {
+    this.framing = new MessageFraming(gate.questions());
+    this.table = gate.table();
+    this.filter = filter;
+    this.recorder = recorder;
   }
 
-  /** Without this thread, every judged write fails. */
+  /** If this thread ends, every write that the gate asks about fails. */
   @Override
   public void run() {
     try {
-      for (Optional<MessageFraming.Frame> next = framing.receive(MAX_QUESTION);
+      for (Optional<MessageFraming.Frame> next = framing.receive(MAX_REQUEST);
           next.isPresent();
-          next = framing.receive(MAX_QUESTION)) {
+          next = framing.receive(MAX_REQUEST)) {
         List<String> words = next.get().words();
         byte[] content = receive(Integer.parseInt(words.get(1)));
         send(answer(words.subList(2, words.size()), words.getFirst().equals("1"), content));
       }
     } catch (IOException _) {
-      // The sandbox has ended in the middle of a question.
+      // The sandbox has ended in the middle of a request.
     } finally {
       framing.hangUp();
     }
@@ -69,38 +69,66 @@ final class GateChannel implements Runnable {
     FilePath path = FilePath.of(words.get(1));
     try {
       return switch (operation) {
-        case "close" -> judge.closed(path);
-        case "peek", "land", "land-again" ->
-            judge.finished(
-                path,
-                StagedContent.of(
-                    Integer.parseInt(words.get(2)), Long.parseUnsignedLong(words.get(3)), content),
-                StagedWrites.Occasion.of(operation),
-                locked);
-        default -> judge.judge(GateRequest.of(words, locked));
+        case "close" -> filter.index().check(path);
+        case "peek" -> writeBack(path, words, content, Trigger.PEEK, locked);
+        case "land" -> writeBack(path, words, content, Trigger.FINISHED, locked);
+        case "land-again" -> writeBack(path, words, content, Trigger.LAST_CLOSE, locked);
+        default -> check(GateRequest.of(words, locked));
       };
     } catch (Errno e) {
       return GateVerdict.fail(e.number());
     } catch (IOException e) {
-      return reporter.failed(path, BermException.reason(e));
+      return filter.reporter().failed(path, BermException.reason(e));
     } catch (BermException e) {
-      return reporter.failed(path, String.valueOf(e.getMessage()));
+      return filter.reporter().failed(path, String.valueOf(e.getMessage()));
     }
+  }
+
+  /** Also tells the run's journal of the changes that the gate does not record itself. */
+  private GateVerdict check(GateRequest request) throws IOException {
+    if (recorder.isEmpty()) {
+      return filter.check(request);
+    }
+    FilePath path = request.path();
+    if (request.is(Operation.MKDIR) && filter.rules().wildcards().isGenerated(path)) {
+      GateVerdict verdict = recorder.get().record(path, () -> filter.check(request));
+      if (filter.generated().isPrivate(path)) {
+        recorder.get().notePrivate(path);
+      }
+      return verdict;
+    }
+    GateVerdict verdict = filter.check(request);
+    boolean replaces =
+        request.is(Operation.UNLINK)
+            || (request.is(Operation.RENAME) && request.sourceIs(Stat.Kind.FILE));
+    if (replaces && verdict.equals(GateVerdict.PASS) && filter.roles().git(path).isPresent()) {
+      recorder.get().noteGitChange(path, request.from());
+    }
+    return verdict;
+  }
+
+  /** The third and fourth words are the staged file's st_mode and mtime. */
+  private GateVerdict writeBack(
+      FilePath path, List<String> words, byte[] bytes, Trigger trigger, boolean locked)
+      throws IOException {
+    StagedContent content =
+        StagedContent.of(
+            Integer.parseInt(words.get(2)), Long.parseUnsignedLong(words.get(3)), bytes);
+    Recorder.Write<GateVerdict> write = () -> filter.writeBack(path, content, trigger, locked);
+    boolean inPlace = filter.redactedWrites().redacted().isCovered(path);
+    return recorder.isEmpty() ? write.make() : recorder.get().record(path, inPlace, write);
   }
 
   private void send(GateVerdict verdict) throws Errno {
     Optional<byte[]> content = verdict.version().map(StagedContent::bytes);
+    int length = content.isEmpty() ? -1 : content.get().length;
     List<Object> words =
-        new ArrayList<>(
-            List.of(
-                verdict.kind(),
-                verdict.value(),
-                content.isEmpty() ? -1 : content.get().length,
-                verdict.notice()));
-    Set<String> remotes = repositories.remotes().newNames();
-    if (repositories.obeyed().size() + remotes.size() != pathsSent) {
-      pathsSent = repositories.obeyed().size() + remotes.size();
-      words.addAll(table.words(repositories.obeyed(), remotes));
+        new ArrayList<>(List.of(verdict.kind(), verdict.value(), length, verdict.notice()));
+    Set<FilePath> executed = filter.repositories().executed();
+    Set<String> remotes = filter.repositories().remotes().newNames();
+    if (executed.size() + remotes.size() != pathsSent) {
+      pathsSent = executed.size() + remotes.size();
+      words.addAll(table.words(executed, remotes));
     }
     if (verdict.kind().equals("stage")) {
       staged = true;
@@ -116,7 +144,7 @@ final class GateChannel implements Runnable {
     return staged;
   }
 
-  /** Makes {@link #run} return, once it has answered what it was asked. */
+  /** Makes {@link #run} return after it has answered the pending request. */
   void hangUp() {
     framing.hangUp();
   }

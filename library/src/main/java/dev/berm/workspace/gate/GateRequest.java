@@ -14,8 +14,10 @@ import java.util.Optional;
  *     that has no name
  * @param mode the new permission bits, for a change of mode
  * @param sourceType what is at the old name, as the sandbox sees it
- * @param byHead whether the gate has found a git folder on the way that only its HEAD makes one
- * @param locked whether the gate keeps every run from changing names until it has made the call
+ * @param byHead whether the path passes through a folder that counts as a git folder only because
+ *     it has a HEAD
+ * @param locked whether the gate holds its lock on names, which stops every run from creating,
+ *     renaming or removing anything until this call is made
  */
 record GateRequest(
     Operation operation,
@@ -28,7 +30,7 @@ record GateRequest(
     boolean byHead,
     boolean locked) {
 
-  /** As gate_calls.c names them. */
+  /** As the gate's C code names them. */
   enum Operation {
     OPEN,
     MKDIR,
@@ -70,7 +72,7 @@ record GateRequest(
     return !gitFolder.isEmpty() && !GitPath.isNamedGit(FilePath.of(gitFolder));
   }
 
-  static Optional<Stat.Kind> typeOf(int mode) {
+  private static Optional<Stat.Kind> typeOf(int mode) {
     return mode == 0 ? Optional.empty() : Optional.of(Stat.Kind.of(mode >> 12));
   }
 
@@ -80,6 +82,10 @@ record GateRequest(
 
   boolean is(Stat.Kind kind) {
     return type.equals(Optional.of(kind));
+  }
+
+  boolean is(Operation wanted) {
+    return operation == wanted;
   }
 
   boolean sourceIs(Stat.Kind kind) {
@@ -99,7 +105,7 @@ record GateRequest(
     return operation == Operation.OPEN && (flags & TRUNCATE) != 0;
   }
 
-  /** Whether the call opens a file that is there, and leaves its content in it. */
+  /** Whether the call opens an existing file without O_TRUNC. */
   boolean opensContent() {
     return operation == Operation.OPEN && is(Stat.Kind.FILE) && !truncates();
   }
@@ -108,7 +114,7 @@ record GateRequest(
     return operation == Operation.RENAME && (flags & EXCHANGE) != 0;
   }
 
-  /** Whether the call makes the name if it is free. */
+  /** Whether the call creates the path if it does not exist. */
   boolean creates() {
     return switch (operation) {
       case OPEN -> (flags & CREATE) != 0;
@@ -126,7 +132,7 @@ record GateRequest(
     };
   }
 
-  /** Whether the name will be that of a symbolic link, or stops being one. */
+  /** Whether the path is a symbolic link before or after the call. */
   boolean concernsLink() {
     return operation == Operation.SYMLINK || sourceIs(Stat.Kind.LINK) || is(Stat.Kind.LINK);
   }

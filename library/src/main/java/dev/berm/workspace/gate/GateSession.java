@@ -17,13 +17,15 @@ import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.hidden.HiddenFiles;
 import dev.berm.workspace.hidden.RedactedFiles;
+import dev.berm.workspace.hidden.TempFiles;
 import dev.berm.workspace.journal.Recorder;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.io.IOException;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 
-/** The supervisor's side of one sandbox's write gate, from its first question to the last word. */
+/** The JVM's side of one sandbox's write gate: it answers requests, and reports at the end. */
 public final class GateSession implements AutoCloseable {
   private static final int MAX_SHOWN = 8;
 
@@ -33,7 +35,7 @@ public final class GateSession implements AutoCloseable {
   private final AuditLog log;
   private final Diagnostics diagnostics;
   private final Provenance provenance;
-  private final GateTempFiles store;
+  private final TempFiles temp;
   private final WriteFilter filter;
   private final GateChannel channel;
   private final Thread thread;
@@ -62,15 +64,14 @@ public final class GateSession implements AutoCloseable {
     this.name = files.layered().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());
     this.log = log;
     this.diagnostics = diagnostics;
-    this.store = new GateTempFiles(project);
+    this.temp = new TempFiles(project);
     WriteReporter reporter = new WriteReporter(host.folder(), log, refusals);
     KnownRepositories repositories = new KnownRepositories(host, project, files);
-    PathRoles roles = new PathRoles(files, hidden, repositories);
+    PathRoles roles = new PathRoles(files, rules, hidden, repositories);
     this.provenance =
         Provenance.ofRun(host, project, rules::isInWritableGrant, path -> isProtected(roles, path));
-    AugmentedGitFiles views = new AugmentedGitFiles(mounts, store);
+    AugmentedGitFiles views = new AugmentedGitFiles(mounts, temp);
     HeldTrackedFiles tracked = new HeldTrackedFiles(project);
-    IndexCheck index = new IndexCheck(tracked, hidden, repositories, reporter);
     HostRunFiles hostRun =
         new HostRunFiles(project, name, provenance, tracked, repositories, reporter);
     ConfigWrites configs =
@@ -86,25 +87,27 @@ public final class GateSession implements AutoCloseable {
             configs,
             new RedactedWrites(project.root(), redacted, roles, reporter),
             views,
-            new GeneratedFolders(mounts, store),
+            new GeneratedFolders(mounts, temp),
             newGitFolders,
             new FolderMoves(rules, roles, repositories, configs, newGitFolders, hidden),
-            index,
+            new IndexCheck(tracked, hidden, repositories, reporter),
             new StagedWrites(
-                roles, hostRun, configs, newGitFolders, views, provenance, store, reporter),
+                roles,
+                hostRun,
+                configs,
+                newGitFolders,
+                views,
+                provenance,
+                temp,
+                reporter,
+                new LinkedHashMap<>()),
             provenance,
             reporter);
-    this.channel =
-        new GateChannel(
-            gate.questions(),
-            gate.table(),
-            repositories,
-            new JournalingFilter(filter, recorder),
-            reporter);
-    this.thread = Thread.ofPlatform().daemon().name("judge").start(channel);
+    this.channel = new GateChannel(gate, filter, recorder);
+    this.thread = Thread.ofPlatform().daemon().name("write filter").start(channel);
   }
 
-  /** Returns once what a finished command wrote has landed or is held, and is in the journal. */
+  /** Returns once every write of a finished command is on the host or held, and in the journal. */
   public void flush() {
     long size = recorder.map(Recorder::size).orElse(0L);
     if (channel.hasStaged() || size != flushedSize) {
@@ -113,17 +116,17 @@ public final class GateSession implements AutoCloseable {
     }
   }
 
-  /** Tells the user what waits for them. Call this once nothing runs inside. */
+  /** Reports the held files and other notes to the user. Call this once nothing runs inside. */
   @Override
   public void close() {
     channel.hangUp();
     Threads.awaitEnd(thread);
     channel.close();
     try (provenance;
-        store) {
+        temp) {
       List<String> held = filter.hostRun().finish();
-      tellSome(filter.notices().forUser(), "notes on git; see: berm log");
-      tellSome(
+      reportFirst(filter.reporter().forUser(), "notes on git; see: berm log");
+      reportFirst(
           provenance.commitsTouching(path -> isProtected(filter.roles(), path)), "such commits");
       report(held);
     } catch (IOException e) {
@@ -144,13 +147,13 @@ public final class GateSession implements AutoCloseable {
       return;
     }
     log.record("held", Json.object("run", name, "changes", held.size()));
-    tellSome(held, "files are held");
+    reportFirst(held, "files are held");
     String run = name.equals(log.id()) ? "" : " " + name;
     diagnostics.report(
         "read what is held with berm diff" + run + "; to accept it: berm apply --protected" + run);
   }
 
-  private void tellSome(List<String> lines, String what) {
+  private void reportFirst(List<String> lines, String what) {
     lines.stream().limit(MAX_SHOWN).forEach(diagnostics::report);
     if (lines.size() > MAX_SHOWN) {
       diagnostics.report(lines.size() - MAX_SHOWN + " more " + what);

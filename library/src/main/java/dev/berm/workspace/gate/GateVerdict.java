@@ -3,10 +3,10 @@ package dev.berm.workspace.gate;
 import java.util.Optional;
 
 /**
- * The judge's answer. gate_judge.h says what the gate does on each kind.
+ * The answer to a request. native/gate/judge.h says what the gate does for each kind.
  *
- * @param version what a staged file starts from
- * @param notice a line for the caller's standard error, or empty
+ * @param version the initial content of a staged file
+ * @param notice a line for the caller's standard error, or empty /
  */
 record GateVerdict(String kind, int value, Optional<StagedContent> version, String notice) {
   static final GateVerdict PASS = of("pass");

@@ -11,24 +11,22 @@ import java.time.Instant;
 import java.util.List;
 
 /**
- * Keeps to one gc at a time, since two can delete each other's packs. Git goes by a process id in
- * gc.pid, which means nothing in another PID namespace. So the judge looks the id up for the
- * sandbox, and puts Berm's own in place of the sandbox's.
+ * Allows one "git gc" at a time, since two can delete each other's packs. Git checks the pid in
+ * gc.pid, which means nothing in another PID namespace. So Berm checks that pid for the sandbox,
+ * and writes its own in place of the sandbox's.
  */
 final class GcLock {
-  /** As in git, after this the id may well be another program's. */
+  /** As in git: after this long, the pid may have been reused. */
   private static final Duration MAX_AGE = Duration.ofHours(12);
+
+  /** Git creates this file, reads gc.pid, and then renames this one to gc.pid. */
+  private static final String LOCK = "gc.pid.lock";
 
   private GcLock() {}
 
-  /** Git makes this file, reads gc.pid, and then renames the one to the other. */
-  private static boolean isDraft(FilePath path) {
-    return path.name().equals("gc.pid.lock");
-  }
-
   /** Whether a call begins a gc while another runs. */
   static boolean isTaken(GateRequest request) {
-    if (!request.needsFreeName() || !isDraft(request.path())) {
+    if (!request.needsFreeName() || !request.path().name().equals(LOCK)) {
       return false;
     }
     FilePath file = request.path().parent().child("gc.pid");
@@ -43,10 +41,10 @@ final class GcLock {
 
   /** Call this before the gate makes the call. */
   static void claim(GateRequest request) throws IOException {
-    if (request.operation() != Operation.RENAME || !request.path().name().equals("gc.pid")) {
+    if (!request.is(Operation.RENAME) || !request.path().name().equals("gc.pid")) {
       return;
     }
-    FilePath draft = request.path().parent().child("gc.pid.lock");
+    FilePath draft = request.path().parent().child(LOCK);
     List<String> words = OsText.split(HostEnvironment.textOf(draft), ' ');
     if (request.from().filter(draft::equals).isPresent() && words.size() == 2) {
       String text = ProcessHandle.current().pid() + " " + words.getLast();

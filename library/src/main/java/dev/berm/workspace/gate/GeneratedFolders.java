@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.workspace.hidden.TempFiles;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -13,24 +14,25 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Folders of hooks that a tool generates and git ignores, such as .husky/_. Where the host has
- * none, the sandbox gets a private one on an empty folder, so its own commits run those hooks.
+ * Hook folders that a tool generates and git ignores, such as .husky/_. Where the host has none, a
+ * private folder is mounted on an empty one, so that only commits inside run those hooks.
  */
 final class GeneratedFolders {
   private final Optional<LiveMounts> mounts;
-  private final GateTempFiles store;
+  private final TempFiles temp;
 
-  /** Each with the host's folder beneath the mount, which lasts as long as that does. */
+  /** The stat of each mount point. A mount is gone once its path leads to another inode. */
   private final Map<FilePath, Stat> mounted = new HashMap<>();
 
-  GeneratedFolders(Optional<LiveMounts> mounts, GateTempFiles store) {
+  GeneratedFolders(Optional<LiveMounts> mounts, TempFiles temp) {
     this.mounts = mounts;
-    this.store = store;
+    this.temp = temp;
   }
 
-  boolean holds(FilePath path) {
+  /** Whether a folder is, or lies in, one that only the sandbox sees. */
+  boolean isPrivate(FilePath folder) {
     for (Map.Entry<FilePath, Stat> entry : mounted.entrySet()) {
-      if (path.parent().within(entry.getKey())
+      if (folder.within(entry.getKey())
           && Stat.of(entry.getKey()).filter(entry.getValue()::isSameFile).isPresent()) {
         return true;
       }
@@ -38,16 +40,16 @@ final class GeneratedFolders {
     return false;
   }
 
-  /** Answers a mkdir. The gate goes on if the host has files there, or nothing can be mounted. */
+  /** Answers a mkdir. Mounts nothing if the host has files there, or the backend has no mounts. */
   GateVerdict make(FilePath folder) throws IOException {
     boolean exists = Stat.exists(folder);
     if (mounts.isEmpty()
-        || holds(folder.child("any"))
+        || isPrivate(folder)
         || (exists
             && !(Stat.is(folder, Stat.Kind.FOLDER) && NoFollowFiles.list(folder).isEmpty()))) {
       return GateVerdict.PASS;
     }
-    FilePath source = store.newName();
+    FilePath source = temp.newPath();
     for (FilePath made : exists ? List.of(source) : List.of(source, folder)) {
       NoFollowDirs.makeFolder(made);
       NoFollowDirs.setMode(made, Stat.of(folder.parent()).map(Stat::mode).orElse(0700));
@@ -58,11 +60,11 @@ final class GeneratedFolders {
     return exists ? GateVerdict.PASS : GateVerdict.DONE;
   }
 
-  /** Call this before the gate renames or removes a folder that is or holds one. */
+  /** Call this before the gate renames or removes a folder that is or contains a mount point. */
   void removeWithin(FilePath top) throws IOException {
     for (FilePath folder : List.copyOf(mounted.keySet())) {
       if (folder.within(top)) {
-        if (holds(folder.child("any"))) {
+        if (isPrivate(folder)) {
           mounts.orElseThrow().unmount(folder);
         }
         mounted.remove(folder);

@@ -15,14 +15,14 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The way to a run's held files. A command of the user's locks those for as long as its pager or
- * its question is open. What is held meanwhile waits here, so the sandbox goes on, and the user
- * applies what they saw. Thread-safe.
+ * Queues updates to a run's held files. "berm diff" and "berm apply" lock those while their pager
+ * or prompt is open. Queueing lets the sandbox go on, and lets the user apply exactly what they
+ * saw. Thread-safe.
  */
 final class HeldQueue {
   private static final long RETRY_NANOS = 50_000_000;
 
-  /** With more than this waiting, the sandbox waits too. A step counts as a page at least. */
+  /** With more than this queued, the sandbox blocks. Each step counts as at least a page. */
   private static final long MAX_BYTES = 64 << 20;
 
   private static final int PAGE = 4096;
@@ -30,7 +30,7 @@ final class HeldQueue {
   private final HeldFiles held;
   private final Deque<HeldFiles.Batch> steps = new ArrayDeque<>();
 
-  /** What will be held at each path once the steps are taken. */
+  /** What will be held at each path once the queue is drained. */
   private final Map<FilePath, Optional<StagedContent>> waiting = new HashMap<>();
 
   private long bytes;
@@ -74,33 +74,33 @@ final class HeldQueue {
     bytes += PAGE + size;
     try {
       if (bytes > MAX_BYTES) {
-        store();
-      } else if (!held.runIfFree(this::store) && steps.size() == 1) {
+        drain();
+      } else if (!held.runIfFree(this::drain) && steps.size() == 1) {
         Thread.ofPlatform().daemon().name("held files").start(this::retry);
       }
     } catch (IOException e) {
-      steps.pollFirst(); // its failure is reported now, and must not stand in the others' way
+      steps.pollFirst(); // reported now, so it must not block the later steps
       waiting.clear();
       throw e;
     }
   }
 
   private void retry() {
-    while (!isStoredByNow()) {
+    while (!tryDrain()) {
       LockSupport.parkNanos(RETRY_NANOS);
     }
   }
 
-  private synchronized boolean isStoredByNow() {
+  private synchronized boolean tryDrain() {
     try {
-      return steps.isEmpty() || held.runIfFree(this::store);
+      return steps.isEmpty() || held.runIfFree(this::drain);
     } catch (IOException _) {
       return true; // the next write, or the end of the run, tries again and reports it
     }
   }
 
-  /** Takes the steps, and waits for the user's command if need be. */
-  synchronized void store() throws IOException {
+  /** Drains the queue, and waits for the user's command to release its lock if need be. */
+  synchronized void drain() throws IOException {
     while (!steps.isEmpty()) {
       steps.getFirst().run();
       steps.removeFirst();

@@ -3,12 +3,10 @@ package dev.berm.workspace.gate;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OsText;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Repository;
 import dev.berm.git.provenance.Blob;
-import dev.berm.os.Sha256;
 import dev.berm.policy.SecretFiles;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -22,11 +20,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** The held versions that an index may have. They are kept across runs, since the index is too. */
+/**
+ * Records the held versions of tracked files that an index may have staged. The records outlast the
+ * run, as the index does.
+ */
 final class HeldTrackedFiles {
   /**
    * @param held the ids of held versions
-   * @param old the id of what the work tree has instead, or empty if it has no such file
+   * @param old the id of the work tree's file, or empty if there is none
    */
   record Entry(FilePath path, List<String> held, String old) {
     /** False once the user has applied or edited the file. */
@@ -37,7 +38,7 @@ final class HeldTrackedFiles {
 
   private final FilePath folder;
 
-  /** This run's, by repository. */
+  /** The files that this run has recorded, by repository. */
   private final Map<Repository, Set<FilePath>> noted = new HashMap<>();
 
   HeldTrackedFiles(Project project) {
@@ -45,7 +46,7 @@ final class HeldTrackedFiles {
   }
 
   private FilePath record(FilePath path) {
-    return folder.child(Sha256.hex(OsText.encode(path.toString())).substring(0, 32));
+    return folder.child(StateFile.nameFor(path));
   }
 
   private static String idOf(FilePath path, ObjectFormat format) {
@@ -54,21 +55,21 @@ final class HeldTrackedFiles {
 
   /** An earlier held version stays on the list if the index has it. */
   void note(FilePath path, Blob content) {
-    SecretFiles.repositoryOf(path)
-        .ifPresent(repository -> {
-          ObjectFormat format = repository.objectFormat();
-          Set<String> held = new LinkedHashSet<>(List.of(content.id(format)));
-          for (Entry earlier : read(record(path)).stream().toList()) {
-            String staged = staged(repository, Set.of(path)).getOrDefault(path, "");
-            if (earlier.held.contains(staged)) {
-              held.add(staged);
-            }
-          }
-          StateFile.write(
-              record(path),
-              Json.object("path", path, "held", List.copyOf(held), "old", idOf(path, format)));
-          noted.computeIfAbsent(repository, _ -> new HashSet<>()).add(path);
-        });
+    Repository repository = SecretFiles.repositoryOf(path).orElse(null);
+    if (repository == null) {
+      return;
+    }
+    ObjectFormat format = repository.objectFormat();
+    Set<String> held = new LinkedHashSet<>(List.of(content.id(format)));
+    read(record(path))
+        .flatMap(earlier ->
+            Optional.ofNullable(staged(repository, Set.of(path)).get(path))
+                .filter(earlier.held::contains))
+        .ifPresent(held::add);
+    StateFile.write(
+        record(path),
+        Json.object("path", path, "held", List.copyOf(held), "old", idOf(path, format)));
+    noted.computeIfAbsent(repository, _ -> new HashSet<>()).add(path);
   }
 
   void forget(FilePath path) throws Errno {
@@ -98,11 +99,11 @@ final class HeldTrackedFiles {
         : Optional.of(
             new Entry(
                 FilePath.of(String.valueOf(stored.get("path"))),
-                Json.list(stored, "held").stream().map(Object::toString).toList(),
+                StateFile.strings(stored, "held"),
                 String.valueOf(stored.get("old"))));
   }
 
-  /** Forgets those of this run's that no index has. */
+  /** Removes this run's records of versions that no index has. */
   void finish() throws Errno {
     for (Map.Entry<Repository, Set<FilePath>> files : noted.entrySet()) {
       Map<FilePath, String> staged = staged(files.getKey(), files.getValue());

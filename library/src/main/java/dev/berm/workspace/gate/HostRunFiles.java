@@ -6,6 +6,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.git.provenance.Blob;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.state.Project;
+import dev.berm.workspace.gate.GateRequest.Operation;
 import dev.berm.workspace.overlay.DeletedFiles;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldFiles;
@@ -17,8 +18,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * The files that programs outside the sandbox run. Trusted content lands at once. Other content is
- * held, and both sides keep the old version, since they share one index.
+ * Handles writes to files that programs outside the sandbox run. Trusted content is written at
+ * once. Other content is held, and both sides keep the old version, since they share one index.
  */
 final class HostRunFiles {
   private final String name;
@@ -30,16 +31,16 @@ final class HostRunFiles {
   private final KnownRepositories repositories;
   private final WriteReporter reporter;
 
-  /** What the run has brought where the host had nothing, and so may take away again. */
+  /** The digests of files that this run created, and so may delete without consent. */
   private final Map<FilePath, String> added = new HashMap<>();
 
-  /** What the host had in each file when the sandbox opened it with its content. */
+  /** The digest of each file when the sandbox last opened it without O_TRUNC. */
   private final Map<FilePath, String> opened = new HashMap<>();
 
   /** The target of the latest call, if that is a rename. */
   private Optional<FilePath> renamedTo = Optional.empty();
 
-  /** The name is that of the held changes. */
+  /** The held changes are stored under {@code name}. */
   HostRunFiles(
       Project project,
       String name,
@@ -66,17 +67,17 @@ final class HostRunFiles {
     return version.isEmpty() ? Optional.empty() : StagedContent.read(version.get().content());
   }
 
-  /** Takes note of a call whose target is such a file. */
+  /** Call this for each system call whose target is a host-run file. */
   void noteCall(GateRequest request) throws Errno {
     FilePath path = request.path();
-    renamedTo = Optional.of(path).filter(_ -> request.operation() == GateRequest.Operation.RENAME);
+    renamedTo = Optional.of(path).filter(_ -> request.is(Operation.RENAME));
     opened.remove(path);
     if (request.opensContent() && heldAt(path).isEmpty()) {
       digestAt(path).ifPresent(digest -> opened.put(path, digest));
     }
   }
 
-  /** Such a copy must not land: it would undo what the user has saved since it was opened. */
+  /** An unchanged copy must not be written back: that would undo what the user has saved since. */
   boolean isAsOpened(FilePath path, StagedContent content) {
     return content.digest().equals(opened.get(path));
   }
@@ -91,8 +92,8 @@ final class HostRunFiles {
         || provenance.trusts(path, content.blob(), content.bytes().length > 0);
   }
 
-  /** Returns whether the host has the content by now. */
-  boolean landIfTrusted(FilePath path, StagedContent content) throws IOException {
+  /** Returns whether the host now has the content. */
+  boolean writeIfTrusted(FilePath path, StagedContent content) throws IOException {
     Optional<StagedContent> before = StagedContent.read(path);
     if (before.isEmpty() || !before.get().blob().equals(content.blob())) {
       if (!trusts(path, content)) {
@@ -101,14 +102,14 @@ final class HostRunFiles {
       if (before.isPresent()) {
         provenance.agree(path, before.get().blob());
       }
-      StagedContent landed =
+      StagedContent written =
           new StagedContent(content.blob(), (content.mode() & 0775) | 0400, content.modified());
       if (before.isEmpty() ? deleted.saved(path).isEmpty() : isAsAdded(path, before.get())) {
-        added.put(path, landed.digest());
+        added.put(path, written.digest());
       }
-      landed.writeTo(path);
+      written.writeTo(path);
       if (content.isLink() && !path.name().endsWith(".md")) {
-        repositories.obey(ResolvedPath.of(path));
+        repositories.addExecuted(ResolvedPath.of(path));
       }
     }
     replaced(path);
@@ -119,7 +120,7 @@ final class HostRunFiles {
     return content.digest().equals(added.get(path));
   }
 
-  /** Something that the host may have has taken the file's place. */
+  /** Call this after the file has been replaced with content that the host may have. */
   void replaced(FilePath path) throws IOException {
     deleted.forget(path);
     supersede(path);
@@ -132,10 +133,10 @@ final class HostRunFiles {
   }
 
   /**
-   * A rename fails although its content is held. That is how an agent's own tools save, and their
-   * model never sees a notice. Git writes in place, and has to get through its checkout.
+   * A rename fails with EACCES although its content is held: agents' edit tools save by rename, and
+   * the model sees only the errno. A write in place succeeds, so that git can finish a checkout.
    */
-  GateVerdict hold(FilePath path, StagedContent content) throws IOException {
+  private GateVerdict hold(FilePath path, StagedContent content) throws IOException {
     deleted.putBack(path);
     opened.remove(path);
     queue.hold(path, content);
@@ -143,7 +144,10 @@ final class HostRunFiles {
     return reporter.held(path, name, renamedTo.equals(Optional.of(path)) ? Errno.EACCES : 0);
   }
 
-  /** Call this before the gate removes or renames the file. A stash will want its content back. */
+  /**
+   * Call this before the gate unlinks or renames the file. Its content stays trusted, so that "git
+   * stash pop" can restore it.
+   */
   void delete(FilePath path) throws IOException {
     supersede(path);
     Optional<Blob> old = Blob.read(path);
@@ -166,9 +170,11 @@ final class HostRunFiles {
     deleted.moved(from, to);
   }
 
-  /** Puts back what was deleted with nothing to explain it. Returns a line on each held file. */
+  /**
+   * Restores the deleted files that no trusted commit explains. Returns a line for each held file.
+   */
   List<String> finish() throws IOException {
-    queue.store();
+    queue.drain();
     Set<FilePath> restored = Set.copyOf(deleted.finish(provenance, held));
     tracked.finish();
     return held.finish().stream()
@@ -178,5 +184,10 @@ final class HostRunFiles {
                     ? " is back, and its deletion is held: no commit of yours explains it"
                     : " is held: a program outside the sandbox may run what it says"))
         .toList();
+  }
+
+  /** Writes the content if it is trusted, and holds it otherwise. */
+  GateVerdict writeOrHold(FilePath path, StagedContent content) throws IOException {
+    return writeIfTrusted(path, content) ? GateVerdict.DONE : hold(path, content);
   }
 }

@@ -17,15 +17,15 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /**
- * Keeps a commit from inside from taking what the sandbox sees for what the user has: the stand-in
- * of a hidden file, or the old version of a tracked file whose new one is held. Git writes each
- * index to a lock file, and gives up if closing that fails, before it has made any commit.
+ * Stops a commit inside from recording what only the sandbox sees: a hidden file's mask, or the old
+ * version of a tracked file whose new version is held. Git writes each index to a lock file, and
+ * aborts before committing if close() on that file fails.
  */
 record IndexCheck(
     HeldTrackedFiles held,
     HiddenFiles hidden,
     KnownRepositories repositories,
-    WriteReporter notices) {
+    WriteReporter reporter) {
   private static final int MAX_SUBSTITUTE = 64 << 20;
   private static final String REVERT =
       "it would revert %s, whose new version is held for the user's consent; stage the other files by name";
@@ -42,12 +42,13 @@ record IndexCheck(
   /**
    * An entry that must not come into an index.
    *
-   * @param id empty for the lack of an entry
-   * @param replacing the present entries in whose place it would do harm
+   * @param id empty if the mistake is that the index has no entry
+   * @param replacing tests the id in the current index; the entry is refused only if it replaces
+   *     such an id
    */
-  private record Mistake(FilePath path, String id, Predicate<String> replacing, String reason) {}
+  private record BadEntry(FilePath path, String id, Predicate<String> replacing, String reason) {}
 
-  /** Whether a file is an index in the making that could stage something wrong. */
+  /** Whether a file is a new index that could stage a mask or revert a held file. */
   boolean concerns(FilePath path) {
     return path.name().endsWith(".lock")
         && INDEXES.stream().anyMatch(path.name()::startsWith)
@@ -60,61 +61,60 @@ record IndexCheck(
     if (top.isEmpty() || Stat.of(lock).filter(stat -> stat.size() > 0).isEmpty()) {
       return GateVerdict.DONE;
     }
-    List<Mistake> mistakes = possibleMistakes(new Repository(top.get(), gitFolder, gitFolder));
-    Map<FilePath, String> next = HeldTrackedFiles.staged(lock, top.get(), paths(mistakes));
-    mistakes.removeIf(mistake -> !next.getOrDefault(mistake.path, "").equals(mistake.id));
+    List<BadEntry> bad = badEntries(new Repository(top.get(), gitFolder, gitFolder));
+    Map<FilePath, String> next = HeldTrackedFiles.staged(lock, top.get(), paths(bad));
+    bad.removeIf(entry -> !next.getOrDefault(entry.path, "").equals(entry.id));
     Map<FilePath, String> now =
-        HeldTrackedFiles.staged(gitFolder.child("index"), top.get(), paths(mistakes));
-    return mistakes.stream()
-        .filter(mistake -> mistake.replacing.test(now.getOrDefault(mistake.path, "")))
+        HeldTrackedFiles.staged(gitFolder.child("index"), top.get(), paths(bad));
+    return bad.stream()
+        .filter(entry -> entry.replacing.test(now.getOrDefault(entry.path, "")))
         .findFirst()
-        .map(mistake ->
-            notices.refusedInGit(
-                lock, mistake.reason.formatted(mistake.path.relativeTo(top.get()))))
+        .map(entry ->
+            reporter.refusedInGit(lock, entry.reason.formatted(entry.path.relativeTo(top.get()))))
         .orElse(GateVerdict.DONE);
   }
 
-  private List<Mistake> possibleMistakes(Repository repository) {
+  private List<BadEntry> badEntries(Repository repository) {
     ObjectFormat format = repository.objectFormat();
-    List<Mistake> mistakes = masks(repository, format);
+    List<BadEntry> bad = masks(repository, format);
     for (HeldTrackedFiles.Entry file : held.within(repository.workTree())) {
       if (file.isCurrent(format)) {
-        mistakes.add(new Mistake(file.path(), file.old(), file.held()::contains, REVERT));
+        bad.add(new BadEntry(file.path(), file.old(), file.held()::contains, REVERT));
       }
     }
-    return mistakes;
+    return bad;
   }
 
   /** A program that ignores git's clean filters, as libgit2 does, would stage the masks. */
-  private List<Mistake> masks(Repository repository, ObjectFormat format) {
+  private List<BadEntry> masks(Repository repository, ObjectFormat format) {
     Set<FilePath> files = new HashSet<>(hidden.masked());
     files.removeIf(path -> !path.within(repository.workTree()));
-    List<Mistake> mistakes = new ArrayList<>();
+    List<BadEntry> bad = new ArrayList<>();
     if (files.isEmpty()) {
-      return mistakes;
+      return bad;
     }
     StagedFiles index = StagedFiles.of(repository, files);
     for (FilePath path : files) {
-      mistakes.add(blank(path, 0, format, EMPTY));
+      bad.add(blank(path, 0, format, EMPTY));
       hidden
           .shownAt(path)
           .flatMap(Blob::read)
-          .ifPresent(shown ->
-              mistakes.add(new Mistake(path, shown.id(format), String::isEmpty, REDACTED)));
+          .ifPresent(
+              shown -> bad.add(new BadEntry(path, shown.id(format), String::isEmpty, REDACTED)));
       index
           .regularFile(path)
           .filter(old -> old.size() > 0 && old.size() <= MAX_SUBSTITUTE)
-          .ifPresent(old -> mistakes.add(blank(path, old.size(), format, SUBSTITUTE)));
+          .ifPresent(old -> bad.add(blank(path, old.size(), format, SUBSTITUTE)));
     }
-    return mistakes;
+    return bad;
   }
 
-  private static Mistake blank(FilePath path, int size, ObjectFormat format, String reason) {
+  private static BadEntry blank(FilePath path, int size, ObjectFormat format, String reason) {
     String blank = format.id("blob", HiddenFiles.standIn(size));
-    return new Mistake(path, blank, id -> !id.equals(blank), reason);
+    return new BadEntry(path, blank, id -> !id.equals(blank), reason);
   }
 
-  private static Set<FilePath> paths(List<Mistake> mistakes) {
-    return mistakes.stream().map(Mistake::path).collect(Collectors.toSet());
+  private static Set<FilePath> paths(List<BadEntry> bad) {
+    return bad.stream().map(BadEntry::path).collect(Collectors.toSet());
   }
 }

@@ -22,17 +22,17 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 
-/** What the judge learns during a run of repositories, and of the further paths that they obey. */
+/** The repositories known during a run, and the paths that their configs make git execute. */
 final class KnownRepositories {
   private final HostEnvironment host;
   private final FilePolicy files;
   private final LocalRemotes remotes;
 
-  /** Each with its config file as it was when last read. */
+  /** Each repository, with the stat of its config when that was last read. */
   private final Map<Repository, Optional<Stat>> watched = new HashMap<>();
 
-  private final NavigableSet<FilePath> obeyed = new TreeSet<>();
-  private final NavigableSet<FilePath> ways = new TreeSet<>();
+  private final NavigableSet<FilePath> executed = new TreeSet<>();
+  private final NavigableSet<FilePath> redirectable = new TreeSet<>();
   private final Set<FilePath> made = new HashSet<>();
 
   /** Call this before any command runs. */
@@ -49,14 +49,14 @@ final class KnownRepositories {
     return remotes;
   }
 
-  /** The paths that have become ones that the host runs since the launch. It only grows. */
-  Set<FilePath> obeyed() {
-    return obeyed;
+  /** The paths that have become host-run since the launch. It only grows. */
+  Set<FilePath> executed() {
+    return executed;
   }
 
-  boolean obeys(FilePath path) {
-    for (FilePath at = path; !obeyed.isEmpty() && !at.isRoot(); at = at.parent()) {
-      if (obeyed.contains(at)) {
+  boolean executes(FilePath path) {
+    for (FilePath at = path; !executed.isEmpty() && !at.isRoot(); at = at.parent()) {
+      if (executed.contains(at)) {
         return true;
       }
     }
@@ -64,34 +64,32 @@ final class KnownRepositories {
   }
 
   /** Whether a link at this path would lead the host's git somewhere else. */
-  boolean isOnTheWay(FilePath path) {
-    return holdsAny(path, ways) || holdsAny(path, obeyed) || remotes.isWithin(path);
+  boolean wouldRedirect(FilePath path) {
+    return path.containsAny(redirectable) || path.containsAny(executed) || remotes.isWithin(path);
   }
 
-  private static boolean holdsAny(FilePath folder, NavigableSet<FilePath> paths) {
-    FilePath next = paths.ceiling(folder);
-    return next != null && next.within(folder);
-  }
-
-  void obey(ResolvedPath trail) {
-    if (files.rules().mayWrite(trail.real()).allowed()
-        && files.rules().denialsOver(trail.real()).isEmpty()
-        && files.git().workTrees().stream().noneMatch(top -> top.within(trail.real()))) {
-      obeyed.add(trail.real());
+  void addExecuted(ResolvedPath resolved) {
+    if (files.rules().mayWrite(resolved.real()).allowed()
+        && files.rules().denialsOver(resolved.real()).isEmpty()
+        && files.git().workTrees().stream().noneMatch(top -> top.within(resolved.real()))) {
+      executed.add(resolved.real());
     }
-    trail.links().forEach(link -> ways.add(link.path()));
+    resolved.links().forEach(link -> redirectable.add(link.path()));
   }
 
-  /** Takes in what a changed config names, if a path is in that repository's git folder. */
+  /** Rereads the changed config of any repository whose git folder or work tree contains a path. */
   void refresh(FilePath path) {
     for (Map.Entry<Repository, Optional<Stat>> entry : watched.entrySet()) {
       FilePath common = entry.getKey().commonFolder();
       if (path.within(common) || path.within(entry.getKey().workTree())) {
         Optional<Stat> now = Stat.of(common.child("config"));
         if (!now.equals(entry.setValue(now))) {
-          ExecutedPaths.of(host, entry.getKey()).forEach(this::obey);
+          ExecutedPaths.of(host, entry.getKey()).forEach(this::addExecuted);
           remotes.watch(entry.getKey());
-          entry.getKey().otherWorkTree(host).ifPresent(trail -> ways.add(trail.real()));
+          entry
+              .getKey()
+              .otherWorkTree(host)
+              .ifPresent(resolved -> redirectable.add(resolved.real()));
         }
       }
     }
@@ -118,40 +116,38 @@ final class KnownRepositories {
     return watched.keySet().stream().filter(one -> one.workTree().within(folder)).toList();
   }
 
-  /** What a repository that is about to appear would obey in its work tree. */
-  List<ResolvedPath> obeyedWithin(Repository repository) {
+  /** The paths in its work tree that a new repository would make git execute. */
+  List<ResolvedPath> executedWithin(Repository repository) {
     return ExecutedPaths.of(host, repository).stream()
-        .filter(trail -> trail.real().within(repository.workTree()) || !trail.links().isEmpty())
+        .filter(resolved ->
+            resolved.real().within(repository.workTree()) || !resolved.links().isEmpty())
         .toList();
   }
 
   void add(Repository repository) {
     watched.put(repository, Optional.empty());
-    ways.add(repository.gitFolder());
+    redirectable.add(repository.gitFolder());
     refresh(repository.commonFolder());
-    ExecutedPaths.of(host, repository).forEach(this::obey); // it may have no config yet
+    ExecutedPaths.of(host, repository).forEach(this::addExecuted); // it may have no config yet
   }
 
-  /** Follows a folder that is about to be renamed. What was known of the old name stays. */
+  /** Call this before a folder is renamed. The old paths stay protected too. */
   void moved(FilePath from, FilePath to) {
     UnaryOperator<FilePath> renamed = path -> path.moved(from, to);
-    List<FilePath> guarded = new ArrayList<>(obeyed.tailSet(from));
+    List<FilePath> hostRun = new ArrayList<>(executed.tailSet(from));
     for (FilePath path : files.rules().paths().tailSet(from, true)) {
       if (!path.within(from)) {
         break;
       }
       // Git's other files are known by their names, wherever they are.
-      boolean isGits = GitPath.isNamedGit(path) || files.git().folders().contains(path.parent());
+      boolean isGitsOwn = GitPath.isNamedGit(path) || files.git().folders().contains(path.parent());
       if (files.rules().ruling(path).isDefaultProtection()
-          && (!isGits || path.name().equals("hooks"))) {
-        guarded.add(path);
+          && (!isGitsOwn || path.name().equals("hooks"))) {
+        hostRun.add(path);
       }
     }
-    guarded.stream()
-        .filter(path -> path.within(from))
-        .map(renamed)
-        .map(ResolvedPath::of)
-        .forEach(this::obey);
+    hostRun.removeIf(path -> !path.within(from));
+    hostRun.forEach(path -> addExecuted(ResolvedPath.of(renamed.apply(path))));
     made.removeIf(folder -> folder.within(to));
     made.addAll(made.stream().map(renamed).toList());
     for (Repository old : List.copyOf(watched.keySet())) {
@@ -161,7 +157,7 @@ final class KnownRepositories {
               workTree, renamed.apply(old.gitFolder()), renamed.apply(old.commonFolder()));
       if (!moved.equals(old)) {
         watched.put(moved, Optional.empty());
-        ways.add(moved.gitFolder());
+        redirectable.add(moved.gitFolder());
         remotes.watch(new Repository(workTree, old.gitFolder(), old.commonFolder()));
       }
     }
@@ -177,19 +173,20 @@ final class KnownRepositories {
     GitConfig global = GitConfig.global(host, _ -> true);
     for (String value : global.all("init.templatedir")) {
       String folder = global.expand(value);
-      if (folder.startsWith("/")
-          && StagedContent.read(
-                  ResolvedPath.of(FilePath.ROOT, folder + "/hooks").real().child(path.name()))
-              .map(StagedContent::blob)
-              .equals(Optional.of(content.blob()))) {
-        return true;
+      if (folder.startsWith("/")) {
+        FilePath hook = ResolvedPath.of(FilePath.ROOT, folder + "/hooks").real().child(path.name());
+        if (StagedContent.read(hook)
+            .filter(same -> same.blob().equals(content.blob()))
+            .isPresent()) {
+          return true;
+        }
       }
     }
     return false;
   }
 
-  /** Notes a git folder as this run's own. */
-  void made(FilePath gitFolder) {
+  /** Records that this run created a git folder. */
+  void noteCreated(FilePath gitFolder) {
     made.add(gitFolder);
   }
 

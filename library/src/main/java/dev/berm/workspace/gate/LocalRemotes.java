@@ -24,8 +24,8 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * Keeps a push from your machine out of the places where nothing judges a sandbox's hooks. A path
- * is checked when it becomes a remote, and from then on no link or pointer may appear on it.
+ * Stops a push from your machine reaching a repository whose hooks the gate does not filter. A path
+ * is checked when it becomes a remote; after that, no link or .git file may appear on it.
  */
 final class LocalRemotes {
   private final HostEnvironment host;
@@ -46,7 +46,7 @@ final class LocalRemotes {
     this.paths = new TreeSet<>(files.git().remotes());
   }
 
-  /** The last names of the remotes that have been added since the launch. It only grows. */
+  /** The file names of the remotes that were added since the launch. It only grows. */
   Set<String> newNames() {
     return newNames;
   }
@@ -56,16 +56,15 @@ final class LocalRemotes {
   }
 
   boolean isWithin(FilePath folder) {
-    FilePath next = paths.ceiling(folder);
-    return next != null && next.within(folder);
+    return folder.containsAny(paths);
   }
 
   void watch(Repository repository) {
     boolean hasWritable = false;
-    for (ResolvedPath trail : RemotePaths.of(host, repository)) {
-      trail.links().forEach(link -> add(link.path()));
-      add(trail.real());
-      hasWritable |= trail.touches(this::isWritable);
+    for (ResolvedPath resolved : RemotePaths.of(host, repository)) {
+      resolved.links().forEach(link -> add(link.path()));
+      add(resolved.real());
+      hasWritable |= resolved.touches(this::isWritable);
     }
     FilePath top = repository.workTree();
     if (hasWritable
@@ -98,33 +97,33 @@ final class LocalRemotes {
    * user's own repositories get no new remote that a sandbox could write.
    */
   boolean mayAdd(FilePath workTree, String path, boolean isNew) {
-    for (ResolvedPath trail : RemotePaths.tried(workTree, path)) {
-      boolean isUsers = trail.links().isEmpty() && atLaunch.contains(trail.real());
-      if (!isUsers && !(isPlain(trail) && (isNew || !isWritable(trail.real())))) {
+    for (ResolvedPath resolved : RemotePaths.tried(workTree, path)) {
+      boolean isUsers = resolved.links().isEmpty() && atLaunch.contains(resolved.real());
+      if (!isUsers && !(isPlain(resolved) && (isNew || !isWritable(resolved.real())))) {
         return false;
       }
     }
     return true;
   }
 
-  /** A path that would lead a push astray, if a repository were to appear as described. */
-  Optional<FilePath> objection(Repository repository) {
-    for (ResolvedPath trail : RemotePaths.of(host, repository)) {
-      if (trail.touches(path -> isWritable(path) && !isAt(path)) && !isPlain(trail)) {
+  /** A path by which a push from a new repository could be redirected, if there is one. */
+  Optional<FilePath> unsafePath(Repository repository) {
+    for (ResolvedPath resolved : RemotePaths.of(host, repository)) {
+      if (resolved.touches(path -> isWritable(path) && !isAt(path)) && !isPlain(resolved)) {
         return Optional.of(
-            trail.links().isEmpty() ? trail.real() : trail.links().getFirst().path());
+            resolved.links().isEmpty() ? resolved.real() : resolved.links().getFirst().path());
       }
     }
     return Optional.empty();
   }
 
-  private boolean isPlain(ResolvedPath trail) {
-    FilePath end = trail.real();
-    return !GitTargets.mayEscapeFilter(trail, project, rules::isInWritableGrant)
+  private boolean isPlain(ResolvedPath resolved) {
+    FilePath end = resolved.real();
+    return !GitTargets.mayEscapeFilter(resolved, project, rules::isInWritableGrant)
         && !(isWritable(end) && (isGitsData(end) || mayBePointer(end)));
   }
 
-  /** A folder among git's own files, such as its refs, can hold hooks that pass for data. */
+  /** Hooks in a folder among git's data, such as under refs, would not be filtered as hooks. */
   private boolean isGitsData(FilePath path) {
     for (FilePath at = path.parent(); isWritable(at) && !at.isRoot(); at = at.parent()) {
       if (GitPath.mayHoldData(at)) {
@@ -134,13 +133,13 @@ final class LocalRemotes {
     return false;
   }
 
-  /** Any other file may be a bundle. */
+  /** Whether a file is, or could be made, a "gitdir:" file. Any other file may be a bundle. */
   private static boolean mayBePointer(FilePath path) {
     if (!Stat.is(path, Stat.Kind.FILE)) {
       return false;
     }
     try (Fd file = NoFollowFiles.open(path)) {
-      return !TreeInspection.isSealed(path)
+      return !TreeInspection.hasNoOtherWriter(path)
           || OsText.decode(file.readUpTo(RemotePaths.POINTER.length())).equals(RemotePaths.POINTER);
     } catch (Errno _) {
       return true;

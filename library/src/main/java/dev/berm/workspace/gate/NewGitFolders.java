@@ -17,28 +17,14 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
- * Judges a repository as it appears, by its HEAD or by a .git file. Files that were ordinary until
- * then become ones that git obeys, so each must be harmless or trusted, and beyond the reach of any
- * descriptor or other name that the sandbox has.
+ * Checks a repository as its HEAD or .git file is created. Ordinary files then become ones that git
+ * executes, so each must be harmless or trusted, and must have no open writer or hard link through
+ * which the sandbox could still change it.
  */
-final class NewGitFolders {
-  private final PathRoles roles;
-  private final KnownRepositories repositories;
-  private final ConfigWrites configs;
-  private final Provenance provenance;
+record NewGitFolders(
+    PathRoles roles, KnownRepositories repositories, ConfigWrites configs, Provenance provenance) {
 
-  NewGitFolders(
-      PathRoles roles,
-      KnownRepositories repositories,
-      ConfigWrites configs,
-      Provenance provenance) {
-    this.roles = roles;
-    this.repositories = repositories;
-    this.configs = configs;
-    this.provenance = provenance;
-  }
-
-  /** Whether making a file at this path gives its folder a HEAD that git could go by. */
+  /** Whether creating this file makes its folder a git folder. */
   boolean wouldAppear(FilePath path) {
     FilePath folder = path.parent();
     return path.name().equalsIgnoreCase("HEAD")
@@ -46,7 +32,7 @@ final class NewGitFolders {
         && (GitPath.isNamedGit(folder) || roles.git(path).filter(GitPath::certain).isEmpty());
   }
 
-  /** Returns the file that forbids it. The names must be locked. */
+  /** Returns the file that forbids the repository. The gate must hold its lock on names. */
   Optional<FilePath> admit(FilePath folder) throws IOException {
     if (GitPath.isNamedGit(folder)) {
       return admit(new Repository(folder.parent(), folder, folder));
@@ -63,7 +49,7 @@ final class NewGitFolders {
     }
     Optional<FilePath> unsafe = admit(new Repository(folder, folder, folder));
     if (unsafe.isEmpty()) {
-      repositories.made(folder);
+      repositories.noteCreated(folder);
     }
     return unsafe;
   }
@@ -83,7 +69,7 @@ final class NewGitFolders {
     if (!role.isStaged()) {
       return true;
     }
-    if (!TreeInspection.isSealed(file)) {
+    if (!TreeInspection.hasNoOtherWriter(file)) {
       return false;
     }
     if (role == PathRole.PACK_INDEX) {
@@ -97,25 +83,25 @@ final class NewGitFolders {
         || isTrusted(file);
   }
 
-  /** The user's own settings can name a script in whichever work tree git is in. */
+  /** The user's global config can name a script by a path relative to any work tree. */
   Optional<FilePath> admit(Repository repository) throws IOException {
-    for (ResolvedPath trail : repositories.obeyedWithin(repository)) {
+    for (ResolvedPath resolved : repositories.executedWithin(repository)) {
       List<FilePath> present = new ArrayList<>();
-      trail.links().forEach(link -> present.add(link.path()));
-      present.addAll(TreeInspection.files(trail.real(), _ -> true));
+      resolved.links().forEach(link -> present.add(link.path()));
+      present.addAll(TreeInspection.files(resolved.real(), _ -> true));
       for (FilePath file : present) {
         if (file.within(repository.workTree())
             && !roles.of(file, Stat.is(file, Stat.Kind.LINK)).isStaged()
-            && !(TreeInspection.isSealed(file) && isTrusted(file))) {
+            && !(TreeInspection.hasNoOtherWriter(file) && isTrusted(file))) {
           return Optional.of(file);
         }
       }
     }
-    Optional<FilePath> astray = repositories.remotes().objection(repository);
-    if (astray.isEmpty()) {
+    Optional<FilePath> unsafe = repositories.remotes().unsafePath(repository);
+    if (unsafe.isEmpty()) {
       repositories.add(repository);
     }
-    return astray;
+    return unsafe;
   }
 
   private boolean isTrusted(FilePath file) {

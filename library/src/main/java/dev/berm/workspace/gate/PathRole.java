@@ -5,17 +5,17 @@ enum PathRole {
   ORDINARY,
   /** Hidden, or in the user's own protect. */
   REFUSED,
-  /** Run or obeyed outside, so only trusted content lands. */
+  /** Executed or read as settings outside, so only trusted content is written. */
   HOST_RUN,
-  /** Git's config, of which harmless keys land. */
+  /** A git config, of which only harmless keys are written. */
   CONFIG,
-  /** A file of git's that names a program or another folder only with some content. */
+  /** A git file that may name a program or another folder, depending on its content. */
   INSTRUCTIONS,
   /** A .git that is no folder, or a file at a remote's path, which git reads in the same way. */
   POINTER,
   LOOSE_OBJECT,
   PACK_INDEX,
-  /** Anything else of git's, which only must not be a symbolic link. */
+  /** Any other git file. The only rule is that it must not become a symbolic link. */
   GIT_DATA;
 
   /** Whether the sandbox writes to a staged copy, and never to the file itself. */

@@ -17,18 +17,8 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /** Tells each path's {@link PathRole}, from the rules and from the repositories as they are now. */
-final class PathRoles {
-  private final FilePolicy files;
-  private final FileRules rules;
-  private final HiddenFiles hidden;
-  private final KnownRepositories repositories;
-
-  PathRoles(FilePolicy files, HiddenFiles hidden, KnownRepositories repositories) {
-    this.files = files;
-    this.rules = files.rules();
-    this.hidden = hidden;
-    this.repositories = repositories;
-  }
+record PathRoles(
+    FilePolicy files, FileRules rules, HiddenFiles hidden, KnownRepositories repositories) {
 
   Optional<GitPath> git(FilePath path) {
     return GitPath.of(path, files.git().folders(), GitPath::hasHead);
@@ -47,7 +37,7 @@ final class PathRoles {
     return hidden.hiding(path).isPresent();
   }
 
-  /** The same, but for the rules that hide. */
+  /** Like {@link #refusal}, but ignores the rules that hide. */
   Optional<RuleSource> protection(FilePath path) {
     FileRule ruling = rules.ruling(path);
     if (ruling.effect() == FileRule.Effect.PROTECT && !ruling.isDefaultProtection()) {
@@ -64,7 +54,7 @@ final class PathRoles {
         : Optional.empty();
   }
 
-  /** A rule that hides or seals something in a folder, which a link to it must keep leading to. */
+  /** A rule that hides or protects something in a folder. A link to that folder must not change. */
   private Optional<RuleSource> strictRuleWithin(FilePath folder) {
     for (FilePath path : rules.paths().tailSet(folder, true)) {
       if (!path.within(folder)) {
@@ -81,7 +71,7 @@ final class PathRoles {
     return Optional.empty();
   }
 
-  /** As if nothing were refused, and with a test of which folders have a HEAD. */
+  /** The role, ignoring refusals. {@code hasHead} tells which folders have a HEAD. */
   PathRole of(FilePath path, boolean link, Predicate<FilePath> hasHead) {
     FileRule ruling = rules.ruling(path);
     if (ruling.effect() == FileRule.Effect.WRITE && !rules.denialsOver(path).isEmpty()) {
@@ -101,20 +91,22 @@ final class PathRoles {
         link
             && (files.pinnedLinks().contains(path)
                 || rules.leadsToDenial(path)
-                || repositories.isOnTheWay(path));
-    if (ruling.isDefaultProtection() || redirects || repositories.obeys(path)) {
+                || repositories.wouldRedirect(path));
+    if (ruling.isDefaultProtection() || redirects || repositories.executes(path)) {
       return PathRole.HOST_RUN;
     }
     return repositories.remotes().isAt(path) ? PathRole.POINTER : inGit;
   }
 
-  /** Whether a .git file with this text leads to a folder whose content is judged. */
+  /** Whether a .git file with this text leads to a folder that the gate filters. */
   boolean isPlainPointer(FilePath path, String text) {
     return GitTargets.isPlainPointer(
         path, text, files.git().folders(), git -> rules.isInWritableGrant(git.parent()));
   }
 
-  /** Rules protect these where there is no gate. {@link KnownRepositories#isForeign} does here. */
+  /**
+   * Without a gate, rules protect these files. With one, {@link KnownRepositories#isForeign} does.
+   */
   private static boolean isLinkedTreesOwn(FilePath path) {
     return Set.of("gitdir", "HEAD", "index").contains(path.name())
         && path.parent().parent().name().equals("worktrees");

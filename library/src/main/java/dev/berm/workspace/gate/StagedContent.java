@@ -55,7 +55,7 @@ record StagedContent(Blob blob, int mode, long modified) {
     return blob.content();
   }
 
-  /** Of the bytes, the kind and the mode. */
+  /** Covers the bytes, the file type and the mode. */
   String digest() {
     return fullMode() + " " + Sha256.hex(bytes());
   }
@@ -68,7 +68,7 @@ record StagedContent(Blob blob, int mode, long modified) {
     return new StagedContent(new Blob(blob.kind(), other), mode, 0);
   }
 
-  /** Replaces whatever is at a path in one step. The gate lets no sandbox open the draft. */
+  /** Replaces a path atomically. The gate lets no sandbox open the temporary file. */
   void writeTo(FilePath path) throws IOException {
     FilePath draft =
         path.parent()

@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 final class TreeInspection {
   private TreeInspection() {}
 
-  /** All but the folders at or beneath a path. It fails on a folder that cannot be listed. */
+  /** Every non-folder at or beneath a path. Fails on a folder that cannot be listed. */
   static List<FilePath> files(FilePath top, Predicate<FilePath> enters) throws Errno {
     if (!Stat.is(top, Stat.Kind.FOLDER)) {
       return Stat.exists(top) ? List.of(top) : List.of();
@@ -40,8 +40,8 @@ final class TreeInspection {
     return files;
   }
 
-  /** Whether a file can be changed only by this name, and by a descriptor that is not yet open. */
-  static boolean isSealed(FilePath path) {
+  /** Whether a file has no other hard link and no descriptor or mapping that can write it. */
+  static boolean hasNoOtherWriter(FilePath path) {
     Optional<Stat> stat = Stat.of(path);
     if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FILE) {
       return Stat.is(path, Stat.Kind.LINK);

@@ -14,9 +14,8 @@ import dev.berm.workspace.gate.GateRequest.Operation;
 import dev.berm.workspace.hidden.HiddenFiles;
 import java.io.IOException;
 import java.util.Optional;
-import java.util.stream.Stream;
 
-/** Decides each call that the gate asks about. One thread uses it. */
+/** Decides each system call that the gate asks about. Only the gate's channel thread uses it. */
 record WriteFilter(
     FileRules rules,
     PathRoles roles,
@@ -30,22 +29,22 @@ record WriteFilter(
     NewGitFolders newGitFolders,
     FolderMoves folderMoves,
     IndexCheck index,
-    StagedWrites landing,
+    StagedWrites staged,
     Provenance provenance,
-    WriteReporter notices) {
+    WriteReporter reporter) {
 
-  GateVerdict judge(GateRequest request) throws IOException {
+  GateVerdict check(GateRequest request) throws IOException {
     FilePath path = request.path();
     Optional<FilePath> from = request.from();
-    if (generated.holds(path) && from.map(generated::holds).orElse(true)) {
-      return request.locked()
-          ? GateVerdict.PASS
-          : GateVerdict.LOCK; // or the mount could go meanwhile
+    if (generated.isPrivate(path.parent())
+        && from.map(FilePath::parent).map(generated::isPrivate).orElse(true)) {
+      // Without the lock on names, the mount could be removed before the call is made.
+      return request.locked() ? GateVerdict.PASS : GateVerdict.LOCK;
     }
     if (request.onlyReads()) {
       return GateVerdict.PASS;
     }
-    if (request.operation() == Operation.MKDIR
+    if (request.is(Operation.MKDIR)
         && rules.wildcards().isGenerated(path)
         && roles.refusal(path).isEmpty()) {
       return generated.make(path);
@@ -56,7 +55,7 @@ record WriteFilter(
     boolean makesHead =
         request.creates() && path.name().equals("HEAD") && !request.is(Stat.Kind.FILE);
     if (!request.locked() && (request.byHead() || makesHead)) {
-      return GateVerdict.LOCK; // or another run could show the gate one HEAD and the judge another
+      return GateVerdict.LOCK; // or another run could change a HEAD between check and call
     }
     repositories.refresh(path);
     Optional<GateVerdict> refusal = refusal(path, request);
@@ -64,7 +63,7 @@ record WriteFilter(
       refusal = refusal(from.get(), request);
     }
     if (refusal.isEmpty()) {
-      refusal = redactedWrites.judge(request);
+      refusal = redactedWrites.check(request);
     }
     if (refusal.isPresent()) {
       return refusal.get();
@@ -73,12 +72,12 @@ record WriteFilter(
     if (request.creates() && !request.exists() && GitPath.isNamedGit(path)) {
       hostRun.noteNewRepository(path.parent());
     }
-    if (request.operation() == Operation.RENAME
+    if (request.is(Operation.RENAME)
         && (request.sourceIs(Stat.Kind.FOLDER)
             || (request.exchanges() && request.is(Stat.Kind.FOLDER)))) {
       return request.locked() ? moveFolder(request, from.orElseThrow()) : GateVerdict.LOCK;
     }
-    if (request.is(Stat.Kind.FOLDER) || request.operation() == Operation.MKDIR) {
+    if (request.is(Stat.Kind.FOLDER) || request.is(Operation.MKDIR)) {
       return changeFolder(request);
     }
     if (request.creates() && newGitFolders.wouldAppear(path)) {
@@ -87,7 +86,7 @@ record WriteFilter(
       }
       Optional<FilePath> unsafe = newGitFolders.admit(path.parent());
       if (unsafe.isPresent()) {
-        return landing.refuseRepository(path, unsafe.get());
+        return staged.refuseRepository(path, unsafe.get());
       }
     }
     PathRole role = roles.of(path, request.concernsLink(), GitPath::hasHead);
@@ -111,20 +110,21 @@ record WriteFilter(
     if (rule.isPresent()) {
       RuleDecision decision = rules.mayWrite(path);
       return Optional.of(
-          notices.refused(
+          reporter.refused(
               path,
               roles.isHidden(path) ? Errno.EACCES : Errno.EROFS,
               decision.allowed() ? RuleDecision.deny(rule.get()) : decision));
     }
-    boolean isDraft =
-        path.name().startsWith(GateTable.DRAFT) && request.operation() != Operation.UNLINK;
+    boolean isDraft = path.name().startsWith(GateTable.DRAFT) && !request.is(Operation.UNLINK);
     boolean isSaved = path.toString().contains("/" + GateTable.SAVED);
     return isDraft || isSaved || isForeign(path, request)
         ? Optional.of(GateVerdict.fail(Errno.EACCES))
         : Optional.empty();
   }
 
-  /** Git's gc expires the reflogs of every work tree, for which it takes their locks. */
+  /**
+   * Another work tree's files are refused, except that "git gc" may lock and expire its reflogs.
+   */
   private boolean isForeign(FilePath path, GateRequest request) {
     Optional<FilePath> folder = roles.git(path).flatMap(GitPath::linkedFolder);
     if (folder.isEmpty() || !repositories.isForeign(folder.get())) {
@@ -132,8 +132,7 @@ record WriteFilter(
     }
     boolean log =
         path.within(folder.get().child("logs")) || path.within(folder.get().child("reftable"));
-    boolean removes =
-        request.operation() == Operation.UNLINK || request.operation() == Operation.RMDIR;
+    boolean removes = request.is(Operation.UNLINK) || request.is(Operation.RMDIR);
     return !path.name().endsWith(".lock") && (!log || removes);
   }
 
@@ -144,7 +143,7 @@ record WriteFilter(
       case MKDIR -> {
         if (git.flatMap(GitPath::linkedFolder).equals(Optional.of(path))
             || hostRun.deletedAt(path.child("config")).isPresent()) {
-          repositories.made(path);
+          repositories.noteCreated(path);
         }
       }
       case RMDIR -> {
@@ -153,12 +152,10 @@ record WriteFilter(
         }
       }
       case MODE, ATTRIBUTE -> {
-        // Closing a folder would switch off its hooks, or make git pass the repository over.
-        boolean closes =
-            request.operation() == Operation.ATTRIBUTE || (request.mode() & 0500) != 0500;
+        // An unreadable folder would disable its hooks, or make git skip the repository.
+        boolean closes = request.is(Operation.ATTRIBUTE) || (request.mode() & 0500) != 0500;
         if (closes && (git.isPresent() || roles.of(path, false).isStaged())) {
-          return GateVerdict.fail(
-              request.operation() == Operation.MODE ? Errno.EPERM : Errno.EOPNOTSUPP);
+          return GateVerdict.fail(request.is(Operation.MODE) ? Errno.EPERM : Errno.EOPNOTSUPP);
         }
       }
       default -> {}
@@ -170,28 +167,16 @@ record WriteFilter(
     FilePath to = request.path();
     boolean bothFolders = request.sourceIs(Stat.Kind.FOLDER) && request.is(Stat.Kind.FOLDER);
     if (request.exchanges()) {
-      boolean plain =
-          Stream.of(from, to)
-                  .allMatch(path ->
-                      roles.of(path, false) == PathRole.ORDINARY
-                          && !rules.leadsToDenial(path)
-                          && !repositories.isOnTheWay(path)
-                          && !path.name().equals("HEAD"))
-              && (bothFolders
-                  ? rules.treatsAlike(from, to)
-                  : folderMoves.objection(from, to) == 0 && folderMoves.objection(to, from) == 0)
-              && hidden.masked().stream().noneMatch(path -> path.within(from) || path.within(to));
-      return plain
-          ? GateVerdict.PASS
-          : GateVerdict.fail(Errno.EINVAL); // as on a file system without it
+      // EINVAL is what a file system without RENAME_EXCHANGE gives.
+      return mayExchange(from, to, bothFolders) ? GateVerdict.PASS : GateVerdict.fail(Errno.EINVAL);
     }
     if (to.within(from)
         || (request.exists() && !(bothFolders && NoFollowFiles.listIfPossible(to).isEmpty()))) {
       return to.within(from) || !bothFolders ? GateVerdict.PASS : GateVerdict.fail(Errno.ENOTEMPTY);
     }
-    int objection = folderMoves.objection(from, to);
-    if (objection != 0) {
-      return GateVerdict.fail(objection);
+    int errno = folderMoves.check(from, to);
+    if (errno != 0) {
+      return GateVerdict.fail(errno);
     }
     views.removeWithin(from);
     generated.removeWithin(from);
@@ -202,7 +187,23 @@ record WriteFilter(
     return GateVerdict.PASS;
   }
 
-  /** For a file that the gate changes itself. */
+  private boolean mayExchange(FilePath from, FilePath to, boolean bothFolders) throws IOException {
+    return isPlain(from)
+        && isPlain(to)
+        && (bothFolders
+            ? rules.treatsAlike(from, to)
+            : folderMoves.check(from, to) == 0 && folderMoves.check(to, from) == 0)
+        && hidden.masked().stream().noneMatch(path -> path.within(from) || path.within(to));
+  }
+
+  private boolean isPlain(FilePath path) {
+    return roles.of(path, false) == PathRole.ORDINARY
+        && !rules.leadsToDenial(path)
+        && !repositories.wouldRedirect(path)
+        && !path.name().equals("HEAD");
+  }
+
+  /** For a call that the gate makes on the real file, with no staging. */
   private GateVerdict pass(GateRequest request, PathRole role) throws IOException {
     FilePath path = request.path();
     Operation operation = request.operation();
@@ -225,8 +226,8 @@ record WriteFilter(
 
   /** What the sandbox last wrote to a file, or else what the host has. */
   private Optional<StagedContent> latest(FilePath path) throws Errno {
-    Optional<StagedContent> own =
-        views.at(path).isPresent() ? views.at(path) : hostRun.heldAt(path);
+    Optional<StagedContent> view = views.at(path);
+    Optional<StagedContent> own = view.isPresent() ? view : hostRun.heldAt(path);
     return own.isPresent() ? own : StagedContent.read(path);
   }
 
@@ -262,8 +263,8 @@ record WriteFilter(
   }
 
   /**
-   * Whether its owner can still read a file, and run it as before, and no stranger write it. Git
-   * learns whether modes work by making a new config executable for a moment.
+   * Whether a chmod keeps the file readable and as executable as before, and adds no setuid, setgid
+   * or world write. A config is exempt from the second: "git init" probes with its execute bit.
    */
   private static boolean keepsMeaning(FilePath path, PathRole role, int mode) {
     int old = Stat.of(path).map(Stat::mode).orElse(0);
@@ -278,7 +279,7 @@ record WriteFilter(
     }
     views.remove(path);
     configs.forget(path);
-    notices.forget(path.toString());
+    reporter.forget(path.toString());
     if (role == PathRole.HOST_RUN
         || role == PathRole.POINTER
         || (role == PathRole.CONFIG && !repositories.isNew(path.parent()))) {
@@ -289,11 +290,13 @@ record WriteFilter(
     return !exists && held ? GateVerdict.DONE : GateVerdict.PASS;
   }
 
-  /** A file never takes its inode to a staged role, nor keeps it on the way out by a hard link. */
+  /**
+   * An inode never moves into a staged role, and no hard link leads out of one: content is copied.
+   */
   private GateVerdict move(GateRequest request, PathRole role) throws IOException {
     FilePath to = request.path();
     Optional<FilePath> from = request.from();
-    boolean renames = request.operation() == Operation.RENAME;
+    boolean renames = request.is(Operation.RENAME);
     PathRole before =
         from.map(path -> roles.of(path, request.concernsLink(), GitPath::hasHead))
             .orElse(PathRole.ORDINARY);
@@ -313,7 +316,7 @@ record WriteFilter(
     if (role == PathRole.PACK_INDEX
         && own.isEmpty()
         && from.isPresent()
-        && TreeInspection.isSealed(from.get())) {
+        && TreeInspection.hasNoOtherWriter(from.get())) {
       if (request.locked()) { // an index may be too large to stage
         provenance.notePackIndex(to.parent().parent(), from.get());
       }
@@ -328,9 +331,9 @@ record WriteFilter(
     return pass(request, role);
   }
 
-  /** The gate shows what the sandbox has written to a staged file. */
-  GateVerdict finished(
-      FilePath path, StagedContent content, StagedWrites.Occasion occasion, boolean locked)
+  /** Handles the content that the sandbox has written to a staged file. */
+  GateVerdict writeBack(
+      FilePath path, StagedContent content, StagedWrites.Trigger trigger, boolean locked)
       throws IOException {
     PathRole role = roles.of(path, content.isLink());
     if (role == PathRole.REFUSED) {
@@ -340,16 +343,11 @@ record WriteFilter(
       return GateVerdict.DONE; // the sandbox has removed the folder since it opened the file
     }
     if (!locked && (!role.isStaged() || role == PathRole.POINTER)) {
-      return GateVerdict.LOCK; // or a repository could appear around content that nobody has judged
+      return GateVerdict.LOCK; // or a repository could appear around unchecked content
     }
     hidden.noteOwnWrite(path);
-    GateVerdict verdict = landing.land(path, role, content, occasion);
+    GateVerdict verdict = staged.write(path, role, content, trigger);
     repositories.refresh(path);
     return verdict;
-  }
-
-  /** The sandbox is closing a file that the gate was told to watch. */
-  GateVerdict closed(FilePath path) {
-    return index.check(path);
   }
 }

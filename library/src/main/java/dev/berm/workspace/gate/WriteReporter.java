@@ -11,7 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Tells the agent at once, and the log, what became of a write. The user is told at the end. */
+/** Reports what became of a write: to the agent and the log at once, and to the user at the end. */
 final class WriteReporter {
   private static final int MAX_PER_SECOND = 50;
   private static final int MAX_KEPT = 1000;
@@ -31,11 +31,11 @@ final class WriteReporter {
   }
 
   String shown(FilePath path) {
-    return path.within(start) ? path.relativeTo(start) : path.toString();
+    return path.shownFrom(start);
   }
 
-  /** Adds a line to the file of refusals. A checkout of many files gets few on its own stream. */
-  GateVerdict say(int errno, String line) {
+  /** Adds a line to the refusal file and, up to a rate limit, to the caller's standard error. */
+  GateVerdict notify(int errno, String line) {
     refusals.add(line);
     long now = System.nanoTime() / 1_000_000_000;
     inThatSecond = now == second ? inThatSecond + 1 : 1;
@@ -44,20 +44,20 @@ final class WriteReporter {
         errno, inThatSecond > MAX_PER_SECOND ? "" : TerminalEscaper.escape(line));
   }
 
-  /** The errno tells the caller enough, so only the file of refusals gets the rule. */
+  /** The caller gets only the errno. The refusal file also gets the rule. */
   GateVerdict refused(FilePath path, int errno, RuleDecision decision) {
     refusals.add("writing " + path, decision);
     return GateVerdict.fail(errno);
   }
 
   GateVerdict refusedInGit(FilePath path, String reason) {
-    git(Json.object("path", path, "verdict", "denied", "reason", reason));
-    return say(Errno.EPERM, "refused " + shown(path) + ": " + reason);
+    logGit(Json.object("path", path, "verdict", "denied", "reason", reason));
+    return notify(Errno.EPERM, "refused " + shown(path) + ": " + reason);
   }
 
   GateVerdict held(FilePath path, String name, int errno) {
     log.recordRepeatable("protected", Json.object("path", path, "held", name));
-    return say(
+    return notify(
         errno,
         shown(path)
             + " is held for the user's consent, since a program outside the sandbox may run it. Until"
@@ -66,16 +66,16 @@ final class WriteReporter {
 
   GateVerdict failed(FilePath path, String reason) {
     String line = "could not judge a change to " + shown(path) + ", and refused it: " + reason;
-    tellLater("failure", line);
-    return say(Errno.EIO, line);
+    noteForUser("failure", line);
+    return notify(Errno.EIO, line);
   }
 
-  void git(Map<String, Object> event) {
+  void logGit(Map<String, Object> event) {
     log.recordRepeatable("git", event);
   }
 
   /** A later line on the same subject replaces this one. */
-  void tellLater(String subject, String line) {
+  void noteForUser(String subject, String line) {
     if (forUser.size() < MAX_KEPT) {
       forUser.put(subject, line);
     }

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Actions that fall due when a file changes. */
+/** Callbacks to run when a file changes. */
 final class ChangeCallbacks {
   private final Map<FilePath, List<Runnable>> actions = new HashMap<>();
   private final Map<FilePath, Optional<Stat>> seen = new HashMap<>();
@@ -22,7 +22,8 @@ final class ChangeCallbacks {
   }
 
   /**
-   * With {@code certain}, an event has told of a change, which file times may be too coarse for.
+   * {@code certain} means that inotify reported a change, which timestamps may be too coarse to
+   * show.
    */
   void check(FilePath file, boolean certain) {
     List<Runnable> waiting = actions.get(file);

@@ -26,7 +26,7 @@ final class HiddenFileSearch implements AutoCloseable {
   /** Without inotify, walks take about a tenth of one core at most. */
   private static final int REST_PER_WALK = 9;
 
-  /** Judges what the search finds. */
+  /** Decides what to do with each path that the search finds. */
   interface Visitor {
     /** The events are none if a walk found the path. Returns whether to look at it again soon. */
     boolean visit(FilePath path, int events);

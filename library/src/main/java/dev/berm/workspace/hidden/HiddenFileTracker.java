@@ -30,8 +30,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 
 /**
- * Decides whether each path that the search finds is hidden, and masks it if so. One thread at a
- * time may use it, but for {@link #candidate} and {@link #masked}.
+ * Decides whether each path that the search finds is hidden, and masks it if so. Only {@link
+ * #candidate} and {@link #masked} are thread-safe.
  */
 final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   final HiddenFileSearch search;
@@ -42,14 +42,14 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   private final Diagnostics diagnostics;
   private final Set<String> reported = ConcurrentHashMap.newKeySet();
   private final Masks masks;
-  private final Optional<TrackedFileSubstitutes> standIns;
+  private final Optional<TrackedFileSubstitutes> substitutes;
   private final SandboxWrittenFiles own = new SandboxWrittenFiles();
   private final Map<FilePath, FileRule> hidden = new ConcurrentHashMap<>();
 
-  /** What no rule names: moved files, and the targets of links that a rule matches. */
+  /** Hidden paths that no rule matches: moved files, and the targets of hidden links. */
   private final Map<FilePath, FileRule> adopted = new ConcurrentHashMap<>();
 
-  /** Masked files of secrets that a checkout may have written, which updates the index last. */
+  /** Masked secret files that may turn out to be tracked: a checkout writes the index last. */
   private final Set<FilePath> maybeTracked = new HashSet<>();
 
   private final Set<FilePath> unlistedSockets = new HashSet<>();
@@ -67,7 +67,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     this.diagnostics = diagnostics;
     this.paths = policy.hidden();
     this.masks = new Masks(project, policy, plan, mounts, diagnostics);
-    this.standIns =
+    this.substitutes =
         mounts
             .filter(_ -> plan.generates(GitFiles.ATTRIBUTES))
             .map(live -> new TrackedFileSubstitutes(plan, live));
@@ -89,7 +89,10 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     readIndexes();
   }
 
-  /** The rule that hides a path, though a file of secrets may yet be absent, tracked or own. */
+  /**
+   * The rule that hides a path, before checking whether a secret file exists, is tracked, or was
+   * written by the sandbox.
+   */
   Optional<FileRule> candidate(FilePath path) {
     Optional<FileRule> rule = paths.hiding(path);
     for (FilePath at = path;
@@ -113,7 +116,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
       return false;
     }
     FilePath real = stat.get().kind() == Stat.Kind.LINK ? ResolvedPath.real(path) : path;
-    // A masked file stays so while it is rewritten in place, and for a moment holds no secret.
+    // A masked file stays masked while it is rewritten in place, when it briefly holds no secret.
     return (masks.isCovered(path, stat.get()) && hidden.containsKey(path))
         || (!Stat.of(real).filter(it -> own.contains(real, it)).isPresent() && isSecret(path));
   }
@@ -127,7 +130,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     }
   }
 
-  /** Lets later runs see the files of secrets that this one wrote. */
+  /** Records the secret files that this run wrote, so that later runs do not hide them. */
   void rememberOwn() {
     if (own.paths().isEmpty()) {
       return;
@@ -178,17 +181,17 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
       unlistedSockets.remove(path);
       return false;
     }
-    return !masks.isCurrent(path, stat.get()) && !settle(path, stat.get());
+    return !masks.isCurrent(path, stat.get()) && !updateMask(path, stat.get());
   }
 
   /** Returns false if a mount is still missing. */
-  private boolean settle(FilePath path, Stat stat) {
+  private boolean updateMask(FilePath path, Stat stat) {
     Optional<FileRule> rule = hiding(path);
     if (rule.isEmpty()
         && stat.kind() == Stat.Kind.SOCKET
         && paths.masksSockets()
         && masks.isShared(path)) {
-      return settleSocket(path, stat);
+      return maskSocket(path, stat);
     }
     if (rule.isEmpty()) {
       hidden.remove(path);
@@ -223,8 +226,10 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     return masked;
   }
 
-  /** The kernel lists a socket a moment after it has made the name, so each gets a second look. */
-  private boolean settleSocket(FilePath path, Stat stat) {
+  /**
+   * bind(2) creates the name just before /proc/net/unix lists it, so each socket is checked twice.
+   */
+  private boolean maskSocket(FilePath path, Stat stat) {
     boolean first = !unlistedSockets.remove(path);
     return HostSockets.include(path)
         ? masks.mask(path, stat, HostSockets.RULE)
@@ -243,22 +248,22 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   }
 
   private boolean adopt(FilePath path, FileRule rule) {
-    boolean news = !rule.equals(adopted.put(path, rule));
+    boolean isNew = !rule.equals(adopted.put(path, rule));
     search.follow(path, false);
-    return news;
+    return isNew;
   }
 
   private void remember(FilePath path, FileRule rule) {
     hidden.put(path, rule);
-    boolean needsStandIn =
-        standIns.isPresent() && !SecretFiles.isRule(rule) && Stat.is(path, Stat.Kind.FILE);
-    if (needsStandIn || maybeTracked.contains(path)) {
+    boolean needsSubstitute =
+        substitutes.isPresent() && !SecretFiles.isRule(rule) && Stat.is(path, Stat.Kind.FILE);
+    if (needsSubstitute || maybeTracked.contains(path)) {
       for (Repository repository : SecretFiles.repositoryOf(path).stream().toList()) {
         FilePath index = repository.gitFolder().child("index");
         indexes.put(index, repository);
         staleIndexes.add(repository);
         search.follow(index, false);
-        standIns.filter(_ -> needsStandIn).ifPresent(all -> all.add(repository, path));
+        substitutes.filter(_ -> needsSubstitute).ifPresent(all -> all.add(repository, path));
       }
     }
   }
@@ -283,10 +288,10 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     }
   }
 
-  /** Comes after a batch of visits, so that an index is read once for all of its files. */
+  /** Call this after a batch of visits, so that an index is read once for all of its files. */
   void readIndexes() {
     for (Repository repository : staleIndexes) {
-      standIns.ifPresent(all -> all.refresh(repository, hidden.keySet()));
+      substitutes.ifPresent(all -> all.refresh(repository, hidden.keySet()));
       maybeTracked.retainAll(hidden.keySet());
       for (FilePath file : List.copyOf(maybeTracked)) {
         if (file.within(repository.workTree()) && !isSecret(file)) {
@@ -303,7 +308,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     return hiding(folder).isPresent() && !paths.hasGrantBeneath(folder);
   }
 
-  /** Another run of the project may have renamed the folder, and has recorded that first. */
+  /** Rereads the record of moved files, which another run updates before it renames a folder. */
   @Override
   public void expectMoves() {
     Optional<Stat> record = Stat.of(MovedFiles.record(project));
@@ -322,8 +327,8 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
         FilePath next = path.moved(from, to);
         moved.put(next, MovedFiles.after(entry.getValue()));
         masks.exclude(next);
-        if (standIns.isPresent()) {
-          standIns.get().carry(path, next);
+        if (substitutes.isPresent()) {
+          substitutes.get().carry(path, next);
         }
       }
     }

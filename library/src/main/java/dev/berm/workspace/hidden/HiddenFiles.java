@@ -26,17 +26,17 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
 /**
- * Keeps hidden files hidden while a sandbox runs. A mask is a mount, which the kernel drops when
- * the file is replaced outside, and which cannot wait for a name that does not exist. So a thread
- * watches for both, and masks again. Any thread may call the methods.
+ * Keeps hidden files hidden while a sandbox runs. A mask is a mount: the kernel detaches it when
+ * the file is replaced outside, and it cannot be placed on a path that does not exist yet. So a
+ * thread watches for both cases, and masks again. Thread-safe.
  */
 public final class HiddenFiles implements AutoCloseable {
   /**
-   * A process that has used inotify takes milliseconds longer to exit, which a short run spares.
+   * Inotify starts this late, since closing it delays exit by milliseconds, which short runs avoid.
    */
   private static final long START_NANOS = 100_000_000L;
 
-  /** Events pile up meanwhile, so that a build that makes many files causes few wake-ups. */
+  /** A pause that batches events, so that a build that makes many files causes few wake-ups. */
   private static final long REST_NANOS = 2_000_000L;
 
   private static final int POLL_MILLIS = 100;
@@ -49,7 +49,7 @@ public final class HiddenFiles implements AutoCloseable {
   /** Fair, so that the gate gets its turn between two folders of a long walk. */
   private final ReentrantLock lock = new ReentrantLock(true);
 
-  /** Held while actions run, which may take locks of their own and so run without the other. */
+  /** Serializes callbacks. They may take locks of their own, so they run without {@link #lock}. */
   private final Object actions = new Object();
 
   private volatile boolean closed;
@@ -139,7 +139,10 @@ public final class HiddenFiles implements AutoCloseable {
     return paths.secretFiles().standIn(path);
   }
 
-  /** What stands in for a hidden file that git has indexed with this size. See mounts.c. */
+  /**
+   * The content of the substitute for a hidden file whose index entry has this size. It must match
+   * what the mount helper writes.
+   */
   public static byte[] standIn(int size) {
     byte[] content = new byte[size];
     Arrays.fill(content, 0, Math.min(size, 4096), (byte) '\n');
@@ -257,7 +260,7 @@ public final class HiddenFiles implements AutoCloseable {
     }
   }
 
-  /** No mount changes after this. The thread lets go of inotify while the sandbox is taken down. */
+  /** No mount changes after this. The thread closes inotify while the sandbox is torn down. */
   @Override
   public void close() {
     lock.lock();

@@ -32,7 +32,7 @@ final class InotifyWatches implements AutoCloseable {
     this.onRefusal = onRefusal;
   }
 
-  /** Whether changes can only be found by looking. */
+  /** Whether inotify has failed, so that changes can be found only by polling. */
   boolean haveEnded() {
     return ended;
   }
@@ -42,8 +42,8 @@ final class InotifyWatches implements AutoCloseable {
   }
 
   /**
-   * Watches for new names. Writes to files are far more frequent, so they are only reported where
-   * they were asked for. Returns false if the folder is closed to this user for now.
+   * Watches a folder for new names, and on request for writes, which are far more frequent. Returns
+   * false on EACCES.
    */
   boolean add(FilePath folder, boolean writes) {
     if (ended) {
@@ -60,7 +60,7 @@ final class InotifyWatches implements AutoCloseable {
     int events =
         Inotify.CREATED | Inotify.MOVED_IN | (writes ? Inotify.WRITTEN | Inotify.CLOSED : 0);
     try {
-      folders.put(inotify.watch(folder, events), folder); // a renamed folder keeps its number
+      folders.put(inotify.watch(folder, events), folder); // a renamed folder keeps its watch
     } catch (Errno e) {
       if (!e.isAbsence() && e.number() != Errno.EACCES && e.number() != Errno.ENAMETOOLONG) {
         refuse(e, "fs.inotify.max_user_watches");
@@ -70,7 +70,7 @@ final class InotifyWatches implements AutoCloseable {
     return true;
   }
 
-  /** Holding on to the user's whole quota would break their editor too. */
+  /** Releases every watch, since using up the user's quota would break their editor too. */
   private void refuse(Errno cause, String limit) {
     close();
     onRefusal.accept(

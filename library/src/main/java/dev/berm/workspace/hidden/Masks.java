@@ -49,7 +49,7 @@ final class Masks {
     this.diagnostics = diagnostics;
   }
 
-  /** Whether the sandbox would see the user's file at a path, as against one of its own. */
+  /** Whether a path shows the host's file, rather than a private one. */
   boolean isShared(FilePath path) {
     Optional<Mount> mount = plan.mountHolding(path);
     while (mount.isPresent() && isMask(mount.get())) {
@@ -64,18 +64,18 @@ final class Masks {
         || mount.kind() == Mount.Kind.VEIL;
   }
 
-  /** Whether the very file is there that was last masked or protected. */
+  /** Whether the file is unchanged since it was last masked or protected. */
   boolean isCurrent(FilePath path, Stat stat) {
     return stat.equals(mounted.get(path));
   }
 
-  /** The same, though it may have been written since. */
+  /** Whether the inode is the one that was last masked or protected. */
   boolean isCovered(FilePath path, Stat stat) {
     Stat last = mounted.get(path);
     return last != null && last.isSameFile(stat);
   }
 
-  /** This and the other changes return whether they succeeded. */
+  /** Like the other mount operations here, returns whether it succeeded. */
   boolean mask(FilePath path, Stat stat, FileRule rule) {
     boolean blank = rule.effect() == FileRule.Effect.BLANK;
     return mount(path, stat, "hide", live -> live.mask(path, blank));
@@ -101,7 +101,7 @@ final class Masks {
 
   void unmask(FilePath path) {
     boolean more = mounted.remove(path) != null && mounts.isPresent();
-    while (more) { // a stand-in is mounted on the one before
+    while (more) { // substitutes are stacked on each other
       more = attempt(path, "show", live -> live.unmount(path));
     }
   }
@@ -110,7 +110,7 @@ final class Masks {
     mounted.remove(path);
   }
 
-  /** Makes git inside overlook a path, which may be one that a file is about to get. */
+  /** Adds a path, which need not exist yet, to the ignore file of git inside. */
   void exclude(FilePath path) {
     if (excluded.add(path)) {
       for (FilePath file : GitFiles.versions(plan, GitFiles.IGNORE)) {
@@ -132,7 +132,8 @@ final class Masks {
       if (action.equals("hide") && Mount.needsNoMask(e)) {
         return true;
       }
-      // The path is gone again, or a layer has yet to show it. EINVAL: its mount went with it.
+      // The path is gone, or an overlay does not show it yet. EINVAL: it is no mount point any
+      // more.
       boolean absent =
           e instanceof Errno errno
               && (errno.isAbsence() || (errno.number() == Errno.EINVAL && action.equals("show")));

@@ -21,7 +21,6 @@ import dev.berm.git.filter.CredentialFilter;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.Project;
-import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -38,9 +37,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /**
- * Shows git's configs and logs without their credentials, by a read-only copy mounted on each. The
- * kernel drops that mount when the file is replaced, so nothing that a sandbox does may replace
- * one: both the file and its copy are rewritten in place. Thread-safe.
+ * Shows git's configs and reflogs without their credentials, by a read-only copy mounted on each.
+ * The kernel detaches that mount when the file is replaced, so a sandbox must never cause a
+ * replacement: both the file and its copy are rewritten in place. Thread-safe.
  */
 public final class RedactedFiles implements AutoCloseable {
   private static final RuleSource RULE =
@@ -48,10 +47,10 @@ public final class RedactedFiles implements AutoCloseable {
 
   private static final long MAX_ADDED = 16 << 20;
 
-  /** The copy is mounted for as long as the file beneath is the same one. */
+  /** The copy stays mounted as long as the path has the inode in {@code beneath}. */
   private record Cover(FilePath copy, Stat beneath) {}
 
-  private final Project project;
+  private final TempFiles temp;
   private final FilePolicy files;
   private final Set<FilePath> configs;
   private final Map<FilePath, Cover> covers = new HashMap<>();
@@ -61,23 +60,21 @@ public final class RedactedFiles implements AutoCloseable {
 
   private final Map<FilePath, Map<String, List<String>>> ownKeys = new HashMap<>();
 
-  private Optional<RunFolder> folder = Optional.empty();
   private Optional<LiveMounts> mounts = Optional.empty();
   private Consumer<FilePath> watch = _ -> {};
-  private int count;
 
   public RedactedFiles(Project project, FilePolicy files) {
-    this.project = project;
+    this.temp = new TempFiles(project);
     this.files = files;
     this.configs = new HashSet<>(files.git().configs());
   }
 
-  /** A layer has copies of its own, which git can replace as usual. */
+  /** Adds the mounts. A file under an overlay needs none: the upper layer has a redacted copy. */
   public synchronized Plan addTo(Plan plan, Backend backend) {
     List<Mount> added = new ArrayList<>();
     for (FilePath file : files.git().redacted()) {
       if (!backend.hasMounts() && !files.rules().isInWritableGrant(file)) {
-        continue; // such a backend closes the file
+        continue; // such a backend denies reading the file
       }
       if (!backend.hasMounts()) {
         throw new BermException(
@@ -105,10 +102,7 @@ public final class RedactedFiles implements AutoCloseable {
 
   private FilePath cover(FilePath file) throws IOException {
     Stat beneath = Stat.of(file).orElseThrow(() -> new Errno(Errno.ENOENT));
-    if (folder.isEmpty()) {
-      folder = Optional.of(new RunFolder(project));
-    }
-    FilePath copy = folder.get().path().child(Integer.toString(++count));
+    FilePath copy = temp.newPath();
     try (Fd out = NoFollowFiles.create(copy)) {
       out.write(OsText.encode(view(file)));
     }
@@ -118,16 +112,21 @@ public final class RedactedFiles implements AutoCloseable {
   }
 
   private String view(FilePath file) {
-    String text = redacted(file);
-    for (Map.Entry<String, List<String>> key : ownKeys.getOrDefault(file, Map.of()).entrySet()) {
+    return withOverrides(redacted(file), ownKeys.getOrDefault(file, Map.of()));
+  }
+
+  private static String withOverrides(String config, Map<String, List<String>> overrides) {
+    String text = config;
+    for (Map.Entry<String, List<String>> key : overrides.entrySet()) {
       text = ConfigFilter.with(text, key.getKey(), key.getValue());
     }
     return text;
   }
 
-  /** For a config that is shown in some other way. */
-  public synchronized String withoutCredentials(FilePath config) {
-    return configs.contains(config) ? redacted(config) : CredentialFilter.textOf(config);
+  /** A config without credentials and with some keys overridden, for a caller that mounts it. */
+  public synchronized String view(FilePath config, Map<String, List<String>> overrides) {
+    String text = configs.contains(config) ? redacted(config) : CredentialFilter.textOf(config);
+    return withOverrides(text, overrides);
   }
 
   private String redacted(FilePath file) {
@@ -142,9 +141,7 @@ public final class RedactedFiles implements AutoCloseable {
         .orElse(text);
   }
 
-  /**
-   * From now on, a file that the user saves is covered again. Call this before any command runs.
-   */
+  /** Redacts each file again whenever the user saves it. Call this before any command runs. */
   public void follow(HiddenFiles hidden, Optional<LiveMounts> live, Diagnostics diagnostics) {
     Set<FilePath> followed = new TreeSet<>(files.git().configs());
     followed.removeIf(file -> files.holds(file) && files.git().redacted().contains(file));
@@ -166,7 +163,7 @@ public final class RedactedFiles implements AutoCloseable {
     }
   }
 
-  /** Only the gate can lift a cover from a log when git inside needs to add to it. */
+  /** Only under the gate, which can unmount a reflog's copy when git inside must append to it. */
   private void followLogs(HiddenFiles hidden, Diagnostics diagnostics) {
     for (FilePath git : files.git().folders()) {
       FilePath head = git.resolve("logs/HEAD");
@@ -215,7 +212,7 @@ public final class RedactedFiles implements AutoCloseable {
   }
 
   /** Brings the sandbox's view of a file up to date. */
-  public synchronized void refresh(FilePath file) throws IOException {
+  private synchronized void refresh(FilePath file) throws IOException {
     if (isCovered(file)) {
       overwrite(requireNonNull(covers.get(file)).copy, view(file));
     } else if (mounts.isPresent() && !redacted(file).equals(CredentialFilter.textOf(file))) {
@@ -259,7 +256,7 @@ public final class RedactedFiles implements AutoCloseable {
     ownValues.addAll(values);
   }
 
-  /** Takes the credentials out of the user's log itself, so that no cover is needed any more. */
+  /** Removes the credentials from the host's own reflog, so that it needs no mount. */
   public synchronized void scrub(FilePath log) throws IOException {
     overwrite(log, redacted(log));
   }
@@ -280,7 +277,7 @@ public final class RedactedFiles implements AutoCloseable {
     added.forEach(watch);
   }
 
-  /** Blank lines fill the old length first, so that git never finds the file empty or cut short. */
+  /** Pads with newlines to the old length before truncating, so git never reads a partial file. */
   public synchronized void overwrite(FilePath file, String text) throws IOException {
     if (CredentialFilter.textOf(file).equals(text)) {
       return;
@@ -296,6 +293,6 @@ public final class RedactedFiles implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    folder.ifPresent(RunFolder::close);
+    temp.close();
   }
 }

@@ -9,9 +9,9 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The files of secrets that the sandbox wrote last. Inotify does not tell who wrote, so each write
- * that the gate announces accounts for one rename, or for one open with its writes and close. Any
- * other event is the user's.
+ * The secret files whose last writer was the sandbox. Inotify does not name the writer, so each
+ * write that the gate announces accounts for one rename, or for one open with its writes and close.
+ * Any other event is attributed to the user.
  */
 final class SandboxWrittenFiles {
   /** An announced call may fail, and must not then account for the user's next save. */
@@ -99,7 +99,7 @@ final class SandboxWrittenFiles {
     return writes != null && writes.seen && contains(path, now);
   }
 
-  /** A chmod is not announced, so the time of the last change of any kind says nothing. */
+  /** Ignores ctime, which an unannounced chmod changes. */
   private static boolean isSame(Stat before, Stat now) {
     return before.inode() == now.inode()
         && before.size() == now.size()

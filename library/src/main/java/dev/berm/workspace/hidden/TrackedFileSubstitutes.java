@@ -19,10 +19,9 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Makes hidden files that git tracks look unchanged to git inside. Git takes a file of another size
- * than the indexed one for changed without reading it. So the stand-in has that size, and the clean
- * filter of {@link GitFiles} answers for its content. The index, which both sides share, gets no
- * mark.
+ * Makes hidden tracked files look unchanged to git inside. Git treats a file whose size differs
+ * from its index entry as modified, without reading it. So each substitute has that size, and the
+ * clean filter of {@link GitFiles} supplies the indexed content. The shared index is not changed.
  */
 final class TrackedFileSubstitutes {
   private final LiveMounts mounts;
@@ -39,7 +38,7 @@ final class TrackedFileSubstitutes {
     hidden.computeIfAbsent(repository, _ -> new HashSet<>()).add(file);
   }
 
-  /** Fits the stand-ins of some masked files to the index. */
+  /** Mounts substitutes that match the index on the files that are still masked. */
   void refresh(Repository repository, Set<FilePath> masked) {
     FilePath top = repository.workTree();
     Set<FilePath> files = hidden.getOrDefault(repository, new HashSet<>());
@@ -56,7 +55,7 @@ final class TrackedFileSubstitutes {
     }
   }
 
-  /** A stand-in moves with its folder, and git must not find it there without the filter. */
+  /** A substitute moves with its folder, so the new path needs the clean filter first. */
   void carry(FilePath from, FilePath to) throws IOException {
     String blob = blobs.get(from);
     if (blob != null) {
@@ -85,8 +84,8 @@ final class TrackedFileSubstitutes {
   }
 
   /**
-   * The repository's attributes outrank Berm's. With one for git-crypt or LFS, git would commit the
-   * stand-in itself.
+   * The repository's attributes override Berm's. With a filter such as git-crypt or LFS, git would
+   * commit the substitute itself.
    */
   private static boolean hasOtherFilter(Repository repository, FilePath file) {
     FilePath top = repository.workTree();

@@ -1,29 +1,29 @@
-package dev.berm.workspace.gate;
+package dev.berm.workspace.hidden;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
 import java.util.Optional;
 
-/** Names for what the judge keeps during one run. The folder is made when it is first needed. */
-final class GateTempFiles implements AutoCloseable {
+/** Fresh paths in a run's own temporary folder, which is made on first use. Thread-safe. */
+public final class TempFiles implements AutoCloseable {
   private final Project project;
   private Optional<RunFolder> folder = Optional.empty();
   private int count;
   private boolean closed;
 
-  GateTempFiles(Project project) {
+  public TempFiles(Project project) {
     this.project = project;
   }
 
-  synchronized FilePath newName() {
+  public synchronized FilePath newPath() {
     if (folder.isEmpty()) {
       folder = Optional.of(new RunFolder(project));
     }
     return folder.get().path().child(Integer.toString(++count));
   }
 
-  synchronized boolean isClosed() {
+  public synchronized boolean isClosed() {
     return closed;
   }
 
