@@ -2,7 +2,7 @@ package dev.berm.backends;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.berm.core.linux.Feature;
+import dev.berm.backend.Feature;
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.GatewayFixture;
 import dev.berm.harness.MarkdownTable;

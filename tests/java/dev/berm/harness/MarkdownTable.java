@@ -1,6 +1,6 @@
 package dev.berm.harness;
 
-import dev.berm.core.linux.Feature;
+import dev.berm.backend.Feature;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

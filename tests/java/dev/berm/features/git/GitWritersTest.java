@@ -14,6 +14,7 @@ import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefWriter;
 import dev.berm.git.format.ReflogEdit;
 import dev.berm.harness.KernelFixture;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -137,7 +138,7 @@ class GitWritersTest {
         if (file.getValue().isPresent()) {
           NoFollowFiles.replace(path, out -> out.write(file.getValue().orElseThrow()));
         } else {
-          NoFollowFiles.remove(path);
+          NoFollowDirs.remove(path);
         }
       }
     }
@@ -215,7 +216,7 @@ class GitWritersTest {
     writer.removeLoose();
     assertThat(sh("find .git/objects/?? -type f")).hasSize(2);
     assertThat(damaged.nio()).exists();
-    NoFollowFiles.remove(damaged);
+    NoFollowDirs.remove(damaged);
     assertThat(
             sh("git verify-pack .git/objects/pack/" + name + "; git fsck --no-progress; " + list))
         .isEqualTo(before);

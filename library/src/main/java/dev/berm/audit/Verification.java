@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Locale;
@@ -63,7 +63,7 @@ public record Verification(State state, long intact, boolean torn) {
   private static Verification check(RunLog run, boolean running) throws IOException {
     FilePath folder = run.file().parent();
     // Before the log, which is written first: so the seal is never ahead of what is read.
-    String seal = HostEnvironment.textOf(folder.child(AuditLog.SEAL_NAME));
+    String seal = OsText.ofFile(folder.child(AuditLog.SEAL_NAME));
     if (seal.isEmpty() && !run.start().containsKey("hash")) {
       return new Verification(State.UNSEALED, 0, false);
     }

@@ -1,6 +1,5 @@
 package dev.berm.backend;
 
-import dev.berm.core.linux.Feature;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.state.HostEnvironment;

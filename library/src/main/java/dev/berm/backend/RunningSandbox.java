@@ -1,9 +1,7 @@
 package dev.berm.backend;
 
 import dev.berm.core.linux.ControlChannel;
-import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.rules.Limit;
 import java.io.IOException;
 import java.util.EnumSet;
@@ -13,36 +11,18 @@ import java.util.Set;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 
-/**
- * One sandbox, behind any boundary. Use it in this order: {@link #confine}, start the {@link #job},
- * {@link #await}. For many commands, use {@link #confineForCalls} and a {@link #warden} for each.
- * Closing it ends every process inside.
- */
-public final class RunningSandbox implements AutoCloseable {
+/** A confined sandbox. It runs one {@link #job}, or many commands with a {@link #warden} each. */
+public final class RunningSandbox {
   private static final int SIGKILL = 9;
 
   private final SandboxHandle handle;
   private final ControlChannel init;
   private final SandboxJob job;
 
-  public RunningSandbox(SandboxHandle handle) {
+  RunningSandbox(SandboxHandle handle) {
     this.handle = handle;
     this.init = handle.init();
     this.job = jobUnder(init);
-  }
-
-  /** Call this before {@link #confine}. */
-  public void intercept(SyscallInterceptor.Handler handler) {
-    handle.interceptor().add(handler);
-  }
-
-  /** Empty where the mounts cannot change once the sandbox runs. */
-  public Optional<LiveMounts> liveMounts() {
-    return handle.liveMounts();
-  }
-
-  public Optional<WriteGate> gate() {
-    return handle.gate();
   }
 
   /** The one command whose end is the sandbox's. */
@@ -52,19 +32,6 @@ public final class RunningSandbox implements AutoCloseable {
 
   private SandboxJob jobUnder(ControlChannel parent) {
     return new SandboxJob(parent, handle, this::kill);
-  }
-
-  /** The streams are those that the command will be given. */
-  public void confine(List<Fd> streams) {
-    handle.confine(streams);
-  }
-
-  /**
-   * Like {@link #confine}, for commands that cannot trace each other or reach each other's streams.
-   */
-  public void confineForCalls() {
-    handle.confine(List.of());
-    handle.separateCommands();
   }
 
   /** Any thread may call this. */
@@ -127,10 +94,5 @@ public final class RunningSandbox implements AutoCloseable {
       kill();
       return Optional.empty();
     }
-  }
-
-  @Override
-  public void close() {
-    handle.close();
   }
 }

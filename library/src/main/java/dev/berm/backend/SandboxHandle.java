@@ -11,8 +11,21 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** What a backend has built. Everything inside ends when the first process's channel closes. */
+/**
+ * What a backend implements for one sandbox. Only {@link BuiltSandbox} and {@link RunningSandbox}
+ * call it, and their types fix the order. Everything inside ends when init's channel closes.
+ */
 public interface SandboxHandle extends AutoCloseable {
+  /** How the sandbox's processes relate to the host's. */
+  enum PidNamespace {
+    /** Beneath the host's, so Berm can learn a command's id, and no command can kill init. */
+    NESTED,
+    /** The host's own, so a command can kill its parent. */
+    HOST,
+    /** Berm cannot learn a command's id. */
+    OPAQUE
+  }
+
   /** To the first process, which starts commands and reports on them. */
   ControlChannel init();
 
@@ -28,11 +41,17 @@ public interface SandboxHandle extends AutoCloseable {
     return interceptor().gate();
   }
 
-  /** Applies the last restrictions. The streams are those that a single command will be given. */
-  void confine(List<Fd> streams);
+  /**
+   * Applies the last restrictions.
+   *
+   * @param streams those that a single command will be given
+   * @param separateCommands whether to keep the commands from tracing each other
+   */
+  void confine(List<Fd> streams, boolean separateCommands);
 
-  /** After {@link #confine}: keeps the commands of a live sandbox from tracing each other. */
-  void separateCommands();
+  default PidNamespace pidNamespace() {
+    return PidNamespace.NESTED;
+  }
 
   /** Empty where the mounts cannot change once the sandbox runs. */
   default Optional<LiveMounts> liveMounts() {
@@ -54,19 +73,9 @@ public interface SandboxHandle extends AutoCloseable {
     return Set.of();
   }
 
-  /** Whether a command has a process id on the host that Berm can learn. */
-  default boolean showsProcesses() {
-    return true;
-  }
-
   /** Waits until nothing runs inside. The channel has closed by then. */
   void awaitEmpty();
 
   @Override
   void close();
-
-  /** Whether a command can kill the first process, which a process namespace would prevent. */
-  default boolean exposesParent() {
-    return false;
-  }
 }

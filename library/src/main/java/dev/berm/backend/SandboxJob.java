@@ -5,8 +5,8 @@ import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Stat;
-import dev.berm.core.os.UnixSockets;
 import dev.berm.core.plan.Plan;
+import dev.berm.os.UnixSockets;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,8 +26,12 @@ public final class SandboxJob {
     this.endSandbox = endSandbox;
   }
 
-  /** A terminal of the sandbox's own: the first end is the supervisor's. */
+  /** A new terminal inside the sandbox. The first end is the master. */
   public Fd.Pair terminal() throws IOException {
+    return terminal(parent, handle);
+  }
+
+  static Fd.Pair terminal(ControlChannel parent, SandboxHandle handle) throws IOException {
     List<Fd> given = handle.terminal();
     try {
       List<Fd> ends = parent.ask(given, "terminal");
@@ -39,7 +43,7 @@ public final class SandboxJob {
 
   /** Makes {@link #pid} known once the command has started. Only a warden can do that. */
   public void identify() {
-    wantsPid = handle.showsProcesses();
+    wantsPid = handle.pidNamespace() != SandboxHandle.PidNamespace.OPAQUE;
     if (wantsPid) {
       tell("identify");
     }
@@ -79,7 +83,7 @@ public final class SandboxJob {
     handle.interceptor().listen(parent, endSandbox);
     // The command runs before its parent answers. If it kills the parent first, the wait says so.
     innerPid =
-        handle.exposesParent()
+        handle.pidNamespace() == SandboxHandle.PidNamespace.HOST
             ? parent.replyIfAny().map(ControlChannel.Message::value).orElse(0)
             : parent.reply().value();
   }

@@ -1,6 +1,5 @@
 package dev.berm.backend;
 
-import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;

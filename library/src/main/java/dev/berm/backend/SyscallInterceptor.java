@@ -67,13 +67,6 @@ public final class SyscallInterceptor {
     }
   }
 
-  /** Call this while the first process's Landlock ruleset is being described. */
-  public void addRules(ControlChannel init) throws IOException {
-    if (gate.isPresent()) {
-      gate.get().allowSaving(init);
-    }
-  }
-
   /** Starts any gate, and gives the first process the filter for the command. */
   public void prepare(ControlChannel init) {
     if (handlers.isEmpty() && gate.isEmpty()) {

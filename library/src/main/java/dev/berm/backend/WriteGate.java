@@ -96,16 +96,14 @@ public final class WriteGate implements AutoCloseable {
     return ends.first();
   }
 
-  void allowSaving(ControlChannel init) throws IOException {
-    if (store.isPresent()) {
-      landlock.allowLinksInto(init, store.get());
-    }
+  /** The folder of saved versions, if the gate links files into it by itself. */
+  public Optional<Fd> savedVersions() {
+    return store;
   }
 
   /** Whether a sandbox that this process starts can have a gate. */
   public static boolean isPossible(HostEnvironment host) {
-    String scope =
-        HostEnvironment.textOf(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
+    String scope = OsText.ofFile(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
     return Landlock.probe().abi() > 0
         && !scope.equals("2")
         && !scope.equals("3")

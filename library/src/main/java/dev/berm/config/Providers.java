@@ -90,7 +90,7 @@ public final class Providers {
 
   private static String aidersKeys(HostEnvironment host) {
     return Stream.of(".aider.conf.yml", ".aider/oauth-keys.env")
-        .flatMap(name -> HostEnvironment.textOf(host.home().resolve(name)).lines())
+        .flatMap(name -> OsText.ofFile(host.home().resolve(name)).lines())
         .filter(line -> !line.strip().startsWith("#"))
         .map(line -> line.toUpperCase(Locale.ROOT).replace('-', '_').replace("=", "_API_KEY"))
         .collect(Collectors.joining("\n"));
@@ -126,7 +126,7 @@ public final class Providers {
 
   private static Map<String, Object> read(FilePath file) {
     try {
-      return Json.readCommented(OsText.encode(HostEnvironment.textOf(file)));
+      return Json.readCommented(OsText.encode(OsText.ofFile(file)));
     } catch (IOException e) {
       return Map.of();
     }

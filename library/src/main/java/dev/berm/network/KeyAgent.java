@@ -6,11 +6,12 @@ import dev.berm.core.gateway.Listener;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.UnixSockets;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.UnixSockets;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.List;
@@ -67,7 +68,7 @@ public final class KeyAgent {
   /** Removes the socket's name on the host. A mount of it goes on working. */
   public void unname() {
     try {
-      NoFollowFiles.remove(path);
+      NoFollowDirs.remove(path);
     } catch (IOException e) {
       throw new BermException("remove " + path, e, "check that folder's permissions");
     }

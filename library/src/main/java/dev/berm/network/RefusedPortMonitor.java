@@ -12,7 +12,6 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -75,7 +74,7 @@ final class RefusedPortMonitor {
     if (System.nanoTime() - checked >= RECHECK_NANOS) {
       listening =
           Stream.of("/proc/net/tcp", "/proc/net/tcp6")
-              .flatMap(table -> HostEnvironment.textOf(FilePath.of(table)).lines())
+              .flatMap(table -> OsText.ofFile(FilePath.of(table)).lines())
               .map(line -> OsText.split(line, ' '))
               .filter(fields -> fields.size() > 3 && fields.get(3).equals("0A"))
               .map(fields ->

@@ -7,7 +7,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Libc;
 import dev.berm.core.os.NativeMemory;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OpenFolders;
 import dev.berm.core.os.Stat;
 import java.util.List;
 import java.util.Optional;

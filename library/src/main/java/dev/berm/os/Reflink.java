@@ -16,7 +16,7 @@ public final class Reflink {
   public static boolean isPossible(FilePath from, FilePath to) throws Errno {
     try (Fd in = NoFollowFiles.open(from);
         Fd out = NoFollowFiles.createSeekable(to)) {
-      NoFollowFiles.remove(to);
+      NoFollowDirs.remove(to);
       return Libc.IOCTL.attempt(out.number(), FICLONE, in.number()) == 0;
     }
   }

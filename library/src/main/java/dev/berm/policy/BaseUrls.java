@@ -2,6 +2,7 @@ package dev.berm.policy;
 
 import dev.berm.config.MergedSettings;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.state.HostEnvironment;
@@ -34,9 +35,7 @@ public final class BaseUrls {
             ? Optional.of(host.home())
             : host.variable(source.substring(1, slash)).map(FilePath::of);
     String text =
-        folder
-            .map(at -> HostEnvironment.textOf(at.resolve(source.substring(slash + 1))))
-            .orElse("");
+        folder.map(at -> OsText.ofFile(at.resolve(source.substring(slash + 1)))).orElse("");
     List<HostPattern> hosts = new ArrayList<>();
     for (String table : text.split("\n\\s*\\[", -1)) {
       // One of several providers gets a key only if it is set to use that key.

@@ -5,7 +5,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -43,8 +42,7 @@ final class BuildCaches {
   void note(FilePath buildFile) {
     for (Use use : uses.getOrDefault(buildFile.name(), List.of())) {
       if (use.word.isEmpty()
-          || (!needed.contains(use.cache)
-              && HostEnvironment.textOf(buildFile).contains(use.word))) {
+          || (!needed.contains(use.cache) && OsText.ofFile(buildFile).contains(use.word))) {
         needed.add(use.cache);
       }
     }

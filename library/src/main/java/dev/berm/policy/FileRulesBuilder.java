@@ -3,7 +3,6 @@ package dev.berm.policy;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
@@ -11,6 +10,7 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.PatternRules;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.ArrayList;
@@ -132,7 +132,7 @@ final class FileRulesBuilder {
         folder = folder.parent();
       }
     }
-    folders.stream().filter(NoFollowFiles::isClosed).forEach(this::close);
+    folders.stream().filter(NoFollowDirs::isClosed).forEach(this::close);
   }
 
   /** A link on the way that the sandbox could have made. */

@@ -1,6 +1,7 @@
 package dev.berm.policy;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
@@ -8,7 +9,6 @@ import dev.berm.git.filter.CredentialFilter;
 import dev.berm.git.filter.GitNames;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.Repository;
-import dev.berm.state.HostEnvironment;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -41,7 +41,7 @@ final class GitCredentials {
     for (FilePath file : global.files()) {
       ResolvedPath trail = ResolvedPath.of(file);
       if (trail.real().withinAny(draft.granted)
-          && CredentialFilter.redactConfig(HostEnvironment.textOf(file), Set.of()).isPresent()) {
+          && CredentialFilter.redactConfig(OsText.ofFile(file), Set.of()).isPresent()) {
         draft.deny(trail, BLANK);
       }
     }
@@ -108,7 +108,7 @@ final class GitCredentials {
   private void addConfig(FilePath file) {
     if (!configs.contains(file) && Stat.is(file, Stat.Kind.FILE) && isGuarded(file)) {
       configs.add(file);
-      if (CredentialFilter.redactConfig(HostEnvironment.textOf(file), Set.of()).isPresent()) {
+      if (CredentialFilter.redactConfig(OsText.ofFile(file), Set.of()).isPresent()) {
         redacted.add(file);
       }
     }

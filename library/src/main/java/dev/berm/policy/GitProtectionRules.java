@@ -1,6 +1,7 @@
 package dev.berm.policy;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.os.TerminalEscaper;
@@ -13,7 +14,6 @@ import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.Repository;
-import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -139,7 +139,7 @@ final class GitProtectionRules {
       guard(repository.get());
       guardSubmodules(repository.get());
     } else {
-      String target = HostEnvironment.textOf(pointer.real()).strip();
+      String target = OsText.ofFile(pointer.real()).strip();
       if (target.startsWith(RemotePaths.POINTER)) { // a repository may yet appear there
         guardFolder(
             ResolvedPath.of(workTree, target.substring(RemotePaths.POINTER.length())).real());
@@ -196,9 +196,7 @@ final class GitProtectionRules {
     if (Stat.exists(folder.child("commondir"))) {
       draft.protect(folder.child("gitdir"), RULE);
       FilePath workTree =
-          ResolvedPath.of(folder, HostEnvironment.textOf(folder.child("gitdir")).strip())
-              .real()
-              .parent();
+          ResolvedPath.of(folder, OsText.ofFile(folder.child("gitdir")).strip()).real().parent();
       if (!draft.isInWritableGrant(workTree)) {
         RuleSource other = RuleSource.builtIn("another work tree is not this project");
         draft.protect(folder.child("HEAD"), other);

@@ -6,7 +6,6 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -22,7 +21,7 @@ public final class HostSockets {
   /** The names as their servers gave them, which may be relative. */
   private static List<String> names() {
     List<String> names = new ArrayList<>();
-    for (String line : OsText.split(HostEnvironment.textOf(FilePath.of("/proc/net/unix")), '\n')) {
+    for (String line : OsText.split(OsText.ofFile(FilePath.of("/proc/net/unix")), '\n')) {
       List<String> fields = OsText.split(line, ' ');
       if (fields.size() >= FIELDS
           && line.contains(": ")

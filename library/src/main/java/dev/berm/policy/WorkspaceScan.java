@@ -10,6 +10,7 @@ import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.GlobIndex;
 import dev.berm.core.rules.PatternRules;
+import dev.berm.os.NoFollowDirs;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -284,7 +285,7 @@ final class WorkspaceScan {
   /** A folder without the execute bit lists its names, but nothing can be mounted on them. */
   private boolean isReachable(FilePath path) {
     boolean reachable = Stat.exists(path);
-    if (!reachable && NoFollowFiles.isClosed(path.parent())) {
+    if (!reachable && NoFollowDirs.isClosed(path.parent())) {
       draft.close(path);
     }
     return reachable;

@@ -2,6 +2,7 @@ package dev.berm.session;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.config.PolicyKey;
@@ -40,21 +41,22 @@ final class ForegroundCommand implements Workload {
 
   @Override
   public ExitStatus occupy(SessionServices services) throws IOException {
-    RunningSandbox sandbox = services.stage().sandbox();
+    BuiltSandbox built = services.stage().sandbox();
     CurrentProcess.raiseDescriptorLimit();
     CurrentProcess.forbidCoreDumps();
     boolean clipboard = setup.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
-    Terminal terminal =
-        Terminal.isPresent() ? new Terminal(sandbox.job().terminal(), clipboard) : null;
+    Terminal terminal = Terminal.isPresent() ? new Terminal(built.terminal(), clipboard) : null;
     try (terminal) {
-      JobControl control = new JobControl(sandbox, Optional.ofNullable(terminal));
-      job = control;
+
       List<Fd> streams =
           terminal == null
               ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
               : terminal.streams();
+      RunningSandbox sandbox = built.confine(streams);
+      JobControl control = new JobControl(sandbox, Optional.ofNullable(terminal));
+      job = control;
       try (ControlServer _ = services.listen(control::end)) {
-        return supervise(services, streams, control);
+        return supervise(services, sandbox, streams, control);
       }
     } finally {
       if (terminal != null && terminal.hasRefusedClipboard()) {
@@ -65,11 +67,10 @@ final class ForegroundCommand implements Workload {
     }
   }
 
-  private ExitStatus supervise(SessionServices services, List<Fd> streams, JobControl control) {
-    RunningSandbox sandbox = services.stage().sandbox();
+  private ExitStatus supervise(
+      SessionServices services, RunningSandbox sandbox, List<Fd> streams, JobControl control) {
     List<String> command = command(services.vault());
     try {
-      sandbox.confine(streams);
       sandbox.job().start(services.plan(), command, streams, control.takeTerminal());
       control.commandStarted();
       return sandbox.await(control::commandStopped);

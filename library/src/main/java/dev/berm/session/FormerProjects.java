@@ -3,11 +3,11 @@ package dev.berm.session;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.Repository;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -105,7 +105,7 @@ final class FormerProjects {
     boolean any = false;
     for (String name : BELONGINGS) {
       if (Stat.exists(from.child(name))) {
-        NoFollowFiles.reopen(from.child(name));
+        NoFollowDirs.reopen(from.child(name));
         NoFollowDirs.move(from.child(name), to.child(name));
         any = true;
       }

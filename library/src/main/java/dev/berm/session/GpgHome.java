@@ -116,7 +116,7 @@ public final class GpgHome implements AutoCloseable {
   /** The keyring holds only the user's own keys, which need no web of trust. */
   private String options() {
     StringBuilder text = new StringBuilder("no-autostart\ntrust-model always\n");
-    String users = HostEnvironment.textOf(host.folderFrom("GNUPGHOME", ".gnupg").child("gpg.conf"));
+    String users = OsText.ofFile(host.folderFrom("GNUPGHOME", ".gnupg").child("gpg.conf"));
     for (String line : OsText.split(users, '\n')) {
       if (SIGNING_OPTIONS.contains(line.strip().split("\\s", 2)[0])) {
         text.append(line.strip()).append('\n');

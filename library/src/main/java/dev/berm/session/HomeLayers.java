@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayer;
 import dev.berm.policy.agent.AgentLayout;
@@ -119,7 +120,7 @@ final class HomeLayers {
           release(store, agent.get());
         }
       }
-      NoFollowFiles.remove(mark);
+      NoFollowDirs.remove(mark);
     } catch (IOException e) {
       diagnostics.report(
           "cannot save the conversations and login of run "

@@ -2,13 +2,13 @@ package dev.berm.session;
 
 import dev.berm.BermException;
 import dev.berm.audit.RefusalFile;
-import dev.berm.backend.RunningSandbox;
+import dev.berm.backend.BuiltSandbox;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.linux.AppliedLimit;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Stat;
@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
 /** A sandbox that is built and ready for a command, and what it really enforces. */
 public record PreparedSandbox(
     Plan plan,
-    RunningSandbox sandbox,
+    BuiltSandbox sandbox,
     String backend,
     NetworkSetup egress,
     Listeners entrances,
@@ -128,7 +128,7 @@ public record PreparedSandbox(
     }
     return new PreparedSandbox(
         handle.plan().with(handle.entrances().variables()),
-        new RunningSandbox(handle),
+        new BuiltSandbox(handle),
         setup.backend().name(),
         egress,
         handle.entrances(),

@@ -88,7 +88,7 @@ record ProjectIdentity(String folder, String git, String origin, String commit) 
     FilePath common = repository.get().commonFolder();
     if (commit.isEmpty()) { // "git init" in the project, as against a clone into its emptied folder
       return sameFolder
-          && !HostEnvironment.textOf(common.resolve("logs/HEAD")).contains("\tclone: ")
+          && !OsText.ofFile(common.resolve("logs/HEAD")).contains("\tclone: ")
           && (now.origin.isEmpty() || !Stat.exists(common.child("reftable")));
     }
     try (GitObjects objects = new GitObjects(GitObjects.withAlternates(common.child("objects")))) {
@@ -105,7 +105,7 @@ record ProjectIdentity(String folder, String git, String origin, String commit) 
 
   static Optional<ProjectIdentity> read(FilePath file) {
     List<String> values = new ArrayList<>();
-    for (String line : OsText.split(HostEnvironment.textOf(file), '\n')) {
+    for (String line : OsText.split(OsText.ofFile(file), '\n')) {
       values.add(line.substring(line.indexOf(' ') + 1));
     }
     return values.size() == 4

@@ -3,8 +3,8 @@ package dev.berm.session;
 import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.Redactor;
+import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.ExitStatus;
-import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.WriteGate;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.CurrentProcess;
@@ -129,7 +129,7 @@ public final class Session {
       setup.agentSecrets().furnish(stage.plan().privateHome(), store::conceal);
       agents.forEach(agent -> Thread.ofPlatform().daemon().start(() -> keepLoginFresh(agent)));
 
-      RunningSandbox sandbox = stage.sandbox();
+      BuiltSandbox sandbox = stage.sandbox();
       log.onFailure(sandbox::kill);
       log.record("plan", stage.describe(setup));
       stage.warnings().forEach(diagnostics::report);
@@ -259,7 +259,7 @@ public final class Session {
   private @Nullable GateSession startJudge(
       PreparedSandbox stage, HiddenFiles hidden, Optional<JournalSession> journal)
       throws IOException {
-    RunningSandbox sandbox = stage.sandbox();
+    BuiltSandbox sandbox = stage.sandbox();
     return sandbox.gate().isEmpty()
         ? null
         : new GateSession(

@@ -175,16 +175,6 @@ public record HostEnvironment(
         : path.within(home) ? "~/" + path.relativeTo(home) : path.toString();
   }
 
-  /** The text of a file of the user's or the system's, or nothing if it cannot be read. */
-  public static String textOf(FilePath file) {
-    try {
-      return OsText.decode(
-          NoFollowFiles.read(ResolvedPath.real(file), 4 << 20).orElse(new byte[0]));
-    } catch (IOException e) {
-      return "";
-    }
-  }
-
   /** The paths that a variable lists, with colons between them. */
   public List<FilePath> pathsIn(String name) {
     List<FilePath> paths = new ArrayList<>();
@@ -202,6 +192,6 @@ public record HostEnvironment(
   }
 
   public static String machineName() {
-    return textOf(FilePath.of("/proc/sys/kernel/hostname")).strip();
+    return OsText.ofFile(FilePath.of("/proc/sys/kernel/hostname")).strip();
   }
 }

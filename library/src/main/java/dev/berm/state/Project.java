@@ -3,9 +3,9 @@ package dev.berm.state;
 import dev.berm.BermException;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.util.Optional;
 
 /**
@@ -75,7 +75,7 @@ public record Project(
         && (stat.get().kind() == Stat.Kind.FILE
             || Stat.exists(git.child("HEAD"))
             || Stat.exists(git.child("config"))
-            || NoFollowFiles.isClosed(git))
+            || NoFollowDirs.isClosed(git))
         && (stat.get().owner() == CurrentProcess.uid() || isOwnerOf(folder, stat.get()));
   }
 

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.os.SyncBatch;
 import java.io.IOException;
@@ -59,7 +59,7 @@ public final class StateFile {
   public static void write(FilePath file, Map<String, Object> fields, SyncBatch batch) {
     FilePath draft = file.parent().child(file.name() + ".draft");
     try {
-      NoFollowFiles.remove(draft);
+      NoFollowDirs.remove(draft);
       try (Fd out = NoFollowFiles.create(draft)) {
         out.write(encode(fields));
       }

@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.session.Backends;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.HostEnvironment;
@@ -65,7 +66,7 @@ public final class LocalRegistry implements SandboxRegistry {
       try {
         if (entry.name().matches(SandboxInfo.ID)
             && !Stat.exists(runOf(StateFile.read(file)).file())) {
-          NoFollowFiles.remove(file);
+          NoFollowDirs.remove(file);
         }
       } catch (IOException | BermException e) {
         diagnostics.report("cannot tidy up " + file + "; delete it");

@@ -1,8 +1,8 @@
 package dev.berm.cli.command;
 
+import dev.berm.backend.Feature;
+import dev.berm.backend.bubblewrap.UserNamespaceDiagnosis;
 import dev.berm.config.PolicyKey;
-import dev.berm.core.linux.Feature;
-import dev.berm.core.linux.UserNamespaceDiagnosis;
 import dev.berm.session.Backends;
 import dev.berm.session.doctor.BackendProbe;
 import dev.berm.session.doctor.HostProbe;

@@ -2,8 +2,8 @@ package dev.berm.cli.command;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.Quantity;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyRecovery;

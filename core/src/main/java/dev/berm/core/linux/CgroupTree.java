@@ -8,7 +8,6 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
-import dev.berm.state.HostEnvironment;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Optional;
@@ -23,7 +22,7 @@ record CgroupTree(FilePath folder, boolean unified) {
   /** Where one of v2's controllers (memory, pids, cpu or io) could be used, in either version. */
   static Optional<CgroupTree> find(String controller) {
     String old = controller.equals("io") ? "blkio" : controller;
-    String memberships = HostEnvironment.textOf(FilePath.of("/proc/self/cgroup"));
+    String memberships = OsText.ofFile(FilePath.of("/proc/self/cgroup"));
     for (String line : MountTable.lines()) {
       boolean unified = line.contains(" - cgroup2 ");
       if (unified || line.contains(" - cgroup ")) {
@@ -64,7 +63,7 @@ record CgroupTree(FilePath folder, boolean unified) {
     FilePath parent = own.equals(top) ? own : own.parent();
     boolean limited =
         Stream.of("memory.max", "memory.high", "cpu.max", "io.max")
-            .map(name -> HostEnvironment.textOf(own.child(name)))
+            .map(name -> OsText.ofFile(own.child(name)))
             .anyMatch(text -> !text.isBlank() && !text.startsWith("max"));
     boolean usable =
         !limited
@@ -75,14 +74,14 @@ record CgroupTree(FilePath folder, boolean unified) {
 
   private static boolean enable(FilePath folder, String controller) {
     FilePath control = folder.child("cgroup.subtree_control");
-    if (OsText.split(HostEnvironment.textOf(control).strip(), ' ').contains(controller)) {
+    if (OsText.split(OsText.ofFile(control).strip(), ' ').contains(controller)) {
       return true;
     }
     // Only a cgroup that was handed to this user is Berm's to change. Root's are the system's.
     // One that holds processes accepts pids and cpu, but then lets nothing join its children.
     try {
       return CurrentProcess.uid() != 0
-          && HostEnvironment.textOf(folder.child("cgroup.procs")).isBlank()
+          && OsText.ofFile(folder.child("cgroup.procs")).isBlank()
           && write(control, "+" + controller);
     } catch (Errno e) {
       return false;

@@ -3,12 +3,12 @@ package dev.berm.core.linux;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.Limit;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
@@ -96,7 +96,7 @@ public final class Cgroups implements AutoCloseable {
         FilePath group = tree.folder().child(entry.name());
         try (Fd entrance = NoFollowFiles.openForWriting(group.child(entranceIn(tree)))) {
           if (entrance.tryLock()) {
-            NoFollowDirs.removeFolder(group);
+            Files.delete(group.nio());
           }
         } catch (IOException _) {
           // It is another user's, or still holds a process.
@@ -142,8 +142,8 @@ public final class Cgroups implements AutoCloseable {
     boolean any = false;
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(disks)) {
       FilePath disk = disks.child(entry.name());
-      String device = HostEnvironment.textOf(disk.child("dev")).strip();
-      if (!device.isEmpty() && !HostEnvironment.textOf(disk.child("size")).strip().equals("0")) {
+      String device = OsText.ofFile(disk.child("dev")).strip();
+      if (!device.isEmpty() && !OsText.ofFile(disk.child("size")).strip().equals("0")) {
         any |=
             unified
                 ? CgroupTree.write(
@@ -167,7 +167,7 @@ public final class Cgroups implements AutoCloseable {
     Set<Limit.Kind> reached = EnumSet.noneOf(Limit.Kind.class);
     counters.forEach((key, file) -> {
       String label = key == Limit.Kind.MEMORY ? "oom_kill " : "max ";
-      if (HostEnvironment.textOf(file)
+      if (OsText.ofFile(file)
           .lines()
           .anyMatch(line -> line.startsWith(label) && !line.equals(label + "0"))) {
         reached.add(key);

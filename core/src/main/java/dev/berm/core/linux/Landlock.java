@@ -10,6 +10,7 @@ import dev.berm.core.plan.Mount;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * File rules at the highest ABI of this kernel, mostly as a second wall behind the mounts. Port
@@ -89,7 +90,7 @@ public record Landlock(int abi) {
     return (handled() & HOST_SOCKETS) != 0;
   }
 
-  /** What this ABI cannot do, for the plan and the log. */
+  /** What this ABI cannot do. A gap about named sockets comes first. */
   public List<String> gaps() {
     List<String> gaps = new ArrayList<>();
     if (!guardsNamedSockets()) {
@@ -104,15 +105,6 @@ public record Landlock(int abi) {
       gaps.add("with Landlock ABI 1, renaming or linking a file into another folder fails");
     }
     return gaps;
-  }
-
-  /** The gap that lets a sandbox reach the host is listed as one, and the others as notes. */
-  public void report(EnforcementReport found) {
-    List<String> gaps = gaps();
-    if (!guardsNamedSockets()) {
-      found.gap(Feature.SOCKETS, gaps.removeFirst());
-    }
-    gaps.forEach(found::note);
   }
 
   /** The rights that the write gate keeps to itself. A socket's name must be bound by its owner. */
@@ -176,9 +168,11 @@ public record Landlock(int abi) {
   }
 
   /** Lets files get a second name in a folder, through which they can be neither read nor run. */
-  public void allowLinksInto(ControlChannel init, Fd folder) throws IOException {
-    long rights = MAKE_FILE | MAKE_LINK | RENAME_ACROSS_FOLDERS;
-    init.ask(List.of(folder), "allow-stream", rights & handled());
+  public void allowLinksInto(ControlChannel init, Optional<Fd> folder) throws IOException {
+    if (folder.isPresent()) {
+      long rights = MAKE_FILE | MAKE_LINK | RENAME_ACROSS_FOLDERS;
+      init.ask(List.of(folder.get()), "allow-stream", rights & handled());
+    }
   }
 
   /** So that /dev/stdout can be opened when it is a file, though only as the shell opened it. */

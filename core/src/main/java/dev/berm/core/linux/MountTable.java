@@ -2,7 +2,6 @@ package dev.berm.core.linux;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
-import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** The kernel's list of this process's mounts. */
@@ -10,7 +9,7 @@ public final class MountTable {
   private MountTable() {}
 
   public static List<String> lines() {
-    return OsText.split(HostEnvironment.textOf(FilePath.of("/proc/self/mountinfo")), '\n');
+    return OsText.split(OsText.ofFile(FilePath.of("/proc/self/mountinfo")), '\n');
   }
 
   public static FilePath point(String line) {

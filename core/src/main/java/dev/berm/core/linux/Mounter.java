@@ -1,10 +1,11 @@
 package dev.berm.core.linux;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berm.BermException;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
@@ -16,11 +17,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
-import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Has the keeper build a plan's mounts inside the sandbox. */
-final class Mounter implements AutoCloseable {
+public final class Mounter {
   private static final List<String> DEVICES =
       List.of("null", "zero", "full", "random", "urandom", "tty");
 
@@ -38,11 +38,10 @@ final class Mounter implements AutoCloseable {
 
   private final ControlChannel keeper;
   private final MountBatch batch;
-  private final List<CacheLayer> layers = new ArrayList<>();
+
   private final Map<FilePath, Overlay> held = new HashMap<>();
   private final Map<FilePath, Overlay> heldCaches = new HashMap<>();
   private final List<String> notes = new ArrayList<>();
-  private final MountPointTracker tracker = new MountPointTracker();
 
   Mounter(ControlChannel keeper) {
     this.keeper = keeper;
@@ -52,13 +51,11 @@ final class Mounter implements AutoCloseable {
   /** Returns notes on anything that was done another way than planned. */
   List<String> build(
       Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
-    tracker.prepare(plan);
+
     for (Overlay overlay : overlays) {
       (overlay.cache() ? heldCaches : held).put(overlay.folder(), overlay);
     }
-    if (!held.isEmpty()) {
-      plan.mounts().forEach(mount -> prepareBeneathLayer(mount, plan));
-    }
+
     // Parents first. Comparator.comparing would make a class at each start, which no cache can
     // hold.
     overlays.stream()
@@ -66,45 +63,18 @@ final class Mounter implements AutoCloseable {
         .sorted((a, b) -> a.folder().compareTo(b.folder()))
         .forEach(this::hold);
     for (Mount mount : plan.mounts()) {
-      Consumer<IOException> failed = e -> requireHarmless(e, mount, plan);
-      try {
-        MountPointCleaner.clear(mount);
-        mount(mount, plan, failed);
-      } catch (IOException e) {
-        failed.accept(e);
-      }
+      mount(mount, plan, e -> requireHarmless(e, mount, plan));
     }
     seal(plan.mounts(), shared, devices);
     takeSteps();
     return notes;
   }
 
-  private Optional<Overlay> layerOver(Mount mount) {
-    return mount.kind() == Mount.Kind.PRIVATE
-        ? Optional.ofNullable(held.get(FilePath.of(mount.source())))
-        : Optional.empty();
-  }
-
-  private void prepareBeneathLayer(Mount mount, Plan plan) {
-    try {
-      if (layerOver(mount).isPresent()) {
-        NoFollowFiles.makeFolders(FilePath.of(mount.source()));
-        NoFollowFiles.reopen(FilePath.of(mount.source()));
-      }
-      Optional<Overlay> above = mount.parent().flatMap(this::layerOver);
-      if (above.isPresent()) {
-        MountPointCleaner.makeBeneath(mount, above.get());
-      }
-    } catch (IOException e) {
-      requireHarmless(e, mount, plan);
-    }
-  }
-
   /**
    * What vanished since the plan was made needs neither showing nor hiding. Nor does what an
    * earlier run deleted in the layer that this one continues on.
    */
-  private static void requireHarmless(IOException failure, Mount mount, Plan plan) {
+  public static void requireHarmless(IOException failure, Mount mount, Plan plan) {
     if ((mount.kind() == Mount.Kind.HIDE || mount.kind() == Mount.Kind.BLANK)
         && Mount.needsNoMask(failure)) {
       return;
@@ -143,24 +113,22 @@ final class Mounter implements AutoCloseable {
     }
   }
 
-  private void mount(Mount mount, Plan plan, Consumer<IOException> failed) throws IOException {
+  private void mount(Mount mount, Plan plan, Consumer<IOException> failed) {
     FilePath path = mount.path();
     int create = mount.needsMountPoint() ? 1 : 0;
     switch (mount.kind()) {
       case READ -> batch.add(failed, "bind", path, create, path, "ro");
       case WRITE -> bindPinned(path, create, plan, failed);
 
-      case LAYER -> layer(path, create, plan.stateFolder(), failed);
-      case PRIVATE -> {
-        NoFollowFiles.makeFolders(FilePath.of(mount.source()));
-        batch.add(
-            failed,
-            "bind",
-            path,
-            create,
-            mount.source(),
-            layerOver(mount).isPresent() ? "held" : "rw");
-      }
+      case LAYER -> layer(path, create, failed);
+      case PRIVATE ->
+          batch.add(
+              failed,
+              "bind",
+              path,
+              create,
+              mount.source(),
+              held.containsKey(FilePath.of(mount.source())) ? "held" : "rw");
       case TEMPORARY ->
           batch.add(
               failed,
@@ -211,21 +179,17 @@ final class Mounter implements AutoCloseable {
     }
   }
 
-  private void layer(FilePath path, int create, FilePath stateFolder, Consumer<IOException> failed)
-      throws IOException {
+  private void layer(FilePath path, int create, Consumer<IOException> failed) {
     takeSteps();
-    Overlay layer = heldCaches.get(path);
-    if (layer == null) {
-      CacheLayer lasting = CacheLayer.take(stateFolder, path);
-      layers.add(lasting);
-      layer = new Overlay(path, lasting.upper(), lasting.work(), true);
-    }
+    Overlay layer = requireNonNull(heldCaches.get(path), "an overlay for each cache");
     try {
       ask("overlay", path, create, path, layer.upper(), layer.work());
     } catch (Errno e) {
       notes.add(
           path + " starts empty, because no overlay can be mounted on it here: " + e.getMessage());
       batch.add(failed, "bind", path, create, layer.upper(), "rw");
+    } catch (IOException e) {
+      failed.accept(e);
     }
   }
 
@@ -264,11 +228,5 @@ final class Mounter implements AutoCloseable {
 
   private void ask(Object... words) throws IOException {
     keeper.ask(List.of(), words);
-  }
-
-  @Override
-  public void close() {
-    layers.forEach(CacheLayer::close);
-    tracker.close();
   }
 }

@@ -1,94 +1,136 @@
 package dev.berm.core.linux;
 
 import dev.berm.BermException;
-import dev.berm.backend.GateTable;
-import dev.berm.backend.SandboxSpec;
-import dev.berm.backend.SyscallInterceptor;
-import dev.berm.backend.WriteGate;
-import dev.berm.backend.bubblewrap.OverlayRenameHandler;
 import dev.berm.core.gateway.NftRedirect;
 import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Poll;
+import dev.berm.core.os.ScmRights;
 import dev.berm.core.plan.Mount;
-import dev.berm.core.plan.OverlayRoots;
 import dev.berm.core.plan.Plan;
-import dev.berm.core.plan.WriteControl;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** New namespaces with a first process in them, and the keeper that furnishes them from outside. */
+/**
+ * New namespaces, with init as their process 1, and the mount helper that builds their view from
+ * outside. They start with an empty root and no network.
+ */
 public final class Namespaces implements AutoCloseable {
-  /** Holds a second view of some mounts, with nothing else beside them. */
+  /** Holds a second view of some mounts, for a guest's file server. */
   public static final FilePath SHARED = FilePath.of("/.berm/shared");
 
-  private final ControlChannel init;
-  private final ControlChannel keeper;
+  /** The kernel or bubblewrap has refused the namespaces. The message is theirs. */
+  public static final class UnavailableException extends Exception {
+    UnavailableException(String reason) {
+      super(reason);
+    }
+  }
+
   private final ChildProcess bubblewrap;
-  private final ChildProcess keeperProcess;
-  private final Mounter mounter;
+  private final ControlChannel init;
+  private final ChildProcess mountHelperProcess;
+  private final ControlChannel mountHelper;
   private final Cgroups cgroups;
   private final ResourceLimiter limiter;
-  private final SyscallInterceptor interceptor = new SyscallInterceptor();
   private List<Mount> mounts = List.of();
   private List<FilePath> shared = List.of();
   private NftRedirect.@Nullable Result redirect;
 
-  private Namespaces(HelperProcesses processes) {
-    this.init = processes.init();
-    this.keeper = processes.keeper();
-    this.bubblewrap = processes.bubblewrap();
-    this.keeperProcess = processes.keeperProcess();
-    this.mounter = new Mounter(keeper);
-    this.cgroups = new Cgroups(keeper);
-    this.limiter = new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0);
+  private Namespaces(List<String> command, FilePath program, Fd errors) throws IOException {
+    try (Fd nothing = NoFollowFiles.open(FilePath.of("/dev/null"));
+        errors) {
+      Fd.Pair inner = ScmRights.socketPair();
+      Fd.Pair outer = ScmRights.socketPair();
+      bubblewrap = ChildProcess.start(command, List.of(nothing, errors, errors, inner.second()));
+      mountHelperProcess =
+          ChildProcess.start(
+              List.of(program.toString(), "mount-helper"),
+              List.of(nothing, nothing, nothing, outer.second()));
+      List.of(inner.second(), outer.second()).forEach(Fd::close);
+      init = new ControlChannel(inner.first());
+      mountHelper = new ControlChannel(outer.first());
+    }
+    cgroups = new Cgroups(mountHelper);
+    limiter = new ResourceLimiter(init, cgroups::apply, CurrentProcess.uid() != 0);
   }
 
-  /** They start with an empty root and no network. With {@code asRoot}, the user is 0 inside. */
-  public static Namespaces create(HostEnvironment host, FilePath bubblewrap, boolean asRoot) {
-    return begin(host, bubblewrap, asRoot).complete(host);
-  }
-
-  /** They can wait like this for long, since nothing in them depends on the host's state yet. */
-  public static Namespaces begin(HostEnvironment host, FilePath bubblewrap, boolean asRoot) {
-    HelperProcesses processes = HelperProcesses.start(host, bubblewrap, asRoot);
-    try {
-      return new Namespaces(processes).prepareKeeper(host, processes.namespaces(), "enter");
-    } finally {
-      processes.namespaces().forEach(Fd::close);
+  /**
+   * Nothing in them depends on a policy or on the host's state until {@link #copyHostMounts}, so
+   * they can be started ahead.
+   *
+   * @param program berm-init
+   * @param asRoot whether the user is uid 0 inside
+   */
+  public static Namespaces start(FilePath bubblewrap, FilePath program, boolean asRoot)
+      throws UnavailableException {
+    try (Fd.Pair errors = Fd.pipe()) {
+      Namespaces space =
+          new Namespaces(command(bubblewrap, program, asRoot), program, errors.second());
+      Optional<ControlChannel.Message> greeting = space.init.receive();
+      if (greeting.isEmpty()) {
+        space.close();
+        throw new UnavailableException(OsText.decode(errors.first().readUpTo(2000)));
+      }
+      try {
+        space.askMountHelper(greeting.get().fds(), "enter");
+      } finally {
+        greeting.get().fds().forEach(Fd::close);
+      }
+      return space;
+    } catch (IOException e) {
+      throw new BermException("start " + bubblewrap + " with " + program, e, "install them again");
     }
   }
 
-  /** The host's mounts are taken as they are now. */
-  public Namespaces complete(HostEnvironment host) {
-    return prepareKeeper(host, List.of(), "copy-mounts");
+  /**
+   * Nothing here comes from a policy, a command or the project: the mount helper makes those mounts
+   * by descriptor. So bubblewrap's following of links before 0.12 (CVE-2026-87766) finds no link,
+   * and no argument can be mistaken for an option. There is no --die-with-parent, which follows the
+   * starting thread; init exits when its channel closes.
+   */
+  private static List<String> command(FilePath bubblewrap, FilePath program, boolean asRoot) {
+    String options =
+        (asRoot ? "--uid 0 --gid 0 " : "")
+            + "--unshare-user --unshare-pid --unshare-ipc --unshare-uts --unshare-net --as-pid-1"
+            + " --cap-drop ALL --new-session --proc /proc --dev /dev --chdir / --ro-bind";
+    List<String> command = new ArrayList<>(List.of(bubblewrap.toString()));
+    command.addAll(OsText.split(options, ' '));
+    command.addAll(List.of(program.toString(), "/.berm/berm-init", "/.berm/berm-init", "init"));
+    return command;
   }
 
-  private Namespaces prepareKeeper(HostEnvironment host, List<Fd> fds, String request) {
+  /** Gives the mount helper the host's mounts as they are now, to bind from. */
+  public void copyHostMounts() throws UnavailableException {
+    askMountHelper(List.of(), "copy-mounts");
+  }
+
+  private void askMountHelper(List<Fd> fds, String request) throws UnavailableException {
     try {
-      keeper.ask(fds, request);
-      return this;
+      mountHelper.ask(fds, request);
     } catch (IOException e) {
       close();
-      throw UserNamespaceDiagnosis.explain(host, BermException.reason(e));
+      throw new UnavailableException(BermException.reason(e));
     }
   }
 
-  /** Neither process has anything to say until it is asked, so what can be read is its end. */
+  /** Both processes only answer requests, so a readable socket means that one has exited. */
   public boolean areWaiting() {
     try {
       return !Poll.one(init.frames().socket(), Poll.READ, 0)
-          && !Poll.one(keeper.frames().socket(), Poll.READ, 0);
+          && !Poll.one(mountHelper.frames().socket(), Poll.READ, 0);
     } catch (IOException e) {
       return false;
     }
   }
 
-  /** Steers the new network's traffic to the gateway, once. */
+  /** Redirects the network namespace's traffic to the gateway, on the first call. */
   public NftRedirect.Result redirect() {
     if (redirect == null) {
       redirect = NftRedirect.install(this::socket);
@@ -101,7 +143,7 @@ public final class Namespaces implements AutoCloseable {
   }
 
   public ControlChannel keeper() {
-    return keeper;
+    return mountHelper;
   }
 
   public Cgroups cgroups() {
@@ -112,72 +154,56 @@ public final class Namespaces implements AutoCloseable {
     return limiter;
   }
 
-  public SyscallInterceptor interceptor() {
-    return interceptor;
+  /**
+   * Builds the view, and returns notes on anything that was done another way than planned.
+   *
+   * @param shared paths to show again under {@link #SHARED}
+   * @param devices the host's devices that the sandbox may use
+   */
+  public List<String> mount(
+      Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
+    this.mounts = plan.mounts();
+    this.shared = shared;
+    return new Mounter(mountHelper).build(plan, overlays, shared, devices);
   }
 
-  /** Builds the view, and returns notes on anything that was done another way than planned. */
-  public List<String> mount(Plan plan, SandboxSpec spec) {
-    return mount(plan, spec, List.of(), List.of());
+  public LiveMounts liveMounts() {
+    return new NamespaceMounts(mountHelper, shared);
+  }
+
+  /** A socket in the new network namespace, for the supervisor to use. */
+  public Fd socket(int family, int type, int protocol) throws IOException {
+    synchronized (mountHelper) {
+      return mountHelper.ask(List.of(), "socket", family, type, protocol).getFirst();
+    }
   }
 
   /**
-   * Also shows some paths again under {@link #SHARED}, and lets some devices of the host be used.
+   * Has init drop its privileges, apply Landlock and the seccomp filter, and watch the limits.
+   *
+   * @param streams those that the command will be given
+   * @param savedVersions the folder into which the write gate links the files that it saves
    */
-  public List<String> mount(
-      Plan plan, SandboxSpec spec, List<FilePath> shared, List<FilePath> devices) {
-    mounts = plan.mounts();
-    this.shared = shared;
-    OverlayRoots roots = plan.overlayRoots();
-    if (roots.control() == WriteControl.GATE) {
-      GateTable table = new GateTable(spec.files(), plan, true);
-      if (table.hasGatedRoots()) {
-        interceptor.use(new WriteGate(spec.project(), table, Landlock.probe()));
-      }
-      if (!roots.roots().isEmpty()) {
-        interceptor.add(new OverlayRenameHandler(init, cgroups, interceptor));
-      }
-    }
-    if (spec.deniesCommands()) {
-      interceptor.expect("execve", "execveat");
-    }
-    return mounter.build(plan, spec.overlays(), shared, devices);
-  }
-
-  /** For use after {@link #mount}. */
-  public LiveMounts liveMounts() {
-    return new NamespaceMounts(keeper, shared);
-  }
-
-  /** A socket in the new network, for the supervisor to use. */
-  public Fd socket(int family, int type, int protocol) throws IOException {
-    synchronized (keeper) {
-      return keeper.ask(List.of(), "socket", family, type, protocol).getFirst();
-    }
-  }
-
-  /** Applies Landlock and the filter. The streams are those that the command will be given. */
-  public void confine(Landlock landlock, List<Fd> streams) {
+  public void confine(Landlock landlock, List<Fd> streams, Optional<Fd> savedVersions) {
     try {
       landlock.describe(init, mounts, streams);
-      interceptor.addRules(init);
+      landlock.allowLinksInto(init, savedVersions);
       SeccompFilter.apply(init, limiter.usesAffinity());
       limiter.watch(mounts);
     } catch (IOException e) {
       throw new BermException(
           "confine the sandbox", e, "Berm needs a kernel with Landlock and seccomp filters");
     }
-    interceptor.prepare(init);
   }
 
-  /** Kills what the keeper has launched, and waits for it. */
+  /** Kills what the mount helper has launched, and waits for it. */
   public void endLaunched() {
     try {
-      synchronized (keeper) {
-        keeper.ask(List.of(), "end-launched");
+      synchronized (mountHelper) {
+        mountHelper.ask(List.of(), "end-launched");
       }
     } catch (IOException _) {
-      // The keeper is gone, and the kernel has killed it.
+      // The mount helper has exited, and the kernel has then killed its child.
     }
   }
 
@@ -189,10 +215,8 @@ public final class Namespaces implements AutoCloseable {
   public void close() {
     init.close();
     bubblewrap.await();
-    interceptor.gate().ifPresent(WriteGate::close);
     cgroups.close();
-    keeper.close();
-    keeperProcess.await();
-    mounter.close();
+    mountHelper.close();
+    mountHelperProcess.await();
   }
 }

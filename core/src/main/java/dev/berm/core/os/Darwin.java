@@ -91,7 +91,7 @@ public final class Darwin {
   }
 
   /** Of a link, this changes the link's own mode. */
-  static long setMode(int folder, long name, int mode) throws Errno {
+  public static long setMode(int folder, long name, int mode) throws Errno {
     long result = call(find("berm_set_mode"), folder, name, mode);
     if (result < 0) {
       throw new Errno((int) -result);

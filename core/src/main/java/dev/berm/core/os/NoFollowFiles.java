@@ -74,7 +74,7 @@ public final class NoFollowFiles {
   }
 
   /** Names a file or folder for other calls, which needs no right to it. */
-  static Fd locate(FilePath path) throws Errno {
+  public static Fd locate(FilePath path) throws Errno {
     return open(CURRENT_FOLDER, path, PATH_ONLY);
   }
 
@@ -180,48 +180,6 @@ public final class NoFollowFiles {
       if (result < 0 && !Stat.is(path, Stat.Kind.FOLDER)) {
         throw new Errno((int) -result);
       }
-    }
-  }
-
-  /** Renames an entry to its name plus a suffix, numbered if that is taken. Nothing is replaced. */
-  public static FilePath renameAside(FilePath path, String suffix) throws Errno {
-    for (int attempt = 1; ; attempt++) {
-      FilePath to = path.parent().child(path.name() + suffix + (attempt == 1 ? "" : "-" + attempt));
-      try {
-        NoFollowDirs.move(path, to);
-        return to;
-      } catch (Errno e) {
-        if (e.number() != Errno.EEXIST) {
-          throw e;
-        }
-      }
-    }
-  }
-
-  /** Whether a path is a folder in which the user, without root's rights, can look up no name. */
-  public static boolean isClosed(FilePath path) {
-    return Stat.of(path)
-        .filter(stat -> stat.kind() == Stat.Kind.FOLDER)
-        .filter(stat ->
-            (stat.owner() == CurrentProcess.uid() && (stat.mode() & 0100) == 0)
-                || !Stat.exists(path.child(".")))
-        .isPresent();
-  }
-
-  /** Gives a folder's owner all rights to it again, after a sandbox took some away. */
-  public static void reopen(FilePath path) throws IOException {
-    Optional<Stat> stat = Stat.of(path);
-    if (stat.isPresent()
-        && stat.get().kind() == Stat.Kind.FOLDER
-        && (stat.get().mode() & 0700) != 0700) {
-      NoFollowDirs.setMode(path, stat.get().mode() | 0700);
-    }
-  }
-
-  /** Removes a file, if it is there. */
-  public static void remove(FilePath path) throws Errno {
-    try (OpenFolders folders = new OpenFolders()) {
-      folders.remove(path);
     }
   }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
@@ -97,5 +98,14 @@ public final class OsText {
       }
     }
     return false;
+  }
+
+  /** The text of a file, following links. It is empty if the file cannot be read. */
+  public static String ofFile(FilePath file) {
+    try {
+      return decode(NoFollowFiles.read(ResolvedPath.real(file), 4 << 20).orElse(new byte[0]));
+    } catch (IOException e) {
+      return "";
+    }
   }
 }

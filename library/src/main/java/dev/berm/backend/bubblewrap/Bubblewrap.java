@@ -2,18 +2,17 @@ package dev.berm.backend.bubblewrap;
 
 import dev.berm.backend.Backend;
 import dev.berm.backend.BackendOption;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.plan.Capabilities;
-import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.NetworkMode;
 import dev.berm.network.Listeners;
@@ -63,8 +62,8 @@ public final class Bubblewrap implements Backend {
       landlock.require(); // after the namespaces, whose failure tells more inside another sandbox
       listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
       found.apply(spec.limits(), space.limiter()::apply);
-      Plan plan = spec.plan().get();
-      space.mount(plan, spec, List.of(), devices).forEach(found::note);
+      SandboxHandle sandbox =
+          new BubblewrapSandbox(spec, space, listeners, spec.plan().get(), List.of(), devices);
       if (!devices.isEmpty()) {
         found.note(
             "the GPU's driver is within reach, and so are its bugs: "
@@ -75,7 +74,11 @@ public final class Bubblewrap implements Backend {
               + landlock.abi()
               + ", seccomp filter, no capabilities",
           landlock.abi());
-      landlock.report(found);
+      List<String> gaps = landlock.gaps();
+      if (!landlock.guardsNamedSockets()) {
+        found.gap(Feature.SOCKETS, gaps.removeFirst());
+      }
+      gaps.forEach(found::note);
       listeners
           .warning()
           .ifPresent(text -> {
@@ -84,7 +87,7 @@ public final class Bubblewrap implements Backend {
               found.warn(text);
             }
           });
-      return new BubblewrapSandbox(spec, space, landlock, plan, listeners);
+      return sandbox;
     } catch (RuntimeException e) {
       space.close();
       if (listeners != null) {

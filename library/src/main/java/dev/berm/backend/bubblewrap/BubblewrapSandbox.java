@@ -1,6 +1,8 @@
 package dev.berm.backend.bubblewrap;
 
+import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.GateTable;
+import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
@@ -9,10 +11,13 @@ import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.linux.Namespaces;
+import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.core.plan.OverlayRoots;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
@@ -22,10 +27,75 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Furnished namespaces, as a boundary. */
-public record BubblewrapSandbox(
-    SandboxSpec spec, Namespaces space, Landlock landlock, Plan plan, Listeners entrances)
-    implements SandboxHandle {
+/** Namespaces in which a plan is mounted. gVisor and QEMU run inside one too. */
+public final class BubblewrapSandbox implements SandboxHandle {
+  private final Landlock landlock = Landlock.probe();
+  private final SyscallInterceptor interceptor = new SyscallInterceptor();
+  private final MountSources sources = new MountSources();
+  private final SandboxSpec spec;
+  private final Namespaces space;
+  private final Listeners listeners;
+  private Plan plan;
+
+  /**
+   * Mounts the plan. This owns the namespaces, and closes them if it fails.
+   *
+   * @param shared paths to show again under {@link Namespaces#SHARED}
+   * @param devices the host's devices that the sandbox may use
+   */
+  public BubblewrapSandbox(
+      SandboxSpec spec,
+      Namespaces space,
+      Listeners listeners,
+      Plan plan,
+      List<FilePath> shared,
+      List<FilePath> devices) {
+    this.spec = spec;
+    this.space = space;
+    this.plan = plan;
+    this.listeners = listeners;
+    try {
+      intercept();
+      List<Overlay> overlays = sources.prepare(plan, spec.overlays());
+      space.mount(plan, overlays, shared, devices).forEach(spec.enforcement()::note);
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  /** For a command that serves the files to a guest, and so has a plan of its own. */
+  public RunningSandbox confineServer(Plan server) {
+    plan = server;
+    return new BuiltSandbox(this).confine(List.of());
+  }
+
+  private void intercept() {
+    OverlayRoots roots = plan.overlayRoots();
+    if (roots.control() == WriteControl.GATE) {
+      GateTable table = new GateTable(spec.files(), plan, true);
+      if (table.hasGatedRoots()) {
+        interceptor.use(new WriteGate(spec.project(), table, landlock));
+      }
+      if (!roots.roots().isEmpty()) {
+        interceptor.add(new OverlayRenameHandler(space.init(), space.cgroups(), interceptor));
+      }
+    }
+    if (spec.deniesCommands()) {
+      interceptor.expect("execve", "execveat");
+    }
+  }
+
+  @Override
+  public Plan plan() {
+    return plan;
+  }
+
+  @Override
+  public Listeners entrances() {
+    return listeners;
+  }
+
   @Override
   public ControlChannel init() {
     return space.init();
@@ -33,21 +103,25 @@ public record BubblewrapSandbox(
 
   @Override
   public SyscallInterceptor interceptor() {
-    return space.interceptor();
+    return interceptor;
   }
 
   @Override
-  public void confine(List<Fd> streams) {
+  public void confine(List<Fd> streams, boolean separateCommands) {
     if (interceptor().gate().isEmpty()
         && plan.overlayRoots().control() == WriteControl.GATE
         && !spec.project().isHosted()) {
       GateTable table = new GateTable(spec.files(), plan, true);
-      // Such a gate has nothing to ask a judge. Root owns the devices, which are the host's.
+      // Such a gate never asks the supervisor. Root needs one because it owns the host's devices.
       if (table.makesCalls() || mayBeFiles(streams) || CurrentProcess.uid() == 0) {
         interceptor().use(new WriteGate(spec.project(), table, landlock));
       }
     }
-    space.confine(landlock, streams);
+    space.confine(landlock, streams, gate().flatMap(WriteGate::savedVersions));
+    interceptor.prepare(space.init());
+    if (separateCommands) {
+      landlock.describeSeparation(space.init());
+    }
   }
 
   /**
@@ -61,11 +135,6 @@ public record BubblewrapSandbox(
       }
     }
     return streams.isEmpty();
-  }
-
-  @Override
-  public void separateCommands() {
-    landlock.describeSeparation(space.init());
   }
 
   @Override
@@ -91,6 +160,8 @@ public record BubblewrapSandbox(
   @Override
   public void close() {
     space.close();
+    gate().ifPresent(WriteGate::close);
+    sources.close();
   }
 
   private static boolean isOthersDevice(Fd stream) {

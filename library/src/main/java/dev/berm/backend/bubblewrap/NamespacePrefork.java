@@ -25,9 +25,9 @@ public final class NamespacePrefork {
     @Override
     public void run() {
       try {
-        space = Namespaces.begin(host, PROGRAM, asRoot);
+        space = Namespaces.start(PROGRAM, host.init(), asRoot);
         further.accept(space);
-      } catch (BermException _) {
+      } catch (BermException | Namespaces.UnavailableException _) {
         // The build tries again, and says what is wrong.
       }
     }
@@ -75,10 +75,15 @@ public final class NamespacePrefork {
   /** Those that were started ahead if they will do, or else new ones. */
   public Namespaces take(HostEnvironment host, FilePath bubblewrap) {
     Optional<Namespaces> early = claim().flatMap(Attempt::result);
-    if (early.isPresent() && bubblewrap.equals(PROGRAM) && early.get().areWaiting()) {
-      return early.get().complete(host);
+    try {
+      if (early.isEmpty() || !bubblewrap.equals(PROGRAM) || !early.get().areWaiting()) {
+        early.ifPresent(Namespaces::close);
+        early = Optional.of(Namespaces.start(bubblewrap, host.init(), asRoot));
+      }
+      early.get().copyHostMounts();
+      return early.get();
+    } catch (Namespaces.UnavailableException e) {
+      throw UserNamespaceDiagnosis.explain(host, String.valueOf(e.getMessage()));
     }
-    early.ifPresent(Namespaces::close);
-    return Namespaces.create(host, bubblewrap, asRoot);
   }
 }

@@ -1,9 +1,9 @@
 package dev.berm.backend.container;
 
 import dev.berm.BermException;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxSpec;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;

@@ -8,11 +8,10 @@ import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Sockets;
-import dev.berm.core.os.UnixSockets;
 import dev.berm.core.plan.Plan;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.UnixSockets;
 import java.io.IOException;
 import java.util.Optional;
 
@@ -63,7 +62,7 @@ final class GateSocket {
                   connection.get()));
       return Optional.empty();
     } finally {
-      NoFollowFiles.remove(folder.child(NAME));
+      NoFollowDirs.remove(folder.child(NAME));
     }
   }
 }

@@ -1,13 +1,13 @@
 package dev.berm.backend.guest;
 
 import dev.berm.BermException;
+import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.ControlChannel;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.linux.ResourceLimiter;
@@ -268,7 +268,7 @@ public final class Guest implements SandboxHandle {
   }
 
   @Override
-  public void confine(List<Fd> streams) {
+  public void confine(List<Fd> streams, boolean separateCommands) {
     try {
       if (landlock.abi() == 0) {
         init.send(List.of(), "skip-confinement", root ? "everything" : "landlock");
@@ -283,11 +283,7 @@ public final class Guest implements SandboxHandle {
       throw new BermException("confine the guest", e, "choose a runtime with seccomp filters");
     }
     interceptor.prepare(init);
-  }
-
-  @Override
-  public void separateCommands() {
-    if (landlock.abi() > 0) {
+    if (separateCommands && landlock.abi() > 0) {
       landlock.describeSeparation(init);
     }
   }
@@ -303,8 +299,8 @@ public final class Guest implements SandboxHandle {
   }
 
   @Override
-  public boolean showsProcesses() {
-    return false;
+  public PidNamespace pidNamespace() {
+    return PidNamespace.OPAQUE;
   }
 
   @Override

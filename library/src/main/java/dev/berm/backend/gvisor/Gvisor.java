@@ -2,21 +2,20 @@ package dev.berm.backend.gvisor;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.bubblewrap.BubblewrapSandbox;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
 import dev.berm.core.linux.AppliedLimit;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.linux.Namespaces;
-import dev.berm.core.linux.SeccompFilter;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.plan.Capabilities;
@@ -24,6 +23,7 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -75,9 +75,16 @@ public final class Gvisor implements Backend {
     Guest guest = new Guest(spec);
     try {
       FilePath folder = guest.folder();
+      FilePath library = spec.host().program().getFirst().child(STAT.name());
+      Mount shim = Mount.own(Mount.Kind.SUPPLIED, STAT, library, "ls works under an old gVisor");
+      Plan plan = spec.plan().get().plus(List.of(shim), Map.of());
+      Plan view = plan.plus(List.of(Guest.programMount(spec.host())), Map.of());
       Namespaces space = prefork.take(spec.host(), bubblewrap);
-      guest.runBy(new Runsc(space));
-      return start(spec, guest, space, runsc, folder);
+      guest.runBy(
+          new Runsc(
+              space,
+              new BubblewrapSandbox(spec, space, guest.entrances(), view, List.of(), List.of())));
+      return start(spec, guest, space, plan, view, runsc, folder);
     } catch (IOException e) {
       guest.close();
       throw new BermException("start " + runsc, e, "run: berm doctor");
@@ -88,7 +95,13 @@ public final class Gvisor implements Backend {
   }
 
   private static Guest start(
-      SandboxSpec spec, Guest guest, Namespaces space, FilePath runsc, FilePath folder)
+      SandboxSpec spec,
+      Guest guest,
+      Namespaces space,
+      Plan plan,
+      Plan view,
+      FilePath runsc,
+      FilePath folder)
       throws IOException {
     EnforcementReport found = spec.enforcement();
     // The host's cgroups would count gVisor's own threads, and not the guest's.
@@ -99,18 +112,13 @@ public final class Gvisor implements Backend {
       }
     }
 
-    FilePath library = spec.host().program().getFirst().child(STAT.name());
-    Mount mend = Mount.own(Mount.Kind.SUPPLIED, STAT, library, "ls works under an old gVisor");
-    Plan plan = spec.plan().get().plus(List.of(mend), Map.of());
-    Plan view = plan.plus(List.of(Guest.programMount(spec.host())), Map.of());
-    space.mount(view, spec).forEach(found::note);
     FilePath root = folder.child("root");
     NoFollowDirs.makeFolder(root);
     try (Fd file = NoFollowFiles.create(folder.child("config.json"))) {
       file.write(OsText.encode(Json.write(Bundle.of(plan, root))));
     }
     launch(guest, space, runsc, folder, root);
-    SeccompFilter.getReady();
+
     guest.greet("runsc", "check that it works with: runsc --rootless --network=none do true");
     guest.expectGvisor();
     found.apply(
@@ -154,7 +162,7 @@ public final class Gvisor implements Backend {
   }
 
   /** The keeper kills it. */
-  private record Runsc(Namespaces space) implements Guest.Engine {
+  private record Runsc(Namespaces space, BubblewrapSandbox view) implements Guest.Engine {
     @Override
     public void stop(boolean tidy) {
       space.init().hangUp(); // it has only held the view, and can end meanwhile
@@ -173,7 +181,7 @@ public final class Gvisor implements Backend {
 
     @Override
     public void close() {
-      space.close();
+      view.close();
     }
   }
 }

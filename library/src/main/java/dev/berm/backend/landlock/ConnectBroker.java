@@ -9,7 +9,6 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.network.LoopbackListener;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
@@ -107,7 +106,7 @@ final class ConnectBroker implements Runnable {
 
   private static List<HostName> namesOf(InetAddress address) {
     List<HostName> names = new ArrayList<>();
-    for (String line : OsText.split(HostEnvironment.textOf(FilePath.of("/etc/hosts")), '\n')) {
+    for (String line : OsText.split(OsText.ofFile(FilePath.of("/etc/hosts")), '\n')) {
       int comment = (line + "#").indexOf('#');
       List<String> words = OsText.split(line.substring(0, comment).replace('\t', ' '), ' ');
       try {

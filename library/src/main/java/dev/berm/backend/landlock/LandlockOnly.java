@@ -1,10 +1,10 @@
 package dev.berm.backend.landlock;
 
 import dev.berm.backend.Backend;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;

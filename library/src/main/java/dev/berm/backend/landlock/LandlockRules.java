@@ -1,8 +1,8 @@
 package dev.berm.backend.landlock;
 
 import dev.berm.BermException;
+import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.unmounted.InPlaceLayout;
-import dev.berm.core.linux.EnforcementReport;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;

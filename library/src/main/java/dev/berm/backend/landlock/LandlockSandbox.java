@@ -100,10 +100,10 @@ final class LandlockSandbox implements SandboxHandle {
   }
 
   @Override
-  public void confine(List<Fd> streams) {
+  public void confine(List<Fd> streams, boolean separateCommands) {
     try {
       landlock.describeAlone(init(), rules.listable(), rules.readable(), rules.writable(), streams);
-      interceptor.addRules(init());
+      landlock.allowLinksInto(init(), gate().flatMap(WriteGate::savedVersions));
       SeccompFilter.apply(init(), limiter.usesAffinity(), deniedCalls());
       limiter.watch(List.of());
     } catch (IOException e) {
@@ -116,6 +116,9 @@ final class LandlockSandbox implements SandboxHandle {
       throw new BermException(
           "the landlock backend needs a seccomp listener, and the kernel allows only one; start Berm outside any container or sandbox that has its own");
     }
+    if (separateCommands) {
+      landlock.describeSeparation(init());
+    }
   }
 
   private List<DataFile.Row> deniedCalls() {
@@ -126,11 +129,6 @@ final class LandlockSandbox implements SandboxHandle {
       }
     }
     return rows;
-  }
-
-  @Override
-  public void separateCommands() {
-    landlock.describeSeparation(init());
   }
 
   @Override
@@ -156,7 +154,7 @@ final class LandlockSandbox implements SandboxHandle {
   }
 
   @Override
-  public boolean exposesParent() {
-    return true;
+  public PidNamespace pidNamespace() {
+    return PidNamespace.HOST;
   }
 }

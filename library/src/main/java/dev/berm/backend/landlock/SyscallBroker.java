@@ -11,7 +11,6 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ScmRights;
 import dev.berm.network.LoopbackListener;
 import dev.berm.os.SeccompNotification;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -62,8 +61,7 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
   }
 
   private static void requireTracing() {
-    String scope =
-        HostEnvironment.textOf(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
+    String scope = OsText.ofFile(FilePath.of("/proc/sys/kernel/yama/ptrace_scope")).strip();
     if (scope.equals("2") || scope.equals("3")) {
       throw new BermException(
           "the landlock backend must read its commands' memory, which kernel.yama.ptrace_scope = "

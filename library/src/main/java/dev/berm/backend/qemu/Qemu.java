@@ -2,6 +2,8 @@ package dev.berm.backend.qemu;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.backend.SandboxHandle;
@@ -11,8 +13,6 @@ import dev.berm.backend.bubblewrap.BubblewrapSandbox;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestMounts;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.linux.Namespaces;
@@ -93,10 +93,7 @@ public final class Qemu implements Backend {
     VmConfig config = new VmConfig(qemu, spec.limits());
     Guest guest = new Guest(spec);
     try {
-      Namespaces space = prefork.take(spec.host(), bubblewrap);
-      Outer outer = new Outer(space, guest);
-      guest.runBy(outer);
-      return start(spec, guest, outer, config);
+      return start(spec, guest, bubblewrap, config);
     } catch (IOException e) {
       guest.close();
       throw new BermException(
@@ -107,7 +104,7 @@ public final class Qemu implements Backend {
     }
   }
 
-  private static Guest start(SandboxSpec spec, Guest guest, Outer outer, VmConfig config)
+  private Guest start(SandboxSpec spec, Guest guest, FilePath bubblewrap, VmConfig config)
       throws IOException {
     HostEnvironment host = spec.host();
     EnforcementReport found = spec.enforcement();
@@ -131,7 +128,11 @@ public final class Qemu implements Backend {
             Mount.Kind.PRIVATE, SCRATCH, guest.folder(), "what the guest writes to its disk"));
     Plan around = planned.plus(added, Map.of());
     List<FilePath> devices = config.hasKvm() ? List.of(VmConfig.KVM) : List.of();
-    outer.space.mount(around, spec, shared, devices).forEach(found::note);
+    Namespaces space = prefork.take(host, bubblewrap);
+    Outer outer =
+        new Outer(
+            new BubblewrapSandbox(spec, space, guest.entrances(), around, shared, devices), guest);
+    guest.runBy(outer);
     if (outer.gate().isPresent()) {
       outer.gate().get().expectFileServer(Namespaces.SHARED);
       found.gap(
@@ -139,7 +140,7 @@ public final class Qemu implements Backend {
           "the write gate sees only the machine's file server, so a run is one step");
     }
     if (outer.gate().isPresent() && around.generates(GitLocations.SYSTEM_CONFIG)) {
-      outer.space.liveMounts().append(GitLocations.SYSTEM_CONFIG, IGNORE_INODES);
+      space.liveMounts().append(GitLocations.SYSTEM_CONFIG, IGNORE_INODES);
     }
     // The command's variables could steer QEMU, so it gets none of them.
     Plan bare =
@@ -147,7 +148,7 @@ public final class Qemu implements Backend {
             .withFolders(FilePath.ROOT, around.stateFolder())
             .withMounts(List.of(), Map.of())
             .withVariables(new TreeMap<>());
-    outer.start(spec, bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command());
+    outer.start(bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command());
 
     guest.greet("QEMU", "make the guest again with: berm prepare");
     for (FilePath path : shared) {
@@ -160,7 +161,7 @@ public final class Qemu implements Backend {
     found.apply(limits, guest.limiter(limit -> config.hold(limit, guest.init()))::apply);
     for (Limit limit : limits) {
       if (limit.kind() == Limit.Kind.TIMEOUT) {
-        outer.space.init().send(List.of(), "watch", limit.amount() + GRACE_MILLIS, 0, 0);
+        space.init().send(List.of(), "watch", limit.amount() + GRACE_MILLIS, 0, 0);
       }
     }
     found.describe(
@@ -196,21 +197,18 @@ public final class Qemu implements Backend {
 
   /** The sandbox around QEMU. */
   private static final class Outer implements Guest.Engine {
-    private final Namespaces space;
+    private final BubblewrapSandbox view;
     private final Guest guest;
     private Optional<RunningSandbox> sandbox = Optional.empty();
     private volatile Set<Limit.Kind> reached = Set.of();
 
-    Outer(Namespaces space, Guest guest) {
-      this.space = space;
+    Outer(BubblewrapSandbox view, Guest guest) {
+      this.view = view;
       this.guest = guest;
     }
 
-    void start(SandboxSpec spec, Plan plan, List<String> command) throws IOException {
-      RunningSandbox around =
-          new RunningSandbox(
-              new BubblewrapSandbox(spec, space, Landlock.probe(), plan, guest.entrances()));
-      around.confine(List.of());
+    void start(Plan plan, List<String> command) throws IOException {
+      RunningSandbox around = view.confineServer(plan);
       around.job().start(plan, command, guest.streams(), false);
       sandbox = Optional.of(around);
     }
@@ -226,12 +224,12 @@ public final class Qemu implements Backend {
 
     @Override
     public Optional<LiveMounts> liveMounts() {
-      return Optional.of(space.liveMounts());
+      return view.liveMounts();
     }
 
     @Override
     public Optional<WriteGate> gate() {
-      return space.interceptor().gate();
+      return view.gate();
     }
 
     @Override
@@ -241,7 +239,7 @@ public final class Qemu implements Backend {
 
     @Override
     public void close() {
-      space.close();
+      view.close();
     }
   }
 }

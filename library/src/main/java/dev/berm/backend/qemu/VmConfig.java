@@ -8,7 +8,6 @@ import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Limit;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -51,7 +50,7 @@ final class VmConfig {
     return Files.isReadable(KVM.nio())
         && Files.isWritable(KVM.nio())
         && Pattern.compile(" (vmx|svm)\\b")
-            .matcher(HostEnvironment.textOf(FilePath.of("/proc/cpuinfo")))
+            .matcher(OsText.ofFile(FilePath.of("/proc/cpuinfo")))
             .find();
   }
 

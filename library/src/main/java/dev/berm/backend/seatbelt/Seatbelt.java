@@ -4,14 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.backend.unmounted.InPlaceLayout;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.ControlChannel;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
@@ -152,9 +152,12 @@ public final class Seatbelt implements Backend {
       return keeper.init();
     }
 
-    /** The profile holds already, and only the timer is left to start. */
+    /**
+     * The profile applies already, and keeps each process from the memory of the others. Only the
+     * timer is left to start.
+     */
     @Override
-    public void confine(List<Fd> streams) {
+    public void confine(List<Fd> streams, boolean separateCommands) {
       long timeout = 0;
       for (Limit limit : limits) {
         timeout = limit.kind() == Limit.Kind.TIMEOUT ? limit.amount() : timeout;
@@ -166,14 +169,10 @@ public final class Seatbelt implements Backend {
       }
     }
 
-    /** The profile gives no process another's memory, so there is nothing to add. */
-    @Override
-    public void separateCommands() {}
-
     /** macOS names a socket's last user, and not its maker. */
     @Override
-    public boolean showsProcesses() {
-      return false;
+    public PidNamespace pidNamespace() {
+      return PidNamespace.OPAQUE;
     }
 
     @Override

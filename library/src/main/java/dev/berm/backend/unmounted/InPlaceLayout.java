@@ -1,12 +1,11 @@
 package dev.berm.backend.unmounted;
 
 import dev.berm.BermException;
+import dev.berm.backend.MountPointCleaner;
+import dev.berm.backend.MountPointTracker;
 import dev.berm.backend.SandboxSpec;
-import dev.berm.core.linux.MountPointCleaner;
-import dev.berm.core.linux.MountPointTracker;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
@@ -14,6 +13,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
 import java.io.IOException;

@@ -3,10 +3,10 @@ package dev.berm.backend.unmounted;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.util.Optional;
 
 /**
@@ -33,7 +33,7 @@ final class SocketPathAlias implements AutoCloseable {
         for (NoFollowFiles.Entry entry : NoFollowFiles.list(all)) {
           Optional<String> text = NoFollowFiles.readLink(all.child(entry.name()));
           if (text.isPresent() && !Stat.exists(FilePath.of(text.get()))) {
-            NoFollowFiles.remove(all.child(entry.name()));
+            NoFollowDirs.remove(all.child(entry.name()));
           }
         }
       }
@@ -51,7 +51,7 @@ final class SocketPathAlias implements AutoCloseable {
   public void close() {
     try {
       if (!path.equals(target)) {
-        NoFollowFiles.remove(path);
+        NoFollowDirs.remove(path);
       }
     } catch (Errno _) {
       // The next run tries again.

@@ -1,7 +1,7 @@
 package dev.berm.git.format;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.state.HostEnvironment;
+import dev.berm.core.os.OsText;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -31,7 +31,7 @@ public final class ConfigParser {
 
   /** The {@link #values} of a file. One that cannot be read has none. */
   public static Map<String, List<String>> read(FilePath file) {
-    return values(HostEnvironment.textOf(file));
+    return values(OsText.ofFile(file));
   }
 
   /** Each key with its values, in order. */

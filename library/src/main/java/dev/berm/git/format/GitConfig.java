@@ -1,6 +1,7 @@
 package dev.berm.git.format;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.state.HostEnvironment;
@@ -172,7 +173,7 @@ public final class GitConfig {
       return;
     }
     files.add(file);
-    for (ConfigEntry entry : ConfigEntry.parse(HostEnvironment.textOf(file))) {
+    for (ConfigEntry entry : ConfigEntry.parse(OsText.ofFile(file))) {
       add(entry, file.parent(), depth);
     }
   }

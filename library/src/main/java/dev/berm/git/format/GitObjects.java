@@ -6,7 +6,6 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.state.HostEnvironment;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -67,8 +66,7 @@ public final class GitObjects implements AutoCloseable {
   public static List<FilePath> withAlternates(FilePath objects) {
     List<FilePath> all = new ArrayList<>(List.of(ResolvedPath.real(objects)));
     for (int i = 0; i < all.size(); i++) {
-      for (String line :
-          OsText.split(HostEnvironment.textOf(all.get(i).resolve("info/alternates")), '\n')) {
+      for (String line : OsText.split(OsText.ofFile(all.get(i).resolve("info/alternates")), '\n')) {
         if (!line.startsWith("#") && all.size() < MAX_ALTERNATES) {
           FilePath other = ResolvedPath.of(all.get(i), line).real();
           if (!all.contains(other)) {

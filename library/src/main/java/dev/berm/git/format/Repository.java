@@ -3,6 +3,7 @@ package dev.berm.git.format;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.state.HostEnvironment;
@@ -27,7 +28,7 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
   public static Optional<Repository> at(FilePath workTree) {
     FilePath git = ResolvedPath.real(workTree.child(".git"));
     if (Stat.is(git, Stat.Kind.FILE)) {
-      String pointer = HostEnvironment.textOf(git).strip();
+      String pointer = OsText.ofFile(git).strip();
       if (!pointer.startsWith("gitdir: ")) {
         return Optional.empty();
       }
@@ -42,8 +43,7 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
 
   /** The folder that a git folder's commondir file names, or else the git folder itself. */
   public static FilePath commonFolderOf(FilePath gitFolder) {
-    return ResolvedPath.of(gitFolder, HostEnvironment.textOf(gitFolder.child("commondir")).strip())
-        .real();
+    return ResolvedPath.of(gitFolder, OsText.ofFile(gitFolder.child("commondir")).strip()).real();
   }
 
   /**
@@ -51,7 +51,7 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
    * points anywhere, but cannot write the gitdir file or core.worktree at the other end.
    */
   public boolean isAcknowledged(HostEnvironment host) {
-    String linked = HostEnvironment.textOf(gitFolder.child("gitdir")).strip();
+    String linked = OsText.ofFile(gitFolder.child("gitdir")).strip();
     if (!linked.isEmpty()) {
       return gitFolder.parent().equals(commonFolder.child("worktrees"))
           && Stat.exists(commonFolder.child("objects"))

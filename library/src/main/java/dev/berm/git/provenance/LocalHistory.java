@@ -2,10 +2,10 @@ package dev.berm.git.provenance;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.TreeEntry;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -54,11 +54,11 @@ final class LocalHistory implements AutoCloseable {
 
   /** The commit that a work tree is on. Most often, no process is needed for it. */
   String head(FilePath gitFolder, UnaryOperator<FilePath> view) throws IOException {
-    String head = HostEnvironment.textOf(view.apply(gitFolder.child("HEAD"))).strip();
+    String head = OsText.ofFile(view.apply(gitFolder.child("HEAD"))).strip();
     String name = "HEAD";
     if (head.startsWith("ref: refs/heads/") && !head.endsWith("/.invalid")) { // as with reftable
       name = head.substring("ref: ".length());
-      head = HostEnvironment.textOf(view.apply(commonFolder.resolve(name))).strip();
+      head = OsText.ofFile(view.apply(commonFolder.resolve(name))).strip();
     }
     return GitObjects.isId(head)
         ? head

@@ -7,6 +7,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.Repository;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.state.Project;
 import java.io.IOException;
@@ -61,7 +62,7 @@ final class ProvenanceStore {
   }
 
   void resume(FilePath gitFolder) throws IOException {
-    NoFollowFiles.remove(hashed("suspended", gitFolder.toString()));
+    NoFollowDirs.remove(hashed("suspended", gitFolder.toString()));
   }
 
   boolean isSuspended(FilePath gitFolder) {

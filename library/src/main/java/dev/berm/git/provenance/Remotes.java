@@ -61,7 +61,7 @@ final class Remotes implements AutoCloseable {
   /** The addresses from which a config file fetches. */
   static Set<String> addressesIn(FilePath config) {
     Set<String> addresses = new LinkedHashSet<>();
-    ConfigFilter.values(HostEnvironment.textOf(config))
+    ConfigFilter.values(OsText.ofFile(config))
         .forEach((key, values) -> {
           if (key.startsWith("remote.") && key.endsWith(".url")) {
             addresses.addAll(values);

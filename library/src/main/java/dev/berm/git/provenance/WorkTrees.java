@@ -2,11 +2,11 @@ package dev.berm.git.provenance;
 
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.format.Repository;
-import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.List;
 import java.util.Optional;
@@ -34,7 +34,7 @@ final class WorkTrees {
   /** A work tree of a git folder, the project's if possible. A bare repository has none. */
   static Optional<Repository> owning(FilePath commonFolder, Project project) {
     List<String> named =
-        ConfigFilter.values(HostEnvironment.textOf(commonFolder.child("config")))
+        ConfigFilter.values(OsText.ofFile(commonFolder.child("config")))
             .getOrDefault("core.worktree", List.of(".."));
     return Stream.of(
             of(project), Repository.at(ResolvedPath.of(commonFolder, named.getLast()).real()))

@@ -10,6 +10,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.HostPattern;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
@@ -88,7 +89,7 @@ public final class CertificateAuthority {
       if (entry.name().compareTo(month + "-") < 0) {
         FilePath old = all.child(entry.name());
         for (NoFollowFiles.Entry file : NoFollowFiles.listIfPossible(old)) {
-          NoFollowFiles.remove(old.child(file.name()));
+          NoFollowDirs.remove(old.child(file.name()));
         }
         Files.deleteIfExists(old.nio());
       }

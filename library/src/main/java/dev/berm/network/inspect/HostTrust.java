@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.HostName;
@@ -81,7 +82,7 @@ public final class HostTrust {
 
   /** The PEM blocks of a file's certificates, and so not of any key beside them. */
   static Set<String> certificatesIn(FilePath file) {
-    String text = HostEnvironment.textOf(file);
+    String text = OsText.ofFile(file);
     Set<String> blocks = new LinkedHashSet<>();
     for (int at = text.indexOf(BEGIN);
         at >= 0 && text.indexOf(END, at) > 0;

@@ -6,6 +6,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.os.SyncBatch;
 import dev.berm.policy.Secret;
@@ -145,7 +146,7 @@ public final class AgentFolder {
     }
     String name = agent.login().get();
     Map<String, Object> fields = readInside(name);
-    Map<String, Object> users = StoredKeys.parse(name, HostEnvironment.textOf(outside.child(name)));
+    Map<String, Object> users = StoredKeys.parse(name, OsText.ofFile(outside.child(name)));
     for (LoginFormat format : LoginFormat.of(agent)) {
       Optional<LoginTokens> tokens = format.read(fields);
       // A copy of the user's login is not kept, or logging out would bring it back.
@@ -239,10 +240,10 @@ public final class AgentFolder {
     }
     FilePath to = inside.child(name);
     if (Stat.is(to, Stat.Kind.FOLDER)) {
-      NoFollowFiles.renameAside(to, ".displaced");
+      NoFollowDirs.renameAside(to, ".displaced");
     }
     if (content.isEmpty()) {
-      NoFollowFiles.remove(to);
+      NoFollowDirs.remove(to);
     } else if (name.equals(ClaudeState.FILE_NAME)) {
       write(name, ClaudeState.merge(content.get(), readInside(name), project.root()));
     } else {

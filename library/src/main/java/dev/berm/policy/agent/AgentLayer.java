@@ -5,9 +5,9 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
@@ -95,10 +95,10 @@ public final class AgentLayer {
 
   /** Moves the login and the conversations to the shared folder, once nothing runs inside. */
   public void release() throws IOException {
-    NoFollowFiles.reopen(upper);
+    NoFollowDirs.reopen(upper);
     if (agent.login().isPresent()) {
       passLoginDown(agent.login().get());
-      NoFollowFiles.remove(record);
+      NoFollowDirs.remove(record);
       NoFollowDirs.removeTree(upper.child(agent.login().get()));
     }
     if (agent.isClaude()) {
@@ -118,7 +118,7 @@ public final class AgentLayer {
 
   private void moveDown(FilePath from, FilePath to) throws IOException {
     for (FilePath folder = from.parent(); !folder.equals(upper); folder = folder.parent()) {
-      NoFollowFiles.reopen(folder);
+      NoFollowDirs.reopen(folder);
       if (NoFollowDirs.isOpaque(folder)) {
         NoFollowDirs.setOpaque(folder, false); // a run that continues must see the file beneath
       }

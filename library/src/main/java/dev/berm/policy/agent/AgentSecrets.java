@@ -114,8 +114,7 @@ public final class AgentSecrets {
         .flatMap(provider ->
             Stream.of("opencode.jsonc", "opencode.json")
                 .flatMap(name ->
-                    StoredKeys.parse(name, HostEnvironment.textOf(folder.child(name)))
-                                    .get("provider")
+                    StoredKeys.parse(name, OsText.ofFile(folder.child(name))).get("provider")
                                 instanceof Map<?, ?> all
                             && all.get(provider) instanceof Map<?, ?> one
                             && one.get("options") instanceof Map<?, ?> options
@@ -128,7 +127,7 @@ public final class AgentSecrets {
   /** Inside, Gemini CLI gets the placeholder in a variable. */
   private void addTypedKey(FilePath file) {
     String variable = "GEMINI_API_KEY";
-    String content = HostEnvironment.textOf(file);
+    String content = OsText.ofFile(file);
     if (content.isEmpty()
         || Secret.given(host, settings, variable).isPresent()
         || sources.containsKey(variable)) {

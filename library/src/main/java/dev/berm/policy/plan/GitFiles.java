@@ -1,6 +1,7 @@
 package dev.berm.policy.plan;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
@@ -184,7 +185,7 @@ public final class GitFiles {
                         || rule.rule().layer() == SettingSource.SEALED));
     boolean planted =
         (isSecret || rules.mayRedirect(trail)) && !rules.mayRead(trail.real()).allowed();
-    return planted ? "" : HostEnvironment.textOf(file).replace("\0", "");
+    return planted ? "" : OsText.ofFile(file).replace("\0", "");
   }
 
   /**

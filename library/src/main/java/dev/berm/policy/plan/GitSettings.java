@@ -2,6 +2,7 @@ package dev.berm.policy.plan;
 
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.Glob;
@@ -61,7 +62,7 @@ final class GitSettings {
   private List<ConfigEntry> copy(FilePath file, int depth) {
     return depth > GitConfig.MAX_DEPTH || ++filesRead > GitConfig.MAX_FILES
         ? List.of()
-        : copy(ConfigEntry.parse(HostEnvironment.textOf(file)), file, depth);
+        : copy(ConfigEntry.parse(OsText.ofFile(file)), file, depth);
   }
 
   private List<ConfigEntry> copy(List<ConfigEntry> entries, FilePath file, int depth) {

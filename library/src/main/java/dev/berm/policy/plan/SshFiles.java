@@ -1,6 +1,7 @@
 package dev.berm.policy.plan;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.plan.Mount;
 import dev.berm.policy.EffectivePolicy;
@@ -18,7 +19,7 @@ public final class SshFiles {
     // As a system-wide list, so that ssh can still add to the one in the private home.
     ResolvedPath known = ResolvedPath.of(host.home(), ".ssh/known_hosts");
     boolean planted = policy.files().rules().mayRedirect(known);
-    String hosts = planted ? "" : HostEnvironment.textOf(known.real()).replace("\0", "");
+    String hosts = planted ? "" : OsText.ofFile(known.real()).replace("\0", "");
     return List.of(
         Mount.own(
             Mount.Kind.GENERATED,

@@ -65,7 +65,7 @@ public final class SystemFiles {
   }
 
   private static Optional<String> nameOf(int id, String table) {
-    for (String line : OsText.split(HostEnvironment.textOf(FilePath.of(table)), '\n')) {
+    for (String line : OsText.split(OsText.ofFile(FilePath.of(table)), '\n')) {
       String[] fields = line.split(":", 4);
       if (fields.length == 4 && fields[2].equals(Integer.toString(id))) {
         return Optional.of(fields[0]);

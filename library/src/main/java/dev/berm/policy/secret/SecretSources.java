@@ -76,7 +76,7 @@ final class SecretSources {
               .packed());
     }
     FilePath shared = host.folderFrom("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials");
-    return AwsKeys.inProfiles(HostEnvironment.textOf(shared), awsProfile()).isPresent()
+    return AwsKeys.inProfiles(OsText.ofFile(shared), awsProfile()).isPresent()
         ? file(shared)
         : command(AWS_EXPORT);
   }

@@ -3,13 +3,12 @@ package dev.berm.policy.toolchain;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
-import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
 import java.io.File;
@@ -133,7 +132,7 @@ final class CachedToolQuery {
       if (!process.waitFor(SECONDS, TimeUnit.SECONDS)) {
         throw new IOException(command.getFirst() + " did not answer in " + SECONDS + " seconds");
       }
-      return HostEnvironment.textOf(output);
+      return OsText.ofFile(output);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new IOException("interrupted", e);

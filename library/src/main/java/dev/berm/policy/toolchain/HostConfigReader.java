@@ -3,6 +3,7 @@ package dev.berm.policy.toolchain;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
@@ -53,7 +54,7 @@ final class HostConfigReader {
 
   /** Empty if there is no such file. */
   String text(FilePath file) {
-    return has(file) ? HostEnvironment.textOf(file).replaceFirst("^\ufeff", "") : "";
+    return has(file) ? OsText.ofFile(file).replaceFirst("^\ufeff", "") : "";
   }
 
   /** A table, which is empty if there is no such file. */

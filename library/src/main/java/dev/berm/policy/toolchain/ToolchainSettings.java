@@ -10,6 +10,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -120,7 +121,7 @@ public final class ToolchainSettings {
         if (!text.isEmpty() && !text.equals(before)) {
           NoFollowFiles.replace(file, out -> out.write(OsText.encode(text)));
         } else if (text.isEmpty() && before.contains(MARK)) {
-          NoFollowFiles.remove(file);
+          NoFollowDirs.remove(file);
         }
       } catch (IOException e) {
         if (!text.isEmpty()) {

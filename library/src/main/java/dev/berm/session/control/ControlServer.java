@@ -6,14 +6,14 @@ import dev.berm.audit.RunLog;
 import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Sockets;
-import dev.berm.core.os.UnixSockets;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.network.ApprovalAnswer;
 import dev.berm.network.ApprovalRequest;
 import dev.berm.network.LiveRuleEditor;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.UnixSockets;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -204,7 +204,7 @@ public final class ControlServer implements AutoCloseable {
     if (listener != null) {
       Sockets.end(listener); // wakes the accepting thread, which closes it
       try {
-        NoFollowFiles.remove(path);
+        NoFollowDirs.remove(path);
       } catch (IOException e) {
         diagnostics.report(
             "cannot remove " + path + ": " + BermException.reason(e) + "; delete it");

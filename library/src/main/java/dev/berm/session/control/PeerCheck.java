@@ -6,8 +6,7 @@ import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
-import dev.berm.core.os.UnixSockets;
-import dev.berm.state.HostEnvironment;
+import dev.berm.os.UnixSockets;
 import java.io.IOException;
 
 /** Decides who may use a control socket. No sandbox can see one, so this is a second check. */
@@ -37,8 +36,7 @@ final class PeerCheck {
   /** Zero if the process cannot be seen. */
   private static int namespaceDepth(String process) {
     // The process chooses its own name, but the kernel escapes a line feed in it.
-    return OsText.split(HostEnvironment.textOf(FilePath.of("/proc/" + process + "/status")), '\n')
-        .stream()
+    return OsText.split(OsText.ofFile(FilePath.of("/proc/" + process + "/status")), '\n').stream()
         .filter(line -> line.startsWith("NSpid:"))
         .mapToInt(line -> OsText.split(line, '\t').size() - 1)
         .sum();

@@ -2,14 +2,14 @@ package dev.berm.session.doctor;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.session.Backends;
 import dev.berm.session.PreparedSandbox;
 import dev.berm.session.ResolvedPolicy;

@@ -2,6 +2,7 @@ package dev.berm.session.doctor;
 
 import dev.berm.BermException;
 import dev.berm.backend.RequiredProgram;
+import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.config.LimitSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
@@ -77,7 +78,7 @@ public final class HostProbe {
   }
 
   private void checkSandbox(HostEnvironment host, FilePath bubblewrap, Landlock landlock) {
-    try (Namespaces sandbox = Namespaces.create(host, bubblewrap, false)) {
+    try (Namespaces sandbox = new NamespacePrefork(false).take(host, bubblewrap)) {
       add("namespaces", State.OK, "user, mount, process, network, IPC and host name");
       Optional<String> failure = NftRedirect.install(sandbox::socket).failure();
       if (failure.isEmpty()) {
@@ -101,7 +102,7 @@ public final class HostProbe {
             "seccomp",
             State.MISSING,
             () -> {
-              sandbox.confine(landlock, List.of());
+              sandbox.confine(landlock, List.of(), Optional.empty());
               add(
                   "seccomp",
                   State.OK,

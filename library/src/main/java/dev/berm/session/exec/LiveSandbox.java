@@ -43,6 +43,7 @@ public final class LiveSandbox implements AutoCloseable {
   private final CompletableFuture<SessionServices> ready = new CompletableFuture<>();
   private final CompletableFuture<String> emptied = new CompletableFuture<>();
   private final CompletableFuture<RunResult> ended = new CompletableFuture<>();
+  private final CompletableFuture<RunningSandbox> confined = new CompletableFuture<>();
   private final CountDownLatch over = new CountDownLatch(1);
   private final Set<Execution> calls = new HashSet<>();
   private final ExecutorService threads =
@@ -103,8 +104,8 @@ public final class LiveSandbox implements AutoCloseable {
   }
 
   private ExitStatus supervise(SessionServices services) {
-    RunningSandbox sandbox = services.stage().sandbox();
-    sandbox.confineForCalls();
+    RunningSandbox sandbox = services.stage().sandbox().confineForCalls();
+    confined.complete(sandbox);
     try (ControlServer server = services.listen(() -> stop("it was stopped"))) {
       control = server;
       ready.complete(services);
@@ -197,7 +198,7 @@ public final class LiveSandbox implements AutoCloseable {
   synchronized Execution newCall() {
     requireOpen();
     try {
-      Execution execution = new Execution(this, site(), ++count, site().stage().sandbox().warden());
+      Execution execution = new Execution(this, site(), ++count, confined.join().warden());
       calls.add(execution);
       return execution;
     } catch (IOException e) {
@@ -234,7 +235,7 @@ public final class LiveSandbox implements AutoCloseable {
         .or(() ->
             site().setup().policy().limits().stream()
                 .filter(limit -> limit.kind() == Limit.Kind.MEMORY)
-                .filter(limit -> site().stage().sandbox().hasReached(limit.kind()))
+                .filter(limit -> confined.join().hasReached(limit.kind()))
                 .findFirst()
                 .map(RunResult::reached));
   }
@@ -289,12 +290,12 @@ public final class LiveSandbox implements AutoCloseable {
     } finally {
       running().forEach(Execution::terminate);
       awaitCalls();
-      site().stage().sandbox().finish();
+      confined.join().finish();
     }
   }
 
   void abort() {
-    site().stage().sandbox().kill();
+    confined.join().kill();
   }
 
   /** Whether the sandbox has ended within some time, and its log is complete. */

@@ -2,10 +2,10 @@ package dev.berm.workspace.apply;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OpenFolders;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFolders;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -100,7 +100,7 @@ public final class ApplyHistory {
       NoFollowDirs.move(journal.folder(), home.child(journal.name()));
       batch.add(home);
     } else {
-      NoFollowFiles.remove(journal.folder().child(ApplyJournal.PLAN));
+      NoFollowDirs.remove(journal.folder().child(ApplyJournal.PLAN));
       batch.addName(journal.folder().child(ApplyJournal.PLAN));
       batch.run(); // a plan must not come back without its marks
       NoFollowDirs.removeTree(journal.folder());
@@ -178,7 +178,7 @@ public final class ApplyHistory {
                     || forGit.contains(applied.get(i).path())
                     || undone.contains(applied.get(i).path())
                     || ApplyUndoPlan.passesOver(applied.get(i)))) {
-      NoFollowFiles.remove(folder.child(ApplyJournal.PLAN));
+      NoFollowDirs.remove(folder.child(ApplyJournal.PLAN));
       batch.addName(folder.child(ApplyJournal.PLAN));
       batch.run();
       NoFollowDirs.removeTree(folder);

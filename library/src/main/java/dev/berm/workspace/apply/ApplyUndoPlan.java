@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.ObjectChanges;
@@ -65,7 +65,7 @@ public final class ApplyUndoPlan {
         } else {
           reverse(step, i, stamps.get(i));
           if (isFolder(step.path()) && (step.afterMode() & 0500) != 0500) {
-            NoFollowFiles.reopen(step.path()); // the apply closed it, and its content must be seen
+            NoFollowDirs.reopen(step.path()); // the apply closed it, and its content must be seen
             opened.push(step.path());
           }
         }

@@ -5,6 +5,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.overlay.Baseline;
 
 /**
@@ -40,6 +41,6 @@ final class DiskReserve {
   }
 
   static void release(ApplyJournal journal) throws Errno {
-    NoFollowFiles.remove(file(journal));
+    NoFollowDirs.remove(file(journal));
   }
 }

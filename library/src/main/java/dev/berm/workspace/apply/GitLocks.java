@@ -4,14 +4,13 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.RefFiles;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.FolderLock;
-import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.PagedList;
 import java.io.IOException;
@@ -102,7 +101,7 @@ final class GitLocks implements AutoCloseable {
   }
 
   private static void writeDraft(FilePath draft, String token) throws Errno {
-    NoFollowFiles.remove(draft);
+    NoFollowDirs.remove(draft);
     try (Fd file = NoFollowFiles.create(draft)) {
       file.write(OsText.encode(token));
     }
@@ -148,10 +147,8 @@ final class GitLocks implements AutoCloseable {
       FilePath git = FilePath.of(list.next());
       String name = list.next();
       for (FilePath lock : List.of(git.resolve(name + ".lock"), draft(git))) {
-        if (lock.equals(draft(git))
-            ? Stat.exists(lock)
-            : HostEnvironment.textOf(lock).equals(token)) {
-          NoFollowFiles.remove(lock);
+        if (lock.equals(draft(git)) ? Stat.exists(lock) : OsText.ofFile(lock).equals(token)) {
+          NoFollowDirs.remove(lock);
           batch.addName(lock);
         }
       }
@@ -159,7 +156,7 @@ final class GitLocks implements AutoCloseable {
       removeEmptyFolders(git.resolve(RefFiles.LOGS), name);
     }
     batch.run();
-    NoFollowFiles.remove(folder.child(LIST));
+    NoFollowDirs.remove(folder.child(LIST));
   }
 
   private static void removeEmptyFolders(FilePath top, String ref) {

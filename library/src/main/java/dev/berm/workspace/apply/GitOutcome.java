@@ -2,8 +2,8 @@ package dev.berm.workspace.apply;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ObjectChanges;

@@ -2,10 +2,10 @@ package dev.berm.workspace.apply;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
-import dev.berm.core.os.OpenFolders;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFolders;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PagedList;

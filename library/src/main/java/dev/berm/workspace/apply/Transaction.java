@@ -4,12 +4,12 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OpenFolders;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFolders;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.PagedList;
 import dev.berm.workspace.overlay.StatFingerprint;
@@ -295,7 +295,7 @@ public final class Transaction {
           diagnostics.report(
               current
                   + " was changed meanwhile, and is now "
-                  + NoFollowFiles.renameAside(current, ".changed").name());
+                  + NoFollowDirs.renameAside(current, ".changed").name());
         }
         if (!Stat.exists(current)) {
           NoFollowFiles.makeFolders(current);

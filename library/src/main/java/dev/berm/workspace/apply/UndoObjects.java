@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
@@ -12,6 +11,7 @@ import dev.berm.git.format.IndexMerge;
 import dev.berm.git.format.ObjectWalk;
 import dev.berm.git.format.RefStore;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.overlay.ChangeStore;
@@ -77,7 +77,7 @@ public final class UndoObjects {
       NoFollowFiles.makeFolders(kept.parent());
       if (!NoFollowDirs.tryHardLink(content, kept)) {
         FilePath draft = store.child("draft");
-        NoFollowFiles.remove(draft);
+        NoFollowDirs.remove(draft);
         FileContents.copy(content, draft, 0444);
         NoFollowDirs.move(draft, kept);
       }

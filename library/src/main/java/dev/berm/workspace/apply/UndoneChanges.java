@@ -2,13 +2,13 @@ package dev.berm.workspace.apply;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OpenFolders;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFolders;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.overlay.Baseline;
 import dev.berm.workspace.overlay.ChangeStore;
@@ -92,7 +92,7 @@ public final class UndoneChanges {
         StatFingerprint.fitsButForMode(step.stamp(), same) ? StatFingerprint.of(same) : stamp);
     boolean asApplied = kept && undo.undoesApply();
     if (hadBases && !asApplied && !stamp.equals(StatFingerprint.CHANGED)) {
-      NoFollowFiles.remove(baseline.copyOf(path));
+      NoFollowDirs.remove(baseline.copyOf(path));
     }
     if (needsBase(step) && !stamp.equals(StatFingerprint.CHANGED)) {
       keepBase(step);
@@ -102,12 +102,12 @@ public final class UndoneChanges {
   private void keepBase(ApplyStep step) throws Errno {
     FilePath copy = baseline.copyOf(step.path());
     NoFollowFiles.makeFolders(copy.parent());
-    NoFollowFiles.remove(copy);
+    NoFollowDirs.remove(copy);
     try {
       FileContents.copy(step.path(), copy, step.afterMode() & 0777);
       batch.add(copy);
     } catch (Errno e) {
-      NoFollowFiles.remove(copy); // without it, more counts as a conflict
+      NoFollowDirs.remove(copy); // without it, more counts as a conflict
     }
   }
 

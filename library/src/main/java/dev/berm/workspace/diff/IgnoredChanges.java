@@ -1,6 +1,7 @@
 package dev.berm.workspace.diff;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.GitIndex;
@@ -164,7 +165,7 @@ final class IgnoredChanges {
             .map(path -> global.path(repository.workTree(), path))
             .orElseGet(global::excludesFile);
     return IgnoreRules.NONE
-        .with(repository.workTree(), HostEnvironment.textOf(users))
+        .with(repository.workTree(), OsText.ofFile(users))
         .with(repository.workTree(), text(repository.commonFolder().resolve("info/exclude")));
   }
 

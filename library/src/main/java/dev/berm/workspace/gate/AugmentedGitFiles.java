@@ -3,8 +3,8 @@ package dev.berm.workspace.gate;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.hidden.TempFiles;
 import java.io.IOException;
 import java.util.HashMap;
@@ -66,7 +66,7 @@ final class AugmentedGitFiles {
         throw e;
       }
     }
-    NoFollowFiles.remove(view.source);
+    NoFollowDirs.remove(view.source);
   }
 
   /** For a folder that is about to be renamed. */

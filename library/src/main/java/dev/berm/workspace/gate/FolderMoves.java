@@ -3,6 +3,7 @@ package dev.berm.workspace.gate;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.filter.ConfigFilter;
@@ -11,7 +12,6 @@ import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.format.Repository;
 import dev.berm.policy.SecretFiles;
 import dev.berm.policy.SecretNames;
-import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.hidden.HiddenFiles;
 import java.io.IOException;
 import java.util.List;
@@ -88,7 +88,7 @@ record FolderMoves(
    * Whether a .git file still leads to the same git folder, or else to one that the gate filters.
    */
   private boolean keepsTarget(FilePath file, FilePath moved, FilePath from) {
-    String text = HostEnvironment.textOf(file);
+    String text = OsText.ofFile(file);
     if (!GitPath.isNamedGit(moved) || Stat.is(file, Stat.Kind.LINK)) {
       return false;
     }
@@ -101,7 +101,7 @@ record FolderMoves(
   /** Moved higher up, a relative core.worktree could make a checkout write to the user's home. */
   private boolean keepsWorkTree(FilePath config, FilePath moved) {
     Predicate<String> mayBeWorkTree = configs.limits(moved.parent(), true).mayBeWorkTree();
-    return ConfigFilter.values(HostEnvironment.textOf(config))
+    return ConfigFilter.values(OsText.ofFile(config))
         .getOrDefault("core.worktree", List.of())
         .stream()
         .allMatch(path -> path.startsWith("/") || mayBeWorkTree.test(path));

@@ -3,7 +3,6 @@ package dev.berm.workspace.gate;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
-import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.gate.GateRequest.Operation;
 import java.io.IOException;
 import java.time.Duration;
@@ -31,7 +30,7 @@ final class GcLock {
     }
     FilePath file = request.path().parent().child("gc.pid");
     Instant oldest = Instant.now().minus(MAX_AGE);
-    String id = HostEnvironment.textOf(file).split(" ", 2)[0];
+    String id = OsText.ofFile(file).split(" ", 2)[0];
     return id.matches("\\d{1,9}")
         && ProcessHandle.of(Long.parseLong(id)).isPresent()
         && Stat.of(file)
@@ -45,7 +44,7 @@ final class GcLock {
       return;
     }
     FilePath draft = request.path().parent().child(LOCK);
-    List<String> words = OsText.split(HostEnvironment.textOf(draft), ' ');
+    List<String> words = OsText.split(OsText.ofFile(draft), ' ');
     if (request.from().filter(draft::equals).isPresent() && words.size() == 2) {
       String text = ProcessHandle.current().pid() + " " + words.getLast();
       StagedContent.of(0644, 0, OsText.encode(text)).writeTo(draft);

@@ -7,6 +7,7 @@ import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Repository;
 import dev.berm.git.provenance.Blob;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.SecretFiles;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -73,7 +74,7 @@ final class HeldTrackedFiles {
   }
 
   void forget(FilePath path) throws Errno {
-    NoFollowFiles.remove(record(path));
+    NoFollowDirs.remove(record(path));
   }
 
   boolean isEmpty() {

@@ -2,6 +2,7 @@ package dev.berm.workspace.gate;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ExecutedPaths;
@@ -199,8 +200,7 @@ final class KnownRepositories {
    * inside cannot see that one, and would prune the folder as stale.
    */
   boolean isForeign(FilePath linkedFolder) {
-    String named =
-        isNew(linkedFolder) ? "" : HostEnvironment.textOf(linkedFolder.child("gitdir")).strip();
+    String named = isNew(linkedFolder) ? "" : OsText.ofFile(linkedFolder.child("gitdir")).strip();
     FilePath pointer = ResolvedPath.of(linkedFolder, named).real();
     return !named.isEmpty()
         && !files.rules().mayWrite(pointer.parent()).allowed()

@@ -4,12 +4,12 @@ import dev.berm.backend.GateTable;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.provenance.Blob;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import java.io.IOException;
 import java.util.Optional;
@@ -85,7 +85,7 @@ record StagedContent(Blob blob, int mode, long modified) {
       }
       NoFollowDirs.replace(draft, path);
     } catch (IOException e) {
-      NoFollowFiles.remove(draft);
+      NoFollowDirs.remove(draft);
       throw e;
     }
   }

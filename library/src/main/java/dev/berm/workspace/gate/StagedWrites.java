@@ -2,12 +2,12 @@ package dev.berm.workspace.gate;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.filter.RebaseFiles;
 import dev.berm.git.filter.RemotePaths;
 import dev.berm.git.provenance.Provenance;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.hidden.TempFiles;
 import java.io.IOException;
 import java.util.Map;
@@ -92,7 +92,7 @@ record StagedWrites(
       FilePath copy = temp.newPath();
       content.writeTo(copy);
       provenance.notePackIndex(path.parent().parent(), copy);
-      NoFollowFiles.remove(copy);
+      NoFollowDirs.remove(copy);
     }
     content.writeTo(path);
     return GateVerdict.DONE;

@@ -5,6 +5,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -25,7 +26,7 @@ final class TreeInspection {
     for (Deque<FilePath> folders = new ArrayDeque<>(List.of(top)); !folders.isEmpty(); ) {
       FilePath folder = folders.pop();
       List<NoFollowFiles.Entry> entries = NoFollowFiles.list(folder);
-      if (!entries.isEmpty() && NoFollowFiles.isClosed(folder)) {
+      if (!entries.isEmpty() && NoFollowDirs.isClosed(folder)) {
         throw new Errno(Errno.EACCES);
       }
       for (NoFollowFiles.Entry entry : entries) {

@@ -2,6 +2,7 @@ package dev.berm.workspace.hidden;
 
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Glob;
 import dev.berm.git.format.IndexEntry;
@@ -9,7 +10,6 @@ import dev.berm.git.format.Repository;
 import dev.berm.git.format.StagedFiles;
 import dev.berm.policy.SecretFiles;
 import dev.berm.policy.plan.GitFiles;
-import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -98,7 +98,7 @@ final class TrackedFileSubstitutes {
   }
 
   private static boolean namesFilter(FilePath attributes, FilePath base, FilePath file) {
-    return HostEnvironment.textOf(attributes)
+    return OsText.ofFile(attributes)
         .lines()
         .map(String::strip)
         .filter(line -> line.contains("filter") && !line.startsWith("#"))

@@ -1,13 +1,12 @@
 package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
@@ -15,6 +14,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.git.GitLocations;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -194,7 +194,7 @@ public final class Checkpoint implements AutoCloseable {
         NoFollowFiles.makeFolders(journal.path().parent());
         NoFollowDirs.move(draft.path(), journal.path());
       }
-      NoFollowFiles.remove(record());
+      NoFollowDirs.remove(record());
       NoFollowDirs.removeTree(folder);
     } catch (IOException e) {
       diagnostics.report(

@@ -5,13 +5,13 @@ import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefUpdate;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
@@ -100,7 +100,7 @@ final class CloneComparison {
         now.filter(stat -> stat.owner() == CurrentProcess.uid() && (stat.mode() & 0500) != 0500)
             .isPresent();
     if (closed) {
-      NoFollowFiles.reopen(path);
+      NoFollowDirs.reopen(path);
     }
     try {
       Set<String> old = wasFolder ? names(NoFollowFiles.list(clone)) : Set.of();

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.apply.GitUndo;
 import dev.berm.workspace.apply.RunUndo;
 import dev.berm.workspace.overlay.ChangeSelection;
@@ -100,7 +100,7 @@ final class RunUndoPlan {
     for (FilePath lock : staleLocks) {
       try {
         if (Stat.of(lock).filter(requireNonNull(found.get(lock))::isSameFile).isPresent()) {
-          NoFollowFiles.remove(lock);
+          NoFollowDirs.remove(lock);
         }
       } catch (Errno e) {
         throw new BermException("remove " + lock, e, "remove it yourself, since its git has ended");
@@ -157,7 +157,7 @@ final class RunUndoPlan {
       if (now.isPresent()
           && now.get().kind() == Stat.Kind.FOLDER
           && (now.get().mode() & 0500) != 0500) {
-        NoFollowFiles.reopen(path); // the run closed it, and its content must be seen
+        NoFollowDirs.reopen(path); // the run closed it, and its content must be seen
         opened.push(path);
       }
       int kept = 0;

@@ -2,10 +2,10 @@ package dev.berm.workspace.journal;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.RunUndo;
 import dev.berm.workspace.overlay.FileVersion;
@@ -119,7 +119,7 @@ final class VersionLookup {
     if (source.isPresent() && (state.permissions() & 0400) != 0) {
       FilePath draft = copies.child("draft");
       NoFollowFiles.makeFolders(copies);
-      NoFollowFiles.remove(draft);
+      NoFollowDirs.remove(draft);
       FileContents.copyWithAttributes(source.get(), draft, state.permissions());
       NoFollowDirs.move(draft, copyOf(state));
     }

@@ -1,11 +1,11 @@
 package dev.berm.workspace.migration;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldFiles;

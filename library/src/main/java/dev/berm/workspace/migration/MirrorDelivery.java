@@ -3,8 +3,8 @@ package dev.berm.workspace.migration;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
@@ -13,8 +13,8 @@ import dev.berm.git.filter.GitVerdict;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.PackedRefs;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.ProtectedPaths;
-import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeSelection;
@@ -65,7 +65,7 @@ final class MirrorDelivery {
         delivery.hold(store);
         delivery.deliver(store);
       }
-      NoFollowFiles.remove(ledger); // with it, a copy that is half removed would read as deletions
+      NoFollowDirs.remove(ledger); // with it, a copy that is half removed would read as deletions
     }
     NoFollowDirs.removeTree(area);
   }
@@ -223,7 +223,7 @@ final class MirrorDelivery {
       return own.isFolder() && !isHead && (kind == GitPathKind.OTHER || kind == GitPathKind.OBJECT);
     }
     if (isHead && !isLog(path)) {
-      return HostEnvironment.textOf(own.content()).matches(VALID_HEAD);
+      return OsText.ofFile(own.content()).matches(VALID_HEAD);
     }
     if (kind == GitPathKind.INDEX && path.name().equals("index")) {
       Set<String> before = GitIndex.doors(path, path.parent()).orElse(Set.of());

@@ -5,6 +5,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
@@ -89,7 +90,7 @@ final class MirrorRecord {
   }
 
   private void scan(FilePath parent, int depth, Map<FilePath, String> stamps) throws IOException {
-    NoFollowFiles.reopen(copy(parent));
+    NoFollowDirs.reopen(copy(parent));
     List<FilePath> mounted = paths("mounted");
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(copy(parent))) {
       FilePath path = parent.child(entry.name());
@@ -138,10 +139,10 @@ final class MirrorRecord {
           if (entry.name().endsWith(".lock")
               && !other.equals(draft)
               && Stat.of(other).map(Stat::inode).equals(inode)) {
-            NoFollowFiles.remove(other);
+            NoFollowDirs.remove(other);
           }
         }
-        NoFollowFiles.remove(draft);
+        NoFollowDirs.remove(draft);
       }
     }
   }

@@ -3,12 +3,12 @@ package dev.berm.workspace.migration;
 import dev.berm.audit.RunLog;
 import dev.berm.config.MergedSettings;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.FileRule;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
@@ -53,7 +53,7 @@ final class PendingSweepRecord {
         }
       }
     }
-    NoFollowFiles.remove(note);
+    NoFollowDirs.remove(note);
   }
 
   private static Set<FilePath> protectedPaths(HostEnvironment host, Project project) {

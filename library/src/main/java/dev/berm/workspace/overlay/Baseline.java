@@ -3,8 +3,8 @@ package dev.berm.workspace.overlay;
 import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
@@ -80,7 +80,7 @@ public final class Baseline {
 
   void forget(FilePath path) throws Errno {
     unset(path);
-    NoFollowFiles.remove(copyOf(path));
+    NoFollowDirs.remove(copyOf(path));
   }
 
   /** Where the host's version is kept, for a merge. Large files are not kept. */
@@ -107,7 +107,7 @@ public final class Baseline {
         }
       }
       var _ = flush.isPresent() ? out.finish(flush.get()) : out.finish();
-      NoFollowFiles.remove(folder.child(FIRST_VERSION));
+      NoFollowDirs.remove(folder.child(FIRST_VERSION));
     } catch (Errno e) {
       throw new BermException("write " + file(folder), e, "make room there, or set XDG_STATE_HOME");
     }

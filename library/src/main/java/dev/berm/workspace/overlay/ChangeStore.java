@@ -5,9 +5,9 @@ import dev.berm.audit.RunLog;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.FolderLock;
@@ -463,7 +463,7 @@ public final class ChangeStore implements AutoCloseable {
 
   /** Drops the changes and what undo needs, and returns the bytes freed. */
   public long delete() throws IOException {
-    NoFollowFiles.remove(folder.child(RECORD)); // half of a layer must never be applied
+    NoFollowDirs.remove(folder.child(RECORD)); // half of a layer must never be applied
     return NoFollowDirs.removeTree(folder);
   }
 

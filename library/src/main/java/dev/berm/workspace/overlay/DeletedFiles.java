@@ -3,7 +3,6 @@ package dev.berm.workspace.overlay;
 import dev.berm.BermException;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
@@ -11,6 +10,7 @@ import dev.berm.git.provenance.Blob;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -61,7 +61,7 @@ public final class DeletedFiles {
       write(folder.child(RUN), Json.object("project", project.root()));
     }
     FilePath draft = folder.child("draft");
-    NoFollowFiles.remove(draft);
+    NoFollowDirs.remove(draft);
     FileContents.copy(path, draft, stat.get().mode() & 0777);
     add(path, repositoriesOf(path), draft);
   }
@@ -86,10 +86,10 @@ public final class DeletedFiles {
   public synchronized void forget(FilePath path) throws IOException {
     if (files.containsKey(path)) {
       try (Fd _ = FolderLock.await(folder.parent())) {
-        NoFollowFiles.remove(copy(path));
+        NoFollowDirs.remove(copy(path));
       }
       files.remove(path);
-      NoFollowFiles.remove(record(path));
+      NoFollowDirs.remove(record(path));
     }
   }
 
@@ -150,7 +150,7 @@ public final class DeletedFiles {
         }
       }
       try (Fd _ = FolderLock.await(folder.parent())) {
-        NoFollowFiles.remove(folder.child(RUN)); // half of the records would explain too little
+        NoFollowDirs.remove(folder.child(RUN)); // half of the records would explain too little
         NoFollowDirs.removeTree(folder);
       }
       return unexplained;

@@ -3,10 +3,9 @@ package dev.berm.workspace.overlay;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.util.NavigableMap;
 import java.util.Optional;
@@ -70,12 +69,12 @@ public final class FileRestore {
   private static void place(FileVersion saved, FilePath path) throws Errno {
     if (!NoFollowDirs.tryHardLink(saved.content(), path)) {
       FilePath draft = path.parent().child(".berm-" + saved.content().name());
-      NoFollowFiles.remove(draft);
+      NoFollowDirs.remove(draft);
       try {
         FileContents.copy(saved.content(), draft, saved.mode());
         NoFollowDirs.move(draft, path);
       } finally {
-        NoFollowFiles.remove(draft);
+        NoFollowDirs.remove(draft);
       }
     }
   }

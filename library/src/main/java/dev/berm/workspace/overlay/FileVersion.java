@@ -1,10 +1,10 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitIndex;
 import dev.berm.os.FileContents;
-import dev.berm.state.HostEnvironment;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -56,7 +56,7 @@ public record FileVersion(
   public static String text(Optional<FileVersion> version) {
     return version
         .filter(file -> file.kind == Stat.Kind.FILE)
-        .map(file -> HostEnvironment.textOf(file.content()))
+        .map(file -> OsText.ofFile(file.content()))
         .orElse("");
   }
 

@@ -1,13 +1,13 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.Repository;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.HashSet;
@@ -59,7 +59,7 @@ final class GitBases {
           // The mode at launch is not known. This way, any difference in it is a conflict.
           NoFollowDirs.setMode(base, Stat.of(own).orElseThrow().mode() & 0777);
           if (FileContents.equal(base, own)) {
-            NoFollowFiles.remove(base); // or a change of mode alone would be lost
+            NoFollowDirs.remove(base); // or a change of mode alone would be lost
           }
         }
       }

@@ -2,7 +2,6 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
@@ -13,6 +12,7 @@ import dev.berm.git.format.RefView;
 import dev.berm.git.format.RefWriter;
 import dev.berm.git.format.ReflogEdit;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.GitPlan;
@@ -72,7 +72,7 @@ final class GitStateWriter {
     }
     baseline.save(laying.batch);
     StoredGitEdits.of(rebased).save(held);
-    NoFollowFiles.remove(mark(held));
+    NoFollowDirs.remove(mark(held));
     laying.batch.addName(mark(held));
     laying.batch.run();
   }

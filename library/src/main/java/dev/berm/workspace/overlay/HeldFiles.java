@@ -4,11 +4,11 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyHistory;
@@ -120,13 +120,13 @@ public final class HeldFiles {
       for (FilePath from : heldBeneath(fromFolder)) {
         FilePath to = from.moved(fromFolder, toFolder);
         remove(to);
-        NoFollowFiles.remove(baseline.copyOf(to));
+        NoFollowDirs.remove(baseline.copyOf(to));
         if (Stat.exists(baseline.copyOf(from))) {
           NoFollowDirs.hardLink(baseline.copyOf(from), baseline.copyOf(to));
         }
         makeParents(to);
         NoFollowDirs.replace(dir.pathOf(from), dir.pathOf(to));
-        NoFollowFiles.remove(baseline.copyOf(from));
+        NoFollowDirs.remove(baseline.copyOf(from));
         reopen(to);
       }
       List<FilePath> before = List.copyOf(repositories);
@@ -207,7 +207,7 @@ public final class HeldFiles {
 
   private void replace(FilePath file, Maker maker) throws IOException {
     FilePath draft = folder.child("draft");
-    NoFollowFiles.remove(draft);
+    NoFollowDirs.remove(draft);
     maker.make(draft);
     NoFollowDirs.replace(draft, file);
   }
@@ -216,7 +216,7 @@ public final class HeldFiles {
   private void keepBase(FilePath path) throws IOException {
     FilePath copy = baseline().copyOf(path);
     NoFollowFiles.makeFolders(copy.parent());
-    NoFollowFiles.remove(copy);
+    NoFollowDirs.remove(copy);
     Optional<Stat> host = Stat.of(path).filter(stat -> stat.kind() != Stat.Kind.FOLDER);
     if (host.isPresent()) {
       try {
@@ -249,7 +249,7 @@ public final class HeldFiles {
         mode = Stat.of(at).map(Stat::mode).orElse(mode) & 0775;
       }
       if (!Stat.is(dir.pathOf(at), Stat.Kind.FOLDER)) {
-        NoFollowFiles.remove(dir.pathOf(at));
+        NoFollowDirs.remove(dir.pathOf(at));
         NoFollowDirs.makeFolder(dir.pathOf(at));
         NoFollowDirs.setMode(dir.pathOf(at), mode | 0700);
       }
@@ -261,8 +261,8 @@ public final class HeldFiles {
 
   private void remove(FilePath path) throws IOException {
     if (entry(path).isPresent()) {
-      NoFollowFiles.remove(dir.pathOf(path));
-      NoFollowFiles.remove(baseline().copyOf(path));
+      NoFollowDirs.remove(dir.pathOf(path));
+      NoFollowDirs.remove(baseline().copyOf(path));
     }
   }
 

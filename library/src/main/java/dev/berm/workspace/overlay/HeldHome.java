@@ -1,13 +1,13 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.BermException;
-import dev.berm.core.linux.CacheLayer;
-import dev.berm.core.linux.SupersededFiles;
+import dev.berm.backend.CacheLayer;
+import dev.berm.backend.SupersededFiles;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
@@ -71,7 +71,7 @@ public final class HeldHome {
       throws IOException {
     Part part = partFor(held, folder).orElseGet(() -> add(held, folder, shown, cache));
     NoFollowFiles.makeFolders(part.upper());
-    NoFollowFiles.reopen(part.upper());
+    NoFollowDirs.reopen(part.upper());
     NoFollowDirs.removeTree(
         part.work()); // a volatile overlay leaves a mark that forbids the next mount
     NoFollowDirs.makeFolder(part.work());

@@ -1,9 +1,9 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -35,8 +35,8 @@ final class LayerMerge {
 
   private void mergeTop(FilePath upper, FilePath folder) throws IOException {
     NoFollowFiles.makeFolders(folder);
-    NoFollowFiles.reopen(folder);
-    NoFollowFiles.reopen(upper);
+    NoFollowDirs.reopen(folder);
+    NoFollowDirs.reopen(upper);
     mergeEntries(upper, folder);
   }
 
@@ -64,7 +64,7 @@ final class LayerMerge {
         for (String part : SQLITE_PARTS) {
           FilePath stale = folder.child(entry.name() + part);
           if (!names.contains(stale.name()) && Stat.is(stale, Stat.Kind.FILE)) {
-            NoFollowFiles.remove(stale);
+            NoFollowDirs.remove(stale);
           }
         }
       }
@@ -111,7 +111,7 @@ final class LayerMerge {
   }
 
   private void mergeFolder(FilePath from, Stat own, FilePath to) throws IOException {
-    NoFollowFiles.reopen(from);
+    NoFollowDirs.reopen(from);
     boolean covers = NoFollowDirs.isOpaque(from);
     Optional<Stat> there = Stat.of(to);
     boolean replaces = there.isPresent() && there.get().kind() != Stat.Kind.FOLDER;
@@ -119,7 +119,7 @@ final class LayerMerge {
       removeOlder(to, replaces ? Long.MAX_VALUE : own.changed());
     }
     NoFollowFiles.makeFolders(to);
-    NoFollowFiles.reopen(to);
+    NoFollowDirs.reopen(to);
     if (ontoLayer && (covers || replaces)) {
       NoFollowDirs.setOpaque(to, true);
     }
@@ -134,7 +134,7 @@ final class LayerMerge {
   /** Returns whether nothing is left at the path. */
   private static boolean removeOlder(FilePath path, long time) throws IOException {
     if (Stat.is(path, Stat.Kind.FOLDER) && !OverlayNormalizer.isTooDeep(path)) {
-      NoFollowFiles.reopen(path);
+      NoFollowDirs.reopen(path);
       boolean empty = true;
       for (NoFollowFiles.Entry entry : NoFollowFiles.list(path)) {
         empty &= removeOlder(path.child(entry.name()), time);

@@ -1,11 +1,11 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.PackWriter;
 import dev.berm.git.format.RefFiles;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import java.io.IOException;
 import java.util.List;

@@ -2,11 +2,11 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.CredentialFilter;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.FilePolicy;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -70,7 +70,7 @@ final class LayerRedaction {
       }
       try {
         if (!one.wasHeld && now.equals(one.redacted)) {
-          NoFollowFiles.remove(one.upper);
+          NoFollowDirs.remove(one.upper);
         } else {
           write(
               one.upper,

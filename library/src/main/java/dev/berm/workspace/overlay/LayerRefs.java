@@ -1,7 +1,6 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
@@ -11,6 +10,7 @@ import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefView;
 import dev.berm.git.format.ReflogEdit;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.ProtectedPaths;
 import java.io.IOException;
 import java.util.LinkedHashSet;

@@ -12,7 +12,6 @@ import dev.berm.git.format.RefEdit;
 import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.ReflogEdit;
-import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.apply.GitPlan;
 import java.io.IOException;
 import java.util.Collection;
@@ -148,7 +147,7 @@ public final class ObjectChanges {
       List<PathChange> changes) {
     FilePath list = common.child("shallow");
     Set<String> shallow =
-        new HashSet<>(OsText.split(HostEnvironment.textOf(file(changes, list).orElse(list)), '\n'));
+        new HashSet<>(OsText.split(OsText.ofFile(file(changes, list).orElse(list)), '\n'));
     Set<String> fresh = ObjectWalk.commitsOnlyIn(objects, tips, others);
     return id -> (!fresh.contains(id) || shallow.contains(id)) && objects.commit(id).isPresent();
   }

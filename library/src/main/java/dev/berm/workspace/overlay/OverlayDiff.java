@@ -1,7 +1,6 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
@@ -9,6 +8,7 @@ import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.GitTargets;
 import dev.berm.git.provenance.AppliedObjects;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.ApplyJournal;
@@ -247,7 +247,7 @@ public final class OverlayDiff {
       if (!FileVersion.isFolder(change.before())
           && !FileVersion.isFolder(change.after())
           && change.after().isPresent()) {
-        NoFollowFiles.remove(store.layerOf(change.path()).orElseThrow().pathOf(change.path()));
+        NoFollowDirs.remove(store.layerOf(change.path()).orElseThrow().pathOf(change.path()));
       }
     }
   }
@@ -281,7 +281,7 @@ public final class OverlayDiff {
       return;
     }
     if (!Stat.is(upper, Stat.Kind.FOLDER)) {
-      NoFollowFiles.remove(upper);
+      NoFollowDirs.remove(upper);
     } else if (Stat.is(path, Stat.Kind.FOLDER)) {
       permissions.replace(upper, Stat.of(path).orElseThrow().mode());
     } else if (NoFollowFiles.list(upper).isEmpty()) {

@@ -1,12 +1,12 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -133,12 +133,12 @@ public final class OverlayNormalizer {
           && host.get().size() == own.size()
           && (host.get().mode() & 0777) == permissions.of(upper, own)
           && FileContents.equal(upper, path)) {
-        NoFollowFiles.remove(upper);
+        NoFollowDirs.remove(upper);
         return;
       }
     }
     if (own.kind() == Stat.Kind.DEVICE && host.isEmpty()) {
-      NoFollowFiles.remove(upper); // both sides deleted it
+      NoFollowDirs.remove(upper); // both sides deleted it
       return;
     }
     note(path, host, own.kind() != Stat.Kind.DEVICE && !isLooseObject(path));
@@ -201,7 +201,7 @@ public final class OverlayNormalizer {
     FilePath base = baseline.copyOf(path);
     FilePath fromLaunch = launchFolder(store).child(base.name());
     boolean unchanged = stamp.equals(StatFingerprint.of(host));
-    NoFollowFiles.remove(base);
+    NoFollowDirs.remove(base);
     if (Stat.exists(fromLaunch)) {
       NoFollowDirs.hardLink(fromLaunch, base);
     } else if (unchanged && host.get().size() <= MAX_BASE && (host.get().mode() & 0400) != 0) {

@@ -2,9 +2,9 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.Project;

@@ -4,9 +4,9 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -164,7 +164,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
       this.list = new PagedList<>(file, format);
       this.draft = file.parent().child(file.name() + ".draft");
       NoFollowFiles.makeFolders(file.parent());
-      NoFollowFiles.remove(draft);
+      NoFollowDirs.remove(draft);
       this.out = NoFollowFiles.create(draft);
     }
 
@@ -219,7 +219,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
     public void close() throws Errno {
       out.close();
       if (!placed) {
-        NoFollowFiles.remove(draft);
+        NoFollowDirs.remove(draft);
       }
     }
   }

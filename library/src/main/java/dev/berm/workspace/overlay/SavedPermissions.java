@@ -2,10 +2,10 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
@@ -83,7 +83,7 @@ public final class SavedPermissions {
         NoFollowDirs.setMode(entry.getKey(), entry.getValue());
       }
     }
-    NoFollowFiles.remove(file);
+    NoFollowDirs.remove(file);
     modes.clear();
   }
 }

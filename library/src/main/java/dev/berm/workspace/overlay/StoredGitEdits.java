@@ -2,12 +2,12 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.RefEdit;
 import dev.berm.git.format.ReflogEdit;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.StateFile;
 import java.io.IOException;

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.OpenFolders;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFolders;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldFiles;
@@ -72,7 +72,7 @@ class RunUndoTest extends ProjectFixture {
       FilePath path = project.root();
       for (int depth = random.nextInt(40) == 0 ? 0 : 1 + random.nextInt(3); depth > 0; depth--) {
         if (!Stat.is(path, Stat.Kind.FOLDER)) {
-          NoFollowFiles.remove(path);
+          NoFollowDirs.remove(path);
           NoFollowDirs.makeFolder(path);
         }
         path = path.child("n" + random.nextInt(3));

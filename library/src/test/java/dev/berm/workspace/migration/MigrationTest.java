@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeStore;

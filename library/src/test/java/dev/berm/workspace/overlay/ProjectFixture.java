@@ -1,7 +1,7 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;

@@ -3,7 +3,7 @@ package dev.berm.workspace.overlay;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.ProtectedPaths;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,10 +1,10 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.RunUndo;
@@ -36,7 +36,7 @@ public final class TestTrees {
     Optional<Stat> stat = Stat.of(path);
     stat.ifPresent(found -> into.put(path.relativeTo(top), found));
     if (stat.isPresent() && stat.get().kind() == Stat.Kind.FOLDER) {
-      NoFollowFiles.reopen(path);
+      NoFollowDirs.reopen(path);
       for (NoFollowFiles.Entry entry : NoFollowFiles.list(path)) {
         collect(top, path.child(entry.name()), into);
       }

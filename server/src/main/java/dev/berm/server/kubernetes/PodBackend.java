@@ -2,13 +2,13 @@ package dev.berm.server.kubernetes;
 
 import dev.berm.BermException;
 import dev.berm.backend.Backend;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.container.EngineLimits;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestMounts;
-import dev.berm.core.linux.EnforcementReport;
-import dev.berm.core.linux.Feature;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;

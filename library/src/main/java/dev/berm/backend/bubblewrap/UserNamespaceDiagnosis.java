@@ -1,7 +1,8 @@
-package dev.berm.core.linux;
+package dev.berm.backend.bubblewrap;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
@@ -56,7 +57,7 @@ public final class UserNamespaceDiagnosis {
   }
 
   private static boolean is(String setting, String value) {
-    return HostEnvironment.textOf(FilePath.of("/proc/sys/" + setting)).strip().equals(value);
+    return OsText.ofFile(FilePath.of("/proc/sys/" + setting)).strip().equals(value);
   }
 
   /** Lets Berm, and what it starts, use user namespaces, and confines nothing. */

@@ -1,4 +1,13 @@
-package dev.berm.core.os;
+package dev.berm.os;
+
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Libc;
+import dev.berm.core.os.NativeMemory;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
+import dev.berm.core.os.Sockets;
 
 /** Named Unix sockets, at paths of any length. */
 public final class UnixSockets {

@@ -1,5 +1,15 @@
-package dev.berm.core.os;
+package dev.berm.os;
 
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Libc;
+import dev.berm.core.os.NativeMemory;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
+import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -121,7 +131,7 @@ public final class NoFollowDirs {
   public static long removeTree(FilePath top) throws Errno {
     Optional<Stat> stat = Stat.of(top);
     if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FOLDER) {
-      NoFollowFiles.remove(top);
+      remove(top);
       return stat.map(Stat::allocated).orElse(0L);
     }
     long freed = 0;
@@ -149,5 +159,47 @@ public final class NoFollowDirs {
       }
     }
     return freed;
+  }
+
+  /** Renames an entry to its name plus a suffix, numbered if that is taken. Nothing is replaced. */
+  public static FilePath renameAside(FilePath path, String suffix) throws Errno {
+    for (int attempt = 1; ; attempt++) {
+      FilePath to = path.parent().child(path.name() + suffix + (attempt == 1 ? "" : "-" + attempt));
+      try {
+        move(path, to);
+        return to;
+      } catch (Errno e) {
+        if (e.number() != Errno.EEXIST) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  /** Whether a path is a folder in which the user, without root's rights, can look up no name. */
+  public static boolean isClosed(FilePath path) {
+    return Stat.of(path)
+        .filter(stat -> stat.kind() == Stat.Kind.FOLDER)
+        .filter(stat ->
+            (stat.owner() == CurrentProcess.uid() && (stat.mode() & 0100) == 0)
+                || !Stat.exists(path.child(".")))
+        .isPresent();
+  }
+
+  /** Gives a folder's owner all rights to it again, after a sandbox took some away. */
+  public static void reopen(FilePath path) throws IOException {
+    Optional<Stat> stat = Stat.of(path);
+    if (stat.isPresent()
+        && stat.get().kind() == Stat.Kind.FOLDER
+        && (stat.get().mode() & 0700) != 0700) {
+      setMode(path, stat.get().mode() | 0700);
+    }
+  }
+
+  /** Removes a file, if it is there. */
+  public static void remove(FilePath path) throws Errno {
+    try (OpenFolders folders = new OpenFolders()) {
+      folders.remove(path);
+    }
   }
 }

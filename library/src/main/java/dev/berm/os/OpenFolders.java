@@ -1,5 +1,12 @@
-package dev.berm.core.os;
+package dev.berm.os;
 
+import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
+import dev.berm.core.os.Libc;
+import dev.berm.core.os.NativeMemory;
+import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.Stat;
 import java.util.LinkedHashMap;
 import java.util.Map;
 

@@ -1,4 +1,4 @@
-package dev.berm.core.linux;
+package dev.berm.backend;
 
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;

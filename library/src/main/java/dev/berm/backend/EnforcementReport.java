@@ -1,6 +1,7 @@
-package dev.berm.core.linux;
+package dev.berm.backend;
 
 import dev.berm.BermException;
+import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.rules.Limit;
 import java.util.ArrayList;
 import java.util.Collections;

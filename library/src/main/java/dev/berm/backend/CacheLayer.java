@@ -1,9 +1,9 @@
-package dev.berm.core.linux;
+package dev.berm.backend;
 
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.FolderLock;
 import java.io.IOException;
 import java.util.Optional;

@@ -1,12 +1,13 @@
-package dev.berm.core.linux;
+package dev.berm.backend;
 
+import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.util.Optional;
 
@@ -53,8 +54,8 @@ public final class MountPointCleaner {
     FilePath point = point(mount, top);
     FilePath at = top;
     for (String name : OsText.split(point.relativeTo(top), '/')) {
-      if (NoFollowFiles.isClosed(at)) {
-        NoFollowFiles.reopen(at);
+      if (NoFollowDirs.isClosed(at)) {
+        NoFollowDirs.reopen(at);
       }
       at = at.child(name);
       Optional<Stat> found = Stat.of(at);
@@ -64,7 +65,7 @@ public final class MountPointCleaner {
       if (!(at.equals(point)
           ? fits(mount, at, found.get().kind())
           : found.get().kind() == Stat.Kind.FOLDER)) {
-        NoFollowFiles.renameAside(at, ".displaced");
+        NoFollowDirs.renameAside(at, ".displaced");
         return;
       }
     }

@@ -1,9 +1,9 @@
-package dev.berm.core.linux;
+package dev.berm.backend;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -20,7 +20,7 @@ public final class SupersededFiles {
 
   /** The layer must not be mounted. */
   public static void remove(FilePath upper, FilePath cache) throws IOException {
-    NoFollowFiles.reopen(upper);
+    NoFollowDirs.reopen(upper);
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(upper)) {
       FilePath own = upper.child(entry.name());
       FilePath users = cache.child(entry.name());
@@ -29,7 +29,7 @@ public final class SupersededFiles {
         continue;
       }
       if (entry.kind() == Stat.Kind.FOLDER && beneath.get().kind() == Stat.Kind.FOLDER) {
-        NoFollowFiles.reopen(own);
+        NoFollowDirs.reopen(own);
         // An opaque folder was removed and made again, and covers all that the user's has.
         if (NoFollowDirs.isOpaque(own) && hasChangedSince(users, written(own))) {
           NoFollowDirs.setOpaque(own, false);

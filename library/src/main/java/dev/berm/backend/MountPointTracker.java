@@ -1,15 +1,15 @@
-package dev.berm.core.linux;
+package dev.berm.backend;
 
 import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowDirs;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -96,7 +96,7 @@ public final class MountPointTracker implements AutoCloseable {
     }
     note(notes, home, kept);
     for (NoFollowFiles.Entry file : files) {
-      NoFollowFiles.remove(notes.child(file.name()));
+      NoFollowDirs.remove(notes.child(file.name()));
     }
   }
 
@@ -109,7 +109,7 @@ public final class MountPointTracker implements AutoCloseable {
       if (stat.get().kind() == Stat.Kind.FOLDER) {
         NoFollowDirs.removeFolder(point);
       } else if (stat.get().kind() == Stat.Kind.LINK || stat.get().size() == 0) {
-        NoFollowFiles.remove(point);
+        NoFollowDirs.remove(point);
       }
     } catch (Errno _) {
       // A sandbox has filled it or closed the way to it, so it is that sandbox's own by now.

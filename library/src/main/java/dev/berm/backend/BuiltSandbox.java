@@ -1,0 +1,59 @@
+package dev.berm.backend;
+
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.os.Fd;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A sandbox that is built but not yet confined, so it can start no command. Closing it ends every
+ * process inside.
+ */
+public final class BuiltSandbox implements AutoCloseable {
+  private final SandboxHandle handle;
+
+  public BuiltSandbox(SandboxHandle handle) {
+    this.handle = handle;
+  }
+
+  public void intercept(SyscallInterceptor.Handler handler) {
+    handle.interceptor().add(handler);
+  }
+
+  /** Empty where the mounts cannot change once the sandbox runs. */
+  public Optional<LiveMounts> liveMounts() {
+    return handle.liveMounts();
+  }
+
+  public Optional<WriteGate> gate() {
+    return handle.gate();
+  }
+
+  /** A new terminal inside the sandbox. The first end is the master. */
+  public Fd.Pair terminal() throws IOException {
+    return SandboxJob.terminal(handle.init(), handle);
+  }
+
+  /** For one command, which will be given these streams. */
+  public RunningSandbox confine(List<Fd> streams) {
+    handle.confine(streams, false);
+    return new RunningSandbox(handle);
+  }
+
+  /** For many commands, which cannot trace each other or open each other's streams. */
+  public RunningSandbox confineForCalls() {
+    handle.confine(List.of(), true);
+    return new RunningSandbox(handle);
+  }
+
+  /** Ends every process inside. Any thread may call this. */
+  public void kill() {
+    handle.init().hangUp();
+  }
+
+  @Override
+  public void close() {
+    handle.close();
+  }
+}
