@@ -5,7 +5,6 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.RuleSource;
 import java.io.IOException;
-import java.util.Locale;
 import java.util.Optional;
 
 /**
@@ -19,26 +18,32 @@ public record Mount(
     Kind kind, FilePath path, String source, RuleSource rule, Optional<Mount> parent) {
   /** What appears at the path. */
   public enum Kind {
-    READ,
-    WRITE,
-    /** The host's folder under a private, lasting layer. */
-    LAYER,
+    READ("read"),
+    WRITE("write"),
+    /** A package cache under an overlay whose upper directory the project keeps. */
+    LAYER("layer"),
     /** A lasting folder of the project's own. */
-    PRIVATE,
-    /** An empty folder in memory. */
-    TEMPORARY,
-    GENERATED,
-    /** A file of Berm's making, from the host's disk. */
-    SUPPLIED,
+    PRIVATE("private"),
+    /** A tmpfs. */
+    TEMPORARY("temporary"),
+    GENERATED("generated"),
+    /** A read-only bind of a file that Berm made. */
+    SUPPLIED("supplied"),
     /** A socket on which Berm listens. */
-    SOCKET,
-    LINK,
+    SOCKET("socket"),
+    LINK("link"),
     /** A file or folder that cannot be opened. */
-    HIDE,
-    /** An empty file, or the source, which is the file without its secrets. */
-    BLANK,
-    /** An empty folder, in which only the mounts beneath it appear. */
-    VEIL;
+    HIDE("hide"),
+    /** An empty file, or the source if there is one: the file without its secrets. */
+    BLANK("blank"),
+    /** A read-only tmpfs that hides a folder, and holds the mount points of the grants in it. */
+    VEIL("veil");
+
+    private final String word;
+
+    Kind(String word) {
+      this.word = word;
+    }
 
     public boolean showsHost() {
       return this == READ || this == WRITE || this == LAYER;
@@ -48,9 +53,10 @@ public record Mount(
       return this == WRITE || this == LAYER || this == PRIVATE || this == TEMPORARY;
     }
 
+    /** The word in the JSON of a plan. */
     @Override
     public String toString() {
-      return name().toLowerCase(Locale.ROOT);
+      return word;
     }
   }
 
