@@ -42,7 +42,7 @@ public final class RefusalFile implements AutoCloseable {
 
   public Plan addTo(Plan plan) {
     return plan.plus(
-        List.of(Mount.own(Mount.Kind.SUPPLIED, INSIDE, path, "the sandbox can read its refusals")),
+        List.of(Mount.own(Mount.Kind.OWN_FILE, INSIDE, path, "the sandbox can read its refusals")),
         Map.of("BERM_REFUSALS", INSIDE.toString()));
   }
 

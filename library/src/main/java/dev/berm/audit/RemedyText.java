@@ -27,6 +27,6 @@ public final class RemedyText {
   }
 
   private static boolean isWritten(RuleSource rule) {
-    return rule.layer() != SettingSource.SEALED && rule.layer() != SettingSource.BUILT_IN;
+    return rule.layer() != SettingSource.MANDATORY && rule.layer() != SettingSource.BUILT_IN;
   }
 }

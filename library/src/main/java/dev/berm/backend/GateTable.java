@@ -93,7 +93,7 @@ public final class GateTable {
   private void addNames(SandboxSpec.FileAccess files) {
     FileRules rules = files.rules();
     Set<String> names = new TreeSet<>();
-    rules.wildcards().all.forEach(entry -> names.add(entry.glob().lastPart()));
+    rules.patterns().all.forEach(entry -> names.add(entry.glob().lastPart()));
     names.add(".git");
     names.add(SAVED + "*");
     for (String name : names) {
@@ -117,14 +117,14 @@ public final class GateTable {
       add("git", name);
     }
     Set<String> exempt = new TreeSet<>();
-    rules.wildcards().exemptFolders.forEach(glob -> exempt.add(glob.tail()));
+    rules.patterns().exemptFolders.forEach(glob -> exempt.add(glob.tail()));
     for (String folders : exempt) {
       add("exempt", folders);
     }
     Set<FilePath> paths = new TreeSet<>(files.pinnedLinks());
     paths.addAll(files.git().folders());
     for (FilePath path : rules.pathsInGrants()) {
-      if (!rules.ruling(path).isGrant()) {
+      if (!rules.effectiveRule(path).isGrant()) {
         paths.add(path);
       }
     }

@@ -80,7 +80,7 @@ public final class MountPointCleaner {
 
   private static boolean isFolder(Mount mount) {
     return switch (mount.kind()) {
-      case GENERATED, SUPPLIED, SOCKET, BLANK -> false;
+      case GENERATED, OWN_FILE, SOCKET, EMPTY_FILE -> false;
       default -> !mount.kind().showsHost() || Stat.is(mount.path(), Stat.Kind.FOLDER);
     };
   }

@@ -116,7 +116,7 @@ public final class GpgAgent {
       audit.agent(
           "gpg-agent",
           "request " + command.substring(0, Math.min(command.length(), 20)),
-          RuleDecision.deny(RuleSource.sealed("gpg-agent only signs, with signing keys")));
+          RuleDecision.deny(RuleSource.mandatory("gpg-agent only signs, with signing keys")));
     }
     return FORBIDDEN;
   }

@@ -68,7 +68,7 @@ public final class SshAgent {
             allowed ? "sign" : "request " + type,
             allowed
                 ? RuleDecision.allow(grant)
-                : RuleDecision.deny(RuleSource.sealed("ssh-agent only lists keys and signs")));
+                : RuleDecision.deny(RuleSource.mandatory("ssh-agent only lists keys and signs")));
       }
       if (allowed) {
         connection.server().write(request);

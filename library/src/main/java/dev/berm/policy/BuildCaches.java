@@ -50,7 +50,7 @@ final class BuildCaches {
 
   void grant() {
     for (String cache : needed) {
-      draft.offer(draft.trail(cache), FileRule.Effect.LAYER, RULE);
+      draft.grantIfSafe(draft.resolve(cache), FileRule.Effect.CACHE, RULE);
     }
   }
 }

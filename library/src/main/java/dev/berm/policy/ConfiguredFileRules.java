@@ -32,24 +32,24 @@ public final class ConfiguredFileRules {
     // Every writable place must be known before any link is believed.
     List<Setting> writes = settings.all(PolicyKey.WRITE);
     writes.forEach(setting -> grant(draft, settings, setting, FileRule.Effect.WRITE));
-    writes.forEach(setting -> requireNoPlantedLink(draft, setting));
+    writes.forEach(setting -> requireNoWritableLink(draft, setting));
     for (Setting setting : settings.all(PolicyKey.READ)) {
       if (setting.rule().layer() == SettingSource.PROFILE) {
-        draft.offer(
-            trail(draft, setting, spelling(draft, setting)), FileRule.Effect.READ, setting.rule());
+        draft.grantIfSafe(
+            resolve(draft, setting, expand(draft, setting)), FileRule.Effect.READ, setting.rule());
       } else {
-        requireNoPlantedLink(draft, setting);
+        requireNoWritableLink(draft, setting);
         grant(draft, settings, setting, FileRule.Effect.READ);
       }
     }
     for (Setting setting : settings.all(PolicyKey.CACHE)) {
-      ResolvedPath trail = trail(draft, setting, spelling(draft, setting));
+      ResolvedPath trail = resolve(draft, setting, expand(draft, setting));
       if (draft.host.home().within(trail.real())
           || trail.real().withinAny(FileRules.KERNEL_FOLDERS)
           || Stat.is(trail.real(), Stat.Kind.FILE)) {
         throw setting.fault(trail.real() + " cannot be a cache; name one tool's own folder");
       }
-      draft.offer(trail, FileRule.Effect.LAYER, setting.rule());
+      draft.grantIfSafe(trail, FileRule.Effect.CACHE, setting.rule());
     }
     settings.all(PolicyKey.HIDE).forEach(setting -> deny(draft, setting, FileRule.Effect.HIDE));
     settings
@@ -61,8 +61,8 @@ public final class ConfiguredFileRules {
   static List<FilePath> direct(FileRulesBuilder draft, MergedSettings settings) {
     List<FilePath> paths = new ArrayList<>();
     for (Setting setting : settings.all(PolicyKey.DIRECT)) {
-      requireNoPlantedLink(draft, setting);
-      FilePath path = trail(draft, setting, spelling(draft, setting)).real();
+      requireNoWritableLink(draft, setting);
+      FilePath path = resolve(draft, setting, expand(draft, setting)).real();
       if (Stat.exists(path) && draft.isInWritableGrant(path)) {
         paths.add(path);
       } else if (setting.rule().layer() == SettingSource.FLAG
@@ -81,7 +81,7 @@ public final class ConfiguredFileRules {
 
   private static void grant(
       FileRulesBuilder draft, MergedSettings settings, Setting setting, FileRule.Effect effect) {
-    ResolvedPath trail = trail(draft, setting, spelling(draft, setting));
+    ResolvedPath trail = resolve(draft, setting, expand(draft, setting));
     FilePath path = trail.real();
     if (effect == FileRule.Effect.WRITE) {
       requireSafeToWrite(path, setting::fault);
@@ -118,9 +118,9 @@ public final class ConfiguredFileRules {
     }
   }
 
-  private static void requireNoPlantedLink(FileRulesBuilder draft, Setting setting) {
-    ResolvedPath trail = trail(draft, setting, spelling(draft, setting));
-    Optional<ResolvedPath.Link> link = draft.plantedLink(trail);
+  private static void requireNoWritableLink(FileRulesBuilder draft, Setting setting) {
+    ResolvedPath trail = resolve(draft, setting, expand(draft, setting));
+    Optional<ResolvedPath.Link> link = draft.writableLink(trail);
     if (link.isPresent() && Stat.exists(trail.real())) {
       throw setting.fault(
           link.get().path()
@@ -132,12 +132,12 @@ public final class ConfiguredFileRules {
 
   private static void deny(FileRulesBuilder draft, Setting setting, FileRule.Effect effect) {
     FileRule rule = new FileRule(effect, setting.rule());
-    String text = spelling(draft, setting);
+    String text = expand(draft, setting);
     while (text.length() > 1 && (text.endsWith("/") || text.endsWith("/**"))) {
       text = text.substring(0, Math.max(1, text.lastIndexOf('/')));
     }
     // Also as a plain path: app/[id] is a real folder's name as often as it is a pattern.
-    ResolvedPath literal = trail(draft, setting, text);
+    ResolvedPath literal = resolve(draft, setting, text);
     if (!Stat.exists(literal.real())
         && (text.startsWith("!") || (text.contains("{") && text.contains(",")))) {
       throw setting.fault(
@@ -159,16 +159,16 @@ public final class ConfiguredFileRules {
     if (text.chars().anyMatch(c -> c > 127)) {
       // An accent can be stored in two ways that look the same, and editors differ.
       for (Normalizer.Form form : List.of(Normalizer.Form.NFC, Normalizer.Form.NFD)) {
-        draft.deny(trail(draft, setting, Normalizer.normalize(text, form)), rule);
+        draft.deny(resolve(draft, setting, Normalizer.normalize(text, form)), rule);
       }
     }
     if (Glob.isPattern(text)) {
       String pattern = text;
       setting
           .as(_ -> globs(draft, setting, pattern))
-          .forEach(glob -> draft.wildcards.add(glob, rule));
+          .forEach(glob -> draft.patterns.add(glob, rule));
     } else if (!Stat.exists(literal.real()) && effect == FileRule.Effect.PROTECT) {
-      draft.guard(literal, setting.rule());
+      draft.protect(literal, setting.rule());
     } else if (!Stat.exists(literal.real()) && setting.rule().layer() == SettingSource.FLAG) {
       draft.warnings.add(
           setting.rule().text()
@@ -183,7 +183,9 @@ public final class ConfiguredFileRules {
       int cut = text.lastIndexOf('/', Glob.firstWildcard(text)) + 1;
       return List.of(
           new Glob(
-              trail(draft, setting, text.substring(0, cut)).real(), text.substring(cut), Set.of()));
+              resolve(draft, setting, text.substring(0, cut)).real(),
+              text.substring(cut),
+              Set.of()));
     }
     Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
     bases.addAll(draft.usersPaths(FileRule.Effect.READ));
@@ -191,7 +193,7 @@ public final class ConfiguredFileRules {
     return bases.stream().map(base -> new Glob(base, "**/" + text)).toList();
   }
 
-  private static String spelling(FileRulesBuilder draft, Setting setting) {
+  private static String expand(FileRulesBuilder draft, Setting setting) {
     String text = setting.value();
     if (text.isEmpty()) {
       throw setting.fault("the path is empty; name a file or folder");
@@ -202,7 +204,7 @@ public final class ConfiguredFileRules {
       }
     }
     if ((text.startsWith("$") || text.startsWith("~"))
-        && !Stat.exists(trail(draft, setting, text).real())) {
+        && !Stat.exists(resolve(draft, setting, text).real())) {
       throw setting.fault(
           "only ~ and $HOME are expanded; write \""
               + text
@@ -211,7 +213,7 @@ public final class ConfiguredFileRules {
     return text;
   }
 
-  private static ResolvedPath trail(FileRulesBuilder draft, Setting setting, String path) {
+  private static ResolvedPath resolve(FileRulesBuilder draft, Setting setting, String path) {
     return ResolvedPath.of(
         setting.rule().layer() == SettingSource.FLAG ? draft.host.folder() : draft.project.root(),
         path);
@@ -248,7 +250,7 @@ public final class ConfiguredFileRules {
     for (Setting setting : settings.settings()) {
       if (setting.rule().layer() == SettingSource.FLAG
           && (setting.key() == PolicyKey.READ || setting.key() == PolicyKey.WRITE)) {
-        FilePath path = trail(draft, setting, spelling(draft, setting)).real();
+        FilePath path = resolve(draft, setting, expand(draft, setting)).real();
         RuleDecision decision =
             setting.key() == PolicyKey.READ ? rules.mayRead(path) : rules.mayWrite(path);
         if (!decision.allowed()) {

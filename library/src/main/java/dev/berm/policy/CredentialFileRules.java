@@ -22,13 +22,13 @@ final class CredentialFileRules {
       RuleSource rule =
           new RuleSource(
               "the file of the secret " + secret.variable() + " is hidden",
-              SettingSource.SEALED,
+              SettingSource.MANDATORY,
               secret.table().rule().source());
       secret
           .file()
           .map(ResolvedPath::of)
           .ifPresent(trail -> {
-            if (draft.plantedLink(trail).isPresent()) {
+            if (draft.writableLink(trail).isPresent()) {
               throw secret
                   .table()
                   .fault(
@@ -36,7 +36,7 @@ final class CredentialFileRules {
                           + " is behind a link that a sandbox could have changed; name "
                           + trail.real());
             }
-            draft.deny(trail, new FileRule(FileRule.Effect.BLANK, rule));
+            draft.deny(trail, new FileRule(FileRule.Effect.HIDE_AS_EMPTY, rule));
           });
     }
     List<FilePath> trusted = new ArrayList<>(draft.host.pathsIn("SSL_CERT_DIR"));
@@ -54,7 +54,7 @@ final class CredentialFileRules {
           for (NoFollowFiles.Entry entry :
               NoFollowFiles.listIfPossible(ResolvedPath.real(folder))) {
             if (entry.kind() == Stat.Kind.FILE && entry.name().endsWith(".pub")) {
-              draft.offer(
+              draft.grantIfSafe(
                   ResolvedPath.of(folder.child(entry.name())),
                   FileRule.Effect.READ,
                   new RuleSource(grant.text(), SettingSource.PROFILE, grant.source()));

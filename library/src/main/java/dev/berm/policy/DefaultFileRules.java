@@ -48,7 +48,7 @@ final class DefaultFileRules {
         switch (row.word(0)) {
           case "system" -> {
             for (ResolvedPath trail : expand(draft, word, settingsFolder)) {
-              if (draft.offer(trail, FileRule.Effect.READ, system)) {
+              if (draft.grantIfSafe(trail, FileRule.Effect.READ, system)) {
                 draft.system.add(trail.real());
               }
             }
@@ -57,22 +57,22 @@ final class DefaultFileRules {
               layers
                   .switchedOn(PolicyKey.GPU)
                   .ifPresent(grant ->
-                      draft.offer(
-                          draft.trail(word),
+                      draft.grantIfSafe(
+                          draft.resolve(word),
                           FileRule.Effect.READ,
                           RuleSource.builtIn("what a GPU's driver needs is read-only")));
           case "keys" -> places(draft, word).forEach(keyFolders::hide);
-          case "plain" -> keyFolders.spare(word);
+          case "plain" -> keyFolders.exempt(word);
           case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, CREDENTIAL));
-          case "startup" -> places(draft, word).forEach(trail -> draft.guard(trail, settings));
-          case "linked" -> homeLinks.guard(word);
+          case "startup" -> places(draft, word).forEach(trail -> draft.protect(trail, settings));
+          case "linked" -> homeLinks.protect(word);
           case "loader" ->
               draft.protect(
-                  FilePath.of(word), RuleSource.sealed("what Berm itself runs on is read-only"));
-          case "settings" -> guardEverywhere(draft, roots, unsearched, word, byName);
-          case "worktrees" -> addEverywhere(draft.wildcards.exemptFolders, roots, word);
-          case "state" -> addEverywhere(draft.wildcards.exemptFiles, roots, word);
-          case "generated" -> addEverywhere(draft.wildcards.generated, roots, word);
+                  FilePath.of(word), RuleSource.mandatory("what Berm itself runs on is read-only"));
+          case "settings" -> protectEverywhere(draft, roots, unsearched, word, byName);
+          case "worktrees" -> addEverywhere(draft.patterns.exemptFolders, roots, word);
+          case "state" -> addEverywhere(draft.patterns.exemptFiles, roots, word);
+          case "generated" -> addEverywhere(draft.patterns.generated, roots, word);
           default -> throw new IllegalStateException(row.word(0));
         }
       }
@@ -89,14 +89,14 @@ final class DefaultFileRules {
       if (draft.isInWritableGrant(folder)
           && !folder.withinAny(work)
           && !draft.project.root().within(folder)) {
-        draft.guard(
+        draft.protect(
             ResolvedPath.of(folder), RuleSource.builtIn("programs on your PATH are read-only"));
       }
     }
     layers
         .files()
         .forEach(file -> draft.protect(file, RuleSource.builtIn("policy files are read-only")));
-    seal(draft, launchers);
+    protectBerm(draft, launchers);
   }
 
   /** The project, and the folders that the user made writable. */
@@ -142,17 +142,17 @@ final class DefaultFileRules {
     }
   }
 
-  private static void guardEverywhere(
+  private static void protectEverywhere(
       FileRulesBuilder draft,
       List<FilePath> roots,
       List<FilePath> folders,
       String name,
       FileRule rule) {
     for (FilePath root : roots) {
-      draft.wildcards.add(settingsAnywhereIn(root, name), rule);
+      draft.patterns.add(settingsAnywhereIn(root, name), rule);
     }
     for (FilePath folder : folders) {
-      draft.wildcards.add(settingsIn(folder, name), rule);
+      draft.patterns.add(settingsIn(folder, name), rule);
     }
   }
 
@@ -174,7 +174,7 @@ final class DefaultFileRules {
   private static List<ResolvedPath> expand(
       FileRulesBuilder draft, String word, List<NoFollowFiles.Entry> etc) {
     if (!Glob.isPattern(word)) {
-      return List.of(draft.trail(word));
+      return List.of(draft.resolve(word));
     }
     FilePath pattern = FilePath.of(word);
     String start = pattern.name().substring(0, Glob.firstWildcard(pattern.name()));
@@ -193,22 +193,22 @@ final class DefaultFileRules {
       int slash = (word + "/").indexOf('/');
       String value = draft.host.variables().getOrDefault(word.substring(1, slash), "");
       return value.startsWith("/")
-          ? List.of(draft.trail(value + word.substring(slash)))
+          ? List.of(draft.resolve(value + word.substring(slash)))
           : List.of();
     }
-    List<ResolvedPath> places = new ArrayList<>(List.of(draft.trail(word)));
+    List<ResolvedPath> places = new ArrayList<>(List.of(draft.resolve(word)));
     if (word.startsWith("~/.config/")) {
       places.addAll(places(draft, "$XDG_CONFIG_HOME" + word.substring("~/.config".length())));
     }
     return places;
   }
 
-  private static void seal(FileRulesBuilder draft, List<FilePath> launchers) {
+  private static void protectBerm(FileRulesBuilder draft, List<FilePath> launchers) {
     HostEnvironment host = draft.host;
     FileRule data =
         new FileRule(
             FileRule.Effect.HIDE,
-            RuleSource.sealed("Berm's own settings and records are out of reach"));
+            RuleSource.mandatory("Berm's own settings and records are out of reach"));
     List<FilePath> folders =
         new ArrayList<>(List.of(host.configFolder(), host.stateFolder(), host.cacheFolder()));
     // The usual places too: the next run may not have the XDG variables that this one has.
@@ -225,7 +225,7 @@ final class DefaultFileRules {
         }
       }
     }
-    RuleSource program = RuleSource.sealed("Berm's own program is read-only");
+    RuleSource program = RuleSource.mandatory("Berm's own program is read-only");
     draft.protect(host.configFolder().child("config.toml"), program);
     host.program().forEach(path -> draft.protect(path, program));
     launchers.forEach(path -> draft.protect(path, program));

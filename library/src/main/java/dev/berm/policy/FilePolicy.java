@@ -32,7 +32,7 @@ public record FilePolicy(
     HiddenPaths hidden,
     Map<FilePath, String> links,
     Set<FilePath> pinnedLinks,
-    OverlayRoots holding,
+    OverlayRoots overlayRoots,
     GitLocations git,
     List<String> warnings) {
 
@@ -63,7 +63,7 @@ public record FilePolicy(
     List<Repository> repositories = git.repositories();
     SecretFiles secretFiles = SecretFiles.hide(draft, places, scan.secretFiles());
     GitProtectionRules.warnOfTrackedSecrets(draft, repositories);
-    draft.closeUnreachable();
+    draft.hideUnreadableParents();
     ConfiguredFileRules.requireEffect(draft, settings);
     List<FilePath> direct = ConfiguredFileRules.direct(draft, settings);
     FileRules rules = draft.rules();
@@ -79,11 +79,11 @@ public record FilePolicy(
 
   /** Whether what the sandbox writes at a path goes to a layer. */
   public boolean holds(FilePath path) {
-    return holding.holds(path);
+    return overlayRoots.holds(path);
   }
 
   public List<FilePath> layered() {
-    return holding.roots();
+    return overlayRoots.roots();
   }
 
   /** The project and the writable grants, which are known before the disk is searched. */
@@ -118,7 +118,7 @@ public record FilePolicy(
   /** For each hidden secret file that is not shown empty, the file that is mounted in its place. */
   public Map<FilePath, FilePath> substitutes() {
     Map<FilePath, FilePath> found = new HashMap<>(hidden.secretFiles().substitutes());
-    found.keySet().removeIf(file -> !SecretFiles.isRule(rules.ruling(file)));
+    found.keySet().removeIf(file -> !SecretFiles.isRule(rules.effectiveRule(file)));
     return found;
   }
 }

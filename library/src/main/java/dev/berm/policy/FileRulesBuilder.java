@@ -28,7 +28,7 @@ final class FileRulesBuilder {
   final HostEnvironment host;
   final Project project;
   final NavigableMap<FilePath, List<FileRule>> named = new TreeMap<>();
-  final PatternRules wildcards = new PatternRules();
+  final PatternRules patterns = new PatternRules();
   final Map<FilePath, String> links = new TreeMap<>();
   final Set<FilePath> pinnedLinks = new TreeSet<>();
 
@@ -53,11 +53,11 @@ final class FileRulesBuilder {
 
   /** The rules so far. They remember their answers, so ask anew after adding one. */
   FileRules rules() {
-    return new FileRules(named, wildcards, PolicyKey::remedyFor);
+    return new FileRules(named, patterns, PolicyKey::remedyFor);
   }
 
   /** Follows a path from a table, which is absolute or starts with "~/". */
-  ResolvedPath trail(String path) {
+  ResolvedPath resolve(String path) {
     return ResolvedPath.of(host.home(), path.startsWith("~/") ? path.substring(2) : path);
   }
 
@@ -83,8 +83,8 @@ final class FileRulesBuilder {
   }
 
   /** Grants a path that nobody named, if it exists and no sandbox could have redirected it. */
-  boolean offer(ResolvedPath trail, FileRule.Effect effect, RuleSource rule) {
-    boolean safe = Stat.exists(trail.real()) && plantedLink(trail).isEmpty();
+  boolean grantIfSafe(ResolvedPath trail, FileRule.Effect effect, RuleSource rule) {
+    boolean safe = Stat.exists(trail.real()) && writableLink(trail).isEmpty();
     if (safe) {
       grant(trail, new FileRule(effect, rule));
     }
@@ -104,14 +104,14 @@ final class FileRulesBuilder {
   }
 
   /** Protects where a path leads, whether or not it exists. */
-  void guard(ResolvedPath trail, RuleSource rule) {
+  void protect(ResolvedPath trail, RuleSource rule) {
     deny(trail, new FileRule(FileRule.Effect.PROTECT, rule));
   }
 
   /** Hides a folder in which Berm cannot see what needs hiding or protecting. */
-  void close(FilePath folder) {
+  void hideUnreadable(FilePath folder) {
     FilePath closed = Stat.nearestExisting(folder);
-    if (!named.getOrDefault(closed, List.of()).contains(FileRule.CLOSED)) {
+    if (!named.getOrDefault(closed, List.of()).contains(FileRule.UNREADABLE_FOLDER)) {
       if (rules().mayWrite(closed).allowed()
           && Stat.of(closed).filter(stat -> stat.owner() == CurrentProcess.uid()).isPresent()) {
         warnings.add(
@@ -119,12 +119,12 @@ final class FileRulesBuilder {
                 + " is closed to you, so it is hidden; open it with: chmod u+rwx "
                 + TerminalEscaper.shellWord(closed.toString()));
       }
-      add(closed, FileRule.CLOSED);
+      add(closed, FileRule.UNREADABLE_FOLDER);
     }
   }
 
   /** Behind a closed folder a path only seems absent, and so would get no mount. */
-  void closeUnreachable() {
+  void hideUnreadableParents() {
     Set<FilePath> folders = new TreeSet<>();
     for (FilePath path : named.keySet()) {
       FilePath folder = path.parent();
@@ -132,11 +132,11 @@ final class FileRulesBuilder {
         folder = folder.parent();
       }
     }
-    folders.stream().filter(NoFollowDirs::isClosed).forEach(this::close);
+    folders.stream().filter(NoFollowDirs::isClosed).forEach(this::hideUnreadable);
   }
 
   /** A link on the way that the sandbox could have made. */
-  Optional<ResolvedPath.Link> plantedLink(ResolvedPath trail) {
+  Optional<ResolvedPath.Link> writableLink(ResolvedPath trail) {
     for (ResolvedPath.Link link : trail.links()) {
       if (isInWritableGrant(link.path())) {
         return Optional.of(link);
@@ -156,7 +156,7 @@ final class FileRulesBuilder {
   /** Whether a profile or the user grants this very path. */
   boolean isGrantedByName(FilePath path) {
     for (FileRule rule : named.getOrDefault(path, List.of())) {
-      if (rule.lifts(DefaultFileRules.CREDENTIAL)) {
+      if (rule.overrides(DefaultFileRules.CREDENTIAL)) {
         return true;
       }
     }

@@ -16,7 +16,7 @@ import java.util.TreeSet;
 /** Finds the credentials among git's files. A file is hidden, or redacted if git needs the rest. */
 final class GitCredentials {
   private static final FileRule BLANK =
-      new FileRule(FileRule.Effect.BLANK, DefaultFileRules.CREDENTIAL.rule());
+      new FileRule(FileRule.Effect.HIDE_AS_EMPTY, DefaultFileRules.CREDENTIAL.rule());
 
   private final FileRulesBuilder draft;
   private final Set<FilePath> configs = new TreeSet<>();
@@ -106,7 +106,7 @@ final class GitCredentials {
   }
 
   private void addConfig(FilePath file) {
-    if (!configs.contains(file) && Stat.is(file, Stat.Kind.FILE) && isGuarded(file)) {
+    if (!configs.contains(file) && Stat.is(file, Stat.Kind.FILE) && needsRedaction(file)) {
       configs.add(file);
       if (CredentialFilter.redactConfig(OsText.ofFile(file), Set.of()).isPresent()) {
         redacted.add(file);
@@ -116,15 +116,15 @@ final class GitCredentials {
 
   private boolean addLog(FilePath file) {
     boolean found = CredentialFilter.redactLog(CredentialFilter.textOf(file)).isPresent();
-    if (found && isGuarded(file)) {
+    if (found && needsRedaction(file)) {
       redacted.add(file);
     }
     return found;
   }
 
   /** Whether the sandbox could read a file, although the user has not granted that very one. */
-  private boolean isGuarded(FilePath file) {
-    return !draft.rules().ruling(file).hides()
+  private boolean needsRedaction(FilePath file) {
+    return !draft.rules().effectiveRule(file).hides()
         && draft.named.getOrDefault(file, List.of()).stream()
             .noneMatch(rule -> rule.isGrant() && rule.isUsers());
   }

@@ -90,7 +90,7 @@ final class GitGrants {
     for (ConfigEntry entry : config.entries()) {
       add(entry, top, false);
       if (COPIED.contains(entry.key())) {
-        require(trailOf(top, entry.value()), entry.key());
+        require(resolve(top, entry.value()), entry.key());
       }
     }
     config.files().forEach(file -> require(ResolvedPath.of(file), "include.path"));
@@ -109,12 +109,12 @@ final class GitGrants {
   private void add(ConfigEntry entry, FilePath top, boolean trusted) {
     String key = entry.key();
     if (key.equals("core.hookspath")) {
-      addHooks(trailOf(top, entry.value()));
+      addHooks(resolve(top, entry.value()));
     } else if (key.equals("init.templatedir")) {
-      addTemplates(trailOf(top, entry.value()), trusted);
+      addTemplates(resolve(top, entry.value()), trusted);
     } else if (FILES.contains(key)
         || (key.equals("user.signingkey") && entry.value().endsWith(".pub"))) {
-      addFile(trailOf(top, entry.value()), trusted);
+      addFile(resolve(top, entry.value()), trusted);
     } else if (COMMANDS.contains(key) || COMMANDS.contains(entry.shape())) {
       for (ResolvedPath script : ExecutedPaths.scripts(draft.host, top, entry.value())) {
         if (!script.real().within(FilePath.of("/usr"))) { // a container has programs of its own
@@ -124,7 +124,7 @@ final class GitGrants {
     }
   }
 
-  private ResolvedPath trailOf(FilePath top, String value) {
+  private ResolvedPath resolve(FilePath top, String value) {
     return ResolvedPath.of(top, GitConfig.expand(draft.host, value));
   }
 
@@ -172,12 +172,12 @@ final class GitGrants {
 
   private boolean addFolder(ResolvedPath folder) {
     FilePath real = folder.real();
-    if (draft.host.home().within(real) || isPlanted(folder) || !grant(folder)) {
+    if (draft.host.home().within(real) || passesWritableLink(folder) || !grant(folder)) {
       return false;
     }
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(real)) {
       FilePath file = real.child(entry.name());
-      if (draft.rules().ruling(file).equals(GRANT)
+      if (draft.rules().effectiveRule(file).equals(GRANT)
           && (entry.name().equals(".git") || entry.name().startsWith(".env"))) {
         draft.add(file, DefaultFileRules.CREDENTIAL);
       }
@@ -187,7 +187,8 @@ final class GitGrants {
 
   private boolean addFile(ResolvedPath file, boolean trusted) {
     return !Stat.is(file.real(), Stat.Kind.FILE)
-        || (((trusted || isForGit(file) || isReadable(file)) && !isPlanted(file)) && grant(file));
+        || (((trusted || isForGit(file) || isReadable(file)) && !passesWritableLink(file))
+            && grant(file));
   }
 
   private void require(ResolvedPath file, String what) {
@@ -233,11 +234,11 @@ final class GitGrants {
   }
 
   private boolean isReadable(ResolvedPath path) {
-    return !draft.rules().ruling(path.real()).hides();
+    return !draft.rules().effectiveRule(path.real()).hides();
   }
 
   /** No sandbox can make a link in a git folder. */
-  private boolean isPlanted(ResolvedPath path) {
+  private boolean passesWritableLink(ResolvedPath path) {
     return path.links().stream()
             .anyMatch(
                 link -> draft.isInWritableGrant(link.path()) && !link.path().withinAny(gitFolders))

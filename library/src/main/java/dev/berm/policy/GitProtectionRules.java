@@ -67,18 +67,18 @@ final class GitProtectionRules {
 
   static GitLocations add(FileRulesBuilder draft, WorkspaceScan scan) {
     GitProtectionRules guards = new GitProtectionRules(draft);
-    guards.global.files().forEach(file -> guards.guardObeyed(ResolvedPath.of(file)));
+    guards.global.files().forEach(file -> guards.protect(ResolvedPath.of(file)));
     RemoteRecord known = RemoteRecord.read(draft.project);
-    scan.workTrees().forEach(guards::guardWorkTree);
+    scan.workTrees().forEach(guards::protectWorkTree);
     known.workTrees().stream()
         .filter(top -> draft.isInWritableGrant(top) && ResolvedPath.real(top).equals(top))
-        .forEach(guards::guardWorkTree);
+        .forEach(guards::protectWorkTree);
     for (FilePath folder : scan.bareFolders()) {
       if (!guards.folders.contains(folder)) {
-        guards.guard(new Repository(folder, folder, folder));
+        guards.protectRepository(new Repository(folder, folder, folder));
       }
     }
-    return guards.places(guards.remoteNames(known.names()), scan.repositoryTops());
+    return guards.locations(guards.remoteNames(known.names()), scan.repositoryTops());
   }
 
   private Set<FilePath> remoteNames(Set<FilePath> known) {
@@ -94,7 +94,7 @@ final class GitProtectionRules {
     return names;
   }
 
-  private GitLocations places(Set<FilePath> remoteNames, Set<FilePath> tops) {
+  private GitLocations locations(Set<FilePath> remoteNames, Set<FilePath> tops) {
     Set<FilePath> allRemotes = new TreeSet<>(remotes);
     allRemotes.addAll(remoteNames);
     GitGrants grants = new GitGrants(draft, folders);
@@ -124,7 +124,7 @@ final class GitProtectionRules {
         Collections.unmodifiableSet(allRemotes));
   }
 
-  private void guardWorkTree(FilePath workTree) {
+  private void protectWorkTree(FilePath workTree) {
     if (!workTrees.add(workTree)) {
       return;
     }
@@ -136,19 +136,19 @@ final class GitProtectionRules {
     Optional<Repository> repository = Repository.at(workTree);
     if (repository.isPresent()) {
       repositories.add(repository.get());
-      guard(repository.get());
-      guardSubmodules(repository.get());
+      protectRepository(repository.get());
+      protectSubmodules(repository.get());
     } else {
       String target = OsText.ofFile(pointer.real()).strip();
       if (target.startsWith(RemotePaths.POINTER)) { // a repository may yet appear there
-        guardFolder(
+        protectGitFolder(
             ResolvedPath.of(workTree, target.substring(RemotePaths.POINTER.length())).real());
       }
     }
   }
 
   /** "git status" enters whatever repository it finds at a gitlink, and obeys its config. */
-  private void guardSubmodules(Repository repository) {
+  private void protectSubmodules(Repository repository) {
     FilePath top = repository.workTree();
     FilePath gitFolder = repository.gitFolder();
     if (!draft.isInWritableGrant(top)) {
@@ -160,18 +160,18 @@ final class GitProtectionRules {
         continue;
       }
       if (Stat.exists(inner.child(".git")) && ResolvedPath.real(inner).equals(inner)) {
-        guardWorkTree(inner);
+        protectWorkTree(inner);
       }
     }
   }
 
-  private void guard(Repository repository) {
-    for (FilePath folder : repository.gitFolders(draft::close)) {
+  private void protectRepository(Repository repository) {
+    for (FilePath folder : repository.gitFolders(draft::hideUnreadable)) {
       if (folders.add(folder)) {
-        guardFolder(folder);
+        protectGitFolder(folder);
       }
     }
-    ExecutedPaths.of(draft.host, repository, global).forEach(this::guardObeyed);
+    ExecutedPaths.of(draft.host, repository, global).forEach(this::protect);
     RemotePaths.of(draft.host, repository).forEach(this::noteRemote);
     repository.otherWorkTree(draft.host).ifPresent(this::noteRemote);
     // "git push origin" takes the name for a path once a sandbox has removed that remote.
@@ -189,9 +189,9 @@ final class GitProtectionRules {
     }
   }
 
-  private void guardFolder(FilePath folder) {
+  private void protectGitFolder(FilePath folder) {
     for (String name : GitNames.CONTROLLING) {
-      guardObeyed(ResolvedPath.of(folder, name));
+      protect(ResolvedPath.of(folder, name));
     }
     if (Stat.exists(folder.child("commondir"))) {
       draft.protect(folder.child("gitdir"), RULE);
@@ -203,17 +203,17 @@ final class GitProtectionRules {
         draft.protect(folder.child("index"), other);
       }
     }
-    ExecutedPaths.linkedHooks(ResolvedPath.of(folder, "hooks").real()).forEach(this::guardObeyed);
+    ExecutedPaths.linkedHooks(ResolvedPath.of(folder, "hooks").real()).forEach(this::protect);
   }
 
-  private void guardObeyed(ResolvedPath trail) {
-    draft.guard(trail, RULE);
+  private void protect(ResolvedPath trail) {
+    draft.protect(trail, RULE);
   }
 
   /** Hiding a file does not hide the copy in git's objects. */
   static void warnOfTrackedSecrets(FileRulesBuilder draft, List<Repository> repositories) {
     List<FilePath> hidden = draft.usersPaths(FileRule.Effect.HIDE);
-    hidden.addAll(draft.usersPaths(FileRule.Effect.BLANK));
+    hidden.addAll(draft.usersPaths(FileRule.Effect.HIDE_AS_EMPTY));
     hidden.addAll(draft.linkedKeys);
     for (Repository repository : repositories) {
       FilePath top = repository.workTree();

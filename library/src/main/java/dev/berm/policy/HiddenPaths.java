@@ -35,7 +35,7 @@ public final class HiddenPaths {
     this.secretFiles = secretFiles;
     this.granted = List.copyOf(draft.granted);
 
-    for (PatternRules.Entry wildcard : rules.wildcards().all) {
+    for (PatternRules.Entry wildcard : rules.patterns().all) {
       if (wildcard.rule().hides() || isUsersProtect(wildcard.rule())) {
         globs.add(wildcard.glob());
         prefilter.add(wildcard.glob(), wildcard.rule());
@@ -43,7 +43,7 @@ public final class HiddenPaths {
       }
     }
     for (FilePath path : rules.pathsInGrants()) {
-      FileRule rule = rules.ruling(path);
+      FileRule rule = rules.effectiveRule(path);
       if (rule.hides() || isUsersProtect(rule)) {
         named.add(path);
         names.add(path.name());
@@ -73,21 +73,21 @@ public final class HiddenPaths {
 
   /** The rule that hides a path. That for files of secrets is given by name and place alone. */
   public Optional<FileRule> hiding(FilePath path) {
-    FileRule rule = rules.ruling(path);
+    FileRule rule = rules.effectiveRule(path);
     Optional<FileRule> byName = rule.hides() ? Optional.empty() : secretFiles.ruleAt(path);
     if (byName.isPresent()) {
-      rule = rules.ruling(path, List.of(byName.get()));
+      rule = rules.effectiveRule(path, List.of(byName.get()));
     }
     return Optional.of(rule).filter(it -> it.hides() && !it.equals(FileRules.UNGRANTED));
   }
 
   /** Whether a default denial would hold at a path, or the user has granted that very path. */
   public boolean wouldHide(FilePath path, FileRule rule) {
-    return !rules.ruling(path).hides() && rules.ruling(path, List.of(rule)).hides();
+    return !rules.effectiveRule(path).hides() && rules.effectiveRule(path, List.of(rule)).hides();
   }
 
   public boolean isProtectedByUser(FilePath path) {
-    return isUsersProtect(rules.ruling(path));
+    return isUsersProtect(rules.effectiveRule(path));
   }
 
   /** The paths that a rule names or matched at launch, whether or not they exist. */
@@ -143,7 +143,7 @@ public final class HiddenPaths {
 
   static boolean isFixed(FileRule rule) {
     return rule.hides()
-        && (rule.rule().layer() == SettingSource.SEALED
+        && (rule.rule().layer() == SettingSource.MANDATORY
             || rule.equals(DefaultFileRules.CREDENTIAL));
   }
 }

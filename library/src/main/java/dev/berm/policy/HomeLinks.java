@@ -74,25 +74,25 @@ final class HomeLinks {
   }
 
   /** For a path from the table. Most users have few of the tools, so absence costs no call. */
-  void guard(String word) {
+  void protect(String word) {
     String start = word.startsWith(CONFIG) ? CONFIG : HOME;
     int end = word.indexOf('/', start.length());
     String name = word.substring(start.length(), end < 0 ? word.length() : end);
     if (word.startsWith("$")) {
-      DefaultFileRules.places(draft, word).forEach(this::guard);
+      DefaultFileRules.places(draft, word).forEach(this::protect);
     } else if ((start.equals(HOME) ? inHome : inConfig).contains(name)) {
-      guard(draft.trail(word));
+      protect(draft.resolve(word));
     }
     for (Map.Entry<String, String> entry : moved.entrySet()) {
       if (word.startsWith(entry.getKey())) {
-        guard(draft.trail(entry.getValue().concat(word.substring(entry.getKey().length()))));
+        protect(draft.resolve(entry.getValue().concat(word.substring(entry.getKey().length()))));
       }
     }
   }
 
   /** Looks at a file or folder of settings, and at the links in it. */
-  private void guard(ResolvedPath place) {
-    guardTarget(place);
+  private void protect(ResolvedPath place) {
+    protectTarget(place);
     Deque<Folder> folders = new ArrayDeque<>();
     if (Stat.is(place.real(), Stat.Kind.FOLDER)) {
       folders.add(new Folder(place.real(), 1));
@@ -111,7 +111,7 @@ final class HomeLinks {
       boolean isFolder = entry.kind() == Stat.Kind.FOLDER;
       if (entry.kind() == Stat.Kind.LINK) {
         ResolvedPath trail = ResolvedPath.of(folder.path, entry.name());
-        guardTarget(trail);
+        protectTarget(trail);
         path = trail.real();
         isFolder = Stat.is(path, Stat.Kind.FOLDER);
       }
@@ -123,10 +123,10 @@ final class HomeLinks {
     }
   }
 
-  private void guardTarget(ResolvedPath trail) {
+  private void protectTarget(ResolvedPath trail) {
     if (!trail.links().isEmpty()
-        && (draft.isInWritableGrant(trail.real()) || draft.plantedLink(trail).isPresent())) {
-      draft.guard(trail, RULE);
+        && (draft.isInWritableGrant(trail.real()) || draft.writableLink(trail).isPresent())) {
+      draft.protect(trail, RULE);
     }
   }
 }

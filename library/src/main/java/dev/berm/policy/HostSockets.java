@@ -12,7 +12,8 @@ import java.util.List;
 /** The named Unix sockets of programs outside. A sandbox's own are in another namespace's table. */
 public final class HostSockets {
   public static final FileRule RULE =
-      new FileRule(FileRule.Effect.HIDE, RuleSource.sealed("the host's sockets are out of reach"));
+      new FileRule(
+          FileRule.Effect.HIDE, RuleSource.mandatory("the host's sockets are out of reach"));
 
   private static final int FIELDS = 8;
 

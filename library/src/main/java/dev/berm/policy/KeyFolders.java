@@ -40,7 +40,7 @@ final class KeyFolders {
   }
 
   /** Takes FOLDER/NAME, of which the name may have wildcards. */
-  void spare(String pattern) {
+  void exempt(String pattern) {
     plain.add(pattern);
   }
 

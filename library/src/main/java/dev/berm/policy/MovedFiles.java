@@ -22,7 +22,7 @@ public final class MovedFiles {
   private static final RuleSource REASON =
       RuleSource.builtIn("a hidden file stays hidden when a sandbox renames its folder");
   private static final FileRule DENIED = new FileRule(FileRule.Effect.HIDE, REASON);
-  private static final FileRule BLANK = new FileRule(FileRule.Effect.BLANK, REASON);
+  private static final FileRule BLANK = new FileRule(FileRule.Effect.HIDE_AS_EMPTY, REASON);
   private static final Map<String, FileRule> KINDS =
       Map.of("denied", DENIED, "blank", BLANK, "env", SecretFiles.RULE);
 
@@ -36,7 +36,7 @@ public final class MovedFiles {
   public static FileRule after(FileRule rule) {
     return SecretFiles.isRule(rule)
         ? SecretFiles.RULE
-        : rule.effect() == FileRule.Effect.BLANK ? BLANK : DENIED;
+        : rule.effect() == FileRule.Effect.HIDE_AS_EMPTY ? BLANK : DENIED;
   }
 
   /** A rule counts only while its path exists, since the rename may have failed. */

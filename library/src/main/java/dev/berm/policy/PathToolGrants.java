@@ -19,7 +19,7 @@ final class PathToolGrants {
   private static final RuleSource RULE = RuleSource.builtIn("tools on your PATH are readable");
   private static final FileRule BESIDE =
       new FileRule(
-          FileRule.Effect.BLANK, RuleSource.builtIn("credentials beside tools are hidden"));
+          FileRule.Effect.HIDE_AS_EMPTY, RuleSource.builtIn("credentials beside tools are hidden"));
   private static final FilePath SYSTEM = FilePath.of("/usr");
 
   private final FileRulesBuilder draft;
@@ -44,13 +44,13 @@ final class PathToolGrants {
     PathToolGrants grants = new PathToolGrants(draft);
     draft.host.searchPath().forEach(grants::addProgramFolder);
     grants.addAlternatives();
-    grants.words("home").forEach(path -> grants.grant(draft.trail(path)));
+    grants.words("home").forEach(path -> grants.grant(draft.resolve(path)));
     for (String name : grants.words("variable")) {
       draft
           .host
           .variable(name)
           .filter(value -> value.startsWith("/"))
-          .ifPresent(value -> grants.addNamed(draft.trail(value)));
+          .ifPresent(value -> grants.addNamed(draft.resolve(value)));
     }
   }
 
@@ -62,7 +62,7 @@ final class PathToolGrants {
     ResolvedPath trail = ResolvedPath.of(named);
     FilePath folder = trail.real();
     // A sandbox may have filled a folder that it can write with links to anything.
-    if (draft.isInWritableGrant(folder) || draft.plantedLink(trail).isPresent()) {
+    if (draft.isInWritableGrant(folder) || draft.writableLink(trail).isPresent()) {
       return;
     }
     if (folder.name().equals("shims") && holdsAny(folder.parent(), "managed")) {
@@ -89,7 +89,7 @@ final class PathToolGrants {
   private void addNamed(ResolvedPath trail) {
     if (!Stat.exists(trail.real().child("pyvenv.cfg"))) {
       grant(trail);
-    } else if (!draft.isInWritableGrant(trail.real()) && draft.plantedLink(trail).isEmpty()) {
+    } else if (!draft.isInWritableGrant(trail.real()) && draft.writableLink(trail).isEmpty()) {
       addParts(trail.real());
       trail.links().forEach(link -> draft.links.put(link.path(), link.target()));
     }
@@ -151,7 +151,7 @@ final class PathToolGrants {
         Stat.of(program)
             .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0111) != 0)
             .isPresent();
-    if (!executable || draft.plantedLink(trail).isPresent()) {
+    if (!executable || draft.writableLink(trail).isPresent()) {
       return;
     }
     int packages = program.toString().indexOf("/node_modules/");
@@ -189,7 +189,7 @@ final class PathToolGrants {
 
   private boolean grant(ResolvedPath trail) {
     FilePath path = trail.real();
-    if (isShared(path) || !draft.offer(trail, FileRule.Effect.READ, RULE)) {
+    if (isShared(path) || !draft.grantIfSafe(trail, FileRule.Effect.READ, RULE)) {
       return false;
     }
     if (!isGranted(path)) {

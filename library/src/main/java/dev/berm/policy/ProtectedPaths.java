@@ -23,7 +23,7 @@ public final class ProtectedPaths {
   /** The paths that only a default pattern protects, so that its exemptions hold in them. */
   private final NavigableSet<FilePath> matched = new TreeSet<>();
 
-  private final Set<FilePath> lifted = new TreeSet<>();
+  private final Set<FilePath> overridden = new TreeSet<>();
   private final Set<FilePath> gitFolders = new TreeSet<>();
   private final NavigableSet<FilePath> remotes = new TreeSet<>();
   private final List<Glob> patterns = new ArrayList<>();
@@ -39,7 +39,7 @@ public final class ProtectedPaths {
   public static ProtectedPaths of(FilePolicy view) {
     ProtectedPaths guards = new ProtectedPaths();
     FileRules rules = view.rules();
-    for (PatternRules.Entry wildcard : rules.wildcards().all) {
+    for (PatternRules.Entry wildcard : rules.patterns().all) {
       Glob glob = wildcard.glob();
       if (wildcard.rule().isDefaultProtection() && glob.startsAtAnyDepth()) {
         guards.addSettings(glob);
@@ -47,15 +47,15 @@ public final class ProtectedPaths {
         guards.patterns.add(glob);
       }
     }
-    guards.exemptions.addAll(rules.wildcards().exemptions());
+    guards.exemptions.addAll(rules.patterns().exemptions());
     for (FilePath path : rules.paths()) {
-      FileRule.Effect effect = rules.ruling(path).effect();
+      FileRule.Effect effect = rules.effectiveRule(path).effect();
       if (effect == FileRule.Effect.PROTECT || effect == FileRule.Effect.HIDE) {
-        if (path.withinAny(view.holding().roots())) {
+        if (path.withinAny(view.overlayRoots().roots())) {
           (rules.isProtectedByNameAlone(path) ? guards.matched : guards.paths).add(path);
         }
       } else if (effect == FileRule.Effect.WRITE && rules.hasDenialAt(path)) {
-        guards.lifted.add(path);
+        guards.overridden.add(path);
       }
     }
     guards.gitFolders.addAll(view.git().folders());
@@ -74,14 +74,14 @@ public final class ProtectedPaths {
     ProtectedPaths guards = new ProtectedPaths();
     for (Object item : described) {
       Map<?, ?> stored = (Map<?, ?>) item;
-      guards.lifted.clear(); // only the latest run's word counts for these
+      guards.overridden.clear(); // only the latest run's word counts for these
       Map.of(
               "paths",
               guards.paths,
               "matched",
               guards.matched,
               "lifted",
-              guards.lifted,
+              guards.overridden,
               "git",
               guards.gitFolders,
               "remotes",
@@ -119,7 +119,7 @@ public final class ProtectedPaths {
         "paths",
         List.copyOf(paths),
         "lifted",
-        List.copyOf(lifted),
+        List.copyOf(overridden),
         "git",
         List.copyOf(gitFolders),
         "remotes",
@@ -157,21 +157,21 @@ public final class ProtectedPaths {
   }
 
   /** Whether the user made this very path writable, against a default. */
-  public boolean lifts(FilePath path) {
-    return !lifted.isEmpty() && lifted.contains(path);
+  public boolean isOverridden(FilePath path) {
+    return !overridden.isEmpty() && overridden.contains(path);
   }
 
   /** Whether a path is ordinary although the folder that holds it is protected by default. */
   public boolean exempts(FilePath path) {
     return Glob.anyMatches(exemptions, path)
         && !covers(paths, patterns, path.parent(), false)
-        && !isGuarded(path.parent().parent());
+        && !isProtectedFromAbove(path.parent().parent());
   }
 
-  private boolean isGuarded(FilePath path) {
+  private boolean isProtectedFromAbove(FilePath path) {
     return !path.isRoot()
-        && !lifts(path)
-        && (protects(path, false) || (!exempts(path) && isGuarded(path.parent())));
+        && !isOverridden(path)
+        && (protects(path, false) || (!exempts(path) && isProtectedFromAbove(path.parent())));
   }
 
   /** The git folders that were there at launch, those of submodules and work trees included. */

@@ -38,19 +38,19 @@ public final class SecretFiles {
   private static final RuleSource FOR_ENV = RuleSource.builtIn("untracked .env files are hidden");
   private static final RuleSource FOR_KEYS =
       RuleSource.builtIn("untracked keys and tokens are hidden");
-  static final FileRule RULE = new FileRule(FileRule.Effect.BLANK, FOR_ENV);
+  static final FileRule RULE = new FileRule(FileRule.Effect.HIDE_AS_EMPTY, FOR_ENV);
 
   /**
    * How a file is hidden.
    *
    * @param standIn a file to show in its place: its settings, or the version that git has
    */
-  public record Mask(FileRule rule, Optional<FilePath> standIn) {}
+  public record Mask(FileRule rule, Optional<FilePath> substitute) {}
 
   private final SecretLocations places;
   private final SecretHistory history;
-  private final FilePath standInFolder;
-  private final Map<FilePath, FilePath> standIns = new ConcurrentHashMap<>();
+  private final FilePath substituteFolder;
+  private final Map<FilePath, FilePath> substitutes = new ConcurrentHashMap<>();
   private final Map<FilePath, StagedFiles> indexes = new HashMap<>();
 
   /** The target of a link is of the kind that the link's name says. */
@@ -64,7 +64,7 @@ public final class SecretFiles {
   private SecretFiles(Project project, SecretLocations places) {
     this.places = places;
     this.history = new SecretHistory(project);
-    this.standInFolder = project.state().child("stand-ins");
+    this.substituteFolder = project.state().child("stand-ins");
   }
 
   static SecretFiles hide(FileRulesBuilder draft, SecretLocations places, Set<FilePath> surveyed) {
@@ -74,11 +74,11 @@ public final class SecretFiles {
     FileRules before = draft.rules();
     for (FilePath path : found) {
       ResolvedPath trail = ResolvedPath.of(path);
-      FileRule ruling = before.ruling(trail.real());
+      FileRule ruling = before.effectiveRule(trail.real());
       if (ruling.hides() && !isRule(ruling) && !ruling.equals(FileRules.UNGRANTED)) {
         continue;
       }
-      if (files.judge(path, trail.real())) {
+      if (files.isSecretAt(path, trail.real())) {
         files.history.noteUntracked(trail.real());
         draft.deny(trail, files.mask(trail.real()).rule());
       }
@@ -105,7 +105,9 @@ public final class SecretFiles {
 
   private static FileRule rule(SecretNames.Kind kind, boolean denied) {
     return new FileRule(
-        denied || kind == SecretNames.Kind.STATE ? FileRule.Effect.HIDE : FileRule.Effect.BLANK,
+        denied || kind == SecretNames.Kind.STATE
+            ? FileRule.Effect.HIDE
+            : FileRule.Effect.HIDE_AS_EMPTY,
         kind == SecretNames.Kind.ENV ? FOR_ENV : FOR_KEYS);
   }
 
@@ -125,13 +127,13 @@ public final class SecretFiles {
   }
 
   /** What was last chosen to be shown in place of a hidden file, if that is more than nothing. */
-  public Optional<FilePath> standIn(FilePath file) {
-    return Optional.ofNullable(standIns.get(file));
+  public Optional<FilePath> substitute(FilePath file) {
+    return Optional.ofNullable(substitutes.get(file));
   }
 
   /** Whether the file that a path leads to must be hidden, as it is now. */
   public synchronized boolean isSecret(FilePath path) {
-    return judge(path, ResolvedPath.real(path));
+    return isSecretAt(path, ResolvedPath.real(path));
   }
 
   /** From now on, in later runs too, these are hidden until the index holds their content. */
@@ -161,7 +163,7 @@ public final class SecretFiles {
         .orElse(targets.getOrDefault(file, SecretNames.Kind.CREDENTIAL));
   }
 
-  private boolean judge(FilePath path, FilePath file) {
+  private boolean isSecretAt(FilePath path, FilePath file) {
     Stat stat = Stat.of(file).orElse(null);
     if (stat == null || stat.kind() != Stat.Kind.FILE) {
       return stat != null && stat.kind() == Stat.Kind.PIPE; // as password managers serve .env
@@ -303,11 +305,11 @@ public final class SecretFiles {
     if (kind == SecretNames.Kind.AGENT && staged.isEmpty()) {
       shown = OsText.encode(storedKeys(file).withPlaceholders());
     }
-    standIns.remove(file);
+    substitutes.remove(file);
     if (shown.length > 0 && kind != SecretNames.Kind.STATE) {
-      standIns.put(file, store(shown, Stat.of(file).map(Stat::mode).orElse(0)));
+      substitutes.put(file, store(shown, Stat.of(file).map(Stat::mode).orElse(0)));
     }
-    return new Mask(rule(kind, denied), standIn(file));
+    return new Mask(rule(kind, denied), substitute(file));
   }
 
   private static StoredKeys storedKeys(FilePath file) {
@@ -316,7 +318,7 @@ public final class SecretFiles {
 
   /** The agents' settings that are shown with placeholders. */
   public List<FilePath> withPlaceholders() {
-    return standIns.keySet().stream()
+    return substitutes.keySet().stream()
         .filter(file -> SecretNames.TABLE.kindOf(file).equals(Optional.of(SecretNames.Kind.AGENT)))
         .sorted()
         .toList();
@@ -325,9 +327,9 @@ public final class SecretFiles {
   /** Named by its content, since another run may have the earlier one mounted. */
   private FilePath store(byte[] content, int mode) {
     boolean executable = (mode & 0100) != 0;
-    FilePath file = standInFolder.child(Sha256.hex(content) + (executable ? "x" : ""));
+    FilePath file = substituteFolder.child(Sha256.hex(content) + (executable ? "x" : ""));
     try {
-      try (Fd _ = FolderLock.await(standInFolder)) {
+      try (Fd _ = FolderLock.await(substituteFolder)) {
         if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
           NoFollowFiles.replace(file, out -> out.write(content));
           NoFollowDirs.setMode(file, executable ? 0555 : 0444);
@@ -340,6 +342,6 @@ public final class SecretFiles {
   }
 
   Map<FilePath, FilePath> substitutes() {
-    return standIns;
+    return substitutes;
   }
 }

@@ -16,10 +16,10 @@ final class SecretLocations {
   private final NavigableSet<FilePath> roots = new TreeSet<>();
 
   /** Folders of keys that the user has granted by name, and so means to show. */
-  private final List<FilePath> lifted = new ArrayList<>();
+  private final List<FilePath> grantedKeyFolders = new ArrayList<>();
 
   /** What a grant of the whole home does not change: the system, tools, caches, hidden folders. */
-  private final List<FilePath> passedOver = new ArrayList<>();
+  private final List<FilePath> skipped = new ArrayList<>();
 
   private final FilePath home;
 
@@ -32,14 +32,14 @@ final class SecretLocations {
       if (!root.equals(draft.project.root())
           && (SecretNames.TABLE.folderNames().contains(root.name())
               || rules.denialsOver(root).contains(DefaultFileRules.CREDENTIAL))) {
-        lifted.add(root);
+        grantedKeyFolders.add(root);
       }
     }
     if (roots.contains(home)) {
       draft.named.forEach((path, here) -> {
         for (FileRule rule : here) {
           if (rule.hides() || (rule.rank() == 0 && rule.effect() != FileRule.Effect.WRITE)) {
-            passedOver.add(path);
+            skipped.add(path);
           }
         }
       });
@@ -58,7 +58,9 @@ final class SecretLocations {
         return null;
       }
     }
-    return lifted.contains(at) || (home.within(at) && folder.withinAny(passedOver)) ? null : at;
+    return grantedKeyFolders.contains(at) || (home.within(at) && folder.withinAny(skipped))
+        ? null
+        : at;
   }
 
   boolean covers(FilePath folder) {

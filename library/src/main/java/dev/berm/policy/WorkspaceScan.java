@@ -51,8 +51,8 @@ final class WorkspaceScan {
   static WorkspaceScan of(FileRulesBuilder draft, SecretLocations places, boolean maskSockets) {
     WorkspaceScan scan = new WorkspaceScan(draft, places, maskSockets);
     BuildCaches caches = new BuildCaches(draft);
-    draft.wildcards.distinct.forEach(scan::reachFor);
-    for (Glob glob : draft.wildcards.exemptFolders) {
+    draft.patterns.distinct.forEach(scan::reachFor);
+    for (Glob glob : draft.patterns.exemptFolders) {
       scan.search(glob, path -> scan.note(path));
     }
     for (FilePath root : DefaultFileRules.workRoots(draft)) {
@@ -159,7 +159,7 @@ final class WorkspaceScan {
     try {
       entries = NoFollowFiles.list(folder);
     } catch (Errno e) {
-      close(folder, e);
+      hideUnreadable(folder, e);
       return;
     }
 
@@ -173,8 +173,8 @@ final class WorkspaceScan {
           && places.covers(folder)) {
         repositoryTops.add(folder);
       }
-      if (draft.wildcards.index.mayMatch(name)) {
-        for (FileRule rule : draft.wildcards.index.matching(folder.child(name))) {
+      if (draft.patterns.index.mayMatch(name)) {
+        for (FileRule rule : draft.patterns.index.matching(folder.child(name))) {
           deny(folder.child(name), rule);
         }
       }
@@ -191,13 +191,13 @@ final class WorkspaceScan {
       } else if (entry.kind() == Stat.Kind.SOCKET && maskSockets) {
         draft.add(folder.child(name), HostSockets.RULE);
       } else if (entry.kind() == Stat.Kind.LINK && leadingNames.contains(name)) {
-        nested.forEach(wildcard -> guardBehind(folder.child(name), wildcard));
+        nested.forEach(wildcard -> protectBehindLink(folder.child(name), wildcard));
       }
     }
   }
 
   /** Where .github is a link, the tools find .github/hooks at its target. */
-  private void guardBehind(FilePath link, PatternRules.Entry wildcard) {
+  private void protectBehindLink(FilePath link, PatternRules.Entry wildcard) {
     List<String> rest = wildcard.glob().restBeneath(link);
     if (rest.isEmpty()) {
       return;
@@ -206,7 +206,7 @@ final class WorkspaceScan {
     ResolvedPath folder = ResolvedPath.of(link.parent(), way);
     folder.links().forEach(passed -> draft.pinnedLinks.add(passed.path()));
     Glob glob = DefaultFileRules.settingsIn(folder.real(), rest.getLast());
-    draft.wildcards.add(glob, wildcard.rule());
+    draft.patterns.add(glob, wildcard.rule());
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.real())) {
       if (glob.matches(folder.real().child(entry.name()))) {
         deny(folder.real().child(entry.name()), wildcard.rule());
@@ -225,17 +225,17 @@ final class WorkspaceScan {
         && Stat.exists(folder.child("refs"));
   }
 
-  private void close(FilePath folder, Errno cause) {
+  private void hideUnreadable(FilePath folder, Errno cause) {
     if (cause.isAbsence()) {
       return;
     }
     if (!draft.isInWritableGrant(folder)) {
       // A shared /home often cannot be listed, and hiding it would hide the project.
       if (!draft.project.root().within(folder) && !draft.host.home().within(folder)) {
-        draft.close(folder);
+        draft.hideUnreadable(folder);
       }
     } else if (cause.number() == Errno.EACCES) {
-      draft.close(folder);
+      draft.hideUnreadable(folder);
     } else {
       throw new BermException(
           "search " + folder + " for files to hide", cause, "move or remove that folder");
@@ -251,8 +251,8 @@ final class WorkspaceScan {
         draft.deny(trail, rule);
       }
       if (rule.isDefaultProtection()
-          && draft.rules().ruling(trail.real()).effect() == FileRule.Effect.PROTECT) {
-        guardLinksIn(trail.real(), rule);
+          && draft.rules().effectiveRule(trail.real()).effect() == FileRule.Effect.PROTECT) {
+        protectLinkTargets(trail.real(), rule);
       }
     }
   }
@@ -263,14 +263,14 @@ final class WorkspaceScan {
   }
 
   /** Settings are often links to shared ones. Prose, such as a link to AGENTS.md, runs nothing. */
-  private void guardLinksIn(FilePath folder, FileRule rule) {
+  private void protectLinkTargets(FilePath folder, FileRule rule) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
       if (entry.kind() == Stat.Kind.LINK
           && !entry.name().endsWith(".md")
-          && !draft.wildcards.exempts(folder.child(entry.name()))) {
+          && !draft.patterns.exempts(folder.child(entry.name()))) {
         ResolvedPath trail = ResolvedPath.of(folder, entry.name());
         if (!draft.project.root().within(trail.real())) {
-          draft.guard(trail, rule.rule());
+          draft.protect(trail, rule.rule());
         }
       }
     }
@@ -286,7 +286,7 @@ final class WorkspaceScan {
   private boolean isReachable(FilePath path) {
     boolean reachable = Stat.exists(path);
     if (!reachable && NoFollowDirs.isClosed(path.parent())) {
-      draft.close(path);
+      draft.hideUnreadable(path);
     }
     return reachable;
   }

@@ -44,7 +44,7 @@ final class HomeLayers {
         add(project.privateHome(), "~", false);
         FileRules rules = setup.policy().files().rules();
         for (FilePath path : rules.pathsInGrants()) {
-          if (rules.ruling(path).effect() == FileRule.Effect.LAYER) {
+          if (rules.effectiveRule(path).effect() == FileRule.Effect.CACHE) {
             add(path, shown(path), true);
           }
         }

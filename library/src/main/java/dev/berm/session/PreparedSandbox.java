@@ -110,11 +110,11 @@ public record PreparedSandbox(
           Feature.LATE_HIDE,
           "a hidden file that you make or save during the run may be readable until the run ends");
     }
-    reportWithoutGate(policy.files().holding(), found);
+    reportWithoutGate(policy.files().overlayRoots(), found);
     if (Checkpoint.isNeeded(setup.project(), handle.plan())) {
       Checkpoint.report(setup.project(), handle.plan(), found);
     } else if (handle.gate().isEmpty() && !setup.project().isHosted()) {
-      reportWithoutJournal(policy.files().holding(), found);
+      reportWithoutJournal(policy.files().overlayRoots(), found);
     }
     List<String> warnings = new ArrayList<>(policy.files().warnings());
     warnings.addAll(setup.supplies().warnings());

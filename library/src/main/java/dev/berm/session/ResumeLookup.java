@@ -49,7 +49,7 @@ public final class ResumeLookup {
   private static Optional<String> choose(
       ResolvedPolicy setup, ResumeRequest resume, Diagnostics diagnostics) {
     Optional<String> certain = latestWaiting(setup.project(), resume.agent(), resume::isAmong);
-    if (certain.isPresent() && setup.policy().files().holding().review()) {
+    if (certain.isPresent() && setup.policy().files().overlayRoots().review()) {
       diagnostics.report(
           "continuing on the held changes of run "
               + certain.get()

@@ -43,9 +43,9 @@ public final class WorkspaceSession implements AutoCloseable {
     this.setup = setup;
     this.run = run;
     FilePolicy files = setup.policy().files();
-    this.review = files.holding().review();
+    this.review = files.overlayRoots().review();
     this.session =
-        files.holding().roots().isEmpty()
+        files.overlayRoots().roots().isEmpty()
             ? Optional.empty()
             : Optional.of(OverlaySession.begin(setup.project(), files, run, earlier));
     this.home = session.filter(_ -> review).map(begun -> new HomeLayers(setup, begun.held()));
@@ -97,14 +97,14 @@ public final class WorkspaceSession implements AutoCloseable {
         });
     ChangeStore changes = session.get().held();
     FileRules rules = setup.policy().files().rules();
-    Predicate<FilePath> byDefault = path -> rules.ruling(path).isDefaultProtection();
+    Predicate<FilePath> byDefault = path -> rules.effectiveRule(path).isDefaultProtection();
     try (Provenance provenance =
         Provenance.ofRun(setup.host(), setup.project(), rules::isInWritableGrant, byDefault)) {
       OverlayDiff diff = TrustedChanges.evaluate(changes, provenance, byDefault);
       if (!review && applyPlain(diff, provenance, diagnostics)) {
         diff = changes.compare();
         provenance
-            .commitsTouching(path -> rules.ruling(path).effect() == FileRule.Effect.PROTECT)
+            .commitsTouching(path -> rules.effectiveRule(path).effect() == FileRule.Effect.PROTECT)
             .forEach(diagnostics::report);
       }
       new SeenChanges(changes).list(diff.changeSet().changes());

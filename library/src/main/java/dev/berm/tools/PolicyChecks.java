@@ -24,13 +24,13 @@ public record PolicyChecks(SessionServices site) implements Preflight {
     FilePolicy files = site.setup().policy().files();
     FilePath path = plan.folder().resolve(text);
     Optional<Mount> mount = plan.mountHolding(path);
-    if (mount.isPresent() && mount.get().kind().showsHost() && !files.holding().holds(path)) {
+    if (mount.isPresent() && mount.get().kind().showsHost() && !files.overlayRoots().holds(path)) {
       path = ResolvedPath.of(plan.folder(), text).real();
       mount = plan.mountHolding(path);
     }
     RuleDecision decision = write ? files.rules().mayWrite(path) : files.rules().mayRead(path);
     return decision.allowed()
-            || Plan.isKernels(path)
+            || Plan.isProcOrDev(path)
             || mayWorkInside(path, mount, write)
             || (write && isJudgedByTheGate(files, path))
         ? Optional.empty()
@@ -38,8 +38,8 @@ public record PolicyChecks(SessionServices site) implements Preflight {
   }
 
   private static boolean isJudgedByTheGate(FilePolicy files, FilePath path) {
-    return files.holding().gates(path)
-        && files.rules().ruling(path).isDefaultProtection()
+    return files.overlayRoots().gates(path)
+        && files.rules().effectiveRule(path).isDefaultProtection()
         && files.rules().isInWritableGrant(path);
   }
 
@@ -50,14 +50,14 @@ public record PolicyChecks(SessionServices site) implements Preflight {
     }
     return holder.isPresent()
         && switch (holder.get().kind()) {
-          case TEMPORARY, LAYER -> true;
-          case GENERATED, SUPPLIED, LINK -> !write;
+          case TEMPORARY, CACHE_OVERLAY -> true;
+          case GENERATED, OWN_FILE, LINK -> !write;
           case PRIVATE ->
               write
                   || isInOwnFolder(
                       FilePath.of(holder.get().source())
                           .resolve(path.relativeTo(holder.get().path())));
-          case WRITE -> write && site.setup().policy().files().holding().holds(path);
+          case WRITE -> write && site.setup().policy().files().overlayRoots().holds(path);
           default -> false;
         };
   }

@@ -67,7 +67,8 @@ class FilePolicyTest {
   }
 
   private void assertGuarded(FileRules rules, String names) {
-    assertThat(names.split(" ", -1)).allMatch(name -> rules.ruling(at(name)).isDefaultProtection());
+    assertThat(names.split(" ", -1))
+        .allMatch(name -> rules.effectiveRule(at(name)).isDefaultProtection());
   }
 
   private void assertWritable(FileRules rules, String names) {
@@ -135,7 +136,7 @@ class FilePolicyTest {
   @Test
   void theGateLearnsTheNames() {
     FileRules rules = view(Setting.flag(PolicyKey.HIDE, "**/keys/*.pem")).rules();
-    List<Glob> globs = rules.wildcards().all.stream().map(PatternRules.Entry::glob).toList();
+    List<Glob> globs = rules.patterns().all.stream().map(PatternRules.Entry::glob).toList();
     assertThat(globs)
         .map(Glob::lastPart)
         .contains(".claude", "hooks", "*.pem")
@@ -144,9 +145,9 @@ class FilePolicyTest {
         .flatMap(Glob::leadingParts)
         .contains(".github", "keys")
         .doesNotContain("**", "*.pem");
-    assertThat(rules.wildcards().exemptFolders).map(Glob::tail).contains(".claude/worktrees");
+    assertThat(rules.patterns().exemptFolders).map(Glob::tail).contains(".claude/worktrees");
     assertThat(List.of(".husky/_", "a/.husky/_", ".husky", ".husky/_/h", "_"))
-        .filteredOn(name -> rules.wildcards().isGenerated(at(name)))
+        .filteredOn(name -> rules.patterns().isGenerated(at(name)))
         .containsExactly(".husky/_", "a/.husky/_");
   }
 
@@ -227,7 +228,7 @@ class FilePolicyTest {
         rules,
         "tools/watch .githooks/pre-commit tools/ssh shared.inc tools/x.py pkg/smudge.py pre.js"
             + " conv.js merge.awk check tools/token tools/push tools/up .venv/bin/strip");
-    assertThat(rules.ruling(at("tools/my lint")).isDefaultProtection()).isTrue();
+    assertThat(rules.effectiveRule(at("tools/my lint")).isDefaultProtection()).isTrue();
     assertWritable(
         rules, ". src src/a.py tools/other b/c data/config data/in data/x data/store out/log");
   }

@@ -81,7 +81,7 @@ final class WhyCommand implements StateCommand {
 
   private static String remedy(RuleDecision decision) {
     String otherwise =
-        decision.rule().layer() == SettingSource.SEALED ? "no setting can" : "remove that rule";
+        decision.rule().layer() == SettingSource.MANDATORY ? "no setting can" : "remove that rule";
     return decision
         .remedy()
         .map(remedy -> remedy.brief() + ", or in a policy file " + remedy.line())
@@ -112,10 +112,11 @@ final class WhyCommand implements StateCommand {
     HostEnvironment host = setup.host();
     FilePath path =
         ResolvedPath.of(host.folder(), host.expand(text.equals("~") ? "~/" : text)).real();
-    if (Plan.isKernels(path)) {
+    if (Plan.isProcOrDev(path)) {
       return new Answer(
           path.toString(),
-          RuleDecision.deny(RuleSource.sealed("the host's devices and processes are out of reach")),
+          RuleDecision.deny(
+              RuleSource.mandatory("the host's devices and processes are out of reach")),
           "",
           Optional.of("this is about the host's file; the sandbox has its own /dev and /proc"));
     }
@@ -127,7 +128,7 @@ final class WhyCommand implements StateCommand {
             .filter(above -> !decision.allowed() || above.kind() == Mount.Kind.GENERATED)
             .flatMap(above -> instead(above, write));
     if (write
-        && rules.ruling(path).isDefaultProtection()
+        && rules.effectiveRule(path).isDefaultProtection()
         && mount.filter(above -> above.kind() == Mount.Kind.WRITE).isPresent()) {
       note =
           Optional.of(
@@ -151,10 +152,10 @@ final class WhyCommand implements StateCommand {
     return switch (mount.kind()) {
       case PRIVATE, TEMPORARY, GENERATED ->
           Optional.of("this is about the host's file; the sandbox has its own " + mount.path());
-      case LAYER ->
+      case CACHE_OVERLAY ->
           Optional.of("a write succeeds inside, and stays in the project's private layer")
               .filter(_ -> write);
-      case BLANK ->
+      case EMPTY_FILE ->
           Optional.of(
               mount.source().isEmpty()
                   ? "the sandbox sees an empty file"

@@ -119,7 +119,7 @@ final class ProposalFilter {
       return Optional.of(
           "it is too wide; name what the command needs in it with " + grant.key().flag());
     }
-    if (Plan.isKernels(real)
+    if (Plan.isProcOrDev(real)
         || !(Stat.is(real, Stat.Kind.FILE) || Stat.is(real, Stat.Kind.FOLDER))) {
       return Optional.of("it is no ordinary file or folder");
     }
@@ -215,7 +215,7 @@ final class ProposalFilter {
 
   /** Protected, or readable by default, as tools and package caches are. */
   private boolean isGuarded(FilePath path) {
-    FileRule ruling = rules.ruling(path);
+    FileRule ruling = rules.effectiveRule(path);
     return (ruling.isGrant() && ruling.rule().layer() == SettingSource.BUILT_IN)
         || rules.denialsOver(path).stream().anyMatch(rule -> !rule.hides());
   }

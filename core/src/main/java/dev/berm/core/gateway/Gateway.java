@@ -130,7 +130,7 @@ public final class Gateway {
 
   private void refuseOverLimit(Listener.Stream listener, Fd client) {
     RuleSource limit =
-        RuleSource.sealed("at most " + MAX_CONNECTIONS + " connections may be open at once");
+        RuleSource.mandatory("at most " + MAX_CONNECTIONS + " connections may be open at once");
     try {
       log.connection("connect", listener.destination().of(this, client), RuleDecision.deny(limit));
     } catch (IOException | BermException _) {

@@ -127,7 +127,7 @@ public final class OutboundRelay {
 
   private void refuse(Connection connection, Endpoint to, String reason, boolean tls)
       throws IOException {
-    RuleSource rule = RuleSource.sealed(reason);
+    RuleSource rule = RuleSource.mandatory(reason);
     log.connection("connect", to, RuleDecision.deny(rule));
     Sockets.abort(connection.server());
     if (tls) {

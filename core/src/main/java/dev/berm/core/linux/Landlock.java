@@ -133,7 +133,7 @@ public record Landlock(int abi) {
         writable.add(mount.path());
       } else if (mount.kind() == Mount.Kind.READ
           || mount.kind() == Mount.Kind.GENERATED
-          || mount.kind() == Mount.Kind.SUPPLIED) {
+          || mount.kind() == Mount.Kind.OWN_FILE) {
         readable.add(mount.path());
       } else if (mount.kind() == Mount.Kind.SOCKET) {
         allow(init, List.of(mount.path()), READ_FILE | HOST_SOCKETS);

@@ -75,7 +75,7 @@ public final class Mounter {
    * earlier run deleted in the layer that this one continues on.
    */
   public static void requireHarmless(IOException failure, Mount mount, Plan plan) {
-    if ((mount.kind() == Mount.Kind.HIDE || mount.kind() == Mount.Kind.BLANK)
+    if ((mount.kind() == Mount.Kind.HIDE || mount.kind() == Mount.Kind.EMPTY_FILE)
         && Mount.needsNoMask(failure)) {
       return;
     }
@@ -120,7 +120,7 @@ public final class Mounter {
       case READ -> batch.add(failed, "bind", path, create, path, "ro");
       case WRITE -> bindPinned(path, create, plan, failed);
 
-      case LAYER -> layer(path, create, failed);
+      case CACHE_OVERLAY -> layer(path, create, failed);
       case PRIVATE ->
           batch.add(
               failed,
@@ -137,12 +137,12 @@ public final class Mounter {
               create,
               path.equals(EphemeralHome.HOME) ? "755" : "1777",
               mount.source().isEmpty() ? temporarySize(plan) : mount.source());
-      case VEIL -> batch.add(failed, "tmpfs", path, create, "755", "1m");
+      case EMPTY_DIR -> batch.add(failed, "tmpfs", path, create, "755", "1m");
       case GENERATED -> batch.add(failed, "file", path, create, path.name(), mount.source());
-      case SUPPLIED, SOCKET -> batch.add(failed, "bind", path, create, mount.source(), "ro");
+      case OWN_FILE, SOCKET -> batch.add(failed, "bind", path, create, mount.source(), "ro");
       case LINK -> batch.add(failed, "link", path, create, mount.source());
       case HIDE -> batch.add(failed, "mask", path, create, "denied");
-      case BLANK -> {
+      case EMPTY_FILE -> {
         if (mount.source().isEmpty()) {
           batch.add(failed, "mask", path, create, "empty");
         } else {
@@ -202,7 +202,7 @@ public final class Mounter {
       batch.add(failed, "bind", device, 1, device, "device");
     }
     for (Mount mount : mounts) {
-      if (mount.kind() == Mount.Kind.VEIL) {
+      if (mount.kind() == Mount.Kind.EMPTY_DIR) {
         batch.add(failed, "remount-ro", mount.path(), 0);
       }
     }

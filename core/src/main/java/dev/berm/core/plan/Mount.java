@@ -21,23 +21,23 @@ public record Mount(
     READ("read"),
     WRITE("write"),
     /** A package cache under an overlay whose upper directory the project keeps. */
-    LAYER("layer"),
+    CACHE_OVERLAY("layer"),
     /** A lasting folder of the project's own. */
     PRIVATE("private"),
     /** A tmpfs. */
     TEMPORARY("temporary"),
     GENERATED("generated"),
     /** A read-only bind of a file that Berm made. */
-    SUPPLIED("supplied"),
+    OWN_FILE("supplied"),
     /** A socket on which Berm listens. */
     SOCKET("socket"),
     LINK("link"),
     /** A file or folder that cannot be opened. */
     HIDE("hide"),
     /** An empty file, or the source if there is one: the file without its secrets. */
-    BLANK("blank"),
+    EMPTY_FILE("blank"),
     /** A read-only tmpfs that hides a folder, and holds the mount points of the grants in it. */
-    VEIL("veil");
+    EMPTY_DIR("veil");
 
     private final String word;
 
@@ -46,11 +46,11 @@ public record Mount(
     }
 
     public boolean showsHost() {
-      return this == READ || this == WRITE || this == LAYER;
+      return this == READ || this == WRITE || this == CACHE_OVERLAY;
     }
 
     public boolean isWritable() {
-      return this == WRITE || this == LAYER || this == PRIVATE || this == TEMPORARY;
+      return this == WRITE || this == CACHE_OVERLAY || this == PRIVATE || this == TEMPORARY;
     }
 
     /** The word in the JSON of a plan. */

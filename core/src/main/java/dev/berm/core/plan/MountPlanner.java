@@ -81,10 +81,10 @@ public final class MountPlanner {
   }
 
   private void visit(FilePath path) {
-    Mount.Kind above = enclosing.isEmpty() ? Mount.Kind.VEIL : enclosing.getFirst().kind();
+    Mount.Kind above = enclosing.isEmpty() ? Mount.Kind.EMPTY_DIR : enclosing.getFirst().kind();
     Mount mine = own.get(path);
     String link = links.get(path);
-    if (mine == null && Plan.isKernels(path)) {
+    if (mine == null && Plan.isProcOrDev(path)) {
       return; // a rule can lead here, as core.hooksPath = /dev/null does
     }
     if (above == Mount.Kind.WRITE && pinnedLinks.contains(path)) {
@@ -96,7 +96,7 @@ public final class MountPlanner {
       }
       return;
     }
-    FileRule ruling = rules.ruling(path);
+    FileRule ruling = rules.effectiveRule(path);
     Mount.Kind wanted = kindFor(ruling.effect());
     if (mine != null && wanted != Mount.Kind.WRITE) {
       add(mine.kind(), path, mine.source(), mine.rule());
@@ -118,7 +118,7 @@ public final class MountPlanner {
             !wanted.showsHost() && kind == Stat.Kind.FOLDER && holdsAnythingVisible(path);
         Optional<FilePath> standIn = Optional.ofNullable(substitutes.get(path));
         add(
-            veil ? Mount.Kind.VEIL : wanted,
+            veil ? Mount.Kind.EMPTY_DIR : wanted,
             path,
             standIn.map(FilePath::toString).orElse(""),
             ruling.rule());
@@ -135,9 +135,9 @@ public final class MountPlanner {
     return switch (effect) {
       case READ, PROTECT -> Mount.Kind.READ;
       case WRITE -> Mount.Kind.WRITE;
-      case LAYER -> Mount.Kind.LAYER;
+      case CACHE -> Mount.Kind.CACHE_OVERLAY;
       case HIDE -> Mount.Kind.HIDE;
-      case BLANK -> Mount.Kind.BLANK;
+      case HIDE_AS_EMPTY -> Mount.Kind.EMPTY_FILE;
     };
   }
 

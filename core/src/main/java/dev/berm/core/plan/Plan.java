@@ -37,7 +37,7 @@ public record Plan(
   static final FilePath SHARED_MEMORY = FilePath.of("/dev/shm");
 
   /** Whether a path is in the sandbox's own /dev or /proc, where no rule applies. */
-  public static boolean isKernels(FilePath path) {
+  public static boolean isProcOrDev(FilePath path) {
     return path.withinAny(FileRules.KERNEL_FOLDERS) && !path.within(SHARED_MEMORY);
   }
 

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 /** What a rule does to a path and everything beneath it. */
 public record FileRule(Effect effect, RuleSource rule) {
   /** One sandbox could chmod a folder so that the scan misses it, and the next one undo that. */
-  public static final FileRule CLOSED =
+  public static final FileRule UNREADABLE_FOLDER =
       new FileRule(
           Effect.HIDE,
           RuleSource.builtIn("a folder that cannot be searched for hidden files is hidden"));
@@ -14,12 +14,12 @@ public record FileRule(Effect effect, RuleSource rule) {
   public enum Effect {
     READ,
     /** Readable; writes go to a private layer and never reach the host. */
-    LAYER,
+    CACHE,
     WRITE,
     PROTECT,
     HIDE,
     /** Hidden, but shown as an empty file, for programs that fail on a file they cannot open. */
-    BLANK
+    HIDE_AS_EMPTY
   }
 
   /** By hand: a record's own equals bootstraps method handles, which slows every start. */
@@ -38,7 +38,7 @@ public record FileRule(Effect effect, RuleSource rule) {
   }
 
   public boolean isGrant() {
-    return effect == Effect.READ || effect == Effect.LAYER || effect == Effect.WRITE;
+    return effect == Effect.READ || effect == Effect.CACHE || effect == Effect.WRITE;
   }
 
   public boolean allowsWrite() {
@@ -50,7 +50,7 @@ public record FileRule(Effect effect, RuleSource rule) {
   }
 
   public boolean hides() {
-    return effect == Effect.HIDE || effect == Effect.BLANK;
+    return effect == Effect.HIDE || effect == Effect.HIDE_AS_EMPTY;
   }
 
   /**
@@ -61,7 +61,7 @@ public record FileRule(Effect effect, RuleSource rule) {
       case BUILT_IN -> isGrant() ? 0 : 1;
       case PROFILE -> 2;
       case ANSWER, CONFIG, PROJECT, POLICY_FILE, FLAG -> 3;
-      case SEALED -> 4;
+      case MANDATORY -> 4;
     };
   }
 
@@ -70,10 +70,10 @@ public record FileRule(Effect effect, RuleSource rule) {
   }
 
   /** Whether this grant cancels a denial of the same path. Only a built-in denial can be. */
-  public boolean lifts(FileRule denial) {
+  public boolean overrides(FileRule denial) {
     return isGrant()
         && denial.rule.layer() == SettingSource.BUILT_IN
-        && !denial.rule.text().equals(CLOSED.rule.text())
+        && !denial.rule.text().equals(UNREADABLE_FOLDER.rule.text())
         && rank() > denial.rank()
         && (denial.hides() || effect == Effect.WRITE);
   }

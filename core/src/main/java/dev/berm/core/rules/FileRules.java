@@ -28,7 +28,7 @@ public final class FileRules {
       List.of(FilePath.of("/proc"), FilePath.of("/dev"), FilePath.of("/.berm"));
 
   private final NavigableMap<FilePath, List<FileRule>> named;
-  private final PatternRules wildcards;
+  private final PatternRules patterns;
   private final Remedy.Writer remedies;
 
   /** Caches the folders above a queried path, and the paths that rules name. */
@@ -42,17 +42,17 @@ public final class FileRules {
       PatternRules wildcards,
       Remedy.Writer remedies) {
     this.named = named;
-    this.wildcards = wildcards;
+    this.patterns = wildcards;
     this.remedies = remedies;
   }
 
   public RuleDecision mayRead(FilePath path) {
-    FileRule rule = ruling(path);
+    FileRule rule = effectiveRule(path);
     return rule.hides() ? refusal(rule, false, path) : RuleDecision.allow(rule.rule());
   }
 
   public RuleDecision mayWrite(FilePath path) {
-    FileRule rule = ruling(path);
+    FileRule rule = effectiveRule(path);
     return rule.allowsWrite() ? RuleDecision.allow(rule.rule()) : refusal(rule, true, path);
   }
 
@@ -60,7 +60,7 @@ public final class FileRules {
   private RuleDecision refusal(FileRule rule, boolean write, FilePath path) {
     RuleSource source = new RuleSource("a further grant", SettingSource.FLAG, "supposed");
     FileRule granted =
-        ruling(
+        effectiveRule(
             path,
             List.of(new FileRule(write ? FileRule.Effect.WRITE : FileRule.Effect.READ, source)));
     if (write ? !granted.allowsWrite() : granted.hides()) {
@@ -68,7 +68,7 @@ public final class FileRules {
     }
     if (write && !isSafeToWrite(path)) {
       return RuleDecision.deny(
-          RuleSource.sealed("folders that Berm and the system run from are read-only"));
+          RuleSource.mandatory("folders that Berm and the system run from are read-only"));
     }
     Remedy.Kind kind = write ? Remedy.Kind.WRITE : Remedy.Kind.READ;
     return RuleDecision.deny(rule.rule(), remedies.write(kind, path.toString()));
@@ -82,14 +82,14 @@ public final class FileRules {
   }
 
   /** The one rule that decides a path. */
-  public FileRule ruling(FilePath path) {
+  public FileRule effectiveRule(FilePath path) {
     return states.containsKey(path) || named.containsKey(path)
         ? state(path).result()
-        : ruling(path, List.of());
+        : effectiveRule(path, List.of());
   }
 
   /** The rule that would decide if some more rules named this path. */
-  public FileRule ruling(FilePath path, List<FileRule> extra) {
+  public FileRule effectiveRule(FilePath path, List<FileRule> extra) {
     return inherited(path).then(allAt(path, extra)).result();
   }
 
@@ -117,8 +117,8 @@ public final class FileRules {
     return Collections.unmodifiableList(paths);
   }
 
-  public PatternRules wildcards() {
-    return wildcards;
+  public PatternRules patterns() {
+    return patterns;
   }
 
   /** The rules that name exactly this path. */
@@ -148,12 +148,12 @@ public final class FileRules {
 
   /** Whether the sandbox could replace one of the symbolic links on the way to a path. */
   public boolean mayRedirect(ResolvedPath path) {
-    return path.links().stream().anyMatch(link -> ruling(link.path()).allowsWrite());
+    return path.links().stream().anyMatch(link -> effectiveRule(link.path()).allowsWrite());
   }
 
   /** Whether only a built-in glob's match of exactly this path protects it. */
   public boolean isProtectedByNameAlone(FilePath path) {
-    return ruling(path).isDefaultProtection()
+    return effectiveRule(path).isDefaultProtection()
         && inherited(path).then(withoutDefaultGlobs(path)).result().isGrant();
   }
 
@@ -169,7 +169,7 @@ public final class FileRules {
             ? new ArrayList<>()
             : denialsOver(
                 parent,
-                wildcards.exempts(path) ? withoutDefaultGlobs(parent) : allAt(parent, List.of()));
+                patterns.exempts(path) ? withoutDefaultGlobs(parent) : allAt(parent, List.of()));
     here.stream().filter(rule -> !rule.isGrant()).forEach(denials::add);
     return denials;
   }
@@ -179,8 +179,8 @@ public final class FileRules {
    * needs. For rules that name a path beneath them, ask {@link #leadsToDenial}.
    */
   public boolean treatsAlike(FilePath a, FilePath b) {
-    return wildcards.distinct.stream().allMatch(entry -> entry.glob().treatsAlike(a, b))
-        && wildcards.exemptions().stream().allMatch(glob -> glob.treatsAlike(a, b))
+    return patterns.distinct.stream().allMatch(entry -> entry.glob().treatsAlike(a, b))
+        && patterns.exemptions().stream().allMatch(glob -> glob.treatsAlike(a, b))
         && denialsOver(a).equals(denialsOver(b));
   }
 
@@ -193,8 +193,8 @@ public final class FileRules {
         return true;
       }
     }
-    return wildcards.distinct.stream().anyMatch(entry -> entry.glob().leadsThrough(path))
-        || wildcards.exempts(path);
+    return patterns.distinct.stream().anyMatch(entry -> entry.glob().leadsThrough(path))
+        || patterns.exempts(path);
   }
 
   private State state(FilePath path) {
@@ -213,7 +213,7 @@ public final class FileRules {
     // An exemption cancels the parent's match alone: .claude/commands/.claude/worktrees stays
     // denied.
     FilePath parent = path.parent();
-    return wildcards.exempts(path)
+    return patterns.exempts(path)
         ? inherited(parent).then(withoutDefaultGlobs(parent))
         : state(parent);
   }
@@ -221,12 +221,12 @@ public final class FileRules {
   private List<FileRule> allAt(FilePath path, List<FileRule> extra) {
     List<FileRule> rules = new ArrayList<>(rulesAt(path));
     rules.addAll(extra);
-    rules.addAll(wildcards.index.matching(path));
+    rules.addAll(patterns.index.matching(path));
     return rules;
   }
 
   private List<FileRule> withoutDefaultGlobs(FilePath path) {
-    List<FileRule> rules = wildcards.index.matching(path);
+    List<FileRule> rules = patterns.index.matching(path);
     rules.removeIf(FileRule::isDefaultProtection);
     rules.addAll(0, rulesAt(path));
     return rules;
@@ -254,7 +254,7 @@ public final class FileRules {
 
     private static boolean isOverridden(FileRule denial, List<FileRule> here) {
       for (FileRule rule : here) {
-        if (rule.lifts(denial)) {
+        if (rule.overrides(denial)) {
           return true;
         }
       }

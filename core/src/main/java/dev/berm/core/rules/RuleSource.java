@@ -10,8 +10,8 @@ public record RuleSource(String text, SettingSource layer, String source) {
     return new RuleSource(text, SettingSource.BUILT_IN, "built in");
   }
 
-  public static RuleSource sealed(String text) {
-    return new RuleSource(text, SettingSource.SEALED, "built in, always");
+  public static RuleSource mandatory(String text) {
+    return new RuleSource(text, SettingSource.MANDATORY, "built in, always");
   }
 
   @Override

@@ -13,5 +13,5 @@ public enum SettingSource {
   POLICY_FILE,
   FLAG,
   /** Berm's protection of itself, which nothing lifts. */
-  SEALED
+  MANDATORY
 }

@@ -39,7 +39,8 @@ final class MountSources implements AutoCloseable {
           if (overlayOf(mount, given).isPresent()) {
             NoFollowDirs.reopen(FilePath.of(mount.source()));
           }
-        } else if (mount.kind() == Mount.Kind.LAYER && find(given, mount.path(), true).isEmpty()) {
+        } else if (mount.kind() == Mount.Kind.CACHE_OVERLAY
+            && find(given, mount.path(), true).isEmpty()) {
           CacheLayer cache = CacheLayer.take(plan.stateFolder(), mount.path());
           caches.add(cache);
           overlays.add(new Overlay(mount.path(), cache.upper(), cache.work(), true));

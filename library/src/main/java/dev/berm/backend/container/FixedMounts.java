@@ -40,7 +40,7 @@ final class FixedMounts {
     SandboxSpec.FileAccess files = spec.files();
     Map<FilePath, RuleSource> guarded = new TreeMap<>();
     for (FilePath path : files.rules().pathsInGrants()) {
-      FileRule ruling = files.rules().ruling(path);
+      FileRule ruling = files.rules().effectiveRule(path);
       if (ruling.isDefaultProtection()) {
         guarded.put(path, ruling.rule());
       }

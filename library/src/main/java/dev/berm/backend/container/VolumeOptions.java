@@ -88,7 +88,7 @@ final class VolumeOptions implements AutoCloseable {
       } else if (point.isPresent() && !Stat.exists(point.get())) {
         NoFollowFiles.create(point.get()).close();
       }
-      boolean writable = mount.kind().isWritable() && mount.kind() != Mount.Kind.LAYER;
+      boolean writable = mount.kind().isWritable() && mount.kind() != Mount.Kind.CACHE_OVERLAY;
       bind(source, path, writable);
       if (!writable) {
         trials.addAll(List.of(mount.kind() == Mount.Kind.HIDE ? "no-read" : "no-write", path));
@@ -128,15 +128,16 @@ final class VolumeOptions implements AutoCloseable {
   private FilePath source(Mount mount) throws IOException {
     FilePath made = guest.folder().child(Integer.toString(options.size()));
     return switch (mount.kind()) {
-      case READ, WRITE, LAYER -> mount.path();
-      case SUPPLIED -> FilePath.of(mount.source());
-      case PRIVATE, VEIL -> {
-        FilePath own = mount.kind() == Mount.Kind.VEIL ? made : FilePath.of(mount.source());
+      case READ, WRITE, CACHE_OVERLAY -> mount.path();
+      case OWN_FILE -> FilePath.of(mount.source());
+      case PRIVATE, EMPTY_DIR -> {
+        FilePath own = mount.kind() == Mount.Kind.EMPTY_DIR ? made : FilePath.of(mount.source());
         NoFollowFiles.makeFolders(own);
         madeSources.put(mount.path(), own);
         yield own;
       }
-      case BLANK -> mount.source().isEmpty() ? standIn(mount, made) : FilePath.of(mount.source());
+      case EMPTY_FILE ->
+          mount.source().isEmpty() ? standIn(mount, made) : FilePath.of(mount.source());
       default -> standIn(mount, made);
     };
   }

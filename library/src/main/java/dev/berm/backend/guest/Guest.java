@@ -120,7 +120,7 @@ public final class Guest implements SandboxHandle {
   /** Puts berm-guest at {@link #INIT}. */
   public static Mount programMount(HostEnvironment host) {
     FilePath program = host.program().getFirst().child("berm-guest");
-    return Mount.own(Mount.Kind.SUPPLIED, INIT, program, "the guest");
+    return Mount.own(Mount.Kind.OWN_FILE, INIT, program, "the guest");
   }
 
   /** A folder on the host for the engine's files, which goes when this closes. */

@@ -96,7 +96,7 @@ public final class GuestMounts {
   private static boolean keeps(
       Mount mount, Optional<Mount> parent, boolean tools, Set<String> own) {
     if (parent.isPresent()
-        && (parent.get().kind().showsHost() || parent.get().kind() == Mount.Kind.VEIL)) {
+        && (parent.get().kind().showsHost() || parent.get().kind() == Mount.Kind.EMPTY_DIR)) {
       return true;
     }
     SettingSource source = mount.rule().layer();
@@ -104,13 +104,13 @@ public final class GuestMounts {
       case WRITE, PRIVATE, TEMPORARY -> true;
       case READ ->
           mount.rule().text().equals(GitLocations.NAMED.text())
-              || (source != SettingSource.BUILT_IN && source != SettingSource.SEALED)
+              || (source != SettingSource.BUILT_IN && source != SettingSource.MANDATORY)
               || (tools && !isSystem(mount.path()));
-      case LAYER -> tools;
+      case CACHE_OVERLAY -> tools;
       case GENERATED -> !own.contains(mount.path().name());
-      case SUPPLIED -> mount.path().within(OWN);
+      case OWN_FILE -> mount.path().within(OWN);
       case LINK -> parent.isPresent() && parent.get().kind() == Mount.Kind.PRIVATE;
-      case SOCKET, HIDE, BLANK, VEIL -> false;
+      case SOCKET, HIDE, EMPTY_FILE, EMPTY_DIR -> false;
     };
   }
 }

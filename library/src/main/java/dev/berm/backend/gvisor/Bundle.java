@@ -66,9 +66,9 @@ final class Bundle {
       boolean fixed =
           switch (mount.kind()) {
             case READ -> mount.rule().layer() == SettingSource.BUILT_IN;
-            case WRITE, LAYER, PRIVATE, TEMPORARY -> false;
-            case SUPPLIED -> !path.name().equals("refusals");
-            case GENERATED, SOCKET, LINK, HIDE, BLANK, VEIL -> true;
+            case WRITE, CACHE_OVERLAY, PRIVATE, TEMPORARY -> false;
+            case OWN_FILE -> !path.name().equals("refusals");
+            case GENERATED, SOCKET, LINK, HIDE, EMPTY_FILE, EMPTY_DIR -> true;
           };
       if (path.withinAny(bound) || mount.kind() == Mount.Kind.LINK) {
         continue;

@@ -76,7 +76,7 @@ public final class Gvisor implements Backend {
     try {
       FilePath folder = guest.folder();
       FilePath library = spec.host().program().getFirst().child(STAT.name());
-      Mount shim = Mount.own(Mount.Kind.SUPPLIED, STAT, library, "ls works under an old gVisor");
+      Mount shim = Mount.own(Mount.Kind.OWN_FILE, STAT, library, "ls works under an old gVisor");
       Plan plan = spec.plan().get().plus(List.of(shim), Map.of());
       Plan view = plan.plus(List.of(Guest.programMount(spec.host())), Map.of());
       Namespaces space = prefork.take(spec.host(), bubblewrap);

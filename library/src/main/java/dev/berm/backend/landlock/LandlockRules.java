@@ -48,7 +48,7 @@ final class LandlockRules {
       isBeneathWritable(vacancy, false);
     }
     for (Mount mount : held) {
-      if (mount.kind() == Mount.Kind.READ || mount.kind() == Mount.Kind.SUPPLIED) {
+      if (mount.kind() == Mount.Kind.READ || mount.kind() == Mount.Kind.OWN_FILE) {
         grantAround(mount.path(), hiddenIn(mount, held));
       } else if (mount.kind() == Mount.Kind.SOCKET) {
         sockets.add(mount.path());
@@ -71,7 +71,7 @@ final class LandlockRules {
       return top != null; // the write gate holds a protection
     }
     SettingSource source = mount.rule().layer();
-    if (source == SettingSource.SEALED
+    if (source == SettingSource.MANDATORY
         || (exists && mount.rule().text().startsWith("credentials"))) {
       throw new BermException(
           "the landlock backend cannot hide "
@@ -128,7 +128,7 @@ final class LandlockRules {
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(path)) {
         FilePath child = path.child(entry.name());
         if ((entry.kind() == Stat.Kind.FILE || entry.kind() == Stat.Kind.FOLDER)
-            && !Plan.isKernels(child)) {
+            && !Plan.isProcOrDev(child)) {
           grantAround(child, hidden);
         }
       }

@@ -117,7 +117,7 @@ public final class Qemu implements Backend {
     for (String name : GuestImage.NAMES) {
       added.add(
           Mount.own(
-              Mount.Kind.SUPPLIED,
+              Mount.Kind.OWN_FILE,
               VmConfig.FILES.child(name),
               GuestImage.folder(host).child(name),
               "the guest"));

@@ -38,9 +38,9 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
             Comparator.comparing(Scope::base)
                 .thenComparing(Scope::folders)
                 .thenComparing(Scope::linksOnly));
-    for (PatternRules.Entry wildcard : rules.wildcards().all) {
+    for (PatternRules.Entry wildcard : rules.patterns().all) {
       if (wildcard.rule().effect() == FileRule.Effect.PROTECT) {
-        add(wildcard, rules.wildcards().exemptions(), lifted, scopes);
+        add(wildcard, rules.patterns().exemptions(), lifted, scopes);
       }
     }
     List<FilePath> open = new ArrayList<>(lifted);
@@ -107,7 +107,7 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
   /** Whether a write grant names a path at or beneath a denial, and wins. */
   private static boolean overridesDenial(FileRules rules, FilePath path) {
     return rules.rulesAt(path).stream().anyMatch(FileRule::allowsWrite)
-        && rules.ruling(path).allowsWrite()
+        && rules.effectiveRule(path).allowsWrite()
         && !rules.denialsOver(path).isEmpty();
   }
 }

@@ -95,17 +95,17 @@ public final class InPlaceLayout implements AutoCloseable {
     Deque<Mount> enclosing = new ArrayDeque<>();
     for (FilePath path : rules.paths()) {
       Optional<Mount> parent = enclosing(enclosing, path);
-      FileRule ruling = rules.ruling(path);
+      FileRule ruling = rules.effectiveRule(path);
       Mount.Kind kind =
           ruling.hides()
               ? Mount.Kind.HIDE
               : ruling.effect() == FileRule.Effect.WRITE ? Mount.Kind.WRITE : Mount.Kind.READ;
-      if (Plan.isKernels(path)
+      if (Plan.isProcOrDev(path)
           || kind == (parent.isEmpty() ? Mount.Kind.HIDE : parent.get().kind())) {
         continue;
       }
       RuleSource rule =
-          ruling.effect() == FileRule.Effect.LAYER
+          ruling.effect() == FileRule.Effect.CACHE
               ? RuleSource.builtIn("package caches are readable")
               : ruling.rule();
       Mount mount = new Mount(kind, path, "", rule, parent);
@@ -139,7 +139,7 @@ public final class InPlaceLayout implements AutoCloseable {
                   .noneMatch(variable -> variable.value().equals(mount.path().toString()));
       boolean shown = mount.kind().showsHost() || mount.kind() == Mount.Kind.LINK || unnamed;
       if (shown
-          && mount.kind() != Mount.Kind.LAYER
+          && mount.kind() != Mount.Kind.CACHE_OVERLAY
           && above != null
           && above.source().equals(planned.privateHome().toString())) {
         Mount parent =
@@ -171,7 +171,7 @@ public final class InPlaceLayout implements AutoCloseable {
   /**
    * Its mounts are of these kinds alone. READ, WRITE and HIDE are the host's files; READ beneath a
    * writable mount is a protected path. PRIVATE and TEMPORARY are writable folders of Berm's, and
-   * SUPPLIED is a readable one. SOCKET may be connected to. LINK is a link that must be followed.
+   * OWN_FILE is a readable one. SOCKET may be connected to. LINK is a link that must be followed.
    */
   public Plan plan() {
     return plan;

@@ -60,7 +60,7 @@ final class Relocation {
 
     this.home = host.home();
     addFolder(
-        Mount.Kind.SUPPLIED, files, RuleSource.builtIn("Berm's files for this run are readable"));
+        Mount.Kind.OWN_FILE, files, RuleSource.builtIn("Berm's files for this run are readable"));
     addFolder(
         Mount.Kind.TEMPORARY,
         folder.child("tmp"),
@@ -90,7 +90,7 @@ final class Relocation {
       } else if (kind == Mount.Kind.PRIVATE) {
         addFolder(kind, FilePath.of(mount.source()), mount.rule());
         moved.put(path.toString(), mount.source());
-      } else if (kind == Mount.Kind.LAYER && path.name().equals("repository")) {
+      } else if (kind == Mount.Kind.CACHE_OVERLAY && path.name().equals("repository")) {
         properties.put("maven.repo.local.tail", path); // which Maven reads and never writes
       } else if (kind == Mount.Kind.GENERATED && isHostsOwn(path)) {
         showHosts(path);
@@ -102,9 +102,9 @@ final class Relocation {
         moved.put(path.toString(), shown.resolve(socket.relativeTo(folder)).toString());
         NoFollowDirs.move(FilePath.of(mount.source()), socket);
         mounts.add(new Mount(kind, socket, socket.toString(), mount.rule(), Optional.empty()));
-      } else if (kind == Mount.Kind.SUPPLIED && path.within(BERMS)) {
+      } else if (kind == Mount.Kind.OWN_FILE && path.within(BERMS)) {
         supply(mount);
-      } else if (kind == Mount.Kind.SUPPLIED
+      } else if (kind == Mount.Kind.OWN_FILE
           && path.name().equals("cacerts")
           && !properties.containsKey("javax.net.ssl.trustStore")) {
         properties.put("javax.net.ssl.trustStore", supply(mount));
@@ -133,7 +133,10 @@ final class Relocation {
     for (FileRule denial : rules.denialsOver(real)) {
       denied |= denial.hides();
     }
-    if (!denied && rules.ruling(real).hides() && !rules.mayRedirect(trail) && Stat.exists(real)) {
+    if (!denied
+        && rules.effectiveRule(real).hides()
+        && !rules.mayRedirect(trail)
+        && Stat.exists(real)) {
       mounts.add(Mount.own(Mount.Kind.READ, real, "", "users and names are the host's"));
     }
   }

@@ -210,7 +210,7 @@ final class RequestFilter {
   }
 
   ErrorResponse refusal(int status, String method, String path, String reason) {
-    RuleDecision decision = RuleDecision.deny(RuleSource.sealed(reason));
+    RuleDecision decision = RuleDecision.deny(RuleSource.mandatory(reason));
     audit.request(to, method, path, List.of(), decision);
     return RefusalResponse.of(status, "a request to " + to, decision);
   }

@@ -73,9 +73,9 @@ public final class TrustStores {
     byte[] bundle = String.join("", certificates).getBytes(UTF_8);
     try {
       FilePath kept = keep(bundle, () -> bundle);
-      mounts.add(Mount.own(Mount.Kind.SUPPLIED, BUNDLE, kept, REASON));
+      mounts.add(Mount.own(Mount.Kind.OWN_FILE, BUNDLE, kept, REASON));
       replaceable(HostTrust.SYSTEM_BUNDLES.stream())
-          .forEach(file -> mounts.add(Mount.own(Mount.Kind.SUPPLIED, file, kept, REASON)));
+          .forEach(file -> mounts.add(Mount.own(Mount.Kind.OWN_FILE, file, kept, REASON)));
     } catch (IOException e) {
       throw new BermException(
           "write certificates in " + authority.folder(),
@@ -126,7 +126,7 @@ public final class TrustStores {
     try {
       byte[] original = NoFollowFiles.read(store, 16 << 20).orElse(new byte[0]);
       mounts.add(
-          Mount.own(Mount.Kind.SUPPLIED, store, keep(original, () -> extended(original)), REASON));
+          Mount.own(Mount.Kind.OWN_FILE, store, keep(original, () -> extended(original)), REASON));
     } catch (IOException e) {
       warnings.add(
           "the Java that uses "

@@ -182,7 +182,7 @@ public final class GitFiles {
             .anyMatch(rule ->
                 rule.hides()
                     && (rule.rule().layer() == SettingSource.BUILT_IN
-                        || rule.rule().layer() == SettingSource.SEALED));
+                        || rule.rule().layer() == SettingSource.MANDATORY));
     boolean planted =
         (isSecret || rules.mayRedirect(trail)) && !rules.mayRead(trail.real()).allowed();
     return planted ? "" : OsText.ofFile(file).replace("\0", "");
@@ -248,7 +248,7 @@ public final class GitFiles {
   private static String hiddenNames(FilePath root, FileRules rules) {
     StringBuilder lines = new StringBuilder();
     for (FilePath path : rules.pathsInGrants()) {
-      if (rules.ruling(path).hides() && Stat.exists(path)) {
+      if (rules.effectiveRule(path).hides() && Stat.exists(path)) {
         lines.append(exclusion(path, root, rules));
       }
     }

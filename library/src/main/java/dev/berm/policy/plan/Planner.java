@@ -61,11 +61,16 @@ public final class Planner {
     }
     MountPlanner planner =
         new MountPlanner(
-            files.rules(), files.holding(), own, links, files.pinnedLinks(), files.substitutes());
+            files.rules(),
+            files.overlayRoots(),
+            own,
+            links,
+            files.pinnedLinks(),
+            files.substitutes());
     return new Plan(
             folder,
             project.belongings(),
-            files.holding(),
+            files.overlayRoots(),
             memoryLimit(policy),
             planner.mounts(),
             planner.pins(),
@@ -99,7 +104,7 @@ public final class Planner {
             "a hosted sandbox's home ends with it"));
     own.add(
         Mount.own(
-            Mount.Kind.SUPPLIED,
+            Mount.Kind.OWN_FILE,
             EphemeralHome.FILES,
             host.program().getFirst().child(EphemeralHome.FILES.name()),
             "files are read and written from inside"));

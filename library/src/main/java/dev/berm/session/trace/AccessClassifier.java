@@ -61,7 +61,7 @@ final class AccessClassifier {
         return mount;
       }
       if (at.isRoot()) {
-        return Mount.own(Mount.Kind.VEIL, at, "", "");
+        return Mount.own(Mount.Kind.EMPTY_DIR, at, "", "");
       }
     }
   }
@@ -88,7 +88,7 @@ final class AccessClassifier {
   }
 
   private boolean isFixed(FilePath path) {
-    return !holding(path).kind().isWritable() && !Plan.isKernels(path);
+    return !holding(path).kind().isWritable() && !Plan.isProcOrDev(path);
   }
 
   /** Takes a path that was resolved inside. */
@@ -102,13 +102,13 @@ final class AccessClassifier {
     }
     if ((kind.showsHost() && !access.writes())
         || kind == Mount.Kind.GENERATED
-        || kind == Mount.Kind.SUPPLIED
-        || Plan.isKernels(path)) {
+        || kind == Mount.Kind.OWN_FILE
+        || Plan.isProcOrDev(path)) {
       return Optional.empty();
     }
     boolean there = inside.stat(path).isPresent();
     if (!access.writes()) {
-      boolean masked = kind == Mount.Kind.HIDE || kind == Mount.Kind.BLANK;
+      boolean masked = kind == Mount.Kind.HIDE || kind == Mount.Kind.EMPTY_FILE;
       return !there || (masked && access != AccessKind.LOOK)
           ? refusal(access, path, path, mount)
           : Optional.empty();
@@ -157,7 +157,7 @@ final class AccessClassifier {
     }
     ResolvedPath trail = ResolvedPath.of(subject);
     FilePath real = trail.real();
-    if (Plan.isKernels(real)
+    if (Plan.isProcOrDev(real)
         || !(Stat.is(real, Stat.Kind.FILE) || Stat.is(real, Stat.Kind.FOLDER))) {
       return Optional.empty();
     }
@@ -168,7 +168,8 @@ final class AccessClassifier {
     if (decision.allowed()) {
       return Optional.empty();
     }
-    boolean ungranted = rules.ruling(real).rule().text().equals(FileRules.UNGRANTED.rule().text());
+    boolean ungranted =
+        rules.effectiveRule(real).rule().text().equals(FileRules.UNGRANTED.rule().text());
     boolean ordinary = ungranted || rules.mayRead(real).allowed();
     return Optional.of(
         new TracedAccess(

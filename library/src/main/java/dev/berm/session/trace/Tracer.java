@@ -149,7 +149,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     PathArgument path = ExecCall.path(name, call);
     FilePath program = root.resolve(path, true);
     // A program that is held by a descriptor need not have a name any more.
-    boolean held = path.text().isEmpty() || Plan.isKernels(program);
+    boolean held = path.text().isEmpty() || Plan.isProcOrDev(program);
     if (!held && !isProgram(root.stat(program))) {
       Optional<TracedAccess> hidden =
           tracing ? judge.judge(AccessKind.EXECUTE, program) : Optional.empty();

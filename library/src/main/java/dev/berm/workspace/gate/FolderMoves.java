@@ -117,7 +117,7 @@ record FolderMoves(
           before == after
               && !(after == PathRole.HOST_RUN
                   && !from.name().equals(to.name())
-                  && rules.wildcards().all.stream()
+                  && rules.patterns().all.stream()
                       .anyMatch(entry -> entry.glob().leadingParts().contains(to.name())));
     };
   }

@@ -90,7 +90,7 @@ final class GateChannel implements Runnable {
       return filter.check(request);
     }
     FilePath path = request.path();
-    if (request.is(Operation.MKDIR) && filter.rules().wildcards().isGenerated(path)) {
+    if (request.is(Operation.MKDIR) && filter.rules().patterns().isGenerated(path)) {
       GateVerdict verdict = recorder.get().record(path, () -> filter.check(request));
       if (filter.generated().isPrivate(path)) {
         recorder.get().notePrivate(path);

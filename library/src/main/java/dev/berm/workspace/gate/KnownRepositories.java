@@ -142,7 +142,7 @@ final class KnownRepositories {
       }
       // Git's other files are known by their names, wherever they are.
       boolean isGitsOwn = GitPath.isNamedGit(path) || files.git().folders().contains(path.parent());
-      if (files.rules().ruling(path).isDefaultProtection()
+      if (files.rules().effectiveRule(path).isDefaultProtection()
           && (!isGitsOwn || path.name().equals("hooks"))) {
         hostRun.add(path);
       }

@@ -39,7 +39,7 @@ record PathRoles(
 
   /** Like {@link #refusal}, but ignores the rules that hide. */
   Optional<RuleSource> protection(FilePath path) {
-    FileRule ruling = rules.ruling(path);
+    FileRule ruling = rules.effectiveRule(path);
     if (ruling.effect() == FileRule.Effect.PROTECT && !ruling.isDefaultProtection()) {
       return Optional.of(ruling.rule());
     }
@@ -63,7 +63,7 @@ record PathRoles(
       for (FileRule denial : Stat.exists(path) ? rules.denialsOver(path) : List.<FileRule>of()) {
         if (!denial.isDefaultProtection()
             && !SecretFiles.isRule(denial)
-            && !rules.ruling(path).isGrant()) {
+            && !rules.effectiveRule(path).isGrant()) {
           return Optional.of(denial.rule());
         }
       }
@@ -73,7 +73,7 @@ record PathRoles(
 
   /** The role, ignoring refusals. {@code hasHead} tells which folders have a HEAD. */
   PathRole of(FilePath path, boolean link, Predicate<FilePath> hasHead) {
-    FileRule ruling = rules.ruling(path);
+    FileRule ruling = rules.effectiveRule(path);
     if (ruling.effect() == FileRule.Effect.WRITE && !rules.denialsOver(path).isEmpty()) {
       return PathRole.ORDINARY; // the user has lifted a default
     }

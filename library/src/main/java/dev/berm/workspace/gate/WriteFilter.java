@@ -45,7 +45,7 @@ record WriteFilter(
       return GateVerdict.PASS;
     }
     if (request.is(Operation.MKDIR)
-        && rules.wildcards().isGenerated(path)
+        && rules.patterns().isGenerated(path)
         && roles.refusal(path).isEmpty()) {
       return generated.make(path);
     }
@@ -147,7 +147,7 @@ record WriteFilter(
         }
       }
       case RMDIR -> {
-        if (rules.wildcards().isGenerated(path)) {
+        if (rules.patterns().isGenerated(path)) {
           generated.removeWithin(path);
         }
       }

@@ -239,7 +239,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   private boolean maskSecret(FilePath path, Stat stat, FileRule rule) {
     try {
       SecretFiles.Mask mask = paths.secretFiles().mask(path);
-      mask.standIn().ifPresent(_ -> search.followWrites(path));
+      mask.substitute().ifPresent(_ -> search.followWrites(path));
       return masks.mask(path, stat, mask);
     } catch (BermException e) {
       report(e);

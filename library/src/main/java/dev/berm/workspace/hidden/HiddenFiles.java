@@ -136,7 +136,7 @@ public final class HiddenFiles implements AutoCloseable {
 
   /** The file that the sandbox sees in place of a hidden one, if that is more than nothing. */
   public Optional<FilePath> shownAt(FilePath path) {
-    return paths.secretFiles().standIn(path);
+    return paths.secretFiles().substitute(path);
   }
 
   /**

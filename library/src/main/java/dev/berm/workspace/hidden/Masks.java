@@ -60,8 +60,8 @@ final class Masks {
 
   static boolean isMask(Mount mount) {
     return mount.kind() == Mount.Kind.HIDE
-        || mount.kind() == Mount.Kind.BLANK
-        || mount.kind() == Mount.Kind.VEIL;
+        || mount.kind() == Mount.Kind.EMPTY_FILE
+        || mount.kind() == Mount.Kind.EMPTY_DIR;
   }
 
   /** Whether the file is unchanged since it was last masked or protected. */
@@ -77,14 +77,14 @@ final class Masks {
 
   /** Like the other mount operations here, returns whether it succeeded. */
   boolean mask(FilePath path, Stat stat, FileRule rule) {
-    boolean blank = rule.effect() == FileRule.Effect.BLANK;
+    boolean blank = rule.effect() == FileRule.Effect.HIDE_AS_EMPTY;
     return mount(path, stat, "hide", live -> live.mask(path, blank));
   }
 
   boolean mask(FilePath path, Stat stat, SecretFiles.Mask mask) {
-    return mask.standIn().isEmpty()
+    return mask.substitute().isEmpty()
         ? mask(path, stat, mask.rule())
-        : mount(path, stat, "hide", live -> live.bind(mask.standIn().get(), path, false));
+        : mount(path, stat, "hide", live -> live.bind(mask.substitute().get(), path, false));
   }
 
   boolean protect(FilePath path, Stat stat) {

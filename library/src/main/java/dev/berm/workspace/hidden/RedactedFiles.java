@@ -88,7 +88,7 @@ public final class RedactedFiles implements AutoCloseable {
       if (!files.holds(file) || plan.mountHolding(file).orElseThrow().kind() != Mount.Kind.WRITE) {
         try {
           added.add(
-              new Mount(Mount.Kind.SUPPLIED, file, cover(file).toString(), RULE, Optional.empty()));
+              new Mount(Mount.Kind.OWN_FILE, file, cover(file).toString(), RULE, Optional.empty()));
         } catch (IOException e) {
           throw new BermException(
               "make a copy of " + file + " without its credentials",
@@ -167,7 +167,7 @@ public final class RedactedFiles implements AutoCloseable {
   private void followLogs(HiddenFiles hidden, Diagnostics diagnostics) {
     for (FilePath git : files.git().folders()) {
       FilePath head = git.resolve("logs/HEAD");
-      if (files.holding().gates(git)
+      if (files.overlayRoots().gates(git)
           && files.rules().mayWrite(head).allowed()
           && !files.rules().hasGrantAt(head)) {
         AtomicLong seen = new AtomicLong(Stat.of(head).map(Stat::size).orElse(0L));

@@ -62,7 +62,7 @@ final class PendingSweepRecord {
         EffectivePolicy.of(host, project, settings, Capabilities.of(WriteControl.GATE)).files();
     Set<FilePath> paths = new TreeSet<>(files.git().folders());
     for (FilePath path : files.rules().pathsInGrants()) {
-      if (files.rules().ruling(path).effect() == FileRule.Effect.PROTECT
+      if (files.rules().effectiveRule(path).effect() == FileRule.Effect.PROTECT
           && !files.git().folders().contains(path.parent())) {
         paths.add(path);
       }

@@ -28,7 +28,7 @@ public final class OverlaySession implements AutoCloseable {
 
   private OverlaySession(ChangeStore store, FilePolicy files, String run) throws IOException {
     this.store = store;
-    for (FilePath root : files.holding().roots()) {
+    for (FilePath root : files.overlayRoots().roots()) {
       UpperDir dir = layerFor(root);
       if (!used.contains(dir)) {
         used.add(dir);
@@ -55,7 +55,7 @@ public final class OverlaySession implements AutoCloseable {
       ChangeStore store =
           earlier.isPresent()
               ? ChangeStore.open(project, earlier.get())
-              : ChangeStore.create(project, run, files.holding().review());
+              : ChangeStore.create(project, run, files.overlayRoots().review());
       try {
         if (earlier.isPresent()) {
           if (!store.isReview()) {

@@ -52,7 +52,7 @@ record PathClassification(
         gitFolder.isEmpty()
             && (named || protectedPaths.gitFolders().contains(child))
             && FileVersion.isFolder(own.or(() -> host));
-    boolean lifts = protectedPaths.lifts(child);
+    boolean lifts = protectedPaths.isOverridden(child);
     boolean obeyed =
         (named && own.isPresent() && !own.get().isFolder() && !isPlainPointer(child, own.get()))
             || (own.isPresent() && redirectsRemote(child, own.get()))

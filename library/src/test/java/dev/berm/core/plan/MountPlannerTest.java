@@ -96,7 +96,8 @@ class MountPlannerTest {
   void onlyDefaultProtectionsAreLeftToTheWriteGate() throws IOException {
     forRandomPlans(
         WriteControl.GATE,
-        sample -> assertAccess(sample, path -> sample.rules().ruling(path).isDefaultProtection()));
+        sample ->
+            assertAccess(sample, path -> sample.rules().effectiveRule(path).isDefaultProtection()));
   }
 
   @Test
@@ -112,7 +113,7 @@ class MountPlannerTest {
                 .ifPresent(parent ->
                     assertThat(parent.kind())
                         .isEqualTo(above)
-                        .isNotIn(Mount.Kind.HIDE, Mount.Kind.BLANK));
+                        .isNotIn(Mount.Kind.HIDE, Mount.Kind.EMPTY_FILE));
           }
         });
   }

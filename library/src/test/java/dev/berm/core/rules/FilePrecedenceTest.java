@@ -36,12 +36,12 @@ class FilePrecedenceTest {
           READ FLAG /a                                              | /ab      | --
           READ FLAG /a/b                                            | /a       | --
           READ FLAG /a                                              | /a/b     | r-
-          LAYER PROFILE /a                                          | /a/b     | r-
+          CACHE PROFILE /a                                          | /a/b     | r-
           WRITE BUILT_IN /a, READ FLAG /a/b                         | /a/b     | rw
           READ FLAG /a, WRITE PROFILE /a/b                          | /a/b     | rw
           PROTECT FLAG /a                                           | /a       | --
           WRITE FLAG /a, PROTECT BUILT_IN /a/b                      | /a/b/c   | r-
-          WRITE FLAG /a, BLANK BUILT_IN /a/b                        | /a/b     | --
+          WRITE FLAG /a, HIDE_AS_EMPTY BUILT_IN /a/b                | /a/b     | --
           WRITE FLAG /a, HIDE FLAG /a                               | /a       | --
           WRITE FLAG /a, PROTECT PROFILE /a                         | /a       | r-
           READ PROFILE /a, HIDE BUILT_IN /a                         | /a       | r-
@@ -54,8 +54,8 @@ class FilePrecedenceTest {
           HIDE FLAG /a, HIDE BUILT_IN /a/b, READ PROFILE /a/b/c     | /a/b/c   | --
           PROTECT FLAG /a, WRITE PROFILE /a/b                       | /a/b     | r-
           PROTECT FLAG /a, WRITE PROJECT /a/b                       | /a/b     | rw
-          HIDE SEALED /a, WRITE FLAG /a/b                           | /a/b     | --
-          PROTECT SEALED /a, WRITE FLAG /a/b                        | /a/b     | r-
+          HIDE MANDATORY /a, WRITE FLAG /a/b                        | /a/b     | --
+          PROTECT MANDATORY /a, WRITE FLAG /a/b                     | /a/b     | r-
           """)
   void rulesGiveThisAccess(String written, String path, String expected) {
     List<RandomRules.Entry> entries = new ArrayList<>();
@@ -78,13 +78,13 @@ class FilePrecedenceTest {
         if (rules.mayRead(path).allowed()) {
           assertThat(above)
               .anyMatch(FileRule::isGrant)
-              .noneMatch(rule -> rule.hides() && rule.rule().layer() == SettingSource.SEALED);
+              .noneMatch(rule -> rule.hides() && rule.rule().layer() == SettingSource.MANDATORY);
         }
         if (rules.mayWrite(path).allowed()) {
           assertThat(rules.mayRead(path).allowed()).isTrue();
           assertThat(above)
               .anyMatch(rule -> rule.effect() == FileRule.Effect.WRITE)
-              .noneMatch(rule -> rule.rule().layer() == SettingSource.SEALED);
+              .noneMatch(rule -> rule.rule().layer() == SettingSource.MANDATORY);
         }
       }
     });

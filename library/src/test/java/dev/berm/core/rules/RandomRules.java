@@ -18,7 +18,7 @@ public final class RandomRules {
           SettingSource.PROFILE,
           SettingSource.PROJECT,
           SettingSource.FLAG,
-          SettingSource.SEALED);
+          SettingSource.MANDATORY);
 
   /** One rule and the path that it names. */
   public record Entry(FilePath path, FileRule rule) {}

@@ -83,7 +83,7 @@ class GateCallsTest {
   }
 
   private boolean isHiddenInNextRun(String name, String... options) {
-    return resolve(options).policy().files().rules().ruling(at(name)).hides();
+    return resolve(options).policy().files().rules().effectiveRule(at(name)).hides();
   }
 
   @Test

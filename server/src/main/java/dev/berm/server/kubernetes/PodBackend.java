@@ -118,7 +118,7 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
                     mount.rule(),
                     Optional.empty())
                 : mount);
-      } else if (mount.kind() == Mount.Kind.SUPPLIED
+      } else if (mount.kind() == Mount.Kind.OWN_FILE
           && mount.path().parent().equals(SHARED)
           && mount.path().name().endsWith(".pem")) {
         FileContents.copy(FilePath.of(mount.source()), mount.path(), 0644);
