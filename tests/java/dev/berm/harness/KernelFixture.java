@@ -81,6 +81,16 @@ public abstract class KernelFixture {
     env.putAll(Map.of("HOME", home.toString(), "PATH", path, "LANG", "C.UTF-8"));
   }
 
+  /** A promise's test runs under ASan and UBSan as its first user, and as shipped as any other. */
+  @BeforeEach
+  public void useSanitizers(TestInfo test) throws Exception {
+    String built = System.getProperty("berm.sanitized"); // scripts/test-macos has none
+    boolean promise = getClass().getPackageName().endsWith(".promises");
+    if (built != null && promise && user == users(test).getFirst()) {
+      closing(Sanitizers.mount(Path.of(built)));
+    }
+  }
+
   @AfterEach
   public void removeHome() throws Exception {
     toClose.addLast(
