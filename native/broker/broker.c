@@ -1,5 +1,6 @@
-// The broker has the user's rights and no capabilities. It copies a call's arguments once, judges
-// the copy and acts on the copy. A call goes on by itself only if its registers decide it.
+// The broker has the user's rights and no capabilities. It copies a call's arguments once, then
+// checks and uses the copy. It lets the kernel continue a call only if the registers alone decide
+// it, since another thread could change the caller's memory after the check.
 
 #include "broker.h"
 
@@ -29,7 +30,7 @@ static pid_t first;
 
 static int become_init(int channel) {
   sigset_t all;
-  sigfillset(&all); // as the first process of a namespace ignores them
+  sigfillset(&all); // as process 1 of a PID namespace ignores them
   if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 ||
       dup3(channel, CHANNEL_FD, O_CLOEXEC) < 0 ||
       syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, ~0U, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
@@ -41,7 +42,7 @@ static int become_init(int channel) {
   return status;
 }
 
-// With another namespace's /proc, the tree's ids would name strangers.
+// If /proc belongs to another PID namespace, its ids name unrelated processes.
 static bool has_own_proc(void) {
   char name[16] = {0};
   bool own = readlink("/proc/self", name, sizeof name - 1) > 0 && atoi(name) == getpid();
@@ -49,7 +50,7 @@ static bool has_own_proc(void) {
   return check(own ? 0 : -1, "find this process in /proc");
 }
 
-// Then not even a fault in here could signal one of the host's processes.
+// With Landlock's signal scope, not even a bug in the broker can signal a process outside.
 static bool scope(uint64_t scopes) {
   enum { RENAME_ACROSS_FOLDERS = 1 << 13 };
   if (scopes == 0) {
@@ -61,7 +62,7 @@ static bool scope(uint64_t scopes) {
   return ruleset >= 0 && add_rule(ruleset, root, RENAME_ACROSS_FOLDERS) && apply_ruleset(ruleset);
 }
 
-// first SCOPES [its channel, the gateway's]; the answer is 1 if "socket" must be intercepted too
+// start-init SCOPES [init's channel, the gateway's]; answers 1 if socket(2) must be intercepted too
 static void start_init(struct message *request) {
   if (!has_own_proc() || !check(can_read_memory() ? 0 : -1, "read a process's memory") ||
       !check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges") ||
@@ -112,7 +113,7 @@ static void handle_call(struct message *request) {
   answer_call(&call, outcome == UNHANDLED ? ENOSYS : outcome);
 }
 
-// A first process that a command has stopped would enforce no limit, so that ends the tree too.
+// A stopped init would enforce no limit, so a SIGSTOP from a command ends the sandbox too.
 static bool init_runs(int signals) {
   clear_child_signal(signals);
   bool runs = true;

@@ -7,7 +7,8 @@
 
 enum { NONE = -1 };
 
-// Which argument names the target, and what the first must be for that to be a process.
+// target is the argument that names the process. kind is the value that the first argument must
+// have, as PRIO_PROCESS for setpriority.
 static const struct form {
   const char *name;
   int target, kind;
@@ -33,7 +34,7 @@ static pid_t first;
 
 void set_process_root(pid_t pid) { first = pid; }
 
-// One member tells, since a group lies within a session, and the sandbox's are of its own making.
+// One member decides: a group lies within one session, and init has called setsid.
 static bool is_own_group(pid_t group) {
   if (getpgid(group) == group) {
     return descends_from(group, first);
@@ -58,7 +59,7 @@ static int judge(const struct call *call, const struct form *form) {
   return own ? PROCEED : ESRCH;
 }
 
-// TIOCGPTPEER. A rule for /dev/pts would open the user's terminals as well.
+// TIOCGPTPEER. A Landlock rule for /dev/pts would grant the user's terminals as well.
 static int open_peer(const struct call *call) {
   char about[32], path[32];
   snprintf(about, sizeof about, "fdinfo/%d", (int)call->argument[0]);
@@ -72,7 +73,7 @@ static int open_peer(const struct call *call) {
   if (peer < 0) {
     return errno;
   }
-  // Had the caller closed its end meanwhile, the number could have passed to a new terminal.
+  // If the caller closed the master meanwhile, the index could now be another terminal's.
   int added = caller_field(call, about, "\ntty-index:", 10) == index
                   ? return_descriptor(call, peer, flags)
                   : -EIO;

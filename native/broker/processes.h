@@ -1,5 +1,5 @@
-// Calls that name a process, which must be the sandbox's own, and the opening of a terminal's
-// other end, which must be one of the caller's making.
+// Calls that name a process, which must be in the sandbox, and TIOCGPTPEER, which may open only the
+// other end of a terminal whose master the caller holds.
 #pragma once
 
 #include "common/seccomp_notify.h"

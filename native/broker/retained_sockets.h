@@ -1,5 +1,5 @@
-// Gets hold of a caller's socket. Containers often forbid pidfd_getfd. There the broker makes each
-// socket itself, and keeps a copy until it is connected or listens, or its maker has closed it.
+// Gets a copy of a caller's socket. Containers often deny pidfd_getfd. There the broker creates
+// each socket itself, and retains a copy until it connects or listens, or its creator closes it.
 #pragma once
 
 #include "common/seccomp_notify.h"
@@ -7,13 +7,13 @@
 bool must_retain_sockets(void);
 int make_retained_socket(const struct call *call);
 
-// The socket in the call's first argument, or minus errno. A copy that was let go is -EISCONN if it
-// was listening, and otherwise -ENOTCONN.
+// The socket in the call's first argument, or minus errno. For a socket that is no longer retained,
+// that is -EISCONN if it listens, and otherwise -ENOTCONN.
 int borrow_socket(const struct call *call);
 
-// Returns whether any is still kept.
+// Closes the copies that are no longer needed, and returns whether any is left.
 bool sweep_retained_sockets(void);
 
-// An option at the level of the socket, or -1.
+// A SOL_SOCKET option, or -1.
 int socket_option(int fd, int name);
 bool has_peer(int fd);

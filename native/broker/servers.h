@@ -1,5 +1,5 @@
-// Tells the sandbox's TCP servers from the host's, with which they share their ports. The kernel's
-// table is read each time, since a port that the sandbox has let go may be the host's by now.
+// Tells the sandbox's TCP servers from the host's, which share one network namespace. /proc/net/tcp
+// is read each time, because the host may have taken a port that the sandbox has closed.
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,6 @@
 // Listens, and returns zero or an errno.
 int open_server(int fd, int queue);
 
-// Whether something listens at a port, and all that does is the sandbox's.
+// Whether the port has a listener, and every listener on it is the sandbox's.
 bool sandbox_serves(unsigned port);
 bool host_serves(unsigned port);

@@ -30,14 +30,14 @@ int connect_in_child(const struct call *call, int fd, const struct address *to) 
   return child < 0 ? EAGAIN : ANSWERED;
 }
 
-// Only a capability could undo this. It holds whatever the address, the wildcard included.
+// Undoing SO_BINDTOIFINDEX needs CAP_NET_RAW. It applies to every address, also the wildcard.
 static bool bind_to_loopback(int fd) {
   return socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP &&
          (socket_option(fd, BIND_TO_DEVICE) == LOOPBACK_DEVICE ||
           setsockopt(fd, SOL_SOCKET, BIND_TO_DEVICE, &(int){LOOPBACK_DEVICE}, sizeof(int)) == 0);
 }
 
-// An IPv4 address comes as one that is mapped into IPv6.
+// Returns an IPv4 address in its IPv4-mapped form.
 static struct in6_addr host_of(const struct address *address) {
   struct in6_addr host = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
   memcpy(host.s6_addr + 12, &address->four.sin_addr, 4);

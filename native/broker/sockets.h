@@ -1,5 +1,5 @@
-// bind, listen and connect. A server of the sandbox's is on the loopback device alone. A connection
-// goes to such a server, or to the gateway.
+// bind, listen and connect. The sandbox's servers are bound to the loopback device. A connection
+// goes to one of them, or to the gateway.
 #pragma once
 
 #include "common/seccomp_notify.h"
@@ -18,11 +18,11 @@ struct address {
   socklen_t size;
 };
 
-// Takes the socket on which ConnectBroker.java listens.
+// Takes the socket that ConnectBroker.java serves.
 void set_gateway_socket(int channel);
 
 int handle_socket_call(const struct call *call);
 
-// Connects and answers in a child, since a server with a full queue would hold the broker up.
+// Connects and answers in a child, because connect blocks while a server's backlog is full.
 int connect_in_child(const struct call *call, int fd, const struct address *to);
 void note_connector_ended(void);

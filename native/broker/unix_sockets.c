@@ -17,7 +17,8 @@ enum {
   NAME_START = offsetof(struct sockaddr_un, sun_path)
 };
 
-// Each is held open, so that its inode's number cannot pass to a socket of the host's.
+// The socket files that the sandbox may connect to. Each stays open, so that its inode number
+// cannot be reused for a socket of the host's.
 static struct file {
   int fd;
   dev_t device;
@@ -75,7 +76,7 @@ static struct address at_path(const char *path) {
   return address;
 }
 
-// Abstract names get a space of their own. One that getsockname has told is in it already.
+// Maps an abstract name into this sandbox's own prefix. A name from getsockname has it already.
 static struct address own_abstract(const struct address *given) {
   const char *name = given->space + NAME_START + 1;
   if (given->size > NAME_START + strlen(prefix) && strncmp(name, prefix, strlen(prefix)) == 0) {
@@ -92,7 +93,7 @@ static struct address own_abstract(const struct address *given) {
   return own;
 }
 
-// In a child that Landlock keeps to the writable folders, wherever the path's links may lead.
+// Binds in a child that Landlock restricts to the writable folders, wherever symbolic links lead.
 static int bind_file(const struct call *call, int fd, const char *path) {
   SCOPED int start = open_start(call, AT_FDCWD, &path);
   long mask = caller_field(call, "status", "\nUmask:", 8);
@@ -112,8 +113,8 @@ static int bind_file(const struct call *call, int fd, const char *path) {
                                                                           : EAGAIN;
 }
 
-// The path may lead to another socket by now. The new one cannot listen before the broker lets it,
-// so one that takes a connection is not it.
+// The path may have been replaced since the bind. The new socket cannot listen until the broker
+// handles its listen, so a socket that accepts a connection is a different one.
 static bool refuses_connections(int place, int type) {
   SCOPED int probe = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   struct address address = at_path(fd_path(place).text);

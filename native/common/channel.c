@@ -64,8 +64,8 @@ bool send_words_on(int channel, const char *text, size_t size, const int *fd, si
 void send_reply(const char *name, long value, const char *detail, const int *fd, size_t fds) {
   char text[256];
   int length = snprintf(text, sizeof text, "%.32s%c%ld%c%.128s", name, 0, value, 0, detail) + 1;
-  // Never wait: a command could fill the channel with stop events while the supervisor is
-  // suspended, and so keep the first process from enforcing its limits.
+  // MSG_DONTWAIT, because a command could fill the channel with stop events while the supervisor is
+  // suspended. A blocked send would keep init from enforcing its limits.
   send_words(text, (size_t)length, fd, fds, MSG_DONTWAIT);
 }
 

@@ -1,5 +1,6 @@
 // The control channel to the supervisor. A message is a 32-bit length, then that many bytes of
-// NUL-terminated words. Descriptors ride on the length. ControlChannel.java is the other end.
+// NUL-terminated words. Descriptors are sent with the length, as SCM_RIGHTS. ControlChannel.java is
+// the other end.
 #pragma once
 
 #include <stdbool.h>

@@ -32,7 +32,7 @@ bool descends_from(pid_t pid, pid_t ancestor) {
     if (parent == ancestor) {
       return true;
     }
-    // If a parent has just ended, its children have another by now.
+    // If an ancestor has just exited, its children have been reparented, so start again.
     at = parent == 0 && at != pid && restarts++ < 3 ? pid : parent;
   }
   return false;
@@ -118,7 +118,8 @@ void signal_tree(int signal) {
   }
 }
 
-// Only children are signalled, whose ids cannot pass on before they are reaped. Theirs come next.
+// Signals only children, whose ids cannot be reused before they are reaped. Their own children are
+// then reparented here, and the next round kills those.
 void kill_tree(void) {
   while (shared) {
     pid_t reaped;

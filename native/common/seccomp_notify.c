@@ -102,7 +102,7 @@ int write_caller_bytes(const struct call *call, uint64_t address, const void *fr
   return copied < 0 ? errno : (size_t)copied != size ? EFAULT : 0;
 }
 
-// By the page, since the one after the text may not be mapped.
+// Reads page by page, because the page after the string may not be mapped.
 int read_caller_string(const struct call *call, uint64_t address, char *to, size_t size) {
   for (size_t done = 0, part; done < size; done += part) {
     part = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
@@ -168,7 +168,8 @@ int open_start(const struct call *call, int folder, const char **text) {
   return open_descriptor(call, **text == '/' ? AT_FDCWD : folder);
 }
 
-// Any other link in /proc would be the broker's own, or lead to a host process's files.
+// RESOLVE_NO_MAGICLINKS, because /proc/self would be the broker's, and /proc/PID could lead to the
+// files of a process outside.
 int open_named(const struct call *call, int folder, const char *text, bool follow) {
   int start = open_start(call, folder, &text);
   if (start < 0 || *text == 0) {

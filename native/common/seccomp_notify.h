@@ -1,5 +1,6 @@
-// An intercepted system call, and the way to its caller's memory and files. Each function checks
-// afterwards that the call still waits, or the thread's id could have passed to a host's process.
+// A system call that seccomp has suspended, and access to its caller's memory and files. After each
+// access, SECCOMP_IOCTL_NOTIF_ID_VALID confirms that the call is still pending. Otherwise the
+// thread's id could have been reused by a process outside the sandbox.
 #pragma once
 
 #include "channel.h"
@@ -33,17 +34,17 @@ bool is_call(const struct call *call, const char *name);
 bool is_pending(const struct call *call);
 void answer_call(const struct call *call, int outcome);
 
-// Makes a copy of a descriptor the call's result, and returns its number there or minus errno.
+// Installs a descriptor in the caller as the call's result. Returns its number or minus errno.
 int return_descriptor(const struct call *call, int fd, int flags);
 
-// Gives the caller a copy of a descriptor, at a number or else with -1 at its lowest free one, and
-// leaves the call waiting. Returns that number or minus errno.
+// Installs a descriptor in the caller and leaves the call pending. A number of -1 means the lowest
+// free one. Returns the number or minus errno.
 int add_descriptor(const struct call *call, int fd, int flags, int number);
 
-// Returns whether the call was still waiting.
+// Returns whether the call was still pending.
 bool return_number(const struct call *call, int number);
 
-// A container's filter may forbid it.
+// A container's seccomp filter may deny process_vm_readv.
 bool can_read_memory(void);
 
 // These return zero or an errno.
@@ -51,15 +52,16 @@ int read_caller_bytes(const struct call *call, uint64_t address, void *to, size_
 int read_caller_string(const struct call *call, uint64_t address, char *to, size_t size);
 int write_caller_bytes(const struct call *call, uint64_t address, const void *from, size_t size);
 
-// A number in one of the caller's files in /proc, or -1.
+// The number after a label in /proc/THREAD/FILE, or -1.
 long caller_field(const struct call *call, const char *file, const char *label, int base);
 pid_t caller_pid(const struct call *call);
 
 // pidfd_getfd: returns a copy of one of the caller's descriptors, or minus errno.
 int copy_caller_fd(const struct call *call, int fd);
 
-// These return a descriptor that is only a path, or minus errno.
+// These return an O_PATH descriptor, or minus errno.
 int open_descriptor(const struct call *call, int fd); // AT_FDCWD is the current folder
-// Where a path starts. If it names that through /proc/self, the text is moved on.
+// Opens the folder that a path is relative to. A prefix such as /proc/self/fd/N is resolved as the
+// caller's, and removed from the text.
 int open_start(const struct call *call, int folder, const char **text);
 int open_named(const struct call *call, int folder, const char *text, bool follow);

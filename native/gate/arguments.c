@@ -9,7 +9,7 @@
 
 enum { NONE = -1, OPEN_HOW_SIZE = 24, MAX_OPEN_HOW_SIZE = 4096 };
 
-// Which argument is each folder, each path and the flags, and where the values begin.
+// The index of the argument for each folder, each path and the flags, and of the first other value.
 static const struct form {
   int number;
   enum operation operation;
@@ -70,7 +70,7 @@ static int read_operand(const struct call *call, int folder, int path, struct op
   return operand->error;
 }
 
-// The kernel checks the structure before it looks at the path, so an empty one tries it.
+// openat2 validates open_how before it looks at the path, so an empty path tests the structure.
 static int read_open_how(struct file_call *request) {
   uint64_t how[MAX_OPEN_HOW_SIZE / sizeof(uint64_t)], size = request->value[1];
   if (size < OPEN_HOW_SIZE || size > sizeof how) {

@@ -10,7 +10,7 @@
 
 enum { PAUSE_MICROSECONDS = 1000, RESTART_IF_ASKED = 512 /* the kernel's ERESTARTSYS */ };
 
-// The last caller's files in /proc. They fail once it has ended, whoever has its number by then.
+// The last caller's files in /proc. They fail once it has exited, even if its id is reused.
 static _Thread_local struct {
   pid_t thread;
   int folder, status;
@@ -81,8 +81,9 @@ static bool has_signal(const struct call *call) {
   return pending > 0 && (pending & ~caller_field(call, "status", "\nSigBlk:\t0000", 16)) != 0;
 }
 
-// Once the gate has a call, only a fatal signal ends its wait. The kernel acts on ERESTARTSYS only
-// in a thread that it has woken for a signal, so one that another thread soon takes must not count.
+// Once the gate has received a call, only a fatal signal interrupts it, so the gate returns
+// ERESTARTSYS itself. The kernel handles that only in a thread that it has woken for a signal.
+// Hence the two checks: a signal that another thread takes meanwhile must not count.
 int sleep_before_retry(const struct call *call) {
   unlock_names();
   start_successor();

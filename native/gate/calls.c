@@ -24,8 +24,8 @@ static const char *const OPERATION_NAME[] = {"open",  "mkdir",  "mknod",     "sy
                                              "rmdir", "rename", "link",      "truncate", "mode",
                                              "owner", "times",  "attribute", "attribute"};
 
-// Whether Landlock would refuse the call in a gated root, were its arguments swapped meanwhile.
-// Before ABI 3, it lets an open for reading truncate.
+// Whether the kernel may continue the call: if another thread swaps in a gated path meanwhile,
+// Landlock must deny it. Before ABI 3, Landlock allows O_TRUNC with O_RDONLY.
 static bool may_proceed(const struct file_call *request) {
   return request->operation < TRUNCATE &&
          !(request->operation == OPEN && (request->flags & O_TRUNC) &&
@@ -86,8 +86,8 @@ static int lock_and_find(struct file_call *request, bool exclusive) {
   return error == PROCEED && !may_proceed(request) ? EACCES : error;
 }
 
-// Without mounts, the project and the sandbox's own folders may share a file system. No file may
-// have a name on both sides, or cross over with descriptors that the gate never saw.
+// Without mounts, the project and the sandbox's own folders may share a file system. A hard link
+// across would bypass the gate, and so would a rename of a file that is already open for writing.
 static bool crosses_the_gate(const struct file_call *request) {
   return has_source(request) && (request->source.place.path_class.zone == GATED) !=
                                     (request->target.place.path_class.zone == GATED);
@@ -105,7 +105,7 @@ static bool is_judged(const struct file_call *request) {
       (request->operation == RENAME && has_no_own_name(source))) {
     return false; // the kernel refuses it
   }
-  // A folder or a link gives the paths beneath it a new meaning.
+  // A new folder or symbolic link changes what the paths beneath it mean.
   bool leads_on = request->operation == MAKE_SYMLINK || (moves && is_folder_or_symlink(source)) ||
                   (exchanges && is_folder_or_symlink(target));
   return (target->path_class.judged && !target->unlinked) ||
@@ -113,7 +113,7 @@ static bool is_judged(const struct file_call *request) {
          (leads_on && target->path_class.zone == GATED);
 }
 
-// Outside the writable roots, only what is in no file system may change.
+// Outside the writable roots, only a file without a name may change, such as a pipe or a memfd.
 static int error_outside_roots(const struct file_call *request) {
   const struct place *place = &request->target.place;
   SCOPED int file = open_place(place);
@@ -127,15 +127,15 @@ static int error_outside_roots(const struct file_call *request) {
   return fstatvfs(file, &system) == 0 && (system.f_flag & ST_RDONLY) ? EROFS : EACCES;
 }
 
-// The kernel lets a process at its own memory and descriptors, so the gate opens nothing there.
+// The gate opens nothing in /proc, where it could reach init's own memory and descriptors.
 static bool is_in_proc(const struct place *place) {
   struct statfs system;
   return fstatfs(place->file >= 0 ? place->file : place->folder, &system) < 0 ||
          system.f_type == PROC_SUPER_MAGIC;
 }
 
-// Among the sandbox's own paths, a standard stream or a device other than a terminal is not its
-// own.
+// A path can look like the sandbox's own and still be the host's file: a standard stream, or a
+// device other than a terminal.
 static bool is_hosts_file(const struct file_call *request) {
   const struct place *place = &request->target.place;
   int fd = place->file >= 0 ? place->file : place->folder;
@@ -154,7 +154,8 @@ static int make_call(struct file_call *request) {
   if ((zone == FREE || zone == PLAIN) && !may_proceed(request) && is_hosts_file(request)) {
     zone = OUTSIDE;
   }
-  // The file behind a standard stream has a rule in the first process's domain alone.
+  // Only init's Landlock domain has a rule for the file behind a standard stream, so the gate
+  // reopens it.
   bool reopens = request->operation == OPEN && target->file >= 0 && S_ISREG(target->status.st_mode);
   if (zone <= FREE && may_proceed(request) && !reopens) {
     return PROCEED;
@@ -201,7 +202,7 @@ static int find_again(struct file_call *request, bool exclusive, const struct qu
              : AGAIN;
 }
 
-// The first question is asked without the lock, so that a suspended judge holds up no other run.
+// The first question is asked without the name lock, so that a suspended judge blocks no other run.
 static int make_judged_call(struct file_call *request) {
   unlock_names();
   start_successor();
@@ -234,9 +235,10 @@ static int make_judged_call(struct file_call *request) {
   return outcome;
 }
 
-// Until the gate has received a call, a signal fails it with EINTR unless its handler asks for
-// restarts. These shells' handler for SIGCHLD does not, so a job's end could fail a redirection.
-// They wait for jobs in sigsuspend, which is never restarted, so nothing else changes for them.
+// Until the gate has received a call, a signal fails it with EINTR unless the handler has
+// SA_RESTART. The SIGCHLD handler of dash and ash lacks it, so a job's exit could fail a
+// redirection. They wait for jobs in sigsuspend, which is never restarted, so adding the flag
+// changes nothing else.
 static int add_sa_restart_for_shells(const struct call *call) {
   enum { FLAGS_OFFSET = 8, RESTART = 0x10000000 };
   char link[32], program[PATH_MAX] = {0};
@@ -252,8 +254,8 @@ static int add_sa_restart_for_shells(const struct call *call) {
   return PROCEED;
 }
 
-// The judge cannot be told of a path that is too long. A symbolic link there redirects nothing that
-// it knows, and what would have to be judged as it moves is copied by mv.
+// The judge cannot be asked about a path beyond PATH_MAX. A symbolic link that deep redirects no
+// path that the judge knows. A move that would need judging gets EXDEV, so that mv copies instead.
 static int make_deep_call(struct file_call *request) {
   const struct place *target = &request->target.place, *source = &request->source.place;
   bool stays = !has_source(request) || (target->deep && source->deep);
@@ -270,7 +272,7 @@ static int make_found_call(struct file_call *request) {
                                    : make_judged_call(request);
 }
 
-// Other callers can keep a name coming and going only while the lock is shared.
+// A retry takes the lock exclusively, so that other callers cannot keep changing the name.
 static int make_file_call(struct file_call *request) {
   int outcome = AGAIN;
   for (int attempt = 0; outcome == AGAIN && attempt < MAX_ATTEMPTS; attempt++) {

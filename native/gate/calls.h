@@ -1,4 +1,4 @@
-// The system calls that the gate takes, in one form whatever their name, and their way through it.
+// The gated system calls, in one form for all their variants.
 #pragma once
 
 #include "place.h"
@@ -14,7 +14,7 @@ enum operation {
   REMOVE_FOLDER,
   RENAME,
   LINK,
-  // Landlock does not cover the rest, so the kernel is never left to make them.
+  // Landlock does not cover the rest, so the gate never lets the kernel continue them.
   TRUNCATE,
   SET_MODE,
   SET_OWNER,
@@ -61,12 +61,12 @@ int open_file(struct file_call *request);
 int change_entry(struct file_call *request);
 int change_metadata(struct file_call *request);
 
-// Lets other calls go on, if that will take long.
+// Releases the name lock first if the file is large.
 int truncate_open_file(int fd, const struct place *place, off_t length);
 
 // Changes an open file's metadata, wherever it is.
 int set_metadata(const struct file_call *request, int file);
 
-// New outcomes, after which the call starts again: the names have changed since the gate looked, or
+// Outcomes after which the gate retries the call: a name has changed since it was resolved, or
 // another process has been asked to give up its lease on the file.
 enum { AGAIN = -4, LEASED = -5 };

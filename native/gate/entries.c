@@ -24,7 +24,7 @@ static int make_link(struct file_call *request) {
 
 static int move(struct file_call *request) {
   struct place *source = &request->source.place, *target = &request->target.place;
-  // The mount would go along, to a path at which the table does not know it.
+  // The gated root would move along, to a path that is not in the table.
   if ((source->path_class.zone != GATED && is_above_a_gated_root(source->path)) ||
       (target->path_class.zone != GATED && is_above_a_gated_root(target->path))) {
     return EBUSY;

@@ -12,7 +12,7 @@
 static char view[PATH_MAX];
 static size_t view_length;
 
-// The last close that the judge refused. Only a thread that has entered the judge uses the path.
+// The last close that the judge refused. The path is guarded by lock_judge.
 static char refused_path[sizeof((struct place *)NULL)->path];
 static atomic_int refusal;
 
@@ -28,8 +28,8 @@ void strip_served_prefix(char *path) {
   }
 }
 
-// A refusal fails the next look at the file instead. Git takes one as soon as it has closed an
-// index, and gives up then.
+// The server ignores a failed close, so the refusal fails the file's next lookup instead. Git looks
+// an index up as soon as it has closed it, and then gives up.
 static int handle_close(const struct call *call) {
   int outcome = handle_watched_call(call, SYS_close);
   if (outcome > 0) {
@@ -54,7 +54,7 @@ static int report_status(const struct call *call, int content) {
   return write_caller_bytes(call, call->argument[2], &status, sizeof status);
 }
 
-// The kernel passes on no descriptor that is only a path, so that gets a readable one.
+// SECCOMP_IOCTL_NOTIF_ADDFD refuses an O_PATH descriptor, so such an open gets a readable one.
 static int pass_descriptor(const struct call *call, int content) {
   int flags = (int)call->argument[2];
   SCOPED int fd = flags & O_PATH ? fcntl(content, F_DUPFD_CLOEXEC, 0)
@@ -63,7 +63,7 @@ static int pass_descriptor(const struct call *call, int content) {
   return added < 0 ? -added : ANSWERED;
 }
 
-// A lookup changes nothing, so the kernel may make any that names no staged file.
+// A lookup changes nothing, so the kernel may continue any that names no staged file.
 static int handle_lookup(const struct call *call, int number) {
   char text[PATH_MAX];
   if ((!has_staged_files() && refusal == 0) ||

@@ -1,5 +1,5 @@
-// What the gate does differently when its command is a guest's file server. That looks a file up by
-// name after it has opened it, also for the guest's fstat, and drops the result of close.
+// What the gate does differently when its command is a guest's 9p file server. The server looks a
+// file up by name after opening it, also for the guest's fstat, and ignores the result of close.
 #pragma once
 
 #include "common/channel.h"

@@ -30,7 +30,7 @@
 
 enum { SET_LISTENER_FLAGS = 0x40082104, SYNC_WAKE_UP = 1 };
 
-// A command's seccomp listener. Threads that have handed it over still answer through it.
+// A command's seccomp listener. A thread that has started its successor still answers through it.
 struct source {
   int listener; // -1 for the supervisor's requests
   atomic_int users;
@@ -49,7 +49,7 @@ static bool add_user(struct source *source) {
   return started;
 }
 
-// At the limit on processes this thread stays, and the other calls wait.
+// At the limit on processes there is no successor, and other calls wait for this thread.
 void start_successor(void) {
   if (leading != NULL && add_user(leading)) {
     leading = NULL;
@@ -73,7 +73,7 @@ static bool serve_listener(int listener) {
 }
 
 static void adopt_listener(int listener) {
-  // From Linux 6.6, the caller and the gate take turns on one CPU, with no wait for another.
+  // From Linux 6.6, this wakes the gate on the caller's CPU, which spares a wait for another one.
   ioctl(listener, SET_LISTENER_FLAGS, (long)SYNC_WAKE_UP);
   struct source *source = calloc(1, sizeof *source);
   if (source != NULL) {

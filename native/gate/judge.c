@@ -123,7 +123,8 @@ struct answer ask_judge_with_content(const struct question *question, const char
   return answer;
 }
 
-// Docker's filter refuses pidfd_getfd. A file must not be opened again, which could widen access.
+// Docker's seccomp filter denies pidfd_getfd. Only a pipe or a device is reopened through /proc:
+// reopening a regular file could give more access than the caller has.
 static int reopen_caller_stderr(const struct call *call) {
   SCOPED int stream = open_descriptor(call, STDERR_FILENO);
   struct stat status;
@@ -137,7 +138,8 @@ int get_caller_stderr(const struct call *call) {
   return errors == -EPERM || errors == -ENOSYS ? reopen_caller_stderr(call) : errors;
 }
 
-// A line would garble a full-screen agent and never reach its model, so that gets an error instead.
+// A terminal in raw mode belongs to a full-screen agent. A line there would garble the screen and
+// never reach the model, so the call fails instead.
 int write_notice(int errors, const struct answer *answer) {
   struct termios modes;
   struct pollfd room = {errors, POLLOUT, 0};

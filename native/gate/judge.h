@@ -1,7 +1,7 @@
-// The way to the supervisor's judge, which dev.berm.workspace.gate.GateChannel serves. One thread
-// asks at a time. A question is a message, LOCKED SIZE and then its words, followed by SIZE bytes
-// of content. An answer is VERDICT VALUE SIZE NOTICE and any new table, followed by its content in
-// the same way. A SIZE of -1 stands for none.
+// The connection to the supervisor's judge, which JudgeChannel.java serves. One thread asks at a
+// time. A question is a message, LOCKED SIZE and then its words, followed by SIZE bytes of content.
+// An answer is VERDICT VALUE SIZE NOTICE and any new table, followed by its content in the same
+// way. A SIZE of -1 stands for none.
 #pragma once
 
 #include "common/seccomp_notify.h"
@@ -45,7 +45,7 @@ struct answer ask_judge(const struct question *question, bool locked);
 struct answer ask_judge_with_content(const struct question *question, const char *content,
                                      size_t size);
 
-// The caller's very own standard error, or -1.
+// A copy of the caller's standard error, or a negative number.
 int get_caller_stderr(const struct call *call);
 
 // Writes an answer's notice there, and returns the outcome for the call that it is about.

@@ -69,7 +69,7 @@ static int land_source(struct file_call *request, const struct answer *version) 
   return readable < 0 ? errno : land(request, readable);
 }
 
-// As a copy and a deletion. The deletion is a call of its own, and is judged as one.
+// A rename becomes a copy and an unlink. AGAIN has the unlink judged as a call of its own.
 static int stage_move(struct file_call *request, const struct answer *version) {
   struct place *source = &request->source.place;
   bool renames = request->operation == RENAME;

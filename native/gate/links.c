@@ -72,8 +72,9 @@ bool has_writer(const char *path, int flags) {
   return fd >= 0 && !take_lease(fd, F_RDLCK) && errno == EAGAIN;
 }
 
-// A descriptor whose name has gone does not tell what the file's other name has become. The judge
-// lets no file take on a role while it is open for writing, so such a one is still ordinary.
+// If a descriptor's name was unlinked, the file's remaining name is unknown and may be protected.
+// But the judge gives no file a protected name while it is open for writing, so such a file is
+// safe.
 static bool is_shared(const struct place *place) {
   if (place->path_class.zone != GATED || !S_ISREG(place->status.st_mode) ||
       place->status.st_nlink <= !place->unlinked) {
@@ -88,7 +89,7 @@ static bool is_shared(const struct place *place) {
   return shared || (place->unlinked && !has_writer(fd_path(file).text, 0));
 }
 
-// A name that the judge is asked about never shares its inode with one that can be written.
+// A judged name must never share its inode with a name that can be written freely.
 void note_link(const struct place *source, const struct place *target, int file) {
   const struct stat *before = &source->status;
   bool is_own = !target->path_class.judged && (source->unlinked || !source->path_class.judged) &&

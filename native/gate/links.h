@@ -4,16 +4,17 @@
 
 #include "place.h"
 
-// For a file that has gained or lost a name. A loss matters only if the sandbox has made links.
+// Call these when a file has gained or lost a name. A loss matters only if has_own_links.
 void note_link(const struct place *source, const struct place *target, int file);
 void note_unlink(const struct stat *before);
 bool has_own_links(void);
 bool has_other_own_names(const struct stat *status);
 
-// The flags are for opening it.
+// Whether any process has the file open for writing. The flags are for open.
 bool has_writer(const char *path, int flags);
 
-// Whether the file has one name and is open nowhere, and the gate could make one like it there.
+// Whether replacing the inode would go unnoticed: the file has one name and is open nowhere, and
+// its folder is writable.
 bool is_replaceable(const struct place *place);
 // Returns zero or an errno. The place is then the new file's.
 int replace_with_empty(struct place *place);

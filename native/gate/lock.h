@@ -1,5 +1,6 @@
-// Keeps a name's meaning fixed from the gate's look at it to the call that it makes. Whatever can
-// put another file or folder at a path takes the lock exclusively. It spans the project's runs.
+// The name lock keeps a path from changing between the gate's check and its system call. A call
+// that can put another file or folder at a path takes it exclusively. All runs of a project share
+// it.
 #pragma once
 
 #include <stdbool.h>

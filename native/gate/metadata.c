@@ -44,7 +44,7 @@ int set_metadata(const struct file_call *request, int file) {
   }
 }
 
-// Git renews the time of a whole pack that it shares with a clone, which is not worth a copy.
+// Git touches a pack that is hard-linked from a clone. That is not worth copying the pack.
 static bool needs_own_inode(const struct file_call *request) {
   const struct stat *status = &request->target.place.status;
   const uint64_t *values = request->value;

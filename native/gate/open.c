@@ -21,9 +21,9 @@ int truncate_open_file(int fd, const struct place *place, off_t length) {
   return errno_of(ftruncate(fd, length));
 }
 
-// A program that is open for writing cannot be run, nor does a FIFO end, so the gate's copy of
-// those is closed before the caller goes on. A file is truncated only once the caller has its
-// descriptor.
+// While the gate's copy is open, execve fails with ETXTBSY and a FIFO's reader gets no EOF. So for
+// those it is closed before the caller continues. O_TRUNC waits until the caller has its
+// descriptor, since that can fail with EMFILE.
 static int pass_descriptor(struct file_call *request, int fd, bool truncates) {
   const struct place *place = &request->target.place;
   mode_t existing = place->status.st_mode;
@@ -41,7 +41,8 @@ static int pass_descriptor(struct file_call *request, int fd, bool truncates) {
   return error;
 }
 
-// Never blocks, as a lease or a FIFO would make it. The caller's own flag is put back.
+// Opens with O_NONBLOCK, since a lease or a FIFO would block the gate, then restores the caller's
+// flags.
 static int open_existing(const struct place *place, int flags) {
   int eager = (flags & ~O_CREAT) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
   int fd = place->file >= 0 ? open(fd_path(place->file).text, eager & ~O_NOFOLLOW, 0)

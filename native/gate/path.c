@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-// The judge, too, must be able to name a file, and a draft or a HEAD beside it.
+// Leaves room for the judge to name a temporary file or a HEAD beside the path.
 enum { MAX_JUDGED_PATH = PATH_MAX - 64 };
 static const char DELETED[] = " (deleted)";
 
@@ -44,8 +44,9 @@ static bool may_matter(int folder, int parent) {
   return matters;
 }
 
-// A folder too deep to have a path gets that of the deepest one above it that has. The names that
-// are left out still count, since a rename further up can bring them within the host's reach.
+// A folder whose path exceeds PATH_MAX gets the path of its deepest ancestor that fits. The omitted
+// names are still checked, because renaming an ancestor can make the path short enough for the
+// host.
 static int path_of_folder(int folder, struct place *place, bool *matters) {
   int error = read_path(folder, place->path);
   place->deep = error == ENAMETOOLONG;

@@ -1,4 +1,4 @@
-// The paths of open files and folders, by which the gate classifies them.
+// Finds the paths of open files and folders, and classifies them by the table.
 #pragma once
 
 #include "place.h"
@@ -8,7 +8,7 @@ int open_fd_folder(void);
 // These return zero or an errno. The first takes room for PATH_MAX bytes.
 int read_path(int fd, char *path);
 
-// Gives a place its path, and the path's standing.
+// Set a place's path and path_class.
 int classify_entry(struct place *place);
 int classify_file(struct place *place);
 

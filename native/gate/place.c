@@ -64,9 +64,9 @@ static enum link read_link(const struct call *call, const struct place *place, c
   return TEXT;
 }
 
-// Takes the first name off a path. Returns the rest without its leading slashes. A name that is too
-// long is cut to one that still is, for the kernel to refuse in its turn. If it would not, that
-// gives NULL.
+// Takes the first component off a path, and returns the rest without its leading slashes. One that
+// exceeds NAME_MAX is cut to NAME_MAX + 1 bytes, so that the kernel reports ENAMETOOLONG in its
+// usual order. Returns NULL if the file system accepts such a name.
 static const char *take_name(struct place *place, const char *text) {
   size_t length = strcspn(text, "/");
   *(char *)mempcpy(place->name, text, length > NAME_MAX ? NAME_MAX + 1 : length) = 0;
@@ -167,8 +167,8 @@ int find_open(const struct call *call, int fd, struct place *place) {
   return arrive_at_file(place, open_caller_fd(call, fd, 0));
 }
 
-// The kernel knows openat2's limits best, so it walks all but the name that is to be made. If that
-// is a link to nothing yet, its text takes its place in the path.
+// With RESOLVE_ flags, openat2 resolves everything but a name that is to be created. If that name
+// is a dangling symbolic link, the link's text replaces it in the path.
 static int walk_within(const struct call *call, const char *given, enum lookup lookup,
                        uint64_t resolve, struct place *place) {
   char text[PATH_MAX], target[PATH_MAX];

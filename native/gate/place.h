@@ -1,4 +1,4 @@
-// Finds what a caller's path names, as the caller's own call would.
+// Resolves a caller's path as the kernel would for the caller's own system call.
 #pragma once
 
 #include "common/seccomp_notify.h"
@@ -14,7 +14,7 @@ enum lookup {
   FOLDER, // a folder on the way, which is entered
 };
 
-// A name in an open folder, or else an open file. The descriptors are only paths.
+// A name in an open folder, or else an open file. The descriptors have O_PATH.
 struct place {
   int folder, file;
   char name[NAME_MAX + 2];
@@ -26,8 +26,8 @@ struct place {
   struct path_class path_class;
 };
 
-// These return zero or an errno. PROCEED means another process's part of /proc, which the gate must
-// not enter for the caller. A place must be left again whatever the result.
+// These return zero or an errno. PROCEED means another process's folder in /proc, which the gate
+// must not enter for the caller. Call close_place whatever the result.
 int find_named(const struct call *call, int start, const char *text, enum lookup lookup,
                uint64_t resolve, struct place *place);
 int find_open(const struct call *call, int fd, struct place *place);
@@ -40,7 +40,7 @@ int find_name(struct place *place);
 // Whether the name is ".", "..", or too long for any file to have.
 bool has_no_own_name(const struct place *place);
 
-// Looks at what is there now.
+// Refreshes the status. Returns zero or an errno.
 int inspect(struct place *place);
 
 // The name for a call that never follows it, with the caller's final slash.
@@ -49,5 +49,5 @@ struct entry_name {
 };
 struct entry_name entry_name(const struct place *place);
 
-// Opens what is there as a path, or returns minus errno.
+// Opens the file with O_PATH, or returns minus errno.
 int open_place(const struct place *place);

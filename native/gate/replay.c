@@ -24,7 +24,7 @@ static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
 
 void detect_interruptible_calls(void) { interruptible = calls_are_interruptible(); }
 
-// Not of the registers, since those that a call does not use may differ when a program retries it.
+// Hashes the parsed call, because unused registers may differ when a program retries it.
 static uint64_t digest_of(const struct file_call *request) {
   enum operation operation = request->operation;
   uint64_t numbers[] = {operation,
@@ -39,7 +39,7 @@ static uint64_t digest_of(const struct file_call *request) {
   return fnv(hash, request->source.text, strlen(request->source.text));
 }
 
-// A thread that was killed never comes back for its result, so those make room in the end.
+// A killed thread never collects its result, so a full table drops uncollected ones.
 static struct attempt *attempt_of(pid_t thread) {
   struct attempt *vacant = NULL;
   for (struct attempt *attempt = attempts; attempt < attempts + used; attempt++) {

@@ -1,5 +1,5 @@
-// Before Linux 5.19, a signal takes a caller out of a call that the gate is already making, and the
-// call may then start again. It gets the first attempt's result, so that nothing happens twice.
+// Before Linux 5.19, a signal interrupts a call that the gate is already making, and the caller may
+// restart it. The restarted call gets the first attempt's result, so that nothing happens twice.
 #pragma once
 
 #include "calls.h"

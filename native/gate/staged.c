@@ -14,7 +14,7 @@
 
 enum { MAX_STAGED = 256, POLL_MICROSECONDS = 2000 };
 
-// Only a thread that has entered the judge uses these.
+// Guarded by lock_judge.
 static struct staged {
   char *path;
   int content;        // open for reading
@@ -36,8 +36,8 @@ static bool is_finished(const struct staged *file) {
   return take_lease(file->content, F_RDLCK) && fcntl(file->content, F_SETLEASE, F_UNLCK) == 0;
 }
 
-// A write through a mapping, or within a tick of the clock, leaves the file's time as it was. So
-// the last look always shows the content, and the judge passes over what it has seen.
+// A write through mmap, or within one clock tick, leaves mtime unchanged. So the last check always
+// sends the content, and the judge skips content that it has seen.
 static int judge_file(struct staged *file, bool last) {
   struct stat now;
   if (!has_changed(file, &now) && !last) {
@@ -79,7 +79,8 @@ void judge_staged_before(const struct call *call) {
   }
 }
 
-// A shell moves its descriptor out of the range, and a process may end without closing one.
+// Not every close is gated: a shell moves its descriptor out of the range, and a process may exit
+// with it open.
 static void *poll_staged(void *unused) {
   for (bool more = true; more;) {
     usleep(POLL_MICROSECONDS);
@@ -145,7 +146,7 @@ static int report_landed(const struct call *call, uint64_t address, struct stage
   return write_caller_bytes(call, address, file->landed ? &real : &status, sizeof status);
 }
 
-// The kernel cannot be asked to close a descriptor and then fail, so a refusal leaves it open.
+// seccomp cannot both continue a close and fail it, so a refusal leaves the descriptor open.
 int handle_watched_call(const struct call *call, int number) {
   char path = 0;
   if (number == SYS_newfstatat &&

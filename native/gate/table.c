@@ -49,7 +49,7 @@ static uint64_t mount_of(int folder, const char *path, uint64_t attribute) {
              : 0;
 }
 
-// A root may have moved by the time that the table is replaced, so only the first look counts.
+// A root may have been renamed when the table is replaced, so the first table's mount ids are kept.
 static void note_mounts(struct rows *roots) {
   for (size_t i = 0; i < roots->count; i++) {
     roots->row[i].mount = i < table[GATED_ROOT].count

@@ -33,7 +33,8 @@ bool is_in_a_gated_mount(int fd);
 bool is_above_a_gated_root(const char *path);
 bool is_judged_name(const char *name);
 
-// A standard stream is in a mount of the host's, where its path means another file than here.
+// Whether a file is in a mount of the sandbox's. A standard stream is in one of the host's, where
+// its path means another file.
 bool is_in_an_own_mount(int fd);
 
 // The free roots and the devices, and then NULL. Only for use before any thread runs.

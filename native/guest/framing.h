@@ -1,6 +1,6 @@
-// The one byte stream between the supervisor and a sandbox under another kernel or an engine, over
-// which no descriptor can pass. A packet is a stream's number, then a type in the top byte of the
-// content's length, then the content. Wire.java is the other end, and says what each type means.
+// The one byte stream between the supervisor and a guest, over which no descriptor can pass. A
+// packet is a stream's number, then a type in the top byte of the content's length, then the
+// content. MuxFraming.java is the other end, and describes the types.
 #pragma once
 
 #include <stdbool.h>

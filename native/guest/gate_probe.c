@@ -43,7 +43,7 @@ static bool try_openat2(void) {
   return check(root, "call openat2");
 }
 
-// A runtime with a kernel of its own shows the socket, but nothing listens on it there.
+// A runtime with its own kernel shows the socket file, but connecting to it fails.
 static bool reach_judge(const char *path) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   snprintf(address.sun_path, sizeof address.sun_path, "%s", path);

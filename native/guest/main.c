@@ -60,7 +60,7 @@ static void report_if_counted(const char *file, const char *label, const char *l
   }
 }
 
-// An engine's cgroup is gone before the supervisor could look at it.
+// The engine removes its cgroup before the supervisor could read the events.
 static void report_limits(void) {
   if (access("/sys/fs/cgroup", F_OK) < 0) {
     return;
@@ -94,7 +94,7 @@ static int run(const char *user, const char *group, bool in_pod) {
     send_packet(0, VARIABLE, *variable, strlen(*variable));
   }
   if (!start_mux()) {
-    perror("berm-guest: start the bridge");
+    perror("berm-guest: start the multiplexer");
     return 125;
   }
   if (in_pod) {

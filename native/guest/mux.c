@@ -12,7 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-// The streams that follow a channel's: its command's terminal, and its three streams.
+// The stream numbers after a channel's own: its command's terminal, and its standard streams.
 enum { ITS_TERMINAL = 1, ITS_STREAMS = 2, STREAMS = 3 };
 
 static int open_standard_stream(uint32_t channel, int index, char kind) {
@@ -29,8 +29,8 @@ static int open_standard_stream(uint32_t channel, int index, char kind) {
   return ends[index != 0];
 }
 
-// A request starts with a letter for each standard stream: none (-), a pipe, the terminal,
-// /dev/null (n), or the same as the one before.
+// A request starts with a letter for each standard stream: none (-), a pipe, the terminal (t),
+// /dev/null (n), or the same as the one before (s).
 static void pass_request(struct stream *channel, const struct packet *packet) {
   int fd[STREAMS];
   size_t fds = 0;
@@ -125,8 +125,8 @@ static void dispatch(struct packet *packet) {
   } else if (packet->type == CONNECT) {
     connect_for_host(packet);
   } else if (stream == NULL) {
-    // It has closed, which the host is about to hear. A command that it was to start has no
-    // streams.
+    // The stream has closed, and the host will soon get its CLOSE. If the packet would have started
+    // a command, close that command's streams too.
     for (uint32_t i = ITS_TERMINAL;
          packet->type == MESSAGE && packet->content[0] != '-' && i < ITS_STREAMS + STREAMS; i++) {
       send_packet(packet->stream + i, CLOSE, NULL, 0);
@@ -172,7 +172,7 @@ void *run_mux(void *channel) {
       free(packet.content);
     }
   }
-  // What the sandbox sent last still leaves.
+  // Send the sandbox's last output.
   for (size_t i = 0; stream_at(i) != NULL; i++) {
     if (stream_at(i)->kind <= CONNECTION) {
       flush_stream(stream_at(i));

@@ -1,7 +1,7 @@
-// Stands in for the supervisor inside a guest: it passes the channels' messages on, and turns the
-// descriptors on them into streams. It is a thread of the first process, which no command can kill.
+// The multiplexer stands in for the supervisor inside a guest. It forwards the control channels'
+// messages, and turns their descriptors into streams. As a thread of init, no command can kill it.
 #pragma once
 
-// Takes the supervisor's end of the first process's channel, and ends the process after that has
-// closed.
+// Takes the supervisor's end of init's channel. Never returns, and ends the process when the host
+// hangs up.
 void *run_mux(void *channel);

@@ -51,7 +51,7 @@ bool enter_pod(const char *port) {
       continue;
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    // A child tries first, since there is no way back from half a namespace.
+    // A child tries first, because a user namespace cannot be left if the next step fails.
     int status = 1;
     pid_t child = fork();
     if (child == 0) {
@@ -101,8 +101,8 @@ static void *make_sockets(void *unused) {
   return unused;
 }
 
-// The sandbox's main filter, which comes later, closes other architectures, other families and
-// io_uring. All that is judged here is in registers, so nothing can change after the check.
+// The main seccomp filter, applied later, denies other architectures, other families and io_uring.
+// socket(2) has all its arguments in registers, so they cannot change after the check.
 void bind_sockets_to_loopback(void) {
   static struct sock_filter code[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -130,7 +130,7 @@ void show_isolation(struct message *request) {
   send_reply("ok", 0, isolation, NULL, 0);
 }
 
-// This thread has no more rights than a command has.
+// This thread has the same network access as a command.
 void try_reach(struct message *request) {
   struct sockaddr_in far = address_of(request->word[1], request->word[2]);
   SCOPED int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

@@ -1,17 +1,17 @@
-// In a pod, the sandbox's container shares its network with the supervisor's, and has no privilege
-// with which to leave it. These cut it off all the same.
+// The containers of a pod share one network namespace, and the sandbox's has no capability to leave
+// it. These functions cut it off from the pod's network all the same.
 #pragma once
 
 #include "common/channel.h"
 
 #include <stdbool.h>
 
-// Makes a connection to the supervisor the standard input and output. Then it takes a network
-// namespace, if the runtime allows one. Call it before there is any other thread.
+// Connects standard input and output to the supervisor, then enters new user and network namespaces
+// if the runtime allows it. Call it before there is a second thread.
 bool enter_pod(const char *port);
 
-// Where there was no namespace, ties every socket of this thread and its descendants to the
-// loopback. If neither works, the supervisor finds that out by try_reach.
+// Without a network namespace, binds every socket of this thread and its descendants to the
+// loopback device. If that fails too, the supervisor finds out through try_reach.
 void bind_sockets_to_loopback(void);
 
 bool binds_to_loopback(void);

@@ -12,7 +12,7 @@ enum { DNS_PORT = 53, CONNECT_MS = 1000 };
 
 static const int ON = 1;
 
-// The content is an address and a port, as they are in a packet of the network.
+// The content is an IPv4 address and a port, in network byte order.
 static struct sockaddr_in address_in(const struct packet *packet) {
   struct sockaddr_in address = {.sin_family = AF_INET};
   memcpy(&address.sin_addr, packet->content, 4);
@@ -46,7 +46,7 @@ static int connected(const void *address, socklen_t size) {
   return -1;
 }
 
-// Dev servers that listen on "localhost" take either family.
+// A development server on "localhost" may listen on IPv4 or on IPv6.
 void connect_for_host(const struct packet *packet) {
   struct sockaddr_in four = address_in(packet);
   struct sockaddr_in6 six = {

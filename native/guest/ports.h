@@ -1,4 +1,4 @@
-// The guest's network is its loopback alone. These ports of it lead to the gateway.
+// A guest has only a loopback device. These listeners on it lead to the gateway.
 #pragma once
 
 #include "streams.h"

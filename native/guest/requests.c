@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-// Fails with the number of the word that did not come true.
+// Fails with the index of the first expectation that does not hold.
 void try_paths(struct message *request) {
   for (size_t i = 1; i + 1 < request->words; i += 2) {
     bool works = access(request->word[i + 1], strstr(request->word[i], "read") ? R_OK : W_OK) == 0;
@@ -20,7 +20,7 @@ void try_paths(struct message *request) {
   answer(true);
 }
 
-// Connecting a datagram socket looks the route up and sends nothing. The address is for examples.
+// Connecting a UDP socket looks up the route and sends nothing. 192.0.2.1 is reserved for examples.
 void try_route(struct message *request) {
   (void)request;
   struct sockaddr_in far = {AF_INET, htons(9), {htonl(0xc0000201)}, {0}};
@@ -62,7 +62,7 @@ void put_file(struct message *request) {
          check(write(file, request->word[2], strlen(request->word[2])), "change a setting"));
 }
 
-// Each look at a shared path costs several trips to the host, so it is opened once.
+// Each lookup of a 9p path costs several round trips to the host, so the source is opened once.
 void bind_mount(struct message *request) {
   char *target = request->word[2];
   make_parents(target);

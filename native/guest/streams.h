@@ -1,5 +1,5 @@
-// A stream is a descriptor in the guest that stands for one on the host. Neither side sends more
-// than the other has room for, so a reader that stalls holds up no other stream.
+// A stream is a descriptor in the guest that is paired with one on the host. Each side sends only
+// as much as it has credit for, so a stalled reader blocks no other stream.
 #pragma once
 
 #include "framing.h"
@@ -21,7 +21,7 @@ struct stream {
   size_t waiting_size;
 };
 
-// Closes the descriptor, tells the host and returns NULL if that fails or there is no room.
+// On a failure or a full table, closes the descriptor, sends CLOSE and returns NULL.
 struct stream *add_stream(uint32_t number, enum stream_kind kind, int fd);
 struct stream *find_stream(uint32_t number);
 void close_stream(struct stream *stream, bool notify);
@@ -33,8 +33,8 @@ void deliver_to_stream(struct stream *stream, const struct packet *packet);
 size_t poll_streams(struct pollfd *source);
 struct stream *stream_at(size_t index);
 
-// Moves bytes after a poll, for the first four kinds.
+// Moves bytes after a poll, for INPUT, OUTPUT, TERMINAL and CONNECTION.
 void pump_stream(struct stream *stream, short events);
 
-// Sends what a stream holds now, with or without credit, so that it comes before an exit status.
+// Sends what is readable now, even without credit, so that output precedes the exit status.
 void flush_stream(struct stream *stream);

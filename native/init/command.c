@@ -43,7 +43,8 @@ bool report_on_command(pid_t pid, int status) {
   return ended = true;
 }
 
-// The command will first send a socket of its own making, whose peer is its id on the host.
+// identify: before it executes, the command will send one end of a socket pair. SO_PEERCRED then
+// gives the supervisor the command's id in the host's PID namespace.
 void identify_command(struct message *request) {
   (void)request;
   wants_identity = true;
@@ -65,7 +66,7 @@ static int open_other_end(int master) {
   return name == NULL ? fd : open(name, flags);
 }
 
-// The request brings both ends where this process could not open them.
+// Under the broker, Landlock denies init /dev/pts, so the request brings both ends.
 void open_terminal(struct message *request) {
   bool given = request->fds == 2;
   SCOPED int master =
@@ -77,8 +78,8 @@ void open_terminal(struct message *request) {
   answer_with_fds(ok, (int[]){master, terminal}, 2);
 }
 
-// Root owns the host's device nodes, and could change their modes through a descriptor. The
-// sandbox's own copies are on read-only mounts.
+// Root owns the host's device nodes, and could fchmod one through a standard stream. So the stream
+// is reopened from the sandbox's /dev, whose mounts are read-only.
 static int own_copy(int stream) {
   static const char *const DEVICES[] = {"/dev/null",   "/dev/zero",    "/dev/full",
                                         "/dev/random", "/dev/urandom", NULL};
@@ -117,8 +118,8 @@ static enum step become_command(struct message *request) {
   if (!begin_interception()) {
     return INTERCEPT;
   }
-  // posix_spawn leaves the C library's own two signals ignored, and sigaction refuses to touch
-  // them.
+  // posix_spawn leaves glibc's internal signals 32 and 33 ignored, and glibc's sigaction refuses to
+  // reset them.
   for (int own = 32; own <= 33; own++) {
     syscall(SYS_rt_sigaction, own, (uint64_t[4]){0}, NULL, sizeof(uint64_t));
   }
@@ -137,8 +138,8 @@ static enum step become_command(struct message *request) {
   return EXECUTE;
 }
 
-// A copy of this process is slow to make under gVisor or emulation, so the child borrows its
-// memory. One that is intercepted cannot: it may have to become dumpable.
+// vfork, because fork is slow under gVisor or emulation. An intercepted child needs fork: it may
+// set PR_SET_DUMPABLE, which would apply to init's memory too.
 static pid_t spawn(struct message *request, int report) {
   char **own = environ;
   pid_t child = will_intercept() ? fork() : vfork();

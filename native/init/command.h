@@ -14,6 +14,6 @@ void resume_command(struct message *request);   // resume FOREGROUND; no answer
 // Zero until the command has started.
 pid_t command_pid(void);
 
-// Takes a status from waitpid, and tells the supervisor if it is the command's. Returns whether the
-// command has just ended.
+// Takes a status from waitpid, and reports it to the supervisor if it is the command's. Returns
+// whether the command has just ended.
 bool report_on_command(pid_t pid, int status);

@@ -30,7 +30,7 @@ void create_landlock_ruleset(struct message *request) {
 void allow_path(struct message *request) {
   bool ok = true;
   for (size_t i = 2; ok && i < request->words; i++) {
-    // Among the host's files, another sandbox could put a link in the way.
+    // Without a mount namespace, another sandbox could plant a symbolic link on the path.
     SCOPED int fd = in_host_pid_namespace() && !confined
                         ? open_no_symlinks(request->word[i])
                         : open(request->word[i], O_PATH | O_NOFOLLOW | O_CLOEXEC);

@@ -1,4 +1,4 @@
-// Restrictions that the first process puts on itself, and that every descendant inherits.
+// Restrictions that init puts on itself, and that every descendant inherits.
 #pragma once
 
 #include "common/channel.h"
@@ -12,8 +12,8 @@ void limit_processes(struct message *request);         // processes COUNT
 void limit_cpus(struct message *request);              // cpus COUNT
 void confine(struct message *request);                 // confine INSTRUCTION...
 
-// RLIMIT_NPROC counts the write gate's threads, so the limit is set before anyone knows whether to
-// allow for them. A command that has no gate takes that allowance back.
+// RLIMIT_NPROC counts the write gate's threads, and is set before it is known whether there will be
+// a gate. So it includes an allowance for them, which a command without a gate removes.
 void drop_gate_thread_allowance(void);
 
 bool drop_capabilities(void);
@@ -24,9 +24,9 @@ bool is_confined(void);
 void skip_landlock(void);
 void skip_all_confinement(void);
 
-// Applies the ruleset that was begun after "confine". A process in one Landlock domain cannot trace
-// one in a sibling domain, nor open its descriptors through /proc.
+// Applies the ruleset that was created after "confine". A process in one Landlock domain cannot
+// ptrace one in a sibling domain, nor open its descriptors through /proc.
 bool separate_from_other_commands(void);
 
-// Unpacks the instructions that follow a request's name, into room for BPF_MAXINSNS of them.
+// Unpacks the BPF instructions that follow a request's name. The filter must hold BPF_MAXINSNS.
 void read_filter(struct message *request, struct sock_fprog *filter);

@@ -15,7 +15,7 @@ static bool is_live_git(pid_t pid) {
          (strcmp(process.name, "git") == 0 || strncmp(process.name, "git-", 4) == 0);
 }
 
-// Git ends at the first signal, so another one only reaches a git that has started since.
+// Git exits on the first SIGTERM, so a repeat only reaches a git that has started since.
 static bool signal_gits(void) {
   const pid_t *pids;
   bool any = false;

@@ -2,6 +2,6 @@
 // user's next git command.
 #pragma once
 
-// Asks each git that is still running inside to end, and waits a moment until it has. The gate must
-// still be answering.
+// Sends SIGTERM to each git in the sandbox, and waits up to two seconds for them. Call it while the
+// gate still answers, since removing a lock file is a gated call.
 void terminate_git(void);

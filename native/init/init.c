@@ -62,7 +62,7 @@ static void reap(int signals) {
   kill_orphans();
 }
 
-// Ending with the command would leave a folder that is being rebuilt in two parts.
+// Exiting during a copy-up would leave its folder's entries split between two folders.
 static bool has_work(void) {
   return exit_deadline == 0 || (has_copy_ups() && now() < exit_deadline);
 }
@@ -90,7 +90,7 @@ static bool within_limits(void) {
   return true;
 }
 
-// A live sandbox in which nothing runs uses nothing more, so hundreds of them need not be watched.
+// An idle live sandbox cannot exceed a limit, so it is not polled. A server may have hundreds.
 static bool is_empty(void) {
   return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) < 0;
 }

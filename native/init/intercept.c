@@ -13,7 +13,7 @@
 static struct sock_filter code[BPF_MAXINSNS];
 static struct sock_fprog filter = {0, code};
 
-// A child tries the filter, so that a plan, which starts no command, is refused as a run would be.
+// A child tries the filter now, so that berm plan, which starts no command, fails as a run would.
 void prepare_interception(struct message *request) {
   read_filter(request, &filter);
   pid_t child = fork();
@@ -44,7 +44,8 @@ bool begin_interception(void) {
   if (!will_intercept()) {
     return true;
   }
-  // With no user namespace of its own, the supervisor could not otherwise read the first exec.
+  // Without a user namespace that it owns, the supervisor can read the first execve's arguments
+  // only from a dumpable process.
   if (in_host_pid_namespace()) {
     prctl(PR_SET_DUMPABLE, 1);
   }

@@ -1,5 +1,5 @@
-// The filter that hands chosen system calls to a listener. Only the command and its descendants
-// get it, so the first process never waits for an answer.
+// The seccomp filter that sends chosen system calls to a listener. Only the command and its
+// descendants get it, so init never waits for an answer.
 #pragma once
 
 #include "common/channel.h"
@@ -7,7 +7,7 @@
 void prepare_interception(struct message *request); // intercept INSTRUCTION...
 bool will_intercept(void);
 
-// Tries to make a listener. For a process that does nothing else.
+// Tries to create a listener. The filter stays applied, so call it in a throwaway process.
 bool can_listen(void);
 
 // For the command's process, before it executes. If a filter was prepared, this applies it and

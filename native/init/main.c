@@ -1,10 +1,10 @@
 // berm-init does what a JVM cannot: it joins namespaces, restricts itself and forks. It holds no
-// policy; the supervisor sends every path, rule and limit over descriptor 3.
+// policy; the supervisor sends every path, rule and limit over descriptor 3. Its roles:
 //
-//   berm-init inside   the sandbox's first process: applies the rules and starts the command
-//   berm-init keeper   stays outside: builds the sandbox's mounts and makes sockets in it
-//   berm-init guard    the parent of a first process that has no namespaces
-//   berm-init try-gate says "yes" if a write gate could work under this process's seccomp filters
+//   init           process 1 of the sandbox: applies the rules and starts the command
+//   mount-helper   stays outside: builds the sandbox's mounts and makes sockets in it
+//   broker         init's parent, where there are no namespaces
+//   try-gate       prints "yes" if a write gate could work under this process's seccomp filters
 
 #include "broker/broker.h"
 #include "common/channel.h"
@@ -22,16 +22,16 @@ int main(int argc, char **argv) {
   if (strcmp(role, "try-gate") == 0) {
     return puts(can_listen() && can_read_memory() ? "yes" : "no") < 0;
   }
-  bool inside = strcmp(role, "init") == 0, guard = strcmp(role, "broker") == 0;
-  if ((!inside && !guard && strcmp(role, "mount-helper") != 0) ||
+  bool init = strcmp(role, "init") == 0, broker = strcmp(role, "broker") == 0;
+  if ((!init && !broker && strcmp(role, "mount-helper") != 0) ||
       fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) < 0) {
     fputs("berm-init: this program is started by berm; run berm instead\n", stderr);
     return 125;
   }
-  // Whatever else the user's shell left open must not cross.
+  // No other descriptor that the user's shell left open may reach the sandbox.
   if (syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, ~0U, 0) < 0) {
     perror("berm-init: close inherited descriptors");
     return 125;
   }
-  return inside ? run_init(true, NULL) : guard ? run_broker() : run_mount_helper();
+  return init ? run_init(true, NULL) : broker ? run_broker() : run_mount_helper();
 }

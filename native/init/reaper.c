@@ -1,5 +1,5 @@
-// The supervisor speaks to a reaper as it does to the first process of a single run, but over a
-// channel of its own. A reaper is not dumpable, so no command can reach that channel.
+// A reaper serves the same requests about its command as init does, on a channel of its own. It is
+// not dumpable, so no command can open that channel through /proc.
 
 #include "reaper.h"
 
@@ -18,7 +18,7 @@ enum { CHANNEL, CHILDREN, FIRST_OUTPUT, SOURCES = FIRST_OUTPUT + 2 };
 
 static struct pollfd source[SOURCES];
 
-// discard [outputs]: a server that outlives its call would die of a pipe that nobody reads
+// discard [outputs]: a background server would get SIGPIPE once berm exec stops reading
 static void discard(struct message *request) {
   for (size_t i = 0; i < request->fds && FIRST_OUTPUT + i < SOURCES; i++) {
     source[FIRST_OUTPUT + i].fd = take_fd(request, i);

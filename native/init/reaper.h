@@ -1,4 +1,5 @@
-// A reaper starts one command of a live sandbox, and stays the ancestor of all that it starts.
+// A reaper starts one command of a live sandbox. As a subreaper, it stays the ancestor of every
+// process that the command starts.
 #pragma once
 
 #include <stdbool.h>
@@ -6,5 +7,5 @@
 // Some versions of gVisor have no subreapers.
 bool has_subreapers(void);
 
-// Runs in a fresh child of the first process, which gives up everything else that it holds.
+// Runs in a new child of init, and closes the descriptors that it does not need.
 int run_reaper(int channel);

@@ -1,6 +1,6 @@
-// Every process of a live sandbox descends from a reaper, which adopts its orphans. So a child of
-// the first process that is neither a reaper nor a mover has lost its reaper: it is an orphan, and
-// is killed. That ends one tree with no cgroup, also when its command has killed the reaper.
+// Every process of a live sandbox descends from a reaper. So a child of init that is neither a
+// reaper nor a copy-up worker is an orphan whose reaper has died, and init kills it. That ends one
+// command's tree without a cgroup, even if the command has killed its reaper.
 
 #include "reaper_table.h"
 
@@ -83,7 +83,7 @@ void note_reaper_status(pid_t pid, int status) {
   }
 }
 
-// Where reapers cannot adopt, every orphan falls here, and only its session tells whose it is.
+// Without subreapers, every orphan is reparented to init, and only its session tells whose it is.
 static bool has_lost_its_reaper(pid_t session) {
   bool lost = has_subreapers();
   for (size_t i = 0; i < reapers; i++) {
@@ -102,7 +102,7 @@ static bool kill_if_orphan(pid_t pid) {
   return true;
 }
 
-// An orphan that is found will be reaped, which leads here again, with its children as orphans.
+// A killed orphan is reaped, which calls this again, and its children are orphans by then.
 void kill_orphans(void) {
   DIR *proc = sweeping ? opendir("/proc") : NULL;
   if (proc == NULL) {

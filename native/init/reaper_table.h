@@ -1,6 +1,6 @@
-// The first process's reapers. It holds a copy of each one's channel: when the supervisor shuts
-// down its writing side, the reaper's tree is killed, and the channel ends once all of it is gone.
-// When the supervisor closes the channel instead, what is left of the tree lives on.
+// Init's table of reapers. Init polls a copy of each reaper's channel. If the supervisor shuts down
+// its writing side, init kills the reaper and its descendants, and closes the copy once they are
+// gone. If the supervisor closes the channel instead, they keep running.
 #pragma once
 
 #include "common/channel.h"
@@ -12,10 +12,10 @@ enum { MAX_REAPERS = 768 };
 
 void start_reaper(struct message *request); // reaper [channel]; no answer
 
-// Fills in what to poll, and returns how many. Pass the outcome on before anything else happens.
+// Fills in what to poll, and returns how many. Handle the events before the table changes.
 size_t poll_reapers(struct pollfd *source);
 void handle_reaper_events(const struct pollfd *source);
 
-// Takes each status that waitpid returns, and then one call once none is left.
+// Call the first with each status from waitpid, and the second after the last status.
 void note_reaper_status(pid_t pid, int status);
 void kill_orphans(void);

@@ -49,7 +49,7 @@ static bool is_new_inode(struct usage *usage, ino_t inode) {
   return true;
 }
 
-// A memfd that is written but never mapped shows in no process's figures.
+// A memfd that is written but never mapped is in no process's resident size.
 static void add_memory_files(int task, struct usage *usage) {
   DIR *files = open_folder(task, "fd");
   for (struct dirent *entry; files != NULL && (entry = readdir(files)) != NULL;) {
@@ -94,7 +94,7 @@ static void add_process(int proc, pid_t pid, bool exact, struct usage *usage) {
   snprintf(path, sizeof path, "%d/task", pid);
   DIR *threads = open_folder(proc, path);
   if (threads == NULL) {
-    // gVisor closes the folder of a process that is not dumpable, as a reaper is.
+    // gVisor denies access to /proc/PID/task of a process that is not dumpable, such as a reaper.
     usage->unreadable |= !own_kernel && faccessat(proc, path, F_OK, 0) == 0;
     usage->tasks += own_kernel;
     return;

@@ -3,12 +3,12 @@
 
 #include "common/channel.h"
 
-// scratch PATH: the files in this tmpfs count as memory
+// count-tmpfs PATH: the files in this tmpfs count as memory
 void count_tmpfs(struct message *request);
 
 // Returns "memory" or "pids" if the tree is over that limit, else NULL. Zero means no limit.
 const char *exceeded_limit(unsigned long long memory, unsigned long long tasks);
 
-// own-kernel: gVisor tells little of each process's memory, but all that it has is the sandbox's;
-// no answer
+// count-kernel-memory; no answer. gVisor's /proc lacks most figures for a process, but all the
+// memory that sysinfo reports there is the sandbox's.
 void count_kernel_memory(struct message *request);

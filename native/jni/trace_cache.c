@@ -1,6 +1,6 @@
-// Lets intercepted calls go on that Java has already found to be of no interest. A compiler asks
-// for the same headers thousands of times, and each return to Java would cost more than the call.
-// This only spares the trace some work, and nothing is enforced by it.
+// Continues intercepted calls that Java has already found to be of no interest. A compiler opens
+// the same headers thousands of times, and each return to Java would cost more than the call. This
+// only speeds up tracing, and enforces nothing.
 #include "common/fnv.h"
 
 #include <errno.h>
@@ -23,7 +23,7 @@ enum { CALLS = 512, SLOTS = 1 << 15, LONGEST = 256, PAGE = 4096 };
 #define SET_FLAGS 0x40082104 // of the listener; the only flag is SYNC_WAKE_UP
 
 struct trace_cache {
-  bool hurried, apart; // see pace()
+  bool hurried, apart; // see tune_wakeups
   struct {
     bool known;
     uint8_t path;    // which argument that is
@@ -70,8 +70,9 @@ static void shorten_time_slice(void) {
   }
 }
 
-// A caller that wakes this thread brings it to its own CPU, and is best woken there in turn. One
-// that is waiting already ran on another CPU, which would fall idle if it were woken on this one.
+// SYNC_WAKE_UP keeps a lone caller and this thread on one CPU, which is fastest. If another call is
+// already queued, its caller ran on another CPU, which would fall idle if it were woken on this
+// one.
 static void tune_wakeups(struct trace_cache *all, int listener) {
   if (!all->hurried) {
     all->hurried = true;

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-// Of the versions that the run itself made, which only an undo to one of its steps needs.
+// Limits the saved versions that the run itself made. Only an undo to one of its steps needs them.
 static const long long MAX_SAVED_BETWEEN_STEPS = 4LL << 30;
 
 static long step; // that of the records which follow
@@ -90,7 +90,7 @@ static bool has_attributes(const struct place *place) {
   return has;
 }
 
-// A link would leave the saved version open to writes through the file's other names.
+// A file with other names is saved as a copy, since a write through one would change a hard link.
 static int record_deletion(const struct call *call, const struct place *place, long *saved) {
   int error = 0;
   if (needs_saving(&place->status, saved)) {
@@ -166,8 +166,8 @@ static int create_recorded(struct file_call *request, make_change *make, void *c
   return finish(outcome);
 }
 
-// A file that the host runs is copied as it leaves its name, or a later run could change what an
-// undo would move back there.
+// A file that the host executes is copied when it is renamed. Otherwise a later run could change it
+// under its new name, and an undo would move that content back.
 static int record_move(const struct call *call, const struct place *source, const char *to) {
   long saved = NOT_NEEDED;
   int error = source->path_class.judged && step_that_wrote(&source->status) == 0
@@ -231,7 +231,7 @@ int record_entry_change(struct file_call *request, make_change *make, void *cont
               : create_recorded)(request, make, context);
 }
 
-// What is too large to copy can still be kept by a link, if nobody would notice the new inode.
+// A file that is too large to copy is saved as a hard link, and an empty inode replaces it.
 static int replace_recorded(struct file_call *request) {
   struct place *place = &request->target.place;
   long saved = NOT_NEEDED;
@@ -297,9 +297,8 @@ static bool changes_attributes(const struct file_call *request) {
   }
 }
 
-// Returns whether the change of attributes needs a record of a write, since the saved copy of a
-// file or a folder has the old ones. Without a copy, the record of metadata keeps the content
-// known.
+// Returns whether a copy was saved, which has the old attributes and so needs a WRITTEN record.
+// Without a copy, a METADATA record shows that the content is unchanged.
 static bool save_attributes(const struct call *call, const struct place *place, long *saved,
                             int *error) {
   bool needed = S_ISDIR(place->status.st_mode)

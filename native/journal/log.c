@@ -69,8 +69,8 @@ void notify_recorder(const char *words, size_t size) {
   send_words_on(recorder, words, size, NULL, 0, MSG_DONTWAIT);
 }
 
-// A link cannot cross mounts, so both names are found from the host's root. No sandbox can put a
-// symbolic link in the way while the names are locked.
+// linkat fails with EXDEV across mounts, so the file is named from the host's root. No sandbox can
+// plant a symbolic link on that path while the names are locked.
 bool save_by_link(const char *path, long *saved) {
   char name[24];
   snprintf(name, sizeof name, "%ld", last_saved + 2);

@@ -1,6 +1,6 @@
-// The gate's two ways to a run's journal: the log, to which it appends, and a socket to the
-// supervisor's dev.berm.workspace.journal.Recorder. dev.berm.workspace.journal.LogRecord describes
-// the records. Only a thread that has locked the journal uses the functions below lock_journal.
+// The gate's access to a run's journal: the log file, to which it appends, and a socket to
+// Recorder.java. LogRecord.java describes the records. The functions after lock_journal need that
+// lock.
 #pragma once
 
 #include "common/channel.h"
@@ -44,7 +44,7 @@ void notify_recorder(const char *words, size_t size);
 bool save_by_link(const char *path, long *saved);
 void drop_saved(const struct call *call, long saved);
 
-// Shows a reader after a kill that files were still being written at this time.
+// Updates the log's mtime, which tells recovery after a kill until when files were being written.
 void touch_log(void);
 
 long long nanoseconds(struct timespec time);

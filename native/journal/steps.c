@@ -20,7 +20,7 @@ static struct owner {
 } owners[MAX_OWNERS];
 static size_t owners_made;
 
-// Walking a caller's ancestors costs more than the rest of its call.
+// A cache, because walking a caller's ancestors in /proc costs more than the rest of its call.
 static struct caller {
   pid_t thread;
   time_t second; // a thread's number does not come round again that soon
@@ -33,7 +33,7 @@ static atomic_bool has_reapers;
 
 void expect_reapers(void) { has_reapers = true; }
 
-// Lists the caller's ancestors from the first process's child down, and returns how many.
+// Lists the caller's ancestors from init's child down, and returns how many.
 static size_t list_ancestors(const struct call *call, struct process *ancestors) {
   size_t count = 0;
   struct process next;

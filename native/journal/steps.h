@@ -4,7 +4,7 @@
 
 #include "common/seccomp_notify.h"
 
-// From now on, each child of the first process is a reaper.
+// From now on, each child of init is a reaper.
 void expect_reapers(void);
 
 // Steps are numbered as they begin. For a thread that has locked the journal.

@@ -134,7 +134,7 @@ static void enqueue(struct pending *name) {
   pending_count++;
 }
 
-// Takes the oldest names in turn, and lets calls go on in between. Returns how many are still open.
+// Records the oldest names, and unlocks the journal between them. Returns how many are still open.
 static size_t record_oldest(size_t count, bool at_once) {
   size_t open = 0;
   for (; count > 0 && first != NULL; count--) {
@@ -247,7 +247,8 @@ void note_metadata(const struct stat *before, const struct stat *after) {
   }
 }
 
-// A file with other names would otherwise get the result of whatever takes this one.
+// Forgets a file that has other names too, or it would get the result of the next file at this
+// path.
 void note_removed(const char *path, const struct stat *status) {
   struct written *file = find(inode_id(status));
   if (status->st_nlink <= 1 || S_ISDIR(status->st_mode) ||

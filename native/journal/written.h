@@ -1,6 +1,6 @@
-// The files that the run has written. The gate does not see the writes themselves, so a thread
-// records each file's size and time soon after its last writer has closed it. A later difference is
-// then the user's. All but the last function are for a thread that has locked the journal.
+// The files that the run has written. The gate does not see write calls, so a thread records each
+// file's size and mtime soon after its last writer has closed it. A later difference is then the
+// user's. All but the last function need lock_journal.
 #pragma once
 
 #include <stdbool.h>

@@ -20,8 +20,9 @@
 
 static pid_t launched;
 
-// runsc starts itself three times in a row, and each time waits 15 ms or more to register for a
-// kind of memory barrier that only its KVM platform uses. If this fails, it is only slower.
+// runsc executes itself three times, and each time waits 15 ms or more in membarrier to register
+// for a barrier that only its KVM platform uses. If this filter fails, runsc only starts more
+// slowly.
 static void refuse_barriers(void) {
   struct sock_filter steps[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),

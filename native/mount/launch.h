@@ -1,5 +1,5 @@
-// A program that the mount helper runs beside the sandbox, such as gVisor, with the sandbox's view
-// in a folder. It has the sandbox's network, and a PID namespace that ends with the mount helper.
+// A program that the mount helper runs, such as runsc, with the sandbox's view mounted on a folder.
+// It has the sandbox's network namespace, and a PID namespace that ends with the mount helper.
 #pragma once
 
 #include "common/channel.h"

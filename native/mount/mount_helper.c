@@ -1,5 +1,5 @@
-// The mount helper runs on the host. Its user owns the sandbox's user namespace, so it can mount
-// and make sockets there, although no process inside ever holds a capability.
+// The mount helper runs outside the sandbox. Its user owns the sandbox's user namespace, so it has
+// every capability there and can mount and make sockets, while no process inside ever has one.
 
 #include "mount_helper.h"
 
@@ -30,7 +30,7 @@ static void enter(struct message *request) {
   mount_namespace = take_fd(request, 0);
 }
 
-// copy-mounts: comes after "enter", and fixes the host's mounts from which the view is built
+// copy-mounts: after "enter", takes a private copy of the host's mounts to build the view from
 static void copy_mounts(struct message *request) {
   (void)request;
   answer(begin_mounts(mount_namespace));

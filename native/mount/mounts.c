@@ -142,7 +142,7 @@ static bool mount_bind(struct message *request) {
   return attach(tree, request);
 }
 
-// Later steps change the exposed view. It is shared, so they reach the copy that a file server has.
+// Later steps change the exposed view. MS_SHARED propagates them to a file server's copy of it.
 static bool adopt_view(int tree) {
   struct mount_change change = {.propagation = MS_SHARED};
   sandbox = host;
@@ -174,7 +174,7 @@ static int new_overlay(char *const *folder) {
   struct fd_path path[3];
   bool ok = enter_namespace(host);
   for (size_t i = 0; ok && i < 3; i++) {
-    // By descriptor, also because overlayfs gives commas and colons in a path a meaning.
+    // By descriptor, also because overlayfs treats commas and colons in a path as separators.
     ok = (layer[i] = open_source(folder[i])) >= 0;
     path[i] = fd_path(layer[i]);
   }
@@ -219,7 +219,7 @@ static bool mount_file(struct message *request) {
   return attach(tree, request);
 }
 
-// Masks and veils are all mounts of a tmpfs. Stacking another on each rescan would use up mounts.
+// Every mask is a read-only mount of a tmpfs. Stacking one on each rescan would reach fs.mount-max.
 static bool is_masked(int parent, int target) {
   struct stat above, here;
   struct statfs system;
@@ -250,7 +250,7 @@ static bool restore_mask(struct message *request) {
   return target >= 0 && (is_masked(parent, target) || cover(target, request->word[3]));
 }
 
-// The root is sealed by now, so later files are written through a mount that is attached nowhere.
+// The sandbox's root is read-only by now, so this writes through a detached writable clone.
 static int open_own(const char *name, int flags, mode_t mode) {
   struct mount_change change = {.clear = MOUNT_ATTR_RDONLY};
   SCOPED int tree = enter_namespace(sandbox) ? clone_tree(own, "", SAFE) : -1;
@@ -263,7 +263,7 @@ static int open_own(const char *name, int flags, mode_t mode) {
   return file;
 }
 
-// Blank lines suit any parser of settings. The rest of a large file is a hole, which costs nothing.
+// Any parser of settings accepts blank lines. The rest of a large file is a hole.
 static bool make_stand_in(const char *name, size_t size, mode_t mode) {
   char lines[4096];
   memset(lines, '\n', sizeof lines);

@@ -6,15 +6,15 @@
 
 bool begin_mounts(int sandbox_namespace);
 
-// steps (COUNT WORD...)...: takes each in turn, up to the first that fails. The answer's value is
-// how many were taken. After a failure, a second answer tells why. A step is one of:
-//   bind PATH CREATE SOURCE ro|rw|held|device|again (from the view itself)
+// steps (COUNT WORD...)...: runs each step, up to the first that fails. The answer's value is how
+// many succeeded. After a failure, a second answer gives the errno. A step is one of:
+//   bind PATH CREATE SOURCE ro|rw|device|held (from a review overlay)|again (from the view itself)
 //   tmpfs PATH CREATE MODE SIZE
 //   file PATH CREATE NAME CONTENT
 //   mask PATH CREATE empty|denied
 //   link PATH CREATE TARGET
-//   seal PATH 0   makes the mount there read-only
-// These are for a sandbox that runs. The first three do nothing where their work is done already.
+//   remount-ro PATH 0
+// These are for a running sandbox. The first three do nothing if their mount is already in place.
 //   remask PATH 0 empty|denied
 //   stand-in PATH 0 SIZE MODE
 //   protect PATH 0
@@ -25,7 +25,7 @@ void run_steps(struct message *request);
 // overlay PATH CREATE LOWER UPPER WORK
 void mount_overlay(struct message *request);
 
-// hold FOLDER UPPER WORK: from now on, a "held" bind sees the host's folder through a layer.
+// review-overlay FOLDER UPPER WORK: later "held" binds see the host's folder through this overlay
 
 void mount_review_overlay(struct message *request);
 

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-// The depth keeps the recursion well within the stack. A sweep after the first collects what other
-// processes have made in the meantime.
+// MAX_DEPTH keeps the recursion within the stack. Each further sweep moves the entries that other
+// processes have created meanwhile.
 enum { MAX_DEPTH = 4096, SWEEPS = 4, LARGE_FILE = 1 << 20 };
 
 enum direction { FORWARD, BACK };
@@ -48,7 +48,7 @@ bool has_entries(int folder) {
   return entry != NULL;
 }
 
-// Access lists and labels are kept where the kernel lets this user set them.
+// ACLs and security labels are copied if the kernel allows it. Only a lost user.* attribute fails.
 static int copy_attributes(int from, int to) {
   static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
   removexattr(fd_path(to).text, "system.posix_acl_access"); // inherited from the parent
@@ -71,7 +71,7 @@ static void restore(int folder, const struct stat *status) {
             0);
 }
 
-// Empties the folder `old` into a new one at `to`. That takes the old one's name if `in_place`.
+// Moves the entries of `old` into a new folder at `to`. With `in_place`, that then replaces `old`.
 static int copy_up(int old, const struct stat *status, struct entry_ref from, struct entry_ref to,
                    bool in_place, enum direction direction) {
   if (mkdirat(to.parent, to.name, 0700) < 0) {
@@ -89,7 +89,7 @@ static int copy_up(int old, const struct stat *status, struct entry_ref from, st
     }
     error = error == ENOTEMPTY && sweep < SWEEPS ? 0 : error;
   }
-  // This needs no space: all that was moved is in the upper layer now, and goes back by rename.
+  // The rollback needs no space: the moved entries are in the upper layer now, so it only renames.
   if (new >= 0) {
     move_entries(new, old, BACK);
   }
@@ -133,7 +133,7 @@ static void copy_up_if_large(struct entry_ref file) {
   }
 }
 
-// The kernel refuses to move a mount point, so no hidden or protected file leaves its guard.
+// rename refuses a mount point with EBUSY, so no hidden or protected file escapes its mount.
 static int move_entry(struct entry_ref from, struct entry_ref to, enum direction direction) {
   copy_up_if_large(from);
   int error = move(from, to);
@@ -151,7 +151,7 @@ static bool is_cancelled(void) {
   return sigpending(&pending) == 0 && sigismember(&pending, SIGTERM);
 }
 
-// The way forward stops at the first failure. The way back saves all that it can.
+// FORWARD stops at the first failure. BACK moves every entry that it can.
 static int move_entries(int from, int to, enum direction direction) {
   struct dirent **entry = NULL;
   int count = scandirat(from, ".", &entry, is_entry, alphasort);
@@ -179,12 +179,12 @@ int copy_up_in_place(int parent, const char *name) {
     snprintf(spare, sizeof spare, "%.200s.berm-moving-%u", name, ++attempt);
   } while (faccessat(parent, spare, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
   struct entry_ref home = {parent, name}, aside = {parent, spare};
-  // The kernel's own checks come before the overlay's refusal: pins, permissions and Landlock.
+  // Try the rename first: the kernel checks mount points, permissions and Landlock before EXDEV.
   int error = move(home, aside);
   if (error == 0) {
     return move(aside, home);
   }
   error = error == EXDEV ? move_folder(home, aside, true, FORWARD) : error;
-  // The caller would take these to be about its own target.
+  // The caller would take EEXIST or ENOTEMPTY to be about its own target.
   return error == EEXIST || error == ENOTEMPTY ? EBUSY : error;
 }

@@ -57,8 +57,8 @@ static void lock(int locks, int folder, short type) {
   fcntl(locks, F_SETLKW, &range);
 }
 
-// Waits for work on the same folder, above it or beneath it. Locks are taken upwards only, so no
-// two processes wait for each other.
+// Waits for other copy-ups of the same folder, an ancestor or a descendant. Locks are taken only
+// upwards, so there is no deadlock.
 static void lock_subtree(int locks, int folder) {
   lock(locks, folder, F_WRLCK);
   SCOPED int step = dup(folder);
@@ -67,8 +67,8 @@ static void lock_subtree(int locks, int folder) {
   }
 }
 
-// An overlay gives a folder that is in both layers a link count of 1, and a change of owner that
-// changes nothing brings a lower folder into both. On btrfs, every folder has that count.
+// overlayfs gives a merged folder a link count of 1, and a no-op chown turns a lower folder into a
+// merged one. So a higher count means upper only. On btrfs every folder has a count of 1.
 static bool is_surely_movable(int folder) {
   return fchownat(folder, "", (uid_t)-1, (gid_t)-1, AT_EMPTY_PATH) == 0 &&
          inspect(folder).stx_nlink > 1;
@@ -109,7 +109,7 @@ static bool is_occupied(int parent, const char *name) {
   return folder >= 0 && has_entries(folder);
 }
 
-// The checks only spare a copy for a call that the kernel is going to refuse anyway.
+// These checks enforce nothing. They spare the copy-up for a rename that the kernel will refuse.
 int prepare_rename(struct rename_call call, int locks) {
   const char *old_name, *new_name;
   SCOPED int from = open_parent(call.old_base, call.old_path, &old_name);
@@ -124,7 +124,7 @@ int prepare_rename(struct rename_call call, int locks) {
   bool exchange = call.flags == RENAME_EXCHANGE;
   int error = 0;
   if (may_move(from, old_name, to)) {
-    // Of all the faults, an overlay looks for this one only after it has answered EXDEV.
+    // overlayfs reports every other error before EXDEV, but ENOTEMPTY only after it.
     error = !exchange && is_occupied(to, new_name) ? ENOTEMPTY : prepare(from, old_name, locks);
   }
   return error == 0 && exchange && may_move(to, new_name, from) ? prepare(to, new_name, locks)

@@ -1,5 +1,5 @@
-// Gets the folders of a waiting rename ready, so that the overlay accepts the call when it goes on.
-// The caller itself then renames, with its own rights and the kernel's own errors.
+// Copies up the folders of a suspended rename, so that overlayfs accepts the call when it
+// continues. The caller itself then renames, with its own rights and the kernel's own errors.
 #pragma once
 
 struct rename_call {
@@ -8,6 +8,6 @@ struct rename_call {
   unsigned flags;
 };
 
-// Returns 0 if the call should go on, or the errno with which it should fail. `locks` is an empty
-// file that all processes which do this share.
+// Returns 0 if the call should continue, or the errno with which it should fail. `locks` is an
+// empty file that all workers share.
 int prepare_rename(struct rename_call call, int locks);

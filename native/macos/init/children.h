@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-// Readable when next_child may have news.
+// Returns a descriptor that becomes readable on SIGCHLD.
 int watch_children(void);
 
 // A child that has ended or stopped. Zero or less if there is none.

@@ -1,4 +1,4 @@
-// The sandbox's first process. When it returns, the monitor kills everything else inside.
+// Init, the sandbox's first process. When it returns, the monitor kills everything else inside.
 
 #include "init.h"
 

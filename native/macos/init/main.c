@@ -1,7 +1,7 @@
 // berm-init for macOS. Like the one for Linux it holds no policy, and its channel is descriptor 3.
 //
-//   berm-init keeper MARK PROGRAM ARGUMENT...   stays outside, and runs sandbox-exec
-//   berm-init inside                            what that runs: starts the commands
+//   berm-init monitor MARK PROGRAM ARGUMENT...   stays outside, and runs sandbox-exec
+//   berm-init init                               what that runs: starts the commands
 
 #include "common/channel.h"
 #include "init.h"

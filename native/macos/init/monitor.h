@@ -1,9 +1,8 @@
-// The monitor is the parent of the sandbox's first process, and is outside the sandbox. macOS has
-// no process that the others cannot kill, nor one whose end takes them along, so the monitor does
-// that.
+// The monitor is init's parent, and stays outside the sandbox. macOS has no PID namespace whose end
+// kills its processes, and nothing protects init from signals. So the monitor ends the sandbox.
 #pragma once
 
-// The first process's socket to the monitor. It sends one byte once it is confined, gets one back
+// Init's socket to the monitor. It sends one byte once it is confined, gets one back
 // if the monitor can recognise it, and later sends the timeout as a long long.
 enum { MONITOR_FD = 4 };
 

@@ -62,7 +62,7 @@ static void kill_tree(void) {
   reap();
 }
 
-// discard [outputs]: a server that outlives its call would die of a pipe that nobody reads
+// discard [outputs]: a background server would get SIGPIPE once berm exec stops reading
 static void discard(struct message *request) {
   for (size_t i = 0; i < request->fds && OUTPUT + i < SOURCES; i++) {
     source[OUTPUT + i].fd = prepare_fd(take_fd(request, i), true);
@@ -104,7 +104,8 @@ int run_reaper(int channel) {
       source[CHANNEL].fd = -1;
     }
     reap();
-    // The end of a session's leader would take the terminal from those that are left.
+    // The reaper leads the session, so its exit would hang up the terminal of the processes that
+    // remain.
     if (!drain_outputs() && source[CHANNEL].fd < 0 && !signal_tree(0)) {
       return 0;
     }

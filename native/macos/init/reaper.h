@@ -3,5 +3,5 @@
 // supervisor closes the channel instead, what is left of the tree lives on.
 #pragma once
 
-// Runs in a fresh child of the first process.
+// Runs in a fresh child of init.
 int run_reaper(int channel);
