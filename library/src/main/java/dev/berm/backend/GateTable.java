@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** What the write gate needs to tell ordinary paths by itself. gate_table.h explains the rows. */
+/** What the write gate needs to tell ordinary paths by itself. gate/table.h explains the rows. */
 public final class GateTable {
 
   /** How the names of Berm's unfinished files begin. */

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** The parent of one command of a live sandbox. wardens.h says how its channel ends a tree. */
+/** The parent of one command of a live sandbox. reaper_table.h says how its channel ends a tree. */
 public final class Reaper implements AutoCloseable {
   /** Another command can stop the process that is about to become this one. */
   private static final int START_MILLIS = 30_000;

@@ -35,7 +35,7 @@ public final class WriteGate implements AutoCloseable {
   private final MessageFraming requests;
   private Optional<FilePath> servedView = Optional.empty();
 
-  /** In the order of journal_log.h, until they are sent. */
+  /** In the order of journal/log.h, until they are sent. */
   private final List<Fd> journal = new ArrayList<>();
 
   private Optional<Fd> store = Optional.empty();
@@ -72,7 +72,7 @@ public final class WriteGate implements AutoCloseable {
     }
   }
 
-  /** The command is a guest's file server, and finds the roots in a folder. See gate_server.h. */
+  /** The command is a guest's file server, and finds the roots in a folder. See file_server.h. */
   public void expectFileServer(FilePath view) {
     servedView = Optional.of(view);
   }

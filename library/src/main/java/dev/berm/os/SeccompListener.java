@@ -38,7 +38,7 @@ public final class SeccompListener implements AutoCloseable {
   public SeccompListener(Fd fd) {
     this.fd = fd;
     // From Linux 6.6, the caller and the receiver take turns on one CPU, with no wait for another.
-    // shortcuts.c turns that off for a caller that has had to queue.
+    // trace_cache.c turns that off for a caller that has had to queue.
     Libc.IOCTL.attempt(fd.number(), SET_FLAGS, SYNC_WAKE_UP);
   }
 

@@ -17,15 +17,17 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Plays a guest's first process, or one of its wardens, on a channel of the host. It passes the
- * messages on, and turns their descriptors into lanes. bridge.c is the other end.
+ * Stands in for a guest's init, or one of its reapers, on a control channel of the host. It
+ * forwards the messages, and turns their descriptors into streams. mux.c is the other end.
  */
 final class ControlChannelProxy {
-  /** It has so many lane numbers: its own, its terminal's, and those of three streams. */
-  static final int LANES = 5;
+  /**
+   * A channel takes consecutive stream numbers: its own, its terminal, and three standard streams.
+   */
+  static final int NUMBERS = 5;
 
-  private static final int ITS_TERMINAL = 1;
-  private static final int ITS_STREAMS = 2;
+  private static final int TERMINAL_OFFSET = 1;
+  private static final int STDIN_OFFSET = 2;
   private static final int MAX_REQUEST = 16 << 20;
   private static final int MAX_REPLY = 256;
   private static final int MAX_REPLIES = 1024;
@@ -33,21 +35,21 @@ final class ControlChannelProxy {
 
   private final Demultiplexer demultiplexer;
   private final int number;
-  private final MessageFraming user;
+  private final MessageFraming supervisor;
 
-  /** An empty one is the last. */
+  /** An empty reply marks the end. */
   private final BlockingQueue<List<String>> replies = new LinkedBlockingQueue<>();
 
   private final AtomicInteger workers = new AtomicInteger(2);
   private volatile boolean wantsTerminal;
   private volatile boolean abandoned;
-  private volatile boolean over;
+  private volatile boolean finished;
   private volatile @Nullable RemoteTerminal terminal;
 
   ControlChannelProxy(Demultiplexer demultiplexer, int number, Fd socket) {
     this.demultiplexer = demultiplexer;
     this.number = number;
-    this.user = new MessageFraming(socket);
+    this.supervisor = new MessageFraming(socket);
   }
 
   void start() {
@@ -55,7 +57,7 @@ final class ControlChannelProxy {
     demultiplexer.spawn(this::passReplies);
   }
 
-  void take(MuxFraming.Packet packet) {
+  void receive(MuxFraming.Packet packet) {
     if (packet.type() != MuxFraming.Type.MESSAGE) {
       finish();
     } else if (replies.size() < MAX_REPLIES && packet.content().length <= MAX_REPLY) {
@@ -64,30 +66,32 @@ final class ControlChannelProxy {
   }
 
   synchronized void finish() {
-    if (!over) {
-      over = true;
+    if (!finished) {
+      finished = true;
       replies.add(List.of());
     }
   }
 
   private void passRequests() {
     try {
-      for (Optional<MessageFraming.Frame> next = user.receive(MAX_REQUEST);
+      for (Optional<MessageFraming.Frame> next = supervisor.receive(MAX_REQUEST);
           next.isPresent();
-          next = user.receive(MAX_REQUEST)) {
+          next = supervisor.receive(MAX_REQUEST)) {
         try {
           pass(next.get().words(), next.get().fds());
         } finally {
           next.get().fds().forEach(Fd::close);
         }
       }
-      // A channel that is only half closed ends a warden's tree; see wardens.h.
+      // Shutting down only the writing side kills a reaper's tree; see reaper_table.h.
       hangUp(
-          Poll.one(user.socket(), Poll.HANG_UP, 0) ? MuxFraming.Type.CLOSE : MuxFraming.Type.END);
+          Poll.one(supervisor.socket(), Poll.HANG_UP, 0)
+              ? MuxFraming.Type.CLOSE
+              : MuxFraming.Type.END);
     } catch (IOException _) {
       hangUp(MuxFraming.Type.END);
     } finally {
-      leave();
+      endWorker();
     }
   }
 
@@ -96,7 +100,7 @@ final class ControlChannelProxy {
     if (number == 0) {
       demultiplexer.abandon();
     } else {
-      demultiplexer.wire().send(number, how);
+      demultiplexer.framing().send(number, how);
       if (how == MuxFraming.Type.CLOSE) {
         finish();
       }
@@ -109,7 +113,7 @@ final class ControlChannelProxy {
       own.passSize();
     }
     switch (words.getFirst()) {
-      case "reaper" -> demultiplexer.openWarden(fds.getFirst().duplicate());
+      case "reaper" -> demultiplexer.openReaper(fds.getFirst().duplicate());
       case "discard" -> {
         for (Fd output : fds) {
           discard(output.duplicate());
@@ -125,7 +129,7 @@ final class ControlChannelProxy {
 
   private void send(String streams, List<String> words) {
     demultiplexer
-        .wire()
+        .framing()
         .send(
             number,
             MuxFraming.Type.MESSAGE,
@@ -135,7 +139,7 @@ final class ControlChannelProxy {
   private void start(List<String> words, List<Fd> streams) throws IOException {
     RemoteTerminal own = terminal;
     StringBuilder kinds = new StringBuilder();
-    List<MuxStream> lanes = new ArrayList<>();
+    List<MuxStream> opened = new ArrayList<>();
     for (int i = 0; i < 3; i++) {
       Fd stream = streams.get(i);
       if (own != null && own.is(stream)) {
@@ -144,12 +148,12 @@ final class ControlChannelProxy {
           && isSame(Stat.of(stream), Stat.of(FilePath.of("/dev/null")).orElseThrow())) {
         kinds.append('n');
       } else if (i == 2 && isSame(Stat.of(stream), Stat.of(streams.get(1)))) {
-        kinds.append('s'); // two lanes would lose the order
+        kinds.append('s'); // two streams would lose the order
       } else {
         kinds.append('p');
-        lanes.add(
+        opened.add(
             demultiplexer.open(
-                number + ITS_STREAMS + i,
+                number + STDIN_OFFSET + i,
                 i == 0 ? MuxStream.Kind.INPUT : MuxStream.Kind.OUTPUT,
                 stream.duplicate()));
       }
@@ -158,7 +162,7 @@ final class ControlChannelProxy {
       own.start();
     }
     send(kinds.toString(), words);
-    lanes.forEach(MuxStream::start);
+    opened.forEach(MuxStream::start);
   }
 
   private static boolean isSame(Stat one, Stat other) {
@@ -173,7 +177,7 @@ final class ControlChannelProxy {
       try (output) {
         while (output.read(ignored, 0, ignored.length) > 0) {}
       } catch (Errno _) {
-        // That is how a terminal ends.
+        // A terminal ends with EIO.
       }
     });
   }
@@ -183,41 +187,40 @@ final class ControlChannelProxy {
       for (List<String> reply = replies.take(); !reply.isEmpty(); reply = replies.take()) {
         if (wantsTerminal && reply.getFirst().equals("ok")) {
           wantsTerminal = false;
-          RemoteTerminal made = new RemoteTerminal(demultiplexer, number + ITS_TERMINAL);
+          RemoteTerminal made = new RemoteTerminal(demultiplexer, number + TERMINAL_OFFSET);
           terminal = made;
-          made.handOver(user, reply);
+          made.sendEnds(supervisor, reply);
         } else {
           if (!reply.getFirst().equals("ok")) {
             awaitOutputs();
           }
-          user.send(List.of(), reply.toArray());
+          supervisor.send(List.of(), reply.toArray());
         }
       }
       awaitOutputs();
     } catch (IOException | InterruptedException _) {
-      // The channel's user has gone, which the other thread passes on.
+      // The supervisor has hung up, which passRequests tells the guest.
     } finally {
-      demultiplexer
-          .lane(number + ITS_STREAMS)
+      demultiplexer.stream(number + STDIN_OFFSET)
           .ifPresent(input -> {
             input.finish(true);
-            demultiplexer.wire().send(input.number(), MuxFraming.Type.END);
+            demultiplexer.framing().send(input.number(), MuxFraming.Type.END);
           });
-      user.hangUp();
-      leave();
+      supervisor.hangUp();
+      endWorker();
     }
   }
 
-  /** Whoever hears that a command has ended expects its output to be there. */
+  /** A command's output must be delivered before its exit status. */
   private void awaitOutputs() {
-    for (int i = ITS_TERMINAL; i < LANES; i++) {
-      demultiplexer.lane(number + i).ifPresent(lane -> lane.awaitDelivery(() -> abandoned));
+    for (int i = TERMINAL_OFFSET; i < NUMBERS; i++) {
+      demultiplexer.stream(number + i).ifPresent(stream -> stream.awaitDelivery(() -> abandoned));
     }
   }
 
-  private void leave() {
+  private void endWorker() {
     if (workers.decrementAndGet() == 0) {
-      user.close();
+      supervisor.close();
       Optional.ofNullable(terminal).ifPresent(RemoteTerminal::close);
       demultiplexer.forget(number);
     }

@@ -12,34 +12,34 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Reads the wire, and hands each packet to its channel, its lane or the guest's ports. */
+/** Reads a guest's packets, and passes each to its channel, its stream or the port forwarder. */
 final class Demultiplexer {
-  private static final int MAX_LANES = 8192;
+  private static final int MAX_STREAMS = 8192;
   private static final int MAX_VARIABLES = 1024;
 
   private final MuxFraming framing;
   private final PortForwarder forwarder = new PortForwarder(this);
-  private final Map<Integer, ControlChannelProxy> lines = new ConcurrentHashMap<>();
-  private final Map<Integer, MuxStream> lanes = new ConcurrentHashMap<>();
+  private final Map<Integer, ControlChannelProxy> channels = new ConcurrentHashMap<>();
+  private final Map<Integer, MuxStream> streams = new ConcurrentHashMap<>();
   private final Map<String, String> variables = new ConcurrentHashMap<>();
-  private final AtomicInteger next = new AtomicInteger(ControlChannelProxy.LANES);
+  private final AtomicInteger next = new AtomicInteger(ControlChannelProxy.NUMBERS);
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(
-          Thread.ofPlatform().daemon().name("berm-bridge").stackSize(512 << 10).factory());
+          Thread.ofPlatform().daemon().name("berm-mux").stackSize(512 << 10).factory());
 
-  /** It plays the first process on {@code channel}, and owns both descriptors. */
+  /** Stands in for init on {@code channel}, and owns both descriptors. */
   Demultiplexer(Fd socket, Fd channel) {
     this.framing = new MuxFraming(socket);
-    lines.put(0, new ControlChannelProxy(this, 0, channel));
+    channels.put(0, new ControlChannelProxy(this, 0, channel));
   }
 
   void start() {
-    lines.values().forEach(ControlChannelProxy::start);
+    channels.values().forEach(ControlChannelProxy::start);
     spawn(this::read);
   }
 
-  MuxFraming wire() {
+  MuxFraming framing() {
     return framing;
   }
 
@@ -55,16 +55,16 @@ final class Demultiplexer {
     threads.execute(work);
   }
 
-  /** The guest's own numbers are negative. */
+  /** Allocates stream numbers, which are positive. Those that the guest allocates are negative. */
   int newNumbers(int count) {
     return next.getAndUpdate(
-        first -> first + count > 0 ? first + count : ControlChannelProxy.LANES);
+        first -> first + count > 0 ? first + count : ControlChannelProxy.NUMBERS);
   }
 
   /** Closes the descriptor if it fails. */
   MuxStream open(int number, MuxStream.Kind kind, Fd fd) throws IOException {
     MuxStream stream = new MuxStream(this, number, kind, fd);
-    if (lanes.size() >= MAX_LANES || lanes.putIfAbsent(number, stream) != null) {
+    if (streams.size() >= MAX_STREAMS || streams.putIfAbsent(number, stream) != null) {
       fd.close();
       throw new IOException("the guest has too many streams and connections");
     }
@@ -74,48 +74,48 @@ final class Demultiplexer {
     return stream;
   }
 
-  void openWarden(Fd channel) {
-    int number = newNumbers(ControlChannelProxy.LANES);
+  void openReaper(Fd channel) {
+    int number = newNumbers(ControlChannelProxy.NUMBERS);
     ControlChannelProxy proxy = new ControlChannelProxy(this, number, channel);
-    lines.put(number, proxy);
-    framing.send(number, MuxFraming.Type.WARDEN);
+    channels.put(number, proxy);
+    framing.send(number, MuxFraming.Type.REAPER);
     proxy.start();
     if (ended.isDone()) {
       proxy.finish();
     }
   }
 
-  Optional<MuxStream> lane(int number) {
-    return Optional.ofNullable(lanes.get(number));
+  Optional<MuxStream> stream(int number) {
+    return Optional.ofNullable(streams.get(number));
   }
 
   void forget(int number) {
-    lines.remove(number);
-    lanes.remove(number);
+    channels.remove(number);
+    streams.remove(number);
   }
 
   private void read() {
-    boolean tidy = false;
+    boolean clean = false;
     try {
       for (MuxFraming.Packet packet = framing.receive();
-          packet.lane() != 0 || packet.type() != MuxFraming.Type.CLOSE;
+          packet.stream() != 0 || packet.type() != MuxFraming.Type.CLOSE;
           packet = framing.receive()) {
-        take(packet);
+        dispatch(packet);
       }
-      tidy = true;
+      clean = true;
     } catch (IOException _) {
       framing.hangUp();
     } finally {
-      ended.complete(tidy);
-      lanes.values().forEach(stream -> stream.finish(false));
-      lines.values().forEach(ControlChannelProxy::finish);
+      ended.complete(clean);
+      streams.values().forEach(stream -> stream.finish(false));
+      channels.values().forEach(ControlChannelProxy::finish);
       framing.close();
     }
   }
 
-  private void take(MuxFraming.Packet packet) throws IOException {
-    ControlChannelProxy proxy = lines.get(packet.lane());
-    MuxStream stream = lanes.get(packet.lane());
+  private void dispatch(MuxFraming.Packet packet) throws IOException {
+    ControlChannelProxy proxy = channels.get(packet.stream());
+    MuxStream stream = streams.get(packet.stream());
     if (packet.type() == MuxFraming.Type.VARIABLE) {
       String[] parts = OsText.decode(packet.content()).split("=", 2);
       if (parts.length == 2 && variables.size() < MAX_VARIABLES) {
@@ -123,13 +123,13 @@ final class Demultiplexer {
       }
     } else if (packet.type() == MuxFraming.Type.ACCEPTED
         || packet.type() == MuxFraming.Type.LOOKUP) {
-      forwarder.take(packet);
+      forwarder.receive(packet);
     } else if (proxy != null) {
-      proxy.take(packet);
+      proxy.receive(packet);
     } else if (stream != null) {
-      stream.take(packet);
+      stream.receive(packet);
     } else if (packet.type() == MuxFraming.Type.CLOSE) {
-      forwarder.closed(packet.lane());
+      forwarder.closed(packet.stream());
     }
   }
 
@@ -139,7 +139,7 @@ final class Demultiplexer {
   }
 
   /** Whether the guest has said that nothing runs in it any more. */
-  boolean hasEndedTidily() {
+  boolean hasEndedCleanly() {
     return ended.getNow(false);
   }
 

@@ -311,7 +311,7 @@ public final class Guest implements SandboxHandle {
   @Override
   public void awaitEmpty() {
     demultiplexer.abandon();
-    engine.ifPresent(runner -> runner.stop(demultiplexer.hasEndedTidily()));
+    engine.ifPresent(runner -> runner.stop(demultiplexer.hasEndedCleanly()));
     demultiplexer.close();
   }
 

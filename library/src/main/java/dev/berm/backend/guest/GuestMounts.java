@@ -59,7 +59,7 @@ public final class GuestMounts {
             new Mount(mount.kind(), mount.path(), mount.source(), mount.rule(), parent));
       }
     }
-    // Git would pass over a missing hook in silence.
+    // Git would silently skip a hook that is not mounted.
     for (FilePath path : spec.files().git().named()) {
       Optional<Mount> above =
           kept.values().stream()
@@ -82,7 +82,7 @@ public final class GuestMounts {
             variables.remove(name);
           }
         });
-    // No link that leads to the home can be made in an image.
+    // An image cannot get the symbolic link that HOME may pass through, so HOME is the real path.
     variables.computeIfPresent(
         "HOME", (_, home) -> home.rule().layer() == SettingSource.BUILT_IN ? null : home);
     return plan.withMounts(kept.values(), plan.pins())

@@ -9,42 +9,42 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
 
-/** The byte stream to a guest, whose every packet may be hostile. wire.h describes the format. */
+/** The byte stream to a guest, whose every packet may be hostile. framing.h has the format. */
 final class MuxFraming {
   /** The largest content that a guest may send. */
-  static final int PIECE = 1 << 16;
+  static final int MAX_CONTENT = 1 << 16;
 
   private static final int LENGTH_BITS = 24;
 
-  /** In the order of wire.h. */
+  /** In the order of framing.h. */
   enum Type {
     DATA,
     /** No more data comes this way. */
     END,
-    /** The lane is gone. For lane 0, so is every process. */
+    /** The stream is closed. For stream 0, every process of the guest has exited. */
     CLOSE,
-    /** So many more bytes may be sent. */
+    /** The number of further bytes that may be sent. */
     CREDIT,
     /** A request or a reply on a channel. */
     MESSAGE,
-    /** Opens a channel to a new warden. */
-    WARDEN,
+    /** Opens a channel to a new reaper. */
+    REAPER,
     /** A terminal's settings. */
     MODES,
     SIZE,
-    /** Opens a lane at an address and port of the guest's loopback. */
+    /** Listens at an address and port of the guest's loopback. */
     LISTEN,
     CONNECT,
-    /** The guest has opened a lane, for a connection to the listener that it names. */
+    /** The guest has opened a stream, for a connection to the listener that it names. */
     ACCEPTED,
     /** A DNS query or answer, after its sender's address. */
     LOOKUP,
-    /** One of the first process's own, which are those of an image. */
+    /** One of init's environment variables, which come from the image. */
     VARIABLE
   }
 
   @SuppressWarnings("ArrayRecordComponent")
-  record Packet(int lane, Type type, byte[] content) {
+  record Packet(int stream, Type type, byte[] content) {
     int number() throws IOException {
       if (content.length != 4) {
         throw new IOException("a packet holds no number");
@@ -66,7 +66,7 @@ final class MuxFraming {
     ByteBuffer header = ByteBuffer.wrap(read(8)).order(ByteOrder.nativeOrder());
     int type = header.getInt(4) >>> LENGTH_BITS;
     int length = header.getInt(4) & ((1 << LENGTH_BITS) - 1);
-    if (type >= TYPES.size() || length > PIECE) {
+    if (type >= TYPES.size() || length > MAX_CONTENT) {
       throw new IOException("the guest has sent something that is no packet");
     }
     return new Packet(header.getInt(0), TYPES.get(type), read(length));
@@ -81,9 +81,9 @@ final class MuxFraming {
   }
 
   /** If the guest has gone, the thread that receives will notice. */
-  synchronized void send(int lane, Type type, byte[] content) {
+  synchronized void send(int stream, Type type, byte[] content) {
     ByteBuffer packet = ByteBuffer.allocate(8 + content.length).order(ByteOrder.nativeOrder());
-    packet.putInt(lane).putInt(TYPES.indexOf(type) << LENGTH_BITS | content.length).put(content);
+    packet.putInt(stream).putInt(TYPES.indexOf(type) << LENGTH_BITS | content.length).put(content);
     try {
       if (content.length >> LENGTH_BITS != 0) {
         throw new Errno(Errno.E2BIG);
@@ -94,22 +94,23 @@ final class MuxFraming {
     }
   }
 
-  void send(int lane, Type type) {
-    send(lane, type, new byte[0]);
+  void send(int stream, Type type) {
+    send(stream, type, new byte[0]);
   }
 
-  void send(int lane, Type type, int number) {
-    send(lane, type, ByteBuffer.allocate(4).order(ByteOrder.nativeOrder()).putInt(number).array());
+  void send(int stream, Type type, int number) {
+    send(
+        stream, type, ByteBuffer.allocate(4).order(ByteOrder.nativeOrder()).putInt(number).array());
   }
 
-  /** The guest then exits, but for a machine, which cannot tell. */
+  /** The guest then exits, except a virtual machine, whose serial port shows no EOF. */
   void endOutput() {
     synchronized (socket) {
       Sockets.endOutput(socket);
     }
   }
 
-  /** Wakes every thread that waits on it. */
+  /** Wakes every thread that is blocked on the socket. */
   void hangUp() {
     synchronized (socket) {
       Sockets.end(socket);

@@ -10,17 +10,17 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.function.BooleanSupplier;
 
-/** A descriptor on the host that stands for one in the guest. lanes.h is the other end. */
+/** A descriptor on the host that is paired with one in the guest. streams.h is the other end. */
 final class MuxStream {
   private static final int WINDOW = 1 << 17;
 
   /** A pipe is flushed without credit when its command ends. */
-  private static final int MAX_QUEUED = WINDOW + (1 << 20) + MuxFraming.PIECE;
+  private static final int MAX_QUEUED = WINDOW + (1 << 20) + MuxFraming.MAX_CONTENT;
 
   private static final int MAX_PIECES = 1 << 18;
 
-  /** How soon a reader notices that the lane has closed, or that a terminal has a new size. */
-  private static final int GLANCE_MILLIS = 50;
+  /** How soon the reader notices that the stream has closed, or that a terminal has a new size. */
+  private static final int POLL_MILLIS = 50;
 
   enum Kind {
     INPUT,
@@ -38,9 +38,9 @@ final class MuxStream {
   private long credit = WINDOW;
   private boolean ended;
   private boolean closed;
-  private boolean cut;
+  private boolean reset;
   private int workers;
-  private Runnable glance = () -> {};
+  private Runnable onPoll = () -> {};
 
   /** It owns the descriptor. */
   MuxStream(Demultiplexer demultiplexer, int number, Kind kind, Fd fd) {
@@ -55,7 +55,7 @@ final class MuxStream {
     return number;
   }
 
-  /** Call it once the guest has been told of the lane. */
+  /** Call it after the packet that tells the guest of the stream. */
   void start() {
     if (kind != Kind.OUTPUT) {
       demultiplexer.spawn(() -> work(true));
@@ -65,13 +65,13 @@ final class MuxStream {
     }
   }
 
-  /** The action runs often while the lane lives, and before each piece of input. */
+  /** Also runs the action at each poll, and so before each piece of input. */
   void start(Runnable action) {
-    glance = action;
+    onPoll = action;
     start();
   }
 
-  synchronized void take(MuxFraming.Packet packet) throws IOException {
+  synchronized void receive(MuxFraming.Packet packet) throws IOException {
     switch (packet.type()) {
       case DATA -> {
         queued += packet.content().length;
@@ -84,13 +84,13 @@ final class MuxStream {
       case END -> ended = true;
       default -> {
         closed = true;
-        cut |= !ended;
+        reset |= !ended;
       }
     }
     notifyAll();
   }
 
-  /** Reads no more, but delivers what the guest has sent, unless that is to be dropped. */
+  /** Stops reading. What the guest has already sent is delivered, unless {@code drop} is set. */
   synchronized void finish(boolean drop) {
     closed = true;
     if (drop) {
@@ -100,10 +100,10 @@ final class MuxStream {
     notifyAll();
   }
 
-  /** Waits until all that has come so far is delivered, or there is no more need. */
-  synchronized void awaitDelivery(BooleanSupplier needless) {
-    while (queued > 0 && kind != Kind.INPUT && !needless.getAsBoolean()) {
-      pause(GLANCE_MILLIS);
+  /** Waits until all that the guest has sent so far is written to the descriptor. */
+  synchronized void awaitDelivery(BooleanSupplier cancelled) {
+    while (queued > 0 && kind != Kind.INPUT && !cancelled.getAsBoolean()) {
+      pause(POLL_MILLIS);
     }
   }
 
@@ -116,28 +116,28 @@ final class MuxStream {
     }
   }
 
-  private void work(boolean inward) {
+  private void work(boolean toGuest) {
     try {
-      if (inward) {
-        sendInward();
+      if (toGuest) {
+        sendToGuest();
       } else {
         deliver();
       }
     } catch (IOException _) {
       synchronized (this) {
-        cut = true;
+        reset = true;
         finish(true);
       }
-      demultiplexer.wire().send(number, MuxFraming.Type.CLOSE);
+      demultiplexer.framing().send(number, MuxFraming.Type.CLOSE);
     } finally {
-      leave();
+      endWorker();
     }
   }
 
-  private synchronized void leave() {
+  private synchronized void endWorker() {
     if (--workers == 0) {
       finish(true);
-      if (cut && kind == Kind.CONNECTION) {
+      if (reset && kind == Kind.CONNECTION) {
         Sockets.abort(fd);
       }
       fd.close();
@@ -145,30 +145,30 @@ final class MuxStream {
     }
   }
 
-  /** Zero once the lane has closed. */
-  private synchronized int room() {
+  /** Waits for credit, and returns how much may be sent: zero once the stream has closed. */
+  private synchronized int awaitCredit() {
     while (credit <= 0 && !closed) {
       pause(0);
     }
-    return closed ? 0 : (int) Math.min(credit, MuxFraming.PIECE);
+    return closed ? 0 : (int) Math.min(credit, MuxFraming.MAX_CONTENT);
   }
 
-  private void sendInward() throws IOException {
-    byte[] piece = new byte[MuxFraming.PIECE];
-    while (room() > 0) {
-      boolean ready = Poll.one(fd, Poll.READ, GLANCE_MILLIS);
-      glance.run();
-      int room = ready ? room() : 0;
-      int count = room == 0 ? -1 : fd.readNow(piece, 0, room);
+  private void sendToGuest() throws IOException {
+    byte[] piece = new byte[MuxFraming.MAX_CONTENT];
+    while (awaitCredit() > 0) {
+      boolean ready = Poll.one(fd, Poll.READ, POLL_MILLIS);
+      onPoll.run();
+      int allowed = ready ? awaitCredit() : 0;
+      int count = allowed == 0 ? -1 : fd.readNow(piece, 0, allowed);
       if (count == 0) {
-        demultiplexer.wire().send(number, MuxFraming.Type.END);
+        demultiplexer.framing().send(number, MuxFraming.Type.END);
         return;
       }
       if (count > 0) {
         synchronized (this) {
           credit -= count;
         }
-        demultiplexer.wire().send(number, MuxFraming.Type.DATA, Arrays.copyOf(piece, count));
+        demultiplexer.framing().send(number, MuxFraming.Type.DATA, Arrays.copyOf(piece, count));
       }
     }
   }
@@ -187,10 +187,10 @@ final class MuxStream {
         queued = Math.max(queued - piece.get().length, 0);
         notifyAll();
       }
-      demultiplexer.wire().send(number, MuxFraming.Type.CREDIT, piece.get().length);
+      demultiplexer.framing().send(number, MuxFraming.Type.CREDIT, piece.get().length);
     }
     synchronized (this) {
-      if (kind == Kind.CONNECTION && !cut) {
+      if (kind == Kind.CONNECTION && !reset) {
         Sockets.endOutput(fd);
       }
     }

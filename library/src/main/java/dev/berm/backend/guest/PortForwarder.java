@@ -19,19 +19,19 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins a guest, which has only its loopback, to the gateway. Besides the proxy, each allowed name
- * gets a loopback address of its own when it is looked up, for programs that know no proxy.
+ * Connects a guest, which has only a loopback device, to the gateway. For programs that ignore the
+ * proxy, each allowed name gets its own loopback address when it is looked up.
  */
 final class PortForwarder {
   private static final InetAddress LOCALHOST = InetAddress.ofLiteral("127.0.0.1");
-  private static final int MAX_FOR_NAMES = 512;
+  private static final int MAX_FAKE_IP_LISTENERS = 512;
   private static final int MAX_LOOKUPS = 64;
-  private static final int SENDER = 16;
-  private static final byte STAND_IN = (byte) 198;
+  private static final int SOCKADDR_SIZE = 16;
+  private static final byte FAKE_IP_PREFIX = (byte) 198;
 
   private final Demultiplexer demultiplexer;
   private final Map<Integer, InetSocketAddress> listeners = new ConcurrentHashMap<>();
-  private final SequencedMap<InetSocketAddress, Integer> forNames = new LinkedHashMap<>();
+  private final SequencedMap<InetSocketAddress, Integer> fakeIpListeners = new LinkedHashMap<>();
   private final Semaphore lookups = new Semaphore(MAX_LOOKUPS);
   private volatile @Nullable LoopbackListener listener;
 
@@ -51,7 +51,7 @@ final class PortForwarder {
     }
   }
 
-  /** The guest says so only if it cannot listen, and before it answers any later request. */
+  /** The guest reports only a failure to listen, and does so before it answers a later request. */
   boolean listensAt(int port) {
     return listeners.containsValue(new InetSocketAddress(LOCALHOST, port));
   }
@@ -60,10 +60,12 @@ final class PortForwarder {
     listeners.remove(number);
   }
 
-  private int listen(byte[] inside, InetSocketAddress meant) {
+  private int listen(byte[] inside, InetSocketAddress destination) {
     int number = demultiplexer.newNumbers(1);
-    listeners.put(number, meant);
-    demultiplexer.wire().send(number, MuxFraming.Type.LISTEN, encode(inside, meant.getPort()));
+    listeners.put(number, destination);
+    demultiplexer
+        .framing()
+        .send(number, MuxFraming.Type.LISTEN, encode(inside, destination.getPort()));
     return number;
   }
 
@@ -79,7 +81,7 @@ final class PortForwarder {
       MuxStream stream =
           demultiplexer.open(demultiplexer.newNumbers(1), MuxStream.Kind.CONNECTION, ends.second());
       demultiplexer
-          .wire()
+          .framing()
           .send(stream.number(), MuxFraming.Type.CONNECT, encode(LOCALHOST.getAddress(), port));
       stream.start();
       return ends.first();
@@ -89,28 +91,28 @@ final class PortForwarder {
     }
   }
 
-  void take(MuxFraming.Packet packet) throws IOException {
+  void receive(MuxFraming.Packet packet) throws IOException {
     LoopbackListener gateway = listener;
-    if (gateway == null || (packet.type() == MuxFraming.Type.ACCEPTED && packet.lane() >= 0)) {
-      throw new IOException("the guest has opened a lane that is not its to open");
+    if (gateway == null || (packet.type() == MuxFraming.Type.ACCEPTED && packet.stream() >= 0)) {
+      throw new IOException("the guest has opened a stream that it may not open");
     }
     if (packet.type() == MuxFraming.Type.ACCEPTED) {
-      accept(gateway, packet.lane(), listeners.get(packet.number()));
-    } else if (packet.content().length > SENDER && lookups.tryAcquire()) {
+      accept(gateway, packet.stream(), listeners.get(packet.number()));
+    } else if (packet.content().length > SOCKADDR_SIZE && lookups.tryAcquire()) {
       demultiplexer.spawn(() -> lookUp(gateway, packet));
     }
   }
 
-  private void accept(LoopbackListener gateway, int number, @Nullable InetSocketAddress meant)
+  private void accept(LoopbackListener gateway, int number, @Nullable InetSocketAddress destination)
       throws IOException {
     Fd connection;
     try {
-      if (meant == null) {
+      if (destination == null) {
         throw new IOException("that listener has just been closed");
       }
-      connection = gateway.connect(meant);
+      connection = gateway.connect(destination);
     } catch (IOException _) {
-      // A lane that ends at once, since this thread may not send.
+      // The receiving thread must not send CLOSE, so open a stream that ends at once.
       Fd.Pair dead = ScmRights.socketPair();
       dead.first().close();
       connection = dead.second();
@@ -120,22 +122,22 @@ final class PortForwarder {
 
   private void lookUp(LoopbackListener gateway, MuxFraming.Packet query) {
     byte[] content = query.content();
-    int length = content.length - SENDER;
+    int length = content.length - SOCKADDR_SIZE;
     try (Fd server = gateway.connect(new InetSocketAddress(LOCALHOST, LoopbackListener.DNS_PORT))) {
       server.write(
           ByteBuffer.allocate(2 + length)
               .putChar((char) length)
-              .put(content, SENDER, length)
+              .put(content, SOCKADDR_SIZE, length)
               .array());
       Sockets.endOutput(server);
       byte[] answer = server.readUpTo(1024);
       if (answer.length > 2) {
         moveToLoopback(answer, gateway);
         ByteBuffer reply =
-            ByteBuffer.allocate(SENDER + answer.length - 2)
-                .put(content, 0, SENDER)
+            ByteBuffer.allocate(SOCKADDR_SIZE + answer.length - 2)
+                .put(content, 0, SOCKADDR_SIZE)
                 .put(answer, 2, answer.length - 2);
-        demultiplexer.wire().send(query.lane(), MuxFraming.Type.LOOKUP, reply.array());
+        demultiplexer.framing().send(query.stream(), MuxFraming.Type.LOOKUP, reply.array());
       }
     } catch (IOException _) {
       // As with any lost packet, the client asks again.
@@ -144,28 +146,31 @@ final class PortForwarder {
     }
   }
 
-  /** The gateway's answers have at most one record, and its address comes last. */
+  /**
+   * Replaces a fake IP with its twin in 127.0.0.0/8, and listens there. The gateway's answers have
+   * at most one record, whose address comes last.
+   */
   private synchronized void moveToLoopback(byte[] answer, LoopbackListener gateway)
       throws IOException {
     int at = answer.length - 4;
-    if (ByteBuffer.wrap(answer).getChar(2 + 6) == 0 || answer[at] != STAND_IN) {
+    if (ByteBuffer.wrap(answer).getChar(2 + 6) == 0 || answer[at] != FAKE_IP_PREFIX) {
       return;
     }
-    InetAddress standIn = InetAddress.getByAddress(Arrays.copyOfRange(answer, at, at + 4));
+    InetAddress fakeIp = InetAddress.getByAddress(Arrays.copyOfRange(answer, at, at + 4));
     answer[at] = 127;
     for (int port : gateway.namedPorts()) {
-      InetSocketAddress meant = new InetSocketAddress(standIn, port);
-      Integer known = forNames.get(meant);
-      forNames.putLast(
-          meant,
+      InetSocketAddress destination = new InetSocketAddress(fakeIp, port);
+      Integer known = fakeIpListeners.get(destination);
+      fakeIpListeners.putLast(
+          destination,
           known != null && listeners.containsKey(known)
               ? known
-              : listen(Arrays.copyOfRange(answer, at, at + 4), meant));
+              : listen(Arrays.copyOfRange(answer, at, at + 4), destination));
     }
-    while (forNames.size() > MAX_FOR_NAMES) {
-      int oldest = forNames.pollFirstEntry().getValue();
+    while (fakeIpListeners.size() > MAX_FAKE_IP_LISTENERS) {
+      int oldest = fakeIpListeners.pollFirstEntry().getValue();
       listeners.remove(oldest);
-      demultiplexer.wire().send(oldest, MuxFraming.Type.CLOSE);
+      demultiplexer.framing().send(oldest, MuxFraming.Type.CLOSE);
     }
   }
 }

@@ -11,66 +11,65 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * The host's stand-in for a terminal in the guest. Its user gets the master of a raw terminal that
- * only carries bytes, and the other end of a second one that only takes the modes. So keys are
+ * The host's side of a terminal in the guest. The supervisor gets the master of a raw terminal that
+ * only carries bytes, and the slave of a second one that only stores the modes. So keys are
  * interpreted once, in the guest.
  */
 final class RemoteTerminal {
   private final Demultiplexer demultiplexer;
   private final int number;
-  private final Fd.Pair carrier;
-  private final Fd.Pair decoy;
+  private final Fd.Pair bytes;
+  private final Fd.Pair modes;
+  private volatile boolean started;
   private byte[] size = new byte[0];
 
   RemoteTerminal(Demultiplexer demultiplexer, int number) throws IOException {
     this.demultiplexer = demultiplexer;
     this.number = number;
-    this.carrier = Pty.open();
-    this.decoy = Pty.open();
-    Tty raw = new Tty(carrier.second());
+    this.bytes = Pty.open();
+    this.modes = Pty.open();
+    Tty raw = new Tty(bytes.second());
     raw.set(raw.modes().rawInput().rawOutput());
   }
 
-  /** Passes the ends on, as the answer to "terminal". */
-  void handOver(MessageFraming user, List<String> answer) throws IOException {
-    try (Fd master = carrier.first()) {
-      user.send(List.of(master, decoy.second()), answer.toArray());
+  /** Sends the two ends as the answer to "terminal". */
+  void sendEnds(MessageFraming supervisor, List<String> answer) throws IOException {
+    try (Fd master = bytes.first()) {
+      supervisor.send(List.of(master, modes.second()), answer.toArray());
     }
   }
 
   boolean is(Fd stream) throws Errno {
-    return Tty.isTerminal(stream) && Stat.of(stream).inode() == Stat.of(decoy.second()).inode();
+    return Tty.isTerminal(stream) && Stat.of(stream).inode() == Stat.of(modes.second()).inode();
   }
 
   /** Call it just before the command starts. */
   void start() throws IOException {
-    demultiplexer.wire().send(number, MuxFraming.Type.MODES, Pty.modes(decoy.second()));
+    demultiplexer.framing().send(number, MuxFraming.Type.MODES, Pty.modes(modes.second()));
     passSize();
-    demultiplexer.open(number, MuxStream.Kind.TERMINAL, carrier.second()).start(this::passSize);
+    demultiplexer.open(number, MuxStream.Kind.TERMINAL, bytes.second()).start(this::passSize);
     started = true;
   }
 
-  private volatile boolean started;
-
-  /** Nothing tells of a new size but a look. */
+  /** No event announces a new size, so this is polled. */
   synchronized void passSize() {
     try {
-      byte[] now = Pty.size(carrier.second());
+      byte[] now = Pty.size(bytes.second());
       if (!Arrays.equals(now, size)) {
         size = now;
-        demultiplexer.wire().send(number, MuxFraming.Type.SIZE, now);
+        demultiplexer.framing().send(number, MuxFraming.Type.SIZE, now);
       }
     } catch (Errno _) {
-      // It has hung up, which its lane will notice.
+      // The terminal has hung up, which its stream will notice.
     }
   }
 
-  /** A terminal that has started lives on with its lane. */
+  /** Once started, the raw terminal belongs to its stream. */
   void close() {
-    decoy.close();
+    modes.close();
     if (!started) {
-      carrier.close();
-      demultiplexer.wire().send(number, MuxFraming.Type.CLOSE);
+      bytes.close();
+      demultiplexer.framing().send(number, MuxFraming.Type.CLOSE);
     }
   }
 }

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
-/** The last words that an engine has written to its standard error. */
+/** The end of an engine's standard error. */
 final class StderrTail {
   private static final int KEPT = 1500;
 
@@ -23,7 +23,7 @@ final class StderrTail {
     return pipe.second();
   }
 
-  /** Reads to the end, so that the engine never waits for room. */
+  /** Reads to EOF, so that the engine never blocks on a full pipe. */
   void collect() {
     byte[] piece = new byte[4096];
     try (Fd source = pipe.first()) {
@@ -33,7 +33,7 @@ final class StderrTail {
         }
       }
     } catch (Errno _) {
-      // There is no more to tell.
+      // A failed read ends the text.
     } finally {
       ended.complete(true);
     }
@@ -44,7 +44,9 @@ final class StderrTail {
     synchronized (text) {
       return text.toString()
           .lines()
-          .filter(line -> !line.isBlank() && !line.contains("membarrier(")) // launch.c refuses that
+          .filter(line ->
+              !line.isBlank()
+                  && !line.contains("membarrier(")) // native/mount/launch.c denies that call
           .map(line -> "  " + line)
           .toList();
     }

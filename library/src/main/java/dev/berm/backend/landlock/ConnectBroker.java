@@ -45,7 +45,7 @@ final class ConnectBroker implements Runnable {
     }
   }
 
-  /** Returns an errno. guard_sockets.c describes the request. */
+  /** Returns an errno. broker/sockets.c describes the request. */
   private int serve(MessageFraming.Frame request) {
     List<String> words = request.words();
     if (request.fds().isEmpty()) {

@@ -19,7 +19,7 @@ import java.util.Set;
 
 /**
  * The first process's parent, to which go the calls that Landlock cannot judge. They are made there
- * and not in the JVM, which may have capabilities and is too slow to fork. See guard.c.
+ * and not in the JVM, which may have capabilities and is too slow to fork. See broker.c.
  */
 final class SyscallBroker implements SyscallInterceptor.Handler {
   private static final String ALWAYS =

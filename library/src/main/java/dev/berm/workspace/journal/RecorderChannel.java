@@ -14,7 +14,7 @@ import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 
-/** Serves the gate's requests to a {@link Recorder}, on a thread of its own. See journal_log.h. */
+/** Serves the gate's requests to a {@link Recorder}, on a thread of its own. See journal/log.h. */
 final class RecorderChannel implements AutoCloseable {
   private static final int MAX_REQUEST = 24 << 10;
 
