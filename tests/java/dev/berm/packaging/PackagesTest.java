@@ -81,7 +81,7 @@ class PackagesTest extends KernelFixture {
                 + " && echo -Xlog:class+load:stderr >>~/moved/lib/berm/options")
         .ok();
     assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err())
-        .contains("dev.berm.session.PreparedSandbox source: shared objects file\n")
+        .contains("dev.berm.session.PlanReport source: shared objects file\n")
         .doesNotContain("source: file:", "org.tomlj");
     write("berm.toml", "[limits]\npids = 99\n");
     assertThat(unconfined("~/moved/bin/berm run -- true").exits(0).err())

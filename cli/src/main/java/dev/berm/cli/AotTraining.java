@@ -12,6 +12,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.session.Backends;
+import dev.berm.session.ForegroundCommand;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.Session;
 import dev.berm.state.HostEnvironment;
@@ -122,8 +123,12 @@ public final class AotTraining {
       ResolvedPolicy setup =
           ResolvedPolicy.of(
               host, Project.find(host, Optional.empty()), settings, Backends.engine(ENGINE));
-      Session.execute(
-          setup, List.of("/.berm/berm-init"), Optional.empty(), false, System.err::println);
+      Session.run(
+          setup,
+          new ForegroundCommand(setup, List.of("/.berm/berm-init")),
+          Optional.empty(),
+          false,
+          System.err::println);
     } catch (BermException e) {
       System.err.println(e.getMessage());
     }

@@ -9,8 +9,6 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.os.Diagnostics;
-import dev.berm.session.CrashRecovery;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
 import dev.berm.state.HostEnvironment;
@@ -26,7 +24,7 @@ import java.util.Optional;
  * what the builder adds. Those files are read, and all is checked, each time that it is used.
  */
 public final class Policy {
-  private final HostEnvironment host;
+  final HostEnvironment host;
   final RunRequest request;
 
   private Policy(Builder builder) {
@@ -54,19 +52,19 @@ public final class Policy {
 
   /** Whether the host's file can be read inside. */
   public Decision mayRead(Path path) {
-    return new Decision(setup().policy().files().rules().mayRead(real(path)));
+    return new Decision(resolve().policy().files().rules().mayRead(real(path)));
   }
 
   /** Whether the host's file can be changed from inside. */
   public Decision mayWrite(Path path) {
-    return new Decision(setup().policy().files().rules().mayWrite(real(path)));
+    return new Decision(resolve().policy().files().rules().mayWrite(real(path)));
   }
 
   /** Whether a host can be reached by this name. Its address is judged on connecting. */
   public Decision mayConnect(String hostName, int port) {
     try {
       Endpoint to = new Endpoint(HostName.parse(hostName), Endpoint.port(Integer.toString(port)));
-      return new Decision(setup().policy().network().mayConnect(to));
+      return new Decision(resolve().policy().network().mayConnect(to));
     } catch (IllegalArgumentException e) {
       throw new BermException(String.valueOf(e.getMessage()));
     }
@@ -76,17 +74,8 @@ public final class Policy {
     return ResolvedPath.of(host.folder(), path.toString()).real();
   }
 
-  ResolvedPolicy setup() {
+  private ResolvedPolicy resolve() {
     return ResolvedPolicy.of(host, request);
-  }
-
-  /**
-   * Concludes what a killed Berm left in the project, before the policy looks at it. A run's
-   * command may select a profile.
-   */
-  ResolvedPolicy prepare(List<String> command, Diagnostics diagnostics) {
-    CrashRecovery.conclude(host, Project.find(host, request.project()), diagnostics);
-    return ResolvedPolicy.of(host, request.running(command), !command.isEmpty());
   }
 
   /** Gathers a policy's settings. Lists add up. One thread should use it at a time. */

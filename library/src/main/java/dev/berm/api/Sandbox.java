@@ -2,12 +2,11 @@ package dev.berm.api;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
-import dev.berm.config.Profiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
-import dev.berm.session.ResumeLookup;
+import dev.berm.session.RunRequest;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
 import dev.berm.session.exec.HeadTailBuffer;
@@ -19,7 +18,6 @@ import dev.berm.tools.Toolbox;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
@@ -47,7 +45,7 @@ public final class Sandbox implements AutoCloseable {
   private Sandbox(LiveSandbox live, Deque<String> said) {
     this.live = live;
     this.said = said;
-    HostEnvironment host = live.site().setup().host();
+    HostEnvironment host = live.site().resolved().host();
     this.run = new Run(host, RunLog.of(host, live.site().log().id()));
   }
 
@@ -72,7 +70,7 @@ public final class Sandbox implements AutoCloseable {
           }
           warnings.accept(TerminalEscaper.escape(line));
         };
-    ResolvedPolicy setup = policy.prepare(List.of(), diagnostics);
+    ResolvedPolicy setup = Session.resolve(policy.host, policy.request, diagnostics);
     LiveSandbox live =
         LiveSandbox.open(
             setup,
@@ -110,26 +108,11 @@ public final class Sandbox implements AutoCloseable {
       Consumer<String> warnings,
       Consumer<String> advice,
       Consumer<String> completed) {
-    List<String> words = Command.of(command).order.words();
-    Diagnostics diagnostics = line -> warnings.accept(TerminalEscaper.escape(line));
-    ResolvedPolicy setup = policy.prepare(words, diagnostics);
-    List<String> pinned = ResumeLookup.pinned(setup, words);
-    Optional<String> earlier =
-        policy
-            .request
-            .heldChanges(setup.project())
-            .or(() -> ResumeLookup.heldFor(setup, pinned, diagnostics));
-    RunResult result = Session.execute(setup, pinned, earlier, policy.request.trace(), diagnostics);
-    result.summary().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
-    if (!result.refusals().isEmpty()) {
-      Profiles.toolchainOf(words.getFirst())
-          .filter(name -> !setup.policy().profiles().contains(name))
-          .ifPresent(name ->
-              advice.accept(
-                  "--profile "
-                      + name
-                      + " brings in your registry and its cache; berm init makes that last"));
-    }
+    RunRequest request = policy.request.running(Command.of(command).order.words());
+    RunResult result =
+        Session.runInForeground(
+            policy.host, request, line -> warnings.accept(TerminalEscaper.escape(line)));
+    result.advice().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     result.lastLine().ifPresent(advice);
     result.lastAct().run();
     if (!result.cutShort()) {

@@ -2,6 +2,8 @@ package dev.berm.backend;
 
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.Fd;
+import dev.berm.core.plan.Plan;
+import dev.berm.network.Listeners;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -12,9 +14,20 @@ import java.util.Optional;
  */
 public final class BuiltSandbox implements AutoCloseable {
   private final SandboxHandle handle;
+  private final Plan plan;
 
   public BuiltSandbox(SandboxHandle handle) {
     this.handle = handle;
+    this.plan = handle.plan().with(handle.entrances().variables());
+  }
+
+  /** The plan as it was built, with the variables that commands need in this sandbox. */
+  public Plan plan() {
+    return plan;
+  }
+
+  public Listeners listeners() {
+    return handle.entrances();
   }
 
   public void intercept(SyscallInterceptor.Handler handler) {
@@ -55,5 +68,6 @@ public final class BuiltSandbox implements AutoCloseable {
   @Override
   public void close() {
     handle.close();
+    listeners().close();
   }
 }

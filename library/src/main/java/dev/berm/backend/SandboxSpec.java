@@ -15,14 +15,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
 
 /**
  * What a backend is to build.
  *
  * @param variables those that the policy passes or sets, before the plan adds Berm's own
  * @param deniesCommands whether execve(2) must be intercepted
- * @param plan waits for the plan, which is made while the backend starts
  * @param overlays one for each of the plan's overlay roots
  * @param enforcement where the backend reports what it enforces
  */
@@ -35,7 +33,7 @@ public record SandboxSpec(
     Map<String, Variable> variables,
     boolean deniesCommands,
     Map<BackendOption.Name, BackendOption> options,
-    Supplier<Plan> plan,
+    Plan plan,
     List<Overlay> overlays,
     List<KeyAgent> agents,
     EnforcementReport enforcement) {

@@ -30,7 +30,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeSet;
-import java.util.function.Supplier;
 
 /** Every backend, and which one a run gets. */
 public final class Backends {
@@ -110,8 +109,10 @@ public final class Backends {
     return backend;
   }
 
-  /** Stops at the first rule that the backend could never enforce. */
-  public static void requireMeans(Backend backend, EffectivePolicy policy, boolean trace) {
+  /** Returns the policy, or throws for the first rule that its backend could never enforce. */
+  public static ResolvedPolicy requireSupport(ResolvedPolicy resolved, boolean trace) {
+    Backend backend = resolved.backend();
+    EffectivePolicy policy = resolved.policy();
     for (Feature feature : new TreeSet<>(backend.refusals().keySet())) {
       Optional<String> asked =
           feature == Feature.TRACE && trace
@@ -128,12 +129,13 @@ public final class Backends {
                 + "; remove that, or choose another backend");
       }
     }
+    return resolved;
   }
 
   /** Gives a backend the part of the policy that it needs. */
   static SandboxSpec spec(
       ResolvedPolicy resolved,
-      Supplier<Plan> plan,
+      Plan plan,
       List<Overlay> overlays,
       List<KeyAgent> agents,
       EnforcementReport report) {

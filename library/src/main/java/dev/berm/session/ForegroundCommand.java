@@ -20,12 +20,12 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One command that gets Berm's own standard streams, terminal and signals. */
-final class ForegroundCommand implements Workload {
+public final class ForegroundCommand implements Workload {
   private final ResolvedPolicy setup;
   private final List<String> given;
   private @Nullable JobControl job;
 
-  ForegroundCommand(ResolvedPolicy setup, List<String> given) {
+  public ForegroundCommand(ResolvedPolicy setup, List<String> given) {
     this.setup = setup;
     this.given = given;
   }
@@ -40,8 +40,8 @@ final class ForegroundCommand implements Workload {
   }
 
   @Override
-  public ExitStatus occupy(SessionServices services) throws IOException {
-    BuiltSandbox built = services.stage().sandbox();
+  public ExitStatus run(Session services) throws IOException {
+    BuiltSandbox built = services.sandbox();
     CurrentProcess.raiseDescriptorLimit();
     CurrentProcess.forbidCoreDumps();
     boolean clipboard = setup.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
@@ -68,8 +68,8 @@ final class ForegroundCommand implements Workload {
   }
 
   private ExitStatus supervise(
-      SessionServices services, RunningSandbox sandbox, List<Fd> streams, JobControl control) {
-    List<String> command = command(services.vault());
+      Session services, RunningSandbox sandbox, List<Fd> streams, JobControl control) {
+    List<String> command = command(services.secrets());
     try {
       sandbox.job().start(services.plan(), command, streams, control.takeTerminal());
       control.commandStarted();

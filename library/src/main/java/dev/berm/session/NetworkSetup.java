@@ -29,18 +29,19 @@ import java.util.concurrent.CompletableFuture;
 /**
  * What a run's network needs beyond a gateway: a proxy, an authority, key agents. Most need none.
  */
-public record NetworkSetup(
+record NetworkSetup(
     HostEnvironment host,
     EffectivePolicy policy,
     Optional<UpstreamProxy> proxy,
     Optional<InterceptionContext> tls,
     Optional<TrustStores> stores,
     List<KeyAgent> agents,
-    Optional<GpgHome> gpgHome) {
+    Optional<GpgHome> gpgHome)
+    implements AutoCloseable {
 
-  static NetworkSetup of(ResolvedPolicy setup) {
-    HostEnvironment host = setup.host();
-    EffectivePolicy policy = setup.policy();
+  static NetworkSetup of(ResolvedPolicy resolved) {
+    HostEnvironment host = resolved.host();
+    EffectivePolicy policy = resolved.policy();
     NetworkRules rules = policy.network();
     Optional<UpstreamProxy> proxy =
         rules.reachesOtherHosts() ? UpstreamProxy.of(host) : Optional.empty();
@@ -51,11 +52,13 @@ public record NetworkSetup(
             : Optional.of(
                 new InterceptionContext(
                     HostTrust.read(host), CertificateAuthority.of(host, opened)));
-    Optional<GpgHome> gpgHome = rules.gpgAgent().map(grant -> new GpgHome(setup, grant));
+    Optional<GpgHome> gpgHome = rules.gpgAgent().map(grant -> new GpgHome(resolved, grant));
     List<KeyAgent> agents = new ArrayList<>();
     gpgHome.ifPresent(home -> agents.add(home.agent()));
     try {
-      rules.sshAgent().ifPresent(grant -> agents.add(SshAgent.open(host, setup.project(), grant)));
+      rules
+          .sshAgent()
+          .ifPresent(grant -> agents.add(SshAgent.open(host, resolved.project(), grant)));
     } catch (BermException e) {
       agents.forEach(KeyAgent::unname);
       gpgHome.ifPresent(GpgHome::close);
@@ -79,7 +82,8 @@ public record NetworkSetup(
     return gpgHome.isPresent() ? gpgHome.get().addTo(all) : all;
   }
 
-  void close() {
+  @Override
+  public void close() {
     gpgHome.ifPresent(GpgHome::close);
   }
 

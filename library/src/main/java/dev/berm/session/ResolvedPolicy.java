@@ -2,72 +2,54 @@ package dev.berm.session;
 
 import dev.berm.backend.Backend;
 import dev.berm.config.MergedSettings;
-import dev.berm.config.Profiles;
-import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Plan;
+import dev.berm.os.Diagnostics;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.agent.AgentSecrets;
 import dev.berm.policy.plan.Planner;
+import dev.berm.policy.secret.SecretStore;
 import dev.berm.policy.toolchain.ToolchainSettings;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A request, worked out as far as is possible without making a sandbox. */
+/** A policy with its project and backend: all that can be known without building a sandbox. */
 public record ResolvedPolicy(
     HostEnvironment host,
     Project project,
     EffectivePolicy policy,
     Backend backend,
-    ToolchainSettings supplies,
+    ToolchainSettings toolchains,
     AgentSecrets agentSecrets) {
-  /** Stops at any fault in the policy, and if the project's berm.toml needs trust. */
+  /** For questions about a policy. Throws if it has a fault, or if berm.toml needs trust. */
   public static ResolvedPolicy of(HostEnvironment host, RunRequest request) {
-    return of(host, request, false);
-  }
-
-  /** With {@code headStart}, the backend gets ready while the policy is worked out. */
-  public static ResolvedPolicy of(HostEnvironment host, RunRequest request, boolean headStart) {
     Project project = Project.find(host, request.project());
-    FormerProjects.start(host, project);
-    List<Setting> flags = new ArrayList<>(request.flags());
-    request.command().stream()
-        .findFirst()
-        .flatMap(new Profiles(host)::selectedBy)
-        .ifPresent(flags::addFirst);
-    MergedSettings settings = MergedSettings.read(host, project, request.policyFiles(), flags);
-    settings.requireTrust(project); // first, since backends and toolchains run programs outside
-    Backend backend = Backends.of(settings);
-    if (headStart) {
-      backend.getReady(host);
-    }
-    return of(host, project, settings, backend);
+    return of(host, project, request.loadTrustedSettings(host, project));
   }
 
-  /** Checks the layers, whether or not they are trusted. */
+  /** Takes the settings as they are, trusted or not. */
   public static ResolvedPolicy of(HostEnvironment host, Project project, MergedSettings settings) {
     return of(host, project, settings, Backends.of(settings));
   }
 
-  /** With a backend that no policy can name. */
+  /** Scans the disk, and derives the rules for this backend. */
   public static ResolvedPolicy of(
       HostEnvironment host, Project project, MergedSettings settings, Backend backend) {
     Capabilities capabilities = backend.capabilities(host, project.root());
-    ToolchainSettings supplies =
+    ToolchainSettings toolchains =
         ToolchainSettings.of(host, project, settings, capabilities.sharesCaches());
     EffectivePolicy policy =
-        EffectivePolicy.of(host, project, supplies.addTo(settings), capabilities);
+        EffectivePolicy.of(host, project, toolchains.addTo(settings), capabilities);
     AgentSecrets stored =
         new AgentSecrets(host, project, policy, agentFolders(host, project, policy));
     return new ResolvedPolicy(
-        host, project, policy.with(stored.secrets()), backend, supplies, stored);
+        host, project, policy.with(stored.secrets()), backend, toolchains, stored);
   }
 
   /** The agents that get a folder of their own, which is unless the user granted the host's. */
@@ -82,6 +64,17 @@ public record ResolvedPolicy(
         .map(agent -> new AgentFolder(agent, host, project))
         .filter(folder -> !policy.files().rules().mayWrite(folder.mount().path()).allowed())
         .toList();
+  }
+
+  SecretStore openSecrets() {
+    return SecretStore.open(
+        host, policy, toolchains.tokens(), agentSecrets.sources(), agentSecrets.logins());
+  }
+
+  /** Writes the toolchains' and agents' settings, with placeholders for their secrets. */
+  void writeHomeFiles(FilePath privateHome, SecretStore secrets, Diagnostics diagnostics) {
+    toolchains.furnish(privateHome, diagnostics);
+    agentSecrets.furnish(privateHome, secrets::conceal);
   }
 
   public Plan plan() {

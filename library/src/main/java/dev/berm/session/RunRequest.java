@@ -1,8 +1,11 @@
 package dev.berm.session;
 
 import dev.berm.BermException;
+import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
+import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
+import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.util.ArrayList;
@@ -65,6 +68,21 @@ public record RunRequest(
 
   public RunRequest running(List<String> words) {
     return new RunRequest(project, policyFiles, flags, continued, trace, words);
+  }
+
+  /**
+   * Reads the policy files and profiles. Trust is checked here, before a backend or a toolchain
+   * runs any program outside the sandbox.
+   */
+  MergedSettings loadTrustedSettings(HostEnvironment host, Project in) {
+    FormerProjects.start(host, in);
+    List<Setting> all = new ArrayList<>(flags);
+    if (!command.isEmpty()) {
+      new Profiles(host).selectedBy(command.getFirst()).ifPresent(all::addFirst);
+    }
+    MergedSettings settings = MergedSettings.read(host, in, policyFiles, all);
+    settings.requireTrust(in);
+    return settings;
   }
 
   /** The full name of the held changes that {@code --continue} means. */

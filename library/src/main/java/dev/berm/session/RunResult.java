@@ -1,41 +1,90 @@
 package dev.berm.session;
 
+import dev.berm.backend.ExitStatus;
 import dev.berm.config.LimitSettings;
+import dev.berm.config.Profiles;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.network.NetworkAudit;
+import dev.berm.session.trace.Tracer;
+import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
- * What the user should hear after a run.
+ * How a run ended, and what the user should hear about it.
  *
- * @param traced the files and commands that were refused, each line with its fix
+ * @param failures connections that were allowed and failed
+ * @param advice the limits that were reached and all that was refused, each with its remedy
  * @param changed how much the run changed in place, in a few words
- * @param lastAct ends Berm as the command ended, where an exit status cannot say it
+ * @param lastAct ends Berm by the signal that ended the command, where an exit status would not do
  * @param cutShort whether the user asked the run to end
  */
 public record RunResult(
     String id,
     int status,
+    int signal,
     List<Limit> reached,
-    List<NetworkAudit.Refusal> refusals,
     List<String> failures,
-    List<String> traced,
+    List<String> advice,
     Optional<String> changed,
     Runnable lastAct,
     boolean cutShort) {
   private static final int MAX_SHOWN = 8;
 
-  /** The limits that were reached and all that was refused, each with its remedy. */
-  public List<String> summary() {
-    List<String> lines = new ArrayList<>();
-    reached.forEach(limit -> lines.add(reached(limit)));
-    lines.addAll(traced);
-    lines.addAll(failures);
-    lines.addAll(lines(refusals, id));
-    return lines;
+  static RunResult of(
+      ResolvedPolicy resolved,
+      Workload workload,
+      List<String> command,
+      String id,
+      ExitStatus exit,
+      NetworkAudit traffic,
+      Optional<Tracer> tracer,
+      Optional<String> changed) {
+    List<Limit> reached =
+        resolved.policy().limits().stream()
+            .filter(limit -> exit.limits().contains(limit.kind()))
+            .toList();
+    List<String> advice = new ArrayList<>();
+    reached.forEach(limit -> advice.add(reached(limit)));
+    tracer.ifPresent(traced -> advice.addAll(traced.summary(id, exit.status() != 0)));
+    advice.addAll(traffic.failures());
+    advice.addAll(lines(traffic.refusals(), id));
+    if (!traffic.refusals().isEmpty() && !command.isEmpty()) {
+      Profiles.toolchainOf(command.getFirst())
+          .filter(name -> !resolved.policy().profiles().contains(name))
+          .ifPresent(name ->
+              advice.add(
+                  "--profile "
+                      + name
+                      + " brings in your registry and its cache; berm init makes that last"));
+    }
+    return new RunResult(
+        id,
+        exit.status(),
+        exit.signal(),
+        reached,
+        traffic.failures(),
+        advice,
+        changed,
+        workload.lastAct(exit),
+        workload.wasCutShort());
+  }
+
+  /** The fields of the log's last event. */
+  Map<String, Object> exitEvent() {
+    List<String> limits = reached.stream().map(limit -> limit.kind().word()).toList();
+    return Json.object(
+        "status",
+        status,
+        "signal",
+        signal == 0 ? null : signal,
+        "changed",
+        changed.orElse(null),
+        "limits",
+        limits.isEmpty() ? null : limits);
   }
 
   /** How much the run changed, and how to take that back. */

@@ -5,13 +5,13 @@ import dev.berm.policy.secret.SecretStore;
 import java.io.IOException;
 import java.util.List;
 
-/** What happens in a sandbox between its building and its end: one command, or many calls. */
+/** What runs in a sandbox: one command, or many calls. */
 public interface Workload {
-  /** What the log calls the run. */
+  /** The command as the log records it. */
   List<String> command(SecretStore store);
 
   /** Returns once nothing is left running inside. */
-  ExitStatus occupy(SessionServices services) throws IOException;
+  ExitStatus run(Session session) throws IOException;
 
   /** See {@link RunResult}. */
   default Runnable lastAct(ExitStatus status) {

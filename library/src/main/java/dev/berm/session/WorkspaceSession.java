@@ -2,10 +2,13 @@ package dev.berm.session;
 
 import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
+import dev.berm.audit.RefusalFile;
+import dev.berm.backend.BuiltSandbox;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
+import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.provenance.Provenance;
@@ -13,6 +16,12 @@ import dev.berm.os.Diagnostics;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.agent.AgentFolder;
 import dev.berm.state.Json;
+import dev.berm.state.Project;
+import dev.berm.workspace.gate.GateSession;
+import dev.berm.workspace.hidden.HiddenFiles;
+import dev.berm.workspace.hidden.RedactedFiles;
+import dev.berm.workspace.journal.Checkpoint;
+import dev.berm.workspace.journal.JournalSession;
 import dev.berm.workspace.journal.Retention;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -28,62 +37,148 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** A run's layers, from making them to applying or holding what is in them. */
-public final class WorkspaceSession implements AutoCloseable {
-  private final ResolvedPolicy setup;
+/**
+ * How one run's writes reach the user's files: through layers that are applied or held at the end,
+ * or in place, through the write gate and recorded in a journal or a checkpoint.
+ */
+final class WorkspaceSession implements AutoCloseable {
+  private final ResolvedPolicy resolved;
   private final String run;
   private final boolean review;
-  private final Optional<OverlaySession> session;
+  private final Optional<OverlaySession> layers;
   private final Optional<HomeLayers> home;
+  private boolean begun;
+  private Optional<Checkpoint> checkpoint = Optional.empty();
+  private Optional<JournalSession> journal = Optional.empty();
+  private Optional<String> sinceCheckpoint = Optional.empty();
   private int applied;
 
-  /** With {@code earlier}, the run continues on the held changes of that name. */
-  public WorkspaceSession(ResolvedPolicy setup, String run, Optional<String> earlier) {
-    this.setup = setup;
+  /** With {@code continued}, the run continues on the held changes of that name. */
+  WorkspaceSession(ResolvedPolicy resolved, String run, Optional<String> continued) {
+    this.resolved = resolved;
     this.run = run;
-    FilePolicy files = setup.policy().files();
+    FilePolicy files = resolved.policy().files();
     this.review = files.overlayRoots().review();
-    this.session =
+    this.layers =
         files.overlayRoots().roots().isEmpty()
             ? Optional.empty()
-            : Optional.of(OverlaySession.begin(setup.project(), files, run, earlier));
-    this.home = session.filter(_ -> review).map(begun -> new HomeLayers(setup, begun.held()));
+            : Optional.of(OverlaySession.begin(resolved.project(), files, run, continued));
+    this.home = layers.filter(_ -> review).map(made -> new HomeLayers(resolved, made.held()));
   }
 
   /** Under review, puts the private home, the caches and the agents' folders under layers too. */
   void holdHome(List<AgentFolder> agents) {
-    home.ifPresent(layers -> layers.begin(agents));
+    home.ifPresent(held -> held.begin(agents));
   }
 
-  public List<Overlay> overlays() {
+  List<Overlay> overlays() {
     return Stream.concat(
-            session.map(OverlaySession::layers).orElse(List.of()).stream()
+            layers.map(OverlaySession::layers).orElse(List.of()).stream()
                 .map(dir -> new Overlay(dir.top(), dir.upper(), dir.work())),
             home.map(HomeLayers::overlays).orElse(List.of()).stream())
         .toList();
   }
 
+  /** From here on the sandbox may write. Takes a checkpoint if no journal can record that. */
+  void begin(Plan plan, List<String> command, Diagnostics diagnostics) {
+    begun = true;
+    Project project = resolved.project();
+    if (Checkpoint.isNeeded(project, plan)) {
+      checkpoint =
+          Optional.of(
+              Checkpoint.take(
+                  project, plan, resolved.policy().files().git(), run, command, diagnostics));
+    }
+  }
+
+  /** Null without a write gate, and for a hosted sandbox, which has no files of the user's. */
+  @Nullable JournalSession startJournal(
+      BuiltSandbox sandbox, List<String> command, AuditLog log, Diagnostics diagnostics) {
+    Project project = resolved.project();
+    journal =
+        sandbox
+            .gate()
+            .filter(gate -> gate.table().hasGatedRoots() && !project.isHosted())
+            .map(gate ->
+                new JournalSession(
+                    resolved.host(),
+                    project,
+                    resolved.policy().files(),
+                    gate,
+                    command,
+                    log,
+                    diagnostics));
+    return journal.orElse(null);
+  }
+
+  /** Null if the backend has no write gate. */
+  @Nullable GateSession startGate(
+      BuiltSandbox sandbox,
+      HiddenFiles hidden,
+      RedactedFiles redacted,
+      RefusalFile refusals,
+      AuditLog log,
+      Diagnostics diagnostics)
+      throws IOException {
+    return sandbox.gate().isEmpty()
+        ? null
+        : new GateSession(
+            resolved.host(),
+            resolved.project(),
+            resolved.policy().files(),
+            sandbox.plan(),
+            sandbox.gate().get(),
+            sandbox.liveMounts(),
+            hidden,
+            redacted,
+            journal.map(JournalSession::recorder),
+            log,
+            refusals,
+            diagnostics);
+  }
+
+  /** Call this only when nothing is left running inside. */
+  void end(AuditLog log, Diagnostics diagnostics) {
+    sinceCheckpoint = checkpoint.flatMap(taken -> taken.conclude(resolved.host(), diagnostics));
+    if (begun) {
+      applyOrHold(log, diagnostics);
+    } else {
+      abandon();
+    }
+  }
+
+  /** After {@link #end}: finishes the journal, and says in a few words what the run changed. */
+  Optional<String> summarize() {
+    return journal
+        .flatMap(JournalSession::conclude)
+        .or(() -> sinceCheckpoint)
+        .or(() ->
+            applied == 0
+                ? Optional.empty()
+                : Optional.of("changed " + Quantity.count(applied, "path")));
+  }
+
   /** Removes new layers in which nothing has run. */
-  public void abandon() {
-    home.ifPresent(layers -> layers.end(_ -> {}));
+  void abandon() {
+    home.ifPresent(held -> held.end(_ -> {}));
     try {
-      if (session.isPresent() && session.get().held().name().equals(run)) {
-        session.get().end();
-        session.get().held().delete();
+      if (layers.isPresent() && layers.get().held().name().equals(run)) {
+        layers.get().end();
+        layers.get().held().delete();
       }
     } catch (IOException e) {
       throw new BermException("remove the unused layers", e, "run: berm prune");
     }
   }
 
-  /** Call this only when nothing is left running inside. */
-  void finish(AuditLog log, Diagnostics diagnostics) {
-    if (session.isEmpty()) {
+  private void applyOrHold(AuditLog log, Diagnostics diagnostics) {
+    if (layers.isEmpty()) {
       return;
     }
-    home.ifPresent(layers -> layers.end(diagnostics));
-    session
+    home.ifPresent(held -> held.end(diagnostics));
+    layers
         .get()
         .end()
         .forEach((path, size) -> {
@@ -95,11 +190,12 @@ public final class WorkspaceSession implements AutoCloseable {
                   + PolicyKey.DIRECT.line(path.toString()));
           log.record("copied", Json.object("path", path, "bytes", size));
         });
-    ChangeStore changes = session.get().held();
-    FileRules rules = setup.policy().files().rules();
+    ChangeStore changes = layers.get().held();
+    FileRules rules = resolved.policy().files().rules();
     Predicate<FilePath> byDefault = path -> rules.effectiveRule(path).isDefaultProtection();
     try (Provenance provenance =
-        Provenance.ofRun(setup.host(), setup.project(), rules::isInWritableGrant, byDefault)) {
+        Provenance.ofRun(
+            resolved.host(), resolved.project(), rules::isInWritableGrant, byDefault)) {
       OverlayDiff diff = TrustedChanges.evaluate(changes, provenance, byDefault);
       if (!review && applyPlain(diff, provenance, diagnostics)) {
         diff = changes.compare();
@@ -112,7 +208,7 @@ public final class WorkspaceSession implements AutoCloseable {
     }
   }
 
-  /** Applies what needs no word from the user, and returns whether there was any. */
+  /** Applies the changes that need no consent, and returns whether there were any. */
   private boolean applyPlain(OverlayDiff diff, Provenance provenance, Diagnostics diagnostics) {
     List<PathChange> all = diff.changeSet().changes();
     List<PathChange> plain =
@@ -124,13 +220,6 @@ public final class WorkspaceSession implements AutoCloseable {
     }
     applied = plain.size();
     return !plain.isEmpty();
-  }
-
-  /** How much a run without review changed by way of its layers, in a few words. */
-  Optional<String> applied() {
-    return applied == 0
-        ? Optional.empty()
-        : Optional.of("changed " + Quantity.count(applied, "path"));
   }
 
   private void report(ChangeStore changes, ChangeSet left, AuditLog log, Diagnostics diagnostics) {
@@ -155,7 +244,7 @@ public final class WorkspaceSession implements AutoCloseable {
     }
     try {
       if (applied > 0) {
-        Retention.afterApply(setup.host());
+        Retention.afterApply(resolved.host());
       } else if (!review && left.changes().isEmpty()) {
         changes.delete();
       }
@@ -167,6 +256,6 @@ public final class WorkspaceSession implements AutoCloseable {
 
   @Override
   public void close() {
-    session.ifPresent(OverlaySession::close);
+    layers.ifPresent(OverlaySession::close);
   }
 }

@@ -10,18 +10,18 @@ import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.policy.CommandRules;
 import dev.berm.policy.FilePolicy;
-import dev.berm.session.SessionServices;
+import dev.berm.session.Session;
 import dev.berm.workspace.overlay.HeldHome;
 import java.util.List;
 import java.util.Optional;
 
 /** Asks the policy. Where it cannot tell what the sandbox sees, it lets the kernel decide. */
-public record PolicyChecks(SessionServices site) implements Preflight {
+public record PolicyChecks(Session site) implements Preflight {
 
   @Override
   public Optional<RuleDecision> againstPath(String text, boolean write) {
     Plan plan = site.plan();
-    FilePolicy files = site.setup().policy().files();
+    FilePolicy files = site.resolved().policy().files();
     FilePath path = plan.folder().resolve(text);
     Optional<Mount> mount = plan.mountHolding(path);
     if (mount.isPresent() && mount.get().kind().showsHost() && !files.overlayRoots().holds(path)) {
@@ -57,13 +57,13 @@ public record PolicyChecks(SessionServices site) implements Preflight {
                   || isInOwnFolder(
                       FilePath.of(holder.get().source())
                           .resolve(path.relativeTo(holder.get().path())));
-          case WRITE -> write && site.setup().policy().files().overlayRoots().holds(path);
+          case WRITE -> write && site.resolved().policy().files().overlayRoots().holds(path);
           default -> false;
         };
   }
 
   private boolean isInOwnFolder(FilePath file) {
-    return Stat.exists(file) || HeldHome.has(site.setup().project(), site.log().id(), file);
+    return Stat.exists(file) || HeldHome.has(site.resolved().project(), site.log().id(), file);
   }
 
   private static boolean isBelow(Mount mount, FilePath folder) {
@@ -72,7 +72,7 @@ public record PolicyChecks(SessionServices site) implements Preflight {
 
   @Override
   public Optional<RuleDecision> againstScript(String script) {
-    CommandRules rules = site.setup().policy().commands();
+    CommandRules rules = site.resolved().policy().commands();
     return rules.isEmpty()
         ? Optional.empty()
         : ShellWords.commands(script).stream()
@@ -88,8 +88,7 @@ public record PolicyChecks(SessionServices site) implements Preflight {
 
   @Override
   public Optional<RuleDecision> againstHost(Endpoint to) {
-    NetworkRules rules = site.gateway().currentRules();
-    // The sandbox's own servers need no rule.
+    NetworkRules rules = site.gateway().currentRules(); // The sandbox's own servers need no rule.
     return to.host().isLocal() || rules.mayAsk(to)
         ? Optional.empty()
         : Optional.of(rules.mayConnect(to)).filter(decision -> !decision.allowed());

@@ -83,7 +83,7 @@ final class ToolCall {
     }
     String path =
         given.equals("~") || given.startsWith("~/")
-            ? sandbox.site().setup().host().namedHome() + given.substring(1)
+            ? sandbox.site().resolved().host().namedHome() + given.substring(1)
             : given.startsWith("/") || given.startsWith("./") || given.equals(".")
                 ? given
                 : "./" + given;
@@ -99,7 +99,7 @@ final class ToolCall {
   String remarkOn(String text, boolean write) {
     Plan plan = sandbox.site().plan();
     FilePath path = plan.folder().resolve(text);
-    FileRules rules = sandbox.site().setup().policy().files().rules();
+    FileRules rules = sandbox.site().resolved().policy().files().rules();
     return plan.mountHolding(path)
         .filter(mount -> mount.kind() == Mount.Kind.PRIVATE || mount.kind() == Mount.Kind.TEMPORARY)
         .map(mount ->

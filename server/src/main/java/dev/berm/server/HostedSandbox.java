@@ -88,7 +88,7 @@ public final class HostedSandbox implements SandboxRegistry.Place {
     if (most > 0 && (found > most || found == 0)) {
       String problem =
           "the "
-              + live.site().stage().backend()
+              + live.site().resolved().backend().name()
               + " backend does not hold a home to "
               + quota.written(Quota.DISK);
       if (quota.given().containsKey(Quota.DISK)) {
@@ -104,7 +104,7 @@ public final class HostedSandbox implements SandboxRegistry.Place {
   }
 
   public RunLog run() {
-    return RunLog.of(live.site().setup().host(), live.site().log().id());
+    return RunLog.of(live.site().resolved().host(), live.site().log().id());
   }
 
   public FileCalls files() {
@@ -166,9 +166,9 @@ public final class HostedSandbox implements SandboxRegistry.Place {
 
   /** To a port of the sandbox's localhost. */
   public Fd connect(int port) {
-    if (!live.site().stage().entrances().hasOwnLocalhost()) {
+    if (!live.site().sandbox().listeners().hasOwnLocalhost()) {
       throw HttpError.unsupported(
-          "reaching a port with the " + live.site().stage().backend() + " backend");
+          "reaching a port with the " + live.site().resolved().backend().name() + " backend");
     }
     try {
       return live.site().gateway().visit(port, VISITOR);

@@ -80,8 +80,7 @@ public final class LocalRegistry implements SandboxRegistry {
 
   @Override
   public void check(SandboxPolicyInputs inputs) {
-    ResolvedPolicy setup = setup(inputs);
-    Backends.requireMeans(setup.backend(), setup.policy(), false);
+    Backends.requireSupport(setup(inputs), false);
   }
 
   private ResolvedPolicy setup(SandboxPolicyInputs inputs) {

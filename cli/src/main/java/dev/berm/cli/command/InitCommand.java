@@ -67,7 +67,7 @@ final class InitCommand implements StateCommand {
     console.say((agreed ? "wrote and trusted " : "wrote ") + host.abbreviate(file));
     starter.findings().forEach(line -> console.sayMore("  " + line));
     setup.policy().files().warnings().forEach(console::say);
-    setup.supplies().warnings().forEach(console::say);
+    setup.toolchains().warnings().forEach(console::say);
     if (grants) {
       console.say("it grants:");
       TrustCommand.showGrants(written, console);

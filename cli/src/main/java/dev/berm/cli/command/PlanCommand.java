@@ -3,16 +3,16 @@ package dev.berm.cli.command;
 import static java.util.Objects.requireNonNull;
 
 import dev.berm.core.os.CurrentProcess;
-import dev.berm.session.PreparedSandbox;
+import dev.berm.session.Backends;
+import dev.berm.session.PlanReport;
 import dev.berm.session.ResolvedPolicy;
-import dev.berm.session.WorkspaceSession;
+import dev.berm.session.Session;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -31,16 +31,11 @@ final class PlanCommand implements StateCommand {
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     Map<String, Object> plan = Json.object("version", 1);
-    ResolvedPolicy setup = ResolvedPolicy.of(host, arguments.request(arguments.words()));
-    try (WorkspaceSession session =
-        new WorkspaceSession(setup, "0-plan-" + CurrentProcess.pid(), Optional.empty())) {
-      try (PreparedSandbox sandbox = PreparedSandbox.build(setup, session.overlays(), false)) {
-        sandbox.sandbox().confine(List.of());
-        plan.putAll(sandbox.describe(setup));
-      } finally {
-        session.abandon();
-      }
-    }
+    ResolvedPolicy resolved = ResolvedPolicy.of(host, arguments.request(arguments.words()));
+    PlanReport report =
+        Session.dryRun(Backends.requireSupport(resolved, false), "0-plan-" + CurrentProcess.pid());
+    report.requireLimits();
+    plan.putAll(report.toJson());
     if (arguments.has(Option.JSON)) {
       console.printJson(plan);
     } else {

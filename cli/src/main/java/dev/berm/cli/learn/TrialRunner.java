@@ -13,6 +13,7 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.session.ForegroundCommand;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
@@ -69,7 +70,9 @@ final class TrialRunner implements AutoCloseable {
 
   private Trial execute(ResolvedPolicy setup, Set<Grant> grants) {
     try {
-      RunResult result = Session.execute(setup, command, Optional.empty(), true, this::warn);
+      RunResult result =
+          Session.run(
+              setup, new ForegroundCommand(setup, command), Optional.empty(), true, this::warn);
       result.failures().forEach(diagnostics::report);
       for (Limit limit : result.reached()) {
         diagnostics.report(

@@ -63,7 +63,7 @@ public final class Bubblewrap implements Backend {
       listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
       found.apply(spec.limits(), space.limiter()::apply);
       SandboxHandle sandbox =
-          new BubblewrapSandbox(spec, space, listeners, spec.plan().get(), List.of(), devices);
+          new BubblewrapSandbox(spec, space, listeners, spec.plan(), List.of(), devices);
       if (!devices.isEmpty()) {
         found.note(
             "the GPU's driver is within reach, and so are its bugs: "

@@ -75,7 +75,7 @@ public final class Container implements Backend {
         RequiredProgram.require(spec, engine, engine.equals("docker") ? "docker.io" : engine);
     String image = Image.of(spec);
 
-    Plan plan = GuestMounts.of(spec, spec.plan().get(), false, Set.of("nsswitch.conf"));
+    Plan plan = GuestMounts.of(spec, spec.plan(), false, Set.of("nsswitch.conf"));
     Launch launch = new Launch(spec, program, image);
     // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.
     return attempt(

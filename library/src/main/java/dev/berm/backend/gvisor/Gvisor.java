@@ -77,14 +77,14 @@ public final class Gvisor implements Backend {
       FilePath folder = guest.folder();
       FilePath library = spec.host().program().getFirst().child(STAT.name());
       Mount shim = Mount.own(Mount.Kind.OWN_FILE, STAT, library, "ls works under an old gVisor");
-      Plan plan = spec.plan().get().plus(List.of(shim), Map.of());
+      Plan plan = spec.plan().plus(List.of(shim), Map.of());
       Plan view = plan.plus(List.of(Guest.programMount(spec.host())), Map.of());
       Namespaces space = prefork.take(spec.host(), bubblewrap);
       guest.runBy(
           new Runsc(
               space,
               new BubblewrapSandbox(spec, space, guest.entrances(), view, List.of(), List.of())));
-      return start(spec, guest, space, plan, view, runsc, folder);
+      return start(spec, guest, space, plan, runsc, folder);
     } catch (IOException e) {
       guest.close();
       throw new BermException("start " + runsc, e, "run: berm doctor");
@@ -95,16 +95,11 @@ public final class Gvisor implements Backend {
   }
 
   private static Guest start(
-      SandboxSpec spec,
-      Guest guest,
-      Namespaces space,
-      Plan plan,
-      Plan view,
-      FilePath runsc,
-      FilePath folder)
+      SandboxSpec spec, Guest guest, Namespaces space, Plan plan, FilePath runsc, FilePath folder)
       throws IOException {
-    EnforcementReport found = spec.enforcement();
-    // The host's cgroups would count gVisor's own threads, and not the guest's.
+    EnforcementReport found =
+        spec.enforcement(); // The host's cgroups would count gVisor's own threads, and not the
+    // guest's.
     Map<Limit.Kind, AppliedLimit> byHost = new TreeMap<>();
     for (Limit limit : spec.limits()) {
       if (limit.kind() != Limit.Kind.PIDS && limit.kind() != Limit.Kind.TIMEOUT) {

@@ -109,7 +109,7 @@ public final class Qemu implements Backend {
     HostEnvironment host = spec.host();
     EnforcementReport found = spec.enforcement();
     List<Limit> limits = spec.limits();
-    Plan planned = spec.plan().get();
+    Plan planned = spec.plan();
     Plan inner = GuestMounts.of(spec, planned, true, Set.of("passwd", "group", "nsswitch.conf"));
     List<FilePath> shared = shared(inner);
 

@@ -41,7 +41,7 @@ public final class InPlaceLayout implements AutoCloseable {
 
   /** Waits for the blueprint's plan. The backend must not claim {@code Backend#hasMounts}. */
   public InPlaceLayout(SandboxSpec spec) {
-    Plan planned = spec.plan().get();
+    Plan planned = spec.plan();
     folder = new RunFolder(spec.project());
     alias = new SocketPathAlias(folder.path());
     try {

@@ -11,9 +11,8 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.session.Backends;
-import dev.berm.session.PreparedSandbox;
 import dev.berm.session.ResolvedPolicy;
-import dev.berm.session.WorkspaceSession;
+import dev.berm.session.Session;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;
@@ -85,20 +84,16 @@ public record BackendProbe(
     settings.add(Setting.flag(PolicyKey.BACKEND, backend.name()));
     try {
       ResolvedPolicy setup = ResolvedPolicy.of(host, project, layers(settings));
-      try (WorkspaceSession session =
-              new WorkspaceSession(setup, backend.name(), Optional.empty());
-          PreparedSandbox sandbox = PreparedSandbox.attempt(setup, session.overlays())) {
-        sandbox.sandbox().confine(List.of());
-        Map<Feature, Standing> protections = new TreeMap<>();
-        for (Feature feature : Feature.values()) {
-          protections.put(
-              feature,
-              backend.refusals().containsKey(feature)
-                  ? Standing.REFUSED
-                  : standing(feature, setup, sandbox.enforcement()));
-        }
-        return new BackendProbe(backend.name(), List.of(), protections);
+      EnforcementReport found = Session.dryRun(setup, backend.name()).enforcement();
+      Map<Feature, Standing> protections = new TreeMap<>();
+      for (Feature feature : Feature.values()) {
+        protections.put(
+            feature,
+            backend.refusals().containsKey(feature)
+                ? Standing.REFUSED
+                : standing(feature, setup, found));
       }
+      return new BackendProbe(backend.name(), List.of(), protections);
     } catch (BermException e) {
       return new BackendProbe(
           backend.name(),

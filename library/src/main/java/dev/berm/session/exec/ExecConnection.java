@@ -41,7 +41,13 @@ final class ExecConnection {
         master = ends.first();
         try (Fd inner = ends.second()) {
           boolean clipboard =
-              sandbox.site().setup().policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
+              sandbox
+                  .site()
+                  .resolved()
+                  .policy()
+                  .layers()
+                  .switchedOn(PolicyKey.CLIPBOARD)
+                  .isPresent();
           client.send(List.of(ends.first(), inner), "terminal", clipboard ? 1 : 0);
         }
         start = client.receive(START_MILLIS);
@@ -81,7 +87,7 @@ final class ExecConnection {
     String timeout = words.get(3);
     return new ExecRequest(
         words.subList(5 + gap, words.size()),
-        sandbox.site().setup().startFolder(FilePath.of(words.get(1))).toString(),
+        sandbox.site().resolved().startFolder(FilePath.of(words.get(1))).toString(),
         variables,
         timeout.isEmpty() ? 0 : Setting.flag(PolicyKey.TIMEOUT, timeout).as(Quantity::millis));
   }

@@ -13,7 +13,7 @@ import dev.berm.network.NetworkAudit;
 import dev.berm.os.Signal;
 import dev.berm.policy.CommandRules;
 import dev.berm.session.RunResult;
-import dev.berm.session.SessionServices;
+import dev.berm.session.Session;
 import dev.berm.session.StartFailure;
 import dev.berm.state.Json;
 import dev.berm.workspace.gate.GateSession;
@@ -48,7 +48,7 @@ public final class Execution implements AutoCloseable {
   }
 
   private final LiveSandbox sandbox;
-  private final SessionServices services;
+  private final Session services;
   private final long number;
   private final Reaper reaper;
   private State state = State.NEW;
@@ -59,7 +59,7 @@ public final class Execution implements AutoCloseable {
   private int signal = SIGKILL;
   private List<NetworkAudit.Refusal> refusedBefore = List.of();
 
-  Execution(LiveSandbox sandbox, SessionServices services, long number, Reaper reaper) {
+  Execution(LiveSandbox sandbox, Session services, long number, Reaper reaper) {
     this.sandbox = sandbox;
     this.services = services;
     this.number = number;
@@ -72,9 +72,9 @@ public final class Execution implements AutoCloseable {
 
   /** The call is logged before anything runs. */
   void start(ExecRequest request, List<Fd> streams, boolean foreground) {
-    List<String> words = request.words().stream().map(services.vault()::conceal).toList();
+    List<String> words = request.words().stream().map(services.secrets()::conceal).toList();
     Map<String, String> variables = new TreeMap<>(request.variables());
-    variables.replaceAll((_, value) -> services.vault().conceal(value));
+    variables.replaceAll((_, value) -> services.secrets().conceal(value));
     Plan plan = services.plan().forCall(request.folder(), variables);
     services
         .log()
@@ -137,13 +137,14 @@ public final class Execution implements AutoCloseable {
                   "the sandbox may be at its limit of processes, so end some"));
     }
     return services
-        .setup()
+        .resolved()
         .policy()
         .commands()
         .forbidding(
             List.of(CommandRules.lastName(words.getFirst())), words.subList(1, words.size()))
         .map(rule -> StartFailure.denied(words.getFirst(), rule))
-        .orElseGet(() -> StartFailure.explain(services.setup(), plan, words.getFirst(), failure));
+        .orElseGet(
+            () -> StartFailure.explain(services.resolved(), plan, words.getFirst(), failure));
   }
 
   /** Sends TERM to the command's group. Its tree is killed when it ends, or after a moment. */

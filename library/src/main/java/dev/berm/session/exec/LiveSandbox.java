@@ -13,7 +13,6 @@ import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
-import dev.berm.session.SessionServices;
 import dev.berm.session.Workload;
 import dev.berm.session.control.ControlConnection;
 import dev.berm.session.control.ControlServer;
@@ -40,7 +39,7 @@ public final class LiveSandbox implements AutoCloseable {
   /** The first process reports a limit as it exits, a moment before or after a call ends. */
   private static final long NEWS_MILLIS = 50;
 
-  private final CompletableFuture<SessionServices> ready = new CompletableFuture<>();
+  private final CompletableFuture<Session> ready = new CompletableFuture<>();
   private final CompletableFuture<String> emptied = new CompletableFuture<>();
   private final CompletableFuture<RunResult> ended = new CompletableFuture<>();
   private final CompletableFuture<RunningSandbox> confined = new CompletableFuture<>();
@@ -72,15 +71,14 @@ public final class LiveSandbox implements AutoCloseable {
           }
 
           @Override
-          public ExitStatus occupy(SessionServices services) {
+          public ExitStatus run(Session services) {
             return sandbox.supervise(services);
           }
         };
     Thread.ofPlatform()
         .daemon()
         .name("berm-sandbox")
-        .start(() ->
-            sandbox.live(() -> Session.execute(setup, workload, earlier, trace, diagnostics)));
+        .start(() -> sandbox.live(() -> Session.run(setup, workload, earlier, trace, diagnostics)));
     sandbox.site();
     return sandbox;
   }
@@ -103,8 +101,8 @@ public final class LiveSandbox implements AutoCloseable {
     }
   }
 
-  private ExitStatus supervise(SessionServices services) {
-    RunningSandbox sandbox = services.stage().sandbox().confineForCalls();
+  private ExitStatus supervise(Session services) {
+    RunningSandbox sandbox = services.sandbox().confineForCalls();
     confined.complete(sandbox);
     try (ControlServer server = services.listen(() -> stop("it was stopped"))) {
       control = server;
@@ -119,8 +117,8 @@ public final class LiveSandbox implements AutoCloseable {
     }
   }
 
-  private static String cause(SessionServices services, ExitStatus status) {
-    return services.setup().policy().limits().stream()
+  private static String cause(Session services, ExitStatus status) {
+    return services.resolved().policy().limits().stream()
         .filter(limit -> status.limits().contains(limit.kind()))
         .reduce((_, later) -> later)
         .map(RunResult::reached)
@@ -135,7 +133,7 @@ public final class LiveSandbox implements AutoCloseable {
     }
   }
 
-  public SessionServices site() {
+  public Session site() {
     return result(ready);
   }
 
@@ -148,7 +146,7 @@ public final class LiveSandbox implements AutoCloseable {
     requireOpen();
     try {
       ControlServer server = requireNonNull(control);
-      names.add(SandboxNameLock.take(site().setup().host(), name, server.awaitSocket()));
+      names.add(SandboxNameLock.take(site().resolved().host(), name, server.awaitSocket()));
       server.acceptCommands((client, request) -> serve(client, request, warnings));
     } catch (IOException e) {
       throw new BermException(
@@ -233,7 +231,7 @@ public final class LiveSandbox implements AutoCloseable {
     emptied.copy().completeOnTimeout("", NEWS_MILLIS, TimeUnit.MILLISECONDS).join();
     return whyEnded()
         .or(() ->
-            site().setup().policy().limits().stream()
+            site().resolved().policy().limits().stream()
                 .filter(limit -> limit.kind() == Limit.Kind.MEMORY)
                 .filter(limit -> confined.join().hasReached(limit.kind()))
                 .findFirst()

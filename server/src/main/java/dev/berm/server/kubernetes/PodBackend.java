@@ -86,7 +86,7 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
           supply(
               GuestMounts.of(
                   spec,
-                  spec.plan().get(),
+                  spec.plan(),
                   false,
                   Set.of("passwd", "group", "hosts", "resolv.conf", "nsswitch.conf")));
       admit(guest);

@@ -1,0 +1,83 @@
+package dev.berm.session;
+
+import dev.berm.BermException;
+import dev.berm.os.Diagnostics;
+import dev.berm.policy.agent.AgentFolder;
+import dev.berm.policy.secret.SecretStore;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/** The agents' private folders during one run: filled before it, and copied back after it. */
+final class AgentSession {
+  private static final long LOGIN_SYNC_NANOS = 2_000_000_000L;
+
+  private final List<AgentFolder> folders;
+  private volatile boolean stopped;
+
+  private interface FolderStep {
+    void apply(AgentFolder folder) throws IOException;
+  }
+
+  private AgentSession(List<AgentFolder> folders) {
+    this.folders = folders;
+  }
+
+  /** Copies in each agent's login and settings, with placeholders for their secrets. */
+  static AgentSession prepare(
+      ResolvedPolicy resolved, WorkspaceSession workspace, SecretStore secrets) {
+    AgentSession agents = new AgentSession(resolved.agentFolders());
+    agents.forEach(AgentFolder::migrate);
+    workspace.holdHome(agents.folders);
+    agents.forEach(folder -> folder.prepare(secrets::conceal));
+    return agents;
+  }
+
+  private void forEach(FolderStep step) {
+    for (AgentFolder folder : folders) {
+      try {
+        step.apply(folder);
+      } catch (IOException e) {
+        throw new BermException(
+            "copy the login and settings of " + folder.agent().name(),
+            e,
+            "check the permissions in " + folder.mount().path());
+      }
+    }
+  }
+
+  void startLoginSync() {
+    folders.forEach(folder -> Thread.ofPlatform().daemon().start(() -> syncLogin(folder)));
+  }
+
+  private void syncLogin(AgentFolder folder) {
+    try {
+      LockSupport.parkNanos(LOGIN_SYNC_NANOS);
+      while (!stopped) {
+        folder.syncLogin();
+        LockSupport.parkNanos(LOGIN_SYNC_NANOS);
+      }
+    } catch (IOException | BermException _) {
+      // finish() tries once more, and reports the failure.
+    }
+  }
+
+  void stopLoginSync() {
+    stopped = true;
+  }
+
+  void finish(Diagnostics diagnostics) {
+    for (AgentFolder folder : folders) {
+      try {
+        folder.finish();
+      } catch (IOException e) {
+        diagnostics.report(
+            "cannot copy the conversations to "
+                + folder.mount().path()
+                + ": "
+                + BermException.reason(e)
+                + "; the next run tries again");
+      }
+    }
+  }
+}

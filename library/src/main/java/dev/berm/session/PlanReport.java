@@ -1,0 +1,228 @@
+package dev.berm.session;
+
+import dev.berm.BermException;
+import dev.berm.backend.BuiltSandbox;
+import dev.berm.backend.EnforcementReport;
+import dev.berm.backend.Feature;
+import dev.berm.config.PolicyKey;
+import dev.berm.config.Setting;
+import dev.berm.core.linux.AppliedLimit;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Stat;
+import dev.berm.core.plan.Mount;
+import dev.berm.core.plan.OverlayRoots;
+import dev.berm.core.plan.Plan;
+import dev.berm.core.plan.WriteControl;
+import dev.berm.core.rules.Limit;
+import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.SettingSource;
+import dev.berm.network.UpstreamProxy;
+import dev.berm.policy.EffectivePolicy;
+import dev.berm.policy.Secret;
+import dev.berm.state.Json;
+import dev.berm.workspace.journal.Checkpoint;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What a built sandbox really enforces, as {@code berm plan} prints it and the log records it. */
+public final class PlanReport {
+  private final ResolvedPolicy resolved;
+  private final EffectivePolicy policy;
+  private final Plan plan;
+  private final boolean transparent;
+  private final NetworkSetup network;
+  private final EnforcementReport enforcement;
+
+  /** Adds to the backend's report the gaps that follow from what the sandbox lacks. */
+  PlanReport(
+      ResolvedPolicy resolved,
+      BuiltSandbox sandbox,
+      NetworkSetup network,
+      EnforcementReport enforcement) {
+    this.resolved = resolved;
+    this.policy = resolved.policy();
+    this.plan = sandbox.plan();
+    this.transparent = sandbox.listeners().isTransparent();
+    this.network = network;
+    this.enforcement = enforcement;
+    if (sandbox.liveMounts().isEmpty()) {
+      enforcement.gap(
+          Feature.LATE_HIDE,
+          "a hidden file that you make or save during the run may be readable until the run ends");
+    }
+    reportWithoutGate(policy.files().overlayRoots());
+    if (Checkpoint.isNeeded(resolved.project(), plan)) {
+      Checkpoint.report(resolved.project(), plan, enforcement);
+    } else if (sandbox.gate().isEmpty() && !resolved.project().isHosted()) {
+      reportWithoutJournal(policy.files().overlayRoots());
+    }
+  }
+
+  private void reportWithoutGate(OverlayRoots roots) {
+    if (roots.control() == WriteControl.LAYER && !roots.review() && !roots.roots().isEmpty()) {
+      String text =
+          "there is no write gate here, so changes reach your files only when the run ends, and meet your own edits and commits as conflicts";
+      enforcement.gap(Feature.SHARING, text);
+      enforcement.warn(text);
+    }
+    if (roots.control() == WriteControl.LAYER && !roots.direct().isEmpty()) {
+      enforcement.gap(
+          Feature.PROTECT,
+          "in a direct folder, only the protected files that exist at launch are guarded");
+    }
+  }
+
+  private void reportWithoutJournal(OverlayRoots roots) {
+    if (roots.roots().isEmpty() || !roots.direct().isEmpty()) {
+      enforcement.gap(
+          Feature.JOURNAL,
+          "there is no journal here, so berm undo cannot take back what is written in place");
+    }
+    if (!roots.roots().isEmpty() && !roots.review()) {
+      enforcement.gap(
+          Feature.JOURNAL,
+          "there is no journal here: berm diff shows a run only while it lasts, and berm undo takes it back as one apply");
+    }
+    if (!roots.review() || !roots.direct().isEmpty()) {
+      enforcement.gap(Feature.STEPS, "without a journal, a run has no steps");
+    }
+  }
+
+  public EnforcementReport enforcement() {
+    return enforcement;
+  }
+
+  /**
+   * Throws for a limit that the user set and the backend could not apply. A default gets a note.
+   */
+  public void requireLimits() {
+    for (Limit limit : policy.limits()) {
+      Optional<BermException> failure = enforcement.unmet(limit);
+      if (failure.isPresent() && limit.rule().layer() == SettingSource.BUILT_IN) {
+        enforcement.note(limit.rule().text() + " does not apply: " + failure.get().getMessage());
+      } else if (failure.isPresent()) {
+        throw failure.get();
+      }
+    }
+  }
+
+  /** What the user is told at each launch. */
+  List<String> warnings() {
+    List<String> warnings = new ArrayList<>(policy.files().warnings());
+    warnings.addAll(resolved.toolchains().warnings());
+    warnings.addAll(resolved.agentSecrets().warnings());
+    warnings.addAll(network.warnings());
+    warnings.addAll(enforcement.warnings());
+    if (CurrentProcess.uid() == 0
+        && Stat.of(resolved.project().root()).filter(stat -> stat.owner() != 0).isPresent()) {
+      warnings.add(
+          "the project belongs to another user, and root has no special rights inside; run Berm as that user");
+    }
+    return warnings;
+  }
+
+  /** It names the variables, and never holds their values. */
+  public Map<String, Object> toJson() {
+    Map<String, Object> gaps = Json.object();
+    enforcement.gaps().forEach((feature, text) -> gaps.put(feature.word(), text));
+    List<Object> variables = new ArrayList<>();
+    plan.variables()
+        .forEach(
+            (name, variable) -> variables.add(addRule(Json.object("name", name), variable.rule())));
+    Set<String> notes = new LinkedHashSet<>(warnings());
+    notes.addAll(enforcement.gaps().values());
+    notes.addAll(enforcement.notes());
+    return Json.object(
+        "project", resolved.project().root(),
+        "folder", plan.folder(),
+        "home", plan.privateHome(),
+        "profiles", policy.profiles(),
+        "backend", resolved.backend().name(),
+        "walls", enforcement.walls(),
+        "landlock_abi", enforcement.landlockAbi(),
+        "gaps", gaps,
+        "files", plan.mounts().stream().map(this::toJson).toList(),
+        "variables", variables,
+        "network", networkToJson(),
+        "secrets", policy.secrets().stream().map(PlanReport::toJson).toList(),
+        "commands", deniedCommands(),
+        "limits", enforcement.limits().stream().map(PlanReport::toJson).toList(),
+        "notes", List.copyOf(notes));
+  }
+
+  private Map<String, Object> toJson(Mount mount) {
+    boolean held = mount.kind() == Mount.Kind.WRITE && policy.files().holds(mount.path());
+    return addRule(
+        Json.object("path", mount.path(), "access", mount.kind(), "held", held ? true : null),
+        mount.rule());
+  }
+
+  private static Map<String, Object> toJson(Secret secret) {
+    Map<String, Object> object =
+        Json.object(
+            "name", secret.variable(),
+            "from", secret.origin(),
+            "header", secret.headers().isEmpty() ? null : String.join(", ", secret.headers()),
+            "query", secret.query().orElse(null),
+            "hosts", secret.hosts(),
+            "plain_http", secret.plainHttp());
+    return addRule(object, secret.table().rule());
+  }
+
+  private static Map<String, Object> toJson(AppliedLimit applied) {
+    Map<String, Object> object =
+        Json.object(
+            "limit", applied.limit().kind().word(),
+            "value", applied.limit().written(),
+            "mechanism", applied.mechanism(),
+            "approximate", applied.approximate());
+    return addRule(object, applied.limit().rule());
+  }
+
+  private Map<String, Object> networkToJson() {
+    List<Object> rules = new ArrayList<>();
+    for (Setting setting : policy.layers().settings()) {
+      if (setting.key().path().startsWith("network.")) {
+        Map<String, Object> object =
+            Json.object(
+                "key", setting.key().word(),
+                "value", setting.value(),
+                "methods", values(setting, "methods"),
+                "paths", values(setting, "paths"));
+        rules.add(addRule(object, setting.rule()));
+      }
+    }
+    return Json.object(
+        "mode",
+        policy.network().mode(),
+        "transparent",
+        transparent,
+        "proxy",
+        network.proxy().map(UpstreamProxy::address).orElse(null),
+        "rules",
+        rules);
+  }
+
+  private List<Map<String, Object>> deniedCommands() {
+    return policy.layers().all(PolicyKey.COMMANDS).stream()
+        .map(setting -> addRule(Json.object("deny", setting.value()), setting.rule()))
+        .toList();
+  }
+
+  private static @Nullable List<String> values(Setting table, String field) {
+    return table.optional(field).isEmpty()
+        ? null
+        : table.optional(field).stream().map(Setting::value).toList();
+  }
+
+  private static Map<String, Object> addRule(Map<String, Object> object, RuleSource rule) {
+    object.put("rule", rule.text());
+    object.put("source", rule.source());
+    return object;
+  }
+}
