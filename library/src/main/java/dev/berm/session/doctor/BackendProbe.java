@@ -78,9 +78,9 @@ public record BackendProbe(
   private static BackendProbe of(
       HostEnvironment host, Project project, Backend backend, List<Setting> options) {
     List<Setting> settings = new ArrayList<>(HostProbe.sampleLimits());
-    options.stream()
-        .filter(option -> backend.options().contains(option.key()))
-        .forEach(settings::add);
+    backend
+        .options()
+        .forEach(name -> Backends.option(layers(options), name).ifPresent(settings::add));
     settings.add(Setting.flag(PolicyKey.BACKEND, backend.name()));
     try {
       ResolvedPolicy setup = ResolvedPolicy.of(host, project, layers(settings));
