@@ -33,8 +33,7 @@ public final class ApplyHistory {
 
   /** The names of the applies that are not wholly undone, the latest first. They sort by time. */
   public static List<String> of(Project project, String held) {
-    return NoFollowFiles.listIfPossible(ChangeStore.home(project).child(held).child(FOLDER))
-        .stream()
+    return NoFollowFiles.listIfPossible(ChangeStore.folderOf(project, held).child(FOLDER)).stream()
         .map(NoFollowFiles.Entry::name)
         .filter(name -> Stat.exists(folder(project, held, name).child(ApplyJournal.PLAN)))
         .sorted(Comparator.reverseOrder())
@@ -42,7 +41,7 @@ public final class ApplyHistory {
   }
 
   static FilePath folder(Project project, String held, String apply) {
-    return ChangeStore.home(project).child(held).child(FOLDER).child(apply);
+    return ChangeStore.folderOf(project, held).child(FOLDER).child(apply);
   }
 
   static Set<FilePath> undone(FilePath apply) {
@@ -100,13 +99,18 @@ public final class ApplyHistory {
       NoFollowDirs.move(journal.folder(), home.child(journal.name()));
       batch.add(home);
     } else {
-      NoFollowDirs.remove(journal.folder().child(ApplyJournal.PLAN));
-      batch.addName(journal.folder().child(ApplyJournal.PLAN));
-      batch.run(); // a plan must not come back without its marks
-      NoFollowDirs.removeTree(journal.folder());
+      delete(journal.folder(), batch);
     }
     batch.addName(journal.folder());
     batch.run();
+  }
+
+  /** The plan's removal is synced first, or a power cut could leave a plan without its marks. */
+  private static void delete(FilePath journal, SyncBatch batch) throws IOException {
+    NoFollowDirs.remove(journal.child(ApplyJournal.PLAN));
+    batch.addName(journal.child(ApplyJournal.PLAN));
+    batch.run();
+    NoFollowDirs.removeTree(journal);
   }
 
   private static Optional<String> stampIf(FilePath path, String contentStamp) {
@@ -177,11 +181,8 @@ public final class ApplyHistory {
                 now.get(i)
                     || forGit.contains(applied.get(i).path())
                     || undone.contains(applied.get(i).path())
-                    || ApplyUndoPlan.passesOver(applied.get(i)))) {
-      NoFollowDirs.remove(folder.child(ApplyJournal.PLAN));
-      batch.addName(folder.child(ApplyJournal.PLAN));
-      batch.run();
-      NoFollowDirs.removeTree(folder);
+                    || ApplyUndoPlan.staysOnUndo(applied.get(i)))) {
+      delete(folder, batch);
     } else {
       now.stream().forEach(i -> undone.add(applied.get(i).path()));
       StateFile.write(folder.child("undone.json"), Json.object("paths", undone), batch);

@@ -137,7 +137,7 @@ public record ApplyJournal(
 
   /** Takes one stamp for each step. */
   PagedList.Writer<String> mark(String mark) throws Errno {
-    return new PagedList.Writer<>(folder.child(mark + ".v2"), PagedList.TEXTS);
+    return PagedList.writer(folder.child(mark + ".v2"));
   }
 
   boolean has(String mark) {
@@ -147,11 +147,11 @@ public record ApplyJournal(
   /** One for each step, or none if the mark was not reached. */
   List<String> stamps(String mark) {
     return Stat.exists(folder.child(mark + ".v2"))
-        ? PagedList.read(folder.child(mark + ".v2"), PagedList.TEXTS)
+        ? PagedList.read(folder.child(mark + ".v2"))
         : StateFile.strings(StateFile.read(folder.child(mark + ".json")), "stamps");
   }
 
-  /** The number of the step at a path, or -1. */
+  /** The number of the step at a path, or a negative one. */
   public int find(FilePath path) {
     return PagedList.search(steps, step -> step.path().compareTo(path));
   }
@@ -162,7 +162,7 @@ public record ApplyJournal(
   }
 
   FilePath heldFolder() {
-    return ChangeStore.home(project).child(held);
+    return ChangeStore.folderOf(project, held);
   }
 
   boolean isUndo() {

@@ -50,34 +50,20 @@ public record ApplyStep(
         change.conflict());
   }
 
-  /** Changes nothing in the end, but opens a read-only folder meanwhile. */
+  /** Changes nothing in the end, but makes a read-only folder writable meanwhile. */
   static ApplyStep opening(FilePath folder, int mode) {
-    return new ApplyStep(
-        folder,
-        Stat.Kind.FOLDER,
-        mode,
-        "",
-        "",
-        Stat.Kind.FOLDER,
-        mode,
-        FilePath.ROOT,
-        FilePath.ROOT,
-        false);
+    return onFolder(folder, Stat.Kind.FOLDER, mode, "", mode);
   }
 
-  /** Makes a folder that is missing on the way to a change. */
+  /** Creates a missing parent folder of a change. */
   static ApplyStep making(FilePath folder) {
+    return onFolder(folder, NOTHING, 0, StatFingerprint.ABSENT, 0755);
+  }
+
+  private static ApplyStep onFolder(
+      FilePath path, Stat.Kind before, int was, String stamp, int mode) {
     return new ApplyStep(
-        folder,
-        NOTHING,
-        0,
-        "",
-        StatFingerprint.ABSENT,
-        Stat.Kind.FOLDER,
-        0755,
-        FilePath.ROOT,
-        FilePath.ROOT,
-        false);
+        path, before, was, "", stamp, Stat.Kind.FOLDER, mode, FilePath.ROOT, FilePath.ROOT, false);
   }
 
   static ApplyStep read(Iterator<String> fields) {

@@ -4,53 +4,42 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.Diagnostics;
-import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.ObjectChanges;
+import dev.berm.workspace.overlay.OpenedFolders;
 import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.StatFingerprint;
 import java.io.IOException;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.Deque;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** The changes that would take one apply back, as they stand against the host now. */
-public final class ApplyUndoPlan {
-  private final ChangeStore held;
+/** The undo of one apply, from its journal. */
+public final class ApplyUndoPlan extends UndoPlan {
   private final ApplyJournal apply;
-  private final FilePath store;
-  private final GitUndo git;
+  private final FilePath oldVersions;
   private final List<PathChange> files = new ArrayList<>();
-  private final List<PathChange> changes;
-  private final Map<FilePath, Stat> found = new HashMap<>();
+
   private final Set<FilePath> paths = new HashSet<>();
   private final Set<FilePath> newFolders = new HashSet<>();
 
   public ApplyUndoPlan(ChangeStore held, String name) {
-    this.held = held;
     FilePath folder = ApplyHistory.folder(held.project(), held.name(), name);
+    super(held, Optional.of(folder));
     this.apply = ApplyJournal.read(held.project(), folder).orElseThrow();
-    this.store = apply.old(0).parent();
-    this.git = new GitUndo(held, folder);
+    this.oldVersions = apply.old(0).parent();
     Set<FilePath> undone = ApplyHistory.undone(folder);
     undone.addAll(GitOutcome.writtenBy(folder));
     List<ApplyStep> steps = apply.steps();
     List<String> stamps = apply.stamps(ApplyJournal.DONE);
-    Deque<FilePath> opened = new ArrayDeque<>();
-    try {
+    try (OpenedFolders opened = new OpenedFolders()) {
       for (int i = 0; i < steps.size(); i++) {
         ApplyStep step = steps.get(i);
         if (undone.contains(step.path()) || step.onlyOpens()) {
@@ -60,35 +49,36 @@ public final class ApplyUndoPlan {
         if (step.makesFolder()) {
           newFolders.add(step.path());
         }
-        if (passesOver(step) && !goesWithItsRepository(step)) {
+        if (staysOnUndo(step) && !goesWithItsRepository(step)) {
           git.noteAdded(step.path(), step.source());
         } else {
           reverse(step, i, stamps.get(i));
           if (isFolder(step.path()) && (step.afterMode() & 0500) != 0500) {
-            NoFollowDirs.reopen(step.path()); // the apply closed it, and its content must be seen
-            opened.push(step.path());
+            opened.open(step.path(), requireNonNull(found.get(step.path())).mode(), 0700);
           }
         }
       }
-      for (PathChange change : List.copyOf(files)) {
-        if (FileVersion.isFolder(change.before()) && !FileVersion.isFolder(change.after())) {
-          addNewcomers(change.path(), change.gitFolder());
-        }
-      }
-      for (FilePath closed : opened) {
-        NoFollowDirs.setMode(closed, requireNonNull(found.get(closed)).mode());
-      }
+      addUsersEntries(
+          files,
+          paths::contains,
+          (parent, host) ->
+              new PathChange(
+                  host.path(),
+                  Optional.of(host),
+                  Optional.empty(),
+                  parent.gitFolder(),
+                  false,
+                  true));
     } catch (IOException e) {
       throw new BermException("look into a closed folder", e, "open it with chmod");
     }
     paths.clear();
-    files.sort(Comparator.comparing(PathChange::path));
-    changes = git.reconcile(files, found);
+    git.planApply(files);
     files.clear();
   }
 
   /** Git's objects stay: the host may have made a branch or a stash that needs them. */
-  static boolean passesOver(ApplyStep step) {
+  static boolean staysOnUndo(ApplyStep step) {
     if (!step.getsFile() && !step.getsFolder()) {
       return false; // those that went with their repository come back
     }
@@ -112,22 +102,24 @@ public final class ApplyUndoPlan {
     Optional<FilePath> gitFolder = Optional.of(step.gitFolder()).filter(folder -> !folder.isRoot());
     Optional<FileVersion> earlier =
         step.hadFolder() || (step.hadFile() && Stat.exists(apply.old(number)))
-            ? Optional.of(FileVersion.numbered(step.before(), step.beforeMode(), 0, store, number))
+            ? Optional.of(
+                FileVersion.numbered(step.before(), step.beforeMode(), 0, oldVersions, number))
             : Optional.empty();
+    PathChange change = new PathChange(path, host, earlier, gitFolder, false, false);
     boolean conflict;
     if (host.isEmpty() && earlier.isEmpty()) {
       conflict = false;
     } else if (step.getsFolder()) {
       conflict = !StatFingerprint.of(stat).equals(StatFingerprint.ofFolder(step.afterMode()));
     } else {
-      PathChange change = new PathChange(path, host, earlier, gitFolder, false, false);
+
       conflict =
           (!reachable && !paths.contains(path.parent()))
               || !(StatFingerprint.of(stat).equals(stamp)
                   || isAsApplied(step, change)
                   || change.gitKind() == GitPathKind.SCRATCH);
     }
-    files.add(new PathChange(path, host, earlier, gitFolder, false, conflict));
+    files.add(change.withConflict(conflict));
   }
 
   private static boolean isAsApplied(ApplyStep step, PathChange change) {
@@ -144,39 +136,11 @@ public final class ApplyUndoPlan {
     return stat != null && stat.kind() == Stat.Kind.FOLDER;
   }
 
-  /** What the host has put into a folder that would go. */
-  private void addNewcomers(FilePath folder, Optional<FilePath> git) {
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
-      FilePath path = folder.child(entry.name());
-      Optional<Stat> stat = Stat.of(path);
-      if (!paths.contains(path) && stat.isPresent()) {
-        found.put(path, stat.get());
-        files.add(
-            new PathChange(
-                path,
-                Optional.of(FileVersion.of(path, stat.get())),
-                Optional.empty(),
-                git,
-                false,
-                true));
-        if (entry.kind() == Stat.Kind.FOLDER) {
-          addNewcomers(path, git);
-        }
-      }
-    }
-  }
-
-  /** Sorted by path. */
-  public List<PathChange> changes() {
-    return changes;
-  }
-
-  /** Carries out some of the changes, none of them in conflict: all or none. */
+  @Override
   public void undo(List<PathChange> chosen, Diagnostics diagnostics) {
     git.carryOut(
         chosen,
-        found,
         steps ->
-            new Transaction(ApplyJournal.of(held, steps, found, apply.name()), diagnostics).run());
+            new Transaction(ApplyJournal.of(store, steps, found, apply.name()), diagnostics).run());
   }
 }

@@ -37,7 +37,7 @@ final class FingerprintRefresh {
   void run(FilePath except, SyncBatch batch) {
     for (String held : moved.size() == 0 ? List.<String>of() : ChangeStore.names(project)) {
       try {
-        renew(new Baseline(ChangeStore.home(project).child(held)), batch);
+        renew(new Baseline(ChangeStore.folderOf(project, held)), batch);
         for (String name : ApplyHistory.of(project, held)) {
           FilePath folder = ApplyHistory.folder(project, held, name);
           if (!folder.equals(except)) {

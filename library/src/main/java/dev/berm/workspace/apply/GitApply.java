@@ -16,7 +16,6 @@ import dev.berm.workspace.overlay.PathChange;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -60,7 +59,7 @@ public final class GitApply {
         needObjects.add(plan.edits().outermost());
       }
     }
-    files.sort(Comparator.comparing(PathChange::path));
+    files.sort(PathChange.BY_PATH);
     if (chosen.size() < all.size()) {
       files.addAll(
           all.stream()
@@ -71,7 +70,7 @@ public final class GitApply {
                       && change.isContentAddressed()
                       && ChangeSelection.at(files, change.path()).isEmpty())
               .toList());
-      files.sort(Comparator.comparing(PathChange::path));
+      files.sort(PathChange.BY_PATH);
     }
     for (GitPlan plan : plans) {
       if (picked.containsKey(plan)
@@ -171,7 +170,7 @@ public final class GitApply {
       write.files().forEach(change -> found.remove(change.path()));
       found.putAll(write.found());
     }
-    files.sort(Comparator.comparing(PathChange::path));
+    files.sort(PathChange.BY_PATH);
   }
 
   private static void remove(FilePath scratch) {

@@ -72,8 +72,7 @@ final class GitLocks implements AutoCloseable {
   void take(Map<FilePath, Set<String>> files) throws IOException {
     String token = "berm " + Long.toHexString(ThreadLocalRandom.current().nextLong());
     SyncBatch batch = new SyncBatch();
-    try (PagedList.Writer<String> list =
-        new PagedList.Writer<>(folder.child(LIST), PagedList.TEXTS)) {
+    try (PagedList.Writer<String> list = PagedList.writer(folder.child(LIST))) {
       list.add(token);
       for (Map.Entry<FilePath, Set<String>> git : files.entrySet()) {
         for (String name : git.getValue()) {
@@ -141,7 +140,7 @@ final class GitLocks implements AutoCloseable {
       return;
     }
     SyncBatch batch = new SyncBatch();
-    Iterator<String> list = PagedList.read(folder.child(LIST), PagedList.TEXTS).iterator();
+    Iterator<String> list = PagedList.read(folder.child(LIST)).iterator();
     String token = list.next();
     while (list.hasNext()) {
       FilePath git = FilePath.of(list.next());

@@ -50,8 +50,8 @@ public final class GitPlan {
   private Optional<IndexMerge> merged = Optional.empty();
 
   /** Gives a value the form of a loose ref's file, for showing. */
-  public interface Values {
-    FileVersion of(FilePath path, String value) throws IOException;
+  public interface Values<E extends Exception> {
+    FileVersion of(FilePath path, String value) throws E;
   }
 
   /**
@@ -269,7 +269,7 @@ public final class GitPlan {
   /**
    * One for each ref that moves, at the path that it would have if loose, and one for the index.
    */
-  public List<PathChange> changes(Values values) throws IOException {
+  public <E extends Exception> List<PathChange> changes(Values<E> values) throws E {
     List<PathChange> changes = new ArrayList<>();
     for (Map.Entry<FilePath, RefEdit> move : moves.entrySet()) {
       FilePath path = move.getKey();
@@ -282,28 +282,19 @@ public final class GitPlan {
     if (changesIndex) {
       Optional<FileVersion> before = hostIndex.map(stat -> FileVersion.of(indexPath(), stat));
       int mode = before.map(FileVersion::mode).orElse(RefChanges.MODE);
-      changes.add(
-          change(
-              indexPath(),
-              before,
-              edits
-                  .index()
-                  .flatMap(GitEdits.Index::after)
-                  .map(file ->
-                      new FileVersion(
-                          Stat.Kind.FILE, mode, Stat.of(file).map(Stat::size).orElse(0L), file))));
+      Optional<FilePath> after = edits.index().flatMap(GitEdits.Index::after);
+      changes.add(change(indexPath(), before, after.map(file -> FileVersion.ofFile(file, mode))));
     }
     return changes;
   }
 
-  private static Optional<FileVersion> version(FilePath path, Optional<String> value, Values values)
-      throws IOException {
+  private static <E extends Exception> Optional<FileVersion> version(
+      FilePath path, Optional<String> value, Values<E> values) throws E {
     return value.isEmpty() ? Optional.empty() : Optional.of(values.of(path, value.get()));
   }
 
   private PathChange change(
       FilePath path, Optional<FileVersion> before, Optional<FileVersion> after) {
-    return new PathChange(
-        path, before, after, Optional.of(edits.outermost()), false, conflicts.contains(path));
+    return PathChange.inGit(edits.outermost(), path, before, after).withConflict(isConflict(path));
   }
 }

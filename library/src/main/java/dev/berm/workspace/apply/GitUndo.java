@@ -18,7 +18,6 @@ import dev.berm.workspace.overlay.UpperDir;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -37,38 +36,20 @@ public final class GitUndo {
   private static final int MAX_KEPT_COMMITS = 20_000;
 
   private final ChangeStore store;
-  private final List<RefUpdate> updates;
-  private final Function<FilePath, Optional<FileVersion>> left;
+  private final Map<FilePath, Stat> found;
   private final Optional<FilePath> apply;
   private final Map<FilePath, FilePath> addedObjects = new HashMap<>();
   private final List<GitPlan> plans = new ArrayList<>();
   private List<PathChange> changes = List.of();
 
   /**
-   * For what a run did in place.
-   *
-   * @param updates what it did to refs, in order, whether or not that is undone already
-   * @param left gives a file of git's as the run left it, if that is known
+   * @param apply the journal of the apply, if the undo is of one
+   * @param found what the host has at each path; this adds the files that store refs and indexes
    */
-  public GitUndo(
-      ChangeStore store, List<RefUpdate> updates, Function<FilePath, Optional<FileVersion>> left) {
-    this(store, updates, left, Optional.empty());
-  }
-
-  /** For the apply whose journal is in a folder. */
-  GitUndo(ChangeStore store, FilePath apply) {
-    this(store, List.of(), _ -> Optional.empty(), Optional.of(apply));
-  }
-
-  private GitUndo(
-      ChangeStore store,
-      List<RefUpdate> updates,
-      Function<FilePath, Optional<FileVersion>> left,
-      Optional<FilePath> apply) {
+  GitUndo(ChangeStore store, Optional<FilePath> apply, Map<FilePath, Stat> found) {
     this.store = store;
-    this.updates = updates;
-    this.left = left;
     this.apply = apply;
+    this.found = found;
   }
 
   /** Notes an object that stays on the host, and a file that has its content. */
@@ -76,56 +57,58 @@ public final class GitUndo {
     addedObjects.put(path, content);
   }
 
+  /** Plans the undo of an apply, given its changes to files. */
+  void planApply(List<PathChange> files) {
+    FilePath journal = apply.orElseThrow();
+    List<GitEdits> edits =
+        GitOutcome.appliedBy(journal).edits().stream().map(GitEdits::reversed).toList();
+    List<PathChange> all = new ArrayList<>(files);
+    all.addAll(UndoObjects.lost(GitOutcome.objectsKeptBy(journal), edits));
+    all.sort(PathChange.BY_PATH);
+    plan(all, StoredGitEdits.of(edits));
+  }
+
   /**
-   * Gives the changes to choose from, sorted. One that stands for a ref has the path that the ref
-   * would have if it were loose, and versions that cannot be read.
+   * Plans the undo of what a run did in place.
    *
-   * @param fileChanges sorted, each from the host's present version to the one to restore
-   * @param found what the host has at their paths
+   * @param files sorted, each from the host's present version to the one to restore
+   * @param updates what the run did to refs, in order, whether or not that is undone already
+   * @param left gives a file of git's as the run left it, if that is known
    */
-  public List<PathChange> reconcile(List<PathChange> fileChanges, Map<FilePath, Stat> found) {
+  public void planRun(
+      List<PathChange> files,
+      List<RefUpdate> updates,
+      Function<FilePath, Optional<FileVersion>> left) {
     try {
-      List<PathChange> all = new ArrayList<>();
-      StoredGitEdits edits;
-      if (apply.isPresent()) {
-        all.addAll(fileChanges);
-        edits =
-            StoredGitEdits.of(
-                GitOutcome.appliedBy(apply.get()).edits().stream()
-                    .map(GitEdits::reversed)
-                    .toList());
-        Map<FilePath, FilePath> stores = new HashMap<>();
-        edits.edits().forEach(own -> stores.put(own.common(), own.outermost()));
-        stores.forEach((common, outermost) ->
-            all.addAll(
-                new UndoObjects(GitOutcome.objectsKeptBy(apply.get()), common).lost(outermost)));
-        all.sort(Comparator.comparing(PathChange::path));
-      } else {
-        GitUndoEdits reversed =
-            new GitUndoEdits(
-                fileChanges, UndoneRefUpdates.exclude(updates), left, StoredGitEdits.of(store));
-        all.addAll(reversed.files());
-        reversed.addedObjects().forEach(path -> noteAdded(path, path));
-        edits = reversed.edits();
-      }
-      List<PathChange> refs = new ArrayList<>();
-      for (GitEdits own : edits.edits()) {
-        GitPlan plan = new GitPlan(own, edits, List.of(), false);
-        markLost(plan, all);
-        plans.add(plan);
-        refs.addAll(
-            plan.changes((path, value) ->
-                new FileVersion(Stat.Kind.FILE, RefChanges.MODE, value.length() + 1, path)));
-        plan.hostIndexStat().ifPresent(stat -> found.putIfAbsent(plan.indexPath(), stat));
-      }
-      all.addAll(refs);
-      all.sort(Comparator.comparing(PathChange::path));
-      changes = all;
-      return Collections.unmodifiableList(all);
+      GitUndoEdits reversed =
+          new GitUndoEdits(
+              files, UndoneRefUpdates.exclude(updates), left, StoredGitEdits.of(store));
+      reversed.addedObjects().forEach(path -> noteAdded(path, path));
+      plan(reversed.files(), reversed.edits());
     } catch (IOException e) {
       throw new BermException(
           "compare git's refs with " + store.folder(), e, "check the permissions there");
     }
+  }
+
+  private void plan(List<PathChange> files, StoredGitEdits edits) {
+    List<PathChange> all = new ArrayList<>(files);
+    for (GitEdits own : edits.edits()) {
+      GitPlan plan = new GitPlan(own, edits, List.of(), false);
+      markLost(plan, files);
+      plans.add(plan);
+      all.addAll(
+          plan.changes((path, value) ->
+              new FileVersion(Stat.Kind.FILE, RefChanges.MODE, value.length() + 1, path)));
+      plan.hostIndexStat().ifPresent(stat -> found.putIfAbsent(plan.indexPath(), stat));
+    }
+    all.sort(PathChange.BY_PATH);
+    changes = Collections.unmodifiableList(all);
+  }
+
+  /** Sorted. A ref's change has the path of its loose file, and versions that cannot be read. */
+  List<PathChange> changes() {
+    return changes;
   }
 
   /** What the user's gc has pruned since cannot be gone back to. */
@@ -137,14 +120,8 @@ public final class GitUndo {
     }
   }
 
-  /**
-   * Carries out some of the changes that {@link #reconcile} gave, under git's locks.
-   *
-   * @param found gets what the host has at the paths of the files that store the refs
-   * @param transaction is to carry out changes to files, all or none, and to hold them
-   */
-  public void carryOut(
-      List<PathChange> chosen, Map<FilePath, Stat> found, Consumer<List<PathChange>> transaction) {
+  /** Under git's locks, hands the files of some changes to a transaction that also holds them. */
+  public void carryOut(List<PathChange> chosen, Consumer<List<PathChange>> transaction) {
     new GitApply(store, plans, changes, chosen)
         .run(found, this::outcome, restoredObjects(), this::isHeldAsDeleted, transaction);
   }
@@ -170,9 +147,9 @@ public final class GitUndo {
         apply.map(GitOutcome::consumedBy).map(StoredGitEdits::edits).orElse(List.of());
     List<GitEdits> again = new ArrayList<>(GitApply.consumed(original, writes));
     for (GitWrite write : apply.isEmpty() ? writes : List.<GitWrite>of()) {
-      GitEdits landed = write.applied();
-      Optional<GitEdits.Index> index = landed.index().flatMap(_ -> write.plan().edits().index());
-      again.add(landed.with(landed.refs().values(), index).reversed());
+      GitEdits applied = write.applied();
+      Optional<GitEdits.Index> index = applied.index().flatMap(_ -> write.plan().edits().index());
+      again.add(applied.with(applied.refs().values(), index).reversed());
     }
     again.removeIf(edits -> isHeldAsDeleted(edits.folder()));
     for (GitEdits edits : again) {

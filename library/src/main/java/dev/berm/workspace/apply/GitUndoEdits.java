@@ -14,7 +14,6 @@ import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.StoredGitEdits;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -57,7 +56,7 @@ final class GitUndoEdits {
       } else if (!change.conflict() || change.gitKind() != GitPathKind.SCRATCH) {
         files.add(change);
       } else if (parts.isAddedOrRemoved(change.path().parent()) && change.after().isEmpty()) {
-        files.add(withoutConflict(change));
+        files.add(change.withConflict(false));
       }
     }
     for (FilePath git : List.copyOf(byFolder.keySet())) {
@@ -66,7 +65,7 @@ final class GitUndoEdits {
     for (Map.Entry<FilePath, List<PathChange>> folder : byFolder.entrySet()) {
       sort(folder.getKey(), folder.getValue());
     }
-    files.sort(Comparator.comparing(PathChange::path));
+    files.sort(PathChange.BY_PATH);
   }
 
   private void sort(FilePath git, List<PathChange> changes) throws IOException {
@@ -81,7 +80,7 @@ final class GitUndoEdits {
       if (parts.isAddedOrRemoved(git)) {
         boolean harmless =
             onlyRepacked && change.after().isEmpty() && (isObject || RefFiles.isStorage(name));
-        files.add(harmless ? withoutConflict(change) : change);
+        files.add(harmless ? change.withConflict(false) : change);
       } else if (isObject) {
         addObject(change);
       } else if (own.isEmpty() || common == null) {
@@ -140,7 +139,7 @@ final class GitUndoEdits {
     } else if (change.before().isPresent()
         ? !change.conflict()
         : earlier.get().isFolder() || !earlier.get().content().equals(change.path())) {
-      files.add(withoutConflict(change));
+      files.add(change.withConflict(false));
     }
   }
 
@@ -168,16 +167,6 @@ final class GitUndoEdits {
       return Optional.empty();
     }
     return Optional.of(new GitEdits.Index(base, target));
-  }
-
-  private static PathChange withoutConflict(PathChange change) {
-    return new PathChange(
-        change.path(),
-        change.before(),
-        change.after(),
-        change.gitFolder(),
-        change.needsConsent(),
-        false);
   }
 
   /** Sorted by path. */

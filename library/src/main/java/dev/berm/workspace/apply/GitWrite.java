@@ -110,7 +110,7 @@ public final class GitWrite {
     for (RefEdit edit : edits()) {
       FilePath path = plan.pathOf(edit.name());
       if (!host.value(edit.name()).equals(edit.before())) {
-        throw new BermException(1, path + " has just changed, so nothing was done; try again");
+        throw Transaction.changedMeanwhile(path);
       }
       for (String other :
           edit.after().isEmpty() ? List.<String>of() : host.clashesWith(edit.name())) {
@@ -133,7 +133,7 @@ public final class GitWrite {
       FilePath path = git.resolve(file.getKey());
       FilePath draft = scratch.child(StateFile.nameFor(path));
       if (file.getValue().isPresent()) {
-        NoFollowFiles.replace(draft, out -> out.write(file.getValue().orElseThrow()));
+        NoFollowFiles.replace(draft, file.getValue().orElseThrow());
       }
       write(path, file.getValue().map(_ -> draft));
     }
@@ -142,8 +142,7 @@ public final class GitWrite {
       Optional<FilePath> next = plan.newIndex(scratch.child(StateFile.nameFor(plan.indexPath())));
       if (!StatFingerprint.of(Stat.of(plan.indexPath()))
           .equals(StatFingerprint.of(plan.hostIndexStat()))) {
-        throw new BermException(
-            1, plan.indexPath() + " has just changed, so nothing was done; try again");
+        throw Transaction.changedMeanwhile(plan.indexPath());
       }
       index = Optional.of(new GitEdits.Index(plan.hostIndex(), next));
       write(plan.indexPath(), next);
@@ -189,8 +188,7 @@ public final class GitWrite {
             .filter(stat -> stat.kind() == Stat.Kind.FILE)
             .map(Stat::mode)
             .orElse(mode & 0666);
-    long size = Stat.of(content.get()).map(Stat::size).orElse(0L);
-    put(path, Optional.of(new FileVersion(Stat.Kind.FILE, fileMode & 0777, size, content.get())));
+    put(path, Optional.of(FileVersion.ofFile(content.get(), fileMode & 0777)));
   }
 
   private void removeContent(FilePath folder) {
@@ -205,15 +203,8 @@ public final class GitWrite {
   private void put(FilePath path, Optional<FileVersion> after) {
     Optional<Stat> host = Stat.of(path);
     host.ifPresent(stat -> found.put(path, stat));
-    files.put(
-        path,
-        new PathChange(
-            path,
-            host.map(stat -> FileVersion.of(path, stat)),
-            after,
-            Optional.of(plan.edits().outermost()),
-            false,
-            false));
+    Optional<FileVersion> before = host.map(stat -> FileVersion.of(path, stat));
+    files.put(path, PathChange.inGit(plan.edits().outermost(), path, before, after));
   }
 
   Collection<PathChange> files() {

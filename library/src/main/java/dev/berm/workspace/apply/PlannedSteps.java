@@ -5,13 +5,11 @@ import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
-import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.overlay.ChangeSelection;
+import dev.berm.workspace.overlay.OpenedFolders;
 import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.StatFingerprint;
 import java.util.AbstractList;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,28 +31,23 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
   private final int[] order;
 
   private final Map<FilePath, Optional<Stat>> folders = new HashMap<>();
-  private final NavigableMap<FilePath, Integer> opened = new TreeMap<>();
+  private final OpenedFolders opened = new OpenedFolders();
 
   /** Stops if the host has changed one of the paths since it was compared. */
   PlannedSteps(List<PathChange> given, Map<FilePath, Stat> found) {
     this.changes = sorted(given);
     this.found = found;
-    try {
-      try {
-        FilePath previous = FilePath.ROOT;
-        for (PathChange change : changes) {
-          FilePath parent = change.path().parent();
-          if (!parent.equals(previous)) {
-            workIn(parent);
-            previous = parent;
-          }
-          check(change.path());
+    try (opened) {
+      FilePath previous = FilePath.ROOT;
+      for (PathChange change : changes) {
+        FilePath parent = change.path().parent();
+        if (!parent.equals(previous)) {
+          workIn(parent);
+          previous = parent;
         }
-      } finally {
-        for (Map.Entry<FilePath, Integer> folder : opened.descendingMap().entrySet()) {
-          NoFollowDirs.setMode(folder.getKey(), folder.getValue());
-        }
+        check(change.path());
       }
+
     } catch (Errno e) {
       throw new BermException("look into a closed folder", e, "open it with chmod");
     }
@@ -74,9 +67,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
     FilePath previous = FilePath.ROOT;
     for (PathChange change : changes) {
       if (previous.compareTo(change.path()) > 0) {
-        List<PathChange> copy = new ArrayList<>(changes);
-        copy.sort(Comparator.comparing(PathChange::path));
-        return copy;
+        return changes.stream().sorted(PathChange.BY_PATH).toList();
       }
       previous = change.path();
     }
@@ -89,7 +80,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
     if (now.isPresent()
         && !now.equals(then)
         && !StatFingerprint.of(then).equals(StatFingerprint.of(now))) {
-      throw new BermException(1, path + " has just changed, so nothing was done; try again");
+      throw Transaction.changedMeanwhile(path);
     }
   }
 
@@ -116,8 +107,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
       workIn(folder.parent());
     } else if (stat.isPresent() && lacks(stat.get(), 0100)) {
       workIn(folder);
-      opened.put(folder, stat.get().mode());
-      NoFollowDirs.setMode(folder, stat.get().mode() | 0100);
+      opened.open(folder, stat.get().mode(), 0100);
     }
     return stat;
   }

@@ -9,11 +9,9 @@ import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.UpperDir;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Function;
 
 /** Takes back what a run did in place, and holds it, so that an apply does it again. */
@@ -60,7 +58,7 @@ public final class RunUndo {
     List<UpperDir> layers = ChangeStore.layers(project, name);
     List<ApplyJournal> journals = new ArrayList<>();
     for (String kind : List.of(ApplyHistory.FOLDER, ApplyHistory.TAKEN)) {
-      FilePath home = ChangeStore.home(project).child(name).child(kind);
+      FilePath home = ChangeStore.folderOf(project, name).child(kind);
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home)) {
         try {
           ApplyJournal.read(project, home.child(entry.name())).ifPresent(journals::add);
@@ -92,10 +90,5 @@ public final class RunUndo {
     return Stat.of(file)
         .filter(stat -> stat.kind() == Stat.Kind.FILE || stat.kind() == Stat.Kind.LINK)
         .isPresent();
-  }
-
-  /** When the last undo, of a run or of an apply, put something into those held changes. */
-  public static Optional<Instant> latest(Project project, String held) {
-    return ChangeStore.undone(project, held);
   }
 }

@@ -2,21 +2,16 @@ package dev.berm.workspace.apply;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.berm.BermException;
-import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.workspace.overlay.FileVersion;
-import dev.berm.workspace.overlay.OverlayDiff;
 import dev.berm.workspace.overlay.OverlayNormalizer;
-import dev.berm.workspace.overlay.PathChange;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.eclipse.jgit.diff.RawText;
 import org.eclipse.jgit.diff.RawTextComparator;
 import org.eclipse.jgit.merge.MergeAlgorithm;
@@ -26,33 +21,6 @@ import org.eclipse.jgit.merge.MergeResult;
 /** Merges the host's and a run's edits to one text file, where they do not overlap. */
 public final class TextMerge {
   private TextMerge() {}
-
-  public static Optional<PathChange> of(OverlayDiff diff, PathChange change) {
-    FilePath path = change.path();
-    Optional<FileVersion> host = diff.found(path).map(stat -> FileVersion.of(path, stat));
-    List<FileVersion> versions =
-        Stream.of(diff.base(path), host, change.after()).flatMap(Optional::stream).toList();
-    if (versions.size() < 3 || change.gitFolder().isPresent()) {
-      return Optional.empty();
-    }
-    try {
-      int mode = versions.get(versions.get(2).mode() == versions.get(0).mode() ? 1 : 2).mode();
-      Optional<byte[]> text = merge(versions);
-      return text.isEmpty()
-          ? Optional.empty()
-          : Optional.of(
-              new PathChange(
-                  path,
-                  host,
-                  Optional.of(diff.make(path, text.get(), mode)),
-                  change.gitFolder(),
-                  change.needsConsent(),
-                  true));
-    } catch (IOException e) {
-      throw new BermException(
-          "merge " + path, e, "check that it is readable, and that there is room");
-    }
-  }
 
   /** Takes the base, then the two sides. */
   public static Optional<byte[]> merge(List<FileVersion> versions) throws IOException {

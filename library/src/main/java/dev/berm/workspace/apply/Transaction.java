@@ -78,6 +78,10 @@ public final class Transaction {
         "change " + path, cause, "nothing was changed, so mend that and try again");
   }
 
+  static BermException changedMeanwhile(FilePath path) {
+    return new BermException(1, path + " has just changed, so nothing was done; try again");
+  }
+
   private void begin() throws IOException {
     NoFollowFiles.makeFolders(journal.old(0).parent());
     batch.addName(journal.folder());

@@ -23,7 +23,6 @@ import dev.berm.workspace.overlay.StoredGitEdits;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -150,7 +149,7 @@ public final class UndoObjects {
     if (loose.isPresent()) {
       addAs(name, loose.get(), batch);
     } else if (unpacked.isPresent()) {
-      NoFollowFiles.replace(store.resolve(name), out -> out.write(unpacked.get()));
+      NoFollowFiles.replace(store.resolve(name), unpacked.get());
       batch.addAllAround(store.resolve(name));
     } else {
       for (FilePath index : hosts.packOf(id).stream().toList()) {
@@ -162,8 +161,16 @@ public final class UndoObjects {
   }
 
   /** The changes that bring back what the host has lost, with the folders that they need. */
-  public List<PathChange> lost(FilePath outermost) {
+  public static List<PathChange> lost(FilePath folder, List<GitEdits> edits) {
+    Map<FilePath, FilePath> outermost = new HashMap<>();
+    edits.forEach(own -> outermost.put(own.common(), own.outermost()));
     List<PathChange> changes = new ArrayList<>();
+    outermost.forEach((common, top) -> new UndoObjects(folder, common).addLost(top, changes));
+    changes.sort(PathChange.BY_PATH);
+    return changes;
+  }
+
+  private void addLost(FilePath outermost, List<PathChange> changes) {
     FilePath objects = common.child(ObjectChanges.FOLDER);
     int mode = Stat.of(objects).map(Stat::mode).orElse(0700) & 0777;
     try (GitObjects hosts = ObjectChanges.own(common, List.of())) {
@@ -175,12 +182,8 @@ public final class UndoObjects {
           if (NAME.matcher(name).matches()
               && !Stat.exists(objects.resolve(name))
               && !hosts.has(folder.name() + file.name())) {
-            long size = Stat.of(store.resolve(name)).map(Stat::size).orElse(0L);
-            changes.add(
-                adding(
-                    objects.resolve(name),
-                    new FileVersion(Stat.Kind.FILE, mode & 0444, size, store.resolve(name)),
-                    outermost));
+            FileVersion kept = FileVersion.ofFile(store.resolve(name), mode & 0444);
+            changes.add(adding(objects.resolve(name), kept, outermost));
           }
         }
         if (changes.size() > before && !Stat.exists(onHost)) {
@@ -188,12 +191,9 @@ public final class UndoObjects {
         }
       }
     }
-    changes.sort(Comparator.comparing(PathChange::path));
-    return changes;
   }
 
   private static PathChange adding(FilePath path, FileVersion version, FilePath outermost) {
-    return new PathChange(
-        path, Optional.empty(), Optional.of(version), Optional.of(outermost), false, false);
+    return PathChange.inGit(outermost, path, Optional.empty(), Optional.of(version));
   }
 }

@@ -16,7 +16,6 @@ import dev.berm.workspace.overlay.SavedPermissions;
 import dev.berm.workspace.overlay.StatFingerprint;
 import dev.berm.workspace.overlay.UpperDir;
 import java.io.IOException;
-import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -123,7 +122,7 @@ public final class UndoneChanges {
             ? FilePath.ROOT
             : step.path().within(project) ? project : step.path();
     return Optional.of(
-        store.addLayer(root, root.equals(project) ? root : root.parent(), root.isRoot()));
+        store.addLayer(root, root.equals(project) ? root : root.parent(), root.isRoot(), false));
   }
 
   private boolean isCovered(FilePath path) {
@@ -256,6 +255,6 @@ public final class UndoneChanges {
     batch.add(SavedPermissions.file(store.folder()));
     batch.addName(store.folder());
     baseline.save(batch);
-    store.saveUndone(Instant.ofEpochMilli(Long.parseLong(undo.name())), batch);
+    store.saveUndone(Long.parseLong(undo.name()), batch);
   }
 }

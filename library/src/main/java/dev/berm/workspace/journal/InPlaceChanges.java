@@ -2,9 +2,6 @@ package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.Stat;
-import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.os.FileContents;
 import dev.berm.state.Project;
@@ -79,11 +76,10 @@ public final class InPlaceChanges implements AutoCloseable {
     }
     FileState first = edits.getFirst().before;
     FileState last = edits.getLast().after;
-    Optional<FileVersion> before = first.exists() ? lookup.find(path, first) : Optional.empty();
-    Optional<FileVersion> after = last.exists() ? lookup.find(path, last) : Optional.empty();
+    Optional<FileVersion> before = lookup.find(path, first);
+    Optional<FileVersion> after = lookup.find(path, last);
     Optional<FilePath> git =
-        journal.gitFolder(
-            path, first.isFolder() || after.filter(FileVersion::isFolder).isPresent());
+        journal.gitFolder(path, first.isFolder() || FileVersion.isFolder(after));
     if (first.exists() != before.isPresent() || last.exists() != after.isPresent()) {
       if (git.isEmpty() && first.differsFrom(last)) {
         unshown.add(path);
@@ -124,9 +120,7 @@ public final class InPlaceChanges implements AutoCloseable {
       return before;
     }
     FilePath merged = scratch.path().child("merged-" + changes.size());
-    NoFollowFiles.replace(merged, file -> file.write(text.get()));
-    return Optional.of(
-        new FileVersion(Stat.Kind.FILE, sides.get(1).mode(), text.get().length, merged));
+    return Optional.of(FileVersion.write(merged, text.get(), sides.get(1).mode()));
   }
 
   /** An undo leaves objects, logs and scratch files, which by themselves are no change. */
@@ -141,7 +135,7 @@ public final class InPlaceChanges implements AutoCloseable {
   }
 
   private static boolean isHousekeeping(PathChange change, FilePath git) {
-    GitPathKind kind = GitPath.in(git, change.path()).kind();
+    GitPathKind kind = change.gitKind();
     return kind == GitPathKind.OBJECT
         || kind == GitPathKind.SCRATCH
         || change.path().toString().indexOf("/logs/", git.toString().length()) >= 0

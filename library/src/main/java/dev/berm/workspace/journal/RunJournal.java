@@ -8,11 +8,11 @@ import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.Commit;
 import dev.berm.git.format.RefUpdate;
 import dev.berm.state.Project;
+import dev.berm.workspace.overlay.RefChanges;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -191,15 +191,7 @@ public final class RunJournal {
   }
 
   private static List<RefUpdate> net(List<RefUpdate> updates) {
-    Map<String, RefUpdate> byRef = new LinkedHashMap<>();
-    for (RefUpdate update : updates) {
-      byRef.merge(
-          update.gitFolder() + "/" + update.name(),
-          update,
-          (first, next) ->
-              new RefUpdate(first.gitFolder(), first.name(), first.before(), next.after()));
-    }
-    return byRef.values().stream()
+    return RefChanges.net(updates).stream()
         .filter(update -> !update.before().equals(update.after()))
         .toList();
   }

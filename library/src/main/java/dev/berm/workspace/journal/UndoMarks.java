@@ -6,7 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyHistory;
-import dev.berm.workspace.overlay.ChangeStoreLookup;
+import dev.berm.workspace.overlay.ChangeStore;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.HashMap;
@@ -29,7 +29,7 @@ final class UndoMarks {
 
   UndoMarks(Project project, JournalFolder folder) {
     this.redone =
-        ApplyHistory.of(project, ChangeStoreLookup.ofUndone(folder.run())).stream()
+        ApplyHistory.of(project, ChangeStore.undoneName(folder.run())).stream()
             .findFirst()
             .map(Long::parseLong)
             .orElse(0L);
@@ -57,7 +57,7 @@ final class UndoMarks {
             new LogRecord(LogRecord.UNDONE, least, 0, position, now, 0, path.toString(), "")
                 .encode());
       }
-      NoFollowFiles.replace(folder.undoMarks(), file -> file.write(records.toByteArray()));
+      NoFollowFiles.replace(folder.undoMarks(), records.toByteArray());
     } catch (IOException _) {
       // The undo is done. Without its marks, more counts as a conflict.
     }

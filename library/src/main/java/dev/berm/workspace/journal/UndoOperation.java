@@ -6,18 +6,16 @@ import dev.berm.os.Diagnostics;
 import dev.berm.state.Project;
 import dev.berm.workspace.apply.ApplyHistory;
 import dev.berm.workspace.apply.ApplyUndoPlan;
-import dev.berm.workspace.apply.RunUndo;
+import dev.berm.workspace.apply.UndoPlan;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.ChangeStoreLookup;
 import dev.berm.workspace.overlay.PathChange;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BiConsumer;
-import java.util.function.Predicate;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -27,27 +25,18 @@ import java.util.function.Supplier;
 public final class UndoOperation implements AutoCloseable {
   private final ChangeStore store;
   private final String run;
-  private final boolean ofApply;
-  private final List<PathChange> changes;
-  private final Predicate<PathChange> unsaved;
-  private final BiConsumer<List<PathChange>, Diagnostics> action;
+  private final UndoPlan plan;
 
-  private UndoOperation(ChangeStore store, String run, ApplyUndoPlan apply) {
+  /** Takes over the store, and closes it if planning fails. */
+  private UndoOperation(ChangeStore store, String run, Function<ChangeStore, UndoPlan> planner) {
     this.store = store;
     this.run = run;
-    this.ofApply = true;
-    this.changes = apply.changes();
-    this.unsaved = _ -> false;
-    this.action = apply::undo;
-  }
-
-  private UndoOperation(ChangeStore store, String run, RunUndoPlan reversal) {
-    this.store = store;
-    this.run = run;
-    this.ofApply = false;
-    this.changes = reversal.changes();
-    this.unsaved = reversal::isUnsaved;
-    this.action = reversal::undo;
+    try {
+      this.plan = planner.apply(store);
+    } catch (RuntimeException e) {
+      store.close();
+      throw e;
+    }
   }
 
   /**
@@ -61,7 +50,7 @@ public final class UndoOperation implements AutoCloseable {
     for (Candidate candidate : candidates(project, run)) {
       Optional<UndoOperation> undo = candidate.open().get();
       if (undo.isPresent()) {
-        List<PathChange> changes = undo.get().changes;
+        List<PathChange> changes = undo.get().changes();
         if (!(paths.isEmpty() ? changes : ChangeSelection.beneath(changes, paths)).isEmpty()) {
           return undo;
         }
@@ -79,7 +68,7 @@ public final class UndoOperation implements AutoCloseable {
           break; // which spares working out a large undo
         }
         try (UndoOperation undo = candidate.open.get().orElse(null)) {
-          if (undo != null && !undo.changes.isEmpty()) {
+          if (undo != null && !undo.changes().isEmpty()) {
             return Optional.of(undo.run).filter(other -> !other.equals(run));
           }
         }
@@ -95,15 +84,11 @@ public final class UndoOperation implements AutoCloseable {
     if (!JournalFolder.of(project, run).exists()) {
       return Optional.empty();
     }
-    ChangeStore store = ChangeStore.forUndone(project, run);
     return Optional.of(
-        closingOnFailure(
-            store,
-            () ->
-                new UndoOperation(
-                    store,
-                    run,
-                    new RunUndoPlan(RunJournal.read(project, run).orElseThrow(), step, store))));
+        new UndoOperation(
+            ChangeStore.forUndone(project, run),
+            run,
+            store -> new RunUndoPlan(RunJournal.read(project, run).orElseThrow(), step, store)));
   }
 
   private record Candidate(String run, long millis, Supplier<Optional<UndoOperation>> open) {}
@@ -126,22 +111,11 @@ public final class UndoOperation implements AutoCloseable {
       // Such an apply did a run again, and a later undo of that run has superseded it.
       long since =
           JournalFolder.of(project, first).exists() && ChangeStoreLookup.isOfUndo(name)
-              ? RunUndo.latest(project, name).map(Instant::toEpochMilli).orElse(0L)
+              ? ChangeStore.lastUndo(project, name)
               : 0;
       for (String apply : ApplyHistory.of(project, name)) {
         if (Long.parseLong(apply) >= since) {
-          all.add(
-              new Candidate(
-                  first,
-                  Long.parseLong(apply),
-                  () -> {
-                    ChangeStore store = ChangeStore.open(project, name);
-                    return Optional.of(
-                        closingOnFailure(
-                            store,
-                            () ->
-                                new UndoOperation(store, first, new ApplyUndoPlan(store, apply))));
-                  }));
+          all.add(new Candidate(first, Long.parseLong(apply), () -> ofApply(project, name, apply)));
         }
       }
     }
@@ -149,13 +123,12 @@ public final class UndoOperation implements AutoCloseable {
     return all;
   }
 
-  private static UndoOperation closingOnFailure(ChangeStore store, Supplier<UndoOperation> make) {
-    try {
-      return make.get();
-    } catch (RuntimeException e) {
-      store.close();
-      throw e;
-    }
+  private static Optional<UndoOperation> ofApply(Project project, String name, String apply) {
+    return Optional.of(
+        new UndoOperation(
+            ChangeStore.open(project, name),
+            ChangeStoreLookup.runOf(name),
+            store -> new ApplyUndoPlan(store, apply)));
   }
 
   public String run() {
@@ -163,17 +136,17 @@ public final class UndoOperation implements AutoCloseable {
   }
 
   public boolean isOfApply() {
-    return ofApply;
+    return plan instanceof ApplyUndoPlan;
   }
 
   /** Sorted by path. Each goes from the host's present version to the earlier one. */
   public List<PathChange> changes() {
-    return changes;
+    return plan.changes();
   }
 
   /** Whether a conflict is one only because the earlier version was not saved. */
   public boolean isUnsaved(PathChange change) {
-    return unsaved.test(change);
+    return plan.isUnsaved(change);
   }
 
   /**
@@ -183,12 +156,12 @@ public final class UndoOperation implements AutoCloseable {
   public List<PathChange> carryOut(List<PathChange> chosen, Diagnostics diagnostics) {
     List<PathChange> possible =
         ChangeSelection.consistent(
-            changes,
-            ChangeSelection.withFolders(changes, chosen).stream()
+            changes(),
+            ChangeSelection.withFolders(changes(), chosen).stream()
                 .filter(change -> !change.conflict())
                 .toList());
     if (!possible.isEmpty()) {
-      action.accept(possible, diagnostics);
+      plan.undo(possible, diagnostics);
     }
     return possible;
   }

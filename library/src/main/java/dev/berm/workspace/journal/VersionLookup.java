@@ -63,7 +63,7 @@ final class VersionLookup {
     return isFolder(path.parent()) ? Stat.of(path) : Optional.empty();
   }
 
-  /** Empty if the state's content is nowhere to be had. The state must exist. */
+  /** Empty if the state is an absence, or no file has its content any more. */
   Optional<FileVersion> find(FilePath path, FileState state) {
     if (state.isPending()) {
       return onHost(path)

@@ -187,9 +187,7 @@ final class MirrorDelivery {
         .forEach(line ->
             diagnostics.report(
                 "your version of a ref stays in " + path + "; a killed run had: " + line));
-    FilePath file = area.child("merged");
-    NoFollowFiles.replace(file, out -> out.write(merged));
-    return new FileVersion(Stat.Kind.FILE, own.mode(), merged.length, file);
+    return FileVersion.write(area.child("merged"), merged, own.mode());
   }
 
   private boolean mustStay(FilePath path) {
@@ -258,7 +256,7 @@ final class MirrorDelivery {
   }
 
   private static byte[] content(FilePath file) throws IOException {
-    return NoFollowFiles.read(file, MAX_SIZE).orElse(new byte[0]);
+    return NoFollowFiles.readOrEmpty(file, MAX_SIZE);
   }
 
   private static List<String> lines(byte[] text) {

@@ -119,7 +119,7 @@ final class MirrorRecord {
       return "file " + stat.size() + " " + stat.inode() + " " + stat.modified();
     }
     CRC32 sum = new CRC32();
-    sum.update(NoFollowFiles.read(path, SMALL).orElse(new byte[0]));
+    sum.update(NoFollowFiles.readOrEmpty(path, SMALL));
     return "file " + stat.size() + " " + sum.getValue();
   }
 

@@ -25,7 +25,7 @@ public final class Baseline {
     this.folder = folder;
     List<?> pairs =
         Stat.exists(file(folder))
-            ? PagedList.read(file(folder), PagedList.TEXTS)
+            ? PagedList.read(file(folder))
             : Json.list(StateFile.read(folder.child(FIRST_VERSION)), "stamps");
     for (int i = 0; i + 1 < pairs.size(); i += 2) {
       stamps.put(FilePath.of(pairs.get(i).toString()), pairs.get(i + 1).toString());
@@ -98,7 +98,7 @@ public final class Baseline {
   }
 
   private void save(Optional<SyncBatch> flush) {
-    try (PagedList.Writer<String> out = new PagedList.Writer<>(file(folder), PagedList.TEXTS)) {
+    try (PagedList.Writer<String> out = PagedList.writer(file(folder))) {
       for (int i = 0; i < stamps.size(); i++) {
         String stamp = stamps.stamp(i);
         if (!stamp.isEmpty()) {

@@ -1,8 +1,6 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableSet;
@@ -15,7 +13,7 @@ public final class ChangeSelection {
   private ChangeSelection() {}
 
   public static boolean has(List<PathChange> all, FilePath path) {
-    return PagedList.search(all, change -> change.path().compareTo(path)) >= 0;
+    return at(all, path).isPresent();
   }
 
   /** The changes at or beneath some paths. */
@@ -42,9 +40,7 @@ public final class ChangeSelection {
 
   /** Where the change at a path is, or would be. */
   private static int position(List<PathChange> all, FilePath path) {
-    PathChange key =
-        new PathChange(path, Optional.empty(), Optional.empty(), Optional.empty(), false, false);
-    int index = Collections.binarySearch(all, key, Comparator.comparing(PathChange::path));
+    int index = PagedList.search(all, change -> change.path().compareTo(path));
     return index < 0 ? -1 - index : index;
   }
 
@@ -57,7 +53,7 @@ public final class ChangeSelection {
     return all.stream()
         .filter(change ->
             paths.contains(change.path())
-                || (makesFolder(change) && holdsAny(change.path(), paths)))
+                || (change.makesFolder() && holdsAny(change.path(), paths)))
         .toList();
   }
 
@@ -76,7 +72,7 @@ public final class ChangeSelection {
     for (PathChange change : all) {
       if (!in.contains(change.path())) {
         out.add(change.path());
-        if (makesFolder(change)) {
+        if (change.makesFolder()) {
           barred.add(change.path());
         }
         if (change.conflict()) {
@@ -85,7 +81,7 @@ public final class ChangeSelection {
       }
     }
     return chosen.stream()
-        .filter(change -> !(removesFolder(change) && holdsAny(change.path(), out)))
+        .filter(change -> !(change.removesFolder() && holdsAny(change.path(), out)))
         .filter(change -> barred.isEmpty() || !liesIn(change.path(), barred))
         .toList();
   }
@@ -107,14 +103,6 @@ public final class ChangeSelection {
       same = all.get(i).path().equals(chosen.get(i).path());
     }
     return same;
-  }
-
-  private static boolean makesFolder(PathChange change) {
-    return FileVersion.isFolder(change.after()) && !FileVersion.isFolder(change.before());
-  }
-
-  private static boolean removesFolder(PathChange change) {
-    return FileVersion.isFolder(change.before()) && !FileVersion.isFolder(change.after());
   }
 
   private static NavigableSet<FilePath> paths(List<PathChange> changes) {

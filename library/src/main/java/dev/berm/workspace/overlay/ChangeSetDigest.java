@@ -22,8 +22,7 @@ public final class ChangeSetDigest {
   public static String of(Project project, ChangeSet set) {
     MessageDigest digest = Digest.start("SHA-256");
     digest.update(OsText.encode(ChangeStore.runs(project, set.run()).toString()));
-    FilePath layers =
-        ChangeStore.layerFolder(ChangeStore.home(project).child(set.run()), 0).parent();
+    FilePath layers = ChangeStore.layerFolder(ChangeStore.folderOf(project, set.run()), 0).parent();
     for (PathChange change : set.changes()) {
       List<Object> facts =
           List.of(

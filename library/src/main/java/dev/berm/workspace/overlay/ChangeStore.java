@@ -17,11 +17,13 @@ import dev.berm.state.Project;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.apply.ApplyHistory;
 import dev.berm.workspace.apply.ApplyJournal;
+import dev.berm.workspace.apply.ApplyRecovery;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -99,18 +101,17 @@ public final class ChangeStore implements AutoCloseable {
     return this;
   }
 
-  /** Changes that have no record belong to the run whose name they have. */
+  /** Changes without a record belong to the run that they are named after. */
   private ChangeStore named() {
     if (runs.isEmpty()) {
-      String name = name();
-      runs.add(name.endsWith(UNDONE) ? name.substring(0, name.lastIndexOf(UNDONE)) : name);
+      runs.add(name().endsWith(UNDONE) ? name().substring(0, name().lastIndexOf(UNDONE)) : name());
     }
     return this;
   }
 
   /** For a look at the record, which needs no lock. */
   private static ChangeStore readUnlocked(Project project, String name) {
-    return new ChangeStore(project, home(project).child(name), Optional.empty()).load();
+    return new ChangeStore(project, folderOf(project, name), Optional.empty()).load();
   }
 
   /** For a copy of held changes that is made only to be looked at. */
@@ -129,6 +130,10 @@ public final class ChangeStore implements AutoCloseable {
         .orElseGet(() -> readUnlocked(journal.project(), journal.held()))
         .load()
         .named();
+  }
+
+  public static FilePath folderOf(Project project, String name) {
+    return home(project).child(name);
   }
 
   public static FilePath home(Project project) {
@@ -172,9 +177,9 @@ public final class ChangeStore implements AutoCloseable {
     return readUnlocked(project, name).layers();
   }
 
-  public static Optional<Instant> undone(Project project, String name) {
-    long time = readUnlocked(project, name).undone;
-    return time == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(time));
+  /** When an undo last added to the changes, in milliseconds, or 0. */
+  public static long lastUndo(Project project, String name) {
+    return readUnlocked(project, name).undone;
   }
 
   public static String undoneName(String run) {
@@ -183,25 +188,28 @@ public final class ChangeStore implements AutoCloseable {
 
   /** Every project that has held changes. */
   public static List<Project> projects(HostEnvironment host) {
-    FilePath all = Project.states(host);
-    List<Project> projects = new ArrayList<>();
-    for (NoFollowFiles.Entry state : NoFollowFiles.listIfPossible(all)) {
-      FilePath home = all.child(state.name()).child("held");
-      NoFollowFiles.listIfPossible(home).stream()
-          .map(entry -> projectOf(home.child(entry.name())))
-          .flatMap(Optional::stream)
-          .findFirst()
-          .ifPresent(root -> projects.add(new Project(FilePath.of(String.valueOf(root)), all)));
+    Map<FilePath, Project> byHome = new LinkedHashMap<>();
+    for (FilePath folder : allFolders(host)) {
+      try {
+        if (!byHome.containsKey(folder.parent())
+            && StateFile.read(folder.child(RECORD)).get("project") instanceof String root) {
+          byHome.put(folder.parent(), new Project(FilePath.of(root), Project.states(host)));
+        }
+      } catch (BermException damaged) {
+        // Another of the project's records may be intact.
+      }
     }
-    return projects;
+    return List.copyOf(byHome.values());
   }
 
-  private static Optional<Object> projectOf(FilePath folder) {
-    try {
-      return Optional.ofNullable(StateFile.read(folder.child(RECORD)).get("project"));
-    } catch (BermException damaged) {
-      return Optional.empty();
+  private static List<FilePath> allFolders(HostEnvironment host) {
+    List<FilePath> folders = new ArrayList<>();
+    FilePath states = Project.states(host);
+    for (NoFollowFiles.Entry state : NoFollowFiles.listIfPossible(states)) {
+      FilePath home = states.child(state.name()).child("held");
+      NoFollowFiles.listIfPossible(home).forEach(entry -> folders.add(home.child(entry.name())));
     }
+    return folders;
   }
 
   /**
@@ -209,23 +217,15 @@ public final class ChangeStore implements AutoCloseable {
    * or after they removed it. Those hold no changes. Returns the bytes freed.
    */
   public static long removeUnrecorded(HostEnvironment host) throws IOException {
-    FilePath all = Project.states(host);
     long freed = 0;
-    for (NoFollowFiles.Entry state : NoFollowFiles.listIfPossible(all)) {
-      FilePath home = all.child(state.name()).child("held");
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home)) {
-        FilePath folder = home.child(entry.name());
-        try (Fd lock = NoFollowFiles.open(folder)) {
-          if (!Stat.exists(folder.child(RECORD))
-              && !RunLog.of(host, entry.name()).isRunning()
-              && !Stat.exists(all.child(state.name()).child("pending")) // an undo may be filling it
-              && lock.tryLock()
-              && !Stat.exists(folder.child(RECORD))) { // the run may have ended meanwhile
+    for (FilePath folder : allFolders(host)) {
+      if (!Stat.exists(folder.child(RECORD))
+          && !RunLog.of(host, folder.name()).isRunning()
+          && !ApplyRecovery.isPendingIn(folder.parent().parent())) { // an undo may be filling it
+        try (Fd lock = FolderLock.ifFree(folder).orElse(null)) {
+          // The run may have written its record and ended meanwhile.
+          if (lock != null && !Stat.exists(folder.child(RECORD))) {
             freed += NoFollowDirs.removeTree(folder);
-          }
-        } catch (Errno e) {
-          if (!e.isAbsence()) {
-            throw e;
           }
         }
       }
@@ -241,7 +241,7 @@ public final class ChangeStore implements AutoCloseable {
   }
 
   public static ChangeStore create(Project project, String run, boolean review) throws IOException {
-    FilePath folder = home(project).child(run);
+    FilePath folder = folderOf(project, run);
     ChangeStore held = new ChangeStore(project, folder, Optional.of(FolderLock.await(folder)));
     held.review = review;
     held.runs.add(run);
@@ -258,32 +258,25 @@ public final class ChangeStore implements AutoCloseable {
             return takeIfFree(project, name);
           } catch (IOException e) {
             throw new BermException(
-                "make " + home(project).child(name),
-                e,
-                "make room there, or check its permissions");
+                "make " + folderOf(project, name), e, "make room there, or check its permissions");
           }
         });
   }
 
   /** Opens changes that are not under review, or new ones, and waits for as long as it takes. */
   static ChangeStore await(Project project, String name) throws IOException {
-    FilePath folder = home(project).child(name);
+    FilePath folder = folderOf(project, name);
     return read(project, folder, FolderLock.await(folder));
   }
 
   /** The same, but empty while another command has them open. */
   static Optional<ChangeStore> takeIfFree(Project project, String name) throws IOException {
-    FilePath folder = home(project).child(name);
+    FilePath folder = folderOf(project, name);
     return FolderLock.createIfFree(folder).map(lock -> read(project, folder, lock));
   }
 
   private static ChangeStore read(Project project, FilePath folder, Fd lock) {
     return new ChangeStore(project, folder, Optional.of(lock)).load().named();
-  }
-
-  /** Whether the changes have no layer over any other root. It needs no lock. */
-  static boolean hasOnly(Project project, String name, UpperDir dir) {
-    return layers(project, name).stream().allMatch(other -> other.root().equals(dir.root()));
   }
 
   /** Waits a moment for another command, and refuses if a run is using the changes. */
@@ -306,7 +299,7 @@ public final class ChangeStore implements AutoCloseable {
   }
 
   public static Optional<ChangeStore> openIfFree(Project project, String name) {
-    FilePath folder = home(project).child(name);
+    FilePath folder = folderOf(project, name);
     try {
       Fd lock = NoFollowFiles.open(folder);
       if (!lock.tryLock()) {
@@ -346,6 +339,10 @@ public final class ChangeStore implements AutoCloseable {
     }
   }
 
+  LaunchState launch() {
+    return new LaunchState(this);
+  }
+
   long start() {
     return start;
   }
@@ -367,12 +364,13 @@ public final class ChangeStore implements AutoCloseable {
     return folder.resolve("layers/" + layer);
   }
 
-  public UpperDir addLayer(FilePath root, FilePath top, boolean swept) {
-    return addLayer(root, top, swept, false);
+  UpperDir addLayer(FilePath root, FilePath top) {
+    return addLayer(root, top, false, false);
   }
 
-  public UpperDir addLayer(FilePath root, FilePath top, boolean swept, boolean landed) {
-    UpperDir dir = new UpperDir(root, top, layerFolder(folder, layers.size()), swept, landed);
+  public UpperDir addLayer(FilePath root, FilePath top, boolean protectedOnly, boolean fromUndo) {
+    UpperDir dir =
+        new UpperDir(root, top, layerFolder(folder, layers.size()), protectedOnly, fromUndo);
     layers.add(dir);
     return dir;
   }
@@ -401,8 +399,8 @@ public final class ChangeStore implements AutoCloseable {
     StateFile.write(folder.child(RECORD), record(), batch);
   }
 
-  public void saveUndone(Instant time, SyncBatch batch) {
-    undone = time.toEpochMilli();
+  public void saveUndone(long millis, SyncBatch batch) {
+    undone = millis;
     StateFile.write(folder.child(RECORD), record(), batch);
   }
 
@@ -448,8 +446,8 @@ public final class ChangeStore implements AutoCloseable {
         freed += NoFollowDirs.removeTree(folder.child(entry.name()));
       }
     }
-    if (ApplyHistory.of(project, name())
-        .isEmpty()) { // else an undo holds its changes in them again
+    // The undo of an earlier apply would put its changes back into these layers.
+    if (ApplyHistory.of(project, name()).isEmpty()) {
       layers.clear();
     }
     damage = Optional.empty();

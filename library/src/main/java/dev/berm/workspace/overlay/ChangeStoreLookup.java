@@ -15,10 +15,6 @@ public final class ChangeStoreLookup {
     return run + DIRECT;
   }
 
-  public static String ofUndone(String run) {
-    return ChangeStore.undoneName(run);
-  }
-
   /** The run after which some changes are named. */
   public static String runOf(String name) {
     return name.replaceFirst("(" + DIRECT + "|" + ChangeStore.undoneName("") + ")$", "");

@@ -63,23 +63,16 @@ public final class DeletedFiles {
     FilePath draft = folder.child("draft");
     NoFollowDirs.remove(draft);
     FileContents.copy(path, draft, stat.get().mode() & 0777);
-    add(path, repositoriesOf(path), draft);
+    add(path, EnclosingRepositories.explaining(project, path), draft);
   }
 
   /** Call this before the run makes a .git in a folder. */
   public void noteNewRepository(FilePath folder) throws IOException {
-    new LateRepositories(project).note(folder);
-  }
-
-  private List<FilePath> repositoriesOf(FilePath path) {
-    LateRepositories late = new LateRepositories(project);
-    return EnclosingRepositories.of(path).stream().filter(at -> !late.contains(at)).toList();
+    EnclosingRepositories.noteNew(project, folder);
   }
 
   public synchronized Optional<FileVersion> saved(FilePath path) {
-    return files.containsKey(path)
-        ? Stat.of(copy(path)).map(stat -> FileVersion.of(copy(path), stat))
-        : Optional.empty();
+    return files.containsKey(path) ? FileVersion.at(copy(path)) : Optional.empty();
   }
 
   /** Drops the copy, since something trusted has taken the file's place. */
@@ -108,7 +101,7 @@ public final class DeletedFiles {
                 .map(at -> at.moved(fromFolder, toFolder))
                 .toList();
         List<FilePath> all = new ArrayList<>(repositories);
-        all.addAll(repositoriesOf(to));
+        all.addAll(EnclosingRepositories.explaining(project, to));
         add(to, all, copy(from));
         forget(from);
       }
@@ -265,7 +258,7 @@ public final class DeletedFiles {
   }
 
   private static void write(FilePath file, Map<String, Object> fields) throws IOException {
-    NoFollowFiles.replace(file, out -> out.write(StateFile.encode(fields)));
+    NoFollowFiles.replace(file, StateFile.encode(fields));
   }
 
   private FilePath copy(FilePath path) {

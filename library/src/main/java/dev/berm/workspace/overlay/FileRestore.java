@@ -7,9 +7,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
-import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.TreeMap;
 
 /** Puts a saved file back on the host. It replaces nothing, and follows no link. */
 public final class FileRestore {
@@ -24,9 +22,9 @@ public final class FileRestore {
   private FileRestore() {}
 
   public static Result attempt(FileVersion saved, FilePath path) throws IOException {
-    NavigableMap<FilePath, Integer> opened = new TreeMap<>();
+    OpenedFolders opened = new OpenedFolders();
     try {
-      makeWay(path.parent(), opened);
+      makeParents(path.parent(), opened);
       if (!Stat.exists(path)) {
         place(saved, path);
         return Result.RESTORED;
@@ -35,15 +33,13 @@ public final class FileRestore {
     } catch (Errno e) {
       return Result.BLOCKED;
     } finally {
-      for (var folder : opened.descendingMap().entrySet()) {
-        NoFollowDirs.setMode(folder.getKey(), folder.getValue());
-      }
+      opened.close();
     }
   }
 
   /** A run could keep a file away by closing its folder, so such a one is opened meanwhile. */
-  private static int makeWay(FilePath folder, NavigableMap<FilePath, Integer> opened) throws Errno {
-    int above = folder.isRoot() ? 0 : makeWay(folder.parent(), opened);
+  private static int makeParents(FilePath folder, OpenedFolders opened) throws Errno {
+    int above = folder.isRoot() ? 0 : makeParents(folder.parent(), opened);
     Optional<Stat> stat = Stat.of(folder);
     if (stat.isEmpty()) {
       int mode = (above & 02775) | 0700;
@@ -57,8 +53,7 @@ public final class FileRestore {
     int mode = stat.get().mode();
     if ((mode & 0700) != 0700 && stat.get().owner() == CurrentProcess.uid() && !folder.isRoot()) {
       try {
-        NoFollowDirs.setMode(folder, mode | 0700);
-        opened.put(folder, mode);
+        opened.open(folder, mode, 0700);
       } catch (Errno readOnlyMount) {
         return mode; // it may only have to be passed through
       }

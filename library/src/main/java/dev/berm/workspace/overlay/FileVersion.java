@@ -1,10 +1,12 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitIndex;
 import dev.berm.os.FileContents;
+import java.io.IOException;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +48,22 @@ public record FileVersion(
 
   public static FileVersion of(FilePath path, Stat stat) {
     return new FileVersion(stat.kind(), stat.mode() & 0777, stat.size(), path);
+  }
+
+  /** What is at a path now. */
+  static Optional<FileVersion> at(FilePath path) {
+    return Stat.of(path).map(stat -> of(path, stat));
+  }
+
+  /** The content of a regular file, with another mode. */
+  public static FileVersion ofFile(FilePath file, int mode) {
+    return new FileVersion(Stat.Kind.FILE, mode, Stat.of(file).map(Stat::size).orElse(0L), file);
+  }
+
+  /** Writes content that neither side has, such as a merge, to a scratch file. */
+  public static FileVersion write(FilePath file, byte[] content, int mode) throws IOException {
+    NoFollowFiles.replace(file, content);
+    return new FileVersion(Stat.Kind.FILE, mode, content.length, file);
   }
 
   public static boolean isFolder(Optional<FileVersion> version) {

@@ -8,7 +8,6 @@ import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.Repository;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -46,8 +45,7 @@ final class GitBases {
       ChangeStore store, Baseline baseline, Repository repository, Set<String> names)
       throws IOException {
     FilePath git = repository.gitFolder();
-    FilePath index =
-        OverlayNormalizer.launchFolder(store).child(StateFile.nameFor(git.child("index")));
+    FilePath index = store.launch().copyOf(git.child("index"));
     try (GitObjects objects = new GitObjects(List.of(repository.commonFolder().child("objects")))) {
       for (Map.Entry<String, String> blob : GitIndex.blobs(index, git, names).entrySet()) {
         FilePath path = repository.workTree().resolve(blob.getKey());
@@ -55,7 +53,7 @@ final class GitBases {
         FilePath base = baseline.copyOf(path);
         Optional<byte[]> content = objects.blob(blob.getValue(), OverlayNormalizer.MAX_BASE);
         if (content.isPresent() && Stat.is(own, Stat.Kind.FILE)) {
-          NoFollowFiles.replace(base, file -> file.write(content.get()));
+          NoFollowFiles.replace(base, content.get());
           // The mode at launch is not known. This way, any difference in it is a conflict.
           NoFollowDirs.setMode(base, Stat.of(own).orElseThrow().mode() & 0777);
           if (FileContents.equal(base, own)) {

@@ -21,7 +21,7 @@ public final class GitChangeClassifier {
     updates.forEach(update -> updated.add(update.gitFolder()));
     for (PathChange change : changes) {
       change.gitFolder().ifPresent(outermost::add);
-      if (FileVersion.isFolder(change.before()) != FileVersion.isFolder(change.after())) {
+      if (change.makesFolder() || change.removesFolder()) {
         addedOrRemoved.add(change.path());
       }
     }

@@ -7,7 +7,6 @@ import dev.berm.git.format.GitIndex;
 import dev.berm.git.format.RefFiles;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.ProtectedPaths;
-import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
@@ -36,23 +35,25 @@ final class GitStateExtractor {
   static void run(ChangeStore store) throws IOException {
     StoredGitEdits record = StoredGitEdits.of(store);
     if (GitStateWriter.wasCutShort(store)) {
-      Set<FilePath> laid = new HashSet<>();
-      record.folders().keySet().forEach(git -> laid.addAll(filesOf(git, true)));
-      remove(store, laid);
+      Set<FilePath> written = new HashSet<>();
+      record.folders().keySet().forEach(git -> written.addAll(filesOf(git, true)));
+      remove(store, written);
       return;
     }
     if (record.start() != store.start()) {
-      GitStateExtractor lifting = new GitStateExtractor(store, record);
+      GitStateExtractor extractor = new GitStateExtractor(store, record);
       for (UpperDir dir : store.layers()) {
         if (!dir.protectedOnly() && Stat.is(dir.pathOf(dir.root()), Stat.Kind.FOLDER)) {
-          lifting.visit(
+          extractor.visit(
               dir,
               dir.root(),
-              lifting.protectedPaths.gitFolders().stream().filter(dir.root()::within).findFirst());
+              extractor.protectedPaths.gitFolders().stream()
+                  .filter(dir.root()::within)
+                  .findFirst());
         }
       }
       boolean hadNone = record.folders().isEmpty();
-      record = StoredGitEdits.of(lifting.edits.values(), lifting.extracted, store.start());
+      record = StoredGitEdits.of(extractor.edits.values(), extractor.extracted, store.start());
       if (!hadNone || !record.folders().isEmpty()) {
         record.save(store);
       }
@@ -62,7 +63,7 @@ final class GitStateExtractor {
 
   private static void remove(ChangeStore store, Set<FilePath> paths) throws IOException {
     for (FilePath path : paths) {
-      Optional<UpperDir> layer = store.layerOf(path).filter(own -> own.nearest(path).equals(path));
+      Optional<UpperDir> layer = store.layerOf(path).filter(own -> own.has(path));
       if (layer.isPresent()) {
         NoFollowDirs.removeTree(layer.get().pathOf(path));
       }
@@ -133,20 +134,20 @@ final class GitStateExtractor {
               || all.index().isPresent()
               || refs.hasLaunchCopy()
               || !Stat.exists(path);
-      boolean liftsIndex =
+      boolean extractsIndex =
           (isReadable(own) || Stat.is(own, Stat.Kind.DEVICE))
               && knowsBefore
               && !baseline.knows(path)
               && !protectedPaths.protects(path, false);
       Optional<GitEdits.Index> index =
-          liftsIndex
+          extractsIndex
               ? Optional.of(
                       new GitEdits.Index(
                           before, Optional.of(own).filter(GitStateExtractor::isReadable)))
                   .filter(files -> differ(files, git))
               : all.index().filter(_ -> !Stat.exists(own));
       edits.put(git, all.with(all.refs().values(), index));
-      extracted.addAll(filesOf(git, liftsIndex));
+      extracted.addAll(filesOf(git, extractsIndex));
     } catch (IOException e) {
       // They stay in the layer, and are compared and applied as files.
     }
@@ -159,11 +160,10 @@ final class GitStateExtractor {
   }
 
   private Optional<FilePath> indexAtLaunch(FilePath index, boolean wasCopied) {
-    return Optional.of(OverlayNormalizer.launchFolder(store).child(StateFile.nameFor(index)))
+    return Optional.of(store.launch().copyOf(index))
         .filter(Stat::exists)
         .or(() ->
-            Optional.of(index)
-                .filter(_ -> !wasCopied && !RefsAtLaunch.mayHaveChanged(index, store)));
+            Optional.of(index).filter(_ -> !wasCopied && !store.launch().mayHaveChanged(index)));
   }
 
   /** Every "git status" rewrites the index, so only its entries count. */

@@ -38,7 +38,7 @@ final class GitStateWriter {
   }
 
   private static FilePath mark(ChangeStore held) {
-    return OverlayNormalizer.launchFolder(held).child("laying");
+    return held.launch().folder().child("laying");
   }
 
   /** If so, no run has started, and what the layers have of the edits means nothing. */
@@ -52,10 +52,10 @@ final class GitStateWriter {
     if (record.folders().isEmpty()) {
       return;
     }
-    GitStateWriter laying = new GitStateWriter(held);
+    GitStateWriter writer = new GitStateWriter(held);
     NoFollowFiles.create(mark(held)).close();
-    laying.batch.add(mark(held));
-    laying.batch.run();
+    writer.batch.add(mark(held));
+    writer.batch.run();
     Baseline baseline = new Baseline(held.folder());
     List<GitEdits> rebased = new ArrayList<>();
     for (GitEdits edits : record.edits()) {
@@ -64,17 +64,17 @@ final class GitStateWriter {
       rebased.add(
           layer.isEmpty() || host.isEmpty()
               ? edits
-              : laying.writeRepository(
+              : writer.writeRepository(
                   layer.get(),
                   new GitPlan(edits, record, List.of(layer.get().pathOf(edits.folder())), false),
                   host.get(),
                   baseline));
     }
-    baseline.save(laying.batch);
+    baseline.save(writer.batch);
     StoredGitEdits.of(rebased).save(held);
     NoFollowDirs.remove(mark(held));
-    laying.batch.addName(mark(held));
-    laying.batch.run();
+    writer.batch.addName(mark(held));
+    writer.batch.run();
   }
 
   private static Optional<RefStore> readable(FilePath git) {
@@ -93,26 +93,18 @@ final class GitStateWriter {
     Map<String, RefEdit> refs = new TreeMap<>();
     Stream.concat(plan.incidentalEdits().stream(), plan.moves().values().stream())
         .forEach(edit -> refs.put(edit.name(), edit));
+    RefEdit head =
+        new RefEdit(
+            RefFiles.HEAD,
+            host.value(RefFiles.HEAD),
+            Optional.of(edits.to().head()),
+            ReflogEdit.NONE);
     if (!plan.indexApplies()) {
-      ReflogEdit log =
-          Optional.ofNullable(edits.refs().get(RefFiles.HEAD))
-              .map(RefEdit::log)
-              .orElse(ReflogEdit.NONE);
-      refs.put(
-          RefFiles.HEAD,
-          new RefEdit(
-              RefFiles.HEAD, host.value(RefFiles.HEAD), Optional.of(edits.to().head()), log));
+      refs.put(RefFiles.HEAD, head.withLog(edits.refs().getOrDefault(RefFiles.HEAD, head).log()));
     } else if (edits.moves(RefFiles.HEAD)) {
-      refs.putIfAbsent(
-          RefFiles.HEAD,
-          new RefEdit(
-              RefFiles.HEAD,
-              host.value(RefFiles.HEAD),
-              Optional.of(edits.to().head()),
-              ReflogEdit.NONE));
+      refs.putIfAbsent(RefFiles.HEAD, head);
     }
-    for (PathChange object :
-        new UndoObjects(UndoObjects.folderOf(held), edits.common()).lost(edits.outermost())) {
+    for (PathChange object : UndoObjects.lost(UndoObjects.folderOf(held), List.of(edits))) {
       if (!FileVersion.isFolder(object.after())) {
         copy(dir, git, object.path(), object.after().map(FileVersion::content));
       }
@@ -128,7 +120,7 @@ final class GitStateWriter {
         baseline.set(git.resolve(file.getKey()), StatFingerprint.CHANGED);
       }
     }
-    RefsAtLaunch.set(held, git, view, batch);
+    held.launch().setRefs(git, view, batch);
     Optional<GitEdits.Index> index =
         edits.index().filter(_ -> !plan.indexApplies() || plan.changesIndex());
     if (index.isPresent() && plan.indexApplies() && !plan.isConflict(plan.indexPath())) {
@@ -136,9 +128,7 @@ final class GitStateWriter {
           Optional.of(
               new GitEdits.Index(
                   plan.hostIndex(),
-                  plan.newIndex(
-                      OverlayNormalizer.launchFolder(held)
-                          .child(StateFile.nameFor(git) + ".merged"))));
+                  plan.newIndex(held.launch().folder().child(StateFile.nameFor(git) + ".merged"))));
     }
     if (index.isPresent()) {
       copy(dir, git, plan.indexPath(), index.get().after());
@@ -155,20 +145,19 @@ final class GitStateWriter {
     List<GitEdits> left = new ArrayList<>();
     for (GitEdits edits : record.edits()) {
       FilePath git = edits.folder();
-      Optional<UpperDir> layer =
-          held.layerOf(git).filter(own -> !Stat.exists(git) && own.nearest(git).equals(git));
+      Optional<UpperDir> layer = held.layerOf(git).filter(own -> !Stat.exists(git) && own.has(git));
       Optional<RefStore> store = layer.flatMap(own -> readable(own.pathOf(git)));
       if (store.isEmpty()) {
         left.add(edits);
         continue;
       }
-      GitStateWriter laying = new GitStateWriter(held);
-      laying.write(layer.orElseThrow(), git, store.get(), edits.refs().values());
+      GitStateWriter writer = new GitStateWriter(held);
+      writer.write(layer.orElseThrow(), git, store.get(), edits.refs().values());
       if (edits.index().isPresent()) {
-        laying.copy(
+        writer.copy(
             layer.orElseThrow(), git, git.child(GitEdits.INDEX), edits.index().get().after());
       }
-      laying.batch.run();
+      writer.batch.run();
     }
     if (left.size() == record.folders().size()) {
       return record;
@@ -195,7 +184,7 @@ final class GitStateWriter {
     for (Map.Entry<String, Optional<byte[]>> file : files.entrySet()) {
       FilePath path = git.resolve(file.getKey());
       if (clear(dir, git, path, file.getValue().isPresent())) {
-        NoFollowFiles.replace(dir.pathOf(path), out -> out.write(file.getValue().orElseThrow()));
+        NoFollowFiles.replace(dir.pathOf(path), file.getValue().orElseThrow());
         NoFollowDirs.setMode(dir.pathOf(path), modeOf(dir, git) & 0666);
       }
     }

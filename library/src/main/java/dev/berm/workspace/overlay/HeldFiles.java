@@ -51,7 +51,7 @@ public final class HeldFiles {
   /** The name must not be that of a {@link OverlaySession}, which keeps its lock throughout. */
   public HeldFiles(Project project, String name) {
     this.project = project;
-    this.folder = ChangeStore.home(project).child(name);
+    this.folder = ChangeStore.folderOf(project, name);
     this.dir =
         new UpperDir(FilePath.ROOT, FilePath.ROOT, ChangeStore.layerFolder(folder, 0), true, false);
   }
@@ -145,7 +145,8 @@ public final class HeldFiles {
   /** The paths still held. If there are none, and no apply to undo, nothing stays on the disk. */
   public List<FilePath> finish() throws IOException {
     List<FilePath> paths = new ArrayList<>();
-    if (Stat.exists(folder) && ChangeStore.hasOnly(project, folder.name(), dir)) {
+    if (Stat.exists(folder)
+        && ChangeStore.layers(project, folder.name()).stream().allMatch(at -> at.root().isRoot())) {
       locked(store -> {
         for (FilePath gone : EnclosingRepositories.gone(repositories)) {
           for (FilePath path : heldBeneath(gone)) {
@@ -178,7 +179,7 @@ public final class HeldFiles {
     locked(store -> {
       if (store.layers().isEmpty()) {
         NoFollowDirs.removeTree(dir.store()); // a discard may have been cut short
-        store.addLayer(dir.root(), dir.top(), dir.protectedOnly());
+        store.addLayer(dir.root(), dir.top(), true, false);
         store.save(0);
       }
       // An edit that the host made since the first version was held stays a conflict.
@@ -269,7 +270,7 @@ public final class HeldFiles {
   /** The layer's file, link or whiteout at a path. A held link on the way is not followed. */
   private Optional<Stat> entry(FilePath path) {
     return Stat.of(dir.pathOf(path))
-        .filter(stat -> stat.kind() != Stat.Kind.FOLDER && dir.nearest(path).equals(path));
+        .filter(stat -> stat.kind() != Stat.Kind.FOLDER && dir.has(path));
   }
 
   private List<FilePath> heldBeneath(FilePath top) {

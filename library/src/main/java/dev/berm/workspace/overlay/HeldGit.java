@@ -11,8 +11,6 @@ import dev.berm.workspace.apply.UndoObjects;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -42,13 +40,12 @@ final class HeldGit {
   /** Adds to the layers' changes, which are sorted, and stay so. */
   void addChanges(List<PathChange> changes) throws IOException {
     List<PathChange> added = new ArrayList<>();
-    Map<FilePath, FilePath> stores = new HashMap<>();
+    List<GitEdits> pending = new ArrayList<>();
     for (GitEdits edits : record.edits()) {
       FilePath git = edits.folder();
       boolean midway =
           MIDWAY.stream()
-              .anyMatch(name ->
-                  edits.moves(name) || ChangeSelection.at(changes, git.child(name)).isPresent());
+              .anyMatch(name -> edits.moves(name) || ChangeSelection.has(changes, git.child(name)));
       GitPlan plan =
           new GitPlan(
               edits,
@@ -59,18 +56,16 @@ final class HeldGit {
       added.addAll(
           plan.changes((_, value) -> RefChanges.version(value, store.folder().child("made"))));
       if (!plan.paths().isEmpty()) {
-        stores.put(edits.common(), edits.outermost());
+        pending.add(edits);
       }
     }
-    stores.forEach((common, outermost) ->
-        new UndoObjects(UndoObjects.folderOf(store), common)
-            .lost(outermost).stream()
-                .filter(object -> ChangeSelection.at(changes, object.path()).isEmpty())
-                .forEach(added::add));
+    UndoObjects.lost(UndoObjects.folderOf(store), pending).stream()
+        .filter(object -> !ChangeSelection.has(changes, object.path()))
+        .forEach(added::add);
     added.forEach(change -> paths.add(change.path()));
     changes.removeIf(change -> paths.contains(change.path()));
     changes.addAll(added);
-    changes.sort(Comparator.comparing(PathChange::path));
+    changes.sort(PathChange.BY_PATH);
   }
 
   List<String> notes() {
@@ -80,11 +75,7 @@ final class HeldGit {
             "your branch and staging in "
                 + plan.edits().folder()
                 + " stay as they are, since you have moved on; the run ended on "
-                + plan.edits()
-                    .to()
-                    .branch()
-                    .orElse(plan.edits().to().head())
-                    .replaceFirst("^refs/heads/", ""))
+                + plan.edits().to().head().replaceFirst("^ref: (refs/heads/)?", ""))
         .toList();
   }
 
@@ -111,9 +102,9 @@ final class HeldGit {
 
   private GitOutcome outcome(List<GitWrite> writes, SyncBatch batch) throws IOException {
     for (GitWrite write : writes) {
-      GitEdits landed = write.applied();
-      new UndoObjects(GitOutcome.objectsForUndo(store), landed.common())
-          .addNeeded(landed.reversed(), writes, MAX_KEPT_COMMITS, batch);
+      GitEdits applied = write.applied();
+      new UndoObjects(GitOutcome.objectsForUndo(store), applied.common())
+          .addNeeded(applied.reversed(), writes, MAX_KEPT_COMMITS, batch);
     }
     return new GitOutcome(
         StoredGitEdits.of(GitApply.remaining(record.edits(), writes)),

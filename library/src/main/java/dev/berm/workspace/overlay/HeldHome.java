@@ -72,9 +72,7 @@ public final class HeldHome {
     Part part = partFor(held, folder).orElseGet(() -> add(held, folder, shown, cache));
     NoFollowFiles.makeFolders(part.upper());
     NoFollowDirs.reopen(part.upper());
-    NoFollowDirs.removeTree(
-        part.work()); // a volatile overlay leaves a mark that forbids the next mount
-    NoFollowDirs.makeFolder(part.work());
+    UpperDir.resetWorkDir(part.work());
     if (cache) {
       SupersededFiles.remove(part.upper(), folder);
     }
@@ -93,7 +91,7 @@ public final class HeldHome {
   public static boolean has(Project project, String run, FilePath path) {
     return ChangeStore.names(project).stream()
         .filter(name -> ChangeStore.runs(project, name).contains(run))
-        .flatMap(name -> parts(ChangeStore.home(project).child(name)).stream())
+        .flatMap(name -> parts(ChangeStore.folderOf(project, name)).stream())
         .anyMatch(part ->
             path.within(part.folder)
                 && Stat.exists(part.upper().resolve(path.relativeTo(part.folder))));
@@ -101,7 +99,7 @@ public final class HeldHome {
 
   /** Whether the held changes of that name include any of this. It needs no lock. */
   public static boolean isWaiting(Project project, String name) {
-    return !written(ChangeStore.home(project).child(name)).isEmpty();
+    return !written(ChangeStore.folderOf(project, name)).isEmpty();
   }
 
   /** One line, unless nothing of this is held. */
@@ -193,6 +191,6 @@ public final class HeldHome {
 
   /** The record of the conversations that the runs had. A full discard removes it. */
   public static FilePath conversations(Project project, String name) {
-    return ChangeStore.home(project).child(name).child(CONVERSATIONS);
+    return ChangeStore.folderOf(project, name).child(CONVERSATIONS);
   }
 }

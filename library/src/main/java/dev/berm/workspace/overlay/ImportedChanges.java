@@ -20,7 +20,7 @@ public final class ImportedChanges {
   public ImportedChanges(ChangeStore store, FilePath root) throws IOException {
     store.discardAll();
     this.store = store;
-    this.dir = store.addLayer(root, root, false);
+    this.dir = store.addLayer(root, root);
     this.baseline = new Baseline(store.folder());
     this.permissions = new SavedPermissions(store.folder());
     NoFollowFiles.makeFolders(baseline.copyOf(root).parent());

@@ -33,7 +33,7 @@ final class LayerPacking {
         || Stat.of(packs).filter(stat -> stat.kind() != Stat.Kind.FOLDER).isPresent()) {
       return;
     }
-    FilePath drafts = OverlayNormalizer.launchFolder(store).child("pack");
+    FilePath drafts = store.launch().folder().child("pack");
     NoFollowDirs.removeTree(drafts);
     NoFollowFiles.makeFolders(drafts);
     PackWriter writer = new PackWriter(upper);

@@ -85,7 +85,7 @@ final class LayerRedaction {
   }
 
   private static void write(FilePath upper, String text, int mode) throws IOException {
-    NoFollowFiles.replace(upper, out -> out.write(OsText.encode(text)));
+    NoFollowFiles.replace(upper, OsText.encode(text));
     NoFollowDirs.setMode(upper, mode & 0777);
   }
 }

@@ -46,9 +46,9 @@ final class LayerRefs {
         store
             .layerOf(git)
             .map(dir -> dir.pathOf(git))
-            .orElse(OverlayNormalizer.launchFolder(store).child("none"));
+            .orElse(store.launch().folder().child("none"));
     this.host = RefStore.of(git);
-    Optional<RefStore> atLaunch = RefsAtLaunch.read(store, git);
+    Optional<RefStore> atLaunch = store.launch().refs(git);
     this.hasLaunchCopy = atLaunch.isPresent();
     this.base = atLaunch.orElse(host);
     RefView view = base.view().copy();
@@ -178,9 +178,7 @@ final class LayerRefs {
     }
     String file =
         base.usesTables() ? RefFiles.TABLE_LIST : base.view().has(name) ? name : RefFiles.PACKED;
-    return hasLaunchCopy
-            || value.isEmpty()
-            || !RefsAtLaunch.mayHaveChanged(git.resolve(file), store)
+    return hasLaunchCopy || value.isEmpty() || !store.launch().mayHaveChanged(git.resolve(file))
         ? value
         : GitEdits.UNKNOWN;
   }

@@ -38,7 +38,7 @@ public final class LiveLayers {
 
   /** It needs no lock. The versions can be read for as long as the scratch folder stays. */
   public static ChangeSet peek(Project project, String heldName, FilePath scratch) {
-    FilePath live = ChangeStore.home(project).child(heldName);
+    FilePath live = ChangeStore.folderOf(project, heldName);
     FilePath copy = scratch.child(heldName);
     LiveLayers copier = new LiveLayers(scratch);
     try {
@@ -131,14 +131,7 @@ public final class LiveLayers {
     FileVersion own = change.after().orElseThrow();
     Optional<FileVersion> after =
         Optional.of(new FileVersion(own.kind(), own.mode(), own.size(), original));
-    return Optional.of(
-            new PathChange(
-                change.path(),
-                change.before(),
-                after,
-                change.gitFolder(),
-                change.needsConsent(),
-                change.conflict()))
+    return Optional.of(change.withVersions(change.before(), after))
         .filter(_ -> !change.same(change.before(), after));
   }
 }

@@ -1,5 +1,6 @@
 package dev.berm.workspace.overlay;
 
+import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -49,7 +50,7 @@ public final class OverlayDiff {
       }
     }
     TrustedChanges.waiveConsent(store, changes);
-    changes.sort(Comparator.comparing(PathChange::path));
+    changes.sort(PathChange.BY_PATH);
     git.addChanges(changes);
     notes.addAll(git.notes());
   }
@@ -144,7 +145,7 @@ public final class OverlayDiff {
             && !baseline
                 .stamp(path)
                 .equals(StatFingerprint.of(Optional.ofNullable(found.get(path))));
-    Optional<FileVersion> base = moved ? base(path) : Optional.empty();
+    Optional<FileVersion> base = moved ? FileVersion.at(baseline.copyOf(path)) : Optional.empty();
     if (!folderGoes && classification.isFilteredConfig(host, own)) {
       return compareConfig(path, moved ? base : host, host, own, classification);
     }
@@ -156,11 +157,6 @@ public final class OverlayDiff {
     }
     changes.add(classification.change(conflict && base.isPresent() ? base : host, own, conflict));
     return true;
-  }
-
-  public Optional<FileVersion> base(FilePath path) {
-    FilePath copy = baseline.copyOf(path);
-    return Stat.of(copy).map(stat -> FileVersion.of(copy, stat));
   }
 
   /** Git's settings go over key by key, the harmless ones only. */
@@ -196,20 +192,36 @@ public final class OverlayDiff {
     return true;
   }
 
-  /** A version that neither side has. */
-  public FileVersion make(FilePath path, byte[] content, int mode) throws IOException {
-    FilePath file = store.folder().child("made").child(StateFile.nameFor(path));
-    NoFollowFiles.replace(file, out -> out.write(content));
-    return new FileVersion(Stat.Kind.FILE, mode, content.length, file);
+  private FileVersion make(FilePath path, byte[] content, int mode) throws IOException {
+    return FileVersion.write(
+        store.folder().child("made").child(StateFile.nameFor(path)), content, mode);
   }
 
   /** The change with the host's edits merged in, if they are text and do not overlap. */
   public Optional<PathChange> merged(PathChange change) {
-    return TextMerge.of(this, change);
-  }
-
-  public Optional<Stat> found(FilePath path) {
-    return Optional.ofNullable(found.get(path));
+    FilePath path = change.path();
+    Optional<FileVersion> base = FileVersion.at(baseline.copyOf(path));
+    Optional<FileVersion> host =
+        Optional.ofNullable(found.get(path)).map(stat -> FileVersion.of(path, stat));
+    if (base.isEmpty()
+        || host.isEmpty()
+        || change.after().isEmpty()
+        || change.gitFolder().isPresent()) {
+      return Optional.empty();
+    }
+    FileVersion own = change.after().get();
+    try {
+      Optional<byte[]> text = TextMerge.merge(List.of(base.get(), host.get(), own));
+      if (text.isEmpty()) {
+        return Optional.empty();
+      }
+      int mode = own.mode() == base.get().mode() ? host.get().mode() : own.mode();
+      return Optional.of(
+          change.withVersions(host, Optional.of(make(path, text.get(), mode))).withConflict(true));
+    } catch (IOException e) {
+      throw new BermException(
+          "merge " + path, e, "check that it is readable, and that there is room");
+    }
   }
 
   /** Applies some of the changes, all or none. One in conflict replaces the host's version. */
@@ -277,7 +289,7 @@ public final class OverlayDiff {
 
   private void dropResolved(UpperDir dir, FilePath path) throws IOException {
     FilePath upper = dir.pathOf(path);
-    if (!dir.nearest(path).equals(path)) {
+    if (!dir.has(path)) {
       return;
     }
     if (!Stat.is(upper, Stat.Kind.FOLDER)) {

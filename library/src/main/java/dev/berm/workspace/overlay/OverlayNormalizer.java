@@ -45,16 +45,7 @@ public final class OverlayNormalizer {
     this.baseline = new Baseline(store.folder());
     this.unseen = baseline.paths();
     this.permissions = new SavedPermissions(store.folder());
-    this.listing = LaunchListing.read(inventoryFile(store), store.start(), this::isTouched);
-  }
-
-  /** Holds what was noted as the run started. */
-  static FilePath launchFolder(ChangeStore store) {
-    return store.folder().child("launch");
-  }
-
-  static FilePath inventoryFile(ChangeStore store) {
-    return launchFolder(store).child("inventory");
+    this.listing = LaunchListing.read(store.launch().listingFile(), store.start(), this::isTouched);
   }
 
   static boolean isTooDeep(FilePath held) {
@@ -94,7 +85,7 @@ public final class OverlayNormalizer {
       baseline.save(batch);
       store.saveNormalized(batch);
     }
-    NoFollowDirs.removeTree(launchFolder(store));
+    NoFollowDirs.removeTree(store.launch().folder());
     return normalizer.copied;
   }
 
@@ -199,7 +190,7 @@ public final class OverlayNormalizer {
       return;
     }
     FilePath base = baseline.copyOf(path);
-    FilePath fromLaunch = launchFolder(store).child(base.name());
+    FilePath fromLaunch = store.launch().copyOf(path);
     boolean unchanged = stamp.equals(StatFingerprint.of(host));
     NoFollowDirs.remove(base);
     if (Stat.exists(fromLaunch)) {

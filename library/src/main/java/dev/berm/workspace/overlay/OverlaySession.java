@@ -3,20 +3,15 @@ package dev.berm.workspace.overlay;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
-import dev.berm.os.FileContents;
-import dev.berm.os.NoFollowDirs;
+import dev.berm.os.Threads;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.ProtectedPaths;
 import dev.berm.state.Project;
-import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.locks.LockSupport;
 
 /** A run's use of held changes, from making the layers ready to settling them. */
 public final class OverlaySession implements AutoCloseable {
@@ -36,16 +31,16 @@ public final class OverlaySession implements AutoCloseable {
     }
     ProtectedPaths paths = ProtectedPaths.of(files);
     store.addRun(run, paths);
-    // The file systems' clock lags behind the system's by up to a tick.
-    FilePath launch = OverlayNormalizer.launchFolder(store);
-    NoFollowDirs.removeTree(launch);
-    NoFollowDirs.makeFolder(launch);
-    long start = Stat.of(launch).orElseThrow().changed();
-    store.save(start);
+    store.save(store.launch().reset());
     GitStateWriter.forRun(store);
     redaction.redact(store, files);
     new SavedPermissions(store.folder()).restore();
-    this.launchRecorder = Thread.ofPlatform().daemon().start(() -> recordLaunchState(paths, start));
+    List<FilePath> folders =
+        used.stream().filter(dir -> dir.root().equals(dir.top())).map(UpperDir::root).toList();
+    this.launchRecorder =
+        Thread.ofPlatform()
+            .daemon()
+            .start(() -> store.launch().record(paths.gitFolders(), folders, () -> ended));
   }
 
   /** Makes new layers for a run, or continues on the changes of that name. */
@@ -87,43 +82,13 @@ public final class OverlaySession implements AutoCloseable {
               + " contains a folder whose changes are held already; continue with the same grants, or apply first");
     }
     UpperDir dir =
-        earlier.orElseGet(() ->
-            store.addLayer(root, Stat.is(root, Stat.Kind.FOLDER) ? root : root.parent(), false));
+        earlier.orElseGet(
+            () -> store.addLayer(root, Stat.is(root, Stat.Kind.FOLDER) ? root : root.parent()));
     if (!Stat.exists(dir.upper())) {
       dir.makeFolder(dir.top(), new SavedPermissions(store.folder()));
     }
-    NoFollowDirs.removeTree(
-        dir.work()); // a volatile overlay leaves a mark that forbids the next mount
-    NoFollowDirs.makeFolder(dir.work());
+    UpperDir.resetWorkDir(dir.work());
     return dir;
-  }
-
-  /** Git rewrites its index, config and refs in passing, so they are compared with copies. */
-  private void recordLaunchState(ProtectedPaths paths, long start) {
-    FilePath launch = OverlayNormalizer.launchFolder(store);
-    Set<FilePath> skipped = new HashSet<>(List.of(store.project().projects()));
-    try {
-      for (FilePath git : paths.gitFolders()) {
-        skipped.add(git.child("objects"));
-        for (String name : List.of("index", "config", "config.worktree")) {
-          FilePath file = git.child(name);
-          Optional<Stat> stat = Stat.of(file).filter(found -> found.kind() == Stat.Kind.FILE);
-          if (stat.isPresent() && store.layerOf(file).isPresent()) {
-            FileContents.copy(file, launch.child("draft"), stat.get().mode() & 0777);
-            NoFollowDirs.move(launch.child("draft"), launch.child(StateFile.nameFor(file)));
-          }
-        }
-        if (store.layerOf(git).isPresent()) {
-          RefsAtLaunch.take(store, git);
-        }
-      }
-      List<FilePath> roots =
-          used.stream().filter(dir -> dir.root().equals(dir.top())).map(UpperDir::root).toList();
-      LaunchListing.take(
-          roots, skipped, start, OverlayNormalizer.inventoryFile(store), () -> ended);
-    } catch (IOException e) {
-      ended = true; // with less known, more counts as a conflict
-    }
   }
 
   public ChangeStore held() {
@@ -151,9 +116,7 @@ public final class OverlaySession implements AutoCloseable {
 
   private void stopLaunchRecorder() {
     ended = true;
-    while (launchRecorder.isAlive()) {
-      LockSupport.parkNanos(200_000);
-    }
+    Threads.awaitEnd(launchRecorder);
   }
 
   @Override

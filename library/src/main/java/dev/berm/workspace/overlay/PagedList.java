@@ -31,7 +31,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
   public record Format<T>(BiConsumer<T, StringBuilder> write, Function<Iterator<String>, T> read) {}
 
   public static final char END = '\0';
-  public static final Format<String> TEXTS =
+  private static final Format<String> TEXTS =
       new Format<>((text, out) -> out.append(text).append(END), Iterator::next);
 
   private static final int BLOCK = 512;
@@ -53,6 +53,15 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
   private PagedList(FilePath file, Format<T> format) {
     this.file = file;
     this.format = format;
+  }
+
+  /** Reads a list of strings. */
+  public static List<String> read(FilePath file) {
+    return read(file, TEXTS);
+  }
+
+  public static Writer<String> writer(FilePath file) throws Errno {
+    return new Writer<>(file, TEXTS);
   }
 
   public static <T> PagedList<T> read(FilePath file, Format<T> format) {
@@ -110,7 +119,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
     return block;
   }
 
-  /** In a sorted list, the number of the row for which {@code order} gives zero, or else -1. */
+  /** A binary search for the row whose {@code order} is zero, with the result of the JDK's. */
   public static <T> int search(List<T> rows, ToIntFunction<T> order) {
     int low = 0;
     for (int high = rows.size() - 1; low <= high; ) {
@@ -131,7 +140,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
         high = middle - 1;
       }
     }
-    return -1;
+    return -1 - low;
   }
 
   private List<T> load(int number) {

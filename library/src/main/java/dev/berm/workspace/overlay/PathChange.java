@@ -3,6 +3,7 @@ package dev.berm.workspace.overlay;
 import dev.berm.core.os.FilePath;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
+import java.util.Comparator;
 import java.util.Optional;
 
 /**
@@ -21,6 +22,37 @@ public record PathChange(
     Optional<FilePath> gitFolder,
     boolean needsConsent,
     boolean conflict) {
+  public static final Comparator<PathChange> BY_PATH = Comparator.comparing(PathChange::path);
+
+  /** A change in a git folder that needs no consent and is in no conflict. */
+  public static PathChange inGit(
+      FilePath gitFolder,
+      FilePath path,
+      Optional<FileVersion> before,
+      Optional<FileVersion> after) {
+    return new PathChange(path, before, after, Optional.of(gitFolder), false, false);
+  }
+
+  public PathChange withConflict(boolean other) {
+    return new PathChange(path, before, after, gitFolder, needsConsent, other);
+  }
+
+  PathChange withVersions(Optional<FileVersion> from, Optional<FileVersion> to) {
+    return new PathChange(path, from, to, gitFolder, needsConsent, conflict);
+  }
+
+  PathChange withoutConsent() {
+    return new PathChange(path, before, after, gitFolder, false, conflict);
+  }
+
+  boolean makesFolder() {
+    return FileVersion.isFolder(after) && !FileVersion.isFolder(before);
+  }
+
+  public boolean removesFolder() {
+    return FileVersion.isFolder(before) && !FileVersion.isFolder(after);
+  }
+
   /** {@link GitPathKind#OTHER} for a path outside git's folders. */
   public GitPathKind gitKind() {
     return gitFolder.map(git -> GitPath.in(git, path).kind()).orElse(GitPathKind.OTHER);

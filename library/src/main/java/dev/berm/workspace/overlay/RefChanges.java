@@ -1,7 +1,5 @@
 package dev.berm.workspace.overlay;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -13,8 +11,8 @@ import dev.berm.os.Sha256;
 import dev.berm.workspace.apply.GitPlan;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -51,30 +49,35 @@ public final class RefChanges {
         refs.put(change.path(), change);
       }
     }
-    Map<FilePath, RefUpdate> firsts = new HashMap<>();
-    Map<FilePath, RefUpdate> lasts = new HashMap<>();
-    for (RefUpdate update : updates) {
+    for (RefUpdate update : net(updates)) {
       if (!parts.isAddedOrRemoved(update.gitFolder()) && !GitPlan.isScratch(update.name())) {
-        firsts.putIfAbsent(update.gitFolder().resolve(update.name()), update);
-        lasts.put(update.gitFolder().resolve(update.name()), update);
-      }
-    }
-    for (Map.Entry<FilePath, RefUpdate> first : firsts.entrySet()) {
-      FilePath path = first.getKey();
-      Optional<String> before = first.getValue().before();
-      Optional<String> after = requireNonNull(lasts.get(path)).after();
-      refs.remove(path);
-      if (!before.equals(after)) {
-        Optional<FilePath> outermost = Optional.of(parts.outermost(first.getValue().gitFolder()));
-        refs.put(
-            path,
-            new PathChange(
-                path, version(before, scratch), version(after, scratch), outermost, false, false));
+        FilePath path = update.gitFolder().resolve(update.name());
+        refs.remove(path);
+        if (!update.before().equals(update.after())) {
+          FilePath git = parts.outermost(update.gitFolder());
+          refs.put(
+              path,
+              PathChange.inGit(
+                  git, path, version(update.before(), scratch), version(update.after(), scratch)));
+        }
       }
     }
     shown.addAll(refs.values());
-    shown.sort(Comparator.comparing(PathChange::path));
+    shown.sort(PathChange.BY_PATH);
     return shown;
+  }
+
+  /** One update for each ref, from its first value to its last, which may be the same. */
+  public static Collection<RefUpdate> net(List<RefUpdate> updates) {
+    Map<FilePath, RefUpdate> byRef = new LinkedHashMap<>();
+    for (RefUpdate update : updates) {
+      byRef.merge(
+          update.gitFolder().resolve(update.name()),
+          update,
+          (first, next) ->
+              new RefUpdate(first.gitFolder(), first.name(), first.before(), next.after()));
+    }
+    return byRef.values();
   }
 
   /** Such a write is no update, since git never makes one. */
@@ -95,7 +98,7 @@ public final class RefChanges {
     byte[] content = OsText.encode(value + "\n");
     FilePath file = scratch.child("ref-" + Sha256.hex(content));
     if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
-      NoFollowFiles.replace(file, out -> out.write(content));
+      NoFollowFiles.replace(file, content);
     }
     return new FileVersion(Stat.Kind.FILE, MODE, content.length, file);
   }

@@ -23,7 +23,7 @@ public final class SavedPermissions {
 
   public SavedPermissions(FilePath folder) throws IOException {
     this.file = file(folder);
-    for (String word : OsText.words(NoFollowFiles.read(file, 1 << 30).orElse(new byte[0]))) {
+    for (String word : OsText.words(NoFollowFiles.readOrEmpty(file, 1 << 30))) {
       int slash = word.indexOf('/');
       modes.put(folder.resolve(word.substring(slash + 1)), Integer.parseInt(word, 0, slash, 8));
     }

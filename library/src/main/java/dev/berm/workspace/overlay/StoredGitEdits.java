@@ -67,7 +67,7 @@ public record StoredGitEdits(
     if (!Stat.exists(place.child(EDITS))) {
       return of(List.of());
     }
-    Iterator<String> in = PagedList.read(place.child(EDITS), PagedList.TEXTS).iterator();
+    Iterator<String> in = PagedList.read(place.child(EDITS)).iterator();
     long start = Long.parseLong(in.next());
     Set<FilePath> paths = new HashSet<>();
     readList(in).forEach(path -> paths.add(FilePath.of(path)));
@@ -101,30 +101,20 @@ public record StoredGitEdits(
 
   /** Writes the record to a place that is free. */
   public void write(FilePath place, SyncBatch batch) throws IOException {
-    try (PagedList.Writer<String> out =
-        new PagedList.Writer<>(place.child(EDITS), PagedList.TEXTS)) {
+    try (PagedList.Writer<String> out = PagedList.writer(place.child(EDITS))) {
       out.add(Long.toString(start));
       writeList(out, paths.stream().map(FilePath::toString).toList());
       for (GitEdits edits : folders.values()) {
         String name = StateFile.nameFor(edits.folder());
-        for (String field :
-            List.of(
-                edits.folder().toString(),
-                edits.outermost().toString(),
-                edits.from().head(),
-                edits.from().commit(),
-                edits.to().head(),
-                edits.to().commit(),
-                copy(
-                    edits.index().flatMap(GitEdits.Index::before),
-                    place.child(name + ".before"),
-                    batch),
-                copy(
-                    edits.index().flatMap(GitEdits.Index::after),
-                    place.child(name + ".after"),
-                    batch))) {
-          out.add(field);
+        out.add(edits.folder().toString());
+        out.add(edits.outermost().toString());
+        for (GitEdits.Checkout checkout : List.of(edits.from(), edits.to())) {
+          out.add(checkout.head());
+          out.add(checkout.commit());
         }
+        Optional<GitEdits.Index> index = edits.index();
+        out.add(copy(index.flatMap(GitEdits.Index::before), place.child(name + ".before"), batch));
+        out.add(copy(index.flatMap(GitEdits.Index::after), place.child(name + ".after"), batch));
         for (RefEdit edit : edits.refs().values()) {
           out.add(edit.name());
           out.add(edit.before().orElse(""));

@@ -105,7 +105,7 @@ public final class TrustedChanges {
   private static FilePath inLayer(ChangeStore store, FilePath path) {
     return store
         .layerOf(path)
-        .filter(dir -> dir.nearest(path).equals(path))
+        .filter(dir -> dir.has(path))
         .map(dir -> dir.pathOf(path))
         .filter(own -> !Stat.is(own, Stat.Kind.LINK))
         .orElse(path);
@@ -114,15 +114,7 @@ public final class TrustedChanges {
   /** Takes the need for consent off the versions that were found to be trusted. */
   static void waiveConsent(ChangeStore store, List<PathChange> changes) {
     VersionList trusted = new VersionList(store.folder().child(FILE));
-    changes.replaceAll(change ->
-        change.needsConsent() && trusted.has(change)
-            ? new PathChange(
-                change.path(),
-                change.before(),
-                change.after(),
-                change.gitFolder(),
-                false,
-                change.conflict())
-            : change);
+    changes.replaceAll(
+        change -> change.needsConsent() && trusted.has(change) ? change.withoutConsent() : change);
   }
 }

@@ -3,6 +3,7 @@ package dev.berm.workspace.overlay;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 
 /**
@@ -22,6 +23,12 @@ public record UpperDir(
 
   public FilePath work() {
     return store.child("work");
+  }
+
+  /** A volatile overlay leaves work/incompat/volatile behind, which fails the next mount. */
+  static void resetWorkDir(FilePath work) throws IOException {
+    NoFollowDirs.removeTree(work);
+    NoFollowDirs.makeFolder(work);
   }
 
   /** Whether this is the layer of {@link HeldFiles}, whose folders only lead to its files. */
@@ -48,6 +55,11 @@ public record UpperDir(
             && Stat.exists(pathOf(path))
         ? path
         : above;
+  }
+
+  /** Whether the layer has an entry at this very path. */
+  boolean has(FilePath path) {
+    return nearest(path).equals(path);
   }
 
   /** Makes the folders on the way to a path, with the modes that they have on the host. */

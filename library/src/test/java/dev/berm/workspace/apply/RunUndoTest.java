@@ -233,10 +233,10 @@ class RunUndoTest extends ProjectFixture {
     write("a", "third");
     String later = "20260102-000000-000-test";
     new HeldFiles(project, later).hold(path("b"), Stat.Kind.FILE, 0644, new byte[1]);
-    assertThat(RunUndo.latest(project, UNDONE)).isEmpty();
+    assertThat(ChangeStore.lastUndo(project, UNDONE)).isZero();
     TestTrees.takeBack(project, second);
     TestTrees.takeBack(project, first);
-    assertThat(RunUndo.latest(project, UNDONE)).isPresent();
+    assertThat(ChangeStore.lastUndo(project, UNDONE)).isPositive();
     assertThat(ChangeStore.names(project)).containsExactly(UNDONE, later);
     redo();
     assertThat(RunUndo.versions(project, RUN).apply(path("a")))

@@ -130,7 +130,7 @@ class ApplyPropertyTest extends ProjectFixture {
     sandbox.children.put("z", file("the sandbox's"));
     create(project.root(), original);
     try (ChangeStore changes = ChangeStore.create(project, RUN, true)) {
-      UpperDir dir = changes.addLayer(project.root(), project.root(), false);
+      UpperDir dir = changes.addLayer(project.root(), project.root());
       createUpper(dir.upper(), original, sandbox);
       changes.save(Long.MAX_VALUE); // a start that is later than every file's ctime
       assertThat(changes.compare().changeSet().changes()).noneMatch(PathChange::conflict);

@@ -18,7 +18,7 @@ class ReviewedGitPathsTest extends ProjectFixture {
   /** In the content, | ends a line and a leading > makes a symbolic link. */
   private void hold(String name, String content) throws IOException {
     try (ChangeStore changes = ChangeStore.create(project, RUN, true)) {
-      UpperDir dir = changes.addLayer(project.root(), project.root(), false);
+      UpperDir dir = changes.addLayer(project.root(), project.root());
       for (String folder : List.of("bare/objects", "bare/refs")) {
         Files.createDirectories(dir.pathOf(path(folder)).nio());
       }
