@@ -1,13 +1,9 @@
 package dev.berm.session;
 
 import dev.berm.BermException;
-import dev.berm.core.os.ChildProcess;
-import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
-import dev.berm.core.os.Poll;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
@@ -15,10 +11,12 @@ import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.network.GpgAgent;
 import dev.berm.network.KeyAgent;
+import dev.berm.os.HostProcess;
 import dev.berm.state.Executables;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -29,15 +27,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /**
  * A folder for gpg inside, with the public halves of the user's keys and the way to their agent.
  */
 public final class GpgHome implements AutoCloseable {
   private static final FilePath INSIDE = FilePath.of("/.berm/gnupg");
-  private static final FilePath NULL = FilePath.of("/dev/null");
-  private static final int PATIENCE_MILLIS = 20_000;
+  private static final Duration TIME_LIMIT = Duration.ofSeconds(20);
 
   /** The options of the user's gpg.conf that change a signature. */
   private static final Set<String> SIGNING_OPTIONS =
@@ -146,27 +142,9 @@ public final class GpgHome implements AutoCloseable {
                         + " on your PATH; install GnuPG, or remove the grant"))
             .toString());
     Map<String, String> variables = new HashMap<>(host.variables());
-    variables.put(
-        "PATH", searchPath.stream().map(FilePath::toString).collect(Collectors.joining(":")));
-    try (Fd input = NoFollowFiles.open(NULL);
-        Fd errors = NoFollowFiles.openForWriting(NULL);
-        Fd.Pair pipe = Fd.pipe()) {
-      ChildProcess child =
-          ChildProcess.start(
-              command,
-              variables.entrySet().stream()
-                  .map(one -> one.getKey() + "=" + one.getValue())
-                  .toList(),
-              List.of(input, pipe.second(), errors));
-      try {
-        pipe.second().close();
-        if (!Poll.one(pipe.first(), Poll.READ, PATIENCE_MILLIS)) {
-          throw new Errno(Errno.ETIMEDOUT);
-        }
-        return pipe.first().readUpTo(64 << 20);
-      } finally {
-        child.kill();
-      }
+    variables.put("PATH", HostProcess.searchPath(searchPath));
+    try {
+      return HostProcess.output(command, variables, TIME_LIMIT, () -> false);
     } catch (IOException e) {
       throw new BermException(
           "ask " + name + " for your keys",

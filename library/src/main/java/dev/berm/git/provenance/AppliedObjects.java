@@ -14,26 +14,23 @@ import java.util.Set;
 import java.util.stream.LongStream;
 
 /**
- * Notes what one apply of held changes brings. Add each file before it lands, and finish after all
- * have. Each file is given as its path in the project, and the path at which it is held.
+ * Records the provenance of the files of one "berm apply". Add each file before it is written, and
+ * finish after all are. Each is given as its path in the project and the path of its held copy.
  */
 public final class AppliedObjects {
   private final ProvenanceStore store;
-  private final Map<FilePath, RunObjects> added;
   private final Map<FilePath, NewRepository> newRepositories = new HashMap<>();
   private final Map<FilePath, Blob> consented = new HashMap<>();
 
-  /** What waits to be noted until a repository's folders exist. */
+  /** What is noted in {@link #finish}, once the repository's folders exist. */
   private record NewRepository(LongStream.Builder prefixes, Set<String> addresses) {}
 
   public AppliedObjects(Project project) {
-    this(new ProvenanceStore(project), new HashMap<>());
+    this(new ProvenanceStore(project));
   }
 
-  /** The map gets the objects that are new to each folder of objects. */
-  AppliedObjects(ProvenanceStore store, Map<FilePath, RunObjects> added) {
+  AppliedObjects(ProvenanceStore store) {
     this.store = store;
-    this.added = added;
   }
 
   /** A file somewhere in a git folder. */
@@ -71,9 +68,7 @@ public final class AppliedObjects {
 
   private void addObject(FilePath objects, String id) throws IOException {
     if (Stat.is(objects, Stat.Kind.FOLDER)) {
-      if (store.addObject(objects, id)) {
-        added.computeIfAbsent(objects, _ -> new RunObjects()).add(id);
-      }
+      store.addObject(objects, id);
     } else {
       newRepository(objects.parent()).prefixes.add(IdSet.prefix(id));
     }
@@ -81,7 +76,7 @@ public final class AppliedObjects {
 
   private void addPackIndex(FilePath objects, FilePath held) throws IOException {
     if (Stat.is(objects, Stat.Kind.FOLDER)) {
-      added.computeIfAbsent(objects, _ -> new RunObjects()).add(store.addPackIndex(objects, held));
+      store.addPackIndex(objects, held);
       return;
     }
     LongStream.Builder prefixes = newRepository(objects.parent()).prefixes;
@@ -101,7 +96,7 @@ public final class AppliedObjects {
         gitFolder, _ -> new NewRepository(LongStream.builder(), new HashSet<>()));
   }
 
-  /** A file that the host runs, to which the user has agreed. The held copy may lack its mode. */
+  /** A host-run file that the user has approved. The held copy may lack its mode. */
   public void addConsented(FilePath path, FilePath held, int mode) {
     Blob.Kind kind = Blob.Kind.ofFile(mode);
     Blob.read(held)

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A file as git would store it: its bytes, or a link's target. Nobody may change the array. */
 public final class Blob {
-  /** The largest that Berm reads by itself. */
+  /** The size limit of {@link #read}. */
   static final int MAX_SIZE = 64 << 20;
 
   /** The three modes that git gives a blob. */

@@ -8,23 +8,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A commit that, according to git, gave a path an entry. It is yet to be verified. */
+/** A commit that, according to "git log", changed a path to an entry. It is not yet verified. */
 record CandidateCommit(String commit, TreeEntry entry) {
   private static final List<String> OPTIONS =
-      List.of(
-          "--format=%H",
-          "--raw",
-          "-z",
-          "-c",
-          "--root",
-          "--full-history",
-          "--no-abbrev",
-          "--no-renames",
-          "--no-color",
-          "--no-notes",
-          "--no-ext-diff",
-          "--no-textconv",
-          "--ignore-submodules=none");
+      OsText.split(
+          "--format=%H --raw -z -c --root --full-history --no-abbrev --no-renames --no-color"
+              + " --no-notes --no-ext-diff --no-textconv --ignore-submodules=none",
+          ' ');
 
   /** Runs git for a list of arguments. */
   interface Command {
@@ -49,7 +39,7 @@ record CandidateCommit(String commit, TreeEntry entry) {
     }
   }
 
-  /** A change is a colon for each parent, the modes, the ids and a status; then comes its path. */
+  /** Parses --raw: a colon for each parent, the modes, the ids and a status, then the path. */
   private static Map<String, List<CandidateCommit>> parse(String output) {
     Map<String, List<CandidateCommit>> byPath = new HashMap<>();
     List<String> words = OsText.split(output, '\0');

@@ -8,7 +8,6 @@ import dev.berm.git.format.Commit;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.Repository;
 import dev.berm.git.format.TreeEntry;
-import dev.berm.git.provenance.HistoryCache.History;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -21,21 +20,25 @@ import java.util.function.Predicate;
  * Names the commits that a run added to one repository and whose checkout would install, or remove,
  * a file that the host runs.
  *
- * @param root the folder from which the paths that are shown count
+ * @param root paths are shown relative to this folder
  */
 record CommitReport(
     Repository repository,
-    History history,
+    LocalHistory history,
     HostGit git,
     TrustedContent trusted,
-    Predicate<FilePath> guarded,
+    Predicate<FilePath> isProtected,
     FilePath root) {
   static final String ADVICE = ", which your own checkout would install unasked";
   private static final int MAX_COMMITS = 2000;
   private static final int MAX_SHOWN = 5;
+  private static final List<String> LIST_COMMITS =
+      OsText.split(
+          "-c core.commitGraph=false rev-list --ignore-missing --branches --exclude=refs/* --all",
+          ' ');
 
   List<String> lines(RunObjects added) throws IOException {
-    Commits commits = history.local().commits();
+    Commits commits = history.commits;
     Optional<List<Commit>> known =
         added.list().map(ids -> ids.stream().flatMap(id -> commits.find(id).stream()).toList());
     if (known.isPresent() && known.get().stream().noneMatch(this::mayTouch)) {
@@ -52,19 +55,17 @@ record CommitReport(
       line(id).map(TerminalEscaper::escape).ifPresent(lines::add);
     }
     if (reachable.size() > MAX_COMMITS) {
+      String skipped = Quantity.count(reachable.size() - MAX_COMMITS, "older commit");
       lines.add(
           TerminalEscaper.escape(
-              "did not check "
-                  + Quantity.count(reachable.size() - MAX_COMMITS, "older commit")
-                  + " that the run added to "
-                  + repository.workTree()));
+              "did not check " + skipped + " that the run added to " + repository.workTree()));
     }
     return lines;
   }
 
   private boolean mayTouch(Commit commit) {
     try {
-      return !guardedPaths(commit).isEmpty();
+      return !protectedPaths(commit).isEmpty();
     } catch (IOException e) {
       return true;
     }
@@ -72,16 +73,7 @@ record CommitReport(
 
   /** The run's commits that a branch or the HEAD of a work tree leads to, the newest first. */
   private List<String> reachable(RunObjects added) throws IOException {
-    List<String> listing =
-        List.of(
-            "-c",
-            "core.commitGraph=false",
-            "rev-list",
-            "--ignore-missing",
-            "--branches",
-            "--exclude=refs/*",
-            "--all");
-    List<String> all = OsText.split(git.local(repository.gitFolder(), listing), '\n');
+    List<String> all = OsText.split(git.local(repository.gitFolder(), LIST_COMMITS), '\n');
     if (all.isEmpty()) {
       throw new IOException("git lists no commit");
     }
@@ -89,7 +81,7 @@ record CommitReport(
     // A forged "shallow" file hides a commit's parents from git.
     Set<String> seen = new LinkedHashSet<>(ids);
     for (int i = 0; i < Math.min(ids.size(), MAX_COMMITS); i++) {
-      history.local().commits().find(ids.get(i)).stream()
+      history.commits.find(ids.get(i)).stream()
           .flatMap(commit -> commit.parents().stream())
           .filter(parent -> isAdded(parent, added) && seen.add(parent))
           .forEach(ids::add);
@@ -104,12 +96,12 @@ record CommitReport(
   private Optional<String> line(String id) {
     String name = "commit " + id.substring(0, 8);
     try {
-      Commit commit = history.local().commits().get(id);
+      Commit commit = history.commits.get(id);
       List<String> paths = new ArrayList<>();
-      for (String path : guardedPaths(commit)) {
+      for (String path : protectedPaths(commit)) {
         FilePath file = repository.workTree().resolve(path);
         if (!isTrusted(id, path, file)) {
-          paths.add(file.within(root) ? file.relativeTo(root) : file.toString());
+          paths.add(file.shownFrom(root));
         }
       }
       return paths.isEmpty() || isOnRemote(id)
@@ -120,35 +112,30 @@ record CommitReport(
     }
   }
 
-  private List<String> guardedPaths(Commit commit) throws IOException {
+  private List<String> protectedPaths(Commit commit) throws IOException {
     return ChangedPaths.of(
-        history.local().commits(),
-        commit,
-        path -> guarded.test(repository.workTree().resolve(path)));
+        history.commits, commit, path -> isProtected.test(repository.workTree().resolve(path)));
   }
 
   private boolean isTrusted(String commit, String path, FilePath file) throws IOException {
-    Commits commits = history.local().commits();
+    Commits commits = history.commits;
     Optional<TreeEntry> entry = commits.entry(commit, path);
     Optional<Blob> content =
         entry.flatMap(found ->
             Blob.kindOf(found)
                 .flatMap(kind -> commits.blob(found.id()).map(bytes -> new Blob(kind, bytes))));
     return content.isPresent()
-        && (trusted.isAgreedOrPresent(file, content.get())
+        && (trusted.isApprovedOrPresent(file, content.get())
             || trusted.isCommitted(file, content.get(), true));
   }
 
   private boolean isOnRemote(String commit) throws IOException {
-    return history.remotes().anyBranch(repository.workTree(), branch -> branch.contains(commit));
+    return history.remotes.anyBranch(repository.workTree(), branch -> branch.contains(commit));
   }
 
   private static String shorten(List<String> paths) {
-    return paths.size() <= MAX_SHOWN
-        ? String.join(", ", paths)
-        : String.join(", ", paths.subList(0, MAX_SHOWN))
-            + " and "
-            + (paths.size() - MAX_SHOWN)
-            + " more";
+    int more = Math.max(0, paths.size() - MAX_SHOWN);
+    return String.join(", ", paths.subList(0, paths.size() - more))
+        + (more > 0 ? " and " + more + " more" : "");
   }
 }

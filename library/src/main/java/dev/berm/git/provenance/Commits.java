@@ -12,8 +12,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * What commits contain, going only by objects that have the right hash. A missing object is an
- * error and never an absent path, since a sandbox can delete any object.
+ * Reads commits and trees, verifying each object's hash. A missing object is an error, never an
+ * absent path, since a sandbox can delete any object.
  */
 final class Commits implements AutoCloseable {
   /** In commits, and in entries of trees. */
@@ -32,7 +32,7 @@ final class Commits implements AutoCloseable {
     if (commits.size() > MAX_CACHED) {
       commits.clear();
     }
-    // A tag is refused, or the id that is judged would not be that of the commit that is read.
+    // Refuse a tag: the id whose provenance is checked must be that of the commit that is read.
     return Optional.ofNullable(
         commits.computeIfAbsent(
             id, _ -> objects.commit(id).filter(commit -> commit.id().equals(id)).orElse(null)));

@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
-/** The history of the commit that a remote named as its HEAD, whoever brought the objects. */
+/** The history of a remote's HEAD. It is trusted even if a sandbox fetched the objects. */
 final class DefaultBranch {
   /** A commit that is not on the branch costs a walk to its root, so that needs an end. */
   private static final int MAX_ANCESTORS = 100_000;
@@ -32,7 +32,7 @@ final class DefaultBranch {
     unread.add(tip);
   }
 
-  /** Goes on from where the last question stopped. */
+  /** Continues the walk from where the last call stopped. */
   boolean contains(String commit) {
     while (!ancestors.contains(commit) && !unread.isEmpty() && ancestors.size() < MAX_ANCESTORS) {
       commits

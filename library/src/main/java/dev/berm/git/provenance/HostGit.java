@@ -1,16 +1,12 @@
 package dev.berm.git.provenance;
 
-import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
-import dev.berm.core.os.Poll;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.os.HostProcess;
 import dev.berm.state.Executables;
 import dev.berm.state.HostEnvironment;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,20 +15,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /**
- * Runs the user's git outside the sandbox, with no terminal and a time limit. What it says of a
- * repository is only a hint, since it believes refs and object files that a sandbox can forge. So a
- * failure needs no exit status: it just gives fewer hints.
+ * Runs the user's git outside the sandbox, with no terminal and a time limit. Its output is only a
+ * hint to be verified, since it reads refs and objects that a sandbox can forge. So the exit status
+ * is ignored: a failure just gives fewer hints.
  */
 final class HostGit {
   private static final Duration LOCAL_LIMIT = Duration.ofSeconds(30);
-  private static final int MAX_OUTPUT = 128 << 20;
-  private static final int POLL_MILLIS = 100;
-  private static final FilePath NULL = FilePath.of("/dev/null");
 
-  /** Where programs may come from when the caller cannot tell what a sandbox could write. */
+  /** The only folders from which git is run if a sandbox could write everywhere. */
   private static final List<FilePath> SYSTEM =
       List.of(FilePath.of("/usr/bin"), FilePath.of("/bin"));
 
@@ -57,8 +49,11 @@ final class HostGit {
   private static final Set<String> PROMPT_VARIABLES =
       Set.of("DISPLAY", "WAYLAND_DISPLAY", "SSH_ASKPASS", "GPG_TTY");
 
-  private final HostEnvironment host;
-  private final Predicate<FilePath> writable;
+  final HostEnvironment host;
+
+  /** The paths that a sandbox could write. */
+  final Predicate<FilePath> writable;
+
   private volatile boolean stopped;
 
   HostGit(HostEnvironment host, Predicate<FilePath> writable) {
@@ -109,53 +104,18 @@ final class HostGit {
     folders.removeIf(folder -> ResolvedPath.of(folder).touches(excluded));
     FilePath git =
         Executables.find(folders, "git", excluded).orElseThrow(() -> new Errno(Errno.ENOENT));
-    variables.put(
-        "PATH", folders.stream().map(FilePath::toString).collect(Collectors.joining(":")));
+    variables.put("PATH", HostProcess.searchPath(folders));
     variables.put("GIT_NO_LAZY_FETCH", "1");
     variables.put("GIT_NO_REPLACE_OBJECTS", "1");
-    variables.put("GIT_GRAFT_FILE", NULL.toString());
+    variables.put("GIT_GRAFT_FILE", "/dev/null");
     variables.put("GIT_LITERAL_PATHSPECS", "1");
     variables.put("GIT_OPTIONAL_LOCKS", "0");
-    // In the project, a credential helper or a version manager's shim could load code from it.
+    // Run in "/": in the project, a credential helper or a version manager's shim could load code.
     List<String> command =
         new ArrayList<>(List.of(git.toString(), "-C", "/", "--no-pager", "--git-dir=" + gitFolder));
     SETTINGS.forEach(setting -> command.addAll(List.of("-c", setting)));
     command.addAll(arguments);
-    return output(
-        command,
-        variables.entrySet().stream().map(one -> one.getKey() + "=" + one.getValue()).toList(),
-        limit);
-  }
-
-  private String output(List<String> command, List<String> variables, Duration limit)
-      throws IOException {
-    try (Fd input = NoFollowFiles.open(NULL);
-        Fd errors = NoFollowFiles.openForWriting(NULL);
-        Fd.Pair pipe = Fd.pipe()) {
-      ChildProcess child =
-          ChildProcess.start(command, variables, List.of(input, pipe.second(), errors));
-      try {
-        pipe.second().close();
-        return read(pipe.first(), System.nanoTime() + limit.toNanos());
-      } finally {
-        child.kill();
-      }
-    }
-  }
-
-  private String read(Fd pipe, long deadline) throws IOException {
-    ByteArrayOutputStream output = new ByteArrayOutputStream();
-    byte[] part = new byte[1 << 16];
-    while (!stopped && deadline - System.nanoTime() > 0 && output.size() < MAX_OUTPUT) {
-      if (Poll.one(pipe, Poll.READ, POLL_MILLIS)) {
-        int count = pipe.read(part, 0, part.length);
-        if (count == 0) {
-          return OsText.decode(output.toByteArray());
-        }
-        output.write(part, 0, count);
-      }
-    }
-    throw new Errno(Errno.ETIMEDOUT);
+    return OsText.decode(HostProcess.output(command, variables, limit, () -> stopped));
   }
 
   /** Ends the command that another thread waits for, and fails every later one. */

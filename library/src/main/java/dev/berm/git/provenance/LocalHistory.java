@@ -14,21 +14,23 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
-/** One repository's commits, and which of them no sandbox added. */
+/** One repository's commits, which of them no sandbox added, and its remotes. */
 final class LocalHistory implements AutoCloseable {
   private final FilePath commonFolder;
   private final HostGit git;
   private final ObjectLog added;
-  private final Commits commits;
+  final Commits commits;
+  final Remotes remotes;
   private final Map<String, Walk> walks = new HashMap<>();
 
   private record Walk(long stamp, Map<String, List<CandidateCommit>> candidates) {}
 
-  LocalHistory(FilePath commonFolder, HostGit git, ObjectLog added) {
+  LocalHistory(FilePath commonFolder, HostGit git, ProvenanceStore store, ObjectLog added) {
     this.commonFolder = commonFolder;
     this.git = git;
     this.added = added;
     this.commits = new Commits(List.of(objectsFolder()));
+    this.remotes = new Remotes(git, store, this);
   }
 
   FilePath commonFolder() {
@@ -37,10 +39,6 @@ final class LocalHistory implements AutoCloseable {
 
   FilePath objectsFolder() {
     return commonFolder.child("objects");
-  }
-
-  Commits commits() {
-    return commits;
   }
 
   /** Changes whenever the repository gains objects. */
@@ -52,7 +50,7 @@ final class LocalHistory implements AutoCloseable {
     return stamp;
   }
 
-  /** The commit that a work tree is on. Most often, no process is needed for it. */
+  /** The commit at a work tree's HEAD. Git is run only if that is not in a loose ref. */
   String head(FilePath gitFolder, UnaryOperator<FilePath> view) throws IOException {
     String head = OsText.ofFile(view.apply(gitFolder.child("HEAD"))).strip();
     String name = "HEAD";
@@ -65,17 +63,17 @@ final class LocalHistory implements AutoCloseable {
         : git.local(gitFolder, List.of("rev-parse", "--verify", name)).strip();
   }
 
-  boolean hasOwnCommit(String id) throws IOException {
+  boolean hasUsersCommit(String id) throws IOException {
     return commits.find(id).isPresent() && !added.lists(id);
   }
 
-  boolean hasOwnBlob(String id) throws IOException {
+  boolean hasUsersBlob(String id) throws IOException {
     return commits.blob(id).isPresent() && !added.lists(id);
   }
 
   /**
-   * Whether a commit that no sandbox added gives a path a wanted entry. To have it is not enough:
-   * the user's commit on top of a sandbox's has all that the sandbox put there.
+   * Whether a commit that no sandbox added changes a path to a wanted entry. Merely containing it
+   * is not enough: the user's commit on top of a sandbox's inherits everything in that one.
    */
   boolean introduces(String path, Predicate<TreeEntry> wanted) {
     String top = CandidateCommit.top(path);
@@ -87,13 +85,8 @@ final class LocalHistory implements AutoCloseable {
     if (known != null && known.stamp == stamp) {
       return false;
     }
-    Walk walk =
-        new Walk(
-            stamp,
-            CandidateCommit.walk(
-                arguments -> git.local(commonFolder, arguments),
-                List.of("--all", "--reflog"),
-                top));
+    CandidateCommit.Command log = arguments -> git.local(commonFolder, arguments);
+    Walk walk = new Walk(stamp, CandidateCommit.walk(log, List.of("--all", "--reflog"), top));
     walks.put(top, walk);
     return introduces(walk, path, wanted);
   }
@@ -102,7 +95,7 @@ final class LocalHistory implements AutoCloseable {
     for (CandidateCommit candidate : walk.candidates.getOrDefault(path, List.of())) {
       try {
         if (wanted.test(candidate.entry())
-            && hasOwnCommit(candidate.commit())
+            && hasUsersCommit(candidate.commit())
             && commits.entry(candidate.commit(), path).equals(Optional.of(candidate.entry()))
             && commits.changes(candidate.commit(), path)) {
           return true;
@@ -116,6 +109,7 @@ final class LocalHistory implements AutoCloseable {
 
   @Override
   public void close() {
+    remotes.close();
     commits.close();
   }
 }

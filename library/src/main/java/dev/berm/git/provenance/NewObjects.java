@@ -19,9 +19,9 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /**
- * Tells which objects a repository lacks, so that packing or unpacking the user's objects does not
- * make them a sandbox's. Names are enough: one that a sandbox forged was noted when it arrived.
- * Whole ids are compared, since a prefix can be matched by brute force.
+ * Finds the objects that a repository lacks, so that repacking the user's objects does not mark
+ * them as a sandbox's. Ids are enough: a forged object was noted when it arrived. Whole ids are
+ * compared, since a prefix can be matched by brute force.
  */
 final class NewObjects {
   /** Git's temporary names can end in ".idx" too, and those may not have been noted yet. */
@@ -47,7 +47,7 @@ final class NewObjects {
           return true;
         }
       } catch (IOException _) {
-        // An index that is damaged or has just been removed vouches for nothing.
+        // An index that is damaged or has just been removed proves nothing.
       }
     }
     return false;

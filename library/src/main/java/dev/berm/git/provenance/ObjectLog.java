@@ -27,7 +27,7 @@ final class ObjectLog {
     NoFollowFiles.makeFolders(file.parent());
     try (Fd out = NoFollowFiles.openForAppending(file)) {
       out.lock();
-      // A writer that was killed may have left part of a record. Its object never landed.
+      // A writer that was killed may have left part of a record. Its object was never added.
       int padding = Math.floorMod(-Stat.of(out).size(), Long.BYTES);
       ByteBuffer records = ByteBuffer.allocate(padding + Long.BYTES * prefixes.length);
       records.position(padding).asLongBuffer().put(prefixes);
@@ -35,7 +35,9 @@ final class ObjectLog {
     }
   }
 
-  /** Ask after reading the object: a note is written before its object, so then it is here. */
+  /**
+   * Call this after reading the object. A record is written before its object, so none is missed.
+   */
   boolean lists(String id) throws IOException {
     try (Fd in = NoFollowFiles.open(file)) {
       long length = Stat.of(in).size() / Long.BYTES * Long.BYTES - position;

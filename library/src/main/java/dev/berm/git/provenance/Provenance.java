@@ -11,27 +11,26 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /**
- * Answers whether the content of a file that the host runs is trusted. Whatever cannot be verified
- * is not. All paths are real paths.
+ * Answers whether the content of a host-run file is trusted. What cannot be verified is not. All
+ * paths are real paths.
  *
- * <p>It is thread-safe. Questions about history take turns and can take seconds; the methods that
- * note or agree never wait for them. A note has reached the kernel when its method returns.
+ * <p>Thread-safe. History queries are serialized and can take seconds; the methods that record
+ * never wait for them. A record has been written, though not synced, when its method returns.
  */
 public final class Provenance implements AutoCloseable {
   private final Project project;
-  private final Predicate<FilePath> guarded;
+  private final Predicate<FilePath> isProtected;
   private final ProvenanceStore store;
   private final HostGit git;
   private final HistoryCache cache;
   private final TrustedContent trusted;
-  private final Map<FilePath, RunObjects> added = new ConcurrentHashMap<>();
 
-  /** Takes those paths for guarded whose first name in the project starts with a dot. */
+  /** Treats as protected every path whose first name in the project starts with a dot. */
   public Provenance(HostEnvironment host, Project project, Predicate<FilePath> sandboxWritable) {
     this(
         host,
@@ -43,23 +42,23 @@ public final class Provenance implements AutoCloseable {
   /**
    * Does no I/O.
    *
-   * @param sandboxWritable the places from which no program is run and no remote is believed. If
-   *     that is every place, the system's git is still run.
-   * @param guarded the paths that a sandbox cannot write unjudged. Only those of the project's work
-   *     tree vouch for the same path in another work tree.
+   * @param sandboxWritable the paths from which no program is run and no remote is trusted. If that
+   *     is every path, the system's git is still run.
+   * @param isProtected the paths whose writes are filtered. Only at those does content in the
+   *     project's work tree make the same path trusted in another work tree.
    */
   public Provenance(
       HostEnvironment host,
       Project project,
       Predicate<FilePath> sandboxWritable,
-      Predicate<FilePath> guarded) {
+      Predicate<FilePath> isProtected) {
     Predicate<FilePath> writable = sandboxWritable.or(path -> path.within(project.root()));
     this.project = project;
-    this.guarded = guarded;
+    this.isProtected = isProtected;
     this.store = new ProvenanceStore(project);
     this.git = new HostGit(host, writable);
-    this.cache = new HistoryCache(host, git, store, writable);
-    this.trusted = new TrustedContent(project, store, cache, guarded);
+    this.cache = new HistoryCache(git, store);
+    this.trusted = new TrustedContent(project, store, cache, isProtected);
   }
 
   /** For a run, which can write its grants and its private folders among Berm's state. */
@@ -67,63 +66,58 @@ public final class Provenance implements AutoCloseable {
       HostEnvironment host,
       Project project,
       Predicate<FilePath> granted,
-      Predicate<FilePath> guarded) {
+      Predicate<FilePath> isProtected) {
     return new Provenance(
-        host, project, granted.or(path -> path.within(project.projects())), guarded);
+        host, project, granted.or(path -> path.within(project.projects())), isProtected);
   }
 
   /** A sandbox is about to add a loose object. One that the repository has does not count. */
   public void noteObject(FilePath objectsFolder, String id) throws IOException {
-    if (store.addObject(objectsFolder, id)) {
-      added.computeIfAbsent(objectsFolder, _ -> new RunObjects()).add(id);
-    }
+    store.addObject(objectsFolder, id);
   }
 
   /**
    * A sandbox is about to add a pack's index. The ids that the repository has do not count.
    *
    * @param indexFile a copy or a temporary name, whose content can no longer change
-   * @throws IOException also if it is not a well-formed index of version 2; it must not land then
+   * @throws IOException also if it is not a well-formed index of version 2; it must then be refused
    */
   public void notePackIndex(FilePath objectsFolder, FilePath indexFile) throws IOException {
-    long[] prefixes = store.addPackIndex(objectsFolder, indexFile);
-    if (prefixes.length > 0) {
-      added.computeIfAbsent(objectsFolder, _ -> new RunObjects()).add(prefixes);
-    }
+    store.addPackIndex(objectsFolder, indexFile);
   }
 
   /** For an apply whose commits count as this run's. */
   public AppliedObjects arrivals() {
-    return new AppliedObjects(store, added);
+    return new AppliedObjects(store);
   }
 
-  /** A sandbox is about to give a config an address that it lacks. It is never believed again. */
+  /** Call this before a sandbox adds a remote URL to a config. That URL is never trusted again. */
   public void noteRemoteAddress(FilePath gitFolder, String address) throws IOException {
     store.addAddress(gitFolder, address);
   }
 
-  /** The host had this at the path, or the user consented to it. That lasts across runs. */
+  /** Trusts content at a path in all later runs: the host had it there, or the user approved it. */
   public void agree(FilePath path, Blob content) throws IOException {
     store.agree(path, content);
   }
 
-  /** Ask before the content lands: what is at the path already is trusted. */
+  /** Ask before writing the content, since whatever is at the path already is trusted. */
   public boolean trusts(FilePath path, Blob content, boolean mayAskRemote) {
-    if (trusted.isAgreedOrPresent(path, content)) {
-      return true;
-    }
+    return trusted.isApprovedOrPresent(path, content)
+        || withHistory(() -> trusted.isCommitted(path, content, mayAskRemote));
+  }
+
+  private <T> T withHistory(Supplier<T> query) {
     synchronized (cache) {
       cache.trim();
-      return trusted.isCommitted(path, content, mayAskRemote);
+      return query.get();
     }
   }
 
-  /** For a file that is about to become one that the host runs, so its presence says nothing. */
+  /** For an existing file that is about to become host-run, whose presence proves nothing. */
   public boolean trustsInPlace(FilePath path, Blob content) {
-    synchronized (cache) {
-      cache.trim();
-      return store.isAgreed(path, content) || trusted.isCommitted(path, content, false);
-    }
+    return store.isApproved(path, content)
+        || withHistory(() -> trusted.isCommitted(path, content, false));
   }
 
   /**
@@ -137,53 +131,41 @@ public final class Provenance implements AutoCloseable {
   /**
    * The same for a run under a layer.
    *
-   * @param view the place where that run has each of git's files
-   * @param heads by git folder, the commit that the run ended on, where its refs are held
+   * @param view maps the path of each git file to where that run's version is stored
+   * @param heads by git folder, the commit that the run ended on, where its refs are held /
    */
   public boolean explainsDeletion(
       FilePath path, Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads) {
     Optional<RepositoryPath> location = RepositoryPath.nearest(path);
-    List<RepositoryPath> vouching = RepositoryPath.vouchingFor(path, project, guarded);
-    synchronized (cache) {
-      cache.trim();
-      try {
-        return location.isPresent()
-            && new WorkTreeDeletion(cache, location.get(), vouching).isExplained(old, view, heads);
-      } catch (IOException e) {
-        return false;
-      }
-    }
+    List<RepositoryPath> sources = RepositoryPath.trustSources(path, project, isProtected);
+    return location.isPresent()
+        && withHistory(() ->
+            new WorkTreeDeletion(cache, location.get(), sources).isExplained(old, view, heads));
   }
 
   /**
-   * Lines for the user, on this run's commits that a branch or a HEAD leads to and that delete a
-   * guarded path or give it content that is not trusted. This may ask a remote.
+   * A line for each of this run's commits that a branch or HEAD reaches, and that deletes a
+   * protected path or gives it untrusted content. This may ask a remote.
    */
-  public List<String> commitsTouching(Predicate<FilePath> guarded) {
+  public List<String> commitsTouching(Predicate<FilePath> isProtected) {
     List<String> lines = new ArrayList<>();
-    new TreeMap<>(added)
-        .forEach((objectsFolder, objects) ->
-            WorkTrees.owning(objectsFolder.parent(), project)
-                .ifPresent(repository -> lines.addAll(report(repository, objects, guarded))));
+    for (Map.Entry<FilePath, RunObjects> added : new TreeMap<>(store.added).entrySet()) {
+      WorkTrees.owning(added.getKey().parent(), project)
+          .map(repository -> withHistory(() -> report(repository, added.getValue(), isProtected)))
+          .ifPresent(lines::addAll);
+    }
     return lines;
   }
 
   private List<String> report(
-      Repository repository, RunObjects objects, Predicate<FilePath> guarded) {
-    synchronized (cache) {
-      cache.trim();
-      try {
-        return new CommitReport(
-                repository, cache.of(repository), git, trusted, guarded, project.root())
-            .lines(objects);
-      } catch (IOException e) {
-        return List.of(
-            TerminalEscaper.escape(
-                "could not check the commits that the run added to "
-                    + repository.workTree()
-                    + ": "
-                    + e.getMessage()));
-      }
+      Repository repository, RunObjects objects, Predicate<FilePath> isProtected) {
+    try {
+      return new CommitReport(
+              repository, cache.of(repository), git, trusted, isProtected, project.root())
+          .lines(objects);
+    } catch (IOException e) {
+      String failure = "could not check the commits that the run added to " + repository.workTree();
+      return List.of(TerminalEscaper.escape(failure + ": " + e.getMessage()));
     }
   }
 

@@ -11,17 +11,21 @@ import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.state.Project;
 import java.io.IOException;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * What Berm remembers across runs and projects: the objects and remote addresses that came from
- * sandboxes, and the content that the user agreed to. No note is ever taken out, and any number of
- * threads and processes may add at once. An address or an agreement is an empty file named by its
- * hash.
+ * Records, across runs and projects, the objects and remote URLs that came from sandboxes, and the
+ * content that the user approved. Records are only added, by any number of threads and processes at
+ * once. A URL or an approval is an empty file named by its hash.
  */
 final class ProvenanceStore {
   private final Project project;
   private final FilePath folder;
+
+  /** The new objects that were noted through this instance, by objects folder. */
+  final Map<FilePath, RunObjects> added = new ConcurrentHashMap<>();
 
   ProvenanceStore(Project project) {
     this.project = project;
@@ -37,6 +41,7 @@ final class ProvenanceStore {
       return false;
     }
     ObjectLog.append(objectLog(objects), IdSet.prefix(id));
+    added.computeIfAbsent(objects, _ -> new RunObjects()).add(id);
     return true;
   }
 
@@ -45,6 +50,7 @@ final class ProvenanceStore {
     long[] prefixes = NewObjects.in(indexFile, objects);
     if (prefixes.length > 0) {
       ObjectLog.append(objectLog(objects), prefixes);
+      added.computeIfAbsent(objects, _ -> new RunObjects()).add(prefixes);
     }
     return prefixes;
   }
@@ -54,8 +60,8 @@ final class ProvenanceStore {
   }
 
   /**
-   * Takes all trust from a repository that is about to appear at a path, since nothing can be noted
-   * for it before its folders exist. If Berm is killed meanwhile, it stays so.
+   * Distrusts a repository that is about to appear, until {@link #resume}. Its objects cannot be
+   * noted before its folders exist, and Berm may be killed in between.
    */
   void suspend(FilePath gitFolder) throws IOException {
     mark(hashed("suspended", gitFolder.toString()));
@@ -77,29 +83,33 @@ final class ProvenanceStore {
     return Stat.exists(addressMark(gitFolder, address));
   }
 
-  /** Goes by the folder of the config, which can be written before there is one for objects. */
+  /**
+   * Keyed by the config's folder, since a config can be written before the objects folder exists.
+   */
   private FilePath addressMark(FilePath gitFolder, String address) throws IOException {
     return hashed("addresses", identity(Repository.commonFolderOf(gitFolder)) + " " + address);
   }
 
-  /** Agreement in a linked work tree holds for the project's too, so that its branch can merge. */
+  /**
+   * An approval in a linked work tree also holds in the project's, so that its branch can merge.
+   */
   void agree(FilePath path, Blob content) throws IOException {
-    mark(agreementMark(path, content));
+    mark(approvalMark(path, content));
     Optional<Repository> own = WorkTrees.above(path);
     Optional<Repository> main = WorkTrees.of(project);
     if (own.isPresent()
         && main.isPresent()
         && own.get().commonFolder().equals(main.get().commonFolder())) {
       FilePath same = main.get().workTree().resolve(path.relativeTo(own.get().workTree()));
-      mark(agreementMark(same, content));
+      mark(approvalMark(same, content));
     }
   }
 
-  boolean isAgreed(FilePath path, Blob content) {
-    return Stat.exists(agreementMark(path, content));
+  boolean isApproved(FilePath path, Blob content) {
+    return Stat.exists(approvalMark(path, content));
   }
 
-  private FilePath agreementMark(FilePath path, Blob content) {
+  private FilePath approvalMark(FilePath path, Blob content) {
     return hashed("agreed", content.kind() + " " + Sha256.hex(content.content()) + " " + path);
   }
 
@@ -120,8 +130,8 @@ final class ProvenanceStore {
   }
 
   /**
-   * Lasts when a folder is renamed. The device is left out, since its number can change at a
-   * reboot; two folders that are taken for one only get less trust.
+   * Identifies a folder across renames. The device number is left out, since it can change at a
+   * reboot; a collision only makes more objects untrusted.
    */
   private static String identity(FilePath path) throws IOException {
     Stat stat =

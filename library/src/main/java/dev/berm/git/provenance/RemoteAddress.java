@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Judges where a remote's address leads, by git's rules for reading one. */
+/** Resolves a local remote's URL as git does. */
 final class RemoteAddress {
   private static final String FILE = "file://";
 
@@ -21,7 +21,7 @@ final class RemoteAddress {
   private RemoteAddress() {}
 
   /** The real path of a local remote, unless a sandbox could change what is found there. */
-  static Optional<FilePath> beyondReach(
+  static Optional<FilePath> unwritablePath(
       HostEnvironment host, FilePath workTree, String address, Predicate<FilePath> writable) {
     String path = host.expand(address);
     if (address.startsWith(FILE)) {
@@ -32,13 +32,13 @@ final class RemoteAddress {
       }
       path = path.substring(Math.max(0, path.indexOf('/'))); // git ignores a host's name here
     }
-    ResolvedPath trail = ResolvedPath.of(workTree, path);
-    boolean reachable =
+    ResolvedPath resolved = ResolvedPath.of(workTree, path);
+    boolean isWritable =
         path.startsWith("~")
-            || trail.touches(writable)
+            || resolved.touches(writable)
             || SUFFIXES.stream()
-                .anyMatch(suffix -> isWritable(FilePath.of(trail.real() + suffix), writable));
-    return reachable ? Optional.empty() : Optional.of(trail.real());
+                .anyMatch(suffix -> isWritable(FilePath.of(resolved.real() + suffix), writable));
+    return isWritable ? Optional.empty() : Optional.of(resolved.real());
   }
 
   /** A linked work tree keeps its branches in another folder. */

@@ -3,10 +3,9 @@ package dev.berm.git.provenance;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
-import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.GitObjects;
-import dev.berm.state.HostEnvironment;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.time.Duration;
@@ -26,18 +25,19 @@ import org.jspecify.annotations.Nullable;
 final class Remotes implements AutoCloseable {
   private static final Duration ASK_LIMIT = Duration.ofSeconds(10);
   private static final Duration FETCH_LIMIT = Duration.ofSeconds(60);
+  private static final List<String> FETCH =
+      OsText.split(
+          "fetch --quiet --no-write-fetch-head --no-tags --no-prune --no-recurse-submodules", ' ');
 
-  private final HostEnvironment host;
   private final HostGit git;
   private final ProvenanceStore store;
   private final LocalHistory local;
-  private final Predicate<FilePath> writable;
 
   private final Map<String, Answer> answers = new HashMap<>();
   private final Map<String, DefaultBranch> byTip = new HashMap<>();
 
-  /** Those that ran into the time limit. To ask again would stall every write that is judged. */
-  private final Set<String> silent = new HashSet<>();
+  /** Addresses that timed out. Asking again would stall every write that is checked. */
+  private final Set<String> timedOut = new HashSet<>();
 
   private @Nullable Fetched fetched;
 
@@ -45,23 +45,16 @@ final class Remotes implements AutoCloseable {
 
   private record Fetched(RunFolder folder, Commits commits) {}
 
-  Remotes(
-      HostEnvironment host,
-      HostGit git,
-      ProvenanceStore store,
-      LocalHistory local,
-      Predicate<FilePath> writable) {
-    this.host = host;
+  Remotes(HostGit git, ProvenanceStore store, LocalHistory local) {
     this.git = git;
     this.store = store;
     this.local = local;
-    this.writable = writable;
   }
 
   /** The addresses from which a config file fetches. */
   static Set<String> addressesIn(FilePath config) {
     Set<String> addresses = new LinkedHashSet<>();
-    ConfigFilter.values(OsText.ofFile(config))
+    ConfigParser.read(config)
         .forEach((key, values) -> {
           if (key.startsWith("remote.") && key.endsWith(".url")) {
             addresses.addAll(values);
@@ -81,7 +74,7 @@ final class Remotes implements AutoCloseable {
         return true;
       }
       long stamp = local.stamp();
-      if ((known == null || known.stamp != stamp) && !silent.contains(address)) {
+      if ((known == null || known.stamp != stamp) && !timedOut.contains(address)) {
         Answer answer = new Answer(stamp, ask(workTree, address));
         answers.put(address, answer);
         if (answer.branch.filter(test).isPresent()) {
@@ -97,7 +90,8 @@ final class Remotes implements AutoCloseable {
       String address = given;
       String rewritten = run(given, List.of("ls-remote", "--get-url"), List.of()).strip();
       if (GitConfig.localPath(rewritten).isPresent()) {
-        Optional<FilePath> path = RemoteAddress.beyondReach(host, workTree, rewritten, writable);
+        Optional<FilePath> path =
+            RemoteAddress.unwritablePath(git.host, workTree, rewritten, git.writable);
         if (path.isEmpty()) {
           return Optional.empty();
         }
@@ -111,7 +105,7 @@ final class Remotes implements AutoCloseable {
         }
       }
     } catch (IOException e) {
-      silent.add(given);
+      timedOut.add(given);
     }
     return Optional.empty();
   }
@@ -134,16 +128,8 @@ final class Remotes implements AutoCloseable {
     Map<String, String> variables =
         Map.of("GIT_OBJECT_DIRECTORY", fetched.folder.path().toString());
     if (commits.find(tip).isEmpty()) {
-      List<String> fetch =
-          List.of(
-              "fetch",
-              "--quiet",
-              "--no-write-fetch-head",
-              "--no-tags",
-              "--no-prune",
-              "--no-recurse-submodules");
       git.remote(
-          local.commonFolder(), naming(address, fetch, List.of(tip)), variables, FETCH_LIMIT);
+          local.commonFolder(), withRemote(address, FETCH, List.of(tip)), variables, FETCH_LIMIT);
     }
     if (commits.find(tip).isPresent()) {
       byTip.put(
@@ -155,14 +141,15 @@ final class Remotes implements AutoCloseable {
   }
 
   private String run(String address, List<String> command, List<String> refs) throws IOException {
-    return git.remote(local.commonFolder(), naming(address, command, refs), Map.of(), ASK_LIMIT);
+    return git.remote(
+        local.commonFolder(), withRemote(address, command, refs), Map.of(), ASK_LIMIT);
   }
 
   /**
-   * Git first takes an argument for a remote's name, and a sandbox can name a remote of its own
-   * after the user's address. So the address gets a name that nobody can foresee.
+   * Git tries an argument as a remote's name first, and a sandbox can name a remote after the
+   * user's URL. So the URL is passed as a remote with a random name.
    */
-  private static List<String> naming(String address, List<String> command, List<String> refs) {
+  private static List<String> withRemote(String address, List<String> command, List<String> refs) {
     String name = "berm-" + UUID.randomUUID();
     List<String> arguments = new ArrayList<>(List.of("-c", "remote." + name + ".url=" + address));
     arguments.addAll(command);

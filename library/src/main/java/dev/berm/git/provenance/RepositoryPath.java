@@ -21,12 +21,12 @@ record RepositoryPath(Repository repository, String path) {
   }
 
   /**
-   * The places whose trusted content is trusted at a file: its own, and the same path in the
-   * project's work tree. That one must be guarded too. Otherwise a sandbox could make .claude a
-   * work tree, and vouch for .claude/settings.json with a settings.json that it is free to write.
+   * The locations whose trusted content is also trusted at a file: its own, and the same path in
+   * the project's work tree if that is protected. If it need not be, a sandbox could make .claude a
+   * work tree, and get .claude/settings.json trusted by writing an unprotected settings.json.
    */
-  static List<RepositoryPath> vouchingFor(
-      FilePath file, Project project, Predicate<FilePath> guarded) {
+  static List<RepositoryPath> trustSources(
+      FilePath file, Project project, Predicate<FilePath> isProtected) {
     Optional<RepositoryPath> nearest = nearest(file);
     Optional<Repository> main = WorkTrees.of(project);
     if (nearest.isEmpty() || main.isEmpty() || nearest.get().repository.equals(main.get())) {
@@ -37,7 +37,7 @@ record RepositoryPath(Repository repository, String path) {
       locations.add(nearest.get());
     }
     RepositoryPath same = new RepositoryPath(main.get(), nearest.get().path);
-    if (guarded.test(same.file())) {
+    if (isProtected.test(same.file())) {
       locations.add(same);
     }
     return locations;

@@ -2,7 +2,6 @@ package dev.berm.git.provenance;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.git.format.TreeEntry;
-import dev.berm.git.provenance.HistoryCache.History;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -13,29 +12,32 @@ import java.util.function.UnaryOperator;
 /**
  * A file that is gone from a work tree.
  *
- * @param vouching the locations whose trusted commits count
+ * @param sources the locations whose trusted commits count
  */
 record WorkTreeDeletion(
-    HistoryCache histories, RepositoryPath location, List<RepositoryPath> vouching) {
-  /** So many of the user's commits without the file make it their history, whatever came before. */
-  private static final int ENOUGH_OWN_COMMITS = 1000;
+    HistoryCache histories, RepositoryPath location, List<RepositoryPath> sources) {
+  /** After this many of the user's commits without the file, its absence is trusted. */
+  private static final int ENOUGH_USERS_COMMITS = 1000;
 
   private static final int MAX_COMMITS = 100_000;
 
-  boolean isExplained(Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads)
-      throws IOException {
-    LocalHistory local = histories.of(location.repository()).local();
-    FilePath git = location.repository().gitFolder();
-    String head = heads.getOrDefault(git, "");
-    if (head.isEmpty()) {
-      head = local.head(git, view);
-    }
-    FilePath objects = local.objectsFolder();
-    if (view.apply(objects).equals(objects)) {
-      return isExplained(old, local.commits(), head);
-    }
-    try (Commits commits = new Commits(List.of(objects, view.apply(objects)))) {
-      return isExplained(old, commits, head);
+  boolean isExplained(Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads) {
+    try {
+      LocalHistory local = histories.of(location.repository());
+      FilePath git = location.repository().gitFolder();
+      String head = heads.getOrDefault(git, "");
+      if (head.isEmpty()) {
+        head = local.head(git, view);
+      }
+      FilePath objects = local.objectsFolder();
+      if (view.apply(objects).equals(objects)) {
+        return isExplained(old, local.commits, head);
+      }
+      try (Commits commits = new Commits(List.of(objects, view.apply(objects)))) {
+        return isExplained(old, commits, head);
+      }
+    } catch (IOException e) {
+      return false;
     }
   }
 
@@ -47,8 +49,8 @@ record WorkTreeDeletion(
 
   /** A sandbox's commit does not count: it could commit any file, and then leave that branch. */
   private boolean wasTracked(Predicate<TreeEntry> old) throws IOException {
-    for (RepositoryPath source : vouching) {
-      if (histories.of(source.repository()).local().introduces(source.path(), old)) {
+    for (RepositoryPath source : sources) {
+      if (histories.of(source.repository()).introduces(source.path(), old)) {
         return true;
       }
     }
@@ -58,13 +60,13 @@ record WorkTreeDeletion(
   /** Follows the commits that lack the file, back to the one that removed it or to the first. */
   private boolean isAbsenceTrusted(Commits commits, String head) throws IOException {
     String commit = head;
-    for (int count = 0, own = 0; count < MAX_COMMITS; count++) {
-      boolean isOwn = isOwn(commit);
-      own += isOwn ? 1 : 0;
+    for (int count = 0, users = 0; count < MAX_COMMITS; count++) {
+      boolean isUsers = isUsers(commit);
+      users += isUsers ? 1 : 0;
       Optional<String> parent = parentWithout(commits, commit);
-      if (parent.isEmpty() || own == ENOUGH_OWN_COMMITS) {
+      if (parent.isEmpty() || users == ENOUGH_USERS_COMMITS) {
         String last = commit;
-        return isOwn || onRemote(branch -> branch.contains(last));
+        return isUsers || onRemote(branch -> branch.contains(last));
       }
       commit = parent.get();
     }
@@ -80,9 +82,9 @@ record WorkTreeDeletion(
     return Optional.empty();
   }
 
-  private boolean isOwn(String commit) throws IOException {
-    for (RepositoryPath source : vouching) {
-      if (histories.of(source.repository()).local().hasOwnCommit(commit)) {
+  private boolean isUsers(String commit) throws IOException {
+    for (RepositoryPath source : sources) {
+      if (histories.of(source.repository()).hasUsersCommit(commit)) {
         return true;
       }
     }
@@ -90,9 +92,11 @@ record WorkTreeDeletion(
   }
 
   private boolean onRemote(Predicate<DefaultBranch> test) throws IOException {
-    for (RepositoryPath source : vouching) {
-      History history = histories.of(source.repository());
-      if (history.remotes().anyBranch(source.repository().workTree(), test)) {
+    for (RepositoryPath source : sources) {
+      if (histories
+          .of(source.repository())
+          .remotes
+          .anyBranch(source.repository().workTree(), test)) {
         return true;
       }
     }

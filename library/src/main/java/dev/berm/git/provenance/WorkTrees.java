@@ -2,10 +2,9 @@ package dev.berm.git.provenance;
 
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.Repository;
 import dev.berm.state.Project;
 import java.util.List;
@@ -34,7 +33,7 @@ final class WorkTrees {
   /** A work tree of a git folder, the project's if possible. A bare repository has none. */
   static Optional<Repository> owning(FilePath commonFolder, Project project) {
     List<String> named =
-        ConfigFilter.values(OsText.ofFile(commonFolder.child("config")))
+        ConfigParser.read(commonFolder.child("config"))
             .getOrDefault("core.worktree", List.of(".."));
     return Stream.of(
             of(project), Repository.at(ResolvedPath.of(commonFolder, named.getLast()).real()))
@@ -43,7 +42,7 @@ final class WorkTrees {
         .findFirst();
   }
 
-  /** As in git, a .git that someone else has put into /tmp, for instance, does not count. */
+  /** Like git's safe.directory check: ignores a .git that another user has put in /tmp, say. */
   private static boolean isOwn(Repository repository) {
     Optional<Integer> owner = Stat.of(repository.gitFolder()).map(Stat::owner);
     return owner.equals(Optional.of(CurrentProcess.uid()))

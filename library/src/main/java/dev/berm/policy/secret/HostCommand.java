@@ -5,16 +5,16 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
+import dev.berm.os.HostProcess;
 import dev.berm.state.HostEnvironment;
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
+import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Runs the command that prints a secret's value. */
@@ -26,15 +26,12 @@ final class HostCommand {
   /** The command runs unconfined, so nothing that a sandbox can write may choose what it does. */
   static String run(HostEnvironment host, FileRules rules, List<String> words) throws IOException {
     Predicate<FilePath> writable =
-        path -> {
-          ResolvedPath trail = ResolvedPath.of(path);
-          return Stream.concat(
-                  Stream.of(trail.real()), trail.links().stream().map(ResolvedPath.Link::path))
-              .anyMatch(step ->
-                  rules.mayWrite(step).allowed()
-                      || (!Stat.is(step, Stat.Kind.FOLDER)
-                          && rules.mayWrite(step.parent()).allowed()));
-        };
+        path ->
+            ResolvedPath.of(path)
+                .touches(step ->
+                    rules.mayWrite(step).allowed()
+                        || (!Stat.is(step, Stat.Kind.FOLDER)
+                            && rules.mayWrite(step.parent()).allowed()));
     List<FilePath> searchPath = host.searchPath().stream().filter(writable.negate()).toList();
     List<String> command = new ArrayList<>(words.stream().map(host::expand).toList());
     String name = command.getFirst();
@@ -57,23 +54,19 @@ final class HostCommand {
             word + " is in a folder that the sandbox may write; move it out of there");
       }
     }
-    ProcessBuilder builder =
-        new ProcessBuilder(command)
-            .directory(new File("/"))
-            .redirectError(ProcessBuilder.Redirect.DISCARD);
-    builder.environment().clear();
-    builder.environment().putAll(host.variables());
-    builder
-        .environment()
-        .put("PATH", searchPath.stream().map(FilePath::toString).collect(Collectors.joining(":")));
-    return output(builder.start());
+    Map<String, String> variables = new HashMap<>(host.variables());
+    variables.put("PATH", HostProcess.searchPath(searchPath));
+    return output(
+        HostProcess.builder(command, variables)
+            .redirectError(ProcessBuilder.Redirect.DISCARD)
+            .start());
   }
 
   private static String output(Process process) throws IOException {
     try {
       process.getOutputStream().close();
       // The pipe holds more than any value, so the command never waits for Berm to read.
-      if (!process.waitFor(COMMAND_SECONDS, TimeUnit.SECONDS)) {
+      if (!HostProcess.await(process, COMMAND_SECONDS)) {
         throw new IOException("it did not finish in " + COMMAND_SECONDS + " seconds");
       }
       if (process.exitValue() != 0) {
@@ -81,9 +74,6 @@ final class HostCommand {
       }
       InputStream out = process.getInputStream();
       return OsText.decode(out.readNBytes(out.available()));
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new IOException("interrupted", e);
     } finally {
       process.destroyForcibly();
     }

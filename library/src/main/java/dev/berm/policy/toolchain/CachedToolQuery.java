@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.HostProcess;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.state.Json;
@@ -14,11 +15,12 @@ import dev.berm.state.StateFile;
 import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.concurrent.TimeUnit;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 
 /**
@@ -117,25 +119,20 @@ final class CachedToolQuery {
       NoFollowDirs.makeLink(scratch.resolve(link.getKey()), link.getValue().toString());
     }
     FilePath output = scratch.child("output");
-    ProcessBuilder builder =
-        new ProcessBuilder(
-                command.stream().map(word -> word.replace(SCRATCH, scratch.toString())).toList())
-            .directory(new File("/"))
+    UnaryOperator<String> expand = text -> text.replace(SCRATCH, scratch.toString());
+    Map<String, String> environment = new HashMap<>(variables);
+    environment.replaceAll((_, value) -> expand.apply(value));
+    Process process =
+        HostProcess.builder(command.stream().map(expand).toList(), environment)
             .redirectInput(new File("/dev/null"))
             .redirectErrorStream(true)
-            .redirectOutput(output.nio().toFile());
-    builder.environment().clear();
-    variables.forEach((name, value) ->
-        builder.environment().put(name, value.replace(SCRATCH, scratch.toString())));
-    Process process = builder.start();
+            .redirectOutput(output.nio().toFile())
+            .start();
     try {
-      if (!process.waitFor(SECONDS, TimeUnit.SECONDS)) {
+      if (!HostProcess.await(process, SECONDS)) {
         throw new IOException(command.getFirst() + " did not answer in " + SECONDS + " seconds");
       }
       return OsText.ofFile(output);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new IOException("interrupted", e);
     } finally {
       process.destroyForcibly();
     }

@@ -7,6 +7,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.HostProcess;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,7 +15,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.tomlj.Toml;
 import org.tomlj.TomlParseResult;
@@ -33,10 +33,7 @@ final class HostConfigReader {
   }
 
   private boolean isWritable(FilePath path) {
-    ResolvedPath trail = ResolvedPath.of(path);
-    return Stream.concat(
-            Stream.of(trail.real()), trail.links().stream().map(ResolvedPath.Link::path))
-        .anyMatch(step -> step.withinAny(writable));
+    return ResolvedPath.of(path).touches(step -> step.withinAny(writable));
   }
 
   /** Whether a file or folder exists, and is the user's alone. */
@@ -152,8 +149,7 @@ final class HostConfigReader {
                             && isWritable(FilePath.of(word)))
                 || writable.stream().anyMatch(folder -> (value + "/").contains(folder + "/")));
     variables.put("HOME", host.namedHome().toString());
-    variables.put(
-        "PATH", searchPath().stream().map(FilePath::toString).collect(Collectors.joining(":")));
+    variables.put("PATH", HostProcess.searchPath(searchPath()));
     return variables;
   }
 

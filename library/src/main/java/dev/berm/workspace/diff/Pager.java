@@ -5,12 +5,14 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.HostProcess;
 import dev.berm.os.Signal;
 import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.overlay.ChangeSet;
-import java.io.File;
 import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -18,10 +20,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The user's pager, found and started where no sandbox has had a say. */
+/** The user's pager. Its program, PATH and variables exclude whatever a sandbox could write. */
 final class Pager {
   private static final List<String> SYSTEM_FOLDERS = List.of("/usr/bin", "/bin");
 
@@ -36,7 +37,7 @@ final class Pager {
         Optional.ofNullable(host.variables().get("BERM_PAGER"))
             .or(() -> Optional.ofNullable(host.variables().get("PAGER")));
     String command = chosen.orElse("less -FRX").strip();
-    // The shell reads the command, as it does for git. These are its words, near enough.
+    // The shell runs the command, as for git. This approximate split only finds its paths.
     List<String> words =
         OsText.split(command.replaceAll("['\"]", "").replaceAll("[\\s|;&()<>]", " "), ' ').stream()
             .map(word ->
@@ -83,26 +84,16 @@ final class Pager {
             ResolvedPath.real(host.cacheFolder()));
     Set<FilePath> written = new HashSet<>();
     changes.changes().forEach(change -> written.add(change.path()));
-    Predicate<FilePath> reached = path -> written.contains(path) || path.withinAny(trees);
-    return path -> {
-      ResolvedPath trail = ResolvedPath.of(path);
-      return reached.test(trail.real())
-          || trail.links().stream().map(ResolvedPath.Link::path).anyMatch(reached);
-    };
+    return path ->
+        ResolvedPath.of(path).touches(step -> written.contains(step) || step.withinAny(trees));
   }
 
   private static Process launch(
       HostEnvironment host, String command, List<FilePath> searchPath, Predicate<FilePath> writable)
       throws IOException {
-    ProcessBuilder builder =
-        new ProcessBuilder("/bin/sh", "-c", command)
-            .directory(new File("/"))
-            .redirectOutput(ProcessBuilder.Redirect.INHERIT)
-            .redirectError(ProcessBuilder.Redirect.INHERIT);
-    Map<String, String> variables = builder.environment();
-    variables.clear();
+    Map<String, String> variables = new HashMap<>();
     variables.put("LESS", "FRX");
-    // One that leads into the project, as PYTHONPATH may, could make the pager load code from it.
+    // Drop variables that point into the project: with PYTHONPATH, a pager would load code there.
     host.variables()
         .forEach((name, value) -> {
           if (Stream.of(value.split("[:=|\\s]"))
@@ -110,10 +101,13 @@ final class Pager {
             variables.put(name, value);
           }
         });
-    variables.put(
-        "PATH", searchPath.stream().map(FilePath::toString).collect(Collectors.joining(":")));
-    Process process = builder.start();
-    // Ctrl-C is the pager's. If Berm ended first, the shell and the pager would share the keyboard.
+    variables.put("PATH", HostProcess.searchPath(searchPath));
+    Process process =
+        HostProcess.builder(List.of("/bin/sh", "-c", command), variables)
+            .redirectOutput(Redirect.INHERIT)
+            .redirectError(Redirect.INHERIT)
+            .start();
+    // Ignore Ctrl-C: if Berm ended first, the shell and the pager would both read the terminal.
     Signal.INT.handle(() -> {});
     return process;
   }
