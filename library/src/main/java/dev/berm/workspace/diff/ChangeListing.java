@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.os.Stat;
+import dev.berm.workspace.diff.DiffOutput.Style;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.PathChange;
 import java.util.ArrayList;
@@ -26,10 +27,10 @@ final class ChangeListing {
   private final Set<FilePath> newFolders = new HashSet<>();
 
   ChangeListing(DiffReport report, DiffOutput output, Optional<Map<FilePath, LineCount>> counts) {
-    this.labels = report.names();
+    this.labels = report.labels;
     this.output = output;
     this.counts = counts;
-    for (PathChange change : report.set().changes()) {
+    for (PathChange change : report.set.changes()) {
       parents.add(change.path().parent());
       if (change.before().isEmpty() != change.after().isEmpty() && DiffEntry.isFolder(change)) {
         (change.before().isEmpty() ? newFolders : goneFolders).add(change.path());
@@ -38,8 +39,8 @@ final class ChangeListing {
   }
 
   /** Leaves out the folders that the files in them imply. */
-  List<DiffEntry> worthListing(List<DiffEntry> deltas) {
-    return deltas.stream().filter(entry -> !isImplied(entry)).toList();
+  List<DiffEntry> worthListing(List<DiffEntry> entries) {
+    return entries.stream().filter(entry -> !isImplied(entry)).toList();
   }
 
   private boolean isImplied(DiffEntry entry) {
@@ -50,16 +51,16 @@ final class ChangeListing {
         && entry.after().filter(folder -> !USUAL_MODES.contains(folder.mode())).isEmpty();
   }
 
-  void write(List<DiffEntry> deltas) {
+  void write(List<DiffEntry> entries) {
     Map<String, Integer> moved = new HashMap<>();
-    deltas.forEach(
+    entries.forEach(
         entry -> folderMove(entry).ifPresent(move -> moved.merge(move, 1, Integer::sum)));
-    for (DiffEntry entry : deltas) {
+    for (DiffEntry entry : entries) {
       Optional<String> move = folderMove(entry);
       Integer files = move.isPresent() ? moved.remove(move.get()) : null;
       if (files != null) {
         row(
-            DiffOutput.Style.PLAIN,
+            Style.PLAIN,
             DiffEntry.Action.RENAMED,
             LineCount.NONE,
             move.orElseThrow() + "  (" + Quantity.count(files, "file") + ")");
@@ -120,29 +121,29 @@ final class ChangeListing {
     } else if (after != null && !USUAL_MODES.contains(after.mode())) {
       details.add("mode " + JsonReport.mode(after));
     }
-    if (!count.obstacle().isEmpty()) {
-      details.add(count.obstacle());
+    if (!count.whyUncounted().isEmpty()) {
+      details.add(count.whyUncounted());
     }
     return details;
   }
 
-  private static DiffOutput.Style style(DiffEntry entry) {
+  private static Style style(DiffEntry entry) {
     if (entry.change().needsConsent() || entry.change().conflict()) {
-      return DiffOutput.Style.ALERT;
+      return Style.ALERT;
     }
     return entry.before().isEmpty()
-        ? DiffOutput.Style.ADDED
-        : entry.after().isEmpty() ? DiffOutput.Style.REMOVED : DiffOutput.Style.PLAIN;
+        ? Style.ADDED
+        : entry.after().isEmpty() ? Style.REMOVED : Style.PLAIN;
   }
 
-  private void row(DiffOutput.Style style, DiffEntry.Action action, LineCount count, String text) {
+  private void row(Style style, DiffEntry.Action action, LineCount count, String text) {
     StringBuilder line = new StringBuilder("  ").append(action.word());
     padTo(line, 12);
     if (counts.isPresent()) {
       padTo(count.added() > 0 ? line.append('+').append(count.added()) : line, 19);
       padTo(count.removed() > 0 ? line.append('-').append(count.removed()) : line, 26);
     }
-    output.remark(style, line.append(text).toString());
+    output.comment(style, line.append(text).toString());
   }
 
   private static void padTo(StringBuilder line, int column) {

@@ -1,16 +1,15 @@
 package dev.berm.workspace.diff;
 
 import dev.berm.core.os.Fd;
-import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.os.FileContents;
 import dev.berm.workspace.overlay.FileVersion;
 import java.io.ByteArrayInputStream;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Arrays;
 import java.util.Optional;
 import java.util.zip.CRC32;
 
@@ -89,31 +88,8 @@ final class DiffContent {
 
   /** What cannot be read counts as different. */
   static boolean same(FileVersion one, FileVersion other) {
-    if (one.kind() != other.kind() || one.size() != other.size()) {
-      return false;
-    }
-    byte[] part = new byte[(int) Math.min(PART, one.size())];
-    try (InputStream in = open(other)) {
-      copy(
-          one,
-          (bytes, _, length) -> {
-            fill(in, part, length);
-            if (!Arrays.equals(bytes, 0, length, part, 0, length)) {
-              throw new IOException("they differ");
-            }
-          });
-      return true;
-    } catch (IOException e) {
-      return false;
-    }
-  }
-
-  /** One of git's small files. What is missing, too large, a link or unreadable is empty. */
-  static String text(FilePath file, int limit) {
-    try {
-      return OsText.decode(NoFollowFiles.read(file, limit).orElse(new byte[0]));
-    } catch (IOException e) {
-      return "";
-    }
+    return one.kind() == other.kind()
+        && one.size() == other.size()
+        && FileContents.equal(one.content(), other.content());
   }
 }

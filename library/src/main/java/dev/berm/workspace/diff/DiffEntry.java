@@ -85,7 +85,7 @@ record DiffEntry(PathChange source, PathChange change, boolean edited) {
   }
 
   /** What a patch can say of this. Git writes a change of kind as a deletion and an addition. */
-  List<FilePair> sides() {
+  List<FilePair> pairs() {
     Optional<FileVersion> before = before().filter(DiffEntry::hasContent);
     Optional<FileVersion> after = after().filter(DiffEntry::hasContent);
     if (before.isPresent() && after.isPresent() && before.get().kind() != after.get().kind()) {
@@ -99,9 +99,9 @@ record DiffEntry(PathChange source, PathChange change, boolean edited) {
   }
 
   /** Counts by action, as in "2 added, 1 deleted". */
-  static String tally(List<DiffEntry> deltas) {
+  static String tally(List<DiffEntry> entries) {
     Map<Action, Integer> counts = new EnumMap<>(Action.class);
-    deltas.forEach(entry -> counts.merge(entry.action(), 1, Integer::sum));
+    entries.forEach(entry -> counts.merge(entry.action(), 1, Integer::sum));
     StringJoiner text = new StringJoiner(", ");
     counts.forEach((action, count) ->
         text.add(count + " " + (action == Action.MODE ? "with a new mode" : action.word())));

@@ -28,7 +28,7 @@ public final class DiffOutput implements AutoCloseable {
     ALERT("1;33"),
     ADDED("32"),
     REMOVED("31"),
-    PLACE("36");
+    HUNK("36");
 
     private final String code;
 
@@ -37,19 +37,19 @@ public final class DiffOutput implements AutoCloseable {
     }
   }
 
-  /** The reader has had enough, as in "berm diff | head". */
-  private static final class Abandoned extends RuntimeException {}
+  /** The reader has closed the pipe, as in "berm diff | head". */
+  private static final class ReaderGone extends RuntimeException {}
 
   private final DiffContent.Sink sink;
-  private final Runnable ending;
+  private final Runnable onClose;
   private final boolean terminal;
   private final boolean coloured;
   private final ByteArrayOutputStream pending = new ByteArrayOutputStream();
-  private String remarkStart = "";
+  private String commentPrefix = "";
 
-  DiffOutput(DiffContent.Sink sink, Runnable ending, boolean terminal, boolean coloured) {
+  DiffOutput(DiffContent.Sink sink, Runnable onClose, boolean terminal, boolean coloured) {
     this.sink = sink;
-    this.ending = ending;
+    this.onClose = onClose;
     this.terminal = terminal;
     this.coloured = coloured;
   }
@@ -78,23 +78,23 @@ public final class DiffOutput implements AutoCloseable {
     return terminal;
   }
 
-  /** Says that a patch is part of this page. */
+  /** Call this if the output includes a patch, so that other lines are marked as comments. */
   void expectPatch() {
-    remarkStart = terminal ? "" : "# ";
+    commentPrefix = terminal ? "" : "# ";
   }
 
-  /** Runs something that writes here, until it ends or the reader leaves. */
+  /** Runs a writer and flushes. Stops quietly if the reader closes the pipe. */
   void fill(Runnable writing) {
     try {
       writing.run();
       flush();
-    } catch (Abandoned e) {
+    } catch (ReaderGone e) {
       pending.reset();
     }
   }
 
   /** A line for people. */
-  void remark(Style style, String text) {
+  void comment(Style style, String text) {
     show(style, TerminalEscaper.escape(text));
   }
 
@@ -108,7 +108,7 @@ public final class DiffOutput implements AutoCloseable {
   }
 
   private void show(Style style, String safe) {
-    String line = safe.isEmpty() ? remarkStart.strip() : remarkStart.concat(safe);
+    String line = safe.isEmpty() ? commentPrefix.strip() : commentPrefix.concat(safe);
     byte[] bytes =
         (coloured && style != Style.PLAIN ? "\033[" + style.code + "m" + line + "\033[m" : line)
             .getBytes(UTF_8);
@@ -140,13 +140,13 @@ public final class DiffOutput implements AutoCloseable {
       if (e instanceof Errno errno && errno.number() != Errno.EPIPE) {
         throw new BermException("write the report", e, "check where standard output goes");
       }
-      throw new Abandoned();
+      throw new ReaderGone();
     }
   }
 
   /** Waits for the user to leave the pager. */
   @Override
   public void close() {
-    ending.run();
+    onClose.run();
   }
 }

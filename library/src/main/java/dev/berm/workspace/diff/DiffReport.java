@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.state.HostEnvironment;
+import dev.berm.workspace.diff.DiffOutput.Style;
 import dev.berm.workspace.overlay.ChangeSet;
 import dev.berm.workspace.overlay.PathChange;
 import java.io.ByteArrayOutputStream;
@@ -22,14 +23,18 @@ import java.util.TreeMap;
 
 /** A run's changes, sorted for showing: as a summary, a patch, counts of lines or JSON. */
 public final class DiffReport {
-  private final ChangeSet set;
-  private final boolean held;
-  private final PathLabels labels;
-  private final IgnoredChanges ignored;
-  private final List<DiffEntry> guarded = new ArrayList<>();
-  private final List<DiffEntry> ordinary;
-  private final List<DiffEntry> folded = new ArrayList<>();
-  private final Map<FilePath, List<PathChange>> inGit = new TreeMap<>();
+  final ChangeSet set;
+  final boolean held;
+  final PathLabels labels;
+  final IgnoredChanges ignored;
+  final List<DiffEntry> needingConsent = new ArrayList<>();
+  final List<DiffEntry> ordinary;
+
+  /** The changes that git ignores, which are only counted. */
+  final List<DiffEntry> collapsed = new ArrayList<>();
+
+  /** Every change in a git folder, by the outermost one. */
+  final Map<FilePath, List<PathChange>> inGit = new TreeMap<>();
 
   /**
    * Reads the host's ignore rules, and finds renames.
@@ -52,12 +57,12 @@ public final class DiffReport {
           .gitFolder()
           .ifPresent(folder -> inGit.computeIfAbsent(folder, _ -> new ArrayList<>()).add(change));
       if (change.needsConsent()) {
-        guarded.add(DiffEntry.of(change));
+        needingConsent.add(DiffEntry.of(change));
       } else if (change.conflict() || change.gitFolder().isEmpty()) {
         Optional<FilePath> root =
             change.conflict() ? Optional.empty() : ignored.root(change.path());
         if (root.isPresent() && !isNamed(change.path(), root.get(), named)) {
-          folded.add(DiffEntry.of(change));
+          collapsed.add(DiffEntry.of(change));
         } else {
           rest.add(change);
         }
@@ -67,7 +72,7 @@ public final class DiffReport {
         RenameDetector.among(rest, change -> !change.conflict() && labels.gitApplies(change));
   }
 
-  /** A report that folds nothing away. */
+  /** A report that collapses no ignored changes. */
   public static DiffReport ofAll(HostEnvironment host, ChangeSet set) {
     return new DiffReport(host, set, List.of(FilePath.ROOT));
   }
@@ -83,7 +88,7 @@ public final class DiffReport {
     output.expectPatch();
     output.fill(() -> {
       new DiffSummary(this, output).write();
-      output.remark(DiffOutput.Style.PLAIN, "");
+      output.comment(Style.PLAIN, "");
       patch(output);
     });
   }
@@ -112,13 +117,9 @@ public final class DiffReport {
     return json(List.of(this), withCounts);
   }
 
-  /** One object for the parts of one run's changes, of which there must be some. */
+  /** One object for all the parts of a run's changes. The list must not be empty. */
   public static Map<String, Object> json(List<DiffReport> parts, boolean withCounts) {
     return JsonReport.object(parts, withCounts);
-  }
-
-  boolean isHeld() {
-    return held;
   }
 
   private void patch(DiffOutput output) {
@@ -145,12 +146,12 @@ public final class DiffReport {
     }
   }
 
-  /** Git cannot put a file where a folder stays: one that holds what the patch does not delete. */
+  /** The folders that "git apply" would not empty, and so could not replace with a file. */
   private Set<FilePath> foldersLeftByGit() {
     Set<FilePath> parents = new HashSet<>();
     set.changes().forEach(change -> parents.add(change.path().parent()));
     Set<FilePath> unpatched = new HashSet<>();
-    folded.forEach(entry -> unpatched.add(entry.path()));
+    collapsed.forEach(entry -> unpatched.add(entry.path()));
     Set<FilePath> left = new HashSet<>();
     for (PathChange change : set.changes().reversed()) {
       FilePath path = change.path();
@@ -167,37 +168,8 @@ public final class DiffReport {
 
   /** The entries whose content is shown, in order. */
   List<DiffEntry> compared() {
-    List<DiffEntry> all = new ArrayList<>(guarded);
+    List<DiffEntry> all = new ArrayList<>(needingConsent);
     ordinary.stream().filter(entry -> entry.change().gitFolder().isEmpty()).forEach(all::add);
     return all;
-  }
-
-  ChangeSet set() {
-    return set;
-  }
-
-  PathLabels names() {
-    return labels;
-  }
-
-  IgnoredChanges ignored() {
-    return ignored;
-  }
-
-  List<DiffEntry> guarded() {
-    return guarded;
-  }
-
-  List<DiffEntry> ordinary() {
-    return ordinary;
-  }
-
-  List<DiffEntry> folded() {
-    return folded;
-  }
-
-  /** Every change in a git folder, by the outermost one. */
-  Map<FilePath, List<PathChange>> inGit() {
-    return inGit;
   }
 }

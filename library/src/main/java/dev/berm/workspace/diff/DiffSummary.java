@@ -4,12 +4,14 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
 import dev.berm.git.format.Commit;
 import dev.berm.git.format.GitObjects;
+import dev.berm.workspace.diff.DiffOutput.Style;
 import dev.berm.workspace.overlay.PathChange;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** The overview of a report. What needs the user's attention most comes first. */
@@ -23,7 +25,7 @@ final class DiffSummary {
 
   DiffSummary(DiffReport report, DiffOutput output) {
     this.report = report;
-    this.labels = report.names();
+    this.labels = report.labels;
     this.output = output;
   }
 
@@ -35,47 +37,35 @@ final class DiffSummary {
     List<DiffEntry> files = report.compared().stream().filter(entry -> !entry.isFolder()).toList();
     Map<FilePath, LineCount> counts = LineCount.of(files);
     write(Optional.of(counts));
-    output.remark(
-        DiffOutput.Style.HEADING,
-        Quantity.count(files.size(), "file")
-            + " changed, "
-            + Quantity.count(counts.values().stream().mapToLong(LineCount::added).sum(), "line")
-            + " added, "
-            + counts.values().stream().mapToLong(LineCount::removed).sum()
-            + " removed");
+    long added = counts.values().stream().mapToLong(LineCount::added).sum();
+    long removed = counts.values().stream().mapToLong(LineCount::removed).sum();
+    String lines = Quantity.count(added, "line") + " added, " + removed + " removed";
+    output.comment(Style.HEADING, Quantity.count(files.size(), "file") + " changed, " + lines);
   }
 
   private void write(Optional<Map<FilePath, LineCount>> counts) {
     ChangeListing listing = new ChangeListing(report, output, counts);
-    output.remark(
-        DiffOutput.Style.HEADING,
-        (report.isHeld() ? "Held changes of run " : "Changes made by run ") + report.set().run());
+    output.comment(
+        Style.HEADING,
+        (report.held ? "Held changes of run " : "Changes made by run ") + report.set.run());
     section(
         listing,
-        DiffOutput.Style.ALERT,
+        Style.ALERT,
         "The host may run these, so they need consent (berm apply --protected)",
-        report.guarded());
-    Map<Boolean, List<DiffEntry>> inside =
-        report.ordinary().stream()
-            .collect(Collectors.partitioningBy(entry -> entry.path().within(labels.project())));
-    section(
-        listing, DiffOutput.Style.HEADING, "In the project", inside.getOrDefault(true, List.of()));
-    section(
-        listing,
-        DiffOutput.Style.HEADING,
-        "Outside the project",
-        inside.getOrDefault(false, List.of()));
-    report.inGit().forEach(this::git);
-    ignored(listing.worthListing(report.folded()));
-    report.set().notes().forEach(note -> output.remark(DiffOutput.Style.ALERT, "Note: " + note));
+        report.needingConsent);
+    Predicate<DiffEntry> inside = entry -> entry.path().within(labels.project());
+    section(listing, Style.HEADING, "In the project", only(report.ordinary, inside));
+    section(listing, Style.HEADING, "Outside the project", only(report.ordinary, inside.negate()));
+    report.inGit.forEach(this::git);
+    ignored(listing.worthListing(report.collapsed));
+    report.set.notes().forEach(note -> output.comment(Style.ALERT, "Note: " + note));
   }
 
-  private void section(
-      ChangeListing listing, DiffOutput.Style style, String title, List<DiffEntry> all) {
-    List<DiffEntry> deltas = listing.worthListing(all);
-    if (!deltas.isEmpty()) {
-      output.remark(style, title + ": " + DiffEntry.tally(deltas));
-      listing.write(deltas);
+  private void section(ChangeListing listing, Style style, String title, List<DiffEntry> all) {
+    List<DiffEntry> entries = listing.worthListing(all);
+    if (!entries.isEmpty()) {
+      output.comment(style, title + ": " + DiffEntry.tally(entries));
+      listing.write(entries);
     }
   }
 
@@ -86,38 +76,24 @@ final class DiffSummary {
                 !change.needsConsent() && !change.conflict() && !DiffEntry.isFolder(change))
             .count();
     if (files > 0) {
-      output.remark(
-          DiffOutput.Style.HEADING,
-          "In "
-              + labels.shown(outermost)
-              + "/: "
-              + Quantity.count(files, "file")
-              + " of git's own");
+      String count = Quantity.count(files, "file");
+      output.comment(
+          Style.HEADING, "In " + labels.shown(outermost) + "/: " + count + " of git's own");
     }
-    for (GitChangeSummary work : GitChangeSummary.of(outermost, changes)) {
+    for (GitChangeSummary summary : GitChangeSummary.of(outermost, changes)) {
       String where =
-          work.folder().equals(outermost) && files > 0 ? "" : labels.shown(work.folder()) + ": ";
-      work.moves()
-          .forEach(move -> output.remark(DiffOutput.Style.PLAIN, "  " + describe(move, where)));
-      List<Commit> commits = work.commits();
+          summary.folder().equals(outermost) && files > 0
+              ? ""
+              : labels.shown(summary.folder()) + ": ";
+      summary.moves().forEach(move -> output.comment(Style.PLAIN, "  " + describe(move, where)));
+      List<Commit> commits = summary.commits();
       for (Commit commit : commits.subList(0, Math.min(commits.size(), MAX_COMMITS))) {
-        output.remark(
-            DiffOutput.Style.PLAIN,
-            "  commit    "
-                + brief(commit.id())
-                + " "
-                + commit.subject()
-                + "  ("
-                + commit.author()
-                + ")");
+        String title = commit.subject() + "  (" + commit.author() + ")";
+        output.comment(Style.PLAIN, "  commit    " + brief(commit.id()) + " " + title);
       }
-      if (commits.size() > MAX_COMMITS || !work.complete()) {
-        output.remark(
-            DiffOutput.Style.PLAIN,
-            "  and more commits: "
-                + commits.size()
-                + (work.complete() ? "" : " or more")
-                + " in all");
+      if (commits.size() > MAX_COMMITS || !summary.complete()) {
+        String total = commits.size() + (summary.complete() ? "" : " or more");
+        output.comment(Style.PLAIN, "  and more commits: " + total + " in all");
       }
     }
   }
@@ -140,28 +116,29 @@ final class DiffSummary {
     return GitObjects.isId(value) ? value.substring(0, 8) : value.replaceFirst("^refs/heads/", "");
   }
 
-  private void ignored(List<DiffEntry> folded) {
-    Map<Boolean, List<DiffEntry>> byNewRules =
-        folded.stream()
-            .collect(
-                Collectors.partitioningBy(entry -> report.ignored().isByNewRules(entry.path())));
-    ignored("Ignored by git", byNewRules.getOrDefault(false, List.of()), MAX_IGNORED_NAMES);
+  private void ignored(List<DiffEntry> collapsed) {
+    Predicate<DiffEntry> byNewRules = entry -> report.ignored.isByNewRules(entry.path());
+    ignored("Ignored by git", only(collapsed, byNewRules.negate()), MAX_IGNORED_NAMES);
     ignored(
         "Ignored only by .gitignore files that the run added",
-        byNewRules.getOrDefault(true, List.of()),
+        only(collapsed, byNewRules),
         Integer.MAX_VALUE);
   }
 
-  private void ignored(String title, List<DiffEntry> deltas, int most) {
+  private static List<DiffEntry> only(List<DiffEntry> entries, Predicate<DiffEntry> wanted) {
+    return entries.stream().filter(wanted).toList();
+  }
+
+  private void ignored(String title, List<DiffEntry> entries, int most) {
     Set<FilePath> roots = new HashSet<>();
-    deltas.forEach(entry -> roots.add(report.ignored().root(entry.path()).orElseThrow()));
+    entries.forEach(entry -> roots.add(report.ignored.root(entry.path()).orElseThrow()));
     List<FilePath> outermost = FilePath.outermost(roots);
-    if (!deltas.isEmpty()) {
-      output.remark(
-          DiffOutput.Style.PLAIN,
+    if (!entries.isEmpty()) {
+      output.comment(
+          Style.PLAIN,
           title
               + ": "
-              + DiffEntry.tally(deltas)
+              + DiffEntry.tally(entries)
               + " ("
               + outermost.stream().limit(most).map(labels::shown).collect(Collectors.joining(", "))
               + (outermost.size() > most ? " and " + (outermost.size() - most) + " more" : "")

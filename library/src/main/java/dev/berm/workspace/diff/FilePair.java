@@ -7,7 +7,9 @@ import java.util.Optional;
 
 /** Two files or two links to compare, of which one may be absent. */
 record FilePair(Optional<FileVersion> before, Optional<FileVersion> after) {
-  /** A guarded file of up to this size is shown as text, since a shell runs it despite a NUL. */
+  /**
+   * A host-run file up to this size is always shown as text, since a shell runs it despite a NUL.
+   */
   private static final int MAX_FORCED = 1 << 16;
 
   boolean isLarge() {
@@ -15,13 +17,13 @@ record FilePair(Optional<FileVersion> before, Optional<FileVersion> after) {
   }
 
   /** The lines that differ, or nothing for files that are large or binary. */
-  Optional<LineDiff> compare(boolean guarded) throws IOException {
+  Optional<LineDiff> compare(boolean needsConsent) throws IOException {
     if (isLarge()) {
       return Optional.empty();
     }
     byte[] old = DiffContent.bytes(before);
     byte[] now = DiffContent.bytes(after);
-    boolean forced = guarded && Math.max(old.length, now.length) <= MAX_FORCED;
+    boolean forced = needsConsent && Math.max(old.length, now.length) <= MAX_FORCED;
     return !forced && (OsText.isBinary(old) || OsText.isBinary(now))
         ? Optional.empty()
         : Optional.of(new LineDiff(old, now));

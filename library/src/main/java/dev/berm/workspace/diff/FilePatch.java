@@ -3,6 +3,7 @@ package dev.berm.workspace.diff;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.workspace.diff.DiffOutput.Style;
 import dev.berm.workspace.overlay.FileVersion;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -28,7 +29,7 @@ final class FilePatch {
   }
 
   void write(BinaryPatch binary) throws IOException {
-    for (FilePair pair : entry.sides()) {
+    for (FilePair pair : entry.pairs()) {
       boolean both = pair.before().isPresent() && pair.after().isPresent();
       if (both && !entry.edited()) {
         if (entry.isRename() || !mode(pair.before()).equals(mode(pair.after()))) {
@@ -43,11 +44,11 @@ final class FilePatch {
       } else if (exact) {
         String index = binary.indexLine(pair); // before anything is written, since it may fail
         header(pair);
-        line(DiffOutput.Style.HEADING, index);
+        line(Style.HEADING, index);
         binary.write(pair, output);
       } else {
         header(pair);
-        line(DiffOutput.Style.PLAIN, "Not shown: " + pair.describe());
+        line(Style.PLAIN, "Not shown: " + pair.describe());
       }
     }
   }
@@ -55,24 +56,20 @@ final class FilePatch {
   private void header(FilePair pair) {
     FilePath source = entry.source().path();
     if (entry.change().needsConsent()) {
-      output.remark(DiffOutput.Style.ALERT, "The host may run this:");
+      output.comment(Style.ALERT, "The host may run this:");
     }
-    line(
-        DiffOutput.Style.HEADING,
-        "diff --git " + name("a/", source) + " " + name("b/", entry.path()));
+    line(Style.HEADING, "diff --git " + name("a/", source) + " " + name("b/", entry.path()));
     String old = mode(pair.before());
     String now = mode(pair.after());
     if (old.isEmpty() || now.isEmpty()) {
-      line(
-          DiffOutput.Style.HEADING,
-          (old.isEmpty() ? "new" : "deleted") + " file mode " + old + now);
+      line(Style.HEADING, (old.isEmpty() ? "new" : "deleted") + " file mode " + old + now);
     } else if (!old.equals(now)) {
-      line(DiffOutput.Style.HEADING, "old mode " + old);
-      line(DiffOutput.Style.HEADING, "new mode " + now);
+      line(Style.HEADING, "old mode " + old);
+      line(Style.HEADING, "new mode " + now);
     }
     if (entry.isRename()) {
-      line(DiffOutput.Style.HEADING, "rename from " + name("", source));
-      line(DiffOutput.Style.HEADING, "rename to " + name("", entry.path()));
+      line(Style.HEADING, "rename from " + name("", source));
+      line(Style.HEADING, "rename to " + name("", entry.path()));
     }
   }
 
@@ -92,16 +89,14 @@ final class FilePatch {
   }
 
   private void hunks(FilePair pair, LineDiff diff) {
-    List<Edit> edits = diff.edits();
+    List<Edit> edits = diff.edits;
     if (edits.isEmpty()) {
       return;
     }
     line(
-        DiffOutput.Style.HEADING,
+        Style.HEADING,
         "--- " + (pair.before().isEmpty() ? "/dev/null" : name("a/", entry.source().path())));
-    line(
-        DiffOutput.Style.HEADING,
-        "+++ " + (pair.after().isEmpty() ? "/dev/null" : name("b/", entry.path())));
+    line(Style.HEADING, "+++ " + (pair.after().isEmpty() ? "/dev/null" : name("b/", entry.path())));
     int first = 0;
     for (int next = 1; next <= edits.size(); next++) {
       if (next == edits.size()
@@ -116,9 +111,9 @@ final class FilePatch {
     Edit first = edits.getFirst();
     Edit last = edits.getLast();
     int lead = Math.min(CONTEXT, first.getBeginA());
-    int trail = Math.min(CONTEXT, diff.before().size() - last.getEndA());
+    int trail = Math.min(CONTEXT, diff.before.size() - last.getEndA());
     line(
-        DiffOutput.Style.PLACE,
+        Style.HUNK,
         "@@ -"
             + range(first.getBeginA() - lead, last.getEndA() + trail)
             + " +"
@@ -126,12 +121,12 @@ final class FilePatch {
             + " @@");
     int at = first.getBeginA() - lead;
     for (Edit edit : edits) {
-      lines(DiffOutput.Style.PLAIN, ' ', diff.before(), at, edit.getBeginA());
-      lines(DiffOutput.Style.REMOVED, '-', diff.before(), edit.getBeginA(), edit.getEndA());
-      lines(DiffOutput.Style.ADDED, '+', diff.after(), edit.getBeginB(), edit.getEndB());
+      lines(Style.PLAIN, ' ', diff.before, at, edit.getBeginA());
+      lines(Style.REMOVED, '-', diff.before, edit.getBeginA(), edit.getEndA());
+      lines(Style.ADDED, '+', diff.after, edit.getBeginB(), edit.getEndB());
       at = edit.getEndA();
     }
-    lines(DiffOutput.Style.PLAIN, ' ', diff.before(), at, at + trail);
+    lines(Style.PLAIN, ' ', diff.before, at, at + trail);
   }
 
   private static String range(int start, int end) {
@@ -140,7 +135,7 @@ final class FilePatch {
         : (end == start ? start : start + 1) + "," + (end - start);
   }
 
-  private void lines(DiffOutput.Style style, char mark, RawText text, int start, int end) {
+  private void lines(Style style, char mark, RawText text, int start, int end) {
     for (int i = start; i < end; i++) {
       ByteBuffer line = text.getRawString(i);
       if (exact) {
@@ -153,15 +148,15 @@ final class FilePatch {
       }
     }
     if (start < end && end == text.size() && text.isMissingNewlineAtEnd()) {
-      line(DiffOutput.Style.PLAIN, "\\ No newline at end of file");
+      line(Style.PLAIN, "\\ No newline at end of file");
     }
   }
 
-  private void line(DiffOutput.Style style, String text) {
+  private void line(Style style, String text) {
     if (exact) {
       output.exactLine(text);
     } else {
-      output.remark(style, text);
+      output.comment(style, text);
     }
   }
 }

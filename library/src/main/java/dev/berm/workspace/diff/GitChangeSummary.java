@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /**
  * What a run did in one git folder, in git's own terms.
@@ -35,22 +36,25 @@ record GitChangeSummary(
       RefDiff.ownerOf(change.path(), outermost)
           .ifPresent(owner -> refs.computeIfAbsent(owner, RefDiff::new).add(change));
     }
-    List<GitChangeSummary> works = new ArrayList<>();
+    List<GitChangeSummary> summaries = new ArrayList<>();
     refs.forEach((folder, own) -> {
       List<RefDiff.Move> moves = own.moves();
       // A linked work tree's objects are two folders up.
       boolean linked = folder.parent().name().equals("worktrees") && !folder.equals(outermost);
       if (!moves.isEmpty()) {
-        works.add(walk(folder, moves, linked ? folder.parent().parent() : folder, changes));
+        summaries.add(walk(folder, moves, linked ? folder.parent().parent() : folder, changes));
       }
     });
-    return works;
+    return summaries;
   }
 
-  /** A commit is new if the host lacks it, if the changes bring it, or if only they lead to it. */
+  /**
+   * A commit is new if the host lacks it, the run wrote its loose object, or only moved refs reach
+   * it.
+   */
   private static GitChangeSummary walk(
       FilePath folder, List<RefDiff.Move> moves, FilePath common, List<PathChange> changes) {
-    // What was only fetched is not the run's work.
+    // Fetched commits are not listed, since the run did not make them.
     Deque<String> next = new ArrayDeque<>();
     moves.stream()
         .filter(move -> !move.name().startsWith("refs/remotes/"))
@@ -61,19 +65,15 @@ record GitChangeSummary(
         GitObjects added = ObjectChanges.added(common, changes);
         GitObjects all = ObjectChanges.own(common, changes)) {
       Set<String> only =
-          RefDiff.staying(common, moves)
+          RefDiff.tipsBefore(common, moves)
               .map(others -> ObjectWalk.commitsOnlyIn(all, next, others))
               .orElse(Set.of());
+      Predicate<String> isNew =
+          id -> only.contains(id) || added.looseFile(id).isPresent() || hosts.commit(id).isEmpty();
       while (!next.isEmpty() && commits.size() < MAX_COMMITS && seen.size() < 10 * MAX_COMMITS) {
         String id = next.remove();
         Optional<Commit> commit = seen.add(id) ? all.commit(id) : Optional.empty();
-        if (commit
-            .map(Commit::id)
-            .filter(own ->
-                only.contains(own)
-                    || added.looseFile(own).isPresent()
-                    || hosts.commit(own).isEmpty())
-            .isPresent()) {
+        if (commit.map(Commit::id).filter(isNew).isPresent()) {
           commits.putIfAbsent(commit.get().id(), commit.get());
           next.addAll(commit.get().parents());
         }

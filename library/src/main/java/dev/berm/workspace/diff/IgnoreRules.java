@@ -10,9 +10,7 @@ import org.eclipse.jgit.ignore.IMatcher;
 import org.eclipse.jgit.ignore.internal.PathMatcher;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The patterns that hold in one folder: those of its own ignore file, and then those from above.
- */
+/** The ignore patterns of one folder: its own file's, then those of the folders above. */
 final class IgnoreRules {
   static final IgnoreRules NONE = new IgnoreRules(FilePath.ROOT, List.of(), null);
 
@@ -33,7 +31,7 @@ final class IgnoreRules {
     this.outer = outer;
   }
 
-  /** These rules under those of one more file. Where that is not understood, less is ignored. */
+  /** Adds a file whose rules take precedence. A pattern that cannot be parsed never hides more. */
   IgnoreRules with(FilePath base, String text) {
     List<Line> read = new ArrayList<>();
     for (String line : OsText.split(text.replace("\ufeff", "").replace("\r\n", "\n"), '\n')) {
@@ -78,7 +76,7 @@ final class IgnoreRules {
     }
   }
 
-  /** Whether a rule ignores this very path. The folders above it are the caller's to ask about. */
+  /** Whether a rule ignores this path itself. The caller checks its parent folders. */
   boolean ignores(FilePath path, boolean isFolder) {
     for (IgnoreRules rules = this; rules.outer != null; rules = rules.outer) {
       String relative = path.relativeTo(rules.folder);

@@ -1,6 +1,7 @@
 package dev.berm.workspace.diff;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitConfig;
@@ -19,18 +20,18 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The changes that git would ignore, which a report folds away. The host's present rules decide, so
- * that editing them hides nothing. An ignore file that the run added, as build tools do, counts
- * only for new files in new folders, and the report names each of those.
+ * The changes that git would ignore, which a report collapses. The host's current rules decide, so
+ * editing .gitignore hides nothing. A .gitignore that the run added, as build tools do, counts only
+ * for new files in new folders, and the report names each of those folders.
  */
 final class IgnoredChanges {
   private static final String FILE = ".gitignore";
 
   /**
-   * What holds for the entries of one folder.
+   * The ignore rules in force for the entries of one folder.
    *
    * @param hostRoot the outermost folder above them that the host's rules ignore
-   * @param newRoot likewise for the rules that the run added
+   * @param newRoot likewise for the rules that the run added /
    */
   private record Scope(
       Optional<Repository> repository,
@@ -65,7 +66,7 @@ final class IgnoredChanges {
           && !path.equals(labels.project())
           && change.gitFolder().isEmpty()) {
         Scope scope = scope(path.parent());
-        if (judge(change, scope) && scope.repository.isPresent()) {
+        if (classify(change, scope) && scope.repository.isPresent()) {
           byWorkTree
               .computeIfAbsent(scope.repository.get().workTree(), _ -> new ArrayList<>())
               .add(path);
@@ -84,7 +85,7 @@ final class IgnoredChanges {
     return byNewRules.containsKey(path);
   }
 
-  private boolean judge(PathChange change, Scope scope) {
+  private boolean classify(PathChange change, Scope scope) {
     FilePath path = change.path();
     boolean isFolder = DiffEntry.isFolder(change);
     if (scope.hostRoot != null || scope.hostRules.ignores(path, isFolder)) {
@@ -102,7 +103,7 @@ final class IgnoredChanges {
     return false;
   }
 
-  /** The run's index is asked too, for what it added by force. That can only show more. */
+  /** Tracked files are never ignored. The run's index counts too, for "git add -f". */
   private void dropTracked(Repository repository, List<FilePath> paths) {
     FilePath top = repository.workTree();
     Set<String> wanted = new HashSet<>();
@@ -170,6 +171,6 @@ final class IgnoredChanges {
   }
 
   private static String text(FilePath file) {
-    return DiffContent.text(file, 1 << 20);
+    return OsText.decode(NoFollowFiles.readIfPossible(file, 1 << 20));
   }
 }

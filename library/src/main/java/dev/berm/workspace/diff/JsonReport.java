@@ -12,30 +12,28 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A report for programs. It folds nothing away. */
+/** A report for programs. It collapses no ignored changes. */
 final class JsonReport {
   private static final int VERSION = 1;
 
   private final DiffReport report;
-  private final List<DiffEntry> deltas = new ArrayList<>();
-  private final List<Object> works = new ArrayList<>();
+  private final List<DiffEntry> entries = new ArrayList<>();
+  private final List<Object> summaries = new ArrayList<>();
   private final Map<FilePath, LineCount> counts;
 
   private JsonReport(DiffReport report, boolean withCounts) {
     this.report = report;
     this.counts = withCounts ? LineCount.of(report.compared()) : Map.of();
-    deltas.addAll(report.guarded());
-    deltas.addAll(report.ordinary());
-    deltas.addAll(report.folded());
-    report
-        .inGit()
-        .forEach((folder, changes) -> {
-          changes.stream()
-              .filter(change -> !change.needsConsent() && !change.conflict())
-              .map(DiffEntry::of)
-              .forEach(deltas::add);
-          GitChangeSummary.of(folder, changes).forEach(work -> works.add(work(work)));
-        });
+    entries.addAll(report.needingConsent);
+    entries.addAll(report.ordinary);
+    entries.addAll(report.collapsed);
+    report.inGit.forEach((folder, changes) -> {
+      changes.stream()
+          .filter(change -> !change.needsConsent() && !change.conflict())
+          .map(DiffEntry::of)
+          .forEach(entries::add);
+      GitChangeSummary.of(folder, changes).forEach(summary -> summaries.add(summary(summary)));
+    });
   }
 
   static Map<String, Object> object(List<DiffReport> reports, boolean withCounts) {
@@ -43,26 +41,26 @@ final class JsonReport {
         reports.stream().map(report -> new JsonReport(report, withCounts)).toList();
     return Json.object(
         "version", VERSION,
-        "run", reports.getFirst().set().run(),
-        "project", reports.getFirst().set().project(),
+        "run", reports.getFirst().set.run(),
+        "project", reports.getFirst().set.project(),
         "changes", changes(parts),
-        "git", parts.stream().flatMap(part -> part.works.stream()).toList(),
-        "notes", reports.stream().flatMap(report -> report.set().notes().stream()).toList());
+        "git", parts.stream().flatMap(part -> part.summaries.stream()).toList(),
+        "notes", reports.stream().flatMap(report -> report.set.notes().stream()).toList());
   }
 
   /** Lazily, so that the objects of a great many changes are never all held at once. */
   private static List<Object> changes(List<JsonReport> parts) {
-    int size = parts.stream().mapToInt(part -> part.deltas.size()).sum();
+    int size = parts.stream().mapToInt(part -> part.entries.size()).sum();
     return new AbstractList<>() {
       @Override
       public Object get(int index) {
         int at = index;
         for (JsonReport part : parts) {
-          if (at < part.deltas.size()) {
-            DiffEntry entry = part.deltas.get(at);
+          if (at < part.entries.size()) {
+            DiffEntry entry = part.entries.get(at);
             return part.change(entry, part.counts.get(entry.path()));
           }
-          at -= part.deltas.size();
+          at -= part.entries.size();
         }
         throw new IndexOutOfBoundsException(index);
       }
@@ -81,23 +79,23 @@ final class JsonReport {
         "from", entry.isRename() ? path(entry.source().path()) : null,
         "before", entry.before().map(JsonReport::version).orElse(null),
         "after", entry.after().map(JsonReport::version).orElse(null),
-        "held", report.isHeld(),
+        "held", report.held,
         "protected", entry.change().needsConsent(),
         "conflict", entry.change().conflict(),
-        "ignored", report.ignored().root(entry.path()).isPresent(),
+        "ignored", report.ignored.root(entry.path()).isPresent(),
         "git", entry.change().gitFolder().isPresent(),
         "lines",
-            count == null || !count.obstacle().isEmpty() || entry.isFolder()
+            count == null || !count.whyUncounted().isEmpty() || entry.isFolder()
                 ? null
                 : Json.object("added", count.added(), "removed", count.removed()));
   }
 
   private String path(FilePath path) {
-    FilePath project = report.set().project();
-    return path.within(project) ? path.relativeTo(project) : path.toString();
+    return path.shownFrom(report.set.project());
   }
 
   private static Object version(FileVersion version) {
+    boolean isLink = version.kind() == Stat.Kind.LINK;
     return Json.object(
         "type",
         kind(version),
@@ -106,17 +104,15 @@ final class JsonReport {
         "size",
         version.kind() == Stat.Kind.FILE ? version.size() : null,
         "target",
-        version.kind() == Stat.Kind.LINK
-            ? NoFollowFiles.readLink(version.content()).orElse(null)
-            : null);
+        isLink ? NoFollowFiles.readLink(version.content()).orElse(null) : null);
   }
 
-  private Object work(GitChangeSummary work) {
+  private Object summary(GitChangeSummary summary) {
     return Json.object(
-        "folder", path(work.folder()),
-        "held", report.isHeld(),
+        "folder", path(summary.folder()),
+        "held", report.held,
         "refs",
-            work.moves().stream()
+            summary.moves().stream()
                 .map(move ->
                     Json.object(
                         "name", move.name(),
@@ -124,7 +120,7 @@ final class JsonReport {
                         "after", move.after().isEmpty() ? null : move.after()))
                 .toList(),
         "commits",
-            work.commits().stream()
+            summary.commits().stream()
                 .map(commit ->
                     Json.object(
                         "id", commit.id(),
@@ -133,7 +129,7 @@ final class JsonReport {
                         "time", commit.time(),
                         "subject", commit.subject()))
                 .toList(),
-        "complete", work.complete());
+        "complete", summary.complete());
   }
 
   static String kind(FileVersion version) {

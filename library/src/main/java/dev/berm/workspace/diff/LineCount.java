@@ -12,16 +12,16 @@ import org.eclipse.jgit.diff.Edit;
 /**
  * The lines that a change adds and removes.
  *
- * @param obstacle why they were not counted, or empty
+ * @param whyUncounted why they were not counted, or empty
  */
-record LineCount(long added, long removed, String obstacle) {
+record LineCount(long added, long removed, String whyUncounted) {
   static final LineCount NONE = new LineCount(0, 0, "");
 
-  static Map<FilePath, LineCount> of(List<DiffEntry> deltas) {
-    List<LineCount> counts = deltas.parallelStream().map(LineCount::of).toList();
+  static Map<FilePath, LineCount> of(List<DiffEntry> entries) {
+    List<LineCount> counts = entries.parallelStream().map(LineCount::of).toList();
     Map<FilePath, LineCount> byPath = HashMap.newHashMap(counts.size());
     for (int i = 0; i < counts.size(); i++) {
-      byPath.put(deltas.get(i).path(), counts.get(i));
+      byPath.put(entries.get(i).path(), counts.get(i));
     }
     return byPath;
   }
@@ -29,14 +29,14 @@ record LineCount(long added, long removed, String obstacle) {
   private static LineCount of(DiffEntry entry) {
     long added = 0;
     long removed = 0;
-    for (FilePair pair : entry.sides()) {
+    for (FilePair pair : entry.pairs()) {
       if (entry.edited() || pair.before().isEmpty() || pair.after().isEmpty()) {
         try {
           Optional<LineDiff> diff = pair.compare(entry.change().needsConsent());
           if (diff.isEmpty()) {
             return new LineCount(0, 0, pair.describe());
           }
-          for (Edit edit : diff.get().edits()) {
+          for (Edit edit : diff.get().edits) {
             added += edit.getLengthB();
             removed += edit.getLengthA();
           }

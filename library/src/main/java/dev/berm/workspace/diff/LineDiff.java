@@ -14,18 +14,19 @@ import org.eclipse.jgit.diff.Subsequence;
 import org.eclipse.jgit.diff.SubsequenceComparator;
 
 /**
- * The edits between two texts. JGit's algorithms take quadratic time on some, such as one with
- * every other line changed. So they get only short stretches: a long one is cut at lines that occur
- * once on each side, and where there are none, evenly. The edits are always right, if not fewest.
+ * The edits between two texts. JGit's algorithms take quadratic time on some inputs, such as one
+ * with every other line changed. So they get only short ranges: a long one is cut at lines that
+ * occur once on each side, or evenly if there are none. The edits are correct, but may not be
+ * minimal.
  */
 final class LineDiff {
   private static final int SHORT = 1000;
   private static final int EVEN_CUT = 200;
   private static final int REPEATED = -2;
 
-  private final RawText before;
-  private final RawText after;
-  private final List<Edit> edits = new ArrayList<>();
+  final RawText before;
+  final RawText after;
+  final List<Edit> edits = new ArrayList<>();
 
   LineDiff(byte[] old, byte[] now) {
     before = new RawText(old);
@@ -36,7 +37,7 @@ final class LineDiff {
     int a = rest.getBeginA();
     int b = rest.getBeginB();
     if (rest.getType() == Edit.Type.REPLACE && rest.getLengthA() + rest.getLengthB() > SHORT) {
-      for (int[] anchor : longestRise(uniquePairs(rest))) {
+      for (int[] anchor : longestIncreasing(uniquePairs(rest))) {
         compare(new Edit(a, anchor[0], b, anchor[1]));
         a = anchor[0] + 1;
         b = anchor[1] + 1;
@@ -45,28 +46,16 @@ final class LineDiff {
     compare(new Edit(a, rest.getEndA(), b, rest.getEndB()));
   }
 
-  RawText before() {
-    return before;
-  }
-
-  RawText after() {
-    return after;
-  }
-
-  List<Edit> edits() {
-    return edits;
-  }
-
-  private void compare(Edit stretch) {
-    int lines = stretch.getLengthA() + stretch.getLengthB();
-    if (stretch.getType() != Edit.Type.REPLACE) {
-      add(stretch);
+  private void compare(Edit range) {
+    int lines = range.getLengthA() + range.getLengthB();
+    if (range.getType() != Edit.Type.REPLACE) {
+      add(range);
       return;
     }
     long parts = lines <= SHORT ? 1 : lines / EVEN_CUT;
     for (long part = 0; part < parts; part++) {
-      Subsequence<RawText> a = cut(before, stretch.getBeginA(), stretch.getLengthA(), part, parts);
-      Subsequence<RawText> b = cut(after, stretch.getBeginB(), stretch.getLengthB(), part, parts);
+      Subsequence<RawText> a = cut(before, range.getBeginA(), range.getLengthA(), part, parts);
+      Subsequence<RawText> b = cut(after, range.getBeginB(), range.getLengthB(), part, parts);
       Subsequence.toBase(
               new HistogramDiff()
                   .diff(new SubsequenceComparator<>(RawTextComparator.DEFAULT), a, b),
@@ -94,16 +83,16 @@ final class LineDiff {
   }
 
   /** The places of lines that occur once on each side, in the order of the first. */
-  private List<int[]> uniquePairs(Edit stretch) {
+  private List<int[]> uniquePairs(Edit range) {
     // Buffers are comparable, so that the map stays quick when their hashes are made to collide.
     Map<ByteBuffer, int[]> places = new LinkedHashMap<>();
-    for (int a = stretch.getBeginA(); a < stretch.getEndA(); a++) {
+    for (int a = range.getBeginA(); a < range.getEndA(); a++) {
       int[] earlier = places.putIfAbsent(before.getRawString(a), new int[] {a, -1});
       if (earlier != null) {
         earlier[1] = REPEATED;
       }
     }
-    for (int b = stretch.getBeginB(); b < stretch.getEndB(); b++) {
+    for (int b = range.getBeginB(); b < range.getEndB(); b++) {
       int[] pair = places.get(after.getRawString(b));
       if (pair != null) {
         pair[1] = pair[1] == -1 ? b : REPEATED;
@@ -116,8 +105,8 @@ final class LineDiff {
         .toList();
   }
 
-  /** As many of the pairs as are in order on the second side too, by patience sorting. */
-  private static List<int[]> longestRise(List<int[]> pairs) {
+  /** The longest increasing subsequence by position on the second side, by patience sorting. */
+  private static List<int[]> longestIncreasing(List<int[]> pairs) {
     int[] tops = new int[pairs.size()];
     int[] topPairs = new int[pairs.size()];
     int[] previous = new int[pairs.size()];

@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
  *     there
  */
 record PathLabels(HostEnvironment host, FilePath project, FilePath top) {
-  /** Git refuses a whole patch over one such name, which some file system would take for ".git". */
+  /** "git apply" rejects a whole patch if one name could mean ".git" on NTFS. */
   private static final Pattern REFUSED =
       Pattern.compile("(?is)(?:^|[/\\\\])(?:\\.git|git~1)[. ]*(?:\\z|[/\\\\:])");
 

@@ -50,8 +50,8 @@ final class RefDiff {
   }
 
   /**
-   * As a rule each change stands for one reference. Only a repository that comes or goes whole, or
-   * is damaged, has changes to the files that hold many.
+   * Normally each change is to one loose ref. Only a repository that is created, deleted or damaged
+   * has changes to packed-refs or tables.list.
    */
   List<Move> moves() {
     List<Move> moves = new ArrayList<>();
@@ -66,7 +66,7 @@ final class RefDiff {
         return moves;
       }
     } catch (IOException e) {
-      // The loose ones can still be told.
+      // The loose refs can still be listed.
     }
     changed.forEach(
         (name, change) -> moves.add(new Move(name, loose(change.before()), loose(change.after()))));
@@ -87,7 +87,7 @@ final class RefDiff {
     return new RefStore(view);
   }
 
-  /** Nothing but a value is repeated, since the file could be any that a name leads to. */
+  /** Never prints other content than a ref's value, since the path could lead to any file. */
   private static String loose(Optional<FileVersion> version) {
     return version
         .filter(file -> !file.isFolder())
@@ -99,8 +99,8 @@ final class RefDiff {
     return value.flatMap(RefFiles::target).or(() -> value).orElse("");
   }
 
-  /** The values that the host's references have, but for those that move. Empty if unreadable. */
-  static Optional<List<String>> staying(FilePath git, List<Move> moves) {
+  /** The values of all the host's refs, before the moves. Empty if they cannot be read. */
+  static Optional<List<String>> tipsBefore(FilePath git, List<Move> moves) {
     try {
       Map<String, String> values = new HashMap<>(RefStore.of(git).values());
       moves.forEach(move -> values.put(move.name, move.before));

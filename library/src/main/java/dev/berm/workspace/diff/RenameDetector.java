@@ -54,17 +54,17 @@ final class RenameDetector {
     }
     if (!detector.deleted.isEmpty() && !detector.added.isEmpty()) {
       detector.pairEqual();
-      detector.pairNamesakes();
+      detector.pairSameName();
       detector.pairSimilar();
     }
-    List<DiffEntry> deltas = new ArrayList<>(changes.size());
+    List<DiffEntry> entries = new ArrayList<>(changes.size());
     for (PathChange change : changes) {
       if (!detector.sources.contains(change.path())) {
         DiffEntry rename = detector.byTarget.get(change.path());
-        deltas.add(rename != null ? rename : DiffEntry.of(change));
+        entries.add(rename != null ? rename : DiffEntry.of(change));
       }
     }
-    return deltas;
+    return entries;
   }
 
   private static FileVersion only(PathChange change) {
@@ -125,7 +125,7 @@ final class RenameDetector {
     return sizes;
   }
 
-  private void pairNamesakes() {
+  private void pairSameName() {
     pairBy(
         change -> change.path().name(),
         true,

@@ -217,7 +217,7 @@ class PatchTest extends TwoTrees {
     // JGit alone takes minutes on this.
     LineDiff alternate =
         new LineDiff(lines(n -> "" + n), lines(n -> n % 2 == 0 ? "" + n : "x" + n));
-    assertThat(alternate.edits())
+    assertThat(alternate.edits)
         .hasSize(100_000)
         .allMatch(edit -> edit.getLengthA() == 1 && edit.getLengthB() == 1);
   }
@@ -228,13 +228,13 @@ class PatchTest extends TwoTrees {
         new LineDiff(lines(_ -> "" + random.nextInt(3)), lines(_ -> "" + random.nextInt(4)));
     List<String> text = new ArrayList<>();
     int at = 0;
-    for (Edit edit : diff.edits()) {
-      text.add(diff.before().getString(at, edit.getBeginA(), false));
-      text.add(diff.after().getString(edit.getBeginB(), edit.getEndB(), false));
+    for (Edit edit : diff.edits) {
+      text.add(diff.before.getString(at, edit.getBeginA(), false));
+      text.add(diff.after.getString(edit.getBeginB(), edit.getEndB(), false));
       at = edit.getEndA();
     }
-    text.add(diff.before().getString(at, diff.before().size(), false));
-    assertThat(String.join("", text).getBytes(UTF_8)).isEqualTo(diff.after().getRawContent());
+    text.add(diff.before.getString(at, diff.before.size(), false));
+    assertThat(String.join("", text).getBytes(UTF_8)).isEqualTo(diff.after.getRawContent());
   }
 
   private static byte[] lines(Function<Integer, String> line) {
