@@ -120,8 +120,7 @@ final class Remotes implements AutoCloseable {
           RunFolder.claim(store.fetched().child(UUID.randomUUID().toString())).orElseThrow();
       NoFollowFiles.makeFolders(folder.path().child("pack"));
       NoFollowFiles.replace(
-          folder.path().resolve("info/alternates"),
-          file -> file.write(OsText.encode(local.objectsFolder() + "\n")));
+          folder.path().resolve("info/alternates"), OsText.encode(local.objectsFolder() + "\n"));
       fetched = new Fetched(folder, new Commits(List.of(local.objectsFolder(), folder.path())));
     }
     Commits commits = fetched.commits;

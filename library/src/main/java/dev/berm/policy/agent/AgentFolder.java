@@ -32,9 +32,8 @@ import java.util.regex.Pattern;
  * placeholders for every key and token.
  */
 public final class AgentFolder {
-  private static final int MAX_FILE = 32 << 20;
 
-  /** Only version 0.1.0 wrote this key into the record, and it kept real tokens in the folder. */
+  /** A key that only version 0.1.0 wrote to the record. That version kept real tokens inside. */
   private static final String REAL_TOKENS = "tokens";
 
   private final AgentLayout agent;
@@ -43,7 +42,7 @@ public final class AgentFolder {
   private final FilePath outside;
   private final FilePath inside;
   private final FilePath record;
-  private UnaryOperator<String> conceal = text -> text;
+  private UnaryOperator<String> redact = text -> text;
   private Optional<AgentLayer> layer = Optional.empty();
 
   public AgentFolder(AgentLayout agent, HostEnvironment host, Project project) {
@@ -63,8 +62,8 @@ public final class AgentFolder {
   }
 
   /**
-   * A variable that names more than this folder is not passed in, so then the folder is at its
-   * usual place.
+   * The variable that points the agent at its folder. One that also moves other folders, such as
+   * XDG_DATA_HOME, is not set, and the folder is then mounted at its default path.
    */
   public Map<String, String> variables() {
     return agent.place().beneath().isEmpty()
@@ -82,7 +81,7 @@ public final class AgentFolder {
         Mount.Kind.PRIVATE, path, inside, "each project has its own " + agent.name() + " folder");
   }
 
-  /** While there is a layer over the folder, the login is kept in step with that too. */
+  /** While an overlay covers the folder, the login is synced with its upper layer too. */
   public synchronized void use(Optional<AgentLayer> over) {
     layer = over;
   }
@@ -172,22 +171,22 @@ public final class AgentFolder {
   }
 
   /**
-   * Brings the login and the settings in, and takes out what a killed run left behind.
+   * Copies the login and the settings in, and the conversations of a killed run out.
    *
-   * @param conceal puts placeholders in place of the run's secrets, which these files may repeat
+   * @param redact puts placeholders in place of the run's secrets, which these files may repeat /
    */
-  public synchronized void prepare(UnaryOperator<String> conceal) throws IOException {
-    this.conceal = conceal;
+  public synchronized void prepare(UnaryOperator<String> redact) throws IOException {
+    this.redact = redact;
     for (AgentSettingsFile file : files()) {
       if (!file.logins()) {
-        place(file.name(), file.copy(), false);
+        copyIn(file.name(), file.copy(), false);
       }
     }
     syncLogin(true);
     copyOutConversations();
   }
 
-  /** Takes out the conversations. */
+  /** Copies the conversations out. */
   public synchronized void finish() throws IOException {
     syncLogin();
     copyOutConversations();
@@ -199,12 +198,12 @@ public final class AgentFolder {
     }
   }
 
-  /** Brings in a login or a logout of the user's. Nothing in that file ever comes out. */
+  /** Copies in the user's login or logout. Nothing in that file is ever copied out. */
   public synchronized void syncLogin() throws IOException {
     syncLogin(false);
   }
 
-  private void syncLogin(boolean mend) throws IOException {
+  private void syncLogin(boolean repair) throws IOException {
     if (loginFile().isEmpty()) {
       return;
     }
@@ -212,17 +211,17 @@ public final class AgentFolder {
     byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().passLoginDown(file.name());
     Optional<String> copy = file.copy();
     if (!copy.equals(Optional.of(""))) {
-      place(
+      copyIn(
           file.name(),
           copy,
-          mend && copy.isPresent() && lacksPlaceholders(file.name(), copy.get()));
+          repair && copy.isPresent() && lacksPlaceholders(file.name(), copy.get()));
     }
     if (layer.isPresent()) {
       layer.get().passLoginUp(file.name(), runs);
     }
   }
 
-  /** Whether a run has spoilt its copy of the login, or logged out. */
+  /** Whether a run has damaged its copy of the login, or logged out. */
   private boolean lacksPlaceholders(String name, String copy) {
     String present = Json.write(readInside(name));
     return Pattern.compile(Secret.PLACEHOLDER_START + "\\w+")
@@ -232,10 +231,10 @@ public final class AgentFolder {
   }
 
   /** Writes a file if it has changed on the host, so that changes made inside last until then. */
-  private void place(String name, Optional<String> copy, boolean anyway) throws IOException {
-    Optional<String> content = copy.map(conceal);
+  private void copyIn(String name, Optional<String> copy, boolean force) throws IOException {
+    Optional<String> content = copy.map(redact);
     String digest = content.map(text -> Sha256.hex(OsText.encode(text))).orElse("");
-    if (!anyway && digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
+    if (!force && digest.equals(StateFile.read(record).getOrDefault(name, ""))) {
       return;
     }
     FilePath to = inside.child(name);
@@ -249,14 +248,14 @@ public final class AgentFolder {
     } else {
       write(name, content.get());
     }
-    remember(name, digest);
+    recordDigest(name, digest);
   }
 
   private void write(String name, String content) throws IOException {
-    NoFollowFiles.replace(inside.resolve(name), out -> out.write(OsText.encode(content)));
+    NoFollowFiles.replace(inside.resolve(name), OsText.encode(content));
   }
 
-  private void remember(String name, String digest) {
+  private void recordDigest(String name, String digest) {
     Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
     if (!digest.equals(digests.put(name, digest))) {
       StateFile.write(record, digests);
@@ -266,8 +265,7 @@ public final class AgentFolder {
   /** A JSON file that the sandbox may have replaced with anything. If so, it counts as empty. */
   private Map<String, Object> readInside(String name) {
     try {
-      return Json.readObject(
-          NoFollowFiles.read(inside.resolve(name), MAX_FILE).orElse(new byte[0]));
+      return Json.readObject(NoFollowFiles.readOrEmpty(inside.resolve(name), AgentLayout.MAX_FILE));
     } catch (IOException e) {
       return Map.of();
     }

@@ -20,18 +20,17 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * The layer that holds what a reviewed run writes to an agent's folder. The login and the
- * conversations pass through it, whatever becomes of the rest.
+ * The overlay's upper layer over an agent's folder in a reviewed run. The login and the
+ * conversations are moved to the shared folder even if the run's other changes are discarded.
  */
 public final class AgentLayer {
-  private static final int MAX_FILE = 32 << 20;
   private static final String DIGEST = "digest";
 
   private final AgentLayout agent;
   private final FilePath shared;
   private final FilePath upper;
 
-  /** Has the digest of the login that both folders last had, while the layer has a copy. */
+  /** The digest of the login when both folders last had the same one. */
   private final FilePath record;
 
   /** The record is kept beside the upper layer. */
@@ -42,30 +41,30 @@ public final class AgentLayer {
     this.record = upper.parent().child("login.json");
   }
 
-  /** Hands a login that the run has changed to the shared folder, and returns the run's. */
+  /** Copies the run's login to the shared folder if the run changed it. Returns the run's login. */
   byte[] passLoginDown(String name) throws IOException {
     byte[] own = read(upper.child(name));
-    Object agreed = StateFile.read(record).get(DIGEST);
-    if (agreed == null || agreed.equals(Sha256.hex(own))) {
+    Object synced = StateFile.read(record).get(DIGEST);
+    if (synced == null || synced.equals(Sha256.hex(own))) {
       return own;
     }
     FilePath to = shared.child(name);
-    boolean overtaken =
-        !agreed.equals(Sha256.hex(read(to))) && modified(to) > modified(upper.child(name));
-    if (!overtaken) {
+    boolean sharedIsNewer =
+        !synced.equals(Sha256.hex(read(to))) && modified(to) > modified(upper.child(name));
+    if (!sharedIsNewer) {
       if (own.length == 0) {
         NoFollowDirs.removeTree(to);
       } else {
-        NoFollowFiles.replace(to, out -> out.write(own));
+        NoFollowFiles.replace(to, own);
       }
-      agree(own);
+      recordSynced(own);
     }
     return own;
   }
 
   /**
-   * Gives the run the shared folder's login. An overlay goes on showing a file that was replaced
-   * behind its back, so the layer has a copy from the start, which is written in place.
+   * Copies the shared folder's login to the layer. Overlayfs keeps showing a lower file that was
+   * replaced, so the layer has its own copy from the start, and that is rewritten in place.
    */
   void passLoginUp(String name, byte[] own) throws IOException {
     byte[] login = read(shared.child(name));
@@ -76,12 +75,12 @@ public final class AgentLayer {
         out.truncate(login.length);
       }
     } else if (!Arrays.equals(login, own)) {
-      NoFollowFiles.replace(file, out -> out.write(login));
+      NoFollowFiles.replace(file, login);
     }
-    agree(login);
+    recordSynced(login);
   }
 
-  private void agree(byte[] login) {
+  private void recordSynced(byte[] login) {
     String digest = Sha256.hex(login);
     if (!digest.equals(StateFile.read(record).get(DIGEST))) {
       StateFile.write(record, Json.object(DIGEST, digest));
@@ -90,7 +89,7 @@ public final class AgentLayer {
 
   /** The paths of the transcripts that the run has written. */
   public List<String> transcripts() {
-    return ResumeSyntax.files(upper, agent.resuming().transcripts());
+    return agent.transcriptsIn(upper);
   }
 
   /** Moves the login and the conversations to the shared folder, once nothing runs inside. */
@@ -106,7 +105,7 @@ public final class AgentLayer {
       Optional<byte[]> merged =
           ClaudeState.withLogin(read(upper.child(ClaudeState.FILE_NAME)), read(state));
       if (merged.isPresent()) {
-        NoFollowFiles.replace(state, out -> out.write(merged.get()));
+        NoFollowFiles.replace(state, merged.get());
       }
     }
     List<String> paths = new ArrayList<>(ResumeSyntax.files(upper, agent.resuming().companions()));
@@ -135,10 +134,6 @@ public final class AgentLayer {
 
   /** The sandbox may have put anything there. If so, it counts as empty. */
   private static byte[] read(FilePath file) {
-    try {
-      return NoFollowFiles.read(file, MAX_FILE).orElse(new byte[0]);
-    } catch (IOException e) {
-      return new byte[0];
-    }
+    return NoFollowFiles.readIfPossible(file, AgentLayout.MAX_FILE);
   }
 }

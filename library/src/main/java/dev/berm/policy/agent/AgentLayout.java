@@ -13,10 +13,10 @@ import java.util.Set;
  *
  * @param name the folder's name in Berm's state, which up to any hyphen is the profile's
  * @param login the file that holds the login, if one that refreshes itself does
- * @param settings the files that go in and never come out
- * @param conversations the folder of conversations, if they come out
+ * @param settings the files that are copied in, and never back out
+ * @param conversations the folder of conversations, if they are copied back out
  * @param arguments what the agent must be told in order to work inside
- * @param resuming how it stores conversations, and is told to resume one
+ * @param resuming how it stores conversations, and is told to resume one /
  */
 public record AgentLayout(
     String name,
@@ -34,6 +34,9 @@ public record AgentLayout(
    * @param beneath the rest of the path
    */
   public record Place(String variable, String usual, String beneath) {}
+
+  /** The size limit for a login or settings file. */
+  static final int MAX_FILE = 32 << 20;
 
   static final AgentLayout CLAUDE =
       new AgentLayout(
@@ -146,6 +149,11 @@ public record AgentLayout(
   /** The project's own copy of the folder. */
   public FilePath folderIn(Project project) {
     return project.state().child("agents").child(name);
+  }
+
+  /** The relative paths of the transcripts in a copy of the folder. */
+  List<String> transcriptsIn(FilePath folder) {
+    return ResumeSyntax.files(folder, resuming.transcripts());
   }
 
   /** Whether the folder can go under a reviewed run's layer, and still keep its conversations. */

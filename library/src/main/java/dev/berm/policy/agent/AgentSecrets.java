@@ -53,26 +53,19 @@ public final class AgentSecrets {
         addTypedKey(folder.outside().child(GeminiKeychain.FILE_NAME));
       }
     }
-    for (FilePath file :
-        folders.isEmpty()
-            ? List.<FilePath>of()
-            : policy.files().hidden().secretFiles().withPlaceholders()) {
-      if (file.within(project.root())
-          && host.folder()
-              .within(
-                  file.name().matches("settings.*|config.toml|mcp.json")
-                      ? file.parent().parent()
-                      : file.parent())) {
-        addKeys(
-            new AgentSettingsFile(file, file.name(), file.toString(), text -> text, false),
-            folders.getFirst().agent().profile());
+    if (!folders.isEmpty()) {
+      for (FilePath file : policy.files().hidden().secretFiles().withPlaceholders()) {
+        boolean inAgentFolder = file.name().matches("settings.*|config.toml|mcp.json");
+        FilePath scope = inAgentFolder ? file.parent().parent() : file.parent();
+        if (file.within(project.root()) && host.folder().within(scope)) {
+          String profile = folders.getFirst().agent().profile();
+          addKeys(new AgentSettingsFile(file, file.name(), file.toString()), profile);
+        }
       }
     }
     if (policy.profiles().contains("aider") && !project.isHosted()) {
       for (String name : AIDERS_FILES) {
-        inHome.add(
-            new AgentSettingsFile(
-                host.home().resolve(name), name, "~/" + name, text -> text, false));
+        inHome.add(new AgentSettingsFile(host.home().resolve(name), name, "~/" + name));
         addKeys(inHome.getLast(), "aider");
       }
     }
@@ -142,13 +135,8 @@ public final class AgentSecrets {
         secrets.addAll(destinations.entriesFor(variable));
       }
     } catch (IOException e) {
-      warnings.add(
-          "cannot read the key in "
-              + host.abbreviate(file)
-              + ": "
-              + e.getMessage()
-              + "; set "
-              + variable);
+      String where = host.abbreviate(file);
+      warnings.add("cannot read the key in " + where + ": " + e.getMessage() + "; set " + variable);
     }
   }
 
@@ -170,13 +158,12 @@ public final class AgentSecrets {
   }
 
   /** Puts the copies that belong in no agent's folder into the private home. */
-  public void furnish(FilePath home, UnaryOperator<String> conceal) {
+  public void furnish(FilePath home, UnaryOperator<String> redact) {
     for (AgentSettingsFile file : inHome) {
       try {
-        Optional<String> copy = file.copy().map(conceal);
+        Optional<String> copy = file.copy().map(redact);
         if (copy.isPresent()) {
-          NoFollowFiles.replace(
-              home.resolve(file.name()), out -> out.write(OsText.encode(copy.get())));
+          NoFollowFiles.replace(home.resolve(file.name()), OsText.encode(copy.get()));
         }
       } catch (IOException e) {
         throw new BermException(

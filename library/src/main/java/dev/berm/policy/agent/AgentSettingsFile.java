@@ -16,15 +16,19 @@ import java.util.function.UnaryOperator;
  * A file of the user's that an agent gets a copy of, with placeholders for its keys.
  *
  * @param name the copy's path, from the folder that it goes into
- * @param view takes out what the copy leaves out or treats apart, before keys are looked for
- * @param logins whether the file holds nothing but logins
+ * @param view filters the text before it is searched for keys
+ * @param logins whether the file holds nothing but logins /
  */
 record AgentSettingsFile(
     FilePath path, String name, String shown, UnaryOperator<String> view, boolean logins) {
-  private static final int MAX_SIZE = 32 << 20;
+
+  /** A file that is copied whole, and holds other things than logins. */
+  AgentSettingsFile(FilePath path, String name, String shown) {
+    this(path, name, shown, text -> text, false);
+  }
 
   Optional<String> read() throws IOException {
-    return NoFollowFiles.read(ResolvedPath.real(path), MAX_SIZE).map(OsText::decode);
+    return NoFollowFiles.read(ResolvedPath.real(path), AgentLayout.MAX_FILE).map(OsText::decode);
   }
 
   StoredKeys keysIn(String text) {

@@ -92,11 +92,10 @@ final class Conversations {
   /** A conversation that went on differently on the host is left as it is. */
   private void extend(FilePath from, FilePath to) throws IOException {
     byte[] longer =
-        Transcript.withoutSettings(
-            agent, NoFollowFiles.read(from, MAX_SIZE).orElse(new byte[0]), project);
-    byte[] known = NoFollowFiles.read(to, MAX_SIZE).orElse(new byte[0]);
+        Transcript.withoutSettings(agent, NoFollowFiles.readOrEmpty(from, MAX_SIZE), project);
+    byte[] known = NoFollowFiles.readOrEmpty(to, MAX_SIZE);
     if (Arrays.mismatch(known, longer) == known.length) {
-      NoFollowFiles.replace(to, out -> out.write(longer));
+      NoFollowFiles.replace(to, longer);
     }
   }
 }

@@ -66,7 +66,7 @@ public final class LastCodexSession {
   }
 
   private static List<FilePath> latestFirst(FilePath folder, AgentLayout agent) {
-    return ResumeSyntax.files(folder, agent.resuming().transcripts()).stream()
+    return agent.transcriptsIn(folder).stream()
         .map(folder::resolve)
         .map(file -> Map.entry(file, Stat.of(file).map(Stat::modified).orElse(0L)))
         .sorted(Map.Entry.comparingByValue(Comparator.reverseOrder()))

@@ -1,7 +1,13 @@
 package dev.berm.policy.agent;
 
+import static dev.berm.policy.secret.LoginTokens.Part.ACCESS;
+import static dev.berm.policy.secret.LoginTokens.Part.ID;
+import static dev.berm.policy.secret.LoginTokens.Part.KEY;
+import static dev.berm.policy.secret.LoginTokens.Part.REFRESH;
+
 import dev.berm.policy.Placeholder;
 import dev.berm.policy.secret.LoginTokens;
+import dev.berm.policy.secret.LoginTokens.Part;
 import dev.berm.state.Json;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
@@ -19,17 +25,17 @@ import java.util.stream.Collectors;
  * @param object the key of the object that has the tokens, or nothing for the whole file
  * @param keys for each part, its key in that object; a part with no key is never in the file
  * @param expiry the key of the time in milliseconds at which the access token expires, if any
- * @param likeKey a secret of the profile whose hosts get the access token too
+ * @param hostsFrom the variable of a profile's secret, whose hosts get the access token too
  * @param hosts where else the access token goes
- * @param otherHosts the agent's other hosts, where no other account may be used either
+ * @param otherHosts the agent's other hosts, where no other account may be used either /
  */
 record LoginFormat(
     String agent,
     String object,
-    Map<LoginTokens.Part, String> keys,
+    Map<Part, String> keys,
     String expiry,
     String endpoint,
-    String likeKey,
+    String hostsFrom,
     List<String> hosts,
     List<String> otherHosts) {
 
@@ -46,13 +52,7 @@ record LoginFormat(
           new LoginFormat(
               "claude",
               "claudeAiOauth",
-              Map.of(
-                  LoginTokens.Part.ACCESS,
-                  "accessToken",
-                  LoginTokens.Part.REFRESH,
-                  "refreshToken",
-                  LoginTokens.Part.KEY,
-                  ""),
+              Map.of(ACCESS, "accessToken", REFRESH, "refreshToken", KEY, ""),
               "expiresAt",
               "platform.claude.com/v1/oauth/token",
               "CLAUDE_CODE_OAUTH_TOKEN",
@@ -61,13 +61,7 @@ record LoginFormat(
           new LoginFormat(
               "codex",
               "tokens",
-              Map.of(
-                  LoginTokens.Part.ACCESS,
-                  "access_token",
-                  LoginTokens.Part.REFRESH,
-                  "refresh_token",
-                  LoginTokens.Part.ID,
-                  "id_token"),
+              Map.of(ACCESS, "access_token", REFRESH, "refresh_token", ID, "id_token"),
               "",
               OPENAI,
               "OPENAI_API_KEY",
@@ -76,13 +70,7 @@ record LoginFormat(
           new LoginFormat(
               "gemini",
               "",
-              Map.of(
-                  LoginTokens.Part.ACCESS,
-                  "access_token",
-                  LoginTokens.Part.REFRESH,
-                  "refresh_token",
-                  LoginTokens.Part.ID,
-                  "id_token"),
+              Map.of(ACCESS, "access_token", REFRESH, "refresh_token", ID, "id_token"),
               "expiry_date",
               "oauth2.googleapis.com/token",
               "",
@@ -91,13 +79,7 @@ record LoginFormat(
           new LoginFormat(
               "opencode",
               "openai",
-              Map.of(
-                  LoginTokens.Part.ACCESS,
-                  "access",
-                  LoginTokens.Part.REFRESH,
-                  "refresh",
-                  LoginTokens.Part.ID,
-                  ""),
+              Map.of(ACCESS, "access", REFRESH, "refresh", ID, ""),
               "expires",
               OPENAI,
               "",
@@ -108,7 +90,7 @@ record LoginFormat(
           new LoginFormat(
               "opencode",
               "github-copilot",
-              Map.of(LoginTokens.Part.ACCESS, "", LoginTokens.Part.REFRESH, ""),
+              Map.of(ACCESS, "", REFRESH, ""),
               "",
               GITHUB,
               "",
@@ -117,7 +99,7 @@ record LoginFormat(
           new LoginFormat(
               "copilot",
               "",
-              Map.of(LoginTokens.Part.ACCESS, "", LoginTokens.Part.REFRESH, ""),
+              Map.of(ACCESS, "", REFRESH, ""),
               "",
               GITHUB,
               "COPILOT_GITHUB_TOKEN",
@@ -133,8 +115,8 @@ record LoginFormat(
   }
 
   /** The name of the secret, on which its placeholder depends. */
-  String nameOf(LoginTokens.Part part) {
-    return name() + " " + (part == LoginTokens.Part.KEY ? "key" : part.field().replace('_', ' '));
+  String nameOf(Part part) {
+    return name() + " " + (part == KEY ? "key" : part.field().replace('_', ' '));
   }
 
   private Map<?, ?> objectIn(Map<String, Object> file) {
@@ -144,7 +126,7 @@ record LoginFormat(
   /** Empty if the file has no login, or only placeholders. */
   Optional<LoginTokens> read(Map<String, Object> file) {
     Map<?, ?> login = objectIn(file);
-    Map<LoginTokens.Part, String> parts = new HashMap<>();
+    Map<Part, String> parts = new HashMap<>();
     keys.forEach((part, key) -> {
       if (login.get(key) instanceof String value && LoginTokens.isToken(value)) {
         parts.put(part, value);
@@ -193,7 +175,7 @@ record LoginFormat(
   private Map<String, Object> with(
       Map<String, Object> file,
       LoginTokens tokens,
-      BiFunction<LoginTokens.Part, String, String> shown,
+      BiFunction<Part, String, String> shown,
       Map<String, Object> more) {
     Map<String, Object> login = new LinkedHashMap<>();
     objectIn(file).forEach((key, value) -> login.put(key.toString(), value));

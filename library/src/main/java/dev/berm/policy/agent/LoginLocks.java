@@ -16,7 +16,7 @@ import java.util.concurrent.locks.LockSupport;
  * The locks under which a login is refreshed: Berm's own, and those that the agent takes outside.
  */
 final class LoginLocks {
-  private static final long PATIENCE_MILLIS = 70_000;
+  private static final long TIMEOUT_MILLIS = 70_000;
 
   /** Claude Code touches its lock while it holds it, so an older one is a dead process's. */
   private static final long STALE_MILLIS = 60_000;
@@ -31,7 +31,7 @@ final class LoginLocks {
       return runs;
     }
     try {
-      Closeable claudes = byMakingFolder(folder.child(".oauth_refresh.lock"));
+      Closeable claudes = mkdirLock(folder.child(".oauth_refresh.lock"));
       return () -> {
         try (runs) {
           claudes.close();
@@ -45,19 +45,19 @@ final class LoginLocks {
 
   static Closeable forWriting(String agent, FilePath folder) throws IOException {
     if (agent.equals(AgentLayout.CLAUDE.name())) {
-      return byMakingFolder(folder.child(".storage-write.lock"));
+      return mkdirLock(folder.child(".storage-write.lock"));
     }
     FilePath codexs = folder.child("auth.lock");
     return agent.equals(AgentLayout.CODEX.name())
-        ? held(NoFollowFiles.openForAppending(codexs), codexs)
+        ? flock(NoFollowFiles.openForAppending(codexs), codexs)
         : () -> {};
   }
 
   static Closeable onFolder(FilePath folder) throws IOException {
-    return held(NoFollowFiles.open(folder), folder);
+    return flock(NoFollowFiles.open(folder), folder);
   }
 
-  private static Closeable held(Fd lock, FilePath path) throws IOException {
+  private static Closeable flock(Fd lock, FilePath path) throws IOException {
     try {
       await(path, lock::tryLock);
       return lock::close;
@@ -67,7 +67,7 @@ final class LoginLocks {
     }
   }
 
-  private static Closeable byMakingFolder(FilePath lock) throws IOException {
+  private static Closeable mkdirLock(FilePath lock) throws IOException {
     await(
         lock,
         () -> {
@@ -105,7 +105,7 @@ final class LoginLocks {
   }
 
   private static void await(FilePath lock, Attempt attempt) throws IOException {
-    for (long end = System.currentTimeMillis() + PATIENCE_MILLIS; !attempt.succeeds(); ) {
+    for (long end = System.currentTimeMillis() + TIMEOUT_MILLIS; !attempt.succeeds(); ) {
       if (System.currentTimeMillis() > end) {
         throw new IOException("another program keeps " + lock + " locked; resume or end it");
       }

@@ -11,6 +11,7 @@ import dev.berm.os.SyncBatch;
 import dev.berm.policy.Secret;
 import dev.berm.policy.secret.FileSource;
 import dev.berm.policy.secret.LoginTokens;
+import dev.berm.policy.secret.LoginTokens.Part;
 import dev.berm.policy.secret.OAuthLogin;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
@@ -24,32 +25,31 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * One login of an agent's. It is the one in the user's own file if there is one, and otherwise one
- * that was made inside, which Berm keeps for the project where no sandbox can see it.
+ * One login of an agent: the user's own if their file has one, and otherwise one that was made
+ * inside, which Berm stores for the project where no sandbox can read it.
  */
 final class LoginStore implements OAuthLogin.Store {
-  private static final int MAX_FILE = 32 << 20;
   private static final int REREADS = 5;
 
   private final LoginFormat format;
-  private final Optional<FilePath> users;
-  private final FilePath projects;
-  private final Map<LoginTokens.Part, Secret> secrets;
+  private final Optional<FilePath> userLogin;
+  private final FilePath projectLogin;
+  private final Map<Part, Secret> secrets;
   private String stamp = "";
   private Optional<LoginTokens> latest = Optional.empty();
   private boolean ofProject = true;
 
   LoginStore(LoginFormat format, AgentFolder folder, KeyDestinations destinations) {
     this.format = format;
-    this.users = folder.agent().login().map(folder.outside()::child);
-    this.projects = folder.ownLogin(format);
-    List<HostPattern> hosts = new ArrayList<>(destinations.hostsOf(format.likeKey()));
+    this.userLogin = folder.agent().login().map(folder.outside()::child);
+    this.projectLogin = folder.ownLogin(format);
+    List<HostPattern> hosts = new ArrayList<>(destinations.hostsOf(format.hostsFrom()));
     format.hosts().forEach(host -> hosts.add(HostPattern.parse(host)));
     List<HostPattern> all = new ArrayList<>(hosts);
     format.otherHosts().forEach(host -> all.add(HostPattern.parse(host)));
     all.add(HostPattern.parse(format.endpoint().substring(0, format.endpoint().indexOf('/'))));
-    this.secrets = new EnumMap<>(LoginTokens.Part.class);
-    for (LoginTokens.Part part : format.keys().keySet()) {
+    this.secrets = new EnumMap<>(Part.class);
+    for (Part part : format.keys().keySet()) {
       List<String> headers =
           switch (part) {
             case ACCESS -> List.of("Authorization");
@@ -69,7 +69,7 @@ final class LoginStore implements OAuthLogin.Store {
   }
 
   @Override
-  public Map<LoginTokens.Part, Secret> secrets() {
+  public Map<Part, Secret> secrets() {
     return secrets;
   }
 
@@ -80,7 +80,8 @@ final class LoginStore implements OAuthLogin.Store {
 
   @Override
   public synchronized Optional<LoginTokens> read() {
-    String now = users.map(FileSource::stampOf).orElse("") + " and " + FileSource.stampOf(projects);
+    String now =
+        userLogin.map(FileSource::stampOf).orElse("") + " and " + FileSource.stampOf(projectLogin);
     if (!now.equals(stamp)) {
       try {
         Optional<LoginTokens> found = format.read(usersFile());
@@ -95,20 +96,20 @@ final class LoginStore implements OAuthLogin.Store {
   }
 
   private Optional<LoginTokens> projectsTokens() {
-    return Optional.of(LoginTokens.of(StateFile.read(projects)))
+    return Optional.of(LoginTokens.of(StateFile.read(projectLogin)))
         .filter(tokens -> !tokens.isEmpty());
   }
 
   private Map<String, Object> usersFile() throws IOException {
     Optional<byte[]> content =
-        users.isEmpty()
+        userLogin.isEmpty()
             ? Optional.empty()
-            : NoFollowFiles.read(ResolvedPath.real(users.get()), MAX_FILE);
+            : NoFollowFiles.read(ResolvedPath.real(userLogin.get()), AgentLayout.MAX_FILE);
     try {
       return content.isEmpty() ? Map.of() : Json.readCommented(content.get());
     } catch (IOException _) {
-      throw new IOException(
-          users.orElseThrow() + " is not valid JSON"); // the parser would quote it
+      // The parser's message would quote the file, and so its tokens.
+      throw new IOException(userLogin.orElseThrow() + " is not valid JSON");
     }
   }
 
@@ -121,33 +122,31 @@ final class LoginStore implements OAuthLogin.Store {
   @Override
   public Closeable lock() throws IOException {
     if (isProjects()) {
-      NoFollowFiles.makeFolders(projects.parent());
-      return LoginLocks.onFolder(projects.parent());
+      NoFollowFiles.makeFolders(projectLogin.parent());
+      return LoginLocks.onFolder(projectLogin.parent());
     }
-    return LoginLocks.forRefresh(format.agent(), users.orElseThrow().parent());
+    return LoginLocks.forRefresh(format.agent(), userLogin.orElseThrow().parent());
   }
 
   @Override
   public void save(Optional<LoginTokens> earlier, LoginTokens tokens) throws IOException {
     if (earlier.isEmpty() || isProjects()) {
-      Map<String, Object> kept = StateFile.read(projects);
+      Map<String, Object> kept = StateFile.read(projectLogin);
       if (earlier.isEmpty()
-          || LoginTokens.of(kept)
-              .get(LoginTokens.Part.ACCESS)
-              .equals(earlier.get().get(LoginTokens.Part.ACCESS))) {
-        StateFile.write(projects, tokens.fields(), new SyncBatch());
+          || LoginTokens.of(kept).get(Part.ACCESS).equals(earlier.get().get(Part.ACCESS))) {
+        StateFile.write(projectLogin, tokens.fields(), new SyncBatch());
       }
       return;
     }
-    FilePath file = ResolvedPath.real(users.orElseThrow());
-    try (Closeable _ = LoginLocks.forWriting(format.agent(), users.get().parent())) {
+    FilePath file = ResolvedPath.real(userLogin.orElseThrow());
+    try (Closeable _ = LoginLocks.forWriting(format.agent(), userLogin.get().parent())) {
       Map<String, Object> fields = settledUsersFile();
       if (format
           .read(fields)
-          .flatMap(now -> now.get(LoginTokens.Part.REFRESH))
-          .equals(earlier.get().get(LoginTokens.Part.REFRESH))) {
+          .flatMap(now -> now.get(Part.REFRESH))
+          .equals(earlier.get().get(Part.REFRESH))) {
         byte[] content = Json.write(format.refreshed(fields, tokens)).getBytes(UTF_8);
-        NoFollowFiles.replace(file, out -> out.write(content));
+        NoFollowFiles.replace(file, content);
         SyncBatch batch = new SyncBatch();
         batch.add(file);
         batch.addName(file);
@@ -172,6 +171,6 @@ final class LoginStore implements OAuthLogin.Store {
 
   @Override
   public String advice() {
-    return "log in outside Berm" + (Stat.exists(projects) ? ", or delete " + projects : "");
+    return "log in outside Berm" + (Stat.exists(projectLogin) ? ", or delete " + projectLogin : "");
   }
 }

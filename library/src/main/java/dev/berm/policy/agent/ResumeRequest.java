@@ -24,7 +24,7 @@ public final class ResumeRequest {
     this.agent = agent;
     this.target = target;
     this.folder = agent.folderIn(project);
-    List<String> all = ResumeSyntax.files(folder, agent.resuming().transcripts());
+    List<String> all = agent.transcriptsIn(folder);
     this.transcripts =
         switch (target) {
           case ResumeSyntax.Latest _ -> latest(all, start);
@@ -68,7 +68,7 @@ public final class ResumeRequest {
   public static Map<String, Object> stamps(AgentLayout agent, Project project) {
     FilePath folder = agent.folderIn(project);
     Map<String, Object> stamps = new TreeMap<>();
-    for (String path : ResumeSyntax.files(folder, agent.resuming().transcripts())) {
+    for (String path : agent.transcriptsIn(folder)) {
       stamps.put(path, Long.toString(modified(folder, path)));
     }
     return stamps;

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
  * @param latest the arguments that mean the latest conversation
  * @param choosing the options and subcommands that take an id, and without one offer a choice
  * @param transcripts a pattern for the paths, in its folder, of the files that hold conversations
- * @param companions a pattern for what else a conversation needs, none of which the agent obeys
+ * @param companions a pattern for what else a conversation needs, none of which the agent executes
  * @param database whether all are in one database, which runs must share in place
  */
 record ResumeSyntax(

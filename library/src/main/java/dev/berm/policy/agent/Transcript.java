@@ -48,8 +48,8 @@ final class Transcript {
           agent_reasoning token_count context_compacted thread_rolled_back
           """);
 
-  // Records refer to each other, Claude's by name and Codex's by number. So one that is taken out
-  // leaves one behind that says nothing.
+  // Records refer to each other, Claude's by uuid and Codex's by ordinal. So a removed record is
+  // replaced with an empty one.
   private static final Map<String, Object> CLAUDE_BLANK =
       Json.object(
           "type", "deferred_tools_delta",
@@ -117,7 +117,10 @@ final class Transcript {
     return Optional.of(kept);
   }
 
-  /** The agent may resume in this folder, and offers the conversation to whoever works there. */
+  /**
+   * A recorded cwd, or the project if it is not a real path in that. The agent may resume there,
+   * and offers the conversation to whoever works in that folder.
+   */
   private static String within(FilePath project, Object folder) {
     boolean plain =
         folder instanceof String name

@@ -24,9 +24,9 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 
 /**
- * One question to a tool on the host. It runs in /, far from any project, and has a scratch folder
- * for what it would write. Its answer is kept until the tool or what it reads changes, and so must
- * hold no secret.
+ * Runs a tool on the host to learn a setting. It runs in /, away from any project, with a scratch
+ * folder to write in. The answer is cached until the tool or its input files change, and so must
+ * contain no secret.
  */
 final class CachedToolQuery {
   /** In an argument or a variable, this stands for the scratch folder. */
@@ -57,7 +57,7 @@ final class CachedToolQuery {
     return this;
   }
 
-  /** Takes away the variables of one tool, in either case, so that it tells its defaults. */
+  /** Unsets the variables with a prefix, in any case, so that the tool reports its defaults. */
   CachedToolQuery without(String prefix) {
     variables.keySet().removeIf(name -> name.regionMatches(true, 0, prefix, 0, prefix.length()));
     return this;
@@ -85,9 +85,8 @@ final class CachedToolQuery {
     String key =
         Sha256.hex(OsText.encode(List.of(command, files, inputs, pattern).toString()))
             .substring(0, 32);
-    FilePath kept = folder.child(key + ".json");
-    List<String> answer =
-        Json.list(StateFile.read(kept), "answer").stream().map(Object::toString).toList();
+    FilePath cached = folder.child(key + ".json");
+    List<String> answer = StateFile.strings(StateFile.read(cached), "answer");
     if (answer.isEmpty()) {
       FilePath scratch = folder.child(key + "-" + UUID.randomUUID());
       try {
@@ -103,7 +102,7 @@ final class CachedToolQuery {
       if (answer.isEmpty()) {
         throw new IOException(command.getFirst() + " did not tell its registry");
       }
-      StateFile.write(kept, Json.object("answer", answer));
+      StateFile.write(cached, Json.object("answer", answer));
     }
     return answer;
   }
@@ -111,8 +110,7 @@ final class CachedToolQuery {
   private String run(FilePath scratch) throws IOException {
     NoFollowFiles.makeFolders(scratch);
     for (Map.Entry<String, String> file : files.entrySet()) {
-      NoFollowFiles.replace(
-          scratch.resolve(file.getKey()), out -> out.write(file.getValue().getBytes(UTF_8)));
+      NoFollowFiles.replace(scratch.resolve(file.getKey()), file.getValue().getBytes(UTF_8));
     }
     for (Map.Entry<String, FilePath> link : links.entrySet()) {
       NoFollowFiles.makeFolders(scratch.resolve(link.getKey()).parent());

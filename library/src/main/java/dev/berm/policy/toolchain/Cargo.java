@@ -1,10 +1,12 @@
 package dev.berm.policy.toolchain;
 
+import static dev.berm.core.os.TerminalEscaper.toml;
+import static dev.berm.policy.toolchain.CachedToolQuery.SCRATCH;
+
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.os.TerminalEscaper;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,94 +16,89 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.tomlj.TomlTable;
 
 /** cargo. The token for its default registry only publishes, and so is left out. */
-final class Cargo implements Toolchain {
+record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
   private static final Pattern INDEX = Pattern.compile("CARGO_REGISTRIES_(\\w+)_INDEX");
 
   @Override
-  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+  public void provide() throws IOException {
     FilePath folder = user.host.folderFrom("CARGO_HOME", ".cargo");
-    String inside = into.toolsHome("CARGO_HOME", ".cargo", "registry", "git");
+    String inside = into.toolHome("CARGO_HOME", ".cargo", "registry", "git");
     FilePath file = preferred(folder, "config");
     TomlTable settings = user.toml(file);
     List<String> lines = new ArrayList<>();
     Map<String, TomlTable> sources = LenientToml.within(settings, "source");
     sources.forEach((name, source) -> {
-      lines.add("[source." + TerminalEscaper.toml(name) + "]");
+      lines.add("[source." + toml(name) + "]");
       LenientToml.text(source, "replace-with")
-          .ifPresent(other -> lines.add("replace-with = " + TerminalEscaper.toml(other)));
+          .ifPresent(other -> lines.add("replace-with = " + toml(other)));
       for (String key : List.of("registry", "directory", "local-registry")) {
         LenientToml.text(source, key)
-            .ifPresent(url ->
-                lines.add(
-                    key + " = " + TerminalEscaper.toml(allow(user, url, user.name(file), into))));
+            .ifPresent(url -> lines.add(key + " = " + toml(allow(url, user.name(file)))));
       }
     });
+    indexes(settings, user.name(file))
+        .forEach((name, index) -> {
+          lines.add("[registries." + toml(name) + "]");
+          lines.add("index = " + toml(allow(index.text(), index.source())));
+          token(folder, name)
+              .ifPresent(token -> {
+                lines.add(
+                    "token = " + toml(into.token(index.text(), token.text(), token.source())));
+                lines.add("credential-provider = \"cargo:token\"");
+              });
+        });
+    into.file(inside + "/config.toml", lines);
+    if (Optional.ofNullable(sources.get("crates-io"))
+        .flatMap(source -> LenientToml.text(source, "replace-with"))
+        .isEmpty()) {
+      into.allowDefaultAndSiblings(defaultIndex());
+    }
+  }
+
+  private Map<String, Ini.Value> indexes(TomlTable settings, String source) {
     Map<String, Ini.Value> indexes = new TreeMap<>();
     LenientToml.within(settings, "registries")
         .forEach((name, registry) ->
             LenientToml.text(registry, "index")
-                .ifPresent(url -> indexes.put(name, new Ini.Value(url, user.name(file)))));
+                .ifPresent(url -> indexes.put(name, new Ini.Value(url, source))));
     user.host
         .variables()
         .forEach((variable, url) -> {
           Matcher match = INDEX.matcher(variable);
           if (match.matches()) {
-            // The variable stands for either spelling.
+            // An underscore in the variable matches "_" or "-" in the registry's name.
             String name = match.group(1).toLowerCase(Locale.ROOT);
             indexes.put(name, new Ini.Value(url, variable));
             indexes.put(name.replace('_', '-'), new Ini.Value(url, variable));
           }
         });
-    indexes.forEach((name, index) -> {
-      lines.add("[registries." + TerminalEscaper.toml(name) + "]");
-      lines.add("index = " + TerminalEscaper.toml(allow(user, index.text(), index.source(), into)));
-      token(user, folder, name)
-          .ifPresent(token ->
-              lines.addAll(
-                  List.of(
-                      "token = "
-                          + TerminalEscaper.toml(
-                              into.token(index.text(), token.text(), token.source())),
-                      "credential-provider = \"cargo:token\"")));
-    });
-    into.file(inside + "/config.toml", lines);
-    if (Optional.ofNullable(sources.get("crates-io"))
-        .flatMap(source -> LenientToml.text(source, "replace-with"))
-        .isEmpty()) {
-      into.allowDefaultAndSiblings(defaultIndex(user));
-    }
+    return indexes;
   }
 
   private static FilePath preferred(FilePath folder, String name) {
     return Stat.exists(folder.child(name)) ? folder.child(name) : folder.child(name + ".toml");
   }
 
-  private static Optional<Ini.Value> token(
-      HostConfigReader user, FilePath folder, String registry) {
+  private Optional<Ini.Value> token(FilePath folder, String registry) {
     String variable =
         "CARGO_REGISTRIES_" + registry.toUpperCase(Locale.ROOT).replace('-', '_') + "_TOKEN";
-    return user.host
-        .variable(variable)
-        .map(token -> new Ini.Value(token, variable))
-        .or(() ->
-            Stream.of("credentials", "config")
-                .map(name -> preferred(folder, name))
-                .flatMap(file ->
-                    Optional.ofNullable(
-                            LenientToml.within(user.toml(file), "registries").get(registry))
-                        .flatMap(table -> LenientToml.text(table, "token"))
-                        .stream()
-                        .map(token -> new Ini.Value(token, user.name(file))))
-                .findFirst());
+    Optional<Ini.Value> token = user.variable(variable);
+    for (String name : List.of("credentials", "config")) {
+      FilePath file = preferred(folder, name);
+      token =
+          token.or(() ->
+              Optional.ofNullable(LenientToml.within(user.toml(file), "registries").get(registry))
+                  .flatMap(table -> LenientToml.text(table, "token"))
+                  .map(text -> new Ini.Value(text, user.name(file))));
+    }
+    return token;
   }
 
-  /** An index names the host of its files, and cargo keeps that once it has used the index. */
-  private static String allow(
-      HostConfigReader user, String url, String source, ToolchainSettingsBuilder into) {
+  /** Also allows the download host in the index's config.json, if cargo has cached that. */
+  private String allow(String url, String source) {
     FilePath kept = user.host.folderFrom("CARGO_HOME", ".cargo").resolve("registry/index");
     for (RegistryUrl at : RegistryUrl.of(url, source).stream().toList()) {
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(kept))) {
@@ -109,7 +106,8 @@ final class Cargo implements Toolchain {
           Matcher files =
               Pattern.compile("\"dl\"\\s*:\\s*\"(https?://[\\w.:-]+)")
                   .matcher(user.text(kept.child(entry.name()).child("config.json")));
-          // The registry's word is not the user's, so it opens no private address.
+          // The registry chose this host, not the user, so it may not be an IP address or
+          // localhost.
           if (files.find()
               && RegistryUrl.of(files.group(1), source)
                   .filter(to ->
@@ -124,20 +122,16 @@ final class Cargo implements Toolchain {
   }
 
   /**
-   * cargo names it only as it tries a download, which fails at once behind a proxy that has no
-   * address.
+   * Cargo prints its default index only when it tries a download, so make one fail at once with an
+   * invalid proxy.
    */
-  private static String defaultIndex(HostConfigReader user) throws IOException {
+  private String defaultIndex() throws IOException {
     String url =
         new CachedToolQuery(
-                user,
-                user.program("cargo"),
-                "fetch",
-                "--manifest-path",
-                CachedToolQuery.SCRATCH + "/Cargo.toml")
+                user, user.program("cargo"), "fetch", "--manifest-path", SCRATCH + "/Cargo.toml")
             .without("CARGO_")
             .without("no_proxy")
-            .set("CARGO_HOME", CachedToolQuery.SCRATCH + "/home")
+            .set("CARGO_HOME", SCRATCH + "/home")
             .set("CARGO_HTTP_PROXY", "none://")
             .set("CARGO_NET_RETRY", "0")
             .set("CARGO_LOG", "network=debug")

@@ -13,14 +13,14 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Go. Modules that it fetches directly, by git, need their hosts allowed like any other. */
-final class Go implements Toolchain {
+record Go(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
   @Override
-  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+  public void provide() throws IOException {
     FilePath file =
         user.pathIn("GOENV")
             .orElse(
                 Darwin.HERE
-                    ? user.host.home().resolve("Library/Application Support/go/env")
+                    ? user.inHome("Library/Application Support/go/env")
                     : user.config("go/env"));
     Map<String, Ini.Value> settings = new HashMap<>();
     user.text(file)
@@ -37,7 +37,7 @@ final class Go implements Toolchain {
         setting
             .apply("GOPATH")
             .flatMap(list -> user.path(list.split(":", 2)[0]))
-            .orElse(user.host.home().child("go"));
+            .orElse(user.inHome("go"));
     into.cache(
         setting.apply("GOMODCACHE").flatMap(user::path).orElse(work.resolve("pkg/mod")),
         "GOMODCACHE");
@@ -52,11 +52,8 @@ final class Go implements Toolchain {
           "GOPROXY",
           Pattern.compile("[^,|]+")
               .matcher(proxies.text())
-              .replaceAll(match ->
-                  Matcher.quoteReplacement(
-                      into.allow(
-                          user.withNetrc(withScheme(match.group()), proxies.source()),
-                          proxies.source()))));
+              .replaceAll(
+                  match -> Matcher.quoteReplacement(allow(match.group(), proxies.source()))));
     }
     List<String> defaults =
         new CachedToolQuery(user, user.program("go"), "env", "GOPROXY", "GOSUMDB")
@@ -70,6 +67,10 @@ final class Go implements Toolchain {
     // The database of checksums: NAME[+KEY] [URL].
     String[] sums = setting.apply("GOSUMDB").orElse(defaults.getLast()).strip().split(" +", -1);
     into.allowDefault(withScheme(sums.length > 1 ? sums[1] : sums[0].split("\\+", 2)[0]));
+  }
+
+  private String allow(String proxy, String source) {
+    return into.allow(user.withNetrc(withScheme(proxy), source), source);
   }
 
   private static String withScheme(String word) {

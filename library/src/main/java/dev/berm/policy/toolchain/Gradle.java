@@ -1,5 +1,7 @@
 package dev.berm.policy.toolchain;
 
+import static dev.berm.policy.toolchain.CachedToolQuery.SCRATCH;
+
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -16,18 +18,18 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Gradle, whose mirrors are code: it is run on an empty build, with the user's init scripts. */
-final class Gradle implements Toolchain {
+record Gradle(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
   private static final String SECRET_NAME = "(?i).*(pass|pwd|token|secret|key|credential).*";
   private static final Pattern LITERAL =
       Pattern.compile(
           "(?i)(pass(word)?|token|secret|key)\\w*\\s*[=(: ]\\s*[\"'][^\"'$]|://[^/\\s$]+@");
 
   @Override
-  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+  public void provide() throws IOException {
     FilePath folder = user.host.folderFrom("GRADLE_USER_HOME", ".gradle");
-    // The rest of its caches holds compiled scripts, and so whatever is written in the user's own.
+    // Its other caches are not shared: they hold compiled init scripts, and any secret in those.
     String inside =
-        into.toolsHome("GRADLE_USER_HOME", ".gradle", "caches/modules-2", "wrapper/dists", "jdks");
+        into.toolHome("GRADLE_USER_HOME", ".gradle", "caches/modules-2", "wrapper/dists", "jdks");
     FilePath file = folder.child("gradle.properties");
     Properties properties = new Properties();
     properties.load(new StringReader(user.text(file)));
@@ -50,7 +52,7 @@ final class Gradle implements Toolchain {
       }
     }
     boolean literal = LITERAL.matcher(code).find();
-    for (String line : new LinkedHashSet<>(ask(user, folder, scripts.keySet()))) {
+    for (String line : new LinkedHashSet<>(ask(folder, scripts.keySet()))) {
       String[] words = line.split(" ", 4);
       String url = words[1];
       switch (words[0]) {
@@ -75,7 +77,7 @@ final class Gradle implements Toolchain {
           "an init script seems to hold a password, so the scripts stay outside; move it to "
               + user.name(file));
     }
-    into.sweep(inside + "/init.d");
+    into.prune(inside + "/init.d");
     Stream.of("init.gradle", "init.gradle.kts").forEach(name -> into.file(inside + "/" + name, ""));
     for (Map.Entry<String, String> script : scripts.entrySet()) {
       into.file(
@@ -91,15 +93,14 @@ final class Gradle implements Toolchain {
   }
 
   /**
-   * A project's wrapper is the project's code, so an installation that one has fetched is used in
-   * its place.
+   * Never runs the project's gradlew, which a sandbox can write. Uses the gradle on PATH, or a
+   * distribution that a wrapper has already downloaded.
    */
-  private static List<String> ask(HostConfigReader user, FilePath folder, Set<String> scripts)
-      throws IOException {
+  private List<String> ask(FilePath folder, Set<String> scripts) throws IOException {
     FilePath program =
         user.findProgram("gradle")
             .or(() ->
-                user.fetched(folder.resolve("wrapper/dists"), "bin/gradle")
+                user.wrapperInstallation(folder.resolve("wrapper/dists"), "bin/gradle")
                     .map(home -> home.resolve("bin/gradle")))
             .orElseThrow(() ->
                 new IOException(
@@ -112,9 +113,9 @@ final class Gradle implements Toolchain {
                 "--no-daemon",
                 "--quiet",
                 "--project-dir",
-                CachedToolQuery.SCRATCH + "/build",
+                SCRATCH + "/build",
                 "help")
-            .set("GRADLE_USER_HOME", CachedToolQuery.SCRATCH + "/home")
+            .set("GRADLE_USER_HOME", SCRATCH + "/home")
             .file("build/settings.gradle", "")
             .file("build/build.gradle", DataFile.text(Gradle.class, "probe.gradle").orElseThrow());
     for (String name : Stream.concat(scripts.stream(), Stream.of("gradle.properties")).toList()) {

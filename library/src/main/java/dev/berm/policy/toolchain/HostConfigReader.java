@@ -20,7 +20,7 @@ import org.tomlj.Toml;
 import org.tomlj.TomlParseResult;
 import org.tomlj.TomlTable;
 
-/** The user's own settings and programs. Nothing counts that the sandbox could have written. */
+/** Reads the user's settings and finds their programs, ignoring whatever a sandbox could write. */
 final class HostConfigReader {
   final HostEnvironment host;
   private final List<FilePath> writable;
@@ -36,7 +36,7 @@ final class HostConfigReader {
     return ResolvedPath.of(path).touches(step -> step.withinAny(writable));
   }
 
-  /** Whether a file or folder exists, and is the user's alone. */
+  /** Whether a path exists where no sandbox can write. Warns if it exists elsewhere. */
   boolean has(FilePath file) {
     if (!Stat.exists(ResolvedPath.real(file))) {
       return false;
@@ -71,11 +71,21 @@ final class HostConfigReader {
     return host.abbreviate(file);
   }
 
-  /** A path as settings have it. A relative one would lead into the project. */
+  /**
+   * An absolute path or one under "~". A relative one is ignored: it would lead into the project.
+   */
   Optional<FilePath> path(String text) {
     return text.startsWith("/") || text.startsWith("~/")
         ? Optional.of(host.expand(text, host.home()))
         : Optional.empty();
+  }
+
+  Optional<Ini.Value> variable(String name) {
+    return host.variable(name).map(value -> new Ini.Value(value, name));
+  }
+
+  FilePath inHome(String path) {
+    return host.home().resolve(path);
   }
 
   Optional<FilePath> pathIn(String variable) {
@@ -103,9 +113,12 @@ final class HostConfigReader {
         .orElse(url);
   }
 
-  /** A version manager's launcher runs what lies elsewhere in the home's hidden folders. */
+  /**
+   * PATH without writable folders. A version manager's shims run code from the home's dot folders,
+   * so if one of those is writable, all of the home is left out.
+   */
   private List<FilePath> searchPath() {
-    boolean managersAreOpen =
+    boolean shimsAreWritable =
         writable.stream()
             .skip(1)
             .anyMatch(
@@ -113,7 +126,7 @@ final class HostConfigReader {
     return host.searchPath().stream()
         .filter(folder ->
             !isWritable(folder)
-                && !(managersAreOpen && ResolvedPath.real(folder).within(host.home())))
+                && !(shimsAreWritable && ResolvedPath.real(folder).within(host.home())))
         .toList();
   }
 
@@ -134,9 +147,7 @@ final class HostConfigReader {
         .findFirst();
   }
 
-  /**
-   * For a program on the host: the user's, without any that leads to what the sandbox can write.
-   */
+  /** The user's variables, without any that names a path that a sandbox can write. */
   Map<String, String> environment() {
     Map<String, String> variables = new HashMap<>(host.variables());
     variables
@@ -157,7 +168,7 @@ final class HostConfigReader {
    * The installation with the highest name, among those that a build's wrapper has fetched into a
    * folder.
    */
-  Optional<FilePath> fetched(FilePath folder, String program) {
+  Optional<FilePath> wrapperInstallation(FilePath folder, String program) {
     List<FilePath> level = List.of(ResolvedPath.real(folder));
     for (int depth = 0; depth < 3; depth++) {
       level =

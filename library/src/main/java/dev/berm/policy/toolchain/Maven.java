@@ -10,7 +10,6 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,36 +22,31 @@ import java.util.zip.ZipFile;
 /**
  * Maven, whose files are read and which is never run. The sandbox gets mirrors, repositories and
  * their logins.
+ *
+ * @param urls collects the URL of each mirror and repository that the user has named, by its id
  */
-final class Maven implements Toolchain {
+record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, String> urls)
+    implements Toolchain {
   private static final Pattern PROPERTY = Pattern.compile("\\$\\{(?:env\\.([^}]+)|user\\.home)}");
 
-  /** The URL of each mirror and repository that the user has named, by its id. */
-  private final Map<String, String> urls = new HashMap<>();
-
   @Override
-  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
-    Optional<FilePath> installation = installation(user);
-    FilePath file = user.host.home().resolve(".m2/settings.xml");
+  public void provide() throws IOException {
+    Optional<FilePath> installation = installation();
+    FilePath file = user.inHome(".m2/settings.xml");
     List<Xml> mirrors = new ArrayList<>();
     StringBuilder mirrorsInside = new StringBuilder();
     StringBuilder profiles = new StringBuilder();
     StringBuilder active = new StringBuilder();
-    for (FilePath each :
-        Stream.concat(
-                Stream.of(file),
-                installation.map(home -> home.resolve("conf/settings.xml")).stream())
-            .toList()) {
+    List<FilePath> files = new ArrayList<>(List.of(file));
+    installation.ifPresent(home -> files.add(home.resolve("conf/settings.xml")));
+    for (FilePath each : files) {
       String source = user.name(each);
       Xml settings = Xml.parse(user.text(each), source);
       for (Xml mirror : settings.all("mirrors/mirror")) {
         if (!mirror.text("blocked").equals("true")) {
           mirrors.add(mirror);
-          mirrorsInside.append(
-              tag(
-                  "mirror",
-                  place(user, mirror, source, into),
-                  leaf("mirrorOf", mirror.text("mirrorOf"))));
+          String mirrorOf = leaf("mirrorOf", mirror.text("mirrorOf"));
+          mirrorsInside.append(tag("mirror", idAndUrl(mirror, source), mirrorOf));
         }
       }
       for (Xml profile : settings.all("profiles/profile")) {
@@ -63,19 +57,19 @@ final class Maven implements Toolchain {
                 tag(
                     "activation",
                     leaf("activeByDefault", profile.text("activation/activeByDefault"))),
-                repositories(user, profile, "repositories/repository", source, into),
-                repositories(user, profile, "pluginRepositories/pluginRepository", source, into)));
+                repositories(profile, "repositories/repository", source),
+                repositories(profile, "pluginRepositories/pluginRepository", source)));
       }
       settings
           .all("activeProfiles/activeProfile")
           .forEach(name -> active.append(leaf("activeProfile", name.text())));
     }
     Xml own = Xml.parse(user.text(file), user.name(file));
-    Optional<FilePath> moved = user.path(expand(user, own.text("localRepository")));
+    Optional<FilePath> moved = user.path(expand(own.text("localRepository")));
     if (moved.isEmpty()) {
-      into.cache(user.host.home().resolve(".m2/repository"));
+      into.cache(user.inHome(".m2/repository"));
     }
-    into.cache(user.host.home().resolve(".m2/wrapper"));
+    into.cache(user.inHome(".m2/wrapper"));
     String inside =
         tag(
             "settings",
@@ -88,7 +82,7 @@ final class Maven implements Toolchain {
             tag(
                 "servers",
                 own.all("servers/server").stream()
-                    .map(server -> server(user, server, user.name(file), into))
+                    .map(server -> server(server, user.name(file)))
                     .toArray(String[]::new)));
     into.file(
         ".m2/settings.xml",
@@ -102,7 +96,7 @@ final class Maven implements Toolchain {
     }
   }
 
-  private static String expand(HostConfigReader user, String text) {
+  private String expand(String text) {
     return PROPERTY
         .matcher(text)
         .replaceAll(match ->
@@ -112,28 +106,18 @@ final class Maven implements Toolchain {
                     : user.host.variable(match.group(1)).orElse("")));
   }
 
-  private String place(
-      HostConfigReader user, Xml repository, String source, ToolchainSettingsBuilder into) {
-    String url = expand(user, repository.text("url"));
+  private String idAndUrl(Xml repository, String source) {
+    String url = expand(repository.text("url"));
     if (url.contains("${")) {
-      into.warn(
-          "the URL of "
-              + repository.text("id")
-              + " in "
-              + source
-              + " uses a property, and so is not allowed; write it out");
+      String what = "the URL of " + repository.text("id") + " in " + source;
+      into.warn(what + " uses a property, and so is not allowed; write it out");
       return leaf("id", repository.text("id")) + leaf("url", RegistryUrl.withoutLogin(url));
     }
     urls.putIfAbsent(repository.text("id"), url);
     return leaf("id", repository.text("id")) + leaf("url", into.allow(url, source));
   }
 
-  private String repositories(
-      HostConfigReader user,
-      Xml profile,
-      String path,
-      String source,
-      ToolchainSettingsBuilder into) {
+  private String repositories(Xml profile, String path, String source) {
     List<String> names = OsText.split(path, '/');
     return tag(
         names.getFirst(),
@@ -141,43 +125,37 @@ final class Maven implements Toolchain {
             .map(repository ->
                 tag(
                     names.getLast(),
-                    place(user, repository, source, into),
+                    idAndUrl(repository, source),
                     tag("releases", leaf("enabled", repository.text("releases/enabled"))),
                     tag("snapshots", leaf("enabled", repository.text("snapshots/enabled")))))
             .toArray(String[]::new));
   }
 
   /**
-   * A server that only a project's pom.xml gives a URL is left out: the project would choose who
-   * gets its password.
+   * Leaves out a server whose URL is only in a project's pom.xml, since the project would then
+   * choose who gets its password.
    */
-  private String server(
-      HostConfigReader user, Xml server, String source, ToolchainSettingsBuilder into) {
+  private String server(Xml server, String source) {
     String url = urls.get(server.text("id"));
     if (url == null) {
       return "";
     }
-    String password = MavenCipher.decrypt(expand(user, server.text("password")), user);
+    String password = MavenCipher.decrypt(expand(server.text("password")), user);
     RegistryCredentials credentials =
-        into.conceal(
-            url, new RegistryCredentials(expand(user, server.text("username")), password), source);
-    String[] headers =
-        server.all("configuration/httpHeaders/property").stream()
-            .map(header ->
-                tag(
-                    "property",
-                    leaf("name", header.text("name")),
-                    leaf(
-                        "value",
-                        into.token(
-                            url, header.text("name"), expand(user, header.text("value")), source))))
-            .toArray(String[]::new);
+        into.withPlaceholders(
+            url, new RegistryCredentials(expand(server.text("username")), password), source);
+    StringBuilder headers = new StringBuilder();
+    for (Xml header : server.all("configuration/httpHeaders/property")) {
+      String name = header.text("name");
+      String value = into.token(url, name, expand(header.text("value")), source);
+      headers.append(tag("property", leaf("name", name), leaf("value", value)));
+    }
     return tag(
         "server",
         leaf("id", server.text("id")),
         leaf("username", credentials.user()),
         leaf("password", credentials.password()),
-        tag("configuration", tag("httpHeaders", headers)));
+        tag("configuration", tag("httpHeaders", headers.toString())));
   }
 
   private static boolean replacesCentral(Xml mirror) {
@@ -186,21 +164,21 @@ final class Maven implements Toolchain {
         && Stream.of("*", "external:*", "central").anyMatch(of::contains);
   }
 
-  private static Optional<FilePath> installation(HostConfigReader user) {
+  private Optional<FilePath> installation() {
     return Stream.of(
             user
                 .findProgram("mvn")
                 .map(program -> ResolvedPath.real(program).resolve("../.."))
                 .stream(),
             Stream.of("MAVEN_HOME", "M2_HOME").flatMap(name -> user.pathIn(name).stream()),
-            user.fetched(user.host.home().resolve(".m2/wrapper/dists"), "bin/mvn").stream())
+            user.wrapperInstallation(user.inHome(".m2/wrapper/dists"), "bin/mvn").stream())
         .flatMap(homes -> homes)
         .flatMap(home -> Stream.of(home, home.child("libexec")))
         .filter(home -> user.has(home.resolve("conf/settings.xml")))
         .findFirst();
   }
 
-  /** It is in the POM from which all others inherit. */
+  /** The URL of Maven Central, from the super POM. */
   private static String central(FilePath installation) throws IOException {
     FilePath lib = installation.child("lib");
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(ResolvedPath.real(lib))) {

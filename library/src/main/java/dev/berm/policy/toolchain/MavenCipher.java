@@ -24,7 +24,7 @@ final class MavenCipher {
     if (!ENCRYPTED.matcher(password).matches()) {
       return password;
     }
-    FilePath file = user.host.home().resolve(".m2/settings-security.xml");
+    FilePath file = user.inHome(".m2/settings-security.xml");
     try {
       return decrypt(
           password,

@@ -1,13 +1,15 @@
 package dev.berm.policy.toolchain;
 
+import static dev.berm.policy.toolchain.CachedToolQuery.SCRATCH;
+
 import java.io.IOException;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** npm. */
-final class Npm implements Toolchain {
+record Npm(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
   @Override
-  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+  public void provide() throws IOException {
     List<String> defaults =
         new CachedToolQuery(
                 user,
@@ -18,7 +20,7 @@ final class Npm implements Toolchain {
                 "globalconfig",
                 "--userconfig=/dev/null",
                 "--update-notifier=false",
-                "--cache=" + CachedToolQuery.SCRATCH)
+                "--cache=" + SCRATCH)
             .without("npm_config_")
             .ask("(?m)^(?:registry|globalconfig)=(.+)");
     Npmrc settings =
@@ -30,12 +32,12 @@ final class Npm implements Toolchain {
       into.allowDefault(defaults.getFirst());
     }
     settings.provide(into);
-    // Beside the packages are the logs of the user's own commands.
+    // Only _cacache is shared, since ~/.npm also has the logs of the user's own commands.
     settings
         .get("cache")
         .flatMap(user::path)
         .ifPresentOrElse(
             moved -> into.cache(moved, "npm_config_cache"),
-            () -> into.cache(user.host.home().resolve(".npm/_cacache")));
+            () -> into.cache(user.inHome(".npm/_cacache")));
   }
 }

@@ -25,7 +25,7 @@ final class Npmrc {
   private final HostConfigReader user;
   private final Map<String, Ini.Value> values = new LinkedHashMap<>();
 
-  /** Later files count more, and variables most. */
+  /** Later files override earlier ones, and variables override all files. */
   Npmrc(HostConfigReader user, List<FilePath> files) {
     this.user = user;
     files.forEach(file ->
@@ -48,7 +48,7 @@ final class Npmrc {
   static FilePath usersFile(HostConfigReader user) {
     return user.pathIn("npm_config_userconfig")
         .or(() -> user.pathIn("NPM_CONFIG_USERCONFIG"))
-        .orElse(user.host.home().child(".npmrc"));
+        .orElse(user.inHome(".npmrc"));
   }
 
   private String expand(String text) {
@@ -66,7 +66,7 @@ final class Npmrc {
     values.putIfAbsent(key, new Ini.Value(value, source));
   }
 
-  /** Registries, their tokens, and the settings that are too plain to be secret. */
+  /** Writes the registries, their tokens, and the boolean and numeric settings. */
   void provide(ToolchainSettingsBuilder into) {
     List<String> lines = new ArrayList<>();
     values.forEach((key, value) -> {
@@ -79,7 +79,7 @@ final class Npmrc {
       } else if (credential.matches()) {
         String url = urlOf(credential.group(1));
         into.allow(url, value.source());
-        lines.add(key + "=" + conceal(credential.group(2), url, value, into));
+        lines.add(key + "=" + withPlaceholders(credential.group(2), url, value, into));
       } else if (value.text().matches("true|false|\\d{1,5}")
           && key.matches("[a-z][a-z-]*")
           && !key.equals("otp")) {
@@ -90,7 +90,7 @@ final class Npmrc {
   }
 
   /**
-   * A token's line names no scheme. It travels unencrypted only to a registry that is listed so.
+   * A token's key has no scheme. It is https, unless a registry at that host is listed with http.
    */
   private String urlOf(String place) {
     String plain = "http://" + OsText.split(place + "/-", '/').getFirst() + "/";
@@ -102,7 +102,7 @@ final class Npmrc {
     return (listed ? "http:" : "https:") + place;
   }
 
-  private static String conceal(
+  private static String withPlaceholders(
       String kind, String url, Ini.Value value, ToolchainSettingsBuilder into) {
     if (kind.equals("username") || kind.equals("_authToken")) {
       return kind.equals("username") ? value.text() : into.token(url, value.text(), value.source());
@@ -116,7 +116,7 @@ final class Npmrc {
     }
     if (kind.equals("_auth")) {
       RegistryCredentials credentials =
-          into.conceal(url, RegistryCredentials.of(plain), value.source());
+          into.withPlaceholders(url, RegistryCredentials.of(plain), value.source());
       plain = credentials.user() + ":" + credentials.password();
     } else {
       plain = into.token(url, plain, value.source());

@@ -8,10 +8,10 @@ import java.io.IOException;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** pnpm, which is asked with the user's settings, because some are in YAML. It prints no token. */
-final class Pnpm implements Toolchain {
+/** pnpm. It is run with the user's settings, since some are in YAML. It prints no token. */
+record Pnpm(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
   @Override
-  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+  public void provide() throws IOException {
     FilePath folder = user.pathIn("PNPM_CONFIG_HOME").orElse(user.config("pnpm"));
     List<FilePath> files =
         List.of(Npmrc.usersFile(user), folder.child("rc"), folder.child("auth.ini"));
@@ -41,19 +41,19 @@ final class Pnpm implements Toolchain {
                 user.host
                     .folderFrom("XDG_DATA_HOME", Darwin.HERE ? "Library" : ".local/share")
                     .child("pnpm"));
-    // Left to itself, pnpm would make a store in the project, which is another mount than the home,
-    // and the host's pnpm would then refuse that node_modules.
+    // By default pnpm would make a store in the project, since that is on another mount than the
+    // home, and the host's pnpm would then refuse that node_modules.
     FilePath store = settings.get("store-dir").flatMap(user::path).orElse(data.child("store"));
     if (into.cache(store) || (into.sharesCaches() && store.within(user.host.home()))) {
-      point(into, "store_dir", store);
+      setFolder("store_dir", store);
     }
     FilePath cache = settings.get("cache-dir").flatMap(user::path).orElse(user.cache("pnpm"));
     if (into.cache(cache)) {
-      point(into, "cache_dir", cache);
+      setFolder("cache_dir", cache);
     }
   }
 
-  private static void point(ToolchainSettingsBuilder into, String setting, FilePath folder) {
+  private void setFolder(String setting, FilePath folder) {
     into.set("pnpm_config_" + setting, folder.toString());
     into.file(
         ".config/pnpm/rc", List.of(setting.replace('_', '-') + "=" + folder)); // before pnpm 11

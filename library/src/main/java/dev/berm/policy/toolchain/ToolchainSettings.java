@@ -24,9 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/**
- * What the toolchains' profiles add to a run. It is no record, so that nothing prints its tokens.
- */
+/** What the toolchains' profiles add to a run. Not a record, so that toString shows no token. */
 public final class ToolchainSettings {
   /** In a comment of each file that Berm puts into the private home. */
   static final String MARK = "Berm writes this file for each run with a profile.";
@@ -39,15 +37,15 @@ public final class ToolchainSettings {
 
   final Set<String> warnings = new LinkedHashSet<>();
 
-  /** Folders of the home in which any file of Berm's that is not among {@link #files} is stale. */
-  final Set<String> swept = new HashSet<>();
+  /** Folders of the home from which Berm removes its own files that are not in {@link #files}. */
+  final Set<String> prunedFolders = new HashSet<>();
 
   ToolchainSettings() {}
 
   /** With {@code sharesCaches}, the backend can put the host's caches under a layer. */
   public static ToolchainSettings of(
       HostEnvironment host, Project project, MergedSettings layers, boolean sharesCaches) {
-    ToolchainSettings supplies = new ToolchainSettings();
+    ToolchainSettings result = new ToolchainSettings();
     Set<String> seen = new HashSet<>();
     for (Setting profile : layers.all(PolicyKey.PROFILES)) {
       String name = profile.value();
@@ -59,14 +57,10 @@ public final class ToolchainSettings {
                   + "\" uses a user's caches and tokens, and a hosted sandbox has no user; list the registry in network.allow");
         }
         ToolchainSettingsBuilder into =
-            new ToolchainSettingsBuilder(host, name, sharesCaches, supplies);
+            new ToolchainSettingsBuilder(host, name, sharesCaches, result);
         try {
-          Toolchain.named(name)
-              .orElseThrow()
-              .provide(
-                  new HostConfigReader(
-                      host, FilePolicy.writableGrants(host, project, layers), into::warn),
-                  into);
+          List<FilePath> writable = FilePolicy.writableGrants(host, project, layers);
+          Toolchain.named(name, new HostConfigReader(host, writable, into::warn), into).provide();
         } catch (IOException e) {
           into.warn(
               BermException.reason(e)
@@ -76,7 +70,7 @@ public final class ToolchainSettings {
         }
       }
     }
-    return supplies;
+    return result;
   }
 
   /** The layers with what was found, in place of any earlier findings. */
@@ -106,7 +100,7 @@ public final class ToolchainSettings {
 
   /** Puts the tools' settings, which hold placeholders for tokens, into a private home. */
   public void furnish(FilePath home, Diagnostics diagnostics) {
-    for (String folder : swept) {
+    for (String folder : prunedFolders) {
       NoFollowFiles.listIfPossible(home.resolve(folder))
           .forEach(entry -> files.putIfAbsent(folder + "/" + entry.name(), ""));
     }
@@ -116,10 +110,10 @@ public final class ToolchainSettings {
       try {
         String before =
             Stat.is(file, Stat.Kind.FILE)
-                ? OsText.decode(NoFollowFiles.read(file, 1 << 20).orElse(new byte[0]))
+                ? OsText.decode(NoFollowFiles.readOrEmpty(file, 1 << 20))
                 : "";
         if (!text.isEmpty() && !text.equals(before)) {
-          NoFollowFiles.replace(file, out -> out.write(OsText.encode(text)));
+          NoFollowFiles.replace(file, OsText.encode(text));
         } else if (text.isEmpty() && before.contains(MARK)) {
           NoFollowDirs.remove(file);
         }

@@ -18,10 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Turns what one tool's settings say into rules. A source is a file or a variable, in the user's
- * words.
- */
+/** Turns one tool's settings into rules. A source is the file or variable that messages name. */
 final class ToolchainSettingsBuilder {
   /** What a package manager sends in order to read, beside GET and HEAD. */
   private static final List<String> READING_POSTS =
@@ -70,11 +67,13 @@ final class ToolchainSettingsBuilder {
     }
     RegistryUrl at = found.get();
     add(PolicyKey.ALLOW, at.pattern(), source, Map.of(Setting.MIRROR, List.of()));
-    return at.login().map(credentials -> at.with(conceal(url, credentials, source))).orElse(url);
+    return at.login()
+        .map(credentials -> at.with(withPlaceholders(url, credentials, source)))
+        .orElse(url);
   }
 
   /** A token may stand in place of the user's name. */
-  RegistryCredentials conceal(String url, RegistryCredentials credentials, String source) {
+  RegistryCredentials withPlaceholders(String url, RegistryCredentials credentials, String source) {
     boolean token = credentials.password().isEmpty() || credentials.user().length() >= 20;
     return new RegistryCredentials(
         token && !credentials.user().isEmpty() && !credentials.user().contains("@")
@@ -88,7 +87,8 @@ final class ToolchainSettingsBuilder {
   }
 
   /**
-   * Makes a value a secret for one registry, which then takes only reads. Returns its placeholder.
+   * Makes a value a secret for one registry, and limits that host to read-only requests. Returns
+   * the placeholder.
    */
   String token(String url, String header, String value, String source) {
     Optional<RegistryUrl> found = RegistryUrl.of(url, source);
@@ -108,38 +108,29 @@ final class ToolchainSettingsBuilder {
     String variable =
         "BERM_TOKEN_" + profile.toUpperCase(Locale.ROOT) + "_" + (settings.tokens.size() + 1);
     settings.tokens.put(variable, value);
-    entry(
-        PolicyKey.SECRETS,
-        "env = " + TerminalEscaper.toml(variable),
-        source,
+    Map<String, List<String>> fields =
         Map.of(
-            "env",
-            List.of(variable),
-            "hosts",
-            List.of(endpoint),
-            "header",
-            List.of(header),
-            "plain_http",
-            List.of(Boolean.toString(!found.get().encrypted()))));
+            "env", List.of(variable),
+            "hosts", List.of(endpoint),
+            "header", List.of(header),
+            "plain_http", List.of(Boolean.toString(!found.get().encrypted())));
+    entry(PolicyKey.SECRETS, "env = " + TerminalEscaper.toml(variable), source, fields);
     String rule = "host = " + TerminalEscaper.toml(endpoint);
     if (settings.settings.stream()
         .noneMatch(
             setting -> setting.key() == PolicyKey.HTTP && setting.value().equals(endpoint))) {
+      List<String> hosts = List.of(endpoint);
+      entry(PolicyKey.HTTP, rule, source, Map.of("host", hosts, "methods", List.of("GET", "HEAD")));
       entry(
           PolicyKey.HTTP,
           rule,
           source,
-          Map.of("host", List.of(endpoint), "methods", List.of("GET", "HEAD")));
-      entry(
-          PolicyKey.HTTP,
-          rule,
-          source,
-          Map.of("host", List.of(endpoint), "methods", List.of("POST"), "paths", READING_POSTS));
+          Map.of("host", hosts, "methods", List.of("POST"), "paths", READING_POSTS));
     }
     return Secret.placeholderOf(variable);
   }
 
-  /** Puts a folder of the host under a layer, and returns whether the tool can be pointed at it. */
+  /** Shares a cache folder through an overlay, and returns whether that is possible. */
   boolean cache(FilePath folder) {
     boolean usable = sharesCaches && Stat.is(ResolvedPath.real(folder), Stat.Kind.FOLDER);
     if (usable) {
@@ -159,7 +150,7 @@ final class ToolchainSettingsBuilder {
    * under the private home can that folder be written at the same path. Returns its path in the
    * home.
    */
-  String toolsHome(String variable, String usual, String... caches) {
+  String toolHome(String variable, String usual, String... caches) {
     FilePath folder = ResolvedPath.real(host.folderFrom(variable, usual));
     boolean moved = host.variable(variable).isPresent();
     if (moved && (!sharesCaches || !folder.within(host.home()) || folder.equals(host.home()))) {
@@ -190,8 +181,8 @@ final class ToolchainSettingsBuilder {
     file(path, lines.isEmpty() ? before : head + String.join("\n", lines) + "\n");
   }
 
-  void sweep(String folder) {
-    settings.swept.add(folder);
+  void prune(String folder) {
+    settings.prunedFolders.add(folder);
   }
 
   void file(String path, String text) {

@@ -1,8 +1,9 @@
 package dev.berm.policy.toolchain;
 
+import static dev.berm.core.os.TerminalEscaper.toml;
+
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
-import dev.berm.core.os.TerminalEscaper;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -14,24 +15,19 @@ import java.util.Set;
 import org.tomlj.TomlTable;
 
 /** uv. */
-final class Uv implements Toolchain {
+record Uv(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
   private record Index(
       String name, String url, boolean isDefault, boolean explicit, String source) {}
 
   @Override
-  public void provide(HostConfigReader user, ToolchainSettingsBuilder into) throws IOException {
+  public void provide() throws IOException {
     List<Index> indexes = new ArrayList<>();
     for (String variable :
         List.of("UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL")) {
       for (String word : OsText.split(user.host.variable(variable).orElse(""), ' ')) {
         String[] parts = word.matches("[\\w.-]+=.*") ? word.split("=", 2) : new String[] {"", word};
-        indexes.add(
-            new Index(
-                parts[0],
-                parts[1],
-                variable.matches("UV_DEFAULT_INDEX|UV_INDEX_URL"),
-                false,
-                variable));
+        boolean isDefault = variable.matches("UV_DEFAULT_INDEX|UV_INDEX_URL");
+        indexes.add(new Index(parts[0], parts[1], isDefault, false, variable));
       }
     }
     Optional<FilePath> cache = user.pathIn("UV_CACHE_DIR");
@@ -54,10 +50,10 @@ final class Uv implements Toolchain {
         lines.addAll(
             List.of(
                 "[[index]]",
-                "url = " + TerminalEscaper.toml(into.allow(withLogin(user, index), index.source)),
+                "url = " + toml(into.allow(withLogin(index), index.source)),
                 "default = " + index.isDefault,
                 "explicit = " + index.explicit,
-                index.name.isEmpty() ? "" : "name = " + TerminalEscaper.toml(index.name)));
+                index.name.isEmpty() ? "" : "name = " + toml(index.name)));
       }
     }
     into.file(".config/uv/uv.toml", lines);
@@ -67,8 +63,8 @@ final class Uv implements Toolchain {
               .without("UV_")
               .ask("default:\\s+<?(https://[^\\s>)]+)")
               .getFirst());
-      Pip.defaults(user)
-          .forEach(into::allowDefault); // uv does not tell where that index has its files
+      // uv does not print the host that serves that index's files.
+      Pip.defaults(user).forEach(into::allowDefault);
     }
   }
 
@@ -92,7 +88,7 @@ final class Uv implements Toolchain {
     }
   }
 
-  private static String withLogin(HostConfigReader user, Index index) {
+  private String withLogin(Index index) {
     String start = "UV_INDEX_" + index.name.toUpperCase(Locale.ROOT).replaceAll("\\W", "_");
     return user.host
         .variable(start + "_PASSWORD")
