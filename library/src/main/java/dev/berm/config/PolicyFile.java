@@ -7,7 +7,6 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
-import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -43,7 +42,6 @@ final class PolicyFile {
   }
 
   static List<Setting> parse(byte[] content, String name, SettingSource layer) {
-    Json.getReady(); // a trust record or an agent's login is likely to follow
     PolicyFile file = new PolicyFile(name, layer);
     TomlTable toml = file.toml(BomDecoder.decode(content, name));
     Object version = toml.get("version");

@@ -7,7 +7,6 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,24 +25,7 @@ public final class Json {
     VALUE
   }
 
-  private static final class Ahead {
-    static final Thread THREAD = Thread.ofPlatform().daemon().start(Json::readNothing);
-  }
-
   private Json() {}
-
-  /** Sets the parser up on another thread, once. That takes as long as a tenth of a start. */
-  public static void getReady() {
-    var _ = Ahead.THREAD;
-  }
-
-  private static void readNothing() {
-    try {
-      readObject(Strict.FACTORY, "{}");
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
 
   /** An object from alternating keys and values, in order. A null value leaves its key out. */
   public static Map<String, Object> object(@Nullable Object... keysAndValues) {
