@@ -166,7 +166,7 @@ public final class Backends {
         report);
   }
 
-  public static Optional<Setting> option(MergedSettings settings, BackendOption.Name name) {
+  static Optional<Setting> option(MergedSettings settings, BackendOption.Name name) {
     return switch (name) {
       case IMAGE -> settings.last(PolicyKey.IMAGE);
       case RUNTIME -> settings.last(PolicyKey.RUNTIME);

@@ -1,15 +1,17 @@
 package dev.berm.cli.command;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.berm.backend.Feature;
 import dev.berm.backend.bubblewrap.UserNamespaceDiagnosis;
 import dev.berm.config.PolicyKey;
 import dev.berm.session.Backends;
-import dev.berm.session.doctor.BackendProbe;
-import dev.berm.session.doctor.HostProbe;
+import dev.berm.session.Doctor;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -34,15 +36,16 @@ final class DoctorCommand implements StateCommand {
       UserNamespaceDiagnosis.profile(host).forEach(console::print);
       return 0;
     }
-    List<BackendProbe> tryouts = BackendProbe.of(host, arguments.request(List.of()).flags());
-    String wanted = tryouts.size() == 1 ? tryouts.getFirst().backend() : Backends.defaultName();
+    Doctor doctor = new Doctor(host);
+    List<Doctor.BackendResult> backends = doctor.tryBackends(arguments.request(List.of()).flags());
+    String wanted = backends.size() == 1 ? backends.getFirst().name() : Backends.defaultName();
     boolean detailed = wanted.equals("bubblewrap");
-    List<HostProbe.Finding> findings = detailed ? HostProbe.of(host) : List.of();
+    List<Doctor.Check> checks = detailed ? doctor.tryBubblewrap() : List.of();
     boolean ready =
         detailed
-            ? findings.stream().noneMatch(finding -> finding.state() == HostProbe.State.MISSING)
-            : tryouts.stream()
-                .anyMatch(probe -> probe.backend().equals(wanted) && probe.obstacle().isEmpty());
+            ? checks.stream().noneMatch(check -> check.state() == Doctor.State.MISSING)
+            : backends.stream()
+                .anyMatch(backend -> backend.name().equals(wanted) && backend.obstacle().isEmpty());
     if (arguments.has(Option.JSON)) {
       console.printJson(
           Json.object(
@@ -51,12 +54,12 @@ final class DoctorCommand implements StateCommand {
               "ready",
               ready,
               "checks",
-              findings.stream().map(DoctorCommand::json).toList(),
+              checks.stream().map(DoctorCommand::json).toList(),
               "backends",
-              tryouts.stream().map(DoctorCommand::json).toList()));
+              backends.stream().map(DoctorCommand::json).toList()));
     } else {
-      printFindings(findings, console);
-      printTryouts(tryouts, !ready && detailed ? wanted : "", console);
+      printChecks(checks, console);
+      printBackends(backends, !ready && detailed ? wanted : "", console);
       console.print(
           ready
               ? "Berm can run here."
@@ -65,56 +68,63 @@ final class DoctorCommand implements StateCommand {
     return ready ? 0 : 1;
   }
 
-  private static Map<String, Object> json(HostProbe.Finding finding) {
+  private static Map<String, Object> json(Doctor.Check check) {
     return Json.object(
         "protection",
-        finding.protection(),
+        check.protection(),
         "state",
-        finding.state(),
+        word(check.state()),
         "detail",
-        String.join("\n", finding.lines()));
+        String.join("\n", check.lines()));
   }
 
-  private static Map<String, Object> json(BackendProbe probe) {
+  private static Map<String, Object> json(Doctor.BackendResult backend) {
     Map<String, Object> protections = Json.object();
-    probe.protections().forEach((feature, standing) -> protections.put(feature.word(), standing));
+    backend
+        .protections()
+        .forEach((feature, support) -> protections.put(feature.word(), word(support)));
     return Json.object(
-        "backend", probe.backend(),
-        "usable", probe.obstacle().isEmpty(),
-        "detail", String.join("\n", probe.obstacle()),
+        "backend", backend.name(),
+        "usable", backend.obstacle().isEmpty(),
+        "detail", String.join("\n", backend.obstacle()),
         "protections", protections);
   }
 
-  private static void printFindings(List<HostProbe.Finding> findings, Console console) {
+  private static void printChecks(List<Doctor.Check> checks, Console console) {
     List<List<String>> rows = new ArrayList<>();
-    for (HostProbe.Finding finding : findings) {
-      rows.add(
-          List.of(finding.state().toString(), finding.protection(), finding.lines().getFirst()));
-      finding.lines().stream().skip(1).forEach(line -> rows.add(List.of("", "", line)));
+    for (Doctor.Check check : checks) {
+      rows.add(List.of(word(check.state()), check.protection(), check.lines().getFirst()));
+      check.lines().stream().skip(1).forEach(line -> rows.add(List.of("", "", line)));
     }
     printBlock(rows, console);
   }
 
-  /** The findings have explained one backend's obstacle already. */
-  private static void printTryouts(List<BackendProbe> tryouts, String explained, Console console) {
-    List<BackendProbe> usable =
-        tryouts.stream().filter(probe -> probe.obstacle().isEmpty()).toList();
+  /** Leaves out the obstacle of the backend that the checks have explained. */
+  private static void printBackends(
+      List<Doctor.BackendResult> backends, String explained, Console console) {
+    List<Doctor.BackendResult> usable =
+        backends.stream().filter(backend -> backend.obstacle().isEmpty()).toList();
     List<List<String>> rows = new ArrayList<>();
     rows.add(
-        Stream.concat(Stream.of("Backend"), usable.stream().map(BackendProbe::backend)).toList());
+        Stream.concat(Stream.of("Backend"), usable.stream().map(Doctor.BackendResult::name))
+            .toList());
     for (Feature feature : Feature.values()) {
       Stream<String> cells =
-          usable.stream().map(probe -> String.valueOf(probe.protections().get(feature)));
+          usable.stream().map(backend -> word(requireNonNull(backend.protections().get(feature))));
       rows.add(Stream.concat(Stream.of(feature.title()), cells).toList());
     }
     printBlock(usable.isEmpty() ? List.of() : rows, console);
     List<List<String>> obstacles = new ArrayList<>();
-    for (BackendProbe probe : tryouts) {
-      for (int i = 0; i < probe.obstacle().size() && !probe.backend().equals(explained); i++) {
-        obstacles.add(List.of(i == 0 ? probe.backend() : "", probe.obstacle().get(i)));
+    for (Doctor.BackendResult backend : backends) {
+      for (int i = 0; i < backend.obstacle().size() && !backend.name().equals(explained); i++) {
+        obstacles.add(List.of(i == 0 ? backend.name() : "", backend.obstacle().get(i)));
       }
     }
     printBlock(obstacles, console);
+  }
+
+  private static String word(Enum<?> value) {
+    return value.name().toLowerCase(Locale.ROOT);
   }
 
   private static void printBlock(List<List<String>> rows, Console console) {
