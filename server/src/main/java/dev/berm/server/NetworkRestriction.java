@@ -9,6 +9,7 @@ import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.Tokens;
 import java.util.ArrayList;
 import java.util.List;
 

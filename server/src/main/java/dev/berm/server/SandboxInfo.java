@@ -4,6 +4,7 @@ import dev.berm.config.LimitSettings;
 import dev.berm.config.Setting;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.Limit;
+import dev.berm.os.Tokens;
 import dev.berm.state.Json;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

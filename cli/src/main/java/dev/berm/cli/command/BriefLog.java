@@ -1,5 +1,6 @@
 package dev.berm.cli.command;
 
+import dev.berm.audit.EventText;
 import dev.berm.audit.RunLog;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;

@@ -1,6 +1,7 @@
 package dev.berm.cli.command;
 
 import dev.berm.BermException;
+import dev.berm.audit.EventText;
 import dev.berm.audit.RunLog;
 import dev.berm.core.os.OsText;
 import dev.berm.state.HostEnvironment;

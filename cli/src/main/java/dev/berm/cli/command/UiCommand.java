@@ -1,6 +1,5 @@
 package dev.berm.cli.command;
 
-import dev.berm.cli.ui.EventFormatter;
 import dev.berm.cli.ui.PageServer;
 import dev.berm.cli.ui.Runs;
 import dev.berm.core.os.FilePath;
@@ -34,11 +33,8 @@ final class UiCommand implements StateCommand {
             .value(PORT, text -> Quantity.whole(text, 1024, 65535, "a port for the page"))
             .orElse(0);
     BlockingQueue<String> links = new LinkedBlockingQueue<>();
-    PageServer.start(
-        port,
-        new Runs(host, project),
-        new EventFormatter(EventText::of, VerifyCommand::describe),
-        links::add);
+    PageServer.start(port, new Runs(host, project), links::add);
+
     console.say("open this link in a browser; Ctrl-C ends the page");
     try {
       String link = links.take();

@@ -1,10 +1,6 @@
 package dev.berm.cli.ui;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.security.MessageDigest;
-import java.security.SecureRandom;
-import java.util.HexFormat;
+import dev.berm.os.Tokens;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -13,10 +9,11 @@ import java.util.function.Consumer;
  * that is left in a browser's arguments or history is worth nothing.
  */
 final class AccessTokens {
-  private final SecureRandom random = new SecureRandom();
-  private final String token = fresh();
+  private static final int DIGITS = 32;
+
+  private final String token = Tokens.make(DIGITS);
   private final Consumer<String> announce;
-  private String ticket = fresh();
+  private String ticket = Tokens.make(DIGITS);
 
   AccessTokens(Consumer<String> announce) {
     this.announce = announce;
@@ -28,25 +25,15 @@ final class AccessTokens {
 
   /** Gives the token for the current ticket, and announces the next one. */
   synchronized Optional<String> redeem(String offered) {
-    if (!same(ticket, offered)) {
+    if (!Tokens.matches(Optional.of(offered), ticket)) {
       return Optional.empty();
     }
-    ticket = fresh();
+    ticket = Tokens.make(DIGITS);
     announce();
     return Optional.of(token);
   }
 
   boolean isToken(String offered) {
-    return same(token, offered);
-  }
-
-  private static boolean same(String secret, String offered) {
-    return MessageDigest.isEqual(secret.getBytes(UTF_8), offered.getBytes(UTF_8));
-  }
-
-  private String fresh() {
-    byte[] bytes = new byte[16];
-    random.nextBytes(bytes);
-    return HexFormat.of().formatHex(bytes);
+    return Tokens.matches(Optional.of(offered), token);
   }
 }

@@ -1,5 +1,6 @@
 package dev.berm.cli.ui;
 
+import dev.berm.audit.EventText;
 import dev.berm.audit.LogFile;
 import dev.berm.core.os.OsText;
 import dev.berm.state.Json;
@@ -18,16 +19,14 @@ final class LogSearch {
   private static final Pattern VERBATIM = Pattern.compile("[a-z0-9./_-]+");
 
   private final PageRequest request;
-  private final EventFormatter formatter;
   private final List<String> words;
   private final Map<String, String> fields = new HashMap<>();
 
   /** A line that lacks one of these is not parsed, so only what the log holds can be found. */
   private final List<String> clues = new ArrayList<>();
 
-  LogSearch(PageRequest request, EventFormatter formatter) {
+  LogSearch(PageRequest request) {
     this.request = request;
-    this.formatter = formatter;
     this.words = OsText.split(request.text("query").toLowerCase(Locale.ROOT), ' ');
     words.forEach(
         word -> VERBATIM.matcher(word).results().forEach(part -> clues.add(part.group())));
@@ -56,7 +55,7 @@ final class LogSearch {
                   String text =
                       event.isEmpty()
                           ? "damaged this line is no event that this Berm can read"
-                          : formatter.event().apply(event);
+                          : EventText.of(event);
                   if (matches(event, text)) {
                     found.add(Json.object("offset", offset, "text", text, "fields", event));
                   }

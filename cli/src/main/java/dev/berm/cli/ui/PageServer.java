@@ -77,7 +77,7 @@ public final class PageServer {
    * @param port 0 for any free one
    * @param links is given a link that opens the page, and a new one whenever that has been used
    */
-  public static void start(int port, Runs runs, EventFormatter formatter, Consumer<String> links) {
+  public static void start(int port, Runs runs, Consumer<String> links) {
     // The server takes its settings only from properties, and would log to the terminal.
     System.setProperty("sun.net.httpserver.maxReqTime", "10");
     System.setProperty("sun.net.httpserver.maxReqHeaderSize", "65536");
@@ -87,8 +87,7 @@ public final class PageServer {
     try {
       HttpServer server =
           HttpServer.create(new InetSocketAddress(InetAddress.ofLiteral(ADDRESS), port), 0);
-      PageServer page =
-          new PageServer(server.getAddress().getPort(), new Routes(runs, formatter), links);
+      PageServer page = new PageServer(server.getAddress().getPort(), new Routes(runs), links);
       server.createContext("/", page::serve);
       server.setExecutor(Executors.newCachedThreadPool());
       server.start();

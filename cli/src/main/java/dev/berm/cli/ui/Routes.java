@@ -3,6 +3,7 @@ package dev.berm.cli.ui;
 import dev.berm.api.HeldChanges;
 import dev.berm.api.Question;
 import dev.berm.api.Run;
+import dev.berm.audit.EventText;
 import dev.berm.audit.Verification;
 import dev.berm.state.Json;
 import java.util.LinkedHashMap;
@@ -16,13 +17,11 @@ final class Routes {
   private static final int MAX_OVERVIEWS = 4;
 
   private final Runs runs;
-  private final EventFormatter formatter;
   private final PendingQuestions questions = new PendingQuestions();
   private final LinkedHashMap<String, Overview> overviews = new LinkedHashMap<>();
 
-  Routes(Runs runs, EventFormatter formatter) {
+  Routes(Runs runs) {
     this.runs = runs;
-    this.formatter = formatter;
   }
 
   Object call(String route, PageRequest request) {
@@ -43,7 +42,7 @@ final class Routes {
     }
     Runs.Entry run = runs.named(request.text("run"));
     return switch (route) {
-      case "events" -> new LogSearch(request, formatter).in(run);
+      case "events" -> new LogSearch(request).in(run);
       case "overview" -> overview(run).advance();
       case "hosts" -> overview(run).hosts();
       case "plan" -> overview(run).plan();
@@ -106,8 +105,7 @@ final class Routes {
 
   private Object verify(Runs.Entry run) {
     Verification found = run.verify();
-    return Json.object(
-        "sound", found.state().isSound(), "text", formatter.verification().apply(found));
+    return Json.object("sound", found.state().isSound(), "text", EventText.of(found));
   }
 
   /** Those of the runs last looked at are kept, so that each line is read once. */

@@ -1,5 +1,6 @@
 package dev.berm.server.e2b;
 
+import dev.berm.os.Tokens;
 import dev.berm.server.ApiKey;
 import dev.berm.server.ApiKeyStore;
 import dev.berm.server.HostedSandbox;
@@ -8,7 +9,6 @@ import dev.berm.server.Quota;
 import dev.berm.server.SandboxInfo;
 import dev.berm.server.SandboxRegistry;
 import dev.berm.server.Templates;
-import dev.berm.server.Tokens;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.util.Optional;

@@ -3,7 +3,7 @@ package dev.berm.server.e2b;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.os.Sha256;
-import dev.berm.server.Tokens;
+import dev.berm.os.Tokens;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.Optional;

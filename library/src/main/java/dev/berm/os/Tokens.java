@@ -1,4 +1,4 @@
-package dev.berm.server;
+package dev.berm.os;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -13,14 +13,14 @@ public final class Tokens {
 
   private Tokens() {}
 
-  /** So many hexadecimal digits. */
+  /** A random token of that many hexadecimal digits. */
   public static String make(int length) {
     byte[] bytes = new byte[length / 2];
     RANDOM.nextBytes(bytes);
     return HexFormat.of().formatHex(bytes);
   }
 
-  /** Its time tells nothing of the expected text. */
+  /** Compares in constant time. */
   public static boolean matches(Optional<String> sent, String expected) {
     return sent.isPresent()
         && MessageDigest.isEqual(sent.get().getBytes(UTF_8), expected.getBytes(UTF_8));

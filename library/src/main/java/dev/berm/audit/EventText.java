@@ -1,17 +1,44 @@
-package dev.berm.cli.command;
+package dev.berm.audit;
 
+import dev.berm.core.os.Quantity;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.state.Json;
 import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 
-/** An audit event as one line for people. */
-final class EventText {
+/** An audit event, or the result of verifying a log, as one line of text. */
+public final class EventText {
   private EventText() {}
 
-  static String of(Map<String, Object> event) {
+  public static String of(Map<String, Object> event) {
     return describe(event) + part(event, "; more times in a flood: ", "repeated");
+  }
+
+  public static String of(Verification found) {
+    String intact = "intact, " + Quantity.count(found.intact(), "record");
+    String tampered = "tampered with: record " + (found.intact() + 1);
+    return switch (found.state()) {
+      case COMPLETE -> intact;
+      case RUNNING -> intact + " so far; the run is alive";
+      case CRASHED ->
+          intact
+              + (found.torn() ? " and a torn line" : "")
+              + "; Berm was killed or could not write on, which is a crash and not tampering";
+      case EDITED -> tampered + " was edited";
+      case REMOVED -> tampered + " was removed";
+      case REORDERED -> tampered + " was moved further down";
+      case INSERTED -> "tampered with: something was inserted after record " + found.intact();
+      case CUT_OFF -> tampered + " and all after it were cut off";
+      case BAD_SEAL ->
+          "tampered with: the seal is missing or false, so anything after record "
+              + found.intact()
+              + " may have been cut off";
+      case UNSEALED ->
+          "cannot be verified: it has no hashes, so an older Berm wrote it or they were stripped";
+      case NO_KEY ->
+          "cannot be verified: the key is gone from Berm's state folder; restore it from a backup";
+    };
   }
 
   private static String describe(Map<String, Object> event) {
@@ -61,7 +88,7 @@ final class EventText {
                   : "")
               + part(event, " ", "path")
               + part(event, " ", "url")
-              + ruling(event)
+              + rule(event)
               + part(event, ": ", "error")
               + part(event, "; allow it with ", "flag");
       case "call" ->
@@ -84,7 +111,7 @@ final class EventText {
               + part(event, " in ", "folder")
               + part(event, ", pid ", "pid")
               + part(event, ", parent ", "parent")
-              + ruling(event);
+              + rule(event);
       case "file" ->
           "%-8s ".formatted(event.get("verdict"))
               + event.get("action")
@@ -92,7 +119,7 @@ final class EventText {
               + part(event, " to ", "to")
               + part(event, ", pid ", "pid")
               + (event.containsKey("probe") ? ", probably harmless" : "")
-              + ruling(event)
+              + rule(event)
               + part(event, "; allow it with ", "flag");
       case "protected" ->
           "created  "
@@ -125,7 +152,7 @@ final class EventText {
     return "question " + event.get("question") + ": " + event.get("host") + ":" + event.get("port");
   }
 
-  private static String ruling(Map<String, Object> event) {
+  private static String rule(Map<String, Object> event) {
     return event.containsKey("rule")
         ? ": " + event.get("rule") + " (" + event.get("source") + ")"
         : "";
