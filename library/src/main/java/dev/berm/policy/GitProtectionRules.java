@@ -46,7 +46,7 @@ final class GitProtectionRules {
     }
     Repository repository = found.get();
     FilePath common = repository.commonFolder();
-    if (draft.isInWritableGrant(repository.gitFolder()) || !repository.isAcknowledged(draft.host)) {
+    if (draft.isInWritableGrant(repository.gitFolder()) || !repository.hasBackLink(draft.host)) {
       draft.warnings.add(
           "git keeps this project in "
               + common
@@ -154,7 +154,7 @@ final class GitProtectionRules {
     if (!draft.isInWritableGrant(top)) {
       return;
     }
-    for (String door : GitIndex.doors(gitFolder.child("index"), gitFolder).orElse(Set.of())) {
+    for (String door : GitIndex.gitlinks(gitFolder.child("index"), gitFolder).orElse(Set.of())) {
       FilePath inner = top.resolve(door);
       if (door.indexOf(0) >= 0 || !inner.within(top) || inner.equals(top)) {
         continue;

@@ -139,7 +139,7 @@ final class HomeLayers {
       remember(
           store,
           agent,
-          agent.takesLayer() ? Map.of() : ResumeRequest.stamps(agent, store.project()));
+          agent.takesLayer() ? Map.of() : ResumeRequest.modificationTimes(agent, store.project()));
       return;
     }
     AgentLayer layer = new AgentLayer(agent, part.get().folder(), part.get().upper());

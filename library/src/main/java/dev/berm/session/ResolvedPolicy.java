@@ -73,8 +73,8 @@ public record ResolvedPolicy(
 
   /** Writes the toolchains' and agents' settings, with placeholders for their secrets. */
   void writeHomeFiles(FilePath privateHome, SecretStore secrets, Diagnostics diagnostics) {
-    toolchains.furnish(privateHome, diagnostics);
-    agentSecrets.furnish(privateHome, secrets::conceal);
+    toolchains.writeConfigFiles(privateHome, diagnostics);
+    agentSecrets.writeConfigFiles(privateHome, secrets::conceal);
   }
 
   public Plan plan() {

@@ -23,7 +23,8 @@ public final class ResumeLookup {
   public static List<String> pinned(ResolvedPolicy setup, List<String> command) {
     List<String> pinned = command;
     for (AgentFolder folder : setup.agentFolders()) {
-      pinned = LastCodexSession.named(folder.agent(), pinned, setup.project(), start(setup));
+      pinned =
+          LastCodexSession.withSessionId(folder.agent(), pinned, setup.project(), start(setup));
     }
     return pinned;
   }

@@ -216,7 +216,7 @@ final class WorkspaceSession implements AutoCloseable {
             all,
             all.stream().filter(change -> !change.needsConsent() && !change.conflict()).toList());
     if (!plain.isEmpty()) {
-      diff.apply(plain, provenance.arrivals(), diagnostics);
+      diff.apply(plain, provenance.forApply(), diagnostics);
     }
     applied = plain.size();
     return !plain.isEmpty();

@@ -81,7 +81,7 @@ public final class GitIndex {
    * gitlink as its path, and each sparse directory, which may contain gitlinks, as its path, a NUL
    * and its id. Empty if the index cannot be read.
    */
-  public static Optional<Set<String>> doors(FilePath indexFile, FilePath gitFolder) {
+  public static Optional<Set<String>> gitlinks(FilePath indexFile, FilePath gitFolder) {
     return read(indexFile, gitFolder, new IndexParser.Filter(GitIndex::mayLeadToGitlink, _ -> true))
         .map(entries ->
             entries.stream()

@@ -40,7 +40,7 @@ public final class RefStore {
   public static RefStore of(FilePath gitFolder) throws IOException {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       RefStore store = new RefStore(RefView.of(gitFolder));
-      if (store.isWhole()) {
+      if (store.isComplete()) {
         return store;
       }
     }
@@ -95,7 +95,7 @@ public final class RefStore {
   }
 
   /** Whether it has a HEAD, and every table that its list names. */
-  public boolean isWhole() {
+  public boolean isComplete() {
     return complete && view.has(RefFiles.HEAD) && values.containsKey(RefFiles.HEAD);
   }
 

@@ -50,7 +50,7 @@ public record Repository(FilePath workTree, FilePath gitFolder, FilePath commonF
    * Whether the git folder points back to this work tree. A sandbox can write a .git file that
    * points anywhere, but cannot write the gitdir file or core.worktree at the other end.
    */
-  public boolean isAcknowledged(HostEnvironment host) {
+  public boolean hasBackLink(HostEnvironment host) {
     String linked = OsText.ofFile(gitFolder.child("gitdir")).strip();
     if (!linked.isEmpty()) {
       return gitFolder.parent().equals(commonFolder.child("worktrees"))

@@ -118,7 +118,7 @@ public final class AppliedObjects {
         store.resume(gitFolder);
       }
       for (Map.Entry<FilePath, Blob> entry : consented.entrySet()) {
-        store.agree(entry.getKey(), entry.getValue());
+        store.approve(entry.getKey(), entry.getValue());
       }
     } catch (IOException e) {
       throw new BermException(

@@ -87,7 +87,7 @@ public final class Provenance implements AutoCloseable {
   }
 
   /** For an apply whose commits count as this run's. */
-  public AppliedObjects arrivals() {
+  public AppliedObjects forApply() {
     return new AppliedObjects(store);
   }
 
@@ -97,8 +97,8 @@ public final class Provenance implements AutoCloseable {
   }
 
   /** Trusts content at a path in all later runs: the host had it there, or the user approved it. */
-  public void agree(FilePath path, Blob content) throws IOException {
-    store.agree(path, content);
+  public void approve(FilePath path, Blob content) throws IOException {
+    store.approve(path, content);
   }
 
   /** Ask before writing the content, since whatever is at the path already is trusted. */

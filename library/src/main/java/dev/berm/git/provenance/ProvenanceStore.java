@@ -93,7 +93,7 @@ final class ProvenanceStore {
   /**
    * An approval in a linked work tree also holds in the project's, so that its branch can merge.
    */
-  void agree(FilePath path, Blob content) throws IOException {
+  void approve(FilePath path, Blob content) throws IOException {
     mark(approvalMark(path, content));
     Optional<Repository> own = WorkTrees.above(path);
     Optional<Repository> main = WorkTrees.of(project);

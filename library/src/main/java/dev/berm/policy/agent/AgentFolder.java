@@ -49,7 +49,7 @@ public final class AgentFolder {
     this.agent = agent;
     this.host = host;
     this.project = project;
-    AgentLayout.Place place = agent.place();
+    AgentLayout.Location place = agent.location();
     this.outside =
         ResolvedPath.real(
             host.folderFrom(place.variable(), place.usual()).resolve(place.beneath()));
@@ -66,13 +66,13 @@ public final class AgentFolder {
    * XDG_DATA_HOME, is not set, and the folder is then mounted at its default path.
    */
   public Map<String, String> variables() {
-    return agent.place().beneath().isEmpty()
-        ? Map.of(agent.place().variable(), outside.toString())
+    return agent.location().beneath().isEmpty()
+        ? Map.of(agent.location().variable(), outside.toString())
         : Map.of();
   }
 
   public Mount mount() {
-    AgentLayout.Place place = agent.place();
+    AgentLayout.Location place = agent.location();
     FilePath path =
         place.beneath().isEmpty()
             ? outside
@@ -102,7 +102,8 @@ public final class AgentFolder {
         .settings()
         .forEach(name -> files.add(file(outside.child(name), name, text -> text, false)));
     if (agent.isClaude()) {
-      FilePath state = host.folderFrom(agent.place().variable(), "").child(ClaudeState.FILE_NAME);
+      FilePath state =
+          host.folderFrom(agent.location().variable(), "").child(ClaudeState.FILE_NAME);
       files.add(
           file(
               state,
@@ -208,7 +209,7 @@ public final class AgentFolder {
       return;
     }
     AgentSettingsFile file = loginFile().get();
-    byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().passLoginDown(file.name());
+    byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().copyLoginToShared(file.name());
     Optional<String> copy = file.copy();
     if (!copy.equals(Optional.of(""))) {
       copyIn(
@@ -217,7 +218,7 @@ public final class AgentFolder {
           repair && copy.isPresent() && lacksPlaceholders(file.name(), copy.get()));
     }
     if (layer.isPresent()) {
-      layer.get().passLoginUp(file.name(), runs);
+      layer.get().copyLoginToLayer(file.name(), runs);
     }
   }
 

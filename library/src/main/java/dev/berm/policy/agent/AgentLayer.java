@@ -42,7 +42,7 @@ public final class AgentLayer {
   }
 
   /** Copies the run's login to the shared folder if the run changed it. Returns the run's login. */
-  byte[] passLoginDown(String name) throws IOException {
+  byte[] copyLoginToShared(String name) throws IOException {
     byte[] own = read(upper.child(name));
     Object synced = StateFile.read(record).get(DIGEST);
     if (synced == null || synced.equals(Sha256.hex(own))) {
@@ -66,7 +66,7 @@ public final class AgentLayer {
    * Copies the shared folder's login to the layer. Overlayfs keeps showing a lower file that was
    * replaced, so the layer has its own copy from the start, and that is rewritten in place.
    */
-  void passLoginUp(String name, byte[] own) throws IOException {
+  void copyLoginToLayer(String name, byte[] own) throws IOException {
     byte[] login = read(shared.child(name));
     FilePath file = upper.child(name);
     if (!Arrays.equals(login, own) && Stat.is(file, Stat.Kind.FILE)) {
@@ -96,7 +96,7 @@ public final class AgentLayer {
   public void release() throws IOException {
     NoFollowDirs.reopen(upper);
     if (agent.login().isPresent()) {
-      passLoginDown(agent.login().get());
+      copyLoginToShared(agent.login().get());
       NoFollowDirs.remove(record);
       NoFollowDirs.removeTree(upper.child(agent.login().get()));
     }
@@ -111,11 +111,11 @@ public final class AgentLayer {
     List<String> paths = new ArrayList<>(ResumeSyntax.files(upper, agent.resuming().companions()));
     paths.addAll(transcripts());
     for (String path : paths) {
-      moveDown(upper.resolve(path), shared.resolve(path));
+      moveToShared(upper.resolve(path), shared.resolve(path));
     }
   }
 
-  private void moveDown(FilePath from, FilePath to) throws IOException {
+  private void moveToShared(FilePath from, FilePath to) throws IOException {
     for (FilePath folder = from.parent(); !folder.equals(upper); folder = folder.parent()) {
       NoFollowDirs.reopen(folder);
       if (NoFollowDirs.isOpaque(folder)) {

@@ -20,7 +20,7 @@ import java.util.Set;
  */
 public record AgentLayout(
     String name,
-    Place place,
+    Location location,
     Optional<String> login,
     List<String> settings,
     Optional<String> conversations,
@@ -33,7 +33,7 @@ public record AgentLayout(
    * @param usual what that variable stands for if it is not set, under the home
    * @param beneath the rest of the path
    */
-  public record Place(String variable, String usual, String beneath) {}
+  public record Location(String variable, String usual, String beneath) {}
 
   /** The size limit for a login or settings file. */
   static final int MAX_FILE = 32 << 20;
@@ -41,7 +41,7 @@ public record AgentLayout(
   static final AgentLayout CLAUDE =
       new AgentLayout(
           "claude",
-          new Place("CLAUDE_CONFIG_DIR", ".claude", ""),
+          new Location("CLAUDE_CONFIG_DIR", ".claude", ""),
           Optional.of(".credentials.json"),
           List.of("settings.json"),
           Optional.of("projects"),
@@ -60,7 +60,7 @@ public record AgentLayout(
   static final AgentLayout CODEX =
       new AgentLayout(
           "codex",
-          new Place("CODEX_HOME", ".codex", ""),
+          new Location("CODEX_HOME", ".codex", ""),
           Optional.of("auth.json"),
           List.of("config.toml"),
           Optional.of("sessions"),
@@ -84,7 +84,7 @@ public record AgentLayout(
           CODEX,
           new AgentLayout(
               "gemini",
-              new Place("GEMINI_CLI_HOME", "", ".gemini"),
+              new Location("GEMINI_CLI_HOME", "", ".gemini"),
               Optional.of("oauth_creds.json"),
               List.of("settings.json", "google_accounts.json", "trustedFolders.json", ".env"),
               Optional.empty(),
@@ -97,7 +97,7 @@ public record AgentLayout(
                   false)),
           new AgentLayout(
               "opencode",
-              new Place("XDG_DATA_HOME", ".local/share", "opencode"),
+              new Location("XDG_DATA_HOME", ".local/share", "opencode"),
               Optional.of("auth.json"),
               List.of(),
               Optional.empty(),
@@ -110,14 +110,14 @@ public record AgentLayout(
                   true)),
           settingsOnly(
               "opencode-settings",
-              new Place("XDG_CONFIG_HOME", ".config", "opencode"),
+              new Location("XDG_CONFIG_HOME", ".config", "opencode"),
               ResumeSyntax.NEVER,
               "opencode.json",
               "opencode.jsonc",
               "tui.json"),
           settingsOnly(
               "copilot",
-              new Place("COPILOT_HOME", ".copilot", ""),
+              new Location("COPILOT_HOME", ".copilot", ""),
               new ResumeSyntax(
                   List.of("--continue"),
                   List.of("--resume", "-r", "--session-id"),
@@ -129,7 +129,7 @@ public record AgentLayout(
               "mcp-config.json"));
 
   private static AgentLayout settingsOnly(
-      String name, Place place, ResumeSyntax syntax, String... files) {
+      String name, Location place, ResumeSyntax syntax, String... files) {
     return new AgentLayout(
         name, place, Optional.empty(), List.of(files), Optional.empty(), List.of(), syntax);
   }

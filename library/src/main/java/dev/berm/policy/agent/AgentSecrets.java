@@ -158,7 +158,7 @@ public final class AgentSecrets {
   }
 
   /** Puts the copies that belong in no agent's folder into the private home. */
-  public void furnish(FilePath home, UnaryOperator<String> redact) {
+  public void writeConfigFiles(FilePath home, UnaryOperator<String> redact) {
     for (AgentSettingsFile file : inHome) {
       try {
         Optional<String> copy = file.copy().map(redact);

@@ -31,7 +31,7 @@ public final class LastCodexSession {
   private LastCodexSession() {}
 
   /** The command, which starts in {@code start}, with an id in place of --last if there is one. */
-  public static List<String> named(
+  public static List<String> withSessionId(
       AgentLayout agent, List<String> command, Project project, FilePath start) {
     List<String> options = command.stream().takeWhile(word -> !word.equals("--")).toList();
     List<String> own = options.stream().dropWhile(word -> !agent.isStartedBy(word)).toList();

@@ -65,7 +65,7 @@ public final class ResumeRequest {
   }
 
   /** For each of an agent's transcripts in the project, when it was last written. */
-  public static Map<String, Object> stamps(AgentLayout agent, Project project) {
+  public static Map<String, Object> modificationTimes(AgentLayout agent, Project project) {
     FilePath folder = agent.folderIn(project);
     Map<String, Object> stamps = new TreeMap<>();
     for (String path : agent.transcriptsIn(folder)) {

@@ -99,7 +99,7 @@ public final class ToolchainSettings {
   }
 
   /** Puts the tools' settings, which hold placeholders for tokens, into a private home. */
-  public void furnish(FilePath home, Diagnostics diagnostics) {
+  public void writeConfigFiles(FilePath home, Diagnostics diagnostics) {
     for (String folder : prunedFolders) {
       NoFollowFiles.listIfPossible(home.resolve(folder))
           .forEach(entry -> files.putIfAbsent(folder + "/" + entry.name(), ""));

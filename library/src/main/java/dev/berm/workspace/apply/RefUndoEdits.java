@@ -109,7 +109,7 @@ final class RefUndoEdits {
                 ReflogEdit.NONE));
       }
     });
-    for (String name : earlier.isWhole() ? host.differingFrom(earlier) : Set.<String>of()) {
+    for (String name : earlier.isComplete() ? host.differingFrom(earlier) : Set.<String>of()) {
       if (!explained.contains(name) && isAsLeft(name)) {
         edits.put(name, new RefEdit(name, host.value(name), earlier.value(name), ReflogEdit.NONE));
       }
@@ -142,7 +142,7 @@ final class RefUndoEdits {
       if (files.containsKey(file) || updates.containsKey(name)) {
         List<String> present = host.log(name);
         List<String> wanted =
-            files.containsKey(file) && isUntouched(file) && earlier.isWhole()
+            files.containsKey(file) && isUntouched(file) && earlier.isComplete()
                 ? earlier.log(name)
                 : name.equals(RefFiles.STASH)
                     ? earlierStash(present, stashAsLeft)
@@ -163,7 +163,7 @@ final class RefUndoEdits {
 
   /** The log without the run's lines, of a ref to which the user has added their own. */
   private List<String> earlierLog(String name, List<String> present) throws IOException {
-    List<String> before = earlier.isWhole() ? earlier.log(name) : List.of();
+    List<String> before = earlier.isComplete() ? earlier.log(name) : List.of();
     if (host.value(name).isEmpty()) {
       return before;
     }
@@ -186,7 +186,7 @@ final class RefUndoEdits {
     }
     Set<String> pushed = new HashSet<>();
     List<String> before = new ArrayList<>();
-    if (earlier.isWhole()) {
+    if (earlier.isComplete()) {
       chain.forEach(update -> update.after().ifPresent(pushed::add));
       before.addAll(earlier.log(RefFiles.STASH));
       List<String> droppedSince =

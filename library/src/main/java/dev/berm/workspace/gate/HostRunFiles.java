@@ -100,7 +100,7 @@ final class HostRunFiles {
         return false;
       }
       if (before.isPresent()) {
-        provenance.agree(path, before.get().blob());
+        provenance.approve(path, before.get().blob());
       }
       StagedContent written =
           new StagedContent(content.blob(), (content.mode() & 0775) | 0400, content.modified());
@@ -152,7 +152,7 @@ final class HostRunFiles {
     supersede(path);
     Optional<Blob> old = Blob.read(path);
     if (old.isPresent()) {
-      provenance.agree(path, old.get());
+      provenance.approve(path, old.get());
     }
     if (!added.containsKey(path) || !digestAt(path).equals(Optional.of(added.remove(path)))) {
       deleted.save(path);

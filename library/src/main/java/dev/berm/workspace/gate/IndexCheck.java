@@ -110,7 +110,7 @@ record IndexCheck(
   }
 
   private static BadEntry blank(FilePath path, int size, ObjectFormat format, String reason) {
-    String blank = format.id("blob", HiddenFiles.standIn(size));
+    String blank = format.id("blob", HiddenFiles.substitute(size));
     return new BadEntry(path, blank, id -> !id.equals(blank), reason);
   }
 

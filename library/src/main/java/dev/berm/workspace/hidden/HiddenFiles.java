@@ -143,7 +143,7 @@ public final class HiddenFiles implements AutoCloseable {
    * The content of the substitute for a hidden file whose index entry has this size. It must match
    * what the mount helper writes.
    */
-  public static byte[] standIn(int size) {
+  public static byte[] substitute(int size) {
     byte[] content = new byte[size];
     Arrays.fill(content, 0, Math.min(size, 4096), (byte) '\n');
     return content;

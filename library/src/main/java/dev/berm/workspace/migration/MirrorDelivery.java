@@ -224,8 +224,8 @@ final class MirrorDelivery {
       return OsText.ofFile(own.content()).matches(VALID_HEAD);
     }
     if (kind == GitPathKind.INDEX && path.name().equals("index")) {
-      Set<String> before = GitIndex.doors(path, path.parent()).orElse(Set.of());
-      return GitIndex.doors(own.content(), own.content().parent())
+      Set<String> before = GitIndex.gitlinks(path, path.parent()).orElse(Set.of());
+      return GitIndex.gitlinks(own.content(), own.content().parent())
           .filter(before::containsAll)
           .isPresent();
     }

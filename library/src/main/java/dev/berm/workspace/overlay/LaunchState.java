@@ -102,7 +102,8 @@ record LaunchState(ChangeStore store) {
   /** Empty if no copy was taken, or a power cut has damaged it. */
   Optional<RefStore> refs(FilePath git) {
     try {
-      return Optional.of(new RefStore(RefView.ofArchive(refsFile(git)))).filter(RefStore::isWhole);
+      return Optional.of(new RefStore(RefView.ofArchive(refsFile(git))))
+          .filter(RefStore::isComplete);
     } catch (IOException _) {
       return Optional.empty();
     }

@@ -56,7 +56,7 @@ final class LayerRefs {
       overlay(view, name);
     }
     this.own = base.usesTables() ? withLostTables(view) : withHostsPacking(view);
-    if (!own.isWhole() || own.usesTables() != base.usesTables()) {
+    if (!own.isComplete() || own.usesTables() != base.usesTables()) {
       throw new IOException("the run has removed HEAD or changed the format of the refs");
     }
   }
@@ -94,7 +94,7 @@ final class LayerRefs {
   /** The run's list may name tables that the host made meanwhile, and which hold only its work. */
   private RefStore withLostTables(RefView view) throws IOException {
     RefStore listed = new RefStore(view);
-    if (listed.isWhole() || !listed.usesTables()) {
+    if (listed.isComplete() || !listed.usesTables()) {
       return listed;
     }
     Set<String> names = new LinkedHashSet<>(base.tableNames());

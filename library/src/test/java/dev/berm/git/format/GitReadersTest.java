@@ -163,7 +163,7 @@ class GitReadersTest {
     Files.writeString(folder.resolve("a"), "a");
     git("update-index --refresh " + form);
     assertThat(GitIndex.digest(index, gitFolder)).contains(digest);
-    assertThat(GitIndex.doors(index, gitFolder)).contains(Set.of());
+    assertThat(GitIndex.gitlinks(index, gitFolder)).contains(Set.of());
     String id = OsText.split(git("ls-files -sz a").getFirst(), ' ').get(1);
     assertThat(GitIndex.blobs(index, gitFolder, Set.of("a", "d"))).isEqualTo(Map.of("a", id));
     Set<String> digests = new HashSet<>(Set.of(digest));
@@ -177,7 +177,7 @@ class GitReadersTest {
       git(change);
       assertThat(digests.add(GitIndex.digest(index, gitFolder).orElseThrow())).as(change).isTrue();
     }
-    assertThat(GitIndex.doors(index, gitFolder)).contains(Set.of("b"));
+    assertThat(GitIndex.gitlinks(index, gitFolder)).contains(Set.of("b"));
     byte[] whole = Files.readAllBytes(index.nio());
     assertThat(doorsOf(Arrays.copyOf(whole, whole.length - 1), gitFolder)).isEmpty();
     for (int round = 0; round < 2000; round++) {
@@ -216,6 +216,6 @@ class GitReadersTest {
       throws IOException {
     FilePath file = gitFolder.child("other-index");
     Files.write(file.nio(), index);
-    return GitIndex.doors(file, gitFolder);
+    return GitIndex.gitlinks(file, gitFolder);
   }
 }

@@ -13,7 +13,7 @@ class LocalTrustTest extends ProvenanceFixture {
   @Test
   void agreementLastsAndIsForOnePathAndMode() throws Exception {
     assertThat(trusts(".envrc", "one")).isFalse();
-    provenance.agree(root.child(".envrc"), line("one"));
+    provenance.approve(root.child(".envrc"), line("one"));
     nextRun();
     assertThat(trusts(".envrc", "one")).isTrue();
     assertThat(trusts("sub/.envrc", "one")).isFalse();

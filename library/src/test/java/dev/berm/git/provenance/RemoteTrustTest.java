@@ -121,7 +121,7 @@ class RemoteTrustTest extends ProvenanceFixture {
       Thread.sleep(10);
     }
     provenance.noteObject(root.resolve(".git/objects"), line("new").id(ObjectFormat.SHA1));
-    provenance.agree(root.child(".envrc"), line("agreed"));
+    provenance.approve(root.child(".envrc"), line("agreed"));
     assertThat(trusts(".envrc", "agreed")).isTrue();
     assertThat(answer).isNotDone();
     CompletableFuture.runAsync(provenance::close).get(5, SECONDS);

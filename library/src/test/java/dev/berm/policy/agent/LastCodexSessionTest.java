@@ -43,7 +43,9 @@ class LastCodexSessionTest {
       Files.writeString(file, ("{'payload':{" + headers.get(i) + "}}\n{}\n").replace('\'', '"'));
       Files.setLastModifiedTime(file, FileTime.fromMillis(i));
     }
-    assertThat(LastCodexSession.named(codex, List.of(given.split(" ")), project, project.root()))
+    assertThat(
+            LastCodexSession.withSessionId(
+                codex, List.of(given.split(" ")), project, project.root()))
         .containsExactly(wanted.replace("#", ID).split(" "));
   }
 }
