@@ -140,17 +140,3 @@ NATIVE(void, relaySignal)(UNUSED JNIEnv *env, UNUSED jclass type, jint number, j
 NATIVE(jstring, describe)(JNIEnv *env, UNUSED jclass type, jint error) {
   return (*env)->NewStringUTF(env, strerror(own_error(error)));
 }
-
-// The JDK has no public way to make a channel from a descriptor. This is the constructor that its
-// own accept() uses. Where a step fails, an exception is pending and the result is ignored.
-NATIVE(jobject, adopt)
-(JNIEnv *env, UNUSED jclass type, jint fd, jobject provider, jobject family, jobject peer) {
-  jclass descriptors = (*env)->FindClass(env, "java/io/FileDescriptor");
-  jmethodID wrap = descriptors ? (*env)->GetMethodID(env, descriptors, "<init>", "(I)V") : NULL;
-  jobject descriptor = wrap ? (*env)->NewObject(env, descriptors, wrap, fd) : NULL;
-  jclass channels = descriptor ? (*env)->FindClass(env, "sun/nio/ch/SocketChannelImpl") : NULL;
-  const char *signature = "(Ljava/nio/channels/spi/SelectorProvider;Ljava/net/ProtocolFamily;"
-                          "Ljava/io/FileDescriptor;Ljava/net/SocketAddress;)V";
-  jmethodID make = channels ? (*env)->GetMethodID(env, channels, "<init>", signature) : NULL;
-  return make ? (*env)->NewObject(env, channels, make, provider, family, descriptor, peer) : NULL;
-}

@@ -16,8 +16,14 @@ module dev.berm {
   requires io.netty.internal.tcnative.openssl.linux.x86_64;
   requires io.netty.tcnative.classes.openssl;
   requires io.netty.transport;
+  requires io.netty.transport.classes.epoll;
+  requires io.netty.transport.classes.kqueue;
+  requires io.netty.transport.epoll.linux.aarch_64;
+  requires io.netty.transport.epoll.linux.x86_64;
+  requires io.netty.transport.kqueue.osx.aarch_64;
+  requires io.netty.transport.kqueue.osx.x86_64;
+  requires io.netty.transport.unix.common;
   requires java.xml;
-  requires jdk.unsupported;
   requires org.bouncycastle.pkix;
   requires org.bouncycastle.provider;
   requires org.eclipse.jgit;

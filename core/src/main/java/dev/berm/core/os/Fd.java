@@ -265,7 +265,7 @@ public final class Fd implements AutoCloseable {
   }
 
   /** Gives the descriptor up to an owner that will close it. */
-  synchronized void release() {
+  public synchronized void release() {
     number = -1;
   }
 

@@ -1,11 +1,6 @@
 package dev.berm.core.os;
 
-import java.io.IOException;
-import java.net.ProtocolFamily;
-import java.net.SocketAddress;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
-import java.nio.channels.spi.SelectorProvider;
 
 /**
  * The way into the C library. It is JNI because the foreign function API takes 40 ms and 5 MB to
@@ -64,8 +59,4 @@ public final class Native {
   public static native int filterEscapes(byte[] state, byte[] text, int count, byte[] result);
 
   static native String describe(int errno);
-
-  static native SocketChannel adopt(
-      int fd, SelectorProvider provider, ProtocolFamily family, SocketAddress peer)
-      throws IOException;
 }

@@ -4,12 +4,8 @@ import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ProtocolFamily;
-import java.net.StandardProtocolFamily;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.SocketChannel;
-import java.nio.channels.spi.SelectorProvider;
 import java.util.List;
 import java.util.Optional;
 
@@ -165,19 +161,6 @@ public final class Sockets {
     try (NativeMemory memory = new NativeMemory()) {
       return decode(option(socket, family == INET ? 0 : 41, 80 /* SO_ORIGINAL_DST */, memory));
     }
-  }
-
-  /** Turns a connected TCP socket into the JDK's kind, which owns it from then on. */
-  public static SocketChannel adopt(Fd socket) throws IOException {
-    InetSocketAddress own = localAddress(socket);
-    ProtocolFamily family =
-        family(own.getAddress()) == INET
-            ? StandardProtocolFamily.INET
-            : StandardProtocolFamily.INET6;
-    // The peer's address is only for show, and a peer that has gone no longer has one.
-    SocketChannel channel = Native.adopt(socket.number(), SelectorProvider.provider(), family, own);
-    socket.release();
-    return channel;
   }
 
   public static void endOutput(Fd socket) {

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.core.gateway.ErrorResponse;
 import dev.berm.core.gateway.Inspector;
-import dev.berm.core.os.Sockets;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.policy.secret.OAuthLogin;
 import io.netty.channel.Channel;
@@ -12,7 +11,6 @@ import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.codec.http.FullHttpRequest;
 import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpClientCodec;
@@ -79,7 +77,10 @@ final class GatewayHttpClient {
     OAuthLogin.Reply send(FullHttpRequest request) throws IOException {
       CompletableFuture<OAuthLogin.Reply> reply = new CompletableFuture<>();
       SslHandler encryption = tls.towardsServer(to, List.of(HttpInspector.HTTP_1));
-      Channel channel = new NioSocketChannel(Sockets.adopt(redial.open()));
+      Channel channel = NativeTransport.adopt(redial.open());
+      if (!channel.isActive()) {
+        reply.completeExceptionally(new IOException("the server hung up"));
+      }
       channel
           .pipeline()
           .addLast(

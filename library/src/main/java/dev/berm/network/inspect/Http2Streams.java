@@ -2,6 +2,7 @@ package dev.berm.network.inspect;
 
 import dev.berm.core.gateway.DomainFrontingCheck;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelInitializer;
@@ -12,6 +13,7 @@ import io.netty.handler.codec.http2.Http2CodecUtil;
 import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2FrameCodec;
 import io.netty.handler.codec.http2.Http2FrameCodecBuilder;
+import io.netty.handler.codec.http2.Http2FrameListenerDecorator;
 import io.netty.handler.codec.http2.Http2GoAwayFrame;
 import io.netty.handler.codec.http2.Http2MultiplexHandler;
 import io.netty.handler.codec.http2.Http2Settings;
@@ -39,20 +41,55 @@ final class Http2Streams extends ChannelInboundHandlerAdapter {
   static void join(Channel client, Channel server, RequestFilter filter) {
     client.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, false);
     if (!filter.hasServerFailed()) {
-      add(
-          server,
-          Http2FrameCodecBuilder.forClient()
-              .initialSettings(settings().pushEnabled(false))
-              .encoderEnforceMaxConcurrentStreams(true),
-          Channel::close,
-          client);
+      add(server, client, towardsServer(), new Http2MultiplexHandler(onStream(Channel::close)));
     }
-    add(
-        client,
-        Http2FrameCodecBuilder.forServer()
-            .initialSettings(settings().maxConcurrentStreams(MAX_STREAMS)),
-        stream -> open(stream, server, filter),
-        server);
+    add(client, server, towardsClient(stream -> open(stream, server, filter)));
+  }
+
+  private static void add(Channel channel, Channel other, ChannelHandler... codec) {
+    channel.pipeline().addLast(codec).addLast(new Http2Streams(other));
+    channel.writeAndFlush(new DefaultHttp2WindowUpdateFrame(CONNECTION_WINDOW));
+  }
+
+  /** Netty's limits are for public servers. Node sends many empty frames; agents cancel streams. */
+  private static ChannelHandler towardsServer() {
+    return Http2FrameCodecBuilder.forClient()
+        .initialSettings(settings().pushEnabled(false))
+        .encoderEnforceMaxConcurrentStreams(true)
+        .decoderEnforceMaxConsecutiveEmptyDataFrames(0)
+        .decoderEnforceMaxRstFramesPerWindow(0, 0)
+        .encoderEnforceMaxRstFramesPerWindow(0, 0)
+        .gracefulShutdownTimeoutMillis(-1)
+        .build();
+  }
+
+  /** Http2MultiplexHandler acts as a server only on a channel that Netty itself has accepted. */
+  @SuppressWarnings("deprecation")
+  private static ChannelHandler towardsClient(Consumer<Channel> opener) {
+    Http2FrameCodec codec =
+        io.netty.handler.codec.http2.Http2MultiplexCodecBuilder.forServer(onStream(opener))
+            .initialSettings(settings().maxConcurrentStreams(MAX_STREAMS))
+            .decoderEnforceMaxConsecutiveEmptyDataFrames(0)
+            .decoderEnforceMaxRstFramesPerWindow(0, 0)
+            .encoderEnforceMaxRstFramesPerWindow(0, 0)
+            .gracefulShutdownTimeoutMillis(-1)
+            .build();
+    // The decoder has acted on these frames. Passed to a stream, they would be queued and relayed.
+    codec
+        .decoder()
+        .frameListener(
+            new Http2FrameListenerDecorator(codec.decoder().frameListener()) {
+              @Override
+              public void onWindowUpdateRead(ChannelHandlerContext context, int id, int size) {}
+
+              @Override
+              public void onRstStreamRead(ChannelHandlerContext context, int id, long error) {}
+
+              @Override
+              public void onPriorityRead(
+                  ChannelHandlerContext context, int id, int parent, short weight, boolean sole) {}
+            });
+    return codec;
   }
 
   private static Http2Settings settings() {
@@ -61,27 +98,13 @@ final class Http2Streams extends ChannelInboundHandlerAdapter {
         .maxHeaderListSize(DomainFrontingCheck.MAX_HEAD);
   }
 
-  private static void add(
-      Channel channel, Http2FrameCodecBuilder codec, Consumer<Channel> onStream, Channel other) {
-    ChannelInitializer<Channel> streams =
-        new ChannelInitializer<>() {
-          @Override
-          protected void initChannel(Channel stream) {
-            onStream.accept(stream);
-          }
-        };
-    // These guards are for public servers. Node sends many empty frames, and agents cancel streams.
-    codec
-        .decoderEnforceMaxConsecutiveEmptyDataFrames(0)
-        .decoderEnforceMaxRstFramesPerWindow(0, 0)
-        .encoderEnforceMaxRstFramesPerWindow(0, 0);
-    channel
-        .pipeline()
-        .addLast(
-            codec.gracefulShutdownTimeoutMillis(-1).build(),
-            new Http2MultiplexHandler(streams),
-            new Http2Streams(other));
-    channel.writeAndFlush(new DefaultHttp2WindowUpdateFrame(CONNECTION_WINDOW));
+  private static ChannelHandler onStream(Consumer<Channel> action) {
+    return new ChannelInitializer<>() {
+      @Override
+      protected void initChannel(Channel stream) {
+        action.accept(stream);
+      }
+    };
   }
 
   private static void open(Channel stream, Channel server, RequestFilter filter) {

@@ -1,0 +1,39 @@
+package dev.berm.network.inspect;
+
+import dev.berm.core.os.Darwin;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.NativeFiles;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.epoll.EpollIoHandler;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.channel.kqueue.KQueueIoHandler;
+import io.netty.channel.kqueue.KQueueSocketChannel;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.util.concurrent.DefaultThreadFactory;
+
+/** Netty on epoll or kqueue. Unlike java.nio, these take a descriptor from another namespace. */
+final class NativeTransport {
+  private static final String UNPACK_FOLDER = "io.netty.native.workdir";
+
+  private NativeTransport() {}
+
+  static EventLoopGroup newEventLoops() {
+    if (!NativeFiles.areInstalled() && System.getProperty(UNPACK_FOLDER) == null) {
+      System.setProperty(UNPACK_FOLDER, NativeFiles.folder()); // /tmp may be mounted noexec
+    }
+    return new MultiThreadIoEventLoopGroup(
+        Math.min(4, Runtime.getRuntime().availableProcessors()),
+        new DefaultThreadFactory("http", true),
+        Darwin.HERE ? KQueueIoHandler.newFactory() : EpollIoHandler.newFactory());
+  }
+
+  /** The channel owns the socket from then on. It is inactive if the peer has sent RST. */
+  static SocketChannel adopt(Fd socket) {
+    int number = socket.number();
+    SocketChannel channel =
+        Darwin.HERE ? new KQueueSocketChannel(number) : new EpollSocketChannel(number);
+    socket.release();
+    return channel;
+  }
+}
