@@ -20,12 +20,15 @@ public record Commit(
     String author = "";
     long time = 0;
     String[] parts = OsText.decode(content).split("\n\n", 2);
+    boolean inParents = false;
     for (String line : OsText.split(parts[0], '\n')) {
       String value = line.substring(line.indexOf(' ') + 1);
-      // Git takes the first tree, and only the parents that come before the author.
+      // Git takes the first tree, and only the parent lines that follow it directly.
+      inParents &= line.startsWith("parent ");
       if (line.startsWith("tree ") && tree.isEmpty()) {
         tree = value;
-      } else if (line.startsWith("parent ") && author.isEmpty() && parents.size() < MAX_PARENTS) {
+        inParents = true;
+      } else if (inParents && parents.size() < MAX_PARENTS) {
         parents.add(value);
       } else if (line.startsWith("author ")) {
         author = value.substring(0, value.lastIndexOf('>') + 1);

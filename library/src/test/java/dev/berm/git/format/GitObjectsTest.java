@@ -55,6 +55,22 @@ class GitObjectsTest {
         .toList();
   }
 
+  @Test
+  void aCommitHasOnlyTheParentsThatGitSees() throws Exception {
+    history("sha1");
+    for (String between : List.of("encoding x", "author nobody")) {
+      String forged =
+          sh(
+              "printf 'tree %s\\nparent %s\\n"
+                  + between
+                  + "\\nparent %s\\n\\nText\\n' $(git rev-parse HEAD: HEAD HEAD~) | git hash-object -t commit -w --literally --stdin");
+      try (GitObjects objects = open()) {
+        assertThat(objects.commit(forged).orElseThrow().parents())
+            .containsExactly(sh("git rev-parse " + forged + "^@"));
+      }
+    }
+  }
+
   private static byte[] version(int index) {
     return IntStream.rangeClosed(1, 100 * (index + 1))
         .mapToObj(n -> n + "\n")
