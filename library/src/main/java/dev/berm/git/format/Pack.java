@@ -15,22 +15,12 @@ import java.util.zip.InflaterInputStream;
 import org.eclipse.jgit.internal.storage.pack.BinaryDelta;
 
 /** One pack of git's objects and its index, read in place so that their size does not matter. */
-public final class Pack implements AutoCloseable {
+public record Pack(FilePath indexPath, PackIndex index, Fd data) implements AutoCloseable {
   private static final int DELTA_BY_OFFSET = 6;
   private static final int DELTA_BY_NAME = 7;
 
   /** Git's own limit on a delta chain. It also ends a cycle. */
   private static final int MAX_DEPTH = 4095;
-
-  private final FilePath indexPath;
-  private final PackIndex index;
-  private final Fd data;
-
-  private Pack(FilePath indexPath, PackIndex index, Fd data) {
-    this.indexPath = indexPath;
-    this.index = index;
-    this.data = data;
-  }
 
   public static Optional<Pack> open(FilePath indexPath, FilePath dataPath) {
     PackIndex index = null;
@@ -57,10 +47,6 @@ public final class Pack implements AutoCloseable {
    */
   static InputStream inflate(Fd file, long start, long size) {
     return new InflaterInputStream(file.stream(start, 2 * size + 1024));
-  }
-
-  FilePath indexPath() {
-    return indexPath;
   }
 
   boolean lists(byte[] id) {

@@ -143,7 +143,7 @@ public final class RefView {
 
   public static RefView ofArchive(FilePath file) throws IOException {
     ByteBuffer in = ByteBuffer.wrap(NoFollowFiles.readOrEmpty(file, RefFiles.MAX_FILE));
-    if (number(in) != VERSION) {
+    if (in.remaining() < Integer.BYTES || in.getInt() != VERSION) {
       throw new IOException("a copy of refs in an unknown format");
     }
     RefView view = new RefView();
@@ -153,12 +153,8 @@ public final class RefView {
     return view;
   }
 
-  private static int number(ByteBuffer in) {
-    return in.remaining() < Integer.BYTES ? -1 : in.getInt();
-  }
-
   private static byte[] part(ByteBuffer in) throws IOException {
-    int length = number(in);
+    int length = in.remaining() < Integer.BYTES ? -1 : in.getInt();
     if (length < 0 || length > in.remaining()) {
       throw new IOException("a copy of refs that is cut short");
     }

@@ -129,10 +129,10 @@ public final class Provenance implements AutoCloseable {
   }
 
   /**
-   * The same for a run under a layer.
+   * The same for a reviewed run, whose changes are in an overlay.
    *
    * @param view maps the path of each git file to where that run's version is stored
-   * @param heads by git folder, the commit that the run ended on, where its refs are held /
+   * @param heads by git folder, the commit that the run ended on, where its refs are held
    */
   public boolean explainsDeletion(
       FilePath path, Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads) {

@@ -174,7 +174,7 @@ public final class AgentFolder {
   /**
    * Copies the login and the settings in, and the conversations of a killed run out.
    *
-   * @param redact puts placeholders in place of the run's secrets, which these files may repeat /
+   * @param redact puts placeholders in place of the run's secrets, which these files may repeat
    */
   public synchronized void prepare(UnaryOperator<String> redact) throws IOException {
     this.redact = redact;

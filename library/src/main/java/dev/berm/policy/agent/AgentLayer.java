@@ -23,28 +23,18 @@ import java.util.Optional;
  * The overlay's upper layer over an agent's folder in a reviewed run. The login and the
  * conversations are moved to the shared folder even if the run's other changes are discarded.
  */
-public final class AgentLayer {
+public record AgentLayer(AgentLayout agent, FilePath shared, FilePath upper) {
   private static final String DIGEST = "digest";
 
-  private final AgentLayout agent;
-  private final FilePath shared;
-  private final FilePath upper;
-
-  /** The digest of the login when both folders last had the same one. */
-  private final FilePath record;
-
-  /** The record is kept beside the upper layer. */
-  public AgentLayer(AgentLayout agent, FilePath shared, FilePath upper) {
-    this.agent = agent;
-    this.shared = shared;
-    this.upper = upper;
-    this.record = upper.parent().child("login.json");
+  /** Stores the digest of the login when both folders last had the same one. */
+  private FilePath syncRecord() {
+    return upper.parent().child("login.json");
   }
 
   /** Copies the run's login to the shared folder if the run changed it. Returns the run's login. */
   byte[] copyLoginToShared(String name) throws IOException {
     byte[] own = read(upper.child(name));
-    Object synced = StateFile.read(record).get(DIGEST);
+    Object synced = StateFile.read(syncRecord()).get(DIGEST);
     if (synced == null || synced.equals(Sha256.hex(own))) {
       return own;
     }
@@ -82,8 +72,8 @@ public final class AgentLayer {
 
   private void recordSynced(byte[] login) {
     String digest = Sha256.hex(login);
-    if (!digest.equals(StateFile.read(record).get(DIGEST))) {
-      StateFile.write(record, Json.object(DIGEST, digest));
+    if (!digest.equals(StateFile.read(syncRecord()).get(DIGEST))) {
+      StateFile.write(syncRecord(), Json.object(DIGEST, digest));
     }
   }
 
@@ -97,7 +87,7 @@ public final class AgentLayer {
     NoFollowDirs.reopen(upper);
     if (agent.login().isPresent()) {
       copyLoginToShared(agent.login().get());
-      NoFollowDirs.remove(record);
+      NoFollowDirs.remove(syncRecord());
       NoFollowDirs.removeTree(upper.child(agent.login().get()));
     }
     if (agent.isClaude()) {

@@ -16,7 +16,7 @@ import java.util.Set;
  * @param settings the files that are copied in, and never back out
  * @param conversations the folder of conversations, if they are copied back out
  * @param arguments what the agent must be told in order to work inside
- * @param resuming how it stores conversations, and is told to resume one /
+ * @param resuming how it stores conversations, and is told to resume one
  */
 public record AgentLayout(
     String name,

@@ -17,7 +17,7 @@ import java.util.function.UnaryOperator;
  *
  * @param name the copy's path, from the folder that it goes into
  * @param view filters the text before it is searched for keys
- * @param logins whether the file holds nothing but logins /
+ * @param logins whether the file holds nothing but logins
  */
 record AgentSettingsFile(
     FilePath path, String name, String shown, UnaryOperator<String> view, boolean logins) {

@@ -11,26 +11,18 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.regex.Pattern;
 
-/** Copies an agent's conversations to the host, where they can be resumed. */
-final class Conversations {
+/**
+ * Copies an agent's conversations to the host, where they can be resumed.
+ *
+ * @param sizes each file's size when it was last copied, so that it is reread only if that changed
+ */
+record Conversations(AgentLayout agent, FilePath project, Map<String, Object> sizes) {
   private static final Pattern NAME = Pattern.compile("[\\w-][\\w.-]{0,250}");
   private static final int MAX_DEPTH = 4;
   private static final int MAX_SIZE = 256 << 20;
 
   /** Claude Code cuts a folder's name here, and adds a hash. */
   private static final int CLAUDE_NAME_LENGTH = 200;
-
-  private final AgentLayout agent;
-  private final FilePath project;
-
-  /** The size of each file when it was last copied, so that one is read again only if it grew. */
-  private final Map<String, Object> sizes;
-
-  private Conversations(AgentLayout agent, FilePath project, Map<String, Object> sizes) {
-    this.agent = agent;
-    this.project = project;
-    this.sizes = new LinkedHashMap<>(sizes);
-  }
 
   /** The start is the folder in which the user ran Berm. */
   static void copyOut(
@@ -41,7 +33,7 @@ final class Conversations {
     FilePath to = ResolvedPath.real(outside.child(folder));
     FilePath record = inside.parent().child(agent.name() + "-conversations.json");
     Map<String, Object> before = StateFile.read(record);
-    Conversations conversations = new Conversations(agent, project, before);
+    Conversations conversations = new Conversations(agent, project, new LinkedHashMap<>(before));
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(from)) {
       if (!agent.isClaude()
           || isNamedFor(project, entry.name())

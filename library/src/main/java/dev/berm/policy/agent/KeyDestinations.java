@@ -19,20 +19,10 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Decides where a key that Berm has found in an agent's file may go. */
-final class KeyDestinations {
+record KeyDestinations(HostEnvironment host, Project project, MergedSettings settings) {
   /** Clients differ in which of these they use for one service. */
   private static final List<String> USUAL_HEADERS =
       List.of("Authorization", "X-Api-Key", "Api-Key", "X-Goog-Api-Key", "Private-Token");
-
-  private final HostEnvironment host;
-  private final Project project;
-  private final MergedSettings settings;
-
-  KeyDestinations(HostEnvironment host, Project project, MergedSettings settings) {
-    this.host = host;
-    this.project = project;
-    this.settings = settings;
-  }
 
   /** The [[secrets]] entries for a variable, whether or not it is set. */
   List<Secret> entriesFor(String variable) {

@@ -27,7 +27,7 @@ import java.util.stream.Collectors;
  * @param expiry the key of the time in milliseconds at which the access token expires, if any
  * @param hostsFrom the variable of a profile's secret, whose hosts get the access token too
  * @param hosts where else the access token goes
- * @param otherHosts the agent's other hosts, where no other account may be used either /
+ * @param otherHosts the agent's other hosts, where no other account may be used either
  */
 record LoginFormat(
     String agent,

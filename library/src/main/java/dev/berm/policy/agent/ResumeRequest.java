@@ -79,7 +79,9 @@ public final class ResumeRequest {
     return transcripts.stream().anyMatch(stamps::containsKey);
   }
 
-  /** Whether it is for certain. A database tells that only until the next run writes to it. */
+  /**
+   * Whether it certainly is. For a database, that is known only until the next run writes to it.
+   */
   public boolean isAmong(Map<?, ?> stamps) {
     if (!agent.resuming().database()) {
       return !(target instanceof ResumeSyntax.Unknown) && mayBeAmong(stamps);

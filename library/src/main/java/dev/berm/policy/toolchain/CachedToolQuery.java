@@ -81,7 +81,7 @@ final class CachedToolQuery {
 
   /** Each match of a pattern's first group, in all that the tool prints. There must be one. */
   List<String> ask(String pattern) throws IOException {
-    FilePath folder = ResolvedPath.real(user.host.cacheFolder()).resolve("toolchains/v1");
+    FilePath folder = ResolvedPath.real(user.host().cacheFolder()).resolve("toolchains/v1");
     String key =
         Sha256.hex(OsText.encode(List.of(command, files, inputs, pattern).toString()))
             .substring(0, 32);

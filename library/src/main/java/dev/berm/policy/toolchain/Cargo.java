@@ -24,7 +24,7 @@ record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) implements To
 
   @Override
   public void provide() throws IOException {
-    FilePath folder = user.host.folderFrom("CARGO_HOME", ".cargo");
+    FilePath folder = user.host().folderFrom("CARGO_HOME", ".cargo");
     String inside = into.toolHome("CARGO_HOME", ".cargo", "registry", "git");
     FilePath file = preferred(folder, "config");
     TomlTable settings = user.toml(file);
@@ -64,7 +64,7 @@ record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) implements To
         .forEach((name, registry) ->
             LenientToml.text(registry, "index")
                 .ifPresent(url -> indexes.put(name, new Ini.Value(url, source))));
-    user.host
+    user.host()
         .variables()
         .forEach((variable, url) -> {
           Matcher match = INDEX.matcher(variable);
@@ -99,13 +99,13 @@ record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) implements To
 
   /** Also allows the download host in the index's config.json, if cargo has cached that. */
   private String allow(String url, String source) {
-    FilePath kept = user.host.folderFrom("CARGO_HOME", ".cargo").resolve("registry/index");
+    FilePath cached = user.host().folderFrom("CARGO_HOME", ".cargo").resolve("registry/index");
     for (RegistryUrl at : RegistryUrl.of(url, source).stream().toList()) {
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(kept))) {
+      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(cached))) {
         if (entry.name().matches(Pattern.quote(at.endpoint().host().toString()) + "-\\w{16}")) {
           Matcher files =
               Pattern.compile("\"dl\"\\s*:\\s*\"(https?://[\\w.:-]+)")
-                  .matcher(user.text(kept.child(entry.name()).child("config.json")));
+                  .matcher(user.text(cached.child(entry.name()).child("config.json")));
           // The registry chose this host, not the user, so it may not be an IP address or
           // localhost.
           if (files.find()

@@ -28,7 +28,9 @@ record Go(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolc
         .map(line -> line.split("=", 2))
         .filter(parts -> parts.length == 2)
         .forEach(parts -> settings.put(parts[0], new Ini.Value(parts[1], user.name(file))));
-    user.host.variables().forEach((name, value) -> settings.put(name, new Ini.Value(value, name)));
+    user.host()
+        .variables()
+        .forEach((name, value) -> settings.put(name, new Ini.Value(value, name)));
     settings.values().removeIf(value -> value.text().isEmpty());
     Function<String, Optional<String>> setting =
         name -> Optional.ofNullable(settings.get(name)).map(Ini.Value::text);

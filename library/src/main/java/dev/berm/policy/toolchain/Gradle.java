@@ -26,7 +26,7 @@ record Gradle(HostConfigReader user, ToolchainSettingsBuilder into) implements T
 
   @Override
   public void provide() throws IOException {
-    FilePath folder = user.host.folderFrom("GRADLE_USER_HOME", ".gradle");
+    FilePath folder = user.host().folderFrom("GRADLE_USER_HOME", ".gradle");
     // Its other caches are not shared: they hold compiled init scripts, and any secret in those.
     String inside =
         into.toolHome("GRADLE_USER_HOME", ".gradle", "caches/modules-2", "wrapper/dists", "jdks");
@@ -63,12 +63,12 @@ record Gradle(HostConfigReader user, ToolchainSettingsBuilder into) implements T
       String name = words[3].substring(words[3].indexOf(':') + 1);
       if (words[3].startsWith("property:")) {
         String value =
-            user.host
+            user.host()
                 .variable("ORG_GRADLE_PROJECT_" + name)
                 .orElse(properties.getProperty(name, ""));
         carried.put(name, into.token(url, words[2], value, user.name(file)));
       } else if (words[3].startsWith("variable:")) {
-        into.set(name, into.token(url, words[2], user.host.variable(name).orElse(""), name));
+        into.set(name, into.token(url, words[2], user.host().variable(name).orElse(""), name));
       }
       literal |= words[3].equals("script");
     }

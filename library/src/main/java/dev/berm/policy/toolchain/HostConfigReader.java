@@ -21,16 +21,7 @@ import org.tomlj.TomlParseResult;
 import org.tomlj.TomlTable;
 
 /** Reads the user's settings and finds their programs, ignoring whatever a sandbox could write. */
-final class HostConfigReader {
-  final HostEnvironment host;
-  private final List<FilePath> writable;
-  private final Diagnostics diagnostics;
-
-  HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnostics diagnostics) {
-    this.host = host;
-    this.writable = writable;
-    this.diagnostics = diagnostics;
-  }
+record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnostics diagnostics) {
 
   private boolean isWritable(FilePath path) {
     return ResolvedPath.of(path).touches(step -> step.withinAny(writable));

@@ -102,8 +102,8 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
         .replaceAll(match ->
             Matcher.quoteReplacement(
                 match.group(1) == null
-                    ? user.host.home().toString()
-                    : user.host.variable(match.group(1)).orElse("")));
+                    ? user.host().home().toString()
+                    : user.host().variable(match.group(1)).orElse("")));
   }
 
   private String idAndUrl(Xml repository, String source) {

@@ -32,7 +32,7 @@ final class Npmrc {
         Ini.npm(user.text(file), user.name(file))
             .forEach((key, value) ->
                 values.put(expand(key), new Ini.Value(expand(value.text()), value.source()))));
-    new TreeMap<>(user.host.variables())
+    new TreeMap<>(user.host().variables())
         .forEach((name, value) -> {
           if (name.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) && !value.isEmpty()) {
             String key = name.substring(PREFIX.length());
@@ -55,7 +55,7 @@ final class Npmrc {
     return VARIABLE
         .matcher(text)
         .replaceAll(
-            match -> Matcher.quoteReplacement(user.host.variable(match.group(1)).orElse("")));
+            match -> Matcher.quoteReplacement(user.host().variable(match.group(1)).orElse("")));
   }
 
   Optional<String> get(String key) {

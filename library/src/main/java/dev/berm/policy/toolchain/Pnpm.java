@@ -38,13 +38,13 @@ record Pnpm(HostConfigReader user, ToolchainSettingsBuilder into) implements Too
     FilePath data =
         user.pathIn("PNPM_HOME")
             .orElse(
-                user.host
+                user.host()
                     .folderFrom("XDG_DATA_HOME", Darwin.HERE ? "Library" : ".local/share")
                     .child("pnpm"));
     // By default pnpm would make a store in the project, since that is on another mount than the
     // home, and the host's pnpm would then refuse that node_modules.
     FilePath store = settings.get("store-dir").flatMap(user::path).orElse(data.child("store"));
-    if (into.cache(store) || (into.sharesCaches() && store.within(user.host.home()))) {
+    if (into.cache(store) || (into.sharesCaches() && store.within(user.host().home()))) {
       setFolder("store_dir", store);
     }
     FilePath cache = settings.get("cache-dir").flatMap(user::path).orElse(user.cache("pnpm"));

@@ -42,7 +42,7 @@ public final class ToolchainSettings {
 
   ToolchainSettings() {}
 
-  /** With {@code sharesCaches}, the backend can put the host's caches under a layer. */
+  /** {@code sharesCaches} means that the backend can mount the host's caches under an overlay. */
   public static ToolchainSettings of(
       HostEnvironment host, Project project, MergedSettings layers, boolean sharesCaches) {
     ToolchainSettings result = new ToolchainSettings();
@@ -73,7 +73,7 @@ public final class ToolchainSettings {
     return result;
   }
 
-  /** The layers with what was found, in place of any earlier findings. */
+  /** The settings with the toolchains' additions, in place of any earlier additions. */
   public MergedSettings addTo(MergedSettings layers) {
     if (settings.isEmpty()) {
       return layers;

@@ -19,23 +19,11 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Turns one tool's settings into rules. A source is the file or variable that messages name. */
-final class ToolchainSettingsBuilder {
+record ToolchainSettingsBuilder(
+    HostEnvironment host, String profile, boolean sharesCaches, ToolchainSettings settings) {
   /** What a package manager sends in order to read, beside GET and HEAD. */
   private static final List<String> READING_POSTS =
       List.of("/**/-/npm/v1/security/**", "/**/git-upload-pack");
-
-  private final HostEnvironment host;
-  private final String profile;
-  private final boolean sharesCaches;
-  private final ToolchainSettings settings;
-
-  ToolchainSettingsBuilder(
-      HostEnvironment host, String profile, boolean sharesCaches, ToolchainSettings settings) {
-    this.host = host;
-    this.profile = profile;
-    this.sharesCaches = sharesCaches;
-    this.settings = settings;
-  }
 
   void warn(String text) {
     settings.warnings.add("profile " + profile + ": " + text);
@@ -164,10 +152,6 @@ final class ToolchainSettingsBuilder {
       set(variable, folder.toString());
     }
     return relative;
-  }
-
-  boolean sharesCaches() {
-    return sharesCaches;
   }
 
   void set(String variable, String value) {

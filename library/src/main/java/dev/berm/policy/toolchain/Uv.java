@@ -24,7 +24,7 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolc
     List<Index> indexes = new ArrayList<>();
     for (String variable :
         List.of("UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL")) {
-      for (String word : OsText.split(user.host.variable(variable).orElse(""), ' ')) {
+      for (String word : OsText.split(user.host().variable(variable).orElse(""), ' ')) {
         String[] parts = word.matches("[\\w.-]+=.*") ? word.split("=", 2) : new String[] {"", word};
         boolean isDefault = variable.matches("UV_DEFAULT_INDEX|UV_INDEX_URL");
         indexes.add(new Index(parts[0], parts[1], isDefault, false, variable));
@@ -40,7 +40,8 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolc
       cache = cache.or(() -> LenientToml.text(settings, "cache-dir").flatMap(user::path));
     }
     into.cache(
-        cache.orElse(user.host.folderFrom("XDG_CACHE_HOME", ".cache").child("uv")), "UV_CACHE_DIR");
+        cache.orElse(user.host().folderFrom("XDG_CACHE_HOME", ".cache").child("uv")),
+        "UV_CACHE_DIR");
     Optional<Index> main = indexes.stream().filter(Index::isDefault).findFirst();
     List<String> lines = new ArrayList<>();
     Set<String> names = new HashSet<>();
@@ -90,10 +91,10 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolc
 
   private String withLogin(Index index) {
     String start = "UV_INDEX_" + index.name.toUpperCase(Locale.ROOT).replaceAll("\\W", "_");
-    return user.host
+    return user.host()
         .variable(start + "_PASSWORD")
         .map(password ->
-            new RegistryCredentials(user.host.variable(start + "_USERNAME").orElse(""), password))
+            new RegistryCredentials(user.host().variable(start + "_USERNAME").orElse(""), password))
         .flatMap(
             credentials -> RegistryUrl.of(index.url, index.source).map(at -> at.with(credentials)))
         .orElseGet(() -> user.withNetrc(index.url, index.source));

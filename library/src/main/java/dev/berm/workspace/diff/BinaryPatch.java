@@ -1,7 +1,6 @@
 package dev.berm.workspace.diff;
 
 import dev.berm.git.format.ObjectFormat;
-import dev.berm.git.format.Repository;
 import dev.berm.workspace.overlay.FileVersion;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -16,12 +15,7 @@ import java.util.zip.DeflaterOutputStream;
 import org.eclipse.jgit.util.io.BinaryHunkOutputStream;
 
 /** Streams a file's new content in git's binary form, which names both sides by their hashes. */
-final class BinaryPatch {
-  private final ObjectFormat format;
-
-  BinaryPatch(PathLabels labels) {
-    format = Repository.at(labels.top()).map(Repository::objectFormat).orElse(ObjectFormat.SHA1);
-  }
+record BinaryPatch(ObjectFormat format) {
 
   String indexLine(FilePair pair) {
     return Stream.of(pair.before(), pair.after())

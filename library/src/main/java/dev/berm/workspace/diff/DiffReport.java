@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
+import dev.berm.git.format.ObjectFormat;
+import dev.berm.git.format.Repository;
 import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.diff.DiffOutput.Style;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -123,18 +125,19 @@ public final class DiffReport {
   }
 
   private void patch(DiffOutput output) {
-    BinaryPatch binary = new BinaryPatch(labels);
+    BinaryPatch binary =
+        new BinaryPatch(
+            Repository.at(labels.top()).map(Repository::objectFormat).orElse(ObjectFormat.SHA1));
     Set<FilePath> left = foldersLeftByGit();
     List<String> failures = new ArrayList<>();
     for (DiffEntry entry : compared()) {
       try {
         boolean applies = labels.gitApplies(entry.change()) && !left.contains(entry.path());
-        new FilePatch(output, labels, entry, applies).write(binary);
-      } catch (IOException e) {
-        failures.add("  " + labels.shown(entry) + ": " + BermException.reason(e));
-      } catch (UncheckedIOException e) {
-        failures.add(
-            "  " + labels.shown(entry) + ": " + BermException.reason(requireNonNull(e.getCause())));
+        new FilePatch(output, labels, entry, applies && !output.isTerminal()).write(binary);
+      } catch (IOException | UncheckedIOException e) {
+        IOException cause =
+            (IOException) (e instanceof IOException ? e : requireNonNull(e.getCause()));
+        failures.add("  " + labels.shown(entry) + ": " + BermException.reason(cause));
       }
     }
     if (!failures.isEmpty()) {

@@ -15,19 +15,9 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** The overview of a report. What needs the user's attention most comes first. */
-final class DiffSummary {
+record DiffSummary(DiffReport report, DiffOutput output) {
   private static final int MAX_COMMITS = 30;
   private static final int MAX_IGNORED_NAMES = 8;
-
-  private final DiffReport report;
-  private final PathLabels labels;
-  private final DiffOutput output;
-
-  DiffSummary(DiffReport report, DiffOutput output) {
-    this.report = report;
-    this.labels = report.labels;
-    this.output = output;
-  }
 
   void write() {
     write(Optional.empty());
@@ -53,7 +43,7 @@ final class DiffSummary {
         Style.ALERT,
         "The host may run these, so they need consent (berm apply --protected)",
         report.needingConsent);
-    Predicate<DiffEntry> inside = entry -> entry.path().within(labels.project());
+    Predicate<DiffEntry> inside = entry -> entry.path().within(report.labels.project());
     section(listing, Style.HEADING, "In the project", only(report.ordinary, inside));
     section(listing, Style.HEADING, "Outside the project", only(report.ordinary, inside.negate()));
     report.inGit.forEach(this::git);
@@ -78,13 +68,13 @@ final class DiffSummary {
     if (files > 0) {
       String count = Quantity.count(files, "file");
       output.comment(
-          Style.HEADING, "In " + labels.shown(outermost) + "/: " + count + " of git's own");
+          Style.HEADING, "In " + report.labels.shown(outermost) + "/: " + count + " of git's own");
     }
     for (GitChangeSummary summary : GitChangeSummary.of(outermost, changes)) {
       String where =
           summary.folder().equals(outermost) && files > 0
               ? ""
-              : labels.shown(summary.folder()) + ": ";
+              : report.labels.shown(summary.folder()) + ": ";
       summary.moves().forEach(move -> output.comment(Style.PLAIN, "  " + describe(move, where)));
       List<Commit> commits = summary.commits();
       for (Commit commit : commits.subList(0, Math.min(commits.size(), MAX_COMMITS))) {
@@ -140,7 +130,10 @@ final class DiffSummary {
               + ": "
               + DiffEntry.tally(entries)
               + " ("
-              + outermost.stream().limit(most).map(labels::shown).collect(Collectors.joining(", "))
+              + outermost.stream()
+                  .limit(most)
+                  .map(report.labels::shown)
+                  .collect(Collectors.joining(", "))
               + (outermost.size() > most ? " and " + (outermost.size() - most) + " more" : "")
               + "); berm diff --all shows them");
     }

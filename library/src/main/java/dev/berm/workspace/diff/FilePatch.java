@@ -12,21 +12,13 @@ import java.util.Optional;
 import org.eclipse.jgit.diff.Edit;
 import org.eclipse.jgit.diff.RawText;
 
-/** Writes one file's part of a patch in git's format: exactly, or else only for people to read. */
-final class FilePatch {
+/**
+ * Writes one file's part of a patch in git's format.
+ *
+ * @param exact whether it is byte-exact for "git apply", or else escaped for people to read
+ */
+record FilePatch(DiffOutput output, PathLabels labels, DiffEntry entry, boolean exact) {
   private static final int CONTEXT = 3;
-
-  private final DiffOutput output;
-  private final PathLabels labels;
-  private final DiffEntry entry;
-  private final boolean exact;
-
-  FilePatch(DiffOutput output, PathLabels labels, DiffEntry entry, boolean applies) {
-    this.output = output;
-    this.labels = labels;
-    this.entry = entry;
-    this.exact = !output.isTerminal() && applies;
-  }
 
   void write(BinaryPatch binary) throws IOException {
     for (FilePair pair : entry.pairs()) {

@@ -11,7 +11,7 @@ import org.eclipse.jgit.ignore.internal.PathMatcher;
 import org.jspecify.annotations.Nullable;
 
 /** The ignore patterns of one folder: its own file's, then those of the folders above. */
-final class IgnoreRules {
+record IgnoreRules(FilePath folder, List<Line> lines, @Nullable IgnoreRules outer) {
   static final IgnoreRules NONE = new IgnoreRules(FilePath.ROOT, List.of(), null);
 
   // JGit's matchers backtrack, so a file beyond these bounds could keep them busy for hours.
@@ -19,17 +19,7 @@ final class IgnoreRules {
   private static final int MAX_RULES = 2000;
   private static final int MAX_LENGTH = 500;
 
-  private record Line(IMatcher matcher, boolean ignores, boolean anchored) {}
-
-  private final FilePath folder;
-  private final List<Line> lines;
-  private final @Nullable IgnoreRules outer;
-
-  private IgnoreRules(FilePath folder, List<Line> lines, @Nullable IgnoreRules outer) {
-    this.folder = folder;
-    this.lines = lines;
-    this.outer = outer;
-  }
+  record Line(IMatcher matcher, boolean ignores, boolean anchored) {}
 
   /** Adds a file whose rules take precedence. A pattern that cannot be parsed never hides more. */
   IgnoreRules with(FilePath base, String text) {

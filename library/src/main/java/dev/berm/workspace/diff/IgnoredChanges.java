@@ -31,7 +31,7 @@ final class IgnoredChanges {
    * The ignore rules in force for the entries of one folder.
    *
    * @param hostRoot the outermost folder above them that the host's rules ignore
-   * @param newRoot likewise for the rules that the run added /
+   * @param newRoot likewise for the rules that the run added
    */
   private record Scope(
       Optional<Repository> repository,

@@ -23,14 +23,8 @@ import java.util.regex.Matcher;
 import java.util.stream.Stream;
 
 /** The user's pager. Its program, PATH and variables exclude whatever a sandbox could write. */
-final class Pager {
+record Pager(Process process) {
   private static final List<String> SYSTEM_FOLDERS = List.of("/usr/bin", "/bin");
-
-  private final Process process;
-
-  private Pager(Process process) {
-    this.process = process;
-  }
 
   static Optional<Pager> start(HostEnvironment host, ChangeSet changes, Diagnostics diagnostics) {
     Optional<String> chosen =

@@ -6,7 +6,7 @@ import java.util.Optional;
  * The answer to a request. native/gate/judge.h says what the gate does for each kind.
  *
  * @param version the initial content of a staged file
- * @param notice a line for the caller's standard error, or empty /
+ * @param notice a line for the caller's standard error, or empty
  */
 record GateVerdict(String kind, int value, Optional<StagedContent> version, String notice) {
   static final GateVerdict PASS = of("pass");
