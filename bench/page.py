@@ -14,7 +14,7 @@ from audit import EVENTS, rewrite
 from figures import table
 from sandboxes import HOST, Bench
 
-DRIVER = Path(__file__).parents[1] / "tests/js/browser.js"
+DRIVER = Path(__file__).parents[1] / "tests/fixtures/js/browser.js"
 JOB = f"getent hosts {HOST} refused.test; touch file"
 
 Event = dict[str, Any]

@@ -5,10 +5,10 @@ handler: gvisor
 ---
 apiVersion: node.k8s.io/v1
 kind: RuntimeClass
-metadata: { name: hobbled }
-handler: hobbled
+metadata: { name: no-listener }
+handler: no-listener
 ---
 apiVersion: node.k8s.io/v1
 kind: RuntimeClass
-metadata: { name: lenient }
-handler: lenient
+metadata: { name: no-seccomp }
+handler: no-seccomp

@@ -33,9 +33,9 @@ abstract class BackendFixture extends GatewayFixture {
     return super.startBerm(all.toArray(String[]::new));
   }
 
-  /** Copies a program of tests/py into the project, and returns the command that runs it. */
+  /** Copies a program of tests/fixtures/py into the project, and returns the command that runs it. */
   String python(String name) throws IOException {
-    write(name, Files.readString(Path.of("tests/py", name)));
+    write(name, Files.readString(Path.of("tests/fixtures/py", name)));
     return "exec python3 " + name;
   }
 

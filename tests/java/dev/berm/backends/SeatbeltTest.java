@@ -248,7 +248,7 @@ class SeatbeltTest extends GatewayFixture {
 
   @Test
   void aTerminalWorksInARunAndInALiveSandbox() throws Exception {
-    write("screen.py", Files.readString(Path.of("tests/py/screen.py")));
+    write("screen.py", Files.readString(Path.of("tests/fixtures/py/screen.py")));
     closing(() -> berm("down", "box"));
     berm("up", "box").ok();
     for (String command : List.of("run", "exec box")) {

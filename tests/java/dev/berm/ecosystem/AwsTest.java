@@ -28,7 +28,7 @@ class AwsTest extends GatewayFixture {
 
   @BeforeEach
   void serve() throws IOException {
-    write("aws_client.py", Files.readString(Path.of("tests/py/aws_client.py")));
+    write("aws_client.py", Files.readString(Path.of("tests/fixtures/py/aws_client.py")));
     https(exchange -> {
       Headers headers = exchange.getRequestHeaders();
       String line =

@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @ParameterizedClass(name = "{0}")
 @MethodSource("users")
 public abstract class KernelFixture {
-  /** Where scripts/test has installed Berm and the programs in tests/c. */
+  /** Where scripts/test has installed Berm and the programs in tests/fixtures/c. */
   public static final Path TOOLS =
       Path.of(System.getProperty("berm.tools", "run the tests with scripts/test"));
 
@@ -145,9 +145,9 @@ public abstract class KernelFixture {
     unconfined("git init -q -b main && git add -A && git commit -q --allow-empty -m first").ok();
   }
 
-  /** From now on, Berm finds that the kernel lacks a feature. See without.c. */
+  /** From now on, Berm finds that the kernel lacks a feature. See hide-kernel-feature.c. */
   public void without(String feature) {
-    wrapper.addAll(List.of(TOOLS.resolve("without").toString(), feature));
+    wrapper.addAll(List.of(TOOLS.resolve("hide-kernel-feature").toString(), feature));
   }
 
   public static void asRoot(String... command) throws Exception {

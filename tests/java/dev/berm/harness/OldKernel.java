@@ -34,7 +34,7 @@ class OldKernel extends KernelFixture {
         System.getProperty("surefire.test.class.path", System.getProperty("java.class.path"));
     // One archive, since the machine reads its own disk far more quickly than shared files.
     List<String> tar = new ArrayList<>(List.of("tar", "-cPf", path("files.tar").toString()));
-    Stream.of("docs", "tests/py", "tests/sh", BERM, TOOLS + "/lib")
+    Stream.of("docs", "tests/fixtures/py", "tests/sh", BERM, TOOLS + "/lib")
         .forEach(name -> tar.add(Path.of(name).toAbsolutePath().toString()));
     tar.addAll(
         OsText.split(classes, ':').stream().filter(entry -> Files.exists(Path.of(entry))).toList());

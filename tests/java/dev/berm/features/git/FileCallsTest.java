@@ -21,7 +21,7 @@ class FileCallsTest extends KernelFixture {
 
   @BeforeEach
   void copyCases() throws Exception {
-    write("cases.py", Files.readString(Path.of("tests/py/file_calls.py")));
+    write("cases.py", Files.readString(Path.of("tests/fixtures/py/file_calls.py")));
   }
 
   private RunningCommand startInside(String script, String options) throws Exception {

@@ -31,7 +31,7 @@ class McpTest extends KernelFixture {
 
   @Test
   void theOfficialClientUsesEveryToolSeesProgressAndCancels() throws Exception {
-    write("~/mcp.js", Files.readString(Path.of("tests/js/mcp.js")));
+    write("~/mcp.js", Files.readString(Path.of("tests/fixtures/js/mcp.js")));
     CommandResult result =
         unconfined(
             "node ~/mcp.js "

@@ -326,9 +326,9 @@ class FolderRenameTest extends KernelFixture {
 
   @Test
   void theCommandDoesNotGetTheListener() throws Exception {
-    String listen = TOOLS.resolve("without") + " landlock-9 true";
+    String listen = TOOLS.resolve("hide-kernel-feature") + " landlock-9 true";
     String script = "ls -l /proc/self/fd | grep -c seccomp; " + listen;
-    String tool = TOOLS.resolve("without").toString();
+    String tool = TOOLS.resolve("hide-kernel-feature").toString();
     assertThat(confined(script, "--read", tool).failsWith("resource busy").out()).isEqualTo("0\n");
     assertThat(confined(script, REVIEW, "--read", tool).failsWith("resource busy").out())
         .isEqualTo("0\n");

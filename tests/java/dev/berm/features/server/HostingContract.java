@@ -50,7 +50,7 @@ public final class HostingContract {
 
   /** Some steps of e2b.js, or all. */
   RunningCommand startSdk(String... steps) throws IOException {
-    Path script = test.write("~/e2b.js", Files.readString(Path.of("tests/js/e2b.js")));
+    Path script = test.write("~/e2b.js", Files.readString(Path.of("tests/fixtures/js/e2b.js")));
     return test.start(
         Stream.concat(
                 Stream.of(

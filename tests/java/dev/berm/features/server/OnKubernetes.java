@@ -81,7 +81,7 @@ class OnKubernetes extends KernelFixture {
             TOOLS.resolve("kubernetes").toRealPath().toString(),
             STATE.toString(),
             archive.toString());
-    builder.environment().put("BERM_TEST_WITHOUT", TOOLS.resolve("without").toString());
+    builder.environment().put("BERM_TEST_HIDE_FEATURE", TOOLS.resolve("hide-kernel-feature").toString());
     cluster = new RunningCommand(builder.start());
     cluster.awaitOutput("ready");
   }
@@ -109,8 +109,8 @@ class OnKubernetes extends KernelFixture {
     write("templates/web.toml", HostingContract.TEMPLATE);
     write("templates/gvisor.toml", HostingContract.TEMPLATE + "[backend]\nruntime = \"gvisor\"\n");
     write(
-        "templates/lenient.toml", HostingContract.TEMPLATE + "[backend]\nruntime = \"lenient\"\n");
-    write("templates/hobbled.toml", "[backend]\nruntime = \"hobbled\"\n");
+        "templates/no-seccomp.toml", HostingContract.TEMPLATE + "[backend]\nruntime = \"no-seccomp\"\n");
+    write("templates/no-listener.toml", "[backend]\nruntime = \"no-listener\"\n");
     write("templates/missing.toml", "[backend]\nruntime = \"absent\"\n");
     write(
         "templates/secret.toml",
@@ -234,7 +234,7 @@ class OnKubernetes extends KernelFixture {
                 print("open")
             except OSError: print("closed")
         """;
-    for (String template : List.of("web", "lenient")) {
+    for (String template : List.of("web", "no-seccomp")) {
       String id = client.create("{\"templateID\": \"" + template + "\"}");
       write("tries.py", tries);
       assertThat(
@@ -253,7 +253,7 @@ class OnKubernetes extends KernelFixture {
                   """
                       .formatted(id)))
           .as(template)
-          .isEqualTo("closed\nclosed\nhello" + (template.equals("lenient") ? "hello" : ""));
+          .isEqualTo("closed\nclosed\nhello" + (template.equals("no-seccomp") ? "hello" : ""));
     }
     awaitNoPod();
   }
@@ -261,7 +261,7 @@ class OnKubernetes extends KernelFixture {
   @Test
   void itRefusesWhereNeitherTheClusterNorBermCanCutTheNetwork() throws Exception {
     client
-        .send("POST /v2/sandboxes", "{\"templateID\": \"hobbled\"}")
+        .send("POST /v2/sandboxes", "{\"templateID\": \"no-listener\"}")
         .refuses(500, "can reach the network past Berm's gateway");
     // This gVisor is on the pod's own network stack, where it has no network namespaces.
     client

@@ -14,7 +14,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Chromium with one page open, driven through tests/js/browser.js. Steps wait for their element.
+ * Chromium with one page open, driven through tests/fixtures/js/browser.js. Steps wait for their element.
  */
 final class Browser implements AutoCloseable {
   private final Process node;
@@ -25,7 +25,7 @@ final class Browser implements AutoCloseable {
         new ProcessBuilder(
             "sh",
             "-c",
-            "exec node tests/js/browser.js \"$(command -v chromium || command -v chromium-browser)\"");
+            "exec node tests/fixtures/js/browser.js \"$(command -v chromium || command -v chromium-browser)\"");
     builder.environment().keySet().retainAll(Set.of("PATH"));
     builder.environment().put("HOME", home.toString());
     builder.environment().put("NODE_PATH", KernelFixture.TOOLS.resolve("web").toString());
