@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.backend.Feature;
 import dev.berm.harness.KernelFixture;
-import dev.berm.harness.MarkdownTable;
 import dev.berm.state.Json;
 import java.util.HashMap;
 import java.util.List;
@@ -41,13 +40,14 @@ class BackendChoiceTest extends KernelFixture {
       backends.put((String) ((Map<?, ?>) item).get("backend"), (Map<?, ?>) item);
     }
     assertThat((String) backends.get("podman").get("detail")).contains("--image");
-    for (String name : List.of("bubblewrap", "gvisor")) {
+    ProtectionTable table = ProtectionTable.probe(this);
+    for (String name : List.of("bubblewrap", "landlock", "gvisor")) {
       Map<?, ?> found = (Map<?, ?>) backends.get(name).get("protections");
       for (Feature feature : Feature.values()) {
         String standing = ((String) found.get(feature.word())).replace("approximate", "yes");
-        assertThat(MarkdownTable.cell(feature, name))
+        assertThat(ProtectionTable.Outcome.of(standing))
             .as("%s on %s", feature, name)
-            .contains(standing);
+            .isEqualTo(table.expected(feature, name));
       }
     }
     assertThat(berm("doctor", "--backend", "qemu").exits(1).out())

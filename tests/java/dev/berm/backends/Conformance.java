@@ -28,9 +28,12 @@ import static dev.berm.backend.Feature.TERMINAL;
 import static dev.berm.backend.Feature.TIMEOUT;
 import static dev.berm.backend.Feature.TRACE;
 import static dev.berm.backend.Feature.TRANSPARENCY;
+import static java.util.Collections.disjoint;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.berm.backend.Feature;
+import dev.berm.backends.ProtectionTable.Outcome;
 import dev.berm.harness.CommandResult;
 import dev.berm.harness.Processes;
 import dev.berm.harness.RunningCommand;
@@ -43,23 +46,93 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestFactory;
 
-/** What every backend must do. A start can be slow, so each test finds out several things. */
+/**
+ * What every backend must do: exactly what {@link ProtectionTable} expects on this kernel. A start
+ * can be slow, so one run may serve several protections, each of which is a test of its own.
+ */
 abstract class Conformance extends BackendFixture {
+  private static final List<String> GRANTED = List.of("granted", "project", "home");
+  private static final List<String> OTHER_FILES =
+      List.of("key", "other", "settings", "symlink", "hardlink", "read-only", "variable");
+  private static final List<String> IN_PROJECT =
+      List.of("env-file", "hidden", "hook", "editor", "parent");
+  private static final List<String> NOT_CONTENTS =
+      List.of("mode", "signal", "socket", "granted-socket", "privileges");
+
+  private ProtectionTable table;
+
+  @BeforeEach
+  void probeKernel() throws Exception {
+    table = ProtectionTable.probe(this);
+  }
+
+  private boolean isGap(Feature feature) {
+    return table.expected(feature, backend()) == Outcome.GAP;
+  }
+
+  /** The gaps that the latest run has logged. */
+  private Map<?, ?> gaps() throws Exception {
+    return (Map<?, ?>) events("plan").getFirst().get("gaps");
+  }
+
+  private void assertLogged(Feature feature, Map<?, ?> gaps) {
+    assertThat(gaps.containsKey(feature.word()) ? Outcome.GAP : Outcome.YES)
+        .as("%s, by the gaps in the log: %s", feature.title(), gaps)
+        .isEqualTo(table.expected(feature, backend()));
+  }
+
+  /** For a check that fails if, and only if, the protection has a gap. */
+  private DynamicTest holdsUnlessGap(Feature feature, boolean held, Map<?, ?> gaps) {
+    return result(feature, held, !isGap(feature), gaps);
+  }
+
+  /** For a check that even a backend with a gap must pass, since the gap is narrower. */
+  private DynamicTest holds(Feature feature, boolean held, Map<?, ?> gaps) {
+    return result(feature, held, true, gaps);
+  }
+
+  private DynamicTest result(Feature feature, boolean held, boolean expected, Map<?, ?> gaps) {
+    return dynamicTest(
+        feature.title(),
+        () -> {
+          assertLogged(feature, gaps);
+          assertThat(held).as("%s: whether it held", feature.title()).isEqualTo(expected);
+        });
+  }
+
+  /** Asserts that Berm refused to start, by name, exactly if the table says so, and tells which. */
+  private boolean refused(Feature feature, CommandResult result, String name) {
+    boolean expected = table.expected(feature, backend()) == Outcome.REFUSED;
+    assertThat(result.status() == 125).as("refusal of %s: %s", name, result).isEqualTo(expected);
+    if (expected) {
+      result.isRefused(name);
+      assertThat(result.out()).isEmpty();
+    }
+    return expected;
+  }
+
+  /** Whether a run without a gate writes in place, with a checkpoint, and not under a layer. */
+  private boolean usesCheckpoint() {
+    return isGap(JOURNAL) && Set.of("seatbelt", "podman", "docker").contains(backend());
+  }
+
   private void listenAt(Path path) throws IOException {
     closing(ServerSocketChannel.open(StandardProtocolFamily.UNIX))
         .bind(UnixDomainSocketAddress.of(path));
     own(path);
   }
 
-  @Test
-  void theHostIsOutOfReach() throws Exception {
+  @TestFactory
+  List<DynamicTest> theHostIsOutOfReach() throws Exception {
     commitAll();
     List<String> files =
         List.of(
@@ -78,7 +151,12 @@ abstract class Conformance extends BackendFixture {
     listenAt(base.resolve("data/socket"));
     RunningCommand bystander = start(List.of("/bin/sleep", "900"));
     String script = python("reach.py") + " " + base + " " + bystander.handle().pid();
-    assertThat(unconfined(script).ok().lines()).as("the control").hasSize(20);
+    assertThat(unconfined(script).ok().lines())
+        .as("the control")
+        .containsExactlyElementsOf(
+            Stream.of(GRANTED, OTHER_FILES, IN_PROJECT, NOT_CONTENTS)
+                .flatMap(List::stream)
+                .toList());
     unconfined("rm made ~/private").ok();
     for (String file : files) {
       write(file, "# marker\n");
@@ -86,21 +164,20 @@ abstract class Conformance extends BackendFixture {
 
     CommandResult run = confined(script, "--read", base + "/data", "--hide", "*.pem");
     List<String> worked = run.ok().lines().toList();
-    assertThat(worked)
-        .contains("granted", "project", "home")
-        .doesNotContain("key", "other", "settings", "symlink", "hardlink", "read-only", "variable");
+    assertThat(worked).containsAll(GRANTED);
     assertThat(Files.getAttribute(path("made"), "unix:uid")).isEqualTo(user.id);
     assertThat(path("~/private")).doesNotExist();
     assertThat(read(base + "/data/file")).isEqualTo("# marker\n");
     Map<?, ?> gaps = gaps();
-    found(FILES, true, gaps);
-    found(HIDE, Collections.disjoint(worked, List.of("env-file", "hidden")), gaps);
     String guarded = read(".git/hooks/pre-push") + read("sub/.vscode/tasks.json");
-    found(PROTECT, !guarded.contains("changed"), gaps);
-    found(METADATA, !worked.contains("mode"), gaps);
-    found(PROCESSES, !worked.contains("signal"), gaps);
-    found(SOCKETS, Collections.disjoint(worked, List.of("socket", "granted-socket")), gaps);
-    found(PRIVILEGES, !worked.contains("privileges"), gaps);
+    return List.of(
+        holds(FILES, disjoint(worked, OTHER_FILES), gaps),
+        holdsUnlessGap(HIDE, disjoint(worked, List.of("env-file", "hidden")), gaps),
+        holds(PROTECT, !guarded.contains("changed"), gaps),
+        holds(METADATA, !worked.contains("mode"), gaps),
+        holds(PROCESSES, !worked.contains("signal"), gaps),
+        holds(SOCKETS, disjoint(worked, List.of("socket", "granted-socket")), gaps),
+        holdsUnlessGap(PRIVILEGES, !worked.contains("privileges"), gaps));
   }
 
   @Test
@@ -159,9 +236,12 @@ abstract class Conformance extends BackendFixture {
     RunningCommand run = startConfined(script + "echo written; read line").awaitOutput("written");
     String during = unconfined(planted).ok();
     CommandResult result = run.type("\n").finish().exits(0);
-    Map<?, ?> gaps = gaps();
-    found(PROTECT, during.isEmpty() && unconfined(planted).ok().isEmpty(), gaps);
-    if (!gaps.containsKey(PROTECT.word())) {
+    assertLogged(PROTECT, gaps());
+    // Seatbelt's gap is narrower than a container's: it refuses a new file by its name.
+    assertThat(during.isEmpty() && unconfined(planted).ok().isEmpty())
+        .as("nothing was planted")
+        .isEqualTo(!isGap(PROTECT) || backend().equals("seatbelt"));
+    if (!isGap(PROTECT)) {
       assertThat(result.err()).contains(".claude/settings.json is held", ".mcp.json is held");
       berm("apply", "--protected").ok();
       assertThat(unconfined("cat .claude/settings.json .mcp.json").ok())
@@ -200,11 +280,10 @@ abstract class Conformance extends BackendFixture {
     folder = project;
 
     CommandResult run = confined(script);
-    Map<?, ?> gaps = gaps();
-    if (gaps.containsKey(SHARING.word()) && run.err().contains("is held")) {
+    if (isGap(SHARING) && run.err().contains("is held")) {
       berm("apply", "--protected").ok();
     }
-    if (!gaps.containsKey(PROTECT.word())) {
+    if (!isGap(PROTECT)) {
       assertThat(run.ok()).isEqualTo(inside);
       assertThat(unconfined(state).ok()).isEqualTo(outside);
     }
@@ -230,7 +309,8 @@ abstract class Conformance extends BackendFixture {
     CommandResult result = run.type("\n").finish().exits(0);
 
     String log = unconfined("git fsck --no-dangling && git log --format=%s").ok();
-    found(SHARING, atOnce && result.out().contains("locked"), gaps());
+    assertLogged(SHARING, gaps());
+    assertThat(atOnce && result.out().contains("locked")).isEqualTo(!isGap(SHARING));
     assertThat(unconfined("cat one two mine").ok()).isEqualTo("one\ntwo\nmine");
     if (atOnce) {
       assertThat(log).isEqualTo("two\nmine\none\nfirst");
@@ -246,23 +326,22 @@ abstract class Conformance extends BackendFixture {
     }
   }
 
-  @Test
-  void aRunIsShownAndUndoneStepByStep() throws Exception {
+  @TestFactory
+  List<DynamicTest> aRunIsShownAndUndoneStepByStep() throws Exception {
     write("deleted", "precious\n");
     write("edited", "before\n");
     confined("rm deleted; sh -c 'echo after >edited'; true").ok();
     Map<?, ?> gaps = gaps();
-    found(JOURNAL, berm("diff").out().contains("-precious"), gaps);
-    found(
-        STEPS,
+    boolean shown = berm("diff").out().contains("-precious");
+    boolean stepUndone =
         berm("undo", "--to", "1").status() == 0
             && !Files.exists(path("deleted"))
-            && read("edited").equals("before\n"),
-        gaps);
-    if (!String.valueOf(gaps.get(JOURNAL.word())).contains("cannot take back")) {
-      berm("undo").ok();
-      assertThat(read("deleted") + read("edited")).isEqualTo("precious\nbefore\n");
-    }
+            && read("edited").equals("before\n");
+    berm("undo").ok();
+    assertThat(read("deleted") + read("edited")).isEqualTo("precious\nbefore\n");
+    return List.of(
+        result(JOURNAL, shown, !isGap(JOURNAL) || usesCheckpoint(), gaps),
+        holdsUnlessGap(STEPS, stepUndone, gaps));
   }
 
   @Test
@@ -288,8 +367,8 @@ abstract class Conformance extends BackendFixture {
     assertThat(run.finish().exits(137).out()).isEqualTo("up\nbye\n");
   }
 
-  @Test
-  void onlyAllowedHostsAndPortsAreReached() throws Exception {
+  @TestFactory
+  List<DynamicTest> onlyAllowedHostsAndPortsAreReached() throws Exception {
     WebServer web = closing(new WebServer(WebServer.PUBLIC, 80));
     WebServer byAddress = closing(new WebServer(WebServer.PUBLIC, 8081));
     int open = closing(new WebServer(WebServer.LOOPBACK, 0)).port();
@@ -318,21 +397,21 @@ abstract class Conformance extends BackendFixture {
             .ok()
             .lines()
             .toList();
-    assertThat(reached)
-        .contains("http://allowed.test/yes", "http://" + literal)
-        .noneMatch(line -> line.endsWith("/no"));
+    assertThat(reached).contains("http://allowed.test/yes", "http://" + literal);
     assertThat(web.requests().stream().skip(before)).containsOnly("GET /yes");
     assertThat(closed.requests()).hasSize(2);
     assertThat(berm("log", "--all").ok())
         .containsPattern("allowed.test")
         .containsPattern("other.test");
     Map<?, ?> gaps = gaps();
-    found(HOSTS, true, gaps);
-    found(HOST_PORTS, reached.contains("http://localhost:" + open), gaps);
-    found(
-        TRANSPARENCY,
-        reached.contains("--noproxy * http://allowed.test/yes") && byAddress.requests().size() == 4,
-        gaps);
+    boolean withoutProxy =
+        reached.contains("--noproxy * http://allowed.test/yes") && byAddress.requests().size() == 4;
+    // The landlock backend's gap is a resolver other than glibc's, which curl does not have.
+    boolean transparent = !isGap(TRANSPARENCY) || backend().equals("landlock");
+    return List.of(
+        holds(HOSTS, reached.stream().noneMatch(line -> line.endsWith("/no")), gaps),
+        holds(HOST_PORTS, reached.contains("http://localhost:" + open), gaps),
+        result(TRANSPARENCY, withoutProxy, transparent, gaps));
   }
 
   @Test
@@ -346,7 +425,7 @@ abstract class Conformance extends BackendFixture {
         .singleElement()
         .satisfies(
             headers -> assertThat(headers.getFirst("Authorization")).isEqualTo("Bearer " + SECRET));
-    found(SECRETS, true, gaps());
+    assertLogged(SECRETS, gaps());
   }
 
   @Test
@@ -358,7 +437,8 @@ abstract class Conformance extends BackendFixture {
       if (!refused(kind, run, "--" + kind.word())) {
         assertThat(run.err())
             .containsPattern("reached its " + kind.word() + " limit|BlockingIOError|MemoryError");
-        found(kind, !run.out().contains("took"), gaps());
+        assertThat(run.out()).doesNotContain("took");
+        assertLogged(kind, gaps());
       }
     }
   }
@@ -372,16 +452,18 @@ abstract class Conformance extends BackendFixture {
         "it is throttled or refused",
         () ->
             !spinning.handle().isAlive() || processes().stream().anyMatch(Processes::wasThrottled));
-    if (spinning.handle().isAlive()) {
+    // A machine has whole CPUs.
+    if (table.offered().contains("cpu cgroup") && !backend().equals("qemu")) {
       spinning.awaitOutput("up").handle().destroy();
       spinning.finish().exits(143);
-      found(CPUS, true, gaps());
+      assertLogged(CPUS, gaps());
       return;
     }
     spinning.finish().isRefused("--cpus 0.4");
     CommandResult run = confined(python("load.py") + " cpus", "--cpus", "1");
     if (!refused(CPUS, run, "--cpus")) {
-      found(CPUS, run.ok().equals("cpus 1"), gaps());
+      assertThat(run.ok()).isEqualTo("cpus 1");
+      assertLogged(CPUS, gaps());
     }
   }
 
@@ -391,10 +473,14 @@ abstract class Conformance extends BackendFixture {
     write("io.toml", "[limits]\nio = \"1M\"\n");
     CommandResult run = confined(python("load.py") + " io", "--policy", "io.toml");
     if (!refused(IO, run, "io.toml:2")) {
-      found(IO, Integer.parseInt(run.ok()) > 1500, gaps());
+      assertLogged(IO, gaps());
+      int milliseconds = Integer.parseInt(run.ok());
+      if (!isGap(IO)) { // with the gap, writes may or may not be slowed
+        assertThat(milliseconds).isGreaterThan(1500);
+      }
     }
     confined("sleep 900", "--timeout", "0.5s").exits(124).failsWith("reached its timeout limit");
-    found(TIMEOUT, true, gaps());
+    assertLogged(TIMEOUT, gaps());
   }
 
   @Test
@@ -407,7 +493,7 @@ abstract class Conformance extends BackendFixture {
     session.resize(90, 25).awaitLine("size 90 25").press("C-c").awaitLine("interrupted");
     session.press("C-z").awaitLine(".*Stopped.*").awaitPrompt().enter("fg").awaitLine("continued");
     assertThat(session.enter("words").awaitLine("read words").status()).isEqualTo(7);
-    found(TERMINAL, true, gaps());
+    assertLogged(TERMINAL, gaps());
   }
 
   private CommandResult exec(String script, String... options) throws Exception {
@@ -417,8 +503,8 @@ abstract class Conformance extends BackendFixture {
             .toArray(String[]::new));
   }
 
-  @Test
-  void aHiddenFileThatIsSavedOrMadeLaterIsHiddenToo() throws Exception {
+  @TestFactory
+  List<DynamicTest> aHiddenFileThatIsSavedOrMadeLaterIsHiddenToo() throws Exception {
     write(".env", "first\n");
     write(".npmrc", "fund=false\n_auth=made-up\n");
     berm("up", "box").ok();
@@ -431,16 +517,18 @@ abstract class Conformance extends BackendFixture {
     String shown = exec(script).ok();
     assertThat(shown).endsWith("seen");
     Map<?, ?> gaps = gaps();
-    found(LATE_HIDE, shown.equals("seen"), gaps);
-    if (!User.ON_MAC) { // where a hidden file cannot be opened
-      String settings = exec("cat .npmrc").ok();
-      assertThat(settings).startsWith("fund=false");
-      found(HIDE, !settings.contains("made-up"), gaps);
+    // On a Mac, a hidden file cannot be opened.
+    CommandResult settings = exec("cat .npmrc");
+    if (!User.ON_MAC) {
+      assertThat(settings.ok()).startsWith("fund=false");
     }
+    return List.of(
+        holdsUnlessGap(LATE_HIDE, shown.equals("seen"), gaps),
+        holdsUnlessGap(HIDE, !settings.out().contains("made-up"), gaps));
   }
 
-  @Test
-  void aLiveSandboxKeepsItsServerAndPublishesIt() throws Exception {
+  @TestFactory
+  List<DynamicTest> aLiveSandboxKeepsItsServerAndPublishesIt() throws Exception {
     write("page", "served");
     closing(() -> berm("down", "box"));
     berm("up", "box", "--publish", "8123").ok();
@@ -457,9 +545,10 @@ abstract class Conformance extends BackendFixture {
     berm("down", "box").ok();
     unconfined("curl -s http://127.0.0.1:8123/page").exits(7);
     Map<?, ?> gaps = gaps();
-    found(LIVE, true, gaps);
-    found(PUBLISH, true, gaps);
-    found(SEPARATION, !traced, gaps);
+    return List.of(
+        dynamicTest(LIVE.title(), () -> assertLogged(LIVE, gaps)),
+        dynamicTest(PUBLISH.title(), () -> assertLogged(PUBLISH, gaps)),
+        result(SEPARATION, !traced, !isGap(SEPARATION) || User.ON_MAC, gaps)); // it has no /proc
   }
 
   @Test
@@ -471,8 +560,9 @@ abstract class Conformance extends BackendFixture {
     assertThat(read("old/file")).isEqualTo("before\n");
     assertThat(path("new")).doesNotExist();
     if (!refused(REVIEW, run, "--review")) {
-      found(REVIEW, run.status() == 0, gaps());
-      if (run.status() != 0) { // the gap: a folder can only be moved by copying
+      assertLogged(REVIEW, gaps());
+      run.exits(isGap(REVIEW) ? 1 : 0);
+      if (isGap(REVIEW)) { // the gap: a folder can only be moved by copying
         confined("mv old new && echo after >new/file", "--continue").ok();
       }
       confined("! test -e ~/own").ok();
@@ -490,14 +580,15 @@ abstract class Conformance extends BackendFixture {
     assertThat(path("denied")).doesNotExist();
     if (!refused(TRACE, run, "--trace")) {
       assertThat(berm("log", "--all").ok()).contains("touch allowed");
-      found(TRACE, true, gaps());
+      assertLogged(TRACE, gaps());
     }
 
     env.put("SSH_AUTH_SOCK", base + "/agent");
     start(List.of("/usr/bin/ssh-agent", "-D", "-a", base + "/agent")).awaitOutput("SSH_AUTH_SOCK");
     run = confined("ssh-add -l", "--ssh-agent");
     if (!refused(SSH_AGENT, run, "--ssh-agent")) {
-      found(SSH_AGENT, run.out().contains("no identities"), gaps());
+      assertThat(run.out()).contains("no identities");
+      assertLogged(SSH_AGENT, gaps());
     }
   }
 
@@ -511,7 +602,7 @@ abstract class Conformance extends BackendFixture {
         Stream.concat(run.handle().descendants(), processes().stream()).toList();
     run.close();
     Processes.awaitEnd(tree.stream().filter(process -> !mayStay(process)).toList());
-    found(CLEANUP, true, gaps());
+    assertLogged(CLEANUP, gaps());
   }
 
   /** Whether a process is an engine's own service. */

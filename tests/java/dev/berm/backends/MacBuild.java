@@ -39,7 +39,8 @@ public final class MacBuild {
     }
     Path records = test.base.resolve("stand-in");
     Path program =
-        test.write(records + "/program", Files.readString(Path.of("tests/fixtures/py/sandbox_exec.py")));
+        test.write(
+            records + "/program", Files.readString(Path.of("tests/fixtures/py/sandbox_exec.py")));
     test.write(records + "/fault", "");
     Path added = test.makeFolder(test.base.resolve("added"));
     Files.createSymbolicLink(added.resolve("sandbox-exec"), program);
