@@ -1,20 +1,21 @@
 package dev.berm.harness;
 
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.assertj.core.api.Assertions;
 
-/** Runs a scenario in a JVM of its own, as the test's user, with the installed library. */
+/** Runs a method of a test in a JVM of its own, as the test's user, with the installed library. */
 public final class OwnJvm {
   private static final Path LIB = Path.of(System.getProperty("berm.tools", "")).resolve("lib/berm");
 
   private OwnJvm() {}
 
-  /** The scenario is a method without parameters, of a class with such a constructor. */
-  public static CommandResult run(KernelFixture test, Class<?> scenarios, String method)
-      throws Exception {
-    return test.start(
+  /** The method takes no parameters, and of the fixture it can use only the home and the project. */
+  public static void run(KernelFixture test, String method) throws Exception {
+    String out = test.start(
             List.of(
                 LIB.resolve("runtime/bin/java").toString(),
                 "-XX:TieredStopAtLevel=1",
@@ -28,9 +29,10 @@ public final class OwnJvm {
                     + ":"
                     + LIB.resolve("berm.jar"),
                 OwnJvm.class.getName(),
-                scenarios.getName(),
+                test.getClass().getName(),
                 method))
-        .finish();
+        .finish().ok();
+    Assertions.assertThat(out).as("the method returned").isEqualTo(method);
   }
 
   /** The build's folders may be closed to the unprivileged user. */
@@ -46,8 +48,15 @@ public final class OwnJvm {
   }
 
   public static void main(String[] names) throws Exception {
-    Class<?> scenarios = Class.forName(names[0]);
-    scenarios.getMethod(names[1]).invoke(scenarios.getConstructor().newInstance());
-    System.out.println("passed");
+    Constructor<?> constructor = Class.forName(names[0]).getDeclaredConstructor();
+    Method method = constructor.getDeclaringClass().getDeclaredMethod(names[1]);
+    constructor.setAccessible(true);
+    method.setAccessible(true);
+    KernelFixture test = (KernelFixture) constructor.newInstance();
+    test.project = Path.of("").toAbsolutePath();
+    test.home = test.project.getParent();
+    test.base = test.home.getParent();
+    method.invoke(test);
+    System.out.println(names[1]);
   }
 }

@@ -1,5 +1,9 @@
 package dev.berm.features.live;
 
+import dev.berm.harness.OneUser;
+import dev.berm.harness.OwnJvm;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -42,12 +46,20 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Programs that use the public API alone. {@link LibraryTest} runs each in a project. */
-public final class LibraryScenarios {
-  private final Path project = Path.of("").toAbsolutePath();
-  private final Path home = project.getParent();
+/** The public API alone, as a program of the user's calls it. */
+@OneUser
+class LibraryTest extends GatewayFixture {
+  @BeforeEach
+  void prepare() throws Exception {
+    write("~/.ssh/key", "made-up");
+    write("~/data/set", "data");
+    write("kept", "one\n\n\n\n\ntwo\n");
+    commitAll();
+    http(this::echo);
+    https(this::echo);
+  }
 
-  private Policy.Builder policy() {
+  private Policy.Builder builder() {
     return Policy.builder(project);
   }
 
@@ -55,8 +67,9 @@ public final class LibraryScenarios {
     return Command.of("sh", "-c", script);
   }
 
-  public void results() throws Exception {
-    try (Sandbox sandbox = RunningCommand.onThreadThatEnds(() -> Sandbox.open(policy().build()))) {
+  @InOwnJvm
+  void runReturnsTheOutputAndTheStatus() throws Exception {
+    try (Sandbox sandbox = RunningCommand.onThreadThatEnds(() -> Sandbox.open(builder().build()))) {
       byte[] large = new byte[3 << 20];
       new Random(1).nextBytes(large);
       var echoed = sandbox.run(sh("cat; echo error >&2; exit 3").input(large));
@@ -86,8 +99,9 @@ public final class LibraryScenarios {
     }
   }
 
-  public void processes() throws Exception {
-    try (Sandbox sandbox = Sandbox.open(policy().build())) {
+  @InOwnJvm
+  void startReturnsAWorkingProcess() throws Exception {
+    try (Sandbox sandbox = Sandbox.open(builder().build())) {
       Process process =
           sandbox.start(sh("while read line; do echo got $line; done; echo bye >&2; exit 5"));
       process.outputWriter().append("one\n").flush();
@@ -122,9 +136,10 @@ public final class LibraryScenarios {
     RunningCommand.until(count + " sleep", () -> sleeping().size() == count);
   }
 
-  public void endings() throws Exception {
+  @InOwnJvm
+  void aTimeoutOrDestroyEndsOnlyThatCommandsTree() throws Exception {
     Command tree = sh("trap 'exit 9' TERM; (setsid sleep 600 &); sleep 600 & wait");
-    Sandbox sandbox = Sandbox.open(policy().build());
+    Sandbox sandbox = Sandbox.open(builder().build());
     sandbox.run(sh("sleep 600 &"));
     awaitSleepers(1);
     List<ProcessHandle> bystander = sleeping();
@@ -162,16 +177,17 @@ public final class LibraryScenarios {
     assertThatThrownBy(() -> sandbox.run("true"))
         .hasMessage("the sandbox has ended: it was closed");
 
-    try (Sandbox brief = Sandbox.open(policy().option("--timeout=1s").build())) {
+    try (Sandbox brief = Sandbox.open(builder().option("--timeout=1s").build())) {
       brief.awaitEnd(Duration.ofDays(1));
       assertThatThrownBy(() -> brief.run("true")).hasMessageContaining("timeout limit of 1s");
     }
   }
 
-  public void policies() throws Exception {
+  @InOwnJvm
+  void aPolicyAnswersWhatTheSandboxEnforces() throws Exception {
     Path key = home.resolve(".ssh/key");
     Policy policy =
-        policy()
+        builder()
             .read(Path.of("../data"))
             .protect("kept")
             .allowHost("allowed.test")
@@ -188,12 +204,12 @@ public final class LibraryScenarios {
       assertThat(sandbox.run("cat", key.toString()).errors()).contains("No such file");
       assertThat(sandbox.run("touch", "kept").errors()).contains("Read-only");
     }
-    assertThatThrownBy(() -> policy().toml("\nnetwork.alow = []"))
+    assertThatThrownBy(() -> builder().toml("\nnetwork.alow = []"))
         .hasMessageContaining(":2: unknown key");
-    assertThatThrownBy(() -> policy().option("--memory")).hasMessageContaining("needs a value");
-    assertThatThrownBy(() -> policy().option("--trace=false")).hasMessageContaining("no value");
-    assertThatThrownBy(() -> policy().option("--raed=x")).hasMessageContaining("no option");
-    assertThatThrownBy(() -> Sandbox.open(policy().allowHost("a b").build()))
+    assertThatThrownBy(() -> builder().option("--memory")).hasMessageContaining("needs a value");
+    assertThatThrownBy(() -> builder().option("--trace=false")).hasMessageContaining("no value");
+    assertThatThrownBy(() -> builder().option("--raed=x")).hasMessageContaining("no option");
+    assertThatThrownBy(() -> Sandbox.open(builder().allowHost("a b").build()))
         .isInstanceOf(BermException.class);
     assertThatThrownBy(() -> Sandbox.open(Policy.builder(home).build()))
         .hasMessageContaining("home folder");
@@ -201,11 +217,12 @@ public final class LibraryScenarios {
     assertThatThrownBy(() -> Sandbox.open(policy)).hasMessageContaining("berm trust");
   }
 
-  public void eventsAndSteering() throws Exception {
+  @InOwnJvm
+  void aListenerSeesEventsAndAnswersQuestions() throws Exception {
     List<Event> events = new CopyOnWriteArrayList<>();
     Run run;
     try (Sandbox sandbox =
-        Sandbox.open(policy().option("--network=ask").build(), "my agent", _ -> {})) {
+        Sandbox.open(builder().option("--network=ask").build(), "my agent", _ -> {})) {
       run = sandbox.asRun();
       sandbox.listen(events::add);
       Process curl = sandbox.start(Command.of("curl", "-sS", "allowed.test/a"));
@@ -230,9 +247,10 @@ public final class LibraryScenarios {
         .containsEntry("command", List.of("my", "agent"));
   }
 
-  public void heldChanges() throws Exception {
+  @InOwnJvm
+  void heldChangesAreAppliedOrDiscarded() throws Exception {
     Run run;
-    try (Sandbox sandbox = Sandbox.open(policy().review().build(), "review", _ -> {})) {
+    try (Sandbox sandbox = Sandbox.open(builder().review().build(), "review", _ -> {})) {
       run = sandbox.asRun();
       sandbox.run(sh("mkdir new; echo text >new/file; touch junk .envrc; sed -i s/one/ONE/ kept"));
       Files.writeString(project.resolve("kept"), "one\n\n\n\n\nTWO\n");
@@ -258,9 +276,10 @@ public final class LibraryScenarios {
     assertThat(project.resolve("new/file")).hasContent("text");
   }
 
-  public void stepsAndUndo() throws Exception {
+  @InOwnJvm
+  void stepsAreListedAndUndone() throws Exception {
     Run run;
-    try (Sandbox sandbox = Sandbox.open(policy().build())) {
+    try (Sandbox sandbox = Sandbox.open(builder().build())) {
       run = sandbox.asRun();
       assertThat(run.steps()).isEmpty();
       sandbox.run(sh("echo text >new; echo text >both"));
@@ -308,9 +327,10 @@ public final class LibraryScenarios {
     assertThat(project.resolve("kept")).doesNotExist();
   }
 
-  public void undoBesideOtherHeldChanges() throws Exception {
+  @InOwnJvm
+  void undoWorksBesideOtherHeldChanges() throws Exception {
     Run run;
-    try (Sandbox sandbox = Sandbox.open(policy().build())) {
+    try (Sandbox sandbox = Sandbox.open(builder().build())) {
       run = sandbox.asRun();
       sandbox.run(sh("touch a b; echo true >.envrc"));
     }
@@ -364,8 +384,9 @@ public final class LibraryScenarios {
     assertThat(more).as("what has grown since %s", before).isEmpty();
   }
 
-  public void manyCallersLeakNothing() throws Exception {
-    try (Sandbox sandbox = Sandbox.open(policy().build())) {
+  @InOwnJvm
+  void manyCallersLeakNothing() throws Exception {
+    try (Sandbox sandbox = Sandbox.open(builder().build())) {
       sandbox.start(Command.of("true")).waitFor();
       sandbox.asRun().questions(); // its socket is opened late
       Map<String, Long> before = holdings();
@@ -399,9 +420,10 @@ public final class LibraryScenarios {
     }
   }
 
-  public void manySandboxesLeakNothing() throws Exception {
+  @InOwnJvm
+  void manySandboxesLeakNothing() throws Exception {
     Policy policy =
-        policy()
+        builder()
             .toml(GatewayFixture.ALLOW + GatewayFixture.TOKEN)
             .option("--trace")
             .option("--publish=18473")

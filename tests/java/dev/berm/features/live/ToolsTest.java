@@ -1,5 +1,14 @@
 package dev.berm.features.live;
 
+import com.sun.net.httpserver.HttpExchange;
+import dev.berm.harness.GatewayFixture;
+import dev.berm.harness.OneUser;
+import dev.berm.harness.OwnJvm;
+import dev.berm.harness.WebServer;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -28,9 +37,9 @@ import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
-/** What a model would ask of the tools. {@code ToolsTest} runs each in a prepared project. */
-public final class ToolScenarios {
-  private static final String SECRET = "made-up-secret";
+/** What a model would ask of the tools. */
+@OneUser
+class ToolsTest extends GatewayFixture {
   private static final String POLICY =
       """
       files.read = ["~/shown"]
@@ -39,13 +48,49 @@ public final class ToolScenarios {
       commands.deny = ["rm -r"]
       """;
 
-  private final Path project = Path.of("").toAbsolutePath();
-  private final Path home = project.getParent();
-  private final Path outside = home.resolveSibling("outside");
-  private final Sandbox sandbox = Sandbox.open(Policy.builder(project).toml(POLICY).build());
+  private WebServer server;
+  private Sandbox opened;
+
+  @BeforeEach
+  void prepare() throws Exception {
+    write("~/.ssh/key", SECRET);
+    write("~/shown/file", "shown");
+    write(".env", SECRET);
+    write("secrets/token", SECRET);
+    write("folder/kept", "kept");
+    write(".vscode/tasks.json", "{}");
+    Files.writeString(own(Files.createFile(base.resolve("outside"))), SECRET);
+    server = http(this::serve);
+    https(this::serve);
+  }
+
+  private void serve(HttpExchange exchange) throws IOException {
+    String path = exchange.getRequestURI().getPath();
+    if (path.equals("/to") || path.equals("/loop")) {
+      exchange
+          .getResponseHeaders()
+          .add("Location", path.equals("/to") ? exchange.getRequestURI().getQuery() : "loop");
+      exchange.sendResponseHeaders(302, -1);
+    } else if (path.equals("/missing")) {
+      exchange.sendResponseHeaders(404, -1);
+    } else {
+      reply(
+          exchange,
+          path.equals("/long")
+              ? "x".repeat(3 << 20)
+              : path.equals("/binary") ? "\0" : "page " + path);
+    }
+  }
+
+  private Sandbox sandbox() {
+    if (opened == null) {
+      opened = Sandbox.open(Policy.builder(project).toml(POLICY).build());
+    }
+    return opened;
+  }
 
   private Tools.Reply call(String tool, Object... arguments) throws InterruptedException {
-    return sandbox.tools().call(tool, Json.write(Json.object(arguments)));
+    return sandbox().tools().call(tool, Json.write(Json.object(arguments)));
   }
 
   private String ok(String tool, Object... arguments) throws InterruptedException {
@@ -60,7 +105,8 @@ public final class ToolScenarios {
     return reply.text();
   }
 
-  public void bash() throws Exception {
+  @InOwnJvm
+  void runBashReportsOutputStatusAndRefusals() throws Exception {
     assertThat(ok("run_bash", "command", "echo a; echo b >&2; cat"))
         .isEqualTo("a\nb\n[exit status 0]");
     assertThat(error("run_bash", "command", "exit 3")).isEqualTo("[exit status 3]");
@@ -82,7 +128,7 @@ public final class ToolScenarios {
     assertThat(project.resolve("early")).doesNotExist();
 
     List<String> progress = new ArrayList<>();
-    sandbox.tools().call("run_bash", Map.of("command", "echo step"), progress::add);
+    sandbox().tools().call("run_bash", Map.of("command", "echo step"), progress::add);
     assertThat(progress).containsExactly("step");
 
     assertThat(error("bash")).contains("there is no tool", "run_bash");
@@ -91,18 +137,19 @@ public final class ToolScenarios {
     assertThat(error("run_bash", "command", 1)).contains("must be a string");
     assertThat(error("run_bash", "command", "true", "timeout", -1)).contains("whole number");
     assertThat(error("run_bash", "command", "a\0")).contains("NUL");
-    assertThat(sandbox.tools().call("run_bash", "{").text()).contains("not one JSON object");
+    assertThat(sandbox().tools().call("run_bash", "{").text()).contains("not one JSON object");
     assertThat(
-            sandbox
+            sandbox()
                 .tools()
                 .call("run_bash", "{\"command\": \"true\", \"timeout\": null}")
                 .isError())
         .isFalse();
-    sandbox.close();
+    sandbox().close();
     assertThat(error("run_bash", "command", "true")).contains("has ended");
   }
 
-  public void files() throws Exception {
+  @InOwnJvm
+  void filesAreReadWrittenAndEdited() throws Exception {
     String odd = "-new/a $(b) 'c'\n.txt";
     ok("write_file", "path", odd, "content", "one\ntwo\ntwo\n");
     assertThat(project.resolve(odd)).hasContent("one\ntwo\ntwo");
@@ -153,7 +200,8 @@ public final class ToolScenarios {
     assertThat(project.resolve("shared")).hasContent("01234567");
   }
 
-  public void finding() throws Exception {
+  @InOwnJvm
+  void filesAreListedAndSearched() throws Exception {
     ok(
         "run_bash",
         "command",
@@ -176,7 +224,15 @@ public final class ToolScenarios {
     assertThat(error("search", "pattern", "(", "path", "a")).contains("grep:");
   }
 
-  public void fetching() throws Exception {
+  @Test
+  void pagesAreFetchedAndTheirQueriesStayOutOfTheLog() throws Exception {
+    OwnJvm.run(this, "fetching");
+    assertThat(berm("log", "--all").ok())
+        .contains("allowed  webfetch https://allowed.test:443/page")
+        .doesNotContain("private-query");
+  }
+
+  void fetching() throws Exception {
     assertThat(ok("webfetch", "url", "https://allowed.test/page?private-query"))
         .isEqualTo("page /page");
     assertThat(ok("webfetch", "url", "http://allowed.test/to?https://allowed.test/there"))
@@ -192,15 +248,22 @@ public final class ToolScenarios {
     assertThat(error("webfetch", "url", "http://allowed.test/\"\noutput = x"))
         .contains("not a URL");
     assertThat(error("webfetch", "url", "http://localhost:9/")).contains("cannot fetch");
-    sandbox.asRun().allow("other.test");
+    sandbox().asRun().allow("other.test");
     assertThat(ok("webfetch", "url", "http://other.test/now")).isEqualTo("page /now");
-    sandbox.close();
+    sandbox().close();
   }
 
   @SuppressWarnings("ArrayRecordComponent")
   private record Attempt(String tool, String reason, Object... arguments) {}
 
-  public void refusals() throws Exception {
+  @Test
+  void theChecksRefuseWithAReasonAndTheKernelRefusesWithoutThem() throws Exception {
+    OwnJvm.run(this, "refusals");
+    assertThat(server.requests()).noneMatch(request -> request.startsWith("GET /forbidden"));
+    assertThat(unconfined("curl -sS other.test/forbidden").ok()).isEqualTo("page /forbidden");
+  }
+
+  void refusals() throws Exception {
     Files.createSymbolicLink(project.resolve("link"), home.resolve(".ssh/key"));
     List<Attempt> attempts =
         List.of(
@@ -235,7 +298,7 @@ public final class ToolScenarios {
           .contains(attempt.reason);
     }
     List<Event> events = new ArrayList<>();
-    sandbox.asRun().read(events::add);
+    sandbox().asRun().read(events::add);
     assertThat(events)
         .filteredOn(Event::isDenied)
         .hasSameSizeAs(attempts)
@@ -244,6 +307,7 @@ public final class ToolScenarios {
         .as("only the redirect needed a command")
         .filteredOn(event -> event.kind().equals("call"))
         .hasSize(1);
+    Path outside = base.resolve("outside");
     assertThat(error("read_file", "path", outside.toString())).contains("--read " + outside);
 
     RunRequest request = RunRequest.EMPTY.with(MergedSettings.parse(POLICY, "test"));
@@ -272,7 +336,8 @@ public final class ToolScenarios {
   }
 
   /** The link is harmless while it is checked, and leads outside when it is used. */
-  public void swappedLinks() throws Exception {
+  @InOwnJvm
+  void aSwappedLinkReachesNothingOutside() throws Exception {
     Path link = project.resolve("link");
     RunRequest request = RunRequest.EMPTY.with(MergedSettings.parse(POLICY, "test"));
     try (LiveSandbox live =
