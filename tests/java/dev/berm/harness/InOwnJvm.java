@@ -23,7 +23,8 @@ public @interface InOwnJvm {
         Invocation<Void> body, ReflectiveInvocationContext<Method> method, ExtensionContext context)
         throws Exception {
       body.skip();
-      OwnJvm.run((KernelFixture) context.getRequiredTestInstance(), method.getExecutable().getName());
+      OwnJvm.run(
+          (KernelFixture) context.getRequiredTestInstance(), method.getExecutable().getName());
     }
   }
 }

@@ -13,25 +13,29 @@ public final class OwnJvm {
 
   private OwnJvm() {}
 
-  /** The method takes no parameters, and of the fixture it can use only the home and the project. */
+  /**
+   * The method takes no parameters, and of the fixture it can use only the home and the project.
+   */
   public static void run(KernelFixture test, String method) throws Exception {
-    String out = test.start(
-            List.of(
-                LIB.resolve("runtime/bin/java").toString(),
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+UseSerialGC",
-                "--enable-native-access=ALL-UNNAMED",
-                "-Dberm.home=" + LIB,
-                "-cp",
-                readableCopy(OwnJvm.class)
-                    + ":"
-                    + readableCopy(Assertions.class)
-                    + ":"
-                    + LIB.resolve("berm.jar"),
-                OwnJvm.class.getName(),
-                test.getClass().getName(),
-                method))
-        .finish().ok();
+    String out =
+        test.start(
+                List.of(
+                    LIB.resolve("runtime/bin/java").toString(),
+                    "-XX:TieredStopAtLevel=1",
+                    "-XX:+UseSerialGC",
+                    "--enable-native-access=ALL-UNNAMED",
+                    "-Dberm.home=" + LIB,
+                    "-cp",
+                    readableCopy(OwnJvm.class)
+                        + ":"
+                        + readableCopy(Assertions.class)
+                        + ":"
+                        + LIB.resolve("berm.jar"),
+                    OwnJvm.class.getName(),
+                    test.getClass().getName(),
+                    method))
+            .finish()
+            .ok();
     Assertions.assertThat(out).as("the method returned").isEqualTo(method);
   }
 

@@ -6,10 +6,8 @@ import dev.berm.harness.CommandResult;
 import dev.berm.harness.KernelFixture;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.User;
-import dev.berm.state.Json;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 

@@ -20,7 +20,8 @@ class GateBoundaryTest extends KernelFixture {
   @ValueSource(strings = {"bubblewrap", "landlock"})
   void noAttemptReachesAGuardedFile(String backend) throws Exception {
     String attempts =
-        "python3 " + write("attempts.py", Files.readString(Path.of("tests/fixtures/py/gate_attempts.py")));
+        "python3 "
+            + write("attempts.py", Files.readString(Path.of("tests/fixtures/py/gate_attempts.py")));
     folder = makeFolder(path("~/control"));
     String control = "%1$s prepare && %1$s try 1000000 && %1$s check".formatted(attempts);
     List<String> targets = unconfined(control).ok().lines().toList();

@@ -1,9 +1,5 @@
 package dev.berm.features.live;
 
-import dev.berm.harness.OneUser;
-import dev.berm.harness.OwnJvm;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -23,6 +19,8 @@ import dev.berm.api.Undo;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.harness.GatewayFixture;
+import dev.berm.harness.InOwnJvm;
+import dev.berm.harness.OneUser;
 import dev.berm.harness.Processes;
 import dev.berm.harness.RunningCommand;
 import java.nio.file.Files;
@@ -45,6 +43,7 @@ import java.util.logging.Logger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
 
 /** The public API alone, as a program of the user's calls it. */
 @OneUser

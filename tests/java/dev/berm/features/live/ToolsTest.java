@@ -1,23 +1,20 @@
 package dev.berm.features.live;
 
-import com.sun.net.httpserver.HttpExchange;
-import dev.berm.harness.GatewayFixture;
-import dev.berm.harness.OneUser;
-import dev.berm.harness.OwnJvm;
-import dev.berm.harness.WebServer;
-import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.net.httpserver.HttpExchange;
 import dev.berm.api.Event;
 import dev.berm.api.Policy;
 import dev.berm.api.Sandbox;
 import dev.berm.api.Tools;
 import dev.berm.config.MergedSettings;
 import dev.berm.core.rules.RuleDecision;
+import dev.berm.harness.GatewayFixture;
+import dev.berm.harness.InOwnJvm;
+import dev.berm.harness.OneUser;
+import dev.berm.harness.OwnJvm;
+import dev.berm.harness.WebServer;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
 import dev.berm.session.exec.LiveSandbox;
@@ -36,6 +33,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 
 /** What a model would ask of the tools. */
 @OneUser

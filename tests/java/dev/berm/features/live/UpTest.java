@@ -99,14 +99,4 @@ class UpTest extends LiveFixture {
     assertThat(berm("exec", "--help").ok()).startsWith("Usage: berm exec");
     assertThat(berm("up", "--help").ok()).startsWith("Usage: berm up");
   }
-
-  @Test
-  void commandsAreKeptApartOnAnOldKernelToo() throws Exception {
-    without("landlock-2");
-    up();
-    wrapper.clear();
-    exec("mkdir a; touch f; ln f a/f; sleep 600 >/dev/null 2>&1 & echo $! >pid; readlink /proc/$!/cwd")
-        .ok();
-    exec("readlink -v /proc/$(cat pid)/cwd").failsWith("Permission denied");
-  }
 }

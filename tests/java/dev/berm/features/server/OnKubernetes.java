@@ -81,7 +81,9 @@ class OnKubernetes extends KernelFixture {
             TOOLS.resolve("kubernetes").toRealPath().toString(),
             STATE.toString(),
             archive.toString());
-    builder.environment().put("BERM_TEST_HIDE_FEATURE", TOOLS.resolve("hide-kernel-feature").toString());
+    builder
+        .environment()
+        .put("BERM_TEST_HIDE_FEATURE", TOOLS.resolve("hide-kernel-feature").toString());
     cluster = new RunningCommand(builder.start());
     cluster.awaitOutput("ready");
   }
@@ -109,7 +111,8 @@ class OnKubernetes extends KernelFixture {
     write("templates/web.toml", HostingContract.TEMPLATE);
     write("templates/gvisor.toml", HostingContract.TEMPLATE + "[backend]\nruntime = \"gvisor\"\n");
     write(
-        "templates/no-seccomp.toml", HostingContract.TEMPLATE + "[backend]\nruntime = \"no-seccomp\"\n");
+        "templates/no-seccomp.toml",
+        HostingContract.TEMPLATE + "[backend]\nruntime = \"no-seccomp\"\n");
     write("templates/no-listener.toml", "[backend]\nruntime = \"no-listener\"\n");
     write("templates/missing.toml", "[backend]\nruntime = \"absent\"\n");
     write(

@@ -14,7 +14,8 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Chromium with one page open, driven through tests/fixtures/js/browser.js. Steps wait for their element.
+ * Chromium with one page open, driven through tests/fixtures/js/browser.js. Steps wait for their
+ * element.
  */
 final class Browser implements AutoCloseable {
   private final Process node;

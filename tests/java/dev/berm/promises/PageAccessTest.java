@@ -1,4 +1,4 @@
-package dev.berm.features.ui;
+package dev.berm.promises;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,4 +1,4 @@
-package dev.berm.features.git;
+package dev.berm.promises;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
