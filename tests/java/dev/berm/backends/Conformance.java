@@ -541,7 +541,8 @@ abstract class Conformance extends BackendFixture {
     exec("sleep 900 & echo $! >pid; wait", "--timeout", "2s").exits(124);
     exec("kill -0 $(cat pid)").exits(1);
     exec("kill -0 " + server).ok();
-    boolean traced = exec(": </proc/" + server + "/mem").status() == 0;
+    // Each takes the right to trace. An old gVisor has no "mem".
+    boolean traced = exec("cd /proc/" + server + " && { true <mem || true >fd/1; }").status() == 0;
     berm("down", "box").ok();
     unconfined("curl -s http://127.0.0.1:8123/page").exits(7);
     Map<?, ?> gaps = gaps();
