@@ -356,9 +356,9 @@ class ToolsTest extends GatewayFixture {
         Preflight swapping =
             new Preflight() {
               @Override
-              public Optional<RuleDecision> againstPath(String path, boolean write) {
+              public Optional<RuleDecision> pathDenial(String path, boolean write) {
                 point(link, project.resolve("folder/kept"));
-                var verdict = real.againstPath(path, write);
+                var verdict = real.pathDenial(path, write);
                 point(link, target);
                 return verdict;
               }

@@ -29,7 +29,7 @@ public final class Diff implements AutoCloseable {
   private final List<String> notes = new ArrayList<>();
 
   Diff(HostEnvironment host, Project project, String run, boolean held) {
-    CrashRecovery.conclude(host, project, notes::add);
+    CrashRecovery.run(host, project, notes::add);
     this.host = host;
     this.held = held;
     this.opened = held ? RunChanges.held(host, project, run) : RunChanges.made(project, run);

@@ -40,13 +40,13 @@ public final class HeldChanges implements AutoCloseable {
   private final HostEnvironment host;
   private final Project project;
   private final Optional<ChangeStore> held;
-  private final List<String> said = new ArrayList<>();
+  private final List<String> messages = new ArrayList<>();
   private @Nullable OverlayDiff diff;
 
   HeldChanges(HostEnvironment host, Project project, String run) {
     this.host = host;
     this.project = project;
-    CrashRecovery.conclude(host, project, said::add);
+    CrashRecovery.run(host, project, messages::add);
     List<String> names = ChangeStoreLookup.ofRun(project, run);
     List<String> waiting =
         names.stream()
@@ -55,7 +55,7 @@ public final class HeldChanges implements AutoCloseable {
                     && (HeldHome.isWaiting(project, name) || ChangeStore.isWaiting(project, name)))
             .toList();
     if (waiting.size() > 1) {
-      said.add("the run holds more, which comes up once these are applied or discarded");
+      messages.add("the run holds more, which comes up once these are applied or discarded");
     }
     this.held =
         Stream.concat(waiting.stream(), names.stream())
@@ -83,7 +83,8 @@ public final class HeldChanges implements AutoCloseable {
 
   /** {@return what the user should know, such as that a pipe is never applied} */
   public List<String> notes() {
-    return Stream.of(said.stream(), set().notes().stream(), held.flatMap(HeldHome::note).stream())
+    return Stream.of(
+            messages.stream(), set().notes().stream(), held.flatMap(HeldHome::note).stream())
         .flatMap(lines -> lines)
         .toList();
   }
@@ -124,10 +125,10 @@ public final class HeldChanges implements AutoCloseable {
     if (!settled.isEmpty()) {
       OverlayDiff used = comparison();
       diff = null;
-      used.apply(settled, said::add);
+      used.apply(settled, messages::add);
     }
     if (settled.size() == all.size()) {
-      held.ifPresent(applied -> HeldHome.keep(applied, said::add));
+      held.ifPresent(applied -> HeldHome.keep(applied, messages::add));
     }
     return wrap(settled);
   }

@@ -38,13 +38,13 @@ public final class Sandbox implements AutoCloseable {
 
   private final LiveSandbox live;
   private final Run run;
-  private final Deque<String> said;
+  private final Deque<String> messages;
   private final List<Thread> listeners = new CopyOnWriteArrayList<>();
   private @Nullable Tools tools;
 
-  private Sandbox(LiveSandbox live, Deque<String> said) {
+  private Sandbox(LiveSandbox live, Deque<String> messages) {
     this.live = live;
-    this.said = said;
+    this.messages = messages;
     HostEnvironment host = live.site().resolved().host();
     this.run = new Run(host, RunLog.of(host, live.site().log().id()));
   }
@@ -61,25 +61,25 @@ public final class Sandbox implements AutoCloseable {
    * @param warnings takes lines for the user, from any thread; they are safe to print
    */
   public static Sandbox open(Policy policy, String label, Consumer<String> warnings) {
-    Deque<String> said = new ConcurrentLinkedDeque<>();
+    Deque<String> messages = new ConcurrentLinkedDeque<>();
     Diagnostics diagnostics =
         line -> {
-          said.add(line);
-          if (said.size() > MAX_LAST_WORDS) {
-            said.poll();
+          messages.add(line);
+          if (messages.size() > MAX_LAST_WORDS) {
+            messages.poll();
           }
           warnings.accept(TerminalEscaper.escape(line));
         };
-    ResolvedPolicy setup = Session.resolve(policy.host, policy.request, diagnostics);
+    ResolvedPolicy resolved = Session.resolve(policy.host, policy.request, diagnostics);
     LiveSandbox live =
         LiveSandbox.open(
-            setup,
+            resolved,
             OsText.split(label, ' '),
-            policy.request.heldChanges(setup.project()),
+            policy.request.heldChanges(resolved.project()),
             policy.request.trace(),
             diagnostics);
-    said.clear();
-    return new Sandbox(live, said);
+    messages.clear();
+    return new Sandbox(live, messages);
   }
 
   /**
@@ -177,7 +177,7 @@ public final class Sandbox implements AutoCloseable {
 
   /** Lets {@code berm exec NAME} and {@code berm down NAME} reach this sandbox until it ends. */
   public void share(String name) {
-    live.share(name, () -> List.copyOf(said));
+    live.share(name, () -> List.copyOf(messages));
   }
 
   /** Waits until the sandbox has ended. It ends it once no command has run for the given time. */

@@ -30,11 +30,11 @@ public final class Undo implements AutoCloseable {
   private final Project project;
   private final String run;
   private final Optional<UndoOperation> undo;
-  private final List<String> said = new ArrayList<>();
+  private final List<String> messages = new ArrayList<>();
   private List<PathChange> all;
 
   Undo(HostEnvironment host, Project project, String run, Supplier<Optional<UndoOperation>> open) {
-    CrashRecovery.conclude(host, project, said::add);
+    CrashRecovery.run(host, project, messages::add);
     this.project = project;
     this.run = run;
     this.undo = open.get();
@@ -56,7 +56,7 @@ public final class Undo implements AutoCloseable {
 
   /** {@return what the user should know, such as that git's checkout stays} */
   public List<String> notes() {
-    return List.copyOf(said);
+    return List.copyOf(messages);
   }
 
   /**
@@ -83,7 +83,7 @@ public final class Undo implements AutoCloseable {
       chosen.stream().filter(change -> change.conflict()).findFirst().ifPresent(this::refuse);
     }
     all = List.of();
-    return Change.wrap(undo.orElseThrow().carryOut(chosen, said::add), project.root());
+    return Change.wrap(undo.orElseThrow().carryOut(chosen, messages::add), project.root());
   }
 
   private void refuse(PathChange conflict) {

@@ -47,7 +47,7 @@ public final class RefusalFile implements AutoCloseable {
   }
 
   /** Removes the name on the host. A mount of it goes on working. */
-  public void unname() {
+  public void unlink() {
     folder.close();
   }
 

@@ -30,7 +30,7 @@ public interface Backend {
   }
 
   /** Told when a build will follow. What it starts meanwhile must end with this process. */
-  default void getReady(HostEnvironment host) {}
+  default void prefork(HostEnvironment host) {}
 
   /** Starts a first process behind the boundary, and runs no command yet. */
   SandboxHandle build(SandboxSpec spec);

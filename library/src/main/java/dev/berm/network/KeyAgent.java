@@ -66,7 +66,7 @@ public final class KeyAgent {
   }
 
   /** Removes the socket's name on the host. A mount of it goes on working. */
-  public void unname() {
+  public void unlink() {
     try {
       NoFollowDirs.remove(path);
     } catch (IOException e) {

@@ -28,7 +28,7 @@ final class AgentSession {
       ResolvedPolicy resolved, WorkspaceSession workspace, SecretStore secrets) {
     AgentSession agents = new AgentSession(resolved.agentFolders());
     agents.forEach(AgentFolder::migrate);
-    workspace.holdHome(agents.folders);
+    workspace.overlayHome(agents.folders);
     agents.forEach(folder -> folder.prepare(secrets::conceal));
     return agents;
   }

@@ -17,7 +17,7 @@ import dev.berm.workspace.overlay.DeletedFiles;
 public final class CrashRecovery {
   private CrashRecovery() {}
 
-  public static void conclude(HostEnvironment host, Project project, Diagnostics diagnostics) {
+  public static void run(HostEnvironment host, Project project, Diagnostics diagnostics) {
     ApplyRecovery.run(project, diagnostics);
     Checkpoint.recover(host, project, diagnostics);
     DeletedFiles.recover(host, project, diagnostics);

@@ -115,7 +115,7 @@ public final class Doctor {
   private BackendResult tryBackend(Backend backend, Project project, MergedSettings given) {
     List<Setting> settings = new ArrayList<>(SAMPLE_LIMITS);
     backend.options().forEach(name -> Backends.option(given, name).ifPresent(settings::add));
-settings.add(Setting.flag(PolicyKey.BACKEND, backend.name()));
+    settings.add(Setting.flag(PolicyKey.BACKEND, backend.name()));
     try {
       ResolvedPolicy resolved = ResolvedPolicy.of(host, project, asGiven(settings));
       EnforcementReport found = Session.dryRun(resolved, backend.name()).enforcement();

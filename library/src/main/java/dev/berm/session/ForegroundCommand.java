@@ -75,7 +75,7 @@ public final class ForegroundCommand implements Workload {
       control.commandStarted();
       return sandbox.await(control::commandStopped);
     } catch (IOException e) {
-      Optional<RuleSource> rule = services.tracer().flatMap(Tracer::againstStart);
+      Optional<RuleSource> rule = services.tracer().flatMap(Tracer::startDenial);
       throw rule.isPresent()
           ? StartFailure.denied(command.getFirst(), rule.get())
           : StartFailure.explain(setup, services.plan(), command.getFirst(), e);

@@ -24,13 +24,13 @@ final class FormerProjects {
   private static final String RECORD = "identity.v1";
 
   /** The private homes, the layers over caches, the agents' folders, and what the user allowed. */
-  private static final List<String> BELONGINGS =
+  private static final List<String> PER_REPOSITORY =
       List.of("home", "placeholders.v1", "in-place", "layers", "agents", "trust.json", "answers");
 
   private FormerProjects() {}
 
   /** The first record of a project takes over whatever it has. */
-  static void start(HostEnvironment host, Project project) {
+  static void recordIfNew(HostEnvironment host, Project project) {
     if (!Stat.exists(project.state().child(RECORD))) {
       check(host, project, _ -> {});
     }
@@ -57,7 +57,7 @@ final class FormerProjects {
       now.withCommitOf(repository).write(record);
       // A sandbox can make a git folder that passes for any, but not the project's folder.
       if (replaced && !last.get().folder().equals(now.folder())) {
-        bringBack(project, now, repository, former);
+        restore(project, now, repository, former);
       }
     } catch (IOException e) {
       throw new BermException(
@@ -83,7 +83,7 @@ final class FormerProjects {
     }
   }
 
-  private static void bringBack(
+  private static void restore(
       Project project, ProjectIdentity now, Optional<Repository> repository, FilePath former)
       throws IOException {
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(former)) {
@@ -91,7 +91,7 @@ final class FormerProjects {
       Optional<ProjectIdentity> earlier = ProjectIdentity.read(place.child(RECORD));
       if (earlier.isPresent()
           && earlier.get().continuesAs(now, repository)
-          && BELONGINGS.stream()
+          && PER_REPOSITORY.stream()
               .noneMatch(name ->
                   Stat.exists(place.child(name)) && Stat.exists(project.state().child(name)))) {
         move(place, project.state());
@@ -103,7 +103,7 @@ final class FormerProjects {
   /** Returns whether there was anything. */
   private static boolean move(FilePath from, FilePath to) throws IOException {
     boolean any = false;
-    for (String name : BELONGINGS) {
+    for (String name : PER_REPOSITORY) {
       if (Stat.exists(from.child(name))) {
         NoFollowDirs.reopen(from.child(name));
         NoFollowDirs.move(from.child(name), to.child(name));

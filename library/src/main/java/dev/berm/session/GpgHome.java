@@ -54,12 +54,12 @@ public final class GpgHome implements AutoCloseable {
   private final KeyAgent agent;
 
   /** Asks the user's gpg, which also starts their agent. */
-  GpgHome(ResolvedPolicy setup, RuleSource grant) {
-    this.host = setup.host();
+  GpgHome(ResolvedPolicy resolved, RuleSource grant) {
+    this.host = resolved.host();
     this.grant = grant;
-    FileRules rules = setup.policy().files().rules();
+    FileRules rules = resolved.policy().files().rules();
     this.writable =
-        path -> rules.mayWrite(path).allowed() || path.within(setup.project().projects());
+        path -> rules.mayWrite(path).allowed() || path.within(resolved.project().projects());
     searchPath.addAll(host.searchPath());
     searchPath.addAll(Executables.SYSTEM_FOLDERS);
     searchPath.removeIf(programs -> ResolvedPath.of(programs).touches(writable));
@@ -78,7 +78,7 @@ public final class GpgHome implements AutoCloseable {
     List<String> export = new ArrayList<>(List.of("--batch", "--no-armor", "--export"));
     export.addAll(fingerprints);
     byte[] keyring = run("gpg", export);
-    this.folder = new RunFolder(setup.project());
+    this.folder = new RunFolder(resolved.project());
     try {
       write("pubring.gpg", keyring);
       write("gpg.conf", OsText.encode(options()));
@@ -87,7 +87,7 @@ public final class GpgHome implements AutoCloseable {
       folder.close();
       throw new BermException("copy your public keys", e, "make room, or set XDG_STATE_HOME");
     }
-    this.agent = GpgAgent.open(host, setup.project(), socket, keygrips, grant);
+    this.agent = GpgAgent.open(host, resolved.project(), socket, keygrips, grant);
   }
 
   /**

@@ -26,23 +26,23 @@ import java.util.Optional;
 
 /** A reviewed run's use of {@link HeldHome}: its layers, and what the agents get out of them. */
 final class HomeLayers {
-  private final ResolvedPolicy setup;
+  private final ResolvedPolicy resolved;
   private final ChangeStore store;
   private final List<Overlay> overlays = new ArrayList<>();
   private List<AgentFolder> agents = List.of();
 
-  HomeLayers(ResolvedPolicy setup, ChangeStore store) {
-    this.setup = setup;
+  HomeLayers(ResolvedPolicy resolved, ChangeStore store) {
+    this.resolved = resolved;
     this.store = store;
   }
 
   /** Call this before the agents' folders are prepared. */
   void begin(List<AgentFolder> folders) {
-    Project project = setup.project();
+    Project project = resolved.project();
     try {
       if (project.scratch().isEmpty()) { // a scratch folder is thrown away in any case
         add(project.privateHome(), "~", false);
-        FileRules rules = setup.policy().files().rules();
+        FileRules rules = resolved.policy().files().rules();
         for (FilePath path : rules.pathsInGrants()) {
           if (rules.effectiveRule(path).effect() == FileRule.Effect.CACHE) {
             add(path, shown(path), true);
@@ -77,7 +77,7 @@ final class HomeLayers {
   }
 
   private String shown(FilePath path) {
-    FilePath home = setup.host().home();
+    FilePath home = resolved.host().home();
     return path.within(home) ? "~/" + path.relativeTo(home) : path.toString();
   }
 

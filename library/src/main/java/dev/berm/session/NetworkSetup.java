@@ -60,7 +60,7 @@ record NetworkSetup(
           .sshAgent()
           .ifPresent(grant -> agents.add(SshAgent.open(host, resolved.project(), grant)));
     } catch (BermException e) {
-      agents.forEach(KeyAgent::unname);
+      agents.forEach(KeyAgent::unlink);
       gpgHome.ifPresent(GpgHome::close);
       throw e;
     }
@@ -69,7 +69,7 @@ record NetworkSetup(
         policy,
         proxy,
         tls,
-        tls.map(means -> new TrustStores(host, policy, means.trust(), means.authority())),
+        tls.map(context -> new TrustStores(host, policy, context.trust(), context.authority())),
         agents,
         gpgHome);
   }

@@ -20,37 +20,38 @@ public final class ResumeLookup {
   private ResumeLookup() {}
 
   /** The command, with the conversation named where its agent might choose another than Berm. */
-  public static List<String> pinned(ResolvedPolicy setup, List<String> command) {
+  public static List<String> withConversationId(ResolvedPolicy resolved, List<String> command) {
     List<String> pinned = command;
-    for (AgentFolder folder : setup.agentFolders()) {
+    for (AgentFolder folder : resolved.agentFolders()) {
       pinned =
-          LastCodexSession.withSessionId(folder.agent(), pinned, setup.project(), start(setup));
+          LastCodexSession.withSessionId(
+              folder.agent(), pinned, resolved.project(), start(resolved));
     }
     return pinned;
   }
 
-  private static FilePath start(ResolvedPolicy setup) {
-    FilePath folder = setup.host().folder();
-    return folder.within(setup.project().root()) ? folder : setup.project().root();
+  private static FilePath start(ResolvedPolicy resolved) {
+    FilePath folder = resolved.host().folder();
+    return folder.within(resolved.project().root()) ? folder : resolved.project().root();
   }
 
   /** The name of the changes that the run is to continue on, which only a reviewed one can. */
   public static Optional<String> heldFor(
-      ResolvedPolicy setup, List<String> command, Diagnostics diagnostics) {
-    for (AgentFolder folder : setup.agentFolders()) {
+      ResolvedPolicy resolved, List<String> command, Diagnostics diagnostics) {
+    for (AgentFolder folder : resolved.agentFolders()) {
       Optional<ResumeRequest> resume =
-          ResumeRequest.of(folder.agent(), command, setup.project(), start(setup));
+          ResumeRequest.of(folder.agent(), command, resolved.project(), start(resolved));
       if (resume.isPresent()) {
-        return choose(setup, resume.get(), diagnostics);
+        return choose(resolved, resume.get(), diagnostics);
       }
     }
     return Optional.empty();
   }
 
   private static Optional<String> choose(
-      ResolvedPolicy setup, ResumeRequest resume, Diagnostics diagnostics) {
-    Optional<String> certain = latestWaiting(setup.project(), resume.agent(), resume::isAmong);
-    if (certain.isPresent() && setup.policy().files().overlayRoots().review()) {
+      ResolvedPolicy resolved, ResumeRequest resume, Diagnostics diagnostics) {
+    Optional<String> certain = latestWaiting(resolved.project(), resume.agent(), resume::isAmong);
+    if (certain.isPresent() && resolved.policy().files().overlayRoots().review()) {
       diagnostics.report(
           "continuing on the held changes of run "
               + certain.get()
@@ -62,7 +63,7 @@ public final class ResumeLookup {
           "this conversation's files are still held, so this run lacks them; to go on with them: "
               + remedy(certain.get()));
     } else {
-      latestWaiting(setup.project(), resume.agent(), resume::mayBeAmong)
+      latestWaiting(resolved.project(), resume.agent(), resume::mayBeAmong)
           .ifPresent(name ->
               diagnostics.report(
                   "this run lacks the held files of an earlier conversation; if you resume that one: "

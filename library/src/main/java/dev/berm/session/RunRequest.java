@@ -75,7 +75,7 @@ public record RunRequest(
    * runs any program outside the sandbox.
    */
   MergedSettings loadTrustedSettings(HostEnvironment host, Project in) {
-    FormerProjects.start(host, in);
+    FormerProjects.recordIfNew(host, in);
     List<Setting> all = new ArrayList<>(flags);
     if (!command.isEmpty()) {
       new Profiles(host).selectedBy(command.getFirst()).ifPresent(all::addFirst);

@@ -58,7 +58,7 @@ public record Session(
   public static RunResult runInForeground(
       HostEnvironment host, RunRequest request, Diagnostics diagnostics) {
     ResolvedPolicy resolved = resolve(host, request, diagnostics);
-    List<String> command = ResumeLookup.pinned(resolved, request.command());
+    List<String> command = ResumeLookup.withConversationId(resolved, request.command());
     Optional<String> continued =
         request
             .heldChanges(resolved.project())
@@ -76,11 +76,11 @@ public record Session(
       HostEnvironment host, RunRequest request, Diagnostics diagnostics) {
     Project project = Project.find(host, request.project());
     // Recovery comes first: a half-finished apply may include berm.toml.
-    CrashRecovery.conclude(host, project, diagnostics);
+    CrashRecovery.run(host, project, diagnostics);
     MergedSettings settings = request.loadTrustedSettings(host, project);
     Backend backend = Backends.of(settings);
     if (!request.command().isEmpty()) {
-      backend.getReady(host); // the namespaces start while the disk is scanned
+      backend.prefork(host); // the namespaces start while the disk is scanned
     }
     return ResolvedPolicy.of(host, project, settings, backend);
   }
@@ -261,8 +261,8 @@ public record Session(
                       resolved, plan, workspace.overlays(), network.agents(), enforcement)));
     } finally {
       // The mounts stay usable, and no other sandbox can reach these files by path.
-      network.agents().forEach(KeyAgent::unname);
-      refusals.unname();
+      network.agents().forEach(KeyAgent::unlink);
+      refusals.unlink();
     }
   }
 

@@ -26,7 +26,7 @@ public final class StartFailure {
   }
 
   public static BermException explain(
-      ResolvedPolicy setup, Plan plan, String program, IOException cause) {
+      ResolvedPolicy resolved, Plan plan, String program, IOException cause) {
     if (!(cause instanceof Errno errno) || !errno.step().equals("execute")) {
       return new BermException(
           "start the command in " + plan.folder(),
@@ -36,11 +36,13 @@ public final class StartFailure {
     Stream<FilePath> places =
         program.contains("/")
             ? Stream.of(plan.folder().resolve(program))
-            : setup.host().searchPath().stream().map(folder -> folder.child(program));
+            : resolved.host().searchPath().stream().map(folder -> folder.child(program));
     Optional<FilePath> onHost =
         places.map(ResolvedPath::real).filter(path -> Stat.is(path, Stat.Kind.FILE)).findFirst();
     Optional<RuleDecision> hidden =
-        onHost.map(setup.policy().files().rules()::mayRead).filter(decision -> !decision.allowed());
+        onHost
+            .map(resolved.policy().files().rules()::mayRead)
+            .filter(decision -> !decision.allowed());
     int status = errno.isAbsence() ? NOT_FOUND : CANNOT_EXECUTE;
     if (hidden.isPresent()) {
       return new BermException(

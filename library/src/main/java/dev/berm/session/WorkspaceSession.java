@@ -69,7 +69,7 @@ final class WorkspaceSession implements AutoCloseable {
   }
 
   /** Under review, puts the private home, the caches and the agents' folders under layers too. */
-  void holdHome(List<AgentFolder> agents) {
+  void overlayHome(List<AgentFolder> agents) {
     home.ifPresent(held -> held.begin(agents));
   }
 

@@ -26,12 +26,13 @@ final class Bash {
   private Bash() {}
 
   static String run(ToolCall call) throws ToolException, InterruptedException {
-    String script = call.inputs.text("command");
+    String script = call.arguments.text("command");
     if (script.isBlank() || OsText.encode(script).length > MAX_SCRIPT) {
       throw new ToolException(
           "the command is empty, or longer than 128 KiB; put a long one in a file");
     }
-    call.pass("command", List.of(script), "this command", call.checks.againstScript(script));
+    call.logVerdict(
+        "command", List.of(script), "this command", call.preflight.scriptDenial(script));
     HeadTailBuffer output = new HeadTailBuffer(HEAD, TAIL);
     ExecResult result =
         OutputCapture.run(
@@ -40,7 +41,7 @@ final class Bash {
                 List.of("bash", "-c", "--", script),
                 ".",
                 Map.of(),
-                1000L * call.inputs.number("timeout", 120)),
+                1000L * call.arguments.number("timeout", 120)),
             new byte[0],
             List.of((bytes, count) -> {
               output.take(bytes, count);

@@ -32,9 +32,9 @@ final class FileTools {
   private final ReentrantLock writing = new ReentrantLock();
 
   String read(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.admit(call.inputs.text("path"), false);
-    int first = call.inputs.number("offset", 1);
-    int most = call.inputs.number("limit", Integer.MAX_VALUE);
+    String path = call.checkPath(call.arguments.text("path"), false);
+    int first = call.arguments.number("offset", 1);
+    int most = call.arguments.number("limit", Integer.MAX_VALUE);
     ToolCall.Output output = fetch(call, path, first, ToolCall.MAX_REPLY);
     if (OsText.isBinary(output.out())) {
       throw new ToolException(
@@ -62,14 +62,14 @@ final class FileTools {
     ToolCall.Output output =
         call.run(List.of("sh", "-c", READ, "read_file", path, "" + line), NOTHING, limit);
     if (output.failed()) {
-      throw new ToolException(output.complaint() + call.remarkOn(path, false));
+      throw new ToolException(output.errorText() + call.privateFolderNote(path, false));
     }
     return output;
   }
 
   String write(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.admit(call.inputs.text("path"), true);
-    byte[] content = call.inputs.text("content").getBytes(UTF_8);
+    String path = call.checkPath(call.arguments.text("path"), true);
+    byte[] content = call.arguments.text("content").getBytes(UTF_8);
     writing.lockInterruptibly();
     try {
       return store(
@@ -87,16 +87,16 @@ final class FileTools {
       throws ToolException, InterruptedException {
     ToolCall.Output output = call.run(List.of("sh", "-c", WRITE, tool, path), content, 1);
     boolean held = output.errors().lines().anyMatch(line -> line.startsWith("berm: "));
-    if (held || output.finish().status() != 0 || !output.finish().warnings().isEmpty()) {
-      throw new ToolException(output.complaint());
+    if (held || output.result().status() != 0 || !output.result().warnings().isEmpty()) {
+      throw new ToolException(output.errorText());
     }
-    return done + call.inputs.text("path") + call.remarkOn(path, true);
+    return done + call.arguments.text("path") + call.privateFolderNote(path, true);
   }
 
   String edit(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.admit(call.inputs.text("path"), true);
-    String old = call.inputs.text("old_text");
-    String fresh = call.inputs.text("new_text");
+    String path = call.checkPath(call.arguments.text("path"), true);
+    String old = call.arguments.text("old_text");
+    String fresh = call.arguments.text("new_text");
     if (old.isEmpty()) {
       throw new ToolException("old_text is empty; give the text to replace, or use write_file");
     }
@@ -116,7 +116,7 @@ final class FileTools {
         throw new ToolException(
             "old_text is not in the file; read it again, and copy the text exactly");
       }
-      if (count > 1 && !call.inputs.isSet("replace_all")) {
+      if (count > 1 && !call.arguments.isSet("replace_all")) {
         throw new ToolException(
             "old_text occurs " + count + " times; add the lines around it, or set replace_all");
       }

@@ -16,12 +16,12 @@ import java.util.List;
 import java.util.Optional;
 
 /** Asks the policy. Where it cannot tell what the sandbox sees, it lets the kernel decide. */
-public record PolicyChecks(Session site) implements Preflight {
+public record PolicyChecks(Session session) implements Preflight {
 
   @Override
-  public Optional<RuleDecision> againstPath(String text, boolean write) {
-    Plan plan = site.plan();
-    FilePolicy files = site.resolved().policy().files();
+  public Optional<RuleDecision> pathDenial(String text, boolean write) {
+    Plan plan = session.plan();
+    FilePolicy files = session.resolved().policy().files();
     FilePath path = plan.folder().resolve(text);
     Optional<Mount> mount = plan.mountHolding(path);
     if (mount.isPresent() && mount.get().kind().showsHost() && !files.overlayRoots().holds(path)) {
@@ -32,12 +32,12 @@ public record PolicyChecks(Session site) implements Preflight {
     return decision.allowed()
             || Plan.isProcOrDev(path)
             || mayWorkInside(path, mount, write)
-            || (write && isJudgedByTheGate(files, path))
+            || (write && isCheckedByGate(files, path))
         ? Optional.empty()
         : Optional.of(decision);
   }
 
-  private static boolean isJudgedByTheGate(FilePolicy files, FilePath path) {
+  private static boolean isCheckedByGate(FilePolicy files, FilePath path) {
     return files.overlayRoots().gates(path)
         && files.rules().effectiveRule(path).isDefaultProtection()
         && files.rules().isInWritableGrant(path);
@@ -45,7 +45,7 @@ public record PolicyChecks(Session site) implements Preflight {
 
   /** Whether the sandbox has something of its own at a path whose host file is denied. */
   private boolean mayWorkInside(FilePath path, Optional<Mount> holder, boolean write) {
-    if (!write && site.plan().mounts().stream().anyMatch(mount -> isBelow(mount, path))) {
+    if (!write && session.plan().mounts().stream().anyMatch(mount -> isBelow(mount, path))) {
       return true;
     }
     return holder.isPresent()
@@ -57,13 +57,14 @@ public record PolicyChecks(Session site) implements Preflight {
                   || isInOwnFolder(
                       FilePath.of(holder.get().source())
                           .resolve(path.relativeTo(holder.get().path())));
-          case WRITE -> write && site.resolved().policy().files().overlayRoots().holds(path);
+          case WRITE -> write && session.resolved().policy().files().overlayRoots().holds(path);
           default -> false;
         };
   }
 
   private boolean isInOwnFolder(FilePath file) {
-    return Stat.exists(file) || HeldHome.has(site.resolved().project(), site.log().id(), file);
+    return Stat.exists(file)
+        || HeldHome.has(session.resolved().project(), session.log().id(), file);
   }
 
   private static boolean isBelow(Mount mount, FilePath folder) {
@@ -71,8 +72,8 @@ public record PolicyChecks(Session site) implements Preflight {
   }
 
   @Override
-  public Optional<RuleDecision> againstScript(String script) {
-    CommandRules rules = site.resolved().policy().commands();
+  public Optional<RuleDecision> scriptDenial(String script) {
+    CommandRules rules = session.resolved().policy().commands();
     return rules.isEmpty()
         ? Optional.empty()
         : ShellWords.commands(script).stream()
@@ -87,8 +88,9 @@ public record PolicyChecks(Session site) implements Preflight {
   }
 
   @Override
-  public Optional<RuleDecision> againstHost(Endpoint to) {
-    NetworkRules rules = site.gateway().currentRules(); // The sandbox's own servers need no rule.
+  public Optional<RuleDecision> hostDenial(Endpoint to) {
+    NetworkRules rules =
+        session.gateway().currentRules(); // The sandbox's own servers need no rule.
     return to.host().isLocal() || rules.mayAsk(to)
         ? Optional.empty()
         : Optional.of(rules.mayConnect(to)).filter(decision -> !decision.allowed());

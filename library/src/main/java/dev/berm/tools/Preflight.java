@@ -11,15 +11,15 @@ import java.util.Optional;
 public interface Preflight {
   Preflight NONE = new Preflight() {};
 
-  default Optional<RuleDecision> againstPath(String path, boolean write) {
+  default Optional<RuleDecision> pathDenial(String path, boolean write) {
     return Optional.empty();
   }
 
-  default Optional<RuleDecision> againstScript(String script) {
+  default Optional<RuleDecision> scriptDenial(String script) {
     return Optional.empty();
   }
 
-  default Optional<RuleDecision> againstHost(Endpoint to) {
+  default Optional<RuleDecision> hostDenial(Endpoint to) {
     return Optional.empty();
   }
 }

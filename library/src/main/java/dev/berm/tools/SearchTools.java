@@ -17,9 +17,9 @@ final class SearchTools {
   private SearchTools() {}
 
   static String list(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.admit(call.inputs.text("path", "."), false);
+    String path = call.checkPath(call.arguments.text("path", "."), false);
     String glob = glob(call);
-    int depth = call.inputs.number("depth", call.inputs.text("glob").isEmpty() ? 2 : 1000);
+    int depth = call.arguments.number("depth", call.arguments.text("glob").isEmpty() ? 2 : 1000);
     List<String> words =
         new ArrayList<>(List.of("find", path + "/", "-mindepth", "1", "-maxdepth", "" + depth));
     words.addAll(
@@ -33,16 +33,16 @@ final class SearchTools {
   }
 
   static String search(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.admit(call.inputs.text("path", "."), false);
+    String path = call.checkPath(call.arguments.text("path", "."), false);
     List<String> words =
         List.of(
             "grep",
-            call.inputs.isSet("ignore_case") ? "-rnHIPi" : "-rnHIP",
+            call.arguments.isSet("ignore_case") ? "-rnHIPi" : "-rnHIP",
             "--devices=skip",
             "--exclude-dir=.git",
             "--exclude-dir=node_modules",
             "--include=" + glob(call),
-            "--regexp=" + call.inputs.text("pattern"),
+            "--regexp=" + call.arguments.text("pattern"),
             path);
     ToolCall.Output output = call.run(words, NOTHING, MAX_READ);
     List<String> lines =
@@ -50,12 +50,12 @@ final class SearchTools {
             .map(line -> line.startsWith("./") ? line.substring(2) : line)
             .map(line -> line.length() > MAX_LINE ? line.substring(0, MAX_LINE) + "[cut]" : line)
             .toList();
-    boolean failed = output.failed() && output.finish().status() != 1;
+    boolean failed = output.failed() && output.result().status() != 1;
     return reply(call, path, output, failed, lines, "[no line matches]");
   }
 
   private static String glob(ToolCall call) throws ToolException {
-    String glob = call.inputs.text("glob", "*").replaceFirst("^\\*\\*/", "");
+    String glob = call.arguments.text("glob", "*").replaceFirst("^\\*\\*/", "");
     if (glob.contains("/") || glob.matches(".*\\{.*,.*}.*")) {
       throw new ToolException(
           "a glob matches a name alone, with *, ? and [...]; give the folder as path, and make one call for each pattern");
@@ -72,9 +72,9 @@ final class SearchTools {
       List<String> lines,
       String none)
       throws ToolException {
-    String complaint = output.complaint().lines().limit(5).collect(Collectors.joining("\n"));
+    String errors = output.errorText().lines().limit(5).collect(Collectors.joining("\n"));
     if (failed && lines.isEmpty()) {
-      throw new ToolException(complaint + call.remarkOn(path, false));
+      throw new ToolException(errors + call.privateFolderNote(path, false));
     }
     StringJoiner text = new StringJoiner("\n").setEmptyValue(none);
     int shown = 0;
@@ -88,6 +88,6 @@ final class SearchTools {
               + (lines.size() - shown)
               + " more; narrow the path or the pattern]");
     }
-    return failed ? text + "\n[incomplete: " + complaint + "]" : text.toString();
+    return failed ? text + "\n[incomplete: " + errors + "]" : text.toString();
   }
 }

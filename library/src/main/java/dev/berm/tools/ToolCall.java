@@ -30,25 +30,25 @@ final class ToolCall {
 
   /** What a helper program printed. With {@code cut}, it was stopped for printing more. */
   @SuppressWarnings("ArrayRecordComponent")
-  record Output(ExecResult finish, byte[] out, boolean cut, String errors) {
+  record Output(ExecResult result, byte[] out, boolean cut, String errors) {
     boolean failed() {
-      return finish.status() != 0 && !cut;
+      return result.status() != 0 && !cut;
     }
 
     String text() {
       return new String(out, UTF_8);
     }
 
-    String complaint() {
-      return Stream.concat(Stream.of(errors), finish.notes().stream())
+    String errorText() {
+      return Stream.concat(Stream.of(errors), result.notes().stream())
           .filter(line -> !line.isEmpty())
           .collect(Collectors.joining("\n"));
     }
   }
 
   final LiveSandbox sandbox;
-  final Preflight checks;
-  final ToolArguments inputs;
+  final Preflight preflight;
+  final ToolArguments arguments;
   final Consumer<String> progress;
   private final String tool;
 
@@ -59,14 +59,14 @@ final class ToolCall {
       ToolArguments arguments,
       Consumer<String> progress) {
     this.sandbox = sandbox;
-    this.checks = preflight;
+    this.preflight = preflight;
     this.tool = tool;
-    this.inputs = arguments;
+    this.arguments = arguments;
     this.progress = progress;
   }
 
   /** Logs a verdict, and throws if it is a refusal. */
-  void pass(String field, Object value, String what, Optional<RuleDecision> refusal)
+  void logVerdict(String field, Object value, String what, Optional<RuleDecision> refusal)
       throws ToolException {
     Map<String, Object> event = Json.object("tool", tool, field, value, "verdict", "allowed");
     refusal.ifPresent(decision -> event.putAll(decision.describe()));
@@ -77,7 +77,7 @@ final class ToolCall {
   }
 
   /** Returns the path in a form that no program takes for an option. */
-  String admit(String given, boolean write) throws ToolException {
+  String checkPath(String given, boolean write) throws ToolException {
     if (given.isEmpty() || given.indexOf(0) >= 0 || given.length() > 4096) {
       throw new ToolException("the path is empty, too long, or holds a NUL character; name a file");
     }
@@ -87,16 +87,16 @@ final class ToolCall {
             : given.startsWith("/") || given.startsWith("./") || given.equals(".")
                 ? given
                 : "./" + given;
-    pass(
+    logVerdict(
         "path",
         sandbox.site().plan().folder().resolve(path),
         (write ? "to write " : "to read ") + given,
-        checks.againstPath(path, write));
+        preflight.pathDenial(path, write));
     return path;
   }
 
   /** Says so if the path is one of the sandbox's own, which the model may take for the user's. */
-  String remarkOn(String text, boolean write) {
+  String privateFolderNote(String text, boolean write) {
     Plan plan = sandbox.site().plan();
     FilePath path = plan.folder().resolve(text);
     FileRules rules = sandbox.site().resolved().policy().files().rules();

@@ -23,10 +23,10 @@ public record ToolDefinition(
   public static List<ToolDefinition> all() {
     try {
       byte[] text = DataFile.text(ToolDefinition.class, "tools.json").orElseThrow().getBytes(UTF_8);
-      List<ToolDefinition> specs = new ArrayList<>();
+      List<ToolDefinition> definitions = new ArrayList<>();
       for (Object item : Json.list(Json.readObject(text), "tools")) {
         Map<?, ?> tool = (Map<?, ?>) item;
-        specs.add(
+        definitions.add(
             new ToolDefinition(
                 String.valueOf(tool.get("name")),
                 String.valueOf(tool.get("description")),
@@ -34,7 +34,7 @@ public record ToolDefinition(
                 (Map<?, ?>) requireNonNull(tool.get("parameters")),
                 Json.list(tool, "required")));
       }
-      return specs;
+      return definitions;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

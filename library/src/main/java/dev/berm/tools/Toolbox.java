@@ -17,7 +17,7 @@ public final class Toolbox {
 
   private final LiveSandbox sandbox;
   private final Preflight preflight;
-  private final List<ToolDefinition> specs = ToolDefinition.all();
+  private final List<ToolDefinition> definitions = ToolDefinition.all();
   private final FileTools files = new FileTools();
 
   public Toolbox(LiveSandbox sandbox) {
@@ -60,12 +60,12 @@ public final class Toolbox {
   private String perform(
       String tool, Map<String, ? extends @Nullable Object> arguments, Consumer<String> progress)
       throws ToolException, InterruptedException {
-    List<String> names = specs.stream().map(ToolDefinition::name).toList();
+    List<String> names = definitions.stream().map(ToolDefinition::name).toList();
     if (!names.contains(tool)) {
       throw new ToolException(
           "there is no tool \"" + tool + "\"; the tools are " + String.join(", ", names));
     }
-    ToolArguments inputs = new ToolArguments(specs.get(names.indexOf(tool)), arguments);
+    ToolArguments inputs = new ToolArguments(definitions.get(names.indexOf(tool)), arguments);
     ToolCall call = new ToolCall(sandbox, preflight, tool, inputs, progress);
     return switch (tool) {
       case "run_bash" -> Bash.run(call);

@@ -32,13 +32,13 @@ final class WebFetch {
   private WebFetch() {}
 
   static String fetch(ToolCall call) throws ToolException, InterruptedException {
-    URI first = parse(call.inputs.text("url").strip());
+    URI first = parse(call.arguments.text("url").strip());
     URI url = first;
     for (int step = 0; step <= MAX_REDIRECTS; step++) {
       Endpoint to = endpoint(url);
       String shown = url.getScheme() + "://" + to + url.getRawPath();
-      call.pass(
-          "url", shown, (step == 0 ? "" : "a redirect to ") + to, call.checks.againstHost(to));
+      call.logVerdict(
+          "url", shown, (step == 0 ? "" : "a redirect to ") + to, call.preflight.hostDenial(to));
       call.progress.accept("fetching " + shown);
       byte[] config = ("url = \"" + url.toASCIIString() + "\"\n").getBytes(US_ASCII);
       ToolCall.Output output = call.run(CURL, config, ToolCall.MAX_REPLY);
@@ -49,7 +49,7 @@ final class WebFetch {
             "cannot fetch "
                 + shown
                 + ": "
-                + output.complaint().replaceFirst("(?s)^HTTP/.*\r\n\r\n", ""));
+                + output.errorText().replaceFirst("(?s)^HTTP/.*\r\n\r\n", ""));
       }
       String head = output.errors().substring(status.get().start());
       int code = Integer.parseInt(status.get().group(1));
@@ -117,7 +117,7 @@ final class WebFetch {
                 : "");
     if (code >= 400) {
       throw new ToolException(
-          Stream.concat(Stream.of("HTTP status " + code, body), output.finish().notes().stream())
+          Stream.concat(Stream.of("HTTP status " + code, body), output.result().notes().stream())
               .collect(Collectors.joining("\n")));
     }
     return body;

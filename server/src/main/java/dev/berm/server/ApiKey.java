@@ -26,7 +26,7 @@ public record ApiKey(String name, String hash, Quota quota, boolean revoked) {
         stored.required("name"),
         hash,
         new Quota(stored.table("quota")),
-        stored.truth("revoked").orElse(false));
+        stored.bool("revoked").orElse(false));
   }
 
   Map<String, Object> toJson() {

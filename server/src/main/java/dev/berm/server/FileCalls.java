@@ -80,7 +80,7 @@ public final class FileCalls {
     }
 
     /** Waits for the word that says that it has begun. */
-    private Call begun() throws IOException {
+    private Call awaitStart() throws IOException {
       if (word().isEmpty()) {
         finish();
       }
@@ -97,13 +97,13 @@ public final class FileCalls {
       output().close();
       int status = process.finish().status();
       if (status != 0) {
-        String said = new String(process.getErrorStream().readNBytes(MAX_WORD), UTF_8);
+        String messages = new String(process.getErrorStream().readNBytes(MAX_WORD), UTF_8);
         throw sandbox.isOpen()
             ? new HttpError(
                 statusFor(status),
-                said.isEmpty()
+                messages.isEmpty()
                     ? "the operation was killed; the sandbox may be out of memory"
-                    : said)
+                    : messages)
             : HttpError.gone();
       }
     }
@@ -153,7 +153,7 @@ public final class FileCalls {
 
   /** The content is the call's output. */
   public Call read(String path) throws IOException {
-    return new Call(false, "read", resolve(path)).begun();
+    return new Call(false, "read", resolve(path)).awaitStart();
   }
 
   public Call write(String path) {
@@ -162,7 +162,7 @@ public final class FileCalls {
 
   /** Its words are pairs of a kind of change and a name. */
   public Call watch(String path, boolean recursive) throws IOException {
-    return new Call(false, "watch", resolve(path), recursive ? "recursive" : "flat").begun();
+    return new Call(false, "watch", resolve(path), recursive ? "recursive" : "flat").awaitStart();
   }
 
   /** For stat, list, mkdir, move and remove. */

@@ -28,41 +28,41 @@ public final class HostedProcess {
   public record Size(int rows, int columns) {}
 
   /** The config is what the client said, to be shown again in lists. */
-  public record Wish(
-      ExecRequest order,
+  public record StartRequest(
+      ExecRequest command,
       boolean input,
       Optional<Size> terminal,
       Optional<String> tag,
       JsonBody config) {
     PipedProcess start(LiveSandbox live) {
       return terminal.isPresent()
-          ? PipedProcess.inTerminal(live, order, terminal.get().rows, terminal.get().columns)
-          : PipedProcess.onPipes(live, order, input);
+          ? PipedProcess.inTerminal(live, command, terminal.get().rows, terminal.get().columns)
+          : PipedProcess.onPipes(live, command, input);
     }
   }
 
-  public sealed interface News {}
+  public sealed interface ProcessEvent {}
 
   /** The stream is stdout, stderr or pty. */
-  public record Output(String stream, String base64) implements News {}
+  public record Output(String stream, String base64) implements ProcessEvent {}
 
-  public record End(ExecResult finish) implements News {}
+  public record End(ExecResult result) implements ProcessEvent {}
 
   /** A slow one holds the command up, as the reader of a pipe would. */
   public final class Listener implements AutoCloseable {
-    private final BlockingQueue<News> queue = new ArrayBlockingQueue<>(4);
+    private final BlockingQueue<ProcessEvent> queue = new ArrayBlockingQueue<>(4);
 
     public int pid() {
       return pid;
     }
 
-    public Optional<News> next(Duration patience) throws InterruptedException {
-      return Optional.ofNullable(queue.poll(patience.toMillis(), TimeUnit.MILLISECONDS));
+    public Optional<ProcessEvent> next(Duration timeout) throws InterruptedException {
+      return Optional.ofNullable(queue.poll(timeout.toMillis(), TimeUnit.MILLISECONDS));
     }
 
-    private void tell(News news) {
+    private void deliver(ProcessEvent event) {
       try {
-        while (listeners.contains(this) && !queue.offer(news, 100, TimeUnit.MILLISECONDS)) {}
+        while (listeners.contains(this) && !queue.offer(event, 100, TimeUnit.MILLISECONDS)) {}
       } catch (InterruptedException e) {
         Thread.currentThread().interrupt();
       }
@@ -75,22 +75,22 @@ public final class HostedProcess {
   }
 
   private final int pid;
-  private final Wish wish;
+  private final StartRequest request;
   private final PipedProcess process;
   private final List<Listener> listeners = new CopyOnWriteArrayList<>();
   private Optional<End> end = Optional.empty();
 
-  HostedProcess(int pid, Wish wish, PipedProcess process) {
+  HostedProcess(int pid, StartRequest request, PipedProcess process) {
     this.pid = pid;
-    this.wish = wish;
+    this.request = request;
     this.process = process;
   }
 
   void begin(Runnable forget) {
     Thread.Builder threads = Thread.ofPlatform().daemon().name("berm-task").stackSize(256 << 10);
-    Thread errors = threads.start(() -> pass("stderr", process.getErrorStream()));
+    Thread errors = threads.start(() -> forward("stderr", process.getErrorStream()));
     threads.start(() -> {
-      pass(wish.terminal.isPresent() ? "pty" : "stdout", process.getInputStream());
+      forward(request.terminal.isPresent() ? "pty" : "stdout", process.getInputStream());
       End last = new End(process.finish());
       try {
         errors.join();
@@ -98,17 +98,17 @@ public final class HostedProcess {
         Thread.currentThread().interrupt();
       }
       forget.run();
-      finish(last).forEach(listener -> listener.tell(last));
+      finish(last).forEach(listener -> listener.deliver(last));
     });
   }
 
-  private void pass(String stream, InputStream from) {
+  private void forward(String stream, InputStream from) {
     byte[] piece = new byte[PIECE];
     try {
       for (int count; (count = from.read(piece)) >= 0; ) {
         Output output =
             new Output(stream, Base64.getEncoder().encodeToString(Arrays.copyOf(piece, count)));
-        listeners.forEach(listener -> listener.tell(output));
+        listeners.forEach(listener -> listener.deliver(output));
       }
     } catch (IOException _) {
       // That is how a terminal ends.
@@ -123,7 +123,7 @@ public final class HostedProcess {
   public synchronized Listener listen() {
     Listener listener = new Listener();
     listeners.add(listener);
-    end.ifPresent(listener::tell);
+    end.ifPresent(listener::deliver);
     return listener;
   }
 
@@ -131,12 +131,12 @@ public final class HostedProcess {
     return pid;
   }
 
-  public Wish wish() {
-    return wish;
+  public StartRequest request() {
+    return request;
   }
 
-  public void type(byte[] bytes, boolean toTerminal) {
-    if (toTerminal ? wish.terminal.isEmpty() : !wish.input || wish.terminal.isPresent()) {
+  public void writeInput(byte[] bytes, boolean toTerminal) {
+    if (toTerminal ? request.terminal.isEmpty() : !request.input || request.terminal.isPresent()) {
       throw new HttpError(
           400,
           "process "
@@ -154,7 +154,7 @@ public final class HostedProcess {
   }
 
   public void endInput() throws IOException {
-    if (wish.terminal.isPresent()) {
+    if (request.terminal.isPresent()) {
       throw new HttpError(400, "a terminal's input cannot be closed; send Ctrl-D");
     }
     process.getOutputStream().close();
@@ -162,7 +162,7 @@ public final class HostedProcess {
 
   public void resize(Size size) {
     try {
-      if (wish.terminal.isEmpty()) {
+      if (request.terminal.isEmpty()) {
         throw new IOException("it has none");
       }
       process.resize(size.rows, size.columns);

@@ -28,15 +28,15 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
 /** One hosted sandbox, for the process that supervises it. */
-public final class HostedSandbox implements SandboxRegistry.Place {
-  private static final RuleSource VISITOR =
+public final class HostedSandbox implements SandboxRegistry.Location {
+  private static final RuleSource OWNER_ACCESS =
       RuleSource.builtIn("its owner may reach a hosted sandbox's ports");
 
   private final LiveSandbox live;
   private final Map<String, String> variables;
-  private final Semaphore share;
+  private final Semaphore commandPermits;
   private final Diagnostics diagnostics;
-  private final Map<Integer, HostedProcess> tasks = new ConcurrentHashMap<>();
+  private final Map<Integer, HostedProcess> processes = new ConcurrentHashMap<>();
 
   /** Above every id of Linux's, for a backend that tells none. */
   private final AtomicInteger madeUpPid = new AtomicInteger(1 << 23);
@@ -44,10 +44,10 @@ public final class HostedSandbox implements SandboxRegistry.Place {
   private volatile boolean ending;
 
   private HostedSandbox(
-      LiveSandbox live, Map<String, String> variables, Semaphore share, Diagnostics diagnostics) {
+      LiveSandbox live, Map<String, String> variables, Semaphore permits, Diagnostics diagnostics) {
     this.live = live;
     this.variables = variables;
-    this.share = share;
+    this.commandPermits = permits;
     this.diagnostics = diagnostics;
   }
 
@@ -59,18 +59,18 @@ public final class HostedSandbox implements SandboxRegistry.Place {
 
   /** The share has a permit for each command that may still start. */
   public static HostedSandbox open(
-      ResolvedPolicy setup,
+      ResolvedPolicy resolved,
       SandboxPolicyInputs inputs,
       List<String> label,
-      Semaphore share,
+      Semaphore permits,
       Diagnostics diagnostics) {
     Map<String, String> variables =
         checked(List.of("true"), ".", inputs.variables(), 0).variables();
     HostedSandbox sandbox =
         new HostedSandbox(
-            LiveSandbox.open(setup, label, Optional.empty(), false, diagnostics),
+            LiveSandbox.open(resolved, label, Optional.empty(), false, diagnostics),
             variables,
-            share,
+            permits,
             diagnostics);
     try {
       sandbox.requireDisk(inputs.quota());
@@ -112,7 +112,7 @@ public final class HostedSandbox implements SandboxRegistry.Place {
   }
 
   /** A command of the client's, in a folder as {@link FileCalls#resolve} reads it. */
-  public ExecRequest order(
+  public ExecRequest execRequest(
       List<String> words, String folder, Map<String, String> set, long timeout) {
     Map<String, String> all = new HashMap<>(variables);
     all.putAll(set);
@@ -130,15 +130,15 @@ public final class HostedSandbox implements SandboxRegistry.Place {
 
   /** Starts a process within the key's share of them. */
   PipedProcess launch(Function<LiveSandbox, PipedProcess> start) {
-    if (!share.tryAcquire()) {
+    if (!commandPermits.tryAcquire()) {
       throw new HttpError(429, "this key runs too many commands at once; end some");
     }
     try {
       PipedProcess process = start.apply(live);
-      CompletableFuture<?> _ = process.onExit().thenRun(share::release);
+      CompletableFuture<?> _ = process.onExit().thenRun(commandPermits::release);
       return process;
     } catch (RuntimeException e) {
-      share.release();
+      commandPermits.release();
       if (!isOpen()) {
         throw HttpError.gone();
       }
@@ -147,21 +147,21 @@ public final class HostedSandbox implements SandboxRegistry.Place {
   }
 
   /** The result has heard the task from its start. */
-  public HostedProcess.Listener start(HostedProcess.Wish wish) {
-    PipedProcess process = launch(wish::start);
-    HostedProcess task =
+  public HostedProcess.Listener start(HostedProcess.StartRequest start) {
+    PipedProcess process = launch(start::start);
+    HostedProcess hosted =
         new HostedProcess(
             process.innerPid() > 0 ? process.innerPid() : madeUpPid.incrementAndGet(),
-            wish,
+            start,
             process);
-    tasks.put(task.pid(), task);
-    HostedProcess.Listener first = task.listen();
-    task.begin(() -> tasks.remove(task.pid(), task));
+    processes.put(hosted.pid(), hosted);
+    HostedProcess.Listener first = hosted.listen();
+    hosted.begin(() -> processes.remove(hosted.pid(), hosted));
     return first;
   }
 
-  public List<HostedProcess> tasks() {
-    return tasks.values().stream().sorted(Comparator.comparingInt(HostedProcess::pid)).toList();
+  public List<HostedProcess> processes() {
+    return processes.values().stream().sorted(Comparator.comparingInt(HostedProcess::pid)).toList();
   }
 
   /** To a port of the sandbox's localhost. */
@@ -171,20 +171,20 @@ public final class HostedSandbox implements SandboxRegistry.Place {
           "reaching a port with the " + live.site().resolved().backend().name() + " backend");
     }
     try {
-      return live.site().gateway().visit(port, VISITOR);
+      return live.site().gateway().visit(port, OWNER_ACCESS);
     } catch (IOException e) {
       throw new HttpError(502, "the port is not open: " + BermException.reason(e));
     }
   }
 
-  public void noteEnd(Instant end) {
+  public void logNewEnd(Instant end) {
     live.site().log().record("change", Json.object("action", "timeout", "until", end));
   }
 
   /** Ends the sandbox at once, and completes its log. */
   public void kill(String cause) {
     ending = true;
-    tasks.values().forEach(HostedProcess::kill);
+    processes.values().forEach(HostedProcess::kill);
     stop(cause);
   }
 

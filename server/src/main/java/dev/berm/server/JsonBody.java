@@ -48,7 +48,7 @@ public record JsonBody(Map<?, ?> members) {
     return text(name).filter(text -> !text.isEmpty()).orElseThrow(() -> wrong(name, "given"));
   }
 
-  public Optional<Boolean> truth(String name) {
+  public Optional<Boolean> bool(String name) {
     return get(name, Boolean.class, "true or false");
   }
 

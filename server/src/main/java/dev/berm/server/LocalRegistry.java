@@ -30,9 +30,9 @@ public final class LocalRegistry implements SandboxRegistry {
   /** Each takes three threads. */
   private static final int COMMANDS_PER_KEY = 1024;
 
-  private record Tenancy(SandboxInfo lease, HostedSandbox room) {
+  private record LocalSandbox(SandboxInfo info, HostedSandbox sandbox) {
     boolean isRunning() {
-      return !lease.hasExpired() && room.isOpen();
+      return !info.hasExpired() && sandbox.isOpen();
     }
   }
 
@@ -42,7 +42,7 @@ public final class LocalRegistry implements SandboxRegistry {
   /** For each sandbox that has a log, a file that names its owner and its run. */
   private final FilePath index;
 
-  private final Map<String, Tenancy> tenancies = new ConcurrentHashMap<>();
+  private final Map<String, LocalSandbox> sandboxes = new ConcurrentHashMap<>();
   private final Map<String, Integer> counts = new HashMap<>();
   private final Map<String, Semaphore> commands = new ConcurrentHashMap<>();
   private final ExecutorService closers =
@@ -80,11 +80,11 @@ public final class LocalRegistry implements SandboxRegistry {
 
   @Override
   public void check(SandboxPolicyInputs inputs) {
-    Backends.requireSupport(setup(inputs), false);
+    Backends.requireSupport(resolve(inputs), false);
   }
 
-  private ResolvedPolicy setup(SandboxPolicyInputs inputs) {
-    return ResolvedPolicy.of(host, HostedSandbox.project(host, inputs), inputs.layers());
+  private ResolvedPolicy resolve(SandboxPolicyInputs inputs) {
+    return ResolvedPolicy.of(host, HostedSandbox.project(host, inputs), inputs.settings());
   }
 
   @Override
@@ -92,22 +92,22 @@ public final class LocalRegistry implements SandboxRegistry {
     reserve(wanted.owner(), inputs.quota());
     HostedSandbox sandbox = null;
     try {
-      Semaphore share =
+      Semaphore permits =
           commands.computeIfAbsent(wanted.owner(), _ -> new Semaphore(COMMANDS_PER_KEY));
-      ResolvedPolicy setup = setup(inputs);
+      ResolvedPolicy resolved = resolve(inputs);
       sandbox =
           HostedSandbox.open(
-              setup,
+              resolved,
               inputs,
               List.of("serve", wanted.id(), inputs.template(), keyName),
-              share,
+              permits,
               diagnostics);
-      setup.backend().getReady(host); // for the next
+      resolved.backend().prefork(host); // for the next
       StateFile.write(
           index.child(wanted.id()),
           Json.object("owner", wanted.owner(), "run", sandbox.run().id()));
       SandboxInfo info = wanted.endingAfter(inputs.request());
-      tenancies.put(info.id(), new Tenancy(info, sandbox));
+      sandboxes.put(info.id(), new LocalSandbox(info, sandbox));
       return info;
     } catch (RuntimeException e) {
       release(wanted.owner());
@@ -131,27 +131,27 @@ public final class LocalRegistry implements SandboxRegistry {
 
   @Override
   public Optional<Entry> find(String id) {
-    return Optional.ofNullable(tenancies.get(id))
-        .filter(Tenancy::isRunning)
-        .map(found -> new Entry(found.lease, found.room));
+    return Optional.ofNullable(sandboxes.get(id))
+        .filter(LocalSandbox::isRunning)
+        .map(found -> new Entry(found.info, found.sandbox));
   }
 
   @Override
   public List<SandboxInfo> ownedBy(String owner) {
-    return all().stream().map(Entry::lease).filter(info -> info.owner().equals(owner)).toList();
+    return all().stream().map(Entry::info).filter(info -> info.owner().equals(owner)).toList();
   }
 
   @Override
   public List<Entry> all() {
-    return tenancies.keySet().stream().flatMap(id -> find(id).stream()).toList();
+    return sandboxes.keySet().stream().flatMap(id -> find(id).stream()).toList();
   }
 
   @Override
   public void renew(SandboxInfo info) {
-    Tenancy renewed =
-        tenancies.computeIfPresent(info.id(), (_, old) -> new Tenancy(info, old.room));
+    LocalSandbox renewed =
+        sandboxes.computeIfPresent(info.id(), (_, old) -> new LocalSandbox(info, old.sandbox));
     if (renewed != null) {
-      renewed.room.noteEnd(info.end());
+      renewed.sandbox.logNewEnd(info.end());
     }
   }
 
@@ -161,9 +161,9 @@ public final class LocalRegistry implements SandboxRegistry {
   }
 
   private Optional<HostedSandbox> remove(String id) {
-    Optional<Tenancy> removed = Optional.ofNullable(tenancies.remove(id));
-    removed.ifPresent(tenancy -> release(tenancy.lease.owner()));
-    return removed.map(Tenancy::room);
+    Optional<LocalSandbox> removed = Optional.ofNullable(sandboxes.remove(id));
+    removed.ifPresent(local -> release(local.info.owner()));
+    return removed.map(LocalSandbox::sandbox);
   }
 
   @Override
@@ -176,9 +176,9 @@ public final class LocalRegistry implements SandboxRegistry {
 
   @Override
   public void sweep(Predicate<String> revoked) {
-    tenancies.forEach((id, tenancy) -> {
-      boolean running = tenancy.isRunning();
-      if (!running || revoked.test(tenancy.lease.owner())) {
+    sandboxes.forEach((id, local) -> {
+      boolean running = local.isRunning();
+      if (!running || revoked.test(local.info.owner())) {
         remove(id)
             .ifPresent(sandbox ->
                 closers.execute(() ->
@@ -189,7 +189,7 @@ public final class LocalRegistry implements SandboxRegistry {
 
   @Override
   public void close() {
-    for (String id : tenancies.keySet()) {
+    for (String id : sandboxes.keySet()) {
       remove(id)
           .ifPresent(sandbox -> closers.execute(() -> sandbox.stop("the server is shutting down")));
     }

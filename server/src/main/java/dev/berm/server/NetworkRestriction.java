@@ -27,7 +27,7 @@ final class NetworkRestriction {
     List<String> allowed = request.object("network").texts("allowOut");
     List<String> denied = request.object("network").texts("denyOut");
     boolean closed =
-        !request.truth("allow_internet_access").orElse(true)
+        !request.bool("allow_internet_access").orElse(true)
             || denied.stream().anyMatch(EVERYWHERE::contains);
     List<Setting> settings = new ArrayList<>(template.settings());
     // With any list of allowed hosts, the others are closed.

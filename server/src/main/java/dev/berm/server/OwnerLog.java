@@ -14,7 +14,7 @@ public final class OwnerLog {
   private static final int PAGE = 1000;
 
   /** They tell of the server's own folders and rules, or only serve to verify the file. */
-  private static final Set<String> OPERATORS =
+  private static final Set<String> OPERATOR_FIELDS =
       Set.of("project", "uid", "source", "hash", "version", "time");
 
   private OwnerLog() {}
@@ -33,7 +33,7 @@ public final class OwnerLog {
             Map<String, String> fields = new LinkedHashMap<>();
             event.forEach((name, value) ->
                 fields.put(name, value instanceof String text ? text : Json.write(value)));
-            fields.keySet().removeAll(OPERATORS);
+            fields.keySet().removeAll(OPERATOR_FIELDS);
             page.add(
                 Json.object(
                     "timestamp",

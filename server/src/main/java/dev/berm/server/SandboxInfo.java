@@ -22,7 +22,7 @@ import java.util.function.UnaryOperator;
  * @param trafficToken opens its ports
  * @param domain what its ports' host names end with
  * @param sizes its CPUs, memory and disk, by E2B's names
- * @param retry the client's name for the request that made it, or nothing
+ * @param idempotencyKey the client's name for the request that made it, or nothing
  */
 public record SandboxInfo(
     String id,
@@ -37,15 +37,15 @@ public record SandboxInfo(
     String domain,
     List<String> publicPorts,
     Map<?, ?> sizes,
-    String retry) {
+    String idempotencyKey) {
   public static final String ID = "[0-9a-f]{24}";
 
   private static final int MAX_METADATA = 32 << 10;
-  private static final long USUAL_SECONDS = 300;
+  private static final long DEFAULT_TIMEOUT_SECONDS = 300;
 
   /** The function makes the domain from the traffic token. */
   public static SandboxInfo of(
-      ApiKey key, SandboxPolicyInputs inputs, UnaryOperator<String> domain, String retry) {
+      ApiKey key, SandboxPolicyInputs inputs, UnaryOperator<String> domain, String idempotencyKey) {
     Map<String, String> metadata = inputs.request().table("metadata");
     if (Json.write(metadata).length() > MAX_METADATA) {
       throw new HttpError(
@@ -54,7 +54,7 @@ public record SandboxInfo(
               + Quantity.formatSize(MAX_METADATA)
               + "; keep the rest in a file");
     }
-    List<Setting> settings = inputs.layers().settings();
+    List<Setting> settings = inputs.settings().settings();
     Function<Limit.Kind, Long> limit =
         kind -> LimitSettings.find(kind, settings).map(Limit::amount).orElse(0L);
     Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
@@ -81,7 +81,7 @@ public record SandboxInfo(
             domain.apply(trafficToken),
             inputs.publicPorts(),
             sizes,
-            retry);
+            idempotencyKey);
     if (inputs
         .request()
         .number("timeout", 0, Integer.MAX_VALUE)
@@ -101,7 +101,8 @@ public record SandboxInfo(
     Instant wanted =
         Instant.now()
             .truncatedTo(ChronoUnit.MILLIS)
-            .plusSeconds(request.number("timeout", 0, Integer.MAX_VALUE).orElse(USUAL_SECONDS));
+            .plusSeconds(
+                request.number("timeout", 0, Integer.MAX_VALUE).orElse(DEFAULT_TIMEOUT_SECONDS));
     return new SandboxInfo(
         id,
         owner,
@@ -115,7 +116,7 @@ public record SandboxInfo(
         domain,
         publicPorts,
         sizes,
-        retry);
+        idempotencyKey);
   }
 
   public boolean hasExpired() {
@@ -166,6 +167,6 @@ public record SandboxInfo(
         "sizes",
         sizes,
         "retry",
-        retry);
+        idempotencyKey);
   }
 }

@@ -84,7 +84,7 @@ public record SandboxPolicyInputs(
   }
 
   /** The template, narrowed by the request and by the key's quota. */
-  public MergedSettings layers() {
+  public MergedSettings settings() {
     List<Setting> settings = new ArrayList<>(NetworkRestriction.apply(written(), request));
     settings.removeIf(setting -> setting.key() == PolicyKey.PUBLISH); // see publicPorts
     cap(settings, Limit.Kind.MEMORY, Quota.MEMORY);
@@ -118,7 +118,7 @@ public record SandboxPolicyInputs(
   }
 
   public Optional<Boolean> wantsPublicTraffic() {
-    return request.object("network").truth("allowPublicTraffic");
+    return request.object("network").bool("allowPublicTraffic");
   }
 
   /** They are set for each command, and so no rule of the policy can depend on them. */

@@ -9,14 +9,14 @@ import java.util.function.Predicate;
 /** The sandboxes of a server, on this machine or in a cluster. Any thread may use it. */
 public interface SandboxRegistry extends AutoCloseable {
   /** Where a sandbox's commands, files and ports are served. */
-  sealed interface Place permits HostedSandbox, Remote {}
+  sealed interface Location permits HostedSandbox, Remote {}
 
   /** A pod, and the secret by which it knows a server. */
-  record Remote(InetSocketAddress address, String secret) implements Place {
+  record Remote(InetSocketAddress address, String secret) implements Location {
     public static final String HEADER = "Berm-Pod-Secret";
   }
 
-  record Entry(SandboxInfo lease, Place place) {}
+  record Entry(SandboxInfo info, Location location) {}
 
   /** Stops if these terms could never make a sandbox here. */
   void check(SandboxPolicyInputs inputs);
@@ -28,13 +28,13 @@ public interface SandboxRegistry extends AutoCloseable {
   Optional<Entry> find(String id);
 
   /** Like {@link #find}, but it may not know yet what another server has just changed. */
-  default Optional<Entry> findQuickly(String id) {
+  default Optional<Entry> findCached(String id) {
     return find(id);
   }
 
   List<SandboxInfo> ownedBy(String owner);
 
-  /** As far as {@link #findQuickly} knows. */
+  /** As far as {@link #findCached} knows. */
   List<Entry> all();
 
   /** Gives a sandbox the end that this lease has. */

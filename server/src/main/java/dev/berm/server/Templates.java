@@ -33,12 +33,12 @@ public record Templates(FilePath folder, List<String> options) {
   /** Throws if some template could never make a sandbox in this registry. */
   public void check(SandboxRegistry registry, Quota quota) {
     for (String name : names()) {
-      registry.check(terms(new JsonBody(Map.of("templateID", name)), quota));
+      registry.check(inputsFor(new JsonBody(Map.of("templateID", name)), quota));
     }
   }
 
   /** What a key gets for the body of a request to create a sandbox. */
-  public SandboxPolicyInputs terms(JsonBody request, Quota quota) {
+  public SandboxPolicyInputs inputsFor(JsonBody request, Quota quota) {
     String name = request.text("templateID").orElse(BASE);
     if (!names().contains(name)) {
       throw new HttpError(

@@ -34,37 +34,38 @@ final class ApplyCommand implements StateCommand {
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
-    ChangeSelector choice = ChangeSelector.of(host, arguments);
+    ChangeSelector selector = ChangeSelector.of(host, arguments);
     if (arguments.has(Option.REST) && arguments.has(FORCE)) {
       throw new BermException(
           "--rest leaves conflicts out and --force applies them; give one of the two");
     }
-    try (ChangeStore store = choice.open()) {
-      return apply(store, choice, host, arguments, console);
+    try (ChangeStore store = selector.open()) {
+      return apply(store, selector, host, arguments, console);
     }
   }
 
   static int apply(
       ChangeStore store,
-      ChangeSelector choice,
+      ChangeSelector selector,
       HostEnvironment host,
       Arguments arguments,
       Console console) {
     OverlayDiff diff = store.compare();
     ChangeSet set = diff.changeSet();
     List<PathChange> all = set.changes();
-    List<PathChange> chosen = choice.among(all);
+    List<PathChange> chosen = selector.select(all);
     if (arguments.has(Option.CHOOSE)) {
-      chosen = InteractiveSelection.choose("Apply", set, chosen, choice, host, console);
+      chosen = InteractiveSelection.choose("Apply", set, chosen, selector, host, console);
     }
     chosen = ChangeSelection.withFolders(all, chosen);
     if (arguments.has(PROTECTED)) {
-      requireUnchanged(new SeenChanges(store).changedSince(chosen), store, choice);
+      requireUnchanged(new SeenChanges(store).changedSince(chosen), store, selector);
     } else {
-      chosen = consented(chosen, set, new SeenChanges(store), choice, host, console);
+      chosen = consented(chosen, set, new SeenChanges(store), selector, host, console);
     }
     Optional<List<PathChange>> settled =
-        settle(ChangeSelection.consistent(all, chosen), diff, choice, arguments, console);
+        resolveConflicts(
+            ChangeSelection.consistent(all, chosen), diff, selector, arguments, console);
     if (settled.isEmpty()) {
       return CONFLICT;
     }
@@ -85,16 +86,16 @@ final class ApplyCommand implements StateCommand {
             + ChangeStoreLookup.runOf(store.name())
             + (left > 0 ? ", and holds " + left + " more" : "")
             + (chosen.isEmpty() ? "" : "; to take that back: berm undo"));
-    choice.mentionOthers(set, console);
+    selector.mentionOthers(set, console);
     return 0;
   }
 
   private static void requireUnchanged(
-      List<PathChange> changed, ChangeStore store, ChangeSelector choice) {
+      List<PathChange> changed, ChangeStore store, ChangeSelector selector) {
     if (!changed.isEmpty()) {
       throw new BermException(
           "applied nothing: the sandbox has changed "
-              + choice.shown(changed.getFirst().path())
+              + selector.shown(changed.getFirst().path())
               + (changed.size() > 1 ? " and " + (changed.size() - 1) + " more" : "")
               + " since you last looked; read it again with: berm diff "
               + store.name());
@@ -106,27 +107,28 @@ final class ApplyCommand implements StateCommand {
       List<PathChange> chosen,
       ChangeSet set,
       SeenChanges seen,
-      ChangeSelector choice,
+      ChangeSelector selector,
       HostEnvironment host,
       Console console) {
-    List<PathChange> guarded = chosen.stream().filter(PathChange::needsConsent).toList();
-    if (guarded.isEmpty()) {
+    List<PathChange> needConsent = chosen.stream().filter(PathChange::needsConsent).toList();
+    if (needConsent.isEmpty()) {
       return chosen;
     }
     console.say("the host may run what these say, so they need your consent:");
-    List<PathChange> changed = seen.changedSince(guarded);
+    List<PathChange> changed = seen.changedSince(needConsent);
     list(
-        guarded,
-        choice,
+        needConsent,
+        selector,
         change -> changed.contains(change) ? " (changed since you last looked)" : "",
         console);
-    seen.list(guarded);
+    seen.list(needConsent);
     char answer = 'n';
-    while (Prompt.personIsThere()
+    while (Prompt.isInteractive()
         && (answer = new Prompt(console).choose("Apply them too? [y]es, [d]iff, [n]o", "ydn"))
             == 'd') {
-      seen.show(guarded);
-      InteractiveSelection.show(host, new ChangeSet(set.run(), set.project(), guarded, List.of()));
+      seen.show(needConsent);
+      InteractiveSelection.show(
+          host, new ChangeSet(set.run(), set.project(), needConsent, List.of()));
     }
     if (answer == 'y') {
       return chosen;
@@ -136,10 +138,10 @@ final class ApplyCommand implements StateCommand {
   }
 
   /** The changes to apply once conflicts are merged, forced or left out; empty to apply none. */
-  private static Optional<List<PathChange>> settle(
+  private static Optional<List<PathChange>> resolveConflicts(
       List<PathChange> chosen,
       OverlayDiff diff,
-      ChangeSelector choice,
+      ChangeSelector selector,
       Arguments arguments,
       Console console) {
     List<PathChange> conflicts = chosen.stream().filter(PathChange::conflict).toList();
@@ -152,13 +154,13 @@ final class ApplyCommand implements StateCommand {
     console.say("the host has changed these too since the run started:");
     list(
         conflicts,
-        choice,
+        selector,
         change -> merges.containsKey(change.path()) ? " (can be merged)" : "",
         console);
     boolean merge = arguments.has(MERGE);
     boolean force = arguments.has(FORCE);
     boolean rest = arguments.has(Option.REST);
-    if (!merge && !force && !rest && Prompt.personIsThere()) {
+    if (!merge && !force && !rest && Prompt.isInteractive()) {
       Prompt prompt = new Prompt(console);
       merge = !merges.isEmpty() && prompt.confirm("Merge those that can be merged?");
       rest =
@@ -183,13 +185,13 @@ final class ApplyCommand implements StateCommand {
 
   static void list(
       List<PathChange> changes,
-      ChangeSelector choice,
+      ChangeSelector selector,
       Function<PathChange, String> remark,
       Console console) {
     changes.stream()
         .limit(MAX_SHOWN)
         .forEach(
-            change -> console.sayMore("  " + choice.shown(change.path()) + remark.apply(change)));
+            change -> console.sayMore("  " + selector.shown(change.path()) + remark.apply(change)));
     if (changes.size() > MAX_SHOWN) {
       console.sayMore("  and " + (changes.size() - MAX_SHOWN) + " more");
     }

@@ -19,7 +19,7 @@ final class ApplyQuestion {
 
   /** It asks only a person at a terminal. No failure here changes the run's exit status. */
   static void ask(Arguments arguments, String run, Console console) {
-    if (!Prompt.personIsThere() || !new Tty(Fd.standard(0)).isForeground()) {
+    if (!Prompt.isInteractive() || !new Tty(Fd.standard(0)).isForeground()) {
       return;
     }
     try {
@@ -47,7 +47,8 @@ final class ApplyQuestion {
     List.of(Signal.INT, Signal.TERM, Signal.HUP, Signal.TSTP).forEach(Signal::reset);
     new SeenChanges(store).show(set.changes());
     InteractiveSelection.show(host, set);
-    if (new Prompt(console).confirmAfresh("Your machine may run what this says. Apply it now?")) {
+    if (new Prompt(console)
+        .confirmAfterFlush("Your machine may run what this says. Apply it now?")) {
       ApplyCommand.apply(
           store,
           new ChangeSelector(store.project(), Optional.of(store.name()), List.of()),

@@ -45,8 +45,8 @@ final class AskCommand implements StateCommand {
               "version", 1,
               "run", run.id(),
               "questions", run.questions().stream().map(Question::fields).toList()));
-    } else if (Prompt.personIsThere()) {
-      attend(run, console);
+    } else if (Prompt.isInteractive()) {
+      askInteractively(run, console);
     } else {
       List<Question> questions = run.questions();
       questions.forEach(question -> console.print(describe(question)));
@@ -59,7 +59,7 @@ final class AskCommand implements StateCommand {
   }
 
   /** Puts each question to the user, until they quit or the run ends. */
-  private static void attend(Run run, Console console) {
+  private static void askInteractively(Run run, Console console) {
     Prompt prompt = new Prompt(console);
     boolean idle = false;
     while (run.isLive()) {

@@ -55,7 +55,7 @@ record ChangeSelector(Project project, Optional<String> named, List<FilePath> pa
   }
 
   /** The changes at or beneath the paths, each of which must name one. */
-  List<PathChange> among(List<PathChange> all) {
+  List<PathChange> select(List<PathChange> all) {
     for (FilePath path : paths) {
       if (all.stream().noneMatch(change -> change.path().within(path))) {
         throw new BermException(

@@ -28,16 +28,16 @@ final class DiffCommand implements StateCommand {
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
-    ChangeSelector choice = ChangeSelector.of(host, arguments);
+    ChangeSelector selector = ChangeSelector.of(host, arguments);
     if (arguments.has(STEPS)) {
-      StepList.print(choice, arguments, console);
+      StepList.print(selector, arguments, console);
       return 0;
     }
-    Project project = choice.project();
+    Project project = selector.project();
     String run;
     boolean made;
     try (RunChanges changes =
-        choice
+        selector
             .run()
             .map(named -> RunChanges.of(host, project, named))
             .or(() -> RunChanges.latest(host, project, console::say))
@@ -48,9 +48,9 @@ final class DiffCommand implements StateCommand {
       made =
           changes.parts().stream()
               .anyMatch(part -> !part.isHeld() && !part.set().changes().isEmpty());
-      print(host, changes, choice, arguments, console);
+      print(host, changes, selector, arguments, console);
     }
-    if (choice.named().isEmpty()) {
+    if (selector.named().isEmpty()) {
       UndoOperation.otherThan(project, run, made)
           .ifPresent(other ->
               console.say(
@@ -62,22 +62,22 @@ final class DiffCommand implements StateCommand {
   private static void print(
       HostEnvironment host,
       RunChanges changes,
-      ChangeSelector choice,
+      ChangeSelector selector,
       Arguments arguments,
       Console console) {
     boolean stat = arguments.has(STAT);
     boolean json = arguments.has(Option.JSON);
     List<PathChange> chosen =
-        choice.among(
+        selector.select(
             changes.parts().stream().flatMap(part -> part.set().changes().stream()).toList());
     List<DiffReport> reports = new ArrayList<>();
     List<String> notes = new ArrayList<>();
     for (RunChanges.Part part : changes.parts()) {
       ChangeSet all = part.set();
       List<PathChange> shown =
-          choice.paths().isEmpty()
+          selector.paths().isEmpty()
               ? all.changes()
-              : ChangeSelection.beneath(all.changes(), choice.paths());
+              : ChangeSelection.beneath(all.changes(), selector.paths());
       part.opened()
           .map(SeenChanges::new)
           .ifPresent(seen -> {
@@ -94,7 +94,7 @@ final class DiffCommand implements StateCommand {
             new DiffReport(
                 host,
                 set,
-                arguments.has(Option.ALL) ? List.of(FilePath.ROOT) : choice.paths(),
+                arguments.has(Option.ALL) ? List.of(FilePath.ROOT) : selector.paths(),
                 part.isHeld()));
       } else {
         notes.addAll(all.notes());
@@ -107,7 +107,7 @@ final class DiffCommand implements StateCommand {
       console.say(
           "run " + changes.run() + (held ? " has no changes held" : " has no changes to show"));
     } else {
-      ChangeSet whole = new ChangeSet(changes.run(), choice.project().root(), chosen, List.of());
+      ChangeSet whole = new ChangeSet(changes.run(), selector.project().root(), chosen, List.of());
       try (DiffOutput output = DiffOutput.paged(host, whole, console::say)) {
         for (DiffReport report : reports) {
           if (stat) {

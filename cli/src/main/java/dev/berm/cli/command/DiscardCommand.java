@@ -22,18 +22,18 @@ final class DiscardCommand implements StateCommand {
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
-    ChangeSelector choice = ChangeSelector.of(host, arguments);
-    try (ChangeStore store = choice.open()) {
-      if (choice.paths().isEmpty() && !arguments.has(Option.CHOOSE)) {
+    ChangeSelector selector = ChangeSelector.of(host, arguments);
+    try (ChangeStore store = selector.open()) {
+      if (selector.paths().isEmpty() && !arguments.has(Option.CHOOSE)) {
         store.discardAll(); // without comparing, which a full disk could prevent
         console.say("discarded what run " + ChangeStoreLookup.runOf(store.name()) + " held");
         return 0;
       }
       OverlayDiff diff = store.compare();
       ChangeSet set = diff.changeSet();
-      List<PathChange> chosen = choice.among(set.changes());
+      List<PathChange> chosen = selector.select(set.changes());
       if (arguments.has(Option.CHOOSE)) {
-        chosen = InteractiveSelection.choose("Discard", set, chosen, choice, host, console);
+        chosen = InteractiveSelection.choose("Discard", set, chosen, selector, host, console);
       }
       chosen = ChangeSelection.withDependants(set.changes(), chosen);
       diff.discard(chosen);
@@ -51,7 +51,7 @@ final class DiscardCommand implements StateCommand {
       return 0;
     } catch (IOException e) {
       throw new BermException(
-          "discard the changes", e, "check the permissions in " + choice.project().state());
+          "discard the changes", e, "check the permissions in " + selector.project().state());
     }
   }
 }

@@ -45,13 +45,13 @@ final class InitCommand implements StateCommand {
     }
     Optional<SrtImport> imported =
         arguments.value(Option.FROM).map(name -> SrtImport.read(host, project, name));
-    InitialPolicy starter = new InitialPolicy(host, project, imported);
-    byte[] text = starter.text().getBytes(UTF_8);
+    InitialPolicy initial = new InitialPolicy(host, project, imported);
+    byte[] text = initial.text().getBytes(UTF_8);
     // Before anything is written. It also asks each tool once, so that no run has to wait for that.
     MergedSettings settings =
         MergedSettings.read(
             host, project, List.of(), MergedSettings.parse(text, MergedSettings.PROJECT_FILE));
-    ResolvedPolicy setup = ResolvedPolicy.of(host, project, settings);
+    ResolvedPolicy resolved = ResolvedPolicy.of(host, project, settings);
     try (Fd out = NoFollowFiles.create(file)) {
       out.write(text);
       NoFollowDirs.setMode(file, 0644);
@@ -65,23 +65,23 @@ final class InitCommand implements StateCommand {
       Trust.approve(project, Sha256.hex(text));
     }
     console.say((agreed ? "wrote and trusted " : "wrote ") + host.abbreviate(file));
-    starter.findings().forEach(line -> console.sayMore("  " + line));
-    setup.policy().files().warnings().forEach(console::say);
-    setup.toolchains().warnings().forEach(console::say);
+    initial.findings().forEach(line -> console.sayMore("  " + line));
+    resolved.policy().files().warnings().forEach(console::say);
+    resolved.toolchains().warnings().forEach(console::say);
     if (grants) {
       console.say("it grants:");
       TrustCommand.showGrants(written, console);
     }
     if (!agreed
-        && Prompt.personIsThere()
-        && new Prompt(console).confirmAfresh("Trust these grants?")) {
+        && Prompt.isInteractive()
+        && new Prompt(console).confirmAfterFlush("Trust these grants?")) {
       Trust.approve(project, Sha256.hex(text));
       agreed = true;
     }
     console.sayMore(
         "  next: "
             + (agreed
-                ? starter.firstRun()
+                ? initial.firstRun()
                 : "runs stop until you remove the grants, or agree to them with: berm trust"));
     return 0;
   }

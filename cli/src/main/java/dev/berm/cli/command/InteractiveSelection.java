@@ -29,7 +29,7 @@ final class InteractiveSelection {
       String verb,
       ChangeSet set,
       List<PathChange> offered,
-      ChangeSelector choice,
+      ChangeSelector selector,
       HostEnvironment host,
       Console console) {
     NavigableMap<FilePath, List<PathChange>> units = new TreeMap<>();
@@ -61,7 +61,7 @@ final class InteractiveSelection {
                     verb
                         + " "
                         + describe(unit.getValue().getFirst())
-                        + choice.shown(unit.getKey())
+                        + selector.shown(unit.getKey())
                         + "? [y]es, [n]o, [d]iff, [a]ll the rest, [q]uit",
                     "yndaq");
         if (answer != 'd') {

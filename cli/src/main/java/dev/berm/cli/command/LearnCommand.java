@@ -46,19 +46,21 @@ final class LearnCommand implements StateCommand {
         from.isPresent()
             ? arguments.words(0, 0, USAGE)
             : arguments.words(1, Integer.MAX_VALUE, USAGE);
-    ResolvedPolicy setup = ResolvedPolicy.of(host, arguments.request(command));
+    ResolvedPolicy resolved = ResolvedPolicy.of(host, arguments.request(command));
     Optional<String> name = arguments.value(OUTPUT);
-    Optional<FilePath> output = name.map(given -> freePlace(setup, given));
-    Learner learner = new Learner(setup, consent(arguments, console), console::say);
+    Optional<FilePath> output = name.map(given -> newOutputFile(resolved, given));
+    Learner learner = new Learner(resolved, consent(arguments, console), console::say);
     LearnResult result =
-        from.isPresent() ? learner.fromLog(pastRun(setup, from.get())) : learner.byRunning(command);
+        from.isPresent()
+            ? learner.fromLog(pastRun(resolved, from.get()))
+            : learner.byRunning(command);
 
     if (output.isEmpty()) {
       result.policy().forEach(console::print);
     }
     result.remarks().forEach(console::say);
     output.ifPresent(file -> write(file, result, console));
-    console.say(advice(setup, name, output));
+    console.say(advice(resolved, name, output));
     return 0;
   }
 
@@ -66,19 +68,19 @@ final class LearnCommand implements StateCommand {
     if (arguments.has(Option.YES)) {
       return new GrantApprover.Given();
     }
-    return Prompt.personIsThere()
+    return Prompt.isInteractive()
         ? new GrantApprover.Asked(new Prompt(console)::confirm)
         : new GrantApprover.Absent();
   }
 
-  private static RunLog pastRun(ResolvedPolicy setup, String name) {
-    RunLog run = PastRuns.named(setup.host(), name);
+  private static RunLog pastRun(ResolvedPolicy resolved, String name) {
+    RunLog run = PastRuns.named(resolved.host(), name);
     Object project = run.start().get("project");
     if (project == null) {
       throw new BermException(
           "the log of run " + run.id() + " is damaged; see: berm verify " + run.id());
     }
-    if (!setup.project().root().toString().equals(project)) {
+    if (!resolved.project().root().toString().equals(project)) {
       throw new BermException(
           "run "
               + run.id()
@@ -89,15 +91,15 @@ final class LearnCommand implements StateCommand {
   }
 
   /** Checked first, so that the user hears of it before the rounds and not after. */
-  private static FilePath freePlace(ResolvedPolicy setup, String name) {
-    FilePath named = setup.host().folder().resolve(name);
+  private static FilePath newOutputFile(ResolvedPolicy resolved, String name) {
+    FilePath named = resolved.host().folder().resolve(name);
     ResolvedPath folder = ResolvedPath.of(named.parent());
     FilePath file = folder.real().child(named.name());
     String problem = "";
     if (Stat.exists(file)) {
       problem =
           "that exists, and Berm does not overwrite it; name a new file, and copy over what you want";
-    } else if (setup.policy().files().rules().mayRedirect(folder)) {
+    } else if (resolved.policy().files().rules().mayRedirect(folder)) {
       problem =
           "that is behind a link that a sandbox could have made; if you mean "
               + file
@@ -122,8 +124,8 @@ final class LearnCommand implements StateCommand {
   }
 
   private static String advice(
-      ResolvedPolicy setup, Optional<String> name, Optional<FilePath> output) {
-    if (output.equals(Optional.of(setup.project().root().child(MergedSettings.PROJECT_FILE)))) {
+      ResolvedPolicy resolved, Optional<String> name, Optional<FilePath> output) {
+    if (output.equals(Optional.of(resolved.project().root().child(MergedSettings.PROJECT_FILE)))) {
       return "wrote berm.toml; read it, then run: berm trust";
     }
     return name.map(file -> "wrote " + file + "; use it with")

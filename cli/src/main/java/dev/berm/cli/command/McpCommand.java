@@ -21,7 +21,7 @@ final class McpCommand implements Subcommand {
   public int execute(Arguments arguments, Console console) {
     arguments.words(0, 0, "mcp [OPTIONS]");
     try (Sandbox sandbox = Sandbox.open(arguments.policy(), "mcp", console::say)) {
-      ServerSignals.begin(() -> {
+      ServerSignals.install(() -> {
         try {
           sandbox.close();
         } finally {

@@ -117,7 +117,7 @@ final class ProfilesCommand implements StateCommand {
         host.home().within(project.root())
             ? new Project(host.cacheFolder().child("none"), project.projects())
             : project;
-    ToolchainSettings supplies =
+    ToolchainSettings toolchains =
         ToolchainSettings.of(
             host,
             judged,
@@ -126,12 +126,12 @@ final class ProfilesCommand implements StateCommand {
                     ? List.of(Setting.flag(PolicyKey.PROFILES, name))
                     : List.of()),
             true);
-    if (!supplies.settings().isEmpty()) {
+    if (!toolchains.settings().isEmpty()) {
       console.print("");
       console.print("# What your settings add to that now:");
-      PolicyWriter.lines(supplies.settings()).forEach(console::print);
+      PolicyWriter.lines(toolchains.settings()).forEach(console::print);
     }
-    supplies.warnings().forEach(console::say);
+    toolchains.warnings().forEach(console::say);
   }
 
   private static void write(

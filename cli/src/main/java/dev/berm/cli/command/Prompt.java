@@ -14,7 +14,7 @@ final class Prompt {
     this.console = console;
   }
 
-  static boolean personIsThere() {
+  static boolean isInteractive() {
     return Tty.isTerminal(Fd.standard(0)) && Tty.isTerminal(Fd.standard(2));
   }
 
@@ -38,7 +38,7 @@ final class Prompt {
   }
 
   /** Only a "y" or "yes" that is typed after the question agrees. Earlier input is dropped. */
-  boolean confirmAfresh(String question) {
+  boolean confirmAfterFlush(String question) {
     try {
       new Tty(Fd.standard(0)).discardInput();
     } catch (Errno hungUp) {

@@ -49,7 +49,7 @@ final class ServeCommand implements Subcommand {
     arguments.words(0, 0, "serve [--listen ADDR:PORT] [OPTIONS]");
     HostEnvironment host = HostEnvironment.current();
     CountDownLatch stop = new CountDownLatch(1);
-    ServerSignals.begin(stop::countDown);
+    ServerSignals.install(stop::countDown);
     try {
       if (arguments.has(POD)) {
         new Supervisor(host, console::printJsonNow, console::say).run(stop);

@@ -11,7 +11,7 @@ final class ServerSignals {
   /**
    * Where there is one sandbox, call this once it is open: it should inherit the user's own limits.
    */
-  static void begin(Runnable end) {
+  static void install(Runnable end) {
     CurrentProcess.raiseDescriptorLimit();
     CurrentProcess.forbidCoreDumps();
     for (Signal signal : List.of(Signal.TERM, Signal.INT, Signal.HUP)) {

@@ -15,7 +15,7 @@ interface StateCommand extends Subcommand {
   default int execute(Arguments arguments, Console console) {
     HostEnvironment host = HostEnvironment.current();
     FilePath root = RunLookup.locateProject(host, arguments.project());
-    CrashRecovery.conclude(host, new Project(root, Project.states(host)), console::say);
+    CrashRecovery.run(host, new Project(root, Project.states(host)), console::say);
     return execute(host, arguments, console);
   }
 

@@ -28,9 +28,9 @@ final class StepList {
   /**
    * Of the named run, or else of the latest that has steps, which is the one that undo --to means.
    */
-  private static RunJournal journal(ChangeSelector choice) {
-    Project project = choice.project();
-    Optional<String> run = choice.run();
+  private static RunJournal journal(ChangeSelector selector) {
+    Project project = selector.project();
+    Optional<String> run = selector.run();
     return run.or(() -> RunLookup.latestWithSteps(project))
         .flatMap(name -> RunJournal.read(project, name))
         .orElseThrow(() ->
@@ -40,16 +40,16 @@ final class StepList {
                     + ", which only changes made in place have; see: berm diff"));
   }
 
-  static void print(ChangeSelector choice, Arguments arguments, Console console) {
-    RunJournal journal = journal(choice);
+  static void print(ChangeSelector selector, Arguments arguments, Console console) {
+    RunJournal journal = journal(selector);
     List<RunStep> steps = new ArrayList<>();
     for (RunStep step : journal.steps()) {
-      RunStep narrowed = choice.paths().isEmpty() ? step : step.beneath(choice.paths());
-      if (choice.paths().isEmpty() || !narrowed.files().isEmpty()) {
+      RunStep narrowed = selector.paths().isEmpty() ? step : step.beneath(selector.paths());
+      if (selector.paths().isEmpty() || !narrowed.files().isEmpty()) {
         steps.add(narrowed);
       }
     }
-    FilePath root = choice.project().root();
+    FilePath root = selector.project().root();
     if (arguments.has(Option.JSON)) {
       console.printJson(
           Json.object(

@@ -22,18 +22,18 @@ final class UndoCommand implements StateCommand {
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
-    ChangeSelector choice = ChangeSelector.of(host, arguments);
+    ChangeSelector selector = ChangeSelector.of(host, arguments);
     Optional<Integer> step = arguments.value(TO).map(UndoCommand::stepNumber);
-    try (UndoOperation undo = open(choice, step)) {
+    try (UndoOperation undo = open(selector, step)) {
       String what =
           (undo.isOfApply() ? "the apply of run " : "run ")
               + undo.run()
               + step.filter(number -> number > 0).map(number -> " after step " + number).orElse("");
       List<PathChange> chosen =
-          ChangeSelection.withFolders(undo.changes(), choice.among(undo.changes()));
-      if (listConflicts(undo, chosen, what, choice, console)
+          ChangeSelection.withFolders(undo.changes(), selector.select(undo.changes()));
+      if (listConflicts(undo, chosen, what, selector, console)
           && !arguments.has(Option.REST)
-          && !(Prompt.personIsThere() && new Prompt(console).confirm("Undo the rest?"))) {
+          && !(Prompt.isInteractive() && new Prompt(console).confirm("Undo the rest?"))) {
         console.sayMore("Nothing was changed. Add --rest to undo the rest.");
         return ApplyCommand.CONFLICT;
       }
@@ -59,19 +59,19 @@ final class UndoCommand implements StateCommand {
     return Integer.parseInt(text);
   }
 
-  private static UndoOperation open(ChangeSelector choice, Optional<Integer> step) {
-    Project project = choice.project();
+  private static UndoOperation open(ChangeSelector selector, Optional<Integer> step) {
+    Project project = selector.project();
     Optional<UndoOperation> undo =
         step.isPresent()
-            ? choice
+            ? selector
                 .run()
                 .or(() -> RunLookup.latestWithSteps(project))
                 .flatMap(run -> UndoOperation.toStep(project, run, step.get()))
-            : UndoOperation.latest(project, choice.run(), choice.paths());
+            : UndoOperation.latest(project, selector.run(), selector.paths());
     return undo.orElseThrow(() ->
         new BermException(
             "there is nothing to undo"
-                + (choice.paths().isEmpty() ? "" : " at those paths")
+                + (selector.paths().isEmpty() ? "" : " at those paths")
                 + (step.isPresent() ? ": only changes made in place have steps" : "")
                 + "; runs and applies can be undone until they expire, or until berm prune"));
   }
@@ -81,7 +81,7 @@ final class UndoCommand implements StateCommand {
       UndoOperation undo,
       List<PathChange> chosen,
       String what,
-      ChangeSelector choice,
+      ChangeSelector selector,
       Console console) {
     List<PathChange> unsaved =
         chosen.stream().filter(change -> change.conflict() && undo.isUnsaved(change)).toList();
@@ -89,14 +89,14 @@ final class UndoCommand implements StateCommand {
         chosen.stream().filter(change -> change.conflict() && !undo.isUnsaved(change)).toList();
     if (!changed.isEmpty()) {
       console.say("the host has changed these since " + what + ":");
-      ApplyCommand.list(changed, choice, _ -> "", console);
+      ApplyCommand.list(changed, selector, _ -> "", console);
     }
     if (!unsaved.isEmpty()) {
       console.say(
           "the old content of these was not saved, so they cannot go back with the rest of "
               + what
               + ":");
-      ApplyCommand.list(unsaved, choice, _ -> "", console);
+      ApplyCommand.list(unsaved, selector, _ -> "", console);
     }
     return !changed.isEmpty() || !unsaved.isEmpty();
   }

@@ -31,7 +31,7 @@ final class UpCommand implements Subcommand {
       throw SandboxNameLock.taken(name);
     }
     try (Sandbox sandbox = Sandbox.open(arguments.policy(), "up " + name, console::say)) {
-      ServerSignals.begin(sandbox::close);
+      ServerSignals.install(sandbox::close);
       sandbox.share(name);
       if (!arguments.has(Option.QUIET)) {
         console.say(

@@ -43,16 +43,16 @@ final class WhyCommand implements StateCommand {
       throw new BermException(
           "cannot explain \"" + question + "\"; " + DidYouMean.suggest(question, QUESTIONS));
     }
-    ResolvedPolicy setup = ResolvedPolicy.of(host, arguments.request(List.of()));
+    ResolvedPolicy resolved = ResolvedPolicy.of(host, arguments.request(List.of()));
     Answer answer =
         question.equals("host")
-            ? aboutHost(setup.policy(), words.get(1))
-            : aboutFile(setup, question.equals("write"), words.get(1));
+            ? aboutHost(resolved.policy(), words.get(1))
+            : aboutFile(resolved, question.equals("write"), words.get(1));
     RuleDecision decision = answer.decision;
-    if (!decision.allowed() && !question.equals("host") && !setup.backend().hasMounts()) {
+    if (!decision.allowed() && !question.equals("host") && !resolved.backend().hasMounts()) {
       console.say(
           "this is the policy's answer; see berm plan for the gaps of the "
-              + setup.backend().name()
+              + resolved.backend().name()
               + " backend");
     }
     if (arguments.has(Option.JSON)) {
@@ -108,8 +108,8 @@ final class WhyCommand implements StateCommand {
     return new Answer(to.toString(), decision, PolicyKey.DENY.line(to.toString()), note);
   }
 
-  private static Answer aboutFile(ResolvedPolicy setup, boolean write, String text) {
-    HostEnvironment host = setup.host();
+  private static Answer aboutFile(ResolvedPolicy resolved, boolean write, String text) {
+    HostEnvironment host = resolved.host();
     FilePath path =
         ResolvedPath.of(host.folder(), host.expand(text.equals("~") ? "~/" : text)).real();
     if (Plan.isProcOrDev(path)) {
@@ -120,9 +120,9 @@ final class WhyCommand implements StateCommand {
           "",
           Optional.of("this is about the host's file; the sandbox has its own /dev and /proc"));
     }
-    FileRules rules = setup.policy().files().rules();
+    FileRules rules = resolved.policy().files().rules();
     RuleDecision decision = write ? rules.mayWrite(path) : rules.mayRead(path);
-    Optional<Mount> mount = setup.plan().mountHolding(path);
+    Optional<Mount> mount = resolved.plan().mountHolding(path);
     Optional<String> note =
         mount
             .filter(above -> !decision.allowed() || above.kind() == Mount.Kind.GENERATED)

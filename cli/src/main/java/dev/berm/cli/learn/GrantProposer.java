@@ -52,7 +52,7 @@ final class GrantProposer {
     offers = 0;
     List<MissingGrant> wanted =
         needs.stream()
-            .filter(this::passes)
+            .filter(this::mayPropose)
             .sorted(Comparator.comparing(MissingGrant::grant, Grant.WIDEST_FIRST))
             .toList();
     List<Grant> all =
@@ -60,14 +60,14 @@ final class GrantProposer {
     for (Grant folder : PathGeneralizer.widen(all)) {
       Optional<MissingGrant> first =
           wanted.stream()
-              .filter(need -> folder.includes(need.grant()) && !isMet(need.grant()))
+              .filter(need -> folder.includes(need.grant()) && !isCovered(need.grant()))
               .findFirst();
-      if (first.isPresent() && mayFoldTo(folder)) {
+      if (first.isPresent() && mayGeneralizeTo(folder)) {
         offer(new MissingGrant(folder, first.get().why() + ", and more in that folder"));
       }
     }
     for (MissingGrant need : wanted) {
-      if (!isMet(need.grant()) && !declined.containsKey(need.grant())) {
+      if (!isCovered(need.grant()) && !declined.containsKey(need.grant())) {
         offer(need);
       }
     }
@@ -80,7 +80,7 @@ final class GrantProposer {
     return !before.equals(granted.keySet());
   }
 
-  private boolean passes(MissingGrant need) {
+  private boolean mayPropose(MissingGrant need) {
     Grant grant = need.grant();
     if (declined.containsKey(grant) || granted.containsKey(grant)) {
       return false;
@@ -98,7 +98,7 @@ final class GrantProposer {
     return against.isEmpty();
   }
 
-  private boolean isMet(Grant grant) {
+  private boolean isCovered(Grant grant) {
     return granted.keySet().stream().anyMatch(other -> makesNeedless(other, grant));
   }
 
@@ -109,7 +109,7 @@ final class GrantProposer {
   }
 
   /** Nobody asked for the folder, so it must be no risk, and must not take back a no. */
-  private boolean mayFoldTo(Grant folder) {
+  private boolean mayGeneralizeTo(Grant folder) {
     return declined.entrySet().stream()
             .noneMatch(other ->
                 other.getKey().equals(folder)
@@ -167,7 +167,7 @@ final class GrantProposer {
   }
 
   /** Declines what may not be proposed, and returns the rest. It grants nothing. */
-  List<MissingGrant> sift(List<MissingGrant> needs) {
-    return needs.stream().filter(this::passes).toList();
+  List<MissingGrant> screen(List<MissingGrant> needs) {
+    return needs.stream().filter(this::mayPropose).toList();
   }
 }

@@ -53,7 +53,7 @@ final class KnownPaths {
         || path.parent().toString().equals("/home");
   }
 
-  boolean isSystems(FilePath path) {
+  boolean isSystemPath(FilePath path) {
     return path.withinAny(system);
   }
 

@@ -48,18 +48,18 @@ public final class Learner {
       proposer.granted.clear();
       proposer.granted.putAll(reasons);
 
-      List<String> notes = doneWithout(last.evidence());
+      List<String> notes = deniedYetSucceeded(last.accesses());
       minimizer.unproven.forEach(
           grant -> diagnostics.report("the trials ran out, so " + grant + " may be needless"));
       PolicyText text = new PolicyText(base);
-      text.comment("Learned by berm learn from: " + last.evidence().command);
+      text.comment("Learned by berm learn from: " + last.accesses().command);
       text.grants(reasons, filter);
       text.section("Perhaps needless:", minimizer.unproven.stream().map(Grant::toString).toList());
       text.section("Not granted, and the command succeeded all the same:", notes);
       List<String> remarks = new ArrayList<>();
       notes.forEach(note -> remarks.add("not granted: " + note));
       remarks.add("the command succeeds with " + Quantity.count(reasons.size(), "grant"));
-      remarks.add(fateOfChanges(runner, last));
+      remarks.add(describeHeldChanges(runner, last));
       return new LearnResult(text.lines(), remarks);
     }
   }
@@ -69,7 +69,7 @@ public final class Learner {
       Set<Grant> grants = proposer.granted.keySet();
       diagnostics.report("round " + number + ", with " + Quantity.count(grants.size(), "grant"));
       Trial trial = unlessCutShort(runner.run(grants));
-      ObservedAccesses accesses = trial.evidence();
+      ObservedAccesses accesses = trial.accesses();
       if (trial.status() == 0 && (number == MAX_ROUNDS || !proposer.consider(trial.masked()))) {
         return trial;
       }
@@ -111,7 +111,7 @@ public final class Learner {
 
   private BermException failure(Trial last, String problem) {
     List<String> details = new ArrayList<>();
-    bounded(proposer.withheld(last.evidence(), true))
+    bounded(proposer.withheld(last.accesses(), true))
         .forEach(line -> details.add("  not granted: " + line));
     if (!proposer.granted.isEmpty()) {
       details.add(
@@ -123,9 +123,10 @@ public final class Learner {
   }
 
   /** An exit status can hide a failure, so the user is told what the command went without. */
-  private List<String> doneWithout(ObservedAccesses last) {
+  private List<String> deniedYetSucceeded(ObservedAccesses last) {
     List<MissingGrant> open =
-        proposer.sift(Stream.concat(needs(last, false).stream(), last.missed().stream()).toList());
+        proposer.screen(
+            Stream.concat(needs(last, false).stream(), last.missed().stream()).toList());
     List<String> lines = new ArrayList<>(proposer.withheld(last, false));
     open.forEach(need -> lines.add(need.grant() + ": " + need.why()));
     return bounded(lines);
@@ -139,7 +140,7 @@ public final class Learner {
             .toList();
   }
 
-  private String fateOfChanges(TrialRunner runner, Trial last) {
+  private String describeHeldChanges(TrialRunner runner, Trial last) {
     if (!ChangeStore.isWaiting(base.project(), last.id())) {
       runner.discard(last);
       return "the command changed nothing, so no changes are held";

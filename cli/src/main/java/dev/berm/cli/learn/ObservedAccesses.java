@@ -58,14 +58,14 @@ final class ObservedAccesses {
 
   boolean traced;
 
-  private final ResolvedPolicy setup;
+  private final ResolvedPolicy resolved;
   private final Map<Grant, MissingGrant> needs = new LinkedHashMap<>();
   private final Map<String, String> programs = new HashMap<>();
   private final Set<FilePath> started = new HashSet<>();
   private final NavigableSet<FilePath> written = new TreeSet<>();
 
-  ObservedAccesses(ResolvedPolicy setup, RunLog run) {
-    this.setup = setup;
+  ObservedAccesses(ResolvedPolicy resolved, RunLog run) {
+    this.resolved = resolved;
     run.read(this::take, _ -> {}, () -> false);
   }
 
@@ -125,11 +125,12 @@ final class ObservedAccesses {
 
   /** The kernel opens a script's interpreter itself, so the trace never shows it. */
   private void interpreter(FilePath script, FilePath named) {
-    FileRules rules = setup.policy().files().rules();
-    ResolvedPath trail = ResolvedPath.of(named);
-    read.add(trail.real());
-    if (Stat.exists(trail.real()) && !rules.mayRead(trail.real()).allowed()) {
-      Grant grant = Grant.of(PolicyKey.READ, rules.mayRedirect(trail) ? trail.real() : named);
+    FileRules rules = resolved.policy().files().rules();
+    ResolvedPath resolvedPath = ResolvedPath.of(named);
+    read.add(resolvedPath.real());
+    if (Stat.exists(resolvedPath.real()) && !rules.mayRead(resolvedPath.real()).allowed()) {
+      Grant grant =
+          Grant.of(PolicyKey.READ, rules.mayRedirect(resolvedPath) ? resolvedPath.real() : named);
       add(new MissingGrant(grant, "it is the interpreter of " + script.name()));
     }
   }
@@ -163,7 +164,7 @@ final class ObservedAccesses {
             + " tried to "
             + (action.equals("mkdir") ? "make" : action)
             + " "
-            + setup.host().abbreviate(path);
+            + resolved.host().abbreviate(path);
     add(
         new MissingGrant(
             grant,
@@ -207,7 +208,7 @@ final class ObservedAccesses {
       other(target, event); // a secret in the name was redacted
       return;
     }
-    NetworkRules rules = setup.policy().network();
+    NetworkRules rules = resolved.policy().network();
     RuleDecision now = action.equals("lookup") ? rules.mayResolve(to.host()) : rules.mayConnect(to);
     Matcher address = PRIVATE_ADDRESS.matcher(text(event, "flag"));
     String why = "the command tried to reach " + target;
@@ -254,7 +255,7 @@ final class ObservedAccesses {
   List<MissingGrant> missed() {
     List<MissingGrant> missed = new ArrayList<>();
     for (FilePath folder : listed) {
-      if (isPrivateTwin(folder)) {
+      if (hasPrivateCopy(folder)) {
         missed.add(
             new MissingGrant(
                 Grant.of(PolicyKey.READ, folder),
@@ -262,7 +263,7 @@ final class ObservedAccesses {
       }
     }
     for (FilePath path : changed) {
-      if (isPrivateTwin(path)) {
+      if (hasPrivateCopy(path)) {
         missed.add(
             new MissingGrant(
                 Grant.of(PolicyKey.WRITE, path),
@@ -272,11 +273,11 @@ final class ObservedAccesses {
     return missed;
   }
 
-  boolean isPrivateTwin(FilePath path) {
-    FilePath project = setup.project().root();
-    return !setup.policy().files().rules().mayRead(path).allowed()
+  boolean hasPrivateCopy(FilePath path) {
+    FilePath project = resolved.project().root();
+    return !resolved.policy().files().rules().mayRead(path).allowed()
         && !project.within(path)
-        && !setup.host().home().within(path)
+        && !resolved.host().home().within(path)
         && !TEMPORARY.contains(path.toString())
         && Stream.iterate(path, at -> !project.within(at), FilePath::parent)
             .noneMatch(at -> at.name().startsWith(".") || at.name().startsWith("hsperfdata_"));

@@ -105,7 +105,7 @@ final class PolicyMinimizer {
   }
 
   private List<Grant> usedPartsOf(Grant grant) {
-    ObservedAccesses accesses = best.evidence();
+    ObservedAccesses accesses = best.accesses();
     if (!grant.isFile()) {
       // A name that was only looked up may be needed all the same, which the trial will show.
       return grant.key() != PolicyKey.ALLOW

@@ -41,13 +41,13 @@ final class ProposalFilter {
   private final Map<Grant, ProposalVerdict> known = new HashMap<>();
 
   /** Takes the setup without any learned grant. */
-  ProposalFilter(ResolvedPolicy setup) {
-    host = setup.host();
-    project = setup.project().root();
-    rules = setup.policy().files().rules();
+  ProposalFilter(ResolvedPolicy resolved) {
+    host = resolved.host();
+    project = resolved.project().root();
+    rules = resolved.policy().files().rules();
     paths = new KnownPaths(host);
     patterns =
-        setup.policy().layers().settings().stream()
+        resolved.policy().layers().settings().stream()
             .filter(
                 setting -> setting.key() == PolicyKey.HIDE || setting.key() == PolicyKey.PROTECT)
             .filter(setting -> Glob.isPattern(setting.value()))
@@ -86,10 +86,10 @@ final class ProposalFilter {
   }
 
   private ProposalVerdict ofFile(Grant grant) {
-    ResolvedPath trail = ResolvedPath.of(grant.path());
-    FilePath real = trail.real();
+    ResolvedPath resolvedPath = ResolvedPath.of(grant.path());
+    FilePath real = resolvedPath.real();
     boolean writes = grant.key() == PolicyKey.WRITE;
-    Optional<String> bar = bar(grant, trail).or(() -> denial(real, writes));
+    Optional<String> bar = prohibition(grant, resolvedPath).or(() -> denial(real, writes));
     if (bar.isPresent()) {
       return ProposalVerdict.never(bar.get());
     }
@@ -113,8 +113,8 @@ final class ProposalFilter {
         credentials);
   }
 
-  private Optional<String> bar(Grant grant, ResolvedPath trail) {
-    FilePath real = trail.real();
+  private Optional<String> prohibition(Grant grant, ResolvedPath resolvedPath) {
+    FilePath real = resolvedPath.real();
     if (paths.isTooWide(real) || holdsBermsOwn(real)) {
       return Optional.of(
           "it is too wide; name what the command needs in it with " + grant.key().flag());
@@ -126,7 +126,7 @@ final class ProposalFilter {
     if (!isText(grant.path())) {
       return Optional.of("its name is not UTF-8, so only a flag can grant it");
     }
-    if (rules.mayRedirect(trail)) {
+    if (rules.mayRedirect(resolvedPath)) {
       return Optional.of("it is behind a link that a sandbox could have made");
     }
     if (isNamedAsCredential(grant.path()) || isNamedAsCredential(real)) {
@@ -187,16 +187,16 @@ final class ProposalFilter {
         return Optional.of(shown(named) + " is on your PATH");
       }
     }
-    Optional<FilePath> guarded =
+    Optional<FilePath> protectedPath =
         Stream.concat(
                 Stream.of(real),
                 rules.paths().tailSet(real).stream().takeWhile(path -> path.within(real)))
-            .filter(this::isGuarded)
+            .filter(this::isProtectedOrBuiltIn)
             .findFirst()
             .or(() -> upToProject(real).filter(paths::isSettings).findFirst())
             .or(scan::settings);
-    if (guarded.isPresent()) {
-      return Optional.of("the host may run or obey " + shown(guarded.get()));
+    if (protectedPath.isPresent()) {
+      return Optional.of("the host may run or obey " + shown(protectedPath.get()));
     }
     if (holdsSettings(real) || holdsSettings(grant.path())) {
       return Optional.of("programs on the host keep their code and settings there");
@@ -210,14 +210,14 @@ final class ProposalFilter {
     return path.within(ResolvedPath.real(host.configFolder().parent()))
         || (path.within(host.home())
             ? path.relativeTo(host.home()).startsWith(".")
-            : paths.isSystems(path));
+            : paths.isSystemPath(path));
   }
 
   /** Protected, or readable by default, as tools and package caches are. */
-  private boolean isGuarded(FilePath path) {
-    FileRule ruling = rules.effectiveRule(path);
-    return (ruling.isGrant() && ruling.rule().layer() == SettingSource.BUILT_IN)
-        || rules.denialsOver(path).stream().anyMatch(rule -> !rule.hides());
+  private boolean isProtectedOrBuiltIn(FilePath path) {
+    FileRule rule = rules.effectiveRule(path);
+    return (rule.isGrant() && rule.rule().layer() == SettingSource.BUILT_IN)
+        || rules.denialsOver(path).stream().anyMatch(denial -> !denial.hides());
   }
 
   private String shown(FilePath path) {

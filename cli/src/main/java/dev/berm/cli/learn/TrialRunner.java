@@ -37,7 +37,7 @@ final class TrialRunner implements AutoCloseable {
   private final Diagnostics diagnostics;
   private final RunFolder folder;
   private final ReplayedInput input;
-  private final Set<String> said = new HashSet<>();
+  private final Set<String> messages = new HashSet<>();
 
   TrialRunner(
       ResolvedPolicy base, List<String> command, ProposalFilter filter, Diagnostics diagnostics) {
@@ -51,11 +51,11 @@ final class TrialRunner implements AutoCloseable {
 
   /** The round's changes stay held only if it succeeded. */
   Trial run(Set<Grant> grants) {
-    ResolvedPolicy setup = setupWith(grants);
+    ResolvedPolicy resolved = setupWith(grants);
     clearRound();
     Trial trial;
     try (StdioRedirect _ = new StdioRedirect(input)) {
-      trial = execute(setup, Set.copyOf(grants));
+      trial = execute(resolved, Set.copyOf(grants));
     } catch (Errno e) {
       throw new BermException("redirect the command's streams", e, "check that all three are open");
     } finally {
@@ -68,17 +68,22 @@ final class TrialRunner implements AutoCloseable {
     return trial;
   }
 
-  private Trial execute(ResolvedPolicy setup, Set<Grant> grants) {
+  private Trial execute(ResolvedPolicy resolved, Set<Grant> grants) {
     try {
       RunResult result =
           Session.run(
-              setup, new ForegroundCommand(setup, command), Optional.empty(), true, this::warn);
+              resolved,
+              new ForegroundCommand(resolved, command),
+              Optional.empty(),
+              true,
+              this::warn);
       result.failures().forEach(diagnostics::report);
       for (Limit limit : result.reached()) {
         diagnostics.report(
             "the round reached its " + limit.kind().word() + " limit of " + limit.written());
       }
-      ObservedAccesses accesses = new ObservedAccesses(setup, RunLog.of(base.host(), result.id()));
+      ObservedAccesses accesses =
+          new ObservedAccesses(resolved, RunLog.of(base.host(), result.id()));
       return new Trial(result.id(), grants, result.status(), result.cutShort(), accesses);
     } catch (BermException e) {
       if (e.status() == BermException.REFUSED) {
@@ -86,16 +91,16 @@ final class TrialRunner implements AutoCloseable {
       }
       // The program could not be started, which a grant may cure like any other failure.
       diagnostics.report(e.getMessage());
-      RunLog log = latestLog(setup).orElseThrow(() -> e);
-      return new Trial(log.id(), grants, e.status(), false, new ObservedAccesses(setup, log));
+      RunLog log = latestLog(resolved).orElseThrow(() -> e);
+      return new Trial(log.id(), grants, e.status(), false, new ObservedAccesses(resolved, log));
     }
   }
 
   /** Other runs may have started since, but none with this private home. */
-  private static Optional<RunLog> latestLog(ResolvedPolicy setup) {
-    String project = setup.project().root().toString();
-    String home = setup.project().privateHome().toString();
-    return RunLog.all(setup.host()).stream()
+  private static Optional<RunLog> latestLog(ResolvedPolicy resolved) {
+    String project = resolved.project().root().toString();
+    String home = resolved.project().privateHome().toString();
+    return RunLog.all(resolved.host()).stream()
         .filter(run -> project.equals(run.start().get("project")))
         .filter(run -> {
           AtomicBoolean own = new AtomicBoolean();
@@ -112,7 +117,7 @@ final class TrialRunner implements AutoCloseable {
   private void warn(String message) {
     if (!message.startsWith("holding ")
         && !message.equals("the run changed nothing")
-        && said.add(message)) {
+        && messages.add(message)) {
       diagnostics.report(message);
     }
   }

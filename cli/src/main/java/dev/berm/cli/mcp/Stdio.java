@@ -36,7 +36,7 @@ final class Stdio implements McpServerTransportProvider {
   private final OutputStream out;
   private final Map<String, Disposable> running = new ConcurrentHashMap<>();
   private @Nullable McpServerSession session;
-  private boolean greeted;
+  private boolean initialized;
 
   Stdio(McpJsonMapper json, OutputStream out) {
     this.json = json;
@@ -94,8 +94,8 @@ final class Stdio implements McpServerTransportProvider {
   }
 
   private void begin(JSONRPCRequest request) {
-    greeted |= request.method().equals(McpSchema.METHOD_INITIALIZE);
-    if (!greeted) {
+    initialized |= request.method().equals(McpSchema.METHOD_INITIALIZE);
+    if (!initialized) {
       // The session would leave it waiting. A newer client that probes takes this as its cue.
       refuse(request.id(), ErrorCodes.METHOD_NOT_FOUND, "send initialize first");
       return;

@@ -24,7 +24,7 @@ import reactor.core.publisher.Mono;
 
 /** Serves a sandbox's tools by the Model Context Protocol. */
 public final class ToolServer {
-  private static final Duration PULSE = Duration.ofMillis(500);
+  private static final Duration PROGRESS_INTERVAL = Duration.ofMillis(500);
   private static final String INSTRUCTIONS =
       "These tools work in one sandbox that the kernel enforces. A refusal names its rule and what"
           + " the user can change: tell the user, and do not retry or work around it.";
@@ -101,7 +101,7 @@ public final class ToolServer {
       McpAsyncServerExchange exchange, @Nullable Object token, AtomicReference<String> latest) {
     return token == null
         ? () -> {}
-        : Flux.interval(PULSE)
+        : Flux.interval(PROGRESS_INTERVAL)
             .onBackpressureLatest()
             .concatMap(tick ->
                 exchange.progressNotification(

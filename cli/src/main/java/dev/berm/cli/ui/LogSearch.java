@@ -23,17 +23,17 @@ final class LogSearch {
   private final Map<String, String> fields = new HashMap<>();
 
   /** A line that lacks one of these is not parsed, so only what the log holds can be found. */
-  private final List<String> clues = new ArrayList<>();
+  private final List<String> requiredSubstrings = new ArrayList<>();
 
   LogSearch(PageRequest request) {
     this.request = request;
     this.words = OsText.split(request.text("query").toLowerCase(Locale.ROOT), ' ');
-    words.forEach(
-        word -> VERBATIM.matcher(word).results().forEach(part -> clues.add(part.group())));
+    words.forEach(word ->
+        VERBATIM.matcher(word).results().forEach(part -> requiredSubstrings.add(part.group())));
     for (String name : List.of("kind", "verdict")) {
       if (!request.text(name).isEmpty()) {
         fields.put(name, request.text(name));
-        clues.add('"' + request.text(name) + '"');
+        requiredSubstrings.add('"' + request.text(name) + '"');
       }
     }
   }
@@ -68,7 +68,7 @@ final class LogSearch {
 
   private boolean mayMatch(String line) {
     String lower = line.toLowerCase(Locale.ROOT);
-    for (String clue : clues) {
+    for (String clue : requiredSubstrings) {
       if (!lower.contains(clue)) {
         return false;
       }

@@ -148,17 +148,17 @@ public final class PageServer {
   private Reply call(String route, HttpExchange exchange) throws IOException {
     String header = only(exchange.getRequestHeaders(), "Authorization");
     String key = header.startsWith(BEARER) ? header.substring(BEARER.length()) : "";
-    Reply stranger =
+    Reply unauthorized =
         Reply.error(
             401, "the token is missing or wrong; open the latest link that berm ui printed");
     if (route.equals("enter")) {
       return tokens
           .redeem(key)
           .map(token -> Reply.json(200, Json.object("token", token)))
-          .orElse(stranger);
+          .orElse(unauthorized);
     }
     if (!tokens.isToken(key)) {
-      return stranger;
+      return unauthorized;
     }
     byte[] body = exchange.getRequestBody().readNBytes(MAX_BODY + 1);
     if (body.length > MAX_BODY) {

@@ -16,7 +16,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The questions of all live runs. A suspended run does not delay those of the others. */
 final class PendingQuestions {
-  private static final long PATIENCE_MILLIS = 300;
+  private static final long TIMEOUT_MILLIS = 300;
 
   private final Map<String, CompletableFuture<Map<String, Object>>> asking = new HashMap<>();
   private final Map<String, Map<String, Object>> latest = new HashMap<>();
@@ -31,7 +31,7 @@ final class PendingQuestions {
         asking.computeIfAbsent(
             run.id(), _ -> CompletableFuture.supplyAsync(() -> ask(run), threads)));
     CompletableFuture.allOf(asking.values().toArray(CompletableFuture[]::new))
-        .completeOnTimeout(null, PATIENCE_MILLIS, TimeUnit.MILLISECONDS)
+        .completeOnTimeout(null, TIMEOUT_MILLIS, TimeUnit.MILLISECONDS)
         .join();
     for (String id : ids) {
       CompletableFuture<Map<String, Object>> reply = requireNonNull(asking.get(id));

@@ -19,16 +19,16 @@ final class ReviewRoutes {
   static final int MAX_PATCH = 1 << 19;
 
   private final Run run;
-  private final Object turn;
+  private final Object lock;
 
-  /** Requests wait for the {@code turn}, where the changes' own lock would turn them away. */
-  ReviewRoutes(Run run, Object turn) {
+  /** Requests wait for the {@code lock}, where the changes' own lock would turn them away. */
+  ReviewRoutes(Run run, Object lock) {
     this.run = run;
-    this.turn = turn;
+    this.lock = lock;
   }
 
   Map<String, Object> list() {
-    synchronized (turn) {
+    synchronized (lock) {
       try (HeldChanges held = run.changes()) {
         Map<String, Object> listing = new ChangeRows(held, true).describe();
         listing.putAll(Json.object("notes", held.notes(), "seen", held.fingerprint()));
@@ -38,7 +38,7 @@ final class ReviewRoutes {
   }
 
   Map<String, Object> patch(String seen, List<Long> numbers) {
-    return describe(on(seen, (held, rows) -> held.patch(rows.of(numbers), MAX_PATCH)));
+    return describe(ifUnchanged(seen, (held, rows) -> held.patch(rows.of(numbers), MAX_PATCH)));
   }
 
   static Map<String, Object> describe(String text) {
@@ -46,7 +46,7 @@ final class ReviewRoutes {
   }
 
   List<String> apply(String seen, List<Long> numbers, HeldChanges.Consent... consent) {
-    return on(
+    return ifUnchanged(
         seen,
         (held, rows) -> {
           int all = held.list().size();
@@ -61,7 +61,7 @@ final class ReviewRoutes {
   }
 
   List<String> discard(String seen, List<Long> numbers) {
-    return on(
+    return ifUnchanged(
         seen,
         (held, rows) -> {
           List<Change> all = held.list();
@@ -79,8 +79,8 @@ final class ReviewRoutes {
         + (left > 0 ? ", with " + left + " still held" : "");
   }
 
-  private <T> T on(String seen, BiFunction<HeldChanges, ChangeRows, T> work) {
-    synchronized (turn) {
+  private <T> T ifUnchanged(String seen, BiFunction<HeldChanges, ChangeRows, T> work) {
+    synchronized (lock) {
       try (HeldChanges held = run.changes()) {
         if (!held.fingerprint().equals(seen)) {
           throw new BermException(

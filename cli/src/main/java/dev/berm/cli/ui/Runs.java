@@ -53,7 +53,7 @@ public final class Runs {
   private final HostEnvironment host;
   private final Optional<FilePath> project;
   private final Map<String, Entry> ended = new ConcurrentHashMap<>();
-  private final Object reviewing = new Object();
+  private final Object changesLock = new Object();
 
   /** The runs of one project, or of all. */
   public Runs(HostEnvironment host, Optional<FilePath> project) {
@@ -83,11 +83,11 @@ public final class Runs {
   }
 
   ReviewRoutes review(Entry run) {
-    return new ReviewRoutes(run.run(), reviewing);
+    return new ReviewRoutes(run.run(), changesLock);
   }
 
   UndoRoutes history(Entry run) {
-    return new UndoRoutes(run.run(), reviewing);
+    return new UndoRoutes(run.run(), changesLock);
   }
 
   private boolean isInScope(Entry run) {

@@ -25,16 +25,16 @@ final class UndoRoutes {
   private static final int MAX_COMMAND = 2000;
 
   private final Run run;
-  private final Object turn;
+  private final Object lock;
 
-  /** Requests wait for the {@code turn}, where the changes' own lock would turn them away. */
-  UndoRoutes(Run run, Object turn) {
+  /** Requests wait for the {@code lock}, where the changes' own lock would turn them away. */
+  UndoRoutes(Run run, Object lock) {
     this.run = run;
-    this.turn = turn;
+    this.lock = lock;
   }
 
   Map<String, Object> diff(boolean held) {
-    synchronized (turn) {
+    synchronized (lock) {
       try (Diff diff = open(held)) {
         Map<String, Object> listing = new ChangeRows(diff).describe();
         listing.putAll(Json.object("notes", diff.notes(), "seen", diff.fingerprint()));
@@ -46,7 +46,7 @@ final class UndoRoutes {
   /** By name, since a live run's rows come and go. A name is only compared. */
   Map<String, Object> patch(boolean held, List<String> names) {
     Set<String> wanted = Set.copyOf(names);
-    synchronized (turn) {
+    synchronized (lock) {
       try (Diff diff = open(held)) {
         List<Change> chosen =
             diff.list().stream().filter(change -> wanted.contains(change.name())).toList();
@@ -103,7 +103,7 @@ final class UndoRoutes {
 
   /** What going back to the end of a step would do. */
   Map<String, Object> preview(int step) {
-    synchronized (turn) {
+    synchronized (lock) {
       try (Undo undo = run.undoTo(step)) {
         List<Change> all = undo.list();
         return Json.object(
@@ -128,7 +128,7 @@ final class UndoRoutes {
   }
 
   List<String> undo(int step, String seen, boolean rest) {
-    synchronized (turn) {
+    synchronized (lock) {
       try (Undo undo = run.undoTo(step)) {
         if (!undo.fingerprint().equals(seen)) {
           throw new BermException(

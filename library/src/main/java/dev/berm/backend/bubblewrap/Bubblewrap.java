@@ -45,7 +45,7 @@ public final class Bubblewrap implements Backend {
   }
 
   @Override
-  public void getReady(HostEnvironment host) {
+  public void prefork(HostEnvironment host) {
     prefork.begin(host);
   }
 

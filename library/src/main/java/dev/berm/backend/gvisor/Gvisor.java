@@ -64,7 +64,7 @@ public final class Gvisor implements Backend {
   }
 
   @Override
-  public void getReady(HostEnvironment host) {
+  public void prefork(HostEnvironment host) {
     prefork.begin(host);
   }
 

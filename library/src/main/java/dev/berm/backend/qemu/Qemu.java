@@ -79,7 +79,7 @@ public final class Qemu implements Backend {
   }
 
   @Override
-  public void getReady(HostEnvironment host) {
+  public void prefork(HostEnvironment host) {
     prefork.begin(host);
   }
 

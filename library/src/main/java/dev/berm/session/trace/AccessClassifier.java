@@ -34,7 +34,7 @@ final class AccessClassifier {
 
   private final Set<String> harmless = new HashSet<>();
   private final Map<FilePath, Mount> mounts = new HashMap<>();
-  private final List<FilePath> watched = new ArrayList<>();
+  private final List<FilePath> onTrial = new ArrayList<>();
   private final FileRules rules;
   private final FilePath home;
   private final ProcessRoot inside;
@@ -48,13 +48,13 @@ final class AccessClassifier {
         mounts.put(mount.path(), mount);
       }
       if (mount.kind().showsHost() && mount.rule().source().equals(Tracer.ON_TRIAL)) {
-        watched.add(mount.path());
+        onTrial.add(mount.path());
       }
     }
   }
 
   /** The empty root counts as a veil. */
-  private Mount holding(FilePath path) {
+  private Mount mountAt(FilePath path) {
     for (FilePath at = path; ; at = at.parent()) {
       Mount mount = mounts.get(at);
       if (mount != null) {
@@ -78,7 +78,7 @@ final class AccessClassifier {
         && use.followsLink()
         && text.startsWith("/")
         && text.length() <= MAX_REMEMBERED_LENGTH
-        && holding(resolved).kind() == Mount.Kind.READ
+        && mountAt(resolved).kind() == Mount.Kind.READ
         && isFixed(FilePath.of(text))) {
       if (harmless.size() == MAX_REMEMBERED) {
         harmless.clear();
@@ -88,14 +88,14 @@ final class AccessClassifier {
   }
 
   private boolean isFixed(FilePath path) {
-    return !holding(path).kind().isWritable() && !Plan.isProcOrDev(path);
+    return !mountAt(path).kind().isWritable() && !Plan.isProcOrDev(path);
   }
 
   /** Takes a path that was resolved inside. */
-  Optional<TracedAccess> judge(AccessKind access, FilePath path) throws Errno {
-    Mount mount = holding(path);
+  Optional<TracedAccess> classify(AccessKind access, FilePath path) throws Errno {
+    Mount mount = mountAt(path);
     Mount.Kind kind = mount.kind();
-    if (!watched.isEmpty() && isWatchedRead(access, path, kind)) {
+    if (!onTrial.isEmpty() && isReadOnTrial(access, path, kind)) {
       return Optional.of(
           new TracedAccess(
               access, path, RuleDecision.allow(mount.rule()), false, Optional.empty()));
@@ -129,13 +129,13 @@ final class AccessClassifier {
   }
 
   /** A use of a grant on trial, or the listing of a folder that is there only to hold one. */
-  private boolean isWatchedRead(AccessKind access, FilePath path, Mount.Kind kind) {
+  private boolean isReadOnTrial(AccessKind access, FilePath path, Mount.Kind kind) {
     if (access.writes()) {
       return false;
     }
     return kind.showsHost()
-        ? path.withinAny(watched) && Stat.exists(path)
-        : access == AccessKind.READ && watched.stream().anyMatch(grant -> grant.within(path));
+        ? path.withinAny(onTrial) && Stat.exists(path)
+        : access == AccessKind.READ && onTrial.stream().anyMatch(grant -> grant.within(path));
   }
 
   /** A grant needs a path that exists, and a granted file cannot be removed from its folder. */
@@ -155,15 +155,15 @@ final class AccessClassifier {
     if (!Stat.exists(subject)) {
       return Optional.empty();
     }
-    ResolvedPath trail = ResolvedPath.of(subject);
-    FilePath real = trail.real();
+    ResolvedPath resolvedPath = ResolvedPath.of(subject);
+    FilePath real = resolvedPath.real();
     if (Plan.isProcOrDev(real)
         || !(Stat.is(real, Stat.Kind.FILE) || Stat.is(real, Stat.Kind.FOLDER))) {
       return Optional.empty();
     }
-    RuleDecision decision = ask(access, real);
-    if (!trail.links().isEmpty()) {
-      decision = throughLinks(access, subject, trail, decision);
+    RuleDecision decision = decide(access, real);
+    if (!resolvedPath.links().isEmpty()) {
+      decision = throughLinks(access, subject, resolvedPath, decision);
     }
     if (decision.allowed()) {
       return Optional.empty();
@@ -177,20 +177,20 @@ final class AccessClassifier {
             path,
             decision,
             isProbe(access, path, mount, ordinary),
-            ordinary && trail.links().isEmpty() && subject.equals(path)
+            ordinary && resolvedPath.links().isEmpty() && subject.equals(path)
                 ? forFolder(access, path.parent(), decision)
                 : Optional.empty()));
   }
 
-  private RuleDecision ask(AccessKind access, FilePath real) {
+  private RuleDecision decide(AccessKind access, FilePath real) {
     return access.writes() ? rules.mayWrite(real) : rules.mayRead(real);
   }
 
   /** The host's links are missing inside as well, and only a grant that names them brings them. */
   private RuleDecision throughLinks(
-      AccessKind access, FilePath spelled, ResolvedPath trail, RuleDecision atEnd) {
+      AccessKind access, FilePath spelled, ResolvedPath resolvedPath, RuleDecision atEnd) {
     boolean grantable =
-        (atEnd.allowed() || atEnd.remedy().isPresent()) && !rules.mayRedirect(trail);
+        (atEnd.allowed() || atEnd.remedy().isPresent()) && !rules.mayRedirect(resolvedPath);
     PolicyKey key = access.writes() ? PolicyKey.WRITE : PolicyKey.READ;
     return new RuleDecision(
         false,
@@ -199,7 +199,7 @@ final class AccessClassifier {
   }
 
   private Optional<Remedy> forFolder(AccessKind access, FilePath folder, RuleDecision forFile) {
-    RuleDecision decision = ask(access, folder);
+    RuleDecision decision = decide(access, folder);
     Mount own = mounts.get(folder);
     boolean tooWide = home.within(folder) || (own != null && !own.kind().showsHost());
     return !tooWide && decision.rule().text().equals(forFile.rule().text())

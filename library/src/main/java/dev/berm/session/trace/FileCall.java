@@ -81,7 +81,7 @@ record FileCall(AccessKind access, PathArgument path, boolean followsLink) {
   }
 
   /** Asks not to see this path again in calls that only read or look. */
-  void passReads(String name) {
+  void skipRepeatedReads(String name) {
     int writing = ACCESS_MODE | CREATE | TRUNCATE;
     switch (name) {
       case "open" -> path.call().passAlike(0, path.text(), writing);

@@ -33,15 +33,15 @@ final class TraceRecorder {
 
   private final AuditLog log;
   private final SecretStore store;
-  private final RefusalFile told;
+  private final RefusalFile refusals;
   private final DenialSummary summary;
   private final Set<String> seen = new HashSet<>();
   private int remembered;
 
-  TraceRecorder(AuditLog log, SecretStore store, RefusalFile told, DenialSummary summary) {
+  TraceRecorder(AuditLog log, SecretStore store, RefusalFile refusals, DenialSummary summary) {
     this.log = log;
     this.store = store;
-    this.told = told;
+    this.refusals = refusals;
     this.summary = summary;
   }
 
@@ -69,7 +69,8 @@ final class TraceRecorder {
     log.recordRepeatable("file", event);
     if (!decision.allowed()) {
       summary.add(access);
-      told.add(store.conceal(RemedyText.forAgent(action + " " + path, decision)), access.probe());
+      refusals.add(
+          store.conceal(RemedyText.forAgent(action + " " + path, decision)), access.probe());
     }
   }
 
@@ -83,12 +84,12 @@ final class TraceRecorder {
     return added;
   }
 
-  void exec(NotifyingProcess process, ExecCall launch, Optional<RuleSource> forbidding) {
+  void exec(NotifyingProcess process, ExecCall exec, Optional<RuleSource> forbidding) {
     List<String> command = new ArrayList<>();
     int room = MAX_COMMAND;
-    for (String word : launch.words()) {
+    for (String word : exec.words()) {
       if (room <= 0) {
-        command.add("... " + (launch.words().size() - command.size()) + " more");
+        command.add("... " + (exec.words().size() - command.size()) + " more");
         break;
       }
       command.add(shown(word, MAX_WORD));
@@ -98,9 +99,9 @@ final class TraceRecorder {
         Json.object(
             "pid", process.pid(),
             "parent", process.parent(),
-            "program", shown(launch.program(), MAX_PATH),
+            "program", shown(exec.program(), MAX_PATH),
             "command", command,
-            "folder", shown(launch.folder(), MAX_PATH),
+            "folder", shown(exec.folder(), MAX_PATH),
             "verdict", "allowed");
     forbidding.ifPresent(rule -> event.putAll(RuleDecision.deny(rule).describe()));
     log.recordRepeatable("exec", event);
@@ -108,7 +109,8 @@ final class TraceRecorder {
       String line = shown(TerminalEscaper.command(command), MAX_COMMAND_SHOWN);
       summary.add(line, forbidding.get());
       if (isNew("!" + line)) {
-        told.add(RemedyText.forAgent("to run " + line, RuleDecision.deny(forbidding.get())), false);
+        refusals.add(
+            RemedyText.forAgent("to run " + line, RuleDecision.deny(forbidding.get())), false);
       }
     }
   }

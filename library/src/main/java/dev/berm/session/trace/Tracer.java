@@ -40,10 +40,10 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   private final TraceRecorder recorder;
   private final DenyWithMessage message = new DenyWithMessage();
   private @Nullable ProcessRoot root;
-  private @Nullable AccessClassifier judge;
+  private @Nullable AccessClassifier classifier;
   private boolean started;
   private boolean closed;
-  private Optional<RuleSource> againstStart = Optional.empty();
+  private Optional<RuleSource> startDenial = Optional.empty();
   private String lastDenied = "";
 
   public Tracer(
@@ -53,13 +53,13 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       boolean tracing,
       AuditLog log,
       SecretStore store,
-      RefusalFile told) {
+      RefusalFile refusals) {
     this.policy = policy;
     this.plan = plan;
     this.home = home;
     this.tracing = tracing;
     this.store = store;
-    this.recorder = new TraceRecorder(log, store, told, summary);
+    this.recorder = new TraceRecorder(log, store, refusals, summary);
   }
 
   @Override
@@ -74,29 +74,29 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
 
   @Override
   public synchronized boolean takes(String name, SeccompNotification call) {
-    boolean exec = ExecCall.CALLS.contains(name);
+    boolean isExec = ExecCall.CALLS.contains(name);
     try {
       if (closed) {
         throw new Errno(Errno.EINTR);
       }
-      if (root == null || judge == null) {
+      if (root == null || classifier == null) {
         root = new ProcessRoot(call);
-        judge = new AccessClassifier(policy.files().rules(), plan, home, root);
+        classifier = new AccessClassifier(policy.files().rules(), plan, home, root);
       }
-      if (exec) {
-        return launch(name, call, root, judge);
+      if (isExec) {
+        return traceExec(name, call, root, classifier);
       }
       if (name.equals(ShellRestarts.CALL)) {
         ShellRestarts.ask(call);
       } else {
-        use(name, FileCall.of(name, call), root, judge);
+        traceFileCall(name, FileCall.of(name, call), root, classifier);
       }
       return false;
     } catch (Errno e) {
       // For any other fault, such as a bad address, the kernel finds the same and names it.
       boolean unreadable =
           e.number() == Errno.EPERM || e.number() == Errno.EACCES || e.number() == Errno.ENOSYS;
-      if (exec && unreadable && !policy.commands().isEmpty()) {
+      if (isExec && unreadable && !policy.commands().isEmpty()) {
         message.send(
             call,
             new NotifyingProcess(call),
@@ -109,21 +109,22 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     }
   }
 
-  private void use(String name, List<FileCall> uses, ProcessRoot root, AccessClassifier judge)
+  private void traceFileCall(
+      String name, List<FileCall> uses, ProcessRoot root, AccessClassifier classifier)
       throws Errno {
     FileCall use = uses.getFirst();
     if (use.path().text().isEmpty()) {
       return;
     }
-    if (judge.isKnownHarmless(use)) {
-      use.passReads(name);
+    if (classifier.isKnownHarmless(use)) {
+      use.skipRepeatedReads(name);
       return;
     }
     SeccompNotification call = use.path().call();
     FilePath path = root.resolve(use.path(), use.followsLink());
-    Optional<TracedAccess> first = judge.judge(use.access(), path);
+    Optional<TracedAccess> first = classifier.classify(use.access(), path);
     if (first.isEmpty()) {
-      judge.noteHarmless(use, path);
+      classifier.noteHarmless(use, path);
       return;
     }
     if (uses.size() == 1) {
@@ -132,7 +133,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     }
     // A rename happens at both of its ends or at neither.
     FilePath to = root.resolve(uses.getLast().path(), false);
-    Optional<TracedAccess> second = judge.judge(uses.getLast().access(), to);
+    Optional<TracedAccess> second = classifier.classify(uses.getLast().access(), to);
     boolean happens =
         first.get().decision().allowed() && second.isPresent() && second.get().decision().allowed();
     if (happens || !first.get().decision().allowed()) {
@@ -143,8 +144,8 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     }
   }
 
-  private boolean launch(
-      String name, SeccompNotification call, ProcessRoot root, AccessClassifier judge)
+  private boolean traceExec(
+      String name, SeccompNotification call, ProcessRoot root, AccessClassifier classifier)
       throws Errno {
     PathArgument path = ExecCall.path(name, call);
     FilePath program = root.resolve(path, true);
@@ -152,20 +153,20 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     boolean held = path.text().isEmpty() || Plan.isProcOrDev(program);
     if (!held && !isProgram(root.stat(program))) {
       Optional<TracedAccess> hidden =
-          tracing ? judge.judge(AccessKind.EXECUTE, program) : Optional.empty();
+          tracing ? classifier.classify(AccessKind.EXECUTE, program) : Optional.empty();
       hidden.ifPresent(access -> recorder.file(call, access, null));
       return false; // most often one step of a search along PATH
     }
-    ExecCall launch = ExecCall.read(name, path, held ? call.behind(program) : program);
-    Optional<RuleSource> rule = policy.commands().forbidding(launch.names(), launch.arguments());
+    ExecCall exec = ExecCall.read(name, path, held ? call.behind(program) : program);
+    Optional<RuleSource> rule = policy.commands().forbidding(exec.names(), exec.arguments());
     if (rule.isEmpty()) {
       started = true;
       if (tracing) {
-        recorder.exec(new NotifyingProcess(call), launch, rule);
+        recorder.exec(new NotifyingProcess(call), exec, rule);
       }
       return false;
     }
-    deny(call, launch, rule.get());
+    deny(call, exec, rule.get());
     return true;
   }
 
@@ -175,17 +176,17 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
         && (stat.get().mode() & 0111) != 0;
   }
 
-  private void deny(SeccompNotification call, ExecCall launch, RuleSource rule) {
+  private void deny(SeccompNotification call, ExecCall exec, RuleSource rule) {
     NotifyingProcess process = new NotifyingProcess(call);
     // A shell goes on along PATH, and finds the same program again in /bin.
-    String attempt = process.pid() + " " + launch.words().hashCode();
+    String attempt = process.pid() + " " + exec.words().hashCode();
     boolean again = attempt.equals(lastDenied);
     lastDenied = attempt;
     if (!again) {
-      recorder.exec(process, launch, Optional.of(rule));
+      recorder.exec(process, exec, Optional.of(rule));
     }
     if (!started) {
-      againstStart = Optional.of(rule);
+      startDenial = Optional.of(rule);
     }
     if (again || !started) {
       call.fail(Errno.EPERM);
@@ -195,8 +196,8 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   }
 
   /** The rule that kept the run's own command from starting. */
-  public synchronized Optional<RuleSource> againstStart() {
-    return againstStart;
+  public synchronized Optional<RuleSource> startDenial() {
+    return startDenial;
   }
 
   /** What was refused, with the fix for each, as lines for the user. */

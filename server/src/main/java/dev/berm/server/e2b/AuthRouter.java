@@ -25,7 +25,7 @@ final class AuthRouter implements HttpListener.Route {
 
   private static final Pattern PORT_HOST =
       Pattern.compile("(\\d{1,5})-(" + SandboxInfo.ID + ")\\.([^.]*).*");
-  private static final int STRANGERS_RATE = 200;
+  private static final int ANONYMOUS_RATE = 200;
 
   private final ApiKeyStore store;
   private final SandboxRegistry registry;
@@ -57,11 +57,12 @@ final class AuthRouter implements HttpListener.Route {
     Matcher host = PORT_HOST.matcher(exchange.header("Host").orElse(""));
     Optional<String> named = exchange.header(SANDBOX);
     if (host.matches()) {
-      enter(exchange, host.group(2), Integer.parseInt(host.group(1)), Optional.of(host.group(3)));
+      authorize(
+          exchange, host.group(2), Integer.parseInt(host.group(1)), Optional.of(host.group(3)));
     } else if (named.isPresent()) {
-      enter(exchange, named.get(), SandboxRoutes.port(exchange), Optional.empty());
+      authorize(exchange, named.get(), SandboxRoutes.port(exchange), Optional.empty());
     } else if (exchange.line().matches("(GET|POST) /files")) {
-      pass(exchange, signedFor(exchange), SandboxRoutes.PORT);
+      forward(exchange, signedFor(exchange), SandboxRoutes.PORT);
     } else if (exchange.line().equals("GET /metrics")) {
       metrics.serve(exchange);
     } else if (closing) {
@@ -78,7 +79,7 @@ final class AuthRouter implements HttpListener.Route {
                       "the key in "
                           + API_KEY
                           + " is missing, unknown or revoked; set E2B_API_KEY"));
-      try (Throttle.Turn _ = admit(exchange, key)) {
+      try (Throttle.Permit _ = admit(exchange, key)) {
         control.serve(exchange, key);
       }
     }
@@ -88,37 +89,37 @@ final class AuthRouter implements HttpListener.Route {
     return exchange.header(API_KEY).flatMap(store::bySecret);
   }
 
-  private Throttle.Turn admit(Exchange exchange, ApiKey key) {
+  private Throttle.Permit admit(Exchange exchange, ApiKey key) {
     return throttle.admit(exchange, key.id(), key.quota().amount(Quota.RATE));
   }
 
   /** For work that comes before anyone is known. */
-  private Throttle.Turn admitStranger(Exchange exchange) {
-    return throttle.admit(exchange, "", STRANGERS_RATE);
+  private Throttle.Permit admitAnonymous(Exchange exchange) {
+    return throttle.admit(exchange, "", ANONYMOUS_RATE);
   }
 
   /** Such a link does not say which sandbox it is for. */
   private SandboxRegistry.Entry signedFor(Exchange exchange) {
-    try (Throttle.Turn _ = admitStranger(exchange)) {
+    try (Throttle.Permit _ = admitAnonymous(exchange)) {
       Predicate<String> signedWith = SignedLink.test(exchange);
       return registry.all().stream()
-          .filter(entry -> signedWith.test(entry.lease().token()))
+          .filter(entry -> signedWith.test(entry.info().token()))
           .findFirst()
           .orElseThrow(() ->
               new HttpError(401, "the link is not signed, has expired, or its sandbox has ended"));
     }
   }
 
-  private void enter(Exchange exchange, String id, int port, Optional<String> label)
+  private void authorize(Exchange exchange, String id, int port, Optional<String> label)
       throws IOException, InterruptedException {
     Optional<SandboxRegistry.Entry> found =
-        id.matches(SandboxInfo.ID) ? registry.findQuickly(id) : Optional.empty();
+        id.matches(SandboxInfo.ID) ? registry.findCached(id) : Optional.empty();
     if (found.isEmpty() && id.matches(SandboxInfo.ID)) {
-      try (Throttle.Turn _ = admitStranger(exchange)) {
+      try (Throttle.Permit _ = admitAnonymous(exchange)) {
         found = registry.find(id);
       }
     }
-    SandboxInfo info = found.orElseThrow(HttpError::gone).lease();
+    SandboxInfo info = found.orElseThrow(HttpError::gone).info();
     boolean owner =
         Tokens.matches(exchange.header(ACCESS_TOKEN), info.token())
             || keyOf(exchange).filter(key -> key.id().equals(info.owner())).isPresent();
@@ -135,17 +136,17 @@ final class AuthRouter implements HttpListener.Route {
           "this needs the sandbox's token in "
               + (port == SandboxRoutes.PORT ? ACCESS_TOKEN : TRAFFIC_TOKEN));
     }
-    pass(exchange, found.get(), port);
+    forward(exchange, found.get(), port);
   }
 
-  private void pass(Exchange exchange, SandboxRegistry.Entry entry, int port)
+  private void forward(Exchange exchange, SandboxRegistry.Entry entry, int port)
       throws IOException, InterruptedException {
     ApiKey key =
         store
-            .byId(entry.lease().owner())
+            .byId(entry.info().owner())
             .orElseThrow(() -> new HttpError(401, "the sandbox's key is no longer valid"));
-    try (Throttle.Turn _ = admit(exchange, key)) {
-      switch (entry.place()) {
+    try (Throttle.Permit _ = admit(exchange, key)) {
+      switch (entry.location()) {
         case HostedSandbox sandbox -> SandboxRoutes.serve(exchange, sandbox, port);
         case SandboxRegistry.Remote pod -> ReverseProxy.toPod(exchange, pod, port);
       }

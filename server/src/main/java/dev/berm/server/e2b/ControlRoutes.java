@@ -81,7 +81,7 @@ final class ControlRoutes {
     SandboxInfo info =
         registry
             .find(id)
-            .map(SandboxRegistry.Entry::lease)
+            .map(SandboxRegistry.Entry::info)
             .filter(found -> found.owner().equals(key.id()))
             .orElseThrow(absent);
     switch (action) {
@@ -107,19 +107,19 @@ final class ControlRoutes {
 
   private SandboxInfo create(Exchange exchange, ApiKey key) throws IOException {
     long start = System.nanoTime();
-    SandboxPolicyInputs inputs = templates.terms(exchange.json(), key.quota());
-    String retry = exchange.header("Idempotency-Key").orElse("");
+    SandboxPolicyInputs inputs = templates.inputsFor(exchange.json(), key.quota());
+    String idempotencyKey = exchange.header("Idempotency-Key").orElse("");
     Optional<SandboxInfo> earlier =
-        retry.isEmpty()
+        idempotencyKey.isEmpty()
             ? Optional.empty()
             : registry.ownedBy(key.id()).stream()
-                .filter(info -> info.retry().equals(retry))
+                .filter(info -> info.idempotencyKey().equals(idempotencyKey))
                 .findFirst();
     if (earlier.isPresent()) {
       return earlier.get();
     }
     SandboxInfo wanted =
-        SandboxInfo.of(key, inputs, token -> domainFor(exchange, inputs, token), retry);
+        SandboxInfo.of(key, inputs, token -> domainFor(exchange, inputs, token), idempotencyKey);
     if (domain.isPresent()
         && inputs.wantsPublicTraffic().orElse(false)
         && wanted.publicPorts().isEmpty()) {

@@ -92,7 +92,7 @@ final class FileRoutes {
       throws IOException, InterruptedException {
     BlockingQueue<Optional<Map<String, Object>>> changes = new ArrayBlockingQueue<>(256);
     try (FileCalls.Call call =
-        files.watch(request.text("path").orElse(""), request.truth("recursive").orElse(false))) {
+        files.watch(request.text("path").orElse(""), request.bool("recursive").orElse(false))) {
       Thread reader = Thread.ofPlatform().daemon().start(() -> read(call, changes));
       try {
         exchange.send(Map.of("start", Map.of()));

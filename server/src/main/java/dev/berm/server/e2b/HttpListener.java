@@ -168,8 +168,8 @@ public final class HttpListener implements AutoCloseable {
   }
 
   /** Waits until no request is being answered, or for so long. */
-  public synchronized void awaitQuiet(Duration patience) throws InterruptedException {
-    long end = System.nanoTime() + patience.toNanos();
+  public synchronized void awaitQuiet(Duration timeout) throws InterruptedException {
+    long end = System.nanoTime() + timeout.toNanos();
     while (busy > 0 && end - System.nanoTime() > 0) {
       TimeUnit.NANOSECONDS.timedWait(this, end - System.nanoTime());
     }

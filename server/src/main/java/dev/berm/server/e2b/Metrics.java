@@ -27,11 +27,11 @@ final class Metrics {
           .withoutExemplars()
           .register(registry);
 
-  Metrics(SandboxRegistry fleet) {
+  Metrics(SandboxRegistry sandboxes) {
     GaugeWithCallback.builder()
         .name("berm_sandboxes")
         .help("Running sandboxes; in a cluster, those of all servers")
-        .callback(gauge -> gauge.call(fleet.all().size()))
+        .callback(gauge -> gauge.call(sandboxes.all().size()))
         .register(registry);
     GaugeWithCallback.builder()
         .name("berm_heap_bytes")

@@ -20,17 +20,17 @@ final class ProcessRoutes {
   static void serve(Exchange exchange, HostedSandbox sandbox, String method)
       throws IOException, InterruptedException {
     switch (method) {
-      case "Start" -> follow(exchange, sandbox, sandbox.start(wish(exchange, sandbox)));
+      case "Start" -> follow(exchange, sandbox, sandbox.start(startRequest(exchange, sandbox)));
       case "Connect" -> follow(exchange, sandbox, find(sandbox, exchange.receiveOnly()).listen());
       case "List" ->
           exchange.reply(
               200,
               Json.object(
-                  "processes", sandbox.tasks().stream().map(ProcessRoutes::describe).toList()));
+                  "processes", sandbox.processes().stream().map(ProcessRoutes::describe).toList()));
       case "StreamInput" -> streamInput(exchange, sandbox);
       case "SendInput", "SendSignal", "CloseStdin", "Update" -> {
         JsonBody request = exchange.json();
-        steer(find(sandbox, request), method, request);
+        control(find(sandbox, request), method, request);
         exchange.reply(200, Map.of());
       }
       default -> throw HttpError.unsupported(exchange.line());
@@ -38,19 +38,19 @@ final class ProcessRoutes {
   }
 
   /** As at E2B, the stream's timeout is the command's, also once its client has disconnected. */
-  private static HostedProcess.Wish wish(Exchange exchange, HostedSandbox sandbox)
+  private static HostedProcess.StartRequest startRequest(Exchange exchange, HostedSandbox sandbox)
       throws IOException {
     JsonBody request = exchange.receiveOnly();
     JsonBody config = request.object("process");
     List<String> words =
         Stream.concat(Stream.of(config.required("cmd")), config.texts("args").stream()).toList();
-    return new HostedProcess.Wish(
-        sandbox.order(
+    return new HostedProcess.StartRequest(
+        sandbox.execRequest(
             words,
             config.text("cwd").orElse(""),
             config.table("envs"),
             SandboxRoutes.timeout(exchange)),
-        request.truth("stdin").orElse(true),
+        request.bool("stdin").orElse(true),
         request.has("pty") ? Optional.of(size(request)) : Optional.empty(),
         request.text("tag"),
         config);
@@ -68,28 +68,28 @@ final class ProcessRoutes {
         "pid",
         process.pid(),
         "tag",
-        process.wish().tag().orElse(null),
+        process.request().tag().orElse(null),
         "config",
-        process.wish().config().members());
+        process.request().config().members());
   }
 
   private static HostedProcess find(HostedSandbox sandbox, JsonBody request) {
     JsonBody selector = request.object("process");
     long pid = selector.number("pid", 0, 1L << 32).orElse(0L);
     Optional<String> tag = selector.text("tag");
-    return sandbox.tasks().stream()
+    return sandbox.processes().stream()
         .filter(
-            process -> tag.isPresent() ? process.wish().tag().equals(tag) : process.pid() == pid)
+            process -> tag.isPresent() ? process.request().tag().equals(tag) : process.pid() == pid)
         .findFirst()
         .orElseThrow(() ->
             new HttpError(
                 404, "no command of this sandbox runs as " + tag.orElse(Long.toString(pid))));
   }
 
-  private static void steer(HostedProcess process, String method, JsonBody request)
+  private static void control(HostedProcess process, String method, JsonBody request)
       throws IOException {
     switch (method) {
-      case "SendInput" -> type(process, request.object("input"));
+      case "SendInput" -> writeInput(process, request.object("input"));
       case "CloseStdin" -> process.endInput();
       case "Update" -> process.resize(size(request));
       default -> {
@@ -103,9 +103,9 @@ final class ProcessRoutes {
     }
   }
 
-  private static void type(HostedProcess process, JsonBody input) {
-    input.bytes("stdin").ifPresent(bytes -> process.type(bytes, false));
-    input.bytes("pty").ifPresent(bytes -> process.type(bytes, true));
+  private static void writeInput(HostedProcess process, JsonBody input) {
+    input.bytes("stdin").ifPresent(bytes -> process.writeInput(bytes, false));
+    input.bytes("pty").ifPresent(bytes -> process.writeInput(bytes, true));
   }
 
   private static void streamInput(Exchange exchange, HostedSandbox sandbox) throws IOException {
@@ -114,7 +114,7 @@ final class ProcessRoutes {
     for (Optional<JsonBody> next = exchange.receive();
         next.isPresent();
         next = exchange.receive()) {
-      type(process, next.get().object("data").object("input"));
+      writeInput(process, next.get().object("data").object("input"));
     }
     exchange.send(Map.of());
   }
@@ -130,7 +130,7 @@ final class ProcessRoutes {
           case HostedProcess.Output output ->
               send(exchange, "data", Map.of(output.stream(), output.base64()));
           case HostedProcess.End end -> {
-            send(exchange, "end", ending(sandbox, end.finish()));
+            send(exchange, "end", endEvent(sandbox, end.result()));
             return;
           }
         }
@@ -144,7 +144,7 @@ final class ProcessRoutes {
   }
 
   /** A failure's text also says what the gateway has refused, and which limit was met. */
-  private static Map<String, Object> ending(HostedSandbox sandbox, ExecResult result) {
+  private static Map<String, Object> endEvent(HostedSandbox sandbox, ExecResult result) {
     if (result.timedOut()) {
       throw new HttpError(504, "the command has reached its timeout, and was ended");
     }

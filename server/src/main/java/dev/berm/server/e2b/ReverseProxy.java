@@ -24,11 +24,11 @@ import org.eclipse.jetty.http.HttpVersion;
 /** Passes one request on over a connection of its own, and its answer back, as they come. */
 final class ReverseProxy implements HttpParser.ResponseHandler {
   private static final int CONNECT_MILLIS = 5000;
-  private static final int SILENCE_MILLIS = 600_000;
+  private static final int IDLE_MILLIS = 600_000;
   private static final int MAX_HEAD = 32 << 10;
   private static final int SWITCHING = 101;
 
-  private static final Set<String> OF_ONE_HOP =
+  private static final Set<String> HOP_BY_HOP =
       Set.of(
           "connection",
           "keep-alive",
@@ -40,7 +40,7 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
           "expect");
 
   /** What runs in a sandbox must not learn how its visitor got in. */
-  private static final List<String> BERMS =
+  private static final List<String> OWN_HEADERS =
       List.of(
           AuthRouter.API_KEY,
           AuthRouter.ACCESS_TOKEN,
@@ -50,7 +50,7 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
           SandboxRegistry.Remote.HEADER);
 
   private final Exchange exchange;
-  private final Fd far;
+  private final Fd upstream;
   private final HttpFields.Mutable answered = HttpFields.build();
   private final boolean upgrade;
   private final byte[] received = new byte[1 << 16];
@@ -61,57 +61,57 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
   private boolean ended;
   private boolean broken;
 
-  private ReverseProxy(Exchange exchange, Fd far) {
+  private ReverseProxy(Exchange exchange, Fd upstream) {
     this.exchange = exchange;
-    this.far = far;
+    this.upstream = upstream;
     this.upgrade = exchange.header("Upgrade").orElse("").equalsIgnoreCase("websocket");
   }
 
   static void toPort(Exchange exchange, Fd connection) throws IOException {
     new ReverseProxy(exchange, connection)
-        .carry(Map.of(), new HttpError(502, "the port is not open, or does not answer in HTTP"));
+        .relay(Map.of(), new HttpError(502, "the port is not open, or does not answer in HTTP"));
   }
 
   static void toPod(Exchange exchange, SandboxRegistry.Remote pod, int port) throws IOException {
-    HttpError silent = new HttpError(502, "the sandbox's pod does not answer");
+    HttpError noAnswer = new HttpError(502, "the sandbox's pod does not answer");
     Fd connection;
     try {
       connection =
           Sockets.connect(Sockets.tcp(pod.address().getAddress()), pod.address(), CONNECT_MILLIS);
     } catch (IOException e) {
-      throw silent;
+      throw noAnswer;
     }
     new ReverseProxy(exchange, connection)
-        .carry(
+        .relay(
             Map.of(
                 SandboxRegistry.Remote.HEADER,
                 pod.secret(),
                 SandboxRoutes.PORT_HEADER,
                 Integer.toString(port)),
-            silent);
+            noAnswer);
   }
 
   /** A second thread sends the request, since the answer may come before its end. */
-  private void carry(Map<String, String> added, HttpError silent) throws IOException {
+  private void relay(Map<String, String> added, HttpError noAnswer) throws IOException {
     byte[] head = head(added);
     CompletableFuture<Boolean> sent =
         CompletableFuture.supplyAsync(
             () -> send(head), work -> Thread.ofPlatform().daemon().start(work));
     try {
-      receive(silent);
+      receive(noAnswer);
       if (status == SWITCHING) {
-        WebSocketTunnel.between(exchange, far, input);
+        WebSocketTunnel.between(exchange, upstream, input);
       }
     } finally {
-      Sockets.end(far);
+      Sockets.end(upstream);
       // A client that stalls holds that thread until the answer is complete, but no longer.
-      CompletableFuture<?> _ = sent.whenComplete((_, _) -> far.close());
+      CompletableFuture<?> _ = sent.whenComplete((_, _) -> upstream.close());
     }
   }
 
   private byte[] head(Map<String, String> added) {
     HttpFields.Mutable fields = HttpFields.build(exchange.request.getHeaders());
-    Stream.concat(OF_ONE_HOP.stream(), BERMS.stream()).forEach(fields::remove);
+    Stream.concat(HOP_BY_HOP.stream(), OWN_HEADERS.stream()).forEach(fields::remove);
     added.forEach(fields::put);
     fields.put("Connection", upgrade ? "upgrade" : "close");
     if (upgrade) {
@@ -139,29 +139,29 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
     byte[] piece = new byte[empty ? 0 : 1 << 16];
     boolean reading = false;
     try {
-      far.write(head);
+      upstream.write(head);
       for (int count = empty ? -1 : 0; count >= 0; ) {
         reading = true;
         count = exchange.body().read(piece);
         reading = false;
-        far.write(
+        upstream.write(
             chunked
                 ? (Integer.toHexString(Math.max(count, 0)) + "\r\n").getBytes(ISO_8859_1)
                 : new byte[0]);
-        far.write(piece, 0, Math.max(count, 0));
-        far.write(chunked ? new byte[] {'\r', '\n'} : new byte[0]);
+        upstream.write(piece, 0, Math.max(count, 0));
+        upstream.write(chunked ? new byte[] {'\r', '\n'} : new byte[0]);
       }
       return true;
     } catch (IOException | IllegalStateException e) {
       if (reading) {
-        Sockets.end(far); // otherwise the far end has stopped reading, and its answer says why
+        Sockets.end(upstream); // otherwise the far end has stopped reading, and its answer says why
       }
       return false;
     }
   }
 
   /** What has come beyond the answer stays in the input. */
-  private void receive(HttpError silent) throws IOException {
+  private void receive(HttpError noAnswer) throws IOException {
     HttpParser parser = new HttpParser(this, MAX_HEAD);
 
     for (boolean open = true; !ended || (status < 200 && status != SWITCHING); ) {
@@ -173,21 +173,23 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
       if (parser.parseNext(input)) {
         deliver();
       } else if (broken || !open) {
-        throw silent;
+        throw noAnswer;
       } else if (!input.hasRemaining() && !fill()) {
         open = false;
         parser.atEOF();
       }
     }
     if (status == SWITCHING && !upgrade) {
-      throw silent;
+      throw noAnswer;
     }
   }
 
   private boolean fill() {
     try {
       int count =
-          Poll.one(far, Poll.READ, SILENCE_MILLIS) ? far.read(received, 0, received.length) : -1;
+          Poll.one(upstream, Poll.READ, IDLE_MILLIS)
+              ? upstream.read(received, 0, received.length)
+              : -1;
       broken |= count < 0;
       input.clear().limit(Math.max(count, 0));
     } catch (IOException e) {
@@ -200,7 +202,7 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
     if (headEnded && (status >= 200 || (status == SWITCHING && upgrade))) {
       exchange.passStatus(status);
       answered.stream()
-          .filter(field -> status == SWITCHING || !OF_ONE_HOP.contains(field.getLowerCaseName()))
+          .filter(field -> status == SWITCHING || !HOP_BY_HOP.contains(field.getLowerCaseName()))
           .forEach(exchange.response.getHeaders()::add);
     }
     headEnded = false;

@@ -14,25 +14,25 @@ import java.util.concurrent.Semaphore;
 final class Throttle {
   private static final int OPEN_PER_KEY = 1024;
 
-  private record Share(long rate, Bucket bucket, Semaphore open) {}
+  private record Allowance(long rate, Bucket bucket, Semaphore open) {}
 
   /** Leaves a place to another request. */
-  interface Turn extends AutoCloseable {
+  interface Permit extends AutoCloseable {
     @Override
     void close();
   }
 
-  private final Map<String, Share> shares = new ConcurrentHashMap<>();
+  private final Map<String, Allowance> allowances = new ConcurrentHashMap<>();
 
   /** A second's worth may come at once. */
-  Turn admit(Exchange exchange, String who, long rate) {
-    Share share =
-        shares.compute(
+  Permit admit(Exchange exchange, String who, long rate) {
+    Allowance allowance =
+        allowances.compute(
             who,
             (_, old) ->
                 old != null && old.rate == rate
                     ? old
-                    : new Share(
+                    : new Allowance(
                         rate,
                         Bucket.builder()
                             .withNanosecondPrecision()
@@ -40,8 +40,8 @@ final class Throttle {
                                 limit.capacity(rate).refillGreedy(rate, Duration.ofSeconds(1)))
                             .build(),
                         new Semaphore(OPEN_PER_KEY)));
-    boolean inTime = share.bucket.tryConsume(1);
-    if (!inTime || !share.open.tryAcquire()) {
+    boolean inTime = allowance.bucket.tryConsume(1);
+    if (!inTime || !allowance.open.tryAcquire()) {
       exchange.response.getHeaders().put("Retry-After", "1");
       throw new HttpError(
           429,
@@ -50,6 +50,6 @@ final class Throttle {
                   : "the limit is " + Quantity.count(rate, "request") + " a second")
               + "; wait, and try again");
     }
-    return share.open::release;
+    return allowance.open::release;
   }
 }

@@ -26,7 +26,7 @@ final class WebSocketTunnel extends AbstractConnection implements Connection.Upg
   }
 
   /** Returns once either end has closed. */
-  static void between(Exchange exchange, Fd far, ByteBuffer fromFar) throws IOException {
+  static void between(Exchange exchange, Fd upstream, ByteBuffer fromUpstream) throws IOException {
     EndPoint client = exchange.request.getConnectionMetaData().getConnection().getEndPoint();
     WebSocketTunnel tunnel =
         new WebSocketTunnel(client, exchange.request.getComponents().getExecutor());
@@ -37,16 +37,16 @@ final class WebSocketTunnel extends AbstractConnection implements Connection.Upg
         client.setIdleTimeout(IDLE_MILLIS);
         CompletableFuture<Void> down =
             CompletableFuture.runAsync(
-                () -> tunnel.toClient(far, fromFar),
+                () -> tunnel.toClient(upstream, fromUpstream),
                 work -> Thread.ofPlatform().daemon().start(work));
-        tunnel.fromClient(far);
-        Sockets.end(far);
+        tunnel.fromClient(upstream);
+        Sockets.end(upstream);
         down.join();
       }
     }
   }
 
-  private void toClient(Fd far, ByteBuffer first) {
+  private void toClient(Fd upstream, ByteBuffer first) {
     byte[] bytes = new byte[1 << 16];
     ByteBuffer piece = first;
     try (EndPoint client = getEndPoint()) {
@@ -55,19 +55,19 @@ final class WebSocketTunnel extends AbstractConnection implements Connection.Upg
           client.write(written, piece);
           written.block();
         }
-        piece = ByteBuffer.wrap(bytes, 0, far.read(bytes, 0, bytes.length));
+        piece = ByteBuffer.wrap(bytes, 0, upstream.read(bytes, 0, bytes.length));
       } while (piece.hasRemaining());
     } catch (IOException _) {
       // Closing the client ends the other direction too.
     }
   }
 
-  private void fromClient(Fd far) {
+  private void fromClient(Fd upstream) {
     ByteBuffer piece = BufferUtil.allocate(1 << 16);
     try {
-      far.write(early);
+      upstream.write(early);
       for (int count; (count = getEndPoint().fill(piece)) >= 0; BufferUtil.clear(piece)) {
-        far.write(BufferUtil.toArray(piece));
+        upstream.write(BufferUtil.toArray(piece));
         if (count == 0) {
           try (Blocker.Callback readable = Blocker.callback()) {
             getEndPoint().fillInterested(readable);

@@ -47,12 +47,12 @@ public final class Cluster implements SandboxRegistry {
   public static final String NAME = "kubernetes";
 
   /** The SDK gives up after a minute. */
-  private static final Duration TO_START = Duration.ofSeconds(50);
+  private static final Duration START_TIMEOUT = Duration.ofSeconds(50);
 
   /** A pod ends itself in time. This is for one that cannot, and for clocks that differ. */
   private static final Duration OVERDUE = Duration.ofSeconds(10);
 
-  private static final List<PolicyKey> OF_A_HOST =
+  private static final List<PolicyKey> LOCAL_ONLY =
       List.of(
           PolicyKey.READ, PolicyKey.WRITE, PolicyKey.HOST_PORTS, PolicyKey.COMMANDS, PolicyKey.IO);
 
@@ -61,8 +61,8 @@ public final class Cluster implements SandboxRegistry {
   private final String image;
   private final Diagnostics diagnostics;
   private final KubernetesClient client;
-  private final SharedIndexInformer<Pod> known;
-  private final SupervisorClient calls = new SupervisorClient();
+  private final SharedIndexInformer<Pod> informer;
+  private final SupervisorClient supervisors = new SupervisorClient();
 
   /** The image is one that holds this Berm. */
   public Cluster(HostEnvironment host, String namespace, String image, Diagnostics diagnostics) {
@@ -73,10 +73,10 @@ public final class Cluster implements SandboxRegistry {
     Config config = Config.autoConfigure(null);
     config.setRequestRetryBackoffLimit(3);
     this.client = new KubernetesClientBuilder().withConfig(config).build();
-    this.known =
+    this.informer =
         api(
             "watch the pods",
-            () -> pods().withLabel(PodTemplate.MARK, PodTemplate.VERSION).inform());
+            () -> pods().withLabel(PodTemplate.LABEL, PodTemplate.VERSION).inform());
   }
 
   private NonNamespaceOperation<Pod, PodList, PodResource> pods() {
@@ -104,11 +104,11 @@ public final class Cluster implements SandboxRegistry {
 
   @Override
   public void check(SandboxPolicyInputs inputs) {
-    for (Setting setting : inputs.layers().settings()) {
+    for (Setting setting : inputs.settings().settings()) {
       boolean fromHost =
           !setting.optional("file").isEmpty() || !setting.optional("command").isEmpty();
       if (fromHost
-          || (OF_A_HOST.contains(setting.key())
+          || (LOCAL_ONLY.contains(setting.key())
               && setting.rule().layer() != SettingSource.PROFILE)) {
         throw setting.fault(
             "the kubernetes backend cannot do this in a pod; "
@@ -121,15 +121,15 @@ public final class Cluster implements SandboxRegistry {
   public SandboxInfo create(SandboxInfo wanted, SandboxPolicyInputs inputs, String keyName) {
     check(inputs);
     long most = inputs.quota().amount(Quota.SANDBOXES);
-    if (taken(wanted.owner()) >= most) {
+    if (countRunning(wanted.owner()) >= most) {
       throw inputs.quota().exhausted();
     }
-    Pod design = PodTemplate.of(client.getKubernetesSerialization(), image, wanted, inputs);
-    Pod made = api("make a pod", () -> pods().resource(design).create());
+    Pod wantedPod = PodTemplate.of(client.getKubernetesSerialization(), image, wanted, inputs);
+    Pod made = api("make a pod", () -> pods().resource(wantedPod).create());
     try {
-      PodTemplate.requireAsDesigned(design, made);
+      PodTemplate.requireNoSidecars(wantedPod, made);
       // Another server may have counted at the same moment.
-      if (taken(wanted.owner()) > most) {
+      if (countRunning(wanted.owner()) > most) {
         throw inputs.quota().exhausted();
       }
       SandboxInfo info =
@@ -157,16 +157,17 @@ public final class Cluster implements SandboxRegistry {
         "list the pods",
         () ->
             pods()
-                .withLabels(Map.of(PodTemplate.MARK, PodTemplate.VERSION, PodTemplate.OWNER, owner))
+                .withLabels(
+                    Map.of(PodTemplate.LABEL, PodTemplate.VERSION, PodTemplate.OWNER, owner))
                 .list()
                 .getItems());
   }
 
-  private long taken(String owner) {
+  private long countRunning(String owner) {
     return list(owner).stream()
         .filter(pod ->
             !PodTemplate.hasEnded(pod)
-                && PodTemplate.lease(pod).filter(SandboxInfo::hasExpired).isEmpty())
+                && PodTemplate.info(pod).filter(SandboxInfo::hasExpired).isEmpty())
         .count();
   }
 
@@ -176,7 +177,7 @@ public final class Cluster implements SandboxRegistry {
   private Map<String, String> variables(SandboxPolicyInputs inputs) {
     List<String> names = new ArrayList<>();
     Stream.of(PolicyKey.PASS, PolicyKey.SECRETS)
-        .forEach(key -> inputs.layers().all(key).forEach(setting -> names.add(setting.value())));
+        .forEach(key -> inputs.settings().all(key).forEach(setting -> names.add(setting.value())));
     Map<String, String> variables = new HashMap<>(host.variables());
     variables
         .keySet()
@@ -191,7 +192,7 @@ public final class Cluster implements SandboxRegistry {
   }
 
   private SandboxInfo open(Pod made, Map<String, Object> fields) {
-    Instant end = Instant.now().plus(TO_START);
+    Instant end = Instant.now().plus(START_TIMEOUT);
     Pod pod = made;
     for (;
         Instant.now().isBefore(end) && !PodTemplate.hasEnded(pod);
@@ -200,7 +201,7 @@ public final class Cluster implements SandboxRegistry {
       try {
         Optional<Remote> remote = PodTemplate.remote(pod);
         if (remote.isPresent()) {
-          return calls.open(remote.get(), fields);
+          return supervisors.open(remote.get(), fields);
         }
       } catch (IOException _) {
         // Its supervisor does not listen yet.
@@ -208,7 +209,7 @@ public final class Cluster implements SandboxRegistry {
     }
     throw new BermException(
         "the sandbox's pod has not started, or the server cannot reach it: "
-            + PodTemplate.trouble(pod)
+            + PodTemplate.startFailure(pod)
             + "; check its images, the room in the cluster, and the network policies");
   }
 
@@ -231,7 +232,7 @@ public final class Cluster implements SandboxRegistry {
   }
 
   private Optional<Pod> cached(String name) {
-    return Optional.ofNullable(known.getStore().getByKey(namespace + "/" + name));
+    return Optional.ofNullable(informer.getStore().getByKey(namespace + "/" + name));
   }
 
   private Optional<Pod> current(String id) {
@@ -240,7 +241,7 @@ public final class Cluster implements SandboxRegistry {
   }
 
   private static Optional<Entry> running(Pod pod) {
-    return PodTemplate.lease(pod)
+    return PodTemplate.info(pod)
         .filter(info -> !info.hasExpired() && !PodTemplate.hasEnded(pod))
         .flatMap(info -> PodTemplate.remote(pod).map(remote -> new Entry(info, remote)));
   }
@@ -251,23 +252,23 @@ public final class Cluster implements SandboxRegistry {
   }
 
   @Override
-  public Optional<Entry> findQuickly(String id) {
+  public Optional<Entry> findCached(String id) {
     return cached(PodTemplate.name(id)).flatMap(Cluster::running);
   }
 
   @Override
   public List<SandboxInfo> ownedBy(String owner) {
-    return list(owner).stream().flatMap(pod -> running(pod).stream()).map(Entry::lease).toList();
+    return list(owner).stream().flatMap(pod -> running(pod).stream()).map(Entry::info).toList();
   }
 
   @Override
   public List<Entry> all() {
-    return known.getStore().list().stream().flatMap(pod -> running(pod).stream()).toList();
+    return informer.getStore().list().stream().flatMap(pod -> running(pod).stream()).toList();
   }
 
   private JsonBody ask(Pod pod, String action, Map<?, ?> body) {
     try {
-      return calls.ask(PodTemplate.remote(pod).orElseThrow(HttpError::gone), action, body);
+      return supervisors.ask(PodTemplate.remote(pod).orElseThrow(HttpError::gone), action, body);
     } catch (IOException e) {
       throw new HttpError(502, "the sandbox's pod does not answer");
     }
@@ -296,30 +297,29 @@ public final class Cluster implements SandboxRegistry {
   @Override
   public Optional<Map<?, ?>> logs(String id, String owner, JsonBody query) {
     return current(id)
-        .filter(
-            pod -> running(pod).filter(entry -> entry.lease().owner().equals(owner)).isPresent())
+        .filter(pod -> running(pod).filter(entry -> entry.info().owner().equals(owner)).isPresent())
         .map(pod -> ask(pod, "logs", query.members()).members());
   }
 
   @Override
   public void sweep(Predicate<String> revoked) {
-    for (Pod pod : known.getStore().list()) {
-      Optional<SandboxInfo> lease = PodTemplate.lease(pod);
+    for (Pod pod : informer.getStore().list()) {
+      Optional<SandboxInfo> recorded = PodTemplate.info(pod);
       Instant end =
-          lease
+          recorded
               .map(SandboxInfo::end)
               .orElse(
                   Instant.parse(pod.getMetadata().getCreationTimestamp())
-                      .plus(PodTemplate.TO_OPEN));
+                      .plus(PodTemplate.OPEN_TIMEOUT));
       boolean over =
           PodTemplate.hasEnded(pod)
               || Instant.now().isAfter(end.plus(OVERDUE))
-              || lease.filter(held -> revoked.test(held.owner())).isPresent();
+              || recorded.filter(held -> revoked.test(held.owner())).isPresent();
       try {
         // The cache may be behind a renewal.
         if (over
             && pod.getMetadata().getDeletionTimestamp() == null
-            && lease
+            && recorded
                 .filter(held -> !revoked.test(held.owner()))
                 .flatMap(held -> find(held.id()))
                 .isEmpty()) {

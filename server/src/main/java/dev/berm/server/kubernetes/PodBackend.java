@@ -43,19 +43,19 @@ import java.util.TreeMap;
  *
  * @param canary a port outside the pod that is known to listen
  */
-record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
+record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend {
   /** As in pod.yaml. */
-  private static final int DOOR_PORT = 49982;
+  private static final int INIT_PORT = 49982;
 
   /** The volume that both containers have there, the sandbox's read-only. */
   private static final FilePath SHARED = FilePath.of("/.berm");
 
-  private static final int PATIENCE_MILLIS = 40_000;
+  private static final int TIMEOUT_MILLIS = 40_000;
 
   static Fd listen() {
     try {
       Fd socket = Sockets.tcp(InetAddress.ofLiteral("127.0.0.1"));
-      Sockets.listen(socket, new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), DOOR_PORT));
+      Sockets.listen(socket, new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), INIT_PORT));
       return socket;
     } catch (IOException e) {
       throw new BermException(
@@ -83,17 +83,17 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
     Guest guest = new Guest(spec);
     try {
       Plan plan =
-          supply(
+          adaptToPod(
               GuestMounts.of(
                   spec,
                   spec.plan(),
                   false,
                   Set.of("passwd", "group", "hosts", "resolv.conf", "nsswitch.conf")));
-      admit(guest);
+      acceptInit(guest);
       guest.awaitStart("the pod", "check its image");
-      String means = requireCutOff(guest);
+      String mechanism = requireIsolation(guest);
       guest.openWays("the pod's runtime");
-      return settle(spec, guest, plan, means);
+      return configure(spec, guest, plan, mechanism);
     } catch (IOException e) {
       guest.close();
       throw new BermException(
@@ -105,7 +105,7 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
   }
 
   /** Copies in the certificates. The file of refusals grows, so no copy of it would do. */
-  private static Plan supply(Plan plan) throws IOException {
+  private static Plan adaptToPod(Plan plan) throws IOException {
     List<Mount> mounts = new ArrayList<>();
     for (Mount mount : plan.mounts()) {
       if (mount.kind() == Mount.Kind.TEMPORARY) {
@@ -131,10 +131,12 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
   }
 
   /** No command has run yet, so the first to connect is the first process. */
-  private void admit(Guest guest) throws IOException {
-    try (door) {
+  private void acceptInit(Guest guest) throws IOException {
+    try (initListener) {
       Fd container =
-          (Poll.one(door, Poll.READ, PATIENCE_MILLIS) ? Sockets.accept(door) : Optional.<Fd>empty())
+          (Poll.one(initListener, Poll.READ, TIMEOUT_MILLIS)
+                  ? Sockets.accept(initListener)
+                  : Optional.<Fd>empty())
               .orElseThrow(() -> new Errno(Errno.ETIMEDOUT));
       Fd wire = guest.streams().getFirst().duplicate();
       Thread.ofPlatform().daemon().start(() -> copy(container, wire));
@@ -155,8 +157,8 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
     Sockets.endOutput(to);
   }
 
-  private String requireCutOff(Guest guest) {
-    String means = guest.ask("isolation").detail();
+  private String requireIsolation(Guest guest) {
+    String mechanism = guest.ask("isolation").detail();
     try {
       Sockets.connect(Sockets.tcp(canary.getAddress()), canary, 5000).close();
     } catch (IOException e) {
@@ -176,13 +178,13 @@ record PodBackend(Fd door, InetSocketAddress canary) implements Backend {
       throw new BermException(
           "the sandbox can reach the network past Berm's gateway, so no command may run; use Linux 5.14 or later with seccomp listeners, or a RuntimeClass that allows user namespaces, such as gVisor's");
     }
-    return means;
+    return mechanism;
   }
 
-  private static Guest settle(SandboxSpec spec, Guest guest, Plan plan, String means) {
+  private static Guest configure(SandboxSpec spec, Guest guest, Plan plan, String mechanism) {
     EnforcementReport found = spec.enforcement();
     Landlock landlock = EngineLimits.examine(spec, guest);
-    boolean tied = means.equals("loopback");
+    boolean tied = mechanism.equals("loopback");
     found.describe(
         "a container of a restricted pod, "
             + (tied ? "sockets tied to its loopback" : "a network namespace")

@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
 /** Fills in pod.yaml for one sandbox, and reads that back from a pod. */
 final class PodTemplate {
   /** Its value is the version of what servers and pods say to each other, and of the annotation. */
-  static final String MARK = "berm-sandbox";
+  static final String LABEL = "berm-sandbox";
 
   static final String VERSION = "1";
   static final String OWNER = "berm-owner";
@@ -50,7 +50,7 @@ final class PodTemplate {
   static final String SECRET = "BERM_POD_SECRET";
 
   /** A server may be away for this long between making a pod and opening its sandbox. */
-  static final Duration TO_OPEN = Duration.ofMinutes(3);
+  static final Duration OPEN_TIMEOUT = Duration.ofMinutes(3);
 
   private static final String SANDBOX = "sandbox";
   private static final String SUPERVISOR = "supervisor";
@@ -66,13 +66,13 @@ final class PodTemplate {
       String bermImage,
       SandboxInfo info,
       SandboxPolicyInputs inputs) {
-    MergedSettings settings = inputs.layers();
+    MergedSettings settings = inputs.settings();
     Pod pod = yaml.unmarshal(DataFile.text(PodTemplate.class, "pod.yaml").orElseThrow(), Pod.class);
     pod.getMetadata().setName(name(info.id()));
-    pod.getMetadata().getLabels().putAll(Map.of(MARK, VERSION, OWNER, info.owner()));
+    pod.getMetadata().getLabels().putAll(Map.of(LABEL, VERSION, OWNER, info.owner()));
     PodSpec spec = pod.getSpec();
     spec.setActiveDeadlineSeconds(
-        Duration.between(info.started(), info.latest()).plus(TO_OPEN).toSeconds());
+        Duration.between(info.started(), info.latest()).plus(OPEN_TIMEOUT).toSeconds());
     settings
         .last(PolicyKey.RUNTIME)
         .ifPresent(runtime -> spec.setRuntimeClassName(runtime.value()));
@@ -111,7 +111,7 @@ final class PodTemplate {
   /**
    * A proxy that the cluster has added would listen on the localhost, and lead past the gateway.
    */
-  static void requireAsDesigned(Pod wanted, Pod made) {
+  static void requireNoSidecars(Pod wanted, Pod made) {
     if (!names(made).equals(names(wanted))) {
       throw new BermException(
           "the cluster has changed the sandbox's containers to "
@@ -141,7 +141,7 @@ final class PodTemplate {
                         secret.getValue())));
   }
 
-  static Optional<SandboxInfo> lease(Pod pod) {
+  static Optional<SandboxInfo> info(Pod pod) {
     return Optional.ofNullable(pod.getMetadata().getAnnotations().get(LEASE))
         .map(json -> SandboxInfo.of(JsonBody.parse(json.getBytes(UTF_8))));
   }
@@ -156,18 +156,21 @@ final class PodTemplate {
   }
 
   /** What the cluster says of a pod that has not started. */
-  static String trouble(Pod pod) {
+  static String startFailure(Pod pod) {
     PodStatus status = Objects.requireNonNullElse(pod.getStatus(), new PodStatus());
-    List<@Nullable String> said = new ArrayList<>();
-    said.add(status.getMessage());
+    List<@Nullable String> messages = new ArrayList<>();
+    messages.add(status.getMessage());
     Stream.concat(
             status.getInitContainerStatuses().stream(), status.getContainerStatuses().stream())
         .map(ContainerStatus::getState)
         .forEach(state -> {
-          said.add(state.getWaiting() == null ? null : state.getWaiting().getMessage());
-          said.add(state.getTerminated() == null ? null : state.getTerminated().getMessage());
+          messages.add(state.getWaiting() == null ? null : state.getWaiting().getMessage());
+          messages.add(state.getTerminated() == null ? null : state.getTerminated().getMessage());
         });
-    status.getConditions().forEach(condition -> said.add(condition.getMessage()));
-    return said.stream().filter(Objects::nonNull).findFirst().orElse("the cluster gives no reason");
+    status.getConditions().forEach(condition -> messages.add(condition.getMessage()));
+    return messages.stream()
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse("the cluster gives no reason");
   }
 }

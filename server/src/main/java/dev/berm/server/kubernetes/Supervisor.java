@@ -42,9 +42,9 @@ public final class Supervisor implements HttpListener.Route {
   private final String secret;
   private final Diagnostics diagnostics;
   private final Consumer<Object> print;
-  private final Fd door = PodBackend.listen();
-  private volatile Optional<HostedSandbox> room = Optional.empty();
-  private volatile Optional<SandboxInfo> lease = Optional.empty();
+  private final Fd initListener = PodBackend.listen();
+  private volatile Optional<HostedSandbox> sandbox = Optional.empty();
+  private volatile Optional<SandboxInfo> info = Optional.empty();
   private volatile Optional<Thread> printer = Optional.empty();
 
   /** It prints each event of the log, for the cluster's collector. */
@@ -61,7 +61,7 @@ public final class Supervisor implements HttpListener.Route {
 
   /** Returns once the sandbox has ended, or it is told to stop. */
   public void run(CountDownLatch stop) throws InterruptedException {
-    Instant unopened = Instant.now().plus(PodTemplate.TO_OPEN);
+    Instant unopened = Instant.now().plus(PodTemplate.OPEN_TIMEOUT);
     try (HttpListener listener =
         new HttpListener(
             new InetSocketAddress(SandboxRoutes.PORT),
@@ -69,10 +69,10 @@ public final class Supervisor implements HttpListener.Route {
             this,
             _ -> {},
             diagnostics)) {
-      while (Instant.now().isBefore(lease.map(SandboxInfo::end).orElse(unopened))
-          && room.map(HostedSandbox::isOpen).orElse(true)
+      while (Instant.now().isBefore(info.map(SandboxInfo::end).orElse(unopened))
+          && sandbox.map(HostedSandbox::isOpen).orElse(true)
           && !stop.await(200, TimeUnit.MILLISECONDS)) {}
-      room.ifPresent(open ->
+      sandbox.ifPresent(open ->
           open.kill(stop.getCount() == 0 ? "its pod was deleted" : "its timeout has passed"));
       listener.awaitQuiet(LAST_ANSWERS);
     }
@@ -90,7 +90,7 @@ public final class Supervisor implements HttpListener.Route {
     if (exchange.header(SandboxRoutes.PORT_HEADER).isPresent()) {
       int port = SandboxRoutes.port(exchange);
       SandboxRoutes.serve(
-          exchange, room.filter(HostedSandbox::isOpen).orElseThrow(HttpError::gone), port);
+          exchange, sandbox.filter(HostedSandbox::isOpen).orElseThrow(HttpError::gone), port);
       return;
     }
     JsonBody request = exchange.json();
@@ -99,11 +99,11 @@ public final class Supervisor implements HttpListener.Route {
       exchange.reply(200, open(request).toJson());
       return;
     }
-    HostedSandbox open = room.orElseThrow(HttpError::gone);
+    HostedSandbox open = sandbox.orElseThrow(HttpError::gone);
     switch (action) {
       case "renew" -> {
-        lease = Optional.of(SandboxInfo.of(request));
-        open.noteEnd(lease.get().end());
+        info = Optional.of(SandboxInfo.of(request));
+        open.logNewEnd(info.get().end());
       }
       case "end" -> open.kill(request.required("cause"));
       case "logs" -> {
@@ -116,24 +116,25 @@ public final class Supervisor implements HttpListener.Route {
   }
 
   private synchronized SandboxInfo open(JsonBody request) {
-    if (lease.isEmpty()) {
+    if (info.isEmpty()) {
       SandboxPolicyInputs inputs = SandboxPolicyInputs.of(request.object("terms"));
       SandboxInfo wanted = SandboxInfo.of(request.object("lease"));
       Map<String, String> variables = new HashMap<>(request.table("variables"));
       variables.put("HOME", host.home().toString());
-      HostEnvironment told = HostEnvironment.of(variables, host.folder(), host.program());
+      HostEnvironment given = HostEnvironment.of(variables, host.folder(), host.program());
       JsonBody canary = request.object("canary");
       PodBackend backend =
           new PodBackend(
-              door,
+              initListener,
               new InetSocketAddress(
                   InetAddress.ofLiteral(canary.required("address")),
                   canary.number("port", 1, 65535).orElseThrow().intValue()));
-      ResolvedPolicy setup =
-          ResolvedPolicy.of(told, HostedSandbox.project(told, inputs), inputs.layers(), backend);
+      ResolvedPolicy resolved =
+          ResolvedPolicy.of(
+              given, HostedSandbox.project(given, inputs), inputs.settings(), backend);
       HostedSandbox opened =
           HostedSandbox.open(
-              setup,
+              resolved,
               inputs,
               List.of("serve", wanted.id(), inputs.template(), request.required("key")),
               new Semaphore(MAX_COMMANDS),
@@ -143,9 +144,9 @@ public final class Supervisor implements HttpListener.Route {
               Thread.ofPlatform()
                   .daemon()
                   .start(() -> opened.run().read(print::accept, _ -> {}, () -> true)));
-      room = Optional.of(opened);
-      lease = Optional.of(wanted.endingAfter(inputs.request()));
+      sandbox = Optional.of(opened);
+      info = Optional.of(wanted.endingAfter(inputs.request()));
     }
-    return lease.get();
+    return info.get();
   }
 }
