@@ -147,11 +147,32 @@ public final class SyscallInterceptor {
   /** Leaves a call to the write gate, or else to the kernel. Any thread may call this. */
   public void pass(SeccompNotification call) {
     for (DataFile.Row row : gated.getOrDefault(call.number(), List.of())) {
-      if (SeccompFilter.holds(row, call)) {
+      if (holds(row, call)) {
         gate.orElseThrow().forward(call);
         return;
       }
     }
     call.proceed();
+  }
+
+  /** Whether a row's conditions hold for a call, as the filter would find. */
+  private static boolean holds(DataFile.Row row, SeccompNotification call) {
+    for (String condition : row.from(4)) {
+      int argument = (int) call.argument(condition.charAt(0) - '0');
+      int value = Long.decode(condition.substring(2)).intValue();
+      boolean holds =
+          switch (condition.charAt(1)) {
+            case '=' -> argument == value;
+            case '&' -> (argument & value) != 0;
+            case '~' -> (argument & value) == 0;
+            case '>' -> Integer.compareUnsigned(argument, value) >= 0;
+            case '<' -> Integer.compareUnsigned(argument, value) <= 0;
+            default -> throw new IllegalStateException(condition);
+          };
+      if (!holds) {
+        return false;
+      }
+    }
+    return true;
   }
 }

@@ -1,6 +1,7 @@
 package dev.berm.state;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.plan.Plan;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -12,7 +13,7 @@ import java.util.OptionalLong;
  */
 public record EphemeralHome(OptionalLong bytes) {
   public static final String USER = "user";
-  public static final FilePath HOME = FilePath.of("/home/" + USER);
+  public static final FilePath HOME = Plan.EPHEMERAL_HOME;
 
   /** The program that reads and writes files inside, and the variable that says where it is. */
   public static final FilePath FILES = FilePath.of("/.berm/berm-files");

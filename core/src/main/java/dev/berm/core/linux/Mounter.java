@@ -9,7 +9,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
-import dev.berm.state.EphemeralHome;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -135,7 +134,7 @@ public final class Mounter {
               "tmpfs",
               path,
               create,
-              path.equals(EphemeralHome.HOME) ? "755" : "1777",
+              path.equals(Plan.EPHEMERAL_HOME) ? "755" : "1777",
               mount.source().isEmpty() ? temporarySize(plan) : mount.source());
       case EMPTY_DIR -> batch.add(failed, "tmpfs", path, create, "755", "1m");
       case GENERATED -> batch.add(failed, "file", path, create, path.name(), mount.source());

@@ -3,7 +3,7 @@ package dev.berm.core.linux;
 import dev.berm.BermException;
 import dev.berm.core.os.Bpf;
 import dev.berm.core.os.DataFile;
-import dev.berm.os.SeccompNotification;
+import dev.berm.core.os.Errno;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,6 +22,15 @@ public final class SeccompFilter {
   private static final int ARCHITECTURE = 4;
   private static final int ARGUMENTS = 16;
   private static final int FIRST_X32_CALL = 0x40000000;
+
+  /** The number that a debugger gives a call to skip it. */
+  private static final int CANCELLED = -1;
+
+  /**
+   * open_tree_attr, on both architectures. A later call fails with ENOSYS, as on an older kernel,
+   * until someone has checked it against filter.txt and gated.txt.
+   */
+  private static final int LAST_REVIEWED = 467;
 
   /** Succeeds and does nothing, so that a program cannot leave the CPUs it was given. */
   private static final DataFile.Row KEEP_AFFINITY =
@@ -83,7 +92,7 @@ public final class SeccompFilter {
     program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 1, 0, machine.audit));
     program.add(new Bpf(Bpf.RETURN, KILL_PROCESS));
     program.add(new Bpf(Bpf.LOAD_WORD, NUMBER));
-    program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 2, 0, -1)); // a call that a debugger cancelled
+    program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 2, 0, CANCELLED));
     program.add(new Bpf(Bpf.JUMP_IF_AT_LEAST, 0, 1, FIRST_X32_CALL));
     program.add(new Bpf(Bpf.RETURN, KILL_PROCESS));
     return program;
@@ -119,6 +128,9 @@ public final class SeccompFilter {
       rows.add(KEEP_AFFINITY);
     }
     appendAll(rows, machine, program);
+    program.add(new Bpf(Bpf.JUMP_IF_EQUAL, 2, 0, CANCELLED));
+    program.add(new Bpf(Bpf.JUMP_IF_AT_LEAST, 0, 1, LAST_REVIEWED + 1));
+    program.add(new Bpf(Bpf.RETURN, FAIL | Errno.ENOSYS));
     program.add(new Bpf(Bpf.RETURN, ALLOW));
     return program;
   }
@@ -129,27 +141,6 @@ public final class SeccompFilter {
         append(row, Integer.parseInt(row.word(machine.column)), program);
       }
     }
-  }
-
-  /** Whether a row's conditions hold for a call, as the filter would find. */
-  public static boolean holds(DataFile.Row row, SeccompNotification call) {
-    for (String condition : row.from(4)) {
-      int argument = (int) call.argument(condition.charAt(0) - '0');
-      int value = Long.decode(condition.substring(2)).intValue();
-      boolean holds =
-          switch (condition.charAt(1)) {
-            case '=' -> argument == value;
-            case '&' -> (argument & value) != 0;
-            case '~' -> (argument & value) == 0;
-            case '>' -> Integer.compareUnsigned(argument, value) >= 0;
-            case '<' -> Integer.compareUnsigned(argument, value) <= 0;
-            default -> throw new IllegalStateException(condition);
-          };
-      if (!holds) {
-        return false;
-      }
-    }
-    return true;
   }
 
   /** The numbers that these calls of intercepted.txt have on a machine, with their names. */

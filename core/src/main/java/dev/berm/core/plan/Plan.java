@@ -34,6 +34,9 @@ public record Plan(
     List<Mount> mounts,
     Map<FilePath, NavigableSet<FilePath>> pins,
     SortedMap<String, Variable> variables) {
+  /** Where a hosted sandbox has its home, in a tmpfs. */
+  public static final FilePath EPHEMERAL_HOME = FilePath.of("/home/" + USER);
+
   static final FilePath SHARED_MEMORY = FilePath.of("/dev/shm");
 
   /** Whether a path is in the sandbox's own /dev or /proc, where no rule applies. */

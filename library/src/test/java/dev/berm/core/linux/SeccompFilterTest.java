@@ -78,13 +78,21 @@ class SeccompFilterTest {
     Map<String, DataFile.Row> listed = new HashMap<>();
     rows().forEach(row -> listed.put(row.word(machine.column), row));
     Random random = new Random(1);
-    for (int call = 0; call < 600; call++) {
+    for (int call = 0; call <= 467; call++) {
       DataFile.Row row = listed.get(Integer.toString(call));
       if (row == null || row.from(4).isEmpty()) {
         assertThat(verdict(program, machine.audit, call, random.longs(6).toArray()))
             .as("call %d", call)
             .isEqualTo(row == null ? ALLOW : FAIL | Integer.parseInt(row.word(3)));
       }
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void callsThatNobodyHasReviewedFailAsOnAnOlderKernel(SeccompFilter.Machine machine) {
+    for (int call : new int[] {468, 469, 511, 0x3fffffff}) {
+      assertThat(verdict(machine, call)).as("call %d", call).isEqualTo(FAIL | 38);
     }
   }
 
@@ -134,7 +142,7 @@ class SeccompFilterTest {
     List<Bpf> program =
         SeccompFilter.intercepting(
             machine, List.of(), SeccompFilter.numbers(machine, names).keySet());
-    for (int call = 0; call < 600; call++) {
+    for (int call = 0; call <= 467; call++) {
       assertThat(verdict(program, machine.audit, call))
           .as("call %d", call)
           .isEqualTo(List.of(renames.split(" ")).contains(Integer.toString(call)) ? NOTIFY : ALLOW);
