@@ -15,6 +15,7 @@
   </licenses>
 
   <modules>
+    <module>core</module>
     <module>library</module>
     <module>server</module>
     <module>cli</module>
@@ -24,6 +25,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>25</maven.compiler.release>
     <jackson.version>2.23.0</jackson.version>
+    <tomlj.version>2.2.0</tomlj.version>
     <netty.version>4.2.21.Final</netty.version>
     <tcnative.version>2.0.85.Final</tcnative.version>
     <!-- A switch on types is linked at run time, which the start-up cache cannot do ahead. -->
@@ -178,7 +180,6 @@
               <java>
                 <includes>
                   <include>src/*/java/**/*.java</include>
-                  <include>core/src/*/java/**/*.java</include>
                   <include>java/**/*.java</include>
                   <include>bench/*/src/**/*.java</include>
                   <include>examples/src/**/*.java</include>

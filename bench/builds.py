@@ -27,7 +27,7 @@ def report(bench: Bench) -> None:
         "Maven builds Berm's library": (
             1.15,
             copy_of_berm(bench),
-            f"rm -rf library/target; {maven} -Dmaven.test.skip -pl library -am package >&2",
+            f"rm -rf */target; {maven} -Dmaven.test.skip -pl library -am package >&2",
             1,
         ),
         "`make -j2` of Berm's C": (1.05, c_project(bench), "rm -rf objects; make -s -j2", 1),
@@ -63,7 +63,7 @@ def copy_of_berm(bench: Bench) -> Path:
     folder = bench.project("maven")
     for name in (".mvn", "native", "core/src", "library/src"):
         shutil.copytree(SOURCE / name, folder / name)
-    for module in (".", "library", "server", "cli"):
+    for module in (".", "core", "library", "server", "cli"):
         (folder / module).mkdir(exist_ok=True)
         shutil.copy(SOURCE / module / "pom.xml", folder / module)
     return folder

@@ -12,10 +12,17 @@
   <description>Runs commands and agent tools in a sandbox</description>
 
   <dependencies>
+    <!-- Its classes are copied into this jar, so that users get one artifact and one module. -->
+    <dependency>
+      <groupId>dev.berm</groupId>
+      <artifactId>berm-core</artifactId>
+      <version>${project.version}</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.tomlj</groupId>
       <artifactId>tomlj</artifactId>
-      <version>2.2.0</version>
+      <version>${tomlj.version}</version>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
@@ -107,54 +114,12 @@
   <build>
     <resources>
       <resource>
-        <directory>../core/src/main/resources</directory>
+        <directory>../core/target/classes</directory>
       </resource>
       <resource>
         <directory>src/main/resources</directory>
       </resource>
     </resources>
-    <plugins>
-      <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>default-compile</id>
-            <configuration>
-              <compileSourceRoots>
-                <root>${project.basedir}/../core/src/main/java</root>
-                <root>${project.basedir}/src/main/java</root>
-              </compileSourceRoots>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-      <plugin>
-        <groupId>org.codehaus.mojo</groupId>
-        <artifactId>exec-maven-plugin</artifactId>
-        <version>3.6.4</version>
-        <executions>
-          <execution>
-            <phase>generate-resources</phase>
-            <goals>
-              <goal>exec</goal>
-            </goals>
-            <configuration>
-              <executable>make</executable>
-              <!-- Relative paths, because make cannot take a space in the checkout's. -->
-              <arguments>
-                <argument>--silent</argument>
-                <argument>--jobs=4</argument>
-                <argument>--directory=../native</argument>
-                <argument>JAVA_HOME=${java.home}</argument>
-                <argument>OUT=../library/target/native</argument>
-                <argument>CLASSES=../library/target/classes</argument>
-                <argument>jar</argument>
-              </arguments>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-    </plugins>
   </build>
 
   <profiles>

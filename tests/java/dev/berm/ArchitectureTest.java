@@ -1,14 +1,22 @@
 package dev.berm;
 
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.methods;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -21,6 +29,47 @@ class ArchitectureTest {
   @Test
   void packagesDependOneWay() {
     slices().matching("dev.berm.(*)..").should().beFreeOfCycles().check(BERM);
+  }
+
+  @Test
+  void theCoreNeedsOnlyJavaBase() {
+    Set<String> base = Object.class.getModule().getPackages();
+    classes()
+        .that()
+        .resideInAPackage("dev.berm.core..")
+        .should()
+        .onlyDependOnClassesThat(
+            describe(
+                "are in the core or in java.base",
+                type ->
+                    base.contains(type.getBaseComponentType().getPackageName())
+                        || type.getBaseComponentType()
+                            .getName()
+                            .matches("dev\\.berm\\.(core\\..*|BermException)|org\\.jspecify\\..*")))
+        .check(BERM);
+    slices().matching("dev.berm.core.(*)").should().beFreeOfCycles().check(BERM);
+  }
+
+  @Test
+  void theCoreReadsInAnAfternoon() throws IOException {
+    long lines = 0;
+    try (Stream<Path> files = Files.walk(Path.of("core/src/main/java"))) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        lines += Files.readAllLines(file).size();
+      }
+    }
+    assertThat(lines).isBetween(1L, 8000L);
+  }
+
+  @Test
+  void backendsKnowNoPolicy() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.berm.backend..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("dev.berm.policy..", "dev.berm.config")
+        .check(BERM);
   }
 
   @Test

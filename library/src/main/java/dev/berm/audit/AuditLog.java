@@ -7,6 +7,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.os.OpenFiles;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -50,7 +51,7 @@ public final class AuditLog implements AutoCloseable {
     NoFollowFiles.makeFolders(path.parent());
     this.chain = new HmacChain(HmacChain.keyOrNew(path.parent().parent()), id);
     this.seal = NoFollowFiles.createSeekable(path.parent().child(SEAL_NAME));
-    seal.writeAtStart(chain.seal(false));
+    OpenFiles.writeAtStart(seal, chain.seal(false));
     this.file = NoFollowFiles.create(path);
     file.lock(); // tells readers that the run is alive
   }
@@ -156,7 +157,7 @@ public final class AuditLog implements AutoCloseable {
       try {
         file.write(line);
         chain.advance(hash);
-        seal.writeAtStart(chain.seal(last));
+        OpenFiles.writeAtStart(seal, chain.seal(last));
       } catch (IOException e) {
         failure = cannotWrite(path, e);
         onFailure.run();

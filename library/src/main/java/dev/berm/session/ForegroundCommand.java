@@ -6,9 +6,9 @@ import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
 import dev.berm.config.PolicyKey;
-import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.ProcessSettings;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
@@ -42,8 +42,8 @@ public final class ForegroundCommand implements Workload {
   @Override
   public ExitStatus run(Session services) throws IOException {
     BuiltSandbox built = services.sandbox();
-    CurrentProcess.raiseDescriptorLimit();
-    CurrentProcess.forbidCoreDumps();
+    ProcessSettings.raiseDescriptorLimit();
+    ProcessSettings.forbidCoreDumps();
     boolean clipboard = setup.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
     Terminal terminal = Terminal.isPresent() ? new Terminal(built.terminal(), clipboard) : null;
     try (terminal) {

@@ -12,7 +12,7 @@ import java.util.OptionalLong;
  * @param bytes the most that the home may hold
  */
 public record EphemeralHome(OptionalLong bytes) {
-  public static final String USER = "user";
+  public static final String USER = Plan.EPHEMERAL_HOME.name();
   public static final FilePath HOME = Plan.EPHEMERAL_HOME;
 
   /** The program that reads and writes files inside, and the variable that says where it is. */

@@ -1,6 +1,6 @@
 package dev.berm.cli.command;
 
-import dev.berm.core.os.CurrentProcess;
+import dev.berm.os.ProcessSettings;
 import dev.berm.os.Signal;
 import java.util.List;
 
@@ -12,8 +12,8 @@ final class ServerSignals {
    * Where there is one sandbox, call this once it is open: it should inherit the user's own limits.
    */
   static void install(Runnable end) {
-    CurrentProcess.raiseDescriptorLimit();
-    CurrentProcess.forbidCoreDumps();
+    ProcessSettings.raiseDescriptorLimit();
+    ProcessSettings.forbidCoreDumps();
     for (Signal signal : List.of(Signal.TERM, Signal.INT, Signal.HUP)) {
       signal.handle(end);
     }

@@ -2,9 +2,9 @@ package dev.berm.cli.command;
 
 import dev.berm.BermException;
 import dev.berm.api.Sandbox;
-import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Quantity;
+import dev.berm.os.ProcessSettings;
 import dev.berm.session.exec.SandboxNameLock;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
@@ -43,7 +43,7 @@ final class UpCommand implements Subcommand {
                 + " -- COMMAND");
       }
       try (Fd launcher = Fd.standard(1).duplicate()) {
-        CurrentProcess.detach();
+        ProcessSettings.detach();
         launcher.write(new byte[1]);
       }
       sandbox.awaitEnd(Duration.ofMillis(idle));

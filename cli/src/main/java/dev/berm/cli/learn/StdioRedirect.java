@@ -1,8 +1,8 @@
 package dev.berm.cli.learn;
 
-import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
+import dev.berm.os.ProcessSettings;
 import dev.berm.os.Signal;
 import dev.berm.os.Threads;
 import dev.berm.os.Tty;
@@ -18,7 +18,7 @@ final class StdioRedirect implements AutoCloseable {
   private final Fd input;
   private final Fd output;
   private @Nullable Thread feeder;
-  private final Runnable restoreLimit = CurrentProcess.saveDescriptorLimit();
+  private final Runnable restoreLimit = ProcessSettings.saveDescriptorLimit();
 
   StdioRedirect(ReplayedInput replayed) throws Errno {
     input = Fd.standard(0).duplicate();

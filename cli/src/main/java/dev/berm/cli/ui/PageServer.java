@@ -7,8 +7,8 @@ import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.berm.BermException;
-import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.DataFile;
+import dev.berm.os.ProcessSettings;
 import dev.berm.state.Json;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -83,7 +83,7 @@ public final class PageServer {
     System.setProperty("sun.net.httpserver.maxReqHeaderSize", "65536");
     System.setProperty("sun.net.httpserver.nodelay", "true");
     java.util.logging.LogManager.getLogManager().reset();
-    CurrentProcess.raiseDescriptorLimit();
+    ProcessSettings.raiseDescriptorLimit();
     try {
       HttpServer server =
           HttpServer.create(new InetSocketAddress(InetAddress.ofLiteral(ADDRESS), port), 0);

@@ -25,49 +25,6 @@ public final class CurrentProcess {
     return (int) Libc.SYSCALL.call(444 /* landlock_create_ruleset */, 0, 0, 1);
   }
 
-  /** Returns what puts the limit on descriptors back to what it is now. */
-  public static Runnable saveDescriptorLimit() {
-    try (NativeMemory memory = new NativeMemory()) {
-      NativeMemory.Block limit = memory.block(16);
-      Libc.GETRLIMIT.attempt(7 /* RLIMIT_NOFILE */, limit.address());
-      byte[] saved = limit.copy(0, 16);
-      return () -> {
-        try (NativeMemory later = new NativeMemory()) {
-          Libc.SETRLIMIT.attempt(7, later.bytes(saved).address());
-        }
-      };
-    }
-  }
-
-  /** Call this after starting the sandbox, which should inherit the user's own limit. */
-  public static void raiseDescriptorLimit() {
-    try (NativeMemory memory = new NativeMemory()) {
-      NativeMemory.Block limit = memory.block(16);
-      if (Libc.GETRLIMIT.attempt(7 /* RLIMIT_NOFILE */, limit.address()) == 0) {
-        limit.bytes().putLong(0, limit.bytes().getLong(8));
-        Libc.SETRLIMIT.attempt(7, limit.address());
-      }
-    }
-  }
-
-  /** A core file would put Berm's memory, variables included, into the project. */
-  public static void forbidCoreDumps() {
-    Libc.PRCTL.attempt(4 /* PR_SET_DUMPABLE */, 0);
-  }
-
-  /** Lets go of the terminal, the standard streams and the current folder. */
-  public static void detach() throws Errno {
-    Libc.SETSID.attempt();
-    try (NativeMemory memory = new NativeMemory();
-        Fd input = NoFollowFiles.open(FilePath.of("/dev/null"));
-        Fd output = NoFollowFiles.openForWriting(FilePath.of("/dev/null"))) {
-      Libc.CHDIR.call(memory.string("/"));
-      for (int stream = 0; stream < 3; stream++) {
-        Fd.standard(stream).redirect(stream == 0 ? input : output);
-      }
-    }
-  }
-
   /** Ends the process at once. The JVM's own exit waits 300 ms for threads in native calls. */
   public static void exit(int status) {
     Libc._EXIT.attempt(status);

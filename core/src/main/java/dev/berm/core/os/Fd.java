@@ -133,19 +133,6 @@ public final class Fd implements AutoCloseable {
     write(bytes, 0, bytes.length);
   }
 
-  /** Writes over the first bytes of a file. */
-  public void writeAtStart(byte[] bytes) throws Errno {
-    try (NativeMemory memory = new NativeMemory()) {
-      if (Libc.PWRITE.call(number, memory.bytes(bytes).address(), bytes.length, 0) < bytes.length) {
-        throw new Errno(Errno.EIO);
-      }
-    }
-  }
-
-  public void truncate(long size) throws Errno {
-    Libc.FTRUNCATE.call(number, size);
-  }
-
   public void write(byte[] bytes, int offset, int length) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
       NativeMemory.Block block =
@@ -183,23 +170,8 @@ public final class Fd implements AutoCloseable {
     }
   }
 
-  /** Takes up room on the disk, where the file system can do that without writing. */
-  public void reserve(long size) throws Errno {
-    long result = Libc.FALLOCATE.attempt(number, 0, 0, size);
-    if (result == -Errno.ENOSPC || result == -Errno.EDQUOT) {
-      throw new Errno((int) -result);
-    }
-  }
-
   public boolean isOpen() {
     return number >= 0;
-  }
-
-  /** On Linux: false for a socket, and for a pipe that has no name. */
-  public boolean hasPath() {
-    return NoFollowFiles.readLink(FilePath.of("/proc/" + CurrentProcess.pid() + "/fd/" + number()))
-        .map(target -> target.startsWith("/"))
-        .orElse(true);
   }
 
   public boolean isOpenForReading() throws Errno {
@@ -208,17 +180,6 @@ public final class Fd implements AutoCloseable {
 
   public boolean isOpenForWriting() throws Errno {
     return (Libc.FCNTL.call(number, 3 /* F_GETFL */) & 3) != 0;
-  }
-
-  /**
-   * Whether no descriptor or mapping can write this file, which is when the kernel grants a lease
-   * on it. A lease that is broken meanwhile sends a signal, so that is made one that the JVM
-   * ignores.
-   */
-  public boolean hasNoWriter() {
-    return Libc.FCNTL.attempt(number, 10 /* F_SETSIG */, 23 /* SIGURG */) == 0
-        && Libc.FCNTL.attempt(number, 1024 /* F_SETLEASE */, 0 /* F_RDLCK */) == 0
-        && Libc.FCNTL.attempt(number, 1024 /* F_SETLEASE */, 2 /* F_UNLCK */) == 0;
   }
 
   public void setNonBlocking() throws Errno {

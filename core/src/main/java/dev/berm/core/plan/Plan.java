@@ -35,7 +35,7 @@ public record Plan(
     Map<FilePath, NavigableSet<FilePath>> pins,
     SortedMap<String, Variable> variables) {
   /** Where a hosted sandbox has its home, in a tmpfs. */
-  public static final FilePath EPHEMERAL_HOME = FilePath.of("/home/" + USER);
+  public static final FilePath EPHEMERAL_HOME = FilePath.of("/home/user");
 
   static final FilePath SHARED_MEMORY = FilePath.of("/dev/shm");
 

@@ -22,6 +22,7 @@ import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
 import dev.berm.core.rules.Limit;
 import dev.berm.network.Listeners;
+import dev.berm.os.OpenFiles;
 import dev.berm.os.Tty;
 import java.util.List;
 import java.util.Optional;
@@ -130,7 +131,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
    */
   private static boolean mayBeFiles(List<Fd> streams) {
     for (Fd stream : streams) {
-      if (!Tty.isTerminal(stream) && stream.hasPath() && !isOthersDevice(stream)) {
+      if (!Tty.isTerminal(stream) && OpenFiles.hasPath(stream) && !isOthersDevice(stream)) {
         return true;
       }
     }

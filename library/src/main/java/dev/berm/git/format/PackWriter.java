@@ -7,6 +7,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFiles;
 import dev.berm.os.OpenFolders;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -62,8 +63,8 @@ public final class PackWriter {
         fanOut[first] = count;
       }
       file.write(out.toByteArray());
-      file.writeAtStart(
-          ByteBuffer.allocate(HEADER).putInt(SIGNATURE).putInt(2).putInt(count).array());
+      OpenFiles.writeAtStart(
+          file, ByteBuffer.allocate(HEADER).putInt(SIGNATURE).putInt(2).putInt(count).array());
     }
     byte[] hash = appendHash(draft);
     String name = "pack-" + HexFormat.of().formatHex(hash);

@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFiles;
 import dev.berm.workspace.overlay.Baseline;
 
 /**
@@ -36,7 +37,7 @@ final class DiskReserve {
       }
     }
     try (Fd file = NoFollowFiles.createSeekable(file(journal))) {
-      file.reserve(size);
+      OpenFiles.reserve(file, size);
     }
   }
 

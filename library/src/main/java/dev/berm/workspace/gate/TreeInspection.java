@@ -6,6 +6,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFiles;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -48,7 +49,7 @@ final class TreeInspection {
       return Stat.is(path, Stat.Kind.LINK);
     }
     try (Fd file = NoFollowFiles.open(path)) {
-      return stat.get().links() == 1 && file.hasNoWriter();
+      return stat.get().links() == 1 && OpenFiles.hasNoWriter(file);
     } catch (Errno e) {
       return false;
     }

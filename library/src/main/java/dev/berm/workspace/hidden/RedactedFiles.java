@@ -19,6 +19,7 @@ import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.CredentialFilter;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.os.OpenFiles;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.Project;
 import java.io.IOException;
@@ -286,8 +287,8 @@ public final class RedactedFiles implements AutoCloseable {
     try (Fd out = NoFollowFiles.openForWriting(file)) {
       byte[] padded = Arrays.copyOf(bytes, (int) Math.max(bytes.length, Stat.of(out).size()));
       Arrays.fill(padded, bytes.length, padded.length, (byte) '\n');
-      out.writeAtStart(padded);
-      out.truncate(bytes.length);
+      OpenFiles.writeAtStart(out, padded);
+      OpenFiles.truncate(out, bytes.length);
     }
   }
 
