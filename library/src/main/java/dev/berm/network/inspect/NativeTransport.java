@@ -5,7 +5,6 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.NativeFiles;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.kqueue.KQueueIoHandler;
 import io.netty.channel.kqueue.KQueueSocketChannel;
@@ -25,7 +24,7 @@ final class NativeTransport {
     return new MultiThreadIoEventLoopGroup(
         Math.min(4, Runtime.getRuntime().availableProcessors()),
         new DefaultThreadFactory("http", true),
-        Darwin.HERE ? KQueueIoHandler.newFactory() : EpollIoHandler.newFactory());
+        Darwin.HERE ? KQueueIoHandler.newFactory() : HalfClosableEpoll.newFactory());
   }
 
   /** The channel owns the socket from then on. It is inactive if the peer has sent RST. */
