@@ -18,7 +18,7 @@ public final class BuiltSandbox implements AutoCloseable {
 
   public BuiltSandbox(SandboxHandle handle) {
     this.handle = handle;
-    this.plan = handle.plan().with(handle.entrances().variables());
+    this.plan = handle.plan().with(handle.listeners().variables());
   }
 
   /** The plan as it was built, with the variables that commands need in this sandbox. */
@@ -27,7 +27,7 @@ public final class BuiltSandbox implements AutoCloseable {
   }
 
   public Listeners listeners() {
-    return handle.entrances();
+    return handle.listeners();
   }
 
   public void intercept(SyscallInterceptor.Handler handler) {

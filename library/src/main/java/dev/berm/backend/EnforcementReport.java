@@ -18,12 +18,12 @@ public final class EnforcementReport {
   private final Map<Feature, String> gaps = new TreeMap<>();
   private final List<String> notes = new ArrayList<>();
   private final List<String> warnings = new ArrayList<>();
-  private String walls = "";
+  private String mechanisms = "";
   private int landlockAbi;
 
   /** Names the mechanisms in one line. The ABI is 0 where no Landlock applies. */
   public void describe(String mechanisms, int abi) {
-    walls = mechanisms;
+    mechanisms = mechanisms;
     landlockAbi = abi;
   }
 
@@ -53,8 +53,8 @@ public final class EnforcementReport {
     warnings.add(text);
   }
 
-  public String walls() {
-    return walls;
+  public String mechanisms() {
+    return mechanisms;
   }
 
   public int landlockAbi() {

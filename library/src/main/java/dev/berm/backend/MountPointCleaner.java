@@ -54,8 +54,8 @@ public final class MountPointCleaner {
     FilePath point = point(mount, top);
     FilePath at = top;
     for (String name : OsText.split(point.relativeTo(top), '/')) {
-      if (NoFollowDirs.isClosed(at)) {
-        NoFollowDirs.reopen(at);
+      if (NoFollowDirs.isUnsearchable(at)) {
+        NoFollowDirs.restoreOwnerRights(at);
       }
       at = at.child(name);
       Optional<Stat> found = Stat.of(at);

@@ -43,7 +43,7 @@ public final class MountPointTracker implements AutoCloseable {
       if (folder.tryLock()) {
         sweep(notes, home, needed);
       }
-      folder.share();
+      folder.lockShared();
       List<FilePath> absent = new ArrayList<>();
       for (FilePath point : needed) {
         if (!Stat.exists(point)) {

@@ -16,7 +16,7 @@ public final class Reaper implements AutoCloseable {
   private static final int START_MILLIS = 30_000;
 
   /** What the warden has to tell. */
-  public enum News {
+  public enum EventKind {
     STOPPED,
     EXITED,
     KILLED,
@@ -25,7 +25,7 @@ public final class Reaper implements AutoCloseable {
   }
 
   /** The number is a signal or an exit status. */
-  public record Report(News news, int number) {}
+  public record Event(EventKind kind, int number) {}
 
   private final ControlChannel channel;
   private final SandboxJob job;
@@ -55,20 +55,20 @@ public final class Reaper implements AutoCloseable {
     return channel.frames().socket();
   }
 
-  public Report next() {
+  public Event next() {
     try {
       Optional<ControlChannel.Message> message = channel.receive();
       message.ifPresent(present -> present.fds().forEach(Fd::close));
-      News news =
+      EventKind news =
           switch (message.map(ControlChannel.Message::name).orElse("")) {
-            case "exited" -> News.EXITED;
-            case "killed" -> News.KILLED;
-            case "" -> News.GONE;
-            default -> News.STOPPED; // or the late answer to a start that was given up
+            case "exited" -> EventKind.EXITED;
+            case "killed" -> EventKind.KILLED;
+            case "" -> EventKind.GONE;
+            default -> EventKind.STOPPED; // or the late answer to a start that was given up
           };
-      return new Report(news, message.map(ControlChannel.Message::value).orElse(0));
+      return new Event(news, message.map(ControlChannel.Message::value).orElse(0));
     } catch (IOException e) {
-      return new Report(News.GONE, 0);
+      return new Event(EventKind.GONE, 0);
     }
   }
 

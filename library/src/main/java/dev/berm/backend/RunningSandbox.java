@@ -11,7 +11,9 @@ import java.util.Set;
 import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 
-/** A confined sandbox. It runs one {@link #job}, or many commands with a {@link #warden} each. */
+/**
+ * A confined sandbox. It runs one {@link #job}, or many commands with a {@link #newReaper} each.
+ */
 public final class RunningSandbox {
   private static final int SIGKILL = 9;
 
@@ -35,7 +37,7 @@ public final class RunningSandbox {
   }
 
   /** Any thread may call this. */
-  public Reaper warden() throws IOException {
+  public Reaper newReaper() throws IOException {
     return new Reaper(init, this::jobUnder);
   }
 

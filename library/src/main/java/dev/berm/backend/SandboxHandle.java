@@ -32,7 +32,7 @@ public interface SandboxHandle extends AutoCloseable {
   /** The plan as it was built, with the variables that commands need here. */
   Plan plan();
 
-  Listeners entrances();
+  Listeners listeners();
 
   /** Handlers are added only where the backend does not refuse {@code Feature#TRACE}. */
   SyscallInterceptor interceptor();

@@ -45,7 +45,7 @@ public final class SandboxJob {
   public void identify() {
     wantsPid = handle.pidNamespace() != SandboxHandle.PidNamespace.OPAQUE;
     if (wantsPid) {
-      tell("identify");
+      send("identify");
     }
   }
 
@@ -90,14 +90,14 @@ public final class SandboxJob {
 
   /** Signals the command, or its whole process group as a terminal or a shell would. */
   public void signal(int number, boolean wholeJob) {
-    tell("signal", number, wholeJob ? "group" : "command");
+    send("signal", number, wholeJob ? "group" : "command");
   }
 
   public void resume(boolean foreground) {
-    tell("resume", foreground ? 1 : 0);
+    send("resume", foreground ? 1 : 0);
   }
 
-  private void tell(Object... words) {
+  private void send(Object... words) {
     try {
       parent.send(List.of(), words);
     } catch (Errno e) {

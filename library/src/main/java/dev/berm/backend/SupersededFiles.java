@@ -20,7 +20,7 @@ public final class SupersededFiles {
 
   /** The layer must not be mounted. */
   public static void remove(FilePath upper, FilePath cache) throws IOException {
-    NoFollowDirs.reopen(upper);
+    NoFollowDirs.restoreOwnerRights(upper);
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(upper)) {
       FilePath own = upper.child(entry.name());
       FilePath users = cache.child(entry.name());
@@ -29,7 +29,7 @@ public final class SupersededFiles {
         continue;
       }
       if (entry.kind() == Stat.Kind.FOLDER && beneath.get().kind() == Stat.Kind.FOLDER) {
-        NoFollowDirs.reopen(own);
+        NoFollowDirs.restoreOwnerRights(own);
         // An opaque folder was removed and made again, and covers all that the user's has.
         if (NoFollowDirs.isOpaque(own) && hasChangedSince(users, written(own))) {
           NoFollowDirs.setOpaque(own, false);

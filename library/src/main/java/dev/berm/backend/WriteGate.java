@@ -107,10 +107,10 @@ public final class WriteGate implements AutoCloseable {
     return Landlock.probe().abi() > 0
         && !scope.equals("2")
         && !scope.equals("3")
-        && (!CurrentProcess.hasSeccompFilter() || tryIt(host));
+        && (!CurrentProcess.hasSeccompFilter() || probe(host));
   }
 
-  private static boolean tryIt(HostEnvironment host) {
+  private static boolean probe(HostEnvironment host) {
     try (Fd.Pair output = Fd.pipe()) {
       Fd sink = output.second();
       ChildProcess trial =

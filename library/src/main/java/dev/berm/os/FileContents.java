@@ -105,9 +105,9 @@ public final class FileContents {
     Stat stat = Stat.of(from).orElseThrow(() -> new Errno(Errno.ENOENT));
     try (NativeMemory memory = new NativeMemory()) {
       long name = memory.string(to.name());
-      Libc.SYMLINKAT.call(memory.string(target), folders.around(to), name);
+      Libc.SYMLINKAT.call(memory.string(target), folders.parentOf(to), name);
       Libc.UTIMENSAT.call(
-          folders.around(to),
+          folders.parentOf(to),
           name,
           times(memory, stat.modified()),
           0x100 /* AT_SYMLINK_NOFOLLOW */);

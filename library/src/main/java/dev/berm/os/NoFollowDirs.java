@@ -177,7 +177,7 @@ public final class NoFollowDirs {
   }
 
   /** Whether a path is a folder in which the user, without root's rights, can look up no name. */
-  public static boolean isClosed(FilePath path) {
+  public static boolean isUnsearchable(FilePath path) {
     return Stat.of(path)
         .filter(stat -> stat.kind() == Stat.Kind.FOLDER)
         .filter(stat ->
@@ -187,7 +187,7 @@ public final class NoFollowDirs {
   }
 
   /** Gives a folder's owner all rights to it again, after a sandbox took some away. */
-  public static void reopen(FilePath path) throws IOException {
+  public static void restoreOwnerRights(FilePath path) throws IOException {
     Optional<Stat> stat = Stat.of(path);
     if (stat.isPresent()
         && stat.get().kind() == Stat.Kind.FOLDER

@@ -24,7 +24,7 @@ public final class OpenFolders implements AutoCloseable {
   private final Map<FilePath, Fd> open = new LinkedHashMap<>(2 * MOST, 1, true);
 
   /** The descriptor of the folder that holds a path. */
-  public int around(FilePath path) throws Errno {
+  public int parentOf(FilePath path) throws Errno {
     FilePath folder = path.parent();
     Fd fd = open.get(folder);
     if (fd == null) {
@@ -86,7 +86,11 @@ public final class OpenFolders implements AutoCloseable {
   private void between(Libc call, FilePath from, FilePath to, int flags) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
       call.call(
-          around(from), memory.string(from.name()), around(to), memory.string(to.name()), flags);
+          parentOf(from),
+          memory.string(from.name()),
+          parentOf(to),
+          memory.string(to.name()),
+          flags);
     }
   }
 
@@ -124,7 +128,7 @@ public final class OpenFolders implements AutoCloseable {
 
   private void at(Libc call, FilePath path, int argument) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
-      call.call(around(path), memory.string(path.name()), argument);
+      call.call(parentOf(path), memory.string(path.name()), argument);
     }
   }
 

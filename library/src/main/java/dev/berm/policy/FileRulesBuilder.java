@@ -132,7 +132,7 @@ final class FileRulesBuilder {
         folder = folder.parent();
       }
     }
-    folders.stream().filter(NoFollowDirs::isClosed).forEach(this::hideUnreadable);
+    folders.stream().filter(NoFollowDirs::isUnsearchable).forEach(this::hideUnreadable);
   }
 
   /** A link on the way that the sandbox could have made. */

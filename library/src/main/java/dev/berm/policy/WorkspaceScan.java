@@ -285,7 +285,7 @@ final class WorkspaceScan {
   /** A folder without the execute bit lists its names, but nothing can be mounted on them. */
   private boolean isReachable(FilePath path) {
     boolean reachable = Stat.exists(path);
-    if (!reachable && NoFollowDirs.isClosed(path.parent())) {
+    if (!reachable && NoFollowDirs.isUnsearchable(path.parent())) {
       draft.hideUnreadable(path);
     }
     return reachable;

@@ -105,7 +105,7 @@ final class FormerProjects {
     boolean any = false;
     for (String name : PER_REPOSITORY) {
       if (Stat.exists(from.child(name))) {
-        NoFollowDirs.reopen(from.child(name));
+        NoFollowDirs.restoreOwnerRights(from.child(name));
         NoFollowDirs.move(from.child(name), to.child(name));
         any = true;
       }

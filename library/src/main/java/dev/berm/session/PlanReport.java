@@ -143,7 +143,7 @@ public final class PlanReport {
         "home", plan.privateHome(),
         "profiles", policy.profiles(),
         "backend", resolved.backend().name(),
-        "walls", enforcement.walls(),
+        "walls", enforcement.mechanisms(),
         "landlock_abi", enforcement.landlockAbi(),
         "gaps", gaps,
         "files", plan.mounts().stream().map(this::toJson).toList(),

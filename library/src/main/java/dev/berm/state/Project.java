@@ -75,7 +75,7 @@ public record Project(
         && (stat.get().kind() == Stat.Kind.FILE
             || Stat.exists(git.child("HEAD"))
             || Stat.exists(git.child("config"))
-            || NoFollowDirs.isClosed(git))
+            || NoFollowDirs.isUnsearchable(git))
         && (stat.get().owner() == CurrentProcess.uid() || isOwnerOf(folder, stat.get()));
   }
 

@@ -36,7 +36,7 @@ public final class SavedFiles {
       return content;
     }
     try (Fd lock = NoFollowFiles.open(home)) {
-      lock.share(); // or the file could be put back, and its copy removed, between two looks
+      lock.lockShared(); // or the file could be put back, and its copy removed, between two looks
       FilePath path = ResolvedPath.real(file);
       for (int links = 0; links < MAX_LINKS; links++) {
         content = NoFollowFiles.read(path, limit);

@@ -20,21 +20,21 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The cgroups of one sandbox. The keeper removes them, even if the supervisor is killed. If both
- * are, the next sandbox does.
+ * The cgroups of one sandbox. The mount helper removes them, even if the supervisor is killed. If
+ * both are, the next sandbox does.
  */
 public final class Cgroups implements AutoCloseable {
   private static final int CPU_PERIOD = 100_000;
   private static final String NAME = "berm-";
 
-  private final ControlChannel keeper;
+  private final ControlChannel mountHelper;
   private final String prefix = NAME + CurrentProcess.pid() + "-";
   private final String name = prefix + Long.toHexString(System.nanoTime());
-  private final Map<FilePath, Fd> entrances = new LinkedHashMap<>();
+  private final Map<FilePath, Fd> procsFiles = new LinkedHashMap<>();
   private final Map<Limit.Kind, FilePath> counters = new EnumMap<>(Limit.Kind.class);
 
-  public Cgroups(ControlChannel keeper) {
-    this.keeper = keeper;
+  public Cgroups(ControlChannel mountHelper) {
+    this.mountHelper = mountHelper;
   }
 
   /** Sets a limit, or returns nothing if no cgroup for it can be had. */
@@ -67,21 +67,21 @@ public final class Cgroups implements AutoCloseable {
 
   private FilePath make(CgroupTree tree) throws IOException {
     FilePath group = tree.folder().child(name);
-    if (!entrances.containsKey(group)) {
+    if (!procsFiles.containsKey(group)) {
       try (Fd parent = NoFollowFiles.open(tree.folder())) {
-        keeper.ask(List.of(parent), "cgroup", name);
+        mountHelper.ask(List.of(parent), "cgroup", name);
       }
       removeAbandoned(tree);
       NoFollowFiles.makeFolders(group);
-      Fd entrance = NoFollowFiles.openForWriting(group.child(entranceIn(tree)));
-      entrances.put(group, entrance);
+      Fd entrance = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)));
+      procsFiles.put(group, entrance);
       entrance.tryLock();
     }
     return group;
   }
 
   /** The command has one thread when it joins, and moving a thread spares v1 a global lock. */
-  private static String entranceIn(CgroupTree tree) {
+  private static String procsFileIn(CgroupTree tree) {
     return tree.unified() ? "cgroup.procs" : "tasks";
   }
 
@@ -94,7 +94,7 @@ public final class Cgroups implements AutoCloseable {
       Matcher maker = Pattern.compile(NAME + "([0-9]+)-[0-9a-f]+").matcher(entry.name());
       if (maker.matches() && !Stat.exists(FilePath.of("/proc/" + maker.group(1)))) {
         FilePath group = tree.folder().child(entry.name());
-        try (Fd entrance = NoFollowFiles.openForWriting(group.child(entranceIn(tree)))) {
+        try (Fd entrance = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)))) {
           if (entrance.tryLock()) {
             Files.delete(group.nio());
           }
@@ -158,8 +158,8 @@ public final class Cgroups implements AutoCloseable {
   }
 
   /** The files that a process writes to in order to join. */
-  public List<Fd> entrances() {
-    return List.copyOf(entrances.values());
+  public List<Fd> procsFiles() {
+    return List.copyOf(procsFiles.values());
   }
 
   /** The limits that killed a process or refused a fork. */
@@ -178,6 +178,6 @@ public final class Cgroups implements AutoCloseable {
 
   @Override
   public void close() {
-    entrances.values().forEach(Fd::close);
+    procsFiles.values().forEach(Fd::close);
   }
 }

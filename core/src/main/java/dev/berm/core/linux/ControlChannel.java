@@ -15,7 +15,7 @@ public final class ControlChannel implements AutoCloseable {
   public record Message(String name, int value, String detail, List<Fd> fds) {}
 
   private final MessageFraming framing;
-  private final int patience;
+  private final int timeoutMillis;
 
   public ControlChannel(Fd socket) {
     this(socket, Poll.FOREVER);
@@ -24,7 +24,7 @@ public final class ControlChannel implements AutoCloseable {
   /** An answer that takes longer than so many milliseconds is a failure. */
   public ControlChannel(Fd socket, int patience) {
     this.framing = new MessageFraming(socket);
-    this.patience = patience;
+    this.timeoutMillis = patience;
   }
 
   public MessageFraming frames() {
@@ -52,7 +52,7 @@ public final class ControlChannel implements AutoCloseable {
 
   /** Like {@link #reply}, but empty once the other end is gone. */
   public Optional<Message> replyIfAny() throws IOException {
-    if (patience != Poll.FOREVER && !Poll.one(framing.socket(), Poll.READ, patience)) {
+    if (timeoutMillis != Poll.FOREVER && !Poll.one(framing.socket(), Poll.READ, timeoutMillis)) {
       throw new Errno(Errno.ETIMEDOUT);
     }
     Optional<Message> reply = receive();

@@ -86,14 +86,14 @@ public record Landlock(int abi) {
     return abi >= SCOPES_SINCE;
   }
 
-  public boolean guardsNamedSockets() {
+  public boolean restrictsNamedSockets() {
     return (handled() & HOST_SOCKETS) != 0;
   }
 
   /** What this ABI cannot do. A gap about named sockets comes first. */
   public List<String> gaps() {
     List<String> gaps = new ArrayList<>();
-    if (!guardsNamedSockets()) {
+    if (!restrictsNamedSockets()) {
       gaps.add(
           "below Landlock ABI 9, Unix sockets in grants are masked, so a new one can be reached for a moment, and longer if a container has made it");
     }
@@ -120,7 +120,7 @@ public record Landlock(int abi) {
     return handled;
   }
 
-  public void describe(ControlChannel init, List<Mount> mounts, List<Fd> streams)
+  public void addRules(ControlChannel init, List<Mount> mounts, List<Fd> streams)
       throws IOException {
     init.ask(List.of(), "landlock", handled(), hasScopes() ? ABSTRACT_SOCKETS_AND_SIGNALS : 0);
     allow(init, List.of("/"), LIST);
@@ -146,7 +146,7 @@ public record Landlock(int abi) {
   }
 
   /** As the only wall. Every port is closed, since sockets are bound and connected from outside. */
-  public void describeAlone(
+  public void addRulesWithoutMounts(
       ControlChannel init,
       List<FilePath> listable,
       List<FilePath> readable,
@@ -199,7 +199,7 @@ public record Landlock(int abi) {
    * A further ruleset that takes nothing away, but gives each command a domain of its own. It must
    * handle some right, and any ruleset forbids renames across folders unless it grants them.
    */
-  public void describeSeparation(ControlChannel init) {
+  public void addSeparationRules(ControlChannel init) {
     try {
       restrictOnly(init, 0);
     } catch (IOException e) {
@@ -211,7 +211,7 @@ public record Landlock(int abi) {
    * In a container, where the engine holds the file rules: only the host's named sockets are
    * closed.
    */
-  public void describeSockets(ControlChannel init) throws IOException {
+  public void addSocketRules(ControlChannel init) throws IOException {
     restrictOnly(init, HOST_SOCKETS);
   }
 

@@ -12,7 +12,7 @@ public interface LiveMounts {
   void mask(FilePath path, boolean blank) throws IOException;
 
   /** Masks a file with a readable one of this size, which holds only newlines and NULs. */
-  void standIn(FilePath path, long size, boolean executable) throws IOException;
+  void maskWithFiller(FilePath path, long size, boolean executable) throws IOException;
 
   /** Makes a file or folder read-only, unless it is so already. The masks in it stay. */
   void protect(FilePath path) throws IOException;

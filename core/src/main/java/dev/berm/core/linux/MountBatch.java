@@ -5,41 +5,44 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Mounts that the keeper is to make, in order. They go many at a time, to spare round trips. */
+/**
+ * Mounts that the mount helper is to make, in order. They go many at a time, to spare round trips.
+ */
 final class MountBatch {
   private static final int MAX_AT_ONCE = 256;
 
-  private record Step(Consumer<IOException> onFailure, List<Object> words) {}
+  private record MountOp(Consumer<IOException> onFailure, List<Object> words) {}
 
-  private final ControlChannel keeper;
-  private final List<Step> waiting = new ArrayList<>();
+  private final ControlChannel mountHelper;
+  private final List<MountOp> waiting = new ArrayList<>();
 
-  MountBatch(ControlChannel keeper) {
-    this.keeper = keeper;
+  MountBatch(ControlChannel mountHelper) {
+    this.mountHelper = mountHelper;
   }
 
   /** If the step fails, no later one is taken until {@code onFailure} has returned. */
   void add(Consumer<IOException> onFailure, Object... words) {
     for (Object word : words) {
-      if (word.toString().indexOf(0) >= 0) { // the keeper would read the rest as further steps
+      if (word.toString().indexOf(0)
+          >= 0) { // the mount helper would read the rest as further steps
         onFailure.accept(new IOException("its content holds a NUL character"));
         return;
       }
     }
-    waiting.add(new Step(onFailure, List.of(words)));
+    waiting.add(new MountOp(onFailure, List.of(words)));
   }
 
-  /** Takes all that were added. It throws this only if the keeper cannot be reached. */
-  void take() throws IOException {
+  /** Takes all that were added. It throws this only if the mount helper cannot be reached. */
+  void run() throws IOException {
     for (int next = 0; next < waiting.size(); ) {
       int end = Math.min(next + MAX_AT_ONCE, waiting.size());
       List<Object> request = new ArrayList<>(List.of("steps"));
-      for (Step step : waiting.subList(next, end)) {
+      for (MountOp step : waiting.subList(next, end)) {
         request.add(step.words.size());
         request.addAll(step.words);
       }
-      keeper.send(List.of(), request.toArray());
-      next += keeper.reply().value();
+      mountHelper.send(List.of(), request.toArray());
+      next += mountHelper.reply().value();
       if (next < end) {
         waiting.get(next++).onFailure.accept(failure());
       }
@@ -49,7 +52,7 @@ final class MountBatch {
 
   private IOException failure() {
     try {
-      keeper.reply();
+      mountHelper.reply();
       return new IOException("berm-init does not match this Berm");
     } catch (IOException e) {
       return e;

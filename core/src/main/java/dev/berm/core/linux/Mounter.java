@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.function.Consumer;
 
-/** Has the keeper build a plan's mounts inside the sandbox. */
+/** Has the mount helper build a plan's mounts inside the sandbox. */
 public final class Mounter {
   private static final List<String> DEVICES =
       List.of("null", "zero", "full", "random", "urandom", "tty");
@@ -35,16 +35,16 @@ public final class Mounter {
           "kpagecgroup",
           "keys");
 
-  private final ControlChannel keeper;
+  private final ControlChannel mountHelper;
   private final MountBatch batch;
 
-  private final Map<FilePath, Overlay> held = new HashMap<>();
-  private final Map<FilePath, Overlay> heldCaches = new HashMap<>();
+  private final Map<FilePath, Overlay> reviewOverlays = new HashMap<>();
+  private final Map<FilePath, Overlay> cacheOverlays = new HashMap<>();
   private final List<String> notes = new ArrayList<>();
 
-  Mounter(ControlChannel keeper) {
-    this.keeper = keeper;
-    this.batch = new MountBatch(keeper);
+  Mounter(ControlChannel mountHelper) {
+    this.mountHelper = mountHelper;
+    this.batch = new MountBatch(mountHelper);
   }
 
   /** Returns notes on anything that was done another way than planned. */
@@ -52,7 +52,7 @@ public final class Mounter {
       Plan plan, List<Overlay> overlays, List<FilePath> shared, List<FilePath> devices) {
 
     for (Overlay overlay : overlays) {
-      (overlay.cache() ? heldCaches : held).put(overlay.folder(), overlay);
+      (overlay.cache() ? cacheOverlays : reviewOverlays).put(overlay.folder(), overlay);
     }
 
     // Parents first. Comparator.comparing would make a class at each start, which no cache can
@@ -60,12 +60,12 @@ public final class Mounter {
     overlays.stream()
         .filter(overlay -> !overlay.cache())
         .sorted((a, b) -> a.folder().compareTo(b.folder()))
-        .forEach(this::hold);
+        .forEach(this::mountReviewOverlay);
     for (Mount mount : plan.mounts()) {
       mount(mount, plan, e -> requireHarmless(e, mount, plan));
     }
-    seal(plan.mounts(), shared, devices);
-    takeSteps();
+    makeReadOnly(plan.mounts(), shared, devices);
+    runBatch();
     return notes;
   }
 
@@ -92,15 +92,15 @@ public final class Mounter {
     return failure instanceof Errno errno && errno.isAbsence();
   }
 
-  private void takeSteps() {
+  private void runBatch() {
     try {
-      batch.take();
+      batch.run();
     } catch (IOException e) {
       throw new BermException("set up the sandbox's files", e, "run: berm doctor");
     }
   }
 
-  private void hold(Overlay overlay) {
+  private void mountReviewOverlay(Overlay overlay) {
     FilePath folder = overlay.folder();
     try {
       ask("review-overlay", folder, overlay.upper(), overlay.work());
@@ -119,7 +119,7 @@ public final class Mounter {
       case READ -> batch.add(failed, "bind", path, create, path, "ro");
       case WRITE -> bindPinned(path, create, plan, failed);
 
-      case CACHE_OVERLAY -> layer(path, create, failed);
+      case CACHE_OVERLAY -> mountCacheOverlay(path, create, failed);
       case PRIVATE ->
           batch.add(
               failed,
@@ -127,7 +127,7 @@ public final class Mounter {
               path,
               create,
               mount.source(),
-              held.containsKey(FilePath.of(mount.source())) ? "held" : "rw");
+              reviewOverlays.containsKey(FilePath.of(mount.source())) ? "held" : "rw");
       case TEMPORARY ->
           batch.add(
               failed,
@@ -178,9 +178,9 @@ public final class Mounter {
     }
   }
 
-  private void layer(FilePath path, int create, Consumer<IOException> failed) {
-    takeSteps();
-    Overlay layer = requireNonNull(heldCaches.get(path), "an overlay for each cache");
+  private void mountCacheOverlay(FilePath path, int create, Consumer<IOException> failed) {
+    runBatch();
+    Overlay layer = requireNonNull(cacheOverlays.get(path), "an overlay for each cache");
     try {
       ask("overlay", path, create, path, layer.upper(), layer.work());
     } catch (Errno e) {
@@ -192,7 +192,7 @@ public final class Mounter {
     }
   }
 
-  private void seal(List<Mount> mounts, List<FilePath> shared, List<FilePath> devices) {
+  private void makeReadOnly(List<Mount> mounts, List<FilePath> shared, List<FilePath> devices) {
     Consumer<IOException> failed =
         e -> {
           throw new BermException("make the sandbox's root read-only", e, "run: berm doctor");
@@ -226,6 +226,6 @@ public final class Mounter {
   }
 
   private void ask(Object... words) throws IOException {
-    keeper.ask(List.of(), words);
+    mountHelper.ask(List.of(), words);
   }
 }

@@ -5,14 +5,14 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Has the keeper change the view, and the second view that a guest's file server reads. */
+/** Has the mount helper change the view, and the second view that a guest's file server reads. */
 final class NamespaceMounts implements LiveMounts {
-  private final ControlChannel keeper;
+  private final ControlChannel mountHelper;
   private final List<FilePath> shared;
 
-  /** Whoever asks the keeper while the sandbox runs holds its channel's monitor. */
-  NamespaceMounts(ControlChannel keeper, List<FilePath> shared) {
-    this.keeper = keeper;
+  /** Whoever asks the mount helper while the sandbox runs holds its channel's monitor. */
+  NamespaceMounts(ControlChannel mountHelper, List<FilePath> shared) {
+    this.mountHelper = mountHelper;
     this.shared = shared;
   }
 
@@ -22,7 +22,7 @@ final class NamespaceMounts implements LiveMounts {
   }
 
   @Override
-  public void standIn(FilePath path, long size, boolean executable) throws IOException {
+  public void maskWithFiller(FilePath path, long size, boolean executable) throws IOException {
     change("stand-in", path, size, executable ? 0555 : 0444);
   }
 
@@ -43,24 +43,24 @@ final class NamespaceMounts implements LiveMounts {
 
   @Override
   public void append(FilePath generated, String text) throws IOException {
-    take("append", generated, text);
+    run("append", generated, text);
   }
 
   private void change(String step, FilePath path, Object... details) throws IOException {
     if (path.withinAny(shared)) {
-      take(step, FilePath.of(Namespaces.SHARED.toString() + path), details);
+      run(step, FilePath.of(Namespaces.SHARED.toString() + path), details);
     }
-    take(step, path, details);
+    run(step, path, details);
   }
 
-  private void take(String step, FilePath path, Object... details) throws IOException {
+  private void run(String step, FilePath path, Object... details) throws IOException {
     List<Object> words = new ArrayList<>(List.of(step, path, 0));
     words.addAll(List.of(details));
     List<IOException> failures = new ArrayList<>();
-    MountBatch batch = new MountBatch(keeper);
+    MountBatch batch = new MountBatch(mountHelper);
     batch.add(failures::add, words.toArray());
-    synchronized (keeper) {
-      batch.take();
+    synchronized (mountHelper) {
+      batch.run();
     }
     if (!failures.isEmpty()) {
       throw failures.getFirst();

@@ -142,7 +142,7 @@ public final class Namespaces implements AutoCloseable {
     return init;
   }
 
-  public ControlChannel keeper() {
+  public ControlChannel mountHelper() {
     return mountHelper;
   }
 
@@ -186,7 +186,7 @@ public final class Namespaces implements AutoCloseable {
    */
   public void confine(Landlock landlock, List<Fd> streams, Optional<Fd> savedVersions) {
     try {
-      landlock.describe(init, mounts, streams);
+      landlock.addRules(init, mounts, streams);
       landlock.allowLinksInto(init, savedVersions);
       SeccompFilter.apply(init, limiter.usesAffinity());
       limiter.watch(mounts);

@@ -197,7 +197,7 @@ public final class Fd implements AutoCloseable {
   }
 
   /** Takes a shared lock, or turns the exclusive one into that. It waits for another's. */
-  public void share() throws Errno {
+  public void lockShared() throws Errno {
     Libc.FLOCK.call(number, 1 /* LOCK_SH */);
   }
 

@@ -34,7 +34,7 @@ public final class Bubblewrap implements Backend {
     return new Capabilities(
         WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER,
         RequiredProgram.findAll(host, project, "bwrap"),
-        !Landlock.probe().guardsNamedSockets(),
+        !Landlock.probe().restrictsNamedSockets(),
         true,
         false);
   }
@@ -75,7 +75,7 @@ public final class Bubblewrap implements Backend {
               + ", seccomp filter, no capabilities",
           landlock.abi());
       List<String> gaps = landlock.gaps();
-      if (!landlock.guardsNamedSockets()) {
+      if (!landlock.restrictsNamedSockets()) {
         found.gap(Feature.SOCKETS, gaps.removeFirst());
       }
       gaps.forEach(found::note);

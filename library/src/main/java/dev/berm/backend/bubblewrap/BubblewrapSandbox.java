@@ -93,7 +93,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
   }
 
   @Override
-  public Listeners entrances() {
+  public Listeners listeners() {
     return listeners;
   }
 
@@ -121,7 +121,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
     space.confine(landlock, streams, gate().flatMap(WriteGate::savedVersions));
     interceptor.prepare(space.init());
     if (separateCommands) {
-      landlock.describeSeparation(space.init());
+      landlock.addSeparationRules(space.init());
     }
   }
 
@@ -145,7 +145,7 @@ public final class BubblewrapSandbox implements SandboxHandle {
 
   @Override
   public List<Fd> cgroups() {
-    return space.cgroups().entrances();
+    return space.cgroups().procsFiles();
   }
 
   @Override

@@ -37,7 +37,7 @@ final class MountSources implements AutoCloseable {
         if (mount.kind() == Mount.Kind.PRIVATE) {
           NoFollowFiles.makeFolders(FilePath.of(mount.source()));
           if (overlayOf(mount, given).isPresent()) {
-            NoFollowDirs.reopen(FilePath.of(mount.source()));
+            NoFollowDirs.restoreOwnerRights(FilePath.of(mount.source()));
           }
         } else if (mount.kind() == Mount.Kind.CACHE_OVERLAY
             && find(given, mount.path(), true).isEmpty()) {

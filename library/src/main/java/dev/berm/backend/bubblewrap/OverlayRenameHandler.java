@@ -99,7 +99,7 @@ public final class OverlayRenameHandler implements SyscallInterceptor.Handler {
         Fd to = rename.to.openBase();
         Fd.Pair result = Fd.pipe()) {
       List<Fd> fds = new ArrayList<>(List.of(result.second(), from, to));
-      fds.addAll(cgroups.entrances());
+      fds.addAll(cgroups.procsFiles());
       init.send(
           fds,
           "copy-up",

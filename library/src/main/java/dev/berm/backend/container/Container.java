@@ -185,7 +185,7 @@ public final class Container implements Backend {
     found.describe(
         "a container of " + image + " with no network, seccomp filter, no capabilities",
         landlock.abi());
-    if (!landlock.guardsNamedSockets()) {
+    if (!landlock.restrictsNamedSockets()) {
       found.gap(
           Feature.SOCKETS,
           "Unix sockets found in grants at launch are masked, and later ones are not");

@@ -258,7 +258,7 @@ public final class Guest implements SandboxHandle {
   }
 
   @Override
-  public Listeners entrances() {
+  public Listeners listeners() {
     return listeners;
   }
 
@@ -273,7 +273,7 @@ public final class Guest implements SandboxHandle {
       if (landlock.abi() == 0) {
         init.send(List.of(), "skip-confinement", root ? "everything" : "landlock");
       } else {
-        landlock.describeSockets(init);
+        landlock.addSocketRules(init);
       }
       if (!root) {
         SeccompFilter.apply(init, limiter.orElseThrow().usesAffinity());
@@ -284,7 +284,7 @@ public final class Guest implements SandboxHandle {
     }
     interceptor.prepare(init);
     if (separateCommands && landlock.abi() > 0) {
-      landlock.describeSeparation(init);
+      landlock.addSeparationRules(init);
     }
   }
 

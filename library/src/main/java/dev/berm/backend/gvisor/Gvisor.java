@@ -83,7 +83,7 @@ public final class Gvisor implements Backend {
       guest.runBy(
           new Runsc(
               space,
-              new BubblewrapSandbox(spec, space, guest.entrances(), view, List.of(), List.of())));
+              new BubblewrapSandbox(spec, space, guest.listeners(), view, List.of(), List.of())));
       return start(spec, guest, space, plan, runsc, folder);
     } catch (IOException e) {
       guest.close();
@@ -138,9 +138,9 @@ public final class Gvisor implements Backend {
       Guest guest, Namespaces space, FilePath runsc, FilePath folder, FilePath root)
       throws IOException {
     List<Fd> fds = new ArrayList<>(guest.streams());
-    fds.addAll(space.cgroups().entrances());
+    fds.addAll(space.cgroups().procsFiles());
     space
-        .keeper()
+        .mountHelper()
         .ask(
             fds,
             "launch",

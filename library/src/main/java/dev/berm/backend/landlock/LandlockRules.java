@@ -44,7 +44,7 @@ final class LandlockRules {
         }
       }
     }
-    for (Mount vacancy : files.vacancies()) {
+    for (Mount vacancy : files.absentDenials()) {
       isBeneathWritable(vacancy, false);
     }
     for (Mount mount : held) {

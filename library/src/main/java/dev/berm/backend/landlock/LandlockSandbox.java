@@ -85,7 +85,7 @@ final class LandlockSandbox implements SandboxHandle {
   }
 
   @Override
-  public Listeners entrances() {
+  public Listeners listeners() {
     return listeners;
   }
 
@@ -102,7 +102,8 @@ final class LandlockSandbox implements SandboxHandle {
   @Override
   public void confine(List<Fd> streams, boolean separateCommands) {
     try {
-      landlock.describeAlone(init(), rules.listable(), rules.readable(), rules.writable(), streams);
+      landlock.addRulesWithoutMounts(
+          init(), rules.listable(), rules.readable(), rules.writable(), streams);
       landlock.allowLinksInto(init(), gate().flatMap(WriteGate::savedVersions));
       SeccompFilter.apply(init(), limiter.usesAffinity(), deniedCalls());
       limiter.watch(List.of());
@@ -117,7 +118,7 @@ final class LandlockSandbox implements SandboxHandle {
           "the landlock backend needs a seccomp listener, and the kernel allows only one; start Berm outside any container or sandbox that has its own");
     }
     if (separateCommands) {
-      landlock.describeSeparation(init());
+      landlock.addSeparationRules(init());
     }
   }
 
@@ -133,7 +134,7 @@ final class LandlockSandbox implements SandboxHandle {
 
   @Override
   public List<Fd> cgroups() {
-    return cgroups.entrances();
+    return cgroups.procsFiles();
   }
 
   @Override

@@ -131,7 +131,7 @@ public final class Qemu implements Backend {
     Namespaces space = prefork.take(host, bubblewrap);
     Outer outer =
         new Outer(
-            new BubblewrapSandbox(spec, space, guest.entrances(), around, shared, devices), guest);
+            new BubblewrapSandbox(spec, space, guest.listeners(), around, shared, devices), guest);
     guest.runBy(outer);
     if (outer.gate().isPresent()) {
       outer.gate().get().expectFileServer(Namespaces.SHARED);

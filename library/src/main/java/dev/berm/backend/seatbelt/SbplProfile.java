@@ -46,7 +46,7 @@ final class SbplProfile {
       }
     }
     rule("allow", READING, "literal", parameter("READ", helper));
-    for (Mount vacancy : place.vacancies()) {
+    for (Mount vacancy : place.absentDenials()) {
       deny(vacancy);
       pin(vacancy.path());
     }

@@ -72,7 +72,7 @@ public final class Seatbelt implements Backend {
     }
 
     EnforcementReport found = spec.enforcement();
-    found.apply(spec.limits(), Seatbelt::hold);
+    found.apply(spec.limits(), Seatbelt::applyLimit);
     Listeners listeners = Listeners.openAsProxy(spec.network(), spec.agents());
     InPlaceLayout place = null;
     try {
@@ -95,7 +95,7 @@ public final class Seatbelt implements Backend {
     }
   }
 
-  private static AppliedLimit hold(Limit limit) {
+  private static AppliedLimit applyLimit(Limit limit) {
     if (limit.kind() != Limit.Kind.TIMEOUT) {
       throw new BermException(
           "the seatbelt backend cannot enforce " + limit.rule() + ": " + NO_LIMITS);
@@ -141,15 +141,15 @@ public final class Seatbelt implements Backend {
 
   private record Built(
       List<Limit> limits,
-      SeatbeltMonitor keeper,
-      InPlaceLayout place,
+      SeatbeltMonitor monitor,
+      InPlaceLayout layout,
       Plan plan,
-      Listeners entrances,
+      Listeners listeners,
       SyscallInterceptor interceptor)
       implements SandboxHandle {
     @Override
     public ControlChannel init() {
-      return keeper.init();
+      return monitor.init();
     }
 
     /**
@@ -177,13 +177,13 @@ public final class Seatbelt implements Backend {
 
     @Override
     public void awaitEmpty() {
-      keeper.end();
+      monitor.end();
     }
 
     @Override
     public void close() {
-      keeper.close();
-      place.close();
+      monitor.close();
+      layout.close();
     }
   }
 }

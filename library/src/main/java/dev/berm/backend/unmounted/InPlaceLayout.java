@@ -35,8 +35,8 @@ public final class InPlaceLayout implements AutoCloseable {
   private final RunFolder folder;
   private final SocketPathAlias alias;
   private final MountPointTracker tracker = new MountPointTracker();
-  private final NavigableMap<FilePath, Mount> places = new TreeMap<>();
-  private final List<Mount> vacancies = new ArrayList<>();
+  private final NavigableMap<FilePath, Mount> mountsByPath = new TreeMap<>();
+  private final List<Mount> absentDenials = new ArrayList<>();
   private final Plan plan;
 
   /** Waits for the blueprint's plan. The backend must not claim {@code Backend#hasMounts}. */
@@ -65,18 +65,18 @@ public final class InPlaceLayout implements AutoCloseable {
         new Project(
             usual.root(), usual.projects(), Optional.of(usual.belongings().child("in-place")));
     Relocation moved = new Relocation(spec, planned, project, folder.path(), alias.path());
-    addHosts(spec.files().rules());
+    addFileRules(spec.files().rules());
     for (FilePath file : spec.files().git().redacted()) {
-      places.put(file, Mount.own(Mount.Kind.HIDE, file, "", "credentials are hidden"));
+      mountsByPath.put(file, Mount.own(Mount.Kind.HIDE, file, "", "credentials are hidden"));
     }
     for (Mount mount : moved.mounts()) {
-      places.put(mount.path(), mount);
+      mountsByPath.put(mount.path(), mount);
     }
     linkGrants(planned, project);
 
     List<Mount> mounts = new ArrayList<>();
     Deque<Mount> enclosing = new ArrayDeque<>();
-    for (Mount place : places.values()) {
+    for (Mount place : mountsByPath.values()) {
       Optional<Mount> parent = enclosing(enclosing, place.path());
       mounts.add(new Mount(place.kind(), place.path(), place.source(), place.rule(), parent));
       enclosing.addFirst(mounts.getLast());
@@ -91,7 +91,7 @@ public final class InPlaceLayout implements AutoCloseable {
    * From the rules, since the planned mounts leave to the write gate and to empty folders what they
    * do.
    */
-  private void addHosts(FileRules rules) {
+  private void addFileRules(FileRules rules) {
     Deque<Mount> enclosing = new ArrayDeque<>();
     for (FilePath path : rules.paths()) {
       Optional<Mount> parent = enclosing(enclosing, path);
@@ -111,10 +111,10 @@ public final class InPlaceLayout implements AutoCloseable {
       Mount mount = new Mount(kind, path, "", rule, parent);
       Optional<Stat> stat = Stat.of(path);
       if (stat.isPresent() && stat.get().kind() != Stat.Kind.LINK) {
-        places.put(path, mount);
+        mountsByPath.put(path, mount);
         enclosing.addFirst(mount);
       } else if (!ruling.isGrant()) {
-        vacancies.add(mount);
+        absentDenials.add(mount);
       }
     }
   }
@@ -178,8 +178,8 @@ public final class InPlaceLayout implements AutoCloseable {
   }
 
   /** Denials beneath a grant whose paths are absent or are links. They are READ or HIDE. */
-  public List<Mount> vacancies() {
-    return List.copyOf(vacancies);
+  public List<Mount> absentDenials() {
+    return List.copyOf(absentDenials);
   }
 
   /** The sandbox can write nothing in it but what the plan says. */

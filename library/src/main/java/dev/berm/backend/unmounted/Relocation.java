@@ -34,11 +34,12 @@ import java.util.TreeMap;
 
 /** Puts what a plan would mount into real folders, and finds the variables that lead there. */
 final class Relocation {
-  private static final FilePath BERMS = FilePath.of("/.berm");
+  private static final FilePath BERM_FOLDER = FilePath.of("/.berm");
   private static final FilePath ETC = FilePath.of("/etc");
 
   /** No variable moves these, and without them there is no user's name and no localhost. */
-  private static final Set<String> HOSTS_OWN = Set.of("passwd", "group", "hosts", "nsswitch.conf");
+  private static final Set<String> SYSTEM_FILES =
+      Set.of("passwd", "group", "hosts", "nsswitch.conf");
 
   private final FileRules rules;
   private final Plan plan;
@@ -85,15 +86,15 @@ final class Relocation {
         home = folder.child("home");
         addFolder(kind, home, mount.rule());
         moved.put(path.toString(), home.toString());
-        showHosts(ETC.child("profile")); // each command is a login shell, which would complain
+        showSystemFile(ETC.child("profile")); // each command is a login shell, which would complain
         properties.put("user.home", home);
       } else if (kind == Mount.Kind.PRIVATE) {
         addFolder(kind, FilePath.of(mount.source()), mount.rule());
         moved.put(path.toString(), mount.source());
       } else if (kind == Mount.Kind.CACHE_OVERLAY && path.name().equals("repository")) {
         properties.put("maven.repo.local.tail", path); // which Maven reads and never writes
-      } else if (kind == Mount.Kind.GENERATED && isHostsOwn(path)) {
-        showHosts(path);
+      } else if (kind == Mount.Kind.GENERATED && isSystemFile(path)) {
+        showSystemFile(path);
       } else if (kind == Mount.Kind.GENERATED && !path.name().equals("resolv.conf")) {
         generated.add(mount);
         place(path);
@@ -102,12 +103,12 @@ final class Relocation {
         moved.put(path.toString(), shown.resolve(socket.relativeTo(folder)).toString());
         NoFollowDirs.move(FilePath.of(mount.source()), socket);
         mounts.add(new Mount(kind, socket, socket.toString(), mount.rule(), Optional.empty()));
-      } else if (kind == Mount.Kind.OWN_FILE && path.within(BERMS)) {
-        supply(mount);
+      } else if (kind == Mount.Kind.OWN_FILE && path.within(BERM_FOLDER)) {
+        linkOwnFile(mount);
       } else if (kind == Mount.Kind.OWN_FILE
           && path.name().equals("cacerts")
           && !properties.containsKey("javax.net.ssl.trustStore")) {
-        properties.put("javax.net.ssl.trustStore", supply(mount));
+        properties.put("javax.net.ssl.trustStore", linkOwnFile(mount));
       }
     }
     for (Mount mount : generated) {
@@ -121,11 +122,11 @@ final class Relocation {
     mounts.add(new Mount(kind, path, path.toString(), rule, Optional.empty()));
   }
 
-  private static boolean isHostsOwn(FilePath path) {
-    return path.parent().equals(ETC) && HOSTS_OWN.contains(path.name());
+  private static boolean isSystemFile(FilePath path) {
+    return path.parent().equals(ETC) && SYSTEM_FILES.contains(path.name());
   }
 
-  private void showHosts(FilePath named) {
+  private void showSystemFile(FilePath named) {
 
     ResolvedPath trail = ResolvedPath.of(named);
     FilePath real = trail.real();
@@ -147,7 +148,7 @@ final class Relocation {
   }
 
   /** A second name, because the file of refusals grows, and loses its first one. */
-  private FilePath supply(Mount mount) throws Errno {
+  private FilePath linkOwnFile(Mount mount) throws Errno {
     FilePath file = place(mount.path());
     if (!NoFollowDirs.tryHardLink(FilePath.of(mount.source()), file)) {
       FileContents.copy(FilePath.of(mount.source()), file, 0500);

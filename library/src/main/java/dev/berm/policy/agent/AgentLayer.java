@@ -84,7 +84,7 @@ public record AgentLayer(AgentLayout agent, FilePath shared, FilePath upper) {
 
   /** Moves the login and the conversations to the shared folder, once nothing runs inside. */
   public void release() throws IOException {
-    NoFollowDirs.reopen(upper);
+    NoFollowDirs.restoreOwnerRights(upper);
     if (agent.login().isPresent()) {
       copyLoginToShared(agent.login().get());
       NoFollowDirs.remove(syncRecord());
@@ -107,7 +107,7 @@ public record AgentLayer(AgentLayout agent, FilePath shared, FilePath upper) {
 
   private void moveToShared(FilePath from, FilePath to) throws IOException {
     for (FilePath folder = from.parent(); !folder.equals(upper); folder = folder.parent()) {
-      NoFollowDirs.reopen(folder);
+      NoFollowDirs.restoreOwnerRights(folder);
       if (NoFollowDirs.isOpaque(folder)) {
         NoFollowDirs.setOpaque(folder, false); // a run that continues must see the file beneath
       }

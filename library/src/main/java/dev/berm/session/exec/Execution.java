@@ -192,8 +192,8 @@ public final class Execution implements AutoCloseable {
   /** Returns false once the call is over. */
   boolean step(boolean readable, IntConsumer onStop) {
     if (readable) {
-      Reaper.Report report = reaper.next();
-      if (report.news() == Reaper.News.STOPPED) {
+      Reaper.Event report = reaper.next();
+      if (report.kind() == Reaper.EventKind.STOPPED) {
         onStop.accept(report.number());
       } else {
         take(report);
@@ -206,12 +206,12 @@ public final class Execution implements AutoCloseable {
     return going;
   }
 
-  private synchronized void take(Reaper.Report report) {
-    if (report.news() != Reaper.News.GONE) {
-      signal = report.news() == Reaper.News.KILLED ? report.number() : 0;
+  private synchronized void take(Reaper.Event report) {
+    if (report.kind() != Reaper.EventKind.GONE) {
+      signal = report.kind() == Reaper.EventKind.KILLED ? report.number() : 0;
       status = signal == 0 ? report.number() : 128 + signal;
     }
-    if (report.news() == Reaper.News.GONE || state == State.RUNNING) {
+    if (report.kind() == Reaper.EventKind.GONE || state == State.RUNNING) {
       state = State.OVER;
     } else {
       kill();

@@ -196,7 +196,7 @@ public final class LiveSandbox implements AutoCloseable {
   synchronized Execution newCall() {
     requireOpen();
     try {
-      Execution execution = new Execution(this, site(), ++count, confined.join().warden());
+      Execution execution = new Execution(this, site(), ++count, confined.join().newReaper());
       calls.add(execution);
       return execution;
     } catch (IOException e) {

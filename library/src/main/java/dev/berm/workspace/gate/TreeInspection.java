@@ -27,7 +27,7 @@ final class TreeInspection {
     for (Deque<FilePath> folders = new ArrayDeque<>(List.of(top)); !folders.isEmpty(); ) {
       FilePath folder = folders.pop();
       List<NoFollowFiles.Entry> entries = NoFollowFiles.list(folder);
-      if (!entries.isEmpty() && NoFollowDirs.isClosed(folder)) {
+      if (!entries.isEmpty() && NoFollowDirs.isUnsearchable(folder)) {
         throw new Errno(Errno.EACCES);
       }
       for (NoFollowFiles.Entry entry : entries) {

@@ -77,7 +77,7 @@ final class TrackedFileSubstitutes {
   private void mount(FilePath file, FilePath top, IndexEntry staged) {
     try {
       filter(file, top, staged.id());
-      mounts.standIn(file, Integer.toUnsignedLong(staged.size()), staged.isExecutable());
+      mounts.maskWithFiller(file, Integer.toUnsignedLong(staged.size()), staged.isExecutable());
     } catch (IOException _) {
       // The plain mask stays, which git fails to read and says so.
     }

@@ -100,7 +100,7 @@ final class CloneComparison {
         now.filter(stat -> stat.owner() == CurrentProcess.uid() && (stat.mode() & 0500) != 0500)
             .isPresent();
     if (closed) {
-      NoFollowDirs.reopen(path);
+      NoFollowDirs.restoreOwnerRights(path);
     }
     try {
       Set<String> old = wasFolder ? names(NoFollowFiles.list(clone)) : Set.of();

@@ -90,7 +90,7 @@ final class MirrorRecord {
   }
 
   private void scan(FilePath parent, int depth, Map<FilePath, String> stamps) throws IOException {
-    NoFollowDirs.reopen(copy(parent));
+    NoFollowDirs.restoreOwnerRights(copy(parent));
     List<FilePath> mounted = paths("mounted");
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(copy(parent))) {
       FilePath path = parent.child(entry.name());

@@ -71,7 +71,7 @@ public final class HeldHome {
       throws IOException {
     Part part = partFor(held, folder).orElseGet(() -> add(held, folder, shown, cache));
     NoFollowFiles.makeFolders(part.upper());
-    NoFollowDirs.reopen(part.upper());
+    NoFollowDirs.restoreOwnerRights(part.upper());
     UpperDir.resetWorkDir(part.work());
     if (cache) {
       SupersededFiles.remove(part.upper(), folder);

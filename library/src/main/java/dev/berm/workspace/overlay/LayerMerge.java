@@ -35,8 +35,8 @@ final class LayerMerge {
 
   private void mergeTop(FilePath upper, FilePath folder) throws IOException {
     NoFollowFiles.makeFolders(folder);
-    NoFollowDirs.reopen(folder);
-    NoFollowDirs.reopen(upper);
+    NoFollowDirs.restoreOwnerRights(folder);
+    NoFollowDirs.restoreOwnerRights(upper);
     mergeEntries(upper, folder);
   }
 
@@ -111,7 +111,7 @@ final class LayerMerge {
   }
 
   private void mergeFolder(FilePath from, Stat own, FilePath to) throws IOException {
-    NoFollowDirs.reopen(from);
+    NoFollowDirs.restoreOwnerRights(from);
     boolean covers = NoFollowDirs.isOpaque(from);
     Optional<Stat> there = Stat.of(to);
     boolean replaces = there.isPresent() && there.get().kind() != Stat.Kind.FOLDER;
@@ -119,7 +119,7 @@ final class LayerMerge {
       removeOlder(to, replaces ? Long.MAX_VALUE : own.changed());
     }
     NoFollowFiles.makeFolders(to);
-    NoFollowDirs.reopen(to);
+    NoFollowDirs.restoreOwnerRights(to);
     if (ontoLayer && (covers || replaces)) {
       NoFollowDirs.setOpaque(to, true);
     }
@@ -134,7 +134,7 @@ final class LayerMerge {
   /** Returns whether nothing is left at the path. */
   private static boolean removeOlder(FilePath path, long time) throws IOException {
     if (Stat.is(path, Stat.Kind.FOLDER) && !OverlayNormalizer.isTooDeep(path)) {
-      NoFollowDirs.reopen(path);
+      NoFollowDirs.restoreOwnerRights(path);
       boolean empty = true;
       for (NoFollowFiles.Entry entry : NoFollowFiles.list(path)) {
         empty &= removeOlder(path.child(entry.name()), time);

@@ -36,7 +36,7 @@ public final class TestTrees {
     Optional<Stat> stat = Stat.of(path);
     stat.ifPresent(found -> into.put(path.relativeTo(top), found));
     if (stat.isPresent() && stat.get().kind() == Stat.Kind.FOLDER) {
-      NoFollowDirs.reopen(path);
+      NoFollowDirs.restoreOwnerRights(path);
       for (NoFollowFiles.Entry entry : NoFollowFiles.list(path)) {
         collect(top, path.child(entry.name()), into);
       }
