@@ -128,7 +128,6 @@ final class WorkspaceSession implements AutoCloseable {
             resolved.host(),
             resolved.project(),
             resolved.policy().files(),
-            sandbox.plan(),
             sandbox.gate().get(),
             sandbox.liveMounts(),
             hidden,

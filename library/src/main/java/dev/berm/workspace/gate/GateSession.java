@@ -6,7 +6,6 @@ import dev.berm.audit.RefusalFile;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.os.Diagnostics;
@@ -46,7 +45,6 @@ public final class GateSession implements AutoCloseable {
       HostEnvironment host,
       Project owner,
       FilePolicy files,
-      Plan plan,
       WriteGate gate,
       Optional<LiveMounts> mounts,
       HiddenFiles hidden,
@@ -56,7 +54,6 @@ public final class GateSession implements AutoCloseable {
       RefusalFile refusals,
       Diagnostics diagnostics)
       throws IOException {
-
     FileRules rules = files.rules();
     Project project = new Project(owner.root(), owner.projects());
     this.gate = gate;
