@@ -18,7 +18,9 @@ public final class SavedFiles {
 
   private SavedFiles() {}
 
-  /** Has a folder for each run. Whoever removes a copy locks it meanwhile. */
+  /**
+ * Holds a folder for each run. Lock it while removing a copy.
+ */
   public static FilePath home(Project project) {
     return project.projects().resolve("../../deleted/v1");
   }

@@ -55,7 +55,9 @@ public final class StateFile {
     }
   }
 
-  /** No power cut leaves the record in place without all that was added to the flush before. */
+  /**
+ * Syncs the batch and the draft before the rename, and the folder after it.
+ */
   public static void write(FilePath file, Map<String, Object> fields, SyncBatch batch) {
     FilePath draft = file.parent().child(file.name() + ".draft");
     try {

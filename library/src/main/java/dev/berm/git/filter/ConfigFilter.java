@@ -14,9 +14,7 @@ import java.util.StringJoiner;
 import java.util.function.Predicate;
 
 /**
- * Carries the harmless part of a sandbox's changes to a git config over to the host's. None of the
- * sandbox's text is copied: keys and values are checked and written anew, so it does not matter
- * whether git would have read that text as Berm does.
+ * Applies the harmless part of a sandbox's changes to a git config to the user's file. None of the sandbox's text is copied: keys and values are checked and written anew, so it does not matter whether git would parse that text as Berm does.
  */
 public final class ConfigFilter {
   /** The host's new text, and the keys that changed in it and that were kept out of it. */
@@ -83,9 +81,8 @@ public final class ConfigFilter {
   }
 
   /**
-   * The sandbox saw addresses without their credentials. One that it kept as it was, as when it
-   * renames a remote, gets its own back. No other address gets any.
-   */
+ * The sandbox saw URLs without their credentials. A URL that it left unchanged, as when it renames a remote, gets its credential back. No other URL gets one.
+ */
   private static List<String> withCredentials(List<String> addresses, String host) {
     List<String> restored = new ArrayList<>();
     for (String address : addresses) {
@@ -103,7 +100,9 @@ public final class ConfigFilter {
     return restored;
   }
 
-  /** The keys that a change leaves with a name that no remote has, which git takes for a path. */
+  /**
+ * The keys that now name an undefined remote. Git would take that name for a path.
+ */
   private static List<String> undefinedRemotes(
       Map<String, List<String>> before, Map<String, List<String>> after) {
     List<String> keys = new ArrayList<>();
@@ -139,7 +138,9 @@ public final class ConfigFilter {
         && !config.containsKey(RemotePaths.urlKey(name));
   }
 
-  /** For a text that git will read as it is, so only the plainest syntax will do. */
+  /**
+ * For a config that git will read unfiltered, so only the plainest syntax is accepted.
+ */
   public static boolean isHarmless(String text, Limits limits) {
     return OsText.split(text, '\n').stream()
             .allMatch(line ->

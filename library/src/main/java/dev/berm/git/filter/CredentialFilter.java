@@ -24,7 +24,9 @@ public final class CredentialFilter {
 
   static final String WITHHELD = "withheld";
 
-  /** How a secret's placeholder is known. It is meant to be seen. */
+  /**
+ * How a secret's placeholder begins. A placeholder is meant to be seen, so it is not redacted.
+ */
   private static final String PLACEHOLDER = "berm-placeholder-";
 
   private static final String FAILING =
@@ -52,7 +54,9 @@ public final class CredentialFilter {
         : Optional.of(ConfigEntry.format(redacted));
   }
 
-  /** An address loses its credential, a command that needs one fails, and any other entry goes. */
+  /**
+ * A URL loses its credential, a command with one becomes a failing command, and any other entry is removed.
+ */
   public static List<ConfigEntry> redact(List<ConfigEntry> entries, Set<String> harmless) {
     List<ConfigEntry> secrets = new ArrayList<>();
     List<ConfigEntry> others = new ArrayList<>();

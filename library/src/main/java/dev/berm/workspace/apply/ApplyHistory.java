@@ -26,7 +26,9 @@ import java.util.stream.IntStream;
 public final class ApplyHistory {
   public static final String FOLDER = "applied";
 
-  /** Holds the journals of undos that took away a version for which the layers had no place. */
+  /**
+ * Holds the journals of undos that removed a version for which the layers had no place.
+ */
   static final String TAKEN = "taken";
 
   private ApplyHistory() {}
@@ -49,10 +51,10 @@ public final class ApplyHistory {
   }
 
   /**
-   * Notes what a journal did in the records that refer to its paths. This may be repeated.
+ * Updates the baselines and earlier journals that refer to a journal's paths. It can be repeated after a crash.
    *
-   * @param staged the stamps of the first mark
-   * @param results those of the second
+   * @param staged the stamps of {@link ApplyJournal#STAGED}
+   * @param results those of {@link ApplyJournal#DONE}
    */
   static void update(
       ApplyJournal journal,
@@ -90,7 +92,9 @@ public final class ApplyHistory {
     }
   }
 
-  /** Ends a journal. That of an apply is kept for undo, and so is any that has versions left. */
+  /**
+ * Removes the pending journal. An apply's is kept for undo, as is an undo's with old versions left.
+ */
   static void archive(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
     if (done
         && !(journal.isUndo() && NoFollowFiles.listIfPossible(journal.old(0).parent()).isEmpty())) {
@@ -119,7 +123,9 @@ public final class ApplyHistory {
         .map(stat -> StatFingerprint.of(Optional.of(stat)));
   }
 
-  /** What is undone is held again. */
+  /**
+ * Holds what an undo took from the host, and marks the steps of the apply as undone.
+ */
   private static void recordUndo(
       ApplyJournal undo, List<String> staged, List<String> results, SyncBatch batch)
       throws IOException {

@@ -15,15 +15,14 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The written plan of one apply or undo. It is in the project's "pending" folder before the host is
- * touched, and leaves that folder only when all is done or all is taken back.
+ * The write-ahead record of one apply or undo. It is in the project's "pending" folder before the host is touched, and leaves it only when all is done or rolled back.
  *
  * @param folder holds the plan, the marks of progress, and the versions that were replaced
  * @param held the name of the held changes
  * @param name sorts by time, and marks the temporary files
  * @param undoes the name of the apply or the run that this takes back, or empty
  * @param roots where a run that is taken back could write; empty for any other journal
- * @param stores the folders whose files an undo uses up
+ * @param stores the folders from which an undo moves files instead of copying them
  * @param steps sorted by path
  * @param opened the held changes, unless the command that had them open is dead
  */
@@ -135,7 +134,9 @@ public record ApplyJournal(
     return new ApplyJournal(project, folder, held, name, undoes, roots, stores, written, opened);
   }
 
-  /** Takes one stamp for each step. */
+  /**
+ * Starts a mark, which needs one stamp for each step.
+ */
   PagedList.Writer<String> mark(String mark) throws Errno {
     return PagedList.writer(folder.child(mark + ".v2"));
   }

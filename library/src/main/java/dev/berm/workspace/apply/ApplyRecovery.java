@@ -12,11 +12,15 @@ import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
 import java.util.Optional;
 
-/** Concludes an apply or an undo that was cut short. */
+/**
+ * Finishes or rolls back an apply or an undo that was killed.
+ */
 public final class ApplyRecovery {
   private ApplyRecovery() {}
 
-  /** It costs two looks at the disk if there is none. */
+  /**
+ * It costs two statx calls if there is none.
+ */
   public static void run(Project project, Diagnostics diagnostics) {
     if (Stat.exists(ApplyJournal.pending(project))) {
       lock(project, diagnostics).close();
@@ -29,7 +33,9 @@ public final class ApplyRecovery {
     return Stat.exists(projectState.child("pending"));
   }
 
-  /** Waits for a live apply or undo in the project, and concludes a dead one. */
+  /**
+ * Takes the project's apply lock, and first recovers from any transaction that was killed.
+ */
   static Fd lock(Project project, Diagnostics diagnostics) {
     FilePath pending = ApplyJournal.pending(project);
     try {
@@ -46,7 +52,9 @@ public final class ApplyRecovery {
     }
   }
 
-  /** Removes a journal that was never whole. */
+  /**
+ * Removes a pending journal whose plan was never written.
+ */
   static void clear(Project project) {
     try {
       NoFollowDirs.removeTree(ApplyJournal.pending(project));

@@ -77,10 +77,12 @@ public final class ApplyUndoPlan extends UndoPlan {
     files.clear();
   }
 
-  /** Git's objects stay: the host may have made a branch or a stash that needs them. */
+  /**
+ * Objects that an apply added stay, since the user may have made a branch or a stash that needs them.
+ */
   static boolean staysOnUndo(ApplyStep step) {
     if (!step.getsFile() && !step.getsFolder()) {
-      return false; // those that went with their repository come back
+      return false; // objects that were removed with their repository come back
     }
     return step.onlyOpens()
         || (!step.gitFolder().isRoot()

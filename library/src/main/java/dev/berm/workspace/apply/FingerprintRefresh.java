@@ -11,7 +11,9 @@ import dev.berm.workspace.overlay.PagedList;
 import dev.berm.workspace.overlay.StatFingerprintMap;
 import java.util.List;
 
-/** A file that was moved away and back has a new stamp, which is to be no conflict anywhere. */
+/**
+ * A rollback or an undo renames a file back, which changes its ctime. This updates the stored fingerprints, so that other held changes see no conflict there.
+ */
 final class FingerprintRefresh {
   private static final char BECAME = '>';
 

@@ -27,20 +27,23 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
- * Carries out chosen changes, some of which stand for refs and indexes. Under git's locks those are
- * turned into changes to the files that hold them by then, and all go into one transaction.
+ * Carries out chosen changes, some of which stand for refs and indexes. Under git's locks, those become changes to the files that store them at that moment. All then go into one transaction.
  */
 public final class GitApply {
   private final ChangeStore store;
   private final List<GitWrite> writes = new ArrayList<>();
   private final List<PathChange> files = new ArrayList<>();
 
-  /** Tells what is to be recorded, once the writes are prepared. */
+  /**
+ * Gives the records to store, once the writes are prepared.
+ */
   public interface Outcome {
     GitOutcome of(List<GitWrite> writes, SyncBatch batch) throws IOException;
   }
 
-  /** The chosen changes are among all, which are sorted. No ref goes without the new objects. */
+  /**
+ * {@code all} is sorted. Choosing a ref also chooses its repository's new objects.
+ */
   public GitApply(
       ChangeStore store, List<GitPlan> plans, List<PathChange> all, List<PathChange> chosen) {
     this.store = store;
@@ -82,9 +85,9 @@ public final class GitApply {
   }
 
   /**
-   * Hands the changes to files, sorted, to a transaction.
+ * Takes git's locks, and hands the sorted changes to files to a transaction.
    *
-   * @param found gets what the host has at the further paths
+   * @param found gets what the host has at the files that store the refs
    * @param unheld more paths of which an undo is to hold nothing
    * @param heldAsFiles tells the git folders whose writes an undo must hold like any others
    */
@@ -137,7 +140,9 @@ public final class GitApply {
     }
   }
 
-  /** Returns the paths that mean nothing as files. */
+  /**
+ * Returns the files that only carry the edits out, which an undo must not treat as files.
+ */
   private Set<FilePath> prepare(Predicate<FilePath> heldAsFiles, FilePath scratch)
       throws IOException {
     Set<FilePath> written = new HashSet<>();
@@ -177,7 +182,7 @@ public final class GitApply {
     try {
       NoFollowDirs.removeTree(scratch);
     } catch (Errno e) {
-      // It goes with the held changes.
+      // The drafts are removed with the store.
     }
   }
 

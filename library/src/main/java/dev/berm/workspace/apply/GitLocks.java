@@ -22,12 +22,11 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Git's own lock files, held around a transaction. They are listed before they are made, so that
- * they outlast a kill for as long as the transaction is unfinished, and no longer.
+ * Git's own .lock files, held around a transaction. They are listed in locks.v1 before they are created, so that after a kill they stay until recovery has finished the transaction.
  */
 final class GitLocks implements AutoCloseable {
   private static final String LIST = "locks.v1";
-  private static final int MAX_ATTEMPTS = 150; // of 20 ms each
+  private static final int MAX_ATTEMPTS = 150; // 20 ms apart
   private static final int OWN_FOLDERS = 2; // git keeps refs/heads and the like when they are empty
 
   private final FilePath folder;
@@ -55,7 +54,9 @@ final class GitLocks implements AutoCloseable {
     return new GitLocks(folder(project), turn);
   }
 
-  /** Removes the locks of a command that was killed. Conclude its transaction first. */
+  /**
+ * Removes the locks of a command that was killed. Recover its transaction first.
+ */
   static void releaseDead(Project project) {
     FilePath folder = folder(project);
     try (Fd turn = Stat.exists(folder) ? FolderLock.ifFree(folder).orElse(null) : null) {
@@ -94,7 +95,9 @@ final class GitLocks implements AutoCloseable {
     }
   }
 
-  /** A lock is made under this name first, so that none is ever without its token. */
+  /**
+ * Each lock is a hard link to this file, so that no lock ever exists without its token.
+ */
   private static FilePath draft(FilePath git) {
     return git.child("berm-draft.lock");
   }
@@ -166,7 +169,7 @@ final class GitLocks implements AutoCloseable {
         folder = folder.parent();
       }
     } catch (Errno e) {
-      // It holds other refs.
+      // ENOTEMPTY: it holds other refs.
     }
   }
 

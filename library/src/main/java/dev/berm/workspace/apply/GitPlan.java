@@ -27,11 +27,9 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * How the edits to one git folder stand against the host now.
+ * Compares the edits to one git folder with the user's repository as it is now.
  *
- * <p>A ref conflicts only if the host has moved that very ref. Reflogs and the stash are merged,
- * and the index is, entry by entry. If the user has committed or switched since, their HEAD stays,
- * and with it their index, to which what was staged against another commit would be wrong.
+ * <p>A ref conflicts only if the host has moved that very ref. Reflogs and the stash are merged, and the index is merged entry by entry. If the user has committed or switched since, their HEAD and index stay, since the run staged against another commit.
  */
 public final class GitPlan {
   /** Refs that only a reftable holds as such, and that are not worth a conflict. */
@@ -49,7 +47,9 @@ public final class GitPlan {
   /** Present if the index is to be written anew, as when the host has staged something too. */
   private Optional<IndexMerge> merged = Optional.empty();
 
-  /** Gives a value the form of a loose ref's file, for showing. */
+  /**
+ * Turns a ref's value into a version of its loose file, for showing.
+ */
   public interface Values<E extends Exception> {
     FileVersion of(FilePath path, String value) throws E;
   }
@@ -133,7 +133,7 @@ public final class GitPlan {
                 && !GitEdits.Checkout.of(to.head(), common::value).equals(to));
     Optional<String> moving = host.branch().filter(branches::moves);
     if (moves.containsKey(head) && movedOn) {
-      // Nothing else leads to the commits of a detached HEAD.
+      // HEAD cannot just be left out if it is detached, since no other ref reaches its commits.
       if (to.branch().isEmpty() || moving.isPresent() || midway) {
         if (moving.isEmpty() || !host.head().equals(edits.from().head())) {
           conflicts.add(head);
@@ -217,7 +217,9 @@ public final class GitPlan {
     return moves;
   }
 
-  /** What is too small to be a change by itself, and goes along with the last one. */
+  /**
+ * Edits to reflogs and scratch refs, which are not listed, and go with the last change.
+ */
   public List<RefEdit> incidentalEdits() {
     return incidentalEdits;
   }
@@ -239,7 +241,9 @@ public final class GitPlan {
     return merged.or(() -> merge(hostIndex(), edits.index().orElseThrow().after(), hostIndex()));
   }
 
-  /** Has the index written anew, without its cache of trees, if one of those is missing. */
+  /**
+ * Has the index rewritten without its cache tree if a gc has pruned one of those trees.
+ */
   void dropStaleCache(GitObjects objects) {
     Optional<FilePath> own = edits.index().orElseThrow().after();
     if (merged.isEmpty()
@@ -259,16 +263,15 @@ public final class GitPlan {
         draft,
         file -> {
           merge.writeTo(file);
-          // Git trusts no entry that is as young as the index, and a later time would end that
-          // doubt.
+          // Keep the mtime: git rechecks "racily clean" entries only while they are as new as the index.
           FileContents.setModeAndTime(file, 0600, hostIndex.map(Stat::modified).orElse(0L));
         });
     return Optional.of(draft);
   }
 
   /**
-   * One for each ref that moves, at the path that it would have if loose, and one for the index.
-   */
+ * A change for each ref that moves, at the path of its loose file, and one for the index.
+ */
   public <E extends Exception> List<PathChange> changes(Values<E> values) throws E {
     List<PathChange> changes = new ArrayList<>();
     for (Map.Entry<FilePath, RefEdit> move : moves.entrySet()) {

@@ -35,7 +35,9 @@ final class GitUndoEdits {
   private final List<FilePath> addedObjects = new ArrayList<>();
   private final List<GitEdits> edits = new ArrayList<>();
 
-  /** The held record is that of what is undone of the run already. */
+  /**
+ * {@code held} has the edits that earlier undos of the run took back.
+ */
   GitUndoEdits(
       List<PathChange> changes,
       List<RefUpdate> inForce,
@@ -112,7 +114,7 @@ final class GitUndoEdits {
     try {
       refs.put(git, new RefUndoEdits(git, updates.getOrDefault(git, List.of()), storage, left));
     } catch (IOException e) {
-      // Only its files can be restored.
+      // The refs are damaged, so they are restored as files.
     }
     return Optional.ofNullable(refs.get(git));
   }

@@ -39,7 +39,9 @@ public final class GitWrite {
   private final List<RefEdit> applied = new ArrayList<>();
   private Optional<GitEdits.Index> index = Optional.empty();
 
-  /** With none of the plan's changes left out, its riders go too, and its edits are used up. */
+  /**
+ * If all of the plan's changes are chosen, its incidental edits are written too.
+ */
   public GitWrite(GitPlan plan, Set<FilePath> chosen) {
     this.plan = plan;
     this.git = plan.edits().folder();
@@ -71,7 +73,9 @@ public final class GitWrite {
     return chosen.contains(plan.indexPath());
   }
 
-  /** The files that git would lock. A ref cannot be locked beneath another that comes or goes. */
+  /**
+ * The files that git would lock. A ref beneath another ref's name has no folder for its lock.
+ */
   Set<String> locks() {
     Set<String> refs = new TreeSet<>();
     edits().forEach(edit -> refs.add(edit.name()));
@@ -99,7 +103,7 @@ public final class GitWrite {
   }
 
   /**
-   * Works out the files. Hold the locks.
+ * Computes the changes to files. Call this under git's locks.
    *
    * @param objects those that the host will have
    */
@@ -149,7 +153,9 @@ public final class GitWrite {
     }
   }
 
-  /** Git's fsck fails on a line whose objects are gone. */
+  /**
+ * Leaves out reflog lines whose objects are gone, on which "git fsck" would fail.
+ */
   private static ReflogEdit exactLog(RefEdit edit, List<String> present, GitObjects objects) {
     if (edit.after().isEmpty()) {
       return ReflogEdit.between(present, List.of());
@@ -168,7 +174,9 @@ public final class GitWrite {
     return GitObjects.isId(value) && !ReflogEdit.isZero(value) && objects.lacks(value);
   }
 
-  /** Git leaves empty folders behind, and one name may have been a ref and now hold refs. */
+  /**
+ * A ref's name may be an empty folder that git left, and its parent may have been a ref.
+ */
   private void write(FilePath path, Optional<FilePath> content) {
     int mode = Stat.of(git).map(Stat::mode).orElse(0700) & 0777;
     if (content.isEmpty()) {

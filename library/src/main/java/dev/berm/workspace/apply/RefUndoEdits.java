@@ -30,9 +30,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Works out the edits that take back what a run did in place to the refs of one git folder. The
- * run's updates tell that, whatever has become of the files. Where the files are still as the run
- * left them, their earlier versions tell more: the reflogs, and writes that git did not make.
+ * Computes the edits that reverse what a run did in place to the refs of one git folder. The journal's ref updates suffice, even after a gc. Where the files are as the run left them, their saved versions also give the reflogs, and writes that git did not make.
  */
 final class RefUndoEdits {
   private final RefStore host;
@@ -97,7 +95,7 @@ final class RefUndoEdits {
           IntStream.range(1, chain.size())
               .allMatch(i -> chain.get(i).before().equals(chain.get(i - 1).after()));
       if (unbroken && chain.getLast().after().equals(host.value(name))) {
-        explained.add(name); // its files may tell less: a gc since has packed another value
+        explained.add(name); // the saved files may be stale after a gc
       }
       if (!target.equals(chain.getLast().after())) {
         edits.put(
@@ -153,7 +151,7 @@ final class RefUndoEdits {
         if (name.equals(RefFiles.STASH)
             && log.isEmpty()
             && host.value(name).isPresent() != present.isEmpty()) {
-          edits.remove(name); // its log tells all
+          edits.remove(name); // the stash is defined by its reflog
         } else {
           edits.put(name, edit.withLog(log));
         }

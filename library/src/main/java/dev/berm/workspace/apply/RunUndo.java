@@ -27,7 +27,7 @@ public final class RunUndo {
    *     itself changes only its mode. Name the git folder of git's own files, so that a later "git
    *     status" makes no conflict.
    * @param found what the host had at each path when the changes were worked out
-   * @param stores a source within one of these is used up, and any other is copied
+   * @param stores a source within one of these is moved, and any other is copied
    */
   public static void run(
       ChangeStore store,
@@ -50,9 +50,8 @@ public final class RunUndo {
   }
 
   /**
-   * For a path of the host, the files and links in which a run's undone changes keep some version
-   * of it. The function is valid until those changes are next applied, undone or discarded.
-   */
+ * For a path of the host, the files and links in a run's undone changes that keep a version of it. The function is valid until those changes are next applied, undone or discarded.
+ */
   public static Function<FilePath, List<FilePath>> versions(Project project, String run) {
     String name = ChangeStore.undoneName(run);
     List<UpperDir> layers = ChangeStore.layers(project, name);

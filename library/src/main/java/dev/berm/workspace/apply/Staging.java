@@ -21,13 +21,19 @@ import java.util.Optional;
 
 /** Makes a journal's new files ready, so that a rename puts each in its place. */
 final class Staging {
-  /** Starts the stamp of a source that is used itself, and not a copy of it. */
+  /**
+ * Starts the stamp of a source that is renamed into place instead of being copied.
+ */
   private static final String ORIGINAL = "=";
 
-  /** Starts that of a copy which waits in the place for the host's version, to trade with it. */
+  /**
+ * Starts the stamp of a copy that waits in the journal, for RENAME_EXCHANGE with the host's file.
+ */
   private static final String EXCHANGED = "~";
 
-  /** A larger file whose mode is changed is held as a second name of the host's. */
+  /**
+ * A larger file whose mode is changed is kept as a hard link to the host's.
+ */
   private static final long MAX_COPIED = 1 << 20;
 
   private final ApplyJournal journal;
@@ -36,10 +42,14 @@ final class Staging {
   private final SyncBatch batch;
   private final List<FilePath> undoneLayers;
 
-  /** Whether a rename leads from a store to a folder, by the two paths. */
+  /**
+ * Whether rename(2) works from a store to a folder, by the two paths.
+ */
   private final Map<List<FilePath>, Boolean> routes = new HashMap<>();
 
-  /** Whether a folder's files can trade places with the journal's. */
+  /**
+ * Whether RENAME_EXCHANGE works between a folder and the journal.
+ */
   private final Map<FilePath, Boolean> exchangeable = new HashMap<>();
 
   private final StatFingerprintMap used = new StatFingerprintMap();
@@ -70,7 +80,9 @@ final class Staging {
     return isOriginal(staged) || isExchanged(staged) ? staged.substring(1) : staged;
   }
 
-  /** Gives the mark, for each step, the content stamp of the file that is ready. */
+  /**
+ * Stages every step, and adds the content stamp of each staged file to the mark.
+ */
   void run(PagedList.Writer<String> mark) throws Errno {
     List<ApplyStep> steps = journal.steps();
     try (ParallelCopy copy = new ParallelCopy()) {
@@ -116,7 +128,9 @@ final class Staging {
     return Stat.of(file).map(StatFingerprint::ofContent).orElse("");
   }
 
-  /** An empty twin keeps a folder's ACL: without that, its mode would open it to its group. */
+  /**
+ * An empty folder keeps the ACL. Without it, the mode's mask bits would open the folder to its group.
+ */
   private void keepAttributes(ApplyStep step, FilePath twin) throws Errno {
     folders.makeFolder(twin);
     FileContents.copyFolderAttributes(step.path(), twin);
@@ -153,7 +167,9 @@ final class Staging {
     }
   }
 
-  /** Whatever has been on the host brings its own attributes. A sandbox's file gets the host's. */
+  /**
+ * The file to take the ACL and xattrs from. A sandbox's file gets those of the one it replaces.
+ */
   private Optional<FilePath> model(ApplyStep step) {
     return step.source().withinAny(journal.stores())
             || step.source().withinAny(undoneLayers)
@@ -164,7 +180,9 @@ final class Staging {
             : Optional.of(step.source()).filter(_ -> journal.isUndo());
   }
 
-  /** Tries it with two pipes, since it takes one mount, and a file system that can. */
+  /**
+ * Probes with two FIFOs, since RENAME_EXCHANGE needs one mount and support by the file system.
+ */
   private boolean canExchange(FilePath draft) throws Errno {
     Boolean known = exchangeable.get(draft.parent());
     if (known == null) {
@@ -202,7 +220,9 @@ final class Staging {
     return false;
   }
 
-  /** A hard link crosses the same borders as a rename, and leaves the source where it is. */
+  /**
+ * Probes with link(2), which fails with EXDEV where rename(2) does, and leaves the source alone.
+ */
   private boolean canRename(FilePath store, FilePath source, FilePath draft) throws Errno {
     List<FilePath> route = List.of(store, draft.parent());
     if (!routes.containsKey(route)) {
@@ -223,7 +243,9 @@ final class Staging {
     return routes.getOrDefault(route, false);
   }
 
-  /** The layer needs a file to hold a change of mode. */
+  /**
+ * Keeps the file whose mode changes, since a layer needs a file to hold that change.
+ */
   private void keep(ApplyStep step, FilePath old) throws IOException {
     Stat host = Stat.of(step.path()).orElseThrow(() -> new Errno(Errno.ENOENT));
     if (!StatFingerprint.ofContent(host).equals(step.stamp())) {

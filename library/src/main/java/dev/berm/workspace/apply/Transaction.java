@@ -18,12 +18,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Carries out a journal, all or nothing. New files are first made ready on their file systems, and
- * then only renamed, so that taking everything back needs no room on the disk. Whatever a crash
- * leaves, {@link #conclude} can tell from the files themselves.
+ * Carries out a journal, all or nothing. New files are first staged on their file systems, and then only renamed, so that a rollback needs no free space. After a crash, {@link #conclude} tells from the files themselves how far it got.
  *
- * <p>Against a power cut, the plan is on the disk before the host is touched, and each mark gets
- * there after all that it vouches for, and before anything that relies on it.
+ * <p>Against a power cut, the plan is synced before the host is touched. Each mark is synced after the writes that it records, and before any write that relies on it.
  */
 public final class Transaction {
   private final Diagnostics diagnostics;
@@ -37,7 +34,9 @@ public final class Transaction {
   private List<String> results = List.of();
   private FilePath current;
 
-  /** Whether an old version may lie beside its place, since the journal is on another disk. */
+  /**
+ * Whether an old version may lie beside its path, since renaming it to the journal gave EXDEV.
+ */
   private boolean leftBeside = true;
 
   public Transaction(ApplyJournal journal, Diagnostics diagnostics) {
@@ -95,7 +94,9 @@ public final class Transaction {
     names = new TemporaryNames(journal);
   }
 
-  /** Finishes if the host has all the changes, and otherwise takes them back. Returns which. */
+  /**
+ * Finishes if the host has all the changes, and otherwise rolls back. Returns whether it finished.
+ */
   boolean conclude() {
     try (folders) {
       staged = journal.stamps(ApplyJournal.STAGED);
@@ -143,7 +144,9 @@ public final class Transaction {
     }
   }
 
-  /** Until the end, the owner can work in every folder. */
+  /**
+ * Gives the owner full access to every folder, until {@link #conclude} sets the final modes.
+ */
   private void openFolders(boolean done) throws IOException {
     for (ApplyStep step : steps) {
       int mode = done ? step.afterMode() : step.beforeMode();
@@ -187,7 +190,7 @@ public final class Transaction {
         setAside(i);
       }
     }
-    folders.close(); // some are about to get other names
+    folders.close(); // open folders are about to be renamed
     TemporaryNames.Walk walk = names.walk();
     for (int i = 0; i < steps.size(); i++) {
       ApplyStep step = steps.get(i);
@@ -199,7 +202,7 @@ public final class Transaction {
         batch.add(step.path());
       }
     }
-    // Modes come last, since a file's other names would seem to have been changed by the host.
+    // Modes come last: chmod changes the stamp of a file's other hard links too.
     for (int i = 0; i < steps.size(); i++) {
       ApplyStep step = steps.get(i);
       if (Staging.isOriginal(staged.get(i)) && step.after() != Stat.Kind.LINK) {
@@ -226,7 +229,7 @@ public final class Transaction {
     if (Staging.isOriginal(staged.get(i))) {
       folders.move(step.source(), step.path());
       batch.addName(step.source());
-      batch.add(step.path()); // its store may never have been flushed
+      batch.add(step.path()); // its content may never have been synced
     } else if (!walk.isNested(step)) {
       folders.move(walk.of(i, step), step.path());
       batch.addName(step.path());
@@ -321,7 +324,9 @@ public final class Transaction {
     }
   }
 
-  /** Gives a file that was not copied its earlier place and mode. */
+  /**
+ * Gives a file that was renamed into place its earlier path and mode.
+ */
   private void returnOriginal(ApplyStep step, String stamp) throws IOException {
     if (!Stat.exists(step.source())
         && StatFingerprint.fitsButForMode(stamp, Stat.of(step.path()))) {

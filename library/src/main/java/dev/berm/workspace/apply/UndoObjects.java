@@ -32,8 +32,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
- * The objects that are needed to go back on an undo or an apply. They stay on the host, but once no
- * ref leads to them a gc may prune them.
+ * Copies of the objects that reversing an undo or an apply would need. They also stay in the repository, but a gc may prune them once no ref reaches them.
  */
 public final class UndoObjects {
   /** A larger object is kept with its whole pack. */
@@ -46,7 +45,9 @@ public final class UndoObjects {
   private final FilePath store;
   private int added;
 
-  /** They are kept somewhere in a folder. The git folder is the one that holds the objects. */
+  /**
+ * The copies go beneath {@code folder}. {@code common} is the git folder that has the objects.
+ */
   public UndoObjects(FilePath folder, FilePath common) {
     this.common = common;
     this.store = folder.child(StateFile.nameFor(common));
@@ -85,7 +86,7 @@ public final class UndoObjects {
   }
 
   /**
-   * Keeps all else that some edits need, wherever the host has packed it meanwhile.
+ * Keeps the objects that some edits need and that no remaining ref reaches, loose or packed.
    *
    * @param writes after which the host's refs will keep their own objects alive
    * @param most how many commits to keep, and how many files that are only staged

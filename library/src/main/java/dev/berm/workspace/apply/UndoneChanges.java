@@ -22,8 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Turns what an undo took from the host into held changes. A later version that is held already
- * stays, and the one taken away then stays with the journal. This may be repeated after a crash.
+ * Turns what an undo took from the host into held changes. A later version that is already held stays, and the one taken away then stays with the journal. It can be repeated after a crash.
  */
 public final class UndoneChanges {
   private final ApplyJournal undo;
@@ -36,10 +35,14 @@ public final class UndoneChanges {
   /** The folders that are ready in a layer, and whether each was new, and so empty. */
   private final Map<FilePath, Boolean> ready = new HashMap<>();
 
-  /** The latest path at which a layer has no folder, which settles everything beneath. */
+  /**
+ * The latest path at which a layer has a file or whiteout, which covers everything beneath.
+ */
   private Optional<FilePath> cover = Optional.empty();
 
-  /** A further name for it costs less than a new one. */
+  /**
+ * A hard link to an existing whiteout costs less than mknod.
+ */
   private Optional<FilePath> whiteout = Optional.empty();
 
   private final boolean hadBases;
@@ -60,7 +63,9 @@ public final class UndoneChanges {
     }
   }
 
-  /** Git rewrites its own files in passing, so a change to one is told by its content. */
+  /**
+ * Git rewrites its own files without changing them, so those are compared by content.
+ */
   public static boolean needsBase(ApplyStep step) {
     FilePath git = step.gitFolder();
     return step.after() == Stat.Kind.FILE
@@ -84,7 +89,7 @@ public final class UndoneChanges {
     if (!isCovered(path) && (path.equals(layer.get().top()) || enter(layer.get(), path.parent()))) {
       kept = put(layer.get(), step, undo.old(number));
     }
-    // The layer may have got a second name of the host's file, and that changed its stamp.
+    // A hard link into the layer has changed the ctime of the host's file.
     Optional<Stat> same = step.changesOnlyMode() ? Stat.of(path) : Optional.empty();
     baseline.set(
         path,
@@ -129,7 +134,9 @@ public final class UndoneChanges {
     return cover.isPresent() && path.within(cover.get());
   }
 
-  /** Makes the way to a folder in the layer. False if a change that is still held removes it. */
+  /**
+ * Creates a folder and its parents in the layer. False if a change that is still held removes it.
+ */
   private boolean enter(UpperDir dir, FilePath folder) throws IOException {
     FilePath own = dir.pathOf(folder);
     if (ready.containsKey(own)) {
@@ -148,7 +155,7 @@ public final class UndoneChanges {
       makeFolder(folder, own, entry);
     }
     if (folder.within(dir.root()) && !baseline.knows(folder) && !dir.holdsOnlyFiles()) {
-      int step = undo.find(folder); // which has opened it
+      int step = undo.find(folder); // a step has made it writable for now
       int mode =
           step >= 0
               ? undo.steps().get(step).beforeMode()
@@ -159,7 +166,9 @@ public final class UndoneChanges {
     return true;
   }
 
-  /** Deletions that went with the entry which the folder replaces go on, each by itself. */
+  /**
+ * If the folder replaces a whiteout, each known entry beneath gets a whiteout of its own.
+ */
   private void makeFolder(FilePath folder, FilePath own, Optional<Stat> entry) throws IOException {
     if (entry.isPresent()) {
       folders.remove(own);

@@ -49,12 +49,16 @@ public final class Checkpoint implements AutoCloseable {
     return project.state().child("checkpoints");
   }
 
-  /** It is written last and removed first, so the clones are whole while it exists. */
+  /**
+ * Written last and removed first, so the clones are complete while it exists.
+ */
   private FilePath record() {
     return folder.child("checkpoint.json");
   }
 
-  /** Whether a run has neither a gate nor a layer, and files that are somebody's work. */
+  /**
+ * Whether a run has neither a gate nor a layer, and works on the user's files.
+ */
   public static boolean isNeeded(Project project, Plan plan) {
     return plan.overlayRoots().control() == WriteControl.RULES && !project.isHosted();
   }
@@ -107,7 +111,9 @@ public final class Checkpoint implements AutoCloseable {
     return reasons;
   }
 
-  /** Call this before any command runs. A grant that cannot be cloned is left out, with a word. */
+  /**
+ * Call this before any command runs. A grant that cannot be cloned is left out, with a warning.
+ */
   public static Checkpoint take(
       Project project,
       Plan plan,
@@ -165,7 +171,9 @@ public final class Checkpoint implements AutoCloseable {
             "denied", denied));
   }
 
-  /** Concludes the checkpoints of killed runs. */
+  /**
+ * Turns the checkpoints of killed runs into journals.
+ */
   public static void recover(HostEnvironment host, Project project, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home(project))) {
       FilePath folder = home(project).child(entry.name());
@@ -233,7 +241,9 @@ public final class Checkpoint implements AutoCloseable {
     }
   }
 
-  /** Without {@link #conclude}, that is left to the next command. */
+  /**
+ * If {@link #conclude} was not called, the next command does it.
+ */
   @Override
   public void close() {
     lock.close();

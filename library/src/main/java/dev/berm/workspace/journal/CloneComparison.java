@@ -47,7 +47,9 @@ final class CloneComparison {
     compare(clone, Stat.of(clone), root, Stat.of(root), false);
   }
 
-  /** In a folder that was {@code moved} here, an old file may be another than the clone's. */
+  /**
+ * In a folder that was {@code moved} here, a file with an old ctime may differ from its clone.
+ */
   private void compare(
       FilePath clone, Optional<Stat> cloned, FilePath path, Optional<Stat> found, boolean moved)
       throws IOException {
@@ -81,7 +83,7 @@ final class CloneComparison {
         append(LogRecord.of(LogRecord.METADATA, LogRecord.NOT_NEEDED, path, "", before));
         logResult(path, after);
       }
-      // A new entry sets both of a folder's times, and a rename of the folder only one.
+      // A new entry sets a folder's mtime and ctime, and a rename of the folder only its ctime.
       boolean renamed = touched && after.changed() != after.modified();
       compareFolder(clone, true, path, Optional.of(after), moved || renamed);
     } else if (!sameMode
@@ -110,7 +112,7 @@ final class CloneComparison {
       for (String name : all) {
         Optional<Stat> before = wasFolder ? Stat.of(clone.child(name)) : Optional.empty();
         Optional<Stat> after = now.flatMap(_ -> Stat.of(path.child(name)));
-        // The two disagree over another spelling of an old name, and over too long a path.
+        // The listing and stat disagree if only a name's case changed, or the path is too long.
         if (old.contains(name) == before.isPresent()
             && !skipped.contains(path.child(name))
             && !isMountPoint(after, now)) {
@@ -171,7 +173,9 @@ final class CloneComparison {
     }
   }
 
-  /** The version is the store's alone once the checkpoint is removed. */
+  /**
+ * Links the clone into the store, which has its only name once the checkpoint is removed.
+ */
   private long save(FilePath clone, Stat stat) throws Errno {
     if (isFolder(stat)) {
       return LogRecord.NOT_NEEDED;
@@ -184,8 +188,8 @@ final class CloneComparison {
   }
 
   /**
-   * A clone keeps the run's version for a diff, and its index for an undo, past the user's edits.
-   */
+ * Clones the run's version too, so that a diff and an undo still have it after the user's edits.
+ */
   private void logResult(FilePath path, Stat stat) throws Errno {
     append(LogRecord.of(LogRecord.RESULT, 0, path, "", stat));
     if (stat.kind() != Stat.Kind.FILE || path.toString().contains("/.git/objects/")) {

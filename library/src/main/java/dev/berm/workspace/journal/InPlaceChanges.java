@@ -103,7 +103,9 @@ public final class InPlaceChanges implements AutoCloseable {
     }
   }
 
-  /** Adds an edit that the user made between two of the run's to the side that shows as before. */
+  /**
+ * Merges the user's edit between two of the run's into the old side, so that the diff omits it.
+ */
   private Optional<FileVersion> withUsersEdit(
       FilePath path,
       Optional<FileVersion> before,

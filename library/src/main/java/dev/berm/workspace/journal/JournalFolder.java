@@ -89,7 +89,9 @@ public record JournalFolder(FilePath path) {
     return Stat.of(log()).or(() -> Stat.of(path)).map(Stat::modified).orElse(0L);
   }
 
-  /** By its run, or perhaps by an undo that is unfinished. */
+  /**
+ * Whether its run is live, or an apply or undo in the project is unfinished.
+ */
   public boolean isInUse() {
     return isLive() || ApplyRecovery.isPendingIn(projectState());
   }
@@ -126,7 +128,9 @@ public record JournalFolder(FilePath path) {
     NoFollowDirs.makeLink(path.child("saved-" + stores().size()), store.toString());
   }
 
-  /** The room that it takes, which is counted once. */
+  /**
+ * The bytes that it takes on the disk, cached in size.json.
+ */
   long size() {
     FilePath file = path.child("size.json");
     try {

@@ -29,7 +29,9 @@ final class JournalReader {
   final List<RefEdit> refs = new ArrayList<>();
   final Map<Integer, LogRecord> commands = new HashMap<>();
 
-  /** How many have been read. */
+  /**
+ * How many records have been read.
+ */
   int records;
 
   private final List<FilePath> privateFolders = new ArrayList<>();
@@ -50,7 +52,9 @@ final class JournalReader {
     return new FileState.Content(path, ++contents);
   }
 
-  /** Archives give many files one time, and so does a coarse clock. */
+  /**
+ * Marks contents with the same size and mtime, as an archive or a coarse clock gives them.
+ */
   private void markAmbiguous() {
     edits.forEach((path, last) -> {
       for (PathEdit edit = last; edit != null; edit = edit.previous) {
@@ -174,7 +178,9 @@ final class JournalReader {
     }
   }
 
-  /** It shows under each name that the run has given the file, unless the gate has parted them. */
+  /**
+ * A write shows under each hard link that the run made, unless the gate has separated them.
+ */
   private void write(LogRecord record, FilePath path) {
     FileState before = found(path, record);
     FileState after =

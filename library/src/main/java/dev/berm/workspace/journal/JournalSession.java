@@ -14,7 +14,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The keeping of one run's journal, from before its first command to what the user is told. */
+/**
+ * One run's journal, from before its first command to the summary for the user.
+ */
 public final class JournalSession implements AutoCloseable {
   private static final int MAX_TOLD = 8;
 

@@ -45,7 +45,7 @@ final class NewCommits {
                 });
           }
         }
-        // What a fetch brought is seen first under a remote's name, and a stash is not history.
+        // Fetched commits were seen under refs/remotes first, and a stash's commits do not count.
         if (update.name().equals("HEAD") || update.name().startsWith("refs/heads/")) {
           commits.computeIfAbsent(edit.step(), _ -> new ArrayList<>()).addAll(found.reversed());
         }

@@ -30,7 +30,9 @@ public final class Recorder implements AutoCloseable {
     T make() throws IOException;
   }
 
-  /** Stands for the name that two exchanged files pass through. */
+  /**
+ * A made-up path, through which RENAME_EXCHANGE is logged as three moves.
+ */
   private static final FilePath SPARE = FilePath.of("/proc/exchange");
 
   private final JournalFolder folder;
@@ -78,7 +80,9 @@ public final class Recorder implements AutoCloseable {
     return log;
   }
 
-  /** It grows with each change. */
+  /**
+ * The size of the log, which grows with each change.
+ */
   public long size() {
     return Stat.of(folder.log()).map(Stat::size).orElse(0L);
   }
@@ -154,7 +158,9 @@ public final class Recorder implements AutoCloseable {
     return record(path, false, write);
   }
 
-  /** The same, for a write that may change the file in place, so that a link would not save it. */
+  /**
+ * With {@code inPlace}, the write may change the inode itself, so a hard link would not save it.
+ */
   public <T> T record(FilePath path, boolean inPlace, Write<T> write) throws IOException {
     Optional<Stat> before = Stat.of(path);
     if (before.isPresent() && before.get().kind() == Stat.Kind.FOLDER) {

@@ -81,7 +81,9 @@ final class RunUndoPlan extends UndoPlan {
         : files.stream().filter(change -> !staleLocks.contains(change.path())).toList();
   }
 
-  /** Git leaves its locks when it is killed with the run, and the undo must take those itself. */
+  /**
+ * A git that was killed with the run leaves .lock files, which would block the undo's own locks.
+ */
   private void removeStaleLocks() {
     for (FilePath lock : staleLocks) {
       try {
@@ -94,7 +96,9 @@ final class RunUndoPlan extends UndoPlan {
     }
   }
 
-  /** Holds the journal only while it is needed, since that may be large. */
+  /**
+ * Separate from the plan, so that the parsed journal, which may be large, can be collected.
+ */
   private final class Planning {
     final RunJournal journal;
     final VersionLookup versions;
@@ -185,7 +189,7 @@ final class RunUndoPlan extends UndoPlan {
           && !journal.folder.isLive()) {
         staleLocks.add(path);
       }
-      if (target.kind() == Stat.Kind.SOCKET) { // only its server can make it
+      if (target.kind() == Stat.Kind.SOCKET) { // only bind(2) can create it
         earlier = Optional.empty();
       }
       if (host.isPresent()

@@ -88,7 +88,9 @@ final class SavedVersions {
     return storeOfRoot.computeIfAbsent(root, this::findStore).child(Long.toString(last));
   }
 
-  /** The state folder, or else the highest folder above the root on its mount that will do. */
+  /**
+ * The journal's own store, or else the highest writable folder on the root's mount, so that link(2) works.
+ */
   private FilePath findStore(FilePath root) {
     FilePath inside = Stat.is(root, Stat.Kind.FOLDER) ? root : root.parent();
     Optional<FilePath> known =
@@ -123,7 +125,9 @@ final class SavedVersions {
     }
   }
 
-  /** A rename compares the mounts before it looks for the name. */
+  /**
+ * rename(2) checks for EXDEV before it looks up the name.
+ */
   private static boolean onOneMount(FilePath folder, FilePath other) {
     String absent = GateTable.DRAFT + "absent";
     try {

@@ -15,8 +15,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What undos have taken back of one run. A file's state tells that only until the user changes it
- * again, and the run must not then seem to be in conflict with them.
+ * Records what undos have taken back of one run. The files show that only until the user edits them again, and those edits must not count as conflicts.
  */
 final class UndoMarks {
   private final JournalFolder folder;

@@ -19,8 +19,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * The taking back of one change that went through Berm: an apply, or what a run did in place.
- * Nothing else can undo or apply that run's changes until this is closed.
+ * The undo of one apply, or of what a run did in place. Nothing else can undo or apply that run's changes until this is closed.
  */
 public final class UndoOperation implements AutoCloseable {
   private final ChangeStore store;
@@ -79,7 +78,9 @@ public final class UndoOperation implements AutoCloseable {
     return Optional.empty();
   }
 
-  /** Of the steps after one, or of all with zero. Empty if the run has no journal. */
+  /**
+ * Undoes the steps after one, or all of them with zero. Empty if the run has no journal.
+ */
   public static Optional<UndoOperation> toStep(Project project, String run, int step) {
     if (!JournalFolder.of(project, run).exists()) {
       return Optional.empty();
@@ -108,7 +109,7 @@ public final class UndoOperation implements AutoCloseable {
         run.map(given -> ChangeStoreLookup.ofRun(project, given))
             .orElseGet(() -> ChangeStore.names(project))) {
       String first = ChangeStoreLookup.runOf(name);
-      // Such an apply did a run again, and a later undo of that run has superseded it.
+      // An apply of undone changes is a redo, which a later undo of that run supersedes.
       long since =
           JournalFolder.of(project, first).exists() && ChangeStoreLookup.isOfUndo(name)
               ? ChangeStore.lastUndo(project, name)

@@ -91,9 +91,8 @@ final class VersionLookup {
   }
 
   /**
-   * A second name for a saved version, for an undo to use up. A restored index is soon rewritten,
-   * and a later undo may need it again.
-   */
+ * A hard link to a saved version, for an undo to move. Git soon rewrites a restored index, and a later undo may need the version again.
+ */
   FileVersion spare(FileVersion saved) {
     FilePath second = saved.content().parent().child(saved.content().name() + "-spare");
     return saved.content().withinAny(stores)

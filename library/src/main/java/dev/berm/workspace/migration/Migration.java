@@ -16,7 +16,9 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Optional;
 
-/** Brings the user what Berm 0.1.0 left in a project's state folder, and no other code reads. */
+/**
+ * Delivers what Berm 0.1.0 left in a project's state folder, in formats that no other code reads.
+ */
 public final class Migration {
   private interface Step {
     void take(FilePath entry) throws IOException;
@@ -24,7 +26,9 @@ public final class Migration {
 
   private Migration() {}
 
-  /** With nothing left, it costs three looks at the disk. A failure stops no command. */
+  /**
+ * With nothing left, it costs three failed opens. A failure stops no command.
+ */
   public static void run(HostEnvironment host, Project project, Diagnostics diagnostics) {
     FilePath state = project.state();
     forEach(

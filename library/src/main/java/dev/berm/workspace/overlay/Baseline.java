@@ -13,14 +13,18 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeSet;
 
-/** What the host had at each path that a layer changes, when the run that changed it started. */
+/**
+ * For each path that a layer changes, the host's {@link StatFingerprint} when the run started, and for small files a copy. A difference from it is a conflict.
+ */
 public final class Baseline {
   private static final String FIRST_VERSION = "baseline.json";
 
   private final FilePath folder;
   private final StatFingerprintMap stamps = new StatFingerprintMap();
 
-  /** The folder is that of the held changes. */
+  /**
+ * Reads the baseline in a {@link ChangeStore}'s folder.
+ */
   public Baseline(FilePath folder) {
     this.folder = folder;
     List<?> pairs =
@@ -92,7 +96,9 @@ public final class Baseline {
     save(Optional.empty());
   }
 
-  /** Saves it so that it survives a power cut, after all that was added to the flush. */
+  /**
+ * Saves it durably, after syncing the batch.
+ */
   public void save(SyncBatch batch) {
     save(Optional.of(batch));
   }

@@ -58,10 +58,8 @@ public final class ChangeSelection {
   }
 
   /**
-   * Leaves out what needs a change that is left out: a folder's deletion needs those of its
-   * content, new content needs its folder, and a git folder with a conflict goes whole or not at
-   * all.
-   */
+ * Drops each chosen change that depends on one that was not chosen. Removing a folder depends on removing its content, new content on its folder, and all of a git folder on any conflict in it.
+ */
   public static List<PathChange> consistent(List<PathChange> all, List<PathChange> chosen) {
     if (isAll(all, chosen)) {
       return chosen;
@@ -86,7 +84,9 @@ public final class ChangeSelection {
         .toList();
   }
 
-  /** Adds what cannot stay without the chosen changes: the content of a folder that they make. */
+  /**
+ * For a discard: adds the changes that depend on the chosen ones.
+ */
   public static List<PathChange> withDependants(List<PathChange> all, List<PathChange> chosen) {
     NavigableSet<FilePath> paths = paths(chosen);
     Set<FilePath> staying =
@@ -96,7 +96,9 @@ public final class ChangeSelection {
     return all.stream().filter(change -> !staying.contains(change.path())).toList();
   }
 
-  /** The usual choice, which needs no sets of paths. */
+  /**
+ * The common case, which spares building sets of paths.
+ */
   private static boolean isAll(List<PathChange> all, List<PathChange> chosen) {
     boolean same = all.size() == chosen.size();
     for (int i = 0; same && i < all.size(); i++) {

@@ -16,9 +16,8 @@ public final class ChangeSetDigest {
   private ChangeSetDigest() {}
 
   /**
-   * A layer changes only with a further run, except that a live run can replace a protected file.
-   * Those files, and the host's side, are known by their inodes' times.
-   */
+ * Only a further run changes a layer, except that a live run can replace a protected file. So the digest covers the list of runs, and the inode and ctime of those files and of the host's.
+ */
   public static String of(Project project, ChangeSet set) {
     MessageDigest digest = Digest.start("SHA-256");
     digest.update(OsText.encode(ChangeStore.runs(project, set.run()).toString()));
@@ -53,7 +52,9 @@ public final class ChangeSetDigest {
         .flatMap(git -> Stat.of(git.resolve(RefFiles.TABLE_LIST)));
   }
 
-  /** Of what a run has left outside git's folders, by the times that a copy keeps. */
+  /**
+ * A digest of the runs' results outside git's folders. It uses mtimes, which a copy keeps.
+ */
   public static String ofResults(List<ChangeSet> sets) {
     MessageDigest digest = Digest.start("SHA-256");
     for (ChangeSet set : sets) {

@@ -33,13 +33,12 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 
 /**
- * One run's held changes, in Berm's state folder. Whoever has this object has the only lock on
- * them: the kernel would let two runs mount one layer, and corrupt it.
+ * One run's held changes, in Berm's state folder. An open store holds an exclusive lock, since overlayfs would let two runs mount one upper folder and corrupt it.
  */
 public final class ChangeStore implements AutoCloseable {
   private static final String RECORD = "record.json";
   private static final String UNDONE = "-undone";
-  private static final int MAX_ATTEMPTS = 100; // of 20 ms each, for a command that only looks
+  private static final int MAX_ATTEMPTS = 100; // 20 ms apart
 
   private final Project project;
   private final FilePath folder;
@@ -49,13 +48,17 @@ public final class ChangeStore implements AutoCloseable {
   private final List<Object> runs = new ArrayList<>();
   private boolean review;
 
-  /** When the run that last used the layers started, by the file systems' clock; 0 once settled. */
+  /**
+ * When the last run started, by the file system's clock; 0 once the layers are normalized.
+ */
   private long start;
 
   /** When an undo last put something into the layers, in milliseconds; 0 if none has. */
   private long undone;
 
-  /** Why the record cannot be read. Such changes can only be dropped. */
+  /**
+ * Why record.json cannot be read. Such changes can only be discarded.
+ */
   private Optional<BermException> damage = Optional.empty();
 
   private ChangeStore(Project project, FilePath folder, Optional<Fd> lock) {
@@ -109,12 +112,13 @@ public final class ChangeStore implements AutoCloseable {
     return this;
   }
 
-  /** For a look at the record, which needs no lock. */
   private static ChangeStore readUnlocked(Project project, String name) {
     return new ChangeStore(project, folderOf(project, name), Optional.empty()).load();
   }
 
-  /** For a copy of held changes that is made only to be looked at. */
+  /**
+ * For the copy that {@link LiveLayers} makes, which needs no lock.
+ */
   static ChangeStore ofCopy(Project project, FilePath folder) {
     return new ChangeStore(project, folder, Optional.empty()).load();
   }
@@ -151,7 +155,9 @@ public final class ChangeStore implements AutoCloseable {
         .toList();
   }
 
-  /** A text that sorts by time, as the names of runs do. */
+  /**
+ * The later of the last run and the last undo, in the format of a run's name.
+ */
   private String latestUse() {
     String run = runs.getLast().toString();
     if (undone == 0) {
@@ -248,7 +254,9 @@ public final class ChangeStore implements AutoCloseable {
     return held;
   }
 
-  /** Opens or makes the changes that hold what was undone of a run. It waits like {@link #open}. */
+  /**
+ * Opens or creates the store for what is undone of a run. It waits like {@link #open}.
+ */
   public static ChangeStore forUndone(Project project, String run) {
     String name = undoneName(run);
     return retryWhileLocked(
@@ -263,13 +271,17 @@ public final class ChangeStore implements AutoCloseable {
         });
   }
 
-  /** Opens changes that are not under review, or new ones, and waits for as long as it takes. */
+  /**
+ * Opens or creates a store, and blocks until it is unlocked. Not for one that is mounted.
+ */
   static ChangeStore await(Project project, String name) throws IOException {
     FilePath folder = folderOf(project, name);
     return read(project, folder, FolderLock.await(folder));
   }
 
-  /** The same, but empty while another command has them open. */
+  /**
+ * Like {@link #await}, but empty while another command has the store open.
+ */
   static Optional<ChangeStore> takeIfFree(Project project, String name) throws IOException {
     FilePath folder = folderOf(project, name);
     return FolderLock.createIfFree(folder).map(lock -> read(project, folder, lock));
@@ -279,7 +291,9 @@ public final class ChangeStore implements AutoCloseable {
     return new ChangeStore(project, folder, Optional.of(lock)).load().named();
   }
 
-  /** Waits a moment for another command, and refuses if a run is using the changes. */
+  /**
+ * Waits two seconds for another command, and then fails, since a run may have the store.
+ */
   public static ChangeStore open(Project project, String name) {
     return retryWhileLocked(name, () -> openIfFree(project, name));
   }
@@ -392,7 +406,9 @@ public final class ChangeStore implements AutoCloseable {
     StateFile.write(folder.child(RECORD), record());
   }
 
-  /** Notes that no run uses the layers, once all that was added to the flush is on the disk. */
+  /**
+ * Records that no run uses the layers, after syncing the batch.
+ */
   void saveNormalized(SyncBatch batch) {
     start = 0;
     batch.addName(folder);
@@ -418,7 +434,9 @@ public final class ChangeStore implements AutoCloseable {
         "guards", protectedPaths);
   }
 
-  /** The changes as they stand against the host. After a killed run, this first tidies up. */
+  /**
+ * Compares the layers with the host. After a killed run, this first normalizes them.
+ */
   public OverlayDiff compare() {
     requireIntact();
     try {
@@ -436,7 +454,7 @@ public final class ChangeStore implements AutoCloseable {
 
   /** Drops every change, and returns the bytes freed. What undo needs stays. */
   public long discardAll() throws IOException {
-    // Half of a layer must never be applied, and a full disk has no room for a new record yet.
+    // One rename drops all layers: half of one must never be applied, and a full disk has no room for a new record yet.
     long freed = NoFollowDirs.removeTree(folder.child("dropped"));
     if (Stat.exists(layerFolder(folder, 0).parent())) {
       NoFollowDirs.move(layerFolder(folder, 0).parent(), folder.child("dropped"));
@@ -471,7 +489,7 @@ public final class ChangeStore implements AutoCloseable {
       try {
         NoFollowDirs.removeFolder(folder);
       } catch (Errno e) {
-        // It holds something.
+        // ENOTEMPTY: an undo has put changes there.
       }
     }
     lock.ifPresent(Fd::close);

@@ -10,12 +10,16 @@ public final class ChangeStoreLookup {
 
   private ChangeStoreLookup() {}
 
-  /** The name of what a run held in its direct folders, where a layer has the run's own. */
+  /**
+ * The name of the store for a run's direct folders, when its layers have the run's own name.
+ */
   public static String ofDirect(String run) {
     return run + DIRECT;
   }
 
-  /** The run after which some changes are named. */
+  /**
+ * The run that a store is named after.
+ */
   public static String runOf(String name) {
     return name.replaceFirst("(" + DIRECT + "|" + ChangeStore.undoneName("") + ")$", "");
   }
@@ -37,9 +41,8 @@ public final class ChangeStoreLookup {
   }
 
   /**
-   * Changes by their whole name, or by the start of a run's. Of one run's, the latest that still
-   * wait are meant.
-   */
+ * Finds a store by its full name, or by the start of a run's name. If the run has several, the latest with pending changes wins.
+ */
   public static String find(Project project, String start) {
     List<String> all = ChangeStore.names(project);
     if (all.contains(start) && !start.equals(runOf(start))) {

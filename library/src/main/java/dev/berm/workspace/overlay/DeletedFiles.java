@@ -26,9 +26,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * The protected files that a run deleted on the host. No mount can make a name look absent, so a
- * deletion lands at once, and is judged when the run ends. Each file has a copy, and beside it a
- * record that is written first. The run's folder is locked while the run lives. Thread-safe.
+ * The protected files that a run deleted on the host. No mount can make a name look absent, so a deletion happens at once, and is checked when the run ends. Each file has a copy, and beside it a record that is written first. The run's folder is locked while the run lives. Thread-safe.
  */
 public final class DeletedFiles {
   private static final String RUN = "run.json";
@@ -86,7 +84,9 @@ public final class DeletedFiles {
     }
   }
 
-  /** Follows the rename of a folder: what was deleted in it would be put back in its new place. */
+  /**
+ * Follows a folder's rename, so that its deleted files would be restored under the new name.
+ */
   public synchronized void moved(FilePath fromFolder, FilePath toFolder) throws IOException {
     List<FilePath> beneath =
         files.tailMap(fromFolder, false).keySet().stream()
@@ -120,9 +120,8 @@ public final class DeletedFiles {
   }
 
   /**
-   * Puts back each file that is still absent with nothing to explain it, and holds its deletion.
-   * Where the way is blocked, it holds the saved version instead. Returns the paths of both.
-   */
+ * Restores each absent file whose deletion no commit explains, and holds that deletion. Where it cannot be restored, the saved version is held instead. Returns the paths of both kinds.
+ */
   public synchronized List<FilePath> finish(Provenance provenance, HeldFiles held)
       throws IOException {
     if (lock.isEmpty()) {
@@ -134,7 +133,7 @@ public final class DeletedFiles {
       for (FilePath path : List.copyOf(files.keySet())) {
         Optional<FileVersion> saved = saved(path);
         if (saved.isPresent()
-            && !path.name().equals(".git") // a pointer only tells which work tree went
+            && !path.name().equals(".git") // it only shows that a work tree was removed
             && !path.withinAny(gone)
             && !isReplaced(path)
             && Blob.read(copy(path)).filter(old -> provenance.explainsDeletion(path, old)).isEmpty()
@@ -143,7 +142,8 @@ public final class DeletedFiles {
         }
       }
       try (Fd _ = FolderLock.await(folder.parent())) {
-        NoFollowDirs.remove(folder.child(RUN)); // half of the records would explain too little
+        // first, so that a partial set of records is never read
+        NoFollowDirs.remove(folder.child(RUN));
         NoFollowDirs.removeTree(folder);
       }
       return unexplained;
@@ -153,7 +153,9 @@ public final class DeletedFiles {
     }
   }
 
-  /** Of a submodule, git leaves the empty folder. */
+  /**
+ * Git leaves an empty folder behind when it removes a submodule.
+ */
   private List<FilePath> removedRepositories() {
     List<FilePath> all = files.values().stream().flatMap(List::stream).distinct().toList();
     List<FilePath> removed = new ArrayList<>(EnclosingRepositories.gone(all));
@@ -167,7 +169,9 @@ public final class DeletedFiles {
     return removed;
   }
 
-  /** Finishes for the project's runs that were killed. With none, it lists one empty folder. */
+  /**
+ * Runs {@link #finish} for the project's killed runs. With none, it costs one folder listing.
+ */
   public static void recover(HostEnvironment host, Project project, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry run : NoFollowFiles.listIfPossible(SavedFiles.home(project))) {
       DeletedFiles deleted = new DeletedFiles(project, run.name());
@@ -184,7 +188,9 @@ public final class DeletedFiles {
     }
   }
 
-  /** What the run could write is not known any more, so no remote on this machine is believed. */
+  /**
+ * The killed run's grants are unknown, so no remote on this machine is trusted.
+ */
   private void finishKilled(HostEnvironment host, Diagnostics diagnostics) throws IOException {
     String run = folder.name();
     try (Provenance provenance = new Provenance(host, project, _ -> true)) {

@@ -15,7 +15,9 @@ public final class FileRestore {
     RESTORED,
     /** Another file or link has the name. */
     TAKEN,
-    /** A folder has the name, or the way to it cannot be had. */
+    /**
+ * A folder has the name, or a parent cannot be created.
+ */
     BLOCKED
   }
 
@@ -37,7 +39,9 @@ public final class FileRestore {
     }
   }
 
-  /** A run could keep a file away by closing its folder, so such a one is opened meanwhile. */
+  /**
+ * Opens closed parents, or a run could prevent the restore with chmod. Returns the mode.
+ */
   private static int makeParents(FilePath folder, OpenedFolders opened) throws Errno {
     int above = folder.isRoot() ? 0 : makeParents(folder.parent(), opened);
     Optional<Stat> stat = Stat.of(folder);
@@ -55,7 +59,7 @@ public final class FileRestore {
       try {
         opened.open(folder, mode, 0700);
       } catch (Errno readOnlyMount) {
-        return mode; // it may only have to be passed through
+        return mode; // EROFS: search permission may be all that is needed
       }
     }
     return mode;

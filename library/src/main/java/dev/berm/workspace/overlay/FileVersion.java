@@ -35,7 +35,9 @@ public record FileVersion(
     this(kind, mode, size, content, null);
   }
 
-  /** One whose file has a number for a name. */
+  /**
+ * A version that is stored in a folder under a number.
+ */
   public static FileVersion numbered(
       Stat.Kind kind, int mode, long size, FilePath folder, long number) {
     return new FileVersion(kind, mode, size, folder, new Numbered(number));
@@ -70,7 +72,9 @@ public record FileVersion(
     return version.isPresent() && version.get().isFolder();
   }
 
-  /** The content of a small file, and otherwise nothing. */
+  /**
+ * The text of a small regular file, and otherwise an empty string.
+ */
   public static String text(Optional<FileVersion> version) {
     return version
         .filter(file -> file.kind == Stat.Kind.FILE)

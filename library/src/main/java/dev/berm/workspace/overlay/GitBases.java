@@ -17,8 +17,7 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Finds what a file held at launch although the host changed it during the run. The index of that
- * moment names a version that both sides descend from, which is all that a merge needs.
+ * Finds a merge base for a file that the user changed during the run. The index from launch names a blob that both sides descend from.
  */
 final class GitBases {
   private GitBases() {}
@@ -54,7 +53,7 @@ final class GitBases {
         Optional<byte[]> content = objects.blob(blob.getValue(), OverlayNormalizer.MAX_BASE);
         if (content.isPresent() && Stat.is(own, Stat.Kind.FILE)) {
           NoFollowFiles.replace(base, content.get());
-          // The mode at launch is not known. This way, any difference in it is a conflict.
+          // The mode at launch is unknown. With the run's mode, any difference is a conflict.
           NoFollowDirs.setMode(base, Stat.of(own).orElseThrow().mode() & 0777);
           if (FileContents.equal(base, own)) {
             NoFollowDirs.remove(base); // or a change of mode alone would be lost

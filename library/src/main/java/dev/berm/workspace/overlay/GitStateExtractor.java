@@ -17,8 +17,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * Takes refs, reflogs and indexes out of the layers after a run, and records them as edits. Those
- * of a repository that the run made, replaced or damaged stay files. It can be done again.
+ * After a run, takes refs, reflogs and indexes out of the layers, and stores them as {@link GitEdits}. In a repository that the run created, replaced or damaged, they stay files. It can be repeated after a crash.
  */
 final class GitStateExtractor {
   private final ChangeStore store;
@@ -149,7 +148,7 @@ final class GitStateExtractor {
       edits.put(git, all.with(all.refs().values(), index));
       extracted.addAll(filesOf(git, extractsIndex));
     } catch (IOException e) {
-      // They stay in the layer, and are compared and applied as files.
+      // The refs cannot be parsed. They stay in the layer, and are compared and applied as files.
     }
   }
 

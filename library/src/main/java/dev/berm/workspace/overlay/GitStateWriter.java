@@ -41,12 +41,16 @@ final class GitStateWriter {
     return held.launch().folder().child("laying");
   }
 
-  /** If so, no run has started, and what the layers have of the edits means nothing. */
+  /**
+ * If so, no run has started, and the files written so far are to be removed.
+ */
   static boolean wasCutShort(ChangeStore held) {
     return Stat.exists(mark(held));
   }
 
-  /** The edits stay on record, and the run's own will be added to them. */
+  /**
+ * The edits stay stored too, and the new run's will be appended to them.
+ */
   static void forRun(ChangeStore held) throws IOException {
     StoredGitEdits record = StoredGitEdits.of(held);
     if (record.folders().isEmpty()) {
@@ -85,7 +89,9 @@ final class GitStateWriter {
     }
   }
 
-  /** The run goes on where it was, whatever the user has checked out since. */
+  /**
+ * The run continues on its own HEAD, whatever the user has checked out since.
+ */
   private GitEdits writeRepository(UpperDir dir, GitPlan plan, RefStore host, Baseline baseline)
       throws IOException {
     GitEdits edits = plan.edits();
@@ -116,7 +122,7 @@ final class GitStateWriter {
       file.getValue()
           .ifPresentOrElse(
               content -> view.put(file.getKey(), content), () -> view.remove(file.getKey()));
-      if (conflict) { // it stays one even if the run leaves refs that can be held only as files
+      if (conflict) { // even if the run leaves refs that can be held only as files
         baseline.set(git.resolve(file.getKey()), StatFingerprint.CHANGED);
       }
     }
@@ -137,9 +143,8 @@ final class GitStateWriter {
   }
 
   /**
-   * Moves edits into a repository that only a layer has: an undo took the rest of it from the host
-   * after an earlier one had taken these. Returns the record that is left.
-   */
+ * Writes edits into a repository that only a layer has. That happens when one undo took the edits from the host, and a later one the rest of the repository. Returns the remaining edits.
+ */
   static StoredGitEdits intoHeldRepositories(ChangeStore held) throws IOException {
     StoredGitEdits record = StoredGitEdits.of(held);
     List<GitEdits> left = new ArrayList<>();
@@ -198,7 +203,9 @@ final class GitStateWriter {
     }
   }
 
-  /** Makes room in the layer for a file, or else hides the host's. Returns which. */
+  /**
+ * Clears a path in the layer for a file, or else puts a whiteout there. Returns {@code forFile}.
+ */
   private boolean clear(UpperDir dir, FilePath git, FilePath path, boolean forFile)
       throws IOException {
     FilePath own = dir.pathOf(path);

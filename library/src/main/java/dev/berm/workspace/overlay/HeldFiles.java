@@ -34,7 +34,9 @@ public final class HeldFiles {
     void run(ChangeStore store) throws IOException;
   }
 
-  /** Some calls of this object's methods. */
+  /**
+ * Several calls of this object's methods, under one lock.
+ */
   public interface Batch {
     void run() throws IOException;
   }
@@ -83,14 +85,18 @@ public final class HeldFiles {
     put(path, NoFollowDirs::makeWhiteout);
   }
 
-  /** Forgets what is held at a path. If nothing is, this costs one look at the disk. */
+  /**
+ * Forgets what is held at a path. If nothing is, this costs one statx.
+ */
   public void drop(FilePath path) throws IOException {
     if (hasAnythingAt(path)) {
       locked(_ -> remove(path));
     }
   }
 
-  /** If not, neither {@link #drop} nor {@link #moved} has anything to do there. */
+  /**
+ * False means that {@link #drop} and {@link #moved} have nothing to do there.
+ */
   public boolean hasAnythingAt(FilePath path) {
     return Stat.exists(dir.pathOf(path));
   }
@@ -170,7 +176,9 @@ public final class HeldFiles {
     return List.copyOf(paths);
   }
 
-  /** Takes what the host has now for the version that the held one was made from. */
+  /**
+ * Makes the host's present version the baseline for a path.
+ */
   void rebase(FilePath path) throws IOException {
     locked(_ -> keepBase(path));
   }
@@ -213,7 +221,9 @@ public final class HeldFiles {
     NoFollowDirs.replace(draft, file);
   }
 
-  /** A copy tells a conflict by content, and spares rewriting the list of stamps for each file. */
+  /**
+ * Copies the host's file, which spares rewriting the whole baseline for each held file.
+ */
   private void keepBase(FilePath path) throws IOException {
     FilePath copy = baseline().copyOf(path);
     NoFollowFiles.makeFolders(copy.parent());
@@ -230,7 +240,9 @@ public final class HeldFiles {
     }
   }
 
-  /** Forgets the stamp that an apply, a discard or an undo left for a path. */
+  /**
+ * Forgets the fingerprint that an apply, a discard or an undo left for a path.
+ */
   private void reopen(FilePath path) {
     if (baseline().knows(path)) {
       Baseline baseline = new Baseline(folder);
@@ -239,7 +251,9 @@ public final class HeldFiles {
     }
   }
 
-  /** Clears the way of whatever was held as a file there, and of a folder at its end. */
+  /**
+ * Creates a path's parents in the layer, replacing held files. A folder at the path is removed.
+ */
   private void makeParents(FilePath path) throws IOException {
     FilePath at = FilePath.ROOT;
     int mode = 0755;
@@ -286,7 +300,9 @@ public final class HeldFiles {
     return paths;
   }
 
-  /** For reading only. It is parsed again once a command has changed it. */
+  /**
+ * A cached copy, for reading only. It is parsed again once a command has changed the file.
+ */
   private Baseline baseline() {
     Optional<Stat> file = Stat.of(Baseline.file(folder));
     Cached current =

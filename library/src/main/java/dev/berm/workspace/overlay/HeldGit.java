@@ -18,9 +18,13 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** The held edits to refs and indexes, as changes among the others that are held. */
+/**
+ * Shows, applies and discards held {@link GitEdits} together with the changes in the layers.
+ */
 final class HeldGit {
-  /** Git has one of these while a merge or the like waits to be committed on HEAD. */
+  /**
+ * One of these exists while a merge, cherry-pick or revert waits to be committed.
+ */
   private static final List<String> MIDWAY =
       List.of("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD");
 
@@ -31,13 +35,17 @@ final class HeldGit {
   private final List<GitPlan> plans = new ArrayList<>();
   private final Set<FilePath> paths = new HashSet<>();
 
-  /** Make this before the layers are read, since it may add to them. */
+  /**
+ * Construct this before the layers are read, since it may write to them.
+ */
   HeldGit(ChangeStore store) throws IOException {
     this.store = store;
     this.record = GitStateWriter.intoHeldRepositories(store);
   }
 
-  /** Adds to the layers' changes, which are sorted, and stay so. */
+  /**
+ * Adds the changes to refs, indexes and pruned objects to a sorted list, which stays sorted.
+ */
   void addChanges(List<PathChange> changes) throws IOException {
     List<PathChange> added = new ArrayList<>();
     List<GitEdits> pending = new ArrayList<>();
@@ -79,7 +87,9 @@ final class HeldGit {
         .toList();
   }
 
-  /** Whether a change is one of these, and so is in no layer. */
+  /**
+ * Whether {@link #addChanges} added a change, which then has no file in a layer.
+ */
   boolean has(PathChange change) {
     return paths.contains(change.path());
   }
@@ -96,7 +106,7 @@ final class HeldGit {
         UndoObjects.drop(store);
       }
     } catch (IOException e) {
-      // They go with the held changes.
+      // The objects are removed with the store.
     }
   }
 
@@ -112,7 +122,9 @@ final class HeldGit {
         StoredGitEdits.of(GitApply.consumed(record.edits(), writes)));
   }
 
-  /** What rides along with a folder's changes goes with the last of them. */
+  /**
+ * A git folder's incidental edits are dropped with the last of its changes.
+ */
   void discard(List<PathChange> chosen) throws IOException {
     Set<FilePath> dropped =
         chosen.stream().filter(this::has).map(PathChange::path).collect(Collectors.toSet());

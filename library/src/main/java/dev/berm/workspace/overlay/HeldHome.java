@@ -20,8 +20,7 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /**
- * What a reviewed run wrote to the project's own folders: the private home, the agents' folders and
- * the layers over caches. Later runs would obey it, so it shares the fate of the held changes.
+ * What a reviewed run wrote to the private home, the agents' folders and the layers over caches. Later runs would read their settings there, so it is applied or discarded with the held changes.
  */
 public final class HeldHome {
   private static final String FOLDER = "home.v1";
@@ -97,12 +96,16 @@ public final class HeldHome {
                 && Stat.exists(part.upper().resolve(path.relativeTo(part.folder))));
   }
 
-  /** Whether the held changes of that name include any of this. It needs no lock. */
+  /**
+ * Whether a store holds any such write. It needs no lock.
+ */
   public static boolean isWaiting(Project project, String name) {
     return !written(ChangeStore.folderOf(project, name)).isEmpty();
   }
 
-  /** One line, unless nothing of this is held. */
+  /**
+ * A line for the user, unless no such write is held.
+ */
   public static Optional<String> note(ChangeStore held) {
     List<String> names = written(held.folder());
     return names.isEmpty()
@@ -135,7 +138,9 @@ public final class HeldHome {
     return List.copyOf(names);
   }
 
-  /** Empty folders alone are left by files that were made and removed again. */
+  /**
+ * Empty folders do not count: a temporary file leaves its parents in the layer.
+ */
   private static boolean holdsAnything(FilePath path) {
     if (!Stat.is(path, Stat.Kind.FOLDER)) {
       return Stat.exists(path);
@@ -145,11 +150,13 @@ public final class HeldHome {
           || NoFollowFiles.list(path).stream()
               .anyMatch(entry -> holdsAnything(path.child(entry.name())));
     } catch (IOException e) {
-      return true; // the run has closed it
+      return true; // EACCES: the run has closed the folder
     }
   }
 
-  /** Moves all of it to where later runs find it. Call this once no other change is held. */
+  /**
+ * Merges the layers into the folders that later runs use. Call this once no other change is held.
+ */
   public static void keep(ChangeStore held, Diagnostics diagnostics) {
     boolean anything = !written(held.folder()).isEmpty();
     try {

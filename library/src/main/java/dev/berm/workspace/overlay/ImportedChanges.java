@@ -16,7 +16,9 @@ public final class ImportedChanges {
   private final Baseline baseline;
   private final SavedPermissions permissions;
 
-  /** What an attempt that was cut short left in the held changes is dropped. */
+  /**
+ * Drops whatever an interrupted attempt left in the store.
+ */
   public ImportedChanges(ChangeStore store, FilePath root) throws IOException {
     store.discardAll();
     this.store = store;
@@ -47,7 +49,7 @@ public final class ImportedChanges {
       FileContents.copy(base.get(), baseline.copyOf(path), mode | 0400);
     }
     if (!Stat.is(dir.pathOf(dir.nearest(path)), Stat.Kind.FOLDER)) {
-      return; // it goes with its folder
+      return; // a whiteout or a file already covers its parent
     }
     dir.makeParents(path, permissions);
     if (after.isEmpty()) {

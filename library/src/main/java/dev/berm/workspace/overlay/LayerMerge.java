@@ -15,10 +15,14 @@ import java.util.Set;
  * write wins, as it would have in place. If this is interrupted, it can be done again.
  */
 final class LayerMerge {
-  /** A database that is put together from two runs' files is corrupt. */
+  /**
+ * These files are merged as one, since an SQLite database mixed from two runs is corrupt.
+ */
   private static final List<String> SQLITE_PARTS = List.of("", "-wal", "-shm", "-journal");
 
-  /** Whether the folder is an upper layer itself, which needs the marks of deletion. */
+  /**
+ * Whether the target is an upper layer itself, and so needs whiteouts and opaque folders.
+ */
   private final boolean ontoLayer;
 
   private LayerMerge(boolean ontoLayer) {
@@ -89,7 +93,9 @@ final class LayerMerge {
     return last;
   }
 
-  /** Not by the time of its last change, which an earlier merge has set. */
+  /**
+ * The ctime alone would not do, since the rename of an earlier merge has set it.
+ */
   private static boolean isNewer(FilePath path, long time) {
     return Stat.of(path)
         .filter(stat -> Math.min(stat.modified(), stat.changed()) > time)
@@ -125,7 +131,7 @@ final class LayerMerge {
     }
     if (covers) {
       NoFollowDirs.setOpaque(
-          from, false); // or a second attempt would remove what the first has moved
+          from, false); // or a retry would remove what was just moved
     }
     mergeEntries(from, to);
     NoFollowDirs.setMode(to, own.mode() & 0777);

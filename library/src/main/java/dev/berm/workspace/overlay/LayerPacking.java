@@ -15,14 +15,18 @@ import java.util.List;
  * commit of many files would take twice the time and memory to show, apply and undo.
  */
 final class LayerPacking {
-  /** Git judges by this one of the 256 folders too, and its own gc starts at as many. */
+  /**
+ * "git gc --auto" samples the same one of the 256 folders, with the same threshold.
+ */
   private static final String SAMPLE = "17";
 
   private static final int MAX_IN_SAMPLE = 27;
 
   private LayerPacking() {}
 
-  /** Takes any folder of the host's and the layer's version of it. It can be done again. */
+  /**
+ * Does nothing unless the folder is git's "objects". It can be repeated after a crash.
+ */
   static void packIfMany(ChangeStore store, FilePath folder, FilePath upper) throws IOException {
     FilePath packs = upper.child("pack");
     if (!folder.name().equals(ObjectChanges.FOLDER)
@@ -57,7 +61,7 @@ final class LayerPacking {
       batch.addName(packs);
       batch.run();
     } catch (IOException e) {
-      NoFollowDirs.removeTree(drafts); // they do as well loose, and need no more room
+      NoFollowDirs.removeTree(drafts); // the loose objects still work, and need no more room
       return;
     }
     writer.removeLoose();

@@ -91,7 +91,9 @@ final class LayerRefs {
     }
   }
 
-  /** The run's list may name tables that the host made meanwhile, and which hold only its work. */
+  /**
+ * The run's tables.list may name reftables that the user's git made meanwhile. Those are left out.
+ */
   private RefStore withLostTables(RefView view) throws IOException {
     RefStore listed = new RefStore(view);
     if (listed.isComplete() || !listed.usesTables()) {
@@ -109,7 +111,9 @@ final class LayerRefs {
     return new RefStore(view);
   }
 
-  /** A loose ref that the host packed during the run needed no whiteout to be gone for the run. */
+  /**
+ * If the user's git packed a loose ref during the run, the run changed it without a whiteout.
+ */
   private RefStore withHostsPacking(RefView view) throws IOException {
     RefStore plain = new RefStore(view);
     if (!Stat.is(upper.child(RefFiles.PACKED), Stat.Kind.FILE)) {

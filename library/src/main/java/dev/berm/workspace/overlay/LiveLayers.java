@@ -21,11 +21,12 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Shows the changes of a run that is still under way. The kernel lets nothing else change a mounted
- * layer, so a copy is settled and compared in its place.
+ * Shows the changes of a live run. Overlayfs forbids changing a mounted layer from outside, so a copy is normalized and compared instead.
  */
 public final class LiveLayers {
-  /** Of a larger file only the size is copied, unless git's refs or index are in it. */
+  /**
+ * A larger file becomes a sparse stand-in of its size, unless it holds git's refs or index.
+ */
   private static final long MAX_COPIED = 1 << 20;
 
   private final FilePath sparseDraft;
@@ -69,7 +70,9 @@ public final class LiveLayers {
     }
   }
 
-  /** What the run removes meanwhile is passed over. */
+  /**
+ * Skips entries that the run removes meanwhile.
+ */
   private void copy(FilePath from, FilePath to, boolean whole) throws IOException {
     Optional<Stat> found = Stat.of(from).filter(_ -> !OverlayNormalizer.isTooDeep(to));
     try {
@@ -122,7 +125,9 @@ public final class LiveLayers {
     originals.put(to, from);
   }
 
-  /** The change with the layer's own file in place of a hollow one, unless it then is none. */
+  /**
+ * Puts the layer's file in place of its sparse stand-in. Empty if the file is unchanged.
+ */
   private Optional<PathChange> restored(PathChange change) {
     FilePath original = change.after().map(own -> originals.get(own.content())).orElse(null);
     if (original == null) {

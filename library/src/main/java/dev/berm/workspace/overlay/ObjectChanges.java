@@ -34,17 +34,23 @@ public final class ObjectChanges {
 
   private ObjectChanges() {}
 
-  /** Those of a git folder that is no linked work tree's, and those that it borrows. */
+  /**
+ * The objects of a common git folder and its alternates, and those that the changes add.
+ */
   public static GitObjects after(FilePath git, List<PathChange> changes) {
     return open(GitObjects.withAlternates(git.child(FOLDER)), git, changes);
   }
 
-  /** Only those that the changes bring. */
+  /**
+ * Only the objects that the changes add.
+ */
   public static GitObjects added(FilePath git, List<PathChange> changes) {
     return open(List.of(), git, changes);
   }
 
-  /** Those of the git folder itself, and those that the changes bring. */
+  /**
+ * Like {@link #after}, without the alternates.
+ */
   public static GitObjects own(FilePath git, List<PathChange> changes) {
     return open(List.of(git.child(FOLDER)), git, changes);
   }
@@ -77,7 +83,9 @@ public final class ObjectChanges {
     return folder;
   }
 
-  /** For each wanted change of a plan that would lack objects, one of them. */
+  /**
+ * For each wanted change of a plan that needs missing objects, the id of one of them.
+ */
   public static NavigableMap<FilePath, String> missing(
       GitPlan plan, Predicate<FilePath> wanted, GitObjects objects, List<PathChange> changes)
       throws IOException {
@@ -137,8 +145,8 @@ public final class ObjectChanges {
   }
 
   /**
-   * Tells the commits that are there and that other refs lead to, or that end a shallow history.
-   */
+ * Tests for the commits at which a walk may stop: those that other refs reach, and shallow ones.
+ */
   public static Predicate<String> known(
       GitObjects objects,
       Collection<String> tips,

@@ -24,8 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Compares settled layers with the host as it is now. It is valid while its {@link ChangeStore} is
- * open.
+ * Compares normalized layers with the host as it is now. It is valid while its {@link ChangeStore} is open.
  */
 public final class OverlayDiff {
   private final ChangeStore store;
@@ -95,7 +94,9 @@ public final class OverlayDiff {
     return stays || closed || !compare(path, host, own, classification, layer.isEmpty());
   }
 
-  /** Names compare far more quickly than paths, and changes that are nearly in order need few. */
+  /**
+ * Sorting names is much cheaper than sorting paths, and leaves the final sort little to do.
+ */
   private static List<NoFollowFiles.Entry> sorted(List<NoFollowFiles.Entry> entries) {
     return entries.stream().sorted(Comparator.comparing(NoFollowFiles.Entry::name)).toList();
   }
@@ -111,7 +112,9 @@ public final class OverlayDiff {
         .map(own -> new FileVersion(kind, permissions.of(upper, own), own.size(), path, dir));
   }
 
-  /** A layer has every folder on the way to a change, though the run did not change those. */
+  /**
+ * Overlayfs copies up every parent of a change, so a folder in the layer need not be a change.
+ */
   private void compareFolder(
       FilePath path,
       Optional<Stat> stat,
@@ -159,7 +162,9 @@ public final class OverlayDiff {
     return true;
   }
 
-  /** Git's settings go over key by key, the harmless ones only. */
+  /**
+ * Only a config's harmless keys are applied. Returns whether any has changed.
+ */
   private boolean compareConfig(
       FilePath path,
       Optional<FileVersion> base,
@@ -264,7 +269,9 @@ public final class OverlayDiff {
     }
   }
 
-  /** Takes what was applied or discarded out of the layers, so that a run sees the host's again. */
+  /**
+ * Takes applied and discarded changes out of the layers, so that the next run sees the host's files.
+ */
   void dropResolved() throws IOException {
     for (FilePath path : baseline.paths().descendingSet()) {
       if (baseline.isResolved(path)) {
@@ -277,7 +284,7 @@ public final class OverlayDiff {
         continue;
       }
       UpperDir dir = store.layerOf(change.path()).orElseThrow();
-      baseline.set(change.path(), baseline.stamp(change.path())); // a conflict stays one
+      baseline.set(change.path(), baseline.stamp(change.path())); // so that a conflict stays one
       if (change.after().isEmpty()
           && Stat.is(dir.pathOf(dir.nearest(change.path())), Stat.Kind.FOLDER)) {
         dir.makeParents(change.path(), permissions);

@@ -17,8 +17,7 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Brings the layers into a plain form after a run, and notes for each changed path what the host
- * had there. If it is interrupted, it can be done again.
+ * After a run, removes copy-ups without a change, expands opaque folders into whiteouts, and records the {@link Baseline}. It can be repeated after a crash.
  */
 public final class OverlayNormalizer {
   private static final long LARGE = 64 << 20;
@@ -26,7 +25,9 @@ public final class OverlayNormalizer {
   /** The largest file that is kept for a merge. */
   public static final int MAX_BASE = 2 << 20;
 
-  /** The kernel takes no longer path. */
+  /**
+ * PATH_MAX, less room for one more name.
+ */
   private static final int MAX_PATH = 3800;
 
   private final ChangeStore store;
@@ -80,7 +81,7 @@ public final class OverlayNormalizer {
       if (store.layers().stream()
               .anyMatch(dir -> !NoFollowFiles.listIfPossible(dir.upper()).isEmpty())
           || HeldHome.note(store).isPresent()) {
-        batch.addAllAround(store.folder()); // the overlay was volatile, and has flushed nothing
+        batch.addAllAround(store.folder()); // a volatile overlay has synced nothing
       }
       baseline.save(batch);
       store.saveNormalized(batch);
@@ -146,14 +147,18 @@ public final class OverlayNormalizer {
     }
   }
 
-  /** Git touches an object that it needs and finds there. The host may yet prune its own copy. */
+  /**
+ * Git's utime on an existing object copies it up. That copy stays, since the user's gc may prune theirs.
+ */
   private static boolean isLooseObject(FilePath path) {
     FilePath folder = path.parent();
     return folder.parent().name().equals(ObjectChanges.FOLDER)
         && GitObjects.isId(folder.name() + path.name());
   }
 
-  /** Turns "nothing of the host's shows here" into one deletion for each name. */
+  /**
+ * Replaces a folder's opaque attribute by a whiteout for each of the host's names.
+ */
   private void expandOpaque(FilePath folder, FilePath upper, boolean onHost) throws IOException {
     for (NoFollowFiles.Entry entry :
         onHost ? NoFollowFiles.listIfPossible(folder) : List.<NoFollowFiles.Entry>of()) {

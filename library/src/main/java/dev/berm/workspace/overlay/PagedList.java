@@ -22,9 +22,7 @@ import java.util.function.Function;
 import java.util.function.ToIntFunction;
 
 /**
- * A list in a file, of which only the parts last used are in memory. The file's name tells its
- * version. It is a row of blocks, each a length and then fields that end with NUL. A length of 0
- * and the number of rows end it.
+ * A list in a file, with only the recently used blocks in memory. Each block is a length and then NUL-terminated fields. A length of 0 and the number of rows end the file, whose name has the format's version.
  */
 public final class PagedList<T> extends AbstractList<T> implements RandomAccess {
   /** How a row becomes fields, each followed by {@link #END}, and how it is read from them. */
@@ -37,8 +35,8 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
   private static final int BLOCK = 512;
 
   /**
-   * A longer list keeps one block: more would only outlive the young heap before their next use.
-   */
+ * A longer list caches only one block, since more would be promoted out of the young heap unused.
+ */
   private static final int BLOCKS_KEPT = 32;
 
   private final FilePath file;
@@ -124,7 +122,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
     int low = 0;
     for (int high = rows.size() - 1; low <= high; ) {
       int middle = (low + high) >>> 1;
-      int start = Math.ceilDiv(middle, BLOCK) * BLOCK; // such a row needs no reading
+      int start = Math.ceilDiv(middle, BLOCK) * BLOCK; // a block's first row is cached
       start -= start > high ? BLOCK : 0;
       middle = start > low ? start : middle;
       T first =
@@ -207,7 +205,9 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
       return place();
     }
 
-    /** No power cut leaves the file in place without all that was added to the flush before. */
+    /**
+ * Syncs the batch and the draft before the rename, and the folder after it.
+ */
     public PagedList<T> finish(SyncBatch batch) throws Errno {
       end();
       batch.add(draft);

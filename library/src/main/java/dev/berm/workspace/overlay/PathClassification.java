@@ -13,7 +13,7 @@ import dev.berm.policy.ProtectedPaths;
 import java.util.Optional;
 
 /**
- * What a path is to the host, as far as that decides how a change to it is treated.
+ * The facts about a path that decide whether a change to it is filtered, dropped or needs consent. Each is derived from that of the parent folder.
  *
  * @param gitFolder the outermost git folder that is or holds the path
  * @param gitStays whether the host has that folder, and the change leaves it there
@@ -33,7 +33,9 @@ record PathClassification(
     boolean lifted,
     boolean bare) {
 
-  /** The place of a layer's parent. What was swept out of a run in place needs consent. */
+  /**
+ * That of a layer's parent. In a layer of protected files, every change needs consent.
+ */
   static PathClassification above(UpperDir dir, ProtectedPaths paths) {
     FilePath parent = dir.root().parent();
     boolean swept = dir.protectedOnly();
@@ -119,7 +121,9 @@ record PathClassification(
         first, second, kind() == GitPathKind.INDEX ? Optional.of(path.parent()) : Optional.empty());
   }
 
-  /** A file that an undo took away has its own attributes, unlike one from a sandbox's layer. */
+  /**
+ * A file that an undo took away carries its own ACL and xattrs, unlike one that a sandbox wrote.
+ */
   boolean bringsOtherAttributes(Optional<FileVersion> host, Optional<FileVersion> own) {
     return fromUndo
         && gitFolder.isEmpty()
@@ -130,9 +134,8 @@ record PathClassification(
   }
 
   /**
-   * Git's objects are only ever added, since the host's branches may need any of them. Its locks
-   * are a dead process's, and its scratch files are not worth a conflict.
-   */
+ * An existing object is never replaced or removed, since the user's branches may need it. A lock in a layer is a dead process's, and a scratch file is not worth a conflict.
+ */
   boolean keepsUsersVersion(
       Optional<FileVersion> host, Optional<FileVersion> own, boolean conflict) {
     return isContentAddressed()
@@ -156,7 +159,7 @@ record PathClassification(
 
   private boolean needsConsent(Optional<FileVersion> before, Optional<FileVersion> after) {
     if (after.isEmpty() || after.get().isFolder()) {
-      // Without its HEAD, git would pass the folder over and try the work tree itself.
+      // Without its HEAD, git would skip the git folder and try the work tree as a bare repository.
       return (isProtected && kind() != GitPathKind.CONFIG)
           || (before.isPresent()
               && (path.name().equals("HEAD") || kind() == GitPathKind.CONFIG)

@@ -80,7 +80,9 @@ public final class RefChanges {
     return byRef.values();
   }
 
-  /** Such a write is no update, since git never makes one. */
+  /**
+ * Git replaces a ref by rename, so the journal has no update for a write in place.
+ */
   private static boolean isWrittenInPlace(PathChange change) {
     return change
         .after()
@@ -93,7 +95,9 @@ public final class RefChanges {
     return value.isEmpty() ? Optional.empty() : Optional.of(version(value.get(), scratch));
   }
 
-  /** A file in a folder for such files, which has the value as a loose ref would. */
+  /**
+ * A scratch file with the content that a loose ref of this value has.
+ */
   static FileVersion version(String value, FilePath scratch) throws IOException {
     byte[] content = OsText.encode(value + "\n");
     FilePath file = scratch.child("ref-" + Sha256.hex(content));

@@ -14,8 +14,7 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /**
- * Opens what a sandbox left unreadable or read-only in a layer, and remembers the true modes. Each
- * is noted before it is changed, so that a crash loses none.
+ * Gives the owner access to what a sandbox left unreadable or read-only in a layer, and remembers the sandbox's modes. Each is written to modes.v1 before the chmod, so that a crash loses none.
  */
 public final class SavedPermissions {
   private final FilePath file;
@@ -45,7 +44,9 @@ public final class SavedPermissions {
     }
   }
 
-  /** Gives a folder another true mode, and keeps it open. */
+  /**
+ * Records another mode for a folder, which stays open to its owner.
+ */
   public void replace(FilePath folder, int mode) throws IOException {
     if (modes.containsKey(folder) || (mode & 0700) != 0700) {
       note(folder, mode);
@@ -53,7 +54,9 @@ public final class SavedPermissions {
     NoFollowDirs.setMode(folder, mode | 0700);
   }
 
-  /** Makes a file ready to be moved into a layer, where it is to have a true mode. */
+  /**
+ * Records the mode of a file that is about to be moved into a layer, and makes it readable.
+ */
   public void adopt(FilePath from, Stat stat, FilePath held, int mode) throws IOException {
     boolean closed = stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) == 0;
     if (closed || modes.containsKey(held) || (stat.mode() & 0777) != (mode & 0777)) {
@@ -61,7 +64,7 @@ public final class SavedPermissions {
     }
     if (closed
         && stat.links() == 1
-        && stat.owner() == CurrentProcess.uid()) { // another name is the host's
+        && stat.owner() == CurrentProcess.uid()) { // another hard link would be the user's
       NoFollowDirs.setMode(from, stat.mode() | 0400);
     }
   }
@@ -76,7 +79,9 @@ public final class SavedPermissions {
     modes.put(held, mode);
   }
 
-  /** Gives every entry its true mode back, for a run that continues. */
+  /**
+ * Restores the recorded modes, for a run that continues on the layers.
+ */
   void restore() throws IOException {
     for (Map.Entry<FilePath, Integer> entry : modes.descendingMap().entrySet()) {
       if (Stat.is(entry.getKey(), Stat.Kind.FILE) || Stat.is(entry.getKey(), Stat.Kind.FOLDER)) {

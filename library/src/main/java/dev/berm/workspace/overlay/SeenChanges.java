@@ -16,17 +16,23 @@ public final class SeenChanges {
     this.listed = new VersionList(store.folder().child("listed.json"));
   }
 
-  /** The user gets to read these. */
+  /**
+ * Records that the user sees these changes' content.
+ */
   public void show(List<PathChange> changes) {
     shown.add(protectedFiles(changes));
   }
 
-  /** The user gets only their names, which makes up for no version that they read before. */
+  /**
+ * Records that the user sees only their names. That never replaces a version shown before.
+ */
   public void list(List<PathChange> changes) {
     listed.add(protectedFiles(changes));
   }
 
-  /** Those that are new or different since. A user who has not looked agrees to what there is. */
+  /**
+ * The protected changes that are new or different since. Empty if the user has seen none.
+ */
   public List<PathChange> changedSince(List<PathChange> changes) {
     if (shown.isEmpty() && listed.isEmpty()) {
       return List.of();

@@ -3,7 +3,9 @@ package dev.berm.workspace.overlay;
 import dev.berm.core.os.Stat;
 import java.util.Optional;
 
-/** A short text that differs once a path of the host has changed. It reads no content. */
+/**
+ * A short text, called a stamp, that differs once a path of the host has changed. It reads no content.
+ */
 public final class StatFingerprint {
   public static final String ABSENT = "absent";
 
@@ -17,7 +19,9 @@ public final class StatFingerprint {
 
   private StatFingerprint() {}
 
-  /** The time is that of the inode's last change, which no program can set back. */
+  /**
+ * Uses the ctime, which no program can set back.
+ */
   public static String of(Optional<Stat> found) {
     if (found.isEmpty()) {
       return ABSENT;
@@ -36,7 +40,9 @@ public final class StatFingerprint {
     return stamp.startsWith(FOLDER);
   }
 
-  /** A stamp that a rename keeps. */
+  /**
+ * Uses the mtime, so that a rename keeps it.
+ */
   public static String ofContent(Stat stat) {
     return stat.inode() + " " + stat.size() + " " + stat.modified() + " " + stat.mode();
   }

@@ -48,7 +48,9 @@ public record StoredGitEdits(
     return new StoredGitEdits(folders, paths, start);
   }
 
-  /** It lies among the layers, so that a discard drops both in one step. */
+  /**
+ * The record lies beside the layers, so that a discard drops both with one rename.
+ */
   public static FilePath placeIn(FilePath heldFolder) {
     return ChangeStore.layerFolder(heldFolder, 0).parent().child("git");
   }
@@ -146,7 +148,9 @@ public record StoredGitEdits(
     return to.name();
   }
 
-  /** Makes this the record of some held changes. */
+  /**
+ * Replaces a store's record, durably.
+ */
   void save(ChangeStore store) throws IOException {
     FilePath place = placeIn(store.folder());
     FilePath draft = place.parent().child(place.name() + ".draft");
@@ -159,7 +163,9 @@ public record StoredGitEdits(
     batch.run();
   }
 
-  /** Moves a record into the place of another. It needs no room, and may be repeated. */
+  /**
+ * Moves a record into the place of another. It needs no free space, and can be repeated.
+ */
   public static void replace(FilePath place, FilePath newer) throws IOException {
     finishReplacing(place);
     if (Stat.exists(newer)) {

@@ -23,7 +23,7 @@ public final class TrustedChanges {
   private TrustedChanges() {}
 
   /**
-   * Judges the changes when their run ends, since only then is it known what the run could write.
+ * Records the trusted changes. Call this as their run ends, while its grants are still known.
    *
    * @param eligible the paths that are protected by default alone
    * @return the changes as they then stand
@@ -56,7 +56,9 @@ public final class TrustedChanges {
     return trusted.isEmpty() ? before : store.compare();
   }
 
-  /** A link is never: it would make the host run whatever the layer has at its target. */
+  /**
+ * A symbolic link is never trusted: the host would run whatever the layer has at its target.
+ */
   private static boolean isTrusted(
       PathChange change, ChangeStore store, Map<FilePath, String> heads, Provenance provenance) {
     Optional<FileVersion> after = change.after();
@@ -94,7 +96,9 @@ public final class TrustedChanges {
     return path;
   }
 
-  /** The held copy may lack its mode. */
+  /**
+ * Takes the mode from the version, since {@link SavedPermissions} may have changed the file's.
+ */
   private static Optional<Blob> blob(FileVersion version) {
     Blob.Kind kind = Blob.Kind.ofFile(version.mode());
     return version.kind() == Stat.Kind.FILE
@@ -111,7 +115,9 @@ public final class TrustedChanges {
         .orElse(path);
   }
 
-  /** Takes the need for consent off the versions that were found to be trusted. */
+  /**
+ * Clears the need for consent on the versions that {@link #evaluate} recorded.
+ */
   static void waiveConsent(ChangeStore store, List<PathChange> changes) {
     VersionList trusted = new VersionList(store.folder().child(FILE));
     changes.replaceAll(
