@@ -6,7 +6,8 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
- * What a hosted sandbox has in place of a project: an empty home that ends with it. By default it gets nothing of the user who runs Berm, since it runs another person's code.
+ * What a hosted sandbox has in place of a project: an empty home that ends with it. By default it
+ * gets nothing of the user who runs Berm, since it runs another person's code.
  *
  * @param bytes the most that the home may hold
  */

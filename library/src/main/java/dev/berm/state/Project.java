@@ -88,9 +88,7 @@ public record Project(
     return projects.child(StateFile.nameFor(root));
   }
 
-  /**
- * Holds what one run leaves for the next: the private home and the layers over caches.
- */
+  /** Holds what one run leaves for the next: the private home and the layers over caches. */
   public FilePath belongings() {
     return scratch.isPresent() ? scratch.get() : state();
   }

@@ -18,9 +18,7 @@ public final class SavedFiles {
 
   private SavedFiles() {}
 
-  /**
- * Holds a folder for each run. Lock it while removing a copy.
- */
+  /** Holds a folder for each run. Lock it while removing a copy. */
   public static FilePath home(Project project) {
     return project.projects().resolve("../../deleted/v1");
   }

@@ -55,9 +55,7 @@ public final class StateFile {
     }
   }
 
-  /**
- * Syncs the batch and the draft before the rename, and the folder after it.
- */
+  /** Syncs the batch and the draft before the rename, and the folder after it. */
   public static void write(FilePath file, Map<String, Object> fields, SyncBatch batch) {
     FilePath draft = file.parent().child(file.name() + ".draft");
     try {

@@ -14,7 +14,9 @@ import java.util.StringJoiner;
 import java.util.function.Predicate;
 
 /**
- * Applies the harmless part of a sandbox's changes to a git config to the user's file. None of the sandbox's text is copied: keys and values are checked and written anew, so it does not matter whether git would parse that text as Berm does.
+ * Applies the harmless part of a sandbox's changes to a git config to the user's file. None of the
+ * sandbox's text is copied: keys and values are checked and written anew, so it does not matter
+ * whether git would parse that text as Berm does.
  */
 public final class ConfigFilter {
   /** The host's new text, and the keys that changed in it and that were kept out of it. */
@@ -81,8 +83,9 @@ public final class ConfigFilter {
   }
 
   /**
- * The sandbox saw URLs without their credentials. A URL that it left unchanged, as when it renames a remote, gets its credential back. No other URL gets one.
- */
+   * The sandbox saw URLs without their credentials. A URL that it left unchanged, as when it
+   * renames a remote, gets its credential back. No other URL gets one.
+   */
   private static List<String> withCredentials(List<String> addresses, String host) {
     List<String> restored = new ArrayList<>();
     for (String address : addresses) {
@@ -100,9 +103,7 @@ public final class ConfigFilter {
     return restored;
   }
 
-  /**
- * The keys that now name an undefined remote. Git would take that name for a path.
- */
+  /** The keys that now name an undefined remote. Git would take that name for a path. */
   private static List<String> undefinedRemotes(
       Map<String, List<String>> before, Map<String, List<String>> after) {
     List<String> keys = new ArrayList<>();
@@ -138,9 +139,7 @@ public final class ConfigFilter {
         && !config.containsKey(RemotePaths.urlKey(name));
   }
 
-  /**
- * For a config that git will read unfiltered, so only the plainest syntax is accepted.
- */
+  /** For a config that git will read unfiltered, so only the plainest syntax is accepted. */
   public static boolean isHarmless(String text, Limits limits) {
     return OsText.split(text, '\n').stream()
             .allMatch(line ->

@@ -25,8 +25,8 @@ public final class CredentialFilter {
   static final String WITHHELD = "withheld";
 
   /**
- * How a secret's placeholder begins. A placeholder is meant to be seen, so it is not redacted.
- */
+   * How a secret's placeholder begins. A placeholder is meant to be seen, so it is not redacted.
+   */
   private static final String PLACEHOLDER = "berm-placeholder-";
 
   private static final String FAILING =
@@ -55,8 +55,9 @@ public final class CredentialFilter {
   }
 
   /**
- * A URL loses its credential, a command with one becomes a failing command, and any other entry is removed.
- */
+   * A URL loses its credential, a command with one becomes a failing command, and any other entry
+   * is removed.
+   */
   public static List<ConfigEntry> redact(List<ConfigEntry> entries, Set<String> harmless) {
     List<ConfigEntry> secrets = new ArrayList<>();
     List<ConfigEntry> others = new ArrayList<>();
@@ -148,7 +149,7 @@ public final class CredentialFilter {
   }
 
   /** Any value, with a stand-in for each credential in it. */
-  public static String redactText(String value) {
+  static String redactText(String value) {
     String text = redactAddresses(value);
     String lower = asciiLower(text);
     for (String mark : TABLE.getOrDefault("before", List.of())) {

@@ -13,9 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/**
- * The files that git's config makes git read settings from or run, whether or not they exist.
- */
+/** The files that git's config makes git read settings from or run, whether or not they exist. */
 public final class ExecutedPaths {
   /** The kind of each key in commands.txt. */
   private static final Map<String, String> COMMAND_KEYS = commandKeys();
@@ -32,8 +30,9 @@ public final class ExecutedPaths {
   }
 
   /**
- * Reads the system's, the user's and the repository's config. The git folder's own config files and hooks folder are left out, and so is any folder that holds the work tree.
- */
+   * Reads the system's, the user's and the repository's config. The git folder's own config files
+   * and hooks folder are left out, and so is any folder that holds the work tree.
+   */
   public static List<ResolvedPath> of(HostEnvironment host, Repository repository) {
     return of(host, repository, GitConfig.global(host, _ -> true));
   }

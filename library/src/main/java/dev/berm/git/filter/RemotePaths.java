@@ -21,9 +21,7 @@ public final class RemotePaths {
 
   private RemotePaths() {}
 
-  /**
- * The paths of a repository's remotes. Git takes an undefined remote's name for a path.
- */
+  /** The paths of a repository's remotes. Git takes an undefined remote's name for a path. */
   public static List<ResolvedPath> of(HostEnvironment host, Repository repository) {
     GitConfig config = repository.config(host);
     List<ResolvedPath> trails = new ArrayList<>();

@@ -26,9 +26,7 @@ import java.util.stream.IntStream;
 public final class ApplyHistory {
   public static final String FOLDER = "applied";
 
-  /**
- * Holds the journals of undos that removed a version for which the layers had no place.
- */
+  /** Holds the journals of undos that removed a version for which the layers had no place. */
   static final String TAKEN = "taken";
 
   private ApplyHistory() {}
@@ -51,7 +49,8 @@ public final class ApplyHistory {
   }
 
   /**
- * Updates the baselines and earlier journals that refer to a journal's paths. It can be repeated after a crash.
+   * Updates the baselines and earlier journals that refer to a journal's paths. It can be repeated
+   * after a crash.
    *
    * @param staged the stamps of {@link ApplyJournal#STAGED}
    * @param results those of {@link ApplyJournal#DONE}
@@ -93,8 +92,9 @@ public final class ApplyHistory {
   }
 
   /**
- * Removes the pending journal. An apply's is kept for undo, as is an undo's with old versions left.
- */
+   * Removes the pending journal. An apply's is kept for undo, as is an undo's with old versions
+   * left.
+   */
   static void archive(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
     if (done
         && !(journal.isUndo() && NoFollowFiles.listIfPossible(journal.old(0).parent()).isEmpty())) {
@@ -123,9 +123,7 @@ public final class ApplyHistory {
         .map(stat -> StatFingerprint.of(Optional.of(stat)));
   }
 
-  /**
- * Holds what an undo took from the host, and marks the steps of the apply as undone.
- */
+  /** Holds what an undo took from the host, and marks the steps of the apply as undone. */
   private static void recordUndo(
       ApplyJournal undo, List<String> staged, List<String> results, SyncBatch batch)
       throws IOException {

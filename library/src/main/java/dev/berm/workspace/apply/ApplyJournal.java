@@ -15,7 +15,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The write-ahead record of one apply or undo. It is in the project's "pending" folder before the host is touched, and leaves it only when all is done or rolled back.
+ * The write-ahead record of one apply or undo. It is in the project's "pending" folder before the
+ * host is touched, and leaves it only when all is done or rolled back.
  *
  * @param folder holds the plan, the marks of progress, and the versions that were replaced
  * @param held the name of the held changes
@@ -134,9 +135,7 @@ public record ApplyJournal(
     return new ApplyJournal(project, folder, held, name, undoes, roots, stores, written, opened);
   }
 
-  /**
- * Starts a mark, which needs one stamp for each step.
- */
+  /** Starts a mark, which needs one stamp for each step. */
   PagedList.Writer<String> mark(String mark) throws Errno {
     return PagedList.writer(folder.child(mark + ".v2"));
   }
@@ -170,7 +169,7 @@ public record ApplyJournal(
     return !undoes.isEmpty();
   }
 
-  public boolean undoesApply() {
+  boolean undoesApply() {
     return isUndo() && roots.isEmpty();
   }
 }

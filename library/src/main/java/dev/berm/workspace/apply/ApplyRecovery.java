@@ -12,15 +12,11 @@ import dev.berm.workspace.overlay.ChangeStore;
 import java.io.IOException;
 import java.util.Optional;
 
-/**
- * Finishes or rolls back an apply or an undo that was killed.
- */
+/** Finishes or rolls back an apply or an undo that was killed. */
 public final class ApplyRecovery {
   private ApplyRecovery() {}
 
-  /**
- * It costs two statx calls if there is none.
- */
+  /** It costs two statx calls if there is none. */
   public static void run(Project project, Diagnostics diagnostics) {
     if (Stat.exists(ApplyJournal.pending(project))) {
       lock(project, diagnostics).close();
@@ -33,9 +29,7 @@ public final class ApplyRecovery {
     return Stat.exists(projectState.child("pending"));
   }
 
-  /**
- * Takes the project's apply lock, and first recovers from any transaction that was killed.
- */
+  /** Takes the project's apply lock, and first recovers from any transaction that was killed. */
   static Fd lock(Project project, Diagnostics diagnostics) {
     FilePath pending = ApplyJournal.pending(project);
     try {
@@ -52,9 +46,7 @@ public final class ApplyRecovery {
     }
   }
 
-  /**
- * Removes a pending journal whose plan was never written.
- */
+  /** Removes a pending journal whose plan was never written. */
   static void clear(Project project) {
     try {
       NoFollowDirs.removeTree(ApplyJournal.pending(project));

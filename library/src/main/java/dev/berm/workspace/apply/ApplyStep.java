@@ -20,7 +20,7 @@ import java.util.Optional;
  * @param gitFolder the git folder that holds the path, or the root
  * @param forced whether the host had changed the path too
  */
-public record ApplyStep(
+record ApplyStep(
     FilePath path,
     Stat.Kind before,
     int beforeMode,
@@ -88,7 +88,7 @@ public record ApplyStep(
     out.append(gitFolder).append(PagedList.END).append(forced).append(PagedList.END);
   }
 
-  public boolean changesOnlyMode() {
+  boolean changesOnlyMode() {
     return before == after && hadFile() && source.equals(path);
   }
 
@@ -96,7 +96,7 @@ public record ApplyStep(
     return stamp.isEmpty() && hadFolder();
   }
 
-  public boolean hadFolder() {
+  boolean hadFolder() {
     return before == Stat.Kind.FOLDER;
   }
 
@@ -121,7 +121,7 @@ public record ApplyStep(
   }
 
   /** Whether the host has a file, a link or anything else but a folder there. */
-  public boolean hadFile() {
+  boolean hadFile() {
     return before != NOTHING && !hadFolder();
   }
 

@@ -78,8 +78,9 @@ public final class ApplyUndoPlan extends UndoPlan {
   }
 
   /**
- * Objects that an apply added stay, since the user may have made a branch or a stash that needs them.
- */
+   * Objects that an apply added stay, since the user may have made a branch or a stash that needs
+   * them.
+   */
   static boolean staysOnUndo(ApplyStep step) {
     if (!step.getsFile() && !step.getsFolder()) {
       return false; // objects that were removed with their repository come back

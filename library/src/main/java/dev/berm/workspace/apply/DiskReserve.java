@@ -10,7 +10,8 @@ import dev.berm.os.OpenFiles;
 import dev.berm.workspace.overlay.Baseline;
 
 /**
- * Disk space, set aside by fallocate, for the records that are written once the host has all the changes. By then there is no rollback, so ENOSPC must come earlier.
+ * Disk space, set aside by fallocate, for the records that are written once the host has all the
+ * changes. By then there is no rollback, so ENOSPC must come earlier.
  */
 final class DiskReserve {
   private static final int BLOCK = 4096;
@@ -21,9 +22,7 @@ final class DiskReserve {
     return journal.folder().child("reserve");
   }
 
-  /**
- * Enough for a new baseline and, for an undo, the layer's folders and copies of git's files.
- */
+  /** Enough for a new baseline and, for an undo, the layer's folders and copies of git's files. */
   static void make(ApplyJournal journal) throws Errno {
     long size = 16 * BLOCK + Baseline.sizeOnDisk(journal.heldFolder());
     FilePath parent = FilePath.ROOT;

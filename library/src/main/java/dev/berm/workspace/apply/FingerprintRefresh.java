@@ -12,7 +12,8 @@ import dev.berm.workspace.overlay.StatFingerprintMap;
 import java.util.List;
 
 /**
- * A rollback or an undo renames a file back, which changes its ctime. This updates the stored fingerprints, so that other held changes see no conflict there.
+ * A rollback or an undo renames a file back, which changes its ctime. This updates the stored
+ * fingerprints, so that other held changes see no conflict there.
  */
 final class FingerprintRefresh {
   private static final char BECAME = '>';

@@ -27,23 +27,20 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
- * Carries out chosen changes, some of which stand for refs and indexes. Under git's locks, those become changes to the files that store them at that moment. All then go into one transaction.
+ * Carries out chosen changes, some of which stand for refs and indexes. Under git's locks, those
+ * become changes to the files that store them at that moment. All then go into one transaction.
  */
 public final class GitApply {
   private final ChangeStore store;
   private final List<GitWrite> writes = new ArrayList<>();
   private final List<PathChange> files = new ArrayList<>();
 
-  /**
- * Gives the records to store, once the writes are prepared.
- */
+  /** Gives the records to store, once the writes are prepared. */
   public interface Outcome {
     GitOutcome of(List<GitWrite> writes, SyncBatch batch) throws IOException;
   }
 
-  /**
- * {@code all} is sorted. Choosing a ref also chooses its repository's new objects.
- */
+  /** {@code all} is sorted. Choosing a ref also chooses its repository's new objects. */
   public GitApply(
       ChangeStore store, List<GitPlan> plans, List<PathChange> all, List<PathChange> chosen) {
     this.store = store;
@@ -85,7 +82,7 @@ public final class GitApply {
   }
 
   /**
- * Takes git's locks, and hands the sorted changes to files to a transaction.
+   * Takes git's locks, and hands the sorted changes to files to a transaction.
    *
    * @param found gets what the host has at the files that store the refs
    * @param unheld more paths of which an undo is to hold nothing
@@ -140,9 +137,7 @@ public final class GitApply {
     }
   }
 
-  /**
- * Returns the files that only carry the edits out, which an undo must not treat as files.
- */
+  /** Returns the files that only carry the edits out, which an undo must not treat as files. */
   private Set<FilePath> prepare(Predicate<FilePath> heldAsFiles, FilePath scratch)
       throws IOException {
     Set<FilePath> written = new HashSet<>();

@@ -22,7 +22,8 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Git's own .lock files, held around a transaction. They are listed in locks.v1 before they are created, so that after a kill they stay until recovery has finished the transaction.
+ * Git's own .lock files, held around a transaction. They are listed in locks.v1 before they are
+ * created, so that after a kill they stay until recovery has finished the transaction.
  */
 final class GitLocks implements AutoCloseable {
   private static final String LIST = "locks.v1";
@@ -54,9 +55,7 @@ final class GitLocks implements AutoCloseable {
     return new GitLocks(folder(project), turn);
   }
 
-  /**
- * Removes the locks of a command that was killed. Recover its transaction first.
- */
+  /** Removes the locks of a command that was killed. Recover its transaction first. */
   static void releaseDead(Project project) {
     FilePath folder = folder(project);
     try (Fd turn = Stat.exists(folder) ? FolderLock.ifFree(folder).orElse(null) : null) {
@@ -95,9 +94,7 @@ final class GitLocks implements AutoCloseable {
     }
   }
 
-  /**
- * Each lock is a hard link to this file, so that no lock ever exists without its token.
- */
+  /** Each lock is a hard link to this file, so that no lock ever exists without its token. */
   private static FilePath draft(FilePath git) {
     return git.child("berm-draft.lock");
   }

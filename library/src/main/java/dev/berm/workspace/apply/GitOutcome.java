@@ -13,7 +13,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The records of git edits that take effect if a transaction succeeds. They wait in the store until the journal is done, and then stay with the journal.
+ * The records of git edits that take effect if a transaction succeeds. They wait in the store until
+ * the journal is done, and then stay with the journal.
  *
  * @param held the edits that are held afterwards
  * @param applied those that an undo of the apply would take back
@@ -46,9 +47,7 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits applied, StoredGitE
     batch.run();
   }
 
-  /**
- * Puts the records into effect, or drops them. It can be repeated after a crash.
- */
+  /** Puts the records into effect, or drops them. It can be repeated after a crash. */
   static void conclude(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
     FilePath waiting = waiting(journal.heldFolder());
     FilePath own = journal.folder().child(FOLDER);
@@ -93,9 +92,7 @@ public record GitOutcome(StoredGitEdits held, StoredGitEdits applied, StoredGitE
     return StoredGitEdits.read(journal.child(FOLDER).child(CONSUMED));
   }
 
-  /**
- * The files that a finished journal wrote only to carry out edits to refs and indexes.
- */
+  /** The files that a finished journal wrote only to carry out edits to refs and indexes. */
   static Set<FilePath> writtenBy(FilePath journal) {
     return StoredGitEdits.read(journal.child(FOLDER).child(WRITTEN)).paths();
   }

@@ -29,7 +29,9 @@ import java.util.TreeMap;
 /**
  * Compares the edits to one git folder with the user's repository as it is now.
  *
- * <p>A ref conflicts only if the host has moved that very ref. Reflogs and the stash are merged, and the index is merged entry by entry. If the user has committed or switched since, their HEAD and index stay, since the run staged against another commit.
+ * <p>A ref conflicts only if the host has moved that very ref. Reflogs and the stash are merged,
+ * and the index is merged entry by entry. If the user has committed or switched since, their HEAD
+ * and index stay, since the run staged against another commit.
  */
 public final class GitPlan {
   /** Refs that only a reftable holds as such, and that are not worth a conflict. */
@@ -47,9 +49,7 @@ public final class GitPlan {
   /** Present if the index is to be written anew, as when the host has staged something too. */
   private Optional<IndexMerge> merged = Optional.empty();
 
-  /**
- * Turns a ref's value into a version of its loose file, for showing.
- */
+  /** Turns a ref's value into a version of its loose file, for showing. */
   public interface Values<E extends Exception> {
     FileVersion of(FilePath path, String value) throws E;
   }
@@ -217,9 +217,7 @@ public final class GitPlan {
     return moves;
   }
 
-  /**
- * Edits to reflogs and scratch refs, which are not listed, and go with the last change.
- */
+  /** Edits to reflogs and scratch refs, which are not listed, and go with the last change. */
   public List<RefEdit> incidentalEdits() {
     return incidentalEdits;
   }
@@ -241,9 +239,7 @@ public final class GitPlan {
     return merged.or(() -> merge(hostIndex(), edits.index().orElseThrow().after(), hostIndex()));
   }
 
-  /**
- * Has the index rewritten without its cache tree if a gc has pruned one of those trees.
- */
+  /** Has the index rewritten without its cache tree if a gc has pruned one of those trees. */
   void dropStaleCache(GitObjects objects) {
     Optional<FilePath> own = edits.index().orElseThrow().after();
     if (merged.isEmpty()
@@ -263,15 +259,14 @@ public final class GitPlan {
         draft,
         file -> {
           merge.writeTo(file);
-          // Keep the mtime: git rechecks "racily clean" entries only while they are as new as the index.
+          // Keep the mtime: git rechecks "racily clean" entries only while they are as new as the
+          // index.
           FileContents.setModeAndTime(file, 0600, hostIndex.map(Stat::modified).orElse(0L));
         });
     return Optional.of(draft);
   }
 
-  /**
- * A change for each ref that moves, at the path of its loose file, and one for the index.
- */
+  /** A change for each ref that moves, at the path of its loose file, and one for the index. */
   public <E extends Exception> List<PathChange> changes(Values<E> values) throws E {
     List<PathChange> changes = new ArrayList<>();
     for (Map.Entry<FilePath, RefEdit> move : moves.entrySet()) {

@@ -28,7 +28,9 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * The part of an undo that concerns git. It reverses refs by value and the index entry by entry, restores objects and removes none, and holds what it reversed so that an apply can redo it. A git folder that is added or removed whole, or whose refs are damaged, is undone file by file.
+ * The part of an undo that concerns git. It reverses refs by value and the index entry by entry,
+ * restores objects and removes none, and holds what it reversed so that an apply can redo it. A git
+ * folder that is added or removed whole, or whose refs are damaged, is undone file by file.
  */
 public final class GitUndo {
   private static final int MAX_KEPT_COMMITS = 20_000;
@@ -109,9 +111,7 @@ public final class GitUndo {
     return changes;
   }
 
-  /**
- * A change that needs objects which the user's gc has pruned is a conflict.
- */
+  /** A change that needs objects which the user's gc has pruned is a conflict. */
   private static void markLost(GitPlan plan, List<PathChange> files) {
     try (GitObjects objects = ObjectChanges.after(plan.edits().common(), files)) {
       ObjectChanges.missing(plan, _ -> true, objects, files).keySet().forEach(plan::addConflict);
@@ -126,9 +126,7 @@ public final class GitUndo {
         .run(found, this::outcome, restoredObjects(), this::isHeldAsDeleted, transaction);
   }
 
-  /**
- * The objects that return to an existing repository. A redo must not remove them again.
- */
+  /** The objects that return to an existing repository. A redo must not remove them again. */
   private Set<FilePath> restoredObjects() {
     Set<FilePath> paths = new HashSet<>();
     Map<FilePath, Boolean> staying = new HashMap<>();
@@ -180,8 +178,8 @@ public final class GitUndo {
   }
 
   /**
- * Whether a later step, already undone, removed a git folder. A redo then needs no edits to it.
- */
+   * Whether a later step, already undone, removed a git folder. A redo then needs no edits to it.
+   */
   private boolean isHeldAsDeleted(FilePath git) {
     Optional<UpperDir> layer = store.layerOf(git);
     Optional<FilePath> entry = layer.map(own -> own.nearest(git));

@@ -35,9 +35,7 @@ final class GitUndoEdits {
   private final List<FilePath> addedObjects = new ArrayList<>();
   private final List<GitEdits> edits = new ArrayList<>();
 
-  /**
- * {@code held} has the edits that earlier undos of the run took back.
- */
+  /** {@code held} has the edits that earlier undos of the run took back. */
   GitUndoEdits(
       List<PathChange> changes,
       List<RefUpdate> inForce,

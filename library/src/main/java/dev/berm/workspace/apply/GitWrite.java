@@ -39,9 +39,7 @@ public final class GitWrite {
   private final List<RefEdit> applied = new ArrayList<>();
   private Optional<GitEdits.Index> index = Optional.empty();
 
-  /**
- * If all of the plan's changes are chosen, its incidental edits are written too.
- */
+  /** If all of the plan's changes are chosen, its incidental edits are written too. */
   public GitWrite(GitPlan plan, Set<FilePath> chosen) {
     this.plan = plan;
     this.git = plan.edits().folder();
@@ -73,9 +71,7 @@ public final class GitWrite {
     return chosen.contains(plan.indexPath());
   }
 
-  /**
- * The files that git would lock. A ref beneath another ref's name has no folder for its lock.
- */
+  /** The files that git would lock. A ref beneath another ref's name has no folder for its lock. */
   Set<String> locks() {
     Set<String> refs = new TreeSet<>();
     edits().forEach(edit -> refs.add(edit.name()));
@@ -103,7 +99,7 @@ public final class GitWrite {
   }
 
   /**
- * Computes the changes to files. Call this under git's locks.
+   * Computes the changes to files. Call this under git's locks.
    *
    * @param objects those that the host will have
    */
@@ -153,9 +149,7 @@ public final class GitWrite {
     }
   }
 
-  /**
- * Leaves out reflog lines whose objects are gone, on which "git fsck" would fail.
- */
+  /** Leaves out reflog lines whose objects are gone, on which "git fsck" would fail. */
   private static ReflogEdit exactLog(RefEdit edit, List<String> present, GitObjects objects) {
     if (edit.after().isEmpty()) {
       return ReflogEdit.between(present, List.of());
@@ -174,9 +168,7 @@ public final class GitWrite {
     return GitObjects.isId(value) && !ReflogEdit.isZero(value) && objects.lacks(value);
   }
 
-  /**
- * A ref's name may be an empty folder that git left, and its parent may have been a ref.
- */
+  /** A ref's name may be an empty folder that git left, and its parent may have been a ref. */
   private void write(FilePath path, Optional<FilePath> content) {
     int mode = Stat.of(git).map(Stat::mode).orElse(0700) & 0777;
     if (content.isEmpty()) {

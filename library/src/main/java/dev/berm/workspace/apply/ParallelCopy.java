@@ -16,21 +16,21 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
 /**
- * Copies files on several threads, or a few on the caller's. No copy is running once this is closed.
+ * Copies files on several threads, or a few on the caller's. No copy is running once this is
+ * closed.
  */
-public final class ParallelCopy implements AutoCloseable {
+final class ParallelCopy implements AutoCloseable {
   private static final int BATCH = 128;
   private static final int THREADS = Math.min(Runtime.getRuntime().availableProcessors(), 4);
 
   /** The copy will end up at {@code place}, and gets the attributes of {@code model}. */
-  public record Copy(
-      FilePath place, FilePath from, FilePath to, int mode, Optional<FilePath> model) {}
+  record Copy(FilePath place, FilePath from, FilePath to, int mode, Optional<FilePath> model) {}
 
   private final Deque<CompletableFuture<Void>> started = new ArrayDeque<>();
   private Optional<ExecutorService> threads = Optional.empty();
   private List<Copy> batch = new ArrayList<>();
 
-  public void add(Copy copy) {
+  void add(Copy copy) {
     batch.add(copy);
     if (batch.size() == BATCH) {
       List<Copy> full = batch;
@@ -42,7 +42,7 @@ public final class ParallelCopy implements AutoCloseable {
   }
 
   /** Returns once every copy is whole. */
-  public void finish() {
+  void finish() {
     copy(batch);
     awaitAllBut(0);
   }

@@ -18,7 +18,8 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * The steps for some changes, and for their parent folders that are missing or read-only. Each step is created on demand, since there may be millions.
+ * The steps for some changes, and for their parent folders that are missing or read-only. Each step
+ * is created on demand, since there may be millions.
  */
 final class PlannedSteps extends AbstractList<ApplyStep> {
   private final List<PathChange> changes;
@@ -26,9 +27,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
   private final NavigableMap<FilePath, ApplyStep> added = new TreeMap<>();
   private final List<ApplyStep> addedInOrder;
 
-  /**
- * For each step, the index of its change, or -1 minus the index of an added step.
- */
+  /** For each step, the index of its change, or -1 minus the index of an added step. */
   private final int[] order;
 
   private final Map<FilePath, Optional<Stat>> folders = new HashMap<>();
@@ -85,9 +84,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
     }
   }
 
-  /**
- * Adds a step that makes a folder writable, if it is not.
- */
+  /** Adds a step that makes a folder writable, if it is not. */
   private void workIn(FilePath folder) throws Errno {
     Optional<Stat> stat = look(folder);
     if (stat.isPresent() && lacks(stat.get(), 0700) && !isChanged(folder)) {
@@ -95,9 +92,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
     }
   }
 
-  /**
- * What the host has at a folder's path. One without search permission is opened meanwhile.
- */
+  /** What the host has at a folder's path. One without search permission is opened meanwhile. */
   private Optional<Stat> look(FilePath folder) throws Errno {
     if (folders.containsKey(folder)) {
       return folders.getOrDefault(folder, Optional.empty());

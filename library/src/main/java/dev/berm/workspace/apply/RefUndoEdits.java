@@ -30,7 +30,9 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Computes the edits that reverse what a run did in place to the refs of one git folder. The journal's ref updates suffice, even after a gc. Where the files are as the run left them, their saved versions also give the reflogs, and writes that git did not make.
+ * Computes the edits that reverse what a run did in place to the refs of one git folder. The
+ * journal's ref updates suffice, even after a gc. Where the files are as the run left them, their
+ * saved versions also give the reflogs, and writes that git did not make.
  */
 final class RefUndoEdits {
   private final RefStore host;

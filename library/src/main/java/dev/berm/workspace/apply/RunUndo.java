@@ -50,8 +50,9 @@ public final class RunUndo {
   }
 
   /**
- * For a path of the host, the files and links in a run's undone changes that keep a version of it. The function is valid until those changes are next applied, undone or discarded.
- */
+   * For a path of the host, the files and links in a run's undone changes that keep a version of
+   * it. The function is valid until those changes are next applied, undone or discarded.
+   */
   public static Function<FilePath, List<FilePath>> versions(Project project, String run) {
     String name = ChangeStore.undoneName(run);
     List<UpperDir> layers = ChangeStore.layers(project, name);

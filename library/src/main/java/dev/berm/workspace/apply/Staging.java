@@ -21,19 +21,15 @@ import java.util.Optional;
 
 /** Makes a journal's new files ready, so that a rename puts each in its place. */
 final class Staging {
-  /**
- * Starts the stamp of a source that is renamed into place instead of being copied.
- */
+  /** Starts the stamp of a source that is renamed into place instead of being copied. */
   private static final String ORIGINAL = "=";
 
   /**
- * Starts the stamp of a copy that waits in the journal, for RENAME_EXCHANGE with the host's file.
- */
+   * Starts the stamp of a copy that waits in the journal, for RENAME_EXCHANGE with the host's file.
+   */
   private static final String EXCHANGED = "~";
 
-  /**
- * A larger file whose mode is changed is kept as a hard link to the host's.
- */
+  /** A larger file whose mode is changed is kept as a hard link to the host's. */
   private static final long MAX_COPIED = 1 << 20;
 
   private final ApplyJournal journal;
@@ -42,14 +38,10 @@ final class Staging {
   private final SyncBatch batch;
   private final List<FilePath> undoneLayers;
 
-  /**
- * Whether rename(2) works from a store to a folder, by the two paths.
- */
+  /** Whether rename(2) works from a store to a folder, by the two paths. */
   private final Map<List<FilePath>, Boolean> routes = new HashMap<>();
 
-  /**
- * Whether RENAME_EXCHANGE works between a folder and the journal.
- */
+  /** Whether RENAME_EXCHANGE works between a folder and the journal. */
   private final Map<FilePath, Boolean> exchangeable = new HashMap<>();
 
   private final StatFingerprintMap used = new StatFingerprintMap();
@@ -80,9 +72,7 @@ final class Staging {
     return isOriginal(staged) || isExchanged(staged) ? staged.substring(1) : staged;
   }
 
-  /**
- * Stages every step, and adds the content stamp of each staged file to the mark.
- */
+  /** Stages every step, and adds the content stamp of each staged file to the mark. */
   void run(PagedList.Writer<String> mark) throws Errno {
     List<ApplyStep> steps = journal.steps();
     try (ParallelCopy copy = new ParallelCopy()) {
@@ -129,8 +119,9 @@ final class Staging {
   }
 
   /**
- * An empty folder keeps the ACL. Without it, the mode's mask bits would open the folder to its group.
- */
+   * An empty folder keeps the ACL. Without it, the mode's mask bits would open the folder to its
+   * group.
+   */
   private void keepAttributes(ApplyStep step, FilePath twin) throws Errno {
     folders.makeFolder(twin);
     FileContents.copyFolderAttributes(step.path(), twin);
@@ -168,8 +159,8 @@ final class Staging {
   }
 
   /**
- * The file to take the ACL and xattrs from. A sandbox's file gets those of the one it replaces.
- */
+   * The file to take the ACL and xattrs from. A sandbox's file gets those of the one it replaces.
+   */
   private Optional<FilePath> model(ApplyStep step) {
     return step.source().withinAny(journal.stores())
             || step.source().withinAny(undoneLayers)
@@ -181,8 +172,8 @@ final class Staging {
   }
 
   /**
- * Probes with two FIFOs, since RENAME_EXCHANGE needs one mount and support by the file system.
- */
+   * Probes with two FIFOs, since RENAME_EXCHANGE needs one mount and support by the file system.
+   */
   private boolean canExchange(FilePath draft) throws Errno {
     Boolean known = exchangeable.get(draft.parent());
     if (known == null) {
@@ -221,8 +212,8 @@ final class Staging {
   }
 
   /**
- * Probes with link(2), which fails with EXDEV where rename(2) does, and leaves the source alone.
- */
+   * Probes with link(2), which fails with EXDEV where rename(2) does, and leaves the source alone.
+   */
   private boolean canRename(FilePath store, FilePath source, FilePath draft) throws Errno {
     List<FilePath> route = List.of(store, draft.parent());
     if (!routes.containsKey(route)) {
@@ -243,9 +234,7 @@ final class Staging {
     return routes.getOrDefault(route, false);
   }
 
-  /**
- * Keeps the file whose mode changes, since a layer needs a file to hold that change.
- */
+  /** Keeps the file whose mode changes, since a layer needs a file to hold that change. */
   private void keep(ApplyStep step, FilePath old) throws IOException {
     Stat host = Stat.of(step.path()).orElseThrow(() -> new Errno(Errno.ENOENT));
     if (!StatFingerprint.ofContent(host).equals(step.stamp())) {

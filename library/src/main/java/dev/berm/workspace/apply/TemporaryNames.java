@@ -29,9 +29,7 @@ final class TemporaryNames {
     return addedOrRemoved;
   }
 
-  /**
- * A name in the nearest parent that the journal neither creates nor removes.
- */
+  /** A name in the nearest parent that the journal neither creates nor removes. */
   FilePath beside(int step, String ending) {
     FilePath folder = journal.steps().get(step).path().parent();
     while (!addedOrRemoved().isEmpty() && addedOrRemoved().contains(folder)) {

@@ -18,9 +18,12 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Carries out a journal, all or nothing. New files are first staged on their file systems, and then only renamed, so that a rollback needs no free space. After a crash, {@link #conclude} tells from the files themselves how far it got.
+ * Carries out a journal, all or nothing. New files are first staged on their file systems, and then
+ * only renamed, so that a rollback needs no free space. After a crash, {@link #conclude} tells from
+ * the files themselves how far it got.
  *
- * <p>Against a power cut, the plan is synced before the host is touched. Each mark is synced after the writes that it records, and before any write that relies on it.
+ * <p>Against a power cut, the plan is synced before the host is touched. Each mark is synced after
+ * the writes that it records, and before any write that relies on it.
  */
 public final class Transaction {
   private final Diagnostics diagnostics;
@@ -35,8 +38,8 @@ public final class Transaction {
   private FilePath current;
 
   /**
- * Whether an old version may lie beside its path, since renaming it to the journal gave EXDEV.
- */
+   * Whether an old version may lie beside its path, since renaming it to the journal gave EXDEV.
+   */
   private boolean leftBeside = true;
 
   public Transaction(ApplyJournal journal, Diagnostics diagnostics) {
@@ -72,7 +75,7 @@ public final class Transaction {
     }
   }
 
-  public static BermException failure(FilePath path, IOException cause) {
+  static BermException failure(FilePath path, IOException cause) {
     return new BermException(
         "change " + path, cause, "nothing was changed, so mend that and try again");
   }
@@ -95,8 +98,9 @@ public final class Transaction {
   }
 
   /**
- * Finishes if the host has all the changes, and otherwise rolls back. Returns whether it finished.
- */
+   * Finishes if the host has all the changes, and otherwise rolls back. Returns whether it
+   * finished.
+   */
   boolean conclude() {
     try (folders) {
       staged = journal.stamps(ApplyJournal.STAGED);
@@ -144,9 +148,7 @@ public final class Transaction {
     }
   }
 
-  /**
- * Gives the owner full access to every folder, until {@link #conclude} sets the final modes.
- */
+  /** Gives the owner full access to every folder, until {@link #conclude} sets the final modes. */
   private void openFolders(boolean done) throws IOException {
     for (ApplyStep step : steps) {
       int mode = done ? step.afterMode() : step.beforeMode();
@@ -324,9 +326,7 @@ public final class Transaction {
     }
   }
 
-  /**
- * Gives a file that was renamed into place its earlier path and mode.
- */
+  /** Gives a file that was renamed into place its earlier path and mode. */
   private void returnOriginal(ApplyStep step, String stamp) throws IOException {
     if (!Stat.exists(step.source())
         && StatFingerprint.fitsButForMode(stamp, Stat.of(step.path()))) {

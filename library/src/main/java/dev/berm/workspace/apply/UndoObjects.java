@@ -32,7 +32,8 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
- * Copies of the objects that reversing an undo or an apply would need. They also stay in the repository, but a gc may prune them once no ref reaches them.
+ * Copies of the objects that reversing an undo or an apply would need. They also stay in the
+ * repository, but a gc may prune them once no ref reaches them.
  */
 public final class UndoObjects {
   /** A larger object is kept with its whole pack. */
@@ -46,8 +47,8 @@ public final class UndoObjects {
   private int added;
 
   /**
- * The copies go beneath {@code folder}. {@code common} is the git folder that has the objects.
- */
+   * The copies go beneath {@code folder}. {@code common} is the git folder that has the objects.
+   */
   public UndoObjects(FilePath folder, FilePath common) {
     this.common = common;
     this.store = folder.child(StateFile.nameFor(common));
@@ -86,7 +87,7 @@ public final class UndoObjects {
   }
 
   /**
- * Keeps the objects that some edits need and that no remaining ref reaches, loose or packed.
+   * Keeps the objects that some edits need and that no remaining ref reaches, loose or packed.
    *
    * @param writes after which the host's refs will keep their own objects alive
    * @param most how many commits to keep, and how many files that are only staged

@@ -22,9 +22,10 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Turns what an undo took from the host into held changes. A later version that is already held stays, and the one taken away then stays with the journal. It can be repeated after a crash.
+ * Turns what an undo took from the host into held changes. A later version that is already held
+ * stays, and the one taken away then stays with the journal. It can be repeated after a crash.
  */
-public final class UndoneChanges {
+final class UndoneChanges {
   private final ApplyJournal undo;
   private final ChangeStore store;
   private final OpenFolders folders;
@@ -35,19 +36,15 @@ public final class UndoneChanges {
   /** The folders that are ready in a layer, and whether each was new, and so empty. */
   private final Map<FilePath, Boolean> ready = new HashMap<>();
 
-  /**
- * The latest path at which a layer has a file or whiteout, which covers everything beneath.
- */
+  /** The latest path at which a layer has a file or whiteout, which covers everything beneath. */
   private Optional<FilePath> cover = Optional.empty();
 
-  /**
- * A hard link to an existing whiteout costs less than mknod.
- */
+  /** A hard link to an existing whiteout costs less than mknod. */
   private Optional<FilePath> whiteout = Optional.empty();
 
   private final boolean hadBases;
 
-  public UndoneChanges(ApplyJournal undo, OpenFolders folders, SyncBatch batch) throws IOException {
+  UndoneChanges(ApplyJournal undo, OpenFolders folders, SyncBatch batch) throws IOException {
     this.undo = undo;
     this.store = ChangeStore.of(undo);
     this.folders = folders;
@@ -63,10 +60,8 @@ public final class UndoneChanges {
     }
   }
 
-  /**
- * Git rewrites its own files without changing them, so those are compared by content.
- */
-  public static boolean needsBase(ApplyStep step) {
+  /** Git rewrites its own files without changing them, so those are compared by content. */
+  static boolean needsBase(ApplyStep step) {
     FilePath git = step.gitFolder();
     return step.after() == Stat.Kind.FILE
         && !git.isRoot()
@@ -79,7 +74,7 @@ public final class UndoneChanges {
    *
    * @param stamp that of the path now, or one that makes it a conflict
    */
-  public void hold(int number, ApplyStep step, String stamp) throws IOException {
+  void hold(int number, ApplyStep step, String stamp) throws IOException {
     FilePath path = step.path();
     Optional<UpperDir> layer = layerOf(step);
     if (layer.isEmpty()) {
@@ -135,8 +130,8 @@ public final class UndoneChanges {
   }
 
   /**
- * Creates a folder and its parents in the layer. False if a change that is still held removes it.
- */
+   * Creates a folder and its parents in the layer. False if a change that is still held removes it.
+   */
   private boolean enter(UpperDir dir, FilePath folder) throws IOException {
     FilePath own = dir.pathOf(folder);
     if (ready.containsKey(own)) {
@@ -166,9 +161,7 @@ public final class UndoneChanges {
     return true;
   }
 
-  /**
- * If the folder replaces a whiteout, each known entry beneath gets a whiteout of its own.
- */
+  /** If the folder replaces a whiteout, each known entry beneath gets a whiteout of its own. */
   private void makeFolder(FilePath folder, FilePath own, Optional<Stat> entry) throws IOException {
     if (entry.isPresent()) {
       folders.remove(own);
@@ -260,7 +253,7 @@ public final class UndoneChanges {
     batch.addName(own);
   }
 
-  public void finish() throws IOException {
+  void finish() throws IOException {
     batch.add(SavedPermissions.file(store.folder()));
     batch.addName(store.folder());
     baseline.save(batch);

@@ -49,16 +49,12 @@ public final class Checkpoint implements AutoCloseable {
     return project.state().child("checkpoints");
   }
 
-  /**
- * Written last and removed first, so the clones are complete while it exists.
- */
+  /** Written last and removed first, so the clones are complete while it exists. */
   private FilePath record() {
     return folder.child("checkpoint.json");
   }
 
-  /**
- * Whether a run has neither a gate nor a layer, and works on the user's files.
- */
+  /** Whether a run has neither a gate nor a layer, and works on the user's files. */
   public static boolean isNeeded(Project project, Plan plan) {
     return plan.overlayRoots().control() == WriteControl.RULES && !project.isHosted();
   }
@@ -112,8 +108,8 @@ public final class Checkpoint implements AutoCloseable {
   }
 
   /**
- * Call this before any command runs. A grant that cannot be cloned is left out, with a warning.
- */
+   * Call this before any command runs. A grant that cannot be cloned is left out, with a warning.
+   */
   public static Checkpoint take(
       Project project,
       Plan plan,
@@ -171,9 +167,7 @@ public final class Checkpoint implements AutoCloseable {
             "denied", denied));
   }
 
-  /**
- * Turns the checkpoints of killed runs into journals.
- */
+  /** Turns the checkpoints of killed runs into journals. */
   public static void recover(HostEnvironment host, Project project, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home(project))) {
       FilePath folder = home(project).child(entry.name());
@@ -241,9 +235,7 @@ public final class Checkpoint implements AutoCloseable {
     }
   }
 
-  /**
- * If {@link #conclude} was not called, the next command does it.
- */
+  /** If {@link #conclude} was not called, the next command does it. */
   @Override
   public void close() {
     lock.close();

@@ -48,8 +48,8 @@ final class CloneComparison {
   }
 
   /**
- * In a folder that was {@code moved} here, a file with an old ctime may differ from its clone.
- */
+   * In a folder that was {@code moved} here, a file with an old ctime may differ from its clone.
+   */
   private void compare(
       FilePath clone, Optional<Stat> cloned, FilePath path, Optional<Stat> found, boolean moved)
       throws IOException {
@@ -173,9 +173,7 @@ final class CloneComparison {
     }
   }
 
-  /**
- * Links the clone into the store, which has its only name once the checkpoint is removed.
- */
+  /** Links the clone into the store, which has its only name once the checkpoint is removed. */
   private long save(FilePath clone, Stat stat) throws Errno {
     if (isFolder(stat)) {
       return LogRecord.NOT_NEEDED;
@@ -188,8 +186,8 @@ final class CloneComparison {
   }
 
   /**
- * Clones the run's version too, so that a diff and an undo still have it after the user's edits.
- */
+   * Clones the run's version too, so that a diff and an undo still have it after the user's edits.
+   */
   private void logResult(FilePath path, Stat stat) throws Errno {
     append(LogRecord.of(LogRecord.RESULT, 0, path, "", stat));
     if (stat.kind() != Stat.Kind.FILE || path.toString().contains("/.git/objects/")) {

@@ -9,7 +9,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a path held between two changes. It is identified by mode, size and mtime, which an undo and an apply keep, unlike its inode.
+ * What a path held between two changes. It is identified by mode, size and mtime, which an undo and
+ * an apply keep, unlike its inode.
  */
 final class FileState {
   static final FileState ABSENT = new FileState(new Content(FilePath.ROOT, 0));
@@ -27,22 +28,16 @@ final class FileState {
    * mode or time.
    */
   static final class Content {
-    /**
- * The number of its saved version, as in a {@link LogRecord}.
- */
+    /** The number of its saved version, as in a {@link LogRecord}. */
     long saved;
 
-    /**
- * Unique within the run, and the same each time that the log is read.
- */
+    /** Unique within the run, and the same each time that the log is read. */
     final int id;
 
     /** Whether another content has had one of its names with the same size and time. */
     boolean ambiguous;
 
-    /**
- * The last mtime of this content.
- */
+    /** The last mtime of this content. */
     long modified;
 
     /** The first name, and any that they got later, at one of which an undo may have put them. */
@@ -133,9 +128,7 @@ final class FileState {
         && (!hasContent() || (size == record.size() && modified == record.modified()));
   }
 
-  /**
- * Any file whose mtime is at most {@code horizon} passes for a pending result.
- */
+  /** Any file whose mtime is at most {@code horizon} passes for a pending result. */
   boolean matches(Optional<Stat> found, long horizon) {
     if (found.isEmpty()) {
       return !exists();

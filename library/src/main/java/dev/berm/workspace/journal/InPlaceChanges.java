@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  * What a run changed in place and is not undone, for showing. What the user changed is left out.
  * The versions can be read until this is closed.
  */
-public final class InPlaceChanges implements AutoCloseable {
+final class InPlaceChanges implements AutoCloseable {
   private static final int MAX_NAMED = 5;
 
   private final Project project;
@@ -36,7 +36,7 @@ public final class InPlaceChanges implements AutoCloseable {
   private final RunFolder scratch;
   private final ChangeSet set;
 
-  public InPlaceChanges(RunJournal journal) {
+  InPlaceChanges(RunJournal journal) {
     project = journal.project;
     scratch = new RunFolder(project);
     try {
@@ -59,7 +59,7 @@ public final class InPlaceChanges implements AutoCloseable {
     }
   }
 
-  public ChangeSet changeSet() {
+  ChangeSet changeSet() {
     return set;
   }
 
@@ -104,8 +104,8 @@ public final class InPlaceChanges implements AutoCloseable {
   }
 
   /**
- * Merges the user's edit between two of the run's into the old side, so that the diff omits it.
- */
+   * Merges the user's edit between two of the run's into the old side, so that the diff omits it.
+   */
   private Optional<FileVersion> withUsersEdit(
       FilePath path,
       Optional<FileVersion> before,

@@ -89,9 +89,7 @@ public record JournalFolder(FilePath path) {
     return Stat.of(log()).or(() -> Stat.of(path)).map(Stat::modified).orElse(0L);
   }
 
-  /**
- * Whether its run is live, or an apply or undo in the project is unfinished.
- */
+  /** Whether its run is live, or an apply or undo in the project is unfinished. */
   public boolean isInUse() {
     return isLive() || ApplyRecovery.isPendingIn(projectState());
   }
@@ -128,9 +126,7 @@ public record JournalFolder(FilePath path) {
     NoFollowDirs.makeLink(path.child("saved-" + stores().size()), store.toString());
   }
 
-  /**
- * The bytes that it takes on the disk, cached in size.json.
- */
+  /** The bytes that it takes on the disk, cached in size.json. */
   long size() {
     FilePath file = path.child("size.json");
     try {

@@ -29,9 +29,7 @@ final class JournalReader {
   final List<RefEdit> refs = new ArrayList<>();
   final Map<Integer, LogRecord> commands = new HashMap<>();
 
-  /**
- * How many records have been read.
- */
+  /** How many records have been read. */
   int records;
 
   private final List<FilePath> privateFolders = new ArrayList<>();
@@ -52,9 +50,7 @@ final class JournalReader {
     return new FileState.Content(path, ++contents);
   }
 
-  /**
- * Marks contents with the same size and mtime, as an archive or a coarse clock gives them.
- */
+  /** Marks contents with the same size and mtime, as an archive or a coarse clock gives them. */
   private void markAmbiguous() {
     edits.forEach((path, last) -> {
       for (PathEdit edit = last; edit != null; edit = edit.previous) {
@@ -178,9 +174,7 @@ final class JournalReader {
     }
   }
 
-  /**
- * A write shows under each hard link that the run made, unless the gate has separated them.
- */
+  /** A write shows under each hard link that the run made, unless the gate has separated them. */
   private void write(LogRecord record, FilePath path) {
     FileState before = found(path, record);
     FileState after =

@@ -14,9 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * One run's journal, from before its first command to the summary for the user.
- */
+/** One run's journal, from before its first command to the summary for the user. */
 public final class JournalSession implements AutoCloseable {
   private static final int MAX_TOLD = 8;
 

@@ -35,9 +35,7 @@ final class PathEdit {
     this.previous = previous;
   }
 
-  /**
- * Merges the previous edit if it is of the same step, since no undo stops between them.
- */
+  /** Merges the previous edit if it is of the same step, since no undo stops between them. */
   void absorbPrevious() {
     PathEdit earlier = previous;
     if (earlier != null && earlier.step == step && !followsUser) {
@@ -47,9 +45,7 @@ final class PathEdit {
     }
   }
 
-  /**
- * This edit and the earlier ones, the oldest first.
- */
+  /** This edit and the earlier ones, the oldest first. */
   List<PathEdit> history() {
     List<PathEdit> edits = new ArrayList<>();
     for (PathEdit edit = this; edit != null; edit = edit.previous) {

@@ -22,7 +22,8 @@ import java.util.function.Predicate;
 
 /**
  * The supervisor's part in writing a run's journal. The gate logs most changes itself; see
- * journal.h. This saves what the gate cannot, and logs what only the supervisor knows. Thread-safe.
+ * native/journal/journal.h. This saves what the gate cannot, and logs what only the supervisor
+ * knows. Thread-safe.
  */
 public final class Recorder implements AutoCloseable {
   /** A change that the supervisor makes. */
@@ -30,9 +31,7 @@ public final class Recorder implements AutoCloseable {
     T make() throws IOException;
   }
 
-  /**
- * A made-up path, through which RENAME_EXCHANGE is logged as three moves.
- */
+  /** A made-up path, through which RENAME_EXCHANGE is logged as three moves. */
   private static final FilePath SPARE = FilePath.of("/proc/exchange");
 
   private final JournalFolder folder;
@@ -80,9 +79,7 @@ public final class Recorder implements AutoCloseable {
     return log;
   }
 
-  /**
- * The size of the log, which grows with each change.
- */
+  /** The size of the log, which grows with each change. */
   public long size() {
     return Stat.of(folder.log()).map(Stat::size).orElse(0L);
   }
@@ -159,8 +156,8 @@ public final class Recorder implements AutoCloseable {
   }
 
   /**
- * With {@code inPlace}, the write may change the inode itself, so a hard link would not save it.
- */
+   * With {@code inPlace}, the write may change the inode itself, so a hard link would not save it.
+   */
   public <T> T record(FilePath path, boolean inPlace, Write<T> write) throws IOException {
     Optional<Stat> before = Stat.of(path);
     if (before.isPresent() && before.get().kind() == Stat.Kind.FOLDER) {

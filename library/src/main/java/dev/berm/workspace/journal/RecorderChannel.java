@@ -82,9 +82,7 @@ final class RecorderChannel implements AutoCloseable {
     return true;
   }
 
-  /**
- * Returns an errno, the number of a saved version, and a notice.
- */
+  /** Returns an errno, the number of a saved version, and a notice. */
   private List<Object> answer(List<String> words) {
     String request = words.getFirst();
     FilePath path = FilePath.of(words.get(1));

@@ -22,9 +22,7 @@ public final class Retention {
   static final Duration MAX_AGE = Duration.ofDays(14);
   static final long MAX_BYTES = 10L << 30;
 
-  /**
- * All journals are checked this often, and after a run that saved {@link #NOTABLE_BYTES}.
- */
+  /** All journals are checked this often, and after a run that saved {@link #NOTABLE_BYTES}. */
   private static final Duration INTERVAL = Duration.ofHours(1);
 
   private static final long NOTABLE_BYTES = 64 << 20;
@@ -70,9 +68,7 @@ public final class Retention {
     }
   }
 
-  /**
- * Removes only stores that serve as a journal: those of runs without review, and of redos.
- */
+  /** Removes only stores that serve as a journal: those of runs without review, and of redos. */
   private static void removeIfSpent(Project project, String name, Instant before)
       throws IOException {
     List<String> applies = ApplyHistory.of(project, name);

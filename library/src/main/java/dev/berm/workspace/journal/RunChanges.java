@@ -47,18 +47,14 @@ public final class RunChanges implements AutoCloseable {
     }
   }
 
-  /**
- * Only the changes made in place.
- */
+  /** Only the changes made in place. */
   public static RunChanges made(Project project, String run) {
     RunChanges changes = new RunChanges(run);
     RunJournal.read(project, run).ifPresent(changes::addMade);
     return changes;
   }
 
-  /**
- * Only the held changes.
- */
+  /** Only the held changes. */
   public static RunChanges held(HostEnvironment host, Project project, String run) {
     RunChanges changes = new RunChanges(run);
     try {
@@ -73,7 +69,8 @@ public final class RunChanges implements AutoCloseable {
   }
 
   /**
- * The changes of the latest run that holds some, else of the latest that made any, else of the latest that once held some.
+   * The changes of the latest run that holds some, else of the latest that made any, else of the
+   * latest that once held some.
    *
    * @param diagnostics hears of held changes that cannot be read, which are passed over
    */
@@ -125,9 +122,7 @@ public final class RunChanges implements AutoCloseable {
             Optional.of(store)));
   }
 
-  /**
- * The write gate locks its store only briefly, but a run under a layer locks it throughout.
- */
+  /** The write gate locks its store only briefly, but a run under a layer locks it throughout. */
   private static boolean isUnderLiveLayer(HostEnvironment host, Project project, String name) {
     return ChangeStore.needsNormalizing(project, name)
         && RunLog.of(host, ChangeStore.runs(project, name).getLast()).isRunning();

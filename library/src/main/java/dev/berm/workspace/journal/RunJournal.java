@@ -72,9 +72,7 @@ public final class RunJournal {
     return last == null ? List.of() : last.history();
   }
 
-  /**
- * The ref updates after a step, without those that an undo has marked.
- */
+  /** The ref updates after a step, without those that an undo has marked. */
   List<RefUpdate> refUpdatesAfter(int step) {
     return log.refs.stream()
         .filter(edit -> edit.step() > step)
@@ -134,9 +132,7 @@ public final class RunJournal {
     return number == 0 ? 0 : steps.get(number - 1);
   }
 
-  /**
- * A step that changed only files in a git folder has an empty list.
- */
+  /** A step that changed only files in a git folder has an empty list. */
   private NavigableMap<Integer, List<RunStep.File>> filesByStep() {
     NavigableMap<Integer, List<RunStep.File>> steps = new TreeMap<>();
     log.refs.forEach(edit -> steps.putIfAbsent(edit.step(), new ArrayList<>()));
@@ -180,9 +176,7 @@ public final class RunJournal {
             : after.exists() ? RunStep.Action.EDITED : RunStep.Action.DELETED);
   }
 
-  /**
- * Drops each added or deleted folder that has a listed entry. The list must be sorted.
- */
+  /** Drops each added or deleted folder that has a listed entry. The list must be sorted. */
   private static List<RunStep.File> withoutImpliedFolders(List<RunStep.File> files) {
     List<RunStep.File> kept = new ArrayList<>();
     for (int i = 0; i < files.size(); i++) {

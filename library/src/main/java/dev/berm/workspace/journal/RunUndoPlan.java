@@ -82,8 +82,8 @@ final class RunUndoPlan extends UndoPlan {
   }
 
   /**
- * A git that was killed with the run leaves .lock files, which would block the undo's own locks.
- */
+   * A git that was killed with the run leaves .lock files, which would block the undo's own locks.
+   */
   private void removeStaleLocks() {
     for (FilePath lock : staleLocks) {
       try {
@@ -96,9 +96,7 @@ final class RunUndoPlan extends UndoPlan {
     }
   }
 
-  /**
- * Separate from the plan, so that the parsed journal, which may be large, can be collected.
- */
+  /** Separate from the plan, so that the parsed journal, which may be large, can be collected. */
   private final class Planning {
     final RunJournal journal;
     final VersionLookup versions;

@@ -89,8 +89,9 @@ final class SavedVersions {
   }
 
   /**
- * The journal's own store, or else the highest writable folder on the root's mount, so that link(2) works.
- */
+   * The journal's own store, or else the highest writable folder on the root's mount, so that
+   * link(2) works.
+   */
   private FilePath findStore(FilePath root) {
     FilePath inside = Stat.is(root, Stat.Kind.FOLDER) ? root : root.parent();
     Optional<FilePath> known =
@@ -125,9 +126,7 @@ final class SavedVersions {
     }
   }
 
-  /**
- * rename(2) checks for EXDEV before it looks up the name.
- */
+  /** rename(2) checks for EXDEV before it looks up the name. */
   private static boolean onOneMount(FilePath folder, FilePath other) {
     String absent = GateTable.DRAFT + "absent";
     try {

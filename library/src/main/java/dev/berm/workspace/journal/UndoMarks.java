@@ -15,7 +15,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Records what undos have taken back of one run. The files show that only until the user edits them again, and those edits must not count as conflicts.
+ * Records what undos have taken back of one run. The files show that only until the user edits them
+ * again, and those edits must not count as conflicts.
  */
 final class UndoMarks {
   private final JournalFolder folder;

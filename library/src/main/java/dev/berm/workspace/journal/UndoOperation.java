@@ -19,7 +19,8 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * The undo of one apply, or of what a run did in place. Nothing else can undo or apply that run's changes until this is closed.
+ * The undo of one apply, or of what a run did in place. Nothing else can undo or apply that run's
+ * changes until this is closed.
  */
 public final class UndoOperation implements AutoCloseable {
   private final ChangeStore store;
@@ -78,9 +79,7 @@ public final class UndoOperation implements AutoCloseable {
     return Optional.empty();
   }
 
-  /**
- * Undoes the steps after one, or all of them with zero. Empty if the run has no journal.
- */
+  /** Undoes the steps after one, or all of them with zero. Empty if the run has no journal. */
   public static Optional<UndoOperation> toStep(Project project, String run, int step) {
     if (!JournalFolder.of(project, run).exists()) {
       return Optional.empty();

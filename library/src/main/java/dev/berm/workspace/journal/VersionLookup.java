@@ -91,8 +91,9 @@ final class VersionLookup {
   }
 
   /**
- * A hard link to a saved version, for an undo to move. Git soon rewrites a restored index, and a later undo may need the version again.
- */
+   * A hard link to a saved version, for an undo to move. Git soon rewrites a restored index, and a
+   * later undo may need the version again.
+   */
   FileVersion spare(FileVersion saved) {
     FilePath second = saved.content().parent().child(saved.content().name() + "-spare");
     return saved.content().withinAny(stores)

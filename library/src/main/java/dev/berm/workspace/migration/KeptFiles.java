@@ -12,7 +12,8 @@ import dev.berm.workspace.overlay.HeldFiles;
 import java.io.IOException;
 
 /**
- * The files that a mirror's filter refused. Berm 0.1.0 did not record which git folder they were meant for, so they are held as new files in a folder of their own.
+ * The files that a mirror's filter refused. Berm 0.1.0 did not record which git folder they were
+ * meant for, so they are held as new files in a folder of their own.
  */
 final class KeptFiles {
   private static final String FOLDER = "berm-kept";

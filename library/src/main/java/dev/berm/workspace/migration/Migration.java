@@ -26,9 +26,7 @@ public final class Migration {
 
   private Migration() {}
 
-  /**
- * With nothing left, it costs three failed opens. A failure stops no command.
- */
+  /** With nothing left, it costs three failed opens. A failure stops no command. */
   public static void run(HostEnvironment host, Project project, Diagnostics diagnostics) {
     FilePath state = project.state();
     forEach(

@@ -208,8 +208,9 @@ final class MirrorDelivery {
   }
 
   /**
- * With an invalid HEAD, git tries the work tree as a bare repository. At each gitlink of an index, it enters the repository there and reads its config.
- */
+   * With an invalid HEAD, git tries the work tree as a bare repository. At each gitlink of an
+   * index, it enters the repository there and reads its config.
+   */
   private boolean isHarmless(FilePath path, FileVersion own) throws IOException {
     GitPathKind kind = kind(path);
     boolean isHead = path.name().equals("HEAD");

@@ -14,7 +14,8 @@ import java.util.Optional;
 import java.util.TreeSet;
 
 /**
- * For each path that a layer changes, the host's {@link StatFingerprint} when the run started, and for small files a copy. A difference from it is a conflict.
+ * For each path that a layer changes, the host's {@link StatFingerprint} when the run started, and
+ * for small files a copy. A difference from it is a conflict.
  */
 public final class Baseline {
   private static final String FIRST_VERSION = "baseline.json";
@@ -22,9 +23,7 @@ public final class Baseline {
   private final FilePath folder;
   private final StatFingerprintMap stamps = new StatFingerprintMap();
 
-  /**
- * Reads the baseline in a {@link ChangeStore}'s folder.
- */
+  /** Reads the baseline in a {@link ChangeStore}'s folder. */
   public Baseline(FilePath folder) {
     this.folder = folder;
     List<?> pairs =
@@ -96,9 +95,7 @@ public final class Baseline {
     save(Optional.empty());
   }
 
-  /**
- * Saves it durably, after syncing the batch.
- */
+  /** Saves it durably, after syncing the batch. */
   public void save(SyncBatch batch) {
     save(Optional.of(batch));
   }

@@ -58,8 +58,9 @@ public final class ChangeSelection {
   }
 
   /**
- * Drops each chosen change that depends on one that was not chosen. Removing a folder depends on removing its content, new content on its folder, and all of a git folder on any conflict in it.
- */
+   * Drops each chosen change that depends on one that was not chosen. Removing a folder depends on
+   * removing its content, new content on its folder, and all of a git folder on any conflict in it.
+   */
   public static List<PathChange> consistent(List<PathChange> all, List<PathChange> chosen) {
     if (isAll(all, chosen)) {
       return chosen;
@@ -84,9 +85,7 @@ public final class ChangeSelection {
         .toList();
   }
 
-  /**
- * For a discard: adds the changes that depend on the chosen ones.
- */
+  /** For a discard: adds the changes that depend on the chosen ones. */
   public static List<PathChange> withDependants(List<PathChange> all, List<PathChange> chosen) {
     NavigableSet<FilePath> paths = paths(chosen);
     Set<FilePath> staying =
@@ -96,9 +95,7 @@ public final class ChangeSelection {
     return all.stream().filter(change -> !staying.contains(change.path())).toList();
   }
 
-  /**
- * The common case, which spares building sets of paths.
- */
+  /** The common case, which spares building sets of paths. */
   private static boolean isAll(List<PathChange> all, List<PathChange> chosen) {
     boolean same = all.size() == chosen.size();
     for (int i = 0; same && i < all.size(); i++) {

@@ -16,8 +16,9 @@ public final class ChangeSetDigest {
   private ChangeSetDigest() {}
 
   /**
- * Only a further run changes a layer, except that a live run can replace a protected file. So the digest covers the list of runs, and the inode and ctime of those files and of the host's.
- */
+   * Only a further run changes a layer, except that a live run can replace a protected file. So the
+   * digest covers the list of runs, and the inode and ctime of those files and of the host's.
+   */
   public static String of(Project project, ChangeSet set) {
     MessageDigest digest = Digest.start("SHA-256");
     digest.update(OsText.encode(ChangeStore.runs(project, set.run()).toString()));
@@ -52,9 +53,7 @@ public final class ChangeSetDigest {
         .flatMap(git -> Stat.of(git.resolve(RefFiles.TABLE_LIST)));
   }
 
-  /**
- * A digest of the runs' results outside git's folders. It uses mtimes, which a copy keeps.
- */
+  /** A digest of the runs' results outside git's folders. It uses mtimes, which a copy keeps. */
   public static String ofResults(List<ChangeSet> sets) {
     MessageDigest digest = Digest.start("SHA-256");
     for (ChangeSet set : sets) {

@@ -33,7 +33,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 
 /**
- * One run's held changes, in Berm's state folder. An open store holds an exclusive lock, since overlayfs would let two runs mount one upper folder and corrupt it.
+ * One run's held changes, in Berm's state folder. An open store holds an exclusive lock, since
+ * overlayfs would let two runs mount one upper folder and corrupt it.
  */
 public final class ChangeStore implements AutoCloseable {
   private static final String RECORD = "record.json";
@@ -48,17 +49,13 @@ public final class ChangeStore implements AutoCloseable {
   private final List<Object> runs = new ArrayList<>();
   private boolean review;
 
-  /**
- * When the last run started, by the file system's clock; 0 once the layers are normalized.
- */
+  /** When the last run started, by the file system's clock; 0 once the layers are normalized. */
   private long start;
 
   /** When an undo last put something into the layers, in milliseconds; 0 if none has. */
   private long undone;
 
-  /**
- * Why record.json cannot be read. Such changes can only be discarded.
- */
+  /** Why record.json cannot be read. Such changes can only be discarded. */
   private Optional<BermException> damage = Optional.empty();
 
   private ChangeStore(Project project, FilePath folder, Optional<Fd> lock) {
@@ -116,9 +113,7 @@ public final class ChangeStore implements AutoCloseable {
     return new ChangeStore(project, folderOf(project, name), Optional.empty()).load();
   }
 
-  /**
- * For the copy that {@link LiveLayers} makes, which needs no lock.
- */
+  /** For the copy that {@link LiveLayers} makes, which needs no lock. */
   static ChangeStore ofCopy(Project project, FilePath folder) {
     return new ChangeStore(project, folder, Optional.empty()).load();
   }
@@ -155,9 +150,7 @@ public final class ChangeStore implements AutoCloseable {
         .toList();
   }
 
-  /**
- * The later of the last run and the last undo, in the format of a run's name.
- */
+  /** The later of the last run and the last undo, in the format of a run's name. */
   private String latestUse() {
     String run = runs.getLast().toString();
     if (undone == 0) {
@@ -254,9 +247,7 @@ public final class ChangeStore implements AutoCloseable {
     return held;
   }
 
-  /**
- * Opens or creates the store for what is undone of a run. It waits like {@link #open}.
- */
+  /** Opens or creates the store for what is undone of a run. It waits like {@link #open}. */
   public static ChangeStore forUndone(Project project, String run) {
     String name = undoneName(run);
     return retryWhileLocked(
@@ -271,17 +262,13 @@ public final class ChangeStore implements AutoCloseable {
         });
   }
 
-  /**
- * Opens or creates a store, and blocks until it is unlocked. Not for one that is mounted.
- */
+  /** Opens or creates a store, and blocks until it is unlocked. Not for one that is mounted. */
   static ChangeStore await(Project project, String name) throws IOException {
     FilePath folder = folderOf(project, name);
     return read(project, folder, FolderLock.await(folder));
   }
 
-  /**
- * Like {@link #await}, but empty while another command has the store open.
- */
+  /** Like {@link #await}, but empty while another command has the store open. */
   static Optional<ChangeStore> takeIfFree(Project project, String name) throws IOException {
     FilePath folder = folderOf(project, name);
     return FolderLock.createIfFree(folder).map(lock -> read(project, folder, lock));
@@ -291,9 +278,7 @@ public final class ChangeStore implements AutoCloseable {
     return new ChangeStore(project, folder, Optional.of(lock)).load().named();
   }
 
-  /**
- * Waits two seconds for another command, and then fails, since a run may have the store.
- */
+  /** Waits two seconds for another command, and then fails, since a run may have the store. */
   public static ChangeStore open(Project project, String name) {
     return retryWhileLocked(name, () -> openIfFree(project, name));
   }
@@ -406,9 +391,7 @@ public final class ChangeStore implements AutoCloseable {
     StateFile.write(folder.child(RECORD), record());
   }
 
-  /**
- * Records that no run uses the layers, after syncing the batch.
- */
+  /** Records that no run uses the layers, after syncing the batch. */
   void saveNormalized(SyncBatch batch) {
     start = 0;
     batch.addName(folder);
@@ -434,9 +417,7 @@ public final class ChangeStore implements AutoCloseable {
         "guards", protectedPaths);
   }
 
-  /**
- * Compares the layers with the host. After a killed run, this first normalizes them.
- */
+  /** Compares the layers with the host. After a killed run, this first normalizes them. */
   public OverlayDiff compare() {
     requireIntact();
     try {
@@ -454,7 +435,8 @@ public final class ChangeStore implements AutoCloseable {
 
   /** Drops every change, and returns the bytes freed. What undo needs stays. */
   public long discardAll() throws IOException {
-    // One rename drops all layers: half of one must never be applied, and a full disk has no room for a new record yet.
+    // One rename drops all layers: half of one must never be applied, and a full disk has no room
+    // for a new record yet.
     long freed = NoFollowDirs.removeTree(folder.child("dropped"));
     if (Stat.exists(layerFolder(folder, 0).parent())) {
       NoFollowDirs.move(layerFolder(folder, 0).parent(), folder.child("dropped"));

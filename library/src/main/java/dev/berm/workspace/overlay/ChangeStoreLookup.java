@@ -10,16 +10,12 @@ public final class ChangeStoreLookup {
 
   private ChangeStoreLookup() {}
 
-  /**
- * The name of the store for a run's direct folders, when its layers have the run's own name.
- */
+  /** The name of the store for a run's direct folders, when its layers have the run's own name. */
   public static String ofDirect(String run) {
     return run + DIRECT;
   }
 
-  /**
- * The run that a store is named after.
- */
+  /** The run that a store is named after. */
   public static String runOf(String name) {
     return name.replaceFirst("(" + DIRECT + "|" + ChangeStore.undoneName("") + ")$", "");
   }
@@ -41,8 +37,9 @@ public final class ChangeStoreLookup {
   }
 
   /**
- * Finds a store by its full name, or by the start of a run's name. If the run has several, the latest with pending changes wins.
- */
+   * Finds a store by its full name, or by the start of a run's name. If the run has several, the
+   * latest with pending changes wins.
+   */
   public static String find(Project project, String start) {
     List<String> all = ChangeStore.names(project);
     if (all.contains(start) && !start.equals(runOf(start))) {

@@ -26,7 +26,9 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /**
- * The protected files that a run deleted on the host. No mount can make a name look absent, so a deletion happens at once, and is checked when the run ends. Each file has a copy, and beside it a record that is written first. The run's folder is locked while the run lives. Thread-safe.
+ * The protected files that a run deleted on the host. No mount can make a name look absent, so a
+ * deletion happens at once, and is checked when the run ends. Each file has a copy, and beside it a
+ * record that is written first. The run's folder is locked while the run lives. Thread-safe.
  */
 public final class DeletedFiles {
   private static final String RUN = "run.json";
@@ -84,9 +86,7 @@ public final class DeletedFiles {
     }
   }
 
-  /**
- * Follows a folder's rename, so that its deleted files would be restored under the new name.
- */
+  /** Follows a folder's rename, so that its deleted files would be restored under the new name. */
   public synchronized void moved(FilePath fromFolder, FilePath toFolder) throws IOException {
     List<FilePath> beneath =
         files.tailMap(fromFolder, false).keySet().stream()
@@ -120,8 +120,9 @@ public final class DeletedFiles {
   }
 
   /**
- * Restores each absent file whose deletion no commit explains, and holds that deletion. Where it cannot be restored, the saved version is held instead. Returns the paths of both kinds.
- */
+   * Restores each absent file whose deletion no commit explains, and holds that deletion. Where it
+   * cannot be restored, the saved version is held instead. Returns the paths of both kinds.
+   */
   public synchronized List<FilePath> finish(Provenance provenance, HeldFiles held)
       throws IOException {
     if (lock.isEmpty()) {
@@ -153,9 +154,7 @@ public final class DeletedFiles {
     }
   }
 
-  /**
- * Git leaves an empty folder behind when it removes a submodule.
- */
+  /** Git leaves an empty folder behind when it removes a submodule. */
   private List<FilePath> removedRepositories() {
     List<FilePath> all = files.values().stream().flatMap(List::stream).distinct().toList();
     List<FilePath> removed = new ArrayList<>(EnclosingRepositories.gone(all));
@@ -169,9 +168,7 @@ public final class DeletedFiles {
     return removed;
   }
 
-  /**
- * Runs {@link #finish} for the project's killed runs. With none, it costs one folder listing.
- */
+  /** Runs {@link #finish} for the project's killed runs. With none, it costs one folder listing. */
   public static void recover(HostEnvironment host, Project project, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry run : NoFollowFiles.listIfPossible(SavedFiles.home(project))) {
       DeletedFiles deleted = new DeletedFiles(project, run.name());
@@ -188,9 +185,7 @@ public final class DeletedFiles {
     }
   }
 
-  /**
- * The killed run's grants are unknown, so no remote on this machine is trusted.
- */
+  /** The killed run's grants are unknown, so no remote on this machine is trusted. */
   private void finishKilled(HostEnvironment host, Diagnostics diagnostics) throws IOException {
     String run = folder.name();
     try (Provenance provenance = new Provenance(host, project, _ -> true)) {

@@ -12,9 +12,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * The git folders and work trees that a file belongs to. Removing one removes the file too.
- */
+/** The git folders and work trees that a file belongs to. Removing one removes the file too. */
 final class EnclosingRepositories {
 
   private EnclosingRepositories() {}

@@ -10,20 +10,18 @@ import java.io.IOException;
 import java.util.Optional;
 
 /** Puts a saved file back on the host. It replaces nothing, and follows no link. */
-public final class FileRestore {
-  public enum Result {
+final class FileRestore {
+  enum Result {
     RESTORED,
     /** Another file or link has the name. */
     TAKEN,
-    /**
- * A folder has the name, or a parent cannot be created.
- */
+    /** A folder has the name, or a parent cannot be created. */
     BLOCKED
   }
 
   private FileRestore() {}
 
-  public static Result attempt(FileVersion saved, FilePath path) throws IOException {
+  static Result attempt(FileVersion saved, FilePath path) throws IOException {
     OpenedFolders opened = new OpenedFolders();
     try {
       makeParents(path.parent(), opened);
@@ -39,9 +37,7 @@ public final class FileRestore {
     }
   }
 
-  /**
- * Opens closed parents, or a run could prevent the restore with chmod. Returns the mode.
- */
+  /** Opens closed parents, or a run could prevent the restore with chmod. Returns the mode. */
   private static int makeParents(FilePath folder, OpenedFolders opened) throws Errno {
     int above = folder.isRoot() ? 0 : makeParents(folder.parent(), opened);
     Optional<Stat> stat = Stat.of(folder);

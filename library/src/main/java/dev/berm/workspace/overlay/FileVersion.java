@@ -35,9 +35,7 @@ public record FileVersion(
     this(kind, mode, size, content, null);
   }
 
-  /**
- * A version that is stored in a folder under a number.
- */
+  /** A version that is stored in a folder under a number. */
   public static FileVersion numbered(
       Stat.Kind kind, int mode, long size, FilePath folder, long number) {
     return new FileVersion(kind, mode, size, folder, new Numbered(number));
@@ -72,9 +70,7 @@ public record FileVersion(
     return version.isPresent() && version.get().isFolder();
   }
 
-  /**
- * The text of a small regular file, and otherwise an empty string.
- */
+  /** The text of a small regular file, and otherwise an empty string. */
   public static String text(Optional<FileVersion> version) {
     return version
         .filter(file -> file.kind == Stat.Kind.FILE)

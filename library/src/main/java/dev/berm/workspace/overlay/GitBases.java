@@ -17,7 +17,8 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Finds a merge base for a file that the user changed during the run. The index from launch names a blob that both sides descend from.
+ * Finds a merge base for a file that the user changed during the run. The index from launch names a
+ * blob that both sides descend from.
  */
 final class GitBases {
   private GitBases() {}

@@ -12,7 +12,8 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
- * Edits to the refs and the index of one git folder, independent of whether git stores the refs loose, packed or in reftables when they are applied.
+ * Edits to the refs and the index of one git folder, independent of whether git stores the refs
+ * loose, packed or in reftables when they are applied.
  *
  * @param outermost the outermost git folder that is or holds this one
  * @param from what was checked out before these edits
@@ -27,9 +28,7 @@ public record GitEdits(
     Optional<Index> index) {
   public static final String INDEX = "index";
 
-  /**
- * An earlier value that is not known. It equals no ref's value, and so causes a conflict.
- */
+  /** An earlier value that is not known. It equals no ref's value, and so causes a conflict. */
   public static final Optional<String> UNKNOWN = Optional.of("unknown");
 
   /** HEAD's value, and the commit that it leads to, which is empty on a branch that has none. */

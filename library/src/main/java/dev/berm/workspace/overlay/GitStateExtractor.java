@@ -17,7 +17,9 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * After a run, takes refs, reflogs and indexes out of the layers, and stores them as {@link GitEdits}. In a repository that the run created, replaced or damaged, they stay files. It can be repeated after a crash.
+ * After a run, takes refs, reflogs and indexes out of the layers, and stores them as {@link
+ * GitEdits}. In a repository that the run created, replaced or damaged, they stay files. It can be
+ * repeated after a crash.
  */
 final class GitStateExtractor {
   private final ChangeStore store;

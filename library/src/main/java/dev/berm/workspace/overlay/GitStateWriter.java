@@ -41,16 +41,12 @@ final class GitStateWriter {
     return held.launch().folder().child("laying");
   }
 
-  /**
- * If so, no run has started, and the files written so far are to be removed.
- */
+  /** If so, no run has started, and the files written so far are to be removed. */
   static boolean wasCutShort(ChangeStore held) {
     return Stat.exists(mark(held));
   }
 
-  /**
- * The edits stay stored too, and the new run's will be appended to them.
- */
+  /** The edits stay stored too, and the new run's will be appended to them. */
   static void forRun(ChangeStore held) throws IOException {
     StoredGitEdits record = StoredGitEdits.of(held);
     if (record.folders().isEmpty()) {
@@ -89,9 +85,7 @@ final class GitStateWriter {
     }
   }
 
-  /**
- * The run continues on its own HEAD, whatever the user has checked out since.
- */
+  /** The run continues on its own HEAD, whatever the user has checked out since. */
   private GitEdits writeRepository(UpperDir dir, GitPlan plan, RefStore host, Baseline baseline)
       throws IOException {
     GitEdits edits = plan.edits();
@@ -143,8 +137,9 @@ final class GitStateWriter {
   }
 
   /**
- * Writes edits into a repository that only a layer has. That happens when one undo took the edits from the host, and a later one the rest of the repository. Returns the remaining edits.
- */
+   * Writes edits into a repository that only a layer has. That happens when one undo took the edits
+   * from the host, and a later one the rest of the repository. Returns the remaining edits.
+   */
   static StoredGitEdits intoHeldRepositories(ChangeStore held) throws IOException {
     StoredGitEdits record = StoredGitEdits.of(held);
     List<GitEdits> left = new ArrayList<>();
@@ -204,8 +199,8 @@ final class GitStateWriter {
   }
 
   /**
- * Clears a path in the layer for a file, or else puts a whiteout there. Returns {@code forFile}.
- */
+   * Clears a path in the layer for a file, or else puts a whiteout there. Returns {@code forFile}.
+   */
   private boolean clear(UpperDir dir, FilePath git, FilePath path, boolean forFile)
       throws IOException {
     FilePath own = dir.pathOf(path);

@@ -34,9 +34,7 @@ public final class HeldFiles {
     void run(ChangeStore store) throws IOException;
   }
 
-  /**
- * Several calls of this object's methods, under one lock.
- */
+  /** Several calls of this object's methods, under one lock. */
   public interface Batch {
     void run() throws IOException;
   }
@@ -81,22 +79,18 @@ public final class HeldFiles {
     put(path, draft -> FileContents.copy(version.content(), draft, version.mode() | 0400));
   }
 
-  public void holdDeletion(FilePath path) throws IOException {
+  void holdDeletion(FilePath path) throws IOException {
     put(path, NoFollowDirs::makeWhiteout);
   }
 
-  /**
- * Forgets what is held at a path. If nothing is, this costs one statx.
- */
+  /** Forgets what is held at a path. If nothing is, this costs one statx. */
   public void drop(FilePath path) throws IOException {
     if (hasAnythingAt(path)) {
       locked(_ -> remove(path));
     }
   }
 
-  /**
- * False means that {@link #drop} and {@link #moved} have nothing to do there.
- */
+  /** False means that {@link #drop} and {@link #moved} have nothing to do there. */
   public boolean hasAnythingAt(FilePath path) {
     return Stat.exists(dir.pathOf(path));
   }
@@ -176,9 +170,7 @@ public final class HeldFiles {
     return List.copyOf(paths);
   }
 
-  /**
- * Makes the host's present version the baseline for a path.
- */
+  /** Makes the host's present version the baseline for a path. */
   void rebase(FilePath path) throws IOException {
     locked(_ -> keepBase(path));
   }
@@ -221,9 +213,7 @@ public final class HeldFiles {
     NoFollowDirs.replace(draft, file);
   }
 
-  /**
- * Copies the host's file, which spares rewriting the whole baseline for each held file.
- */
+  /** Copies the host's file, which spares rewriting the whole baseline for each held file. */
   private void keepBase(FilePath path) throws IOException {
     FilePath copy = baseline().copyOf(path);
     NoFollowFiles.makeFolders(copy.parent());
@@ -240,9 +230,7 @@ public final class HeldFiles {
     }
   }
 
-  /**
- * Forgets the fingerprint that an apply, a discard or an undo left for a path.
- */
+  /** Forgets the fingerprint that an apply, a discard or an undo left for a path. */
   private void reopen(FilePath path) {
     if (baseline().knows(path)) {
       Baseline baseline = new Baseline(folder);
@@ -252,8 +240,8 @@ public final class HeldFiles {
   }
 
   /**
- * Creates a path's parents in the layer, replacing held files. A folder at the path is removed.
- */
+   * Creates a path's parents in the layer, replacing held files. A folder at the path is removed.
+   */
   private void makeParents(FilePath path) throws IOException {
     FilePath at = FilePath.ROOT;
     int mode = 0755;
@@ -300,9 +288,7 @@ public final class HeldFiles {
     return paths;
   }
 
-  /**
- * A cached copy, for reading only. It is parsed again once a command has changed the file.
- */
+  /** A cached copy, for reading only. It is parsed again once a command has changed the file. */
   private Baseline baseline() {
     Optional<Stat> file = Stat.of(Baseline.file(folder));
     Cached current =

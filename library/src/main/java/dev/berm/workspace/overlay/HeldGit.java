@@ -18,13 +18,9 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/**
- * Shows, applies and discards held {@link GitEdits} together with the changes in the layers.
- */
+/** Shows, applies and discards held {@link GitEdits} together with the changes in the layers. */
 final class HeldGit {
-  /**
- * One of these exists while a merge, cherry-pick or revert waits to be committed.
- */
+  /** One of these exists while a merge, cherry-pick or revert waits to be committed. */
   private static final List<String> MIDWAY =
       List.of("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD");
 
@@ -35,17 +31,13 @@ final class HeldGit {
   private final List<GitPlan> plans = new ArrayList<>();
   private final Set<FilePath> paths = new HashSet<>();
 
-  /**
- * Construct this before the layers are read, since it may write to them.
- */
+  /** Construct this before the layers are read, since it may write to them. */
   HeldGit(ChangeStore store) throws IOException {
     this.store = store;
     this.record = GitStateWriter.intoHeldRepositories(store);
   }
 
-  /**
- * Adds the changes to refs, indexes and pruned objects to a sorted list, which stays sorted.
- */
+  /** Adds the changes to refs, indexes and pruned objects to a sorted list, which stays sorted. */
   void addChanges(List<PathChange> changes) throws IOException {
     List<PathChange> added = new ArrayList<>();
     List<GitEdits> pending = new ArrayList<>();
@@ -87,9 +79,7 @@ final class HeldGit {
         .toList();
   }
 
-  /**
- * Whether {@link #addChanges} added a change, which then has no file in a layer.
- */
+  /** Whether {@link #addChanges} added a change, which then has no file in a layer. */
   boolean has(PathChange change) {
     return paths.contains(change.path());
   }
@@ -122,9 +112,7 @@ final class HeldGit {
         StoredGitEdits.of(GitApply.consumed(record.edits(), writes)));
   }
 
-  /**
- * A git folder's incidental edits are dropped with the last of its changes.
- */
+  /** A git folder's incidental edits are dropped with the last of its changes. */
   void discard(List<PathChange> chosen) throws IOException {
     Set<FilePath> dropped =
         chosen.stream().filter(this::has).map(PathChange::path).collect(Collectors.toSet());

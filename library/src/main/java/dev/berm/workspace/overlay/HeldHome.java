@@ -20,7 +20,8 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /**
- * What a reviewed run wrote to the private home, the agents' folders and the layers over caches. Later runs would read their settings there, so it is applied or discarded with the held changes.
+ * What a reviewed run wrote to the private home, the agents' folders and the layers over caches.
+ * Later runs would read their settings there, so it is applied or discarded with the held changes.
  */
 public final class HeldHome {
   private static final String FOLDER = "home.v1";
@@ -96,16 +97,12 @@ public final class HeldHome {
                 && Stat.exists(part.upper().resolve(path.relativeTo(part.folder))));
   }
 
-  /**
- * Whether a store holds any such write. It needs no lock.
- */
+  /** Whether a store holds any such write. It needs no lock. */
   public static boolean isWaiting(Project project, String name) {
     return !written(ChangeStore.folderOf(project, name)).isEmpty();
   }
 
-  /**
- * A line for the user, unless no such write is held.
- */
+  /** A line for the user, unless no such write is held. */
   public static Optional<String> note(ChangeStore held) {
     List<String> names = written(held.folder());
     return names.isEmpty()
@@ -138,9 +135,7 @@ public final class HeldHome {
     return List.copyOf(names);
   }
 
-  /**
- * Empty folders do not count: a temporary file leaves its parents in the layer.
- */
+  /** Empty folders do not count: a temporary file leaves its parents in the layer. */
   private static boolean holdsAnything(FilePath path) {
     if (!Stat.is(path, Stat.Kind.FOLDER)) {
       return Stat.exists(path);
@@ -155,8 +150,8 @@ public final class HeldHome {
   }
 
   /**
- * Merges the layers into the folders that later runs use. Call this once no other change is held.
- */
+   * Merges the layers into the folders that later runs use. Call this once no other change is held.
+   */
   public static void keep(ChangeStore held, Diagnostics diagnostics) {
     boolean anything = !written(held.folder()).isEmpty();
     try {

@@ -16,9 +16,7 @@ public final class ImportedChanges {
   private final Baseline baseline;
   private final SavedPermissions permissions;
 
-  /**
- * Drops whatever an interrupted attempt left in the store.
- */
+  /** Drops whatever an interrupted attempt left in the store. */
   public ImportedChanges(ChangeStore store, FilePath root) throws IOException {
     store.discardAll();
     this.store = store;

@@ -23,7 +23,8 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 
 /**
- * The names on the host as a run starts, which show later what the user deleted meanwhile. A background thread takes the listing, and folders that it did not reach in time are unknown.
+ * The names on the host as a run starts, which show later what the user deleted meanwhile. A
+ * background thread takes the listing, and folders that it did not reach in time are unknown.
  */
 final class LaunchListing {
   private static final int VERSION = 1;
@@ -73,9 +74,7 @@ final class LaunchListing {
     out.write(bytes);
   }
 
-  /**
- * Reads the wanted folders. A missing or truncated file leaves more of them unknown.
- */
+  /** Reads the wanted folders. A missing or truncated file leaves more of them unknown. */
   static LaunchListing read(FilePath file, long start, Predicate<FilePath> wanted)
       throws IOException {
     LaunchListing listing = new LaunchListing(start);
@@ -121,9 +120,7 @@ final class LaunchListing {
     return parent.complete && !parent.names.contains(path.name());
   }
 
-  /**
- * The fingerprint that a path had at the start, given what is there now.
- */
+  /** The fingerprint that a path had at the start, given what is there now. */
   String stampAtStart(FilePath path, Optional<Stat> now) {
     Listing own = folders.get(path);
     Listing parent = folders.get(path.parent());

@@ -15,14 +15,10 @@ import java.util.Set;
  * write wins, as it would have in place. If this is interrupted, it can be done again.
  */
 final class LayerMerge {
-  /**
- * These files are merged as one, since an SQLite database mixed from two runs is corrupt.
- */
+  /** These files are merged as one, since an SQLite database mixed from two runs is corrupt. */
   private static final List<String> SQLITE_PARTS = List.of("", "-wal", "-shm", "-journal");
 
-  /**
- * Whether the target is an upper layer itself, and so needs whiteouts and opaque folders.
- */
+  /** Whether the target is an upper layer itself, and so needs whiteouts and opaque folders. */
   private final boolean ontoLayer;
 
   private LayerMerge(boolean ontoLayer) {
@@ -93,9 +89,7 @@ final class LayerMerge {
     return last;
   }
 
-  /**
- * The ctime alone would not do, since the rename of an earlier merge has set it.
- */
+  /** The ctime alone would not do, since the rename of an earlier merge has set it. */
   private static boolean isNewer(FilePath path, long time) {
     return Stat.of(path)
         .filter(stat -> Math.min(stat.modified(), stat.changed()) > time)
@@ -130,8 +124,7 @@ final class LayerMerge {
       NoFollowDirs.setOpaque(to, true);
     }
     if (covers) {
-      NoFollowDirs.setOpaque(
-          from, false); // or a retry would remove what was just moved
+      NoFollowDirs.setOpaque(from, false); // or a retry would remove what was just moved
     }
     mergeEntries(from, to);
     NoFollowDirs.setMode(to, own.mode() & 0777);

@@ -15,18 +15,14 @@ import java.util.List;
  * commit of many files would take twice the time and memory to show, apply and undo.
  */
 final class LayerPacking {
-  /**
- * "git gc --auto" samples the same one of the 256 folders, with the same threshold.
- */
+  /** "git gc --auto" samples the same one of the 256 folders, with the same threshold. */
   private static final String SAMPLE = "17";
 
   private static final int MAX_IN_SAMPLE = 27;
 
   private LayerPacking() {}
 
-  /**
- * Does nothing unless the folder is git's "objects". It can be repeated after a crash.
- */
+  /** Does nothing unless the folder is git's "objects". It can be repeated after a crash. */
   static void packIfMany(ChangeStore store, FilePath folder, FilePath upper) throws IOException {
     FilePath packs = upper.child("pack");
     if (!folder.name().equals(ObjectChanges.FOLDER)

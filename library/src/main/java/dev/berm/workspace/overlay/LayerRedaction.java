@@ -15,7 +15,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Writes copies of git's configs and logs without their credentials into the layers, where they cover the user's files. After the run it reverses that, so that it shows as no change.
+ * Writes copies of git's configs and logs without their credentials into the layers, where they
+ * cover the user's files. After the run it reverses that, so that it shows as no change.
  */
 final class LayerRedaction {
   private record Redaction(

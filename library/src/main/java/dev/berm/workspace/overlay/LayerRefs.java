@@ -92,8 +92,9 @@ final class LayerRefs {
   }
 
   /**
- * The run's tables.list may name reftables that the user's git made meanwhile. Those are left out.
- */
+   * The run's tables.list may name reftables that the user's git made meanwhile. Those are left
+   * out.
+   */
   private RefStore withLostTables(RefView view) throws IOException {
     RefStore listed = new RefStore(view);
     if (listed.isComplete() || !listed.usesTables()) {
@@ -111,9 +112,7 @@ final class LayerRefs {
     return new RefStore(view);
   }
 
-  /**
- * If the user's git packed a loose ref during the run, the run changed it without a whiteout.
- */
+  /** If the user's git packed a loose ref during the run, the run changed it without a whiteout. */
   private RefStore withHostsPacking(RefView view) throws IOException {
     RefStore plain = new RefStore(view);
     if (!Stat.is(upper.child(RefFiles.PACKED), Stat.Kind.FILE)) {

@@ -21,12 +21,11 @@ import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Shows the changes of a live run. Overlayfs forbids changing a mounted layer from outside, so a copy is normalized and compared instead.
+ * Shows the changes of a live run. Overlayfs forbids changing a mounted layer from outside, so a
+ * copy is normalized and compared instead.
  */
 public final class LiveLayers {
-  /**
- * A larger file becomes a sparse stand-in of its size, unless it holds git's refs or index.
- */
+  /** A larger file becomes a sparse stand-in of its size, unless it holds git's refs or index. */
   private static final long MAX_COPIED = 1 << 20;
 
   private final FilePath sparseDraft;
@@ -70,9 +69,7 @@ public final class LiveLayers {
     }
   }
 
-  /**
- * Skips entries that the run removes meanwhile.
- */
+  /** Skips entries that the run removes meanwhile. */
   private void copy(FilePath from, FilePath to, boolean whole) throws IOException {
     Optional<Stat> found = Stat.of(from).filter(_ -> !OverlayNormalizer.isTooDeep(to));
     try {
@@ -125,9 +122,7 @@ public final class LiveLayers {
     originals.put(to, from);
   }
 
-  /**
- * Puts the layer's file in place of its sparse stand-in. Empty if the file is unchanged.
- */
+  /** Puts the layer's file in place of its sparse stand-in. Empty if the file is unchanged. */
   private Optional<PathChange> restored(PathChange change) {
     FilePath original = change.after().map(own -> originals.get(own.content())).orElse(null);
     if (original == null) {

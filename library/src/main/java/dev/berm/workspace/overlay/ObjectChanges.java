@@ -34,23 +34,17 @@ public final class ObjectChanges {
 
   private ObjectChanges() {}
 
-  /**
- * The objects of a common git folder and its alternates, and those that the changes add.
- */
+  /** The objects of a common git folder and its alternates, and those that the changes add. */
   public static GitObjects after(FilePath git, List<PathChange> changes) {
     return open(GitObjects.withAlternates(git.child(FOLDER)), git, changes);
   }
 
-  /**
- * Only the objects that the changes add.
- */
+  /** Only the objects that the changes add. */
   public static GitObjects added(FilePath git, List<PathChange> changes) {
     return open(List.of(), git, changes);
   }
 
-  /**
- * Like {@link #after}, without the alternates.
- */
+  /** Like {@link #after}, without the alternates. */
   public static GitObjects own(FilePath git, List<PathChange> changes) {
     return open(List.of(git.child(FOLDER)), git, changes);
   }
@@ -83,9 +77,7 @@ public final class ObjectChanges {
     return folder;
   }
 
-  /**
- * For each wanted change of a plan that needs missing objects, the id of one of them.
- */
+  /** For each wanted change of a plan that needs missing objects, the id of one of them. */
   public static NavigableMap<FilePath, String> missing(
       GitPlan plan, Predicate<FilePath> wanted, GitObjects objects, List<PathChange> changes)
       throws IOException {
@@ -145,8 +137,8 @@ public final class ObjectChanges {
   }
 
   /**
- * Tests for the commits at which a walk may stop: those that other refs reach, and shallow ones.
- */
+   * Tests for the commits at which a walk may stop: those that other refs reach, and shallow ones.
+   */
   public static Predicate<String> known(
       GitObjects objects,
       Collection<String> tips,

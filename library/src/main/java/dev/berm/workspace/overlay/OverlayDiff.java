@@ -24,7 +24,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Compares normalized layers with the host as it is now. It is valid while its {@link ChangeStore} is open.
+ * Compares normalized layers with the host as it is now. It is valid while its {@link ChangeStore}
+ * is open.
  */
 public final class OverlayDiff {
   private final ChangeStore store;
@@ -94,9 +95,7 @@ public final class OverlayDiff {
     return stays || closed || !compare(path, host, own, classification, layer.isEmpty());
   }
 
-  /**
- * Sorting names is much cheaper than sorting paths, and leaves the final sort little to do.
- */
+  /** Sorting names is much cheaper than sorting paths, and leaves the final sort little to do. */
   private static List<NoFollowFiles.Entry> sorted(List<NoFollowFiles.Entry> entries) {
     return entries.stream().sorted(Comparator.comparing(NoFollowFiles.Entry::name)).toList();
   }
@@ -113,8 +112,8 @@ public final class OverlayDiff {
   }
 
   /**
- * Overlayfs copies up every parent of a change, so a folder in the layer need not be a change.
- */
+   * Overlayfs copies up every parent of a change, so a folder in the layer need not be a change.
+   */
   private void compareFolder(
       FilePath path,
       Optional<Stat> stat,
@@ -162,9 +161,7 @@ public final class OverlayDiff {
     return true;
   }
 
-  /**
- * Only a config's harmless keys are applied. Returns whether any has changed.
- */
+  /** Only a config's harmless keys are applied. Returns whether any has changed. */
   private boolean compareConfig(
       FilePath path,
       Optional<FileVersion> base,
@@ -270,8 +267,9 @@ public final class OverlayDiff {
   }
 
   /**
- * Takes applied and discarded changes out of the layers, so that the next run sees the host's files.
- */
+   * Takes applied and discarded changes out of the layers, so that the next run sees the host's
+   * files.
+   */
   void dropResolved() throws IOException {
     for (FilePath path : baseline.paths().descendingSet()) {
       if (baseline.isResolved(path)) {

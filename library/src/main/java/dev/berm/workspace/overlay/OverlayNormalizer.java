@@ -17,7 +17,8 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * After a run, removes copy-ups without a change, expands opaque folders into whiteouts, and records the {@link Baseline}. It can be repeated after a crash.
+ * After a run, removes copy-ups without a change, expands opaque folders into whiteouts, and
+ * records the {@link Baseline}. It can be repeated after a crash.
  */
 public final class OverlayNormalizer {
   private static final long LARGE = 64 << 20;
@@ -25,9 +26,7 @@ public final class OverlayNormalizer {
   /** The largest file that is kept for a merge. */
   public static final int MAX_BASE = 2 << 20;
 
-  /**
- * PATH_MAX, less room for one more name.
- */
+  /** PATH_MAX, less room for one more name. */
   private static final int MAX_PATH = 3800;
 
   private final ChangeStore store;
@@ -148,17 +147,16 @@ public final class OverlayNormalizer {
   }
 
   /**
- * Git's utime on an existing object copies it up. That copy stays, since the user's gc may prune theirs.
- */
+   * Git's utime on an existing object copies it up. That copy stays, since the user's gc may prune
+   * theirs.
+   */
   private static boolean isLooseObject(FilePath path) {
     FilePath folder = path.parent();
     return folder.parent().name().equals(ObjectChanges.FOLDER)
         && GitObjects.isId(folder.name() + path.name());
   }
 
-  /**
- * Replaces a folder's opaque attribute by a whiteout for each of the host's names.
- */
+  /** Replaces a folder's opaque attribute by a whiteout for each of the host's names. */
   private void expandOpaque(FilePath folder, FilePath upper, boolean onHost) throws IOException {
     for (NoFollowFiles.Entry entry :
         onHost ? NoFollowFiles.listIfPossible(folder) : List.<NoFollowFiles.Entry>of()) {

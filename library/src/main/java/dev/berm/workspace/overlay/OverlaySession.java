@@ -13,9 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * A run's use of a {@link ChangeStore}: it prepares the layers, and normalizes them afterwards.
- */
+/** A run's use of a {@link ChangeStore}: it prepares the layers, and normalizes them afterwards. */
 public final class OverlaySession implements AutoCloseable {
   private final ChangeStore store;
   private final List<UpperDir> used = new ArrayList<>();

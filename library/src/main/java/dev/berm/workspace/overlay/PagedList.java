@@ -22,7 +22,9 @@ import java.util.function.Function;
 import java.util.function.ToIntFunction;
 
 /**
- * A list in a file, with only the recently used blocks in memory. Each block is a length and then NUL-terminated fields. A length of 0 and the number of rows end the file, whose name has the format's version.
+ * A list in a file, with only the recently used blocks in memory. Each block is a length and then
+ * NUL-terminated fields. A length of 0 and the number of rows end the file, whose name has the
+ * format's version.
  */
 public final class PagedList<T> extends AbstractList<T> implements RandomAccess {
   /** How a row becomes fields, each followed by {@link #END}, and how it is read from them. */
@@ -35,8 +37,8 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
   private static final int BLOCK = 512;
 
   /**
- * A longer list caches only one block, since more would be promoted out of the young heap unused.
- */
+   * A longer list caches only one block, since more would be promoted out of the young heap unused.
+   */
   private static final int BLOCKS_KEPT = 32;
 
   private final FilePath file;
@@ -205,9 +207,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
       return place();
     }
 
-    /**
- * Syncs the batch and the draft before the rename, and the folder after it.
- */
+    /** Syncs the batch and the draft before the rename, and the folder after it. */
     public PagedList<T> finish(SyncBatch batch) throws Errno {
       end();
       batch.add(draft);

@@ -13,7 +13,8 @@ import dev.berm.policy.ProtectedPaths;
 import java.util.Optional;
 
 /**
- * The facts about a path that decide whether a change to it is filtered, dropped or needs consent. Each is derived from that of the parent folder.
+ * The facts about a path that decide whether a change to it is filtered, dropped or needs consent.
+ * Each is derived from that of the parent folder.
  *
  * @param gitFolder the outermost git folder that is or holds the path
  * @param gitStays whether the host has that folder, and the change leaves it there
@@ -33,9 +34,7 @@ record PathClassification(
     boolean lifted,
     boolean bare) {
 
-  /**
- * That of a layer's parent. In a layer of protected files, every change needs consent.
- */
+  /** That of a layer's parent. In a layer of protected files, every change needs consent. */
   static PathClassification above(UpperDir dir, ProtectedPaths paths) {
     FilePath parent = dir.root().parent();
     boolean swept = dir.protectedOnly();
@@ -122,8 +121,8 @@ record PathClassification(
   }
 
   /**
- * A file that an undo took away carries its own ACL and xattrs, unlike one that a sandbox wrote.
- */
+   * A file that an undo took away carries its own ACL and xattrs, unlike one that a sandbox wrote.
+   */
   boolean bringsOtherAttributes(Optional<FileVersion> host, Optional<FileVersion> own) {
     return fromUndo
         && gitFolder.isEmpty()
@@ -134,8 +133,9 @@ record PathClassification(
   }
 
   /**
- * An existing object is never replaced or removed, since the user's branches may need it. A lock in a layer is a dead process's, and a scratch file is not worth a conflict.
- */
+   * An existing object is never replaced or removed, since the user's branches may need it. A lock
+   * in a layer is a dead process's, and a scratch file is not worth a conflict.
+   */
   boolean keepsUsersVersion(
       Optional<FileVersion> host, Optional<FileVersion> own, boolean conflict) {
     return isContentAddressed()

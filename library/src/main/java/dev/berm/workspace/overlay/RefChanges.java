@@ -80,9 +80,7 @@ public final class RefChanges {
     return byRef.values();
   }
 
-  /**
- * Git replaces a ref by rename, so the journal has no update for a write in place.
- */
+  /** Git replaces a ref by rename, so the journal has no update for a write in place. */
   private static boolean isWrittenInPlace(PathChange change) {
     return change
         .after()
@@ -95,9 +93,7 @@ public final class RefChanges {
     return value.isEmpty() ? Optional.empty() : Optional.of(version(value.get(), scratch));
   }
 
-  /**
- * A scratch file with the content that a loose ref of this value has.
- */
+  /** A scratch file with the content that a loose ref of this value has. */
   static FileVersion version(String value, FilePath scratch) throws IOException {
     byte[] content = OsText.encode(value + "\n");
     FilePath file = scratch.child("ref-" + Sha256.hex(content));

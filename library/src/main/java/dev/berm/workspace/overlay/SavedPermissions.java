@@ -14,7 +14,8 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /**
- * Gives the owner access to what a sandbox left unreadable or read-only in a layer, and remembers the sandbox's modes. Each is written to modes.v1 before the chmod, so that a crash loses none.
+ * Gives the owner access to what a sandbox left unreadable or read-only in a layer, and remembers
+ * the sandbox's modes. Each is written to modes.v1 before the chmod, so that a crash loses none.
  */
 public final class SavedPermissions {
   private final FilePath file;
@@ -44,9 +45,7 @@ public final class SavedPermissions {
     }
   }
 
-  /**
- * Records another mode for a folder, which stays open to its owner.
- */
+  /** Records another mode for a folder, which stays open to its owner. */
   public void replace(FilePath folder, int mode) throws IOException {
     if (modes.containsKey(folder) || (mode & 0700) != 0700) {
       note(folder, mode);
@@ -54,9 +53,7 @@ public final class SavedPermissions {
     NoFollowDirs.setMode(folder, mode | 0700);
   }
 
-  /**
- * Records the mode of a file that is about to be moved into a layer, and makes it readable.
- */
+  /** Records the mode of a file that is about to be moved into a layer, and makes it readable. */
   public void adopt(FilePath from, Stat stat, FilePath held, int mode) throws IOException {
     boolean closed = stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) == 0;
     if (closed || modes.containsKey(held) || (stat.mode() & 0777) != (mode & 0777)) {
@@ -79,9 +76,7 @@ public final class SavedPermissions {
     modes.put(held, mode);
   }
 
-  /**
- * Restores the recorded modes, for a run that continues on the layers.
- */
+  /** Restores the recorded modes, for a run that continues on the layers. */
   void restore() throws IOException {
     for (Map.Entry<FilePath, Integer> entry : modes.descendingMap().entrySet()) {
       if (Stat.is(entry.getKey(), Stat.Kind.FILE) || Stat.is(entry.getKey(), Stat.Kind.FOLDER)) {

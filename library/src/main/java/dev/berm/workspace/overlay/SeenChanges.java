@@ -16,23 +16,17 @@ public final class SeenChanges {
     this.listed = new VersionList(store.folder().child("listed.json"));
   }
 
-  /**
- * Records that the user sees these changes' content.
- */
+  /** Records that the user sees these changes' content. */
   public void show(List<PathChange> changes) {
     shown.add(protectedFiles(changes));
   }
 
-  /**
- * Records that the user sees only their names. That never replaces a version shown before.
- */
+  /** Records that the user sees only their names. That never replaces a version shown before. */
   public void list(List<PathChange> changes) {
     listed.add(protectedFiles(changes));
   }
 
-  /**
- * The protected changes that are new or different since. Empty if the user has seen none.
- */
+  /** The protected changes that are new or different since. Empty if the user has seen none. */
   public List<PathChange> changedSince(List<PathChange> changes) {
     if (shown.isEmpty() && listed.isEmpty()) {
       return List.of();

@@ -4,7 +4,8 @@ import dev.berm.core.os.Stat;
 import java.util.Optional;
 
 /**
- * A short text, called a stamp, that differs once a path of the host has changed. It reads no content.
+ * A short text, called a stamp, that differs once a path of the host has changed. It reads no
+ * content.
  */
 public final class StatFingerprint {
   public static final String ABSENT = "absent";
@@ -19,9 +20,7 @@ public final class StatFingerprint {
 
   private StatFingerprint() {}
 
-  /**
- * Uses the ctime, which no program can set back.
- */
+  /** Uses the ctime, which no program can set back. */
   public static String of(Optional<Stat> found) {
     if (found.isEmpty()) {
       return ABSENT;
@@ -40,9 +39,7 @@ public final class StatFingerprint {
     return stamp.startsWith(FOLDER);
   }
 
-  /**
- * Uses the mtime, so that a rename keeps it.
- */
+  /** Uses the mtime, so that a rename keeps it. */
   public static String ofContent(Stat stat) {
     return stat.inode() + " " + stat.size() + " " + stat.modified() + " " + stat.mode();
   }

@@ -48,9 +48,7 @@ public record StoredGitEdits(
     return new StoredGitEdits(folders, paths, start);
   }
 
-  /**
- * The record lies beside the layers, so that a discard drops both with one rename.
- */
+  /** The record lies beside the layers, so that a discard drops both with one rename. */
   public static FilePath placeIn(FilePath heldFolder) {
     return ChangeStore.layerFolder(heldFolder, 0).parent().child("git");
   }
@@ -148,9 +146,7 @@ public record StoredGitEdits(
     return to.name();
   }
 
-  /**
- * Replaces a store's record, durably.
- */
+  /** Replaces a store's record, durably. */
   void save(ChangeStore store) throws IOException {
     FilePath place = placeIn(store.folder());
     FilePath draft = place.parent().child(place.name() + ".draft");
@@ -163,9 +159,7 @@ public record StoredGitEdits(
     batch.run();
   }
 
-  /**
- * Moves a record into the place of another. It needs no free space, and can be repeated.
- */
+  /** Moves a record into the place of another. It needs no free space, and can be repeated. */
   public static void replace(FilePath place, FilePath newer) throws IOException {
     finishReplacing(place);
     if (Stat.exists(newer)) {

@@ -23,7 +23,7 @@ public final class TrustedChanges {
   private TrustedChanges() {}
 
   /**
- * Records the trusted changes. Call this as their run ends, while its grants are still known.
+   * Records the trusted changes. Call this as their run ends, while its grants are still known.
    *
    * @param eligible the paths that are protected by default alone
    * @return the changes as they then stand
@@ -56,9 +56,7 @@ public final class TrustedChanges {
     return trusted.isEmpty() ? before : store.compare();
   }
 
-  /**
- * A symbolic link is never trusted: the host would run whatever the layer has at its target.
- */
+  /** A symbolic link is never trusted: the host would run whatever the layer has at its target. */
   private static boolean isTrusted(
       PathChange change, ChangeStore store, Map<FilePath, String> heads, Provenance provenance) {
     Optional<FileVersion> after = change.after();
@@ -97,8 +95,8 @@ public final class TrustedChanges {
   }
 
   /**
- * Takes the mode from the version, since {@link SavedPermissions} may have changed the file's.
- */
+   * Takes the mode from the version, since {@link SavedPermissions} may have changed the file's.
+   */
   private static Optional<Blob> blob(FileVersion version) {
     Blob.Kind kind = Blob.Kind.ofFile(version.mode());
     return version.kind() == Stat.Kind.FILE
@@ -115,9 +113,7 @@ public final class TrustedChanges {
         .orElse(path);
   }
 
-  /**
- * Clears the need for consent on the versions that {@link #evaluate} recorded.
- */
+  /** Clears the need for consent on the versions that {@link #evaluate} recorded. */
   static void waiveConsent(ChangeStore store, List<PathChange> changes) {
     VersionList trusted = new VersionList(store.folder().child(FILE));
     changes.replaceAll(

@@ -55,9 +55,7 @@ final class VersionList {
         .orElse("deleted");
   }
 
-  /**
- * A file that is too large to read is identified by its fingerprint.
- */
+  /** A file that is too large to read is identified by its fingerprint. */
   private static String content(FileVersion version) {
     return Blob.read(version.content())
         .map(blob -> Sha256.hex(blob.content()))
