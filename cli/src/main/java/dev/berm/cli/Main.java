@@ -10,7 +10,6 @@ import dev.berm.state.HostEnvironment;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
-import java.util.function.IntSupplier;
 
 /** The command line. */
 public final class Main {
@@ -24,17 +23,12 @@ public final class Main {
 
   static int launch(List<String> words) {
     Console console = new Console(Fd.standard(1), Fd.standard(2));
-    return execute(() -> dispatch(words, console), console);
-  }
-
-  private static int execute(IntSupplier work, Console console) {
     try {
-      int status = work.getAsInt();
+      int status = dispatch(words, console);
       console.flush();
       return status;
     } catch (BermException e) {
-      console.say(e.getMessage());
-      e.details().forEach(console::sayMore);
+      console.say(e);
       return e.status();
     } catch (RuntimeException | Error e) {
       console.say(

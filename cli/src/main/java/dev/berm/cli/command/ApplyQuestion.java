@@ -33,8 +33,7 @@ final class ApplyQuestion {
         }
       }
     } catch (BermException e) {
-      console.say(e.getMessage());
-      e.details().forEach(console::sayMore);
+      console.say(e);
     }
   }
 
@@ -49,12 +48,9 @@ final class ApplyQuestion {
     InteractiveSelection.show(host, set);
     if (new Prompt(console)
         .confirmAfterFlush("Your machine may run what this says. Apply it now?")) {
-      ApplyCommand.apply(
-          store,
-          new ChangeSelector(store.project(), Optional.of(store.name()), List.of()),
-          host,
-          new Arguments("apply", new ApplyCommand(), List.of(ApplyCommand.PROTECTED.flag())),
-          console);
+      ChangeSelector all =
+          new ChangeSelector(store.project(), Optional.of(store.name()), List.of());
+      new ApplyDialog(host, store, all, ApplyDialog.PROTECTED::equals, console).run();
     } else {
       console.say("it stays held; to apply it later: berm apply --protected " + store.name());
     }

@@ -14,6 +14,7 @@ import dev.berm.workspace.overlay.PathChange;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /**
  * The run and the paths that a command's {@code [RUN] [-- PATH...]} names.
@@ -21,6 +22,8 @@ import java.util.Optional;
  * @param named as the user wrote it
  */
 record ChangeSelector(Project project, Optional<String> named, List<FilePath> paths) {
+  private static final int MAX_LISTED = 50;
+
   static ChangeSelector of(HostEnvironment host, Arguments arguments) {
     Project project =
         Project.find(
@@ -73,6 +76,16 @@ record ChangeSelector(Project project, Optional<String> named, List<FilePath> pa
           console.say("the earlier run " + name + " still has changes held; name it to see them");
         }
       }
+    }
+  }
+
+  /** Prints the first few paths, each followed by its remark. */
+  void list(List<PathChange> changes, Function<PathChange, String> remark, Console console) {
+    for (PathChange change : changes.subList(0, Math.min(changes.size(), MAX_LISTED))) {
+      console.sayMore("  " + shown(change.path()) + remark.apply(change));
+    }
+    if (changes.size() > MAX_LISTED) {
+      console.sayMore("  and " + (changes.size() - MAX_LISTED) + " more");
     }
   }
 

@@ -68,6 +68,11 @@ public final class Console {
     sayMore("berm: " + message);
   }
 
+  public void say(BermException failure) {
+    say(failure.getMessage());
+    failure.details().forEach(this::sayMore);
+  }
+
   /** A further line of the last message. */
   public synchronized void sayMore(String line) {
     try {

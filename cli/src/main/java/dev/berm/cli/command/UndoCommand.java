@@ -35,7 +35,7 @@ final class UndoCommand implements StateCommand {
           && !arguments.has(Option.REST)
           && !(Prompt.isInteractive() && new Prompt(console).confirm("Undo the rest?"))) {
         console.sayMore("Nothing was changed. Add --rest to undo the rest.");
-        return ApplyCommand.CONFLICT;
+        return ApplyDialog.CONFLICT;
       }
       int count = undo.carryOut(chosen, console::say).size();
       console.say(
@@ -89,14 +89,14 @@ final class UndoCommand implements StateCommand {
         chosen.stream().filter(change -> change.conflict() && !undo.isUnsaved(change)).toList();
     if (!changed.isEmpty()) {
       console.say("the host has changed these since " + what + ":");
-      ApplyCommand.list(changed, selector, _ -> "", console);
+      selector.list(changed, _ -> "", console);
     }
     if (!unsaved.isEmpty()) {
       console.say(
           "the old content of these was not saved, so they cannot go back with the rest of "
               + what
               + ":");
-      ApplyCommand.list(unsaved, selector, _ -> "", console);
+      selector.list(unsaved, _ -> "", console);
     }
     return !changed.isEmpty() || !unsaved.isEmpty();
   }
