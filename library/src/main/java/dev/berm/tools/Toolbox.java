@@ -1,6 +1,7 @@
 package dev.berm.tools;
 
 import dev.berm.BermException;
+import dev.berm.os.Ellipsis;
 import dev.berm.session.exec.LiveSandbox;
 import dev.berm.state.Json;
 import java.util.List;
@@ -49,12 +50,15 @@ public final class Toolbox {
         .site()
         .log()
         .record(
-            "tool", Json.object("tool", brief(tool), "verdict", "failed", "error", brief(first)));
+            "tool",
+            Json.object(
+                "tool",
+                Ellipsis.truncate(tool, MAX_LOGGED),
+                "verdict",
+                "failed",
+                "error",
+                Ellipsis.truncate(first, MAX_LOGGED)));
     return new Answer(text, true);
-  }
-
-  private static String brief(String text) {
-    return text.length() > MAX_LOGGED ? text.substring(0, MAX_LOGGED) + "..." : text;
   }
 
   private String perform(

@@ -5,6 +5,7 @@ import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.Ellipsis;
 import dev.berm.session.ResolvedPolicy;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -29,9 +30,7 @@ final class PolicyText {
   }
 
   private static String commented(String text) {
-    boolean cut = text.codePointCount(0, text.length()) > MAX_COMMENT;
-    return TerminalEscaper.escape(
-        cut ? text.substring(0, text.offsetByCodePoints(0, MAX_COMMENT)) + "..." : text);
+    return TerminalEscaper.escape(Ellipsis.truncate(text, MAX_COMMENT));
   }
 
   /** Ends the opening comment, and writes each grant with its reason. */

@@ -15,25 +15,14 @@ import java.util.stream.Stream;
  * The page's way to one run's held changes. It holds no lock between requests, so each names the
  * state that the user has seen, and is refused if that has changed.
  */
-final class ReviewRoutes {
+record ReviewRoutes(Run run) {
   static final int MAX_PATCH = 1 << 19;
 
-  private final Run run;
-  private final Object lock;
-
-  /** Requests wait for the {@code lock}, where the changes' own lock would turn them away. */
-  ReviewRoutes(Run run, Object lock) {
-    this.run = run;
-    this.lock = lock;
-  }
-
   Map<String, Object> list() {
-    synchronized (lock) {
-      try (HeldChanges held = run.changes()) {
-        Map<String, Object> listing = new ChangeRows(held, true).describe();
-        listing.putAll(Json.object("notes", held.notes(), "seen", held.fingerprint()));
-        return listing;
-      }
+    try (HeldChanges held = run.changes()) {
+      Map<String, Object> listing = new ChangeRows(held, true).describe();
+      listing.putAll(Json.object("notes", held.notes(), "seen", held.fingerprint()));
+      return listing;
     }
   }
 
@@ -80,14 +69,12 @@ final class ReviewRoutes {
   }
 
   private <T> T ifUnchanged(String seen, BiFunction<HeldChanges, ChangeRows, T> work) {
-    synchronized (lock) {
-      try (HeldChanges held = run.changes()) {
-        if (!held.fingerprint().equals(seen)) {
-          throw new BermException(
-              "nothing was changed: the held changes or the host's files are no longer as shown; look at them again");
-        }
-        return work.apply(held, new ChangeRows(held, false));
+    try (HeldChanges held = run.changes()) {
+      if (!held.fingerprint().equals(seen)) {
+        throw new BermException(
+            "nothing was changed: the held changes or the host's files are no longer as shown; look at them again");
       }
+      return work.apply(held, new ChangeRows(held, false));
     }
   }
 }

@@ -20,6 +20,9 @@ final class Routes {
   private final PendingQuestions questions = new PendingQuestions();
   private final LinkedHashMap<String, Overview> overviews = new LinkedHashMap<>();
 
+  /** Requests queue here, since the flock on held changes would refuse all but one. */
+  private final Object changesLock = new Object();
+
   Routes(Runs runs) {
     this.runs = runs;
   }
@@ -49,24 +52,30 @@ final class Routes {
       case "processes" ->
           overview(run).processes(request.number("parent", 0), request.number("skip", 0));
       case "verify" -> verify(run);
-      case "changes" -> runs.review(run).list();
-      case "patch" -> runs.review(run).patch(request.text("seen"), request.numbers("rows"));
-      case "apply" ->
-          said(
-              runs.review(run)
-                  .apply(request.text("seen"), request.numbers("rows"), consent(request)));
-      case "discard" ->
-          said(runs.review(run).discard(request.text("seen"), request.numbers("rows")));
-      case "diff" -> runs.history(run).diff(request.has("held"));
-      case "excerpt" -> runs.history(run).patch(request.has("held"), request.texts("paths"));
-      case "steps" -> runs.history(run).steps(request.number("count", 100));
-      case "undoable" -> runs.history(run).preview(request.index("step"));
-      case "undo" ->
-          said(
-              runs.history(run)
-                  .undo(request.index("step"), request.text("seen"), request.has("rest")));
-      default -> steer(route, run.run(), request);
+      case "steps" -> new UndoRoutes(run.run()).steps(request.number("count", 100));
+      case "answer", "allow", "deny", "stop" -> steer(route, run.run(), request);
+      default -> onChanges(route, run.run(), request);
     };
+  }
+
+  private Object onChanges(String route, Run run, PageRequest request) {
+    ReviewRoutes review = new ReviewRoutes(run);
+    UndoRoutes undo = new UndoRoutes(run);
+    synchronized (changesLock) {
+      return switch (route) {
+        case "changes" -> review.list();
+        case "patch" -> review.patch(request.text("seen"), request.numbers("rows"));
+        case "apply" ->
+            said(review.apply(request.text("seen"), request.numbers("rows"), consent(request)));
+        case "discard" -> said(review.discard(request.text("seen"), request.numbers("rows")));
+        case "diff" -> undo.diff(request.has("held"));
+        case "excerpt" -> undo.patch(request.has("held"), request.texts("paths"));
+        case "undoable" -> undo.preview(request.index("step"));
+        case "undo" ->
+            said(undo.undo(request.index("step"), request.text("seen"), request.has("rest")));
+        default -> throw PageRequest.malformed("route");
+      };
+    }
   }
 
   private static Object steer(String route, Run run, PageRequest request) {

@@ -8,6 +8,7 @@ import dev.berm.audit.RunLog;
 import dev.berm.audit.Verification;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.os.Ellipsis;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.util.List;
@@ -53,7 +54,6 @@ public final class Runs {
   private final HostEnvironment host;
   private final Optional<FilePath> project;
   private final Map<String, Entry> ended = new ConcurrentHashMap<>();
-  private final Object changesLock = new Object();
 
   /** The runs of one project, or of all. */
   public Runs(HostEnvironment host, Optional<FilePath> project) {
@@ -82,14 +82,6 @@ public final class Runs {
                 "no run is named \"" + id + "\"; it may have been pruned, so choose another"));
   }
 
-  ReviewRoutes review(Entry run) {
-    return new ReviewRoutes(run.run(), changesLock);
-  }
-
-  UndoRoutes history(Entry run) {
-    return new UndoRoutes(run.run(), changesLock);
-  }
-
   private boolean isInScope(Entry run) {
     return project.isEmpty() || project.get().toString().equals(run.start.get("project"));
   }
@@ -105,10 +97,7 @@ public final class Runs {
           Json.object(
               "project", start.get("project"),
               "time", start.get("time"),
-              "command",
-                  command.length() > MAX_COMMAND
-                      ? command.substring(0, MAX_COMMAND) + "..."
-                      : command);
+              "command", Ellipsis.truncate(command, MAX_COMMAND));
       entry = new Entry(run, brief, exit, running && exit.isEmpty());
       if (!exit.isEmpty()) {
         ended.put(run.id(), entry);

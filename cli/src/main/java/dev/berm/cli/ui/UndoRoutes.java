@@ -7,6 +7,7 @@ import dev.berm.api.Run;
 import dev.berm.api.Step;
 import dev.berm.api.Undo;
 import dev.berm.core.os.Quantity;
+import dev.berm.os.Ellipsis;
 import dev.berm.state.Json;
 import java.util.Comparator;
 import java.util.List;
@@ -20,38 +21,25 @@ import java.util.stream.Stream;
  * The page's way to what one run has done so far, and to taking that back. Like a {@link
  * ReviewRoutes}'s apply, an undo names the state that the user has seen.
  */
-final class UndoRoutes {
+record UndoRoutes(Run run) {
   private static final int MAX_NAMED = 50;
   private static final int MAX_COMMAND = 2000;
 
-  private final Run run;
-  private final Object lock;
-
-  /** Requests wait for the {@code lock}, where the changes' own lock would turn them away. */
-  UndoRoutes(Run run, Object lock) {
-    this.run = run;
-    this.lock = lock;
-  }
-
   Map<String, Object> diff(boolean held) {
-    synchronized (lock) {
-      try (Diff diff = open(held)) {
-        Map<String, Object> listing = new ChangeRows(diff).describe();
-        listing.putAll(Json.object("notes", diff.notes(), "seen", diff.fingerprint()));
-        return listing;
-      }
+    try (Diff diff = open(held)) {
+      Map<String, Object> listing = new ChangeRows(diff).describe();
+      listing.putAll(Json.object("notes", diff.notes(), "seen", diff.fingerprint()));
+      return listing;
     }
   }
 
   /** By name, since a live run's rows come and go. A name is only compared. */
   Map<String, Object> patch(boolean held, List<String> names) {
     Set<String> wanted = Set.copyOf(names);
-    synchronized (lock) {
-      try (Diff diff = open(held)) {
-        List<Change> chosen =
-            diff.list().stream().filter(change -> wanted.contains(change.name())).toList();
-        return ReviewRoutes.describe(diff.patch(chosen, ReviewRoutes.MAX_PATCH));
-      }
+    try (Diff diff = open(held)) {
+      List<Change> chosen =
+          diff.list().stream().filter(change -> wanted.contains(change.name())).toList();
+      return ReviewRoutes.describe(diff.patch(chosen, ReviewRoutes.MAX_PATCH));
     }
   }
 
@@ -70,11 +58,10 @@ final class UndoRoutes {
   }
 
   private static Object describe(Step step) {
-    String command = step.command();
+
     return Json.object(
         "number", step.number(),
-        "command",
-            command.length() > MAX_COMMAND ? command.substring(0, MAX_COMMAND) + "..." : command,
+        "command", Ellipsis.truncate(step.command(), MAX_COMMAND),
         "own", step.isOwnEdits(),
         "files", some(step.files(), file -> named(file.name(), word(file.kind()))),
         "commits",
@@ -103,15 +90,13 @@ final class UndoRoutes {
 
   /** What going back to the end of a step would do. */
   Map<String, Object> preview(int step) {
-    synchronized (lock) {
-      try (Undo undo = run.undoTo(step)) {
-        List<Change> all = undo.list();
-        return Json.object(
-            "seen", undo.fingerprint(),
-            "plain", effects(all, change -> !change.isConflict()),
-            "changed", effects(all, change -> change.isConflict() && !undo.isUnsaved(change)),
-            "unsaved", effects(all, change -> change.isConflict() && undo.isUnsaved(change)));
-      }
+    try (Undo undo = run.undoTo(step)) {
+      List<Change> all = undo.list();
+      return Json.object(
+          "seen", undo.fingerprint(),
+          "plain", effects(all, change -> !change.isConflict()),
+          "changed", effects(all, change -> change.isConflict() && !undo.isUnsaved(change)),
+          "unsaved", effects(all, change -> change.isConflict() && undo.isUnsaved(change)));
     }
   }
 
@@ -128,25 +113,23 @@ final class UndoRoutes {
   }
 
   List<String> undo(int step, String seen, boolean rest) {
-    synchronized (lock) {
-      try (Undo undo = run.undoTo(step)) {
-        if (!undo.fingerprint().equals(seen)) {
-          throw new BermException(
-              "nothing was changed: the run's changes or the host's files are no longer as shown; look at them again");
-        }
-        List<Change> all = undo.list();
-        int count = (rest ? undo.carryOut(all, Undo.Consent.REST) : undo.carryOut(all)).size();
-        if (count == 0) {
-          throw new BermException(
-              "nothing was changed: no change can go back without those in conflict; move your own versions aside first");
-        }
-        String done =
-            "Undid "
-                + Quantity.count(count, "change")
-                + (count < all.size() ? ", and left " + (all.size() - count) : "")
-                + ". What was taken away is held, and Apply brings it back.";
-        return Stream.concat(Stream.of(done), undo.notes().stream()).toList();
+    try (Undo undo = run.undoTo(step)) {
+      if (!undo.fingerprint().equals(seen)) {
+        throw new BermException(
+            "nothing was changed: the run's changes or the host's files are no longer as shown; look at them again");
       }
+      List<Change> all = undo.list();
+      int count = (rest ? undo.carryOut(all, Undo.Consent.REST) : undo.carryOut(all)).size();
+      if (count == 0) {
+        throw new BermException(
+            "nothing was changed: no change can go back without those in conflict; move your own versions aside first");
+      }
+      String done =
+          "Undid "
+              + Quantity.count(count, "change")
+              + (count < all.size() ? ", and left " + (all.size() - count) : "")
+              + ". What was taken away is held, and Apply brings it back.";
+      return Stream.concat(Stream.of(done), undo.notes().stream()).toList();
     }
   }
 }

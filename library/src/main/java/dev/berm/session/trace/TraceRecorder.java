@@ -7,6 +7,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.Ellipsis;
 import dev.berm.os.NotifyingProcess;
 import dev.berm.os.SeccompNotification;
 import dev.berm.policy.secret.SecretStore;
@@ -117,11 +118,6 @@ final class TraceRecorder {
 
   /** Concealed first, since a cut could leave the start of a secret unrecognised. */
   private String shown(Object value, int most) {
-    String text = store.conceal(value.toString());
-    if (text.length() <= most) {
-      return text;
-    }
-    return text.substring(0, Character.isHighSurrogate(text.charAt(most - 1)) ? most - 1 : most)
-        + "...";
+    return Ellipsis.truncate(store.conceal(value.toString()), most);
   }
 }
