@@ -14,7 +14,7 @@ import java.util.Map;
 public final class ShareDirWriter {
   private ShareDirWriter() {}
 
-  /** Takes that folder. */
+  /** The argument is that folder. */
   public static void main(String[] args) throws IOException {
     Map<String, String> files =
         Map.of(

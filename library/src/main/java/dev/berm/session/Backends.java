@@ -49,7 +49,7 @@ public final class Backends {
     return ALL.stream().map(Backend::name).toList();
   }
 
-  /** For a program that takes docker's options. No policy can name it. */
+  /** A backend for any program that takes docker's options. No policy can name it. */
   public static Backend engine(String program) {
     return new Container(program);
   }
@@ -58,7 +58,7 @@ public final class Backends {
     return ALL;
   }
 
-  /** It depends on the system alone: no run falls to another backend because this one fails. */
+  /** Depends only on the operating system. A run never falls back to another backend. */
   public static String defaultName() {
     return Darwin.HERE ? "seatbelt" : "bubblewrap";
   }
@@ -84,7 +84,7 @@ public final class Backends {
                             + name
                             + "\"; "
                             + DidYouMean.suggest(name, names())));
-    // In a file, an image may be meant for the runs that name an engine.
+    // An image in a policy file may be meant for other runs, so only the flag is an error.
     for (BackendOption.Name key : List.of(BackendOption.Name.IMAGE, BackendOption.Name.RUNTIME)) {
       Optional<Setting> option = option(settings, key);
       boolean asked =

@@ -10,9 +10,9 @@ import dev.berm.workspace.migration.Migration;
 import dev.berm.workspace.overlay.DeletedFiles;
 
 /**
- * What a killed Berm can leave in a project: half an apply, a checkpoint, deleted files, an agent's
- * conversation in a layer, and what version 0.1.0 had not delivered. Also the state of another
- * project that had its path.
+ * Finishes or removes what a killed Berm left in a project: half an apply, a checkpoint, deleted
+ * files, an agent's conversation in a layer, and changes that version 0.1.0 had not delivered. Then
+ * checks whether another repository has taken the project's path.
  */
 public final class CrashRecovery {
   private CrashRecovery() {}

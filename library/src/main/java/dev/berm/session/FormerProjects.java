@@ -16,9 +16,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A project's state is found by its path. When another repository takes that path, what belonged to
- * the earlier one is set aside, until that returns. Journals and held changes stay, so that an undo
- * works whatever has become of the repository.
+ * A project's state is found by its path. When another repository takes that path, the earlier
+ * one's private home, trust and answers are set aside until it returns. Journals and held changes
+ * stay, so that undo works whatever has become of the repository.
  */
 final class FormerProjects {
   private static final String RECORD = "identity.v1";
@@ -29,7 +29,7 @@ final class FormerProjects {
 
   private FormerProjects() {}
 
-  /** The first record of a project takes over whatever it has. */
+  /** A project without an identity record keeps the state that is at its path. */
   static void recordIfNew(HostEnvironment host, Project project) {
     if (!Stat.exists(project.state().child(RECORD))) {
       check(host, project, _ -> {});
@@ -41,7 +41,7 @@ final class FormerProjects {
     Optional<Repository> repository = Repository.at(project.root());
     ProjectIdentity now = ProjectIdentity.of(host, project.root(), repository);
     Optional<ProjectIdentity> last = ProjectIdentity.read(record);
-    // Without its git folder, a project is still the repository that an undo would bring back.
+    // If only .git is gone, this is the same project: an undo may restore it.
     if (last.isPresent()
         && (last.get().describes(now)
             || (repository.isEmpty() && last.get().continuesAs(now, repository)))) {
@@ -55,7 +55,7 @@ final class FormerProjects {
         setAside(host, project, last.get(), former, diagnostics);
       }
       now.withCommitOf(repository).write(record);
-      // A sandbox can make a git folder that passes for any, but not the project's folder.
+      // A sandbox can forge a git folder's identity, but not the project folder's birth time.
       if (replaced && !last.get().folder().equals(now.folder())) {
         restore(project, now, repository, former);
       }
@@ -100,7 +100,7 @@ final class FormerProjects {
     }
   }
 
-  /** Returns whether there was anything. */
+  /** Returns whether anything was moved. */
   private static boolean move(FilePath from, FilePath to) throws IOException {
     boolean any = false;
     for (String name : PER_REPOSITORY) {

@@ -31,7 +31,7 @@ import java.util.function.Predicate;
 /**
  * A folder for gpg inside, with the public halves of the user's keys and the way to their agent.
  */
-public final class GpgHome implements AutoCloseable {
+final class GpgHome implements AutoCloseable {
   private static final FilePath INSIDE = FilePath.of("/.berm/gnupg");
   private static final Duration TIME_LIMIT = Duration.ofSeconds(20);
 
@@ -125,7 +125,7 @@ public final class GpgHome implements AutoCloseable {
     NoFollowFiles.replace(home().child(name), out -> out.write(content));
   }
 
-  /** Not the run's folder itself, on which Berm holds a lock. */
+  /** A subfolder, since Berm holds a flock on the run's folder. */
   private FilePath home() {
     return folder.path().child("gnupg");
   }

@@ -24,7 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A reviewed run's use of {@link HeldHome}: its layers, and what the agents get out of them. */
+/** The overlays on the private home, caches and agents' folders during a reviewed run. */
 final class HomeLayers {
   private final ResolvedPolicy resolved;
   private final ChangeStore store;
@@ -93,7 +93,7 @@ final class HomeLayers {
     }
   }
 
-  /** Has a file for the held changes of each run whose agents' layers are yet to be released. */
+  /** Holds a marker for each run whose agents' logins and conversations are still in a layer. */
   private static FilePath unreleased(Project project) {
     return project.state().child("unreleased");
   }

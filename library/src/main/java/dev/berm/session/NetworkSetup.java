@@ -26,9 +26,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/**
- * What a run's network needs beyond a gateway: a proxy, an authority, key agents. Most need none.
- */
+/** The optional parts of a run's network: an upstream proxy, TLS interception and key agents. */
 record NetworkSetup(
     HostEnvironment host,
     EffectivePolicy policy,
@@ -89,7 +87,7 @@ record NetworkSetup(
 
   List<String> warnings() {
     List<String> warnings = new ArrayList<>(stores.map(TrustStores::warnings).orElse(List.of()));
-    // Said before the command starts: later, it would land in the middle of a full screen.
+    // Warn now: once the command runs, the line would corrupt a full-screen program's display.
     if (policy.network().mode() == NetworkMode.ASK) {
       warnings.add(
           "a connection to an unlisted host waits "

@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What tells a project from another that was at the same path. Each part is empty if there is none.
+ * Distinguishes a project from an earlier one at the same path. A missing part is empty.
  *
  * @param folder the time of birth of its folder
  * @param git that of its git folder, or "unknown" on a file system that keeps none
@@ -64,7 +64,7 @@ record ProjectIdentity(String folder, String git, String origin, String commit) 
     return new ProjectIdentity(folder, git, origin, found);
   }
 
-  /** Whether a record of this needs no update. */
+  /** Whether this stored identity is complete and up to date. */
   boolean describes(ProjectIdentity now) {
     return folder.equals(now.folder)
         && git.equals(now.git)
@@ -72,7 +72,7 @@ record ProjectIdentity(String folder, String git, String origin, String commit) 
         && (git.isEmpty() || (!commit.isEmpty() && !git.equals(UNKNOWN)));
   }
 
-  /** Whether the project that is there now is this one, or a new copy of it. */
+  /** Whether the project now at the path is this one, or a new clone of it. */
   boolean continuesAs(ProjectIdentity now, Optional<Repository> repository) {
     boolean sameFolder = folder.equals(now.folder);
     if (repository.isEmpty()) {

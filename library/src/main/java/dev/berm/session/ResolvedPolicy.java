@@ -52,7 +52,7 @@ public record ResolvedPolicy(
         host, project, policy.with(stored.secrets()), backend, toolchains, stored);
   }
 
-  /** The agents that get a folder of their own, which is unless the user granted the host's. */
+  /** Each agent gets a private folder, unless the policy makes its real one writable. */
   List<AgentFolder> agentFolders() {
     return agentFolders(host, project, policy);
   }

@@ -16,11 +16,11 @@ import java.util.Optional;
 import java.util.function.Predicate;
 
 /** Finds the held changes of a conversation that an agent is told to resume. */
-public final class ResumeLookup {
+final class ResumeLookup {
   private ResumeLookup() {}
 
-  /** The command, with the conversation named where its agent might choose another than Berm. */
-  public static List<String> withConversationId(ResolvedPolicy resolved, List<String> command) {
+  /** Adds the conversation's id where the agent might resume a different one than Berm expects. */
+  static List<String> withConversationId(ResolvedPolicy resolved, List<String> command) {
     List<String> pinned = command;
     for (AgentFolder folder : resolved.agentFolders()) {
       pinned =
@@ -35,8 +35,8 @@ public final class ResumeLookup {
     return folder.within(resolved.project().root()) ? folder : resolved.project().root();
   }
 
-  /** The name of the changes that the run is to continue on, which only a reviewed one can. */
-  public static Optional<String> heldFor(
+  /** The held changes to continue on. Only a run under review can continue; others get a hint. */
+  static Optional<String> heldFor(
       ResolvedPolicy resolved, List<String> command, Diagnostics diagnostics) {
     for (AgentFolder folder : resolved.agentFolders()) {
       Optional<ResumeRequest> resume =

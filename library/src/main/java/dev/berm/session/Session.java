@@ -228,14 +228,10 @@ public record Session(
       log.record(
           "start",
           Json.object(
-              "run",
-              log.id(),
-              "project",
-              resolved.project().root(),
-              "command",
-              command,
-              "uid",
-              CurrentProcess.uid()));
+              "run", log.id(),
+              "project", resolved.project().root(),
+              "command", command,
+              "uid", CurrentProcess.uid()));
       return log;
     } catch (RuntimeException e) {
       log.close();

@@ -68,7 +68,7 @@ final class WorkspaceSession implements AutoCloseable {
     this.home = layers.filter(_ -> review).map(made -> new HomeLayers(resolved, made.held()));
   }
 
-  /** Under review, puts the private home, the caches and the agents' folders under layers too. */
+  /** Under review, also puts overlays on the private home, the caches and the agents' folders. */
   void overlayHome(List<AgentFolder> agents) {
     home.ifPresent(held -> held.begin(agents));
   }

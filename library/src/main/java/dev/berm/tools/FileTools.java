@@ -20,15 +20,15 @@ final class FileTools {
   private static final String READ = NO_SPECIAL_FILE + "exec tail -n \"+$2\" -- \"$1\"";
 
   /**
-   * In place, so that links and modes stay. The text is first taken whole, and from then on TERM is
-   * ignored, so that a cancelled call leaves no half of a file.
+   * Writes in place, so that links and modes stay. The content is first saved to a temporary file,
+   * and SIGTERM is ignored, so that a cancelled call leaves no half-written file.
    */
   private static final String WRITE =
       NO_SPECIAL_FILE
           + "draft=$(mktemp) || exit; trap '' TERM; cat >\"$draft\" && mkdir -p -- \"${1%/*}/\""
           + " && cat \"$draft\" >\"$1\"; status=$?; rm -f \"$draft\"; exit $status";
 
-  /** Models send edits of one file side by side, and one must not undo the other. */
+  /** Models send parallel edits of one file, which must not overwrite each other. */
   private final ReentrantLock writing = new ReentrantLock();
 
   String read(ToolCall call) throws ToolException, InterruptedException {

@@ -43,7 +43,7 @@ public record PolicyChecks(Session session) implements Preflight {
         && files.rules().isInWritableGrant(path);
   }
 
-  /** Whether the sandbox has something of its own at a path whose host file is denied. */
+  /** Whether the sandbox has a file of its own at a path that is denied outside. */
   private boolean mayWorkInside(FilePath path, Optional<Mount> holder, boolean write) {
     if (!write && session.plan().mounts().stream().anyMatch(mount -> isBelow(mount, path))) {
       return true;

@@ -5,8 +5,8 @@ import dev.berm.core.rules.RuleDecision;
 import java.util.Optional;
 
 /**
- * Refuses early, and with a reason. These checks enforce nothing: the operation that follows runs
- * inside the boundary, which refuses the same things.
+ * Checks a tool call beforehand, so that a refusal can name its rule. This enforces nothing: the
+ * operation then runs inside the sandbox, which refuses the same things.
  */
 public interface Preflight {
   Preflight NONE = new Preflight() {};

@@ -6,8 +6,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * The plain commands of a shell script, so that none of it runs if one is denied. It stops where it
- * cannot be sure; what it misses is judged when it starts.
+ * Extracts the simple commands of a shell script, so that none of it runs if one is denied. It
+ * stops at syntax that it does not know; the tracer checks those commands at execve.
  */
 public final class ShellWords {
   private static final Pattern TOKEN =

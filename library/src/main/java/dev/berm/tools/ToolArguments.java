@@ -6,7 +6,7 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A call's arguments, checked against its tool. Small models send numbers and truths as text. */
+/** A call's arguments, checked against its tool. Small models send numbers and booleans as text. */
 final class ToolArguments {
   private final Map<String, Object> values = new HashMap<>();
 

@@ -21,7 +21,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** One call of a tool: its verdicts go to the log, and its work is done inside the sandbox. */
+/** One call of a tool. Its verdicts are logged, and its work runs inside the sandbox. */
 final class ToolCall {
   /** The bytes of a file or a page that one reply may hold. */
   static final int MAX_REPLY = 50_000;
@@ -76,7 +76,7 @@ final class ToolCall {
     }
   }
 
-  /** Returns the path in a form that no program takes for an option. */
+  /** Checks a path against the policy, and returns it in a form that cannot pass for an option. */
   String checkPath(String given, boolean write) throws ToolException {
     if (given.isEmpty() || given.indexOf(0) >= 0 || given.length() > 4096) {
       throw new ToolException("the path is empty, too long, or holds a NUL character; name a file");
@@ -95,7 +95,7 @@ final class ToolCall {
     return path;
   }
 
-  /** Says so if the path is one of the sandbox's own, which the model may take for the user's. */
+  /** A note if the path is in a private folder, which the model may mistake for the user's. */
   String privateFolderNote(String text, boolean write) {
     Plan plan = sandbox.site().plan();
     FilePath path = plan.folder().resolve(text);

@@ -4,7 +4,7 @@ package dev.berm.tools;
 final class ToolException extends Exception {
   final String text;
 
-  /** Whether the log tells of it already, as a refusal or as a command's result. */
+  /** Whether it is logged already, as a refusal or as a command's result. */
   final boolean isLogged;
 
   ToolException(String text) {

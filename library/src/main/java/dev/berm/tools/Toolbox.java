@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a model's calls of tools. Whatever goes wrong becomes a reply that it can act on. */
+/** Runs a model's tool calls. Every failure becomes a reply that the model can act on. */
 public final class Toolbox {
   private static final int MAX_LOGGED = 300;
 
@@ -52,12 +52,9 @@ public final class Toolbox {
         .record(
             "tool",
             Json.object(
-                "tool",
-                Ellipsis.truncate(tool, MAX_LOGGED),
-                "verdict",
-                "failed",
-                "error",
-                Ellipsis.truncate(first, MAX_LOGGED)));
+                "tool", Ellipsis.truncate(tool, MAX_LOGGED),
+                "verdict", "failed",
+                "error", Ellipsis.truncate(first, MAX_LOGGED)));
     return new Answer(text, true);
   }
 

@@ -17,12 +17,12 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** {@code webfetch}. Each step of a redirect is judged, and fetched by curl inside. */
+/** {@code webfetch}. curl fetches inside the sandbox, and each redirect is checked first. */
 final class WebFetch {
   private static final int MAX_REDIRECTS = 10;
   private static final Pattern STATUS = Pattern.compile("(?m)^HTTP/[\\d.]+ (\\d{3})");
 
-  /** The URL comes as input, which keeps its query out of the log. */
+  /** The URL is passed on standard input, which keeps its query out of the log. */
   private static final List<String> CURL =
       OsText.split(
           "curl -q --silent --show-error --globoff --compressed --proto =http,https"
@@ -76,7 +76,7 @@ final class WebFetch {
   }
 
   private static URI follow(URI from, String location) throws ToolException {
-    // The JDK resolves a bare query by an older standard, against the folder.
+    // URI.resolve follows RFC 2396, which drops the last path segment before a bare query.
     return from.resolve(parse(location.startsWith("?") ? from.getRawPath() + location : location));
   }
 

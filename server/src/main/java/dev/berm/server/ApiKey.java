@@ -12,7 +12,7 @@ public record ApiKey(String name, String hash, Quota quota, boolean revoked) {
     return Sha256.hex(secret.getBytes(UTF_8));
   }
 
-  /** What its sandboxes are marked with. */
+  /** Identifies the owner of a sandbox. */
   public String id() {
     return hash.substring(0, 32);
   }

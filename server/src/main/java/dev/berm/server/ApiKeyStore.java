@@ -70,7 +70,10 @@ public final class ApiKeyStore {
     return secret;
   }
 
-  /** Its hash stays, so that servers can tell it from a key that they have not heard of yet. */
+  /**
+   * The key's hash stays, so that a server can tell a revoked key from one that it has not read
+   * yet.
+   */
   public void revoke(String name) {
     change(keys -> {
       if (keys.stream().noneMatch(key -> key.name().equals(name))) {

@@ -22,8 +22,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * A hosted sandbox's files. Each operation is a command inside, so no check in this process guards
- * anything, and each is in the audit log. files.h describes the other end.
+ * A hosted sandbox's files. Each operation runs berm-files inside, so it has only the sandbox's
+ * rights, and is in the audit log. native/files has the protocol.
  */
 public final class FileCalls {
   private static final int MAX_ENTRIES = 50_000;
@@ -79,7 +79,7 @@ public final class FileCalls {
       return Optional.of(word.toString(UTF_8));
     }
 
-    /** Waits for the word that says that it has begun. */
+    /** Waits for the program's first word, which it sends once the file is open. */
     private Call awaitStart() throws IOException {
       if (word().isEmpty()) {
         finish();
@@ -92,7 +92,7 @@ public final class FileCalls {
       try {
         process.getOutputStream().close();
       } catch (IOException _) {
-        // It has ended early, and says why.
+        // The program has exited early; its status and errors are read below.
       }
       output().close();
       int status = process.finish().status();
@@ -160,7 +160,7 @@ public final class FileCalls {
     return new Call(true, "write", resolve(path));
   }
 
-  /** Its words are pairs of a kind of change and a name. */
+  /** The call's words alternate between the kind of a change and a file name. */
   public Call watch(String path, boolean recursive) throws IOException {
     return new Call(false, "watch", resolve(path), recursive ? "recursive" : "flat").awaitStart();
   }

@@ -27,7 +27,7 @@ public final class HostedProcess {
 
   public record Size(int rows, int columns) {}
 
-  /** The config is what the client said, to be shown again in lists. */
+  /** The config is the client's own description of the command, which listings return. */
   public record StartRequest(
       ExecRequest command,
       boolean input,
@@ -48,7 +48,7 @@ public final class HostedProcess {
 
   public record End(ExecResult result) implements ProcessEvent {}
 
-  /** A slow one holds the command up, as the reader of a pipe would. */
+  /** A slow listener blocks the command's output, as the reader of a pipe would. */
   public final class Listener implements AutoCloseable {
     private final BlockingQueue<ProcessEvent> queue = new ArrayBlockingQueue<>(4);
 
@@ -111,7 +111,7 @@ public final class HostedProcess {
         listeners.forEach(listener -> listener.deliver(output));
       }
     } catch (IOException _) {
-      // That is how a terminal ends.
+      // A pty's master returns EIO once its last slave has closed.
     }
   }
 
@@ -176,7 +176,7 @@ public final class HostedProcess {
     process.signal(Signal.TERM);
   }
 
-  /** With all that it has started. */
+  /** Kills the command and its descendants. */
   public void kill() {
     process.destroyForcibly();
   }

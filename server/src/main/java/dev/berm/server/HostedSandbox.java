@@ -38,7 +38,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   private final Diagnostics diagnostics;
   private final Map<Integer, HostedProcess> processes = new ConcurrentHashMap<>();
 
-  /** Above every id of Linux's, for a backend that tells none. */
+  /** Above Linux's PID_MAX_LIMIT. For backends that report no pid. */
   private final AtomicInteger madeUpPid = new AtomicInteger(1 << 23);
 
   private volatile boolean ending;
@@ -57,7 +57,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
         .project(host);
   }
 
-  /** The share has a permit for each command that may still start. */
+  /** The semaphore has a permit for each command that may still start. */
   public static HostedSandbox open(
       ResolvedPolicy resolved,
       SandboxPolicyInputs inputs,
@@ -81,7 +81,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     }
   }
 
-  /** By asking inside, since an engine may accept a size and drop it. */
+  /** Measures the home from inside, since a container engine may silently ignore the size. */
   private void requireDisk(Quota quota) {
     long most = quota.amount(Quota.DISK);
     long found = files().measureHome();
@@ -128,7 +128,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     }
   }
 
-  /** Starts a process within the key's share of them. */
+  /** Starts a process, unless the key runs too many already. */
   PipedProcess launch(Function<LiveSandbox, PipedProcess> start) {
     if (!commandPermits.tryAcquire()) {
       throw new HttpError(429, "this key runs too many commands at once; end some");
@@ -146,7 +146,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     }
   }
 
-  /** The result has heard the task from its start. */
+  /** Starts a command, and returns a listener that gets all of its output. */
   public HostedProcess.Listener start(HostedProcess.StartRequest start) {
     PipedProcess process = launch(start::start);
     HostedProcess hosted =
@@ -164,7 +164,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     return processes.values().stream().sorted(Comparator.comparingInt(HostedProcess::pid)).toList();
   }
 
-  /** To a port of the sandbox's localhost. */
+  /** Connects to a port of the sandbox's localhost. */
   public Fd connect(int port) {
     if (!live.site().sandbox().listeners().hasOwnLocalhost()) {
       throw HttpError.unsupported(

@@ -1,6 +1,6 @@
 package dev.berm.server;
 
-/** What a client is told in place of an answer, with its HTTP status. */
+/** An error response, with its HTTP status. */
 public final class HttpError extends RuntimeException {
   private final int status;
 
@@ -9,7 +9,7 @@ public final class HttpError extends RuntimeException {
     this.status = status;
   }
 
-  /** E2B's SDK knows an ended sandbox by these very words. */
+  /** E2B's SDK recognises an ended sandbox by exactly this text. */
   public static HttpError gone() {
     return new HttpError(502, "the sandbox was not found");
   }

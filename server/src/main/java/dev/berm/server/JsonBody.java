@@ -97,8 +97,8 @@ public record JsonBody(Map<?, ?> members) {
     return texts;
   }
 
-  /** Stops at any other member that asks for something. Ignoring one could drop a protection. */
-  public void requireOnly(String... known) {
+  /** Throws for any other member that is switched on. Ignoring one could drop a protection. */
+  void requireOnly(String... known) {
     members.forEach((name, value) -> {
       boolean idle =
           Json.isNull(value)

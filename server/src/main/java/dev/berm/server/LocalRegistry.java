@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 
 /** Sandboxes that this process supervises. They end with it, however it ends. Their logs stay. */
 public final class LocalRegistry implements SandboxRegistry {
-  /** Each takes three threads. */
+  /** Each command takes three threads. */
   private static final int COMMANDS_PER_KEY = 1024;
 
   private record LocalSandbox(SandboxInfo info, HostedSandbox sandbox) {
@@ -102,7 +102,7 @@ public final class LocalRegistry implements SandboxRegistry {
               List.of("serve", wanted.id(), inputs.template(), keyName),
               permits,
               diagnostics);
-      resolved.backend().prefork(host); // for the next
+      resolved.backend().prefork(host); // for the next sandbox
       StateFile.write(
           index.child(wanted.id()),
           Json.object("owner", wanted.owner(), "run", sandbox.run().id()));

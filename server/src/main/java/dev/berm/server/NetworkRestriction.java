@@ -75,7 +75,7 @@ final class NetworkRestriction {
               + wanted
               + ", and a request can only narrow it; ask the server's operator");
     }
-    // A written grant also opens a private address that it names. An answer opens none.
+    // The template's own grant may open a private address. One at the level of an answer cannot.
     return template.all(PolicyKey.ALLOW).stream()
         .filter(setting -> setting.as(HostPattern::parse).equals(wanted))
         .findFirst()

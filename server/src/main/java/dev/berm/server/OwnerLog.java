@@ -13,7 +13,7 @@ import java.util.Set;
 public final class OwnerLog {
   private static final int PAGE = 1000;
 
-  /** They tell of the server's own folders and rules, or only serve to verify the file. */
+  /** These reveal the server's folders and rules, or serve only to verify the log. */
   private static final Set<String> OPERATOR_FIELDS =
       Set.of("project", "uid", "source", "hash", "version", "time");
 

@@ -18,13 +18,13 @@ public record Quota(Map<String, String> given) {
   public static final String SANDBOXES = "sandboxes";
   public static final String MEMORY = "memory";
   public static final String DISK = "disk";
-  public static final String LIFETIME = "lifetime";
+  static final String LIFETIME = "lifetime";
   public static final String RATE = "rate";
   public static final List<String> NAMES = List.of(SANDBOXES, MEMORY, DISK, LIFETIME, RATE);
 
   private static final String NONE = "none";
 
-  /** A Mac can hold no limit on memory. */
+  /** macOS cannot enforce a memory limit. */
   private static final Map<String, String> DEFAULTS =
       Map.of(
           SANDBOXES,
@@ -77,7 +77,7 @@ public record Quota(Map<String, String> given) {
     return amount(name, written(name));
   }
 
-  /** With the server's amounts where this names none. */
+  /** This quota, with the server's amounts for those that it leaves out. */
   Quota over(Quota servers) {
     Map<String, String> all = new TreeMap<>(servers.given);
     all.putAll(given);

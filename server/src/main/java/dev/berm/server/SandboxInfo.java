@@ -96,7 +96,7 @@ public record SandboxInfo(
     return info.endingAfter(inputs.request());
   }
 
-  /** As the "timeout" of a request has it from now on, but no later than its lifetime allows. */
+  /** A copy that ends after the request's "timeout" from now, but within its lifetime. */
   public SandboxInfo endingAfter(JsonBody request) {
     Instant wanted =
         Instant.now()
@@ -142,31 +142,18 @@ public record SandboxInfo(
 
   public Map<String, Object> toJson() {
     return Json.object(
-        "id",
-        id,
-        "owner",
-        owner,
-        "template",
-        template,
-        "metadata",
-        metadata,
-        "started",
-        started,
-        "end",
-        end,
-        "latest",
-        latest,
-        "token",
-        token,
-        "traffic_token",
-        trafficToken,
-        "domain",
-        domain,
-        "public_ports",
-        publicPorts,
-        "sizes",
-        sizes,
-        "retry",
-        idempotencyKey);
+        "id", id,
+        "owner", owner,
+        "template", template,
+        "metadata", metadata,
+        "started", started,
+        "end", end,
+        "latest", latest,
+        "token", token,
+        "traffic_token", trafficToken,
+        "domain", domain,
+        "public_ports", publicPorts,
+        "sizes", sizes,
+        "retry", idempotencyKey);
   }
 }

@@ -54,19 +54,14 @@ public record SandboxPolicyInputs(
 
   public Map<String, Object> toJson() {
     return Json.object(
-        "template",
-        template,
-        "file",
-        file,
-        "options",
-        options,
-        "request",
-        request.members(),
-        "quota",
-        quota.given());
+        "template", template,
+        "file", file,
+        "options", options,
+        "request", request.members(),
+        "quota", quota.given());
   }
 
-  /** As the operator wrote them. */
+  /** The template's settings and the server's options. */
   private MergedSettings written() {
     List<Setting> settings =
         new ArrayList<>(MergedSettings.parse(Base64.getDecoder().decode(file), template + ".toml"));
@@ -108,7 +103,7 @@ public record SandboxPolicyInputs(
     }
   }
 
-  /** Those that anyone may reach who knows the sandbox's id. */
+  /** The ports that anyone who knows the sandbox's id may reach. */
   List<String> publicPorts() {
     return wantsPublicTraffic().orElse(true)
         ? written().all(PolicyKey.PUBLISH).stream()
@@ -121,7 +116,7 @@ public record SandboxPolicyInputs(
     return request.object("network").bool("allowPublicTraffic");
   }
 
-  /** They are set for each command, and so no rule of the policy can depend on them. */
+  /** The client's variables. They are set on each command, so the policy cannot depend on them. */
   Map<String, String> variables() {
     return request.table("envVars");
   }

@@ -11,33 +11,33 @@ public interface SandboxRegistry extends AutoCloseable {
   /** Where a sandbox's commands, files and ports are served. */
   sealed interface Location permits HostedSandbox, Remote {}
 
-  /** A pod, and the secret by which it knows a server. */
+  /** A pod's address, and the secret that a server must send it. */
   record Remote(InetSocketAddress address, String secret) implements Location {
     public static final String HEADER = "Berm-Pod-Secret";
   }
 
   record Entry(SandboxInfo info, Location location) {}
 
-  /** Stops if these terms could never make a sandbox here. */
+  /** Throws if these inputs could never make a sandbox here. */
   void check(SandboxPolicyInputs inputs);
 
-  /** Returns once it takes commands, with its timeout counted from then. */
+  /** Returns once the sandbox takes commands. Its timeout counts from then. */
   SandboxInfo create(SandboxInfo info, SandboxPolicyInputs inputs, String keyName);
 
   /** Empty unless it is running. */
   Optional<Entry> find(String id);
 
-  /** Like {@link #find}, but it may not know yet what another server has just changed. */
+  /** Like {@link #find}, but from a cache that may lag behind another server's changes. */
   default Optional<Entry> findCached(String id) {
     return find(id);
   }
 
   List<SandboxInfo> ownedBy(String owner);
 
-  /** As far as {@link #findCached} knows. */
+  /** From the same cache as {@link #findCached}. */
   List<Entry> all();
 
-  /** Gives a sandbox the end that this lease has. */
+  /** Sets a sandbox's end time to the one in this info. */
   void renew(SandboxInfo info);
 
   void end(String id, String cause);
@@ -45,7 +45,7 @@ public interface SandboxRegistry extends AutoCloseable {
   /** See {@link OwnerLog#page}. Empty if that owner has no such log. */
   Optional<Map<?, ?>> logs(String id, String owner, JsonBody query);
 
-  /** Ends what has expired, and the sandboxes of some owners. */
+  /** Ends the sandboxes that have expired, or whose key is revoked. */
   void sweep(Predicate<String> revoked);
 
   @Override

@@ -37,7 +37,7 @@ public record Templates(FilePath folder, List<String> options) {
     }
   }
 
-  /** What a key gets for the body of a request to create a sandbox. */
+  /** The policy inputs for a request to create a sandbox. */
   public SandboxPolicyInputs inputsFor(JsonBody request, Quota quota) {
     String name = request.text("templateID").orElse(BASE);
     if (!names().contains(name)) {

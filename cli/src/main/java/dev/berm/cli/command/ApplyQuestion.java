@@ -17,7 +17,10 @@ import java.util.Optional;
 final class ApplyQuestion {
   private ApplyQuestion() {}
 
-  /** It asks only a person at a terminal. No failure here changes the run's exit status. */
+  /**
+   * Asks only in the foreground of a terminal. A failure here leaves the run's exit status as it
+   * is.
+   */
   static void ask(Arguments arguments, String run, Console console) {
     if (!Prompt.isInteractive() || !new Tty(Fd.standard(0)).isForeground()) {
       return;
@@ -42,7 +45,7 @@ final class ApplyQuestion {
     if (set.changes().stream().noneMatch(PathChange::needsConsent)) {
       return;
     }
-    // They were passed on to the command, which is gone.
+    // These signals were being forwarded to the command, which has ended.
     List.of(Signal.INT, Signal.TERM, Signal.HUP, Signal.TSTP).forEach(Signal::reset);
     new SeenChanges(store).show(set.changes());
     InteractiveSelection.show(host, set);

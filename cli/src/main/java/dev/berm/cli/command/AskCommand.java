@@ -103,7 +103,7 @@ final class AskCommand implements StateCommand {
     }
   }
 
-  /** A line that was typed before a question was shown is no answer to it. */
+  /** Discards type-ahead, which cannot be an answer to a question that was not shown yet. */
   private static void dropTypedAhead() {
     byte[] ignored = new byte[4096];
     try {

@@ -68,7 +68,7 @@ record ChangeSelector(Project project, Optional<String> named, List<FilePath> pa
     return paths.isEmpty() ? all : ChangeSelection.beneath(all, paths);
   }
 
-  /** An earlier run is never chosen unasked, but it should not be forgotten. */
+  /** Mentions earlier runs with held changes, which are never selected by default. */
   void mentionOthers(ChangeSet latest, Console console) {
     if (named.isEmpty() && latest.changes().isEmpty()) {
       for (String name : ChangeStore.names(project)) {

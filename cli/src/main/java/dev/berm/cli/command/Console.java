@@ -83,12 +83,12 @@ public final class Console {
     }
   }
 
-  /** Writes over the line that a terminal shows last. */
+  /** Overwrites the terminal's last line. */
   void redraw(String line) {
     try {
       messages.write(("\r" + TerminalEscaper.escape(line)).getBytes(UTF_8));
     } catch (Errno _) {
-      // The work goes on unseen.
+      // Progress is optional.
     }
   }
 
@@ -102,7 +102,7 @@ public final class Console {
     }
   }
 
-  /** Returns whether anyone is still reading. */
+  /** Returns false once standard output has no reader. */
   public boolean flush() {
     byte[] text = pending.toString().getBytes(UTF_8);
     pending.setLength(0);

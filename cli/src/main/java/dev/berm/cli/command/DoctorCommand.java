@@ -70,12 +70,9 @@ final class DoctorCommand implements StateCommand {
 
   private static Map<String, Object> json(Doctor.Check check) {
     return Json.object(
-        "protection",
-        check.protection(),
-        "state",
-        word(check.state()),
-        "detail",
-        String.join("\n", check.lines()));
+        "protection", check.protection(),
+        "state", word(check.state()),
+        "detail", String.join("\n", check.lines()));
   }
 
   private static Map<String, Object> json(Doctor.BackendResult backend) {

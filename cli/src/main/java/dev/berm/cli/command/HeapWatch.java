@@ -25,7 +25,7 @@ public final class HeapWatch extends Thread {
         System.gc();
         limit = Math.max(SMALL, used() + Math.max(SLACK, used() / 4));
       }
-      // Time enough to get half way to the limit at the quickest, so an idle run rarely wakes.
+      // At the fastest allocation this is half the time to the limit, so an idle run rarely wakes.
       LockSupport.parkNanos(Math.max(20, (limit - used()) >> 18) * MILLISECOND);
     }
   }

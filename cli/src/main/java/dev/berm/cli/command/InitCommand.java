@@ -47,7 +47,7 @@ final class InitCommand implements StateCommand {
         arguments.value(Option.FROM).map(name -> SrtImport.read(host, project, name));
     InitialPolicy initial = new InitialPolicy(host, project, imported);
     byte[] text = initial.text().getBytes(UTF_8);
-    // Before anything is written. It also asks each tool once, so that no run has to wait for that.
+    // Check the policy before writing it. This also fills the toolchains' caches for the first run.
     MergedSettings settings =
         MergedSettings.read(
             host, project, List.of(), MergedSettings.parse(text, MergedSettings.PROJECT_FILE));

@@ -75,7 +75,7 @@ final class InteractiveSelection {
       }
       chosen.addAll(answer == 'n' ? List.of() : unit.getValue());
     }
-    // A folder that comes or goes follows its content, if all of that was chosen.
+    // An added or deleted folder is chosen if all of its content was.
     chosen.addAll(folders);
     chosen.sort(Comparator.comparing(PathChange::path));
     NavigableSet<FilePath> left = new TreeSet<>(offered.stream().map(PathChange::path).toList());

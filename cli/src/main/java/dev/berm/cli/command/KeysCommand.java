@@ -60,12 +60,9 @@ final class KeysCommand implements StateCommand {
               keys.stream()
                   .map(key ->
                       Json.object(
-                          "name",
-                          key.name(),
-                          "revoked",
-                          key.revoked(),
-                          "quota",
-                          key.quota().given()))
+                          "name", key.name(),
+                          "revoked", key.revoked(),
+                          "quota", key.quota().given()))
                   .toList()));
     } else if (keys.isEmpty()) {
       console.say("there is no key yet; run: berm keys add NAME");

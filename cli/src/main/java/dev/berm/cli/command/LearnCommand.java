@@ -90,7 +90,7 @@ final class LearnCommand implements StateCommand {
     return run;
   }
 
-  /** Checked first, so that the user hears of it before the rounds and not after. */
+  /** Checked before the rounds, so that a bad name fails early. */
   private static FilePath newOutputFile(ResolvedPolicy resolved, String name) {
     FilePath named = resolved.host().folder().resolve(name);
     ResolvedPath folder = ResolvedPath.of(named.parent());

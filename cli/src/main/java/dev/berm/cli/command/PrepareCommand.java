@@ -42,7 +42,7 @@ final class PrepareCommand implements StateCommand {
     return 0;
   }
 
-  /** A terminal gets one line that moves, and a log a line for each step. */
+  /** A terminal gets a progress bar, and any other output one line for each step. */
   private void show(int percent, String step, boolean terminal, Console console) {
     int filled = percent * WIDTH / 100;
     String bar = String.format("[%-" + WIDTH + "s] %3d%% %-22s", "#".repeat(filled), percent, step);

@@ -111,8 +111,8 @@ final class ProfilesCommand implements StateCommand {
       console.print("# From " + host.abbreviate(file) + ":");
       text(host, file).replace('\t', ' ').lines().forEach(console::print);
     }
-    // In the home, no project can be meant, and every file of the user's would count as the
-    // sandbox's.
+    // The home is no project: all of the user's files would count as writable by the
+    // sandbox.
     Project judged =
         host.home().within(project.root())
             ? new Project(host.cacheFolder().child("none"), project.projects())
@@ -176,7 +176,7 @@ final class ProfilesCommand implements StateCommand {
     console.say("wrote " + host.abbreviate(file) + "; use it with --profile " + name);
   }
 
-  /** In a flag, a relative path starts here. In a file, it would start at each project. */
+  /** Makes a flag's relative path absolute, since in a profile it would count from each project. */
   private static Setting anchored(HostEnvironment host, Setting flag) {
     boolean grant =
         List.of(PolicyKey.READ, PolicyKey.WRITE).contains(flag.key())

@@ -4,12 +4,12 @@ import dev.berm.os.ProcessSettings;
 import dev.berm.os.Signal;
 import java.util.List;
 
-/** Readies this process to serve for a long time. */
+/** Prepares this process to run as a server, and to stop cleanly on a signal. */
 final class ServerSignals {
   private ServerSignals() {}
 
   /**
-   * Where there is one sandbox, call this once it is open: it should inherit the user's own limits.
+   * With a single sandbox, call this after opening it, so that it inherits the user's own rlimits.
    */
   static void install(Runnable end) {
     ProcessSettings.raiseDescriptorLimit();

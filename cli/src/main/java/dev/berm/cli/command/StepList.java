@@ -25,9 +25,7 @@ final class StepList {
 
   private StepList() {}
 
-  /**
-   * Of the named run, or else of the latest that has steps, which is the one that undo --to means.
-   */
+  /** The journal of the named run, or else of the latest with steps, as for undo --to. */
   private static RunJournal journal(ChangeSelector selector) {
     Project project = selector.project();
     Optional<String> run = selector.run();
@@ -104,7 +102,7 @@ final class StepList {
     }
   }
 
-  /** A ref's move goes without saying where it is to a commit that is listed. */
+  /** Prints the commits, and the refs that moved to anything but one of those commits. */
   private static void printGit(RunStep step, Console console) {
     Set<String> listed = new HashSet<>();
     for (Commit commit : step.commits()) {

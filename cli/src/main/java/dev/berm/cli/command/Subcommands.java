@@ -40,7 +40,7 @@ public final class Subcommands {
 
   private Subcommands() {}
 
-  /** Not "exec", which is all in the launcher. */
+  /** "exec" is missing here, since the launcher implements it. */
   static Subcommand named(String name) {
     return switch (name) {
       case "run" -> new RunCommand();
@@ -99,7 +99,7 @@ public final class Subcommands {
     return 0;
   }
 
-  /** A file of help as it is written, in which "{options}" stands for the file of that name. */
+  /** A help file, with its "{options}" placeholder left in. */
   static String text(String topic) {
     return DataFile.text(Subcommands.class, "help/" + topic + ".txt").orElseThrow();
   }

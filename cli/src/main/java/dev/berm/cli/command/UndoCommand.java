@@ -76,7 +76,7 @@ final class UndoCommand implements StateCommand {
                 + "; runs and applies can be undone until they expire, or until berm prune"));
   }
 
-  /** Returns whether there are any. */
+  /** Returns whether there are conflicts. */
   private static boolean listConflicts(
       UndoOperation undo,
       List<PathChange> chosen,

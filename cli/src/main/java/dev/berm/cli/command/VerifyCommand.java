@@ -22,18 +22,12 @@ final class VerifyCommand implements StateCommand {
     if (arguments.has(Option.JSON)) {
       console.printJson(
           Json.object(
-              "version",
-              1,
-              "run",
-              run.id(),
-              "sound",
-              sound,
-              "state",
-              found.state(),
-              "intact",
-              found.intact(),
-              "torn",
-              found.torn()));
+              "version", 1,
+              "run", run.id(),
+              "sound", sound,
+              "state", found.state(),
+              "intact", found.intact(),
+              "torn", found.torn()));
     } else {
       console.print(run.id() + ": " + EventText.of(found));
     }

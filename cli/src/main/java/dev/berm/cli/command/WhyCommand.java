@@ -25,7 +25,7 @@ import java.util.Optional;
 final class WhyCommand implements StateCommand {
   private static final List<String> QUESTIONS = List.of("read", "write", "host");
 
-  /** The opposite is the policy line that would turn an allowance into a refusal. */
+  /** The opposite is the policy line that would deny what is allowed. */
   private record Answer(
       String target, RuleDecision decision, String opposite, Optional<String> note) {}
 
@@ -147,7 +147,7 @@ final class WhyCommand implements StateCommand {
         note);
   }
 
-  /** What the sandbox finds where the host's file is denied. */
+  /** What the sandbox sees in place of a denied file. */
   private static Optional<String> instead(Mount mount, boolean write) {
     return switch (mount.kind()) {
       case PRIVATE, TEMPORARY, GENERATED ->

@@ -33,8 +33,8 @@ final class SrtFiles {
     List<FilePath> hidden = new ArrayList<>();
     for (String path : into.takeList("filesystem.denyRead", String.class)) {
       if (readable.stream().anyMatch(other -> place(other).equals(place(path)))) {
-        continue;
-      } // there, the grant wins
+        continue; // in srt the grant wins
+      }
       if (project.within(place(path)) || host.home().within(place(path))) {
         into.none(
             "denyRead " + path,

@@ -67,8 +67,8 @@ final class SrtNetwork {
     for (Map<?, ?> entry : into.takeList("credentials.envVars", Map.class)) {
       String name = String.valueOf(entry.get("name"));
       if (!"mask".equals(entry.get("mode"))) {
-        continue;
-      } // it does not cross
+        continue; // the variable is not passed in
+      }
       List<String> hosts =
           entry.containsKey("injectHosts")
               ? Json.list(entry, "injectHosts").stream().map(Object::toString).toList()

@@ -13,9 +13,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Turns needs into grants, each with consent, and remembers what it turned down. */
+/** Proposes missing grants to the user, and remembers those that were declined. */
 final class GrantProposer {
-  /** For one round, so that a flood of refusals becomes no flood of questions. */
+  /** The most questions in one round, however many refusals there were. */
   private static final int MAX_OFFERS = 20;
 
   private static final String SAID_NO = "you said no";
@@ -102,13 +102,16 @@ final class GrantProposer {
     return granted.keySet().stream().anyMatch(other -> makesNeedless(other, grant));
   }
 
-  /** Only a grant of the very path opens a protected one, and all of those are risky. */
+  /** A protected path needs a grant of its own, and the filter rates all such grants as risky. */
   private boolean makesNeedless(Grant wide, Grant narrow) {
     return wide.equals(narrow)
         || (wide.includes(narrow) && filter.of(narrow).level() == ProposalVerdict.Level.FREE);
   }
 
-  /** Nobody asked for the folder, so it must be no risk, and must not take back a no. */
+  /**
+   * The command did not ask for the folder, so it must be harmless and contain nothing that the
+   * user refused.
+   */
   private boolean mayGeneralizeTo(Grant folder) {
     return declined.entrySet().stream()
             .noneMatch(other ->
@@ -166,7 +169,7 @@ final class GrantProposer {
     return lines;
   }
 
-  /** Declines what may not be proposed, and returns the rest. It grants nothing. */
+  /** Declines what may not be proposed, and returns the rest without granting it. */
   List<MissingGrant> screen(List<MissingGrant> needs) {
     return needs.stream().filter(this::mayPropose).toList();
   }

@@ -122,7 +122,7 @@ public final class Learner {
     return new BermException(NOT_LEARNED, problem, details);
   }
 
-  /** An exit status can hide a failure, so the user is told what the command went without. */
+  /** Status 0 can hide a failure, so this lists what the successful round was still denied. */
   private List<String> deniedYetSucceeded(ObservedAccesses last) {
     List<MissingGrant> open =
         proposer.screen(

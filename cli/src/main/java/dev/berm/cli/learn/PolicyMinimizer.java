@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** Takes from a policy that works whatever the command can do without, and proves each step. */
+/** Removes the grants that the command can do without, and tests each removal by a run. */
 final class PolicyMinimizer {
   private static final int MAX_TRIALS = 30;
 
@@ -132,7 +132,7 @@ final class PolicyMinimizer {
                 .anyMatch(part -> part.path().within(part(grant, PolicyKey.READ, path).path())));
     PathGeneralizer.narrow(real, read, accesses.listed)
         .forEach(path -> parts.add(part(grant, PolicyKey.READ, path)));
-    // A grant of the very path can open more than one of its folder does.
+    // A grant of an exact path can override a denial that its folder's grant does not.
     if (!parts.stream()
         .allMatch(
             part -> part.equals(grant) || filter.of(part).level() == ProposalVerdict.Level.FREE)) {
@@ -144,7 +144,7 @@ final class PolicyMinimizer {
     return parts;
   }
 
-  /** Spelled through the same links as the whole. */
+  /** A grant of part of a granted folder, written through the same symlinks. */
   private static Grant part(Grant whole, PolicyKey key, FilePath real) {
     return Grant.of(key, whole.path().resolve(real.relativeTo(whole.real())));
   }

@@ -63,7 +63,7 @@ final class PolicyText {
     keys.forEach(this::list);
   }
 
-  /** Every form has a fixed start, so that no name is taken for ~ or $HOME. */
+  /** A path always starts with /, ./ or ~/, so that no file name is expanded as ~ or $HOME. */
   private String spelled(FilePath path) {
     FilePath project = base.project().root();
     return path.within(project) ? "./" + path.relativeTo(project) : base.host().abbreviate(path);

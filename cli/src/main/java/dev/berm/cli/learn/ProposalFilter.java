@@ -27,8 +27,8 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Decides what may be proposed. The command chooses what it is refused, so this believes nothing in
- * the log: it asks the user's own policy and the disk.
+ * Decides what may be proposed. The command controls what it is refused, so the log is not trusted:
+ * this consults only the user's policy and the disk.
  */
 final class ProposalFilter {
   private static final int MAX_HIDDEN = 20;
@@ -40,7 +40,7 @@ final class ProposalFilter {
   private final KnownPaths paths;
   private final Map<Grant, ProposalVerdict> known = new HashMap<>();
 
-  /** Takes the setup without any learned grant. */
+  /** Takes the policy without any learned grant. */
   ProposalFilter(ResolvedPolicy resolved) {
     host = resolved.host();
     project = resolved.project().root();
@@ -153,12 +153,12 @@ final class ProposalFilter {
         .anyMatch(at -> paths.isCredential(at, Stat.is(ResolvedPath.real(at), Stat.Kind.FOLDER)));
   }
 
-  /** A path and the folders above it. Those that hold the project too say nothing about it. */
+  /** A path and its ancestors, up to the first that also contains the project. */
   private Stream<FilePath> upToProject(FilePath path) {
     return Stream.iterate(path, at -> !project.within(at), FilePath::parent);
   }
 
-  /** A grant of the very path would lift or dodge most of these, so each is looked for. */
+  /** The denial that covers a path. A grant of exactly that path would override most of them. */
   private Optional<String> denial(FilePath real, boolean writes) {
     for (FileRule rule : rules.denialsOver(real)) {
       if (rule.hides() || (writes && !rule.isDefaultProtection())) {
@@ -178,7 +178,9 @@ final class ProposalFilter {
         && upToProject(real).anyMatch(new Glob(FilePath.ROOT, "**/" + pattern)::matches);
   }
 
-  /** Whatever the host may run or obey later is a way out of the sandbox. */
+  /**
+   * A file that a program outside later executes or reads as settings is a way out of the sandbox.
+   */
   private Optional<String> riskOfWriting(Grant grant, FolderScan scan) {
     FilePath real = grant.real();
     for (FilePath named : host.searchPath()) {

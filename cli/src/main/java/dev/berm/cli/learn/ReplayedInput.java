@@ -14,9 +14,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Gives each round the same standard input. It keeps what has been read, and reads little ahead.
- */
+/** Gives each round the same standard input, by recording it in a file as it is read. */
 final class ReplayedInput implements AutoCloseable {
   private final Fd source = duplicateInput();
   private final RunFolder folder;

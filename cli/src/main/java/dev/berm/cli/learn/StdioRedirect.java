@@ -10,9 +10,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lends this process to one run, and takes it back. Meanwhile, standard output leads to standard
- * error, so that it stays clean for the policy. Input that is no terminal starts again from its
- * beginning.
+ * Redirects the standard streams for one round. Standard output goes to standard error, so that it
+ * stays free for the policy. Input that is not a terminal is replayed from its start.
  */
 final class StdioRedirect implements AutoCloseable {
   private final Fd input;

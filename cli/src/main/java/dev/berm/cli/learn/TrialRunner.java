@@ -113,7 +113,7 @@ final class TrialRunner implements AutoCloseable {
         .findFirst();
   }
 
-  /** Each round would say the same, and advise on changes that are about to be discarded. */
+  /** Drops repeated messages, and advice on held changes that are about to be discarded. */
   private void warn(String message) {
     if (!message.startsWith("holding ")
         && !message.equals("the run changed nothing")
@@ -141,7 +141,7 @@ final class TrialRunner implements AutoCloseable {
         withoutQuestions(base, settings));
   }
 
-  /** Layers with these settings, in which an unlisted host is refused and not asked about. */
+  /** Merged settings in which an unlisted host is refused without a question. */
   static MergedSettings withoutQuestions(ResolvedPolicy base, List<Setting> settings) {
     List<Setting> all = new ArrayList<>(settings);
     if (base.policy().network().mode() == NetworkMode.ASK) {
@@ -150,7 +150,7 @@ final class TrialRunner implements AutoCloseable {
     return base.policy().layers().with(all);
   }
 
-  /** It ranks as it will in a policy file. */
+  /** A setting with the precedence that it will have in a policy file. */
   private static Setting onTrial(PolicyKey key, String value) {
     return new Setting(
         key, value, new RuleSource(key.line(value), SettingSource.POLICY_FILE, Tracer.ON_TRIAL));

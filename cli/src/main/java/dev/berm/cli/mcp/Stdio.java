@@ -28,8 +28,8 @@ import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 
 /**
- * The SDK's session on standard input and output. The SDK's own transport for these revisions of
- * the protocol cannot cancel a request, and does not tell when the client has gone.
+ * The SDK's session on standard input and output. The SDK's own stdio transport cannot cancel a
+ * request, and does not report that the client has gone.
  */
 final class Stdio implements McpServerTransportProvider {
   private final McpJsonMapper json;
@@ -96,7 +96,8 @@ final class Stdio implements McpServerTransportProvider {
   private void begin(JSONRPCRequest request) {
     initialized |= request.method().equals(McpSchema.METHOD_INITIALIZE);
     if (!initialized) {
-      // The session would leave it waiting. A newer client that probes takes this as its cue.
+      // The SDK would never answer. A newer client that probes falls back to initialize on this
+      // error.
       refuse(request.id(), ErrorCodes.METHOD_NOT_FOUND, "send initialize first");
       return;
     }

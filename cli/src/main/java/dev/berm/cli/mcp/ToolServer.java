@@ -96,7 +96,7 @@ public final class ToolServer {
     });
   }
 
-  /** Also while nothing is printed, since a client may give up on a call that is silent. */
+  /** Sends progress even without output, since a client may time out a silent call. */
   private static Disposable report(
       McpAsyncServerExchange exchange, @Nullable Object token, AtomicReference<String> latest) {
     return token == null

@@ -5,8 +5,8 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
- * Who may use the page. A link holds a ticket, which the page trades once for the token. So a link
- * that is left in a browser's arguments or history is worth nothing.
+ * A link holds a one-time ticket, which the page exchanges for the token. So a link left in a
+ * browser's arguments or history grants nothing.
  */
 final class AccessTokens {
   private static final int DIGITS = 32;

@@ -89,18 +89,12 @@ final class EventHistogram {
             buckets.stream()
                 .map(bucket ->
                     Json.object(
-                        "index",
-                        bucket.index,
-                        "from",
-                        bucket.from,
-                        "to",
-                        bucket.to,
-                        "allowed",
-                        bucket.allowed,
-                        "denied",
-                        bucket.denied,
-                        "other",
-                        bucket.other))
+                        "index", bucket.index,
+                        "from", bucket.from,
+                        "to", bucket.to,
+                        "allowed", bucket.allowed,
+                        "denied", bucket.denied,
+                        "other", bucket.other))
                 .toList());
   }
 }

@@ -8,7 +8,10 @@ import java.util.Map;
 
 /** What passed between the sandbox and each host, and the latest decision about it. */
 final class HostTable {
-  /** Of those that were reached, and again of the others, so that refusals cannot hide them. */
+  /**
+   * The limit applies to reached and refused hosts separately, so that refusals cannot crowd out
+   * the others.
+   */
   private static final int MAX_ROWS = 1000;
 
   private static final class Row {
@@ -52,7 +55,7 @@ final class HostTable {
     long times = number(event, "repeated", 1);
     row.connections += allowed ? times : 0;
     row.refused += verdict.equals("denied") && !action.equals("close") ? times : 0;
-    // A refused request says nothing of its host, and a flood's count comes long after the fact.
+    // A refused request is no verdict on its host, and a flood's count is logged late.
     if (!action.equals("request") && !action.equals("secret") && !event.containsKey("repeated")) {
       decide(
           row,
@@ -61,7 +64,7 @@ final class HostTable {
     }
   }
 
-  /** A wider pattern shows at the host's next connection. */
+  /** Updates the rows that the pattern names exactly. A wildcard shows at the next connection. */
   private void change(String action, String pattern) {
     boolean denies = action.equals("deny");
     rows.forEach((target, row) -> {
@@ -115,20 +118,13 @@ final class HostTable {
     rows.forEach((target, row) ->
         hosts.add(
             Json.object(
-                "target",
-                target,
-                "verdict",
-                row.verdict,
-                "reason",
-                row.reason,
-                "connections",
-                row.connections,
-                "refused",
-                row.refused,
-                "sent",
-                row.sent,
-                "received",
-                row.received)));
+                "target", target,
+                "verdict", row.verdict,
+                "reason", row.reason,
+                "connections", row.connections,
+                "refused", row.refused,
+                "sent", row.sent,
+                "received", row.received)));
     return Json.object("hosts", hosts, "cut", cut);
   }
 }

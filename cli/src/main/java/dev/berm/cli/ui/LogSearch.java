@@ -15,14 +15,14 @@ import java.util.regex.Pattern;
 final class LogSearch {
   private static final int MAX_EVENTS = 200;
 
-  /** What JSON writes as it is. */
+  /** The characters that JSON never escapes. */
   private static final Pattern VERBATIM = Pattern.compile("[a-z0-9./_-]+");
 
   private final PageRequest request;
   private final List<String> words;
   private final Map<String, String> fields = new HashMap<>();
 
-  /** A line that lacks one of these is not parsed, so only what the log holds can be found. */
+  /** For speed, a line that lacks one of these is skipped without being parsed. */
   private final List<String> requiredSubstrings = new ArrayList<>();
 
   LogSearch(PageRequest request) {

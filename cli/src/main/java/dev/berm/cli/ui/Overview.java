@@ -23,7 +23,7 @@ final class Overview {
     this.run = run;
   }
 
-  /** Reads on for a moment, and says how far it has come. */
+  /** Reads more of the log, within the time budget, and reports the totals so far. */
   synchronized Map<String, Object> advance() {
     TimeBudget budget = new TimeBudget();
     try (LogFile log = run.log()) {

@@ -114,7 +114,7 @@ public final class PageServer {
     String host = only(headers, "Host");
     String path = Objects.toString(exchange.getRequestURI().getRawPath(), "");
     boolean api = path.startsWith(API);
-    if (!hosts.contains(host)) { // another site's name, pointed at this machine
+    if (!hosts.contains(host)) { // DNS rebinding
       return Reply.error(
           403, "the Host header does not name this page; use the link that berm ui printed");
     }

@@ -9,9 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-/**
- * Which program started which. It keeps only where each is in the log, and reads the rest there.
- */
+/** The tree of started programs. It keeps only each event's offset in the log. */
 final class ProcessTree {
   /** As many as a log admits, allowed and denied, before it folds the flood. */
   private static final int MAX_NODES = 200_000;

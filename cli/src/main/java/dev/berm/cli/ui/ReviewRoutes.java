@@ -12,8 +12,8 @@ import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
 /**
- * The page's way to one run's held changes. It holds no lock between requests, so each names the
- * state that the user has seen, and is refused if that has changed.
+ * The routes for a run's held changes. No lock is held between requests, so each carries the
+ * fingerprint of the state that the user saw, and is refused if that has changed.
  */
 record ReviewRoutes(Run run) {
   static final int MAX_PATCH = 1 << 19;

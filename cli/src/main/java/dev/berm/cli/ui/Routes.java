@@ -117,7 +117,7 @@ final class Routes {
     return Json.object("sound", found.state().isSound(), "text", EventText.of(found));
   }
 
-  /** Those of the runs last looked at are kept, so that each line is read once. */
+  /** The overviews of the latest runs viewed are cached, so that each line is read once. */
   private synchronized Overview overview(Runs.Entry run) {
     Overview overview = overviews.computeIfAbsent(run.id(), _ -> new Overview(run));
     overviews.putLast(run.id(), overview);

@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The page's way to runs: to their list, their logs, their steering and their held changes. */
+/** Finds the runs that the page may show. */
 public final class Runs {
   private static final int MAX_COMMAND = 2000;
 

@@ -18,8 +18,8 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * The page's way to what one run has done so far, and to taking that back. Like a {@link
- * ReviewRoutes}'s apply, an undo names the state that the user has seen.
+ * The routes for a run's diff, steps and undo. An undo carries the fingerprint of the state that
+ * the user saw.
  */
 record UndoRoutes(Run run) {
   private static final int MAX_NAMED = 50;
@@ -33,7 +33,7 @@ record UndoRoutes(Run run) {
     }
   }
 
-  /** By name, since a live run's rows come and go. A name is only compared. */
+  /** Selects by name, since a live run's rows change. A name is never opened as a path. */
   Map<String, Object> patch(boolean held, List<String> names) {
     Set<String> wanted = Set.copyOf(names);
     try (Diff diff = open(held)) {
@@ -51,10 +51,8 @@ record UndoRoutes(Run run) {
   Map<String, Object> steps(long count) {
     List<Step> steps = run.steps();
     return Json.object(
-        "total",
-        steps.size(),
-        "steps",
-        steps.reversed().stream().limit(count).map(UndoRoutes::describe).toList());
+        "total", steps.size(),
+        "steps", steps.reversed().stream().limit(count).map(UndoRoutes::describe).toList());
   }
 
   private static Object describe(Step step) {

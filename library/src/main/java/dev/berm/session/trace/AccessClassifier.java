@@ -21,8 +21,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Tells which accesses matter. The plan's mounts say whether the sandbox is kept from a host's
- * file, and the policy says by which rule. The kernel's result is never seen.
+ * Decides which file accesses are logged. A seccomp notification comes before the call's result, so
+ * this predicts a refusal from the plan's mounts, and takes the rule from the policy.
  */
 final class AccessClassifier {
   /** Libraries look here for optional settings, whatever the program's own work is. */
@@ -53,7 +53,7 @@ final class AccessClassifier {
     }
   }
 
-  /** The empty root counts as a veil. */
+  /** The innermost mount at or above a path. The root counts as an empty folder. */
   private Mount mountAt(FilePath path) {
     for (FilePath at = path; ; at = at.parent()) {
       Mount mount = mounts.get(at);
@@ -128,7 +128,7 @@ final class AccessClassifier {
     return refusal(access, path, mustBeWritable(access, path), mount);
   }
 
-  /** A use of a grant on trial, or the listing of a folder that is there only to hold one. */
+  /** A read under a grant on trial, or the listing of a folder that exists only to contain one. */
   private boolean isReadOnTrial(AccessKind access, FilePath path, Mount.Kind kind) {
     if (access.writes()) {
       return false;
@@ -149,7 +149,7 @@ final class AccessClassifier {
         : path;
   }
 
-  /** Empty unless the host has the subject, which is the path or its folder. */
+  /** The subject is the path or its folder. Empty unless that exists outside the sandbox. */
   private Optional<TracedAccess> refusal(
       AccessKind access, FilePath path, FilePath subject, Mount mount) {
     if (!Stat.exists(subject)) {
@@ -186,7 +186,7 @@ final class AccessClassifier {
     return access.writes() ? rules.mayWrite(real) : rules.mayRead(real);
   }
 
-  /** The host's links are missing inside as well, and only a grant that names them brings them. */
+  /** A symlink outside is missing inside too, so the remedy must name the path through the link. */
   private RuleDecision throughLinks(
       AccessKind access, FilePath spelled, ResolvedPath resolvedPath, RuleDecision atEnd) {
     boolean grantable =
@@ -207,7 +207,10 @@ final class AccessClassifier {
         : Optional.empty();
   }
 
-  /** A path that a rule hides is not ordinary, and is of interest wherever it is. */
+  /**
+   * Whether programs commonly try this path and do without it. "Ordinary" means that no rule hides
+   * the path.
+   */
   private boolean isProbe(AccessKind access, FilePath path, Mount mount, boolean ordinary) {
     if (mount.kind() == Mount.Kind.PRIVATE) {
       boolean agentsOwn = !mount.path().equals(home);

@@ -97,7 +97,7 @@ final class DenialSummary {
     attempts.merge(rule.toString(), 1L, Long::sum);
   }
 
-  /** Probes come last, and only after a failure, which one of them might explain. */
+  /** Probes are listed last, and only if the command failed, since one may be the cause. */
   List<String> lines(String run, boolean failed) {
     String seeLog = "see: berm log " + run;
     List<String> lines = new ArrayList<>();

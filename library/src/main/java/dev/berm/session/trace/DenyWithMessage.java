@@ -9,7 +9,7 @@ import dev.berm.os.NotifyingProcess;
 import dev.berm.os.SeccompNotification;
 import java.util.concurrent.Semaphore;
 
-/** Fails a call, after a line on the caller's own standard error. */
+/** Writes a line to the caller's standard error, and then fails its system call with EPERM. */
 final class DenyWithMessage {
   private static final int AT_ONCE = 16;
 
@@ -28,7 +28,7 @@ final class DenyWithMessage {
           try (Fd errors = process.standardError()) {
             errors.write(("berm: " + TerminalEscaper.escape(line) + "\n").getBytes(UTF_8));
           } catch (Errno _) {
-            // It is closed or out of reach. The summary and the file of refusals still tell.
+            // Its standard error is closed. The summary and the refusal file still have the denial.
           } finally {
             call.fail(Errno.EPERM);
             writers.release();

@@ -80,7 +80,7 @@ record FileCall(AccessKind access, PathArgument path, boolean followsLink) {
     };
   }
 
-  /** Asks not to see this path again in calls that only read or look. */
+  /** Tells process 1 to let further read-only calls on this path through without a notification. */
   void skipRepeatedReads(String name) {
     int writing = ACCESS_MODE | CREATE | TRUNCATE;
     switch (name) {

@@ -20,16 +20,14 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Writes what the tracer saw to the log, and its refusals to the summary and the sandbox's file.
- */
+/** Writes traced calls to the log, and denials also to the summary and the refusal file. */
 final class TraceRecorder {
   private static final int MAX_PATH = 4096;
   private static final int MAX_WORD = 1000;
   private static final int MAX_COMMAND = 8000;
   private static final int MAX_COMMAND_SHOWN = 200;
 
-  /** In characters. Past this, all is forgotten: a second record is better than none. */
+  /** In characters. Beyond this the set is cleared, so an event may be logged twice. */
   private static final int MAX_REMEMBERED = 2 << 20;
 
   private final AuditLog log;
@@ -116,7 +114,7 @@ final class TraceRecorder {
     }
   }
 
-  /** Concealed first, since a cut could leave the start of a secret unrecognised. */
+  /** Secrets are replaced first, since the start of a truncated one would not be recognised. */
   private String shown(Object value, int most) {
     return Ellipsis.truncate(store.conceal(value.toString()), most);
   }

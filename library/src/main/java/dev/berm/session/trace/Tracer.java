@@ -24,11 +24,12 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sees programs start and, when tracing, files being used. A caller can change its arguments after
- * they were read, so this is a record and a guard against mistakes. The mounts do the enforcing.
+ * Watches execve and, when tracing, file system calls, through seccomp notifications. A caller can
+ * change its arguments after they were read, so this only records and guards against mistakes. The
+ * mounts enforce.
  */
 public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
-  /** Under a grant with this source, reads are logged too, to show what it is used for. */
+  /** The rule source of grants that berm learn is trying. Reads under them are logged too. */
   public static final String ON_TRIAL = "berm learn";
 
   private final EffectivePolicy policy;
@@ -93,7 +94,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       }
       return false;
     } catch (Errno e) {
-      // For any other fault, such as a bad address, the kernel finds the same and names it.
+      // On other errors, such as EFAULT, the call continues and the kernel returns the same error.
       boolean unreadable =
           e.number() == Errno.EPERM || e.number() == Errno.EACCES || e.number() == Errno.ENOSYS;
       if (isExec && unreadable && !policy.commands().isEmpty()) {
@@ -149,7 +150,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
       throws Errno {
     PathArgument path = ExecCall.path(name, call);
     FilePath program = root.resolve(path, true);
-    // A program that is held by a descriptor need not have a name any more.
+    // A program that is run by its descriptor may have been unlinked.
     boolean held = path.text().isEmpty() || Plan.isProcOrDev(program);
     if (!held && !isProgram(root.stat(program))) {
       Optional<TracedAccess> hidden =
@@ -195,7 +196,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     }
   }
 
-  /** The rule that kept the run's own command from starting. */
+  /** The rule that denied the run's own command, if any. */
   public synchronized Optional<RuleSource> startDenial() {
     return startDenial;
   }
@@ -205,7 +206,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
     return summary.lines(run, failed).stream().map(store::conceal).toList();
   }
 
-  /** Lets go of the sandbox's root, which would keep its mounts alive. */
+  /** Closes the descriptor of the sandbox's root, which would keep its mounts alive. */
   @Override
   public synchronized void close() {
     closed = true;

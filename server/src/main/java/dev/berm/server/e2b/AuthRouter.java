@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Decides whose request this is, and whether it is for the server or for one sandbox. */
+/** Authenticates a request, and routes it to the control API or to one sandbox. */
 final class AuthRouter implements HttpListener.Route {
   static final String API_KEY = "X-API-Key";
   static final String ACCESS_TOKEN = "X-Access-Token";
@@ -34,7 +34,7 @@ final class AuthRouter implements HttpListener.Route {
   private final Throttle throttle = new Throttle();
   private volatile boolean closing;
 
-  /** Beneath the domain, the operator has given every name to this server. */
+  /** The domain, if given, has a wildcard DNS record that points to this server. */
   AuthRouter(
       ApiKeyStore store,
       Templates templates,
@@ -47,7 +47,7 @@ final class AuthRouter implements HttpListener.Route {
     this.control = new ControlRoutes(templates, registry, metrics, domain);
   }
 
-  /** From now on, only the sandboxes that there are get served. */
+  /** From now on, only requests for existing sandboxes are served. */
   void refuseNewWork() {
     closing = true;
   }
@@ -93,12 +93,12 @@ final class AuthRouter implements HttpListener.Route {
     return throttle.admit(exchange, key.id(), key.quota().amount(Quota.RATE));
   }
 
-  /** For work that comes before anyone is known. */
+  /** Rate-limits the work that precedes authentication. */
   private Throttle.Permit admitAnonymous(Exchange exchange) {
     return throttle.admit(exchange, "", ANONYMOUS_RATE);
   }
 
-  /** Such a link does not say which sandbox it is for. */
+  /** A signed link names no sandbox, so each sandbox's token is tried. */
   private SandboxRegistry.Entry signedFor(Exchange exchange) {
     try (Throttle.Permit _ = admitAnonymous(exchange)) {
       Predicate<String> signedWith = SignedLink.test(exchange);

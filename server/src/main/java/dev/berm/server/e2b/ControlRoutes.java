@@ -27,7 +27,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** What a key may ask of the server. Another key's sandbox is as absent as one that never was. */
+/** The control API. Another key's sandbox gets the same 404 as one that does not exist. */
 final class ControlRoutes {
   /** The SDK chooses its calls by this. Later versions would promise metadata on files. */
   private static final String ENVD_VERSION = "0.5.7";
@@ -134,8 +134,8 @@ final class ControlRoutes {
   }
 
   /**
-   * With the token in it, the SDK's getHost gives a name that works as it is and that nobody can
-   * guess. A wildcard certificate covers no such name, so an operator's domain goes without.
+   * With the traffic token in the domain, the SDK's getHost gives an unguessable name that needs no
+   * header. A wildcard certificate cannot cover such a name, so an operator's domain has no token.
    */
   private String domainFor(Exchange exchange, SandboxPolicyInputs inputs, String token) {
     String own =
@@ -206,24 +206,15 @@ final class ControlRoutes {
   private static Map<String, Object> describe(SandboxInfo info) {
     Map<String, Object> json =
         Json.object(
-            "sandboxID",
-            info.id(),
-            "templateID",
-            info.template(),
-            "alias",
-            info.template(),
-            "clientID",
-            "berm",
-            "startedAt",
-            info.started(),
-            "endAt",
-            info.end(),
-            "state",
-            "running",
-            "metadata",
-            info.metadata(),
-            "envdVersion",
-            ENVD_VERSION);
+            "sandboxID", info.id(),
+            "templateID", info.template(),
+            "alias", info.template(),
+            "clientID", "berm",
+            "startedAt", info.started(),
+            "endAt", info.end(),
+            "state", "running",
+            "metadata", info.metadata(),
+            "envdVersion", ENVD_VERSION);
     info.sizes().forEach((name, size) -> json.put(name.toString(), size));
     return json;
   }
@@ -232,12 +223,9 @@ final class ControlRoutes {
     Map<String, Object> json = describe(info);
     json.putAll(
         Map.of(
-            "domain",
-            info.domain(),
-            "envdAccessToken",
-            info.token(),
-            "trafficAccessToken",
-            info.trafficToken()));
+            "domain", info.domain(),
+            "envdAccessToken", info.token(),
+            "trafficAccessToken", info.trafficToken()));
     return json;
   }
 }

@@ -178,8 +178,8 @@ public final class Exchange {
   }
 
   /**
-   * The last write is never left to the callback. Jetty's own races with the return of the handler
-   * in the other thread, and can leave a request on the connection unanswered.
+   * Does the last write here. If it is left to the callback, Jetty's write races with the handler's
+   * return on the other thread, and a later request on the connection may go unanswered.
    */
   void finish() throws IOException {
     if (!over) {
@@ -193,7 +193,10 @@ public final class Exchange {
     }
   }
 
-  /** An answer that has begun is cut off, so that it cannot pass for a whole one. */
+  /**
+   * Sends an error. A response that has begun is aborted, so that it cannot pass for a complete
+   * one.
+   */
   void refuse(HttpError refusal) {
     if (over) {
       return;
@@ -208,10 +211,8 @@ public final class Exchange {
       }
       Map<String, Object> error =
           Json.object(
-              "code",
-              CONNECT_CODES.getOrDefault(refusal.status(), "internal"),
-              "message",
-              refusal.getMessage());
+              "code", CONNECT_CODES.getOrDefault(refusal.status(), "internal"),
+              "message", refusal.getMessage());
       if (header("Content-Type").orElse("").startsWith(STREAM_TYPE)) {
         send(END_OF_STREAM, Json.object("error", error));
       } else if (line().matches("POST /(process|filesystem)\\..*")) {

@@ -87,7 +87,10 @@ final class FileRoutes {
         "symlinkTarget", link ? FilePath.of(entry.path()).parent().resolve(entry.target()) : null);
   }
 
-  /** It lasts until the client leaves, which only a write can tell. So a second thread reads. */
+  /**
+   * Only a failed write shows that the client has left, so this thread sends keepalives while
+   * another reads.
+   */
   private static void watch(Exchange exchange, FileCalls files, JsonBody request)
       throws IOException, InterruptedException {
     BlockingQueue<Optional<Map<String, Object>>> changes = new ArrayBlockingQueue<>(256);
@@ -122,7 +125,7 @@ final class FileRoutes {
                   Json.object("type", "EVENT_TYPE_" + kind.get(), "name", call.word().orElse(""))));
         }
       } catch (IOException _) {
-        // The call's end says why.
+        // call.finish() reports the cause.
       }
       changes.put(Optional.empty());
     } catch (InterruptedException _) {

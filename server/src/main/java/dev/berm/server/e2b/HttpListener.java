@@ -51,7 +51,7 @@ public final class HttpListener implements AutoCloseable {
   private final Diagnostics diagnostics;
   private int busy;
 
-  /** The counter is told each answer's status. */
+  /** The counter gets the status of each response. */
   public HttpListener(
       InetSocketAddress address,
       Optional<SSLContext> tls,
@@ -124,10 +124,8 @@ public final class HttpListener implements AutoCloseable {
         true,
         Json.write(
             Json.object(
-                "code",
-                response.getStatus(),
-                "message",
-                HttpStatus.getMessage(response.getStatus()))),
+                "code", response.getStatus(),
+                "message", HttpStatus.getMessage(response.getStatus()))),
         callback);
     return true;
   }

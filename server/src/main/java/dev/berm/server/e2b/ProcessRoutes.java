@@ -65,12 +65,9 @@ final class ProcessRoutes {
 
   private static Map<String, Object> describe(HostedProcess process) {
     return Json.object(
-        "pid",
-        process.pid(),
-        "tag",
-        process.request().tag().orElse(null),
-        "config",
-        process.request().config().members());
+        "pid", process.pid(),
+        "tag", process.request().tag().orElse(null),
+        "config", process.request().config().members());
   }
 
   private static HostedProcess find(HostedSandbox sandbox, JsonBody request) {

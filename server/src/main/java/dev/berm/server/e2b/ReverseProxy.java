@@ -39,7 +39,7 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
           "upgrade",
           "expect");
 
-  /** What runs in a sandbox must not learn how its visitor got in. */
+  /** The client's credentials and Berm's routing headers, which the sandbox must not see. */
   private static final List<String> OWN_HEADERS =
       List.of(
           AuthRouter.API_KEY,
@@ -104,7 +104,7 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
       }
     } finally {
       Sockets.end(upstream);
-      // A client that stalls holds that thread until the answer is complete, but no longer.
+      // A stalled client blocks the sending thread only until the response is complete.
       CompletableFuture<?> _ = sent.whenComplete((_, _) -> upstream.close());
     }
   }
@@ -160,7 +160,7 @@ final class ReverseProxy implements HttpParser.ResponseHandler {
     }
   }
 
-  /** What has come beyond the answer stays in the input. */
+  /** Bytes after the end of the response stay in the input buffer. */
   private void receive(HttpError noAnswer) throws IOException {
     HttpParser parser = new HttpParser(this, MAX_HEAD);
 

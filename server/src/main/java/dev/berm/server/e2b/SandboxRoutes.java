@@ -9,7 +9,10 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Base64;
 
-/** What E2B serves from inside each sandbox. Whoever gets here has been let in. */
+/**
+ * The routes that E2B serves from inside each sandbox. {@link AuthRouter} has authorised the
+ * request.
+ */
 public final class SandboxRoutes {
   /** The SDK asks for commands and files at this port. Any other is one of the sandbox's own. */
   public static final int PORT = 49983;

@@ -16,7 +16,7 @@ final class Throttle {
 
   private record Allowance(long rate, Bucket bucket, Semaphore open) {}
 
-  /** Leaves a place to another request. */
+  /** Counts as an open request until it is closed. */
   interface Permit extends AutoCloseable {
     @Override
     void close();
@@ -24,7 +24,7 @@ final class Throttle {
 
   private final Map<String, Allowance> allowances = new ConcurrentHashMap<>();
 
-  /** A second's worth may come at once. */
+  /** A token bucket that allows a burst of one second's requests. */
   Permit admit(Exchange exchange, String who, long rate) {
     Allowance allowance =
         allowances.compute(

@@ -92,5 +92,5 @@ final class WebSocketTunnel extends AbstractConnection implements Connection.Upg
   }
 
   @Override
-  public void onFillable() {} // its own thread waits for that
+  public void onFillable() {} // fromClient waits on its own thread
 }

@@ -49,7 +49,7 @@ public final class Cluster implements SandboxRegistry {
   /** The SDK gives up after a minute. */
   private static final Duration START_TIMEOUT = Duration.ofSeconds(50);
 
-  /** A pod ends itself in time. This is for one that cannot, and for clocks that differ. */
+  /** A pod normally ends itself. This grace allows for clock skew before a server deletes it. */
   private static final Duration OVERDUE = Duration.ofSeconds(10);
 
   private static final List<PolicyKey> LOCAL_ONLY =
@@ -136,14 +136,10 @@ public final class Cluster implements SandboxRegistry {
           open(
               made,
               Json.object(
-                  "lease",
-                  wanted.toJson(),
-                  "terms",
-                  inputs.toJson(),
-                  "key",
-                  keyName,
-                  "variables",
-                  variables(inputs)));
+                  "lease", wanted.toJson(),
+                  "terms", inputs.toJson(),
+                  "key", keyName,
+                  "variables", variables(inputs)));
       record(info);
       return info;
     } catch (RuntimeException e) {
@@ -172,7 +168,8 @@ public final class Cluster implements SandboxRegistry {
   }
 
   /**
-   * Those of the server's that the policy names, and its proxy. They go to the supervisor alone.
+   * The server's variables that the policy names, and its proxy settings. Only the supervisor gets
+   * them.
    */
   private Map<String, String> variables(SandboxPolicyInputs inputs) {
     List<String> names = new ArrayList<>();
@@ -274,7 +271,7 @@ public final class Cluster implements SandboxRegistry {
     }
   }
 
-  /** The pod comes first, since it is the one that ends itself. */
+  /** Tells the pod before the annotation, since the pod enforces its own deadline. */
   @Override
   public void renew(SandboxInfo info) {
     ask(current(info.id()).orElseThrow(HttpError::gone), "renew", info.toJson());
@@ -288,7 +285,7 @@ public final class Cluster implements SandboxRegistry {
           try {
             ask(pod, "end", Map.of("cause", cause));
           } catch (HttpError _) {
-            // The cluster ends it then, and only its log goes without the cause.
+            // Deleting the pod still ends it; only its log lacks the cause.
           }
           delete(pod);
         });
@@ -331,7 +328,7 @@ public final class Cluster implements SandboxRegistry {
     }
   }
 
-  /** The sandboxes go on. */
+  /** The pods keep running. */
   @Override
   public void close() {
     client.close();

@@ -37,9 +37,9 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * The other container of this pod, whose first process connects to the supervisor. The two share a
- * network, so no NetworkPolicy can tell them apart, and the cluster may not enforce one anyway.
- * pod.h says how the sandbox is cut off, and this proves that it is.
+ * The pod's sandbox container, whose process 1 connects to the supervisor. Both containers share a
+ * network namespace, so no NetworkPolicy can tell them apart. The guest program therefore isolates
+ * the sandbox itself, and this class checks that it did.
  *
  * @param canary a port outside the pod that is known to listen
  */
@@ -47,7 +47,7 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
   /** As in pod.yaml. */
   private static final int INIT_PORT = 49982;
 
-  /** The volume that both containers have there, the sandbox's read-only. */
+  /** Where both containers mount a shared volume, which is read-only in the sandbox. */
   private static final FilePath SHARED = FilePath.of("/.berm");
 
   private static final int TIMEOUT_MILLIS = 40_000;
@@ -104,7 +104,10 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
     }
   }
 
-  /** Copies in the certificates. The file of refusals grows, so no copy of it would do. */
+  /**
+   * Copies the certificates to the shared volume. The refusal file is left out, since a copy would
+   * miss later lines.
+   */
   private static Plan adaptToPod(Plan plan) throws IOException {
     List<Mount> mounts = new ArrayList<>();
     for (Mount mount : plan.mounts()) {

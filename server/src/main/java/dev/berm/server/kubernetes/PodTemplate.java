@@ -38,7 +38,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Fills in pod.yaml for one sandbox, and reads that back from a pod. */
 final class PodTemplate {
-  /** Its value is the version of what servers and pods say to each other, and of the annotation. */
+  /**
+   * The label of every sandbox pod. Its value is the version of the protocol and the annotation.
+   */
   static final String LABEL = "berm-sandbox";
 
   static final String VERSION = "1";
@@ -108,9 +110,7 @@ final class PodTemplate {
         .orElseThrow();
   }
 
-  /**
-   * A proxy that the cluster has added would listen on the localhost, and lead past the gateway.
-   */
+  /** An injected sidecar proxy would listen on the pod's localhost, and bypass the gateway. */
   static void requireNoSidecars(Pod wanted, Pod made) {
     if (!names(made).equals(names(wanted))) {
       throw new BermException(

@@ -31,8 +31,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
- * Berm in a sandbox's pod. It holds the gateway, the log and the deadline, and needs no server for
- * any of them.
+ * Berm inside a sandbox's pod. It runs the gateway, writes the log and enforces the deadline, even
+ * while no server is up.
  */
 public final class Supervisor implements HttpListener.Route {
   private static final int MAX_COMMANDS = 256;
@@ -81,7 +81,7 @@ public final class Supervisor implements HttpListener.Route {
     }
   }
 
-  /** The sandbox may reach this port too, but has no secret. Its owner is never told this one. */
+  /** The sandbox can reach this port too, but neither it nor its owner knows the secret. */
   @Override
   public void serve(Exchange exchange) throws IOException, InterruptedException {
     if (!Tokens.matches(exchange.header(SandboxRegistry.Remote.HEADER), secret)) {

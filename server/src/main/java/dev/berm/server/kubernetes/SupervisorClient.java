@@ -29,7 +29,7 @@ final class SupervisorClient {
           .connectTimeout(Duration.ofSeconds(2))
           .build();
 
-  /** A refusal of the pod's is thrown as such. */
+  /** An error response from the pod is thrown as an {@link HttpError}. */
   JsonBody ask(SandboxRegistry.Remote pod, String action, Map<?, ?> body) throws IOException {
     String host = HostName.of(pod.address().getAddress()).toString();
     HttpRequest request =
@@ -65,10 +65,8 @@ final class SupervisorClient {
         body.put(
             "canary",
             Json.object(
-                "address",
-                canary.getInetAddress().getHostAddress(),
-                "port",
-                canary.getLocalPort()));
+                "address", canary.getInetAddress().getHostAddress(),
+                "port", canary.getLocalPort()));
         return SandboxInfo.of(ask(pod, "open", body));
       }
     }
