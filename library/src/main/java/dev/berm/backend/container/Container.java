@@ -10,6 +10,7 @@ import dev.berm.backend.RequiredProgram;
 import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestLaunch;
 import dev.berm.backend.guest.GuestMounts;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
@@ -22,17 +23,16 @@ import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * A container of podman or docker, from an image. The engine makes the mounts, and Berm tries them.
+ * A container of podman or docker. The engine makes the mounts, and Berm checks them from inside.
  */
 public final class Container implements Backend {
-  private record Launch(SandboxSpec blueprint, FilePath program, String image) {}
+  private record Request(SandboxSpec spec, FilePath program, String image) {}
 
   private final String engine;
 
@@ -76,13 +76,14 @@ public final class Container implements Backend {
     String image = Image.of(spec);
 
     Plan plan = GuestMounts.of(spec, spec.plan(), false, Set.of("nsswitch.conf"));
-    Launch launch = new Launch(spec, program, image);
-    // In a rootless Docker, the user is root inside. Only a trial tells, short of a slow question.
+    Request request = new Request(spec, program, image);
+    // Rootless Docker maps the user to uid 0. Asking the engine is slow, so try the user's uid, and
+    // retry as 0 if the private home is not writable.
     return attempt(
-            launch, plan, CurrentProcess.uid() + ":" + CurrentProcess.gid(), Optional.empty())
+            request, plan, CurrentProcess.uid() + ":" + CurrentProcess.gid(), Optional.empty())
         .or(() ->
             engine.equals("docker")
-                ? attempt(launch, plan, "0:0", Optional.empty())
+                ? attempt(request, plan, "0:0", Optional.empty())
                 : Optional.empty())
         .orElseThrow(() ->
             new BermException(
@@ -91,55 +92,56 @@ public final class Container implements Backend {
   }
 
   /**
-   * Empty if that user does not own the user's files.
+   * Empty if the container's user cannot write the user's files.
    *
-   * @param noGate why an earlier container could have no gate
+   * @param noGate why an earlier attempt could have no write gate
    */
   private Optional<SandboxHandle> attempt(
-      Launch launch, Plan plan, String user, Optional<String> noGate) {
-    SandboxSpec spec = launch.blueprint;
-    Guest guest = new Guest(spec);
-    VolumeOptions binds = new VolumeOptions(guest);
+      Request request, Plan plan, String user, Optional<String> noGate) {
+    SandboxSpec spec = request.spec;
+    GuestLaunch launch = new GuestLaunch(spec);
+    VolumeOptions volumes = new VolumeOptions(launch);
     Optional<SandboxHandle> built = Optional.empty();
     Optional<String> cause;
-    try {
-      GateSocket socket = new GateSocket(guest);
-      binds.add(spec, plan);
-      binds.bind(socket.folder(), GateSocket.INSIDE, false);
-      start(launch, guest, binds, user);
-      if (!holds(guest, binds.trials())) {
+    try (launch) {
+      GateSocket socket = new GateSocket(launch);
+      volumes.add(spec, plan);
+      volumes.bind(socket.folder(), GateSocket.INSIDE, false);
+      Guest guest = start(request, launch, volumes, user);
+      if (!checkMounts(guest, volumes.checks())) {
         return Optional.empty();
       }
+      Landlock landlock = guest.landlock();
       boolean wanted = noGate.isEmpty() && GateTable.inImage(spec.files(), plan).hasGatedRoots();
-      cause = wanted ? socket.connect(spec, plan, EngineLimits.landlock(guest)) : Optional.empty();
+      cause = wanted ? socket.connect(guest, spec, plan, landlock) : Optional.empty();
       if (cause.isEmpty()) {
         noGate.ifPresent(why -> FixedMounts.report(spec.enforcement(), why));
-        built = Optional.of(settle(spec, guest, plan, launch.image));
+        report(spec.enforcement(), request.image, landlock);
+        built = Optional.of(EngineLimits.toSandbox(guest, plan.with(guest.variables()), landlock));
         return built;
       }
     } catch (IOException e) {
-      throw new BermException("start " + launch.program, e, "run: berm doctor");
+      throw new BermException("start " + request.program, e, "run: berm doctor");
     } finally {
       if (built.isEmpty()) {
-        guest.close();
-        binds.close();
+        volumes.close();
       }
     }
-    return attempt(launch, FixedMounts.of(spec, plan, cause.get()), user, cause);
+    return attempt(request, FixedMounts.of(spec, plan, cause.get()), user, cause);
   }
 
-  private void start(Launch launch, Guest guest, VolumeOptions binds, String user)
+  private Guest start(Request request, GuestLaunch launch, VolumeOptions volumes, String user)
       throws IOException {
-    List<String> options = options(launch.blueprint, user);
-    options.addAll(binds.options());
-    options.addAll(List.of(launch.image, "guest"));
+    List<String> options = options(request.spec, user);
+    options.addAll(volumes.options());
+    options.addAll(List.of(request.image, "guest"));
     boolean podman = engine.equals("podman");
-    guest.runBy(
+    launch.setEngine(
         new EngineProcess(
-            launch.blueprint, launch.program, podman, options, binds, guest.streams()));
-    guest.greet(
+            request.spec, request.program, podman, options, volumes, launch.streams()));
+    return launch.awaitInit(
         engine,
-        "Berm pulls no image, so if it is missing, run: " + engine + " pull " + launch.image);
+        "Berm pulls no image, so if it is missing, run: " + engine + " pull " + request.image);
   }
 
   private List<String> options(SandboxSpec spec, String user) {
@@ -165,38 +167,33 @@ public final class Container implements Backend {
     return options;
   }
 
-  private boolean holds(Guest guest, List<Object> trials) {
-    ControlChannel.Message result = guest.ask(trials.toArray());
+  /** False if the first check fails, which writes to the private home. Any other failure throws. */
+  private boolean checkMounts(Guest guest, List<Object> checks) {
+    ControlChannel.Message result = guest.ask(checks.toArray());
     int failed = result.value();
     if (!result.name().equals("ok") && failed != 1) {
       throw new BermException(
           engine
               + " has left "
-              + trials.get(failed + 1)
-              + (trials.get(failed).equals("no-read") ? " readable" : " writable")
+              + checks.get(failed + 1)
+              + (checks.get(failed).equals("no-read") ? " readable" : " writable")
               + ", against the policy; leave that path out of the grants, or choose another backend");
     }
     return failed == 0;
   }
 
-  private Guest settle(SandboxSpec spec, Guest guest, Plan plan, String image) {
-    EnforcementReport found = spec.enforcement();
-    Landlock landlock = EngineLimits.examine(spec, guest);
-    found.describe(
+  private static void report(EnforcementReport report, String image, Landlock landlock) {
+    report.describe(
         "a container of " + image + " with no network, seccomp filter, no capabilities",
         landlock.abi());
     if (!landlock.restrictsNamedSockets()) {
-      found.gap(
+      report.gap(
           Feature.SOCKETS,
           "Unix sockets found in grants at launch are masked, and later ones are not");
     }
-    found.note(
+    report.note(
         "the system and the tools are the image's, and the host's package caches are not shared");
-    found.note(
+    report.note(
         "the engine mounts by path, so another sandbox that is changing the project at launch could mislead it");
-    Map<String, String> own = guest.variables();
-    // A client adds the user's proxies, with their passwords.
-    own.keySet().removeIf(name -> name.toLowerCase(Locale.ROOT).endsWith("_proxy"));
-    return guest.settle(plan.with(own), landlock, false);
   }
 }

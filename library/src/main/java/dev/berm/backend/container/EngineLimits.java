@@ -1,9 +1,10 @@
 package dev.berm.backend.container;
 
-import dev.berm.backend.SandboxSpec;
+import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.guest.Guest;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.Landlock;
+import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Limit;
 import java.util.ArrayList;
 import java.util.List;
@@ -58,15 +59,11 @@ public final class EngineLimits {
     return Optional.empty();
   }
 
-  /** Applies the limits in a container that has started, and returns the Landlock that it has. */
-  public static Landlock examine(SandboxSpec spec, Guest guest) {
-    guest.recognizeKernel();
-    spec.enforcement().apply(spec.limits(), guest.limiter(limit -> find(guest, limit))::apply);
-    return landlock(guest);
-  }
-
-  static Landlock landlock(Guest guest) {
-    int abi = guest.ask("landlock-abi").value();
-    return new Landlock(abi < 2 ? 0 : abi); // the first forbids renames across folders
+  /** Turns a container into a sandbox, with the limits that its engine has really applied. */
+  public static SandboxHandle toSandbox(Guest guest, Plan plan, Landlock landlock) {
+    if (guest.ask("show", "/proc/self/smaps_rollup").detail().isEmpty()) {
+      guest.expectGvisor(); // the runtime may be runsc, which has no such file
+    }
+    return guest.toSandbox(plan, landlock, limit -> find(guest, limit));
   }
 }

@@ -3,6 +3,7 @@ package dev.berm.backend.container;
 import dev.berm.BermException;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestEngine;
 import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
@@ -15,7 +16,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /** One call of an engine's command-line client, which stays attached to its container. */
-final class EngineProcess implements Guest.Engine {
+final class EngineProcess implements GuestEngine {
   /** The user's own variables that tell a client where its engine and its settings are. */
   private static final String PASSED =
       "HOME|USER|XDG_\\w+|DOCKER_\\w+|CONTAINERS?_\\w+|DBUS_SESSION_BUS_ADDRESS";
@@ -27,7 +28,9 @@ final class EngineProcess implements Guest.Engine {
           + " --sysctl=net.ipv4.ip_unprivileged_port_start=0 --entrypoint="
           + Guest.INIT;
 
-  /** Podman would otherwise take two bytes of the wire for the user's keys. */
+  /**
+   * Without --detach-keys=, podman takes two bytes of the multiplexed stream for its detach keys.
+   */
   private static final String PODMAN =
       "--detach-keys= --http-proxy=false --env-host=false --systemd=false";
 
@@ -58,11 +61,11 @@ final class EngineProcess implements Guest.Engine {
         .variables()
         .forEach((name, value) -> {
           if (passed.matcher(name).matches()) {
-            boolean steers =
+            boolean configuresEngine =
                 value.startsWith("/")
                     && (name.contains("CON") || name.equals("XDG_RUNTIME_DIR"))
                     && !name.startsWith("XDG_CONFIG");
-            if (steers && isChangeable(spec, value)) {
+            if (configuresEngine && isChangeable(spec, value)) {
               throw new BermException(
                   name
                       + " names a place that the sandbox may write, and the engine obeys it; move that, or grant less");
@@ -75,8 +78,8 @@ final class EngineProcess implements Guest.Engine {
 
   /** An engine takes a while to remove an empty container, and nothing need wait for that. */
   @Override
-  public void stop(boolean tidy) {
-    if (!tidy) {
+  public void stop(boolean clean) {
+    if (!clean) {
       process.await();
     }
   }

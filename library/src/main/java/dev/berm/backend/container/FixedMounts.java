@@ -25,9 +25,9 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
- * What guards the project in a container that can have no write gate. Git's folders are read-only
- * as a whole: a mount cannot guard a new name such as commondir, and one on config goes when the
- * user's git saves that file.
+ * Read-only mounts that protect the project in a container without a write gate. Git's folders are
+ * read-only as a whole: a mount cannot protect a new name such as commondir, and a mount on config
+ * is lost when the user's git replaces that file.
  */
 final class FixedMounts {
   private static final RuleSource GIT =

@@ -4,6 +4,7 @@ import dev.berm.backend.GateTable;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.WriteGate;
 import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestLaunch;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.os.Fd;
@@ -24,12 +25,11 @@ final class GateSocket {
 
   private static final String NAME = "judge";
 
-  private final Guest guest;
   private final FilePath folder;
 
-  GateSocket(Guest guest) throws IOException {
-    this.guest = guest;
-    this.folder = guest.folder().child("gate");
+  GateSocket(GuestLaunch launch) throws IOException {
+
+    this.folder = launch.folder().child("gate");
     NoFollowDirs.makeFolder(folder);
   }
 
@@ -39,7 +39,8 @@ final class GateSocket {
   }
 
   /** Gives the guest a gate, or else returns why it can have none. */
-  Optional<String> connect(SandboxSpec spec, Plan plan, Landlock landlock) throws IOException {
+  Optional<String> connect(Guest guest, SandboxSpec spec, Plan plan, Landlock landlock)
+      throws IOException {
     if (landlock.abi() == 0) {
       return Optional.of("it has no Landlock of ABI 2 or later");
     }
@@ -52,14 +53,9 @@ final class GateSocket {
       if (connection.isEmpty()) {
         return Optional.of("it cannot reach Berm's socket");
       }
-      guest
-          .interceptor()
-          .use(
-              new WriteGate(
-                  spec.project(),
-                  GateTable.inImage(spec.files(), plan),
-                  landlock,
-                  connection.get()));
+      guest.useGate(
+          new WriteGate(
+              spec.project(), GateTable.inImage(spec.files(), plan), landlock, connection.get()));
       return Optional.empty();
     } finally {
       NoFollowDirs.remove(folder.child(NAME));

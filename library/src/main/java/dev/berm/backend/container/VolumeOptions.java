@@ -7,6 +7,7 @@ import dev.berm.backend.MountPointCleaner;
 import dev.berm.backend.MountPointTracker;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestLaunch;
 import dev.berm.core.linux.MountTable;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -25,30 +26,30 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A plan's mounts as options of an engine, and the trials that show whether it obeyed them. */
+/** A plan's mounts as an engine's options, and the checks that show whether it applied them. */
 final class VolumeOptions implements AutoCloseable {
-  private final Guest guest;
+  private final GuestLaunch launch;
   private final MountPointTracker tracker = new MountPointTracker();
   private final Map<FilePath, FilePath> madeSources = new HashMap<>();
   private final List<String> options = new ArrayList<>();
-  private final List<Object> trials = new ArrayList<>(List.of("try"));
+  private final List<Object> checks = new ArrayList<>(List.of("try"));
 
-  VolumeOptions(Guest guest) {
-    this.guest = guest;
+  VolumeOptions(GuestLaunch launch) {
+    this.launch = launch;
   }
 
   List<String> options() {
     return options;
   }
 
-  /** A request for the guest: pairs of what must hold and a path. The private home comes first. */
-  List<Object> trials() {
-    return trials;
+  /** The "try" request: pairs of an expectation and a path. The private home comes first. */
+  List<Object> checks() {
+    return checks;
   }
 
   void add(SandboxSpec spec, Plan plan) throws IOException {
     tracker.prepare(plan);
-    trials.addAll(
+    checks.addAll(
         List.of("write", spec.project().isHosted() ? EphemeralHome.HOME : spec.host().home()));
     bind(FilePath.of(Guest.programMount(spec.host()).source()), Guest.INIT, false);
     for (Mount mount : plan.mounts()) {
@@ -63,14 +64,14 @@ final class VolumeOptions implements AutoCloseable {
     for (String line : MountTable.lines()) {
       FilePath point = MountTable.point(line);
       if (plan.mountHolding(point).filter(mount -> mount.kind() == Mount.Kind.READ).isPresent()) {
-        trials.addAll(List.of("no-write", point));
+        checks.addAll(List.of("no-write", point));
       }
     }
   }
 
   private void add(Mount mount, Plan plan) throws IOException {
     FilePath path = mount.path();
-    Optional<FilePath> point = pointFor(mount);
+    Optional<FilePath> point = ownMountPoint(mount);
     if (mount.kind() == Mount.Kind.TEMPORARY) {
       options.add(
           "--tmpfs="
@@ -91,7 +92,7 @@ final class VolumeOptions implements AutoCloseable {
       boolean writable = mount.kind().isWritable() && mount.kind() != Mount.Kind.CACHE_OVERLAY;
       bind(source, path, writable);
       if (!writable) {
-        trials.addAll(List.of(mount.kind() == Mount.Kind.HIDE ? "no-read" : "no-write", path));
+        checks.addAll(List.of(mount.kind() == Mount.Kind.HIDE ? "no-read" : "no-write", path));
       }
       for (FilePath pin : plan.pins().getOrDefault(path, Collections.emptyNavigableSet())) {
         pin(source.resolve(pin.relativeTo(path)), pin);
@@ -99,7 +100,10 @@ final class VolumeOptions implements AutoCloseable {
     }
   }
 
-  /** A mount point cannot be renamed. An engine would follow a link, so none can be pinned. */
+  /**
+   * Binds a folder onto itself, since a mount point cannot be renamed. An engine would follow a
+   * symbolic link.
+   */
   private void pin(FilePath source, FilePath path) {
     if (Stat.is(source, Stat.Kind.LINK)) {
       throw new BermException(
@@ -110,8 +114,11 @@ final class VolumeOptions implements AutoCloseable {
     bind(source, path, true);
   }
 
-  /** The mount point, where that is in a folder of Berm's. A root engine would make it root's. */
-  private Optional<FilePath> pointFor(Mount mount) throws IOException {
+  /**
+   * The mount point on the host, if it is in one of Berm's folders. Berm creates it there, because
+   * an engine that runs as root would create it as root.
+   */
+  private Optional<FilePath> ownMountPoint(Mount mount) throws IOException {
     MountPointCleaner.clear(mount);
     Optional<FilePath> point =
         mount
@@ -126,7 +133,7 @@ final class VolumeOptions implements AutoCloseable {
   }
 
   private FilePath source(Mount mount) throws IOException {
-    FilePath made = guest.folder().child(Integer.toString(options.size()));
+    FilePath made = launch.folder().child(Integer.toString(options.size()));
     return switch (mount.kind()) {
       case READ, WRITE, CACHE_OVERLAY -> mount.path();
       case OWN_FILE -> FilePath.of(mount.source());
@@ -137,13 +144,12 @@ final class VolumeOptions implements AutoCloseable {
         yield own;
       }
       case EMPTY_FILE ->
-          mount.source().isEmpty() ? standIn(mount, made) : FilePath.of(mount.source());
-      default -> standIn(mount, made);
+          mount.source().isEmpty() ? makeFileOrMask(mount, made) : FilePath.of(mount.source());
+      default -> makeFileOrMask(mount, made);
     };
   }
 
-  /** A generated file, or a mask. */
-  private static FilePath standIn(Mount mount, FilePath made) throws IOException {
+  private static FilePath makeFileOrMask(Mount mount, FilePath made) throws IOException {
     boolean generated = mount.kind() == Mount.Kind.GENERATED;
     if (!generated && Stat.is(mount.path(), Stat.Kind.FOLDER)) {
       NoFollowDirs.makeFolder(made);

@@ -54,7 +54,8 @@ final class Bundle {
   }
 
   /**
-   * gVisor caches its root, so whatever may change is mounted again, and then is always looked up.
+   * gVisor caches lookups in its root, but not in a bind mount. So whatever may change is bound
+   * again.
    */
   private static List<Object> mounts(Plan plan, FilePath root) {
     List<Object> mounts = new ArrayList<>();
@@ -88,7 +89,8 @@ final class Bundle {
                     : List.of("mode=1777", "size=" + mount.source())));
       } else if ((inMemory || !fixed) && (!mount.kind().showsHost() || Stat.exists(path))) {
         bound.add(path);
-        // The host's kernel holds each mount's flags, but gVisor would pretend that a chmod works.
+        // The host's kernel enforces each mount's flags, but without "ro" gVisor reports a chmod as
+        // done.
         boolean writable =
             plan.mounts().stream()
                 .anyMatch(inner -> inner.kind().isWritable() && inner.path().within(path));

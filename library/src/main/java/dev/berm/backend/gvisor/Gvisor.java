@@ -10,6 +10,8 @@ import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.bubblewrap.BubblewrapSandbox;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestEngine;
+import dev.berm.backend.guest.GuestLaunch;
 import dev.berm.core.linux.AppliedLimit;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.LiveMounts;
@@ -35,8 +37,8 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * gVisor's own kernel, on the view that the default backend would build. So the host's kernel still
- * holds the file rules, and no image is needed.
+ * gVisor's own kernel, on the mounts that the default backend would build. So the host's kernel
+ * still enforces the file rules, and no image is needed.
  */
 public final class Gvisor implements Backend {
   private static final FilePath STAT = FilePath.of("/.berm/libstat.so");
@@ -72,38 +74,37 @@ public final class Gvisor implements Backend {
   public SandboxHandle build(SandboxSpec spec) {
     FilePath runsc = RequiredProgram.require(spec, "runsc", "runsc");
     FilePath bubblewrap = RequiredProgram.require(spec, "bwrap", "bubblewrap");
-    Guest guest = new Guest(spec);
-    try {
-      FilePath folder = guest.folder();
+    try (GuestLaunch launch = new GuestLaunch(spec)) {
+      FilePath folder = launch.folder();
       FilePath library = spec.host().program().getFirst().child(STAT.name());
       Mount shim = Mount.own(Mount.Kind.OWN_FILE, STAT, library, "ls works under an old gVisor");
       Plan plan = spec.plan().plus(List.of(shim), Map.of());
       Plan view = plan.plus(List.of(Guest.programMount(spec.host())), Map.of());
       Namespaces space = prefork.take(spec.host(), bubblewrap);
-      guest.runBy(
+      launch.setEngine(
           new Runsc(
               space,
-              new BubblewrapSandbox(spec, space, guest.listeners(), view, List.of(), List.of())));
-      return start(spec, guest, space, plan, runsc, folder);
+              new BubblewrapSandbox(spec, space, launch.listeners(), view, List.of(), List.of())));
+      return start(spec, launch, space, plan, runsc, folder);
     } catch (IOException e) {
-      guest.close();
       throw new BermException("start " + runsc, e, "run: berm doctor");
-    } catch (RuntimeException e) {
-      guest.close();
-      throw e;
     }
   }
 
-  private static Guest start(
-      SandboxSpec spec, Guest guest, Namespaces space, Plan plan, FilePath runsc, FilePath folder)
+  private static SandboxHandle start(
+      SandboxSpec spec,
+      GuestLaunch launch,
+      Namespaces space,
+      Plan plan,
+      FilePath runsc,
+      FilePath folder)
       throws IOException {
-    EnforcementReport found =
-        spec.enforcement(); // The host's cgroups would count gVisor's own threads, and not the
-    // guest's.
+    EnforcementReport report = spec.enforcement();
+    // The host's pids controller would count gVisor's own threads, and not the guest's processes.
     Map<Limit.Kind, AppliedLimit> byHost = new TreeMap<>();
     for (Limit limit : spec.limits()) {
       if (limit.kind() != Limit.Kind.PIDS && limit.kind() != Limit.Kind.TIMEOUT) {
-        space.cgroups().apply(limit).ifPresent(held -> byHost.put(limit.kind(), held));
+        space.cgroups().apply(limit).ifPresent(applied -> byHost.put(limit.kind(), applied));
       }
     }
 
@@ -112,32 +113,32 @@ public final class Gvisor implements Backend {
     try (Fd file = NoFollowFiles.create(folder.child("config.json"))) {
       file.write(OsText.encode(Json.write(Bundle.of(plan, root))));
     }
-    launch(guest, space, runsc, folder, root);
+    startRunsc(launch, space, runsc, folder, root);
 
-    guest.greet("runsc", "check that it works with: runsc --rootless --network=none do true");
+    Guest guest =
+        launch.awaitInit(
+            "runsc", "check that it works with: runsc --rootless --network=none do true");
     guest.expectGvisor();
-    found.apply(
-        spec.limits(),
-        guest.limiter(limit -> Optional.ofNullable(byHost.get(limit.kind())))::apply);
-    found.describe("gVisor's kernel on bubblewrap's mounts, seccomp filter, no capabilities", 0);
-    found.gap(
+    report.describe("gVisor's kernel on bubblewrap's mounts, seccomp filter, no capabilities", 0);
+    report.gap(
         Feature.REVIEW,
         "under review, renaming a folder that existed at launch fails with EXDEV; mv copies it");
     if (byHost.containsKey(Limit.Kind.IO) && !plan.overlayRoots().roots().isEmpty()) {
-      found.gap(Feature.IO, "a layer ignores fsync, so writes to the project may not be slowed");
+      report.gap(Feature.IO, "a layer ignores fsync, so writes to the project may not be slowed");
     }
     if (!guest.ask("try-stat").name().equals("ok")) {
-      found.note(
+      report.note(
           "this gVisor is old: ls needs LD_PRELOAD, and ending one command of a live sandbox misses what has left its session");
       plan = plan.with(Map.of("LD_PRELOAD", STAT.toString()));
     }
-    return guest.settle(plan, new Landlock(0), false);
+    return guest.toSandbox(
+        plan, new Landlock(0), limit -> Optional.ofNullable(byHost.get(limit.kind())));
   }
 
-  private static void launch(
-      Guest guest, Namespaces space, FilePath runsc, FilePath folder, FilePath root)
+  private static void startRunsc(
+      GuestLaunch launch, Namespaces space, FilePath runsc, FilePath folder, FilePath root)
       throws IOException {
-    List<Fd> fds = new ArrayList<>(guest.streams());
+    List<Fd> fds = new ArrayList<>(launch.streams());
     fds.addAll(space.cgroups().procsFiles());
     space
         .mountHelper()
@@ -156,11 +157,11 @@ public final class Gvisor implements Backend {
             folder.name());
   }
 
-  /** The keeper kills it. */
-  private record Runsc(Namespaces space, BubblewrapSandbox view) implements Guest.Engine {
+  /** runsc is a child of the mount helper, which kills it. */
+  private record Runsc(Namespaces space, BubblewrapSandbox view) implements GuestEngine {
     @Override
-    public void stop(boolean tidy) {
-      space.init().hangUp(); // it has only held the view, and can end meanwhile
+    public void stop(boolean clean) {
+      space.init().hangUp(); // that init only kept the mount namespace alive
       space.endLaunched();
     }
 

@@ -12,10 +12,13 @@ import dev.berm.backend.WriteGate;
 import dev.berm.backend.bubblewrap.BubblewrapSandbox;
 import dev.berm.backend.bubblewrap.NamespacePrefork;
 import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestEngine;
+import dev.berm.backend.guest.GuestLaunch;
 import dev.berm.backend.guest.GuestMounts;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.linux.Namespaces;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Capabilities;
@@ -36,8 +39,8 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * A throwaway machine whose commands are root. QEMU itself is the command of a default sandbox,
- * which holds the file rules on all that it shares, and has no network.
+ * A throwaway virtual machine whose commands are root. QEMU itself runs in a default sandbox, which
+ * enforces the file rules on everything that it shares, and has no network.
  */
 public final class Qemu implements Backend {
   private static final String PROGRAM = "qemu-system-x86_64";
@@ -91,23 +94,19 @@ public final class Qemu implements Backend {
     GuestImage.require(spec.host());
     Landlock.probe().require();
     VmConfig config = new VmConfig(qemu, spec.limits());
-    Guest guest = new Guest(spec);
-    try {
-      return start(spec, guest, bubblewrap, config);
+    try (GuestLaunch launch = new GuestLaunch(spec)) {
+      return start(spec, launch, bubblewrap, config);
     } catch (IOException e) {
-      guest.close();
       throw new BermException(
           "start the machine with " + qemu, e, "make the guest again with: berm prepare");
-    } catch (RuntimeException e) {
-      guest.close();
-      throw e;
     }
   }
 
-  private Guest start(SandboxSpec spec, Guest guest, FilePath bubblewrap, VmConfig config)
+  private SandboxHandle start(
+      SandboxSpec spec, GuestLaunch launch, FilePath bubblewrap, VmConfig config)
       throws IOException {
     HostEnvironment host = spec.host();
-    EnforcementReport found = spec.enforcement();
+    EnforcementReport report = spec.enforcement();
     List<Limit> limits = spec.limits();
     Plan planned = spec.plan();
     Plan inner = GuestMounts.of(spec, planned, true, Set.of("passwd", "group", "nsswitch.conf"));
@@ -125,62 +124,63 @@ public final class Qemu implements Backend {
     added.add(Guest.programMount(host));
     added.add(
         Mount.own(
-            Mount.Kind.PRIVATE, SCRATCH, guest.folder(), "what the guest writes to its disk"));
+            Mount.Kind.PRIVATE, SCRATCH, launch.folder(), "what the guest writes to its disk"));
     Plan around = planned.plus(added, Map.of());
     List<FilePath> devices = config.hasKvm() ? List.of(VmConfig.KVM) : List.of();
     Namespaces space = prefork.take(host, bubblewrap);
-    Outer outer =
-        new Outer(
-            new BubblewrapSandbox(spec, space, guest.listeners(), around, shared, devices), guest);
-    guest.runBy(outer);
-    if (outer.gate().isPresent()) {
-      outer.gate().get().expectFileServer(Namespaces.SHARED);
-      found.gap(
+    VmmSandbox vmm =
+        new VmmSandbox(
+            new BubblewrapSandbox(spec, space, launch.listeners(), around, shared, devices));
+    launch.setEngine(vmm);
+    if (vmm.gate().isPresent()) {
+      vmm.gate().get().expectFileServer(Namespaces.SHARED);
+      report.gap(
           Feature.STEPS,
           "the write gate sees only the machine's file server, so a run is one step");
     }
-    if (outer.gate().isPresent() && around.generates(GitLocations.SYSTEM_CONFIG)) {
+    if (vmm.gate().isPresent() && around.generates(GitLocations.SYSTEM_CONFIG)) {
       space.liveMounts().append(GitLocations.SYSTEM_CONFIG, IGNORE_INODES);
     }
-    // The command's variables could steer QEMU, so it gets none of them.
+    // The command's variables could change what QEMU does, so it gets none of them.
     Plan bare =
         around
             .withFolders(FilePath.ROOT, around.stateFolder())
             .withMounts(List.of(), Map.of())
             .withVariables(new TreeMap<>());
-    outer.start(bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command());
+    vmm.start(bare.with(Map.of("TMPDIR", SCRATCH.toString())), config.command(), launch.streams());
 
-    guest.greet("QEMU", "make the guest again with: berm prepare");
+    Guest guest = launch.awaitInit("QEMU", "make the guest again with: berm prepare");
     for (FilePath path : shared) {
       guest.init().ask(List.of(), "bind", IN_GUEST + path, path);
     }
-    // That is where ssh and Java look for root's home.
+    // ssh and Java take root's home from /etc/passwd, not from HOME.
     if (!host.home().within(FilePath.of("/root")) && !spec.project().isHosted()) {
       guest.init().ask(List.of(), "bind", IN_GUEST + host.home(), "/root");
     }
-    found.apply(limits, guest.limiter(limit -> config.hold(limit, guest.init()))::apply);
     for (Limit limit : limits) {
       if (limit.kind() == Limit.Kind.TIMEOUT) {
         space.init().send(List.of(), "watch", limit.amount() + GRACE_MILLIS, 0, 0);
       }
     }
-    found.describe(
+    report.describe(
         "a QEMU machine ("
             + (config.hasKvm() ? "KVM" : "emulated")
             + ") inside the default sandbox",
         Landlock.probe().abi());
-    found.gap(
+    report.gap(
         Feature.PRIVILEGES, "commands are root in the machine, and can lift its process limit");
-    found.note("the system is the guest's, and what is installed in it ends with the run");
+    report.note("the system is the guest's, and what is installed in it ends with the run");
     if (!config.canHaveSeveralCpus()) {
-      found.note("the machine has one CPU, since a QEMU before 8.1 can hang when it emulates more");
+      report.note(
+          "the machine has one CPU, since a QEMU before 8.1 can hang when it emulates more");
     }
     String path =
         planned.variables().getOrDefault("PATH", new Variable("", RuleSource.builtIn(""))).value();
     Map<String, String> set =
         Map.of("USER", "root", "LOGNAME", "root", "PATH", path + ":" + SYSTEM_PATH);
-    return guest.settle(
-        inner.plus(List.of(), set).with(Map.of("SHELL", "/bin/bash")), new Landlock(0), true);
+    return guest.toRootSandbox(
+        inner.plus(List.of(), set).with(Map.of("SHELL", "/bin/bash")),
+        limit -> config.apply(limit, guest.init()));
   }
 
   /** The outermost of the guest's mounts. Its temporary folders are its own. */
@@ -196,25 +196,23 @@ public final class Qemu implements Backend {
   }
 
   /** The sandbox around QEMU. */
-  private static final class Outer implements Guest.Engine {
+  private static final class VmmSandbox implements GuestEngine {
     private final BubblewrapSandbox view;
-    private final Guest guest;
     private Optional<RunningSandbox> sandbox = Optional.empty();
     private volatile Set<Limit.Kind> reached = Set.of();
 
-    Outer(BubblewrapSandbox view, Guest guest) {
+    VmmSandbox(BubblewrapSandbox view) {
       this.view = view;
-      this.guest = guest;
     }
 
-    void start(Plan plan, List<String> command) throws IOException {
+    void start(Plan plan, List<String> command, List<Fd> streams) throws IOException {
       RunningSandbox around = view.confineServer(plan);
-      around.job().start(plan, command, guest.streams(), false);
+      around.job().start(plan, command, streams, false);
       sandbox = Optional.of(around);
     }
 
     @Override
-    public void stop(boolean tidy) {
+    public void stop(boolean clean) {
       sandbox.ifPresent(around -> {
         around.finish();
         reached = around.await(_ -> {}).limits();

@@ -18,7 +18,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 
-/** The virtual hardware, which is also how most limits are held. */
+/** The virtual hardware, which also enforces most limits. */
 final class VmConfig {
   static final FilePath FILES = FilePath.of("/.berm/guest");
   static final FilePath KVM = FilePath.of("/dev/kvm");
@@ -63,7 +63,7 @@ final class VmConfig {
   }
 
   /** Empty for the time limit. The guest's root could lift its own cgroup's limits. */
-  Optional<AppliedLimit> hold(Limit limit, ControlChannel guest) {
+  Optional<AppliedLimit> apply(Limit limit, ControlChannel guest) {
     if (limit.kind() == Limit.Kind.CPUS && limit.amount() < 1000) {
       throw new BermException(
           "cannot apply " + limit.rule() + ": a machine has whole CPUs; ask for at least 1");
@@ -126,8 +126,9 @@ final class VmConfig {
             "-chardev file,id=console,path=/dev/stderr -serial chardev:console -append");
     List<String> command = new ArrayList<>(List.of(qemu.toString()));
     command.addAll(OsText.split(options, ' '));
-    // The boundary is around the machine, so its kernel need not defend itself from its own root.
-    // Joining a cgroup waits for a grace period, which is 20 ms unless it is expedited.
+    // The sandbox is around the machine, so the guest's kernel needs no mitigations against its
+    // root.
+    // Joining a cgroup waits for an RCU grace period, which takes 20 ms unless it is expedited.
     command.add(
         "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"
             + " rcupdate.rcu_expedited=1");

@@ -8,6 +8,7 @@ import dev.berm.backend.SandboxHandle;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.container.EngineLimits;
 import dev.berm.backend.guest.Guest;
+import dev.berm.backend.guest.GuestLaunch;
 import dev.berm.backend.guest.GuestMounts;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.os.Errno;
@@ -29,7 +30,6 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -80,8 +80,7 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
 
   @Override
   public SandboxHandle build(SandboxSpec spec) {
-    Guest guest = new Guest(spec);
-    try {
+    try (GuestLaunch launch = new GuestLaunch(spec)) {
       Plan plan =
           adaptToPod(
               GuestMounts.of(
@@ -89,18 +88,12 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
                   spec.plan(),
                   false,
                   Set.of("passwd", "group", "hosts", "resolv.conf", "nsswitch.conf")));
-      acceptInit(guest);
-      guest.awaitStart("the pod", "check its image");
-      String mechanism = requireIsolation(guest);
-      guest.openWays("the pod's runtime");
-      return configure(spec, guest, plan, mechanism);
+      acceptInit(launch);
+      Guest guest = launch.awaitInit("the pod's runtime", "check its image");
+      return toSandbox(spec, guest, plan, requireIsolation(guest));
     } catch (IOException e) {
-      guest.close();
       throw new BermException(
           "join the sandbox's container", e, "check that its image can be pulled");
-    } catch (RuntimeException e) {
-      guest.close();
-      throw e;
     }
   }
 
@@ -134,14 +127,14 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
   }
 
   /** No command has run yet, so the first to connect is the first process. */
-  private void acceptInit(Guest guest) throws IOException {
+  private void acceptInit(GuestLaunch launch) throws IOException {
     try (initListener) {
       Fd container =
           (Poll.one(initListener, Poll.READ, TIMEOUT_MILLIS)
                   ? Sockets.accept(initListener)
                   : Optional.<Fd>empty())
               .orElseThrow(() -> new Errno(Errno.ETIMEDOUT));
-      Fd wire = guest.streams().getFirst().duplicate();
+      Fd wire = launch.streams().getFirst().duplicate();
       Thread.ofPlatform().daemon().start(() -> copy(container, wire));
       Thread.ofPlatform().daemon().start(() -> copy(wire, container));
     }
@@ -184,9 +177,10 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
     return mechanism;
   }
 
-  private static Guest configure(SandboxSpec spec, Guest guest, Plan plan, String mechanism) {
+  private static SandboxHandle toSandbox(
+      SandboxSpec spec, Guest guest, Plan plan, String mechanism) {
     EnforcementReport found = spec.enforcement();
-    Landlock landlock = EngineLimits.examine(spec, guest);
+    Landlock landlock = guest.landlock();
     boolean tied = mechanism.equals("loopback");
     found.describe(
         "a container of a restricted pod, "
@@ -197,9 +191,7 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
       found.note("there is no UDP and no IPv6, not on the localhost either");
     }
     Map<String, String> own = guest.variables();
-    own.keySet()
-        .removeIf(name ->
-            name.startsWith("KUBERNETES_") || name.toLowerCase(Locale.ROOT).endsWith("_proxy"));
-    return guest.settle(plan.with(own), landlock, false);
+    own.keySet().removeIf(name -> name.startsWith("KUBERNETES_"));
+    return EngineLimits.toSandbox(guest, plan.with(own), landlock);
   }
 }

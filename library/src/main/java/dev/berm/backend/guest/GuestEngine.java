@@ -1,0 +1,33 @@
+package dev.berm.backend.guest;
+
+import dev.berm.backend.WriteGate;
+import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.rules.Limit;
+import java.util.Optional;
+import java.util.Set;
+
+/** What runs a guest: a container engine's client, runsc or QEMU. */
+public interface GuestEngine {
+  /**
+   * Returns once nothing runs in the guest. If {@code clean}, the guest has reported that itself.
+   */
+  void stop(boolean clean);
+
+  /** The write gate of the sandbox around the guest's file server. */
+  default Optional<WriteGate> gate() {
+    return Optional.empty();
+  }
+
+  /** The limits that the engine's processes have reached on the host. */
+  default Set<Limit.Kind> reached() {
+    return Set.of();
+  }
+
+  /** The mounts under the guest's file server, if Berm can change them. */
+  default Optional<LiveMounts> liveMounts() {
+    return Optional.empty();
+  }
+
+  /** Called once, after {@link #stop}. */
+  void close();
+}
