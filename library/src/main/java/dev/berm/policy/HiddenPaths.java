@@ -111,7 +111,7 @@ public final class HiddenPaths {
   }
 
   public boolean mayLieBeneath(FilePath folder) {
-    if (folder.parent().isRoot() && Set.of("proc", "dev", "sys").contains(folder.name())) {
+    if (FolderWalk.isKernelFileSystem(folder)) {
       return false;
     }
     for (Glob glob : globs) {

@@ -5,10 +5,9 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.RuleSource;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -16,7 +15,7 @@ import java.util.Set;
  * Protects what the settings in the user's home are linked to, where the sandbox could write it.
  * Dotfile managers make such links, file by file or for a whole folder.
  */
-final class HomeLinks {
+final class HomeLinks implements FolderWalk.Visitor {
   private static final RuleSource RULE =
       RuleSource.builtIn("files that your settings link to are read-only");
 
@@ -41,11 +40,11 @@ final class HomeLinks {
           "~/.gemini/",
           "GEMINI_CLI_HOME");
 
-  private record Folder(FilePath path, int depth) {}
-
   private final FileRulesBuilder draft;
   private final Set<FilePath> visited = new HashSet<>();
 
+  private final Map<FilePath, Integer> depths = new HashMap<>();
+  private int foldersLeft;
   private final Set<String> inHome;
   private final Set<String> inConfig;
 
@@ -93,32 +92,35 @@ final class HomeLinks {
   /** Looks at a file or folder of settings, and at the links in it. */
   private void protect(ResolvedPath place) {
     protectTarget(place);
-    Deque<Folder> folders = new ArrayDeque<>();
     if (Stat.is(place.real(), Stat.Kind.FOLDER)) {
-      folders.add(new Folder(place.real(), 1));
-    }
-    for (int count = 0; count < MAX_FOLDERS && !folders.isEmpty(); count++) {
-      Folder folder = folders.removeFirst();
-      if (visited.add(folder.path)) {
-        visit(folder, folders);
-      }
+      depths.clear();
+      foldersLeft = MAX_FOLDERS;
+      FolderWalk walk = new FolderWalk(this);
+      walk.add(place.real());
+      walk.finish();
     }
   }
 
-  private void visit(Folder folder, Deque<Folder> folders) {
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.path)) {
-      FilePath path = folder.path.child(entry.name());
+  @Override
+  public boolean enter(FilePath folder) {
+    return foldersLeft-- > 0 && visited.add(folder);
+  }
+
+  @Override
+  public void visit(FilePath folder, List<NoFollowFiles.Entry> entries, FolderWalk walk) {
+    int depth = depths.getOrDefault(folder, 1);
+    for (NoFollowFiles.Entry entry : entries) {
+      FilePath path = folder.child(entry.name());
       boolean isFolder = entry.kind() == Stat.Kind.FOLDER;
       if (entry.kind() == Stat.Kind.LINK) {
-        ResolvedPath trail = ResolvedPath.of(folder.path, entry.name());
+        ResolvedPath trail = ResolvedPath.of(folder, entry.name());
         protectTarget(trail);
         path = trail.real();
         isFolder = Stat.is(path, Stat.Kind.FOLDER);
       }
-      if (isFolder
-          && folder.depth < MAX_DEPTH
-          && !DefaultFileRules.SKIPPED.contains(entry.name())) {
-        folders.addLast(new Folder(path, folder.depth + 1));
+      if (isFolder && depth < MAX_DEPTH && !DefaultFileRules.SKIPPED.contains(entry.name())) {
+        depths.putIfAbsent(path, depth + 1);
+        walk.add(path);
       }
     }
   }

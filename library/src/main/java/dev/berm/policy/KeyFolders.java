@@ -6,9 +6,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -16,9 +14,10 @@ import java.util.Map;
 import java.util.Set;
 
 /** Hides folders such as ~/.ssh, and the keys that are linked into them from elsewhere. */
-final class KeyFolders {
+final class KeyFolders implements FolderWalk.Visitor {
   private final FileRulesBuilder draft;
-  private final Deque<FilePath> folders = new ArrayDeque<>();
+  private final FolderWalk walk = new FolderWalk(this);
+  private final Set<FilePath> visited = new HashSet<>();
   private final List<String> plain = new ArrayList<>();
 
   /** The name that each place has in the table, where it is a link to a folder of another. */
@@ -32,7 +31,7 @@ final class KeyFolders {
     draft.deny(place, DefaultFileRules.CREDENTIAL);
     FilePath folder = place.real();
     if (Stat.is(folder, Stat.Kind.FOLDER) && !draft.isGrantedByName(folder)) {
-      folders.add(folder);
+      walk.add(folder);
       if (!place.links().isEmpty()) {
         names.put(folder, place.links().getLast().path().name());
       }
@@ -45,18 +44,19 @@ final class KeyFolders {
   }
 
   void hideTargets() {
-    Set<FilePath> visited = new HashSet<>();
-    for (FilePath folder; (folder = folders.poll()) != null; ) {
-      if (visited.add(folder)) {
-        visit(folder);
-      }
-    }
+    walk.finish();
   }
 
-  private void visit(FilePath folder) {
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
+  @Override
+  public boolean enter(FilePath folder) {
+    return visited.add(folder);
+  }
+
+  @Override
+  public void visit(FilePath folder, List<NoFollowFiles.Entry> entries, FolderWalk walk) {
+    for (NoFollowFiles.Entry entry : entries) {
       if (entry.kind() == Stat.Kind.FOLDER && !isPlain(folder, entry.name())) {
-        folders.add(folder.child(entry.name()));
+        walk.add(folder.child(entry.name()));
       } else if (entry.kind() == Stat.Kind.LINK && !isPlain(folder, entry.name())) {
         hideTarget(ResolvedPath.of(folder, entry.name()));
       }
@@ -77,7 +77,7 @@ final class KeyFolders {
       draft.linkedKeys.add(target);
     }
     if (Stat.is(target, Stat.Kind.FOLDER)) {
-      folders.add(target);
+      walk.add(target);
     }
   }
 

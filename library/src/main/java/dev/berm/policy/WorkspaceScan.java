@@ -11,9 +11,7 @@ import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.GlobIndex;
 import dev.berm.core.rules.PatternRules;
 import dev.berm.os.NoFollowDirs;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -21,7 +19,7 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 
 /** One walk over the grants, which turns patterns into the paths that they match at launch. */
-final class WorkspaceScan {
+final class WorkspaceScan implements FolderWalk.Visitor {
   private final FileRulesBuilder draft;
   private final SecretLocations places;
   private final boolean maskSockets;
@@ -66,11 +64,12 @@ final class WorkspaceScan {
     for (FilePath grant : DefaultFileRules.grantTops(draft)) {
       scan.search(new Glob(grant, ".git"), _ -> scan.workTrees.add(grant));
     }
-    scan.starts().forEach(scan::walk);
+    scan.walk();
     caches.grant();
-    scan.starts().forEach(scan::walk); // the user's patterns may reach into a cache
+    scan.walk(); // the user's patterns may reach into a cache
     if (maskSockets) {
-      scan.maskListeningSockets();
+      // The walk does not enter every grant.
+      HostSockets.located().forEach(socket -> draft.add(socket, HostSockets.RULE));
     }
     return scan;
   }
@@ -125,19 +124,22 @@ final class WorkspaceScan {
     return starts;
   }
 
-  private void walk(FilePath start) {
-    Deque<FilePath> folders =
-        new ArrayDeque<>(Stat.is(start, Stat.Kind.FOLDER) ? List.of(start) : List.of());
-    while (!folders.isEmpty()) {
-      FilePath folder = folders.pop();
-      if (visited.add(folder)
-          && !isVirtual(folder)
-          && !isOutOfReach(folder)
-          && (places.covers(folder)
-              || reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder)))) {
-        visit(folder, folders);
+  private void walk() {
+    FolderWalk walk = new FolderWalk(this);
+    for (FilePath start : starts()) {
+      if (Stat.is(start, Stat.Kind.FOLDER)) {
+        walk.add(start);
       }
     }
+    walk.finish();
+  }
+
+  @Override
+  public boolean enter(FilePath folder) {
+    return visited.add(folder)
+        && !FolderWalk.isKernelFileSystem(folder)
+        && !isOutOfReach(folder)
+        && (places.covers(folder) || reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder)));
   }
 
   /** Such as Berm's own folders in a granted home. A grant in one has a walk of its own. */
@@ -150,18 +152,8 @@ final class WorkspaceScan {
     return false;
   }
 
-  private static boolean isVirtual(FilePath folder) {
-    return folder.parent().isRoot() && Set.of("proc", "dev", "sys").contains(folder.name());
-  }
-
-  private void visit(FilePath folder, Deque<FilePath> folders) {
-    List<NoFollowFiles.Entry> entries;
-    try {
-      entries = NoFollowFiles.list(folder);
-    } catch (Errno e) {
-      hideUnreadable(folder, e);
-      return;
-    }
+  @Override
+  public void visit(FilePath folder, List<NoFollowFiles.Entry> entries, FolderWalk walk) {
 
     boolean onlySecrets = places.holdsOnlySecrets(folder);
     for (NoFollowFiles.Entry entry : entries) {
@@ -184,7 +176,7 @@ final class WorkspaceScan {
         }
       }
       if (entry.kind() == Stat.Kind.FOLDER) {
-        folders.push(folder.child(name));
+        walk.push(folder.child(name));
         if (name.equals("objects") && isBare(folder)) {
           bareFolders.add(folder);
         }
@@ -225,7 +217,8 @@ final class WorkspaceScan {
         && Stat.exists(folder.child("refs"));
   }
 
-  private void hideUnreadable(FilePath folder, Errno cause) {
+  @Override
+  public void failed(FilePath folder, Errno cause) {
     if (cause.isAbsence()) {
       return;
     }
@@ -289,12 +282,5 @@ final class WorkspaceScan {
       draft.hideUnreadable(path);
     }
     return reachable;
-  }
-
-  /** Finds sockets in the grants that the walk leaves out. */
-  private void maskListeningSockets() {
-    for (FilePath socket : HostSockets.located()) {
-      draft.add(socket, HostSockets.RULE);
-    }
   }
 }

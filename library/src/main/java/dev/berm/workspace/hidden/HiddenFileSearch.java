@@ -5,13 +5,12 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Inotify;
+import dev.berm.policy.FolderWalk;
 import dev.berm.policy.HiddenPaths;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.SequencedSet;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -20,7 +19,7 @@ import java.util.function.Consumer;
  * Finds the paths that may need a mask: by a walk that watches each folder before it lists it, and
  * from then on by events. It works one folder at a time, so that nobody waits for a large project.
  */
-final class HiddenFileSearch implements AutoCloseable {
+final class HiddenFileSearch implements FolderWalk.Visitor, AutoCloseable {
   private static final long POLL_NANOS = 200_000_000L;
 
   /** Without inotify, walks take about a tenth of one core at most. */
@@ -42,7 +41,7 @@ final class HiddenFileSearch implements AutoCloseable {
   private final boolean everywhere;
   private final Visitor visitor;
   private final InotifyWatches watches;
-  private final SequencedSet<FilePath> unlisted = new LinkedHashSet<>();
+  private final FolderWalk unlisted = new FolderWalk(this);
   private final NavigableSet<FilePath> followed = new TreeSet<>();
   private final Set<String> followedNames = new HashSet<>();
   private final Set<FilePath> watchedForWrites = new HashSet<>();
@@ -67,14 +66,14 @@ final class HiddenFileSearch implements AutoCloseable {
     boolean news = followed.add(path);
     followedNames.add(path.name());
     if ((writes && watchedForWrites.add(path.parent())) || news) {
-      unlisted.addFirst(Stat.nearestExisting(path.parent()));
+      unlisted.push(Stat.nearestExisting(path.parent()));
     }
   }
 
   /** Finds each write to a file that is found already. Its folder is listed again only once. */
   void followWrites(FilePath file) {
     if (watchedForWrites.add(file.parent())) {
-      unlisted.addFirst(file.parent());
+      unlisted.push(file.parent());
     }
   }
 
@@ -91,7 +90,7 @@ final class HiddenFileSearch implements AutoCloseable {
   }
 
   boolean isWalking() {
-    return !unlisted.isEmpty();
+    return !unlisted.isDone();
   }
 
   /** Whether there is work that no event will announce. */
@@ -115,7 +114,7 @@ final class HiddenFileSearch implements AutoCloseable {
       poll();
     }
     if (isWalking()) {
-      list(unlisted.removeFirst(), unlisted);
+      unlisted.step();
       lastWalk = System.nanoTime();
       walkNanos += lastWalk - start;
     }
@@ -137,13 +136,11 @@ final class HiddenFileSearch implements AutoCloseable {
 
   /** Finds all that is in one folder now. */
   void walk(FilePath top) {
-    SequencedSet<FilePath> folders = new LinkedHashSet<>();
     if (isWanted(top, true)) {
-      folders.add(top);
-    }
-    while (!folders.isEmpty()) {
-      FilePath folder = folders.removeFirst();
-      visitEntries(folder, true, folders);
+      FolderWalk unwatched =
+          new FolderWalk((folder, entries, walk) -> visitEntries(folder, entries, true, walk));
+      unwatched.add(top);
+      unwatched.finish();
     }
   }
 
@@ -153,7 +150,7 @@ final class HiddenFileSearch implements AutoCloseable {
     visitor.expectMoves();
     visitKnown();
     if (everywhere) {
-      unlisted.addAll(paths.roots());
+      paths.roots().forEach(unlisted::add);
     }
     followed.forEach(path -> unlisted.add(Stat.nearestExisting(path.parent())));
   }
@@ -164,7 +161,7 @@ final class HiddenFileSearch implements AutoCloseable {
       visitKnown();
     }
     List.copyOf(unsettled).forEach(path -> visit(path, 0));
-    unlisted.addAll(closedFolders);
+    closedFolders.forEach(unlisted::add);
   }
 
   /** These are the likeliest to change, and a long walk would come to them late. */
@@ -175,25 +172,32 @@ final class HiddenFileSearch implements AutoCloseable {
     List.copyOf(followed).forEach(path -> visit(path, 0));
   }
 
-  private void list(FilePath folder, SequencedSet<FilePath> folders) {
+  @Override
+  public boolean enter(FilePath folder) {
     closedFolders.remove(folder);
-    if (watches.add(folder, watchedForWrites.contains(folder))) {
-      visitEntries(folder, everywhere, folders);
-    } else {
+    boolean watched = watches.add(folder, watchedForWrites.contains(folder));
+    if (!watched) {
       closedFolders.add(folder);
     }
+    return watched;
   }
 
-  private void visitEntries(FilePath folder, boolean byRules, SequencedSet<FilePath> folders) {
+  @Override
+  public void visit(FilePath folder, List<NoFollowFiles.Entry> entries, FolderWalk walk) {
+    visitEntries(folder, entries, everywhere, walk);
+  }
+
+  private void visitEntries(
+      FilePath folder, List<NoFollowFiles.Entry> entries, boolean byRules, FolderWalk walk) {
     boolean all = paths.mayMatchAllIn(folder);
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
+    for (NoFollowFiles.Entry entry : entries) {
       if (all
           || mayMatch(entry.name())
           || (entry.kind() == Stat.Kind.SOCKET && paths.masksSockets())) {
         visit(folder.child(entry.name()), 0);
       }
       if (entry.kind() == Stat.Kind.FOLDER && isWanted(folder.child(entry.name()), byRules)) {
-        folders.addFirst(folder.child(entry.name()));
+        walk.push(folder.child(entry.name()));
       }
     }
   }
@@ -212,7 +216,7 @@ final class HiddenFileSearch implements AutoCloseable {
       visit(folder.child(name), events);
     }
     if (isFolder && isWanted(folder.child(name), everywhere)) {
-      unlisted.addFirst(folder.child(name));
+      unlisted.push(folder.child(name));
     }
   }
 
