@@ -24,26 +24,37 @@ import java.util.function.Function;
 /** The file rules that profiles, policy files and flags spell out. */
 public final class ConfiguredFileRules {
 
-  private ConfiguredFileRules() {}
+  private final FileRulesBuilder draft;
+  private final MergedSettings settings;
+  private final boolean sharesShm;
 
-  static void add(FileRulesBuilder draft, MergedSettings settings) {
+  ConfiguredFileRules(FileRulesBuilder draft, MergedSettings settings, boolean sharesShm) {
+    this.draft = draft;
+    this.settings = settings;
+    this.sharesShm = sharesShm;
+  }
+
+  void addWriteGrants() {
     requireSafeToWrite(
         draft.project.root(), problem -> new BermException("the project " + problem));
     // Every writable place must be known before any link is believed.
     List<Setting> writes = settings.all(PolicyKey.WRITE);
-    writes.forEach(setting -> grant(draft, settings, setting, FileRule.Effect.WRITE));
-    writes.forEach(setting -> requireNoWritableLink(draft, setting));
+    writes.forEach(setting -> grant(setting, FileRule.Effect.WRITE));
+    writes.forEach(this::requireNoWritableLink);
+  }
+
+  void addAll() {
+    addWriteGrants();
     for (Setting setting : settings.all(PolicyKey.READ)) {
       if (setting.rule().layer() == SettingSource.PROFILE) {
-        draft.grantIfSafe(
-            resolve(draft, setting, expand(draft, setting)), FileRule.Effect.READ, setting.rule());
+        draft.grantIfSafe(resolve(setting), FileRule.Effect.READ, setting.rule());
       } else {
-        requireNoWritableLink(draft, setting);
-        grant(draft, settings, setting, FileRule.Effect.READ);
+        requireNoWritableLink(setting);
+        grant(setting, FileRule.Effect.READ);
       }
     }
     for (Setting setting : settings.all(PolicyKey.CACHE)) {
-      ResolvedPath trail = resolve(draft, setting, expand(draft, setting));
+      ResolvedPath trail = resolve(setting);
       if (draft.host.home().within(trail.real())
           || trail.real().withinAny(FileRules.KERNEL_FOLDERS)
           || Stat.is(trail.real(), Stat.Kind.FILE)) {
@@ -51,18 +62,16 @@ public final class ConfiguredFileRules {
       }
       draft.grantIfSafe(trail, FileRule.Effect.CACHE, setting.rule());
     }
-    settings.all(PolicyKey.HIDE).forEach(setting -> deny(draft, setting, FileRule.Effect.HIDE));
-    settings
-        .all(PolicyKey.PROTECT)
-        .forEach(setting -> deny(draft, setting, FileRule.Effect.PROTECT));
+    settings.all(PolicyKey.HIDE).forEach(setting -> deny(setting, FileRule.Effect.HIDE));
+    settings.all(PolicyKey.PROTECT).forEach(setting -> deny(setting, FileRule.Effect.PROTECT));
   }
 
   /** The paths that are written in place even under review. Naming one grants nothing. */
-  static List<FilePath> direct(FileRulesBuilder draft, MergedSettings settings) {
+  List<FilePath> direct() {
     List<FilePath> paths = new ArrayList<>();
     for (Setting setting : settings.all(PolicyKey.DIRECT)) {
-      requireNoWritableLink(draft, setting);
-      FilePath path = resolve(draft, setting, expand(draft, setting)).real();
+      requireNoWritableLink(setting);
+      FilePath path = resolve(setting).real();
       if (Stat.exists(path) && draft.isInWritableGrant(path)) {
         paths.add(path);
       } else if (setting.rule().layer() == SettingSource.FLAG
@@ -79,14 +88,14 @@ public final class ConfiguredFileRules {
     return List.copyOf(paths);
   }
 
-  private static void grant(
-      FileRulesBuilder draft, MergedSettings settings, Setting setting, FileRule.Effect effect) {
-    ResolvedPath trail = resolve(draft, setting, expand(draft, setting));
+  private void grant(Setting setting, FileRule.Effect effect) {
+    ResolvedPath trail = resolve(setting);
     FilePath path = trail.real();
     if (effect == FileRule.Effect.WRITE) {
       requireSafeToWrite(path, setting::fault);
     }
-    if (path.withinAny(FileRules.KERNEL_FOLDERS) && !isHostsSharedMemory(path, settings)) {
+    if (path.withinAny(FileRules.KERNEL_FOLDERS)
+        && !(sharesShm && path.toString().equals("/dev/shm"))) {
       throw setting.fault(
           path
               + " cannot be granted, because the sandbox has its own /dev and /proc; remove the rule");
@@ -118,8 +127,8 @@ public final class ConfiguredFileRules {
     }
   }
 
-  private static void requireNoWritableLink(FileRulesBuilder draft, Setting setting) {
-    ResolvedPath trail = resolve(draft, setting, expand(draft, setting));
+  private void requireNoWritableLink(Setting setting) {
+    ResolvedPath trail = resolve(setting);
     Optional<ResolvedPath.Link> link = draft.writableLink(trail);
     if (link.isPresent() && Stat.exists(trail.real())) {
       throw setting.fault(
@@ -130,22 +139,22 @@ public final class ConfiguredFileRules {
     }
   }
 
-  private static void deny(FileRulesBuilder draft, Setting setting, FileRule.Effect effect) {
+  private void deny(Setting setting, FileRule.Effect effect) {
     FileRule rule = new FileRule(effect, setting.rule());
-    String text = expand(draft, setting);
+    String text = expand(setting);
     while (text.length() > 1 && (text.endsWith("/") || text.endsWith("/**"))) {
       text = text.substring(0, Math.max(1, text.lastIndexOf('/')));
     }
     // Also as a plain path: app/[id] is a real folder's name as often as it is a pattern.
-    ResolvedPath literal = resolve(draft, setting, text);
-    if (!Stat.exists(literal.real())
-        && (text.startsWith("!") || (text.contains("{") && text.contains(",")))) {
+    ResolvedPath literal = resolve(setting, text);
+    boolean absent = !Stat.exists(literal.real());
+    if (absent && (text.startsWith("!") || (text.contains("{") && text.contains(",")))) {
       throw setting.fault(
           "\""
               + text
               + "\" uses ! or {a,b}, which patterns do not have; write one pattern for each name");
     }
-    if (!Stat.exists(literal.real()) && (text.contains("\\") || !text.equals(text.strip()))) {
+    if (absent && (text.contains("\\") || !text.equals(text.strip()))) {
       throw setting.fault(
           "\""
               + text
@@ -159,17 +168,15 @@ public final class ConfiguredFileRules {
     if (text.chars().anyMatch(c -> c > 127)) {
       // An accent can be stored in two ways that look the same, and editors differ.
       for (Normalizer.Form form : List.of(Normalizer.Form.NFC, Normalizer.Form.NFD)) {
-        draft.deny(resolve(draft, setting, Normalizer.normalize(text, form)), rule);
+        draft.deny(resolve(setting, Normalizer.normalize(text, form)), rule);
       }
     }
     if (Glob.isPattern(text)) {
       String pattern = text;
-      setting
-          .as(_ -> globs(draft, setting, pattern))
-          .forEach(glob -> draft.patterns.add(glob, rule));
-    } else if (!Stat.exists(literal.real()) && effect == FileRule.Effect.PROTECT) {
-      draft.protect(literal, setting.rule());
-    } else if (!Stat.exists(literal.real()) && setting.rule().layer() == SettingSource.FLAG) {
+      setting.as(_ -> globs(setting, pattern)).forEach(glob -> draft.patterns.add(glob, rule));
+    } else if (absent
+        && effect != FileRule.Effect.PROTECT
+        && setting.rule().layer() == SettingSource.FLAG) {
       draft.warnings.add(
           setting.rule().text()
               + ": "
@@ -178,14 +185,11 @@ public final class ConfiguredFileRules {
     }
   }
 
-  private static List<Glob> globs(FileRulesBuilder draft, Setting setting, String text) {
+  private List<Glob> globs(Setting setting, String text) {
     if (text.contains("/") && !text.startsWith("**/")) {
       int cut = text.lastIndexOf('/', Glob.firstWildcard(text)) + 1;
       return List.of(
-          new Glob(
-              resolve(draft, setting, text.substring(0, cut)).real(),
-              text.substring(cut),
-              Set.of()));
+          new Glob(resolve(setting, text.substring(0, cut)).real(), text.substring(cut), Set.of()));
     }
     Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
     bases.addAll(draft.usersPaths(FileRule.Effect.READ));
@@ -193,7 +197,7 @@ public final class ConfiguredFileRules {
     return bases.stream().map(base -> new Glob(base, "**/" + text)).toList();
   }
 
-  private static String expand(FileRulesBuilder draft, Setting setting) {
+  private String expand(Setting setting) {
     String text = setting.value();
     if (text.isEmpty()) {
       throw setting.fault("the path is empty; name a file or folder");
@@ -204,7 +208,7 @@ public final class ConfiguredFileRules {
       }
     }
     if ((text.startsWith("$") || text.startsWith("~"))
-        && !Stat.exists(resolve(draft, setting, text).real())) {
+        && !Stat.exists(resolve(setting, text).real())) {
       throw setting.fault(
           "only ~ and $HOME are expanded; write \""
               + text
@@ -213,14 +217,19 @@ public final class ConfiguredFileRules {
     return text;
   }
 
-  private static ResolvedPath resolve(FileRulesBuilder draft, Setting setting, String path) {
+  private ResolvedPath resolve(Setting setting) {
+    return resolve(setting, expand(setting));
+  }
+
+  /** A flag's path counts from the current folder, and a file's from the project. */
+  private ResolvedPath resolve(Setting setting, String path) {
     return ResolvedPath.of(
         setting.rule().layer() == SettingSource.FLAG ? draft.host.folder() : draft.project.root(),
         path);
   }
 
   /** Refuses a view in which the work cannot happen, and tells of grants that gave nothing. */
-  static void requireEffect(FileRulesBuilder draft, MergedSettings settings) {
+  void requireEffect() {
     FileRules rules = draft.rules();
     RuleDecision project = rules.mayRead(draft.project.root());
     if (!project.allowed() && !draft.project.isHosted()) {
@@ -250,7 +259,7 @@ public final class ConfiguredFileRules {
     for (Setting setting : settings.settings()) {
       if (setting.rule().layer() == SettingSource.FLAG
           && (setting.key() == PolicyKey.READ || setting.key() == PolicyKey.WRITE)) {
-        FilePath path = resolve(draft, setting, expand(draft, setting)).real();
+        FilePath path = resolve(setting).real();
         RuleDecision decision =
             setting.key() == PolicyKey.READ ? rules.mayRead(path) : rules.mayWrite(path);
         if (!decision.allowed()) {
@@ -258,14 +267,5 @@ public final class ConfiguredFileRules {
         }
       }
     }
-  }
-
-  /** Every other backend gives the sandbox a /dev/shm of its own. */
-  private static boolean isHostsSharedMemory(FilePath path, MergedSettings settings) {
-    return path.toString().equals("/dev/shm")
-        && settings
-            .last(PolicyKey.BACKEND)
-            .filter(name -> name.value().equals("landlock"))
-            .isPresent();
   }
 }

@@ -218,16 +218,21 @@ final class DefaultFileRules {
       ResolvedPath trail = ResolvedPath.of(folder);
       draft.deny(trail, data);
       if (draft.isInWritableGrant(trail.real())) {
-        try {
-          NoFollowFiles.makeFolders(trail.real()); // a mount can only cover what exists
-        } catch (IOException e) {
-          throw new BermException("make " + folder, e, "make that folder, or grant less");
-        }
+        draft.pendingWrites.add(() -> makeMountPoint(trail.real()));
       }
     }
     RuleSource program = RuleSource.mandatory("Berm's own program is read-only");
     draft.protect(host.configFolder().child("config.toml"), program);
     host.program().forEach(path -> draft.protect(path, program));
     launchers.forEach(path -> draft.protect(path, program));
+  }
+
+  /** A mount can only cover a folder that exists. */
+  private static void makeMountPoint(FilePath folder) {
+    try {
+      NoFollowFiles.makeFolders(folder);
+    } catch (IOException e) {
+      throw new BermException("make " + folder, e, "make that folder, or grant less");
+    }
   }
 }

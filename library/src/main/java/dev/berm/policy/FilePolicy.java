@@ -18,6 +18,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
 
 /**
@@ -34,7 +35,8 @@ public record FilePolicy(
     Set<FilePath> pinnedLinks,
     OverlayRoots overlayRoots,
     GitLocations git,
-    List<String> warnings) {
+    List<String> warnings,
+    Queue<Runnable> pendingWrites) {
 
   private static final FileRule PROJECT =
       new FileRule(FileRule.Effect.WRITE, RuleSource.builtIn("the project is writable"));
@@ -50,7 +52,8 @@ public record FilePolicy(
     if (!project.isHosted()) {
       draft.add(project.root(), PROJECT);
     }
-    ConfiguredFileRules.add(draft, settings);
+    ConfiguredFileRules configured = new ConfiguredFileRules(draft, settings, backend.sharesShm());
+    configured.addAll();
     GitProtectionRules.grantLinkedFolder(draft);
     DefaultFileRules.add(draft, settings, backend.programs());
     CredentialFileRules.add(draft, settings, secrets);
@@ -64,8 +67,8 @@ public record FilePolicy(
     SecretFiles secretFiles = SecretFiles.hide(draft, places, scan.secretFiles());
     GitProtectionRules.warnOfTrackedSecrets(draft, repositories);
     draft.hideUnreadableParents();
-    ConfiguredFileRules.requireEffect(draft, settings);
-    List<FilePath> direct = ConfiguredFileRules.direct(draft, settings);
+    configured.requireEffect();
+    List<FilePath> direct = configured.direct();
     FileRules rules = draft.rules();
     return new FilePolicy(
         rules,
@@ -74,7 +77,17 @@ public record FilePolicy(
         Collections.unmodifiableSet(draft.pinnedLinks),
         overlayRoots(draft, settings, direct, backend.writeControl()),
         git,
-        List.copyOf(draft.warnings));
+        List.copyOf(draft.warnings),
+        draft.pendingWrites);
+  }
+
+  /**
+   * Saves what the scan learned, and makes the files that mounts need. A second call does nothing.
+   */
+  public void prepareForRun() {
+    for (Runnable write; (write = pendingWrites.poll()) != null; ) {
+      write.run();
+    }
   }
 
   /** Whether what the sandbox writes at a path goes to a layer. */
@@ -82,16 +95,12 @@ public record FilePolicy(
     return overlayRoots.holds(path);
   }
 
-  public List<FilePath> layered() {
-    return overlayRoots.roots();
-  }
-
   /** The project and the writable grants, which are known before the disk is searched. */
   public static List<FilePath> writableGrants(
       HostEnvironment host, Project project, MergedSettings settings) {
     FileRulesBuilder draft = new FileRulesBuilder(host, project);
     draft.add(project.root(), PROJECT);
-    ConfiguredFileRules.add(draft, settings);
+    new ConfiguredFileRules(draft, settings, true).addWriteGrants();
     return draft.writableGrants();
   }
 

@@ -19,9 +19,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** File rules while they are being gathered, with what the gathering noticed. */
 final class FileRulesBuilder {
@@ -41,6 +43,10 @@ final class FileRulesBuilder {
   final List<FilePath> system = new ArrayList<>();
 
   final List<String> warnings = new ArrayList<>();
+
+  /** Writes that a run needs, and that a mere question about the rules must not make. */
+  final Queue<Runnable> pendingWrites = new ConcurrentLinkedQueue<>();
+
   private final List<FilePath> writable = new ArrayList<>();
 
   /** By effect. */

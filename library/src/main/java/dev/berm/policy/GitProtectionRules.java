@@ -89,7 +89,7 @@ final class GitProtectionRules {
       }
     }
     if (names.size() > known.size()) {
-      new RemoteRecord(names, Set.of()).save(draft.project);
+      draft.pendingWrites.add(() -> new RemoteRecord(names, Set.of()).save(draft.project));
     }
     return names;
   }

@@ -25,6 +25,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
@@ -43,12 +44,13 @@ public final class SecretFiles {
   /**
    * How a file is hidden.
    *
-   * @param standIn a file to show in its place: its settings, or the version that git has
+   * @param substitute a file to show in its place: its settings, or the version that git has
    */
   public record Mask(FileRule rule, Optional<FilePath> substitute) {}
 
   private final SecretLocations places;
   private final SecretHistory history;
+  private final Queue<Runnable> pendingWrites;
   private final FilePath substituteFolder;
   private final Map<FilePath, FilePath> substitutes = new ConcurrentHashMap<>();
   private final Map<FilePath, StagedFiles> indexes = new HashMap<>();
@@ -61,7 +63,8 @@ public final class SecretFiles {
 
   private boolean launched;
 
-  private SecretFiles(Project project, SecretLocations places) {
+  private SecretFiles(Project project, SecretLocations places, Queue<Runnable> pendingWrites) {
+    this.pendingWrites = pendingWrites;
     this.places = places;
     this.history = new SecretHistory(project);
     this.substituteFolder = project.state().child("stand-ins");
@@ -70,7 +73,7 @@ public final class SecretFiles {
   static SecretFiles hide(FileRulesBuilder draft, SecretLocations places, Set<FilePath> surveyed) {
     Set<FilePath> found = new TreeSet<>(surveyed);
     MovedFiles.hide(draft, found);
-    SecretFiles files = new SecretFiles(draft.project, places);
+    SecretFiles files = new SecretFiles(draft.project, places, draft.pendingWrites);
     FileRules before = draft.rules();
     for (FilePath path : found) {
       ResolvedPath trail = ResolvedPath.of(path);
@@ -83,9 +86,13 @@ public final class SecretFiles {
         draft.deny(trail, files.mask(trail.real()).rule());
       }
     }
-    files.history.save();
+    draft.pendingWrites.add(files::saveHistory);
     files.launched = true;
     return files;
+  }
+
+  private synchronized void saveHistory() {
+    history.save();
   }
 
   public static boolean isRule(FileRule rule) {
@@ -328,14 +335,20 @@ public final class SecretFiles {
   private FilePath store(byte[] content, int mode) {
     boolean executable = (mode & 0100) != 0;
     FilePath file = substituteFolder.child(Sha256.hex(content) + (executable ? "x" : ""));
-    try {
-      try (Fd _ = FolderLock.await(substituteFolder)) {
-        if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
-          NoFollowFiles.replace(file, out -> out.write(content));
-          NoFollowDirs.setMode(file, executable ? 0555 : 0444);
-        }
+    if (launched) {
+      write(file, content, executable);
+    } else {
+      pendingWrites.add(() -> write(file, content, executable));
+    }
+    return file;
+  }
+
+  private void write(FilePath file, byte[] content, boolean executable) {
+    try (Fd _ = FolderLock.await(substituteFolder)) {
+      if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
+        NoFollowFiles.replace(file, out -> out.write(content));
+        NoFollowDirs.setMode(file, executable ? 0555 : 0444);
       }
-      return file;
     } catch (IOException e) {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }

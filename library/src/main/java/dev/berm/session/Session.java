@@ -100,6 +100,7 @@ public record Session(
       Diagnostics diagnostics) {
     Project project = resolved.project();
     FilePolicy files = resolved.policy().files();
+    files.prepareForRun();
     SecretStore secrets = resolved.openSecrets();
     List<String> command = workload.command(secrets);
 
@@ -200,6 +201,7 @@ public record Session(
 
   /** Builds and confines a sandbox, runs nothing in it, and reports what it enforced. */
   public static PlanReport dryRun(ResolvedPolicy resolved, String name) {
+    resolved.policy().files().prepareForRun();
     EnforcementReport enforcement = new EnforcementReport();
     try (WorkspaceSession workspace = new WorkspaceSession(resolved, name, Optional.empty())) {
       try (RefusalFile refusals = new RefusalFile(resolved.project());

@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -131,6 +132,24 @@ class FilePolicyTest {
     Map<String, Object> older =
         Map.of("patterns", List.of(List.of(project.toString(), "**/.claude", ".git")));
     assertThat(ProtectedPaths.read(List.of(older)).protects(at("a/.claude"), false)).isTrue();
+  }
+
+  @Test
+  void onlyARunWritesWhatTheScanLearned() throws IOException {
+    write(".npmrc", "color=false\n_authToken=made-up-secret\n");
+    write(".git/config", "[remote \"up\"]\nurl = https://example.test/a\n");
+    FilePolicy files = view(Setting.flag(PolicyKey.WRITE, home.toString()));
+    assertThat(files.rules().mayRead(at(".npmrc")).allowed()).isFalse();
+    try (Stream<Path> entries = Files.list(home)) {
+      assertThat(entries).containsExactly(project);
+    }
+
+    files.prepareForRun();
+    Path substitute = files.substitutes().get(at(".npmrc")).nio();
+    assertThat(substitute).hasContent("color=false");
+    assertThat(substitute.getParent().resolveSibling("hidden.json")).content().contains(".npmrc");
+    assertThat(substitute.getParent().resolveSibling("remotes/known.json")).exists();
+    assertThat(home.resolve(".config/berm")).isDirectory();
   }
 
   @Test

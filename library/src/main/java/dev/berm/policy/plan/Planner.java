@@ -30,6 +30,7 @@ public final class Planner {
       List<Mount> extraMounts,
       Map<String, String> extraVariables) {
     FilePolicy files = policy.files();
+
     List<Mount> own = new ArrayList<>(extraMounts);
     for (String path : List.of("/tmp", "/var/tmp", "/dev/shm")) {
       own.add(

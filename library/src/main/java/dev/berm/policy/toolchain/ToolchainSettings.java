@@ -47,6 +47,7 @@ public final class ToolchainSettings {
       HostEnvironment host, Project project, MergedSettings layers, boolean sharesCaches) {
     ToolchainSettings result = new ToolchainSettings();
     Set<String> seen = new HashSet<>();
+    List<FilePath> writable = null;
     for (Setting profile : layers.all(PolicyKey.PROFILES)) {
       String name = profile.value();
       if (Profiles.TOOLCHAINS.contains(name) && seen.add(name)) {
@@ -56,10 +57,12 @@ public final class ToolchainSettings {
                   + name
                   + "\" uses a user's caches and tokens, and a hosted sandbox has no user; list the registry in network.allow");
         }
+        if (writable == null) {
+          writable = FilePolicy.writableGrants(host, project, layers);
+        }
         ToolchainSettingsBuilder into =
             new ToolchainSettingsBuilder(host, name, sharesCaches, result);
         try {
-          List<FilePath> writable = FilePolicy.writableGrants(host, project, layers);
           Toolchain.named(name, new HostConfigReader(host, writable, into::warn), into).provide();
         } catch (IOException e) {
           into.warn(

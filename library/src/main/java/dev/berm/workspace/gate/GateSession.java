@@ -58,7 +58,8 @@ public final class GateSession implements AutoCloseable {
     Project project = new Project(owner.root(), owner.projects());
     this.gate = gate;
     this.recorder = recorder;
-    this.name = files.layered().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());
+    this.name =
+        files.overlayRoots().roots().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());
     this.log = log;
     this.diagnostics = diagnostics;
     this.temp = new TempFiles(project);
