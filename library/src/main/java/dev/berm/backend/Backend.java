@@ -6,12 +6,12 @@ import dev.berm.state.HostEnvironment;
 import java.util.Map;
 import java.util.Set;
 
-/** A kind of boundary. Each has a package of its own, and a line in {@code run.Backends}. */
+/** A kind of boundary. Each has a package of its own, and a line in {@code session.Backends}. */
 public interface Backend {
   /** The value of --backend. */
   String name();
 
-  /** Its input to the policy. Programs in the project are never chosen. */
+  /** What the policy must know of this backend. Its programs are never taken from the project. */
   Capabilities capabilities(HostEnvironment host, FilePath project);
 
   /** What it can never do, each with the reason. A policy that asks for one is refused. */
@@ -24,14 +24,14 @@ public interface Backend {
     return Set.of();
   }
 
-  /** If not, the backend adapts its plan with {@code InPlaceLayout}. */
+  /** A backend without mounts adapts its plan with {@code InPlaceLayout}. */
   default boolean hasMounts() {
     return true;
   }
 
-  /** Told when a build will follow. What it starts meanwhile must end with this process. */
+  /** Starts ahead what a build needs and no policy affects. That must end with this process. */
   default void prefork(HostEnvironment host) {}
 
-  /** Starts a first process behind the boundary, and runs no command yet. */
+  /** Starts init behind the boundary. No command runs yet. */
   SandboxHandle build(SandboxSpec spec);
 }

@@ -12,10 +12,10 @@ import java.util.function.Function;
 
 /** The parent of one command of a live sandbox. reaper_table.h says how its channel ends a tree. */
 public final class Reaper implements AutoCloseable {
-  /** Another command can stop the process that is about to become this one. */
+  /** Bounds a start, because another command can send SIGSTOP to the forked child. */
   private static final int START_MILLIS = 30_000;
 
-  /** What the warden has to tell. */
+  /** What the reaper reports. */
   public enum EventKind {
     STOPPED,
     EXITED,
@@ -35,7 +35,8 @@ public final class Reaper implements AutoCloseable {
     try (Fd theirs = ends.second()) {
       init.send(List.of(theirs), "reaper");
       if (Darwin.HERE) {
-        // Until the warden has it: macOS may take a socket that is only in a message for garbage.
+        // Wait until the reaper has the socket: macOS may garbage-collect one that is only in
+        // flight.
         new ControlChannel(ends.first(), START_MILLIS).answer();
       }
     } catch (IOException e) {
@@ -77,14 +78,14 @@ public final class Reaper implements AutoCloseable {
     channel.frames().endOutput();
   }
 
-  /** Has the warden read and drop what the command's descendants go on writing to these. */
+  /** Has the reaper read and drop what the command's descendants go on writing to these. */
   public void discard(List<Fd> outputs) {
     try {
       if (!outputs.isEmpty()) {
         channel.send(outputs, "discard");
       }
     } catch (Errno gone) {
-      return; // and so are they
+      return; // the reaper has exited, and so have the descendants
     }
   }
 

@@ -12,7 +12,8 @@ import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 
 /**
- * A confined sandbox. It runs one {@link #job}, or many commands with a {@link #newReaper} each.
+ * A confined sandbox. It runs one {@link #job}, or many commands with a {@link #newReaper reaper}
+ * each.
  */
 public final class RunningSandbox {
   private static final int SIGKILL = 9;

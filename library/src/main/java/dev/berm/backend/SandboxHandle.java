@@ -26,7 +26,7 @@ public interface SandboxHandle extends AutoCloseable {
     OPAQUE
   }
 
-  /** To the first process, which starts commands and reports on them. */
+  /** The channel to init, which starts commands and reports on them. */
   ControlChannel init();
 
   /** The plan as it was built, with the variables that commands need here. */
@@ -58,17 +58,17 @@ public interface SandboxHandle extends AutoCloseable {
     return Optional.empty();
   }
 
-  /** Both ends of a new terminal, where the first process could not open them itself. */
+  /** Both ends of a new terminal, where init cannot open them itself. */
   default List<Fd> terminal() throws IOException {
     return List.of();
   }
 
-  /** The files by which a command joins its cgroups. */
+  /** The cgroup.procs files to which a command writes itself. */
   default List<Fd> cgroups() {
     return List.of();
   }
 
-  /** The limits that have been met so far, besides those that the first process reports. */
+  /** The limits that the cgroups have enforced so far. Init reports the others. */
   default Set<Limit.Kind> reached() {
     return Set.of();
   }

@@ -11,7 +11,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One command, as seen through its parent: the sandbox's first process, or a warden. */
+/** One command, as seen through its parent: init, or a reaper. */
 public final class SandboxJob {
   private final ControlChannel parent;
   private final SandboxHandle handle;
@@ -41,7 +41,7 @@ public final class SandboxJob {
     }
   }
 
-  /** Makes {@link #pid} known once the command has started. Only a warden can do that. */
+  /** Makes {@link #pid} known once the command has started. Only a reaper can do that. */
   public void identify() {
     wantsPid = handle.pidNamespace() != SandboxHandle.PidNamespace.OPAQUE;
     if (wantsPid) {
@@ -54,7 +54,7 @@ public final class SandboxJob {
     return pid;
   }
 
-  /** The id that the command has inside, or 0 where the first process does not tell. */
+  /** The id that the command has inside, or 0 if its parent does not report one. */
   public int innerPid() {
     return innerPid;
   }

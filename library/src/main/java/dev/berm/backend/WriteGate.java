@@ -28,7 +28,7 @@ public final class WriteGate implements AutoCloseable {
   private final Landlock landlock;
   private final Fd questions;
 
-  /** The other end, unless the gate has connected by itself. */
+  /** The gate's end of {@link #questions}. Empty if the gate has connected by itself. */
   private final List<Fd> toSend;
 
   private final Fd.Pair requestEnds;
@@ -44,7 +44,9 @@ public final class WriteGate implements AutoCloseable {
     this(project, table, landlock, socketPair());
   }
 
-  /** For a first process that has connected to the judge by itself. This owns the connection. */
+  /**
+   * For a first process that has connected to the supervisor by itself. This owns the connection.
+   */
   public WriteGate(Project project, GateTable table, Landlock landlock, Fd connection) {
     this(project, table, landlock, connection, List.of());
   }
@@ -134,7 +136,7 @@ public final class WriteGate implements AutoCloseable {
     return questions.duplicate();
   }
 
-  /** The rows of gated.txt that apply. */
+  /** The rows of gated.txt that apply to this sandbox and kernel. */
   List<DataFile.Row> rows() {
     List<DataFile.Row> rows = new ArrayList<>();
     for (DataFile.Row row : DataFile.rows(WriteGate.class, "gated.txt")) {
@@ -200,13 +202,13 @@ public final class WriteGate implements AutoCloseable {
     }
   }
 
-  /** Returns once every finished file has been judged and recorded, or the sandbox has ended. */
+  /** Returns once every finished file has been filtered and journaled, or the sandbox has ended. */
   public synchronized void flush() {
     try {
       requests.send(List.of(), "flush");
       requests.receive(100);
     } catch (IOException _) {
-      // The first process has had them all judged as it ended.
+      // Init has exited, and it flushes the gate before it does.
     }
   }
 

@@ -45,7 +45,7 @@ final class FileAttributes {
         }
       }
     } catch (Errno _) {
-      // The file is closed to its owner, and a copy of it would lack them too.
+      // The owner cannot read the file, so a copy would lack its attributes too.
     }
     return values;
   }

@@ -141,7 +141,7 @@ public final class FileContents {
 
   private static void transfer(Fd in, Fd out, long length) throws Errno {
     for (long left = length, count; left > 0; left -= count) {
-      // The first shares blocks where the file system can, but does not cross file systems.
+      // copy_file_range shares blocks where it can, but fails across file systems.
       count = Libc.COPY_FILE_RANGE.attempt(in.number(), 0, out.number(), 0, left, 0);
       count = count > 0 ? count : Libc.SENDFILE.call(out.number(), in.number(), 0, left);
       if (count == 0) {

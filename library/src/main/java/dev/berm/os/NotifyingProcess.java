@@ -52,7 +52,7 @@ public final class NotifyingProcess {
     }
   }
 
-  /** Of a process's numbers, the last is that in its own namespace. */
+  /** The last id in an NSpid line is the one in the process's own namespace. */
   private static int lastNumber(String status, String field) {
     int start = status.indexOf("\n" + field + ":");
     int end = start < 0 ? -1 : status.indexOf('\n', start + 1);

@@ -22,8 +22,8 @@ public final class OpenFiles {
 
   /**
    * Whether no descriptor or mapping can write this file, which is when the kernel grants a lease
-   * on it. A lease that is broken meanwhile sends a signal, so that is made one that the JVM
-   * ignores.
+   * on it. A lease that is broken meanwhile sends a signal, so F_SETSIG chooses SIGURG, which the
+   * JVM ignores.
    */
   public static boolean hasNoWriter(Fd file) {
     return Libc.FCNTL.attempt(file.number(), 10 /* F_SETSIG */, 23 /* SIGURG */) == 0

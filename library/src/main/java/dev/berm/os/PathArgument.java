@@ -41,7 +41,7 @@ public record PathArgument(SeccompNotification call, String base, String text) {
       return new PathArgument(
           call, folder == NoFollowFiles.CURRENT_FOLDER ? "cwd" : "fd/" + folder, text);
     }
-    // These mean something else to every other process.
+    // /proc/self and /dev/fd would resolve to Berm's own files.
     if (text.startsWith(OWN_FOLDER)) {
       return new PathArgument(call, "cwd", "./" + text.substring(OWN_FOLDER.length()));
     }

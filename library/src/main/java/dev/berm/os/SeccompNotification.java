@@ -58,14 +58,14 @@ public final class SeccompNotification {
     return id;
   }
 
-  /** It stays the receiving thread's. */
+  /** The receiving thread still owns the descriptor. */
   public Fd listener() {
     return listener.descriptor();
   }
 
   /** Changes 64 bits of the caller's memory. */
   public void setNumberAt(long address, long number) throws Errno {
-    // A descriptor stays with the process that was checked, where its number might pass on.
+    // The descriptor stays tied to the checked process, whereas its pid could be reused.
     try (Fd memory = NoFollowFiles.openForWriting(FilePath.of("/proc/" + thread + "/mem"))) {
       requireWaiting();
       Libc.LSEEK.call(memory.number(), address, 0);

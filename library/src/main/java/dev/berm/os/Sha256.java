@@ -4,8 +4,8 @@ import dev.berm.core.os.Native;
 import java.util.HexFormat;
 
 /**
- * The hash of folder names and audit records. The JDK's takes 15 ms to load, and is slow under the
- * quick compiler, which every start and every logged connection would feel.
+ * The hash of folder names and audit records. The JDK's takes 15 ms to load, and is slow under C1,
+ * which every start and every logged connection would feel.
  */
 public final class Sha256 {
   private Sha256() {}

@@ -39,7 +39,7 @@ public final class SyncBatch {
     addName(path);
   }
 
-  /** That a name was made or removed. */
+  /** Adds the folder entry of a path that was made or removed. */
   public void addName(FilePath path) {
     folders.add(path.parent());
     many |= files.size() + folders.size() > FEW;

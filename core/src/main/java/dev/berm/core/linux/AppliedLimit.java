@@ -2,5 +2,5 @@ package dev.berm.core.linux;
 
 import dev.berm.core.rules.Limit;
 
-/** How a limit is held on this host. */
+/** The mechanism that enforces a limit on this machine. */
 public record AppliedLimit(Limit limit, String mechanism, boolean approximate) {}

@@ -21,7 +21,7 @@ import java.util.regex.Pattern;
 
 /**
  * The cgroups of one sandbox. The mount helper removes them, even if the supervisor is killed. If
- * both are, the next sandbox does.
+ * the helper is killed too, the next sandbox removes them.
  */
 public final class Cgroups implements AutoCloseable {
   private static final int CPU_PERIOD = 100_000;
@@ -85,7 +85,7 @@ public final class Cgroups implements AutoCloseable {
     return tree.unified() ? "cgroup.procs" : "tasks";
   }
 
-  /** A live one may be empty, and its maker in another PID namespace. So the lock has a say too. */
+  /** A missing pid is no proof, since the maker may be in another PID namespace. Its flock is. */
   private void removeAbandoned(CgroupTree tree) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(tree.folder())) {
       if (!entry.name().startsWith(NAME) || entry.name().startsWith(prefix)) {
@@ -157,7 +157,7 @@ public final class Cgroups implements AutoCloseable {
     return any;
   }
 
-  /** The files that a process writes to in order to join. */
+  /** The cgroup.procs or tasks files, to which a process writes itself to join. */
   public List<Fd> procsFiles() {
     return List.copyOf(procsFiles.values());
   }

@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * File rules at the highest ABI of this kernel, mostly as a second wall behind the mounts. Port
- * rules are left out there: the network namespace has no way out, and servers may use any port.
+ * File rules at the highest ABI of this kernel, mostly to back up the mounts. Port rules are left
+ * out there: the network namespace has no way out, and servers may use any port.
  */
 public record Landlock(int abi) {
   private static final long EXECUTE = 1;
@@ -107,7 +107,10 @@ public record Landlock(int abi) {
     return gaps;
   }
 
-  /** The rights that the write gate keeps to itself. A socket's name must be bound by its owner. */
+  /**
+   * The rights that only the write gate has. MAKE_SOCKET is not among them, because the gate cannot
+   * call bind(2) for another process.
+   */
   public long gatedRights() {
     return handled() & ~(READ | MAKE_SOCKET | DEVICE_IOCTL | HOST_SOCKETS);
   }
@@ -145,7 +148,10 @@ public record Landlock(int abi) {
     allowStreams(init, streams);
   }
 
-  /** As the only wall. Every port is closed, since sockets are bound and connected from outside. */
+  /**
+   * For the landlock backend. Every TCP port is denied, because the broker calls bind(2) and
+   * connect(2) for the sandbox.
+   */
   public void addRulesWithoutMounts(
       ControlChannel init,
       List<FilePath> listable,
@@ -167,7 +173,7 @@ public record Landlock(int abi) {
     allowStreams(init, streams);
   }
 
-  /** Lets files get a second name in a folder, through which they can be neither read nor run. */
+  /** Allows link(2) into a folder, but not reading or running the files there. */
   public void allowLinksInto(ControlChannel init, Optional<Fd> folder) throws IOException {
     if (folder.isPresent()) {
       long rights = MAKE_FILE | MAKE_LINK | RENAME_ACROSS_FOLDERS;
@@ -208,8 +214,8 @@ public record Landlock(int abi) {
   }
 
   /**
-   * In a container, where the engine holds the file rules: only the host's named sockets are
-   * closed.
+   * In a container, where the engine enforces the file rules: denies only connect(2) to the host's
+   * named sockets.
    */
   public void addSocketRules(ControlChannel init) throws IOException {
     restrictOnly(init, HOST_SOCKETS);

@@ -20,7 +20,7 @@ final class MountBatch {
     this.mountHelper = mountHelper;
   }
 
-  /** If the step fails, no later one is taken until {@code onFailure} has returned. */
+  /** If the operation fails, no later one runs until {@code onFailure} has returned. */
   void add(Consumer<IOException> onFailure, Object... words) {
     for (Object word : words) {
       if (word.toString().indexOf(0)
@@ -32,7 +32,10 @@ final class MountBatch {
     waiting.add(new MountOp(onFailure, List.of(words)));
   }
 
-  /** Takes all that were added. It throws this only if the mount helper cannot be reached. */
+  /**
+   * Runs the operations that were added. It throws IOException only if the mount helper cannot be
+   * reached.
+   */
   void run() throws IOException {
     for (int next = 0; next < waiting.size(); ) {
       int end = Math.min(next + MAX_AT_ONCE, waiting.size());

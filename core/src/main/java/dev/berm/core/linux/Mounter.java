@@ -70,8 +70,8 @@ public final class Mounter {
   }
 
   /**
-   * What vanished since the plan was made needs neither showing nor hiding. Nor does what an
-   * earlier run deleted in the layer that this one continues on.
+   * Throws unless the mount's path is gone: deleted since the plan was made, or by an earlier run
+   * in the overlay that this one continues on. Such a path needs no mount.
    */
   public static void requireHarmless(IOException failure, Mount mount, Plan plan) {
     if ((mount.kind() == Mount.Kind.HIDE || mount.kind() == Mount.Kind.EMPTY_FILE)
@@ -205,7 +205,7 @@ public final class Mounter {
         batch.add(failed, "remount-ro", mount.path(), 0);
       }
     }
-    // Only now, or the copies of those veils would be writable.
+    // After the remounts above, or these copies of the empty folders would be writable.
     for (FilePath path : shared) {
       batch.add(failed, "bind", Namespaces.SHARED.toString() + path, 1, path, "again");
     }

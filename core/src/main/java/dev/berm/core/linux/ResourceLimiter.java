@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** Holds each limit by the best means that this host has, or stops the run. */
+/** Enforces each limit by a cgroup, else by an rlimit, affinity or polling, else refuses it. */
 public final class ResourceLimiter {
   private static final String GET_CGROUPS =
       "run Berm as root or in a delegated cgroup (systemd-run --user --scope -p Delegate=yes berm ...)";

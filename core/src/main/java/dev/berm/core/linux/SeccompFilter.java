@@ -37,8 +37,8 @@ public final class SeccompFilter {
       new DataFile.Row(List.of("sched_setaffinity", "203", "122", "0"), "");
 
   /**
-   * A later filter's listener would get the calls first. The kernel refuses one with the same
-   * EBUSY, but only until Berm's own closes.
+   * Refuses SECCOMP_FILTER_FLAG_NEW_LISTENER, since a later filter's listener would get the calls
+   * first. The kernel answers the same EBUSY, but only while Berm's listener is open.
    */
   private static final DataFile.Row NO_SECOND_LISTENER =
       new DataFile.Row(List.of("seccomp", "317", "277", "16", "0=1", "1&8"), "");

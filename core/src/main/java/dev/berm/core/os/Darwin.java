@@ -5,8 +5,8 @@ import java.util.Locale;
 import java.util.Optional;
 
 /**
- * What is asked in another way on macOS. There, the other classes of this package get adapters that
- * take Linux's arguments, in place of the C library's functions: see macos/jni/adapters.h.
+ * The calls that exist only on macOS. For all other calls, {@link Libc} finds adapters there that
+ * take Linux's arguments: see macos/jni/adapters.h.
  */
 public final class Darwin {
   private static final long OWN_WORDS = find("berm_own_words");

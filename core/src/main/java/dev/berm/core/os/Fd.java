@@ -206,9 +206,7 @@ public final class Fd implements AutoCloseable {
     return Libc.FLOCK.attempt(number, 1 | 4 /* LOCK_SH | LOCK_NB */) == -Errno.EAGAIN;
   }
 
-  /**
-   * Closes the file but keeps its number taken, so that other threads can safely go on using it.
-   */
+  /** Replaces the open file with a closed pipe, so that other threads can still use the number. */
   public synchronized void disconnect() throws Errno {
     try (Pair dead = pipe()) {
       Libc.DUP3.call(dead.first.number, number, CLOEXEC);
@@ -220,7 +218,7 @@ public final class Fd implements AutoCloseable {
     return new Fd(Libc.FCNTL.call(number, 1030 /* F_DUPFD_CLOEXEC */, 3));
   }
 
-  /** Makes this number mean another's open file. */
+  /** dup3(2): makes this descriptor refer to another's open file. */
   public void redirect(Fd to) throws Errno {
     Libc.DUP3.call(to.number, number, 0);
   }

@@ -40,7 +40,7 @@ public final class NativeMemory implements AutoCloseable {
       return copy;
     }
 
-    /** Unlike {@link #bytes}, this is quick before anything has been compiled. */
+    /** Unlike {@link #bytes}, this is fast in the interpreter too. */
     void copyTo(int offset, byte[] into, int at, int length) {
       Native.copy(address + Objects.checkFromIndexSize(offset, length, size), into, at, length);
     }

@@ -40,7 +40,7 @@ public final class NoFollowFiles {
     }
   }
 
-  /** For gVisor, which has no openat2. No name is followed, and a link opens no further name. */
+  /** For gVisor, which has no openat2. Opens one component at a time, with O_NOFOLLOW. */
   private static Fd openByNames(int folder, String path, int flags) throws Errno {
     boolean arm = System.getProperty("os.arch").equals("aarch64");
     int slash = path.lastIndexOf('/');
@@ -73,7 +73,7 @@ public final class NoFollowFiles {
     return open(CURRENT_FOLDER, path, Fd.NONBLOCK);
   }
 
-  /** Names a file or folder for other calls, which needs no right to it. */
+  /** Opens with O_PATH, which needs no permission on the file. */
   public static Fd locate(FilePath path) throws Errno {
     return open(CURRENT_FOLDER, path, PATH_ONLY);
   }

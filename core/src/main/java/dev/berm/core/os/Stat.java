@@ -104,7 +104,7 @@ public record Stat(
     return exists(path) || path.isRoot() ? path : nearestExisting(path.parent());
   }
 
-  /** Written out, since linking the generated one costs a run megabytes of memory. */
+  /** Written out, because linking a record's generated equals costs a run megabytes of memory. */
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof Stat that

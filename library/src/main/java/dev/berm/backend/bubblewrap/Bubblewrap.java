@@ -59,7 +59,7 @@ public final class Bubblewrap implements Backend {
     Namespaces space = prefork.take(spec.host(), program);
     Listeners listeners = null;
     try {
-      landlock.require(); // after the namespaces, whose failure tells more inside another sandbox
+      landlock.require(); // after the namespaces, whose error explains a nested sandbox better
       listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
       found.apply(spec.limits(), space.limiter()::apply);
       SandboxHandle sandbox =

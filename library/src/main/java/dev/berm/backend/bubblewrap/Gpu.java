@@ -16,7 +16,7 @@ final class Gpu {
 
   private Gpu() {}
 
-  /** None without the grant. With it, there must be one that the user can open. */
+  /** Empty without --gpu. With it, this throws unless the user can open a device. */
   static List<FilePath> devices(SandboxSpec spec) {
     Optional<BackendOption> grant = spec.option(BackendOption.Name.GPU);
     if (grant.isEmpty()) {

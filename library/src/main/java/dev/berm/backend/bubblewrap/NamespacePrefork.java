@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts the next sandbox's {@link Namespaces} before its policy is known. */
 public final class NamespacePrefork {
-  /** The one copy that no policy can let a sandbox replace. */
+  /** The only bwrap that is safe to start before the policy is known: no sandbox can replace it. */
   private static final FilePath PROGRAM = FilePath.of("/usr/bin/bwrap");
 
   private final class Attempt extends Thread {
@@ -53,7 +53,7 @@ public final class NamespacePrefork {
     this(asRoot, _ -> {});
   }
 
-  /** Also does some further work ahead, which the taker must not count on. */
+  /** Also runs {@code further} ahead. The caller of {@link #take} must repeat it if it failed. */
   NamespacePrefork(boolean asRoot, Consumer<Namespaces> further) {
     this.asRoot = asRoot;
     this.further = further;
@@ -72,7 +72,7 @@ public final class NamespacePrefork {
     return claimed;
   }
 
-  /** Those that were started ahead if they will do, or else new ones. */
+  /** Returns the preforked namespaces if they are alive and from this bwrap, or else new ones. */
   public Namespaces take(HostEnvironment host, FilePath bubblewrap) {
     Optional<Namespaces> early = claim().flatMap(Attempt::result);
     try {

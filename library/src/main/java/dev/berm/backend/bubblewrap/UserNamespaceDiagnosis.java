@@ -60,7 +60,9 @@ public final class UserNamespaceDiagnosis {
     return OsText.ofFile(FilePath.of("/proc/sys/" + setting)).strip().equals(value);
   }
 
-  /** Lets Berm, and what it starts, use user namespaces, and confines nothing. */
+  /**
+   * An AppArmor profile that allows Berm and its children user namespaces, and confines nothing.
+   */
   public static List<String> profile(HostEnvironment host) {
     FilePath launcher = host.program().getFirst().resolve("../../bin/berm");
     return List.of(

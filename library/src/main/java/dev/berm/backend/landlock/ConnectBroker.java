@@ -18,7 +18,10 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 
-/** Connects the sockets that the guard brings to the gateway, until the guard has gone. */
+/**
+ * Connects the sockets that the broker process passes here to the gateway, until that process
+ * exits.
+ */
 final class ConnectBroker implements Runnable {
   private static final int MAX_REQUEST = 96;
   private static final int ENETUNREACH = 101;

@@ -61,14 +61,17 @@ final class LandlockRules {
     plan = wanted.withMounts(held, Map.of());
   }
 
-  /** If so, a hidden path stops the run where it matters too much, and is otherwise noted. */
+  /**
+   * Landlock cannot hide a path beneath a writable folder. For credentials and mandatory rules that
+   * stops the run, and for other rules it is a warning.
+   */
   private boolean isBeneathWritable(Mount mount, boolean exists) {
     FilePath top = null;
     for (FilePath folder : writable) {
       top = mount.path().within(folder) ? folder : top;
     }
     if (top == null || mount.kind() != Mount.Kind.HIDE) {
-      return top != null; // the write gate holds a protection
+      return top != null; // the write gate enforces a protected path
     }
     SettingSource source = mount.rule().layer();
     if (source == SettingSource.MANDATORY
@@ -135,7 +138,7 @@ final class LandlockRules {
     }
   }
 
-  /** Without the rules that do not hold. */
+  /** The plan without the rules that Landlock cannot enforce. */
   Plan plan() {
     return plan;
   }

@@ -27,7 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** A first process among the host's own, with its guard and all that the two need. */
+/** Init in the host's own namespaces, with the broker that is its parent. */
 final class LandlockSandbox implements SandboxHandle {
   private final Landlock landlock;
   private final SyscallInterceptor interceptor = new SyscallInterceptor();

@@ -18,8 +18,8 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The first process's parent, to which go the calls that Landlock cannot judge. They are made there
- * and not in the JVM, which may have capabilities and is too slow to fork. See broker.c.
+ * Init's parent, which checks and makes the system calls that Landlock cannot restrict. They are
+ * not made in the JVM, which may have capabilities and is too slow to fork. See broker.c.
  */
 final class SyscallBroker implements SyscallInterceptor.Handler {
   private static final String ALWAYS =
@@ -37,12 +37,15 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
     requireTracing();
     process = new HelperProcess(program, "broker");
     Fd.Pair inner = ScmRights.socketPair();
-    Fd.Pair door = ScmRights.socketPair();
+    Fd.Pair brokered = ScmRights.socketPair();
     init = new ControlChannel(inner.first());
-    Thread.ofPlatform().daemon().name("doorman").start(new ConnectBroker(door.first(), listener));
+    Thread.ofPlatform()
+        .daemon()
+        .name("connect-broker")
+        .start(new ConnectBroker(brokered.first(), listener));
     try {
       try (Fd first = inner.second();
-          Fd gateway = door.second()) {
+          Fd gateway = brokered.second()) {
         process
             .channel()
             .send(List.of(first, gateway), "start-init", landlock.hasScopes() ? SIGNAL_SCOPE : 0);
@@ -103,12 +106,12 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
       process.channel().send(List.of(call.listener()), request.toArray());
     } catch (Errno e) {
       call.fail(Errno.ENOSYS);
-      init.hangUp(); // no command runs on without its guard
+      init.hangUp(); // no command may run on without the broker
     }
     return true;
   }
 
-  /** The guard is the last to go. */
+  /** The broker exits after every other process. */
   void awaitEnd() {
     process.awaitEnd();
   }

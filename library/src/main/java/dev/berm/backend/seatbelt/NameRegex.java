@@ -15,7 +15,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
- * Some of the patterns that protect, for a kernel that matches whole paths against extended regular
+ * Protected-name patterns, for a kernel that matches whole paths against extended regular
  * expressions.
  *
  * @param except the folders and files in which it does not hold
@@ -26,7 +26,7 @@ public record NameRegex(String regex, List<FilePath> except, boolean linksOnly) 
   /** Alternatives are spread over several expressions, since a compiled one has a size limit. */
   private static final int MAX_LENGTH = 2000;
 
-  /** What patterns have in common if they can share an expression. */
+  /** Patterns with the same scope can share an expression. */
   private record Scope(FilePath base, String folders, boolean linksOnly) {}
 
   /** The private folders are the sandbox's own, where no pattern holds. */

@@ -108,7 +108,7 @@ final class SbplProfile {
     }
   }
 
-  /** By the rules so far. */
+  /** Judged by the rules that have been added so far. */
   private boolean isWritable(FilePath path) {
     FilePath at = path;
     while (!kinds.containsKey(at) && !at.isRoot()) {

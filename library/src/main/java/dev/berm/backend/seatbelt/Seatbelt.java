@@ -169,7 +169,7 @@ public final class Seatbelt implements Backend {
       }
     }
 
-    /** macOS names a socket's last user, and not its maker. */
+    /** LOCAL_PEERPID gives the process that last used a socket, not the one that made it. */
     @Override
     public PidNamespace pidNamespace() {
       return PidNamespace.OPAQUE;

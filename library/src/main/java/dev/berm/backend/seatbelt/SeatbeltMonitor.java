@@ -21,7 +21,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 
-/** A first process under a profile, and its parent outside, which ends all that is under that. */
+/** Init under a profile, and its unconfined parent, which kills every process with that profile. */
 final class SeatbeltMonitor implements AutoCloseable {
   static final FilePath SANDBOX_EXEC = FilePath.of("/usr/bin/sandbox-exec");
 
@@ -35,7 +35,7 @@ final class SeatbeltMonitor implements AutoCloseable {
     this.lifeline = lifeline;
   }
 
-  /** Returns only if the profile has been seen to hold. */
+  /** Throws unless a trial access shows that the profile is enforced. */
   static SeatbeltMonitor start(SandboxSpec spec, InPlaceLayout place, int proxyPort) {
     HostEnvironment host = spec.host();
     FilePath helper = host.init();

@@ -39,7 +39,7 @@ public final class InPlaceLayout implements AutoCloseable {
   private final List<Mount> absentDenials = new ArrayList<>();
   private final Plan plan;
 
-  /** Waits for the blueprint's plan. The backend must not claim {@code Backend#hasMounts}. */
+  /** For a backend whose {@code hasMounts} is false. */
   public InPlaceLayout(SandboxSpec spec) {
     Plan planned = spec.plan();
     folder = new RunFolder(spec.project());
@@ -88,8 +88,8 @@ public final class InPlaceLayout implements AutoCloseable {
   }
 
   /**
-   * From the rules, since the planned mounts leave to the write gate and to empty folders what they
-   * do.
+   * Taken from the rules, because the plan has no mount for a denial that the write gate or an
+   * empty folder enforces.
    */
   private void addFileRules(FileRules rules) {
     Deque<Mount> enclosing = new ArrayDeque<>();
@@ -132,7 +132,7 @@ public final class InPlaceLayout implements AutoCloseable {
     List<Mount> links = new ArrayList<>();
     for (Mount mount : planned.mounts()) {
       Mount above = mount.parent().orElse(null);
-      // An agent's folder to which no variable leads is found like a grant.
+      // An agent's folder that no variable names gets a link, as a grant does.
       boolean unnamed =
           mount.kind() == Mount.Kind.PRIVATE
               && planned.variables().values().stream()

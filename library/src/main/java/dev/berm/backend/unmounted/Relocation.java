@@ -37,7 +37,9 @@ final class Relocation {
   private static final FilePath BERM_FOLDER = FilePath.of("/.berm");
   private static final FilePath ETC = FilePath.of("/etc");
 
-  /** No variable moves these, and without them there is no user's name and no localhost. */
+  /**
+   * No variable redirects these files, and user names and localhost do not resolve without them.
+   */
   private static final Set<String> SYSTEM_FILES =
       Set.of("passwd", "group", "hosts", "nsswitch.conf");
 
@@ -51,7 +53,7 @@ final class Relocation {
   private final Map<String, FilePath> properties = new TreeMap<>();
   private FilePath home;
 
-  /** Where sockets may lie, the run's folder goes by its {@code shown} name. */
+  /** {@code shown} is the short alias of the run's folder, for paths that may hold sockets. */
   Relocation(SandboxSpec spec, Plan plan, Project project, FilePath folder, FilePath shown)
       throws IOException {
     HostEnvironment host = spec.host();
@@ -147,7 +149,10 @@ final class Relocation {
     return files.child(inner.name());
   }
 
-  /** A second name, because the file of refusals grows, and loses its first one. */
+  /**
+   * Hard-links the file. A copy of the refusal log would miss later lines, and its original path is
+   * unlinked once the sandbox is built.
+   */
   private FilePath linkOwnFile(Mount mount) throws Errno {
     FilePath file = place(mount.path());
     if (!NoFollowDirs.tryHardLink(FilePath.of(mount.source()), file)) {
@@ -187,7 +192,8 @@ final class Relocation {
   }
 
   private void redirectVariables() {
-    // Java takes neither HOME nor TMPDIR, and reads no other variable without saying so either.
+    // Java ignores HOME and TMPDIR. Every variable that sets its properties makes it print a
+    // notice.
     StringJoiner options = new StringJoiner(" ");
     for (Map.Entry<String, FilePath> property : properties.entrySet()) {
       String quote = property.getValue().toString().contains("\"") ? "'" : "\"";

@@ -10,8 +10,8 @@ import dev.berm.os.NoFollowDirs;
 import java.util.Optional;
 
 /**
- * A short name for a run's folder, whose own leaves no room in the 104 bytes of a socket's address.
- * That of a killed Berm goes with the next.
+ * A short name for a run's folder, whose real path leaves no room in the 104 bytes of sun_path. The
+ * next run removes the alias of a killed one.
  */
 final class SocketPathAlias implements AutoCloseable {
   private final FilePath target;
