@@ -25,7 +25,7 @@ public final class AuditLog implements AutoCloseable {
   static final String FILE_NAME = "audit.jsonl";
   static final String SEAL_NAME = "seal";
 
-  /** Every line ends with its number after the first of these, and its hash after the second. */
+  /** Every line ends with NUMBER, its sequence number, HASH, its HMAC and END. */
   static final String NUMBER = ",\"seq\":";
 
   static final String HASH = ",\"hash\":\"";
@@ -97,7 +97,6 @@ public final class AuditLog implements AutoCloseable {
     return Long.toString(1000 + millis % 1000).substring(1) + "Z";
   }
 
-  /** It formats the date once a second. */
   private String time() {
     long millis = System.currentTimeMillis();
     if (millis / 1000 != second) {
@@ -116,7 +115,7 @@ public final class AuditLog implements AutoCloseable {
     return id;
   }
 
-  /** A command as an event would have it, for other records of the run. */
+  /** Redacts a command as an event would, for other records of the run. */
   public List<String> redact(List<String> command) {
     return redactor.cleanCommand(command);
   }
@@ -176,17 +175,17 @@ public final class AuditLog implements AutoCloseable {
   /** Prepares such an event, to be recorded each time that the result is run. */
   public Runnable repeatable(String kind, Map<String, Object> fields) {
     String text = text(kind, fields);
-    String sort = kind + " " + fields.get("verdict");
-    return () -> writeRepeatable(sort, text);
+    String category = kind + " " + fields.get("verdict");
+    return () -> writeRepeatable(category, text);
   }
 
-  private synchronized void writeRepeatable(String sort, String text) {
-    if (limiter.admits(sort, text)) {
+  private synchronized void writeRepeatable(String category, String text) {
+    if (limiter.admits(category, text)) {
       write(text, false);
     }
   }
 
-  /** Writes the last record, after the counts of any flood. */
+  /** Writes the last record, after the counts of rate-limited events. */
   public synchronized void recordExit(Map<String, Object> fields) {
     limiter.folded().forEach((text, count) -> write(text + ",\"repeated\":" + count, false));
     Map<String, Object> all = new LinkedHashMap<>(fields);

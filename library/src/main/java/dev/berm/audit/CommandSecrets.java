@@ -117,7 +117,7 @@ final class CommandSecrets {
       String word = given.get(i);
       int equals = word.indexOf('=');
       String name = equals < 0 ? word : word.substring(0, equals);
-      if (name.indexOf(' ') < 0 && SecretPatterns.isTelling(name)) {
+      if (name.indexOf(' ') < 0 && SecretPatterns.suggestsSecret(name)) {
         if (equals >= 0 && name.indexOf('/') < 0) {
           hide(i, equals + 1);
         } else if (equals < 0

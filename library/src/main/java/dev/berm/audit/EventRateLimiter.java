@@ -2,7 +2,7 @@ package dev.berm.audit;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.berm.os.Sha256;
+import dev.berm.core.os.Digest;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -12,7 +12,7 @@ import java.util.Set;
 
 /**
  * Bounds the events that a sandbox can cause at will. Each kind and verdict has its own allowance,
- * so that noise of one sort cannot push out another.
+ * so that a flood of one cannot push out another.
  */
 final class EventRateLimiter {
   /** After this many, a repeated event is only counted. After twice as many, every one is. */
@@ -21,21 +21,21 @@ final class EventRateLimiter {
   private static final int MAX_FOLDED = 1000;
 
   /** One kind and verdict. */
-  private static final class Sort {
+  private static final class Category {
     long count;
     final Set<String> seen = new HashSet<>();
   }
 
-  private final Map<String, Sort> sorts = new HashMap<>();
+  private final Map<String, Category> categories = new HashMap<>();
   private final Map<String, Long> folded = new LinkedHashMap<>();
   private long omitted;
 
   /** Whether to write the event. If not, it is counted. */
   boolean admits(String kindAndVerdict, String text) {
-    Sort sort = sorts.computeIfAbsent(kindAndVerdict, _ -> new Sort());
-    if (++sort.count <= ALLOWANCE
-        || (sort.seen.size() < ALLOWANCE
-            && sort.seen.add(Sha256.hex(text.getBytes(US_ASCII)).substring(0, 24)))) {
+    Category category = categories.computeIfAbsent(kindAndVerdict, _ -> new Category());
+    if (++category.count <= ALLOWANCE
+        || (category.seen.size() < ALLOWANCE
+            && category.seen.add(Digest.of("SHA-256", text.getBytes(US_ASCII)).substring(0, 24)))) {
       return true;
     }
     omitted++;

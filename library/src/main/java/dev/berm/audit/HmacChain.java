@@ -84,8 +84,8 @@ final class HmacChain {
   }
 
   /**
-   * Says how far the log has come. It is kept beside the log, so that a cut shows, and cannot be
-   * made from the log's own hashes. Its length never changes.
+   * The record count with its own HMAC. It is kept beside the log, so that truncation shows, and
+   * cannot be made from the log's own hashes. Its length never changes.
    */
   byte[] seal(boolean ended) {
     String number = Long.toString(count);

@@ -13,20 +13,20 @@ import java.util.function.UnaryOperator;
 public final class Redactor {
   static final String MARK = "[redacted]";
   private static final int SHORTEST = 8;
-  private static final List<String> TELLING =
+  private static final List<String> SECRET_WORDS =
       List.of("TOKEN", "SECRET", "PASSW", "PASSPHRASE", "KEY", "AUTHORIZATION");
 
-  private final UnaryOperator<String> conceal;
+  private final UnaryOperator<String> toPlaceholders;
   private final List<String> values = new ArrayList<>();
 
   /**
-   * {@code conceal} replaces the run's own secrets. Of the variables, those with telling names
-   * count.
+   * {@code toPlaceholders} replaces the run's own secrets. A variable is redacted if its name
+   * suggests a secret.
    */
-  public Redactor(UnaryOperator<String> conceal, Map<String, String> variables) {
-    this.conceal = conceal;
+  public Redactor(UnaryOperator<String> toPlaceholders, Map<String, String> variables) {
+    this.toPlaceholders = toPlaceholders;
     variables.forEach((name, value) -> {
-      if (value.length() >= SHORTEST && !value.startsWith("/") && isTelling(name)) {
+      if (value.length() >= SHORTEST && !value.startsWith("/") && suggestsSecret(name)) {
         values.add(value);
       }
     });
@@ -34,9 +34,9 @@ public final class Redactor {
     values.sort((one, other) -> other.length() - one.length());
   }
 
-  private static boolean isTelling(String name) {
+  private static boolean suggestsSecret(String name) {
     String upper = name.toUpperCase(Locale.ROOT);
-    return TELLING.stream().anyMatch(upper::contains)
+    return SECRET_WORDS.stream().anyMatch(upper::contains)
         || upper.endsWith("_PASS")
         || upper.endsWith("_PWD");
   }
@@ -58,7 +58,7 @@ public final class Redactor {
   }
 
   private String withoutValues(String given) {
-    String text = conceal.apply(given);
+    String text = toPlaceholders.apply(given);
     for (String value : values) {
       text = text.replace(value, MARK);
     }

@@ -32,7 +32,6 @@ public final class RefusalFile implements AutoCloseable {
     folder = new RunFolder(project);
     path = folder.path().child("refusals");
     try {
-
       file = NoFollowFiles.create(path);
     } catch (Errno e) {
       folder.close();
@@ -46,7 +45,7 @@ public final class RefusalFile implements AutoCloseable {
         Map.of("BERM_REFUSALS", INSIDE.toString()));
   }
 
-  /** Removes the name on the host. A mount of it goes on working. */
+  /** Unlinks the file outside. Its bind mount goes on working. */
   public void unlink() {
     folder.close();
   }

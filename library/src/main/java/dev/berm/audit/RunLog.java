@@ -10,10 +10,8 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
-import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.time.DateTimeException;
 import java.time.Instant;
@@ -54,7 +52,7 @@ public record RunLog(String id, FilePath file) {
         .toList();
   }
 
-  /** When a run started, by its name. A name of another form is of the future. */
+  /** When a run started, by its name. A name of another form gives {@link Instant#MAX}. */
   public static Instant started(String id) {
     try {
       return Instant.parse(
@@ -65,7 +63,7 @@ public record RunLog(String id, FilePath file) {
   }
 
   /**
-   * Passes on each event, and the number of each line that is none.
+   * Passes on each event, and the number of each damaged line.
    *
    * @param follow asked whenever the end is reached in a live run, whether to wait for more
    */
@@ -105,8 +103,8 @@ public record RunLog(String id, FilePath file) {
 
   /** The first event, or an empty map if the log is damaged. */
   public Map<String, Object> start() {
-    try (BufferedReader lines = open()) {
-      return parse(Objects.requireNonNullElse(lines.readLine(), ""));
+    try (LogTailer lines = new LogTailer(file)) {
+      return parse(new String(lines.next().orElseGet(lines::rest), UTF_8));
     } catch (IOException e) {
       return Map.of();
     }
@@ -130,10 +128,6 @@ public record RunLog(String id, FilePath file) {
     } catch (IOException e) {
       return false;
     }
-  }
-
-  private BufferedReader open() throws IOException {
-    return new BufferedReader(new InputStreamReader(Files.newInputStream(file.nio()), UTF_8));
   }
 
   private static Map<String, Object> parse(String line) {

@@ -93,7 +93,7 @@ final class SecretPatterns {
   private SecretPatterns() {}
 
   /** Whether an option, a variable or a setting with this name holds a secret. */
-  static boolean isTelling(String name) {
+  static boolean suggestsSecret(String name) {
     String lower = name.toLowerCase(Locale.ROOT);
     for (String ending : NAME_ENDINGS) {
       if (lower.endsWith(ending)) {

@@ -3,7 +3,7 @@ package dev.berm.network;
 import dev.berm.BermException;
 import java.util.Locale;
 
-/** What the user can say to a {@link ApprovalRequest}. */
+/** The user's answer to an {@link ApprovalRequest}. */
 public enum ApprovalAnswer {
   /** Yes to the connections that are waiting now. */
   ONCE,

@@ -24,7 +24,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Holds connections to unlisted hosts while the user is asked: one question a host and port. */
+/** Suspends connections to unlisted hosts while the user is asked, once for each host and port. */
 final class ApprovalQueue implements Approver {
   static final int MAX_QUESTIONS = 32;
   static final int MAX_WAITING_EACH = 128;
@@ -48,15 +48,15 @@ final class ApprovalQueue implements Approver {
 
   private final LiveRules rules;
   private final NetworkAudit audit;
-  private final int patienceSeconds;
+  private final int timeoutSeconds;
   private final Map<String, Pending> pending = new LinkedHashMap<>();
   private int asked;
   private boolean closed;
 
-  ApprovalQueue(LiveRules rules, NetworkAudit audit, int patienceSeconds) {
+  ApprovalQueue(LiveRules rules, NetworkAudit audit, int timeoutSeconds) {
     this.rules = rules;
     this.audit = audit;
-    this.patienceSeconds = patienceSeconds;
+    this.timeoutSeconds = timeoutSeconds;
   }
 
   @Override
@@ -85,7 +85,7 @@ final class ApprovalQueue implements Approver {
           drop(
               requireNonNull(pending.get(to.toString())),
               "timeout",
-              "no answer came within " + patienceSeconds + " seconds");
+              "no answer came within " + timeoutSeconds + " seconds");
         }
       }
       return outcome.join();
@@ -101,7 +101,7 @@ final class ApprovalQueue implements Approver {
 
   private Pending ask(Endpoint to) {
     Pending question =
-        new Pending(++asked, to, System.nanoTime() + TimeUnit.SECONDS.toNanos(patienceSeconds));
+        new Pending(++asked, to, System.nanoTime() + TimeUnit.SECONDS.toNanos(timeoutSeconds));
     audit.steering("question", about(question));
     pending.put(to.toString(), question);
     return question;
@@ -122,9 +122,9 @@ final class ApprovalQueue implements Approver {
   /**
    * Gives the user's answer.
    *
-   * @param keep stores an answer of "always". If it throws, the question stays open
+   * @param save stores an answer of "always". If it throws, the question stays open
    */
-  synchronized Endpoint answer(int number, ApprovalAnswer answer, Consumer<Endpoint> keep) {
+  synchronized Endpoint answer(int number, ApprovalAnswer answer, Consumer<Endpoint> save) {
     Pending question =
         pending.values().stream()
             .filter(each -> each.number == number)
@@ -137,7 +137,7 @@ final class ApprovalQueue implements Approver {
     record(question, answer.toString(), answer != ApprovalAnswer.NO);
     if (answer == ApprovalAnswer.ALWAYS) {
       try {
-        keep.accept(question.to);
+        save.accept(question.to);
       } catch (BermException e) {
         audit.steering(
             "answer",
@@ -168,7 +168,7 @@ final class ApprovalQueue implements Approver {
     return decided.size();
   }
 
-  /** Refuses all that waits, and all that would. */
+  /** Refuses the waiting connections, and any later ones. */
   synchronized void close() {
     closed = true;
     for (Pending question : List.copyOf(pending.values())) {

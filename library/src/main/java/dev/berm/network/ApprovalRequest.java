@@ -12,7 +12,7 @@ import java.util.Map;
  */
 public record ApprovalRequest(int number, Endpoint to, int connections, int secondsLeft) {
   /** How long a question waits before its connections are refused. */
-  public static final int PATIENCE_SECONDS = 60;
+  public static final int TIMEOUT_SECONDS = 60;
 
   public Map<String, Object> describe() {
     return Json.object(

@@ -71,7 +71,7 @@ final class ByteCounters implements Runnable {
     report(true);
   }
 
-  /** Returns whether more reports will follow. A flood never leaves out the last one. */
+  /** Returns whether more reports will follow. The last one is exempt from the rate limit. */
   private synchronized boolean report(boolean last) {
     if (finished) {
       return false;

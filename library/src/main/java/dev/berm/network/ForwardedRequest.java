@@ -7,10 +7,13 @@ import dev.berm.core.gateway.DomainFrontingCheck;
 import dev.berm.core.gateway.ErrorResponse;
 import dev.berm.core.gateway.SniHostFilter;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.Poll;
 import dev.berm.core.os.Sockets;
 import dev.berm.core.os.Splice;
 import dev.berm.core.rules.Endpoint;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -21,7 +24,7 @@ import java.util.regex.Pattern;
 
 /**
  * Hands plain HTTP to a proxy as a request for a whole URL, since many take no CONNECT to port 80.
- * The gateway gets a socket that stands for the server itself.
+ * The gateway gets a socket that acts as the server's.
  *
  * <p>Whatever else reached the proxy could name any host. So each connection carries one request,
  * whose first line is Berm's, and what follows its body is dropped.
@@ -31,7 +34,7 @@ final class ForwardedRequest implements Splice.Screen {
   private static final Pattern LINE =
       Pattern.compile("(?!CONNECT |TRACE )([A-Z-]+) ([^\\x00-\\x20]+) (HTTP/1\\.[01])");
 
-  private static final Pattern FOR_ONE_HOP =
+  private static final Pattern HOP_BY_HOP =
       Pattern.compile("(?is)(connection|keep-alive|proxy-[a-z-]+|upgrade|http2-settings):.*");
 
   private final SniHostFilter framing;
@@ -42,49 +45,72 @@ final class ForwardedRequest implements Splice.Screen {
   }
 
   /** Takes over the socket to the proxy, unless it throws. */
-  static Fd begin(ProxyServer proxy, Fd far, Endpoint to, Consumer<String> onFailure)
+  static Fd begin(ProxyServer proxy, Fd upstream, Endpoint to, Consumer<String> onFailure)
       throws IOException {
-    Fd.Pair ends = Sockets.loopbackPair();
+    Fd.Pair ends = loopbackPair();
     Thread.ofPlatform()
         .daemon()
         .name("forwarded")
         .start(() -> {
-          try (far;
-              Fd near = ends.second()) {
-            carry(proxy, near, far, to, onFailure);
+          try (upstream;
+              Fd client = ends.second()) {
+            relay(proxy, client, upstream, to, onFailure);
           }
         });
     return ends.first();
   }
 
-  private static void carry(
-      ProxyServer proxy, Fd near, Fd far, Endpoint to, Consumer<String> onFailure) {
+  /** TCP and not socketpair(2), so that a failure can be passed on as RST. */
+  private static Fd.Pair loopbackPair() throws IOException {
+    InetAddress loopback = InetAddress.getLoopbackAddress();
+    try (Fd listener = Sockets.tcp(loopback)) {
+      Sockets.listen(listener, new InetSocketAddress(loopback, 0));
+      Fd first = Sockets.connect(Sockets.tcp(loopback), Sockets.localAddress(listener), 10_000);
+      Optional<Fd> second = Optional.empty();
+      try {
+        Poll.one(listener, Poll.READ, 10_000);
+        second = Sockets.accept(listener);
+        if (second.isEmpty()
+            || !Sockets.peerAddress(second.get()).equals(Sockets.localAddress(first))) {
+          throw new IOException("another program on this machine got in between");
+        }
+        return new Fd.Pair(first, second.get());
+      } catch (IOException e) {
+        first.close();
+        second.ifPresent(Fd::close);
+        throw e;
+      }
+    }
+  }
+
+  private static void relay(
+      ProxyServer proxy, Fd client, Fd upstream, Endpoint to, Consumer<String> onFailure) {
     try {
-      String head = ProxyRequest.readHead(near);
+      String head = ProxyRequest.readHead(client);
       Optional<String> forwarded = rewrite(head, to, proxy.credentials());
       if (forwarded.isEmpty()) {
         try {
-          proxy.tunnel(far, to);
+          proxy.tunnel(upstream, to);
         } catch (IOException e) {
           String reason = proxy.explain(BermException.reason(e));
           onFailure.accept(reason);
-          ErrorResponse.failure(to, reason).sendTo(near);
+          ErrorResponse.failure(to, reason).sendTo(client);
           return;
         }
-        Splice.between(near, far, head.getBytes(ISO_8859_1), Splice.OPEN);
+        Splice.between(client, upstream, head.getBytes(ISO_8859_1), Splice.OPEN);
         return;
       }
       Splice.between(
-          near,
-          far,
+          client,
+          upstream,
           forwarded.get().getBytes(ISO_8859_1),
           new ForwardedRequest(to),
           new ForwardedReply(() -> onFailure.accept(proxy.explain(ProxyServer.WRONG_LOGIN))),
           new AtomicLong(),
           new AtomicLong());
     } catch (IOException | IllegalArgumentException e) {
-      Sockets.abort(near); // neither side may take a broken stream for a clean end
-      Sockets.abort(far);
+      Sockets.abort(client); // neither side may take a broken stream for a clean end
+      Sockets.abort(upstream);
     }
   }
 
@@ -109,7 +135,7 @@ final class ForwardedRequest implements Splice.Screen {
                 + "\r\n");
     lines.stream()
         .skip(1)
-        .filter(FOR_ONE_HOP.asMatchPredicate().negate())
+        .filter(HOP_BY_HOP.asMatchPredicate().negate())
         .forEach(line -> text.append(line).append("\r\n"));
     return Optional.of(text + credentials + "Connection: close\r\n\r\n");
   }

@@ -1,12 +1,9 @@
 package dev.berm.network;
 
-import dev.berm.core.gateway.Connection;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
-import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.os.UnixSockets;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.ByteArrayOutputStream;
@@ -40,7 +37,7 @@ public final class GpgAgent {
               + ")+|SETHASH (\\d+|--hash=\\w+) \\p{XDigit}+");
   private static final Pattern SIGN = Pattern.compile("PKSIGN( -- \\p{XDigit}+)?");
 
-  /** What gpg tries in passing, and can do without. */
+  /** Refused without a log entry, since gpg only probes for these. */
   private static final Pattern OPTIONAL =
       Pattern.compile(
           "(AGENT_ID|GETINFO|HAVEKEY|KEYINFO|SCD SERIALNO|SCD KEYINFO|SCD GETATTR)\\b.*");
@@ -48,7 +45,7 @@ public final class GpgAgent {
   private static final String PROMPT =
       "SETKEYDESC A+command+in+Berm's+sandbox+asks+to+sign+with+your+key.";
 
-  /** For a prompt on the user's desktop. None goes to the terminal, whose input the sandbox has. */
+  /** For a prompt on the user's desktop. The terminal is not used: the sandbox reads its input. */
   private static final List<String> DESKTOP =
       List.of(
           "DISPLAY",
@@ -58,18 +55,14 @@ public final class GpgAgent {
           "DBUS_SESSION_BUS_ADDRESS");
 
   private final HostEnvironment host;
-  private final FilePath agent;
   private final Set<String> keygrips;
-  private final RuleSource grant;
 
-  private GpgAgent(HostEnvironment host, FilePath agent, Set<String> keygrips, RuleSource grant) {
+  private GpgAgent(HostEnvironment host, Set<String> keygrips) {
     this.host = host;
-    this.agent = agent;
     this.keygrips = keygrips;
-    this.grant = grant;
   }
 
-  /** The keygrips name the keys that may sign. The agent may also hold some that log in. */
+  /** The keygrips name the keys that may sign. The agent may also hold some for SSH. */
   public static KeyAgent open(
       HostEnvironment host,
       Project project,
@@ -77,27 +70,24 @@ public final class GpgAgent {
       Set<String> keygrips,
       RuleSource grant) {
     return new KeyAgent(
-        project, "gpg-agent", VARIABLE, grant, new GpgAgent(host, agent, keygrips, grant)::serve);
+        project, "gpg-agent", VARIABLE, agent, grant, new GpgAgent(host, keygrips)::serve);
   }
 
-  private void serve(Connection connection, NetworkAudit audit) throws IOException {
-    connection.setServer(UnixSockets.connect(agent));
-    String greeting = reply(connection.server());
+  private void serve(Fd client, Fd server, KeyAgent.RequestLog log) throws IOException {
+    String greeting = reply(server);
     for (String name : DESKTOP) {
       Optional<String> value = host.variable(name).filter(text -> !text.contains("\n"));
       if (value.isPresent()) {
-        ask(connection.server(), "OPTION putenv=" + name + "=" + value.get());
+        ask(server, "OPTION putenv=" + name + "=" + value.get());
       }
     }
-    connection.client().write(OsText.encode(greeting));
-    for (String line = line(connection.client());
-        !line.isEmpty();
-        line = line(connection.client())) {
-      connection.client().write(OsText.encode(answer(line.strip(), connection.server(), audit)));
+    client.write(OsText.encode(greeting));
+    for (String line = line(client); !line.isEmpty(); line = line(client)) {
+      client.write(OsText.encode(answer(line.strip(), server, log)));
     }
   }
 
-  private String answer(String request, Fd server, NetworkAudit audit) throws IOException {
+  private String answer(String request, Fd server, KeyAgent.RequestLog log) throws IOException {
     if (request.startsWith("OPTION ") || request.startsWith("SETKEYDESC ")) {
       return "OK\n"; // where and in what words the user is asked is not the sandbox's choice
     }
@@ -107,16 +97,15 @@ public final class GpgAgent {
       return ask(server, request);
     }
     if (SIGN.matcher(request).matches()) {
-      audit.agent("gpg-agent", "sign", RuleDecision.allow(grant));
+      log.signed();
       ask(server, PROMPT);
       return ask(server, request);
     }
     if (!OPTIONAL.matcher(request).matches()) {
       String command = request.split("\\W", 2)[0];
-      audit.agent(
-          "gpg-agent",
-          "request " + command.substring(0, Math.min(command.length(), 20)),
-          RuleDecision.deny(RuleSource.mandatory("gpg-agent only signs, with signing keys")));
+      log.refused(
+          command.substring(0, Math.min(command.length(), 20)),
+          "gpg-agent only signs, with signing keys");
     }
     return FORBIDDEN;
   }
@@ -126,7 +115,7 @@ public final class GpgAgent {
     return reply(server);
   }
 
-  /** The lines up to the verdict. A question of the agent's, as for a passphrase, is cancelled. */
+  /** The lines up to OK or ERR. An INQUIRE, as for a passphrase, is cancelled. */
   private static String reply(Fd server) throws IOException {
     StringBuilder lines = new StringBuilder();
     for (String line = line(server); !line.isEmpty(); line = line(server)) {

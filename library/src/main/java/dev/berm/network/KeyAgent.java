@@ -1,7 +1,6 @@
 package dev.berm.network;
 
 import dev.berm.BermException;
-import dev.berm.core.gateway.Connection;
 import dev.berm.core.gateway.Listener;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -9,6 +8,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Endpoint;
+import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.UnixSockets;
@@ -21,21 +21,40 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** A socket inside, at which Berm passes harmless requests on to one of the user's key agents. */
 public final class KeyAgent {
-  /** Carries one connection. */
+  /** Filters the requests of one connection, and logs those that sign or are refused. */
   interface Protocol {
-    void serve(Connection connection, NetworkAudit audit) throws IOException;
+    void serve(Fd client, Fd agent, RequestLog log) throws IOException;
   }
 
-  private final FilePath inside;
+  record RequestLog(NetworkAudit audit, String agent, RuleSource grant) {
+    void signed() {
+      audit.agent(agent, "sign", RuleDecision.allow(grant));
+    }
+
+    void refused(String request, String reason) {
+      audit.agent(agent, "request " + request, RuleDecision.deny(RuleSource.mandatory(reason)));
+    }
+  }
+
+  private final String name;
   private final String variable;
+  private final FilePath agent;
   private final RuleSource grant;
   private final Protocol protocol;
   private final FilePath path;
   private final Fd socket;
 
   /** The variable tells programs inside where the socket is. */
-  KeyAgent(Project project, String name, String variable, RuleSource grant, Protocol protocol) {
-    this.inside = FilePath.of("/.berm").child(name);
+  KeyAgent(
+      Project project,
+      String name,
+      String variable,
+      FilePath agent,
+      RuleSource grant,
+      Protocol protocol) {
+    this.name = name;
+    this.agent = agent;
+
     this.variable = variable;
     this.grant = grant;
     this.protocol = protocol;
@@ -52,6 +71,7 @@ public final class KeyAgent {
   }
 
   public Plan addTo(Plan plan) {
+    FilePath inside = FilePath.of("/.berm").child(name);
     Mount mount = new Mount(Mount.Kind.SOCKET, inside, path.toString(), grant, Optional.empty());
     return plan.plus(List.of(mount), Map.of(variable, inside.toString()));
   }
@@ -62,10 +82,16 @@ public final class KeyAgent {
 
   Listener listener(NetworkAudit audit) {
     return new Listener.Stream(
-        socket, Endpoint.NO_PORT, (_, connection, _) -> protocol.serve(connection, audit));
+        socket,
+        Endpoint.NO_PORT,
+        (_, connection, _) -> {
+          connection.setServer(UnixSockets.connect(agent));
+          protocol.serve(
+              connection.client(), connection.server(), new RequestLog(audit, name, grant));
+        });
   }
 
-  /** Removes the socket's name on the host. A mount of it goes on working. */
+  /** Unlinks the socket outside. Its bind mount goes on working. */
   public void unlink() {
     try {
       NoFollowDirs.remove(path);

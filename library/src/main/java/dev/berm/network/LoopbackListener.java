@@ -51,28 +51,22 @@ public final class LoopbackListener {
     return rules.get();
   }
 
-  /** The ports at which an allowed name may be tried. */
   public Set<Integer> namedPorts() {
     return rules.get().namedPorts();
   }
 
-  /** A new connection that the gateway takes as one to {@code meant}. See {@link #introduce}. */
+  /** Opens a connection that the gateway treats as one to {@code meant}. */
   public Fd connect(InetSocketAddress meant) throws IOException {
-    return introduce(Sockets.tcp(address.getAddress()), meant);
+    return connect(Sockets.tcp(address.getAddress()), false, meant);
   }
 
   /**
-   * Connects an IPv4 socket to the gateway, or closes it and fails.
+   * Connects an IPv4 or IPv6 socket to the gateway, or closes it and fails.
    *
-   * @param meant an address from the gateway's DNS, any other address, or a port of the loopback:
-   *     one of the host's, {@link #PROXY_PORT}, or {@link #DNS_PORT} for DNS over TCP
+   * @param meant a name as an unresolved address, any address, or a port of the loopback: a host
+   *     port, {@link #PROXY_PORT}, or {@link #DNS_PORT} for DNS over TCP
    */
-  public Fd introduce(Fd socket, InetSocketAddress meant) throws IOException {
-    return introduce(socket, false, meant);
-  }
-
-  /** The same for a socket that may be of IPv6, and for a name, as an unresolved address. */
-  public synchronized Fd introduce(Fd socket, boolean six, InetSocketAddress meant)
+  public synchronized Fd connect(Fd socket, boolean ipv6, InetSocketAddress meant)
       throws IOException {
     byte[] mapped =
         ByteBuffer.allocate(16)
@@ -81,7 +75,7 @@ public final class LoopbackListener {
             .array();
     Sockets.connect(
         socket,
-        six
+        ipv6
             ? new InetSocketAddress(Inet6Address.getByAddress(null, mapped, 0), address.getPort())
             : address,
         CONNECT_MILLIS);

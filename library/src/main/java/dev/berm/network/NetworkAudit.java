@@ -45,7 +45,7 @@ public final class NetworkAudit implements GatewayLog {
     counters.finish();
   }
 
-  /** Who is told of each target, the first time that it is refused. */
+  /** The listener gets each target's first refusal. */
   public synchronized void onRefusal(BiConsumer<String, RuleDecision> listener) {
     onRefusal = listener;
   }
@@ -60,7 +60,7 @@ public final class NetworkAudit implements GatewayLog {
     record(about(action, to), to.toString(), decision);
   }
 
-  /** A question, an answer or a change of the rules. No flood leaves one out. */
+  /** A question, an answer or a change of the rules. These are not rate-limited. */
   void steering(String kind, Map<String, Object> fields) {
     log.record(kind, fields);
   }
@@ -90,12 +90,12 @@ public final class NetworkAudit implements GatewayLog {
     event.putAll(
         Json.object(
             "method",
-            cut(method),
+            truncated(method),
             "path",
-            cut(path),
+            truncated(path),
             "secrets",
             secrets.isEmpty() ? null : secrets));
-    record(event, cut(method) + " " + to + cut(path), decision);
+    record(event, truncated(method) + " " + to + truncated(path), decision);
   }
 
   /** A request went on with its placeholder in place of the secret. */
@@ -103,7 +103,7 @@ public final class NetworkAudit implements GatewayLog {
     record(about("secret", to), "a secret to " + to, decision);
   }
 
-  private static String cut(String text) {
+  private static String truncated(String text) {
     return text.length() > MAX_TEXT ? text.substring(0, MAX_TEXT) + "..." : text;
   }
 
@@ -111,7 +111,11 @@ public final class NetworkAudit implements GatewayLog {
   public void failure(Endpoint to, String reason) {
     Map<String, Object> event = about("connect", to);
     event.putAll(Json.object("verdict", "failed", "error", reason));
-    remember(to, reason);
+    synchronized (this) {
+      if (failures.size() < MAX_FAILURES) {
+        failures.add("cannot reach " + to + ": " + reason);
+      }
+    }
     log.recordRepeatable("network", event);
   }
 
@@ -141,7 +145,7 @@ public final class NetworkAudit implements GatewayLog {
     return List.copyOf(refusals.values());
   }
 
-  /** Those that have happened since an earlier answer of {@link #refusals}, with how often. */
+  /** The refusals since an earlier result of {@link #refusals}, with their counts. */
   public synchronized List<Refusal> refusedSince(List<Refusal> earlier) {
     List<Refusal> since = new ArrayList<>();
     int index = 0;
@@ -152,12 +156,6 @@ public final class NetworkAudit implements GatewayLog {
       }
     }
     return since;
-  }
-
-  private synchronized void remember(Endpoint to, String reason) {
-    if (failures.size() < MAX_FAILURES) {
-      failures.add("cannot reach " + to + ": " + reason);
-    }
   }
 
   /** The first few failures of allowed connections, whose cause the client could not see. */

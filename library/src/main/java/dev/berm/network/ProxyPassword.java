@@ -11,8 +11,8 @@ import java.util.Base64;
 import java.util.HexFormat;
 import java.util.List;
 
-/** Keeps other users and other sandboxes from a proxy that listens on the host's own loopback. */
-public final class ProxyPassword {
+/** Keeps other users and other sandboxes from a proxy that listens on this machine's loopback. */
+final class ProxyPassword {
   private static final String HEADER = "proxy-authorization:";
 
   /** Some clients, git among them, send the password only when they are asked for it. */
@@ -21,14 +21,14 @@ public final class ProxyPassword {
 
   private final String login;
 
-  public ProxyPassword() {
+  ProxyPassword() {
     byte[] random = new byte[16];
     new SecureRandom().nextBytes(random);
     login = "berm:" + HexFormat.of().formatHex(random);
   }
 
-  /** As it stands in a URL, before the host. */
-  public String login() {
+  /** USER:PASSWORD, for the proxy's URL. */
+  String login() {
     return login;
   }
 

@@ -9,9 +9,8 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The start of a conversation with an HTTP proxy, where the gateway is not transparent. */
+/** A request to the gateway as an HTTP proxy: CONNECT, or plain HTTP with its head rewritten. */
 public record ProxyRequest(Endpoint to, Optional<String> forwarded) {
-
   private static final Pattern TUNNEL = Pattern.compile("CONNECT (\\S+) HTTP/1\\.[01]");
   private static final Pattern PLAIN =
       Pattern.compile("([A-Z-]+) http://([^/?\\s]+)/?(\\S*) (HTTP/1\\.[01])");
@@ -27,18 +26,6 @@ public record ProxyRequest(Endpoint to, Optional<String> forwarded) {
       head.append((char) (one[0] & 0xff));
     }
     return head.toString();
-  }
-
-  public static ProxyRequest read(Fd client, Optional<ProxyPassword> password) throws IOException {
-    List<String> head = readHead(client).lines().toList();
-    if (password.isPresent()) {
-      password.get().require(head, client);
-    }
-    try {
-      return parse(head);
-    } catch (IllegalArgumentException e) {
-      throw new IOException(e);
-    }
   }
 
   public static ProxyRequest parse(List<String> lines) {

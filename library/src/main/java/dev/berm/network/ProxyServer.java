@@ -24,10 +24,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One proxy outside, which speaks HTTP or SOCKS. */
-public final class ProxyServer {
+/** An upstream proxy, which speaks HTTP or SOCKS. */
+final class ProxyServer {
   static final String WRONG_LOGIN = "it answered 407; check the user and password";
-  static final int PATIENCE_MILLIS = 30_000;
+  static final int TIMEOUT_MILLIS = 30_000;
   private static final String URL =
       "(?i)(?:(https?|socks(?:4a?|5h?)?)://)?(?:([^:]*)(?::(.*))?@)?([^/@]+)/?";
 
@@ -77,12 +77,12 @@ public final class ProxyServer {
   }
 
   /**
-   * Returns a socket that stands for the server.
+   * Returns a socket that acts as the server's.
    *
-   * @param addresses those of the server that have been judged, if its name resolves here
-   * @param onFailure hears why plain HTTP could not be passed on later
+   * @param addresses those of the server that have been checked, if its name resolves here
+   * @param onFailure gets the reason if plain HTTP later cannot be forwarded
    */
-  public Fd connect(
+  Fd connect(
       Endpoint to, List<InetAddress> addresses, boolean plainHttp, Consumer<String> onFailure)
       throws IOException {
     Fd socket = open();
@@ -102,11 +102,12 @@ public final class ProxyServer {
   }
 
   private Fd open() throws IOException {
-    String name = address.host().bare();
+
     try {
       return tls.isPresent()
-          ? HttpsProxyTunnel.open(name, address, tls.get(), PATIENCE_MILLIS)
-          : Dialer.connect(List.of(InetAddress.getAllByName(name)), address.port());
+          ? HttpsProxyTunnel.open(address, tls.get(), TIMEOUT_MILLIS)
+          : Dialer.connect(
+              List.of(InetAddress.getAllByName(address.host().bare())), address.port());
     } catch (IOException e) {
       throw new IOException(explain("it cannot be reached: " + e.getMessage()), e);
     }
@@ -125,12 +126,12 @@ public final class ProxyServer {
             + "\r\n";
   }
 
-  /** The proxy is given the name, since company proxies go by names. */
+  /** CONNECT names the host and not an address, since company proxies filter by name. */
   void tunnel(Fd socket, Endpoint to) throws IOException {
     socket.write(
         ("CONNECT " + to + " HTTP/1.1\r\nHost: " + to + "\r\n" + credentials() + "\r\n")
             .getBytes(US_ASCII));
-    if (!Poll.one(socket, Poll.READ, PATIENCE_MILLIS)) {
+    if (!Poll.one(socket, Poll.READ, TIMEOUT_MILLIS)) {
       throw new IOException("it does not answer");
     }
     Matcher status =

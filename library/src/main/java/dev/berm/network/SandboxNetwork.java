@@ -47,7 +47,7 @@ public final class SandboxNetwork implements AutoCloseable {
     this.upstream = upstream;
     this.inspector = inspector;
     this.rules = new LiveRules(policy.network());
-    this.approvals = new ApprovalQueue(rules, audit, ApprovalRequest.PATIENCE_SECONDS);
+    this.approvals = new ApprovalQueue(rules, audit, ApprovalRequest.TIMEOUT_SECONDS);
     listeners.reception().ifPresent(listener -> listener.follow(rules::current));
     this.gateway =
         new Gateway(

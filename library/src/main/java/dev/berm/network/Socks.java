@@ -102,7 +102,7 @@ record Socks(Fd socket, String scheme, String user, String password) {
     byte[] reply = new byte[size];
     for (int at = 0, count; at < size; at += count) {
       count =
-          Poll.one(socket, Poll.READ, ProxyServer.PATIENCE_MILLIS)
+          Poll.one(socket, Poll.READ, ProxyServer.TIMEOUT_MILLIS)
               ? socket.read(reply, at, size - at)
               : 0;
       if (count == 0) {

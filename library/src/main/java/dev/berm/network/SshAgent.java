@@ -3,14 +3,11 @@ package dev.berm.network;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.BermException;
-import dev.berm.core.gateway.Connection;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.os.UnixSockets;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.io.IOException;
@@ -31,13 +28,7 @@ public final class SshAgent {
   /** Tells the agent which server a login is for, which keys bound to destinations need. */
   private static final String SESSION_BIND = "\0\0\0\030session-bind@openssh.com";
 
-  private final FilePath agent;
-  private final RuleSource grant;
-
-  private SshAgent(FilePath agent, RuleSource grant) {
-    this.agent = agent;
-    this.grant = grant;
-  }
+  private SshAgent() {}
 
   public static KeyAgent open(HostEnvironment host, Project project, RuleSource grant) {
     FilePath agent =
@@ -48,33 +39,28 @@ public final class SshAgent {
                 new BermException(
                     grant
                         + ": SSH_AUTH_SOCK names no socket; start ssh-agent, or remove the grant"));
-    return new KeyAgent(
-        project, "ssh-agent", "SSH_AUTH_SOCK", grant, new SshAgent(agent, grant)::serve);
+    return new KeyAgent(project, "ssh-agent", "SSH_AUTH_SOCK", agent, grant, SshAgent::serve);
   }
 
-  private void serve(Connection connection, NetworkAudit audit) throws IOException {
-    connection.setServer(UnixSockets.connect(agent));
-    for (byte[] request = message(connection.client());
-        request.length > 0;
-        request = message(connection.client())) {
+  private static void serve(Fd client, Fd agent, KeyAgent.RequestLog log) throws IOException {
+    for (byte[] request = message(client); request.length > 0; request = message(client)) {
       byte type = request[4];
-      boolean allowed =
-          type == LIST
-              || type == SIGN
-              || (type == EXTENSION && new String(request, ISO_8859_1).startsWith(SESSION_BIND, 5));
-      if (type == SIGN || (!allowed && type != EXTENSION)) {
-        audit.agent(
-            "ssh-agent",
-            allowed ? "sign" : "request " + type,
-            allowed
-                ? RuleDecision.allow(grant)
-                : RuleDecision.deny(RuleSource.mandatory("ssh-agent only lists keys and signs")));
+      if (type == SIGN) {
+        log.signed();
+      } else if (type != LIST && !isSessionBind(request)) {
+        if (type != EXTENSION) { // ssh probes for extensions, and does without them
+          log.refused(Byte.toString(type), "ssh-agent only lists keys and signs");
+        }
+        client.write(FAILURE);
+        continue;
       }
-      if (allowed) {
-        connection.server().write(request);
-      }
-      connection.client().write(allowed ? message(connection.server()) : FAILURE);
+      agent.write(request);
+      client.write(message(agent));
     }
+  }
+
+  private static boolean isSessionBind(byte[] request) {
+    return request[4] == EXTENSION && new String(request, ISO_8859_1).startsWith(SESSION_BIND, 5);
   }
 
   /** A whole message with its length, or nothing at the end. */

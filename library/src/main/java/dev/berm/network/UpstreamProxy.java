@@ -66,7 +66,7 @@ public final class UpstreamProxy {
     }
   }
 
-  /** That of the proxy for TLS, if there are two. */
+  /** If there are two proxies, that of the one for TLS. */
   public Endpoint address() {
     return forOthers.or(() -> forPlainHttp).orElseThrow().address();
   }

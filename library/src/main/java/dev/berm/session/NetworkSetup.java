@@ -91,7 +91,7 @@ record NetworkSetup(
     if (policy.network().mode() == NetworkMode.ASK) {
       warnings.add(
           "a connection to an unlisted host waits "
-              + ApprovalRequest.PATIENCE_SECONDS
+              + ApprovalRequest.TIMEOUT_SECONDS
               + " seconds for your answer; in another terminal, run: berm ask");
     }
     if (proxy.isPresent() && policy.network().mode() == NetworkMode.PUBLIC) {

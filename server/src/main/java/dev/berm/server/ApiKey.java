@@ -2,14 +2,14 @@ package dev.berm.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.os.Sha256;
+import dev.berm.core.os.Digest;
 import dev.berm.state.Json;
 import java.util.Map;
 
 /** A key as it is stored. Keys are random and long, so a plain hash protects them. */
 public record ApiKey(String name, String hash, Quota quota, boolean revoked) {
   static String hashOf(String secret) {
-    return Sha256.hex(secret.getBytes(UTF_8));
+    return Digest.of("SHA-256", secret.getBytes(UTF_8));
   }
 
   /** Identifies the owner of a sandbox. */

@@ -8,12 +8,12 @@ import dev.berm.cli.init.SrtImport;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicySchema;
 import dev.berm.config.Trust;
+import dev.berm.core.os.Digest;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.os.Sha256;
 import dev.berm.session.Backends;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.HostEnvironment;
@@ -62,7 +62,7 @@ final class InitCommand implements StateCommand {
     boolean grants = imported.isPresent() && !written.widening().isEmpty();
     boolean agreed = !grants || imported.get().isUsersOwn() || arguments.has(Option.YES);
     if (agreed) {
-      Trust.approve(project, Sha256.hex(text));
+      Trust.approve(project, Digest.of("SHA-256", text));
     }
     console.say((agreed ? "wrote and trusted " : "wrote ") + host.abbreviate(file));
     initial.findings().forEach(line -> console.sayMore("  " + line));
@@ -75,7 +75,7 @@ final class InitCommand implements StateCommand {
     if (!agreed
         && Prompt.isInteractive()
         && new Prompt(console).confirmAfterFlush("Trust these grants?")) {
-      Trust.approve(project, Sha256.hex(text));
+      Trust.approve(project, Digest.of("SHA-256", text));
       agreed = true;
     }
     console.sayMore(

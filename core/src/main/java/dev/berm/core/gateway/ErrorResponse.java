@@ -6,13 +6,22 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Sockets;
 import dev.berm.core.rules.Endpoint;
-import dev.berm.core.rules.RuleSource;
+import dev.berm.core.rules.Remedy;
+import dev.berm.core.rules.RuleDecision;
 import java.io.IOException;
 
 /** An HTTP answer of the gateway's own, in words that both people and agents can act on. */
 public record ErrorResponse(int status, String text) {
-  public static ErrorResponse refusal(int status, Object what, RuleSource rule, String remedy) {
-    return new ErrorResponse(status, "berm: refused " + what + ": " + rule + "\n" + remedy);
+  public static ErrorResponse refusal(int status, Object what, RuleDecision decision) {
+    String remedy = decision.remedy().map(ErrorResponse::advice).orElse("");
+    return new ErrorResponse(
+        status, "berm: refused " + what + ": " + decision.rule() + "\n" + remedy);
+  }
+
+  private static String advice(Remedy remedy) {
+    return remedy.flag().isPresent()
+        ? "To allow it, pass " + remedy.flag().get() + "\n"
+        : "To allow it, add this to the policy:\n\n" + remedy.line() + "\n";
   }
 
   public static ErrorResponse failure(Endpoint to, String reason) {

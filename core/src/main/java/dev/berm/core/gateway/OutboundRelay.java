@@ -127,13 +127,13 @@ public final class OutboundRelay {
 
   private void refuse(Connection connection, Endpoint to, String reason, boolean tls)
       throws IOException {
-    RuleSource rule = RuleSource.mandatory(reason);
-    log.connection("connect", to, RuleDecision.deny(rule));
+    RuleDecision decision = RuleDecision.deny(RuleSource.mandatory(reason));
+    log.connection("connect", to, decision);
     Sockets.abort(connection.server());
     if (tls) {
       connection.client().write(TLS_ACCESS_DENIED);
     } else {
-      ErrorResponse.refusal(403, to, rule, "").sendTo(connection.client());
+      ErrorResponse.refusal(403, to, decision).sendTo(connection.client());
     }
   }
 }

@@ -92,28 +92,6 @@ public final class Sockets {
     return new Fd(Libc.SOCKET.call(family(peer), STREAM | Fd.CLOEXEC | Fd.NONBLOCK, 0));
   }
 
-  /** Two non-blocking TCP sockets that lead to each other, for code that takes no other kind. */
-  public static Fd.Pair loopbackPair() throws IOException {
-    InetAddress loopback = InetAddress.getLoopbackAddress();
-    try (Fd listener = tcp(loopback)) {
-      listen(listener, new InetSocketAddress(loopback, 0));
-      Fd first = connect(tcp(loopback), localAddress(listener), 10_000);
-      Optional<Fd> second = Optional.empty();
-      try {
-        Poll.one(listener, Poll.READ, 10_000);
-        second = accept(listener);
-        if (second.isEmpty() || !peerAddress(second.get()).equals(localAddress(first))) {
-          throw new IOException("another program on this machine got in between");
-        }
-        return new Fd.Pair(first, second.get());
-      } catch (IOException e) {
-        first.close();
-        second.ifPresent(Fd::close);
-        throw e;
-      }
-    }
-  }
-
   /** Connects a socket, and closes it if that fails. */
   public static Fd connect(Fd socket, InetSocketAddress address, int millis) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {

@@ -14,7 +14,7 @@ public final class Splice {
 
   /** Looks at the parts of a stream that matter to it. The kernel copies the rest unseen. */
   public interface Screen {
-    /** How many of the next bytes it need not see. */
+    /** How many of the next bytes may bypass this filter. */
     default long uninteresting() {
       return Long.MAX_VALUE;
     }
@@ -31,7 +31,7 @@ public final class Splice {
 
   private final Fd from;
   private final Fd to;
-  private final Screen screen;
+  private final Screen filter;
   private final NativeMemory.Block buffer;
   private final AtomicLong passed;
   private Fd.@Nullable Pair pipe;
@@ -40,11 +40,11 @@ public final class Splice {
   private long total;
   private boolean ended;
 
-  private Splice(Fd from, Fd to, Screen screen, NativeMemory.Block buffer, AtomicLong passed) {
+  private Splice(Fd from, Fd to, Screen filter, NativeMemory.Block buffer, AtomicLong passed) {
     this.passed = passed;
     this.from = from;
     this.to = to;
-    this.screen = screen;
+    this.filter = filter;
     this.buffer = buffer;
   }
 
@@ -54,33 +54,33 @@ public final class Splice {
    *
    * @param opening what has already been read from the client
    */
-  public static void between(Fd client, Fd server, byte[] opening, Screen screen)
+  public static void between(Fd client, Fd server, byte[] opening, Screen filter)
       throws IOException {
-    between(client, server, opening, screen, new AtomicLong(), new AtomicLong());
+    between(client, server, opening, filter, new AtomicLong(), new AtomicLong());
   }
 
   /** The same, adding the bytes that each side is given to a count. */
   public static void between(
-      Fd client, Fd server, byte[] opening, Screen screen, AtomicLong sent, AtomicLong received)
+      Fd client, Fd server, byte[] opening, Screen filter, AtomicLong sent, AtomicLong received)
       throws IOException {
-    between(client, server, opening, screen, OPEN, sent, received);
+    between(client, server, opening, filter, OPEN, sent, received);
   }
 
-  /** The same, with a screen for the server's side too. */
+  /** The same, with a filter for the server's side too. */
   public static void between(
       Fd client,
       Fd server,
       byte[] opening,
-      Screen screen,
+      Screen filter,
       Screen replies,
       AtomicLong sent,
       AtomicLong received)
       throws IOException {
     try (NativeMemory memory = new NativeMemory()) {
       NativeMemory.Block buffer = memory.block(SMALL);
-      Splice out = new Splice(client, server, screen, buffer, sent);
+      Splice out = new Splice(client, server, filter, buffer, sent);
       Splice in = new Splice(server, client, replies, buffer, received);
-      out.copied = ByteBuffer.wrap(screen.pass(opening));
+      out.copied = ByteBuffer.wrap(filter.pass(opening));
       try {
         out.advance(); // most clients have spoken by now
         while (!out.ended || !in.ended) {
@@ -120,7 +120,7 @@ public final class Splice {
     if (!isSending()) {
       // A pipe costs more than it saves on a short exchange, and macOS cannot splice.
       long count =
-          total >= 4 * SMALL && !Darwin.HERE && screen.uninteresting() >= SMALL
+          total >= 4 * SMALL && !Darwin.HERE && filter.uninteresting() >= SMALL
               ? fillPipe()
               : fillBuffer();
       if (count == 0) {
@@ -147,7 +147,7 @@ public final class Splice {
   private long fillBuffer() throws IOException {
     long count = done(Libc.READ.attempt(from.number(), buffer.address(), SMALL));
     if (count > 0) {
-      copied = ByteBuffer.wrap(screen.pass(buffer.copy(0, (int) count)));
+      copied = ByteBuffer.wrap(filter.pass(buffer.copy(0, (int) count)));
     }
     return count;
   }
@@ -163,10 +163,10 @@ public final class Splice {
                 0,
                 pipe.second().number(),
                 0,
-                Math.min(screen.uninteresting(), CHUNK),
+                Math.min(filter.uninteresting(), CHUNK),
                 FLAGS));
     piped = Math.max(count, 0);
-    screen.skipped(piped);
+    filter.skipped(piped);
     // Large pipes count against a quota for each user, so only bulk transfers get one.
     if (total < CHUNK && total + piped >= CHUNK) {
       Libc.FCNTL.attempt(pipe.first().number(), 1031 /* F_SETPIPE_SZ */, CHUNK);

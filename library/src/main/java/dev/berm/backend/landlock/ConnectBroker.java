@@ -66,7 +66,7 @@ final class ConnectBroker implements Runnable {
             local
                 ? loopback(port)
                 : byName(InetAddress.getByAddress(HexFormat.of().parseHex(words.get(3))), port);
-        listener.introduce(socket, words.get(1).equals("6"), meant);
+        listener.connect(socket, words.get(1).equals("6"), meant);
       }
       return 0;
     } catch (IOException e) {

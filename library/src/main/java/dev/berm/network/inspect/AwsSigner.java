@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.core.os.Digest;
 import dev.berm.core.os.OsText;
-import dev.berm.os.Sha256;
 import dev.berm.policy.secret.AwsKeys;
 import dev.berm.policy.secret.Credential;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -29,9 +29,7 @@ import java.util.stream.Stream;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/**
- * Signs a request anew, by AWS's Signature Version 4, that a client has signed with placeholders.
- */
+/** Replaces a Signature Version 4 that a client made with placeholder keys. */
 final class AwsSigner {
   static final String BODY_HASH = "x-amz-content-sha256";
 
@@ -83,7 +81,7 @@ final class AwsSigner {
             ALGORITHM,
             headers.get("x-amz-date", ""),
             scope.path,
-            Sha256.hex(canonical.getBytes(ISO_8859_1)));
+            Digest.of("SHA-256", canonical.getBytes(ISO_8859_1)));
     headers.set(
         HttpHeaderNames.AUTHORIZATION,
         ALGORITHM

@@ -23,7 +23,7 @@ final class BufferedRequest {
     this.head = head;
     this.verdict = verdict;
     this.whole = verdict.bodyLimit() == 0 || head instanceof LastHttpContent;
-    // Direct, since the limit on direct memory bounds what all connections hold together.
+    // Direct, since the limit on direct memory bounds what all connections buffer together.
     this.body =
         new DefaultLastHttpContent(whole ? Unpooled.EMPTY_BUFFER : allocator.directBuffer());
   }
@@ -53,9 +53,7 @@ final class BufferedRequest {
     return verdict.prepare(body.content());
   }
 
-  /**
-   * What is to be sent on. The last of it ends the request, unless more is to come from the client.
-   */
+  /** The head, and the body if it was buffered. */
   List<Object> messages() {
     return verdict.bodyLimit() == 0 || head instanceof LastHttpContent
         ? List.of(head)

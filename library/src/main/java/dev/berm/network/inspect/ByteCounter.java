@@ -6,7 +6,7 @@ import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPromise;
 
-/** Stands next to a server's socket, and so counts the same bytes as an unopened connection. */
+/** Counts beneath TLS, and so the same bytes as for a connection that is not intercepted. */
 final class ByteCounter extends ChannelDuplexHandler {
   private final GatewayLog.Traffic count;
 

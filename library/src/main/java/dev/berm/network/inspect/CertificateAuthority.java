@@ -3,6 +3,7 @@ package dev.berm.network.inspect;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
+import dev.berm.core.os.Digest;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -41,13 +42,12 @@ public final class CertificateAuthority {
   private static final List<HostName> LOCAL =
       Stream.of("localhost", "127.0.0.1", "[::1]").map(HostName::parse).toList();
   private static final long MONTH_MILLIS = 30L * 24 * 3600 * 1000;
-  private static final int MAX_KEPT = 64;
+  private static final int MAX_CACHED = 64;
 
   /** What the gateway needs in order to answer as a host. */
-  public record Identity(PrivateKey key, X509Certificate certificate) {}
+  record Identity(PrivateKey key, X509Certificate certificate) {}
 
   private final FilePath folder;
-
   private final Map<String, Object> stored;
 
   private CertificateAuthority(FilePath folder, Map<String, Object> stored) {
@@ -57,7 +57,7 @@ public final class CertificateAuthority {
 
   public static CertificateAuthority of(HostEnvironment host, List<HostPattern> patterns) {
     Set<HostName> hosts = new TreeSet<>(Comparator.comparing(HostName::toString));
-    patterns.forEach(pattern -> hosts.addAll(spellings(pattern.base().host())));
+    patterns.forEach(pattern -> hosts.addAll(aliases(pattern.base().host())));
     FilePath all = ResolvedPath.real(host.cacheFolder()).resolve("authorities/v1");
     long month = System.currentTimeMillis() / MONTH_MILLIS;
     FilePath folder =
@@ -80,7 +80,7 @@ public final class CertificateAuthority {
   }
 
   /** A host port is one server under all of these names. */
-  private static List<HostName> spellings(HostName host) {
+  private static List<HostName> aliases(HostName host) {
     return host.isLocal() ? LOCAL : List.of(host);
   }
 
@@ -105,12 +105,12 @@ public final class CertificateAuthority {
     return String.valueOf(stored.get("certificate"));
   }
 
-  /** The first few are kept, which spares later runs from loading the library that makes them. */
-  public Identity identityOf(HostName host) throws IOException {
+  /** The first few are cached, so that later runs need not load Bouncy Castle. */
+  Identity identityOf(HostName host) throws IOException {
     FilePath file =
         folder.child(
             "server-"
-                + Sha256.hex(spellings(host).toString().getBytes(UTF_8)).substring(0, 32)
+                + Digest.of("SHA-256", aliases(host).toString().getBytes(UTF_8)).substring(0, 32)
                 + ".json");
     try {
       if (Stat.exists(file)) {
@@ -121,9 +121,8 @@ public final class CertificateAuthority {
       Identity made =
           new Identity(
               pair.getPrivate(),
-              Certificates.server(
-                  signer.certificate, signer.key, pair.getPublic(), spellings(host)));
-      if (NoFollowFiles.listIfPossible(folder).size() < MAX_KEPT) {
+              Certificates.server(signer.certificate, signer.key, pair.getPublic(), aliases(host)));
+      if (NoFollowFiles.listIfPossible(folder).size() < MAX_CACHED) {
         StateFile.write(file, describe(made));
       }
       return made;

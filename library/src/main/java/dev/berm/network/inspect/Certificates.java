@@ -1,7 +1,7 @@
 package dev.berm.network.inspect;
 
+import dev.berm.core.os.Digest;
 import dev.berm.core.rules.HostName;
-import dev.berm.os.Sha256;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.net.InetAddress;
@@ -64,7 +64,7 @@ final class Certificates {
     X500Name name =
         new X500Name(
             "O=Berm,CN=Berm sandbox authority "
-                + Sha256.hex(key.getPublic().getEncoded()).substring(0, 8));
+                + Digest.of("SHA-256", key.getPublic().getEncoded()).substring(0, 8));
     return sign(
         start(name, name, key.getPublic())
             .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))

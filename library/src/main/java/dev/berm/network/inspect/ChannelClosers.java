@@ -35,7 +35,7 @@ final class ChannelClosers {
         });
   }
 
-  /** Closing on unread input sends a reset, which could overtake the reply. So input may drain. */
+  /** Drains the input first: close(2) on unread input sends RST, which could overtake the reply. */
   static void linger(Channel channel, ChannelFuture lastWrite) {
     after(
         channel,
@@ -61,7 +61,10 @@ final class ChannelClosers {
         () -> {
           if (channel instanceof DuplexChannel && channel.isActive()) {
             channel.config().setOption(ChannelOption.SO_LINGER, 0);
-            channel.pipeline().firstContext().close(); // from beneath TLS, which would say goodbye
+            channel
+                .pipeline()
+                .firstContext()
+                .close(); // from beneath TLS, which would send close_notify
           } else if (channel.isActive()) {
             finish(channel, channel.write(new DefaultHttp2ResetFrame(Http2Error.INTERNAL_ERROR)));
           }

@@ -34,7 +34,7 @@ final class ForeignCredentialFilter {
     this.own = own;
   }
 
-  /** Where a request has another credential, if it has. Its cookies are dropped instead. */
+  /** Names the field that has a foreign credential, if one does. Foreign cookies are dropped. */
   Optional<String> findIn(HttpRequest request) {
     dropCookies(request.headers());
     for (Map.Entry<String, String> header : request.headers()) {
@@ -65,9 +65,10 @@ final class ForeignCredentialFilter {
               .anyMatch(one ->
                   one.secret().query().map(CredentialFields::normal).equals(Optional.of(name)));
       // "key" names much else too.
-      boolean telling = !name.equals("key") || isOwn || Placeholder.looksRandom(parameter.value());
+      boolean credentialLike =
+          !name.equals("key") || isOwn || Placeholder.looksRandom(parameter.value());
       if ((isOwn || CredentialFields.isQuery(name))
-          && telling
+          && credentialLike
           && !NO_CREDENTIAL.matcher(parameter.value()).matches()) {
         return Optional.of("the query parameter " + name);
       }
@@ -91,7 +92,8 @@ final class ForeignCredentialFilter {
     String text = pair.orElse(value);
     for (Credential credential : swapped) {
       if (credential.isIn(text)) {
-        // A signature is made anew. Otherwise a server may read either the placeholder or what is
+        // An AWS signature is replaced whole. Otherwise a server may read either the placeholder or
+        // what is
         // beside it.
         return credential.secret().isAws()
             ? AwsSigner.scopeOf(value, credential).isEmpty()

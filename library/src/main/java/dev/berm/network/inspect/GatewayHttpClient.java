@@ -31,12 +31,12 @@ import java.util.function.Supplier;
 @SuppressWarnings("FutureReturnValueIgnored") // a channel that fails closes, which is handled
 final class GatewayHttpClient {
   private static final int LARGEST_REPLY = 256 << 10;
-  private static final int PATIENCE_SECONDS = 30;
+  private static final int TIMEOUT_SECONDS = 30;
   private static final int MAX_AT_ONCE = 32;
 
   private final TlsHandlers tls;
   private final EventLoopGroup loops;
-  private final Semaphore places = new Semaphore(MAX_AT_ONCE);
+  private final Semaphore slots = new Semaphore(MAX_AT_ONCE);
 
   GatewayHttpClient(TlsHandlers tls, EventLoopGroup loops) {
     this.tls = tls;
@@ -45,7 +45,7 @@ final class GatewayHttpClient {
 
   /** Waits for the work under way, so that a token that has been issued is also saved. */
   void finish() {
-    places.acquireUninterruptibly(MAX_AT_ONCE);
+    slots.acquireUninterruptibly(MAX_AT_ONCE);
   }
 
   Sender to(Inspector.Handover connection) {
@@ -62,16 +62,16 @@ final class GatewayHttpClient {
       this.redial = redial;
     }
 
-    /** Does work that waits, on a thread of its own. */
+    /** Runs blocking work off the event loop. */
     CompletableFuture<Optional<ErrorResponse>> apart(Supplier<Optional<ErrorResponse>> work) {
-      if (!places.tryAcquire()) {
+      if (!slots.tryAcquire()) {
         return CompletableFuture.completedFuture(
             Optional.of(
                 ErrorResponse.failure(
                     to, "too many requests for tokens are under way; try again")));
       }
       return CompletableFuture.supplyAsync(work, task -> Thread.ofPlatform().daemon().start(task))
-          .whenComplete((_, _) -> places.release());
+          .whenComplete((_, _) -> slots.release());
     }
 
     OAuthLogin.Reply send(FullHttpRequest request) throws IOException {
@@ -91,11 +91,11 @@ final class GatewayHttpClient {
               receiver(reply));
       loops.register(channel).addListener(_ -> channel.writeAndFlush(request));
       try {
-        return reply.orTimeout(PATIENCE_SECONDS, TimeUnit.SECONDS).join();
+        return reply.orTimeout(TIMEOUT_SECONDS, TimeUnit.SECONDS).join();
       } catch (CompletionException e) {
         throw new IOException(
             e.getCause() instanceof TimeoutException
-                ? "the server did not answer in " + PATIENCE_SECONDS + " seconds"
+                ? "the server did not answer in " + TIMEOUT_SECONDS + " seconds"
                 : e.getMessage(),
             e);
       } finally {

@@ -1,6 +1,5 @@
 package dev.berm.network.inspect;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
@@ -9,7 +8,6 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.HostName;
 import dev.berm.state.HostEnvironment;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -26,14 +24,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import javax.net.ssl.SNIHostName;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLParameters;
-import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 
-/** The certificates that the host trusts, as they were at launch. */
+/** The certificates that this machine trusts, as they were at launch. */
 public final class HostTrust {
   /** Debian's and Arch's, Fedora's, openSUSE's and Alpine's. */
   static final List<FilePath> SYSTEM_BUNDLES =
@@ -129,34 +123,11 @@ public final class HostTrust {
     return managers;
   }
 
-  /** An unconnected socket that will check a server's certificate, and its name too. */
-  public SSLSocket socketFor(HostName server) throws IOException {
-    try {
-      SSLContext context = SSLContext.getInstance("TLS");
-      context.init(null, managers().getTrustManagers(), null);
-      SSLSocket socket = (SSLSocket) context.getSocketFactory().createSocket();
-      socket.setSSLParameters(verifying(socket.getSSLParameters(), server));
-      return socket;
-    } catch (GeneralSecurityException e) {
-      throw new IOException(e);
-    }
-  }
-
-  /** One certificate that Java cannot read must not take the others down with it. */
-  private static boolean add(KeyStore store, String pem) throws KeyStoreException {
+  private static void add(KeyStore store, String pem) throws KeyStoreException {
     try {
       store.setCertificateEntry("trusted-" + store.size(), parse(pem));
-      return true;
-    } catch (CertificateException e) {
-      return false;
+    } catch (CertificateException _) {
+      // One certificate that Java cannot parse must not disable the others.
     }
-  }
-
-  private static SSLParameters verifying(SSLParameters parameters, HostName server) {
-    parameters.setEndpointIdentificationAlgorithm("HTTPS");
-    if (server.address().isEmpty()) {
-      parameters.setServerNames(List.of(new SNIHostName(server.toString().getBytes(US_ASCII))));
-    }
-    return parameters;
   }
 }

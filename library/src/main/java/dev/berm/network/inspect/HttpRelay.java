@@ -33,7 +33,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries requests from a client to a server and replies back, over an HTTP/1 connection or one
+ * Relays requests from a client to a server and replies back, over an HTTP/1 connection or one
  * HTTP/2 stream. One exchange is under way at a time, and neither side is read while the other
  * cannot take more. Both channels are on one thread.
  */
@@ -47,7 +47,7 @@ final class HttpRelay {
   private final Deque<Object> waiting = new ArrayDeque<>();
   private final PendingReplies replies;
   private @Nullable RequestVerdict verdict;
-  private @Nullable BufferedRequest held;
+  private @Nullable BufferedRequest buffered;
   private HttpMethod method = HttpMethod.GET;
   private boolean mustClose;
   private boolean sending;
@@ -94,14 +94,17 @@ final class HttpRelay {
         .pipeline()
         .addLast(
             new RelayHandler(
-                this::fromClient, this::pump, () -> fromClient(END_OF_INPUT), this::clientGone));
+                this::fromClient,
+                this::flushAndThrottle,
+                () -> fromClient(END_OF_INPUT),
+                this::clientGone));
     if (!filter.hasServerFailed()) {
       server
           .pipeline()
           .addLast(
               new RelayHandler(
                   this::fromServer,
-                  this::pump,
+                  this::flushAndThrottle,
                   server::close,
                   cleanly -> fromServer((Runnable) () -> serverGone(cleanly))));
     }
@@ -114,12 +117,12 @@ final class HttpRelay {
 
   private void fromClient(Object message) {
     waiting.add(message);
-    advance();
+    processRequests();
   }
 
   /** A pipelined request waits for the reply before it. */
-  private void advance() {
-    while (!waiting.isEmpty() && (closing || isDue(waiting.getFirst()))) {
+  private void processRequests() {
+    while (!waiting.isEmpty() && (closing || mayProceed(waiting.getFirst()))) {
       Object message = waiting.removeFirst();
       if (closing) {
         ReferenceCountUtil.release(message);
@@ -131,11 +134,13 @@ final class HttpRelay {
     }
   }
 
-  private boolean isDue(Object message) {
-    return held != null ? held.needsBody() : !awaitingReply || !(message instanceof HttpRequest);
+  private boolean mayProceed(Object message) {
+    return buffered != null
+        ? buffered.needsBody()
+        : !awaitingReply || !(message instanceof HttpRequest);
   }
 
-  private void pump() {
+  private void flushAndThrottle() {
     deliver();
     server.flush();
     client.flush();
@@ -154,9 +159,9 @@ final class HttpRelay {
       begin(request);
     } else if (message instanceof HttpContent content && content.decoderResult().isFailure()) {
       content.release();
-      breakOff(); // the server must not take what it has for a whole request
-    } else if (held != null && message instanceof HttpContent content) {
-      gather(held, content);
+      abort(); // the server must not take what it has for a whole request
+    } else if (buffered != null && message instanceof HttpContent content) {
+      gather(buffered, content);
     } else {
       send(message);
     }
@@ -168,22 +173,22 @@ final class HttpRelay {
     sending = false;
     awaitingReply = true;
     upgradeAsked = isWebSocket(request.headers());
-    held = new BufferedRequest(request, verdict, client.alloc());
-    if (held.needsBody() && HttpUtil.is100ContinueExpected(request)) {
+    buffered = new BufferedRequest(request, verdict, client.alloc());
+    if (buffered.needsBody() && HttpUtil.is100ContinueExpected(request)) {
       HttpUtil.set100ContinueExpected(request, false);
       lastReply =
           client.write(
               new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
     }
     mustClose = !HttpUtil.isKeepAlive(request) || HttpUtil.is100ContinueExpected(request);
-    if (!held.needsBody()) {
-      prepare(held);
+    if (!buffered.needsBody()) {
+      prepare(buffered);
     }
   }
 
   private void gather(BufferedRequest request, HttpContent part) {
     if (!request.gather(part)) {
-      conclude(
+      sendOrAnswer(
           request,
           Optional.of(
               filter.refusal(
@@ -205,29 +210,29 @@ final class HttpRelay {
                 Optional.of(
                     filter.failed("Berm cannot prepare the request: " + fault.getMessage())));
     if (ready.isDone()) {
-      conclude(request, ready.join());
+      sendOrAnswer(request, ready.join());
     } else {
       ready.thenAcceptAsync(
-          notice -> {
-            conclude(request, notice);
-            advance();
-            pump();
+          response -> {
+            sendOrAnswer(request, response);
+            processRequests();
+            flushAndThrottle();
           },
           client.eventLoop());
     }
   }
 
-  private void conclude(BufferedRequest request, Optional<ErrorResponse> notice) {
-    held = null;
+  private void sendOrAnswer(BufferedRequest request, Optional<ErrorResponse> response) {
+    buffered = null;
     if (closing) {
       request.discard();
-    } else if (notice.isPresent()) {
+    } else if (response.isPresent()) {
       request.discard();
       awaitingReply = false;
       // After a 403 the body is dropped and the connection goes on, if a body is sure to come.
       answer(
-          notice.get(),
-          mustClose || (notice.get().status() != 403 && notice.get().status() != 200));
+          response.get(),
+          mustClose || (response.get().status() != 403 && response.get().status() != 200));
     } else {
       sending = true;
       request.messages().forEach(this::send);
@@ -243,22 +248,22 @@ final class HttpRelay {
     }
   }
 
-  private void answer(ErrorResponse notice, boolean thenClose) {
-    ByteBuf body = Unpooled.copiedBuffer(notice.text(), UTF_8);
+  private void answer(ErrorResponse response, boolean thenClose) {
+    ByteBuf body = Unpooled.copiedBuffer(response.text(), UTF_8);
     int length = body.readableBytes();
-    FullHttpResponse response =
+    FullHttpResponse reply =
         new DefaultFullHttpResponse(
             HttpVersion.HTTP_1_1,
-            HttpResponseStatus.valueOf(notice.status()),
+            HttpResponseStatus.valueOf(response.status()),
             method.equals(HttpMethod.HEAD) ? body.clear() : body);
-    response
+    reply
         .headers()
         .set(
             HttpHeaderNames.CONTENT_TYPE,
-            notice.text().startsWith("{") ? "application/json" : "text/plain; charset=utf-8")
+            response.text().startsWith("{") ? "application/json" : "text/plain; charset=utf-8")
         .setInt(HttpHeaderNames.CONTENT_LENGTH, length);
-    HttpUtil.setKeepAlive(response, !thenClose);
-    lastReply = client.writeAndFlush(response);
+    HttpUtil.setKeepAlive(reply, !thenClose);
+    lastReply = client.writeAndFlush(reply);
     if (thenClose) {
       closing = true;
       ChannelClosers.finish(server, lastRequest);
@@ -268,8 +273,8 @@ final class HttpRelay {
 
   private void endInput() {
     inputEnded = true;
-    if (held != null) {
-      breakOff(); // its body is cut short
+    if (buffered != null) {
+      abort(); // its body is cut short
     } else if (awaitingReply || tunnel) {
       ChannelClosers.halfClose(server, lastRequest);
     } else {
@@ -288,12 +293,12 @@ final class HttpRelay {
         replies.next().forEach(this::toClient);
       }
     } catch (DecoderException e) {
-      breakOff();
+      abort();
     }
     if (closing) {
       replies.discard();
-      if (held != null && held.needsBody()) {
-        conclude(held, Optional.empty());
+      if (buffered != null && buffered.needsBody()) {
+        sendOrAnswer(buffered, Optional.empty());
       }
     }
   }
@@ -308,8 +313,8 @@ final class HttpRelay {
       ReferenceCountUtil.release(message);
       answer(
           filter.failed(
-              message instanceof ErrorResponse notice
-                  ? notice.text()
+              message instanceof ErrorResponse response
+                  ? response.text()
                   : "its reply is not valid HTTP, or its headers are too large"),
           true);
       return;
@@ -317,20 +322,20 @@ final class HttpRelay {
     if (message instanceof HttpResponse head) {
       upgrading = head.status().code() == 101;
       interim = head.status().code() < 200 && !upgrading;
-      if (verdict != null && held == null) {
+      if (verdict != null && buffered == null) {
         verdict.answered(head.status().code());
       }
     }
     boolean unexpected =
         !(awaitingReply || tunnel)
-            || held != null
+            || buffered != null
             || (message instanceof HttpResponse head
                 && upgrading
                 && !(upgradeAsked && isWebSocket(head.headers())));
     boolean broken = message instanceof HttpObject part && part.decoderResult().isFailure();
     if (closing || unexpected || broken) {
       ReferenceCountUtil.release(message);
-      breakOff();
+      abort();
       return;
     }
     lastReply = client.write(message);
@@ -348,12 +353,12 @@ final class HttpRelay {
     } else if (inputEnded) {
       close();
     }
-    advance();
+    processRequests();
   }
 
   private void clientGone(boolean cleanly) {
     closing = true;
-    advance();
+    processRequests();
     ChannelClosers.finish(
         server, cleanly && !awaitingReply ? lastRequest : server.newSucceededFuture());
   }
@@ -362,7 +367,7 @@ final class HttpRelay {
     if (cleanly && !awaitingReply) {
       close();
     } else {
-      breakOff();
+      abort();
     }
   }
 
@@ -375,7 +380,7 @@ final class HttpRelay {
   }
 
   /** What has arrived is delivered, and then the client sees an error and not a clean end. */
-  private void breakOff() {
+  private void abort() {
     if (!closing) {
       closing = true;
       ChannelClosers.abort(server, server.newSucceededFuture());

@@ -18,14 +18,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What a server has sent and the client has yet to get. If the host has secrets, it comes out
- * unpacked and scrubbed. Gzip can grow a thousandfold, so it is unpacked only as it is taken.
+ * decompressed and scrubbed. Gzip can grow a thousandfold, so it is decompressed only as it is
+ * taken.
  */
 final class PendingReplies {
-  private static final int PACKED_SLICE = 1 << 10;
+  private static final int COMPRESSED_SLICE = 1 << 10;
 
   private final Optional<ReplyScrubber> scrubber;
   private final Deque<Object> waiting = new ArrayDeque<>();
-  private @Nullable EmbeddedChannel unpacker;
+  private @Nullable EmbeddedChannel decompressor;
 
   PendingReplies(Optional<ReplyScrubber> scrubber) {
     this.scrubber = scrubber;
@@ -42,7 +43,7 @@ final class PendingReplies {
 
   /** Whether the next messages may be far larger than what was read for them. */
   boolean isUnpacking() {
-    return unpacker != null;
+    return decompressor != null;
   }
 
   /** The next messages, which may be none. A reply that cannot be read is a DecoderException. */
@@ -54,24 +55,24 @@ final class PendingReplies {
     if (message instanceof HttpResponse head
         && !(head instanceof LastHttpContent)
         && head.headers().contains(HttpHeaderNames.CONTENT_ENCODING)) {
-      unpacker = new EmbeddedChannel(new HttpContentDecompressor(0));
+      decompressor = new EmbeddedChannel(new HttpContentDecompressor(0));
     }
     List<Object> out = new ArrayList<>(2);
-    if (unpacker == null) {
+    if (decompressor == null) {
       scrub(message, out);
       return out;
     }
     if (message instanceof HttpContent content
-        && content.content().readableBytes() > PACKED_SLICE) {
+        && content.content().readableBytes() > COMPRESSED_SLICE) {
       waiting.addFirst(content);
-      message = new DefaultHttpContent(content.content().readRetainedSlice(PACKED_SLICE));
+      message = new DefaultHttpContent(content.content().readRetainedSlice(COMPRESSED_SLICE));
     }
-    unpacker.writeInbound(message);
-    for (Object part; (part = unpacker.readInbound()) != null; ) {
+    decompressor.writeInbound(message);
+    for (Object part; (part = decompressor.readInbound()) != null; ) {
       scrub(part, out);
     }
     if (message instanceof LastHttpContent) {
-      endUnpacking();
+      endDecompression();
     }
     return out;
   }
@@ -84,9 +85,9 @@ final class PendingReplies {
     }
   }
 
-  private void endUnpacking() {
-    EmbeddedChannel ended = unpacker;
-    unpacker = null;
+  private void endDecompression() {
+    EmbeddedChannel ended = decompressor;
+    decompressor = null;
     if (ended != null) {
       ended.finishAndReleaseAll();
     }
@@ -96,7 +97,7 @@ final class PendingReplies {
     waiting.forEach(ReferenceCountUtil::release);
     waiting.clear();
     try {
-      endUnpacking();
+      endDecompression();
     } catch (DecoderException _) {
       // It has been reported once, and the buffers are free.
     }

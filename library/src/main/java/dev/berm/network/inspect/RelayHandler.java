@@ -49,7 +49,6 @@ final class RelayHandler extends ChannelInboundHandlerAdapter {
 
   @Override
   public void userEventTriggered(ChannelHandlerContext context, Object event) {
-
     boolean ended =
         event instanceof ChannelInputShutdownEvent
             || (event instanceof SslCloseCompletionEvent close && close.isSuccess());

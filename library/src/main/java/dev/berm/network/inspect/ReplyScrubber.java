@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes secrets out of a server's headers, bodies, trailers and WebSocket frames. In place of a
- * reply that it cannot read, it passes on a {@link ErrorResponse}.
+ * reply that it cannot read, it passes on an {@link ErrorResponse}.
  */
 final class ReplyScrubber {
   /** A body up to this length is gathered, so that its Content-Length can be corrected. */
@@ -43,7 +43,7 @@ final class ReplyScrubber {
   private final Supplier<Scrubber> scrubbers;
   private final BooleanSupplier answersHead;
   private final ByteArrayOutputStream gathered = new ByteArrayOutputStream(0);
-  private @Nullable HttpResponse heldHead;
+  private @Nullable HttpResponse pendingHead;
   private boolean keepLength;
   private boolean unreadable;
 
@@ -100,7 +100,7 @@ final class ReplyScrubber {
           new ErrorResponse(
               502, "its reply is compressed in a way that Berm cannot search for secrets"));
     } else if (length > 0 && length <= GATHERED) {
-      heldHead = head;
+      pendingHead = head;
     } else {
       if (head instanceof FullHttpResponse whole) { // of HTTP/2, and always without a body
         scrub(whole.trailingHeaders());
@@ -111,21 +111,21 @@ final class ReplyScrubber {
 
   private void content(HttpContent content, List<Object> out) {
     boolean last = content instanceof LastHttpContent;
-    if (!last && heldHead == null && passes(content.content())) {
+    if (!last && pendingHead == null && passes(content.content())) {
       out.add(content.retain());
       return;
     }
     byte[] clean = scrubber.feed(ByteBufUtil.getBytes(content.content()), last, keepLength);
-    if (heldHead != null) {
+    if (pendingHead != null) {
       gathered.writeBytes(clean);
       if (!last) {
         return;
       }
       clean = gathered.toByteArray();
       gathered.reset();
-      HttpUtil.setContentLength(heldHead, clean.length);
-      out.add(heldHead);
-      heldHead = null;
+      HttpUtil.setContentLength(pendingHead, clean.length);
+      out.add(pendingHead);
+      pendingHead = null;
     }
     if (content instanceof LastHttpContent end) {
       LastHttpContent scrubbed = new DefaultLastHttpContent(Unpooled.wrappedBuffer(clean));

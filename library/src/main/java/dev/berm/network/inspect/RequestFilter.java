@@ -9,7 +9,6 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.network.NetworkAudit;
-import dev.berm.network.RefusalResponse;
 import dev.berm.policy.RequestPath;
 import dev.berm.policy.RequestRules;
 import dev.berm.policy.secret.Credential;
@@ -30,7 +29,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Judges each request of one connection, and makes those that pass ready to be sent on. */
+/** Applies the request rules to each request of one connection, and adds its secrets. */
 final class RequestFilter {
   /** Frameworks act on these in place of the request's own method or path. */
   private static final List<String> OVERRIDES =
@@ -51,8 +50,8 @@ final class RequestFilter {
   private final NetworkAudit audit;
   private final GatewayHttpClient.Sender sender;
   private Optional<ErrorResponse> failure = Optional.empty();
-  private Map<String, String> swaps = Map.of();
-  private Scrubber scrubber = new Scrubber(swaps);
+  private Map<String, String> replacements = Map.of();
+  private Scrubber scrubber = new Scrubber(replacements);
 
   RequestFilter(
       Endpoint to,
@@ -79,8 +78,8 @@ final class RequestFilter {
   /** For one reply, since a secret may have a new value by the next. */
   synchronized Scrubber newScrubber() {
     Map<String, String> now = SecretStore.swapsOf(secrets);
-    if (!now.equals(swaps)) {
-      swaps = now;
+    if (!now.equals(replacements)) {
+      replacements = now;
       scrubber = new Scrubber(now);
     }
     return scrubber.another();
@@ -118,7 +117,7 @@ final class RequestFilter {
     return ErrorResponse.failure(to, clean);
   }
 
-  /** A request that goes on is changed in place. */
+  /** An allowed request is modified in place. */
   RequestVerdict judge(HttpRequest request) {
     String method = request.method().name();
     Throwable unreadable = request.decoderResult().cause();
@@ -141,12 +140,13 @@ final class RequestFilter {
     RuleDecision decision = rules.mayRequest(to, method, path);
     if (!decision.allowed()) {
       audit.request(to, method, path.text(), List.of(), decision);
-      return RequestVerdict.answering(RefusalResponse.of(403, method + " " + to + path, decision));
+      return RequestVerdict.answering(
+          ErrorResponse.refusal(403, method + " " + to + path, decision));
     }
     if (failure.isPresent()) {
       return RequestVerdict.answering(failure.get());
     }
-    restrain(request.headers());
+    preventOpaqueTraffic(request.headers());
     return withSecrets(request, path, decision);
   }
 
@@ -166,7 +166,7 @@ final class RequestFilter {
                     + " has a credential that is none of your secrets for this host; make it one, or add other_credentials = true to a [[secrets]] entry for the host"));
       }
     }
-    RequestVerdict filling =
+    RequestVerdict injection =
         new SecretInjection(
             request,
             to,
@@ -181,14 +181,14 @@ final class RequestFilter {
             ? logins.stream().filter(login -> login.isTokenRequest(to, path.loosely())).toList()
             : forKey;
     if (asked.isEmpty()) {
-      return filling;
+      return injection;
     }
     return encrypted
         ? new TokenRequest(
             request,
             path.text(),
             asked,
-            forKey.isEmpty() ? Optional.empty() : Optional.of(filling),
+            forKey.isEmpty() ? Optional.empty() : Optional.of(injection),
             this,
             store,
             sender)
@@ -212,7 +212,7 @@ final class RequestFilter {
   ErrorResponse refusal(int status, String method, String path, String reason) {
     RuleDecision decision = RuleDecision.deny(RuleSource.mandatory(reason));
     audit.request(to, method, path, List.of(), decision);
-    return RefusalResponse.of(status, "a request to " + to, decision);
+    return ErrorResponse.refusal(status, "a request to " + to, decision);
   }
 
   /** Whether a server, or a proxy before it, could see this request end somewhere else. */
@@ -250,7 +250,8 @@ final class RequestFilter {
     String target = DomainFrontingCheck.withoutHost(to, request.uri());
     int query = (target + "?").indexOf('?');
     RequestPath path = RequestPath.parse(target.substring(0, query));
-    // With no rule to judge it by, the path stays as it is: to S3, "a//b" and "a/b" are two files.
+    // With no rule to match it against, the path stays as it is: to S3, "a//b" and "a/b" are two
+    // files.
     StringBuilder uri = new StringBuilder(governed ? path.text() : "");
     target
         .substring(governed ? query : 0)
@@ -264,12 +265,12 @@ final class RequestFilter {
     return path;
   }
 
-  /** Keeps the rest of the connection readable. */
-  private void restrain(HttpHeaders headers) {
+  /** Removes what would make the rest of the connection unreadable to the gateway. */
+  private void preventOpaqueTraffic(HttpHeaders headers) {
     if (!HttpRelay.isWebSocket(headers)) {
       headers
           .remove(HttpHeaderNames.UPGRADE)
-          .remove("http2-settings"); // h2c would carry unjudged requests
+          .remove("http2-settings"); // h2c would carry unchecked requests
     }
     if (!secrets.isEmpty()) {
       headers

@@ -1,10 +1,10 @@
 package dev.berm.network.inspect;
 
 import dev.berm.core.gateway.ErrorResponse;
+import dev.berm.core.os.Digest;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.network.NetworkAudit;
-import dev.berm.os.Sha256;
 import dev.berm.policy.Secret;
 import dev.berm.policy.secret.AwsKeys;
 import dev.berm.policy.secret.Credential;
@@ -20,7 +20,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/** A request that goes on, with the real values in place of its placeholders. */
+/** Replaces an allowed request's placeholders with the real values. */
 final class SecretInjection implements RequestVerdict {
   /** Bedrock's largest request has 25 MB. */
   private static final int LARGEST_SIGNED_BODY = 32 << 20;
@@ -46,7 +46,7 @@ final class SecretInjection implements RequestVerdict {
     this.audit = audit;
     this.record = record;
     for (Credential credential : credentials.reversed()) { // the strongest layer's first
-      if (asksFor(credential)) {
+      if (isUsed(credential)) {
         RuleDecision decision = credential.secret().mayTravel(to, encrypted);
         if (decision.allowed()) {
           wanted.add(credential);
@@ -57,7 +57,7 @@ final class SecretInjection implements RequestVerdict {
     }
   }
 
-  private boolean asksFor(Credential credential) {
+  private boolean isUsed(Credential credential) {
     if (credential.secret().isAws()) {
       return awsScope(credential).isPresent();
     }
@@ -70,10 +70,10 @@ final class SecretInjection implements RequestVerdict {
     }
     return credential.secret().query().isPresent()
         && QueryParameter.of(request.uri()).stream()
-            .anyMatch(parameter -> holds(parameter, credential));
+            .anyMatch(parameter -> hasPlaceholder(parameter, credential));
   }
 
-  private static boolean holds(QueryParameter parameter, Credential credential) {
+  private static boolean hasPlaceholder(QueryParameter parameter, Credential credential) {
     return credential.secret().query().equals(Optional.of(parameter.name()))
         && credential.isIn(parameter.value());
   }
@@ -102,7 +102,7 @@ final class SecretInjection implements RequestVerdict {
     }
     String bodyHash =
         bodyLimit() > 0
-            ? Sha256.hex(ByteBufUtil.getBytes(body))
+            ? Digest.of("SHA-256", ByteBufUtil.getBytes(body))
             : request.headers().get(AwsSigner.BODY_HASH, "");
     CompletableFuture<?> renewed = CompletableFuture.completedFuture(true);
     for (Credential credential : wanted) {
@@ -136,8 +136,8 @@ final class SecretInjection implements RequestVerdict {
   }
 
   private void fill(Credential credential, String value, String bodyHash) {
-    if (!asksFor(credential)) {
-      return; // another entry for the same variable has gone in
+    if (!isUsed(credential)) {
+      return; // another entry for the same variable has been substituted
     }
     sent.put(credential, value);
     Secret secret = credential.secret();
@@ -165,7 +165,7 @@ final class SecretInjection implements RequestVerdict {
               + QueryParameter.join(
                   QueryParameter.of(request.uri()).stream()
                       .map(parameter ->
-                          holds(parameter, credential)
+                          hasPlaceholder(parameter, credential)
                               ? QueryParameter.encoding(
                                   parameter.name(), credential.fill(parameter.value(), value))
                               : parameter)

@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Both ends of opened TLS. Netty uses its BoringSSL where that loads. The JDK's own TLS, its
- * fallback, carries only 8 MiB/s under the quick compiler that Berm starts with.
+ * Both ends of intercepted TLS. Netty uses its BoringSSL where that loads. The JDK's own TLS, its
+ * fallback, carries only 8 MiB/s under C1, the only compiler that Berm uses.
  */
 final class TlsHandlers {
   private static final long HANDSHAKE_MILLIS = 120_000;
@@ -31,7 +31,7 @@ final class TlsHandlers {
   /** Verifies the server's certificate and name, and offers it what the client offered. */
   SslHandler towardsServer(Endpoint to, List<String> protocols) throws IOException {
     String name = to.host().bare();
-    return patient(asClient(protocols).newHandler(ByteBufAllocator.DEFAULT, name, to.port()));
+    return withTimeout(asClient(protocols).newHandler(ByteBufAllocator.DEFAULT, name, to.port()));
   }
 
   synchronized SslContext asClient(List<String> protocols) throws IOException {
@@ -62,7 +62,7 @@ final class TlsHandlers {
               List.of(protocol));
       asServer.put(host + " " + protocol, context);
     }
-    return patient(context.newHandler(ByteBufAllocator.DEFAULT));
+    return withTimeout(context.newHandler(ByteBufAllocator.DEFAULT));
   }
 
   private static SslContext build(SslContextBuilder builder, List<String> protocols)
@@ -78,7 +78,7 @@ final class TlsHandlers {
     return builder.keyStoreType("JKS").build(); // PKCS12 would spend 70 ms on an empty password
   }
 
-  private static SslHandler patient(SslHandler handler) {
+  private static SslHandler withTimeout(SslHandler handler) {
     handler.setHandshakeTimeoutMillis(HANDSHAKE_MILLIS);
     return handler;
   }

@@ -24,9 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/**
- * A request for tokens, which the gateway answers itself, after making one of its own if need be.
- */
+/** An OAuth token request. The gateway answers it, and asks the server itself if it must. */
 final class TokenRequest implements RequestVerdict {
   private static final int LARGEST_BODY = 64 << 10;
 
@@ -37,7 +35,7 @@ final class TokenRequest implements RequestVerdict {
   private final GatewayHttpClient.Sender sender;
 
   /** If this is a request for a key, it needs the login's access token. */
-  private final Optional<RequestVerdict> filling;
+  private final Optional<RequestVerdict> injection;
 
   private final String path;
 
@@ -45,14 +43,14 @@ final class TokenRequest implements RequestVerdict {
       HttpRequest request,
       String path,
       List<OAuthLogin> logins,
-      Optional<RequestVerdict> filling,
+      Optional<RequestVerdict> injection,
       RequestFilter filter,
       SecretStore store,
       GatewayHttpClient.Sender sender) {
     this.request = request;
     this.path = path;
     this.logins = logins;
-    this.filling = filling;
+    this.injection = injection;
     this.filter = filter;
     this.store = store;
     this.sender = sender;
@@ -82,11 +80,11 @@ final class TokenRequest implements RequestVerdict {
   private OAuthLogin.Reply answer(Map<String, Object> fields)
       throws IOException, OAuthLogin.Refused {
     OAuthLogin first = logins.getFirst();
-    if (filling.isPresent()) {
+    if (injection.isPresent()) {
       return first.makeKey(
           fields,
           asked -> {
-            var _ = filling.get().prepare(Unpooled.EMPTY_BUFFER).join();
+            var _ = injection.get().prepare(Unpooled.EMPTY_BUFFER).join();
             return post(path, asked);
           });
     }
@@ -109,7 +107,7 @@ final class TokenRequest implements RequestVerdict {
     return request.headers().get(HttpHeaderNames.CONTENT_TYPE, "").contains("urlencoded");
   }
 
-  /** What cannot be read asks for nothing, and is refused for that. */
+  /** A malformed body gives no fields, and so no grant_type that would be allowed. */
   private Map<String, Object> decode(byte[] body) {
     Map<String, Object> fields = new LinkedHashMap<>();
     if (isForm()) {

@@ -35,7 +35,7 @@ public final class TrustStores {
   private static final String REASON = "the gateway's authority is trusted";
   private static final char[] JAVA_PASSWORD = "changeit".toCharArray();
 
-  /** For programs that bring their own certificates, and pass over the system's. */
+  /** For programs that bring their own certificates, and ignore the system's. */
   private static final List<String> VARIABLES =
       List.of(
           "SSL_CERT_FILE",
@@ -72,10 +72,10 @@ public final class TrustStores {
     certificates.add(authority.certificate());
     byte[] bundle = String.join("", certificates).getBytes(UTF_8);
     try {
-      FilePath kept = keep(bundle, () -> bundle);
-      mounts.add(Mount.own(Mount.Kind.OWN_FILE, BUNDLE, kept, REASON));
+      FilePath cachedBundle = cached(bundle, () -> bundle);
+      mounts.add(Mount.own(Mount.Kind.OWN_FILE, BUNDLE, cachedBundle, REASON));
       replaceable(HostTrust.SYSTEM_BUNDLES.stream())
-          .forEach(file -> mounts.add(Mount.own(Mount.Kind.OWN_FILE, file, kept, REASON)));
+          .forEach(file -> mounts.add(Mount.own(Mount.Kind.OWN_FILE, file, cachedBundle, REASON)));
     } catch (IOException e) {
       throw new BermException(
           "write certificates in " + authority.folder(),
@@ -126,7 +126,8 @@ public final class TrustStores {
     try {
       byte[] original = NoFollowFiles.read(store, 16 << 20).orElse(new byte[0]);
       mounts.add(
-          Mount.own(Mount.Kind.OWN_FILE, store, keep(original, () -> extended(original)), REASON));
+          Mount.own(
+              Mount.Kind.OWN_FILE, store, cached(original, () -> extended(original)), REASON));
     } catch (IOException e) {
       warnings.add(
           "the Java that uses "
@@ -160,8 +161,8 @@ public final class TrustStores {
     byte[] make() throws IOException;
   }
 
-  /** The file that is made from an input, made only if no earlier run has done so. */
-  private FilePath keep(byte[] input, Maker maker) throws IOException {
+  /** The file derived from an input. It is made only if no earlier run has cached it. */
+  private FilePath cached(byte[] input, Maker maker) throws IOException {
     CRC32C checksum = new CRC32C();
     checksum.update(input);
     FilePath file =

@@ -23,7 +23,7 @@ final class CommandSource implements SecretSource {
   }
 
   /**
-   * After a run that brought nothing new. A sandbox can provoke a 401, and a command may prompt.
+   * Follows a renewal that gave no new value: a sandbox can provoke 401s, and a command may prompt.
    */
   private static final long PAUSE_MILLIS = 30_000;
 
@@ -62,15 +62,15 @@ final class CommandSource implements SecretSource {
 
   private Optional<String> renew() {
     try {
-      conclude(Optional.of(fetch.run()));
+      finishRenewal(Optional.of(fetch.run()));
       return Optional.empty();
     } catch (IOException | BermException e) {
-      conclude(Optional.empty());
+      finishRenewal(Optional.empty());
       return Optional.of(String.valueOf(e.getMessage()));
     }
   }
 
-  private synchronized void conclude(Optional<Output> output) {
+  private synchronized void finishRenewal(Optional<Output> output) {
     long now = System.currentTimeMillis();
     if (output.isEmpty()
         || output.get().until <= now

@@ -21,7 +21,7 @@ public final class Credential {
   private final Secret secret;
   private final SecretSource source;
   private final boolean token;
-  private final String core;
+  private final String placeholderCore;
   private final Deque<String> values = new ArrayDeque<>();
   private volatile Map<String, String> swaps = Map.of();
 
@@ -30,8 +30,8 @@ public final class Credential {
     this.secret = secret;
     this.source = source;
     this.token = token;
-    this.core = secret.placeholder();
-    var _ = value();
+    this.placeholderCore = secret.placeholder();
+    source.value().ifPresent(this::remember);
   }
 
   public Secret secret() {
@@ -61,24 +61,24 @@ public final class Credential {
     for (String known : values) {
       if (secret.isAws()) {
         AwsKeys keys = AwsKeys.unpack(known);
-        all.put(keys.id(), core);
+        all.put(keys.id(), placeholderCore);
         all.put(keys.secret(), Secret.placeholderOf(AwsKeys.SECRET_VARIABLE));
-        keys.sessionToken().ifPresent(session -> all.put(session, core));
+        keys.sessionToken().ifPresent(session -> all.put(session, placeholderCore));
       } else if (!token || known.length() >= Secret.SHORTEST_KEY) {
         String placeholder = placeholderOf(known);
-        int shared = placeholder.indexOf(core);
-        int open =
+        int shared = placeholder.indexOf(placeholderCore);
+        int publicLength =
             known.regionMatches(0, placeholder, 0, shared)
                     && known.length() >= shared + Secret.SHORTEST_KEY
                 ? shared
                 : 0;
-        all.put(known.substring(open), placeholder.substring(open));
+        all.put(known.substring(publicLength), placeholder.substring(publicLength));
       }
     }
     swaps = Map.copyOf(all);
   }
 
-  /** The secret part of each recent value, with what stands for it. */
+  /** The secret part of each recent value, with its placeholder. */
   Map<String, String> swaps() {
     return swaps;
   }
@@ -87,20 +87,21 @@ public final class Credential {
     if (token) {
       return Placeholder.ofToken(secret.variable(), value);
     }
-    return secret.prefix().orElse(secret.isAws() ? "" : Placeholder.prefixOf(value)) + core;
+    return secret.prefix().orElse(secret.isAws() ? "" : Placeholder.prefixOf(value))
+        + placeholderCore;
   }
 
   public boolean isIn(String text) {
-    return text.contains(core);
+    return text.contains(placeholderCore);
   }
 
   /** A text with the value in place of its first placeholder, whichever prefix that has. */
   public String fill(String text, String value) {
-    int at = text.indexOf(core);
+    int at = text.indexOf(placeholderCore);
     if (at < 0) {
       return text;
     }
-    int end = at + core.length();
+    int end = at + placeholderCore.length();
     if (token && text.startsWith("-", end)) {
       end = Math.min(text.length(), end + GENERATION);
     }

@@ -72,7 +72,7 @@ public final class OAuthLogin {
   /** Agents refresh five minutes before a token expires. */
   private static final long FRESH_MILLIS = 6 * 60_000;
 
-  private static final int RIVAL_CHECKS = 50;
+  private static final int CONCURRENT_REFRESH_POLLS = 50;
 
   private final Store store;
   private final Map<LoginTokens.Part, Credential> credentials =
@@ -122,7 +122,7 @@ public final class OAuthLogin {
         || (credentials.containsKey(LoginTokens.Part.KEY) && covers(to));
   }
 
-  /** Servers differ in what they take for the same path, so this is generous. */
+  /** Servers differ in what they take for the same path, so this matches loosely. */
   public boolean isTokenRequest(Endpoint to, String path) {
     String ending = tokenPath().replaceFirst("^/v1", "");
     return store.endpoint().startsWith(to.host() + "/")
@@ -170,12 +170,12 @@ public final class OAuthLogin {
       }
       Reply reply = server.post(refreshRequest(request, old));
       if (reply.status() == 400 || reply.status() == 401) {
-        Optional<LoginTokens> newer = awaitRival(old);
+        Optional<LoginTokens> newer = awaitConcurrentRefresh(old);
         if (newer.isPresent()) {
           return replyFrom(newer.get());
         }
       }
-      return keep(reply, stored);
+      return saveTokens(reply, stored);
     }
   }
 
@@ -196,8 +196,8 @@ public final class OAuthLogin {
   /**
    * Not every agent has a lock, so the one outside may have used the same token a moment before.
    */
-  private Optional<LoginTokens> awaitRival(LoginTokens old) {
-    for (int i = 0; i < RIVAL_CHECKS && !store.isProjects(); i++) {
+  private Optional<LoginTokens> awaitConcurrentRefresh(LoginTokens old) {
+    for (int i = 0; i < CONCURRENT_REFRESH_POLLS && !store.isProjects(); i++) {
       Optional<LoginTokens> now =
           store
               .read()
@@ -225,7 +225,7 @@ public final class OAuthLogin {
             "you have a login or a key already, and a sandbox cannot change accounts; "
                 + store.advice());
       }
-      return keep(server.post(request), Optional.empty());
+      return saveTokens(server.post(request), Optional.empty());
     }
   }
 
@@ -237,12 +237,12 @@ public final class OAuthLogin {
           || stored.get().get(LoginTokens.Part.KEY).isPresent()) {
         throw new Refused("a sandbox may make an API key only as a part of its first login");
       }
-      return keep(server.post(request), stored);
+      return saveTokens(server.post(request), stored);
     }
   }
 
   /** Saves any tokens of a reply, and returns it with placeholders. */
-  private Reply keep(Reply reply, Optional<LoginTokens> earlier) throws IOException {
+  private Reply saveTokens(Reply reply, Optional<LoginTokens> earlier) throws IOException {
     if (reply.status() / 100 != 2) {
       return reply;
     }
@@ -257,13 +257,13 @@ public final class OAuthLogin {
       store.save(earlier, earlier.map(old -> old.renewedBy(given)).orElse(given));
       rejected = "";
     }
-    return concealed(fields, given);
+    return withPlaceholders(fields, given);
   }
 
   private Reply replyFrom(LoginTokens tokens) {
     long seconds =
         tokens.expires() == 0 ? 3600 : (tokens.expires() - System.currentTimeMillis()) / 1000;
-    return concealed(
+    return withPlaceholders(
         Json.object(
             "token_type",
             "Bearer",
@@ -274,7 +274,7 @@ public final class OAuthLogin {
         tokens);
   }
 
-  private Reply concealed(Map<String, Object> fields, LoginTokens tokens) {
+  private Reply withPlaceholders(Map<String, Object> fields, LoginTokens tokens) {
     for (LoginTokens.Part part : LoginTokens.Part.values()) {
       fields.remove(part.field());
       Credential credential = credentials.get(part);

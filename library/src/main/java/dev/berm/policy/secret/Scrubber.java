@@ -24,11 +24,11 @@ public final class Scrubber {
   private static final byte[] NOTHING = new byte[0];
 
   @SuppressWarnings("ArrayRecordComponent")
-  private record Swap(byte[] from, byte[] to) {}
+  private record Replacement(byte[] from, byte[] to) {}
 
   private static final int BLOCKS = 1 << 13;
 
-  private final List<Swap> swaps;
+  private final List<Replacement> replacements;
 
   /** No secret is shorter. */
   private final int window;
@@ -36,43 +36,44 @@ public final class Scrubber {
   /** By the last two bytes of a window, how far on the next secret can start (Wu and Manber). */
   private final byte[] shifts;
 
-  private byte[] held = NOTHING;
+  private byte[] pending = NOTHING;
 
   private Scrubber(Scrubber other) {
-    swaps = other.swaps;
+    replacements = other.replacements;
     window = other.window;
     shifts = other.shifts;
   }
 
-  /** One for another stream, with the same secrets. */
+  /** Shares the search tables, which are costly to build. */
   public Scrubber another() {
     return new Scrubber(this);
   }
 
   /** Takes each value with its placeholder. */
   public Scrubber(Map<String, String> placeholders) {
-    swaps = new ArrayList<>();
+    replacements = new ArrayList<>();
     placeholders.forEach((value, placeholder) -> {
-      swaps.add(new Swap(value.getBytes(US_ASCII), placeholder.getBytes(US_ASCII)));
+      replacements.add(new Replacement(value.getBytes(US_ASCII), placeholder.getBytes(US_ASCII)));
       String inQuery = URLEncoder.encode(value, US_ASCII);
       if (!inQuery.equals(value)) {
-        swaps.add(new Swap(inQuery.getBytes(US_ASCII), placeholder.getBytes(US_ASCII)));
+        replacements.add(
+            new Replacement(inQuery.getBytes(US_ASCII), placeholder.getBytes(US_ASCII)));
       }
       // The gateway itself sends this encoding, in Basic authentication, after any user name.
       for (int offset = 0; offset < 3; offset++) {
         if (base64(value, offset).length >= SHORTEST_ENCODING) {
-          swaps.add(new Swap(base64(value, offset), base64(placeholder, offset)));
+          replacements.add(new Replacement(base64(value, offset), base64(placeholder, offset)));
         }
       }
     });
-    swaps.sort(Comparator.comparingInt(swap -> -swap.from.length));
-    swaps.removeIf(swap -> swap.from.length < 2);
-    window = swaps.isEmpty() ? 100 : Math.min(100, swaps.getLast().from.length);
+    replacements.sort(Comparator.comparingInt(replacement -> -replacement.from.length));
+    replacements.removeIf(replacement -> replacement.from.length < 2);
+    window = replacements.isEmpty() ? 100 : Math.min(100, replacements.getLast().from.length);
     shifts = new byte[BLOCKS];
     Arrays.fill(shifts, (byte) (window - 1));
     for (int end = 1; end < window; end++) {
-      for (Swap swap : swaps) {
-        shifts[block(swap.from, end)] = (byte) (window - 1 - end);
+      for (Replacement replacement : replacements) {
+        shifts[block(replacement.from, end)] = (byte) (window - 1 - end);
       }
     }
   }
@@ -85,7 +86,7 @@ public final class Scrubber {
    * Whether the next piece, which is not the last, can be passed on as it is, without being fed.
    */
   public boolean passes(byte[] piece, int length) {
-    return held.length == 0 && find(piece, 0, length, false) == length;
+    return pending.length == 0 && find(piece, 0, length, false) == length;
   }
 
   /** Where the next secret starts, or may start. If none does, the end. */
@@ -93,7 +94,7 @@ public final class Scrubber {
     int at = from;
     while (at < end) {
       int shift = at + window <= end ? shifts[block(in, at + window - 1)] : 0;
-      if (shift == 0 && swapAt(in, at, end, last) != null) {
+      if (shift == 0 && matchAt(in, at, end, last) != null) {
         return at;
       }
       at += Math.max(shift, 1);
@@ -101,7 +102,7 @@ public final class Scrubber {
     return end;
   }
 
-  /** The characters that depend on the text alone, when so many bytes come before it. */
+  /** The Base64 characters that depend only on the text, when it starts at this offset. */
   private static byte[] base64(String text, int offset) {
     byte[] encoded = Base64.getEncoder().encode((" ".repeat(offset) + text).getBytes(US_ASCII));
     return Arrays.copyOfRange(encoded, (offset * 8 + 5) / 6, (offset + text.length()) * 8 / 6);
@@ -109,10 +110,10 @@ public final class Scrubber {
 
   /** Scrubs a whole text, such as a header. It leaves the stream as it is. */
   public String scrub(String text) {
-    byte[] before = held;
-    held = NOTHING;
+    byte[] before = pending;
+    pending = NOTHING;
     String clean = new String(feed(text.getBytes(ISO_8859_1), true, false), ISO_8859_1);
-    held = before;
+    pending = before;
     return clean;
   }
 
@@ -123,23 +124,23 @@ public final class Scrubber {
    */
   public byte[] feed(byte[] piece, boolean last, boolean keepLength) {
     byte[] in =
-        held.length == 0
+        pending.length == 0
             ? piece
-            : ByteBuffer.allocate(held.length + piece.length).put(held).put(piece).array();
+            : ByteBuffer.allocate(pending.length + piece.length).put(pending).put(piece).array();
     ByteArrayOutputStream out = new ByteArrayOutputStream(0);
     int copied = 0;
     int at = find(in, 0, in.length, last);
     while (at < in.length) {
-      Swap swap = requireNonNull(swapAt(in, at, in.length, last));
-      if (at + swap.from.length > in.length) {
+      Replacement replacement = requireNonNull(matchAt(in, at, in.length, last));
+      if (at + replacement.from.length > in.length) {
         break;
       }
       out.write(in, copied, at - copied);
-      out.writeBytes(keepLength ? fitted(swap) : swap.to);
-      copied = at + swap.from.length;
+      out.writeBytes(keepLength ? fitted(replacement) : replacement.to);
+      copied = at + replacement.from.length;
       at = find(in, copied, in.length, last);
     }
-    held = Arrays.copyOfRange(in, at, in.length);
+    pending = Arrays.copyOfRange(in, at, in.length);
     if (copied == 0 && at == in.length) {
       return in;
     }
@@ -148,25 +149,26 @@ public final class Scrubber {
   }
 
   /**
-   * The swap that starts here or, unless the stream has ended, that the next piece may complete.
+   * The replacement that starts here or, unless the stream has ended, that the next piece may
+   * complete.
    */
-  private @Nullable Swap swapAt(byte[] in, int at, int end, boolean last) {
-    for (int i = 0; i < swaps.size(); i++) {
-      byte[] from = swaps.get(i).from;
+  private @Nullable Replacement matchAt(byte[] in, int at, int end, boolean last) {
+    for (int i = 0; i < replacements.size(); i++) {
+      byte[] from = replacements.get(i).from;
       int same = 0;
       while (same < from.length && at + same < end && in[at + same] == from[same]) {
         same++;
       }
       if (same == from.length || (!last && at + same == end)) {
-        return swaps.get(i);
+        return replacements.get(i);
       }
     }
     return null;
   }
 
-  private static byte[] fitted(Swap swap) {
-    byte[] fitted = Arrays.copyOf(swap.to, swap.from.length);
-    Arrays.fill(fitted, Math.min(swap.to.length, fitted.length), fitted.length, (byte) '0');
+  private static byte[] fitted(Replacement replacement) {
+    byte[] fitted = Arrays.copyOf(replacement.to, replacement.from.length);
+    Arrays.fill(fitted, Math.min(replacement.to.length, fitted.length), fitted.length, (byte) '0');
     return fitted;
   }
 }

@@ -13,6 +13,6 @@ public interface SecretSource {
     return Optional.empty();
   }
 
-  /** A server has turned this value down. */
+  /** A server has rejected this value, as with status 401. */
   default void rejected(String value) {}
 }

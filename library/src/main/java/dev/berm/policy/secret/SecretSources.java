@@ -116,8 +116,8 @@ final class SecretSources {
     });
   }
 
-  private String valueIn(String given) throws IOException {
-    String text = given.startsWith("\ufeff") ? given.substring(1) : given;
+  private String valueIn(String content) throws IOException {
+    String text = content.startsWith("\ufeff") ? content.substring(1) : content;
     return secret.isAws() ? AwsKeys.parse(text, awsProfile()).checked().packed() : checked(text);
   }
 

@@ -31,11 +31,11 @@ public final class SecretStore {
       Map<String, String> found,
       Map<String, SecretSource> stored,
       List<OAuthLogin.Store> stores) {
-    SecretStore vault = new SecretStore();
+    SecretStore secrets = new SecretStore();
     Map<String, Credential> tokens = new HashMap<>();
     for (OAuthLogin.Store store : stores) {
       OAuthLogin login = new OAuthLogin(store);
-      vault.logins.add(login);
+      secrets.logins.add(login);
       login.credentials().forEach(token -> tokens.put(token.secret().variable(), token));
     }
     for (Secret secret : policy.secrets()) {
@@ -43,7 +43,7 @@ public final class SecretStore {
       Credential token = tokens.get(name);
       SecretSource source =
           secret.file().isEmpty() && secret.command().isEmpty() ? stored.get(name) : null;
-      vault.all.add(
+      secrets.all.add(
           token != null
               ? token
               : new Credential(
@@ -54,7 +54,7 @@ public final class SecretStore {
                           host, policy, secret, Optional.ofNullable(found.get(name))),
                   false));
     }
-    return vault;
+    return secrets;
   }
 
   public List<Credential> credentialsFor(Endpoint to) {
@@ -96,14 +96,14 @@ public final class SecretStore {
     return variables;
   }
 
-  /** What to take out of the replies of the hosts of these credentials. */
+  /** Each value of these credentials, with its placeholder. */
   public static Map<String, String> swapsOf(List<Credential> credentials) {
     Map<String, String> swaps = new HashMap<>();
     credentials.reversed().forEach(credential -> swaps.putAll(credential.swaps()));
     return swaps;
   }
 
-  /** Puts placeholders into a text that is about to go into the sandbox or the log. */
+  /** For any text that is about to go into the sandbox or the log. */
   public String conceal(String text) {
     if (all.isEmpty()) {
       return text;

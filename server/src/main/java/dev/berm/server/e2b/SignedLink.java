@@ -2,7 +2,7 @@ package dev.berm.server.e2b;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.os.Sha256;
+import dev.berm.core.os.Digest;
 import dev.berm.os.Tokens;
 import java.time.Instant;
 import java.util.Base64;
@@ -36,6 +36,7 @@ final class SignedLink {
             "v1_"
                 + Base64.getEncoder()
                     .withoutPadding()
-                    .encodeToString(Sha256.of((before + token + after).getBytes(UTF_8))));
+                    .encodeToString(
+                        Digest.start("SHA-256").digest((before + token + after).getBytes(UTF_8))));
   }
 }
