@@ -28,9 +28,9 @@ PROGRAM = -static -s -Wl,--gc-sections
 LIBRARY_PARTS += berm-guest libstat.so
 INIT = $(filter-out %/main.o,$(call objects,common init overlay-rename gate journal))
 
-$(OUT)/berm-init: $(INIT) $(call objects,init/main mount broker)
+$(OUT)/berm-init: $(INIT) $(call objects,client init/main mount broker)
 $(OUT)/berm-guest: $(INIT) $(call objects,guest)
-$(OUT)/berm: $(call objects,launcher common/channel)
+$(OUT)/berm: $(call objects,launcher client common/channel)
 $(OUT)/libberm.so: $(call objects,jni)
 $(OUT)/libberm.so: LINK = -shared -s -ldl
 $(OUT)/libstat.so: $(call objects,guest/libstat)
@@ -46,9 +46,9 @@ DARWIN = macos/common/darwin.c
 FLAGS += -DBERM_MACOS -fPIC -fvisibility=hidden
 PORT = $(call objects,macos/common)
 
-$(OUT)/berm-init: $(call objects,macos/init common/channel) $(PORT)
-$(OUT)/berm: $(call objects,launcher common/channel) $(PORT)
-$(OUT)/libberm.so: $(call objects,macos/jni jni/libc jni/sha256 jni/escapes) $(PORT)
+$(OUT)/berm-init: $(call objects,macos/init client common/channel) $(PORT)
+$(OUT)/berm: $(call objects,launcher client common/channel) $(PORT)
+$(OUT)/libberm.so: $(call objects,macos/jni jni/libc jni/sha256) $(PORT)
 $(OUT)/libberm.so: LINK = -shared
 endif
 $(OUT)/berm-files: $(call objects,files)

@@ -4,9 +4,11 @@
 //   init           process 1 of the sandbox: applies the rules and starts the command
 //   mount-helper   stays outside: builds the sandbox's mounts and makes sockets in it
 //   broker         init's parent, where there are no namespaces
+//   client         job control for a JVM that no launcher started
 //   try-gate       prints "yes" if a write gate could work under this process's seccomp filters
 
 #include "broker/broker.h"
+#include "client/run.h"
 #include "common/channel.h"
 #include "common/fd.h"
 #include "common/seccomp_notify.h"
@@ -19,6 +21,9 @@
 
 int main(int argc, char **argv) {
   const char *role = argc == 2 ? argv[1] : "";
+  if (strcmp(role, "client") == 0) {
+    return serve_parent();
+  }
   if (strcmp(role, "try-gate") == 0) {
     return puts(can_listen() && can_read_memory() ? "yes" : "no") < 0;
   }

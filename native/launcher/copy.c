@@ -1,8 +1,7 @@
 #include "copy.h"
 
-#include "common/escapes.h"
+#include "client/system.h"
 #include "fail.h"
-#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,20 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { DRAIN_ROUNDS = 64 }; // far more than a pipe or a terminal holds
+enum { DRAIN_ROUNDS = 64 }; // far more than a pipe holds
 
-static struct copy {
-  int from, to;
-  bool filtered;
-} copy[MAX_COPIES];
+static struct copy { int from, to; } copy[MAX_COPIES];
 static size_t copies;
 static bool lost;
-static struct escapes filter;
-
-void begin_copy(int from, int to, bool filtered) {
-  fcntl(from, F_SETFL, O_NONBLOCK);
-  copy[copies++] = (struct copy){from, to, filtered};
-}
 
 void pipe_files(int *streams) {
   struct stat file[3] = {0};
@@ -35,7 +25,8 @@ void pipe_files(int *streams) {
     if (stream == 2 && file[1].st_dev == file[2].st_dev && file[1].st_ino == file[2].st_ino) {
       streams[2] = streams[1]; // one pipe keeps the order
     } else if (pipe(ends) == 0) {
-      begin_copy(ends[0], stream, false);
+      fcntl(ends[0], F_SETFL, O_NONBLOCK);
+      copy[copies++] = (struct copy){ends[0], stream};
       streams[stream] = ends[1];
     } else {
       fail("cannot make a pipe: %s; close some files", strerror(errno));
@@ -45,10 +36,7 @@ void pipe_files(int *streams) {
 
 static bool write_all(int to, const char *text, size_t size) {
   for (ssize_t count; size > 0; text += count, size -= (size_t)count) {
-    while ((count = write(to, text, size)) < 0 && errno == EAGAIN) {
-      wait_for(&(struct pollfd){.fd = to, .events = POLLOUT}, 1, -1);
-    }
-    if (count < 0) {
+    if ((count = write(to, text, size)) < 0) {
       return false;
     }
   }
@@ -57,12 +45,10 @@ static bool write_all(int to, const char *text, size_t size) {
 
 // Returns whether there may be more at once.
 static bool step(struct copy *one) {
-  static char text[1 << 16], shown[FILTERED_SIZE(sizeof text)];
+  static char text[1 << 16];
   ssize_t count = one->from < 0 ? -1 : read(one->from, text, sizeof text);
   size_t size = count > 0 ? (size_t)count : 0;
-  bool failed = one->filtered
-                    ? !write_all(one->to, shown, filter_escapes(&filter, text, size, shown))
-                    : !write_all(one->to, text, size);
+  bool failed = !write_all(one->to, text, size);
   if (failed) {
     lost = true;
     fprintf(stderr, "berm: cannot write the command's output: %s\n", strerror(errno));
@@ -80,7 +66,7 @@ void watch_copies(struct pollfd *source) {
   }
 }
 
-void heed_copies(const struct pollfd *source) {
+void serve_copies(const struct pollfd *source) {
   for (size_t i = 0; i < copies; i++) {
     if (source[i].revents != 0) {
       step(&copy[i]);
@@ -107,10 +93,6 @@ static bool copies_to(int fd) {
 void leave_copier(void) {
   int highest = 2;
   for (size_t i = 0; i < copies; i++) {
-    if (copy[i].from >= 0 && isatty(copy[i].from)) {
-      close(copy[i].from); // the sandbox discards what is written to its terminal later
-      copy[i].from = -1;
-    }
     highest = copy[i].from > highest ? copy[i].from : highest;
   }
   if (!copies_to(-1) || fork() != 0) {
@@ -129,11 +111,9 @@ void leave_copier(void) {
   }
   struct pollfd source[MAX_COPIES];
   while (watch_copies(source), copies_to(-1) && wait_for(source, MAX_COPIES, -1) >= 0) {
-    heed_copies(source);
+    serve_copies(source);
   }
   _exit(0);
 }
-
-bool refused_clipboard(void) { return filter.refused_clipboard; }
 
 bool lost_output(void) { return lost; }

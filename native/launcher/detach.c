@@ -1,7 +1,7 @@
 #include "detach.h"
 
+#include "client/system.h"
 #include "fail.h"
-#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>

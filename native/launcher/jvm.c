@@ -1,7 +1,7 @@
 #include "jvm.h"
 
+#include "client/system.h"
 #include "fail.h"
-#include "system.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -102,7 +102,7 @@ static void leave_deleted_folder(char **words) {
   fputs("berm: your shell is in a deleted folder; once that is back, run: cd \"$PWD\"\n", stderr);
 }
 
-char **prepare_jvm(char **words) {
+char **prepare_jvm(char **words, char *property) {
   leave_deleted_folder(words);
   size_t count = 0;
   while (words[count] != NULL) {
@@ -125,6 +125,9 @@ char **prepare_jvm(char **words) {
   *next++ = join(join("-XX:SharedArchiveFile=", lib, "/berm.aot:"), lib, "/berm.jsa");
   *next++ = join("-Dberm.home=", lib, "");
   *next++ = join("-Djava.library.path=", lib, "");
+  if (property != NULL) {
+    *next++ = property;
+  }
   *next++ = "-cp";
   // The server's many jars would delay every other command.
   bool server = count > 0 && (strcmp(words[0], "serve") == 0 || strcmp(words[0], "keys") == 0);

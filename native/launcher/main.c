@@ -1,10 +1,12 @@
-// The installed "berm". It does "berm exec" itself, and starts the JVM for every other command. It
-// is no script, because a shell's start would be a quarter of the time of "berm exec".
+// The installed "berm". It does "berm exec" itself, and starts the JVM for every other command. For
+// "run" and "learn" it stays, as the JVM's parent and client. It is no script, because a shell's
+// start would be a quarter of the time of "berm exec".
 
 #include "detach.h"
 #include "exec.h"
 #include "fail.h"
 #include "jvm.h"
+#include "supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +27,10 @@ int main(int argc, char **argv) {
   if (is(words[0], "exec") && !is(words[1], "--help") && !is(words[1], "-h")) {
     return run_exec(words + 1);
   }
-  char **command = prepare_jvm(words);
+  if (is(words[0], "run") || is(words[0], "learn")) {
+    return run_supervised(words);
+  }
+  char **command = prepare_jvm(words, NULL);
   if (is(words[0], "up")) {
     return run_detached(command);
   }

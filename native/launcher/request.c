@@ -1,8 +1,8 @@
 #include "request.h"
 
+#include "client/system.h"
 #include "common/channel.h"
 #include "fail.h"
-#include "system.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,9 @@
 //
 //   berm-init monitor MARK PROGRAM ARGUMENT...   stays outside, and runs sandbox-exec
 //   berm-init init                               what that runs: starts the commands
+//   berm-init client                             job control for a JVM that no launcher started
 
+#include "client/run.h"
 #include "common/channel.h"
 #include "init.h"
 #include "monitor.h"
@@ -13,6 +15,9 @@
 #include <string.h>
 
 int main(int argc, char **argv) {
+  if (argc == 2 && strcmp(argv[1], "client") == 0) {
+    return serve_parent();
+  }
   bool inside = argc == 2 && strcmp(argv[1], "init") == 0;
   bool monitor = argc > 3 && strcmp(argv[1], "monitor") == 0;
   if ((!inside && !monitor) || fcntl(CHANNEL_FD, F_SETFD, inside ? FD_CLOEXEC : 0) < 0) {

@@ -60,6 +60,11 @@ public final class RunningCommand implements AutoCloseable {
     return process.toHandle();
   }
 
+  /** The JVM of a "berm run" that has started. The launcher is its parent. */
+  public ProcessHandle supervisor() {
+    return process.children().findFirst().orElseThrow();
+  }
+
   public RunningCommand awaitOutput(String text) throws Exception {
     until(
         "the output has " + text,

@@ -148,12 +148,12 @@ class GateBoundaryTest extends KernelFixture {
             "echo ready; read _; (echo own >%s; echo own >after) & echo own >plain; echo went on; wait"
                 .formatted(TASKS));
     List<ProcessHandle> tree = run.awaitOutput("ready").handle().descendants().toList();
-    asRoot("kill", "-STOP", "" + run.handle().pid());
+    asRoot("kill", "-STOP", "" + run.supervisor().pid());
     run.type("\n").awaitOutput("went on");
     confined("mkdir a && mv a b && ln -s b c").ok();
     assertThat(path("after")).doesNotExist();
 
-    asRoot("kill", "-" + signal, "" + run.handle().pid());
+    asRoot("kill", "-" + signal, "" + run.supervisor().pid());
     assertThat(run.finish().status()).isEqualTo(signal.equals("CONT") ? 0 : 137);
     Processes.awaitEnd(tree);
     assertThat(read(TASKS)).isEqualTo("host\n");

@@ -167,7 +167,7 @@ class HiddenFilesTest extends KernelFixture {
     long queue =
         Long.parseLong(
             Files.readAllLines(Path.of("/proc/sys/fs/inotify/max_queued_events")).getFirst());
-    long berm = shell.running().handle().pid();
+    long berm = shell.running().supervisor().pid();
     asRoot("kill", "-STOP", "" + berm);
     unconfined("cd busy && seq " + (queue + 1000) + " | xargs touch && echo secret >.env").ok();
     asRoot("kill", "-CONT", "" + berm);

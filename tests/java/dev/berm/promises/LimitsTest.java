@@ -74,7 +74,7 @@ class LimitsTest extends KernelFixture {
   }
 
   private List<Path> cgroupsOf(RunningCommand run) throws Exception {
-    String find = "find /sys/fs/cgroup -name 'berm-" + run.handle().pid() + "-*'";
+    String find = "find /sys/fs/cgroup -name 'berm-" + run.supervisor().pid() + "-*'";
     return unconfined(find).out().lines().map(Path::of).toList();
   }
 

@@ -93,7 +93,7 @@ class CapacityTest extends GatewayFixture {
   }
 
   private static long peakMegabytes(RunningCommand berm) throws IOException {
-    String status = Files.readString(Path.of("/proc/" + berm.handle().pid() + "/status"));
+    String status = Files.readString(Path.of("/proc/" + berm.supervisor().pid() + "/status"));
     assertThat(status).startsWith("Name:\tjava");
     return Long.parseLong(status.replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1")) / 1024;
   }

@@ -49,7 +49,7 @@ class SoakTest extends KernelFixture {
     ALL
   }
 
-  private final Set<Long> launchers = ConcurrentHashMap.newKeySet();
+  private final Set<Long> supervisors = ConcurrentHashMap.newKeySet();
   private final Set<ProcessHandle> seen = ConcurrentHashMap.newKeySet();
   private final Map<Integer, Integer> statuses = new ConcurrentHashMap<>();
 
@@ -57,7 +57,11 @@ class SoakTest extends KernelFixture {
     List<String> all = new ArrayList<>(options);
     all.addAll(List.of("--allow-host", "allowed.test"));
     RunningCommand run = startConfined(WORK, all.toArray(String[]::new));
-    launchers.add(run.handle().pid());
+    RunningCommand.until(
+        "the JVM starts",
+        () -> run.handle().children().findAny().isPresent() || !run.handle().isAlive());
+    ProcessHandle jvm = run.handle().children().findAny().orElse(run.handle());
+    supervisors.add(jvm.pid());
     if (victim == Victim.NONE) {
       assertThat(run.finish().ok()).isEqualTo("hello");
       return;
@@ -66,8 +70,7 @@ class SoakTest extends KernelFixture {
     long work = random.nextLong(300);
     RunningCommand.until(
         "it has worked for a while",
-        () ->
-            run.handle().info().totalCpuDuration().map(cpu -> cpu.toMillis() >= work).orElse(true));
+        () -> jvm.info().totalCpuDuration().map(cpu -> cpu.toMillis() >= work).orElse(true));
     List<ProcessHandle> below = run.handle().descendants().toList();
     seen.addAll(below);
     switch (victim) {
@@ -100,8 +103,8 @@ class SoakTest extends KernelFixture {
     return unconfined("find /sys/fs/cgroup -name 'berm-*'")
         .out()
         .lines()
-        .filter(
-            group -> launchers.contains(Long.valueOf(group.replaceAll(".*/berm-(\\d+)-.*", "$1"))))
+        .filter(group ->
+            supervisors.contains(Long.valueOf(group.replaceAll(".*/berm-(\\d+)-.*", "$1"))))
         .toList();
   }
 

@@ -78,6 +78,37 @@ class TerminalTest extends KernelFixture {
   }
 
   @Test
+  void aSuspendedRunCanBeSteered() throws Exception {
+    session.enter("berm run sh -c 'echo ready; read line'").awaitLine("ready").press("C-z");
+    session.awaitLine(".*Stopped.*").status();
+    assertThat(session.enter("berm allow allowed.test").status()).isZero();
+    assertThat(events("change").getFirst()).containsEntry("action", "allow");
+  }
+
+  /** As when a program calls the library's foreground run. */
+  @Test
+  void aJvmThatNoLauncherStartedHasTheSameJobControl() throws Exception {
+    String berm =
+        "%s/runtime/bin/java @%1$s/options -Dberm.home=%1$s -cp %1$s/berm.jar dev.berm.cli.Main"
+            .formatted(TOOLS.resolve("lib/berm"));
+    write("loop", "#!/bin/bash\nfor i in 1 2; do " + berm + " run ./job; touch went-on; done\n");
+    script(
+        "trap 'stty size' WINCH; echo ready; read -r line; echo got $line; while :; do sleep 0.1; done");
+    session.enter("./loop").awaitLine("ready").press("C-z").awaitLine(".*Stopped.*").status();
+    session.enter("fg").awaitLine("./loop").enter("word").awaitLine("got word");
+    session.resize(90, 25).awaitLine("25 90");
+    assertThat(session.press("C-c").status()).isEqualTo(130);
+    assertThat(path("went-on")).doesNotExist();
+
+    session.enter(berm + " run sleep 600 | cat");
+    List<ProcessHandle> tree = List.of(awaitProcess("sleep"));
+    awaitProcess("java").destroy();
+    Processes.awaitEnd(tree);
+    session.status();
+    assertThat(events("exit").getFirst()).containsEntry("signal", 15);
+  }
+
+  @Test
   void vimFillsTheScreenSuspendsAndSaves() throws Exception {
     session.enter("berm run vim -u NONE -N note").awaitFullScreen(true).awaitLine("~");
     // On Ctrl-C, vim drops what it has not read yet.
@@ -116,7 +147,7 @@ class TerminalTest extends KernelFixture {
   void keysArriveAgainAfterBermWasStoppedFromOutside() throws Exception {
     script("stty -icanon; echo ready; echo got $(head -c1)");
     session.enter("berm run ./job").awaitLine("ready");
-    unconfined("kill -STOP " + awaitProcess("java").pid()).ok();
+    unconfined("kill -STOP " + awaitProcess("berm").pid()).ok();
     session.awaitLine(".*Stopped.*").status();
     session.enter("fg").awaitLine("berm run ./job").press("k").awaitLine("k*got k");
   }

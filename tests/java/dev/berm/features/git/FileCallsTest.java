@@ -108,9 +108,9 @@ class FileCallsTest extends KernelFixture {
         os.symlink("text", "link")
         """);
     RunningCommand run = startInside("python3 restart.py", "").awaitOutput("ready");
-    asRoot("kill", "-STOP", "" + run.handle().pid());
+    asRoot("kill", "-STOP", "" + run.supervisor().pid());
     run.type("\n").awaitOutput("signalled");
-    asRoot("kill", "-CONT", "" + run.handle().pid());
+    asRoot("kill", "-CONT", "" + run.supervisor().pid());
     run.finish().ok();
     assertThat(path("link")).isSymbolicLink();
   }

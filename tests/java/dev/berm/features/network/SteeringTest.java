@@ -142,7 +142,7 @@ class SteeringTest extends GatewayFixture {
     none.running().handle().onExit().join();
     berm("deny", "other.test", killed).isRefused("has ended");
 
-    String pid = "" + bare.running().handle().pid();
+    String pid = "" + bare.running().supervisor().pid();
     asRoot("sh", "-c", "kill -STOP " + pid);
     berm("deny", "other.test").isRefused("suspended", "nothing was changed");
     asRoot("sh", "-c", "kill -CONT " + pid);

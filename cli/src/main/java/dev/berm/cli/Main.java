@@ -6,6 +6,7 @@ import dev.berm.cli.command.HeapWatch;
 import dev.berm.cli.command.Subcommands;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
+import dev.berm.session.control.ForegroundClient;
 import dev.berm.state.HostEnvironment;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -18,6 +19,7 @@ public final class Main {
 
   public static void main(String[] args) {
     new HeapWatch().start();
+    ForegroundClient.closeChannelOnExec();
     CurrentProcess.exit(launch(HostEnvironment.arguments(args.length)));
   }
 

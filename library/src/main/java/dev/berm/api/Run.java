@@ -21,7 +21,7 @@ import java.util.function.Consumer;
 
 /**
  * A sandbox's record, live or past, whichever process started it. Any thread may use it. Steering a
- * run that has ended or is suspended is a {@link BermException}.
+ * run that has ended or does not respond is a {@link BermException}.
  */
 public final class Run {
   private final HostEnvironment host;

@@ -5,9 +5,10 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.Libc;
 import dev.berm.core.os.NativeMemory;
 
-/** Terminals of Berm's own, and the settings of a terminal as bytes for another kernel. */
+/** Pseudo-terminals on Linux, and a terminal's settings as bytes for a guest's kernel. */
 public final class Pty {
   private static final int TCGETS = 0x5401;
+  private static final int TCSETS = 0x5402;
   private static final int TIOCGWINSZ = 0x5413;
   private static final int TIOCGPTPEER = 0x5441;
   private static final int FLAGS = 2 /* O_RDWR */ | 0x100 /* O_NOCTTY */ | Fd.CLOEXEC;
@@ -23,6 +24,15 @@ public final class Pty {
     } catch (Errno e) {
       master.close();
       throw e;
+    }
+  }
+
+  /** Makes a terminal carry bytes unchanged in both directions. */
+  public static void makeRaw(Fd terminal) throws Errno {
+    try (NativeMemory memory = new NativeMemory()) {
+      NativeMemory.Block termios = memory.bytes(modes(terminal));
+      termios.bytes().putInt(0, 0).putInt(4, 0).putInt(12, 0); // c_iflag, c_oflag, c_lflag
+      Libc.IOCTL.call(terminal.number(), TCSETS, termios.address());
     }
   }
 

@@ -3,6 +3,7 @@ package dev.berm.os;
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Libc;
 import dev.berm.core.os.NativeMemory;
+import java.util.stream.Stream;
 
 /** The signals that Berm relays, with their numbers on Linux. */
 public enum Signal {
@@ -12,7 +13,6 @@ public enum Signal {
   USR1(10),
   TERM(15),
   CONT(18),
-
   TSTP(20),
   TTIN(21),
   TTOU(22),
@@ -24,6 +24,14 @@ public enum Signal {
 
   Signal(int number) {
     this.number = number;
+  }
+
+  /** By its number on this system. */
+  public static Signal of(int number) {
+    return Stream.of(values())
+        .filter(signal -> signal.number() == number)
+        .findFirst()
+        .orElseThrow();
   }
 
   /** On this system. */
@@ -47,7 +55,7 @@ public enum Signal {
    * Lets the signal have its default effect on this process, and optionally on the rest of its
    * process group. For a stop signal, this returns when the process is continued.
    */
-  public void suffer(boolean withGroup) {
+  public void raiseDefault(boolean withGroup) {
     try (NativeMemory memory = new NativeMemory()) {
       long saved = memory.block(ACTION_SIZE).address();
       NativeMemory.Block ignore = memory.block(ACTION_SIZE);
@@ -57,8 +65,8 @@ public enum Signal {
         Libc.KILL.attempt(0, number());
       }
       reset();
-      Libc.RAISE.attempt(
-          number()); // to this very thread, so that it goes no further until continued
+      // raise, unlike kill, signals this thread, which then goes no further until continued.
+      Libc.RAISE.attempt(number());
       Libc.SIGACTION.attempt(number(), saved, 0);
     }
   }

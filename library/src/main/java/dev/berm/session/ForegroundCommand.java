@@ -5,25 +5,32 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.ExitStatus;
 import dev.berm.backend.RunningSandbox;
+import dev.berm.backend.SandboxJob;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.ProcessSettings;
+import dev.berm.os.Signal;
 import dev.berm.policy.agent.AgentLayout;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
-import dev.berm.session.terminal.Terminal;
+import dev.berm.session.control.ForegroundClient;
 import dev.berm.session.trace.Tracer;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** One command that gets Berm's own standard streams, terminal and signals. */
 public final class ForegroundCommand implements Workload {
+  private static final long GRACE_SECONDS = 3;
+
   private final ResolvedPolicy setup;
   private final List<String> given;
-  private @Nullable JobControl job;
+  private @Nullable ForegroundClient client;
+  private volatile boolean stopped;
 
   public ForegroundCommand(ResolvedPolicy setup, List<String> given) {
     this.setup = setup;
@@ -40,57 +47,50 @@ public final class ForegroundCommand implements Workload {
   }
 
   @Override
-  public ExitStatus run(Session services) throws IOException {
-    BuiltSandbox built = services.sandbox();
+  public ExitStatus run(Session session) throws IOException {
+    BuiltSandbox built = session.sandbox();
     ProcessSettings.raiseDescriptorLimit();
     ProcessSettings.forbidCoreDumps();
     boolean clipboard = setup.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
-    Terminal terminal = Terminal.isPresent() ? new Terminal(built.terminal(), clipboard) : null;
-    try (terminal) {
-
-      List<Fd> streams =
-          terminal == null
-              ? List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2))
-              : terminal.streams();
-      RunningSandbox sandbox = built.confine(streams);
-      JobControl control = new JobControl(sandbox, Optional.ofNullable(terminal));
-      job = control;
-      try (ControlServer _ = services.listen(control::end)) {
-        return supervise(services, sandbox, streams, control);
-      }
-    } finally {
-      if (terminal != null && terminal.hasRefusedClipboard()) {
-        services
-            .diagnostics()
-            .report("refused the use of your clipboard; allow it with --clipboard");
+    try (ForegroundClient attached =
+        new ForegroundClient(setup.host(), built, session.diagnostics())) {
+      client = attached;
+      boolean foreground = attached.attach(clipboard);
+      RunningSandbox sandbox = built.confine(attached.streams());
+      start(session, sandbox.job(), attached.streams(), foreground);
+      attached.commandStarted(sandbox.job());
+      try (ControlServer _ = session.listen(() -> stop(sandbox))) {
+        return sandbox.await(attached::commandStopped);
       }
     }
   }
 
-  private ExitStatus supervise(
-      Session services, RunningSandbox sandbox, List<Fd> streams, JobControl control) {
-    List<String> command = command(services.secrets());
+  private void start(Session session, SandboxJob job, List<Fd> streams, boolean foreground) {
+    List<String> command = command(session.secrets());
     try {
-      sandbox.job().start(services.plan(), command, streams, control.takeTerminal());
-      control.commandStarted();
-      return sandbox.await(control::commandStopped);
+      job.start(session.plan(), command, streams, foreground);
     } catch (IOException e) {
-      Optional<RuleSource> rule = services.tracer().flatMap(Tracer::startDenial);
+      Optional<RuleSource> rule = session.tracer().flatMap(Tracer::startDenial);
       throw rule.isPresent()
           ? StartFailure.denied(command.getFirst(), rule.get())
-          : StartFailure.explain(setup, services.plan(), command.getFirst(), e);
-    } finally {
-      sandbox.kill();
+          : StartFailure.explain(setup, session.plan(), command.getFirst(), e);
     }
+  }
+
+  /** Asks the whole job to end, and kills what is left after a moment. */
+  private void stop(RunningSandbox sandbox) {
+    stopped = true;
+    sandbox.job().signal(Signal.TERM.number(), true);
+    CompletableFuture.delayedExecutor(GRACE_SECONDS, TimeUnit.SECONDS).execute(sandbox::kill);
   }
 
   @Override
   public Runnable lastAct(ExitStatus status) {
-    return requireNonNull(job).lastAct(status);
+    return () -> requireNonNull(client).dieIfInterrupted(status);
   }
 
   @Override
   public boolean wasCutShort() {
-    return requireNonNull(job).wasCutShort();
+    return stopped || requireNonNull(client).wasAskedToEnd();
   }
 }

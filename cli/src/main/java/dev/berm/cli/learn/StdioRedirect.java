@@ -36,7 +36,7 @@ final class StdioRedirect implements AutoCloseable {
   public void close() throws Errno {
     // The run's handlers would pass these to a sandbox that is gone.
     for (Signal signal : List.of(Signal.INT, Signal.TERM, Signal.HUP, Signal.TSTP)) {
-      signal.handle(() -> signal.suffer(false));
+      signal.handle(() -> signal.raiseDefault(false));
     }
     for (Signal signal : List.of(Signal.CONT, Signal.WINCH, Signal.USR1)) {
       signal.handle(() -> {});

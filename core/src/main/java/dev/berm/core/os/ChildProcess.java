@@ -22,11 +22,23 @@ public final class ChildProcess {
   /** The same, with variables as NAME=VALUE. */
   public static ChildProcess start(List<String> arguments, List<String> variables, List<Fd> fds)
       throws Errno {
+    return spawn(arguments, variables, fds, 0x80 /* POSIX_SPAWN_SETSID */);
+  }
+
+  /**
+   * Starts one in this process's group, so that it shares the terminal. {@link #kill} misses it.
+   */
+  public static ChildProcess startInThisGroup(List<String> arguments, List<Fd> fds) throws Errno {
+    return spawn(arguments, List.of(), fds, 0);
+  }
+
+  private static ChildProcess spawn(
+      List<String> arguments, List<String> variables, List<Fd> fds, int flags) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
       long actions = memory.block(256).address();
       long attributes = memory.block(512).address();
       Libc.POSIX_SPAWNATTR_INIT.call(attributes);
-      Libc.POSIX_SPAWNATTR_SETFLAGS.call(attributes, 0x80 /* SETSID */ | 0x08 /* SETSIGMASK */);
+      Libc.POSIX_SPAWNATTR_SETFLAGS.call(attributes, flags | 0x08 /* SETSIGMASK */);
       Libc.POSIX_SPAWN_FILE_ACTIONS_INIT.call(actions);
       // No source is overwritten before its turn: the JVM holds descriptors 0 to 3 itself.
       for (int i = 0; i < fds.size(); i++) {

@@ -182,6 +182,10 @@ public final class Fd implements AutoCloseable {
     return (Libc.FCNTL.call(number, 3 /* F_GETFL */) & 3) != 0;
   }
 
+  public void closeOnExec() {
+    Libc.FCNTL.attempt(number, 2 /* F_SETFD */, 1 /* FD_CLOEXEC */);
+  }
+
   public void setNonBlocking() throws Errno {
     Libc.FCNTL.call(number, 4 /* F_SETFL */, NONBLOCK);
   }
@@ -204,13 +208,6 @@ public final class Fd implements AutoCloseable {
   /** Whether someone holds the exclusive lock. Those who only ask do not disturb each other. */
   public boolean isLocked() {
     return Libc.FLOCK.attempt(number, 1 | 4 /* LOCK_SH | LOCK_NB */) == -Errno.EAGAIN;
-  }
-
-  /** Replaces the open file with a closed pipe, so that other threads can still use the number. */
-  public synchronized void disconnect() throws Errno {
-    try (Pair dead = pipe()) {
-      Libc.DUP3.call(dead.first.number, number, CLOEXEC);
-    }
   }
 
   /** A second descriptor of the same open file, which no child inherits. */

@@ -36,6 +36,7 @@ public enum Libc {
   INOTIFY_ADD_WATCH,
   INOTIFY_INIT1,
   IOCTL,
+  ISATTY,
   KILL,
   LINKAT,
   LISTEN,

@@ -56,7 +56,5 @@ public final class Native {
 
   public static native void sha256(byte[] content, byte[] result);
 
-  public static native int filterEscapes(byte[] state, byte[] text, int count, byte[] result);
-
   static native String describe(int errno);
 }

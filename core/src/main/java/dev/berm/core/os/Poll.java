@@ -23,11 +23,6 @@ public final class Poll {
     return many(fds, events, millis);
   }
 
-  /** Waits until one descriptor can be read. Returns false once the other has hung up. */
-  public static boolean readableBeforeHangUp(Fd source, Fd other) throws Errno {
-    return many(List.of(source, other), new int[] {READ, HANG_UP}, FOREVER)[1] == 0;
-  }
-
   /** What happened to each descriptor. One with no events asked for is left out of the wait. */
   public static int[] many(List<Fd> fds, int[] events, int millis) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {

@@ -28,8 +28,7 @@ final class RemoteTerminal {
     this.number = number;
     this.bytes = Pty.open();
     this.modes = Pty.open();
-    Tty raw = new Tty(bytes.second());
-    raw.set(raw.modes().rawInput().rawOutput());
+    Pty.makeRaw(bytes.second());
   }
 
   /** Sends the two ends as the answer to "terminal". */

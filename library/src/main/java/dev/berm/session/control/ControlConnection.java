@@ -19,7 +19,7 @@ import java.util.function.Consumer;
  *
  * <p>On the control socket, the run sends {@code hello VERSION} and takes one request. It replies
  * with any number of {@code row} and {@code say} messages, and then {@code exit STATUS SIGNAL}.
- * While a command runs for the client, the messages of client.h pass both ways.
+ * While a command runs for the client, the messages of client/job.h pass both ways.
  */
 public final class ControlConnection implements AutoCloseable {
   /** The most bytes in a message, which may hold a whole command line. */

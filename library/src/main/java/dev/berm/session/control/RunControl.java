@@ -137,7 +137,7 @@ public final class RunControl {
       return new BermException(
           "run "
               + id()
-              + " does not respond, and nothing was changed; if it is suspended, resume it with fg, and use a second terminal");
+              + " does not respond, and nothing was changed; if its JVM is suspended, send that SIGCONT");
     }
     return new BermException(
         "reach run " + id(), cause, "it may be starting or ending, so try again");

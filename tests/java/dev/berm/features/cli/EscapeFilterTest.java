@@ -1,10 +1,11 @@
-package dev.berm.os;
+package dev.berm.features.cli;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.io.ByteArrayOutputStream;
+import dev.berm.harness.KernelFixture;
+import java.io.OutputStream;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -15,20 +16,26 @@ class EscapeFilterTest {
   }
 
   /** It also checks that the size of the reads makes no difference. */
-  private static String shown(String text) {
-    byte[] all = bytes(text);
-    byte[] whole = new EscapeFilter().pass(all, all.length);
-    EscapeFilter filter = new EscapeFilter();
-    ByteArrayOutputStream pieces = new ByteArrayOutputStream();
-    for (byte one : all) {
-      pieces.writeBytes(filter.pass(new byte[] {one}, 1));
+  private static String shown(String text) throws Exception {
+    String whole = filtered(text, 1 << 16);
+    assertThat(filtered(text, 1)).isEqualTo(whole);
+    return whole.replace('\033', '^').replace('\007', '!');
+  }
+
+  private static String filtered(String text, int readSize) throws Exception {
+    Process filter =
+        new ProcessBuilder(KernelFixture.TOOLS.resolve("filter-escapes").toString(), "" + readSize)
+            .start();
+    try (OutputStream input = filter.getOutputStream()) {
+      input.write(bytes(text));
     }
-    assertThat(pieces.toByteArray()).isEqualTo(whole);
-    return new String(whole, ISO_8859_1).replace('\033', '^').replace('\007', '!');
+    String output = new String(filter.getInputStream().readAllBytes(), ISO_8859_1);
+    assertThat(filter.waitFor()).isZero();
+    return output;
   }
 
   @Test
-  void whatProgramsDrawWithPassesUnchanged() {
+  void whatProgramsDrawWithPassesUnchanged() throws Exception {
     for (String text :
         List.of(
             "plain\r\n\t!",
@@ -46,7 +53,7 @@ class EscapeFilterTest {
   }
 
   @Test
-  void noWayToTheClipboardPasses() {
+  void noWayToTheClipboardPasses() throws Exception {
     for (String text :
         List.of(
             "^]52;c;QQ==!",

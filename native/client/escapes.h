@@ -1,5 +1,5 @@
 // Filters a sandbox's output on its way to the user's terminal, so that it can neither set nor read
-// the clipboard. The JVM and the client of exec both use it.
+// the clipboard.
 //
 // Terminals have many control strings for the clipboard, and each parses them a little differently.
 // So only the strings that are known to be harmless pass, and the filter relies on no terminal's
@@ -17,7 +17,7 @@ enum { BEL = 7, CAN = 0x18, SUB = 0x1a, ESC = 0x1b, DEL = 0x7f, MAX_HELD = 48 };
 
 // It starts out zeroed.
 struct escapes {
-  bool refused_clipboard; // first, for the JVM to read
+  bool refused_clipboard;
   enum { IN_TEXT, IN_CSI, IN_START, IN_REFUSED } state;
   bool wrapped, after_9d;
   unsigned missing, character; // of a UTF-8 sequence

@@ -1,0 +1,205 @@
+package dev.berm.session.control;
+
+import dev.berm.BermException;
+import dev.berm.backend.BuiltSandbox;
+import dev.berm.backend.ExitStatus;
+import dev.berm.backend.SandboxJob;
+import dev.berm.core.os.ChildProcess;
+import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Fd;
+import dev.berm.core.os.Poll;
+import dev.berm.core.os.ScmRights;
+import dev.berm.os.Diagnostics;
+import dev.berm.os.Signal;
+import dev.berm.os.Threads;
+import dev.berm.os.Tty;
+import dev.berm.state.HostEnvironment;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The process that does job control and relays the terminal for a run's one command. It is the
+ * launcher that started this JVM, or else a child. client/run.h describes its messages.
+ */
+public final class ForegroundClient implements AutoCloseable {
+  /** Set by the launcher: the descriptor of its channel. */
+  private static final @Nullable Integer LAUNCHER = Integer.getInteger("berm.client");
+
+  /** A client that this JVM started, and the pipe that confirms its "raise". */
+  private record Child(ChildProcess process, Fd confirmations) {}
+
+  private final BuiltSandbox sandbox;
+  private final Diagnostics diagnostics;
+  private final ControlConnection client;
+  private final @Nullable Child child;
+  private final Thread reader = Thread.ofPlatform().daemon().name("client").unstarted(this::serve);
+  private final List<Fd> streams =
+      new ArrayList<>(List.of(Fd.standard(0), Fd.standard(1), Fd.standard(2)));
+  private @Nullable Fd terminal;
+  private @Nullable SandboxJob job;
+  private boolean interruptTyped;
+  private volatile boolean interrupted;
+  private volatile boolean askedToEnd;
+
+  /** Keeps the programs that Berm starts from inheriting the launcher's channel. */
+  public static void closeChannelOnExec() {
+    if (LAUNCHER != null) {
+      new Fd(LAUNCHER).closeOnExec();
+    }
+  }
+
+  public ForegroundClient(HostEnvironment host, BuiltSandbox sandbox, Diagnostics diagnostics)
+      throws IOException {
+    this.sandbox = sandbox;
+    this.diagnostics = diagnostics;
+    if (LAUNCHER != null) {
+      client = new ControlConnection(new Fd(LAUNCHER).duplicate());
+      child = null;
+      return;
+    }
+    try (Fd.Pair channel = ScmRights.socketPair();
+        Fd.Pair pipe = Fd.pipe()) {
+      ChildProcess process =
+          ChildProcess.startInThisGroup(
+              List.of(host.init().toString(), "client"),
+              List.of(pipe.first(), Fd.standard(1), Fd.standard(2), channel.second()));
+      child = new Child(process, pipe.second().duplicate());
+      client = new ControlConnection(channel.first().duplicate());
+    }
+  }
+
+  /**
+   * Hands the terminal and the signals to the client. A signal then waits for the command's start.
+   *
+   * @param clipboard whether the command may use the clipboard
+   * @return whether the command starts in the foreground of its terminal
+   */
+  public boolean attach(boolean clipboard) throws IOException {
+    if (streams.stream().anyMatch(Tty::isTerminal)) {
+      Fd.Pair ends = sandbox.terminal();
+      terminal = ends.second();
+      // The client must hold the only master, so that closing it hangs up the sandbox's terminal.
+      try (Fd master = ends.first()) {
+        client.send(
+            List.of(master, ends.second(), streams.get(0), streams.get(1), streams.get(2)),
+            "attach",
+            clipboard ? 1 : 0);
+      }
+      streams.replaceAll(stream -> Tty.isTerminal(stream) ? ends.second() : stream);
+    } else {
+      client.send("attach", 0);
+    }
+    boolean foreground = ControlConnection.number(client.receiveWords(Poll.FOREVER), 1) != 0;
+    // The JVM shares the client's process group. It must survive what is sent there, also while it
+    // completes the run.
+    for (Signal signal :
+        List.of(
+            Signal.HUP,
+            Signal.INT,
+            Signal.TERM,
+            Signal.USR1,
+            Signal.TSTP,
+            Signal.CONT,
+            Signal.WINCH)) {
+      signal.handle(() -> caught(signal.number()));
+    }
+    Signal.QUIT.reset(); // the JVM would print its threads to the command's output
+    return foreground;
+  }
+
+  /** Berm's own standard streams, with the sandbox's terminal in place of the user's. */
+  public List<Fd> streams() {
+    return List.copyOf(streams);
+  }
+
+  public void commandStarted(SandboxJob started) {
+    job = started;
+    reader.start();
+  }
+
+  public void commandStopped(int signal) {
+    client.reportStop(signal);
+  }
+
+  private void caught(int signal) {
+    note(signal);
+    if (child != null) {
+      client.send("caught", signal);
+    }
+  }
+
+  private void note(int signal) {
+    if (signal == Signal.INT.number()) {
+      interrupted = true;
+    } else if (signal == Signal.TERM.number() || signal == Signal.HUP.number()) {
+      askedToEnd = true;
+    }
+  }
+
+  private void serve() {
+    try {
+      List<String> words = client.receiveWords(Poll.FOREVER);
+      for (; !words.getFirst().equals("detached"); words = client.receiveWords(Poll.FOREVER)) {
+        int number = ControlConnection.number(words, 1);
+        if (child != null && words.getFirst().equals("raise")) {
+          Signal.of(number).raiseDefault(words.getLast().equals("group"));
+          child.confirmations.write(new byte[1]);
+        } else if (job != null) {
+          if (words.getFirst().equals("signal")) {
+            note(number);
+          }
+          ControlConnection.forward(words, job);
+        }
+      }
+      interruptTyped = ControlConnection.number(words, 1) != 0;
+      if (words.getLast().equals("refused")) {
+        diagnostics.report("refused the use of your clipboard; allow it with --clipboard");
+      }
+    } catch (IOException gone) {
+      if (child == null) {
+        CurrentProcess.exit(
+            BermException.REFUSED); // berm was killed, and macOS has no PR_SET_PDEATHSIG
+      }
+      askedToEnd = true;
+      sandbox.kill();
+    }
+  }
+
+  /** Whether the user wanted the run to end, however the command took that. */
+  public boolean wasAskedToEnd() {
+    return askedToEnd || interrupted || interruptTyped;
+  }
+
+  /** A shell ends its loop or script only if the program really died of the user's Ctrl-C. */
+  public void dieIfInterrupted(ExitStatus status) {
+    if (status.signal() == Signal.INT.number()
+        && (interruptTyped || (interrupted && terminal != null))) {
+      Signal.INT.raiseDefault(interruptTyped);
+    }
+  }
+
+  /**
+   * Ends the sandbox, and waits until the client has shown its last output and restored the
+   * terminal.
+   */
+  @Override
+  public void close() {
+    sandbox.kill();
+    if (terminal != null) {
+      terminal.close();
+    }
+    client.send("ended");
+    if (job != null) {
+      Threads.awaitEnd(reader);
+    } else {
+      serve();
+    }
+    client.close();
+    if (child != null) {
+      child.confirmations.close();
+      child.process.await();
+    }
+  }
+}

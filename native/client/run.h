@@ -1,0 +1,19 @@
+// The client of "berm run" and of each round of "berm learn". ForegroundClient.java is the other
+// end. The messages of job.h pass between "attached" and "detached".
+//
+//   from the supervisor   attach CLIPBOARD [master, inner, stdin, stdout, stderr, if one is a
+//   terminal]
+//                         ended
+//   to the supervisor     attached FOREGROUND
+//                         detached INTERRUPT_TYPED refused|""   (the use of the clipboard)
+#pragma once
+
+#include <sys/types.h>
+
+// In the launcher, which is the shell's job and the supervisor's parent. Returns once that has
+// gone.
+void serve_child(pid_t supervisor);
+
+// "berm-init client", for a JVM that no launcher started. That JVM is the shell's job, so it sends
+// "caught SIGNAL", and is sent "raise SIGNAL group|self", which it confirms with a byte on stdin.
+int serve_parent(void);
