@@ -23,6 +23,6 @@ final class RunCommand implements Subcommand {
         command,
         console::say,
         arguments.has(Option.QUIET) ? _ -> {} : console::say,
-        run -> ApplyQuestion.ask(arguments, run, console));
+        ApplyQuestion.afterRun(arguments, console));
   }
 }
