@@ -166,10 +166,10 @@ final class CommandScripts {
     if (!isLiteral(path)) {
       return true;
     }
-    ResolvedPath trail = ResolvedPath.of(folder, host.expand(path));
-    boolean isFolder = Stat.is(trail.real(), Stat.Kind.FOLDER);
+    ResolvedPath resolved = ResolvedPath.of(folder, host.expand(path));
+    boolean isFolder = Stat.is(resolved.real(), Stat.Kind.FOLDER);
     if (!isFolder) {
-      found.add(trail);
+      found.add(resolved);
     }
     return !isFolder;
   }

@@ -147,16 +147,6 @@ public final class ConfigFilter {
         && carry("", text, "", limits).refused().isEmpty();
   }
 
-  /** Gives a key exactly these values, unchecked; none removes it. */
-  public static String with(String text, String key, List<String> values) {
-    return ConfigEditor.set(text, key, values);
-  }
-
-  /** Each key of a text with its values. Includes are not followed. */
-  public static Map<String, List<String>> values(String text) {
-    return ConfigParser.values(text);
-  }
-
   /** The shell line that gives a key these values in a file. Escape it before showing it. */
   public static String command(String file, String key, List<String> values) {
     String start =

@@ -54,13 +54,8 @@ public final class ExecutedPaths {
       paths.addNamedBy(config);
     }
     paths.found.addAll(linkedHooks(ResolvedPath.real(repository.commonFolder().child("hooks"))));
-    List<ResolvedPath> found = new ArrayList<>();
-    for (ResolvedPath trail : paths.found) {
-      if (!repository.workTree().within(trail.real())) {
-        found.add(trail);
-      }
-    }
-    return List.copyOf(found);
+    paths.found.removeIf(path -> repository.workTree().within(path.real()));
+    return List.copyOf(paths.found);
   }
 
   /** The programs and scripts that a command line runs in a work tree. */
@@ -91,8 +86,8 @@ public final class ExecutedPaths {
       addHooks(config.expand(path));
     }
     for (String path : config.all("init.templatedir")) {
-      found.add(
-          ResolvedPath.of(workTree, config.expand(path))); // new repositories get their hooks here
+      // New repositories get their hooks from there.
+      found.add(ResolvedPath.of(workTree, config.expand(path)));
     }
     for (String key : config.keys()) {
       String kind = kindOf(key);

@@ -24,7 +24,7 @@ public final class RemotePaths {
   /** The paths of a repository's remotes. Git takes an undefined remote's name for a path. */
   public static List<ResolvedPath> of(HostEnvironment host, Repository repository) {
     GitConfig config = repository.config(host);
-    List<ResolvedPath> trails = new ArrayList<>();
+    List<ResolvedPath> paths = new ArrayList<>();
     for (String key : config.keys()) {
       if (!choosesRemote(key) && !key.endsWith(".url") && !key.endsWith(".pushurl")) {
         continue;
@@ -32,12 +32,12 @@ public final class RemotePaths {
       for (String value : config.all(key)) {
         if (config.get(urlKey(value)).isEmpty()) {
           GitConfig.localPath(value)
-              .ifPresent(path -> trails.addAll(tried(repository.workTree(), host.expand(path))));
+              .ifPresent(path -> paths.addAll(tried(repository.workTree(), host.expand(path))));
         }
       }
     }
-    trails.removeIf(trail -> trail.links().isEmpty() && repository.workTree().within(trail.real()));
-    return trails;
+    paths.removeIf(path -> path.links().isEmpty() && repository.workTree().within(path.real()));
+    return paths;
   }
 
   /** Where git would look if each remote but origin were gone. */

@@ -33,9 +33,9 @@ final class GitLocks implements AutoCloseable {
   private final FilePath folder;
   private final Fd projectLock;
 
-  private GitLocks(FilePath folder, Fd turn) {
+  private GitLocks(FilePath folder, Fd projectLock) {
     this.folder = folder;
-    this.projectLock = turn;
+    this.projectLock = projectLock;
   }
 
   private static FilePath folder(Project project) {
@@ -44,22 +44,22 @@ final class GitLocks implements AutoCloseable {
 
   /** Waits until no other command in the project writes refs. */
   static GitLocks await(Project project) throws IOException {
-    Fd turn = FolderLock.await(folder(project));
+    Fd projectLock = FolderLock.await(folder(project));
     try {
       ApplyRecovery.lock(project, _ -> {}).close();
       release(folder(project));
     } catch (IOException | RuntimeException e) {
-      turn.close();
+      projectLock.close();
       throw e;
     }
-    return new GitLocks(folder(project), turn);
+    return new GitLocks(folder(project), projectLock);
   }
 
   /** Removes the locks of a command that was killed. Recover its transaction first. */
   static void releaseDead(Project project) {
     FilePath folder = folder(project);
-    try (Fd turn = Stat.exists(folder) ? FolderLock.ifFree(folder).orElse(null) : null) {
-      if (turn != null && !Stat.exists(ApplyJournal.pending(project))) {
+    try (Fd projectLock = Stat.exists(folder) ? FolderLock.ifFree(folder).orElse(null) : null) {
+      if (projectLock != null && !Stat.exists(ApplyJournal.pending(project))) {
         release(folder);
         NoFollowDirs.removeTree(folder);
       }

@@ -53,7 +53,7 @@ public abstract class UndoPlan {
       List<PathChange> changes,
       Predicate<FilePath> known,
       BiFunction<PathChange, FileVersion, PathChange> deletion) {
-    for (int i = 0; i < changes.size(); i++) { // it grows by subfolders, which get their turn
+    for (int i = 0; i < changes.size(); i++) { // also visits the subfolders that it adds
       PathChange folder = changes.get(i);
       if (!folder.removesFolder()) {
         continue;

@@ -227,8 +227,8 @@ final class UndoneChanges {
     }
     if (entry.isPresent() && entry.get().kind() == Stat.Kind.FOLDER) {
       folders.close();
-      NoFollowDirs.move(
-          own, old.parent().child(old.name() + ".folder")); // it may hold a run's work
+      // It is set aside and not removed, since it may hold a run's work.
+      NoFollowDirs.move(own, old.parent().child(old.name() + ".folder"));
     } else if (entry.isPresent()) {
       folders.remove(own);
     }

@@ -6,6 +6,7 @@ import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.GitTargets;
+import dev.berm.git.format.ConfigParser;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -124,9 +125,9 @@ final class ConfigWrites {
     ConfigFilter.Carried carried =
         ConfigFilter.carry(
             base, written.text(), host, limits(path.parent(), repositories.isNew(path.parent())));
-    Map<String, List<String>> wanted = ConfigFilter.values(written.text());
-    Map<String, List<String>> old = ConfigFilter.values(host);
-    Map<String, List<String>> merged = ConfigFilter.values(carried.text());
+    Map<String, List<String>> wanted = ConfigParser.values(written.text());
+    Map<String, List<String>> old = ConfigParser.values(host);
+    Map<String, List<String>> merged = ConfigParser.values(carried.text());
     for (String key : carried.passed()) {
       redacted.noteOwn(wanted.getOrDefault(key, List.of()));
       notePassed(path, key, merged.getOrDefault(key, List.of()), old);
@@ -137,7 +138,7 @@ final class ConfigWrites {
       int mode = before.map(StagedContent::mode).orElse((written.mode() & 0664) | 0600);
       StagedContent.of(mode, 0, OsText.encode(carried.text())).writeTo(path);
     }
-    updateOverrides(path, carried, ConfigFilter.values(base), wanted);
+    updateOverrides(path, carried, ConfigParser.values(base), wanted);
     show(path);
     GateVerdict verdict = GateVerdict.DONE;
     for (String key : carried.refused()) {
@@ -159,7 +160,7 @@ final class ConfigWrites {
       Map<String, List<String>> wanted) {
     Map<String, List<String>> own = overrides.computeIfAbsent(path, _ -> new TreeMap<>());
     carried.refused().forEach(key -> own.put(key, wanted.getOrDefault(key, List.of())));
-    Map<String, List<String>> onHost = ConfigFilter.values(carried.text());
+    Map<String, List<String>> onHost = ConfigParser.values(carried.text());
     for (String key : List.copyOf(own.keySet())) {
       // If the host replaced the file just before git took the lock, git read that file and not
       // the view, and so never saw the override.

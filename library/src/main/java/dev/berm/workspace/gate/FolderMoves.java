@@ -6,9 +6,9 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRules;
-import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.RemotePaths;
+import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.Repository;
 import dev.berm.policy.SecretFiles;
 import dev.berm.policy.SecretNames;
@@ -101,7 +101,7 @@ record FolderMoves(
   /** Moved higher up, a relative core.worktree could make a checkout write to the user's home. */
   private boolean keepsWorkTree(FilePath config, FilePath moved) {
     Predicate<String> mayBeWorkTree = configs.limits(moved.parent(), true).mayBeWorkTree();
-    return ConfigFilter.values(OsText.ofFile(config))
+    return ConfigParser.values(OsText.ofFile(config))
         .getOrDefault("core.worktree", List.of())
         .stream()
         .allMatch(path -> path.startsWith("/") || mayBeWorkTree.test(path));

@@ -15,8 +15,8 @@ import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.git.filter.ConfigFilter;
 import dev.berm.git.filter.CredentialFilter;
+import dev.berm.git.format.ConfigEditor;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.OpenFiles;
@@ -119,7 +119,7 @@ public final class RedactedFiles implements AutoCloseable {
   private static String withOverrides(String config, Map<String, List<String>> overrides) {
     String text = config;
     for (Map.Entry<String, List<String>> key : overrides.entrySet()) {
-      text = ConfigFilter.with(text, key.getKey(), key.getValue());
+      text = ConfigEditor.set(text, key.getKey(), key.getValue());
     }
     return text;
   }

@@ -78,7 +78,7 @@ final class FileState {
 
   static FileState of(Content content, LogRecord record) {
     FileState state = new FileState(content);
-    state.settle(record);
+    state.setFrom(record);
     return state;
   }
 
@@ -88,7 +88,7 @@ final class FileState {
     return state;
   }
 
-  void settle(LogRecord record) {
+  void setFrom(LogRecord record) {
     mode = record.mode() == 0 ? UNKNOWN : record.mode() & TYPE_AND_PERMISSIONS;
     size = record.size();
     modified = record.modified();

@@ -133,7 +133,7 @@ final class JournalReader {
           if (record.number() == 1 && last.after.isPending() && last.before.matches(record)) {
             last.after.content = last.before.content;
           }
-          last.after.settle(record);
+          last.after.setFrom(record);
         }
       }
       case LogRecord.RESULT_COPY -> noteCopy(record, path);
@@ -145,7 +145,7 @@ final class JournalReader {
   private FileState found(FilePath path, LogRecord record) {
     PathEdit last = edits.get(path);
     if (last != null && last.after.isPending()) {
-      last.after.settle(record);
+      last.after.setFrom(record);
     }
     FileState known = find(last, state -> state.matches(record));
     FileState state = known != null ? known : FileState.of(newContent(path), record);
@@ -216,7 +216,7 @@ final class JournalReader {
   private void noteCopy(LogRecord record, FilePath path) {
     PathEdit last = edits.get(path);
     if (last != null && last.after.isPending() && path.name().endsWith(".lock")) {
-      last.after.settle(record); // git has finished it, and is about to rename it
+      last.after.setFrom(record); // git has finished it, and renames it next
     }
     FileState state = find(last, known -> known.matches(record));
     if (state != null && state.content.saved <= 0) {

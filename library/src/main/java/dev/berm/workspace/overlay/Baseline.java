@@ -100,7 +100,7 @@ public final class Baseline {
     save(Optional.of(batch));
   }
 
-  private void save(Optional<SyncBatch> flush) {
+  private void save(Optional<SyncBatch> batch) {
     try (PagedList.Writer<String> out = PagedList.writer(file(folder))) {
       for (int i = 0; i < stamps.size(); i++) {
         String stamp = stamps.stamp(i);
@@ -109,7 +109,7 @@ public final class Baseline {
           out.add(stamp);
         }
       }
-      var _ = flush.isPresent() ? out.finish(flush.get()) : out.finish();
+      var _ = batch.isPresent() ? out.finish(batch.get()) : out.finish();
       NoFollowDirs.remove(folder.child(FIRST_VERSION));
     } catch (Errno e) {
       throw new BermException("write " + file(folder), e, "make room there, or set XDG_STATE_HOME");

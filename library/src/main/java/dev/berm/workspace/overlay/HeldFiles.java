@@ -161,9 +161,9 @@ public final class HeldFiles {
         if (paths.isEmpty() && ApplyHistory.of(project, store.name()).isEmpty()) {
           store.delete();
         } else {
-          SyncBatch flush = new SyncBatch();
-          flush.addAllAround(folder);
-          flush.run();
+          SyncBatch sync = new SyncBatch();
+          sync.addAllAround(folder);
+          sync.run();
         }
       });
     }

@@ -33,7 +33,7 @@ public final class LiveLayers {
   private final List<String> notes = new ArrayList<>();
 
   private LiveLayers(FilePath scratch) {
-    this.sparseDraft = scratch.child("hollow");
+    this.sparseDraft = scratch.child("sparse");
   }
 
   /** It needs no lock. The versions can be read for as long as the scratch folder stays. */

@@ -18,32 +18,29 @@ import java.util.Optional;
  *
  * @param gitFolder the outermost git folder that is or holds the path
  * @param gitStays whether the host has that folder, and the change leaves it there
- * @param fromUndo whether the changes here were on the host before, and so need no consent
- * @param protectedOnly whether every change here needs consent
  * @param lifted whether the user made the path writable against a default
  * @param bare whether the path is a folder that git would take for a bare repository
  */
 record PathClassification(
     ProtectedPaths protectedPaths,
+    UpperDir layer,
     FilePath path,
     Optional<FilePath> gitFolder,
     boolean gitStays,
     boolean isProtected,
-    boolean fromUndo,
-    boolean protectedOnly,
     boolean lifted,
     boolean bare) {
 
   /** That of a layer's parent. In a layer of protected files, every change needs consent. */
   static PathClassification above(UpperDir dir, ProtectedPaths paths) {
     FilePath parent = dir.root().parent();
-    boolean swept = dir.protectedOnly();
+
     Optional<FilePath> git = paths.gitFolders().stream().filter(parent::within).findFirst();
-    for (FilePath at = parent; swept && !at.isRoot(); at = at.parent()) {
+    for (FilePath at = parent; dir.protectedOnly() && !at.isRoot(); at = at.parent()) {
       git = at.name().equals(".git") ? Optional.of(at) : git;
     }
     return new PathClassification(
-        paths, parent, git, git.isPresent(), swept, dir.fromUndo(), swept, dir.fromUndo(), false);
+        paths, dir, parent, git, git.isPresent(), dir.protectedOnly(), dir.fromUndo(), false);
   }
 
   PathClassification enter(FilePath child, Optional<FileVersion> host, Optional<FileVersion> own) {
@@ -54,7 +51,7 @@ record PathClassification(
             && (named || protectedPaths.gitFolders().contains(child))
             && FileVersion.isFolder(own.or(() -> host));
     boolean lifts = protectedPaths.isOverridden(child);
-    boolean obeyed =
+    boolean redirectsGit =
         (named && own.isPresent() && !own.get().isFolder() && !isPlainPointer(child, own.get()))
             || (own.isPresent() && redirectsRemote(child, own.get()))
             || (bare
@@ -62,15 +59,14 @@ record PathClassification(
                 && (child.name().equals("HEAD") || GitNames.CONTROLLING.contains(child.name())));
     return new PathClassification(
         protectedPaths,
+        layer,
         child,
         starts ? Optional.of(child) : gitFolder,
         starts ? FileVersion.isFolder(host) && FileVersion.isFolder(own) : gitStays,
         !lifts
             && ((isProtected && !protectedPaths.exempts(child))
-                || obeyed
+                || redirectsGit
                 || protectedPaths.protects(child, isLink)),
-        fromUndo,
-        protectedOnly,
         lifted || lifts,
         gitFolder.isEmpty()
             && !starts
@@ -124,7 +120,7 @@ record PathClassification(
    * A file that an undo took away carries its own ACL and xattrs, unlike one that a sandbox wrote.
    */
   boolean bringsOtherAttributes(Optional<FileVersion> host, Optional<FileVersion> own) {
-    return fromUndo
+    return layer.fromUndo()
         && gitFolder.isEmpty()
         && host.isPresent()
         && own.isPresent()
@@ -152,20 +148,27 @@ record PathClassification(
     boolean consent =
         gitFolder.isEmpty()
             ? isProtected
-            : !lifted && (protectedOnly || needsConsent(before, after));
+            : !lifted && (layer.protectedOnly() || needsConsent(before, after));
     return new PathChange(
-        path, before, after, gitFolder, consent && !fromUndo, conflict && !isContentAddressed());
+        path,
+        before,
+        after,
+        gitFolder,
+        consent && !layer.fromUndo(),
+        conflict && !isContentAddressed());
   }
 
   private boolean needsConsent(Optional<FileVersion> before, Optional<FileVersion> after) {
-    if (after.isEmpty() || after.get().isFolder()) {
-      // Without its HEAD, git would skip the git folder and try the work tree as a bare repository.
-      return (isProtected && kind() != GitPathKind.CONFIG)
-          || (before.isPresent()
-              && (path.name().equals("HEAD") || kind() == GitPathKind.CONFIG)
-              && protectedPaths.gitFolders().contains(path.parent()));
+    if (isProtected && kind() != GitPathKind.CONFIG) {
+      return true;
     }
-    return needsConsent(after.get()) || (isProtected && kind() != GitPathKind.CONFIG);
+    if (after.isPresent() && !after.get().isFolder()) {
+      return needsConsent(after.get());
+    }
+    // Without its HEAD, git would skip the git folder and try the work tree as a bare repository.
+    return before.isPresent()
+        && (path.name().equals("HEAD") || kind() == GitPathKind.CONFIG)
+        && protectedPaths.gitFolders().contains(path.parent());
   }
 
   private boolean needsConsent(FileVersion file) {

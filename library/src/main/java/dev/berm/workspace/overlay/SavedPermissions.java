@@ -1,14 +1,13 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.StandardOpenOption;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
@@ -68,11 +67,9 @@ public final class SavedPermissions {
 
   private void note(FilePath held, int mode) throws IOException {
     String word = Integer.toOctalString(mode) + "/" + held.relativeTo(file.parent());
-    Files.write(
-        file.nio(),
-        OsText.encode(word + "\0"),
-        StandardOpenOption.CREATE,
-        StandardOpenOption.APPEND);
+    try (Fd out = NoFollowFiles.openForAppending(file)) {
+      out.write(OsText.encode(word + "\0"));
+    }
     modes.put(held, mode);
   }
 

@@ -3,6 +3,7 @@ package dev.berm.git.filter;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.berm.git.format.ConfigEntry;
+import dev.berm.git.format.ConfigParser;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -78,7 +79,7 @@ class CredentialFilterTest {
     String config =
         "[transcrypt]\npassword = made-up\n[filter \"crypt\"]\nclean = .git/crypt/clean\n[filter \"lfs\"]\nclean = git-lfs clean\n";
     Map<String, List<String>> shown =
-        ConfigFilter.values(CredentialFilter.redactConfig(config, Set.of()).orElseThrow());
+        ConfigParser.values(CredentialFilter.redactConfig(config, Set.of()).orElseThrow());
     assertThat(shown.get("filter.crypt.clean").getFirst()).endsWith("false");
     assertThat(shown.get("filter.lfs.clean")).containsExactly("git-lfs clean");
   }
@@ -107,7 +108,7 @@ class CredentialFilterTest {
             + seen
             + "\n";
     assertThat(
-            ConfigFilter.values(
+            ConfigParser.values(
                 ConfigFilter.carry(
                         host, written, host, new ConfigFilter.Limits(_ -> false, _ -> false, false))
                     .text()))
