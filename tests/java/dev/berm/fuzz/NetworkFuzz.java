@@ -35,7 +35,7 @@ public final class NetworkFuzz {
           SniHostFilter screen = new SniHostFilter(Endpoint.parse("allowed.test:80"));
           int piece = 1 + (input[0] & 0xff);
           for (int at = 0; at < bytes.length; ) {
-            int skipped = (int) Math.min(screen.uninteresting(), bytes.length - at);
+            int skipped = (int) Math.min(screen.skippable(), bytes.length - at);
             screen.skipped(skipped);
             at += skipped;
             screen.pass(Arrays.copyOfRange(bytes, at, Math.min(at + piece, bytes.length)));

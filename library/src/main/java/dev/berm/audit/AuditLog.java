@@ -117,7 +117,7 @@ public final class AuditLog implements AutoCloseable {
 
   /** Redacts a command as an event would, for other records of the run. */
   public List<String> redact(List<String> command) {
-    return redactor.cleanCommand(command);
+    return redactor.redactCommand(command);
   }
 
   /** What stops the run if a record cannot be written. */
@@ -133,7 +133,7 @@ public final class AuditLog implements AutoCloseable {
   /** An event's members from its kind on, without braces. */
   private String text(String kind, Map<String, Object> fields) {
     Map<String, Object> event = Json.object("kind", kind);
-    fields.forEach((name, value) -> event.put(name, redactor.clean(name, value)));
+    fields.forEach((name, value) -> event.put(name, redactor.redact(name, value)));
     String json = Json.write(event);
     return json.substring(1, json.length() - 1);
   }

@@ -41,15 +41,15 @@ public final class Redactor {
         || upper.endsWith("_PWD");
   }
 
-  Object clean(String field, Object value) {
+  Object redact(String field, Object value) {
     if (value instanceof String || value instanceof FilePath) {
       String text = withoutValues(value.toString());
       return field.equals("command") || field.equals("url") ? CommandSecrets.inScript(text) : text;
     }
-    return field.equals("command") && value instanceof List<?> words ? cleanCommand(words) : value;
+    return field.equals("command") && value instanceof List<?> words ? redactCommand(words) : value;
   }
 
-  List<String> cleanCommand(List<?> words) {
+  List<String> redactCommand(List<?> words) {
     List<String> cleaned = new ArrayList<>();
     for (Object word : words) {
       cleaned.add(withoutValues(word.toString()));

@@ -102,7 +102,7 @@ final class ApprovalQueue implements Approver {
   private Pending ask(Endpoint to) {
     Pending question =
         new Pending(++asked, to, System.nanoTime() + TimeUnit.SECONDS.toNanos(timeoutSeconds));
-    audit.steering("question", about(question));
+    audit.userEvent("question", about(question));
     pending.put(to.toString(), question);
     return question;
   }
@@ -139,7 +139,7 @@ final class ApprovalQueue implements Approver {
       try {
         save.accept(question.to);
       } catch (BermException e) {
-        audit.steering(
+        audit.userEvent(
             "answer",
             about(question, "answer", answer, "verdict", "failed", "error", e.getMessage()));
         throw e;
@@ -197,7 +197,7 @@ final class ApprovalQueue implements Approver {
   }
 
   private void record(Pending question, String answer, boolean allowed) {
-    audit.steering(
+    audit.userEvent(
         "answer", about(question, "answer", answer, "verdict", allowed ? "allowed" : "denied"));
   }
 

@@ -10,7 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Makes a proxy's reply say that the connection ends, so that the client sends no more on it. */
-final class ForwardedReply implements Splice.Screen {
+final class ForwardedReply implements Splice.StreamFilter {
   private static final Pattern STATUS = Pattern.compile("HTTP/1\\.[01] (\\d{3})");
   private static final Pattern REPLACED =
       Pattern.compile("(?i)(connection|keep-alive|proxy-connection):");
@@ -25,7 +25,7 @@ final class ForwardedReply implements Splice.Screen {
   }
 
   @Override
-  public long uninteresting() {
+  public long skippable() {
     return inBody ? Long.MAX_VALUE : 0;
   }
 

@@ -29,7 +29,7 @@ import java.util.regex.Pattern;
  * <p>Whatever else reached the proxy could name any host. So each connection carries one request,
  * whose first line is Berm's, and what follows its body is dropped.
  */
-final class ForwardedRequest implements Splice.Screen {
+final class ForwardedRequest implements Splice.StreamFilter {
   /** Not TRACE, which a proxy may answer with its own password. */
   private static final Pattern LINE =
       Pattern.compile("(?!CONNECT |TRACE )([A-Z-]+) ([^\\x00-\\x20]+) (HTTP/1\\.[01])");
@@ -97,7 +97,7 @@ final class ForwardedRequest implements Splice.Screen {
           ErrorResponse.failure(to, reason).sendTo(client);
           return;
         }
-        Splice.between(client, upstream, head.getBytes(ISO_8859_1), Splice.OPEN);
+        Splice.between(client, upstream, head.getBytes(ISO_8859_1), Splice.UNFILTERED);
         return;
       }
       Splice.between(
@@ -141,8 +141,8 @@ final class ForwardedRequest implements Splice.Screen {
   }
 
   @Override
-  public long uninteresting() {
-    return framing.uninteresting();
+  public long skippable() {
+    return framing.skippable();
   }
 
   @Override
@@ -158,7 +158,7 @@ final class ForwardedRequest implements Splice.Screen {
     }
     int at = 0;
     while (at < bytes.length && !framing.isBetweenRequests()) {
-      int end = at + Math.clamp(framing.uninteresting(), 1, bytes.length - at);
+      int end = at + Math.clamp(framing.skippable(), 1, bytes.length - at);
       framing.pass(Arrays.copyOfRange(bytes, at, end));
       at = end;
     }

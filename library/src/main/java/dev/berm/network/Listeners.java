@@ -155,7 +155,7 @@ public final class Listeners {
   }
 
   /** Present after {@link #openOnHost}. */
-  public Optional<LoopbackListener> reception() {
+  public Optional<LoopbackListener> loopback() {
     return loopback;
   }
 

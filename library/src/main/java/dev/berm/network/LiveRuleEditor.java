@@ -52,7 +52,7 @@ public final class LiveRuleEditor {
   }
 
   /** The file in which an answer of "always" is saved. */
-  public String keptIn() {
+  public String savedIn() {
     return saved.name();
   }
 
@@ -78,7 +78,7 @@ public final class LiveRuleEditor {
             SettingSource.FLAG,
             "during the run");
     RuntimeRule amendment = new RuntimeRule(pattern, allows, rule);
-    audit.steering("change", Json.object("action", action, "pattern", pattern));
+    audit.userEvent("change", Json.object("action", action, "pattern", pattern));
     rules.amend(amendment);
     return amendment;
   }

@@ -25,7 +25,7 @@ public final class NetworkAudit implements GatewayLog {
   public record Refusal(String target, RuleDecision decision, long count) {}
 
   private final AuditLog log;
-  private final ByteCounters counters;
+  private final TrafficLog counters;
   private final Set<String> failures = new LinkedHashSet<>();
   private final Map<String, Refusal> refusals = new LinkedHashMap<>();
 
@@ -33,7 +33,7 @@ public final class NetworkAudit implements GatewayLog {
 
   public NetworkAudit(AuditLog log) {
     this.log = log;
-    this.counters = new ByteCounters(log);
+    this.counters = new TrafficLog(log);
   }
 
   @Override
@@ -61,7 +61,7 @@ public final class NetworkAudit implements GatewayLog {
   }
 
   /** A question, an answer or a change of the rules. These are not rate-limited. */
-  void steering(String kind, Map<String, Object> fields) {
+  void userEvent(String kind, Map<String, Object> fields) {
     log.record(kind, fields);
   }
 

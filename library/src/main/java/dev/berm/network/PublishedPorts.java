@@ -30,7 +30,8 @@ final class PublishedPorts {
           (gateway, connection, to) -> {
             gateway.log().connection("accept", to, RuleDecision.allow(rule));
             connection.setServer(inbound.connect(port));
-            Splice.between(connection.client(), connection.server(), new byte[0], Splice.OPEN);
+            Splice.between(
+                connection.client(), connection.server(), new byte[0], Splice.UNFILTERED);
           };
       for (AddressFamily family : AddressFamily.values()) {
         listen(family, port, rule)

@@ -48,7 +48,7 @@ public final class SandboxNetwork implements AutoCloseable {
     this.inspector = inspector;
     this.rules = new LiveRules(policy.network());
     this.approvals = new ApprovalQueue(rules, audit, ApprovalRequest.TIMEOUT_SECONDS);
-    listeners.reception().ifPresent(listener -> listener.follow(rules::current));
+    listeners.loopback().ifPresent(listener -> listener.follow(rules::current));
     this.gateway =
         new Gateway(
             listeners.all(audit), rules, audit, approvals, this::proxyFor, new LazyInspector());
@@ -80,7 +80,7 @@ public final class SandboxNetwork implements AutoCloseable {
     return rules.current();
   }
 
-  public LiveRuleEditor steering(SavedApprovals saved) {
+  public LiveRuleEditor ruleEditor(SavedApprovals saved) {
     return new LiveRuleEditor(gateway, rules, approvals, audit, saved, this::requireSetUpFor);
   }
 
@@ -103,7 +103,7 @@ public final class SandboxNetwork implements AutoCloseable {
   }
 
   /** Connects to a port of the sandbox's localhost for a client that a rule admits, and logs it. */
-  public Fd visit(int port, RuleSource rule) throws IOException {
+  public Fd connectInside(int port, RuleSource rule) throws IOException {
     audit.connection("accept", new Endpoint(HostName.LOCALHOST, port), RuleDecision.allow(rule));
     return listeners.inbound().connect(port);
   }

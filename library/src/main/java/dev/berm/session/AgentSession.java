@@ -29,7 +29,7 @@ final class AgentSession {
     AgentSession agents = new AgentSession(resolved.agentFolders());
     agents.forEach(AgentFolder::migrate);
     workspace.overlayHome(agents.folders);
-    agents.forEach(folder -> folder.prepare(secrets::conceal));
+    agents.forEach(folder -> folder.prepare(secrets::replaceWithPlaceholders));
     return agents;
   }
 

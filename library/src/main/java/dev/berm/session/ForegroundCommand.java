@@ -39,7 +39,7 @@ public final class ForegroundCommand implements Workload {
 
   @Override
   public List<String> command(SecretStore store) {
-    List<String> command = given.stream().map(store::conceal).toList();
+    List<String> command = given.stream().map(store::replaceWithPlaceholders).toList();
     for (AgentLayout agent : AgentLayout.among(setup.policy().profiles())) {
       command = agent.complete(command);
     }

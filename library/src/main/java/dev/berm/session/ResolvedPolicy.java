@@ -74,7 +74,7 @@ public record ResolvedPolicy(
   /** Writes the toolchains' and agents' settings, with placeholders for their secrets. */
   void writeHomeFiles(FilePath privateHome, SecretStore secrets, Diagnostics diagnostics) {
     toolchains.writeConfigFiles(privateHome, diagnostics);
-    agentSecrets.writeConfigFiles(privateHome, secrets::conceal);
+    agentSecrets.writeConfigFiles(privateHome, secrets::replaceWithPlaceholders);
   }
 
   public Plan plan() {

@@ -225,7 +225,8 @@ public record Session(
       int equals = set.value().indexOf('=');
       variables.put(set.value().substring(0, equals), set.value().substring(equals + 1));
     }
-    AuditLog log = AuditLog.create(resolved.host(), new Redactor(secrets::conceal, variables));
+    AuditLog log =
+        AuditLog.create(resolved.host(), new Redactor(secrets::replaceWithPlaceholders, variables));
     try {
       log.record(
           "start",
@@ -266,7 +267,7 @@ public record Session(
 
   /** Replaces secrets with their placeholders, and adds the run's id. */
   private static Plan forCommands(Plan plan, SecretStore secrets, AuditLog log) {
-    return plan.mapVariables(secrets::conceal)
+    return plan.mapVariables(secrets::replaceWithPlaceholders)
         .plus(List.of(), secrets.variables())
         .with(Map.of("BERM_RUN", log.id()));
   }
@@ -276,7 +277,7 @@ public record Session(
     return ControlServer.start(
         resolved.host(),
         log,
-        () -> gateway.steering(new SavedApprovals(resolved.host(), resolved.project())),
+        () -> gateway.ruleEditor(new SavedApprovals(resolved.host(), resolved.project())),
         stop,
         diagnostics);
   }

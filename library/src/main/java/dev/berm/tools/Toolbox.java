@@ -45,7 +45,8 @@ public final class Toolbox {
 
   /** Only the first line is logged, since the rest may be a file's or a page's content. */
   public Answer fail(String tool, String text) {
-    String first = sandbox.site().secrets().conceal(text.lines().findFirst().orElse(""));
+    String first =
+        sandbox.site().secrets().replaceWithPlaceholders(text.lines().findFirst().orElse(""));
     sandbox
         .site()
         .log()

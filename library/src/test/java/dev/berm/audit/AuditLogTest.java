@@ -65,7 +65,7 @@ class AuditLogTest {
   void aSecretThatContainsAnotherIsRedactedWhole() {
     Map<String, String> variables =
         new TreeMap<>(Map.of("A_TOKEN", "made-up-one", "B_TOKEN", "made-up-one-and-more"));
-    assertThat(new Redactor(text -> text, variables).clean("path", "made-up-one-and-more"))
+    assertThat(new Redactor(text -> text, variables).redact("path", "made-up-one-and-more"))
         .isEqualTo("[redacted]");
   }
 }

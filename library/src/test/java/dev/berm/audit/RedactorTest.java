@@ -10,7 +10,7 @@ class RedactorTest {
   private final Redactor redactor = new Redactor(text -> text, Map.of());
 
   private String cleanScript(String script) {
-    return redactor.cleanCommand(List.of("sh", "-c", script)).getLast();
+    return redactor.redactCommand(List.of("sh", "-c", script)).getLast();
   }
 
   @Test
@@ -41,7 +41,7 @@ class RedactorTest {
       String expected = command.replace("@@", "[redacted]");
       for (String password : List.of("abc", "made-up@Pa55!")) {
         String typed = command.replace("@@", password);
-        assertThat(String.join(" ", redactor.cleanCommand(List.of(typed.split(" ")))))
+        assertThat(String.join(" ", redactor.redactCommand(List.of(typed.split(" ")))))
             .isEqualTo(expected);
         assertThat(cleanScript("cd a&&" + typed + " | wc"))
             .isEqualTo("cd a&&" + expected + " | wc");

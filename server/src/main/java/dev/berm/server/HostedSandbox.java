@@ -171,7 +171,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
           "reaching a port with the " + live.site().resolved().backend().name() + " backend");
     }
     try {
-      return live.site().gateway().visit(port, OWNER_ACCESS);
+      return live.site().gateway().connectInside(port, OWNER_ACCESS);
     } catch (IOException e) {
       throw new HttpError(502, "the port is not open: " + BermException.reason(e));
     }

@@ -67,7 +67,7 @@ public final class OutboundRelay {
           connection.client(),
           connection.server(),
           opening,
-          to.host().isLocal() ? Splice.OPEN : filter,
+          to.host().isLocal() ? Splice.UNFILTERED : filter,
           traffic.sent(),
           traffic.received());
     } catch (IllegalArgumentException fault) {

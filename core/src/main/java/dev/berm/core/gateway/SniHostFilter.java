@@ -17,7 +17,7 @@ import java.util.Locale;
  * <p>It never waits for more of a request, since it cannot know that one is coming. It withholds
  * the piece in which a bad line ends, so the server never has that request whole.
  */
-public final class SniHostFilter implements Splice.Screen {
+public final class SniHostFilter implements Splice.StreamFilter {
   private enum State {
     START,
     HELLO,
@@ -49,7 +49,7 @@ public final class SniHostFilter implements Splice.Screen {
   }
 
   @Override
-  public long uninteresting() {
+  public long skippable() {
     return state == State.UNREAD ? Long.MAX_VALUE : body;
   }
 

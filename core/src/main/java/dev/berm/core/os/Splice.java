@@ -13,9 +13,9 @@ public final class Splice {
   private static final int FLAGS = 1 | 2; // SPLICE_F_MOVE | SPLICE_F_NONBLOCK
 
   /** Looks at the parts of a stream that matter to it. The kernel copies the rest unseen. */
-  public interface Screen {
+  public interface StreamFilter {
     /** How many of the next bytes may bypass this filter. */
-    default long uninteresting() {
+    default long skippable() {
       return Long.MAX_VALUE;
     }
 
@@ -27,11 +27,11 @@ public final class Splice {
     }
   }
 
-  public static final Screen OPEN = new Screen() {};
+  public static final StreamFilter UNFILTERED = new StreamFilter() {};
 
   private final Fd from;
   private final Fd to;
-  private final Screen filter;
+  private final StreamFilter filter;
   private final NativeMemory.Block buffer;
   private final AtomicLong passed;
   private Fd.@Nullable Pair pipe;
@@ -40,7 +40,8 @@ public final class Splice {
   private long total;
   private boolean ended;
 
-  private Splice(Fd from, Fd to, Screen filter, NativeMemory.Block buffer, AtomicLong passed) {
+  private Splice(
+      Fd from, Fd to, StreamFilter filter, NativeMemory.Block buffer, AtomicLong passed) {
     this.passed = passed;
     this.from = from;
     this.to = to;
@@ -54,16 +55,21 @@ public final class Splice {
    *
    * @param opening what has already been read from the client
    */
-  public static void between(Fd client, Fd server, byte[] opening, Screen filter)
+  public static void between(Fd client, Fd server, byte[] opening, StreamFilter filter)
       throws IOException {
     between(client, server, opening, filter, new AtomicLong(), new AtomicLong());
   }
 
   /** The same, adding the bytes that each side is given to a count. */
   public static void between(
-      Fd client, Fd server, byte[] opening, Screen filter, AtomicLong sent, AtomicLong received)
+      Fd client,
+      Fd server,
+      byte[] opening,
+      StreamFilter filter,
+      AtomicLong sent,
+      AtomicLong received)
       throws IOException {
-    between(client, server, opening, filter, OPEN, sent, received);
+    between(client, server, opening, filter, UNFILTERED, sent, received);
   }
 
   /** The same, with a filter for the server's side too. */
@@ -71,8 +77,8 @@ public final class Splice {
       Fd client,
       Fd server,
       byte[] opening,
-      Screen filter,
-      Screen replies,
+      StreamFilter filter,
+      StreamFilter replies,
       AtomicLong sent,
       AtomicLong received)
       throws IOException {
@@ -120,7 +126,7 @@ public final class Splice {
     if (!isSending()) {
       // A pipe costs more than it saves on a short exchange, and macOS cannot splice.
       long count =
-          total >= 4 * SMALL && !Darwin.HERE && filter.uninteresting() >= SMALL
+          total >= 4 * SMALL && !Darwin.HERE && filter.skippable() >= SMALL
               ? fillPipe()
               : fillBuffer();
       if (count == 0) {
@@ -163,7 +169,7 @@ public final class Splice {
                 0,
                 pipe.second().number(),
                 0,
-                Math.min(filter.uninteresting(), CHUNK),
+                Math.min(filter.skippable(), CHUNK),
                 FLAGS));
     piped = Math.max(count, 0);
     filter.skipped(piped);

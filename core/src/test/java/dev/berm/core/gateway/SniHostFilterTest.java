@@ -69,7 +69,7 @@ class SniHostFilterTest {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     for (byte[] piece : cut(bytes, random)) {
       try {
-        boolean unseen = screen.uninteresting() >= piece.length;
+        boolean unseen = screen.skippable() >= piece.length;
         screen.skipped(unseen ? piece.length : 0);
         out.writeBytes(unseen ? piece : screen.pass(piece));
       } catch (IllegalArgumentException refused) {

@@ -133,7 +133,7 @@ public final class Guest {
   private void startForwarding() {
     PortForwarder ports = launch.demultiplexer.ports();
     List<Integer> hostPorts = launch.spec.network().hostPorts();
-    ports.open(launch.listeners().reception().orElseThrow(), hostPorts);
+    ports.open(launch.listeners().loopback().orElseThrow(), hostPorts);
     if (!ask("no-route").name().equals("ok")) {
       throw new BermException(
           engineName

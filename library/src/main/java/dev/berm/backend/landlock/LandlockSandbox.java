@@ -49,7 +49,7 @@ final class LandlockSandbox implements SandboxHandle {
       undo.push(cgroups::close);
       listeners = Listeners.openOnHost(Optional.empty(), spec.network(), spec.agents());
       undo.push(listeners::close);
-      broker = new SyscallBroker(helper, landlock, listeners.reception().orElseThrow());
+      broker = new SyscallBroker(helper, landlock, listeners.loopback().orElseThrow());
       undo.push(broker::close);
       limiter = new ResourceLimiter(broker.init(), cgroups::apply, false);
       spec.enforcement().apply(spec.limits(), limiter::apply);

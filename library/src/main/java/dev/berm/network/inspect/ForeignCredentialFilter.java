@@ -97,8 +97,8 @@ final class ForeignCredentialFilter {
         // beside it.
         return credential.secret().isAws()
             ? AwsSigner.scopeOf(value, credential).isEmpty()
-            : Placeholder.looksRandom(credential.fill(text, " "))
-                || (pair.isEmpty() && hasSecondWord(credential.fill(text, "")));
+            : Placeholder.looksRandom(credential.substitute(text, " "))
+                || (pair.isEmpty() && hasSecondWord(credential.substitute(text, "")));
       }
     }
     return pair.isPresent() ? !text.equals(":") : !NO_CREDENTIAL.matcher(value).matches();
@@ -118,7 +118,8 @@ final class ForeignCredentialFilter {
                   CredentialFields.isHarmlessCookie(cookie)
                       || own.stream()
                           .anyMatch(one ->
-                              one.isIn(cookie) && !Placeholder.looksRandom(one.fill(cookie, " "))))
+                              one.isIn(cookie)
+                                  && !Placeholder.looksRandom(one.substitute(cookie, " "))))
               .collect(Collectors.joining("; "));
       headers.remove(HttpHeaderNames.COOKIE);
       if (!kept.isEmpty()) {

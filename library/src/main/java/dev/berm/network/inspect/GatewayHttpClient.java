@@ -63,7 +63,8 @@ final class GatewayHttpClient {
     }
 
     /** Runs blocking work off the event loop. */
-    CompletableFuture<Optional<ErrorResponse>> apart(Supplier<Optional<ErrorResponse>> work) {
+    CompletableFuture<Optional<ErrorResponse>> offEventLoop(
+        Supplier<Optional<ErrorResponse>> work) {
       if (!slots.tryAcquire()) {
         return CompletableFuture.completedFuture(
             Optional.of(

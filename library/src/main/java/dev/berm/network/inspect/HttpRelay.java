@@ -169,7 +169,7 @@ final class HttpRelay {
 
   private void begin(HttpRequest request) {
     method = request.method();
-    verdict = filter.judge(request);
+    verdict = filter.check(request);
     sending = false;
     awaitingReply = true;
     upgradeAsked = isWebSocket(request.headers());
@@ -289,7 +289,9 @@ final class HttpRelay {
 
   private void deliver() {
     try {
-      while (!replies.isEmpty() && (!replies.isUnpacking() || client.isWritable()) && !closing) {
+      while (!replies.isEmpty()
+          && (!replies.isDecompressing() || client.isWritable())
+          && !closing) {
         replies.next().forEach(this::toClient);
       }
     } catch (DecoderException e) {

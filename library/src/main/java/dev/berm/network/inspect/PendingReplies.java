@@ -42,7 +42,7 @@ final class PendingReplies {
   }
 
   /** Whether the next messages may be far larger than what was read for them. */
-  boolean isUnpacking() {
+  boolean isDecompressing() {
     return decompressor != null;
   }
 

@@ -77,12 +77,12 @@ final class RequestFilter {
 
   /** For one reply, since a secret may have a new value by the next. */
   synchronized Scrubber newScrubber() {
-    Map<String, String> now = SecretStore.swapsOf(secrets);
+    Map<String, String> now = SecretStore.replacementsOf(secrets);
     if (!now.equals(replacements)) {
       replacements = now;
       scrubber = new Scrubber(now);
     }
-    return scrubber.another();
+    return scrubber.forNewStream();
   }
 
   String scrub(String text) {
@@ -118,7 +118,7 @@ final class RequestFilter {
   }
 
   /** An allowed request is modified in place. */
-  RequestVerdict judge(HttpRequest request) {
+  RequestVerdict check(HttpRequest request) {
     String method = request.method().name();
     Throwable unreadable = request.decoderResult().cause();
     if (unreadable instanceof TooLongFrameException) {

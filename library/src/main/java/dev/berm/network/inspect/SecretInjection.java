@@ -124,8 +124,8 @@ final class SecretInjection implements RequestVerdict {
       }
     }
     return renewed.thenApply(_ -> {
-      wanted.forEach(
-          credential -> credential.value().ifPresent(value -> fill(credential, value, bodyHash)));
+      wanted.forEach(credential ->
+          credential.value().ifPresent(value -> substitute(credential, value, bodyHash)));
       record.accept(
           sent.keySet().stream().map(credential -> credential.secret().variable()).toList());
       if (sent.isEmpty()) {
@@ -135,7 +135,7 @@ final class SecretInjection implements RequestVerdict {
     });
   }
 
-  private void fill(Credential credential, String value, String bodyHash) {
+  private void substitute(Credential credential, String value, String bodyHash) {
     if (!isUsed(credential)) {
       return; // another entry for the same variable has been substituted
     }
@@ -154,8 +154,8 @@ final class SecretInjection implements RequestVerdict {
                   .map(header ->
                       BasicAuth.decode(header)
                           .filter(credential::isIn)
-                          .map(pair -> BasicAuth.encode(credential.fill(pair, value)))
-                          .orElseGet(() -> credential.fill(header, value)))
+                          .map(pair -> BasicAuth.encode(credential.substitute(pair, value)))
+                          .orElseGet(() -> credential.substitute(header, value)))
                   .toList());
     }
     int mark = request.uri().indexOf('?');
@@ -167,7 +167,7 @@ final class SecretInjection implements RequestVerdict {
                       .map(parameter ->
                           hasPlaceholder(parameter, credential)
                               ? QueryParameter.encoding(
-                                  parameter.name(), credential.fill(parameter.value(), value))
+                                  parameter.name(), credential.substitute(parameter.value(), value))
                               : parameter)
                       .toList()));
     }

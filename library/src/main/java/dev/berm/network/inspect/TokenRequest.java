@@ -64,7 +64,7 @@ final class TokenRequest implements RequestVerdict {
   @Override
   public CompletableFuture<Optional<ErrorResponse>> prepare(ByteBuf body) {
     byte[] bytes = ByteBufUtil.getBytes(body);
-    return sender.apart(() -> {
+    return sender.offEventLoop(() -> {
       try {
         OAuthLogin.Reply reply = answer(decode(bytes));
         return Optional.of(new ErrorResponse(reply.status(), filter.scrub(reply.body())));

@@ -114,14 +114,14 @@ final class LoginStore implements OAuthLogin.Store {
   }
 
   @Override
-  public synchronized boolean isProjects() {
+  public synchronized boolean belongsToProject() {
     var _ = read();
     return ofProject;
   }
 
   @Override
   public Closeable lock() throws IOException {
-    if (isProjects()) {
+    if (belongsToProject()) {
       NoFollowFiles.makeFolders(projectLogin.parent());
       return LoginLocks.onFolder(projectLogin.parent());
     }
@@ -130,7 +130,7 @@ final class LoginStore implements OAuthLogin.Store {
 
   @Override
   public void save(Optional<LoginTokens> earlier, LoginTokens tokens) throws IOException {
-    if (earlier.isEmpty() || isProjects()) {
+    if (earlier.isEmpty() || belongsToProject()) {
       Map<String, Object> kept = StateFile.read(projectLogin);
       if (earlier.isEmpty()
           || LoginTokens.of(kept).get(Part.ACCESS).equals(earlier.get().get(Part.ACCESS))) {

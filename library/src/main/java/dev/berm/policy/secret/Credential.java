@@ -23,7 +23,7 @@ public final class Credential {
   private final boolean token;
   private final String placeholderCore;
   private final Deque<String> values = new ArrayDeque<>();
-  private volatile Map<String, String> swaps = Map.of();
+  private volatile Map<String, String> replacements = Map.of();
 
   /** With {@code token}, it is a part of a login. */
   Credential(Secret secret, SecretSource source, boolean token) {
@@ -75,12 +75,12 @@ public final class Credential {
         all.put(known.substring(publicLength), placeholder.substring(publicLength));
       }
     }
-    swaps = Map.copyOf(all);
+    replacements = Map.copyOf(all);
   }
 
   /** The secret part of each recent value, with its placeholder. */
-  Map<String, String> swaps() {
-    return swaps;
+  Map<String, String> replacements() {
+    return replacements;
   }
 
   String placeholderOf(String value) {
@@ -96,7 +96,7 @@ public final class Credential {
   }
 
   /** A text with the value in place of its first placeholder, whichever prefix that has. */
-  public String fill(String text, String value) {
+  public String substitute(String text, String value) {
     int at = text.indexOf(placeholderCore);
     if (at < 0) {
       return text;

@@ -37,7 +37,7 @@ public final class OAuthLogin {
     Optional<LoginTokens> read();
 
     /** Whether the login was made inside, or is yet to be. */
-    boolean isProjects();
+    boolean belongsToProject();
 
     /** Keeps other runs, and the agent outside if it has a lock, from refreshing meanwhile. */
     Closeable lock() throws IOException;
@@ -197,7 +197,7 @@ public final class OAuthLogin {
    * Not every agent has a lock, so the one outside may have used the same token a moment before.
    */
   private Optional<LoginTokens> awaitConcurrentRefresh(LoginTokens old) {
-    for (int i = 0; i < CONCURRENT_REFRESH_POLLS && !store.isProjects(); i++) {
+    for (int i = 0; i < CONCURRENT_REFRESH_POLLS && !store.belongsToProject(); i++) {
       Optional<LoginTokens> now =
           store
               .read()
@@ -232,7 +232,7 @@ public final class OAuthLogin {
   public Reply makeKey(Map<String, Object> request, Server server) throws IOException, Refused {
     try (Closeable _ = store.lock()) {
       Optional<LoginTokens> stored = store.read();
-      if (!store.isProjects()
+      if (!store.belongsToProject()
           || stored.isEmpty()
           || stored.get().get(LoginTokens.Part.KEY).isPresent()) {
         throw new Refused("a sandbox may make an API key only as a part of its first login");

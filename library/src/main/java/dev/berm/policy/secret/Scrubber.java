@@ -45,7 +45,7 @@ public final class Scrubber {
   }
 
   /** Shares the search tables, which are costly to build. */
-  public Scrubber another() {
+  public Scrubber forNewStream() {
     return new Scrubber(this);
   }
 

@@ -97,18 +97,18 @@ public final class SecretStore {
   }
 
   /** Each value of these credentials, with its placeholder. */
-  public static Map<String, String> swapsOf(List<Credential> credentials) {
+  public static Map<String, String> replacementsOf(List<Credential> credentials) {
     Map<String, String> swaps = new HashMap<>();
-    credentials.reversed().forEach(credential -> swaps.putAll(credential.swaps()));
+    credentials.reversed().forEach(credential -> swaps.putAll(credential.replacements()));
     return swaps;
   }
 
   /** For any text that is about to go into the sandbox or the log. */
-  public String conceal(String text) {
+  public String replaceWithPlaceholders(String text) {
     if (all.isEmpty()) {
       return text;
     }
-    List<Map.Entry<String, String>> swaps = new ArrayList<>(swapsOf(all).entrySet());
+    List<Map.Entry<String, String>> swaps = new ArrayList<>(replacementsOf(all).entrySet());
     swaps.sort((one, other) ->
         other.getKey().length() - one.getKey().length()); // one may be part of another
     for (Map.Entry<String, String> swap : swaps) {

@@ -166,7 +166,7 @@ public final class ControlServer implements AutoCloseable {
       case "answer" -> {
         ApprovalAnswer answer = ApprovalAnswer.parse(request.getLast());
         Endpoint to = editor.answer(ControlConnection.number(request, 1), answer);
-        client.send("row", to, answer == ApprovalAnswer.ALWAYS ? editor.keptIn() : "");
+        client.send("row", to, answer == ApprovalAnswer.ALWAYS ? editor.savedIn() : "");
       }
       case "allow", "deny" -> {
         // A NUL splits a pattern into words. Joined again, it is refused like any bad pattern.

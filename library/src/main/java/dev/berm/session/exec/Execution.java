@@ -72,9 +72,10 @@ public final class Execution implements AutoCloseable {
 
   /** The call is logged before anything runs. */
   void start(ExecRequest request, List<Fd> streams, boolean foreground) {
-    List<String> words = request.words().stream().map(services.secrets()::conceal).toList();
+    List<String> words =
+        request.words().stream().map(services.secrets()::replaceWithPlaceholders).toList();
     Map<String, String> variables = new TreeMap<>(request.variables());
-    variables.replaceAll((_, value) -> services.secrets().conceal(value));
+    variables.replaceAll((_, value) -> services.secrets().replaceWithPlaceholders(value));
     Plan plan = services.plan().forCall(request.folder(), variables);
     services
         .log()

@@ -64,12 +64,15 @@ final class TraceRecorder {
             new NotifyingProcess(call).pid(),
             "probe",
             access.probe() ? true : null);
-    decision.describe().forEach((key, value) -> event.put(key, store.conceal(value.toString())));
+    decision
+        .describe()
+        .forEach((key, value) -> event.put(key, store.replaceWithPlaceholders(value.toString())));
     log.recordRepeatable("file", event);
     if (!decision.allowed()) {
       summary.add(access);
       refusals.add(
-          store.conceal(RemedyText.forAgent(action + " " + path, decision)), access.probe());
+          store.replaceWithPlaceholders(RemedyText.forAgent(action + " " + path, decision)),
+          access.probe());
     }
   }
 
@@ -116,6 +119,6 @@ final class TraceRecorder {
 
   /** Secrets are replaced first, since the start of a truncated one would not be recognised. */
   private String shown(Object value, int most) {
-    return Ellipsis.truncate(store.conceal(value.toString()), most);
+    return Ellipsis.truncate(store.replaceWithPlaceholders(value.toString()), most);
   }
 }

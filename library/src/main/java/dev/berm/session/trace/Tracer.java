@@ -203,7 +203,7 @@ public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
 
   /** What was refused, with the fix for each, as lines for the user. */
   public synchronized List<String> summary(String run, boolean failed) {
-    return summary.lines(run, failed).stream().map(store::conceal).toList();
+    return summary.lines(run, failed).stream().map(store::replaceWithPlaceholders).toList();
   }
 
   /** Closes the descriptor of the sandbox's root, which would keep its mounts alive. */

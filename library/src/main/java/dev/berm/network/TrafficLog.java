@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /** Counts the bytes to and from each host, and logs the totals while they grow and at the end. */
-final class ByteCounters implements Runnable {
+final class TrafficLog implements Runnable {
   private static final int MAX_HOSTS = 1000;
   private static final long PERIOD_NANOS = 3_000_000_000L;
 
@@ -41,7 +41,7 @@ final class ByteCounters implements Runnable {
   private final Map<String, Count> counts = new LinkedHashMap<>();
   private boolean finished;
 
-  ByteCounters(AuditLog log) {
+  TrafficLog(AuditLog log) {
     this.log = log;
   }
 
