@@ -33,6 +33,7 @@ def report(bench: Bench) -> None:
     table(["`true`", *sandboxes, "Berm / Codex", "Berm / srt", "Target", ""], rows)
     print("\n" + memory.METHOD)
     report_with_settings(bench, folder)
+    report_everyday(bench)
 
 
 def report_with_settings(bench: Bench, folder: Path) -> None:
@@ -48,3 +49,21 @@ def report_with_settings(bench: Bench, folder: Path) -> None:
     found = medians(bench, cases, lambda s: milliseconds(bench, [*s, "true"], folder))
     rows = [[name, f"{time:.1f}", f"{time / found['srt']:.3f}"] for name, time in found.items()]
     table(["`true`", "ms", "Of srt"], rows)
+
+
+def report_everyday(bench: Bench) -> None:
+    """Claude Code's profile, in a project whose trusted berm.toml names two toolchains."""
+    folder = bench.project("everyday")
+    (folder / "package.json").write_text("{}")
+    (folder / "pom.xml").write_text("<project/>")
+    bench.run(["berm", "init"], folder)
+    cases = {"Berm": bench.berm("--profile", "claude"), "srt": bench.srt()}
+    measures: dict[str, Callable[[Command], float]] = {
+        "Start-up, ms": lambda s: milliseconds(bench, [*s, "true"], folder),
+        "Largest process's peak, MiB": lambda s: memory.largest(bench, s, folder),
+    }
+    rows = []
+    for label, measure in measures.items():
+        berm, srt = medians(bench, cases, measure).values()
+        rows.append([label, f"{berm:.1f}", f"{srt:.1f}", f"{berm / srt:.3f}"])
+    table(["The everyday start", "Berm", "srt", "Berm / srt"], rows)

@@ -183,6 +183,8 @@
             <configuration>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
+              <!-- BermException is in the core. -->
+              <sourcepath>src/main/java:../core/src/main/java</sourcepath>
             </configuration>
             <executions>
               <execution>

@@ -2,58 +2,47 @@ package dev.berm.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.berm.BermException;
-import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
-import dev.berm.core.os.DataFile;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
-import dev.berm.os.NoFollowDirs;
-import dev.berm.session.Backends;
-import dev.berm.session.ForegroundCommand;
-import dev.berm.session.ResolvedPolicy;
-import dev.berm.session.Session;
 import dev.berm.state.HostEnvironment;
-import dev.berm.state.Project;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.List;
-import java.util.Optional;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 
 /**
- * Uses Berm in a throwaway home, so that the installer can record which classes it needs. If a step
- * fails, say because this machine cannot make a sandbox yet, starts are only slower.
+ * Runs Berm in a throwaway home, so that the JVM records the classes for its start-up cache. If a
+ * step fails, say because this machine cannot make a sandbox yet, starts are only slower.
  *
- * <p>The record has two parts. The JVM loads every class of the first at each start, so that holds
- * only what nearly every run needs. It takes a class of the second when that is first used.
+ * <p>The cache has two parts. The JVM loads every class of the first at each start, so it holds
+ * only what nearly every run needs. A class of the second is loaded on first use. Against one cache
+ * with every class, this saves a plain start 50 ms and 28 MiB.
  */
 public final class AotTraining {
-  private static final String ENGINE = "stand-in-engine.sh";
 
   private AotTraining() {}
 
   /**
    * Takes "first" or "second", in that order. The current folder must be an empty one, in a home
-   * that holds nothing else. PATH must list the home's bin.
+   * that holds nothing else.
    */
   public static void main(String[] args) throws IOException {
     HostEnvironment host = HostEnvironment.current();
     if (args[0].equals("first")) {
-      furnish(host.folder(), host.home());
+      launch("run --allow-host berm.invalid -- true");
+      fillProject(host.folder(), host.home());
       launch("run --allow-host berm.invalid -- true");
       launch("run --backend landlock -- true");
     } else {
       write(host.folder().child("berm.toml"), "[files]\nhide = [\"*.pem\"]\n[limits]\npids = 99\n");
-      launch("run --profile claude --timeout 20s -- getent hosts unlisted.invalid");
+      launch("run --profile claude --profile maven --timeout 20s -- getent hosts unlisted.invalid");
       launch("run --backend landlock -- getent hosts unlisted.invalid");
       launch("run --backend gvisor --timeout 20s -- true");
-      useContainer(host);
-      openTls(host);
+
+      interceptTls(host);
       launch("run --review --trace --timeout 20s -- touch new");
       List.of("diff", "apply", "why read .env", "runs", "log", "--help")
           .forEach(AotTraining::launch);
@@ -61,13 +50,11 @@ public final class AotTraining {
       List.of("diff --stat", "undo").forEach(AotTraining::launch);
       loadTheRest(host);
     }
-    // The JVM writes its record now. System.exit would first load the logging classes into it.
+    // The JVM writes the cache now. System.exit would first load the logging classes into it.
     Runtime.getRuntime().halt(0);
   }
 
-  /**
-   * Whatever the steps have missed of Berm's own classes, so that no run has to open their jars.
-   */
+  /** Loads those of Berm's classes that the runs did not, so that no run has to open their jars. */
   private static void loadTheRest(HostEnvironment host) throws IOException {
     FilePath installation = host.program().getFirst();
     for (NoFollowFiles.Entry file : NoFollowFiles.list(installation)) {
@@ -94,7 +81,7 @@ public final class AotTraining {
     Main.launch(OsText.split(line, ' '));
   }
 
-  private static void furnish(FilePath project, FilePath home) throws IOException {
+  private static void fillProject(FilePath project, FilePath home) throws IOException {
     for (String name :
         List.of(".git/HEAD", ".git/index", ".git/objects/a", ".git/hooks/a", ".env", "a.pem")) {
       write(project.resolve(name), "");
@@ -103,44 +90,20 @@ public final class AotTraining {
     write(home.child(".gitconfig"), "[user]\n\tname = Berm\n");
     write(project.child("pom.xml"), "");
     write(home.resolve(".m2/repository/a"), "");
+    write(home.resolve(".m2/settings.xml"), "<settings/>");
   }
 
   private static void write(FilePath file, String text) throws IOException {
     NoFollowFiles.replace(file, out -> out.write(text.getBytes(UTF_8)));
   }
 
-  private static void useContainer(HostEnvironment host) throws IOException {
-    FilePath home = host.home();
-    FilePath engine = home.resolve("tools/bin").child(ENGINE);
-    write(engine, DataFile.text(AotTraining.class, ENGINE).orElseThrow());
-    NoFollowDirs.setMode(engine, 0700);
-    NoFollowFiles.makeFolders(home.child("bin"));
-    NoFollowDirs.makeLink(home.child("bin").child(ENGINE), engine.toString());
-    MergedSettings settings =
-        MergedSettings.of(
-            List.of(Setting.flag(PolicyKey.IMAGE, "none"), Setting.flag(PolicyKey.TIMEOUT, "20s")));
-    try {
-      ResolvedPolicy setup =
-          ResolvedPolicy.of(
-              host, Project.find(host, Optional.empty()), settings, Backends.engine(ENGINE));
-      Session.run(
-          setup,
-          new ForegroundCommand(setup, List.of("/.berm/berm-init")),
-          Optional.empty(),
-          false,
-          System.err::println);
-    } catch (BermException e) {
-      System.err.println(e.getMessage());
-    }
-  }
-
   /** The server hangs up, and the gateway then answers the request itself. */
-  private static void openTls(HostEnvironment host) {
+  private static void interceptTls(HostEnvironment host) {
     try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       Thread.ofPlatform().daemon().start(() -> hangUp(server));
       int port = server.getLocalPort();
       FilePath policy = host.home().child("secret.toml");
-      write(host.home().child("token"), "only-a-rehearsal");
+      write(host.home().child("token"), "only-for-training");
       write(
           policy,
           "[[secrets]]\nenv = 'TOKEN'\nfile = '~/token'\nhosts = ['localhost:" + port + "']\n");

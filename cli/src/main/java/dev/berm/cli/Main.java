@@ -61,9 +61,7 @@ public final class Main {
           words.size() > 1 && Subcommands.NAMES.contains(words.get(1)) ? words.get(1) : "berm",
           console);
     }
-    if (Subcommands.opensSandbox(name)) {
-      new WarmUp().start();
-    }
+
     return Subcommands.execute(name, words.subList(1, words.size()), console);
   }
 

@@ -49,11 +49,6 @@ public final class Backends {
     return ALL.stream().map(Backend::name).toList();
   }
 
-  /** A backend for any program that takes docker's options. No policy can name it. */
-  public static Backend engine(String program) {
-    return new Container(program);
-  }
-
   public static List<Backend> all() {
     return ALL;
   }

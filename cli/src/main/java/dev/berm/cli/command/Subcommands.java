@@ -79,11 +79,6 @@ public final class Subcommands {
     };
   }
 
-  /** Whether the command starts a sandbox at once. */
-  public static boolean opensSandbox(String name) {
-    return !(named(name) instanceof StateCommand);
-  }
-
   /** Returns the exit status. */
   public static int execute(String name, List<String> words, Console console) {
     Subcommand subcommand = named(name);

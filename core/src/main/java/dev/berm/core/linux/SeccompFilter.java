@@ -68,22 +68,7 @@ public final class SeccompFilter {
     }
   }
 
-  /** The request for the filter that nearly every sandbox gets, compiled on first use. */
-  private static final class Usual {
-    static final List<Object> REQUEST = List.copyOf(request(false, List.of()));
-  }
-
   private SeccompFilter() {}
-
-  /** Compiles the usual filter ahead, for a caller that has to wait anyway. */
-  public static void getReady() {
-    usual();
-  }
-
-  private static List<Object> usual() {
-    Machine.current(); // thrown by an initializer, its refusal would be lost in an Error
-    return Usual.REQUEST;
-  }
 
   /** Kills calls of other architectures, and leaves the number loaded. */
   private static List<Bpf> begin(Machine machine) {
@@ -106,14 +91,9 @@ public final class SeccompFilter {
   /** With further rows like those of filter.txt. */
   public static void apply(ControlChannel init, boolean keepAffinity, List<DataFile.Row> more)
       throws IOException {
-    List<Object> request = keepAffinity || !more.isEmpty() ? request(keepAffinity, more) : usual();
-    init.ask(List.of(), request.toArray());
-  }
-
-  private static List<Object> request(boolean keepAffinity, List<DataFile.Row> more) {
     List<Object> request = new ArrayList<>(List.of("confine"));
     compile(Machine.current(), keepAffinity, more).forEach(step -> request.add(step.packed()));
-    return request;
+    init.ask(List.of(), request.toArray());
   }
 
   static List<Bpf> compile(Machine machine, boolean keepAffinity) {
