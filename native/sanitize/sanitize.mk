@@ -3,6 +3,7 @@
 #
 # ASan cannot be linked statically, and berm-init starts in a root that has no C library. So it
 # inherits a descriptor of OUT/sanitize, and finds its loader and libraries through /proc/self/fd.
+# Where Landlock denies the symbolizer, pass the offsets in a report to addr2line.
 # No descriptor reaches a guest, so berm-guest is not built.
 
 RUNTIME = $(abspath $(OUT))/sanitize
