@@ -33,7 +33,7 @@ public final class Diff implements AutoCloseable {
     this.host = host;
     this.held = held;
     this.opened = held ? RunChanges.held(host, project, run) : RunChanges.made(project, run);
-    for (RunChanges.Part part : opened.parts()) {
+    for (RunChanges.Section part : opened.parts()) {
       sets.add(new ChangeSet(run, project.root(), part.set().changes(), part.set().notes()));
       notes.addAll(part.set().notes());
     }

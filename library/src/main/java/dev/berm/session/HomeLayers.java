@@ -71,7 +71,7 @@ final class HomeLayers {
   }
 
   private FilePath add(FilePath folder, String shown, boolean cache) throws IOException {
-    HeldHome.Part part = HeldHome.prepare(store, folder, shown, cache);
+    HeldHome.HomeLayer part = HeldHome.prepare(store, folder, shown, cache);
     overlays.add(new Overlay(folder, part.upper(), part.work(), cache));
     return part.upper();
   }
@@ -134,7 +134,7 @@ final class HomeLayers {
   }
 
   private static void release(ChangeStore store, AgentLayout agent) throws IOException {
-    Optional<HeldHome.Part> part = HeldHome.partFor(store, agent.folderIn(store.project()));
+    Optional<HeldHome.HomeLayer> part = HeldHome.layerFor(store, agent.folderIn(store.project()));
     if (part.isEmpty()) {
       remember(
           store,

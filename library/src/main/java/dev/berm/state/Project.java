@@ -13,7 +13,7 @@ import java.util.Optional;
  *
  * @param root its real path
  * @param projects the folder that holds every project's state
- * @param scratch a folder that stands in for the project's {@link #belongings}
+ * @param scratch a folder that stands in for the project's {@link #persistentFolder}
  * @param ephemeralHome present for a hosted sandbox, which works in no folder of the host
  */
 public record Project(
@@ -89,7 +89,7 @@ public record Project(
   }
 
   /** Holds what one run leaves for the next: the private home and the layers over caches. */
-  public FilePath belongings() {
+  public FilePath persistentFolder() {
     return scratch.isPresent() ? scratch.get() : state();
   }
 
@@ -98,6 +98,6 @@ public record Project(
   }
 
   public FilePath privateHome() {
-    return belongings().child("home");
+    return persistentFolder().child("home");
   }
 }

@@ -72,7 +72,7 @@ final class DiffCommand implements StateCommand {
             changes.parts().stream().flatMap(part -> part.set().changes().stream()).toList());
     List<DiffReport> reports = new ArrayList<>();
     List<String> notes = new ArrayList<>();
-    for (RunChanges.Part part : changes.parts()) {
+    for (RunChanges.Section part : changes.parts()) {
       ChangeSet all = part.set();
       List<PathChange> shown =
           selector.paths().isEmpty()
@@ -103,7 +103,7 @@ final class DiffCommand implements StateCommand {
     if (json) {
       console.printJson(DiffReport.json(reports, stat));
     } else if (chosen.isEmpty()) {
-      boolean held = changes.parts().stream().anyMatch(RunChanges.Part::isHeld);
+      boolean held = changes.parts().stream().anyMatch(RunChanges.Section::isHeld);
       console.say(
           "run " + changes.run() + (held ? " has no changes held" : " has no changes to show"));
     } else {

@@ -92,7 +92,7 @@ final class StepList {
               title.length() > MAX_BRIEF_COMMAND
                   ? title.substring(0, MAX_BRIEF_COMMAND - 3) + "..."
                   : title));
-      List<RunStep.File> files = step.files();
+      List<RunStep.ChangedFile> files = step.files();
       if (files.size() > MAX_BRIEF_FILES) {
         console.print(row("files", RunStep.tally(files)));
       } else {

@@ -63,7 +63,9 @@ public final class InPlaceLayout implements AutoCloseable {
     Project usual = spec.project();
     Project project =
         new Project(
-            usual.root(), usual.projects(), Optional.of(usual.belongings().child("in-place")));
+            usual.root(),
+            usual.projects(),
+            Optional.of(usual.persistentFolder().child("in-place")));
     Relocation moved = new Relocation(spec, planned, project, folder.path(), alias.path());
     addFileRules(spec.files().rules());
     for (FilePath file : spec.files().git().redacted()) {
@@ -82,7 +84,7 @@ public final class InPlaceLayout implements AutoCloseable {
       enclosing.addFirst(mounts.getLast());
     }
     return planned
-        .withFolders(usual.isHosted() ? moved.home() : planned.folder(), project.belongings())
+        .withFolders(usual.isHosted() ? moved.home() : planned.folder(), project.persistentFolder())
         .withMounts(mounts, planned.pins())
         .plus(List.of(), moved.variables());
   }
@@ -153,7 +155,8 @@ public final class InPlaceLayout implements AutoCloseable {
                 Optional.of(parent)));
       }
     }
-    tracker.prepare(planned.withFolders(home, project.belongings()).withMounts(links, Map.of()));
+    tracker.prepare(
+        planned.withFolders(home, project.persistentFolder()).withMounts(links, Map.of()));
     for (Mount link : links) {
       MountPointCleaner.clear(link);
       FilePath point = home.resolve(link.path().relativeTo(link.parent().orElseThrow().path()));

@@ -20,7 +20,7 @@ import java.util.function.Predicate;
  */
 public final class ConfigFilter {
   /** The host's new text, and the keys that changed in it and that were kept out of it. */
-  public record Carried(String text, List<String> passed, List<String> refused) {}
+  public record FilteredConfig(String text, List<String> passed, List<String> refused) {}
 
   /**
    * What depends on where the config is.
@@ -38,7 +38,7 @@ public final class ConfigFilter {
   private ConfigFilter() {}
 
   /** Applies the difference from base to changed, key by key, to the host's text. */
-  public static Carried carry(String base, String changed, String host, Limits limits) {
+  public static FilteredConfig filter(String base, String changed, String host, Limits limits) {
     HarmlessKeys harmless = new HarmlessKeys(limits);
     Map<String, List<String>> before = ConfigParser.values(base);
     Map<String, List<String>> shown =
@@ -77,9 +77,9 @@ public final class ConfigFilter {
     // A host's file that ends in a backslash, say, would give the added lines another meaning.
     if (!ConfigParser.values(text).equals(expected)) {
       refused.addAll(passed);
-      return new Carried(host, List.of(), List.copyOf(refused));
+      return new FilteredConfig(host, List.of(), List.copyOf(refused));
     }
-    return new Carried(text, List.copyOf(passed), List.copyOf(refused));
+    return new FilteredConfig(text, List.copyOf(passed), List.copyOf(refused));
   }
 
   /**
@@ -144,7 +144,7 @@ public final class ConfigFilter {
     return OsText.split(text, '\n').stream()
             .allMatch(line ->
                 line.matches("\\[\\w+( \"[^\\\\\"\\p{Cc}]*\")?]|\t[\\w-]+ = [^\\\\\\p{Cc}]*"))
-        && carry("", text, "", limits).refused().isEmpty();
+        && filter("", text, "", limits).refused().isEmpty();
   }
 
   /** The shell line that gives a key these values in a file. Escape it before showing it. */

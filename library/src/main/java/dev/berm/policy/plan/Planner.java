@@ -70,7 +70,7 @@ public final class Planner {
             files.substitutes());
     return new Plan(
             folder,
-            project.belongings(),
+            project.persistentFolder(),
             files.overlayRoots(),
             memoryLimit(policy),
             planner.mounts(),

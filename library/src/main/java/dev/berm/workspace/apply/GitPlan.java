@@ -151,7 +151,7 @@ public final class GitPlan {
     }
   }
 
-  private void compareIndex(GitEdits.Index index) {
+  private void compareIndex(GitEdits.IndexEdit index) {
     Optional<FilePath> host = hostIndex();
     if (same(index.before(), host)) {
       changesIndex = !same(index.after(), host);
@@ -280,7 +280,7 @@ public final class GitPlan {
     if (changesIndex) {
       Optional<FileVersion> before = hostIndex.map(stat -> FileVersion.of(indexPath(), stat));
       int mode = before.map(FileVersion::mode).orElse(RefChanges.MODE);
-      Optional<FilePath> after = edits.index().flatMap(GitEdits.Index::after);
+      Optional<FilePath> after = edits.index().flatMap(GitEdits.IndexEdit::after);
       changes.add(change(indexPath(), before, after.map(file -> FileVersion.ofFile(file, mode))));
     }
     return changes;

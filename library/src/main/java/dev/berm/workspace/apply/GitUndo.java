@@ -148,7 +148,8 @@ public final class GitUndo {
     List<GitEdits> again = new ArrayList<>(GitApply.consumed(original, writes));
     for (GitWrite write : apply.isEmpty() ? writes : List.<GitWrite>of()) {
       GitEdits applied = write.applied();
-      Optional<GitEdits.Index> index = applied.index().flatMap(_ -> write.plan().edits().index());
+      Optional<GitEdits.IndexEdit> index =
+          applied.index().flatMap(_ -> write.plan().edits().index());
       again.add(applied.with(applied.refs().values(), index).reversed());
     }
     again.removeIf(edits -> isHeldAsDeleted(edits.folder()));

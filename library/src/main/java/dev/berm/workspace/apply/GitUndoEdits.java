@@ -72,7 +72,7 @@ final class GitUndoEdits {
     Optional<RefUndoEdits> own =
         parts.isAddedOrRemoved(git) ? Optional.empty() : readRefs(git, changes);
     RefUndoEdits common = refs.get(RefFiles.commonFolder(git));
-    Optional<GitEdits.Index> index = Optional.empty();
+    Optional<GitEdits.IndexEdit> index = Optional.empty();
     boolean onlyRepacked = parts.isAddedOrRemoved(git) && hasRefsAsLeft(git);
     for (PathChange change : changes) {
       String name = change.path().relativeTo(git);
@@ -144,11 +144,11 @@ final class GitUndoEdits {
   }
 
   /** After an earlier undo, the index that this one starts from is the one that was restored. */
-  private Optional<GitEdits.Index> index(FilePath git, PathChange change) {
+  private Optional<GitEdits.IndexEdit> index(FilePath git, PathChange change) {
     FilePath path = change.path();
     Optional<FilePath> target = change.after().map(FileVersion::content);
     Optional<FilePath> host = change.before().map(FileVersion::content);
-    Optional<GitEdits.Index> undone =
+    Optional<GitEdits.IndexEdit> undone =
         Optional.ofNullable(held.folders().get(git)).flatMap(GitEdits::index);
     Optional<FilePath> base =
         !change.conflict()
@@ -166,7 +166,7 @@ final class GitUndoEdits {
       files.add(change);
       return Optional.empty();
     }
-    return Optional.of(new GitEdits.Index(base, target));
+    return Optional.of(new GitEdits.IndexEdit(base, target));
   }
 
   /** Sorted by path. */

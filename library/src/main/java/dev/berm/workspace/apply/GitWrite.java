@@ -37,7 +37,7 @@ public final class GitWrite {
   private final NavigableMap<FilePath, PathChange> files = new TreeMap<>();
   private final Map<FilePath, Stat> found = new HashMap<>();
   private final List<RefEdit> applied = new ArrayList<>();
-  private Optional<GitEdits.Index> index = Optional.empty();
+  private Optional<GitEdits.IndexEdit> index = Optional.empty();
 
   /** If all of the plan's changes are chosen, its incidental edits are written too. */
   public GitWrite(GitPlan plan, Set<FilePath> chosen) {
@@ -144,7 +144,7 @@ public final class GitWrite {
           .equals(StatFingerprint.of(plan.hostIndexStat()))) {
         throw Transaction.changedMeanwhile(plan.indexPath());
       }
-      index = Optional.of(new GitEdits.Index(plan.hostIndex(), next));
+      index = Optional.of(new GitEdits.IndexEdit(plan.hostIndex(), next));
       write(plan.indexPath(), next);
     }
   }

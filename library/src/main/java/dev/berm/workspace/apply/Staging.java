@@ -76,7 +76,7 @@ final class Staging {
   void run(PagedList.Writer<String> mark) throws Errno {
     List<ApplyStep> steps = journal.steps();
     try (ParallelCopy copy = new ParallelCopy()) {
-      TemporaryNames.Walk walk = names.walk();
+      TemporaryNames.DraftCursor cursor = names.cursor();
       for (int i = 0; i < steps.size(); i++) {
         ApplyStep step = steps.get(i);
         try {
@@ -85,9 +85,9 @@ final class Staging {
             keepAttributes(step, journal.old(i));
           }
           if (step.makesFolder()) {
-            makeFolder(step, walk.of(i, step));
+            makeFolder(step, cursor.of(i, step));
           } else if (step.getsFile()) {
-            prepare(i, step, walk.of(i, step), copy);
+            prepare(i, step, cursor.of(i, step), copy);
           }
         } catch (IOException e) {
           throw Transaction.failure(step.path(), e);
@@ -96,13 +96,13 @@ final class Staging {
       copy.finish();
     }
     folders.remove(probe());
-    TemporaryNames.Walk walk = names.walk();
+    TemporaryNames.DraftCursor cursor = names.cursor();
     for (int i = 0; i < steps.size(); i++) {
-      mark.add(stampOf(i, steps.get(i), walk));
+      mark.add(stampOf(i, steps.get(i), cursor));
     }
   }
 
-  private String stampOf(int number, ApplyStep step, TemporaryNames.Walk walk) {
+  private String stampOf(int number, ApplyStep step, TemporaryNames.DraftCursor cursor) {
     if (step.changesOnlyMode()) {
       return ORIGINAL.concat(step.stamp());
     } else if (originals.get(number)) {
@@ -110,7 +110,8 @@ final class Staging {
     } else if (exchanged.get(number)) {
       return EXCHANGED.concat(stampAt(journal.old(number)));
     }
-    FilePath draft = step.getsFile() || step.makesFolder() ? walk.of(number, step) : FilePath.ROOT;
+    FilePath draft =
+        step.getsFile() || step.makesFolder() ? cursor.of(number, step) : FilePath.ROOT;
     return step.getsFile() ? stampAt(draft) : "";
   }
 

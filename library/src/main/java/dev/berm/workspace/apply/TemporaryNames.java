@@ -38,15 +38,15 @@ final class TemporaryNames {
     return folder.child(".berm-" + journal.name() + "-" + step + "." + ending);
   }
 
-  Walk walk() {
-    return new Walk();
+  DraftCursor cursor() {
+    return new DraftCursor();
   }
 
   /**
    * Tells where the new entry of each step is made; ask in the steps' order. A new folder is made
    * with its content, so that one rename puts all of it in place.
    */
-  final class Walk {
+  final class DraftCursor {
     private Optional<FilePath> newFolder = Optional.empty();
     private FilePath draft = FilePath.ROOT;
 

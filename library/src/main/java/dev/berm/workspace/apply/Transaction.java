@@ -193,12 +193,12 @@ public final class Transaction {
       }
     }
     folders.close(); // open folders are about to be renamed
-    TemporaryNames.Walk walk = names.walk();
+    TemporaryNames.DraftCursor cursor = names.cursor();
     for (int i = 0; i < steps.size(); i++) {
       ApplyStep step = steps.get(i);
       current = step.path();
       if (step.makesFolder() || (step.getsFile() && !step.changesOnlyMode())) {
-        put(i, step, walk);
+        put(i, step, cursor);
       } else if (step.restoresAttributes(journal.stores())) {
         FileContents.copyFolderAttributes(step.source(), step.path());
         batch.add(step.path());
@@ -217,7 +217,7 @@ public final class Transaction {
     }
   }
 
-  private void put(int i, ApplyStep step, TemporaryNames.Walk walk) throws IOException {
+  private void put(int i, ApplyStep step, TemporaryNames.DraftCursor cursor) throws IOException {
     if (Staging.isExchanged(staged.get(i))) {
       folders.exchange(journal.old(i), step.path());
       batch.addName(journal.old(i));
@@ -232,8 +232,8 @@ public final class Transaction {
       folders.move(step.source(), step.path());
       batch.addName(step.source());
       batch.add(step.path()); // its content may never have been synced
-    } else if (!walk.isNested(step)) {
-      folders.move(walk.of(i, step), step.path());
+    } else if (!cursor.isNested(step)) {
+      folders.move(cursor.of(i, step), step.path());
       batch.addName(step.path());
     }
   }

@@ -122,8 +122,8 @@ final class ConfigWrites {
     String base =
         redacted.shown(path).or(() -> views.at(path).map(StagedContent::text)).orElse(host);
     locked.remove(path);
-    ConfigFilter.Carried carried =
-        ConfigFilter.carry(
+    ConfigFilter.FilteredConfig carried =
+        ConfigFilter.filter(
             base, written.text(), host, limits(path.parent(), repositories.isNew(path.parent())));
     Map<String, List<String>> wanted = ConfigParser.values(written.text());
     Map<String, List<String>> old = ConfigParser.values(host);
@@ -155,7 +155,7 @@ final class ConfigWrites {
 
   private void updateOverrides(
       FilePath path,
-      ConfigFilter.Carried carried,
+      ConfigFilter.FilteredConfig carried,
       Map<String, List<String>> read,
       Map<String, List<String>> wanted) {
     Map<String, List<String>> own = overrides.computeIfAbsent(path, _ -> new TreeMap<>());

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * an apply keep, unlike its inode.
  */
 final class FileState {
-  static final FileState ABSENT = new FileState(new Content(FilePath.ROOT, 0));
+  static final FileState ABSENT = new FileState(new FileData(FilePath.ROOT, 0));
 
   /** The mode of a result that the user replaced before it was seen. */
   private static final int UNKNOWN = -1;
@@ -27,7 +27,7 @@ final class FileState {
    * A file's bytes and attributes, or a folder's attributes, which outlast a rename and a change of
    * mode or time.
    */
-  static final class Content {
+  static final class FileData {
     /** The number of its saved version, as in a {@link LogRecord}. */
     long saved;
 
@@ -45,7 +45,7 @@ final class FileState {
 
     private @Nullable Set<FilePath> laterNames;
 
-    Content(FilePath path, int id) {
+    FileData(FilePath path, int id) {
       this.id = id;
       this.path = path;
     }
@@ -67,22 +67,22 @@ final class FileState {
     }
   }
 
-  Content content;
+  FileData content;
   private int mode;
   private long size;
   private long modified;
 
-  private FileState(Content content) {
+  private FileState(FileData content) {
     this.content = content;
   }
 
-  static FileState of(Content content, LogRecord record) {
+  static FileState of(FileData content, LogRecord record) {
     FileState state = new FileState(content);
     state.setFrom(record);
     return state;
   }
 
-  static FileState pending(Content content) {
+  static FileState pending(FileData content) {
     FileState state = new FileState(content);
     state.mode = PENDING;
     return state;

@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 /** Reads a log into the history of each path. */
 final class JournalReader {
   /** A ref's update, with the gate's number for its step. */
-  record RefEdit(int step, int position, RefUpdate update) {}
+  record LoggedRefUpdate(int step, int position, RefUpdate update) {}
 
   /** The last edit of each path. */
   final Map<FilePath, PathEdit> edits = new HashMap<>();
 
   final List<FilePath> roots = new ArrayList<>();
   final List<FilePath> gitFolders = new ArrayList<>();
-  final List<RefEdit> refs = new ArrayList<>();
+  final List<LoggedRefUpdate> refs = new ArrayList<>();
   final Map<Integer, LogRecord> commands = new HashMap<>();
 
   /** How many records have been read. */
@@ -46,8 +46,8 @@ final class JournalReader {
     markAmbiguous();
   }
 
-  private FileState.Content newContent(FilePath path) {
-    return new FileState.Content(path, ++contents);
+  private FileState.FileData newContent(FilePath path) {
+    return new FileState.FileData(path, ++contents);
   }
 
   /** Marks contents with the same size and mtime, as an archive or a coarse clock gives them. */
@@ -104,7 +104,7 @@ final class JournalReader {
     List<String> lines = List.of(record.other().split("\n", -1));
     if (lines.size() == 3) {
       refs.add(
-          new RefEdit(
+          new LoggedRefUpdate(
               step,
               records,
               new RefUpdate(

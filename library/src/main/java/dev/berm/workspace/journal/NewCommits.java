@@ -26,7 +26,7 @@ final class NewCommits {
     Map<FilePath, GitObjects> stores = new HashMap<>();
     Set<String> seen = new HashSet<>();
     try {
-      for (JournalReader.RefEdit edit : reader.refs) {
+      for (JournalReader.LoggedRefUpdate edit : reader.refs) {
         RefUpdate update = edit.update();
         FilePath store = RefFiles.commonFolder(update.gitFolder()).child("objects");
         GitObjects objects = stores.computeIfAbsent(store, _ -> new GitObjects(List.of(store)));

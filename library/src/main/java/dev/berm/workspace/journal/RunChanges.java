@@ -26,10 +26,10 @@ public final class RunChanges implements AutoCloseable {
    *
    * @param opened the held changes, unless a live run is using them
    */
-  public record Part(ChangeSet set, boolean isHeld, Optional<ChangeStore> opened) {}
+  public record Section(ChangeSet set, boolean isHeld, Optional<ChangeStore> opened) {}
 
   private final String run;
-  private final List<Part> parts = new ArrayList<>();
+  private final List<Section> parts = new ArrayList<>();
   private final Deque<Runnable> closers = new ArrayDeque<>();
 
   private RunChanges(String run) {
@@ -108,14 +108,15 @@ public final class RunChanges implements AutoCloseable {
     if (free.isEmpty() && isUnderLiveLayer(host, project, name)) {
       RunFolder scratch = new RunFolder(project);
       closers.push(scratch::close);
-      parts.add(new Part(LiveLayers.peek(project, name, scratch.path()), true, Optional.empty()));
+      parts.add(
+          new Section(LiveLayers.peek(project, name, scratch.path()), true, Optional.empty()));
       return;
     }
     ChangeStore store = free.orElseGet(() -> ChangeStore.open(project, name));
     closers.push(store::close);
     ChangeSet set = store.compare().changeSet();
     parts.add(
-        new Part(
+        new Section(
             new ChangeSet(
                 set.run(), set.project(), set.changes(), HeldHome.withNote(store, set.notes())),
             true,
@@ -131,7 +132,7 @@ public final class RunChanges implements AutoCloseable {
   private void addMade(RunJournal journal) {
     InPlaceChanges made = new InPlaceChanges(journal);
     closers.push(made::close);
-    parts.add(new Part(made.changeSet(), false, Optional.empty()));
+    parts.add(new Section(made.changeSet(), false, Optional.empty()));
   }
 
   private boolean has(boolean held) {
@@ -146,7 +147,7 @@ public final class RunChanges implements AutoCloseable {
   }
 
   /** What is held comes first, since it may need consent. */
-  public List<Part> parts() {
+  public List<Section> parts() {
     return List.copyOf(parts);
   }
 

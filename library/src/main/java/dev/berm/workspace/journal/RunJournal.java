@@ -81,7 +81,7 @@ public final class RunJournal {
                 edit.update().gitFolder().resolve(edit.update().name()),
                 edit.step(),
                 edit.position()))
-        .map(JournalReader.RefEdit::update)
+        .map(JournalReader.LoggedRefUpdate::update)
         .toList();
   }
 
@@ -102,7 +102,7 @@ public final class RunJournal {
     log.refs.forEach(
         edit -> refs.computeIfAbsent(edit.step(), _ -> new ArrayList<>()).add(edit.update()));
     List<RunStep> steps = new ArrayList<>();
-    NavigableMap<Integer, List<RunStep.File>> changed = filesByStep();
+    NavigableMap<Integer, List<RunStep.ChangedFile>> changed = filesByStep();
     changed.forEach((step, files) -> {
       LogRecord command = log.commands.get(step);
       steps.add(
@@ -133,8 +133,8 @@ public final class RunJournal {
   }
 
   /** A step that changed only files in a git folder has an empty list. */
-  private NavigableMap<Integer, List<RunStep.File>> filesByStep() {
-    NavigableMap<Integer, List<RunStep.File>> steps = new TreeMap<>();
+  private NavigableMap<Integer, List<RunStep.ChangedFile>> filesByStep() {
+    NavigableMap<Integer, List<RunStep.ChangedFile>> steps = new TreeMap<>();
     log.refs.forEach(edit -> steps.putIfAbsent(edit.step(), new ArrayList<>()));
     for (FilePath path : paths()) {
       Map<Integer, FileState> before = new HashMap<>();
@@ -148,7 +148,7 @@ public final class RunJournal {
         Optional<FilePath> git = gitFolder(path, first.isFolder() || last.isFolder());
         if (first.differsFrom(last)
             && (git.isEmpty() || makesStep(GitPath.in(git.get(), path).kind(), first, last))) {
-          List<RunStep.File> files = steps.computeIfAbsent(step, _ -> new ArrayList<>());
+          List<RunStep.ChangedFile> files = steps.computeIfAbsent(step, _ -> new ArrayList<>());
           if (git.isEmpty()) {
             files.add(file(path, first, last));
           }
@@ -168,21 +168,21 @@ public final class RunJournal {
     return !filesByStep().isEmpty();
   }
 
-  private static RunStep.File file(FilePath path, FileState before, FileState after) {
-    return new RunStep.File(
+  private static RunStep.ChangedFile file(FilePath path, FileState before, FileState after) {
+    return new RunStep.ChangedFile(
         path,
         !before.exists()
-            ? RunStep.Action.ADDED
-            : after.exists() ? RunStep.Action.EDITED : RunStep.Action.DELETED);
+            ? RunStep.FileAction.ADDED
+            : after.exists() ? RunStep.FileAction.EDITED : RunStep.FileAction.DELETED);
   }
 
   /** Drops each added or deleted folder that has a listed entry. The list must be sorted. */
-  private static List<RunStep.File> withoutImpliedFolders(List<RunStep.File> files) {
-    List<RunStep.File> kept = new ArrayList<>();
+  private static List<RunStep.ChangedFile> withoutImpliedFolders(List<RunStep.ChangedFile> files) {
+    List<RunStep.ChangedFile> kept = new ArrayList<>();
     for (int i = 0; i < files.size(); i++) {
-      RunStep.File file = files.get(i);
+      RunStep.ChangedFile file = files.get(i);
       if (i + 1 == files.size()
-          || file.action() == RunStep.Action.EDITED
+          || file.action() == RunStep.FileAction.EDITED
           || !files.get(i + 1).path().within(file.path())) {
         kept.add(file);
       }
@@ -198,7 +198,7 @@ public final class RunJournal {
 
   /** How much the whole run changed, in a few words. Empty if it left everything as it was. */
   public Optional<String> summary() {
-    List<RunStep.File> files = new ArrayList<>();
+    List<RunStep.ChangedFile> files = new ArrayList<>();
     boolean inGit = false;
     for (FilePath path : paths()) {
       List<PathEdit> edits = history(path);
@@ -214,7 +214,7 @@ public final class RunJournal {
       }
     }
     List<String> parts = new ArrayList<>();
-    List<RunStep.File> shown = withoutImpliedFolders(files);
+    List<RunStep.ChangedFile> shown = withoutImpliedFolders(files);
     if (!shown.isEmpty()) {
       parts.add(
           "changed " + Quantity.count(shown.size(), "file") + " (" + RunStep.tally(shown) + ")");

@@ -24,11 +24,11 @@ public record RunStep(
     int number,
     String command,
     boolean byAgent,
-    List<File> files,
+    List<ChangedFile> files,
     List<RefUpdate> refs,
     List<Commit> commits) {
   /** What became of a path. */
-  public enum Action {
+  public enum FileAction {
     ADDED,
     EDITED,
     DELETED;
@@ -39,7 +39,7 @@ public record RunStep(
   }
 
   /** A path that the step changed. */
-  public record File(FilePath path, Action action) {
+  public record ChangedFile(FilePath path, FileAction action) {
     /** From the project, if it lies there. */
     public String name(FilePath project) {
       return path.within(project) ? path.relativeTo(project) : path.toString();
@@ -55,7 +55,7 @@ public record RunStep(
 
   /** With only the files at or beneath some paths. */
   public RunStep beneath(List<FilePath> paths) {
-    List<File> chosen = files.stream().filter(file -> file.path.withinAny(paths)).toList();
+    List<ChangedFile> chosen = files.stream().filter(file -> file.path.withinAny(paths)).toList();
     return new RunStep(number, command, byAgent, chosen, List.of(), List.of());
   }
 
@@ -89,8 +89,8 @@ public record RunStep(
   }
 
   /** As in "2 added, 1 edited". */
-  public static String tally(List<File> files) {
-    Map<Action, Integer> counts = new EnumMap<>(Action.class);
+  public static String tally(List<ChangedFile> files) {
+    Map<FileAction, Integer> counts = new EnumMap<>(FileAction.class);
     files.forEach(file -> counts.merge(file.action(), 1, Integer::sum));
     StringJoiner text = new StringJoiner(", ");
     counts.forEach((action, count) -> text.add(count + " " + action.word()));

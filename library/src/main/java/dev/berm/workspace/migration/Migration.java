@@ -20,7 +20,7 @@ import java.util.Optional;
  * Delivers what Berm 0.1.0 left in a project's state folder, in formats that no other code reads.
  */
 public final class Migration {
-  private interface Step {
+  private interface EntryMigration {
     void take(FilePath entry) throws IOException;
   }
 
@@ -41,7 +41,7 @@ public final class Migration {
   }
 
   /** Skips an entry that is locked: by a live 0.1.0, or by another command that migrates it. */
-  private static void forEach(FilePath folder, Step step, Diagnostics diagnostics) {
+  private static void forEach(FilePath folder, EntryMigration step, Diagnostics diagnostics) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
       FilePath path = folder.child(entry.name());
       try (Fd lock = lockIfFree(path).orElse(null)) {

@@ -112,7 +112,8 @@ public final class DeletedFiles {
   public synchronized boolean putBack(FilePath path) throws IOException {
     Optional<FileVersion> saved = saved(path);
     boolean restored =
-        saved.isPresent() && FileRestore.attempt(saved.get(), path) == FileRestore.Result.RESTORED;
+        saved.isPresent()
+            && FileRestore.attempt(saved.get(), path) == FileRestore.RestoreOutcome.RESTORED;
     if (restored) {
       forget(path);
     }
@@ -234,16 +235,16 @@ public final class DeletedFiles {
 
   private static boolean restore(FilePath path, FileVersion saved, HeldFiles held)
       throws IOException {
-    FileRestore.Result result = FileRestore.attempt(saved, path);
-    if (result == FileRestore.Result.BLOCKED) {
+    FileRestore.RestoreOutcome result = FileRestore.attempt(saved, path);
+    if (result == FileRestore.RestoreOutcome.BLOCKED) {
       held.hold(path, saved);
-    } else if (result == FileRestore.Result.RESTORED) {
+    } else if (result == FileRestore.RestoreOutcome.RESTORED) {
       if (held.version(path).isEmpty()) { // else the run wrote the file anew after deleting it
         held.holdDeletion(path);
       }
       held.rebase(path);
     }
-    return result != FileRestore.Result.TAKEN;
+    return result != FileRestore.RestoreOutcome.TAKEN;
   }
 
   private static boolean isReplaced(FilePath path) {

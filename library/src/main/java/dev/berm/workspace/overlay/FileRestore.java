@@ -11,7 +11,7 @@ import java.util.Optional;
 
 /** Puts a saved file back on the host. It replaces nothing, and follows no link. */
 final class FileRestore {
-  enum Result {
+  enum RestoreOutcome {
     RESTORED,
     /** Another file or link has the name. */
     TAKEN,
@@ -21,17 +21,17 @@ final class FileRestore {
 
   private FileRestore() {}
 
-  static Result attempt(FileVersion saved, FilePath path) throws IOException {
+  static RestoreOutcome attempt(FileVersion saved, FilePath path) throws IOException {
     OpenedFolders opened = new OpenedFolders();
     try {
       makeParents(path.parent(), opened);
       if (!Stat.exists(path)) {
         place(saved, path);
-        return Result.RESTORED;
+        return RestoreOutcome.RESTORED;
       }
-      return Stat.is(path, Stat.Kind.FOLDER) ? Result.BLOCKED : Result.TAKEN;
+      return Stat.is(path, Stat.Kind.FOLDER) ? RestoreOutcome.BLOCKED : RestoreOutcome.TAKEN;
     } catch (Errno e) {
-      return Result.BLOCKED;
+      return RestoreOutcome.BLOCKED;
     } finally {
       opened.close();
     }

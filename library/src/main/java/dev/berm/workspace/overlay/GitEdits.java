@@ -25,7 +25,7 @@ public record GitEdits(
     Checkout from,
     Checkout to,
     NavigableMap<String, RefEdit> refs,
-    Optional<Index> index) {
+    Optional<IndexEdit> index) {
   public static final String INDEX = "index";
 
   /** An earlier value that is not known. It equals no ref's value, and so causes a conflict. */
@@ -48,7 +48,7 @@ public record GitEdits(
   }
 
   /** The files of two versions of the index. */
-  public record Index(Optional<FilePath> before, Optional<FilePath> after) {}
+  public record IndexEdit(Optional<FilePath> before, Optional<FilePath> after) {}
 
   boolean isEmpty() {
     return refs.isEmpty() && index.isEmpty();
@@ -63,7 +63,7 @@ public record GitEdits(
     return RefFiles.commonFolder(folder);
   }
 
-  public GitEdits with(Collection<RefEdit> edits, Optional<Index> otherIndex) {
+  public GitEdits with(Collection<RefEdit> edits, Optional<IndexEdit> otherIndex) {
     NavigableMap<String, RefEdit> named = new TreeMap<>();
     edits.stream().filter(edit -> !edit.isEmpty()).forEach(edit -> named.put(edit.name(), edit));
     return new GitEdits(folder, outermost, from, to, named, otherIndex);
@@ -80,17 +80,17 @@ public record GitEdits(
     return new GitEdits(folder, outermost, to, from, refs, index)
         .with(
             refs.values().stream().map(RefEdit::reversed).toList(),
-            index.map(files -> new Index(files.after, files.before)));
+            index.map(files -> new IndexEdit(files.after, files.before)));
   }
 
   /** These edits and then others. */
   GitEdits then(GitEdits next) {
     NavigableMap<String, RefEdit> all = new TreeMap<>(refs);
     next.refs.forEach((name, edit) -> all.merge(name, edit, RefEdit::then));
-    Optional<Index> both =
+    Optional<IndexEdit> both =
         index.isEmpty() || next.index.isEmpty()
             ? index.or(next::index)
-            : Optional.of(new Index(index.get().before, next.index.get().after));
+            : Optional.of(new IndexEdit(index.get().before, next.index.get().after));
     return new GitEdits(
             folder,
             outermost,

@@ -140,10 +140,10 @@ final class GitStateExtractor {
               && knowsBefore
               && !baseline.knows(path)
               && !protectedPaths.protects(path, false);
-      Optional<GitEdits.Index> index =
+      Optional<GitEdits.IndexEdit> index =
           extractsIndex
               ? Optional.of(
-                      new GitEdits.Index(
+                      new GitEdits.IndexEdit(
                           before, Optional.of(own).filter(GitStateExtractor::isReadable)))
                   .filter(files -> differ(files, git))
               : all.index().filter(_ -> !Stat.exists(own));
@@ -168,7 +168,7 @@ final class GitStateExtractor {
   }
 
   /** Every "git status" rewrites the index, so only its entries count. */
-  private static boolean differ(GitEdits.Index index, FilePath git) {
+  private static boolean differ(GitEdits.IndexEdit index, FilePath git) {
     if (index.before().isEmpty() || index.after().isEmpty()) {
       return index.before().isPresent() || index.after().isPresent();
     }

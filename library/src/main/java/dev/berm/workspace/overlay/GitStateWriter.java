@@ -121,12 +121,12 @@ final class GitStateWriter {
       }
     }
     held.launch().setRefs(git, view, batch);
-    Optional<GitEdits.Index> index =
+    Optional<GitEdits.IndexEdit> index =
         edits.index().filter(_ -> !plan.indexApplies() || plan.changesIndex());
     if (index.isPresent() && plan.indexApplies() && !plan.isConflict(plan.indexPath())) {
       index =
           Optional.of(
-              new GitEdits.Index(
+              new GitEdits.IndexEdit(
                   plan.hostIndex(),
                   plan.newIndex(held.launch().folder().child(StateFile.nameFor(git) + ".merged"))));
     }

@@ -26,11 +26,11 @@ import java.util.Set;
  */
 public final class HeldFiles {
   /** Makes a file, a link or a whiteout at a free name. */
-  private interface Maker {
+  private interface EntryWriter {
     void make(FilePath draft) throws IOException;
   }
 
-  private interface Operation {
+  private interface LockedAction {
     void run(ChangeStore store) throws IOException;
   }
 
@@ -175,7 +175,7 @@ public final class HeldFiles {
     locked(_ -> keepBase(path));
   }
 
-  private void put(FilePath path, Maker maker) throws IOException {
+  private void put(FilePath path, EntryWriter maker) throws IOException {
     locked(store -> {
       if (store.layers().isEmpty()) {
         NoFollowDirs.removeTree(dir.store()); // a discard may have been cut short
@@ -194,7 +194,7 @@ public final class HeldFiles {
     });
   }
 
-  private synchronized void locked(Operation operation) throws IOException {
+  private synchronized void locked(LockedAction operation) throws IOException {
     if (batch.isPresent()) {
       operation.run(batch.get());
       return;
@@ -206,7 +206,7 @@ public final class HeldFiles {
     }
   }
 
-  private void replace(FilePath file, Maker maker) throws IOException {
+  private void replace(FilePath file, EntryWriter maker) throws IOException {
     FilePath draft = folder.child("draft");
     NoFollowDirs.remove(draft);
     maker.make(draft);

@@ -35,7 +35,7 @@ public final class HeldHome {
    * @param folder one of Berm's own, or a cache of the host's
    * @param shown what the folder is called inside
    */
-  public record Part(FilePath folder, String shown, boolean cache, FilePath store) {
+  public record HomeLayer(FilePath folder, String shown, boolean cache, FilePath store) {
     public FilePath upper() {
       return store.child("upper");
     }
@@ -47,13 +47,13 @@ public final class HeldHome {
 
   private HeldHome() {}
 
-  private static List<Part> parts(FilePath heldFolder) {
+  private static List<HomeLayer> parts(FilePath heldFolder) {
     FilePath top = heldFolder.child(FOLDER);
-    List<Part> parts = new ArrayList<>();
+    List<HomeLayer> parts = new ArrayList<>();
     for (Object item : Json.list(StateFile.read(top.child(RECORD)), "parts")) {
       List<?> fields = (List<?>) item;
       parts.add(
-          new Part(
+          new HomeLayer(
               FilePath.of(fields.get(0).toString()),
               fields.get(1).toString(),
               fields.get(2).equals(true),
@@ -62,14 +62,14 @@ public final class HeldHome {
     return parts;
   }
 
-  public static Optional<Part> partFor(ChangeStore held, FilePath folder) {
+  public static Optional<HomeLayer> layerFor(ChangeStore held, FilePath folder) {
     return parts(held.folder()).stream().filter(part -> part.folder.equals(folder)).findFirst();
   }
 
   /** Gets the layer over a folder ready to be mounted, with what earlier runs left in it. */
-  public static Part prepare(ChangeStore held, FilePath folder, String shown, boolean cache)
+  public static HomeLayer prepare(ChangeStore held, FilePath folder, String shown, boolean cache)
       throws IOException {
-    Part part = partFor(held, folder).orElseGet(() -> add(held, folder, shown, cache));
+    HomeLayer part = layerFor(held, folder).orElseGet(() -> add(held, folder, shown, cache));
     NoFollowFiles.makeFolders(part.upper());
     NoFollowDirs.restoreOwnerRights(part.upper());
     UpperDir.resetWorkDir(part.work());
@@ -79,7 +79,7 @@ public final class HeldHome {
     return part;
   }
 
-  private static Part add(ChangeStore held, FilePath folder, String shown, boolean cache) {
+  private static HomeLayer add(ChangeStore held, FilePath folder, String shown, boolean cache) {
     List<Object> all = new ArrayList<>();
     parts(held.folder()).forEach(part -> all.add(List.of(part.folder, part.shown, part.cache)));
     all.add(List.of(folder, shown, cache));
@@ -120,7 +120,7 @@ public final class HeldHome {
 
   private static List<String> written(FilePath heldFolder) {
     Set<String> names = new TreeSet<>();
-    for (Part part : parts(heldFolder)) {
+    for (HomeLayer part : parts(heldFolder)) {
       if (!holdsAnything(part.upper())) {
         continue;
       }
@@ -155,12 +155,13 @@ public final class HeldHome {
   public static void keep(ChangeStore held, Diagnostics diagnostics) {
     boolean anything = !written(held.folder()).isEmpty();
     try {
-      for (Part part : parts(held.folder())) {
+      for (HomeLayer part : parts(held.folder())) {
         if (!Stat.exists(part.upper())) {
           continue;
         }
         if (part.cache) {
-          try (CacheLayer lasting = CacheLayer.take(held.project().belongings(), part.folder)) {
+          try (CacheLayer lasting =
+              CacheLayer.take(held.project().persistentFolder(), part.folder)) {
             LayerMerge.intoLayer(part.upper(), lasting.upper());
           }
         } else {
@@ -185,7 +186,7 @@ public final class HeldHome {
   }
 
   public static void drop(ChangeStore held) throws IOException {
-    for (Part part : parts(held.folder())) {
+    for (HomeLayer part : parts(held.folder())) {
       NoFollowDirs.removeTree(part.store); // before the record, or a new part would inherit it
     }
     NoFollowDirs.removeTree(held.folder().child(FOLDER));

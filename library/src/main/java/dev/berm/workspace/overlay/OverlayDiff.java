@@ -170,8 +170,8 @@ public final class OverlayDiff {
       PathClassification classification)
       throws IOException {
     String present = FileVersion.text(host);
-    ConfigFilter.Carried carried =
-        ConfigFilter.carry(
+    ConfigFilter.FilteredConfig filtered =
+        ConfigFilter.filter(
             FileVersion.text(base),
             FileVersion.text(own),
             present,
@@ -180,17 +180,17 @@ public final class OverlayDiff {
                 store.project(),
                 !paths.gitFolders().contains(path.parent()),
                 folder -> store.layerOf(folder).isPresent()));
-    carried
+    filtered
         .refused()
         .forEach(key ->
             notes.add(key + " in " + path + " is never applied: git might run what it says"));
-    if (carried.text().equals(present)) {
+    if (filtered.text().equals(present)) {
       return false;
     }
     int mode = host.or(() -> own).orElseThrow().mode();
     changes.add(
         classification.change(
-            host, Optional.of(make(path, OsText.encode(carried.text()), mode)), false));
+            host, Optional.of(make(path, OsText.encode(filtered.text()), mode)), false));
     return true;
   }
 

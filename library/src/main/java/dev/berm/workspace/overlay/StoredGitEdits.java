@@ -77,8 +77,9 @@ public record StoredGitEdits(
       FilePath outermost = FilePath.of(in.next());
       GitEdits.Checkout from = new GitEdits.Checkout(in.next(), in.next());
       GitEdits.Checkout to = new GitEdits.Checkout(in.next(), in.next());
-      Optional<GitEdits.Index> index =
-          Optional.of(new GitEdits.Index(value(in).map(place::child), value(in).map(place::child)))
+      Optional<GitEdits.IndexEdit> index =
+          Optional.of(
+                  new GitEdits.IndexEdit(value(in).map(place::child), value(in).map(place::child)))
               .filter(files -> files.before().isPresent() || files.after().isPresent());
       NavigableMap<String, RefEdit> refs = new TreeMap<>();
       for (String name = in.next(); !name.isEmpty(); name = in.next()) {
@@ -112,9 +113,11 @@ public record StoredGitEdits(
           out.add(checkout.head());
           out.add(checkout.commit());
         }
-        Optional<GitEdits.Index> index = edits.index();
-        out.add(copy(index.flatMap(GitEdits.Index::before), place.child(name + ".before"), batch));
-        out.add(copy(index.flatMap(GitEdits.Index::after), place.child(name + ".after"), batch));
+        Optional<GitEdits.IndexEdit> index = edits.index();
+        out.add(
+            copy(index.flatMap(GitEdits.IndexEdit::before), place.child(name + ".before"), batch));
+        out.add(
+            copy(index.flatMap(GitEdits.IndexEdit::after), place.child(name + ".after"), batch));
         for (RefEdit edit : edits.refs().values()) {
           out.add(edit.name());
           out.add(edit.before().orElse(""));

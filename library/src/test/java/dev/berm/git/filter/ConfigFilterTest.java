@@ -10,8 +10,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Which config keys may pass from a sandbox to the user's git. */
 class ConfigFilterTest {
-  private static ConfigFilter.Carried carry(String base, String changed, String host) {
-    return ConfigFilter.carry(
+  private static ConfigFilter.FilteredConfig carry(String base, String changed, String host) {
+    return ConfigFilter.filter(
         base, changed, host, new ConfigFilter.Limits(_ -> true, _ -> true, false));
   }
 
@@ -23,7 +23,7 @@ class ConfigFilterTest {
         "[user]\nname = B C\nemail = b@c\n[core]\nfsmonitor = x\n[remote \"new\"]\nurl = h:p\n";
     assertThat(carry(base, changed, host))
         .isEqualTo(
-            new ConfigFilter.Carried(
+            new ConfigFilter.FilteredConfig(
                 "# mine\n[core]\n\tpager = less\n[user]\n\tname = \"B C\"\n\temail = b@c\n\t# why\n[alias]\n  st = status\n[remote \"new\"]\n\turl = h:p\n",
                 List.of("user.name", "user.email", "remote.new.url", "remote.old.url"),
                 List.of("core.fsmonitor", "core.pager")));
@@ -76,12 +76,12 @@ class ConfigFilterTest {
     String fresh = "[core]\nbare = false\nworktree = ../a\n[extensions]\nobjectformat = sha256\n";
     assertThat(carry("", fresh, "").passed()).containsExactly("core.worktree");
     assertThat(
-            ConfigFilter.carry(
+            ConfigFilter.filter(
                     "", fresh, "", new ConfigFilter.Limits("../a"::equals, _ -> true, true))
                 .refused())
         .isEmpty();
     assertThat(
-            ConfigFilter.carry("", fresh, "", new ConfigFilter.Limits(_ -> false, _ -> true, true))
+            ConfigFilter.filter("", fresh, "", new ConfigFilter.Limits(_ -> false, _ -> true, true))
                 .refused())
         .containsExactly("core.worktree");
   }

@@ -109,7 +109,7 @@ class CredentialFilterTest {
             + "\n";
     assertThat(
             ConfigParser.values(
-                ConfigFilter.carry(
+                ConfigFilter.filter(
                         host, written, host, new ConfigFilter.Limits(_ -> false, _ -> false, false))
                     .text()))
         .containsExactly(

@@ -85,7 +85,7 @@ class GitFilterPropertyTest {
       for (int i = 0; i < 8; i++) {
         written.append(spell(pick(i % 3 == 0 ? HARMLESS : HARMFUL)));
       }
-      String filtered = ConfigFilter.carry(users, written.toString(), users, limits).text();
+      String filtered = ConfigFilter.filter(users, written.toString(), users, limits).text();
       List<String> keys = keysByGit(Files.writeString(folder.resolve("config"), filtered));
       assertThat(keys).as(written.toString()).startsWith("gc.cruftpacks");
       assertThat(keys.subList(1, keys.size())).as(written.toString()).isSubsetOf(HARMLESS);

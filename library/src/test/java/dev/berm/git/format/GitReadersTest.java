@@ -203,7 +203,7 @@ class GitReadersTest {
               + any("", "\n", " ; note", "\n[branch \"main\"] description = old");
       Files.writeString(
           folder.resolve("config"),
-          ConfigFilter.carry(
+          ConfigFilter.filter(
                   "", changed, host, new ConfigFilter.Limits(_ -> false, _ -> true, false))
               .text());
       assertThat(git("config --file config --list -z"))
