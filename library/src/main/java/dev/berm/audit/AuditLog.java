@@ -7,6 +7,8 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.rules.Remedy;
+import dev.berm.core.rules.RuleDecision;
 import dev.berm.os.OpenFiles;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -201,5 +203,20 @@ public final class AuditLog implements AutoCloseable {
     closed = true;
     seal.close();
     file.close();
+  }
+
+  /** The fields of a decision, which events and {@code why --json} share. */
+  public static Map<String, Object> describe(RuleDecision decision) {
+    return Json.object(
+        "verdict",
+        decision.allowed() ? "allowed" : "denied",
+        "rule",
+        decision.rule().text(),
+        "source",
+        decision.rule().source(),
+        "flag",
+        decision.remedy().flatMap(Remedy::flag).orElse(null),
+        "line",
+        decision.remedy().map(Remedy::line).orElse(null));
   }
 }

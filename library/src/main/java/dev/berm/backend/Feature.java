@@ -1,11 +1,6 @@
 package dev.berm.backend;
 
-import dev.berm.config.PolicyKey;
-import dev.berm.config.Setting;
-import dev.berm.core.rules.RuleSource;
-import dev.berm.policy.EffectivePolicy;
 import java.util.Locale;
-import java.util.Optional;
 
 /** What a backend may enforce, leave a gap in, or refuse. */
 public enum Feature {
@@ -52,26 +47,5 @@ public enum Feature {
   /** For JSON. */
   public String word() {
     return name().toLowerCase(Locale.ROOT);
-  }
-
-  /** The rule that needs this, among those that a policy can do without. */
-  public Optional<RuleSource> askedFor(EffectivePolicy policy) {
-    if (this == SSH_AGENT) {
-      return policy.network().sshAgent().or(policy.network()::gpgAgent);
-    }
-    if (this == REVIEW) {
-      return policy.layers().all(PolicyKey.REVIEW).stream()
-          .filter(setting -> setting.value().equals("true"))
-          .map(Setting::rule)
-          .findFirst();
-    }
-    PolicyKey key =
-        switch (this) {
-          case SECRETS -> policy.secrets().isEmpty() ? PolicyKey.HTTP : PolicyKey.SECRETS;
-          case TRACE -> PolicyKey.COMMANDS;
-          case HOST_PORTS, PUBLISH, MEMORY, PIDS, CPUS, IO, TIMEOUT -> PolicyKey.valueOf(name());
-          default -> null;
-        };
-    return key == null ? Optional.empty() : policy.layers().last(key).map(Setting::rule);
   }
 }

@@ -15,7 +15,9 @@ import dev.berm.state.Project;
 import dev.berm.state.SavedFiles;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -157,5 +159,25 @@ public record MergedSettings(
   public Optional<Setting> last(PolicyKey key) {
     List<Setting> all = all(key);
     return all.isEmpty() ? Optional.empty() : Optional.of(all.getLast());
+  }
+
+  /** The first setting that turns review on. No later one can turn it off. */
+  public Optional<Setting> review() {
+    for (Setting setting : all(PolicyKey.REVIEW)) {
+      if (setting.value().equals("true")) {
+        return Optional.of(setting);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** The last value that env.set gives to each variable. */
+  public Map<String, String> variables() {
+    Map<String, String> variables = new HashMap<>();
+    for (Setting set : all(PolicyKey.SET)) {
+      int equals = set.value().indexOf('=');
+      variables.put(set.value().substring(0, equals), set.value().substring(equals + 1));
+    }
+    return variables;
   }
 }

@@ -10,6 +10,7 @@ import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.RuntimeRule;
 import dev.berm.core.rules.Subnet;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -45,8 +46,8 @@ public final class NetworkSettings {
             mirrors,
             denied,
             subnets,
-            hostPorts,
-            mode.item() == NetworkMode.NONE ? Map.of() : published,
+            Collections.unmodifiableMap(hostPorts),
+            mode.item() == NetworkMode.NONE ? Map.of() : Collections.unmodifiableMap(published),
             settings.switchedOn(PolicyKey.SSH_AGENT).map(Setting::rule),
             settings.switchedOn(PolicyKey.GPG_AGENT).map(Setting::rule));
     return new NetworkRules(configured, PolicyKey::remedyFor, List.of());

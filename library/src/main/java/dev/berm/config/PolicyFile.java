@@ -170,7 +170,7 @@ final class PolicyFile {
   }
 
   private Setting entry(PolicyKey key, TomlTable table, @Nullable TomlPosition start) {
-    Map<String, PolicyKey.Type> schema = TableSchema.of(key);
+    Map<String, PolicyKey.Type> schema = key.fields();
     Map<String, List<Setting>> fields = new HashMap<>();
     for (String field : table.keySet()) {
       String path = key.path() + "." + field;

@@ -2,8 +2,10 @@ package dev.berm.config;
 
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Remedy;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
 
@@ -156,5 +158,30 @@ public enum PolicyKey {
           case PRIVATE_ADDRESS -> PRIVATE;
         };
     return key.remedy(value);
+  }
+
+  /**
+   * The fields of one entry in a list of tables, such as [[secrets]]. The first names the entry.
+   */
+  Map<String, Type> fields() {
+    Map<String, Type> types = new LinkedHashMap<>();
+    if (this == HTTP) {
+      types.put("host", Type.TEXT);
+      types.put("methods", Type.TEXTS);
+      types.put("paths", Type.TEXTS);
+    } else {
+      types.put("env", Type.TEXT);
+      types.put("hosts", Type.TEXTS);
+      types.put("header", Type.TEXT);
+      types.put("query", Type.TEXT);
+      types.put("prefix", Type.TEXT);
+      types.put("file", Type.TEXT);
+      types.put("command", Type.COMMAND);
+      types.put("refresh", Type.DURATION);
+      types.put("aws", Type.SWITCH);
+      types.put("plain_http", Type.SWITCH);
+      types.put("other_credentials", Type.SWITCH);
+    }
+    return types;
   }
 }

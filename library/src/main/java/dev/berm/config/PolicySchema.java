@@ -63,7 +63,7 @@ public final class PolicySchema {
 
   private Map<String, Object> entry(PolicyKey key) {
     Map<String, Object> properties = Json.object();
-    TableSchema.of(key)
+    key.fields()
         .forEach(
             (name, type) -> properties.put(name, described(key.path() + "." + name, of(type))));
     Map<String, Object> entry = closed(properties);

@@ -32,7 +32,9 @@ public final class PolicyWriter {
     for (Setting entry : settings) {
       if (entry.key().type() == PolicyKey.Type.TABLES) {
         lines.addAll(List.of("", "[[" + entry.key().path() + "]]"));
-        TableSchema.of(entry.key())
+        entry
+            .key()
+            .fields()
             .forEach((field, type) -> {
               List<String> values = entry.optional(field).stream().map(Setting::value).toList();
               if (!values.isEmpty()) {
@@ -49,7 +51,7 @@ public final class PolicyWriter {
     Map<String, List<Setting>> made = new HashMap<>();
     fields.forEach((name, values) ->
         made.put(name, values.stream().map(value -> new Setting(key, value, rule)).toList()));
-    String first = TableSchema.of(key).keySet().iterator().next();
+    String first = key.fields().keySet().iterator().next();
     return new Setting(key, requireNonNull(fields.get(first)).getFirst(), rule, Map.copyOf(made));
   }
 

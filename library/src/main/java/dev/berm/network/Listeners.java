@@ -78,7 +78,7 @@ public final class Listeners {
    */
   public static Listeners openAsProxy(NetworkRules rules, List<KeyAgent> agents) {
     // The sandbox may connect to these, and must not find a program of the user's there.
-    rules.published().forEach(PublishedPorts::requireFree);
+    rules.configured().published().forEach(PublishedPorts::requireFree);
     Listeners listeners = new Listeners(Optional.empty(), agents);
     return listeners.bind(rules, "close some programs, and try again", listeners::bindProxy);
   }
@@ -87,7 +87,7 @@ public final class Listeners {
     try {
       binder.bind();
       if (inbound.isPresent()) {
-        PublishedPorts.publish(rules.published(), inbound.get(), all);
+        PublishedPorts.publish(rules.configured().published(), inbound.get(), all);
       }
       return this;
     } catch (BermException e) {

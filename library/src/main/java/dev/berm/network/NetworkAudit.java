@@ -72,7 +72,7 @@ public final class NetworkAudit implements GatewayLog {
     if (!addresses.isEmpty()) {
       event.put("addresses", addresses.stream().map(InetAddress::getHostAddress).toList());
     }
-    event.putAll(decision.describe());
+    event.putAll(AuditLog.describe(decision));
     return log.repeatable("network", event);
   }
 
@@ -124,7 +124,7 @@ public final class NetworkAudit implements GatewayLog {
   }
 
   private void record(Map<String, Object> event, String target, RuleDecision decision) {
-    event.putAll(decision.describe());
+    event.putAll(AuditLog.describe(decision));
     log.recordRepeatable("network", event);
     if (!decision.allowed()) {
       count(target, decision);

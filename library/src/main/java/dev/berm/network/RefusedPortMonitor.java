@@ -61,7 +61,7 @@ final class RefusedPortMonitor {
     Optional<Sockets.Datagram> packet = Sockets.receive(socket, TCP_HEADER + 2);
     int port =
         packet.map(reset -> (int) ByteBuffer.wrap(reset.content()).getChar(TCP_HEADER)).orElse(0);
-    if (!rules.published().containsKey(port) && hostListensOn(port)) {
+    if (!rules.configured().published().containsKey(port) && hostListensOn(port)) {
       Endpoint to = new Endpoint(HostName.LOCALHOST, port);
       RuleDecision decision = rules.mayConnect(to);
       if (!decision.allowed()) {

@@ -22,7 +22,7 @@ import java.util.TreeSet;
 import java.util.function.Function;
 
 /** The file rules that profiles, policy files and flags spell out. */
-public final class ConfiguredFileRules {
+final class ConfiguredFileRules {
 
   private final FileRulesBuilder draft;
   private final MergedSettings settings;
@@ -189,7 +189,7 @@ public final class ConfiguredFileRules {
     if (text.contains("/") && !text.startsWith("**/")) {
       int cut = text.lastIndexOf('/', Glob.firstWildcard(text)) + 1;
       return List.of(
-          new Glob(resolve(setting, text.substring(0, cut)).real(), text.substring(cut), Set.of()));
+          new Glob(resolve(setting, text.substring(0, cut)).real(), text.substring(cut)));
     }
     Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
     bases.addAll(draft.usersPaths(FileRule.Effect.READ));

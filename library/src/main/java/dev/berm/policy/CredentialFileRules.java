@@ -24,20 +24,18 @@ final class CredentialFileRules {
               "the file of the secret " + secret.variable() + " is hidden",
               SettingSource.MANDATORY,
               secret.table().rule().source());
-      secret
-          .file()
-          .map(ResolvedPath::of)
-          .ifPresent(trail -> {
-            if (draft.writableLink(trail).isPresent()) {
-              throw secret
-                  .table()
-                  .fault(
-                      secret.origin()
-                          + " is behind a link that a sandbox could have changed; name "
-                          + trail.real());
-            }
-            draft.deny(trail, new FileRule(FileRule.Effect.HIDE_AS_EMPTY, rule));
-          });
+      if (secret.file().isPresent()) {
+        ResolvedPath trail = ResolvedPath.of(secret.file().get());
+        if (draft.writableLink(trail).isPresent()) {
+          throw secret
+              .table()
+              .fault(
+                  secret.origin()
+                      + " is behind a link that a sandbox could have changed; name "
+                      + trail.real());
+        }
+        draft.deny(trail, new FileRule(FileRule.Effect.HIDE_AS_EMPTY, rule));
+      }
     }
     List<FilePath> trusted = new ArrayList<>(draft.host.pathsIn("SSL_CERT_DIR"));
     draft.host.variable("SSL_CERT_FILE").map(draft.host.folder()::resolve).ifPresent(trusted::add);
@@ -46,20 +44,17 @@ final class CredentialFileRules {
           path, RuleSource.builtIn("the certificates that the gateway trusts are read-only"));
     }
     // ssh and git name a key in the agent by its public half.
-    settings
-        .switchedOn(PolicyKey.SSH_AGENT)
-        .map(Setting::rule)
-        .ifPresent(grant -> {
-          FilePath folder = draft.host.home().child(".ssh");
-          for (NoFollowFiles.Entry entry :
-              NoFollowFiles.listIfPossible(ResolvedPath.real(folder))) {
-            if (entry.kind() == Stat.Kind.FILE && entry.name().endsWith(".pub")) {
-              draft.grantIfSafe(
-                  ResolvedPath.of(folder.child(entry.name())),
-                  FileRule.Effect.READ,
-                  new RuleSource(grant.text(), SettingSource.PROFILE, grant.source()));
-            }
-          }
-        });
+    RuleSource grant = settings.switchedOn(PolicyKey.SSH_AGENT).map(Setting::rule).orElse(null);
+    if (grant != null) {
+      FilePath folder = draft.host.home().child(".ssh");
+      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(folder))) {
+        if (entry.kind() == Stat.Kind.FILE && entry.name().endsWith(".pub")) {
+          draft.grantIfSafe(
+              ResolvedPath.of(folder.child(entry.name())),
+              FileRule.Effect.READ,
+              new RuleSource(grant.text(), SettingSource.PROFILE, grant.source()));
+        }
+      }
+    }
   }
 }

@@ -111,7 +111,7 @@ final class DefaultFileRules {
   }
 
   static Glob anywhereIn(FilePath root, String pattern) {
-    return new Glob(root, "**/" + pattern, SKIPPED);
+    return new Glob(root, "**/" + pattern, SKIPPED, false);
   }
 
   /** The user's own grants, and their home if one holds it. */

@@ -1,7 +1,6 @@
 package dev.berm.policy;
 
 import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.OverlayRoots;
@@ -106,8 +105,7 @@ public record FilePolicy(
 
   private static OverlayRoots overlayRoots(
       FileRulesBuilder draft, MergedSettings settings, List<FilePath> named, WriteControl control) {
-    boolean review =
-        settings.all(PolicyKey.REVIEW).stream().anyMatch(setting -> setting.value().equals("true"));
+    boolean review = settings.review().isPresent();
     List<FilePath> roots =
         new ArrayList<>(
             review || control == WriteControl.LAYER ? draft.writableGrants() : List.of());

@@ -59,9 +59,7 @@ final class GitProtectionRules {
         new FileRule(
             FileRule.Effect.WRITE, RuleSource.builtIn("the project's git folder is writable")));
     if (!common.equals(repository.gitFolder())) {
-      RuleSource other = RuleSource.builtIn("the main checkout is not this project");
-      draft.protect(common.child("HEAD"), other);
-      draft.protect(common.child("index"), other);
+      protectCheckout(draft, common, "the main checkout is not this project");
     }
   }
 
@@ -198,12 +196,15 @@ final class GitProtectionRules {
       FilePath workTree =
           ResolvedPath.of(folder, OsText.ofFile(folder.child("gitdir")).strip()).real().parent();
       if (!draft.isInWritableGrant(workTree)) {
-        RuleSource other = RuleSource.builtIn("another work tree is not this project");
-        draft.protect(folder.child("HEAD"), other);
-        draft.protect(folder.child("index"), other);
+        protectCheckout(draft, folder, "another work tree is not this project");
       }
     }
     ExecutedPaths.linkedHooks(ResolvedPath.of(folder, "hooks").real()).forEach(this::protect);
+  }
+
+  private static void protectCheckout(FileRulesBuilder draft, FilePath gitFolder, String reason) {
+    draft.protect(gitFolder.child("HEAD"), RuleSource.builtIn(reason));
+    draft.protect(gitFolder.child("index"), RuleSource.builtIn(reason));
   }
 
   private void protect(ResolvedPath trail) {

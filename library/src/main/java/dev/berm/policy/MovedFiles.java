@@ -43,8 +43,8 @@ public final class MovedFiles {
   public static Map<FilePath, FileRule> read(Project project) {
     Map<String, Object> record = StateFile.read(record(project));
     Map<FilePath, FileRule> moved = new TreeMap<>();
-    KINDS.forEach((kind, rule) ->
-        Json.list(record, kind).forEach(path -> moved.put(FilePath.of(path.toString()), rule)));
+    KINDS.forEach(
+        (kind, rule) -> StateFile.paths(record, kind).forEach(path -> moved.put(path, rule)));
     return moved;
   }
 

@@ -44,7 +44,7 @@ public final class Placeholder {
   }
 
   /** Stands for a key. */
-  public static String ofKey(String name, String value) {
+  static String ofKey(String name, String value) {
     return prefixOf(value) + Secret.placeholderOf(name);
   }
 

@@ -6,6 +6,7 @@ import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.Glob;
 import dev.berm.core.rules.PatternRules;
 import dev.berm.state.Json;
+import dev.berm.state.StateFile;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashSet;
@@ -75,19 +76,11 @@ public final class ProtectedPaths {
     for (Object item : described) {
       Map<?, ?> stored = (Map<?, ?>) item;
       guards.overridden.clear(); // only the latest run's word counts for these
-      Map.of(
-              "paths",
-              guards.paths,
-              "matched",
-              guards.matched,
-              "lifted",
-              guards.overridden,
-              "git",
-              guards.gitFolders,
-              "remotes",
-              guards.remotes)
-          .forEach((key, set) ->
-              Json.list(stored, key).forEach(path -> set.add(FilePath.of(path.toString()))));
+      guards.paths.addAll(StateFile.paths(stored, "paths"));
+      guards.matched.addAll(StateFile.paths(stored, "matched"));
+      guards.overridden.addAll(StateFile.paths(stored, "lifted"));
+      guards.gitFolders.addAll(StateFile.paths(stored, "git"));
+      guards.remotes.addAll(StateFile.paths(stored, "remotes"));
       Json.list(stored, "patterns").forEach(glob -> guards.patterns.add(readGlob((List<?>) glob)));
       guards.exemptions.clear();
       Json.list(stored, "exempt").forEach(glob -> guards.exemptions.add(readGlob((List<?>) glob)));
@@ -182,7 +175,7 @@ public final class ProtectedPaths {
   private static Glob readGlob(List<?> stored) {
     List<String> words = stored.stream().map(Object::toString).toList();
     return new Glob(
-        FilePath.of(words.get(0)), words.get(1), Set.copyOf(words.subList(2, words.size())));
+        FilePath.of(words.get(0)), words.get(1), Set.copyOf(words.subList(2, words.size())), false);
   }
 
   private static List<Object> describeGlob(Glob glob) {

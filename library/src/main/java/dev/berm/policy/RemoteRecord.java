@@ -27,10 +27,10 @@ public record RemoteRecord(Set<FilePath> names, Set<FilePath> workTrees) {
 
   static RemoteRecord read(Project project) {
     Map<String, Object> record = StateFile.read(file(project));
-    RemoteRecord known = new RemoteRecord(new TreeSet<>(), new TreeSet<>());
-    Json.list(record, "names").forEach(path -> known.names.add(FilePath.of(path.toString())));
-    Json.list(record, "work_trees")
-        .forEach(path -> known.workTrees.add(FilePath.of(path.toString())));
+    RemoteRecord known =
+        new RemoteRecord(
+            new TreeSet<>(StateFile.paths(record, "names")),
+            new TreeSet<>(StateFile.paths(record, "work_trees")));
     known.workTrees.removeIf(top -> !Stat.exists(top.child(".git")));
     return known;
   }

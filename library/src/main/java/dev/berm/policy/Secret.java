@@ -197,12 +197,7 @@ public record Secret(
 
   /** A variable's value as the policy sets it, or else as Berm's environment has it. */
   public static Optional<String> given(HostEnvironment host, MergedSettings settings, String name) {
-    return settings.all(PolicyKey.SET).reversed().stream()
-        .map(Setting::value)
-        .filter(text -> text.startsWith(name + "="))
-        .map(text -> text.substring(name.length() + 1))
-        .findFirst()
-        .or(() -> host.variable(name));
+    return Optional.ofNullable(settings.variables().get(name)).or(() -> host.variable(name));
   }
 
   /**

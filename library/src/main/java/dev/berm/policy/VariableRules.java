@@ -17,11 +17,11 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** Decides which environment variables cross into the sandbox. */
-public final class VariableRules {
+final class VariableRules {
 
   private VariableRules() {}
 
-  public static SortedMap<String, Variable> of(
+  static SortedMap<String, Variable> of(
       HostEnvironment host, Project project, MergedSettings settings, List<Secret> secrets) {
     SortedMap<String, Variable> variables = new TreeMap<>();
     RuleSource harmless = RuleSource.builtIn("harmless variables are passed");
@@ -66,7 +66,7 @@ public final class VariableRules {
     return Collections.unmodifiableSortedMap(variables);
   }
 
-  public static String name(String text, boolean mayBePrefix) {
+  static String name(String text, boolean mayBePrefix) {
     if (!text.matches("[A-Za-z_][A-Za-z0-9_.-]*" + (mayBePrefix ? "\\*?" : ""))) {
       String shown = text.contains("=") ? text.substring(0, text.indexOf('=')) + "=..." : text;
       throw new IllegalArgumentException(

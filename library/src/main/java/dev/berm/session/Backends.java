@@ -112,7 +112,7 @@ public final class Backends {
       Optional<String> asked =
           feature == Feature.TRACE && trace
               ? Optional.of("--trace")
-              : feature.askedFor(policy).map(RuleSource::toString);
+              : askedFor(feature, policy).map(RuleSource::toString);
       if (asked.isPresent()) {
         throw new BermException(
             "the "
@@ -167,5 +167,25 @@ public final class Backends {
       case RUNTIME -> settings.last(PolicyKey.RUNTIME);
       case GPU -> settings.switchedOn(PolicyKey.GPU);
     };
+  }
+
+  /** The rule that needs a feature, for the features that a policy can do without. */
+  private static Optional<RuleSource> askedFor(Feature feature, EffectivePolicy policy) {
+    MergedSettings settings = policy.layers();
+    Optional<Setting> setting =
+        switch (feature) {
+          case SSH_AGENT ->
+              settings
+                  .switchedOn(PolicyKey.SSH_AGENT)
+                  .or(() -> settings.switchedOn(PolicyKey.GPG_AGENT));
+          case REVIEW -> settings.review();
+          case SECRETS ->
+              settings.last(policy.secrets().isEmpty() ? PolicyKey.HTTP : PolicyKey.SECRETS);
+          case TRACE -> settings.last(PolicyKey.COMMANDS);
+          case HOST_PORTS, PUBLISH, MEMORY, PIDS, CPUS, IO, TIMEOUT ->
+              settings.last(PolicyKey.valueOf(feature.name()));
+          default -> Optional.empty();
+        };
+    return setting.map(Setting::rule);
   }
 }

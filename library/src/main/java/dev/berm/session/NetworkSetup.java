@@ -42,7 +42,7 @@ record NetworkSetup(
     EffectivePolicy policy = resolved.policy();
     NetworkRules rules = policy.network();
     Optional<UpstreamProxy> proxy =
-        rules.reachesOtherHosts() ? UpstreamProxy.of(host) : Optional.empty();
+        reachesOtherHosts(rules) ? UpstreamProxy.of(host) : Optional.empty();
     List<HostPattern> opened = policy.inspectedHosts();
     Optional<InterceptionContext> tls =
         opened.isEmpty() || rules.mode() == NetworkMode.NONE
@@ -50,11 +50,13 @@ record NetworkSetup(
             : Optional.of(
                 new InterceptionContext(
                     HostTrust.read(host), CertificateAuthority.of(host, opened)));
-    Optional<GpgHome> gpgHome = rules.gpgAgent().map(grant -> new GpgHome(resolved, grant));
+    Optional<GpgHome> gpgHome =
+        rules.configured().gpgAgent().map(grant -> new GpgHome(resolved, grant));
     List<KeyAgent> agents = new ArrayList<>();
     gpgHome.ifPresent(home -> agents.add(home.agent()));
     try {
       rules
+          .configured()
           .sshAgent()
           .ifPresent(grant -> agents.add(SshAgent.open(host, resolved.project(), grant)));
     } catch (BermException e) {
@@ -123,7 +125,12 @@ record NetworkSetup(
         listeners,
         policy,
         audit,
-        policy.network().reachesOtherHosts() ? () -> proxy : () -> UpstreamProxy.of(host),
+        reachesOtherHosts(policy.network()) ? () -> proxy : () -> UpstreamProxy.of(host),
         inspector);
+  }
+
+  private static boolean reachesOtherHosts(NetworkRules rules) {
+    return rules.mode() != NetworkMode.NONE
+        && (rules.mode() != NetworkMode.LISTED || !rules.configured().allowed().isEmpty());
   }
 }

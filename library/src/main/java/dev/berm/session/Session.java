@@ -9,11 +9,10 @@ import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.ExitStatus;
 import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
 import dev.berm.config.SavedApprovals;
-import dev.berm.config.Setting;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.plan.Plan;
+import dev.berm.core.rules.Variable;
 import dev.berm.network.KeyAgent;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
@@ -34,6 +33,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
 
 /**
  * One sandbox from start to end. {@link #resolve} and {@link #run} list the steps of a run, and an
@@ -221,10 +222,7 @@ public record Session(
   private static AuditLog openLog(
       ResolvedPolicy resolved, SecretStore secrets, List<String> command) {
     Map<String, String> variables = new HashMap<>(resolved.host().variables());
-    for (Setting set : resolved.policy().layers().all(PolicyKey.SET)) {
-      int equals = set.value().indexOf('=');
-      variables.put(set.value().substring(0, equals), set.value().substring(equals + 1));
-    }
+    variables.putAll(resolved.policy().layers().variables());
     AuditLog log =
         AuditLog.create(resolved.host(), new Redactor(secrets::replaceWithPlaceholders, variables));
     try {
@@ -267,7 +265,10 @@ public record Session(
 
   /** Replaces secrets with their placeholders, and adds the run's id. */
   private static Plan forCommands(Plan plan, SecretStore secrets, AuditLog log) {
-    return plan.mapVariables(secrets::replaceWithPlaceholders)
+    SortedMap<String, Variable> concealed = new TreeMap<>(plan.variables());
+    concealed.replaceAll(
+        (_, old) -> new Variable(secrets.replaceWithPlaceholders(old.value()), old.rule()));
+    return plan.withVariables(concealed)
         .plus(List.of(), secrets.variables())
         .with(Map.of("BERM_RUN", log.id()));
   }

@@ -2,6 +2,7 @@ package dev.berm.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.berm.audit.AuditLog;
 import dev.berm.audit.RemedyText;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Mount;
@@ -69,7 +70,7 @@ final class ToolCall {
   void logVerdict(String field, Object value, String what, Optional<RuleDecision> refusal)
       throws ToolException {
     Map<String, Object> event = Json.object("tool", tool, field, value, "verdict", "allowed");
-    refusal.ifPresent(decision -> event.putAll(decision.describe()));
+    refusal.ifPresent(decision -> event.putAll(AuditLog.describe(decision)));
     sandbox.site().log().record("tool", event);
     if (refusal.isPresent()) {
       throw new ToolException(RemedyText.forAgent(what, refusal.get()), true);

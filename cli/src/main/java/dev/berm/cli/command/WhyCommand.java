@@ -1,6 +1,7 @@
 package dev.berm.cli.command;
 
 import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
 import dev.berm.config.DidYouMean;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
@@ -58,7 +59,7 @@ final class WhyCommand implements StateCommand {
     if (arguments.has(Option.JSON)) {
       Map<String, Object> report =
           Json.object("version", 1, "action", question, "target", answer.target);
-      report.putAll(decision.describe());
+      report.putAll(AuditLog.describe(decision));
       report.putAll(
           Json.object(
               "line",

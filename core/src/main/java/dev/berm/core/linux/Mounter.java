@@ -75,7 +75,7 @@ public final class Mounter {
    */
   public static void requireHarmless(IOException failure, Mount mount, Plan plan) {
     if ((mount.kind() == Mount.Kind.HIDE || mount.kind() == Mount.Kind.EMPTY_FILE)
-        && Mount.needsNoMask(failure)) {
+        && needsNoMask(failure)) {
       return;
     }
     if (mount.kind().isWritable()
@@ -227,5 +227,14 @@ public final class Mounter {
 
   private void ask(Object... words) throws IOException {
     mountHelper.ask(List.of(), words);
+  }
+
+  /**
+   * Root can list another user's private folder, but with no capabilities no sandbox can enter it.
+   */
+  public static boolean needsNoMask(IOException failure) {
+    return CurrentProcess.uid() == 0
+        && failure instanceof Errno errno
+        && errno.number() == Errno.EACCES;
   }
 }

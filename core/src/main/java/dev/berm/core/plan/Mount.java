@@ -1,10 +1,7 @@
 package dev.berm.core.plan;
 
-import dev.berm.core.os.CurrentProcess;
-import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.RuleSource;
-import java.io.IOException;
 import java.util.Optional;
 
 /**
@@ -63,13 +60,6 @@ public record Mount(
   /** A mount that shows something of Berm's making. The planner finds its parent. */
   public static Mount own(Kind kind, FilePath path, Object source, String reason) {
     return new Mount(kind, path, source.toString(), RuleSource.builtIn(reason), Optional.empty());
-  }
-
-  /** Root finds files in other users' closed folders, which no mask and no sandbox can enter. */
-  public static boolean needsNoMask(IOException failure) {
-    return CurrentProcess.uid() == 0
-        && failure instanceof Errno errno
-        && errno.number() == Errno.EACCES;
   }
 
   /** Whether the mount point has to be made. None is ever made in the project. */

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -58,7 +59,6 @@ public final class MountPlanner {
     ownMounts.forEach(mount -> own.put(mount.path(), mount));
     pending.addAll(rules.pathsInGrants());
     pending.addAll(pinnedLinks);
-
     pending.addAll(own.keySet());
     pending.addAll(overlays.roots());
     pending.addAll(overlays.direct());
@@ -96,39 +96,33 @@ public final class MountPlanner {
       }
       return;
     }
-    FileRule ruling = rules.effectiveRule(path);
-    Mount.Kind wanted = kindFor(ruling.effect());
+    FileRule rule = rules.effectiveRule(path);
+    Mount.Kind wanted = kindFor(rule.effect());
     if (mine != null && wanted != Mount.Kind.WRITE) {
       add(mine.kind(), path, mine.source(), mine.rule());
       if (wanted == Mount.Kind.READ && !path.equals(Plan.SHARED_MEMORY)) {
         showEntries(path);
       }
-    } else if (ruling.isDefaultProtection() && above == Mount.Kind.WRITE && isJudged(path)) {
-      return;
+    } else if (rule.isDefaultProtection()
+        && above == Mount.Kind.WRITE
+        && (overlays.holds(path) || overlays.gates(path))) {
+      return; // the write gate or the apply of the overlay asks for consent
+
     } else if (wanted == Mount.Kind.WRITE
         && above == wanted
         && overlays.holds(path) != overlays.holds(enclosing.getFirst().path())) {
-      add(wanted, path, "", ruling.rule());
+      add(wanted, path, "", rule.rule());
     } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
       Stat.Kind kind = Stat.of(path).map(Stat::kind).orElse(Stat.Kind.LINK);
       if (wanted == Mount.Kind.READ && !above.showsHost() && holdsOwnMount(path)) {
         showEntries(path);
       } else if (kind != Stat.Kind.LINK) {
-        boolean veil =
+        boolean emptied =
             !wanted.showsHost() && kind == Stat.Kind.FOLDER && holdsAnythingVisible(path);
-        Optional<FilePath> standIn = Optional.ofNullable(substitutes.get(path));
-        add(
-            veil ? Mount.Kind.EMPTY_DIR : wanted,
-            path,
-            standIn.map(FilePath::toString).orElse(""),
-            ruling.rule());
+        String source = Objects.toString(substitutes.get(path), "");
+        add(emptied ? Mount.Kind.EMPTY_DIR : wanted, path, source, rule.rule());
       }
     }
-  }
-
-  /** Whether a change waits for consent, at the gate or in a layer, and so needs no mount. */
-  private boolean isJudged(FilePath path) {
-    return overlays.holds(path) || overlays.gates(path);
   }
 
   private static Mount.Kind kindFor(FileRule.Effect effect) {

@@ -7,7 +7,6 @@ import dev.berm.core.rules.Variable;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -15,7 +14,6 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.UnaryOperator;
 
 /**
  * What a backend builds for one run, as plain data.
@@ -55,23 +53,8 @@ public record Plan(
 
   /** Whether a generated file is mounted at a path. */
   public boolean generates(FilePath file) {
-    for (Mount mount : mounts) {
-      if (mount.kind() == Mount.Kind.GENERATED && mount.path().equals(file)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /** For a command with a folder and variables of its own. */
-  public Plan forCall(String relative, Map<String, String> set) {
-    FilePath start = folder.resolve(relative);
-    if (set.isEmpty() && start.equals(folder)) {
-      return this;
-    }
-    Map<String, String> all = new HashMap<>(set);
-    all.putIfAbsent("PWD", start.toString());
-    return withFolders(start, stateFolder).plus(List.of(), all);
+    return mounts.stream()
+        .anyMatch(mount -> mount.kind() == Mount.Kind.GENERATED && mount.path().equals(file));
   }
 
   /** Adds variables of Berm's own, unless the policy names them. */
@@ -92,12 +75,6 @@ public record Plan(
     SortedMap<String, Variable> kept = new TreeMap<>(variables);
     kept.keySet().removeAll(set.keySet());
     return withMounts(all, pins).withVariables(kept).with(set);
-  }
-
-  public Plan mapVariables(UnaryOperator<String> change) {
-    SortedMap<String, Variable> all = new TreeMap<>(variables);
-    all.replaceAll((_, old) -> new Variable(change.apply(old.value()), old.rule()));
-    return withVariables(all);
   }
 
   public Plan withFolders(FilePath start, FilePath state) {

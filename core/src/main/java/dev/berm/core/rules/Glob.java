@@ -23,14 +23,10 @@ public final class Glob {
   private final String infix;
 
   public Glob(FilePath base, String pattern) {
-    this(base, pattern, Set.of());
+    this(base, pattern, Set.of(), false);
   }
 
-  /** The pattern never looks inside a folder that has one of the skipped names. */
-  public Glob(FilePath base, String pattern, Set<String> skipped) {
-    this(base, pattern, skipped, false);
-  }
-
+  /** The pattern never matches inside a folder that has one of the skipped names. */
   public Glob(FilePath base, String pattern, Set<String> skipped, boolean ignoresCase) {
     this(
         base,
@@ -52,7 +48,6 @@ public final class Glob {
       end--;
     }
     this.prefix = first < 0 ? last : last.substring(0, first);
-
     this.suffix = first < 0 ? last : last.substring(end);
     String longest = "";
     if (first >= 0 && !ignoresCase && !last.contains("[")) {
@@ -117,8 +112,7 @@ public final class Glob {
 
   public static int firstWildcard(String text) {
     for (int i = 0; i < text.length(); i++) {
-      char c = text.charAt(i);
-      if (c == '*' || c == '?' || c == '[') {
+      if ("*?[".indexOf(text.charAt(i)) >= 0) {
         return i;
       }
     }
@@ -152,7 +146,7 @@ public final class Glob {
         : String.join("/", parts.subList(startsAtAnyDepth() ? 1 : 0, parts.size()));
   }
 
-  public boolean ignoresCase() {
+  boolean ignoresCase() {
     return ignoresCase;
   }
 

@@ -91,29 +91,27 @@ public final class HostName {
 
   /** Reads four plain decimal numbers, or an IPv6 address without brackets or a zone. */
   public static InetAddress address(String text) {
-    boolean six = text.contains(":");
-    InetAddress address = null;
-    if (consistsOf(text, "0123456789abcdefABCDEF:.")) {
-      try {
-        address = InetAddress.ofLiteral(text);
-      } catch (IllegalArgumentException e) {
-        address = null;
+
+    try {
+      if (consistsOf(text, "0123456789abcdefABCDEF:.")) {
+        InetAddress address = InetAddress.ofLiteral(text);
+        if (text.contains(":") || address.getHostAddress().equals(text)) {
+          return address;
+        }
       }
+    } catch (IllegalArgumentException e) {
+      // Reported below, in words for the user.
     }
-    if (address == null || (!six && !address.getHostAddress().equals(text))) {
-      throw new IllegalArgumentException(
-          '"' + text + "\" is not an address; write one like 192.0.2.7 or 2001:db8::7");
-    }
-    return address;
+    throw new IllegalArgumentException(
+        '"' + text + "\" is not an address; write one like 192.0.2.7 or 2001:db8::7");
   }
 
   private static boolean consistsOf(String text, String characters) {
-    for (int i = 0; i < text.length(); i++) {
-      if (characters.indexOf(text.charAt(i)) < 0) {
-        return false;
-      }
+    int i = 0;
+    while (i < text.length() && characters.indexOf(text.charAt(i)) >= 0) {
+      i++;
     }
-    return true;
+    return i == text.length();
   }
 
   private static IllegalArgumentException bad(String text, String why) {
@@ -136,7 +134,7 @@ public final class HostName {
         : address.isLoopbackAddress() || address.isAnyLocalAddress();
   }
 
-  public boolean isBeneath(HostName domain) {
+  boolean isBeneath(HostName domain) {
     return address == null && text.endsWith("." + domain.text);
   }
 

@@ -1,7 +1,6 @@
 package dev.berm.core.rules;
 
 import java.net.InetAddress;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -82,27 +81,6 @@ public final class NetworkRules {
             && configured.hostPorts.isEmpty()
             && configured.published.isEmpty();
     return empty ? NetworkMode.NONE : mode.item;
-  }
-
-  public boolean reachesOtherHosts() {
-    return mode.item == NetworkMode.PUBLIC
-        || mode.item == NetworkMode.ASK
-        || (mode.item == NetworkMode.LISTED && !configured.allowed.isEmpty());
-  }
-
-  /** The ports of the sandbox's localhost that appear on the host. */
-  public Map<Integer, RuleSource> published() {
-    return Collections.unmodifiableMap(configured.published);
-  }
-
-  /** The rule that grants gpg-agent, if one does. */
-  public Optional<RuleSource> gpgAgent() {
-    return configured.gpgAgent;
-  }
-
-  /** The rule that grants ssh-agent, if one does. */
-  public Optional<RuleSource> sshAgent() {
-    return configured.sshAgent;
   }
 
   /** The web's ports, and those that any grant of a host names. */

@@ -1,7 +1,5 @@
 package dev.berm.core.rules;
 
-import java.util.LinkedHashMap;
-import java.util.Map;
 import java.util.Optional;
 
 /** Whether an access is allowed, by which rule, and for a refusal what could allow it. */
@@ -16,16 +14,5 @@ public record RuleDecision(boolean allowed, RuleSource rule, Optional<Remedy> re
 
   public static RuleDecision deny(RuleSource rule, Remedy remedy) {
     return new RuleDecision(false, rule, Optional.of(remedy));
-  }
-
-  /** The fields of a decision in logs and reports. */
-  public Map<String, Object> describe() {
-    Map<String, Object> fields = new LinkedHashMap<>();
-    fields.put("verdict", allowed ? "allowed" : "denied");
-    fields.put("rule", rule.text());
-    fields.put("source", rule.source());
-    remedy.flatMap(Remedy::flag).ifPresent(flag -> fields.put("flag", flag));
-    remedy.ifPresent(setting -> fields.put("line", setting.line()));
-    return fields;
   }
 }

@@ -132,12 +132,12 @@ final class SbplProfile {
   /** The localhost is the host's own, so each port must be named. */
   private void addPorts(NetworkRules rules, int proxyPort) {
     Set<Integer> reached = new TreeSet<>(rules.hostPorts());
-    reached.addAll(rules.published().keySet());
+    reached.addAll(rules.configured().published().keySet());
     reached.add(proxyPort);
     for (int port : reached) {
       text.append("(allow network-outbound (remote tcp \"localhost:" + port + "\"))\n");
     }
-    for (int port : rules.published().keySet()) {
+    for (int port : rules.configured().published().keySet()) {
       text.append("(allow network-bind network-inbound (local tcp \"localhost:" + port + "\"))\n");
     }
   }

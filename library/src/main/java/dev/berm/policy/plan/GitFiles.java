@@ -53,7 +53,7 @@ public final class GitFiles {
     this.rules = policy.files().rules();
     this.hiddenNames = hiddenNames(project.root(), rules);
     GitSettings settings =
-        new GitSettings(host, policy.network().sshAgent().isPresent(), this::withCopy);
+        new GitSettings(host, policy.network().configured().sshAgent().isPresent(), this::withCopy);
     List<ConfigEntry> config = defaults(policy);
     List<ConfigEntry> users = settings.ofFiles();
     List<ConfigEntry> topmost = settings.ofVariables();

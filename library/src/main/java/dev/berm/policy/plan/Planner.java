@@ -49,7 +49,9 @@ public final class Planner {
               project.privateHome(),
               "each project has a private home"));
       own.addAll(SystemFiles.of(host));
-      own.addAll(SshFiles.of(host, policy));
+      if (policy.network().configured().sshAgent().isPresent()) {
+        own.add(SystemFiles.knownHosts(host, files.rules()));
+      }
       GitFiles git = new GitFiles(host, project, policy);
       own.addAll(git.mounts());
       for (ResolvedPath.Link link : ResolvedPath.of(host.namedHome()).links()) {

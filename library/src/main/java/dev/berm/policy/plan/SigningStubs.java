@@ -37,7 +37,7 @@ final class SigningStubs {
   }
 
   static List<Mount> mounts(NetworkRules grants) {
-    return grants.sshAgent().isPresent()
+    return grants.configured().sshAgent().isPresent()
         ? List.of()
         : List.of(
             Mount.own(Mount.Kind.GENERATED, SSH, SSH_SCRIPT, "a failure to sign is explained"));
@@ -46,7 +46,7 @@ final class SigningStubs {
   /** A user who does not sign with gpg keeps the real one, as for keys that a test suite makes. */
   static List<ConfigEntry> settings(NetworkRules grants, List<ConfigEntry> users) {
     List<ConfigEntry> config = new ArrayList<>();
-    if (grants.sshAgent().isEmpty()) {
+    if (grants.configured().sshAgent().isEmpty()) {
       config.add(new ConfigEntry("gpg.ssh.program", SSH.toString()));
     }
     boolean signs = false;
@@ -59,7 +59,7 @@ final class SigningStubs {
         formats.add(entry.value());
       }
     }
-    if (grants.gpgAgent().isEmpty()
+    if (grants.configured().gpgAgent().isEmpty()
         && signs
         && (formats.isEmpty() || formats.contains("openpgp"))) {
       config.add(new ConfigEntry("gpg.program", NO_GPG));

@@ -3,8 +3,10 @@ package dev.berm.policy.plan;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
+import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
+import dev.berm.core.rules.FileRules;
 import dev.berm.state.EphemeralHome;
 import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
@@ -12,13 +14,13 @@ import java.util.List;
 import java.util.Optional;
 
 /** The files in /etc that describe the sandbox rather than the host. */
-public final class SystemFiles {
+final class SystemFiles {
   /** Debian's launcher reads every file in this folder. */
   private static final FilePath CHROMIUM = FilePath.of("/etc/chromium.d/berm-flags");
 
   private SystemFiles() {}
 
-  public static List<Mount> of(HostEnvironment host) {
+  static List<Mount> of(HostEnvironment host) {
     String user =
         nameOf(CurrentProcess.uid(), "/etc/passwd").or(() -> host.variable("USER")).orElse("user");
     String group = nameOf(CurrentProcess.gid(), "/etc/group").orElse(user);
@@ -36,7 +38,7 @@ public final class SystemFiles {
     return files;
   }
 
-  public static List<Mount> hosted() {
+  static List<Mount> hosted() {
     return describe(EphemeralHome.USER, EphemeralHome.USER, EphemeralHome.HOME, "/bin/bash");
   }
 
@@ -72,5 +74,16 @@ public final class SystemFiles {
       }
     }
     return Optional.empty();
+  }
+
+  /** As the system-wide list, so that ssh can still add to the one in the private home. */
+  static Mount knownHosts(HostEnvironment host, FileRules rules) {
+    ResolvedPath known = ResolvedPath.of(host.home(), ".ssh/known_hosts");
+    String hosts = rules.mayRedirect(known) ? "" : OsText.ofFile(known.real()).replace("\0", "");
+    return Mount.own(
+        Mount.Kind.GENERATED,
+        FilePath.of("/etc/ssh/ssh_known_hosts2"),
+        hosts,
+        "the servers that your ssh knows are known");
   }
 }

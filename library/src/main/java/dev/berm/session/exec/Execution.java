@@ -6,6 +6,7 @@ import dev.berm.backend.Reaper;
 import dev.berm.backend.SandboxJob;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Poll;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.plan.Plan;
@@ -19,6 +20,7 @@ import dev.berm.state.Json;
 import dev.berm.workspace.gate.GateSession;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -76,7 +78,7 @@ public final class Execution implements AutoCloseable {
         request.words().stream().map(services.secrets()::replaceWithPlaceholders).toList();
     Map<String, String> variables = new TreeMap<>(request.variables());
     variables.replaceAll((_, value) -> services.secrets().replaceWithPlaceholders(value));
-    Plan plan = services.plan().forCall(request.folder(), variables);
+    Plan plan = planFor(services.plan(), request.folder(), variables);
     services
         .log()
         .record(
@@ -291,5 +293,16 @@ public final class Execution implements AutoCloseable {
     } finally {
       sandbox.leave(this);
     }
+  }
+
+  /** The sandbox's plan, with one command's own folder and variables. */
+  private static Plan planFor(Plan plan, String folder, Map<String, String> variables) {
+    FilePath start = plan.folder().resolve(folder);
+    if (variables.isEmpty() && start.equals(plan.folder())) {
+      return plan;
+    }
+    Map<String, String> all = new HashMap<>(variables);
+    all.putIfAbsent("PWD", start.toString());
+    return plan.withFolders(start, plan.stateFolder()).plus(List.of(), all);
   }
 }

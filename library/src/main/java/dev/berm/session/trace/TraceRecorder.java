@@ -64,8 +64,7 @@ final class TraceRecorder {
             new NotifyingProcess(call).pid(),
             "probe",
             access.probe() ? true : null);
-    decision
-        .describe()
+    AuditLog.describe(decision)
         .forEach((key, value) -> event.put(key, store.replaceWithPlaceholders(value.toString())));
     log.recordRepeatable("file", event);
     if (!decision.allowed()) {
@@ -105,7 +104,7 @@ final class TraceRecorder {
             "command", command,
             "folder", shown(exec.folder(), MAX_PATH),
             "verdict", "allowed");
-    forbidding.ifPresent(rule -> event.putAll(RuleDecision.deny(rule).describe()));
+    forbidding.ifPresent(rule -> event.putAll(AuditLog.describe(RuleDecision.deny(rule))));
     log.recordRepeatable("exec", event);
     if (forbidding.isPresent()) {
       String line = shown(TerminalEscaper.command(command), MAX_COMMAND_SHOWN);

@@ -2,6 +2,7 @@ package dev.berm.workspace.hidden;
 
 import dev.berm.BermException;
 import dev.berm.core.linux.LiveMounts;
+import dev.berm.core.linux.Mounter;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
@@ -129,7 +130,7 @@ final class Masks {
       }
       return true;
     } catch (IOException e) {
-      if (action.equals("hide") && Mount.needsNoMask(e)) {
+      if (action.equals("hide") && Mounter.needsNoMask(e)) {
         return true;
       }
       // The path is gone, or an overlay does not show it yet. EINVAL: it is no mount point any

@@ -59,6 +59,7 @@ class GateCallsTest {
 
   private HiddenFiles start(String... options) throws IOException {
     ResolvedPolicy resolved = resolve(options);
+    resolved.policy().files().prepareForRun();
     started.add(
         HiddenFiles.start(
             resolved.project(),
