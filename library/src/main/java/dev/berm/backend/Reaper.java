@@ -73,7 +73,7 @@ public final class Reaper implements AutoCloseable {
     }
   }
 
-  /** Kills the command and all that it started. Wait for {@link News#GONE} before closing. */
+  /** Kills the command and all that it started. Wait for {@link EventKind#GONE} before closing. */
   public void endTree() {
     channel.frames().endOutput();
   }
