@@ -59,7 +59,7 @@ public record RunResult(
               advice.add(
                   "--profile "
                       + name
-                      + " brings in your registry and its cache; berm init makes that last"));
+                      + " brings in your registry and its cache; berm init saves it in berm.toml"));
     }
     return new RunResult(
         id,

@@ -43,7 +43,7 @@ final class UndoCommand implements StateCommand {
               + Quantity.count(count, "change")
               + " of "
               + what
-              + (count == 0 ? "" : "; to have that again: berm apply " + undo.run()));
+              + (count == 0 ? "" : "; to redo it: berm apply " + undo.run()));
       return 0;
     }
   }

@@ -99,7 +99,7 @@ final class WhyCommand implements StateCommand {
     RuleDecision decision = policy.network().mayConnect(to);
     boolean named = decision.allowed() && to.host().address().isEmpty() && !to.host().isLocal();
     Optional<String> note =
-        Optional.of("its address is judged on connecting; a private one needs --allow-private")
+        Optional.of("its address is checked on connecting; a private one needs --allow-private")
             .filter(_ -> named);
     if (decision.allowed() && policy.requests().governs(to)) {
       note =

@@ -179,7 +179,7 @@ public final class Learner {
     }
     remarks.add(
         Quantity.count(proposer.granted.size(), "grant")
-            + ", untried: the command may need more, or less; to have that found out, use: berm learn -- COMMAND");
+            + ", untried: the command may need more, or less; to find out, use: berm learn -- COMMAND");
     return new LearnResult(text.lines(), remarks);
   }
 
