@@ -104,8 +104,8 @@ public final class Backends {
     return backend;
   }
 
-  /** Returns the policy, or throws for the first rule that its backend could never enforce. */
-  public static ResolvedPolicy requireSupport(ResolvedPolicy resolved, boolean trace) {
+  /** Throws for the first rule that the backend could never enforce. */
+  public static void requireSupport(ResolvedPolicy resolved, boolean trace) {
     Backend backend = resolved.backend();
     EffectivePolicy policy = resolved.policy();
     for (Feature feature : new TreeSet<>(backend.refusals().keySet())) {
@@ -124,7 +124,6 @@ public final class Backends {
                 + "; remove that, or choose another backend");
       }
     }
-    return resolved;
   }
 
   /** Gives a backend the part of the policy that it needs. */

@@ -8,15 +8,18 @@ import dev.berm.backend.Backend;
 import dev.berm.backend.BuiltSandbox;
 import dev.berm.backend.EnforcementReport;
 import dev.berm.backend.ExitStatus;
+import dev.berm.backend.SandboxSpec;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.SavedApprovals;
 import dev.berm.core.os.CurrentProcess;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.Variable;
 import dev.berm.network.KeyAgent;
 import dev.berm.network.NetworkAudit;
 import dev.berm.network.SandboxNetwork;
 import dev.berm.os.Diagnostics;
+import dev.berm.policy.EffectivePolicy;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.secret.SecretStore;
 import dev.berm.session.control.ControlServer;
@@ -105,13 +108,14 @@ public record Session(
     SecretStore secrets = resolved.openSecrets();
     List<String> command = workload.command(secrets);
 
+    // Open the log. From here on, a failure is its last event.
     try (AuditLog log = openLog(resolved, secrets, command)) {
-      try (WorkspaceSession workspace =
-          new WorkspaceSession(Backends.requireSupport(resolved, trace), log.id(), continued)) {
+      try (WorkspaceSession workspace = new WorkspaceSession(resolved, log.id(), continued)) {
+        Backends.requireSupport(resolved, trace);
         AgentSession agents = AgentSession.prepare(resolved, workspace, secrets);
         NetworkAudit traffic = new NetworkAudit(log);
         EnforcementReport enforcement = new EnforcementReport();
-        Optional<Tracer> tracer = Optional.empty();
+        Optional<Tracer> tracer;
         ExitStatus status;
 
         // Plan, and start the sandbox.
@@ -119,7 +123,7 @@ public record Session(
             RedactedFiles redacted = new RedactedFiles(project, files);
             NetworkSetup network = NetworkSetup.of(resolved);
             BuiltSandbox sandbox =
-                build(resolved, workspace, refusals, redacted, network, enforcement)) {
+                planAndBuild(resolved, workspace, refusals, redacted, network, enforcement)) {
           PlanReport report = new PlanReport(resolved, sandbox, network, enforcement);
           report.requireLimits();
           Plan plan = sandbox.plan();
@@ -131,19 +135,8 @@ public record Session(
           // Start the services.
           agents.startLoginSync();
           traffic.onRefusal(refusals::add);
-          if (trace || !resolved.policy().commands().isEmpty()) {
-            tracer =
-                Optional.of(
-                    new Tracer(
-                        resolved.policy(),
-                        plan,
-                        resolved.host().home(),
-                        trace,
-                        log,
-                        secrets,
-                        refusals));
-            sandbox.intercept(tracer.get());
-          }
+          tracer = newTracer(resolved, plan, trace, log, secrets, refusals);
+          tracer.ifPresent(sandbox::intercept);
           workspace.begin(plan, log.redact(command), diagnostics);
           try (Tracer _ = tracer.orElse(null);
               HiddenFiles hidden =
@@ -154,7 +147,7 @@ public record Session(
               SandboxNetwork gateway = network.start(sandbox.listeners(), secrets, traffic)) {
             redacted.follow(hidden, sandbox.liveMounts(), diagnostics);
 
-            // Run the command.
+            // Run the command. The services and then the sandbox stop when it returns.
             status =
                 workload.run(
                     new Session(
@@ -180,6 +173,7 @@ public record Session(
           workspace.end(log, diagnostics);
         }
 
+        // Save what the agents wrote, and close the log.
         agents.finish(diagnostics);
         RunResult result =
             RunResult.of(
@@ -204,18 +198,14 @@ public record Session(
   public static PlanReport dryRun(ResolvedPolicy resolved, String name) {
     resolved.policy().files().prepareForRun();
     EnforcementReport enforcement = new EnforcementReport();
-    try (WorkspaceSession workspace = new WorkspaceSession(resolved, name, Optional.empty())) {
-      try (RefusalFile refusals = new RefusalFile(resolved.project());
-          RedactedFiles redacted =
-              new RedactedFiles(resolved.project(), resolved.policy().files());
-          NetworkSetup network = NetworkSetup.of(resolved);
-          BuiltSandbox sandbox =
-              build(resolved, workspace, refusals, redacted, network, enforcement)) {
-        sandbox.confine(List.of());
-        return new PlanReport(resolved, sandbox, network, enforcement);
-      } finally {
-        workspace.abandon();
-      }
+    try (WorkspaceSession workspace = new WorkspaceSession(resolved, name, Optional.empty());
+        RefusalFile refusals = new RefusalFile(resolved.project());
+        RedactedFiles redacted = new RedactedFiles(resolved.project(), resolved.policy().files());
+        NetworkSetup network = NetworkSetup.of(resolved);
+        BuiltSandbox sandbox =
+            planAndBuild(resolved, workspace, refusals, redacted, network, enforcement)) {
+      sandbox.confine(List.of());
+      return new PlanReport(resolved, sandbox, network, enforcement);
     }
   }
 
@@ -240,7 +230,7 @@ public record Session(
     }
   }
 
-  private static BuiltSandbox build(
+  private static BuiltSandbox planAndBuild(
       ResolvedPolicy resolved,
       WorkspaceSession workspace,
       RefusalFile refusals,
@@ -250,17 +240,28 @@ public record Session(
     try {
       Plan plan =
           refusals.addTo(network.addTo(redacted.addTo(resolved.plan(), resolved.backend())));
-      return new BuiltSandbox(
-          resolved
-              .backend()
-              .build(
-                  Backends.spec(
-                      resolved, plan, workspace.overlays(), network.agents(), enforcement)));
+      SandboxSpec spec =
+          Backends.spec(resolved, plan, workspace.overlays(), network.agents(), enforcement);
+      return new BuiltSandbox(resolved.backend().build(spec));
     } finally {
       // The mounts stay usable, and no other sandbox can reach these files by path.
       network.agents().forEach(KeyAgent::unlink);
       refusals.unlink();
     }
+  }
+
+  private static Optional<Tracer> newTracer(
+      ResolvedPolicy resolved,
+      Plan plan,
+      boolean trace,
+      AuditLog log,
+      SecretStore secrets,
+      RefusalFile refusals) {
+    EffectivePolicy policy = resolved.policy();
+    FilePath home = resolved.host().home();
+    return trace || !policy.commands().isEmpty()
+        ? Optional.of(new Tracer(policy, plan, home, trace, log, secrets, refusals))
+        : Optional.empty();
   }
 
   /** Replaces secrets with their placeholders, and adds the run's id. */

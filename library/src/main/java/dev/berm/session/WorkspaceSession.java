@@ -143,8 +143,6 @@ final class WorkspaceSession implements AutoCloseable {
     sinceCheckpoint = checkpoint.flatMap(taken -> taken.conclude(resolved.host(), diagnostics));
     if (begun) {
       applyOrHold(log, diagnostics);
-    } else {
-      abandon();
     }
   }
 
@@ -160,7 +158,7 @@ final class WorkspaceSession implements AutoCloseable {
   }
 
   /** Removes new layers in which nothing has run. */
-  void abandon() {
+  private void abandon() {
     home.ifPresent(held -> held.end(_ -> {}));
     try {
       if (layers.isPresent() && layers.get().held().name().equals(run)) {
@@ -255,6 +253,12 @@ final class WorkspaceSession implements AutoCloseable {
 
   @Override
   public void close() {
-    layers.ifPresent(OverlaySession::close);
+    try {
+      if (!begun) {
+        abandon();
+      }
+    } finally {
+      layers.ifPresent(OverlaySession::close);
+    }
   }
 }

@@ -72,7 +72,8 @@ public record SandboxPolicyInputs(
     }
     for (Setting setting : settings) {
       if (NEED_A_USER.contains(setting.key()) && !setting.value().equals("false")) {
-        throw setting.fault("a hosted sandbox has no project and no user on this machine; remove this");
+        throw setting.fault(
+            "a hosted sandbox has no project and no user on this machine; remove this");
       }
     }
     return MergedSettings.of(settings);

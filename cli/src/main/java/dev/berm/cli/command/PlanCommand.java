@@ -32,8 +32,8 @@ final class PlanCommand implements StateCommand {
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
     Map<String, Object> plan = Json.object("version", 1);
     ResolvedPolicy resolved = ResolvedPolicy.of(host, arguments.request(arguments.words()));
-    PlanReport report =
-        Session.dryRun(Backends.requireSupport(resolved, false), "0-plan-" + CurrentProcess.pid());
+    Backends.requireSupport(resolved, false);
+    PlanReport report = Session.dryRun(resolved, "0-plan-" + CurrentProcess.pid());
     report.requireLimits();
     plan.putAll(report.toJson());
     if (arguments.has(Option.JSON)) {
