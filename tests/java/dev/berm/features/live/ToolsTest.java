@@ -352,7 +352,7 @@ class ToolsTest extends GatewayFixture {
               project.resolve("secrets/token"),
               home.resolve("shown/file"))) {
         String before = Files.readString(target);
-        Preflight real = new PolicyChecks(live.site());
+        Preflight real = new PolicyChecks(live.session());
         Preflight swapping =
             new Preflight() {
               @Override

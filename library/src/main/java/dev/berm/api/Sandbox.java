@@ -45,8 +45,8 @@ public final class Sandbox implements AutoCloseable {
   private Sandbox(LiveSandbox live, Deque<String> messages) {
     this.live = live;
     this.messages = messages;
-    HostEnvironment host = live.site().resolved().host();
-    this.run = new Run(host, RunLog.of(host, live.site().log().id()));
+    HostEnvironment host = live.session().resolved().host();
+    this.run = new Run(host, RunLog.of(host, live.session().log().id()));
   }
 
   /** Builds a sandbox, whose warnings go to {@link System#err}. */
@@ -114,7 +114,7 @@ public final class Sandbox implements AutoCloseable {
             policy.host, request, line -> warnings.accept(TerminalEscaper.escape(line)));
     result.advice().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     result.lastLine().ifPresent(advice);
-    result.lastAct().run();
+    result.reraiseSignal().run();
     if (!result.cutShort()) {
       completed.accept(result.id());
     }

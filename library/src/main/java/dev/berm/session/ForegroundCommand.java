@@ -27,20 +27,20 @@ import org.jspecify.annotations.Nullable;
 public final class ForegroundCommand implements Workload {
   private static final long GRACE_SECONDS = 3;
 
-  private final ResolvedPolicy setup;
+  private final ResolvedPolicy resolved;
   private final List<String> given;
   private @Nullable ForegroundClient client;
   private volatile boolean stopped;
 
-  public ForegroundCommand(ResolvedPolicy setup, List<String> given) {
-    this.setup = setup;
+  public ForegroundCommand(ResolvedPolicy resolved, List<String> given) {
+    this.resolved = resolved;
     this.given = given;
   }
 
   @Override
   public List<String> command(SecretStore store) {
     List<String> command = given.stream().map(store::replaceWithPlaceholders).toList();
-    for (AgentLayout agent : AgentLayout.among(setup.policy().profiles())) {
+    for (AgentLayout agent : AgentLayout.among(resolved.policy().profiles())) {
       command = agent.complete(command);
     }
     return command;
@@ -51,9 +51,9 @@ public final class ForegroundCommand implements Workload {
     BuiltSandbox built = session.sandbox();
     ProcessSettings.raiseDescriptorLimit();
     ProcessSettings.forbidCoreDumps();
-    boolean clipboard = setup.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
+    boolean clipboard = resolved.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
     try (ForegroundClient attached =
-        new ForegroundClient(setup.host(), built, session.diagnostics())) {
+        new ForegroundClient(resolved.host(), built, session.diagnostics())) {
       client = attached;
       boolean foreground = attached.attach(clipboard);
       RunningSandbox sandbox = built.confine(attached.streams());
@@ -73,7 +73,7 @@ public final class ForegroundCommand implements Workload {
       Optional<RuleSource> rule = session.tracer().flatMap(Tracer::startDenial);
       throw rule.isPresent()
           ? StartFailure.denied(command.getFirst(), rule.get())
-          : StartFailure.explain(setup, session.plan(), command.getFirst(), e);
+          : StartFailure.explain(resolved, session.plan(), command.getFirst(), e);
     }
   }
 
@@ -85,7 +85,7 @@ public final class ForegroundCommand implements Workload {
   }
 
   @Override
-  public Runnable lastAct(ExitStatus status) {
+  public Runnable reraiseSignal(ExitStatus status) {
     return () -> requireNonNull(client).dieIfInterrupted(status);
   }
 

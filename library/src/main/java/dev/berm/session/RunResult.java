@@ -19,7 +19,8 @@ import java.util.Optional;
  * @param failures connections that were allowed and failed
  * @param advice the limits that were reached and all that was refused, each with its remedy
  * @param changed how much the run changed in place, in a few words
- * @param lastAct ends Berm by the signal that ended the command, where an exit status would not do
+ * @param reraiseSignal ends Berm by the signal that ended the command, where an exit status would
+ *     not do
  * @param cutShort whether the user asked the run to end
  */
 public record RunResult(
@@ -30,7 +31,7 @@ public record RunResult(
     List<String> failures,
     List<String> advice,
     Optional<String> changed,
-    Runnable lastAct,
+    Runnable reraiseSignal,
     boolean cutShort) {
   private static final int MAX_SHOWN = 8;
 
@@ -69,7 +70,7 @@ public record RunResult(
         traffic.failures(),
         advice,
         changed,
-        workload.lastAct(exit),
+        workload.reraiseSignal(exit),
         workload.wasCutShort());
   }
 

@@ -14,7 +14,7 @@ public interface Workload {
   ExitStatus run(Session session) throws IOException;
 
   /** See {@link RunResult}. */
-  default Runnable lastAct(ExitStatus status) {
+  default Runnable reraiseSignal(ExitStatus status) {
     return () -> {};
   }
 

@@ -71,7 +71,7 @@ final class ToolCall {
       throws ToolException {
     Map<String, Object> event = Json.object("tool", tool, field, value, "verdict", "allowed");
     refusal.ifPresent(decision -> event.putAll(AuditLog.describe(decision)));
-    sandbox.site().log().record("tool", event);
+    sandbox.session().log().record("tool", event);
     if (refusal.isPresent()) {
       throw new ToolException(RemedyText.forAgent(what, refusal.get()), true);
     }
@@ -84,13 +84,13 @@ final class ToolCall {
     }
     String path =
         given.equals("~") || given.startsWith("~/")
-            ? sandbox.site().resolved().host().namedHome() + given.substring(1)
+            ? sandbox.session().resolved().host().namedHome() + given.substring(1)
             : given.startsWith("/") || given.startsWith("./") || given.equals(".")
                 ? given
                 : "./" + given;
     logVerdict(
         "path",
-        sandbox.site().plan().folder().resolve(path),
+        sandbox.session().plan().folder().resolve(path),
         (write ? "to write " : "to read ") + given,
         preflight.pathDenial(path, write));
     return path;
@@ -98,9 +98,9 @@ final class ToolCall {
 
   /** A note if the path is in a private folder, which the model may mistake for the user's. */
   String privateFolderNote(String text, boolean write) {
-    Plan plan = sandbox.site().plan();
+    Plan plan = sandbox.session().plan();
     FilePath path = plan.folder().resolve(text);
-    FileRules rules = sandbox.site().resolved().policy().files().rules();
+    FileRules rules = sandbox.session().resolved().policy().files().rules();
     return plan.mountHolding(path)
         .filter(mount -> mount.kind() == Mount.Kind.PRIVATE || mount.kind() == Mount.Kind.TEMPORARY)
         .map(mount ->

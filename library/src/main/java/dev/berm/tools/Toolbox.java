@@ -22,7 +22,7 @@ public final class Toolbox {
   private final FileTools files = new FileTools();
 
   public Toolbox(LiveSandbox sandbox) {
-    this(sandbox, new PolicyChecks(sandbox.site()));
+    this(sandbox, new PolicyChecks(sandbox.session()));
   }
 
   public Toolbox(LiveSandbox sandbox, Preflight preflight) {
@@ -46,9 +46,9 @@ public final class Toolbox {
   /** Only the first line is logged, since the rest may be a file's or a page's content. */
   public Answer fail(String tool, String text) {
     String first =
-        sandbox.site().secrets().replaceWithPlaceholders(text.lines().findFirst().orElse(""));
+        sandbox.session().secrets().replaceWithPlaceholders(text.lines().findFirst().orElse(""));
     sandbox
-        .site()
+        .session()
         .log()
         .record(
             "tool",

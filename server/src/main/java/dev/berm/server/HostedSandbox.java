@@ -88,7 +88,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     if (most > 0 && (found > most || found == 0)) {
       String problem =
           "the "
-              + live.site().resolved().backend().name()
+              + live.session().resolved().backend().name()
               + " backend does not hold a home to "
               + quota.written(Quota.DISK);
       if (quota.given().containsKey(Quota.DISK)) {
@@ -104,11 +104,11 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   }
 
   public RunLog run() {
-    return RunLog.of(live.site().resolved().host(), live.site().log().id());
+    return RunLog.of(live.session().resolved().host(), live.session().log().id());
   }
 
   public FileCalls files() {
-    return new FileCalls(this, live.site().plan());
+    return new FileCalls(this, live.session().plan());
   }
 
   /** A command of the client's, in a folder as {@link FileCalls#resolve} reads it. */
@@ -166,19 +166,19 @@ public final class HostedSandbox implements SandboxRegistry.Location {
 
   /** Connects to a port of the sandbox's localhost. */
   public Fd connect(int port) {
-    if (!live.site().sandbox().listeners().hasOwnLocalhost()) {
+    if (!live.session().sandbox().listeners().hasOwnLocalhost()) {
       throw HttpError.unsupported(
-          "reaching a port with the " + live.site().resolved().backend().name() + " backend");
+          "reaching a port with the " + live.session().resolved().backend().name() + " backend");
     }
     try {
-      return live.site().gateway().connectInside(port, OWNER_ACCESS);
+      return live.session().gateway().connectInside(port, OWNER_ACCESS);
     } catch (IOException e) {
       throw new HttpError(502, "the port is not open: " + BermException.reason(e));
     }
   }
 
   public void logNewEnd(Instant end) {
-    live.site().log().record("change", Json.object("action", "timeout", "until", end));
+    live.session().log().record("change", Json.object("action", "timeout", "until", end));
   }
 
   /** Ends the sandbox at once, and completes its log. */

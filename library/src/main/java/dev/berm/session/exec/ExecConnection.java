@@ -42,7 +42,7 @@ final class ExecConnection {
         try (Fd inner = ends.second()) {
           boolean clipboard =
               sandbox
-                  .site()
+                  .session()
                   .resolved()
                   .policy()
                   .layers()
@@ -87,7 +87,7 @@ final class ExecConnection {
     String timeout = words.get(3);
     return new ExecRequest(
         words.subList(5 + gap, words.size()),
-        sandbox.site().resolved().startFolder(FilePath.of(words.get(1))).toString(),
+        sandbox.session().resolved().startFolder(FilePath.of(words.get(1))).toString(),
         variables,
         timeout.isEmpty() ? 0 : Setting.flag(PolicyKey.TIMEOUT, timeout).as(Quantity::millis));
   }

@@ -79,7 +79,7 @@ public final class LiveSandbox implements AutoCloseable {
         .daemon()
         .name("berm-sandbox")
         .start(() -> sandbox.live(() -> Session.run(setup, workload, earlier, trace, diagnostics)));
-    sandbox.site();
+    sandbox.session();
     return sandbox;
   }
 
@@ -133,7 +133,7 @@ public final class LiveSandbox implements AutoCloseable {
     }
   }
 
-  public Session site() {
+  public Session session() {
     return result(ready);
   }
 
@@ -146,7 +146,7 @@ public final class LiveSandbox implements AutoCloseable {
     requireOpen();
     try {
       ControlServer server = requireNonNull(control);
-      names.add(SandboxNameLock.take(site().resolved().host(), name, server.awaitSocket()));
+      names.add(SandboxNameLock.take(session().resolved().host(), name, server.awaitSocket()));
       server.acceptCommands((client, request) -> serve(client, request, warnings));
     } catch (IOException e) {
       throw new BermException(
@@ -177,7 +177,9 @@ public final class LiveSandbox implements AutoCloseable {
       try {
         name.close();
       } catch (IOException e) {
-        site().diagnostics().report("cannot remove the sandbox's name: " + BermException.reason(e));
+        session()
+            .diagnostics()
+            .report("cannot remove the sandbox's name: " + BermException.reason(e));
       }
     }
   }
@@ -196,7 +198,7 @@ public final class LiveSandbox implements AutoCloseable {
   synchronized Execution newCall() {
     requireOpen();
     try {
-      Execution execution = new Execution(this, site(), ++count, confined.join().newReaper());
+      Execution execution = new Execution(this, session(), ++count, confined.join().newReaper());
       calls.add(execution);
       return execution;
     } catch (IOException e) {
@@ -231,7 +233,7 @@ public final class LiveSandbox implements AutoCloseable {
     emptied.copy().completeOnTimeout("", NEWS_MILLIS, TimeUnit.MILLISECONDS).join();
     return whyEnded()
         .or(() ->
-            site().resolved().policy().limits().stream()
+            session().resolved().policy().limits().stream()
                 .filter(limit -> limit.kind() == Limit.Kind.MEMORY)
                 .filter(limit -> confined.join().hasReached(limit.kind()))
                 .findFirst()
@@ -284,7 +286,7 @@ public final class LiveSandbox implements AutoCloseable {
 
   private void end(String cause) {
     try {
-      site().log().record("change", Json.object("action", "end", "reason", cause));
+      session().log().record("change", Json.object("action", "end", "reason", cause));
     } finally {
       running().forEach(Execution::terminate);
       awaitCalls();

@@ -44,7 +44,10 @@ public final class PipedProcess extends Process {
 
   public static Process start(LiveSandbox sandbox, ExecRequest request, boolean mergeErrors) {
     return start(
-        sandbox, request, _ -> new Pipes(true, mergeErrors ? 1 : 2), sandbox.site().diagnostics());
+        sandbox,
+        request,
+        _ -> new Pipes(true, mergeErrors ? 1 : 2),
+        sandbox.session().diagnostics());
   }
 
   /**
