@@ -134,7 +134,7 @@ public record MergedSettings(
     }
   }
 
-  /** These layers, with other settings. */
+  /** A copy with other settings. */
   public MergedSettings with(List<Setting> others) {
     return new MergedSettings(List.copyOf(others), files, widening, digest);
   }

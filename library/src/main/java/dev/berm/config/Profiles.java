@@ -26,7 +26,7 @@ public final class Profiles {
   public static final List<String> AGENTS =
       List.of("claude", "codex", "gemini", "opencode", "copilot", "aider");
 
-  /** These grant a registry, so only the user's word selects one, never a command's name. */
+  /** These grant a registry, so a command's name never selects one. */
   public static final List<String> TOOLCHAINS =
       List.of("maven", "gradle", "npm", "pnpm", "pip", "uv", "cargo", "go");
 
@@ -163,7 +163,7 @@ public final class Profiles {
           PolicyFile.parse(text.get().getBytes(UTF_8), "profile " + name, SettingSource.PROFILE));
     }
     if (file.isPresent()) {
-      // As config.toml, so that what it makes writable is guarded like any grant of the user's.
+      // Ranked as config.toml, so that its write grants get the built-in protections too.
       String shown = host.orElseThrow().abbreviate(file.get());
       settings.addAll(
           PolicyFile.parse(

@@ -77,7 +77,7 @@ public final class SavedApprovals {
     }
   }
 
-  /** Another run of the project may be adding a host too, and may have been suspended at it. */
+  /** Gives up after two seconds, since the run that has the lock may be suspended. */
   private static void lock(Fd folder) throws IOException {
     for (int attempt = 0; !folder.tryLock(); attempt++) {
       if (attempt == LOCK_ATTEMPTS) {

@@ -18,7 +18,7 @@ public final class Trust {
     return settings.stream().filter(setting -> widens(below, setting)).toList();
   }
 
-  /** Request rules restrict a host that has none, but add to what any other layer's rules allow. */
+  /** Request rules restrict a host that has none, but widen it if another source has rules too. */
   static List<Setting> furtherRequests(List<Setting> all) {
     List<Setting> rules = all.stream().filter(setting -> setting.key() == PolicyKey.HTTP).toList();
     List<Setting> own =

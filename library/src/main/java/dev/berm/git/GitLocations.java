@@ -8,16 +8,15 @@ import java.util.NavigableSet;
 import java.util.Set;
 
 /**
- * Where git keeps and finds things at launch.
+ * Git's files and folders at launch.
  *
- * @param folders every git folder, those of submodules and linked work trees included
- * @param workTrees the work trees whose repository is guarded
- * @param usersRemotes the writable paths that a push or checkout may go to, and the links on its
- *     way
- * @param remotes those, and the paths that git would take the name of a remote for
- * @param named the files outside the writable grants that git's config names
- * @param configs the configs of repositories in which the sandbox must find no credential
- * @param redacted those that have one at launch, and the logs that do
+ * @param folders every git folder, including those of submodules and linked work trees
+ * @param workTrees the work trees whose repository is protected
+ * @param named the files outside the write grants that git's config names
+ * @param configs the repositories' configs in which the sandbox must see no credential
+ * @param redacted the configs and reflogs that have a credential at launch
+ * @param usersRemotes the writable targets of a push or checkout, and the links that lead there
+ * @param remotes the same, and the paths that git would use if a remote's name were undefined
  */
 public record GitLocations(
     NavigableSet<FilePath> folders,

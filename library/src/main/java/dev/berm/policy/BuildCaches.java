@@ -17,15 +17,15 @@ final class BuildCaches {
   private static final RuleSource RULE =
       RuleSource.builtIn("package caches are shared, and changes stay private");
 
-  /** A build file calls for a cache if it has the word, which may be empty. */
+  /** A build file needs the cache if it contains the word. An empty word always matches. */
   private record Use(String cache, String word) {}
 
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final Map<String, List<Use>> uses = new HashMap<>();
   private final Set<String> needed = new TreeSet<>();
 
-  BuildCaches(FileRulesBuilder draft) {
-    this.draft = draft;
+  BuildCaches(FileRulesBuilder builder) {
+    this.builder = builder;
     for (DataFile.Row row : DataFile.rows(BuildCaches.class, "caches.txt")) {
       for (String written : row.from(1)) {
         List<String> parts = OsText.split(written, '=');
@@ -50,7 +50,7 @@ final class BuildCaches {
 
   void grant() {
     for (String cache : needed) {
-      draft.grantIfSafe(draft.resolve(cache), FileRule.Effect.CACHE, RULE);
+      builder.grantIfSafe(builder.resolve(cache), FileRule.Effect.CACHE, RULE);
     }
   }
 }

@@ -55,7 +55,7 @@ public final class CommandRules {
         return rule.matches(lastName(word), arguments.subList(i + 1, arguments.size()));
       }
       if (!word.startsWith("--") && word.contains("c")) {
-        return false; // code follows, and what that starts is judged in its turn
+        return false; // -c: a program that the script starts is checked at its own execve
       }
     }
     return false;

@@ -21,23 +21,23 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
 
-/** The file rules that profiles, policy files and flags spell out. */
+/** The file rules that profiles, policy files and flags configure. */
 final class ConfiguredFileRules {
 
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final MergedSettings settings;
   private final boolean sharesShm;
 
-  ConfiguredFileRules(FileRulesBuilder draft, MergedSettings settings, boolean sharesShm) {
-    this.draft = draft;
+  ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, boolean sharesShm) {
+    this.builder = builder;
     this.settings = settings;
     this.sharesShm = sharesShm;
   }
 
   void addWriteGrants() {
     requireSafeToWrite(
-        draft.project.root(), problem -> new BermException("the project " + problem));
-    // Every writable place must be known before any link is believed.
+        builder.project.root(), problem -> new BermException("the project " + problem));
+    // Links are checked last, since any of the write grants may let a sandbox replace one.
     List<Setting> writes = settings.all(PolicyKey.WRITE);
     writes.forEach(setting -> grant(setting, FileRule.Effect.WRITE));
     writes.forEach(this::requireNoWritableLink);
@@ -47,20 +47,20 @@ final class ConfiguredFileRules {
     addWriteGrants();
     for (Setting setting : settings.all(PolicyKey.READ)) {
       if (setting.rule().layer() == SettingSource.PROFILE) {
-        draft.grantIfSafe(resolve(setting), FileRule.Effect.READ, setting.rule());
+        builder.grantIfSafe(resolve(setting), FileRule.Effect.READ, setting.rule());
       } else {
         requireNoWritableLink(setting);
         grant(setting, FileRule.Effect.READ);
       }
     }
     for (Setting setting : settings.all(PolicyKey.CACHE)) {
-      ResolvedPath trail = resolve(setting);
-      if (draft.host.home().within(trail.real())
-          || trail.real().withinAny(FileRules.KERNEL_FOLDERS)
-          || Stat.is(trail.real(), Stat.Kind.FILE)) {
-        throw setting.fault(trail.real() + " cannot be a cache; name one tool's own folder");
+      ResolvedPath resolved = resolve(setting);
+      if (builder.host.home().within(resolved.real())
+          || resolved.real().withinAny(FileRules.KERNEL_FOLDERS)
+          || Stat.is(resolved.real(), Stat.Kind.FILE)) {
+        throw setting.fault(resolved.real() + " cannot be a cache; name one tool's own folder");
       }
-      draft.grantIfSafe(trail, FileRule.Effect.CACHE, setting.rule());
+      builder.grantIfSafe(resolved, FileRule.Effect.CACHE, setting.rule());
     }
     settings.all(PolicyKey.HIDE).forEach(setting -> deny(setting, FileRule.Effect.HIDE));
     settings.all(PolicyKey.PROTECT).forEach(setting -> deny(setting, FileRule.Effect.PROTECT));
@@ -72,7 +72,7 @@ final class ConfiguredFileRules {
     for (Setting setting : settings.all(PolicyKey.DIRECT)) {
       requireNoWritableLink(setting);
       FilePath path = resolve(setting).real();
-      if (Stat.exists(path) && draft.isInWritableGrant(path)) {
+      if (Stat.exists(path) && builder.isInWritableGrant(path)) {
         paths.add(path);
       } else if (setting.rule().layer() == SettingSource.FLAG
           || Stat.exists(path)
@@ -81,7 +81,7 @@ final class ConfiguredFileRules {
             path
                 + " must exist and be writable; name it without a wildcard, and grant it with --write if it is outside the project");
       } else {
-        draft.warnings.add(
+        builder.warnings.add(
             setting.rule().source() + ": " + path + " does not exist, so it is not direct");
       }
     }
@@ -89,8 +89,8 @@ final class ConfiguredFileRules {
   }
 
   private void grant(Setting setting, FileRule.Effect effect) {
-    ResolvedPath trail = resolve(setting);
-    FilePath path = trail.real();
+    ResolvedPath resolved = resolve(setting);
+    FilePath path = resolved.real();
     if (effect == FileRule.Effect.WRITE) {
       requireSafeToWrite(path, setting::fault);
     }
@@ -105,7 +105,7 @@ final class ConfiguredFileRules {
           path + " is a socket, and the host's sockets stay out of reach; remove the rule");
     }
     if (Stat.exists(path)) {
-      draft.grant(trail, new FileRule(effect, setting.rule()));
+      builder.grant(resolved, new FileRule(effect, setting.rule()));
     } else if (Glob.isPattern(setting.value())) {
       throw setting.fault(
           "a grant takes no wildcard; name the folder or file in place of \""
@@ -114,7 +114,7 @@ final class ConfiguredFileRules {
     } else if (setting.rule().layer() == SettingSource.FLAG) {
       throw setting.fault(path + " does not exist; create it first, or correct the path");
     } else {
-      draft.warnings.add(
+      builder.warnings.add(
           setting.rule().source() + ": " + path + " does not exist, so it is not granted");
     }
   }
@@ -128,13 +128,13 @@ final class ConfiguredFileRules {
   }
 
   private void requireNoWritableLink(Setting setting) {
-    ResolvedPath trail = resolve(setting);
-    Optional<ResolvedPath.Link> link = draft.writableLink(trail);
-    if (link.isPresent() && Stat.exists(trail.real())) {
+    ResolvedPath resolved = resolve(setting);
+    Optional<ResolvedPath.Link> link = builder.writableLink(resolved);
+    if (link.isPresent() && Stat.exists(resolved.real())) {
       throw setting.fault(
           link.get().path()
               + " is a link that a sandbox could have changed; if you mean "
-              + trail.real()
+              + resolved.real()
               + ", name that path");
     }
   }
@@ -164,20 +164,20 @@ final class ConfiguredFileRules {
       throw setting.fault(
           "the sandbox has its own /dev and /proc, which take no rules; remove this one");
     }
-    draft.deny(literal, rule);
+    builder.deny(literal, rule);
     if (text.chars().anyMatch(c -> c > 127)) {
-      // An accent can be stored in two ways that look the same, and editors differ.
+      // NFC and NFD look the same, and editors differ in which they save.
       for (Normalizer.Form form : List.of(Normalizer.Form.NFC, Normalizer.Form.NFD)) {
-        draft.deny(resolve(setting, Normalizer.normalize(text, form)), rule);
+        builder.deny(resolve(setting, Normalizer.normalize(text, form)), rule);
       }
     }
     if (Glob.isPattern(text)) {
       String pattern = text;
-      setting.as(_ -> globs(setting, pattern)).forEach(glob -> draft.patterns.add(glob, rule));
+      setting.as(_ -> globs(setting, pattern)).forEach(glob -> builder.patterns.add(glob, rule));
     } else if (absent
         && effect != FileRule.Effect.PROTECT
         && setting.rule().layer() == SettingSource.FLAG) {
-      draft.warnings.add(
+      builder.warnings.add(
           setting.rule().text()
               + ": "
               + literal.real()
@@ -191,9 +191,9 @@ final class ConfiguredFileRules {
       return List.of(
           new Glob(resolve(setting, text.substring(0, cut)).real(), text.substring(cut)));
     }
-    Set<FilePath> bases = new TreeSet<>(List.of(draft.project.root()));
-    bases.addAll(draft.usersPaths(FileRule.Effect.READ));
-    bases.addAll(draft.usersPaths(FileRule.Effect.WRITE));
+    Set<FilePath> bases = new TreeSet<>(List.of(builder.project.root()));
+    bases.addAll(builder.usersPaths(FileRule.Effect.READ));
+    bases.addAll(builder.usersPaths(FileRule.Effect.WRITE));
     return bases.stream().map(base -> new Glob(base, "**/" + text)).toList();
   }
 
@@ -204,7 +204,7 @@ final class ConfiguredFileRules {
     }
     for (String home : List.of("~", "$HOME", "${HOME}")) {
       if (text.equals(home) || text.startsWith(home + "/")) {
-        return draft.host.namedHome() + text.substring(home.length());
+        return builder.host.namedHome() + text.substring(home.length());
       }
     }
     if ((text.startsWith("$") || text.startsWith("~"))
@@ -224,18 +224,20 @@ final class ConfiguredFileRules {
   /** A flag's path counts from the current folder, and a file's from the project. */
   private ResolvedPath resolve(Setting setting, String path) {
     return ResolvedPath.of(
-        setting.rule().layer() == SettingSource.FLAG ? draft.host.folder() : draft.project.root(),
+        setting.rule().layer() == SettingSource.FLAG
+            ? builder.host.folder()
+            : builder.project.root(),
         path);
   }
 
-  /** Refuses a view in which the work cannot happen, and tells of grants that gave nothing. */
+  /** Throws if the project is hidden, and warns of flags that a denial overrules. */
   void requireEffect() {
-    FileRules rules = draft.rules();
-    RuleDecision project = rules.mayRead(draft.project.root());
-    if (!project.allowed() && !draft.project.isHosted()) {
+    FileRules rules = builder.rules();
+    RuleDecision project = rules.mayRead(builder.project.root());
+    if (!project.allowed() && !builder.project.isHosted()) {
       throw new BermException(
           "the project "
-              + draft.project.root()
+              + builder.project.root()
               + " is hidden by "
               + project.rule()
               + "; work in another folder"
@@ -244,11 +246,11 @@ final class ConfiguredFileRules {
                   .map(remedy -> ", or pass --write " + TerminalEscaper.shellWord(remedy.value()))
                   .orElse(""));
     }
-    RuleDecision writing = rules.mayWrite(draft.project.root());
+    RuleDecision writing = rules.mayWrite(builder.project.root());
     if (project.allowed()
         && !writing.allowed()
         && writing.rule().layer() == SettingSource.BUILT_IN) {
-      draft.warnings.add(
+      builder.warnings.add(
           "the project is read-only: "
               + writing.rule()
               + writing
@@ -263,7 +265,7 @@ final class ConfiguredFileRules {
         RuleDecision decision =
             setting.key() == PolicyKey.READ ? rules.mayRead(path) : rules.mayWrite(path);
         if (!decision.allowed()) {
-          draft.warnings.add(setting.rule().text() + " is overruled by " + decision.rule());
+          builder.warnings.add(setting.rule().text() + " is overruled by " + decision.rule());
         }
       }
     }

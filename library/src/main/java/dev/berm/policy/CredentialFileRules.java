@@ -13,11 +13,11 @@ import dev.berm.core.rules.SettingSource;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The file rules that follow from secrets, from opened TLS and from a grant of ssh-agent. */
+/** The file rules that follow from secrets, trusted certificates and a grant of ssh-agent. */
 final class CredentialFileRules {
   private CredentialFileRules() {}
 
-  static void add(FileRulesBuilder draft, MergedSettings settings, List<Secret> secrets) {
+  static void add(FileRulesBuilder builder, MergedSettings settings, List<Secret> secrets) {
     for (Secret secret : secrets) {
       RuleSource rule =
           new RuleSource(
@@ -25,31 +25,35 @@ final class CredentialFileRules {
               SettingSource.MANDATORY,
               secret.table().rule().source());
       if (secret.file().isPresent()) {
-        ResolvedPath trail = ResolvedPath.of(secret.file().get());
-        if (draft.writableLink(trail).isPresent()) {
+        ResolvedPath resolved = ResolvedPath.of(secret.file().get());
+        if (builder.writableLink(resolved).isPresent()) {
           throw secret
               .table()
               .fault(
                   secret.origin()
                       + " is behind a link that a sandbox could have changed; name "
-                      + trail.real());
+                      + resolved.real());
         }
-        draft.deny(trail, new FileRule(FileRule.Effect.HIDE_AS_EMPTY, rule));
+        builder.deny(resolved, new FileRule(FileRule.Effect.HIDE_AS_EMPTY, rule));
       }
     }
-    List<FilePath> trusted = new ArrayList<>(draft.host.pathsIn("SSL_CERT_DIR"));
-    draft.host.variable("SSL_CERT_FILE").map(draft.host.folder()::resolve).ifPresent(trusted::add);
+    List<FilePath> trusted = new ArrayList<>(builder.host.pathsIn("SSL_CERT_DIR"));
+    builder
+        .host
+        .variable("SSL_CERT_FILE")
+        .map(builder.host.folder()::resolve)
+        .ifPresent(trusted::add);
     for (FilePath path : trusted) {
-      draft.protect(
+      builder.protect(
           path, RuleSource.builtIn("the certificates that the gateway trusts are read-only"));
     }
     // ssh and git name a key in the agent by its public half.
     RuleSource grant = settings.switchedOn(PolicyKey.SSH_AGENT).map(Setting::rule).orElse(null);
     if (grant != null) {
-      FilePath folder = draft.host.home().child(".ssh");
+      FilePath folder = builder.host.home().child(".ssh");
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(folder))) {
         if (entry.kind() == Stat.Kind.FILE && entry.name().endsWith(".pub")) {
-          draft.grantIfSafe(
+          builder.grantIfSafe(
               ResolvedPath.of(folder.child(entry.name())),
               FileRule.Effect.READ,
               new RuleSource(grant.text(), SettingSource.PROFILE, grant.source()));

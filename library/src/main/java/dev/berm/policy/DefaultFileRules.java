@@ -29,15 +29,15 @@ final class DefaultFileRules {
 
   private DefaultFileRules() {}
 
-  static void add(FileRulesBuilder draft, MergedSettings layers, List<FilePath> launchers) {
-    List<FilePath> roots = workRoots(draft);
+  static void add(FileRulesBuilder builder, MergedSettings layers, List<FilePath> launchers) {
+    List<FilePath> roots = workRoots(builder);
     List<NoFollowFiles.Entry> settingsFolder = NoFollowFiles.listIfPossible(FilePath.of("/etc"));
     RuleSource system = RuleSource.builtIn("system files are read-only");
     RuleSource settings = RuleSource.builtIn("settings that the host runs are read-only");
     FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
-    List<FilePath> unsearched = unsearchedStartFolders(draft);
-    HomeLinks homeLinks = new HomeLinks(draft);
-    KeyFolders keyFolders = new KeyFolders(draft);
+    List<FilePath> unsearched = unsearchedStartFolders(builder);
+    HomeLinks homeLinks = new HomeLinks(builder);
+    KeyFolders keyFolders = new KeyFolders(builder);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(DefaultFileRules.class, "files.txt"));
     if (Darwin.HERE) {
       rows.addAll(DataFile.rows(DefaultFileRules.class, "files-macos.txt"));
@@ -47,9 +47,9 @@ final class DefaultFileRules {
         String word = Darwin.HERE ? written.replace("%20", " ") : written;
         switch (row.word(0)) {
           case "system" -> {
-            for (ResolvedPath trail : expand(draft, word, settingsFolder)) {
-              if (draft.grantIfSafe(trail, FileRule.Effect.READ, system)) {
-                draft.system.add(trail.real());
+            for (ResolvedPath resolved : expand(builder, word, settingsFolder)) {
+              if (builder.grantIfSafe(resolved, FileRule.Effect.READ, system)) {
+                builder.system.add(resolved.real());
               }
             }
           }
@@ -57,52 +57,54 @@ final class DefaultFileRules {
               layers
                   .switchedOn(PolicyKey.GPU)
                   .ifPresent(grant ->
-                      draft.grantIfSafe(
-                          draft.resolve(word),
+                      builder.grantIfSafe(
+                          builder.resolve(word),
                           FileRule.Effect.READ,
                           RuleSource.builtIn("what a GPU's driver needs is read-only")));
-          case "keys" -> places(draft, word).forEach(keyFolders::hide);
+          case "keys" -> places(builder, word).forEach(keyFolders::hide);
           case "plain" -> keyFolders.exempt(word);
-          case "credential" -> places(draft, word).forEach(trail -> draft.deny(trail, CREDENTIAL));
-          case "startup" -> places(draft, word).forEach(trail -> draft.protect(trail, settings));
+          case "credential" ->
+              places(builder, word).forEach(resolved -> builder.deny(resolved, CREDENTIAL));
+          case "startup" ->
+              places(builder, word).forEach(resolved -> builder.protect(resolved, settings));
           case "linked" -> homeLinks.protect(word);
           case "loader" ->
-              draft.protect(
+              builder.protect(
                   FilePath.of(word), RuleSource.mandatory("what Berm itself runs on is read-only"));
-          case "settings" -> protectEverywhere(draft, roots, unsearched, word, byName);
-          case "worktrees" -> addEverywhere(draft.patterns.exemptFolders, roots, word);
-          case "state" -> addEverywhere(draft.patterns.exemptFiles, roots, word);
-          case "generated" -> addEverywhere(draft.patterns.generated, roots, word);
+          case "settings" -> protectEverywhere(builder, roots, unsearched, word, byName);
+          case "worktrees" -> addEverywhere(builder.patterns.exemptFolders, roots, word);
+          case "state" -> addEverywhere(builder.patterns.exemptFiles, roots, word);
+          case "generated" -> addEverywhere(builder.patterns.generated, roots, word);
           default -> throw new IllegalStateException(row.word(0));
         }
       }
     }
     keyFolders.hideTargets();
-    List<FilePath> work = new ArrayList<>(List.of(draft.project.root()));
-    for (FilePath grant : draft.usersPaths(FileRule.Effect.WRITE)) {
-      if (!draft.host.home().within(grant)) {
+    List<FilePath> work = new ArrayList<>(List.of(builder.project.root()));
+    for (FilePath grant : builder.usersPaths(FileRule.Effect.WRITE)) {
+      if (!builder.host.home().within(grant)) {
         work.add(grant);
       }
     }
-    for (FilePath folder : draft.host.searchPath()) {
-      // A work root's own programs, such as those of a virtual environment, are part of the work.
-      if (draft.isInWritableGrant(folder)
+    for (FilePath folder : builder.host.searchPath()) {
+      // A PATH folder in the project or a grant, such as .venv/bin, stays writable.
+      if (builder.isInWritableGrant(folder)
           && !folder.withinAny(work)
-          && !draft.project.root().within(folder)) {
-        draft.protect(
+          && !builder.project.root().within(folder)) {
+        builder.protect(
             ResolvedPath.of(folder), RuleSource.builtIn("programs on your PATH are read-only"));
       }
     }
     layers
         .files()
-        .forEach(file -> draft.protect(file, RuleSource.builtIn("policy files are read-only")));
-    protectBerm(draft, launchers);
+        .forEach(file -> builder.protect(file, RuleSource.builtIn("policy files are read-only")));
+    protectBerm(builder, launchers);
   }
 
   /** The project, and the folders that the user made writable. */
-  static List<FilePath> workRoots(FileRulesBuilder draft) {
-    List<FilePath> roots = new ArrayList<>(List.of(draft.project.root()));
-    for (FilePath grant : draft.usersPaths(FileRule.Effect.WRITE)) {
+  static List<FilePath> workRoots(FileRulesBuilder builder) {
+    List<FilePath> roots = new ArrayList<>(List.of(builder.project.root()));
+    for (FilePath grant : builder.usersPaths(FileRule.Effect.WRITE)) {
       if (!grant.withinAny(roots)) {
         roots.add(grant);
       }
@@ -114,22 +116,24 @@ final class DefaultFileRules {
     return new Glob(root, "**/" + pattern, SKIPPED, false);
   }
 
-  /** The user's own grants, and their home if one holds it. */
-  static List<FilePath> grantTops(FileRulesBuilder draft) {
-    List<FilePath> grants = draft.usersPaths(FileRule.Effect.READ);
-    grants.addAll(draft.usersPaths(FileRule.Effect.WRITE));
-    if (draft.host.home().withinAny(grants)) {
-      grants.add(draft.host.home());
+  /** The user's own read and write grants, and the home folder if one contains it. */
+  static List<FilePath> grantTops(FileRulesBuilder builder) {
+    List<FilePath> grants = builder.usersPaths(FileRule.Effect.READ);
+    grants.addAll(builder.usersPaths(FileRule.Effect.WRITE));
+    if (builder.host.home().withinAny(grants)) {
+      grants.add(builder.host.home());
     }
     return grants;
   }
 
-  /** It ignores case, since the folder may: there an editor would find .VSCODE. */
+  /** Ignores case, because the file system may: an editor would then read .VSCODE. */
   static Glob settingsIn(FilePath root, String pattern) {
     return new Glob(root, pattern, SKIPPED, true);
   }
 
-  /** For a name in lower case. Every start makes many, so a plain one is not parsed. */
+  /**
+   * The name must be in lower case. Each start makes many, so one without a slash skips parsing.
+   */
   static Glob settingsAnywhereIn(FilePath root, String name) {
     return name.indexOf('/') < 0
         ? new Glob(root, List.of("**", name), SKIPPED, true)
@@ -143,24 +147,24 @@ final class DefaultFileRules {
   }
 
   private static void protectEverywhere(
-      FileRulesBuilder draft,
+      FileRulesBuilder builder,
       List<FilePath> roots,
       List<FilePath> folders,
       String name,
       FileRule rule) {
     for (FilePath root : roots) {
-      draft.patterns.add(settingsAnywhereIn(root, name), rule);
+      builder.patterns.add(settingsAnywhereIn(root, name), rule);
     }
     for (FilePath folder : folders) {
-      draft.patterns.add(settingsIn(folder, name), rule);
+      builder.patterns.add(settingsIn(folder, name), rule);
     }
   }
 
-  /** Agents read settings from the folder they start in and those above it, even if skipped. */
-  private static List<FilePath> unsearchedStartFolders(FileRulesBuilder draft) {
-    FilePath project = draft.project.root();
+  /** Agents read settings from the start folder and its parents, even inside node_modules. */
+  private static List<FilePath> unsearchedStartFolders(FileRulesBuilder builder) {
+    FilePath project = builder.project.root();
     List<FilePath> folders = new ArrayList<>();
-    for (FilePath folder = draft.host.folder();
+    for (FilePath folder = builder.host.folder();
         folder.within(project) && !folder.equals(project);
         folder = folder.parent()) {
       if (!anywhereIn(project, "*").mayMatchBeneath(folder)) {
@@ -172,9 +176,9 @@ final class DefaultFileRules {
 
   /** A path, or the entries of /etc that a wildcard in its last name matches. */
   private static List<ResolvedPath> expand(
-      FileRulesBuilder draft, String word, List<NoFollowFiles.Entry> etc) {
+      FileRulesBuilder builder, String word, List<NoFollowFiles.Entry> etc) {
     if (!Glob.isPattern(word)) {
-      return List.of(draft.resolve(word));
+      return List.of(builder.resolve(word));
     }
     FilePath pattern = FilePath.of(word);
     String start = pattern.name().substring(0, Glob.firstWildcard(pattern.name()));
@@ -188,23 +192,23 @@ final class DefaultFileRules {
   }
 
   /** A path in its usual place, and where a variable of the user's has moved it. */
-  static List<ResolvedPath> places(FileRulesBuilder draft, String word) {
+  static List<ResolvedPath> places(FileRulesBuilder builder, String word) {
     if (word.startsWith("$")) {
       int slash = (word + "/").indexOf('/');
-      String value = draft.host.variables().getOrDefault(word.substring(1, slash), "");
+      String value = builder.host.variables().getOrDefault(word.substring(1, slash), "");
       return value.startsWith("/")
-          ? List.of(draft.resolve(value + word.substring(slash)))
+          ? List.of(builder.resolve(value + word.substring(slash)))
           : List.of();
     }
-    List<ResolvedPath> places = new ArrayList<>(List.of(draft.resolve(word)));
+    List<ResolvedPath> places = new ArrayList<>(List.of(builder.resolve(word)));
     if (word.startsWith("~/.config/")) {
-      places.addAll(places(draft, "$XDG_CONFIG_HOME" + word.substring("~/.config".length())));
+      places.addAll(places(builder, "$XDG_CONFIG_HOME" + word.substring("~/.config".length())));
     }
     return places;
   }
 
-  private static void protectBerm(FileRulesBuilder draft, List<FilePath> launchers) {
-    HostEnvironment host = draft.host;
+  private static void protectBerm(FileRulesBuilder builder, List<FilePath> launchers) {
+    HostEnvironment host = builder.host;
     FileRule data =
         new FileRule(
             FileRule.Effect.HIDE,
@@ -215,16 +219,16 @@ final class DefaultFileRules {
     Stream.of(".config", ".local/state", ".cache")
         .forEach(usual -> folders.add(host.home().resolve(usual).child("berm")));
     for (FilePath folder : new LinkedHashSet<>(folders)) {
-      ResolvedPath trail = ResolvedPath.of(folder);
-      draft.deny(trail, data);
-      if (draft.isInWritableGrant(trail.real())) {
-        draft.pendingWrites.add(() -> makeMountPoint(trail.real()));
+      ResolvedPath resolved = ResolvedPath.of(folder);
+      builder.deny(resolved, data);
+      if (builder.isInWritableGrant(resolved.real())) {
+        builder.pendingWrites.add(() -> makeMountPoint(resolved.real()));
       }
     }
     RuleSource program = RuleSource.mandatory("Berm's own program is read-only");
-    draft.protect(host.configFolder().child("config.toml"), program);
-    host.program().forEach(path -> draft.protect(path, program));
-    launchers.forEach(path -> draft.protect(path, program));
+    builder.protect(host.configFolder().child("config.toml"), program);
+    host.program().forEach(path -> builder.protect(path, program));
+    launchers.forEach(path -> builder.protect(path, program));
   }
 
   /** A mount can only cover a folder that exists. */

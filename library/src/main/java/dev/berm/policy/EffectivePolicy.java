@@ -57,7 +57,7 @@ public record EffectivePolicy(
     return new TreeSet<>(layers.all(PolicyKey.PROFILES).stream().map(Setting::value).toList());
   }
 
-  /** Whether the gateway has to read the requests to an endpoint, and so open its TLS. */
+  /** Whether the gateway must read the requests to an endpoint, and so intercept its TLS. */
   public boolean inspects(Endpoint to) {
     return requests.governs(to) || secrets.stream().anyMatch(secret -> secret.isFor(to));
   }

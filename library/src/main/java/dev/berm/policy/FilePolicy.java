@@ -21,11 +21,11 @@ import java.util.Queue;
 import java.util.Set;
 
 /**
- * The file rules, fitted to what is on the disk at launch.
+ * The file rules, with the paths that they matched on the disk at launch. Making one writes
+ * nothing; {@link #prepareForRun} does.
  *
- * @param links symbolic links on the way to grants, with their text
- * @param pinnedLinks symbolic links on the way to denied paths, which must not be replaced
- * @param warnings what the user should know about this launch
+ * @param links the symbolic links that lead to grants, with their targets
+ * @param pinnedLinks the symbolic links that lead to denied paths, which must not be replaced
  */
 public record FilePolicy(
     FileRules rules,
@@ -47,37 +47,38 @@ public record FilePolicy(
       List<Secret> secrets,
       Capabilities backend) {
     boolean maskSockets = backend.needsSocketsMasked();
-    FileRulesBuilder draft = new FileRulesBuilder(host, project);
+    FileRulesBuilder builder = new FileRulesBuilder(host, project);
     if (!project.isHosted()) {
-      draft.add(project.root(), PROJECT);
+      builder.add(project.root(), PROJECT);
     }
-    ConfiguredFileRules configured = new ConfiguredFileRules(draft, settings, backend.sharesShm());
+    ConfiguredFileRules configured =
+        new ConfiguredFileRules(builder, settings, backend.sharesShm());
     configured.addAll();
-    GitProtectionRules.grantLinkedFolder(draft);
-    DefaultFileRules.add(draft, settings, backend.programs());
-    CredentialFileRules.add(draft, settings, secrets);
+    GitProtectionRules.grantLinkedFolder(builder);
+    DefaultFileRules.add(builder, settings, backend.programs());
+    CredentialFileRules.add(builder, settings, secrets);
     if (!project.isHosted()) {
-      PathToolGrants.add(draft);
+      PathToolGrants.add(builder);
     }
-    SecretLocations places = new SecretLocations(draft);
-    WorkspaceScan scan = WorkspaceScan.of(draft, places, maskSockets);
-    GitLocations git = GitProtectionRules.add(draft, scan);
+    SecretLocations locations = new SecretLocations(builder);
+    WorkspaceScan scan = WorkspaceScan.of(builder, locations, maskSockets);
+    GitLocations git = GitProtectionRules.add(builder, scan);
     List<Repository> repositories = git.repositories();
-    SecretFiles secretFiles = SecretFiles.hide(draft, places, scan.secretFiles());
-    GitProtectionRules.warnOfTrackedSecrets(draft, repositories);
-    draft.hideUnreadableParents();
+    SecretFiles secretFiles = SecretFiles.hide(builder, locations, scan.secretFiles());
+    GitProtectionRules.warnOfTrackedSecrets(builder, repositories);
+    builder.hideUnreadableParents();
     configured.requireEffect();
     List<FilePath> direct = configured.direct();
-    FileRules rules = draft.rules();
+    FileRules rules = builder.rules();
     return new FilePolicy(
         rules,
-        new HiddenPaths(draft, rules, secretFiles, maskSockets),
-        Collections.unmodifiableMap(draft.links),
-        Collections.unmodifiableSet(draft.pinnedLinks),
-        overlayRoots(draft, settings, direct, backend.writeControl()),
+        new HiddenPaths(builder, rules, secretFiles, maskSockets),
+        Collections.unmodifiableMap(builder.links),
+        Collections.unmodifiableSet(builder.pinnedLinks),
+        overlayRoots(builder, settings, direct, backend.writeControl()),
         git,
-        List.copyOf(draft.warnings),
-        draft.pendingWrites);
+        List.copyOf(builder.warnings),
+        builder.pendingWrites);
   }
 
   /**
@@ -89,26 +90,29 @@ public record FilePolicy(
     }
   }
 
-  /** Whether what the sandbox writes at a path goes to a layer. */
+  /** Whether the sandbox's writes to a path go to an overlay. */
   public boolean holds(FilePath path) {
     return overlayRoots.holds(path);
   }
 
-  /** The project and the writable grants, which are known before the disk is searched. */
+  /** The project and the write grants, which need no scan. */
   public static List<FilePath> writableGrants(
       HostEnvironment host, Project project, MergedSettings settings) {
-    FileRulesBuilder draft = new FileRulesBuilder(host, project);
-    draft.add(project.root(), PROJECT);
-    new ConfiguredFileRules(draft, settings, true).addWriteGrants();
-    return draft.writableGrants();
+    FileRulesBuilder builder = new FileRulesBuilder(host, project);
+    builder.add(project.root(), PROJECT);
+    new ConfiguredFileRules(builder, settings, true).addWriteGrants();
+    return builder.writableGrants();
   }
 
   private static OverlayRoots overlayRoots(
-      FileRulesBuilder draft, MergedSettings settings, List<FilePath> named, WriteControl control) {
+      FileRulesBuilder builder,
+      MergedSettings settings,
+      List<FilePath> named,
+      WriteControl control) {
     boolean review = settings.review().isPresent();
     List<FilePath> roots =
         new ArrayList<>(
-            review || control == WriteControl.LAYER ? draft.writableGrants() : List.of());
+            review || control == WriteControl.LAYER ? builder.writableGrants() : List.of());
     roots.removeIf(root -> root.withinAny(named));
     return new OverlayRoots(
         review,

@@ -25,7 +25,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** File rules while they are being gathered, with what the gathering noticed. */
+/** Collects the file rules, with the links and warnings that come up meanwhile. */
 final class FileRulesBuilder {
   final HostEnvironment host;
   final Project project;
@@ -36,7 +36,7 @@ final class FileRulesBuilder {
 
   final List<FilePath> granted = new ArrayList<>();
 
-  /** What the links in folders of keys lead to. */
+  /** The targets of the symbolic links in folders such as ~/.ssh. */
   final List<FilePath> linkedKeys = new ArrayList<>();
 
   /** The grants of the system's own files. */
@@ -49,7 +49,6 @@ final class FileRulesBuilder {
 
   private final List<FilePath> writable = new ArrayList<>();
 
-  /** By effect. */
   private final Map<FileRule.Effect, Set<FilePath>> usersPaths = new HashMap<>();
 
   FileRulesBuilder(HostEnvironment host, Project project) {
@@ -57,12 +56,12 @@ final class FileRulesBuilder {
     this.project = project;
   }
 
-  /** The rules so far. They remember their answers, so ask anew after adding one. */
+  /** The rules so far. They cache their answers, so call this again after adding one. */
   FileRules rules() {
     return new FileRules(named, patterns, PolicyKey::remedyFor);
   }
 
-  /** Follows a path from a table, which is absolute or starts with "~/". */
+  /** Resolves a path from a data file, which is absolute or starts with "~/". */
   ResolvedPath resolve(String path) {
     return ResolvedPath.of(host.home(), path.startsWith("~/") ? path.substring(2) : path);
   }
@@ -80,27 +79,29 @@ final class FileRulesBuilder {
     }
   }
 
-  /** Grants where a path leads, and keeps its links so that the same spelling works inside. */
-  void grant(ResolvedPath trail, FileRule rule) {
-    add(trail.real(), rule);
-    for (ResolvedPath.Link link : trail.links()) {
+  /** Grants the real path, and recreates its links so that the same path works inside. */
+  void grant(ResolvedPath resolved, FileRule rule) {
+    add(resolved.real(), rule);
+    for (ResolvedPath.Link link : resolved.links()) {
       links.put(link.path(), link.target());
     }
   }
 
-  /** Grants a path that nobody named, if it exists and no sandbox could have redirected it. */
-  boolean grantIfSafe(ResolvedPath trail, FileRule.Effect effect, RuleSource rule) {
-    boolean safe = Stat.exists(trail.real()) && writableLink(trail).isEmpty();
+  /**
+   * For an automatic grant: only if the path exists and passes no link that a sandbox can write.
+   */
+  boolean grantIfSafe(ResolvedPath resolved, FileRule.Effect effect, RuleSource rule) {
+    boolean safe = Stat.exists(resolved.real()) && writableLink(resolved).isEmpty();
     if (safe) {
-      grant(trail, new FileRule(effect, rule));
+      grant(resolved, new FileRule(effect, rule));
     }
     return safe;
   }
 
-  /** Denies where a path leads, and holds its links in place so that it keeps leading there. */
-  void deny(ResolvedPath trail, FileRule rule) {
-    add(trail.real(), rule);
-    for (ResolvedPath.Link link : trail.links()) {
+  /** Denies the real path, and pins its links so that the sandbox cannot redirect them. */
+  void deny(ResolvedPath resolved, FileRule rule) {
+    add(resolved.real(), rule);
+    for (ResolvedPath.Link link : resolved.links()) {
       pinnedLinks.add(link.path());
     }
   }
@@ -109,12 +110,12 @@ final class FileRulesBuilder {
     deny(ResolvedPath.of(path), new FileRule(FileRule.Effect.PROTECT, rule));
   }
 
-  /** Protects where a path leads, whether or not it exists. */
-  void protect(ResolvedPath trail, RuleSource rule) {
-    deny(trail, new FileRule(FileRule.Effect.PROTECT, rule));
+  /** Protects the real path, whether or not it exists. */
+  void protect(ResolvedPath resolved, RuleSource rule) {
+    deny(resolved, new FileRule(FileRule.Effect.PROTECT, rule));
   }
 
-  /** Hides a folder in which Berm cannot see what needs hiding or protecting. */
+  /** Hides a folder that Berm cannot search for files to hide or protect. */
   void hideUnreadable(FilePath folder) {
     FilePath closed = Stat.nearestExisting(folder);
     if (!named.getOrDefault(closed, List.of()).contains(FileRule.UNREADABLE_FOLDER)) {
@@ -129,7 +130,7 @@ final class FileRulesBuilder {
     }
   }
 
-  /** Behind a closed folder a path only seems absent, and so would get no mount. */
+  /** Beneath a folder without the execute bit, stat(2) fails and a denial would get no mount. */
   void hideUnreadableParents() {
     Set<FilePath> folders = new TreeSet<>();
     for (FilePath path : named.keySet()) {
@@ -141,9 +142,9 @@ final class FileRulesBuilder {
     folders.stream().filter(NoFollowDirs::isUnsearchable).forEach(this::hideUnreadable);
   }
 
-  /** A link on the way that the sandbox could have made. */
-  Optional<ResolvedPath.Link> writableLink(ResolvedPath trail) {
-    for (ResolvedPath.Link link : trail.links()) {
+  /** The first symbolic link of a path that lies in a write grant. */
+  Optional<ResolvedPath.Link> writableLink(ResolvedPath resolved) {
+    for (ResolvedPath.Link link : resolved.links()) {
       if (isInWritableGrant(link.path())) {
         return Optional.of(link);
       }
@@ -159,7 +160,7 @@ final class FileRulesBuilder {
     return path.withinAny(writable);
   }
 
-  /** Whether a profile or the user grants this very path. */
+  /** Whether a profile or the user grants exactly this path. */
   boolean isGrantedByName(FilePath path) {
     for (FileRule rule : named.getOrDefault(path, List.of())) {
       if (rule.overrides(DefaultFileRules.CREDENTIAL)) {

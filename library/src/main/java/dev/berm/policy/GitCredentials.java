@@ -18,12 +18,12 @@ final class GitCredentials {
   private static final FileRule BLANK =
       new FileRule(FileRule.Effect.HIDE_AS_EMPTY, DefaultFileRules.CREDENTIAL.rule());
 
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final Set<FilePath> configs = new TreeSet<>();
   private final Set<FilePath> redacted = new TreeSet<>();
 
-  GitCredentials(FileRulesBuilder draft) {
-    this.draft = draft;
+  GitCredentials(FileRulesBuilder builder) {
+    this.builder = builder;
   }
 
   /** The configs that the sandbox can read, with or without a credential. */
@@ -31,25 +31,25 @@ final class GitCredentials {
     return configs;
   }
 
-  /** Those that have one, and the logs that do. */
+  /** The configs and reflogs that contain a credential. */
   Set<FilePath> redacted() {
     return redacted;
   }
 
-  /** The sandbox has a copy of these settings, and needs none of their files. */
+  /** The sandbox gets a redacted copy of the global config, so the originals can be hidden. */
   void addUsers(GitConfig global) {
     for (FilePath file : global.files()) {
-      ResolvedPath trail = ResolvedPath.of(file);
-      if (trail.real().withinAny(draft.granted)
+      ResolvedPath resolved = ResolvedPath.of(file);
+      if (resolved.real().withinAny(builder.granted)
           && CredentialFilter.redactConfig(OsText.ofFile(file), Set.of()).isPresent()) {
-        draft.deny(trail, BLANK);
+        builder.deny(resolved, BLANK);
       }
     }
-    hideNamed(global, draft.project.root());
+    hideNamed(global, builder.project.root());
   }
 
   void addOwn(Repository repository) {
-    GitConfig config = repository.config(draft.host);
+    GitConfig config = repository.config(builder.host);
     for (FilePath file : config.files()) {
       if (!isTracked(ResolvedPath.real(file), repository)) {
         addConfig(ResolvedPath.real(file));
@@ -58,7 +58,9 @@ final class GitCredentials {
     hideNamed(config, repository.workTree());
   }
 
-  /** One of many in a grant, so its config is watched only if it has a credential already. */
+  /**
+   * For a repository that is only in a grant: its config is watched only if it has a credential.
+   */
   void addOther(Repository repository) {
     Set<FilePath> watched = Set.copyOf(configs);
     boolean isBare = repository.workTree().equals(repository.gitFolder());
@@ -69,7 +71,10 @@ final class GitCredentials {
     configs.removeIf(file -> !watched.contains(file) && !redacted.contains(file));
   }
 
-  /** A commit would take the redacted text for an edit, and the history has the real one. */
+  /**
+   * A tracked config is not redacted: git would commit that as an edit, and has the original
+   * anyway.
+   */
   private static boolean isTracked(FilePath file, Repository repository) {
     if (!file.within(repository.workTree())
         || file.within(repository.commonFolder())
@@ -82,9 +87,9 @@ final class GitCredentials {
 
   private void hideNamed(GitConfig config, FilePath top) {
     for (String path : CredentialFilter.filesNamedBy(config)) {
-      ResolvedPath trail = ResolvedPath.of(top, config.expand(path));
-      if (Stat.is(trail.real(), Stat.Kind.FILE)) {
-        draft.deny(trail, DefaultFileRules.CREDENTIAL);
+      ResolvedPath resolved = ResolvedPath.of(top, config.expand(path));
+      if (Stat.is(resolved.real(), Stat.Kind.FILE)) {
+        builder.deny(resolved, DefaultFileRules.CREDENTIAL);
       }
     }
   }
@@ -92,7 +97,7 @@ final class GitCredentials {
   void addFolder(FilePath folder) {
     FilePath keys = folder.resolve("git-crypt/keys");
     if (Stat.exists(keys)) {
-      draft.deny(ResolvedPath.of(keys), DefaultFileRules.CREDENTIAL);
+      builder.deny(ResolvedPath.of(keys), DefaultFileRules.CREDENTIAL);
     }
     for (String name : GitNames.CONFIGS) {
       addConfig(ResolvedPath.real(folder.child(name)));
@@ -122,10 +127,10 @@ final class GitCredentials {
     return found;
   }
 
-  /** Whether the sandbox could read a file, although the user has not granted that very one. */
+  /** Whether the sandbox could read a file that the user has not granted by its own name. */
   private boolean needsRedaction(FilePath file) {
-    return !draft.rules().effectiveRule(file).hides()
-        && draft.named.getOrDefault(file, List.of()).stream()
+    return !builder.rules().effectiveRule(file).hides()
+        && builder.named.getOrDefault(file, List.of()).stream()
             .noneMatch(rule -> rule.isGrant() && rule.isUsers());
   }
 }

@@ -64,29 +64,30 @@ final class GitGrants {
           "git", "hook", "husky", "templ", "ignore", "exclude", "attr", "commit", "message",
           "mailmap", "signers", "filter", ".inc");
 
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final List<FilePath> gitFolders;
   private final Set<FilePath> named = new TreeSet<>();
 
-  GitGrants(FileRulesBuilder draft, Set<FilePath> gitFolders) {
+  GitGrants(FileRulesBuilder builder, Set<FilePath> gitFolders) {
     this.gitFolders = List.copyOf(gitFolders);
-    this.draft = draft;
+    this.builder = builder;
   }
 
-  /** What is readable for git's sake, be it by these grants or by others. */
+  /** The files that git's config names and the sandbox can read, by whichever grant. */
   Set<FilePath> named() {
     return named;
   }
 
   void addUsers(GitConfig global) {
-    boolean trusted = global.files().stream().noneMatch(file -> file.within(draft.project.root()));
-    global.entries().forEach(entry -> add(entry, draft.project.root(), trusted));
+    boolean trusted =
+        global.files().stream().noneMatch(file -> file.within(builder.project.root()));
+    global.entries().forEach(entry -> add(entry, builder.project.root(), trusted));
     addFile(ResolvedPath.of(FilePath.of("/etc/gitattributes")), true);
   }
 
   void addOwn(Repository repository) {
     FilePath top = repository.workTree();
-    GitConfig config = repository.config(draft.host);
+    GitConfig config = repository.config(builder.host);
     for (ConfigEntry entry : config.entries()) {
       add(entry, top, false);
       if (COPIED.contains(entry.key())) {
@@ -116,7 +117,7 @@ final class GitGrants {
         || (key.equals("user.signingkey") && entry.value().endsWith(".pub"))) {
       addFile(resolve(top, entry.value()), trusted);
     } else if (COMMANDS.contains(key) || COMMANDS.contains(entry.shape())) {
-      for (ResolvedPath script : ExecutedPaths.scripts(draft.host, top, entry.value())) {
+      for (ResolvedPath script : ExecutedPaths.scripts(builder.host, top, entry.value())) {
         if (!script.real().within(FilePath.of("/usr"))) { // a container has programs of its own
           addFile(script, trusted || isProgram(script));
         }
@@ -125,12 +126,10 @@ final class GitGrants {
   }
 
   private ResolvedPath resolve(FilePath top, String value) {
-    return ResolvedPath.of(top, GitConfig.expand(draft.host, value));
+    return ResolvedPath.of(top, GitConfig.expand(builder.host, value));
   }
 
-  /**
-   * Hooks load the files beside them, but a folder that is named for something else stays closed.
-   */
+  /** Hooks load files beside them, so the whole folder is granted if its name suggests git. */
   private void addHooks(ResolvedPath folder) {
     if (!Stat.is(folder.real(), Stat.Kind.FOLDER)) {
       return;
@@ -150,14 +149,14 @@ final class GitGrants {
     for (ResolvedPath hook : ExecutedPaths.linkedHooks(folder)) {
       if (isProgram(hook)
           && hook.real().parent().name().contains("hook")
-          && !draft.isInWritableGrant(hook.real())) {
+          && !builder.isInWritableGrant(hook.real())) {
         addFolder(ResolvedPath.of(hook.real().parent()));
       }
       addHook(hook);
     }
   }
 
-  /** The link may be in the project: no sandbox can make one among hooks. */
+  /** The hook may be a link in the project, since no sandbox can create one among hooks. */
   private void addHook(ResolvedPath hook) {
     if (isProgram(hook) && !grant(hook)) {
       refuse(hook, "hook");
@@ -172,14 +171,14 @@ final class GitGrants {
 
   private boolean addFolder(ResolvedPath folder) {
     FilePath real = folder.real();
-    if (draft.host.home().within(real) || passesWritableLink(folder) || !grant(folder)) {
+    if (builder.host.home().within(real) || passesWritableLink(folder) || !grant(folder)) {
       return false;
     }
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(real)) {
       FilePath file = real.child(entry.name());
-      if (draft.rules().effectiveRule(file).equals(GRANT)
+      if (builder.rules().effectiveRule(file).equals(GRANT)
           && (entry.name().equals(".git") || entry.name().startsWith(".env"))) {
-        draft.add(file, DefaultFileRules.CREDENTIAL);
+        builder.add(file, DefaultFileRules.CREDENTIAL);
       }
     }
     return true;
@@ -199,9 +198,9 @@ final class GitGrants {
 
   private void refuse(ResolvedPath file, String what) {
     boolean chosen =
-        draft.rules().denialsOver(file.real()).stream()
+        builder.rules().denialsOver(file.real()).stream()
             .anyMatch(rule -> rule.hides() && rule.isUsers());
-    if (!chosen && !draft.isInWritableGrant(file.real())) {
+    if (!chosen && !builder.isInWritableGrant(file.real())) {
       String word = TerminalEscaper.shellWord(file.real().toString());
       throw new BermException(
           "git inside would pass over your "
@@ -216,32 +215,32 @@ final class GitGrants {
     }
   }
 
-  /** Returns whether the path is readable by now. A denial stands. */
+  /** Returns whether the path is now readable. No denial is overridden. */
   private boolean grant(ResolvedPath path) {
     FilePath real = path.real();
     boolean readable = isReadable(path);
-    if (!readable && draft.rules().denialsOver(real).stream().anyMatch(FileRule::hides)) {
+    if (!readable && builder.rules().denialsOver(real).stream().anyMatch(FileRule::hides)) {
       return false;
     }
     if (!readable) {
-      draft.grant(path, GRANT);
+      builder.grant(path, GRANT);
     }
-    path.links().forEach(link -> draft.links.put(link.path(), link.target()));
-    if (!draft.isInWritableGrant(real)) {
+    path.links().forEach(link -> builder.links.put(link.path(), link.target()));
+    if (!builder.isInWritableGrant(real)) {
       named.add(real);
     }
     return true;
   }
 
   private boolean isReadable(ResolvedPath path) {
-    return !draft.rules().effectiveRule(path.real()).hides();
+    return !builder.rules().effectiveRule(path.real()).hides();
   }
 
   /** No sandbox can make a link in a git folder. */
   private boolean passesWritableLink(ResolvedPath path) {
     return path.links().stream()
-            .anyMatch(
-                link -> draft.isInWritableGrant(link.path()) && !link.path().withinAny(gitFolders))
+            .anyMatch(link ->
+                builder.isInWritableGrant(link.path()) && !link.path().withinAny(gitFolders))
         && !isReadable(path);
   }
 

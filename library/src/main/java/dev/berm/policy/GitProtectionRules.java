@@ -22,72 +22,73 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Keeps the sandbox from choosing what the host's git runs. */
+/** Keeps the sandbox from choosing what git runs outside. */
 final class GitProtectionRules {
   private static final RuleSource RULE = RuleSource.builtIn("git's hooks and config are read-only");
 
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final GitConfig global;
   private final NavigableSet<FilePath> folders = new TreeSet<>();
   private final List<Repository> repositories = new ArrayList<>();
   private final Set<FilePath> workTrees = new TreeSet<>();
   private final Set<FilePath> remotes = new TreeSet<>();
 
-  private GitProtectionRules(FileRulesBuilder draft) {
-    this.draft = draft;
-    this.global = GitConfig.global(draft.host, _ -> true);
+  private GitProtectionRules(FileRulesBuilder builder) {
+    this.builder = builder;
+    this.global = GitConfig.global(builder.host, _ -> true);
   }
 
   /** A linked work tree or a submodule keeps its commits in a folder outside the project. */
-  static void grantLinkedFolder(FileRulesBuilder draft) {
-    Optional<Repository> found = Repository.at(draft.project.root());
-    if (found.isEmpty() || draft.isInWritableGrant(found.get().commonFolder())) {
+  static void grantLinkedFolder(FileRulesBuilder builder) {
+    Optional<Repository> found = Repository.at(builder.project.root());
+    if (found.isEmpty() || builder.isInWritableGrant(found.get().commonFolder())) {
       return;
     }
     Repository repository = found.get();
     FilePath common = repository.commonFolder();
-    if (draft.isInWritableGrant(repository.gitFolder()) || !repository.hasBackLink(draft.host)) {
-      draft.warnings.add(
+    if (builder.isInWritableGrant(repository.gitFolder())
+        || !repository.hasBackLink(builder.host)) {
+      builder.warnings.add(
           "git keeps this project in "
               + common
               + ", which is not granted; to use git, pass --write "
               + TerminalEscaper.shellWord(common.toString()));
       return;
     }
-    draft.add(
+    builder.add(
         common,
         new FileRule(
             FileRule.Effect.WRITE, RuleSource.builtIn("the project's git folder is writable")));
     if (!common.equals(repository.gitFolder())) {
-      protectCheckout(draft, common, "the main checkout is not this project");
+      protectCheckout(builder, common, "the main checkout is not this project");
     }
   }
 
-  static GitLocations add(FileRulesBuilder draft, WorkspaceScan scan) {
-    GitProtectionRules guards = new GitProtectionRules(draft);
-    guards.global.files().forEach(file -> guards.protect(ResolvedPath.of(file)));
-    RemoteRecord known = RemoteRecord.read(draft.project);
-    scan.workTrees().forEach(guards::protectWorkTree);
+  static GitLocations add(FileRulesBuilder builder, WorkspaceScan scan) {
+    GitProtectionRules result = new GitProtectionRules(builder);
+    result.global.files().forEach(file -> result.protect(ResolvedPath.of(file)));
+    RemoteRecord known = RemoteRecord.read(builder.project);
+    scan.workTrees().forEach(result::protectWorkTree);
     known.workTrees().stream()
-        .filter(top -> draft.isInWritableGrant(top) && ResolvedPath.real(top).equals(top))
-        .forEach(guards::protectWorkTree);
+        .filter(top -> builder.isInWritableGrant(top) && ResolvedPath.real(top).equals(top))
+        .forEach(result::protectWorkTree);
     for (FilePath folder : scan.bareFolders()) {
-      if (!guards.folders.contains(folder)) {
-        guards.protectRepository(new Repository(folder, folder, folder));
+      if (!result.folders.contains(folder)) {
+        result.protectRepository(new Repository(folder, folder, folder));
       }
     }
-    return guards.locations(guards.remoteNames(known.names()), scan.repositoryTops());
+    return result.locations(result.remoteNames(known.names()), scan.repositoryTops());
   }
 
   private Set<FilePath> remoteNames(Set<FilePath> known) {
     Set<FilePath> names = new TreeSet<>(known);
     for (Repository repository : repositories) {
-      if (draft.isInWritableGrant(repository.workTree())) {
-        names.addAll(RemotePaths.ofNames(draft.host, repository));
+      if (builder.isInWritableGrant(repository.workTree())) {
+        names.addAll(RemotePaths.ofNames(builder.host, repository));
       }
     }
     if (names.size() > known.size()) {
-      draft.pendingWrites.add(() -> new RemoteRecord(names, Set.of()).save(draft.project));
+      builder.pendingWrites.add(() -> new RemoteRecord(names, Set.of()).save(builder.project));
     }
     return names;
   }
@@ -95,12 +96,12 @@ final class GitProtectionRules {
   private GitLocations locations(Set<FilePath> remoteNames, Set<FilePath> tops) {
     Set<FilePath> allRemotes = new TreeSet<>(remotes);
     allRemotes.addAll(remoteNames);
-    GitGrants grants = new GitGrants(draft, folders);
-    GitCredentials credentials = new GitCredentials(draft);
-    if (!draft.project.isHosted()) {
+    GitGrants grants = new GitGrants(builder, folders);
+    GitCredentials credentials = new GitCredentials(builder);
+    if (!builder.project.isHosted()) {
       grants.addUsers(global);
       repositories.stream()
-          .filter(one -> draft.isInWritableGrant(one.workTree()))
+          .filter(one -> builder.isInWritableGrant(one.workTree()))
           .forEach(grants::addOwn);
     }
     credentials.addUsers(global);
@@ -127,9 +128,9 @@ final class GitProtectionRules {
       return;
     }
     ResolvedPath pointer = ResolvedPath.of(workTree, ".git");
-    pointer.links().forEach(link -> draft.pinnedLinks.add(link.path()));
+    pointer.links().forEach(link -> builder.pinnedLinks.add(link.path()));
     if (Stat.is(pointer.real(), Stat.Kind.FILE)) {
-      draft.protect(pointer.real(), RULE);
+      builder.protect(pointer.real(), RULE);
     }
     Optional<Repository> repository = Repository.at(workTree);
     if (repository.isPresent()) {
@@ -145,16 +146,16 @@ final class GitProtectionRules {
     }
   }
 
-  /** "git status" enters whatever repository it finds at a gitlink, and obeys its config. */
+  /** "git status" enters any repository at a gitlink, and runs what its config names. */
   private void protectSubmodules(Repository repository) {
     FilePath top = repository.workTree();
     FilePath gitFolder = repository.gitFolder();
-    if (!draft.isInWritableGrant(top)) {
+    if (!builder.isInWritableGrant(top)) {
       return;
     }
-    for (String door : GitIndex.gitlinks(gitFolder.child("index"), gitFolder).orElse(Set.of())) {
-      FilePath inner = top.resolve(door);
-      if (door.indexOf(0) >= 0 || !inner.within(top) || inner.equals(top)) {
+    for (String gitlink : GitIndex.gitlinks(gitFolder.child("index"), gitFolder).orElse(Set.of())) {
+      FilePath inner = top.resolve(gitlink);
+      if (gitlink.indexOf(0) >= 0 || !inner.within(top) || inner.equals(top)) {
         continue;
       }
       if (Stat.exists(inner.child(".git")) && ResolvedPath.real(inner).equals(inner)) {
@@ -164,26 +165,26 @@ final class GitProtectionRules {
   }
 
   private void protectRepository(Repository repository) {
-    for (FilePath folder : repository.gitFolders(draft::hideUnreadable)) {
+    for (FilePath folder : repository.gitFolders(builder::hideUnreadable)) {
       if (folders.add(folder)) {
         protectGitFolder(folder);
       }
     }
-    ExecutedPaths.of(draft.host, repository, global).forEach(this::protect);
-    RemotePaths.of(draft.host, repository).forEach(this::noteRemote);
-    repository.otherWorkTree(draft.host).ifPresent(this::noteRemote);
+    ExecutedPaths.of(builder.host, repository, global).forEach(this::protect);
+    RemotePaths.of(builder.host, repository).forEach(this::noteRemote);
+    repository.otherWorkTree(builder.host).ifPresent(this::noteRemote);
     // "git push origin" takes the name for a path once a sandbox has removed that remote.
     RemotePaths.tried(repository.workTree(), "origin").forEach(this::noteRemote);
   }
 
-  private void noteRemote(ResolvedPath trail) {
-    for (ResolvedPath.Link link : trail.links()) {
-      if (draft.isInWritableGrant(link.path().parent())) {
+  private void noteRemote(ResolvedPath resolved) {
+    for (ResolvedPath.Link link : resolved.links()) {
+      if (builder.isInWritableGrant(link.path().parent())) {
         remotes.add(link.path());
       }
     }
-    if (draft.isInWritableGrant(trail.real().parent())) {
-      remotes.add(trail.real());
+    if (builder.isInWritableGrant(resolved.real().parent())) {
+      remotes.add(resolved.real());
     }
   }
 
@@ -192,30 +193,30 @@ final class GitProtectionRules {
       protect(ResolvedPath.of(folder, name));
     }
     if (Stat.exists(folder.child("commondir"))) {
-      draft.protect(folder.child("gitdir"), RULE);
+      builder.protect(folder.child("gitdir"), RULE);
       FilePath workTree =
           ResolvedPath.of(folder, OsText.ofFile(folder.child("gitdir")).strip()).real().parent();
-      if (!draft.isInWritableGrant(workTree)) {
-        protectCheckout(draft, folder, "another work tree is not this project");
+      if (!builder.isInWritableGrant(workTree)) {
+        protectCheckout(builder, folder, "another work tree is not this project");
       }
     }
     ExecutedPaths.linkedHooks(ResolvedPath.of(folder, "hooks").real()).forEach(this::protect);
   }
 
-  private static void protectCheckout(FileRulesBuilder draft, FilePath gitFolder, String reason) {
-    draft.protect(gitFolder.child("HEAD"), RuleSource.builtIn(reason));
-    draft.protect(gitFolder.child("index"), RuleSource.builtIn(reason));
+  private static void protectCheckout(FileRulesBuilder builder, FilePath gitFolder, String reason) {
+    builder.protect(gitFolder.child("HEAD"), RuleSource.builtIn(reason));
+    builder.protect(gitFolder.child("index"), RuleSource.builtIn(reason));
   }
 
-  private void protect(ResolvedPath trail) {
-    draft.protect(trail, RULE);
+  private void protect(ResolvedPath resolved) {
+    builder.protect(resolved, RULE);
   }
 
   /** Hiding a file does not hide the copy in git's objects. */
-  static void warnOfTrackedSecrets(FileRulesBuilder draft, List<Repository> repositories) {
-    List<FilePath> hidden = draft.usersPaths(FileRule.Effect.HIDE);
-    hidden.addAll(draft.usersPaths(FileRule.Effect.HIDE_AS_EMPTY));
-    hidden.addAll(draft.linkedKeys);
+  static void warnOfTrackedSecrets(FileRulesBuilder builder, List<Repository> repositories) {
+    List<FilePath> hidden = builder.usersPaths(FileRule.Effect.HIDE);
+    hidden.addAll(builder.usersPaths(FileRule.Effect.HIDE_AS_EMPTY));
+    hidden.addAll(builder.linkedKeys);
     for (Repository repository : repositories) {
       FilePath top = repository.workTree();
       Set<String> names = new TreeSet<>();
@@ -224,10 +225,10 @@ final class GitProtectionRules {
           names.add(path.relativeTo(top) + (Stat.is(path, Stat.Kind.FOLDER) ? "/" : ""));
         }
       }
-      if (!names.isEmpty() && draft.rules().mayRead(repository.commonFolder()).allowed()) {
+      if (!names.isEmpty() && builder.rules().mayRead(repository.commonFolder()).allowed()) {
         List<String> tracked = names.stream().filter(repository.tracked(names)::contains).toList();
         if (!tracked.isEmpty()) {
-          draft.warnings.add(
+          builder.warnings.add(
               tracked.getFirst()
                   + (tracked.size() > 1 ? " and " + (tracked.size() - 1) + " more are" : " is")
                   + " hidden but tracked, so git can still show the committed content; to prevent that, also pass --hide .git");

@@ -16,7 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** Where a hidden file, or one in the user's own protect, could appear after the launch. */
+/** Where a file that must be hidden, or that the user protects, could appear after the launch. */
 public final class HiddenPaths {
   private final FileRules rules;
   private final SecretFiles secretFiles;
@@ -29,17 +29,17 @@ public final class HiddenPaths {
   private boolean beyondDefaults;
 
   HiddenPaths(
-      FileRulesBuilder draft, FileRules rules, SecretFiles secretFiles, boolean masksSockets) {
+      FileRulesBuilder builder, FileRules rules, SecretFiles secretFiles, boolean masksSockets) {
     this.masksSockets = masksSockets;
     this.rules = rules;
     this.secretFiles = secretFiles;
-    this.granted = List.copyOf(draft.granted);
+    this.granted = List.copyOf(builder.granted);
 
-    for (PatternRules.Entry wildcard : rules.patterns().all) {
-      if (wildcard.rule().hides() || isUsersProtect(wildcard.rule())) {
-        globs.add(wildcard.glob());
-        prefilter.add(wildcard.glob(), wildcard.rule());
-        beyondDefaults |= wildcard.rule().hides();
+    for (PatternRules.Entry denial : rules.patterns().all) {
+      if (denial.rule().hides() || isUsersProtect(denial.rule())) {
+        globs.add(denial.glob());
+        prefilter.add(denial.glob(), denial.rule());
+        beyondDefaults |= denial.rule().hides();
       }
     }
     for (FilePath path : rules.pathsInGrants()) {
@@ -48,7 +48,7 @@ public final class HiddenPaths {
         named.add(path);
         names.add(path.name());
         beyondDefaults |=
-            rule.hides() && !SecretFiles.isRule(rule) && path.within(draft.project.root());
+            rule.hides() && !SecretFiles.isRule(rule) && path.within(builder.project.root());
       }
     }
   }
@@ -57,7 +57,7 @@ public final class HiddenPaths {
     return rule.effect() == FileRule.Effect.PROTECT && rule.isUsers();
   }
 
-  /** Whether the host's sockets need masks, the kernel having no rule for them. */
+  /** Whether outside sockets need masks, because the kernel has no rule for connect(2) to them. */
   public boolean masksSockets() {
     return masksSockets;
   }
@@ -71,19 +71,19 @@ public final class HiddenPaths {
     return beyondDefaults;
   }
 
-  /** The rule that hides a path. That for files of secrets is given by name and place alone. */
+  /** The rule that hides a path. For a secret file, only its name and folder are considered. */
   public Optional<FileRule> hiding(FilePath path) {
     FileRule rule = rules.effectiveRule(path);
     Optional<FileRule> byName = rule.hides() ? Optional.empty() : secretFiles.ruleAt(path);
     if (byName.isPresent()) {
-      rule = rules.effectiveRule(path, List.of(byName.get()));
+      rule = rules.effectiveRuleWith(path, byName.get());
     }
     return Optional.of(rule).filter(it -> it.hides() && !it.equals(FileRules.UNGRANTED));
   }
 
-  /** Whether a default denial would hold at a path, or the user has granted that very path. */
+  /** Whether adding a built-in denial would hide a path, which a grant of that path prevents. */
   public boolean wouldHide(FilePath path, FileRule rule) {
-    return !rules.effectiveRule(path).hides() && rules.effectiveRule(path, List.of(rule)).hides();
+    return !rules.effectiveRule(path).hides() && rules.effectiveRuleWith(path, rule).hides();
   }
 
   public boolean isProtectedByUser(FilePath path) {
@@ -102,10 +102,10 @@ public final class HiddenPaths {
 
   /** Whether any name in a folder may be hidden. */
   public boolean mayMatchAllIn(FilePath folder) {
-    return secretFiles.places().holdsOnlySecrets(folder);
+    return secretFiles.locations().holdsOnlySecrets(folder);
   }
 
-  /** The grants from which a search reaches every such path. */
+  /** The grants at which a search for these paths starts. */
   public List<FilePath> roots() {
     return FilePath.outermost(granted).stream().filter(this::mayLieBeneath).toList();
   }
@@ -120,7 +120,7 @@ public final class HiddenPaths {
       }
     }
     FilePath next = named.higher(folder);
-    return (next != null && next.within(folder)) || secretFiles.places().mayLieBeneath(folder);
+    return (next != null && next.within(folder)) || secretFiles.locations().mayLieBeneath(folder);
   }
 
   /** Whether something in a hidden folder is granted all the same. */

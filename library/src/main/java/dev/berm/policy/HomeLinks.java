@@ -19,7 +19,7 @@ final class HomeLinks implements FolderWalk.Visitor {
   private static final RuleSource RULE =
       RuleSource.builtIn("files that your settings link to are read-only");
 
-  /** For each place. Installed plugins can be huge, and the user's own files are near the top. */
+  /** For each settings folder. Plugins can be huge, and the user's own files are near the top. */
   private static final int MAX_FOLDERS = 64;
 
   private static final int MAX_DEPTH = 4;
@@ -40,7 +40,7 @@ final class HomeLinks implements FolderWalk.Visitor {
           "~/.gemini/",
           "GEMINI_CLI_HOME");
 
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final Set<FilePath> visited = new HashSet<>();
 
   private final Map<FilePath, Integer> depths = new HashMap<>();
@@ -51,11 +51,11 @@ final class HomeLinks implements FolderWalk.Visitor {
   /** From the usual start of a path to the one that the user's variables give it. */
   private final Map<String, String> moved = new HashMap<>();
 
-  HomeLinks(FileRulesBuilder draft) {
-    this.draft = draft;
-    inHome = namesIn(draft.host.home());
-    inConfig = namesIn(draft.host.home().child(".config"));
-    Map<String, String> variables = draft.host.variables();
+  HomeLinks(FileRulesBuilder builder) {
+    this.builder = builder;
+    inHome = namesIn(builder.host.home());
+    inConfig = namesIn(builder.host.home().child(".config"));
+    Map<String, String> variables = builder.host.variables();
     MOVED_BY.forEach((usual, variable) -> {
       String value = variables.getOrDefault(variable, "");
       if (value.startsWith("/")) {
@@ -72,19 +72,22 @@ final class HomeLinks implements FolderWalk.Visitor {
     return names;
   }
 
-  /** For a path from the table. Most users have few of the tools, so absence costs no call. */
+  /**
+   * Takes a path from files.txt. Absent ones cost no system call, since most tools are not
+   * installed.
+   */
   void protect(String word) {
     String start = word.startsWith(CONFIG) ? CONFIG : HOME;
     int end = word.indexOf('/', start.length());
     String name = word.substring(start.length(), end < 0 ? word.length() : end);
     if (word.startsWith("$")) {
-      DefaultFileRules.places(draft, word).forEach(this::protect);
+      DefaultFileRules.places(builder, word).forEach(this::protect);
     } else if ((start.equals(HOME) ? inHome : inConfig).contains(name)) {
-      protect(draft.resolve(word));
+      protect(builder.resolve(word));
     }
     for (Map.Entry<String, String> entry : moved.entrySet()) {
       if (word.startsWith(entry.getKey())) {
-        protect(draft.resolve(entry.getValue().concat(word.substring(entry.getKey().length()))));
+        protect(builder.resolve(entry.getValue().concat(word.substring(entry.getKey().length()))));
       }
     }
   }
@@ -113,9 +116,9 @@ final class HomeLinks implements FolderWalk.Visitor {
       FilePath path = folder.child(entry.name());
       boolean isFolder = entry.kind() == Stat.Kind.FOLDER;
       if (entry.kind() == Stat.Kind.LINK) {
-        ResolvedPath trail = ResolvedPath.of(folder, entry.name());
-        protectTarget(trail);
-        path = trail.real();
+        ResolvedPath resolved = ResolvedPath.of(folder, entry.name());
+        protectTarget(resolved);
+        path = resolved.real();
         isFolder = Stat.is(path, Stat.Kind.FOLDER);
       }
       if (isFolder && depth < MAX_DEPTH && !DefaultFileRules.SKIPPED.contains(entry.name())) {
@@ -125,10 +128,11 @@ final class HomeLinks implements FolderWalk.Visitor {
     }
   }
 
-  private void protectTarget(ResolvedPath trail) {
-    if (!trail.links().isEmpty()
-        && (draft.isInWritableGrant(trail.real()) || draft.writableLink(trail).isPresent())) {
-      draft.protect(trail, RULE);
+  private void protectTarget(ResolvedPath resolved) {
+    if (!resolved.links().isEmpty()
+        && (builder.isInWritableGrant(resolved.real())
+            || builder.writableLink(resolved).isPresent())) {
+      builder.protect(resolved, RULE);
     }
   }
 }

@@ -9,7 +9,7 @@ import dev.berm.core.rules.RuleSource;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The named Unix sockets of programs outside. A sandbox's own are in another namespace's table. */
+/** The named Unix sockets outside, from /proc/net/unix. A sandbox's own are in its namespace. */
 public final class HostSockets {
   public static final FileRule RULE =
       new FileRule(
@@ -34,7 +34,7 @@ public final class HostSockets {
     return names;
   }
 
-  /** Those that were bound by a full path. */
+  /** The sockets that were bound by an absolute path. */
   static List<FilePath> located() {
     List<FilePath> sockets = new ArrayList<>();
     for (String name : names()) {
@@ -46,7 +46,7 @@ public final class HostSockets {
     return sockets;
   }
 
-  /** The folder of a relative name is not known, so for those the last part decides. */
+  /** A socket that was bound by a relative path is matched by its last name alone. */
   public static boolean include(FilePath socket) {
     return names().stream()
         .filter(name -> ("/" + name).endsWith("/" + socket.name()))

@@ -21,12 +21,12 @@ final class KeyFinder {
   private static final String TELLING =
       "token|secret|passw(?:or)?d|passphrase|(?:api|access|secret|private)[-_]?key|authorization|cookie|credentials?";
 
-  /** These name much else too, so the value must look like a key. */
+  /** After one of these ambiguous names, the value must also look like a key. */
   private static final String VAGUE = "(?<![a-z])(?:key|pat|auth|pass|pwd|access|refresh)";
 
   private static final int NAME_LENGTH = 80;
 
-  /** How often a name within the last value is followed up, which reads that value again. */
+  /** Limits the matches inside one value, each of which reads that value again. */
   private static final int MAX_NESTED = 8;
 
   /** Compiled only if there is a file to search. */

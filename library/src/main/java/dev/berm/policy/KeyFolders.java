@@ -15,22 +15,22 @@ import java.util.Set;
 
 /** Hides folders such as ~/.ssh, and the keys that are linked into them from elsewhere. */
 final class KeyFolders implements FolderWalk.Visitor {
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final FolderWalk walk = new FolderWalk(this);
   private final Set<FilePath> visited = new HashSet<>();
   private final List<String> plain = new ArrayList<>();
 
-  /** The name that each place has in the table, where it is a link to a folder of another. */
+  /** For each linked folder, the name by which files.txt knows it, such as ".ssh". */
   private final Map<FilePath, String> names = new HashMap<>();
 
-  KeyFolders(FileRulesBuilder draft) {
-    this.draft = draft;
+  KeyFolders(FileRulesBuilder builder) {
+    this.builder = builder;
   }
 
   void hide(ResolvedPath place) {
-    draft.deny(place, DefaultFileRules.CREDENTIAL);
+    builder.deny(place, DefaultFileRules.CREDENTIAL);
     FilePath folder = place.real();
-    if (Stat.is(folder, Stat.Kind.FOLDER) && !draft.isGrantedByName(folder)) {
+    if (Stat.is(folder, Stat.Kind.FOLDER) && !builder.isGrantedByName(folder)) {
       walk.add(folder);
       if (!place.links().isEmpty()) {
         names.put(folder, place.links().getLast().path().name());
@@ -65,16 +65,16 @@ final class KeyFolders implements FolderWalk.Visitor {
 
   private void hideTarget(ResolvedPath path) {
     FilePath target = path.real();
-    if (draft.project.root().within(target)
-        || draft.host.home().within(target)
+    if (builder.project.root().within(target)
+        || builder.host.home().within(target)
         || target.withinAny(FileRules.KERNEL_FOLDERS)
-        || target.withinAny(draft.system)
+        || target.withinAny(builder.system)
         || Stat.is(target, Stat.Kind.SOCKET)) {
       return;
     }
-    draft.deny(path, DefaultFileRules.CREDENTIAL);
-    if (!draft.isGrantedByName(target)) {
-      draft.linkedKeys.add(target);
+    builder.deny(path, DefaultFileRules.CREDENTIAL);
+    if (!builder.isGrantedByName(target)) {
+      builder.linkedKeys.add(target);
     }
     if (Stat.is(target, Stat.Kind.FOLDER)) {
       walk.add(target);

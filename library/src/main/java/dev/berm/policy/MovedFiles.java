@@ -17,7 +17,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** The record of hidden files whose folder a sandbox renamed, which no rule may name any longer. */
+/**
+ * Records the new paths of hidden files whose folder a sandbox renamed, so that they stay hidden.
+ */
 public final class MovedFiles {
   private static final RuleSource REASON =
       RuleSource.builtIn("a hidden file stays hidden when a sandbox renames its folder");
@@ -67,14 +69,14 @@ public final class MovedFiles {
     }
   }
 
-  /** Adds the files of secrets among them to a set, since git may have come to track those. */
-  static void hide(FileRulesBuilder draft, Set<FilePath> secretFiles) {
-    read(draft.project)
+  /** Secret files are only added to the set, because git may now track them. */
+  static void hide(FileRulesBuilder builder, Set<FilePath> secretFiles) {
+    read(builder.project)
         .forEach((path, rule) -> {
           if (Stat.exists(path) && SecretFiles.isRule(rule)) {
             secretFiles.add(path);
           } else if (Stat.exists(path)) {
-            draft.deny(ResolvedPath.of(path), rule);
+            builder.deny(ResolvedPath.of(path), rule);
           }
         });
   }

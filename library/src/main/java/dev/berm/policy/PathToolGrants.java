@@ -22,15 +22,15 @@ final class PathToolGrants {
           FileRule.Effect.HIDE_AS_EMPTY, RuleSource.builtIn("credentials beside tools are hidden"));
   private static final FilePath SYSTEM = FilePath.of("/usr");
 
-  private final FileRulesBuilder draft;
+  private final FileRulesBuilder builder;
   private final Map<String, List<String>> table = new HashMap<>();
   private final Map<String, List<String>> furtherParts = new HashMap<>();
   private final List<FilePath> granted = new ArrayList<>(List.of(SYSTEM));
   private final Set<FilePath> scanned = new HashSet<>();
   private final Set<FilePath> searched = new HashSet<>();
 
-  private PathToolGrants(FileRulesBuilder draft) {
-    this.draft = draft;
+  private PathToolGrants(FileRulesBuilder builder) {
+    this.builder = builder;
     for (DataFile.Row row : DataFile.rows(PathToolGrants.class, "toolchains.txt")) {
       if (row.word(0).equals("with")) {
         furtherParts.put(row.word(1), row.from(2));
@@ -40,17 +40,17 @@ final class PathToolGrants {
     }
   }
 
-  static void add(FileRulesBuilder draft) {
-    PathToolGrants grants = new PathToolGrants(draft);
-    draft.host.searchPath().forEach(grants::addProgramFolder);
+  static void add(FileRulesBuilder builder) {
+    PathToolGrants grants = new PathToolGrants(builder);
+    builder.host.searchPath().forEach(grants::addProgramFolder);
     grants.addAlternatives();
-    grants.words("home").forEach(path -> grants.grant(draft.resolve(path)));
+    grants.words("home").forEach(path -> grants.grant(builder.resolve(path)));
     for (String name : grants.words("variable")) {
-      draft
+      builder
           .host
           .variable(name)
           .filter(value -> value.startsWith("/"))
-          .ifPresent(value -> grants.addNamed(draft.resolve(value)));
+          .ifPresent(value -> grants.addNamed(builder.resolve(value)));
     }
   }
 
@@ -59,10 +59,10 @@ final class PathToolGrants {
   }
 
   private void addProgramFolder(FilePath named) {
-    ResolvedPath trail = ResolvedPath.of(named);
-    FilePath folder = trail.real();
+    ResolvedPath resolved = ResolvedPath.of(named);
+    FilePath folder = resolved.real();
     // A sandbox may have filled a folder that it can write with links to anything.
-    if (draft.isInWritableGrant(folder) || draft.writableLink(trail).isPresent()) {
+    if (builder.isInWritableGrant(folder) || builder.writableLink(resolved).isPresent()) {
       return;
     }
     if (folder.name().equals("shims") && holdsAny(folder.parent(), "managed")) {
@@ -74,7 +74,7 @@ final class PathToolGrants {
       hideCredentials(folder.parent());
     }
     // A distribution's own folders hold thousands of links, and they all stay within the system.
-    if (grant(trail)
+    if (grant(resolved)
         && (!folder.within(SYSTEM) || folder.within(SYSTEM.child("local")))
         && scanned.add(folder)) {
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
@@ -86,12 +86,13 @@ final class PathToolGrants {
   }
 
   /** A virtual environment can be made in any folder, beside other files. */
-  private void addNamed(ResolvedPath trail) {
-    if (!Stat.exists(trail.real().child("pyvenv.cfg"))) {
-      grant(trail);
-    } else if (!draft.isInWritableGrant(trail.real()) && draft.writableLink(trail).isEmpty()) {
-      addParts(trail.real());
-      trail.links().forEach(link -> draft.links.put(link.path(), link.target()));
+  private void addNamed(ResolvedPath resolved) {
+    if (!Stat.exists(resolved.real().child("pyvenv.cfg"))) {
+      grant(resolved);
+    } else if (!builder.isInWritableGrant(resolved.real())
+        && builder.writableLink(resolved).isEmpty()) {
+      addParts(resolved.real());
+      resolved.links().forEach(link -> builder.links.put(link.path(), link.target()));
     }
   }
 
@@ -145,13 +146,13 @@ final class PathToolGrants {
     if (isGranted(folder.resolve(target))) {
       return;
     }
-    ResolvedPath trail = ResolvedPath.of(folder, name);
-    FilePath program = trail.real();
+    ResolvedPath resolved = ResolvedPath.of(folder, name);
+    FilePath program = resolved.real();
     boolean executable =
         Stat.of(program)
             .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0111) != 0)
             .isPresent();
-    if (!executable || draft.writableLink(trail).isPresent()) {
+    if (!executable || builder.writableLink(resolved).isPresent()) {
       return;
     }
     int packages = program.toString().indexOf("/node_modules/");
@@ -162,7 +163,7 @@ final class PathToolGrants {
     } else if (program.parent().name().equals("bin") && isInstallation(program.parent().parent())) {
       addProgramFolder(program.parent());
     }
-    grant(trail);
+    grant(resolved);
   }
 
   /**
@@ -170,7 +171,7 @@ final class PathToolGrants {
    */
   private boolean isInstallation(FilePath folder) {
     return !isGranted(folder)
-        && !folder.equals(draft.host.home().child(".local"))
+        && !folder.equals(builder.host.home().child(".local"))
         && !Stat.exists(folder.child(".git"))
         && holdsAny(folder, "installed");
   }
@@ -184,18 +185,19 @@ final class PathToolGrants {
   }
 
   private boolean isShared(FilePath path) {
-    return draft.host.home().within(path) || words("shared").contains(draft.host.abbreviate(path));
+    return builder.host.home().within(path)
+        || words("shared").contains(builder.host.abbreviate(path));
   }
 
-  private boolean grant(ResolvedPath trail) {
-    FilePath path = trail.real();
-    if (isShared(path) || !draft.grantIfSafe(trail, FileRule.Effect.READ, RULE)) {
+  private boolean grant(ResolvedPath resolved) {
+    FilePath path = resolved.real();
+    if (isShared(path) || !builder.grantIfSafe(resolved, FileRule.Effect.READ, RULE)) {
       return false;
     }
     if (!isGranted(path)) {
       granted.add(path);
     }
-    if (!path.within(draft.project.root())) {
+    if (!path.within(builder.project.root())) {
       hideCredentials(path);
     }
     return true;
@@ -209,7 +211,7 @@ final class PathToolGrants {
       if (Stat.exists(folder.resolve(name))) {
         FilePath file = ResolvedPath.of(folder, name).real();
         if (Stat.is(file, Stat.Kind.FILE)) {
-          draft.add(file, BESIDE);
+          builder.add(file, BESIDE);
         }
       }
     }

@@ -17,11 +17,11 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** The part of a run's file rules that its held changes need later: which paths are protected. */
+/** The protected paths of a run, in a form that is stored with its held changes. */
 public final class ProtectedPaths {
   private final NavigableSet<FilePath> paths = new TreeSet<>();
 
-  /** The paths that only a default pattern protects, so that its exemptions hold in them. */
+  /** The paths that only a built-in glob protects, so that its exemptions apply in them. */
   private final NavigableSet<FilePath> matched = new TreeSet<>();
 
   private final Set<FilePath> overridden = new TreeSet<>();
@@ -37,31 +37,31 @@ public final class ProtectedPaths {
 
   private ProtectedPaths() {}
 
-  public static ProtectedPaths of(FilePolicy view) {
-    ProtectedPaths guards = new ProtectedPaths();
-    FileRules rules = view.rules();
-    for (PatternRules.Entry wildcard : rules.patterns().all) {
-      Glob glob = wildcard.glob();
-      if (wildcard.rule().isDefaultProtection() && glob.startsAtAnyDepth()) {
-        guards.addSettings(glob);
+  public static ProtectedPaths of(FilePolicy files) {
+    ProtectedPaths result = new ProtectedPaths();
+    FileRules rules = files.rules();
+    for (PatternRules.Entry denial : rules.patterns().all) {
+      Glob glob = denial.glob();
+      if (denial.rule().isDefaultProtection() && glob.startsAtAnyDepth()) {
+        result.addSettings(glob);
       } else {
-        guards.patterns.add(glob);
+        result.patterns.add(glob);
       }
     }
-    guards.exemptions.addAll(rules.patterns().exemptions());
+    result.exemptions.addAll(rules.patterns().exemptions());
     for (FilePath path : rules.paths()) {
       FileRule.Effect effect = rules.effectiveRule(path).effect();
       if (effect == FileRule.Effect.PROTECT || effect == FileRule.Effect.HIDE) {
-        if (path.withinAny(view.overlayRoots().roots())) {
-          (rules.isProtectedByNameAlone(path) ? guards.matched : guards.paths).add(path);
+        if (path.withinAny(files.overlayRoots().roots())) {
+          (rules.isProtectedByNameAlone(path) ? result.matched : result.paths).add(path);
         }
       } else if (effect == FileRule.Effect.WRITE && rules.hasDenialAt(path)) {
-        guards.overridden.add(path);
+        result.overridden.add(path);
       }
     }
-    guards.gitFolders.addAll(view.git().folders());
-    guards.remotes.addAll(view.git().remotes());
-    return guards;
+    result.gitFolders.addAll(files.git().folders());
+    result.remotes.addAll(files.git().remotes());
+    return result;
   }
 
   private void addSettings(Glob glob) {
@@ -72,27 +72,27 @@ public final class ProtectedPaths {
 
   /** Joins what {@link #describe} gave for each of some runs. */
   public static ProtectedPaths read(List<?> described) {
-    ProtectedPaths guards = new ProtectedPaths();
+    ProtectedPaths result = new ProtectedPaths();
     for (Object item : described) {
       Map<?, ?> stored = (Map<?, ?>) item;
-      guards.overridden.clear(); // only the latest run's word counts for these
-      guards.paths.addAll(StateFile.paths(stored, "paths"));
-      guards.matched.addAll(StateFile.paths(stored, "matched"));
-      guards.overridden.addAll(StateFile.paths(stored, "lifted"));
-      guards.gitFolders.addAll(StateFile.paths(stored, "git"));
-      guards.remotes.addAll(StateFile.paths(stored, "remotes"));
-      Json.list(stored, "patterns").forEach(glob -> guards.patterns.add(readGlob((List<?>) glob)));
-      guards.exemptions.clear();
-      Json.list(stored, "exempt").forEach(glob -> guards.exemptions.add(readGlob((List<?>) glob)));
+      result.overridden.clear(); // only the latest run's overrides count
+      result.paths.addAll(StateFile.paths(stored, "paths"));
+      result.matched.addAll(StateFile.paths(stored, "matched"));
+      result.overridden.addAll(StateFile.paths(stored, "lifted"));
+      result.gitFolders.addAll(StateFile.paths(stored, "git"));
+      result.remotes.addAll(StateFile.paths(stored, "remotes"));
+      Json.list(stored, "patterns").forEach(glob -> result.patterns.add(readGlob((List<?>) glob)));
+      result.exemptions.clear();
+      Json.list(stored, "exempt").forEach(glob -> result.exemptions.add(readGlob((List<?>) glob)));
       for (Object row : Json.list(stored, "settings")) {
         List<?> words = (List<?>) row;
         FilePath root = FilePath.of(words.getFirst().toString());
         for (Object name : words.subList(1, words.size())) {
-          guards.addSettings(DefaultFileRules.settingsAnywhereIn(root, name.toString()));
+          result.addSettings(DefaultFileRules.settingsAnywhereIn(root, name.toString()));
         }
       }
     }
-    return guards;
+    return result;
   }
 
   public Map<String, Object> describe() {
@@ -121,7 +121,7 @@ public final class ProtectedPaths {
         patterns.stream().map(ProtectedPaths::describeGlob).toList());
   }
 
-  /** Whether a rule protects this very path. A link also counts if it is on the way to one. */
+  /** Whether a rule protects exactly this path, or for a link, any path beneath it. */
   public boolean protects(FilePath path, boolean isLink) {
     return covers(paths, patterns, path, isLink)
         || covers(matched, settings, path, isLink)
@@ -129,7 +129,7 @@ public final class ProtectedPaths {
             && (Glob.anyMatches(exemptions, path) || covers(remotes, List.of(), path, true)));
   }
 
-  /** Whether the host's git may push to this very path. */
+  /** Whether git outside may push to exactly this path. */
   public boolean isRemote(FilePath path) {
     return remotes.contains(path);
   }
@@ -149,7 +149,7 @@ public final class ProtectedPaths {
     return false;
   }
 
-  /** Whether the user made this very path writable, against a default. */
+  /** Whether the user's write grant of exactly this path overrides a built-in denial. */
   public boolean isOverridden(FilePath path) {
     return !overridden.isEmpty() && overridden.contains(path);
   }

@@ -15,10 +15,10 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * What a launch cannot learn from the project about where a push may go.
+ * Possible targets of a push that a scan of the project would no longer find.
  *
- * @param names the paths for which git takes a remote's name, once a sandbox has removed the remote
- * @param workTrees repositories with a remote in a writable folder, where no launch looks for one
+ * @param names the paths that git would push to if a sandbox removed the remote of that name
+ * @param workTrees repositories outside the scan that have a remote in a writable folder
  */
 public record RemoteRecord(Set<FilePath> names, Set<FilePath> workTrees) {
   private static FilePath file(Project project) {

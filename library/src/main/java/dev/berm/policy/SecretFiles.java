@@ -48,7 +48,7 @@ public final class SecretFiles {
    */
   public record Mask(FileRule rule, Optional<FilePath> substitute) {}
 
-  private final SecretLocations places;
+  private final SecretLocations locations;
   private final SecretHistory history;
   private final Queue<Runnable> pendingWrites;
   private final FilePath substituteFolder;
@@ -58,35 +58,36 @@ public final class SecretFiles {
   /** The target of a link is of the kind that the link's name says. */
   private final Map<FilePath, SecretNames.Kind> targets = new HashMap<>();
 
-  /** Each as it was when it was last found to be no secret. */
+  /** The status of each file when it was last found to be no secret. */
   private final Map<FilePath, Stat> visible = new HashMap<>();
 
   private boolean launched;
 
-  private SecretFiles(Project project, SecretLocations places, Queue<Runnable> pendingWrites) {
+  private SecretFiles(Project project, SecretLocations locations, Queue<Runnable> pendingWrites) {
     this.pendingWrites = pendingWrites;
-    this.places = places;
+    this.locations = locations;
     this.history = new SecretHistory(project);
     this.substituteFolder = project.state().child("stand-ins");
   }
 
-  static SecretFiles hide(FileRulesBuilder draft, SecretLocations places, Set<FilePath> surveyed) {
+  static SecretFiles hide(
+      FileRulesBuilder builder, SecretLocations locations, Set<FilePath> surveyed) {
     Set<FilePath> found = new TreeSet<>(surveyed);
-    MovedFiles.hide(draft, found);
-    SecretFiles files = new SecretFiles(draft.project, places, draft.pendingWrites);
-    FileRules before = draft.rules();
+    MovedFiles.hide(builder, found);
+    SecretFiles files = new SecretFiles(builder.project, locations, builder.pendingWrites);
+    FileRules before = builder.rules();
     for (FilePath path : found) {
-      ResolvedPath trail = ResolvedPath.of(path);
-      FileRule ruling = before.effectiveRule(trail.real());
-      if (ruling.hides() && !isRule(ruling) && !ruling.equals(FileRules.UNGRANTED)) {
+      ResolvedPath resolved = ResolvedPath.of(path);
+      FileRule effective = before.effectiveRule(resolved.real());
+      if (effective.hides() && !isRule(effective) && !effective.equals(FileRules.UNGRANTED)) {
         continue;
       }
-      if (files.isSecretAt(path, trail.real())) {
-        files.history.noteUntracked(trail.real());
-        draft.deny(trail, files.mask(trail.real()).rule());
+      if (files.isSecretAt(path, resolved.real())) {
+        files.history.noteUntracked(resolved.real());
+        builder.deny(resolved, files.mask(resolved.real()).rule());
       }
     }
-    draft.pendingWrites.add(files::saveHistory);
+    builder.pendingWrites.add(files::saveHistory);
     files.launched = true;
     return files;
   }
@@ -101,13 +102,13 @@ public final class SecretFiles {
         && (reason.text().equals(FOR_ENV.text()) || reason.text().equals(FOR_KEYS.text()));
   }
 
-  SecretLocations places() {
-    return places;
+  SecretLocations locations() {
+    return locations;
   }
 
   /** The rule that would hide a file, by its name and place alone. */
   Optional<FileRule> ruleAt(FilePath path) {
-    return places.kindAt(path).map(kind -> rule(kind, false));
+    return locations.kindAt(path).map(kind -> rule(kind, false));
   }
 
   private static FileRule rule(SecretNames.Kind kind, boolean denied) {
@@ -128,12 +129,12 @@ public final class SecretFiles {
     return found;
   }
 
-  /** The files that have such a name, and were found to be no secret. */
+  /** The files with a secret's name that were found to be no secret. */
   public synchronized List<FilePath> visible() {
     return List.copyOf(visible.keySet());
   }
 
-  /** What was last chosen to be shown in place of a hidden file, if that is more than nothing. */
+  /** The file that is mounted in place of a hidden one, unless that is shown empty. */
   public Optional<FilePath> substitute(FilePath file) {
     return Optional.ofNullable(substitutes.get(file));
   }
@@ -143,14 +144,14 @@ public final class SecretFiles {
     return isSecretAt(path, ResolvedPath.real(path));
   }
 
-  /** From now on, in later runs too, these are hidden until the index holds their content. */
+  /** Hides these files, in later runs too, until git's index has their content. */
   public synchronized void rememberUntracked(Set<FilePath> files) {
     visible.keySet().removeAll(files);
     files.forEach(history::noteUntracked);
     history.save();
   }
 
-  /** These stay visible in later runs, until the user saves them. */
+  /** Keeps files that the sandbox wrote visible in later runs, until the user changes them. */
   public synchronized void rememberOwn(Map<FilePath, Stat> files) {
     files.forEach((file, stat) -> {
       if (mayHoldSecret(file, kindOf(file))) {
@@ -164,7 +165,7 @@ public final class SecretFiles {
   }
 
   private SecretNames.Kind kindOf(FilePath file) {
-    return places
+    return locations
         .kindAt(file)
         .or(() -> SecretNames.TABLE.kindOf(file))
         .orElse(targets.getOrDefault(file, SecretNames.Kind.CREDENTIAL));
@@ -193,7 +194,7 @@ public final class SecretFiles {
   }
 
   private static boolean mayHoldSecret(FilePath file, SecretNames.Kind kind) {
-    // One sandbox could close a file to Berm, and the next one open it again.
+    // One sandbox could chmod a file so that Berm cannot read it, and the next one undo that.
     if (Stat.of(file)
         .filter(stat -> stat.owner() == CurrentProcess.uid() && (stat.mode() & 0400) == 0)
         .isPresent()) {
@@ -239,8 +240,8 @@ public final class SecretFiles {
   }
 
   /**
-   * Also in another folder, since builds copy test keys. Emptiness proves nothing: it is what a
-   * sandbox sees, and what an unreadable file gives.
+   * Whether git has this content under this name, in any folder, since builds copy test keys. An
+   * empty file never counts: a masked or unreadable file reads as empty too.
    */
   private static boolean hasContent(StagedFiles staged, FilePath file, Stat stat) {
     boolean mayBeCopy = !file.name().startsWith(".env"); // a copy of that is there to be filled in
@@ -301,7 +302,7 @@ public final class SecretFiles {
     Optional<StagedFiles> staged = stagedAround(file).filter(index -> index.tracks(file));
     List<byte[]> versions = staged.map(index -> index.versions(file, MAX_SIZE)).orElse(List.of());
     byte[] shown = versions.isEmpty() ? new byte[0] : versions.getFirst();
-    // Git would pass any stand-in through the file's filter, and commit the result.
+    // Git would pass a substitute through the file's clean filter, and commit the result.
     boolean denied = staged.isPresent() && versions.isEmpty() && !staged.get().overlooks(file);
     if (kind == SecretNames.Kind.SETTINGS && !denied && Stat.is(file, Stat.Kind.FILE)) {
       String settings = SecretLines.without(start(file), new String(shown, ISO_8859_1));

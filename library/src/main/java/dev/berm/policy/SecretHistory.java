@@ -17,14 +17,14 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
- * What earlier launches found of a project's files of secrets. The index alone cannot tell whether
- * one is source code, since a sandbox can put any name there. One thread at a time may use it.
+ * What earlier launches found out about a project's secret files. Git's index alone cannot show
+ * that one is source code, since a sandbox can add any name to it. Not thread-safe.
  */
 final class SecretHistory {
   private final FilePath file;
   private final boolean first;
 
-  /** Once hidden, or made by a sandbox: an entry in the index counts only with the content. */
+  /** Files once hidden or made by a sandbox. An index entry counts only if its content matches. */
   private final Set<String> untracked = new TreeSet<>();
 
   /** The .env files that the user has had in git. */
@@ -113,7 +113,7 @@ final class SecretHistory {
     unsaved.add(change);
   }
 
-  /** Other runs may have saved meanwhile, so the changes are made again on what they left. */
+  /** Replays this run's changes on the saved record, which another run may have changed. */
   void save() {
     if (unsaved.isEmpty()) {
       return;

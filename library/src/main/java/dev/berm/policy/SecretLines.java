@@ -38,14 +38,16 @@ final class SecretLines {
 
   private SecretLines() {}
 
-  /** Whether a text has a secret that is on no line of a known one. */
+  /** Whether a text has a secret on a line that the known text lacks. */
   static boolean addsSecret(String text, String known) {
     String narrow = text.replace("\0", ""); // UTF-16
     return !without(narrow, known).equals(narrow)
         || (KeyFormats.holdsKey(text) && !KeyFormats.holdsKey(known));
   }
 
-  /** A secret's line gives way to the known one of that name. An address only loses its login. */
+  /**
+   * Replaces each line with a secret by the known line of that name. A URL loses only its login.
+   */
   static String without(String text, String known) {
     Set<String> knownLines = new HashSet<>();
     Map<String, String> byName = new HashMap<>();

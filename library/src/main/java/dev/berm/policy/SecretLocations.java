@@ -15,28 +15,28 @@ import org.jspecify.annotations.Nullable;
 final class SecretLocations {
   private final NavigableSet<FilePath> roots = new TreeSet<>();
 
-  /** Folders of keys that the user has granted by name, and so means to show. */
+  /** Folders such as .aws that the user granted by name, and so wants visible. */
   private final List<FilePath> grantedKeyFolders = new ArrayList<>();
 
-  /** What a grant of the whole home does not change: the system, tools, caches, hidden folders. */
+  /** Not searched when the whole home is granted: the system, tools, caches and hidden folders. */
   private final List<FilePath> skipped = new ArrayList<>();
 
   private final FilePath home;
 
-  SecretLocations(FileRulesBuilder draft) {
-    home = draft.host.home();
-    roots.addAll(DefaultFileRules.workRoots(draft));
-    roots.addAll(DefaultFileRules.grantTops(draft));
-    FileRules rules = draft.rules();
+  SecretLocations(FileRulesBuilder builder) {
+    home = builder.host.home();
+    roots.addAll(DefaultFileRules.workRoots(builder));
+    roots.addAll(DefaultFileRules.grantTops(builder));
+    FileRules rules = builder.rules();
     for (FilePath root : roots) {
-      if (!root.equals(draft.project.root())
+      if (!root.equals(builder.project.root())
           && (SecretNames.TABLE.folderNames().contains(root.name())
               || rules.denialsOver(root).contains(DefaultFileRules.CREDENTIAL))) {
         grantedKeyFolders.add(root);
       }
     }
     if (roots.contains(home)) {
-      draft.named.forEach((path, here) -> {
+      builder.named.forEach((path, here) -> {
         for (FileRule rule : here) {
           if (rule.hides() || (rule.rank() == 0 && rule.effect() != FileRule.Effect.WRITE)) {
             skipped.add(path);
@@ -50,7 +50,7 @@ final class SecretLocations {
     return roots;
   }
 
-  /** The innermost root from which a search comes to the entries of a folder, if any does. */
+  /** The innermost root whose search reaches a folder, if any does. */
   private @Nullable FilePath rootOf(FilePath folder) {
     FilePath at = folder;
     for (; !roots.contains(at); at = at.parent()) {

@@ -15,7 +15,7 @@ import java.util.TreeSet;
 
 /** Tells from a path alone whether a file may hold secrets, by the table secrets.txt. */
 public final class SecretNames {
-  /** The table says how each is treated. Of two that fit, the first counts. */
+  /** secrets.txt describes each kind. If a name matches two, the first counts. */
   enum Kind {
     STATE,
     ENV,

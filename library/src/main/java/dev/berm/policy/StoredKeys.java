@@ -17,11 +17,9 @@ import org.tomlj.Toml;
 
 /** The keys in one file of an agent's, each with what the file says of where it is used. */
 public final class StoredKeys {
-  /** One key. It is no record, so that nothing prints it by accident. */
+  /** One key. Not a record, whose toString would print the value. */
   public static final class Found {
-    /**
-     * Has the key's place in the file and its address, so that no edit gives it to another host.
-     */
+    /** Includes the key's path and URL, so that an edited file cannot send it to another host. */
     public final String name;
 
     public final String value;

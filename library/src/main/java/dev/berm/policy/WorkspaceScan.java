@@ -18,10 +18,10 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 
-/** One walk over the grants, which turns patterns into the paths that they match at launch. */
+/** The launch's scan of the grants: finds what the globs match, repositories and secret files. */
 final class WorkspaceScan implements FolderWalk.Visitor {
-  private final FileRulesBuilder draft;
-  private final SecretLocations places;
+  private final FileRulesBuilder builder;
+  private final SecretLocations locations;
   private final boolean maskSockets;
 
   /** What to do with each find of a glob. */
@@ -40,20 +40,21 @@ final class WorkspaceScan implements FolderWalk.Visitor {
   private final Set<FilePath> secretFiles = new TreeSet<>();
   private final Set<FilePath> visited = new HashSet<>();
 
-  private WorkspaceScan(FileRulesBuilder draft, SecretLocations places, boolean maskSockets) {
-    this.places = places;
-    this.draft = draft;
+  private WorkspaceScan(FileRulesBuilder builder, SecretLocations locations, boolean maskSockets) {
+    this.locations = locations;
+    this.builder = builder;
     this.maskSockets = maskSockets;
   }
 
-  static WorkspaceScan of(FileRulesBuilder draft, SecretLocations places, boolean maskSockets) {
-    WorkspaceScan scan = new WorkspaceScan(draft, places, maskSockets);
-    BuildCaches caches = new BuildCaches(draft);
-    draft.patterns.distinct.forEach(scan::reachFor);
-    for (Glob glob : draft.patterns.exemptFolders) {
+  static WorkspaceScan of(
+      FileRulesBuilder builder, SecretLocations locations, boolean maskSockets) {
+    WorkspaceScan scan = new WorkspaceScan(builder, locations, maskSockets);
+    BuildCaches caches = new BuildCaches(builder);
+    builder.patterns.distinct.forEach(scan::reachFor);
+    for (Glob glob : builder.patterns.exemptFolders) {
       scan.search(glob, path -> scan.note(path));
     }
-    for (FilePath root : DefaultFileRules.workRoots(draft)) {
+    for (FilePath root : DefaultFileRules.workRoots(builder)) {
       scan.search(
           DefaultFileRules.anywhereIn(root, ".git"), path -> scan.workTrees.add(path.parent()));
 
@@ -61,7 +62,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
         scan.search(DefaultFileRules.anywhereIn(root, name), path -> caches.note(path));
       }
     }
-    for (FilePath grant : DefaultFileRules.grantTops(draft)) {
+    for (FilePath grant : DefaultFileRules.grantTops(builder)) {
       scan.search(new Glob(grant, ".git"), _ -> scan.workTrees.add(grant));
     }
     scan.walk();
@@ -69,7 +70,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     scan.walk(); // the user's patterns may reach into a cache
     if (maskSockets) {
       // The walk does not enter every grant.
-      HostSockets.located().forEach(socket -> draft.add(socket, HostSockets.RULE));
+      HostSockets.located().forEach(socket -> builder.add(socket, HostSockets.RULE));
     }
     return scan;
   }
@@ -79,16 +80,16 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     reach.add(glob);
   }
 
-  private void reachFor(PatternRules.Entry wildcard) {
-    Glob glob = wildcard.glob();
-    boolean isDefault = wildcard.rule().isDefaultProtection();
+  private void reachFor(PatternRules.Entry denial) {
+    Glob glob = denial.glob();
+    boolean isDefault = denial.rule().isDefaultProtection();
     // The default patterns enter the same folders as the search for .git.
     if (!isDefault || !glob.startsAtAnyDepth()) {
       reach.add(glob);
     }
     if (isDefault && !glob.isOneName()) {
       leadingNames.addAll(glob.leadingParts());
-      nested.add(wildcard);
+      nested.add(denial);
     }
   }
 
@@ -96,7 +97,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     return workTrees;
   }
 
-  /** Every work tree and bare repository that may hold a credential, guarded or not. */
+  /** Every work tree and bare repository that may hold a credential, protected or not. */
   Set<FilePath> repositoryTops() {
     return repositoryTops;
   }
@@ -109,12 +110,12 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     return secretFiles;
   }
 
-  /** Where a pattern's folder and a grant overlap. */
+  /** Where a glob's base and a grant overlap. */
   private Set<FilePath> starts() {
-    Set<FilePath> bases = new TreeSet<>(places.roots());
+    Set<FilePath> bases = new TreeSet<>(locations.roots());
     reach.forEach(glob -> bases.add(glob.base()));
     Set<FilePath> starts = new TreeSet<>();
-    for (FilePath path : draft.granted) {
+    for (FilePath path : builder.granted) {
       for (FilePath base : bases) {
         if (base.within(path) || path.within(base)) {
           starts.add(base.within(path) ? base : path);
@@ -139,13 +140,16 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     return visited.add(folder)
         && !FolderWalk.isKernelFileSystem(folder)
         && !isOutOfReach(folder)
-        && (places.covers(folder) || reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder)));
+        && (locations.covers(folder)
+            || reach.stream().anyMatch(glob -> glob.mayMatchBeneath(folder)));
   }
 
-  /** Such as Berm's own folders in a granted home. A grant in one has a walk of its own. */
+  /**
+   * Whether no grant opens a hidden folder, such as Berm's own. A grant in one is a start itself.
+   */
   private boolean isOutOfReach(FilePath folder) {
-    for (FileRule rule : draft.named.getOrDefault(folder, List.of())) {
-      if (HiddenPaths.isFixed(rule) && !draft.granted.contains(folder)) {
+    for (FileRule rule : builder.named.getOrDefault(folder, List.of())) {
+      if (HiddenPaths.isFixed(rule) && !builder.granted.contains(folder)) {
         return true;
       }
     }
@@ -155,18 +159,18 @@ final class WorkspaceScan implements FolderWalk.Visitor {
   @Override
   public void visit(FilePath folder, List<NoFollowFiles.Entry> entries, FolderWalk walk) {
 
-    boolean onlySecrets = places.holdsOnlySecrets(folder);
+    boolean onlySecrets = locations.holdsOnlySecrets(folder);
     for (NoFollowFiles.Entry entry : entries) {
       String name = entry.name();
       if (entry.kind() != Stat.Kind.FOLDER && (onlySecrets || SecretNames.TABLE.mayMatch(name))) {
         noteSecretFile(folder.child(name));
       }
-      if ((name.equals(".git") || (name.equals("HEAD") && !folder.within(draft.project.root())))
-          && places.covers(folder)) {
+      if ((name.equals(".git") || (name.equals("HEAD") && !folder.within(builder.project.root())))
+          && locations.covers(folder)) {
         repositoryTops.add(folder);
       }
-      if (draft.patterns.index.mayMatch(name)) {
-        for (FileRule rule : draft.patterns.index.matching(folder.child(name))) {
+      if (builder.patterns.index.mayMatch(name)) {
+        for (FileRule rule : builder.patterns.index.matching(folder.child(name))) {
           deny(folder.child(name), rule);
         }
       }
@@ -181,38 +185,36 @@ final class WorkspaceScan implements FolderWalk.Visitor {
           bareFolders.add(folder);
         }
       } else if (entry.kind() == Stat.Kind.SOCKET && maskSockets) {
-        draft.add(folder.child(name), HostSockets.RULE);
+        builder.add(folder.child(name), HostSockets.RULE);
       } else if (entry.kind() == Stat.Kind.LINK && leadingNames.contains(name)) {
-        nested.forEach(wildcard -> protectBehindLink(folder.child(name), wildcard));
+        nested.forEach(denial -> protectBehindLink(folder.child(name), denial));
       }
     }
   }
 
   /** Where .github is a link, the tools find .github/hooks at its target. */
-  private void protectBehindLink(FilePath link, PatternRules.Entry wildcard) {
-    List<String> rest = wildcard.glob().restBeneath(link);
+  private void protectBehindLink(FilePath link, PatternRules.Entry denial) {
+    List<String> rest = denial.glob().restBeneath(link);
     if (rest.isEmpty()) {
       return;
     }
     String way = link.name() + "/" + String.join("/", rest.subList(0, rest.size() - 1));
     ResolvedPath folder = ResolvedPath.of(link.parent(), way);
-    folder.links().forEach(passed -> draft.pinnedLinks.add(passed.path()));
+    folder.links().forEach(passed -> builder.pinnedLinks.add(passed.path()));
     Glob glob = DefaultFileRules.settingsIn(folder.real(), rest.getLast());
-    draft.patterns.add(glob, wildcard.rule());
+    builder.patterns.add(glob, denial.rule());
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.real())) {
       if (glob.matches(folder.real().child(entry.name()))) {
-        deny(folder.real().child(entry.name()), wildcard.rule());
+        deny(folder.real().child(entry.name()), denial.rule());
       }
     }
   }
 
-  /**
-   * One inside the project is more likely a test's data than a remote, and stays ordinary files.
-   */
+  /** A bare repository inside the project is probably test data, and is left unprotected. */
   private boolean isBare(FilePath folder) {
-    FilePath project = draft.project.root();
+    FilePath project = builder.project.root();
     return (folder.equals(project) || !folder.within(project))
-        && draft.isInWritableGrant(folder)
+        && builder.isInWritableGrant(folder)
         && Stat.exists(folder.child("HEAD"))
         && Stat.exists(folder.child("refs"));
   }
@@ -222,13 +224,13 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     if (cause.isAbsence()) {
       return;
     }
-    if (!draft.isInWritableGrant(folder)) {
+    if (!builder.isInWritableGrant(folder)) {
       // A shared /home often cannot be listed, and hiding it would hide the project.
-      if (!draft.project.root().within(folder) && !draft.host.home().within(folder)) {
-        draft.hideUnreadable(folder);
+      if (!builder.project.root().within(folder) && !builder.host.home().within(folder)) {
+        builder.hideUnreadable(folder);
       }
     } else if (cause.number() == Errno.EACCES) {
-      draft.hideUnreadable(folder);
+      builder.hideUnreadable(folder);
     } else {
       throw new BermException(
           "search " + folder + " for files to hide", cause, "move or remove that folder");
@@ -237,40 +239,42 @@ final class WorkspaceScan implements FolderWalk.Visitor {
 
   private void deny(FilePath path, FileRule rule) {
     if (isReachable(path)) {
-      ResolvedPath trail = ResolvedPath.of(path.parent(), path.name());
+      ResolvedPath resolved = ResolvedPath.of(path.parent(), path.name());
       note(path);
-      // A default pattern needs no second rule at its match, which an exemption would not lift.
-      if (!rule.isDefaultProtection() || !trail.real().equals(path)) {
-        draft.deny(trail, rule);
+      // A rule by name at a built-in glob's match would defeat the glob's exemptions.
+      if (!rule.isDefaultProtection() || !resolved.real().equals(path)) {
+        builder.deny(resolved, rule);
       }
       if (rule.isDefaultProtection()
-          && draft.rules().effectiveRule(trail.real()).effect() == FileRule.Effect.PROTECT) {
-        protectLinkTargets(trail.real(), rule);
+          && builder.rules().effectiveRule(resolved.real()).effect() == FileRule.Effect.PROTECT) {
+        protectLinkTargets(resolved.real(), rule);
       }
     }
   }
 
-  /** Lists a path among those where the access may change. */
+  /** Adds a path with no rule, so that the planner checks whether it needs a mount. */
   private void note(FilePath path) {
-    draft.named.computeIfAbsent(path, _ -> new ArrayList<>());
+    builder.named.computeIfAbsent(path, _ -> new ArrayList<>());
   }
 
-  /** Settings are often links to shared ones. Prose, such as a link to AGENTS.md, runs nothing. */
+  /**
+   * Protects the targets of links in a settings folder. Markdown, such as AGENTS.md, runs nothing.
+   */
   private void protectLinkTargets(FilePath folder, FileRule rule) {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
       if (entry.kind() == Stat.Kind.LINK
           && !entry.name().endsWith(".md")
-          && !draft.patterns.exempts(folder.child(entry.name()))) {
-        ResolvedPath trail = ResolvedPath.of(folder, entry.name());
-        if (!draft.project.root().within(trail.real())) {
-          draft.protect(trail, rule.rule());
+          && !builder.patterns.exempts(folder.child(entry.name()))) {
+        ResolvedPath resolved = ResolvedPath.of(folder, entry.name());
+        if (!builder.project.root().within(resolved.real())) {
+          builder.protect(resolved, rule.rule());
         }
       }
     }
   }
 
   private void noteSecretFile(FilePath path) {
-    if (places.kindAt(path).isPresent() && isReachable(path)) {
+    if (locations.kindAt(path).isPresent() && isReachable(path)) {
       secretFiles.add(path);
     }
   }
@@ -279,7 +283,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
   private boolean isReachable(FilePath path) {
     boolean reachable = Stat.exists(path);
     if (!reachable && NoFollowDirs.isUnsearchable(path.parent())) {
-      draft.hideUnreadable(path);
+      builder.hideUnreadable(path);
     }
     return reachable;
   }

@@ -5,11 +5,11 @@ import dev.berm.core.rules.RuleSource;
 import java.util.Optional;
 
 /**
- * One step in building the sandbox's view.
+ * One step in building the sandbox's file system.
  *
- * @param source what is behind a private, supplied or socket mount, a generated file's content, a
- *     link's text, or a temporary folder's size if it has one of its own
- * @param parent the mount that this one sits in, or nothing for the empty root
+ * @param source the path behind a private, own-file or socket mount, a generated file's content, a
+ *     link's target, or the size of a tmpfs that has its own
+ * @param parent the mount that this one is in, or nothing for the empty root
  */
 public record Mount(
     Kind kind, FilePath path, String source, RuleSource rule, Optional<Mount> parent) {
@@ -57,7 +57,7 @@ public record Mount(
     }
   }
 
-  /** A mount that shows something of Berm's making. The planner finds its parent. */
+  /** A mount of something that Berm supplies. The planner finds its parent. */
   public static Mount own(Kind kind, FilePath path, Object source, String reason) {
     return new Mount(kind, path, source.toString(), RuleSource.builtIn(reason), Optional.empty());
   }

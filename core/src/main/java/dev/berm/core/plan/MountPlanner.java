@@ -71,7 +71,7 @@ public final class MountPlanner {
     }
   }
 
-  /** Parents come before what they hold. */
+  /** Parents come before the mounts inside them. */
   public List<Mount> mounts() {
     return List.copyOf(mounts);
   }
@@ -172,8 +172,8 @@ public final class MountPlanner {
   }
 
   /**
-   * Renaming a folder would carry a guarded file away from the path that the rule names. The write
-   * gate sees to that by itself.
+   * Renaming a parent folder would move a denied file away from its rule. The write gate refuses
+   * such renames itself.
    */
   private void pin(FilePath path) {
     FilePath top = enclosing.getFirst().path();

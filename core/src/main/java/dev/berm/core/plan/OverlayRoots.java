@@ -4,11 +4,11 @@ import dev.berm.core.os.FilePath;
 import java.util.List;
 
 /**
- * Where the sandbox's writes go to a copy-on-write layer, and not to the host.
+ * Where the sandbox's writes go to an overlay, and not to the user's files.
  *
- * @param review whether the user asked for that; if not, the changes are applied when the run ends
- * @param roots the files and folders under a layer, none inside another
- * @param direct the paths that are written in place all the same
+ * @param review whether the user asked for review; if not, changes are applied as the run ends
+ * @param roots the files and folders under an overlay, none inside another
+ * @param direct the paths in the roots that are still written in place
  */
 public record OverlayRoots(
     boolean review, WriteControl control, List<FilePath> roots, List<FilePath> direct) {

@@ -51,12 +51,6 @@ public record Plan(
     return mounts.reversed().stream().filter(above -> path.within(above.path())).findFirst();
   }
 
-  /** Whether a generated file is mounted at a path. */
-  public boolean generates(FilePath file) {
-    return mounts.stream()
-        .anyMatch(mount -> mount.kind() == Mount.Kind.GENERATED && mount.path().equals(file));
-  }
-
   /** Adds variables of Berm's own, unless the policy names them. */
   public Plan with(Map<String, String> added) {
     SortedMap<String, Variable> all = new TreeMap<>(variables);
@@ -95,5 +89,10 @@ public record Plan(
         mounts,
         pins,
         Collections.unmodifiableSortedMap(all));
+  }
+
+  public boolean generates(FilePath file) {
+    return mounts.stream()
+        .anyMatch(it -> it.kind() == Mount.Kind.GENERATED && it.path().equals(file));
   }
 }

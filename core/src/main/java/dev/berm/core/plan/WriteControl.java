@@ -1,11 +1,11 @@
 package dev.berm.core.plan;
 
-/** How a backend keeps the sandbox's own content out of the files that run outside it. */
+/** How a backend keeps the sandbox from changing files that run outside it. */
 public enum WriteControl {
-  /** The write gate judges each change when it is made. */
+  /** The write gate checks each change as it is made. */
   GATE,
-  /** Every writable grant is under a layer, which is applied when the run ends. */
+  /** Every write grant is under an overlay, which is applied when the run ends. */
   LAYER,
-  /** Fixed rules make those files read-only, and nothing is judged. */
+  /** Fixed kernel rules make those files read-only. */
   RULES
 }

@@ -13,7 +13,7 @@ public record FileRule(Effect effect, RuleSource rule) {
   /** Three grants, from weakest to strongest, and three denials. */
   public enum Effect {
     READ,
-    /** Readable; writes go to a private layer and never reach the host. */
+    /** Readable; writes go to the project's own overlay and never reach the cache. */
     CACHE,
     WRITE,
     PROTECT,

@@ -59,10 +59,8 @@ public final class FileRules {
   /** Tries the grant first, so that no remedy is suggested that would not help. */
   private RuleDecision refusal(FileRule rule, boolean write, FilePath path) {
     RuleSource source = new RuleSource("a further grant", SettingSource.FLAG, "supposed");
-    FileRule granted =
-        effectiveRule(
-            path,
-            List.of(new FileRule(write ? FileRule.Effect.WRITE : FileRule.Effect.READ, source)));
+    FileRule.Effect effect = write ? FileRule.Effect.WRITE : FileRule.Effect.READ;
+    FileRule granted = effectiveRuleWith(path, new FileRule(effect, source));
     if (write ? !granted.allowsWrite() : granted.hides()) {
       return RuleDecision.deny(granted.rule());
     }
@@ -83,13 +81,12 @@ public final class FileRules {
 
   /** The one rule that decides a path. */
   public FileRule effectiveRule(FilePath path) {
-    return states.containsKey(path) || named.containsKey(path)
-        ? state(path).result()
-        : effectiveRule(path, List.of());
+    boolean cached = states.containsKey(path) || named.containsKey(path);
+    return (cached ? state(path) : inherited(path).then(allAt(path))).result();
   }
 
-  /** The rule that would decide if some more rules named this path. */
-  public FileRule effectiveRule(FilePath path, List<FileRule> extra) {
+  /** The rule that would decide if one more rule named this path. */
+  public FileRule effectiveRuleWith(FilePath path, FileRule extra) {
     return inherited(path).then(allAt(path, extra)).result();
   }
 
@@ -137,7 +134,7 @@ public final class FileRules {
 
   /** Whether a denial names or matches exactly this path, even if a grant overrides it. */
   public boolean hasDenialAt(FilePath path) {
-    return !allAt(path, List.of()).stream().allMatch(FileRule::isGrant);
+    return !allAt(path).stream().allMatch(FileRule::isGrant);
   }
 
   /** Whether a write grant is at or above a path, whatever denials lie between. */
@@ -159,17 +156,16 @@ public final class FileRules {
 
   /** The denials of a path and of the folders above it, whatever is granted there. */
   public List<FileRule> denialsOver(FilePath path) {
-    return denialsOver(path, allAt(path, List.of()));
+    return denialsOver(path, allAt(path));
   }
 
   private List<FileRule> denialsOver(FilePath path, List<FileRule> here) {
     FilePath parent = path.parent();
-    List<FileRule> denials =
-        path.isRoot()
-            ? new ArrayList<>()
-            : denialsOver(
-                parent,
-                patterns.exempts(path) ? withoutDefaultGlobs(parent) : allAt(parent, List.of()));
+    List<FileRule> denials = new ArrayList<>();
+    if (!path.isRoot()) {
+      boolean exempt = patterns.exempts(path);
+      denials = denialsOver(parent, exempt ? withoutDefaultGlobs(parent) : allAt(parent));
+    }
     here.stream().filter(rule -> !rule.isGrant()).forEach(denials::add);
     return denials;
   }
@@ -200,7 +196,7 @@ public final class FileRules {
   private State state(FilePath path) {
     State state = states.get(path);
     if (state == null) {
-      state = inherited(path).then(allAt(path, List.of()));
+      state = inherited(path).then(allAt(path));
       states.put(path, state);
     }
     return state;
@@ -218,9 +214,9 @@ public final class FileRules {
         : state(parent);
   }
 
-  private List<FileRule> allAt(FilePath path, List<FileRule> extra) {
+  private List<FileRule> allAt(FilePath path, FileRule... extra) {
     List<FileRule> rules = new ArrayList<>(rulesAt(path));
-    rules.addAll(extra);
+    Collections.addAll(rules, extra);
     rules.addAll(patterns.index.matching(path));
     return rules;
   }

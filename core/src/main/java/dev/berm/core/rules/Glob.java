@@ -75,12 +75,12 @@ public final class Glob {
     return ignoresCase ? text.toLowerCase(Locale.ROOT) : text;
   }
 
-  /** Whether the path is a folder that the pattern names on the way to its matches. */
+  /** Whether the path matches a named part before the last, as .github does in .github/hooks. */
   public boolean leadsThrough(FilePath path) {
     return !restBeneath(path).isEmpty();
   }
 
-  /** What is left of the pattern after a folder that it leads through, or else nothing. */
+  /** The parts after a folder that the pattern {@link #leadsThrough}; else empty. */
   public List<String> restBeneath(FilePath path) {
     String name = fold(path.name());
     for (int i = 0; i < parts.size() - 1; i++) {

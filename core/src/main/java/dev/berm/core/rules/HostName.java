@@ -8,8 +8,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A host, as a lower-case ASCII name or a numeric address. This is the one parser for hosts: the
- * policy, DNS and the gateway all use it, so they cannot disagree about what a text means.
+ * A host, as a lower-case ASCII name or a numeric address. The rules, DNS and the gateway share
+ * this one parser, so they cannot disagree about what a text means.
  */
 public final class HostName {
   public static final HostName LOCALHOST = new HostName("localhost", null);
@@ -50,7 +50,7 @@ public final class HostName {
     if (text.chars().allMatch(c -> c < 128)) {
       return parse(text);
     }
-    // The two standards for international names map these to different hosts.
+    // IDNA 2003 and IDNA 2008 map these characters to different hosts.
     if (text.chars().anyMatch(c -> "\u00df\u03c2\u200c\u200d".indexOf(c) >= 0)) {
       throw bad(text, "write this name in its xn-- form");
     }

@@ -35,8 +35,8 @@ public record HostPattern(Endpoint base, boolean wildcard) {
   }
 
   /**
-   * As the host of a request rule or a secret. With no port, it means every port but ssh's, so that
-   * no other port is a way round the rule. The names of the host's localhost all mean the same.
+   * As the host of a request rule or a secret. With no port, it means every port but 22, so that no
+   * other port evades the rule. All names of localhost are equivalent.
    */
   public boolean speaksHttpAt(Endpoint to) {
     return (covers(to.host()) || (base.host().isLocal() && to.host().isLocal()))

@@ -1,13 +1,13 @@
 package dev.berm.core.rules;
 
 import java.net.InetAddress;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Decides which hosts, ports and addresses the sandbox may reach. */
 public final class NetworkRules {
@@ -59,14 +59,14 @@ public final class NetworkRules {
   }
 
   /**
-   * These rules and one more, which replaces any added rule of the same pattern. The latest * added
-   * rule that matches an endpoint counts, but none beats a configured denial or the mode "none".
+   * These rules and one more, which replaces any added rule of the same pattern. The latest added
+   * rule that matches wins, but none beats a configured denial or the mode "none".
    */
   public NetworkRules with(RuntimeRule rule) {
-    String pattern = rule.pattern().toString();
-    Stream<RuntimeRule> others =
-        added.stream().filter(other -> !other.pattern().toString().equals(pattern));
-    return new NetworkRules(configured, remedies, Stream.concat(Stream.of(rule), others).toList());
+    List<RuntimeRule> all = new ArrayList<>(added);
+    all.removeIf(other -> other.pattern().equals(rule.pattern()));
+    all.addFirst(rule);
+    return new NetworkRules(configured, remedies, all);
   }
 
   public Configured configured() {
@@ -83,7 +83,7 @@ public final class NetworkRules {
     return empty ? NetworkMode.NONE : mode.item;
   }
 
-  /** The web's ports, and those that any grant of a host names. */
+  /** 80, 443, and every port that a grant names. */
   public Set<Integer> namedPorts() {
     Set<Integer> ports = new TreeSet<>(List.of(80, 443));
     configured.allowed.forEach(listed -> ports.add(listed.item.base().port()));
@@ -92,7 +92,7 @@ public final class NetworkRules {
     return ports;
   }
 
-  /** The ports of the host's localhost that appear inside. */
+  /** The ports of the outside localhost that appear inside. */
   public List<Integer> hostPorts() {
     return configured.hostPorts.keySet().stream()
         .filter(port -> mayConnect(new Endpoint(HostName.LOCALHOST, port)).allowed())
@@ -142,7 +142,7 @@ public final class NetworkRules {
     return Optional.empty();
   }
 
-  /** Judges the name and port. The address that the name has is judged by {@link #mayDial}. */
+  /** Decides on the name and port. {@link #mayDial} decides on the resolved address. */
   public RuleDecision mayConnect(Endpoint to) {
     RuleDecision decision = decide(to, grant(to));
     Optional<InetAddress> address = to.host().address();
@@ -176,9 +176,9 @@ public final class NetworkRules {
   }
 
   /**
-   * Judges one address of an endpoint that {@link #mayConnect} configured.allowed.
+   * Decides on one address of an endpoint that {@link #mayConnect} allowed.
    *
-   * @param ownAddress whether the address belongs to one of this machine's network cards
+   * @param ownAddress whether the address belongs to one of this machine's interfaces
    */
   public RuleDecision mayDial(Endpoint to, InetAddress address, boolean ownAddress) {
     if (to.host().isLocal()) {
@@ -190,7 +190,7 @@ public final class NetworkRules {
       return RuleDecision.deny(denial.get());
     }
     Optional<RuleSource> listed = grant(to);
-    // The sandbox chose what an answer is about, so a yes opens no more than the public mode does.
+    // The sandbox picks what the user is asked, so a yes opens no more than the public mode.
     boolean chosen = listed.isPresent() && listed.get().layer() != SettingSource.ANSWER;
     Optional<String> kind =
         SpecialRanges.kindOf(address)

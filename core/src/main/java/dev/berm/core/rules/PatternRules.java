@@ -21,7 +21,10 @@ public final class PatternRules {
 
   public final List<Entry> all = new ArrayList<>();
 
-  /** Has one built-in glob of a single name for each base: all of those enter the same folders. */
+  /**
+   * Like {@link #all}, but of the built-in one-name globs, which enter the same folders, one per
+   * base.
+   */
   public final List<Entry> distinct = new ArrayList<>();
 
   public final GlobIndex<FileRule> index = new GlobIndex<>();

@@ -6,12 +6,12 @@ package dev.berm.core.rules;
 public enum SettingSource {
   BUILT_IN,
   PROFILE,
-  /** What the user said to a question of the gateway. */
+  /** The user's answer to a question of the gateway. */
   ANSWER,
   CONFIG,
   PROJECT,
   POLICY_FILE,
   FLAG,
-  /** Berm's protection of itself, which nothing lifts. */
+  /** Berm's protection of itself, which no grant overrides. */
   MANDATORY
 }

@@ -25,7 +25,9 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Git's system-wide files inside: the user's settings, and what git should overlook. */
+/**
+ * Git's system-wide files inside: the user's settings, and the hidden files that git must ignore.
+ */
 public final class GitFiles {
 
   public static final FilePath IGNORE = FilePath.of("/etc/gitignore");
@@ -35,9 +37,9 @@ public final class GitFiles {
   private static final String ATTRIBUTES_KEY = "core.attributesfile";
 
   /**
-   * Answers for a stand-in with what is staged. An attribute holds in every work tree and clone, so
-   * any file that is writable or has real content passes through. During "git mv" the index has yet
-   * to name the new path, so an attribute gives the blob.
+   * The clean filter that gives git the staged content of a masked file. Attributes apply to every
+   * work tree and clone, so a writable or non-empty file passes through unchanged. During "git mv"
+   * the index lacks the new path, so the attribute berm-blob names the content.
    */
   private static final String CLEAN =
       "if test ! -w %f && test -f %f && test -z \"$(tr -d '\\000\\n' <%f | head -c 1)\"; then git cat-file blob :./%f 2>/dev/null || git cat-file blob \"$(git check-attr berm-blob -- %f | sed 's/.* //')\"; else cat; fi";
@@ -95,7 +97,7 @@ public final class GitFiles {
     return variables;
   }
 
-  /** What the user's settings may replace. */
+  /** Berm's settings that the user's may replace. */
   private List<ConfigEntry> defaults(EffectivePolicy policy) {
     List<ConfigEntry> config = new ArrayList<>();
     FilePath folder = GitConfig.usersFolder(host);
@@ -116,8 +118,8 @@ public final class GitFiles {
     config.add(new ConfigEntry("gc.autodetach", "false"));
     config.add(new ConfigEntry("maintenance.autodetach", "false"));
     for (String scheme : List.of("https://", "http://")) {
-      for (String standIn : CredentialFilter.STAND_INS) {
-        config.add(new ConfigEntry("url." + scheme + ".insteadof", scheme + standIn));
+      for (String placeholder : CredentialFilter.STAND_INS) {
+        config.add(new ConfigEntry("url." + scheme + ".insteadof", scheme + placeholder));
       }
     }
     return config;
@@ -176,16 +178,16 @@ public final class GitFiles {
 
   /** A sandbox that can write the path, or once could, may have made it a link to a secret. */
   private String textOf(FilePath file) {
-    ResolvedPath trail = ResolvedPath.of(file);
+    ResolvedPath resolved = ResolvedPath.of(file);
     boolean isSecret =
-        rules.denialsOver(trail.real()).stream()
+        rules.denialsOver(resolved.real()).stream()
             .anyMatch(rule ->
                 rule.hides()
                     && (rule.rule().layer() == SettingSource.BUILT_IN
                         || rule.rule().layer() == SettingSource.MANDATORY));
-    boolean planted =
-        (isSecret || rules.mayRedirect(trail)) && !rules.mayRead(trail.real()).allowed();
-    return planted ? "" : OsText.ofFile(file).replace("\0", "");
+    boolean redirected =
+        (isSecret || rules.mayRedirect(resolved)) && !rules.mayRead(resolved.real()).allowed();
+    return redirected ? "" : OsText.ofFile(file).replace("\0", "");
   }
 
   /**
@@ -236,7 +238,7 @@ public final class GitFiles {
     return workTreeOf(path, root, rules).map(top -> pattern(path, top) + "\n").orElse("");
   }
 
-  /** The line of {@link #ATTRIBUTES} for a stand-in. A space would end the pattern. */
+  /** The line of {@link #ATTRIBUTES} for a masked file. A space would end the pattern. */
   public static String attribute(FilePath file, FilePath workTree, String blob) {
     return pattern(file, workTree).replace("\\ ", "[[:space:]]")
         + " filter=berm-hidden berm-blob="
@@ -244,7 +246,7 @@ public final class GitFiles {
         + "\n";
   }
 
-  /** Otherwise "git add -A" would fail on a hidden file, or commit an empty one in its place. */
+  /** Without these lines, "git add -A" would fail on a hidden file or commit an empty one. */
   private static String hiddenNames(FilePath root, FileRules rules) {
     StringBuilder lines = new StringBuilder();
     for (FilePath path : rules.pathsInGrants()) {

@@ -54,7 +54,7 @@ final class GitSettings {
     return includes;
   }
 
-  /** What those files hold. */
+  /** The entries of the conditional includes. */
   List<ConfigEntry> conditional() {
     return conditional;
   }
@@ -91,7 +91,7 @@ final class GitSettings {
             && SigningStubs.isUsualGpg(entry.value()));
   }
 
-  /** Without a key, that would only break what works over HTTPS. */
+  /** Whether an entry rewrites HTTPS URLs to ssh, which fails without ssh-agent. */
   private static boolean turnsToSsh(ConfigEntry entry) {
     return entry.section().equals("url")
         && entry.value().startsWith("http")

@@ -9,7 +9,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** What git signs with where no agent is granted, so that its failure names the grant. */
+/** Git's signing programs when no agent is granted. Their errors name the flag that grants one. */
 final class SigningStubs {
   private static final FilePath SSH = FilePath.of("/.berm/bin/ssh-keygen");
 
@@ -24,9 +24,7 @@ final class SigningStubs {
       exit $status
       """;
 
-  /**
-   * Older versions of git show nothing of what gpg says, but all show a name that they cannot run.
-   */
+  /** Older gits hide gpg's output, but all print the name of a program that they cannot run. */
   private static final String NO_GPG =
       "gpg (berm: your keys are out of reach; sign with berm run --gpg-agent, or commit with --no-gpg-sign)";
 

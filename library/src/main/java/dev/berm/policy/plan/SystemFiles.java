@@ -13,7 +13,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The files in /etc that describe the sandbox rather than the host. */
+/** The files in /etc that Berm generates for the sandbox. */
 final class SystemFiles {
   /** Debian's launcher reads every file in this folder. */
   private static final FilePath CHROMIUM = FilePath.of("/etc/chromium.d/berm-flags");
