@@ -88,6 +88,16 @@ class LifetimeTest extends KernelFixture {
   }
 
   @Test
+  void quitEndsTheRunAtOnce() throws Exception {
+    wrapper.addAll(List.of("/usr/bin/env", "--default-signal"));
+    RunningCommand run = startConfined("trap '' QUIT; " + DAEMON + "; sleep 600").awaitOutput("up");
+    List<ProcessHandle> tree = run.handle().descendants().toList();
+    signal(run, "QUIT");
+    run.finish().exits(131);
+    Processes.awaitEnd(tree);
+  }
+
+  @Test
   void aCommandOutlivesTheThreadThatStartedBerm() throws Exception {
     RunningCommand run =
         RunningCommand.onThreadThatEnds(() -> startConfined("echo up; cat").awaitOutput("up"));
