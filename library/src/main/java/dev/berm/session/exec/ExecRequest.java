@@ -13,7 +13,7 @@ import java.util.Map;
  */
 public record ExecRequest(
     List<String> words, String folder, Map<String, String> variables, long timeout) {
-  /** The kernel takes a quarter of the stack's limit, which is seldom more. */
+  /** execve allows a quarter of RLIMIT_STACK, which is seldom more than this. */
   private static final int MAX_SIZE = 4 << 20;
 
   public ExecRequest {

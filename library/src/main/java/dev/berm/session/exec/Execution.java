@@ -35,7 +35,7 @@ import java.util.function.IntConsumer;
 public final class Execution implements AutoCloseable {
   private static final long GRACE_NANOS = 2_000_000_000L;
 
-  /** A process that waits for a stuck disk cannot be killed. */
+  /** How long to wait after SIGKILL, which a process in uninterruptible sleep does not take. */
   private static final long DYING_NANOS = 10_000_000_000L;
 
   private static final int SLICE_MILLIS = 100;
@@ -50,7 +50,7 @@ public final class Execution implements AutoCloseable {
   }
 
   private final LiveSandbox sandbox;
-  private final Session services;
+  private final Session session;
   private final long number;
   private final Reaper reaper;
   private State state = State.NEW;
@@ -61,9 +61,9 @@ public final class Execution implements AutoCloseable {
   private int signal = SIGKILL;
   private List<NetworkAudit.Refusal> refusedBefore = List.of();
 
-  Execution(LiveSandbox sandbox, Session services, long number, Reaper reaper) {
+  Execution(LiveSandbox sandbox, Session session, long number, Reaper reaper) {
     this.sandbox = sandbox;
-    this.services = services;
+    this.session = session;
     this.number = number;
     this.reaper = reaper;
   }
@@ -75,11 +75,11 @@ public final class Execution implements AutoCloseable {
   /** The call is logged before anything runs. */
   void start(ExecRequest request, List<Fd> streams, boolean foreground) {
     List<String> words =
-        request.words().stream().map(services.secrets()::replaceWithPlaceholders).toList();
+        request.words().stream().map(session.secrets()::replaceWithPlaceholders).toList();
     Map<String, String> variables = new TreeMap<>(request.variables());
-    variables.replaceAll((_, value) -> services.secrets().replaceWithPlaceholders(value));
-    Plan plan = planFor(services.plan(), request.folder(), variables);
-    services
+    variables.replaceAll((_, value) -> session.secrets().replaceWithPlaceholders(value));
+    Plan plan = planFor(session.plan(), request.folder(), variables);
+    session
         .log()
         .record(
             "call",
@@ -93,14 +93,14 @@ public final class Execution implements AutoCloseable {
                 "variables",
                 variables.isEmpty() ? null : variables.keySet()));
 
-    services.hidden().catchUp();
-    refusedBefore = services.traffic().refusals();
+    session.hidden().catchUp();
+    refusedBefore = session.traffic().refusals();
 
     try {
       job().start(plan, words, streams, foreground);
     } catch (IOException | BermException e) {
       BermException failure = explain(plan, words, e);
-      services
+      session
           .log()
           .record(
               "result",
@@ -139,7 +139,7 @@ public final class Execution implements AutoCloseable {
                   failure,
                   "the sandbox may be at its limit of processes, so end some"));
     }
-    return services
+    return session
         .resolved()
         .policy()
         .commands()
@@ -147,7 +147,7 @@ public final class Execution implements AutoCloseable {
             List.of(CommandRules.lastName(words.getFirst())), words.subList(1, words.size()))
         .map(rule -> StartFailure.denied(words.getFirst(), rule))
         .orElseGet(
-            () -> StartFailure.explain(services.resolved(), plan, words.getFirst(), failure));
+            () -> StartFailure.explain(session.resolved(), plan, words.getFirst(), failure));
   }
 
   /** Sends TERM to the command's group. Its tree is killed when it ends, or after a moment. */
@@ -180,12 +180,12 @@ public final class Execution implements AutoCloseable {
     deadline = OptionalLong.of(System.nanoTime() + nanos);
   }
 
-  /** Poll this for reading, for no longer than {@link #patience}, before each step. */
+  /** Poll this for reading, for no longer than {@link #pollTimeout}, before each step. */
   Fd socket() {
     return reaper.socket();
   }
 
-  /** It is short, so that a deadline that another thread has set is noticed. */
+  /** In milliseconds. It is short, so that a deadline that another thread sets is noticed. */
   synchronized int patience() {
     return deadline.isEmpty()
         ? SLICE_MILLIS
@@ -204,7 +204,7 @@ public final class Execution implements AutoCloseable {
     }
     boolean going = meetDeadline();
     if (!going) {
-      services.gate().ifPresent(GateSession::flush); // while its notices can still join the output
+      session.gate().ifPresent(GateSession::flush); // so that the gate's notices reach this command's output
     }
     return going;
   }
@@ -247,7 +247,7 @@ public final class Execution implements AutoCloseable {
     }
   }
 
-  /** Takes the outputs that the command's descendants may go on writing to. */
+  /** Has the reaper drain the outputs that the command's descendants may go on writing to. */
   void discard(List<Fd> outputs) {
     reaper.discard(outputs);
   }
@@ -264,7 +264,7 @@ public final class Execution implements AutoCloseable {
       sandbox.whyKilled().ifPresent(warnings::add);
     }
     int shown = timedOut ? ExitStatus.TIMED_OUT : status;
-    services
+    session
         .log()
         .record(
             "result",
@@ -277,9 +277,9 @@ public final class Execution implements AutoCloseable {
                 signal == 0 ? null : signal,
                 "timed_out",
                 timedOut ? true : null));
-    List<NetworkAudit.Refusal> refused = services.traffic().refusedSince(refusedBefore);
+    List<NetworkAudit.Refusal> refused = session.traffic().refusedSince(refusedBefore);
     return new ExecResult(
-        shown, signal, timedOut, warnings, RunResult.lines(refused, services.log().id()));
+        shown, signal, timedOut, warnings, RunResult.lines(refused, session.log().id()));
   }
 
   /** Ends the command's tree if the call is not over. */

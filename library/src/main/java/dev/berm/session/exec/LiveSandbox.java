@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 public final class LiveSandbox implements AutoCloseable {
   private static final long LAST_CALLS_MILLIS = 5000;
 
-  /** The first process reports a limit as it exits, a moment before or after a call ends. */
+  /** berm-init reports a limit as it exits, a moment before or after a call ends. */
   private static final long NEWS_MILLIS = 50;
 
   private final CompletableFuture<Session> ready = new CompletableFuture<>();
@@ -55,7 +55,7 @@ public final class LiveSandbox implements AutoCloseable {
 
   private LiveSandbox() {}
 
-  /** The label stands in the log where a single run has its command. */
+  /** The log shows the label in place of a command. */
   public static LiveSandbox open(
       ResolvedPolicy setup,
       List<String> label,
@@ -71,8 +71,8 @@ public final class LiveSandbox implements AutoCloseable {
           }
 
           @Override
-          public ExitStatus run(Session services) {
-            return sandbox.supervise(services);
+          public ExitStatus run(Session session) {
+            return sandbox.supervise(session);
           }
         };
     Thread.ofPlatform()
@@ -101,14 +101,14 @@ public final class LiveSandbox implements AutoCloseable {
     }
   }
 
-  private ExitStatus supervise(Session services) {
-    RunningSandbox sandbox = services.sandbox().confineForCalls();
+  private ExitStatus supervise(Session session) {
+    RunningSandbox sandbox = session.sandbox().confineForCalls();
     confined.complete(sandbox);
-    try (ControlServer server = services.listen(() -> stop("it was stopped"))) {
+    try (ControlServer server = session.listen(() -> stop("it was stopped"))) {
       control = server;
-      ready.complete(services);
+      ready.complete(session);
       ExitStatus status = sandbox.await(_ -> {});
-      boolean asked = !refuseCalls(cause(services, status));
+      boolean asked = !refuseCalls(cause(session, status));
       emptied.complete(whyEnded().orElseThrow());
       awaitCalls();
       return asked && !status.limits().contains(Limit.Kind.TIMEOUT)
@@ -117,8 +117,8 @@ public final class LiveSandbox implements AutoCloseable {
     }
   }
 
-  private static String cause(Session services, ExitStatus status) {
-    return services.resolved().policy().limits().stream()
+  private static String cause(Session session, ExitStatus status) {
+    return session.resolved().policy().limits().stream()
         .filter(limit -> status.limits().contains(limit.kind()))
         .reduce((_, later) -> later)
         .map(RunResult::reached)
@@ -228,7 +228,7 @@ public final class LiveSandbox implements AutoCloseable {
     return Optional.ofNullable(closing).map(cause -> "the sandbox has ended: " + cause);
   }
 
-  /** What may lie behind a SIGKILL. */
+  /** The likely cause of a SIGKILL: the end of the sandbox, or its memory limit. */
   Optional<String> whyKilled() {
     emptied.copy().completeOnTimeout("", NEWS_MILLIS, TimeUnit.MILLISECONDS).join();
     return whyEnded()
@@ -240,7 +240,7 @@ public final class LiveSandbox implements AutoCloseable {
                 .map(RunResult::reached));
   }
 
-  /** Returns false if they are being refused already. */
+  /** Returns false if calls are being refused already. */
   private synchronized boolean refuseCalls(String cause) {
     boolean first = closing == null;
     closing = first ? cause : closing;
@@ -303,7 +303,7 @@ public final class LiveSandbox implements AutoCloseable {
     return over.await(nanos, TimeUnit.NANOSECONDS);
   }
 
-  /** Waits for the end, and throws what went wrong on the way. */
+  /** Waits for the end, and throws the run's failure, if any. */
   public RunResult outcome() {
     return result(ended);
   }

@@ -15,7 +15,7 @@ public final class OutputCapture implements AutoCloseable {
     boolean take(byte[] bytes, int count);
   }
 
-  /** More than a pipe can hold. What comes later is from processes that were left running. */
+  /** Enough reads to empty a pipe. Later output is from processes that were left running. */
   private static final int LAST_ROUNDS = 64;
 
   private final Execution execution;

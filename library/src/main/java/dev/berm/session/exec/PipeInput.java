@@ -43,7 +43,7 @@ final class PipeInput extends InputStream {
           return count == 0 ? -1 : count;
         }
       }
-      // Without the lock, and so in slices: the pipe may be closed meanwhile.
+      // With a timeout, since close() by another thread does not wake poll.
       Poll.one(pipe, Poll.READ, SLICE_MILLIS);
     }
   }

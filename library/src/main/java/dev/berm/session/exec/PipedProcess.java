@@ -17,7 +17,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
-/** A call as the JDK's kind of process. It holds nothing once it has ended, read or not. */
+/** A call as a {@link Process}. Once it has ended, it holds no descriptor, even if it is unread. */
 public final class PipedProcess extends Process {
   private final Execution execution;
   private final Optional<PipeOutput> input;
@@ -58,7 +58,7 @@ public final class PipedProcess extends Process {
     return start(sandbox, request, _ -> new Pipes(input, 2), _ -> {});
   }
 
-  /** Its one output ends with an error, as a terminal's does. */
+  /** With one output, which ends with EIO as a terminal's master does. */
   public static PipedProcess inTerminal(
       LiveSandbox sandbox, ExecRequest request, int rows, int columns) {
     return start(sandbox, request, job -> new Pipes(job, rows, columns), _ -> {});
@@ -162,7 +162,7 @@ public final class PipedProcess extends Process {
   /** For a command in a terminal. */
   public void resize(int rows, int columns) throws IOException {
     input.orElseThrow().resize(rows, columns);
-    signal(Signal.WINCH); // any request takes the size along to a guest
+    signal(Signal.WINCH); // RemoteTerminal sends a guest the new size before any request
   }
 
   @Override
