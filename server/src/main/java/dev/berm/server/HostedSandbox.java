@@ -193,7 +193,7 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     ending = true;
     try {
       live.stop(cause);
-      live.outcome();
+      live.awaitResult();
     } catch (BermException e) {
       diagnostics.report(e.getMessage());
     }

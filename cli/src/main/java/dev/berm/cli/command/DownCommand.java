@@ -1,6 +1,6 @@
 package dev.berm.cli.command;
 
-import dev.berm.session.exec.SandboxNameLock;
+import dev.berm.session.exec.SandboxName;
 import dev.berm.state.HostEnvironment;
 import java.util.List;
 
@@ -13,11 +13,11 @@ final class DownCommand implements StateCommand {
 
   @Override
   public int execute(HostEnvironment host, Arguments arguments, Console console) {
-    List<String> up = SandboxNameLock.inUse(host);
+    List<String> up = SandboxName.inUse(host);
     String others = up.isEmpty() ? "none is up" : "these are up: " + String.join(", ", up);
-    String name = SandboxNameLock.checked(arguments.words(1, 1, "down NAME; " + others).getFirst());
+    String name = SandboxName.checked(arguments.words(1, 1, "down NAME; " + others).getFirst());
     if (up.contains(name)) {
-      SandboxNameLock.down(host, name, console::say);
+      SandboxName.down(host, name, console::say);
     } else {
       // The aim is met, and a script's clean-up must not fail because the sandbox was idle.
       console.say("no sandbox named \"" + name + "\" is up; " + others);

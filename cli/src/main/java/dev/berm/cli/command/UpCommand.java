@@ -5,7 +5,7 @@ import dev.berm.api.Sandbox;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.Quantity;
 import dev.berm.os.ProcessSettings;
-import dev.berm.session.exec.SandboxNameLock;
+import dev.berm.session.exec.SandboxName;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.time.Duration;
@@ -25,10 +25,10 @@ final class UpCommand implements Subcommand {
 
   @Override
   public int execute(Arguments arguments, Console console) {
-    String name = SandboxNameLock.checked(arguments.words(1, 1, "up NAME [OPTIONS]").getFirst());
+    String name = SandboxName.checked(arguments.words(1, 1, "up NAME [OPTIONS]").getFirst());
     long idle = arguments.value(IDLE, Quantity::millis).orElse(Duration.ofHours(1).toMillis());
-    if (SandboxNameLock.inUse(HostEnvironment.current()).contains(name)) {
-      throw SandboxNameLock.taken(name);
+    if (SandboxName.inUse(HostEnvironment.current()).contains(name)) {
+      throw SandboxName.taken(name);
     }
     try (Sandbox sandbox = Sandbox.open(arguments.policy(), "up " + name, console::say)) {
       ServerSignals.install(sandbox::close);

@@ -35,7 +35,7 @@ final class ExecConnection {
   /** The first request is "start", or "terminal" with "start" to follow. */
   void execute(MessageFraming.Frame first) throws IOException {
     MessageFraming.Frame start = first;
-    try (Execution execution = sandbox.newCall()) {
+    try (Execution execution = sandbox.newExecution()) {
       if (first.words().getFirst().equals("terminal")) {
         Fd.Pair ends = execution.job().terminal();
         master = ends.first();
@@ -97,7 +97,7 @@ final class ExecConnection {
     List<Fd> fds = List.of(execution.socket(), client.socket());
     int[] events = {Poll.READ, Poll.READ};
     for (boolean going = true; going; ) {
-      int[] ready = Poll.many(fds, events, execution.patience());
+      int[] ready = Poll.many(fds, events, execution.pollTimeout());
       try {
         if (ready[1] != 0) {
           ControlConnection.forward(client.receiveWords(0), execution.job());

@@ -36,7 +36,7 @@ public final class Execution implements AutoCloseable {
   private static final long GRACE_NANOS = 2_000_000_000L;
 
   /** How long to wait after SIGKILL, which a process in uninterruptible sleep does not take. */
-  private static final long DYING_NANOS = 10_000_000_000L;
+  private static final long KILL_NANOS = 10_000_000_000L;
 
   private static final int SLICE_MILLIS = 100;
   private static final int SIGKILL = 9;
@@ -146,8 +146,7 @@ public final class Execution implements AutoCloseable {
         .forbidding(
             List.of(CommandRules.lastName(words.getFirst())), words.subList(1, words.size()))
         .map(rule -> StartFailure.denied(words.getFirst(), rule))
-        .orElseGet(
-            () -> StartFailure.explain(session.resolved(), plan, words.getFirst(), failure));
+        .orElseGet(() -> StartFailure.explain(session.resolved(), plan, words.getFirst(), failure));
   }
 
   /** Sends TERM to the command's group. Its tree is killed when it ends, or after a moment. */
@@ -171,7 +170,7 @@ public final class Execution implements AutoCloseable {
   public synchronized void kill() {
     if (state != State.OVER && state != State.DYING) {
       reaper.endTree();
-      enter(State.DYING, DYING_NANOS);
+      enter(State.DYING, KILL_NANOS);
     }
   }
 
@@ -186,7 +185,7 @@ public final class Execution implements AutoCloseable {
   }
 
   /** In milliseconds. It is short, so that a deadline that another thread sets is noticed. */
-  synchronized int patience() {
+  synchronized int pollTimeout() {
     return deadline.isEmpty()
         ? SLICE_MILLIS
         : Math.clamp((deadline.getAsLong() - System.nanoTime()) / 1_000_000 + 1, 0, SLICE_MILLIS);
@@ -199,17 +198,19 @@ public final class Execution implements AutoCloseable {
       if (report.kind() == Reaper.EventKind.STOPPED) {
         onStop.accept(report.number());
       } else {
-        take(report);
+        handle(report);
       }
     }
-    boolean going = meetDeadline();
+    boolean going = checkDeadline();
     if (!going) {
-      session.gate().ifPresent(GateSession::flush); // so that the gate's notices reach this command's output
+      session
+          .gate()
+          .ifPresent(GateSession::flush); // so that the gate's notices reach this command's output
     }
     return going;
   }
 
-  private synchronized void take(Reaper.Event report) {
+  private synchronized void handle(Reaper.Event report) {
     if (report.kind() != Reaper.EventKind.GONE) {
       signal = report.kind() == Reaper.EventKind.KILLED ? report.number() : 0;
       status = signal == 0 ? report.number() : 128 + signal;
@@ -221,7 +222,7 @@ public final class Execution implements AutoCloseable {
     }
   }
 
-  private synchronized boolean meetDeadline() {
+  private synchronized boolean checkDeadline() {
     if (deadline.isPresent() && deadline.getAsLong() - System.nanoTime() <= 0) {
       if (state == State.RUNNING) {
         timedOut = true;
@@ -240,7 +241,7 @@ public final class Execution implements AutoCloseable {
     try {
       boolean going = true;
       while (going) {
-        going = step(Poll.one(socket(), Poll.READ, patience()), _ -> {});
+        going = step(Poll.one(socket(), Poll.READ, pollTimeout()), _ -> {});
       }
     } catch (Errno e) {
       sandbox.abort(); // the command can no longer be supervised
@@ -287,11 +288,11 @@ public final class Execution implements AutoCloseable {
   public void close() {
     try (reaper) {
       kill();
-      if (meetDeadline()) {
+      if (checkDeadline()) {
         await();
       }
     } finally {
-      sandbox.leave(this);
+      sandbox.remove(this);
     }
   }
 

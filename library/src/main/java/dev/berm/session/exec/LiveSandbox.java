@@ -37,7 +37,7 @@ public final class LiveSandbox implements AutoCloseable {
   private static final long LAST_CALLS_MILLIS = 5000;
 
   /** berm-init reports a limit as it exits, a moment before or after a call ends. */
-  private static final long NEWS_MILLIS = 50;
+  private static final long LIMIT_REPORT_MILLIS = 50;
 
   private final CompletableFuture<Session> ready = new CompletableFuture<>();
   private final CompletableFuture<String> emptied = new CompletableFuture<>();
@@ -47,11 +47,11 @@ public final class LiveSandbox implements AutoCloseable {
   private final Set<Execution> calls = new HashSet<>();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("berm-call").factory());
-  private final List<SandboxNameLock> names = new ArrayList<>();
+  private final List<SandboxName> names = new ArrayList<>();
   private @Nullable ControlServer control;
   private long count;
   private long lastUse = System.nanoTime();
-  private @Nullable String closing;
+  private @Nullable String endReason;
 
   private LiveSandbox() {}
 
@@ -78,12 +78,13 @@ public final class LiveSandbox implements AutoCloseable {
     Thread.ofPlatform()
         .daemon()
         .name("berm-sandbox")
-        .start(() -> sandbox.live(() -> Session.run(setup, workload, earlier, trace, diagnostics)));
+        .start(() ->
+            sandbox.complete(() -> Session.run(setup, workload, earlier, trace, diagnostics)));
     sandbox.session();
     return sandbox;
   }
 
-  private void live(Supplier<RunResult> run) {
+  private void complete(Supplier<RunResult> run) {
     try {
       RunResult result;
       try {
@@ -146,7 +147,7 @@ public final class LiveSandbox implements AutoCloseable {
     requireOpen();
     try {
       ControlServer server = requireNonNull(control);
-      names.add(SandboxNameLock.take(session().resolved().host(), name, server.awaitSocket()));
+      names.add(SandboxName.take(session().resolved().host(), name, server.awaitSocket()));
       server.acceptCommands((client, request) -> serve(client, request, warnings));
     } catch (IOException e) {
       throw new BermException(
@@ -165,7 +166,7 @@ public final class LiveSandbox implements AutoCloseable {
     }
     request.fds().forEach(Fd::close);
     stop("berm down ended it");
-    RunResult result = outcome();
+    RunResult result = awaitResult();
     warnings.get().forEach(line -> client.say(line, true));
     result.lastLine().ifPresent(line -> client.say(line, true));
     client.send("exit", 0, 0);
@@ -173,7 +174,7 @@ public final class LiveSandbox implements AutoCloseable {
 
   private synchronized void releaseNames() {
     refuseCalls("it failed");
-    for (SandboxNameLock name : names) {
+    for (SandboxName name : names) {
       try {
         name.close();
       } catch (IOException e) {
@@ -195,7 +196,7 @@ public final class LiveSandbox implements AutoCloseable {
   }
 
   /** The caller must close it. */
-  synchronized Execution newCall() {
+  synchronized Execution newExecution() {
     requireOpen();
     try {
       Execution execution = new Execution(this, session(), ++count, confined.join().newReaper());
@@ -207,12 +208,12 @@ public final class LiveSandbox implements AutoCloseable {
   }
 
   public synchronized void requireOpen() {
-    if (closing != null) {
+    if (endReason != null) {
       throw new BermException(whyEnded().orElseThrow());
     }
   }
 
-  synchronized void leave(Execution execution) {
+  synchronized void remove(Execution execution) {
     calls.remove(execution);
     lastUse = System.nanoTime();
     notifyAll();
@@ -225,12 +226,12 @@ public final class LiveSandbox implements AutoCloseable {
 
   /** Empty while the sandbox takes calls. */
   public synchronized Optional<String> whyEnded() {
-    return Optional.ofNullable(closing).map(cause -> "the sandbox has ended: " + cause);
+    return Optional.ofNullable(endReason).map(cause -> "the sandbox has ended: " + cause);
   }
 
   /** The likely cause of a SIGKILL: the end of the sandbox, or its memory limit. */
   Optional<String> whyKilled() {
-    emptied.copy().completeOnTimeout("", NEWS_MILLIS, TimeUnit.MILLISECONDS).join();
+    emptied.copy().completeOnTimeout("", LIMIT_REPORT_MILLIS, TimeUnit.MILLISECONDS).join();
     return whyEnded()
         .or(() ->
             session().resolved().policy().limits().stream()
@@ -242,8 +243,8 @@ public final class LiveSandbox implements AutoCloseable {
 
   /** Returns false if calls are being refused already. */
   private synchronized boolean refuseCalls(String cause) {
-    boolean first = closing == null;
-    closing = first ? cause : closing;
+    boolean first = endReason == null;
+    endReason = first ? cause : endReason;
     return first;
   }
 
@@ -304,7 +305,7 @@ public final class LiveSandbox implements AutoCloseable {
   }
 
   /** Waits for the end, and throws the run's failure, if any. */
-  public RunResult outcome() {
+  public RunResult awaitResult() {
     return result(ended);
   }
 
@@ -313,7 +314,7 @@ public final class LiveSandbox implements AutoCloseable {
     try {
       stop("it was closed");
     } finally {
-      outcome();
+      awaitResult();
     }
   }
 }

@@ -42,7 +42,7 @@ public final class OutputCapture implements AutoCloseable {
     if (Thread.interrupted()) {
       throw new InterruptedException();
     }
-    try (Execution execution = sandbox.newCall();
+    try (Execution execution = sandbox.newExecution();
         OutputCapture capture = new OutputCapture(execution, input, sinks)) {
       capture.pipes.start(execution, request);
       boolean interrupted = capture.pump();
@@ -68,7 +68,7 @@ public final class OutputCapture implements AutoCloseable {
       for (int i = 0; i < events.length; i++) {
         events[i] = !fds.get(i).isOpen() ? 0 : i > outputs.size() ? Poll.WRITE : Poll.READ;
       }
-      int[] ready = Poll.many(fds, events, execution.patience());
+      int[] ready = Poll.many(fds, events, execution.pollTimeout());
       for (int i = 0; i < ready.length; i++) {
         if (ready[i] != 0 && i < outputs.size()) {
           read(i);

@@ -69,7 +69,7 @@ public final class PipedProcess extends Process {
       ExecRequest request,
       Function<SandboxJob, Pipes> streams,
       Diagnostics diagnostics) {
-    Execution execution = sandbox.newCall();
+    Execution execution = sandbox.newExecution();
     Pipes pipes = null;
     try {
       pipes = streams.apply(execution.job());

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The pipes of one command. Berm's ends never block. */
 final class Pipes implements AutoCloseable {
-  private final List<Fd> theirs = new ArrayList<>();
+  private final List<Fd> commandEnds = new ArrayList<>();
   private final List<Fd> outputs = new ArrayList<>();
   private @Nullable Fd input;
   private boolean terminal;
@@ -25,17 +25,17 @@ final class Pipes implements AutoCloseable {
     try {
       if (withInput) {
         Fd.Pair pipe = Fd.pipe();
-        theirs.add(pipe.first());
+        commandEnds.add(pipe.first());
         input = pipe.second();
         input.setNonBlocking();
       } else {
         // Some programs take an empty pipe for input that they are meant to read.
-        theirs.add(NoFollowFiles.open(FilePath.of("/dev/null")));
+        commandEnds.add(NoFollowFiles.open(FilePath.of("/dev/null")));
       }
       for (int i = 0; i < outputCount; i++) {
         Fd.Pair pipe = Fd.pipe();
         outputs.add(pipe.first());
-        theirs.add(pipe.second());
+        commandEnds.add(pipe.second());
         pipe.first().setNonBlocking();
       }
     } catch (Errno e) {
@@ -50,7 +50,7 @@ final class Pipes implements AutoCloseable {
     try {
       Fd.Pair ends = job.terminal();
       outputs.add(ends.first());
-      theirs.addAll(List.of(ends.second(), ends.second()));
+      commandEnds.addAll(List.of(ends.second(), ends.second()));
       ends.first().setNonBlocking();
       input = ends.first().duplicate();
       terminal = true;
@@ -62,8 +62,9 @@ final class Pipes implements AutoCloseable {
   }
 
   void start(Execution execution, ExecRequest request) {
-    execution.start(request, List.of(theirs.get(0), theirs.get(1), theirs.getLast()), terminal);
-    theirs.forEach(Fd::close);
+    execution.start(
+        request, List.of(commandEnds.get(0), commandEnds.get(1), commandEnds.getLast()), terminal);
+    commandEnds.forEach(Fd::close);
   }
 
   Optional<Fd> input() {
@@ -76,7 +77,7 @@ final class Pipes implements AutoCloseable {
 
   @Override
   public void close() {
-    theirs.forEach(Fd::close);
+    commandEnds.forEach(Fd::close);
     outputs.forEach(Fd::close);
     input().ifPresent(Fd::close);
   }

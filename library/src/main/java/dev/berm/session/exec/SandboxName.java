@@ -19,10 +19,10 @@ import java.util.function.Consumer;
  * A live sandbox's name, which is a folder in Berm's state with a link to the run's control socket.
  * Its owner holds a lock on the folder, so one that is unlocked was left by a sandbox that died.
  */
-public final class SandboxNameLock implements AutoCloseable {
+public final class SandboxName implements AutoCloseable {
   private final RunFolder folder;
 
-  private SandboxNameLock(RunFolder folder) {
+  private SandboxName(RunFolder folder) {
     this.folder = folder;
   }
 
@@ -54,13 +54,12 @@ public final class SandboxNameLock implements AutoCloseable {
     }
   }
 
-  static SandboxNameLock take(HostEnvironment host, String name, FilePath control)
-      throws IOException {
+  static SandboxName take(HostEnvironment host, String name, FilePath control) throws IOException {
     FilePath link = socket(host, name);
     RunFolder folder = RunFolder.claim(link.parent()).orElseThrow(() -> taken(name));
     try {
       NoFollowDirs.makeLink(link, control.toString());
-      return new SandboxNameLock(folder);
+      return new SandboxName(folder);
     } catch (IOException e) {
       folder.close();
       throw e;
