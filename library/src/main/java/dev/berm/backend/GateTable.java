@@ -34,7 +34,7 @@ public final class GateTable {
     this.ownDevices = ownDevices;
 
     for (Mount mount : plan.mounts()) {
-      if (mount.kind() == Mount.Kind.WRITE && plan.overlayRoots().gates(mount.path())) {
+      if (mount.kind() == Mount.Kind.WRITE && plan.overlayRoots().isGated(mount.path())) {
         gated.add(mount.path());
       }
     }

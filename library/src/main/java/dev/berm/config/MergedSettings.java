@@ -28,7 +28,7 @@ import java.util.Optional;
  * @param digest the hash of the very bytes of berm.toml that were parsed, if there is one
  */
 public record MergedSettings(
-    List<Setting> settings, List<FilePath> files, List<Setting> widening, Optional<String> digest) {
+    List<Setting> all, List<FilePath> files, List<Setting> widening, Optional<String> digest) {
   public static final String PROJECT_FILE = "berm.toml";
 
   public static MergedSettings read(
@@ -141,7 +141,7 @@ public record MergedSettings(
 
   public List<Setting> all(PolicyKey key) {
     List<Setting> found = new ArrayList<>();
-    for (Setting setting : settings) {
+    for (Setting setting : all) {
       if (setting.key() == key) {
         found.add(setting);
       }

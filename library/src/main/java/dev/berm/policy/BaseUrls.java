@@ -27,7 +27,9 @@ public final class BaseUrls {
       String source, String key, HostEnvironment host, MergedSettings settings) {
     int slash = source.indexOf('/');
     if (slash < 0) {
-      return Secret.given(host, settings, source.substring(1)).flatMap(BaseUrls::hostOf).stream()
+      return Secret.variableValue(host, settings, source.substring(1))
+          .flatMap(BaseUrls::hostOf)
+          .stream()
           .toList();
     }
     Optional<FilePath> folder =

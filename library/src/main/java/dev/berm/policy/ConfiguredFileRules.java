@@ -258,7 +258,7 @@ final class ConfiguredFileRules {
                   .map(remedy -> "; to change it, pass " + remedy.brief())
                   .orElse(""));
     }
-    for (Setting setting : settings.settings()) {
+    for (Setting setting : settings.all()) {
       if (setting.rule().layer() == SettingSource.FLAG
           && (setting.key() == PolicyKey.READ || setting.key() == PolicyKey.WRITE)) {
         FilePath path = resolve(setting).real();

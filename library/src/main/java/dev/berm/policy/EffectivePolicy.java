@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 
 /** Everything that a run may do. The plan, the gateway and {@code why} all ask this one model. */
 public record EffectivePolicy(
-    MergedSettings layers,
+    MergedSettings settings,
     FilePolicy files,
     NetworkRules network,
     RequestRules requests,
@@ -39,7 +39,7 @@ public record EffectivePolicy(
     CommandRules commands = new CommandRules(settings);
     List<Secret> secrets = Secret.of(host, project, settings);
     SortedMap<String, Variable> variables = VariableRules.of(host, project, settings, secrets);
-    List<Limit> limits = LimitSettings.all(settings.settings());
+    List<Limit> limits = LimitSettings.all(settings.all());
     FilePolicy files = FilePolicy.of(host, project, settings, secrets, backend);
     return new EffectivePolicy(
         settings, files, network, requests, commands, secrets, variables, limits);
@@ -50,11 +50,11 @@ public record EffectivePolicy(
     List<Secret> all = new ArrayList<>(secrets);
     all.addAll(more);
     return new EffectivePolicy(
-        layers, files, network, requests, commands, List.copyOf(all), variables, limits);
+        settings, files, network, requests, commands, List.copyOf(all), variables, limits);
   }
 
   public Set<String> profiles() {
-    return new TreeSet<>(layers.all(PolicyKey.PROFILES).stream().map(Setting::value).toList());
+    return new TreeSet<>(settings.all(PolicyKey.PROFILES).stream().map(Setting::value).toList());
   }
 
   /** Whether the gateway must read the requests to an endpoint, and so intercept its TLS. */

@@ -91,8 +91,8 @@ public record FilePolicy(
   }
 
   /** Whether the sandbox's writes to a path go to an overlay. */
-  public boolean holds(FilePath path) {
-    return overlayRoots.holds(path);
+  public boolean isOverlaid(FilePath path) {
+    return overlayRoots.contains(path);
   }
 
   /** The project and the write grants, which need no scan. */
@@ -112,7 +112,7 @@ public record FilePolicy(
     boolean review = settings.review().isPresent();
     List<FilePath> roots =
         new ArrayList<>(
-            review || control == WriteControl.LAYER ? builder.writableGrants() : List.of());
+            review || control == WriteControl.OVERLAY ? builder.writableGrants() : List.of());
     roots.removeIf(root -> root.withinAny(named));
     return new OverlayRoots(
         review,
@@ -129,7 +129,7 @@ public record FilePolicy(
   /** For each hidden secret file that is not shown empty, the file that is mounted in its place. */
   public Map<FilePath, FilePath> substitutes() {
     Map<FilePath, FilePath> found = new HashMap<>(hidden.secretFiles().substitutes());
-    found.keySet().removeIf(file -> !SecretFiles.isRule(rules.effectiveRule(file)));
+    found.keySet().removeIf(file -> !SecretFiles.isSecretFileRule(rules.effectiveRule(file)));
     return found;
   }
 }

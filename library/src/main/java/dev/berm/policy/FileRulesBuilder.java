@@ -74,7 +74,7 @@ final class FileRulesBuilder {
     if (rule.isGrant()) {
       granted.add(real);
     }
-    if (rule.isUsers()) {
+    if (rule.isFromUser()) {
       usersPaths.computeIfAbsent(rule.effect(), _ -> new TreeSet<>()).add(real);
     }
   }

@@ -15,7 +15,7 @@ import java.util.TreeSet;
 
 /** Finds the credentials among git's files. A file is hidden, or redacted if git needs the rest. */
 final class GitCredentials {
-  private static final FileRule BLANK =
+  private static final FileRule EMPTY =
       new FileRule(FileRule.Effect.HIDE_AS_EMPTY, DefaultFileRules.CREDENTIAL.rule());
 
   private final FileRulesBuilder builder;
@@ -42,7 +42,7 @@ final class GitCredentials {
       ResolvedPath resolved = ResolvedPath.of(file);
       if (resolved.real().withinAny(builder.granted)
           && CredentialFilter.redactConfig(OsText.ofFile(file), Set.of()).isPresent()) {
-        builder.deny(resolved, BLANK);
+        builder.deny(resolved, EMPTY);
       }
     }
     hideNamed(global, builder.project.root());
@@ -131,6 +131,6 @@ final class GitCredentials {
   private boolean needsRedaction(FilePath file) {
     return !builder.rules().effectiveRule(file).hides()
         && builder.named.getOrDefault(file, List.of()).stream()
-            .noneMatch(rule -> rule.isGrant() && rule.isUsers());
+            .noneMatch(rule -> rule.isGrant() && rule.isFromUser());
   }
 }

@@ -199,7 +199,7 @@ final class GitGrants {
   private void refuse(ResolvedPath file, String what) {
     boolean chosen =
         builder.rules().denialsOver(file.real()).stream()
-            .anyMatch(rule -> rule.hides() && rule.isUsers());
+            .anyMatch(rule -> rule.hides() && rule.isFromUser());
     if (!chosen && !builder.isInWritableGrant(file.real())) {
       String word = TerminalEscaper.shellWord(file.real().toString());
       throw new BermException(

@@ -48,13 +48,15 @@ public final class HiddenPaths {
         named.add(path);
         names.add(path.name());
         beyondDefaults |=
-            rule.hides() && !SecretFiles.isRule(rule) && path.within(builder.project.root());
+            rule.hides()
+                && !SecretFiles.isSecretFileRule(rule)
+                && path.within(builder.project.root());
       }
     }
   }
 
   private static boolean isUsersProtect(FileRule rule) {
-    return rule.effect() == FileRule.Effect.PROTECT && rule.isUsers();
+    return rule.effect() == FileRule.Effect.PROTECT && rule.isFromUser();
   }
 
   /** Whether outside sockets need masks, because the kernel has no rule for connect(2) to them. */
@@ -134,14 +136,14 @@ public final class HiddenPaths {
     for (FilePath path : named) {
       if (path.within(folder)
           && !Stat.is(path, Stat.Kind.SOCKET)
-          && rules.denialsOver(path).stream().anyMatch(HiddenPaths::isFixed)) {
+          && rules.denialsOver(path).stream().anyMatch(HiddenPaths::isFoundByPath)) {
         fixed.add(path);
       }
     }
     return fixed;
   }
 
-  static boolean isFixed(FileRule rule) {
+  static boolean isFoundByPath(FileRule rule) {
     return rule.hides()
         && (rule.rule().layer() == SettingSource.MANDATORY
             || rule.equals(DefaultFileRules.CREDENTIAL));

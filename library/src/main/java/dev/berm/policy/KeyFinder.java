@@ -18,11 +18,12 @@ final class KeyFinder {
   /** Where a value is in the text, and the name that it follows. */
   record Match(String name, int start, int end) {}
 
-  private static final String TELLING =
+  private static final String SECRET_NAMES =
       "token|secret|passw(?:or)?d|passphrase|(?:api|access|secret|private)[-_]?key|authorization|cookie|credentials?";
 
   /** After one of these ambiguous names, the value must also look like a key. */
-  private static final String VAGUE = "(?<![a-z])(?:key|pat|auth|pass|pwd|access|refresh)";
+  private static final String AMBIGUOUS_NAMES =
+      "(?<![a-z])(?:key|pat|auth|pass|pwd|access|refresh)";
 
   private static final int NAME_LENGTH = 80;
 
@@ -34,9 +35,9 @@ final class KeyFinder {
     static final Pattern NAMED =
         Pattern.compile(
             "(?i)(?:("
-                + TELLING
+                + SECRET_NAMES
                 + ")|"
-                + VAGUE
+                + AMBIGUOUS_NAMES
                 + ")(?:\\\\?[\"']?[ \\t]*[:=][ \\t]*|(\",\\s*+| +))(\\\\?[\"'])?(?:(?:bearer|basic|token) +)?");
     static final Pattern LINE_START = Pattern.compile("(?m)^\ufeff?[# \\t-]*(export +)?");
     static final Pattern IN_ADDRESS = Pattern.compile("://(?:[^/\\s:@\"']*+:)?([^/\\s@\"']++)@");

@@ -7,7 +7,7 @@ import java.util.List;
 
 /** Tells private keys and logins from certificates. A text has one character for each byte. */
 final class KeyFormats {
-  private static final List<String> SIGNS =
+  private static final List<String> MARKERS =
       List.of(
           "PRIVATE KEY-----",
           "PRIVATE KEY BLOCK-----",
@@ -37,7 +37,7 @@ final class KeyFormats {
       return false; // a program that handles keys
     }
     String narrow = text.replace("\0", ""); // UTF-16
-    for (String sign : SIGNS) {
+    for (String sign : MARKERS) {
       if (narrow.contains(sign)) {
         return true;
       }

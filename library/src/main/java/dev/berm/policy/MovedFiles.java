@@ -24,9 +24,9 @@ public final class MovedFiles {
   private static final RuleSource REASON =
       RuleSource.builtIn("a hidden file stays hidden when a sandbox renames its folder");
   private static final FileRule DENIED = new FileRule(FileRule.Effect.HIDE, REASON);
-  private static final FileRule BLANK = new FileRule(FileRule.Effect.HIDE_AS_EMPTY, REASON);
+  private static final FileRule EMPTY = new FileRule(FileRule.Effect.HIDE_AS_EMPTY, REASON);
   private static final Map<String, FileRule> KINDS =
-      Map.of("denied", DENIED, "blank", BLANK, "env", SecretFiles.RULE);
+      Map.of("denied", DENIED, "blank", EMPTY, "env", SecretFiles.RULE);
 
   private MovedFiles() {}
 
@@ -35,10 +35,10 @@ public final class MovedFiles {
   }
 
   /** The rule for the new path of a file that some rule hid. */
-  public static FileRule after(FileRule rule) {
-    return SecretFiles.isRule(rule)
+  public static FileRule ruleAfterMove(FileRule rule) {
+    return SecretFiles.isSecretFileRule(rule)
         ? SecretFiles.RULE
-        : rule.effect() == FileRule.Effect.HIDE_AS_EMPTY ? BLANK : DENIED;
+        : rule.effect() == FileRule.Effect.HIDE_AS_EMPTY ? EMPTY : DENIED;
   }
 
   /** A rule counts only while its path exists, since the rename may have failed. */
@@ -50,7 +50,7 @@ public final class MovedFiles {
     return moved;
   }
 
-  /** Takes rules that {@link #after} gave. Several runs may do this at once. */
+  /** Takes rules that {@link #ruleAfterMove} gave. Several runs may do this at once. */
   public static void add(Project project, Map<FilePath, FileRule> added) throws IOException {
     try (Fd _ = FolderLock.await(record(project).parent())) {
       Map<FilePath, FileRule> moved = read(project);
@@ -73,7 +73,7 @@ public final class MovedFiles {
   static void hide(FileRulesBuilder builder, Set<FilePath> secretFiles) {
     read(builder.project)
         .forEach((path, rule) -> {
-          if (Stat.exists(path) && SecretFiles.isRule(rule)) {
+          if (Stat.exists(path) && SecretFiles.isSecretFileRule(rule)) {
             secretFiles.add(path);
           } else if (Stat.exists(path)) {
             builder.deny(ResolvedPath.of(path), rule);

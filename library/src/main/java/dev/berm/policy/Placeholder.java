@@ -39,7 +39,7 @@ public final class Placeholder {
   }
 
   /** The hosts of the service whose tokens start as this one does. */
-  public static List<String> issuerOf(String value) {
+  public static List<String> issuerHosts(String value) {
     return rowOf(value).map(row -> row.from(1)).orElse(List.of());
   }
 

@@ -57,8 +57,8 @@ public record Secret(
       if (table.rule().layer() != SettingSource.PROFILE
           || table.fields().containsKey(Setting.FOUND)
           || (isOn(table, "aws")
-              ? given(host, settings, BEDROCK_KEY).isEmpty()
-              : given(host, settings, table.value()).orElse("").length() >= SHORTEST_KEY)) {
+              ? variableValue(host, settings, BEDROCK_KEY).isEmpty()
+              : variableValue(host, settings, table.value()).orElse("").length() >= SHORTEST_KEY)) {
         secrets.add(read(host, project, settings, table));
       }
     }
@@ -196,7 +196,8 @@ public record Secret(
   }
 
   /** A variable's value as the policy sets it, or else as Berm's environment has it. */
-  public static Optional<String> given(HostEnvironment host, MergedSettings settings, String name) {
+  public static Optional<String> variableValue(
+      HostEnvironment host, MergedSettings settings, String name) {
     return Optional.ofNullable(settings.variables().get(name)).or(() -> host.variable(name));
   }
 
@@ -216,7 +217,7 @@ public record Secret(
   }
 
   /** Whether the value may travel on a connection to one of its hosts. */
-  public RuleDecision mayTravel(Endpoint to, boolean encrypted) {
+  public RuleDecision maySend(Endpoint to, boolean encrypted) {
     RuleSource rule = table.rule();
     return encrypted || plainHttp() || to.host().isLocal()
         ? RuleDecision.allow(rule)

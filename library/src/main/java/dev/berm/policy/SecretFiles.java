@@ -79,7 +79,9 @@ public final class SecretFiles {
     for (FilePath path : found) {
       ResolvedPath resolved = ResolvedPath.of(path);
       FileRule effective = before.effectiveRule(resolved.real());
-      if (effective.hides() && !isRule(effective) && !effective.equals(FileRules.UNGRANTED)) {
+      if (effective.hides()
+          && !isSecretFileRule(effective)
+          && !effective.equals(FileRules.UNGRANTED)) {
         continue;
       }
       if (files.isSecretAt(path, resolved.real())) {
@@ -96,7 +98,7 @@ public final class SecretFiles {
     history.save();
   }
 
-  public static boolean isRule(FileRule rule) {
+  public static boolean isSecretFileRule(FileRule rule) {
     RuleSource reason = rule.rule();
     return reason.layer() == SettingSource.BUILT_IN
         && (reason.text().equals(FOR_ENV.text()) || reason.text().equals(FOR_KEYS.text()));
@@ -202,10 +204,10 @@ public final class SecretFiles {
     }
     return switch (kind) {
       case STATE, ENV -> true;
-      case CREDENTIAL -> !KeyFormats.isPublic(start(file));
-      case KEY -> KeyFormats.holdsKey(start(file));
-      case SETTINGS -> SecretLines.addsSecret(start(file), "");
-      case AGENT -> !KeyFinder.in(start(file), false).isEmpty();
+      case CREDENTIAL -> !KeyFormats.isPublic(readStart(file));
+      case KEY -> KeyFormats.holdsKey(readStart(file));
+      case SETTINGS -> SecretLines.addsSecret(readStart(file), "");
+      case AGENT -> !KeyFinder.in(readStart(file), false).isEmpty();
     };
   }
 
@@ -224,7 +226,7 @@ public final class SecretFiles {
       return true;
     }
     if (kind == SecretNames.Kind.AGENT && staged.tracks(file)) {
-      String known = known(staged, file);
+      String known = stagedText(staged, file);
       return storedKeys(file).keys().stream().allMatch(key -> known.contains(key.value));
     }
     if (!lines || stat.size() > MAX_SIZE || !staged.tracks(file)) {
@@ -232,7 +234,7 @@ public final class SecretFiles {
     }
     boolean users = history.wasTracked(file) || (history.isFirstLaunch() && !launched);
     if ((kind == SecretNames.Kind.ENV && !(believed && users))
-        || SecretLines.addsSecret(start(file), known(staged, file))) {
+        || SecretLines.addsSecret(readStart(file), stagedText(staged, file))) {
       return false;
     }
     history.noteTracked(file, kind == SecretNames.Kind.ENV);
@@ -249,7 +251,7 @@ public final class SecretFiles {
         || !(mayBeCopy ? staged.hasName(file.name()) : staged.tracks(file))) {
       return false;
     }
-    String text = start(file);
+    String text = readStart(file);
     return !text.isEmpty() && staged.holds(file.name(), text.getBytes(ISO_8859_1));
   }
 
@@ -275,7 +277,7 @@ public final class SecretFiles {
     return SecretNames.TABLE.mayMatch(path.substring(path.lastIndexOf('/') + 1));
   }
 
-  private static String known(StagedFiles staged, FilePath file) {
+  private static String stagedText(StagedFiles staged, FilePath file) {
     StringBuilder text = new StringBuilder();
     for (byte[] version : staged.versions(file, MAX_SIZE)) {
       text.append(new String(version, ISO_8859_1)).append('\n');
@@ -284,7 +286,7 @@ public final class SecretFiles {
   }
 
   /** The first part of a file, with one character for each byte. Empty if it cannot be read. */
-  private static String start(FilePath file) {
+  private static String readStart(FilePath file) {
     try (Fd in = NoFollowFiles.open(file)) {
       Stat stat = Stat.of(in);
       int size = stat.kind() == Stat.Kind.FILE ? (int) Math.min(stat.size(), MAX_SIZE) : 0;
@@ -305,7 +307,7 @@ public final class SecretFiles {
     // Git would pass a substitute through the file's clean filter, and commit the result.
     boolean denied = staged.isPresent() && versions.isEmpty() && !staged.get().overlooks(file);
     if (kind == SecretNames.Kind.SETTINGS && !denied && Stat.is(file, Stat.Kind.FILE)) {
-      String settings = SecretLines.without(start(file), new String(shown, ISO_8859_1));
+      String settings = SecretLines.without(readStart(file), new String(shown, ISO_8859_1));
       if (!KeyFormats.holdsKey(settings) && settings.indexOf(0) < 0) {
         shown = settings.getBytes(ISO_8859_1);
       }
@@ -321,7 +323,8 @@ public final class SecretFiles {
   }
 
   private static StoredKeys storedKeys(FilePath file) {
-    return new StoredKeys(file.toString(), OsText.decode(start(file).getBytes(ISO_8859_1)), false);
+    return new StoredKeys(
+        file.toString(), OsText.decode(readStart(file).getBytes(ISO_8859_1)), false);
   }
 
   /** The agents' settings that are shown with placeholders. */

@@ -49,7 +49,7 @@ final class VariableRules {
               RuleSource.builtIn("the private home is at your home's path")));
     }
     variables.putIfAbsent("PATH", new Variable("/usr/local/bin:/usr/bin:/bin", harmless));
-    for (Setting setting : settings.settings()) {
+    for (Setting setting : settings.all()) {
       String text = setting.value();
       if (setting.key() == PolicyKey.PASS) {
         pass(host, setting.as(name -> name(name, true)), setting.rule(), variables);

@@ -149,7 +149,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
    */
   private boolean isOutOfReach(FilePath folder) {
     for (FileRule rule : builder.named.getOrDefault(folder, List.of())) {
-      if (HiddenPaths.isFixed(rule) && !builder.granted.contains(folder)) {
+      if (HiddenPaths.isFoundByPath(rule) && !builder.granted.contains(folder)) {
         return true;
       }
     }

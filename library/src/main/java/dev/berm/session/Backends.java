@@ -136,7 +136,7 @@ public final class Backends {
     EffectivePolicy policy = resolved.policy();
     Map<BackendOption.Name, BackendOption> options = new HashMap<>();
     for (BackendOption.Name name : BackendOption.Name.values()) {
-      option(policy.layers(), name)
+      option(policy.settings(), name)
           .ifPresent(set -> options.put(name, new BackendOption(set.value(), set.origin())));
     }
     FilePolicy files = policy.files();
@@ -170,7 +170,7 @@ public final class Backends {
 
   /** The rule that needs a feature, for the features that a policy can do without. */
   private static Optional<RuleSource> askedFor(Feature feature, EffectivePolicy policy) {
-    MergedSettings settings = policy.layers();
+    MergedSettings settings = policy.settings();
     Optional<Setting> setting =
         switch (feature) {
           case SSH_AGENT ->

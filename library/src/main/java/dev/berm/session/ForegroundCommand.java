@@ -51,7 +51,7 @@ public final class ForegroundCommand implements Workload {
     BuiltSandbox built = session.sandbox();
     ProcessSettings.raiseDescriptorLimit();
     ProcessSettings.forbidCoreDumps();
-    boolean clipboard = resolved.policy().layers().switchedOn(PolicyKey.CLIPBOARD).isPresent();
+    boolean clipboard = resolved.policy().settings().switchedOn(PolicyKey.CLIPBOARD).isPresent();
     try (ForegroundClient attached =
         new ForegroundClient(resolved.host(), built, session.diagnostics())) {
       client = attached;

@@ -64,13 +64,13 @@ public final class PlanReport {
   }
 
   private void reportWithoutGate(OverlayRoots roots) {
-    if (roots.control() == WriteControl.LAYER && !roots.review() && !roots.roots().isEmpty()) {
+    if (roots.control() == WriteControl.OVERLAY && !roots.review() && !roots.roots().isEmpty()) {
       String text =
           "there is no write gate here, so changes reach your files only when the run ends, and meet your own edits and commits as conflicts";
       enforcement.gap(Feature.SHARING, text);
       enforcement.warn(text);
     }
-    if (roots.control() == WriteControl.LAYER && !roots.direct().isEmpty()) {
+    if (roots.control() == WriteControl.OVERLAY && !roots.direct().isEmpty()) {
       enforcement.gap(
           Feature.PROTECT,
           "in a direct folder, only the protected files that exist at launch are guarded");
@@ -156,7 +156,7 @@ public final class PlanReport {
   }
 
   private Map<String, Object> toJson(Mount mount) {
-    boolean held = mount.kind() == Mount.Kind.WRITE && policy.files().holds(mount.path());
+    boolean held = mount.kind() == Mount.Kind.WRITE && policy.files().isOverlaid(mount.path());
     return addRule(
         Json.object("path", mount.path(), "access", mount.kind(), "held", held ? true : null),
         mount.rule());
@@ -186,7 +186,7 @@ public final class PlanReport {
 
   private Map<String, Object> networkToJson() {
     List<Object> rules = new ArrayList<>();
-    for (Setting setting : policy.layers().settings()) {
+    for (Setting setting : policy.settings().all()) {
       if (setting.key().path().startsWith("network.")) {
         Map<String, Object> object =
             Json.object(
@@ -209,7 +209,7 @@ public final class PlanReport {
   }
 
   private List<Map<String, Object>> deniedCommands() {
-    return policy.layers().all(PolicyKey.COMMANDS).stream()
+    return policy.settings().all(PolicyKey.COMMANDS).stream()
         .map(setting -> addRule(Json.object("deny", setting.value()), setting.rule()))
         .toList();
   }

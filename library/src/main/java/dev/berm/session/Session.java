@@ -212,7 +212,7 @@ public record Session(
   private static AuditLog openLog(
       ResolvedPolicy resolved, SecretStore secrets, List<String> command) {
     Map<String, String> variables = new HashMap<>(resolved.host().variables());
-    variables.putAll(resolved.policy().layers().variables());
+    variables.putAll(resolved.policy().settings().variables());
     AuditLog log =
         AuditLog.create(resolved.host(), new Redactor(secrets::replaceWithPlaceholders, variables));
     try {

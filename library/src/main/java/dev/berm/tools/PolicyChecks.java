@@ -24,7 +24,9 @@ public record PolicyChecks(Session session) implements Preflight {
     FilePolicy files = session.resolved().policy().files();
     FilePath path = plan.folder().resolve(text);
     Optional<Mount> mount = plan.mountHolding(path);
-    if (mount.isPresent() && mount.get().kind().showsHost() && !files.overlayRoots().holds(path)) {
+    if (mount.isPresent()
+        && mount.get().kind().showsHost()
+        && !files.overlayRoots().contains(path)) {
       path = ResolvedPath.of(plan.folder(), text).real();
       mount = plan.mountHolding(path);
     }
@@ -38,7 +40,7 @@ public record PolicyChecks(Session session) implements Preflight {
   }
 
   private static boolean isCheckedByGate(FilePolicy files, FilePath path) {
-    return files.overlayRoots().gates(path)
+    return files.overlayRoots().isGated(path)
         && files.rules().effectiveRule(path).isDefaultProtection()
         && files.rules().isInWritableGrant(path);
   }
@@ -57,7 +59,7 @@ public record PolicyChecks(Session session) implements Preflight {
                   || isInOwnFolder(
                       FilePath.of(holder.get().source())
                           .resolve(path.relativeTo(holder.get().path())));
-          case WRITE -> write && session.resolved().policy().files().overlayRoots().holds(path);
+          case WRITE -> write && session.resolved().policy().files().overlayRoots().contains(path);
           default -> false;
         };
   }

@@ -29,7 +29,7 @@ final class NetworkRestriction {
     boolean closed =
         !request.bool("allow_internet_access").orElse(true)
             || denied.stream().anyMatch(EVERYWHERE::contains);
-    List<Setting> settings = new ArrayList<>(template.settings());
+    List<Setting> settings = new ArrayList<>(template.all());
     // With any list of allowed hosts, the others are closed.
     if (closed || !allowed.isEmpty()) {
       settings.removeIf(

@@ -54,7 +54,7 @@ public record SandboxInfo(
               + Quantity.formatSize(MAX_METADATA)
               + "; keep the rest in a file");
     }
-    List<Setting> settings = inputs.settings().settings();
+    List<Setting> settings = inputs.settings().all();
     Function<Limit.Kind, Long> limit =
         kind -> LimitSettings.find(kind, settings).map(Limit::amount).orElse(0L);
     Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);

@@ -152,7 +152,7 @@ public final class Learner {
 
   /** Proposes a grant for each refusal of a past run. Nothing is run, so nothing is proven. */
   public LearnResult fromLog(RunLog run) {
-    MergedSettings settings = TrialRunner.withoutQuestions(base, base.policy().layers().settings());
+    MergedSettings settings = TrialRunner.withoutQuestions(base, base.policy().settings().all());
     ObservedAccesses accesses =
         new ObservedAccesses(ResolvedPolicy.of(base.host(), base.project(), settings), run);
     List<MissingGrant> needs =

@@ -36,7 +36,7 @@ final class PolicyText {
   /** Ends the opening comment, and writes each grant with its reason. */
   void grants(Map<Grant, String> grants, ProposalFilter filter) {
     List<String> given =
-        base.policy().layers().settings().stream()
+        base.policy().settings().all().stream()
             .map(Setting::rule)
             .filter(rule ->
                 rule.layer() == SettingSource.FLAG || rule.layer() == SettingSource.POLICY_FILE)

@@ -47,7 +47,7 @@ final class ProposalFilter {
     rules = resolved.policy().files().rules();
     paths = new KnownPaths(host);
     patterns =
-        resolved.policy().layers().settings().stream()
+        resolved.policy().settings().all().stream()
             .filter(
                 setting -> setting.key() == PolicyKey.HIDE || setting.key() == PolicyKey.PROTECT)
             .filter(setting -> Glob.isPattern(setting.value()))

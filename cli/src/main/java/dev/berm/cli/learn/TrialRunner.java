@@ -123,8 +123,8 @@ final class TrialRunner implements AutoCloseable {
   }
 
   private ResolvedPolicy setupWith(Set<Grant> grants) {
-    MergedSettings layers = base.policy().layers();
-    List<Setting> settings = new ArrayList<>(layers.settings());
+    MergedSettings layers = base.policy().settings();
+    List<Setting> settings = new ArrayList<>(layers.all());
     settings.removeIf(setting -> setting.key() == PolicyKey.DIRECT); // it would reach the host
     settings.add(Setting.flag(PolicyKey.REVIEW, "true"));
     for (Grant grant : grants) {
@@ -147,7 +147,7 @@ final class TrialRunner implements AutoCloseable {
     if (base.policy().network().mode() == NetworkMode.ASK) {
       all.add(Setting.flag(PolicyKey.MODE, NetworkMode.LISTED.toString()));
     }
-    return base.policy().layers().with(all);
+    return base.policy().settings().with(all);
   }
 
   /** A setting with the precedence that it will have in a policy file. */

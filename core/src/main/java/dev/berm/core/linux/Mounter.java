@@ -80,7 +80,7 @@ public final class Mounter {
     }
     if (mount.kind().isWritable()
         || !isAbsence(failure)
-        || (Stat.exists(mount.path()) && !plan.overlayRoots().holds(mount.path()))) {
+        || (Stat.exists(mount.path()) && !plan.overlayRoots().contains(mount.path()))) {
       throw new BermException(
           "set up " + mount.path() + " for " + mount.rule(),
           failure,
@@ -161,7 +161,7 @@ public final class Mounter {
    * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
    */
   private void bindPinned(FilePath path, int create, Plan plan, Consumer<IOException> failed) {
-    boolean held = plan.overlayRoots().holds(path);
+    boolean held = plan.overlayRoots().contains(path);
     NavigableSet<FilePath> pins = plan.pins().getOrDefault(path, Collections.emptyNavigableSet());
     batch.add(failed, "bind", path, create, path, held ? "held" : "rw");
     if (!pins.isEmpty()) {

@@ -105,12 +105,12 @@ public final class MountPlanner {
       }
     } else if (rule.isDefaultProtection()
         && above == Mount.Kind.WRITE
-        && (overlays.holds(path) || overlays.gates(path))) {
+        && (overlays.contains(path) || overlays.isGated(path))) {
       return; // the write gate or the apply of the overlay asks for consent
 
     } else if (wanted == Mount.Kind.WRITE
         && above == wanted
-        && overlays.holds(path) != overlays.holds(enclosing.getFirst().path())) {
+        && overlays.contains(path) != overlays.contains(enclosing.getFirst().path())) {
       add(wanted, path, "", rule.rule());
     } else if (wanted != above && (wanted.showsHost() || above.showsHost())) {
       Stat.Kind kind = Stat.of(path).map(Stat::kind).orElse(Stat.Kind.LINK);
@@ -177,7 +177,7 @@ public final class MountPlanner {
    */
   private void pin(FilePath path) {
     FilePath top = enclosing.getFirst().path();
-    for (FilePath at = path; !at.equals(top) && !overlays.gates(top); at = at.parent()) {
+    for (FilePath at = path; !at.equals(top) && !overlays.isGated(top); at = at.parent()) {
       pins.computeIfAbsent(top, _ -> new TreeSet<>()).add(at);
     }
   }

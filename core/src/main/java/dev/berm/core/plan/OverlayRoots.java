@@ -13,12 +13,12 @@ import java.util.List;
 public record OverlayRoots(
     boolean review, WriteControl control, List<FilePath> roots, List<FilePath> direct) {
 
-  public boolean holds(FilePath path) {
+  public boolean contains(FilePath path) {
     return path.withinAny(roots) && !path.withinAny(direct);
   }
 
   /** Whether the write gate makes the changes to a writable path. */
-  public boolean gates(FilePath path) {
-    return control == WriteControl.GATE && !holds(path);
+  public boolean isGated(FilePath path) {
+    return control == WriteControl.GATE && !contains(path);
   }
 }

@@ -5,7 +5,7 @@ public enum WriteControl {
   /** The write gate checks each change as it is made. */
   GATE,
   /** Every write grant is under an overlay, which is applied when the run ends. */
-  LAYER,
+  OVERLAY,
   /** Fixed kernel rules make those files read-only. */
   RULES
 }

@@ -65,7 +65,7 @@ public record FileRule(Effect effect, RuleSource rule) {
     };
   }
 
-  public boolean isUsers() {
+  public boolean isFromUser() {
     return rank() == 3;
   }
 

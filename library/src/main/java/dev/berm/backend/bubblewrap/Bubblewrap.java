@@ -32,7 +32,7 @@ public final class Bubblewrap implements Backend {
   @Override
   public Capabilities capabilities(HostEnvironment host, FilePath project) {
     return new Capabilities(
-        WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER,
+        WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.OVERLAY,
         RequiredProgram.findAll(host, project, "bwrap"),
         !Landlock.probe().restrictsNamedSockets(),
         true,

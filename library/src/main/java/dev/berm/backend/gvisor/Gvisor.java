@@ -53,7 +53,7 @@ public final class Gvisor implements Backend {
   @Override
   public Capabilities capabilities(HostEnvironment host, FilePath project) {
     return new Capabilities(
-        WriteControl.LAYER,
+        WriteControl.OVERLAY,
         RequiredProgram.findAll(host, project, "bwrap", "runsc"),
         false,
         true,

@@ -69,7 +69,7 @@ public final class Qemu implements Backend {
   @Override
   public Capabilities capabilities(HostEnvironment host, FilePath project) {
     return new Capabilities(
-        WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.LAYER,
+        WriteGate.isPossible(host) ? WriteControl.GATE : WriteControl.OVERLAY,
         RequiredProgram.findAll(host, project, "bwrap", PROGRAM),
         false,
         true,

@@ -47,7 +47,7 @@ final class SecretInjection implements RequestVerdict {
     this.record = record;
     for (Credential credential : credentials.reversed()) { // the strongest layer's first
       if (isUsed(credential)) {
-        RuleDecision decision = credential.secret().mayTravel(to, encrypted);
+        RuleDecision decision = credential.secret().maySend(to, encrypted);
         if (decision.allowed()) {
           wanted.add(credential);
         } else if (withheld.isEmpty()) {

@@ -40,7 +40,7 @@ public final class AgentSecrets {
   public AgentSecrets(
       HostEnvironment host, Project project, EffectivePolicy policy, List<AgentFolder> folders) {
     this.host = host;
-    this.settings = policy.layers();
+    this.settings = policy.settings();
     this.destinations = new KeyDestinations(host, project, settings);
     for (AgentFolder folder : folders) {
       for (LoginFormat format : LoginFormat.of(folder.agent())) {
@@ -87,7 +87,7 @@ public final class AgentSecrets {
       String variable = KeyDestinations.variableOf(key);
       secrets.add(secret);
       sources.put(key.name, file.sourceOf(key));
-      if (Secret.given(host, settings, variable).isEmpty()) {
+      if (Secret.variableValue(host, settings, variable).isEmpty()) {
         sources.putIfAbsent(variable, file.sourceOf(key));
       }
       if (secret.hosts().isEmpty()) {
@@ -122,7 +122,7 @@ public final class AgentSecrets {
     String variable = "GEMINI_API_KEY";
     String content = OsText.ofFile(file);
     if (content.isEmpty()
-        || Secret.given(host, settings, variable).isPresent()
+        || Secret.variableValue(host, settings, variable).isPresent()
         || sources.containsKey(variable)) {
       return;
     }

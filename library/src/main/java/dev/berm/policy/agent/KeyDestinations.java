@@ -85,7 +85,7 @@ record KeyDestinations(HostEnvironment host, Project project, MergedSettings set
       query = query.or(entry::query);
     }
     if (hosts.isEmpty() && !key.path.isEmpty()) {
-      Placeholder.issuerOf(key.value).forEach(issuer -> hosts.add(HostPattern.parse(issuer)));
+      Placeholder.issuerHosts(key.value).forEach(issuer -> hosts.add(HostPattern.parse(issuer)));
     }
     String name = key.word;
     if (key.path.contains("query_params")

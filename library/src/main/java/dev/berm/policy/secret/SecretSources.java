@@ -82,7 +82,7 @@ final class SecretSources {
   }
 
   private String given(String variable) {
-    return Secret.given(host, policy.layers(), variable).orElse("").strip();
+    return Secret.variableValue(host, policy.settings(), variable).orElse("").strip();
   }
 
   private String awsProfile() {

@@ -82,7 +82,7 @@ public final class ToolchainSettings {
       return layers;
     }
     List<Setting> all = new ArrayList<>(settings);
-    layers.settings().stream()
+    layers.all().stream()
         .filter(setting -> !setting.fields().containsKey(Setting.FOUND))
         .forEach(all::add);
     return layers.with(all);

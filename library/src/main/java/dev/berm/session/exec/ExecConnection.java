@@ -45,7 +45,7 @@ final class ExecConnection {
                   .session()
                   .resolved()
                   .policy()
-                  .layers()
+                  .settings()
                   .switchedOn(PolicyKey.CLIPBOARD)
                   .isPresent();
           client.send(List.of(ends.first(), inner), "terminal", clipboard ? 1 : 0);

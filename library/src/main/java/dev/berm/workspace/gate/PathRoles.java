@@ -62,7 +62,7 @@ record PathRoles(
       }
       for (FileRule denial : Stat.exists(path) ? rules.denialsOver(path) : List.<FileRule>of()) {
         if (!denial.isDefaultProtection()
-            && !SecretFiles.isRule(denial)
+            && !SecretFiles.isSecretFileRule(denial)
             && !rules.effectiveRule(path).isGrant()) {
           return Optional.of(denial.rule());
         }

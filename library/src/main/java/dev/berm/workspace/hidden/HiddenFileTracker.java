@@ -96,7 +96,9 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   Optional<FileRule> candidate(FilePath path) {
     Optional<FileRule> rule = paths.hiding(path);
     for (FilePath at = path;
-        (rule.isEmpty() || SecretFiles.isRule(rule.get())) && !adopted.isEmpty() && !at.isRoot();
+        (rule.isEmpty() || SecretFiles.isSecretFileRule(rule.get()))
+            && !adopted.isEmpty()
+            && !at.isRoot();
         at = at.parent()) {
       FileRule found = adopted.get(at);
       if (found != null && Stat.exists(at) && paths.wouldHide(at, found)) {
@@ -107,7 +109,8 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   }
 
   Optional<FileRule> hiding(FilePath path) {
-    return candidate(path).filter(rule -> !SecretFiles.isRule(rule) || isUsersSecret(path));
+    return candidate(path)
+        .filter(rule -> !SecretFiles.isSecretFileRule(rule) || isUsersSecret(path));
   }
 
   private boolean isUsersSecret(FilePath path) {
@@ -203,7 +206,9 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
           || !masks.isShared(path)
           || masks.protect(path, stat);
     }
-    if (candidate(path.parent()).filter(above -> !SecretFiles.isRule(above)).isPresent()) {
+    if (candidate(path.parent())
+        .filter(above -> !SecretFiles.isSecretFileRule(above))
+        .isPresent()) {
       return true; // the folder's mask covers it
     }
     if (stat.kind() == Stat.Kind.LINK) {
@@ -212,12 +217,12 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
       return !adopt(real, rule.get()) || !visit(real, 0);
     }
     boolean masked =
-        SecretFiles.isRule(rule.get())
+        SecretFiles.isSecretFileRule(rule.get())
             ? maskSecret(path, stat, rule.get())
             : masks.mask(path, stat, rule.get());
     if (!hidden.containsKey(path)) {
       masks.exclude(path);
-      if (SecretFiles.isRule(rule.get())) {
+      if (SecretFiles.isSecretFileRule(rule.get())) {
         reportFailure(() -> paths.secretFiles().rememberUntracked(Set.of(path)));
         maybeTracked.add(path);
       }
@@ -256,7 +261,9 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   private void remember(FilePath path, FileRule rule) {
     hidden.put(path, rule);
     boolean needsSubstitute =
-        substitutes.isPresent() && !SecretFiles.isRule(rule) && Stat.is(path, Stat.Kind.FILE);
+        substitutes.isPresent()
+            && !SecretFiles.isSecretFileRule(rule)
+            && Stat.is(path, Stat.Kind.FILE);
     if (needsSubstitute || maybeTracked.contains(path)) {
       for (Repository repository : SecretFiles.repositoryOf(path).stream().toList()) {
         FilePath index = repository.gitFolder().child("index");
@@ -325,7 +332,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
       FilePath path = entry.getKey();
       if (path.within(from) && Stat.exists(path) && !Stat.is(path, Stat.Kind.SOCKET)) {
         FilePath next = path.moved(from, to);
-        moved.put(next, MovedFiles.after(entry.getValue()));
+        moved.put(next, MovedFiles.ruleAfterMove(entry.getValue()));
         masks.exclude(next);
         if (substitutes.isPresent()) {
           substitutes.get().carry(path, next);

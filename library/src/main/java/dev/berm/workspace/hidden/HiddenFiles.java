@@ -88,7 +88,7 @@ public final class HiddenFiles implements AutoCloseable {
    */
   public Optional<RuleSource> hiding(FilePath path) {
     Optional<FileRule> rule = tracker.candidate(path);
-    if (rule.isPresent() && SecretFiles.isRule(rule.get())) {
+    if (rule.isPresent() && SecretFiles.isSecretFileRule(rule.get())) {
       rule = afterEvents(() -> tracker.hiding(path));
     }
     return rule.map(FileRule::rule);
@@ -99,7 +99,7 @@ public final class HiddenFiles implements AutoCloseable {
    * renames onto it. The sandbox keeps seeing its own file of secrets until the user saves it.
    */
   public void noteOwnWrite(FilePath path) {
-    if (tracker.candidate(path).filter(SecretFiles::isRule).isPresent()) {
+    if (tracker.candidate(path).filter(SecretFiles::isSecretFileRule).isPresent()) {
       afterEvents(() -> {
         tracker.announce(path);
         return path;

@@ -86,7 +86,8 @@ public final class RedactedFiles implements AutoCloseable {
                 + "; move it to a credential helper, choose another backend, or show it with --read "
                 + TerminalEscaper.shellWord(file.toString()));
       }
-      if (!files.holds(file) || plan.mountHolding(file).orElseThrow().kind() != Mount.Kind.WRITE) {
+      if (!files.isOverlaid(file)
+          || plan.mountHolding(file).orElseThrow().kind() != Mount.Kind.WRITE) {
         try {
           added.add(
               new Mount(Mount.Kind.OWN_FILE, file, cover(file).toString(), RULE, Optional.empty()));
@@ -145,7 +146,7 @@ public final class RedactedFiles implements AutoCloseable {
   /** Redacts each file again whenever the user saves it. Call this before any command runs. */
   public void follow(HiddenFiles hidden, Optional<LiveMounts> live, Diagnostics diagnostics) {
     Set<FilePath> followed = new TreeSet<>(files.git().configs());
-    followed.removeIf(file -> files.holds(file) && files.git().redacted().contains(file));
+    followed.removeIf(file -> files.isOverlaid(file) && files.git().redacted().contains(file));
     synchronized (this) {
       mounts = live;
       followed.addAll(covers.keySet());
@@ -168,7 +169,7 @@ public final class RedactedFiles implements AutoCloseable {
   private void followLogs(HiddenFiles hidden, Diagnostics diagnostics) {
     for (FilePath git : files.git().folders()) {
       FilePath head = git.resolve("logs/HEAD");
-      if (files.overlayRoots().gates(git)
+      if (files.overlayRoots().isGated(git)
           && files.rules().mayWrite(head).allowed()
           && !files.rules().hasGrantAt(head)) {
         AtomicLong seen = new AtomicLong(Stat.of(head).map(Stat::size).orElse(0L));

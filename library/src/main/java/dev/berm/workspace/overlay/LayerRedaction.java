@@ -26,7 +26,7 @@ final class LayerRedaction {
 
   void redact(ChangeStore store, FilePolicy files) throws IOException {
     for (FilePath file : files.git().redacted()) {
-      Optional<UpperDir> layer = store.layerOf(file).filter(_ -> files.holds(file));
+      Optional<UpperDir> layer = store.layerOf(file).filter(_ -> files.isOverlaid(file));
       if (layer.isPresent()) {
         redact(store, layer.get(), file, !files.git().configs().contains(file));
       }

@@ -104,7 +104,7 @@ public final class Cluster implements SandboxRegistry {
 
   @Override
   public void check(SandboxPolicyInputs inputs) {
-    for (Setting setting : inputs.settings().settings()) {
+    for (Setting setting : inputs.settings().all()) {
       boolean fromHost =
           !setting.optional("file").isEmpty() || !setting.optional("command").isEmpty();
       if (fromHost

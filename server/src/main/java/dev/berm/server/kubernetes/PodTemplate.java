@@ -84,9 +84,9 @@ final class PodTemplate {
     Container sandbox = container(pod, SANDBOX);
     sandbox.setImage(settings.last(PolicyKey.IMAGE).map(Setting::value).orElse(bermImage));
     ResourceRequirements resources = sandbox.getResources();
-    LimitSettings.find(Limit.Kind.MEMORY, settings.settings())
+    LimitSettings.find(Limit.Kind.MEMORY, settings.all())
         .ifPresent(limit -> limit(resources, "memory", Long.toString(limit.amount())));
-    LimitSettings.find(Limit.Kind.CPUS, settings.settings())
+    LimitSettings.find(Limit.Kind.CPUS, settings.all())
         .ifPresent(limit -> limit(resources, "cpu", limit.amount() + "m"));
     long disk = inputs.quota().amount(Quota.DISK);
     spec.getVolumes().stream()
