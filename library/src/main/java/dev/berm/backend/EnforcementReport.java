@@ -23,7 +23,7 @@ public final class EnforcementReport {
 
   /** Names the mechanisms in one line. The ABI is 0 where no Landlock applies. */
   public void describe(String mechanisms, int abi) {
-    mechanisms = mechanisms;
+    this.mechanisms = mechanisms;
     landlockAbi = abi;
   }
 
