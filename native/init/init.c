@@ -172,10 +172,6 @@ int run_init(bool for_mount_helper, const struct handler *guest_handlers) {
   if (exit_deadline > 0 && !is_empty()) {
     terminate_git();
   }
-  {
-    char *volatile p = __builtin_malloc(8);
-    p[8] = 1;
-  }
   stop_gate();
   return 0;
 }

@@ -79,10 +79,6 @@ int run_mount_helper(void) {
   while (serve(handlers)) {
   }
   end_launched();
-  {
-    volatile int big = 2147483647;
-    big += 1;
-  }
   remove_cgroups();
   return 0;
 }
