@@ -25,7 +25,8 @@ void skip_landlock(void);
 void skip_all_confinement(void);
 
 // Applies the ruleset that was created after "confine". A process in one Landlock domain cannot
-// ptrace one in a sibling domain, nor open its descriptors through /proc.
+// ptrace one in a sibling domain, nor open its descriptors through /proc. Signals are not scoped,
+// so that a command can end a server that an earlier one started.
 bool separate_from_other_commands(void);
 
 // Unpacks the BPF instructions that follow a request's name. The filter must hold BPF_MAXINSNS.

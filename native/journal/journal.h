@@ -1,6 +1,9 @@
 // The journal: before each change in a gated root, the gate saves the version that would be lost,
 // and logs the change. A version that the same step made is not saved. If that fails, as on a full
 // disk, so does the call.
+//
+// The gate logs and hard-links by itself, since a question to the supervisor costs more than the
+// call. link(2) cannot cross mounts, so it finds both names under a descriptor of the host's root.
 #pragma once
 
 #include "gate/calls.h"

@@ -1,5 +1,6 @@
 // Tells which step of a run a call belongs to. In a live sandbox a step is a reaper's command.
 // Otherwise it is a command that the agent started, or the agent's own changes between two such.
+// The caller's ancestors and process groups tell which, with no hook in the agent or on execve.
 #pragma once
 
 #include "common/seccomp_notify.h"

@@ -202,6 +202,8 @@ static bool enter_review_namespace(void) {
                          "hold the host's mounts");
 }
 
+// The overlay covers its folder in a second copy of the host's mounts, from which later binds are
+// cloned. So nested grants, pins and direct paths need no code of their own under review.
 void mount_review_overlay(struct message *request) {
   SCOPED int tree = new_overlay(request->word + 1);
   SCOPED int target = tree >= 0 && enter_review_namespace() ? open_source(request->word[1]) : -1;

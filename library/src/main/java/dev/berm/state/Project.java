@@ -83,7 +83,10 @@ public record Project(
     return Stat.of(folder).filter(stat -> stat.owner() == git.owner()).isPresent();
   }
 
-  /** Where Berm keeps the project's private home, trust record and the like. */
+  /**
+   * Where Berm keeps the project's private home, trust record and the like. It is named by the path
+   * and not by the repository, since an undo must find its journal after {@code rm -rf .git}.
+   */
   public FilePath state() {
     return projects.child(StateFile.nameFor(root));
   }

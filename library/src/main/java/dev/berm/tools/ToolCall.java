@@ -22,7 +22,10 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** One call of a tool. Its verdicts are logged, and its work runs inside the sandbox. */
+/**
+ * One call of a tool. Its verdicts are logged, and ordinary programs do its work inside the
+ * sandbox, so no file access rests on a check in this process.
+ */
 final class ToolCall {
   /** The bytes of a file or a page that one reply may hold. */
   static final int MAX_REPLY = 50_000;

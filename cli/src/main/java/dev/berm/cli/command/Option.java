@@ -7,7 +7,8 @@ import java.util.List;
 
 /**
  * An option of the command line. Those that several commands take are declared here, and the others
- * in their command. A policy key's option is declared by its {@link PolicyKey}.
+ * in their command. A policy key's option is declared by its {@link PolicyKey}. A library for
+ * options would slow every start.
  *
  * @param forRun whether it belongs to a {@link RunRequest}
  */

@@ -15,7 +15,10 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** Removes the grants that the command can do without, and tests each removal by a run. */
+/**
+ * Removes the grants that the command can do without. Each removal is tested by a run, since the
+ * trace shows what was used and not what was needed.
+ */
 final class PolicyMinimizer {
   private static final int MAX_TRIALS = 30;
 

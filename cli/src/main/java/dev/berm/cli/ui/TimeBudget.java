@@ -1,6 +1,9 @@
 package dev.berm.cli.ui;
 
-/** The time that one request may spend on a log. The page asks again for the rest. */
+/**
+ * The time that one request may spend on a log. The page asks again for the rest, so it shows the
+ * first results at once with no stored index.
+ */
 final class TimeBudget {
   private static final long NANOS = 250_000_000;
 

@@ -4,7 +4,7 @@ package dev.berm.core.plan;
 public enum WriteControl {
   /** The write gate checks each change as it is made. */
   GATE,
-  /** Every write grant is under an overlay, which is applied when the run ends. */
+  /** An overlay covers whole grants until the end, since a protected file can appear anywhere. */
   OVERLAY,
   /** Fixed kernel rules make those files read-only. */
   RULES

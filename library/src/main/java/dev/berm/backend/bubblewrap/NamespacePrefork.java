@@ -8,7 +8,10 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Starts the next sandbox's {@link Namespaces} before its policy is known. */
+/**
+ * Starts the next sandbox's {@link Namespaces} before its policy is known, so that the kernel makes
+ * them on another processor meanwhile.
+ */
 public final class NamespacePrefork {
   /** The only bwrap that is safe to start before the policy is known: no sandbox can replace it. */
   private static final FilePath PROGRAM = FilePath.of("/usr/bin/bwrap");

@@ -14,7 +14,10 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
-/** One repository's commits, which of them no sandbox added, and its remotes. */
+/**
+ * One repository's commits, which of them no sandbox added, and its remotes. A commit is trusted by
+ * its objects: a sandbox can forge refs and reflogs, but the gate sees each object that it adds.
+ */
 final class LocalHistory implements AutoCloseable {
   private final FilePath commonFolder;
   private final HostGit git;

@@ -26,7 +26,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Watches execve and, when tracing, file system calls, through seccomp notifications. A caller can
  * change its arguments after they were read, so this only records and guards against mistakes. The
- * mounts enforce.
+ * mounts enforce. It lets each call continue: making the call for the caller would show the result,
+ * but would make this class part of the boundary.
  */
 public final class Tracer implements SyscallInterceptor.Handler, AutoCloseable {
   /** The rule source of grants that berm learn is trying. Reads under them are logged too. */

@@ -24,7 +24,8 @@ import java.util.function.Predicate;
 
 /**
  * The names on the host as a run starts, which show later what the user deleted meanwhile. A
- * background thread takes the listing, and folders that it did not reach in time are unknown.
+ * background thread takes the listing, and folders that it did not reach in time are unknown. Edits
+ * show in a file's ctime, so a run's start need not hash or copy the project.
  */
 final class LaunchListing {
   private static final int VERSION = 1;
