@@ -192,7 +192,7 @@ public final class Run {
       throw new BermException(
           "the log of run " + id() + " names no project; use berm diff in the project");
     }
-    return new Project(FilePath.of(root), Project.states(host));
+    return Project.at(host, FilePath.of(root));
   }
 
   @Override

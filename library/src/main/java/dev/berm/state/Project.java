@@ -42,6 +42,11 @@ public record Project(
     return new Project(root, states(host));
   }
 
+  /** The project with this root, which need not exist any more. */
+  public static Project at(HostEnvironment host, FilePath root) {
+    return new Project(root, states(host));
+  }
+
   /** The folder that holds every project's state. */
   public static FilePath states(HostEnvironment host) {
     return ResolvedPath.real(host.stateFolder()).resolve("projects/v1");

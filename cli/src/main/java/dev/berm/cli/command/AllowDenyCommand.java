@@ -5,20 +5,12 @@ import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** {@code berm allow} and {@code berm deny}. */
-final class AllowDenyCommand implements StateCommand {
-  private final boolean allows;
-
-  AllowDenyCommand(boolean allows) {
-    this.allows = allows;
-  }
+record AllowDenyCommand(HostEnvironment host, Arguments arguments, Console console, boolean allows)
+    implements Subcommand {
+  static final List<Option> OPTIONS = List.of(Option.PROJECT);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     List<String> words = arguments.words(1, 2, (allows ? "allow" : "deny") + " HOST[:PORT] [RUN]");
     String pattern = words.getFirst();
     Run run = LiveRun.choose(host, arguments, words.stream().skip(1).findFirst());

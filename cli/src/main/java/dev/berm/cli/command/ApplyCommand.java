@@ -6,20 +6,19 @@ import dev.berm.workspace.overlay.ChangeStore;
 import java.util.List;
 
 /** {@code berm apply}. */
-final class ApplyCommand implements StateCommand {
-  @Override
-  public List<Option> options() {
-    return List.of(
-        Option.PROJECT,
-        Option.CHOOSE,
-        ApplyDialog.PROTECTED,
-        ApplyDialog.MERGE,
-        Option.REST,
-        ApplyDialog.FORCE);
-  }
+record ApplyCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
+  static final List<Option> OPTIONS =
+      List.of(
+          Option.PROJECT,
+          Option.CHOOSE,
+          ApplyDialog.PROTECTED,
+          ApplyDialog.MERGE,
+          Option.REST,
+          ApplyDialog.FORCE);
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     ChangeSelector selector = ChangeSelector.of(host, arguments);
     if (arguments.has(Option.REST) && arguments.has(ApplyDialog.FORCE)) {
       throw new BermException(

@@ -24,18 +24,18 @@ final class Arguments {
   private int dashes = -1;
   private boolean help;
 
-  Arguments(String name, Subcommand subcommand, List<String> given) {
+  Arguments(String name, List<Option> known, boolean takesCommand, List<String> given) {
     Deque<String> rest = new ArrayDeque<>(given);
     while (!rest.isEmpty()) {
       String word = rest.removeFirst();
       if (word.equals("--help") || word.equals("-h")) {
         help = true;
       } else if (word.startsWith("-") && word.length() > 1 && !word.equals("--")) {
-        readOption(name, subcommand.options(), word, rest);
+        readOption(name, known, word, rest);
       } else {
         dashes = word.equals("--") ? words.size() : dashes;
         words.addAll(word.equals("--") ? List.of() : List.of(word));
-        if (word.equals("--") || subcommand.takesCommand()) {
+        if (word.equals("--") || takesCommand) {
           words.addAll(rest);
           rest.clear();
         }

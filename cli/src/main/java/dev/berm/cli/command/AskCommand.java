@@ -15,18 +15,15 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /** {@code berm ask}. */
-final class AskCommand implements StateCommand {
+record AskCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option QUESTION = Option.valued("--question");
   private static final Option ANSWER = Option.valued("--answer");
   private static final long POLL_NANOS = 200_000_000;
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.JSON, QUESTION, ANSWER);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.JSON, QUESTION, ANSWER);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     List<String> words = arguments.words(0, 1, "ask [RUN] [--json]");
     Optional<Integer> number =
         arguments.value(
@@ -46,7 +43,7 @@ final class AskCommand implements StateCommand {
               "run", run.id(),
               "questions", run.questions().stream().map(Question::fields).toList()));
     } else if (Prompt.isInteractive()) {
-      askInteractively(run, console);
+      askInteractively(run);
     } else {
       List<Question> questions = run.questions();
       questions.forEach(question -> console.print(describe(question)));
@@ -59,7 +56,7 @@ final class AskCommand implements StateCommand {
   }
 
   /** Puts each question to the user, until they quit or the run ends. */
-  private static void askInteractively(Run run, Console console) {
+  private void askInteractively(Run run) {
     Prompt prompt = new Prompt(console);
     boolean idle = false;
     while (run.isLive()) {

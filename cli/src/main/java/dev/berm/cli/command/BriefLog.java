@@ -50,7 +50,7 @@ final class BriefLog {
       console.print(start.get("time") + "  " + EventText.of(start));
     }
     if (start.get("project") instanceof String root && root.startsWith("/")) {
-      Project project = new Project(FilePath.of(root), Project.states(host));
+      Project project = Project.at(host, FilePath.of(root));
       Optional<RunJournal> journal = RunJournal.read(project, run.id());
       journal.ifPresent(found -> StepList.printBriefly(found.steps(), project.root(), console));
       if (journal.isEmpty() && exit.containsKey("changed")) {

@@ -17,17 +17,14 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** {@code berm diff}. */
-final class DiffCommand implements StateCommand {
+record DiffCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option STAT = Option.toggle("--stat");
   private static final Option STEPS = Option.toggle("--steps");
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, STAT, STEPS, Option.ALL, Option.JSON);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, STAT, STEPS, Option.ALL, Option.JSON);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     ChangeSelector selector = ChangeSelector.of(host, arguments);
     if (arguments.has(STEPS)) {
       StepList.print(selector, arguments, console);
@@ -48,7 +45,7 @@ final class DiffCommand implements StateCommand {
       made =
           changes.parts().stream()
               .anyMatch(part -> !part.isHeld() && !part.set().changes().isEmpty());
-      print(host, changes, selector, arguments, console);
+      print(changes, selector);
     }
     if (selector.named().isEmpty()) {
       UndoOperation.otherThan(project, run, made)
@@ -59,12 +56,7 @@ final class DiffCommand implements StateCommand {
     return 0;
   }
 
-  private static void print(
-      HostEnvironment host,
-      RunChanges changes,
-      ChangeSelector selector,
-      Arguments arguments,
-      Console console) {
+  private void print(RunChanges changes, ChangeSelector selector) {
     boolean stat = arguments.has(STAT);
     boolean json = arguments.has(Option.JSON);
     List<PathChange> chosen =

@@ -14,14 +14,12 @@ import java.io.IOException;
 import java.util.List;
 
 /** {@code berm discard}. */
-final class DiscardCommand implements StateCommand {
-  @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.CHOOSE);
-  }
+record DiscardCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.CHOOSE);
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     ChangeSelector selector = ChangeSelector.of(host, arguments);
     try (ChangeStore store = selector.open()) {
       if (selector.paths().isEmpty() && !arguments.has(Option.CHOOSE)) {

@@ -16,21 +16,19 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** {@code berm doctor}. */
-final class DoctorCommand implements StateCommand {
+record DoctorCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option APPARMOR = Option.toggle("--apparmor");
+  static final List<Option> OPTIONS =
+      List.of(
+          Option.JSON,
+          APPARMOR,
+          Option.of(PolicyKey.BACKEND),
+          Option.of(PolicyKey.IMAGE),
+          Option.of(PolicyKey.RUNTIME));
 
   @Override
-  public List<Option> options() {
-    return List.of(
-        Option.JSON,
-        APPARMOR,
-        Option.of(PolicyKey.BACKEND),
-        Option.of(PolicyKey.IMAGE),
-        Option.of(PolicyKey.RUNTIME));
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "doctor [OPTIONS]");
     if (arguments.has(APPARMOR)) {
       UserNamespaceDiagnosis.profile(host).forEach(console::print);
@@ -58,8 +56,8 @@ final class DoctorCommand implements StateCommand {
               "backends",
               backends.stream().map(DoctorCommand::json).toList()));
     } else {
-      printChecks(checks, console);
-      printBackends(backends, !ready && detailed ? wanted : "", console);
+      printChecks(checks);
+      printBackends(backends, !ready && detailed ? wanted : "");
       console.print(
           ready
               ? "Berm can run here."
@@ -87,18 +85,17 @@ final class DoctorCommand implements StateCommand {
         "protections", protections);
   }
 
-  private static void printChecks(List<Doctor.Check> checks, Console console) {
+  private void printChecks(List<Doctor.Check> checks) {
     List<List<String>> rows = new ArrayList<>();
     for (Doctor.Check check : checks) {
       rows.add(List.of(word(check.state()), check.protection(), check.lines().getFirst()));
       check.lines().stream().skip(1).forEach(line -> rows.add(List.of("", "", line)));
     }
-    printBlock(rows, console);
+    printBlock(rows);
   }
 
   /** Leaves out the obstacle of the backend that the checks have explained. */
-  private static void printBackends(
-      List<Doctor.BackendResult> backends, String explained, Console console) {
+  private void printBackends(List<Doctor.BackendResult> backends, String explained) {
     List<Doctor.BackendResult> usable =
         backends.stream().filter(backend -> backend.obstacle().isEmpty()).toList();
     List<List<String>> rows = new ArrayList<>();
@@ -110,21 +107,21 @@ final class DoctorCommand implements StateCommand {
           usable.stream().map(backend -> word(requireNonNull(backend.protections().get(feature))));
       rows.add(Stream.concat(Stream.of(feature.title()), cells).toList());
     }
-    printBlock(usable.isEmpty() ? List.of() : rows, console);
+    printBlock(usable.isEmpty() ? List.of() : rows);
     List<List<String>> obstacles = new ArrayList<>();
     for (Doctor.BackendResult backend : backends) {
       for (int i = 0; i < backend.obstacle().size() && !backend.name().equals(explained); i++) {
         obstacles.add(List.of(i == 0 ? backend.name() : "", backend.obstacle().get(i)));
       }
     }
-    printBlock(obstacles, console);
+    printBlock(obstacles);
   }
 
   private static String word(Enum<?> value) {
     return value.name().toLowerCase(Locale.ROOT);
   }
 
-  private static void printBlock(List<List<String>> rows, Console console) {
+  private void printBlock(List<List<String>> rows) {
     if (!rows.isEmpty()) {
       console.printTable("", rows);
       console.print("");

@@ -5,14 +5,12 @@ import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** {@code berm down}. */
-final class DownCommand implements StateCommand {
-  @Override
-  public List<Option> options() {
-    return List.of();
-  }
+record DownCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
+  static final List<Option> OPTIONS = List.of();
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     List<String> up = SandboxName.inUse(host);
     String others = up.isEmpty() ? "none is up" : "these are up: " + String.join(", ", up);
     String name = SandboxName.checked(arguments.words(1, 1, "down NAME; " + others).getFirst());

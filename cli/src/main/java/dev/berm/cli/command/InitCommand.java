@@ -23,16 +23,13 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm init}. */
-final class InitCommand implements StateCommand {
+record InitCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option SCHEMA = Option.toggle("--schema");
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.FROM, Option.YES, SCHEMA);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.FROM, Option.YES, SCHEMA);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "init [--from FILE [--yes]] [--project DIR]");
     if (arguments.has(SCHEMA)) {
       console.printJson(PolicySchema.of(Backends.names()));

@@ -13,7 +13,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** {@code berm keys}. */
-final class KeysCommand implements StateCommand {
+record KeysCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final String USAGE = "keys [add NAME [OPTIONS] | revoke NAME]";
 
   static List<Option> quotaOptions() {
@@ -29,13 +30,11 @@ final class KeysCommand implements StateCommand {
     return new Quota(given);
   }
 
-  @Override
-  public List<Option> options() {
-    return Stream.concat(quotaOptions().stream(), Stream.of(Option.JSON)).toList();
-  }
+  static final List<Option> OPTIONS =
+      Stream.concat(quotaOptions().stream(), Stream.of(Option.JSON)).toList();
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     Quota quota = quota(arguments);
     ApiKeyStore store = new ApiKeyStore(host, quota);
     List<String> words = arguments.words().isEmpty() ? List.of("") : arguments.words(2, 2, USAGE);
@@ -43,7 +42,7 @@ final class KeysCommand implements StateCommand {
       throw new BermException("a key gets its quotas when it is added; write: berm " + USAGE);
     }
     switch (words.getFirst()) {
-      case "" -> list(store.stored(), arguments.has(Option.JSON), console);
+      case "" -> list(store.stored(), arguments.has(Option.JSON));
       case "add" -> console.print(store.add(words.get(1), quota));
       case "revoke" -> store.revoke(words.get(1));
       default ->
@@ -52,7 +51,7 @@ final class KeysCommand implements StateCommand {
     return 0;
   }
 
-  private static void list(List<ApiKey> keys, boolean json, Console console) {
+  private void list(List<ApiKey> keys, boolean json) {
     if (json) {
       console.printJson(
           Json.object(

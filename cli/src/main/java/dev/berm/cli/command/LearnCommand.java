@@ -23,24 +23,17 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm learn}. */
-final class LearnCommand implements StateCommand {
+record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final String USAGE = "learn [OPTIONS] [--] COMMAND..., or: berm learn --from RUN";
   private static final Option OUTPUT = Option.valued("--output");
+  static final List<Option> OPTIONS =
+      Option.policyAnd(Option.YES, Option.FROM, OUTPUT).stream()
+          .filter(option -> !option.equals(Option.of(PolicyKey.DIRECT)))
+          .toList();
 
   @Override
-  public List<Option> options() {
-    List<Option> options = Option.policyAnd(Option.YES, Option.FROM, OUTPUT);
-    options.remove(Option.of(PolicyKey.DIRECT));
-    return options;
-  }
-
-  @Override
-  public boolean takesCommand() {
-    return true;
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     Optional<String> from = arguments.value(Option.FROM);
     List<String> command =
         from.isPresent()
@@ -49,7 +42,7 @@ final class LearnCommand implements StateCommand {
     ResolvedPolicy resolved = ResolvedPolicy.of(host, arguments.request(command));
     Optional<String> name = arguments.value(OUTPUT);
     Optional<FilePath> output = name.map(given -> newOutputFile(resolved, given));
-    Learner learner = new Learner(resolved, consent(arguments, console), console::say);
+    Learner learner = new Learner(resolved, consent(), console::say);
     LearnResult result =
         from.isPresent()
             ? learner.fromLog(pastRun(resolved, from.get()))
@@ -59,12 +52,12 @@ final class LearnCommand implements StateCommand {
       result.policy().forEach(console::print);
     }
     result.remarks().forEach(console::say);
-    output.ifPresent(file -> write(file, result, console));
+    output.ifPresent(file -> write(file, result));
     console.say(advice(resolved, name, output));
     return 0;
   }
 
-  private static GrantApprover consent(Arguments arguments, Console console) {
+  private GrantApprover consent() {
     if (arguments.has(Option.YES)) {
       return new GrantApprover.Given();
     }
@@ -114,7 +107,7 @@ final class LearnCommand implements StateCommand {
     return file;
   }
 
-  private static void write(FilePath file, LearnResult result, Console console) {
+  private void write(FilePath file, LearnResult result) {
     try (Fd out = NoFollowFiles.create(file)) {
       out.write((String.join("\n", result.policy()) + "\n").getBytes(UTF_8));
     } catch (Errno e) {

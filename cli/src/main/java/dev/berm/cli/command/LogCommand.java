@@ -11,7 +11,8 @@ import java.util.Map;
 import java.util.function.Predicate;
 
 /** {@code berm log}. */
-final class LogCommand implements StateCommand {
+record LogCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option KIND = new Option("--kind", Option.Arity.LIST, false);
   private static final Option VERDICT = new Option("--verdict", Option.Arity.LIST, false);
   private static final Option FOLLOW = Option.toggle("--follow");
@@ -36,16 +37,12 @@ final class LogCommand implements StateCommand {
           "held",
           "exit");
   private static final List<String> VERDICTS = List.of("allowed", "denied", "failed");
+  static final List<Option> OPTIONS =
+      List.of(Option.PROJECT, Option.ALL, Option.JSON, KIND, VERDICT, FOLLOW);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.ALL, Option.JSON, KIND, VERDICT, FOLLOW);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
-    Predicate<Map<String, Object>> wanted =
-        filter(arguments, KIND, KINDS).and(filter(arguments, VERDICT, VERDICTS));
+  public int run() {
+    Predicate<Map<String, Object>> wanted = filter(KIND, KINDS).and(filter(VERDICT, VERDICTS));
     RunLog run = PastRuns.chosen(host, arguments, "log [RUN] [OPTIONS]");
     boolean json = arguments.has(Option.JSON);
     boolean whole =
@@ -75,8 +72,7 @@ final class LogCommand implements StateCommand {
   }
 
   /** A misspelt value would match nothing, and so look like a clean log. */
-  private static Predicate<Map<String, Object>> filter(
-      Arguments arguments, Option option, List<String> known) {
+  private Predicate<Map<String, Object>> filter(Option option, List<String> known) {
     List<String> values = OsText.split(arguments.value(option).orElse(""), ',');
     for (String value : values) {
       if (!known.contains(value)) {

@@ -11,14 +11,11 @@ import java.io.IOException;
 import java.util.List;
 
 /** {@code berm mcp}. */
-final class McpCommand implements Subcommand {
-  @Override
-  public List<Option> options() {
-    return Option.policyAnd(Option.CONTINUE, Option.TRACE);
-  }
+record McpCommand(Arguments arguments, Console console) implements Subcommand {
+  static final List<Option> OPTIONS = Option.policyAnd(Option.CONTINUE, Option.TRACE);
 
   @Override
-  public int execute(Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "mcp [OPTIONS]");
     try (Sandbox sandbox = Sandbox.open(arguments.policy(), "mcp", console::say)) {
       ServerSignals.install(() -> {

@@ -17,19 +17,12 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** {@code berm plan}. It builds the sandbox and runs nothing in it, so that it reports facts. */
-final class PlanCommand implements StateCommand {
-  @Override
-  public List<Option> options() {
-    return Option.policyAnd(Option.JSON);
-  }
+record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
+  static final List<Option> OPTIONS = Option.policyAnd(Option.JSON);
 
   @Override
-  public boolean takesCommand() {
-    return true;
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     Map<String, Object> plan = Json.object("version", 1);
     ResolvedPolicy resolved = ResolvedPolicy.of(host, arguments.request(arguments.words()));
     Backends.requireSupport(resolved, false);
@@ -39,18 +32,17 @@ final class PlanCommand implements StateCommand {
     if (arguments.has(Option.JSON)) {
       console.printJson(plan);
     } else {
-      print(plan, console);
+      print(plan);
     }
     return 0;
   }
 
-  private static void print(Map<String, Object> plan, Console console) {
+  private void print(Map<String, Object> plan) {
     Map<?, ?> network = (Map<?, ?>) requireNonNull(plan.get("network"));
     console.print("Project   " + plan.get("project"));
     console.print("Home      " + plan.get("home"));
     console.print("Backend   " + plan.get("backend") + ": " + plan.get("walls"));
     section(
-        console,
         "Files (nothing else is visible)",
         plan,
         "files",
@@ -59,14 +51,12 @@ final class PlanCommand implements StateCommand {
                 item.containsKey("held") ? "held" : text(item, "access"),
                 text(item, "path"),
                 rule(item)));
-    section(
-        console, "Variables", plan, "variables", item -> List.of(text(item, "name"), rule(item)));
+    section("Variables", plan, "variables", item -> List.of(text(item, "name"), rule(item)));
     String gateway =
         Objects.equals(network.get("transparent"), true)
             ? "transparent gateway"
             : "gateway by proxy variables";
     section(
-        console,
         "Network: " + network.get("mode") + " (" + gateway + ")",
         network,
         "rules",
@@ -80,7 +70,6 @@ final class PlanCommand implements StateCommand {
     }
     if (!Json.list(plan, "secrets").isEmpty()) {
       section(
-          console,
           "Secrets (the sandbox has placeholders)",
           plan,
           "secrets",
@@ -93,14 +82,12 @@ final class PlanCommand implements StateCommand {
     }
     if (!Json.list(plan, "commands").isEmpty()) {
       section(
-          console,
           "Denied commands (a guard against mistakes, not a boundary)",
           plan,
           "commands",
           item -> List.of(text(item, "deny"), "(" + text(item, "source") + ")"));
     }
     section(
-        console,
         "Limits",
         plan,
         "limits",
@@ -124,12 +111,8 @@ final class PlanCommand implements StateCommand {
         .forEach(note -> console.print("  " + note));
   }
 
-  private static void section(
-      Console console,
-      String title,
-      Map<?, ?> from,
-      String key,
-      Function<Map<?, ?>, List<String>> row) {
+  private void section(
+      String title, Map<?, ?> from, String key, Function<Map<?, ?>, List<String>> row) {
     console.print("");
     console.print(title);
     console.printTable(

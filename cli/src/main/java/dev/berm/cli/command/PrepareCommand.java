@@ -8,28 +8,25 @@ import dev.berm.state.HostEnvironment;
 import java.util.List;
 
 /** {@code berm prepare}. */
-final class PrepareCommand implements StateCommand {
+record PrepareCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option INCLUDE = Option.valued("--include");
   private static final Option MIRROR = Option.valued("--mirror");
   private static final int WIDTH = 30;
 
-  private String shown = "";
+  static final List<Option> OPTIONS = List.of(INCLUDE, MIRROR);
 
   @Override
-  public List<Option> options() {
-    return List.of(INCLUDE, MIRROR);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "prepare [--include PACKAGE,...] [--mirror URL]");
+    StringBuilder shown = new StringBuilder();
     boolean terminal = Tty.isTerminal(Fd.standard(2));
     try {
       GuestImage.prepare(
           host,
           OsText.split(arguments.value(INCLUDE).orElse(""), ','),
           arguments.value(MIRROR).orElse(""),
-          (percent, step) -> show(percent, step, terminal, console));
+          (percent, step) -> show(percent, step, terminal, shown));
     } finally {
       if (terminal && !shown.isEmpty()) {
         console.sayMore("");
@@ -43,15 +40,15 @@ final class PrepareCommand implements StateCommand {
   }
 
   /** A terminal gets a progress bar, and any other output one line for each step. */
-  private void show(int percent, String step, boolean terminal, Console console) {
+  private void show(int percent, String step, boolean terminal, StringBuilder shown) {
     int filled = percent * WIDTH / 100;
     String bar = String.format("[%-" + WIDTH + "s] %3d%% %-22s", "#".repeat(filled), percent, step);
     String state = terminal ? bar : step;
-    if (!state.equals(shown) && terminal) {
+    if (!state.contentEquals(shown) && terminal) {
       console.redraw(bar);
-    } else if (!state.equals(shown)) {
+    } else if (!state.contentEquals(shown)) {
       console.sayMore(bar.stripTrailing());
     }
-    shown = state;
+    shown.replace(0, shown.length(), state);
   }
 }

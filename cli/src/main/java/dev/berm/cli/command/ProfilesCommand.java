@@ -27,16 +27,13 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm profiles}. */
-final class ProfilesCommand implements StateCommand {
+record ProfilesCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final String USAGE = "profiles [show NAME | write NAME [OPTIONS]]";
+  static final List<Option> OPTIONS = Option.policyAnd(Option.JSON);
 
   @Override
-  public List<Option> options() {
-    return Option.policyAnd(Option.JSON);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     Profiles profiles = new Profiles(host);
     List<String> words = arguments.words().isEmpty() ? List.of("list") : arguments.words();
     if (!words.getFirst().equals("write") && !arguments.request(List.of()).flags().isEmpty()) {
@@ -45,31 +42,25 @@ final class ProfilesCommand implements StateCommand {
     switch (words.getFirst()) {
       case "list" -> {
         arguments.words(0, 1, USAGE);
-        list(host, profiles, arguments.has(Option.JSON), console);
+        list(profiles, arguments.has(Option.JSON));
       }
-      case "show" ->
-          show(host, profiles, arguments.words(2, 2, USAGE).getLast(), arguments, console);
+      case "show" -> show(profiles, arguments.words(2, 2, USAGE).getLast());
       case "write" ->
-          write(
-              host,
-              profiles,
-              arguments.words(2, 2, USAGE).getLast(),
-              arguments.request(List.of()),
-              console);
+          write(profiles, arguments.words(2, 2, USAGE).getLast(), arguments.request(List.of()));
       default ->
           throw new BermException("unexpected \"" + words.getFirst() + "\"; write: berm " + USAGE);
     }
     return 0;
   }
 
-  private static void list(HostEnvironment host, Profiles profiles, boolean json, Console console) {
+  private void list(Profiles profiles, boolean json) {
     List<Object> objects = new ArrayList<>();
     List<List<String>> rows = new ArrayList<>();
     for (String name : profiles.names()) {
       Optional<FilePath> file = profiles.usersFile(name);
       Optional<String> builtIn = Profiles.builtInText(name);
       String first =
-          builtIn.orElseGet(() -> text(host, file.orElseThrow())).lines().findFirst().orElse("");
+          builtIn.orElseGet(() -> text(file.orElseThrow())).lines().findFirst().orElse("");
       String about =
           first.startsWith("#") ? first.substring(1).strip().split("\\.( |$)", 2)[0] : "";
       objects.add(
@@ -94,14 +85,13 @@ final class ProfilesCommand implements StateCommand {
     }
   }
 
-  private static String text(HostEnvironment host, FilePath file) {
+  private String text(FilePath file) {
     String name = host.abbreviate(file);
     return BomDecoder.decode(MergedSettings.content(file, name).orElse(new byte[0]), name);
   }
 
-  private static void show(
-      HostEnvironment host, Profiles profiles, String name, Arguments arguments, Console console) {
-    Project project = new Project(Project.locate(host, arguments.project()), Project.states(host));
+  private void show(Profiles profiles, String name) {
+    Project project = Project.at(host, Project.locate(host, arguments.project()));
     if (!profiles.names().contains(name)) {
       throw new BermException(
           "unknown profile \"" + name + "\"; " + DidYouMean.suggest(name, profiles.names()));
@@ -109,7 +99,7 @@ final class ProfilesCommand implements StateCommand {
     Profiles.builtInText(name).orElse("").lines().forEach(console::print);
     for (FilePath file : profiles.usersFile(name).stream().toList()) {
       console.print("# From " + host.abbreviate(file) + ":");
-      text(host, file).replace('\t', ' ').lines().forEach(console::print);
+      text(file).replace('\t', ' ').lines().forEach(console::print);
     }
     // The home is no project: all of the user's files would count as writable by the
     // sandbox.
@@ -134,8 +124,7 @@ final class ProfilesCommand implements StateCommand {
     toolchains.warnings().forEach(console::say);
   }
 
-  private static void write(
-      HostEnvironment host, Profiles profiles, String name, RunRequest request, Console console) {
+  private void write(Profiles profiles, String name, RunRequest request) {
     FilePath file =
         profiles
             .place(name)
@@ -157,7 +146,7 @@ final class ProfilesCommand implements StateCommand {
                       new BermException("--policy " + policy + ": no such file; check the path")),
               policy));
     }
-    request.flags().forEach(flag -> settings.add(anchored(host, flag)));
+    request.flags().forEach(flag -> settings.add(anchored(flag)));
     List<String> lines =
         new ArrayList<>(
             List.of("# Your own profile. Its keys are those of berm.toml.", "version = 1"));
@@ -177,7 +166,7 @@ final class ProfilesCommand implements StateCommand {
   }
 
   /** Makes a flag's relative path absolute, since in a profile it would count from each project. */
-  private static Setting anchored(HostEnvironment host, Setting flag) {
+  private Setting anchored(Setting flag) {
     boolean grant =
         List.of(PolicyKey.READ, PolicyKey.WRITE).contains(flag.key())
             && !flag.value().matches("[~$].*");

@@ -20,18 +20,15 @@ import java.util.OptionalLong;
 import java.util.Set;
 
 /** {@code berm prune}. */
-final class PruneCommand implements StateCommand {
+record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option OLDER_THAN = Option.valued("--older-than");
   private static final Option UNAPPLIED = Option.toggle("--unapplied");
   private static final Duration LOGS_LAST = Duration.ofDays(30);
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.ALL, OLDER_THAN, UNAPPLIED);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.ALL, OLDER_THAN, UNAPPLIED);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "prune [--all] [--older-than DURATION] [--unapplied]");
     Optional<Long> age =
         arguments.value(OLDER_THAN, text -> text.equals("0") ? 0 : Quantity.millis(text));
@@ -49,7 +46,7 @@ final class PruneCommand implements StateCommand {
           List<String> runs = ChangeStore.runs(project, name);
           OptionalLong bytes =
               RunLog.started(runs.getLast()).isBefore(heldBefore)
-                  ? prune(project, name, arguments.has(UNAPPLIED), console)
+                  ? prune(project, name, arguments.has(UNAPPLIED))
                   : OptionalLong.empty();
           freed += bytes.orElse(0);
           kept.addAll(bytes.isEmpty() ? runs : List.of());
@@ -79,8 +76,7 @@ final class PruneCommand implements StateCommand {
   }
 
   /** The bytes freed, or nothing if the changes stay. */
-  private static OptionalLong prune(
-      Project project, String name, boolean unapplied, Console console) throws IOException {
+  private OptionalLong prune(Project project, String name, boolean unapplied) throws IOException {
     try (ChangeStore store = ChangeStore.openIfFree(project, name).orElse(null)) {
       if (store == null) {
         return OptionalLong.empty();

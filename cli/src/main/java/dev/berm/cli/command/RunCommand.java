@@ -4,19 +4,11 @@ import dev.berm.api.Sandbox;
 import java.util.List;
 
 /** {@code berm run}. */
-final class RunCommand implements Subcommand {
-  @Override
-  public List<Option> options() {
-    return Option.policyAnd(Option.QUIET, Option.CONTINUE, Option.TRACE);
-  }
+record RunCommand(Arguments arguments, Console console) implements Subcommand {
+  static final List<Option> OPTIONS = Option.policyAnd(Option.QUIET, Option.CONTINUE, Option.TRACE);
 
   @Override
-  public boolean takesCommand() {
-    return true;
-  }
-
-  @Override
-  public int execute(Arguments arguments, Console console) {
+  public int run() {
     List<String> command = arguments.words(1, Integer.MAX_VALUE, "run [OPTIONS] [--] COMMAND...");
     return Sandbox.runInForeground(
         arguments.policy(),

@@ -18,21 +18,18 @@ import java.util.Set;
 import java.util.function.Function;
 
 /** {@code berm runs}. */
-final class RunsCommand implements StateCommand {
-  @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.ALL, Option.JSON);
-  }
+record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.ALL, Option.JSON);
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "runs [--all] [--json]");
     boolean all = arguments.has(Option.ALL);
     Map<Object, Set<String>> holding = new HashMap<>();
     List<Map<String, Object>> runs =
         (all ? RunLog.all(host).stream() : PastRuns.ofProject(host, arguments))
-            .map(run ->
-                describe(run, root -> holding.computeIfAbsent(root, _ -> holding(host, root))))
+            .map(run -> describe(run, root -> holding.computeIfAbsent(root, _ -> holding(root))))
             .toList();
     if (arguments.has(Option.JSON)) {
       console.printJson(runs);
@@ -62,8 +59,8 @@ final class RunsCommand implements StateCommand {
   }
 
   /** The runs of a project whose changes are neither applied nor discarded. */
-  private static Set<String> holding(HostEnvironment host, String root) {
-    Project project = new Project(FilePath.of(root), Project.states(host));
+  private Set<String> holding(String root) {
+    Project project = Project.at(host, FilePath.of(root));
     Set<String> runs = new HashSet<>();
     for (String name : ChangeStore.names(project)) {
       if (ChangeStore.isWaiting(project, name)) {

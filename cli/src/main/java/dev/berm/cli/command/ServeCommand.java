@@ -23,7 +23,7 @@ import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 
 /** {@code berm serve}. */
-final class ServeCommand implements Subcommand {
+record ServeCommand(Arguments arguments, Console console) implements Subcommand {
   private static final Option PLAIN_HTTP = Option.toggle("--plain-http");
   private static final Option POD = Option.toggle("--pod");
   private static final Option LISTEN = Option.valued("--listen");
@@ -34,8 +34,7 @@ final class ServeCommand implements Subcommand {
   private static final Option NAMESPACE = Option.valued("--namespace");
   private static final Option POD_IMAGE = Option.valued("--pod-image");
 
-  @Override
-  public List<Option> options() {
+  static List<Option> options() {
     List<Option> options =
         Option.policyAnd(
             LISTEN, CERTIFICATE, KEY, PLAIN_HTTP, DOMAIN, TEMPLATES, NAMESPACE, POD_IMAGE, POD);
@@ -45,7 +44,7 @@ final class ServeCommand implements Subcommand {
   }
 
   @Override
-  public int execute(Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "serve [--listen ADDR:PORT] [OPTIONS]");
     HostEnvironment host = HostEnvironment.current();
     CountDownLatch stop = new CountDownLatch(1);
@@ -54,7 +53,7 @@ final class ServeCommand implements Subcommand {
       if (arguments.has(POD)) {
         new Supervisor(host, console::printJsonNow, console::say).run(stop);
       } else {
-        serve(host, arguments, console, stop);
+        serve(host, stop);
       }
       return 0;
     } catch (InterruptedException e) {
@@ -62,16 +61,14 @@ final class ServeCommand implements Subcommand {
     }
   }
 
-  private static void serve(
-      HostEnvironment host, Arguments arguments, Console console, CountDownLatch stop)
-      throws InterruptedException {
-    ListenAddress address = listenAddress(host, arguments);
+  private void serve(HostEnvironment host, CountDownLatch stop) throws InterruptedException {
+    ListenAddress address = listenAddress(host);
     Quota quota = KeysCommand.quota(arguments);
     ApiKeyStore keys = new ApiKeyStore(host, quota);
     boolean first = keys.isEmpty();
-    Templates templates = new Templates(templateFolder(host, arguments), arguments.runOptions());
+    Templates templates = new Templates(templateFolder(host), arguments.runOptions());
     Diagnostics diagnostics = ApiServer.withoutRepeats(console::say);
-    try (SandboxRegistry registry = registry(host, arguments, templates, diagnostics)) {
+    try (SandboxRegistry registry = registry(host, templates, diagnostics)) {
       templates.check(registry, quota);
       try (ApiServer server =
           new ApiServer(address, keys, templates, registry, arguments.value(DOMAIN), diagnostics)) {
@@ -86,7 +83,7 @@ final class ServeCommand implements Subcommand {
     }
   }
 
-  private static FilePath templateFolder(HostEnvironment host, Arguments arguments) {
+  private FilePath templateFolder(HostEnvironment host) {
     Optional<FilePath> named = arguments.value(TEMPLATES).map(host.folder()::resolve);
     if (named.isPresent() && !Stat.is(ResolvedPath.real(named.get()), Stat.Kind.FOLDER)) {
       throw new BermException(TEMPLATES + " " + named.get() + ": no such folder; check the path");
@@ -94,8 +91,8 @@ final class ServeCommand implements Subcommand {
     return named.orElse(host.configFolder().child("templates"));
   }
 
-  private static SandboxRegistry registry(
-      HostEnvironment host, Arguments arguments, Templates templates, Diagnostics diagnostics) {
+  private SandboxRegistry registry(
+      HostEnvironment host, Templates templates, Diagnostics diagnostics) {
     if (arguments.runOptions().contains(PolicyKey.BACKEND.flag() + "=" + Cluster.NAME)) {
       String image =
           arguments
@@ -114,7 +111,7 @@ final class ServeCommand implements Subcommand {
     return new LocalRegistry(host, templates.folder(), diagnostics);
   }
 
-  private static ListenAddress listenAddress(HostEnvironment host, Arguments arguments) {
+  private ListenAddress listenAddress(HostEnvironment host) {
     InetSocketAddress socket =
         arguments.value(LISTEN, ListenAddress::parse).orElse(ListenAddress.DEFAULT);
     Optional<FilePath> chain = arguments.value(CERTIFICATE).map(host.folder()::resolve);

@@ -3,8 +3,14 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.config.DidYouMean;
 import dev.berm.core.os.DataFile;
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.session.CrashRecovery;
+import dev.berm.state.HostEnvironment;
+import dev.berm.state.Project;
+import dev.berm.workspace.journal.RunLookup;
 import java.util.List;
+import java.util.function.BiFunction;
 
 /** Every command, and its help. */
 public final class Subcommands {
@@ -38,37 +44,49 @@ public final class Subcommands {
           "serve",
           "keys");
 
+  /** In these commands, the first plain word starts another program's command line. */
+  private static final List<String> TAKE_A_COMMAND = List.of("run", "plan", "learn");
+
+  record Declaration(List<Option> options, BiFunction<Arguments, Console, Subcommand> factory) {}
+
+  private interface StateFactory {
+    Subcommand make(HostEnvironment host, Arguments arguments, Console console);
+  }
+
   private Subcommands() {}
 
   /** "exec" is missing here, since the launcher implements it. */
-  static Subcommand named(String name) {
+  static Declaration named(String name) {
     return switch (name) {
-      case "run" -> new RunCommand();
-      case "init" -> new InitCommand();
-      case "profiles" -> new ProfilesCommand();
-      case "learn" -> new LearnCommand();
-      case "up" -> new UpCommand();
-      case "mcp" -> new McpCommand();
-      case "serve" -> new ServeCommand();
-      case "keys" -> new KeysCommand();
-      case "down" -> new DownCommand();
-      case "plan" -> new PlanCommand();
-      case "why" -> new WhyCommand();
-      case "doctor" -> new DoctorCommand();
-      case "prepare" -> new PrepareCommand();
-      case "trust" -> new TrustCommand();
-      case "runs" -> new RunsCommand();
-      case "log" -> new LogCommand();
-      case "verify" -> new VerifyCommand();
-      case "diff" -> new DiffCommand();
-      case "apply" -> new ApplyCommand();
-      case "discard" -> new DiscardCommand();
-      case "undo" -> new UndoCommand();
-      case "prune" -> new PruneCommand();
-      case "ui" -> new UiCommand();
-      case "ask" -> new AskCommand();
-      case "allow" -> new AllowDenyCommand(true);
-      case "deny" -> new AllowDenyCommand(false);
+      case "run" -> new Declaration(RunCommand.OPTIONS, RunCommand::new);
+      case "init" -> withState(InitCommand.OPTIONS, InitCommand::new);
+      case "profiles" -> withState(ProfilesCommand.OPTIONS, ProfilesCommand::new);
+      case "learn" -> withState(LearnCommand.OPTIONS, LearnCommand::new);
+      case "up" -> new Declaration(UpCommand.OPTIONS, UpCommand::new);
+      case "mcp" -> new Declaration(McpCommand.OPTIONS, McpCommand::new);
+      case "serve" -> new Declaration(ServeCommand.options(), ServeCommand::new);
+      case "keys" -> withState(KeysCommand.OPTIONS, KeysCommand::new);
+      case "down" -> withState(DownCommand.OPTIONS, DownCommand::new);
+      case "plan" -> withState(PlanCommand.OPTIONS, PlanCommand::new);
+      case "why" -> withState(WhyCommand.OPTIONS, WhyCommand::new);
+      case "doctor" -> withState(DoctorCommand.OPTIONS, DoctorCommand::new);
+      case "prepare" -> withState(PrepareCommand.OPTIONS, PrepareCommand::new);
+      case "trust" -> withState(TrustCommand.OPTIONS, TrustCommand::new);
+      case "runs" -> withState(RunsCommand.OPTIONS, RunsCommand::new);
+      case "log" -> withState(LogCommand.OPTIONS, LogCommand::new);
+      case "verify" -> withState(VerifyCommand.OPTIONS, VerifyCommand::new);
+      case "diff" -> withState(DiffCommand.OPTIONS, DiffCommand::new);
+      case "apply" -> withState(ApplyCommand.OPTIONS, ApplyCommand::new);
+      case "discard" -> withState(DiscardCommand.OPTIONS, DiscardCommand::new);
+      case "undo" -> withState(UndoCommand.OPTIONS, UndoCommand::new);
+      case "prune" -> withState(PruneCommand.OPTIONS, PruneCommand::new);
+      case "ui" -> withState(UiCommand.OPTIONS, UiCommand::new);
+      case "ask" -> withState(AskCommand.OPTIONS, AskCommand::new);
+      case "allow", "deny" ->
+          withState(
+              AllowDenyCommand.OPTIONS,
+              (host, arguments, console) ->
+                  new AllowDenyCommand(host, arguments, console, name.equals("allow")));
       default ->
           throw new BermException(
               BermException.REFUSED,
@@ -79,13 +97,26 @@ public final class Subcommands {
     };
   }
 
+  /** Recovers from a crash first. The commands that open a sandbox do that as a step of the run. */
+  private static Declaration withState(List<Option> options, StateFactory factory) {
+    return new Declaration(
+        options,
+        (arguments, console) -> {
+          HostEnvironment host = HostEnvironment.current();
+          FilePath root = RunLookup.locateProject(host, arguments.project());
+          CrashRecovery.run(host, Project.at(host, root), console::say);
+          return factory.make(host, arguments, console);
+        });
+  }
+
   /** Returns the exit status. */
   public static int execute(String name, List<String> words, Console console) {
-    Subcommand subcommand = named(name);
-    Arguments arguments = new Arguments(name, subcommand, words);
+    Declaration command = named(name);
+    Arguments arguments =
+        new Arguments(name, command.options, TAKE_A_COMMAND.contains(name), words);
     return arguments.wantsHelp()
         ? printHelp(name, console)
-        : subcommand.execute(arguments, console);
+        : command.factory.apply(arguments, console).run();
   }
 
   /** The topic is a command, or "berm". Returns the exit status. */

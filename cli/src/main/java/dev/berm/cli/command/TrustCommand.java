@@ -13,14 +13,12 @@ import java.util.List;
 import java.util.TreeMap;
 
 /** {@code berm trust}. */
-final class TrustCommand implements StateCommand {
-  @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT);
-  }
+record TrustCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
+  static final List<Option> OPTIONS = List.of(Option.PROJECT);
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "trust [--project DIR]");
     Project project = Project.find(host, arguments.project());
     MergedSettings settings = MergedSettings.read(host, project, List.of(), List.of());

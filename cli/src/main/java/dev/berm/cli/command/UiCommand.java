@@ -12,16 +12,12 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
 /** {@code berm ui}. */
-final class UiCommand implements StateCommand {
+record UiCommand(HostEnvironment host, Arguments arguments, Console console) implements Subcommand {
   private static final Option PORT = Option.valued("--port");
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.ALL, PORT);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.ALL, PORT);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     arguments.words(0, 0, "ui [--all] [--port PORT]");
     Optional<FilePath> project =
         arguments.has(Option.ALL)

@@ -12,16 +12,13 @@ import java.util.List;
 import java.util.Optional;
 
 /** {@code berm undo}. */
-final class UndoCommand implements StateCommand {
+record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final Option TO = Option.valued("--to");
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, TO, Option.REST);
 
   @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, TO, Option.REST);
-  }
-
-  @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     ChangeSelector selector = ChangeSelector.of(host, arguments);
     Optional<Integer> step = arguments.value(TO).map(UndoCommand::stepNumber);
     try (UndoOperation undo = open(selector, step)) {
@@ -31,7 +28,7 @@ final class UndoCommand implements StateCommand {
               + step.filter(number -> number > 0).map(number -> " after step " + number).orElse("");
       List<PathChange> chosen =
           ChangeSelection.withFolders(undo.changes(), selector.select(undo.changes()));
-      if (listConflicts(undo, chosen, what, selector, console)
+      if (listConflicts(undo, chosen, what, selector)
           && !arguments.has(Option.REST)
           && !(Prompt.isInteractive() && new Prompt(console).confirm("Undo the rest?"))) {
         console.sayMore("Nothing was changed. Add --rest to undo the rest.");
@@ -77,12 +74,8 @@ final class UndoCommand implements StateCommand {
   }
 
   /** Returns whether there are conflicts. */
-  private static boolean listConflicts(
-      UndoOperation undo,
-      List<PathChange> chosen,
-      String what,
-      ChangeSelector selector,
-      Console console) {
+  private boolean listConflicts(
+      UndoOperation undo, List<PathChange> chosen, String what, ChangeSelector selector) {
     List<PathChange> unsaved =
         chosen.stream().filter(change -> change.conflict() && undo.isUnsaved(change)).toList();
     List<PathChange> changed =

@@ -15,16 +15,13 @@ import java.util.List;
  * {@code berm up}. The launcher leaves this process in the background once it says that it is
  * ready.
  */
-final class UpCommand implements Subcommand {
+record UpCommand(Arguments arguments, Console console) implements Subcommand {
   private static final Option IDLE = Option.valued("--idle");
+  static final List<Option> OPTIONS =
+      Option.policyAnd(IDLE, Option.QUIET, Option.CONTINUE, Option.TRACE);
 
   @Override
-  public List<Option> options() {
-    return Option.policyAnd(IDLE, Option.QUIET, Option.CONTINUE, Option.TRACE);
-  }
-
-  @Override
-  public int execute(Arguments arguments, Console console) {
+  public int run() {
     String name = SandboxName.checked(arguments.words(1, 1, "up NAME [OPTIONS]").getFirst());
     long idle = arguments.value(IDLE, Quantity::millis).orElse(Duration.ofHours(1).toMillis());
     if (SandboxName.inUse(HostEnvironment.current()).contains(name)) {

@@ -8,14 +8,12 @@ import dev.berm.state.Json;
 import java.util.List;
 
 /** {@code berm verify}. */
-final class VerifyCommand implements StateCommand {
-  @Override
-  public List<Option> options() {
-    return List.of(Option.PROJECT, Option.JSON);
-  }
+record VerifyCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
+  static final List<Option> OPTIONS = List.of(Option.PROJECT, Option.JSON);
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     RunLog run = PastRuns.chosen(host, arguments, "verify [RUN] [--json]");
     Verification found = Verification.of(run);
     boolean sound = found.state().isSound();

@@ -23,20 +23,18 @@ import java.util.Map;
 import java.util.Optional;
 
 /** {@code berm why}. */
-final class WhyCommand implements StateCommand {
+record WhyCommand(HostEnvironment host, Arguments arguments, Console console)
+    implements Subcommand {
   private static final List<String> QUESTIONS = List.of("read", "write", "host");
 
   /** The opposite is the policy line that would deny what is allowed. */
   private record Answer(
       String target, RuleDecision decision, String opposite, Optional<String> note) {}
 
-  @Override
-  public List<Option> options() {
-    return Option.policyAnd(Option.JSON);
-  }
+  static final List<Option> OPTIONS = Option.policyAnd(Option.JSON);
 
   @Override
-  public int execute(HostEnvironment host, Arguments arguments, Console console) {
+  public int run() {
     List<String> words =
         arguments.words(2, 2, "why [OPTIONS] read PATH | write PATH | host HOST[:PORT]");
     String question = words.getFirst();
