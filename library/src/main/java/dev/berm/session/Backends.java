@@ -75,10 +75,8 @@ public final class Backends {
                 chosen
                     .orElseThrow()
                     .fault(
-                        "there is no backend \""
-                            + name
-                            + "\"; "
-                            + DidYouMean.suggest(name, names())));
+                        "there is no backend \"%s\"; %s"
+                            .formatted(name, DidYouMean.suggest(name, names()))));
     // An image in a policy file may be meant for other runs, so only the flag is an error.
     for (BackendOption.Name key : List.of(BackendOption.Name.IMAGE, BackendOption.Name.RUNTIME)) {
       Optional<Setting> option = option(settings, key);
@@ -115,13 +113,8 @@ public final class Backends {
               : askedFor(feature, policy).map(RuleSource::toString);
       if (asked.isPresent()) {
         throw new BermException(
-            "the "
-                + backend.name()
-                + " backend cannot enforce "
-                + asked.get()
-                + ": "
-                + backend.refusals().get(feature)
-                + "; remove that, or choose another backend");
+            "the %s backend cannot enforce %s: %s; remove that, or choose another backend"
+                .formatted(backend.name(), asked.get(), backend.refusals().get(feature)));
       }
     }
   }

@@ -136,10 +136,8 @@ final class GpgHome implements AutoCloseable {
         Executables.find(searchPath, name, writable)
             .orElseThrow(() ->
                 new BermException(
-                    grant
-                        + ": there is no "
-                        + name
-                        + " on your PATH; install GnuPG, or remove the grant"))
+                    "%s: there is no %s on your PATH; install GnuPG, or remove the grant"
+                        .formatted(grant, name)))
             .toString());
     Map<String, String> variables = new HashMap<>(host.variables());
     variables.put("PATH", HostProcess.searchPath(searchPath));

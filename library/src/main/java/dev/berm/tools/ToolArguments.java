@@ -16,11 +16,8 @@ final class ToolArguments {
       Object value = given.get(name);
       if (!(definition.parameters().get(name) instanceof Map<?, ?> schema)) {
         throw new ToolException(
-            definition.name()
-                + " has no parameter \""
-                + name
-                + "\"; it takes "
-                + definition.parameters().keySet());
+            "%s has no parameter \"%s\"; it takes %s"
+                .formatted(definition.name(), name, definition.parameters().keySet()));
       }
       if (value != null && !Json.isNull(value)) {
         values.put(name, convert(name, value, schema));

@@ -67,11 +67,8 @@ final class WebFetch {
       return new URI(text.replace(" ", "%20").replace("|", "%7C"));
     } catch (URISyntaxException e) {
       throw new ToolException(
-          "this is not a URL: "
-              + e.getReason()
-              + " at index "
-              + e.getIndex()
-              + "; percent-encode such characters");
+          "this is not a URL: %s at index %s; percent-encode such characters"
+              .formatted(e.getReason(), e.getIndex()));
     }
   }
 

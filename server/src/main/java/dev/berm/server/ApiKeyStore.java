@@ -46,10 +46,8 @@ public final class ApiKeyStore {
           .toList();
     } catch (HttpError e) {
       throw new BermException(
-          file
-              + " is damaged: "
-              + e.getMessage()
-              + "; restore it, or delete it and add the keys again");
+          "%s is damaged: %s; restore it, or delete it and add the keys again"
+              .formatted(file, e.getMessage()));
     }
   }
 

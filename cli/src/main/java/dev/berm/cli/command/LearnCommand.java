@@ -75,10 +75,8 @@ record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
     }
     if (!resolved.project().root().toString().equals(project)) {
       throw new BermException(
-          "run "
-              + run.id()
-              + " is of another project; pass --project "
-              + TerminalEscaper.shellWord(project.toString()));
+          "run %s is of another project; pass --project %s"
+              .formatted(run.id(), TerminalEscaper.shellWord(project.toString())));
     }
     return run;
   }

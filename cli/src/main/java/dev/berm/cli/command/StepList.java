@@ -72,11 +72,8 @@ final class StepList {
         console.print(
             row(
                 "",
-                "and "
-                    + (step.files().size() - most)
-                    + " more ("
-                    + RunStep.tally(step.files())
-                    + " in all); --all lists them"));
+                "and %s more (%s in all); --all lists them"
+                    .formatted(step.files().size() - most, RunStep.tally(step.files()))));
       }
       printGit(step, console);
     }

@@ -48,10 +48,8 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
   private static int stepNumber(String text) {
     if (!text.matches("[0-9]{1,9}")) {
       throw new BermException(
-          TO
-              + " "
-              + text
-              + ": give a step's number from berm diff --steps, or 0 for the run's start");
+          "%s %s: give a step's number from berm diff --steps, or 0 for the run's start"
+              .formatted(TO, text));
     }
     return Integer.parseInt(text);
   }

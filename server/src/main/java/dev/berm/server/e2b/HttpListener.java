@@ -144,11 +144,8 @@ public final class HttpListener implements AutoCloseable {
       exchange.refuse(new HttpError(400, "the request broke off: " + e.getMessage()));
     } catch (RuntimeException | Error e) {
       diagnostics.report(
-          "internal error: "
-              + e
-              + " at "
-              + Stream.of(e.getStackTrace()).limit(3).toList()
-              + "; please report it");
+          "internal error: %s at %s; please report it"
+              .formatted(e, Stream.of(e.getStackTrace()).limit(3).toList()));
       exchange.refuse(new HttpError(500, "internal error; see the server's output"));
     } finally {
       counter.accept(exchange.status());

@@ -45,10 +45,8 @@ public record ListenAddress(InetSocketAddress socket, Optional<SSLContext> tls) 
         .filter(key -> key.length() < SHORTEST_PUBLIC_KEY)
         .isPresent()) {
       throw new BermException(
-          ApiKeyStore.VARIABLE
-              + " is short enough to be guessed; use "
-              + SHORTEST_PUBLIC_KEY
-              + " characters or more, or unset it");
+          "%s is short enough to be guessed; use %s characters or more, or unset it"
+              .formatted(ApiKeyStore.VARIABLE, SHORTEST_PUBLIC_KEY));
     }
   }
 
@@ -62,13 +60,8 @@ public record ListenAddress(InetSocketAddress socket, Optional<SSLContext> tls) 
           .context();
     } catch (IOException | IllegalArgumentException e) {
       throw new BermException(
-          "cannot use the certificate "
-              + chain
-              + " with the key "
-              + key
-              + ": "
-              + e.getMessage()
-              + "; give PEM files, the key in PKCS #8 and without a password");
+          "cannot use the certificate %s with the key %s: %s; give PEM files, the key in PKCS #8 and without a password"
+              .formatted(chain, key, e.getMessage()));
     }
   }
 }

@@ -92,13 +92,8 @@ public final class Cluster implements SandboxRegistry {
               ? e.getStatus().getMessage()
               : Objects.requireNonNullElse(e.getCause(), e).toString();
       throw new BermException(
-          "cannot "
-              + action
-              + " in the namespace "
-              + namespace
-              + ": "
-              + cause
-              + "; check the cluster, and the manifests in deploy/");
+          "cannot %s in the namespace %s: %s; check the cluster, and the manifests in deploy/"
+              .formatted(action, namespace, cause));
     }
   }
 
