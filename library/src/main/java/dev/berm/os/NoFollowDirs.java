@@ -11,6 +11,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import java.io.IOException;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
@@ -201,5 +202,14 @@ public final class NoFollowDirs {
     try (OpenFolders folders = new OpenFolders()) {
       folders.remove(path);
     }
+  }
+
+  /** The paths in a folder. One that is missing or unreadable has none. */
+  public static List<FilePath> children(FilePath folder) {
+    List<FilePath> children = new ArrayList<>();
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
+      children.add(folder.child(entry.name()));
+    }
+    return children;
   }
 }

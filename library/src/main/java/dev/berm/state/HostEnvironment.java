@@ -63,7 +63,7 @@ public record HostEnvironment(
             ? Darwin.currentFolder()
             : NoFollowFiles.readLink(FilePath.of("/proc/self/cwd"));
     FilePath folder = FilePath.of(current.orElse("/"));
-    if (current.isEmpty() || !Stat.is(folder, Stat.Kind.FOLDER)) {
+    if (current.isEmpty() || !Stat.isFolder(folder)) {
       throw new BermException("the current folder is gone or closed to you; change to another");
     }
     List<FilePath> program = new ArrayList<>();

@@ -56,7 +56,7 @@ public record Project(
   public static FilePath locate(HostEnvironment host, Optional<String> given) {
     if (given.isPresent()) {
       FilePath root = ResolvedPath.of(host.folder(), given.get()).real();
-      if (!Stat.is(root, Stat.Kind.FOLDER)) {
+      if (!Stat.isFolder(root)) {
         throw new BermException("--project " + given.get() + ": no such folder; check the path");
       }
       return root;
@@ -77,7 +77,7 @@ public record Project(
     FilePath git = ResolvedPath.real(folder.child(".git"));
     Optional<Stat> stat = Stat.of(git);
     return stat.isPresent()
-        && (stat.get().kind() == Stat.Kind.FILE
+        && (stat.get().isFile()
             || Stat.exists(git.child("HEAD"))
             || Stat.exists(git.child("config"))
             || NoFollowDirs.isUnsearchable(git))

@@ -48,6 +48,19 @@ public record Stat(
     }
   }
 
+  public boolean isFile() {
+    return kind == Kind.FILE;
+  }
+
+  public boolean isFolder() {
+    return kind == Kind.FOLDER;
+  }
+
+  /** The mode without its set-id and sticky bits. */
+  public int permissions() {
+    return mode & 0777;
+  }
+
   /** An inode's number passes on to a new file, but not its time of birth. */
   public boolean isSameFile(Stat other) {
     return inode == other.inode && born == other.born;
@@ -65,6 +78,10 @@ public record Stat(
 
   public static boolean exists(FilePath path) {
     return of(path).isPresent();
+  }
+
+  public static boolean isFolder(FilePath path) {
+    return is(path, Kind.FOLDER);
   }
 
   public static boolean is(FilePath path, Kind kind) {

@@ -167,7 +167,7 @@ final class CommandScripts {
       return true;
     }
     ResolvedPath resolved = ResolvedPath.of(folder, host.expand(path));
-    boolean isFolder = Stat.is(resolved.real(), Stat.Kind.FOLDER);
+    boolean isFolder = Stat.isFolder(resolved.real());
     if (!isFolder) {
       found.add(resolved);
     }

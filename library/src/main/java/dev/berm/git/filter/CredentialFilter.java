@@ -24,9 +24,7 @@ public final class CredentialFilter {
 
   static final String WITHHELD = "withheld";
 
-  /**
-   * How a secret's placeholder begins. A placeholder is meant to be seen, so it is not redacted.
-   */
+  /** How a secret's placeholder begins. Placeholders are not redacted. */
   private static final String PLACEHOLDER = "berm-placeholder-";
 
   private static final String FAILING =

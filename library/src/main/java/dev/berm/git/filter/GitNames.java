@@ -16,9 +16,7 @@ public final class GitNames {
   public static final List<String> CONTROLLING =
       List.of("config", "config.worktree", "commondir", "hooks");
 
-  /**
-   * Those, and the folders that hold objects, further git folders, or files that name a program.
-   */
+  /** Those, and the folders of objects, of further git folders, and of rebase state. */
   public static final Set<String> WATCHED = watched();
 
   private GitNames() {}

@@ -85,9 +85,7 @@ public record GitPath(FilePath folder, List<String> names, boolean certain) {
   public static boolean hasHead(FilePath folder) {
     Optional<Stat> head = Stat.of(folder.child("HEAD"));
     // Git cannot read a socket, and the gate does not see the bind(2) that creates one.
-    return head.isPresent()
-        && head.get().kind() != Stat.Kind.FOLDER
-        && head.get().kind() != Stat.Kind.SOCKET;
+    return head.isPresent() && !head.get().isFolder() && head.get().kind() != Stat.Kind.SOCKET;
   }
 
   private static boolean isPart(String name) {

@@ -91,10 +91,7 @@ public final class ApplyHistory {
     }
   }
 
-  /**
-   * Removes the pending journal. An apply's is kept for undo, as is an undo's with old versions
-   * left.
-   */
+  /** Removes the pending journal, but keeps an apply's, and an undo's with old versions left. */
   static void archive(ApplyJournal journal, boolean done, SyncBatch batch) throws IOException {
     if (done
         && !(journal.isUndo() && NoFollowFiles.listIfPossible(journal.old(0).parent()).isEmpty())) {

@@ -110,10 +110,7 @@ record ApplyStep(
 
   /** Whether a folder stays, and gets the attributes of a saved one. */
   boolean restoresAttributes(List<FilePath> stores) {
-    return hadFolder()
-        && getsFolder()
-        && source.withinAny(stores)
-        && Stat.is(source, Stat.Kind.FOLDER);
+    return hadFolder() && getsFolder() && source.withinAny(stores) && Stat.isFolder(source);
   }
 
   boolean getsFolder() {

@@ -77,10 +77,7 @@ public final class ApplyUndoPlan extends UndoPlan {
     files.clear();
   }
 
-  /**
-   * Objects that an apply added stay, since the user may have made a branch or a stash that needs
-   * them.
-   */
+  /** Added objects stay, since the user may have made a branch or a stash that needs them. */
   static boolean staysOnUndo(ApplyStep step) {
     if (!step.getsFile() && !step.getsFolder()) {
       return false; // objects that were removed with their repository come back
@@ -97,8 +94,7 @@ public final class ApplyUndoPlan extends UndoPlan {
   private void reverse(ApplyStep step, int number, String stamp) {
     FilePath path = step.path();
     boolean reachable =
-        Stat.is(path.parent(), Stat.Kind.FOLDER)
-            && (!paths.contains(path.parent()) || isFolder(path.parent()));
+        Stat.isFolder(path.parent()) && (!paths.contains(path.parent()) || isFolder(path.parent()));
     Optional<Stat> stat = reachable ? Stat.of(path) : Optional.empty();
     stat.ifPresent(present -> found.put(path, present));
     Optional<FileVersion> host = stat.map(present -> FileVersion.of(path, present));
@@ -136,7 +132,7 @@ public final class ApplyUndoPlan extends UndoPlan {
 
   private boolean isFolder(FilePath path) {
     Stat stat = found.get(path);
-    return stat != null && stat.kind() == Stat.Kind.FOLDER;
+    return stat != null && stat.isFolder();
   }
 
   @Override

@@ -178,15 +178,13 @@ public final class GitUndo {
     kept.addNeeded(edits, writes, MAX_KEPT_COMMITS, batch);
   }
 
-  /**
-   * Whether a later step, already undone, removed a git folder. A redo then needs no edits to it.
-   */
+  /** Whether the held changes remove a git folder, so that a redo needs no edits to it. */
   private boolean isHeldAsDeleted(FilePath git) {
     Optional<UpperDir> layer = store.layerOf(git);
     Optional<FilePath> entry = layer.map(own -> own.nearest(git));
     return entry.isPresent()
         && Stat.of(layer.orElseThrow().pathOf(entry.get()))
-            .filter(stat -> stat.kind() != Stat.Kind.FOLDER)
+            .filter(stat -> !stat.isFolder())
             .isPresent()
         && !new Baseline(store.folder()).isResolved(entry.get());
   }

@@ -1,7 +1,6 @@
 package dev.berm.workspace.apply;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.RefFiles;
@@ -159,7 +158,7 @@ final class GitUndoEdits {
     boolean plain =
         Stream.of(change.before(), change.after())
             .flatMap(Optional::stream)
-            .allMatch(own -> own.kind() == Stat.Kind.FILE);
+            .allMatch(own -> own.isFile());
     if (!plain
         || target.equals(Optional.of(path))
         || (change.conflict() && base.isEmpty() && undone.isEmpty())) {

@@ -10,6 +10,7 @@ import dev.berm.git.format.RefFiles;
 import dev.berm.git.format.RefStore;
 import dev.berm.git.format.RefWriter;
 import dev.berm.git.format.ReflogEdit;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.GitEdits;
@@ -140,8 +141,7 @@ public final class GitWrite {
     if (writesIndex()) {
       plan.dropStaleCache(objects);
       Optional<FilePath> next = plan.newIndex(scratch.child(StateFile.nameFor(plan.indexPath())));
-      if (!StatFingerprint.of(Stat.of(plan.indexPath()))
-          .equals(StatFingerprint.of(plan.hostIndexStat()))) {
+      if (!StatFingerprint.at(plan.indexPath()).equals(StatFingerprint.of(plan.hostIndexStat()))) {
         throw Transaction.changedMeanwhile(plan.indexPath());
       }
       index = Optional.of(new GitEdits.IndexEdit(plan.hostIndex(), next));
@@ -170,7 +170,7 @@ public final class GitWrite {
 
   /** A ref's name may be an empty folder that git left, and its parent may have been a ref. */
   private void write(FilePath path, Optional<FilePath> content) {
-    int mode = Stat.of(git).map(Stat::mode).orElse(0700) & 0777;
+    int mode = Stat.of(git).map(Stat::permissions).orElse(0700);
     if (content.isEmpty()) {
       if (!files.containsKey(path)) {
         put(path, Optional.empty());
@@ -178,24 +178,20 @@ public final class GitWrite {
       return;
     }
     for (FilePath above = path.parent();
-        !above.equals(git) && !Stat.is(above, Stat.Kind.FOLDER);
+        !above.equals(git) && !Stat.isFolder(above);
         above = above.parent()) {
       put(above, Optional.of(new FileVersion(Stat.Kind.FOLDER, mode, 0, above)));
     }
     removeContent(path);
-    int fileMode =
-        Stat.of(path)
-            .filter(stat -> stat.kind() == Stat.Kind.FILE)
-            .map(Stat::mode)
-            .orElse(mode & 0666);
+    int fileMode = Stat.of(path).filter(Stat::isFile).map(Stat::mode).orElse(mode & 0666);
     put(path, Optional.of(FileVersion.ofFile(content.get(), fileMode & 0777)));
   }
 
   private void removeContent(FilePath folder) {
-    if (Stat.is(folder, Stat.Kind.FOLDER)) {
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
-        put(folder.child(entry.name()), Optional.empty());
-        removeContent(folder.child(entry.name()));
+    if (Stat.isFolder(folder)) {
+      for (FilePath child : NoFollowDirs.children(folder)) {
+        put(child, Optional.empty());
+        removeContent(child);
       }
     }
   }

@@ -15,10 +15,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
-/**
- * Copies files on several threads, or a few on the caller's. No copy is running once this is
- * closed.
- */
+/** Copies files on several threads, or a few on the caller's. Closing waits for all copies. */
 final class ParallelCopy implements AutoCloseable {
   private static final int BATCH = 128;
   private static final int THREADS = Math.min(Runtime.getRuntime().availableProcessors(), 4);

@@ -97,9 +97,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
     if (folders.containsKey(folder)) {
       return folders.getOrDefault(folder, Optional.empty());
     }
-    boolean reachable =
-        folder.isRoot()
-            || look(folder.parent()).filter(above -> above.kind() == Stat.Kind.FOLDER).isPresent();
+    boolean reachable = folder.isRoot() || look(folder.parent()).filter(Stat::isFolder).isPresent();
     Optional<Stat> stat = reachable ? Stat.of(folder) : Optional.empty();
     folders.put(folder, stat);
     if (stat.isEmpty() && !isChanged(folder)) {
@@ -113,7 +111,7 @@ final class PlannedSteps extends AbstractList<ApplyStep> {
   }
 
   private static boolean lacks(Stat folder, int rights) {
-    return folder.kind() == Stat.Kind.FOLDER
+    return folder.isFolder()
         && (folder.mode() & rights) != rights
         && folder.owner() == CurrentProcess.uid();
   }

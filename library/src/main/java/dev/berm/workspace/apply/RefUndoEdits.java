@@ -56,14 +56,13 @@ final class RefUndoEdits {
       Function<FilePath, Optional<FileVersion>> left)
       throws IOException {
     host = RefStore.of(git);
-    if (RefFiles.commonFolder(git).equals(git) && !Stat.is(git.child("refs"), Stat.Kind.FOLDER)) {
+    if (RefFiles.commonFolder(git).equals(git) && !Stat.isFolder(git.child("refs"))) {
       throw new IOException("it has no folder of refs");
     }
     RefView view = host.view().copy();
     for (PathChange change : storage) {
       String name = change.path().relativeTo(git);
-      Optional<FileVersion> target =
-          change.after().filter(version -> version.kind() == Stat.Kind.FILE);
+      Optional<FileVersion> target = change.after().filter(version -> version.isFile());
       files.put(name, change);
       if (target.isPresent()) {
         view.put(name, target.get().content());

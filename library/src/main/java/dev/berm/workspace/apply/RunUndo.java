@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Project;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PathChange;
@@ -59,9 +60,9 @@ public final class RunUndo {
     List<ApplyJournal> journals = new ArrayList<>();
     for (String kind : List.of(ApplyHistory.FOLDER, ApplyHistory.TAKEN)) {
       FilePath home = ChangeStore.folderOf(project, name).child(kind);
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home)) {
+      for (FilePath child : NoFollowDirs.children(home)) {
         try {
-          ApplyJournal.read(project, home.child(entry.name())).ifPresent(journals::add);
+          ApplyJournal.read(project, child).ifPresent(journals::add);
         } catch (BermException damaged) {
           // It offers no version, and the others still do.
         }
@@ -87,8 +88,6 @@ public final class RunUndo {
   }
 
   private static boolean hasContent(FilePath file) {
-    return Stat.of(file)
-        .filter(stat -> stat.kind() == Stat.Kind.FILE || stat.kind() == Stat.Kind.LINK)
-        .isPresent();
+    return Stat.of(file).filter(stat -> stat.isFile() || stat.kind() == Stat.Kind.LINK).isPresent();
   }
 }

@@ -24,9 +24,7 @@ final class Staging {
   /** Starts the stamp of a source that is renamed into place instead of being copied. */
   private static final String ORIGINAL = "=";
 
-  /**
-   * Starts the stamp of a copy that waits in the journal, for RENAME_EXCHANGE with the host's file.
-   */
+  /** Starts the stamp of a copy that waits in the journal for RENAME_EXCHANGE. */
   private static final String EXCHANGED = "~";
 
   /** A larger file whose mode is changed is kept as a hard link to the host's. */
@@ -119,10 +117,7 @@ final class Staging {
     return Stat.of(file).map(StatFingerprint::ofContent).orElse("");
   }
 
-  /**
-   * An empty folder keeps the ACL. Without it, the mode's mask bits would open the folder to its
-   * group.
-   */
+  /** An empty folder keeps the ACL, or its mask would become the group's permissions. */
   private void keepAttributes(ApplyStep step, FilePath twin) throws Errno {
     folders.makeFolder(twin);
     FileContents.copyFolderAttributes(step.path(), twin);
@@ -159,9 +154,7 @@ final class Staging {
     }
   }
 
-  /**
-   * The file to take the ACL and xattrs from. A sandbox's file gets those of the one it replaces.
-   */
+  /** The source of the ACL and xattrs. A sandbox's file gets those of the one it replaces. */
   private Optional<FilePath> model(ApplyStep step) {
     return step.source().withinAny(journal.stores())
             || step.source().withinAny(undoneLayers)
@@ -172,9 +165,7 @@ final class Staging {
             : Optional.of(step.source()).filter(_ -> journal.isUndo());
   }
 
-  /**
-   * Probes with two FIFOs, since RENAME_EXCHANGE needs one mount and support by the file system.
-   */
+  /** Probes with two FIFOs: RENAME_EXCHANGE needs one mount, and the file system's support. */
   private boolean canExchange(FilePath draft) throws Errno {
     Boolean known = exchangeable.get(draft.parent());
     if (known == null) {
@@ -212,9 +203,7 @@ final class Staging {
     return false;
   }
 
-  /**
-   * Probes with link(2), which fails with EXDEV where rename(2) does, and leaves the source alone.
-   */
+  /** Probes with link(2), which gives EXDEV where rename(2) does, and moves nothing. */
   private boolean canRename(FilePath store, FilePath source, FilePath draft) throws Errno {
     List<FilePath> route = List.of(store, draft.parent());
     if (!routes.containsKey(route)) {
@@ -242,7 +231,7 @@ final class Staging {
       throw new IOException("the host has just changed it");
     }
     boolean copied = host.size() <= MAX_COPIED && (host.mode() & 0400) != 0;
-    if (host.kind() == Stat.Kind.FILE && (copied || !folders.tryHardLink(step.path(), old))) {
+    if (host.isFile() && (copied || !folders.tryHardLink(step.path(), old))) {
       FileContents.copy(folders, step.path(), old, host.mode() | 0400, Optional.of(step.path()));
     }
     batch.add(old);

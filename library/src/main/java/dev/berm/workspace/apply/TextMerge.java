@@ -3,7 +3,6 @@ package dev.berm.workspace.apply;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.Stat;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.OverlayNormalizer;
 import java.io.ByteArrayOutputStream;
@@ -26,7 +25,7 @@ public final class TextMerge {
   public static Optional<byte[]> merge(List<FileVersion> versions) throws IOException {
     List<byte[]> texts = new ArrayList<>();
     for (FileVersion version : versions) {
-      if (version.kind() != Stat.Kind.FILE || version.size() > 2 * OverlayNormalizer.MAX_BASE) {
+      if (!version.isFile() || version.size() > 2 * OverlayNormalizer.MAX_BASE) {
         return Optional.empty();
       }
       texts.add(

@@ -37,9 +37,7 @@ public final class Transaction {
   private List<String> results = List.of();
   private FilePath current;
 
-  /**
-   * Whether an old version may lie beside its path, since renaming it to the journal gave EXDEV.
-   */
+  /** Whether an old version may lie beside its path, after EXDEV from the rename to the journal. */
   private boolean leftBeside = true;
 
   public Transaction(ApplyJournal journal, Diagnostics diagnostics) {
@@ -97,10 +95,7 @@ public final class Transaction {
     names = new TemporaryNames(journal);
   }
 
-  /**
-   * Finishes if the host has all the changes, and otherwise rolls back. Returns whether it
-   * finished.
-   */
+  /** Finishes and returns true if the host has all the changes, and otherwise rolls back. */
   boolean conclude() {
     try (folders) {
       staged = journal.stamps(ApplyJournal.STAGED);
@@ -161,7 +156,7 @@ public final class Transaction {
 
   /** A folder keeps the set-group bit that the host gave it. */
   private void setFolderMode(FilePath folder, int mode) throws Errno {
-    Optional<Stat> stat = Stat.of(folder).filter(found -> found.kind() == Stat.Kind.FOLDER);
+    Optional<Stat> stat = Stat.of(folder).filter(Stat::isFolder);
     if (stat.isPresent() && stat.get().mode() != (mode | (stat.get().mode() & 07000))) {
       setMode(folder, mode | (stat.get().mode() & 07000));
     }
@@ -271,8 +266,7 @@ public final class Transaction {
     current = journal.folder();
     try (PagedList.Writer<String> mark = journal.mark(ApplyJournal.DONE)) {
       for (ApplyStep step : steps) {
-        mark.add(
-            step.getsFile() ? StatFingerprint.of(Stat.of(step.path())) : StatFingerprint.ABSENT);
+        mark.add(step.getsFile() ? StatFingerprint.at(step.path()) : StatFingerprint.ABSENT);
       }
       results = mark.finish(batch);
     }
@@ -292,7 +286,7 @@ public final class Transaction {
           removeIfStaged(journal.old(i), staged.get(i));
         }
       } else if (step.makesFolder()
-          && Stat.is(current, Stat.Kind.FOLDER)
+          && Stat.isFolder(current)
           && NoFollowFiles.list(current).isEmpty()) {
         folders.removeFolder(current);
       }
@@ -300,7 +294,7 @@ public final class Transaction {
     for (int i = 0; i < staged.size(); i++) {
       current = steps.get(i).path();
       if (steps.get(i).removesFolder()) {
-        if (Stat.exists(current) && !Stat.is(current, Stat.Kind.FOLDER)) {
+        if (Stat.exists(current) && !Stat.isFolder(current)) {
           diagnostics.report(
               current
                   + " was changed meanwhile, and is now "
@@ -310,8 +304,7 @@ public final class Transaction {
           NoFollowFiles.makeFolders(current);
           FileContents.copyFolderAttributes(journal.old(i), current);
         }
-      } else if (steps.get(i).restoresAttributes(journal.stores())
-          && Stat.is(current, Stat.Kind.FOLDER)) {
+      } else if (steps.get(i).restoresAttributes(journal.stores()) && Stat.isFolder(current)) {
         FileContents.copyFolderAttributes(journal.old(i), current);
         batch.add(current);
       } else if (steps.get(i).hadFile() && !steps.get(i).changesOnlyMode()) {

@@ -46,9 +46,7 @@ public final class UndoObjects {
   private final FilePath store;
   private int added;
 
-  /**
-   * The copies go beneath {@code folder}. {@code common} is the git folder that has the objects.
-   */
+  /** Keeps the objects of the git folder {@code common} beneath {@code folder}. */
   public UndoObjects(FilePath folder, FilePath common) {
     this.common = common;
     this.store = folder.child(StateFile.nameFor(common));
@@ -174,16 +172,16 @@ public final class UndoObjects {
 
   private void addLost(FilePath outermost, List<PathChange> changes) {
     FilePath objects = common.child(ObjectChanges.FOLDER);
-    int mode = Stat.of(objects).map(Stat::mode).orElse(0700) & 0777;
+    int mode = Stat.of(objects).map(Stat::permissions).orElse(0700);
     try (GitObjects hosts = ObjectChanges.own(common, List.of())) {
-      for (NoFollowFiles.Entry folder : NoFollowFiles.listIfPossible(store)) {
-        FilePath onHost = objects.child(folder.name());
+      for (FilePath child : NoFollowDirs.children(store)) {
+        FilePath onHost = objects.child(child.name());
         int before = changes.size();
-        for (NoFollowFiles.Entry file : NoFollowFiles.listIfPossible(store.child(folder.name()))) {
-          String name = folder.name() + "/" + file.name();
+        for (NoFollowFiles.Entry file : NoFollowFiles.listIfPossible(child)) {
+          String name = child.name() + "/" + file.name();
           if (NAME.matcher(name).matches()
               && !Stat.exists(objects.resolve(name))
-              && !hosts.has(folder.name() + file.name())) {
+              && !hosts.has(child.name() + file.name())) {
             FileVersion kept = FileVersion.ofFile(store.resolve(name), mode & 0444);
             changes.add(adding(objects.resolve(name), kept, outermost));
           }

@@ -1,9 +1,9 @@
 package dev.berm.workspace.apply;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.PathChange;
@@ -58,8 +58,7 @@ public abstract class UndoPlan {
       if (!folder.removesFolder()) {
         continue;
       }
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.path())) {
-        FilePath path = folder.path().child(entry.name());
+      for (FilePath path : NoFollowDirs.children(folder.path())) {
         Optional<Stat> stat = known.test(path) ? Optional.empty() : Stat.of(path);
         if (stat.isPresent()) {
           found.put(path, stat.get());

@@ -129,9 +129,7 @@ final class UndoneChanges {
     return cover.isPresent() && path.within(cover.get());
   }
 
-  /**
-   * Creates a folder and its parents in the layer. False if a change that is still held removes it.
-   */
+  /** Creates a folder and its parents in the layer. False if a held change removes it. */
   private boolean enter(UpperDir dir, FilePath folder) throws IOException {
     FilePath own = dir.pathOf(folder);
     if (ready.containsKey(own)) {
@@ -170,7 +168,7 @@ final class UndoneChanges {
       batch.add(at);
     }
     NoFollowFiles.makeFolders(own);
-    permissions.replace(own, Stat.of(folder).map(Stat::mode).orElse(0700) & 0777);
+    permissions.replace(own, Stat.of(folder).map(Stat::permissions).orElse(0700));
     ready.put(own, entry.isEmpty());
     for (NoFollowFiles.Entry child :
         entry.isPresent() ? NoFollowFiles.listIfPossible(folder) : List.<NoFollowFiles.Entry>of()) {

@@ -17,9 +17,7 @@ import java.util.stream.IntStream;
 public final class UndoneRefUpdates {
   private UndoneRefUpdates() {}
 
-  /**
-   * The updates that are not undone, in order. A ref that the user has moved since keeps them all.
-   */
+  /** The updates not undone, in order. A ref that the user has moved since keeps them all. */
   public static List<RefUpdate> exclude(List<RefUpdate> updates) {
     Map<FilePath, Optional<RefStore>> stores = new HashMap<>();
     Map<FilePath, List<Integer>> byRef = new HashMap<>();

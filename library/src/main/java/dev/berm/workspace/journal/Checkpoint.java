@@ -107,9 +107,7 @@ public final class Checkpoint implements AutoCloseable {
     return reasons;
   }
 
-  /**
-   * Call this before any command runs. A grant that cannot be cloned is left out, with a warning.
-   */
+  /** Call this before any command runs. It warns of a grant that cannot be cloned. */
   public static Checkpoint take(
       Project project,
       Plan plan,
@@ -169,14 +167,13 @@ public final class Checkpoint implements AutoCloseable {
 
   /** Turns the checkpoints of killed runs into journals. */
   public static void recover(HostEnvironment host, Project project, Diagnostics diagnostics) {
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home(project))) {
-      FilePath folder = home(project).child(entry.name());
+    for (FilePath folder : NoFollowDirs.children(home(project))) {
       try (Fd lock = FolderLock.ifFree(folder).orElse(null)) {
         if (lock != null) {
           new Checkpoint(project, folder, lock)
               .conclude(host, diagnostics)
               .ifPresent(summary ->
-                  diagnostics.report("run " + entry.name() + " was killed, having " + summary));
+                  diagnostics.report("run " + folder.name() + " was killed, having " + summary));
         }
       } catch (Errno _) {
         // The next command tries again.

@@ -47,9 +47,7 @@ final class CloneComparison {
     compare(clone, Stat.of(clone), root, Stat.of(root), false);
   }
 
-  /**
-   * In a folder that was {@code moved} here, a file with an old ctime may differ from its clone.
-   */
+  /** In a {@code moved} folder, even a file with an old ctime may differ from its clone. */
   private void compare(
       FilePath clone, Optional<Stat> cloned, FilePath path, Optional<Stat> found, boolean moved)
       throws IOException {
@@ -185,12 +183,10 @@ final class CloneComparison {
     return saved;
   }
 
-  /**
-   * Clones the run's version too, so that a diff and an undo still have it after the user's edits.
-   */
+  /** Clones the run's version too, for a diff or an undo after the user has edited the file. */
   private void logResult(FilePath path, Stat stat) throws Errno {
     append(LogRecord.of(LogRecord.RESULT, 0, path, "", stat));
-    if (stat.kind() != Stat.Kind.FILE || path.toString().contains("/.git/objects/")) {
+    if (!stat.isFile() || path.toString().contains("/.git/objects/")) {
       return;
     }
     try {
@@ -208,11 +204,11 @@ final class CloneComparison {
   }
 
   private static boolean isFolder(Stat stat) {
-    return stat.kind() == Stat.Kind.FOLDER;
+    return stat.isFolder();
   }
 
   /** Sockets and pipes have no content to lose. */
   private static boolean isKept(Stat stat) {
-    return isFolder(stat) || stat.kind() == Stat.Kind.FILE || stat.kind() == Stat.Kind.LINK;
+    return isFolder(stat) || stat.isFile() || stat.kind() == Stat.Kind.LINK;
   }
 }

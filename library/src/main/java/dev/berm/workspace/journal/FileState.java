@@ -135,9 +135,9 @@ final class FileState {
     }
     Stat stat = found.get();
     return isPending()
-        ? stat.kind() == Stat.Kind.FOLDER || stat.modified() <= horizon
+        ? stat.isFolder() || stat.modified() <= horizon
         : kind() == stat.kind()
-            && permissions() == (stat.mode() & 0777)
+            && permissions() == stat.permissions()
             && (!hasContent() || (size == stat.size() && modified == stat.modified()));
   }
 

@@ -104,7 +104,7 @@ final class InPlaceChanges implements AutoCloseable {
   }
 
   /**
-   * Merges the user's edit between two of the run's into the old side, so that the diff omits it.
+   * Merges the user's edit between two of the run's into the old side, to keep it out of the diff.
    */
   private Optional<FileVersion> withUsersEdit(
       FilePath path,

@@ -48,8 +48,8 @@ public record JournalFolder(FilePath path) {
   private static List<JournalFolder> in(FilePath projectState) {
     FilePath home = home(projectState);
     Map<JournalFolder, Long> times = new HashMap<>();
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(home)) {
-      JournalFolder folder = new JournalFolder(home.child(entry.name()));
+    for (FilePath child : NoFollowDirs.children(home)) {
+      JournalFolder folder = new JournalFolder(child);
       times.put(folder, folder.lastChange());
     }
     return times.keySet().stream()
@@ -116,8 +116,8 @@ public record JournalFolder(FilePath path) {
   /** The folders of saved versions, each of which a link in this one names. */
   List<FilePath> stores() {
     List<FilePath> stores = new ArrayList<>(List.of(store()));
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(path)) {
-      NoFollowFiles.readLink(path.child(entry.name())).map(FilePath::of).ifPresent(stores::add);
+    for (FilePath child : NoFollowDirs.children(path)) {
+      NoFollowFiles.readLink(child).map(FilePath::of).ifPresent(stores::add);
     }
     return stores;
   }
@@ -138,8 +138,8 @@ public record JournalFolder(FilePath path) {
     }
     long bytes = Stat.of(log()).map(Stat::allocated).orElse(0L);
     for (FilePath store : stores()) {
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(store)) {
-        bytes += Stat.of(store.child(entry.name())).map(Stat::allocated).orElse(0L);
+      for (FilePath child : NoFollowDirs.children(store)) {
+        bytes += Stat.of(child).map(Stat::allocated).orElse(0L);
       }
     }
     try {

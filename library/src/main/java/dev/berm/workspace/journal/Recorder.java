@@ -8,6 +8,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.format.RefUpdate;
 import dev.berm.git.format.RefUpdates;
 import dev.berm.os.FileContents;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -123,7 +124,7 @@ public final class Recorder implements AutoCloseable {
     Optional<Stat> stat = Stat.of(real);
     if (stat.isPresent()) {
       // An undo makes the folder again, and it would inherit its parent's default ACL.
-      boolean isFolder = stat.get().kind() == Stat.Kind.FOLDER;
+      boolean isFolder = stat.get().isFolder();
       boolean saves =
           isFolder
               && (FileContents.hasAttributes(real) || FileContents.hasAttributes(real.parent()));
@@ -136,8 +137,8 @@ public final class Recorder implements AutoCloseable {
               stat.get()));
       Collections.addAll(lastMove, from, to);
       if (isFolder) {
-        for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(real)) {
-          logMoves(real.child(entry.name()), from.child(entry.name()), to.child(entry.name()));
+        for (FilePath child : NoFollowDirs.children(real)) {
+          logMoves(child, from.child(child.name()), to.child(child.name()));
         }
       }
     }
@@ -155,12 +156,10 @@ public final class Recorder implements AutoCloseable {
     return record(path, false, write);
   }
 
-  /**
-   * With {@code inPlace}, the write may change the inode itself, so a hard link would not save it.
-   */
+  /** A write {@code inPlace} changes the inode, so a hard link would not save the file. */
   public <T> T record(FilePath path, boolean inPlace, Write<T> write) throws IOException {
     Optional<Stat> before = Stat.of(path);
-    if (before.isPresent() && before.get().kind() == Stat.Kind.FOLDER) {
+    if (before.isPresent() && before.get().isFolder()) {
       return write.make();
     }
     long number = before.isEmpty() ? LogRecord.NOT_NEEDED : save(path, !inPlace);
@@ -180,7 +179,7 @@ public final class Recorder implements AutoCloseable {
         drop(number);
       } else {
         append(LogRecord.of(LogRecord.RESULT, 0, path, "", after.get()));
-        if (after.get().kind() == Stat.Kind.FILE) {
+        if (after.get().isFile()) {
           saveResult(path, after.get().modified());
         }
       }

@@ -81,9 +81,7 @@ final class RunUndoPlan extends UndoPlan {
         : files.stream().filter(change -> !staleLocks.contains(change.path())).toList();
   }
 
-  /**
-   * A git that was killed with the run leaves .lock files, which would block the undo's own locks.
-   */
+  /** A git that was killed with the run leaves .lock files, which would block the undo. */
   private void removeStaleLocks() {
     for (FilePath lock : staleLocks) {
       try {
@@ -133,9 +131,7 @@ final class RunUndoPlan extends UndoPlan {
       List<PathEdit> edits = journal.history(path);
       Optional<Stat> now = versions.onHost(path);
       now.ifPresent(stat -> found.put(path, stat));
-      if (now.isPresent()
-          && now.get().kind() == Stat.Kind.FOLDER
-          && (now.get().mode() & 0500) != 0500) {
+      if (now.isPresent() && now.get().isFolder() && (now.get().mode() & 0500) != 0500) {
         opened.open(path, now.get().mode(), 0700);
       }
       int kept = 0;

@@ -49,7 +49,7 @@ final class SavedVersions {
     }
     FilePath copy = next(path);
     try {
-      if (stat.get().kind() == Stat.Kind.FOLDER) {
+      if (stat.get().isFolder()) {
         NoFollowDirs.makeFolder(copy);
         FileContents.copyFolderAttributes(path, copy);
         return last;
@@ -57,7 +57,7 @@ final class SavedVersions {
       if (stat.get().size() > MAX_COPIED && !Reflink.isPossible(path, copy)) {
         return LogRecord.NOT_SAVED;
       }
-      FileContents.copyWithAttributes(path, copy, stat.get().mode() & 0777);
+      FileContents.copyWithAttributes(path, copy, stat.get().permissions());
       return last;
     } catch (Errno e) {
       NoFollowDirs.removeTree(copy);
@@ -93,7 +93,7 @@ final class SavedVersions {
    * link(2) works.
    */
   private FilePath findStore(FilePath root) {
-    FilePath inside = Stat.is(root, Stat.Kind.FOLDER) ? root : root.parent();
+    FilePath inside = Stat.isFolder(root) ? root : root.parent();
     Optional<FilePath> known =
         folder.stores().stream().filter(store -> onOneMount(inside, store)).findFirst();
     if (known.isPresent()) {

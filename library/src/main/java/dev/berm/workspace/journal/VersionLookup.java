@@ -53,7 +53,7 @@ final class VersionLookup {
   boolean isFolder(FilePath path) {
     Boolean known = folders.get(path);
     if (known == null) {
-      known = path.isRoot() || (isFolder(path.parent()) && Stat.is(path, Stat.Kind.FOLDER));
+      known = path.isRoot() || (isFolder(path.parent()) && Stat.isFolder(path));
       folders.put(path, known);
     }
     return known;

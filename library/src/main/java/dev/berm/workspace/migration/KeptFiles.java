@@ -43,7 +43,7 @@ final class KeptFiles {
 
   private static void hold(HeldFiles held, FilePath source, FilePath target) throws IOException {
     Stat stat = Stat.of(source).orElseThrow(() -> new IOException("it has just changed"));
-    if (stat.kind() == Stat.Kind.FOLDER) {
+    if (stat.isFolder()) {
       for (NoFollowFiles.Entry entry : NoFollowFiles.list(source)) {
         hold(held, source.child(entry.name()), target.child(entry.name()));
       }

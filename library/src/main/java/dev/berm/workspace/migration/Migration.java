@@ -4,9 +4,9 @@ import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.FolderLock;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -16,9 +16,7 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Optional;
 
-/**
- * Delivers what Berm 0.1.0 left in a project's state folder, in formats that no other code reads.
- */
+/** Delivers what Berm 0.1.0 left in a project's state folder, which no other code reads. */
 public final class Migration {
   private interface EntryMigration {
     void take(FilePath entry) throws IOException;
@@ -42,8 +40,7 @@ public final class Migration {
 
   /** Skips an entry that is locked: by a live 0.1.0, or by another command that migrates it. */
   private static void forEach(FilePath folder, EntryMigration step, Diagnostics diagnostics) {
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
-      FilePath path = folder.child(entry.name());
+    for (FilePath path : NoFollowDirs.children(folder)) {
       try (Fd lock = lockIfFree(path).orElse(null)) {
         if (lock != null) {
           step.take(path);

@@ -154,7 +154,7 @@ final class MirrorDelivery {
   private static boolean addsRefs(PathChange change) {
     return change.path().name().equals(PACKED_REFS)
         && isFile(change.after())
-        && Stat.is(change.path().parent(), Stat.Kind.FOLDER);
+        && Stat.isFolder(change.path().parent());
   }
 
   /** The copy's modes are the mirror's own: it made a config read-only, for one. */
@@ -164,14 +164,14 @@ final class MirrorDelivery {
     if (own == null) {
       return Optional.empty();
     }
-    if (own.kind() == Stat.Kind.FILE && (own.mode() & 0400) == 0) {
+    if (own.isFile() && (own.mode() & 0400) == 0) {
       NoFollowDirs.setMode(copy, own.mode() | 0400);
     }
     int mode =
         Stat.of(path)
             .filter(host -> host.kind() == own.kind())
             .map(Stat::mode)
-            .orElse(own.mode() | (own.kind() == Stat.Kind.FOLDER ? 0700 : 0600));
+            .orElse(own.mode() | (own.isFolder() ? 0700 : 0600));
     return Optional.of(new FileVersion(own.kind(), mode & 0777, own.size(), copy));
   }
 
@@ -217,7 +217,7 @@ final class MirrorDelivery {
     if (Stat.of(path).filter(host -> host.kind() != own.kind()).isPresent()) {
       return false;
     }
-    if (own.kind() != Stat.Kind.FILE) {
+    if (!own.isFile()) {
       return own.isFolder() && !isHead && (kind == GitPathKind.OTHER || kind == GitPathKind.OBJECT);
     }
     if (isHead && !isLog(path)) {
@@ -252,7 +252,7 @@ final class MirrorDelivery {
   }
 
   private static boolean isFile(Optional<FileVersion> version) {
-    return version.filter(own -> own.kind() == Stat.Kind.FILE).isPresent();
+    return version.filter(own -> own.isFile()).isPresent();
   }
 
   private static byte[] content(FilePath file) throws IOException {

@@ -109,10 +109,10 @@ final class MirrorRecord {
 
   private static String stamp(FilePath path) throws IOException {
     Stat stat = Stat.of(path).orElse(null);
-    if (stat == null || stat.kind() == Stat.Kind.FOLDER) {
+    if (stat == null || stat.isFolder()) {
       return stat == null ? "" : "folder";
     }
-    if (stat.kind() != Stat.Kind.FILE) {
+    if (!stat.isFile()) {
       return NoFollowFiles.readLink(path).map("link "::concat).orElse("special");
     }
     if (stat.size() > SMALL || (stat.mode() & 0400) == 0) {

@@ -33,11 +33,11 @@ public final class ChangeSetDigest {
               change
                   .after()
                   .filter(own -> change.needsConsent() && own.content().within(layers))
-                  .map(own -> StatFingerprint.of(Stat.of(own.content()))),
+                  .map(own -> StatFingerprint.at(own.content())),
               Stat.of(change.path())
                   .or(() -> tableList(change))
                   .map(found ->
-                      found.kind() == Stat.Kind.FOLDER
+                      found.isFolder()
                           ? found.mode() + ""
                           : found.inode() + " " + found.changed()));
       digest.update(OsText.encode(facts + "\0"));

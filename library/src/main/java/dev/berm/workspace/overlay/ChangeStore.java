@@ -204,8 +204,8 @@ public final class ChangeStore implements AutoCloseable {
   private static List<FilePath> allFolders(HostEnvironment host) {
     List<FilePath> folders = new ArrayList<>();
     FilePath states = Project.states(host);
-    for (NoFollowFiles.Entry state : NoFollowFiles.listIfPossible(states)) {
-      FilePath home = states.child(state.name()).child("held");
+    for (FilePath child : NoFollowDirs.children(states)) {
+      FilePath home = child.child("held");
       NoFollowFiles.listIfPossible(home).forEach(entry -> folders.add(home.child(entry.name())));
     }
     return folders;

@@ -49,8 +49,7 @@ public final class DeletedFiles {
 
   /** Keeps a file or link that is about to be deleted or renamed. The first version counts. */
   public synchronized void save(FilePath path) throws IOException {
-    Optional<Stat> stat =
-        Stat.of(path).filter(at -> at.kind() == Stat.Kind.FILE || at.kind() == Stat.Kind.LINK);
+    Optional<Stat> stat = Stat.of(path).filter(at -> at.isFile() || at.kind() == Stat.Kind.LINK);
     if (stat.isEmpty() || files.containsKey(path)) {
       return;
     }
@@ -62,7 +61,7 @@ public final class DeletedFiles {
     }
     FilePath draft = folder.child("draft");
     NoFollowDirs.remove(draft);
-    FileContents.copy(path, draft, stat.get().mode() & 0777);
+    FileContents.copy(path, draft, stat.get().permissions());
     add(path, EnclosingRepositories.explaining(project, path), draft);
   }
 
@@ -248,7 +247,7 @@ public final class DeletedFiles {
   }
 
   private static boolean isReplaced(FilePath path) {
-    return Stat.of(path).filter(stat -> stat.kind() != Stat.Kind.FOLDER).isPresent()
+    return Stat.of(path).filter(stat -> !stat.isFolder()).isPresent()
         && ResolvedPath.real(path.parent()).equals(path.parent());
   }
 

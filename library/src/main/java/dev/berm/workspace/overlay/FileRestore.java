@@ -29,7 +29,7 @@ final class FileRestore {
         place(saved, path);
         return RestoreOutcome.RESTORED;
       }
-      return Stat.is(path, Stat.Kind.FOLDER) ? RestoreOutcome.BLOCKED : RestoreOutcome.TAKEN;
+      return Stat.isFolder(path) ? RestoreOutcome.BLOCKED : RestoreOutcome.TAKEN;
     } catch (Errno e) {
       return RestoreOutcome.BLOCKED;
     } finally {
@@ -47,7 +47,7 @@ final class FileRestore {
       NoFollowDirs.setMode(folder, mode);
       return mode;
     }
-    if (stat.get().kind() != Stat.Kind.FOLDER) {
+    if (!stat.get().isFolder()) {
       throw new Errno(Errno.ENOTDIR);
     }
     int mode = stat.get().mode();

@@ -47,7 +47,7 @@ public record FileVersion(
   }
 
   public static FileVersion of(FilePath path, Stat stat) {
-    return new FileVersion(stat.kind(), stat.mode() & 0777, stat.size(), path);
+    return new FileVersion(stat.kind(), stat.permissions(), stat.size(), path);
   }
 
   /** What is at a path now. */
@@ -76,6 +76,10 @@ public record FileVersion(
         .filter(file -> file.kind == Stat.Kind.FILE)
         .map(file -> OsText.ofFile(file.content()))
         .orElse("");
+  }
+
+  public boolean isFile() {
+    return kind == Stat.Kind.FILE;
   }
 
   public boolean isFolder() {

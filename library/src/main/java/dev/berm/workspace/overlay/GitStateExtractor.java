@@ -44,7 +44,7 @@ final class GitStateExtractor {
     if (record.start() != store.start()) {
       GitStateExtractor extractor = new GitStateExtractor(store, record);
       for (UpperDir dir : store.layers()) {
-        if (!dir.protectedOnly() && Stat.is(dir.pathOf(dir.root()), Stat.Kind.FOLDER)) {
+        if (!dir.protectedOnly() && Stat.isFolder(dir.pathOf(dir.root()))) {
           extractor.visit(
               dir,
               dir.root(),
@@ -81,7 +81,7 @@ final class GitStateExtractor {
   private void visit(UpperDir dir, FilePath folder, Optional<FilePath> above) throws IOException {
     FilePath upper = dir.pathOf(folder);
     if (OverlayNormalizer.isTooDeep(upper)
-        || !Stat.is(folder, Stat.Kind.FOLDER)
+        || !Stat.isFolder(folder)
         || protectedPaths.protects(folder, false)) {
       return;
     }
@@ -155,9 +155,7 @@ final class GitStateExtractor {
   }
 
   private static boolean isReadable(FilePath file) {
-    return Stat.of(file)
-        .filter(stat -> stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) != 0)
-        .isPresent();
+    return Stat.of(file).filter(stat -> stat.isFile() && (stat.mode() & 0400) != 0).isPresent();
   }
 
   private Optional<FilePath> indexAtLaunch(FilePath index, boolean wasCopied) {

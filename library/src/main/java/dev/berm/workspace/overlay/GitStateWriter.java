@@ -198,14 +198,12 @@ final class GitStateWriter {
     }
   }
 
-  /**
-   * Clears a path in the layer for a file, or else puts a whiteout there. Returns {@code forFile}.
-   */
+  /** Clears a path in the layer for a file and returns true, or else puts a whiteout there. */
   private boolean clear(UpperDir dir, FilePath git, FilePath path, boolean forFile)
       throws IOException {
     FilePath own = dir.pathOf(path);
     FilePath nearest = dir.nearest(path);
-    boolean covered = !nearest.equals(path) && !Stat.is(dir.pathOf(nearest), Stat.Kind.FOLDER);
+    boolean covered = !nearest.equals(path) && !Stat.isFolder(dir.pathOf(nearest));
     if (covered && !forFile) {
       return false;
     }
@@ -222,7 +220,7 @@ final class GitStateWriter {
   }
 
   private static int modeOf(UpperDir dir, FilePath git) {
-    return Stat.of(dir.pathOf(git)).map(Stat::mode).orElse(0700) & 0777;
+    return Stat.of(dir.pathOf(git)).map(Stat::permissions).orElse(0700);
   }
 
   private void makeFolders(FilePath folder, int mode) throws Errno {

@@ -218,10 +218,10 @@ public final class HeldFiles {
     FilePath copy = baseline().copyOf(path);
     NoFollowFiles.makeFolders(copy.parent());
     NoFollowDirs.remove(copy);
-    Optional<Stat> host = Stat.of(path).filter(stat -> stat.kind() != Stat.Kind.FOLDER);
+    Optional<Stat> host = Stat.of(path).filter(stat -> !stat.isFolder());
     if (host.isPresent()) {
       try {
-        replace(copy, draft -> FileContents.copy(path, draft, host.get().mode() & 0777));
+        replace(copy, draft -> FileContents.copy(path, draft, host.get().permissions()));
       } catch (Errno unreadable) {
         Baseline baseline = new Baseline(folder);
         baseline.set(path, StatFingerprint.of(host));
@@ -239,25 +239,23 @@ public final class HeldFiles {
     }
   }
 
-  /**
-   * Creates a path's parents in the layer, replacing held files. A folder at the path is removed.
-   */
+  /** Creates a path's parents in the layer, and removes whatever is held in the way. */
   private void makeParents(FilePath path) throws IOException {
     FilePath at = FilePath.ROOT;
     int mode = 0755;
     NoFollowFiles.makeFolders(dir.upper());
     for (String name : path.parent().names()) {
       at = at.child(name);
-      if (Stat.is(at, Stat.Kind.FOLDER)) {
+      if (Stat.isFolder(at)) {
         mode = Stat.of(at).map(Stat::mode).orElse(mode) & 0775;
       }
-      if (!Stat.is(dir.pathOf(at), Stat.Kind.FOLDER)) {
+      if (!Stat.isFolder(dir.pathOf(at))) {
         NoFollowDirs.remove(dir.pathOf(at));
         NoFollowDirs.makeFolder(dir.pathOf(at));
         NoFollowDirs.setMode(dir.pathOf(at), mode | 0700);
       }
     }
-    if (Stat.is(dir.pathOf(path), Stat.Kind.FOLDER)) {
+    if (Stat.isFolder(dir.pathOf(path))) {
       NoFollowDirs.removeTree(dir.pathOf(path));
     }
   }
@@ -271,8 +269,7 @@ public final class HeldFiles {
 
   /** The layer's file, link or whiteout at a path. A held link on the way is not followed. */
   private Optional<Stat> entry(FilePath path) {
-    return Stat.of(dir.pathOf(path))
-        .filter(stat -> stat.kind() != Stat.Kind.FOLDER && dir.has(path));
+    return Stat.of(dir.pathOf(path)).filter(stat -> !stat.isFolder() && dir.has(path));
   }
 
   private List<FilePath> heldBeneath(FilePath top) {

@@ -137,7 +137,7 @@ public final class HeldHome {
 
   /** Empty folders do not count: a temporary file leaves its parents in the layer. */
   private static boolean holdsAnything(FilePath path) {
-    if (!Stat.is(path, Stat.Kind.FOLDER)) {
+    if (!Stat.isFolder(path)) {
       return Stat.exists(path);
     }
     try {
@@ -149,9 +149,7 @@ public final class HeldHome {
     }
   }
 
-  /**
-   * Merges the layers into the folders that later runs use. Call this once no other change is held.
-   */
+  /** Merges the layers into the folders of later runs. Call this once nothing else is held. */
   public static void keep(ChangeStore held, Diagnostics diagnostics) {
     boolean anything = !written(held.folder()).isEmpty();
     try {

@@ -38,15 +38,12 @@ public final class ImportedChanges {
       FilePath path, Optional<FileVersion> after, boolean hostChanged, Optional<FilePath> base)
       throws IOException {
     baseline.set(
-        path,
-        hostChanged || base.isPresent()
-            ? StatFingerprint.CHANGED
-            : StatFingerprint.of(Stat.of(path)));
+        path, hostChanged || base.isPresent() ? StatFingerprint.CHANGED : StatFingerprint.at(path));
     if (base.isPresent()) {
-      int mode = Stat.of(path).map(Stat::mode).orElse(0600) & 0777;
+      int mode = Stat.of(path).map(Stat::permissions).orElse(0600);
       FileContents.copy(base.get(), baseline.copyOf(path), mode | 0400);
     }
-    if (!Stat.is(dir.pathOf(dir.nearest(path)), Stat.Kind.FOLDER)) {
+    if (!Stat.isFolder(dir.pathOf(dir.nearest(path)))) {
       return; // a whiteout or a file already covers its parent
     }
     dir.makeParents(path, permissions);
@@ -60,11 +57,7 @@ public final class ImportedChanges {
     }
     for (FilePath at = path.parent(); at.within(dir.root()); at = at.parent()) {
       if (!baseline.knows(at)) {
-        baseline.set(
-            at,
-            Stat.is(at, Stat.Kind.FOLDER)
-                ? StatFingerprint.of(Stat.of(at))
-                : StatFingerprint.CHANGED);
+        baseline.set(at, Stat.isFolder(at) ? StatFingerprint.at(at) : StatFingerprint.CHANGED);
       }
     }
   }

@@ -141,9 +141,7 @@ final class LaunchListing {
     boolean swapped =
         parent != null && Stat.of(path.parent()).map(Stat::inode).orElse(0L) != parent.inode;
     boolean changed = swapped || now.get().changed() >= start;
-    return changed && now.get().kind() != Stat.Kind.FOLDER
-        ? StatFingerprint.CHANGED
-        : StatFingerprint.of(now);
+    return changed && !now.get().isFolder() ? StatFingerprint.CHANGED : StatFingerprint.of(now);
   }
 
   private boolean mayHaveLost(FilePath folder) {

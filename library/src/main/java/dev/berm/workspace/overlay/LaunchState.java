@@ -39,9 +39,7 @@ record LaunchState(ChangeStore store) {
     return folder().child(StateFile.nameFor(git) + ".refs");
   }
 
-  /**
-   * Empties the state, and returns the time by the file system's clock, which lags by up to a tick.
-   */
+  /** Empties the state. Returns the time by the file system's clock, which lags by a tick. */
   long reset() throws IOException {
     NoFollowDirs.removeTree(folder());
     NoFollowDirs.makeFolder(folder());
@@ -69,9 +67,9 @@ record LaunchState(ChangeStore store) {
   }
 
   private void copy(FilePath file) throws IOException {
-    Optional<Stat> stat = Stat.of(file).filter(found -> found.kind() == Stat.Kind.FILE);
+    Optional<Stat> stat = Stat.of(file).filter(Stat::isFile);
     if (stat.isPresent() && store.layerOf(file).isPresent()) {
-      FileContents.copy(file, folder().child("draft"), stat.get().mode() & 0777);
+      FileContents.copy(file, folder().child("draft"), stat.get().permissions());
       NoFollowDirs.move(folder().child("draft"), copyOf(file));
     }
   }

@@ -101,9 +101,9 @@ final class LayerMerge {
       return;
     }
     Stat own = Stat.of(from).orElseThrow();
-    if (own.kind() == Stat.Kind.FOLDER) {
+    if (own.isFolder()) {
       mergeFolder(from, own, to);
-    } else if (own.kind() == Stat.Kind.FILE && !Stat.is(to, Stat.Kind.FOLDER)) {
+    } else if (own.isFile() && !Stat.isFolder(to)) {
       NoFollowDirs.replace(from, to);
     } else if (removeOlder(to, own.changed()) && (ontoLayer || own.kind() != Stat.Kind.DEVICE)) {
       NoFollowDirs.replace(from, to);
@@ -114,7 +114,7 @@ final class LayerMerge {
     NoFollowDirs.restoreOwnerRights(from);
     boolean covers = NoFollowDirs.isOpaque(from);
     Optional<Stat> there = Stat.of(to);
-    boolean replaces = there.isPresent() && there.get().kind() != Stat.Kind.FOLDER;
+    boolean replaces = there.isPresent() && !there.get().isFolder();
     if (covers || replaces) {
       removeOlder(to, replaces ? Long.MAX_VALUE : own.changed());
     }
@@ -132,7 +132,7 @@ final class LayerMerge {
 
   /** Returns whether nothing is left at the path. */
   private static boolean removeOlder(FilePath path, long time) throws IOException {
-    if (Stat.is(path, Stat.Kind.FOLDER) && !OverlayNormalizer.isTooDeep(path)) {
+    if (Stat.isFolder(path) && !OverlayNormalizer.isTooDeep(path)) {
       NoFollowDirs.restoreOwnerRights(path);
       boolean empty = true;
       for (NoFollowFiles.Entry entry : NoFollowFiles.list(path)) {

@@ -28,9 +28,9 @@ final class LayerPacking {
     if (!folder.name().equals(ObjectChanges.FOLDER)
         || !folder.names().contains(".git")
         || !(RefFiles.isGitFolder(folder.parent()) || RefFiles.isGitFolder(upper.parent()))
-        || !Stat.is(upper.child(SAMPLE), Stat.Kind.FOLDER)
+        || !Stat.isFolder(upper.child(SAMPLE))
         || NoFollowFiles.listIfPossible(upper.child(SAMPLE)).size() <= MAX_IN_SAMPLE
-        || Stat.of(packs).filter(stat -> stat.kind() != Stat.Kind.FOLDER).isPresent()) {
+        || Stat.of(packs).filter(stat -> !stat.isFolder()).isPresent()) {
       return;
     }
     FilePath drafts = store.launch().folder().child("pack");
@@ -42,7 +42,7 @@ final class LayerPacking {
       if (writer.isEmpty()) {
         return;
       }
-      int mode = Stat.of(upper).map(Stat::mode).orElse(0700) & 0777;
+      int mode = Stat.of(upper).map(Stat::permissions).orElse(0700);
       if (!Stat.exists(packs)) {
         NoFollowDirs.makeFolder(packs);
         NoFollowDirs.setMode(

@@ -56,7 +56,7 @@ final class LayerRedaction {
 
   private static boolean isCovered(UpperDir dir, FilePath folder) {
     FilePath upper = dir.pathOf(folder);
-    return !Stat.is(upper, Stat.Kind.FOLDER)
+    return !Stat.isFolder(upper)
         || NoFollowDirs.isOpaque(upper)
         || (!folder.equals(dir.top()) && isCovered(dir, folder.parent()));
   }

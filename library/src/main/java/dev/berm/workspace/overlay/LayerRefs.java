@@ -91,10 +91,7 @@ final class LayerRefs {
     }
   }
 
-  /**
-   * The run's tables.list may name reftables that the user's git made meanwhile. Those are left
-   * out.
-   */
+  /** Leaves out the reftables that the user's git made meanwhile, which the run may list. */
   private RefStore withLostTables(RefView view) throws IOException {
     RefStore listed = new RefStore(view);
     if (listed.isComplete() || !listed.usesTables()) {

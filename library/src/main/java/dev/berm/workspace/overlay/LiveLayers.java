@@ -105,19 +105,19 @@ public final class LiveLayers {
               || (RefFiles.TOPS.contains(name) && from.toString().contains(".git"))
               || GitPathKind.isIndex(name));
     }
-    NoFollowDirs.setMode(to, stat.mode() & 0777);
+    NoFollowDirs.setMode(to, stat.permissions());
   }
 
   private void copyFile(FilePath from, Stat stat, FilePath to, boolean whole) throws IOException {
     if (whole || stat.size() <= MAX_COPIED) {
-      FileContents.copy(from, to, stat.mode() & 0777);
+      FileContents.copy(from, to, stat.permissions());
       return;
     }
     try (RandomAccessFile file = new RandomAccessFile(sparseDraft.nio().toFile(), "rw")) {
       file.setLength(stat.size());
       file.writeLong(ThreadLocalRandom.current().nextLong()); // so that it equals no other file
     }
-    NoFollowDirs.setMode(sparseDraft, stat.mode() & 0777);
+    NoFollowDirs.setMode(sparseDraft, stat.permissions());
     NoFollowDirs.move(sparseDraft, to);
     originals.put(to, from);
   }

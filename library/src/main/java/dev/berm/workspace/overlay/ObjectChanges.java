@@ -3,7 +3,6 @@ package dev.berm.workspace.overlay;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
-import dev.berm.core.os.Stat;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.IndexMerge;
@@ -63,7 +62,7 @@ public final class ObjectChanges {
   private static Optional<FilePath> file(List<PathChange> changes, FilePath path) {
     return ChangeSelection.at(changes, path)
         .flatMap(PathChange::after)
-        .filter(own -> own.kind() == Stat.Kind.FILE)
+        .filter(own -> own.isFile())
         .map(FileVersion::content);
   }
 
@@ -136,9 +135,7 @@ public final class ObjectChanges {
     return Stream.concat(edit.after().stream(), stashed).filter(GitObjects::isId).toList();
   }
 
-  /**
-   * Tests for the commits at which a walk may stop: those that other refs reach, and shallow ones.
-   */
+  /** The commits at which a walk may stop: those that other refs reach, and shallow ones. */
   public static Predicate<String> known(
       GitObjects objects,
       Collection<String> tips,

@@ -23,10 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/**
- * Compares normalized layers with the host as it is now. It is valid while its {@link ChangeStore}
- * is open.
- */
+/** Compares normalized layers with the host. It is valid while its {@link ChangeStore} is open. */
 public final class OverlayDiff {
   private final ChangeStore store;
   private final Baseline baseline;
@@ -111,9 +108,7 @@ public final class OverlayDiff {
         .map(own -> new FileVersion(kind, permissions.of(upper, own), own.size(), path, dir));
   }
 
-  /**
-   * Overlayfs copies up every parent of a change, so a folder in the layer need not be a change.
-   */
+  /** Overlayfs copies up every parent of a change, so a layer's folder need not be a change. */
   private void compareFolder(
       FilePath path,
       Optional<Stat> stat,
@@ -266,10 +261,7 @@ public final class OverlayDiff {
     }
   }
 
-  /**
-   * Takes applied and discarded changes out of the layers, so that the next run sees the host's
-   * files.
-   */
+  /** Takes applied and discarded changes out of the layers, so that a run sees the host's files. */
   void dropResolved() throws IOException {
     for (FilePath path : baseline.paths().descendingSet()) {
       if (baseline.isResolved(path)) {
@@ -283,8 +275,7 @@ public final class OverlayDiff {
       }
       UpperDir dir = store.layerOf(change.path()).orElseThrow();
       baseline.set(change.path(), baseline.stamp(change.path())); // so that a conflict stays one
-      if (change.after().isEmpty()
-          && Stat.is(dir.pathOf(dir.nearest(change.path())), Stat.Kind.FOLDER)) {
+      if (change.after().isEmpty() && Stat.isFolder(dir.pathOf(dir.nearest(change.path())))) {
         dir.makeParents(change.path(), permissions);
         NoFollowDirs.makeWhiteout(dir.pathOf(change.path()));
       }
@@ -297,9 +288,9 @@ public final class OverlayDiff {
     if (!dir.has(path)) {
       return;
     }
-    if (!Stat.is(upper, Stat.Kind.FOLDER)) {
+    if (!Stat.isFolder(upper)) {
       NoFollowDirs.remove(upper);
-    } else if (Stat.is(path, Stat.Kind.FOLDER)) {
+    } else if (Stat.isFolder(path)) {
       permissions.replace(upper, Stat.of(path).orElseThrow().mode());
     } else if (NoFollowFiles.list(upper).isEmpty()) {
       NoFollowDirs.removeFolder(upper);

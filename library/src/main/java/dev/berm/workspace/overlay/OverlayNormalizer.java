@@ -98,9 +98,7 @@ public final class OverlayNormalizer {
       FilePath upper = layer.get().pathOf(at);
       Optional<Stat> stat = Stat.of(upper);
       if (stat.isPresent()) {
-        return at.equals(folder)
-            || stat.get().kind() != Stat.Kind.FOLDER
-            || NoFollowDirs.isOpaque(upper);
+        return at.equals(folder) || !stat.get().isFolder() || NoFollowDirs.isOpaque(upper);
       }
     }
     return false;
@@ -114,15 +112,15 @@ public final class OverlayNormalizer {
     Stat own = found.get();
     permissions.open(upper, own);
     Optional<Stat> host = mayBeOnHost ? Stat.of(path) : Optional.empty();
-    boolean hostHasFolder = host.isPresent() && host.get().kind() == Stat.Kind.FOLDER;
-    if (own.kind() == Stat.Kind.FILE && host.isPresent() && !baseline.knows(path)) {
+    boolean hostHasFolder = host.isPresent() && host.get().isFolder();
+    if (own.isFile() && host.isPresent() && !baseline.knows(path)) {
       if (host.get().size() >= LARGE) {
         copied.put(path, host.get().size());
       }
-      if (host.get().kind() == Stat.Kind.FILE
+      if (host.get().isFile()
           && !isLooseObject(path)
           && host.get().size() == own.size()
-          && (host.get().mode() & 0777) == permissions.of(upper, own)
+          && host.get().permissions() == permissions.of(upper, own)
           && FileContents.equal(upper, path)) {
         NoFollowDirs.remove(upper);
         return;
@@ -133,7 +131,7 @@ public final class OverlayNormalizer {
       return;
     }
     note(path, host, own.kind() != Stat.Kind.DEVICE && !isLooseObject(path));
-    if (own.kind() == Stat.Kind.FOLDER) {
+    if (own.isFolder()) {
       LayerPacking.packIfMany(store, path, upper);
       if (NoFollowDirs.isOpaque(upper)) {
         expandOpaque(path, upper, hostHasFolder);
@@ -146,10 +144,7 @@ public final class OverlayNormalizer {
     }
   }
 
-  /**
-   * Git's utime on an existing object copies it up. That copy stays, since the user's gc may prune
-   * theirs.
-   */
+  /** Git's utime copies an object up. That copy stays, since the user's gc may prune theirs. */
   private static boolean isLooseObject(FilePath path) {
     FilePath folder = path.parent();
     return folder.parent().name().equals(ObjectChanges.FOLDER)
@@ -164,7 +159,7 @@ public final class OverlayNormalizer {
       Optional<Stat> stat = Stat.of(own);
       if (stat.isEmpty() && !listing.lacked(folder.child(entry.name()))) {
         NoFollowDirs.makeWhiteout(own);
-      } else if (stat.isPresent() && stat.get().kind() == Stat.Kind.FOLDER) {
+      } else if (stat.isPresent() && stat.get().isFolder()) {
         permissions.open(own, stat.get());
         NoFollowDirs.setOpaque(own, true);
       }
@@ -189,7 +184,7 @@ public final class OverlayNormalizer {
     }
     String stamp = listing.stampAtStart(path, host);
     baseline.set(path, stamp);
-    if (!keepBase || host.isEmpty() || host.get().kind() != Stat.Kind.FILE) {
+    if (!keepBase || host.isEmpty() || !host.get().isFile()) {
       return;
     }
     FilePath base = baseline.copyOf(path);
@@ -199,7 +194,7 @@ public final class OverlayNormalizer {
     if (Stat.exists(fromLaunch)) {
       NoFollowDirs.hardLink(fromLaunch, base);
     } else if (unchanged && host.get().size() <= MAX_BASE && (host.get().mode() & 0400) != 0) {
-      FileContents.copy(path, base, host.get().mode() & 0777);
+      FileContents.copy(path, base, host.get().permissions());
     } else if (stamp.equals(StatFingerprint.CHANGED)) {
       lostBases.add(path);
     }

@@ -82,8 +82,7 @@ public final class OverlaySession implements AutoCloseable {
               + " contains a folder whose changes are held already; continue with the same grants, or apply first");
     }
     UpperDir dir =
-        earlier.orElseGet(
-            () -> store.addLayer(root, Stat.is(root, Stat.Kind.FOLDER) ? root : root.parent()));
+        earlier.orElseGet(() -> store.addLayer(root, Stat.isFolder(root) ? root : root.parent()));
     if (!Stat.exists(dir.upper())) {
       dir.makeFolder(dir.top(), new SavedPermissions(store.folder()));
     }

@@ -36,9 +36,7 @@ public final class PagedList<T> extends AbstractList<T> implements RandomAccess 
 
   private static final int BLOCK = 512;
 
-  /**
-   * A longer list caches only one block, since more would be promoted out of the young heap unused.
-   */
+  /** A longer list caches one block, since more would leave the young heap before their reuse. */
   private static final int BLOCKS_KEPT = 32;
 
   private final FilePath file;

@@ -75,14 +75,14 @@ record PathClassification(
   }
 
   private boolean isPlainPointer(FilePath pointer, FileVersion own) {
-    return own.kind() == Stat.Kind.FILE
+    return own.isFile()
         && GitTargets.isPlainPointer(
             pointer, FileVersion.text(Optional.of(own)), protectedPaths.gitFolders(), _ -> false);
   }
 
   /** Whether a file would send a push to one of the user's remotes somewhere else. */
   private boolean redirectsRemote(FilePath file, FileVersion own) {
-    return own.kind() == Stat.Kind.FILE
+    return own.isFile()
         && protectedPaths.isRemote(file)
         && (own.size() > OverlayNormalizer.MAX_BASE
             || FileVersion.text(Optional.of(own)).startsWith(RemotePaths.POINTER));
@@ -106,9 +106,9 @@ record PathClassification(
     return !lifted
         && kind() == GitPathKind.CONFIG
         && (own.isPresent()
-            ? own.get().kind() == Stat.Kind.FILE
+            ? own.get().isFile()
             : protectedPaths.gitFolders().contains(path.parent()))
-        && (host.isEmpty() ? own.isPresent() : host.get().kind() == Stat.Kind.FILE);
+        && (host.isEmpty() ? own.isPresent() : host.get().isFile());
   }
 
   boolean same(Optional<FileVersion> first, Optional<FileVersion> second) {
@@ -116,15 +116,13 @@ record PathClassification(
         first, second, kind() == GitPathKind.INDEX ? Optional.of(path.parent()) : Optional.empty());
   }
 
-  /**
-   * A file that an undo took away carries its own ACL and xattrs, unlike one that a sandbox wrote.
-   */
+  /** A file that an undo took away has its own ACL and xattrs, unlike a sandbox's. */
   boolean bringsOtherAttributes(Optional<FileVersion> host, Optional<FileVersion> own) {
     return layer.fromUndo()
         && gitFolder.isEmpty()
         && host.isPresent()
         && own.isPresent()
-        && own.get().kind() == Stat.Kind.FILE
+        && own.get().isFile()
         && !FileContents.sameAttributes(host.get().content(), own.get().content());
   }
 

@@ -37,7 +37,7 @@ public final class SavedPermissions {
   }
 
   void open(FilePath held, Stat stat) throws IOException {
-    int needed = stat.kind() == Stat.Kind.FOLDER ? 0700 : stat.kind() == Stat.Kind.FILE ? 0400 : 0;
+    int needed = stat.isFolder() ? 0700 : stat.isFile() ? 0400 : 0;
     if ((stat.mode() & needed) != needed) {
       note(held, stat.mode());
       NoFollowDirs.setMode(held, stat.mode() | needed);
@@ -54,8 +54,8 @@ public final class SavedPermissions {
 
   /** Records the mode of a file that is about to be moved into a layer, and makes it readable. */
   public void adopt(FilePath from, Stat stat, FilePath held, int mode) throws IOException {
-    boolean closed = stat.kind() == Stat.Kind.FILE && (stat.mode() & 0400) == 0;
-    if (closed || modes.containsKey(held) || (stat.mode() & 0777) != (mode & 0777)) {
+    boolean closed = stat.isFile() && (stat.mode() & 0400) == 0;
+    if (closed || modes.containsKey(held) || stat.permissions() != (mode & 0777)) {
       note(held, mode);
     }
     if (closed
@@ -76,7 +76,7 @@ public final class SavedPermissions {
   /** Restores the recorded modes, for a run that continues on the layers. */
   void restore() throws IOException {
     for (Map.Entry<FilePath, Integer> entry : modes.descendingMap().entrySet()) {
-      if (Stat.is(entry.getKey(), Stat.Kind.FILE) || Stat.is(entry.getKey(), Stat.Kind.FOLDER)) {
+      if (Stat.is(entry.getKey(), Stat.Kind.FILE) || Stat.isFolder(entry.getKey())) {
         NoFollowDirs.setMode(entry.getKey(), entry.getValue());
       }
     }

@@ -1,5 +1,6 @@
 package dev.berm.workspace.overlay;
 
+import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import java.util.Optional;
 
@@ -26,9 +27,13 @@ public final class StatFingerprint {
       return ABSENT;
     }
     Stat stat = found.get();
-    return stat.kind() == Stat.Kind.FOLDER
+    return stat.isFolder()
         ? ofFolder(stat.mode())
         : stat.inode() + " " + stat.size() + " " + stat.changed();
+  }
+
+  public static String at(FilePath path) {
+    return of(Stat.of(path));
   }
 
   public static String ofFolder(int mode) {

@@ -94,12 +94,10 @@ public final class TrustedChanges {
     return path;
   }
 
-  /**
-   * Takes the mode from the version, since {@link SavedPermissions} may have changed the file's.
-   */
+  /** Takes the version's mode, since {@link SavedPermissions} may have changed the file's. */
   private static Optional<Blob> blob(FileVersion version) {
     Blob.Kind kind = Blob.Kind.ofFile(version.mode());
-    return version.kind() == Stat.Kind.FILE
+    return version.isFile()
         ? Blob.read(version.content()).map(read -> new Blob(kind, read.content()))
         : Optional.empty();
   }

@@ -50,9 +50,7 @@ public record UpperDir(
       return top;
     }
     FilePath above = nearest(path.parent());
-    return above.equals(path.parent())
-            && Stat.is(pathOf(above), Stat.Kind.FOLDER)
-            && Stat.exists(pathOf(path))
+    return above.equals(path.parent()) && Stat.isFolder(pathOf(above)) && Stat.exists(pathOf(path))
         ? path
         : above;
   }

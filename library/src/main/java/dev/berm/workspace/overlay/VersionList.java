@@ -1,7 +1,6 @@
 package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.Stat;
 import dev.berm.git.provenance.Blob;
 import dev.berm.os.Sha256;
 import dev.berm.state.Json;
@@ -59,6 +58,6 @@ final class VersionList {
   private static String content(FileVersion version) {
     return Blob.read(version.content())
         .map(blob -> Sha256.hex(blob.content()))
-        .orElseGet(() -> StatFingerprint.of(Stat.of(version.content())));
+        .orElseGet(() -> StatFingerprint.at(version.content()));
   }
 }
