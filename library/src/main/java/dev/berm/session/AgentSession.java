@@ -72,11 +72,8 @@ final class AgentSession {
         folder.finish();
       } catch (IOException e) {
         diagnostics.report(
-            "cannot copy the conversations to "
-                + folder.mount().path()
-                + ": "
-                + BermException.reason(e)
-                + "; the next run tries again");
+            "cannot copy the conversations to %s: %s; the next run tries again"
+                .formatted(folder.mount().path(), BermException.reason(e)));
       }
     }
   }

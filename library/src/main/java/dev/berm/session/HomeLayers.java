@@ -123,13 +123,8 @@ final class HomeLayers {
       NoFollowDirs.remove(mark);
     } catch (IOException e) {
       diagnostics.report(
-          "cannot save the conversations and login of run "
-              + store.name()
-              + ": "
-              + BermException.reason(e)
-              + "; check the permissions in "
-              + store.project().state()
-              + ", and the next command tries again");
+          "cannot save the conversations and login of run %s: %s; check the permissions in %s, and the next command tries again"
+              .formatted(store.name(), BermException.reason(e), store.project().state()));
     }
   }
 

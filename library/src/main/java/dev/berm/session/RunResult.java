@@ -94,28 +94,18 @@ public record RunResult(
   }
 
   public static String reached(Limit limit) {
-    return "the run reached its "
-        + limit.kind().word()
-        + " limit of "
-        + limit.written()
-        + " ("
-        + limit.rule().source()
-        + "); raise it with "
-        + LimitSettings.key(limit.kind()).flag();
+    String flag = LimitSettings.key(limit.kind()).flag();
+    return "the run reached its %s limit of %s (%s); raise it with %s"
+        .formatted(limit.kind().word(), limit.written(), limit.rule().source(), flag);
   }
 
   public static List<String> lines(List<NetworkAudit.Refusal> refusals, String run) {
     List<String> lines = new ArrayList<>();
     for (NetworkAudit.Refusal refusal : refusals.subList(0, Math.min(refusals.size(), MAX_SHOWN))) {
       RuleDecision decision = refusal.decision();
-      lines.add(
-          "refused "
-              + refusal.target()
-              + (refusal.count() > 1 ? " (" + refusal.count() + " times)" : "")
-              + decision
-                  .remedy()
-                  .map(remedy -> "; allow it with " + remedy.brief())
-                  .orElse(": " + decision.rule()));
+      String times = refusal.count() > 1 ? " (" + refusal.count() + " times)" : "";
+      Optional<String> fix = decision.remedy().map(remedy -> "; allow it with " + remedy.brief());
+      lines.add("refused " + refusal.target() + times + fix.orElse(": " + decision.rule()));
     }
     if (refusals.size() > MAX_SHOWN) {
       lines.add("refused " + (refusals.size() - MAX_SHOWN) + " more; see: berm log " + run);

@@ -45,16 +45,10 @@ public final class StartFailure {
             .filter(decision -> !decision.allowed());
     int status = errno.isAbsence() ? NOT_FOUND : CANNOT_EXECUTE;
     if (hidden.isPresent()) {
+      String fix =
+          hidden.get().remedy().map(remedy -> "; grant it with " + remedy.brief()).orElse("");
       return new BermException(
-          status,
-          program
-              + ": not found inside: "
-              + hidden.get().rule()
-              + hidden
-                  .get()
-                  .remedy()
-                  .map(remedy -> "; grant it with " + remedy.brief())
-                  .orElse(""));
+          status, program + ": not found inside: " + hidden.get().rule() + fix);
     }
     if (errno.isAbsence()) {
       return new BermException(

@@ -26,26 +26,26 @@ final class Bash {
   private Bash() {}
 
   static String run(ToolCall call) throws ToolException, InterruptedException {
-    String script = call.arguments.text("command");
+    String script = call.arguments().text("command");
     if (script.isBlank() || OsText.encode(script).length > MAX_SCRIPT) {
       throw new ToolException(
           "the command is empty, or longer than 128 KiB; put a long one in a file");
     }
     call.logVerdict(
-        "command", List.of(script), "this command", call.preflight.scriptDenial(script));
+        "command", List.of(script), "this command", call.preflight().scriptDenial(script));
     HeadTailBuffer output = new HeadTailBuffer(HEAD, TAIL);
     ExecResult result =
         OutputCapture.run(
-            call.sandbox,
+            call.sandbox(),
             new ExecRequest(
                 List.of("bash", "-c", "--", script),
                 ".",
                 Map.of(),
-                1000L * call.arguments.number("timeout", 120)),
+                1000L * call.arguments().number("timeout", 120)),
             new byte[0],
             List.of((bytes, count) -> {
               output.take(bytes, count);
-              lastLine(bytes, count).ifPresent(call.progress);
+              lastLine(bytes, count).ifPresent(call.progress());
               return true;
             }));
     List<String> parts = new ArrayList<>(List.of(shown(output).stripTrailing()));

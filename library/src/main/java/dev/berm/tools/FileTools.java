@@ -11,7 +11,6 @@ import java.util.regex.Pattern;
 /** {@code read_file}, {@code write_file} and {@code edit_file}. */
 final class FileTools {
   private static final int MAX_EDITED = 16 << 20;
-  private static final byte[] NOTHING = {};
 
   /** A pipe or a device would make the call wait, or never end. */
   private static final String NO_SPECIAL_FILE =
@@ -32,9 +31,9 @@ final class FileTools {
   private final ReentrantLock writing = new ReentrantLock();
 
   String read(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.checkPath(call.arguments.text("path"), false);
-    int first = call.arguments.number("offset", 1);
-    int most = call.arguments.number("limit", Integer.MAX_VALUE);
+    String path = call.checkPath(call.arguments().text("path"), false);
+    int first = call.arguments().number("offset", 1);
+    int most = call.arguments().number("limit", Integer.MAX_VALUE);
     ToolCall.Output output = fetch(call, path, first, ToolCall.MAX_REPLY);
     if (OsText.isBinary(output.out())) {
       throw new ToolException(
@@ -60,7 +59,7 @@ final class FileTools {
   private static ToolCall.Output fetch(ToolCall call, String path, int line, int limit)
       throws ToolException, InterruptedException {
     ToolCall.Output output =
-        call.run(List.of("sh", "-c", READ, "read_file", path, "" + line), NOTHING, limit);
+        call.run(List.of("sh", "-c", READ, "read_file", path, "" + line), limit);
     if (output.failed()) {
       throw new ToolException(output.errorText() + call.privateFolderNote(path, false));
     }
@@ -68,8 +67,8 @@ final class FileTools {
   }
 
   String write(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.checkPath(call.arguments.text("path"), true);
-    byte[] content = call.arguments.text("content").getBytes(UTF_8);
+    String path = call.checkPath(call.arguments().text("path"), true);
+    byte[] content = call.arguments().text("content").getBytes(UTF_8);
     writing.lockInterruptibly();
     try {
       return store(
@@ -90,13 +89,13 @@ final class FileTools {
     if (held || output.result().status() != 0 || !output.result().warnings().isEmpty()) {
       throw new ToolException(output.errorText());
     }
-    return done + call.arguments.text("path") + call.privateFolderNote(path, true);
+    return done + call.arguments().text("path") + call.privateFolderNote(path, true);
   }
 
   String edit(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.checkPath(call.arguments.text("path"), true);
-    String old = call.arguments.text("old_text");
-    String fresh = call.arguments.text("new_text");
+    String path = call.checkPath(call.arguments().text("path"), true);
+    String old = call.arguments().text("old_text");
+    String fresh = call.arguments().text("new_text");
     if (old.isEmpty()) {
       throw new ToolException("old_text is empty; give the text to replace, or use write_file");
     }
@@ -116,7 +115,7 @@ final class FileTools {
         throw new ToolException(
             "old_text is not in the file; read it again, and copy the text exactly");
       }
-      if (count > 1 && !call.arguments.isSet("replace_all")) {
+      if (count > 1 && !call.arguments().isSet("replace_all")) {
         throw new ToolException(
             "old_text occurs " + count + " times; add the lines around it, or set replace_all");
       }

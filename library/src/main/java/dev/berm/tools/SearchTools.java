@@ -12,39 +12,39 @@ import java.util.stream.Stream;
 final class SearchTools {
   private static final int MAX_READ = 4 << 20;
   private static final int MAX_LINE = 400;
-  private static final byte[] NOTHING = {};
 
   private SearchTools() {}
 
   static String list(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.checkPath(call.arguments.text("path", "."), false);
+    String path = call.checkPath(call.arguments().text("path", "."), false);
     String glob = glob(call);
-    int depth = call.arguments.number("depth", call.arguments.text("glob").isEmpty() ? 2 : 1000);
+    int depth =
+        call.arguments().number("depth", call.arguments().text("glob").isEmpty() ? 2 : 1000);
     List<String> words =
         new ArrayList<>(List.of("find", path + "/", "-mindepth", "1", "-maxdepth", "" + depth));
     words.addAll(
         OsText.split("( ( -name .git -o -name node_modules ) -prune -o -true ) -name", ' '));
     words.add(glob);
     words.addAll(OsText.split("( -type d -printf %P/\\0 -o -printf %P\\0 )", ' '));
-    ToolCall.Output output = call.run(words, NOTHING, MAX_READ);
+    ToolCall.Output output = call.run(words, MAX_READ);
     Stream<String> names =
         OsText.words(output.out()).stream().sorted().map(TerminalEscaper::escape);
     return reply(call, path, output, output.failed(), names.toList(), "[nothing is there]");
   }
 
   static String search(ToolCall call) throws ToolException, InterruptedException {
-    String path = call.checkPath(call.arguments.text("path", "."), false);
+    String path = call.checkPath(call.arguments().text("path", "."), false);
     List<String> words =
         List.of(
             "grep",
-            call.arguments.isSet("ignore_case") ? "-rnHIPi" : "-rnHIP",
+            call.arguments().isSet("ignore_case") ? "-rnHIPi" : "-rnHIP",
             "--devices=skip",
             "--exclude-dir=.git",
             "--exclude-dir=node_modules",
             "--include=" + glob(call),
-            "--regexp=" + call.arguments.text("pattern"),
+            "--regexp=" + call.arguments().text("pattern"),
             path);
-    ToolCall.Output output = call.run(words, NOTHING, MAX_READ);
+    ToolCall.Output output = call.run(words, MAX_READ);
     List<String> lines =
         OsText.split(output.text(), '\n').stream()
             .map(line -> line.startsWith("./") ? line.substring(2) : line)
@@ -55,7 +55,7 @@ final class SearchTools {
   }
 
   private static String glob(ToolCall call) throws ToolException {
-    String glob = call.arguments.text("glob", "*").replaceFirst("^\\*\\*/", "");
+    String glob = call.arguments().text("glob", "*").replaceFirst("^\\*\\*/", "");
     if (glob.contains("/") || glob.matches(".*\\{.*,.*}.*")) {
       throw new ToolException(
           "a glob matches a name alone, with *, ? and [...]; give the folder as path, and make one call for each pattern");

@@ -26,7 +26,12 @@ import java.util.stream.Stream;
  * One call of a tool. Its verdicts are logged, and ordinary programs do its work inside the
  * sandbox, so no file access rests on a check in this process.
  */
-final class ToolCall {
+record ToolCall(
+    LiveSandbox sandbox,
+    Preflight preflight,
+    String tool,
+    ToolArguments arguments,
+    Consumer<String> progress) {
   /** The bytes of a file or a page that one reply may hold. */
   static final int MAX_REPLY = 50_000;
 
@@ -48,25 +53,6 @@ final class ToolCall {
           .filter(line -> !line.isEmpty())
           .collect(Collectors.joining("\n"));
     }
-  }
-
-  final LiveSandbox sandbox;
-  final Preflight preflight;
-  final ToolArguments arguments;
-  final Consumer<String> progress;
-  private final String tool;
-
-  ToolCall(
-      LiveSandbox sandbox,
-      Preflight preflight,
-      String tool,
-      ToolArguments arguments,
-      Consumer<String> progress) {
-    this.sandbox = sandbox;
-    this.preflight = preflight;
-    this.tool = tool;
-    this.arguments = arguments;
-    this.progress = progress;
   }
 
   /** Logs a verdict, and throws if it is a refusal. */
@@ -115,6 +101,10 @@ final class ToolCall {
                     .map(remedy -> "; the user can grant theirs with " + remedy.brief())
                     .orElse(""))
         .orElse("");
+  }
+
+  Output run(List<String> words, int limit) throws InterruptedException {
+    return run(words, new byte[0], limit);
   }
 
   Output run(List<String> words, byte[] input, int limit) throws InterruptedException {

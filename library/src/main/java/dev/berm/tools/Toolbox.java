@@ -1,6 +1,7 @@
 package dev.berm.tools;
 
 import dev.berm.BermException;
+import dev.berm.audit.AuditLog;
 import dev.berm.os.Ellipsis;
 import dev.berm.session.exec.LiveSandbox;
 import dev.berm.state.Json;
@@ -47,15 +48,10 @@ public final class Toolbox {
   public Answer fail(String tool, String text) {
     String first =
         sandbox.session().secrets().replaceWithPlaceholders(text.lines().findFirst().orElse(""));
-    sandbox
-        .session()
-        .log()
-        .record(
-            "tool",
-            Json.object(
-                "tool", Ellipsis.truncate(tool, MAX_LOGGED),
-                "verdict", "failed",
-                "error", Ellipsis.truncate(first, MAX_LOGGED)));
+    String name = Ellipsis.truncate(tool, MAX_LOGGED);
+    String error = Ellipsis.truncate(first, MAX_LOGGED);
+    AuditLog log = sandbox.session().log();
+    log.record("tool", Json.object("tool", name, "verdict", "failed", "error", error));
     return new Answer(text, true);
   }
 

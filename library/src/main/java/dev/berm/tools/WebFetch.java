@@ -32,14 +32,14 @@ final class WebFetch {
   private WebFetch() {}
 
   static String fetch(ToolCall call) throws ToolException, InterruptedException {
-    URI first = parse(call.arguments.text("url").strip());
+    URI first = parse(call.arguments().text("url").strip());
     URI url = first;
     for (int step = 0; step <= MAX_REDIRECTS; step++) {
       Endpoint to = endpoint(url);
       String shown = url.getScheme() + "://" + to + url.getRawPath();
       call.logVerdict(
-          "url", shown, (step == 0 ? "" : "a redirect to ") + to, call.preflight.hostDenial(to));
-      call.progress.accept("fetching " + shown);
+          "url", shown, (step == 0 ? "" : "a redirect to ") + to, call.preflight().hostDenial(to));
+      call.progress().accept("fetching " + shown);
       byte[] config = ("url = \"" + url.toASCIIString() + "\"\n").getBytes(US_ASCII);
       ToolCall.Output output = call.run(CURL, config, ToolCall.MAX_REPLY);
       Optional<MatchResult> status =

@@ -137,13 +137,9 @@ public final class HostedProcess {
 
   public void writeInput(byte[] bytes, boolean toTerminal) {
     if (toTerminal ? request.terminal.isEmpty() : !request.input || request.terminal.isPresent()) {
-      throw new HttpError(
-          400,
-          "process "
-              + pid
-              + (toTerminal
-                  ? " has no terminal"
-                  : " has no open input; start it with stdin: true"));
+      String lack =
+          toTerminal ? " has no terminal" : " has no open input; start it with stdin: true";
+      throw new HttpError(400, "process " + pid + lack);
     }
     try {
       process.getOutputStream().write(bytes);

@@ -55,11 +55,8 @@ public record JsonBody(Map<?, ?> members) {
   public Optional<Long> number(String name, long least, long most) {
     String description = "a whole number from " + least + " to " + most;
     Optional<Number> number = get(name, Number.class, description);
-    if (number
-        .map(Number::doubleValue)
-        .filter(
-            value -> value < (double) least || value > (double) most || value != Math.rint(value))
-        .isPresent()) {
+    double value = number.map(Number::doubleValue).orElse((double) least);
+    if (value < (double) least || value > (double) most || value != Math.rint(value)) {
       throw wrong(name, description);
     }
     return number.map(Number::longValue);

@@ -82,11 +82,8 @@ public record SandboxInfo(
             inputs.publicPorts(),
             sizes,
             idempotencyKey);
-    if (inputs
-        .request()
-        .number("timeout", 0, Integer.MAX_VALUE)
-        .filter(seconds -> now.plusSeconds(seconds).isAfter(info.latest))
-        .isPresent()) {
+    long timeout = inputs.request().number("timeout", 0, Integer.MAX_VALUE).orElse(0L);
+    if (now.plusSeconds(timeout).isAfter(info.latest)) {
       throw new HttpError(
           400,
           "a sandbox may live for "

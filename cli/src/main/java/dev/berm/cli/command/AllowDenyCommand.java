@@ -13,7 +13,7 @@ record AllowDenyCommand(HostEnvironment host, Arguments arguments, Console conso
   public int run() {
     List<String> words = arguments.words(1, 2, (allows ? "allow" : "deny") + " HOST[:PORT] [RUN]");
     String pattern = words.getFirst();
-    Run run = LiveRun.choose(host, arguments, words.stream().skip(1).findFirst());
+    Run run = new RunSelector(host, arguments).live(words.stream().skip(1).findFirst());
     console.say(allows ? run.allow(pattern) : run.deny(pattern));
     return 0;
   }

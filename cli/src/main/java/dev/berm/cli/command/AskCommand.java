@@ -6,8 +6,8 @@ import dev.berm.api.Question.Answer;
 import dev.berm.api.Run;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
-import dev.berm.core.os.Poll;
 import dev.berm.core.os.Quantity;
+import dev.berm.os.Tty;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.util.List;
@@ -33,7 +33,7 @@ record AskCommand(HostEnvironment host, Arguments arguments, Console console)
       throw new BermException(
           "--question and --answer go together; write: berm ask --question NUMBER --answer once|run|always|no");
     }
-    Run run = LiveRun.choose(host, arguments, words.stream().findFirst());
+    Run run = new RunSelector(host, arguments).live(words.stream().findFirst());
     if (answer.isPresent()) {
       console.say(run.answer(number.orElseThrow(), answer.get()));
     } else if (arguments.has(Option.JSON)) {
@@ -102,12 +102,8 @@ record AskCommand(HostEnvironment host, Arguments arguments, Console console)
 
   /** Discards type-ahead, which cannot be an answer to a question that was not shown yet. */
   private static void dropTypedAhead() {
-    byte[] ignored = new byte[4096];
     try {
-      boolean more = true;
-      while (more && Poll.one(Fd.standard(0), Poll.READ, 0)) {
-        more = Fd.standard(0).read(ignored, 0, ignored.length) > 0;
-      }
+      new Tty(Fd.standard(0)).discardInput();
     } catch (Errno e) {
       throw new BermException("read the terminal", e, "answer with --question and --answer");
     }

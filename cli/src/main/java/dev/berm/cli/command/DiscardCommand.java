@@ -22,9 +22,10 @@ record DiscardCommand(HostEnvironment host, Arguments arguments, Console console
   public int run() {
     ChangeSelector selector = ChangeSelector.of(host, arguments);
     try (ChangeStore store = selector.open()) {
+      String run = ChangeStoreLookup.runOf(store.name());
       if (selector.paths().isEmpty() && !arguments.has(Option.CHOOSE)) {
         store.discardAll(); // without comparing, which a full disk could prevent
-        console.say("discarded what run " + ChangeStoreLookup.runOf(store.name()) + " held");
+        console.say("discarded what run " + run + " held");
         return 0;
       }
       OverlayDiff diff = store.compare();
@@ -35,17 +36,13 @@ record DiscardCommand(HostEnvironment host, Arguments arguments, Console console
       }
       chosen = ChangeSelection.withDependants(set.changes(), chosen);
       diff.discard(chosen);
-      if (!chosen.isEmpty() && chosen.size() == set.changes().size()) {
+      int left = set.changes().size() - chosen.size();
+      if (!chosen.isEmpty() && left == 0) {
         HeldHome.drop(store);
       }
       console.say(
-          "discarded "
-              + Quantity.count(chosen.size(), "change")
-              + " of run "
-              + ChangeStoreLookup.runOf(store.name())
-              + ", and holds "
-              + (set.changes().size() - chosen.size())
-              + " more");
+          "discarded %s of run %s, and holds %s more"
+              .formatted(Quantity.count(chosen.size(), "change"), run, left));
       return 0;
     } catch (IOException e) {
       throw new BermException(

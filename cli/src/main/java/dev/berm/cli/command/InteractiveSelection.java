@@ -54,21 +54,10 @@ final class InteractiveSelection {
     List<PathChange> chosen = new ArrayList<>();
     char answer = 'n';
     for (Map.Entry<FilePath, List<PathChange>> unit : units.entrySet()) {
-      while (answer != 'a') {
-        answer =
-            new Prompt(console)
-                .choose(
-                    verb
-                        + " "
-                        + describe(unit.getValue().getFirst())
-                        + selector.shown(unit.getKey())
-                        + "? [y]es, [n]o, [d]iff, [a]ll the rest, [q]uit",
-                    "yndaq");
-        if (answer != 'd') {
-          break;
-        }
-        InteractiveSelection.show(
-            host, new ChangeSet(set.run(), set.project(), unit.getValue(), List.of()));
+      String what = describe(unit.getValue().getFirst()) + selector.shown(unit.getKey());
+      String question = verb + " " + what + "? [y]es, [n]o, [d]iff, [a]ll the rest, [q]uit";
+      while (answer != 'a' && (answer = new Prompt(console).choose(question, "yndaq")) == 'd') {
+        show(host, new ChangeSet(set.run(), set.project(), unit.getValue(), List.of()));
       }
       if (answer == 'q') {
         break;

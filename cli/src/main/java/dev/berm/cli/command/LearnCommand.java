@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
 import dev.berm.cli.learn.GrantApprover;
-import dev.berm.cli.learn.LearnResult;
 import dev.berm.cli.learn.Learner;
 import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
@@ -43,7 +42,7 @@ record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
     Optional<String> name = arguments.value(OUTPUT);
     Optional<FilePath> output = name.map(given -> newOutputFile(resolved, given));
     Learner learner = new Learner(resolved, consent(), console::say);
-    LearnResult result =
+    Learner.Result result =
         from.isPresent()
             ? learner.fromLog(pastRun(resolved, from.get()))
             : learner.byRunning(command);
@@ -66,8 +65,8 @@ record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
         : new GrantApprover.Absent();
   }
 
-  private static RunLog pastRun(ResolvedPolicy resolved, String name) {
-    RunLog run = PastRuns.named(resolved.host(), name);
+  private RunLog pastRun(ResolvedPolicy resolved, String name) {
+    RunLog run = new RunSelector(host, arguments).named(name);
     Object project = run.start().get("project");
     if (project == null) {
       throw new BermException(
@@ -105,7 +104,7 @@ record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
     return file;
   }
 
-  private void write(FilePath file, LearnResult result) {
+  private void write(FilePath file, Learner.Result result) {
     try (Fd out = NoFollowFiles.create(file)) {
       out.write((String.join("\n", result.policy()) + "\n").getBytes(UTF_8));
     } catch (Errno e) {

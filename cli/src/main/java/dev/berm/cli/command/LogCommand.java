@@ -43,7 +43,7 @@ record LogCommand(HostEnvironment host, Arguments arguments, Console console)
   @Override
   public int run() {
     Predicate<Map<String, Object>> wanted = filter(KIND, KINDS).and(filter(VERDICT, VERDICTS));
-    RunLog run = PastRuns.chosen(host, arguments, "log [RUN] [OPTIONS]");
+    RunLog run = new RunSelector(host, arguments).chosen("log [RUN] [OPTIONS]");
     boolean json = arguments.has(Option.JSON);
     boolean whole =
         json

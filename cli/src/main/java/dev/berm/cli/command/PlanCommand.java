@@ -64,7 +64,7 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
             List.of(
                 text(item, "key"),
                 text(item, "value") + listed(item, "methods") + listed(item, "paths"),
-                "(" + text(item, "source") + ")"));
+                source(item)));
     if (network.get("proxy") != null) {
       console.print("  through the proxy " + network.get("proxy"));
     }
@@ -78,14 +78,14 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
                   text(item, "name"),
                   "from " + text(item, "from"),
                   destination(item),
-                  "(" + text(item, "source") + ")"));
+                  source(item)));
     }
     if (!Json.list(plan, "commands").isEmpty()) {
       section(
           "Denied commands (a guard against mistakes, not a boundary)",
           plan,
           "commands",
-          item -> List.of(text(item, "deny"), "(" + text(item, "source") + ")"));
+          item -> List.of(text(item, "deny"), source(item)));
     }
     section(
         "Limits",
@@ -97,7 +97,7 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
                 text(item, "value"),
                 (Objects.equals(item.get("approximate"), true) ? "approximate, by " : "by ")
                     + text(item, "mechanism"),
-                "(" + text(item, "source") + ")"));
+                source(item)));
     Map<?, ?> gaps = (Map<?, ?>) requireNonNull(plan.get("gaps"));
     if (!gaps.isEmpty()) {
       console.print("");
@@ -120,7 +120,11 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
   }
 
   private static String rule(Map<?, ?> item) {
-    return text(item, "rule") + " (" + text(item, "source") + ")";
+    return text(item, "rule") + " " + source(item);
+  }
+
+  private static String source(Map<?, ?> item) {
+    return "(" + text(item, "source") + ")";
   }
 
   private static String text(Map<?, ?> item, String key) {

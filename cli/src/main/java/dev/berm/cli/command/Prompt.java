@@ -7,13 +7,7 @@ import java.util.Locale;
 import java.util.Optional;
 
 /** Asks the user on standard error, and reads the answer from standard input. */
-final class Prompt {
-  private final Console console;
-
-  Prompt(Console console) {
-    this.console = console;
-  }
-
+record Prompt(Console console) {
   static boolean isInteractive() {
     return Tty.isTerminal(Fd.standard(0)) && Tty.isTerminal(Fd.standard(2));
   }

@@ -39,8 +39,9 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
     long freed = 0;
     try {
       freed += ChangeStore.removeUnrecorded(host);
-      for (Project project :
-          all ? ChangeStore.projects(host) : List.of(Project.find(host, arguments.project()))) {
+      List<Project> projects =
+          all ? ChangeStore.projects(host) : List.of(Project.find(host, arguments.project()));
+      for (Project project : projects) {
         ApplyRecovery.run(project, console::say);
         for (String name : ChangeStore.names(project)) {
           List<String> runs = ChangeStore.runs(project, name);
@@ -53,15 +54,14 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
         }
       }
       for (JournalFolder journal :
-          all
-              ? JournalFolder.all(host)
-              : JournalFolder.all(Project.find(host, arguments.project()))) {
+          all ? JournalFolder.all(host) : JournalFolder.all(projects.getFirst())) {
         if (Instant.EPOCH.plusNanos(journal.lastChange()).isBefore(heldBefore)
             && !journal.isInUse()) {
           freed += journal.delete();
         }
       }
-      for (RunLog run : all ? RunLog.begun(host) : PastRuns.ofProject(host, arguments).toList()) {
+      for (RunLog run :
+          all ? RunLog.begun(host) : new RunSelector(host, arguments).ofProject().toList()) {
         if (RunLog.started(run.id()).isBefore(logsBefore)
             && !kept.contains(run.id())
             && !run.isRunning()) {
@@ -87,14 +87,11 @@ record PruneCommand(HostEnvironment host, Arguments arguments, Console console)
       }
       int waiting = unapplied ? 0 : store.compare().changeSet().changes().size();
       if (waiting > 0 || (!unapplied && HeldHome.isWaiting(project, name))) {
+        String what =
+            waiting > 0 ? Quantity.count(waiting, "unapplied change") : "the private home";
         console.say(
-            "kept "
-                + (waiting > 0 ? Quantity.count(waiting, "unapplied change") : "the private home")
-                + " of run "
-                + name
-                + " in "
-                + project.root()
-                + "; --unapplied drops those too");
+            "kept %s of run %s in %s; --unapplied drops those too"
+                .formatted(what, name, project.root()));
         return OptionalLong.empty();
       }
       return OptionalLong.of(store.delete());

@@ -28,7 +28,7 @@ record RunsCommand(HostEnvironment host, Arguments arguments, Console console)
     boolean all = arguments.has(Option.ALL);
     Map<Object, Set<String>> holding = new HashMap<>();
     List<Map<String, Object>> runs =
-        (all ? RunLog.all(host).stream() : PastRuns.ofProject(host, arguments))
+        (all ? RunLog.all(host).stream() : new RunSelector(host, arguments).ofProject())
             .map(run -> describe(run, root -> holding.computeIfAbsent(root, _ -> holding(root))))
             .toList();
     if (arguments.has(Option.JSON)) {

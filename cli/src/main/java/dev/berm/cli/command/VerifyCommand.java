@@ -14,7 +14,7 @@ record VerifyCommand(HostEnvironment host, Arguments arguments, Console console)
 
   @Override
   public int run() {
-    RunLog run = PastRuns.chosen(host, arguments, "verify [RUN] [--json]");
+    RunLog run = new RunSelector(host, arguments).chosen("verify [RUN] [--json]");
     Verification found = Verification.of(run);
     boolean sound = found.state().isSound();
     if (arguments.has(Option.JSON)) {

@@ -4,7 +4,6 @@ import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.Glob;
 import dev.berm.state.HostEnvironment;
-import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -13,17 +12,7 @@ import java.util.Map;
  * srt's rules for files. There, all can be read unless it is denied, and a denial of writing beats
  * any grant.
  */
-final class SrtFiles {
-  private final SrtImport into;
-  private final HostEnvironment host;
-  private final FilePath project;
-
-  SrtFiles(SrtImport into, HostEnvironment host, Project project) {
-    this.into = into;
-    this.host = host;
-    this.project = project.root();
-  }
-
+record SrtFiles(SrtImport into, HostEnvironment host, FilePath project) {
   void convert() {
     into.stricter(
         "outside the project, only system folders and your tools can be read; name other folders in files.read");

@@ -61,7 +61,7 @@ public final class SrtImport {
     SrtNetwork network = new SrtNetwork(result);
     network.hosts();
     network.variables();
-    new SrtFiles(result, host, project).convert();
+    new SrtFiles(result, host, project.root()).convert();
     result.left.forEach((key, value) -> {
       if (value != null && !List.of(false, List.of(), Map.of()).contains(value)) {
         result.none(key, "it is left out");
@@ -140,20 +140,14 @@ public final class SrtImport {
   <T> List<T> takeList(String key, Class<T> type) {
     if (!(take(key).orElse(List.of()) instanceof List<?> items)
         || !items.stream().allMatch(type::isInstance)) {
-      throw new BermException(
-          name
-              + ": "
-              + key
-              + " must be a list of "
-              + (type == String.class ? "strings" : "objects")
-              + "; correct it");
+      String kind = type == String.class ? "strings" : "objects";
+      throw new BermException(name + ": " + key + " must be a list of " + kind + "; correct it");
     }
     return items.stream().map(type::cast).toList();
   }
 
   void grant(PolicyKey key, String value, String origin) {
-    Setting setting = Setting.written(key, value, SettingSource.POLICY_FILE, name);
-    grant(setting, origin);
+    grant(Setting.written(key, value, SettingSource.POLICY_FILE, name), origin);
   }
 
   /** A grant that Berm refuses is left out. */

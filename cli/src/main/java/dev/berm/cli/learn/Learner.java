@@ -23,6 +23,9 @@ public final class Learner {
   private static final int MAX_LISTED = 20;
   private static final int NOT_LEARNED = 1;
 
+  /** The lines of the policy file, and what the user should be told about it. */
+  public record Result(List<String> policy, List<String> remarks) {}
+
   private final ResolvedPolicy base;
   private final ProposalFilter filter;
   private final GrantProposer proposer;
@@ -36,7 +39,7 @@ public final class Learner {
   }
 
   /** Widens the policy until the command succeeds, and then trims it. */
-  public LearnResult byRunning(List<String> command) {
+  public Result byRunning(List<String> command) {
     try (TrialRunner runner = new TrialRunner(base, command, filter, diagnostics)) {
       Set<Set<Grant>> failed = new HashSet<>();
       Trial success = widen(runner, failed);
@@ -60,7 +63,7 @@ public final class Learner {
       notes.forEach(note -> remarks.add("not granted: " + note));
       remarks.add("the command succeeds with " + Quantity.count(reasons.size(), "grant"));
       remarks.add(describeHeldChanges(runner, last));
-      return new LearnResult(text.lines(), remarks);
+      return new Result(text.lines(), remarks);
     }
   }
 
@@ -151,7 +154,7 @@ public final class Learner {
   }
 
   /** Proposes a grant for each refusal of a past run. Nothing is run, so nothing is proven. */
-  public LearnResult fromLog(RunLog run) {
+  public Result fromLog(RunLog run) {
     MergedSettings settings = TrialRunner.withoutQuestions(base, base.policy().settings().all());
     ObservedAccesses accesses =
         new ObservedAccesses(ResolvedPolicy.of(base.host(), base.project(), settings), run);
@@ -180,7 +183,7 @@ public final class Learner {
     remarks.add(
         Quantity.count(proposer.granted.size(), "grant")
             + ", untried: the command may need more, or less; to find out, use: berm learn -- COMMAND");
-    return new LearnResult(text.lines(), remarks);
+    return new Result(text.lines(), remarks);
   }
 
   private boolean isAllowedNow(Grant grant) {

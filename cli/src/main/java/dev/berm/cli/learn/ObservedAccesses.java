@@ -16,7 +16,6 @@ import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.Json;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -253,24 +252,16 @@ final class ObservedAccesses {
    * same name. Dotted ones are left out, since caches and settings are meant to be private.
    */
   List<MissingGrant> missed() {
-    List<MissingGrant> missed = new ArrayList<>();
-    for (FilePath folder : listed) {
-      if (hasPrivateCopy(folder)) {
-        missed.add(
-            new MissingGrant(
-                Grant.of(PolicyKey.READ, folder),
-                "the command listed it, and saw only what was granted"));
-      }
-    }
-    for (FilePath path : changed) {
-      if (hasPrivateCopy(path)) {
-        missed.add(
-            new MissingGrant(
-                Grant.of(PolicyKey.WRITE, path),
-                "the command wrote there, but only to a private copy"));
-      }
-    }
-    return missed;
+    return Stream.concat(
+            missed(listed, PolicyKey.READ, "the command listed it, and saw only what was granted"),
+            missed(changed, PolicyKey.WRITE, "the command wrote there, but only to a private copy"))
+        .toList();
+  }
+
+  private Stream<MissingGrant> missed(Set<FilePath> paths, PolicyKey key, String why) {
+    return paths.stream()
+        .filter(this::hasPrivateCopy)
+        .map(path -> new MissingGrant(Grant.of(key, path), why));
   }
 
   boolean hasPrivateCopy(FilePath path) {

@@ -49,25 +49,14 @@ final class DenialSummary {
     }
 
     String line(String seeLog) {
+      String named = String.join(", ", names) + (count > names.size() ? ", ..." : "");
       String what =
           count == 1
               ? first.path().toString()
-              : "of "
-                  + count
-                  + " paths in "
-                  + first.path().parent()
-                  + " ("
-                  + String.join(", ", names)
-                  + (count > names.size() ? ", ...)" : ")");
+              : "of %s paths in %s (%s)".formatted(count, first.path().parent(), named);
       RuleSource rule = first.decision().rule();
-      return "refused "
-          + first.access().action
-          + " "
-          + what
-          + ": "
-          + rule
-          + "; "
-          + fix(rule, seeLog);
+      return "refused %s %s: %s; %s"
+          .formatted(first.access().action, what, rule, fix(rule, seeLog));
     }
 
     private String fix(RuleSource rule, String seeLog) {
@@ -103,13 +92,8 @@ final class DenialSummary {
     List<String> lines = new ArrayList<>();
     commands.forEach((rule, command) -> {
       long others = attempts.getOrDefault(rule, 1L) - 1;
-      lines.add(
-          "refused to run "
-              + command
-              + (others > 0 ? " and " + others + " more" : "")
-              + ": "
-              + rule
-              + "; to allow it, remove that rule");
+      String what = command + (others > 0 ? " and " + others + " more" : "");
+      lines.add("refused to run " + what + ": " + rule + "; to allow it, remove that rule");
     });
     List<Group> ranked = new ArrayList<>(groups.values());
     int shown = Math.min(ranked.size(), MAX_LINES);

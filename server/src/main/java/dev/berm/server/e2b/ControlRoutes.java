@@ -25,29 +25,16 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** The control API. Another key's sandbox gets the same 404 as one that does not exist. */
-final class ControlRoutes {
+record ControlRoutes(
+    Templates templates, SandboxRegistry registry, Metrics metrics, Optional<String> domain) {
   /** The SDK chooses its calls by this. Later versions would promise metadata on files. */
   private static final String ENVD_VERSION = "0.5.7";
 
   private static final Pattern ABOUT_ONE =
       Pattern.compile("(\\w+) (?:/v2)?/sandboxes/([^/]+)(/.*)?");
   private static final int PAGE = 100;
-
-  private final Templates templates;
-  private final SandboxRegistry registry;
-  private final Metrics metrics;
-  private final Optional<String> domain;
-
-  ControlRoutes(
-      Templates templates, SandboxRegistry registry, Metrics metrics, Optional<String> domain) {
-    this.templates = templates;
-    this.registry = registry;
-    this.metrics = metrics;
-    this.domain = domain;
-  }
 
   void serve(Exchange exchange, ApiKey key) throws IOException {
     Matcher one = ABOUT_ONE.matcher(exchange.line());
@@ -71,10 +58,9 @@ final class ControlRoutes {
     }
     if (action.equals("GET/logs")) {
       Map<String, Object> query = new HashMap<>();
-      Stream.of("cursor", "limit")
-          .forEach(name ->
-              Exchange.number(name, exchange.query(name))
-                  .ifPresent(value -> query.put(name, value)));
+      for (String name : List.of("cursor", "limit")) {
+        exchange.numberInQuery(name).ifPresent(value -> query.put(name, value));
+      }
       exchange.reply(200, registry.logs(id, key.id(), new JsonBody(query)).orElseThrow(absent));
       return;
     }
@@ -156,8 +142,7 @@ final class ControlRoutes {
             ? Comparator.naturalOrder()
             : Comparator.reverseOrder();
     Optional<String> last = exchange.query("nextToken");
-    int limit =
-        Math.clamp(Exchange.number("limit", exchange.query("limit")).orElse((long) PAGE), 1, PAGE);
+    int limit = Math.clamp(exchange.numberInQuery("limit").orElse((long) PAGE), 1, PAGE);
     List<SandboxInfo> found =
         registry.ownedBy(key.id()).stream()
             .filter(info ->
@@ -221,11 +206,9 @@ final class ControlRoutes {
 
   private static Map<String, Object> withTokens(SandboxInfo info) {
     Map<String, Object> json = describe(info);
-    json.putAll(
-        Map.of(
-            "domain", info.domain(),
-            "envdAccessToken", info.token(),
-            "trafficAccessToken", info.trafficToken()));
+    json.put("domain", info.domain());
+    json.put("envdAccessToken", info.token());
+    json.put("trafficAccessToken", info.trafficToken());
     return json;
   }
 }

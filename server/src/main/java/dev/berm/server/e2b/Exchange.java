@@ -25,21 +25,6 @@ public final class Exchange {
 
   private static final int MAX_JSON = 8 << 20;
   private static final int END_OF_STREAM = 2;
-  private static final Map<Integer, String> CONNECT_CODES =
-      Map.ofEntries(
-          Map.entry(400, "invalid_argument"),
-          Map.entry(401, "unauthenticated"),
-          Map.entry(403, "permission_denied"),
-          Map.entry(404, "not_found"),
-          Map.entry(409, "already_exists"),
-          Map.entry(413, "resource_exhausted"),
-          Map.entry(415, "unimplemented"),
-          Map.entry(429, "resource_exhausted"),
-          Map.entry(501, "unimplemented"),
-          Map.entry(502, "unavailable"),
-          Map.entry(503, "unavailable"),
-          Map.entry(504, "deadline_exceeded"),
-          Map.entry(507, "resource_exhausted"));
 
   final Request request;
   final Response response;
@@ -74,8 +59,15 @@ public final class Exchange {
     }
   }
 
-  /** For a header or a part of the query. */
-  static Optional<Long> number(String name, Optional<String> text) {
+  Optional<Long> numberInQuery(String name) {
+    return number(name, query(name));
+  }
+
+  Optional<Long> numberInHeader(String name) {
+    return number(name, header(name));
+  }
+
+  private static Optional<Long> number(String name, Optional<String> text) {
     if (text.filter(digits -> !digits.matches("\\d{1,18}")).isPresent()) {
       throw new HttpError(400, '"' + name + "\" must be a whole number");
     }
@@ -124,8 +116,7 @@ public final class Exchange {
   }
 
   void begin(int code, String type) {
-    status = code;
-    response.setStatus(code);
+    passStatus(code);
     response.getHeaders().put("Content-Type", type).put("X-Content-Type-Options", "nosniff");
   }
 
@@ -143,8 +134,7 @@ public final class Exchange {
   }
 
   void replyEmpty() {
-    status = 204;
-    response.setStatus(status);
+    passStatus(204);
   }
 
   /** One message of a Connect stream. */
@@ -211,7 +201,7 @@ public final class Exchange {
       }
       Map<String, Object> error =
           Json.object(
-              "code", CONNECT_CODES.getOrDefault(refusal.status(), "internal"),
+              "code", connectCode(refusal.status()),
               "message", refusal.getMessage());
       if (header("Content-Type").orElse("").startsWith(STREAM_TYPE)) {
         send(END_OF_STREAM, Json.object("error", error));
@@ -227,5 +217,20 @@ public final class Exchange {
       callback.failed(e);
     }
     status = refusal.status();
+  }
+
+  private static String connectCode(int status) {
+    return switch (status) {
+      case 400 -> "invalid_argument";
+      case 401 -> "unauthenticated";
+      case 403 -> "permission_denied";
+      case 404 -> "not_found";
+      case 409 -> "already_exists";
+      case 413, 429, 507 -> "resource_exhausted";
+      case 415, 501 -> "unimplemented";
+      case 502, 503 -> "unavailable";
+      case 504 -> "deadline_exceeded";
+      default -> "internal";
+    };
   }
 }

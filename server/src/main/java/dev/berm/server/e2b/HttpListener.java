@@ -100,14 +100,10 @@ public final class HttpListener implements AutoCloseable {
       server.start();
     } catch (Exception e) {
       close();
+      String cause = Objects.requireNonNullElse(e.getCause(), e).getMessage();
       throw new BermException(
-          "cannot listen at "
-              + address.getHostString()
-              + ":"
-              + address.getPort()
-              + ": "
-              + Objects.requireNonNullElse(e.getCause(), e).getMessage()
-              + "; choose another address or port");
+          "cannot listen at %s:%s: %s; choose another address or port"
+              .formatted(address.getHostString(), address.getPort(), cause));
     }
   }
 
@@ -119,14 +115,9 @@ public final class HttpListener implements AutoCloseable {
 
   private boolean refuseMalformed(Request request, Response response, Callback callback) {
     response.getHeaders().put("Content-Type", "application/json");
-    Content.Sink.write(
-        response,
-        true,
-        Json.write(
-            Json.object(
-                "code", response.getStatus(),
-                "message", HttpStatus.getMessage(response.getStatus()))),
-        callback);
+    int status = response.getStatus();
+    String body = Json.write(Json.object("code", status, "message", HttpStatus.getMessage(status)));
+    Content.Sink.write(response, true, body, callback);
     return true;
   }
 

@@ -28,8 +28,7 @@ public final class SandboxRoutes {
   private SandboxRoutes() {}
 
   public static int port(Exchange exchange) {
-    return Math.clamp(
-        Exchange.number(PORT_HEADER, exchange.header(PORT_HEADER)).orElse((long) PORT), 0, 1 << 16);
+    return Math.clamp(exchange.numberInHeader(PORT_HEADER).orElse((long) PORT), 0, 1 << 16);
   }
 
   public static void serve(Exchange exchange, HostedSandbox sandbox, int port)
@@ -74,8 +73,6 @@ public final class SandboxRoutes {
 
   /** The milliseconds that the client gives a stream, or 0 for no limit. */
   static long timeout(Exchange exchange) {
-    return Math.min(
-        Exchange.number("Connect-Timeout-Ms", exchange.header("Connect-Timeout-Ms")).orElse(0L),
-        1L << 40);
+    return Math.min(exchange.numberInHeader("Connect-Timeout-Ms").orElse(0L), 1L << 40);
   }
 }

@@ -16,8 +16,7 @@ final class SignedLink {
   /** Tells whether the request was signed with a token, and is still valid. */
   static Predicate<String> test(Exchange exchange) {
     Optional<String> signature = exchange.query("signature");
-    Optional<Long> expiry =
-        Exchange.number("signature_expiration", exchange.query("signature_expiration"));
+    Optional<Long> expiry = exchange.numberInQuery("signature_expiration");
     if (signature.isEmpty()
         || expiry.filter(seconds -> seconds < Instant.now().getEpochSecond()).isPresent()) {
       return _ -> false;

@@ -3,20 +3,56 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.api.Event;
 import dev.berm.api.Run;
+import dev.berm.audit.RunLog;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
+import dev.berm.workspace.journal.RunLookup;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
-/** Finds the run that a command steers. */
-final class LiveRun {
-  private LiveRun() {}
+/** Finds the runs that a command line means. */
+record RunSelector(HostEnvironment host, Arguments arguments) {
+
+  /** The project's runs, the latest first. */
+  Stream<RunLog> ofProject() {
+    String project = RunLookup.locateProject(host, arguments.project()).toString();
+    return RunLog.all(host).stream().filter(run -> project.equals(run.start().get("project")));
+  }
+
+  /**
+   * The run that the command's one word names, by the start of its name, or the project's latest.
+   */
+  RunLog chosen(String usage) {
+    List<String> words = arguments.words(0, 1, usage);
+    if (words.isEmpty()) {
+      return ofProject()
+          .findFirst()
+          .orElseThrow(() ->
+              new BermException(
+                  "this project has no runs yet; see other projects' with: berm runs --all"));
+    }
+    return named(words.getFirst());
+  }
+
+  RunLog named(String start) {
+    List<RunLog> runs =
+        RunLog.all(host).stream().filter(run -> run.id().startsWith(start)).toList();
+    if (runs.size() != 1) {
+      throw new BermException(
+          (runs.isEmpty() ? "no run is" : "several runs are")
+              + " named \""
+              + start
+              + "\"; list them with: berm runs --all");
+    }
+    return runs.getFirst();
+  }
 
   /** The run whose name starts like this, or else the project's one live run. */
-  static Run choose(HostEnvironment host, Arguments arguments, Optional<String> name) {
+  Run live(Optional<String> name) {
     String project = Project.locate(host, arguments.project()).toString();
     List<Run> named =
         Run.all().stream().filter(run -> run.id().startsWith(name.orElse(""))).toList();
