@@ -67,6 +67,15 @@ class LibraryTest extends GatewayFixture {
   }
 
   @InOwnJvm
+  void aProgramCanRunInTheForegroundTwice() throws Exception {
+    for (int status : List.of(3, 4)) {
+      List<String> command = List.of("sh", "-c", "exit " + status);
+      assertThat(Sandbox.runInForeground(builder().build(), command, _ -> {}, _ -> {}))
+          .isEqualTo(status);
+    }
+  }
+
+  @InOwnJvm
   void runReturnsTheOutputAndTheStatus() throws Exception {
     try (Sandbox sandbox = RunningCommand.onThreadThatEnds(() -> Sandbox.open(builder().build()))) {
       byte[] large = new byte[3 << 20];

@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * The surroundings that Berm was started in.
@@ -40,10 +41,13 @@ public record HostEnvironment(
   /** The launcher renames variables that would steer Berm's own JVM, by adding this prefix. */
   private static final String SAVED = "BERM_SAVED_";
 
+  /** Read once: after PR_SET_DUMPABLE is cleared for a run, only root can open the file. */
+  private static final AtomicReference<List<String>> ENVIRON = new AtomicReference<>(List.of());
+
   public static HostEnvironment current() {
     String natives = NativeFiles.folder(); // first, since every system call needs them
     Map<String, String> variables = new HashMap<>();
-    for (String entry : ownWords("environ")) {
+    for (String entry : ENVIRON.updateAndGet(read -> read.isEmpty() ? ownWords("environ") : read)) {
       int equals = entry.indexOf('=');
       if (equals > 0) {
         variables.putIfAbsent(entry.substring(0, equals), entry.substring(equals + 1));

@@ -12,27 +12,18 @@ import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.SeenChanges;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** Shows the protected files that a run has left held, and asks whether to apply them now. */
 final class ApplyQuestion {
   private ApplyQuestion() {}
 
-  /** Reads the environment now: a run clears PR_SET_DUMPABLE, which closes /proc/self/environ. */
-  static Consumer<String> afterRun(Arguments arguments, Console console) {
-    if (!Prompt.isInteractive()) {
-      return _ -> {};
-    }
-    HostEnvironment host = HostEnvironment.current();
-    return run -> ask(host, arguments, run, console);
-  }
-
   /** Asks only in the foreground. A failure here leaves the run's exit status as it is. */
-  private static void ask(HostEnvironment host, Arguments arguments, String run, Console console) {
+  static void afterRun(Arguments arguments, String run, Console console) {
     if (!Prompt.isInteractive() || !new Tty(Fd.standard(0)).isForeground()) {
       return;
     }
     try {
+      HostEnvironment host = HostEnvironment.current();
       Project project = Project.find(host, arguments.project());
       if (!ChangeStore.runs(project, run).isEmpty()) {
         try (ChangeStore store = ChangeStore.open(project, run)) {

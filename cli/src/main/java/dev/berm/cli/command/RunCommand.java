@@ -15,6 +15,6 @@ record RunCommand(Arguments arguments, Console console) implements Subcommand {
         command,
         console::say,
         arguments.has(Option.QUIET) ? _ -> {} : console::say,
-        ApplyQuestion.afterRun(arguments, console));
+        run -> ApplyQuestion.afterRun(arguments, run, console));
   }
 }

@@ -3,6 +3,7 @@ package dev.berm.backend.bubblewrap;
 import dev.berm.BermException;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.FilePath;
+import dev.berm.os.Threads;
 import dev.berm.state.HostEnvironment;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -36,13 +37,7 @@ public final class NamespacePrefork {
     }
 
     Optional<Namespaces> result() {
-      try {
-        join();
-      } catch (InterruptedException e) {
-        Optional<Namespaces> late = result();
-        Thread.currentThread().interrupt();
-        return late;
-      }
+      Threads.awaitEnd(this);
       return Optional.ofNullable(space);
     }
   }
