@@ -66,6 +66,7 @@
           <version>3.6.1</version>
           <configuration>
             <argLine>${test.jvm}</argLine>
+            <forkCount>2</forkCount>
             <useModulePath>false</useModulePath>
             <workingDirectory>${project.basedir}/..</workingDirectory>
             <trimStackTrace>true</trimStackTrace>
