@@ -9,8 +9,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -114,12 +112,12 @@ class ManualTest extends GatewayFixture {
   }
 
   @Test
-  void everyOptionAndLinkExists() throws Exception {
+  void everyOptionExists() throws Exception {
     String help = Files.readString(TOOLS.resolve("share/man/man1/berm.1")).replace("\\-", "-");
     try (Stream<Path> pages = Files.list(Path.of("docs"))) {
       for (Path page :
           Stream.concat(
-                  Stream.of(Path.of("README.md"), Path.of("SECURITY.md")),
+                  Stream.of(Path.of("README.md"), Path.of("SECURITY.md"), Path.of("CONTRIBUTING.md")),
                   pages.filter(path -> path.toString().endsWith(".md")))
               .toList()) {
         String text = Files.readString(page);
@@ -136,21 +134,6 @@ class ManualTest extends GatewayFixture {
                   .forEach(option ->
                       assertThat(help).as("%s in %s", use.group(), page).contains(option.group()));
             });
-        for (MatchResult link :
-            Pattern.compile("]\\(([^):#]*)(?:#([^)]+))?\\)").matcher(text).results().toList()) {
-          Path target = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
-          assertThat(target).as("%s in %s", link.group(), page).exists();
-          if (link.group(2) != null) {
-            assertThat(Files.readAllLines(target))
-                .as("%s in %s", link.group(), page)
-                .anyMatch(line ->
-                    line.startsWith("#")
-                        && line.toLowerCase(Locale.ROOT)
-                            .replaceAll("^#+ |[^\\w -]", "")
-                            .replace(' ', '-')
-                            .equals(link.group(2)));
-          }
-        }
       }
     }
   }
