@@ -117,7 +117,8 @@ class ManualTest extends GatewayFixture {
     try (Stream<Path> pages = Files.list(Path.of("docs"))) {
       for (Path page :
           Stream.concat(
-                  Stream.of(Path.of("README.md"), Path.of("SECURITY.md"), Path.of("CONTRIBUTING.md")),
+                  Stream.of(
+                      Path.of("README.md"), Path.of("SECURITY.md"), Path.of("CONTRIBUTING.md")),
                   pages.filter(path -> path.toString().endsWith(".md")))
               .toList()) {
         String text = Files.readString(page);

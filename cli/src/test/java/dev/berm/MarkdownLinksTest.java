@@ -15,7 +15,9 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Every relative link in the checkout's Markdown leads to a file, and to a heading if it names one. */
+/**
+ * Every relative link in the checkout's Markdown leads to a file, and to a heading if it names one.
+ */
 class MarkdownLinksTest {
   private static final Set<String> SKIPPED = Set.of(".git", "target", "node_modules");
 
@@ -48,7 +50,8 @@ class MarkdownLinksTest {
             [`Here`]: a.md
             [`Gone`]: Gone.java
             """);
-    assertThat(brokenLinks(page)).containsExactly("b.md", "a.md#other", "Gone.java", "[`Undefined`]");
+    assertThat(brokenLinks(page))
+        .containsExactly("b.md", "a.md#other", "Gone.java", "[`Undefined`]");
   }
 
   private static List<Path> pages(Path folder) throws IOException {
@@ -91,7 +94,8 @@ class MarkdownLinksTest {
   private static List<String> anchors(Path page) throws IOException {
     return Files.readAllLines(page).stream()
         .filter(line -> line.startsWith("#"))
-        .map(line -> line.toLowerCase(Locale.ROOT).replaceAll("^#+ |[^\\w -]", "").replace(' ', '-'))
+        .map(
+            line -> line.toLowerCase(Locale.ROOT).replaceAll("^#+ |[^\\w -]", "").replace(' ', '-'))
         .toList();
   }
 }
