@@ -227,7 +227,7 @@ class DefaultViewTest extends KernelFixture {
     confined("touch init.lua", "--write", ".").ok();
   }
 
-  /** The keeper is sent a few hundred mounts at a time. */
+  /** The mount helper is sent a few hundred mounts at a time. */
   @Test
   void everyOneOfManyMatchesIsHidden() throws Exception {
     unconfined("for n in $(seq 700); do echo made-up >$n.pem; done").ok();
@@ -236,7 +236,9 @@ class DefaultViewTest extends KernelFixture {
     assertThat(confined(count, "--hide", "*.pem").ok()).isEqualTo("0");
   }
 
-  /** It ends a word of a request, and the keeper must not take what follows for another mount. */
+  /**
+   * It ends a word of a request, and the mount helper must not take what follows for another mount.
+   */
   @Test
   void aNulInWhatIsCopiedInStopsTheRun() throws Exception {
     write("~/.gitconfig", "[user]\nname = someone\n");

@@ -110,7 +110,7 @@ class ExecTest extends LiveFixture {
   }
 
   @Test
-  void aKilledClientOrAKilledWardenEndsOneWholeTree() throws Exception {
+  void aKilledClientOrAKilledReaperEndsOneWholeTree() throws Exception {
     up();
     exec("sleep 600 >/dev/null 2>&1 &").ok();
     RunningCommand client = startExec(TREE + "trap - TERM; wait").awaitOutput("up");

@@ -29,7 +29,7 @@ public record ServerFixture(RunningCommand server, HostingContract client) {
     return new ServerFixture(server, new HostingContract(test, url.group(1)));
   }
 
-  /** What stays is the spare: bubblewrap, a first process with no home yet, and a keeper. */
+  /** What stays is the spare: bubblewrap, an init with no home yet, and a mount helper. */
   void awaitNoSandbox() throws Exception {
     RunningCommand.until(
         "no sandbox is left",
