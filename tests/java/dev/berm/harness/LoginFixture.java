@@ -17,7 +17,7 @@ public abstract class LoginFixture extends GatewayFixture {
 
   @Override
   public String[] serverNames() {
-    return TokenServer.HOSTS;
+    return TokenServer.HOSTS.toArray(String[]::new);
   }
 
   public void serve(HttpHandler api) throws IOException {

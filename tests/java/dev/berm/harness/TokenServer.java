@@ -29,18 +29,18 @@ public final class TokenServer implements HttpHandler {
               Map.of("chatgpt_account_id", "mine", "chatgpt_user_id", "me")),
           "id-" + MARK);
 
-  public static final String[] HOSTS = {
-    "allowed.test",
-    "other.test",
-    "api.anthropic.com",
-    "platform.claude.com",
-    "auth.openai.com",
-    "chatgpt.com",
-    "api.openai.com",
-    "oauth2.googleapis.com",
-    "www.googleapis.com",
-    "cloudcode-pa.googleapis.com"
-  };
+  public static final List<String> HOSTS =
+      List.of(
+          "allowed.test",
+          "other.test",
+          "api.anthropic.com",
+          "platform.claude.com",
+          "auth.openai.com",
+          "chatgpt.com",
+          "api.openai.com",
+          "oauth2.googleapis.com",
+          "www.googleapis.com",
+          "cloudcode-pa.googleapis.com");
 
   /** The body of each request for tokens. */
   public final List<String> grants = new CopyOnWriteArrayList<>();

@@ -67,7 +67,7 @@ class OtherAccountsTest extends GatewayFixture {
 
   @Override
   public String[] serverNames() {
-    return TokenServer.HOSTS;
+    return TokenServer.HOSTS.toArray(String[]::new);
   }
 
   @Test
