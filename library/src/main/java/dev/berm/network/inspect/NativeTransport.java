@@ -1,6 +1,5 @@
 package dev.berm.network.inspect;
 
-import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.NativeFiles;
 import io.netty.channel.EventLoopGroup;
@@ -15,6 +14,9 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 final class NativeTransport {
   private static final String UNPACK_FOLDER = "io.netty.native.workdir";
 
+  /** By the kernel, not by {@code Darwin.HERE}: the tests run the C for macOS on Linux too. */
+  private static final boolean KQUEUE = !System.getProperty("os.name").equals("Linux");
+
   private NativeTransport() {}
 
   static EventLoopGroup newEventLoops() {
@@ -24,14 +26,14 @@ final class NativeTransport {
     return new MultiThreadIoEventLoopGroup(
         Math.min(4, Runtime.getRuntime().availableProcessors()),
         new DefaultThreadFactory("http", true),
-        Darwin.HERE ? KQueueIoHandler.newFactory() : HalfClosableEpoll.newFactory());
+        KQUEUE ? KQueueIoHandler.newFactory() : HalfClosableEpoll.newFactory());
   }
 
   /** The channel owns the socket from then on. It is inactive if the peer has sent RST. */
   static SocketChannel adopt(Fd socket) {
     int number = socket.number();
     SocketChannel channel =
-        Darwin.HERE ? new KQueueSocketChannel(number) : new EpollSocketChannel(number);
+        KQUEUE ? new KQueueSocketChannel(number) : new EpollSocketChannel(number);
     socket.release();
     return channel;
   }
