@@ -67,16 +67,11 @@ public final class Backends {
           .fault(
               "a pod cannot see your project; host sandboxes there with: berm serve --backend kubernetes");
     }
-    Backend backend =
-        ALL.stream()
-            .filter(some -> some.name().equals(name))
-            .findFirst()
-            .orElseThrow(() ->
-                chosen
-                    .orElseThrow()
-                    .fault(
-                        "there is no backend \"%s\"; %s"
-                            .formatted(name, DidYouMean.suggest(name, names()))));
+    if (!names().contains(name)) {
+      String hint = DidYouMean.suggest(name, names());
+      throw chosen.orElseThrow().fault("there is no backend \"" + name + "\"; " + hint);
+    }
+    Backend backend = ALL.get(names().indexOf(name));
     // An image in a policy file may be meant for other runs, so only the flag is an error.
     for (BackendOption.Name key : List.of(BackendOption.Name.IMAGE, BackendOption.Name.RUNTIME)) {
       Optional<Setting> option = option(settings, key);

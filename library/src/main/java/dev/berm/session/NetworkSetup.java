@@ -64,14 +64,9 @@ record NetworkSetup(
       gpgHome.ifPresent(GpgHome::close);
       throw e;
     }
-    return new NetworkSetup(
-        host,
-        policy,
-        proxy,
-        tls,
-        tls.map(context -> new TrustStores(host, policy, context.trust(), context.authority())),
-        agents,
-        gpgHome);
+    Optional<TrustStores> stores =
+        tls.map(context -> new TrustStores(host, policy, context.trust(), context.authority()));
+    return new NetworkSetup(host, policy, proxy, tls, stores, agents, gpgHome);
   }
 
   Plan addTo(Plan plan) {

@@ -175,16 +175,9 @@ public record Session(
 
         // Save what the agents wrote, and close the log.
         agents.finish(diagnostics);
+        Optional<String> changed = workspace.summarize();
         RunResult result =
-            RunResult.of(
-                resolved,
-                workload,
-                command,
-                log.id(),
-                status,
-                traffic,
-                tracer,
-                workspace.summarize());
+            RunResult.of(resolved, workload, command, log.id(), status, traffic, tracer, changed);
         log.recordExit(result.exitEvent());
         return result;
       } catch (BermException e) {

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.audit.AuditLog;
 import dev.berm.audit.RefusalFile;
 import dev.berm.backend.BuiltSandbox;
+import dev.berm.backend.WriteGate;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.linux.Overlay;
 import dev.berm.core.os.FilePath;
@@ -97,19 +98,13 @@ final class WorkspaceSession implements AutoCloseable {
   @Nullable JournalSession startJournal(
       BuiltSandbox sandbox, List<String> command, AuditLog log, Diagnostics diagnostics) {
     Project project = resolved.project();
-    journal =
-        sandbox
-            .gate()
-            .filter(gate -> gate.table().hasGatedRoots() && !project.isHosted())
-            .map(gate ->
-                new JournalSession(
-                    resolved.host(),
-                    project,
-                    resolved.policy().files(),
-                    gate,
-                    command,
-                    log,
-                    diagnostics));
+    WriteGate gate = sandbox.gate().orElse(null);
+    if (gate != null && gate.table().hasGatedRoots() && !project.isHosted()) {
+      FilePolicy files = resolved.policy().files();
+      journal =
+          Optional.of(
+              new JournalSession(resolved.host(), project, files, gate, command, log, diagnostics));
+    }
     return journal.orElse(null);
   }
 

@@ -34,14 +34,11 @@ final class Bash {
     call.logVerdict(
         "command", List.of(script), "this command", call.preflight().scriptDenial(script));
     HeadTailBuffer output = new HeadTailBuffer(HEAD, TAIL);
+    long millis = 1000L * call.arguments().number("timeout", 120);
     ExecResult result =
         OutputCapture.run(
             call.sandbox(),
-            new ExecRequest(
-                List.of("bash", "-c", "--", script),
-                ".",
-                Map.of(),
-                1000L * call.arguments().number("timeout", 120)),
+            new ExecRequest(List.of("bash", "-c", "--", script), ".", Map.of(), millis),
             new byte[0],
             List.of((bytes, count) -> {
               output.take(bytes, count);

@@ -104,14 +104,11 @@ final class WebFetch {
       throw new ToolException(
           "the body is binary (" + type + "); download it with run_bash and curl");
     }
-    String body =
-        before
-            + text
-            + (output.cut()
-                ? "\n[cut: the body goes on past "
-                    + ToolCall.MAX_REPLY
-                    + " bytes; download it with run_bash and curl]"
-                : "");
+    String cut =
+        "\n[cut: the body goes on past "
+            + ToolCall.MAX_REPLY
+            + " bytes; download it with run_bash and curl]";
+    String body = before + text + (output.cut() ? cut : "");
     if (code >= 400) {
       throw new ToolException(
           Stream.concat(Stream.of("HTTP status " + code, body), output.result().notes().stream())

@@ -98,12 +98,9 @@ public final class FileCalls {
       int status = process.finish().status();
       if (status != 0) {
         String messages = new String(process.getErrorStream().readNBytes(MAX_WORD), UTF_8);
+        String killed = "the operation was killed; the sandbox may be out of memory";
         throw sandbox.isOpen()
-            ? new HttpError(
-                statusFor(status),
-                messages.isEmpty()
-                    ? "the operation was killed; the sandbox may be out of memory"
-                    : messages)
+            ? new HttpError(statusFor(status), messages.isEmpty() ? killed : messages)
             : HttpError.gone();
       }
     }

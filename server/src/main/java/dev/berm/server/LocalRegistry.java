@@ -95,13 +95,8 @@ public final class LocalRegistry implements SandboxRegistry {
       Semaphore permits =
           commands.computeIfAbsent(wanted.owner(), _ -> new Semaphore(COMMANDS_PER_KEY));
       ResolvedPolicy resolved = resolve(inputs);
-      sandbox =
-          HostedSandbox.open(
-              resolved,
-              inputs,
-              List.of("serve", wanted.id(), inputs.template(), keyName),
-              permits,
-              diagnostics);
+      List<String> label = List.of("serve", wanted.id(), inputs.template(), keyName);
+      sandbox = HostedSandbox.open(resolved, inputs, label, permits, diagnostics);
       resolved.backend().prefork(host); // for the next sandbox
       StateFile.write(
           index.child(wanted.id()),

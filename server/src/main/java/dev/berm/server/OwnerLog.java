@@ -34,16 +34,10 @@ public final class OwnerLog {
             event.forEach((name, value) ->
                 fields.put(name, value instanceof String text ? text : Json.write(value)));
             fields.keySet().removeAll(OPERATOR_FIELDS);
+            String level = "denied".equals(event.get("verdict")) ? "warn" : "info";
+            Object kind = event.get("kind");
             page.add(
-                Json.object(
-                    "timestamp",
-                    time,
-                    "level",
-                    "denied".equals(event.get("verdict")) ? "warn" : "info",
-                    "message",
-                    event.get("kind"),
-                    "fields",
-                    fields));
+                Json.object("timestamp", time, "level", level, "message", kind, "fields", fields));
           }
         },
         _ -> {},

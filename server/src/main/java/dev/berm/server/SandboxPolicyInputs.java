@@ -93,14 +93,9 @@ public record SandboxPolicyInputs(
     long most = quota.amount(name);
     if (most > 0
         && LimitSettings.find(kind, settings).filter(limit -> limit.amount() <= most).isEmpty()) {
-      settings.add(
-          new Setting(
-              key,
-              quota.written(name),
-              new RuleSource(
-                  "a " + name + " quota of " + quota.written(name),
-                  SettingSource.POLICY_FILE,
-                  Quota.flag(name))));
+      String text = "a " + name + " quota of " + quota.written(name);
+      RuleSource rule = new RuleSource(text, SettingSource.POLICY_FILE, Quota.flag(name));
+      settings.add(new Setting(key, quota.written(name), rule));
     }
   }
 

@@ -103,19 +103,16 @@ record ProfilesCommand(HostEnvironment host, Arguments arguments, Console consol
     }
     // The home is no project: all of the user's files would count as writable by the
     // sandbox.
-    Project judged =
+    Project effective =
         host.home().within(project.root())
             ? new Project(host.cacheFolder().child("none"), project.projects())
             : project;
+    List<Setting> named =
+        Profiles.TOOLCHAINS.contains(name)
+            ? List.of(Setting.flag(PolicyKey.PROFILES, name))
+            : List.of();
     ToolchainSettings toolchains =
-        ToolchainSettings.of(
-            host,
-            judged,
-            MergedSettings.of(
-                Profiles.TOOLCHAINS.contains(name)
-                    ? List.of(Setting.flag(PolicyKey.PROFILES, name))
-                    : List.of()),
-            true);
+        ToolchainSettings.of(host, effective, MergedSettings.of(named), true);
     if (!toolchains.settings().isEmpty()) {
       console.print("");
       console.print("# What your settings add to that now:");
@@ -125,14 +122,8 @@ record ProfilesCommand(HostEnvironment host, Arguments arguments, Console consol
   }
 
   private void write(Profiles profiles, String name, RunRequest request) {
-    FilePath file =
-        profiles
-            .place(name)
-            .orElseThrow(() ->
-                new BermException(
-                    "\""
-                        + name
-                        + "\" cannot name a profile; use letters, digits, dots and dashes"));
+    String badName = '"' + name + "\" cannot name a profile; use letters, digits, dots and dashes";
+    FilePath file = profiles.place(name).orElseThrow(() -> new BermException(badName));
     if (Stat.exists(file)) {
       throw new BermException(
           host.abbreviate(file) + " exists already; edit it, or remove it first");

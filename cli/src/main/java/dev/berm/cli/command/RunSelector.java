@@ -9,6 +9,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.workspace.journal.RunLookup;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -62,16 +63,13 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
             .filter(run -> name.isPresent() || project.equals(start(run).get("project")))
             .toList();
     if (live.size() > 1) {
+      List<String> lines = new ArrayList<>();
+      for (Run run : live) {
+        lines.add(
+            "  " + run.id() + "  " + TerminalEscaper.command(Json.list(start(run), "command")));
+      }
       throw new BermException(
-          BermException.REFUSED,
-          "several runs are live; add the name of one:",
-          live.stream()
-              .map(run ->
-                  "  "
-                      + run.id()
-                      + "  "
-                      + TerminalEscaper.command(Json.list(start(run), "command")))
-              .toList());
+          BermException.REFUSED, "several runs are live; add the name of one:", lines);
     }
     if (live.isEmpty()) {
       throw new BermException(

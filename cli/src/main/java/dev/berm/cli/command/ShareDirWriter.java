@@ -43,13 +43,9 @@ public final class ShareDirWriter {
     page.append(".SH POLICY OPTIONS\n").append(verbatim(Subcommands.text("options")));
     page.append(".SH COMMANDS\n");
     for (String name : Subcommands.NAMES) {
-      page.append(".SS ")
-          .append(name)
-          .append('\n')
-          .append(
-              verbatim(
-                  Subcommands.text(name)
-                      .replace("{options}", "Options: those under POLICY OPTIONS, and:")));
+      String help =
+          Subcommands.text(name).replace("{options}", "Options: those under POLICY OPTIONS, and:");
+      page.append(".SS ").append(name).append('\n').append(verbatim(help));
     }
     return page.append(".SH FILES\n").append(verbatim(Subcommands.text("files"))).toString();
   }

@@ -10,7 +10,7 @@ import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.List;
-import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** {@code berm trust}. */
 record TrustCommand(HostEnvironment host, Arguments arguments, Console console)
@@ -42,13 +42,10 @@ record TrustCommand(HostEnvironment host, Arguments arguments, Console console)
   static void showGrants(MergedSettings settings, Console console) {
     for (Setting setting : settings.widening()) {
       console.sayMore("  " + setting.rule());
-      new TreeMap<>(setting.fields())
-          .forEach((name, values) ->
-              console.sayMore(
-                  "    "
-                      + name
-                      + ": "
-                      + TerminalEscaper.command(values.stream().map(Setting::value).toList())));
+      for (String name : new TreeSet<>(setting.fields().keySet())) {
+        List<String> values = setting.optional(name).stream().map(Setting::value).toList();
+        console.sayMore("    " + name + ": " + TerminalEscaper.command(values));
+      }
     }
   }
 }

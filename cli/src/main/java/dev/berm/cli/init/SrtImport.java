@@ -75,14 +75,11 @@ public final class SrtImport {
     try {
       top = Json.readCommented(text.getBytes(UTF_8));
     } catch (IOException e) {
-      throw new BermException(
-          name
-              + " is not JSON: "
-              + (text.matches("(?s).*[\u201c\u201d].*")
-                  ? "it has curly quotes"
-                  : BermException.reason(e)
-                      .replaceFirst("(?s)\\s*\\n.*line: (\\d+).*", ", on line $1"))
-              + "; correct it");
+      String cause =
+          text.matches("(?s).*[\u201c\u201d].*")
+              ? "it has curly quotes"
+              : BermException.reason(e).replaceFirst("(?s)\\s*\\n.*line: (\\d+).*", ", on line $1");
+      throw new BermException(name + " is not JSON: " + cause + "; correct it");
     }
     // Claude Code keeps srt's settings under one key of its own.
     claudes = top.containsKey("sandbox") || top.containsKey("permissions");

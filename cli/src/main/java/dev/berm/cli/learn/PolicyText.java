@@ -4,13 +4,16 @@ import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.os.Ellipsis;
 import dev.berm.session.ResolvedPolicy;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Writes grants as a commented policy file. Any path, host or reason may be the sandbox's text. */
@@ -35,18 +38,16 @@ final class PolicyText {
 
   /** Ends the opening comment, and writes each grant with its reason. */
   void grants(Map<Grant, String> grants, ProposalFilter filter) {
-    List<String> given =
-        base.policy().settings().all().stream()
-            .map(Setting::rule)
-            .filter(rule ->
-                rule.layer() == SettingSource.FLAG || rule.layer() == SettingSource.POLICY_FILE)
-            .map(rule ->
-                rule.layer() == SettingSource.FLAG
-                    ? rule.text()
-                    : "--policy "
-                        + TerminalEscaper.shellWord(rule.source().replaceFirst(":\\d+$", "")))
-            .distinct()
-            .toList();
+    Set<String> given = new LinkedHashSet<>();
+    for (Setting setting : base.policy().settings().all()) {
+      RuleSource rule = setting.rule();
+      if (rule.layer() == SettingSource.FLAG) {
+        given.add(rule.text());
+      } else if (rule.layer() == SettingSource.POLICY_FILE) {
+        given.add(
+            "--policy " + TerminalEscaper.shellWord(rule.source().replaceFirst(":\\d+$", "")));
+      }
+    }
     if (!given.isEmpty()) {
       comment("Use it together with: " + String.join(" ", given));
     }

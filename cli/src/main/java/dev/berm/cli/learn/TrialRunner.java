@@ -17,6 +17,7 @@ import dev.berm.session.ForegroundCommand;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
+import dev.berm.session.Workload;
 import dev.berm.session.trace.Tracer;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
@@ -70,13 +71,8 @@ final class TrialRunner implements AutoCloseable {
 
   private Trial execute(ResolvedPolicy resolved, Set<Grant> grants) {
     try {
-      RunResult result =
-          Session.run(
-              resolved,
-              new ForegroundCommand(resolved, command),
-              Optional.empty(),
-              true,
-              this::warn);
+      Workload workload = new ForegroundCommand(resolved, command);
+      RunResult result = Session.run(resolved, workload, Optional.empty(), true, this::warn);
       result.failures().forEach(diagnostics::report);
       for (Limit limit : result.reached()) {
         diagnostics.report(

@@ -171,15 +171,11 @@ final class AccessClassifier {
     boolean ungranted =
         rules.effectiveRule(real).rule().text().equals(FileRules.UNGRANTED.rule().text());
     boolean ordinary = ungranted || rules.mayRead(real).allowed();
-    return Optional.of(
-        new TracedAccess(
-            access,
-            path,
-            decision,
-            isProbe(access, path, mount, ordinary),
-            ordinary && resolvedPath.links().isEmpty() && subject.equals(path)
-                ? forFolder(access, path.parent(), decision)
-                : Optional.empty()));
+    boolean direct = ordinary && resolvedPath.links().isEmpty() && subject.equals(path);
+    Optional<Remedy> folder =
+        direct ? forFolder(access, path.parent(), decision) : Optional.empty();
+    boolean probe = isProbe(access, path, mount, ordinary);
+    return Optional.of(new TracedAccess(access, path, decision, probe, folder));
   }
 
   private RuleDecision decide(AccessKind access, FilePath real) {

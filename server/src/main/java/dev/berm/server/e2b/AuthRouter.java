@@ -71,14 +71,8 @@ final class AuthRouter implements HttpListener.Route {
     } else if (exchange.line().equals("GET /health")) {
       exchange.reply(200, Json.object("status", "ok"));
     } else {
-      ApiKey key =
-          keyOf(exchange)
-              .orElseThrow(() ->
-                  new HttpError(
-                      401,
-                      "the key in "
-                          + API_KEY
-                          + " is missing, unknown or revoked; set E2B_API_KEY"));
+      String missing = "the key in " + API_KEY + " is missing, unknown or revoked; set E2B_API_KEY";
+      ApiKey key = keyOf(exchange).orElseThrow(() -> new HttpError(401, missing));
       try (Throttle.Permit _ = admit(exchange, key)) {
         control.serve(exchange, key);
       }

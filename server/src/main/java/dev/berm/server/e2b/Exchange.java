@@ -148,14 +148,9 @@ public final class Exchange {
       streaming = true;
     }
     byte[] json = Json.write(message).getBytes(UTF_8);
-    Content.Sink.write(
-        response,
-        flags == END_OF_STREAM,
-        ByteBuffer.allocate(5 + json.length)
-            .put((byte) flags)
-            .putInt(json.length)
-            .put(json)
-            .flip());
+    ByteBuffer frame = ByteBuffer.allocate(5 + json.length);
+    frame.put((byte) flags).putInt(json.length).put(json).flip();
+    Content.Sink.write(response, flags == END_OF_STREAM, frame);
   }
 
   int status() {

@@ -70,15 +70,12 @@ public final class HttpListener implements AutoCloseable {
     settings.setUriCompliance(
         UriCompliance.UNSAFE); // no path names a file here, and some are passed on
     settings.addCustomizer(new SecureRequestCustomizer(false));
+    HttpConnectionFactory http = new HttpConnectionFactory(settings);
     connector =
         tls.isPresent()
             ? new ServerConnector(
-                server,
-                1,
-                1,
-                new SslConnectionFactory(factory(tls.get()), "http/1.1"),
-                new HttpConnectionFactory(settings))
-            : new ServerConnector(server, 1, 1, new HttpConnectionFactory(settings));
+                server, 1, 1, new SslConnectionFactory(factory(tls.get()), "http/1.1"), http)
+            : new ServerConnector(server, 1, 1, http);
     connector.setHost(address.getAddress().getHostAddress());
     connector.setPort(address.getPort());
     connector.setIdleTimeout(IDLE_MILLIS);

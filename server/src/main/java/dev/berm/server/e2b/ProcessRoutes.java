@@ -44,12 +44,9 @@ final class ProcessRoutes {
     JsonBody config = request.object("process");
     List<String> words =
         Stream.concat(Stream.of(config.required("cmd")), config.texts("args").stream()).toList();
+    String folder = config.text("cwd").orElse("");
     return new HostedProcess.StartRequest(
-        sandbox.execRequest(
-            words,
-            config.text("cwd").orElse(""),
-            config.table("envs"),
-            SandboxRoutes.timeout(exchange)),
+        sandbox.execRequest(words, folder, config.table("envs"), SandboxRoutes.timeout(exchange)),
         request.bool("stdin").orElse(true),
         request.has("pty") ? Optional.of(size(request)) : Optional.empty(),
         request.text("tag"),

@@ -29,13 +29,10 @@ final class SignedLink {
             exchange.query("username").orElse(""),
             "");
     String after = expiry.map(seconds -> ":" + seconds).orElse("");
-    return token ->
-        Tokens.matches(
-            signature,
-            "v1_"
-                + Base64.getEncoder()
-                    .withoutPadding()
-                    .encodeToString(
-                        Digest.start("SHA-256").digest((before + token + after).getBytes(UTF_8))));
+    return token -> {
+      byte[] hash = Digest.start("SHA-256").digest((before + token + after).getBytes(UTF_8));
+      return Tokens.matches(
+          signature, "v1_" + Base64.getEncoder().withoutPadding().encodeToString(hash));
+    };
   }
 }

@@ -81,13 +81,8 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
   @Override
   public SandboxHandle build(SandboxSpec spec) {
     try (GuestLaunch launch = new GuestLaunch(spec)) {
-      Plan plan =
-          adaptToPod(
-              GuestMounts.of(
-                  spec,
-                  spec.plan(),
-                  false,
-                  Set.of("passwd", "group", "hosts", "resolv.conf", "nsswitch.conf")));
+      Set<String> etcFiles = Set.of("passwd", "group", "hosts", "resolv.conf", "nsswitch.conf");
+      Plan plan = adaptToPod(GuestMounts.of(spec, spec.plan(), false, etcFiles));
       acceptInit(launch);
       Guest guest = launch.awaitInit("the pod's runtime", "check its image");
       return toSandbox(spec, guest, plan, requireIsolation(guest));
@@ -105,14 +100,10 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
     List<Mount> mounts = new ArrayList<>();
     for (Mount mount : plan.mounts()) {
       if (mount.kind() == Mount.Kind.TEMPORARY) {
+        FilePath homes = EphemeralHome.HOME.parent();
         mounts.add(
             mount.path().equals(EphemeralHome.HOME)
-                ? new Mount(
-                    mount.kind(),
-                    EphemeralHome.HOME.parent(),
-                    mount.source(),
-                    mount.rule(),
-                    Optional.empty())
+                ? new Mount(mount.kind(), homes, mount.source(), mount.rule(), Optional.empty())
                 : mount);
       } else if (mount.kind() == Mount.Kind.OWN_FILE
           && mount.path().parent().equals(SHARED)

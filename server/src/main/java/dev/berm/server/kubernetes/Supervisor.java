@@ -132,13 +132,10 @@ public final class Supervisor implements HttpListener.Route {
       ResolvedPolicy resolved =
           ResolvedPolicy.of(
               given, HostedSandbox.project(given, inputs), inputs.settings(), backend);
+      List<String> label =
+          List.of("serve", wanted.id(), inputs.template(), request.required("key"));
       HostedSandbox opened =
-          HostedSandbox.open(
-              resolved,
-              inputs,
-              List.of("serve", wanted.id(), inputs.template(), request.required("key")),
-              new Semaphore(MAX_COMMANDS),
-              diagnostics);
+          HostedSandbox.open(resolved, inputs, label, new Semaphore(MAX_COMMANDS), diagnostics);
       printer =
           Optional.of(
               Thread.ofPlatform()
