@@ -83,12 +83,9 @@ public final class AuditLog implements AutoCloseable {
 
   /** Not by {@code Instant}, whose formatter takes milliseconds to set up. */
   static String wholeSecond(long millis) {
-    String clock =
-        Long.toString(
-            1_000_000
-                + millis / 3_600_000 % 24 * 10_000
-                + millis / 60_000 % 60 * 100
-                + millis / 1000 % 60);
+    long seconds = millis / 1000 % 86_400;
+    long digits = seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60;
+    String clock = Long.toString(1_000_000 + digits);
     return LocalDate.ofEpochDay(millis / 86_400_000)
         + "T"
         + String.join(":", clock.substring(1, 3), clock.substring(3, 5), clock.substring(5))
@@ -142,16 +139,8 @@ public final class AuditLog implements AutoCloseable {
 
   private synchronized void write(String text, boolean last) {
     if (failure == null && !closed) {
-      String start =
-          "{\"version\":"
-              + VERSION
-              + ",\"time\":\""
-              + time()
-              + "\","
-              + text
-              + NUMBER
-              + (chain.count() + 1)
-              + HASH;
+      String head = "{\"version\":" + VERSION + ",\"time\":\"" + time() + "\",";
+      String start = head + text + NUMBER + (chain.count() + 1) + HASH;
       byte[] line = (start + " ".repeat(HmacChain.HASH_LENGTH) + END + "\n").getBytes(US_ASCII);
       byte[] hash = chain.hashOf(line, start.length());
       System.arraycopy(hash, 0, line, start.length(), hash.length);
@@ -208,15 +197,10 @@ public final class AuditLog implements AutoCloseable {
   /** The fields of a decision, which events and {@code why --json} share. */
   public static Map<String, Object> describe(RuleDecision decision) {
     return Json.object(
-        "verdict",
-        decision.allowed() ? "allowed" : "denied",
-        "rule",
-        decision.rule().text(),
-        "source",
-        decision.rule().source(),
-        "flag",
-        decision.remedy().flatMap(Remedy::flag).orElse(null),
-        "line",
-        decision.remedy().map(Remedy::line).orElse(null));
+        "verdict", decision.allowed() ? "allowed" : "denied",
+        "rule", decision.rule().text(),
+        "source", decision.rule().source(),
+        "flag", decision.remedy().flatMap(Remedy::flag).orElse(null),
+        "line", decision.remedy().map(Remedy::line).orElse(null));
   }
 }

@@ -51,9 +51,7 @@ final class CommandSecrets {
     return SecretPatterns.redact(inScript(script, 0));
   }
 
-  /**
-   * Splits a script as a shell roughly would, and leaves all but its secrets as they are spelled.
-   */
+  /** Splits a script roughly as a shell would, and changes nothing in it but its secrets. */
   private static String inScript(String script, int depth) {
     StringBuilder result = new StringBuilder();
     List<String> gaps = new ArrayList<>();

@@ -1,5 +1,6 @@
 package dev.berm.audit;
 
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.state.Json;
@@ -12,7 +13,7 @@ public final class EventText {
   private EventText() {}
 
   public static String of(Map<String, Object> event) {
-    return describe(event) + part(event, "; more times in a flood: ", "repeated");
+    return describe(event) + parts(event, "; more times in a flood: {repeated}");
   }
 
   public static String of(Verification found) {
@@ -43,109 +44,76 @@ public final class EventText {
 
   private static String describe(Map<String, Object> event) {
     return switch (String.valueOf(event.get("kind"))) {
-      case "start" ->
-          "start    "
-              + TerminalEscaper.command(Json.list(event, "command"))
-              + " in "
-              + event.get("project");
+      case "start" -> "start    " + command(event) + " in " + event.get("project");
       case "plan" -> "plan     " + plan(event);
       case "network" ->
-          "%-8s ".formatted(event.get("verdict"))
-              + event.get("action")
-              + " "
-              + event.get("host")
-              + part(event, ":", "port")
-              + part(event, " ", "method")
-              + part(event, " ", "path")
-              + part(event, " with ", "secrets")
-              + part(event, ": ", "rule")
+          verdict(event)
+              + parts(event, "{action} {host}:{port} {method} {path} with {secrets}: {rule}")
               + (event.containsKey("source") ? " (" + event.get("source") + ")" : "")
-              + part(event, ": ", "error")
-              + part(event, "; allow it with ", "flag");
+              + parts(event, ": {error}; allow it with {flag}");
       case "traffic" ->
-          "traffic  "
-              + event.get("host")
-              + part(event, ":", "port")
-              + part(event, ", bytes in all: sent ", "sent")
-              + part(event, ", received ", "received");
+          parts(event, "traffic  {host}:{port}, bytes in all: sent {sent}, received {received}");
       case "question" -> "asked    " + question(event);
-      case "answer" ->
-          "%-8s ".formatted(event.get("verdict"))
-              + question(event)
-              + part(event, ": ", "answer")
-              + part(event, ": ", "error");
+      case "answer" -> verdict(event) + question(event) + parts(event, ": {answer}: {error}");
       case "change" ->
-          "steered  "
-              + event.get("action")
-              + part(event, " ", "pattern")
-              + part(event, " until ", "until")
-              + part(event, ": ", "reason");
+          "steered  " + event.get("action") + parts(event, " {pattern} until {until}: {reason}");
       case "tool" ->
-          "%-8s ".formatted(event.get("verdict"))
+          verdict(event)
               + event.get("tool")
-              + (event.containsKey("command")
-                  ? " " + TerminalEscaper.command(Json.list(event, "command"))
-                  : "")
-              + part(event, " ", "path")
-              + part(event, " ", "url")
+              + (event.containsKey("command") ? " " + command(event) : "")
+              + parts(event, " {path} {url}")
               + rule(event)
-              + part(event, ": ", "error")
-              + part(event, "; allow it with ", "flag");
+              + parts(event, ": {error}; allow it with {flag}");
       case "call" ->
-          "call     "
-              + event.get("call")
-              + ": "
-              + TerminalEscaper.command(Json.list(event, "command"))
-              + part(event, " in ", "folder");
+          "call     " + event.get("call") + ": " + command(event) + parts(event, " in {folder}");
       case "result" ->
           "result   "
               + event.get("call")
-              + part(event, ": status ", "status")
+              + parts(event, ": status {status}")
               + (event.containsKey("timed_out")
                   ? ", timed out"
-                  : part(event, ", by signal ", "signal"))
-              + part(event, ": ", "error");
+                  : parts(event, ", by signal {signal}"))
+              + parts(event, ": {error}");
       case "exec" ->
-          "%-8s exec ".formatted(event.get("verdict"))
-              + TerminalEscaper.command(Json.list(event, "command"))
-              + part(event, " in ", "folder")
-              + part(event, ", pid ", "pid")
-              + part(event, ", parent ", "parent")
+          verdict(event)
+              + "exec "
+              + command(event)
+              + parts(event, " in {folder}, pid {pid}, parent {parent}")
               + rule(event);
       case "file" ->
-          "%-8s ".formatted(event.get("verdict"))
+          verdict(event)
               + event.get("action")
-              + part(event, " ", "path")
-              + part(event, " to ", "to")
-              + part(event, ", pid ", "pid")
+              + parts(event, " {path} to {to}, pid {pid}")
               + (event.containsKey("probe") ? ", probably harmless" : "")
               + rule(event)
-              + part(event, "; allow it with ", "flag");
+              + parts(event, "; allow it with {flag}");
       case "protected" ->
           "created  "
               + event.get("path")
-              + part(event, ", renamed to ", "renamed")
-              + part(event, ", held under ", "held")
-              + part(event, ", could not be moved away: ", "error");
+              + parts(event, ", renamed to {renamed}, held under {held}")
+              + parts(event, ", could not be moved away: {error}");
       case "git" ->
-          "%-8s ".formatted(event.get("verdict"))
+          verdict(event)
               + event.get("path")
-              + part(event, " ", "key")
-              + part(event, ": ", "reason")
-              + part(event, "; set it with: ", "command");
+              + parts(event, " {key}: {reason}; set it with: {command}");
       case "copied" -> "copied   " + event.get("path") + ", " + event.get("bytes") + " bytes";
-      case "unsaved" -> "unsaved  " + event.get("path") + part(event, ": ", "reason");
+      case "unsaved" -> "unsaved  " + event.get("path") + parts(event, ": {reason}");
       case "held" -> "held     changes: " + event.get("changes");
       case "exit" ->
           "exit     "
               + event.get("status")
-              + part(event, ", by signal ", "signal")
-              + part(event, ", having ", "changed")
-              + part(event, ", limits reached: ", "limits")
-              + part(event, ": ", "error")
-              + part(event, "; events left out in a flood: ", "omitted");
+              + parts(event, ", by signal {signal}, having {changed}, limits reached: {limits}")
+              + parts(event, ": {error}; events left out in a flood: {omitted}");
       default -> Json.write(event);
     };
+  }
+
+  private static String verdict(Map<String, Object> event) {
+    return "%-8s ".formatted(event.get("verdict"));
+  }
+
+  private static String command(Map<String, Object> event) {
+    return TerminalEscaper.command(Json.list(event, "command"));
   }
 
   private static String question(Map<String, Object> event) {
@@ -167,24 +135,28 @@ public final class EventText {
       text.add("gaps in " + gaps.keySet());
     }
     if (event.get("network") instanceof Map<?, ?> network) {
-      text.add(
-          "network "
-              + network.get("mode")
-              + (Objects.equals(network.get("transparent"), false) ? " by proxy variables" : ""));
+      boolean byProxy = Objects.equals(network.get("transparent"), false);
+      text.add("network " + network.get("mode") + (byProxy ? " by proxy variables" : ""));
     }
     for (Object item : Json.list(event, "limits")) {
       if (item instanceof Map<?, ?> limit) {
-        text.add(
-            limit.get("limit")
-                + " "
-                + limit.get("value")
-                + (Objects.equals(limit.get("approximate"), true) ? " (approximate)" : ""));
+        String note = Objects.equals(limit.get("approximate"), true) ? " (approximate)" : "";
+        text.add(limit.get("limit") + " " + limit.get("value") + note);
       }
     }
     return text + "; --json has the whole plan";
   }
 
-  private static String part(Map<String, Object> event, String before, String key) {
-    return event.containsKey(key) ? before + event.get(key) : "";
+  /** Fills in each {field}. One that the event lacks is left out, with the text before it. */
+  private static String parts(Map<String, Object> event, String template) {
+    StringBuilder text = new StringBuilder();
+    for (String part : OsText.split(template, '}')) {
+      int brace = part.indexOf('{');
+      Object value = event.get(part.substring(brace + 1));
+      if (value != null) {
+        text.append(part, 0, brace).append(value);
+      }
+    }
+    return text.toString();
   }
 }

@@ -35,12 +35,8 @@ public final class LogFile implements AutoCloseable {
 
   /** The event on a line, or an empty map if the line is damaged or of another version. */
   public static Map<String, Object> parse(String line) {
-    try {
-      Map<String, Object> event = Json.readObject(line.getBytes(ISO_8859_1));
-      return Objects.equals(event.get("version"), AuditLog.VERSION) ? event : Map.of();
-    } catch (IOException e) {
-      return Map.of();
-    }
+    Map<String, Object> event = Json.readOrEmpty(line.getBytes(ISO_8859_1));
+    return Objects.equals(event.get("version"), AuditLog.VERSION) ? event : Map.of();
   }
 
   /** Where the last whole line ends. */
@@ -101,13 +97,12 @@ public final class LogFile implements AutoCloseable {
 
   public Map<String, Object> eventAt(long offset) {
     Map<String, Object> event = new LinkedHashMap<>();
-    forward(
-        offset,
-        end(),
+    Reader first =
         (_, line) -> {
           event.putAll(parse(line));
           return false;
-        });
+        };
+    forward(offset, end(), first);
     return event;
   }
 

@@ -7,9 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 
-/**
- * Keeps secrets out of events: the values that Berm knows, and what looks like one in a command.
- */
+/** Keeps secrets out of events: the values that Berm knows, and likely ones in a command. */
 public final class Redactor {
   static final String MARK = "[redacted]";
   private static final int SHORTEST = 8;

@@ -9,16 +9,14 @@ public final class RemedyText {
   private RemedyText() {}
 
   public static String forAgent(String what, RuleDecision decision) {
-    return "refused "
-        + what
-        + ": "
-        + decision.rule()
-        + ". Retrying will not help; "
-        + decision
+    String otherwise =
+        isWritten(decision.rule()) ? "the user can change that rule" : "no flag allows it";
+    String advice =
+        decision
             .remedy()
             .map(remedy -> "the user can allow it with " + remedy.brief())
-            .orElse(
-                isWritten(decision.rule()) ? "the user can change that rule" : "no flag allows it");
+            .orElse(otherwise);
+    return "refused " + what + ": " + decision.rule() + ". Retrying will not help; " + advice;
   }
 
   /** For a refusal that no added setting lifts. */

@@ -8,6 +8,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.io.IOException;
@@ -45,10 +46,8 @@ public record RunLog(String id, FilePath file) {
 
   /** Every run that has a folder, even if it was killed before it wrote anything there. */
   public static List<RunLog> begun(HostEnvironment host) {
-    FilePath folder = AuditLog.folder(host);
-    return NoFollowFiles.listIfPossible(folder).stream()
-        .map(
-            entry -> new RunLog(entry.name(), folder.child(entry.name()).child(AuditLog.FILE_NAME)))
+    return NoFollowDirs.children(AuditLog.folder(host)).stream()
+        .map(folder -> new RunLog(folder.name(), folder.child(AuditLog.FILE_NAME)))
         .toList();
   }
 
@@ -91,7 +90,7 @@ public record RunLog(String id, FilePath file) {
   private static void pass(
       byte[] line, long number, Consumer<Map<String, Object>> reader, LongConsumer damaged)
       throws IOException {
-    Map<String, Object> event = parse(new String(line, UTF_8));
+    Map<String, Object> event = Json.readOrEmpty(line);
     if (event.isEmpty()) {
       damaged.accept(number);
     } else if (!Objects.equals(event.get("version"), AuditLog.VERSION)) {
@@ -104,7 +103,7 @@ public record RunLog(String id, FilePath file) {
   /** The first event, or an empty map if the log is damaged. */
   public Map<String, Object> start() {
     try (LogTailer lines = new LogTailer(file)) {
-      return parse(new String(lines.next().orElseGet(lines::rest), UTF_8));
+      return Json.readOrEmpty(lines.next().orElseGet(lines::rest));
     } catch (IOException e) {
       return Map.of();
     }
@@ -115,7 +114,8 @@ public record RunLog(String id, FilePath file) {
     try (InputStream in = Files.newInputStream(file.nio())) {
       in.skipNBytes(Math.max(0, Files.size(file.nio()) - TAIL));
       List<String> lines = OsText.split(new String(in.readNBytes(TAIL), UTF_8), '\n');
-      Map<String, Object> last = lines.isEmpty() ? Map.of() : parse(lines.getLast());
+      Map<String, Object> last =
+          Json.readOrEmpty((lines.isEmpty() ? "" : lines.getLast()).getBytes(UTF_8));
       return Objects.equals(last.get("kind"), "exit") ? last : Map.of();
     } catch (IOException e) {
       return Map.of();
@@ -127,14 +127,6 @@ public record RunLog(String id, FilePath file) {
       return log.isLocked();
     } catch (IOException e) {
       return false;
-    }
-  }
-
-  private static Map<String, Object> parse(String line) {
-    try {
-      return Json.readObject(line.getBytes(UTF_8));
-    } catch (IOException e) {
-      return Map.of();
     }
   }
 }

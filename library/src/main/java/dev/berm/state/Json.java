@@ -54,6 +54,15 @@ public final class Json {
     return readObject(Strict.FACTORY, new String(text, UTF_8));
   }
 
+  /** Like {@link #readObject}, where anything but one object is an empty map. */
+  public static Map<String, Object> readOrEmpty(byte[] text) {
+    try {
+      return readObject(text);
+    } catch (IOException _) {
+      return Map.of();
+    }
+  }
+
   /** Like {@link #readObject}, for an editor's settings: with comments and trailing commas. */
   public static Map<String, Object> readCommented(byte[] text) throws IOException {
     JsonFactory lenient =
