@@ -119,14 +119,8 @@ public final class Dialer {
     if (refusal.isPresent() && (usable.isEmpty() || proxy.isPresent())) {
       throw refuse(to, refusal.get());
     }
-    return new Route(
-        to,
-        usable,
-        plainHttp,
-        proxy,
-        rules,
-        log.allowedConnection(to, usable, decision),
-        System.nanoTime());
+    Runnable logOne = log.allowedConnection(to, usable, decision);
+    return new Route(to, usable, plainHttp, proxy, rules, logOne, System.nanoTime());
   }
 
   private DeniedException refuse(Endpoint to, RuleDecision decision) {

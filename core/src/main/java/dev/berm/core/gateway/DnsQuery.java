@@ -6,21 +6,12 @@ import java.util.Arrays;
 import java.util.Optional;
 import java.util.StringJoiner;
 
-/** One DNS question, and the answers to it. */
-public final class DnsQuery {
+/** One DNS question, and the answers to it. The name is as it was sent, and may be invalid. */
+@SuppressWarnings("ArrayRecordComponent")
+public record DnsQuery(byte[] headerAndQuestion, String name, int type) {
   static final int TYPE_A = 1;
   private static final int HEADER = 12;
   private static final int SECONDS_TO_LIVE = 60;
-
-  private final byte[] headerAndQuestion;
-  private final String name;
-  private final int type;
-
-  private DnsQuery(byte[] headerAndQuestion, String name, int type) {
-    this.headerAndQuestion = headerAndQuestion;
-    this.name = name;
-    this.type = type;
-  }
 
   /** Empty unless the packet is a plain query with exactly one question. */
   public static Optional<DnsQuery> parse(byte[] packet) {
@@ -37,22 +28,11 @@ public final class DnsQuery {
       // A dot inside a label must not pass for the end of one.
       name.add(OsText.decode(packet, at + 1, length).replace(".", "\\."));
     }
-    return at + 5 > packet.length
-        ? Optional.empty()
-        : Optional.of(
-            new DnsQuery(
-                Arrays.copyOf(packet, at + 5),
-                name.toString(),
-                ByteBuffer.wrap(packet).getChar(at + 1)));
-  }
-
-  /** The name as it was sent, which need not be a valid one. */
-  String name() {
-    return name;
-  }
-
-  int type() {
-    return type;
+    if (at + 5 > packet.length) {
+      return Optional.empty();
+    }
+    int type = ByteBuffer.wrap(packet).getChar(at + 1);
+    return Optional.of(new DnsQuery(Arrays.copyOf(packet, at + 5), name.toString(), type));
   }
 
   public byte[] noSuchName() {

@@ -22,7 +22,6 @@ public final class DnsServer {
 
   DnsServer(LiveRules rules, GatewayLog log) {
     this.rules = rules;
-
     this.log = log;
   }
 

@@ -31,13 +31,9 @@ public final class DomainFrontingCheck {
       same = false;
     }
     if (!same) {
+      String shown = given.substring(0, Math.min(given.length(), 255));
       throw new IllegalArgumentException(
-          "the "
-              + what
-              + " \""
-              + given.substring(0, Math.min(given.length(), 255))
-              + "\" is not the allowed name "
-              + to.host());
+          "the " + what + " \"" + shown + "\" is not the allowed name " + to.host());
     }
   }
 

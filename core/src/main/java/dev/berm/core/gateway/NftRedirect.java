@@ -63,41 +63,32 @@ public final class NftRedirect {
 
   private static void install(SocketSource sockets, AddressFamily family) throws IOException {
     try (Fd netfilter = sockets.open(Sockets.NETLINK, Sockets.RAW, NETFILTER)) {
-      new NftRedirect(family).rules(NamespaceListeners.PORT).send(netfilter);
+      new NftRedirect(family).rules().send(netfilter);
     }
     try (Fd routing = sockets.open(Sockets.NETLINK, Sockets.RAW, ROUTING)) {
       routes(family).send(routing);
     }
   }
 
-  private Netlink rules(int port) {
+  private Netlink rules() {
     byte[] subsystem = {0, 0, 0, NFTABLES};
     batch.mark(16 /* begin */, subsystem);
     create(0 /* table */, text(1, TABLE));
     chain("steer", "nat", -100);
-    rule("steer", protocol(6), redirect(port));
-    rule(
-        "steer",
-        protocol(17),
-        packetHas(2 /* transport header */, 2, port(DnsServer.PORT)),
-        redirect(DnsServer.PORT));
+    rule("steer", protocol(6), redirect(NamespaceListeners.PORT));
+    byte[] toDnsPort = packetHas(2 /* transport header */, 2, port(DnsServer.PORT));
+    rule("steer", protocol(17), toDnsPort, redirect(DnsServer.PORT));
     chain("rest", "filter", 0);
     rule("rest", verdict(DROP)); // in the output hook, the sender gets EPERM at once
     return batch.mark(17 /* end */, subsystem);
   }
 
   private void chain(String name, String type, int priority) {
-    create(
-        3 /* chain */,
-        text(1, TABLE),
-        text(3, name),
-        nested(4, number(1, 3 /* output */), number(2, priority)),
-        text(7, type));
+    byte[] hook = nested(4, number(1, 3 /* output */), number(2, priority));
+    create(3 /* chain */, text(1, TABLE), text(3, name), hook, text(7, type));
     for (byte[] local : List.of(family.loopbackPrefix(), family.own().getAddress())) {
-      rule(
-          name,
-          packetHas(1 /* network header */, family.destinationOffset, local),
-          verdict(ACCEPT));
+      byte[] isLocal = packetHas(1 /* network header */, family.destinationOffset, local);
+      rule(name, isLocal, verdict(ACCEPT));
     }
   }
 
@@ -119,14 +110,8 @@ public final class NftRedirect {
   }
 
   private static byte[] packetHas(int header, int offset, byte[] value) {
-    return join(
-        expression(
-            "payload",
-            number(1, REGISTER),
-            number(2, header),
-            number(3, offset),
-            number(4, value.length)),
-        equalTo(value));
+    byte[] field = join(number(2, header), number(3, offset), number(4, value.length));
+    return join(expression("payload", number(1, REGISTER), field), equalTo(value));
   }
 
   private static byte[] protocol(int protocol) {
@@ -156,20 +141,12 @@ public final class NftRedirect {
     byte[] address = {(byte) family.number, (byte) (own.length * 8), 2 /* usable at once */, 0};
     // IPv6 turns an ordinary route through loopback into a rejection, so its route is a local one.
     boolean four = family == AddressFamily.V4;
-    byte[] route = {
-      (byte) family.number,
-      0,
-      0,
-      0,
-      (byte) 254 /* main table */,
-      3 /* boot */,
-      (byte) (four ? 253 /* link */ : 0),
-      (byte) (four ? 1 : 2),
-      0,
-      0,
-      0,
-      0
-    };
+    byte[] route = new byte[12]; // struct rtmsg
+    route[0] = (byte) family.number;
+    route[4] = (byte) 254; // RT_TABLE_MAIN
+    route[5] = 3; // RTPROT_BOOT
+    route[6] = (byte) (four ? 253 : 0); // RT_SCOPE_LINK or RT_SCOPE_UNIVERSE
+    route[7] = (byte) (four ? 1 : 2); // RTN_UNICAST or RTN_LOCAL
     return new Netlink()
         .create(20 /* address */, address, device, attribute(2, own))
         .create(24 /* route */, route, attribute(4, device), attribute(7 /* source */, own));

@@ -16,19 +16,9 @@ import java.util.List;
 import java.util.Optional;
 
 /** Relays connections to the outside, once the names in their first bytes have been checked. */
-public final class OutboundRelay {
+public record OutboundRelay(Dialer dialer, GatewayLog log, Inspector inspector) {
   private static final byte[] TLS_ACCESS_DENIED = {21, 3, 3, 0, 2, 2, 49};
   private static final int FIRST_BYTES_MILLIS = 500;
-
-  private final Dialer dialer;
-  private final GatewayLog log;
-  private final Inspector inspector;
-
-  OutboundRelay(Dialer dialer, GatewayLog log, Inspector inspector) {
-    this.dialer = dialer;
-    this.log = log;
-    this.inspector = inspector;
-  }
 
   void dialAndRelay(Connection connection, Endpoint to) throws IOException {
     byte[] opening =
@@ -120,9 +110,8 @@ public final class OutboundRelay {
   }
 
   private static String notHttp(Endpoint to) {
-    return "this is not HTTP, and "
-        + to.host()
-        + " has request rules or secrets; give those a port of their own";
+    return "this is not HTTP, and %s has request rules or secrets; give those a port of their own"
+        .formatted(to.host());
   }
 
   private void refuse(Connection connection, Endpoint to, String reason, boolean tls)
