@@ -19,11 +19,10 @@ import java.util.regex.Pattern;
 import org.tomlj.TomlTable;
 
 /** cargo. The token for its default registry only publishes, and so is left out. */
-record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
+record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) {
   private static final Pattern INDEX = Pattern.compile("CARGO_REGISTRIES_(\\w+)_INDEX");
 
-  @Override
-  public void provide() throws IOException {
+  void provide() throws IOException {
     FilePath folder = user.host().folderFrom("CARGO_HOME", ".cargo");
     String inside = into.toolHome("CARGO_HOME", ".cargo", "registry", "git");
     FilePath file = preferred(folder, "config");
@@ -39,21 +38,19 @@ record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) implements To
             .ifPresent(url -> lines.add(key + " = " + toml(allow(url, user.name(file)))));
       }
     });
-    indexes(settings, user.name(file))
-        .forEach((name, index) -> {
-          lines.add("[registries." + toml(name) + "]");
-          lines.add("index = " + toml(allow(index.text(), index.source())));
-          token(folder, name)
-              .ifPresent(token -> {
-                lines.add(
-                    "token = " + toml(into.token(index.text(), token.text(), token.source())));
-                lines.add("credential-provider = \"cargo:token\"");
-              });
-        });
+    for (Map.Entry<String, Ini.Value> registry : indexes(settings, user.name(file)).entrySet()) {
+      Ini.Value index = registry.getValue();
+      lines.add("[registries." + toml(registry.getKey()) + "]");
+      lines.add("index = " + toml(allow(index.text(), index.source())));
+      token(folder, registry.getKey())
+          .ifPresent(token -> {
+            lines.add("token = " + toml(into.token(index.text(), token.text(), token.source())));
+            lines.add("credential-provider = \"cargo:token\"");
+          });
+    }
     into.file(inside + "/config.toml", lines);
-    if (Optional.ofNullable(sources.get("crates-io"))
-        .flatMap(source -> LenientToml.text(source, "replace-with"))
-        .isEmpty()) {
+    TomlTable cratesIo = sources.get("crates-io");
+    if (cratesIo == null || LenientToml.text(cratesIo, "replace-with").isEmpty()) {
       into.allowDefaultAndSiblings(defaultIndex());
     }
   }
@@ -103,22 +100,22 @@ record Cargo(HostConfigReader user, ToolchainSettingsBuilder into) implements To
     for (RegistryUrl at : RegistryUrl.of(url, source).stream().toList()) {
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(cached))) {
         if (entry.name().matches(Pattern.quote(at.endpoint().host().toString()) + "-\\w{16}")) {
-          Matcher files =
-              Pattern.compile("\"dl\"\\s*:\\s*\"(https?://[\\w.:-]+)")
-                  .matcher(user.text(cached.child(entry.name()).child("config.json")));
-          // The registry chose this host, not the user, so it may not be an IP address or
-          // localhost.
-          if (files.find()
-              && RegistryUrl.of(files.group(1), source)
-                  .filter(to ->
-                      to.endpoint().host().address().isEmpty() && !to.endpoint().host().isLocal())
-                  .isPresent()) {
-            into.allowDefault(files.group(1));
-          }
+          allowDownloads(user.text(cached.child(entry.name()).child("config.json")), source);
         }
       }
     }
     return into.allow(url, source);
+  }
+
+  /** The registry chose this host, not the user, so it may not be an IP address or localhost. */
+  private void allowDownloads(String config, String source) {
+    Matcher files = Pattern.compile("\"dl\"\\s*:\\s*\"(https?://[\\w.:-]+)").matcher(config);
+    if (files.find()) {
+      RegistryUrl.of(files.group(1), source)
+          .map(to -> to.endpoint().host())
+          .filter(host -> host.address().isEmpty() && !host.isLocal())
+          .ifPresent(_ -> into.allowDefault(files.group(1)));
+    }
   }
 
   /**

@@ -13,15 +13,11 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Go. Modules that it fetches directly, by git, need their hosts allowed like any other. */
-record Go(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
-  @Override
-  public void provide() throws IOException {
-    FilePath file =
-        user.pathIn("GOENV")
-            .orElse(
-                Darwin.HERE
-                    ? user.inHome("Library/Application Support/go/env")
-                    : user.config("go/env"));
+record Go(HostConfigReader user, ToolchainSettingsBuilder into) {
+  void provide() throws IOException {
+    FilePath usual =
+        Darwin.HERE ? user.inHome("Library/Application Support/go/env") : user.config("go/env");
+    FilePath file = user.pathIn("GOENV").orElse(usual);
     Map<String, Ini.Value> settings = new HashMap<>();
     user.text(file)
         .lines()
@@ -50,12 +46,10 @@ record Go(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolc
     }
     Ini.Value proxies = settings.get("GOPROXY");
     if (proxies != null) {
+      Matcher proxy = Pattern.compile("[^,|]+").matcher(proxies.text());
       into.set(
           "GOPROXY",
-          Pattern.compile("[^,|]+")
-              .matcher(proxies.text())
-              .replaceAll(
-                  match -> Matcher.quoteReplacement(allow(match.group(), proxies.source()))));
+          proxy.replaceAll(one -> Matcher.quoteReplacement(allow(one.group(), proxies.source()))));
     }
     List<String> defaults =
         new CachedToolQuery(user, user.program("go"), "env", "GOPROXY", "GOSUMDB")

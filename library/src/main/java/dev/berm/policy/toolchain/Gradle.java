@@ -18,14 +18,13 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Gradle, whose mirrors are code: it is run on an empty build, with the user's init scripts. */
-record Gradle(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
+record Gradle(HostConfigReader user, ToolchainSettingsBuilder into) {
   private static final String SECRET_NAME = "(?i).*(pass|pwd|token|secret|key|credential).*";
   private static final Pattern LITERAL =
       Pattern.compile(
           "(?i)(pass(word)?|token|secret|key)\\w*\\s*[=(: ]\\s*[\"'][^\"'$]|://[^/\\s$]+@");
 
-  @Override
-  public void provide() throws IOException {
+  void provide() throws IOException {
     FilePath folder = user.host().folderFrom("GRADLE_USER_HOME", ".gradle");
     // Its other caches are not shared: they hold compiled init scripts, and any secret in those.
     String inside =

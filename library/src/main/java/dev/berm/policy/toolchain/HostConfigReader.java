@@ -2,12 +2,12 @@ package dev.berm.policy.toolchain;
 
 import dev.berm.core.os.Darwin;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
 import dev.berm.os.HostProcess;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -22,7 +22,6 @@ import org.tomlj.TomlTable;
 
 /** Reads the user's settings and finds their programs, ignoring whatever a sandbox could write. */
 record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnostics diagnostics) {
-
   private boolean isWritable(FilePath path) {
     return ResolvedPath.of(path).touches(step -> step.withinAny(writable));
   }
@@ -49,11 +48,8 @@ record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnosti
   TomlTable toml(FilePath file) {
     TomlParseResult table = Toml.parse(text(file));
     if (table.hasErrors()) { // whose text could repeat a token
-      throw new IllegalArgumentException(
-          name(file)
-              + ":"
-              + table.errors().getFirst().position().line()
-              + " is not TOML; correct it");
+      int line = table.errors().getFirst().position().line();
+      throw new IllegalArgumentException(name(file) + ":" + line + " is not TOML; correct it");
     }
     return table;
   }
@@ -62,9 +58,7 @@ record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnosti
     return host.abbreviate(file);
   }
 
-  /**
-   * An absolute path or one under "~". A relative one is ignored: it would lead into the project.
-   */
+  /** An absolute path or one under "~". A relative one would lead into the project. */
   Optional<FilePath> path(String text) {
     return text.startsWith("/") || text.startsWith("~/")
         ? Optional.of(host.expand(text, host.home()))
@@ -141,34 +135,25 @@ record HostConfigReader(HostEnvironment host, List<FilePath> writable, Diagnosti
   /** The user's variables, without any that names a path that a sandbox can write. */
   Map<String, String> environment() {
     Map<String, String> variables = new HashMap<>(host.variables());
-    variables
-        .values()
-        .removeIf(value ->
-            Stream.of(value.split("[\\s:=,;'\"]+", -1))
-                    .anyMatch(word ->
-                        word.startsWith("/")
-                            && word.indexOf(0) < 0
-                            && isWritable(FilePath.of(word)))
-                || writable.stream().anyMatch(folder -> (value + "/").contains(folder + "/")));
+    variables.values().removeIf(this::namesWritablePath);
     variables.put("HOME", host.namedHome().toString());
     variables.put("PATH", HostProcess.searchPath(searchPath()));
     return variables;
   }
 
-  /**
-   * The installation with the highest name, among those that a build's wrapper has fetched into a
-   * folder.
-   */
+  private boolean namesWritablePath(String value) {
+    return Stream.of(value.split("[\\s:=,;'\"]+", -1))
+            .filter(word -> word.startsWith("/") && word.indexOf(0) < 0)
+            .anyMatch(word -> isWritable(FilePath.of(word)))
+        || writable.stream().anyMatch(folder -> (value + "/").contains(folder + "/"));
+  }
+
+  /** Of the installations that a build's wrapper has fetched, the one with the highest name. */
   Optional<FilePath> wrapperInstallation(FilePath folder, String program) {
     List<FilePath> level = List.of(ResolvedPath.real(folder));
     for (int depth = 0; depth < 3; depth++) {
       level =
-          level.stream()
-              .flatMap(above ->
-                  NoFollowFiles.listIfPossible(above).stream()
-                      .map(entry -> above.child(entry.name())))
-              .sorted()
-              .toList();
+          level.stream().flatMap(above -> NoFollowDirs.children(above).stream()).sorted().toList();
       Optional<FilePath> found =
           level.reversed().stream().filter(home -> has(home.resolve(program))).findFirst();
       if (found.isPresent()) {

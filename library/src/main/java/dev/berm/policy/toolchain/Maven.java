@@ -25,12 +25,10 @@ import java.util.zip.ZipFile;
  *
  * @param urls collects the URL of each mirror and repository that the user has named, by its id
  */
-record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, String> urls)
-    implements Toolchain {
+record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, String> urls) {
   private static final Pattern PROPERTY = Pattern.compile("\\$\\{(?:env\\.([^}]+)|user\\.home)}");
 
-  @Override
-  public void provide() throws IOException {
+  void provide() throws IOException {
     Optional<FilePath> installation = installation();
     FilePath file = user.inHome(".m2/settings.xml");
     List<Xml> mirrors = new ArrayList<>();
@@ -50,15 +48,7 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
         }
       }
       for (Xml profile : settings.all("profiles/profile")) {
-        profiles.append(
-            tag(
-                "profile",
-                leaf("id", profile.text("id")),
-                tag(
-                    "activation",
-                    leaf("activeByDefault", profile.text("activation/activeByDefault"))),
-                repositories(profile, "repositories/repository", source),
-                repositories(profile, "pluginRepositories/pluginRepository", source)));
+        profiles.append(profile(profile, source));
       }
       settings
           .all("activeProfiles/activeProfile")
@@ -70,29 +60,23 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
       into.cache(user.inHome(".m2/repository"));
     }
     into.cache(user.inHome(".m2/wrapper"));
+    boolean shared = moved.isPresent() && into.cache(moved.get());
+    StringBuilder servers = new StringBuilder();
+    own.all("servers/server").forEach(server -> servers.append(server(server, user.name(file))));
     String inside =
         tag(
             "settings",
-            moved.isPresent() && into.cache(moved.get())
-                ? leaf("localRepository", moved.get().toString())
-                : "",
+            shared ? leaf("localRepository", moved.get().toString()) : "",
             tag("mirrors", mirrorsInside.toString()),
             tag("profiles", profiles.toString()),
             tag("activeProfiles", active.toString()),
-            tag(
-                "servers",
-                own.all("servers/server").stream()
-                    .map(server -> server(server, user.name(file)))
-                    .toArray(String[]::new)));
+            tag("servers", servers.toString()));
     into.file(
         ".m2/settings.xml",
         inside.isEmpty() ? "" : "<!-- " + ToolchainSettings.MARK + " -->\n" + inside);
     if (mirrors.stream().noneMatch(Maven::replacesCentral)) {
-      into.allowDefault(
-          central(
-              installation.orElseThrow(() ->
-                  new IOException(
-                      "there is no mvn on PATH, and none that a wrapper has fetched, to ask"))));
+      String missing = "there is no mvn on PATH, and none that a wrapper has fetched, to ask";
+      into.allowDefault(central(installation.orElseThrow(() -> new IOException(missing))));
     }
   }
 
@@ -117,18 +101,24 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
     return leaf("id", repository.text("id")) + leaf("url", into.allow(url, source));
   }
 
+  private String profile(Xml profile, String source) {
+    return tag(
+        "profile",
+        leaf("id", profile.text("id")),
+        tag("activation", leaf("activeByDefault", profile.text("activation/activeByDefault"))),
+        repositories(profile, "repositories/repository", source),
+        repositories(profile, "pluginRepositories/pluginRepository", source));
+  }
+
   private String repositories(Xml profile, String path, String source) {
     List<String> names = OsText.split(path, '/');
-    return tag(
-        names.getFirst(),
-        profile.all(path).stream()
-            .map(repository ->
-                tag(
-                    names.getLast(),
-                    idAndUrl(repository, source),
-                    tag("releases", leaf("enabled", repository.text("releases/enabled"))),
-                    tag("snapshots", leaf("enabled", repository.text("snapshots/enabled")))))
-            .toArray(String[]::new));
+    StringBuilder all = new StringBuilder();
+    for (Xml repository : profile.all(path)) {
+      String releases = tag("releases", leaf("enabled", repository.text("releases/enabled")));
+      String snapshots = tag("snapshots", leaf("enabled", repository.text("snapshots/enabled")));
+      all.append(tag(names.getLast(), idAndUrl(repository, source), releases, snapshots));
+    }
+    return tag(names.getFirst(), all.toString());
   }
 
   /**
@@ -166,10 +156,7 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
 
   private Optional<FilePath> installation() {
     return Stream.of(
-            user
-                .findProgram("mvn")
-                .map(program -> ResolvedPath.real(program).resolve("../.."))
-                .stream(),
+            user.findProgram("mvn").map(mvn -> ResolvedPath.real(mvn).resolve("../..")).stream(),
             Stream.of("MAVEN_HOME", "M2_HOME").flatMap(name -> user.pathIn(name).stream()),
             user.wrapperInstallation(user.inHome(".m2/wrapper/dists"), "bin/mvn").stream())
         .flatMap(homes -> homes)
@@ -185,12 +172,9 @@ record Maven(HostConfigReader user, ToolchainSettingsBuilder into, Map<String, S
       if (entry.name().startsWith("maven-model-builder")) {
         try (ZipFile jar = new ZipFile(lib.child(entry.name()).toString())) {
           ZipEntry pom = jar.getEntry("org/apache/maven/model/pom-4.0.0.xml");
-          String url =
-              pom == null
-                  ? ""
-                  : Xml.parse(
-                          new String(jar.getInputStream(pom).readAllBytes(), UTF_8), entry.name())
-                      .text("repositories/repository/url");
+          byte[] text = pom == null ? new byte[0] : jar.getInputStream(pom).readAllBytes();
+          Xml project = Xml.parse(new String(text, UTF_8), entry.name());
+          String url = project.text("repositories/repository/url");
           if (!url.isEmpty()) {
             return url;
           }

@@ -26,15 +26,12 @@ final class MavenCipher {
     }
     FilePath file = user.inHome(".m2/settings-security.xml");
     try {
-      return decrypt(
-          password,
-          decrypt(Xml.parse(user.text(file), user.name(file)).text("master"), "settings.security"));
+      String master = Xml.parse(user.text(file), user.name(file)).text("master");
+      return decrypt(password, decrypt(master, "settings.security"));
     } catch (GeneralSecurityException | IllegalArgumentException e) {
+      String problem = "the master password in %s does not open a password in settings.xml";
       throw new IllegalArgumentException(
-          "the master password in "
-              + user.name(file)
-              + " does not open a password in settings.xml; encrypt that again",
-          e);
+          problem.formatted(user.name(file)) + "; encrypt that again", e);
     }
   }
 
@@ -50,10 +47,8 @@ final class MavenCipher {
     digest.update(all, 0, SALT);
     byte[] key = digest.digest();
     Cipher cipher = Cipher.getInstance("AES/CBC/PKCS5Padding");
-    cipher.init(
-        Cipher.DECRYPT_MODE,
-        new SecretKeySpec(key, 0, 16, "AES"),
-        new IvParameterSpec(key, 16, 16));
+    IvParameterSpec iv = new IvParameterSpec(key, 16, 16);
+    cipher.init(Cipher.DECRYPT_MODE, new SecretKeySpec(key, 0, 16, "AES"), iv);
     return new String(cipher.doFinal(all, SALT + 1, all.length - SALT - 1 - all[SALT]), UTF_8);
   }
 }

@@ -2,14 +2,14 @@ package dev.berm.policy.toolchain;
 
 import static dev.berm.policy.toolchain.CachedToolQuery.SCRATCH;
 
+import dev.berm.core.os.FilePath;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** npm. */
-record Npm(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
-  @Override
-  public void provide() throws IOException {
+record Npm(HostConfigReader user, ToolchainSettingsBuilder into) {
+  void provide() throws IOException {
     List<String> defaults =
         new CachedToolQuery(
                 user,
@@ -23,11 +23,9 @@ record Npm(HostConfigReader user, ToolchainSettingsBuilder into) implements Tool
                 "--cache=" + SCRATCH)
             .without("npm_config_")
             .ask("(?m)^(?:registry|globalconfig)=(.+)");
-    Npmrc settings =
-        new Npmrc(
-            user,
-            Stream.concat(user.path(defaults.getLast()).stream(), Stream.of(Npmrc.usersFile(user)))
-                .toList());
+    List<FilePath> files = new ArrayList<>(user.path(defaults.getLast()).stream().toList());
+    files.add(Npmrc.usersFile(user));
+    Npmrc settings = new Npmrc(user, files);
     if (settings.get("registry").isEmpty()) {
       into.allowDefault(defaults.getFirst());
     }

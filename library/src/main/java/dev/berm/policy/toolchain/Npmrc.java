@@ -89,9 +89,7 @@ final class Npmrc {
     into.file(".npmrc", lines);
   }
 
-  /**
-   * A token's key has no scheme. It is https, unless a registry at that host is listed with http.
-   */
+  /** A token's key has no scheme. It is https, unless that host's registry is listed as http. */
   private String urlOf(String place) {
     String plain = "http://" + OsText.split(place + "/-", '/').getFirst() + "/";
     boolean listed =

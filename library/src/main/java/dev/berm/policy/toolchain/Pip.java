@@ -15,26 +15,19 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** pip. */
-record Pip(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
-  @Override
-  public void provide() throws IOException {
+record Pip(HostConfigReader user, ToolchainSettingsBuilder into) {
+  void provide() throws IOException {
     Map<String, Ini.Value> files = new HashMap<>();
     FilePath onMac = user.inHome("Library/Application Support/pip");
-    Stream.concat(
-            Stream.of(
-                FilePath.of("/etc/xdg/pip/pip.conf"),
-                FilePath.of("/etc/pip.conf"),
-                user.inHome(".pip/pip.conf"),
-                Darwin.HERE && Stat.exists(onMac)
-                    ? onMac.child("pip.conf")
-                    : user.config("pip/pip.conf")),
-            user.pathIn("PIP_CONFIG_FILE").stream())
-        .forEach(file -> files.putAll(Ini.python(user.text(file), user.name(file))));
-    into.cache(
-        setting(files, "cache-dir")
-            .flatMap(value -> user.path(value.text()))
-            .orElse(user.cache("pip")),
-        "PIP_CACHE_DIR");
+    List<FilePath> paths = new ArrayList<>();
+    paths.add(FilePath.of("/etc/xdg/pip/pip.conf"));
+    paths.add(FilePath.of("/etc/pip.conf"));
+    paths.add(user.inHome(".pip/pip.conf"));
+    paths.add((Darwin.HERE && Stat.exists(onMac) ? onMac : user.config("pip")).child("pip.conf"));
+    user.pathIn("PIP_CONFIG_FILE").ifPresent(paths::add);
+    paths.forEach(file -> files.putAll(Ini.python(user.text(file), user.name(file))));
+    Optional<FilePath> cache = setting(files, "cache-dir").map(Ini.Value::text).flatMap(user::path);
+    into.cache(cache.orElse(user.cache("pip")), "PIP_CACHE_DIR");
     List<String> lines = new ArrayList<>();
     for (String key : List.of("index-url", "extra-index-url")) {
       setting(files, key).ifPresent(value -> lines.add(key + " = " + allow(value)));

@@ -9,9 +9,8 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** pnpm. It is run with the user's settings, since some are in YAML. It prints no token. */
-record Pnpm(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
-  @Override
-  public void provide() throws IOException {
+record Pnpm(HostConfigReader user, ToolchainSettingsBuilder into) {
+  void provide() throws IOException {
     FilePath folder = user.pathIn("PNPM_CONFIG_HOME").orElse(user.config("pnpm"));
     List<FilePath> files =
         List.of(Npmrc.usersFile(user), folder.child("rc"), folder.child("auth.ini"));
@@ -35,12 +34,9 @@ record Pnpm(HostConfigReader user, ToolchainSettingsBuilder into) implements Too
       settings.offer(parts[0].replace("Dir", "-dir"), parts[1], "pnpm config");
     }
     settings.provide(into);
-    FilePath data =
-        user.pathIn("PNPM_HOME")
-            .orElse(
-                user.host()
-                    .folderFrom("XDG_DATA_HOME", Darwin.HERE ? "Library" : ".local/share")
-                    .child("pnpm"));
+    FilePath share =
+        user.host().folderFrom("XDG_DATA_HOME", Darwin.HERE ? "Library" : ".local/share");
+    FilePath data = user.pathIn("PNPM_HOME").orElse(share.child("pnpm"));
     // By default pnpm would make a store in the project, since that is on another mount than the
     // home, and the host's pnpm would then refuse that node_modules.
     FilePath store = settings.get("store-dir").flatMap(user::path).orElse(data.child("store"));

@@ -16,10 +16,7 @@ public record RegistryCredentials(String user, String password) {
         : new RegistryCredentials(pair.substring(0, colon), pair.substring(colon + 1));
   }
 
-  /**
-   * The entry for one machine in the text of a .netrc. The default entry is for any host, and so
-   * for none here.
-   */
+  /** One machine's entry in a .netrc. The default entry is ignored, since it names no host. */
   public static Optional<RegistryCredentials> inNetrc(String text, String machine) {
     Iterator<String> words =
         List.of(text.replaceAll("(?m)^\\s*#.*", "").strip().split("\\s+", -1)).iterator();

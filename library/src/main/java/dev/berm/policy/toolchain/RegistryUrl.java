@@ -34,12 +34,8 @@ public record RegistryUrl(
           Optional.ofNullable(match.group(2))
               .map(RegistryCredentials::of)
               .map(raw -> new RegistryCredentials(decode(raw.user()), decode(raw.password())));
-      return Optional.of(
-          new RegistryUrl(
-              scheme,
-              login,
-              Endpoint.written(match.group(4)).orPort(scheme.endsWith("s://") ? 443 : 80),
-              match.group(3)));
+      Endpoint at = Endpoint.written(match.group(4)).orPort(scheme.endsWith("s://") ? 443 : 80);
+      return Optional.of(new RegistryUrl(scheme, login, at, match.group(3)));
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(
           "a registry in " + source + " has no valid host or login; correct its URL", e);
@@ -70,10 +66,7 @@ public record RegistryUrl(
   }
 
   public String with(RegistryCredentials other) {
-    return scheme
-        + encode(other.user())
-        + (other.password().isEmpty() ? "" : ":" + encode(other.password()))
-        + "@"
-        + rest;
+    String password = other.password().isEmpty() ? "" : ":" + encode(other.password());
+    return scheme + encode(other.user()) + password + "@" + rest;
   }
 }

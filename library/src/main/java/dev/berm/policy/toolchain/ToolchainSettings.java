@@ -53,9 +53,8 @@ public final class ToolchainSettings {
       if (Profiles.TOOLCHAINS.contains(name) && seen.add(name)) {
         if (project.isHosted()) {
           throw profile.fault(
-              "\""
-                  + name
-                  + "\" uses a user's caches and tokens, and a hosted sandbox has no user; list the registry in network.allow");
+              "\"%s\" uses a user's caches and tokens, and a hosted sandbox has no user; list the registry in network.allow"
+                  .formatted(name));
         }
         if (writable == null) {
           writable = FilePolicy.writableGrants(host, project, layers);
@@ -63,7 +62,7 @@ public final class ToolchainSettings {
         ToolchainSettingsBuilder into =
             new ToolchainSettingsBuilder(host, name, sharesCaches, result);
         try {
-          Toolchain.named(name, new HostConfigReader(host, writable, into::warn), into).provide();
+          provide(new HostConfigReader(host, writable, into::warn), into);
         } catch (IOException e) {
           into.warn(
               BermException.reason(e)
@@ -74,6 +73,25 @@ public final class ToolchainSettings {
       }
     }
     return result;
+  }
+
+  /**
+   * Turns one package manager's settings into rules and files. Only the user's and the system's are
+   * read, never a project's. An IllegalArgumentException says what is wrong with them.
+   */
+  private static void provide(HostConfigReader user, ToolchainSettingsBuilder into)
+      throws IOException {
+    switch (into.profile()) {
+      case "maven" -> new Maven(user, into, new HashMap<>()).provide();
+      case "gradle" -> new Gradle(user, into).provide();
+      case "npm" -> new Npm(user, into).provide();
+      case "pnpm" -> new Pnpm(user, into).provide();
+      case "pip" -> new Pip(user, into).provide();
+      case "uv" -> new Uv(user, into).provide();
+      case "cargo" -> new Cargo(user, into).provide();
+      case "go" -> new Go(user, into).provide();
+      default -> throw new IllegalStateException("no toolchain " + into.profile());
+    }
   }
 
   /** The settings with the toolchains' additions, in place of any earlier additions. */
@@ -123,11 +141,8 @@ public final class ToolchainSettings {
       } catch (IOException e) {
         if (!text.isEmpty()) {
           diagnostics.report(
-              "cannot write ~/"
-                  + wanted.getKey()
-                  + " inside: "
-                  + BermException.reason(e)
-                  + "; remove what is in its way there");
+              "cannot write ~/%s inside: %s; remove what is in its way there"
+                  .formatted(wanted.getKey(), BermException.reason(e)));
         }
       }
     }

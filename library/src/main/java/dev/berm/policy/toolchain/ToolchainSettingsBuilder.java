@@ -35,9 +35,7 @@ record ToolchainSettingsBuilder(
         .ifPresent(at -> add(PolicyKey.ALLOW, at.pattern(), "its default", Map.of()));
   }
 
-  /**
-   * Also allows the other hosts of its domain, to which it sends clients for the files themselves.
-   */
+  /** Also allows the other hosts of its domain, which serve the files themselves. */
   void allowDefaultAndSiblings(String url) {
     allowDefault(url);
     List<String> labels =
@@ -85,11 +83,8 @@ record ToolchainSettingsBuilder(
     }
     if (value.length() < Secret.SHORTEST_KEY) {
       warn(
-          "a password in "
-              + source
-              + " is too short to be kept out of replies, so it is not used; make it "
-              + Secret.SHORTEST_KEY
-              + " characters or more");
+          "a password in %s is too short to be kept out of replies, so it is not used; make it %s characters or more"
+              .formatted(source, Secret.SHORTEST_KEY));
       return "";
     }
     String endpoint = found.get().endpoint().toString();
@@ -109,11 +104,9 @@ record ToolchainSettingsBuilder(
             setting -> setting.key() == PolicyKey.HTTP && setting.value().equals(endpoint))) {
       List<String> hosts = List.of(endpoint);
       entry(PolicyKey.HTTP, rule, source, Map.of("host", hosts, "methods", List.of("GET", "HEAD")));
-      entry(
-          PolicyKey.HTTP,
-          rule,
-          source,
-          Map.of("host", hosts, "methods", List.of("POST"), "paths", READING_POSTS));
+      Map<String, List<String>> posts =
+          Map.of("host", hosts, "methods", List.of("POST"), "paths", READING_POSTS);
+      entry(PolicyKey.HTTP, rule, source, posts);
     }
     return Secret.placeholderOf(variable);
   }
@@ -181,23 +174,17 @@ record ToolchainSettingsBuilder(
                 && other.fields().keySet().containsAll(fields.keySet()))) {
       Map<String, List<Setting>> marked = new HashMap<>(fields);
       marked.put(Setting.FOUND, List.of());
-      settings.settings.add(
-          new Setting(
-              key,
-              value,
-              Setting.written(key, value, SettingSource.PROFILE, where(source)).rule(),
-              marked));
+      RuleSource rule = Setting.written(key, value, SettingSource.PROFILE, where(source)).rule();
+      settings.settings.add(new Setting(key, value, rule, marked));
     }
   }
 
   private void entry(PolicyKey key, String name, String source, Map<String, List<String>> fields) {
     Map<String, List<String>> marked = new HashMap<>(fields);
     marked.put(Setting.FOUND, List.of(source));
-    settings.settings.add(
-        PolicyWriter.entry(
-            key,
-            new RuleSource("[[" + key.path() + "]] " + name, SettingSource.PROFILE, where(source)),
-            marked));
+    RuleSource rule =
+        new RuleSource("[[" + key.path() + "]] " + name, SettingSource.PROFILE, where(source));
+    settings.settings.add(PolicyWriter.entry(key, rule, marked));
   }
 
   private String where(String source) {

@@ -15,12 +15,11 @@ import java.util.Set;
 import org.tomlj.TomlTable;
 
 /** uv. */
-record Uv(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolchain {
+record Uv(HostConfigReader user, ToolchainSettingsBuilder into) {
   private record Index(
       String name, String url, boolean isDefault, boolean explicit, String source) {}
 
-  @Override
-  public void provide() throws IOException {
+  void provide() throws IOException {
     List<Index> indexes = new ArrayList<>();
     for (String variable :
         List.of("UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL")) {
@@ -48,13 +47,11 @@ record Uv(HostConfigReader user, ToolchainSettingsBuilder into) implements Toolc
     for (Index index : indexes) {
       if ((!index.isDefault || main.orElseThrow().equals(index))
           && (index.name.isEmpty() || names.add(index.name))) {
-        lines.addAll(
-            List.of(
-                "[[index]]",
-                "url = " + toml(into.allow(withLogin(index), index.source)),
-                "default = " + index.isDefault,
-                "explicit = " + index.explicit,
-                index.name.isEmpty() ? "" : "name = " + toml(index.name)));
+        lines.add("[[index]]");
+        lines.add("url = " + toml(into.allow(withLogin(index), index.source)));
+        lines.add("default = " + index.isDefault);
+        lines.add("explicit = " + index.explicit);
+        lines.add(index.name.isEmpty() ? "" : "name = " + toml(index.name));
       }
     }
     into.file(".config/uv/uv.toml", lines);

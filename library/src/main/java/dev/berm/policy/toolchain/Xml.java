@@ -27,11 +27,8 @@ record Xml(Element element) {
               .parse(new InputSource(new StringReader(text.isBlank() ? "<empty/>" : text.strip())))
               .getDocumentElement());
     } catch (SAXException | IOException | ParserConfigurationException e) {
-      throw new IllegalArgumentException(
-          source
-              + (e instanceof SAXParseException at ? ":" + at.getLineNumber() : "")
-              + " is not XML; correct it",
-          e);
+      String line = e instanceof SAXParseException at ? ":" + at.getLineNumber() : "";
+      throw new IllegalArgumentException(source + line + " is not XML; correct it", e);
     }
   }
 
