@@ -1,7 +1,5 @@
 package dev.berm.network;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.berm.BermException;
 import dev.berm.core.gateway.Approver;
 import dev.berm.core.gateway.LiveRules;
@@ -44,6 +42,11 @@ final class ApprovalQueue implements Approver {
       this.to = to;
       this.deadline = deadline;
     }
+
+    ApprovalRequest asRequest() {
+      long seconds = TimeUnit.NANOSECONDS.toSeconds(deadline - System.nanoTime());
+      return new ApprovalRequest(number, to, connections, (int) Math.max(seconds, 0));
+    }
   }
 
   private final LiveRules rules;
@@ -61,34 +64,28 @@ final class ApprovalQueue implements Approver {
 
   @Override
   public Optional<RuleDecision> await(Endpoint to) {
-    CompletableFuture<Optional<RuleDecision>> outcome;
-    long deadline;
+    Pending question;
     synchronized (this) {
       if (!rules.current().mayAsk(to)) {
         return Optional.empty();
       }
-      Pending question = pending.get(to.toString());
+      question = pending.get(to.toString());
       if (closed || isFull(question)) {
         return refusal(
             to, closed ? "the run ended unanswered" : "too much is waiting for an answer");
       }
       question = question == null ? ask(to) : question;
       question.connections++;
-      outcome = question.outcome;
-      deadline = question.deadline;
     }
     try {
-      return outcome.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+      return question.outcome.get(question.deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
     } catch (TimeoutException | ExecutionException | InterruptedException unanswered) {
       synchronized (this) {
-        if (!outcome.isDone()) {
-          drop(
-              requireNonNull(pending.get(to.toString())),
-              "timeout",
-              "no answer came within " + timeoutSeconds + " seconds");
+        if (!question.outcome.isDone()) {
+          drop(question, "timeout", "no answer came within " + timeoutSeconds + " seconds");
         }
       }
-      return outcome.join();
+      return question.outcome.join();
     }
   }
 
@@ -108,15 +105,7 @@ final class ApprovalQueue implements Approver {
   }
 
   synchronized List<ApprovalRequest> list() {
-    long now = System.nanoTime();
-    return pending.values().stream()
-        .map(each ->
-            new ApprovalRequest(
-                each.number,
-                each.to,
-                each.connections,
-                (int) Math.max(TimeUnit.NANOSECONDS.toSeconds(each.deadline - now), 0)))
-        .toList();
+    return pending.values().stream().map(Pending::asRequest).toList();
   }
 
   /**
@@ -131,10 +120,10 @@ final class ApprovalQueue implements Approver {
             .findFirst()
             .orElseThrow(() ->
                 new BermException(
-                    "question "
-                        + number
-                        + " is not waiting for an answer; see those that are with: berm ask"));
-    record(question, answer.toString(), answer != ApprovalAnswer.NO);
+                    "question %s is not waiting for an answer; see those that are with: berm ask"
+                        .formatted(number)));
+    boolean allowed = answer != ApprovalAnswer.NO;
+    record(question, answer.toString(), allowed);
     if (answer == ApprovalAnswer.ALWAYS) {
       try {
         save.accept(question.to);
@@ -147,13 +136,12 @@ final class ApprovalQueue implements Approver {
     }
     RuleSource rule =
         new RuleSource("the answer \"" + answer + '"', SettingSource.ANSWER, "question " + number);
-    if (answer != ApprovalAnswer.ONCE) {
-      rules.amend(
-          new RuntimeRule(new HostPattern(question.to, false), answer != ApprovalAnswer.NO, rule));
+    if (answer == ApprovalAnswer.ONCE) {
+      release(question, Optional.of(RuleDecision.allow(rule)));
+    } else {
+      rules.amend(new RuntimeRule(new HostPattern(question.to, false), allowed, rule));
+      release(question, Optional.empty());
     }
-    release(
-        question,
-        answer == ApprovalAnswer.ONCE ? Optional.of(RuleDecision.allow(rule)) : Optional.empty());
     return question.to;
   }
 

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** Makes a proxy's reply say that the connection ends, so that the client sends no more on it. */
 final class ForwardedReply implements Splice.StreamFilter {
-  private static final Pattern STATUS = Pattern.compile("HTTP/1\\.[01] (\\d{3})");
+  static final Pattern STATUS = Pattern.compile("HTTP/1\\.[01] (\\d{3})");
   private static final Pattern REPLACED =
       Pattern.compile("(?i)(connection|keep-alive|proxy-connection):");
 

@@ -51,12 +51,7 @@ final class ForwardedRequest implements Splice.StreamFilter {
     Thread.ofPlatform()
         .daemon()
         .name("forwarded")
-        .start(() -> {
-          try (upstream;
-              Fd client = ends.second()) {
-            relay(proxy, client, upstream, to, onFailure);
-          }
-        });
+        .start(() -> relay(proxy, ends.second(), upstream, to, onFailure));
     return ends.first();
   }
 
@@ -111,33 +106,24 @@ final class ForwardedRequest implements Splice.StreamFilter {
     } catch (IOException | IllegalArgumentException e) {
       Sockets.abort(client); // neither side may take a broken stream for a clean end
       Sockets.abort(upstream);
+    } finally {
+      client.close();
+      upstream.close();
     }
   }
 
   /** Empty for what needs a tunnel, such as a WebSocket. */
-  static Optional<String> rewrite(String head, Endpoint to, String credentials) {
+  private static Optional<String> rewrite(String head, Endpoint to, String credentials) {
     List<String> lines = head.lines().filter(line -> !line.isEmpty()).toList();
     Matcher first = LINE.matcher(lines.isEmpty() ? "" : lines.getFirst());
     String path = first.matches() ? DomainFrontingCheck.withoutHost(to, first.group(2)) : "";
     if (!path.startsWith("/")
-        || lines.stream().anyMatch(line -> line.matches("(?i)upgrade:\\s*websocket\\s*"))) {
+        || lines.stream().anyMatch(header -> header.matches("(?i)upgrade:\\s*websocket\\s*"))) {
       return Optional.empty();
     }
-    StringBuilder text =
-        new StringBuilder(
-            first.group(1)
-                + " http://"
-                + to.host()
-                + (to.port() == 80 ? "" : ":" + to.port())
-                + path
-                + " "
-                + first.group(3)
-                + "\r\n");
-    lines.stream()
-        .skip(1)
-        .filter(HOP_BY_HOP.asMatchPredicate().negate())
-        .forEach(line -> text.append(line).append("\r\n"));
-    return Optional.of(text + credentials + "Connection: close\r\n\r\n");
+    String url = "http://" + to.host() + (to.port() == 80 ? "" : ":" + to.port()) + path;
+    String line = first.group(1) + " " + url + " " + first.group(3);
+    return Optional.of(ProxyRequest.closingHead(line, lines, HOP_BY_HOP, credentials));
   }
 
   @Override

@@ -17,8 +17,10 @@ import java.util.regex.Pattern;
  * Lets the sandbox sign with the user's OpenPGP signing keys. The agent's socket is not mounted,
  * because its protocol, Assuan, can also export, decrypt and delete, and says where to ask for a
  * passphrase.
+ *
+ * @param keygrips name the keys that may sign. The agent may also hold some for SSH
  */
-public final class GpgAgent {
+public record GpgAgent(HostEnvironment host, Set<String> keygrips) {
   /** The variable that names the socket inside. */
   public static final String VARIABLE = "BERM_GPG_AGENT";
 
@@ -27,14 +29,11 @@ public final class GpgAgent {
   /** GPG_ERR_FORBIDDEN, from the source "gpg-agent". */
   private static final String FORBIDDEN = "ERR 67109115 Forbidden <GPG Agent>\n";
 
-  private static final String KEYGRIP = "[0-9A-F]{40}";
   private static final Pattern HARMLESS =
       Pattern.compile(
-          "RESET|NOP|BYE|GETINFO (version|restricted|s2k_count|cmd_has_option \\w+ \\w+)|KEYINFO "
-              + KEYGRIP
-              + "|HAVEKEY( "
-              + KEYGRIP
-              + ")+|SETHASH (\\d+|--hash=\\w+) \\p{XDigit}+");
+          "RESET|NOP|BYE|GETINFO (version|restricted|s2k_count|cmd_has_option \\w+ \\w+)"
+              + "|KEYINFO [0-9A-F]{40}|HAVEKEY( [0-9A-F]{40})+"
+              + "|SETHASH (\\d+|--hash=\\w+) \\p{XDigit}+");
   private static final Pattern SIGN = Pattern.compile("PKSIGN( -- \\p{XDigit}+)?");
 
   /** Refused without a log entry, since gpg only probes for these. */
@@ -54,23 +53,8 @@ public final class GpgAgent {
           "XDG_SESSION_TYPE",
           "DBUS_SESSION_BUS_ADDRESS");
 
-  private final HostEnvironment host;
-  private final Set<String> keygrips;
-
-  private GpgAgent(HostEnvironment host, Set<String> keygrips) {
-    this.host = host;
-    this.keygrips = keygrips;
-  }
-
-  /** The keygrips name the keys that may sign. The agent may also hold some for SSH. */
-  public static KeyAgent open(
-      HostEnvironment host,
-      Project project,
-      FilePath agent,
-      Set<String> keygrips,
-      RuleSource grant) {
-    return new KeyAgent(
-        project, "gpg-agent", VARIABLE, agent, grant, new GpgAgent(host, keygrips)::serve);
+  public KeyAgent open(Project project, FilePath agent, RuleSource grant) {
+    return KeyAgent.listen(project, "gpg-agent", VARIABLE, agent, grant, this::serve);
   }
 
   private void serve(Fd client, Fd server, KeyAgent.RequestLog log) throws IOException {

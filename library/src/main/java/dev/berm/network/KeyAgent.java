@@ -19,8 +19,19 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** A socket inside, at which Berm passes harmless requests on to one of the user's key agents. */
-public final class KeyAgent {
+/**
+ * A socket inside, at which Berm passes harmless requests on to one of the user's key agents.
+ *
+ * @param variable tells programs inside where the socket is
+ */
+public record KeyAgent(
+    String variable,
+    FilePath path,
+    Fd socket,
+    FilePath agent,
+    RuleSource grant,
+    String name,
+    Protocol protocol) {
   /** Filters the requests of one connection, and logs those that sign or are refused. */
   interface Protocol {
     void serve(Fd client, Fd agent, RequestLog log) throws IOException;
@@ -36,35 +47,18 @@ public final class KeyAgent {
     }
   }
 
-  private final String name;
-  private final String variable;
-  private final FilePath agent;
-  private final RuleSource grant;
-  private final Protocol protocol;
-  private final FilePath path;
-  private final Fd socket;
-
-  /** The variable tells programs inside where the socket is. */
-  KeyAgent(
+  static KeyAgent listen(
       Project project,
       String name,
       String variable,
       FilePath agent,
       RuleSource grant,
       Protocol protocol) {
-    this.name = name;
-    this.agent = agent;
-
-    this.variable = variable;
-    this.grant = grant;
-    this.protocol = protocol;
-    this.path =
-        project
-            .state()
-            .child(name + "-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+    String suffix = Long.toHexString(ThreadLocalRandom.current().nextLong());
+    FilePath path = project.state().child(name + "-" + suffix);
     try {
       NoFollowFiles.makeFolders(path.parent());
-      this.socket = UnixSockets.listen(path);
+      return new KeyAgent(variable, path, UnixSockets.listen(path), agent, grant, name, protocol);
     } catch (IOException e) {
       throw new BermException("make the socket " + path, e, "set XDG_STATE_HOME to a local disk");
     }
@@ -76,19 +70,14 @@ public final class KeyAgent {
     return plan.plus(List.of(mount), Map.of(variable, inside.toString()));
   }
 
-  Fd socket() {
-    return socket;
-  }
-
   Listener listener(NetworkAudit audit) {
-    return new Listener.Stream(
-        socket,
-        Endpoint.NO_PORT,
+    RequestLog log = new RequestLog(audit, name, grant);
+    Listener.Handler handler =
         (_, connection, _) -> {
           connection.setServer(UnixSockets.connect(agent));
-          protocol.serve(
-              connection.client(), connection.server(), new RequestLog(audit, name, grant));
-        });
+          protocol.serve(connection.client(), connection.server(), log);
+        };
+    return new Listener.Stream(socket, Endpoint.NO_PORT, handler);
   }
 
   /** Unlinks the socket outside. Its bind mount goes on working. */

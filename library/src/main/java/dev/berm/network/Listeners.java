@@ -11,6 +11,7 @@ import dev.berm.core.os.Sockets;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.NetworkRules;
 import dev.berm.core.rules.RuleSource;
+import dev.berm.os.Tokens;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -20,9 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * All sockets on which one sandbox's gateway listens, in the arrangement that its backend needs.
- */
+/** All sockets on which one sandbox's gateway listens, arranged as its backend needs. */
 public final class Listeners {
   /** Connects to a port of the sandbox's own localhost. */
   public interface Inbound {
@@ -41,7 +40,7 @@ public final class Listeners {
   private final List<Listener> all = new ArrayList<>();
   private Optional<LoopbackListener> loopback = Optional.empty();
   private Optional<String> redirectFailure = Optional.empty();
-  private Optional<ProxyPassword> password = Optional.empty();
+  private Optional<String> proxyLogin = Optional.empty();
   private int proxyPort = NamespaceListeners.PORT;
 
   private Listeners(Optional<Inbound> inbound, List<KeyAgent> agents) {
@@ -101,7 +100,7 @@ public final class Listeners {
 
   private void bindInside(SocketSource sockets, NetworkRules rules) throws IOException {
     NamespaceListeners.open(
-        sockets, rules.hostPorts(), redirectFailure.map(_ -> new ProxyHandler(password)), all);
+        sockets, rules.hostPorts(), redirectFailure.map(_ -> new ProxyHandler(proxyLogin)), all);
     all.add(RefusedPortMonitor.open(sockets, rules));
   }
 
@@ -115,8 +114,8 @@ public final class Listeners {
 
   /** On IPv6 too: Seatbelt's rule for a port of localhost also leads to whoever listens there. */
   private void bindProxy() throws IOException {
-    password = Optional.of(new ProxyPassword());
-    ProxyHandler proxy = new ProxyHandler(password);
+    proxyLogin = Optional.of("berm:" + Tokens.make(32));
+    ProxyHandler proxy = new ProxyHandler(proxyLogin);
     Fd socket = Sockets.tcp(AddressFamily.V4.loopback());
     proxyPort = listenOnAnyPort(socket).getPort();
     all.add(new Listener.Stream(socket, Endpoint.NO_PORT, proxy));
@@ -165,7 +164,7 @@ public final class Listeners {
   }
 
   public boolean isTransparent() {
-    return redirectFailure.isEmpty() && loopback.isEmpty() && password.isEmpty();
+    return redirectFailure.isEmpty() && loopback.isEmpty() && proxyLogin.isEmpty();
   }
 
   /** What the user should know if the gateway is not transparent. */
@@ -180,7 +179,7 @@ public final class Listeners {
   public Map<String, String> variables() {
     Map<String, String> variables = new HashMap<>();
     if (!isTransparent()) {
-      String login = password.map(secret -> secret.login() + "@").orElse("");
+      String login = proxyLogin.map(pair -> pair + "@").orElse("");
       Stream.of("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
           .forEach(name -> variables.put(name, "http://" + login + "127.0.0.1:" + proxyPort));
       Stream.of("no_proxy", "NO_PROXY")

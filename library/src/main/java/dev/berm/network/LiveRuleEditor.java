@@ -3,8 +3,6 @@ package dev.berm.network;
 import dev.berm.BermException;
 import dev.berm.config.NetworkSettings;
 import dev.berm.config.SavedApprovals;
-import dev.berm.core.gateway.Gateway;
-import dev.berm.core.gateway.LiveRules;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
@@ -13,42 +11,19 @@ import dev.berm.core.rules.RuntimeRule;
 import dev.berm.core.rules.SettingSource;
 import dev.berm.state.Json;
 import java.util.List;
-import java.util.function.Consumer;
 
 /** What the user can do to the network of a live run. Each step is logged before it is taken. */
-public final class LiveRuleEditor {
+public record LiveRuleEditor(SandboxNetwork network, SavedApprovals saved) {
   /** What a change did at once: the questions that it settled, the connections that it closed. */
   public record Effect(int settled, int closed) {}
 
-  private final Gateway gateway;
-  private final LiveRules rules;
-  private final ApprovalQueue approvals;
-  private final NetworkAudit audit;
-  private final SavedApprovals saved;
-  private final Consumer<HostPattern> requireSetUp;
-
-  LiveRuleEditor(
-      Gateway gateway,
-      LiveRules rules,
-      ApprovalQueue approvals,
-      NetworkAudit audit,
-      SavedApprovals saved,
-      Consumer<HostPattern> requireSetUp) {
-    this.gateway = gateway;
-    this.rules = rules;
-    this.approvals = approvals;
-    this.audit = audit;
-    this.saved = saved;
-    this.requireSetUp = requireSetUp;
-  }
-
   public List<ApprovalRequest> questions() {
-    return approvals.list();
+    return network.approvals.list();
   }
 
   /** Returns what was asked about. */
   public synchronized Endpoint answer(int question, ApprovalAnswer answer) {
-    return approvals.answer(question, answer, saved::add);
+    return network.approvals.answer(question, answer, saved::add);
   }
 
   /** The file in which an answer of "always" is saved. */
@@ -58,28 +33,25 @@ public final class LiveRuleEditor {
 
   public synchronized Effect allow(String text) {
     HostPattern pattern = parse(text);
-    NetworkSettings.requireGrantable(rules.current(), pattern);
-    requireSetUp.accept(pattern);
+    NetworkSettings.requireGrantable(network.currentRules(), pattern);
+    network.requireSetUpFor(pattern);
     amend(pattern, true);
-    return new Effect(approvals.settle(), 0);
+    return new Effect(network.approvals.settle(), 0);
   }
 
   /** When this returns, nothing more passes between the sandbox and the hosts named. */
   public synchronized Effect deny(String text) {
-    int closed = gateway.reset(amend(parse(text), false));
-    return new Effect(approvals.settle(), closed);
+    int closed = network.gateway.reset(amend(parse(text), false));
+    return new Effect(network.approvals.settle(), closed);
   }
 
   private RuntimeRule amend(HostPattern pattern, boolean allows) {
     String action = allows ? "allow" : "deny";
-    RuleSource rule =
-        new RuleSource(
-            "berm " + action + " " + TerminalEscaper.shellWord(pattern.toString()),
-            SettingSource.FLAG,
-            "during the run");
+    String command = "berm " + action + " " + TerminalEscaper.shellWord(pattern.toString());
+    RuleSource rule = new RuleSource(command, SettingSource.FLAG, "during the run");
     RuntimeRule amendment = new RuntimeRule(pattern, allows, rule);
-    audit.userEvent("change", Json.object("action", action, "pattern", pattern));
-    rules.amend(amendment);
+    network.audit.userEvent("change", Json.object("action", action, "pattern", pattern));
+    network.rules.amend(amendment);
     return amendment;
   }
 

@@ -16,7 +16,6 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Supplier;
 
 /**
@@ -24,9 +23,7 @@ import java.util.function.Supplier;
  * on this machine's loopback, and serves only connections that Berm has made itself.
  */
 public final class LoopbackListener {
-  /**
-   * Where the gateway is an HTTP proxy, on the sandbox's loopback. No ephemeral port is as high.
-   */
+  /** The gateway's port as an HTTP proxy, on the sandbox's loopback: above any ephemeral port. */
   public static final int PROXY_PORT = 61019;
 
   public static final int DNS_PORT = DnsServer.PORT;
@@ -51,10 +48,6 @@ public final class LoopbackListener {
     return rules.get();
   }
 
-  public Set<Integer> namedPorts() {
-    return rules.get().namedPorts();
-  }
-
   /** Opens a connection that the gateway treats as one to {@code meant}. */
   public Fd connect(InetSocketAddress meant) throws IOException {
     return connect(Sockets.tcp(address.getAddress()), false, meant);
@@ -68,17 +61,10 @@ public final class LoopbackListener {
    */
   public synchronized Fd connect(Fd socket, boolean ipv6, InetSocketAddress meant)
       throws IOException {
-    byte[] mapped =
-        ByteBuffer.allocate(16)
-            .putInt(8, 0xffff)
-            .put(12, address.getAddress().getAddress())
-            .array();
-    Sockets.connect(
-        socket,
-        ipv6
-            ? new InetSocketAddress(Inet6Address.getByAddress(null, mapped, 0), address.getPort())
-            : address,
-        CONNECT_MILLIS);
+    byte[] ip = address.getAddress().getAddress();
+    byte[] mapped = ByteBuffer.allocate(16).putInt(8, 0xffff).put(12, ip).array();
+    InetAddress target = ipv6 ? Inet6Address.getByAddress(null, mapped, 0) : address.getAddress();
+    Sockets.connect(socket, new InetSocketAddress(target, address.getPort()), CONNECT_MILLIS);
     expected.put(Sockets.localAddress(socket), meant);
     return socket;
   }

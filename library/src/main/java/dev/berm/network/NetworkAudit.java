@@ -5,6 +5,7 @@ import dev.berm.core.gateway.GatewayLog;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostName;
 import dev.berm.core.rules.RuleDecision;
+import dev.berm.os.Ellipsis;
 import dev.berm.state.Json;
 import java.net.InetAddress;
 import java.util.ArrayList;
@@ -86,16 +87,13 @@ public final class NetworkAudit implements GatewayLog {
   /** The query is not recorded, since it often holds tokens. */
   public void request(
       Endpoint to, String method, String path, List<String> secrets, RuleDecision decision) {
-    Map<String, Object> event = about("request", to);
-    event.putAll(
-        Json.object(
-            "method",
-            truncated(method),
-            "path",
-            truncated(path),
-            "secrets",
-            secrets.isEmpty() ? null : secrets));
-    record(event, truncated(method) + " " + to + truncated(path), decision);
+    String shownMethod = Ellipsis.truncate(method, MAX_TEXT);
+    String shownPath = Ellipsis.truncate(path, MAX_TEXT);
+    Map<String, Object> event = about("request", to, "method", shownMethod, "path", shownPath);
+    if (!secrets.isEmpty()) {
+      event.put("secrets", secrets);
+    }
+    record(event, shownMethod + " " + to + shownPath, decision);
   }
 
   /** A request went on with its placeholder in place of the secret. */
@@ -103,24 +101,20 @@ public final class NetworkAudit implements GatewayLog {
     record(about("secret", to), "a secret to " + to, decision);
   }
 
-  private static String truncated(String text) {
-    return text.length() > MAX_TEXT ? text.substring(0, MAX_TEXT) + "..." : text;
-  }
-
   @Override
   public void failure(Endpoint to, String reason) {
-    Map<String, Object> event = about("connect", to);
-    event.putAll(Json.object("verdict", "failed", "error", reason));
     synchronized (this) {
       if (failures.size() < MAX_FAILURES) {
         failures.add("cannot reach " + to + ": " + reason);
       }
     }
-    log.recordRepeatable("network", event);
+    log.recordRepeatable("network", about("connect", to, "verdict", "failed", "error", reason));
   }
 
-  private static Map<String, Object> about(String action, Endpoint to) {
-    return Json.object("action", action, "host", to.host(), "port", to.port());
+  private static Map<String, Object> about(String action, Endpoint to, Object... more) {
+    Map<String, Object> event = Json.object("action", action, "host", to.host(), "port", to.port());
+    event.putAll(Json.object(more));
+    return event;
   }
 
   private void record(Map<String, Object> event, String target, RuleDecision decision) {

@@ -1,6 +1,7 @@
 package dev.berm.network;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.berm.BermException;
 import dev.berm.core.gateway.Connection;
@@ -9,17 +10,40 @@ import dev.berm.core.gateway.ErrorResponse;
 import dev.berm.core.gateway.Gateway;
 import dev.berm.core.gateway.Listener;
 import dev.berm.core.rules.Endpoint;
+import dev.berm.os.Tokens;
 import java.io.IOException;
+import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 
 /** Serves a client that uses the gateway as an HTTP proxy, where it cannot be transparent. */
-record ProxyHandler(Optional<ProxyPassword> password) implements Listener.Handler {
+final class ProxyHandler implements Listener.Handler {
+  private static final String HEADER = "proxy-authorization:";
+
+  /** Some clients, git among them, send the password only when they are asked for it. */
+  private static final String CHALLENGE =
+      "HTTP/1.1 407 Refused by Berm\r\nProxy-Authenticate: Basic realm=\"berm\"\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
+
+  private final Optional<String> login;
+
+  /** A USER:PASSWORD keeps other users and sandboxes from a proxy on this machine's loopback. */
+  ProxyHandler(Optional<String> login) {
+    this.login = login;
+  }
+
+  private static boolean hasLogin(String line, String login) {
+    String value = line.strip();
+    String wanted = Base64.getEncoder().encodeToString(login.getBytes(US_ASCII));
+    return line.regionMatches(true, 0, HEADER, 0, HEADER.length())
+        && Tokens.matches(Optional.of(value.substring(value.lastIndexOf(' ') + 1)), wanted);
+  }
+
   @Override
   public void serve(Gateway gateway, Connection connection, Endpoint proxy) throws IOException {
     List<String> head = ProxyRequest.readHead(connection.client()).lines().toList();
-    if (password.isPresent()) {
-      password.get().require(head, connection.client());
+    if (login.isPresent() && head.stream().noneMatch(line -> hasLogin(line, login.get()))) {
+      ErrorResponse.sendLast(connection.client(), CHALLENGE);
+      throw new IOException("this connection is not the sandbox's");
     }
     ProxyRequest request;
     try {

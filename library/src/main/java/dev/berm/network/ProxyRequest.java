@@ -14,6 +14,7 @@ public record ProxyRequest(Endpoint to, Optional<String> forwarded) {
   private static final Pattern TUNNEL = Pattern.compile("CONNECT (\\S+) HTTP/1\\.[01]");
   private static final Pattern PLAIN =
       Pattern.compile("([A-Z-]+) http://([^/?\\s]+)/?(\\S*) (HTTP/1\\.[01])");
+  private static final Pattern FOR_PROXY = Pattern.compile("(?i)(connection|proxy-[a-z]+):.*");
 
   /** Reads a head and not a byte more, so that the rest can be relayed by the kernel. */
   static String readHead(Fd socket) throws IOException {
@@ -38,13 +39,18 @@ public record ProxyRequest(Endpoint to, Optional<String> forwarded) {
       throw new IllegalArgumentException("this is not a proxy request");
     }
     // The connection now belongs to one server, so the client must not use it for another.
-    StringBuilder head =
-        new StringBuilder(plain.group(1) + " /" + plain.group(3) + " " + plain.group(4) + "\r\n");
+    String first = plain.group(1) + " /" + plain.group(3) + " " + plain.group(4);
+    String head = closingHead(first, lines, FOR_PROXY, "");
+    return new ProxyRequest(Endpoint.parse(plain.group(2)).orPort(80), Optional.of(head));
+  }
+
+  /** A head with a new first line and "Connection: close", and with some headers replaced. */
+  static String closingHead(String first, List<String> lines, Pattern dropped, String added) {
+    StringBuilder head = new StringBuilder(first + "\r\n");
     lines.stream()
         .skip(1)
-        .filter(line -> !line.isEmpty() && !line.matches("(?i)(connection|proxy-[a-z]+):.*"))
+        .filter(line -> !line.isEmpty() && !dropped.matcher(line).matches())
         .forEach(line -> head.append(line).append("\r\n"));
-    return new ProxyRequest(
-        Endpoint.parse(plain.group(2)).orPort(80), Optional.of(head + "Connection: close\r\n\r\n"));
+    return head + added + "Connection: close\r\n\r\n";
   }
 }

@@ -102,7 +102,6 @@ final class ProxyServer {
   }
 
   private Fd open() throws IOException {
-
     try {
       return tls.isPresent()
           ? HttpsProxyTunnel.open(address, tls.get(), TIMEOUT_MILLIS)
@@ -134,8 +133,7 @@ final class ProxyServer {
     if (!Poll.one(socket, Poll.READ, TIMEOUT_MILLIS)) {
       throw new IOException("it does not answer");
     }
-    Matcher status =
-        Pattern.compile("HTTP/1\\.[01] (\\d{3})").matcher(ProxyRequest.readHead(socket));
+    Matcher status = ForwardedReply.STATUS.matcher(ProxyRequest.readHead(socket));
     String code = status.lookingAt() ? status.group(1) : "something other than HTTP";
     if (!code.startsWith("2")) {
       throw new IOException(code.equals("407") ? WRONG_LOGIN : "it answered " + code);

@@ -11,7 +11,6 @@ import dev.berm.core.os.Splice;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.core.rules.RuleSource;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +19,7 @@ import java.util.Optional;
 /** Ports of the sandbox's localhost that appear on this machine's, and on no other address. */
 final class PublishedPorts {
   private static final int CONNECT_MILLIS = 30_000;
+  private static final String REMEDY = "stop what listens there, or use another port";
 
   private PublishedPorts() {}
 
@@ -50,30 +50,22 @@ final class PublishedPorts {
       if (family == AddressFamily.V6 && e.number() != Errno.EADDRINUSE) {
         return Optional.empty();
       }
-      throw new BermException(
-          "publish localhost:" + port + " for " + rule,
-          e,
-          "stop what listens there, or use another port");
+      String action = "publish localhost:" + port + " for " + rule;
+      throw new BermException(action, e, REMEDY);
     }
   }
 
   /** By connecting: on macOS, binding one address succeeds beside a server that has them all. */
   static void requireFree(int port, RuleSource rule) {
     for (AddressFamily family : AddressFamily.values()) {
+      InetSocketAddress address = new InetSocketAddress(family.loopback(), port);
       try {
-        InetAddress loopback = family.loopback();
-        Sockets.connect(
-                Sockets.tcp(loopback), new InetSocketAddress(loopback, port), CONNECT_MILLIS)
-            .close();
+        Sockets.connect(Sockets.tcp(family.loopback()), address, CONNECT_MILLIS).close();
       } catch (Errno nobodyListens) {
         continue;
       }
       throw new BermException(
-          "cannot publish localhost:"
-              + port
-              + " for "
-              + rule
-              + ": it is in use; stop what listens there, or use another port");
+          "cannot publish localhost:%s for %s: it is in use; %s".formatted(port, rule, REMEDY));
     }
   }
 

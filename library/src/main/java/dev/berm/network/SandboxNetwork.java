@@ -26,12 +26,12 @@ import java.util.function.Supplier;
 public final class SandboxNetwork implements AutoCloseable {
   private final Listeners listeners;
   private final EffectivePolicy policy;
-  private final NetworkAudit audit;
   private final Supplier<Optional<UpstreamProxy>> upstream;
   private final CompletableFuture<HttpInspector> inspector;
-  private final LiveRules rules;
-  private final ApprovalQueue approvals;
-  private final Gateway gateway;
+  final NetworkAudit audit;
+  final LiveRules rules;
+  final ApprovalQueue approvals;
+  final Gateway gateway;
 
   /** The inspector is awaited only when a host with request rules or secrets is reached. */
   public SandboxNetwork(
@@ -81,11 +81,11 @@ public final class SandboxNetwork implements AutoCloseable {
   }
 
   public LiveRuleEditor ruleEditor(SavedApprovals saved) {
-    return new LiveRuleEditor(gateway, rules, approvals, audit, saved, this::requireSetUpFor);
+    return new LiveRuleEditor(this, saved);
   }
 
   /** A run that started with no network has not read its proxy, and has no authority for TLS. */
-  private void requireSetUpFor(HostPattern grant) {
+  void requireSetUpFor(HostPattern grant) {
     if (policy.network().mode() == NetworkMode.NONE
         && policy.inspectedHosts().stream().anyMatch(hosts -> overlap(hosts, grant))) {
       throw new BermException(

@@ -54,12 +54,9 @@ record Socks(Fd socket, String scheme, String user, String password) {
   }
 
   private void connect5(Endpoint to, Optional<InetAddress> address) throws IOException {
+    int type = address.isEmpty() ? NAME : address.get() instanceof Inet4Address ? IPV4 : IPV6;
     send(
-        bytes(
-            5,
-            CONNECT,
-            0,
-            address.isEmpty() ? NAME : address.get() instanceof Inet4Address ? IPV4 : IPV6),
+        bytes(5, CONNECT, 0, type),
         address.isEmpty() ? counted(to.host().bare()) : address.get().getAddress(),
         bytes(to.port() >> 8, to.port()));
     byte[] reply = receive(4);
@@ -101,10 +98,8 @@ record Socks(Fd socket, String scheme, String user, String password) {
   private byte[] receive(int size) throws IOException {
     byte[] reply = new byte[size];
     for (int at = 0, count; at < size; at += count) {
-      count =
-          Poll.one(socket, Poll.READ, ProxyServer.TIMEOUT_MILLIS)
-              ? socket.read(reply, at, size - at)
-              : 0;
+      boolean ready = Poll.one(socket, Poll.READ, ProxyServer.TIMEOUT_MILLIS);
+      count = ready ? socket.read(reply, at, size - at) : 0;
       if (count == 0) {
         throw new IOException("it does not answer as a SOCKS proxy");
       }

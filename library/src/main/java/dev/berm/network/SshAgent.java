@@ -39,7 +39,7 @@ public final class SshAgent {
                 new BermException(
                     grant
                         + ": SSH_AUTH_SOCK names no socket; start ssh-agent, or remove the grant"));
-    return new KeyAgent(project, "ssh-agent", "SSH_AUTH_SOCK", agent, grant, SshAgent::serve);
+    return KeyAgent.listen(project, "ssh-agent", "SSH_AUTH_SOCK", agent, grant, SshAgent::serve);
   }
 
   private static void serve(Fd client, Fd agent, KeyAgent.RequestLog log) throws IOException {

@@ -26,14 +26,10 @@ final class TrafficLog implements Runnable {
 
     Map<String, Object> describe() {
       return Json.object(
-          "host",
-          to.host(),
-          "port",
-          to.port(),
-          "sent",
-          traffic.sent().get(),
-          "received",
-          traffic.received().get());
+          "host", to.host(),
+          "port", to.port(),
+          "sent", traffic.sent().get(),
+          "received", traffic.received().get());
     }
   }
 

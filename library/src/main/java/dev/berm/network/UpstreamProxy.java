@@ -5,7 +5,6 @@ import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.HostPattern;
 import dev.berm.core.rules.Subnet;
 import dev.berm.state.HostEnvironment;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -14,30 +13,22 @@ import java.util.function.Predicate;
  * The proxies that the user's machine has to use, chosen from its variables as curl does. Their
  * addresses and passwords stay outside the sandbox.
  */
-public final class UpstreamProxy {
-  private final Optional<ProxyServer> forPlainHttp;
-  private final Optional<ProxyServer> forOthers;
-  private final List<Predicate<Endpoint>> exceptions = new ArrayList<>();
-
-  private UpstreamProxy(
-      Optional<ProxyServer> forPlainHttp, Optional<ProxyServer> forOthers, String noProxy) {
-    this.forPlainHttp = forPlainHttp;
-    this.forOthers = forOthers;
-    OsText.split(noProxy.replace(',', ' '), ' ').forEach(entry -> exceptions.add(exception(entry)));
-  }
-
+public record UpstreamProxy(
+    Optional<ProxyServer> forPlainHttp,
+    Optional<ProxyServer> forOthers,
+    List<Predicate<Endpoint>> exceptions) {
   public static Optional<UpstreamProxy> of(HostEnvironment host) {
     // Not HTTP_PROXY, which a request's Proxy header sets in a CGI program.
     Optional<ProxyServer> plain = first(host, "http_proxy", "all_proxy", "ALL_PROXY");
     Optional<ProxyServer> others =
         first(host, "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY");
-    return plain.isEmpty() && others.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            new UpstreamProxy(
-                plain,
-                others,
-                host.variable("no_proxy").or(() -> host.variable("NO_PROXY")).orElse("")));
+    if (plain.isEmpty() && others.isEmpty()) {
+      return Optional.empty();
+    }
+    String noProxy = host.variable("no_proxy").or(() -> host.variable("NO_PROXY")).orElse("");
+    List<String> entries = OsText.split(noProxy.replace(',', ' '), ' ');
+    return Optional.of(
+        new UpstreamProxy(plain, others, entries.stream().map(UpstreamProxy::exception).toList()));
   }
 
   private static Optional<ProxyServer> first(HostEnvironment host, String... variables) {
@@ -49,9 +40,7 @@ public final class UpstreamProxy {
     return Optional.empty();
   }
 
-  /**
-   * An entry of NO_PROXY: *, a range, or a host with everything beneath it. Others match nothing.
-   */
+  /** An entry of NO_PROXY: *, a range, or a host with all beneath it. Others match nothing. */
   private static Predicate<Endpoint> exception(String entry) {
     try {
       if (entry.contains("/")) {

@@ -87,7 +87,7 @@ final class GpgHome implements AutoCloseable {
       folder.close();
       throw new BermException("copy your public keys", e, "make room, or set XDG_STATE_HOME");
     }
-    this.agent = GpgAgent.open(host, resolved.project(), socket, keygrips, grant);
+    this.agent = new GpgAgent(host, keygrips).open(resolved.project(), socket, grant);
   }
 
   /**

@@ -158,7 +158,7 @@ final class PortForwarder {
     }
     InetAddress fakeIp = InetAddress.getByAddress(Arrays.copyOfRange(answer, at, at + 4));
     answer[at] = 127;
-    for (int port : gateway.namedPorts()) {
+    for (int port : gateway.rules().namedPorts()) {
       InetSocketAddress destination = new InetSocketAddress(fakeIp, port);
       Integer known = fakeIpListeners.get(destination);
       fakeIpListeners.putLast(

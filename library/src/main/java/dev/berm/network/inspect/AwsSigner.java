@@ -21,6 +21,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedSet;
+import java.util.StringJoiner;
 import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -55,44 +56,28 @@ final class AwsSigner {
   static void sign(HttpRequest request, String bodyHash, Scope scope, AwsKeys keys) {
     HttpHeaders headers = request.headers().remove(SESSION);
     SortedSet<String> signed = new TreeSet<>(scope.headers);
-    keys.sessionToken().ifPresent(token -> headers.set(SESSION, token));
+    if (!keys.sessionToken().isEmpty()) {
+      headers.set(SESSION, keys.sessionToken());
+    }
     signed.addAll(List.of("host", SESSION));
     signed.removeIf(name -> !headers.contains(name) || name.equals("authorization"));
     String names = String.join(";", signed);
     List<String> steps = OsText.split(scope.path, '/');
-    String canonical =
-        String.join(
-            "\n",
-            request.method().name(),
-            path(request.uri(), steps.get(2)),
-            query(request.uri()),
-            signed.stream()
-                .map(name -> name + ":" + values(headers, name) + "\n")
-                .collect(Collectors.joining()),
-            names,
-            bodyHash);
+    StringJoiner canonical = new StringJoiner("\n").add(request.method().name());
+    canonical.add(path(request.uri(), steps.get(2))).add(query(request.uri()));
+    signed.forEach(name -> canonical.add(name + ":" + values(headers, name)));
+    canonical.add("").add(names).add(bodyHash);
     byte[] key = ("AWS4" + keys.secret()).getBytes(US_ASCII);
     for (String step : steps) {
       key = hmac(key, step);
     }
-    String text =
-        String.join(
-            "\n",
-            ALGORITHM,
-            headers.get("x-amz-date", ""),
-            scope.path,
-            Digest.of("SHA-256", canonical.getBytes(ISO_8859_1)));
+    String digest = Digest.of("SHA-256", canonical.toString().getBytes(ISO_8859_1));
+    String text = String.join("\n", ALGORITHM, headers.get("x-amz-date", ""), scope.path, digest);
+    String signature = HexFormat.of().formatHex(hmac(key, text));
+    String credential = ALGORITHM + " Credential=" + keys.id() + "/" + scope.path;
     headers.set(
         HttpHeaderNames.AUTHORIZATION,
-        ALGORITHM
-            + " Credential="
-            + keys.id()
-            + "/"
-            + scope.path
-            + ", SignedHeaders="
-            + names
-            + ", Signature="
-            + HexFormat.of().formatHex(hmac(key, text)));
+        credential + ", SignedHeaders=" + names + ", Signature=" + signature);
   }
 
   private static String values(HttpHeaders headers, String name) {
@@ -106,7 +91,7 @@ final class AwsSigner {
     String raw = target.substring(0, (target + "?").indexOf('?'));
     if (service.startsWith("s3")) {
       return Stream.of(raw.split("/", -1))
-          .map(segment -> encode(decode(segment)))
+          .map(segment -> encode(URLDecoder.decode(segment.replace("+", "%2B"), UTF_8)))
           .collect(Collectors.joining("/"));
     }
     Deque<String> segments = new ArrayDeque<>();
@@ -121,17 +106,13 @@ final class AwsSigner {
   }
 
   private static String query(String target) {
-    return QueryParameter.of(target).stream()
+    return QueryParameter.of(target, "&").stream()
         .filter(parameter -> !parameter.rawName().isEmpty())
         .map(parameter -> List.of(encode(parameter.name()), encode(parameter.value())))
         .sorted(
             Comparator.<List<String>, String>comparing(List::getFirst).thenComparing(List::getLast))
         .map(pair -> String.join("=", pair))
         .collect(Collectors.joining("&"));
-  }
-
-  private static String decode(String segment) {
-    return URLDecoder.decode(segment.replace("+", "%2B"), UTF_8);
   }
 
   private static String encode(String text) {

@@ -88,8 +88,8 @@ public final class CertificateAuthority {
     for (NoFollowFiles.Entry entry : NoFollowFiles.list(all)) {
       if (entry.name().compareTo(month + "-") < 0) {
         FilePath old = all.child(entry.name());
-        for (NoFollowFiles.Entry file : NoFollowFiles.listIfPossible(old)) {
-          NoFollowDirs.remove(old.child(file.name()));
+        for (FilePath file : NoFollowDirs.children(old)) {
+          NoFollowDirs.remove(file);
         }
         Files.deleteIfExists(old.nio());
       }
@@ -107,11 +107,8 @@ public final class CertificateAuthority {
 
   /** The first few are cached, so that later runs need not load Bouncy Castle. */
   Identity identityOf(HostName host) throws IOException {
-    FilePath file =
-        folder.child(
-            "server-"
-                + Digest.of("SHA-256", aliases(host).toString().getBytes(UTF_8)).substring(0, 32)
-                + ".json");
+    String digest = Digest.of("SHA-256", aliases(host).toString().getBytes(UTF_8));
+    FilePath file = folder.child("server-" + digest.substring(0, 32) + ".json");
     try {
       if (Stat.exists(file)) {
         return identity(StateFile.read(file));
@@ -132,11 +129,8 @@ public final class CertificateAuthority {
   }
 
   private static Map<String, Object> describe(Identity identity) throws CertificateException {
-    return Json.object(
-        "certificate",
-        HostTrust.pem(identity.certificate),
-        "key",
-        Base64.getEncoder().encodeToString(identity.key.getEncoded()));
+    String key = Base64.getEncoder().encodeToString(identity.key.getEncoded());
+    return Json.object("certificate", HostTrust.pem(identity.certificate), "key", key);
   }
 
   private static Identity identity(Map<String, Object> fields) throws GeneralSecurityException {

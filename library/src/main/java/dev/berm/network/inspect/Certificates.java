@@ -52,60 +52,45 @@ final class Certificates {
   static X509Certificate authority(KeyPair key, Collection<HostName> hosts)
       throws GeneralSecurityException, IOException {
     List<GeneralName> permitted = new ArrayList<>();
-    for (HostName host : hosts) {
-      permitted.add(
-          host.address()
-              .map(Certificates::range)
-              .orElseGet(() -> new GeneralName(GeneralName.dNSName, host.toString())));
-    }
+    hosts.forEach(host -> permitted.add(nameOf(host, true)));
     // A kind of name that the list does not mention would be unconstrained.
     permitted.add(new GeneralName(GeneralName.dNSName, "invalid"));
     permitted.add(new GeneralName(GeneralName.iPAddress, "0.0.0.0/32"));
-    X500Name name =
-        new X500Name(
-            "O=Berm,CN=Berm sandbox authority "
-                + Digest.of("SHA-256", key.getPublic().getEncoded()).substring(0, 8));
+    String id = Digest.of("SHA-256", key.getPublic().getEncoded()).substring(0, 8);
+    X500Name name = new X500Name("O=Berm,CN=Berm sandbox authority " + id);
+    GeneralSubtree[] subtrees =
+        permitted.stream().map(GeneralSubtree::new).toArray(GeneralSubtree[]::new);
     return sign(
         start(name, name, key.getPublic())
             .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
             .addExtension(
                 Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign))
-            .addExtension(
-                Extension.nameConstraints,
-                true,
-                new NameConstraints(
-                    permitted.stream().map(GeneralSubtree::new).toArray(GeneralSubtree[]::new),
-                    null)),
+            .addExtension(Extension.nameConstraints, true, new NameConstraints(subtrees, null)),
         key.getPrivate());
   }
 
-  private static GeneralName range(InetAddress address) {
-    return new GeneralName(
-        GeneralName.iPAddress, address.getHostAddress() + "/" + address.getAddress().length * 8);
+  /** A name constraint gives an address as a range. */
+  private static GeneralName nameOf(HostName host, boolean asRange) {
+    if (host.address().isEmpty()) {
+      return new GeneralName(GeneralName.dNSName, host.toString());
+    }
+    InetAddress address = host.address().get();
+    String mask = asRange ? "/" + address.getAddress().length * 8 : "";
+    return new GeneralName(GeneralName.iPAddress, address.getHostAddress() + mask);
   }
 
   static X509Certificate server(
       X509Certificate authority, PrivateKey signer, PublicKey key, List<HostName> hosts)
       throws GeneralSecurityException, IOException {
     GeneralName[] names =
-        hosts.stream()
-            .map(host ->
-                host.address()
-                    .map(
-                        address -> new GeneralName(GeneralName.iPAddress, address.getHostAddress()))
-                    .orElseGet(() -> new GeneralName(GeneralName.dNSName, host.toString())))
-            .toArray(GeneralName[]::new);
+        hosts.stream().map(host -> nameOf(host, false)).toArray(GeneralName[]::new);
+    X500Name issuer = X500Name.getInstance(authority.getSubjectX500Principal().getEncoded());
+    ExtendedKeyUsage serverAuth = new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth);
     return sign(
-        start(
-                X500Name.getInstance(authority.getSubjectX500Principal().getEncoded()),
-                new X500Name("O=Berm,OU=gateway"),
-                key)
+        start(issuer, new X500Name("O=Berm,OU=gateway"), key)
             .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
             .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
-            .addExtension(
-                Extension.extendedKeyUsage,
-                false,
-                new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth))
+            .addExtension(Extension.extendedKeyUsage, false, serverAuth)
             .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names))
             .addExtension(
                 Extension.authorityKeyIdentifier,

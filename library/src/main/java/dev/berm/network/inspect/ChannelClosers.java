@@ -25,50 +25,42 @@ final class ChannelClosers {
   }
 
   static void halfClose(Channel channel, ChannelFuture lastWrite) {
-    after(
-        channel,
-        lastWrite,
-        () -> {
-          if (channel instanceof DuplexChannel socket) {
-            socket.shutdownOutput();
-          }
-        });
+    if (channel instanceof DuplexChannel socket) {
+      after(channel, lastWrite, () -> socket.shutdownOutput());
+    } else {
+      channel.flush();
+    }
   }
 
   /** Drains the input first: close(2) on unread input sends RST, which could overtake the reply. */
   static void linger(Channel channel, ChannelFuture lastWrite) {
-    after(
-        channel,
-        lastWrite,
-        () -> {
-          if (channel instanceof DuplexChannel socket && !socket.isInputShutdown()) {
-            SslHandler tls = channel.pipeline().get(SslHandler.class);
-            halfClose(channel, tls == null ? lastWrite : tls.closeOutbound());
-            channel.pipeline().addFirst(new Drain());
-            channel.eventLoop().schedule(() -> channel.close(), LINGER_SECONDS, TimeUnit.SECONDS);
-          } else if (channel instanceof Http2StreamChannel && channel.isActive()) {
-            finish(channel, channel.write(new DefaultHttp2ResetFrame(Http2Error.NO_ERROR)));
-          } else {
-            channel.close();
-          }
-        });
+    after(channel, lastWrite, () -> drainAndClose(channel, lastWrite));
+  }
+
+  private static void drainAndClose(Channel channel, ChannelFuture lastWrite) {
+    if (channel instanceof DuplexChannel socket && !socket.isInputShutdown()) {
+      SslHandler tls = channel.pipeline().get(SslHandler.class);
+      halfClose(channel, tls == null ? lastWrite : tls.closeOutbound());
+      channel.pipeline().addFirst(new Drain());
+      channel.eventLoop().schedule(() -> channel.close(), LINGER_SECONDS, TimeUnit.SECONDS);
+    } else if (channel instanceof Http2StreamChannel && channel.isActive()) {
+      finish(channel, channel.write(new DefaultHttp2ResetFrame(Http2Error.NO_ERROR)));
+    } else {
+      channel.close();
+    }
   }
 
   static void abort(Channel channel, ChannelFuture lastWrite) {
-    after(
-        channel,
-        lastWrite,
-        () -> {
-          if (channel instanceof DuplexChannel && channel.isActive()) {
-            channel.config().setOption(ChannelOption.SO_LINGER, 0);
-            channel
-                .pipeline()
-                .firstContext()
-                .close(); // from beneath TLS, which would send close_notify
-          } else if (channel.isActive()) {
-            finish(channel, channel.write(new DefaultHttp2ResetFrame(Http2Error.INTERNAL_ERROR)));
-          }
-        });
+    after(channel, lastWrite, () -> reset(channel));
+  }
+
+  private static void reset(Channel channel) {
+    if (channel instanceof DuplexChannel && channel.isActive()) {
+      channel.config().setOption(ChannelOption.SO_LINGER, 0);
+      channel.pipeline().firstContext().close(); // beneath TLS, which would send close_notify
+    } else if (channel.isActive()) {
+      finish(channel, channel.write(new DefaultHttp2ResetFrame(Http2Error.INTERNAL_ERROR)));
+    }
   }
 
   private static void after(Channel channel, ChannelFuture lastWrite, Runnable action) {

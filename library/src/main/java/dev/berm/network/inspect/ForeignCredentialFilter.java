@@ -18,21 +18,13 @@ import java.util.stream.Stream;
  * Keeps other people's credentials from a host where the user has an account. With one, a sandbox
  * could leave data at an allowed host for its owner to collect.
  */
-final class ForeignCredentialFilter {
-  /**
-   * A scheme with a dummy, such as "Bearer none", or with a placeholder that will not be swapped.
-   */
+record ForeignCredentialFilter(List<Credential> own) {
+  /** A dummy such as "Bearer none", or a placeholder that will not be replaced. */
   private static final Pattern NO_CREDENTIAL =
       Pattern.compile(
           "(?:[A-Za-z-]{1,16} +)?(?:\\S{0,7}|undefined|[\\w.-]{0,40}"
               + Secret.PLACEHOLDER_START
               + "[0-9a-f-]{32,41})");
-
-  private final List<Credential> own;
-
-  ForeignCredentialFilter(List<Credential> own) {
-    this.own = own;
-  }
 
   /** Names the field that has a foreign credential, if one does. Foreign cookies are dropped. */
   Optional<String> findIn(HttpRequest request) {
@@ -54,11 +46,7 @@ final class ForeignCredentialFilter {
         return Optional.of("the header " + header.getKey());
       }
     }
-    int mark = request.uri().indexOf('?');
-    for (QueryParameter parameter :
-        mark < 0
-            ? List.<QueryParameter>of()
-            : QueryParameter.parse(request.uri().substring(mark + 1), "[&;]")) {
+    for (QueryParameter parameter : QueryParameter.of(request.uri(), "[&;]")) {
       String name = CredentialFields.normal(parameter.name());
       boolean isOwn =
           own.stream()
@@ -92,9 +80,8 @@ final class ForeignCredentialFilter {
     String text = pair.orElse(value);
     for (Credential credential : swapped) {
       if (credential.isIn(text)) {
-        // An AWS signature is replaced whole. Otherwise a server may read either the placeholder or
-        // what is
-        // beside it.
+        // An AWS signature is replaced whole. In any other header, a server may read either the
+        // placeholder or the text beside it.
         return credential.secret().isAws()
             ? AwsSigner.scopeOf(value, credential).isEmpty()
             : Placeholder.looksRandom(credential.substitute(text, " "))
@@ -109,22 +96,20 @@ final class ForeignCredentialFilter {
   }
 
   private void dropCookies(HttpHeaders headers) {
-    if (headers.contains(HttpHeaderNames.COOKIE)) {
-      String kept =
-          headers.getAll(HttpHeaderNames.COOKIE).stream()
-              .flatMap(line -> Stream.of(line.split(";", -1)))
-              .map(String::strip)
-              .filter(cookie ->
-                  CredentialFields.isHarmlessCookie(cookie)
-                      || own.stream()
-                          .anyMatch(one ->
-                              one.isIn(cookie)
-                                  && !Placeholder.looksRandom(one.substitute(cookie, " "))))
-              .collect(Collectors.joining("; "));
-      headers.remove(HttpHeaderNames.COOKIE);
-      if (!kept.isEmpty()) {
-        headers.set(HttpHeaderNames.COOKIE, kept);
-      }
+    String kept =
+        headers.getAll(HttpHeaderNames.COOKIE).stream()
+            .flatMap(line -> Stream.of(line.split(";", -1)))
+            .map(String::strip)
+            .filter(cookie -> CredentialFields.isHarmlessCookie(cookie) || isOwnCookie(cookie))
+            .collect(Collectors.joining("; "));
+    headers.remove(HttpHeaderNames.COOKIE);
+    if (!kept.isEmpty()) {
+      headers.set(HttpHeaderNames.COOKIE, kept);
     }
+  }
+
+  private boolean isOwnCookie(String cookie) {
+    return own.stream()
+        .anyMatch(one -> one.isIn(cookie) && !Placeholder.looksRandom(one.substitute(cookie, " ")));
   }
 }

@@ -48,36 +48,22 @@ final class GatewayHttpClient {
     slots.acquireUninterruptibly(MAX_AT_ONCE);
   }
 
-  Sender to(Inspector.Handover connection) {
-    return new Sender(connection.to(), connection.redial());
-  }
-
   /** For one server. */
-  final class Sender {
-    private final Endpoint to;
-    private final Inspector.Redial redial;
-
-    private Sender(Endpoint to, Inspector.Redial redial) {
-      this.to = to;
-      this.redial = redial;
-    }
-
+  record Sender(GatewayHttpClient client, Endpoint to, Inspector.Redial redial) {
     /** Runs blocking work off the event loop. */
     CompletableFuture<Optional<ErrorResponse>> offEventLoop(
         Supplier<Optional<ErrorResponse>> work) {
-      if (!slots.tryAcquire()) {
-        return CompletableFuture.completedFuture(
-            Optional.of(
-                ErrorResponse.failure(
-                    to, "too many requests for tokens are under way; try again")));
+      if (!client.slots.tryAcquire()) {
+        String reason = "too many requests for tokens are under way; try again";
+        return CompletableFuture.completedFuture(Optional.of(ErrorResponse.failure(to, reason)));
       }
       return CompletableFuture.supplyAsync(work, task -> Thread.ofPlatform().daemon().start(task))
-          .whenComplete((_, _) -> slots.release());
+          .whenComplete((_, _) -> client.slots.release());
     }
 
     OAuthLogin.Reply send(FullHttpRequest request) throws IOException {
       CompletableFuture<OAuthLogin.Reply> reply = new CompletableFuture<>();
-      SslHandler encryption = tls.towardsServer(to, List.of(HttpInspector.HTTP_1));
+      SslHandler encryption = client.tls.towardsServer(to, List.of(HttpInspector.HTTP_1));
       Channel channel = NativeTransport.adopt(redial.open());
       if (!channel.isActive()) {
         reply.completeExceptionally(new IOException("the server hung up"));
@@ -90,7 +76,7 @@ final class GatewayHttpClient {
               new HttpContentDecompressor(LARGEST_REPLY),
               new HttpObjectAggregator(LARGEST_REPLY),
               receiver(reply));
-      loops.register(channel).addListener(_ -> channel.writeAndFlush(request));
+      client.loops.register(channel).addListener(_ -> channel.writeAndFlush(request));
       try {
         return reply.orTimeout(TIMEOUT_SECONDS, TimeUnit.SECONDS).join();
       } catch (CompletionException e) {

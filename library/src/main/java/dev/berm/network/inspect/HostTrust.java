@@ -13,7 +13,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
-import java.security.KeyStoreException;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
@@ -87,12 +86,8 @@ public final class HostTrust {
   }
 
   static String pem(Certificate certificate) throws CertificateException {
-    return BEGIN
-        + "\n"
-        + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(certificate.getEncoded())
-        + "\n"
-        + END
-        + "\n";
+    Base64.Encoder lines = Base64.getMimeEncoder(64, new byte[] {'\n'});
+    return BEGIN + "\n" + lines.encodeToString(certificate.getEncoded()) + "\n" + END + "\n";
   }
 
   static X509Certificate parse(String pem) throws CertificateException {
@@ -111,7 +106,11 @@ public final class HostTrust {
         KeyStore store = KeyStore.getInstance("JKS");
         store.load(null, null);
         for (String pem : certificates) {
-          add(store, pem);
+          try {
+            store.setCertificateEntry("trusted-" + store.size(), parse(pem));
+          } catch (CertificateException _) {
+            // One certificate that Java cannot parse must not disable the others.
+          }
         }
         TrustManagerFactory made = TrustManagerFactory.getInstance("PKIX");
         made.init(store);
@@ -121,13 +120,5 @@ public final class HostTrust {
       }
     }
     return managers;
-  }
-
-  private static void add(KeyStore store, String pem) throws KeyStoreException {
-    try {
-      store.setCertificateEntry("trusted-" + store.size(), parse(pem));
-    } catch (CertificateException _) {
-      // One certificate that Java cannot parse must not disable the others.
-    }
   }
 }

@@ -27,28 +27,26 @@ final class Http1Codecs {
             .setMaxInitialLineLength(DomainFrontingCheck.MAX_HEAD)
             .setMaxHeaderSize(DomainFrontingCheck.MAX_HEAD)
             .setMaxChunkSize(1 << 16);
-    client
-        .pipeline()
-        .addLast(
-            new HttpRequestDecoder(
-                config.clone().setStrictLineParsing(true).setUseRfc9112TransferEncoding(true)),
-            new HttpResponseEncoder() {
-              @Override
-              protected boolean isContentAlwaysEmpty(HttpResponse reply) {
-                return answersHead.getAsBoolean() || super.isContentAlwaysEmpty(reply);
-              }
-            });
-    server
-        .pipeline()
-        .addLast(
-            new HttpRequestEncoder(),
-            new HttpResponseDecoder(
-                config.clone().setStrictLineParsing(false).setUseRfc9112TransferEncoding(false)) {
-              @Override
-              protected boolean isContentAlwaysEmpty(HttpMessage reply) {
-                return answersHead.getAsBoolean() || super.isContentAlwaysEmpty(reply);
-              }
-            });
+    HttpDecoderConfig strict =
+        config.clone().setStrictLineParsing(true).setUseRfc9112TransferEncoding(true);
+    HttpDecoderConfig lenient =
+        config.setStrictLineParsing(false).setUseRfc9112TransferEncoding(false);
+    HttpResponseEncoder toClient =
+        new HttpResponseEncoder() {
+          @Override
+          protected boolean isContentAlwaysEmpty(HttpResponse reply) {
+            return answersHead.getAsBoolean() || super.isContentAlwaysEmpty(reply);
+          }
+        };
+    HttpResponseDecoder fromServer =
+        new HttpResponseDecoder(lenient) {
+          @Override
+          protected boolean isContentAlwaysEmpty(HttpMessage reply) {
+            return answersHead.getAsBoolean() || super.isContentAlwaysEmpty(reply);
+          }
+        };
+    client.pipeline().addLast(new HttpRequestDecoder(strict), toClient);
+    server.pipeline().addLast(new HttpRequestEncoder(), fromServer);
   }
 
   /** From now on bytes pass as they are, except that frames from a server are scrubbed. */
@@ -65,12 +63,8 @@ final class Http1Codecs {
               .closeOnProtocolViolation(false)
               .build();
       server.pipeline().addAfter(decoder, null, new WebSocket13FrameDecoder(frames));
-      client
-          .pipeline()
-          .addBefore(
-              client.pipeline().context(RelayHandler.class).name(),
-              null,
-              new WebSocket13FrameEncoder(false));
+      String relay = client.pipeline().context(RelayHandler.class).name();
+      client.pipeline().addBefore(relay, null, new WebSocket13FrameEncoder(false));
     }
   }
 }

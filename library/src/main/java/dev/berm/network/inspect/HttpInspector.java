@@ -61,8 +61,8 @@ public final class HttpInspector {
             .toList();
     Optional<SslHandler> outer =
         encrypted ? Optional.of(tls.towardsServer(to, offered)) : Optional.empty();
-    RequestFilter filter =
-        new RequestFilter(to, encrypted, policy.requests(), store, audit, own.to(connection));
+    GatewayHttpClient.Sender sender = new GatewayHttpClient.Sender(own, to, connection.redial());
+    RequestFilter filter = new RequestFilter(encrypted, policy.requests(), store, audit, sender);
     EventLoop loop = loops.next();
     SocketChannel client = NativeTransport.adopt(connection.client());
     SocketChannel server = NativeTransport.adopt(connection.server());
@@ -90,7 +90,6 @@ public final class HttpInspector {
 
   /** Ends the threads, and any connection that is left. */
   public void release() {
-
     loops.shutdownGracefully(0, 1, TimeUnit.SECONDS);
   }
 }

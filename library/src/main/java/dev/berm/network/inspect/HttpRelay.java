@@ -68,8 +68,7 @@ final class HttpRelay {
     this.replies =
         new PendingReplies(
             filter.hasSecrets()
-                ? Optional.of(
-                    new ReplyScrubber(filter::newScrubber, () -> method.equals(HttpMethod.HEAD)))
+                ? Optional.of(new ReplyScrubber(filter::newScrubber, this::answersHead))
                 : Optional.empty());
     this.lastReply = client.newSucceededFuture();
     this.lastRequest = server.newSucceededFuture();
@@ -77,7 +76,7 @@ final class HttpRelay {
 
   static void overHttp1(Channel client, Channel server, RequestFilter filter) {
     HttpRelay relay = new HttpRelay(client, server, filter);
-    Http1Codecs.add(client, server, () -> relay.method.equals(HttpMethod.HEAD));
+    Http1Codecs.add(client, server, relay::answersHead);
     relay.listen();
   }
 
@@ -90,24 +89,14 @@ final class HttpRelay {
   }
 
   private void listen() {
-    client
-        .pipeline()
-        .addLast(
-            new RelayHandler(
-                this::fromClient,
-                this::flushAndThrottle,
-                () -> fromClient(END_OF_INPUT),
-                this::clientGone));
+    client.pipeline().addLast(new RelayHandler(this));
     if (!filter.hasServerFailed()) {
-      server
-          .pipeline()
-          .addLast(
-              new RelayHandler(
-                  this::fromServer,
-                  this::flushAndThrottle,
-                  server::close,
-                  cleanly -> fromServer((Runnable) () -> serverGone(cleanly))));
+      server.pipeline().addLast(new RelayHandler(this));
     }
+  }
+
+  private boolean answersHead() {
+    return method.equals(HttpMethod.HEAD);
   }
 
   static boolean isWebSocket(HttpHeaders headers) {
@@ -115,9 +104,35 @@ final class HttpRelay {
     return protocols.size() == 1 && protocols.getFirst().equalsIgnoreCase("websocket");
   }
 
-  private void fromClient(Object message) {
-    waiting.add(message);
-    processRequests();
+  void read(Channel from, Object message) {
+    if (from.equals(client)) {
+      waiting.add(message);
+      processRequests();
+    } else {
+      replies.add(message);
+      deliver();
+    }
+  }
+
+  void inputEnded(Channel of) {
+    if (of.equals(client)) {
+      read(client, END_OF_INPUT);
+    } else {
+      server.close();
+    }
+    flushAndThrottle();
+  }
+
+  /** May be called more than once for a channel. */
+  void gone(Channel channel, boolean cleanly) {
+    if (channel.equals(client)) {
+      closing = true;
+      processRequests();
+      ChannelClosers.finish(
+          server, cleanly && !awaitingReply ? lastRequest : server.newSucceededFuture());
+    } else {
+      read(server, (Runnable) () -> serverGone(cleanly));
+    }
   }
 
   /** A pipelined request waits for the reply before it. */
@@ -140,17 +155,13 @@ final class HttpRelay {
         : !awaitingReply || !(message instanceof HttpRequest);
   }
 
-  private void flushAndThrottle() {
+  /** For when a batch of messages has been read, or a channel has filled up or drained. */
+  void flushAndThrottle() {
     deliver();
     server.flush();
     client.flush();
-    client
-        .config()
-        .setAutoRead(
-            closing
-                || (waiting.isEmpty()
-                    && client.isWritable()
-                    && (server.isWritable() || !server.isActive())));
+    boolean room = client.isWritable() && (server.isWritable() || !server.isActive());
+    client.config().setAutoRead(closing || (waiting.isEmpty() && room));
     server.config().setAutoRead(client.isWritable() && replies.isEmpty());
   }
 
@@ -188,15 +199,9 @@ final class HttpRelay {
 
   private void gather(BufferedRequest request, HttpContent part) {
     if (!request.gather(part)) {
-      sendOrAnswer(
-          request,
-          Optional.of(
-              filter.refusal(
-                  413,
-                  method.name(),
-                  "",
-                  "Berm must hold this body whole, and it is over "
-                      + Quantity.formatSize(requireNonNull(verdict).bodyLimit()))));
+      String limit = Quantity.formatSize(requireNonNull(verdict).bodyLimit());
+      String reason = "Berm must hold this body whole, and it is over " + limit;
+      sendOrAnswer(request, Optional.of(filter.refusal(413, method.name(), "", reason)));
     } else if (!request.needsBody()) {
       prepare(request);
     }
@@ -230,9 +235,8 @@ final class HttpRelay {
       request.discard();
       awaitingReply = false;
       // After a 403 the body is dropped and the connection goes on, if a body is sure to come.
-      answer(
-          response.get(),
-          mustClose || (response.get().status() != 403 && response.get().status() != 200));
+      int status = response.get().status();
+      answer(response.get(), mustClose || (status != 403 && status != 200));
     } else {
       sending = true;
       request.messages().forEach(this::send);
@@ -255,13 +259,11 @@ final class HttpRelay {
         new DefaultFullHttpResponse(
             HttpVersion.HTTP_1_1,
             HttpResponseStatus.valueOf(response.status()),
-            method.equals(HttpMethod.HEAD) ? body.clear() : body);
-    reply
-        .headers()
-        .set(
-            HttpHeaderNames.CONTENT_TYPE,
-            response.text().startsWith("{") ? "application/json" : "text/plain; charset=utf-8")
-        .setInt(HttpHeaderNames.CONTENT_LENGTH, length);
+            answersHead() ? body.clear() : body);
+    boolean json = response.text().startsWith("{");
+    String type = json ? "application/json" : "text/plain; charset=utf-8";
+    reply.headers().set(HttpHeaderNames.CONTENT_TYPE, type);
+    reply.headers().setInt(HttpHeaderNames.CONTENT_LENGTH, length);
     HttpUtil.setKeepAlive(reply, !thenClose);
     lastReply = client.writeAndFlush(reply);
     if (thenClose) {
@@ -280,11 +282,6 @@ final class HttpRelay {
     } else {
       close();
     }
-  }
-
-  private void fromServer(Object message) {
-    replies.add(message);
-    deliver();
   }
 
   private void deliver() {
@@ -310,15 +307,13 @@ final class HttpRelay {
       event.run();
       return;
     }
-    if (message instanceof ErrorResponse
-        || (message instanceof HttpResponse head && head.decoderResult().isFailure())) {
+    if (message instanceof ErrorResponse response) {
+      answer(filter.failed(response.text()), true);
+      return;
+    }
+    if (message instanceof HttpResponse head && head.decoderResult().isFailure()) {
       ReferenceCountUtil.release(message);
-      answer(
-          filter.failed(
-              message instanceof ErrorResponse response
-                  ? response.text()
-                  : "its reply is not valid HTTP, or its headers are too large"),
-          true);
+      answer(filter.failed("its reply is not valid HTTP, or its headers are too large"), true);
       return;
     }
     if (message instanceof HttpResponse head) {
@@ -356,13 +351,6 @@ final class HttpRelay {
       close();
     }
     processRequests();
-  }
-
-  private void clientGone(boolean cleanly) {
-    closing = true;
-    processRequests();
-    ChannelClosers.finish(
-        server, cleanly && !awaitingReply ? lastRequest : server.newSucceededFuture());
   }
 
   private void serverGone(boolean cleanly) {

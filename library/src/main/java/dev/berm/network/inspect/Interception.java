@@ -24,9 +24,7 @@ record Interception(
     startHttp(new String(opening, 0, 4, US_ASCII).equals("PRI "));
   }
 
-  /**
-   * The server goes first, so that the client gets the protocol that it would have got directly.
-   */
+  /** The server goes first, so that the client gets the protocol that the server chooses. */
   void startTls(SslHandler towardsServer, TlsHandlers tls, HostName host, List<String> offered) {
     server.pipeline().addLast(towardsServer);
     towardsServer

@@ -11,9 +11,9 @@ import java.util.stream.Stream;
 
 /** One parameter in the query of a request's target. */
 record QueryParameter(String rawName, Optional<String> rawValue) {
-  static List<QueryParameter> of(String target) {
+  static List<QueryParameter> of(String target, String separators) {
     int mark = target.indexOf('?');
-    return mark < 0 ? List.of() : parse(target.substring(mark + 1), "&");
+    return mark < 0 ? List.of() : parse(target.substring(mark + 1), separators);
   }
 
   static List<QueryParameter> parse(String text, String separators) {

@@ -164,10 +164,8 @@ final class ReplyScrubber {
   private void scrub(HttpHeaders headers) {
     List<Map.Entry<String, String>> entries = headers.entries();
     if (entries.stream()
-        .anyMatch(entry ->
-            !scrubber
-                .scrub(entry.getKey() + ":" + entry.getValue())
-                .equals(entry.getKey() + ":" + entry.getValue()))) {
+        .map(entry -> entry.getKey() + ":" + entry.getValue())
+        .anyMatch(line -> !scrubber.scrub(line).equals(line))) {
       headers.clear();
       entries.forEach(
           entry -> headers.add(scrubber.scrub(entry.getKey()), scrubber.scrub(entry.getValue())));

@@ -27,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Applies the request rules to each request of one connection, and adds its secrets. */
@@ -44,23 +45,22 @@ final class RequestFilter {
   private final boolean encrypted;
   private final RequestRules rules;
   private final boolean governed;
-  private final SecretStore store;
   private final List<Credential> secrets;
   private final List<OAuthLogin> logins;
   private final NetworkAudit audit;
-  private final GatewayHttpClient.Sender sender;
+  final SecretStore store;
+  final GatewayHttpClient.Sender sender;
   private Optional<ErrorResponse> failure = Optional.empty();
   private Map<String, String> replacements = Map.of();
   private Scrubber scrubber = new Scrubber(replacements);
 
   RequestFilter(
-      Endpoint to,
       boolean encrypted,
       RequestRules rules,
       SecretStore store,
       NetworkAudit audit,
       GatewayHttpClient.Sender sender) {
-    this.to = to;
+    this.to = sender.to();
     this.encrypted = encrypted;
     this.rules = rules;
     this.governed = rules.governs(to);
@@ -97,14 +97,11 @@ final class RequestFilter {
     String detail =
         Objects.toString(certificate.orElse(causes.getLast()).getMessage(), "the server hung up")
             .replaceFirst(".*Exception: ", "");
-    failure =
-        Optional.of(
-            failed(
-                certificate.isPresent()
-                    ? "its certificate is not trusted ("
-                        + detail
-                        + "); if it has a private authority, name that in SSL_CERT_FILE"
-                    : "TLS failed: " + detail));
+    String reason =
+        certificate.isPresent()
+            ? "its certificate is not trusted (%s); if it has a private authority, name that in SSL_CERT_FILE"
+            : "TLS failed: %s";
+    failure = Optional.of(failed(reason.formatted(detail)));
   }
 
   boolean hasServerFailed() {
@@ -122,20 +119,17 @@ final class RequestFilter {
     String method = request.method().name();
     Throwable unreadable = request.decoderResult().cause();
     if (unreadable instanceof TooLongFrameException) {
-      return refuse(
-          431,
-          method,
-          "a request's headers may take at most "
-              + Quantity.formatSize(DomainFrontingCheck.MAX_HEAD));
+      String limit = Quantity.formatSize(DomainFrontingCheck.MAX_HEAD);
+      return refuse(431, method, "", "a request's headers may take at most " + limit);
     }
     if (unreadable != null || isAmbiguous(request)) {
-      return refuse(400, method, "the request is malformed, or its framing is ambiguous");
+      return refuse(400, method, "", "the request is malformed, or its framing is ambiguous");
     }
     RequestPath path;
     try {
       path = normalise(request);
     } catch (IllegalArgumentException fault) {
-      return refuse(403, method, String.valueOf(fault.getMessage()));
+      return refuse(403, method, "", String.valueOf(fault.getMessage()));
     }
     RuleDecision decision = rules.mayRequest(to, method, path);
     if (!decision.allowed()) {
@@ -157,23 +151,13 @@ final class RequestFilter {
         && store.hasAccountAt(to)) {
       Optional<String> other = new ForeignCredentialFilter(secrets).findIn(request);
       if (other.isPresent()) {
-        return RequestVerdict.answering(
-            refusal(
-                403,
-                method,
-                path.text(),
-                other.get()
-                    + " has a credential that is none of your secrets for this host; make it one, or add other_credentials = true to a [[secrets]] entry for the host"));
+        String problem =
+            " has a credential that is none of your secrets for this host; make it one, or add other_credentials = true to a [[secrets]] entry for the host";
+        return refuse(403, method, path.text(), other.get() + problem);
       }
     }
-    RequestVerdict injection =
-        new SecretInjection(
-            request,
-            to,
-            encrypted,
-            secrets,
-            audit,
-            used -> audit.request(to, method, path.text(), used, decision));
+    Consumer<List<String>> record = used -> audit.request(to, method, path.text(), used, decision);
+    RequestVerdict injection = new SecretInjection(request, to, encrypted, secrets, audit, record);
     List<OAuthLogin> forKey =
         logins.stream().filter(login -> login.isKeyRequest(path.loosely())).toList();
     List<OAuthLogin> asked =
@@ -183,30 +167,19 @@ final class RequestFilter {
     if (asked.isEmpty()) {
       return injection;
     }
+    Optional<RequestVerdict> withToken = Optional.of(injection).filter(_ -> !forKey.isEmpty());
     return encrypted
-        ? new TokenRequest(
-            request,
-            path.text(),
-            asked,
-            forKey.isEmpty() ? Optional.empty() : Optional.of(injection),
-            this,
-            store,
-            sender)
-        : RequestVerdict.answering(
-            refusal(403, method, path.text(), "tokens travel by HTTPS only"));
+        ? new TokenRequest(request, path.text(), asked, withToken, this)
+        : refuse(403, method, path.text(), "tokens travel by HTTPS only");
   }
 
   void record(HttpRequest request, String path, List<String> used) {
-    audit.request(
-        to,
-        request.method().name(),
-        path,
-        used,
-        RuleDecision.allow(RuleSource.builtIn("Berm keeps the agent's login")));
+    RuleDecision decision = RuleDecision.allow(RuleSource.builtIn("Berm keeps the agent's login"));
+    audit.request(to, request.method().name(), path, used, decision);
   }
 
-  private RequestVerdict refuse(int status, String method, String reason) {
-    return RequestVerdict.answering(refusal(status, method, "", reason));
+  private RequestVerdict refuse(int status, String method, String path, String reason) {
+    return RequestVerdict.answering(refusal(status, method, path, reason));
   }
 
   ErrorResponse refusal(int status, String method, String path, String reason) {
@@ -229,8 +202,7 @@ final class RequestFilter {
         || (!current && !request.protocolVersion().equals(HttpVersion.HTTP_1_0))
         || Stream.of("content-length", "transfer-encoding", "host")
             .anyMatch(name -> headers.containsValue(HttpHeaderNames.CONNECTION, name, true))
-        || headers.contains(
-            HttpHeaderNames.SEC_WEBSOCKET_KEY1); // an old draft's, with an unframed body
+        || headers.contains(HttpHeaderNames.SEC_WEBSOCKET_KEY1); // an old draft: unframed body
   }
 
   private RequestPath normalise(HttpRequest request) {
@@ -250,17 +222,11 @@ final class RequestFilter {
     String target = DomainFrontingCheck.withoutHost(to, request.uri());
     int query = (target + "?").indexOf('?');
     RequestPath path = RequestPath.parse(target.substring(0, query));
-    // With no rule to match it against, the path stays as it is: to S3, "a//b" and "a/b" are two
-    // files.
+    // With no rule to match, the path stays as it is: to S3, "a//b" and "a/b" are two files.
     StringBuilder uri = new StringBuilder(governed ? path.text() : "");
-    target
-        .substring(governed ? query : 0)
-        .chars()
-        .forEach(c ->
-            uri.append(
-                c > ' ' && c < 0x7f
-                    ? Character.toString(c)
-                    : "%" + HexFormat.of().toHexDigits((byte) c)));
+    for (char c : target.substring(governed ? query : 0).toCharArray()) {
+      uri.append(c > ' ' && c < 0x7f ? c : "%" + HexFormat.of().toHexDigits((byte) c));
+    }
     request.setUri(uri.toString());
     return path;
   }
@@ -268,9 +234,8 @@ final class RequestFilter {
   /** Removes what would make the rest of the connection unreadable to the gateway. */
   private void preventOpaqueTraffic(HttpHeaders headers) {
     if (!HttpRelay.isWebSocket(headers)) {
-      headers
-          .remove(HttpHeaderNames.UPGRADE)
-          .remove("http2-settings"); // h2c would carry unchecked requests
+      // An upgrade to h2c would carry unchecked requests.
+      headers.remove(HttpHeaderNames.UPGRADE).remove("http2-settings");
     }
     if (!secrets.isEmpty()) {
       headers

@@ -69,7 +69,7 @@ final class SecretInjection implements RequestVerdict {
       }
     }
     return credential.secret().query().isPresent()
-        && QueryParameter.of(request.uri()).stream()
+        && QueryParameter.of(request.uri(), "&").stream()
             .anyMatch(parameter -> hasPlaceholder(parameter, credential));
   }
 
@@ -94,45 +94,35 @@ final class SecretInjection implements RequestVerdict {
   @Override
   public CompletableFuture<Optional<ErrorResponse>> prepare(ByteBuf body) {
     if (signs() && request.headers().get(AwsSigner.BODY_HASH, "").startsWith("STREAMING-AWS4")) {
-      return CompletableFuture.completedFuture(
-          Optional.of(
-              ErrorResponse.failure(
-                  to,
-                  "Berm cannot sign an upload chunk by chunk; turn off the client's chunked encoding or payload signing")));
+      String reason =
+          "Berm cannot sign an upload chunk by chunk; turn off the client's chunked encoding or payload signing";
+      return CompletableFuture.completedFuture(Optional.of(ErrorResponse.failure(to, reason)));
     }
     String bodyHash =
         bodyLimit() > 0
             ? Digest.of("SHA-256", ByteBufUtil.getBytes(body))
             : request.headers().get(AwsSigner.BODY_HASH, "");
-    CompletableFuture<?> renewed = CompletableFuture.completedFuture(true);
-    for (Credential credential : wanted) {
-      Optional<CompletableFuture<Optional<String>>> renewal = credential.source().renewal();
-      if (renewal.isPresent()) {
-        renewed =
-            CompletableFuture.allOf(
-                renewed,
-                renewal
-                    .get()
-                    .thenAccept(failure ->
-                        failure.ifPresent(reason ->
-                            audit.failure(
-                                to,
-                                "cannot renew "
-                                    + credential.secret().variable()
-                                    + ", so its old value was sent: "
-                                    + reason))));
-      }
-    }
-    return renewed.thenApply(_ -> {
-      wanted.forEach(credential ->
-          credential.value().ifPresent(value -> substitute(credential, value, bodyHash)));
-      record.accept(
-          sent.keySet().stream().map(credential -> credential.secret().variable()).toList());
-      if (sent.isEmpty()) {
-        withheld.ifPresent(decision -> audit.withheld(to, decision));
-      }
-      return Optional.empty();
-    });
+    CompletableFuture<?>[] renewals =
+        wanted.stream().flatMap(one -> renewal(one).stream()).toArray(CompletableFuture<?>[]::new);
+    return CompletableFuture.allOf(renewals)
+        .thenApply(_ -> {
+          wanted.forEach(credential ->
+              credential.value().ifPresent(value -> substitute(credential, value, bodyHash)));
+          record.accept(
+              sent.keySet().stream().map(credential -> credential.secret().variable()).toList());
+          if (sent.isEmpty()) {
+            withheld.ifPresent(decision -> audit.withheld(to, decision));
+          }
+          return Optional.empty();
+        });
+  }
+
+  private Optional<CompletableFuture<Void>> renewal(Credential credential) {
+    String problem =
+        "cannot renew " + credential.secret().variable() + ", so its old value was sent: ";
+    Consumer<Optional<String>> log =
+        failure -> failure.ifPresent(reason -> audit.failure(to, problem + reason));
+    return credential.source().renewal().map(running -> running.thenAccept(log));
   }
 
   private void substitute(Credential credential, String value, String bodyHash) {
@@ -146,31 +136,30 @@ final class SecretInjection implements RequestVerdict {
       return;
     }
     for (String name : secret.headers()) {
+      List<String> headers = request.headers().getAll(name);
       request
           .headers()
-          .set(
-              name,
-              request.headers().getAll(name).stream()
-                  .map(header ->
-                      BasicAuth.decode(header)
-                          .filter(credential::isIn)
-                          .map(pair -> BasicAuth.encode(credential.substitute(pair, value)))
-                          .orElseGet(() -> credential.substitute(header, value)))
-                  .toList());
+          .set(name, headers.stream().map(old -> inHeader(old, credential, value)).toList());
     }
     int mark = request.uri().indexOf('?');
     if (secret.query().isPresent() && mark >= 0) {
-      request.setUri(
-          request.uri().substring(0, mark + 1)
-              + QueryParameter.join(
-                  QueryParameter.of(request.uri()).stream()
-                      .map(parameter ->
-                          hasPlaceholder(parameter, credential)
-                              ? QueryParameter.encoding(
-                                  parameter.name(), credential.substitute(parameter.value(), value))
-                              : parameter)
-                      .toList()));
+      List<QueryParameter> query =
+          QueryParameter.of(request.uri(), "&").stream()
+              .map(old ->
+                  hasPlaceholder(old, credential)
+                      ? QueryParameter.encoding(
+                          old.name(), credential.substitute(old.value(), value))
+                      : old)
+              .toList();
+      request.setUri(request.uri().substring(0, mark + 1) + QueryParameter.join(query));
     }
+  }
+
+  private static String inHeader(String header, Credential credential, String value) {
+    return BasicAuth.decode(header)
+        .filter(credential::isIn)
+        .map(pair -> BasicAuth.encode(credential.substitute(pair, value)))
+        .orElseGet(() -> credential.substitute(header, value));
   }
 
   /** AWS answers 403 to keys that have expired. */

@@ -37,12 +37,9 @@ final class TlsHandlers {
   synchronized SslContext asClient(List<String> protocols) throws IOException {
     SslContext context = asClient.get(protocols);
     if (context == null) {
-      context =
-          build(
-              SslContextBuilder.forClient()
-                  .trustManager(tls.trust().managers())
-                  .endpointIdentificationAlgorithm("HTTPS"),
-              protocols);
+      SslContextBuilder builder =
+          SslContextBuilder.forClient().trustManager(tls.trust().managers());
+      context = build(builder.endpointIdentificationAlgorithm("HTTPS"), protocols);
       asClient.put(protocols, context);
     }
     return context;
@@ -55,11 +52,9 @@ final class TlsHandlers {
     SslContext context = asServer.get(host + " " + protocol);
     if (context == null) {
       CertificateAuthority.Identity identity = tls.authority().identityOf(host);
-      context =
-          build(
-              SslContextBuilder.forServer(identity.key(), identity.certificate())
-                  .trustManager(identity.certificate()),
-              List.of(protocol));
+      SslContextBuilder builder =
+          SslContextBuilder.forServer(identity.key(), identity.certificate());
+      context = build(builder.trustManager(identity.certificate()), List.of(protocol));
       asServer.put(host + " " + protocol, context);
     }
     return withTimeout(context.newHandler(ByteBufAllocator.DEFAULT));

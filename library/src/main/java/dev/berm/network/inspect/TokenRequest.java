@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.BermException;
 import dev.berm.core.gateway.ErrorResponse;
 import dev.berm.policy.secret.OAuthLogin;
-import dev.berm.policy.secret.SecretStore;
 import dev.berm.state.Json;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -27,12 +26,12 @@ import java.util.concurrent.CompletableFuture;
 /** An OAuth token request. The gateway answers it, and asks the server itself if it must. */
 final class TokenRequest implements RequestVerdict {
   private static final int LARGEST_BODY = 64 << 10;
+  private static final String FRAMING_HEADERS =
+      "(?i)x-http2-.*|content-.*|transfer-encoding|te|expect|upgrade|connection";
 
   private final HttpRequest request;
   private final List<OAuthLogin> logins;
   private final RequestFilter filter;
-  private final SecretStore store;
-  private final GatewayHttpClient.Sender sender;
 
   /** If this is a request for a key, it needs the login's access token. */
   private final Optional<RequestVerdict> injection;
@@ -44,16 +43,12 @@ final class TokenRequest implements RequestVerdict {
       String path,
       List<OAuthLogin> logins,
       Optional<RequestVerdict> injection,
-      RequestFilter filter,
-      SecretStore store,
-      GatewayHttpClient.Sender sender) {
+      RequestFilter filter) {
     this.request = request;
     this.path = path;
     this.logins = logins;
     this.injection = injection;
     this.filter = filter;
-    this.store = store;
-    this.sender = sender;
   }
 
   @Override
@@ -64,7 +59,7 @@ final class TokenRequest implements RequestVerdict {
   @Override
   public CompletableFuture<Optional<ErrorResponse>> prepare(ByteBuf body) {
     byte[] bytes = ByteBufUtil.getBytes(body);
-    return sender.offEventLoop(() -> {
+    return filter.sender.offEventLoop(() -> {
       try {
         OAuthLogin.Reply reply = answer(decode(bytes));
         return Optional.of(new ErrorResponse(reply.status(), filter.scrub(reply.body())));
@@ -100,7 +95,7 @@ final class TokenRequest implements RequestVerdict {
           filter.record(request, path, List.of());
           return post(first.tokenPath(), asked);
         },
-        () -> logins.stream().anyMatch(store::hasAccountFor));
+        () -> logins.stream().anyMatch(filter.store::hasAccountFor));
   }
 
   private boolean isForm() {
@@ -109,17 +104,13 @@ final class TokenRequest implements RequestVerdict {
 
   /** A malformed body gives no fields, and so no grant_type that would be allowed. */
   private Map<String, Object> decode(byte[] body) {
+    if (!isForm()) {
+      return Json.readOrEmpty(body);
+    }
     Map<String, Object> fields = new LinkedHashMap<>();
-    if (isForm()) {
-      QueryParameter.parse(new String(body, UTF_8), "&")
-          .forEach(field -> fields.put(field.name(), field.value()));
-      return fields;
-    }
-    try {
-      return Json.readObject(body);
-    } catch (IOException e) {
-      return fields;
-    }
+    QueryParameter.parse(new String(body, UTF_8), "&")
+        .forEach(field -> fields.put(field.name(), field.value()));
+    return fields;
   }
 
   private OAuthLogin.Reply post(String target, Map<String, Object> fields) throws IOException {
@@ -131,27 +122,19 @@ final class TokenRequest implements RequestVerdict {
                         QueryParameter.encoding(field.getKey(), field.getValue().toString()))
                     .toList())
             : Json.write(fields);
+    ByteBuf content = Unpooled.wrappedBuffer(body.getBytes(UTF_8));
     FullHttpRequest own =
-        new DefaultFullHttpRequest(
-            HttpVersion.HTTP_1_1,
-            HttpMethod.POST,
-            target,
-            Unpooled.wrappedBuffer(body.getBytes(UTF_8)));
+        new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.POST, target, content);
     for (Map.Entry<String, String> header : request.headers()) {
-      if (!header
-          .getKey()
-          .matches("(?i)x-http2-.*|content-.*|transfer-encoding|te|expect|upgrade|connection")) {
+      if (!header.getKey().matches(FRAMING_HEADERS)) {
         own.headers().add(header.getKey(), header.getValue());
       }
     }
+    String type = isForm() ? "application/x-www-form-urlencoded" : "application/json";
     own.headers()
-        .set(
-            HttpHeaderNames.CONTENT_TYPE,
-            isForm()
-                ? HttpHeaderValues.APPLICATION_X_WWW_FORM_URLENCODED
-                : HttpHeaderValues.APPLICATION_JSON)
+        .set(HttpHeaderNames.CONTENT_TYPE, type)
         .set(HttpHeaderNames.ACCEPT, HttpHeaderValues.APPLICATION_JSON)
-        .setInt(HttpHeaderNames.CONTENT_LENGTH, own.content().readableBytes());
-    return sender.send(own);
+        .setInt(HttpHeaderNames.CONTENT_LENGTH, content.readableBytes());
+    return filter.sender.send(own);
   }
 }

@@ -10,6 +10,7 @@ import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.rules.FileRules;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.state.HostEnvironment;
 import java.io.ByteArrayInputStream;
@@ -27,13 +28,13 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
-/**
- * Makes the programs inside trust the gateway's authority, besides all that they trusted before.
- */
+/** Makes the programs inside trust the gateway's authority, besides all that they did before. */
 public final class TrustStores {
   private static final FilePath BUNDLE = FilePath.of("/.berm/ca-bundle.pem");
   private static final String REASON = "the gateway's authority is trusted";
   private static final char[] JAVA_PASSWORD = "changeit".toCharArray();
+  private static final List<String> JAVA_STORES =
+      List.of("lib/security/cacerts", "jre/lib/security/cacerts");
 
   /** For programs that bring their own certificates, and ignore the system's. */
   private static final List<String> VARIABLES =
@@ -77,17 +78,10 @@ public final class TrustStores {
       replaceable(HostTrust.SYSTEM_BUNDLES.stream())
           .forEach(file -> mounts.add(Mount.own(Mount.Kind.OWN_FILE, file, cachedBundle, REASON)));
     } catch (IOException e) {
-      throw new BermException(
-          "write certificates in " + authority.folder(),
-          e,
-          "make room there, or set XDG_CACHE_HOME");
+      String action = "write certificates in " + authority.folder();
+      throw new BermException(action, e, "make room there, or set XDG_CACHE_HOME");
     }
-    replaceable(
-            javaHomes(host)
-                .flatMap(home ->
-                    Stream.of(
-                        home.resolve("lib/security/cacerts"),
-                        home.resolve("jre/lib/security/cacerts"))))
+    replaceable(javaHomes(host).flatMap(home -> JAVA_STORES.stream().map(home::resolve)))
         .forEach(this::addToJava);
   }
 
@@ -112,9 +106,7 @@ public final class TrustStores {
                 ".asdf/installs/java",
                 ".local/share/mise/installs/java")
             .map(path -> ResolvedPath.real(host.home().resolve(path)))
-            .flatMap(folder ->
-                NoFollowFiles.listIfPossible(folder).stream()
-                    .map(entry -> folder.child(entry.name())));
+            .flatMap(folder -> NoFollowDirs.children(folder).stream());
     Stream<FilePath> onPath =
         host.searchPath().stream()
             .map(folder -> ResolvedPath.real(folder.child("java")).resolve("../.."));
@@ -124,16 +116,12 @@ public final class TrustStores {
 
   private void addToJava(FilePath store) {
     try {
-      byte[] original = NoFollowFiles.read(store, 16 << 20).orElse(new byte[0]);
-      mounts.add(
-          Mount.own(
-              Mount.Kind.OWN_FILE, store, cached(original, () -> extended(original)), REASON));
+      byte[] original = NoFollowFiles.readOrEmpty(store, 16 << 20);
+      FilePath extended = cached(original, () -> extended(original));
+      mounts.add(Mount.own(Mount.Kind.OWN_FILE, store, extended, REASON));
     } catch (IOException e) {
-      warnings.add(
-          "the Java that uses "
-              + store
-              + " will not trust the gateway: "
-              + BermException.reason(e));
+      String reason = BermException.reason(e);
+      warnings.add("the Java that uses " + store + " will not trust the gateway: " + reason);
     }
   }
 
@@ -165,15 +153,12 @@ public final class TrustStores {
   private FilePath cached(byte[] input, Maker maker) throws IOException {
     CRC32C checksum = new CRC32C();
     checksum.update(input);
-    FilePath file =
-        authority
-            .folder()
-            .child("store-" + input.length + "-" + Long.toHexString(checksum.getValue()));
+    String name = "store-" + input.length + "-" + Long.toHexString(checksum.getValue());
+    FilePath file = authority.folder().child(name);
     try (Fd lock = NoFollowFiles.open(authority.folder())) {
       lock.lock(); // replacing the file would take it from a run that is about to mount it
       if (!Stat.exists(file)) {
-        byte[] content = maker.make();
-        NoFollowFiles.replace(file, out -> out.write(content));
+        NoFollowFiles.replace(file, maker.make());
       }
     }
     return file;

@@ -32,7 +32,6 @@ import java.util.regex.Pattern;
  * placeholders for every key and token.
  */
 public final class AgentFolder {
-
   /** A key that only version 0.1.0 wrote to the record. That version kept real tokens inside. */
   private static final String REAL_TOKENS = "tokens";
 
@@ -98,29 +97,23 @@ public final class AgentFolder {
   /** The user's files of which the folder gets a copy. */
   List<AgentSettingsFile> files() {
     List<AgentSettingsFile> files = new ArrayList<>(loginFile().stream().toList());
-    agent
-        .settings()
-        .forEach(name -> files.add(file(outside.child(name), name, text -> text, false)));
+    for (String name : agent.settings()) {
+      files.add(file(outside.child(name), text -> text, false));
+    }
     if (agent.isClaude()) {
       FilePath state =
           host.folderFrom(agent.location().variable(), "").child(ClaudeState.FILE_NAME);
-      files.add(
-          file(
-              state,
-              ClaudeState.FILE_NAME,
-              text -> ClaudeState.account(text, project.root()),
-              false));
+      files.add(file(state, text -> ClaudeState.account(text, project.root()), false));
     }
     return files;
   }
 
   private Optional<AgentSettingsFile> loginFile() {
-    return agent.login().map(name -> file(outside.child(name), name, this::withoutTokens, true));
+    return agent.login().map(name -> file(outside.child(name), this::withoutTokens, true));
   }
 
-  private AgentSettingsFile file(
-      FilePath path, String name, UnaryOperator<String> view, boolean logins) {
-    return new AgentSettingsFile(path, name, host.abbreviate(path), view, logins);
+  private AgentSettingsFile file(FilePath path, UnaryOperator<String> view, boolean logins) {
+    return new AgentSettingsFile(path, path.name(), host.abbreviate(path), view, logins);
   }
 
   /** Empty for a file that the user's agent is in the middle of writing. */
@@ -163,9 +156,8 @@ public final class AgentFolder {
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(inside.child("backups"))) {
       String backup = "backups/" + entry.name();
       if (agent.isClaude() && entry.kind() == Stat.Kind.FILE && !readInside(backup).isEmpty()) {
-        write(
-            backup,
-            new StoredKeys(backup, Json.write(readInside(backup)), false).withPlaceholders());
+        String text = Json.write(readInside(backup));
+        write(backup, new StoredKeys(backup, text, false).withPlaceholders());
       }
     }
     StateFile.write(record, digests);
@@ -212,10 +204,8 @@ public final class AgentFolder {
     byte[] runs = layer.isEmpty() ? new byte[0] : layer.get().copyLoginToShared(file.name());
     Optional<String> copy = file.copy();
     if (!copy.equals(Optional.of(""))) {
-      copyIn(
-          file.name(),
-          copy,
-          repair && copy.isPresent() && lacksPlaceholders(file.name(), copy.get()));
+      boolean damaged = repair && copy.isPresent() && lacksPlaceholders(file.name(), copy.get());
+      copyIn(file.name(), copy, damaged);
     }
     if (layer.isPresent()) {
       layer.get().copyLoginToLayer(file.name(), runs);
@@ -249,26 +239,18 @@ public final class AgentFolder {
     } else {
       write(name, content.get());
     }
-    recordDigest(name, digest);
-  }
 
-  private void write(String name, String content) throws IOException {
-    NoFollowFiles.replace(inside.resolve(name), OsText.encode(content));
-  }
-
-  private void recordDigest(String name, String digest) {
     Map<String, Object> digests = new LinkedHashMap<>(StateFile.read(record));
     if (!digest.equals(digests.put(name, digest))) {
       StateFile.write(record, digests);
     }
   }
 
-  /** A JSON file that the sandbox may have replaced with anything. If so, it counts as empty. */
+  private void write(String name, String content) throws IOException {
+    NoFollowFiles.replace(inside.resolve(name), OsText.encode(content));
+  }
+
   private Map<String, Object> readInside(String name) {
-    try {
-      return Json.readObject(NoFollowFiles.readOrEmpty(inside.resolve(name), AgentLayout.MAX_FILE));
-    } catch (IOException e) {
-      return Map.of();
-    }
+    return Json.readOrEmpty(AgentLayout.read(inside.resolve(name)));
   }
 }

@@ -1,5 +1,7 @@
 package dev.berm.policy.agent;
 
+import static dev.berm.policy.agent.AgentLayout.modified;
+import static dev.berm.policy.agent.AgentLayout.read;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -116,14 +118,5 @@ public record AgentLayer(AgentLayout agent, FilePath shared, FilePath upper) {
       NoFollowFiles.makeFolders(to.parent());
       NoFollowDirs.replace(from, to);
     }
-  }
-
-  private static long modified(FilePath file) {
-    return Stat.of(file).map(Stat::modified).orElse(0L);
-  }
-
-  /** The sandbox may have put anything there. If so, it counts as empty. */
-  private static byte[] read(FilePath file) {
-    return NoFollowFiles.readIfPossible(file, AgentLayout.MAX_FILE);
   }
 }

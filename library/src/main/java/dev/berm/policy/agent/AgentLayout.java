@@ -1,7 +1,9 @@
 package dev.berm.policy.agent;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
+import dev.berm.core.os.Stat;
 import dev.berm.state.Project;
 import java.util.ArrayList;
 import java.util.List;
@@ -159,6 +161,15 @@ public record AgentLayout(
   /** Whether the folder can go under a reviewed run's layer, and still keep its conversations. */
   public boolean takesLayer() {
     return !resuming.database();
+  }
+
+  /** A file that the sandbox may have replaced with anything. If so, it counts as empty. */
+  static byte[] read(FilePath file) {
+    return NoFollowFiles.readIfPossible(file, MAX_FILE);
+  }
+
+  static long modified(FilePath file) {
+    return Stat.of(file).map(Stat::modified).orElse(0L);
   }
 
   boolean isStartedBy(String program) {

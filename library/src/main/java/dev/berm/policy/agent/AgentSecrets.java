@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 
 /** The logins and keys in the files of a run's agents, as secrets. */
 public final class AgentSecrets {
@@ -103,18 +102,18 @@ public final class AgentSecrets {
   /** opencode has a provider's key in one file, and its address in another. */
   private Optional<String> providersAddress(StoredKeys.Found key) {
     FilePath folder = host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode");
-    return KeyDestinations.providerOf(key.path).stream()
-        .flatMap(provider ->
-            Stream.of("opencode.jsonc", "opencode.json")
-                .flatMap(name ->
-                    StoredKeys.parse(name, OsText.ofFile(folder.child(name))).get("provider")
-                                instanceof Map<?, ?> all
-                            && all.get(provider) instanceof Map<?, ?> one
-                            && one.get("options") instanceof Map<?, ?> options
-                            && options.get("baseURL") instanceof String address
-                        ? Stream.of(address)
-                        : Stream.<String>empty()))
-        .findFirst();
+    for (String provider : KeyDestinations.providerOf(key.path).stream().toList()) {
+      for (String name : List.of("opencode.jsonc", "opencode.json")) {
+        Map<String, Object> file = StoredKeys.parse(name, OsText.ofFile(folder.child(name)));
+        if (file.get("provider") instanceof Map<?, ?> all
+            && all.get(provider) instanceof Map<?, ?> one
+            && one.get("options") instanceof Map<?, ?> options
+            && options.get("baseURL") instanceof String address) {
+          return Optional.of(address);
+        }
+      }
+    }
+    return Optional.empty();
   }
 
   /** Inside, Gemini CLI gets the placeholder in a variable. */
@@ -166,10 +165,8 @@ public final class AgentSecrets {
           NoFollowFiles.replace(home.resolve(file.name()), OsText.encode(copy.get()));
         }
       } catch (IOException e) {
-        throw new BermException(
-            "copy " + file.shown() + " into the private home",
-            e,
-            "remove what is in its way there");
+        String action = "copy " + file.shown() + " into the private home";
+        throw new BermException(action, e, "remove what is in its way there");
       }
     }
   }

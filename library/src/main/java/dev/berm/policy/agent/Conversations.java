@@ -52,10 +52,9 @@ record Conversations(AgentLayout agent, FilePath project, Map<String, Object> si
    */
   static boolean isNamedFor(FilePath place, String name) {
     StringBuilder own = new StringBuilder();
-    place
-        .toString()
-        .chars()
-        .forEach(c -> own.append(c < 128 && Character.isLetterOrDigit(c) ? (char) c : '-'));
+    for (char c : place.toString().toCharArray()) {
+      own.append(c < 128 && Character.isLetterOrDigit(c) ? c : '-');
+    }
     return own.length() > CLAUDE_NAME_LENGTH
         ? name.startsWith(own.substring(0, CLAUDE_NAME_LENGTH) + "-")
         : name.contentEquals(own);

@@ -34,15 +34,11 @@ final class GeminiKeychain {
       byte[] salt = (machine + "-" + user + "-gemini-cli").getBytes(UTF_8);
       byte[] key = SCrypt.generate("gemini-cli-oauth".getBytes(UTF_8), salt, 1 << 14, 8, 1, 32);
       Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
-      cipher.init(
-          Cipher.DECRYPT_MODE,
-          new SecretKeySpec(key, "AES"),
-          new GCMParameterSpec(128, parts.get(0)));
-      byte[] sealed =
-          ByteBuffer.allocate(parts.get(2).length + parts.get(1).length)
-              .put(parts.get(2))
-              .put(parts.get(1))
-              .array();
+      GCMParameterSpec nonce = new GCMParameterSpec(128, parts.get(0));
+      cipher.init(Cipher.DECRYPT_MODE, new SecretKeySpec(key, "AES"), nonce);
+      byte[] tag = parts.get(1);
+      byte[] text = parts.get(2);
+      byte[] sealed = ByteBuffer.allocate(text.length + tag.length).put(text).put(tag).array();
       return Json.readObject(cipher.doFinal(sealed)).get("gemini-cli-api-key")
                   instanceof Map<?, ?> entries
               && entries.get("default-api-key") instanceof String entry

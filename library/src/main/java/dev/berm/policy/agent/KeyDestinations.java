@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** Decides where a key that Berm has found in an agent's file may go. */
@@ -41,9 +42,7 @@ record KeyDestinations(HostEnvironment host, Project project, MergedSettings set
         "an agent's keys stay outside", SettingSource.PROFILE, "profile " + profile);
   }
 
-  /**
-   * The variable that would hold the same key. A [[secrets]] entry for it names the key's hosts.
-   */
+  /** The variable that would hold the same key. Its [[secrets]] entry names the key's hosts. */
   static String variableOf(StoredKeys.Found key) {
     List<String> path = key.path;
     if (path.isEmpty()) {
@@ -88,24 +87,17 @@ record KeyDestinations(HostEnvironment host, Project project, MergedSettings set
       Placeholder.issuerHosts(key.value).forEach(issuer -> hosts.add(HostPattern.parse(issuer)));
     }
     String name = key.word;
-    if (key.path.contains("query_params")
-        || address
-            .filter(url -> url.matches("(?s).*[?&]" + Pattern.quote(name) + "=.*"))
-            .isPresent()) {
+    String inQuery = "(?s).*[?&]" + Pattern.quote(name) + "=.*";
+    Predicate<String> isHeaders = step -> step.toLowerCase(Locale.ROOT).endsWith("headers");
+    if (key.path.contains("query_params") || address.orElse("").matches(inQuery)) {
       query = Optional.of(name);
-    } else if (!key.path.isEmpty()
-        && key.path.stream().anyMatch(step -> step.toLowerCase(Locale.ROOT).endsWith("headers"))
+    } else if (key.path.stream().anyMatch(isHeaders)
         && headers.stream().noneMatch(name::equalsIgnoreCase)) {
-      headers.add(
-          key.path.getLast().toLowerCase(Locale.ROOT).endsWith("headers")
-              ? name
-              : key.path.getLast());
+      headers.add(isHeaders.test(key.path.getLast()) ? name : key.path.getLast());
     }
     Secret secret = Secret.stored(key.name, "that file", hosts, headers, query, ruleOf(profile));
     // Outside, the agent would send it unencrypted too.
-    boolean plain =
-        address.filter(url -> url.regionMatches(true, 0, "http:", 0, 5)).isPresent()
-            && hosts.size() == 1;
+    boolean plain = address.orElse("").regionMatches(true, 0, "http:", 0, 5) && hosts.size() == 1;
     return plain || entries.stream().anyMatch(Secret::plainHttp) ? secret.overPlainHttp() : secret;
   }
 }

@@ -3,7 +3,6 @@ package dev.berm.policy.agent;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
-import dev.berm.core.os.Stat;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import java.io.IOException;
@@ -68,7 +67,7 @@ public final class LastCodexSession {
   private static List<FilePath> latestFirst(FilePath folder, AgentLayout agent) {
     return agent.transcriptsIn(folder).stream()
         .map(folder::resolve)
-        .map(file -> Map.entry(file, Stat.of(file).map(Stat::modified).orElse(0L)))
+        .map(file -> Map.entry(file, AgentLayout.modified(file)))
         .sorted(Map.Entry.comparingByValue(Comparator.reverseOrder()))
         .map(Map.Entry::getKey)
         .toList();

@@ -85,8 +85,7 @@ record LoginFormat(
               "",
               List.of("chatgpt.com"),
               List.of("api.openai.com")),
-          // GitHub's tokens do not expire, so those in the files are plain keys. These are for a
-          // first login.
+          // For a first login only: GitHub's tokens do not expire, so stored ones are plain keys.
           new LoginFormat(
               "opencode",
               "github-copilot",
@@ -134,12 +133,8 @@ record LoginFormat(
     });
     String scope =
         Json.list(login, "scopes").stream().map(Object::toString).collect(Collectors.joining(" "));
-    return Optional.of(
-            new LoginTokens(
-                parts,
-                login.get(expiry) instanceof Number time ? time.longValue() : codexExpiry(file),
-                scope))
-        .filter(tokens -> !tokens.isEmpty());
+    long expires = login.get(expiry) instanceof Number time ? time.longValue() : codexExpiry(file);
+    return Optional.of(new LoginTokens(parts, expires, 0, scope)).filter(_ -> !parts.isEmpty());
   }
 
   private static long codexExpiry(Map<String, Object> file) {
@@ -155,8 +150,8 @@ record LoginFormat(
   /** The file as the agent itself would leave it after a refresh. */
   Map<String, Object> refreshed(Map<String, Object> file, LoginTokens tokens) {
     Map<String, Object> times = Json.object(expiry, expiry.isEmpty() ? null : tokens.expires());
-    if (agent.equals(AgentLayout.CLAUDE.name())) {
-      tokens.refreshExpires().ifPresent(time -> times.put("refreshTokenExpiresAt", time));
+    if (agent.equals(AgentLayout.CLAUDE.name()) && tokens.refreshExpires() > 0) {
+      times.put("refreshTokenExpiresAt", tokens.refreshExpires());
     }
     Map<String, Object> result = with(file, tokens, (_, value) -> value, times);
     if (agent.equals(AgentLayout.CODEX.name())) {
@@ -179,11 +174,11 @@ record LoginFormat(
       Map<String, Object> more) {
     Map<String, Object> login = new LinkedHashMap<>();
     objectIn(file).forEach((key, value) -> login.put(key.toString(), value));
-    keys.forEach((part, key) ->
-        tokens
-            .get(part)
-            .filter(_ -> !key.isEmpty())
-            .ifPresent(value -> login.put(key, shown.apply(part, value))));
+    keys.forEach((part, key) -> {
+      if (!key.isEmpty()) {
+        tokens.get(part).ifPresent(value -> login.put(key, shown.apply(part, value)));
+      }
+    });
     login.putAll(more);
     if (object.isEmpty()) {
       return login;

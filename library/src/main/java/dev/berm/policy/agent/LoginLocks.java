@@ -12,9 +12,7 @@ import java.util.Timer;
 import java.util.TimerTask;
 import java.util.concurrent.locks.LockSupport;
 
-/**
- * The locks under which a login is refreshed: Berm's own, and those that the agent takes outside.
- */
+/** The locks under which a login is refreshed: Berm's own, and those of the agent outside. */
 final class LoginLocks {
   private static final long TIMEOUT_MILLIS = 70_000;
 
@@ -68,22 +66,7 @@ final class LoginLocks {
   }
 
   private static Closeable mkdirLock(FilePath lock) throws IOException {
-    await(
-        lock,
-        () -> {
-          try {
-            Files.createDirectory(lock.nio());
-            return true;
-          } catch (FileAlreadyExistsException e) {
-            if (Stat.of(lock)
-                .filter(
-                    stat -> System.currentTimeMillis() - stat.modified() / 1_000_000 > STALE_MILLIS)
-                .isPresent()) {
-              Files.deleteIfExists(lock.nio());
-            }
-            return false;
-          }
-        });
+    await(lock, () -> tryMkdir(lock));
     Timer toucher = new Timer(true);
     toucher.schedule(
         new TimerTask() {
@@ -98,6 +81,19 @@ final class LoginLocks {
       toucher.cancel();
       Files.deleteIfExists(lock.nio());
     };
+  }
+
+  private static boolean tryMkdir(FilePath lock) throws IOException {
+    try {
+      Files.createDirectory(lock.nio());
+      return true;
+    } catch (FileAlreadyExistsException e) {
+      long stale = System.currentTimeMillis() - STALE_MILLIS;
+      if (Stat.of(lock).filter(stat -> stat.modified() / 1_000_000 < stale).isPresent()) {
+        Files.deleteIfExists(lock.nio());
+      }
+      return false;
+    }
   }
 
   private interface Attempt {

@@ -7,6 +7,7 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.core.rules.HostPattern;
+import dev.berm.core.rules.RuleSource;
 import dev.berm.os.SyncBatch;
 import dev.berm.policy.Secret;
 import dev.berm.policy.secret.FileSource;
@@ -56,15 +57,11 @@ final class LoginStore implements OAuthLogin.Store {
             case KEY -> List.of("X-Api-Key", "Authorization");
             case REFRESH, ID -> List.of();
           };
+      List<HostPattern> to = headers.isEmpty() ? all : hosts;
+      RuleSource rule = destinations.ruleOf(format.agent());
       secrets.put(
           part,
-          Secret.stored(
-              format.nameOf(part),
-              "its login",
-              headers.isEmpty() ? all : hosts,
-              headers,
-              Optional.empty(),
-              destinations.ruleOf(format.agent())));
+          Secret.stored(format.nameOf(part), "its login", to, headers, Optional.empty(), rule));
     }
   }
 
@@ -141,10 +138,8 @@ final class LoginStore implements OAuthLogin.Store {
     FilePath file = ResolvedPath.real(userLogin.orElseThrow());
     try (Closeable _ = LoginLocks.forWriting(format.agent(), userLogin.get().parent())) {
       Map<String, Object> fields = settledUsersFile();
-      if (format
-          .read(fields)
-          .flatMap(now -> now.get(Part.REFRESH))
-          .equals(earlier.get().get(Part.REFRESH))) {
+      Optional<String> current = format.read(fields).flatMap(now -> now.get(Part.REFRESH));
+      if (current.equals(earlier.get().get(Part.REFRESH))) {
         byte[] content = Json.write(format.refreshed(fields, tokens)).getBytes(UTF_8);
         NoFollowFiles.replace(file, content);
         SyncBatch batch = new SyncBatch();

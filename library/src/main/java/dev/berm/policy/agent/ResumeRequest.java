@@ -1,67 +1,57 @@
 package dev.berm.policy.agent;
 
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.Stat;
 import dev.berm.state.Project;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
-/** A command's request that an agent go on with an earlier conversation. */
-public final class ResumeRequest {
+/**
+ * A command's request that an agent go on with an earlier conversation.
+ *
+ * @param transcripts those in the folder that the request may mean
+ */
+public record ResumeRequest(
+    AgentLayout agent, ResumeSyntax.Target target, FilePath folder, List<String> transcripts) {
   /** Gemini names a file after this much of the id. */
   private static final int SHORT_ID = 8;
-
-  private final AgentLayout agent;
-  private final ResumeSyntax.Target target;
-  private final FilePath folder;
-  private final List<String> transcripts;
-
-  private ResumeRequest(
-      AgentLayout agent, ResumeSyntax.Target target, Project project, FilePath start) {
-    this.agent = agent;
-    this.target = target;
-    this.folder = agent.folderIn(project);
-    List<String> all = agent.transcriptsIn(folder);
-    this.transcripts =
-        switch (target) {
-          case ResumeSyntax.Latest _ -> latest(all, start);
-          case ResumeSyntax.ById(String id) -> withId(all, id);
-          case ResumeSyntax.Unknown _ -> all;
-        };
-  }
 
   /** The agent's name may follow that of a launcher, such as npx. The command starts in start. */
   public static Optional<ResumeRequest> of(
       AgentLayout agent, List<String> command, Project project, FilePath start) {
+    List<String> arguments =
+        command.stream().dropWhile(word -> !agent.isStartedBy(word)).skip(1).toList();
     return agent
         .resuming()
-        .target(command.stream().dropWhile(word -> !agent.isStartedBy(word)).skip(1).toList())
-        .map(target -> new ResumeRequest(agent, target, project, start));
+        .target(arguments)
+        .map(target -> resolve(agent, target, agent.folderIn(project), start));
   }
 
-  private List<String> latest(List<String> all, FilePath start) {
-    return all.stream()
-        .filter(path ->
-            !agent.isClaude()
-                || Conversations.isNamedFor(start, folder.resolve(path).parent().name()))
-        .max(Comparator.comparingLong(path -> modified(folder, path)))
-        .stream()
-        .toList();
+  private static ResumeRequest resolve(
+      AgentLayout agent, ResumeSyntax.Target target, FilePath folder, FilePath start) {
+    Stream<String> all = agent.transcriptsIn(folder).stream();
+    Stream<String> meant =
+        switch (target) {
+          case ResumeSyntax.Latest _ ->
+              all
+                  .filter(path ->
+                      !agent.isClaude()
+                          || Conversations.isNamedFor(start, folder.resolve(path).parent().name()))
+                  .max(Comparator.comparingLong(path -> modified(folder, path)))
+                  .stream();
+          case ResumeSyntax.ById(String id) ->
+              all.filter(path -> agent.resuming().database() || hasId(path, id));
+          case ResumeSyntax.Unknown _ -> all;
+        };
+    return new ResumeRequest(agent, target, folder, meant.toList());
   }
 
-  private List<String> withId(List<String> all, String id) {
+  private static boolean hasId(String path, String id) {
     String shortened = "-" + id.substring(0, Math.min(SHORT_ID, id.length())) + ".json";
-    return all.stream()
-        .filter(
-            path -> agent.resuming().database() || path.contains(id) || path.contains(shortened))
-        .toList();
-  }
-
-  public AgentLayout agent() {
-    return agent;
+    return path.contains(id) || path.contains(shortened);
   }
 
   /** For each of an agent's transcripts in the project, when it was last written. */
@@ -79,9 +69,7 @@ public final class ResumeRequest {
     return transcripts.stream().anyMatch(stamps::containsKey);
   }
 
-  /**
-   * Whether it certainly is. For a database, that is known only until the next run writes to it.
-   */
+  /** Whether it certainly is. For a database, that is known only until another run writes. */
   public boolean isAmong(Map<?, ?> stamps) {
     if (!agent.resuming().database()) {
       return !(target instanceof ResumeSyntax.Unknown) && mayBeAmong(stamps);
@@ -92,6 +80,6 @@ public final class ResumeRequest {
   }
 
   private static long modified(FilePath folder, String path) {
-    return Stat.of(folder.resolve(path)).map(Stat::modified).orElse(0L);
+    return AgentLayout.modified(folder.resolve(path));
   }
 }

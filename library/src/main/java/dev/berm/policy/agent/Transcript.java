@@ -6,7 +6,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.state.Json;
 import java.io.ByteArrayOutputStream;
-import java.io.IOException;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -60,28 +59,19 @@ final class Transcript {
 
   private Transcript() {}
 
-  /**
-   * Works line by line, so the result for a conversation that has grown extends the earlier one.
-   */
+  /** Works line by line, so the result for a longer conversation extends the earlier one. */
   static byte[] withoutSettings(AgentLayout agent, byte[] lines, FilePath project) {
     ByteArrayOutputStream kept = new ByteArrayOutputStream();
     for (int start = 0, end = 0; end < lines.length; end++) {
       if (lines[end] == '\n') {
-        parse(Arrays.copyOfRange(lines, start, end))
-            .flatMap(record -> agent.isClaude() ? claude(record, project) : codex(record, project))
-            .ifPresent(record -> kept.writeBytes((Json.write(record) + "\n").getBytes(UTF_8)));
+        // A damaged line gives no record. The agents skip it too.
+        Map<String, Object> record = Json.readOrEmpty(Arrays.copyOfRange(lines, start, end));
+        (agent.isClaude() ? claude(record, project) : codex(record, project))
+            .ifPresent(clean -> kept.writeBytes((Json.write(clean) + "\n").getBytes(UTF_8)));
         start = end + 1;
       }
     }
     return kept.toByteArray();
-  }
-
-  private static Optional<Map<String, Object>> parse(byte[] line) {
-    try {
-      return Optional.of(Json.readObject(line));
-    } catch (IOException e) {
-      return Optional.empty(); // the agents pass over a damaged line too
-    }
   }
 
   private static Optional<Map<String, Object>> claude(

@@ -10,21 +10,11 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
-/** The keys with which a request to AWS is signed. It is no record, so that nothing prints it. */
-public final class AwsKeys {
+/** The keys with which a request to AWS is signed. The session token may be empty. */
+public record AwsKeys(String id, String secret, String sessionToken) {
   static final String SECRET_VARIABLE = "AWS_SECRET_ACCESS_KEY";
 
   private static final long RENEW_AHEAD_MILLIS = 120_000;
-
-  private final String id;
-  private final String secret;
-  private final String sessionToken;
-
-  AwsKeys(String id, String secret, String sessionToken) {
-    this.id = id;
-    this.secret = secret;
-    this.sessionToken = sessionToken;
-  }
 
   /** Reads the value of an AWS secret. */
   public static AwsKeys unpack(String value) {
@@ -36,16 +26,9 @@ public final class AwsKeys {
     return id + "\n" + secret + "\n" + sessionToken;
   }
 
-  public String id() {
-    return id;
-  }
-
-  public String secret() {
-    return secret;
-  }
-
-  public Optional<String> sessionToken() {
-    return Optional.of(sessionToken).filter(token -> !token.isEmpty());
+  @Override
+  public String toString() {
+    return "AWS keys";
   }
 
   AwsKeys checked() throws IOException {
@@ -64,9 +47,8 @@ public final class AwsKeys {
       return inProfiles(text, profile)
           .orElseThrow(() ->
               new IOException(
-                  "it has no keys for the profile "
-                      + profile
-                      + "; set AWS_PROFILE, or give the JSON of a credential_process"));
+                  "it has no keys for the profile %s; set AWS_PROFILE, or give the JSON of a credential_process"
+                      .formatted(profile)));
     }
     Map<String, Object> fields = object(text);
     return new AwsKeys(

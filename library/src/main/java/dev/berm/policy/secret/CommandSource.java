@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 
 /** A value that a command prints. It runs again when a request finds the value out of date. */
 final class CommandSource implements SecretSource {
@@ -22,9 +23,7 @@ final class CommandSource implements SecretSource {
     Output run() throws IOException;
   }
 
-  /**
-   * Follows a renewal that gave no new value: a sandbox can provoke 401s, and a command may prompt.
-   */
+  /** The wait after a useless renewal: a sandbox can provoke 401s, and a command may prompt. */
   private static final long PAUSE_MILLIS = 30_000;
 
   private final Fetch fetch;
@@ -52,10 +51,8 @@ final class CommandSource implements SecretSource {
   public synchronized Optional<CompletableFuture<Optional<String>>> renewal() {
     long now = System.currentTimeMillis();
     if (running.isEmpty() && (rejected || now >= latest.until) && now >= pausedUntil) {
-      running =
-          Optional.of(
-              CompletableFuture.supplyAsync(
-                  this::renew, task -> Thread.ofPlatform().daemon().start(task)));
+      Executor ownThread = Thread.ofPlatform().daemon()::start;
+      running = Optional.of(CompletableFuture.supplyAsync(this::renew, ownThread));
     }
     return running;
   }

@@ -9,9 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * A secret with the source of its value. It is no record, so that nothing prints it by accident.
- */
+/** A secret with the source of its value. It is no record, so that nothing prints it. */
 public final class Credential {
   /** An earlier value may still be valid, so replies are searched for some of those too. */
   private static final int REMEMBERED = 6;
@@ -63,7 +61,9 @@ public final class Credential {
         AwsKeys keys = AwsKeys.unpack(known);
         all.put(keys.id(), placeholderCore);
         all.put(keys.secret(), Secret.placeholderOf(AwsKeys.SECRET_VARIABLE));
-        keys.sessionToken().ifPresent(session -> all.put(session, placeholderCore));
+        if (!keys.sessionToken().isEmpty()) {
+          all.put(keys.sessionToken(), placeholderCore);
+        }
       } else if (!token || known.length() >= Secret.SHORTEST_KEY) {
         String placeholder = placeholderOf(known);
         int shared = placeholder.indexOf(placeholderCore);

@@ -29,19 +29,16 @@ public final class FileSource implements SecretSource {
     this.reader = reader;
   }
 
-  /** A file that is missing or half written leaves the value as it was. */
   @Override
   public synchronized Optional<String> value() {
     String now = stampOf(file);
     if (!now.equals(stamp)) {
       stamp = now;
       try {
-        value =
-            reader.read(
-                OsText.decode(
-                    NoFollowFiles.read(ResolvedPath.real(file), MAX_SIZE).orElse(new byte[0])));
-      } catch (IOException e) {
-        return Optional.of(value);
+        byte[] content = NoFollowFiles.readOrEmpty(ResolvedPath.real(file), MAX_SIZE);
+        value = reader.read(OsText.decode(content));
+      } catch (IOException _) {
+        // A file that is missing or half written leaves the value as it was.
       }
     }
     return Optional.of(value);

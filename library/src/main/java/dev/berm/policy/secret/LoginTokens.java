@@ -10,8 +10,13 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What a login consists of. It is no record, so that nothing prints it by accident. */
-public final class LoginTokens {
+/**
+ * What a login consists of. Times are in milliseconds, or 0 if they are not known.
+ *
+ * @param refreshExpires when the refresh token expires, if the latest reply has said so
+ */
+public record LoginTokens(
+    Map<Part, String> parts, long statedExpiry, long refreshExpires, String scope) {
   /** The parts, under the names that a token endpoint gives them. */
   public enum Part {
     ACCESS("access_token"),
@@ -31,21 +36,13 @@ public final class LoginTokens {
     }
   }
 
-  private final Map<Part, String> parts;
-  private final long expires;
-  private final long refreshExpires;
-  private final String scope;
-
-  /** The time is in milliseconds, or 0 if it is not known. */
-  public LoginTokens(Map<Part, String> parts, long expires, String scope) {
-    this(parts, expires, 0, scope);
+  public LoginTokens {
+    parts = Map.copyOf(parts);
   }
 
-  private LoginTokens(Map<Part, String> parts, long expires, long refreshExpires, String scope) {
-    this.refreshExpires = refreshExpires;
-    this.parts = Map.copyOf(parts);
-    this.expires = expires;
-    this.scope = scope;
+  @Override
+  public String toString() {
+    return "a login's tokens";
   }
 
   /** Reads the fields of a token endpoint's reply, or of {@link #fields}. */
@@ -71,11 +68,6 @@ public final class LoginTokens {
         : 0;
   }
 
-  /** When the refresh token expires, if the latest reply has said so. */
-  public Optional<Long> refreshExpires() {
-    return Optional.of(refreshExpires).filter(time -> time > 0);
-  }
-
   public static boolean isToken(String value) {
     return !value.isEmpty()
         && !value.contains(Secret.PLACEHOLDER_START)
@@ -83,7 +75,7 @@ public final class LoginTokens {
   }
 
   public Map<String, Object> fields() {
-    Map<String, Object> fields = Json.object("expires_at", expires, "scope", scope);
+    Map<String, Object> fields = Json.object("expires_at", statedExpiry, "scope", scope);
     parts.forEach((part, value) -> fields.put(part.field, value));
     return fields;
   }
@@ -96,10 +88,6 @@ public final class LoginTokens {
     return parts.isEmpty();
   }
 
-  public String scope() {
-    return scope;
-  }
-
   /** When the access token expires, or 0. A JWT says so itself. */
   public long expires() {
     String head = Placeholder.publicPartOfToken(get(Part.ACCESS).orElse(""));
@@ -108,9 +96,9 @@ public final class LoginTokens {
               && Json.readObject(Base64.getUrlDecoder().decode(head.split("[.]", -1)[1])).get("exp")
                   instanceof Number seconds
           ? seconds.longValue() * 1000
-          : expires;
+          : statedExpiry;
     } catch (IOException | IllegalArgumentException notClaims) {
-      return expires;
+      return statedExpiry;
     }
   }
 
@@ -120,7 +108,7 @@ public final class LoginTokens {
     all.putAll(newer.parts);
     return new LoginTokens(
         all,
-        newer.parts.containsKey(Part.ACCESS) ? newer.expires : expires,
+        newer.parts.containsKey(Part.ACCESS) ? newer.statedExpiry : statedExpiry,
         newer.refreshExpires,
         newer.scope.isEmpty() ? scope : newer.scope);
   }

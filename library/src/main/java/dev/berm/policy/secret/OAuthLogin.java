@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.berm.core.os.OsText;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.policy.Secret;
+import dev.berm.policy.secret.LoginTokens.Part;
 import dev.berm.state.Json;
 import java.io.Closeable;
 import java.io.IOException;
@@ -29,7 +30,7 @@ public final class OAuthLogin {
   /** Where a login is kept, and where it is used. */
   public interface Store {
     /** The rule for each part. The refresh token's has all hosts of the agent. */
-    Map<LoginTokens.Part, Secret> secrets();
+    Map<Part, Secret> secrets();
 
     /** The token endpoint, as HOST/PATH. */
     String endpoint();
@@ -73,21 +74,22 @@ public final class OAuthLogin {
   private static final long FRESH_MILLIS = 6 * 60_000;
 
   private static final int CONCURRENT_REFRESH_POLLS = 50;
+  private static final Set<String> REFRESH_FIELDS =
+      Set.of("grant_type", "client_id", "client_secret", "scope", "refresh_reason");
 
   private final Store store;
-  private final Map<LoginTokens.Part, Credential> credentials =
-      new EnumMap<>(LoginTokens.Part.class);
+  private final Map<Part, Credential> credentials = new EnumMap<>(Part.class);
   private volatile String rejected = "";
 
   OAuthLogin(Store store) {
     this.store = store;
-    store
-        .secrets()
-        .forEach(
-            (part, secret) -> credentials.put(part, new Credential(secret, sourceOf(part), true)));
+    for (Map.Entry<Part, Secret> part : store.secrets().entrySet()) {
+      credentials.put(
+          part.getKey(), new Credential(part.getValue(), sourceOf(part.getKey()), true));
+    }
   }
 
-  private SecretSource sourceOf(LoginTokens.Part part) {
+  private SecretSource sourceOf(Part part) {
     return new SecretSource() {
       @Override
       public Optional<String> value() {
@@ -106,7 +108,7 @@ public final class OAuthLogin {
   }
 
   private Credential refreshToken() {
-    return requireNonNull(credentials.get(LoginTokens.Part.REFRESH));
+    return requireNonNull(credentials.get(Part.REFRESH));
   }
 
   boolean covers(Endpoint to) {
@@ -119,7 +121,7 @@ public final class OAuthLogin {
 
   boolean isServedBy(Endpoint to) {
     return store.endpoint().startsWith(to.host() + "/")
-        || (credentials.containsKey(LoginTokens.Part.KEY) && covers(to));
+        || (credentials.containsKey(Part.KEY) && covers(to));
   }
 
   /** Servers differ in what they take for the same path, so this matches loosely. */
@@ -130,7 +132,7 @@ public final class OAuthLogin {
   }
 
   public boolean isKeyRequest(String path) {
-    return credentials.containsKey(LoginTokens.Part.KEY)
+    return credentials.containsKey(Part.KEY)
         && path.toLowerCase(Locale.ROOT).contains("create_api_key");
   }
 
@@ -152,20 +154,15 @@ public final class OAuthLogin {
   public Reply refresh(Map<String, Object> request, Server server) throws IOException {
     try (Closeable _ = store.lock()) {
       Optional<LoginTokens> stored =
-          store.read().filter(tokens -> tokens.get(LoginTokens.Part.REFRESH).isPresent());
+          store.read().filter(tokens -> tokens.get(Part.REFRESH).isPresent());
       if (stored.isEmpty()) {
+        String advice = "berm: you have logged out; log in again";
         return new Reply(
-            400,
-            Json.write(
-                Json.object(
-                    "error",
-                    "invalid_grant",
-                    "error_description",
-                    "berm: you have logged out; log in again")));
+            400, Json.write(Json.object("error", "invalid_grant", "error_description", advice)));
       }
       LoginTokens old = stored.get();
       if (old.expires() > System.currentTimeMillis() + FRESH_MILLIS
-          && !old.get(LoginTokens.Part.ACCESS).orElse(rejected).equals(rejected)) {
+          && !old.get(Part.ACCESS).orElse(rejected).equals(rejected)) {
         return replyFrom(old);
       }
       Reply reply = server.post(refreshRequest(request, old));
@@ -182,10 +179,8 @@ public final class OAuthLogin {
   /** The sandbox chooses nothing that could leave the user with a weaker login. */
   private static Map<String, Object> refreshRequest(Map<String, Object> asked, LoginTokens old) {
     Map<String, Object> fields = new LinkedHashMap<>(asked);
-    fields
-        .keySet()
-        .retainAll(Set.of("grant_type", "client_id", "client_secret", "scope", "refresh_reason"));
-    fields.put("refresh_token", old.get(LoginTokens.Part.REFRESH).orElseThrow());
+    fields.keySet().retainAll(REFRESH_FIELDS);
+    fields.put("refresh_token", old.get(Part.REFRESH).orElseThrow());
     fields.computeIfPresent(
         "scope",
         (_, scope) ->
@@ -193,16 +188,11 @@ public final class OAuthLogin {
     return fields;
   }
 
-  /**
-   * Not every agent has a lock, so the one outside may have used the same token a moment before.
-   */
+  /** Not every agent has a lock, so the one outside may have just used the same token. */
   private Optional<LoginTokens> awaitConcurrentRefresh(LoginTokens old) {
     for (int i = 0; i < CONCURRENT_REFRESH_POLLS && !store.belongsToProject(); i++) {
       Optional<LoginTokens> now =
-          store
-              .read()
-              .filter(tokens ->
-                  !tokens.get(LoginTokens.Part.REFRESH).equals(old.get(LoginTokens.Part.REFRESH)));
+          store.read().filter(tokens -> !tokens.get(Part.REFRESH).equals(old.get(Part.REFRESH)));
       if (now.isPresent()) {
         return now;
       }
@@ -232,9 +222,7 @@ public final class OAuthLogin {
   public Reply makeKey(Map<String, Object> request, Server server) throws IOException, Refused {
     try (Closeable _ = store.lock()) {
       Optional<LoginTokens> stored = store.read();
-      if (!store.belongsToProject()
-          || stored.isEmpty()
-          || stored.get().get(LoginTokens.Part.KEY).isPresent()) {
+      if (!store.belongsToProject() || stored.isEmpty() || stored.get().get(Part.KEY).isPresent()) {
         throw new Refused("a sandbox may make an API key only as a part of its first login");
       }
       return saveTokens(server.post(request), stored);
@@ -263,19 +251,13 @@ public final class OAuthLogin {
   private Reply replyFrom(LoginTokens tokens) {
     long seconds =
         tokens.expires() == 0 ? 3600 : (tokens.expires() - System.currentTimeMillis()) / 1000;
+    String scope = tokens.scope().isEmpty() ? null : tokens.scope();
     return withPlaceholders(
-        Json.object(
-            "token_type",
-            "Bearer",
-            "expires_in",
-            seconds,
-            "scope",
-            tokens.scope().isEmpty() ? null : tokens.scope()),
-        tokens);
+        Json.object("token_type", "Bearer", "expires_in", seconds, "scope", scope), tokens);
   }
 
   private Reply withPlaceholders(Map<String, Object> fields, LoginTokens tokens) {
-    for (LoginTokens.Part part : LoginTokens.Part.values()) {
+    for (Part part : Part.values()) {
       fields.remove(part.field());
       Credential credential = credentials.get(part);
       Optional<String> value = tokens.get(part);

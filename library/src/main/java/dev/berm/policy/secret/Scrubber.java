@@ -82,9 +82,7 @@ public final class Scrubber {
     return ((bytes[end - 1] << 6) ^ bytes[end]) & (BLOCKS - 1);
   }
 
-  /**
-   * Whether the next piece, which is not the last, can be passed on as it is, without being fed.
-   */
+  /** Whether the next piece, which is not the last, can be passed on without {@link #feed}. */
   public boolean passes(byte[] piece, int length) {
     return pending.length == 0 && find(piece, 0, length, false) == length;
   }
@@ -148,10 +146,7 @@ public final class Scrubber {
     return out.toByteArray();
   }
 
-  /**
-   * The replacement that starts here or, unless the stream has ended, that the next piece may
-   * complete.
-   */
+  /** The replacement that starts here, or whose start the next piece may complete. */
   private @Nullable Replacement matchAt(byte[] in, int at, int end, boolean last) {
     for (int i = 0; i < replacements.size(); i++) {
       byte[] from = replacements.get(i).from;

@@ -12,43 +12,23 @@ import dev.berm.state.HostEnvironment;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Opens the source that a [[secrets]] entry names. No error repeats a value. */
-final class SecretSources {
+record SecretSources(HostEnvironment host, EffectivePolicy policy, Secret secret) {
   private static final int MAX_SIZE = 16 << 10;
   private static final int SHORTEST = 4;
   private static final List<String> AWS_EXPORT = List.of("aws", "configure", "export-credentials");
 
-  private final HostEnvironment host;
-  private final EffectivePolicy policy;
-  private final Secret secret;
-
-  private SecretSources(HostEnvironment host, EffectivePolicy policy, Secret secret) {
-    this.host = host;
-    this.policy = policy;
-    this.secret = secret;
-  }
-
-  /** Reads the first value, or stops the run. */
-  static SecretSource open(
-      HostEnvironment host, EffectivePolicy policy, Secret secret, Optional<String> found) {
+  /** Reads the first value, or stops the run. A toolchain may have found the value already. */
+  SecretSource open(@Nullable String found) {
     try {
-      return found.isPresent()
-          ? fixed(checked(found.get()))
-          : new SecretSources(host, policy, secret).open();
+      return found != null ? fixed(checked(found)) : open();
     } catch (IOException e) {
-      throw secret
-          .table()
-          .fault(
-              "cannot read "
-                  + secret.variable()
-                  + " from "
-                  + secret.origin()
-                  + ": "
-                  + BermException.reason(e)
-                  + (BermException.reason(e).contains("; ")
-                      ? ""
-                      : "; check that it gives the value outside Berm"));
+      String reason = BermException.reason(e);
+      String problem = "cannot read " + secret.variable() + " from " + secret.origin() + ": ";
+      String remedy = reason.contains("; ") ? "" : "; check that it gives the value outside Berm";
+      throw secret.table().fault(problem + reason + remedy);
     }
   }
 
@@ -63,17 +43,13 @@ final class SecretSources {
     if (!secret.command().isEmpty()) {
       return command(secret.command());
     }
+    String value = given(secret.variable());
     if (!secret.isAws()) {
-      return fixed(checked(given(secret.variable())));
+      return fixed(checked(value));
     }
-    if (!given(secret.variable()).isEmpty()) {
-      return fixed(
-          new AwsKeys(
-                  given(secret.variable()),
-                  given(AwsKeys.SECRET_VARIABLE),
-                  given("AWS_SESSION_TOKEN"))
-              .checked()
-              .packed());
+    if (!value.isEmpty()) {
+      AwsKeys keys = new AwsKeys(value, given(AwsKeys.SECRET_VARIABLE), given("AWS_SESSION_TOKEN"));
+      return fixed(keys.checked().packed());
     }
     FilePath shared = host.folderFrom("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials");
     return AwsKeys.inProfiles(OsText.ofFile(shared), awsProfile()).isPresent()
@@ -97,20 +73,15 @@ final class SecretSources {
     boolean linksAreSafe =
         ResolvedPath.of(file).links().stream()
             .noneMatch(link -> policy.files().rules().mayWrite(link.path().parent()).allowed());
-    return new FileSource(
-        linksAreSafe ? file : ResolvedPath.real(file),
-        valueIn(OsText.decode(content)),
-        this::valueIn);
+    FilePath watched = linksAreSafe ? file : ResolvedPath.real(file);
+    return new FileSource(watched, valueIn(OsText.decode(content)), this::valueIn);
   }
 
   private SecretSource command(List<String> words) throws IOException {
     return new CommandSource(() -> {
       String text = HostCommand.run(host, policy.files().rules(), words);
-      long until =
-          secret
-              .refreshMillis()
-              .map(millis -> System.currentTimeMillis() + millis)
-              .orElse(Long.MAX_VALUE);
+      long now = System.currentTimeMillis();
+      long until = secret.refreshMillis().map(millis -> now + millis).orElse(Long.MAX_VALUE);
       return new CommandSource.Output(
           valueIn(text), secret.isAws() ? Math.min(until, AwsKeys.renewalTime(text)) : until);
     });
@@ -130,11 +101,8 @@ final class SecretSources {
         || value.length() > MAX_SIZE
         || !value.chars().allMatch(c -> c >= ' ' && c <= '~')) {
       throw new IOException(
-          "it is not one line of "
-              + SHORTEST
-              + " to "
-              + MAX_SIZE
-              + " printable ASCII characters; make the source give the value alone");
+          "it is not one line of %s to %s printable ASCII characters; make the source give the value alone"
+              .formatted(SHORTEST, MAX_SIZE));
     }
     return value;
   }

@@ -8,7 +8,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /** The real values of a run's secrets. The sandbox and the log get placeholders for them. */
 public final class SecretStore {
@@ -40,19 +39,15 @@ public final class SecretStore {
     }
     for (Secret secret : policy.secrets()) {
       String name = secret.variable();
-      Credential token = tokens.get(name);
-      SecretSource source =
-          secret.file().isEmpty() && secret.command().isEmpty() ? stored.get(name) : null;
-      secrets.all.add(
-          token != null
-              ? token
-              : new Credential(
-                  secret,
-                  source != null
-                      ? source
-                      : SecretSources.open(
-                          host, policy, secret, Optional.ofNullable(found.get(name))),
-                  false));
+      Credential credential = tokens.get(name);
+      if (credential == null) {
+        SecretSource source = stored.get(name);
+        if (source == null || secret.file().isPresent() || !secret.command().isEmpty()) {
+          source = new SecretSources(host, policy, secret).open(found.get(name));
+        }
+        credential = new Credential(secret, source, false);
+      }
+      secrets.all.add(credential);
     }
     return secrets;
   }
