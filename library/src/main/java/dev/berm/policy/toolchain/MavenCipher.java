@@ -29,9 +29,10 @@ final class MavenCipher {
       String master = Xml.parse(user.text(file), user.name(file)).text("master");
       return decrypt(password, decrypt(master, "settings.security"));
     } catch (GeneralSecurityException | IllegalArgumentException e) {
-      String problem = "the master password in %s does not open a password in settings.xml";
       throw new IllegalArgumentException(
-          problem.formatted(user.name(file)) + "; encrypt that again", e);
+          "the master password in %s does not open a password in settings.xml; encrypt that again"
+              .formatted(user.name(file)),
+          e);
     }
   }
 
