@@ -1,5 +1,7 @@
 package dev.berm.os;
 
+import java.util.List;
+
 /** Shortens text for a log or a page. */
 public final class Ellipsis {
   private Ellipsis() {}
@@ -11,5 +13,11 @@ public final class Ellipsis {
     }
     int end = Character.isHighSurrogate(text.charAt(most - 1)) ? most - 1 : most;
     return text.substring(0, end) + "...";
+  }
+
+  /** The first few items, as in "a, b and 3 more". */
+  public static String join(List<String> items, int most) {
+    String shown = String.join(", ", items.subList(0, Math.min(most, items.size())));
+    return items.size() > most ? shown + " and " + (items.size() - most) + " more" : shown;
   }
 }

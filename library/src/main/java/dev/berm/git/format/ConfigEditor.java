@@ -42,13 +42,8 @@ public final class ConfigEditor {
 
   static String header(String section) {
     int dot = section.indexOf('.');
-    return dot < 0
-        ? "[" + section + "]\n"
-        : "["
-            + section.substring(0, dot)
-            + " "
-            + GitConfig.quote(section.substring(dot + 1))
-            + "]\n";
+    String subsection = dot < 0 ? "" : " " + GitConfig.quote(section.substring(dot + 1));
+    return "[" + (dot < 0 ? section : section.substring(0, dot)) + subsection + "]\n";
   }
 
   private static int indentOf(String text, int at) {

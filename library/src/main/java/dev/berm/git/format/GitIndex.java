@@ -13,7 +13,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /**
  * Questions about an index. A sandbox can write the index, so the answers are not trusted.
@@ -83,10 +82,7 @@ public final class GitIndex {
    */
   public static Optional<Set<String>> gitlinks(FilePath indexFile, FilePath gitFolder) {
     return read(indexFile, gitFolder, new IndexParser.Filter(GitIndex::mayLeadToGitlink, _ -> true))
-        .map(entries ->
-            entries.stream()
-                .map(GitIndex::gitlinkName)
-                .collect(Collectors.toCollection(TreeSet::new)));
+        .map(entries -> new TreeSet<>(entries.stream().map(GitIndex::gitlinkName).toList()));
   }
 
   private static boolean mayLeadToGitlink(int mode) {

@@ -15,9 +15,12 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.zip.DeflaterOutputStream;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +84,14 @@ public final class GitObjects implements AutoCloseable {
   /** The path of a loose object in a folder of objects. */
   public static String loosePath(String id) {
     return id.substring(0, 2) + "/" + id.substring(2);
+  }
+
+  /** The regular files in one of the 256 folders of loose objects, sorted. */
+  public static Set<String> looseNames(FilePath folder) {
+    return NoFollowFiles.listIfPossible(folder).stream()
+        .filter(entry -> entry.kind() == Stat.Kind.FILE)
+        .map(NoFollowFiles.Entry::name)
+        .collect(Collectors.toCollection(TreeSet::new));
   }
 
   /** Whether the object has a loose file or is listed by a pack. The content is not verified. */

@@ -90,11 +90,9 @@ public final class IndexMerge {
         IndexReader host = files.get(2).equals(files.get(0)) ? null : open(2)) {
       for (IndexEntry path; (path = least(own, least(base, least(host, null)))) != null; ) {
         List<IndexEntry> earlier = take(base, path);
-        visitor.visit(
-            new Sides(
-                earlier,
-                take(own, path),
-                host == null && files.get(2).isPresent() ? earlier : take(host, path)));
+        List<IndexEntry> changed = take(own, path);
+        boolean hostIsBase = host == null && files.get(2).isPresent();
+        visitor.visit(new Sides(earlier, changed, hostIsBase ? earlier : take(host, path)));
       }
     }
   }
@@ -130,7 +128,7 @@ public final class IndexMerge {
     hostChanged |= hostDiffers;
     changesHost |= takes;
     conflict |= takes && hostDiffers;
-    for (IndexEntry entry : takes ? sides.own : sides.host) {
+    for (IndexEntry entry : sides.merged()) {
       count++;
       extended |= entry.flags() >>> 16 != 0;
       sparse |= entry.mode() == TreeEntry.FOLDER;

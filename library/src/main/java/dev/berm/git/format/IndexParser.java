@@ -165,12 +165,10 @@ public final class IndexParser {
   public Optional<Link> finish() throws IOException {
     try {
       readExtensions();
-      ByteBuffer body = link;
+      ByteBuffer body = link == null ? ByteBuffer.allocate(hashSize) : link;
       byte[] hash = new byte[hashSize];
-      if (body != null) {
-        body.get(hash);
-      }
-      if (body == null || Arrays.equals(hash, new byte[hashSize])) {
+      body.get(hash);
+      if (Arrays.equals(hash, new byte[hashSize])) {
         return Optional.empty();
       }
       BitSet deleted = body.hasRemaining() ? bitmap(body) : new BitSet();
@@ -254,12 +252,9 @@ public final class IndexParser {
   static boolean isShared(String name, long size, LongFunction<InputStream> body)
       throws IOException {
     String hash = name.substring(name.indexOf('.') + 1);
-    if (size <= hash.length() / 2) {
-      return false;
-    }
-    return HexFormat.of()
-        .formatHex(ObjectFormat.ofId(hash).hash(body.apply(size - hash.length() / 2)))
-        .equals(hash);
+    long hashed = size - hash.length() / 2;
+    return hashed > 0
+        && HexFormat.of().formatHex(ObjectFormat.ofId(hash).hash(body.apply(hashed))).equals(hash);
   }
 
   public static boolean isShared(String name, byte[] content) {

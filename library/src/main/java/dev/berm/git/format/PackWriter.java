@@ -53,7 +53,7 @@ public final class PackWriter {
       out.write(new byte[HEADER]);
       for (int first = 0; first < fanOut.length; first++) {
         String prefix = HexFormat.of().toHexDigits((byte) first);
-        for (String name : names(objects.child(prefix))) {
+        for (String name : GitObjects.looseNames(objects.child(prefix))) {
           add(prefix + name, inflater, deflater, out);
           if (out.size() >= MAX_OBJECT) {
             file.write(out.toByteArray());
@@ -80,14 +80,6 @@ public final class PackWriter {
     }
     appendHash(folder.child(name + ".idx"));
     return name;
-  }
-
-  private static List<String> names(FilePath folder) {
-    return NoFollowFiles.listIfPossible(folder).stream()
-        .filter(entry -> entry.kind() == Stat.Kind.FILE)
-        .map(NoFollowFiles.Entry::name)
-        .sorted()
-        .toList();
   }
 
   private void add(String id, Inflater inflater, Deflater deflater, ByteArrayOutputStream out) {

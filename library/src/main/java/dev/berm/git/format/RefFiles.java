@@ -4,7 +4,6 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
-import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
@@ -78,13 +77,9 @@ public final class RefFiles {
 
   /** What a loose ref's file says, or nothing if it is missing, damaged or no regular file. */
   public static Optional<String> value(FilePath file) {
-    try {
-      return Stat.is(file, Stat.Kind.FILE)
-          ? NoFollowFiles.read(file, MAX_LOOSE).flatMap(RefFiles::value)
-          : Optional.empty();
-    } catch (IOException e) {
-      return Optional.empty();
-    }
+    return Stat.is(file, Stat.Kind.FILE)
+        ? value(NoFollowFiles.readIfPossible(file, MAX_LOOSE))
+        : Optional.empty();
   }
 
   /** The name of the ref that a value points to, if it is symbolic. */

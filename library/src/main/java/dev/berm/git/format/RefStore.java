@@ -21,7 +21,7 @@ public final class RefStore {
 
   private final RefView view;
   private final NavigableMap<String, String> values = new TreeMap<>();
-  private final List<Reftable> tables = new ArrayList<>();
+  final List<Reftable> tables = new ArrayList<>();
   private Map<String, String> packed = Map.of();
   private boolean complete = true;
   private @Nullable Map<String, NavigableMap<Long, String>> tableLogs;
@@ -65,12 +65,10 @@ public final class RefStore {
       Optional<byte[]> content = view.read(RefFiles.TABLES + name);
       complete &= content.isPresent();
       if (content.isPresent()) {
-        tables.add(new Reftable(content.get()));
-        tables
-            .getLast()
-            .refs()
-            .forEach((ref, value) -> values.compute(ref, (_, _) -> value.orElse(null)));
-        size += content.get().length + tables.getLast().textSize();
+        Reftable table = new Reftable(content.get());
+        tables.add(table);
+        table.refs().forEach((ref, value) -> values.compute(ref, (_, _) -> value.orElse(null)));
+        size += content.get().length + table.textSize();
         requireSmall(size);
       }
     }
@@ -149,10 +147,6 @@ public final class RefStore {
 
   NavigableMap<Long, String> numberedLog(String name) throws IOException {
     return tableLogs().getOrDefault(name, Collections.emptyNavigableMap());
-  }
-
-  List<Reftable> tables() {
-    return tables;
   }
 
   private Map<String, NavigableMap<Long, String>> tableLogs() throws IOException {

@@ -29,8 +29,6 @@ public final class RefView {
 
   private final NavigableMap<String, Source> files = new TreeMap<>();
 
-  private RefView() {}
-
   /** Fails on a symbolic link, behind which git could find refs that this view lacks. */
   public static RefView of(FilePath gitFolder) throws IOException {
     RefView view = new RefView();
@@ -41,10 +39,6 @@ public final class RefView {
       }
     }
     return view;
-  }
-
-  public static RefView empty() {
-    return new RefView();
   }
 
   private void add(FilePath gitFolder, String name, Stat.Kind kind) throws IOException {

@@ -30,10 +30,8 @@ public final class RefWriter {
       if (edit.moves()) {
         files.put(name, edit.after().map(value -> lines(List.of(value))));
       }
-      if (edit.after().isEmpty() && store.packedValue(name).isPresent()) {
-        unpacked.add(name);
-      }
       if (edit.after().isEmpty()) {
+        store.packedValue(name).ifPresent(_ -> unpacked.add(name));
         files.put(RefFiles.LOGS + name, Optional.empty());
       } else if (!edit.log().isEmpty()) {
         List<String> log = edit.log().applyTo(store.log(name));
@@ -44,15 +42,14 @@ public final class RefWriter {
       byte[] packed = store.view().read(RefFiles.PACKED).orElse(new byte[0]);
       files.put(RefFiles.PACKED, Optional.of(PackedRefs.without(packed, unpacked)));
     }
-    files
-        .entrySet()
-        .removeIf(file -> file.getValue().isEmpty() && !store.view().has(file.getKey()));
+    RefView present = store.view();
+    files.entrySet().removeIf(file -> file.getValue().isEmpty() && !present.has(file.getKey()));
     return files;
   }
 
   private static NavigableMap<String, Optional<byte[]>> asTable(
       RefStore store, Collection<RefEdit> edits, GitObjects objects) throws IOException {
-    ReftableWriter table = new ReftableWriter(store.tables().getLast());
+    ReftableWriter table = new ReftableWriter(store.tables.getLast());
     for (RefEdit edit : edits) {
       String name = edit.name();
       if (edit.moves()) {

@@ -38,7 +38,7 @@ final class Reftable {
 
   private final byte[] content;
   private final int headerSize;
-  private final int hashSize;
+  final int hashSize;
   private final int blockSize;
   private final int footer;
   private long textLeft;
@@ -74,10 +74,6 @@ final class Reftable {
   /** Roughly the bytes that the last call of {@link #refs} or {@link #logs} allocated. */
   long textSize() {
     return MAX_TEXT - textLeft;
-  }
-
-  int hashSize() {
-    return hashSize;
   }
 
   /** Each ref's value, which is empty if this table deletes it. */
@@ -122,13 +118,10 @@ final class Reftable {
         id(in) + " " + id(in) + " " + text(in) + " <" + text(in) + "> " + Varint.read(in);
     int zone = in.getShort();
     String digits = Integer.toString(Math.abs(zone));
+    String offset =
+        (zone < 0 ? " -" : " +") + "0".repeat(Math.max(0, 4 - digits.length())) + digits;
     String message = text(in).stripTrailing();
-    return (start
-            + (zone < 0 ? " -" : " +")
-            + "0".repeat(Math.max(0, 4 - digits.length()))
-            + digits
-            + (message.isEmpty() ? "" : "\t" + message))
-        .replace('\n', ' ');
+    return (start + offset + (message.isEmpty() ? "" : "\t" + message)).replace('\n', ' ');
   }
 
   /** Reads consecutive blocks of one type. The file's header is part of the first block. */

@@ -45,7 +45,7 @@ final class ReftableWriter {
 
   /** The stack's newest table gives the hash size and the next update index. */
   ReftableWriter(Reftable top) {
-    this.hashSize = top.hashSize();
+    this.hashSize = top.hashSize;
     this.first = top.lastUpdate() + 1;
     this.last = first;
   }
@@ -116,13 +116,9 @@ final class ReftableWriter {
 
   String newName() {
     HexFormat hex = HexFormat.of();
-    return "0x"
-        + hex.toHexDigits(first, 12)
-        + "-0x"
-        + hex.toHexDigits(last, 12)
-        + "-"
-        + hex.toHexDigits(ThreadLocalRandom.current().nextInt())
-        + ".ref";
+    String random = hex.toHexDigits(ThreadLocalRandom.current().nextInt());
+    return "0x%s-0x%s-%s.ref"
+        .formatted(hex.toHexDigits(first, 12), hex.toHexDigits(last, 12), random);
   }
 
   byte[] content() throws IOException {

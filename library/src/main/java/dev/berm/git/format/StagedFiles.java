@@ -18,6 +18,7 @@ import java.util.function.Predicate;
  * What an index has for some files of a work tree. A sandbox can write it, so it is not trusted.
  */
 public final class StagedFiles {
+  private static final int S_IFREG = 0100000;
   private static final int ASSUME_UNCHANGED = 1 << 15;
   private static final int SKIP_WORK_TREE = 1 << 30;
 
@@ -59,9 +60,7 @@ public final class StagedFiles {
   /** The entry of a regular file that is staged without a conflict. */
   public Optional<IndexEntry> regularFile(FilePath file) {
     return entriesOf(file).stream()
-        .filter(entry -> entry.stage() == 0)
-        .filter(
-            entry -> (entry.mode() & TreeEntry.TYPE_MASK) == (TreeEntry.FILE & TreeEntry.TYPE_MASK))
+        .filter(entry -> entry.stage() == 0 && (entry.mode() & TreeEntry.TYPE_MASK) == S_IFREG)
         .reduce((_, last) -> last);
   }
 
@@ -113,10 +112,8 @@ public final class StagedFiles {
     }
     try (GitObjects objects = new GitObjects(List.of(repository.commonFolder().child("objects")))) {
       for (IndexEntry entry : entriesOf(file)) {
-        objects
-            .blob(entry.id(), maxSize)
-            .flatMap(blob -> asCheckedOut(blob, entry.size()))
-            .ifPresent(versions::add);
+        Optional<byte[]> stored = objects.blob(entry.id(), maxSize);
+        stored.flatMap(blob -> asCheckedOut(blob, entry.size())).ifPresent(versions::add);
       }
     }
     return versions;

@@ -80,12 +80,7 @@ public final class AppliedObjects {
       return;
     }
     LongStream.Builder prefixes = newRepository(objects.parent()).prefixes;
-    try (PackIndex index = PackIndex.open(held)) {
-      PackIndex.Cursor ids = index.ids();
-      for (int i = 0; i < index.count(); i++) {
-        prefixes.add(IdSet.prefix(ids.next()));
-      }
-    }
+    LongStream.of(NewObjects.in(held, objects)).forEach(prefixes);
   }
 
   private NewRepository newRepository(FilePath gitFolder) throws IOException {

@@ -17,7 +17,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A file as git would store it: its bytes, or a link's target. Nobody may change the array. */
-public final class Blob {
+@SuppressWarnings("ArrayRecordComponent") // equals compares the bytes
+public record Blob(Kind kind, byte[] content) {
   /** The size limit of {@link #read}. */
   static final int MAX_SIZE = 64 << 20;
 
@@ -31,14 +32,6 @@ public final class Blob {
     public static Kind ofFile(int mode) {
       return (mode & 0100) == 0 ? FILE : EXECUTABLE;
     }
-  }
-
-  private final Kind kind;
-  private final byte[] content;
-
-  public Blob(Kind kind, byte[] content) {
-    this.kind = kind;
-    this.content = content;
   }
 
   /** The file or link at a real path. Empty if there is none, or it is unreadable or too large. */
@@ -81,15 +74,6 @@ public final class Blob {
     return ids;
   }
 
-  public Kind kind() {
-    return kind;
-  }
-
-  public byte[] content() {
-    return content;
-  }
-
-  /** The object id of the content. */
   public String id(ObjectFormat format) {
     return format.id("blob", content);
   }

@@ -56,9 +56,8 @@ record CandidateCommit(String commit, TreeEntry entry) {
       if (fields.size() == 2 * parents + 3 && fields.get(parents).matches("1[0-7]{5}")) {
         TreeEntry entry =
             new TreeEntry(Integer.parseInt(fields.get(parents), 8), fields.get(2 * parents + 1));
-        byPath
-            .computeIfAbsent(path, _ -> new ArrayList<>())
-            .add(new CandidateCommit(commit, entry));
+        CandidateCommit candidate = new CandidateCommit(commit, entry);
+        byPath.computeIfAbsent(path, _ -> new ArrayList<>()).add(candidate);
       }
     }
     return byPath;

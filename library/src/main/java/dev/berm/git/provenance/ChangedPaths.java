@@ -32,12 +32,10 @@ final class ChangedPaths {
   static List<String> of(Commits commits, Commit commit, Predicate<String> wanted)
       throws IOException {
     ChangedPaths changed = new ChangedPaths(commits, wanted);
-    changed.compare(
-        "",
-        commit.parents().isEmpty()
-            ? Map.of()
-            : commits.tree(commits.get(commit.parents().getFirst()).tree()),
-        commits.tree(commit.tree()));
+    List<String> parents = commit.parents();
+    Map<String, TreeEntry> before =
+        parents.isEmpty() ? Map.of() : commits.tree(commits.get(parents.getFirst()).tree());
+    changed.compare("", before, commits.tree(commit.tree()));
     List<String> paths = new ArrayList<>();
     for (String path : changed.paths) {
       if (commits.changes(commit.id(), path)) {

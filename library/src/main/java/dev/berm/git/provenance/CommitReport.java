@@ -7,7 +7,7 @@ import dev.berm.core.os.TerminalEscaper;
 import dev.berm.git.format.Commit;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.Repository;
-import dev.berm.git.format.TreeEntry;
+import dev.berm.os.Ellipsis;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -19,16 +19,12 @@ import java.util.function.Predicate;
 /**
  * Names the commits that a run added to one repository and whose checkout would install, or remove,
  * a file that the host runs.
- *
- * @param root paths are shown relative to this folder
  */
 record CommitReport(
     Repository repository,
     LocalHistory history,
-    HostGit git,
     TrustedContent trusted,
-    Predicate<FilePath> isProtected,
-    FilePath root) {
+    Predicate<FilePath> isProtected) {
   static final String ADVICE = ", which your own checkout would install unasked";
   private static final int MAX_COMMITS = 2000;
   private static final int MAX_SHOWN = 5;
@@ -56,9 +52,8 @@ record CommitReport(
     }
     if (reachable.size() > MAX_COMMITS) {
       String skipped = Quantity.count(reachable.size() - MAX_COMMITS, "older commit");
-      lines.add(
-          TerminalEscaper.escape(
-              "did not check " + skipped + " that the run added to " + repository.workTree()));
+      String line = "did not check " + skipped + " that the run added to " + repository.workTree();
+      lines.add(TerminalEscaper.escape(line));
     }
     return lines;
   }
@@ -73,7 +68,7 @@ record CommitReport(
 
   /** The run's commits that a branch or the HEAD of a work tree leads to, the newest first. */
   private List<String> reachable(RunObjects added) throws IOException {
-    List<String> all = OsText.split(git.local(repository.gitFolder(), LIST_COMMITS), '\n');
+    List<String> all = OsText.split(history.git.local(repository.gitFolder(), LIST_COMMITS), '\n');
     if (all.isEmpty()) {
       throw new IOException("git lists no commit");
     }
@@ -101,12 +96,15 @@ record CommitReport(
       for (String path : protectedPaths(commit)) {
         FilePath file = repository.workTree().resolve(path);
         if (!isTrusted(id, path, file)) {
-          paths.add(file.shownFrom(root));
+          paths.add(file.shownFrom(trusted.project().root()));
         }
       }
-      return paths.isEmpty() || isOnRemote(id)
-          ? Optional.empty()
-          : Optional.of(name + " (" + commit.subject() + ") changes " + shorten(paths) + ADVICE);
+      if (paths.isEmpty()
+          || history.remotes.anyBranch(repository.workTree(), branch -> branch.contains(id))) {
+        return Optional.empty();
+      }
+      String changed = Ellipsis.join(paths, MAX_SHOWN);
+      return Optional.of(name + " (" + commit.subject() + ") changes " + changed + ADVICE);
     } catch (IOException e) {
       return Optional.of(name + " could not be checked: " + e.getMessage());
     }
@@ -118,24 +116,9 @@ record CommitReport(
   }
 
   private boolean isTrusted(String commit, String path, FilePath file) throws IOException {
-    Commits commits = history.commits;
-    Optional<TreeEntry> entry = commits.entry(commit, path);
-    Optional<Blob> content =
-        entry.flatMap(found ->
-            Blob.kindOf(found)
-                .flatMap(kind -> commits.blob(found.id()).map(bytes -> new Blob(kind, bytes))));
+    Optional<Blob> content = history.commits.entry(commit, path).flatMap(history.commits::blob);
     return content.isPresent()
         && (trusted.isApprovedOrPresent(file, content.get())
             || trusted.isCommitted(file, content.get(), true));
-  }
-
-  private boolean isOnRemote(String commit) throws IOException {
-    return history.remotes.anyBranch(repository.workTree(), branch -> branch.contains(commit));
-  }
-
-  private static String shorten(List<String> paths) {
-    int more = Math.max(0, paths.size() - MAX_SHOWN);
-    return String.join(", ", paths.subList(0, paths.size() - more))
-        + (more > 0 ? " and " + more + " more" : "");
   }
 }

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /**
  * Reads commits and trees, verifying each object's hash. A missing object is an error, never an
@@ -60,6 +61,11 @@ final class Commits implements AutoCloseable {
     return objects.blob(id, Blob.MAX_SIZE);
   }
 
+  /** Empty also for a folder or a gitlink. */
+  Optional<Blob> blob(TreeEntry entry) {
+    return Blob.kindOf(entry).flatMap(kind -> blob(entry.id()).map(bytes -> new Blob(kind, bytes)));
+  }
+
   Optional<TreeEntry> entry(String commit, String path) throws IOException {
     TreeEntry entry = new TreeEntry(TreeEntry.FOLDER, get(commit).tree());
     for (String name : OsText.split(path, '/')) {
@@ -69,6 +75,15 @@ final class Commits implements AutoCloseable {
       }
     }
     return Optional.of(entry);
+  }
+
+  /** False also if the commit or one of its trees cannot be read. */
+  boolean has(String commit, String path, Predicate<TreeEntry> wanted) {
+    try {
+      return entry(commit, path).filter(wanted).isPresent();
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   /** Whether a commit has at a path what none of its parents has there. */

@@ -1,14 +1,12 @@
 package dev.berm.git.provenance;
 
 import dev.berm.git.format.TreeEntry;
-import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -44,23 +42,15 @@ final class DefaultBranch {
 
   /** Whether one of its commits has a wanted entry at a path. */
   boolean everHad(String path, Predicate<TreeEntry> wanted) {
-    return entry(tip, path).filter(wanted).isPresent()
-        || walks
-            .computeIfAbsent(
-                CandidateCommit.top(path), top -> CandidateCommit.walk(git, List.of(tip), top))
-            .getOrDefault(path, List.of())
-            .stream()
-            .anyMatch(candidate ->
-                wanted.test(candidate.entry())
-                    && entry(candidate.commit(), path).equals(Optional.of(candidate.entry()))
-                    && contains(candidate.commit()));
-  }
-
-  private Optional<TreeEntry> entry(String commit, String path) {
-    try {
-      return commits.entry(commit, path);
-    } catch (IOException e) {
-      return Optional.empty();
+    if (commits.has(tip, path, wanted)) {
+      return true;
     }
+    String top = CandidateCommit.top(path);
+    Map<String, List<CandidateCommit>> walk =
+        walks.computeIfAbsent(top, _ -> CandidateCommit.walk(git, List.of(tip), top));
+    return walk.getOrDefault(path, List.of()).stream()
+        .filter(candidate -> wanted.test(candidate.entry()))
+        .filter(candidate -> commits.has(candidate.commit(), path, candidate.entry()::equals))
+        .anyMatch(candidate -> contains(candidate.commit()));
   }
 }

@@ -6,8 +6,9 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
-/** The open history of each repository. Not thread-safe. */
+/** The open history of each repository. Use one only within {@link #query}. */
 final class HistoryCache implements AutoCloseable {
   /** Each holds descriptors, and a sandbox can make any number of repositories. */
   private static final int MAX_OPEN = 16;
@@ -32,15 +33,16 @@ final class HistoryCache implements AutoCloseable {
         List.of(common, log), _ -> new LocalHistory(common, git, store, new ObjectLog(log)));
   }
 
-  /** Call it between questions, when no history is in use. */
-  void trim() {
+  /** Runs one query at a time. Histories are closed only between queries, when none is in use. */
+  synchronized <T> T query(Supplier<T> query) {
     if (open.size() > MAX_OPEN) {
       close();
     }
+    return query.get();
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     open.values().forEach(LocalHistory::close);
     open.clear();
   }

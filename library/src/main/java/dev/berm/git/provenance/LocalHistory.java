@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
@@ -19,36 +18,30 @@ import java.util.function.UnaryOperator;
  * its objects: a sandbox can forge refs and reflogs, but the gate sees each object that it adds.
  */
 final class LocalHistory implements AutoCloseable {
-  private final FilePath commonFolder;
-  private final HostGit git;
-  private final ObjectLog added;
+  final FilePath commonFolder;
+  final FilePath objectsFolder;
+  final HostGit git;
   final Commits commits;
   final Remotes remotes;
+  private final ObjectLog added;
   private final Map<String, Walk> walks = new HashMap<>();
 
   private record Walk(long stamp, Map<String, List<CandidateCommit>> candidates) {}
 
   LocalHistory(FilePath commonFolder, HostGit git, ProvenanceStore store, ObjectLog added) {
     this.commonFolder = commonFolder;
+    this.objectsFolder = commonFolder.child("objects");
     this.git = git;
     this.added = added;
-    this.commits = new Commits(List.of(objectsFolder()));
-    this.remotes = new Remotes(git, store, this);
-  }
-
-  FilePath commonFolder() {
-    return commonFolder;
-  }
-
-  FilePath objectsFolder() {
-    return commonFolder.child("objects");
+    this.commits = new Commits(List.of(objectsFolder));
+    this.remotes = new Remotes(store, this);
   }
 
   /** Changes whenever the repository gains objects. */
   long stamp() {
     long stamp = 0;
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(objectsFolder())) {
-      stamp += Stat.of(objectsFolder().child(entry.name())).map(Stat::changed).orElse(0L);
+    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(objectsFolder)) {
+      stamp += Stat.of(objectsFolder.child(entry.name())).map(Stat::changed).orElse(0L);
     }
     return stamp;
   }
@@ -99,7 +92,7 @@ final class LocalHistory implements AutoCloseable {
       try {
         if (wanted.test(candidate.entry())
             && hasUsersCommit(candidate.commit())
-            && commits.entry(candidate.commit(), path).equals(Optional.of(candidate.entry()))
+            && commits.has(candidate.commit(), path, candidate.entry()::equals)
             && commits.changes(candidate.commit(), path)) {
           return true;
         }

@@ -4,6 +4,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.PackIndex;
 import java.io.IOException;
 import java.util.Arrays;
@@ -15,7 +16,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /**
@@ -33,24 +33,19 @@ final class NewObjects {
   private NewObjects() {}
 
   static boolean isPresent(FilePath objects, String id) {
-    try (Fd loose = NoFollowFiles.open(objects.child(id.substring(0, 2)).child(id.substring(2)))) {
+    try (Fd loose = NoFollowFiles.open(objects.resolve(GitObjects.loosePath(id)))) {
       return Stat.of(loose).kind() == Stat.Kind.FILE;
     } catch (IOException e) {
-      return isPacked(objects, id);
+      return indexes(objects).stream().anyMatch(index -> lists(index, id));
     }
   }
 
-  private static boolean isPacked(FilePath objects, String id) {
-    for (FilePath path : indexes(objects)) {
-      try (PackIndex index = PackIndex.open(path)) {
-        if (index.lists(HexFormat.of().parseHex(id))) {
-          return true;
-        }
-      } catch (IOException _) {
-        // An index that is damaged or has just been removed proves nothing.
-      }
+  private static boolean lists(FilePath indexFile, String id) {
+    try (PackIndex index = PackIndex.open(indexFile)) {
+      return index.lists(HexFormat.of().parseHex(id));
+    } catch (IOException _) {
+      return false; // an index that is damaged or has just been removed proves nothing
     }
-    return false;
   }
 
   /** The prefixes of those ids in an index that the repository has neither packed nor loose. */
@@ -99,14 +94,9 @@ final class NewObjects {
   }
 
   private static boolean isLoose(FilePath objects, byte[] id, Map<String, Set<String>> listings) {
+    String folder = HexFormat.of().toHexDigits(id[0]);
     Set<String> names =
-        listings.computeIfAbsent(
-            HexFormat.of().toHexDigits(id[0]),
-            folder ->
-                NoFollowFiles.listIfPossible(objects.child(folder)).stream()
-                    .filter(entry -> entry.kind() == Stat.Kind.FILE)
-                    .map(NoFollowFiles.Entry::name)
-                    .collect(Collectors.toSet()));
+        listings.computeIfAbsent(folder, _ -> GitObjects.looseNames(objects.child(folder)));
     return !names.isEmpty() && names.contains(HexFormat.of().formatHex(id, 1, id.length));
   }
 

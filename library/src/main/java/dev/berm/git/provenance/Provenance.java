@@ -1,7 +1,9 @@
 package dev.berm.git.provenance;
 
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.TerminalEscaper;
+import dev.berm.git.format.ConfigParser;
 import dev.berm.git.format.Repository;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -12,7 +14,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /**
@@ -24,7 +25,6 @@ import java.util.function.UnaryOperator;
  */
 public final class Provenance implements AutoCloseable {
   private final Project project;
-  private final Predicate<FilePath> isProtected;
   private final ProvenanceStore store;
   private final HostGit git;
   private final HistoryCache cache;
@@ -52,11 +52,9 @@ public final class Provenance implements AutoCloseable {
       Project project,
       Predicate<FilePath> sandboxWritable,
       Predicate<FilePath> isProtected) {
-    Predicate<FilePath> writable = sandboxWritable.or(path -> path.within(project.root()));
     this.project = project;
-    this.isProtected = isProtected;
     this.store = new ProvenanceStore(project);
-    this.git = new HostGit(host, writable);
+    this.git = new HostGit(host, sandboxWritable.or(path -> path.within(project.root())));
     this.cache = new HistoryCache(git, store);
     this.trusted = new TrustedContent(project, store, cache, isProtected);
   }
@@ -104,20 +102,13 @@ public final class Provenance implements AutoCloseable {
   /** Ask before writing the content, since whatever is at the path already is trusted. */
   public boolean trusts(FilePath path, Blob content, boolean mayAskRemote) {
     return trusted.isApprovedOrPresent(path, content)
-        || withHistory(() -> trusted.isCommitted(path, content, mayAskRemote));
-  }
-
-  private <T> T withHistory(Supplier<T> query) {
-    synchronized (cache) {
-      cache.trim();
-      return query.get();
-    }
+        || cache.query(() -> trusted.isCommitted(path, content, mayAskRemote));
   }
 
   /** For an existing file that is about to become host-run, whose presence proves nothing. */
   public boolean trustsInPlace(FilePath path, Blob content) {
     return store.isApproved(path, content)
-        || withHistory(() -> trusted.isCommitted(path, content, false));
+        || cache.query(() -> trusted.isCommitted(path, content, false));
   }
 
   /**
@@ -136,11 +127,10 @@ public final class Provenance implements AutoCloseable {
    */
   public boolean explainsDeletion(
       FilePath path, Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads) {
-    Optional<RepositoryPath> location = RepositoryPath.nearest(path);
-    List<RepositoryPath> sources = RepositoryPath.trustSources(path, project, isProtected);
-    return location.isPresent()
-        && withHistory(() ->
-            new WorkTreeDeletion(cache, location.get(), sources).isExplained(old, view, heads));
+    Optional<WorkTreeDeletion> deletion =
+        RepositoryPath.nearest(path)
+            .map(location -> new WorkTreeDeletion(cache, location, trusted.sources(path)));
+    return deletion.isPresent() && cache.query(() -> deletion.get().isExplained(old, view, heads));
   }
 
   /**
@@ -150,18 +140,27 @@ public final class Provenance implements AutoCloseable {
   public List<String> commitsTouching(Predicate<FilePath> isProtected) {
     List<String> lines = new ArrayList<>();
     for (Map.Entry<FilePath, RunObjects> added : new TreeMap<>(store.added).entrySet()) {
-      WorkTrees.owning(added.getKey().parent(), project)
-          .map(repository -> withHistory(() -> report(repository, added.getValue(), isProtected)))
+      workTreeOf(added.getKey().parent())
+          .map(repository -> cache.query(() -> report(repository, added.getValue(), isProtected)))
           .ifPresent(lines::addAll);
     }
     return lines;
   }
 
+  /** A work tree of a git folder, the project's if possible. A bare repository has none. */
+  private Optional<Repository> workTreeOf(FilePath common) {
+    List<String> named =
+        ConfigParser.read(common.child("config")).getOrDefault("core.worktree", List.of(".."));
+    Predicate<Repository> owns = repository -> repository.commonFolder().equals(common);
+    return RepositoryPath.repositoryOf(project)
+        .filter(owns)
+        .or(() -> Repository.at(ResolvedPath.of(common, named.getLast()).real()).filter(owns));
+  }
+
   private List<String> report(
       Repository repository, RunObjects objects, Predicate<FilePath> isProtected) {
     try {
-      return new CommitReport(
-              repository, cache.of(repository), git, trusted, isProtected, project.root())
+      return new CommitReport(repository, cache.of(repository), trusted, isProtected)
           .lines(objects);
     } catch (IOException e) {
       String failure = "could not check the commits that the run added to " + repository.workTree();
@@ -173,8 +172,6 @@ public final class Provenance implements AutoCloseable {
   @Override
   public void close() {
     git.stop();
-    synchronized (cache) {
-      cache.close();
-    }
+    cache.close();
   }
 }

@@ -95,13 +95,10 @@ final class ProvenanceStore {
    */
   void approve(FilePath path, Blob content) throws IOException {
     mark(approvalMark(path, content));
-    Optional<Repository> own = WorkTrees.above(path);
-    Optional<Repository> main = WorkTrees.of(project);
-    if (own.isPresent()
-        && main.isPresent()
-        && own.get().commonFolder().equals(main.get().commonFolder())) {
-      FilePath same = main.get().workTree().resolve(path.relativeTo(own.get().workTree()));
-      mark(approvalMark(same, content));
+    Optional<RepositoryPath> own = RepositoryPath.nearest(path);
+    Optional<Repository> main = RepositoryPath.repositoryOf(project);
+    if (own.isPresent() && main.isPresent() && own.get().sharesObjectsWith(main.get())) {
+      mark(approvalMark(main.get().workTree().resolve(own.get().path()), content));
     }
   }
 

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.git.format.Repository;
-import dev.berm.state.HostEnvironment;
 import java.net.URLDecoder;
 import java.util.List;
 import java.util.Optional;
@@ -21,9 +20,9 @@ final class RemoteAddress {
   private RemoteAddress() {}
 
   /** The real path of a local remote, unless a sandbox could change what is found there. */
-  static Optional<FilePath> unwritablePath(
-      HostEnvironment host, FilePath workTree, String address, Predicate<FilePath> writable) {
-    String path = host.expand(address);
+  static Optional<FilePath> unwritablePath(HostGit git, FilePath workTree, String address) {
+    Predicate<FilePath> writable = git.writable;
+    String path = git.host.expand(address);
     if (address.startsWith(FILE)) {
       try {
         path = URLDecoder.decode(address.substring(FILE.length()).replace("+", "%2B"), UTF_8);

@@ -29,7 +29,6 @@ final class Remotes implements AutoCloseable {
       OsText.split(
           "fetch --quiet --no-write-fetch-head --no-tags --no-prune --no-recurse-submodules", ' ');
 
-  private final HostGit git;
   private final ProvenanceStore store;
   private final LocalHistory local;
 
@@ -45,28 +44,24 @@ final class Remotes implements AutoCloseable {
 
   private record Fetched(RunFolder folder, Commits commits) {}
 
-  Remotes(HostGit git, ProvenanceStore store, LocalHistory local) {
-    this.git = git;
+  Remotes(ProvenanceStore store, LocalHistory local) {
     this.store = store;
     this.local = local;
   }
 
   /** The addresses from which a config file fetches. */
   static Set<String> addressesIn(FilePath config) {
+    Map<String, List<String>> urls = ConfigParser.read(config);
+    urls.keySet().removeIf(key -> !key.startsWith("remote.") || !key.endsWith(".url"));
     Set<String> addresses = new LinkedHashSet<>();
-    ConfigParser.read(config)
-        .forEach((key, values) -> {
-          if (key.startsWith("remote.") && key.endsWith(".url")) {
-            addresses.addAll(values);
-          }
-        });
+    urls.values().forEach(addresses::addAll);
     return addresses;
   }
 
   /** Whether some default branch passes a test. A relative address counts from the work tree. */
   boolean anyBranch(FilePath workTree, Predicate<DefaultBranch> test) throws IOException {
-    for (String address : addressesIn(local.commonFolder().child("config"))) {
-      if (store.hasAddress(local.commonFolder(), address)) {
+    for (String address : addressesIn(local.commonFolder.child("config"))) {
+      if (store.hasAddress(local.commonFolder, address)) {
         continue;
       }
       Answer known = answers.get(address);
@@ -90,8 +85,7 @@ final class Remotes implements AutoCloseable {
       String address = given;
       String rewritten = run(given, List.of("ls-remote", "--get-url"), List.of()).strip();
       if (GitConfig.localPath(rewritten).isPresent()) {
-        Optional<FilePath> path =
-            RemoteAddress.unwritablePath(git.host, workTree, rewritten, git.writable);
+        Optional<FilePath> path = RemoteAddress.unwritablePath(local.git, workTree, rewritten);
         if (path.isEmpty()) {
           return Optional.empty();
         }
@@ -120,28 +114,27 @@ final class Remotes implements AutoCloseable {
           RunFolder.claim(store.fetched().child(UUID.randomUUID().toString())).orElseThrow();
       NoFollowFiles.makeFolders(folder.path().child("pack"));
       NoFollowFiles.replace(
-          folder.path().resolve("info/alternates"), OsText.encode(local.objectsFolder() + "\n"));
-      fetched = new Fetched(folder, new Commits(List.of(local.objectsFolder(), folder.path())));
+          folder.path().resolve("info/alternates"), OsText.encode(local.objectsFolder + "\n"));
+      fetched = new Fetched(folder, new Commits(List.of(local.objectsFolder, folder.path())));
     }
     Commits commits = fetched.commits;
     Map<String, String> variables =
         Map.of("GIT_OBJECT_DIRECTORY", fetched.folder.path().toString());
     if (commits.find(tip).isEmpty()) {
-      git.remote(
-          local.commonFolder(), withRemote(address, FETCH, List.of(tip)), variables, FETCH_LIMIT);
+      List<String> fetch = withRemote(address, FETCH, List.of(tip));
+      local.git.remote(local.commonFolder, fetch, variables, FETCH_LIMIT);
     }
     if (commits.find(tip).isPresent()) {
-      byTip.put(
-          tip,
-          new DefaultBranch(
-              tip, commits, arguments -> git.local(local.commonFolder(), arguments, variables)));
+      CandidateCommit.Command log =
+          arguments -> local.git.local(local.commonFolder, arguments, variables);
+      byTip.put(tip, new DefaultBranch(tip, commits, log));
     }
     return Optional.ofNullable(byTip.get(tip));
   }
 
   private String run(String address, List<String> command, List<String> refs) throws IOException {
-    return git.remote(
-        local.commonFolder(), withRemote(address, command, refs), Map.of(), ASK_LIMIT);
+    return local.git.remote(
+        local.commonFolder, withRemote(address, command, refs), Map.of(), ASK_LIMIT);
   }
 
   /**

@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -22,12 +21,16 @@ record TrustedContent(
     boolean isIn(LocalHistory history, Search search) throws IOException;
   }
 
+  List<RepositoryPath> sources(FilePath file) {
+    return RepositoryPath.trustSources(file, project, isProtected);
+  }
+
   /** Uses no history, so any thread may ask at any time. */
   boolean isApprovedOrPresent(FilePath file, Blob content) {
     return isApprovedOrPresentAt(file, content)
-        || RepositoryPath.trustSources(file, project, isProtected).stream()
-            .anyMatch(
-                same -> !same.file().equals(file) && isApprovedOrPresentAt(same.file(), content));
+        || sources(file).stream()
+            .map(RepositoryPath::file)
+            .anyMatch(same -> !same.equals(file) && isApprovedOrPresentAt(same, content));
   }
 
   private boolean isApprovedOrPresentAt(FilePath file, Blob content) {
@@ -37,10 +40,7 @@ record TrustedContent(
   boolean isCommitted(FilePath file, Blob content, boolean mayAskRemote) {
     Predicate<TreeEntry> wanted = content.matcher();
     Set<String> ids = content.ids();
-    List<Search> direct =
-        RepositoryPath.trustSources(file, project, isProtected).stream()
-            .map(path -> new Search(path, wanted))
-            .toList();
+    List<Search> direct = sources(file).stream().map(path -> new Search(path, wanted)).toList();
     if (any(direct, (history, search) -> isUsersBlob(history, search, ids))) {
       return true;
     }
@@ -50,9 +50,8 @@ record TrustedContent(
             history.remotes.anyBranch(
                 search.location.repository().workTree(),
                 branch -> branch.everHad(search.location.path(), search.wanted));
-    return any(
-            gitlinks,
-            (history, search) -> history.introduces(search.location.path(), search.wanted))
+    Evidence local = (history, search) -> history.introduces(search.location.path(), search.wanted);
+    return any(gitlinks, local)
         || (mayAskRemote && (any(direct, onRemote) || any(gitlinks, onRemote)));
   }
 
@@ -84,29 +83,25 @@ record TrustedContent(
 
   /** For each enclosing work tree, a search for a gitlink to a commit that has the wanted entry. */
   private List<Search> gitlinks(FilePath file, Predicate<TreeEntry> wanted) {
-    List<Search> searches = new ArrayList<>();
-    Optional<RepositoryPath> inner = RepositoryPath.nearest(file);
-    if (inner.isPresent()) {
-      FilePath submodule = inner.get().repository().workTree();
-      List<Search> inside = List.of(new Search(inner.get(), wanted));
-      Predicate<TreeEntry> gitlink =
-          entry ->
-              entry.mode() == TreeEntry.SUBMODULE
-                  && any(
-                      inside,
-                      (history, _) ->
-                          history
-                              .commits
-                              .entry(entry.id(), inner.get().path())
-                              .filter(wanted)
-                              .isPresent());
-      // A gitlink fixes the whole tree, so it does not matter which work tree it is checked out
-      // in.
-      for (RepositoryPath outer : RepositoryPath.trustSources(submodule, project, _ -> true)) {
-        searches.add(new Search(outer, gitlink));
-      }
-      searches.addAll(gitlinks(submodule, gitlink));
+    RepositoryPath inner = RepositoryPath.nearest(file).orElse(null);
+    if (inner == null) {
+      return List.of();
     }
+    FilePath submodule = inner.repository().workTree();
+    Predicate<TreeEntry> gitlink =
+        entry -> entry.mode() == TreeEntry.SUBMODULE && has(inner, entry.id(), wanted);
+    List<Search> searches = new ArrayList<>();
+    // A gitlink fixes the whole tree, so any work tree's checkout of it counts.
+    for (RepositoryPath outer : RepositoryPath.trustSources(submodule, project, _ -> true)) {
+      searches.add(new Search(outer, gitlink));
+    }
+    searches.addAll(gitlinks(submodule, gitlink));
     return searches;
+  }
+
+  private boolean has(RepositoryPath location, String commit, Predicate<TreeEntry> wanted) {
+    return any(
+        List.of(new Search(location, wanted)),
+        (history, _) -> history.commits.has(commit, location.path(), wanted));
   }
 }

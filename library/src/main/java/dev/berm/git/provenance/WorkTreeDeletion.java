@@ -21,6 +21,10 @@ record WorkTreeDeletion(
 
   private static final int MAX_COMMITS = 100_000;
 
+  private interface Evidence {
+    boolean isIn(LocalHistory history, RepositoryPath source) throws IOException;
+  }
+
   boolean isExplained(Blob old, UnaryOperator<FilePath> view, Map<FilePath, String> heads) {
     try {
       LocalHistory local = histories.of(location.repository());
@@ -29,7 +33,7 @@ record WorkTreeDeletion(
       if (head.isEmpty()) {
         head = local.head(git, view);
       }
-      FilePath objects = local.objectsFolder();
+      FilePath objects = local.objectsFolder;
       if (view.apply(objects).equals(objects)) {
         return isExplained(old, local.commits, head);
       }
@@ -49,24 +53,20 @@ record WorkTreeDeletion(
 
   /** A sandbox's commit does not count: it could commit any file, and then leave that branch. */
   private boolean wasTracked(Predicate<TreeEntry> old) throws IOException {
-    for (RepositoryPath source : sources) {
-      if (histories.of(source.repository()).introduces(source.path(), old)) {
-        return true;
-      }
-    }
-    return onRemote(branch -> branch.everHad(location.path(), old));
+    return any((history, source) -> history.introduces(source.path(), old))
+        || onRemote(branch -> branch.everHad(location.path(), old));
   }
 
   /** Follows the commits that lack the file, back to the one that removed it or to the first. */
   private boolean isAbsenceTrusted(Commits commits, String head) throws IOException {
     String commit = head;
     for (int count = 0, users = 0; count < MAX_COMMITS; count++) {
-      boolean isUsers = isUsers(commit);
+      String id = commit;
+      boolean isUsers = any((history, _) -> history.hasUsersCommit(id));
       users += isUsers ? 1 : 0;
       Optional<String> parent = parentWithout(commits, commit);
       if (parent.isEmpty() || users == ENOUGH_USERS_COMMITS) {
-        String last = commit;
-        return isUsers || onRemote(branch -> branch.contains(last));
+        return isUsers || onRemote(branch -> branch.contains(id));
       }
       commit = parent.get();
     }
@@ -82,21 +82,14 @@ record WorkTreeDeletion(
     return Optional.empty();
   }
 
-  private boolean isUsers(String commit) throws IOException {
-    for (RepositoryPath source : sources) {
-      if (histories.of(source.repository()).hasUsersCommit(commit)) {
-        return true;
-      }
-    }
-    return false;
+  private boolean onRemote(Predicate<DefaultBranch> test) throws IOException {
+    return any(
+        (history, source) -> history.remotes.anyBranch(source.repository().workTree(), test));
   }
 
-  private boolean onRemote(Predicate<DefaultBranch> test) throws IOException {
+  private boolean any(Evidence evidence) throws IOException {
     for (RepositoryPath source : sources) {
-      if (histories
-          .of(source.repository())
-          .remotes
-          .anyBranch(source.repository().workTree(), test)) {
+      if (evidence.isIn(histories.of(source.repository()), source)) {
         return true;
       }
     }

@@ -59,25 +59,14 @@ final class ChangeListing {
       Optional<String> move = folderMove(entry);
       Integer files = move.isPresent() ? moved.remove(move.get()) : null;
       if (files != null) {
-        row(
-            Style.PLAIN,
-            DiffEntry.Action.RENAMED,
-            LineCount.NONE,
-            move.orElseThrow() + "  (" + Quantity.count(files, "file") + ")");
+        String text = move.orElseThrow() + "  (" + Quantity.count(files, "file") + ")";
+        row(Style.PLAIN, DiffEntry.Action.RENAMED, LineCount.NONE, text);
       }
-      LineCount count =
-          counts.isEmpty()
-              ? LineCount.NONE
-              : counts.get().getOrDefault(entry.path(), LineCount.NONE);
+      LineCount count = counts.orElse(Map.of()).getOrDefault(entry.path(), LineCount.NONE);
       List<String> details = details(entry, count);
       if (move.isEmpty() || !details.isEmpty()) {
-        row(
-            style(entry),
-            entry.action(),
-            count,
-            details.isEmpty()
-                ? labels.shown(entry)
-                : labels.shown(entry) + "  (" + String.join("; ", details) + ")");
+        String notes = details.isEmpty() ? "" : "  (" + String.join("; ", details) + ")";
+        row(style(entry), entry.action(), count, labels.shown(entry) + notes);
       }
     }
   }

@@ -42,12 +42,8 @@ public final class DiffReport {
    * Reads the host's ignore rules, and finds renames.
    *
    * @param named paths that the user asked for, which are shown even if git ignores them
+   * @param held false if the changes were made in place
    */
-  public DiffReport(HostEnvironment host, ChangeSet set, List<FilePath> named) {
-    this(host, set, named, true);
-  }
-
-  /** Changes that are not {@code held} were made in place. */
   public DiffReport(HostEnvironment host, ChangeSet set, List<FilePath> named, boolean held) {
     this.held = held;
     this.set = set;
@@ -55,12 +51,11 @@ public final class DiffReport {
     ignored = new IgnoredChanges(labels, set.changes());
     List<PathChange> rest = new ArrayList<>();
     for (PathChange change : set.changes()) {
-      change
-          .gitFolder()
-          .ifPresent(folder -> inGit.computeIfAbsent(folder, _ -> new ArrayList<>()).add(change));
+      Optional<FilePath> git = change.gitFolder();
+      git.ifPresent(folder -> inGit.computeIfAbsent(folder, _ -> new ArrayList<>()).add(change));
       if (change.needsConsent()) {
         needingConsent.add(DiffEntry.of(change));
-      } else if (change.conflict() || change.gitFolder().isEmpty()) {
+      } else if (change.conflict() || git.isEmpty()) {
         Optional<FilePath> root =
             change.conflict() ? Optional.empty() : ignored.root(change.path());
         if (root.isPresent() && !isNamed(change.path(), root.get(), named)) {
@@ -76,7 +71,7 @@ public final class DiffReport {
 
   /** A report that collapses no ignored changes. */
   public static DiffReport ofAll(HostEnvironment host, ChangeSet set) {
-    return new DiffReport(host, set, List.of(FilePath.ROOT));
+    return new DiffReport(host, set, List.of(FilePath.ROOT), true);
   }
 
   /** Naming a folder of sources does not ask for the build output somewhere beneath it. */
@@ -89,7 +84,7 @@ public final class DiffReport {
   public void print(DiffOutput output) {
     output.expectPatch();
     output.fill(() -> {
-      new DiffSummary(this, output).write();
+      new DiffSummary(this, output).write(Optional.empty());
       output.comment(Style.PLAIN, "");
       patch(output);
     });
@@ -125,15 +120,15 @@ public final class DiffReport {
   }
 
   private void patch(DiffOutput output) {
-    BinaryPatch binary =
-        new BinaryPatch(
-            Repository.at(labels.top()).map(Repository::objectFormat).orElse(ObjectFormat.SHA1));
+    ObjectFormat format =
+        Repository.at(labels.top()).map(Repository::objectFormat).orElse(ObjectFormat.SHA1);
     Set<FilePath> left = foldersLeftByGit();
     List<String> failures = new ArrayList<>();
     for (DiffEntry entry : compared()) {
       try {
         boolean applies = labels.gitApplies(entry.change()) && !left.contains(entry.path());
-        new FilePatch(output, labels, entry, applies && !output.isTerminal()).write(binary);
+        new FilePatch(output, labels, entry, applies && !output.isTerminal())
+            .write(new BinaryPatch(format));
       } catch (IOException | UncheckedIOException e) {
         IOException cause =
             (IOException) (e instanceof IOException ? e : requireNonNull(e.getCause()));

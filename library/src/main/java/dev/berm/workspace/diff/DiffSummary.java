@@ -4,6 +4,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
 import dev.berm.git.format.Commit;
 import dev.berm.git.format.GitObjects;
+import dev.berm.os.Ellipsis;
 import dev.berm.workspace.diff.DiffOutput.Style;
 import dev.berm.workspace.overlay.PathChange;
 import java.util.HashSet;
@@ -12,16 +13,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 
 /** The overview of a report. What needs the user's attention most comes first. */
 record DiffSummary(DiffReport report, DiffOutput output) {
   private static final int MAX_COMMITS = 30;
   private static final int MAX_IGNORED_NAMES = 8;
-
-  void write() {
-    write(Optional.empty());
-  }
 
   void writeWithCounts() {
     List<DiffEntry> files = report.compared().stream().filter(entry -> !entry.isFolder()).toList();
@@ -33,16 +29,12 @@ record DiffSummary(DiffReport report, DiffOutput output) {
     output.comment(Style.HEADING, Quantity.count(files.size(), "file") + " changed, " + lines);
   }
 
-  private void write(Optional<Map<FilePath, LineCount>> counts) {
+  void write(Optional<Map<FilePath, LineCount>> counts) {
     ChangeListing listing = new ChangeListing(report, output, counts);
-    output.comment(
-        Style.HEADING,
-        (report.held ? "Held changes of run " : "Changes made by run ") + report.set.run());
-    section(
-        listing,
-        Style.ALERT,
-        "The host may run these, so they need consent (berm apply --protected)",
-        report.needingConsent);
+    String title = report.held ? "Held changes of run " : "Changes made by run ";
+    output.comment(Style.HEADING, title + report.set.run());
+    String warning = "The host may run these, so they need consent (berm apply --protected)";
+    section(listing, Style.ALERT, warning, report.needingConsent);
     Predicate<DiffEntry> inside = entry -> entry.path().within(report.labels.project());
     section(listing, Style.HEADING, "In the project", only(report.ordinary, inside));
     section(listing, Style.HEADING, "Outside the project", only(report.ordinary, inside.negate()));
@@ -62,8 +54,8 @@ record DiffSummary(DiffReport report, DiffOutput output) {
   private void git(FilePath outermost, List<PathChange> changes) {
     long files =
         changes.stream()
-            .filter(change ->
-                !change.needsConsent() && !change.conflict() && !DiffEntry.isFolder(change))
+            .filter(change -> !change.needsConsent() && !change.conflict())
+            .filter(change -> !DiffEntry.isFolder(change))
             .count();
     if (files > 0) {
       String count = Quantity.count(files, "file");
@@ -89,11 +81,8 @@ record DiffSummary(DiffReport report, DiffOutput output) {
   }
 
   private static String describe(RefDiff.Move move, String where) {
-    String name =
-        where
-            + move.name()
-                .replaceFirst("^refs/heads/", "branch ")
-                .replaceFirst("^refs/tags/", "tag ");
+    String ref = move.name().replaceFirst("^refs/heads/", "branch ");
+    String name = where + ref.replaceFirst("^refs/tags/", "tag ");
     if (move.before().isEmpty()) {
       return "new       " + name + " at " + brief(move.after());
     }
@@ -109,10 +98,8 @@ record DiffSummary(DiffReport report, DiffOutput output) {
   private void ignored(List<DiffEntry> collapsed) {
     Predicate<DiffEntry> byNewRules = entry -> report.ignored.isByNewRules(entry.path());
     ignored("Ignored by git", only(collapsed, byNewRules.negate()), MAX_IGNORED_NAMES);
-    ignored(
-        "Ignored only by .gitignore files that the run added",
-        only(collapsed, byNewRules),
-        Integer.MAX_VALUE);
+    String title = "Ignored only by .gitignore files that the run added";
+    ignored(title, only(collapsed, byNewRules), Integer.MAX_VALUE);
   }
 
   private static List<DiffEntry> only(List<DiffEntry> entries, Predicate<DiffEntry> wanted) {
@@ -120,22 +107,13 @@ record DiffSummary(DiffReport report, DiffOutput output) {
   }
 
   private void ignored(String title, List<DiffEntry> entries, int most) {
+    if (entries.isEmpty()) {
+      return;
+    }
     Set<FilePath> roots = new HashSet<>();
     entries.forEach(entry -> roots.add(report.ignored.root(entry.path()).orElseThrow()));
-    List<FilePath> outermost = FilePath.outermost(roots);
-    if (!entries.isEmpty()) {
-      output.comment(
-          Style.PLAIN,
-          title
-              + ": "
-              + DiffEntry.tally(entries)
-              + " ("
-              + outermost.stream()
-                  .limit(most)
-                  .map(report.labels::shown)
-                  .collect(Collectors.joining(", "))
-              + (outermost.size() > most ? " and " + (outermost.size() - most) + " more" : "")
-              + "); berm diff --all shows them");
-    }
+    List<String> names = FilePath.outermost(roots).stream().map(report.labels::shown).toList();
+    String text = DiffEntry.tally(entries) + " (" + Ellipsis.join(names, most) + ")";
+    output.comment(Style.PLAIN, title + ": " + text + "; berm diff --all shows them");
   }
 }

@@ -31,11 +31,7 @@ record FilePair(Optional<FileVersion> before, Optional<FileVersion> after) {
 
   /** Says why there are no lines to show. */
   String describe() {
-    return (isLarge() ? "large" : "binary")
-        + ", "
-        + DiffContent.size(before)
-        + " -> "
-        + DiffContent.size(after)
-        + " bytes";
+    String sizes = DiffContent.size(before) + " -> " + DiffContent.size(after) + " bytes";
+    return (isLarge() ? "large, " : "binary, ") + sizes;
   }
 }

@@ -85,9 +85,8 @@ record FilePatch(DiffOutput output, PathLabels labels, DiffEntry entry, boolean 
     if (edits.isEmpty()) {
       return;
     }
-    line(
-        Style.HEADING,
-        "--- " + (pair.before().isEmpty() ? "/dev/null" : name("a/", entry.source().path())));
+    String source = pair.before().isEmpty() ? "/dev/null" : name("a/", entry.source().path());
+    line(Style.HEADING, "--- " + source);
     line(Style.HEADING, "+++ " + (pair.after().isEmpty() ? "/dev/null" : name("b/", entry.path())));
     int first = 0;
     for (int next = 1; next <= edits.size(); next++) {
@@ -104,13 +103,9 @@ record FilePatch(DiffOutput output, PathLabels labels, DiffEntry entry, boolean 
     Edit last = edits.getLast();
     int lead = Math.min(CONTEXT, first.getBeginA());
     int trail = Math.min(CONTEXT, diff.before.size() - last.getEndA());
-    line(
-        Style.HUNK,
-        "@@ -"
-            + range(first.getBeginA() - lead, last.getEndA() + trail)
-            + " +"
-            + range(first.getBeginB() - lead, last.getEndB() + trail)
-            + " @@");
+    String old = range(first.getBeginA() - lead, last.getEndA() + trail);
+    String now = range(first.getBeginB() - lead, last.getEndB() + trail);
+    line(Style.HUNK, "@@ -" + old + " +" + now + " @@");
     int at = first.getBeginA() - lead;
     for (Edit edit : edits) {
       lines(Style.PLAIN, ' ', diff.before, at, edit.getBeginA());

@@ -84,13 +84,11 @@ record GitChangeSummary(
 
   private static List<Commit> childrenFirst(Map<String, Commit> commits) {
     Map<String, Integer> children = new HashMap<>();
-    commits
-        .values()
-        .forEach(commit -> commit.parents().forEach(id -> children.merge(id, 1, Integer::sum)));
-    Deque<Commit> ready = new ArrayDeque<>();
-    commits.values().stream()
-        .filter(commit -> !children.containsKey(commit.id()))
-        .forEach(ready::add);
+    for (Commit commit : commits.values()) {
+      commit.parents().forEach(id -> children.merge(id, 1, Integer::sum));
+    }
+    Deque<Commit> ready = new ArrayDeque<>(commits.values());
+    ready.removeIf(commit -> children.containsKey(commit.id()));
     List<Commit> ordered = new ArrayList<>();
     while (!ready.isEmpty()) {
       ordered.add(ready.pop());

@@ -30,11 +30,8 @@ record IgnoreRules(FilePath folder, List<Line> lines, @Nullable IgnoreRules oute
       if (!line.startsWith("#") && !pattern.isEmpty()) {
         Optional<IMatcher> matcher = read.size() < MAX_RULES ? matcher(pattern) : Optional.empty();
         if (matcher.isPresent()) {
-          read.add(
-              new Line(
-                  matcher.get(),
-                  ignores,
-                  pattern.substring(0, pattern.length() - 1).contains("/")));
+          boolean anchored = pattern.substring(0, pattern.length() - 1).contains("/");
+          read.add(new Line(matcher.get(), ignores, anchored));
         } else if (!ignores) {
           return NONE;
         }
@@ -57,10 +54,8 @@ record IgnoreRules(FilePath folder, List<Line> lines, @Nullable IgnoreRules oute
       return Optional.empty();
     }
     try {
-      String unescaped = pattern.replaceFirst("^\\\\([#!])", "$1");
-      return Optional.of(
-          PathMatcher.createPathMatcher(
-              unescaped.replaceFirst("/$", ""), '/', pattern.endsWith("/")));
+      String unescaped = pattern.replaceFirst("^\\\\([#!])", "$1").replaceFirst("/$", "");
+      return Optional.of(PathMatcher.createPathMatcher(unescaped, '/', pattern.endsWith("/")));
     } catch (InvalidPatternException | IllegalArgumentException | IndexOutOfBoundsException e) {
       return Optional.empty();
     }

@@ -67,9 +67,8 @@ final class IgnoredChanges {
           && change.gitFolder().isEmpty()) {
         Scope scope = scope(path.parent());
         if (classify(change, scope) && scope.repository.isPresent()) {
-          byWorkTree
-              .computeIfAbsent(scope.repository.get().workTree(), _ -> new ArrayList<>())
-              .add(path);
+          FilePath top = scope.repository.get().workTree();
+          byWorkTree.computeIfAbsent(top, _ -> new ArrayList<>()).add(path);
         }
       }
     }
@@ -136,15 +135,13 @@ final class IgnoredChanges {
     boolean isNew = newFolders.contains(folder);
     Optional<Repository> own =
         isNew || !Stat.exists(folder.child(".git")) ? Optional.empty() : Repository.at(folder);
+    boolean inner = own.isEmpty() && !folder.equals(labels.top());
+    IgnoreRules excludes = own.map(this::excludes).orElse(IgnoreRules.NONE);
     Scope outer =
-        own.isPresent() || folder.equals(labels.top())
-            ? new Scope(
-                own, own.map(this::excludes).orElse(IgnoreRules.NONE), IgnoreRules.NONE, null, null)
-            : scope(folder.parent());
+        inner ? scope(folder.parent()) : new Scope(own, excludes, IgnoreRules.NONE, null, null);
     if (outer.hostRoot != null) {
       return outer;
     }
-    boolean inner = own.isEmpty() && !folder.equals(labels.top());
     FileVersion added = heldFiles.get(folder.child(FILE));
     return new Scope(
         outer.repository,
@@ -159,15 +156,12 @@ final class IgnoredChanges {
   private IgnoreRules excludes(Repository repository) {
     HostEnvironment host = labels.host();
     GitConfig global = GitConfig.global(host, _ -> false);
-    FilePath users =
-        repository
-            .config(host)
-            .get("core.excludesfile")
-            .map(path -> global.path(repository.workTree(), path))
-            .orElseGet(global::excludesFile);
+    Optional<String> named = repository.config(host).get("core.excludesfile");
+    FilePath top = repository.workTree();
+    FilePath users = named.map(path -> global.path(top, path)).orElseGet(global::excludesFile);
     return IgnoreRules.NONE
-        .with(repository.workTree(), OsText.ofFile(users))
-        .with(repository.workTree(), text(repository.commonFolder().resolve("info/exclude")));
+        .with(top, OsText.ofFile(users))
+        .with(top, text(repository.commonFolder().resolve("info/exclude")));
   }
 
   private static String text(FilePath file) {

@@ -3,6 +3,7 @@ package dev.berm.workspace.diff;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.Commit;
 import dev.berm.state.Json;
 import dev.berm.workspace.overlay.FileVersion;
 import java.util.AbstractList;
@@ -10,7 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 
 /** A report for programs. It collapses no ignored changes. */
 final class JsonReport {
@@ -57,8 +58,7 @@ final class JsonReport {
         int at = index;
         for (JsonReport part : parts) {
           if (at < part.entries.size()) {
-            DiffEntry entry = part.entries.get(at);
-            return part.change(entry, part.counts.get(entry.path()));
+            return part.change(part.entries.get(at));
           }
           at -= part.entries.size();
         }
@@ -72,7 +72,8 @@ final class JsonReport {
     };
   }
 
-  private Object change(DiffEntry entry, @Nullable LineCount count) {
+  private Object change(DiffEntry entry) {
+    LineCount count = counts.get(entry.path());
     return Json.object(
         "path", path(entry.path()),
         "action", entry.action().word(),
@@ -96,40 +97,37 @@ final class JsonReport {
 
   private static Object version(FileVersion version) {
     boolean isLink = version.kind() == Stat.Kind.LINK;
+    Optional<String> target = isLink ? NoFollowFiles.readLink(version.content()) : Optional.empty();
     return Json.object(
-        "type",
-        kind(version),
-        "mode",
-        mode(version),
-        "size",
-        version.kind() == Stat.Kind.FILE ? version.size() : null,
-        "target",
-        isLink ? NoFollowFiles.readLink(version.content()).orElse(null) : null);
+        "type", kind(version),
+        "mode", mode(version),
+        "size", version.kind() == Stat.Kind.FILE ? version.size() : null,
+        "target", target.orElse(null));
   }
 
   private Object summary(GitChangeSummary summary) {
     return Json.object(
         "folder", path(summary.folder()),
         "held", report.held,
-        "refs",
-            summary.moves().stream()
-                .map(move ->
-                    Json.object(
-                        "name", move.name(),
-                        "before", move.before().isEmpty() ? null : move.before(),
-                        "after", move.after().isEmpty() ? null : move.after()))
-                .toList(),
-        "commits",
-            summary.commits().stream()
-                .map(commit ->
-                    Json.object(
-                        "id", commit.id(),
-                        "parents", commit.parents(),
-                        "author", commit.author(),
-                        "time", commit.time(),
-                        "subject", commit.subject()))
-                .toList(),
+        "refs", summary.moves().stream().map(JsonReport::move).toList(),
+        "commits", summary.commits().stream().map(JsonReport::commit).toList(),
         "complete", summary.complete());
+  }
+
+  private static Object move(RefDiff.Move move) {
+    return Json.object(
+        "name", move.name(),
+        "before", move.before().isEmpty() ? null : move.before(),
+        "after", move.after().isEmpty() ? null : move.after());
+  }
+
+  private static Object commit(Commit commit) {
+    return Json.object(
+        "id", commit.id(),
+        "parents", commit.parents(),
+        "author", commit.author(),
+        "time", commit.time(),
+        "subject", commit.subject());
   }
 
   static String kind(FileVersion version) {

@@ -3,10 +3,10 @@ package dev.berm.workspace.diff;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.eclipse.jgit.diff.Edit;
 
 /**
@@ -18,12 +18,8 @@ record LineCount(long added, long removed, String whyUncounted) {
   static final LineCount NONE = new LineCount(0, 0, "");
 
   static Map<FilePath, LineCount> of(List<DiffEntry> entries) {
-    List<LineCount> counts = entries.parallelStream().map(LineCount::of).toList();
-    Map<FilePath, LineCount> byPath = HashMap.newHashMap(counts.size());
-    for (int i = 0; i < counts.size(); i++) {
-      byPath.put(entries.get(i).path(), counts.get(i));
-    }
-    return byPath;
+    return entries.parallelStream()
+        .collect(Collectors.toConcurrentMap(DiffEntry::path, LineCount::of, (_, last) -> last));
   }
 
   private static LineCount of(DiffEntry entry) {

@@ -56,12 +56,8 @@ final class LineDiff {
     for (long part = 0; part < parts; part++) {
       Subsequence<RawText> a = cut(before, range.getBeginA(), range.getLengthA(), part, parts);
       Subsequence<RawText> b = cut(after, range.getBeginB(), range.getLengthB(), part, parts);
-      Subsequence.toBase(
-              new HistogramDiff()
-                  .diff(new SubsequenceComparator<>(RawTextComparator.DEFAULT), a, b),
-              a,
-              b)
-          .forEach(this::add);
+      SubsequenceComparator<RawText> order = new SubsequenceComparator<>(RawTextComparator.DEFAULT);
+      Subsequence.toBase(new HistogramDiff().diff(order, a, b), a, b).forEach(this::add);
     }
   }
 

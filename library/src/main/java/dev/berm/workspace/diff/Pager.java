@@ -32,11 +32,11 @@ record Pager(Process process) {
             .or(() -> Optional.ofNullable(host.variables().get("PAGER")));
     String command = chosen.orElse("less -FRX").strip();
     // The shell runs the command, as for git. This approximate split only finds its paths.
+    String spaced = command.replaceAll("['\"]", "").replaceAll("[\\s|;&()<>]", " ");
+    String home = Matcher.quoteReplacement(host.home() + "/");
     List<String> words =
-        OsText.split(command.replaceAll("['\"]", "").replaceAll("[\\s|;&()<>]", " "), ' ').stream()
-            .map(word ->
-                word.replaceFirst(
-                    "^(~|\\$HOME|\\$\\{HOME})/", Matcher.quoteReplacement(host.home() + "/")))
+        OsText.split(spaced, ' ').stream()
+            .map(word -> word.replaceFirst("^(~|\\$HOME|\\$\\{HOME})/", home))
             .toList();
     Optional<String> program = words.stream().filter(word -> !word.contains("=")).findFirst();
     if (program.isEmpty() || command.equals("cat")) {
@@ -53,11 +53,8 @@ record Pager(Process process) {
         Stream.concat(searchPath.stream(), Stream.of(FilePath.ROOT))
             .anyMatch(folder -> Files.isExecutable(folder.resolve(program.get()).nio()));
     if (!found || searchPath.isEmpty()) {
-      chosen.ifPresent(_ ->
-          diagnostics.report(
-              "the pager \""
-                  + command
-                  + "\" is missing, or a sandbox could write it; set BERM_PAGER to another"));
+      String missing = "the pager \"" + command + "\" is missing, or a sandbox could write it";
+      chosen.ifPresent(_ -> diagnostics.report(missing + "; set BERM_PAGER to another"));
       return Optional.empty();
     }
     try {
@@ -85,16 +82,14 @@ record Pager(Process process) {
   private static Process launch(
       HostEnvironment host, String command, List<FilePath> searchPath, Predicate<FilePath> writable)
       throws IOException {
-    Map<String, String> variables = new HashMap<>();
-    variables.put("LESS", "FRX");
     // Drop variables that point into the project: with PYTHONPATH, a pager would load code there.
-    host.variables()
-        .forEach((name, value) -> {
-          if (Stream.of(value.split("[:=|\\s]"))
-              .noneMatch(part -> part.startsWith("/") && writable.test(FilePath.of(part)))) {
-            variables.put(name, value);
-          }
-        });
+    Map<String, String> variables = new HashMap<>(host.variables());
+    variables
+        .values()
+        .removeIf(value ->
+            Stream.of(value.split("[:=|\\s]"))
+                .anyMatch(part -> part.startsWith("/") && writable.test(FilePath.of(part))));
+    variables.putIfAbsent("LESS", "FRX");
     variables.put("PATH", HostProcess.searchPath(searchPath));
     Process process =
         HostProcess.builder(List.of("/bin/sh", "-c", command), variables)

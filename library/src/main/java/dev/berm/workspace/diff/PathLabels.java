@@ -27,9 +27,8 @@ record PathLabels(HostEnvironment host, FilePath project, FilePath top) {
 
   static PathLabels of(HostEnvironment host, FilePath project) {
     for (FilePath folder = project; !folder.isRoot(); folder = folder.parent()) {
-      if (Repository.at(folder)
-          .filter(found -> Stat.exists(found.gitFolder().child("HEAD")))
-          .isPresent()) {
+      Optional<Repository> found = Repository.at(folder);
+      if (found.isPresent() && Stat.exists(found.get().gitFolder().child("HEAD"))) {
         return new PathLabels(host, project, folder);
       }
     }
@@ -48,12 +47,9 @@ record PathLabels(HostEnvironment host, FilePath project, FilePath top) {
 
   /** Whether "git apply" in the project can make this change. */
   boolean gitApplies(PathChange change) {
-    if (!change.path().within(project)
-        || change.gitFolder().isPresent()
-        || change
-            .before()
-            .filter(old -> !old.isFolder() && !DiffEntry.hasContent(old))
-            .isPresent()) {
+    boolean wasSpecial =
+        change.before().filter(old -> !old.isFolder() && !DiffEntry.hasContent(old)).isPresent();
+    if (!change.path().within(project) || change.gitFolder().isPresent() || wasSpecial) {
       return false;
     }
     String path = change.path().relativeTo(top);

@@ -59,10 +59,9 @@ final class RefDiff {
       if (changed.containsKey(RefFiles.PACKED) || changed.containsKey(RefFiles.TABLE_LIST)) {
         RefStore before = store(PathChange::before);
         RefStore after = store(PathChange::after);
-        before
-            .differingFrom(after)
-            .forEach(name ->
-                moves.add(new Move(name, shown(before.value(name)), shown(after.value(name)))));
+        for (String name : before.differingFrom(after)) {
+          moves.add(new Move(name, shown(before.value(name)), shown(after.value(name))));
+        }
         return moves;
       }
     } catch (IOException e) {
@@ -75,7 +74,7 @@ final class RefDiff {
   }
 
   private RefStore store(Function<PathChange, Optional<FileVersion>> side) throws IOException {
-    RefView view = Stat.is(folder, Stat.Kind.FOLDER) ? RefView.of(folder) : RefView.empty();
+    RefView view = Stat.is(folder, Stat.Kind.FOLDER) ? RefView.of(folder) : new RefView();
     changed.forEach((name, change) -> {
       Optional<FileVersion> version = side.apply(change);
       if (version.isPresent() && version.get().kind() == Stat.Kind.FILE) {

@@ -145,19 +145,14 @@ final class RenameDetector {
     for (PathChange other : (fewDeleted ? added : deleted).values()) {
       Optional<SimilarityIndex> index = index(other);
       for (int i = 0; i < few.size(); i++) {
-        byScore
-            .computeIfAbsent(score(indexes.get(i), index), _ -> new ArrayList<>())
-            .add(
-                fewDeleted
-                    ? new DiffEntry(few.get(i), other, true)
-                    : new DiffEntry(other, few.get(i), true));
+        DiffEntry rename =
+            new DiffEntry(fewDeleted ? few.get(i) : other, fewDeleted ? other : few.get(i), true);
+        byScore.computeIfAbsent(score(indexes.get(i), index), _ -> new ArrayList<>()).add(rename);
       }
     }
-    byScore
-        .tailMap(SIMILAR_PERCENT, true)
-        .reversed()
-        .values()
-        .forEach(all -> all.forEach(this::pair));
+    for (List<DiffEntry> renames : byScore.tailMap(SIMILAR_PERCENT, true).reversed().values()) {
+      renames.forEach(this::pair);
+    }
   }
 
   private static int score(Optional<SimilarityIndex> one, Optional<SimilarityIndex> other) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.berm.core.os.FilePath;
 import dev.berm.workspace.overlay.ChangeSet;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -12,8 +13,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What the summary says, and what it folds away. */
 class DiffSummaryTest extends TwoTrees {
   private List<String> summary(ChangeSet set, FilePath... named) {
-    DiffReport report = new DiffReport(host(), set, List.of(named));
-    return printed(true, output -> output.fill(() -> new DiffSummary(report, output).write()))
+    DiffReport report = new DiffReport(host(), set, List.of(named), true);
+    return printed(
+            true,
+            output -> output.fill(() -> new DiffSummary(report, output).write(Optional.empty())))
         .lines()
         .toList();
   }
