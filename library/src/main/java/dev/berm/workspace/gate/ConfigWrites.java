@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.Stat;
 import dev.berm.git.filter.ConfigFilter;
+import dev.berm.git.filter.ConfigFilter.FilteredConfig;
 import dev.berm.git.filter.GitTargets;
 import dev.berm.git.format.ConfigParser;
 import dev.berm.git.provenance.Provenance;
@@ -122,26 +123,25 @@ final class ConfigWrites {
     String base =
         redacted.shown(path).or(() -> views.at(path).map(StagedContent::text)).orElse(host);
     locked.remove(path);
-    ConfigFilter.FilteredConfig carried =
-        ConfigFilter.filter(
-            base, written.text(), host, limits(path.parent(), repositories.isNew(path.parent())));
+    ConfigFilter.Limits limits = limits(path.parent(), repositories.isNew(path.parent()));
+    FilteredConfig filtered = ConfigFilter.filter(base, written.text(), host, limits);
     Map<String, List<String>> wanted = ConfigParser.values(written.text());
     Map<String, List<String>> old = ConfigParser.values(host);
-    Map<String, List<String>> merged = ConfigParser.values(carried.text());
-    for (String key : carried.passed()) {
+    Map<String, List<String>> merged = ConfigParser.values(filtered.text());
+    for (String key : filtered.passed()) {
       redacted.noteOwn(wanted.getOrDefault(key, List.of()));
       notePassed(path, key, merged.getOrDefault(key, List.of()), old);
     }
     if (redacted.isCovered(path)) {
-      redacted.overwrite(path, carried.text());
-    } else if (onHost.isEmpty() || !carried.text().equals(host)) {
+      redacted.overwrite(path, filtered.text());
+    } else if (onHost.isEmpty() || !filtered.text().equals(host)) {
       int mode = before.map(StagedContent::mode).orElse((written.mode() & 0664) | 0600);
-      StagedContent.of(mode, 0, OsText.encode(carried.text())).writeTo(path);
+      StagedContent.of(mode, 0, OsText.encode(filtered.text())).writeTo(path);
     }
-    updateOverrides(path, carried, ConfigParser.values(base), wanted);
+    updateOverrides(path, filtered, base, wanted);
     show(path);
     GateVerdict verdict = GateVerdict.DONE;
-    for (String key : carried.refused()) {
+    for (String key : filtered.refused()) {
       noteRefused(path, key, wanted.getOrDefault(key, List.of()));
       // No notice if the value equals the host's, as when "git remote remove" drops its keys.
       if (!views.isAvailable()
@@ -154,13 +154,11 @@ final class ConfigWrites {
   }
 
   private void updateOverrides(
-      FilePath path,
-      ConfigFilter.FilteredConfig carried,
-      Map<String, List<String>> read,
-      Map<String, List<String>> wanted) {
+      FilePath path, FilteredConfig filtered, String base, Map<String, List<String>> wanted) {
+    Map<String, List<String>> read = ConfigParser.values(base);
     Map<String, List<String>> own = overrides.computeIfAbsent(path, _ -> new TreeMap<>());
-    carried.refused().forEach(key -> own.put(key, wanted.getOrDefault(key, List.of())));
-    Map<String, List<String>> onHost = ConfigParser.values(carried.text());
+    filtered.refused().forEach(key -> own.put(key, wanted.getOrDefault(key, List.of())));
+    Map<String, List<String>> onHost = ConfigParser.values(filtered.text());
     for (String key : List.copyOf(own.keySet())) {
       // If the host replaced the file just before git took the lock, git read that file and not
       // the view, and so never saw the override.

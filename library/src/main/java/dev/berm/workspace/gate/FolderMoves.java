@@ -32,7 +32,7 @@ record FolderMoves(
 
   /** Returns the errno that refuses the rename, or 0. The gate must hold its lock on names. */
   int check(FilePath from, FilePath to) throws IOException {
-    if (!hidden.mayMove(from, to) || containsFixedPath(from)) {
+    if (!hidden.mayMove(from, to) || roles.rulePathsWithin(from).anyMatch(this::isFixed)) {
       return Errno.EBUSY;
     }
     if (changesRepository(from, to)) {
@@ -76,7 +76,7 @@ record FolderMoves(
     for (Repository old : repositories.within(from)) {
       FilePath workTree = old.workTree().moved(from, to);
       Repository moved = new Repository(workTree, old.gitFolder(), old.commonFolder());
-      if (repositories.remotes().unsafePath(moved).isPresent()) {
+      if (repositories.remotes.unsafePath(moved).isPresent()) {
         return true;
       }
     }
@@ -101,9 +101,7 @@ record FolderMoves(
   /** Moved higher up, a relative core.worktree could make a checkout write to the user's home. */
   private boolean keepsWorkTree(FilePath config, FilePath moved) {
     Predicate<String> mayBeWorkTree = configs.limits(moved.parent(), true).mayBeWorkTree();
-    return ConfigParser.values(OsText.ofFile(config))
-        .getOrDefault("core.worktree", List.of())
-        .stream()
+    return ConfigParser.read(config).getOrDefault("core.worktree", List.of()).stream()
         .allMatch(path -> path.startsWith("/") || mayBeWorkTree.test(path));
   }
 
@@ -146,18 +144,8 @@ record FolderMoves(
         || repositories.executes(folder);
   }
 
-  /**
-   * Whether a folder contains a grant, the project, or a path that the user's own rule protects.
-   */
-  private boolean containsFixedPath(FilePath folder) {
-    for (FilePath path : rules.paths().tailSet(folder, true)) {
-      if (!path.within(folder)) {
-        break;
-      }
-      if (Stat.exists(path) && (rules.hasGrantAt(path) || roles.protection(path).isPresent())) {
-        return true;
-      }
-    }
-    return false;
+  /** Whether a path is a grant or the project, or is protected by the user's own rule. */
+  private boolean isFixed(FilePath path) {
+    return rules.hasGrantAt(path) || roles.protection(path).isPresent();
   }
 }

@@ -1,12 +1,12 @@
 package dev.berm.workspace.gate;
 
 import dev.berm.BermException;
-import dev.berm.backend.GateTable;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Threads;
 import dev.berm.workspace.gate.GateRequest.Operation;
 import dev.berm.workspace.gate.StagedWrites.Trigger;
 import dev.berm.workspace.journal.Recorder;
@@ -24,18 +24,25 @@ final class GateChannel implements Runnable {
   private static final int MAX_REQUEST = 24 << 10;
   private static final int MAX_CONTENT = 64 << 20;
 
+  private final WriteGate gate;
   private final MessageFraming framing;
-  private final GateTable table;
   private final WriteFilter filter;
   private final Optional<Recorder> recorder;
+  private final Thread thread;
   private int pathsSent;
+
+  /** Whether the gate has ever been told to stage a file. */
   private volatile boolean staged;
 
+  private volatile long flushedSize;
+
+  /** Starts to answer. */
   GateChannel(WriteGate gate, WriteFilter filter, Optional<Recorder> recorder) throws Errno {
+    this.gate = gate;
     this.framing = new MessageFraming(gate.questions());
-    this.table = gate.table();
     this.filter = filter;
     this.recorder = recorder;
+    this.thread = Thread.ofPlatform().daemon().name("write filter").start(this);
   }
 
   /** If this thread ends, every write that the gate asks about fails. */
@@ -46,7 +53,11 @@ final class GateChannel implements Runnable {
           next.isPresent();
           next = framing.receive(MAX_REQUEST)) {
         List<String> words = next.get().words();
-        byte[] content = receive(Integer.parseInt(words.get(1)));
+        int size = Integer.parseInt(words.get(1));
+        byte[] content = framing.socket().readUpTo(Math.clamp(size, 0, MAX_CONTENT));
+        if (content.length < size) {
+          return; // the content is cut short, or too large
+        }
         send(answer(words.subList(2, words.size()), words.getFirst().equals("1"), content));
       }
     } catch (IOException _) {
@@ -54,14 +65,6 @@ final class GateChannel implements Runnable {
     } finally {
       framing.hangUp();
     }
-  }
-
-  private byte[] receive(int size) throws IOException {
-    byte[] content = framing.socket().readUpTo(Math.clamp(size, 0, MAX_CONTENT));
-    if (content.length < size) {
-      throw new IOException("the content is cut short");
-    }
-    return content;
   }
 
   private GateVerdict answer(List<String> words, boolean locked, byte[] content) {
@@ -125,10 +128,10 @@ final class GateChannel implements Runnable {
     List<Object> words =
         new ArrayList<>(List.of(verdict.kind(), verdict.value(), length, verdict.notice()));
     Set<FilePath> executed = filter.repositories().executed();
-    Set<String> remotes = filter.repositories().remotes().newNames();
+    Set<String> remotes = filter.repositories().remotes.newNames();
     if (executed.size() + remotes.size() != pathsSent) {
       pathsSent = executed.size() + remotes.size();
-      words.addAll(table.words(executed, remotes));
+      words.addAll(gate.table().words(executed, remotes));
     }
     if (verdict.kind().equals("stage")) {
       staged = true;
@@ -139,17 +142,18 @@ final class GateChannel implements Runnable {
     }
   }
 
-  /** Whether the gate has ever been told to stage a file. */
-  boolean hasStaged() {
-    return staged;
+  void flush() {
+    long size = recorder.map(Recorder::size).orElse(0L);
+    if (staged || size != flushedSize) {
+      gate.flush();
+      flushedSize = size;
+    }
   }
 
-  /** Makes {@link #run} return after it has answered the pending request. */
-  void hangUp() {
-    framing.hangUp();
-  }
-
+  /** Returns once the pending request is answered. */
   void close() {
+    framing.hangUp();
+    Threads.awaitEnd(thread);
     framing.close();
   }
 }

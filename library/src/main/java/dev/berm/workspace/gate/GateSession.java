@@ -5,11 +5,9 @@ import dev.berm.audit.AuditLog;
 import dev.berm.audit.RefusalFile;
 import dev.berm.backend.WriteGate;
 import dev.berm.core.linux.LiveMounts;
-import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRules;
 import dev.berm.git.provenance.Provenance;
 import dev.berm.os.Diagnostics;
-import dev.berm.os.Threads;
 import dev.berm.policy.FilePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
@@ -28,8 +26,6 @@ import java.util.Optional;
 public final class GateSession implements AutoCloseable {
   private static final int MAX_SHOWN = 8;
 
-  private final WriteGate gate;
-  private final Optional<Recorder> recorder;
   private final String name;
   private final AuditLog log;
   private final Diagnostics diagnostics;
@@ -37,8 +33,6 @@ public final class GateSession implements AutoCloseable {
   private final TempFiles temp;
   private final WriteFilter filter;
   private final GateChannel channel;
-  private final Thread thread;
-  private volatile long flushedSize;
 
   /** Starts to answer. Call this before any command starts. */
   public GateSession(
@@ -56,8 +50,6 @@ public final class GateSession implements AutoCloseable {
       throws IOException {
     FileRules rules = files.rules();
     Project project = new Project(owner.root(), owner.projects());
-    this.gate = gate;
-    this.recorder = recorder;
     this.name =
         files.overlayRoots().roots().isEmpty() ? log.id() : ChangeStoreLookup.ofDirect(log.id());
     this.log = log;
@@ -66,8 +58,7 @@ public final class GateSession implements AutoCloseable {
     WriteReporter reporter = new WriteReporter(host.folder(), log, refusals);
     KnownRepositories repositories = new KnownRepositories(host, project, files);
     PathRoles roles = new PathRoles(files, rules, hidden, repositories);
-    this.provenance =
-        Provenance.ofRun(host, project, rules::isInWritableGrant, path -> isProtected(roles, path));
+    this.provenance = Provenance.ofRun(host, project, rules::isInWritableGrant, roles::isProtected);
     AugmentedGitFiles views = new AugmentedGitFiles(mounts, temp);
     HeldTrackedFiles tracked = new HeldTrackedFiles(project);
     HostRunFiles hostRun =
@@ -102,53 +93,36 @@ public final class GateSession implements AutoCloseable {
             provenance,
             reporter);
     this.channel = new GateChannel(gate, filter, recorder);
-    this.thread = Thread.ofPlatform().daemon().name("write filter").start(channel);
   }
 
   /** Returns once every write of a finished command is on the host or held, and in the journal. */
   public void flush() {
-    long size = recorder.map(Recorder::size).orElse(0L);
-    if (channel.hasStaged() || size != flushedSize) {
-      gate.flush();
-      flushedSize = size;
-    }
+    channel.flush();
   }
 
   /** Reports the held files and other notes to the user. Call this once nothing runs inside. */
   @Override
   public void close() {
-    channel.hangUp();
-    Threads.awaitEnd(thread);
     channel.close();
     try (provenance;
         temp) {
       List<String> held = filter.hostRun().finish();
       reportFirst(filter.reporter().forUser(), "notes on git; see: berm log");
-      reportFirst(
-          provenance.commitsTouching(path -> isProtected(filter.roles(), path)), "such commits");
-      report(held);
+      reportFirst(provenance.commitsTouching(filter.roles()::isProtected), "such commits");
+      if (!held.isEmpty()) {
+        log.record("held", Json.object("run", name, "changes", held.size()));
+        reportFirst(held, "files are held");
+        String run = name.equals(log.id()) ? "" : " " + name;
+        diagnostics.report(
+            "read what is held with berm diff%s; to accept it: berm apply --protected%s"
+                .formatted(run, run));
+      }
     } catch (IOException e) {
       throw new BermException(
           "put back the protected files that the run deleted",
           e,
           "the next berm command in this project tries again");
     }
-  }
-
-  private static boolean isProtected(PathRoles roles, FilePath path) {
-    return roles.of(path, false, _ -> false) == PathRole.HOST_RUN
-        || roles.protection(path).isPresent();
-  }
-
-  private void report(List<String> held) {
-    if (held.isEmpty()) {
-      return;
-    }
-    log.record("held", Json.object("run", name, "changes", held.size()));
-    reportFirst(held, "files are held");
-    String run = name.equals(log.id()) ? "" : " " + name;
-    diagnostics.report(
-        "read what is held with berm diff" + run + "; to accept it: berm apply --protected" + run);
   }
 
   private void reportFirst(List<String> lines, String what) {

@@ -3,7 +3,6 @@ package dev.berm.workspace.gate;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
-import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldFiles;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -40,9 +39,7 @@ final class HeldQueue {
   }
 
   synchronized Optional<StagedContent> at(FilePath path) throws Errno {
-    Optional<FileVersion> stored = held.version(path);
-    return waiting.getOrDefault(
-        path, stored.isEmpty() ? Optional.empty() : StagedContent.read(stored.get().content()));
+    return waiting.getOrDefault(path, StagedContent.read(held.version(path)));
   }
 
   synchronized void hold(FilePath path, StagedContent content) throws IOException {

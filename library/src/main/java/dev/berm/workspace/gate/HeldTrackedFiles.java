@@ -95,13 +95,12 @@ final class HeldTrackedFiles {
 
   private static Optional<Entry> read(FilePath record) {
     Map<String, Object> stored = StateFile.read(record);
-    return stored.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            new Entry(
-                FilePath.of(String.valueOf(stored.get("path"))),
-                StateFile.strings(stored, "held"),
-                String.valueOf(stored.get("old"))));
+    if (stored.isEmpty()) {
+      return Optional.empty();
+    }
+    FilePath path = FilePath.of(String.valueOf(stored.get("path")));
+    String old = String.valueOf(stored.get("old"));
+    return Optional.of(new Entry(path, StateFile.strings(stored, "held"), old));
   }
 
   /** Removes this run's records of versions that no index has. */

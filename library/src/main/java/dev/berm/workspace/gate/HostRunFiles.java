@@ -8,7 +8,6 @@ import dev.berm.git.provenance.Provenance;
 import dev.berm.state.Project;
 import dev.berm.workspace.gate.GateRequest.Operation;
 import dev.berm.workspace.overlay.DeletedFiles;
-import dev.berm.workspace.overlay.FileVersion;
 import dev.berm.workspace.overlay.HeldFiles;
 import java.io.IOException;
 import java.util.HashMap;
@@ -63,8 +62,7 @@ final class HostRunFiles {
   }
 
   Optional<StagedContent> deletedAt(FilePath path) throws Errno {
-    Optional<FileVersion> version = deleted.saved(path);
-    return version.isEmpty() ? Optional.empty() : StagedContent.read(version.get().content());
+    return StagedContent.read(deleted.saved(path));
   }
 
   /** Call this for each system call whose target is a host-run file. */
@@ -86,17 +84,15 @@ final class HostRunFiles {
     return StagedContent.read(path).map(StagedContent::digest);
   }
 
-  private boolean trusts(FilePath path, StagedContent content) throws Errno {
-    return deletedAt(path).map(StagedContent::blob).equals(Optional.of(content.blob()))
-        || repositories.isFromTemplate(path, content)
-        || provenance.trusts(path, content.blob(), content.bytes().length > 0);
-  }
-
   /** Returns whether the host now has the content. */
   boolean writeIfTrusted(FilePath path, StagedContent content) throws IOException {
     Optional<StagedContent> before = StagedContent.read(path);
-    if (before.isEmpty() || !before.get().blob().equals(content.blob())) {
-      if (!trusts(path, content)) {
+    if (!content.hasSameBlob(before)) {
+      boolean trusted =
+          content.hasSameBlob(deletedAt(path))
+              || repositories.isFromTemplate(path, content)
+              || provenance.trusts(path, content.blob(), content.bytes().length > 0);
+      if (!trusted) {
         return false;
       }
       if (before.isPresent()) {
@@ -104,7 +100,9 @@ final class HostRunFiles {
       }
       StagedContent written =
           new StagedContent(content.blob(), (content.mode() & 0775) | 0400, content.modified());
-      if (before.isEmpty() ? deleted.saved(path).isEmpty() : isAsAdded(path, before.get())) {
+      if (before.isEmpty()
+          ? deleted.saved(path).isEmpty()
+          : before.get().digest().equals(added.get(path))) {
         added.put(path, written.digest());
       }
       written.writeTo(path);
@@ -116,8 +114,20 @@ final class HostRunFiles {
     return true;
   }
 
-  private boolean isAsAdded(FilePath path, StagedContent content) {
-    return content.digest().equals(added.get(path));
+  /**
+   * Holds content that is not trusted. A rename then fails with EACCES: agents' edit tools save by
+   * rename, and the model sees only the errno. A write in place succeeds, so that git can finish a
+   * checkout.
+   */
+  GateVerdict writeOrHold(FilePath path, StagedContent content) throws IOException {
+    if (writeIfTrusted(path, content)) {
+      return GateVerdict.DONE;
+    }
+    deleted.putBack(path);
+    opened.remove(path);
+    queue.hold(path, content);
+    tracked.note(path, content.blob());
+    return reporter.held(path, name, renamedTo.equals(Optional.of(path)) ? Errno.EACCES : 0);
   }
 
   /** Call this after the file has been replaced with content that the host may have. */
@@ -130,18 +140,6 @@ final class HostRunFiles {
     opened.remove(path);
     queue.drop(path);
     tracked.forget(path);
-  }
-
-  /**
-   * A rename fails with EACCES although its content is held: agents' edit tools save by rename, and
-   * the model sees only the errno. A write in place succeeds, so that git can finish a checkout.
-   */
-  private GateVerdict hold(FilePath path, StagedContent content) throws IOException {
-    deleted.putBack(path);
-    opened.remove(path);
-    queue.hold(path, content);
-    tracked.note(path, content.blob());
-    return reporter.held(path, name, renamedTo.equals(Optional.of(path)) ? Errno.EACCES : 0);
   }
 
   /**
@@ -184,10 +182,5 @@ final class HostRunFiles {
                     ? " is back, and its deletion is held: no commit of yours explains it"
                     : " is held: a program outside the sandbox may run what it says"))
         .toList();
-  }
-
-  /** Writes the content if it is trusted, and holds it otherwise. */
-  GateVerdict writeOrHold(FilePath path, StagedContent content) throws IOException {
-    return writeIfTrusted(path, content) ? GateVerdict.DONE : hold(path, content);
   }
 }

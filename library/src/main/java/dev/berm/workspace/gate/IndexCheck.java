@@ -2,6 +2,7 @@ package dev.berm.workspace.gate;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.git.format.IndexEntry;
 import dev.berm.git.format.ObjectFormat;
 import dev.berm.git.format.Repository;
 import dev.berm.git.format.StagedFiles;
@@ -66,12 +67,13 @@ record IndexCheck(
     bad.removeIf(entry -> !next.getOrDefault(entry.path, "").equals(entry.id));
     Map<FilePath, String> now =
         HeldTrackedFiles.staged(gitFolder.child("index"), top.get(), paths(bad));
-    return bad.stream()
-        .filter(entry -> entry.replacing.test(now.getOrDefault(entry.path, "")))
-        .findFirst()
-        .map(entry ->
-            reporter.refusedInGit(lock, entry.reason.formatted(entry.path.relativeTo(top.get()))))
-        .orElse(GateVerdict.DONE);
+    for (BadEntry entry : bad) {
+      if (entry.replacing.test(now.getOrDefault(entry.path, ""))) {
+        return reporter.refusedInGit(
+            lock, entry.reason.formatted(entry.path.relativeTo(top.get())));
+      }
+    }
+    return GateVerdict.DONE;
   }
 
   private List<BadEntry> badEntries(Repository repository) {
@@ -96,15 +98,13 @@ record IndexCheck(
     StagedFiles index = StagedFiles.of(repository, files);
     for (FilePath path : files) {
       bad.add(blank(path, 0, format, EMPTY));
-      hidden
-          .shownAt(path)
-          .flatMap(Blob::read)
-          .ifPresent(
-              shown -> bad.add(new BadEntry(path, shown.id(format), String::isEmpty, REDACTED)));
-      index
-          .regularFile(path)
-          .filter(old -> old.size() > 0 && old.size() <= MAX_SUBSTITUTE)
-          .ifPresent(old -> bad.add(blank(path, old.size(), format, SUBSTITUTE)));
+      Optional<String> shown =
+          hidden.shownAt(path).flatMap(Blob::read).map(blob -> blob.id(format));
+      shown.ifPresent(id -> bad.add(new BadEntry(path, id, String::isEmpty, REDACTED)));
+      int size = index.regularFile(path).map(IndexEntry::size).orElse(0);
+      if (size > 0 && size <= MAX_SUBSTITUTE) {
+        bad.add(blank(path, size, format, SUBSTITUTE));
+      }
     }
     return bad;
   }

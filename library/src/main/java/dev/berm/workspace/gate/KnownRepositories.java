@@ -21,13 +21,12 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.UnaryOperator;
 
 /** The repositories known during a run, and the paths that their configs make git execute. */
 final class KnownRepositories {
   private final HostEnvironment host;
   private final FilePolicy files;
-  private final LocalRemotes remotes;
+  final LocalRemotes remotes;
 
   /** Each repository, with the stat of its config when that was last read. */
   private final Map<Repository, Optional<Stat>> watched = new HashMap<>();
@@ -44,10 +43,6 @@ final class KnownRepositories {
     for (Repository repository : files.git().repositories()) {
       watched.put(repository, Stat.of(repository.commonFolder().child("config")));
     }
-  }
-
-  LocalRemotes remotes() {
-    return remotes;
   }
 
   /** The paths that have become host-run since the launch. It only grows. */
@@ -81,16 +76,14 @@ final class KnownRepositories {
   /** Rereads the changed config of any repository whose git folder or work tree contains a path. */
   void refresh(FilePath path) {
     for (Map.Entry<Repository, Optional<Stat>> entry : watched.entrySet()) {
-      FilePath common = entry.getKey().commonFolder();
-      if (path.within(common) || path.within(entry.getKey().workTree())) {
+      Repository repository = entry.getKey();
+      FilePath common = repository.commonFolder();
+      if (path.within(common) || path.within(repository.workTree())) {
         Optional<Stat> now = Stat.of(common.child("config"));
         if (!now.equals(entry.setValue(now))) {
-          ExecutedPaths.of(host, entry.getKey()).forEach(this::addExecuted);
-          remotes.watch(entry.getKey());
-          entry
-              .getKey()
-              .otherWorkTree(host)
-              .ifPresent(resolved -> redirectable.add(resolved.real()));
+          ExecutedPaths.of(host, repository).forEach(this::addExecuted);
+          remotes.watch(repository);
+          repository.otherWorkTree(host).map(ResolvedPath::real).ifPresent(redirectable::add);
         }
       }
     }
@@ -134,7 +127,6 @@ final class KnownRepositories {
 
   /** Call this before a folder is renamed. The old paths stay protected too. */
   void moved(FilePath from, FilePath to) {
-    UnaryOperator<FilePath> renamed = path -> path.moved(from, to);
     List<FilePath> hostRun = new ArrayList<>(executed.tailSet(from));
     for (FilePath path : files.rules().paths().tailSet(from, true)) {
       if (!path.within(from)) {
@@ -148,14 +140,14 @@ final class KnownRepositories {
       }
     }
     hostRun.removeIf(path -> !path.within(from));
-    hostRun.forEach(path -> addExecuted(ResolvedPath.of(renamed.apply(path))));
+    hostRun.forEach(path -> addExecuted(ResolvedPath.of(path.moved(from, to))));
     made.removeIf(folder -> folder.within(to));
-    made.addAll(made.stream().map(renamed).toList());
+    made.addAll(made.stream().map(folder -> folder.moved(from, to)).toList());
     for (Repository old : List.copyOf(watched.keySet())) {
-      FilePath workTree = renamed.apply(old.workTree());
+      FilePath workTree = old.workTree().moved(from, to);
       Repository moved =
           new Repository(
-              workTree, renamed.apply(old.gitFolder()), renamed.apply(old.commonFolder()));
+              workTree, old.gitFolder().moved(from, to), old.commonFolder().moved(from, to));
       if (!moved.equals(old)) {
         watched.put(moved, Optional.empty());
         redirectable.add(moved.gitFolder());
@@ -176,9 +168,7 @@ final class KnownRepositories {
       String folder = global.expand(value);
       if (folder.startsWith("/")) {
         FilePath hook = ResolvedPath.of(FilePath.ROOT, folder + "/hooks").real().child(path.name());
-        if (StagedContent.read(hook)
-            .filter(same -> same.blob().equals(content.blob()))
-            .isPresent()) {
+        if (content.hasSameBlob(StagedContent.read(hook))) {
           return true;
         }
       }

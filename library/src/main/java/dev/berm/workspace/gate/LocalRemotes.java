@@ -7,7 +7,6 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
-import dev.berm.core.rules.FileRules;
 import dev.berm.git.filter.GitPath;
 import dev.berm.git.filter.GitTargets;
 import dev.berm.git.filter.RemotePaths;
@@ -17,7 +16,6 @@ import dev.berm.policy.RemoteRecord;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
 import java.util.HashSet;
-import java.util.List;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
@@ -30,9 +28,7 @@ import java.util.TreeSet;
 final class LocalRemotes {
   private final HostEnvironment host;
   private final Project project;
-  private final FileRules rules;
-  private final Set<FilePath> atLaunch;
-  private final List<Repository> usersRepositories;
+  private final FilePolicy files;
   private final Set<FilePath> remembered = new HashSet<>();
   private final NavigableSet<FilePath> paths;
   private final Set<String> newNames = new HashSet<>();
@@ -40,9 +36,7 @@ final class LocalRemotes {
   LocalRemotes(HostEnvironment host, Project project, FilePolicy files) {
     this.host = host;
     this.project = project;
-    this.rules = files.rules();
-    this.atLaunch = files.git().usersRemotes();
-    this.usersRepositories = files.git().repositories();
+    this.files = files;
     this.paths = new TreeSet<>(files.git().remotes());
   }
 
@@ -74,7 +68,7 @@ final class LocalRemotes {
       new RemoteRecord(Set.of(), Set.of(top)).save(project);
     }
     Set<FilePath> names = RemotePaths.ofNames(host, repository);
-    if (usersRepositories.contains(repository)
+    if (files.git().repositories().contains(repository)
         && isWritable(top.child(".git"))
         && !paths.containsAll(names)) {
       names.forEach(this::add);
@@ -89,7 +83,7 @@ final class LocalRemotes {
   }
 
   private boolean isWritable(FilePath path) {
-    return rules.isInWritableGrant(path.parent());
+    return files.rules().isInWritableGrant(path.parent());
   }
 
   /**
@@ -98,7 +92,8 @@ final class LocalRemotes {
    */
   boolean mayAdd(FilePath workTree, String path, boolean isNew) {
     for (ResolvedPath resolved : RemotePaths.tried(workTree, path)) {
-      boolean isUsers = resolved.links().isEmpty() && atLaunch.contains(resolved.real());
+      boolean isUsers =
+          resolved.links().isEmpty() && files.git().usersRemotes().contains(resolved.real());
       if (!isUsers && !(isPlain(resolved) && (isNew || !isWritable(resolved.real())))) {
         return false;
       }
@@ -119,7 +114,7 @@ final class LocalRemotes {
 
   private boolean isPlain(ResolvedPath resolved) {
     FilePath end = resolved.real();
-    return !GitTargets.mayEscapeFilter(resolved, project, rules::isInWritableGrant)
+    return !GitTargets.mayEscapeFilter(resolved, project, files.rules()::isInWritableGrant)
         && !(isWritable(end) && (isGitsData(end) || mayBePointer(end)));
   }
 

@@ -97,7 +97,7 @@ record NewGitFolders(
         }
       }
     }
-    Optional<FilePath> unsafe = repositories.remotes().unsafePath(repository);
+    Optional<FilePath> unsafe = repositories.remotes.unsafePath(repository);
     if (unsafe.isEmpty()) {
       repositories.add(repository);
     }

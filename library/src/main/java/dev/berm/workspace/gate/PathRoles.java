@@ -11,10 +11,10 @@ import dev.berm.git.filter.GitTargets;
 import dev.berm.policy.FilePolicy;
 import dev.berm.policy.SecretFiles;
 import dev.berm.workspace.hidden.HiddenFiles;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Tells each path's {@link PathRole}, from the rules and from the repositories as they are now. */
 record PathRoles(
@@ -37,17 +37,22 @@ record PathRoles(
     return hidden.hiding(path).isPresent();
   }
 
+  /** Whether a path is host-run or protected by the user. No folder counts as having a HEAD. */
+  boolean isProtected(FilePath path) {
+    return of(path, false, _ -> false) == PathRole.HOST_RUN || protection(path).isPresent();
+  }
+
   /** Like {@link #refusal}, but ignores the rules that hide. */
   Optional<RuleSource> protection(FilePath path) {
-    FileRule ruling = rules.effectiveRule(path);
-    if (ruling.effect() == FileRule.Effect.PROTECT && !ruling.isDefaultProtection()) {
-      return Optional.of(ruling.rule());
+    FileRule effective = rules.effectiveRule(path);
+    if (effective.effect() == FileRule.Effect.PROTECT && !effective.isDefaultProtection()) {
+      return Optional.of(effective.rule());
     }
-    if (ruling.isDefaultProtection()
+    if (effective.isDefaultProtection()
         && (path.name().equals("HEAD") || path.name().equals("index"))
         && files.git().folders().contains(path.parent())
         && !path.parent().parent().name().equals("worktrees")) {
-      return Optional.of(ruling.rule()); // the main checkout's, in a run in a linked work tree
+      return Optional.of(effective.rule()); // the main checkout's, in a run in a linked work tree
     }
     return files.pinnedLinks().contains(path)
         ? strictRuleWithin(ResolvedPath.real(path))
@@ -56,25 +61,25 @@ record PathRoles(
 
   /** A rule that hides or protects something in a folder. A link to that folder must not change. */
   private Optional<RuleSource> strictRuleWithin(FilePath folder) {
-    for (FilePath path : rules.paths().tailSet(folder, true)) {
-      if (!path.within(folder)) {
-        break;
-      }
-      for (FileRule denial : Stat.exists(path) ? rules.denialsOver(path) : List.<FileRule>of()) {
-        if (!denial.isDefaultProtection()
-            && !SecretFiles.isSecretFileRule(denial)
-            && !rules.effectiveRule(path).isGrant()) {
-          return Optional.of(denial.rule());
-        }
-      }
-    }
-    return Optional.empty();
+    return rulePathsWithin(folder)
+        .filter(path -> !rules.effectiveRule(path).isGrant())
+        .flatMap(path -> rules.denialsOver(path).stream())
+        .filter(denial -> !denial.isDefaultProtection() && !SecretFiles.isSecretFileRule(denial))
+        .map(FileRule::rule)
+        .findFirst();
+  }
+
+  /** The existing paths in a folder that some rule names. */
+  Stream<FilePath> rulePathsWithin(FilePath folder) {
+    return rules.paths().tailSet(folder, true).stream()
+        .takeWhile(path -> path.within(folder))
+        .filter(Stat::exists);
   }
 
   /** The role, ignoring refusals. {@code hasHead} tells which folders have a HEAD. */
   PathRole of(FilePath path, boolean link, Predicate<FilePath> hasHead) {
-    FileRule ruling = rules.effectiveRule(path);
-    if (ruling.effect() == FileRule.Effect.WRITE && !rules.denialsOver(path).isEmpty()) {
+    FileRule effective = rules.effectiveRule(path);
+    if (effective.effect() == FileRule.Effect.WRITE && !rules.denialsOver(path).isEmpty()) {
       return PathRole.ORDINARY; // the user has lifted a default
     }
     if (GitPath.isNamedGit(path)) {
@@ -92,10 +97,10 @@ record PathRoles(
             && (files.pinnedLinks().contains(path)
                 || rules.leadsToDenial(path)
                 || repositories.wouldRedirect(path));
-    if (ruling.isDefaultProtection() || redirects || repositories.executes(path)) {
+    if (effective.isDefaultProtection() || redirects || repositories.executes(path)) {
       return PathRole.HOST_RUN;
     }
-    return repositories.remotes().isAt(path) ? PathRole.POINTER : inGit;
+    return repositories.remotes.isAt(path) ? PathRole.POINTER : inGit;
   }
 
   /** Whether a .git file with this text leads to a folder that the gate filters. */

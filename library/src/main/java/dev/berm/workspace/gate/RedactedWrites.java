@@ -12,6 +12,9 @@ import java.util.Optional;
 /** Stops the sandbox from detaching the mount that hides the credentials in a git file. */
 record RedactedWrites(
     FilePath project, RedactedFiles redacted, PathRoles roles, WriteReporter reporter) {
+  private static final String REASON =
+      "it holds a credential, so it stays where it is, and only git config can change it";
+
   /** Empty if the usual checks should decide the call. */
   Optional<GateVerdict> check(GateRequest request) throws IOException {
     FilePath path = request.path();
@@ -20,22 +23,21 @@ record RedactedWrites(
       redacted.setMode(path, request.mode()); // or "git init" would conclude that modes do not work
       return Optional.of(GateVerdict.DONE);
     }
-    boolean renames = request.is(Operation.RENAME);
+    boolean moves = request.is(Operation.RENAME) && !request.exchanges();
     if (from.isPresent()) {
-      boolean mayMove = renames && !request.exchanges();
       for (FilePath file : redacted.coveredWithin(from.get())) {
-        if (!(mayMove && staysKnown(file, from.get(), path)) && !scrubIfLog(file, from.get())) {
-          return refuse(file);
+        if (!(moves && staysKnown(file, from.get(), path)) && !scrubIfLog(file, from.get())) {
+          return Optional.of(reporter.refusedInGit(file, REASON));
         }
       }
     }
-    boolean saves = renames && !request.exchanges() && request.sourceIs(Stat.Kind.FILE);
+    boolean saves = moves && request.sourceIs(Stat.Kind.FILE);
     if (request.is(Stat.Kind.FOLDER) && !request.exchanges()) {
       return Optional.empty();
     }
     for (FilePath file : redacted.coveredWithin(path)) {
       if (!(saves && isMerged(file)) && !scrubIfLog(file, path)) {
-        return refuse(file);
+        return Optional.of(reporter.refusedInGit(file, REASON));
       }
     }
     return Optional.empty();
@@ -69,11 +71,5 @@ record RedactedWrites(
         .orElseThrow(() -> new Errno(Errno.ENOENT))
         .writeTo(file); // a new inode, so the mount is detached
     return true;
-  }
-
-  private Optional<GateVerdict> refuse(FilePath file) {
-    String reason =
-        "it holds a credential, so it stays where it is, and only git config can change it";
-    return Optional.of(reporter.refusedInGit(file, reason));
   }
 }

@@ -11,6 +11,7 @@ import dev.berm.git.provenance.Blob;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
+import dev.berm.workspace.overlay.FileVersion;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
@@ -40,6 +41,14 @@ record StagedContent(Blob blob, int mode, long modified) {
     }
     Blob blob = Blob.read(path).orElseThrow(() -> new Errno(Errno.EACCES));
     return Optional.of(new StagedContent(blob, stat.get().mode() & 0777, stat.get().modified()));
+  }
+
+  static Optional<StagedContent> read(Optional<FileVersion> stored) throws Errno {
+    return stored.isEmpty() ? Optional.empty() : read(stored.get().content());
+  }
+
+  boolean hasSameBlob(Optional<StagedContent> other) {
+    return other.isPresent() && other.get().blob.equals(blob);
   }
 
   boolean isLink() {

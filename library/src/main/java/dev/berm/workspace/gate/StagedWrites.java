@@ -10,8 +10,8 @@ import dev.berm.git.provenance.Provenance;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.workspace.hidden.TempFiles;
 import java.io.IOException;
-import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 
 /**
  * Writes a staged file's content to the host, holds it or refuses it, by the file's role.
@@ -27,7 +27,7 @@ record StagedWrites(
     Provenance provenance,
     TempFiles temp,
     WriteReporter reporter,
-    Map<FilePath, String> lastDigests) {
+    SequencedMap<FilePath, String> lastDigests) {
   private static final int MAX_DIGESTS = 256;
 
   /** Why the gate sends the content. */
@@ -43,20 +43,17 @@ record StagedWrites(
   GateVerdict write(FilePath path, PathRole role, StagedContent content, Trigger trigger)
       throws IOException {
     String digest = content.digest();
-    if (role == PathRole.HOST_RUN && hostRun.isAsOpened(path, content)) {
-      return GateVerdict.DONE;
-    }
-    if (trigger == Trigger.LAST_CLOSE && digest.equals(lastDigests.remove(path))) {
+    if ((role == PathRole.HOST_RUN && hostRun.isAsOpened(path, content))
+        || (trigger == Trigger.LAST_CLOSE && digest.equals(lastDigests.remove(path)))) {
       return GateVerdict.DONE;
     }
     if (trigger == Trigger.PEEK
         && !(role == PathRole.HOST_RUN && hostRun.writeIfTrusted(path, content))) {
       return GateVerdict.DONE;
     }
-    lastDigests.remove(path);
-    lastDigests.put(path, digest);
+    lastDigests.putLast(path, digest);
     if (lastDigests.size() > MAX_DIGESTS) {
-      lastDigests.remove(lastDigests.keySet().iterator().next());
+      lastDigests.pollFirstEntry();
     }
     return trigger == Trigger.PEEK ? GateVerdict.PASS : write(path, role, content);
   }
@@ -64,8 +61,7 @@ record StagedWrites(
   private GateVerdict write(FilePath path, PathRole role, StagedContent content)
       throws IOException {
     if (newGitFolders.wouldAppear(path)) {
-      return GateVerdict.fail(
-          Errno.EXDEV); // only a system call's request can take the lock on names
+      return GateVerdict.fail(Errno.EXDEV); // a write-back cannot take the lock on names
     }
     if (role == PathRole.CONFIG) {
       GateVerdict verdict = configs.write(path, content, hostRun.deletedAt(path));
@@ -101,19 +97,11 @@ record StagedWrites(
   private GateVerdict writePointer(FilePath path, StagedContent content) throws IOException {
     Optional<FilePath> unsafe = newGitFolders.admit(NewGitFolders.pointedTo(path, content.text()));
     if (unsafe.isPresent()) {
-      return refuseRepository(path, unsafe.get());
+      return reporter.refusedRepository(path, unsafe.get());
     }
     content.writeTo(path);
     hostRun.replaced(path);
     return GateVerdict.DONE;
-  }
-
-  GateVerdict refuseRepository(FilePath path, FilePath unsafe) {
-    return reporter.refusedInGit(
-        path,
-        "it makes a repository in which git outside the sandbox would obey "
-            + reporter.shown(unsafe)
-            + "; remove that file first");
   }
 
   /** The host gets a rebase todo list without its exec lines. Other harmful content is held. */
@@ -137,11 +125,11 @@ record StagedWrites(
     content.with(git.isHarmless(defused) ? defused : new byte[0]).writeTo(path);
     views.show(path, content);
     if (!path.name().endsWith(".backup")) {
+      String state =
+          path.name().contains("todo") ? " has its exec lines commented out" : " is empty";
       reporter.noteForUser(
           path.toString(),
-          reporter.shown(path)
-              + (path.name().contains("todo") ? " has its exec lines commented out" : " is empty")
-              + ", since git outside the sandbox would run what it says");
+          reporter.shown(path) + state + ", since git outside the sandbox would run what it says");
     }
     return GateVerdict.DONE;
   }

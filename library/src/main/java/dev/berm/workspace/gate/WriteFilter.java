@@ -86,7 +86,7 @@ record WriteFilter(
       }
       Optional<FilePath> unsafe = newGitFolders.admit(path.parent());
       if (unsafe.isPresent()) {
-        return staged.refuseRepository(path, unsafe.get());
+        return reporter.refusedRepository(path, unsafe.get());
       }
     }
     PathRole role = roles.of(path, request.concernsLink(), GitPath::hasHead);
@@ -108,12 +108,10 @@ record WriteFilter(
     }
     Optional<RuleSource> rule = roles.refusal(path);
     if (rule.isPresent()) {
-      RuleDecision decision = rules.mayWrite(path);
-      return Optional.of(
-          reporter.refused(
-              path,
-              roles.isHidden(path) ? Errno.EACCES : Errno.EROFS,
-              decision.allowed() ? RuleDecision.deny(rule.get()) : decision));
+      RuleDecision byRules = rules.mayWrite(path);
+      RuleDecision decision = byRules.allowed() ? RuleDecision.deny(rule.get()) : byRules;
+      int errno = roles.isHidden(path) ? Errno.EACCES : Errno.EROFS;
+      return Optional.of(reporter.refused(path, errno, decision));
     }
     boolean isDraft = path.name().startsWith(GateTable.DRAFT) && !request.is(Operation.UNLINK);
     boolean isSaved = path.toString().contains("/" + GateTable.SAVED);
@@ -170,9 +168,11 @@ record WriteFilter(
       // EINVAL is what a file system without RENAME_EXCHANGE gives.
       return mayExchange(from, to, bothFolders) ? GateVerdict.PASS : GateVerdict.fail(Errno.EINVAL);
     }
-    if (to.within(from)
-        || (request.exists() && !(bothFolders && NoFollowFiles.listIfPossible(to).isEmpty()))) {
-      return to.within(from) || !bothFolders ? GateVerdict.PASS : GateVerdict.fail(Errno.ENOTEMPTY);
+    if (to.within(from) || (request.exists() && !bothFolders)) {
+      return GateVerdict.PASS; // which the kernel refuses, or which does nothing
+    }
+    if (bothFolders && !NoFollowFiles.listIfPossible(to).isEmpty()) {
+      return GateVerdict.fail(Errno.ENOTEMPTY);
     }
     int errno = folderMoves.check(from, to);
     if (errno != 0) {
@@ -206,7 +206,6 @@ record WriteFilter(
   /** For a call that the gate makes on the real file, with no staging. */
   private GateVerdict pass(GateRequest request, PathRole role) throws IOException {
     FilePath path = request.path();
-    Operation operation = request.operation();
     if (role == PathRole.LOOSE_OBJECT && request.creates() && !request.exists()) {
       provenance.noteObject(path.parent().parent(), GitPath.objectId(path));
     }
@@ -216,10 +215,10 @@ record WriteFilter(
       }
       GcLock.claim(request);
     }
-    if (request.creates() || operation == Operation.OPEN || operation == Operation.TRUNCATE) {
+    if (request.creates() || request.is(Operation.OPEN) || request.is(Operation.TRUNCATE)) {
       hidden.noteOwnWrite(path);
     }
-    return operation == Operation.OPEN && role == PathRole.GIT_DATA && index.concerns(path)
+    return request.is(Operation.OPEN) && role == PathRole.GIT_DATA && index.concerns(path)
         ? GateVerdict.WATCH
         : GateVerdict.PASS;
   }
@@ -233,8 +232,7 @@ record WriteFilter(
 
   private GateVerdict stage(GateRequest request, PathRole role) throws IOException {
     FilePath path = request.path();
-    Operation operation = request.operation();
-    if (operation == Operation.MKNOD) {
+    if (request.is(Operation.MKNOD)) {
       return GateVerdict.fail(Errno.EPERM);
     }
     if (request.needsFreeName()) {
@@ -249,7 +247,7 @@ record WriteFilter(
           ? GateVerdict.stage(Optional.empty())
           : GateVerdict.fail(Errno.ENOENT);
     }
-    return switch (operation) {
+    return switch (request.operation()) {
       case TIMES, OWNER -> request.exists() ? GateVerdict.PASS : GateVerdict.DONE;
       case ATTRIBUTE -> GateVerdict.fail(Errno.EOPNOTSUPP); // an ACL can change the mode
       case MODE ->
@@ -317,10 +315,11 @@ record WriteFilter(
         && own.isEmpty()
         && from.isPresent()
         && TreeInspection.hasNoOtherWriter(from.get())) {
-      if (request.locked()) { // an index may be too large to stage
-        provenance.notePackIndex(to.parent().parent(), from.get());
+      if (!request.locked()) {
+        return GateVerdict.LOCK;
       }
-      return request.locked() ? GateVerdict.PASS : GateVerdict.LOCK;
+      provenance.notePackIndex(to.parent().parent(), from.get()); // it may be too large to stage
+      return GateVerdict.PASS;
     }
     if (role.isStaged() || own.isPresent() || (before.isStaged() && !renames)) {
       return GateVerdict.stage(own);

@@ -55,6 +55,11 @@ final class WriteReporter {
     return notify(Errno.EPERM, "refused " + shown(path) + ": " + reason);
   }
 
+  GateVerdict refusedRepository(FilePath path, FilePath unsafe) {
+    String reason = "it makes a repository in which git outside the sandbox would obey ";
+    return refusedInGit(path, reason + shown(unsafe) + "; remove that file first");
+  }
+
   GateVerdict held(FilePath path, String name, int errno) {
     log.recordRepeatable("protected", Json.object("path", path, "held", name));
     return notify(

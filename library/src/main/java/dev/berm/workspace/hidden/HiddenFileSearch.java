@@ -4,6 +4,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.Inotify;
 import dev.berm.policy.FolderWalk;
 import dev.berm.policy.HiddenPaths;
@@ -13,7 +14,6 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 
 /**
  * Finds the paths that may need a mask: by a walk that watches each folder before it lists it, and
@@ -53,8 +53,7 @@ final class HiddenFileSearch implements FolderWalk.Visitor, AutoCloseable {
   private long lastPoll = System.nanoTime();
 
   /** Unless it is to look {@code everywhere}, it only finds what it was told to follow. */
-  HiddenFileSearch(
-      HiddenPaths paths, boolean everywhere, Visitor visitor, Consumer<String> onRefusal) {
+  HiddenFileSearch(HiddenPaths paths, boolean everywhere, Visitor visitor, Diagnostics onRefusal) {
     this.paths = paths;
     this.everywhere = everywhere;
     this.visitor = visitor;
@@ -63,9 +62,9 @@ final class HiddenFileSearch implements FolderWalk.Visitor, AutoCloseable {
 
   /** Also finds a path that no rule leads to, and with {@code writes} each write to it. */
   void follow(FilePath path, boolean writes) {
-    boolean news = followed.add(path);
+    boolean isNew = followed.add(path);
     followedNames.add(path.name());
-    if ((writes && watchedForWrites.add(path.parent())) || news) {
+    if ((writes && watchedForWrites.add(path.parent())) || isNew) {
       unlisted.push(Stat.nearestExisting(path.parent()));
     }
   }
@@ -108,7 +107,8 @@ final class HiddenFileSearch implements FolderWalk.Visitor, AutoCloseable {
   void step() {
     readEvents();
     long start = System.nanoTime();
-    if (!begun || (watches.haveEnded() && !isWalking() && isRested(start))) {
+    boolean rested = start - lastWalk >= Math.max(POLL_NANOS, REST_PER_WALK * walkNanos);
+    if (!begun || (watches.haveEnded() && !isWalking() && rested)) {
       restart();
     } else if (polls() && start - lastPoll >= POLL_NANOS) {
       poll();
@@ -118,10 +118,6 @@ final class HiddenFileSearch implements FolderWalk.Visitor, AutoCloseable {
       lastWalk = System.nanoTime();
       walkNanos += lastWalk - start;
     }
-  }
-
-  private boolean isRested(long now) {
-    return now - lastWalk >= Math.max(POLL_NANOS, REST_PER_WALK * walkNanos);
   }
 
   /** After this, the steps up to the end of the walk find every change so far. */

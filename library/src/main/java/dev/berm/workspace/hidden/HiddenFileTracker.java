@@ -34,6 +34,9 @@ import java.util.stream.Collectors;
  * #candidate} and {@link #masked} are thread-safe.
  */
 final class HiddenFileTracker implements HiddenFileSearch.Visitor {
+  private static final String UNWATCHED =
+      "a hidden file that you make or save now is readable inside until the next periodic search, because ";
+
   final HiddenFileSearch search;
   final ChangeCallbacks triggers = new ChangeCallbacks();
 
@@ -71,16 +74,8 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
         mounts
             .filter(_ -> plan.generates(GitFiles.ATTRIBUTES))
             .map(live -> new TrackedFileSubstitutes(plan, live));
-    this.search =
-        new HiddenFileSearch(
-            paths,
-            mounts.isPresent(),
-            this,
-            reason ->
-                mounts.ifPresent(_ ->
-                    diagnostics.report(
-                        "a hidden file that you make or save now is readable inside until the next periodic search, because "
-                            + reason)));
+    Diagnostics onRefusal = reason -> mounts.ifPresent(_ -> diagnostics.report(UNWATCHED + reason));
+    this.search = new HiddenFileSearch(paths, mounts.isPresent(), this, onRefusal);
     for (Mount mount : plan.mounts()) {
       if (Masks.isMask(mount)) {
         paths.hiding(mount.path()).ifPresent(rule -> remember(mount.path(), rule));
@@ -121,7 +116,7 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
     FilePath real = stat.get().kind() == Stat.Kind.LINK ? ResolvedPath.real(path) : path;
     // A masked file stays masked while it is rewritten in place, when it briefly holds no secret.
     return (masks.isCovered(path, stat.get()) && hidden.containsKey(path))
-        || (!Stat.of(real).filter(it -> own.contains(real, it)).isPresent() && isSecret(path));
+        || (Stat.of(real).filter(target -> own.contains(real, target)).isEmpty() && isSecret(path));
   }
 
   private boolean isSecret(FilePath path) {
@@ -165,11 +160,10 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
 
   @Override
   public boolean visit(FilePath path, int events) {
-    boolean newName = (events & (Inotify.CREATED | Inotify.MOVED_IN)) != 0;
     if (events != 0) {
       own.changed(path, events);
     }
-    if (newName) {
+    if ((events & (Inotify.CREATED | Inotify.MOVED_IN)) != 0) {
       masks.forget(path);
     }
     // Half-written content is of no use to an action, and a close follows.
@@ -190,13 +184,10 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
   /** Returns false if a mount is still missing. */
   private boolean updateMask(FilePath path, Stat stat) {
     Optional<FileRule> rule = hiding(path);
-    if (rule.isEmpty()
-        && stat.kind() == Stat.Kind.SOCKET
-        && paths.masksSockets()
-        && masks.isShared(path)) {
-      return maskSocket(path, stat);
-    }
     if (rule.isEmpty()) {
+      if (stat.kind() == Stat.Kind.SOCKET && paths.masksSockets() && masks.isShared(path)) {
+        return maskSocket(path, stat);
+      }
       hidden.remove(path);
       if (stat.kind() == Stat.Kind.FILE && candidate(path).isPresent()) {
         search.followWrites(path); // the user may write a secret into it
@@ -206,9 +197,8 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
           || !masks.isShared(path)
           || masks.protect(path, stat);
     }
-    if (candidate(path.parent())
-        .filter(above -> !SecretFiles.isSecretFileRule(above))
-        .isPresent()) {
+    Optional<FileRule> above = candidate(path.parent());
+    if (above.isPresent() && !SecretFiles.isSecretFileRule(above.get())) {
       return true; // the folder's mask covers it
     }
     if (stat.kind() == Stat.Kind.LINK) {
@@ -216,13 +206,12 @@ final class HiddenFileTracker implements HiddenFileSearch.Visitor {
       FilePath real = ResolvedPath.real(path);
       return !adopt(real, rule.get()) || !visit(real, 0);
     }
+    boolean secret = SecretFiles.isSecretFileRule(rule.get());
     boolean masked =
-        SecretFiles.isSecretFileRule(rule.get())
-            ? maskSecret(path, stat, rule.get())
-            : masks.mask(path, stat, rule.get());
+        secret ? maskSecret(path, stat, rule.get()) : masks.mask(path, stat, rule.get());
     if (!hidden.containsKey(path)) {
       masks.exclude(path);
-      if (SecretFiles.isSecretFileRule(rule.get())) {
+      if (secret) {
         reportFailure(() -> paths.secretFiles().rememberUntracked(Set.of(path)));
         maybeTracked.add(path);
       }

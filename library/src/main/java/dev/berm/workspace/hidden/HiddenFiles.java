@@ -54,15 +54,9 @@ public final class HiddenFiles implements AutoCloseable {
 
   private volatile boolean closed;
 
-  private HiddenFiles(
-      Project project,
-      FilePolicy policy,
-      Plan plan,
-      Optional<LiveMounts> mounts,
-      Diagnostics diagnostics)
-      throws Errno {
-    this.paths = policy.hidden();
-    this.tracker = new HiddenFileTracker(project, policy, plan, mounts, diagnostics);
+  private HiddenFiles(HiddenPaths paths, HiddenFileTracker tracker) throws Errno {
+    this.paths = paths;
+    this.tracker = tracker;
     this.wakeUp = Fd.pipe();
     wakeUp.first().setNonBlocking();
     wakeUp.second().setNonBlocking();
@@ -76,7 +70,8 @@ public final class HiddenFiles implements AutoCloseable {
       Optional<LiveMounts> mounts,
       Diagnostics diagnostics)
       throws IOException {
-    HiddenFiles files = new HiddenFiles(project, policy, plan, mounts, diagnostics);
+    HiddenFileTracker tracker = new HiddenFileTracker(project, policy, plan, mounts, diagnostics);
+    HiddenFiles files = new HiddenFiles(policy.hidden(), tracker);
     files.thread.start();
     return files;
   }

@@ -3,18 +3,17 @@ package dev.berm.workspace.hidden;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.os.Diagnostics;
 import dev.berm.os.Inotify;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The folders that inotify watches. When the kernel refuses one more, it gives them all up. */
 final class InotifyWatches implements AutoCloseable {
   private static final int ENOMEM = 12;
   private static final int EMFILE = 24;
-  private static final int ENOSPC = 28;
 
   /** Receives what happened to one name. */
   interface Listener {
@@ -22,13 +21,13 @@ final class InotifyWatches implements AutoCloseable {
   }
 
   private final Map<Integer, FilePath> folders = new HashMap<>();
-  private final Consumer<String> onRefusal;
+  private final Diagnostics onRefusal;
   private @Nullable Inotify inotify;
   private boolean ended;
   private boolean lostEvents;
 
   /** A refusal is passed on once, with its remedy. */
-  InotifyWatches(Consumer<String> onRefusal) {
+  InotifyWatches(Diagnostics onRefusal) {
     this.onRefusal = onRefusal;
   }
 
@@ -73,9 +72,10 @@ final class InotifyWatches implements AutoCloseable {
   /** Releases every watch, since using up the user's quota would break their editor too. */
   private void refuse(Errno cause, String limit) {
     close();
-    onRefusal.accept(
+    onRefusal.report(
         switch (cause.number()) {
-          case EMFILE, ENOSPC, ENOMEM -> "inotify's limit is reached; raise the sysctl " + limit;
+          case EMFILE, Errno.ENOSPC, ENOMEM ->
+              "inotify's limit is reached; raise the sysctl " + limit;
           default -> "inotify fails: " + cause.getMessage();
         });
   }

@@ -123,6 +123,11 @@ final class Masks {
     }
   }
 
+  static String failure(String action, FilePath path, IOException cause) {
+    return "cannot %s %s: %s; end this run and start another"
+        .formatted(action, path, BermException.reason(cause));
+  }
+
   private boolean attempt(FilePath path, String action, Change change) {
     try {
       if (mounts.isPresent()) {
@@ -133,20 +138,12 @@ final class Masks {
       if (action.equals("hide") && Mounter.needsNoMask(e)) {
         return true;
       }
-      // The path is gone, or an overlay does not show it yet. EINVAL: it is no mount point any
-      // more.
+      // The path is gone, or an overlay does not show it yet. EINVAL: it is already unmounted.
       boolean absent =
           e instanceof Errno errno
               && (errno.isAbsence() || (errno.number() == Errno.EINVAL && action.equals("show")));
       if (!absent && reported.add(path)) {
-        diagnostics.report(
-            "cannot "
-                + action
-                + " "
-                + path
-                + ": "
-                + BermException.reason(e)
-                + "; end this run and start another");
+        diagnostics.report(failure(action, path, e));
       }
       return false;
     }

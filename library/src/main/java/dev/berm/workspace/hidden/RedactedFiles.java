@@ -74,17 +74,13 @@ public final class RedactedFiles implements AutoCloseable {
   public synchronized Plan addTo(Plan plan, Backend backend) {
     List<Mount> added = new ArrayList<>();
     for (FilePath file : files.git().redacted()) {
-      if (!backend.hasMounts() && !files.rules().isInWritableGrant(file)) {
-        continue; // such a backend denies reading the file
-      }
       if (!backend.hasMounts()) {
+        if (!files.rules().isInWritableGrant(file)) {
+          continue; // such a backend denies reading the file
+        }
         throw new BermException(
-            "the "
-                + backend.name()
-                + " backend cannot withhold the credential in "
-                + file
-                + "; move it to a credential helper, choose another backend, or show it with --read "
-                + TerminalEscaper.shellWord(file.toString()));
+            "the %s backend cannot withhold the credential in %s; move it to a credential helper, choose another backend, or show it with --read %s"
+                .formatted(backend.name(), file, TerminalEscaper.shellWord(file.toString())));
       }
       if (!files.isOverlaid(file)
           || plan.mountHolding(file).orElseThrow().kind() != Mount.Kind.WRITE) {
@@ -92,10 +88,8 @@ public final class RedactedFiles implements AutoCloseable {
           added.add(
               new Mount(Mount.Kind.OWN_FILE, file, cover(file).toString(), RULE, Optional.empty()));
         } catch (IOException e) {
-          throw new BermException(
-              "make a copy of " + file + " without its credentials",
-              e,
-              "make room in XDG_STATE_HOME");
+          String action = "make a copy of " + file + " without its credentials";
+          throw new BermException(action, e, "make room in XDG_STATE_HOME");
         }
       }
     }
@@ -203,12 +197,7 @@ public final class RedactedFiles implements AutoCloseable {
       refresh(file);
     } catch (IOException e) {
       if (!(e instanceof Errno errno && errno.isAbsence())) {
-        diagnostics.report(
-            "cannot withhold the credential in "
-                + file
-                + ": "
-                + BermException.reason(e)
-                + "; end this run and start another");
+        diagnostics.report(Masks.failure("withhold the credential in", file, e));
       }
     }
   }

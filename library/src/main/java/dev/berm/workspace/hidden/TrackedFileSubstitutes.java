@@ -15,7 +15,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -40,7 +39,6 @@ final class TrackedFileSubstitutes {
 
   /** Mounts substitutes that match the index on the files that are still masked. */
   void refresh(Repository repository, Set<FilePath> masked) {
-    FilePath top = repository.workTree();
     Set<FilePath> files = hidden.getOrDefault(repository, new HashSet<>());
     files.retainAll(masked);
     if (files.isEmpty()) {
@@ -48,9 +46,14 @@ final class TrackedFileSubstitutes {
     }
     StagedFiles index = StagedFiles.of(repository, files);
     for (FilePath file : files) {
-      Optional<IndexEntry> staged = index.regularFile(file);
-      if (staged.isPresent() && !hasOtherFilter(repository, file)) {
-        mount(file, top, staged.get());
+      IndexEntry staged = index.regularFile(file).orElse(null);
+      if (staged != null && !hasOtherFilter(repository, file)) {
+        try {
+          filter(file, repository.workTree(), staged.id());
+          mounts.maskWithFiller(file, Integer.toUnsignedLong(staged.size()), staged.isExecutable());
+        } catch (IOException _) {
+          // The plain mask stays, which git fails to read and says so.
+        }
       }
     }
   }
@@ -71,15 +74,6 @@ final class TrackedFileSubstitutes {
         mounts.append(version, GitFiles.attribute(file, top, blob));
       }
       blobs.put(file, blob);
-    }
-  }
-
-  private void mount(FilePath file, FilePath top, IndexEntry staged) {
-    try {
-      filter(file, top, staged.id());
-      mounts.maskWithFiller(file, Integer.toUnsignedLong(staged.size()), staged.isExecutable());
-    } catch (IOException _) {
-      // The plain mask stays, which git fails to read and says so.
     }
   }
 
@@ -111,9 +105,8 @@ final class TrackedFileSubstitutes {
       return true;
     }
     try {
-      return new Glob(
-              base, pattern.contains("/") ? pattern.replaceFirst("^/", "") : "**/" + pattern)
-          .matches(file);
+      String glob = pattern.contains("/") ? pattern.replaceFirst("^/", "") : "**/" + pattern;
+      return new Glob(base, glob).matches(file);
     } catch (IllegalArgumentException e) {
       return true;
     }
