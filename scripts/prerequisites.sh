@@ -163,10 +163,11 @@ maven() {
 }
 
 # Installs the library in the user's Maven repository, and builds a copy of a project that depends on
-# it. Takes that project's folder in the checkout, and where to put the copy.
+# it. Takes that project's folder in the checkout, where to put the copy, and perhaps an option for
+# the library's build.
 build_on_library() (
   # shellcheck disable=SC2154 # each script sets it
-  cd "$source" && maven --quiet --projects library --also-make -Pjavadoc -Dmaven.test.skip install &&
+  cd "$source" && maven --quiet --projects library --also-make -Pjavadoc -Dmaven.test.skip ${3+"$3"} install &&
     cp -R "$source/$1" "$2" && cd "$2/${1##*/}" && rm -rf target && maven --quiet package
 )
 
