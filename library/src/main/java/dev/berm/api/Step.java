@@ -55,7 +55,7 @@ public final class Step {
     return step.files().stream()
         .map(file ->
             new File(
-                file.name(project),
+                file.path().shownFrom(project),
                 switch (file.action()) {
                   case ADDED -> Change.Kind.ADDED;
                   case EDITED -> Change.Kind.MODIFIED;

@@ -71,6 +71,30 @@ public final class NoFollowDirs {
     }
   }
 
+  /** Sets the mode by chmod, so that the umask does not apply. */
+  public static void makeFolder(FilePath path, int mode) throws Errno {
+    makeFolder(path);
+    setMode(path, mode);
+  }
+
+  /** Like {@link #removeFolder}, and returns false where that fails, as with ENOTEMPTY. */
+  public static boolean tryRemoveFolder(FilePath path) {
+    try {
+      return removeIfEmpty(path);
+    } catch (Errno _) {
+      return false;
+    }
+  }
+
+  /** Like {@link #removeTree}, for leftovers that do no harm if they stay. */
+  public static void tryRemoveTree(FilePath top) {
+    try {
+      removeTree(top);
+    } catch (Errno _) {
+      // A later command removes them.
+    }
+  }
+
   /** Removes a folder, which must be empty. */
   public static void removeFolder(FilePath path) throws Errno {
     try (OpenFolders folders = new OpenFolders()) {

@@ -67,7 +67,7 @@ final class StepList {
       console.print(heading(step, step.title()));
       step.files().stream()
           .limit(most)
-          .forEach(file -> console.print(row(file.action().word(), file.name(root))));
+          .forEach(file -> console.print(row(file.action().word(), file.path().shownFrom(root))));
       if (step.files().size() > most) {
         console.print(
             row(
@@ -93,7 +93,8 @@ final class StepList {
       if (files.size() > MAX_BRIEF_FILES) {
         console.print(row("files", RunStep.tally(files)));
       } else {
-        files.forEach(file -> console.print(row(file.action().word(), file.name(root))));
+        files.forEach(
+            file -> console.print(row(file.action().word(), file.path().shownFrom(root))));
       }
       printGit(step, console);
     }

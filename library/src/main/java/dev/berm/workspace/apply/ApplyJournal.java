@@ -1,12 +1,16 @@
 package dev.berm.workspace.apply;
 
 import dev.berm.core.os.Errno;
+import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
+import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.OpenFiles;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.Baseline;
 import dev.berm.workspace.overlay.ChangeStore;
 import dev.berm.workspace.overlay.PagedList;
 import dev.berm.workspace.overlay.PathChange;
@@ -49,6 +53,7 @@ public record ApplyJournal(
   private static final int VERSION = 2;
 
   private static final String STEPS = "steps.v2";
+  private static final int BLOCK = 4096;
 
   static FilePath pending(Project project) {
     return project.state().child("pending");
@@ -133,6 +138,33 @@ public record ApplyJournal(
             "stores", stores),
         batch);
     return new ApplyJournal(project, folder, held, name, undoes, roots, stores, written, opened);
+  }
+
+  /**
+   * Sets disk space aside, by fallocate, for what is written once the host has all the changes: a
+   * new baseline and, for an undo, the layer's folders and copies of git's files. By then there is
+   * no rollback, so ENOSPC must come earlier.
+   */
+  void reserveSpace() throws Errno {
+    long size = 16 * BLOCK + Baseline.sizeOnDisk(heldFolder());
+    FilePath parent = FilePath.ROOT;
+    for (ApplyStep step : steps) {
+      size += 2L * step.path().toString().length() + 64;
+      if (isUndo() && (step.hadFolder() || !step.path().parent().equals(parent))) {
+        parent = step.path().parent();
+        size += BLOCK;
+      }
+      if (isUndo() && UndoneChanges.needsBase(step)) {
+        size += BLOCK + Stat.of(step.source()).map(Stat::size).orElse(0L);
+      }
+    }
+    try (Fd file = NoFollowFiles.createSeekable(reserve())) {
+      OpenFiles.reserve(file, size);
+    }
+  }
+
+  FilePath reserve() {
+    return folder.child("reserve");
   }
 
   /** Starts a mark, which needs one stamp for each step. */

@@ -46,26 +46,16 @@ public final class ApplyRecovery {
     }
   }
 
-  /** Removes a pending journal whose plan was never written. */
-  static void clear(Project project) {
-    try {
-      NoFollowDirs.removeTree(ApplyJournal.pending(project));
-    } catch (IOException e) {
-      // The next command tries again, and says why it cannot.
-    }
-  }
-
   private static void conclude(Project project, FilePath pending, Diagnostics diagnostics)
       throws IOException {
     Optional<ApplyJournal> journal = ApplyJournal.read(project, pending);
     if (journal.isPresent()) {
       boolean done = new Transaction(journal.get(), diagnostics).conclude();
+      String action = journal.get().isUndo() ? "an undo" : "an apply";
+      String outcome = done ? "finished" : "taken back; the changes are as they were";
       diagnostics.report(
-          (journal.get().isUndo() ? "an undo" : "an apply")
-              + " of run "
-              + journal.get().held()
-              + " was cut short, and is now "
-              + (done ? "finished" : "taken back; the changes are as they were"));
+          "%s of run %s was cut short, and is now %s"
+              .formatted(action, journal.get().held(), outcome));
     }
     NoFollowDirs.removeTree(pending);
   }

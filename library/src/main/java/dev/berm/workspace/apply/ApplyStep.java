@@ -117,7 +117,7 @@ record ApplyStep(
     return after == Stat.Kind.FOLDER;
   }
 
-  /** Whether the host has a file, a link or anything else but a folder there. */
+  /** Whether the host has anything but a folder there. */
   boolean hadFile() {
     return before != NOTHING && !hadFolder();
   }

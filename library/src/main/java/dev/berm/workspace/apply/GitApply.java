@@ -1,7 +1,6 @@
 package dev.berm.workspace.apply;
 
 import dev.berm.BermException;
-import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
@@ -20,7 +19,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
@@ -68,7 +66,7 @@ public final class GitApply {
                       && !change.needsConsent()
                       && !change.conflict()
                       && change.isContentAddressed()
-                      && ChangeSelection.at(files, change.path()).isEmpty())
+                      && !ChangeSelection.has(files, change.path()))
               .toList());
       files.sort(PathChange.BY_PATH);
     }
@@ -113,7 +111,8 @@ public final class GitApply {
         written.addAll(unheld);
         SyncBatch batch = new SyncBatch();
         outcome.of(writes, batch).prepare(store, written, batch);
-        addFiles(found);
+        writes.forEach(write -> write.addTo(files, found));
+        files.sort(PathChange.BY_PATH);
       }
       transaction.accept(files);
     } catch (IOException e) {
@@ -122,7 +121,7 @@ public final class GitApply {
           e,
           "nothing was changed, so mend that or make room, and try again");
     } finally {
-      remove(scratch);
+      NoFollowDirs.tryRemoveTree(scratch);
     }
   }
 
@@ -149,36 +148,16 @@ public final class GitApply {
         if (lack != null) {
           throw new BermException(
               1,
-              "nothing was changed: "
-                  + lack.getKey()
-                  + " needs the object "
-                  + lack.getValue()
-                  + ", which the repository no longer has; fetch it again, or name other paths");
+              "nothing was changed: %s needs the object %s, which the repository no longer has; fetch it again, or name other paths"
+                  .formatted(lack.getKey(), lack.getValue()));
         }
         write.prepare(objects, scratch);
       }
       if (!heldAsFiles.test(edits.folder())) {
-        write.files().forEach(change -> written.add(change.path()));
+        written.addAll(write.paths());
       }
     }
     return written;
-  }
-
-  private void addFiles(Map<FilePath, Stat> found) {
-    for (GitWrite write : writes) {
-      files.addAll(write.files());
-      write.files().forEach(change -> found.remove(change.path()));
-      found.putAll(write.found());
-    }
-    files.sort(PathChange.BY_PATH);
-  }
-
-  private static void remove(FilePath scratch) {
-    try {
-      NoFollowDirs.removeTree(scratch);
-    } catch (Errno e) {
-      // The drafts are removed with the store.
-    }
   }
 
   /** What is left of some edits after the writes. */
@@ -192,10 +171,11 @@ public final class GitApply {
   }
 
   private static Predicate<FilePath> consumed(GitEdits edits, List<GitWrite> writes) {
-    Optional<GitWrite> write =
-        writes.stream()
-            .filter(own -> own.plan().edits().folder().equals(edits.folder()))
-            .findFirst();
-    return path -> write.isPresent() && write.get().consumes(path);
+    for (GitWrite write : writes) {
+      if (write.plan().edits().folder().equals(edits.folder())) {
+        return write::consumes;
+      }
+    }
+    return _ -> false;
   }
 }

@@ -25,18 +25,10 @@ import java.util.concurrent.locks.LockSupport;
  * Git's own .lock files, held around a transaction. They are listed in locks.v1 before they are
  * created, so that after a kill they stay until recovery has finished the transaction.
  */
-final class GitLocks implements AutoCloseable {
+record GitLocks(FilePath folder, Fd projectLock) implements AutoCloseable {
   private static final String LIST = "locks.v1";
   private static final int MAX_ATTEMPTS = 150; // 20 ms apart
   private static final int OWN_FOLDERS = 2; // git keeps refs/heads and the like when they are empty
-
-  private final FilePath folder;
-  private final Fd projectLock;
-
-  private GitLocks(FilePath folder, Fd projectLock) {
-    this.folder = folder;
-    this.projectLock = projectLock;
-  }
 
   private static FilePath folder(Project project) {
     return project.state().child("git-locks");
@@ -130,8 +122,7 @@ final class GitLocks implements AutoCloseable {
   private static void makeFolders(FilePath folder, FilePath git) throws Errno {
     if (!folder.equals(git) && !Stat.exists(folder)) {
       makeFolders(folder.parent(), git);
-      NoFollowDirs.makeFolder(folder);
-      NoFollowDirs.setMode(folder, Stat.of(git).map(Stat::mode).orElse(0700));
+      NoFollowDirs.makeFolder(folder, Stat.of(git).map(Stat::mode).orElse(0700));
     }
   }
 
@@ -160,13 +151,9 @@ final class GitLocks implements AutoCloseable {
 
   private static void removeEmptyFolders(FilePath top, String ref) {
     FilePath folder = top.resolve(ref).parent();
-    try {
-      for (int depth = OsText.split(ref, '/').size() - 1; depth > OWN_FOLDERS; depth--) {
-        NoFollowDirs.removeFolder(folder);
-        folder = folder.parent();
-      }
-    } catch (Errno e) {
-      // ENOTEMPTY: it holds other refs.
+    int depth = OsText.split(ref, '/').size() - 1;
+    while (depth-- > OWN_FOLDERS && NoFollowDirs.tryRemoveFolder(folder)) {
+      folder = folder.parent();
     }
   }
 

@@ -51,7 +51,7 @@ public final class GitPlan {
 
   /** Turns a ref's value into a version of its loose file, for showing. */
   public interface Values<E extends Exception> {
-    FileVersion of(FilePath path, String value) throws E;
+    Optional<FileVersion> of(FilePath path, Optional<String> value) throws E;
   }
 
   /**
@@ -71,11 +71,8 @@ public final class GitPlan {
       for (RefEdit edit : edits.refs().values()) {
         compare(edit, host);
       }
-      compareCheckouts(
-          common,
-          GitEdits.Checkout.of(host, common),
-          all.folders().getOrDefault(edits.common(), edits),
-          midway);
+      GitEdits branches = all.folders().getOrDefault(edits.common(), edits);
+      compareCheckouts(common, GitEdits.Checkout.of(host, common), branches, midway);
       if (indexApplies && edits.index().isPresent()) {
         compareIndex(edits.index().get());
       }
@@ -259,8 +256,7 @@ public final class GitPlan {
         draft,
         file -> {
           merge.writeTo(file);
-          // Keep the mtime: git rechecks "racily clean" entries only while they are as new as the
-          // index.
+          // Keep the mtime, by which git tells the "racily clean" entries that it must recheck.
           FileContents.setModeAndTime(file, 0600, hostIndex.map(Stat::modified).orElse(0L));
         });
     return Optional.of(draft);
@@ -271,11 +267,8 @@ public final class GitPlan {
     List<PathChange> changes = new ArrayList<>();
     for (Map.Entry<FilePath, RefEdit> move : moves.entrySet()) {
       FilePath path = move.getKey();
-      changes.add(
-          change(
-              path,
-              version(path, move.getValue().before(), values),
-              version(path, move.getValue().after(), values)));
+      RefEdit edit = move.getValue();
+      changes.add(change(path, values.of(path, edit.before()), values.of(path, edit.after())));
     }
     if (changesIndex) {
       Optional<FileVersion> before = hostIndex.map(stat -> FileVersion.of(indexPath(), stat));
@@ -284,11 +277,6 @@ public final class GitPlan {
       changes.add(change(indexPath(), before, after.map(file -> FileVersion.ofFile(file, mode))));
     }
     return changes;
-  }
-
-  private static <E extends Exception> Optional<FileVersion> version(
-      FilePath path, Optional<String> value, Values<E> values) throws E {
-    return value.isEmpty() ? Optional.empty() : Optional.of(values.of(path, value.get()));
   }
 
   private PathChange change(

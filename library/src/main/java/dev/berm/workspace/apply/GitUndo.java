@@ -83,8 +83,8 @@ public final class GitUndo {
       GitUndoEdits reversed =
           new GitUndoEdits(
               files, UndoneRefUpdates.exclude(updates), left, StoredGitEdits.of(store));
-      reversed.addedObjects().forEach(path -> noteAdded(path, path));
-      plan(reversed.files(), reversed.edits());
+      reversed.addedObjects.forEach(path -> noteAdded(path, path));
+      plan(reversed.files, StoredGitEdits.of(reversed.edits));
     } catch (IOException e) {
       throw new BermException(
           "compare git's refs with " + store.folder(), e, "check the permissions there");
@@ -99,7 +99,8 @@ public final class GitUndo {
       plans.add(plan);
       all.addAll(
           plan.changes((path, value) ->
-              new FileVersion(Stat.Kind.FILE, RefChanges.MODE, value.length() + 1, path)));
+              value.map(
+                  id -> new FileVersion(Stat.Kind.FILE, RefChanges.MODE, id.length() + 1, path))));
       plan.hostIndexStat().ifPresent(stat -> found.putIfAbsent(plan.indexPath(), stat));
     }
     all.sort(PathChange.BY_PATH);
@@ -157,12 +158,10 @@ public final class GitUndo {
       keepObjects(edits, writes, batch);
     }
     again.addAll(StoredGitEdits.of(store).edits());
+    List<GitEdits> left = apply.isEmpty() ? List.of() : GitApply.remaining(planned, writes);
     return new GitOutcome(
         StoredGitEdits.of(again),
-        StoredGitEdits.of(
-            apply.isEmpty()
-                ? List.of()
-                : GitApply.remaining(planned, writes).stream().map(GitEdits::reversed).toList()),
+        StoredGitEdits.of(left.stream().map(GitEdits::reversed).toList()),
         StoredGitEdits.of(GitApply.remaining(original, writes)));
   }
 
@@ -170,10 +169,8 @@ public final class GitUndo {
       throws IOException {
     UndoObjects kept = new UndoObjects(UndoObjects.folderOf(store), edits.common());
     for (Map.Entry<FilePath, FilePath> object : addedObjects.entrySet()) {
-      kept.add(
-          object.getKey(),
-          Stat.exists(object.getValue()) ? object.getValue() : object.getKey(),
-          batch);
+      FilePath content = Stat.exists(object.getValue()) ? object.getValue() : object.getKey();
+      kept.add(object.getKey(), content, batch);
     }
     kept.addNeeded(edits, writes, MAX_KEPT_COMMITS, batch);
   }
@@ -181,11 +178,11 @@ public final class GitUndo {
   /** Whether the held changes remove a git folder, so that a redo needs no edits to it. */
   private boolean isHeldAsDeleted(FilePath git) {
     Optional<UpperDir> layer = store.layerOf(git);
-    Optional<FilePath> entry = layer.map(own -> own.nearest(git));
-    return entry.isPresent()
-        && Stat.of(layer.orElseThrow().pathOf(entry.get()))
-            .filter(stat -> !stat.isFolder())
-            .isPresent()
-        && !new Baseline(store.folder()).isResolved(entry.get());
+    if (layer.isEmpty()) {
+      return false;
+    }
+    FilePath entry = layer.get().nearest(git);
+    return Stat.of(layer.get().pathOf(entry)).filter(stat -> !stat.isFolder()).isPresent()
+        && !new Baseline(store.folder()).isResolved(entry);
   }
 }

@@ -30,9 +30,13 @@ final class GitUndoEdits {
   private final Map<FilePath, List<RefUpdate>> updates = new HashMap<>();
   private final NavigableMap<FilePath, List<PathChange>> byFolder = new TreeMap<>();
   private final Map<FilePath, RefUndoEdits> refs = new HashMap<>();
-  private final List<PathChange> files = new ArrayList<>();
-  private final List<FilePath> addedObjects = new ArrayList<>();
-  private final List<GitEdits> edits = new ArrayList<>();
+  final List<GitEdits> edits = new ArrayList<>();
+
+  /** Sorted by path. */
+  final List<PathChange> files = new ArrayList<>();
+
+  /** What the run added to folders of objects, which stays. */
+  final List<FilePath> addedObjects = new ArrayList<>();
 
   /** {@code held} has the edits that earlier undos of the run took back. */
   GitUndoEdits(
@@ -91,14 +95,9 @@ final class GitUndoEdits {
       }
     }
     if (own.isPresent() && common != null) {
-      GitEdits none =
-          new GitEdits(
-              git,
-              parts.outermost(git),
-              own.get().from(common),
-              own.get().to(common),
-              new TreeMap<>(),
-              index);
+      GitEdits.Checkout from = own.get().from(common);
+      GitEdits.Checkout to = own.get().to(common);
+      GitEdits none = new GitEdits(git, parts.outermost(git), from, to, new TreeMap<>(), index);
       edits.add(none.with(own.get().edits(), index));
     }
   }
@@ -119,9 +118,9 @@ final class GitUndoEdits {
   /** Whether the run gave each of the host's refs its value, so that none is the user's. */
   private boolean hasRefsAsLeft(FilePath git) {
     Map<String, Optional<String>> asLeft = new HashMap<>();
-    updates
-        .getOrDefault(git, List.of())
-        .forEach(update -> asLeft.put(update.name(), update.after()));
+    for (RefUpdate update : updates.getOrDefault(git, List.of())) {
+      asLeft.put(update.name(), update.after());
+    }
     try {
       RefStore host = RefStore.of(git);
       return host.values().keySet().stream()
@@ -158,7 +157,7 @@ final class GitUndoEdits {
     boolean plain =
         Stream.of(change.before(), change.after())
             .flatMap(Optional::stream)
-            .allMatch(own -> own.isFile());
+            .allMatch(FileVersion::isFile);
     if (!plain
         || target.equals(Optional.of(path))
         || (change.conflict() && base.isEmpty() && undone.isEmpty())) {
@@ -166,19 +165,5 @@ final class GitUndoEdits {
       return Optional.empty();
     }
     return Optional.of(new GitEdits.IndexEdit(base, target));
-  }
-
-  /** Sorted by path. */
-  List<PathChange> files() {
-    return files;
-  }
-
-  /** What the run added to folders of objects, which stays. */
-  List<FilePath> addedObjects() {
-    return addedObjects;
-  }
-
-  StoredGitEdits edits() {
-    return StoredGitEdits.of(edits);
   }
 }

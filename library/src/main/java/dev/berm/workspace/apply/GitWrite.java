@@ -18,7 +18,6 @@ import dev.berm.workspace.overlay.PathChange;
 import dev.berm.workspace.overlay.StatFingerprint;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -59,12 +58,9 @@ public final class GitWrite {
 
   private List<RefEdit> edits() {
     List<RefEdit> edits = new ArrayList<>(whole ? plan.incidentalEdits() : List.of());
-    plan.moves()
-        .forEach((path, edit) -> {
-          if (chosen.contains(path)) {
-            edits.add(edit);
-          }
-        });
+    plan.moves().values().stream()
+        .filter(edit -> chosen.contains(plan.pathOf(edit.name())))
+        .forEach(edits::add);
     return edits;
   }
 
@@ -129,8 +125,8 @@ public final class GitWrite {
       }
     }
     applied.removeIf(RefEdit::isEmpty);
-    NavigableMap<String, Optional<byte[]>> contents = RefWriter.files(host, applied, objects);
-    for (Map.Entry<String, Optional<byte[]>> file : contents.entrySet()) {
+    for (Map.Entry<String, Optional<byte[]>> file :
+        RefWriter.files(host, applied, objects).entrySet()) {
       FilePath path = git.resolve(file.getKey());
       FilePath draft = scratch.child(StateFile.nameFor(path));
       if (file.getValue().isPresent()) {
@@ -203,13 +199,15 @@ public final class GitWrite {
     files.put(path, PathChange.inGit(plan.edits().outermost(), path, before, after));
   }
 
-  Collection<PathChange> files() {
-    return files.values();
+  Set<FilePath> paths() {
+    return files.keySet();
   }
 
-  /** What the host has at the paths of those files. */
-  Map<FilePath, Stat> found() {
-    return found;
+  /** Adds the changes to files, and what the host has at their paths, to those of a transaction. */
+  void addTo(List<PathChange> changes, Map<FilePath, Stat> onHost) {
+    changes.addAll(files.values());
+    files.keySet().forEach(onHost::remove);
+    onHost.putAll(found);
   }
 
   /** Exactly what the files do to the host. */

@@ -20,8 +20,8 @@ final class ParallelCopy implements AutoCloseable {
   private static final int BATCH = 128;
   private static final int THREADS = Math.min(Runtime.getRuntime().availableProcessors(), 4);
 
-  /** The copy will end up at {@code place}, and gets the attributes of {@code model}. */
-  record Copy(FilePath place, FilePath from, FilePath to, int mode, Optional<FilePath> model) {}
+  /** A step's source is copied to a draft, which gets the attributes of {@code model}. */
+  record Copy(ApplyStep step, FilePath draft, Optional<FilePath> model) {}
 
   private final Deque<CompletableFuture<Void>> started = new ArrayDeque<>();
   private Optional<ExecutorService> threads = Optional.empty();
@@ -58,9 +58,10 @@ final class ParallelCopy implements AutoCloseable {
     try (OpenFolders folders = new OpenFolders()) {
       for (Copy copy : copies) {
         try {
-          FileContents.copy(folders, copy.from, copy.to, copy.mode, copy.model);
+          FileContents.copy(
+              folders, copy.step.source(), copy.draft, copy.step.afterMode() & 0777, copy.model);
         } catch (Errno e) {
-          throw Transaction.failure(copy.place, e);
+          throw Transaction.failure(copy.step.path(), e);
         }
       }
     }

@@ -62,7 +62,7 @@ final class RefUndoEdits {
     RefView view = host.view().copy();
     for (PathChange change : storage) {
       String name = change.path().relativeTo(git);
-      Optional<FileVersion> target = change.after().filter(version -> version.isFile());
+      Optional<FileVersion> target = change.after().filter(FileVersion::isFile);
       files.put(name, change);
       if (target.isPresent()) {
         view.put(name, target.get().content());
@@ -99,13 +99,8 @@ final class RefUndoEdits {
         explained.add(name); // the saved files may be stale after a gc
       }
       if (!target.equals(chain.getLast().after())) {
-        edits.put(
-            name,
-            new RefEdit(
-                name,
-                unbroken ? chain.getLast().after() : GitEdits.UNKNOWN,
-                target,
-                ReflogEdit.NONE));
+        Optional<String> asLeft = unbroken ? chain.getLast().after() : GitEdits.UNKNOWN;
+        edits.put(name, new RefEdit(name, asLeft, target, ReflogEdit.NONE));
       }
     });
     for (String name : earlier.isComplete() ? host.differingFrom(earlier) : Set.<String>of()) {
@@ -187,10 +182,10 @@ final class RefUndoEdits {
     List<String> before = new ArrayList<>();
     if (earlier.isComplete()) {
       chain.forEach(update -> update.after().ifPresent(pushed::add));
-      before.addAll(earlier.log(RefFiles.STASH));
+      List<String> saved = earlier.log(RefFiles.STASH);
       List<String> droppedSince =
           ReflogEdit.without(OsText.split(FileVersion.text(asLeft), '\n'), present);
-      before = new ArrayList<>(ReflogEdit.without(before, droppedSince));
+      before.addAll(ReflogEdit.without(saved, droppedSince));
     } else {
       present.stream()
           .filter(line -> moved.contains(transition(line)))
@@ -201,13 +196,8 @@ final class RefUndoEdits {
           present.stream().takeWhile(line -> !pushed.contains(ReflogEdit.newId(line))).toList());
       for (RefUpdate update : chain.reversed()) {
         for (String id : update.before().filter(listed::add).stream().toList()) {
-          before.add(
-              id
-                  + " "
-                  + id
-                  + " Berm <> "
-                  + Instant.now().getEpochSecond()
-                  + " +0000\trestored by berm undo");
+          long now = Instant.now().getEpochSecond();
+          before.add("%s %s Berm <> %s +0000\trestored by berm undo".formatted(id, id, now));
         }
       }
     }
@@ -272,15 +262,13 @@ final class RefUndoEdits {
         }
       }
       Optional<String> branch = now.flatMap(RefFiles::target).filter(common.updates::containsKey);
+      Optional<String> switchedTo =
+          branch.map(name -> " to " + name.replaceFirst("^refs/heads/", ""));
       if (!current.isEmpty() && !current.contains(now)) {
         value = current.getFirst();
       } else if (current.isEmpty()
-          && branch
-              .filter(name ->
-                  lines.stream()
-                      .anyMatch(
-                          line -> line.endsWith(" to " + name.replaceFirst("^refs/heads/", ""))))
-              .isPresent()) {
+          && switchedTo.isPresent()
+          && lines.stream().anyMatch(line -> line.endsWith(switchedTo.get()))) {
         value = GitEdits.UNKNOWN; // the user has switched to a branch that the run made or moved
       }
     }

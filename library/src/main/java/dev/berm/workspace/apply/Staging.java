@@ -146,9 +146,7 @@ final class Staging {
       boolean isEdit = step.before() == Stat.Kind.FILE && step.after() == Stat.Kind.FILE;
       exchanged.set(number, isEdit && canExchange(draft));
       FilePath to = exchanged.get(number) ? journal.old(number) : draft;
-      copy.add(
-          new ParallelCopy.Copy(
-              step.path(), step.source(), to, step.afterMode() & 0777, model(step)));
+      copy.add(new ParallelCopy.Copy(step, to, model(step)));
       batch.add(to);
       batch.add(step.source()); // an undo relies on the layer's copy, which no run flushes
     }

@@ -61,7 +61,7 @@ public final class Transaction {
         BermException failure =
             e instanceof IOException cause ? failure(current, cause) : (BermException) e;
         if (!Stat.exists(journal.folder().child(ApplyJournal.PLAN))) {
-          ApplyRecovery.clear(journal.project());
+          NoFollowDirs.tryRemoveTree(ApplyJournal.pending(journal.project()));
         } else if (conclude()) {
           diagnostics.report(
               "all is changed, but the disk failed and may lose it: " + e.getMessage());
@@ -108,7 +108,7 @@ public final class Transaction {
 
   private void conclude(boolean done) {
     try {
-      DiskReserve.release(journal);
+      NoFollowDirs.remove(journal.reserve());
       openFolders(done);
       if (!done) {
         rollBack();
@@ -171,7 +171,7 @@ public final class Transaction {
     current = journal.folder();
     try (PagedList.Writer<String> mark = journal.mark(ApplyJournal.STAGED)) {
       new Staging(journal, names, folders, batch).run(mark);
-      DiskReserve.make(journal);
+      journal.reserveSpace();
       staged = mark.finish(batch);
     }
   }
@@ -292,22 +292,21 @@ public final class Transaction {
       }
     }
     for (int i = 0; i < staged.size(); i++) {
-      current = steps.get(i).path();
-      if (steps.get(i).removesFolder()) {
+      ApplyStep step = steps.get(i);
+      current = step.path();
+      if (step.removesFolder()) {
         if (Stat.exists(current) && !Stat.isFolder(current)) {
-          diagnostics.report(
-              current
-                  + " was changed meanwhile, and is now "
-                  + NoFollowDirs.renameAside(current, ".changed").name());
+          FilePath aside = NoFollowDirs.renameAside(current, ".changed");
+          diagnostics.report(current + " was changed meanwhile, and is now " + aside.name());
         }
         if (!Stat.exists(current)) {
           NoFollowFiles.makeFolders(current);
           FileContents.copyFolderAttributes(journal.old(i), current);
         }
-      } else if (steps.get(i).restoresAttributes(journal.stores()) && Stat.isFolder(current)) {
+      } else if (step.restoresAttributes(journal.stores()) && Stat.isFolder(current)) {
         FileContents.copyFolderAttributes(journal.old(i), current);
         batch.add(current);
-      } else if (steps.get(i).hadFile() && !steps.get(i).changesOnlyMode()) {
+      } else if (step.hadFile() && !step.changesOnlyMode()) {
         restore(i);
       }
     }

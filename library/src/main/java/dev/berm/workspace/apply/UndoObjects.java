@@ -2,13 +2,13 @@ package dev.berm.workspace.apply;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.git.format.GitObjects;
 import dev.berm.git.format.IndexMerge;
 import dev.berm.git.format.ObjectWalk;
+import dev.berm.git.format.RefEdit;
 import dev.berm.git.format.RefStore;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
@@ -57,11 +57,6 @@ public final class UndoObjects {
     return StoredGitEdits.placeIn(held.folder()).parent().child("objects");
   }
 
-  /** Call this when no edits are held any more. */
-  public static void drop(ChangeStore held) throws Errno {
-    NoFollowDirs.removeTree(folderOf(held));
-  }
-
   /** Keeps a loose object or a part of a pack, given by its path on the host, if it is there. */
   void add(FilePath path, FilePath content, SyncBatch batch) throws IOException {
     FilePath objects = common.child(ObjectChanges.FOLDER);
@@ -95,10 +90,8 @@ public final class UndoObjects {
     Map<String, String> staying = new HashMap<>(RefStore.of(common).values());
     for (GitWrite write : writes) {
       if (write.plan().edits().folder().equals(common)) {
-        write
-            .applied()
-            .refs()
-            .forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
+        Map<String, RefEdit> refs = write.applied().refs();
+        refs.forEach((name, edit) -> staying.compute(name, (_, _) -> edit.after().orElse(null)));
       }
     }
     List<String> tips =
@@ -119,21 +112,17 @@ public final class UndoObjects {
           ObjectChanges.known(hosts, tips, staying.values(), common, List.of());
       ObjectWalk.needed(
           hosts, tips, id -> known.test(id) || kept.packOf(id).isPresent(), most, keep);
+      Optional<GitEdits.IndexEdit> index = edits.index();
       Optional<IndexMerge> staged =
-          edits
-              .index()
-              .flatMap(index ->
-                  IndexMerge.of(
-                      edits.folder(), List.of(), index.before(), index.after(), index.before()));
-      if (staged.isPresent()) {
-        int enough = added + most;
-        staged
-            .get()
-            .forEachNewBlob(id -> {
-              if (added < enough) {
-                keep.accept(id);
-              }
-            });
+          index.flatMap(own ->
+              IndexMerge.of(edits.folder(), List.of(), own.before(), own.after(), own.before()));
+      int enough = added + most;
+      for (IndexMerge merge : staged.stream().toList()) {
+        merge.forEachNewBlob(id -> {
+          if (added < enough) {
+            keep.accept(id);
+          }
+        });
       }
     } catch (UncheckedIOException e) {
       throw requireNonNull(e.getCause());

@@ -22,9 +22,7 @@ public abstract class UndoPlan {
   protected final ChangeStore store;
   protected final GitUndo git;
 
-  /**
-   * @param apply the journal of the apply, if the undo is of one
-   */
+  /** {@code apply} is the journal of the apply, if the undo is of one. */
   protected UndoPlan(ChangeStore store, Optional<FilePath> apply) {
     this.store = store;
     this.git = new GitUndo(store, apply, found);

@@ -80,10 +80,10 @@ final class UndoneChanges {
     if (layer.isEmpty()) {
       return;
     }
-    boolean kept = false;
-    if (!isCovered(path) && (path.equals(layer.get().top()) || enter(layer.get(), path.parent()))) {
-      kept = put(layer.get(), step, undo.old(number));
-    }
+    UpperDir dir = layer.get();
+    boolean covered = cover.isPresent() && path.within(cover.get());
+    boolean reachable = !covered && (path.equals(dir.top()) || enter(dir, path.parent()));
+    boolean kept = reachable && put(dir, step, undo.old(number));
     // A hard link into the layer has changed the ctime of the host's file.
     Optional<Stat> same = step.changesOnlyMode() ? Stat.of(path) : Optional.empty();
     baseline.set(
@@ -125,10 +125,6 @@ final class UndoneChanges {
         store.addLayer(root, root.equals(project) ? root : root.parent(), root.isRoot(), false));
   }
 
-  private boolean isCovered(FilePath path) {
-    return cover.isPresent() && path.within(cover.get());
-  }
-
   /** Creates a folder and its parents in the layer. False if a held change removes it. */
   private boolean enter(UpperDir dir, FilePath folder) throws IOException {
     FilePath own = dir.pathOf(folder);
@@ -139,7 +135,7 @@ final class UndoneChanges {
       return false;
     }
     Optional<Stat> entry = Stat.of(own);
-    if (entry.isPresent() && entry.get().kind() == Stat.Kind.FOLDER) {
+    if (entry.filter(Stat::isFolder).isPresent()) {
       ready.put(own, false);
     } else if (entry.isPresent() && !baseline.isResolved(folder)) {
       cover = Optional.of(folder);
@@ -170,9 +166,8 @@ final class UndoneChanges {
     NoFollowFiles.makeFolders(own);
     permissions.replace(own, Stat.of(folder).map(Stat::permissions).orElse(0700));
     ready.put(own, entry.isEmpty());
-    for (NoFollowFiles.Entry child :
-        entry.isPresent() ? NoFollowFiles.listIfPossible(folder) : List.<NoFollowFiles.Entry>of()) {
-      if (baseline.knows(folder.child(child.name()))) {
+    for (FilePath child : entry.isPresent() ? NoFollowDirs.children(folder) : List.<FilePath>of()) {
+      if (baseline.knows(child)) {
         makeWhiteout(own.child(child.name()));
       }
     }
@@ -185,13 +180,10 @@ final class UndoneChanges {
     Optional<Stat> entry =
         ready.getOrDefault(own.parent(), false) ? Optional.empty() : Stat.of(own);
     boolean open = entry.isPresent() && !baseline.isResolved(path);
-    if (entry.isPresent() && entry.get().kind() == Stat.Kind.FOLDER && (open || step.hadFolder())) {
+    if (entry.filter(Stat::isFolder).isPresent() && (open || step.hadFolder())) {
       ready.put(own, false);
-      boolean onlyLeads =
-          !baseline.knows(path)
-              || baseline
-                  .stamp(path)
-                  .equals(StatFingerprint.ofFolder(permissions.of(own, entry.get())));
+      String stamp = StatFingerprint.ofFolder(permissions.of(own, entry.orElseThrow()));
+      boolean onlyLeads = !baseline.knows(path) || baseline.stamp(path).equals(stamp);
       if (step.hadFolder() && (!open || onlyLeads)) {
         permissions.replace(own, step.beforeMode() & 0777);
         batch.add(own);
@@ -223,7 +215,7 @@ final class UndoneChanges {
         return true;
       }
     }
-    if (entry.isPresent() && entry.get().kind() == Stat.Kind.FOLDER) {
+    if (entry.filter(Stat::isFolder).isPresent()) {
       folders.close();
       // It is set aside and not removed, since it may hold a run's work.
       NoFollowDirs.move(own, old.parent().child(old.name() + ".folder"));

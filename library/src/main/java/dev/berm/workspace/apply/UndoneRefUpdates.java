@@ -11,7 +11,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /** Tells which of a run's updates to refs an undo has taken back, by the refs' present values. */
 public final class UndoneRefUpdates {
@@ -22,29 +21,23 @@ public final class UndoneRefUpdates {
     Map<FilePath, Optional<RefStore>> stores = new HashMap<>();
     Map<FilePath, List<Integer>> byRef = new HashMap<>();
     for (int i = 0; i < updates.size(); i++) {
-      RefUpdate update = updates.get(i);
-      byRef
-          .computeIfAbsent(update.gitFolder().resolve(update.name()), _ -> new ArrayList<>())
-          .add(i);
+      FilePath ref = updates.get(i).gitFolder().resolve(updates.get(i).name());
+      byRef.computeIfAbsent(ref, _ -> new ArrayList<>()).add(i);
     }
-    BitSet undone = new BitSet();
+    BitSet inForce = new BitSet();
+    inForce.set(0, updates.size());
     for (List<Integer> chain : byRef.values()) {
       RefUpdate last = updates.get(chain.getLast());
-      Optional<String> now =
-          stores
-              .computeIfAbsent(last.gitFolder(), UndoneRefUpdates::read)
-              .flatMap(store -> store.value(last.name()));
+      Optional<RefStore> store = stores.computeIfAbsent(last.gitFolder(), UndoneRefUpdates::read);
+      Optional<String> now = store.flatMap(refs -> refs.value(last.name()));
       for (int i = chain.size() - 1; i >= 0 && !now.equals(last.after()); i--) {
         if (updates.get(chain.get(i)).before().equals(now)) {
-          chain.subList(i, chain.size()).forEach(undone::set);
+          chain.subList(i, chain.size()).forEach(inForce::clear);
           break;
         }
       }
     }
-    return IntStream.range(0, updates.size())
-        .filter(i -> !undone.get(i))
-        .mapToObj(updates::get)
-        .toList();
+    return inForce.stream().mapToObj(updates::get).toList();
   }
 
   private static Optional<RefStore> read(FilePath git) {

@@ -34,16 +34,7 @@ import java.util.TreeMap;
  * Clones of the project and its write grants, made at launch where no gate sees a run's changes.
  * They become a journal of one step when the run ends, or after a kill at the next command.
  */
-public final class Checkpoint implements AutoCloseable {
-  private final Project project;
-  private final FilePath folder;
-  private final Fd lock;
-
-  private Checkpoint(Project project, FilePath folder, Fd lock) {
-    this.project = project;
-    this.folder = folder;
-    this.lock = lock;
-  }
+public record Checkpoint(Project project, FilePath folder, Fd lock) implements AutoCloseable {
 
   private static FilePath home(Project project) {
     return project.state().child("checkpoints");
@@ -197,11 +188,8 @@ public final class Checkpoint implements AutoCloseable {
       NoFollowDirs.removeTree(folder);
     } catch (IOException e) {
       diagnostics.report(
-          "cannot turn "
-              + folder
-              + " into a journal: "
-              + BermException.reason(e)
-              + "; make room there, and the next command tries again");
+          "cannot turn %s into a journal: %s; make room there, and the next command tries again"
+              .formatted(folder, BermException.reason(e)));
     } catch (BermException damaged) {
       diagnostics.report(String.valueOf(damaged.getMessage()));
     } finally {

@@ -58,7 +58,7 @@ final class CloneComparison {
       return;
     }
     if (before.isPresent()) {
-      if (isFolder(before.get())) {
+      if (before.get().isFolder()) {
         compareFolder(clone, true, path, Optional.empty(), false);
       }
       append(LogRecord.of(LogRecord.DELETED, save(clone, before.get()), path, "", before.get()));
@@ -66,7 +66,7 @@ final class CloneComparison {
     if (after.isPresent()) {
       append(LogRecord.of(LogRecord.CREATED, LogRecord.NOT_NEEDED, path, ""));
       logResult(path, after.get());
-      if (isFolder(after.get())) {
+      if (after.get().isFolder()) {
         compareFolder(clone, false, path, after, false);
       }
     }
@@ -74,9 +74,9 @@ final class CloneComparison {
 
   private void compareAlike(FilePath clone, Stat before, FilePath path, Stat after, boolean moved)
       throws IOException {
-    boolean sameMode = (before.mode() & 0777) == (after.mode() & 0777);
+    boolean sameMode = before.permissions() == after.permissions();
     boolean touched = after.changed() >= start;
-    if (isFolder(after)) {
+    if (after.isFolder()) {
       if (!sameMode) {
         append(LogRecord.of(LogRecord.METADATA, LogRecord.NOT_NEEDED, path, "", before));
         logResult(path, after);
@@ -132,9 +132,9 @@ final class CloneComparison {
   }
 
   private static boolean isMountPoint(Optional<Stat> entry, Optional<Stat> folder) {
-    return entry
-        .filter(stat -> isFolder(stat) && stat.device() != folder.orElseThrow().device())
-        .isPresent();
+    return entry.isPresent()
+        && entry.get().isFolder()
+        && entry.get().device() != folder.orElseThrow().device();
   }
 
   /** Empty if the refs are damaged, which leaves their files to be undone as files. */
@@ -173,7 +173,7 @@ final class CloneComparison {
 
   /** Links the clone into the store, which has its only name once the checkpoint is removed. */
   private long save(FilePath clone, Stat stat) throws Errno {
-    if (isFolder(stat)) {
+    if (stat.isFolder()) {
       return LogRecord.NOT_NEEDED;
     }
     FilePath version = store.child(Long.toString(++saved));
@@ -203,12 +203,8 @@ final class CloneComparison {
     log.write(record.encode());
   }
 
-  private static boolean isFolder(Stat stat) {
-    return stat.isFolder();
-  }
-
   /** Sockets and pipes have no content to lose. */
   private static boolean isKept(Stat stat) {
-    return isFolder(stat) || stat.isFile() || stat.kind() == Stat.Kind.LINK;
+    return stat.isFolder() || stat.isFile() || stat.kind() == Stat.Kind.LINK;
   }
 }

@@ -3,9 +3,8 @@ package dev.berm.workspace.journal;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.git.filter.GitPathKind;
+import dev.berm.git.format.RefUpdate;
 import dev.berm.os.FileContents;
-import dev.berm.state.Project;
-import dev.berm.state.RunFolder;
 import dev.berm.workspace.apply.TextMerge;
 import dev.berm.workspace.apply.UndoneRefUpdates;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -22,48 +21,41 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * What a run changed in place and is not undone, for showing. What the user changed is left out.
- * The versions can be read until this is closed.
- */
-final class InPlaceChanges implements AutoCloseable {
+/** What a run changed in place and is not undone, for showing. The user's edits are left out. */
+final class InPlaceChanges {
   private static final int MAX_NAMED = 5;
 
-  private final Project project;
+  private final RunJournal journal;
+  private final VersionLookup lookup;
+  private final FilePath scratch;
   private final List<PathChange> changes = new ArrayList<>();
   private final List<FilePath> unshown = new ArrayList<>();
   private final List<FilePath> withOtherAttributes = new ArrayList<>();
-  private final RunFolder scratch;
-  private final ChangeSet set;
 
-  InPlaceChanges(RunJournal journal) {
-    project = journal.project;
-    scratch = new RunFolder(project);
+  /** The versions can be read for as long as the scratch folder stays. */
+  InPlaceChanges(RunJournal journal, FilePath scratch) {
+    this.journal = journal;
+    this.lookup = new VersionLookup(journal);
+    this.scratch = scratch;
+  }
+
+  ChangeSet compareAll() {
     try {
-      VersionLookup lookup = new VersionLookup(journal);
       for (FilePath path : journal.paths()) {
-        compare(path, journal, lookup);
+        compare(path);
       }
-      List<PathChange> shown =
-          RefChanges.shown(
-              changes, UndoneRefUpdates.exclude(journal.refUpdatesAfter(0)), scratch.path());
-      set = new ChangeSet(journal.run(), project.root(), withoutGitHousekeeping(shown), notes());
-      changes.clear();
+      List<RefUpdate> updates = UndoneRefUpdates.exclude(journal.refUpdatesAfter(0));
+      List<PathChange> shown = withoutGitHousekeeping(RefChanges.shown(changes, updates, scratch));
+      return new ChangeSet(journal.run(), journal.project.root(), shown, notes());
     } catch (IOException e) {
-      scratch.close();
       throw new BermException(
-          "compare the changes of run " + journal.run(), e, "make room in " + project.state());
-    } catch (RuntimeException e) {
-      scratch.close();
-      throw e;
+          "compare the changes of run " + journal.run(),
+          e,
+          "make room in " + journal.project.state());
     }
   }
 
-  ChangeSet changeSet() {
-    return set;
-  }
-
-  private void compare(FilePath path, RunJournal journal, VersionLookup lookup) throws IOException {
+  private void compare(FilePath path) throws IOException {
     List<PathEdit> all = journal.history(path);
     int unmarked = journal.unmarked(path, all);
     if (unmarked == 0) {
@@ -90,7 +82,7 @@ final class InPlaceChanges implements AutoCloseable {
     for (int i = 1; i < edits.size() && git.isEmpty(); i++) {
       if (edits.get(i).followsUser) {
         conflict = true;
-        before = withUsersEdit(path, before, edits.get(i - 1).after, edits.get(i).before, lookup);
+        before = withUsersEdit(path, before, edits.get(i - 1).after, edits.get(i).before);
       }
     }
     if (!VersionLookup.same(path, before, after)) {
@@ -103,15 +95,9 @@ final class InPlaceChanges implements AutoCloseable {
     }
   }
 
-  /**
-   * Merges the user's edit between two of the run's into the old side, to keep it out of the diff.
-   */
+  /** Merges a user's edit between two of the run's into the old side, so the diff omits it. */
   private Optional<FileVersion> withUsersEdit(
-      FilePath path,
-      Optional<FileVersion> before,
-      FileState from,
-      FileState to,
-      VersionLookup lookup)
+      FilePath path, Optional<FileVersion> before, FileState from, FileState to)
       throws IOException {
     List<FileVersion> sides =
         Stream.of(lookup.find(path, from), before, lookup.find(path, to))
@@ -121,7 +107,7 @@ final class InPlaceChanges implements AutoCloseable {
     if (text.isEmpty()) {
       return before;
     }
-    FilePath merged = scratch.path().child("merged-" + changes.size());
+    FilePath merged = scratch.child("merged-" + changes.size());
     return Optional.of(FileVersion.write(merged, text.get(), sides.get(1).mode()));
   }
 
@@ -149,9 +135,8 @@ final class InPlaceChanges implements AutoCloseable {
     List<String> notes = new ArrayList<>();
     if (!unshown.isEmpty()) {
       notes.add(
-          "the run also changed "
-              + named(unshown)
-              + ", which cannot be shown: too large to save, or changed again since");
+          "the run also changed %s, which cannot be shown: too large to save, or changed again since"
+              .formatted(named(unshown)));
     }
     if (!withOtherAttributes.isEmpty()) {
       notes.add(
@@ -161,18 +146,11 @@ final class InPlaceChanges implements AutoCloseable {
   }
 
   private String named(List<FilePath> paths) {
+    FilePath root = journal.project.root();
     return paths.stream()
             .limit(MAX_NAMED)
-            .map(path ->
-                path.within(project.root()) && !path.equals(project.root())
-                    ? path.relativeTo(project.root())
-                    : path.toString())
+            .map(path -> path.equals(root) ? root.toString() : path.shownFrom(root))
             .collect(Collectors.joining(", "))
         + (paths.size() > MAX_NAMED ? " and " + (paths.size() - MAX_NAMED) + " more" : "");
-  }
-
-  @Override
-  public void close() {
-    scratch.close();
   }
 }

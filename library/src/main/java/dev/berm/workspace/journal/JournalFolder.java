@@ -24,7 +24,7 @@ import java.util.Map;
  * log is locked for as long as anything can append to it.
  */
 public record JournalFolder(FilePath path) {
-  static FilePath home(FilePath projectState) {
+  private static FilePath home(FilePath projectState) {
     return projectState.child("journals");
   }
 
@@ -39,16 +39,14 @@ public record JournalFolder(FilePath path) {
 
   /** Those of every project. */
   public static List<JournalFolder> all(HostEnvironment host) {
-    FilePath states = Project.states(host);
-    return NoFollowFiles.listIfPossible(states).stream()
-        .flatMap(state -> in(states.child(state.name())).stream())
+    return NoFollowDirs.children(Project.states(host)).stream()
+        .flatMap(state -> in(state).stream())
         .toList();
   }
 
   private static List<JournalFolder> in(FilePath projectState) {
-    FilePath home = home(projectState);
     Map<JournalFolder, Long> times = new HashMap<>();
-    for (FilePath child : NoFollowDirs.children(home)) {
+    for (FilePath child : NoFollowDirs.children(home(projectState))) {
       JournalFolder folder = new JournalFolder(child);
       times.put(folder, folder.lastChange());
     }
@@ -156,11 +154,7 @@ public record JournalFolder(FilePath path) {
     for (FilePath store : stores()) {
       freed += NoFollowDirs.removeTree(store);
       if (!store.equals(store())) {
-        try {
-          NoFollowDirs.removeFolder(store.parent());
-        } catch (Errno _) {
-          // Other runs have versions there.
-        }
+        NoFollowDirs.tryRemoveFolder(store.parent()); // it stays if other runs have versions there
       }
     }
     return freed + NoFollowDirs.removeTree(path);

@@ -103,15 +103,10 @@ final class JournalReader {
   private void takeRef(LogRecord record) {
     List<String> lines = List.of(record.other().split("\n", -1));
     if (lines.size() == 3) {
-      refs.add(
-          new LoggedRefUpdate(
-              step,
-              records,
-              new RefUpdate(
-                  FilePath.of(record.path()),
-                  lines.get(0),
-                  Optional.of(lines.get(1)).filter(value -> !value.isEmpty()),
-                  Optional.of(lines.get(2)).filter(value -> !value.isEmpty()))));
+      Optional<String> before = Optional.of(lines.get(1)).filter(value -> !value.isEmpty());
+      Optional<String> after = Optional.of(lines.get(2)).filter(value -> !value.isEmpty());
+      RefUpdate update = new RefUpdate(FilePath.of(record.path()), lines.get(0), before, after);
+      refs.add(new LoggedRefUpdate(step, records, update));
     }
   }
 
@@ -226,15 +221,12 @@ final class JournalReader {
 
   /** Forgets temporary files, so that memory follows what the run changed and not its length. */
   private void dropTemporaryFiles() {
-    edits
-        .entrySet()
-        .removeIf(
-            entry -> isTemporary(entry.getValue()) && !GitObjects.isId(looseId(entry.getKey())));
+    edits.entrySet().removeIf(entry -> isTemporary(entry.getValue()) && !isObject(entry.getKey()));
     sizeAtLastSweep = Math.max(sizeAtLastSweep, edits.size());
   }
 
-  private static String looseId(FilePath path) {
-    return path.parent().name() + path.name();
+  private static boolean isObject(FilePath path) {
+    return GitObjects.isId(path.parent().name() + path.name());
   }
 
   /** Whether the path was absent at the start and the end of every step. */

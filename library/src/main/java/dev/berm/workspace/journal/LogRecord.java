@@ -127,16 +127,9 @@ record LogRecord(
 
   byte[] encode() {
     StringBuilder text = new StringBuilder("\0").append(kind);
-    for (long field :
-        new long[] {
-          number,
-          mode,
-          size,
-          modified,
-          links,
-          OsText.encode(path).length,
-          OsText.encode(other).length
-        }) {
+    int pathLength = OsText.encode(path).length;
+    int otherLength = OsText.encode(other).length;
+    for (long field : new long[] {number, mode, size, modified, links, pathLength, otherLength}) {
       text.append(' ').append(field);
     }
     return OsText.encode(text.append(' ').append(path).append(other).toString());

@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** The commits that a run made: those whose objects it wrote, and to which it moved a local ref. */
@@ -37,12 +38,9 @@ final class NewCommits {
           String id = next.pop();
           if (reader.edits.containsKey(store.child(id.substring(0, 2)).child(id.substring(2)))
               && seen.add(id)) {
-            objects
-                .commit(id)
-                .ifPresent(commit -> {
-                  found.add(commit);
-                  next.addAll(commit.parents());
-                });
+            Optional<Commit> commit = objects.commit(id);
+            commit.ifPresent(found::add);
+            commit.map(Commit::parents).ifPresent(next::addAll);
           }
         }
         // Fetched commits were seen under refs/remotes first, and a stash's commits do not count.

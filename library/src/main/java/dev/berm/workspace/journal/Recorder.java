@@ -128,13 +128,8 @@ public final class Recorder implements AutoCloseable {
       boolean saves =
           isFolder
               && (FileContents.hasAttributes(real) || FileContents.hasAttributes(real.parent()));
-      append(
-          LogRecord.of(
-              LogRecord.MOVED,
-              saves ? saved.copy(real) : LogRecord.NOT_NEEDED,
-              from,
-              to,
-              stat.get()));
+      long number = saves ? saved.copy(real) : LogRecord.NOT_NEEDED;
+      append(LogRecord.of(LogRecord.MOVED, number, from, to, stat.get()));
       Collections.addAll(lastMove, from, to);
       if (isFolder) {
         for (FilePath child : NoFollowDirs.children(real)) {

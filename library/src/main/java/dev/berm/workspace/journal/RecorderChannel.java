@@ -48,9 +48,8 @@ final class RecorderChannel implements AutoCloseable {
   /** Without this thread, every change that needs it fails. */
   private void serve() {
     try {
-      for (Optional<MessageFraming.Frame> next = framing.receive(MAX_REQUEST);
-          next.isPresent();
-          next = framing.receive(MAX_REQUEST)) {
+      for (Optional<MessageFraming.Frame> next;
+          (next = framing.receive(MAX_REQUEST)).isPresent(); ) {
         List<String> words = next.get().words();
         if (!takeNote(words)) {
           framing.send(List.of(), answer(words).toArray());
@@ -92,12 +91,8 @@ final class RecorderChannel implements AutoCloseable {
           return List.of(0, recorder.save(path, request.equals("link")), "");
         }
         case "unsaved" -> {
-          return List.of(
-              0,
-              0,
-              unsaved.add(words)
-                  ? TerminalEscaper.escape(onUnsaved.apply(path, words.get(2)))
-                  : "");
+          String notice = unsaved.add(words) ? onUnsaved.apply(path, words.get(2)) : "";
+          return List.of(0, 0, TerminalEscaper.escape(notice));
         }
         case "drop" -> recorder.drop(Long.parseLong(words.get(1)));
         case "move", "exchange" ->

@@ -44,10 +44,8 @@ public final class Retention {
   }
 
   private static boolean isDue(HostEnvironment host) {
-    return age(Stat.of(mark(host)).map(Stat::modified).orElse(0L), Instant.now())
-            .abs()
-            .compareTo(INTERVAL)
-        > 0;
+    long checked = Stat.of(mark(host)).map(Stat::modified).orElse(0L);
+    return age(checked, Instant.now()).abs().compareTo(INTERVAL) > 0;
   }
 
   private static FilePath mark(HostEnvironment host) {

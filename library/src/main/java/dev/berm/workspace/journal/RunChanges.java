@@ -2,6 +2,7 @@ package dev.berm.workspace.journal;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
+import dev.berm.core.os.FilePath;
 import dev.berm.os.Diagnostics;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -18,6 +19,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** All that one run has changed or holds, for showing. It can be read until this is closed. */
 public final class RunChanges implements AutoCloseable {
@@ -28,42 +30,38 @@ public final class RunChanges implements AutoCloseable {
    */
   public record Section(ChangeSet set, boolean isHeld, Optional<ChangeStore> opened) {}
 
+  private final Project project;
   private final String run;
   private final List<Section> parts = new ArrayList<>();
   private final Deque<Runnable> closers = new ArrayDeque<>();
 
-  private RunChanges(String run) {
+  private RunChanges(Project project, String run) {
+    this.project = project;
     this.run = run;
   }
 
   public static RunChanges of(HostEnvironment host, Project project, String run) {
-    RunChanges changes = held(host, project, run);
-    try {
-      RunJournal.read(project, run).ifPresent(changes::addMade);
-      return changes;
-    } catch (RuntimeException e) {
-      changes.close();
-      throw e;
-    }
+    return held(host, project, run).with(RunChanges::addMade);
   }
 
   /** Only the changes made in place. */
   public static RunChanges made(Project project, String run) {
-    RunChanges changes = new RunChanges(run);
-    RunJournal.read(project, run).ifPresent(changes::addMade);
-    return changes;
+    return new RunChanges(project, run).with(RunChanges::addMade);
   }
 
   /** Only the held changes. */
   public static RunChanges held(HostEnvironment host, Project project, String run) {
-    RunChanges changes = new RunChanges(run);
+    return new RunChanges(project, run)
+        .with(changes ->
+            ChangeStoreLookup.ofRun(project, run).forEach(name -> changes.addHeld(host, name)));
+  }
+
+  private RunChanges with(Consumer<RunChanges> addition) {
     try {
-      for (String name : ChangeStoreLookup.ofRun(project, run)) {
-        changes.addHeld(host, project, name);
-      }
-      return changes;
+      addition.accept(this);
+      return this;
     } catch (RuntimeException e) {
-      changes.close();
+      close();
       throw e;
     }
   }
@@ -103,36 +101,37 @@ public final class RunChanges implements AutoCloseable {
     return holding.stream().findFirst().map(run -> of(host, project, run));
   }
 
-  private void addHeld(HostEnvironment host, Project project, String name) {
+  private void addHeld(HostEnvironment host, String name) {
     Optional<ChangeStore> free = ChangeStore.openIfFree(project, name);
-    if (free.isEmpty() && isUnderLiveLayer(host, project, name)) {
-      RunFolder scratch = new RunFolder(project);
-      closers.push(scratch::close);
-      parts.add(
-          new Section(LiveLayers.peek(project, name, scratch.path()), true, Optional.empty()));
+    if (free.isEmpty() && isUnderLiveLayer(host, name)) {
+      parts.add(new Section(LiveLayers.peek(project, name, newScratch()), true, Optional.empty()));
       return;
     }
     ChangeStore store = free.orElseGet(() -> ChangeStore.open(project, name));
     closers.push(store::close);
     ChangeSet set = store.compare().changeSet();
-    parts.add(
-        new Section(
-            new ChangeSet(
-                set.run(), set.project(), set.changes(), HeldHome.withNote(store, set.notes())),
-            true,
-            Optional.of(store)));
+    List<String> notes = new ArrayList<>(set.notes());
+    HeldHome.note(store).ifPresent(notes::add);
+    ChangeSet noted = new ChangeSet(set.run(), set.project(), set.changes(), notes);
+    parts.add(new Section(noted, true, Optional.of(store)));
   }
 
   /** The write gate locks its store only briefly, but a run under a layer locks it throughout. */
-  private static boolean isUnderLiveLayer(HostEnvironment host, Project project, String name) {
+  private boolean isUnderLiveLayer(HostEnvironment host, String name) {
     return ChangeStore.needsNormalizing(project, name)
         && RunLog.of(host, ChangeStore.runs(project, name).getLast()).isRunning();
   }
 
-  private void addMade(RunJournal journal) {
-    InPlaceChanges made = new InPlaceChanges(journal);
-    closers.push(made::close);
-    parts.add(new Section(made.changeSet(), false, Optional.empty()));
+  private void addMade() {
+    RunJournal.read(project, run)
+        .map(journal -> new InPlaceChanges(journal, newScratch()).compareAll())
+        .ifPresent(set -> parts.add(new Section(set, false, Optional.empty())));
+  }
+
+  private FilePath newScratch() {
+    RunFolder scratch = new RunFolder(project);
+    closers.push(scratch::close);
+    return scratch.path();
   }
 
   private boolean has(boolean held) {

@@ -8,6 +8,8 @@ import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.Commit;
 import dev.berm.git.format.RefUpdate;
 import dev.berm.state.Project;
+import dev.berm.workspace.journal.RunStep.ChangedFile;
+import dev.berm.workspace.journal.RunStep.FileAction;
 import dev.berm.workspace.overlay.RefChanges;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -102,7 +104,7 @@ public final class RunJournal {
     log.refs.forEach(
         edit -> refs.computeIfAbsent(edit.step(), _ -> new ArrayList<>()).add(edit.update()));
     List<RunStep> steps = new ArrayList<>();
-    NavigableMap<Integer, List<RunStep.ChangedFile>> changed = filesByStep();
+    NavigableMap<Integer, List<ChangedFile>> changed = filesByStep();
     changed.forEach((step, files) -> {
       LogRecord command = log.commands.get(step);
       steps.add(
@@ -122,19 +124,15 @@ public final class RunJournal {
     List<Integer> steps = number == 0 ? List.of() : List.copyOf(filesByStep().keySet());
     if (number > steps.size()) {
       throw new BermException(
-          "run "
-              + run()
-              + " has only "
-              + Quantity.count(steps.size(), "step")
-              + "; list them with: berm diff --steps "
-              + run());
+          "run %s has only %s; list them with: berm diff --steps %s"
+              .formatted(run(), Quantity.count(steps.size(), "step"), run()));
     }
     return number == 0 ? 0 : steps.get(number - 1);
   }
 
   /** A step that changed only files in a git folder has an empty list. */
-  private NavigableMap<Integer, List<RunStep.ChangedFile>> filesByStep() {
-    NavigableMap<Integer, List<RunStep.ChangedFile>> steps = new TreeMap<>();
+  private NavigableMap<Integer, List<ChangedFile>> filesByStep() {
+    NavigableMap<Integer, List<ChangedFile>> steps = new TreeMap<>();
     log.refs.forEach(edit -> steps.putIfAbsent(edit.step(), new ArrayList<>()));
     for (FilePath path : paths()) {
       Map<Integer, FileState> before = new HashMap<>();
@@ -148,7 +146,7 @@ public final class RunJournal {
         Optional<FilePath> git = gitFolder(path, first.isFolder() || last.isFolder());
         if (first.differsFrom(last)
             && (git.isEmpty() || makesStep(GitPath.in(git.get(), path).kind(), first, last))) {
-          List<RunStep.ChangedFile> files = steps.computeIfAbsent(step, _ -> new ArrayList<>());
+          List<ChangedFile> files = steps.computeIfAbsent(step, _ -> new ArrayList<>());
           if (git.isEmpty()) {
             files.add(file(path, first, last));
           }
@@ -168,21 +166,18 @@ public final class RunJournal {
     return !filesByStep().isEmpty();
   }
 
-  private static RunStep.ChangedFile file(FilePath path, FileState before, FileState after) {
-    return new RunStep.ChangedFile(
-        path,
-        !before.exists()
-            ? RunStep.FileAction.ADDED
-            : after.exists() ? RunStep.FileAction.EDITED : RunStep.FileAction.DELETED);
+  private static ChangedFile file(FilePath path, FileState before, FileState after) {
+    FileAction ofExisting = after.exists() ? FileAction.EDITED : FileAction.DELETED;
+    return new ChangedFile(path, before.exists() ? ofExisting : FileAction.ADDED);
   }
 
   /** Drops each added or deleted folder that has a listed entry. The list must be sorted. */
-  private static List<RunStep.ChangedFile> withoutImpliedFolders(List<RunStep.ChangedFile> files) {
-    List<RunStep.ChangedFile> kept = new ArrayList<>();
+  private static List<ChangedFile> withoutImpliedFolders(List<ChangedFile> files) {
+    List<ChangedFile> kept = new ArrayList<>();
     for (int i = 0; i < files.size(); i++) {
-      RunStep.ChangedFile file = files.get(i);
+      ChangedFile file = files.get(i);
       if (i + 1 == files.size()
-          || file.action() == RunStep.FileAction.EDITED
+          || file.action() == FileAction.EDITED
           || !files.get(i + 1).path().within(file.path())) {
         kept.add(file);
       }
@@ -198,7 +193,7 @@ public final class RunJournal {
 
   /** How much the whole run changed, in a few words. Empty if it left everything as it was. */
   public Optional<String> summary() {
-    List<RunStep.ChangedFile> files = new ArrayList<>();
+    List<ChangedFile> files = new ArrayList<>();
     boolean inGit = false;
     for (FilePath path : paths()) {
       List<PathEdit> edits = history(path);
@@ -214,7 +209,7 @@ public final class RunJournal {
       }
     }
     List<String> parts = new ArrayList<>();
-    List<RunStep.ChangedFile> shown = withoutImpliedFolders(files);
+    List<ChangedFile> shown = withoutImpliedFolders(files);
     if (!shown.isEmpty()) {
       parts.add(
           "changed " + Quantity.count(shown.size(), "file") + " (" + RunStep.tally(shown) + ")");

@@ -58,10 +58,8 @@ public final class RunLookup {
     }
     if (runs.size() != 1) {
       throw new BermException(
-          (runs.isEmpty() ? "no run" : "more than one run")
-              + " of this project that is named \""
-              + start
-              + "\" has changes on record; list the runs with berm runs, and put -- before paths");
+          "%s of this project that is named \"%s\" has changes on record; list the runs with berm runs, and put -- before paths"
+              .formatted(runs.isEmpty() ? "no run" : "more than one run", start));
     }
     return runs.iterator().next();
   }

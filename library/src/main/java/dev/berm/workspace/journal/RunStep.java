@@ -39,14 +39,8 @@ public record RunStep(
   }
 
   /** A path that the step changed. */
-  public record ChangedFile(FilePath path, FileAction action) {
-    /** From the project, if it lies there. */
-    public String name(FilePath project) {
-      return path.within(project) ? path.relativeTo(project) : path.toString();
-    }
-  }
+  public record ChangedFile(FilePath path, FileAction action) {}
 
-  /** What a list calls the step. */
   public String title() {
     return command.isEmpty()
         ? "(an unknown command)"
@@ -69,7 +63,8 @@ public record RunStep(
         byAgent,
         "files",
         files.stream()
-            .map(file -> Json.object("path", file.name(project), "action", file.action.word()))
+            .map(file ->
+                Json.object("path", file.path.shownFrom(project), "action", file.action.word()))
             .toList(),
         "refs",
         refs.stream()

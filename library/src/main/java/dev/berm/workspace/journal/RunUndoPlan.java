@@ -45,11 +45,9 @@ final class RunUndoPlan extends UndoPlan {
     this.cut = journal.gateNumber(toStep);
     this.position = journal.log.records;
     this.marks = journal.undone;
-    VersionLookup lookup = new VersionLookup(journal);
-    Planning planning = new Planning(journal, lookup);
-
+    Planning planning = new Planning(journal);
     this.roots = FilePath.outermost(journal.log.roots);
-    this.stores = lookup.stores();
+    this.stores = planning.versions.stores();
     git.planRun(
         planning.compareAll(),
         journal.refUpdatesAfter(cut),
@@ -67,10 +65,9 @@ final class RunUndoPlan extends UndoPlan {
     git.carryOut(
         chosen,
         files -> RunUndo.run(store, roots, withoutStaleLocks(files), found, stores, diagnostics));
+    boolean isAll = chosen.size() == changes().size();
     marks.add(
-        chosen.size() == changes().size()
-            ? List.of(FilePath.ROOT)
-            : chosen.stream().map(PathChange::path).toList(),
+        isAll ? List.of(FilePath.ROOT) : chosen.stream().map(PathChange::path).toList(),
         cut,
         position);
   }
@@ -103,9 +100,9 @@ final class RunUndoPlan extends UndoPlan {
     final Set<FilePath> restoredFolders = new HashSet<>();
     final OpenedFolders opened = new OpenedFolders();
 
-    Planning(RunJournal journal, VersionLookup lookup) {
+    Planning(RunJournal journal) {
       this.journal = journal;
-      this.versions = lookup;
+      this.versions = new VersionLookup(journal);
     }
 
     List<PathChange> compareAll() {

@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -28,11 +27,11 @@ public final class UndoOperation implements AutoCloseable {
   private final UndoPlan plan;
 
   /** Takes over the store, and closes it if planning fails. */
-  private UndoOperation(ChangeStore store, String run, Function<ChangeStore, UndoPlan> planner) {
+  private UndoOperation(ChangeStore store, String run, Supplier<UndoPlan> planner) {
     this.store = store;
     this.run = run;
     try {
-      this.plan = planner.apply(store);
+      this.plan = planner.get();
     } catch (RuntimeException e) {
       store.close();
       throw e;
@@ -84,11 +83,10 @@ public final class UndoOperation implements AutoCloseable {
     if (!JournalFolder.of(project, run).exists()) {
       return Optional.empty();
     }
-    return Optional.of(
-        new UndoOperation(
-            ChangeStore.forUndone(project, run),
-            run,
-            store -> new RunUndoPlan(RunJournal.read(project, run).orElseThrow(), step, store)));
+    ChangeStore store = ChangeStore.forUndone(project, run);
+    Supplier<UndoPlan> planner =
+        () -> new RunUndoPlan(RunJournal.read(project, run).orElseThrow(), step, store);
+    return Optional.of(new UndoOperation(store, run, planner));
   }
 
   private record Candidate(String run, long millis, Supplier<Optional<UndoOperation>> open) {}
@@ -97,11 +95,8 @@ public final class UndoOperation implements AutoCloseable {
     List<Candidate> all = new ArrayList<>();
     for (JournalFolder folder : JournalFolder.all(project)) {
       if (run.isEmpty() || run.get().equals(folder.run())) {
-        all.add(
-            new Candidate(
-                folder.run(),
-                folder.lastChange() / 1_000_000,
-                () -> toStep(project, folder.run(), 0)));
+        long millis = folder.lastChange() / 1_000_000;
+        all.add(new Candidate(folder.run(), millis, () -> toStep(project, folder.run(), 0)));
       }
     }
     for (String name :
@@ -124,11 +119,10 @@ public final class UndoOperation implements AutoCloseable {
   }
 
   private static Optional<UndoOperation> ofApply(Project project, String name, String apply) {
+    ChangeStore store = ChangeStore.open(project, name);
     return Optional.of(
         new UndoOperation(
-            ChangeStore.open(project, name),
-            ChangeStoreLookup.runOf(name),
-            store -> new ApplyUndoPlan(store, apply)));
+            store, ChangeStoreLookup.runOf(name), () -> new ApplyUndoPlan(store, apply)));
   }
 
   public String run() {

@@ -6,7 +6,6 @@ import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
-import dev.berm.state.Project;
 import dev.berm.workspace.apply.RunUndo;
 import dev.berm.workspace.overlay.FileVersion;
 import java.util.HashMap;
@@ -29,18 +28,16 @@ final class VersionLookup {
   /** Holds ambiguous contents, which could not be found again once an undo had moved them. */
   private final FilePath copies;
 
-  private final Project project;
-  private final String run;
+  private final RunJournal journal;
   private final long horizon;
   private final Map<FilePath, Boolean> folders = new HashMap<>();
   private @Nullable Function<FilePath, List<FilePath>> undone;
 
   VersionLookup(RunJournal journal) {
     JournalFolder folder = journal.folder;
-    this.project = journal.project;
+    this.journal = journal;
     this.edits = journal.log.edits;
     this.copies = folder.path().child("copies");
-    this.run = folder.run();
     this.stores = folder.stores();
     this.horizon = folder.isLive() ? Long.MAX_VALUE : folder.lastChange() + RESULT_DELAY_NANOS;
   }
@@ -80,14 +77,11 @@ final class VersionLookup {
 
   private FileVersion version(FileState state, FilePath file) {
     int store = stores.indexOf(file.parent());
+    int mode = state.permissions();
     return store < 0
-        ? new FileVersion(state.kind(), state.permissions(), state.size(), file)
+        ? new FileVersion(state.kind(), mode, state.size(), file)
         : FileVersion.numbered(
-            state.kind(),
-            state.permissions(),
-            state.size(),
-            stores.get(store),
-            state.content.saved);
+            state.kind(), mode, state.size(), stores.get(store), state.content.saved);
   }
 
   /**
@@ -166,7 +160,7 @@ final class VersionLookup {
       return Optional.empty();
     }
     if (undone == null) {
-      undone = RunUndo.versions(project, run);
+      undone = RunUndo.versions(journal.project, journal.run());
     }
     return names.stream()
         .map(undone)

@@ -91,22 +91,18 @@ final class MirrorDelivery {
         changes.add(path, Optional.of(mergeRefs(path, after.get())), false, Optional.empty());
       } else if (after.isPresent() || staying.stream().noneMatch(kept -> kept.within(path))) {
         if (isProtected(path)
-            || (changed && kind(path) == GitPathKind.CONFIG)
+            || (changed && git(path).kind() == GitPathKind.CONFIG)
             || (after.isPresent() && !isHarmless(path, after.get()))) {
           withheld.add(path);
         }
         // Only the difference from its base tells which keys of a config the sandbox set.
-        boolean needsBase = changed || kind(path) == GitPathKind.CONFIG;
+        boolean needsBase = changed || git(path).kind() == GitPathKind.CONFIG;
         changes.add(path, after, changed, mirror.base(path).filter(_ -> needsBase));
       }
     }
-    changes.save(
-        ProtectedPaths.read(
-            List.of(
-                Json.object(
-                    "paths", withheld,
-                    "lifted", mirror.paths("lifted"),
-                    "git", gitFolders()))));
+    Object rules =
+        Json.object("paths", withheld, "lifted", mirror.paths("lifted"), "git", gitFolders());
+    changes.save(ProtectedPaths.read(List.of(rules)));
   }
 
   private List<FilePath> gitFolders() {
@@ -136,18 +132,13 @@ final class MirrorDelivery {
       diff.apply(chosen, diagnostics);
     }
     int left = all.size() - chosen.size();
+    String held =
+        ", and holds %s more; see berm diff --all %s, then berm apply or berm discard"
+            .formatted(left, store.name());
     diagnostics.report(
-        "a killed run of Berm 0.1.0 left changes to "
-            + mirror.folder()
-            + ": delivered "
-            + Quantity.count(chosen.size(), "change")
-            + (left == 0
-                ? ""
-                : ", and holds "
-                    + left
-                    + " more; see berm diff --all "
-                    + store.name()
-                    + ", then berm apply or berm discard"));
+        "a killed run of Berm 0.1.0 left changes to %s: delivered %s%s"
+            .formatted(
+                mirror.folder(), Quantity.count(chosen.size(), "change"), left == 0 ? "" : held));
     notes.forEach(diagnostics::report);
   }
 
@@ -204,7 +195,7 @@ final class MirrorDelivery {
         return true;
       }
     }
-    return path.withinAny(mirror.paths("guarded")) || kind(path) == GitPathKind.HOOK;
+    return path.withinAny(mirror.paths("guarded")) || git(path).kind() == GitPathKind.HOOK;
   }
 
   /**
@@ -212,7 +203,7 @@ final class MirrorDelivery {
    * index, it enters the repository there and reads its config.
    */
   private boolean isHarmless(FilePath path, FileVersion own) throws IOException {
-    GitPathKind kind = kind(path);
+    GitPathKind kind = git(path).kind();
     boolean isHead = path.name().equals("HEAD");
     if (Stat.of(path).filter(host -> host.kind() != own.kind()).isPresent()) {
       return false;
@@ -243,16 +234,12 @@ final class MirrorDelivery {
         && !Stat.exists(mirror.copy(config));
   }
 
-  private GitPathKind kind(FilePath path) {
-    return git(path).kind();
-  }
-
   private GitPath git(FilePath path) {
     return GitPath.in(mirror.folder(), path);
   }
 
   private static boolean isFile(Optional<FileVersion> version) {
-    return version.filter(own -> own.isFile()).isPresent();
+    return version.filter(FileVersion::isFile).isPresent();
   }
 
   private static byte[] content(FilePath file) throws IOException {

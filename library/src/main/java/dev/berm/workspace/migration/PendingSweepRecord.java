@@ -18,6 +18,7 @@ import dev.berm.state.StateFile;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -40,16 +41,14 @@ final class PendingSweepRecord {
     if (run.equals(note.name())) {
       List<?> known = Json.list(StateFile.read(note), "paths");
       for (FilePath path : protectedPaths(host, project)) {
+        Optional<Instant> changed =
+            Stat.of(path).map(stat -> Instant.EPOCH.plusNanos(stat.changed()));
         if (!known.contains(path.toString())
-            && Stat.of(path)
-                .filter(
-                    stat -> !Instant.EPOCH.plusNanos(stat.changed()).isBefore(RunLog.started(run)))
-                .isPresent()) {
+            && changed.isPresent()
+            && !changed.get().isBefore(RunLog.started(run))) {
           diagnostics.report(
-              path
-                  + " appeared during or after run "
-                  + run
-                  + ", which was killed, and your machine may run what it says; read it first");
+              "%s appeared during or after run %s, which was killed, and your machine may run what it says; read it first"
+                  .formatted(path, run));
         }
       }
     }

@@ -22,15 +22,14 @@ public final class ChangeSelection {
   }
 
   public static Optional<PathChange> at(List<PathChange> all, FilePath path) {
-    int index = position(all, path);
-    return index < all.size()
-        ? Optional.of(all.get(index)).filter(change -> change.path().equals(path))
-        : Optional.empty();
+    int index = search(all, path);
+    return index < 0 ? Optional.empty() : Optional.of(all.get(index));
   }
 
   /** The changes at or beneath one path, as a view. */
   static List<PathChange> within(List<PathChange> all, FilePath folder) {
-    int first = position(all, folder);
+    int index = search(all, folder);
+    int first = index < 0 ? -1 - index : index;
     int end = first;
     while (end < all.size() && all.get(end).path().within(folder)) {
       end++;
@@ -38,10 +37,8 @@ public final class ChangeSelection {
     return all.subList(first, end);
   }
 
-  /** Where the change at a path is, or would be. */
-  private static int position(List<PathChange> all, FilePath path) {
-    int index = PagedList.search(all, change -> change.path().compareTo(path));
-    return index < 0 ? -1 - index : index;
+  private static int search(List<PathChange> all, FilePath path) {
+    return PagedList.search(all, change -> change.path().compareTo(path));
   }
 
   /** Adds the new folders that the chosen changes lie in. */
@@ -88,10 +85,8 @@ public final class ChangeSelection {
   /** For a discard: adds the changes that depend on the chosen ones. */
   public static List<PathChange> withDependants(List<PathChange> all, List<PathChange> chosen) {
     NavigableSet<FilePath> paths = paths(chosen);
-    Set<FilePath> staying =
-        paths(
-            consistent(
-                all, all.stream().filter(change -> !paths.contains(change.path())).toList()));
+    List<PathChange> rest = all.stream().filter(change -> !paths.contains(change.path())).toList();
+    Set<FilePath> staying = paths(consistent(all, rest));
     return all.stream().filter(change -> !staying.contains(change.path())).toList();
   }
 

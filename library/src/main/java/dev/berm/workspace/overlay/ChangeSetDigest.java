@@ -24,14 +24,14 @@ public final class ChangeSetDigest {
     digest.update(OsText.encode(ChangeStore.runs(project, set.run()).toString()));
     FilePath layers = ChangeStore.layerFolder(ChangeStore.folderOf(project, set.run()), 0).parent();
     for (PathChange change : set.changes()) {
+      Optional<FileVersion> after = change.after();
       List<Object> facts =
           List.of(
               change.path(),
               change.needsConsent(),
               change.conflict(),
-              change.after().map(own -> List.of(own.kind(), own.mode())),
-              change
-                  .after()
+              after.map(own -> List.of(own.kind(), own.mode())),
+              after
                   .filter(own -> change.needsConsent() && own.content().within(layers))
                   .map(own -> StatFingerprint.at(own.content())),
               Stat.of(change.path())
@@ -59,15 +59,12 @@ public final class ChangeSetDigest {
     for (ChangeSet set : sets) {
       for (PathChange change : set.changes()) {
         if (change.gitFolder().isEmpty()) {
+          Optional<FileVersion> file = change.after().filter(own -> !own.isFolder());
           List<Object> facts =
               List.of(
                   change.path(),
                   change.after().map(own -> List.of(own.kind(), own.mode(), own.size())),
-                  change
-                      .after()
-                      .filter(own -> !own.isFolder())
-                      .flatMap(own -> Stat.of(own.content()))
-                      .map(Stat::modified));
+                  file.flatMap(own -> Stat.of(own.content())).map(Stat::modified));
           digest.update(OsText.encode(facts + "\0"));
         }
       }

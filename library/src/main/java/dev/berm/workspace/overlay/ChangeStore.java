@@ -2,7 +2,6 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
-import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
@@ -69,8 +68,9 @@ public final class ChangeStore implements AutoCloseable {
     layers.clear();
     protectedPaths.clear();
     runs.clear();
+    FilePath file = folder.child(RECORD);
     try {
-      Map<String, Object> record = StateFile.read(folder.child(RECORD));
+      Map<String, Object> record = StateFile.read(file);
       protectedPaths.addAll(Json.list(record, "guards"));
       runs.addAll(Json.list(record, "runs"));
       review = Objects.equals(record.get("review"), true);
@@ -78,8 +78,7 @@ public final class ChangeStore implements AutoCloseable {
       undone = record.get("undone") instanceof Number number ? number.longValue() : 0;
       for (Object item : Json.list(record, "layers")) {
         if (!(item instanceof List<?> row) || row.size() < 3) {
-          throw new BermException(
-              "read " + folder.child(RECORD), new IOException("it names no layer"), "");
+          throw new BermException("read " + file, new IOException("it names no layer"), "");
         }
         addLayer(
             FilePath.of(row.get(0).toString()),
@@ -90,13 +89,10 @@ public final class ChangeStore implements AutoCloseable {
     } catch (BermException e) {
       layers.clear();
       named();
-      damage =
-          Optional.of(
-              new BermException(
-                  "read " + folder.child(RECORD),
-                  e.getCause() instanceof IOException cause ? cause : new IOException(e),
-                  "upgrade Berm, or if the file is damaged, drop those changes with: berm discard "
-                      + runs.getFirst()));
+      IOException cause = e.getCause() instanceof IOException known ? known : new IOException(e);
+      String remedy =
+          "upgrade Berm, or if the file is damaged, drop those changes with: berm discard ";
+      damage = Optional.of(new BermException("read " + file, cause, remedy + runs.getFirst()));
     }
     return this;
   }
@@ -124,11 +120,8 @@ public final class ChangeStore implements AutoCloseable {
 
   /** The changes that a journal refers to. While it is pending, no other command uses them. */
   public static ChangeStore of(ApplyJournal journal) {
-    return journal
-        .opened()
-        .orElseGet(() -> readUnlocked(journal.project(), journal.held()))
-        .load()
-        .named();
+    Optional<ChangeStore> reloaded = journal.opened().map(ChangeStore::load);
+    return reloaded.orElseGet(() -> readUnlocked(journal.project(), journal.held())).named();
   }
 
   public static FilePath folderOf(Project project, String name) {
@@ -203,10 +196,8 @@ public final class ChangeStore implements AutoCloseable {
 
   private static List<FilePath> allFolders(HostEnvironment host) {
     List<FilePath> folders = new ArrayList<>();
-    FilePath states = Project.states(host);
-    for (FilePath child : NoFollowDirs.children(states)) {
-      FilePath home = child.child("held");
-      NoFollowFiles.listIfPossible(home).forEach(entry -> folders.add(home.child(entry.name())));
+    for (FilePath state : NoFollowDirs.children(Project.states(host))) {
+      folders.addAll(NoFollowDirs.children(state.child("held")));
     }
     return folders;
   }
@@ -327,7 +318,6 @@ public final class ChangeStore implements AutoCloseable {
     return review;
   }
 
-  /** Whether the record cannot be read, so that the changes can only be dropped. */
   public boolean isDamaged() {
     return damage.isPresent();
   }
@@ -468,11 +458,7 @@ public final class ChangeStore implements AutoCloseable {
   @Override
   public void close() {
     if (name().endsWith(UNDONE) && lock.filter(Fd::isOpen).isPresent()) {
-      try {
-        NoFollowDirs.removeFolder(folder);
-      } catch (Errno e) {
-        // ENOTEMPTY: an undo has put changes there.
-      }
+      NoFollowDirs.tryRemoveFolder(folder); // it stays if an undo has put changes there
     }
     lock.ifPresent(Fd::close);
   }

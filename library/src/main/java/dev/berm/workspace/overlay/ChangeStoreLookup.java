@@ -51,10 +51,8 @@ public final class ChangeStoreLookup {
             .toList();
     if (names.stream().map(ChangeStoreLookup::runOf).distinct().count() != 1) {
       throw new BermException(
-          (names.isEmpty() ? "no run" : "more than one run")
-              + " of this project that is named \""
-              + start
-              + "\" has held changes; list the runs with berm runs, and put -- before paths");
+          "%s of this project that is named \"%s\" has held changes; list the runs with berm runs, and put -- before paths"
+              .formatted(names.isEmpty() ? "no run" : "more than one run", start));
     }
     return names.stream()
         .filter(name -> names.size() > 1 && ChangeStore.isWaiting(project, name))

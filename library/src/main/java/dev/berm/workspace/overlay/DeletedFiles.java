@@ -17,6 +17,7 @@ import dev.berm.state.Json;
 import dev.berm.state.Project;
 import dev.berm.state.SavedFiles;
 import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.FileRestore.RestoreOutcome;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -94,14 +95,11 @@ public final class DeletedFiles {
     for (FilePath from : beneath) {
       FilePath to = from.moved(fromFolder, toFolder);
       if (!files.containsKey(to)) {
-        List<FilePath> repositories =
-            files.getOrDefault(from, List.of()).stream()
-                .filter(at -> at.within(fromFolder))
-                .map(at -> at.moved(fromFolder, toFolder))
-                .toList();
-        List<FilePath> all = new ArrayList<>(repositories);
-        all.addAll(EnclosingRepositories.explaining(project, to));
-        add(to, all, copy(from));
+        List<FilePath> repositories = new ArrayList<>(files.getOrDefault(from, List.of()));
+        repositories.removeIf(at -> !at.within(fromFolder));
+        repositories.replaceAll(at -> at.moved(fromFolder, toFolder));
+        repositories.addAll(EnclosingRepositories.explaining(project, to));
+        add(to, repositories, copy(from));
         forget(from);
       }
     }
@@ -110,13 +108,11 @@ public final class DeletedFiles {
   /** Puts a file back, with its mode and time, if its name is free. Returns whether it did. */
   public synchronized boolean putBack(FilePath path) throws IOException {
     Optional<FileVersion> saved = saved(path);
-    boolean restored =
-        saved.isPresent()
-            && FileRestore.attempt(saved.get(), path) == FileRestore.RestoreOutcome.RESTORED;
-    if (restored) {
-      forget(path);
+    if (saved.isEmpty() || FileRestore.attempt(saved.get(), path) != RestoreOutcome.RESTORED) {
+      return false;
     }
-    return restored;
+    forget(path);
+    return true;
   }
 
   /**
@@ -190,16 +186,13 @@ public final class DeletedFiles {
     String run = folder.name();
     try (Provenance provenance = new Provenance(host, project, _ -> true)) {
       for (FilePath path : finish(provenance, new HeldFiles(project, run))) {
+        String outcome =
+            isReplaced(path)
+                ? "it is back, and the run's change is held"
+                : "it cannot be put back, so its content is held";
         diagnostics.report(
-            "run "
-                + run
-                + ", which was killed, deleted "
-                + path
-                + (isReplaced(path)
-                    ? "; it is back, and the run's change is held"
-                    : "; it cannot be put back, so its content is held")
-                + ": see berm diff "
-                + run);
+            "run %s, which was killed, deleted %s; %s: see berm diff %s"
+                .formatted(run, path, outcome, run));
       }
     }
   }
@@ -234,16 +227,16 @@ public final class DeletedFiles {
 
   private static boolean restore(FilePath path, FileVersion saved, HeldFiles held)
       throws IOException {
-    FileRestore.RestoreOutcome result = FileRestore.attempt(saved, path);
-    if (result == FileRestore.RestoreOutcome.BLOCKED) {
+    RestoreOutcome result = FileRestore.attempt(saved, path);
+    if (result == RestoreOutcome.BLOCKED) {
       held.hold(path, saved);
-    } else if (result == FileRestore.RestoreOutcome.RESTORED) {
+    } else if (result == RestoreOutcome.RESTORED) {
       if (held.version(path).isEmpty()) { // else the run wrote the file anew after deleting it
         held.holdDeletion(path);
       }
       held.rebase(path);
     }
-    return result != FileRestore.RestoreOutcome.TAKEN;
+    return result != RestoreOutcome.TAKEN;
   }
 
   private static boolean isReplaced(FilePath path) {

@@ -43,8 +43,7 @@ final class FileRestore {
     Optional<Stat> stat = Stat.of(folder);
     if (stat.isEmpty()) {
       int mode = (above & 02775) | 0700;
-      NoFollowDirs.makeFolder(folder);
-      NoFollowDirs.setMode(folder, mode);
+      NoFollowDirs.makeFolder(folder, mode);
       return mode;
     }
     if (!stat.get().isFolder()) {

@@ -73,7 +73,7 @@ public record FileVersion(
   /** The text of a small regular file, and otherwise an empty string. */
   public static String text(Optional<FileVersion> version) {
     return version
-        .filter(file -> file.kind == Stat.Kind.FILE)
+        .filter(FileVersion::isFile)
         .map(file -> OsText.ofFile(file.content()))
         .orElse("");
   }

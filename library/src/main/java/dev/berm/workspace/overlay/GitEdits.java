@@ -91,13 +91,7 @@ public record GitEdits(
         index.isEmpty() || next.index.isEmpty()
             ? index.or(next::index)
             : Optional.of(new IndexEdit(index.get().before, next.index.get().after));
-    return new GitEdits(
-            folder,
-            outermost,
-            from.equals(to) && refs.isEmpty() ? next.from : from,
-            next.to,
-            refs,
-            index)
-        .with(all.values(), both);
+    Checkout first = from.equals(to) && refs.isEmpty() ? next.from : from;
+    return new GitEdits(folder, outermost, first, next.to, refs, index).with(all.values(), both);
   }
 }

@@ -43,14 +43,11 @@ final class GitStateExtractor {
     }
     if (record.start() != store.start()) {
       GitStateExtractor extractor = new GitStateExtractor(store, record);
+      Set<FilePath> gitFolders = extractor.protectedPaths.gitFolders();
       for (UpperDir dir : store.layers()) {
         if (!dir.protectedOnly() && Stat.isFolder(dir.pathOf(dir.root()))) {
           extractor.visit(
-              dir,
-              dir.root(),
-              extractor.protectedPaths.gitFolders().stream()
-                  .filter(dir.root()::within)
-                  .findFirst());
+              dir, dir.root(), gitFolders.stream().filter(dir.root()::within).findFirst());
         }
       }
       boolean hadNone = record.folders().isEmpty();
@@ -72,10 +69,8 @@ final class GitStateExtractor {
   }
 
   private static List<FilePath> filesOf(FilePath git, boolean withIndex) {
-    return Stream.concat(
-            RefFiles.TOPS.stream(), withIndex ? Stream.of(GitEdits.INDEX) : Stream.empty())
-        .map(git::child)
-        .toList();
+    Stream<String> index = withIndex ? Stream.of(GitEdits.INDEX) : Stream.empty();
+    return Stream.concat(RefFiles.TOPS.stream(), index).map(git::child).toList();
   }
 
   private void visit(UpperDir dir, FilePath folder, Optional<FilePath> above) throws IOException {
@@ -89,11 +84,8 @@ final class GitStateExtractor {
       edits.keySet().removeIf(git -> git.within(folder));
       return;
     }
-    Optional<FilePath> outermost =
-        above.or(() ->
-            Optional.of(folder)
-                .filter(_ ->
-                    folder.name().equals(".git") || protectedPaths.gitFolders().contains(folder)));
+    boolean starts = folder.name().equals(".git") || protectedPaths.gitFolders().contains(folder);
+    Optional<FilePath> outermost = above.isEmpty() && starts ? Optional.of(folder) : above;
     boolean isGit = outermost.isPresent() && RefFiles.isGitFolder(folder);
     if (isGit && filesOf(folder, true).stream().anyMatch(path -> Stat.exists(dir.pathOf(path)))) {
       extract(dir, folder, outermost.orElseThrow());
@@ -120,9 +112,8 @@ final class GitStateExtractor {
     try {
       LayerRefs refs = new LayerRefs(store, git, protectedPaths);
       FilePath common = RefFiles.commonFolder(git);
-      GitEdits now =
-          refs.edits(
-              outermost, common.equals(git) ? refs : new LayerRefs(store, common, protectedPaths));
+      LayerRefs branches = common.equals(git) ? refs : new LayerRefs(store, common, protectedPaths);
+      GitEdits now = refs.edits(outermost, branches);
       GitEdits all = refs.withoutHosts(earlier.map(own -> own.then(now)).orElse(now));
       FilePath path = git.child(GitEdits.INDEX);
       FilePath own = dir.pathOf(path);
@@ -135,16 +126,15 @@ final class GitStateExtractor {
               || all.index().isPresent()
               || refs.hasLaunchCopy()
               || !Stat.exists(path);
+      Optional<FilePath> after = Optional.of(own).filter(GitStateExtractor::isReadable);
       boolean extractsIndex =
-          (isReadable(own) || Stat.is(own, Stat.Kind.DEVICE))
+          (after.isPresent() || Stat.is(own, Stat.Kind.DEVICE))
               && knowsBefore
               && !baseline.knows(path)
               && !protectedPaths.protects(path, false);
       Optional<GitEdits.IndexEdit> index =
           extractsIndex
-              ? Optional.of(
-                      new GitEdits.IndexEdit(
-                          before, Optional.of(own).filter(GitStateExtractor::isReadable)))
+              ? Optional.of(new GitEdits.IndexEdit(before, after))
                   .filter(files -> differ(files, git))
               : all.index().filter(_ -> !Stat.exists(own));
       edits.put(git, all.with(all.refs().values(), index));

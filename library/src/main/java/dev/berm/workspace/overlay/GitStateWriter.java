@@ -61,14 +61,12 @@ final class GitStateWriter {
     for (GitEdits edits : record.edits()) {
       Optional<UpperDir> layer = held.layerOf(edits.folder());
       Optional<RefStore> host = readable(edits.folder());
-      rebased.add(
-          layer.isEmpty() || host.isEmpty()
-              ? edits
-              : writer.writeRepository(
-                  layer.get(),
-                  new GitPlan(edits, record, List.of(layer.get().pathOf(edits.folder())), false),
-                  host.get(),
-                  baseline));
+      if (layer.isEmpty() || host.isEmpty()) {
+        rebased.add(edits);
+        continue;
+      }
+      GitPlan plan = new GitPlan(edits, record, List.of(layer.get().pathOf(edits.folder())), false);
+      rebased.add(writer.writeRepository(layer.get(), plan, host.get(), baseline));
     }
     baseline.save(writer.batch);
     StoredGitEdits.of(rebased).save(held);
@@ -93,12 +91,8 @@ final class GitStateWriter {
     Map<String, RefEdit> refs = new TreeMap<>();
     Stream.concat(plan.incidentalEdits().stream(), plan.moves().values().stream())
         .forEach(edit -> refs.put(edit.name(), edit));
-    RefEdit head =
-        new RefEdit(
-            RefFiles.HEAD,
-            host.value(RefFiles.HEAD),
-            Optional.of(edits.to().head()),
-            ReflogEdit.NONE);
+    Optional<String> after = Optional.of(edits.to().head());
+    RefEdit head = new RefEdit(RefFiles.HEAD, host.value(RefFiles.HEAD), after, ReflogEdit.NONE);
     if (!plan.indexApplies()) {
       refs.put(RefFiles.HEAD, head.withLog(edits.refs().getOrDefault(RefFiles.HEAD, head).log()));
     } else if (edits.moves(RefFiles.HEAD)) {
@@ -111,24 +105,18 @@ final class GitStateWriter {
     }
     RefView view = host.view().copy();
     boolean conflict = plan.paths().stream().anyMatch(plan::isConflict);
-    for (Map.Entry<String, Optional<byte[]>> file :
-        write(dir, git, host, refs.values()).entrySet()) {
-      file.getValue()
-          .ifPresentOrElse(
-              content -> view.put(file.getKey(), content), () -> view.remove(file.getKey()));
-      if (conflict) { // even if the run leaves refs that can be held only as files
-        baseline.set(git.resolve(file.getKey()), StatFingerprint.CHANGED);
-      }
+    Map<String, Optional<byte[]>> written = write(dir, git, host, refs.values());
+    written.forEach((name, content) ->
+        content.ifPresentOrElse(bytes -> view.put(name, bytes), () -> view.remove(name)));
+    if (conflict) { // even if the run leaves refs that can be held only as files
+      written.keySet().forEach(name -> baseline.set(git.resolve(name), StatFingerprint.CHANGED));
     }
     held.launch().setRefs(git, view, batch);
     Optional<GitEdits.IndexEdit> index =
         edits.index().filter(_ -> !plan.indexApplies() || plan.changesIndex());
     if (index.isPresent() && plan.indexApplies() && !plan.isConflict(plan.indexPath())) {
-      index =
-          Optional.of(
-              new GitEdits.IndexEdit(
-                  plan.hostIndex(),
-                  plan.newIndex(held.launch().folder().child(StateFile.nameFor(git) + ".merged"))));
+      FilePath draft = held.launch().folder().child(StateFile.nameFor(git) + ".merged");
+      index = Optional.of(new GitEdits.IndexEdit(plan.hostIndex(), plan.newIndex(draft)));
     }
     if (index.isPresent()) {
       copy(dir, git, plan.indexPath(), index.get().after());
@@ -147,15 +135,14 @@ final class GitStateWriter {
       FilePath git = edits.folder();
       Optional<UpperDir> layer = held.layerOf(git).filter(own -> !Stat.exists(git) && own.has(git));
       Optional<RefStore> store = layer.flatMap(own -> readable(own.pathOf(git)));
-      if (store.isEmpty()) {
+      if (layer.isEmpty() || store.isEmpty()) {
         left.add(edits);
         continue;
       }
       GitStateWriter writer = new GitStateWriter(held);
-      writer.write(layer.orElseThrow(), git, store.get(), edits.refs().values());
+      writer.write(layer.get(), git, store.get(), edits.refs().values());
       if (edits.index().isPresent()) {
-        writer.copy(
-            layer.orElseThrow(), git, git.child(GitEdits.INDEX), edits.index().get().after());
+        writer.copy(layer.get(), git, git.child(GitEdits.INDEX), edits.index().get().after());
       }
       writer.batch.run();
     }
@@ -226,8 +213,7 @@ final class GitStateWriter {
   private void makeFolders(FilePath folder, int mode) throws Errno {
     if (!Stat.exists(folder)) {
       makeFolders(folder.parent(), mode);
-      NoFollowDirs.makeFolder(folder);
-      NoFollowDirs.setMode(folder, mode);
+      NoFollowDirs.makeFolder(folder, mode);
       batch.add(folder);
     }
   }

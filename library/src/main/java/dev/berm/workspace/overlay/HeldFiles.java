@@ -175,7 +175,7 @@ public final class HeldFiles {
     locked(_ -> keepBase(path));
   }
 
-  private void put(FilePath path, EntryWriter maker) throws IOException {
+  private void put(FilePath path, EntryWriter writer) throws IOException {
     locked(store -> {
       if (store.layers().isEmpty()) {
         NoFollowDirs.removeTree(dir.store()); // a discard may have been cut short
@@ -189,7 +189,7 @@ public final class HeldFiles {
         keepBase(path);
       }
       makeParents(path);
-      replace(dir.pathOf(path), maker);
+      replace(dir.pathOf(path), writer);
       repositories.addAll(EnclosingRepositories.of(path));
     });
   }
@@ -206,10 +206,10 @@ public final class HeldFiles {
     }
   }
 
-  private void replace(FilePath file, EntryWriter maker) throws IOException {
+  private void replace(FilePath file, EntryWriter writer) throws IOException {
     FilePath draft = folder.child("draft");
     NoFollowDirs.remove(draft);
-    maker.make(draft);
+    writer.make(draft);
     NoFollowDirs.replace(draft, file);
   }
 
@@ -251,8 +251,7 @@ public final class HeldFiles {
       }
       if (!Stat.isFolder(dir.pathOf(at))) {
         NoFollowDirs.remove(dir.pathOf(at));
-        NoFollowDirs.makeFolder(dir.pathOf(at));
-        NoFollowDirs.setMode(dir.pathOf(at), mode | 0700);
+        NoFollowDirs.makeFolder(dir.pathOf(at), mode | 0700);
       }
     }
     if (Stat.isFolder(dir.pathOf(path))) {
@@ -288,10 +287,8 @@ public final class HeldFiles {
   /** A cached copy, for reading only. It is parsed again once a command has changed the file. */
   private Baseline baseline() {
     Optional<Stat> file = Stat.of(Baseline.file(folder));
-    Cached current =
-        cached
-            .filter(known -> known.file().equals(file))
-            .orElseGet(() -> new Cached(file, new Baseline(folder)));
+    Optional<Cached> valid = cached.filter(known -> known.file().equals(file));
+    Cached current = valid.orElseGet(() -> new Cached(file, new Baseline(folder)));
     cached = Optional.of(current);
     return current.baseline();
   }

@@ -2,6 +2,7 @@ package dev.berm.workspace.overlay;
 
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.workspace.apply.GitApply;
 import dev.berm.workspace.apply.GitOutcome;
@@ -46,12 +47,8 @@ final class HeldGit {
       boolean midway =
           MIDWAY.stream()
               .anyMatch(name -> edits.moves(name) || ChangeSelection.has(changes, git.child(name)));
-      GitPlan plan =
-          new GitPlan(
-              edits,
-              record,
-              store.layerOf(git).map(dir -> dir.pathOf(git)).stream().toList(),
-              midway);
+      List<FilePath> upper = store.layerOf(git).map(dir -> dir.pathOf(git)).stream().toList();
+      GitPlan plan = new GitPlan(edits, record, upper, midway);
       plans.add(plan);
       added.addAll(
           plan.changes((_, value) -> RefChanges.version(value, store.folder().child("made"))));
@@ -93,7 +90,7 @@ final class HeldGit {
         .run(found, this::outcome, Set.of(), _ -> false, transaction);
     try {
       if (!record.folders().isEmpty() && StoredGitEdits.of(store).folders().isEmpty()) {
-        UndoObjects.drop(store);
+        NoFollowDirs.removeTree(UndoObjects.folderOf(store));
       }
     } catch (IOException e) {
       // The objects are removed with the store.

@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 
 /**
  * What a reviewed run wrote to the private home, the agents' folders and the layers over caches.
@@ -26,7 +25,6 @@ import java.util.stream.Stream;
 public final class HeldHome {
   private static final String FOLDER = "home.v1";
   private static final String RECORD = "parts.json";
-  private static final String CONVERSATIONS = "conversations.json";
   private static final int MAX_NAMED = 3;
 
   /**
@@ -114,10 +112,6 @@ public final class HeldHome {
                 + "); berm apply keeps that once nothing else is held, and berm discard drops it");
   }
 
-  public static List<String> withNote(ChangeStore held, List<String> notes) {
-    return Stream.concat(notes.stream(), note(held).stream()).toList();
-  }
-
   private static List<String> written(FilePath heldFolder) {
     Set<String> names = new TreeSet<>();
     for (HomeLayer part : parts(heldFolder)) {
@@ -160,10 +154,10 @@ public final class HeldHome {
         if (part.cache) {
           try (CacheLayer lasting =
               CacheLayer.take(held.project().persistentFolder(), part.folder)) {
-            LayerMerge.intoLayer(part.upper(), lasting.upper());
+            new LayerMerge(true).run(part.upper(), lasting.upper());
           }
         } else {
-          LayerMerge.intoFolder(part.upper(), part.folder);
+          new LayerMerge(false).run(part.upper(), part.folder);
         }
         NoFollowDirs.removeTree(part.store);
       }
@@ -173,13 +167,8 @@ public final class HeldHome {
       }
     } catch (IOException e) {
       diagnostics.report(
-          "cannot keep what run "
-              + held.name()
-              + " wrote to its private home: "
-              + BermException.reason(e)
-              + "; make room in "
-              + held.project().state()
-              + ", then apply again");
+          "cannot keep what run %s wrote to its private home: %s; make room in %s, then apply again"
+              .formatted(held.name(), BermException.reason(e), held.project().state()));
     }
   }
 
@@ -192,6 +181,6 @@ public final class HeldHome {
 
   /** The record of the conversations that the runs had. A full discard removes it. */
   public static FilePath conversations(Project project, String name) {
-    return ChangeStore.folderOf(project, name).child(CONVERSATIONS);
+    return ChangeStore.folderOf(project, name).child("conversations.json");
   }
 }

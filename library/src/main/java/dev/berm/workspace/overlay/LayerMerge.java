@@ -13,27 +13,14 @@ import java.util.Set;
 /**
  * Moves an overlay's upper layer into a folder of Berm's own. Where both have a file, the later
  * write wins, as it would have in place. If this is interrupted, it can be done again.
+ *
+ * @param ontoLayer whether the target is an upper layer, which needs whiteouts and opaque folders
  */
-final class LayerMerge {
+record LayerMerge(boolean ontoLayer) {
   /** These files are merged as one, since an SQLite database mixed from two runs is corrupt. */
   private static final List<String> SQLITE_PARTS = List.of("", "-wal", "-shm", "-journal");
 
-  /** Whether the target is an upper layer itself, and so needs whiteouts and opaque folders. */
-  private final boolean ontoLayer;
-
-  private LayerMerge(boolean ontoLayer) {
-    this.ontoLayer = ontoLayer;
-  }
-
-  static void intoFolder(FilePath upper, FilePath folder) throws IOException {
-    new LayerMerge(false).mergeTop(upper, folder);
-  }
-
-  static void intoLayer(FilePath upper, FilePath otherUpper) throws IOException {
-    new LayerMerge(true).mergeTop(upper, otherUpper);
-  }
-
-  private void mergeTop(FilePath upper, FilePath folder) throws IOException {
+  void run(FilePath upper, FilePath folder) throws IOException {
     NoFollowFiles.makeFolders(folder);
     NoFollowDirs.restoreOwnerRights(folder);
     NoFollowDirs.restoreOwnerRights(upper);
@@ -103,9 +90,8 @@ final class LayerMerge {
     Stat own = Stat.of(from).orElseThrow();
     if (own.isFolder()) {
       mergeFolder(from, own, to);
-    } else if (own.isFile() && !Stat.isFolder(to)) {
-      NoFollowDirs.replace(from, to);
-    } else if (removeOlder(to, own.changed()) && (ontoLayer || own.kind() != Stat.Kind.DEVICE)) {
+    } else if ((own.isFile() && !Stat.isFolder(to))
+        || (removeOlder(to, own.changed()) && (ontoLayer || own.kind() != Stat.Kind.DEVICE))) {
       NoFollowDirs.replace(from, to);
     }
   }

@@ -44,9 +44,8 @@ final class LayerPacking {
       }
       int mode = Stat.of(upper).map(Stat::permissions).orElse(0700);
       if (!Stat.exists(packs)) {
-        NoFollowDirs.makeFolder(packs);
-        NoFollowDirs.setMode(
-            packs, Stat.of(folder.child("pack")).map(Stat::mode).orElse(mode) | 0700);
+        int onHost = Stat.of(folder.child("pack")).map(Stat::mode).orElse(mode);
+        NoFollowDirs.makeFolder(packs, onHost | 0700);
       }
       SyncBatch batch = new SyncBatch();
       for (String file : List.of(name + ".pack", name + ".idx")) {

@@ -72,10 +72,8 @@ final class LayerRedaction {
         if (!one.wasHeld && now.equals(one.redacted)) {
           NoFollowDirs.remove(one.upper);
         } else {
-          write(
-              one.upper,
-              one.original + now.substring(one.redacted.length()),
-              Stat.of(one.upper).orElseThrow().mode());
+          String restored = one.original + now.substring(one.redacted.length());
+          write(one.upper, restored, Stat.of(one.upper).orElseThrow().mode());
         }
       } catch (Errno _) {
         // The run has closed the folder. The redacted text is compared instead, as after a kill.

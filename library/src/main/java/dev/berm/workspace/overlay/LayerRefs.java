@@ -42,11 +42,8 @@ final class LayerRefs {
     this.store = store;
     this.git = git;
     this.paths = paths;
-    this.upper =
-        store
-            .layerOf(git)
-            .map(dir -> dir.pathOf(git))
-            .orElse(store.launch().folder().child("none"));
+    FilePath absent = store.launch().folder().child("none");
+    this.upper = store.layerOf(git).map(dir -> dir.pathOf(git)).orElse(absent);
     this.host = RefStore.of(git);
     Optional<RefStore> atLaunch = store.launch().refs(git);
     this.hasLaunchCopy = atLaunch.isPresent();
@@ -153,13 +150,9 @@ final class LayerRefs {
         edits.put(name, edit);
       }
     }
-    return new GitEdits(
-        git,
-        outermost,
-        GitEdits.Checkout.of(base, common.base),
-        GitEdits.Checkout.of(own, common.own),
-        edits,
-        Optional.empty());
+    GitEdits.Checkout from = GitEdits.Checkout.of(base, common.base);
+    GitEdits.Checkout to = GitEdits.Checkout.of(own, common.own);
+    return new GitEdits(git, outermost, from, to, edits, Optional.empty());
   }
 
   /** The value that the run moved a ref from. */

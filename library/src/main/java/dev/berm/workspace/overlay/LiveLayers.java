@@ -25,7 +25,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * copy is normalized and compared instead.
  */
 public final class LiveLayers {
-  /** A larger file becomes a sparse stand-in of its size, unless it holds git's refs or index. */
+  /** A larger file becomes a sparse file of its size, unless it holds git's refs or index. */
   private static final long MAX_COPIED = 1 << 20;
 
   private final FilePath sparseDraft;
@@ -56,11 +56,9 @@ public final class LiveLayers {
       copier.copy(StoredGitEdits.placeIn(live), StoredGitEdits.placeIn(copy), true);
       ChangeSet set = store.compare().changeSet();
       copier.notes.addAll(set.notes());
-      return new ChangeSet(
-          set.run(),
-          set.project(),
-          set.changes().stream().map(copier::restored).flatMap(Optional::stream).toList(),
-          copier.notes);
+      List<PathChange> changes =
+          set.changes().stream().map(copier::restored).flatMap(Optional::stream).toList();
+      return new ChangeSet(set.run(), set.project(), changes, copier.notes);
     } catch (IOException e) {
       throw new BermException(
           "copy the changes of run " + heldName + " to " + scratch,
@@ -98,12 +96,8 @@ public final class LiveLayers {
     }
     for (NoFollowFiles.Entry entry : entries) {
       String name = entry.name();
-      copy(
-          from.child(name),
-          to.child(name),
-          whole
-              || (RefFiles.TOPS.contains(name) && from.toString().contains(".git"))
-              || GitPathKind.isIndex(name));
+      boolean storesRefs = RefFiles.TOPS.contains(name) && from.toString().contains(".git");
+      copy(from.child(name), to.child(name), whole || storesRefs || GitPathKind.isIndex(name));
     }
     NoFollowDirs.setMode(to, stat.permissions());
   }
@@ -122,7 +116,7 @@ public final class LiveLayers {
     originals.put(to, from);
   }
 
-  /** Puts the layer's file in place of its sparse stand-in. Empty if the file is unchanged. */
+  /** Puts the layer's file in place of its sparse copy. Empty if the file is unchanged. */
   private Optional<PathChange> restored(PathChange change) {
     FilePath original = change.after().map(own -> originals.get(own.content())).orElse(null);
     if (original == null) {

@@ -21,6 +21,7 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -62,7 +63,7 @@ public final class ObjectChanges {
   private static Optional<FilePath> file(List<PathChange> changes, FilePath path) {
     return ChangeSelection.at(changes, path)
         .flatMap(PathChange::after)
-        .filter(own -> own.isFile())
+        .filter(FileVersion::isFile)
         .map(FileVersion::content);
   }
 
@@ -92,35 +93,26 @@ public final class ObjectChanges {
     Map<FilePath, List<String>> tips = new TreeMap<>();
     plan.moves()
         .forEach((path, edit) -> tips.put(path, wanted.test(path) ? tips(edit) : List.of()));
+    List<String> allTips = tips.values().stream().flatMap(List::stream).toList();
     Predicate<String> known =
-        known(
-            objects,
-            tips.values().stream().flatMap(List::stream).toList(),
-            RefStore.of(common).values().values(),
-            common,
-            changes);
+        known(objects, allTips, RefStore.of(common).values().values(), common, changes);
     Set<String> checked = new HashSet<>();
+    Predicate<String> stopsWalk =
+        id ->
+            known.test(id)
+                || (checked.size() > MAX_CHECKED && objects.has(id))
+                || (!checked.add(id) && missing.isEmpty());
+    BiConsumer<FilePath, String> check =
+        (path, id) -> {
+          if (objects.lacks(id)) {
+            missing.putIfAbsent(path, id);
+          }
+        };
     tips.forEach((path, ids) ->
-        ObjectWalk.needed(
-            objects,
-            ids,
-            id ->
-                known.test(id)
-                    || (checked.size() > MAX_CHECKED && objects.has(id))
-                    || (!checked.add(id) && missing.isEmpty()),
-            MAX_CHECKED,
-            id -> {
-              if (objects.lacks(id)) {
-                missing.putIfAbsent(path, id);
-              }
-            }));
+        ObjectWalk.needed(objects, ids, stopsWalk, MAX_CHECKED, id -> check.accept(path, id)));
     if (plan.changesIndex() && wanted.test(plan.indexPath())) {
       for (IndexMerge merge : plan.indexMerge().stream().toList()) {
-        merge.forEachNewBlob(id -> {
-          if (objects.lacks(id)) {
-            missing.putIfAbsent(plan.indexPath(), id);
-          }
-        });
+        merge.forEachNewBlob(id -> check.accept(plan.indexPath(), id));
       }
     }
     return missing;

@@ -123,9 +123,8 @@ public final class OverlayDiff {
     if (StatFingerprint.isFolder(now)
         ? !untouched && StatFingerprint.isFolder(then) && !now.equals(wanted)
         : !untouched || holdsChanges) {
-      changes.add(
-          classification.change(
-              stat.map(host -> FileVersion.of(path, host)), Optional.of(own), !now.equals(then)));
+      Optional<FileVersion> host = stat.map(present -> FileVersion.of(path, present));
+      changes.add(classification.change(host, Optional.of(own), !now.equals(then)));
     }
   }
 
@@ -137,11 +136,10 @@ public final class OverlayDiff {
       PathClassification classification,
       boolean folderGoes)
       throws IOException {
+    Optional<Stat> stat = Optional.ofNullable(found.get(path));
     boolean moved =
         !classification.isContentAddressed()
-            && !baseline
-                .stamp(path)
-                .equals(StatFingerprint.of(Optional.ofNullable(found.get(path))));
+            && !baseline.stamp(path).equals(StatFingerprint.of(stat));
     Optional<FileVersion> base = moved ? FileVersion.at(baseline.copyOf(path)) : Optional.empty();
     if (!folderGoes && classification.isFilteredConfig(host, own)) {
       return compareConfig(path, moved ? base : host, host, own, classification);
@@ -175,17 +173,15 @@ public final class OverlayDiff {
                 store.project(),
                 !paths.gitFolders().contains(path.parent()),
                 folder -> store.layerOf(folder).isPresent()));
-    filtered
-        .refused()
-        .forEach(key ->
-            notes.add(key + " in " + path + " is never applied: git might run what it says"));
+    for (String key : filtered.refused()) {
+      notes.add(key + " in " + path + " is never applied: git might run what it says");
+    }
     if (filtered.text().equals(present)) {
       return false;
     }
     int mode = host.or(() -> own).orElseThrow().mode();
-    changes.add(
-        classification.change(
-            host, Optional.of(make(path, OsText.encode(filtered.text()), mode)), false));
+    FileVersion merged = make(path, OsText.encode(filtered.text()), mode);
+    changes.add(classification.change(host, Optional.of(merged), false));
     return true;
   }
 
@@ -246,7 +242,6 @@ public final class OverlayDiff {
     objects.finish();
   }
 
-  /** Drops some of the changes. */
   public void discard(List<PathChange> dropped) throws IOException {
     git.discard(dropped);
     List<PathChange> chosen = dropped.stream().filter(change -> !git.has(change)).toList();

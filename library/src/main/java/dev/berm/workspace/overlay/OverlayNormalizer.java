@@ -91,11 +91,9 @@ public final class OverlayNormalizer {
 
   /** Whether the layer has the folder, or something that replaces or covers it. */
   private boolean isTouched(FilePath folder) {
-    Optional<UpperDir> layer = store.layerOf(folder);
-    for (FilePath at = folder;
-        layer.isPresent() && at.within(layer.get().top());
-        at = at.parent()) {
-      FilePath upper = layer.get().pathOf(at);
+    UpperDir dir = store.layerOf(folder).orElse(null);
+    for (FilePath at = folder; dir != null && at.within(dir.top()); at = at.parent()) {
+      FilePath upper = dir.pathOf(at);
       Optional<Stat> stat = Stat.of(upper);
       if (stat.isPresent()) {
         return at.equals(folder) || !stat.get().isFolder() || NoFollowDirs.isOpaque(upper);

@@ -147,13 +147,8 @@ record PathClassification(
         gitFolder.isEmpty()
             ? isProtected
             : !lifted && (layer.protectedOnly() || needsConsent(before, after));
-    return new PathChange(
-        path,
-        before,
-        after,
-        gitFolder,
-        consent && !layer.fromUndo(),
-        conflict && !isContentAddressed());
+    boolean conflicts = conflict && !isContentAddressed();
+    return new PathChange(path, before, after, gitFolder, consent && !layer.fromUndo(), conflicts);
   }
 
   private boolean needsConsent(Optional<FileVersion> before, Optional<FileVersion> after) {

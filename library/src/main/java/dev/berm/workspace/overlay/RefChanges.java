@@ -55,10 +55,8 @@ public final class RefChanges {
         refs.remove(path);
         if (!update.before().equals(update.after())) {
           FilePath git = parts.outermost(update.gitFolder());
-          refs.put(
-              path,
-              PathChange.inGit(
-                  git, path, version(update.before(), scratch), version(update.after(), scratch)));
+          Optional<FileVersion> before = version(update.before(), scratch);
+          refs.put(path, PathChange.inGit(git, path, before, version(update.after(), scratch)));
         }
       }
     }
@@ -82,24 +80,21 @@ public final class RefChanges {
 
   /** Git replaces a ref by rename, so the journal has no update for a write in place. */
   private static boolean isWrittenInPlace(PathChange change) {
-    return change
-        .after()
-        .filter(own -> !own.isFolder() && FileContents.equal(own.content(), change.path()))
-        .isPresent();
-  }
-
-  private static Optional<FileVersion> version(Optional<String> value, FilePath scratch)
-      throws IOException {
-    return value.isEmpty() ? Optional.empty() : Optional.of(version(value.get(), scratch));
+    Optional<FileVersion> file = change.after().filter(own -> !own.isFolder());
+    return file.isPresent() && FileContents.equal(file.get().content(), change.path());
   }
 
   /** A scratch file with the content that a loose ref of this value has. */
-  static FileVersion version(String value, FilePath scratch) throws IOException {
-    byte[] content = OsText.encode(value + "\n");
+  static Optional<FileVersion> version(Optional<String> value, FilePath scratch)
+      throws IOException {
+    if (value.isEmpty()) {
+      return Optional.empty();
+    }
+    byte[] content = OsText.encode(value.get() + "\n");
     FilePath file = scratch.child("ref-" + Sha256.hex(content));
     if (Stat.of(file).filter(stat -> stat.size() == content.length).isEmpty()) {
       NoFollowFiles.replace(file, content);
     }
-    return new FileVersion(Stat.Kind.FILE, MODE, content.length, file);
+    return Optional.of(new FileVersion(Stat.Kind.FILE, MODE, content.length, file));
   }
 }

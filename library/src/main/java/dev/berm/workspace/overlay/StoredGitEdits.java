@@ -10,6 +10,7 @@ import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.SyncBatch;
 import dev.berm.state.StateFile;
+import dev.berm.workspace.overlay.GitEdits.IndexEdit;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -62,7 +63,7 @@ public record StoredGitEdits(
     return List.copyOf(folders.values());
   }
 
-  /** A record that is not there is empty. */
+  /** A missing record is empty. */
   public static StoredGitEdits read(FilePath place) {
     if (!Stat.exists(place.child(EDITS))) {
       return of(List.of());
@@ -77,10 +78,9 @@ public record StoredGitEdits(
       FilePath outermost = FilePath.of(in.next());
       GitEdits.Checkout from = new GitEdits.Checkout(in.next(), in.next());
       GitEdits.Checkout to = new GitEdits.Checkout(in.next(), in.next());
-      Optional<GitEdits.IndexEdit> index =
-          Optional.of(
-                  new GitEdits.IndexEdit(value(in).map(place::child), value(in).map(place::child)))
-              .filter(files -> files.before().isPresent() || files.after().isPresent());
+      Optional<FilePath> before = value(in).map(place::child);
+      Optional<FilePath> after = value(in).map(place::child);
+      Optional<IndexEdit> index = before.or(() -> after).map(_ -> new IndexEdit(before, after));
       NavigableMap<String, RefEdit> refs = new TreeMap<>();
       for (String name = in.next(); !name.isEmpty(); name = in.next()) {
         refs.put(
@@ -113,11 +113,9 @@ public record StoredGitEdits(
           out.add(checkout.head());
           out.add(checkout.commit());
         }
-        Optional<GitEdits.IndexEdit> index = edits.index();
-        out.add(
-            copy(index.flatMap(GitEdits.IndexEdit::before), place.child(name + ".before"), batch));
-        out.add(
-            copy(index.flatMap(GitEdits.IndexEdit::after), place.child(name + ".after"), batch));
+        Optional<IndexEdit> index = edits.index();
+        out.add(copy(index.flatMap(IndexEdit::before), place.child(name + ".before"), batch));
+        out.add(copy(index.flatMap(IndexEdit::after), place.child(name + ".after"), batch));
         for (RefEdit edit : edits.refs().values()) {
           out.add(edit.name());
           out.add(edit.before().orElse(""));
