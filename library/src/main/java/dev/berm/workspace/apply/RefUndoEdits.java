@@ -164,11 +164,9 @@ final class RefUndoEdits {
     if (!name.equals(RefFiles.HEAD) && !updates.containsKey(name)) {
       return present;
     }
+    List<String> added = ReflogEdit.without(present, before);
     return ReflogEdit.without(
-        present,
-        ReflogEdit.without(present, before).stream()
-            .filter(line -> moved.contains(transition(line)))
-            .toList());
+        present, added.stream().filter(line -> moved.contains(transition(line))).toList());
   }
 
   /** The stash without what the run pushed and with what it dropped, beneath the user's entries. */

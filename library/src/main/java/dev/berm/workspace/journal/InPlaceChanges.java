@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.git.filter.GitPathKind;
 import dev.berm.git.format.RefUpdate;
+import dev.berm.os.Ellipsis;
 import dev.berm.os.FileContents;
 import dev.berm.workspace.apply.TextMerge;
 import dev.berm.workspace.apply.UndoneRefUpdates;
@@ -18,7 +19,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** What a run changed in place and is not undone, for showing. The user's edits are left out. */
@@ -147,10 +147,8 @@ final class InPlaceChanges {
 
   private String named(List<FilePath> paths) {
     FilePath root = journal.project.root();
-    return paths.stream()
-            .limit(MAX_NAMED)
-            .map(path -> path.equals(root) ? root.toString() : path.shownFrom(root))
-            .collect(Collectors.joining(", "))
-        + (paths.size() > MAX_NAMED ? " and " + (paths.size() - MAX_NAMED) + " more" : "");
+    Stream<String> names =
+        paths.stream().map(path -> path.equals(root) ? root.toString() : path.shownFrom(root));
+    return Ellipsis.join(names.toList(), MAX_NAMED);
   }
 }

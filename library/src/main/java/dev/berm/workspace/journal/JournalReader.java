@@ -19,7 +19,11 @@ import org.jspecify.annotations.Nullable;
 /** Reads a log into the history of each path. */
 final class JournalReader {
   /** A ref's update, with the gate's number for its step. */
-  record LoggedRefUpdate(int step, int position, RefUpdate update) {}
+  record LoggedRefUpdate(int step, int position, RefUpdate update) {
+    FilePath path() {
+      return update.gitFolder().resolve(update.name());
+    }
+  }
 
   /** The last edit of each path. */
   final Map<FilePath, PathEdit> edits = new HashMap<>();

@@ -41,13 +41,7 @@ public final class JournalSession implements AutoCloseable {
     this.log = log;
     this.diagnostics = diagnostics;
     try {
-      recorder =
-          new Recorder(
-              project,
-              log.id(),
-              gate.table().gatedRoots(),
-              files.git().folders(),
-              path -> files.rules().mayRead(path).allowed());
+      recorder = new Recorder(project, log.id(), gate.table().gatedRoots(), files);
       channel =
           new RecorderChannel(
               recorder,

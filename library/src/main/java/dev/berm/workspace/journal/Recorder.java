@@ -9,17 +9,16 @@ import dev.berm.git.format.RefUpdate;
 import dev.berm.git.format.RefUpdates;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
+import dev.berm.policy.FilePolicy;
 import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Predicate;
 
 /**
  * The supervisor's part in writing a run's journal. The gate logs most changes itself; see
@@ -47,22 +46,15 @@ public final class Recorder implements AutoCloseable {
    * Starts a journal.
    *
    * @param roots the project and the write grants that the sandbox changes in place
-   * @param inReach whether the sandbox can see a path
    */
-  Recorder(
-      Project project,
-      String run,
-      List<FilePath> roots,
-      Collection<FilePath> gitFolders,
-      Predicate<FilePath> inReach)
-      throws IOException {
+  Recorder(Project project, String run, List<FilePath> roots, FilePolicy files) throws IOException {
     folder = JournalFolder.of(project, run);
-    saved = new SavedVersions(folder, roots.stream().sorted().toList(), inReach);
+    saved = new SavedVersions(folder, roots.stream().sorted().toList(), files);
     NoFollowFiles.makeFolders(folder.store());
     log = NoFollowFiles.create(folder.log());
     try {
       log.lock();
-      for (LogRecord record : LogRecord.start(project.root(), roots, gitFolders)) {
+      for (LogRecord record : LogRecord.start(project.root(), roots, files.git().folders())) {
         append(record);
       }
       headerSize = size();

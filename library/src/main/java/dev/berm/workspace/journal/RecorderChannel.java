@@ -48,8 +48,9 @@ final class RecorderChannel implements AutoCloseable {
   /** Without this thread, every change that needs it fails. */
   private void serve() {
     try {
-      for (Optional<MessageFraming.Frame> next;
-          (next = framing.receive(MAX_REQUEST)).isPresent(); ) {
+      for (Optional<MessageFraming.Frame> next = framing.receive(MAX_REQUEST);
+          next.isPresent();
+          next = framing.receive(MAX_REQUEST)) {
         List<String> words = next.get().words();
         if (!takeNote(words)) {
           framing.send(List.of(), answer(words).toArray());

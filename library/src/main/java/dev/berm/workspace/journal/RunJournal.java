@@ -77,12 +77,8 @@ public final class RunJournal {
   /** The ref updates after a step, without those that an undo has marked. */
   List<RefUpdate> refUpdatesAfter(int step) {
     return log.refs.stream()
-        .filter(edit -> edit.step() > step)
-        .filter(edit ->
-            !undone.cover(
-                edit.update().gitFolder().resolve(edit.update().name()),
-                edit.step(),
-                edit.position()))
+        .filter(
+            edit -> edit.step() > step && !undone.cover(edit.path(), edit.step(), edit.position()))
         .map(JournalReader.LoggedRefUpdate::update)
         .toList();
   }

@@ -10,11 +10,11 @@ import dev.berm.core.os.Stat;
 import dev.berm.os.FileContents;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Reflink;
+import dev.berm.policy.FilePolicy;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Predicate;
 
 /** Saves the versions that the gate cannot save by itself. Each is a file named by its number. */
 final class SavedVersions {
@@ -23,17 +23,17 @@ final class SavedVersions {
 
   private final JournalFolder folder;
   private final List<FilePath> roots;
-  private final Predicate<FilePath> inReach;
+  private final FilePolicy files;
   private final Map<FilePath, FilePath> storeOfRoot = new HashMap<>();
 
   /** Odd, since the gate has the even numbers. */
   private long last = -1;
 
-  /** The roots are the outermost first. {@code inReach} tells whether the sandbox sees a path. */
-  SavedVersions(JournalFolder folder, List<FilePath> roots, Predicate<FilePath> inReach) {
+  /** The roots are the outermost first. */
+  SavedVersions(JournalFolder folder, List<FilePath> roots, FilePolicy files) {
     this.folder = folder;
     this.roots = roots;
-    this.inReach = inReach;
+    this.files = files;
   }
 
   /** For a file that is about to lose its name. Returns a number as a {@link LogRecord} has it. */
@@ -89,8 +89,8 @@ final class SavedVersions {
   }
 
   /**
-   * The journal's own store, or else the highest writable folder on the root's mount, so that
-   * link(2) works.
+   * The journal's own store, or else the highest writable folder on the root's mount that the
+   * sandbox cannot see, so that link(2) works.
    */
   private FilePath findStore(FilePath root) {
     FilePath inside = Stat.isFolder(root) ? root : root.parent();
@@ -102,7 +102,7 @@ final class SavedVersions {
     FilePath above = FilePath.ROOT;
     for (String name : root.names()) {
       FilePath own = above.child(GateTable.SAVED + CurrentProcess.uid());
-      if (onOneMount(inside, above) && !inReach.test(own) && makeStore(own)) {
+      if (onOneMount(inside, above) && !files.rules().mayRead(own).allowed() && makeStore(own)) {
         return own.child(folder.run());
       }
       above = name.isEmpty() ? above : above.child(name);

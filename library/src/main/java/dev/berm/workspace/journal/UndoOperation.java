@@ -148,12 +148,9 @@ public final class UndoOperation implements AutoCloseable {
    * conflicts, and what cannot go without them. Returns those that it carried out.
    */
   public List<PathChange> carryOut(List<PathChange> chosen, Diagnostics diagnostics) {
-    List<PathChange> possible =
-        ChangeSelection.consistent(
-            changes(),
-            ChangeSelection.withFolders(changes(), chosen).stream()
-                .filter(change -> !change.conflict())
-                .toList());
+    List<PathChange> wanted = new ArrayList<>(ChangeSelection.withFolders(changes(), chosen));
+    wanted.removeIf(PathChange::conflict);
+    List<PathChange> possible = ChangeSelection.consistent(changes(), wanted);
     if (!possible.isEmpty()) {
       plan.undo(possible, diagnostics);
     }

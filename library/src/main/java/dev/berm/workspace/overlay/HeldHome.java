@@ -7,6 +7,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
+import dev.berm.os.Ellipsis;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Json;
 import dev.berm.state.Project;
@@ -49,13 +50,10 @@ public final class HeldHome {
     FilePath top = heldFolder.child(FOLDER);
     List<HomeLayer> parts = new ArrayList<>();
     for (Object item : Json.list(StateFile.read(top.child(RECORD)), "parts")) {
-      List<?> fields = (List<?>) item;
-      parts.add(
-          new HomeLayer(
-              FilePath.of(fields.get(0).toString()),
-              fields.get(1).toString(),
-              fields.get(2).equals(true),
-              top.child(Integer.toString(parts.size()))));
+      List<?> row = (List<?>) item;
+      FilePath folder = FilePath.of(row.get(0).toString());
+      FilePath store = top.child(Integer.toString(parts.size()));
+      parts.add(new HomeLayer(folder, row.get(1).toString(), row.get(2).equals(true), store));
     }
     return parts;
   }
@@ -107,8 +105,7 @@ public final class HeldHome {
         ? Optional.empty()
         : Optional.of(
             "holding what the run wrote to its private home ("
-                + String.join(", ", names.subList(0, Math.min(MAX_NAMED, names.size())))
-                + (names.size() > MAX_NAMED ? " and " + (names.size() - MAX_NAMED) + " more" : "")
+                + Ellipsis.join(names, MAX_NAMED)
                 + "); berm apply keeps that once nothing else is held, and berm discard drops it");
   }
 

@@ -13,7 +13,9 @@ import dev.berm.git.format.ReflogEdit;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.policy.ProtectedPaths;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
@@ -178,13 +180,11 @@ final class LayerRefs {
 
   /** Leaves out the moves that the host has made too, which the run may merely have seen. */
   GitEdits withoutHosts(GitEdits edits) {
-    return edits.with(
-        edits.refs().values().stream()
-            .map(edit ->
-                host.value(edit.name()).equals(edit.after())
-                    ? new RefEdit(edit.name(), edit.after(), edit.after(), edit.log())
-                    : edit)
-            .toList(),
-        edits.index());
+    List<RefEdit> refs = new ArrayList<>(edits.refs().values());
+    refs.replaceAll(edit ->
+        host.value(edit.name()).equals(edit.after())
+            ? new RefEdit(edit.name(), edit.after(), edit.after(), edit.log())
+            : edit);
+    return edits.with(refs, edits.index());
   }
 }
