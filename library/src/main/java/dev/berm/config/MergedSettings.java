@@ -52,13 +52,11 @@ public record MergedSettings(
 
     for (String name : policyFiles) {
       FilePath file = host.folder().resolve(name);
-      byte[] text =
-          content(project, file, name)
-              .orElseThrow(() ->
-                  new BermException(
-                      "--policy "
-                          + name
-                          + ": no such file; check the path, or leave the flag out"));
+      byte[] text = content(project, file, name).orElse(null);
+      if (text == null) {
+        throw new BermException(
+            "--policy " + name + ": no such file; check the path, or leave the flag out");
+      }
       files.add(file);
       settings.addAll(PolicyFile.parse(text, name, SettingSource.POLICY_FILE));
     }
@@ -124,13 +122,11 @@ public record MergedSettings(
   public void requireTrust(Project project) {
     if (!widening.isEmpty() && !Trust.covers(project, digest.orElseThrow())) {
       RuleSource first = widening.getFirst().rule();
+      String others =
+          widening.size() > 1 ? ", as do " + (widening.size() - 1) + " more settings" : "";
       throw new BermException(
-          first.source()
-              + ": "
-              + first.text()
-              + " widens the sandbox"
-              + (widening.size() > 1 ? ", as do " + (widening.size() - 1) + " more settings" : "")
-              + ", and this content is not trusted; read the file, then run: berm trust");
+          "%s: %s widens the sandbox%s, and this content is not trusted; read the file, then run: berm trust"
+              .formatted(first.source(), first.text(), others));
     }
   }
 

@@ -118,18 +118,14 @@ public final class NetworkSettings {
     }
     if (obstacle != null) {
       throw new BermException(
-          "cannot allow "
-              + pattern
-              + ": "
-              + obstacle
-              + " holds for the whole run; start another without it");
+          "cannot allow %s: %s holds for the whole run; start another without it"
+              .formatted(pattern, obstacle));
     }
     Endpoint base = pattern.base();
     if (base.host().isLocal() && !configured.hostPorts().containsKey(base.port())) {
       throw new BermException(
-          "cannot allow "
-              + pattern
-              + ": ports of the host are opened at launch; start another run with --host-port PORT");
+          "cannot allow %s: ports of the host are opened at launch; start another run with --host-port PORT"
+              .formatted(pattern));
     }
   }
 

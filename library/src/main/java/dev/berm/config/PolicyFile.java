@@ -62,15 +62,13 @@ final class PolicyFile {
     if (result.hasErrors()) {
       TomlParseError error = result.errors().getFirst();
       String line = text.lines().skip(error.position().line() - 1L).findFirst().orElse("");
-      boolean curly = line.chars().anyMatch(c -> c >= 0x2018 && c <= 0x201d);
+      String problem = error.getMessage() + "; correct the TOML on that line";
       if (line.contains("\u00a0")) {
-        throw fault(error.position(), "a no-break space is not TOML; type an ordinary space");
+        problem = "a no-break space is not TOML; type an ordinary space";
+      } else if (line.chars().anyMatch(c -> c >= 0x2018 && c <= 0x201d)) {
+        problem = "curly quotes are not TOML; use straight ones (\")";
       }
-      throw fault(
-          error.position(),
-          curly
-              ? "curly quotes are not TOML; use straight ones (\")"
-              : error.getMessage() + "; correct the TOML on that line");
+      throw fault(error.position(), problem);
     }
     return result;
   }
@@ -160,11 +158,8 @@ final class PolicyFile {
       if (variable.contains("=")) {
         throw fault(at, "a variable's name cannot hold \"=\"; rename it");
       }
-      read.add(
-          setting(
-              wanted,
-              variable + "=" + expect(wanted, table.get(List.of(variable)), String.class, at),
-              at));
+      String value = expect(wanted, table.get(List.of(variable)), String.class, at);
+      read.add(setting(wanted, variable + "=" + value, at));
     }
     return read;
   }
@@ -190,13 +185,8 @@ final class PolicyFile {
     String name =
         fields.getOrDefault(first, List.of()).stream().map(Setting::value).findFirst().orElse("");
     // A name that is not one may be a value, pasted there by mistake.
-    String text =
-        "[["
-            + key.path()
-            + "]] "
-            + first
-            + " = "
-            + TerminalEscaper.toml(name.replaceFirst("=.*", "=..."));
+    String shown = TerminalEscaper.toml(name.replaceFirst("=.*", "=..."));
+    String text = "[[" + key.path() + "]] " + first + " = " + shown;
     return new Setting(key, name, new RuleSource(text, layer, source(start)), Map.copyOf(fields));
   }
 

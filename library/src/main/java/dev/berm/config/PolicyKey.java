@@ -138,13 +138,11 @@ public enum PolicyKey {
 
   /** The advice to give this key a value. */
   public Remedy remedy(String value) {
-    return new Remedy(
-        path,
-        value,
+    Optional<String> option =
         flag.isEmpty()
             ? Optional.empty()
-            : Optional.of(flag + " " + TerminalEscaper.shellWord(value)),
-        line(value));
+            : Optional.of(flag + " " + TerminalEscaper.shellWord(value));
+    return new Remedy(path, value, option, line(value));
   }
 
   /** The {@link Remedy.Writer} for the file and network rules. */

@@ -31,14 +31,11 @@ public final class PolicySchema {
     Map<String, Object> properties = Json.object();
     for (String name : PolicyFile.namesIn(prefix)) {
       String path = prefix + name;
-      properties.put(
-          name,
-          described(
-              path,
-              PolicyKey.at(path)
-                  .map(this::of)
-                  .orElseGet(
-                      () -> path.equals("version") ? Json.object("const", 1) : table(path + "."))));
+      Map<String, Object> schema =
+          path.equals("version")
+              ? Json.object("const", 1)
+              : PolicyKey.at(path).map(this::of).orElseGet(() -> table(path + "."));
+      properties.put(name, described(path, schema));
     }
     return closed(properties);
   }
@@ -46,13 +43,10 @@ public final class PolicySchema {
   private Map<String, Object> of(PolicyKey key) {
     return switch (key) {
       // Any name may be a profile of the user's.
-      case PROFILES ->
-          list(
-              Json.object(
-                  "type",
-                  "string",
-                  "anyOf",
-                  List.of(Json.object("enum", Profiles.builtIn()), Json.object())));
+      case PROFILES -> {
+        List<Object> names = List.of(Json.object("enum", Profiles.builtIn()), Json.object());
+        yield list(Json.object("type", "string", "anyOf", names));
+      }
       case BACKEND ->
           Json.object("enum", Stream.concat(backends.stream(), Stream.of("kubernetes")).toList());
       case MODE -> Json.object("enum", List.of(NetworkMode.values()));

@@ -32,15 +32,13 @@ public final class PolicyWriter {
     for (Setting entry : settings) {
       if (entry.key().type() == PolicyKey.Type.TABLES) {
         lines.addAll(List.of("", "[[" + entry.key().path() + "]]"));
-        entry
-            .key()
-            .fields()
-            .forEach((field, type) -> {
-              List<String> values = entry.optional(field).stream().map(Setting::value).toList();
-              if (!values.isEmpty()) {
-                lines.add(field + " = " + type.written(values));
-              }
-            });
+        for (Map.Entry<String, PolicyKey.Type> field : entry.key().fields().entrySet()) {
+          List<String> values =
+              entry.optional(field.getKey()).stream().map(Setting::value).toList();
+          if (!values.isEmpty()) {
+            lines.add(field.getKey() + " = " + field.getValue().written(values));
+          }
+        }
       }
     }
     return lines;

@@ -76,25 +76,16 @@ public final class Profiles {
   }
 
   private Optional<FilePath> folder() {
-    return host.isEmpty()
-        ? Optional.empty()
-        : Optional.of(host.get().configFolder().child("profiles"));
+    return host.map(user -> user.configFolder().child("profiles"));
   }
 
   /** Where the user's profile of this name is, or would be. */
   public Optional<FilePath> place(String name) {
-    Optional<FilePath> folder = folder();
-    return folder.isPresent() && isName(name)
-        ? Optional.of(folder.get().child(name + ENDING))
-        : Optional.empty();
+    return isName(name) ? folder().map(folder -> folder.child(name + ENDING)) : Optional.empty();
   }
 
   public Optional<FilePath> usersFile(String name) {
-    Optional<FilePath> place = place(name);
-    return place.isPresent()
-            && (Stat.exists(place.get()) || Stat.exists(ResolvedPath.real(place.get())))
-        ? place
-        : Optional.empty();
+    return place(name).filter(file -> Stat.exists(file) || Stat.exists(ResolvedPath.real(file)));
   }
 
   public static Optional<String> builtInText(String name) {
@@ -165,11 +156,8 @@ public final class Profiles {
     if (file.isPresent()) {
       // Ranked as config.toml, so that its write grants get the built-in protections too.
       String shown = host.orElseThrow().abbreviate(file.get());
-      settings.addAll(
-          PolicyFile.parse(
-              MergedSettings.content(file.get(), shown).orElse(new byte[0]),
-              shown,
-              SettingSource.CONFIG));
+      byte[] content = MergedSettings.content(file.get(), shown).orElse(new byte[0]);
+      settings.addAll(PolicyFile.parse(content, shown, SettingSource.CONFIG));
     }
     return settings;
   }

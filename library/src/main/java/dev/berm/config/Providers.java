@@ -110,9 +110,8 @@ public final class Providers {
           }
         });
     for (String name : List.of("opencode.json", "opencode.jsonc")) {
-      if (read(host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode").child(name))
-              .get("provider")
-          instanceof Map<?, ?> providers) {
+      FilePath file = host.folderFrom("XDG_CONFIG_HOME", ".config").child("opencode").child(name);
+      if (read(file).get("provider") instanceof Map<?, ?> providers) {
         providers.forEach((provider, settings) -> {
           if (settings instanceof Map<?, ?> fields
               && fields.get("options") instanceof Map<?, ?> options

@@ -19,10 +19,7 @@ public record Setting(
   /** A field of each setting that a toolchain's profile has derived from the user's own tool. */
   public static final String FOUND = "found";
 
-  /**
-   * A field of a host that the user's tool is set to use, which may therefore be on a private
-   * network.
-   */
+  /** A field of a host that the user's tool is set to use, and that may have a private address. */
   public static final String MIRROR = "mirror";
 
   public Setting(PolicyKey key, String value, RuleSource rule) {
@@ -31,10 +28,7 @@ public record Setting(
 
   public static Setting flag(PolicyKey key, String value) {
     String text =
-        key.flag()
-            + (key.type() == PolicyKey.Type.SWITCH
-                ? ""
-                : " " + TerminalEscaper.shellWord(shown(key, value)));
+        key.flag() + (key.isSwitch() ? "" : " " + TerminalEscaper.shellWord(shown(key, value)));
     return new Setting(key, value, new RuleSource(text, SettingSource.FLAG, "command line"));
   }
 
@@ -45,12 +39,11 @@ public record Setting(
     }
     for (PolicyKey key : PolicyKey.values()) {
       if (!flag.isEmpty() && key.flag().equals(flag)) {
-        if (value.isPresent() == (key.type() == PolicyKey.Type.SWITCH)) {
-          throw new BermException(
-              flag
-                  + (value.isPresent()
-                      ? " takes no value; write it alone"
-                      : " needs a value; write " + flag + "=VALUE"));
+        if (value.isPresent() && key.isSwitch()) {
+          throw new BermException(flag + " takes no value; write it alone");
+        }
+        if (value.isEmpty() && !key.isSwitch()) {
+          throw new BermException(flag + " needs a value; write " + flag + "=VALUE");
         }
         return flag(key, value.orElse("true"));
       }

@@ -56,13 +56,12 @@ public final class BaseUrls {
   /** An agent that cannot read its own base URL sends its key nowhere. */
   public static Optional<HostPattern> hostOf(String url) {
     Matcher match = URL.matcher(url);
+    if (!match.matches()) {
+      return Optional.empty();
+    }
+    int port = match.group(1).length() == 4 ? 80 : 443;
     try {
-      return match.matches()
-          ? Optional.of(
-              new HostPattern(
-                  Endpoint.written(match.group(2)).orPort(match.group(1).length() == 4 ? 80 : 443),
-                  false))
-          : Optional.empty();
+      return Optional.of(new HostPattern(Endpoint.written(match.group(2)).orPort(port), false));
     } catch (IllegalArgumentException e) {
       return Optional.empty();
     }

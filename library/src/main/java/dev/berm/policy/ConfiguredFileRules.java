@@ -22,17 +22,7 @@ import java.util.TreeSet;
 import java.util.function.Function;
 
 /** The file rules that profiles, policy files and flags configure. */
-final class ConfiguredFileRules {
-
-  private final FileRulesBuilder builder;
-  private final MergedSettings settings;
-  private final boolean sharesShm;
-
-  ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, boolean sharesShm) {
-    this.builder = builder;
-    this.settings = settings;
-    this.sharesShm = sharesShm;
-  }
+record ConfiguredFileRules(FileRulesBuilder builder, MergedSettings settings, boolean sharesShm) {
 
   void addWriteGrants() {
     requireSafeToWrite(
@@ -74,9 +64,7 @@ final class ConfiguredFileRules {
       FilePath path = resolve(setting).real();
       if (Stat.exists(path) && builder.isInWritableGrant(path)) {
         paths.add(path);
-      } else if (setting.rule().layer() == SettingSource.FLAG
-          || Stat.exists(path)
-          || Glob.isPattern(setting.value())) {
+      } else if (isFlag(setting) || Stat.exists(path) || Glob.isPattern(setting.value())) {
         throw setting.fault(
             path
                 + " must exist and be writable; name it without a wildcard, and grant it with --write if it is outside the project");
@@ -108,10 +96,9 @@ final class ConfiguredFileRules {
       builder.grant(resolved, new FileRule(effect, setting.rule()));
     } else if (Glob.isPattern(setting.value())) {
       throw setting.fault(
-          "a grant takes no wildcard; name the folder or file in place of \""
-              + setting.value()
-              + '"');
-    } else if (setting.rule().layer() == SettingSource.FLAG) {
+          "a grant takes no wildcard; name the folder or file in place of \"%s\""
+              .formatted(setting.value()));
+    } else if (isFlag(setting)) {
       throw setting.fault(path + " does not exist; create it first, or correct the path");
     } else {
       builder.warnings.add(
@@ -132,10 +119,8 @@ final class ConfiguredFileRules {
     Optional<ResolvedPath.Link> link = builder.writableLink(resolved);
     if (link.isPresent() && Stat.exists(resolved.real())) {
       throw setting.fault(
-          link.get().path()
-              + " is a link that a sandbox could have changed; if you mean "
-              + resolved.real()
-              + ", name that path");
+          "%s is a link that a sandbox could have changed; if you mean %s, name that path"
+              .formatted(link.get().path(), resolved.real()));
     }
   }
 
@@ -150,15 +135,13 @@ final class ConfiguredFileRules {
     boolean absent = !Stat.exists(literal.real());
     if (absent && (text.startsWith("!") || (text.contains("{") && text.contains(",")))) {
       throw setting.fault(
-          "\""
-              + text
-              + "\" uses ! or {a,b}, which patterns do not have; write one pattern for each name");
+          "\"%s\" uses ! or {a,b}, which patterns do not have; write one pattern for each name"
+              .formatted(text));
     }
     if (absent && (text.contains("\\") || !text.equals(text.strip()))) {
       throw setting.fault(
-          "\""
-              + text
-              + "\" has a backslash or a space at one end, and names no file; write / between folders, or ? for an odd character");
+          "\"%s\" has a backslash or a space at one end, and names no file; write / between folders, or ? for an odd character"
+              .formatted(text));
     }
     if (literal.real().withinAny(FileRules.KERNEL_FOLDERS)) {
       throw setting.fault(
@@ -174,9 +157,7 @@ final class ConfiguredFileRules {
     if (Glob.isPattern(text)) {
       String pattern = text;
       setting.as(_ -> globs(setting, pattern)).forEach(glob -> builder.patterns.add(glob, rule));
-    } else if (absent
-        && effect != FileRule.Effect.PROTECT
-        && setting.rule().layer() == SettingSource.FLAG) {
+    } else if (absent && effect != FileRule.Effect.PROTECT && isFlag(setting)) {
       builder.warnings.add(
           setting.rule().text()
               + ": "
@@ -210,9 +191,8 @@ final class ConfiguredFileRules {
     if ((text.startsWith("$") || text.startsWith("~"))
         && !Stat.exists(resolve(setting, text).real())) {
       throw setting.fault(
-          "only ~ and $HOME are expanded; write \""
-              + text
-              + "\" as a full path, or start it with ./");
+          "only ~ and $HOME are expanded; write \"%s\" as a full path, or start it with ./"
+              .formatted(text));
     }
     return text;
   }
@@ -223,43 +203,37 @@ final class ConfiguredFileRules {
 
   /** A flag's path counts from the current folder, and a file's from the project. */
   private ResolvedPath resolve(Setting setting, String path) {
-    return ResolvedPath.of(
-        setting.rule().layer() == SettingSource.FLAG
-            ? builder.host.folder()
-            : builder.project.root(),
-        path);
+    return ResolvedPath.of(isFlag(setting) ? builder.host.folder() : builder.project.root(), path);
+  }
+
+  private static boolean isFlag(Setting setting) {
+    return setting.rule().layer() == SettingSource.FLAG;
   }
 
   /** Throws if the project is hidden, and warns of flags that a denial overrules. */
   void requireEffect() {
     FileRules rules = builder.rules();
-    RuleDecision project = rules.mayRead(builder.project.root());
-    if (!project.allowed() && !builder.project.isHosted()) {
+    FilePath root = builder.project.root();
+    RuleDecision reading = rules.mayRead(root);
+    if (!reading.allowed() && !builder.project.isHosted()) {
+      String grant =
+          reading
+              .remedy()
+              .map(it -> ", or pass --write " + TerminalEscaper.shellWord(it.value()))
+              .orElse("");
       throw new BermException(
-          "the project "
-              + builder.project.root()
-              + " is hidden by "
-              + project.rule()
-              + "; work in another folder"
-              + project
-                  .remedy()
-                  .map(remedy -> ", or pass --write " + TerminalEscaper.shellWord(remedy.value()))
-                  .orElse(""));
+          "the project %s is hidden by %s; work in another folder%s"
+              .formatted(root, reading.rule(), grant));
     }
-    RuleDecision writing = rules.mayWrite(builder.project.root());
-    if (project.allowed()
+    RuleDecision writing = rules.mayWrite(root);
+    if (reading.allowed()
         && !writing.allowed()
         && writing.rule().layer() == SettingSource.BUILT_IN) {
-      builder.warnings.add(
-          "the project is read-only: "
-              + writing.rule()
-              + writing
-                  .remedy()
-                  .map(remedy -> "; to change it, pass " + remedy.brief())
-                  .orElse(""));
+      String advice = writing.remedy().map(it -> "; to change it, pass " + it.brief()).orElse("");
+      builder.warnings.add("the project is read-only: " + writing.rule() + advice);
     }
     for (Setting setting : settings.all()) {
-      if (setting.rule().layer() == SettingSource.FLAG
+      if (isFlag(setting)
           && (setting.key() == PolicyKey.READ || setting.key() == PolicyKey.WRITE)) {
         FilePath path = resolve(setting).real();
         RuleDecision decision =

@@ -10,6 +10,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.state.HostEnvironment;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,22 +28,15 @@ final class CredentialFileRules {
       if (secret.file().isPresent()) {
         ResolvedPath resolved = ResolvedPath.of(secret.file().get());
         if (builder.writableLink(resolved).isPresent()) {
-          throw secret
-              .table()
-              .fault(
-                  secret.origin()
-                      + " is behind a link that a sandbox could have changed; name "
-                      + resolved.real());
+          String problem = "%s is behind a link that a sandbox could have changed; name %s";
+          throw secret.table().fault(problem.formatted(secret.origin(), resolved.real()));
         }
         builder.deny(resolved, new FileRule(FileRule.Effect.HIDE_AS_EMPTY, rule));
       }
     }
-    List<FilePath> trusted = new ArrayList<>(builder.host.pathsIn("SSL_CERT_DIR"));
-    builder
-        .host
-        .variable("SSL_CERT_FILE")
-        .map(builder.host.folder()::resolve)
-        .ifPresent(trusted::add);
+    HostEnvironment host = builder.host;
+    List<FilePath> trusted = new ArrayList<>(host.pathsIn("SSL_CERT_DIR"));
+    host.variable("SSL_CERT_FILE").map(host.folder()::resolve).ifPresent(trusted::add);
     for (FilePath path : trusted) {
       builder.protect(
           path, RuleSource.builtIn("the certificates that the gateway trusts are read-only"));
@@ -50,13 +44,12 @@ final class CredentialFileRules {
     // ssh and git name a key in the agent by its public half.
     RuleSource grant = settings.switchedOn(PolicyKey.SSH_AGENT).map(Setting::rule).orElse(null);
     if (grant != null) {
-      FilePath folder = builder.host.home().child(".ssh");
+      FilePath folder = host.home().child(".ssh");
+      RuleSource rule = new RuleSource(grant.text(), SettingSource.PROFILE, grant.source());
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(ResolvedPath.real(folder))) {
         if (entry.kind() == Stat.Kind.FILE && entry.name().endsWith(".pub")) {
           builder.grantIfSafe(
-              ResolvedPath.of(folder.child(entry.name())),
-              FileRule.Effect.READ,
-              new RuleSource(grant.text(), SettingSource.PROFILE, grant.source()));
+              ResolvedPath.of(folder.child(entry.name())), FileRule.Effect.READ, rule);
         }
       }
     }

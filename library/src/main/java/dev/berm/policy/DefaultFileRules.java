@@ -34,6 +34,7 @@ final class DefaultFileRules {
     List<NoFollowFiles.Entry> settingsFolder = NoFollowFiles.listIfPossible(FilePath.of("/etc"));
     RuleSource system = RuleSource.builtIn("system files are read-only");
     RuleSource settings = RuleSource.builtIn("settings that the host runs are read-only");
+    RuleSource driver = RuleSource.builtIn("what a GPU's driver needs is read-only");
     FileRule byName = new FileRule(FileRule.Effect.PROTECT, settings);
     List<FilePath> unsearched = unsearchedStartFolders(builder);
     HomeLinks homeLinks = new HomeLinks(builder);
@@ -53,14 +54,11 @@ final class DefaultFileRules {
               }
             }
           }
-          case "gpu" ->
-              layers
-                  .switchedOn(PolicyKey.GPU)
-                  .ifPresent(grant ->
-                      builder.grantIfSafe(
-                          builder.resolve(word),
-                          FileRule.Effect.READ,
-                          RuleSource.builtIn("what a GPU's driver needs is read-only")));
+          case "gpu" -> {
+            if (layers.switchedOn(PolicyKey.GPU).isPresent()) {
+              builder.grantIfSafe(builder.resolve(word), FileRule.Effect.READ, driver);
+            }
+          }
           case "keys" -> places(builder, word).forEach(keyFolders::hide);
           case "plain" -> keyFolders.exempt(word);
           case "credential" ->
@@ -71,7 +69,14 @@ final class DefaultFileRules {
           case "loader" ->
               builder.protect(
                   FilePath.of(word), RuleSource.mandatory("what Berm itself runs on is read-only"));
-          case "settings" -> protectEverywhere(builder, roots, unsearched, word, byName);
+          case "settings" -> {
+            for (FilePath root : roots) {
+              builder.patterns.add(settingsAnywhereIn(root, word), byName);
+            }
+            for (FilePath folder : unsearched) {
+              builder.patterns.add(settingsIn(folder, word), byName);
+            }
+          }
           case "worktrees" -> addEverywhere(builder.patterns.exemptFolders, roots, word);
           case "state" -> addEverywhere(builder.patterns.exemptFiles, roots, word);
           case "generated" -> addEverywhere(builder.patterns.generated, roots, word);
@@ -95,9 +100,9 @@ final class DefaultFileRules {
             ResolvedPath.of(folder), RuleSource.builtIn("programs on your PATH are read-only"));
       }
     }
-    layers
-        .files()
-        .forEach(file -> builder.protect(file, RuleSource.builtIn("policy files are read-only")));
+    for (FilePath file : layers.files()) {
+      builder.protect(file, RuleSource.builtIn("policy files are read-only"));
+    }
     protectBerm(builder, launchers);
   }
 
@@ -143,20 +148,6 @@ final class DefaultFileRules {
   private static void addEverywhere(List<Glob> globs, List<FilePath> roots, String name) {
     for (FilePath root : roots) {
       globs.add(anywhereIn(root, name));
-    }
-  }
-
-  private static void protectEverywhere(
-      FileRulesBuilder builder,
-      List<FilePath> roots,
-      List<FilePath> folders,
-      String name,
-      FileRule rule) {
-    for (FilePath root : roots) {
-      builder.patterns.add(settingsAnywhereIn(root, name), rule);
-    }
-    for (FilePath folder : folders) {
-      builder.patterns.add(settingsIn(folder, name), rule);
     }
   }
 

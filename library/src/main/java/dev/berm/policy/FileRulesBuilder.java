@@ -79,9 +79,13 @@ final class FileRulesBuilder {
     }
   }
 
-  /** Grants the real path, and recreates its links so that the same path works inside. */
   void grant(ResolvedPath resolved, FileRule rule) {
     add(resolved.real(), rule);
+    recreateLinks(resolved);
+  }
+
+  /** Makes the path work inside as it is written, through the same symbolic links. */
+  void recreateLinks(ResolvedPath resolved) {
     for (ResolvedPath.Link link : resolved.links()) {
       links.put(link.path(), link.target());
     }
@@ -98,16 +102,20 @@ final class FileRulesBuilder {
     return safe;
   }
 
-  /** Denies the real path, and pins its links so that the sandbox cannot redirect them. */
   void deny(ResolvedPath resolved, FileRule rule) {
     add(resolved.real(), rule);
+    pinLinks(resolved);
+  }
+
+  /** Keeps the sandbox from redirecting the symbolic links of a path. */
+  void pinLinks(ResolvedPath resolved) {
     for (ResolvedPath.Link link : resolved.links()) {
       pinnedLinks.add(link.path());
     }
   }
 
   void protect(FilePath path, RuleSource rule) {
-    deny(ResolvedPath.of(path), new FileRule(FileRule.Effect.PROTECT, rule));
+    protect(ResolvedPath.of(path), rule);
   }
 
   /** Protects the real path, whether or not it exists. */
@@ -150,6 +158,11 @@ final class FileRulesBuilder {
       }
     }
     return Optional.empty();
+  }
+
+  /** Whether a sandbox could change what a path leads to, or a link on the way. */
+  boolean isChangeable(ResolvedPath resolved) {
+    return isInWritableGrant(resolved.real()) || writableLink(resolved).isPresent();
   }
 
   List<FilePath> writableGrants() {

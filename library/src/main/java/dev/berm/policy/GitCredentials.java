@@ -19,21 +19,15 @@ final class GitCredentials {
       new FileRule(FileRule.Effect.HIDE_AS_EMPTY, DefaultFileRules.CREDENTIAL.rule());
 
   private final FileRulesBuilder builder;
-  private final Set<FilePath> configs = new TreeSet<>();
-  private final Set<FilePath> redacted = new TreeSet<>();
+
+  /** The configs that the sandbox can read, with or without a credential. */
+  final Set<FilePath> configs = new TreeSet<>();
+
+  /** The configs and reflogs that contain a credential. */
+  final Set<FilePath> redacted = new TreeSet<>();
 
   GitCredentials(FileRulesBuilder builder) {
     this.builder = builder;
-  }
-
-  /** The configs that the sandbox can read, with or without a credential. */
-  Set<FilePath> configs() {
-    return configs;
-  }
-
-  /** The configs and reflogs that contain a credential. */
-  Set<FilePath> redacted() {
-    return redacted;
   }
 
   /** The sandbox gets a redacted copy of the global config, so the originals can be hidden. */
@@ -71,10 +65,7 @@ final class GitCredentials {
     configs.removeIf(file -> !watched.contains(file) && !redacted.contains(file));
   }
 
-  /**
-   * A tracked config is not redacted: git would commit that as an edit, and has the original
-   * anyway.
-   */
+  /** Redacting a tracked config would look like an edit, and git has the original anyway. */
   private static boolean isTracked(FilePath file, Repository repository) {
     if (!file.within(repository.workTree())
         || file.within(repository.commonFolder())
@@ -103,8 +94,7 @@ final class GitCredentials {
       addConfig(ResolvedPath.real(folder.child(name)));
     }
     addLog(folder.child("FETCH_HEAD"));
-    // A pull or clone that writes a branch's log writes HEAD's too, which spares most starts a
-    // walk.
+    // A pull or clone that writes a branch's log writes HEAD's too, so most starts need no walk.
     if (addLog(folder.resolve("logs/HEAD")) || redacted.contains(folder.child("config"))) {
       CredentialFilter.logsIn(folder.resolve("logs/refs")).forEach(this::addLog);
     }

@@ -66,16 +66,13 @@ final class GitGrants {
 
   private final FileRulesBuilder builder;
   private final List<FilePath> gitFolders;
-  private final Set<FilePath> named = new TreeSet<>();
+
+  /** The files that git's config names and the sandbox can read, by whichever grant. */
+  final Set<FilePath> named = new TreeSet<>();
 
   GitGrants(FileRulesBuilder builder, Set<FilePath> gitFolders) {
     this.gitFolders = List.copyOf(gitFolders);
     this.builder = builder;
-  }
-
-  /** The files that git's config names and the sandbox can read, by whichever grant. */
-  Set<FilePath> named() {
-    return named;
   }
 
   void addUsers(GitConfig global) {
@@ -112,7 +109,10 @@ final class GitGrants {
     if (key.equals("core.hookspath")) {
       addHooks(resolve(top, entry.value()));
     } else if (key.equals("init.templatedir")) {
-      addTemplates(resolve(top, entry.value()), trusted);
+      ResolvedPath folder = resolve(top, entry.value());
+      if (trusted && Stat.is(folder.real(), Stat.Kind.FOLDER) && addFolder(folder)) {
+        addLinkedHooks(folder.real().child("hooks"));
+      }
     } else if (FILES.contains(key)
         || (key.equals("user.signingkey") && entry.value().endsWith(".pub"))) {
       addFile(resolve(top, entry.value()), trusted);
@@ -163,12 +163,6 @@ final class GitGrants {
     }
   }
 
-  private void addTemplates(ResolvedPath folder, boolean trusted) {
-    if (trusted && Stat.is(folder.real(), Stat.Kind.FOLDER) && addFolder(folder)) {
-      addLinkedHooks(folder.real().child("hooks"));
-    }
-  }
-
   private boolean addFolder(ResolvedPath folder) {
     FilePath real = folder.real();
     if (builder.host.home().within(real) || passesWritableLink(folder) || !grant(folder)) {
@@ -203,29 +197,21 @@ final class GitGrants {
     if (!chosen && !builder.isInWritableGrant(file.real())) {
       String word = TerminalEscaper.shellWord(file.real().toString());
       throw new BermException(
-          "git inside would pass over your "
-              + what
-              + " "
-              + file.real()
-              + ", which Berm does not show unasked; pass --read "
-              + word
-              + ", or --hide "
-              + word
-              + " to go without it");
+          "git inside would pass over your %s %s, which Berm does not show unasked; pass --read %s, or --hide %s to go without it"
+              .formatted(what, file.real(), word, word));
     }
   }
 
   /** Returns whether the path is now readable. No denial is overridden. */
   private boolean grant(ResolvedPath path) {
     FilePath real = path.real();
-    boolean readable = isReadable(path);
-    if (!readable && builder.rules().denialsOver(real).stream().anyMatch(FileRule::hides)) {
+    if (isReadable(path)) {
+      builder.recreateLinks(path);
+    } else if (builder.rules().denialsOver(real).stream().anyMatch(FileRule::hides)) {
       return false;
-    }
-    if (!readable) {
+    } else {
       builder.grant(path, GRANT);
     }
-    path.links().forEach(link -> builder.links.put(link.path(), link.target()));
     if (!builder.isInWritableGrant(real)) {
       named.add(real);
     }

@@ -55,10 +55,8 @@ final class GitProtectionRules {
               + TerminalEscaper.shellWord(common.toString()));
       return;
     }
-    builder.add(
-        common,
-        new FileRule(
-            FileRule.Effect.WRITE, RuleSource.builtIn("the project's git folder is writable")));
+    RuleSource rule = RuleSource.builtIn("the project's git folder is writable");
+    builder.add(common, new FileRule(FileRule.Effect.WRITE, rule));
     if (!common.equals(repository.gitFolder())) {
       protectCheckout(builder, common, "the main checkout is not this project");
     }
@@ -68,16 +66,16 @@ final class GitProtectionRules {
     GitProtectionRules result = new GitProtectionRules(builder);
     result.global.files().forEach(file -> result.protect(ResolvedPath.of(file)));
     RemoteRecord known = RemoteRecord.read(builder.project);
-    scan.workTrees().forEach(result::protectWorkTree);
+    scan.workTrees.forEach(result::protectWorkTree);
     known.workTrees().stream()
         .filter(top -> builder.isInWritableGrant(top) && ResolvedPath.real(top).equals(top))
         .forEach(result::protectWorkTree);
-    for (FilePath folder : scan.bareFolders()) {
+    for (FilePath folder : scan.bareFolders) {
       if (!result.folders.contains(folder)) {
         result.protectRepository(new Repository(folder, folder, folder));
       }
     }
-    return result.locations(result.remoteNames(known.names()), scan.repositoryTops());
+    return result.locations(result.remoteNames(known.names()), scan.repositoryTops);
   }
 
   private Set<FilePath> remoteNames(Set<FilePath> known) {
@@ -116,9 +114,9 @@ final class GitProtectionRules {
         Collections.unmodifiableNavigableSet(folders),
         List.copyOf(repositories),
         Collections.unmodifiableSet(workTrees),
-        Collections.unmodifiableSet(grants.named()),
-        Collections.unmodifiableSet(credentials.configs()),
-        Collections.unmodifiableSet(credentials.redacted()),
+        Collections.unmodifiableSet(grants.named),
+        Collections.unmodifiableSet(credentials.configs),
+        Collections.unmodifiableSet(credentials.redacted),
         Collections.unmodifiableSet(remotes),
         Collections.unmodifiableSet(allRemotes));
   }
@@ -128,7 +126,7 @@ final class GitProtectionRules {
       return;
     }
     ResolvedPath pointer = ResolvedPath.of(workTree, ".git");
-    pointer.links().forEach(link -> builder.pinnedLinks.add(link.path()));
+    builder.pinLinks(pointer);
     if (Stat.is(pointer.real(), Stat.Kind.FILE)) {
       builder.protect(pointer.real(), RULE);
     }

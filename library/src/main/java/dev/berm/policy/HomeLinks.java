@@ -28,17 +28,12 @@ final class HomeLinks implements FolderWalk.Visitor {
   private static final String CONFIG = "~/.config/";
 
   private static final Map<String, String> MOVED_BY =
-      Map.of(
-          CONFIG,
-          "XDG_CONFIG_HOME",
-          "~/.claude/",
-          "CLAUDE_CONFIG_DIR",
-          "~/.codex/",
-          "CODEX_HOME",
-          "~/.copilot/",
-          "COPILOT_HOME",
-          "~/.gemini/",
-          "GEMINI_CLI_HOME");
+      Map.ofEntries(
+          Map.entry(CONFIG, "XDG_CONFIG_HOME"),
+          Map.entry("~/.claude/", "CLAUDE_CONFIG_DIR"),
+          Map.entry("~/.codex/", "CODEX_HOME"),
+          Map.entry("~/.copilot/", "COPILOT_HOME"),
+          Map.entry("~/.gemini/", "GEMINI_CLI_HOME"));
 
   private final FileRulesBuilder builder;
   private final Set<FilePath> visited = new HashSet<>();
@@ -72,10 +67,7 @@ final class HomeLinks implements FolderWalk.Visitor {
     return names;
   }
 
-  /**
-   * Takes a path from files.txt. Absent ones cost no system call, since most tools are not
-   * installed.
-   */
+  /** Takes a path from files.txt. Most tools are not installed, and those cost no system call. */
   void protect(String word) {
     String start = word.startsWith(CONFIG) ? CONFIG : HOME;
     int end = word.indexOf('/', start.length());
@@ -129,9 +121,7 @@ final class HomeLinks implements FolderWalk.Visitor {
   }
 
   private void protectTarget(ResolvedPath resolved) {
-    if (!resolved.links().isEmpty()
-        && (builder.isInWritableGrant(resolved.real())
-            || builder.writableLink(resolved).isPresent())) {
+    if (!resolved.links().isEmpty() && builder.isChangeable(resolved)) {
       builder.protect(resolved, RULE);
     }
   }

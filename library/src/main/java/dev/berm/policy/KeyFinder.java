@@ -7,6 +7,7 @@ import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
@@ -76,21 +77,18 @@ final class KeyFinder {
    */
   static List<Match> in(String text, boolean logins) {
     KeyFinder finder = new KeyFinder(text, logins);
-    Patterns.NAMED.matcher(text).results().forEach(finder::named);
-    Patterns.IN_ADDRESS
-        .matcher(text)
-        .results()
-        .forEach(match ->
-            finder.add(
-                "password", match.start(1), match.end(1), match.group().lastIndexOf(':') > 0));
-    Patterns.FOR_PROVIDER
-        .matcher(text)
-        .results()
-        .forEach(match -> finder.add(match.group(1), match.start(2), match.end(2), false));
-    Patterns.KNOWN
-        .matcher(text)
-        .results()
-        .forEach(match -> finder.add("key", match.start(), match.end(), false));
+    for (Matcher match = Patterns.NAMED.matcher(text); match.find(); ) {
+      finder.named(match);
+    }
+    for (Matcher match = Patterns.IN_ADDRESS.matcher(text); match.find(); ) {
+      finder.add("password", match.start(1), match.end(1), match.group().lastIndexOf(':') > 0);
+    }
+    for (Matcher match = Patterns.FOR_PROVIDER.matcher(text); match.find(); ) {
+      finder.add(match.group(1), match.start(2), match.end(2), false);
+    }
+    for (Matcher match = Patterns.KNOWN.matcher(text); match.find(); ) {
+      finder.add("key", match.start(), match.end(), false);
+    }
     return List.copyOf(finder.found.values());
   }
 
@@ -131,11 +129,8 @@ final class KeyFinder {
     boolean prose =
         value.contains(" ") && !name.toLowerCase(Locale.ROOT).matches(".*(pass|cookie|private).*");
     // In a sentence, "token: " is followed by a word.
-    add(
-        name,
-        match.end(),
-        end,
-        telling && !prose && (!quote.isEmpty() || startsLine || !value.matches("[A-Za-z.:*-]+")));
+    boolean word = quote.isEmpty() && !startsLine && value.matches("[A-Za-z.:*-]+");
+    add(name, match.end(), end, telling && !prose && !word);
   }
 
   private static boolean isInName(char c) {

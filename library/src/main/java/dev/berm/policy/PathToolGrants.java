@@ -46,11 +46,10 @@ final class PathToolGrants {
     grants.addAlternatives();
     grants.words("home").forEach(path -> grants.grant(builder.resolve(path)));
     for (String name : grants.words("variable")) {
-      builder
-          .host
-          .variable(name)
-          .filter(value -> value.startsWith("/"))
-          .ifPresent(value -> grants.addNamed(builder.resolve(value)));
+      String value = builder.host.variable(name).orElse("");
+      if (value.startsWith("/")) {
+        grants.addNamed(builder.resolve(value));
+      }
     }
   }
 
@@ -62,7 +61,7 @@ final class PathToolGrants {
     ResolvedPath resolved = ResolvedPath.of(named);
     FilePath folder = resolved.real();
     // A sandbox may have filled a folder that it can write with links to anything.
-    if (builder.isInWritableGrant(folder) || builder.writableLink(resolved).isPresent()) {
+    if (builder.isChangeable(resolved)) {
       return;
     }
     if (folder.name().equals("shims") && holdsAny(folder.parent(), "managed")) {
@@ -89,10 +88,9 @@ final class PathToolGrants {
   private void addNamed(ResolvedPath resolved) {
     if (!Stat.exists(resolved.real().child("pyvenv.cfg"))) {
       grant(resolved);
-    } else if (!builder.isInWritableGrant(resolved.real())
-        && builder.writableLink(resolved).isEmpty()) {
+    } else if (!builder.isChangeable(resolved)) {
       addParts(resolved.real());
-      resolved.links().forEach(link -> builder.links.put(link.path(), link.target()));
+      builder.recreateLinks(resolved);
     }
   }
 
@@ -157,9 +155,8 @@ final class PathToolGrants {
     }
     int packages = program.toString().indexOf("/node_modules/");
     if (packages > 0) {
-      grant(
-          ResolvedPath.of(
-              FilePath.of(program.toString().substring(0, packages)).child("node_modules")));
+      FilePath prefix = FilePath.of(program.toString().substring(0, packages));
+      grant(ResolvedPath.of(prefix.child("node_modules")));
     } else if (program.parent().name().equals("bin") && isInstallation(program.parent().parent())) {
       addProgramFolder(program.parent());
     }

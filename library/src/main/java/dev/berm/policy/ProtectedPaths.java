@@ -102,23 +102,15 @@ public final class ProtectedPaths {
       row.addAll(names);
       rows.add(row);
     });
-    return Json.object(
-        "settings",
-        rows,
-        "exempt",
-        exemptions.stream().map(ProtectedPaths::describeGlob).toList(),
-        "matched",
-        List.copyOf(matched),
-        "paths",
-        List.copyOf(paths),
-        "lifted",
-        List.copyOf(overridden),
-        "git",
-        List.copyOf(gitFolders),
-        "remotes",
-        List.copyOf(remotes),
-        "patterns",
-        patterns.stream().map(ProtectedPaths::describeGlob).toList());
+    Map<String, Object> stored = Json.object("settings", rows);
+    stored.put("exempt", exemptions.stream().map(ProtectedPaths::describeGlob).toList());
+    stored.put("matched", List.copyOf(matched));
+    stored.put("paths", List.copyOf(paths));
+    stored.put("lifted", List.copyOf(overridden));
+    stored.put("git", List.copyOf(gitFolders));
+    stored.put("remotes", List.copyOf(remotes));
+    stored.put("patterns", patterns.stream().map(ProtectedPaths::describeGlob).toList());
+    return stored;
   }
 
   /** Whether a rule protects exactly this path, or for a link, any path beneath it. */

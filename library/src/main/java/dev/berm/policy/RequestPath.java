@@ -6,7 +6,7 @@ import java.util.Deque;
 import java.util.HexFormat;
 
 /**
- * The path of an HTTP request in its one normal form, which is both judged and forwarded: no dot
+ * The path of an HTTP request in its one normal form, which is both checked and forwarded: no dot
  * segments, no doubled slashes, and percent-encoding only where it is needed.
  */
 public record RequestPath(String text) {

@@ -69,11 +69,8 @@ public final class RequestRules {
           .toList();
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(
-          '"'
-              + text
-              + "\": "
-              + e.getMessage()
-              + "; write a path with no query, like /repos/acme/**",
+          "\"%s\": %s; write a path with no query, like /repos/acme/**"
+              .formatted(text, e.getMessage()),
           e);
     }
   }
@@ -102,18 +99,12 @@ public final class RequestRules {
         new RuleSource(
             "no [[network.http]] rule for this host matches", own.getLast().rule.layer(), sources);
     String host = TerminalEscaper.toml(to.isWeb() ? to.host().toString() : to.toString());
-    return RuleDecision.deny(
-        rule,
-        PolicyKey.HTTP.remedy(
-            "host = "
-                + host
-                + "\nmethods = ["
-                + TerminalEscaper.toml(method)
-                + "]\npaths = ["
-                + TerminalEscaper.toml(
-                    path.text().length() > 500
-                        ? path.text().substring(0, path.text().lastIndexOf('/', 500)) + "/**"
-                        : path.text())
-                + "]"));
+    String text = path.text();
+    String pattern =
+        text.length() > 500 ? text.substring(0, text.lastIndexOf('/', 500)) + "/**" : text;
+    String fields =
+        "host = %s\nmethods = [%s]\npaths = [%s]"
+            .formatted(host, TerminalEscaper.toml(method), TerminalEscaper.toml(pattern));
+    return RuleDecision.deny(rule, PolicyKey.HTTP.remedy(fields));
   }
 }

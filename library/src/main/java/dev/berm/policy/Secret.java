@@ -78,10 +78,7 @@ public record Secret(
       }
     }
     Optional<FilePath> file =
-        table.optional("file").stream()
-            .findFirst()
-            .map(Setting::value)
-            .map(path -> host.expand(path, project.root()));
+        field(table, "file").map(item -> host.expand(item.value(), project.root()));
     List<String> command = table.optional("command").stream().map(Setting::value).toList();
     if (file.isPresent() && !command.isEmpty()) {
       throw table.fault("a secret has one source; remove either file or command");
@@ -119,6 +116,7 @@ public record Secret(
       List<String> headers,
       Optional<String> query,
       RuleSource rule) {
+    Setting found = new Setting(PolicyKey.SECRETS, origin, rule);
     return new Secret(
         name,
         hosts.stream().distinct().toList(),
@@ -126,25 +124,15 @@ public record Secret(
         query,
         Optional.empty(),
         List.of(),
-        new Setting(
-            PolicyKey.SECRETS,
-            name,
-            rule,
-            Map.of(Setting.FOUND, List.of(new Setting(PolicyKey.SECRETS, origin, rule)))));
+        new Setting(PolicyKey.SECRETS, name, rule, Map.of(Setting.FOUND, List.of(found))));
   }
 
-  /** This secret, with leave to travel unencrypted. */
+  /** This secret, allowed to travel unencrypted. */
   public Secret overPlainHttp() {
     Map<String, List<Setting>> fields = new HashMap<>(table.fields());
     fields.put("plain_http", List.of(new Setting(PolicyKey.SECRETS, "true", table.rule())));
-    return new Secret(
-        variable,
-        hosts,
-        headers,
-        query,
-        file,
-        command,
-        new Setting(table.key(), table.value(), table.rule(), fields));
+    Setting changed = new Setting(table.key(), table.value(), table.rule(), fields);
+    return new Secret(variable, hosts, headers, query, file, command, changed);
   }
 
   private static Optional<Setting> field(Setting table, String name) {
@@ -234,10 +222,12 @@ public record Secret(
     if (!table.optional(Setting.FOUND).isEmpty()) {
       return table.optional(Setting.FOUND).getFirst().value();
     }
-    return file.map(path -> "the file " + path)
-        .orElse(
-            command.isEmpty()
-                ? (isAws() ? "your AWS settings" : "Berm's environment")
-                : "the command " + command.getFirst());
+    if (file.isPresent()) {
+      return "the file " + file.get();
+    }
+    if (!command.isEmpty()) {
+      return "the command " + command.getFirst();
+    }
+    return isAws() ? "your AWS settings" : "Berm's environment";
   }
 }

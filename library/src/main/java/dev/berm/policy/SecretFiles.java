@@ -19,7 +19,6 @@ import dev.berm.git.format.StagedFiles;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.os.Sha256;
 import dev.berm.state.FolderLock;
-import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -63,18 +62,18 @@ public final class SecretFiles {
 
   private boolean launched;
 
-  private SecretFiles(Project project, SecretLocations locations, Queue<Runnable> pendingWrites) {
-    this.pendingWrites = pendingWrites;
+  private SecretFiles(FileRulesBuilder builder, SecretLocations locations) {
+    this.pendingWrites = builder.pendingWrites;
     this.locations = locations;
-    this.history = new SecretHistory(project);
-    this.substituteFolder = project.state().child("stand-ins");
+    this.history = new SecretHistory(builder.project);
+    this.substituteFolder = builder.project.state().child("stand-ins");
   }
 
   static SecretFiles hide(
-      FileRulesBuilder builder, SecretLocations locations, Set<FilePath> surveyed) {
-    Set<FilePath> found = new TreeSet<>(surveyed);
+      FileRulesBuilder builder, SecretLocations locations, Set<FilePath> scanned) {
+    Set<FilePath> found = new TreeSet<>(scanned);
     MovedFiles.hide(builder, found);
-    SecretFiles files = new SecretFiles(builder.project, locations, builder.pendingWrites);
+    SecretFiles files = new SecretFiles(builder, locations);
     FileRules before = builder.rules();
     for (FilePath path : found) {
       ResolvedPath resolved = ResolvedPath.of(path);

@@ -118,7 +118,7 @@ final class SecretHistory {
     if (unsaved.isEmpty()) {
       return;
     }
-    try (Fd _ = FolderLock.await(lockFolder())) {
+    try (Fd _ = FolderLock.await(file.parent().child("hidden.lock"))) {
       loaded = false;
       load();
       unsaved.forEach(Runnable::run);
@@ -128,9 +128,5 @@ final class SecretHistory {
     } catch (IOException e) {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }
-  }
-
-  private FilePath lockFolder() {
-    return file.parent().child("hidden.lock");
   }
 }

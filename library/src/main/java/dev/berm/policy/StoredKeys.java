@@ -34,18 +34,13 @@ public final class StoredKeys {
 
     public final Optional<String> address;
 
-    private Found(
-        String name,
-        String value,
-        KeyFinder.Match match,
-        List<String> path,
-        Optional<String> address) {
+    private Found(String name, String value, KeyFinder.Match match, Place place) {
       this.name = name;
       this.value = value;
       this.word = match.name();
       this.match = match;
-      this.path = path;
-      this.address = address;
+      this.path = place.path;
+      this.address = place.address;
     }
   }
 
@@ -84,23 +79,16 @@ public final class StoredKeys {
                   .stripLeading()
                   .startsWith("#");
       boolean flat = !file.contains(".json") && !file.endsWith(".toml");
-      Place place =
-          places.getOrDefault(
-              i,
-              new Place(flat && !commented ? List.of(match.name()) : List.of(), Optional.empty()));
+      List<String> path = flat && !commented ? List.of(match.name()) : List.of();
+      Place place = places.getOrDefault(i, new Place(path, Optional.empty()));
       String name =
           (place.path.isEmpty() ? match.name() : String.join(".", place.path))
               + " in "
               + file
               + place.address.flatMap(BaseUrls::hostOf).map(host -> " for " + host).orElse("");
       int count = counts.merge(name, 1, Integer::sum);
-      keys.add(
-          new Found(
-              count == 1 ? name : name + " (" + count + ")",
-              unescaped(text.substring(match.start(), match.end())),
-              match,
-              place.path,
-              place.address));
+      String value = unescaped(text.substring(match.start(), match.end()));
+      keys.add(new Found(count == 1 ? name : name + " (" + count + ")", value, match, place));
     }
   }
 
@@ -150,10 +138,8 @@ public final class StoredKeys {
       items.forEach(item -> locate(item, path, plus(parents, node)));
     } else if (node instanceof String string) {
       for (int at = string.indexOf(MARK); at >= 0; at = string.indexOf(MARK, at + 1)) {
-        String number =
-            string.substring(
-                at + MARK.length(),
-                Math.max(string.indexOf('-', at + MARK.length()), at + MARK.length()));
+        int start = at + MARK.length();
+        String number = string.substring(start, Math.max(string.indexOf('-', start), start));
         if (number.matches("\\d{1,9}")) {
           places.put(Integer.parseInt(number), new Place(path, addressOf(string, path, parents)));
         }
@@ -173,11 +159,9 @@ public final class StoredKeys {
       candidates.addAll(arguments);
     } else if (parents.getLast() instanceof Map<?, ?> siblings) {
       String family = path.getLast().substring(0, path.getLast().indexOf('_') + 1);
+      String familyAddress = Pattern.quote(family) + "\\w*(URL|HOST|BASE|ENDPOINT)";
       siblings.forEach((key, value) -> {
-        if (isAddress(key)
-            || (!family.isEmpty()
-                && key.toString()
-                    .matches(Pattern.quote(family) + "\\w*(URL|HOST|BASE|ENDPOINT)"))) {
+        if (isAddress(key) || (!family.isEmpty() && key.toString().matches(familyAddress))) {
           candidates.add(value);
         }
       });

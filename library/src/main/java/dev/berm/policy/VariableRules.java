@@ -26,27 +26,18 @@ final class VariableRules {
     SortedMap<String, Variable> variables = new TreeMap<>();
     RuleSource harmless = RuleSource.builtIn("harmless variables are passed");
     if (project.isHosted()) {
-      Map.of(
-              "HOME",
-              EphemeralHome.HOME.toString(),
-              "USER",
-              EphemeralHome.USER,
-              "LOGNAME",
-              EphemeralHome.USER,
-              "LANG",
-              "C.UTF-8",
-              EphemeralHome.FILES_VARIABLE,
-              EphemeralHome.FILES.toString())
-          .forEach((name, value) ->
-              variables.put(name, new Variable(value, RuleSource.builtIn("set by Berm"))));
+      RuleSource own = RuleSource.builtIn("set by Berm");
+      variables.put("HOME", new Variable(EphemeralHome.HOME.toString(), own));
+      variables.put("USER", new Variable(EphemeralHome.USER, own));
+      variables.put("LOGNAME", new Variable(EphemeralHome.USER, own));
+      variables.put("LANG", new Variable("C.UTF-8", own));
+      variables.put(
+          EphemeralHome.FILES_VARIABLE, new Variable(EphemeralHome.FILES.toString(), own));
     } else {
       DataFile.rows(VariableRules.class, "variables.txt")
           .forEach(row -> row.words().forEach(name -> pass(host, name, harmless, variables)));
-      variables.put(
-          "HOME",
-          new Variable(
-              host.namedHome().toString(),
-              RuleSource.builtIn("the private home is at your home's path")));
+      RuleSource home = RuleSource.builtIn("the private home is at your home's path");
+      variables.put("HOME", new Variable(host.namedHome().toString(), home));
     }
     variables.putIfAbsent("PATH", new Variable("/usr/local/bin:/usr/bin:/bin", harmless));
     for (Setting setting : settings.all()) {

@@ -34,11 +34,14 @@ final class WorkspaceScan implements FolderWalk.Visitor {
   private final List<PatternRules.Entry> nested = new ArrayList<>();
 
   private final Set<String> leadingNames = new HashSet<>();
-  private final Set<FilePath> workTrees = new TreeSet<>();
-  private final Set<FilePath> bareFolders = new TreeSet<>();
-  private final Set<FilePath> repositoryTops = new TreeSet<>();
-  private final Set<FilePath> secretFiles = new TreeSet<>();
   private final Set<FilePath> visited = new HashSet<>();
+
+  final Set<FilePath> workTrees = new TreeSet<>();
+  final Set<FilePath> bareFolders = new TreeSet<>();
+  final Set<FilePath> secretFiles = new TreeSet<>();
+
+  /** Every work tree and bare repository that may hold a credential, protected or not. */
+  final Set<FilePath> repositoryTops = new TreeSet<>();
 
   private WorkspaceScan(FileRulesBuilder builder, SecretLocations locations, boolean maskSockets) {
     this.locations = locations;
@@ -93,23 +96,6 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     }
   }
 
-  Set<FilePath> workTrees() {
-    return workTrees;
-  }
-
-  /** Every work tree and bare repository that may hold a credential, protected or not. */
-  Set<FilePath> repositoryTops() {
-    return repositoryTops;
-  }
-
-  Set<FilePath> bareFolders() {
-    return bareFolders;
-  }
-
-  Set<FilePath> secretFiles() {
-    return secretFiles;
-  }
-
   /** Where a glob's base and a grant overlap. */
   private Set<FilePath> starts() {
     Set<FilePath> bases = new TreeSet<>(locations.roots());
@@ -158,7 +144,6 @@ final class WorkspaceScan implements FolderWalk.Visitor {
 
   @Override
   public void visit(FilePath folder, List<NoFollowFiles.Entry> entries, FolderWalk walk) {
-
     boolean onlySecrets = locations.holdsOnlySecrets(folder);
     for (NoFollowFiles.Entry entry : entries) {
       String name = entry.name();
@@ -200,7 +185,7 @@ final class WorkspaceScan implements FolderWalk.Visitor {
     }
     String way = link.name() + "/" + String.join("/", rest.subList(0, rest.size() - 1));
     ResolvedPath folder = ResolvedPath.of(link.parent(), way);
-    folder.links().forEach(passed -> builder.pinnedLinks.add(passed.path()));
+    builder.pinLinks(folder);
     Glob glob = DefaultFileRules.settingsIn(folder.real(), rest.getLast());
     builder.patterns.add(glob, denial.rule());
     for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder.real())) {

@@ -12,6 +12,7 @@ import dev.berm.git.GitLocations;
 import dev.berm.git.filter.CredentialFilter;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.format.GitConfig;
+import dev.berm.git.format.Repository;
 import dev.berm.policy.EffectivePolicy;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -60,11 +61,9 @@ public final class GitFiles {
     List<ConfigEntry> users = settings.ofFiles();
     List<ConfigEntry> topmost = settings.ofVariables();
     List<ConfigEntry> sometimes = new ArrayList<>(settings.conditional());
-    policy
-        .files()
-        .git()
-        .repositories()
-        .forEach(one -> sometimes.addAll(one.config(host).entries()));
+    for (Repository repository : policy.files().git().repositories()) {
+      sometimes.addAll(repository.config(host).entries());
+    }
     List<ConfigEntry> all = new ArrayList<>(users);
     all.addAll(topmost);
     all.addAll(sometimes);
@@ -74,15 +73,9 @@ public final class GitFiles {
     config.addAll(users);
     config.addAll(overrides());
     files.addAll(settings.includes());
-    files.add(
-        Mount.own(
-            Mount.Kind.GENERATED,
-            GitLocations.SYSTEM_CONFIG,
-            ConfigEntry.format(config),
-            "your git settings are copied in"));
-    variables.put(
-        "GIT_CONFIG_SYSTEM",
-        GitLocations.SYSTEM_CONFIG.toString()); // for a git that is installed elsewhere
+    files.add(GitSettings.mount(GitLocations.SYSTEM_CONFIG, config));
+    // For a git that is installed under another prefix.
+    variables.put("GIT_CONFIG_SYSTEM", GitLocations.SYSTEM_CONFIG.toString());
     if (!policy.variables().containsKey("GIT_CONFIG_COUNT")) {
       topmost.addAll(0, copiesOverOriginals(users, sometimes));
       pass(topmost);
@@ -105,9 +98,7 @@ public final class GitFiles {
     String attributes = textOf(folder.child("attributes"));
     if (!attributes.isEmpty() || policy.files().hidden().mayIncludeTrackedFiles()) {
       config.add(copy(ATTRIBUTES_KEY, ATTRIBUTES, attributes));
-      config.add(new ConfigEntry("filter.berm-hidden.clean", CLEAN));
-      config.add(new ConfigEntry("filter.berm-hidden.smudge", "cat"));
-      config.add(new ConfigEntry("filter.berm-hidden.required", "true"));
+      addRequiredFilter(config, "berm-hidden", CLEAN);
     }
     return config;
   }
@@ -142,12 +133,16 @@ public final class GitFiles {
     List<ConfigEntry> config = new ArrayList<>();
     required.forEach((name, already) -> {
       if (!already) {
-        config.add(new ConfigEntry("filter." + name + ".clean", "cat"));
-        config.add(new ConfigEntry("filter." + name + ".smudge", "cat"));
-        config.add(new ConfigEntry("filter." + name + ".required", "true"));
+        addRequiredFilter(config, name, "cat");
       }
     });
     return config;
+  }
+
+  private static void addRequiredFilter(List<ConfigEntry> config, String name, String clean) {
+    config.add(new ConfigEntry("filter." + name + ".clean", clean));
+    config.add(new ConfigEntry("filter." + name + ".smudge", "cat"));
+    config.add(new ConfigEntry("filter." + name + ".required", "true"));
   }
 
   static boolean isTrue(String value) {
@@ -169,10 +164,8 @@ public final class GitFiles {
   private ConfigEntry copy(String key, FilePath path, String text) {
     files.add(
         key.equals(IGNORE_KEY)
-            ? Mount.own(
-                Mount.Kind.GENERATED, path, text + "\n" + hiddenNames, "git overlooks hidden files")
-            : Mount.own(
-                Mount.Kind.GENERATED, path, text + "\n", "your git attributes are copied in"));
+            ? SystemFiles.generated(path, text + "\n" + hiddenNames, "git overlooks hidden files")
+            : SystemFiles.generated(path, text + "\n", "your git attributes are copied in"));
     return new ConfigEntry(key, path.toString());
   }
 
@@ -220,10 +213,7 @@ public final class GitFiles {
     }
   }
 
-  /**
-   * {@link #IGNORE} or {@link #ATTRIBUTES}, and the files that the user's settings put in its
-   * place.
-   */
+  /** {@link #IGNORE} or {@link #ATTRIBUTES}, and the copies that replace it by a user's setting. */
   public static List<FilePath> versions(Plan plan, FilePath file) {
     return plan.mounts().stream()
         .filter(mount ->

@@ -99,14 +99,14 @@ final class GitSettings {
         && GitConfig.localPath(entry.subsection()).isEmpty();
   }
 
+  static Mount mount(FilePath path, List<ConfigEntry> entries) {
+    return SystemFiles.generated(
+        path, ConfigEntry.format(entries), "your git settings are copied in");
+  }
+
   private List<ConfigEntry> include(String condition, FilePath file, List<ConfigEntry> entries) {
     FilePath copy = FilePath.of(GitLocations.SYSTEM_CONFIG + "-" + (includes.size() + 1));
-    includes.add(
-        Mount.own(
-            Mount.Kind.GENERATED,
-            copy,
-            ConfigEntry.format(entries),
-            "your git settings are copied in"));
+    includes.add(mount(copy, entries));
     conditional.addAll(entries);
     List<ConfigEntry> lines = new ArrayList<>();
     for (String spelling :

@@ -42,12 +42,8 @@ public final class Planner {
     if (project.isHosted()) {
       own.addAll(hostedMounts(host, project.ephemeralHome().orElseThrow()));
     } else {
-      own.add(
-          Mount.own(
-              Mount.Kind.PRIVATE,
-              host.home(),
-              project.privateHome(),
-              "each project has a private home"));
+      String reason = "each project has a private home";
+      own.add(Mount.own(Mount.Kind.PRIVATE, host.home(), project.privateHome(), reason));
       own.addAll(SystemFiles.of(host));
       if (policy.network().configured().sshAgent().isPresent()) {
         own.add(SystemFiles.knownHosts(host, files.rules()));

@@ -37,8 +37,7 @@ final class SigningStubs {
   static List<Mount> mounts(NetworkRules grants) {
     return grants.configured().sshAgent().isPresent()
         ? List.of()
-        : List.of(
-            Mount.own(Mount.Kind.GENERATED, SSH, SSH_SCRIPT, "a failure to sign is explained"));
+        : List.of(SystemFiles.generated(SSH, SSH_SCRIPT, "a failure to sign is explained"));
   }
 
   /** A user who does not sign with gpg keeps the real one, as for keys that a test suite makes. */

@@ -28,12 +28,8 @@ final class SystemFiles {
         new ArrayList<>(
             describe(user, group, host.namedHome(), host.variable("SHELL").orElse("/bin/sh")));
     if (Stat.exists(CHROMIUM.parent())) {
-      files.add(
-          Mount.own(
-              Mount.Kind.GENERATED,
-              CHROMIUM,
-              "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n",
-              "Chromium's own sandbox cannot start inside"));
+      String flags = "CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS --no-sandbox\"\n";
+      files.add(generated(CHROMIUM, flags, "Chromium's own sandbox cannot start inside"));
     }
     return files;
   }
@@ -59,11 +55,12 @@ final class SystemFiles {
   }
 
   private static Mount file(String name, String content) {
-    return Mount.own(
-        Mount.Kind.GENERATED,
-        FilePath.of("/etc").child(name),
-        content,
-        "the sandbox has its own users and names");
+    return generated(
+        FilePath.of("/etc").child(name), content, "the sandbox has its own users and names");
+  }
+
+  static Mount generated(FilePath path, String content, String reason) {
+    return Mount.own(Mount.Kind.GENERATED, path, content, reason);
   }
 
   private static Optional<String> nameOf(int id, String table) {
@@ -80,8 +77,7 @@ final class SystemFiles {
   static Mount knownHosts(HostEnvironment host, FileRules rules) {
     ResolvedPath known = ResolvedPath.of(host.home(), ".ssh/known_hosts");
     String hosts = rules.mayRedirect(known) ? "" : OsText.ofFile(known.real()).replace("\0", "");
-    return Mount.own(
-        Mount.Kind.GENERATED,
+    return generated(
         FilePath.of("/etc/ssh/ssh_known_hosts2"),
         hosts,
         "the servers that your ssh knows are known");
