@@ -68,10 +68,7 @@ public final class ApiKeyStore {
     return secret;
   }
 
-  /**
-   * The key's hash stays, so that a server can tell a revoked key from one that it has not read
-   * yet.
-   */
+  /** The hash stays, so that a server can tell a revoked key from one that it has not read yet. */
   public void revoke(String name) {
     change(keys -> {
       if (keys.stream().noneMatch(key -> key.name().equals(name))) {
@@ -96,10 +93,10 @@ public final class ApiKeyStore {
   private Map<String, ApiKey> index(List<ApiKey> keys) {
     Map<String, ApiKey> index = new HashMap<>();
     given.ifPresent(key -> index.put(key.id(), key));
-    keys.forEach(key ->
-        index.put(
-            key.id(),
-            new ApiKey(key.name(), key.hash(), key.quota().over(defaults), key.revoked())));
+    for (ApiKey key : keys) {
+      Quota quota = key.quota().over(defaults);
+      index.put(key.id(), new ApiKey(key.name(), key.hash(), quota, key.revoked()));
+    }
     return index;
   }
 

@@ -18,10 +18,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 
-/**
- * A client's command. It outlives the request that started it, and what nobody listens to is
- * dropped.
- */
+/** A client's command. It outlives its request, and output that has no listener is dropped. */
 public final class HostedProcess {
   private static final int PIECE = 32 << 10;
 

@@ -66,12 +66,8 @@ public final class HostedSandbox implements SandboxRegistry.Location {
       Diagnostics diagnostics) {
     Map<String, String> variables =
         checked(List.of("true"), ".", inputs.variables(), 0).variables();
-    HostedSandbox sandbox =
-        new HostedSandbox(
-            LiveSandbox.open(resolved, label, Optional.empty(), false, diagnostics),
-            variables,
-            permits,
-            diagnostics);
+    LiveSandbox live = LiveSandbox.open(resolved, label, Optional.empty(), false, diagnostics);
+    HostedSandbox sandbox = new HostedSandbox(live, variables, permits, diagnostics);
     try {
       sandbox.requireDisk(inputs.quota());
       return sandbox;
@@ -86,11 +82,9 @@ public final class HostedSandbox implements SandboxRegistry.Location {
     long most = quota.amount(Quota.DISK);
     long found = files().measureHome();
     if (most > 0 && (found > most || found == 0)) {
+      String backend = live.session().resolved().backend().name();
       String problem =
-          "the "
-              + live.session().resolved().backend().name()
-              + " backend does not hold a home to "
-              + quota.written(Quota.DISK);
+          "the " + backend + " backend does not hold a home to " + quota.written(Quota.DISK);
       if (quota.given().containsKey(Quota.DISK)) {
         throw new BermException(
             problem + "; choose another backend, or " + Quota.flag(Quota.DISK) + " none");
@@ -149,14 +143,11 @@ public final class HostedSandbox implements SandboxRegistry.Location {
   /** Starts a command, and returns a listener that gets all of its output. */
   public HostedProcess.Listener start(HostedProcess.StartRequest start) {
     PipedProcess process = launch(start::start);
-    HostedProcess hosted =
-        new HostedProcess(
-            process.innerPid() > 0 ? process.innerPid() : madeUpPid.incrementAndGet(),
-            start,
-            process);
-    processes.put(hosted.pid(), hosted);
+    int pid = process.innerPid() > 0 ? process.innerPid() : madeUpPid.incrementAndGet();
+    HostedProcess hosted = new HostedProcess(pid, start, process);
+    processes.put(pid, hosted);
     HostedProcess.Listener first = hosted.listen();
-    hosted.begin(() -> processes.remove(hosted.pid(), hosted));
+    hosted.begin(() -> processes.remove(pid, hosted));
     return first;
   }
 

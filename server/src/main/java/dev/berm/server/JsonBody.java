@@ -8,10 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/**
- * A JSON object from a client. A member of the wrong type is a {@link HttpError}, and null is
- * absent.
- */
+/** A client's JSON object. A member of the wrong type is an {@link HttpError}; null is absent. */
 public record JsonBody(Map<?, ?> members) {
   public static JsonBody parse(byte[] json) {
     try {

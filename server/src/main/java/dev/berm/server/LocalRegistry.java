@@ -3,7 +3,6 @@ package dev.berm.server;
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.Diagnostics;
@@ -14,6 +13,7 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.StateFile;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +23,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Sandboxes that this process supervises. They end with it, however it ends. Their logs stay. */
 public final class LocalRegistry implements SandboxRegistry {
@@ -50,21 +49,18 @@ public final class LocalRegistry implements SandboxRegistry {
 
   /** No sandbox can change the folder of templates, whatever they grant. */
   public LocalRegistry(HostEnvironment host, FilePath templates, Diagnostics diagnostics) {
-    this.host =
-        HostEnvironment.of(
-            host.variables(),
-            host.folder(),
-            Stream.concat(host.program().stream(), Stream.of(templates)).toList());
+    List<FilePath> readOnly = new ArrayList<>(host.program());
+    readOnly.add(templates);
+    this.host = HostEnvironment.of(host.variables(), host.folder(), List.copyOf(readOnly));
     this.diagnostics = diagnostics;
     this.index = ResolvedPath.real(host.stateFolder()).resolve("hosted/v1");
     closers.execute(this::forgetPruned);
   }
 
   private void forgetPruned() {
-    for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(index)) {
-      FilePath file = index.child(entry.name());
+    for (FilePath file : NoFollowDirs.children(index)) {
       try {
-        if (entry.name().matches(SandboxInfo.ID)
+        if (file.name().matches(SandboxInfo.ID)
             && !Stat.exists(runOf(StateFile.read(file)).file())) {
           NoFollowDirs.remove(file);
         }
@@ -174,10 +170,8 @@ public final class LocalRegistry implements SandboxRegistry {
     sandboxes.forEach((id, local) -> {
       boolean running = local.isRunning();
       if (!running || revoked.test(local.info.owner())) {
-        remove(id)
-            .ifPresent(sandbox ->
-                closers.execute(() ->
-                    sandbox.kill(running ? "its key was revoked" : "its timeout has passed")));
+        String cause = running ? "its key was revoked" : "its timeout has passed";
+        remove(id).ifPresent(sandbox -> closers.execute(() -> sandbox.kill(cause)));
       }
     });
   }

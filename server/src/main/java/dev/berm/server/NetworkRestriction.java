@@ -13,10 +13,7 @@ import dev.berm.os.Tokens;
 import java.util.ArrayList;
 import java.util.List;
 
-/**
- * Applies a request's network options to a template. The result reaches nothing that the template
- * does not.
- */
+/** Applies a request's network options to a template. They can only narrow it. */
 final class NetworkRestriction {
   private static final List<String> EVERYWHERE = List.of("0.0.0.0/0", "::/0");
   private static final String SOURCE = "the request";
@@ -35,16 +32,15 @@ final class NetworkRestriction {
       settings.removeIf(
           setting -> setting.key() == PolicyKey.ALLOW || setting.key() == PolicyKey.HOST_PORTS);
       allowed.forEach(text -> settings.add(grant(template, pattern(text))));
-      settings.add(
-          Setting.written(
-              PolicyKey.MODE, allowed.isEmpty() ? "none" : "listed", SettingSource.FLAG, SOURCE));
+      String mode = allowed.isEmpty() ? "none" : "listed";
+      settings.add(Setting.written(PolicyKey.MODE, mode, SettingSource.FLAG, SOURCE));
     }
-    denied.stream()
-        .filter(text -> !EVERYWHERE.contains(text))
-        .forEach(text ->
-            settings.add(
-                Setting.written(
-                    PolicyKey.DENY, pattern(text).toString(), SettingSource.FLAG, SOURCE)));
+    for (String text : denied) {
+      if (!EVERYWHERE.contains(text)) {
+        String host = pattern(text).toString();
+        settings.add(Setting.written(PolicyKey.DENY, host, SettingSource.FLAG, SOURCE));
+      }
+    }
     return settings;
   }
 
@@ -71,9 +67,8 @@ final class NetworkRestriction {
     if (!ports.stream().allMatch(port -> rules.mayConnect(new Endpoint(host, port)).allowed())) {
       throw new HttpError(
           403,
-          "the template does not allow "
-              + wanted
-              + ", and a request can only narrow it; ask the server's operator");
+          "the template does not allow %s, and a request can only narrow it; ask the server's operator"
+              .formatted(wanted));
     }
     // The template's own grant may open a private address. One at the level of an answer cannot.
     return template.all(PolicyKey.ALLOW).stream()

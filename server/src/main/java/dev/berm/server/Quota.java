@@ -27,16 +27,11 @@ public record Quota(Map<String, String> given) {
   /** macOS cannot enforce a memory limit. */
   private static final Map<String, String> DEFAULTS =
       Map.of(
-          SANDBOXES,
-          "256",
-          MEMORY,
-          Darwin.HERE ? NONE : "2G",
-          DISK,
-          "1G",
-          LIFETIME,
-          "24h",
-          RATE,
-          "1000");
+          SANDBOXES, "256",
+          MEMORY, Darwin.HERE ? NONE : "2G",
+          DISK, "1G",
+          LIFETIME, "24h",
+          RATE, "1000");
 
   public Quota {
     given.forEach((name, text) -> {

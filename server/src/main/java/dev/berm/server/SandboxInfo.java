@@ -48,25 +48,20 @@ public record SandboxInfo(
       ApiKey key, SandboxPolicyInputs inputs, UnaryOperator<String> domain, String idempotencyKey) {
     Map<String, String> metadata = inputs.request().table("metadata");
     if (Json.write(metadata).length() > MAX_METADATA) {
-      throw new HttpError(
-          413,
-          "the metadata is larger than "
-              + Quantity.formatSize(MAX_METADATA)
-              + "; keep the rest in a file");
+      String most = Quantity.formatSize(MAX_METADATA);
+      throw new HttpError(413, "the metadata is larger than " + most + "; keep the rest in a file");
     }
     List<Setting> settings = inputs.settings().all();
     Function<Limit.Kind, Long> limit =
         kind -> LimitSettings.find(kind, settings).map(Limit::amount).orElse(0L);
     Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
     String trafficToken = Tokens.make(32);
-    Map<String, Object> sizes =
-        Json.object(
-            "cpuCount",
-                limit.apply(Limit.Kind.CPUS) == 0
-                    ? Runtime.getRuntime().availableProcessors()
-                    : Math.ceilDiv(limit.apply(Limit.Kind.CPUS), 1000),
-            "memoryMB", limit.apply(Limit.Kind.MEMORY) >> 20,
-            "diskSizeMB", key.quota().amount(Quota.DISK) >> 20);
+    long milliCpus = limit.apply(Limit.Kind.CPUS);
+    long cpus =
+        milliCpus == 0 ? Runtime.getRuntime().availableProcessors() : Math.ceilDiv(milliCpus, 1000);
+    Map<String, Object> sizes = Json.object("cpuCount", cpus);
+    sizes.put("memoryMB", limit.apply(Limit.Kind.MEMORY) >> 20);
+    sizes.put("diskSizeMB", key.quota().amount(Quota.DISK) >> 20);
     SandboxInfo info =
         new SandboxInfo(
             Tokens.make(24),
@@ -84,22 +79,17 @@ public record SandboxInfo(
             idempotencyKey);
     long timeout = inputs.request().number("timeout", 0, Integer.MAX_VALUE).orElse(0L);
     if (now.plusSeconds(timeout).isAfter(info.latest)) {
+      String most = Quantity.formatMillis(limit.apply(Limit.Kind.TIMEOUT));
       throw new HttpError(
-          400,
-          "a sandbox may live for "
-              + Quantity.formatMillis(limit.apply(Limit.Kind.TIMEOUT))
-              + " here; ask for a shorter timeout");
+          400, "a sandbox may live for " + most + " here; ask for a shorter timeout");
     }
     return info.endingAfter(inputs.request());
   }
 
   /** A copy that ends after the request's "timeout" from now, but within its lifetime. */
   public SandboxInfo endingAfter(JsonBody request) {
-    Instant wanted =
-        Instant.now()
-            .truncatedTo(ChronoUnit.MILLIS)
-            .plusSeconds(
-                request.number("timeout", 0, Integer.MAX_VALUE).orElse(DEFAULT_TIMEOUT_SECONDS));
+    long seconds = request.number("timeout", 0, Integer.MAX_VALUE).orElse(DEFAULT_TIMEOUT_SECONDS);
+    Instant wanted = Instant.now().truncatedTo(ChronoUnit.MILLIS).plusSeconds(seconds);
     return new SandboxInfo(
         id,
         owner,

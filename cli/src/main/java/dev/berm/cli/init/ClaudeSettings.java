@@ -29,9 +29,7 @@ final class ClaudeSettings {
   private final Function<String, FilePath> place;
   private final List<FilePath> unreadable = new ArrayList<>();
 
-  /**
-   * Where the file's own relative paths start: empty for the project, or else ending in a slash.
-   */
+  /** Where the file's relative paths start: empty for the project, or else ending in a slash. */
   private final String base;
 
   ClaudeSettings(SrtImport into, HostEnvironment host, Project project, FilePath file) {
@@ -138,9 +136,7 @@ final class ClaudeSettings {
     }
   }
 
-  /**
-   * Among these rules a denial always wins, while in srt and Berm a grant inside one would open it.
-   */
+  /** Here a denial always wins, while in srt and Berm a grant inside one would open it. */
   private void grant(String list, String path) {
     if (!place.apply(path).withinAny(unreadable)) {
       into.add(list, path);

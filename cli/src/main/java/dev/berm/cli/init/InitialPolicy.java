@@ -26,19 +26,20 @@ public final class InitialPolicy {
   /** Each toolchain's profile, and the file that calls for it. */
   private final Map<String, String> toolchains = new LinkedHashMap<>();
 
-  private final List<String> agents = new ArrayList<>();
+  private final List<String> agents;
 
   public InitialPolicy(HostEnvironment host, Project project, Optional<SrtImport> imported) {
     this.host = host;
     this.imported = imported;
+    this.agents = Profiles.AGENTS.stream().filter(this::isOnPath).toList();
     if (imported.isEmpty()) { // an import allows nothing that the original did not
       lookIn(project.root(), project.root(), 2);
     }
-    Profiles.AGENTS.stream()
-        .filter(name ->
-            host.searchPath().stream()
-                .anyMatch(folder -> Stat.is(ResolvedPath.real(folder.child(name)), Stat.Kind.FILE)))
-        .forEach(agents::add);
+  }
+
+  private boolean isOnPath(String name) {
+    return host.searchPath().stream()
+        .anyMatch(folder -> Stat.is(ResolvedPath.real(folder.child(name)), Stat.Kind.FILE));
   }
 
   private void lookIn(FilePath root, FilePath folder, int depth) {
@@ -79,14 +80,13 @@ public final class InitialPolicy {
     lines.add("version = 1");
     if (imported.isPresent()) {
       lines.addAll(PolicyWriter.lines(imported.get().settings()));
-      lines.addAll(
-          List.of("", "# Where this differs from the settings that it was imported from:"));
+      lines.add("");
+      lines.add("# Where this differs from the settings that it was imported from:");
       imported.get().notes().forEach(note -> lines.add("# - " + TerminalEscaper.escape(note)));
     } else {
-      lines.addAll(
-          List.of(
-              "",
-              "# Each brings in that tool's registry and cache. An agent's profile comes with its command."));
+      lines.add("");
+      lines.add(
+          "# Each brings in that tool's registry and cache. An agent's profile comes with its command.");
       if (toolchains.isEmpty()) {
         lines.add("# profiles = [\"npm\"]");
       } else {
@@ -95,10 +95,8 @@ public final class InitialPolicy {
             (name, marker) -> lines.add("  \"" + name + "\", # " + TerminalEscaper.escape(marker)));
         lines.add("]");
       }
-      DataFile.text(InitialPolicy.class, "suggestions.toml")
-          .orElseThrow()
-          .lines()
-          .forEach(lines::add);
+      String suggestions = DataFile.text(InitialPolicy.class, "suggestions.toml").orElseThrow();
+      lines.addAll(suggestions.lines().toList());
     }
     return String.join("\n", lines) + "\n";
   }
@@ -110,9 +108,6 @@ public final class InitialPolicy {
   }
 
   public String firstRun() {
-    return String.join(
-        ", or ",
-        (agents.isEmpty() ? List.of("-- COMMAND") : agents)
-            .stream().map(agent -> "berm run " + agent).toList());
+    return "berm run " + (agents.isEmpty() ? "-- COMMAND" : String.join(", or berm run ", agents));
   }
 }

@@ -48,12 +48,12 @@ public final class SrtImport {
   }
 
   public static SrtImport read(HostEnvironment host, Project project, String name) {
-    byte[] content =
-        MergedSettings.content(host.expand(name, host.folder()), name)
-            .orElseThrow(() ->
-                new BermException(
-                    "--from " + name + ": no such file; srt's is usually ~/.srt-settings.json"));
     SrtImport result = new SrtImport(host, project, name);
+    byte[] content = MergedSettings.content(result.file, name).orElse(null);
+    if (content == null) {
+      throw new BermException(
+          "--from " + name + ": no such file; srt's is usually ~/.srt-settings.json");
+    }
     result.load(BomDecoder.decode(content, name));
     if (result.claudes) {
       new ClaudeSettings(result, host, project, result.file).convert();
@@ -155,10 +155,10 @@ public final class SrtImport {
   /** A denial that Berm refuses stops the import. */
   void deny(PolicyKey key, String value, String origin) {
     Setting setting = Setting.written(key, value, SettingSource.POLICY_FILE, name);
-    problem(setting)
-        .ifPresent(problem -> {
-          throw new BermException(name + ": cannot import " + origin + ": " + problem);
-        });
+    Optional<String> problem = problem(setting);
+    if (problem.isPresent()) {
+      throw new BermException(name + ": cannot import " + origin + ": " + problem.get());
+    }
     settings.add(setting);
   }
 

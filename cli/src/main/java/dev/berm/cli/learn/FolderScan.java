@@ -11,9 +11,9 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * What a folder holds that bears on granting it. The search goes level by level, and is bounded.
+ * What a folder holds that bears on granting it, from a bounded breadth-first search.
  *
- * @param settings something in it that the host would run or obey
+ * @param settings something in it that a program outside would run, or read as settings
  * @param whole whether the search came to the end
  */
 record FolderScan(List<FilePath> credentials, Optional<FilePath> settings, boolean whole) {

@@ -3,6 +3,8 @@ package dev.berm.cli.learn;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.ResolvedPath;
+import dev.berm.core.rules.FileRules;
+import dev.berm.core.rules.RuleDecision;
 import java.util.Comparator;
 
 /** One thing that a policy can allow. A path is absolute, and spelled as the command spelled it. */
@@ -27,6 +29,11 @@ record Grant(PolicyKey key, String value) {
 
   FilePath real() {
     return ResolvedPath.real(path());
+  }
+
+  /** What some rules say about this kind of access to a path. */
+  RuleDecision decide(FileRules rules, FilePath path) {
+    return key == PolicyKey.WRITE ? rules.mayWrite(path) : rules.mayRead(path);
   }
 
   /** Whether this allows all that another does, denials aside. */

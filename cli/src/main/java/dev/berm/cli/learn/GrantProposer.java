@@ -104,20 +104,16 @@ final class GrantProposer {
 
   /** A protected path needs a grant of its own, and the filter rates all such grants as risky. */
   private boolean makesNeedless(Grant wide, Grant narrow) {
-    return wide.equals(narrow)
-        || (wide.includes(narrow) && filter.of(narrow).level() == ProposalVerdict.Level.FREE);
+    return wide.equals(narrow) || (wide.includes(narrow) && filter.of(narrow).isFree());
   }
 
-  /**
-   * The command did not ask for the folder, so it must be harmless and contain nothing that the
-   * user refused.
-   */
+  /** The command did not ask for the folder, so it must be harmless and hold nothing refused. */
   private boolean mayGeneralizeTo(Grant folder) {
     return declined.entrySet().stream()
             .noneMatch(other ->
                 other.getKey().equals(folder)
                     || (other.getValue().reason.equals(SAID_NO) && folder.includes(other.getKey())))
-        && filter.of(folder).level() == ProposalVerdict.Level.FREE;
+        && filter.of(folder).isFree();
   }
 
   private void offer(MissingGrant need) {
@@ -146,9 +142,8 @@ final class GrantProposer {
   private String remarks(Grant grant) {
     ProposalVerdict verdict = filter.of(grant);
     int hidden = verdict.credentials().size();
-    return (grant.isFile() && !grant.real().equals(grant.path())
-            ? "; it leads to " + grant.real()
-            : "")
+    boolean linked = grant.isFile() && !grant.real().equals(grant.path());
+    return (linked ? "; it leads to " + grant.real() : "")
         + (hidden > 0 ? "; " + Quantity.count(hidden, "credential") + " in it will be hidden" : "")
         + (verdict.level() == ProposalVerdict.Level.RISKY ? "; CAUTION: " + verdict.reason() : "");
   }

@@ -3,7 +3,6 @@ package dev.berm.cli.learn;
 import dev.berm.BermException;
 import dev.berm.audit.RunLog;
 import dev.berm.config.MergedSettings;
-import dev.berm.config.PolicyKey;
 import dev.berm.core.os.Quantity;
 import dev.berm.core.rules.FileRules;
 import dev.berm.os.Diagnostics;
@@ -44,8 +43,7 @@ public final class Learner {
       Set<Set<Grant>> failed = new HashSet<>();
       Trial success = widen(runner, failed);
       Map<Grant, String> reasons = new HashMap<>(proposer.granted);
-      PolicyMinimizer minimizer =
-          new PolicyMinimizer(base, runner, filter, reasons, failed, success, diagnostics);
+      PolicyMinimizer minimizer = new PolicyMinimizer(runner, reasons, failed, success);
       Trial last = minimizer.trim();
       reasons.keySet().retainAll(last.grants());
       proposer.granted.clear();
@@ -83,14 +81,13 @@ public final class Learner {
         if (number == MAX_ROUNDS) {
           throw failure(
               trial,
-              "the command still fails after "
-                  + MAX_ROUNDS
-                  + " rounds; grant the folders or hosts that it works through with flags, and learn again");
+              "the command still fails after %s rounds; grant the folders or hosts that it works through with flags, and learn again"
+                  .formatted(MAX_ROUNDS));
         }
         // Probes are the last resort: they are many, and hardly ever the cause.
-        if (!proposer.consider(
-                Stream.concat(needs(accesses, false).stream(), trial.masked().stream()).toList())
-            && !proposer.consider(needs(accesses, true))) {
+        List<MissingGrant> likely = new ArrayList<>(needs(accesses, false));
+        likely.addAll(trial.masked());
+        if (!proposer.consider(likely) && !proposer.consider(needs(accesses, true))) {
           throw failure(
               trial,
               "the command fails, and there is nothing more to propose; check that it works without Berm, and whether it needs a variable (--env)");
@@ -148,9 +145,8 @@ public final class Learner {
       runner.discard(last);
       return "the command changed nothing, so no changes are held";
     }
-    return "the changes of the last successful round are held, and the others' were discarded; see berm diff "
-        + last.id()
-        + ", then berm apply or berm discard";
+    return "the changes of the last successful round are held, and the others' were discarded; see berm diff %s, then berm apply or berm discard"
+        .formatted(last.id());
   }
 
   /** Proposes a grant for each refusal of a past run. Nothing is run, so nothing is proven. */
@@ -188,10 +184,6 @@ public final class Learner {
 
   private boolean isAllowedNow(Grant grant) {
     FileRules rules = base.policy().files().rules();
-    return grant.isFile()
-        && (grant.key() == PolicyKey.READ
-                ? rules.mayRead(grant.path())
-                : rules.mayWrite(grant.path()))
-            .allowed();
+    return grant.isFile() && grant.decide(rules, grant.path()).allowed();
   }
 }

@@ -13,6 +13,7 @@ import dev.berm.core.os.TerminalEscaper;
 import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.NetworkRules;
+import dev.berm.core.rules.Remedy;
 import dev.berm.core.rules.RuleDecision;
 import dev.berm.session.ResolvedPolicy;
 import dev.berm.state.Json;
@@ -158,18 +159,11 @@ final class ObservedAccesses {
         Grant.of(reads ? PolicyKey.READ : PolicyKey.WRITE, inFolder ? path.parent() : path);
     boolean barred =
         !event.containsKey("line") || WRITTEN_DENIAL.matcher(text(event, "rule")).lookingAt();
-    String why =
-        programs.getOrDefault(text(event, "pid"), "the command")
-            + " tried to "
-            + (action.equals("mkdir") ? "make" : action)
-            + " "
-            + resolved.host().abbreviate(path);
-    add(
-        new MissingGrant(
-            grant,
-            why,
-            event.containsKey("probe"),
-            barred ? Optional.of(rule(event)) : Optional.empty()));
+    String who = programs.getOrDefault(text(event, "pid"), "the command");
+    String verb = action.equals("mkdir") ? "make" : action;
+    String why = who + " tried to " + verb + " " + resolved.host().abbreviate(path);
+    Optional<String> obstacle = barred ? Optional.of(rule(event)) : Optional.empty();
+    add(new MissingGrant(grant, why, event.containsKey("probe"), obstacle));
   }
 
   private void usedFile(Map<String, Object> event, FilePath path) {
@@ -212,18 +206,16 @@ final class ObservedAccesses {
     Matcher address = PRIVATE_ADDRESS.matcher(text(event, "flag"));
     String why = "the command tried to reach " + target;
     if (now.remedy().isPresent()) {
+      Remedy remedy = now.remedy().get();
       add(
           new MissingGrant(
-              new Grant(
-                  PolicyKey.at(now.remedy().get().key()).orElseThrow(), now.remedy().get().value()),
-              why));
+              new Grant(PolicyKey.at(remedy.key()).orElseThrow(), remedy.value()), why));
     } else if (!now.allowed()) {
       others.putIfAbsent(target, now.rule().toString());
     }
     if (address.matches() && (now.allowed() || now.remedy().isPresent())) {
-      add(
-          new MissingGrant(
-              new Grant(PolicyKey.PRIVATE, address.group(1)), why + ", which has that address"));
+      Grant grant = new Grant(PolicyKey.PRIVATE, address.group(1));
+      add(new MissingGrant(grant, why + ", which has that address"));
     }
   }
 

@@ -4,8 +4,6 @@ import dev.berm.BermException;
 import dev.berm.config.PolicyKey;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.rules.FileRules;
-import dev.berm.os.Diagnostics;
-import dev.berm.session.ResolvedPolicy;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -25,12 +23,9 @@ final class PolicyMinimizer {
   /** Grants that stay only because the trials ran out. */
   final List<Grant> unproven = new ArrayList<>();
 
-  private final ResolvedPolicy base;
   private final TrialRunner runner;
-  private final ProposalFilter filter;
   private final Map<Grant, String> reasons;
   private final Set<Set<Grant>> failed;
-  private final Diagnostics diagnostics;
   private Trial best;
   private int trials;
 
@@ -39,20 +34,11 @@ final class PolicyMinimizer {
    * @param failed sets of grants that are known not to be enough
    */
   PolicyMinimizer(
-      ResolvedPolicy base,
-      TrialRunner runner,
-      ProposalFilter filter,
-      Map<Grant, String> reasons,
-      Set<Set<Grant>> failed,
-      Trial success,
-      Diagnostics diagnostics) {
-    this.base = base;
+      TrialRunner runner, Map<Grant, String> reasons, Set<Set<Grant>> failed, Trial success) {
     this.runner = runner;
-    this.filter = filter;
     this.reasons = reasons;
     this.failed = failed;
     this.best = success;
-    this.diagnostics = diagnostics;
   }
 
   /** Returns the last round that succeeded, whose changes are the only ones left held. */
@@ -91,13 +77,13 @@ final class PolicyMinimizer {
       return false;
     }
     trials++;
-    diagnostics.report("trying the command " + how);
+    runner.diagnostics.report("trying the command " + how);
     Trial trial = Learner.unlessCutShort(runner.run(grants));
     List<Grant> accepted = best.masked().stream().map(MissingGrant::grant).toList();
     boolean works =
         trial.status() == 0
             && trial.masked().stream().map(MissingGrant::grant).allMatch(accepted::contains);
-    diagnostics.report(works ? "that works too" : "that is not enough");
+    runner.diagnostics.report(works ? "that works too" : "that is not enough");
     runner.discard(works ? best : trial);
     if (works) {
       best = trial;
@@ -123,7 +109,7 @@ final class PolicyMinimizer {
           .forEach(path -> parts.add(part(grant, PolicyKey.WRITE, path)));
     }
     NavigableSet<FilePath> read = new TreeSet<>(accesses.read);
-    FileRules rules = base.policy().files().rules();
+    FileRules rules = runner.base.policy().files().rules();
     read.removeIf(path ->
         !path.within(real)
             || rules.mayRead(path).allowed()
@@ -136,14 +122,13 @@ final class PolicyMinimizer {
     PathGeneralizer.narrow(real, read, accesses.listed)
         .forEach(path -> parts.add(part(grant, PolicyKey.READ, path)));
     // A grant of an exact path can override a denial that its folder's grant does not.
-    if (!parts.stream()
-        .allMatch(
-            part -> part.equals(grant) || filter.of(part).level() == ProposalVerdict.Level.FREE)) {
+    if (!parts.stream().allMatch(part -> part.equals(grant) || runner.filter.of(part).isFree())) {
       return List.of(grant);
     }
-    parts.forEach(part ->
-        reasons.putIfAbsent(
-            part, "the command " + (part.key() == PolicyKey.READ ? "reads it" : "writes it")));
+    for (Grant part : parts) {
+      reasons.putIfAbsent(
+          part, "the command " + (part.key() == PolicyKey.READ ? "reads it" : "writes it"));
+    }
     return parts;
   }
 

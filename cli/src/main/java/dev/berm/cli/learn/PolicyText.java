@@ -77,12 +77,10 @@ final class PolicyText {
       lines.addAll(List.of("", "[" + table + "]"));
     }
     lines.add(key.word() + " = [");
-    values.forEach((value, why) ->
-        lines.add(
-            "  "
-                + (key == PolicyKey.HOST_PORTS ? value : TerminalEscaper.toml(value))
-                + ", # "
-                + commented(why)));
+    values.forEach((value, why) -> {
+      String item = key == PolicyKey.HOST_PORTS ? value : TerminalEscaper.toml(value);
+      lines.add("  " + item + ", # " + commented(why));
+    });
     lines.add("]");
   }
 

@@ -98,7 +98,7 @@ final class ProposalFilter {
         scan.credentials().stream().filter(path -> denial(path, false).isEmpty()).toList();
     if (credentials.size() > MAX_HIDDEN || !credentials.stream().allMatch(ProposalFilter::isText)) {
       return ProposalVerdict.never(
-          "it holds credentials, such as " + shown(credentials.getFirst()));
+          "it holds credentials, such as " + host.abbreviate(credentials.getFirst()));
     }
     Optional<String> risk = writes ? riskOfWriting(grant, scan) : Optional.empty();
     if (risk.isEmpty() && project.within(real)) {
@@ -132,8 +132,7 @@ final class ProposalFilter {
     if (isNamedAsCredential(grant.path()) || isNamedAsCredential(real)) {
       return Optional.of("it looks like a credential");
     }
-    RuleDecision decision =
-        grant.key() == PolicyKey.WRITE ? rules.mayWrite(real) : rules.mayRead(real);
+    RuleDecision decision = grant.decide(rules, real);
     return decision.allowed() || decision.remedy().isPresent()
         ? Optional.empty()
         : Optional.of(decision.rule().toString());
@@ -178,15 +177,13 @@ final class ProposalFilter {
         && upToProject(real).anyMatch(new Glob(FilePath.ROOT, "**/" + pattern)::matches);
   }
 
-  /**
-   * A file that a program outside later executes or reads as settings is a way out of the sandbox.
-   */
+  /** A file that a program outside later runs, or reads as settings, is a way out. */
   private Optional<String> riskOfWriting(Grant grant, FolderScan scan) {
     FilePath real = grant.real();
     for (FilePath named : host.searchPath()) {
       FilePath folder = ResolvedPath.real(named);
       if (real.within(folder) || folder.within(real) || named.within(real)) {
-        return Optional.of(shown(named) + " is on your PATH");
+        return Optional.of(host.abbreviate(named) + " is on your PATH");
       }
     }
     Optional<FilePath> protectedPath =
@@ -198,7 +195,7 @@ final class ProposalFilter {
             .or(() -> upToProject(real).filter(paths::isSettings).findFirst())
             .or(scan::settings);
     if (protectedPath.isPresent()) {
-      return Optional.of("the host may run or obey " + shown(protectedPath.get()));
+      return Optional.of("the host may run or obey " + host.abbreviate(protectedPath.get()));
     }
     if (holdsSettings(real) || holdsSettings(grant.path())) {
       return Optional.of("programs on the host keep their code and settings there");
@@ -220,9 +217,5 @@ final class ProposalFilter {
     FileRule rule = rules.effectiveRule(path);
     return (rule.isGrant() && rule.rule().layer() == SettingSource.BUILT_IN)
         || rules.denialsOver(path).stream().anyMatch(denial -> !denial.hides());
-  }
-
-  private String shown(FilePath path) {
-    return host.abbreviate(path);
   }
 }

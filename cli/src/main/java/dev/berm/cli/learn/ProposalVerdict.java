@@ -19,6 +19,10 @@ record ProposalVerdict(Level level, String reason, List<FilePath> credentials) {
     NEVER
   }
 
+  boolean isFree() {
+    return level == Level.FREE;
+  }
+
   static ProposalVerdict never(String reason) {
     return new ProposalVerdict(Level.NEVER, reason, List.of());
   }

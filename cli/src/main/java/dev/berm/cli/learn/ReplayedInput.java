@@ -1,5 +1,9 @@
 package dev.berm.cli.learn;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import dev.berm.BermException;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
@@ -10,7 +14,6 @@ import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.StandardOpenOption;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -38,12 +41,7 @@ final class ReplayedInput implements AutoCloseable {
   void feed(Fd pipe) {
     FilePath file = folder.path().child("input");
     try (pipe;
-        FileChannel kept =
-            FileChannel.open(
-                file.nio(),
-                StandardOpenOption.CREATE,
-                StandardOpenOption.READ,
-                StandardOpenOption.WRITE)) {
+        FileChannel kept = FileChannel.open(file.nio(), CREATE, READ, WRITE)) {
       byte[] piece = new byte[1 << 16];
       for (long at = 0; at < size || readMore(pipe, kept, piece); ) {
         int count = kept.read(ByteBuffer.wrap(piece), at);
@@ -59,9 +57,8 @@ final class ReplayedInput implements AutoCloseable {
     if (ended || Poll.readable(List.of(source, pipe), Poll.FOREVER)[1] != 0) {
       return false;
     }
-    ByteBuffer more =
-        ByteBuffer.wrap(
-            piece, 0, source.isOpenForReading() ? source.read(piece, 0, piece.length) : 0);
+    int count = source.isOpenForReading() ? source.read(piece, 0, piece.length) : 0;
+    ByteBuffer more = ByteBuffer.wrap(piece, 0, count);
     ended = !more.hasRemaining();
     while (more.hasRemaining()) {
       size += kept.write(more, size);

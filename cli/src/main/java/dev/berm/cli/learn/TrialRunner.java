@@ -32,10 +32,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Runs the command again and again: traced, under review, and each time from a fresh state. */
 final class TrialRunner implements AutoCloseable {
-  private final ResolvedPolicy base;
+  final ResolvedPolicy base;
+  final ProposalFilter filter;
+  final Diagnostics diagnostics;
   private final List<String> command;
-  private final ProposalFilter filter;
-  private final Diagnostics diagnostics;
   private final RunFolder folder;
   private final ReplayedInput input;
   private final Set<String> messages = new HashSet<>();
@@ -119,16 +119,14 @@ final class TrialRunner implements AutoCloseable {
   }
 
   private ResolvedPolicy setupWith(Set<Grant> grants) {
-    MergedSettings layers = base.policy().settings();
-    List<Setting> settings = new ArrayList<>(layers.all());
+    List<Setting> settings = new ArrayList<>(base.policy().settings().all());
     settings.removeIf(setting -> setting.key() == PolicyKey.DIRECT); // it would reach the host
     settings.add(Setting.flag(PolicyKey.REVIEW, "true"));
     for (Grant grant : grants) {
       settings.add(onTrial(grant.key(), grant.value()));
-      filter
-          .of(grant)
-          .credentials()
-          .forEach(path -> settings.add(onTrial(PolicyKey.HIDE, path.toString())));
+      for (FilePath path : filter.of(grant).credentials()) {
+        settings.add(onTrial(PolicyKey.HIDE, path.toString()));
+      }
     }
     Project project = base.project();
     return ResolvedPolicy.of(

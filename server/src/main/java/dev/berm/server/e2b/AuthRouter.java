@@ -125,10 +125,8 @@ final class AuthRouter implements HttpListener.Route {
                 || Tokens.matches(label, info.trafficToken())
                 || Tokens.matches(exchange.header(TRAFFIC_TOKEN), info.trafficToken());
     if (!owner && !invited) {
-      throw new HttpError(
-          401,
-          "this needs the sandbox's token in "
-              + (port == SandboxRoutes.PORT ? ACCESS_TOKEN : TRAFFIC_TOKEN));
+      String header = port == SandboxRoutes.PORT ? ACCESS_TOKEN : TRAFFIC_TOKEN;
+      throw new HttpError(401, "this needs the sandbox's token in " + header);
     }
     forward(exchange, found.get(), port);
   }

@@ -124,11 +124,8 @@ record ControlRoutes(
    * header. A wildcard certificate cannot cover such a name, so an operator's domain has no token.
    */
   private String domainFor(Exchange exchange, SandboxPolicyInputs inputs, String token) {
-    String own =
-        exchange
-            .header("Host")
-            .orElse("localhost")
-            .replaceFirst("^(127\\.0\\.0\\.1|\\[::1])", "localhost");
+    String host = exchange.header("Host").orElse("localhost");
+    String own = host.replaceFirst("^(127\\.0\\.0\\.1|\\[::1])", "localhost");
     return domain.orElse(inputs.wantsPublicTraffic().orElse(true) ? token + "." + own : own);
   }
 

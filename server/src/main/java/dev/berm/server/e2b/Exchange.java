@@ -16,10 +16,7 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 
-/**
- * One request and its answer, in the forms that E2B's SDK reads: plain JSON, and the Connect
- * protocol.
- */
+/** One request and its answer, as E2B's SDK reads them: plain JSON, or the Connect protocol. */
 public final class Exchange {
   static final String STREAM_TYPE = "application/connect+json";
 
@@ -178,10 +175,7 @@ public final class Exchange {
     }
   }
 
-  /**
-   * Sends an error. A response that has begun is aborted, so that it cannot pass for a complete
-   * one.
-   */
+  /** Sends an error. A response that has begun is aborted, so that it cannot pass for complete. */
   void refuse(HttpError refusal) {
     if (over) {
       return;
@@ -194,18 +188,15 @@ public final class Exchange {
       if (!streaming) {
         response.getHeaders().remove("Content-Length");
       }
+      String message = refusal.getMessage();
       Map<String, Object> error =
-          Json.object(
-              "code", connectCode(refusal.status()),
-              "message", refusal.getMessage());
+          Json.object("code", connectCode(refusal.status()), "message", message);
       if (header("Content-Type").orElse("").startsWith(STREAM_TYPE)) {
         send(END_OF_STREAM, Json.object("error", error));
       } else if (line().matches("POST /(process|filesystem)\\..*")) {
         reply(refusal.status(), error);
       } else {
-        reply(
-            refusal.status(),
-            Json.object("code", refusal.status(), "message", refusal.getMessage()));
+        reply(refusal.status(), Json.object("code", refusal.status(), "message", message));
       }
       callback.succeeded();
     } catch (IOException e) {

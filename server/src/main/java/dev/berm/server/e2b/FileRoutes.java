@@ -50,11 +50,10 @@ final class FileRoutes {
                   "move",
                   files.resolve(request.required("source")),
                   files.resolve(request.required("destination")));
-          case "ListDir" ->
-              files.entries(
-                  "list",
-                  path,
-                  request.number("depth", 0, Integer.MAX_VALUE).orElse(1L).toString());
+          case "ListDir" -> {
+            long depth = request.number("depth", 0, Integer.MAX_VALUE).orElse(1L);
+            yield files.entries("list", path, Long.toString(depth));
+          }
           case "Remove" -> files.entries("remove", files.resolve(request.required("path")));
           default -> throw HttpError.unsupported(exchange.line());
         };

@@ -67,8 +67,8 @@ public final class HttpListener implements AutoCloseable {
     settings.setSendDateHeader(false);
     settings.setRequestHeaderSize(32 << 10);
     settings.setMaxResponseHeaderSize(64 << 10);
-    settings.setUriCompliance(
-        UriCompliance.UNSAFE); // no path names a file here, and some are passed on
+    // No path names a file here, and some are passed on as they are.
+    settings.setUriCompliance(UriCompliance.UNSAFE);
     settings.addCustomizer(new SecureRequestCustomizer(false));
     HttpConnectionFactory http = new HttpConnectionFactory(settings);
     connector =

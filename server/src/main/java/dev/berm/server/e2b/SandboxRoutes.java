@@ -9,10 +9,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Base64;
 
-/**
- * The routes that E2B serves from inside each sandbox. {@link AuthRouter} has authorised the
- * request.
- */
+/** The routes that E2B serves inside each sandbox, once {@link AuthRouter} has authorised them. */
 public final class SandboxRoutes {
   /** The SDK asks for commands and files at this port. Any other is one of the sandbox's own. */
   public static final int PORT = 49983;

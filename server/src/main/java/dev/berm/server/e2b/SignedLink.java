@@ -21,13 +21,9 @@ final class SignedLink {
         || expiry.filter(seconds -> seconds < Instant.now().getEpochSecond()).isPresent()) {
       return _ -> false;
     }
-    String before =
-        String.join(
-            ":",
-            exchange.query("path").orElse(""),
-            exchange.line().startsWith("GET") ? "read" : "write",
-            exchange.query("username").orElse(""),
-            "");
+    String access = exchange.line().startsWith("GET") ? "read" : "write";
+    String path = exchange.query("path").orElse("");
+    String before = path + ":" + access + ":" + exchange.query("username").orElse("") + ":";
     String after = expiry.map(seconds -> ":" + seconds).orElse("");
     return token -> {
       byte[] hash = Digest.start("SHA-256").digest((before + token + after).getBytes(UTF_8));

@@ -8,13 +8,21 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 
-/**
- * Keeps one key from taking the server: a rate of requests, and a number that may be open at once.
- */
+/** Keeps one key from taking the server, by a rate of requests and a limit on open ones. */
 final class Throttle {
   private static final int OPEN_PER_KEY = 1024;
 
-  private record Allowance(long rate, Bucket bucket, Semaphore open) {}
+  private record Allowance(long rate, Bucket bucket, Semaphore open) {
+    /** A token bucket that allows a burst of one second's requests. */
+    static Allowance of(long rate) {
+      Bucket bucket =
+          Bucket.builder()
+              .withNanosecondPrecision()
+              .addLimit(limit -> limit.capacity(rate).refillGreedy(rate, Duration.ofSeconds(1)))
+              .build();
+      return new Allowance(rate, bucket, new Semaphore(OPEN_PER_KEY));
+    }
+  }
 
   /** Counts as an open request until it is closed. */
   interface Permit extends AutoCloseable {
@@ -24,22 +32,10 @@ final class Throttle {
 
   private final Map<String, Allowance> allowances = new ConcurrentHashMap<>();
 
-  /** A token bucket that allows a burst of one second's requests. */
   Permit admit(Exchange exchange, String who, long rate) {
     Allowance allowance =
         allowances.compute(
-            who,
-            (_, old) ->
-                old != null && old.rate == rate
-                    ? old
-                    : new Allowance(
-                        rate,
-                        Bucket.builder()
-                            .withNanosecondPrecision()
-                            .addLimit(limit ->
-                                limit.capacity(rate).refillGreedy(rate, Duration.ofSeconds(1)))
-                            .build(),
-                        new Semaphore(OPEN_PER_KEY)));
+            who, (_, old) -> old != null && old.rate == rate ? old : Allowance.of(rate));
     boolean inTime = allowance.bucket.tryConsume(1);
     if (!inTime || !allowance.open.tryAcquire()) {
       exchange.response.getHeaders().put("Retry-After", "1");

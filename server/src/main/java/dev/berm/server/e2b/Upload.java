@@ -16,10 +16,7 @@ import org.eclipse.jetty.http.MultiPart;
 import org.eclipse.jetty.io.Content;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One request that writes files: a form with any number of them, or the bytes of one. None is held
- * in memory.
- */
+/** One request that streams files in: a form with any number of them, or the bytes of one. */
 final class Upload extends MultiPart.AbstractPartsListener {
   private static final long MAX_BYTES = 4L << 30;
   private static final int MAX_FILES = 10_000;

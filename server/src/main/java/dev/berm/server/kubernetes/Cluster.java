@@ -127,14 +127,13 @@ public final class Cluster implements SandboxRegistry {
       if (countRunning(wanted.owner()) > most) {
         throw inputs.quota().exhausted();
       }
-      SandboxInfo info =
-          open(
-              made,
-              Json.object(
-                  "lease", wanted.toJson(),
-                  "terms", inputs.toJson(),
-                  "key", keyName,
-                  "variables", variables(inputs)));
+      Map<String, Object> fields =
+          Json.object(
+              "lease", wanted.toJson(),
+              "terms", inputs.toJson(),
+              "key", keyName,
+              "variables", variables(inputs));
+      SandboxInfo info = open(made, fields);
       record(info);
       return info;
     } catch (RuntimeException e) {
@@ -144,14 +143,9 @@ public final class Cluster implements SandboxRegistry {
   }
 
   private List<Pod> list(String owner) {
-    return api(
-        "list the pods",
-        () ->
-            pods()
-                .withLabels(
-                    Map.of(PodTemplate.LABEL, PodTemplate.VERSION, PodTemplate.OWNER, owner))
-                .list()
-                .getItems());
+    Map<String, String> labels =
+        Map.of(PodTemplate.LABEL, PodTemplate.VERSION, PodTemplate.OWNER, owner);
+    return api("list the pods", () -> pods().withLabels(labels).list().getItems());
   }
 
   private long countRunning(String owner) {
@@ -162,10 +156,7 @@ public final class Cluster implements SandboxRegistry {
         .count();
   }
 
-  /**
-   * The server's variables that the policy names, and its proxy settings. Only the supervisor gets
-   * them.
-   */
+  /** For the supervisor alone: the variables that the policy names, and the proxy settings. */
   private Map<String, String> variables(SandboxPolicyInputs inputs) {
     List<String> names = new ArrayList<>();
     Stream.of(PolicyKey.PASS, PolicyKey.SECRETS)
@@ -206,17 +197,12 @@ public final class Cluster implements SandboxRegistry {
   }
 
   private void record(SandboxInfo info) {
-    String patch =
-        Json.write(
-            Map.of(
-                "metadata",
-                Map.of("annotations", Map.of(PodTemplate.LEASE, Json.write(info.toJson())))));
+    Map<String, String> annotations = Map.of(PodTemplate.LEASE, Json.write(info.toJson()));
+    String patch = Json.write(Map.of("metadata", Map.of("annotations", annotations)));
+    String name = PodTemplate.name(info.id());
     api(
         "mark a pod",
-        () ->
-            pods()
-                .withName(PodTemplate.name(info.id()))
-                .patch(PatchContext.of(PatchType.JSON_MERGE), patch));
+        () -> pods().withName(name).patch(PatchContext.of(PatchType.JSON_MERGE), patch));
   }
 
   private void delete(Pod pod) {
@@ -297,12 +283,8 @@ public final class Cluster implements SandboxRegistry {
   public void sweep(Predicate<String> revoked) {
     for (Pod pod : informer.getStore().list()) {
       Optional<SandboxInfo> recorded = PodTemplate.info(pod);
-      Instant end =
-          recorded
-              .map(SandboxInfo::end)
-              .orElse(
-                  Instant.parse(pod.getMetadata().getCreationTimestamp())
-                      .plus(PodTemplate.OPEN_TIMEOUT));
+      Instant created = Instant.parse(pod.getMetadata().getCreationTimestamp());
+      Instant end = recorded.map(SandboxInfo::end).orElse(created.plus(PodTemplate.OPEN_TIMEOUT));
       boolean over =
           PodTemplate.hasEnded(pod)
               || Instant.now().isAfter(end.plus(OVERDUE))

@@ -158,10 +158,8 @@ record PodBackend(Fd initListener, InetSocketAddress canary) implements Backend 
       throw new BermException(
           "cannot test the sandbox's isolation on IPv6 alone; give the pods IPv4 addresses too");
     }
-    if (!guest
-        .ask("no-reach", canary.getAddress().getHostAddress(), canary.getPort())
-        .name()
-        .equals("ok")) {
+    String address = canary.getAddress().getHostAddress();
+    if (!guest.ask("no-reach", address, canary.getPort()).name().equals("ok")) {
       throw new BermException(
           "the sandbox can reach the network past Berm's gateway, so no command may run; use Linux 5.14 or later with seccomp listeners, or a RuntimeClass that allows user namespaces, such as gVisor's");
     }

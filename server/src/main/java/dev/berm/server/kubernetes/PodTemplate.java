@@ -38,9 +38,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Fills in pod.yaml for one sandbox, and reads that back from a pod. */
 final class PodTemplate {
-  /**
-   * The label of every sandbox pod. Its value is the version of the protocol and the annotation.
-   */
+  /** The label of every sandbox pod, with the version of the protocol and the annotation. */
   static final String LABEL = "berm-sandbox";
 
   static final String VERSION = "1";
@@ -114,9 +112,8 @@ final class PodTemplate {
   static void requireNoSidecars(Pod wanted, Pod made) {
     if (!names(made).equals(names(wanted))) {
       throw new BermException(
-          "the cluster has changed the sandbox's containers to "
-              + names(made)
-              + "; turn off the injection of sidecars in its namespace");
+          "the cluster has changed the sandbox's containers to %s; turn off the injection of sidecars in its namespace"
+              .formatted(names(made)));
     }
   }
 

@@ -62,13 +62,9 @@ public final class Supervisor implements HttpListener.Route {
   /** Returns once the sandbox has ended, or it is told to stop. */
   public void run(CountDownLatch stop) throws InterruptedException {
     Instant unopened = Instant.now().plus(PodTemplate.OPEN_TIMEOUT);
+    InetSocketAddress address = new InetSocketAddress(SandboxRoutes.PORT);
     try (HttpListener listener =
-        new HttpListener(
-            new InetSocketAddress(SandboxRoutes.PORT),
-            Optional.empty(),
-            this,
-            _ -> {},
-            diagnostics)) {
+        new HttpListener(address, Optional.empty(), this, _ -> {}, diagnostics)) {
       while (Instant.now().isBefore(info.map(SandboxInfo::end).orElse(unopened))
           && sandbox.map(HostedSandbox::isOpen).orElse(true)
           && !stop.await(200, TimeUnit.MILLISECONDS)) {}
@@ -123,12 +119,9 @@ public final class Supervisor implements HttpListener.Route {
       variables.put("HOME", host.home().toString());
       HostEnvironment given = HostEnvironment.of(variables, host.folder(), host.program());
       JsonBody canary = request.object("canary");
-      PodBackend backend =
-          new PodBackend(
-              initListener,
-              new InetSocketAddress(
-                  InetAddress.ofLiteral(canary.required("address")),
-                  canary.number("port", 1, 65535).orElseThrow().intValue()));
+      InetAddress address = InetAddress.ofLiteral(canary.required("address"));
+      int port = canary.number("port", 1, 65535).orElseThrow().intValue();
+      PodBackend backend = new PodBackend(initListener, new InetSocketAddress(address, port));
       ResolvedPolicy resolved =
           ResolvedPolicy.of(
               given, HostedSandbox.project(given, inputs), inputs.settings(), backend);
@@ -136,11 +129,8 @@ public final class Supervisor implements HttpListener.Route {
           List.of("serve", wanted.id(), inputs.template(), request.required("key"));
       HostedSandbox opened =
           HostedSandbox.open(resolved, inputs, label, new Semaphore(MAX_COMMANDS), diagnostics);
-      printer =
-          Optional.of(
-              Thread.ofPlatform()
-                  .daemon()
-                  .start(() -> opened.run().read(print::accept, _ -> {}, () -> true)));
+      Runnable follow = () -> opened.run().read(print::accept, _ -> {}, () -> true);
+      printer = Optional.of(Thread.ofPlatform().daemon().start(follow));
       sandbox = Optional.of(opened);
       info = Optional.of(wanted.endingAfter(inputs.request()));
     }

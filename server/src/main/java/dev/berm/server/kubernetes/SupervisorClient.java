@@ -62,11 +62,8 @@ final class SupervisorClient {
       route.connect(pod.address()); // finds the own address, and sends nothing
       try (ServerSocket canary = new ServerSocket(0, 8, route.getLocalAddress())) {
         Map<String, Object> body = new HashMap<>(fields);
-        body.put(
-            "canary",
-            Json.object(
-                "address", canary.getInetAddress().getHostAddress(),
-                "port", canary.getLocalPort()));
+        String address = canary.getInetAddress().getHostAddress();
+        body.put("canary", Json.object("address", address, "port", canary.getLocalPort()));
         return SandboxInfo.of(ask(pod, "open", body));
       }
     }
