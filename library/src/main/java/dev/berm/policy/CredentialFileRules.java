@@ -28,8 +28,8 @@ final class CredentialFileRules {
       if (secret.file().isPresent()) {
         ResolvedPath resolved = ResolvedPath.of(secret.file().get());
         if (builder.writableLink(resolved).isPresent()) {
-          String problem = "%s is behind a link that a sandbox could have changed; name %s";
-          throw secret.table().fault(problem.formatted(secret.origin(), resolved.real()));
+          String problem = " is behind a link that a sandbox could have changed; name ";
+          throw secret.table().fault(secret.origin() + problem + resolved.real());
         }
         builder.deny(resolved, new FileRule(FileRule.Effect.HIDE_AS_EMPTY, rule));
       }
