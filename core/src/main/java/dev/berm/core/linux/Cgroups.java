@@ -1,5 +1,7 @@
 package dev.berm.core.linux;
 
+import static dev.berm.core.linux.CgroupTree.write;
+
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -47,22 +49,19 @@ public final class Cgroups implements AutoCloseable {
               case CPUS -> "cpu";
               default -> "io";
             });
-    if (found.isEmpty()) {
-      return Optional.empty();
-    }
-    boolean unified = found.get().unified();
     try {
-      if (!set(make(found.get()), unified, limit)) {
+      if (found.isEmpty() || !set(make(found.get()), found.get().unified(), limit)) {
         return Optional.empty();
       }
     } catch (IOException e) {
       return Optional.empty();
     }
+
+    boolean unified = found.get().unified();
+    boolean partial = limit.kind() == Limit.Kind.IO && !unified;
+    String caveat = partial ? ", which slows reads and direct writes but not cached writes" : "";
     return Optional.of(
-        limit.kind() == Limit.Kind.IO && !unified
-            ? new AppliedLimit(
-                limit, "cgroup v1, which slows reads and direct writes but not cached writes", true)
-            : new AppliedLimit(limit, unified ? "cgroup v2" : "cgroup v1", false));
+        new AppliedLimit(limit, (unified ? "cgroup v2" : "cgroup v1") + caveat, partial));
   }
 
   private FilePath make(CgroupTree tree) throws IOException {
@@ -73,9 +72,9 @@ public final class Cgroups implements AutoCloseable {
       }
       removeAbandoned(tree);
       NoFollowFiles.makeFolders(group);
-      Fd entrance = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)));
-      procsFiles.put(group, entrance);
-      entrance.tryLock();
+      Fd procs = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)));
+      procsFiles.put(group, procs);
+      procs.tryLock();
     }
     return group;
   }
@@ -94,8 +93,8 @@ public final class Cgroups implements AutoCloseable {
       Matcher maker = Pattern.compile(NAME + "([0-9]+)-[0-9a-f]+").matcher(entry.name());
       if (maker.matches() && !Stat.exists(FilePath.of("/proc/" + maker.group(1)))) {
         FilePath group = tree.folder().child(entry.name());
-        try (Fd entrance = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)))) {
-          if (entrance.tryLock()) {
+        try (Fd procs = NoFollowFiles.openForWriting(group.child(procsFileIn(tree)))) {
+          if (procs.tryLock()) {
             Files.delete(group.nio());
           }
         } catch (IOException _) {
@@ -112,27 +111,26 @@ public final class Cgroups implements AutoCloseable {
       case MEMORY -> limitMemory(group, unified, amount);
       case PIDS -> {
         counters.put(Limit.Kind.PIDS, group.child("pids.events"));
-        yield CgroupTree.write(group.child("pids.max"), amount);
+        yield write(group.child("pids.max"), amount);
       }
       case CPUS ->
           unified
-              ? CgroupTree.write(group.child("cpu.max"), quota + " " + CPU_PERIOD)
-              : CgroupTree.write(group.child("cpu.cfs_period_us"), CPU_PERIOD)
-                  && CgroupTree.write(group.child("cpu.cfs_quota_us"), quota);
+              ? write(group.child("cpu.max"), quota + " " + CPU_PERIOD)
+              : write(group.child("cpu.cfs_period_us"), CPU_PERIOD)
+                  && write(group.child("cpu.cfs_quota_us"), quota);
       default -> limitDisks(group, unified, amount);
     };
   }
 
   private boolean limitMemory(FilePath group, boolean unified, long bytes) throws IOException {
     counters.put(Limit.Kind.MEMORY, group.child(unified ? "memory.events" : "memory.oom_control"));
-    if (!CgroupTree.write(group.child(unified ? "memory.max" : "memory.limit_in_bytes"), bytes)) {
+    if (!write(group.child(unified ? "memory.max" : "memory.limit_in_bytes"), bytes)) {
       return false;
     }
     // Otherwise the tree would go on growing into swap.
-    if (!CgroupTree.write(
-        group.child(unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes"),
-        unified ? 0 : bytes)) {
-      CgroupTree.write(group.child("memory.swappiness"), 0);
+    FilePath swap = group.child(unified ? "memory.swap.max" : "memory.memsw.limit_in_bytes");
+    if (!write(swap, unified ? 0 : bytes)) {
+      write(group.child("memory.swappiness"), 0);
     }
     return true;
   }
@@ -146,12 +144,9 @@ public final class Cgroups implements AutoCloseable {
       if (!device.isEmpty() && !OsText.ofFile(disk.child("size")).strip().equals("0")) {
         any |=
             unified
-                ? CgroupTree.write(
-                    group.child("io.max"), device + " rbps=" + rate + " wbps=" + rate)
-                : CgroupTree.write(
-                        group.child("blkio.throttle.read_bps_device"), device + " " + rate)
-                    && CgroupTree.write(
-                        group.child("blkio.throttle.write_bps_device"), device + " " + rate);
+                ? write(group.child("io.max"), device + " rbps=" + rate + " wbps=" + rate)
+                : write(group.child("blkio.throttle.read_bps_device"), device + " " + rate)
+                    && write(group.child("blkio.throttle.write_bps_device"), device + " " + rate);
       }
     }
     return any;

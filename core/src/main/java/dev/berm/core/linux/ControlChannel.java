@@ -22,9 +22,9 @@ public final class ControlChannel implements AutoCloseable {
   }
 
   /** An answer that takes longer than so many milliseconds is a failure. */
-  public ControlChannel(Fd socket, int patience) {
+  public ControlChannel(Fd socket, int timeoutMillis) {
     this.framing = new MessageFraming(socket);
-    this.timeoutMillis = patience;
+    this.timeoutMillis = timeoutMillis;
   }
 
   public MessageFraming frames() {

@@ -64,13 +64,13 @@ public record Landlock(int abi) {
   /** Asked once, so that every part of a launch goes by the same answer. */
   private static final class Kernel {
     static final Landlock LANDLOCK = ask();
-  }
 
-  private static Landlock ask() {
-    try {
-      return new Landlock(CurrentProcess.landlockAbi());
-    } catch (Errno e) {
-      return new Landlock(0);
+    private static Landlock ask() {
+      try {
+        return new Landlock(CurrentProcess.landlockAbi());
+      } catch (Errno e) {
+        return new Landlock(0);
+      }
     }
   }
 
@@ -159,12 +159,9 @@ public record Landlock(int abi) {
       List<FilePath> writable,
       List<Fd> streams)
       throws IOException {
-    init.ask(
-        List.of(),
-        "landlock",
-        handled(),
-        hasScopes() ? ABSTRACT_SOCKETS_AND_SIGNALS : 0,
-        abi >= PORTS_SINCE ? BIND_AND_CONNECT : 0);
+    int ports = abi >= PORTS_SINCE ? BIND_AND_CONNECT : 0;
+    int scopes = hasScopes() ? ABSTRACT_SOCKETS_AND_SIGNALS : 0;
+    init.ask(List.of(), "landlock", handled(), scopes, ports);
     allow(init, List.of("/proc"), READ_FILE | LIST);
     allow(init, DEVICES, READ_FILE | WRITE_FILE | TRUNCATE | DEVICE_IOCTL);
     allow(init, listable, LIST);

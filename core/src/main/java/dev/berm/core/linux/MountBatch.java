@@ -5,9 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/**
- * Mounts that the mount helper is to make, in order. They go many at a time, to spare round trips.
- */
+/** Mounts for the mount helper to make in order, sent in batches to spare round trips. */
 final class MountBatch {
   private static final int MAX_AT_ONCE = 256;
 

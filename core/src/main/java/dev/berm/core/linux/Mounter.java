@@ -55,8 +55,7 @@ public final class Mounter {
       (overlay.cache() ? cacheOverlays : reviewOverlays).put(overlay.folder(), overlay);
     }
 
-    // Parents first. Comparator.comparing would make a class at each start, which no cache can
-    // hold.
+    // Parents first. Comparator.comparing would make a class that the AOT cache cannot hold.
     overlays.stream()
         .filter(overlay -> !overlay.cache())
         .sorted((a, b) -> a.folder().compareTo(b.folder()))
@@ -103,7 +102,7 @@ public final class Mounter {
   private void mountReviewOverlay(Overlay overlay) {
     FilePath folder = overlay.folder();
     try {
-      ask("review-overlay", folder, overlay.upper(), overlay.work());
+      mountHelper.ask(List.of(), "review-overlay", folder, overlay.upper(), overlay.work());
     } catch (IOException e) {
       throw new BermException(
           "put " + folder + " under a copy-on-write layer",
@@ -120,22 +119,16 @@ public final class Mounter {
       case WRITE -> bindPinned(path, create, plan, failed);
 
       case CACHE_OVERLAY -> mountCacheOverlay(path, create, failed);
-      case PRIVATE ->
-          batch.add(
-              failed,
-              "bind",
-              path,
-              create,
-              mount.source(),
-              reviewOverlays.containsKey(FilePath.of(mount.source())) ? "held" : "rw");
-      case TEMPORARY ->
-          batch.add(
-              failed,
-              "tmpfs",
-              path,
-              create,
-              path.equals(Plan.EPHEMERAL_HOME) ? "755" : "1777",
-              mount.source().isEmpty() ? temporarySize(plan) : mount.source());
+      case PRIVATE -> {
+        boolean overlaid = reviewOverlays.containsKey(FilePath.of(mount.source()));
+        batch.add(failed, "bind", path, create, mount.source(), overlaid ? "held" : "rw");
+      }
+      case TEMPORARY -> {
+        Object size = plan.tmpfsBytes().isPresent() ? plan.tmpfsBytes().getAsLong() : "50%";
+        String mode = path.equals(Plan.EPHEMERAL_HOME) ? "755" : "1777";
+        batch.add(
+            failed, "tmpfs", path, create, mode, mount.source().isEmpty() ? size : mount.source());
+      }
       case EMPTY_DIR -> batch.add(failed, "tmpfs", path, create, "755", "1m");
       case GENERATED -> batch.add(failed, "file", path, create, path.name(), mount.source());
       case OWN_FILE, SOCKET -> batch.add(failed, "bind", path, create, mount.source(), "ro");
@@ -151,30 +144,26 @@ public final class Mounter {
     }
   }
 
-  private static String temporarySize(Plan plan) {
-    return plan.tmpfsBytes().isPresent() ? Long.toString(plan.tmpfsBytes().getAsLong()) : "50%";
-  }
-
   /**
    * The kernel refuses to rename or remove anything that is a mount point in this namespace, even
    * one that is covered up. So the pins go on a first copy and a second copy covers them. Binding
    * each folder onto itself would do too, but moving files in and out would then fail with EXDEV.
    */
   private void bindPinned(FilePath path, int create, Plan plan, Consumer<IOException> failed) {
-    boolean held = plan.overlayRoots().contains(path);
+    boolean overlaid = plan.overlayRoots().contains(path);
     NavigableSet<FilePath> pins = plan.pins().getOrDefault(path, Collections.emptyNavigableSet());
-    batch.add(failed, "bind", path, create, path, held ? "held" : "rw");
+    batch.add(failed, "bind", path, create, path, overlaid ? "held" : "rw");
     if (!pins.isEmpty()) {
       Consumer<IOException> unpinned =
           e -> {
-            if (!held || !isAbsence(e)) {
+            if (!overlaid || !isAbsence(e)) {
               failed.accept(e);
             }
           };
       for (FilePath pin : pins.descendingSet()) {
         batch.add(unpinned, "mask", pin, 0, "denied");
       }
-      batch.add(failed, "bind", path, 0, path, held ? "held" : "rw");
+      batch.add(failed, "bind", path, 0, path, overlaid ? "held" : "rw");
     }
   }
 
@@ -182,7 +171,7 @@ public final class Mounter {
     runBatch();
     Overlay layer = requireNonNull(cacheOverlays.get(path), "an overlay for each cache");
     try {
-      ask("overlay", path, create, path, layer.upper(), layer.work());
+      mountHelper.ask(List.of(), "overlay", path, create, path, layer.upper(), layer.work());
     } catch (Errno e) {
       notes.add(
           path + " starts empty, because no overlay can be mounted on it here: " + e.getMessage());
@@ -225,13 +214,7 @@ public final class Mounter {
     batch.add(failed, "remount-ro", "/", 0);
   }
 
-  private void ask(Object... words) throws IOException {
-    mountHelper.ask(List.of(), words);
-  }
-
-  /**
-   * Root can list another user's private folder, but with no capabilities no sandbox can enter it.
-   */
+  /** Root can list another user's private folder, but a sandbox, without capabilities, cannot. */
   public static boolean needsNoMask(IOException failure) {
     return CurrentProcess.uid() == 0
         && failure instanceof Errno errno

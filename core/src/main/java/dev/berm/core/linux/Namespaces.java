@@ -168,7 +168,7 @@ public final class Namespaces implements AutoCloseable {
   }
 
   public LiveMounts liveMounts() {
-    return new NamespaceMounts(mountHelper, shared);
+    return new LiveMounts(mountHelper, shared);
   }
 
   /** A socket in the new network namespace, for the supervisor to use. */
@@ -188,7 +188,7 @@ public final class Namespaces implements AutoCloseable {
     try {
       landlock.addRules(init, mounts, streams);
       landlock.allowLinksInto(init, savedVersions);
-      SeccompFilter.apply(init, limiter.usesAffinity());
+      SeccompFilter.apply(init, limiter.usesAffinity(), List.of());
       limiter.watch(mounts);
     } catch (IOException e) {
       throw new BermException(

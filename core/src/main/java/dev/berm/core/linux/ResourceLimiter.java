@@ -37,9 +37,9 @@ public final class ResourceLimiter {
       timeout = limit.amount();
       return new AppliedLimit(limit, "a timer in the sandbox's first process", false);
     }
-    Optional<AppliedLimit> held = exact.apply(limit);
+    Optional<AppliedLimit> applied = exact.apply(limit);
     try {
-      return held.isPresent() ? held.get() : withoutCgroup(limit);
+      return applied.isPresent() ? applied.get() : withoutCgroup(limit);
     } catch (IOException e) {
       throw new BermException("apply " + limit.rule(), e, GET_CGROUPS);
     }
@@ -65,13 +65,8 @@ public final class ResourceLimiter {
     }
     String what = limit.kind() == Limit.Kind.CPUS ? "less than one CPU" : "disk speed";
     throw new BermException(
-        "cannot apply "
-            + limit.rule()
-            + ": a limit of "
-            + what
-            + " needs a cgroup, and none can be had here; "
-            + GET_CGROUPS
-            + ", or remove the limit");
+        "cannot apply %s: a limit of %s needs a cgroup, and none can be had here; %s, or remove the limit"
+            .formatted(limit.rule(), what, GET_CGROUPS));
   }
 
   public boolean usesAffinity() {

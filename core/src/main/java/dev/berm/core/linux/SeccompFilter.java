@@ -83,12 +83,11 @@ public final class SeccompFilter {
     return program;
   }
 
-  /** Has the first process drop its privileges, and apply the filter and any Landlock rules. */
-  public static void apply(ControlChannel init, boolean keepAffinity) throws IOException {
-    apply(init, keepAffinity, List.of());
-  }
-
-  /** With further rows like those of filter.txt. */
+  /**
+   * Has the first process drop its privileges, and apply the filter and any Landlock rules.
+   *
+   * @param more further rows like those of filter.txt
+   */
   public static void apply(ControlChannel init, boolean keepAffinity, List<DataFile.Row> more)
       throws IOException {
     List<Object> request = new ArrayList<>(List.of("confine"));
@@ -96,11 +95,7 @@ public final class SeccompFilter {
     init.ask(List.of(), request.toArray());
   }
 
-  static List<Bpf> compile(Machine machine, boolean keepAffinity) {
-    return compile(machine, keepAffinity, List.of());
-  }
-
-  private static List<Bpf> compile(Machine machine, boolean keepAffinity, List<DataFile.Row> more) {
+  static List<Bpf> compile(Machine machine, boolean keepAffinity, List<DataFile.Row> more) {
     List<Bpf> program = begin(machine);
     List<DataFile.Row> rows = new ArrayList<>(DataFile.rows(SeccompFilter.class, "filter.txt"));
     rows.addAll(more);

@@ -25,9 +25,7 @@ public final class ChildProcess {
     return spawn(arguments, variables, fds, 0x80 /* POSIX_SPAWN_SETSID */);
   }
 
-  /**
-   * Starts one in this process's group, so that it shares the terminal. {@link #kill} misses it.
-   */
+  /** Starts one in this process group, to share the terminal. {@link #kill} misses it. */
   public static ChildProcess startInThisGroup(List<String> arguments, List<Fd> fds) throws Errno {
     return spawn(arguments, List.of(), fds, 0);
   }

@@ -78,11 +78,7 @@ public final class Darwin {
   /** Clones a file, a link or a whole folder to a free name on its APFS volume. */
   public static void cloneTree(FilePath from, FilePath to) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
-      long result =
-          call(find("berm_clone"), memory.string(from.toString()), memory.string(to.toString()), 0);
-      if (result < 0) {
-        throw new Errno((int) -result);
-      }
+      Errno.check(call(find("berm_clone"), memory.string(from), memory.string(to), 0));
     }
   }
 
@@ -92,10 +88,6 @@ public final class Darwin {
 
   /** Of a link, this changes the link's own mode. */
   public static long setMode(int folder, long name, int mode) throws Errno {
-    long result = call(find("berm_set_mode"), folder, name, mode);
-    if (result < 0) {
-      throw new Errno((int) -result);
-    }
-    return result;
+    return Errno.check(call(find("berm_set_mode"), folder, name, mode));
   }
 }

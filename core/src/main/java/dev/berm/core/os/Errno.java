@@ -45,6 +45,14 @@ public final class Errno extends IOException {
     this.step = step;
   }
 
+  /** Returns a system call's result, or throws if that is minus errno. */
+  public static long check(long result) throws Errno {
+    if (result < 0) {
+      throw new Errno((int) -result);
+    }
+    return result;
+  }
+
   public int number() {
     return number;
   }

@@ -60,7 +60,7 @@ public final class Fd implements AutoCloseable {
   public int readNow(byte[] into, int offset, int length) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
       NativeMemory.Block block = memory.block(length);
-      int count = attempt(Libc.READ, block.address(), length);
+      int count = (int) Libc.READ.callNow(number, block.address(), length);
       if (count > 0) {
         block.bytes().get(0, into, offset, count);
       }
@@ -73,7 +73,7 @@ public final class Fd implements AutoCloseable {
     try (NativeMemory memory = new NativeMemory()) {
       NativeMemory.Block block = memory.block(length);
       block.bytes().put(0, bytes, offset, length);
-      return attempt(Libc.WRITE, block.address(), length);
+      return (int) Libc.WRITE.callNow(number, block.address(), length);
     }
   }
 
@@ -146,20 +146,12 @@ public final class Fd implements AutoCloseable {
 
   private int transfer(Libc call, long address, int length, int readiness) throws Errno {
     while (true) {
-      int count = attempt(call, address, length);
+      int count = (int) call.callNow(number, address, length);
       if (count >= 0) {
         return count;
       }
       Poll.one(this, readiness, Poll.FOREVER);
     }
-  }
-
-  private int attempt(Libc call, long address, int length) throws Errno {
-    long count = call.attempt(number, address, length);
-    if (count < 0 && count != -Errno.EAGAIN) {
-      throw new Errno((int) -count);
-    }
-    return (int) Math.max(count, -1);
   }
 
   /** Waits until the file is on the disk, unless its file system has no way to tell. */

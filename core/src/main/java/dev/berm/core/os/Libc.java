@@ -118,9 +118,8 @@ public enum Libc {
   }
 
   /** The result, or minus errno. An interrupted call is repeated. */
-  @SuppressWarnings("UnsafeFinalization")
-  public // the address is a function's, which is never freed
-  long attempt(long... given) {
+  @SuppressWarnings("UnsafeFinalization") // the address is a function's, which is never freed
+  public long attempt(long... given) {
     if (address() == 0) {
       return -Errno.ENOSYS;
     }
@@ -133,10 +132,12 @@ public enum Libc {
   }
 
   public long call(long... arguments) throws Errno {
+    return Errno.check(attempt(arguments));
+  }
+
+  /** For a non-blocking descriptor. Returns -1 for EAGAIN. */
+  long callNow(long... arguments) throws Errno {
     long result = attempt(arguments);
-    if (result < 0) {
-      throw new Errno((int) -result);
-    }
-    return result;
+    return result == -Errno.EAGAIN ? -1 : Errno.check(result);
   }
 }

@@ -21,9 +21,7 @@ public final class Native {
   static native long call(
       long function, boolean wide, long a, long b, long c, long d, long e, long f);
 
-  /**
-   * A block that starts with the content and goes on with zeros, at least one. 0 if none is left.
-   */
+  /** A block with the content and then at least one zero byte, or 0 if memory is short. */
   static native long allocate(int size, byte[] content);
 
   static native long allocateLongs(long[] content);

@@ -14,8 +14,10 @@ public final class NoFollowFiles {
   public static final int CURRENT_FOLDER = -100;
 
   private static final int OPENAT2 = 437;
+  private static final int NO_SYMLINKS = 4; // RESOLVE_NO_SYMLINKS
   private static final int WRITE_ONLY = 1;
   private static final int CREATE_NEW = 0x40 | 0x80;
+  private static final int NO_CTTY = 0x100;
   private static final int APPEND = 0x400;
   private static final int PATH_ONLY = 0x200000;
 
@@ -26,12 +28,9 @@ public final class NoFollowFiles {
 
   private static Fd open(int folder, Object path, int flags) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
-      NativeMemory.Block how =
-          memory.longs(
-              flags | Fd.CLOEXEC | (flags == PATH_ONLY ? 0 : 0x100 /* O_NOCTTY */),
-              (flags & CREATE_NEW) == 0 ? 0 : 0600,
-              4 /* RESOLVE_NO_SYMLINKS */);
-      return new Fd(Libc.SYSCALL.call(OPENAT2, folder, memory.string(path), how.address(), 24));
+      int all = flags | Fd.CLOEXEC | (flags == PATH_ONLY ? 0 : NO_CTTY);
+      long how = memory.longs(all, (flags & CREATE_NEW) == 0 ? 0 : 0600, NO_SYMLINKS).address();
+      return new Fd(Libc.SYSCALL.call(OPENAT2, folder, memory.string(path), how, 24));
     } catch (Errno e) {
       if (e.number() != Errno.ENOSYS) {
         throw e;
@@ -49,17 +48,10 @@ public final class NoFollowFiles {
             slash < 0 || path.equals("/")
                 ? null
                 : openByNames(folder, slash == 0 ? "/" : path.substring(0, slash), PATH_ONLY)) {
-      Fd file =
-          new Fd(
-              Libc.SYSCALL.call(
-                  arm ? 56 : 257 /* openat */,
-                  parent == null ? folder : parent.number(),
-                  memory.string(parent == null ? path : path.substring(slash + 1)),
-                  flags
-                      | Fd.CLOEXEC
-                      | 0x100 /* O_NOCTTY */
-                      | (arm ? 0x8000 : 0x20000) /* O_NOFOLLOW */,
-                  0600));
+      int at = parent == null ? folder : parent.number();
+      long name = memory.string(parent == null ? path : path.substring(slash + 1));
+      int how = flags | Fd.CLOEXEC | NO_CTTY | (arm ? 0x8000 : 0x20000) /* O_NOFOLLOW */;
+      Fd file = new Fd(Libc.SYSCALL.call(arm ? 56 : 257 /* openat */, at, name, how, 0600));
       if (Stat.of(file).kind() == Stat.Kind.LINK) {
         file.close();
         throw new Errno(40 /* ELOOP */);
@@ -81,7 +73,7 @@ public final class NoFollowFiles {
   /** Whether a name on the way is missing, with no link or closed folder before it. */
   public static boolean isPlainlyAbsent(FilePath path) {
     try (NativeMemory memory = new NativeMemory()) {
-      long how = memory.longs(PATH_ONLY | Fd.CLOEXEC, 0, 4 /* RESOLVE_NO_SYMLINKS */).address();
+      long how = memory.longs(PATH_ONLY | Fd.CLOEXEC, 0, NO_SYMLINKS).address();
       long result = Libc.SYSCALL.attempt(OPENAT2, CURRENT_FOLDER, memory.string(path), how, 24);
       if (result >= 0) {
         new Fd(result).close();
@@ -112,7 +104,7 @@ public final class NoFollowFiles {
   /** The content of a regular file, or nothing if there is no such path. */
   public static Optional<byte[]> read(FilePath path, int limit) throws IOException {
     try (Fd file = open(path)) {
-      if (Stat.of(file).kind() != Stat.Kind.FILE) {
+      if (!Stat.of(file).isFile()) {
         throw new IOException("not a regular file");
       }
       byte[] content = file.readUpTo(limit + 1);
@@ -170,14 +162,14 @@ public final class NoFollowFiles {
 
   /** Makes a folder and its parents, for their owner alone. */
   public static void makeFolders(FilePath path) throws Errno {
-    if (Stat.is(path, Stat.Kind.FOLDER)) {
+    if (Stat.isFolder(path)) {
       return;
     }
     makeFolders(path.parent());
     try (Fd parent = open(path.parent());
         NativeMemory memory = new NativeMemory()) {
       long result = Libc.MKDIRAT.attempt(parent.number(), memory.string(path.name()), 0700);
-      if (result < 0 && !Stat.is(path, Stat.Kind.FOLDER)) {
+      if (result < 0 && !Stat.isFolder(path)) {
         throw new Errno((int) -result);
       }
     }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
@@ -40,8 +39,7 @@ public final class OsText {
   public static byte[] encode(String text) {
     byte[] quick = text.getBytes(UTF_8);
     String bytes = new String(quick, ISO_8859_1);
-    // A raw byte would become "?". Of these two tests, the JVM's quick compiler has only one built
-    // in.
+    // A raw byte would become "?". C1 has an intrinsic for only one of these two tests.
     if (bytes.compareTo(text) == 0 || bytes.indexOf('?') < 0) {
       return quick;
     }
@@ -102,10 +100,6 @@ public final class OsText {
 
   /** The text of a file, following links. It is empty if the file cannot be read. */
   public static String ofFile(FilePath file) {
-    try {
-      return decode(NoFollowFiles.read(ResolvedPath.real(file), 4 << 20).orElse(new byte[0]));
-    } catch (IOException e) {
-      return "";
-    }
+    return decode(NoFollowFiles.readIfPossible(ResolvedPath.real(file), 4 << 20));
   }
 }

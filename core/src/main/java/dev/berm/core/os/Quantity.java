@@ -42,12 +42,8 @@ public final class Quantity {
   public static String roughSize(long bytes) {
     int power =
         Math.min((63 - Long.numberOfLeadingZeros(Math.max(bytes, 1))) / 10, SIZE_UNITS.length());
-    return power == 0
-        ? count(bytes, "byte")
-        : Math.round(10.0 * bytes / (1L << (10 * power))) / 10.0
-            + " "
-            + SIZE_UNITS.charAt(power - 1)
-            + "iB";
+    double rounded = Math.round(10.0 * bytes / (1L << (10 * power))) / 10.0;
+    return power == 0 ? count(bytes, "byte") : rounded + " " + SIZE_UNITS.charAt(power - 1) + "iB";
   }
 
   public static String count(long number, String noun) {

@@ -59,13 +59,7 @@ public final class ScmRights {
       int length,
       NativeMemory.Block control,
       int controlSize) {
-    return memory.longs(
-        0,
-        0,
-        memory.longs(content.address(), length).address(),
-        1,
-        control.address(),
-        controlSize,
-        0);
+    long iovec = memory.longs(content.address(), length).address();
+    return memory.longs(0, 0, iovec, 1, control.address(), controlSize, 0);
   }
 }

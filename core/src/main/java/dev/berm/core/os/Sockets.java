@@ -21,6 +21,7 @@ public final class Sockets {
   private static final int ADDRESS_SIZE = 28;
   private static final int SOL_SOCKET = 1;
   private static final int TCP = 6;
+  private static final int DONT_WAIT = 0x40;
 
   /** A packet, and the address to answer to. */
   @SuppressWarnings("ArrayRecordComponent")
@@ -80,10 +81,7 @@ public final class Sockets {
   }
 
   private static Optional<Fd> accept(Fd listener, int flags) throws Errno {
-    long fd = Libc.ACCEPT4.attempt(listener.number(), 0, 0, Fd.CLOEXEC | flags);
-    if (fd < 0 && fd != -Errno.EAGAIN) {
-      throw new Errno((int) -fd);
-    }
+    long fd = Libc.ACCEPT4.callNow(listener.number(), 0, 0, Fd.CLOEXEC | flags);
     return fd < 0 ? Optional.empty() : Optional.of(new Fd(fd));
   }
 
@@ -183,12 +181,7 @@ public final class Sockets {
       long senderSize = memory.integer(ADDRESS_SIZE).address();
       long length =
           Libc.RECVFROM.attempt(
-              socket.number(),
-              content.address(),
-              size,
-              0x40 /* MSG_DONTWAIT */,
-              sender.address(),
-              senderSize);
+              socket.number(), content.address(), size, DONT_WAIT, sender.address(), senderSize);
       return length < 0
           ? Optional.empty()
           : Optional.of(new Datagram(content.copy(0, (int) length), sender.copy(0, ADDRESS_SIZE)));

@@ -137,21 +137,19 @@ public final class Splice {
     }
     long waiting = piped + copied.remaining();
     if (pipe != null && piped > 0) {
-      piped -=
-          Math.max(
-              done(Libc.SPLICE.attempt(pipe.first().number(), 0, to.number(), 0, piped, FLAGS)), 0);
+      long sent = Libc.SPLICE.callNow(pipe.first().number(), 0, to.number(), 0, piped, FLAGS);
+      piped -= Math.max(sent, 0);
     } else if (copied.hasRemaining()) {
       int length = Math.min(copied.remaining(), SMALL);
       buffer.bytes().put(0, copied.array(), copied.position(), length);
-      copied.position(
-          copied.position()
-              + (int) Math.max(done(Libc.WRITE.attempt(to.number(), buffer.address(), length)), 0));
+      long sent = Libc.WRITE.callNow(to.number(), buffer.address(), length);
+      copied.position(copied.position() + (int) Math.max(sent, 0));
     }
     passed.addAndGet(waiting - piped - copied.remaining());
   }
 
   private long fillBuffer() throws IOException {
-    long count = done(Libc.READ.attempt(from.number(), buffer.address(), SMALL));
+    long count = Libc.READ.callNow(from.number(), buffer.address(), SMALL);
     if (count > 0) {
       copied = ByteBuffer.wrap(filter.pass(buffer.copy(0, (int) count)));
     }
@@ -162,15 +160,8 @@ public final class Splice {
     if (pipe == null) {
       pipe = Fd.pipe();
     }
-    long count =
-        done(
-            Libc.SPLICE.attempt(
-                from.number(),
-                0,
-                pipe.second().number(),
-                0,
-                Math.min(filter.skippable(), CHUNK),
-                FLAGS));
+    long most = Math.min(filter.skippable(), CHUNK);
+    long count = Libc.SPLICE.callNow(from.number(), 0, pipe.second().number(), 0, most, FLAGS);
     piped = Math.max(count, 0);
     filter.skipped(piped);
     // Large pipes count against a quota for each user, so only bulk transfers get one.
@@ -178,14 +169,6 @@ public final class Splice {
       Libc.FCNTL.attempt(pipe.first().number(), 1031 /* F_SETPIPE_SZ */, CHUNK);
     }
     return count;
-  }
-
-  /** Negative if the call would have blocked. */
-  private static long done(long result) throws Errno {
-    if (result < 0 && result != -Errno.EAGAIN) {
-      throw new Errno((int) -result);
-    }
-    return result;
   }
 
   private void closePipe() {

@@ -52,7 +52,7 @@ record GuestSandbox(
         landlock.addSocketRules(init);
       }
       if (!root) {
-        SeccompFilter.apply(init, limiter.usesAffinity());
+        SeccompFilter.apply(init, limiter.usesAffinity(), List.of());
       }
       limiter.watch(root ? List.of() : plan().mounts());
     } catch (IOException e) {
