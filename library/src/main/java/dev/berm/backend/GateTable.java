@@ -49,7 +49,7 @@ public final class GateTable {
     String kind = ownDevices ? "free" : "device";
     add(kind, "/proc");
     if (enclosesGated(DEVICES)) {
-      Landlock.DEVICES.forEach(device -> add(kind, device));
+      addAll(kind, Landlock.DEVICES);
       add(kind, "/dev/pts");
     } else {
       add(kind, DEVICES);
@@ -96,31 +96,20 @@ public final class GateTable {
     rules.patterns().all.forEach(entry -> names.add(entry.glob().lastPart()));
     names.add(".git");
     names.add(SAVED + "*");
-    for (String name : names) {
-      add("name", name);
-    }
-    for (String name : files.secretFolders()) {
-      add("name", name);
-    }
-    for (String name : files.secretFiles()) {
-      add("leaf", name);
-    }
-    add("leaf", "HEAD");
-    add("leaf", DRAFT + "*");
+    addAll("name", names);
+    addAll("name", files.secretFolders());
+    addAll("leaf", files.secretFiles());
+    addAll("leaf", List.of("HEAD", DRAFT + "*"));
     Set<String> remotes = new TreeSet<>();
     for (FilePath remote : files.git().remotes()) {
       if (remotes.add(remote.name())) {
         add("leaf", remote.name());
       }
     }
-    for (String name : GitNames.WATCHED) {
-      add("git", name);
-    }
+    addAll("git", GitNames.WATCHED);
     Set<String> exempt = new TreeSet<>();
     rules.patterns().exemptFolders.forEach(glob -> exempt.add(glob.tail()));
-    for (String folders : exempt) {
-      add("exempt", folders);
-    }
+    addAll("exempt", exempt);
     Set<FilePath> paths = new TreeSet<>(files.pinnedLinks());
     paths.addAll(files.git().folders());
     for (FilePath path : rules.pathsInGrants()) {
@@ -149,6 +138,12 @@ public final class GateTable {
   private void add(String kind, Object text) {
     words.add(kind);
     words.add(text);
+  }
+
+  private void addAll(String kind, Collection<String> texts) {
+    for (String text : texts) {
+      add(kind, text);
+    }
   }
 
   /** Landlock lets the gate write there, which it must do for no caller. */

@@ -28,8 +28,13 @@ public final class MountPointCleaner {
    */
   public static void makeBeneath(Mount mount, Overlay layer) throws IOException {
     clear(mount, layer.upper());
-    clear(mount, layer.folder());
-    FilePath point = point(mount, layer.folder());
+    make(mount, layer.folder());
+  }
+
+  /** Makes the mount point, or the link itself, in the folder that backs the mount's parent. */
+  public static void make(Mount mount, FilePath top) throws IOException {
+    clear(mount, top);
+    FilePath point = point(mount, top);
     try {
       NoFollowFiles.makeFolders(point.parent());
       if (mount.kind() == Mount.Kind.LINK) {
@@ -62,9 +67,7 @@ public final class MountPointCleaner {
       if (found.isEmpty()) {
         return;
       }
-      if (!(at.equals(point)
-          ? fits(mount, at, found.get().kind())
-          : found.get().kind() == Stat.Kind.FOLDER)) {
+      if (!(at.equals(point) ? fits(mount, at, found.get().kind()) : found.get().isFolder())) {
         NoFollowDirs.renameAside(at, ".displaced");
         return;
       }
@@ -81,7 +84,7 @@ public final class MountPointCleaner {
   private static boolean isFolder(Mount mount) {
     return switch (mount.kind()) {
       case GENERATED, OWN_FILE, SOCKET, EMPTY_FILE -> false;
-      default -> !mount.kind().showsHost() || Stat.is(mount.path(), Stat.Kind.FOLDER);
+      default -> !mount.kind().showsHost() || Stat.isFolder(mount.path());
     };
   }
 }

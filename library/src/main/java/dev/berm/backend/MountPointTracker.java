@@ -44,12 +44,8 @@ public final class MountPointTracker implements AutoCloseable {
         sweep(notes, home, needed);
       }
       folder.lockShared();
-      List<FilePath> absent = new ArrayList<>();
-      for (FilePath point : needed) {
-        if (!Stat.exists(point)) {
-          absent.add(point);
-        }
-      }
+      List<FilePath> absent = new ArrayList<>(needed);
+      absent.removeIf(Stat::exists);
       note(notes, home, absent);
     } catch (IOException e) {
       throw new BermException(
@@ -78,8 +74,8 @@ public final class MountPointTracker implements AutoCloseable {
     List<NoFollowFiles.Entry> files = NoFollowFiles.list(notes);
     NavigableSet<FilePath> noted = new TreeSet<>();
     for (NoFollowFiles.Entry file : files) {
-      Optional<byte[]> content = NoFollowFiles.read(notes.child(file.name()), MAX_NOTE);
-      for (String name : OsText.words(content.orElse(new byte[0]))) {
+      byte[] content = NoFollowFiles.readOrEmpty(notes.child(file.name()), MAX_NOTE);
+      for (String name : OsText.words(content)) {
         noted.add(home.resolve(name));
       }
     }
@@ -106,7 +102,7 @@ public final class MountPointTracker implements AutoCloseable {
       if (stat.isEmpty()) {
         return;
       }
-      if (stat.get().kind() == Stat.Kind.FOLDER) {
+      if (stat.get().isFolder()) {
         NoFollowDirs.removeFolder(point);
       } else if (stat.get().kind() == Stat.Kind.LINK || stat.get().size() == 0) {
         NoFollowDirs.remove(point);
@@ -126,9 +122,7 @@ public final class MountPointTracker implements AutoCloseable {
       names.append(point.relativeTo(home)).append('\0');
     }
     String name = Long.toHexString(ThreadLocalRandom.current().nextLong());
-    try (Fd file = NoFollowFiles.create(notes.child(name))) {
-      file.write(OsText.encode(names.toString()));
-    }
+    NoFollowDirs.makeFile(notes.child(name), OsText.encode(names.toString()));
   }
 
   @Override

@@ -5,9 +5,9 @@ import dev.berm.core.os.Darwin;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.ScmRights;
+import java.io.EOFException;
 import java.io.IOException;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Function;
 
 /** The parent of one command of a live sandbox. reaper_table.h says how its channel ends a tree. */
@@ -35,8 +35,7 @@ public final class Reaper implements AutoCloseable {
     try (Fd theirs = ends.second()) {
       init.send(List.of(theirs), "reaper");
       if (Darwin.HERE) {
-        // Wait until the reaper has the socket: macOS may garbage-collect one that is only in
-        // flight.
+        // Wait until the reaper has the socket: macOS may garbage-collect one in flight.
         new ControlChannel(ends.first(), START_MILLIS).answer();
       }
     } catch (IOException e) {
@@ -58,16 +57,16 @@ public final class Reaper implements AutoCloseable {
 
   public Event next() {
     try {
-      Optional<ControlChannel.Message> message = channel.receive();
-      message.ifPresent(present -> present.fds().forEach(Fd::close));
-      EventKind news =
-          switch (message.map(ControlChannel.Message::name).orElse("")) {
+      ControlChannel.Message message = channel.receive().orElseThrow(EOFException::new);
+      message.fds().forEach(Fd::close);
+      EventKind kind =
+          switch (message.name()) {
             case "exited" -> EventKind.EXITED;
             case "killed" -> EventKind.KILLED;
             case "" -> EventKind.GONE;
             default -> EventKind.STOPPED; // or the late answer to a start that was given up
           };
-      return new Event(news, message.map(ControlChannel.Message::value).orElse(0));
+      return new Event(kind, message.value());
     } catch (IOException e) {
       return new Event(EventKind.GONE, 0);
     }
@@ -84,8 +83,8 @@ public final class Reaper implements AutoCloseable {
       if (!outputs.isEmpty()) {
         channel.send(outputs, "discard");
       }
-    } catch (Errno gone) {
-      return; // the reaper has exited, and so have the descendants
+    } catch (Errno _) {
+      // The reaper has exited, and so have the descendants.
     }
   }
 

@@ -37,19 +37,15 @@ public final class RequiredProgram {
             .orElseThrow(() -> missing(name, inPackage));
     if (spec.files().rules().mayWrite(program.parent()).allowed()) {
       throw new BermException(
-          program
-              + " is in a folder that the sandbox may write; install the system's package \""
-              + inPackage
-              + "\", or grant less");
+          "%s is in a folder that the sandbox may write; install the system's package \"%s\", or grant less"
+              .formatted(program, inPackage));
     }
     return program;
   }
 
   public static BermException missing(String name, String inPackage) {
     return new BermException(
-        (name.equals(inPackage) ? name : inPackage + " (" + name + ")")
-            + " is not installed, and this backend runs nothing without it; install the package \""
-            + inPackage
-            + '"');
+        "%s is not installed, and this backend runs nothing without it; install the package \"%s\""
+            .formatted(name.equals(inPackage) ? name : inPackage + " (" + name + ")", inPackage));
   }
 }

@@ -61,9 +61,7 @@ public final class RunningSandbox {
     init.hangUp();
   }
 
-  /**
-   * Waits until the command has ended and nothing is left inside. Stops are passed on by signal.
-   */
+  /** Waits until nothing is left inside. {@code onStop} gets each signal that stops the job. */
   public ExitStatus await(IntConsumer onStop) {
     Set<Limit.Kind> limits = EnumSet.noneOf(Limit.Kind.class);
     int status = 128 + SIGKILL;

@@ -63,7 +63,7 @@ public final class SandboxJob {
   public void start(Plan plan, List<String> command, List<Fd> streams, boolean foreground)
       throws IOException {
     for (Fd stream : streams) {
-      if (Stat.of(stream).kind() == Stat.Kind.FOLDER) {
+      if (Stat.of(stream).isFolder()) {
         throw new BermException(
             "a standard stream is a folder, which would lead out of the sandbox; redirect it from a file");
       }

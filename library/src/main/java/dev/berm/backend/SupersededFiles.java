@@ -28,7 +28,7 @@ public final class SupersededFiles {
       if (beneath.isEmpty()) {
         continue;
       }
-      if (entry.kind() == Stat.Kind.FOLDER && beneath.get().kind() == Stat.Kind.FOLDER) {
+      if (entry.kind() == Stat.Kind.FOLDER && beneath.get().isFolder()) {
         NoFollowDirs.restoreOwnerRights(own);
         // An opaque folder was removed and made again, and covers all that the user's has.
         if (NoFollowDirs.isOpaque(own) && hasChangedSince(users, written(own))) {
@@ -44,22 +44,22 @@ public final class SupersededFiles {
     }
   }
 
-  /** Installers keep a source's time, and an apply renames, so no one time tells it. */
+  /** Installers preserve mtime, and an apply's rename changes ctime, so neither suffices alone. */
   private static long written(FilePath path) {
     Stat stat = Stat.of(path).orElse(null);
     if (stat == null) {
       return Long.MAX_VALUE;
     }
-    return stat.kind() == Stat.Kind.FOLDER && stat.born() != 0
+    return stat.isFolder() && stat.born() != 0
         ? stat.born()
         : Math.max(stat.born(), Math.min(stat.modified(), stat.changed()));
   }
 
   private static boolean hasChangedSince(FilePath path, long time) {
     Optional<Stat> stat = Stat.of(path);
-    if (stat.isPresent() && stat.get().kind() == Stat.Kind.FOLDER) {
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(path)) {
-        if (hasChangedSince(path.child(entry.name()), time)) {
+    if (stat.isPresent() && stat.get().isFolder()) {
+      for (FilePath child : NoFollowDirs.children(path)) {
+        if (hasChangedSince(child, time)) {
           return true;
         }
       }

@@ -42,8 +42,6 @@ public final class SyscallInterceptor {
   private final Map<Integer, List<DataFile.Row>> gated = new HashMap<>();
   private Optional<WriteGate> gate = Optional.empty();
 
-  public SyscallInterceptor() {}
-
   /** The gate starts in {@link #prepare}. */
   public void use(WriteGate writeGate) {
     gate = Optional.of(writeGate);
@@ -81,9 +79,8 @@ public final class SyscallInterceptor {
     }
     for (DataFile.Row row : handlers.isEmpty() ? List.<DataFile.Row>of() : rows) {
       if (!row.word(machine.column).equals("-")) {
-        gated
-            .computeIfAbsent(Integer.parseInt(row.word(machine.column)), _ -> new ArrayList<>())
-            .add(row);
+        int number = Integer.parseInt(row.word(machine.column));
+        gated.computeIfAbsent(number, _ -> new ArrayList<>()).add(row);
       }
     }
     try {

@@ -4,7 +4,6 @@ import dev.berm.BermException;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
 import dev.berm.core.linux.MessageFraming;
-import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.CurrentProcess;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.Errno;
@@ -13,6 +12,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.ScmRights;
+import dev.berm.os.HostProcess;
 import dev.berm.os.SeccompNotification;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
@@ -44,9 +44,7 @@ public final class WriteGate implements AutoCloseable {
     this(project, table, landlock, socketPair());
   }
 
-  /**
-   * For a first process that has connected to the supervisor by itself. This owns the connection.
-   */
+  /** For an init that has connected to the supervisor by itself. This owns the connection. */
   public WriteGate(Project project, GateTable table, Landlock landlock, Fd connection) {
     this(project, table, landlock, connection, List.of());
   }
@@ -113,15 +111,8 @@ public final class WriteGate implements AutoCloseable {
   }
 
   private static boolean probe(HostEnvironment host) {
-    try (Fd.Pair output = Fd.pipe()) {
-      Fd sink = output.second();
-      ChildProcess trial =
-          ChildProcess.start(
-              List.of(host.init().toString(), "try-gate"), List.of(sink, sink, sink));
-      sink.close();
-      boolean works = OsText.decode(output.first().readUpTo(100)).equals("yes\n");
-      trial.await();
-      return works;
+    try {
+      return HostProcess.banner(List.of(host.init().toString(), "try-gate"), 100).equals("yes\n");
     } catch (Errno e) {
       throw new BermException("start " + host.init(), e, "install Berm again");
     }

@@ -69,7 +69,7 @@ final class FileAttributes {
       if (!names.contains(ACL)) { // the new file may have got its folder's default
         Libc.FREMOVEXATTR.attempt(to.number(), memory.string(ACL));
       }
-      if (model.kind() == Stat.Kind.FOLDER) {
+      if (model.isFolder()) {
         Libc.FREMOVEXATTR.attempt(to.number(), memory.string("system.posix_acl_default"));
       }
       for (String name : names) {

@@ -48,7 +48,7 @@ public final class FileContents {
     try (Fd in = opened;
         Fd out = NoFollowFiles.createSeekable(to)) {
       Stat stat = Stat.of(in);
-      if (stat.kind() != Stat.Kind.FILE) {
+      if (!stat.isFile()) {
         throw new Errno(Errno.EINVAL, "copy what is not a file");
       }
       if (stat.allocated() >= stat.size()) {
@@ -56,11 +56,10 @@ public final class FileContents {
       } else {
         copySparse(in, out, stat.size());
       }
-      Optional<Stat> like = model.flatMap(Stat::of).filter(found -> found.kind() == Stat.Kind.FILE);
-      setModeAndTime(
-          out,
-          like.isPresent() ? FileAttributes.copy(model.orElseThrow(), like.get(), out, mode) : mode,
-          stat.modified());
+      Optional<Stat> like = model.flatMap(Stat::of).filter(found -> found.isFile());
+      int safeMode =
+          like.isPresent() ? FileAttributes.copy(model.orElseThrow(), like.get(), out, mode) : mode;
+      setModeAndTime(out, safeMode, stat.modified());
     }
   }
 
@@ -76,7 +75,7 @@ public final class FileContents {
   }
 
   private static int folderBits(Stat stat) {
-    return stat.kind() == Stat.Kind.FOLDER ? stat.mode() & SET_GROUP_AND_STICKY : 0;
+    return stat.isFolder() ? stat.mode() & SET_GROUP_AND_STICKY : 0;
   }
 
   /** Whether two files or folders agree in all that a user can set but their permission bits. */
@@ -90,7 +89,7 @@ public final class FileContents {
 
   /** Gives a folder those of a model, if that is one, and leaves it open to its owner alone. */
   public static void copyFolderAttributes(FilePath model, FilePath to) throws Errno {
-    Optional<Stat> like = Stat.of(model).filter(stat -> stat.kind() == Stat.Kind.FOLDER);
+    Optional<Stat> like = Stat.of(model).filter(stat -> stat.isFolder());
     if (like.isPresent()) {
       try (Fd folder = NoFollowFiles.open(to)) {
         FileAttributes.removeOwn(to, folder);
@@ -106,11 +105,8 @@ public final class FileContents {
     try (NativeMemory memory = new NativeMemory()) {
       long name = memory.string(to.name());
       Libc.SYMLINKAT.call(memory.string(target), folders.parentOf(to), name);
-      Libc.UTIMENSAT.call(
-          folders.parentOf(to),
-          name,
-          times(memory, stat.modified()),
-          0x100 /* AT_SYMLINK_NOFOLLOW */);
+      long times = times(memory, stat.modified());
+      Libc.UTIMENSAT.call(folders.parentOf(to), name, times, 0x100 /* AT_SYMLINK_NOFOLLOW */);
     }
   }
 

@@ -5,6 +5,7 @@ import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
+import dev.berm.core.os.OsText;
 import dev.berm.core.os.Poll;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
@@ -70,6 +71,20 @@ public final class HostProcess {
         return read(pipe.first(), System.nanoTime() + limit.toNanos(), cancelled);
       } finally {
         child.kill();
+      }
+    }
+  }
+
+  /** The start of what a program prints on either stream. It gets no variables. */
+  public static String banner(List<String> command, int limit) throws Errno {
+    try (Fd.Pair pipe = Fd.pipe()) {
+      Fd sink = pipe.second();
+      ChildProcess child = ChildProcess.start(command, List.of(sink, sink, sink));
+      sink.close();
+      try {
+        return OsText.decode(pipe.first().readUpTo(limit));
+      } finally {
+        child.await();
       }
     }
   }

@@ -95,6 +95,13 @@ public final class NoFollowDirs {
     }
   }
 
+  /** Makes a file for its owner alone, and fails if the name is taken. */
+  public static void makeFile(FilePath path, byte[] content) throws Errno {
+    try (Fd file = NoFollowFiles.create(path)) {
+      file.write(content);
+    }
+  }
+
   /** Removes a folder, which must be empty. */
   public static void removeFolder(FilePath path) throws Errno {
     try (OpenFolders folders = new OpenFolders()) {
@@ -111,13 +118,8 @@ public final class NoFollowDirs {
       at(path, (folder, name, _) -> Darwin.setMode(folder, name, mode));
       return;
     }
-    try (Fd file = NoFollowFiles.locate(path)) {
-      setMode(file, mode);
-    }
-  }
-
-  private static void setMode(Fd located, int mode) throws Errno {
-    try (NativeMemory memory = new NativeMemory()) {
+    try (Fd located = NoFollowFiles.locate(path);
+        NativeMemory memory = new NativeMemory()) {
       Libc.CHMOD.call(memory.string("/proc/self/fd/" + located.number()), mode);
     }
   }
@@ -155,7 +157,7 @@ public final class NoFollowDirs {
   /** Removes whatever is at a path, however deep or closed, and returns the bytes it took up. */
   public static long removeTree(FilePath top) throws Errno {
     Optional<Stat> stat = Stat.of(top);
-    if (stat.isEmpty() || stat.get().kind() != Stat.Kind.FOLDER) {
+    if (stat.isEmpty() || !stat.get().isFolder()) {
       remove(top);
       return stat.map(Stat::allocated).orElse(0L);
     }
@@ -204,7 +206,7 @@ public final class NoFollowDirs {
   /** Whether a path is a folder in which the user, without root's rights, can look up no name. */
   public static boolean isUnsearchable(FilePath path) {
     return Stat.of(path)
-        .filter(stat -> stat.kind() == Stat.Kind.FOLDER)
+        .filter(stat -> stat.isFolder())
         .filter(stat ->
             (stat.owner() == CurrentProcess.uid() && (stat.mode() & 0100) == 0)
                 || !Stat.exists(path.child(".")))
@@ -214,9 +216,7 @@ public final class NoFollowDirs {
   /** Gives a folder's owner all rights to it again, after a sandbox took some away. */
   public static void restoreOwnerRights(FilePath path) throws IOException {
     Optional<Stat> stat = Stat.of(path);
-    if (stat.isPresent()
-        && stat.get().kind() == Stat.Kind.FOLDER
-        && (stat.get().mode() & 0700) != 0700) {
+    if (stat.isPresent() && stat.get().isFolder() && (stat.get().mode() & 0700) != 0700) {
       setMode(path, stat.get().mode() | 0700);
     }
   }

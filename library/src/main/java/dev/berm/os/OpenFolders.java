@@ -85,12 +85,8 @@ public final class OpenFolders implements AutoCloseable {
 
   private void between(Libc call, FilePath from, FilePath to, int flags) throws Errno {
     try (NativeMemory memory = new NativeMemory()) {
-      call.call(
-          parentOf(from),
-          memory.string(from.name()),
-          parentOf(to),
-          memory.string(to.name()),
-          flags);
+      long oldName = memory.string(from.name());
+      call.call(parentOf(from), oldName, parentOf(to), memory.string(to.name()), flags);
     }
   }
 

@@ -63,9 +63,7 @@ public record PathArgument(SeccompNotification call, String base, String text) {
     return call.folder(base);
   }
 
-  /**
-   * False only where a quick look from outside the sandbox can tell. A last link is not followed.
-   */
+  /** False only if a lookup from outside the sandbox rules it out. It follows no last link. */
   public boolean mayBeOverlayFolder() throws Errno {
     // From any base but the root, an absolute link would lead into Berm's own view.
     int resolve = text.startsWith("/") ? IN_ROOT | NO_MAGIC_LINKS : NO_LINKS;
@@ -73,7 +71,7 @@ public record PathArgument(SeccompNotification call, String base, String text) {
         NativeMemory memory = new NativeMemory()) {
       try (Fd file = open(start.number(), text, NO_FOLLOW, resolve)) {
         NativeMemory.Block system = memory.block(120);
-        return Stat.of(file).kind() == Stat.Kind.FOLDER
+        return Stat.of(file).isFolder()
             && Libc.FSTATFS.call(file.number(), system.address()) == 0
             && system.bytes().getLong(0) == OVERLAY;
       } catch (Errno e) {
@@ -83,20 +81,14 @@ public record PathArgument(SeccompNotification call, String base, String text) {
   }
 
   static Fd open(int folder, String path, int flags, int resolve) throws Errno {
-    long result = attempt(folder, path, flags, resolve);
-    if (result < 0) {
-      throw new Errno((int) -result);
-    }
-    return new Fd(result);
+    return new Fd(Errno.check(attempt(folder, path, flags, resolve)));
   }
 
   /** A descriptor, or minus errno, for where absence is too common to throw. */
   static long attempt(int folder, String path, int flags, int resolve) {
     try (NativeMemory memory = new NativeMemory()) {
-      NativeMemory.Block how = memory.block(24);
-      how.bytes().putLong(PATH_ONLY | Fd.CLOEXEC | flags).putLong(0).putLong(resolve);
-      return Libc.SYSCALL.attempt(
-          437 /* openat2 */, folder, memory.string(path), how.address(), 24);
+      long how = memory.longs(PATH_ONLY | Fd.CLOEXEC | flags, 0, resolve).address();
+      return Libc.SYSCALL.attempt(437 /* openat2 */, folder, memory.string(path), how, 24);
     }
   }
 }

@@ -100,12 +100,8 @@ public final class SeccompListener implements AutoCloseable {
       throw new Errno(Errno.EINTR);
     }
     long here = shared.address();
-    shared
-        .bytes()
-        .putLong(0, here + IOVECS)
-        .putLong(8, size)
-        .putLong(16, address)
-        .putLong(24, size);
+    shared.bytes().putLong(0, here + IOVECS).putLong(8, size); // the local iovec
+    shared.bytes().putLong(16, address).putLong(24, size); // the remote one
     Libc.PROCESS_VM_READV.call(thread, here, 1, here + 16, 1, 0);
     return shared.copy(IOVECS, size);
   }

@@ -12,6 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gathers what has to survive a power cut, and then writes it to the disk. A few files are flushed
@@ -69,7 +70,7 @@ public final class SyncBatch {
     if (kind != Stat.Kind.FILE && kind != Stat.Kind.FOLDER) {
       return true;
     }
-    try (Fd file = open(path).orElse(null)) {
+    try (Fd file = open(path)) {
       if (file != null) {
         file.flush();
       }
@@ -80,7 +81,7 @@ public final class SyncBatch {
   private static void flushSystem(FilePath path) throws Errno {
     Optional<Long> device = Stat.of(path).map(Stat::device);
     for (FilePath at = path; Stat.of(at).map(Stat::device).equals(device); at = at.parent()) {
-      try (Fd file = Stat.is(at, Stat.Kind.FOLDER) ? open(at).orElse(null) : null) {
+      try (Fd file = Stat.isFolder(at) ? open(at) : null) {
         long result = file == null ? -Errno.ENOSYS : Libc.SYNCFS.attempt(file.number());
         if (result == 0) {
           return;
@@ -94,11 +95,11 @@ public final class SyncBatch {
     Libc.SYNC.attempt(); // macOS has no syncfs
   }
 
-  private static Optional<Fd> open(FilePath path) {
+  private static @Nullable Fd open(FilePath path) {
     try {
-      return Optional.of(NoFollowFiles.open(path));
+      return NoFollowFiles.open(path);
     } catch (Errno e) {
-      return Optional.empty();
+      return null;
     }
   }
 }

@@ -12,6 +12,8 @@ import dev.berm.core.os.Sockets;
 /** Named Unix sockets, at paths of any length. */
 public final class UnixSockets {
   private static final int UNIX = 1;
+  private static final int SOL_SOCKET = 1;
+  private static final int SO_PEERCRED = 17;
   private static final int ADDRESS_SIZE = 110;
 
   /** Who made a connection. The process is 0 if it is outside Berm's namespace. */
@@ -41,11 +43,7 @@ public final class UnixSockets {
       NativeMemory.Block credentials = memory.block(12);
       long size = memory.integer(12).address();
       Libc.GETSOCKOPT.call(
-          connection.number(),
-          1 /* SOL_SOCKET */,
-          17 /* SO_PEERCRED */,
-          credentials.address(),
-          size);
+          connection.number(), SOL_SOCKET, SO_PEERCRED, credentials.address(), size);
       return new Peer(credentials.bytes().getInt(0), credentials.bytes().getInt(4));
     }
   }

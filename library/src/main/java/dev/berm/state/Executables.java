@@ -19,9 +19,7 @@ public final class Executables {
 
   private Executables() {}
 
-  /**
-   * The real path of the first copy that neither lies in an excluded place nor links through one.
-   */
+  /** The real path of the first copy that is not in an excluded place or linked through one. */
   public static Optional<FilePath> find(
       List<FilePath> folders, String name, Predicate<FilePath> excluded) {
     for (FilePath folder : folders) {

@@ -183,9 +183,7 @@ public record HostEnvironment(
   public List<FilePath> pathsIn(String name) {
     List<FilePath> paths = new ArrayList<>();
     for (String part : OsText.split(variable(name).orElse(""), ':')) {
-      if (!part.isEmpty()) {
-        paths.add(folder().resolve(part));
-      }
+      paths.add(folder.resolve(part));
     }
     return paths;
   }

@@ -41,7 +41,9 @@ public final class Json {
 
   /** As one line of printable ASCII. */
   public static String write(Object value) {
-    return JsonWriter.write(value);
+    StringBuilder out = new StringBuilder(256);
+    JsonWriter.append(value, out, null);
+    return out.toString();
   }
 
   /** The same, for a long text. The caller may empty {@code out} after each item of a list. */

@@ -15,12 +15,6 @@ final class JsonWriter {
 
   private JsonWriter() {}
 
-  static String write(Object value) {
-    StringBuilder out = new StringBuilder(256);
-    append(value, out, null);
-    return out.toString();
-  }
-
   static void append(Object value, StringBuilder out, @Nullable Runnable afterItem) {
     String comma = "";
     if (value instanceof Map<?, ?> object) {

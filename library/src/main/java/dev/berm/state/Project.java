@@ -34,12 +34,10 @@ public record Project(
     FilePath root = locate(host, given);
     if (host.home().within(root)) {
       throw new BermException(
-          "the project would be "
-              + root
-              + (root.equals(host.home()) ? ", which is" : ", which contains")
-              + " your home folder; change into a project's own folder, or name one with --project DIR");
+          "the project would be %s, which %s your home folder; change into a project's own folder, or name one with --project DIR"
+              .formatted(root, root.equals(host.home()) ? "is" : "contains"));
     }
-    return new Project(root, states(host));
+    return at(host, root);
   }
 
   /** The project with this root, which need not exist any more. */

@@ -5,6 +5,7 @@ import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.Optional;
@@ -55,8 +56,8 @@ public final class SavedFiles {
   }
 
   private static Optional<FilePath> latest(FilePath home, FilePath path) {
-    return NoFollowFiles.listIfPossible(home).stream()
-        .map(run -> copy(home.child(run.name()), path))
+    return NoFollowDirs.children(home).stream()
+        .map(run -> copy(run, path))
         .filter(Stat::exists)
         .max(Comparator.comparing(copy -> Stat.of(copy).map(Stat::changed).orElse(0L)));
   }

@@ -3,7 +3,6 @@ package dev.berm.state;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.berm.BermException;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -49,7 +48,7 @@ public final class StateFile {
 
   public static void write(FilePath file, Map<String, Object> fields) {
     try {
-      NoFollowFiles.replace(file, out -> out.write(encode(fields)));
+      NoFollowFiles.replace(file, encode(fields));
     } catch (IOException e) {
       throw new BermException("write " + file, e, "make room there, or set XDG_STATE_HOME");
     }
@@ -60,9 +59,7 @@ public final class StateFile {
     FilePath draft = file.parent().child(file.name() + ".draft");
     try {
       NoFollowDirs.remove(draft);
-      try (Fd out = NoFollowFiles.create(draft)) {
-        out.write(encode(fields));
-      }
+      NoFollowDirs.makeFile(draft, encode(fields));
       batch.add(draft);
       batch.run();
       NoFollowDirs.replace(draft, file);

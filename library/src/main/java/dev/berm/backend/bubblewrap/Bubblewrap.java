@@ -18,6 +18,7 @@ import dev.berm.core.rules.NetworkMode;
 import dev.berm.network.Listeners;
 import dev.berm.state.HostEnvironment;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** The default on Linux: namespaces, with Landlock and a seccomp filter inside. */
@@ -53,7 +54,7 @@ public final class Bubblewrap implements Backend {
   public SandboxHandle build(SandboxSpec spec) {
     Landlock landlock = Landlock.probe();
 
-    EnforcementReport found = spec.enforcement();
+    EnforcementReport report = spec.enforcement();
     FilePath program = RequiredProgram.require(spec, "bwrap", "bubblewrap");
     List<FilePath> devices = Gpu.devices(spec);
     Namespaces space = prefork.take(spec.host(), program);
@@ -61,32 +62,29 @@ public final class Bubblewrap implements Backend {
     try {
       landlock.require(); // after the namespaces, whose error explains a nested sandbox better
       listeners = Listeners.open(space::socket, space.redirect(), spec.network(), spec.agents());
-      found.apply(spec.limits(), space.limiter()::apply);
+      report.apply(spec.limits(), space.limiter()::apply);
       SandboxHandle sandbox =
           new BubblewrapSandbox(spec, space, listeners, spec.plan(), List.of(), devices);
       if (!devices.isEmpty()) {
-        found.note(
+        report.note(
             "the GPU's driver is within reach, and so are its bugs: "
                 + TerminalEscaper.command(devices));
       }
-      found.describe(
+      report.describe(
           "bubblewrap namespaces, Landlock ABI "
               + landlock.abi()
               + ", seccomp filter, no capabilities",
           landlock.abi());
       List<String> gaps = landlock.gaps();
       if (!landlock.restrictsNamedSockets()) {
-        found.gap(Feature.SOCKETS, gaps.removeFirst());
+        report.gap(Feature.SOCKETS, gaps.removeFirst());
       }
-      gaps.forEach(found::note);
-      listeners
-          .warning()
-          .ifPresent(text -> {
-            found.gap(Feature.TRANSPARENCY, text);
-            if (spec.network().mode() != NetworkMode.NONE) {
-              found.warn(text);
-            }
-          });
+      gaps.forEach(report::note);
+      Optional<String> warning = listeners.warning();
+      warning.ifPresent(text -> report.gap(Feature.TRANSPARENCY, text));
+      if (spec.network().mode() != NetworkMode.NONE) {
+        warning.ifPresent(report::warn);
+      }
       return sandbox;
     } catch (RuntimeException e) {
       space.close();

@@ -3,8 +3,8 @@ package dev.berm.backend.bubblewrap;
 import dev.berm.backend.BackendOption;
 import dev.berm.backend.SandboxSpec;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
+import dev.berm.os.NoFollowDirs;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,22 +24,20 @@ final class Gpu {
     }
     List<FilePath> found = new ArrayList<>();
     for (FilePath folder : List.of(DEVICES, DEVICES.child("dri"))) {
-      for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(folder)) {
-        FilePath path = folder.child(entry.name());
-        if (entry.name().matches("renderD\\d+|nvidia(\\d+|ctl|-uvm|-uvm-tools)|kfd|dxg")
+      for (FilePath path : NoFollowDirs.children(folder)) {
+        if (path.name().matches("renderD\\d+|nvidia(\\d+|ctl|-uvm|-uvm-tools)|kfd|dxg")
             && Stat.is(path, Stat.Kind.DEVICE)) {
           found.add(path);
         }
       }
     }
     if (found.stream().noneMatch(path -> Files.isWritable(path.nio()))) {
-      throw grant
-          .get()
-          .fault(
-              found.isEmpty()
-                  ? "this machine shows no GPU in /dev; load its driver, or leave this out"
-                  : found.getFirst()
-                      + " is closed to you; join its group, often \"render\", and log in again");
+      String problem =
+          found.isEmpty()
+              ? "this machine shows no GPU in /dev; load its driver, or leave this out"
+              : found.getFirst()
+                  + " is closed to you; join its group, often \"render\", and log in again";
+      throw grant.get().fault(problem);
     }
     return found;
   }

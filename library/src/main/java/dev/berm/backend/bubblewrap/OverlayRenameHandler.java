@@ -100,12 +100,8 @@ public final class OverlayRenameHandler implements SyscallInterceptor.Handler {
         Fd.Pair result = Fd.pipe()) {
       List<Fd> fds = new ArrayList<>(List.of(result.second(), from, to));
       fds.addAll(cgroups.procsFiles());
-      init.send(
-          fds,
-          "copy-up",
-          rename.from.text(),
-          rename.to.text(),
-          Integer.toUnsignedLong(rename.flags));
+      long flags = Integer.toUnsignedLong(rename.flags);
+      init.send(fds, "copy-up", rename.from.text(), rename.to.text(), flags);
       result.second().close();
       byte[] error = result.first().readUpTo(1);
       return error.length == 0 ? Errno.EIO : Byte.toUnsignedInt(error[0]);

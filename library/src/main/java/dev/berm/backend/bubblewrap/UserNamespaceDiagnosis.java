@@ -60,9 +60,7 @@ public final class UserNamespaceDiagnosis {
     return OsText.ofFile(FilePath.of("/proc/sys/" + setting)).strip().equals(value);
   }
 
-  /**
-   * An AppArmor profile that allows Berm and its children user namespaces, and confines nothing.
-   */
+  /** An AppArmor profile that only allows user namespaces, to Berm and its children. */
   public static List<String> profile(HostEnvironment host) {
     FilePath launcher = host.program().getFirst().resolve("../../bin/berm");
     return List.of(

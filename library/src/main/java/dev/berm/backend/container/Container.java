@@ -28,9 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
-/**
- * A container of podman or docker. The engine makes the mounts, and Berm checks them from inside.
- */
+/** A podman or docker container. The engine makes the mounts, and Berm checks them inside. */
 public final class Container implements Backend {
   private record Request(SandboxSpec spec, FilePath program, String image) {}
 
@@ -79,16 +77,17 @@ public final class Container implements Backend {
     Request request = new Request(spec, program, image);
     // Rootless Docker maps the user to uid 0. Asking the engine is slow, so try the user's uid, and
     // retry as 0 if the private home is not writable.
-    return attempt(
-            request, plan, CurrentProcess.uid() + ":" + CurrentProcess.gid(), Optional.empty())
-        .or(() ->
-            engine.equals("docker")
-                ? attempt(request, plan, "0:0", Optional.empty())
-                : Optional.empty())
-        .orElseThrow(() ->
-            new BermException(
-                engine
-                    + " does not let the container write your files; turn off its remapping of users, or choose another backend"));
+    String user = CurrentProcess.uid() + ":" + CurrentProcess.gid();
+    Optional<SandboxHandle> built = attempt(request, plan, user, Optional.empty());
+    if (built.isEmpty() && engine.equals("docker")) {
+      built = attempt(request, plan, "0:0", Optional.empty());
+    }
+    if (built.isEmpty()) {
+      throw new BermException(
+          engine
+              + " does not let the container write your files; turn off its remapping of users, or choose another backend");
+    }
+    return built.get();
   }
 
   /**
@@ -108,7 +107,7 @@ public final class Container implements Backend {
       volumes.add(spec, plan);
       volumes.bind(socket.folder(), GateSocket.INSIDE, false);
       Guest guest = start(request, launch, volumes, user);
-      if (!checkMounts(guest, volumes.checks())) {
+      if (!checkMounts(guest, volumes.checks)) {
         return Optional.empty();
       }
       Landlock landlock = guest.landlock();
@@ -133,7 +132,7 @@ public final class Container implements Backend {
   private Guest start(Request request, GuestLaunch launch, VolumeOptions volumes, String user)
       throws IOException {
     List<String> options = options(request.spec, user);
-    options.addAll(volumes.options());
+    options.addAll(volumes.options);
     options.addAll(List.of(request.image, "guest"));
     boolean podman = engine.equals("podman");
     launch.setEngine(
@@ -172,12 +171,10 @@ public final class Container implements Backend {
     ControlChannel.Message result = guest.ask(checks.toArray());
     int failed = result.value();
     if (!result.name().equals("ok") && failed != 1) {
+      String state = checks.get(failed).equals("no-read") ? "readable" : "writable";
       throw new BermException(
-          engine
-              + " has left "
-              + checks.get(failed + 1)
-              + (checks.get(failed).equals("no-read") ? " readable" : " writable")
-              + ", against the policy; leave that path out of the grants, or choose another backend");
+          "%s has left %s %s, against the policy; leave that path out of the grants, or choose another backend"
+              .formatted(engine, checks.get(failed + 1), state));
     }
     return failed == 0;
   }

@@ -28,9 +28,7 @@ final class EngineProcess implements GuestEngine {
           + " --sysctl=net.ipv4.ip_unprivileged_port_start=0 --entrypoint="
           + Guest.INIT;
 
-  /**
-   * Without --detach-keys=, podman takes two bytes of the multiplexed stream for its detach keys.
-   */
+  /** Without --detach-keys=, podman would detach on two bytes of the multiplexed stream. */
   private static final String PODMAN =
       "--detach-keys= --http-proxy=false --env-host=false --systemd=false";
 

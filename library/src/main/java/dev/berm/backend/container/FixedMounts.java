@@ -38,43 +38,41 @@ final class FixedMounts {
   /** The cause says why there is no gate. */
   static Plan of(SandboxSpec spec, Plan gated, String cause) {
     SandboxSpec.FileAccess files = spec.files();
-    Map<FilePath, RuleSource> guarded = new TreeMap<>();
+    Map<FilePath, RuleSource> protections = new TreeMap<>();
     for (FilePath path : files.rules().pathsInGrants()) {
-      FileRule ruling = files.rules().effectiveRule(path);
-      if (ruling.isDefaultProtection()) {
-        guarded.put(path, ruling.rule());
+      FileRule effective = files.rules().effectiveRule(path);
+      if (effective.isDefaultProtection()) {
+        protections.put(path, effective.rule());
       }
     }
-    files.git().folders().forEach(folder -> guarded.put(folder, GIT));
+    files.git().folders().forEach(folder -> protections.put(folder, GIT));
     Plan plan = gated;
-    for (Map.Entry<FilePath, RuleSource> entry : guarded.entrySet()) {
+    for (Map.Entry<FilePath, RuleSource> entry : protections.entrySet()) {
       FilePath path = entry.getKey();
       if (isWritable(plan, path) && Stat.exists(path) && !Stat.is(path, Stat.Kind.LINK)) {
         plan = with(plan, new Mount(Mount.Kind.READ, path, "", entry.getValue(), Optional.empty()));
       }
     }
     for (Repository repository : files.git().repositories()) {
-      for (ResolvedPath obeyed : ExecutedPaths.of(spec.host(), repository)) {
-        if (isWritable(plan, obeyed.real()) && !Stat.exists(obeyed.real())) {
+      for (ResolvedPath executed : ExecutedPaths.of(spec.host(), repository)) {
+        if (isWritable(plan, executed.real()) && !Stat.exists(executed.real())) {
           throw new BermException(
-              lack(cause)
-                  + ", and so could make "
-                  + obeyed.real()
-                  + ", which your git would obey; make that path yourself, or choose another runtime or backend");
+              "%s, and so could make %s, which your git would obey; make that path yourself, or choose another runtime or backend"
+                  .formatted(lack(cause), executed.real()));
         }
       }
     }
     return pinned(plan, files.pinnedLinks());
   }
 
-  static void report(EnforcementReport found, String cause) {
+  static void report(EnforcementReport enforcement, String cause) {
     String sharing = "git's folders are read-only, so commit outside";
     String protection =
         "a protected file is read-only if it exists at launch, until you save it, and a new one or a new repository is not guarded";
-    found.gap(Feature.SHARING, lack(cause) + ": " + sharing);
-    found.gap(Feature.PROTECT, protection);
-    found.warn(lack(cause) + ": " + sharing);
-    found.warn(protection);
+    enforcement.gap(Feature.SHARING, lack(cause) + ": " + sharing);
+    enforcement.gap(Feature.PROTECT, protection);
+    enforcement.warn(lack(cause) + ": " + sharing);
+    enforcement.warn(protection);
   }
 
   private static String lack(String cause) {

@@ -17,8 +17,8 @@ import java.io.IOException;
 import java.util.Optional;
 
 /**
- * How a container's write gate reaches its judge, since an engine's streams carry no descriptors.
- * The socket takes one connection, and is gone before any command starts.
+ * How a container's write gate reaches the supervisor, since an engine's streams carry no
+ * descriptors. The socket takes one connection, and is gone before any command starts.
  */
 final class GateSocket {
   static final FilePath INSIDE = FilePath.of("/.berm/gate");

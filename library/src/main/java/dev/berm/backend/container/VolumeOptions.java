@@ -9,7 +9,6 @@ import dev.berm.backend.SandboxSpec;
 import dev.berm.backend.guest.Guest;
 import dev.berm.backend.guest.GuestLaunch;
 import dev.berm.core.linux.MountTable;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -31,20 +30,13 @@ final class VolumeOptions implements AutoCloseable {
   private final GuestLaunch launch;
   private final MountPointTracker tracker = new MountPointTracker();
   private final Map<FilePath, FilePath> madeSources = new HashMap<>();
-  private final List<String> options = new ArrayList<>();
-  private final List<Object> checks = new ArrayList<>(List.of("try"));
+  final List<String> options = new ArrayList<>();
+
+  /** The "try" request: pairs of an expectation and a path. The private home comes first. */
+  final List<Object> checks = new ArrayList<>(List.of("try"));
 
   VolumeOptions(GuestLaunch launch) {
     this.launch = launch;
-  }
-
-  List<String> options() {
-    return options;
-  }
-
-  /** The "try" request: pairs of an expectation and a path. The private home comes first. */
-  List<Object> checks() {
-    return checks;
   }
 
   void add(SandboxSpec spec, Plan plan) throws IOException {
@@ -73,18 +65,15 @@ final class VolumeOptions implements AutoCloseable {
     FilePath path = mount.path();
     Optional<FilePath> point = ownMountPoint(mount);
     if (mount.kind() == Mount.Kind.TEMPORARY) {
-      options.add(
-          "--tmpfs="
-              + path
-              + ":exec,mode=1777"
-              + (mount.source().isEmpty() ? "" : ",size=" + mount.source()));
+      String size = mount.source().isEmpty() ? "" : ",size=" + mount.source();
+      options.add("--tmpfs=" + path + ":exec,mode=1777" + size);
     } else if (mount.kind() == Mount.Kind.LINK) {
       if (point.isPresent() && !Stat.exists(point.get())) {
         NoFollowDirs.makeLink(point.get(), mount.source());
       }
     } else {
       FilePath source = source(mount);
-      if (point.isPresent() && Stat.is(source, Stat.Kind.FOLDER)) {
+      if (point.isPresent() && Stat.isFolder(source)) {
         NoFollowFiles.makeFolders(point.get());
       } else if (point.isPresent() && !Stat.exists(point.get())) {
         NoFollowFiles.create(point.get()).close();
@@ -107,9 +96,8 @@ final class VolumeOptions implements AutoCloseable {
   private void pin(FilePath source, FilePath path) {
     if (Stat.is(source, Stat.Kind.LINK)) {
       throw new BermException(
-          "a container cannot keep the link "
-              + path
-              + " from being replaced, and it leads to a hidden or protected file; put that file in its place, or choose another backend");
+          "a container cannot keep the link %s from being replaced, and it leads to a hidden or protected file; put that file in its place, or choose another backend"
+              .formatted(path));
     }
     bind(source, path, true);
   }
@@ -120,16 +108,14 @@ final class VolumeOptions implements AutoCloseable {
    */
   private Optional<FilePath> ownMountPoint(Mount mount) throws IOException {
     MountPointCleaner.clear(mount);
-    Optional<FilePath> point =
-        mount
-            .parent()
-            .flatMap(above ->
-                Optional.ofNullable(madeSources.get(above.path()))
-                    .map(top -> top.resolve(mount.path().relativeTo(above.path()))));
-    if (point.isPresent()) {
-      NoFollowFiles.makeFolders(point.get().parent());
+    FilePath above = mount.parent().map(Mount::path).orElse(null);
+    FilePath top = above == null ? null : madeSources.get(above);
+    if (above == null || top == null) {
+      return Optional.empty();
     }
-    return point;
+    FilePath point = top.resolve(mount.path().relativeTo(above));
+    NoFollowFiles.makeFolders(point.parent());
+    return Optional.of(point);
   }
 
   private FilePath source(Mount mount) throws IOException {
@@ -151,12 +137,10 @@ final class VolumeOptions implements AutoCloseable {
 
   private static FilePath makeFileOrMask(Mount mount, FilePath made) throws IOException {
     boolean generated = mount.kind() == Mount.Kind.GENERATED;
-    if (!generated && Stat.is(mount.path(), Stat.Kind.FOLDER)) {
+    if (!generated && Stat.isFolder(mount.path())) {
       NoFollowDirs.makeFolder(made);
     } else {
-      try (Fd file = NoFollowFiles.create(made)) {
-        file.write(OsText.encode(generated ? mount.source() : ""));
-      }
+      NoFollowDirs.makeFile(made, OsText.encode(generated ? mount.source() : ""));
     }
     NoFollowDirs.setMode(
         made, mount.kind() == Mount.Kind.HIDE ? 0 : mount.source().startsWith("#!") ? 0555 : 0444);
@@ -164,12 +148,8 @@ final class VolumeOptions implements AutoCloseable {
   }
 
   void bind(FilePath source, FilePath target, boolean writable) {
-    options.add(
-        "--mount=type=bind,"
-            + field("source", source)
-            + ","
-            + field("target", target)
-            + (writable ? "" : ",readonly"));
+    String paths = field("source", source) + "," + field("target", target);
+    options.add("--mount=type=bind," + paths + (writable ? "" : ",readonly"));
   }
 
   /** Engines read the option as a line of CSV, and pass its paths on in JSON. */
@@ -179,9 +159,8 @@ final class VolumeOptions implements AutoCloseable {
         || text.chars().anyMatch(c -> c < ' ')
         || !text.equals(text.strip())) {
       throw new BermException(
-          "a container engine cannot be given the path "
-              + path
-              + "; rename it, or choose another backend");
+          "a container engine cannot be given the path %s; rename it, or choose another backend"
+              .formatted(path));
     }
     return '"' + name + '=' + text.replace("\"", "\"\"") + '"';
   }

@@ -17,13 +17,11 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stands in for a guest's init, or one of its reapers, on a control channel of the host. It
- * forwards the messages, and turns their descriptors into streams. mux.c is the other end.
+ * Represents a guest's init, or one of its reapers, on a control channel of the host. It forwards
+ * the messages, and turns their descriptors into streams. mux.c is the other end.
  */
 final class ControlChannelProxy {
-  /**
-   * A channel takes consecutive stream numbers: its own, its terminal, and three standard streams.
-   */
+  /** A channel takes consecutive stream numbers: its own, its terminal's and three for stdio. */
   static final int NUMBERS = 5;
 
   private static final int TERMINAL_OFFSET = 1;
@@ -84,10 +82,8 @@ final class ControlChannelProxy {
         }
       }
       // Shutting down only the writing side kills a reaper's tree; see reaper_table.h.
-      hangUp(
-          Poll.one(supervisor.socket(), Poll.HANG_UP, 0)
-              ? MuxFraming.Type.CLOSE
-              : MuxFraming.Type.END);
+      boolean closed = Poll.one(supervisor.socket(), Poll.HANG_UP, 0);
+      hangUp(closed ? MuxFraming.Type.CLOSE : MuxFraming.Type.END);
     } catch (IOException _) {
       hangUp(MuxFraming.Type.END);
     } finally {
@@ -100,7 +96,7 @@ final class ControlChannelProxy {
     if (number == 0) {
       demultiplexer.abandon();
     } else {
-      demultiplexer.framing().send(number, how);
+      demultiplexer.framing.send(number, how);
       if (how == MuxFraming.Type.CLOSE) {
         finish();
       }
@@ -128,12 +124,8 @@ final class ControlChannelProxy {
   }
 
   private void send(String streams, List<String> words) {
-    demultiplexer
-        .framing()
-        .send(
-            number,
-            MuxFraming.Type.MESSAGE,
-            OsText.encode(streams + String.join("\0", words) + '\0'));
+    byte[] message = OsText.encode(streams + String.join("\0", words) + '\0');
+    demultiplexer.framing.send(number, MuxFraming.Type.MESSAGE, message);
   }
 
   private void start(List<String> words, List<Fd> streams) throws IOException {
@@ -151,11 +143,8 @@ final class ControlChannelProxy {
         kinds.append('s'); // two streams would lose the order
       } else {
         kinds.append('p');
-        opened.add(
-            demultiplexer.open(
-                number + STDIN_OFFSET + i,
-                i == 0 ? MuxStream.Kind.INPUT : MuxStream.Kind.OUTPUT,
-                stream.duplicate()));
+        MuxStream.Kind kind = i == 0 ? MuxStream.Kind.INPUT : MuxStream.Kind.OUTPUT;
+        opened.add(demultiplexer.open(number + STDIN_OFFSET + i, kind, stream.duplicate()));
       }
     }
     if (own != null) {
@@ -204,7 +193,7 @@ final class ControlChannelProxy {
       demultiplexer.stream(number + STDIN_OFFSET)
           .ifPresent(input -> {
             input.finish(true);
-            demultiplexer.framing().send(input.number(), MuxFraming.Type.END);
+            demultiplexer.framing.send(input.number(), MuxFraming.Type.END);
           });
       supervisor.hangUp();
       endWorker();

@@ -17,8 +17,8 @@ final class Demultiplexer {
   private static final int MAX_STREAMS = 8192;
   private static final int MAX_VARIABLES = 1024;
 
-  private final MuxFraming framing;
-  private final PortForwarder forwarder = new PortForwarder(this);
+  final MuxFraming framing;
+  final PortForwarder forwarder = new PortForwarder(this);
   private final Map<Integer, ControlChannelProxy> channels = new ConcurrentHashMap<>();
   private final Map<Integer, MuxStream> streams = new ConcurrentHashMap<>();
   private final Map<String, String> variables = new ConcurrentHashMap<>();
@@ -28,7 +28,7 @@ final class Demultiplexer {
       Executors.newCachedThreadPool(
           Thread.ofPlatform().daemon().name("berm-mux").stackSize(512 << 10).factory());
 
-  /** Stands in for init on {@code channel}, and owns both descriptors. */
+  /** Answers in place of init on {@code channel}, and owns both descriptors. */
   Demultiplexer(Fd socket, Fd channel) {
     this.framing = new MuxFraming(socket);
     channels.put(0, new ControlChannelProxy(this, 0, channel));
@@ -37,14 +37,6 @@ final class Demultiplexer {
   void start() {
     channels.values().forEach(ControlChannelProxy::start);
     spawn(this::read);
-  }
-
-  MuxFraming framing() {
-    return framing;
-  }
-
-  PortForwarder ports() {
-    return forwarder;
   }
 
   Map<String, String> variables() {

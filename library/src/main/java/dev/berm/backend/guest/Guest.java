@@ -34,9 +34,7 @@ public final class Guest {
           Feature.TRACE, "Berm cannot see the system calls in a guest",
           Feature.SSH_AGENT, "no socket of the host's is passed into a guest");
 
-  /**
-   * Where a guest finds berm-guest. The virtual machines that users have prepared run this path.
-   */
+  /** Where a guest finds berm-guest. Disks that users have already prepared run this path. */
   public static final FilePath INIT = FilePath.of("/.berm/berm-init");
 
   /** Init and its multiplexer thread, which a cgroup counts too. */
@@ -89,9 +87,7 @@ public final class Guest {
     launch.interceptor.use(gate);
   }
 
-  /**
-   * The image's variables, without the user's proxies, which an engine adds with their passwords.
-   */
+  /** The image's variables, without the user's proxies, which engines add with passwords. */
   public Map<String, String> variables() {
     Map<String, String> variables = launch.demultiplexer.variables();
     variables.keySet().removeIf(name -> name.toLowerCase(Locale.ROOT).endsWith("_proxy"));
@@ -131,7 +127,7 @@ public final class Guest {
 
   /** Opens the ports that lead to the gateway, and checks that the guest has no other route. */
   private void startForwarding() {
-    PortForwarder ports = launch.demultiplexer.ports();
+    PortForwarder ports = launch.demultiplexer.forwarder;
     List<Integer> hostPorts = launch.spec.network().hostPorts();
     ports.open(launch.listeners().loopback().orElseThrow(), hostPorts);
     if (!ask("no-route").name().equals("ok")) {
@@ -143,20 +139,15 @@ public final class Guest {
         Stream.concat(hostPorts.stream(), Stream.of(LoopbackListener.PROXY_PORT)).toList()) {
       if (!ports.listensAt(port)) {
         throw new BermException(
-            "cannot offer port "
-                + port
-                + " inside "
-                + engineName
-                + "; use a port above 1023, or another backend");
+            "cannot offer port %s inside %s; use a port above 1023, or another backend"
+                .formatted(port, engineName));
       }
     }
     String others =
         ports.listensAt(LoopbackListener.DNS_PORT)
             ? "reaches a host only by its name, which resolves to a loopback address, and only at port 80, 443 or one that a rule names"
             : "reaches only host ports";
-    launch
-        .spec
-        .enforcement()
-        .gap(Feature.TRANSPARENCY, "a program that ignores the proxy variables " + others);
+    EnforcementReport report = launch.spec.enforcement();
+    report.gap(Feature.TRANSPARENCY, "a program that ignores the proxy variables " + others);
   }
 }

@@ -8,9 +8,7 @@ import java.util.Set;
 
 /** What runs a guest: a container engine's client, runsc or QEMU. */
 public interface GuestEngine {
-  /**
-   * Returns once nothing runs in the guest. If {@code clean}, the guest has reported that itself.
-   */
+  /** Returns once nothing runs in the guest. If {@code clean}, the guest has reported that. */
   void stop(boolean clean);
 
   /** The write gate of the sandbox around the guest's file server. */

@@ -53,7 +53,7 @@ public final class GuestLaunch implements AutoCloseable {
     try {
       this.listeners =
           Listeners.openOnHost(
-              Optional.of(demultiplexer.ports()::connect), spec.network(), List.of());
+              Optional.of(demultiplexer.forwarder::connect), spec.network(), List.of());
     } catch (BermException e) {
       streams().forEach(Fd::close);
       init.close();

@@ -84,13 +84,11 @@ public final class GuestMounts {
         });
     // An image cannot get the symbolic link that HOME may pass through, so HOME is the real path.
     variables.computeIfPresent(
-        "HOME", (_, home) -> home.rule().layer() == SettingSource.BUILT_IN ? null : home);
+        "HOME", (_, set) -> set.rule().layer() == SettingSource.BUILT_IN ? null : set);
+    FilePath home = spec.project().isHosted() ? EphemeralHome.HOME : spec.host().home();
     return plan.withMounts(kept.values(), plan.pins())
         .withVariables(variables)
-        .with(
-            Map.of(
-                "HOME",
-                (spec.project().isHosted() ? EphemeralHome.HOME : spec.host().home()).toString()));
+        .with(Map.of("HOME", home.toString()));
   }
 
   private static boolean keeps(

@@ -128,7 +128,7 @@ final class MuxStream {
         reset = true;
         finish(true);
       }
-      demultiplexer.framing().send(number, MuxFraming.Type.CLOSE);
+      demultiplexer.framing.send(number, MuxFraming.Type.CLOSE);
     } finally {
       endWorker();
     }
@@ -161,14 +161,14 @@ final class MuxStream {
       int allowed = ready ? awaitCredit() : 0;
       int count = allowed == 0 ? -1 : fd.readNow(piece, 0, allowed);
       if (count == 0) {
-        demultiplexer.framing().send(number, MuxFraming.Type.END);
+        demultiplexer.framing.send(number, MuxFraming.Type.END);
         return;
       }
       if (count > 0) {
         synchronized (this) {
           credit -= count;
         }
-        demultiplexer.framing().send(number, MuxFraming.Type.DATA, Arrays.copyOf(piece, count));
+        demultiplexer.framing.send(number, MuxFraming.Type.DATA, Arrays.copyOf(piece, count));
       }
     }
   }
@@ -187,7 +187,7 @@ final class MuxStream {
         queued = Math.max(queued - piece.get().length, 0);
         notifyAll();
       }
-      demultiplexer.framing().send(number, MuxFraming.Type.CREDIT, piece.get().length);
+      demultiplexer.framing.send(number, MuxFraming.Type.CREDIT, piece.get().length);
     }
     synchronized (this) {
       if (kind == Kind.CONNECTION && !reset) {

@@ -63,9 +63,8 @@ final class PortForwarder {
   private int listen(byte[] inside, InetSocketAddress destination) {
     int number = demultiplexer.newNumbers(1);
     listeners.put(number, destination);
-    demultiplexer
-        .framing()
-        .send(number, MuxFraming.Type.LISTEN, encode(inside, destination.getPort()));
+    demultiplexer.framing.send(
+        number, MuxFraming.Type.LISTEN, encode(inside, destination.getPort()));
     return number;
   }
 
@@ -80,9 +79,8 @@ final class PortForwarder {
       ends.first().setNonBlocking();
       MuxStream stream =
           demultiplexer.open(demultiplexer.newNumbers(1), MuxStream.Kind.CONNECTION, ends.second());
-      demultiplexer
-          .framing()
-          .send(stream.number(), MuxFraming.Type.CONNECT, encode(LOCALHOST.getAddress(), port));
+      demultiplexer.framing.send(
+          stream.number(), MuxFraming.Type.CONNECT, encode(LOCALHOST.getAddress(), port));
       stream.start();
       return ends.first();
     } catch (IOException e) {
@@ -137,7 +135,7 @@ final class PortForwarder {
             ByteBuffer.allocate(SOCKADDR_SIZE + answer.length - 2)
                 .put(content, 0, SOCKADDR_SIZE)
                 .put(answer, 2, answer.length - 2);
-        demultiplexer.framing().send(query.stream(), MuxFraming.Type.LOOKUP, reply.array());
+        demultiplexer.framing.send(query.stream(), MuxFraming.Type.LOOKUP, reply.array());
       }
     } catch (IOException _) {
       // As with any lost packet, the client asks again.
@@ -170,7 +168,7 @@ final class PortForwarder {
     while (fakeIpListeners.size() > MAX_FAKE_IP_LISTENERS) {
       int oldest = fakeIpListeners.pollFirstEntry().getValue();
       listeners.remove(oldest);
-      demultiplexer.framing().send(oldest, MuxFraming.Type.CLOSE);
+      demultiplexer.framing.send(oldest, MuxFraming.Type.CLOSE);
     }
   }
 }

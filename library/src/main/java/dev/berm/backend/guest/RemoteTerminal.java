@@ -44,7 +44,7 @@ final class RemoteTerminal {
 
   /** Call it just before the command starts. */
   void start() throws IOException {
-    demultiplexer.framing().send(number, MuxFraming.Type.MODES, Pty.modes(modes.second()));
+    demultiplexer.framing.send(number, MuxFraming.Type.MODES, Pty.modes(modes.second()));
     passSize();
     demultiplexer.open(number, MuxStream.Kind.TERMINAL, bytes.second()).start(this::passSize);
     started = true;
@@ -56,7 +56,7 @@ final class RemoteTerminal {
       byte[] now = Pty.size(bytes.second());
       if (!Arrays.equals(now, size)) {
         size = now;
-        demultiplexer.framing().send(number, MuxFraming.Type.SIZE, now);
+        demultiplexer.framing.send(number, MuxFraming.Type.SIZE, now);
       }
     } catch (Errno _) {
       // The terminal has hung up, which its stream will notice.
@@ -68,7 +68,7 @@ final class RemoteTerminal {
     modes.close();
     if (!started) {
       bytes.close();
-      demultiplexer.framing().send(number, MuxFraming.Type.CLOSE);
+      demultiplexer.framing.send(number, MuxFraming.Type.CLOSE);
     }
   }
 }

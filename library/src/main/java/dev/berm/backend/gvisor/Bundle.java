@@ -23,7 +23,7 @@ final class Bundle {
       command.addAll(
           List.of(Integer.toString(CurrentProcess.uid()), Integer.toString(CurrentProcess.gid())));
     }
-    List<String> forLowPorts = List.of("CAP_NET_BIND_SERVICE");
+    List<String> lowPorts = List.of("CAP_NET_BIND_SERVICE");
     List<Object> namespaces = new ArrayList<>();
     for (String type : List.of("pid", "network", "ipc", "uts", "mount")) {
       namespaces.add(Json.object("type", type));
@@ -41,12 +41,7 @@ final class Bundle {
                     List.of(Json.object("type", "RLIMIT_NOFILE", "soft", 65536, "hard", 65536)),
                 "capabilities",
                     Json.object(
-                        "bounding",
-                        forLowPorts,
-                        "effective",
-                        forLowPorts,
-                        "permitted",
-                        forLowPorts)),
+                        "bounding", lowPorts, "effective", lowPorts, "permitted", lowPorts)),
         // A newer runsc would put a writable root under an overlay, and so lose what is written.
         "root", Json.object("path", root, "readonly", true),
         "mounts", mounts(plan, root),
@@ -75,37 +70,25 @@ final class Bundle {
         continue;
       }
       if (mount.kind() == Mount.Kind.TEMPORARY) {
-        mounts.add(
-            Json.object(
-                "type",
-                "tmpfs",
-                "source",
-                "tmpfs",
-                "destination",
-                path,
-                "options",
-                mount.source().isEmpty()
-                    ? List.of("mode=1777")
-                    : List.of("mode=1777", "size=" + mount.source())));
+        List<String> options =
+            mount.source().isEmpty()
+                ? List.of("mode=1777")
+                : List.of("mode=1777", "size=" + mount.source());
+        mounts.add(mount("tmpfs", "tmpfs", path, options));
       } else if ((inMemory || !fixed) && (!mount.kind().showsHost() || Stat.exists(path))) {
         bound.add(path);
-        // The host's kernel enforces each mount's flags, but without "ro" gVisor reports a chmod as
-        // done.
+        // The host enforces each mount's flags, but without "ro" gVisor reports a chmod as done.
         boolean writable =
             plan.mounts().stream()
                 .anyMatch(inner -> inner.kind().isWritable() && inner.path().within(path));
-        mounts.add(
-            Json.object(
-                "type",
-                "bind",
-                "source",
-                root.toString() + path,
-                "destination",
-                path,
-                "options",
-                List.of("rbind", writable ? "rw" : "ro")));
+        List<String> options = List.of("rbind", writable ? "rw" : "ro");
+        mounts.add(mount("bind", root.toString() + path, path, options));
       }
     }
     return mounts;
+  }
+
+  private static Object mount(String type, String source, FilePath path, List<String> options) {
+    return Json.object("type", type, "source", source, "destination", path, "options", options);
   }
 }

@@ -18,7 +18,6 @@ import dev.berm.core.linux.LiveMounts;
 import dev.berm.core.linux.Namespaces;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
 import dev.berm.core.plan.Capabilities;
 import dev.berm.core.plan.Mount;
@@ -110,9 +109,8 @@ public final class Gvisor implements Backend {
 
     FilePath root = folder.child("root");
     NoFollowDirs.makeFolder(root);
-    try (Fd file = NoFollowFiles.create(folder.child("config.json"))) {
-      file.write(OsText.encode(Json.write(Bundle.of(plan, root))));
-    }
+    byte[] config = OsText.encode(Json.write(Bundle.of(plan, root)));
+    NoFollowDirs.makeFile(folder.child("config.json"), config);
     startRunsc(launch, space, runsc, folder, root);
 
     Guest guest =
@@ -140,21 +138,11 @@ public final class Gvisor implements Backend {
       throws IOException {
     List<Fd> fds = new ArrayList<>(launch.streams());
     fds.addAll(space.cgroups().procsFiles());
-    space
-        .mountHelper()
-        .ask(
-            fds,
-            "launch",
-            root,
-            runsc,
-            "--rootless",
-            "--network=none",
-            "--ignore-cgroups",
-            "--root=" + folder.child("state"),
-            "run",
-            "--bundle",
-            folder,
-            folder.name());
+    List<Object> request = new ArrayList<>(List.of("launch", root, runsc));
+    request.addAll(List.of("--rootless", "--network=none", "--ignore-cgroups"));
+    request.addAll(
+        List.of("--root=" + folder.child("state"), "run", "--bundle", folder, folder.name()));
+    space.mountHelper().ask(fds, request.toArray());
   }
 
   /** runsc is a child of the mount helper, which kills it. */

@@ -22,26 +22,18 @@ import java.util.Optional;
  * Connects the sockets that the broker process passes here to the gateway, until that process
  * exits.
  */
-final class ConnectBroker implements Runnable {
+record ConnectBroker(MessageFraming broker, LoopbackListener listener) implements Runnable {
   private static final int MAX_REQUEST = 96;
   private static final int ENETUNREACH = 101;
   private static final int ECONNREFUSED = 111;
 
-  private final MessageFraming guard;
-  private final LoopbackListener listener;
-
-  ConnectBroker(Fd socket, LoopbackListener listener) {
-    this.guard = new MessageFraming(socket);
-    this.listener = listener;
-  }
-
   @Override
   public void run() {
-    try (guard) {
-      for (Optional<MessageFraming.Frame> request = guard.receive(MAX_REQUEST);
+    try (broker) {
+      for (Optional<MessageFraming.Frame> request = broker.receive(MAX_REQUEST);
           request.isPresent();
-          request = guard.receive(MAX_REQUEST)) {
-        guard.socket().write(new byte[] {(byte) serve(request.get())});
+          request = broker.receive(MAX_REQUEST)) {
+        broker.socket().write(new byte[] {(byte) serve(request.get())});
       }
     } catch (IOException _) {
       // From now on, every connection fails.
@@ -94,10 +86,10 @@ final class ConnectBroker implements Runnable {
   /** A name in /etc/hosts never reaches the gateway's DNS, so it is found again by its address. */
   private InetSocketAddress byName(InetAddress address, int port) {
     byte[] bytes = address.getAddress();
-    boolean standIn =
+    boolean fakeIp =
         address instanceof Inet4Address && bytes[0] == (byte) 198 && (bytes[1] & 0xfe) == 18;
     NetworkRules rules = listener.rules();
-    if (!standIn && !rules.mayConnect(new Endpoint(HostName.of(address), port)).allowed()) {
+    if (!fakeIp && !rules.mayConnect(new Endpoint(HostName.of(address), port)).allowed()) {
       for (HostName name : namesOf(address)) {
         if (!name.isLocal() && rules.mayConnect(new Endpoint(name, port)).allowed()) {
           return InetSocketAddress.createUnresolved(name.toString(), port);

@@ -45,23 +45,24 @@ public final class LandlockOnly implements Backend {
     return sandbox;
   }
 
-  private static void report(Landlock landlock, EnforcementReport found) {
-    found.describe(
+  private static void report(Landlock landlock, EnforcementReport enforcement) {
+    enforcement.describe(
         "Landlock ABI " + landlock.abi() + ", seccomp filter, no capabilities, no namespaces",
         landlock.abi());
-    found.gap(
+    enforcement.gap(
         Feature.HIDE,
         "hidden files in the project and in writable grants can be read, though not changed");
-    found.gap(
+    enforcement.gap(
         Feature.PROCESSES,
         "/proc shows the host's processes and their command lines, though they cannot be signalled or traced");
-    found.gap(
+    enforcement.gap(
         Feature.TRANSPARENCY,
         "a client that ignores the proxy variables must look names up through glibc; there is no UDP");
-    found.note("the names, sizes and times of other files can be learned, but not their contents");
-    found.note("every server inside can be reached on the host's loopback, published or not");
+    enforcement.note(
+        "the names, sizes and times of other files can be learned, but not their contents");
+    enforcement.note("every server inside can be reached on the host's loopback, published or not");
     if (landlock.abi() < 2) {
-      found.note("with Landlock ABI 1, renaming or linking a file into another folder fails");
+      enforcement.note("with Landlock ABI 1, renaming or linking a file into another folder fails");
     }
   }
 }

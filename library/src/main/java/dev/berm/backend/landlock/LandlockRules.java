@@ -9,6 +9,7 @@ import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.SettingSource;
+import dev.berm.os.Ellipsis;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -24,41 +25,48 @@ import java.util.TreeSet;
 final class LandlockRules {
   private static final int MAX_NAMED = 5;
 
-  private final List<FilePath> listable = new ArrayList<>();
-  private final List<FilePath> readable = new ArrayList<>();
-  private final List<FilePath> writable = new ArrayList<>();
-  private final List<FilePath> sockets = new ArrayList<>();
-  private final Set<String> unenforced = new LinkedHashSet<>();
-  private final EnforcementReport found;
-  private final Plan plan;
+  final List<FilePath> listable = new ArrayList<>();
+  final List<FilePath> readable = new ArrayList<>();
+  final List<FilePath> writable = new ArrayList<>();
+  final List<FilePath> sockets = new ArrayList<>();
 
-  LandlockRules(InPlaceLayout files, EnforcementReport found) {
-    this.found = found;
+  /** The plan without the rules that Landlock cannot enforce. */
+  final Plan plan;
+
+  private final Set<String> unenforced = new LinkedHashSet<>();
+  private final EnforcementReport report;
+
+  LandlockRules(InPlaceLayout files, EnforcementReport report) {
+    this.report = report;
     Plan wanted = files.plan();
-    List<Mount> held = new ArrayList<>();
+    List<Mount> enforced = new ArrayList<>();
     for (Mount mount : wanted.mounts()) {
       if (!isBeneathWritable(mount, true)) {
-        held.add(mount);
+        enforced.add(mount);
         if (mount.kind().isWritable()) {
           writable.add(mount.path());
         }
       }
     }
-    for (Mount vacancy : files.absentDenials()) {
-      isBeneathWritable(vacancy, false);
+    for (Mount denial : files.absentDenials()) {
+      isBeneathWritable(denial, false);
     }
-    for (Mount mount : held) {
+    for (Mount mount : enforced) {
       if (mount.kind() == Mount.Kind.READ || mount.kind() == Mount.Kind.OWN_FILE) {
-        grantAround(mount.path(), hiddenIn(mount, held));
+        grantAround(mount.path(), hiddenIn(mount, enforced));
       } else if (mount.kind() == Mount.Kind.SOCKET) {
         sockets.add(mount.path());
       }
     }
-    if (!held.getFirst().path().isRoot()) {
-      held.addFirst(Mount.own(Mount.Kind.HIDE, FilePath.ROOT, "", "everything else is closed"));
+    if (!enforced.getFirst().path().isRoot()) {
+      enforced.addFirst(Mount.own(Mount.Kind.HIDE, FilePath.ROOT, "", "everything else is closed"));
     }
-    warn();
-    plan = wanted.withMounts(held, Map.of());
+    if (!unenforced.isEmpty()) {
+      report.warn(
+          "Landlock cannot deny reading beneath a writable folder, so this is not enforced there: "
+              + Ellipsis.join(List.copyOf(unenforced), MAX_NAMED));
+    }
+    plan = wanted.withMounts(enforced, Map.of());
   }
 
   /**
@@ -77,13 +85,8 @@ final class LandlockRules {
     if (source == SettingSource.MANDATORY
         || (exists && mount.rule().text().startsWith("credentials"))) {
       throw new BermException(
-          "the landlock backend cannot hide "
-              + mount.path()
-              + " beneath the writable "
-              + top
-              + ", as this rule demands: "
-              + mount.rule()
-              + "; grant less, or choose another backend");
+          "the landlock backend cannot hide %s beneath the writable %s, as this rule demands: %s; grant less, or choose another backend"
+              .formatted(mount.path(), top, mount.rule()));
     }
     if (source != SettingSource.BUILT_IN) {
       unenforced.add(mount.rule().toString());
@@ -91,16 +94,6 @@ final class LandlockRules {
       unenforced.add("hiding " + mount.path());
     }
     return true;
-  }
-
-  private void warn() {
-    List<String> all = List.copyOf(unenforced);
-    if (!all.isEmpty()) {
-      found.warn(
-          "Landlock cannot deny reading beneath a writable folder, so this is not enforced there: "
-              + String.join(", ", all.subList(0, Math.min(all.size(), MAX_NAMED)))
-              + (all.size() > MAX_NAMED ? " and " + (all.size() - MAX_NAMED) + " more" : ""));
-    }
   }
 
   private static NavigableSet<FilePath> hiddenIn(Mount grant, List<Mount> mounts) {
@@ -121,12 +114,12 @@ final class LandlockRules {
       // The right to list would pass down to a hidden folder.
       boolean mayList = true;
       for (; next != null && next.within(path); next = hidden.higher(next)) {
-        mayList &= !Stat.is(next, Stat.Kind.FOLDER);
+        mayList &= !Stat.isFolder(next);
       }
       if (mayList) {
         listable.add(path);
       } else {
-        found.note(path + " holds a hidden folder, so its entries can be read but not listed");
+        report.note(path + " holds a hidden folder, so its entries can be read but not listed");
       }
       for (NoFollowFiles.Entry entry : NoFollowFiles.listIfPossible(path)) {
         FilePath child = path.child(entry.name());
@@ -136,26 +129,5 @@ final class LandlockRules {
         }
       }
     }
-  }
-
-  /** The plan without the rules that Landlock cannot enforce. */
-  Plan plan() {
-    return plan;
-  }
-
-  List<FilePath> listable() {
-    return listable;
-  }
-
-  List<FilePath> readable() {
-    return readable;
-  }
-
-  List<FilePath> writable() {
-    return writable;
-  }
-
-  List<FilePath> sockets() {
-    return sockets;
   }
 }

@@ -43,9 +43,9 @@ final class LandlockSandbox implements SandboxHandle {
 
     FilePath helper = spec.host().init();
     try {
-      HelperProcess keeper = new HelperProcess(helper, "mount-helper");
-      undo.push(keeper::close);
-      cgroups = new Cgroups(keeper.channel());
+      HelperProcess mountHelper = new HelperProcess(helper, "mount-helper");
+      undo.push(mountHelper::close);
+      cgroups = new Cgroups(mountHelper.channel());
       undo.push(cgroups::close);
       listeners = Listeners.openOnHost(Optional.empty(), spec.network(), spec.agents());
       undo.push(listeners::close);
@@ -58,7 +58,7 @@ final class LandlockSandbox implements SandboxHandle {
       rules = new LandlockRules(files, spec.enforcement());
       broker.allow(rules);
       WriteGate gate =
-          new WriteGate(spec.project(), new GateTable(spec.files(), rules.plan(), false), landlock);
+          new WriteGate(spec.project(), new GateTable(spec.files(), rules.plan, false), landlock);
       undo.addLast(gate::close);
       interceptor.use(gate);
     } catch (IOException e) {
@@ -81,7 +81,7 @@ final class LandlockSandbox implements SandboxHandle {
 
   @Override
   public Plan plan() {
-    return rules.plan().with(Map.of("RES_OPTIONS", "use-vc")); // glibc then asks over TCP
+    return rules.plan.with(Map.of("RES_OPTIONS", "use-vc")); // glibc then asks over TCP
   }
 
   @Override
@@ -103,7 +103,7 @@ final class LandlockSandbox implements SandboxHandle {
   public void confine(List<Fd> streams, boolean separateCommands) {
     try {
       landlock.addRulesWithoutMounts(
-          init(), rules.listable(), rules.readable(), rules.writable(), streams);
+          init(), rules.listable, rules.readable, rules.writable, streams);
       landlock.allowLinksInto(init(), gate().flatMap(WriteGate::savedVersions));
       SeccompFilter.apply(init(), limiter.usesAffinity(), deniedCalls());
       limiter.watch(List.of());

@@ -4,6 +4,7 @@ import dev.berm.BermException;
 import dev.berm.backend.SyscallInterceptor;
 import dev.berm.core.linux.ControlChannel;
 import dev.berm.core.linux.Landlock;
+import dev.berm.core.linux.MessageFraming;
 import dev.berm.core.os.Errno;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
@@ -42,13 +43,12 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
     Thread.ofPlatform()
         .daemon()
         .name("connect-broker")
-        .start(new ConnectBroker(brokered.first(), listener));
+        .start(new ConnectBroker(new MessageFraming(brokered.first()), listener));
     try {
       try (Fd first = inner.second();
           Fd gateway = brokered.second()) {
-        process
-            .channel()
-            .send(List.of(first, gateway), "start-init", landlock.hasScopes() ? SIGNAL_SCOPE : 0);
+        int scopes = landlock.hasScopes() ? SIGNAL_SCOPE : 0;
+        process.channel().send(List.of(first, gateway), "start-init", scopes);
       }
       if (process.channel().reply().value() != 0) {
         calls.add("socket");
@@ -80,9 +80,9 @@ final class SyscallBroker implements SyscallInterceptor.Handler {
 
   void allow(LandlockRules rules) throws IOException {
     List<Object> request = new ArrayList<>(List.of("writable"));
-    request.addAll(rules.writable());
+    request.addAll(rules.writable);
     process.channel().ask(List.of(), request.toArray());
-    for (FilePath socket : rules.sockets()) {
+    for (FilePath socket : rules.sockets) {
       process.channel().ask(List.of(), "reachable", socket);
     }
   }

@@ -6,7 +6,6 @@ import dev.berm.BermException;
 import dev.berm.core.os.DataFile;
 import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.ResolvedPath;
 import dev.berm.core.os.Stat;
 import dev.berm.os.NoFollowDirs;
@@ -68,9 +67,8 @@ public final class GuestImage {
     for (String name : packages) {
       if (!name.matches("[a-z0-9][a-z0-9+.-]+")) {
         throw new BermException(
-            "--include: \""
-                + name
-                + "\" is no name of a Debian package; write names such as nodejs,npm");
+            "--include: \"%s\" is no name of a Debian package; write names such as nodejs,npm"
+                .formatted(name));
       }
     }
     if (!mirror.matches("|https?://\\S+")) {
@@ -99,9 +97,8 @@ public final class GuestImage {
       HostEnvironment host, FilePath draft, String packages, String mirror, Progress progress)
       throws IOException {
     for (String script : List.of("prepare.sh", "furnish.sh", "boot.sh")) {
-      try (Fd file = NoFollowFiles.create(draft.child(script))) {
-        file.write(DataFile.text(GuestImage.class, script).orElseThrow().getBytes(UTF_8));
-      }
+      String text = DataFile.text(GuestImage.class, script).orElseThrow();
+      NoFollowDirs.makeFile(draft.child(script), text.getBytes(UTF_8));
     }
     ProcessBuilder builder = new ProcessBuilder("/bin/sh", "prepare.sh", packages, mirror);
     builder.environment().clear();

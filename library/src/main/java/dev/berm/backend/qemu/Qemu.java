@@ -114,12 +114,8 @@ public final class Qemu implements Backend {
 
     List<Mount> added = new ArrayList<>();
     for (String name : GuestImage.NAMES) {
-      added.add(
-          Mount.own(
-              Mount.Kind.OWN_FILE,
-              VmConfig.FILES.child(name),
-              GuestImage.folder(host).child(name),
-              "the guest"));
+      FilePath source = GuestImage.folder(host).child(name);
+      added.add(Mount.own(Mount.Kind.OWN_FILE, VmConfig.FILES.child(name), source, "the guest"));
     }
     added.add(Guest.programMount(host));
     added.add(

@@ -1,10 +1,8 @@
 package dev.berm.backend.qemu;
 
-import dev.berm.core.os.ChildProcess;
 import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.OsText;
+import dev.berm.os.HostProcess;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -20,16 +18,8 @@ final class QemuVersion {
 
   /** False also if the program does not tell its version. */
   static boolean runsSeveralCpus(FilePath qemu) {
-    try (Fd.Pair pipe = Fd.pipe()) {
-      Fd sink = pipe.second();
-      ChildProcess child =
-          ChildProcess.start(List.of(qemu.toString(), "--version"), List.of(sink, sink, sink));
-      sink.close();
-      try {
-        return runsSeveralCpus(OsText.decode(pipe.first().readUpTo(MAX_BANNER)));
-      } finally {
-        child.await();
-      }
+    try {
+      return runsSeveralCpus(HostProcess.banner(List.of(qemu.toString(), "--version"), MAX_BANNER));
     } catch (Errno _) {
       return false;
     }

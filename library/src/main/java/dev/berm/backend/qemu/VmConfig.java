@@ -126,8 +126,7 @@ final class VmConfig {
             "-chardev file,id=console,path=/dev/stderr -serial chardev:console -append");
     List<String> command = new ArrayList<>(List.of(qemu.toString()));
     command.addAll(OsText.split(options, ' '));
-    // The sandbox is around the machine, so the guest's kernel needs no mitigations against its
-    // root.
+    // The sandbox is around the machine, so the guest's kernel needs no mitigations.
     // Joining a cgroup waits for an RCU grace period, which takes 20 ms unless it is expedited.
     command.add(
         "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check"

@@ -30,13 +30,13 @@ final class SbplProfile {
   private final Set<FilePath> pins = new TreeSet<>();
 
   /** The helper is the program that sandbox-exec starts. */
-  SbplProfile(SandboxSpec spec, InPlaceLayout place, FilePath helper, String mark, int proxyPort) {
+  SbplProfile(SandboxSpec spec, InPlaceLayout layout, FilePath helper, String mark, int proxyPort) {
     parameters.add("-DMARK=" + mark);
-    Plan plan = place.plan();
-    SandboxSpec.FileAccess view = spec.files();
+    Plan plan = layout.plan();
+    SandboxSpec.FileAccess files = spec.files();
     List<FilePath> privateFolders = new ArrayList<>();
     for (Mount mount : plan.mounts()) { // parents first, so the innermost holds
-      if (mount.kind() == Mount.Kind.READ && view.rules().isProtectedByNameAlone(mount.path())) {
+      if (mount.kind() == Mount.Kind.READ && files.rules().isProtectedByNameAlone(mount.path())) {
         pin(mount.path()); // a rule for the whole folder would cover its exemptions too
       } else {
         add(mount);
@@ -46,12 +46,12 @@ final class SbplProfile {
       }
     }
     rule("allow", READING, "literal", parameter("READ", helper));
-    for (Mount vacancy : place.absentDenials()) {
-      deny(vacancy);
-      pin(vacancy.path());
+    for (Mount denial : layout.absentDenials()) {
+      deny(denial);
+      pin(denial.path());
     }
-    NameRegex.of(view.rules(), privateFolders).forEach(this::deny);
-    view.pinnedLinks().forEach(this::pin);
+    NameRegex.of(files.rules(), privateFolders).forEach(this::deny);
+    files.pinnedLinks().forEach(this::pin);
     for (FilePath path : pins) {
       rule("deny", "file-write-unlink", "literal", parameter("PIN", path));
     }
@@ -108,7 +108,7 @@ final class SbplProfile {
     }
   }
 
-  /** Judged by the rules that have been added so far. */
+  /** Goes by the rules that have been added so far. */
   private boolean isWritable(FilePath path) {
     FilePath at = path;
     while (!kinds.containsKey(at) && !at.isRoot()) {
@@ -142,11 +142,7 @@ final class SbplProfile {
     }
   }
 
-  private String parameter(String purpose, FilePath path) {
-    return parameter(purpose, path.toString());
-  }
-
-  private String parameter(String purpose, String value) {
+  private String parameter(String purpose, Object value) {
     String name = purpose + "_" + parameters.size();
     parameters.add("-D" + name + "=" + value);
     return "(param \"" + name + "\")";

@@ -71,21 +71,16 @@ public final class Seatbelt implements Backend {
           "the seatbelt backend cannot take root's privileges away; run Berm as another user");
     }
 
-    EnforcementReport found = spec.enforcement();
-    found.apply(spec.limits(), Seatbelt::applyLimit);
+    EnforcementReport enforcement = spec.enforcement();
+    enforcement.apply(spec.limits(), Seatbelt::applyLimit);
     Listeners listeners = Listeners.openAsProxy(spec.network(), spec.agents());
     InPlaceLayout place = null;
     try {
       place = new InPlaceLayout(spec);
       SeatbeltMonitor monitor = SeatbeltMonitor.start(spec, place, listeners.proxyPort());
-      report(found);
-      return new Built(
-          spec.limits(),
-          monitor,
-          place,
-          withVariables(place.plan()),
-          listeners,
-          new SyscallInterceptor());
+      report(enforcement);
+      Plan plan = withVariables(place.plan());
+      return new Built(spec.limits(), monitor, place, plan, listeners, new SyscallInterceptor());
     } catch (RuntimeException e) {
       listeners.close();
       if (place != null) {
@@ -113,28 +108,28 @@ public final class Seatbelt implements Backend {
         .with(Map.of("xcrun_db", temporary + "/xcrun_db", "TMPPREFIX", temporary + "/zsh"));
   }
 
-  private static void report(EnforcementReport found) {
-    found.describe("a Seatbelt profile that denies by default", 0);
-    found.note("the size and times of any file can be looked up by its name");
-    found.gap(
+  private static void report(EnforcementReport enforcement) {
+    enforcement.describe("a Seatbelt profile that denies by default", 0);
+    enforcement.note("the size and times of any file can be looked up by its name");
+    enforcement.gap(
         Feature.PROTECT,
         "git works on the real folder: its config and hooks are read-only, but the index, a rebase's steps and new repositories reach your machine unchecked; protected names are refused, also to git, but a folder that is renamed into place can bring one along");
-    found.gap(
+    enforcement.gap(
         Feature.SOCKETS,
         "a host socket in a writable folder can be reached unless the search at launch found it, and named semaphores are shared");
-    found.gap(
+    enforcement.gap(
         Feature.TRANSPARENCY,
         "only programs that honour the proxy variables can reach allowed hosts");
-    found.gap(
+    enforcement.gap(
         Feature.SEPARATION,
         "the commands of a live sandbox can read each other's arguments and variables");
-    found.gap(
+    enforcement.gap(
         Feature.CLEANUP,
         "processes are found by listing them, so one that keeps forking can outlive Berm, still confined; a daemon outlives the timeout of its own command in a live sandbox");
-    found.gap(
+    enforcement.gap(
         Feature.HOST_PORTS,
         "connections to host ports are direct, so they are not logged and berm deny does not end them");
-    found.gap(
+    enforcement.gap(
         Feature.PUBLISH,
         "a server can listen only on a published port, which is the host's own: on every address it can be reached from other machines, and a host program that takes the port can be reached from inside");
   }

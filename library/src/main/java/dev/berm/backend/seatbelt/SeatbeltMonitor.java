@@ -22,18 +22,9 @@ import java.util.HexFormat;
 import java.util.List;
 
 /** Init under a profile, and its unconfined parent, which kills every process with that profile. */
-final class SeatbeltMonitor implements AutoCloseable {
+record SeatbeltMonitor(ControlChannel init, ChildProcess process, Fd lifeline)
+    implements AutoCloseable {
   static final FilePath SANDBOX_EXEC = FilePath.of("/usr/bin/sandbox-exec");
-
-  private final ControlChannel init;
-  private final ChildProcess process;
-  private final Fd lifeline;
-
-  private SeatbeltMonitor(ControlChannel init, ChildProcess process, Fd lifeline) {
-    this.init = init;
-    this.process = process;
-    this.lifeline = lifeline;
-  }
 
   /** Throws unless a trial access shows that the profile is enforced. */
   static SeatbeltMonitor start(SandboxSpec spec, InPlaceLayout place, int proxyPort) {
@@ -95,10 +86,6 @@ final class SeatbeltMonitor implements AutoCloseable {
         throw failure("it could " + found.detail() + " outside");
       }
     }
-  }
-
-  ControlChannel init() {
-    return init;
   }
 
   /** Ends whatever is left inside, and waits for that. */

@@ -4,16 +4,13 @@ import dev.berm.BermException;
 import dev.berm.backend.MountPointCleaner;
 import dev.berm.backend.MountPointTracker;
 import dev.berm.backend.SandboxSpec;
-import dev.berm.core.os.Errno;
 import dev.berm.core.os.FilePath;
-import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.Stat;
 import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.rules.FileRule;
 import dev.berm.core.rules.FileRules;
 import dev.berm.core.rules.RuleSource;
-import dev.berm.os.NoFollowDirs;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
@@ -41,11 +38,10 @@ public final class InPlaceLayout implements AutoCloseable {
 
   /** For a backend whose {@code hasMounts} is false. */
   public InPlaceLayout(SandboxSpec spec) {
-    Plan planned = spec.plan();
     folder = new RunFolder(spec.project());
     alias = new SocketPathAlias(folder.path());
     try {
-      plan = adapt(spec, planned);
+      plan = adapt(spec, spec.plan());
     } catch (IOException e) {
       close();
       throw new BermException(
@@ -59,13 +55,10 @@ public final class InPlaceLayout implements AutoCloseable {
   }
 
   private Plan adapt(SandboxSpec spec, Plan planned) throws IOException {
-    // A home of its own: the links in it stand where other backends have their mount points.
+    // A separate private home, since it has links where other backends have their mount points.
     Project usual = spec.project();
-    Project project =
-        new Project(
-            usual.root(),
-            usual.projects(),
-            Optional.of(usual.persistentFolder().child("in-place")));
+    FilePath persistent = usual.persistentFolder().child("in-place");
+    Project project = new Project(usual.root(), usual.projects(), Optional.of(persistent));
     Relocation moved = new Relocation(spec, planned, project, folder.path(), alias.path());
     addFileRules(spec.files().rules());
     for (FilePath file : spec.files().git().redacted()) {
@@ -97,25 +90,25 @@ public final class InPlaceLayout implements AutoCloseable {
     Deque<Mount> enclosing = new ArrayDeque<>();
     for (FilePath path : rules.paths()) {
       Optional<Mount> parent = enclosing(enclosing, path);
-      FileRule ruling = rules.effectiveRule(path);
+      FileRule effective = rules.effectiveRule(path);
       Mount.Kind kind =
-          ruling.hides()
+          effective.hides()
               ? Mount.Kind.HIDE
-              : ruling.effect() == FileRule.Effect.WRITE ? Mount.Kind.WRITE : Mount.Kind.READ;
+              : effective.effect() == FileRule.Effect.WRITE ? Mount.Kind.WRITE : Mount.Kind.READ;
       if (Plan.isProcOrDev(path)
           || kind == (parent.isEmpty() ? Mount.Kind.HIDE : parent.get().kind())) {
         continue;
       }
       RuleSource rule =
-          ruling.effect() == FileRule.Effect.CACHE
+          effective.effect() == FileRule.Effect.CACHE
               ? RuleSource.builtIn("package caches are readable")
-              : ruling.rule();
+              : effective.rule();
       Mount mount = new Mount(kind, path, "", rule, parent);
       Optional<Stat> stat = Stat.of(path);
       if (stat.isPresent() && stat.get().kind() != Stat.Kind.LINK) {
         mountsByPath.put(path, mount);
         enclosing.addFirst(mount);
-      } else if (!ruling.isGrant()) {
+      } else if (!effective.isGrant()) {
         absentDenials.add(mount);
       }
     }
@@ -146,28 +139,15 @@ public final class InPlaceLayout implements AutoCloseable {
           && above.source().equals(planned.privateHome().toString())) {
         Mount parent =
             new Mount(above.kind(), above.path(), home.toString(), above.rule(), Optional.empty());
+        String target = unnamed ? mount.source() : mount.path().toString();
         links.add(
-            new Mount(
-                Mount.Kind.LINK,
-                mount.path(),
-                unnamed ? mount.source() : mount.path().toString(),
-                mount.rule(),
-                Optional.of(parent)));
+            new Mount(Mount.Kind.LINK, mount.path(), target, mount.rule(), Optional.of(parent)));
       }
     }
     tracker.prepare(
         planned.withFolders(home, project.persistentFolder()).withMounts(links, Map.of()));
     for (Mount link : links) {
-      MountPointCleaner.clear(link);
-      FilePath point = home.resolve(link.path().relativeTo(link.parent().orElseThrow().path()));
-      try {
-        NoFollowFiles.makeFolders(point.parent());
-        NoFollowDirs.makeLink(point, link.source());
-      } catch (Errno e) {
-        if (e.number() != Errno.EEXIST) {
-          throw e;
-        }
-      }
+      MountPointCleaner.make(link, home);
     }
   }
 

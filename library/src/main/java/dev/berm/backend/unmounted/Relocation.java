@@ -2,7 +2,6 @@ package dev.berm.backend.unmounted;
 
 import dev.berm.backend.SandboxSpec;
 import dev.berm.core.os.Errno;
-import dev.berm.core.os.Fd;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.NoFollowFiles;
 import dev.berm.core.os.OsText;
@@ -37,9 +36,7 @@ final class Relocation {
   private static final FilePath BERM_FOLDER = FilePath.of("/.berm");
   private static final FilePath ETC = FilePath.of("/etc");
 
-  /**
-   * No variable redirects these files, and user names and localhost do not resolve without them.
-   */
+  /** No variable redirects these, and user names and localhost do not resolve without them. */
   private static final Set<String> SYSTEM_FILES =
       Set.of("passwd", "group", "hosts", "nsswitch.conf");
 
@@ -64,10 +61,8 @@ final class Relocation {
     this.home = host.home();
     addFolder(
         Mount.Kind.OWN_FILE, files, RuleSource.builtIn("Berm's files for this run are readable"));
-    addFolder(
-        Mount.Kind.TEMPORARY,
-        folder.child("tmp"),
-        RuleSource.builtIn("temporary files are private"));
+    FilePath temporary = folder.child("tmp");
+    addFolder(Mount.Kind.TEMPORARY, temporary, RuleSource.builtIn("temporary files are private"));
     if (!shown.equals(folder)) {
       mounts.add(Mount.own(Mount.Kind.LINK, shown, folder, "sockets need a short path"));
     }
@@ -171,9 +166,7 @@ final class Relocation {
       text += mount.path().equals(GitLocations.SYSTEM_CONFIG) ? sshSetting() : "";
     }
     FilePath file = files.child(mount.path().name());
-    try (Fd out = NoFollowFiles.create(file)) {
-      out.write(OsText.encode(text));
-    }
+    NoFollowDirs.makeFile(file, OsText.encode(text));
     if (text.startsWith("#!")) {
       NoFollowDirs.setMode(file, 0500);
     }
@@ -192,8 +185,7 @@ final class Relocation {
   }
 
   private void redirectVariables() {
-    // Java ignores HOME and TMPDIR. Every variable that sets its properties makes it print a
-    // notice.
+    // Java ignores HOME and TMPDIR, and prints a notice for each variable that sets properties.
     StringJoiner options = new StringJoiner(" ");
     for (Map.Entry<String, FilePath> property : properties.entrySet()) {
       String quote = property.getValue().toString().contains("\"") ? "'" : "\"";

@@ -30,10 +30,10 @@ final class SocketPathAlias implements AutoCloseable {
           && (stat.get().mode() & 022) == 0) {
         NoFollowDirs.makeLink(all.child(target.name()), target.toString());
         path = all.child(target.name());
-        for (NoFollowFiles.Entry entry : NoFollowFiles.list(all)) {
-          Optional<String> text = NoFollowFiles.readLink(all.child(entry.name()));
+        for (FilePath alias : NoFollowDirs.children(all)) {
+          Optional<String> text = NoFollowFiles.readLink(alias);
           if (text.isPresent() && !Stat.exists(FilePath.of(text.get()))) {
-            NoFollowDirs.remove(all.child(entry.name()));
+            NoFollowDirs.remove(alias);
           }
         }
       }

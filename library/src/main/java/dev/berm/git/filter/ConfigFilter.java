@@ -25,8 +25,8 @@ public final class ConfigFilter {
   /**
    * What depends on where the config is.
    *
-   * @param mayBeWorkTree judges a value of core.worktree
-   * @param mayBeRemote judges an address that is a path on this machine
+   * @param mayBeWorkTree checks a value of core.worktree
+   * @param mayBeRemote checks an address that is a path on this machine
    * @param isNew whether the sandbox made this git folder
    */
   public record Limits(
@@ -89,18 +89,19 @@ public final class ConfigFilter {
   private static List<String> withCredentials(List<String> addresses, String host) {
     List<String> restored = new ArrayList<>();
     for (String address : addresses) {
-      restored.add(
-          !address.contains(CredentialFilter.WITHHELD)
-              ? address
-              : ConfigEntry.parse(host).stream()
-                  .filter(entry ->
-                      entry.key().endsWith("url")
-                          && CredentialFilter.redactText(entry.value()).equals(address))
-                  .map(ConfigEntry::value)
-                  .findFirst()
-                  .orElse(CredentialFilter.withoutStandIns(address)));
+      restored.add(address.contains(CredentialFilter.WITHHELD) ? original(address, host) : address);
     }
     return restored;
+  }
+
+  private static String original(String redacted, String host) {
+    for (ConfigEntry entry : ConfigEntry.parse(host)) {
+      if (entry.key().endsWith("url")
+          && CredentialFilter.redactText(entry.value()).equals(redacted)) {
+        return entry.value();
+      }
+    }
+    return CredentialFilter.withoutDummyLogins(redacted);
   }
 
   /** The keys that now name an undefined remote. Git would take that name for a path. */

@@ -8,7 +8,6 @@ import dev.berm.core.os.Stat;
 import dev.berm.git.format.ConfigEntry;
 import dev.berm.git.format.GitConfig;
 import dev.berm.git.format.ShellTokenizer;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -20,7 +19,7 @@ import java.util.stream.Stream;
 /** Finds the credentials in git's configs and reflogs, and gives their text without them. */
 public final class CredentialFilter {
   /** What an address has in place of its user and password. Git inside is set to drop them. */
-  public static final List<String> STAND_INS = List.of("withheld@", "withheld:withheld@");
+  public static final List<String> DUMMY_LOGINS = List.of("withheld@", "withheld:withheld@");
 
   static final String WITHHELD = "withheld";
 
@@ -69,9 +68,8 @@ public final class CredentialFilter {
           TABLE.getOrDefault("command", List.of()).contains(entry.shape())
               && (!value.equals(entry.value()) || mayRead(entry, secrets));
       String key = redactAddresses(entry.key());
-      kept.add(
-          new ConfigEntry(
-              entry.section().equals("url") ? withoutStandIns(key) : key, fails ? FAILING : value));
+      key = entry.section().equals("url") ? withoutDummyLogins(key) : key;
+      kept.add(new ConfigEntry(key, fails ? FAILING : value));
     }
     return kept;
   }
@@ -117,11 +115,8 @@ public final class CredentialFilter {
 
   /** A config or log at its real path, however long it has grown. Empty if there is none. */
   public static String textOf(FilePath file) {
-    try {
-      return OsText.decode(NoFollowFiles.read(file, 1 << 30).orElse(new byte[0]));
-    } catch (IOException e) {
-      return ""; // the sandbox cannot read it either
-    }
+    // What Berm cannot read, the sandbox cannot read either.
+    return OsText.decode(NoFollowFiles.readIfPossible(file, 1 << 30));
   }
 
   /** The files in a folder of reflogs, at any depth. */
@@ -138,15 +133,15 @@ public final class CredentialFilter {
   }
 
   /** An address that was derived from a redacted one, as it should be stored. */
-  static String withoutStandIns(String text) {
+  static String withoutDummyLogins(String text) {
     String plain = text;
-    for (String standIn : STAND_INS) {
-      plain = plain.replace("://" + standIn, "://");
+    for (String login : DUMMY_LOGINS) {
+      plain = plain.replace("://" + login, "://");
     }
     return plain;
   }
 
-  /** Any value, with a stand-in for each credential in it. */
+  /** Any value, with "withheld" for each credential in it. */
   static String redactText(String value) {
     String text = redactAddresses(value);
     String lower = asciiLower(text);
@@ -187,7 +182,7 @@ public final class CredentialFilter {
       boolean isWeb = text.startsWith("http", at - 4) || text.startsWith("https", at - 5);
       if ((colon >= 0 && isLiteral(login.substring(colon + 1)))
           || (isWeb && isToken(colon < 0 ? login : login.substring(0, colon)))) {
-        out.append(text, copied, start).append(STAND_INS.get(colon < 0 ? 0 : 1));
+        out.append(text, copied, start).append(DUMMY_LOGINS.get(colon < 0 ? 0 : 1));
         copied = start + login.length() + 1;
       }
     }

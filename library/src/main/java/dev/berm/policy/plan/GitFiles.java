@@ -109,7 +109,7 @@ public final class GitFiles {
     config.add(new ConfigEntry("gc.autodetach", "false"));
     config.add(new ConfigEntry("maintenance.autodetach", "false"));
     for (String scheme : List.of("https://", "http://")) {
-      for (String placeholder : CredentialFilter.STAND_INS) {
+      for (String placeholder : CredentialFilter.DUMMY_LOGINS) {
         config.add(new ConfigEntry("url." + scheme + ".insteadof", scheme + placeholder));
       }
     }

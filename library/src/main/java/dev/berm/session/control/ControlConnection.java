@@ -100,9 +100,7 @@ public final class ControlConnection implements AutoCloseable {
     return rows;
   }
 
-  /**
-   * Never blocks: a command can stop as often as it likes, and a suspended client reads nothing.
-   */
+  /** Never blocks: a command can stop without limit, and a suspended client reads nothing. */
   public void reportStop(int signal) {
     try {
       if (Poll.one(socket(), Poll.WRITE, 0)) {

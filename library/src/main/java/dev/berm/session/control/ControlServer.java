@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReadWriteLock;
@@ -87,16 +88,13 @@ public final class ControlServer implements AutoCloseable {
       Fd socket = open();
       listening.complete(socket != null);
       if (socket != null) {
-        accept(
-            socket, editor, Executors.newCachedThreadPool(Thread.ofPlatform().daemon().factory()));
+        ThreadFactory daemons = Thread.ofPlatform().daemon().factory();
+        accept(socket, editor, Executors.newCachedThreadPool(daemons));
       }
     } catch (IOException e) {
       diagnostics.report(
-          "cannot listen at "
-              + path
-              + ": "
-              + BermException.reason(e)
-              + "; berm ask, allow and deny will not reach this run");
+          "cannot listen at %s: %s; berm ask, allow and deny will not reach this run"
+              .formatted(path, BermException.reason(e)));
     } finally {
       listening.complete(false);
     }

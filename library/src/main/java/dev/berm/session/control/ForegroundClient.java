@@ -159,8 +159,8 @@ public final class ForegroundClient implements AutoCloseable {
       }
     } catch (IOException gone) {
       if (child == null) {
-        CurrentProcess.exit(
-            BermException.REFUSED); // berm was killed, and macOS has no PR_SET_PDEATHSIG
+        // The launcher was killed, and macOS has no PR_SET_PDEATHSIG.
+        CurrentProcess.exit(BermException.REFUSED);
       }
       askedToEnd = true;
       sandbox.kill();

@@ -18,7 +18,7 @@ import java.util.concurrent.locks.LockSupport;
  * Steers a live run from another process. Each call has a connection of its own, so any thread may
  * make one. A run that refuses, is suspended or has ended gives a {@link BermException}.
  */
-public final class RunControl {
+public record RunControl(RunLog run) {
   private static final int GREETING_MILLIS = 4_000;
   private static final int REPLY_MILLIS = 20_000;
 
@@ -31,12 +31,6 @@ public final class RunControl {
    * @param file where an answer of "always" is kept
    */
   public record Answered(Endpoint to, Optional<String> file) {}
-
-  private final RunLog run;
-
-  public RunControl(RunLog run) {
-    this.run = run;
-  }
 
   public String id() {
     return run.id();
@@ -92,20 +86,16 @@ public final class RunControl {
       // long after its sender reported failure.
       List<String> greeting = connection.receiveWords(GREETING_MILLIS);
       if (greeting.getFirst().equals("hello")) {
-        requireVersion(greeting.getLast());
+        if (!greeting.getLast().equals(ControlConnection.VERSION)) {
+          throw new BermException(
+              "the run and this command speak different versions of the control protocol; use the Berm that started the run");
+        }
         connection.send(request);
         sent = true;
       }
       return connection.receiveReply(REPLY_MILLIS, _ -> {});
     } catch (IOException e) {
       throw failure(e, sent);
-    }
-  }
-
-  private static void requireVersion(String version) {
-    if (!version.equals(ControlConnection.VERSION)) {
-      throw new BermException(
-          "the run and this command speak different versions of the control protocol; use the Berm that started the run");
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.berm.session.exec;
 
+import dev.berm.config.MergedSettings;
 import dev.berm.config.PolicyKey;
 import dev.berm.config.Setting;
 import dev.berm.core.linux.MessageFraming;
@@ -18,9 +19,7 @@ import org.jspecify.annotations.Nullable;
 final class ExecConnection {
   private static final int START_MILLIS = 60_000;
 
-  /**
-   * How long the client may read its terminal before the sandbox discards what is written there.
-   */
+  /** How long the client may read its terminal before further output is discarded. */
   private static final int DRAIN_MILLIS = 1000;
 
   private final LiveSandbox sandbox;
@@ -40,14 +39,8 @@ final class ExecConnection {
         Fd.Pair ends = execution.job().terminal();
         master = ends.first();
         try (Fd inner = ends.second()) {
-          boolean clipboard =
-              sandbox
-                  .session()
-                  .resolved()
-                  .policy()
-                  .settings()
-                  .switchedOn(PolicyKey.CLIPBOARD)
-                  .isPresent();
+          MergedSettings settings = sandbox.session().resolved().policy().settings();
+          boolean clipboard = settings.switchedOn(PolicyKey.CLIPBOARD).isPresent();
           client.send(List.of(ends.first(), inner), "terminal", clipboard ? 1 : 0);
         }
         start = client.receive(START_MILLIS);

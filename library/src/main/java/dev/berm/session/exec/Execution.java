@@ -24,9 +24,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One command in a live sandbox, from its first audit record to its last. One thread starts it,
@@ -79,19 +81,8 @@ public final class Execution implements AutoCloseable {
     Map<String, String> variables = new TreeMap<>(request.variables());
     variables.replaceAll((_, value) -> session.secrets().replaceWithPlaceholders(value));
     Plan plan = planFor(session.plan(), request.folder(), variables);
-    session
-        .log()
-        .record(
-            "call",
-            Json.object(
-                "call",
-                number,
-                "command",
-                words,
-                "folder",
-                plan.folder(),
-                "variables",
-                variables.isEmpty() ? null : variables.keySet()));
+    Set<String> names = variables.isEmpty() ? null : variables.keySet();
+    record("call", "command", words, "folder", plan.folder(), "variables", names);
 
     session.hidden().catchUp();
     refusedBefore = session.traffic().refusals();
@@ -100,25 +91,24 @@ public final class Execution implements AutoCloseable {
       job().start(plan, words, streams, foreground);
     } catch (IOException | BermException e) {
       BermException failure = explain(plan, words, e);
-      session
-          .log()
-          .record(
-              "result",
-              Json.object(
-                  "call", number, "status", failure.status(), "error", failure.getMessage()));
+      record("result", "status", failure.status(), "error", failure.getMessage());
       throw failure;
     }
     timeout = request.timeout();
     started();
   }
 
+  private void record(String event, @Nullable Object... keysAndValues) {
+    Map<String, Object> fields = Json.object("call", number);
+    fields.putAll(Json.object(keysAndValues));
+    session.log().record(event, fields);
+  }
+
   private synchronized void started() {
-    if (state == State.NEW) {
+    if (state == State.NEW && timeout == 0) {
       state = State.RUNNING;
-      deadline =
-          timeout == 0
-              ? OptionalLong.empty()
-              : OptionalLong.of(System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(timeout));
+    } else if (state == State.NEW) {
+      enter(State.RUNNING, TimeUnit.MILLISECONDS.toNanos(timeout));
     }
   }
 
@@ -126,27 +116,22 @@ public final class Execution implements AutoCloseable {
     if (!(cause instanceof IOException failure)) {
       return (BermException) cause;
     }
+    String program = words.getFirst();
     if (!(failure instanceof Errno errno)
         || errno.step().isEmpty()
         || errno.step().equals("fork")) {
       kill();
+      String remedy = "the sandbox may be at its limit of processes, so end some";
       return sandbox
           .whyEnded()
           .map(BermException::new)
-          .orElseGet(() ->
-              new BermException(
-                  "start " + words.getFirst(),
-                  failure,
-                  "the sandbox may be at its limit of processes, so end some"));
+          .orElseGet(() -> new BermException("start " + program, failure, remedy));
     }
-    return session
-        .resolved()
-        .policy()
-        .commands()
-        .forbidding(
-            List.of(CommandRules.lastName(words.getFirst())), words.subList(1, words.size()))
-        .map(rule -> StartFailure.denied(words.getFirst(), rule))
-        .orElseGet(() -> StartFailure.explain(session.resolved(), plan, words.getFirst(), failure));
+    CommandRules rules = session.resolved().policy().commands();
+    return rules
+        .forbidding(List.of(CommandRules.lastName(program)), words.subList(1, words.size()))
+        .map(rule -> StartFailure.denied(program, rule))
+        .orElseGet(() -> StartFailure.explain(session.resolved(), plan, program, failure));
   }
 
   /** Sends TERM to the command's group. Its tree is killed when it ends, or after a moment. */
@@ -203,9 +188,8 @@ public final class Execution implements AutoCloseable {
     }
     boolean going = checkDeadline();
     if (!going) {
-      session
-          .gate()
-          .ifPresent(GateSession::flush); // so that the gate's notices reach this command's output
+      // So that the gate's notices reach this command's output.
+      session.gate().ifPresent(GateSession::flush);
     }
     return going;
   }
@@ -265,19 +249,8 @@ public final class Execution implements AutoCloseable {
       sandbox.whyKilled().ifPresent(warnings::add);
     }
     int shown = timedOut ? ExitStatus.TIMED_OUT : status;
-    session
-        .log()
-        .record(
-            "result",
-            Json.object(
-                "call",
-                number,
-                "status",
-                shown,
-                "signal",
-                signal == 0 ? null : signal,
-                "timed_out",
-                timedOut ? true : null));
+    Integer killer = signal == 0 ? null : signal;
+    record("result", "status", shown, "signal", killer, "timed_out", timedOut ? true : null);
     List<NetworkAudit.Refusal> refused = session.traffic().refusedSince(refusedBefore);
     return new ExecResult(
         shown, signal, timedOut, warnings, RunResult.lines(refused, session.log().id()));

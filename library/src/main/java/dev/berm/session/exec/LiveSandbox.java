@@ -17,6 +17,7 @@ import dev.berm.session.Workload;
 import dev.berm.session.control.ControlConnection;
 import dev.berm.session.control.ControlServer;
 import dev.berm.state.Json;
+import dev.berm.state.RunFolder;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -47,7 +48,7 @@ public final class LiveSandbox implements AutoCloseable {
   private final Set<Execution> calls = new HashSet<>();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Thread.ofPlatform().daemon().name("berm-call").factory());
-  private final List<SandboxName> names = new ArrayList<>();
+  private final List<RunFolder> names = new ArrayList<>();
   private @Nullable ControlServer control;
   private long count;
   private long lastUse = System.nanoTime();
@@ -174,15 +175,7 @@ public final class LiveSandbox implements AutoCloseable {
 
   private synchronized void releaseNames() {
     refuseCalls("it failed");
-    for (SandboxName name : names) {
-      try {
-        name.close();
-      } catch (IOException e) {
-        session()
-            .diagnostics()
-            .report("cannot remove the sandbox's name: " + BermException.reason(e));
-      }
-    }
+    names.forEach(RunFolder::close);
   }
 
   /** See {@link ControlServer#awaitClients}. */

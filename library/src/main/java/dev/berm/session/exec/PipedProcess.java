@@ -38,16 +38,13 @@ public final class PipedProcess extends Process {
         input.isPresent() ? new BufferedOutputStream(input.get()) : OutputStream.nullOutputStream();
     outputs.forEach(output -> bufferedOutputs.add(new BufferedInputStream(output)));
     bufferedOutputs.add(InputStream.nullInputStream());
-    this.handle =
-        execution.job().pid() == 0 ? Optional.empty() : ProcessHandle.of(execution.job().pid());
+    int pid = execution.job().pid();
+    this.handle = pid == 0 ? Optional.empty() : ProcessHandle.of(pid);
   }
 
   public static Process start(LiveSandbox sandbox, ExecRequest request, boolean mergeErrors) {
-    return start(
-        sandbox,
-        request,
-        _ -> new Pipes(true, mergeErrors ? 1 : 2),
-        sandbox.session().diagnostics());
+    Diagnostics diagnostics = sandbox.session().diagnostics();
+    return start(sandbox, request, _ -> new Pipes(true, mergeErrors ? 1 : 2), diagnostics);
   }
 
   /**

@@ -19,12 +19,8 @@ import java.util.function.Consumer;
  * A live sandbox's name, which is a folder in Berm's state with a link to the run's control socket.
  * Its owner holds a lock on the folder, so one that is unlocked was left by a sandbox that died.
  */
-public final class SandboxName implements AutoCloseable {
-  private final RunFolder folder;
-
-  private SandboxName(RunFolder folder) {
-    this.folder = folder;
-  }
+public final class SandboxName {
+  private SandboxName() {}
 
   /** request.c knows this path too. */
   private static FilePath all(HostEnvironment host) {
@@ -38,9 +34,8 @@ public final class SandboxName implements AutoCloseable {
   public static String checked(String name) {
     if (!name.matches("[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")) {
       throw new BermException(
-          '"'
-              + name
-              + "\" cannot name a sandbox; use up to 64 letters, digits, dots, dashes and underscores, and start with no dot or dash");
+          "\"%s\" cannot name a sandbox; use up to 64 letters, digits, dots, dashes and underscores, and start with no dot or dash"
+              .formatted(name));
     }
     return name;
   }
@@ -54,12 +49,13 @@ public final class SandboxName implements AutoCloseable {
     }
   }
 
-  static SandboxName take(HostEnvironment host, String name, FilePath control) throws IOException {
+  /** The name is in use until the folder is closed. */
+  static RunFolder take(HostEnvironment host, String name, FilePath control) throws IOException {
     FilePath link = socket(host, name);
     RunFolder folder = RunFolder.claim(link.parent()).orElseThrow(() -> taken(name));
     try {
       NoFollowDirs.makeLink(link, control.toString());
-      return new SandboxName(folder);
+      return folder;
     } catch (IOException e) {
       folder.close();
       throw e;
@@ -85,14 +81,7 @@ public final class SandboxName implements AutoCloseable {
 
   public static BermException taken(String name) {
     return new BermException(
-        "a sandbox named \""
-            + name
-            + "\" is up already; choose another name, or run: berm down "
-            + name);
-  }
-
-  @Override
-  public void close() throws IOException {
-    folder.close();
+        "a sandbox named \"%s\" is up already; choose another name, or run: berm down %s"
+            .formatted(name, name));
   }
 }
