@@ -15,7 +15,6 @@ import dev.berm.harness.InOwnJvm;
 import dev.berm.harness.OneUser;
 import dev.berm.harness.OwnJvm;
 import dev.berm.harness.WebServer;
-import dev.berm.session.ResolvedPolicy;
 import dev.berm.session.RunRequest;
 import dev.berm.session.exec.LiveSandbox;
 import dev.berm.state.HostEnvironment;
@@ -311,12 +310,7 @@ class ToolsTest extends GatewayFixture {
 
     RunRequest request = RunRequest.EMPTY.with(MergedSettings.parse(POLICY, "test"));
     try (LiveSandbox live =
-        LiveSandbox.open(
-            ResolvedPolicy.of(HostEnvironment.current(), request),
-            List.of("unchecked"),
-            Optional.empty(),
-            false,
-            _ -> {})) {
+        LiveSandbox.open(HostEnvironment.current(), request, List.of("unchecked"), _ -> {})) {
       Toolbox unchecked = new Toolbox(live, Preflight.NONE);
       for (Attempt attempt : attempts) {
         Toolbox.Answer answer =
@@ -340,12 +334,7 @@ class ToolsTest extends GatewayFixture {
     Path link = project.resolve("link");
     RunRequest request = RunRequest.EMPTY.with(MergedSettings.parse(POLICY, "test"));
     try (LiveSandbox live =
-        LiveSandbox.open(
-            ResolvedPolicy.of(HostEnvironment.current(), request),
-            List.of("swapped"),
-            Optional.empty(),
-            false,
-            _ -> {})) {
+        LiveSandbox.open(HostEnvironment.current(), request, List.of("swapped"), _ -> {})) {
       for (Path target :
           List.of(
               home.resolve(".ssh/key"),

@@ -5,7 +5,7 @@ import dev.berm.audit.RunLog;
 import dev.berm.core.os.OsText;
 import dev.berm.core.os.TerminalEscaper;
 import dev.berm.os.Diagnostics;
-import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.ForegroundCommand;
 import dev.berm.session.RunRequest;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
@@ -70,14 +70,8 @@ public final class Sandbox implements AutoCloseable {
           }
           warnings.accept(TerminalEscaper.escape(line));
         };
-    ResolvedPolicy resolved = Session.resolve(policy.host, policy.request, diagnostics);
     LiveSandbox live =
-        LiveSandbox.open(
-            resolved,
-            OsText.split(label, ' '),
-            policy.request.heldChanges(resolved.project()),
-            policy.request.trace(),
-            diagnostics);
+        LiveSandbox.open(policy.host, policy.request, OsText.split(label, ' '), diagnostics);
     messages.clear();
     return new Sandbox(live, messages);
   }
@@ -110,8 +104,11 @@ public final class Sandbox implements AutoCloseable {
       Consumer<String> completed) {
     RunRequest request = policy.request.running(Command.of(command).order.words());
     RunResult result =
-        Session.runInForeground(
-            policy.host, request, line -> warnings.accept(TerminalEscaper.escape(line)));
+        Session.run(
+            policy.host,
+            request,
+            ForegroundCommand::new,
+            line -> warnings.accept(TerminalEscaper.escape(line)));
     result.advice().forEach(line -> advice.accept(TerminalEscaper.escape(line)));
     result.lastLine().ifPresent(advice);
     result.reraiseSignal().run();

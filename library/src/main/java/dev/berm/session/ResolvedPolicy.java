@@ -30,7 +30,9 @@ public record ResolvedPolicy(
   /** For questions about a policy. Throws if it has a fault, or if berm.toml needs trust. */
   public static ResolvedPolicy of(HostEnvironment host, RunRequest request) {
     Project project = Project.find(host, request.project());
-    return of(host, project, request.loadTrustedSettings(host, project));
+    MergedSettings settings = request.loadSettings(host, project);
+    settings.requireTrust(project);
+    return of(host, project, settings);
   }
 
   /** Takes the settings as they are, trusted or not. */

@@ -9,6 +9,7 @@ import dev.berm.policy.agent.ResumeRequest;
 import dev.berm.state.Project;
 import dev.berm.state.StateFile;
 import dev.berm.workspace.overlay.ChangeStore;
+import dev.berm.workspace.overlay.ChangeStoreLookup;
 import dev.berm.workspace.overlay.HeldHome;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +23,7 @@ final class ResumeLookup {
   /** Adds the conversation's id where the agent might resume a different one than Berm expects. */
   static List<String> withConversationId(ResolvedPolicy resolved, List<String> command) {
     List<String> pinned = command;
-    for (AgentFolder folder : resolved.agentFolders()) {
+    for (AgentFolder folder : agents(resolved, command)) {
       pinned =
           LastCodexSession.withSessionId(
               folder.agent(), pinned, resolved.project(), start(resolved));
@@ -30,17 +31,33 @@ final class ResumeLookup {
     return pinned;
   }
 
+  /** A live sandbox has no command, and so resumes nothing. */
+  private static List<AgentFolder> agents(ResolvedPolicy resolved, List<String> command) {
+    return command.isEmpty() ? List.of() : resolved.agentFolders();
+  }
+
   private static FilePath start(ResolvedPolicy resolved) {
     FilePath folder = resolved.host().folder();
     return folder.within(resolved.project().root()) ? folder : resolved.project().root();
   }
 
-  /** The held changes to continue on. Only a run under review can continue; others get a hint. */
+  /**
+   * The held changes to continue on: those that {@code --continue} names, or else the
+   * conversation's. Only a run under review can continue; others get a hint.
+   */
   static Optional<String> heldFor(
-      ResolvedPolicy resolved, List<String> command, Diagnostics diagnostics) {
-    for (AgentFolder folder : resolved.agentFolders()) {
+      ResolvedPolicy resolved,
+      Optional<String> named,
+      List<String> command,
+      Diagnostics diagnostics) {
+    Project project = resolved.project();
+    if (named.isPresent()) {
+      return named.map(run ->
+          run.isEmpty() ? ChangeStoreLookup.latest(project) : ChangeStoreLookup.find(project, run));
+    }
+    for (AgentFolder folder : agents(resolved, command)) {
       Optional<ResumeRequest> resume =
-          ResumeRequest.of(folder.agent(), command, resolved.project(), start(resolved));
+          ResumeRequest.of(folder.agent(), command, project, start(resolved));
       if (resume.isPresent()) {
         return choose(resolved, resume.get(), diagnostics);
       }

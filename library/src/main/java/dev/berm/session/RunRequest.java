@@ -7,7 +7,6 @@ import dev.berm.config.Profiles;
 import dev.berm.config.Setting;
 import dev.berm.state.HostEnvironment;
 import dev.berm.state.Project;
-import dev.berm.workspace.overlay.ChangeStoreLookup;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +17,7 @@ import java.util.Optional;
  * @param flags the settings that apply on top of all policy files
  * @param continued names the held changes to continue on; an empty name means the latest
  * @param command may select a profile; empty for a live sandbox
+ * @param resolved replaces the project, the policy files and the flags
  */
 public record RunRequest(
     Optional<String> project,
@@ -25,14 +25,24 @@ public record RunRequest(
     List<Setting> flags,
     Optional<String> continued,
     boolean trace,
-    List<String> command) {
+    List<String> command,
+    Optional<ResolvedPolicy> resolved) {
   public static final String PROJECT = "--project";
   public static final String POLICY = "--policy";
   public static final String CONTINUE = "--continue";
   public static final String TRACE = "--trace";
 
-  public static final RunRequest EMPTY =
-      new RunRequest(Optional.empty(), List.of(), List.of(), Optional.empty(), false, List.of());
+  public static final RunRequest EMPTY = of(Optional.empty());
+
+  /** For a server and {@code berm learn}, which make their policies themselves. */
+  public static RunRequest of(ResolvedPolicy resolved) {
+    return of(Optional.of(resolved));
+  }
+
+  private static RunRequest of(Optional<ResolvedPolicy> resolved) {
+    return new RunRequest(
+        Optional.empty(), List.of(), List.of(), Optional.empty(), false, List.of(), resolved);
+  }
 
   /** Parses an option that is given as one word, such as {@code --memory=4G}, and adds it. */
   public RunRequest with(String word) {
@@ -43,15 +53,21 @@ public record RunRequest(
       case PROJECT -> in(value);
       case POLICY ->
           new RunRequest(
-              project, plus(policyFiles, List.of(value)), flags, continued, trace, command);
+              project,
+              plus(policyFiles, List.of(value)),
+              flags,
+              continued,
+              trace,
+              command,
+              resolved);
       case CONTINUE ->
-          new RunRequest(project, policyFiles, flags, Optional.of(value), trace, command)
+          new RunRequest(project, policyFiles, flags, Optional.of(value), trace, command, resolved)
               .with(PolicyKey.REVIEW.flag());
       case TRACE -> {
         if (equals >= 0) {
           throw new BermException(TRACE + " takes no value; write it alone");
         }
-        yield new RunRequest(project, policyFiles, flags, continued, true, command);
+        yield new RunRequest(project, policyFiles, flags, continued, true, command, resolved);
       }
       default ->
           with(List.of(Setting.option(flag, equals < 0 ? Optional.empty() : Optional.of(value))));
@@ -59,36 +75,27 @@ public record RunRequest(
   }
 
   public RunRequest with(List<Setting> settings) {
-    return new RunRequest(project, policyFiles, plus(flags, settings), continued, trace, command);
+    return new RunRequest(
+        project, policyFiles, plus(flags, settings), continued, trace, command, resolved);
   }
 
   public RunRequest in(String folder) {
-    return new RunRequest(Optional.of(folder), policyFiles, flags, continued, trace, command);
+    return new RunRequest(
+        Optional.of(folder), policyFiles, flags, continued, trace, command, resolved);
   }
 
   public RunRequest running(List<String> words) {
-    return new RunRequest(project, policyFiles, flags, continued, trace, words);
+    return new RunRequest(project, policyFiles, flags, continued, trace, words, resolved);
   }
 
-  /**
-   * Reads the policy files and profiles. Trust is checked here, before a backend or a toolchain
-   * runs any program outside the sandbox.
-   */
-  MergedSettings loadTrustedSettings(HostEnvironment host, Project in) {
+  /** Reads the policy files and profiles. The caller must check that they are trusted. */
+  MergedSettings loadSettings(HostEnvironment host, Project in) {
     FormerProjects.recordIfNew(host, in);
     List<Setting> all = new ArrayList<>(flags);
     if (!command.isEmpty()) {
       new Profiles(host).selectedBy(command.getFirst()).ifPresent(all::addFirst);
     }
-    MergedSettings settings = MergedSettings.read(host, in, policyFiles, all);
-    settings.requireTrust(in);
-    return settings;
-  }
-
-  /** The full name of the held changes that {@code --continue} means. */
-  public Optional<String> heldChanges(Project in) {
-    return continued.map(
-        run -> run.isEmpty() ? ChangeStoreLookup.latest(in) : ChangeStoreLookup.find(in, run));
+    return MergedSettings.read(host, in, policyFiles, all);
   }
 
   private static <T> List<T> plus(List<T> first, List<T> more) {

@@ -38,10 +38,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 
 /**
- * One sandbox from start to end. {@link #resolve} and {@link #run} list the steps of a run, and an
- * instance is what the {@link Workload} gets while the sandbox and its services are up.
+ * One sandbox from start to end. {@link #run} lists the steps of a run, and an instance is what the
+ * {@link Workload} gets while the sandbox and its services are up.
  *
  * @param plan with the variables as a command gets them
  */
@@ -58,50 +59,36 @@ public record Session(
     HiddenFiles hidden,
     Diagnostics diagnostics) {
 
-  /** Runs the request's command with Berm's own standard streams, terminal and signals. */
-  public static RunResult runInForeground(
-      HostEnvironment host, RunRequest request, Diagnostics diagnostics) {
-    ResolvedPolicy resolved = resolve(host, request, diagnostics);
-    List<String> command = ResumeLookup.withConversationId(resolved, request.command());
-    Optional<String> continued =
-        request
-            .heldChanges(resolved.project())
-            .or(() -> ResumeLookup.heldFor(resolved, command, diagnostics));
-    return run(
-        resolved,
-        new ForegroundCommand(resolved, command),
-        continued,
-        request.trace(),
-        diagnostics);
-  }
-
-  /** The steps up to the policy. A server and {@code berm learn} make their policies themselves. */
-  public static ResolvedPolicy resolve(
-      HostEnvironment host, RunRequest request, Diagnostics diagnostics) {
-    Project project = Project.find(host, request.project());
-    // Recovery comes first: a half-finished apply may include berm.toml.
-    CrashRecovery.run(host, project, diagnostics);
-    MergedSettings settings = request.loadTrustedSettings(host, project);
-    Backend backend = Backends.of(settings);
-    if (!request.command().isEmpty()) {
-      backend.prefork(host); // the namespaces start while the disk is scanned
-    }
-    return ResolvedPolicy.of(host, project, settings, backend);
-  }
-
   /**
-   * The steps from the policy to the end. Shutdown is the reverse of each resource list: the
-   * gateway closes before the write gate, the gate before its journal, and the sandbox before any
-   * held change is read or applied.
+   * Every step of a run. Shutdown is the reverse of each resource list: the gateway closes before
+   * the write gate, the gate before its journal, and the sandbox before any held change is read or
+   * applied.
    *
-   * @param continued names the held changes to continue on
+   * @param newWorkload takes the policy and the request's command
    */
   public static RunResult run(
-      ResolvedPolicy resolved,
-      Workload workload,
-      Optional<String> continued,
-      boolean trace,
+      HostEnvironment host,
+      RunRequest request,
+      BiFunction<ResolvedPolicy, List<String>, Workload> newWorkload,
       Diagnostics diagnostics) {
+    // Find the policy, unless the request brings one.
+    ResolvedPolicy resolved = request.resolved().orElse(null);
+    List<String> words = request.command();
+    Optional<String> continued = Optional.empty();
+    if (resolved == null) {
+      Project project = Project.find(host, request.project());
+      CrashRecovery.run(host, project, diagnostics); // first: half an apply may include berm.toml
+      MergedSettings settings = request.loadSettings(host, project);
+      settings.requireTrust(project); // before a backend or a toolchain runs any program outside
+      Backend backend = Backends.of(settings);
+      if (!words.isEmpty()) {
+        backend.prefork(host); // the namespaces start while the disk is scanned
+      }
+      resolved = ResolvedPolicy.of(host, project, settings, backend);
+      words = ResumeLookup.withConversationId(resolved, words);
+      continued = ResumeLookup.heldFor(resolved, request.continued(), words, diagnostics);
+    }
+    Workload workload = newWorkload.apply(resolved, words);
     Project project = resolved.project();
     FilePolicy files = resolved.policy().files();
     files.prepareForRun();
@@ -111,7 +98,7 @@ public record Session(
     // Open the log. From here on, a failure is its last event.
     try (AuditLog log = openLog(resolved, secrets, command)) {
       try (WorkspaceSession workspace = new WorkspaceSession(resolved, log.id(), continued)) {
-        Backends.requireSupport(resolved, trace);
+        Backends.requireSupport(resolved, request.trace());
         AgentSession agents = AgentSession.prepare(resolved, workspace, secrets);
         NetworkAudit traffic = new NetworkAudit(log);
         EnforcementReport enforcement = new EnforcementReport();
@@ -123,7 +110,7 @@ public record Session(
             RedactedFiles redacted = new RedactedFiles(project, files);
             NetworkSetup network = NetworkSetup.of(resolved);
             BuiltSandbox sandbox =
-                planAndBuild(resolved, workspace, refusals, redacted, network, enforcement)) {
+                planAndStart(resolved, workspace, refusals, redacted, network, enforcement)) {
           PlanReport report = new PlanReport(resolved, sandbox, network, enforcement);
           report.requireLimits();
           Plan plan = sandbox.plan();
@@ -135,7 +122,7 @@ public record Session(
           // Start the services.
           agents.startLoginSync();
           traffic.onRefusal(refusals::add);
-          tracer = newTracer(resolved, plan, trace, log, secrets, refusals);
+          tracer = newTracer(resolved, plan, request.trace(), log, secrets, refusals);
           tracer.ifPresent(sandbox::intercept);
           workspace.begin(plan, log.redact(command), diagnostics);
           try (Tracer _ = tracer.orElse(null);
@@ -196,7 +183,7 @@ public record Session(
         RedactedFiles redacted = new RedactedFiles(resolved.project(), resolved.policy().files());
         NetworkSetup network = NetworkSetup.of(resolved);
         BuiltSandbox sandbox =
-            planAndBuild(resolved, workspace, refusals, redacted, network, enforcement)) {
+            planAndStart(resolved, workspace, refusals, redacted, network, enforcement)) {
       sandbox.confine(List.of());
       return new PlanReport(resolved, sandbox, network, enforcement);
     }
@@ -223,7 +210,8 @@ public record Session(
     }
   }
 
-  private static BuiltSandbox planAndBuild(
+  /** One step, since the files that the plan names must be unlinked whichever half fails. */
+  private static BuiltSandbox planAndStart(
       ResolvedPolicy resolved,
       WorkspaceSession workspace,
       RefusalFile refusals,

@@ -6,6 +6,7 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.os.Diagnostics;
 import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.RunRequest;
 import dev.berm.session.exec.ExecRequest;
 import dev.berm.session.exec.LiveSandbox;
 import dev.berm.session.exec.PipedProcess;
@@ -19,7 +20,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -66,7 +66,8 @@ public final class HostedSandbox implements SandboxRegistry.Location {
       Diagnostics diagnostics) {
     Map<String, String> variables =
         checked(List.of("true"), ".", inputs.variables(), 0).variables();
-    LiveSandbox live = LiveSandbox.open(resolved, label, Optional.empty(), false, diagnostics);
+    LiveSandbox live =
+        LiveSandbox.open(resolved.host(), RunRequest.of(resolved), label, diagnostics);
     HostedSandbox sandbox = new HostedSandbox(live, variables, permits, diagnostics);
     try {
       sandbox.requireDisk(inputs.quota());

@@ -15,9 +15,9 @@ import dev.berm.os.Diagnostics;
 import dev.berm.os.NoFollowDirs;
 import dev.berm.session.ForegroundCommand;
 import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.RunRequest;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
-import dev.berm.session.Workload;
 import dev.berm.session.trace.Tracer;
 import dev.berm.state.Project;
 import dev.berm.state.RunFolder;
@@ -71,8 +71,8 @@ final class TrialRunner implements AutoCloseable {
 
   private Trial execute(ResolvedPolicy resolved, Set<Grant> grants) {
     try {
-      Workload workload = new ForegroundCommand(resolved, command);
-      RunResult result = Session.run(resolved, workload, Optional.empty(), true, this::warn);
+      RunRequest request = RunRequest.of(resolved).with(RunRequest.TRACE).running(command);
+      RunResult result = Session.run(resolved.host(), request, ForegroundCommand::new, this::warn);
       result.failures().forEach(diagnostics::report);
       for (Limit limit : result.reached()) {
         diagnostics.report(

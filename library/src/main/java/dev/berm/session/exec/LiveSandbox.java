@@ -10,12 +10,13 @@ import dev.berm.core.os.Fd;
 import dev.berm.core.rules.Limit;
 import dev.berm.os.Diagnostics;
 import dev.berm.policy.secret.SecretStore;
-import dev.berm.session.ResolvedPolicy;
+import dev.berm.session.RunRequest;
 import dev.berm.session.RunResult;
 import dev.berm.session.Session;
 import dev.berm.session.Workload;
 import dev.berm.session.control.ControlConnection;
 import dev.berm.session.control.ControlServer;
+import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import dev.berm.state.RunFolder;
 import java.io.IOException;
@@ -58,11 +59,7 @@ public final class LiveSandbox implements AutoCloseable {
 
   /** The log shows the label in place of a command. */
   public static LiveSandbox open(
-      ResolvedPolicy setup,
-      List<String> label,
-      Optional<String> earlier,
-      boolean trace,
-      Diagnostics diagnostics) {
+      HostEnvironment host, RunRequest request, List<String> label, Diagnostics diagnostics) {
     LiveSandbox sandbox = new LiveSandbox();
     Workload workload =
         new Workload() {
@@ -80,7 +77,7 @@ public final class LiveSandbox implements AutoCloseable {
         .daemon()
         .name("berm-sandbox")
         .start(() ->
-            sandbox.complete(() -> Session.run(setup, workload, earlier, trace, diagnostics)));
+            sandbox.complete(() -> Session.run(host, request, (_, _) -> workload, diagnostics)));
     sandbox.session();
     return sandbox;
   }
