@@ -136,25 +136,20 @@ public final class HeldChanges implements AutoCloseable {
   private PathChange settle(PathChange change, List<Consent> consent) {
     if (change.needsConsent() && !consent.contains(Consent.PROTECTED)) {
       throw new BermException(
-          "nothing was changed: the host may run what "
-              + change.path()
-              + " says, so it needs your consent");
+          "nothing was changed: the host may run what %s says, so it needs your consent"
+              .formatted(change.path()));
     }
     if (!change.conflict()) {
       return change;
     }
     boolean merge = consent.contains(Consent.MERGE);
-    return Optional.of(change)
-        .filter(_ -> merge)
-        .flatMap(comparison()::merged)
-        .or(() -> Optional.of(change).filter(_ -> consent.contains(Consent.OVERWRITE)))
-        .orElseThrow(() ->
-            new BermException(
-                "nothing was changed: the host has changed "
-                    + change.path()
-                    + " too"
-                    + (merge ? ", and the two cannot be merged" : "")
-                    + "; leave it out, or agree to replace the host's version"));
+    Optional<PathChange> merged = merge ? comparison().merged(change) : Optional.empty();
+    if (merged.isEmpty() && !consent.contains(Consent.OVERWRITE)) {
+      throw new BermException(
+          "nothing was changed: the host has changed %s too%s; leave it out, or agree to replace the host's version"
+              .formatted(change.path(), merge ? ", and the two cannot be merged" : ""));
+    }
+    return merged.orElse(change);
   }
 
   /**

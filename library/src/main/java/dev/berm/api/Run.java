@@ -119,10 +119,8 @@ public final class Run {
       case ONCE -> "allowed " + taken.to() + " once";
       case RUN -> "allowed " + taken.to() + " for the rest of the run";
       case ALWAYS ->
-          "allowed "
-              + taken.to()
-              + " in this project; to revoke that, delete its line in "
-              + taken.file().orElseThrow();
+          "allowed %s in this project; to revoke that, delete its line in %s"
+              .formatted(taken.to(), taken.file().orElseThrow());
       case NO -> "denied " + taken.to() + " for the rest of the run";
     };
   }

@@ -62,10 +62,8 @@ public final class Backends {
     Optional<Setting> chosen = settings.last(PolicyKey.BACKEND);
     String name = chosen.map(Setting::value).orElse(defaultName());
     if (name.equals("kubernetes")) {
-      throw chosen
-          .orElseThrow()
-          .fault(
-              "a pod cannot see your project; host sandboxes there with: berm serve --backend kubernetes");
+      String remedy = "host sandboxes there with: berm serve --backend kubernetes";
+      throw chosen.orElseThrow().fault("a pod cannot see your project; " + remedy);
     }
     if (!names().contains(name)) {
       String hint = DidYouMean.suggest(name, names());
@@ -80,19 +78,14 @@ public final class Backends {
               && (key == BackendOption.Name.RUNTIME
                   || option.get().rule().layer() == SettingSource.FLAG);
       if (asked && !backend.options().contains(key)) {
-        throw option
-            .get()
-            .fault(
-                "the "
-                    + name
-                    + " backend has no use for it; add --backend podman or --backend docker");
+        String problem = "the " + name + " backend has no use for it";
+        throw option.get().fault(problem + "; add --backend podman or --backend docker");
       }
     }
     Optional<Setting> gpu = settings.switchedOn(PolicyKey.GPU);
     if (gpu.isPresent() && !backend.options().contains(BackendOption.Name.GPU)) {
-      throw gpu.get()
-          .fault(
-              "the " + name + " backend cannot pass a GPU in; use bubblewrap, or leave this out");
+      String problem = "the " + name + " backend cannot pass a GPU in";
+      throw gpu.get().fault(problem + "; use bubblewrap, or leave this out");
     }
     return backend;
   }

@@ -191,30 +191,23 @@ public final class Doctor {
         attempt(kind.word(), State.LIMITED, () -> checkLimit(sandbox, limit));
       }
       if (landlock.abi() > 0) {
-        attempt(
-            "seccomp",
-            State.MISSING,
-            () -> {
-              sandbox.confine(landlock, List.of(), Optional.empty());
-              add(
-                  "seccomp",
-                  State.OK,
-                  "the filter applies, with no capabilities and no new privileges");
-            });
+        attempt("seccomp", State.MISSING, () -> checkSeccomp(sandbox, landlock));
       }
     }
   }
 
+  private void checkSeccomp(Namespaces sandbox, Landlock landlock) {
+    sandbox.confine(landlock, List.of(), Optional.empty());
+    add("seccomp", State.OK, "the filter applies, with no capabilities and no new privileges");
+  }
+
   private void checkLimit(Namespaces sandbox, Limit limit) {
     AppliedLimit enforced = sandbox.limiter().apply(limit);
+    String word = limit.kind().word();
     if (enforced.approximate()) {
-      add(
-          limit.kind().word(),
-          State.LIMITED,
-          "approximate, by " + enforced.mechanism(),
-          MORE_EXACT);
+      add(word, State.LIMITED, "approximate, by " + enforced.mechanism(), MORE_EXACT);
     } else {
-      add(limit.kind().word(), State.OK, enforced.mechanism());
+      add(word, State.OK, enforced.mechanism());
     }
   }
 

@@ -13,7 +13,6 @@ import dev.berm.core.plan.Mount;
 import dev.berm.core.plan.OverlayRoots;
 import dev.berm.core.plan.Plan;
 import dev.berm.core.plan.WriteControl;
-import dev.berm.core.rules.Endpoint;
 import dev.berm.core.rules.Limit;
 import dev.berm.core.rules.RuleSource;
 import dev.berm.core.rules.SettingSource;
@@ -198,16 +197,11 @@ public final class PlanReport {
         rules.add(addRule(object, setting.rule()));
       }
     }
-    Endpoint proxy = network.proxy().map(UpstreamProxy::address).orElse(null);
     return Json.object(
-        "mode",
-        policy.network().mode(),
-        "transparent",
-        transparent,
-        "proxy",
-        proxy,
-        "rules",
-        rules);
+        "mode", policy.network().mode(),
+        "transparent", transparent,
+        "proxy", network.proxy().map(UpstreamProxy::address).orElse(null),
+        "rules", List.copyOf(rules));
   }
 
   private List<Map<String, Object>> deniedCommands() {

@@ -78,14 +78,10 @@ public record RunResult(
   Map<String, Object> exitEvent() {
     List<String> limits = reached.stream().map(limit -> limit.kind().word()).toList();
     return Json.object(
-        "status",
-        status,
-        "signal",
-        signal == 0 ? null : signal,
-        "changed",
-        changed.orElse(null),
-        "limits",
-        limits.isEmpty() ? null : limits);
+        "status", status,
+        "signal", signal == 0 ? null : signal,
+        "changed", changed.isEmpty() ? null : changed.get(),
+        "limits", limits.isEmpty() ? null : limits);
   }
 
   /** How much the run changed, and how to take that back. */

@@ -50,19 +50,15 @@ public final class StartFailure {
       return new BermException(
           status, program + ": not found inside: " + hidden.get().rule() + fix);
     }
-    if (errno.isAbsence()) {
-      return new BermException(
-          status,
-          program
-              + (onHost.isPresent()
-                  ? ": its interpreter is not found inside; grant that with --read"
-                  : ": command not found; check its name and your PATH"));
+    String problem;
+    if (!errno.isAbsence()) {
+      String reason = new Errno(errno.number()).getMessage();
+      problem = "cannot execute: " + reason + "; check that it is an executable file";
+    } else if (onHost.isPresent()) {
+      problem = "its interpreter is not found inside; grant that with --read";
+    } else {
+      problem = "command not found; check its name and your PATH";
     }
-    return new BermException(
-        status,
-        program
-            + ": cannot execute: "
-            + new Errno(errno.number()).getMessage()
-            + "; check that it is an executable file");
+    return new BermException(status, program + ": " + problem);
   }
 }

@@ -71,20 +71,16 @@ final class FileTools {
     byte[] content = call.arguments().text("content").getBytes(UTF_8);
     writing.lockInterruptibly();
     try {
-      return store(
-          call,
-          "write_file",
-          path,
-          content,
-          "wrote " + Quantity.count(content.length, "byte") + " to ");
+      String done = "wrote " + Quantity.count(content.length, "byte") + " to ";
+      return store(call, path, content, done);
     } finally {
       writing.unlock();
     }
   }
 
-  private static String store(ToolCall call, String tool, String path, byte[] content, String done)
+  private static String store(ToolCall call, String path, byte[] content, String done)
       throws ToolException, InterruptedException {
-    ToolCall.Output output = call.run(List.of("sh", "-c", WRITE, tool, path), content, 1);
+    ToolCall.Output output = call.run(List.of("sh", "-c", WRITE, call.tool(), path), content, 1);
     boolean held = output.errors().lines().anyMatch(line -> line.startsWith("berm: "));
     if (held || output.result().status() != 0 || !output.result().warnings().isEmpty()) {
       throw new ToolException(output.errorText());
@@ -119,12 +115,8 @@ final class FileTools {
         throw new ToolException(
             "old_text occurs " + count + " times; add the lines around it, or set replace_all");
       }
-      return store(
-          call,
-          "edit_file",
-          path,
-          OsText.encode(text.replace(old, fresh)),
-          "replaced " + Quantity.count(count, "occurrence") + " in ");
+      String done = "replaced " + Quantity.count(count, "occurrence") + " in ";
+      return store(call, path, OsText.encode(text.replace(old, fresh)), done);
     } finally {
       writing.unlock();
     }

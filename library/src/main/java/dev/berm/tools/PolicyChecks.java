@@ -91,8 +91,8 @@ public record PolicyChecks(Session session) implements Preflight {
 
   @Override
   public Optional<RuleDecision> hostDenial(Endpoint to) {
-    NetworkRules rules =
-        session.gateway().currentRules(); // The sandbox's own servers need no rule.
+    NetworkRules rules = session.gateway().currentRules();
+    // The sandbox's own servers need no rule.
     return to.host().isLocal() || rules.mayAsk(to)
         ? Optional.empty()
         : Optional.of(rules.mayConnect(to)).filter(decision -> !decision.allowed());

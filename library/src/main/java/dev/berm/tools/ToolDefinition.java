@@ -5,8 +5,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.berm.core.os.DataFile;
 import dev.berm.state.Json;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -21,34 +19,25 @@ public record ToolDefinition(
     String name, String description, List<?> effects, Map<?, ?> parameters, List<?> required) {
 
   public static List<ToolDefinition> all() {
-    try {
-      byte[] text = DataFile.text(ToolDefinition.class, "tools.json").orElseThrow().getBytes(UTF_8);
-      List<ToolDefinition> definitions = new ArrayList<>();
-      for (Object item : Json.list(Json.readObject(text), "tools")) {
-        Map<?, ?> tool = (Map<?, ?>) item;
-        definitions.add(
-            new ToolDefinition(
-                String.valueOf(tool.get("name")),
-                String.valueOf(tool.get("description")),
-                Json.list(tool, "effects"),
-                (Map<?, ?>) requireNonNull(tool.get("parameters")),
-                Json.list(tool, "required")));
-      }
-      return definitions;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    byte[] text = DataFile.text(ToolDefinition.class, "tools.json").orElseThrow().getBytes(UTF_8);
+    List<ToolDefinition> definitions = new ArrayList<>();
+    for (Object item : Json.list(Json.readOrEmpty(text), "tools")) {
+      Map<?, ?> tool = (Map<?, ?>) item;
+      definitions.add(
+          new ToolDefinition(
+              String.valueOf(tool.get("name")),
+              String.valueOf(tool.get("description")),
+              Json.list(tool, "effects"),
+              (Map<?, ?>) requireNonNull(tool.get("parameters")),
+              Json.list(tool, "required")));
     }
+    return definitions;
   }
 
   public Map<String, Object> schema() {
-    return Json.object(
-        "type",
-        "object",
-        "properties",
-        parameters,
-        "required",
-        required,
-        "additionalProperties",
-        false);
+    Map<String, Object> schema =
+        Json.object("type", "object", "properties", parameters, "required", required);
+    schema.put("additionalProperties", false);
+    return schema;
   }
 }

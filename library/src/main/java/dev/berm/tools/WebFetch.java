@@ -45,11 +45,8 @@ final class WebFetch {
       Optional<MatchResult> status =
           STATUS.matcher(output.errors()).results().reduce((_, last) -> last);
       if (status.isEmpty() || output.failed()) {
-        throw new ToolException(
-            "cannot fetch "
-                + shown
-                + ": "
-                + output.errorText().replaceFirst("(?s)^HTTP/.*\r\n\r\n", ""));
+        String cause = output.errorText().replaceFirst("(?s)^HTTP/.*\r\n\r\n", "");
+        throw new ToolException("cannot fetch " + shown + ": " + cause);
       }
       String head = output.errors().substring(status.get().start());
       int code = Integer.parseInt(status.get().group(1));
@@ -105,9 +102,8 @@ final class WebFetch {
           "the body is binary (" + type + "); download it with run_bash and curl");
     }
     String cut =
-        "\n[cut: the body goes on past "
-            + ToolCall.MAX_REPLY
-            + " bytes; download it with run_bash and curl]";
+        "\n[cut: the body goes on past %s bytes; download it with run_bash and curl]"
+            .formatted(ToolCall.MAX_REPLY);
     String body = before + text + (output.cut() ? cut : "");
     if (code >= 400) {
       throw new ToolException(

@@ -3,6 +3,7 @@ package dev.berm.cli.command;
 import dev.berm.BermException;
 import dev.berm.core.os.FilePath;
 import dev.berm.core.os.Quantity;
+import dev.berm.os.Ellipsis;
 import dev.berm.state.HostEnvironment;
 import dev.berm.workspace.overlay.ChangeSelection;
 import dev.berm.workspace.overlay.ChangeSet;
@@ -76,12 +77,10 @@ record ApplyDialog(
 
   private void requireUnchanged(List<PathChange> changed) {
     if (!changed.isEmpty()) {
+      List<String> paths = changed.stream().map(change -> selector.shown(change.path())).toList();
       throw new BermException(
-          "applied nothing: the sandbox has changed "
-              + selector.shown(changed.getFirst().path())
-              + (changed.size() > 1 ? " and " + (changed.size() - 1) + " more" : "")
-              + " since you last looked; read it again with: berm diff "
-              + store.name());
+          "applied nothing: the sandbox has changed %s since you last looked; read it again with: berm diff %s"
+              .formatted(Ellipsis.join(paths, 1), store.name()));
     }
   }
 

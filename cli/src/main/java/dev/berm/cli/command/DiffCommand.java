@@ -72,22 +72,13 @@ record DiffCommand(HostEnvironment host, Arguments arguments, Console console)
               : ChangeSelection.beneath(all.changes(), selector.paths());
       part.opened()
           .map(SeenChanges::new)
-          .ifPresent(seen -> {
-            if (stat || json) {
-              seen.list(shown);
-            } else {
-              seen.show(shown);
-            }
-          });
+          .ifPresent(stat || json ? seen -> seen.list(shown) : seen -> seen.show(shown));
       if (json || !shown.isEmpty()) {
         ChangeSet set =
             new ChangeSet(ChangeStoreLookup.runOf(all.run()), all.project(), shown, all.notes());
-        reports.add(
-            new DiffReport(
-                host,
-                set,
-                arguments.has(Option.ALL) ? List.of(FilePath.ROOT) : selector.paths(),
-                part.isHeld()));
+        List<FilePath> paths =
+            arguments.has(Option.ALL) ? List.of(FilePath.ROOT) : selector.paths();
+        reports.add(new DiffReport(host, set, paths, part.isHeld()));
       } else {
         notes.addAll(all.notes());
       }
@@ -101,13 +92,7 @@ record DiffCommand(HostEnvironment host, Arguments arguments, Console console)
     } else {
       ChangeSet whole = new ChangeSet(changes.run(), selector.project().root(), chosen, List.of());
       try (DiffOutput output = DiffOutput.paged(host, whole, console::say)) {
-        for (DiffReport report : reports) {
-          if (stat) {
-            report.printStat(output);
-          } else {
-            report.print(output);
-          }
-        }
+        reports.forEach(stat ? report -> report.printStat(output) : report -> report.print(output));
       }
     }
     notes.forEach(console::say);

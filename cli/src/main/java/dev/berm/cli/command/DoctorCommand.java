@@ -45,16 +45,10 @@ record DoctorCommand(HostEnvironment host, Arguments arguments, Console console)
             : backends.stream()
                 .anyMatch(backend -> backend.name().equals(wanted) && backend.obstacle().isEmpty());
     if (arguments.has(Option.JSON)) {
-      console.printJson(
-          Json.object(
-              "version",
-              1,
-              "ready",
-              ready,
-              "checks",
-              checks.stream().map(DoctorCommand::json).toList(),
-              "backends",
-              backends.stream().map(DoctorCommand::json).toList()));
+      Map<String, Object> report = Json.object("version", 1, "ready", ready);
+      report.put("checks", checks.stream().map(DoctorCommand::json).toList());
+      report.put("backends", backends.stream().map(DoctorCommand::json).toList());
+      console.printJson(report);
     } else {
       printChecks(checks);
       printBackends(backends, !ready && detailed ? wanted : "");

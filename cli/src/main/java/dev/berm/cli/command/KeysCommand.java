@@ -8,8 +8,8 @@ import dev.berm.state.HostEnvironment;
 import dev.berm.state.Json;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** {@code berm keys}. */
@@ -53,31 +53,21 @@ record KeysCommand(HostEnvironment host, Arguments arguments, Console console)
 
   private void list(List<ApiKey> keys, boolean json) {
     if (json) {
-      console.printJson(
-          Json.object(
-              "keys",
-              keys.stream()
-                  .map(key ->
-                      Json.object(
-                          "name", key.name(),
-                          "revoked", key.revoked(),
-                          "quota", key.quota().given()))
-                  .toList()));
+      console.printJson(Json.object("keys", keys.stream().map(KeysCommand::json).toList()));
     } else if (keys.isEmpty()) {
       console.say("there is no key yet; run: berm keys add NAME");
     } else {
-      console.printTable(
-          "",
-          keys.stream()
-              .map(key ->
-                  List.of(key.name(), key.revoked() ? "revoked" : "valid", describe(key.quota())))
-              .toList());
+      console.printTable("", keys.stream().map(KeysCommand::row).toList());
     }
   }
 
-  private static String describe(Quota quota) {
-    return quota.given().entrySet().stream()
-        .map(amount -> Quota.flag(amount.getKey()) + " " + amount.getValue())
-        .collect(Collectors.joining(" "));
+  private static Map<String, Object> json(ApiKey key) {
+    return Json.object("name", key.name(), "revoked", key.revoked(), "quota", key.quota().given());
+  }
+
+  private static List<String> row(ApiKey key) {
+    StringJoiner quota = new StringJoiner(" ");
+    key.quota().given().forEach((name, amount) -> quota.add(Quota.flag(name) + " " + amount));
+    return List.of(key.name(), key.revoked() ? "revoked" : "valid", quota.toString());
   }
 }

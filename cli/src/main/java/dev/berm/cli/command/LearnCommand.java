@@ -91,9 +91,8 @@ record LearnCommand(HostEnvironment host, Arguments arguments, Console console)
           "that exists, and Berm does not overwrite it; name a new file, and copy over what you want";
     } else if (resolved.policy().files().rules().mayRedirect(folder)) {
       problem =
-          "that is behind a link that a sandbox could have made; if you mean "
-              + file
-              + ", name that path";
+          "that is behind a link that a sandbox could have made; if you mean %s, name that path"
+              .formatted(file);
     } else if (!Stat.is(folder.real(), Stat.Kind.FOLDER)
         || !Files.isWritable(folder.real().nio())) {
       problem = named.parent() + " is no folder that you can write to; choose another";

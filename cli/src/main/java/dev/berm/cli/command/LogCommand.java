@@ -9,6 +9,7 @@ import dev.berm.state.Json;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** {@code berm log}. */
 record LogCommand(HostEnvironment host, Arguments arguments, Console console)
@@ -17,25 +18,10 @@ record LogCommand(HostEnvironment host, Arguments arguments, Console console)
   private static final Option VERDICT = new Option("--verdict", Option.Arity.LIST, false);
   private static final Option FOLLOW = Option.toggle("--follow");
   private static final List<String> KINDS =
-      List.of(
-          "start",
-          "plan",
-          "network",
-          "traffic",
-          "tool",
-          "call",
-          "result",
-          "exec",
-          "file",
-          "question",
-          "answer",
-          "change",
-          "git",
-          "protected",
-          "copied",
-          "unsaved",
-          "held",
-          "exit");
+      OsText.split(
+          "start plan network traffic tool call result exec file question answer change git"
+              + " protected copied unsaved held exit",
+          ' ');
   private static final List<String> VERDICTS = List.of("allowed", "denied", "failed");
   static final List<Option> OPTIONS =
       List.of(Option.PROJECT, Option.ALL, Option.JSON, KIND, VERDICT, FOLLOW);
@@ -45,12 +31,7 @@ record LogCommand(HostEnvironment host, Arguments arguments, Console console)
     Predicate<Map<String, Object>> wanted = filter(KIND, KINDS).and(filter(VERDICT, VERDICTS));
     RunLog run = new RunSelector(host, arguments).chosen("log [RUN] [OPTIONS]");
     boolean json = arguments.has(Option.JSON);
-    boolean whole =
-        json
-            || arguments.has(Option.ALL)
-            || arguments.has(FOLLOW)
-            || arguments.has(KIND)
-            || arguments.has(VERDICT);
+    boolean whole = json || Stream.of(Option.ALL, FOLLOW, KIND, VERDICT).anyMatch(arguments::has);
     BriefLog brief = new BriefLog();
     run.read(
         event -> {

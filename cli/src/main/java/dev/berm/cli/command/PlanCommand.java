@@ -42,15 +42,7 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
     console.print("Project   " + plan.get("project"));
     console.print("Home      " + plan.get("home"));
     console.print("Backend   " + plan.get("backend") + ": " + plan.get("walls"));
-    section(
-        "Files (nothing else is visible)",
-        plan,
-        "files",
-        item ->
-            List.of(
-                item.containsKey("held") ? "held" : text(item, "access"),
-                text(item, "path"),
-                rule(item)));
+    section("Files (nothing else is visible)", plan, "files", PlanCommand::file);
     section("Variables", plan, "variables", item -> List.of(text(item, "name"), rule(item)));
     String gateway =
         Objects.equals(network.get("transparent"), true)
@@ -60,25 +52,12 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
         "Network: " + network.get("mode") + " (" + gateway + ")",
         network,
         "rules",
-        item ->
-            List.of(
-                text(item, "key"),
-                text(item, "value") + listed(item, "methods") + listed(item, "paths"),
-                source(item)));
+        PlanCommand::networkRule);
     if (network.get("proxy") != null) {
       console.print("  through the proxy " + network.get("proxy"));
     }
     if (!Json.list(plan, "secrets").isEmpty()) {
-      section(
-          "Secrets (the sandbox has placeholders)",
-          plan,
-          "secrets",
-          item ->
-              List.of(
-                  text(item, "name"),
-                  "from " + text(item, "from"),
-                  destination(item),
-                  source(item)));
+      section("Secrets (the sandbox has placeholders)", plan, "secrets", PlanCommand::secret);
     }
     if (!Json.list(plan, "commands").isEmpty()) {
       section(
@@ -87,17 +66,7 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
           "commands",
           item -> List.of(text(item, "deny"), source(item)));
     }
-    section(
-        "Limits",
-        plan,
-        "limits",
-        item ->
-            List.of(
-                text(item, "limit"),
-                text(item, "value"),
-                (Objects.equals(item.get("approximate"), true) ? "approximate, by " : "by ")
-                    + text(item, "mechanism"),
-                source(item)));
+    section("Limits", plan, "limits", PlanCommand::limit);
     Map<?, ?> gaps = (Map<?, ?>) requireNonNull(plan.get("gaps"));
     if (!gaps.isEmpty()) {
       console.print("");
@@ -117,6 +86,27 @@ record PlanCommand(HostEnvironment host, Arguments arguments, Console console)
     console.print(title);
     console.printTable(
         "  ", Json.list(from, key).stream().map(item -> row.apply((Map<?, ?>) item)).toList());
+  }
+
+  private static List<String> file(Map<?, ?> item) {
+    String access = item.containsKey("held") ? "held" : text(item, "access");
+    return List.of(access, text(item, "path"), rule(item));
+  }
+
+  private static List<String> networkRule(Map<?, ?> item) {
+    String value = text(item, "value") + listed(item, "methods") + listed(item, "paths");
+    return List.of(text(item, "key"), value, source(item));
+  }
+
+  private static List<String> secret(Map<?, ?> item) {
+    return List.of(
+        text(item, "name"), "from " + text(item, "from"), destination(item), source(item));
+  }
+
+  private static List<String> limit(Map<?, ?> item) {
+    String by = Objects.equals(item.get("approximate"), true) ? "approximate, by " : "by ";
+    return List.of(
+        text(item, "limit"), text(item, "value"), by + text(item, "mechanism"), source(item));
   }
 
   private static String rule(Map<?, ?> item) {

@@ -32,10 +32,8 @@ record PrepareCommand(HostEnvironment host, Arguments arguments, Console console
         console.sayMore("");
       }
     }
-    console.say(
-        "the guest is in "
-            + host.abbreviate(GuestImage.folder(host))
-            + "; use it with: berm run --backend qemu -- COMMAND");
+    String folder = host.abbreviate(GuestImage.folder(host));
+    console.say("the guest is in " + folder + "; use it with: berm run --backend qemu -- COMMAND");
     return 0;
   }
 

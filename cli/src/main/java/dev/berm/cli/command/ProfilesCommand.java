@@ -24,6 +24,7 @@ import dev.berm.state.Project;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** {@code berm profiles}. */
@@ -63,20 +64,12 @@ record ProfilesCommand(HostEnvironment host, Arguments arguments, Console consol
           builtIn.orElseGet(() -> text(file.orElseThrow())).lines().findFirst().orElse("");
       String about =
           first.startsWith("#") ? first.substring(1).strip().split("\\.( |$)", 2)[0] : "";
-      objects.add(
-          Json.object(
-              "name",
-              name,
-              "about",
-              about,
-              "built_in",
-              builtIn.isPresent(),
-              "file",
-              file.orElse(null)));
-      rows.add(
-          List.of(
-              name,
-              (about + file.map(path -> " (" + host.abbreviate(path) + ")").orElse("")).strip()));
+      Map<String, Object> object =
+          Json.object("name", name, "about", about, "built_in", builtIn.isPresent());
+      file.ifPresent(path -> object.put("file", path));
+      objects.add(object);
+      String place = file.map(path -> " (" + host.abbreviate(path) + ")").orElse("");
+      rows.add(List.of(name, (about + place).strip()));
     }
     if (json) {
       console.printJson(Json.object("profiles", objects));
@@ -101,8 +94,7 @@ record ProfilesCommand(HostEnvironment host, Arguments arguments, Console consol
       console.print("# From " + host.abbreviate(file) + ":");
       text(file).replace('\t', ' ').lines().forEach(console::print);
     }
-    // The home is no project: all of the user's files would count as writable by the
-    // sandbox.
+    // The home is no project: all of the user's files would count as writable by the sandbox.
     Project effective =
         host.home().within(project.root())
             ? new Project(host.cacheFolder().child("none"), project.projects())
@@ -130,12 +122,11 @@ record ProfilesCommand(HostEnvironment host, Arguments arguments, Console consol
     }
     List<Setting> settings = new ArrayList<>();
     for (String policy : request.policyFiles()) {
-      settings.addAll(
-          MergedSettings.parse(
-              MergedSettings.content(host.folder().resolve(policy), policy)
-                  .orElseThrow(() ->
-                      new BermException("--policy " + policy + ": no such file; check the path")),
-              policy));
+      String missing = "--policy " + policy + ": no such file; check the path";
+      byte[] content =
+          MergedSettings.content(host.folder().resolve(policy), policy)
+              .orElseThrow(() -> new BermException(missing));
+      settings.addAll(MergedSettings.parse(content, policy));
     }
     request.flags().forEach(flag -> settings.add(anchored(flag)));
     List<String> lines =

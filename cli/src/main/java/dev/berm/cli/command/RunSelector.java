@@ -29,25 +29,20 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
    */
   RunLog chosen(String usage) {
     List<String> words = arguments.words(0, 1, usage);
-    if (words.isEmpty()) {
-      return ofProject()
-          .findFirst()
-          .orElseThrow(() ->
-              new BermException(
-                  "this project has no runs yet; see other projects' with: berm runs --all"));
+    if (!words.isEmpty()) {
+      return named(words.getFirst());
     }
-    return named(words.getFirst());
+    String none = "this project has no runs yet; see other projects' with: berm runs --all";
+    return ofProject().findFirst().orElseThrow(() -> new BermException(none));
   }
 
   RunLog named(String start) {
     List<RunLog> runs =
         RunLog.all(host).stream().filter(run -> run.id().startsWith(start)).toList();
     if (runs.size() != 1) {
+      String subject = runs.isEmpty() ? "no run is" : "several runs are";
       throw new BermException(
-          (runs.isEmpty() ? "no run is" : "several runs are")
-              + " named \""
-              + start
-              + "\"; list them with: berm runs --all");
+          subject + " named \"" + start + "\"; list them with: berm runs --all");
     }
     return runs.getFirst();
   }
@@ -71,15 +66,14 @@ record RunSelector(HostEnvironment host, Arguments arguments) {
       throw new BermException(
           BermException.REFUSED, "several runs are live; add the name of one:", lines);
     }
-    if (live.isEmpty()) {
+    if (live.isEmpty() && name.isEmpty()) {
       throw new BermException(
-          name.map(start ->
-                  (named.isEmpty()
-                          ? "no run is named \"" + start + '"'
-                          : "run " + start + " has ended")
-                      + "; list the runs with: berm runs --all")
-              .orElse(
-                  "this project has no live run; start one, or name one from: berm runs --all"));
+          "this project has no live run; start one, or name one from: berm runs --all");
+    }
+    if (live.isEmpty()) {
+      String problem = named.isEmpty() ? "no run is named \"%s\"" : "run %s has ended";
+      throw new BermException(
+          problem.formatted(name.get()) + "; list the runs with: berm runs --all");
     }
     return live.getFirst();
   }

@@ -8,8 +8,8 @@ import dev.berm.state.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Writes an installation's "share" folder: the schema, the man page and the completions. */
@@ -34,11 +34,8 @@ public final class ShareDirWriter {
 
   /** Made of the commands' help. */
   private static String manPage() {
-    StringBuilder page =
-        new StringBuilder(
-            ".TH BERM 1 \"\" \"berm "
-                + Main.version()
-                + "\"\n.SH NAME\nberm \\- a sandbox for AI coding agents\n");
+    StringBuilder page = new StringBuilder(".TH BERM 1 \"\" \"berm " + Main.version() + "\"\n");
+    page.append(".SH NAME\nberm \\- a sandbox for AI coding agents\n");
     page.append(".SH DESCRIPTION\n").append(verbatim(Subcommands.text("berm")));
     page.append(".SH POLICY OPTIONS\n").append(verbatim(Subcommands.text("options")));
     page.append(".SH COMMANDS\n");
@@ -60,33 +57,30 @@ public final class ShareDirWriter {
         + ".fi\n";
   }
 
-  /** A template's line with {command} in it is repeated for each command. */
   private static String completions(String shell) {
-    StringBuilder text = new StringBuilder();
-    for (String line :
-        DataFile.text(ShareDirWriter.class, "completions/berm." + shell)
-            .orElseThrow()
-            .lines()
-            .toList()) {
-      for (String name : line.contains("{command}") ? Subcommands.NAMES : List.of("")) {
-        text.append(
-                name.isEmpty()
-                    ? line
-                    : line.replace("{command}", name)
-                        .replace("{options}", String.join(" ", options(name))))
-            .append('\n');
-      }
-    }
-    return text.toString()
+    String template =
+        DataFile.text(ShareDirWriter.class, "completions/berm." + shell).orElseThrow();
+    return template
+        .lines()
+        .flatMap(ShareDirWriter::expand)
+        .collect(Collectors.joining("\n", "", "\n"))
         .replace("{commands}", String.join(" ", Subcommands.NAMES))
         .replace("{backends}", String.join(" ", Backends.names()));
   }
 
-  private static List<String> options(String name) {
-    List<String> own =
+  /** A template's line with {command} in it is repeated for each command. */
+  private static Stream<String> expand(String line) {
+    return line.contains("{command}")
+        ? Subcommands.NAMES.stream()
+            .map(name -> line.replace("{command}", name).replace("{options}", options(name)))
+        : Stream.of(line);
+  }
+
+  private static String options(String name) {
+    Stream<String> own =
         name.equals("exec")
-            ? List.of("--env", "--timeout", "--quiet")
-            : Subcommands.named(name).options().stream().map(Option::flag).toList();
-    return Stream.concat(own.stream(), Stream.of("--help")).toList();
+            ? Stream.of("--env", "--timeout", "--quiet")
+            : Subcommands.named(name).options().stream().map(Option::flag);
+    return Stream.concat(own, Stream.of("--help")).collect(Collectors.joining(" "));
   }
 }

@@ -18,7 +18,6 @@ import java.util.Set;
 
 /** A run's steps, as {@code berm diff --steps} and {@code berm log} show them. */
 final class StepList {
-  private static final int VERSION = 1;
   private static final int MAX_FILES = 20;
   private static final int MAX_BRIEF_FILES = 3;
   private static final int MAX_BRIEF_COMMAND = 100;
@@ -49,16 +48,9 @@ final class StepList {
     }
     FilePath root = selector.project().root();
     if (arguments.has(Option.JSON)) {
+      List<?> items = steps.stream().map(step -> step.json(root)).toList();
       console.printJson(
-          Json.object(
-              "version",
-              VERSION,
-              "run",
-              journal.run(),
-              "project",
-              root,
-              "steps",
-              steps.stream().map(step -> step.json(root)).toList()));
+          Json.object("version", 1, "run", journal.run(), "project", root, "steps", items));
       return;
     }
     console.print("Steps of run " + journal.run());
@@ -69,11 +61,10 @@ final class StepList {
           .limit(most)
           .forEach(file -> console.print(row(file.action().word(), file.path().shownFrom(root))));
       if (step.files().size() > most) {
-        console.print(
-            row(
-                "",
-                "and %s more (%s in all); --all lists them"
-                    .formatted(step.files().size() - most, RunStep.tally(step.files()))));
+        String more =
+            "and %s more (%s in all); --all lists them"
+                .formatted(step.files().size() - most, RunStep.tally(step.files()));
+        console.print(row("", more));
       }
       printGit(step, console);
     }
@@ -83,12 +74,10 @@ final class StepList {
   static void printBriefly(List<RunStep> steps, FilePath root, Console console) {
     for (RunStep step : steps) {
       String title = step.title().strip().replaceAll("\\s*\n\\s*", " ");
-      console.print(
-          heading(
-              step,
-              title.length() > MAX_BRIEF_COMMAND
-                  ? title.substring(0, MAX_BRIEF_COMMAND - 3) + "..."
-                  : title));
+      if (title.length() > MAX_BRIEF_COMMAND) {
+        title = title.substring(0, MAX_BRIEF_COMMAND - 3) + "...";
+      }
+      console.print(heading(step, title));
       List<RunStep.ChangedFile> files = step.files();
       if (files.size() > MAX_BRIEF_FILES) {
         console.print(row("files", RunStep.tally(files)));
@@ -110,11 +99,8 @@ final class StepList {
     List<RefUpdate> others =
         step.refs().stream().filter(ref -> ref.after().filter(listed::contains).isEmpty()).toList();
     for (RefUpdate ref : others.subList(0, Math.min(others.size(), MAX_FILES))) {
-      console.print(
-          row(
-              "ref",
-              ref.name()
-                  + ref.after().map(value -> " is now " + brief(value)).orElse(" is deleted")));
+      String change = ref.after().map(value -> " is now " + brief(value)).orElse(" is deleted");
+      console.print(row("ref", ref.name() + change));
     }
     if (others.size() > MAX_FILES) {
       console.print(row("", "and " + (others.size() - MAX_FILES) + " more refs"));

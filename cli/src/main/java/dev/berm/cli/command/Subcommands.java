@@ -16,33 +16,9 @@ import java.util.function.BiFunction;
 public final class Subcommands {
   public static final List<String> NAMES =
       List.of(
-          "run",
-          "init",
-          "up",
-          "exec",
-          "down",
-          "plan",
-          "why",
-          "doctor",
-          "trust",
-          "profiles",
-          "runs",
-          "log",
-          "verify",
-          "diff",
-          "apply",
-          "discard",
-          "undo",
-          "prune",
-          "ask",
-          "allow",
-          "deny",
-          "ui",
-          "learn",
-          "mcp",
-          "prepare",
-          "serve",
-          "keys");
+          ("run init up exec down plan why doctor trust profiles runs log verify diff apply discard"
+                  + " undo prune ask allow deny ui learn mcp prepare serve keys")
+              .split(" "));
 
   /** In these commands, the first plain word starts another program's command line. */
   private static final List<String> TAKE_A_COMMAND = List.of("run", "plan", "learn");

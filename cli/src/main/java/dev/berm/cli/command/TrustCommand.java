@@ -30,11 +30,8 @@ record TrustCommand(HostEnvironment host, Arguments arguments, Console console)
                 () -> new BermException("there is no " + file + " to trust; write one first"));
     ResolvedPolicy.of(host, project, settings).policy().files().warnings().forEach(console::say);
     Trust.approve(project, digest);
-    console.say(
-        "trusted "
-            + file
-            + " as it is now"
-            + (settings.widening().isEmpty() ? "; it widens nothing" : ", with:"));
+    String ending = settings.widening().isEmpty() ? "; it widens nothing" : ", with:";
+    console.say("trusted " + file + " as it is now" + ending);
     showGrants(settings, console);
     return 0;
   }

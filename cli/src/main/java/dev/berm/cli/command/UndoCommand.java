@@ -35,12 +35,8 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
         return ApplyDialog.CONFLICT;
       }
       int count = undo.carryOut(chosen, console::say).size();
-      console.say(
-          "undid "
-              + Quantity.count(count, "change")
-              + " of "
-              + what
-              + (count == 0 ? "" : "; to redo it: berm apply " + undo.run()));
+      String redo = count == 0 ? "" : "; to redo it: berm apply " + undo.run();
+      console.say("undid " + Quantity.count(count, "change") + " of " + what + redo);
       return 0;
     }
   }
@@ -84,9 +80,8 @@ record UndoCommand(HostEnvironment host, Arguments arguments, Console console)
     }
     if (!unsaved.isEmpty()) {
       console.say(
-          "the old content of these was not saved, so they cannot go back with the rest of "
-              + what
-              + ":");
+          "the old content of these was not saved, so they cannot go back with the rest of %s:"
+              .formatted(what));
       selector.list(unsaved, _ -> "", console);
     }
     return !changed.isEmpty() || !unsaved.isEmpty();

@@ -32,12 +32,8 @@ record UpCommand(Arguments arguments, Console console) implements Subcommand {
       sandbox.share(name);
       if (!arguments.has(Option.QUIET)) {
         console.say(
-            name
-                + " is up until it has been idle for "
-                + Quantity.formatMillis(idle)
-                + "; use it with: berm exec "
-                + name
-                + " -- COMMAND");
+            "%s is up until it has been idle for %s; use it with: berm exec %s -- COMMAND"
+                .formatted(name, Quantity.formatMillis(idle), name));
       }
       try (Fd launcher = Fd.standard(1).duplicate()) {
         ProcessSettings.detach();

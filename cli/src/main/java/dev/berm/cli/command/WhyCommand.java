@@ -50,20 +50,17 @@ record WhyCommand(HostEnvironment host, Arguments arguments, Console console)
     RuleDecision decision = answer.decision;
     if (!decision.allowed() && !question.equals("host") && !resolved.backend().hasMounts()) {
       console.say(
-          "this is the policy's answer; see berm plan for the gaps of the "
-              + resolved.backend().name()
-              + " backend");
+          "this is the policy's answer; see berm plan for the gaps of the %s backend"
+              .formatted(resolved.backend().name()));
     }
     if (arguments.has(Option.JSON)) {
       Map<String, Object> report =
           Json.object("version", 1, "action", question, "target", answer.target);
       report.putAll(AuditLog.describe(decision));
-      report.putAll(
-          Json.object(
-              "line",
-              decision.allowed() ? answer.opposite : null,
-              "note",
-              answer.note.orElse(null)));
+      if (decision.allowed()) {
+        report.put("line", answer.opposite);
+      }
+      answer.note.ifPresent(note -> report.put("note", note));
       console.printJson(report);
     } else {
       console.print(

@@ -66,12 +66,8 @@ final class ChangeRows {
       }
     }
     if (!gitsOwn.isEmpty()) {
-      shown.add(
-          Json.object(
-              "path",
-              "git's own files, " + Quantity.count(gitsOwn.size(), "change"),
-              "action",
-              "git"));
+      String title = "git's own files, " + Quantity.count(gitsOwn.size(), "change");
+      shown.add(Json.object("path", title, "action", "git"));
       rows.add(gitsOwn);
     }
   }

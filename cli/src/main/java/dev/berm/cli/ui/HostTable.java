@@ -57,10 +57,8 @@ final class HostTable {
     row.refused += verdict.equals("denied") && !action.equals("close") ? times : 0;
     // A refused request is no verdict on its host, and a flood's count is logged late.
     if (!action.equals("request") && !action.equals("secret") && !event.containsKey("repeated")) {
-      decide(
-          row,
-          verdict,
-          String.valueOf(event.getOrDefault("error", event.getOrDefault("rule", ""))));
+      Object reason = event.getOrDefault("error", event.getOrDefault("rule", ""));
+      decide(row, verdict, String.valueOf(reason));
     }
   }
 

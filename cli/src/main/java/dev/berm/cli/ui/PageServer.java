@@ -33,22 +33,18 @@ public final class PageServer {
   private static final Map<String, String> TYPES =
       Map.of(
           "html", "text/html", "js", "text/javascript", "css", "text/css", "svg", "image/svg+xml");
+  private static final String CONTENT_POLICY =
+      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
+          + " base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+          + " require-trusted-types-for 'script'; trusted-types 'none'";
   private static final Map<String, String> HEADERS =
       Map.of(
-          "Content-Security-Policy",
-          "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
-              + " base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
-              + " require-trusted-types-for 'script'; trusted-types 'none'",
-          "Cross-Origin-Opener-Policy",
-          "same-origin",
-          "Cross-Origin-Resource-Policy",
-          "same-origin",
-          "Referrer-Policy",
-          "same-origin",
-          "X-Content-Type-Options",
-          "nosniff",
-          "Cache-Control",
-          "no-store");
+          "Content-Security-Policy", CONTENT_POLICY,
+          "Cross-Origin-Opener-Policy", "same-origin",
+          "Cross-Origin-Resource-Policy", "same-origin",
+          "Referrer-Policy", "same-origin",
+          "X-Content-Type-Options", "nosniff",
+          "Cache-Control", "no-store");
 
   private record Reply(int status, String type, String body) {
     static Reply json(int status, Object value) {

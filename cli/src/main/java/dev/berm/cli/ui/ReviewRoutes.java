@@ -55,10 +55,8 @@ record ReviewRoutes(Run run) {
         (held, rows) -> {
           List<Change> all = held.list();
           List<Change> chosen = rows.of(numbers);
-          return List.of(
-              "Discarded "
-                  + tally(held.discard(rows.areAll(numbers) ? all : chosen), all.size())
-                  + ".");
+          List<Change> dropped = held.discard(rows.areAll(numbers) ? all : chosen);
+          return List.of("Discarded " + tally(dropped, all.size()) + ".");
         });
   }
 

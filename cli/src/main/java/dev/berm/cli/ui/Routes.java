@@ -53,7 +53,16 @@ final class Routes {
           overview(run).processes(request.number("parent", 0), request.number("skip", 0));
       case "verify" -> verify(run);
       case "steps" -> new UndoRoutes(run.run()).steps(request.number("count", 100));
-      case "answer", "allow", "deny", "stop" -> steer(route, run.run(), request);
+      case "answer" -> {
+        int question = request.index("question");
+        yield line(run.run().answer(question, Question.Answer.of(request.text("answer"))));
+      }
+      case "allow" -> line(run.run().allow(request.text("pattern")));
+      case "deny" -> line(run.run().deny(request.text("pattern")));
+      case "stop" -> {
+        run.run().stop();
+        yield Map.of();
+      }
       default -> onChanges(route, run.run(), request);
     };
   }
@@ -76,20 +85,6 @@ final class Routes {
         default -> throw PageRequest.malformed("route");
       };
     }
-  }
-
-  private static Object steer(String route, Run run, PageRequest request) {
-    return switch (route) {
-      case "answer" ->
-          line(run.answer(request.index("question"), Question.Answer.of(request.text("answer"))));
-      case "allow" -> line(run.allow(request.text("pattern")));
-      case "deny" -> line(run.deny(request.text("pattern")));
-      case "stop" -> {
-        run.stop();
-        yield Map.of();
-      }
-      default -> throw PageRequest.malformed("route");
-    };
   }
 
   private static HeldChanges.Consent[] consent(PageRequest request) {

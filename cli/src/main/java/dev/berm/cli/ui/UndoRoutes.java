@@ -56,7 +56,6 @@ record UndoRoutes(Run run) {
   }
 
   private static Object describe(Step step) {
-
     return Json.object(
         "number", step.number(),
         "command", Ellipsis.truncate(step.command(), MAX_COMMAND),

@@ -1,6 +1,7 @@
 package dev.berm.session.trace;
 
 import dev.berm.core.os.Errno;
+import dev.berm.core.os.OsText;
 import dev.berm.os.PathArgument;
 import dev.berm.os.SeccompNotification;
 import java.util.List;
@@ -9,37 +10,13 @@ import java.util.Set;
 /** One path that a system call names, and what the call wants of it. */
 record FileCall(AccessKind access, PathArgument path, boolean followsLink) {
   static final Set<String> NAMES =
-      Set.of(
-          "open",
-          "creat",
-          "openat",
-          "openat2",
-          "truncate",
-          "chdir",
-          "stat",
-          "lstat",
-          "newfstatat",
-          "statx",
-          "access",
-          "faccessat",
-          "faccessat2",
-          "mkdir",
-          "mkdirat",
-          "mknod",
-          "mknodat",
-          "link",
-          "linkat",
-          "symlink",
-          "symlinkat",
-          "chmod",
-          "fchmodat",
-          "fchmodat2",
-          "unlink",
-          "unlinkat",
-          "rmdir",
-          "rename",
-          "renameat",
-          "renameat2");
+      Set.copyOf(
+          OsText.split(
+              "open creat openat openat2 truncate chdir"
+                  + " stat lstat newfstatat statx access faccessat faccessat2"
+                  + " mkdir mkdirat mknod mknodat link linkat symlink symlinkat"
+                  + " chmod fchmodat fchmodat2 unlink unlinkat rmdir rename renameat renameat2",
+              ' '));
 
   private static final int ACCESS_MODE = 3;
   private static final int CREATE = 0x40;
