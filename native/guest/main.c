@@ -9,9 +9,7 @@
 #include "common/fd.h"
 #include "common/process.h"
 #include "framing.h"
-#include "gate_probe.h"
 #include "init/init.h"
-#include "init/resource_poll.h"
 #include "mux.h"
 #include "pod.h"
 #include "requests.h"
@@ -23,23 +21,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-
-static const struct handler HANDLERS[] = {
-    {"skip-confinement", 2, 0, skip_confinement},
-    {"try", 1, 0, try_paths},
-    {"no-route", 1, 0, try_route},
-    {"no-reach", 3, 0, try_reach},
-    {"isolation", 1, 0, show_isolation},
-    {"show", 2, 0, show_file},
-    {"landlock-abi", 1, 0, show_landlock},
-    {"bind", 3, 0, bind_mount},
-    {"put", 3, 0, put_file},
-    {"try-gate", 2, 0, try_gate},
-    {"gate", 3, 0, start_guest_gate},
-    {"try-stat", 1, 0, try_stat},
-    {"count-kernel-memory", 1, 0, count_kernel_memory},
-    {0},
-};
 
 static bool start_mux(void) {
   static int outer;
@@ -74,7 +55,6 @@ static void report_limits(void) {
 }
 
 static int run(const char *user, const char *group, bool in_pod) {
-
   if (syscall(NR_CLOSE_RANGE, CHANNEL_FD, MAX_FDS - 1, 0) < 0) {
     for (int fd = CHANNEL_FD; fd < MAX_FDS; fd++) {
       close(fd);
@@ -100,7 +80,7 @@ static int run(const char *user, const char *group, bool in_pod) {
   if (in_pod) {
     bind_sockets_to_loopback();
   }
-  run_init(false, HANDLERS);
+  run_init(false, GUEST_HANDLERS);
   while (kill(-1, SIGKILL), wait(NULL) > 0) {
   }
   report_limits();

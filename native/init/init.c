@@ -7,7 +7,6 @@
 #include "confine.h"
 #include "gate/file_server.h"
 #include "gate/gate.h"
-#include "git_locks.h"
 #include "intercept.h"
 #include "overlay-rename/copy_up_workers.h"
 #include "reaper_table.h"
@@ -19,8 +18,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <string.h>
 
 enum { WATCH_MS = 40, GRACE_MS = 2000, ROLLBACK_MS = 30000, HOUR_MS = 3600000 };
+enum { PAUSE_MICROSECONDS = 5000, MAX_PAUSES = 400 };
 
 static long long deadline, next_watch;
 static long long exit_deadline; // zero until the command has ended
@@ -102,6 +103,33 @@ static int time_to_wait(void) {
   long long until = next_watch > 0 && !is_empty() ? next_watch : deadline;
   long long left = until > 0 ? until - now() : HOUR_MS;
   return (int)(left < 0 ? 0 : left > HOUR_MS ? HOUR_MS : left);
+}
+
+static bool is_live_git(pid_t pid) {
+  struct process process;
+  return read_process(pid, &process) && process.state != 'Z' &&
+         (strcmp(process.name, "git") == 0 || strncmp(process.name, "git-", 4) == 0);
+}
+
+// Git exits on the first SIGTERM, so a repeat only reaches a git that has started since.
+static bool signal_gits(void) {
+  const pid_t *pids;
+  bool any = false;
+  for (ssize_t i = list_tree(&pids); i-- > 0;) {
+    if (is_live_git(pids[i]) && (!in_host_pid_namespace() || descends_from(pids[i], getpid()))) {
+      any = kill(pids[i], SIGTERM) == 0 || any;
+      kill(pids[i], SIGCONT);
+    }
+  }
+  return any;
+}
+
+// Git removes its lock files on SIGTERM, and cannot on SIGKILL. A lock that is left would stop the
+// user's next git command. Removing one is a gated call, so the gate must still answer.
+static void terminate_git(void) {
+  for (int pauses = 0; pauses < MAX_PAUSES && signal_gits(); pauses++) {
+    usleep(PAUSE_MICROSECONDS);
+  }
 }
 
 static bool hand_out_namespaces(void) {

@@ -2,7 +2,6 @@
 // "run" and "learn" it stays, as the JVM's parent and client. It is no script, because a shell's
 // start would be a quarter of the time of "berm exec".
 
-#include "detach.h"
 #include "exec.h"
 #include "fail.h"
 #include "jvm.h"

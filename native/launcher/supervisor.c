@@ -35,6 +35,14 @@ static void forbid_core_dumps(void) {
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
+// Zero is a child whose execv has failed.
+static void require_started(pid_t child, char **command) {
+  if (child <= 0) {
+    fail("cannot start %s: %s; close some programs, or install Berm again", command[0],
+         strerror(errno));
+  }
+}
+
 int run_supervised(char **words) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0) {
@@ -50,10 +58,7 @@ int run_supervised(char **words) {
     close(ends[0]);
     execv(command[0], command);
   }
-  if (jvm <= 0) {
-    fail("cannot start %s: %s; close some programs, or install Berm again", command[0],
-         strerror(errno));
-  }
+  require_started(jvm, command);
   forbid_core_dumps();
   signal(SIGCHLD, SIG_DFL); // if it is ignored, waitpid gives no status
   close(ends[1]);
@@ -68,5 +73,29 @@ int run_supervised(char **words) {
     signal(WTERMSIG(status), SIG_DFL);
     raise_default(WTERMSIG(status), false);
   }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int run_detached(char **command) {
+  int output[2];
+  pid_t child = make_pipe(output) < 0 ? -1 : fork();
+  if (child == 0) {
+    dup2(output[1], STDOUT_FILENO);
+    // Whoever waits for the end of a pipe that the shell left open would wait for the sandbox.
+    close_from(3);
+    execv(command[0], command);
+  }
+  require_started(child, command);
+  close(output[1]);
+  char text[4096];
+  for (ssize_t count; (count = read(output[0], text, sizeof text)) > 0;) {
+    size_t length = strnlen(text, (size_t)count);
+    (void)!write(STDOUT_FILENO, text, length);
+    if (length < (size_t)count) {
+      return 0;
+    }
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -5,14 +5,24 @@
 
 #include "common/channel.h"
 #include "common/fd.h"
-#include "launch.h"
 #include "mounts.h"
+#include "common/process.h"
 
 #include <linux/nsfs.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <linux/filter.h>
+#include <linux/membarrier.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 static struct {
   int parent;
@@ -20,6 +30,7 @@ static struct {
 } cgroup[MAX_FDS];
 static size_t cgroups;
 static int mount_namespace = -1;
+static pid_t launched;
 
 // enter [mount namespace, network namespace]
 static void enter(struct message *request) {
@@ -61,6 +72,68 @@ static void remove_cgroups(void) {
       usleep(10000);
     }
   }
+}
+
+// runsc executes itself three times, and each time waits 15 ms or more in membarrier to register
+// for a barrier that only its KVM platform uses. If this filter fails, only time is lost.
+static void refuse_barriers(void) {
+  struct sock_filter steps[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+        &(struct sock_fprog){sizeof steps / sizeof *steps, steps});
+}
+
+static void become_program(struct message *request) {
+  for (int stream = 0; stream < 3; stream++) {
+    if (dup2(request->fd[stream], stream) < 0) {
+      return;
+    }
+  }
+  if (!join_cgroups(request, 3)) {
+    return;
+  }
+  umask(022);
+  refuse_barriers();
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
+      mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) == 0) {
+    execve(request->word[2], request->word + 2, (char *[]){NULL});
+  }
+}
+
+// launch FOLDER ARGUMENT... [three streams, cgroup files...]
+// Runs a program such as runsc, with the sandbox's view mounted on the folder. It has the sandbox's
+// network namespace, and a PID namespace that ends with the mount helper.
+static void launch(struct message *request) {
+  bool ok =
+      expose_view(request->word[1]) &&
+      check(launched = (pid_t)syscall(SYS_clone, CLONE_NEWPID | CLONE_NEWNS | SIGCHLD, 0, 0, 0, 0),
+            "make namespaces");
+  if (ok && launched == 0) {
+    become_program(request);
+    perror(request->word[2]);
+    _exit(125);
+  }
+  answer(ok);
+}
+
+static void end_launched(void) {
+  if (launched > 0) {
+    kill(launched, SIGKILL);
+    waitpid(launched, NULL, 0);
+    launched = 0;
+  }
+}
+
+static void stop_launched(struct message *request) {
+  (void)request;
+  end_launched();
+  answer(true);
 }
 
 int run_mount_helper(void) {

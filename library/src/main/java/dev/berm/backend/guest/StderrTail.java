@@ -46,7 +46,7 @@ final class StderrTail {
           .lines()
           .filter(line ->
               !line.isBlank()
-                  && !line.contains("membarrier(")) // native/mount/launch.c denies that call
+                  && !line.contains("membarrier(")) // mount_helper.c denies that call
           .map(line -> "  " + line)
           .toList();
     }
