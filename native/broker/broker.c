@@ -18,7 +18,6 @@
 #include "unix_sockets.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -29,9 +28,8 @@ enum { SWEEP_MS = 200 };
 static pid_t first;
 
 static int become_init(int channel) {
-  sigset_t all;
-  sigfillset(&all); // as process 1 of a PID namespace ignores them
-  if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 ||
+  // Signals are blocked, as process 1 of a PID namespace would ignore them.
+  if (!block_all_signals() || setsid() < 0 ||
       dup3(channel, CHANNEL_FD, O_CLOEXEC) < 0 ||
       syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, ~0U, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
       prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
@@ -134,9 +132,7 @@ int run_broker(void) {
       {"call", 10, 1, handle_call},      {0},
   };
   set_host_pid_namespace();
-  sigset_t all;
-  sigfillset(&all);
-  sigprocmask(SIG_SETMASK, &all, NULL);
+  block_all_signals();
   struct pollfd source[] = {{CHANNEL_FD, POLLIN, 0}, {open_child_signals(), POLLIN, 0}};
   while (source[1].fd >= 0 && poll(source, 2, sweep_retained_sockets() ? SWEEP_MS : -1) >= 0 &&
          (source[1].revents == 0 || init_runs(source[1].fd)) &&

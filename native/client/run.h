@@ -1,8 +1,7 @@
 // The client of "berm run" and of each round of "berm learn". ForegroundClient.java is the other
 // end. The messages of job.h pass between "attached" and "detached".
 //
-//   from the supervisor   attach CLIPBOARD [master, inner, stdin, stdout, stderr, if one is a
-//   terminal]
+//   from the supervisor   attach CLIPBOARD [with a terminal: master, inner, stdin, stdout, stderr]
 //                         ended
 //   to the supervisor     attached FOREGROUND
 //                         detached INTERRUPT_TYPED refused|""   (the use of the clipboard)
@@ -10,8 +9,7 @@
 
 #include <sys/types.h>
 
-// In the launcher, which is the shell's job and the supervisor's parent. Returns once that has
-// gone.
+// In the launcher, which is the shell's job and the supervisor's parent. Returns when that ends.
 void serve_child(pid_t supervisor);
 
 // "berm-init client", for a JVM that no launcher started. That JVM is the shell's job, so it sends

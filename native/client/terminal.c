@@ -2,12 +2,12 @@
 
 #include "screen.h"
 #include "system.h"
+#include "common/clock.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
-#include <time.h>
 
 enum { UNREAD_MS = 300, JUST_TYPED_MS = 2000 };
 
@@ -18,11 +18,6 @@ static unsigned char keys[4096];
 static size_t waiting; // keys that the sandbox's terminal has had no room for
 static long long line_due, interrupt_typed, suspend_typed;
 
-static long long clock_millis(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
-}
 
 // Returns a descriptor that does not block, or a stalled terminal would hold up signals. O_NONBLOCK
 // on the inherited one would affect the shell too, so this needs the controlling terminal.
@@ -137,7 +132,7 @@ struct pollfd watch_keys(void) {
 
 void pass_keys(void) {
   if (waiting == 0 && !claimed) {
-    line_due = clock_millis() + UNREAD_MS;
+    line_due = monotonic_millis() + UNREAD_MS;
     return;
   }
   if (waiting == 0) {
@@ -148,9 +143,9 @@ void pass_keys(void) {
     }
     waiting = (size_t)count;
     if (keys[waiting - 1] == users.c_cc[VINTR]) {
-      interrupt_typed = clock_millis();
+      interrupt_typed = monotonic_millis();
     } else if (keys[waiting - 1] == users.c_cc[VSUSP]) {
-      suspend_typed = clock_millis();
+      suspend_typed = monotonic_millis();
     }
   }
   ssize_t written = write(master, keys, waiting);
@@ -161,7 +156,7 @@ void pass_keys(void) {
 void watch_unread_lines(void) { watches_lines = true; }
 
 int unread_line_timeout(void) {
-  long long left = line_due - clock_millis();
+  long long left = line_due - monotonic_millis();
   return line_due == 0 ? -1 : left > 0 ? (int)left : 0;
 }
 
@@ -177,5 +172,5 @@ bool has_unread_line(void) {
 bool was_typed(int key) {
   long long *last = key == VINTR ? &interrupt_typed : &suspend_typed, when = *last;
   *last = 0;
-  return when != 0 && clock_millis() - when < JUST_TYPED_MS;
+  return when != 0 && monotonic_millis() - when < JUST_TYPED_MS;
 }

@@ -30,6 +30,8 @@ bool check(long result, const char *step) {
   return result >= 0;
 }
 
+int checked(long fd, const char *step) { return check(fd, step) ? (int)fd : -1; }
+
 void answer(bool ok) { answer_with_fds(ok, NULL, 0); }
 
 void answer_with_fds(bool ok, const int *fd, size_t fds) {

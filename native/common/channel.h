@@ -51,3 +51,6 @@ void answer_with_fds(bool ok, const int *fd, size_t fds);
 
 // Returns whether a system call succeeded, and remembers the step and errno if it did not.
 bool check(long result, const char *step);
+
+// The same for a call that returns a descriptor, which it passes through.
+int checked(long fd, const char *step);

@@ -13,6 +13,15 @@ int open_no_symlinks(const char *path) {
   return open_resolved(AT_FDCWD, path, O_PATH | O_NOFOLLOW, NO_SYMLINKS);
 }
 
+DIR *open_listing(int folder, const char *path) {
+  int fd = openat(folder, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+  if (listing == NULL) {
+    close_fd(&fd);
+  }
+  return listing;
+}
+
 struct fd_path fd_path(int fd) {
   struct fd_path path;
   snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", fd);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <dirent.h>
 
 enum { AS_FOLDER = O_PATH | O_DIRECTORY | O_CLOEXEC };
 
@@ -20,6 +21,14 @@ static inline void close_fd(int *fd) {
 // Declares a descriptor that is closed when it goes out of scope.
 #define SCOPED __attribute__((cleanup(close_fd)))
 
+static inline void close_listing(DIR **listing) {
+  if (*listing != NULL) {
+    closedir(*listing);
+  }
+}
+
+#define SCOPED_DIR __attribute__((cleanup(close_listing))) DIR
+
 // Zero if a system call succeeded, and otherwise its errno.
 static inline int errno_of(long result) { return result < 0 ? errno : 0; }
 
@@ -28,6 +37,9 @@ int open_resolved(int folder, const char *path, uint64_t flags, uint64_t resolve
 
 // Opens with O_PATH. Fails for a symbolic link on the way, and opens a final one itself.
 int open_no_symlinks(const char *path);
+
+// opendir, relative to a folder.
+DIR *open_listing(int folder, const char *path);
 
 // /proc/self/fd/N, for the system calls that refuse an O_PATH descriptor.
 struct fd_path {

@@ -39,6 +39,12 @@ void kill_with_group(pid_t pid, pid_t group) {
   kill(pid, SIGKILL);
 }
 
+bool block_all_signals(void) {
+  sigset_t all;
+  sigfillset(&all);
+  return sigprocmask(SIG_SETMASK, &all, NULL) == 0;
+}
+
 // If SIGCHLD were still ignored, as a parent may leave it, waitpid would report no status.
 int open_child_signals(void) {
   sigset_t children;

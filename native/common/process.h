@@ -18,9 +18,10 @@ ssize_t read_proc_file(pid_t pid, const char *name, char *text, size_t size);
 // Returns false if there is no such process.
 bool read_process(pid_t pid, struct process *process);
 
-// Sends SIGKILL to a process and to its group, which a fork cannot outrun. Spares the caller's
-// group.
+// Kills a process and, unless that is the caller's too, its group, which a fork cannot outrun.
 void kill_with_group(pid_t pid, pid_t group);
+
+bool block_all_signals(void);
 
 // Returns a signalfd for SIGCHLD, which the caller must block, or -1.
 int open_child_signals(void);

@@ -1,13 +1,12 @@
 #include "process_tree.h"
 
 #include "process.h"
+#include "fd.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 enum { MAX_STEPS = 1 << 16, MAX_LISTED = 1 << 22 };
 
@@ -54,7 +53,7 @@ static bool add(pid_t pid) {
 static bool add_children(pid_t pid) {
   char path[320];
   snprintf(path, sizeof path, "/proc/%d/task", pid);
-  DIR *threads = opendir(path);
+  SCOPED_DIR *threads = opendir(path);
   bool ok = threads != NULL || pid != getpid();
   for (struct dirent *entry; threads != NULL && (entry = readdir(threads)) != NULL;) {
     snprintf(path, sizeof path, "/proc/%d/task/%s/children", pid, entry->d_name);
@@ -66,14 +65,11 @@ static bool add_children(pid_t pid) {
       fclose(children);
     }
   }
-  if (threads != NULL) {
-    closedir(threads);
-  }
   return ok;
 }
 
 static bool scan(bool deep) {
-  DIR *proc = opendir("/proc");
+  SCOPED_DIR *proc = opendir("/proc");
   bool ok = proc != NULL;
   for (struct dirent *entry; ok && (entry = readdir(proc)) != NULL;) {
     pid_t pid = atoi(entry->d_name);
@@ -81,9 +77,6 @@ static bool scan(bool deep) {
         (!shared || (deep ? descends_from(pid, getpid()) : parent_of(pid) == getpid()))) {
       ok = add(pid);
     }
-  }
-  if (proc != NULL) {
-    closedir(proc);
   }
   return ok;
 }

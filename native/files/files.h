@@ -12,8 +12,7 @@ void require(bool ok, const char *path);
 // The caller frees it.
 char *join(const char *folder, const char *name);
 
-// Calls a function for each entry of a folder, in order of name. Returns false if it cannot be
-// read.
+// Visits each entry of a folder, in order of name. Returns false if the folder cannot be read.
 bool each_entry(const char *folder, void (*visit)(const char *path, int depth), int depth);
 
 _Noreturn void watch(const char *folder, bool recursive);

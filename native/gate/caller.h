@@ -3,15 +3,13 @@
 
 #include "common/seccomp_notify.h"
 
-// Opens one of its descriptors, or with AT_FDCWD its current folder, with O_PATH. Fails with minus
-// errno.
+// Opens one of its descriptors (AT_FDCWD: its current folder) with O_PATH, or returns minus errno.
 int open_caller_fd(const struct call *call, int fd, int flags);
 
 // Whether the caller's descriptor has O_PATH. Call open_caller_fd first.
 bool is_o_path(int fd);
 
-// Gives this thread the caller's umask. Masking the mode by hand would be wrong under a default
-// ACL.
+// Gives this thread the caller's umask. Masking the mode by hand would override a default ACL.
 int copy_caller_umask(const struct call *call);
 
 // For a call that would block. No signal to the caller could interrupt the gate's thread, so the

@@ -1,4 +1,4 @@
-// The connection to the supervisor's judge, which JudgeChannel.java serves. One thread asks at a
+// The connection to the supervisor's judge, which GateChannel.java serves. One thread asks at a
 // time. A question is a message, LOCKED SIZE and then its words, followed by SIZE bytes of content.
 // An answer is VERDICT VALUE SIZE NOTICE and any new table, followed by its content in the same
 // way. A SIZE of -1 stands for none.

@@ -3,7 +3,6 @@
 #include "common/fd.h"
 #include "file_server.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,20 +26,14 @@ int read_path(int fd, char *path) {
 // Whether a folder has a HEAD, or may have a name that concerns the judge.
 static bool may_matter(int folder, int parent) {
   struct stat own, other;
-  int listed = openat(parent, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  DIR *names = listed < 0 ? NULL : fdopendir(listed);
-  if (names == NULL) {
-    close_fd(&listed);
-    return true;
-  }
-  bool matters = fstat(folder, &own) < 0 ||
+  SCOPED_DIR *names = open_listing(parent, ".");
+  bool matters = names == NULL || fstat(folder, &own) < 0 ||
                  fstatat(folder, "HEAD", &other, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
   for (struct dirent *entry; !matters && (entry = readdir(names)) != NULL;) {
     matters = is_judged_name(entry->d_name) &&
               (fstatat(parent, entry->d_name, &other, AT_SYMLINK_NOFOLLOW) < 0 ||
                other.st_ino == own.st_ino);
   }
-  closedir(names);
   return matters;
 }
 

@@ -171,7 +171,7 @@ static void dispatch(struct packet *packet) {
       send_packet(packet->stream + i, CLOSE, NULL, 0);
     }
   } else if (packet->type == LOOKUP) {
-    answer_lookup(packet);
+    answer_lookup(stream, packet);
   } else if (packet->type == MESSAGE) {
     pass_request(stream, packet);
   } else if (stream->kind == TERMINAL) {

@@ -61,13 +61,10 @@ struct lookup {
   char message[512];
 };
 
-void answer_lookup(const struct packet *packet) {
-  struct stream *stream = find_stream(packet->stream);
+void answer_lookup(const struct stream *stream, const struct packet *packet) {
   const struct lookup *answer = (const struct lookup *)packet->content;
-  if (stream != NULL) {
     sendto(stream->fd, answer->message, packet->size - sizeof answer->sender, 0,
            (const struct sockaddr *)&answer->sender, sizeof answer->sender);
-  }
 }
 
 static void pass_lookup(struct stream *stream) {

@@ -3,9 +3,9 @@
 
 #include "streams.h"
 
-void listen_for_host(const struct packet *packet);  // LISTEN
-void connect_for_host(const struct packet *packet); // CONNECT
-void answer_lookup(const struct packet *packet);    // LOOKUP
+void listen_for_host(const struct packet *packet);
+void connect_for_host(const struct packet *packet);
+void answer_lookup(const struct stream *stream, const struct packet *packet);
 
 // After a poll, for a LISTENER or DNS.
 void serve_port(struct stream *stream);

@@ -11,13 +11,13 @@
 #include "overlay-rename/copy_up_workers.h"
 #include "reaper_table.h"
 #include "resource_poll.h"
+#include "common/clock.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <string.h>
 
 enum { WATCH_MS = 40, GRACE_MS = 2000, ROLLBACK_MS = 30000, HOUR_MS = 3600000 };
@@ -28,26 +28,21 @@ static long long exit_deadline; // zero until the command has ended
 static unsigned long long memory_limit, task_limit;
 static bool timed_out;
 
-static long long now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
-}
 
 // watch MILLISECONDS BYTES TASKS, with zero for no limit; no answer
 static void watch(struct message *request) {
   long long timeout = (long long)number(request->word[1]);
-  deadline = timeout > 0 ? now() + timeout : 0;
+  deadline = timeout > 0 ? monotonic_millis() + timeout : 0;
   memory_limit = number(request->word[2]);
   task_limit = number(request->word[3]);
-  next_watch = memory_limit > 0 || task_limit > 0 ? now() + WATCH_MS : 0;
+  next_watch = memory_limit > 0 || task_limit > 0 ? monotonic_millis() + WATCH_MS : 0;
 }
 
 // finish: ends a live sandbox as the end of its command ends a run; no answer
 static void finish(struct message *request) {
   (void)request;
   cancel_copy_ups();
-  exit_deadline = now() + ROLLBACK_MS;
+  exit_deadline = monotonic_millis() + ROLLBACK_MS;
 }
 
 static void reap(int signals) {
@@ -65,12 +60,12 @@ static void reap(int signals) {
 
 // Exiting during a copy-up would leave its folder's entries split between two folders.
 static bool has_work(void) {
-  return exit_deadline == 0 || (has_copy_ups() && now() < exit_deadline);
+  return exit_deadline == 0 || (has_copy_ups() && monotonic_millis() < exit_deadline);
 }
 
 // Returns false when the tree has to end.
 static bool within_limits(void) {
-  if (deadline > 0 && now() >= deadline) {
+  if (deadline > 0 && monotonic_millis() >= deadline) {
     if (timed_out) {
       return false;
     }
@@ -78,15 +73,15 @@ static bool within_limits(void) {
     send_reply("limit", 0, "timeout", NULL, 0);
     signal_tree(SIGTERM);
     signal_tree(SIGCONT);
-    deadline = now() + GRACE_MS;
+    deadline = monotonic_millis() + GRACE_MS;
   }
-  if (next_watch > 0 && now() >= next_watch) {
+  if (next_watch > 0 && monotonic_millis() >= next_watch) {
     const char *limit = exceeded_limit(memory_limit, task_limit);
     if (limit != NULL) {
       send_reply("limit", 0, limit, NULL, 0);
       return false;
     }
-    next_watch = now() + WATCH_MS;
+    next_watch = monotonic_millis() + WATCH_MS;
   }
   return true;
 }
@@ -101,7 +96,7 @@ static int time_to_wait(void) {
     return WATCH_MS;
   }
   long long until = next_watch > 0 && !is_empty() ? next_watch : deadline;
-  long long left = until > 0 ? until - now() : HOUR_MS;
+  long long left = until > 0 ? until - monotonic_millis() : HOUR_MS;
   return (int)(left < 0 ? 0 : left > HOUR_MS ? HOUR_MS : left);
 }
 

@@ -50,11 +50,9 @@ bool begin_interception(void) {
     prctl(PR_SET_DUMPABLE, 1);
   }
   SCOPED int listener = apply_gate_ruleset() ? create_listener(&filter) : -1;
-  if (listener >= 0 && gate_listens()) {
-    return send_to_gate(listener);
+  if (listener < 0 || gate_listens()) {
+    return listener >= 0 && send_to_gate(listener);
   }
-  if (listener >= 0) {
-    send_reply("ok", 0, "", &listener, 1);
-  }
-  return listener >= 0;
+  send_reply("ok", 0, "", &listener, 1);
+  return true;
 }

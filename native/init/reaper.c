@@ -10,7 +10,6 @@
 #include "gate/gate.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -50,9 +49,7 @@ bool has_subreapers(void) {
 }
 
 static bool set_up(int channel) {
-  sigset_t all;
-  sigfillset(&all);
-  return sigprocmask(SIG_SETMASK, &all, NULL) == 0 && separate_from_other_commands() &&
+  return block_all_signals() && separate_from_other_commands() &&
          dup3(channel, CHANNEL_FD, O_CLOEXEC) >= 0 &&
          syscall(NR_CLOSE_RANGE, renumber_gate_fds(CHANNEL_FD + 1), INT32_MAX, 0) == 0 &&
          setsid() >= 0 && (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 || !has_subreapers()) &&

@@ -11,7 +11,6 @@
 #include "overlay-rename/copy_up_workers.h"
 #include "reaper.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -104,7 +103,7 @@ static bool kill_if_orphan(pid_t pid) {
 
 // A killed orphan is reaped, which calls this again, and its children are orphans by then.
 void kill_orphans(void) {
-  DIR *proc = sweeping ? opendir("/proc") : NULL;
+  SCOPED_DIR *proc = sweeping ? opendir("/proc") : NULL;
   if (proc == NULL) {
     return;
   }
@@ -112,7 +111,6 @@ void kill_orphans(void) {
   for (struct dirent *entry; (entry = readdir(proc)) != NULL;) {
     sweeping |= atoi(entry->d_name) > 1 && kill_if_orphan(atoi(entry->d_name));
   }
-  closedir(proc);
   for (struct reaper *gone; !sweeping && (gone = find(0)) != NULL;) {
     forget(gone);
   }

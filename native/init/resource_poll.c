@@ -3,7 +3,6 @@
 #include "common/fd.h"
 #include "common/process_tree.h"
 
-#include <dirent.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,10 +31,6 @@ static amount field(const char *text, const char *name) {
   return found == NULL ? 0 : strtoull(found + strlen(name), NULL, 10);
 }
 
-static DIR *open_folder(int parent, const char *name) {
-  int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  return fd < 0 ? NULL : fdopendir(fd);
-}
 
 static bool is_new_inode(struct usage *usage, ino_t inode) {
   for (size_t i = 0; i < usage->seen_count; i++) {
@@ -51,7 +46,7 @@ static bool is_new_inode(struct usage *usage, ino_t inode) {
 
 // A memfd that is written but never mapped is in no process's resident size.
 static void add_memory_files(int task, struct usage *usage) {
-  DIR *files = open_folder(task, "fd");
+  SCOPED_DIR *files = open_listing(task, "fd");
   for (struct dirent *entry; files != NULL && (entry = readdir(files)) != NULL;) {
     char target[7];
     struct stat status;
@@ -61,9 +56,6 @@ static void add_memory_files(int task, struct usage *usage) {
         is_new_inode(usage, status.st_ino)) {
       usage->stored += (amount)status.st_blocks * 512;
     }
-  }
-  if (files != NULL) {
-    closedir(files);
   }
 }
 
@@ -92,7 +84,7 @@ static bool add_memory(int task, bool exact, struct usage *usage) {
 static void add_process(int proc, pid_t pid, bool exact, struct usage *usage) {
   char path[300];
   snprintf(path, sizeof path, "%d/task", pid);
-  DIR *threads = open_folder(proc, path);
+  SCOPED_DIR *threads = open_listing(proc, path);
   if (threads == NULL) {
     // gVisor denies access to /proc/PID/task of a process that is not dumpable, such as a reaper.
     usage->unreadable |= !own_kernel && faccessat(proc, path, F_OK, 0) == 0;
@@ -102,13 +94,11 @@ static void add_process(int proc, pid_t pid, bool exact, struct usage *usage) {
   bool counted = false;
   for (struct dirent *entry; !counted && (entry = readdir(threads)) != NULL;) {
     if (entry->d_name[0] != '.') {
-      int task = openat(dirfd(threads), entry->d_name, O_PATH | O_CLOEXEC);
+      SCOPED int task = openat(dirfd(threads), entry->d_name, O_PATH | O_CLOEXEC);
       counted = add_memory(task, exact, usage);
-      close(task);
     }
   }
   usage->tasks += !counted; // a zombie still takes a process id
-  closedir(threads);
 }
 
 void count_tmpfs(struct message *request) {
@@ -147,15 +137,12 @@ static amount stored_memory(void) {
 
 static amount measure(bool exact, struct usage *usage) {
   *usage = (struct usage){.stored = stored_memory()};
-  DIR *proc = open_folder(AT_FDCWD, "/proc");
+  SCOPED_DIR *proc = open_listing(AT_FDCWD, "/proc");
   const pid_t *pids;
   ssize_t count = proc == NULL ? -1 : list_tree(&pids);
   usage->unreadable = count < 0;
   for (ssize_t i = 0; i < count; i++) {
     add_process(dirfd(proc), pids[i], exact, usage);
-  }
-  if (proc != NULL) {
-    closedir(proc);
   }
   return usage->private + (usage->mapped > usage->stored ? usage->mapped : usage->stored);
 }

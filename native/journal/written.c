@@ -93,8 +93,7 @@ static void offer_copy(const char *path, const struct stat *status) {
   }
 }
 
-// Returns false if the file is still open. A result with no mode says that the user has replaced
-// it.
+// Returns false if the file is still open. A result with no mode means the user replaced it.
 static bool record_result(const struct pending *name, bool at_once) {
   struct stat status;
   struct written *file = find(name->file);
@@ -247,8 +246,7 @@ void note_metadata(const struct stat *before, const struct stat *after) {
   }
 }
 
-// Forgets a file that has other names too, or it would get the result of the next file at this
-// path.
+// Forgets even a file with other names, or it would get the result of the next file at this path.
 void note_removed(const char *path, const struct stat *status) {
   struct written *file = find(inode_id(status));
   if (status->st_nlink <= 1 || S_ISDIR(status->st_mode) ||

@@ -1,5 +1,4 @@
 #pragma once
 
-// Runs one command in a live sandbox, and returns its exit status. ExecConnection.java is the other
-// end.
+// Runs one command in a live sandbox, through ExecConnection.java, and returns its exit status.
 int run_exec(char **arguments);

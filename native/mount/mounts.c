@@ -29,9 +29,7 @@ static bool enter_namespace(int namespace) {
 }
 
 static int open_source(const char *path) {
-  int fd = open_resolved(AT_FDCWD, path, O_PATH, NO_SYMLINKS);
-  check(fd, "open the source");
-  return fd;
+  return checked(open_resolved(AT_FDCWD, path, O_PATH, NO_SYMLINKS), "open the source");
 }
 
 static bool is_folder(int fd) {
@@ -59,7 +57,11 @@ static int open_parent(struct message *request, const char **name) {
   return folder;
 }
 
-// Opens the mount point. If that is a link, the link itself is opened, and gets covered.
+// If the entry is a link, the link itself is opened, and gets covered.
+static int open_entry(int parent, const char *name) {
+  return checked(openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC), "open the mount point");
+}
+
 static int open_target(struct message *request, bool folder) {
   const char *name;
   SCOPED int parent = open_parent(request, &name);
@@ -69,16 +71,17 @@ static int open_target(struct message *request, bool folder) {
   if (number(request->word[2])) {
     (void)(folder ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0));
   }
-  int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-  check(fd, "open the mount point");
-  return fd;
+  return open_entry(parent, name);
+}
+
+static bool change_mount(int fd, unsigned flags, struct mount_change change, const char *step) {
+  return check(syscall(NR_MOUNT_SETATTR, fd, "", AT_EMPTY_PATH | flags, &change, sizeof change), step);
 }
 
 static bool restrict_mount(int fd, uint64_t attributes, unsigned flags) {
   // Private, or a disk that the host mounts later would appear inside without these attributes.
   struct mount_change change = {.set = attributes, .propagation = MS_PRIVATE};
-  return check(syscall(NR_MOUNT_SETATTR, fd, "", AT_EMPTY_PATH | flags, &change, sizeof change),
-               "restrict the mount");
+  return change_mount(fd, flags, change, "restrict the mount");
 }
 
 static int clone_tree(int folder, const char *name, uint64_t attributes) {
@@ -115,17 +118,18 @@ static int new_file_system(const char *type, const char *const *option) {
                     "create the file system")) {
     return -1;
   }
-  int tree = (int)syscall(NR_FSMOUNT, context, FSMOUNT_CLOEXEC, SAFE);
-  check(tree, "mount the file system");
-  return tree;
+  return checked(syscall(NR_FSMOUNT, context, FSMOUNT_CLOEXEC, SAFE), "mount the file system");
+}
+
+static bool copy_namespace(int *copy) {
+  return check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
+         check(*copy = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "hold the host's mounts");
 }
 
 bool begin_mounts(int sandbox_namespace) {
   sandbox = sandbox_namespace;
   umask(0);
-  return check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
-         check(host = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "hold the host's mounts") &&
-         enter_namespace(sandbox) && (own = open_source("/.berm")) >= 0 &&
+  return copy_namespace(&host) && enter_namespace(sandbox) && (own = open_source("/.berm")) >= 0 &&
          check(mknodat(own, "empty", S_IFREG | 0444, 0), "make a mask") &&
          check(mknodat(own, "denied", S_IFREG, 0), "make a mask") &&
          check(mkdirat(own, "folder", 0), "make a mask");
@@ -149,9 +153,7 @@ static bool adopt_view(int tree) {
   close_fd(&own);
   return check(exposed = fcntl(tree, F_DUPFD_CLOEXEC, 0), "hold the view") &&
          check(own = openat(tree, ".berm", O_PATH | O_NOFOLLOW | O_CLOEXEC), "hold the view") &&
-         check(
-             syscall(NR_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH | RECURSIVE, &change, sizeof change),
-             "share the view");
+         change_mount(tree, RECURSIVE, change, "share the view");
 }
 
 bool expose_view(const char *folder) {
@@ -197,9 +199,7 @@ void mount_overlay(struct message *request) {
 static bool enter_review_namespace(void) {
   return review >= 0
              ? enter_namespace(review)
-             : enter_namespace(host) && check(unshare(CLONE_NEWNS), "copy the host's mounts") &&
-                   check(review = open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
-                         "hold the host's mounts");
+             : enter_namespace(host) && copy_namespace(&review);
 }
 
 // The overlay covers its folder in a second copy of the host's mounts, from which later binds are
@@ -230,10 +230,6 @@ static bool is_masked(int parent, int target) {
          (system.f_flags & ST_RDONLY);
 }
 
-static int open_entry(int parent, const char *name) {
-  int fd = parent >= 0 ? openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
-  return parent >= 0 && check(fd, "open the mount point") ? fd : -1;
-}
 
 static bool cover(int target, const char *mask) {
   SCOPED int tree = clone_tree(own, is_folder(target) ? "folder" : mask, SAFE | MOUNT_ATTR_RDONLY);
@@ -248,7 +244,7 @@ static bool mount_mask(struct message *request) {
 static bool restore_mask(struct message *request) {
   const char *name = "";
   SCOPED int parent = open_parent(request, &name);
-  SCOPED int target = open_entry(parent, name);
+  SCOPED int target = parent >= 0 ? open_entry(parent, name) : -1;
   return target >= 0 && (is_masked(parent, target) || cover(target, request->word[3]));
 }
 
@@ -256,13 +252,10 @@ static bool restore_mask(struct message *request) {
 static int open_own(const char *name, int flags, mode_t mode) {
   struct mount_change change = {.clear = MOUNT_ATTR_RDONLY};
   SCOPED int tree = enter_namespace(sandbox) ? clone_tree(own, "", SAFE) : -1;
-  if (tree < 0 || !check(syscall(NR_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH, &change, sizeof change),
-                         "open Berm's own folder")) {
+  if (tree < 0 || !change_mount(tree, 0, change, "open Berm's own folder")) {
     return -1;
   }
-  int file = openat(tree, name, flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, mode);
-  check(file, "open the file");
-  return file;
+  return checked(openat(tree, name, flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, mode), "open the file");
 }
 
 // Any parser of settings accepts blank lines. The rest of a large file is a hole.

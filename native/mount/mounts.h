@@ -26,9 +26,7 @@ void run_steps(struct message *request);
 void mount_overlay(struct message *request);
 
 // review-overlay FOLDER UPPER WORK: later "held" binds see the host's folder through this overlay
-
 void mount_review_overlay(struct message *request);
 
-// Mounts the whole view but /proc and /dev on a folder, in the mount helper's copy of the host's
-// mounts.
+// Mounts the whole view but /proc and /dev on a folder, in the private copy of the host's mounts.
 bool expose_view(const char *folder);

@@ -2,7 +2,6 @@
 
 #include "common/fd.h"
 
-#include <dirent.h>
 #include <linux/limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -38,12 +37,9 @@ static int is_entry(const struct dirent *entry) {
 }
 
 bool has_entries(int folder) {
-  DIR *list = opendir(fd_path(folder).text);
+  SCOPED_DIR *list = opendir(fd_path(folder).text);
   struct dirent *entry = NULL;
-  if (list != NULL) {
-    while ((entry = readdir(list)) != NULL && !is_entry(entry)) {
-    }
-    closedir(list);
+  while (list != NULL && (entry = readdir(list)) != NULL && !is_entry(entry)) {
   }
   return entry != NULL;
 }

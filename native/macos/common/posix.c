@@ -3,6 +3,7 @@
 #include "posix.h"
 
 #include "darwin.h"
+#include "common/clock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,16 +14,10 @@
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { HANG_UP_CHECK_MS = 250 };
 
-long long now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * 1000LL + time.tv_nsec / 1000000;
-}
 
 // The sets are made to measure, so the macros for fd_set do not apply.
 static unsigned char bit_of(int fd) { return (unsigned char)(1 << fd % CHAR_BIT); }
@@ -75,11 +70,11 @@ static int select_once(struct pollfd *source, nfds_t count, long long millis) {
 }
 
 int wait_for(struct pollfd *source, nfds_t count, int millis) {
-  long long end = now() + millis, left = millis;
+  long long end = monotonic_millis() + millis, left = millis;
   int ready;
   do {
     ready = select_once(source, count, left);
-  } while (ready == 0 && (millis < 0 || (left = end - now()) > 0));
+  } while (ready == 0 && (millis < 0 || (left = end - monotonic_millis()) > 0));
   return ready;
 }
 

@@ -26,6 +26,3 @@ int next_signal(int watch);
 // Connects to the socket of this name in a folder, whose path may be too long for an address.
 int connect_within(int socket, int folder, const char *name);
 int bind_within(int socket, int folder, const char *name);
-
-// Milliseconds, from a clock that cannot be set.
-long long now(void);

@@ -4,6 +4,7 @@
 #include "common/channel.h"
 #include "macos/common/darwin.h"
 #include "macos/common/posix.h"
+#include "common/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,8 +37,8 @@ static void sweep(void) {
   if (first > 0) {
     kill(first, SIGKILL);
   }
-  long long end = now() + SWEEP_MS;
-  for (int empty = 0; empty < 2 && now() < end;) {
+  long long end = monotonic_millis() + SWEEP_MS;
+  for (int empty = 0; empty < 2 && monotonic_millis() < end;) {
     empty = signal_all(SIGKILL) ? 0 : empty + 1;
     usleep(empty == 0 ? 1000 : 0);
   }
@@ -86,19 +87,19 @@ static bool watch(int socket) {
       }
       kill(pid, SIGCONT);
     }
-    long long left = deadline == 0 ? HOUR_MS : deadline - now();
+    long long left = deadline == 0 ? HOUR_MS : deadline - monotonic_millis();
     if (left <= 0 && !timed_out) {
       timed_out = true;
       signal_all(SIGTERM);
       signal_all(SIGCONT);
-      deadline = now() + GRACE_MS;
+      deadline = monotonic_millis() + GRACE_MS;
     } else if (left <= 0 || wait_for(source, SOURCES, left > HOUR_MS ? HOUR_MS : (int)left) < 0 ||
                source[SUPERVISOR].revents != 0) {
       return timed_out;
     } else if (source[FIRST].revents != 0) {
       source[FIRST].fd = -1; // it is set once, before any command runs
       if (read(socket, &timeout, sizeof timeout) == sizeof timeout && timeout > 0) {
-        deadline = now() + timeout;
+        deadline = monotonic_millis() + timeout;
       }
     }
   }
