@@ -46,7 +46,7 @@ DARWIN = macos/common/darwin.c
 FLAGS += -DBERM_MACOS -fPIC -fvisibility=hidden
 PORT = $(call objects,macos/common)
 
-$(OUT)/berm-init: $(call objects,macos/init client common/channel) $(PORT)
+$(OUT)/berm-init: $(call objects,macos/init init/running_command client common/channel) $(PORT)
 $(OUT)/berm: $(call objects,launcher client common/channel) $(PORT)
 $(OUT)/libberm.so: $(call objects,macos/jni jni/libc jni/sha256) $(PORT)
 $(OUT)/libberm.so: LINK = -shared

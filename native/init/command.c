@@ -7,11 +7,9 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 
 enum step { JOIN, STREAMS, FOLDER, INTERCEPT, EXECUTE };
 static const char *const STEP_NAME[] = {"join the cgroup", "connect the streams",
@@ -22,26 +20,7 @@ struct failure {
   int error;
 };
 
-static int terminal = -1;
-static pid_t command;
-
-static bool ended, wants_identity;
-
-pid_t command_pid(void) { return command; }
-
-bool report_on_command(pid_t pid, int status) {
-  if (pid != command || ended) {
-    return false;
-  }
-  if (WIFSTOPPED(status)) {
-    send_reply("stopped", WSTOPSIG(status), "", NULL, 0);
-    return false;
-  }
-  bool exited = WIFEXITED(status);
-  send_reply(exited ? "exited" : "killed", exited ? WEXITSTATUS(status) : WTERMSIG(status), "",
-             NULL, 0);
-  return ended = true;
-}
+static bool wants_identity;
 
 // identify: before it executes, the command will send one end of a socket pair. SO_PEERCRED then
 // gives the supervisor the command's id in the host's PID namespace.
@@ -69,10 +48,11 @@ static int open_other_end(int master) {
 // Under the broker, Landlock denies init /dev/pts, so the request brings both ends.
 void open_terminal(struct message *request) {
   bool given = request->fds == 2;
+  int terminal = -1;
   SCOPED int master =
       given ? take_fd(request, 0) : open("/dev/ptmx", O_RDWR | O_NOCTTY | O_CLOEXEC);
   bool ok = check(master, "open a terminal") && check(unlockpt(master), "unlock the terminal") &&
-            check(terminal = given ? take_fd(request, 1) : open_other_end(master),
+            check(terminal = set_terminal(given ? take_fd(request, 1) : open_other_end(master)),
                   "open the terminal's other end") &&
             check(ioctl(terminal, TIOCSCTTY, 0), "take the terminal");
   answer_with_fds(ok, (int[]){master, terminal}, 2);
@@ -99,11 +79,7 @@ static enum step become_command(struct message *request) {
   if (!join_cgroups(request, 3)) {
     return JOIN;
   }
-  // A process group of its own, so that kill(0, ...) and job control stay with the command.
-  setpgid(0, 0);
-  if (number(request->word[2])) {
-    tcsetpgrp(terminal, getpid());
-  }
+  enter_own_group(number(request->word[2]));
   for (int stream = 0; stream < 3; stream++) {
     if (dup2(own_copy(request->fd[stream]), stream) < 0) {
       return STREAMS;
@@ -156,7 +132,7 @@ static pid_t spawn(struct message *request, int report) {
 void start_command(struct message *request) {
   int report[2];
   errno = EPERM;
-  if (!check(is_confined() && command == 0 ? 0 : -1, "start before the rules apply") ||
+  if (!check(is_confined() && command_pid() == 0 ? 0 : -1, "start before the rules apply") ||
       !check(pipe2(report, O_CLOEXEC), "make a pipe")) {
     answer(false);
     return;
@@ -168,33 +144,10 @@ void start_command(struct message *request) {
   if (forked && read(report[0], &failure, sizeof failure) == sizeof failure) {
     send_reply("error", failure.error, STEP_NAME[failure.step], NULL, 0);
   } else if (forked) {
-    send_reply("ok", command = child, "", NULL, 0);
+    set_command(child);
+    send_reply("ok", child, "", NULL, 0);
   } else {
     answer(false);
   }
   close(report[0]);
-}
-
-void signal_command(struct message *request) {
-  if (command == 0 || ended) {
-    return;
-  }
-  pid_t group = strcmp(request->word[2], "foreground") == 0 ? tcgetpgrp(terminal) : 0;
-  if (strcmp(request->word[2], "command") != 0 && (group <= 1 || group == getpgrp())) {
-    group = getpgid(command);
-  }
-  kill(group > 1 ? -group : command, (int)number(request->word[1]));
-}
-
-void resume_command(struct message *request) {
-  pid_t group = command == 0 || ended ? -1 : getpgid(command);
-  if (group <= 1) {
-    return;
-  }
-  if (terminal >= 0 && !number(request->word[1])) {
-    tcsetpgrp(terminal, getpid());
-  } else if (terminal >= 0 && tcgetpgrp(terminal) == getpid()) {
-    tcsetpgrp(terminal, group);
-  }
-  kill(-group, SIGCONT);
 }

@@ -11,8 +11,15 @@ void start_command(struct message *request);    // see command.c
 void signal_command(struct message *request);   // signal NUMBER command|group|foreground; no answer
 void resume_command(struct message *request);   // resume FOREGROUND; no answer
 
-// Zero until the command has started.
-pid_t command_pid(void);
+// Takes the command's end of its terminal, and passes it through.
+int set_terminal(int fd);
+
+// For the command's process, so that kill(0, ...) and job control stay with the command.
+void enter_own_group(bool foreground);
+
+void set_command(pid_t pid);
+pid_t command_pid(void); // zero until the command has started
+bool command_runs(void);
 
 // Takes a status from waitpid, and reports it to the supervisor if it is the command's. Returns
 // whether the command has just ended.

@@ -8,41 +8,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 extern char **environ;
 
-static int terminal = -1;
-static pid_t command;
-
-pid_t command_pid(void) { return command; }
-
 void refuse(const char *step) { send_reply("error", linux_error(errno), step, NULL, 0); }
 
-bool report_on_command(pid_t pid, int status) {
-  if (pid != command) {
-    return false;
-  }
-  if (WIFEXITED(status)) {
-    send_reply("exited", WEXITSTATUS(status), "", NULL, 0);
-  } else if (WIFSIGNALED(status)) {
-    send_reply("killed", WTERMSIG(status), "", NULL, 0);
-  } else {
-    send_reply("stopped", WSTOPSIG(status), "", NULL, 0);
-    return false;
-  }
-  command = 0;
-  return true;
-}
 
 // The profile lets a process use only those terminals that it or its ancestors have made.
 void open_terminal(struct message *request) {
   (void)request;
-  int master = posix_openpt(O_RDWR | O_NOCTTY);
+  int master = posix_openpt(O_RDWR | O_NOCTTY), terminal;
   const char *name =
       master < 0 || grantpt(master) < 0 || unlockpt(master) < 0 ? NULL : ptsname(master);
-  if (name == NULL || (terminal = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
+  if (name == NULL || (terminal = set_terminal(open(name, O_RDWR | O_NOCTTY | O_CLOEXEC))) < 0 ||
       ioctl(terminal, TIOCSCTTY, 0) < 0) {
     refuse("open a terminal");
   } else {
@@ -53,10 +32,7 @@ void open_terminal(struct message *request) {
 
 // Runs in the child, and returns only the step that failed.
 static const char *become_command(struct message *request) {
-  setpgid(0, 0);
-  if (number(request->word[2])) {
-    tcsetpgrp(terminal, getpid());
-  }
+  enter_own_group(number(request->word[2]));
   for (size_t i = 0; i < request->fds; i++) { // macOS cannot receive them so
     if (fcntl(request->fd[i], F_SETFD, FD_CLOEXEC) < 0 ||
         (i < 3 && dup2(request->fd[i], (int)i) < 0)) {
@@ -89,7 +65,7 @@ void start_command(struct message *request) {
   } failure = {0};
   int report[2];
   errno = EPERM;
-  if (command != 0 || make_pipe(report) < 0) {
+  if (command_runs() || make_pipe(report) < 0) {
     refuse("make a pipe");
     return;
   }
@@ -108,28 +84,8 @@ void start_command(struct message *request) {
     errno = failure.error;
     refuse(failure.step);
   } else if (child > 0) {
-    command = child;
+    set_command(child);
     send_reply("ok", 0, "", NULL, 0);
   }
   close(report[0]);
-}
-
-static pid_t command_group(void) { return command == 0 ? -1 : getpgid(command); }
-
-void signal_command(struct message *request) {
-  pid_t group = strcmp(request->word[2], "group") == 0 ? command_group() : -1;
-  if (command != 0) {
-    kill(group > 1 ? -group : command, (int)number(request->word[1]));
-  }
-}
-
-void resume_command(struct message *request) {
-  pid_t group = command_group();
-  if (group > 1) {
-    bool foreground = number(request->word[1]);
-    if (terminal >= 0 && (!foreground || tcgetpgrp(terminal) == getpid())) {
-      tcsetpgrp(terminal, foreground ? group : getpid());
-    }
-    kill(-group, SIGCONT);
-  }
 }

@@ -88,7 +88,7 @@ int run_init(void) {
     int status;
     for (pid_t pid; (pid = next_child(source[1].fd, &status)) > 0;) {
       finished |= report_on_command(pid, status);
-      if (WIFSTOPPED(status) && pid != command_pid()) {
+      if (WIFSTOPPED(status) && (pid != command_pid() || !command_runs())) {
         kill(pid, SIGCONT); // a reaper
       }
     }

@@ -56,7 +56,7 @@ static void kill_tree(void) {
   while (signal_tree(SIGKILL)) {
     usleep(1000);
   }
-  if (command_pid() != 0) { // in case processes cannot be listed
+  if (command_runs()) { // in case processes cannot be listed
     kill(command_pid(), SIGKILL);
   }
   reap();
