@@ -29,8 +29,7 @@ static pid_t first;
 
 static int become_init(int channel) {
   // Signals are blocked, as process 1 of a PID namespace would ignore them.
-  if (!block_all_signals() || setsid() < 0 ||
-      dup3(channel, CHANNEL_FD, O_CLOEXEC) < 0 ||
+  if (!block_all_signals() || setsid() < 0 || dup3(channel, CHANNEL_FD, O_CLOEXEC) < 0 ||
       syscall(NR_CLOSE_RANGE, CHANNEL_FD + 1, ~0U, 0) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
       prctl(PR_SET_CHILD_SUBREAPER, 1) < 0) {
     return 125;

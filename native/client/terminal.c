@@ -1,8 +1,8 @@
 #include "terminal.h"
 
+#include "common/clock.h"
 #include "screen.h"
 #include "system.h"
-#include "common/clock.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,7 +17,6 @@ static struct termios users, raw;
 static unsigned char keys[4096];
 static size_t waiting; // keys that the sandbox's terminal has had no room for
 static long long line_due, interrupt_typed, suspend_typed;
-
 
 // Returns a descriptor that does not block, or a stalled terminal would hold up signals. O_NONBLOCK
 // on the inherited one would affect the shell too, so this needs the controlling terminal.

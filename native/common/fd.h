@@ -3,10 +3,10 @@
 
 #include "kernel.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <sys/stat.h>
-#include <dirent.h>
 
 enum { AS_FOLDER = O_PATH | O_DIRECTORY | O_CLOEXEC };
 

@@ -13,7 +13,8 @@ static const uint64_t FILE_RIGHTS = 1 | 2 | 4 | 1 << 14 | 1 << 15 | 1 << 16;
 
 int create_ruleset(uint64_t file_rights, uint64_t port_rights, uint64_t scopes) {
   uint64_t handled[] = {file_rights, port_rights, scopes};
-  return checked(syscall(NR_LANDLOCK_CREATE_RULESET, handled, sizeof handled, 0), "create a Landlock ruleset");
+  return checked(syscall(NR_LANDLOCK_CREATE_RULESET, handled, sizeof handled, 0),
+                 "create a Landlock ruleset");
 }
 
 bool add_rule(int ruleset, int fd, uint64_t rights) {

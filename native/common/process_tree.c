@@ -1,7 +1,7 @@
 #include "process_tree.h"
 
-#include "process.h"
 #include "fd.h"
+#include "process.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -6,11 +6,11 @@
 #include "streams.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <stdio.h>
 #include <termios.h>
 
 // The stream numbers after a channel's own: its command's terminal, and its standard streams.
@@ -109,7 +109,7 @@ static void send_signal(const struct stream *channel, int signal) {
 
 // Turns the VINTR, VQUIT and VSUSP bytes of a DATA packet into signals, and a SIZE into SIGWINCH.
 static void emulate_tty_signals(const struct stream *terminal, const struct stream *channel,
-                         struct packet *packet) {
+                                struct packet *packet) {
   struct termios modes;
   if (packet->type == SIZE) {
     send_signal(channel, SIGWINCH);

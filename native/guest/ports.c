@@ -63,8 +63,8 @@ struct lookup {
 
 void answer_lookup(const struct stream *stream, const struct packet *packet) {
   const struct lookup *answer = (const struct lookup *)packet->content;
-    sendto(stream->fd, answer->message, packet->size - sizeof answer->sender, 0,
-           (const struct sockaddr *)&answer->sender, sizeof answer->sender);
+  sendto(stream->fd, answer->message, packet->size - sizeof answer->sender, 0,
+         (const struct sockaddr *)&answer->sender, sizeof answer->sender);
 }
 
 static void pass_lookup(struct stream *stream) {

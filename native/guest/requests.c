@@ -1,20 +1,20 @@
 #include "requests.h"
 
 #include "common/fd.h"
-#include "init/confine.h"
 #include "common/seccomp_notify.h"
 #include "gate/gate.h"
+#include "init/confine.h"
 #include "init/intercept.h"
 #include "init/resource_poll.h"
 #include "pod.h"
 
 #include <linux/mount.h>
 #include <netinet/in.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -97,7 +97,8 @@ static bool reach_supervisor(const char *path) {
   snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
   gate_socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   return check(gate_socket, "make a socket") &&
-         check(connect(gate_socket, (struct sockaddr *)&address, sizeof address), "reach Berm's socket");
+         check(connect(gate_socket, (struct sockaddr *)&address, sizeof address),
+               "reach Berm's socket");
 }
 
 // try-gate SOCKET: tries what the gate needs of the kernel, and connects to the supervisor

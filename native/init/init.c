@@ -1,6 +1,7 @@
 #include "init.h"
 
 #include "command.h"
+#include "common/clock.h"
 #include "common/fd.h"
 #include "common/process.h"
 #include "common/process_tree.h"
@@ -11,14 +12,13 @@
 #include "overlay-rename/copy_up_workers.h"
 #include "reaper_table.h"
 #include "resource_poll.h"
-#include "common/clock.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <string.h>
 
 enum { WATCH_MS = 40, GRACE_MS = 2000, ROLLBACK_MS = 30000, HOUR_MS = 3600000 };
 enum { PAUSE_MICROSECONDS = 5000, MAX_PAUSES = 400 };
@@ -27,7 +27,6 @@ static long long deadline, next_watch;
 static long long exit_deadline; // zero until the command has ended
 static unsigned long long memory_limit, task_limit;
 static bool timed_out;
-
 
 // watch MILLISECONDS BYTES TASKS, with zero for no limit; no answer
 static void watch(struct message *request) {

@@ -31,7 +31,6 @@ static amount field(const char *text, const char *name) {
   return found == NULL ? 0 : strtoull(found + strlen(name), NULL, 10);
 }
 
-
 static bool is_new_inode(struct usage *usage, ino_t inode) {
   for (size_t i = 0; i < usage->seen_count; i++) {
     if (usage->seen[i] == inode) {

@@ -5,22 +5,22 @@
 
 #include "common/channel.h"
 #include "common/fd.h"
-#include "mounts.h"
 #include "common/process.h"
+#include "mounts.h"
 
-#include <linux/nsfs.h>
-#include <sched.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <linux/filter.h>
 #include <linux/membarrier.h>
+#include <linux/nsfs.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 

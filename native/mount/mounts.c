@@ -75,7 +75,8 @@ static int open_target(struct message *request, bool folder) {
 }
 
 static bool change_mount(int fd, unsigned flags, struct mount_change change, const char *step) {
-  return check(syscall(NR_MOUNT_SETATTR, fd, "", AT_EMPTY_PATH | flags, &change, sizeof change), step);
+  return check(syscall(NR_MOUNT_SETATTR, fd, "", AT_EMPTY_PATH | flags, &change, sizeof change),
+               step);
 }
 
 static bool restrict_mount(int fd, uint64_t attributes, unsigned flags) {
@@ -197,9 +198,7 @@ void mount_overlay(struct message *request) {
 }
 
 static bool enter_review_namespace(void) {
-  return review >= 0
-             ? enter_namespace(review)
-             : enter_namespace(host) && copy_namespace(&review);
+  return review >= 0 ? enter_namespace(review) : enter_namespace(host) && copy_namespace(&review);
 }
 
 // The overlay covers its folder in a second copy of the host's mounts, from which later binds are
@@ -230,7 +229,6 @@ static bool is_masked(int parent, int target) {
          (system.f_flags & ST_RDONLY);
 }
 
-
 static bool cover(int target, const char *mask) {
   SCOPED int tree = clone_tree(own, is_folder(target) ? "folder" : mask, SAFE | MOUNT_ATTR_RDONLY);
   return attach_at(tree, target);
@@ -255,7 +253,8 @@ static int open_own(const char *name, int flags, mode_t mode) {
   if (tree < 0 || !change_mount(tree, 0, change, "open Berm's own folder")) {
     return -1;
   }
-  return checked(openat(tree, name, flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, mode), "open the file");
+  return checked(openat(tree, name, flags | O_WRONLY | O_NOFOLLOW | O_CLOEXEC, mode),
+                 "open the file");
 }
 
 // Any parser of settings accepts blank lines. The rest of a large file is a hole.

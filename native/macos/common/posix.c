@@ -2,8 +2,8 @@
 
 #include "posix.h"
 
-#include "darwin.h"
 #include "common/clock.h"
+#include "darwin.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 enum { HANG_UP_CHECK_MS = 250 };
-
 
 // The sets are made to measure, so the macros for fd_set do not apply.
 static unsigned char bit_of(int fd) { return (unsigned char)(1 << fd % CHAR_BIT); }

@@ -14,7 +14,6 @@ extern char **environ;
 
 void refuse(const char *step) { send_reply("error", linux_error(errno), step, NULL, 0); }
 
-
 // The profile lets a process use only those terminals that it or its ancestors have made.
 void open_terminal(struct message *request) {
   (void)request;

@@ -2,9 +2,9 @@
 
 #include "children.h"
 #include "common/channel.h"
+#include "common/clock.h"
 #include "macos/common/darwin.h"
 #include "macos/common/posix.h"
-#include "common/clock.h"
 
 #include <stdio.h>
 #include <stdlib.h>
