@@ -47,8 +47,7 @@ static int remove_name(struct place *place) {
   return error;
 }
 
-static int make_change_of_entry(struct file_call *request, void *unused) {
-  (void)unused;
+static int make_change_of_entry(struct file_call *request) {
   struct place *place = &request->target.place;
   struct entry_name name = entry_name(place);
   bool has_mode = request->operation == MAKE_FOLDER || request->operation == MAKE_NODE;
@@ -76,5 +75,5 @@ static int make_change_of_entry(struct file_call *request, void *unused) {
 }
 
 int change_entry(struct file_call *request) {
-  return record_entry_change(request, make_change_of_entry, NULL);
+  return record_entry_change(request, make_change_of_entry);
 }

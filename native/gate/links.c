@@ -107,7 +107,8 @@ void note_link(const struct place *source, const struct place *target, int file)
   pthread_mutex_unlock(&mutex);
 }
 
-static void copy_attributes(int from, int to) {
+
+static void copy_metadata(int from, int to, const struct stat *status) {
   char names[4096], value[XATTR_SIZE_MAX];
   ssize_t size = flistxattr(from, names, sizeof names);
   for (const char *name = names; name < names + size; name += strlen(name) + 1) {
@@ -116,10 +117,6 @@ static void copy_attributes(int from, int to) {
       fsetxattr(to, name, value, (size_t)length, 0);
     }
   }
-}
-
-static void copy_metadata(int from, int to, const struct stat *status) {
-  copy_attributes(from, to);
   (void)!fchown(to, (uid_t)-1, status->st_gid);
   fchmod(to, status->st_mode & 07777);
   futimens(to, (struct timespec[]){status->st_atim, status->st_mtim});

@@ -67,8 +67,7 @@ static bool needs_own_inode(const struct file_call *request) {
   }
 }
 
-static int set_at_place(struct file_call *request, void *unused) {
-  (void)unused;
+static int set_at_place(struct file_call *request) {
   SCOPED int file = open_place(&request->target.place);
   return file < 0 ? -file : set_metadata(request, file);
 }
@@ -88,6 +87,6 @@ int change_metadata(struct file_call *request) {
   int error = needs_own_inode(request) ? break_hard_link(place) : 0;
   return error != 0 ? error
          : request->operation == TRUNCATE
-             ? record_write(request, request->value[0] == 0, set_at_place, NULL)
-             : record_metadata_change(request, set_at_place, NULL);
+             ? record_write(request, request->value[0] == 0, set_at_place)
+             : record_metadata_change(request, set_at_place);
 }

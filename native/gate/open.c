@@ -74,11 +74,16 @@ static int open_fifo(struct file_call *request) {
   return error;
 }
 
-static int open_new(struct file_call *request, void *opened) {
+static int open_new(struct file_call *request) {
   const struct place *place = &request->target.place;
-  int flags = request->flags, *fd = opened;
-  *fd = openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, (mode_t)request->value[0]);
-  return *fd >= 0 ? 0 : errno == EEXIST && !(flags & O_EXCL) ? AGAIN : errno;
+  int flags = request->flags;
+  request->opened = openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, (mode_t)request->value[0]);
+  return request->opened >= 0 ? 0 : errno == EEXIST && !(flags & O_EXCL) ? AGAIN : errno;
+}
+
+static int open_unnamed(struct file_call *request) {
+  request->opened = openat(request->target.place.file, ".", request->flags | O_CLOEXEC, (mode_t)request->value[0]);
+  return errno_of(request->opened);
 }
 
 static bool truncates_later(const struct file_call *request) {
@@ -87,10 +92,10 @@ static bool truncates_later(const struct file_call *request) {
          (access == O_WRONLY || access == O_RDWR);
 }
 
-static int open_old(struct file_call *request, void *opened) {
-  int flags = request->flags, *fd = opened;
-  *fd = open_existing(&request->target.place, flags & ~(truncates_later(request) ? O_TRUNC : 0));
-  return *fd >= 0                                        ? 0
+static int open_old(struct file_call *request) {
+  int flags = request->flags;
+  request->opened = open_existing(&request->target.place, flags & ~(truncates_later(request) ? O_TRUNC : 0));
+  return request->opened >= 0                                        ? 0
          : errno == ENOENT                               ? AGAIN
          : errno == EWOULDBLOCK && !(flags & O_NONBLOCK) ? LEASED
                                                          : errno;
@@ -98,17 +103,16 @@ static int open_old(struct file_call *request, void *opened) {
 
 static int create(struct file_call *request, bool named) {
   const struct place *place = &request->target.place;
-  int fd = -1, error = copy_caller_umask(request->call);
+  int error = copy_caller_umask(request->call);
   if (error == 0) {
-    error = named ? record_entry_change(request, open_new, &fd)
-                  : errno_of(fd = openat(place->file, ".", request->flags | O_CLOEXEC,
-                                         (mode_t)request->value[0]));
+    error = named ? record_entry_change(request, open_new)
+                  : open_unnamed(request);
   }
   if (error != 0) {
     return error;
   }
   request->target.place.status.st_mode = 0;
-  int outcome = pass_descriptor(request, fd, false);
+  int outcome = pass_descriptor(request, request->opened, false);
   if (outcome > 0 && named) { // as on EMFILE
     unlinkat(place->folder, place->name, 0);
   }
@@ -149,8 +153,7 @@ int open_file(struct file_call *request) {
       return error;
     }
   }
-  int fd = -1;
   int error =
-      writes ? record_write(request, flags & O_TRUNC, open_old, &fd) : open_old(request, &fd);
-  return error != 0 ? error : pass_descriptor(request, fd, truncates_later(request));
+      writes ? record_write(request, flags & O_TRUNC, open_old) : open_old(request);
+  return error != 0 ? error : pass_descriptor(request, request->opened, truncates_later(request));
 }

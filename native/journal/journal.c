@@ -115,19 +115,19 @@ static void record_failure(const struct call *call, const char *path, long saved
   drop_saved(call, saved);
 }
 
-static int remove_recorded(struct file_call *request, make_change *make, void *context) {
+static int remove_recorded(struct file_call *request, make_change *make) {
   struct place *place = &request->target.place;
   long saved = NOT_NEEDED;
   int error = begin(request->call);
   if (error == 0 && (inspect(place) != 0 ||
                      S_ISDIR(place->status.st_mode) != (request->operation == REMOVE_FOLDER))) {
-    return finish(make(request, context)); // which fails
+    return finish(make(request)); // which fails
   }
   if (error != 0 || (error = record_deletion(request->call, place, &saved)) != 0) {
     return refuse(request->call, error);
   }
   struct stat before = place->status;
-  int outcome = make(request, context);
+  int outcome = make(request);
   if (outcome == 0) {
     note_removed(place->path, &before);
   } else {
@@ -136,7 +136,7 @@ static int remove_recorded(struct file_call *request, make_change *make, void *c
   return finish(outcome);
 }
 
-static int create_recorded(struct file_call *request, make_change *make, void *context) {
+static int create_recorded(struct file_call *request, make_change *make) {
   struct place *place = &request->target.place;
   const struct place *source = &request->source.place;
   bool links = request->operation == LINK && is_recorded(source);
@@ -145,7 +145,7 @@ static int create_recorded(struct file_call *request, make_change *make, void *c
     // The call is not tried, since it would go unrecorded if the user removed the name meanwhile.
     return finish(absence == 0 && request->operation == OPEN && !(request->flags & O_EXCL) ? AGAIN
                   : absence == 0                                                           ? EEXIST
-                                 : make(request, context));
+                                 : make(request));
   }
   if (error == 0) {
     error = links ? append_record(LINKED, source->path, place->path, &source->status, NOT_NEEDED)
@@ -154,7 +154,7 @@ static int create_recorded(struct file_call *request, make_change *make, void *c
   if (error != 0) {
     return refuse(request->call, error);
   }
-  int outcome = make(request, context);
+  int outcome = make(request);
   struct stat made;
   if (outcome != 0) {
     record_failure(request->call, place->path, NOT_NEEDED);
@@ -179,7 +179,7 @@ static int record_move(const struct call *call, const struct place *source, cons
 }
 
 // The supervisor lists what a folder holds, since only it sees the hidden files.
-static int move_recorded(struct file_call *request, make_change *make, void *context) {
+static int move_recorded(struct file_call *request, make_change *make) {
   const struct call *call = request->call;
   struct place *source = &request->source.place, *target = &request->target.place;
   int error = begin(call);
@@ -188,7 +188,7 @@ static int move_recorded(struct file_call *request, make_change *make, void *con
                      (exists ? (request->flags & RENAME_NOREPLACE) ||
                                    source->status.st_ino == target->status.st_ino
                              : exchanges))) {
-    return finish(make(request, context)); // which fails, or does nothing
+    return finish(make(request)); // which fails, or does nothing
   }
   bool replaces = exists && !exchanges, listed = exchanges || S_ISDIR(source->status.st_mode);
   long saved = NOT_NEEDED;
@@ -198,7 +198,7 @@ static int move_recorded(struct file_call *request, make_change *make, void *con
   error = listed ? ask_recorder(call, exchanges ? "exchange" : "move", source->path, target->path,
                                 &(long){0})
                  : record_move(call, source, target->path);
-  int outcome = error != 0 ? error : make(request, context);
+  int outcome = error != 0 ? error : make(request);
   if (outcome == 0 && replaces) {
     note_removed(target->path, &target->status);
   }
@@ -218,17 +218,17 @@ static int move_recorded(struct file_call *request, make_change *make, void *con
   return error != 0 ? refuse(call, error) : finish(outcome);
 }
 
-int record_entry_change(struct file_call *request, make_change *make, void *context) {
+int record_entry_change(struct file_call *request, make_change *make) {
   enum operation operation = request->operation;
   const struct place *target = &request->target.place;
   if (!is_recorded(target) || has_no_own_name(target) ||
       (operation == RENAME && !is_recorded(&request->source.place))) {
-    return make(request, context);
+    return make(request);
   }
   return (operation == RENAME ? move_recorded
           : operation == UNLINK || operation == REMOVE_FOLDER
               ? remove_recorded
-              : create_recorded)(request, make, context);
+              : create_recorded)(request, make);
 }
 
 // A file that is too large to copy is saved as a hard link, and an empty inode replaces it.
@@ -265,10 +265,10 @@ static int record_old_content(struct file_call *request, bool empties) {
   return append_record(WRITTEN, place->path, "", &place->status, saved);
 }
 
-int record_write(struct file_call *request, bool empties, make_change *make, void *context) {
+int record_write(struct file_call *request, bool empties, make_change *make) {
   struct place *place = &request->target.place;
   if (!is_recorded(place) || !S_ISREG(place->status.st_mode)) {
-    return make(request, context);
+    return make(request);
   }
   int error = begin(request->call);
   if (error == 0 && (inspect(place) != 0 || !S_ISREG(place->status.st_mode))) {
@@ -279,7 +279,7 @@ int record_write(struct file_call *request, bool empties, make_change *make, voi
     return refuse(request->call, error);
   }
   note_written(place->path, &place->status, step, !empties && request->operation == OPEN);
-  return finish(make(request, context));
+  return finish(make(request));
 }
 
 // Whether a call changes more than a record's mode and time can hold.
@@ -311,15 +311,14 @@ static bool save_attributes(const struct call *call, const struct place *place, 
   return *error == 0 && *saved > 0;
 }
 
-static int change_attributes_recorded(struct file_call *request, long saved, make_change *make,
-                                      void *context) {
+static int change_attributes_recorded(struct file_call *request, long saved, make_change *make) {
   struct place *place = &request->target.place;
   int error = append_record(WRITTEN, place->path, "", &place->status, saved);
   if (error != 0) {
     drop_saved(request->call, saved);
     return refuse(request->call, error);
   }
-  int outcome = make(request, context);
+  int outcome = make(request);
   if (outcome == 0) {
     note_written(place->path, &place->status, step, false);
   } else {
@@ -328,27 +327,27 @@ static int change_attributes_recorded(struct file_call *request, long saved, mak
   return finish(outcome);
 }
 
-int record_metadata_change(struct file_call *request, make_change *make, void *context) {
+int record_metadata_change(struct file_call *request, make_change *make) {
   struct place *place = &request->target.place;
   if (!is_recorded(place) || (request->operation == SET_OWNER && !changes_attributes(request)) ||
       (request->operation == SET_TIMES && S_ISDIR(place->status.st_mode))) {
-    return make(request, context);
+    return make(request);
   }
   int error = begin(request->call);
   if (error == 0 && (inspect(place) != 0 || (is_being_written(&place->status) &&
                                              step_that_wrote(&place->status) == step))) {
-    return finish(make(request, context));
+    return finish(make(request));
   }
   struct stat before = place->status;
   long saved = NOT_NEEDED;
   if (error == 0 && changes_attributes(request) &&
       save_attributes(request->call, place, &saved, &error)) {
-    return change_attributes_recorded(request, saved, make, context);
+    return change_attributes_recorded(request, saved, make);
   }
   if (error != 0 || (error = append_record(METADATA, place->path, "", &before, NOT_NEEDED)) != 0) {
     return refuse(request->call, error);
   }
-  int outcome = make(request, context);
+  int outcome = make(request);
   if (inspect(place) == 0) {
     append_record(RESULT, place->path, "", &place->status, NOT_NEEDED);
     note_metadata(&before, &place->status);

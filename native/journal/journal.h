@@ -9,13 +9,13 @@
 #include "gate/calls.h"
 
 // Each of these wraps the making of a call, whose names are locked, and returns its outcome.
-typedef int make_change(struct file_call *request, void *context);
+typedef int make_change(struct file_call *request);
 
 // For a call that makes, moves or removes a name.
-int record_entry_change(struct file_call *request, make_change *make, void *context);
+int record_entry_change(struct file_call *request, make_change *make);
 // For a file that is opened for writing, or truncated. An empty file may take a large one's place.
-int record_write(struct file_call *request, bool empties, make_change *make, void *context);
-int record_metadata_change(struct file_call *request, make_change *make, void *context);
+int record_write(struct file_call *request, bool empties, make_change *make);
+int record_metadata_change(struct file_call *request, make_change *make);
 
 // For a call that the judge is asked about, since the supervisor may make and record its change.
 void enter_step(const struct call *call);

@@ -55,16 +55,13 @@ static int adapt_dup3(int from, int to, int flags) {
                                                                                               : to;
 }
 
-static int adapt_poll(struct pollfd *source, nfds_t count, int millis) {
-  return wait_for(source, count, millis);
-}
 
 const struct adapter DESCRIPTOR_CALLS[] = {
     ADAPTED(ioctl),
     ADAPTED(fcntl),
     ADAPTED(pipe2),
     ADAPTED(dup3),
-    ADAPTED(poll),
+    {"poll", (void (*)(void))wait_for},
     UNCHANGED(close),
     UNCHANGED(isatty),
     UNCHANGED(flock),
