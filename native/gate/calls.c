@@ -154,8 +154,7 @@ static int make_call(struct file_call *request) {
   if ((zone == FREE || zone == PLAIN) && !may_proceed(request) && is_hosts_file(request)) {
     zone = OUTSIDE;
   }
-  // Only init's Landlock domain has a rule for the file behind a standard stream, so the gate
-  // reopens it.
+  // The gate reopens a standard stream's file, since only init's Landlock domain has a rule for it.
   bool reopens = request->operation == OPEN && target->file >= 0 && S_ISREG(target->status.st_mode);
   if (zone <= FREE && may_proceed(request) && !reopens) {
     return PROCEED;

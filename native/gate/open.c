@@ -41,8 +41,7 @@ static int pass_descriptor(struct file_call *request, int fd, bool truncates) {
   return error;
 }
 
-// Opens with O_NONBLOCK, since a lease or a FIFO would block the gate, then restores the caller's
-// flags.
+// A lease or a FIFO would block the gate, so this opens with O_NONBLOCK, then restores the flags.
 static int open_existing(const struct place *place, int flags) {
   int eager = (flags & ~O_CREAT) | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
   int fd = place->file >= 0 ? open(fd_path(place->file).text, eager & ~O_NOFOLLOW, 0)

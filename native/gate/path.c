@@ -38,8 +38,7 @@ static bool may_matter(int folder, int parent) {
 }
 
 // A folder whose path exceeds PATH_MAX gets the path of its deepest ancestor that fits. The omitted
-// names are still checked, because renaming an ancestor can make the path short enough for the
-// host.
+// names are still checked, because renaming an ancestor can make the path short enough again.
 static int path_of_folder(int folder, struct place *place, bool *matters) {
   int error = read_path(folder, place->path);
   place->deep = error == ENAMETOOLONG;

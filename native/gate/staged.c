@@ -165,8 +165,7 @@ int handle_watched_call(const struct call *call, int number) {
   int outcome = 0;
   if (file != NULL && number != SYS_close) {
     outcome = report_landed(call, call->argument[number == SYS_fstat ? 1 : 2], file);
-  } else if (file != NULL &&
-             place.status.st_size > 0) { // a shell closes its first descriptor early
+  } else if (file != NULL && place.status.st_size > 0) { // a shell closes an empty one early
     outcome = judge_file(file, false);
   } else if (file == NULL && !place.unlinked) {
     struct question question;

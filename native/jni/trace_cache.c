@@ -71,8 +71,7 @@ static void shorten_time_slice(void) {
 }
 
 // SYNC_WAKE_UP keeps a lone caller and this thread on one CPU, which is fastest. If another call is
-// already queued, its caller ran on another CPU, which would fall idle if it were woken on this
-// one.
+// already queued, its caller ran on another CPU, which would idle if the caller were woken here.
 static void tune_wakeups(struct trace_cache *all, int listener) {
   if (!all->hurried) {
     all->hurried = true;

@@ -104,8 +104,7 @@ int run_reaper(int channel) {
       source[CHANNEL].fd = -1;
     }
     reap();
-    // The reaper leads the session, so its exit would hang up the terminal of the processes that
-    // remain.
+    // The reaper leads the session, so its exit would hang up the remaining processes' terminal.
     if (!drain_outputs() && source[CHANNEL].fd < 0 && !signal_tree(0)) {
       return 0;
     }
