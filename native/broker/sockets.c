@@ -1,6 +1,5 @@
 #include "sockets.h"
 
-#include "common/channel.h"
 #include "common/fd.h"
 #include "retained_sockets.h"
 #include "servers.h"

@@ -5,7 +5,6 @@
 #include "common/landlock.h"
 #include "retained_sockets.h"
 
-#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>

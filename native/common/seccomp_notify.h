@@ -6,7 +6,6 @@
 #include "channel.h"
 
 #include <linux/filter.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -14,7 +14,6 @@
 #include "path.h"
 #include "replay.h"
 #include "staged.h"
-#include "table.h"
 
 #include <linux/seccomp.h>
 #include <poll.h>

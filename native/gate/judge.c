@@ -1,6 +1,5 @@
 #include "judge.h"
 
-#include "common/channel.h"
 #include "common/fd.h"
 #include "lock.h"
 #include "table.h"

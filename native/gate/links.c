@@ -8,7 +8,6 @@
 
 #include <pthread.h>
 #include <search.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -105,7 +104,6 @@ void note_link(const struct place *source, const struct place *target, int file)
   }
   pthread_mutex_unlock(&mutex);
 }
-
 
 static void copy_metadata(int from, int to, const struct stat *status) {
   char names[4096], value[XATTR_SIZE_MAX];

@@ -76,12 +76,14 @@ static int open_fifo(struct file_call *request) {
 static int open_new(struct file_call *request) {
   const struct place *place = &request->target.place;
   int flags = request->flags;
-  request->opened = openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, (mode_t)request->value[0]);
+  request->opened =
+      openat(place->folder, place->name, flags | O_EXCL | O_CLOEXEC, (mode_t)request->value[0]);
   return request->opened >= 0 ? 0 : errno == EEXIST && !(flags & O_EXCL) ? AGAIN : errno;
 }
 
 static int open_unnamed(struct file_call *request) {
-  request->opened = openat(request->target.place.file, ".", request->flags | O_CLOEXEC, (mode_t)request->value[0]);
+  request->opened = openat(request->target.place.file, ".", request->flags | O_CLOEXEC,
+                           (mode_t)request->value[0]);
   return errno_of(request->opened);
 }
 
@@ -93,8 +95,9 @@ static bool truncates_later(const struct file_call *request) {
 
 static int open_old(struct file_call *request) {
   int flags = request->flags;
-  request->opened = open_existing(&request->target.place, flags & ~(truncates_later(request) ? O_TRUNC : 0));
-  return request->opened >= 0                                        ? 0
+  request->opened =
+      open_existing(&request->target.place, flags & ~(truncates_later(request) ? O_TRUNC : 0));
+  return request->opened >= 0                            ? 0
          : errno == ENOENT                               ? AGAIN
          : errno == EWOULDBLOCK && !(flags & O_NONBLOCK) ? LEASED
                                                          : errno;
@@ -104,8 +107,7 @@ static int create(struct file_call *request, bool named) {
   const struct place *place = &request->target.place;
   int error = copy_caller_umask(request->call);
   if (error == 0) {
-    error = named ? record_entry_change(request, open_new)
-                  : open_unnamed(request);
+    error = named ? record_entry_change(request, open_new) : open_unnamed(request);
   }
   if (error != 0) {
     return error;
@@ -152,7 +154,6 @@ int open_file(struct file_call *request) {
       return error;
     }
   }
-  int error =
-      writes ? record_write(request, flags & O_TRUNC, open_old) : open_old(request);
+  int error = writes ? record_write(request, flags & O_TRUNC, open_old) : open_old(request);
   return error != 0 ? error : pass_descriptor(request, request->opened, truncates_later(request));
 }

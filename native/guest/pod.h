@@ -4,8 +4,6 @@
 
 #include "common/channel.h"
 
-#include <stdbool.h>
-
 // Connects standard input and output to the supervisor, then enters new user and network namespaces
 // if the runtime allows it. Call it before there is a second thread.
 bool enter_pod(const char *port);

@@ -1,7 +1,6 @@
 #include "requests.h"
 
 #include "common/fd.h"
-#include "common/seccomp_notify.h"
 #include "gate/gate.h"
 #include "init/confine.h"
 #include "init/intercept.h"

@@ -3,7 +3,6 @@
 #include "common/fd.h"
 #include "common/process_tree.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

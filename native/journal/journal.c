@@ -225,10 +225,9 @@ int record_entry_change(struct file_call *request, make_change *make) {
       (operation == RENAME && !is_recorded(&request->source.place))) {
     return make(request);
   }
-  return (operation == RENAME ? move_recorded
-          : operation == UNLINK || operation == REMOVE_FOLDER
-              ? remove_recorded
-              : create_recorded)(request, make);
+  return (operation == RENAME                                 ? move_recorded
+          : operation == UNLINK || operation == REMOVE_FOLDER ? remove_recorded
+                                                              : create_recorded)(request, make);
 }
 
 // A file that is too large to copy is saved as a hard link, and an empty inode replaces it.

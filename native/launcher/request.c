@@ -5,13 +5,11 @@
 #include "fail.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 static const char USAGE[] = "berm exec NAME [OPTIONS] [--] COMMAND...";
 

@@ -5,7 +5,6 @@
 
 #include "common/fd.h"
 
-#include <limits.h>
 #include <linux/magic.h>
 #include <linux/mount.h>
 #include <sched.h>

@@ -2,7 +2,6 @@
 #include "macos/common/posix.h"
 
 #include <fcntl.h>
-#include <stddef.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -54,7 +53,6 @@ static int adapt_dup3(int from, int to, int flags) {
   return dup2(from, to) < 0 || fcntl(to, F_SETFD, flags & LINUX_CLOEXEC ? FD_CLOEXEC : 0) < 0 ? -1
                                                                                               : to;
 }
-
 
 const struct adapter DESCRIPTOR_CALLS[] = {
     ADAPTED(ioctl),

@@ -45,8 +45,7 @@ final class StderrTail {
       return text.toString()
           .lines()
           .filter(line ->
-              !line.isBlank()
-                  && !line.contains("membarrier(")) // mount_helper.c denies that call
+              !line.isBlank() && !line.contains("membarrier(")) // mount_helper.c denies that call
           .map(line -> "  " + line)
           .toList();
     }
